@@ -1,0 +1,184 @@
+//! Dense rows.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ndarray::{ArrayView2, Axis};
+
+use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
+use crate::parallel;
+use crate::simd::{self, Lane, PADDING};
+
+/// A block of this many bytes stays in the first-level cache between its two readings.
+const BLOCK_BYTES: usize = 16 * 1024;
+
+pub(super) struct Dense<'a, T: Clone> {
+    layout: Layout<'a, T>,
+    height: usize,
+    width: usize,
+}
+
+enum Layout<'a, T: Clone> {
+    /// One row right after another.
+    Packed(Cow<'a, [T]>),
+    /// Whole rows with gaps between them, as in a slice of a larger matrix.
+    Strided(ArrayView2<'a, T>),
+}
+
+impl<'a, T: Lane> Dense<'a, T> {
+    /// Borrows a view whose rows are contiguous, and copies any other.
+    pub fn new(view: ArrayView2<'a, T>) -> Self {
+        let (height, width) = view.dim();
+        let layout = match view.to_slice() {
+            Some(values) => Layout::Packed(values.into()),
+            None if width == 1 || view.stride_of(Axis(1)) == 1 => Layout::Strided(view),
+            None => Layout::Packed(view.iter().copied().collect()),
+        };
+        Self { layout, height, width }
+    }
+
+    fn values(&self, row: usize) -> &[T] {
+        match &self.layout {
+            Layout::Packed(values) => &values[row * self.width..][..self.width],
+            Layout::Strided(view) => view.row(row).to_slice().unwrap_or_default(),
+        }
+    }
+
+    /// Visits `rows` in blocks that fit the cache. A block's values may run on past its last row.
+    fn for_each_block(&self, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &[T])) {
+        let length =
+            (BLOCK_BYTES / (self.width * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
+        let mut buffer = Vec::new();
+        for start in rows.clone().step_by(length) {
+            let block = start..rows.end.min(start + length);
+            if let Layout::Packed(values) = &self.layout {
+                visit(block, &values[start * self.width..]);
+            } else {
+                buffer.clear();
+                block.clone().for_each(|row| buffer.extend_from_slice(self.values(row)));
+                visit(block, &buffer);
+            }
+        }
+    }
+
+    fn padded<U: Lane>(&self, values: &[f64]) -> Vec<U> {
+        let mut padded = vec![U::zero(); self.width.next_multiple_of(PADDING)];
+        padded.iter_mut().zip(values).for_each(|(padded, &value)| *padded = U::nearest(value));
+        padded
+    }
+
+    fn gather_as<U: Lane>(&self, request: &Gather<'_>) -> Table<'static> {
+        let (height, width) = (request.rows.len(), request.columns.len());
+        let mut values = vec![U::zero(); height * width];
+        let pieces = values.chunks_mut(BLOCK * width).zip(request.rows.chunks(BLOCK));
+        parallel::map(pieces, 2 * height * width, |(values, rows)| {
+            let mut chosen = Vec::new();
+            for (out, &row) in values.chunks_exact_mut(width).zip(rows) {
+                let mut source = self.values(row);
+                if width < self.width {
+                    chosen.clear();
+                    chosen.extend(request.columns.iter().map(|&column| source[column]));
+                    source = &chosen;
+                }
+                simd::vectorised(
+                    #[inline(always)]
+                    || {
+                        let frame = request.shift.iter().zip(&request.unit);
+                        for ((out, value), (&shift, &unit)) in out.iter_mut().zip(source).zip(frame)
+                        {
+                            *out = U::nearest(Gather::standardise(value.widen(), shift, unit));
+                        }
+                    },
+                );
+                if let Some(adjust) = request.adjust {
+                    for (position, out) in out.iter_mut().enumerate() {
+                        *out = U::nearest(adjust(row, position, out.widen()));
+                    }
+                }
+            }
+        });
+        Arc::new(Dense { layout: Layout::Packed(values.into()), height, width })
+    }
+}
+
+/// Moves short sums in the rows' precision into long ones in `f64`.
+fn drain<T: Lane>(partial: &mut [T], sum: &mut [f64]) {
+    sum.iter_mut().zip(&*partial).for_each(|(sum, partial)| *sum += partial.widen());
+    partial.fill(T::zero());
+}
+
+impl<T: Lane> Rows for Dense<'_, T> {
+    fn height(&self) -> usize {
+        self.height
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn entries(&self) -> usize {
+        self.height * self.width
+    }
+
+    fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
+        buffer.clear();
+        buffer.extend(self.values(row).iter().map(|value| value.widen()));
+        Row { columns: None, values: buffer }
+    }
+
+    fn scan(
+        &self,
+        rows: Range<usize>,
+        weights: &[f64],
+        respond: &mut Respond<'_>,
+        mut sum: Option<&mut [f64]>,
+    ) {
+        let (weights, mut partial) = (self.padded::<T>(weights), self.padded::<T>(&[]));
+        let (mut scores, mut drained, end) = ([0.0; BLOCK], rows.start, rows.end);
+        self.for_each_block(rows, |block, values| {
+            let scores = &mut scores[..block.len()];
+            simd::scores(values, self.width, &weights, scores);
+            respond(block.clone(), scores);
+            if let Some(sum) = &mut sum {
+                simd::add_rows::<T, false>(values, self.width, scores, &mut partial);
+                if block.end >= end.min(drained + BLOCK) {
+                    drain(&mut partial, sum);
+                    drained = block.end;
+                }
+            }
+        });
+    }
+
+    fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
+        let mut sums = self.padded::<T>(&[]);
+        self.for_each_block(0..self.height, |block, values| {
+            simd::add_rows::<T, true>(values, self.width, &factors[block], &mut sums);
+        });
+        crate::float::widen_all(&sums[..self.width])
+    }
+
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)> {
+        let (weights, first) = (self.padded::<f64>(weights), rows.start);
+        let mut scores = vec![(0.0, 0.0); rows.len()];
+        self.for_each_block(rows, |block, values| {
+            simd::bounded_scores(
+                values,
+                self.width,
+                &weights,
+                &mut scores[block.start - first..block.end - first],
+            );
+        });
+        let rounding = (self.width / 8 + 9) as f64 * f64::EPSILON;
+        scores.iter_mut().for_each(|(_, size)| *size *= rounding);
+        scores
+    }
+
+    fn gather(&self, request: &Gather<'_>) -> Table<'static> {
+        if request.precise {
+            self.gather_as::<f64>(request)
+        } else {
+            self.gather_as::<f32>(request)
+        }
+    }
+}

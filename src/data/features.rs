@@ -1,0 +1,144 @@
+//! The tables that users may pass.
+
+use std::sync::Arc;
+
+use ndarray::{ArrayBase, ArrayRef2, ArrayView2, Data, Ix2};
+
+use super::dense::Dense;
+use super::rows::Table;
+use super::sparse::Sparse;
+use crate::error::{Error, Result, check};
+use crate::float::Float;
+
+/// A model holds a weight for every column, used or not, and a fit holds dozens of such vectors.
+const MAX_COLUMNS: u64 = 1 << 26;
+
+/// A table with one example in each row: any two-dimensional ndarray array or view, a [`Csr`], or,
+/// under the `sprs` feature, a `sprs` matrix in CSR order. Sealed.
+///
+/// A view whose rows are contiguous is never copied whole. Any other layout, such as column-major,
+/// is copied once for each call. A table may have up to 2²⁶ columns.
+pub trait Features<F: Float>: AsTable<F> {}
+
+impl<F: Float, X: AsTable<F> + ?Sized> Features<F> for X {}
+
+/// The private side of [`Features`].
+pub trait AsTable<F> {
+    /// The rows, with their structure checked but not their values.
+    fn as_table(&self) -> Result<Table<'_>>;
+}
+
+/// Hides a table's float type. These functions are not generic, so that the kernels behind them are
+/// compiled once, here, and not again in every crate that calls this one.
+pub trait Element: Clone {
+    /// Wraps dense rows.
+    fn dense(view: ArrayView2<'_, Self>) -> Table<'_>;
+    /// Wraps sparse rows.
+    fn sparse(rows: Sparse<'_, Self>) -> Table<'_>;
+}
+
+macro_rules! element {
+    ($float:ty) => {
+        impl Element for $float {
+            #[inline(never)]
+            fn dense(view: ArrayView2<'_, Self>) -> Table<'_> {
+                Arc::new(Dense::new(view))
+            }
+
+            #[inline(never)]
+            fn sparse(rows: Sparse<'_, Self>) -> Table<'_> {
+                Arc::new(rows)
+            }
+        }
+    };
+}
+element!(f32);
+element!(f64);
+
+fn check_width(rows: usize, columns: usize) -> Result<()> {
+    check::limit("columns", &[columns], MAX_COLUMNS)?;
+    if columns == 0 { Err(Error::Empty { rows, columns }) } else { Ok(()) }
+}
+
+impl<F: Float> AsTable<F> for ArrayRef2<F> {
+    fn as_table(&self) -> Result<Table<'_>> {
+        check_width(self.nrows(), self.ncols())?;
+        Ok(F::dense(self.view()))
+    }
+}
+
+impl<F: Float, S: Data<Elem = F>> AsTable<F> for ArrayBase<S, Ix2> {
+    fn as_table(&self) -> Result<Table<'_>> {
+        (**self).as_table()
+    }
+}
+
+/// Sparse rows in compressed form, borrowed from three slices laid out as SciPy's are.
+///
+/// The slices are checked when the table is used. Unsorted columns give the sorted table's result;
+/// a repeated or out-of-range column is an [`Error::Sparse`]. The indices may be of any integer type.
+///
+/// ```
+/// use robust_linear::{Csr, RobustLinear};
+///
+/// // [[2, 0, 0], [0, 0, 0], [0, 0, 3]]
+/// let x = Csr::new(3, &[0, 1, 1, 2], &[0, 2], &[2.0, 3.0]);
+/// let model = RobustLinear::fit(&x, &["spam", "ham", "ham"], 0.1)?;
+/// assert_eq!(model.predict(&x)?.to_vec(), ["spam", "ham", "ham"]);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Csr<'a, F, I = usize, P = I> {
+    columns: usize,
+    offsets: &'a [P],
+    indices: &'a [I],
+    values: &'a [F],
+}
+
+impl<'a, F, I, P> Csr<'a, F, I, P> {
+    /// Row `i` has the values `values[offsets[i]..offsets[i + 1]]`, in the columns that the same
+    /// span of `indices` lists.
+    pub fn new(columns: usize, offsets: &'a [P], indices: &'a [I], values: &'a [F]) -> Self {
+        Self { columns, offsets, indices, values }
+    }
+}
+
+impl<F: Float, I: Copy + TryInto<usize>, P: Copy + TryInto<usize>> AsTable<F> for Csr<'_, F, I, P> {
+    fn as_table(&self) -> Result<Table<'_>> {
+        check_width(self.offsets.len().saturating_sub(1), self.columns)?;
+        check::size("sparse indices", self.values.len(), self.indices.len())?;
+        let offsets = self.offsets.iter().map(|&offset| offset.try_into().ok());
+        let indices = self.indices.iter().map(|&index| index.try_into().ok());
+        Sparse::new(self.columns, offsets, indices, self.values).map(F::sparse)
+    }
+}
+
+#[cfg(feature = "sprs")]
+impl<F, I, P, Offsets, Indices, Values> AsTable<F>
+    for sprs::CsMatBase<F, I, Offsets, Indices, Values, P>
+where
+    F: Float,
+    I: sprs::SpIndex,
+    P: sprs::SpIndex,
+    Offsets: std::ops::Deref<Target = [P]>,
+    Indices: std::ops::Deref<Target = [I]>,
+    Values: std::ops::Deref<Target = [F]>,
+{
+    fn as_table(&self) -> Result<Table<'_>> {
+        if !self.is_csr() {
+            return Err(Error::Unsupported {
+                what: "a sparse matrix in CSC order; convert it with `to_csr`",
+            });
+        }
+        check_width(self.rows(), self.cols())?;
+        let offsets = self.proper_indptr();
+        let indices = self.indices().iter().map(|index| index.try_index());
+        Sparse::new(
+            self.cols(),
+            offsets.iter().map(|offset| offset.try_index()),
+            indices,
+            self.data(),
+        )
+        .map(F::sparse)
+    }
+}

@@ -1,0 +1,96 @@
+//! A centre and a scale for each column, which free the solver from the data's units.
+
+use super::labels::Targets;
+use super::rows::Rows;
+use crate::parallel;
+use crate::vector::median;
+
+/// About this many values of each column settle its medians.
+const VALUES_PER_COLUMN: usize = 96;
+/// Scales stay where their reciprocals are finite.
+const SCALES: (f64, f64) = (1e-300, 1e300);
+
+/// Standard coordinates, `z = (x − centre) / scale`. Medians make them deaf to wild values.
+pub(crate) struct Frame {
+    pub centre: Vec<f64>,
+    /// The median distance from the centre among the values that are off it, so that an indicator
+    /// column has scale 1 however rare it is.
+    pub scale: Vec<f64>,
+}
+
+impl Frame {
+    /// Centring needs an intercept to undo it, so without one the centre is 0.
+    pub fn new(rows: &dyn Rows, targets: &Targets, centred: bool) -> Self {
+        let width = rows.width();
+        let density = rows.entries().max(1) as f64 / (rows.height() as f64 * width as f64);
+        let (picks, _) = targets.draw((VALUES_PER_COLUMN as f64 / density) as usize, 0);
+        let (starts, mut values) = transpose(rows, &picks);
+
+        let mut rest = values.as_mut_slice();
+        let columns = starts
+            .windows(2)
+            .map(|ends| rest.split_off_mut(..ends[1] - ends[0]).unwrap_or_default());
+        let work = 4 * starts[width];
+        let summaries =
+            parallel::map(columns.collect::<Vec<_>>().chunks_mut(256), work, |columns| {
+                columns
+                    .iter_mut()
+                    .map(|column| summarise(column, picks.len(), centred))
+                    .collect::<Vec<_>>()
+            });
+        let (centre, scales): (Vec<f64>, Vec<Option<f64>>) =
+            summaries.into_iter().flatten().unzip();
+
+        // A column that looks constant takes the others' scale.
+        let typical =
+            median(&mut scales.iter().flatten().copied().collect::<Vec<_>>()).unwrap_or(1.0);
+        let scale =
+            scales.iter().map(|scale| scale.unwrap_or(typical).clamp(SCALES.0, SCALES.1)).collect();
+        Self { centre, scale }
+    }
+
+    /// The frame that changes nothing.
+    pub fn identity(width: usize) -> Self {
+        Self { centre: vec![0.0; width], scale: vec![1.0; width] }
+    }
+}
+
+/// The non-zero values of the `picks`, column by column, and where each column starts.
+fn transpose(rows: &dyn Rows, picks: &[usize]) -> (Vec<usize>, Vec<f64>) {
+    let mut buffer = Vec::new();
+    let mut for_each = |visit: &mut dyn FnMut(usize, f64)| {
+        for &row in picks {
+            rows.row(row, &mut buffer)
+                .entries()
+                .filter(|&(_, value)| value != 0.0)
+                .for_each(|(column, value)| visit(column, value));
+        }
+    };
+    let mut starts = vec![0; rows.width() + 1];
+    for_each(&mut |column, _| starts[column] += 1);
+    let mut total = 0;
+    for start in &mut starts {
+        total += *start;
+        *start = total;
+    }
+    let mut values = vec![0.0; total];
+    for_each(&mut |column, value| {
+        starts[column] -= 1;
+        values[starts[column]] = value;
+    });
+    (starts, values)
+}
+
+/// The centre and scale of a column of `length` values, given those that are not zero.
+fn summarise(non_zeros: &mut [f64], length: usize, centred: bool) -> (f64, Option<f64>) {
+    let zeros = length - non_zeros.len();
+    let mut column = non_zeros.to_vec();
+    let mut centre = 0.0;
+    if centred && 2 * zeros < length {
+        column.resize(length, 0.0);
+        centre = median(&mut column).unwrap_or(0.0);
+    }
+    column.retain(|&value| value != centre);
+    column.iter_mut().for_each(|value| *value = (*value - centre).abs());
+    (centre, median(&mut column))
+}

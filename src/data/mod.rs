@@ -1,0 +1,20 @@
+//! Checked rows, labels and weights.
+
+mod dense;
+mod features;
+mod frame;
+mod labels;
+mod rows;
+mod sample;
+mod sparse;
+mod thinning;
+
+pub use features::{Csr, Features};
+pub use labels::Label;
+
+pub(crate) use features::Element;
+pub(crate) use frame::Frame;
+pub(crate) use labels::{Labelled, Targets, Weighting, check_classes, class_sign, encode};
+pub(crate) use rows::{BLOCK, Row, Rows, Table};
+pub(crate) use sample::Sample;
+pub(crate) use thinning::thin;

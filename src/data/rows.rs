@@ -1,0 +1,212 @@
+//! One interface over dense and sparse rows of either float type, and the passes built on it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::parallel;
+use crate::vector::add_scaled;
+
+/// The most rows that a pass hands over at once.
+pub(crate) const BLOCK: usize = 256;
+/// What a row costs a pass besides its entries, counted in entries.
+const ROW_OVERHEAD: usize = 16;
+/// The least work in a chunk, the share of a pass that one thread takes at a time.
+const CHUNK_WORK: usize = 1 << 16;
+const MAX_CHUNKS: usize = 64;
+
+/// Rows that several owners share.
+pub type Table<'a> = Arc<dyn Rows + 'a>;
+
+/// Turns the scores of a block of rows into the factors by which those rows are summed.
+pub type Respond<'a> = dyn FnMut(Range<usize>, &mut [f64]) + 'a;
+
+/// Storage for a matrix with at least one column.
+pub trait Rows: Send + Sync {
+    fn height(&self) -> usize;
+
+    fn width(&self) -> usize;
+
+    /// The number of stored values.
+    fn entries(&self) -> usize;
+
+    /// One row's stored values, widened into `buffer`.
+    fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s>;
+
+    /// Scores `rows` block by block and, while a block is in cache, adds its rows to `sum`, each
+    /// times the factor that `respond` leaves in place of its score.
+    fn scan(
+        &self,
+        rows: Range<usize>,
+        weights: &[f64],
+        respond: &mut Respond<'_>,
+        sum: Option<&mut [f64]>,
+    );
+
+    /// `Σ factors[i]·xᵢⱼ²` for each column `j`.
+    fn column_squares(&self, factors: &[f64]) -> Vec<f64>;
+
+    /// Each row's score in `f64`, with a bound on its rounding error that ignores underflow.
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)>;
+
+    /// A compact, standardised copy of some rows and columns.
+    fn gather(&self, request: &Gather<'_>) -> Table<'static>;
+}
+
+/// What [`Rows::gather`] copies: `(x − shift)·unit`, held within ±[`Gather::LARGEST`].
+#[expect(missing_debug_implementations, reason = "public only to seal a trait")]
+pub struct Gather<'a> {
+    pub rows: &'a [usize],
+    /// Increasing and not empty.
+    pub columns: &'a [usize],
+    /// One for each of `columns`.
+    pub shift: Vec<f64>,
+    /// One for each of `columns`.
+    pub unit: Vec<f64>,
+    /// Maps a row of the source, a position in `columns` and a standardised value to what is stored.
+    pub adjust: Option<&'a (dyn Fn(usize, usize, f64) -> f64 + Sync)>,
+    /// Store `f64` in place of `f32`.
+    pub precise: bool,
+}
+
+impl Gather<'_> {
+    /// Its square, times many rows, still fits an `f32`.
+    pub const LARGEST: f64 = 1e15;
+
+    #[inline(always)]
+    pub fn standardise(value: f64, shift: f64, unit: f64) -> f64 {
+        ((value - shift) * unit).clamp(-Self::LARGEST, Self::LARGEST)
+    }
+}
+
+/// The stored values of one row.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    /// `None` if every column is stored.
+    pub columns: Option<&'a [u32]>,
+    pub values: &'a [f64],
+}
+
+impl<'a> Row<'a> {
+    /// Pairs of a column and its value, by increasing column.
+    #[inline]
+    pub fn entries(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
+        let column = move |position: usize| {
+            self.columns.map_or(position, |columns| columns[position] as usize)
+        };
+        self.values.iter().enumerate().map(move |(position, &value)| (column(position), value))
+    }
+
+    pub fn to_dense(self, width: usize) -> Vec<f64> {
+        let mut dense = vec![0.0; width];
+        self.entries().for_each(|(column, value)| dense[column] = value);
+        dense
+    }
+
+    pub fn check_finite(self, row: usize) -> Result<()> {
+        match self.entries().find(|(_, value)| !value.is_finite()) {
+            Some((column, _)) => {
+                Err(Error::NotFinite { input: "x", row: Some(row), column: Some(column) })
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+impl dyn Rows + '_ {
+    /// The cost of one pass, in multiply-adds.
+    pub fn work(&self) -> usize {
+        self.entries() + ROW_OVERHEAD * self.height()
+    }
+
+    /// Runs `job` on consecutive chunks of rows. The cuts depend on the shape alone, so results
+    /// combined in order have the same bits on any number of threads.
+    pub fn map_chunks<T: Send>(&self, job: impl Fn(Range<usize>) -> T + Sync + Send) -> Vec<T> {
+        // Each chunk fills a vector as wide as the table, which must stay small beside its rows.
+        let count = (self.work() / CHUNK_WORK.max(4 * self.width())).clamp(1, MAX_CHUNKS);
+        let (height, length) =
+            (self.height(), self.height().div_ceil(count).next_multiple_of(8).max(8));
+        parallel::map(
+            (0..height).step_by(length).map(|start| start..height.min(start + length)),
+            self.work(),
+            job,
+        )
+    }
+
+    /// The fused pass: scores every row, lets `respond` turn scores into factors, and returns
+    /// `Σ factor·row` with the state that `respond` built up in each chunk.
+    pub fn sweep<S: Default + Send>(
+        &self,
+        weights: &[f64],
+        respond: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
+    ) -> (Vec<f64>, Vec<S>) {
+        let (sums, states): (Vec<_>, _) = self
+            .map_chunks(|rows| {
+                let (mut sum, mut state) = (vec![0.0; self.width()], S::default());
+                self.scan(
+                    rows,
+                    weights,
+                    &mut |block, scores| respond(&mut state, block, scores),
+                    Some(&mut sum),
+                );
+                (sum, state)
+            })
+            .into_iter()
+            .unzip();
+        let total = sums.into_iter().reduce(|mut total, sum| {
+            add_scaled(&mut total, 1.0, &sum);
+            total
+        });
+        (total.unwrap_or_else(|| vec![0.0; self.width()]), states)
+    }
+
+    /// Every row's score, in the rows' own precision.
+    pub fn scores(&self, weights: &[f64]) -> Vec<f64> {
+        self.map_chunks(|rows| {
+            let mut all = Vec::with_capacity(rows.len());
+            self.scan(rows, weights, &mut |_, scores| all.extend_from_slice(scores), None);
+            all
+        })
+        .concat()
+    }
+
+    /// Runs `check` on every row, and returns the first complaint.
+    pub fn check_rows(
+        &self,
+        check: impl Fn(usize, Row<'_>) -> Result<()> + Sync + Send,
+    ) -> Result<()> {
+        let check_chunk = |mut rows: Range<usize>| {
+            let mut buffer = Vec::new();
+            rows.try_for_each(|row| check(row, self.row(row, &mut buffer)))
+        };
+        self.map_chunks(check_chunk).into_iter().collect()
+    }
+
+    pub fn check_finite(&self) -> Result<()> {
+        // Zero weights score a row 0 unless it holds a NaN or an infinity, so the quick kernel screens.
+        let zeros = vec![0.0; self.width()];
+        let clean = self.map_chunks(|rows| {
+            let mut clean = true;
+            self.scan(
+                rows,
+                &zeros,
+                &mut |_, scores| scores.iter().for_each(|&score| clean &= score == 0.0),
+                None,
+            );
+            clean
+        });
+        if clean.contains(&false) {
+            self.check_rows(|row, values| values.check_finite(row))
+        } else {
+            Ok(())
+        }
+    }
+
+    pub fn check_not_empty(&self) -> Result<()> {
+        if self.height() == 0 {
+            Err(Error::Empty { rows: 0, columns: self.width() })
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Compressed sparse rows.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
+use crate::error::{Error, Result};
+use crate::float::Float;
+
+/// Row `i` holds the entries `offsets[i]..offsets[i + 1]`, by increasing column.
+#[derive(Debug)]
+pub struct Sparse<'a, T: Clone> {
+    width: usize,
+    offsets: Vec<usize>,
+    columns: Vec<u32>,
+    values: Cow<'a, [T]>,
+}
+
+impl<'a, T: Float> Sparse<'a, T> {
+    /// Checks CSR slices. Offsets and indices that are no `usize`, negative ones say, come as `None`.
+    /// The values are copied only if some row needs sorting.
+    pub(super) fn new(
+        width: usize,
+        offsets: impl Iterator<Item = Option<usize>>,
+        indices: impl Iterator<Item = Option<usize>>,
+        values: &'a [T],
+    ) -> Result<Self> {
+        let refuse = |row: usize, problem: String| Err(Error::Sparse { row, problem });
+        let offsets: Vec<usize> = offsets.map(|offset| offset.unwrap_or(usize::MAX)).collect();
+        let (Some(0), Some(&end)) = (offsets.first(), offsets.last()) else {
+            return refuse(0, "does not start at offset 0".into());
+        };
+        if let Some(row) =
+            offsets.windows(2).position(|ends| ends[0] > ends[1] || ends[1] > values.len())
+        {
+            return refuse(row, "ends before it starts, or past the last value".into());
+        }
+        crate::error::check::size("sparse values", end, values.len())?;
+        let columns = indices.map(|index| {
+            index.filter(|&index| index < width).map_or(u32::MAX, |index| index as u32)
+        });
+        let mut rows = Self { width, offsets, columns: columns.collect(), values: values.into() };
+
+        for row in 0..rows.height() {
+            let span = rows.span(row);
+            let columns = &mut rows.columns[span.clone()];
+            if !columns.is_sorted() {
+                let mut entries: Vec<(u32, T)> =
+                    columns.iter().copied().zip(values[span.clone()].iter().copied()).collect();
+                entries.sort_unstable_by_key(|&(column, _)| column);
+                for ((column, value), entry) in
+                    columns.iter_mut().zip(&mut rows.values.to_mut()[span]).zip(entries)
+                {
+                    (*column, *value) = entry;
+                }
+            }
+            if columns.last() == Some(&u32::MAX) {
+                return refuse(row, format!("has a column index outside 0..{width}"));
+            }
+            if let Some(pair) = columns.windows(2).find(|pair| pair[0] == pair[1]) {
+                return refuse(
+                    row,
+                    format!("repeats column {}; add up or drop the repeats", pair[0]),
+                );
+            }
+        }
+        Ok(rows)
+    }
+
+    fn span(&self, row: usize) -> Range<usize> {
+        self.offsets[row]..self.offsets[row + 1]
+    }
+
+    fn stored(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
+        let entries = self.columns[self.span(row)].iter().zip(&self.values[self.span(row)]);
+        entries.map(|(&column, value)| (column as usize, value.widen()))
+    }
+
+    fn gather_as<U: Float>(&self, request: &Gather<'_>) -> Table<'static> {
+        let mut positions = vec![u32::MAX; self.width];
+        request
+            .columns
+            .iter()
+            .zip(0..)
+            .for_each(|(&column, position)| positions[column] = position);
+        // A shift is a median, so a shifted column is at least half full, and filling it costs little.
+        let shifted: Vec<u32> = (0..)
+            .zip(&request.shift)
+            .filter(|(_, shift)| **shift != 0.0)
+            .map(|(position, _)| position)
+            .collect();
+
+        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        for &row in request.rows {
+            let mut push = |position: u32, value: f64, stored: bool| {
+                let index = position as usize;
+                let value = Gather::standardise(value, request.shift[index], request.unit[index]);
+                let adjust = request.adjust.filter(|_| stored);
+                columns.push(position);
+                values.push(U::nearest(adjust.map_or(value, |adjust| adjust(row, index, value))));
+            };
+            let mut fillers = shifted.iter().copied().peekable();
+            for (position, value) in
+                self.stored(row).map(|(column, value)| (positions[column], value))
+            {
+                if position != u32::MAX {
+                    while let Some(filler) = fillers.next_if(|&filler| filler < position) {
+                        push(filler, 0.0, false);
+                    }
+                    fillers.next_if_eq(&position);
+                    push(position, value, true);
+                }
+            }
+            fillers.for_each(|filler| push(filler, 0.0, false));
+            offsets.push(columns.len());
+        }
+        Arc::new(Sparse { width: request.columns.len(), offsets, columns, values: values.into() })
+    }
+}
+
+impl<T: Float> Rows for Sparse<'_, T> {
+    fn height(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+
+    fn entries(&self) -> usize {
+        self.columns.len()
+    }
+
+    fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
+        buffer.clear();
+        buffer.extend(self.stored(row).map(|(_, value)| value));
+        Row { columns: Some(&self.columns[self.span(row)]), values: buffer }
+    }
+
+    fn scan(
+        &self,
+        rows: Range<usize>,
+        weights: &[f64],
+        respond: &mut Respond<'_>,
+        mut sum: Option<&mut [f64]>,
+    ) {
+        let mut scores = [0.0; BLOCK];
+        for start in rows.clone().step_by(BLOCK) {
+            let block = start..rows.end.min(start + BLOCK);
+            let scores = &mut scores[..block.len()];
+            for (score, row) in scores.iter_mut().zip(block.clone()) {
+                *score = self.stored(row).map(|(column, value)| weights[column] * value).sum();
+            }
+            respond(block.clone(), scores);
+            if let Some(sum) = &mut sum {
+                for (&factor, row) in scores.iter().zip(block).filter(|(factor, _)| **factor != 0.0)
+                {
+                    self.stored(row).for_each(|(column, value)| sum[column] += factor * value);
+                }
+            }
+        }
+    }
+
+    fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
+        let mut sums = vec![0.0; self.width];
+        for (row, factor) in factors.iter().enumerate() {
+            self.stored(row).for_each(|(column, value)| sums[column] += factor * value * value);
+        }
+        sums
+    }
+
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)> {
+        let score = |row: usize| {
+            let terms = self.stored(row).map(|(column, value)| weights[column] * value);
+            let (sum, size) =
+                terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
+            (sum, size * (self.span(row).len() + 1) as f64 * f64::EPSILON)
+        };
+        rows.map(score).collect()
+    }
+
+    fn gather(&self, request: &Gather<'_>) -> Table<'static> {
+        if request.precise {
+            self.gather_as::<f64>(request)
+        } else {
+            self.gather_as::<f32>(request)
+        }
+    }
+}

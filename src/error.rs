@@ -1,0 +1,212 @@
+//! The crate's one error type.
+
+/// The result of every fallible call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call refused its input. Rows and columns count from 0.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A NaN or an infinity.
+    #[error("{input} has a value that is not finite{}", place(*row, *column))]
+    #[non_exhaustive]
+    NotFinite {
+        /// The argument that holds it.
+        input: &'static str,
+        /// Its row, if the argument has rows.
+        row: Option<usize>,
+        /// Its column, if the argument has columns.
+        column: Option<usize>,
+    },
+    /// A table with no rows or no columns.
+    #[error("the table is empty: it has {rows} rows and {columns} columns")]
+    #[non_exhaustive]
+    Empty {
+        /// The number of rows.
+        rows: usize,
+        /// The number of columns.
+        columns: usize,
+    },
+    /// Two sizes that must agree do not.
+    #[error("expected {expected} {what}, found {found}")]
+    #[non_exhaustive]
+    Shape {
+        /// What was counted.
+        what: &'static str,
+        /// The size that the other arguments call for.
+        expected: usize,
+        /// The size given.
+        found: usize,
+    },
+    /// The labels, less those of zero weight, are not of exactly two classes.
+    #[error("expected two classes of positive weight, found {found}")]
+    #[non_exhaustive]
+    Classes {
+        /// The number of distinct labels.
+        found: usize,
+    },
+    /// A label that is neither of the two classes.
+    #[error("the label {label}{} is neither of the two classes", place(*row, None))]
+    #[non_exhaustive]
+    UnknownLabel {
+        /// The label, as `Debug` prints it.
+        label: String,
+        /// Its row, if it came from `y`.
+        row: Option<usize>,
+    },
+    /// A number outside its domain.
+    #[error("{name} must be {requirement}, but is {value}{}", place(*row, None))]
+    #[non_exhaustive]
+    Parameter {
+        /// The argument or option.
+        name: &'static str,
+        /// Its domain.
+        requirement: &'static str,
+        /// The value given.
+        value: f64,
+        /// Its row, if there is one value for each row.
+        row: Option<usize>,
+    },
+    /// A matrix that is not symmetric and positive definite.
+    #[error("the matrix {problem}")]
+    #[non_exhaustive]
+    Matrix {
+        /// What is wrong with it, and where.
+        problem: String,
+    },
+    /// Slices that do not form a CSR matrix.
+    #[error("sparse row {row} {problem}")]
+    #[non_exhaustive]
+    Sparse {
+        /// The first faulty row.
+        row: usize,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A threat model names a column that the table lacks.
+    #[error("the threat model names column {column}, but there are only {columns} columns")]
+    #[non_exhaustive]
+    NoSuchColumn {
+        /// The column named.
+        column: usize,
+        /// The width of the table.
+        columns: usize,
+    },
+    /// A feature outside the range that the threat model gives it.
+    #[error("x is {value} at row {row}, column {column}, outside its range [{low}, {high}]")]
+    #[non_exhaustive]
+    OutOfRange {
+        /// Its row.
+        row: usize,
+        /// Its column.
+        column: usize,
+        /// Its value.
+        value: f64,
+        /// The lower limit.
+        low: f64,
+        /// The upper limit.
+        high: f64,
+    },
+    /// Options that do not work together.
+    #[error("not supported: {what}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The combination.
+        what: &'static str,
+    },
+    /// A job past its stated size limit.
+    #[error("too many {what}: {size}, where the limit is {limit}")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What was counted.
+        what: &'static str,
+        /// The count.
+        size: u64,
+        /// The most that is allowed.
+        limit: u64,
+    },
+    /// No hyperplane separates the classes' attack balls.
+    #[error("the classes are not linearly separable at radius {eps}")]
+    #[non_exhaustive]
+    NotSeparable {
+        /// The attack radius.
+        eps: f64,
+    },
+    /// Finite input whose result does not fit the float type.
+    #[error("{what} overflows{}; rescale the features", place(*row, None))]
+    #[non_exhaustive]
+    Overflow {
+        /// The quantity.
+        what: &'static str,
+        /// Its row, if it has one.
+        row: Option<usize>,
+    },
+    /// A saved model that cannot be read or written.
+    #[error("bad model file: {problem}")]
+    #[non_exhaustive]
+    Format {
+        /// What is wrong with it.
+        problem: String,
+    },
+}
+
+fn place(row: Option<usize>, column: Option<usize>) -> String {
+    match (row, column) {
+        (Some(row), Some(column)) => format!(" at row {row}, column {column}"),
+        (Some(row), None) => format!(" at row {row}"),
+        (None, Some(column)) => format!(" at column {column}"),
+        (None, None) => String::new(),
+    }
+}
+
+/// The checks that the whole crate shares.
+pub(crate) mod check {
+    use super::{Error, Result};
+
+    pub fn that(
+        holds: bool,
+        name: &'static str,
+        requirement: &'static str,
+        value: f64,
+    ) -> Result<f64> {
+        if holds {
+            Ok(value)
+        } else {
+            Err(Error::Parameter { name, requirement, value, row: None })
+        }
+    }
+
+    pub fn positive(name: &'static str, value: f64) -> Result<f64> {
+        that(value.is_finite() && value > 0.0, name, "finite and positive", value)
+    }
+
+    pub fn non_negative(name: &'static str, value: f64) -> Result<f64> {
+        that(value.is_finite() && value >= 0.0, name, "finite and at least 0", value)
+    }
+
+    pub fn count(name: &'static str, value: usize) -> Result<usize> {
+        that(value > 0, name, "at least 1", value as f64).map(|_| value)
+    }
+
+    pub fn size(what: &'static str, expected: usize, found: usize) -> Result<()> {
+        if expected == found { Ok(()) } else { Err(Error::Shape { what, expected, found }) }
+    }
+
+    /// Refuses a job whose size, the product of `factors`, is past `limit`.
+    pub fn limit(what: &'static str, factors: &[usize], limit: u64) -> Result<()> {
+        let size = factors.iter().fold(1_u64, |size, &factor| size.saturating_mul(factor as u64));
+        if size <= limit { Ok(()) } else { Err(Error::TooLarge { what, size, limit }) }
+    }
+
+    /// Checks a vector that has one value for each column.
+    pub fn finite(input: &'static str, values: &[f64]) -> Result<()> {
+        match values.iter().position(|value| !value.is_finite()) {
+            None => Ok(()),
+            column => Err(Error::NotFinite { input, row: None, column }),
+        }
+    }
+
+    pub fn no_overflow(what: &'static str, values: &[f64]) -> Result<()> {
+        finite(what, values).map_err(|_| Error::Overflow { what, row: None })
+    }
+}

@@ -1,0 +1,54 @@
+//! What a fit tells its progress callback.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+/// The part of a fit that is under way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stage {
+    /// Finding starts and racing them on growing samples of the rows.
+    Search,
+    /// The last descent, on all rows.
+    Descent,
+}
+
+/// The state of a fit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// What the fit is doing.
+    pub stage: Stage,
+    /// The rounds of the search, or the iterations of the descent, that are done.
+    pub iteration: usize,
+    /// The number of rows in use.
+    pub rows: usize,
+    /// The least objective on those rows so far. Before the first round it is the best start's robust error.
+    pub objective: f64,
+}
+
+pub(super) type Callback = Arc<dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync>;
+
+/// Passes progress on, and remembers a request to stop.
+pub(super) struct Monitor<'a> {
+    callback: Option<&'a Callback>,
+    rounds: usize,
+    pub interrupted: bool,
+}
+
+impl<'a> Monitor<'a> {
+    pub fn new(callback: Option<&'a Callback>) -> Self {
+        Self { callback, rounds: 0, interrupted: false }
+    }
+
+    pub fn searched(&mut self, rows: usize, objective: f64) {
+        _ = self.tell(Progress { stage: Stage::Search, iteration: self.rounds, rows, objective });
+        self.rounds += 1;
+    }
+
+    pub fn tell(&mut self, progress: Progress) -> ControlFlow<()> {
+        self.interrupted = self.interrupted
+            || self.callback.is_some_and(|callback| callback(&progress).is_break());
+        if self.interrupted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}

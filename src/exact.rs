@@ -1,0 +1,67 @@
+//! Dot products without rounding, for scores that cancellation leaves in doubt.
+
+/// The lowest bit of a product of two `f64` is 2⁻²¹⁴⁸.
+const LOWEST_EXPONENT: i32 = -2148;
+/// Enough 32-bit digits for 2³² products of up to 2²⁰⁴⁸ each.
+const DIGITS: usize = 136;
+
+/// `Σ a·b` over finite pairs. The sign is exact, and the value is within 2⁻⁵⁰ of the truth, or
+/// within the least subnormal of it.
+///
+/// The products are added in one long fixed-point number, Kulisch's accumulator. Unlike
+/// compensated summation it cannot underflow or overflow on the way.
+pub(crate) fn dot(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
+    let mut digits = [0_i128; DIGITS];
+    for (a, b) in pairs {
+        let ((a, a_exponent), (b, b_exponent)) = (split(a), split(b));
+        let position = (a_exponent + b_exponent - LOWEST_EXPONENT) as usize;
+        let (digit, shift, product) = (position / 32, position % 32, a * b);
+        digits[digit] += (product & i128::from(u64::MAX)) << shift;
+        digits[digit + 2] += (product >> 64) << shift;
+    }
+    let negative = carry(&mut digits) < 0;
+    if negative {
+        digits[DIGITS - 1] -= 1 << 32;
+        digits.iter_mut().for_each(|digit| *digit = -*digit);
+        carry(&mut digits);
+    }
+    let Some(top) = digits.iter().rposition(|&digit| digit != 0) else { return 0.0 };
+    let bottom = top.saturating_sub(2);
+    let leading = digits[bottom..=top].iter().rev().fold(0, |sum, digit| (sum << 32) + digit);
+    let size =
+        libm::scalbn(leading as f64, 32 * bottom as i32 + LOWEST_EXPONENT).max(f64::from_bits(1));
+    if negative { -size } else { size }
+}
+
+/// The integer `m` and the exponent `e` of `value = m·2ᵉ`.
+fn split(value: f64) -> (i128, i32) {
+    let (mantissa, exponent, sign) = num_traits::Float::integer_decode(value);
+    // Subnormals come with a doubled mantissa, one place too low.
+    let excess = i32::from(exponent < -1074);
+    (i128::from(sign) * i128::from(mantissa >> excess), i32::from(exponent) + excess)
+}
+
+/// Brings each digit into 0..2³², and returns the carry out of the last: −1 for a negative sum.
+fn carry(digits: &mut [i128]) -> i128 {
+    digits.iter_mut().fold(0, |carry, digit| {
+        let sum = *digit + carry;
+        *digit = sum & 0xffff_ffff;
+        sum >> 32
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::dot;
+
+    #[test]
+    fn cancellation_and_extremes_leave_the_true_remainder() {
+        let tiny = f64::from_bits(1);
+        assert_eq!(dot([(1e300, 1e300), (-3.0, 0.5), (-1e300, 1e300)].into_iter()), -1.5);
+        assert_eq!(dot([(f64::MAX, f64::MAX), (f64::MAX, -f64::MAX)].into_iter()), 0.0);
+        assert_eq!(dot([(tiny, -tiny)].into_iter()), -tiny);
+        assert_eq!(dot([(tiny, 6.0), (tiny, 1.0)].into_iter()), 7.0 * tiny);
+        assert_eq!(dot([(0.1, 10.0), (-1.0, 1.0)].into_iter()), 0.1_f64.mul_add(10.0, -1.0));
+        assert_eq!(dot([(f64::MAX, -2.0)].into_iter()), f64::NEG_INFINITY);
+    }
+}

@@ -1,0 +1,60 @@
+//! The two float types, and conversions that round in a known direction.
+
+use std::fmt::{Debug, Display};
+
+/// `f32` or `f64`: the type of a table's values and of a model's weights. Sealed.
+pub trait Float: num_traits::Float + Debug + Display + Send + Sync + 'static + Sealed {}
+
+impl Float for f32 {}
+impl Float for f64 {}
+
+/// What the crate needs of a float and users do not.
+pub trait Sealed: Copy + crate::data::Element {
+    /// The type's name.
+    const NAME: &'static str;
+
+    /// The same value as an `f64`.
+    fn widen(self) -> f64;
+
+    /// The nearest value of this type.
+    fn nearest(value: f64) -> Self;
+
+    /// The greatest value of this type that is not above `value`.
+    fn at_most(value: f64) -> Self;
+
+    /// The least value of this type that is not below `value`.
+    fn at_least(value: f64) -> Self;
+}
+
+macro_rules! seal {
+    ($float:ty) => {
+        impl Sealed for $float {
+            const NAME: &'static str = stringify!($float);
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn nearest(value: f64) -> Self {
+                value as Self
+            }
+
+            fn at_most(value: f64) -> Self {
+                let near = Self::nearest(value);
+                if near.widen() > value { near.next_down() } else { near }
+            }
+
+            fn at_least(value: f64) -> Self {
+                -Self::at_most(-value)
+            }
+        }
+    };
+}
+seal!(f32);
+seal!(f64);
+
+pub(crate) fn widen_all<'a, F: Float>(values: impl IntoIterator<Item = &'a F>) -> Vec<f64> {
+    values.into_iter().map(|value| value.widen()).collect()
+}

@@ -1,0 +1,151 @@
+//! Symmetric factorisations, from LAPACK under the `lapack` feature and from nalgebra without it.
+
+use ndarray::{Array2, ArrayRef2};
+
+use crate::error::{Error, Result, check};
+use crate::float::Float;
+use crate::vector::{add_scaled, dot};
+
+/// The widest matrix that is factored, a cubic job.
+pub(crate) const MAX_ORDER: u64 = 4096;
+
+#[cfg(feature = "lapack")]
+mod backend {
+    use ndarray::Array2;
+    use ndarray_linalg::{Cholesky, EigValsh, UPLO};
+
+    pub fn cholesky(matrix: &Array2<f64>) -> Option<Array2<f64>> {
+        matrix.cholesky(UPLO::Lower).ok()
+    }
+
+    pub fn eigenvalues(matrix: &Array2<f64>) -> Option<Vec<f64>> {
+        matrix.eigvalsh(UPLO::Lower).ok().map(|values| values.to_vec())
+    }
+}
+
+#[cfg(not(feature = "lapack"))]
+mod backend {
+    use nalgebra::DMatrix;
+    use ndarray::Array2;
+
+    fn convert(matrix: &Array2<f64>) -> DMatrix<f64> {
+        DMatrix::from_row_iterator(matrix.nrows(), matrix.ncols(), matrix.iter().copied())
+    }
+
+    pub fn cholesky(matrix: &Array2<f64>) -> Option<Array2<f64>> {
+        let lower = convert(matrix).cholesky()?.unpack();
+        Some(Array2::from_shape_fn(matrix.dim(), |index| lower[index]))
+    }
+
+    pub fn eigenvalues(matrix: &Array2<f64>) -> Option<Vec<f64>> {
+        Some(convert(matrix).symmetric_eigenvalues().as_slice().to_vec())
+    }
+}
+
+/// The least and the greatest eigenvalue of a symmetric matrix, if it is finite.
+pub(crate) fn eigenvalue_range(matrix: &Array2<f64>) -> Option<(f64, f64)> {
+    let size = matrix.iter().fold(f64::MIN_POSITIVE, |size, value| size.max(value.abs()));
+    let scaled = matrix / size;
+    let values =
+        scaled.iter().all(|value| value.is_finite()).then(|| backend::eigenvalues(&scaled))??;
+    let (least, greatest) =
+        (values.iter().copied().reduce(f64::min)?, values.into_iter().reduce(f64::max)?);
+    Some((least * size, greatest * size))
+}
+
+/// The lower triangular `L` of a positive definite matrix `L·Lᵀ`.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Cholesky {
+    /// Row `i` has `i + 1` entries.
+    rows: Vec<Vec<f64>>,
+    /// A bound on the relative error of the length of a product with, or a solve by, the factor.
+    pub rounding: f64,
+}
+
+impl Cholesky {
+    /// Checks and factors a user's matrix.
+    pub fn new<F: Float>(matrix: &ArrayRef2<F>) -> Result<Self> {
+        let (order, columns) = matrix.dim();
+        if matrix.is_empty() {
+            return Err(Error::Empty { rows: order, columns });
+        }
+        check::size("columns in a square matrix", order, columns)?;
+        check::limit("rows in the matrix", &[order], MAX_ORDER)?;
+        Self::of_square(&matrix.mapv(F::widen), F::epsilon().widen())
+    }
+
+    fn of_square(matrix: &Array2<f64>, precision: f64) -> Result<Self> {
+        let refuse = |problem: String| Error::Matrix { problem };
+        if let Some(((row, column), _)) =
+            matrix.indexed_iter().find(|(_, value)| !value.is_finite())
+        {
+            return Err(Error::NotFinite {
+                input: "the matrix",
+                row: Some(row),
+                column: Some(column),
+            });
+        }
+        if let Some(row) = matrix.diag().iter().position(|&value| value < f64::MIN_POSITIVE) {
+            return Err(refuse(format!("is not positive definite: see its diagonal at row {row}")));
+        }
+        // With a unit diagonal, the tests below do not depend on the features' units.
+        let roots = matrix.diag().mapv(f64::sqrt);
+        let unit =
+            Array2::from_shape_fn(matrix.dim(), |(i, j)| matrix[(i, j)] / roots[i] / roots[j]);
+        let skewed = |&((i, j), value): &(_, &f64)| (value - unit[(j, i)]).abs() > precision.sqrt();
+        if let Some(((row, column), _)) = unit.indexed_iter().find(skewed) {
+            return Err(refuse(format!("is not symmetric at row {row}, column {column}")));
+        }
+        let unit = (&unit + &unit.t()) / 2.0;
+
+        // Backward errors of order d·u in each entry move a quadratic form by d²·u/λ at most.
+        let least = eigenvalue_range(&unit).map_or(f64::NEG_INFINITY, |(least, _)| least);
+        let rounding = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / least;
+        let lower = (least > 4.0 * precision && rounding < 0.01).then(|| backend::cholesky(&unit));
+        let lower = lower.flatten().ok_or_else(|| {
+            refuse(format!(
+                "is singular or indefinite: scaled to a unit diagonal, its least eigenvalue is {least:.1e}"
+            ))
+        })?;
+        let row = |i: usize| (0..=i).map(|j| roots[i] * lower[(i, j)]).collect();
+        Ok(Self { rows: (0..roots.len()).map(row).collect(), rounding })
+    }
+
+    pub fn order(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// `L·v`
+    pub fn times(&self, v: &[f64]) -> Vec<f64> {
+        self.rows.iter().map(|row| dot(row, v)).collect()
+    }
+
+    /// `Lᵀ·v`
+    pub fn transpose_times(&self, v: &[f64]) -> Vec<f64> {
+        let mut product = vec![0.0; self.order()];
+        for (row, &factor) in self.rows.iter().zip(v) {
+            add_scaled(&mut product, factor, row);
+        }
+        product
+    }
+
+    /// `L⁻¹·v`
+    pub fn solve(&self, v: &[f64]) -> Vec<f64> {
+        let mut solution = Vec::with_capacity(v.len());
+        for (i, (row, value)) in self.rows.iter().zip(v).enumerate() {
+            solution.push((value - dot(row, &solution)) / row[i]);
+        }
+        solution
+    }
+
+    /// `L⁻ᵀ·v`
+    pub fn transpose_solve(&self, v: &[f64]) -> Vec<f64> {
+        let mut solution = v.to_vec();
+        for (i, row) in self.rows.iter().enumerate().take(v.len()).rev() {
+            solution[i] /= row[i];
+            let known = solution[i];
+            add_scaled(&mut solution[..i], -known, row);
+        }
+        solution
+    }
+}

@@ -1,0 +1,342 @@
+//! A linear classifier: predictions, certificates, attacks, evaluation and saving.
+
+mod certificate;
+mod evaluation;
+mod report;
+#[cfg(feature = "serde")]
+mod saving;
+mod scores;
+
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
+
+pub use evaluation::{ErrorCounts, Evaluation, RobustCurve};
+pub use report::FitReport;
+
+pub(crate) use certificate::Verdict;
+
+use self::scores::Hyperplane;
+use crate::data::{Features, Label, Table, check_classes, encode};
+use crate::error::{Error, Result, check};
+use crate::float::{Float, widen_all};
+use crate::threat::{Attacker, Response, Threat};
+
+/// A linear classifier, `f(x) = w·x + b`, with the threat model under which it is certified.
+///
+/// `F` is the float type of its rows and weights, and `L` is the label type. It predicts the
+/// positive class where `f(x) ≥ 0`. Train one with [`fit`](Self::fit) or [`builder`](Self::builder),
+/// or wrap weights from elsewhere with [`from_weights`](Self::from_weights).
+///
+/// ```
+/// use robust_linear::{RobustLinear, ndarray::array};
+///
+/// let x = array![[2.0, 1.0], [3.0, 2.5], [-2.0, -1.0], [-1.5, -3.0]];
+/// let y = ["spam", "spam", "ham", "ham"];
+/// let model = RobustLinear::fit(&x, &y, 0.5)?;
+///
+/// let new = array![[2.5, 2.0]];
+/// assert_eq!(model.predict(&new)?[0], "spam");
+/// assert!(model.certified_radius(&new)?[0] > 0.5);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows refuses another width than the model's ([`Error::Shape`]), a value
+/// that is not finite ([`Error::NotFinite`]), and a score past the range of `f64`
+/// ([`Error::Overflow`]). Those that certify or attack also refuse a row outside the threat model's
+/// ranges ([`Error::OutOfRange`]). Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
+#[derive(Clone, Debug)]
+pub struct RobustLinear<F, L> {
+    weights: Array1<F>,
+    intercept: F,
+    classes: [L; 2],
+    threat: Threat,
+    attacker: Attacker,
+    pub(crate) report: Option<FitReport>,
+}
+
+impl<F: Float, L: Label> RobustLinear<F, L> {
+    /// Wraps a classifier trained elsewhere, to certify and attack it. Its threat model is the ℓ2
+    /// ball until [`with_threat`](Self::with_threat) sets another.
+    ///
+    /// `classes` holds the label for negative scores, then the label for the others.
+    ///
+    /// ```
+    /// use robust_linear::{Lp, RobustLinear, ndarray::array};
+    ///
+    /// let model = RobustLinear::from_weights(&[3.0_f64, -4.0], 0.0, [0, 1])?.with_threat(Lp::ONE)?;
+    /// assert!((model.certified_radius(&array![[2.0, -1.0]])?[0] - 2.5).abs() < 1e-12);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If there are no weights, a number is not finite, or the two labels are equal.
+    pub fn from_weights<'w>(
+        weights: impl AsArray<'w, F>,
+        intercept: F,
+        classes: [L; 2],
+    ) -> Result<Self> {
+        Self::new(weights.into().iter().copied().collect(), intercept, classes, Threat::default())
+    }
+
+    pub(crate) fn new(
+        weights: Array1<F>,
+        intercept: F,
+        classes: [L; 2],
+        threat: Threat,
+    ) -> Result<Self> {
+        check::count("the number of weights", weights.len())?;
+        check::finite("the weight vector", &widen_all(&weights))?;
+        check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
+        check_classes(&classes)?;
+        let attacker = Attacker::new::<F>(&threat, weights.len())?;
+        Ok(Self { weights, intercept, classes, threat, attacker, report: None })
+    }
+
+    /// The same classifier, certified and attacked under another threat model or plain norm.
+    ///
+    /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
+    ///
+    /// # Errors
+    /// If the threat model is faulty, unsupported or of another width than the weights.
+    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
+        Self::new(self.weights.clone(), self.intercept, self.classes.clone(), threat.into())
+    }
+
+    /// The same weights, with the intercept that flags the most rows while predicting the positive
+    /// class for at most a share `rate` of the negative rows given here.
+    ///
+    /// Use rows that the model was not trained on. The result has no [`report`](Self::report).
+    ///
+    /// # Errors
+    /// If `rate` is not at least 0 and below 1, if no row is negative, and [as usual](Self#errors).
+    pub fn with_false_positive_rate<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        rate: f64,
+    ) -> Result<Self>
+    where
+        L: 'y,
+    {
+        check::that(
+            (0.0..1.0).contains(&rate),
+            "the false-positive rate",
+            "at least 0 and below 1",
+            rate,
+        )?;
+        let (rows, positive) = self.labelled(x, y.into())?;
+        let ceilings = Hyperplane { intercept: 0.0, ..self.hyperplane() }
+            .map(&*rows, |_, score, _| score.value + score.error)?;
+        let mut negatives: Vec<f64> =
+            ceilings.into_iter().zip(positive).filter(|row| !row.1).map(|row| row.0).collect();
+        let count = check::count("the number of negative rows", negatives.len())?;
+        let allowed =
+            (1..count).take_while(|&flagged| flagged as f64 / count as f64 <= rate).count();
+        let (_, threshold, _) = negatives.select_nth_unstable_by(allowed, |a, b| b.total_cmp(a));
+        let intercept = F::at_most(-threshold.next_up());
+        check::no_overflow("the intercept", &[intercept.widen()])?;
+        Ok(Self { intercept, report: None, ..self.clone() })
+    }
+
+    /// `w`, with one weight for each column.
+    pub fn weights(&self) -> ArrayView1<'_, F> {
+        self.weights.view()
+    }
+
+    /// `b`
+    pub fn intercept(&self) -> F {
+        self.intercept
+    }
+
+    /// The negative label and the positive label.
+    pub fn classes(&self) -> &[L; 2] {
+        &self.classes
+    }
+
+    /// The threat model of its certificates and attacks.
+    pub fn threat(&self) -> &Threat {
+        &self.threat
+    }
+
+    /// Whether all weights are zero, so that every row gets the same label.
+    pub fn is_constant(&self) -> bool {
+        self.weights.iter().all(|weight| weight.is_zero())
+    }
+
+    /// How the fit went. `None` if the model was not made by minimising an objective, or has been changed since.
+    pub fn report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    /// Each row's score, `w·x + b`. Its sign is exact.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and if a score does not fit `F`.
+    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        let narrow = |(row, score): (usize, f64)| match F::nearest(score) {
+            near if near.is_infinite() => {
+                Err(Error::Overflow { what: "the score", row: Some(row) })
+            }
+            near if near.is_zero() && score < 0.0 => Ok(F::at_most(score)),
+            near => Ok(near),
+        };
+        self.hyperplane().values(&*self.table(x)?)?.into_iter().enumerate().map(narrow).collect()
+    }
+
+    /// Each row's label: the positive one where the exact score is at least 0.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
+        let scores = self.hyperplane().values(&*self.table(x)?)?;
+        Ok(scores
+            .into_iter()
+            .map(|score| self.classes[usize::from(score >= 0.0)].clone())
+            .collect())
+    }
+
+    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+    ///
+    /// For a plain ball it is `|w·x + b| / ‖w‖*`. It is exact but for a rounding margin, which always
+    /// lowers it, and infinite if no attack can work. With class budgets, it takes the row to be of
+    /// its predicted class.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors). With ranges, each row visits every weight that is not zero, and
+    /// more than 10¹⁰ visits beyond the stored values are [`Error::TooLarge`].
+    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        Ok(self
+            .verdicts(&self.table(x)?)?
+            .into_iter()
+            .map(|verdict| F::nearest(verdict.radius()))
+            .collect())
+    }
+
+    /// The worst-case attack: each row moved, within `eps`, to where its true label scores lowest.
+    ///
+    /// Each point lies in the allowed set as stored. An attack may touch every column, so this
+    /// method takes only dense rows.
+    ///
+    /// # Errors
+    /// If `eps` is negative or not finite, and [as usual](Self#errors).
+    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
+    where
+        L: 'y,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        let (rows, positive) = self.labelled(x, y.into())?;
+        rows.check_finite()?;
+        self.attacker.check_ranges(&*rows)?;
+        let responses = Response::of_both_classes(&self.attacker, &widen_all(&self.weights))?;
+        let directions = [responses[0].direction()?, responses[1].direction()?];
+        let mut attacked = Array2::zeros(x.dim());
+        for ((mut point, row), class) in
+            attacked.outer_iter_mut().zip(x.outer_iter()).zip(positive.into_iter().map(usize::from))
+        {
+            point.assign(&Array1::from(responses[class].attack::<F>(
+                &widen_all(row),
+                &directions[class],
+                eps,
+            )));
+        }
+        Ok(attacked)
+    }
+
+    /// The share of rows that are misclassified.
+    ///
+    /// # Errors
+    /// If there are no rows, and [as usual](Self#errors).
+    pub fn clean_error<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+    ) -> Result<f64>
+    where
+        L: 'y,
+    {
+        let (rows, positive) = self.labelled(x, y.into())?;
+        rows.check_not_empty()?;
+        let scores = self.hyperplane().values(&*rows)?;
+        let wrong =
+            scores.iter().zip(positive).filter(|&(&score, positive)| (score >= 0.0) != positive);
+        Ok(wrong.count() as f64 / scores.len() as f64)
+    }
+
+    /// The share of rows that are misclassified, or whose certified radius is not above `eps`.
+    ///
+    /// # Errors
+    /// As [`evaluate`](Self::evaluate).
+    pub fn robust_error<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<f64>
+    where
+        L: 'y,
+    {
+        Ok(self.evaluate(x, y, eps)?.overall().robust_error())
+    }
+
+    /// Clean and robust errors at `eps`, overall and for each class. The result prints as a table.
+    ///
+    /// # Errors
+    /// If there are no rows, if `eps` is negative or not finite, and as [`certified_radius`](Self::certified_radius).
+    pub fn evaluate<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<Evaluation>
+    where
+        L: 'y,
+    {
+        check::non_negative("eps", eps.widen())?;
+        let (rows, positive) = self.labelled(x, y.into())?;
+        rows.check_not_empty()?;
+        let names = self.classes.each_ref().map(|label| format!("{label:?}"));
+        Ok(Evaluation::new(&self.verdicts(&rows)?, &positive, eps, names))
+    }
+
+    /// The robust error at every ε, from one sort of the certified radii.
+    ///
+    /// # Errors
+    /// If there are no rows, and as [`certified_radius`](Self::certified_radius).
+    pub fn robust_curve<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+    ) -> Result<RobustCurve>
+    where
+        L: 'y,
+    {
+        let (rows, positive) = self.labelled(x, y.into())?;
+        rows.check_not_empty()?;
+        Ok(RobustCurve::new(&self.verdicts(&rows)?, &positive))
+    }
+
+    fn hyperplane(&self) -> Hyperplane {
+        Hyperplane { weights: widen_all(&self.weights), intercept: self.intercept.widen() }
+    }
+
+    pub(crate) fn verdicts(&self, rows: &Table<'_>) -> Result<Vec<Verdict>> {
+        certificate::certify(&self.hyperplane(), &self.attacker, &**rows, |radius| {
+            F::at_most(radius).widen()
+        })
+    }
+
+    fn table<'x>(&self, x: &'x (impl Features<F> + ?Sized)) -> Result<Table<'x>> {
+        let rows = x.as_table()?;
+        check::size("columns", self.weights.len(), rows.width()).map(|()| rows)
+    }
+
+    fn labelled<'x>(
+        &self,
+        x: &'x (impl Features<F> + ?Sized),
+        y: ArrayView1<'_, L>,
+    ) -> Result<(Table<'x>, Vec<bool>)> {
+        let rows = self.table(x)?;
+        check::size("labels", rows.height(), y.len())?;
+        Ok((rows, encode(y, &self.classes)?))
+    }
+}

@@ -1,0 +1,113 @@
+//! Norms that measure an attack, and their duals, which measure a model.
+
+mod lp;
+mod mahalanobis;
+
+pub use lp::Lp;
+pub(crate) use lp::{power, power_norm};
+pub use mahalanobis::Mahalanobis;
+
+use crate::vector::zip;
+
+/// The norm in which an attacker's change is measured.
+///
+/// A change of size ε lowers the score `w·x` by at most `ε‖w‖*`, where `‖w‖*` is the dual norm.
+/// Implement this trait to train and certify under your own norm. The crate calls it with finite
+/// slices that have one value for each column.
+///
+/// ```
+/// use robust_linear::{Norm, RobustLinear, ndarray::array};
+///
+/// /// Twice the Euclidean norm, in the plane.
+/// #[derive(Debug)]
+/// struct Doubled;
+///
+/// impl Norm for Doubled {
+///     fn norm(&self, delta: &[f64]) -> f64 { 2.0 * delta[0].hypot(delta[1]) }
+///     fn dual(&self, w: &[f64]) -> f64 { w[0].hypot(w[1]) / 2.0 }
+///     fn worst_direction(&self, w: &[f64]) -> Vec<f64> {
+///         w.iter().map(|value| value / self.norm(w).max(f64::MIN_POSITIVE)).collect()
+///     }
+///     fn dimension(&self) -> Option<usize> { Some(2) }
+/// }
+///
+/// let (x, y) = (array![[-1.0, 0.0], [1.0, 0.0]], [0, 1]);
+/// let model = RobustLinear::builder().norm(Doubled).fit(&x, &y, 1.5)?;
+/// assert_eq!(model.robust_error(&x, &y, 1.5)?, 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
+    /// `‖δ‖`
+    fn norm(&self, delta: &[f64]) -> f64;
+
+    /// `‖w‖*`, the greatest `w·δ` with `‖δ‖ ≤ 1`.
+    fn dual(&self, w: &[f64]) -> f64;
+
+    /// A `δ` with `‖δ‖ = 1` and `w·δ = ‖w‖*`, or zeros if `w` is zero.
+    ///
+    /// It is also the normal of the dual unit sphere at `w`: the gradient of [`dual`](Self::dual).
+    fn worst_direction(&self, w: &[f64]) -> Vec<f64>;
+
+    /// The shape of the dual unit sphere, which tells the solver where its corners are. The
+    /// default is [`DualSphere::Smooth`].
+    fn dual_sphere(&self) -> DualSphere {
+        DualSphere::Smooth
+    }
+
+    /// The Hessian of [`dual`](Self::dual) at `w`, times `v`.
+    ///
+    /// The default takes central differences of [`worst_direction`](Self::worst_direction). The
+    /// solver calls it only on a [`DualSphere::Smooth`].
+    fn dual_curvature(&self, w: &[f64], v: &[f64]) -> Vec<f64> {
+        let step = 1e-5 * self.dual(w) / self.dual(v);
+        if !step.is_normal() {
+            return vec![0.0; w.len()];
+        }
+        let normal = |step: f64| self.worst_direction(&zip(w, v, |w, v| w + step * v));
+        zip(&normal(step), &normal(-step), |ahead, behind| (ahead - behind) / (2.0 * step))
+    }
+
+    /// The number of columns, if the norm works on only one. The default is `None`.
+    fn dimension(&self) -> Option<usize> {
+        None
+    }
+
+    /// A bound on the relative rounding error of [`norm`](Self::norm) and [`dual`](Self::dual) on
+    /// `columns` values. Certificates and attacks leave this much room.
+    ///
+    /// The default, `(columns + 16)·2⁻⁵²`, covers a sum of positive terms and a root.
+    fn rounding_bound(&self, columns: usize) -> f64 {
+        (columns as f64 + 16.0) * f64::EPSILON
+    }
+}
+
+/// The shape of the set `‖w‖* = 1`, on which the estimator searches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum DualSphere {
+    /// It has no corners. If it does have some, the solver may stall at one, and reports that.
+    Smooth,
+    /// It is the unit sphere of this ℓq norm: a cross-polytope for `q = 1` and a cube for `q = ∞`.
+    Lq(Lp),
+}
+
+/// The attack's exponent, if its ball is an ℓp ball.
+pub(crate) fn as_lp(norm: &dyn Norm) -> Option<Lp> {
+    match norm.dual_sphere() {
+        DualSphere::Lq(dual) => Some(dual.conjugate()),
+        DualSphere::Smooth => None,
+    }
+}
+
+/// The dual norm of each unit vector where that is cheap to know, and 1 elsewhere.
+pub(crate) fn dual_axis_lengths(norm: &dyn Norm, columns: usize) -> Vec<f64> {
+    let length = |column: usize| {
+        let mut axis = vec![0.0; columns];
+        axis[column] = 1.0;
+        norm.dual(&axis)
+    };
+    if as_lp(norm).is_some() || columns as u64 > crate::linalg::MAX_ORDER {
+        return vec![1.0; columns];
+    }
+    (0..columns).map(length).collect()
+}

@@ -1,0 +1,32 @@
+//! What a row's margin costs.
+
+use crate::simd::{self, Curve};
+use crate::smoothing::Smoothing;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Loss<'a> {
+    /// A smoothed count of errors.
+    Step(&'a dyn Smoothing),
+    Logistic,
+    /// The hinge, with its corner rounded over this width.
+    Hinge(f64),
+}
+
+impl Loss<'_> {
+    pub fn evaluate(self, margins: &[f64], curve: Curve<'_>) {
+        match self {
+            Self::Step(smoothing) => {
+                let [values, first, second] = curve;
+                smoothing.evaluate(margins, values, first, second);
+            }
+            Self::Logistic => simd::logistic_loss(margins, curve),
+            Self::Hinge(width) => simd::rounded_hinge(margins, width, curve),
+        }
+    }
+
+    pub fn values(self, margins: &[f64]) -> Vec<f64> {
+        let [mut values, mut first, mut second] = std::array::from_fn(|_| vec![0.0; margins.len()]);
+        self.evaluate(margins, [&mut values, &mut first, &mut second]);
+        values
+    }
+}

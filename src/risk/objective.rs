@@ -1,0 +1,88 @@
+//! A loss, a sample and an attacker, put together as a problem for the solver.
+
+use super::loss::Loss;
+use super::pass::{Margins, Slopes};
+use super::reach::Reach;
+use crate::data::Sample;
+use crate::solver::{Point, Problem, Quadratic};
+use crate::vector::{dot, scale};
+
+/// With less slope than this many rows at the boundary would give, a smoothed count is flat.
+const FLAT_ROWS: f64 = 1e-9;
+
+/// What keeps the weights from growing without end.
+#[derive(Clone, Copy)]
+pub(crate) enum Scale {
+    /// Their size is held at this radius, the reciprocal of the bandwidth.
+    Sphere(f64),
+    /// They pay `ridge·‖θ‖² / 2`.
+    Ridge(f64),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Objective<'a> {
+    pub sample: &'a Sample<'a>,
+    pub reach: &'a Reach,
+    pub loss: Loss<'a>,
+    pub scale: Scale,
+    pub intercept: bool,
+    /// The margin over which creases in the reach are rounded, where the solver cannot follow them.
+    pub rounding: f64,
+    /// Take Newton steps with the exact Hessian, in `f64`.
+    pub precise: bool,
+}
+
+impl Objective<'_> {
+    pub(super) fn on_sphere(&self) -> bool {
+        matches!(self.scale, Scale::Sphere(_))
+    }
+
+    pub(super) fn ridge(&self) -> f64 {
+        if let Scale::Ridge(ridge) = self.scale { ridge } else { 0.0 }
+    }
+
+    fn at<'p>(&'p self, position: &'p [f64]) -> Margins<'p> {
+        let theta = &position[..self.sample.width()];
+        let mut values = vec![None; self.reach.gauges.len()];
+        let reach = [0, 1].map(|class| {
+            let index = self.reach.classes[class].0;
+            let value = *values[index]
+                .get_or_insert_with(|| self.reach.gauge(index, self.rounding).value(theta));
+            self.reach.loses(class, value, self.rounding, self.on_sphere()).value
+        });
+        Margins::new(self.sample, position, reach, self.reach.limits.as_ref())
+    }
+
+    /// Scales `position` onto the sphere, if there is one. Its hyperplane stays the same.
+    pub fn retract(&self, mut position: Vec<f64>) -> Vec<f64> {
+        if let Scale::Sphere(radius) = self.scale {
+            let size = self.reach.size(&position[..self.sample.width()]);
+            scale(&mut position, radius / size);
+        }
+        position
+    }
+
+    /// Each row's margin under attack.
+    pub fn margins(&self, position: &[f64]) -> Vec<f64> {
+        self.at(position).all()
+    }
+}
+
+impl Problem for Objective<'_> {
+    type Slopes = Slopes;
+
+    fn evaluate(&self, position: Vec<f64>) -> Point<Slopes> {
+        let position = self.retract(position);
+        let (slopes, theta) =
+            (self.at(&position).sweep(self.loss), &position[..self.sample.width()]);
+        let value = slopes.loss
+            + if self.ridge() > 0.0 { 0.5 * self.ridge() * dot(theta, theta) } else { 0.0 };
+        Point { position, value, slopes }
+    }
+
+    fn model<'a>(&'a self, point: &'a Point<Slopes>, effort: u32) -> Option<Quadratic<'a>> {
+        let pull = point.slopes.pulls[0].abs() + point.slopes.pulls[1].abs();
+        let flat = self.on_sphere() && pull * self.sample.targets.size < FLAT_ROWS * point.value;
+        (!flat).then(|| super::quadratic::build(self, point, effort))
+    }
+}

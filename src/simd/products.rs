@@ -1,0 +1,193 @@
+//! Products of a row-major block with a vector, from either side.
+//!
+//! A row is read in whole vectors, so the last one runs into the next row. Weights are padded with
+//! zeros and sums with spare room, which makes that harmless and spares every loop a scalar tail.
+
+use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+
+use crate::float::Float;
+
+/// Weights and sums are padded to a multiple of this, the most lanes in any vector.
+pub(crate) const PADDING: usize = 16;
+/// Rows handled together, so that they share each load of the weights or the sums.
+const GROUP: usize = 4;
+
+/// A float with a vector type on every instruction set.
+pub(crate) trait Lane: Float + SimdFloatElement {
+    type Vector<S: Simd>: SimdFloat<S, Element = Self>;
+}
+
+impl Lane for f32 {
+    type Vector<S: Simd> = S::f32s;
+}
+
+impl Lane for f64 {
+    type Vector<S: Simd> = S::f64s;
+}
+
+/// The `N` values from `start`, with zeros past the end of `values`.
+#[cold]
+fn padded<T: Float, const N: usize>(values: &[T], start: usize) -> [T; N] {
+    std::array::from_fn(|lane| values.get(start + lane).copied().unwrap_or(T::zero()))
+}
+
+#[inline(always)]
+fn load<S: Simd, T: Lane>(simd: S, values: &[T], start: usize) -> T::Vector<S> {
+    let lanes = T::Vector::<S>::LEN;
+    match values.get(start..start + lanes) {
+        Some(values) => T::Vector::from_slice(simd, values),
+        None => T::Vector::from_slice(simd, &padded::<T, PADDING>(values, start)[..lanes]),
+    }
+}
+
+/// `out[i] = row i · weights`, for as many rows of `block` as `out` has room for.
+pub(crate) fn scores<T: Lane>(block: &[T], width: usize, weights: &[T], out: &mut [f64]) {
+    dispatch!(Level::new(), simd => {
+        let (groups, rest) = out.as_chunks_mut::<GROUP>();
+        for (group, out) in groups.iter_mut().enumerate() {
+            *out = score_group(simd, &block[group * GROUP * width..], width, weights);
+        }
+        for (row, out) in (groups.len() * GROUP..).zip(rest) {
+            [*out] = score_group(simd, &block[row * width..], width, weights);
+        }
+    });
+}
+
+#[inline(always)]
+fn score_group<S: Simd, T: Lane, const ROWS: usize>(
+    simd: S,
+    block: &[T],
+    width: usize,
+    weights: &[T],
+) -> [f64; ROWS] {
+    let lanes = T::Vector::<S>::LEN;
+    let mut sums = [T::Vector::splat(simd, T::zero()); ROWS];
+    for (step, weights) in weights.chunks_exact(lanes).take(width.div_ceil(lanes)).enumerate() {
+        let weights = T::Vector::from_slice(simd, weights);
+        for (row, sum) in sums.iter_mut().enumerate() {
+            *sum = load(simd, block, row * width + step * lanes).mul_add(weights, *sum);
+        }
+    }
+    let mut scores = [0.0; ROWS];
+    for (score, sum) in scores.iter_mut().zip(sums) {
+        *score = sum.reduce_sum().widen();
+    }
+    scores
+}
+
+/// `sums += Σ factors[i] · row i`, with each entry squared first if `SQUARE`.
+pub(crate) fn add_rows<T: Lane, const SQUARE: bool>(
+    block: &[T],
+    width: usize,
+    factors: &[f64],
+    sums: &mut [T],
+) {
+    dispatch!(Level::new(), simd => {
+        let (groups, rest) = factors.as_chunks::<GROUP>();
+        for (group, &factors) in groups.iter().enumerate() {
+            add_group::<_, T, SQUARE, GROUP>(simd, &block[group * GROUP * width..], width, factors, sums);
+        }
+        for (row, &factor) in (groups.len() * GROUP..).zip(rest) {
+            add_group::<_, T, SQUARE, 1>(simd, &block[row * width..], width, [factor], sums);
+        }
+    });
+}
+
+#[inline(always)]
+fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
+    simd: S,
+    block: &[T],
+    width: usize,
+    factors: [f64; ROWS],
+    sums: &mut [T],
+) {
+    let lanes = T::Vector::<S>::LEN;
+    let mut splats = [T::Vector::splat(simd, T::zero()); ROWS];
+    for (splat, factor) in splats.iter_mut().zip(factors) {
+        *splat = T::Vector::splat(simd, T::nearest(factor));
+    }
+    for (step, sums) in sums.chunks_exact_mut(lanes).take(width.div_ceil(lanes)).enumerate() {
+        let mut sum = T::Vector::from_slice(simd, sums);
+        for (row, &factor) in splats.iter().enumerate() {
+            let values = load(simd, block, row * width + step * lanes);
+            sum = values.mul_add(if SQUARE { values * factor } else { factor }, sum);
+        }
+        sum.store_slice(sums);
+    }
+}
+
+/// Each row's `Σ w·x` and `Σ |w·x|`, in `f64`. A term passes through `width / 8 + 9` roundings at most.
+pub(crate) fn bounded_scores<T: Lane>(
+    block: &[T],
+    width: usize,
+    weights: &[f64],
+    out: &mut [(f64, f64)],
+) {
+    dispatch!(Level::new(), simd => {
+        let weights = &weights.as_chunks::<8>().0[..width.div_ceil(8)];
+        for (row, out) in out.iter_mut().enumerate() {
+            let (mut sum, mut size) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+            for (step, weights) in weights.iter().enumerate() {
+                let start = row * width + 8 * step;
+                let values = match block[start..].first_chunk::<8>() {
+                    Some(values) => *values,
+                    None => padded(block, start),
+                };
+                let mut wide = [0.0; 8];
+                for (wide, value) in wide.iter_mut().zip(values) {
+                    *wide = value.widen();
+                }
+                let terms = f64x8::load_array(simd, wide) * f64x8::load_array_ref(simd, weights);
+                sum += terms;
+                size += terms.abs();
+            }
+            *out = (sum.reduce_sum(), size.reduce_sum());
+        }
+    });
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Small whole numbers make every sum exact, so any order of summation must give equal results.
+    fn match_scalar_loops<T: Lane>() {
+        for (height, width) in
+            (1..10).flat_map(|height| (1_usize..70).map(move |width| (height, width)))
+        {
+            let entry = |row: usize, column: usize| ((row * 31 + column * 17) % 13) as f64 - 6.0;
+            let block: Vec<T> =
+                (0..height * width).map(|k| T::nearest(entry(k / width, k % width))).collect();
+            let mut weights: Vec<f64> = (0..width).map(|column| entry(99, column)).collect();
+            weights.resize(width.next_multiple_of(PADDING), 0.0);
+            let narrow: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();
+
+            let (mut products, mut bounded) = (vec![0.0; height], vec![(0.0, 0.0); height]);
+            scores(&block, width, &narrow, &mut products);
+            bounded_scores(&block, width, &weights, &mut bounded);
+            for row in 0..height {
+                let terms = (0..width).map(|column| entry(row, column) * weights[column]);
+                assert_eq!(products[row], terms.clone().sum::<f64>());
+                assert_eq!(bounded[row], (products[row], terms.map(f64::abs).sum()));
+            }
+
+            let factors: Vec<f64> = (0..height).map(|row| entry(row, 77)).collect();
+            let (mut sums, mut squares) =
+                (vec![T::zero(); narrow.len()], vec![T::zero(); narrow.len()]);
+            add_rows::<T, false>(&block, width, &factors, &mut sums);
+            add_rows::<T, true>(&block, width, &factors, &mut squares);
+            for column in 0..width {
+                let sum = |power| {
+                    (0..height).map(|row| factors[row] * entry(row, column).powi(power)).sum()
+                };
+                assert_eq!((sums[column].widen(), squares[column].widen()), (sum(1), sum(2)));
+            }
+        }
+    }
+
+    #[test]
+    fn kernels_match_scalar_loops_at_every_width() {
+        match_scalar_loops::<f32>();
+        match_scalar_loops::<f64>();
+    }
+}

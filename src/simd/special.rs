@@ -1,0 +1,141 @@
+//! Loss functions with their first two derivatives, a vector at a time.
+
+use elem_simd_math::f64x::u10::{exp, log1p};
+use fearless_simd::{Level, dispatch, prelude::*};
+
+/// Where a function's value and its first two derivatives are written.
+pub(crate) type Curve<'a> = [&'a mut [f64]; 3];
+
+/// Defines a function over slices from a formula on one vector.
+macro_rules! elementwise {
+    ($(#[$doc:meta])* fn $name:ident($($parameter:ident),*) = $formula:ident) => {
+        $(#[$doc])*
+        pub(crate) fn $name(t: &[f64], $($parameter: f64,)* mut curve: Curve<'_>) {
+            let length = curve.iter().fold(t.len(), |length, out| length.min(out.len()));
+            dispatch!(Level::new(), simd => {
+                let mut start = 0;
+                while start < length {
+                    let results = $formula(simd, load(simd, &t[start..length]) $(, $parameter)*);
+                    start += store(simd, results, &mut curve, start, length);
+                }
+            });
+        }
+    };
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
+    match values.get(..S::f64s::LEN) {
+        Some(values) => S::f64s::from_slice(simd, values),
+        None => S::f64s::from_fn(simd, |lane| values.get(lane).copied().unwrap_or(0.0)),
+    }
+}
+
+#[inline(always)]
+fn store<S: Simd>(
+    _: S,
+    results: [S::f64s; 3],
+    curve: &mut Curve<'_>,
+    start: usize,
+    end: usize,
+) -> usize {
+    for (result, out) in results.into_iter().zip(curve) {
+        match out[..end].get_mut(start..start + S::f64s::LEN) {
+            Some(out) => result.store_slice(out),
+            None => out[start..end].copy_from_slice(&result.as_slice()[..end - start]),
+        }
+    }
+    S::f64s::LEN
+}
+
+elementwise! {
+    /// The Gaussian survival function.
+    fn gaussian() = gaussian_lanes
+}
+elementwise! {
+    /// `1 / (1 + eᵗ)`
+    fn sigmoid() = sigmoid_lanes
+}
+elementwise! {
+    /// `ln(1 + e⁻ᵗ)`
+    fn logistic_loss() = logistic_lanes
+}
+elementwise! {
+    /// `max(0, 1 − t)` with its corner rounded by a hyperbola, which lies `width / 2` above it at most.
+    fn rounded_hinge(width) = hinge_lanes
+}
+
+/// A Chebyshev fit of `(t + 5)·Q(t)·exp(t²/2)` in `z = (t − 5)/(t + 5)`, for `t` from 0 to 39,
+/// highest power first. Its error is 7e-16. It lets `Q` share one `exp` with its derivatives, where
+/// a vector `erfc` would cost five times as much.
+const MILLS_RATIO: [f64; 20] = [
+    -1.317184693038586e-8,
+    -4.868643968711721e-8,
+    6.100501202727516e-8,
+    4.1864825573240814e-7,
+    -3.617233546363933e-7,
+    -2.7650052750077355e-6,
+    3.998011209426297e-6,
+    1.6682346868327044e-5,
+    -4.976956498793654e-5,
+    -5.937694704824562e-5,
+    0.0005449006565543404,
+    -0.0007978690251832338,
+    -0.0029933769900937937,
+    0.020795066745481636,
+    -0.06911863868987718,
+    0.16502036617409105,
+    -0.31353315667186776,
+    0.49530561596988265,
+    -0.665382502890051,
+    0.7691930497500633,
+];
+
+#[inline(always)]
+fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
+    let (zero, one) = (S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 1.0));
+    let size = t.abs().min(39.0);
+    let bell = exp(simd, size * size * -0.5);
+    let inverse = one / (size + 5.0);
+    let z = (size - 5.0) * inverse;
+    // Odd and even powers apart: two short chains of dependent operations in place of a long one.
+    let (mut odd, mut even) = (zero, zero);
+    for &[higher, lower] in MILLS_RATIO.as_chunks().0 {
+        odd = odd.mul_add(z * z, higher);
+        even = even.mul_add(z * z, lower);
+    }
+    let tail = odd.mul_add(z, even) * inverse * bell;
+    let density = bell * statrs::consts::SQRT_2PI.recip();
+    [t.simd_lt(zero).select(one - tail, tail), -density, size.copysign(t) * density]
+}
+
+/// `e^−|t|`, `1 / (1 + eᵗ)` and `1 / (1 + e⁻ᵗ)`, none of which overflows.
+#[inline(always)]
+fn logistic_parts<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
+    let decay = exp(simd, -t.abs());
+    let large = (decay + 1.0).recip();
+    let (small, negative) = (decay * large, t.simd_lt(0.0));
+    [decay, negative.select(large, small), negative.select(small, large)]
+}
+
+#[inline(always)]
+fn sigmoid_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
+    let [_, falling, rising] = logistic_parts(simd, t);
+    [falling, -falling * rising, falling * rising * (rising - falling)]
+}
+
+#[inline(always)]
+fn logistic_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
+    let [decay, falling, rising] = logistic_parts(simd, t);
+    [log1p(simd, decay) + (-t).max(0.0), -falling, falling * rising]
+}
+
+#[inline(always)]
+fn hinge_lanes<S: Simd>(_: S, t: S::f64s, width: f64) -> [S::f64s; 3] {
+    let shortfall = -t + 1.0;
+    let root = shortfall.mul_add(shortfall, width * width).sqrt();
+    // (shortfall + root) / 2, in a form that does not cancel.
+    let value = shortfall.max(0.0) + (root + shortfall.abs()).recip() * (0.5 * width * width);
+    let inverse = root.recip();
+    [value, -value * inverse, inverse * inverse * inverse * (0.5 * width * width)]
+}

@@ -1,0 +1,31 @@
+use std::f64::consts::FRAC_1_SQRT_2;
+
+use super::Smoothing;
+use crate::simd;
+
+/// The Gaussian survival function, `Q(t) = 1 − Φ(t)`. The default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Gaussian;
+
+impl Smoothing for Gaussian {
+    fn value(&self, t: f64) -> f64 {
+        0.5 * libm::erfc(t * FRAC_1_SQRT_2)
+    }
+
+    fn derivative(&self, t: f64) -> f64 {
+        -(-0.5 * t * t).exp() / statrs::consts::SQRT_2PI
+    }
+
+    fn second_derivative(&self, t: f64) -> f64 {
+        -t.clamp(f64::MIN, f64::MAX) * self.derivative(t)
+    }
+
+    /// `1 / √(2πe)`, reached at `t = ±1`.
+    fn curvature_bound(&self) -> f64 {
+        self.second_derivative(1.0)
+    }
+
+    fn evaluate(&self, t: &[f64], values: &mut [f64], first: &mut [f64], second: &mut [f64]) {
+        simd::gaussian(t, [values, first, second]);
+    }
+}

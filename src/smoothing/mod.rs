@@ -1,0 +1,78 @@
+//! Smooth steps that stand in for the 0/1 loss.
+
+mod gaussian;
+mod sigmoid;
+
+pub use gaussian::Gaussian;
+pub use sigmoid::Sigmoid;
+
+use crate::error::{Result, check};
+
+/// A smooth step `Q` that falls from 1 at −∞ to 0 at +∞, such as a survival function.
+///
+/// The estimator minimises the mean of `Q((margin − ε) / h)`. Implement this trait to train with
+/// your own step. It must be falling at 0.
+///
+/// ```
+/// use robust_linear::{RobustLinear, Smoothing, ndarray::array};
+///
+/// #[derive(Debug)]
+/// struct Algebraic;
+///
+/// impl Smoothing for Algebraic {
+///     fn value(&self, t: f64) -> f64 { 0.5 - 0.5 * t / t.hypot(1.0) }
+///     fn derivative(&self, t: f64) -> f64 { -0.5 / t.hypot(1.0).powi(3) }
+///     fn second_derivative(&self, t: f64) -> f64 { 1.5 * t / t.hypot(1.0).powi(5) }
+///     fn curvature_bound(&self) -> f64 { 0.43 }
+/// }
+///
+/// let (x, y) = (array![[-2.0], [-1.0], [1.0], [3.0]], [0, 0, 1, 1]);
+/// let model = RobustLinear::builder().smoothing(Algebraic).fit(&x, &y, 0.5)?;
+/// assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+pub trait Smoothing: std::fmt::Debug + Send + Sync + 'static {
+    /// `Q(t)`
+    fn value(&self, t: f64) -> f64;
+
+    /// `Q′(t)`
+    fn derivative(&self, t: f64) -> f64;
+
+    /// `Q″(t)`
+    fn second_derivative(&self, t: f64) -> f64;
+
+    /// An upper bound on `|Q″|`: the α of Dohmatob's Lemma 3.1.
+    fn curvature_bound(&self) -> f64;
+
+    /// Writes `Q`, `Q′` and `Q″` at each `t`, as far as the shortest slice goes.
+    ///
+    /// Training calls this method. Override it if the three can share work.
+    fn evaluate(&self, t: &[f64], values: &mut [f64], first: &mut [f64], second: &mut [f64]) {
+        for (((&t, value), first), second) in t.iter().zip(values).zip(first).zip(second) {
+            (*value, *first, *second) =
+                (self.value(t), self.derivative(t), self.second_derivative(t));
+        }
+    }
+}
+
+/// How much steeper than the Gaussian's a step is at 0. Refuses one that is plainly no falling step.
+pub(crate) fn steepness(smoothing: &dyn Smoothing) -> Result<f64> {
+    for t in [-8.0, -1.0, 0.0, 1.0, 8.0] {
+        let (value, curvature) = (smoothing.value(t), smoothing.second_derivative(t));
+        check::that((0.0..=1.0).contains(&value), "the smoothing's value", "from 0 to 1", value)?;
+        check::that(
+            curvature.is_finite(),
+            "the smoothing's second derivative",
+            "finite",
+            curvature,
+        )?;
+    }
+    let slope = smoothing.derivative(0.0);
+    check::that(
+        slope.is_finite() && slope < 0.0,
+        "the smoothing's slope at 0",
+        "finite and negative",
+        slope,
+    )?;
+    Ok(slope / Gaussian.derivative(0.0))
+}

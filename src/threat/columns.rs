@@ -1,0 +1,57 @@
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo};
+
+use crate::error::{Error, Result};
+
+/// Some columns of a table, counted from 0: one (`3`), a list (`[0, 4]`), a range (`2..5`) or all (`..`).
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Columns(pub(crate) Selection);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Selection {
+    List(Vec<usize>),
+    /// From a column up to another, or to the table's end.
+    Span(usize, Option<usize>),
+}
+
+impl Columns {
+    pub(crate) fn resolve(&self, width: usize) -> Result<Vec<usize>> {
+        let last = match self.0 {
+            Selection::List(ref columns) => columns.iter().copied().max(),
+            Selection::Span(start, end) => end.unwrap_or(start).checked_sub(1),
+        };
+        if let Some(column) = last.filter(|&last| last >= width) {
+            return Err(Error::NoSuchColumn { column, columns: width });
+        }
+        Ok(match self.0 {
+            Selection::List(ref columns) => columns.clone(),
+            Selection::Span(start, end) => (start..end.unwrap_or(width)).collect(),
+        })
+    }
+}
+
+macro_rules! convert {
+    ($($source:ty => |$value:pat_param| $selection:expr;)*) => {$(
+        impl From<$source> for Columns {
+            fn from($value: $source) -> Self {
+                Self($selection)
+            }
+        }
+    )*};
+}
+
+convert! {
+    usize => |column| Selection::List(vec![column]);
+    Vec<usize> => |columns| Selection::List(columns);
+    &[usize] => |columns| Selection::List(columns.to_vec());
+    Range<usize> => |range| Selection::Span(range.start, Some(range.end));
+    RangeInclusive<usize> => |range| Selection::Span(*range.start(), Some(range.end().saturating_add(1)));
+    RangeFrom<usize> => |range| Selection::Span(range.start, None);
+    RangeTo<usize> => |range| Selection::Span(0, Some(range.end));
+    RangeFull => |_| Selection::Span(0, None);
+}
+
+impl<const N: usize> From<[usize; N]> for Columns {
+    fn from(columns: [usize; N]) -> Self {
+        columns.to_vec().into()
+    }
+}

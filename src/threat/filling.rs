@@ -1,0 +1,91 @@
+//! The best use of an ℓp budget when each column has only so much room: water filling.
+//!
+//! Moving column `j` by `zⱼ ≤ roomⱼ` gains `gainⱼ·zⱼ`. As the budget grows, the columns reach their
+//! limits in a fixed order. So at the optimum some prefix of that order is full, and the rest share
+//! what is left as if they had no limits.
+
+use crate::norm::{Lp, Norm, power};
+use crate::vector::{dot, zip};
+
+/// Columns with a positive gain and positive room, in the order in which they fill.
+pub(super) struct Filling {
+    lp: Lp,
+    pub columns: Vec<usize>,
+    gains: Vec<f64>,
+    rooms: Vec<f64>,
+}
+
+impl Filling {
+    /// Takes each column's index, gain and room.
+    pub fn new(lp: Lp, columns: impl Iterator<Item = (usize, f64, f64)>) -> Self {
+        let q = lp.conjugate().p();
+        // An unlimited move is proportional to gain^(q − 1), so a column fills at room / gain^(q − 1).
+        let rank = |gain: f64, room: f64| match q {
+            1.0 => room,
+            f64::INFINITY => -gain,
+            _ => room.ln() / q - (q - 1.0) / q * gain.ln(),
+        };
+        let mut ranked: Vec<_> = columns
+            .filter(|column| column.2 > 0.0)
+            .map(|column| (rank(column.1, column.2), column))
+            .collect();
+        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let (columns, gains, rooms) = ranked.into_iter().map(|(_, column)| column).collect();
+        Self { lp, columns, gains, rooms }
+    }
+
+    /// How many columns are full, given the size of the others' move for each such count.
+    fn count_full(&self, size_of_rest: impl Fn(usize, f64) -> f64) -> usize {
+        let overflows = |&full: &usize| {
+            let dual = self.lp.dual(&self.gains[full..]);
+            size_of_rest(full, dual) * power(self.gains[full] / dual, self.lp.conjugate().p() - 1.0)
+                > self.rooms[full]
+        };
+        (0..self.gains.len()).collect::<Vec<_>>().partition_point(overflows)
+    }
+
+    /// Each column's move in the most gainful attack of size `budget`.
+    pub fn best_moves(&self, budget: f64) -> Vec<f64> {
+        let p = self.lp.p();
+        let left = |full: usize| match self.lp.norm(&self.rooms[..full]) / budget {
+            used if p.is_infinite() && used <= 1.0 => budget,
+            used if used < 1.0 => budget * (1.0 - used.powf(p)).powf(p.recip()),
+            _ => 0.0,
+        };
+        let full = self.count_full(|full, _| left(full));
+        let (size, direction) = (left(full), self.lp.worst_direction(&self.gains[full..]));
+        let rest = zip(&direction, &self.rooms[full..], |share, room| room.min(size * share));
+        [&self.rooms[..full], &rest].concat()
+    }
+
+    /// A lower bound, tight but for rounding, on the size of any attack that gains `margin`.
+    ///
+    /// For any `0 ≤ α ≤ gain`, an attack of size `r` gains at most `r‖α‖* + (gain − α)·room`. The
+    /// search only picks `α`, so its rounding errors cannot make the bound false.
+    pub fn least_size(&self, margin: f64) -> f64 {
+        let (count, slack) = (self.gains.len(), 1.0 + self.lp.rounding_bound(self.gains.len()));
+        let underflow = f64::from_bits(count as u64);
+        if dot(&self.gains, &self.rooms) * slack + underflow < margin {
+            return f64::INFINITY;
+        }
+        let size_of_rest =
+            |full: usize, dual: f64| (margin - dot(&self.gains[..full], &self.rooms)) / dual;
+        let full = self.count_full(size_of_rest).min(count.saturating_sub(1));
+        let dual = self.lp.dual(&self.gains[full..]);
+        let size = size_of_rest(full, dual);
+
+        let mut alpha = self.gains.clone();
+        for (alpha, room) in alpha.iter_mut().zip(&self.rooms[..full]) {
+            let share = if self.lp.p().is_infinite() {
+                0.0
+            } else {
+                power((room / size).abs(), self.lp.p() - 1.0)
+            };
+            *alpha = alpha.min(dual * share);
+        }
+        let conceded =
+            dot(&zip(&self.gains[..full], &alpha, |gain, alpha| gain - alpha), &self.rooms);
+        let remainder = (margin - (conceded * slack + underflow)).next_down();
+        (remainder / (self.lp.dual(&alpha) * slack).next_up()).next_down().max(0.0)
+    }
+}

@@ -1,0 +1,59 @@
+//! Arithmetic on `f64` slices.
+
+/// Sums `term(a, b)` in eight independent lanes, which lets the compiler vectorise it.
+#[inline(always)]
+pub(crate) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
+    let length = a.len().min(b.len());
+    let ((a_lanes, a_rest), (b_lanes, b_rest)) =
+        (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
+    let mut lanes = [0.0; 8];
+    for (a, b) in a_lanes.iter().zip(b_lanes) {
+        for lane in 0..8 {
+            lanes[lane] += term(a[lane], b[lane]);
+        }
+    }
+    let rest: f64 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    lanes.iter().sum::<f64>() + rest
+}
+
+#[inline(always)]
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
+    sum_pairs(a, b, |a, b| a * b)
+}
+
+/// `target += factor * source`
+#[inline(always)]
+pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
+    for (target, source) in target.iter_mut().zip(source) {
+        *target += factor * source;
+    }
+}
+
+pub(crate) fn scale(values: &mut [f64], factor: f64) {
+    for value in values {
+        *value *= factor;
+    }
+}
+
+/// Combines two slices element by element.
+#[inline(always)]
+pub(crate) fn zip(a: &[f64], b: &[f64], combine: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    a.iter().zip(b).map(|(&a, &b)| combine(a, b)).collect()
+}
+
+pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
+    values
+        .iter()
+        .fold(0.0, |largest, value| if value.abs() > largest { value.abs() } else { largest })
+}
+
+/// The upper median, if there are values. Reorders them.
+pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
+    let middle = values.len() / 2;
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+}
+
+/// −1, 0 or 1.
+pub(crate) fn sign(value: f64) -> f64 {
+    if value == 0.0 { 0.0 } else { value.signum() }
+}
