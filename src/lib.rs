@@ -1,4 +1,5 @@
 //! x
+pub mod baselines;
 mod data;
 mod error;
 mod estimator;
@@ -12,6 +13,7 @@ mod risk;
 mod simd;
 mod smoothing;
 mod solver;
+pub mod synthetic;
 mod threat;
 mod vector;
 

@@ -131,21 +131,31 @@ impl Cholesky {
 
     /// `L⁻¹·v`
     pub fn solve(&self, v: &[f64]) -> Vec<f64> {
-        let mut solution = Vec::with_capacity(v.len());
-        for (i, (row, value)) in self.rows.iter().zip(v).enumerate() {
-            solution.push((value - dot(row, &solution)) / row[i]);
-        }
-        solution
+        solve_lower(&self.rows, v)
     }
 
     /// `L⁻ᵀ·v`
     pub fn transpose_solve(&self, v: &[f64]) -> Vec<f64> {
-        let mut solution = v.to_vec();
-        for (i, row) in self.rows.iter().enumerate().take(v.len()).rev() {
-            solution[i] /= row[i];
-            let known = solution[i];
-            add_scaled(&mut solution[..i], -known, row);
-        }
-        solution
+        solve_lower_transposed(&self.rows, v)
     }
+}
+
+/// `L⁻¹·v`, where row `i` of `L` has `i + 1` entries.
+pub(crate) fn solve_lower(rows: &[Vec<f64>], v: &[f64]) -> Vec<f64> {
+    let mut solution = Vec::with_capacity(v.len());
+    for (i, (row, value)) in rows.iter().zip(v).enumerate() {
+        solution.push((value - dot(row, &solution)) / row[i]);
+    }
+    solution
+}
+
+/// `L⁻ᵀ·v`, where row `i` of `L` has `i + 1` entries.
+pub(crate) fn solve_lower_transposed(rows: &[Vec<f64>], v: &[f64]) -> Vec<f64> {
+    let mut solution = v.to_vec();
+    for (i, row) in rows.iter().enumerate().take(v.len()).rev() {
+        solution[i] /= row[i];
+        let known = solution[i];
+        add_scaled(&mut solution[..i], -known, row);
+    }
+    solution
 }

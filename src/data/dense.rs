@@ -11,7 +11,7 @@ use crate::parallel;
 use crate::simd::{self, Lane, PADDING};
 
 /// A block of this many bytes stays in the first-level cache between its two readings.
-const BLOCK_BYTES: usize = 16 * 1024;
+const BLOCK_BYTES: usize = 8 * 1024;
 
 pub(super) struct Dense<'a, T: Clone> {
     layout: Layout<'a, T>,
@@ -45,18 +45,22 @@ impl<'a, T: Lane> Dense<'a, T> {
         }
     }
 
-    /// Visits `rows` in blocks that fit the cache. A block's values may run on past its last row.
+    /// Visits `rows` in blocks that fit the cache. At least `PADDING` values follow a block's last row.
     fn for_each_block(&self, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &[T])) {
-        let length =
-            (BLOCK_BYTES / (self.width * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
+        let length = (crate::knob("BB", 131072.0) as usize / (self.width * size_of::<T>()))
+            .next_multiple_of(8)
+            .clamp(8, BLOCK);
         let mut buffer = Vec::new();
         for start in rows.clone().step_by(length) {
             let block = start..rows.end.min(start + length);
-            if let Layout::Packed(values) = &self.layout {
+            if let Layout::Packed(values) = &self.layout
+                && block.end * self.width + PADDING <= values.len()
+            {
                 visit(block, &values[start * self.width..]);
             } else {
                 buffer.clear();
                 block.clone().for_each(|row| buffer.extend_from_slice(self.values(row)));
+                buffer.extend([T::zero(); PADDING]);
                 visit(block, &buffer);
             }
         }
@@ -70,7 +74,7 @@ impl<'a, T: Lane> Dense<'a, T> {
 
     fn gather_as<U: Lane>(&self, request: &Gather<'_>) -> Table<'static> {
         let (height, width) = (request.rows.len(), request.columns.len());
-        let mut values = vec![U::zero(); height * width];
+        let mut values = vec![U::zero(); height * width + PADDING];
         let pieces = values.chunks_mut(BLOCK * width).zip(request.rows.chunks(BLOCK));
         parallel::map(pieces, 2 * height * width, |(values, rows)| {
             let mut chosen = Vec::new();

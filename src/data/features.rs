@@ -55,7 +55,7 @@ macro_rules! element {
 element!(f32);
 element!(f64);
 
-fn check_width(rows: usize, columns: usize) -> Result<()> {
+pub(crate) fn check_width(rows: usize, columns: usize) -> Result<()> {
     check::limit("columns", &[columns], MAX_COLUMNS)?;
     if columns == 0 { Err(Error::Empty { rows, columns }) } else { Ok(()) }
 }

@@ -48,11 +48,6 @@ impl Frame {
             scales.iter().map(|scale| scale.unwrap_or(typical).clamp(SCALES.0, SCALES.1)).collect();
         Self { centre, scale }
     }
-
-    /// The frame that changes nothing.
-    pub fn identity(width: usize) -> Self {
-        Self { centre: vec![0.0; width], scale: vec![1.0; width] }
-    }
 }
 
 /// The non-zero values of the `picks`, column by column, and where each column starts.

@@ -92,6 +92,14 @@ impl Targets {
         }
     }
 
+    /// The weight of the rows for which `counts` holds.
+    pub fn share(&self, counts: impl Fn(usize) -> bool) -> f64 {
+        match self.weights {
+            Some(_) => self.mean(|row| f64::from(counts(row))).min(1.0),
+            None => (0..self.len()).filter(|&row| counts(row)).count() as f64 / self.size,
+        }
+    }
+
     pub fn check_both_classes(&self) -> Result<()> {
         match self.shares.iter().filter(|&&share| share > 0.0).count() {
             2 => Ok(()),

@@ -74,8 +74,19 @@ impl Sample<'_> {
         Gather { rows, columns, shift, unit, adjust: None, precise: false }
     }
 
-    /// A standardised `f32` copy of about `count` rows, weighted to stand for them all.
-    pub fn subsample(&self, count: usize, seed: u64) -> Sample<'static> {
+    /// Standardised `f32` copies of about so many rows, in rising order, each weighted to stand for all.
+    pub fn subsamples(&self, sizes: &[usize], seed: u64) -> Vec<Sample<'static>> {
+        let mut copies: Vec<Sample<'static>> = Vec::new();
+        for &size in sizes.iter().rev() {
+            // Each is drawn from the last, which is quicker to read than the table.
+            let copy = copies.last().unwrap_or(self).subsample(size, seed);
+            copies.push(copy);
+        }
+        copies.reverse();
+        copies
+    }
+
+    fn subsample(&self, count: usize, seed: u64) -> Sample<'static> {
         let (picks, weights) = self.targets.draw(count, seed);
         let columns: Vec<usize> = (0..self.width()).collect();
         let positive = picks.iter().map(|&row| self.targets.positive[row]).collect();

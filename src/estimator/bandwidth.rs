@@ -77,12 +77,18 @@ pub(super) enum Choice {
 /// The default rule's value for `size` rows, in the objective's margin units, from a start of size 1.
 pub(super) fn rule_of_thumb(objective: &Objective<'_>, start: &[f64], size: f64) -> f64 {
     let (margins, targets) = (objective.margins(start), &objective.sample.targets);
-    let active = start[..objective.sample.width()].iter().filter(|&&weight| weight != 0.0).count();
+    let theta = &start[..objective.sample.width()];
+    let active = if objective.reach.is_sparse() {
+        theta.iter().filter(|&&weight| weight != 0.0).count() + crate::knob("KPLUS", 1.0) as usize
+    } else {
+        theta.len()
+    };
     let c =
-        if objective.reach.is_sparse() { crate::knob("CI", 0.35) } else { crate::knob("C2", 0.35) };
+        if objective.reach.is_sparse() { crate::knob("CI", 0.8) } else { crate::knob("C2", 0.6) };
+    let columns = theta.len() as f64;
     c * spread(&margins, targets)
-        * (active.max(1) as f64 / size).min(1.0).powf(crate::knob("POW", 0.2))
-        * 0.01_f64.powf(0.2 - crate::knob("POW", 0.2))
+        * (active as f64 / size).min(1.0).powf(0.2)
+        * (columns / (columns + crate::knob("G", 4.0))).powf(crate::knob("GP", 1.0))
 }
 
 /// A standard deviation that wild rows cannot inflate: distances from the median are capped at a

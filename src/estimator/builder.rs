@@ -8,8 +8,9 @@ use std::sync::Arc;
 use ndarray::{ArrayView1, AsArray};
 
 use super::bandwidth::Bandwidth;
+use super::outcome::into_model;
 use super::progress::{Callback, Progress};
-use super::trainer::{Trainer, into_model};
+use super::trainer::Trainer;
 use crate::data::{Features, Label, Labelled, Weighting};
 use crate::error::{Result, check};
 use crate::float::{Float, widen_all};
@@ -84,10 +85,10 @@ impl<F, L> Default for Builder<F, L> {
 
 impl<F: Float, L: Label> Builder<F, L> {
     /// Dohmatob's estimator as printed: the Gaussian step, no intercept, [`Bandwidth::Paper`], and one
-    /// descent from the mean of `y·x`, to a tolerance of 10⁻⁸. Later setters can change any of these.
+    /// descent from the mean of `y·x`, to a tolerance of 10⁻⁷. Later setters can change any of these.
     pub fn paper(mut self) -> Self {
         self.settings.origin = Origin::Mean;
-        self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(1e-8)
+        self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(1e-7)
     }
 
     /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2.
@@ -131,7 +132,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// Descend from this model alone, with no search. A constant model has no direction, so the
     /// search runs after all.
     pub fn warm_start(mut self, model: &RobustLinear<F, L>) -> Self {
-        self.settings.origin = Origin::Warm(widen_all(model.weights()), model.intercept().widen());
+        let warm = Origin::Warm(widen_all(model.weights()), model.intercept().widen());
+        self.settings.origin = if model.is_constant() { Origin::Search(None) } else { warm };
         self
     }
 
@@ -142,7 +144,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Stop when a Newton step promises to lower the objective by less than this share of it. The
+    /// Stop when a Newton step promises to lower the objective by less than this share of it, or of 0.01 if that is more. The
     /// default is 10⁻⁵.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = tolerance;
@@ -230,8 +232,7 @@ impl<F: Float, L: Label> Builder<F, L> {
             }
             _ => {}
         }
-        let attacker = Attacker::new::<F>(&self.settings.threat, data.rows.width())?;
-        attacker.check_ranges(&*data.rows)?;
+        let attacker = Attacker::for_rows::<F>(&self.settings.threat, &*data.rows)?;
         Ok((data, attacker))
     }
 }

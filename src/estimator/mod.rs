@@ -3,6 +3,7 @@
 mod bandwidth;
 mod builder;
 mod intercept;
+mod outcome;
 mod progress;
 mod race;
 mod selection;
@@ -16,7 +17,7 @@ pub use builder::Builder;
 pub use progress::{Progress, Stage};
 pub use selection::CrossValidation;
 
-pub(crate) use trainer::{Outcome, into_model};
+pub(crate) use outcome::{Outcome, into_model};
 
 use crate::data::{Features, Label};
 use crate::error::Result;

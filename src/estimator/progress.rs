@@ -1,5 +1,6 @@
 //! What a fit tells its progress callback.
 
+use std::cell::Cell;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -23,7 +24,7 @@ pub struct Progress {
     pub iteration: usize,
     /// The number of rows in use.
     pub rows: usize,
-    /// The least objective on those rows so far. Before the first round it is the best start's robust error.
+    /// The least objective on those rows so far.
     pub objective: f64,
 }
 
@@ -32,23 +33,33 @@ pub(super) type Callback = Arc<dyn Fn(&Progress) -> ControlFlow<()> + Send + Syn
 /// Passes progress on, and remembers a request to stop.
 pub(super) struct Monitor<'a> {
     callback: Option<&'a Callback>,
-    rounds: usize,
-    pub interrupted: bool,
+    rounds: Cell<usize>,
+    interrupted: Cell<bool>,
 }
 
 impl<'a> Monitor<'a> {
     pub fn new(callback: Option<&'a Callback>) -> Self {
-        Self { callback, rounds: 0, interrupted: false }
+        Self { callback, rounds: Cell::new(0), interrupted: Cell::new(false) }
     }
 
-    pub fn searched(&mut self, rows: usize, objective: f64) {
-        _ = self.tell(Progress { stage: Stage::Search, iteration: self.rounds, rows, objective });
-        self.rounds += 1;
+    pub fn is_interrupted(&self) -> bool {
+        self.interrupted.get()
     }
 
-    pub fn tell(&mut self, progress: Progress) -> ControlFlow<()> {
-        self.interrupted = self.interrupted
-            || self.callback.is_some_and(|callback| callback(&progress).is_break());
-        if self.interrupted { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    pub fn searched(&self, rows: usize, objective: f64) {
+        self.rounds.update(|rounds| rounds + 1);
+        _ = self.tell(Progress {
+            stage: Stage::Search,
+            iteration: self.rounds.get(),
+            rows,
+            objective,
+        });
+    }
+
+    pub fn tell(&self, progress: Progress) -> ControlFlow<()> {
+        self.interrupted.update(|stop| {
+            stop || self.callback.is_some_and(|callback| callback(&progress).is_break())
+        });
+        if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }

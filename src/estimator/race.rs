@@ -1,72 +1,94 @@
 //! Descents from several starts, on growing samples, until one is left.
 //!
-//! After each round, a runner drops out if the leader is significantly better on that sample, or if
-//! it has reached the same minimum as a better one. So most of the search never sees most of the rows.
+//! A runner drops out once the leader is significantly better, or once it has reached the same
+//! minimum as a better one. So most of the search never sees most of the rows.
 
+use crate::data::Targets;
 use crate::knob;
 use crate::parallel;
-use crate::risk::{Objective, Slopes};
-use crate::solver::{Point, Stopping, minimise, unobserved};
+use crate::risk::Objective;
+use crate::solver::{Problem, Stopping, minimise, unobserved};
 
-pub(super) struct Runner {
-    pub position: Vec<f64>,
-    pub value: f64,
-    pub errors: f64,
-}
-
-impl From<Point<Slopes>> for Runner {
-    fn from(point: Point<Slopes>) -> Self {
-        Self {
-            position: point.position,
-            value: if point.value.is_nan() { f64::INFINITY } else { point.value },
-            errors: point.slopes.errors,
-        }
-    }
-}
-
-/// Descends from each position, and returns the results, best first.
-pub(super) fn round(objective: &Objective<'_>, positions: Vec<Vec<f64>>) -> Vec<Runner> {
+/// A rough descent from `position`: enough to tell minima apart.
+pub(super) fn descend(objective: &Objective<'_>, position: Vec<f64>) -> Vec<f64> {
     let stopping =
-        Stopping { tolerance: knob("RTOL", 1e-3), iterations: knob("RIT", 20.0) as usize };
-    let work = 10 * positions.len() * objective.sample.rows.work();
-    let descend = |position| {
-        let descent = minimise(objective, position, stopping, unobserved);
-        if knob("TRACE", 0.0) > 0.0 {
-            eprintln!(
-                "race n={} it={} {:?} {:.5} err {:.5} nz {}",
-                objective.sample.targets.len(),
-                descent.iterations,
-                descent.stop,
-                descent.point.value,
-                descent.point.slopes.errors,
-                descent.point.position.iter().filter(|v| **v != 0.0).count()
-            );
-        }
-        Runner::from(descent.point)
-    };
-    let mut runners = parallel::map(positions, work, descend);
-    runners.sort_by(|a, b| a.value.total_cmp(&b.value));
-    runners
+        Stopping { tolerance: knob("RTOL", 2e-3), iterations: knob("RIT", 20.0) as usize };
+    let descent = minimise(objective, objective.evaluate(position), stopping, unobserved);
+    if knob("TRACE", 0.0) > 0.0 {
+        eprintln!(
+            "race n={} it={} {:?} {:.5} err {:.5} nz {}",
+            objective.sample.targets.len(),
+            descent.iterations,
+            descent.stop,
+            descent.point.value,
+            descent.point.slopes.errors,
+            descent.point.position.iter().filter(|v| **v != 0.0).count()
+        );
+    }
+    descent.point.position
 }
 
-/// The runners, given best first, that a larger sample could still show to be the best.
-pub(super) fn survivors(objective: &Objective<'_>, runners: Vec<Runner>) -> Vec<Runner> {
+/// Descends from every position, and returns the [`survivors`].
+pub(super) fn round(objective: &Objective<'_>, positions: Vec<Vec<f64>>) -> (Vec<Vec<f64>>, f64) {
+    let work = 10 * positions.len() * objective.sample.rows.work();
+    survivors(objective, parallel::map(positions, work, |position| descend(objective, position)))
+}
+
+/// The positions that a larger sample could still show to be the best, best first, and the least value.
+pub(super) fn survivors(
+    objective: &Objective<'_>,
+    positions: Vec<Vec<f64>>,
+) -> (Vec<Vec<f64>>, f64) {
     let targets = &objective.sample.targets;
-    let mut kept: Vec<(Runner, Vec<f64>)> = Vec::new();
+    let work = positions.len() * objective.sample.rows.work();
+    let mut runners = parallel::map(positions, work, |position| Runner::new(objective, position));
+    runners.sort_by(|a, b| a.value.total_cmp(&b.value));
+
+    let mut kept: Vec<Runner> = Vec::new();
     for runner in runners {
-        let losses = objective.loss.values(&objective.margins(&runner.position));
-        let distance =
-            |other: &[f64]| targets.mean(|row| (losses[row] - other[row]).powi(2)).sqrt();
-        let beaten = kept.first().is_some_and(|(leader, other)| {
-            runner.value - leader.value > knob("Z", 2.5) * distance(other) / targets.size.sqrt()
-        });
-        if !beaten
-            && kept
-                .iter()
-                .all(|(_, other)| distance(other) > knob("SAME", 0.1) * runner.value.sqrt())
+        let is_beaten =
+            kept.first().is_some_and(|leader| runner.trails(leader, knob("Z", 2.5), targets));
+        if !is_beaten
+            && kept.iter().all(|other| {
+                runner.distance(other, targets) > knob("SAME", 0.2) * runner.value.max(0.01).sqrt()
+            })
         {
-            kept.push((runner, losses));
+            kept.push(runner);
         }
     }
-    kept.into_iter().map(|(runner, _)| runner).collect()
+    let least = kept.first().map_or(1.0, |leader| leader.value);
+    (kept.into_iter().map(|runner| runner.position).collect(), least)
+}
+
+/// Whether the first position is about as good as each of the others.
+pub(super) fn holds_its_own(objective: &Objective<'_>, positions: &[Vec<f64>]) -> bool {
+    let mut runners = positions.iter().map(|position| Runner::new(objective, position.clone()));
+    runners.next().is_some_and(|first| {
+        runners.all(|other| !first.trails(&other, 1.0, &objective.sample.targets))
+    })
+}
+
+struct Runner {
+    position: Vec<f64>,
+    value: f64,
+    losses: Vec<f64>,
+}
+
+impl Runner {
+    fn new(objective: &Objective<'_>, position: Vec<f64>) -> Self {
+        let position = objective.retract(position);
+        let losses = objective.loss.values(&objective.margins(&position));
+        Self { value: objective.sample.targets.mean(|row| losses[row]), position, losses }
+    }
+
+    /// The root mean square difference of the rows' losses.
+    fn distance(&self, other: &Self, targets: &Targets) -> f64 {
+        targets.mean(|row| (self.losses[row] - other.losses[row]).powi(2)).sqrt()
+    }
+
+    /// Whether it is worse than `other` by more than so many standard errors of their paired difference.
+    fn trails(&self, other: &Self, standard_errors: f64, targets: &Targets) -> bool {
+        self.value - other.value
+            > standard_errors * self.distance(other, targets) / targets.size.sqrt()
+    }
 }

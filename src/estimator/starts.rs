@@ -8,21 +8,15 @@ use crate::data::{Sample, class_sign};
 use crate::knob;
 use crate::parallel;
 use crate::risk::{Loss, Objective, Reach, Scale};
-use crate::solver::{Stopping, minimise, unobserved};
+use crate::solver::{Problem, Stopping, minimise, unobserved};
 use crate::vector::{dot, median, zip};
-
-/// A position whose weights have size 1, with its robust error on the rows that ranked it.
-#[derive(Clone)]
-pub(super) struct Start {
-    pub position: Vec<f64>,
-    pub error: f64,
-}
 
 /// A direction, held cheaply until it is needed.
 #[derive(Clone)]
 pub(super) enum Direction {
     Weights(Vec<f64>),
-    Column(usize, f64),
+    /// Equal weights, with these signs, on a few columns.
+    Columns(Vec<(usize, f64)>),
     /// From a negative row to a positive one.
     Pair(usize, usize),
 }
@@ -49,32 +43,67 @@ pub(super) fn tamed<'a>(sample: &Sample<'a>) -> Sample<'a> {
     Sample { targets, ..sample.clone() }
 }
 
-/// Convex adversarial training against each of `reaches` in turn, each fit starting from the last.
-pub(super) fn convex(objective: &Objective<'_>, reaches: &[Reach]) -> Vec<Direction> {
+/// How many starts to race. In few dimensions, minima are many and far apart, and descents are cheap.
+pub(super) fn usual_count(width: usize) -> usize {
+    ((knob("K", 20.0) / (width as f64).sqrt()) as usize)
+        .clamp(knob("KMIN", 3.0) as usize, knob("KMAX", 10.0) as usize)
+}
+
+/// Convex adversarial training at falling shares of the radius, each fit starting from the last.
+pub(super) fn convex(objective: &Objective<'_>, reach_at: impl Fn(f64) -> Reach) -> Vec<Direction> {
     let width = objective.sample.width();
     let mut position = vec![0.0; width + 1];
-    let mut solve = |reach| {
+    let solve = |share| {
         let objective = Objective {
-            reach,
+            reach: &reach_at(share),
             loss: if knob("HINGE", 0.5) > 0.0 {
                 Loss::Hinge(knob("HINGE", 0.5))
             } else {
                 Loss::Logistic
             },
-            scale: Scale::Ridge(knob("RIDGE", 1.0) / objective.sample.targets.size),
+            scale: Scale::Ridge(knob("RIDGE", 5.0) / objective.sample.targets.size),
             rounding: 0.1,
             ..*objective
         };
         let stopping =
-            Stopping { tolerance: knob("CTOL", 3e-3), iterations: knob("CIT", 20.0) as usize };
-        let descent = minimise(&objective, std::mem::take(&mut position), stopping, unobserved);
+            Stopping { tolerance: knob("CTOL", 1e-3), iterations: knob("CIT", 20.0) as usize };
+        let descent = minimise(
+            &objective,
+            objective.evaluate(std::mem::take(&mut position)),
+            stopping,
+            unobserved,
+        );
         if knob("TRACE", 0.0) > 0.0 {
             eprintln!("convex {} {:?} {}", descent.iterations, descent.stop, descent.point.value);
         }
         position = descent.point.position;
-        Direction::Weights(position[..width].to_vec())
+        position[..width].to_vec()
     };
-    reaches.iter().map(&mut solve).collect()
+    let solutions = [knob("S1", 1.0), knob("S2", 0.5), knob("S3", 0.1)]
+        .into_iter()
+        .filter(|s| *s > 0.0)
+        .map(solve)
+        .collect::<Vec<_>>();
+    let tallies = tallies(&solutions[knob("TS", 0.0) as usize]);
+    solutions.into_iter().map(Direction::Weights).chain(tallies).collect()
+}
+
+/// Votes of the few columns that weigh most in `weights`. On discrete columns such a count is often
+/// the best rule, and no descent from a dense start finds it.
+fn tallies(weights: &[f64]) -> impl Iterator<Item = Direction> + use<> {
+    let heaviest =
+        top_columns(weights, knob("TALLY2", 6.0) as usize, |column| weights[column].abs());
+    (2..=heaviest.len()).map(move |count| Direction::Columns(heaviest[..count].to_vec()))
+}
+
+/// The `count` columns of greatest merit, each with the sign that it has in `values`, which is not zero.
+fn top_columns(values: &[f64], count: usize, merit: impl Fn(usize) -> f64) -> Vec<(usize, f64)> {
+    let mut columns: Vec<(f64, usize)> = (0..values.len())
+        .filter(|&column| values[column] != 0.0)
+        .map(|column| (merit(column), column))
+        .collect();
+    columns.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    columns.into_iter().take(count).map(|(_, column)| (column, values[column].signum())).collect()
 }
 
 /// The gap between the class means, the columns that look best alone, and random pairs of opposite rows.
@@ -89,21 +118,17 @@ pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
     let merit = |column: usize| {
         (gap[column].abs() - reach.cost_of_column(column, gap[column])) / squares[column].sqrt()
     };
-    let mut columns: Vec<(f64, usize)> = (0..gap.len())
-        .filter(|&column| gap[column] != 0.0)
-        .map(|column| (merit(column), column))
-        .collect();
-    columns.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-    let columns = columns
-        .into_iter()
-        .take(knob("AXES", 16.0) as usize)
-        .map(|(_, column)| Direction::Column(column, gap[column].signum()));
+    let best = top_columns(&gap, knob("AXES", 12.0) as usize, merit);
 
     let mut directions = vec![
         Direction::Weights(reach.steepest(&gap)),
         Direction::Weights(zip(&gap, &squares, |gap, square| gap / square.max(f64::MIN_POSITIVE))),
     ];
-    directions.extend(columns);
+    directions.extend(best.iter().map(|&column| Direction::Columns(vec![column])));
+    directions.extend(
+        (2..=best.len().min(knob("TALLY", 6.0) as usize))
+            .map(|count| Direction::Columns(best[..count].to_vec())),
+    );
     let [negatives, positives] = [false, true].map(|class| {
         (0..targets.len()).filter(|&row| targets.positive[row] == class).collect::<Vec<_>>()
     });
@@ -111,7 +136,7 @@ pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut pick = |rows: &[usize]| rows[rng.random_range(0..rows.len())];
         directions.extend(
-            (0..knob("PAIRS", 32.0) as usize)
+            (0..knob("PAIRS", 4.0) as usize * usual_count(sample.width()))
                 .map(|_| Direction::Pair(pick(&negatives), pick(&positives))),
         );
     }
@@ -119,12 +144,15 @@ pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
 }
 
 impl Direction {
-    /// The position of size 1 with no intercept, unless the direction is zero. Pairs are rows of `sample`.
-    fn position(&self, objective: &Objective<'_>, sample: &Sample<'_>) -> Option<Vec<f64>> {
+    /// The position of size 1 with no intercept, unless the direction is zero.
+    fn position(&self, objective: &Objective<'_>) -> Option<Vec<f64>> {
+        let sample = objective.sample;
         let mut position = vec![0.0; sample.width() + 1];
         match *self {
             Self::Weights(ref weights) => position[..weights.len()].copy_from_slice(weights),
-            Self::Column(column, sign) => position[column] = sign,
+            Self::Columns(ref columns) => {
+                columns.iter().for_each(|&(column, sign)| position[column] = sign)
+            }
             Self::Pair(from, to) => {
                 for (row, sign) in [(from, -1.0), (to, 1.0)] {
                     sample
@@ -140,31 +168,54 @@ impl Direction {
     }
 }
 
-/// The `count` directions with the least robust error on the objective's sample, each with its best intercept.
+/// Up to `count` positions of size 1 with few robust errors, best first, each with its best
+/// intercept. One that errs on much the same rows as a better one is passed over.
 pub(super) fn rank(
     objective: &Objective<'_>,
-    source: &Sample<'_>,
     directions: &[Direction],
     count: usize,
-) -> Vec<Start> {
-    let objective = Objective { scale: Scale::Sphere(1.0), rounding: 0.0, ..*objective };
-    let targets = &objective.sample.targets;
-    let judge = |direction| {
-        let margins = objective.margins(&Direction::position(direction, &objective, source)?);
-        let unshifted = || (0.0, targets.mean(|row| f64::from(margins[row] <= 0.0)));
-        Some((
-            direction,
-            if objective.intercept { best_shift(&margins, targets) } else { unshifted() },
-        ))
+) -> Vec<Vec<f64>> {
+    let (sample, targets) = (objective.sample, &objective.sample.targets);
+    let judge = |direction: &Direction| {
+        let margins = objective.margins(&direction.position(objective)?);
+        let unshifted = || (0.0, targets.share(|row| margins[row] <= 0.0));
+        let (shift, error) =
+            if objective.intercept { best_shift(&margins, targets) } else { unshifted() };
+        let wrong = margins
+            .iter()
+            .zip(&*targets.positive)
+            .map(|(margin, &positive)| margin + class_sign(positive) * shift <= 0.0);
+        Some(Judged { shift, error, wrong: wrong.collect() })
     };
-    let work = directions.len() * (objective.sample.rows.work() + source.width());
-    let mut judged: Vec<_> = parallel::map(directions, work, judge).into_iter().flatten().collect();
+    let verdicts = parallel::map(directions, directions.len() * 2 * sample.rows.work(), judge);
+    let mut judged: Vec<_> = directions
+        .iter()
+        .zip(verdicts)
+        .filter_map(|(direction, verdict)| Some((direction, verdict?)))
+        .collect();
     // Rounding must not split ties: among equals, earlier directions are the better founded.
-    judged.sort_by_key(|(_, (_, error))| (error * 1e9).round() as i64);
-    let start = |(direction, (shift, error)): (&Direction, (f64, f64))| {
-        let mut position = direction.position(&objective, source)?;
-        position[source.width()] = shift;
-        Some(Start { position, error })
+    judged.sort_by_key(|(_, verdict)| (verdict.error * 1e9).round() as i64);
+
+    let mut chosen: Vec<(&Direction, Judged)> = Vec::new();
+    for (direction, verdict) in judged {
+        let disagreement =
+            |other: &Judged| targets.share(|row| verdict.wrong[row] != other.wrong[row]);
+        if chosen.len() < count
+            && chosen.iter().all(|(_, other)| disagreement(other) > knob("DIV", 0.2) * other.error)
+        {
+            chosen.push((direction, verdict));
+        }
+    }
+    let start = |(direction, verdict): (&Direction, Judged)| {
+        let mut position = direction.position(objective)?;
+        position[sample.width()] = verdict.shift;
+        Some(position)
     };
-    judged.into_iter().take(count).filter_map(start).collect()
+    chosen.into_iter().filter_map(start).collect()
+}
+
+struct Judged {
+    shift: f64,
+    error: f64,
+    wrong: Vec<bool>,
 }

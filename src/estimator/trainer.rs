@@ -1,33 +1,28 @@
-//! The fit, from checked rows to a model.
+//! The fit: find starts, choose the bandwidth, race, and finish on all rows.
 
 use std::sync::Arc;
 
 use super::bandwidth::{Choice, rule_of_thumb};
 use super::builder::{Origin, Settings};
+use super::outcome::Outcome;
 use super::progress::{Monitor, Progress, Stage};
-use super::race::{self, Runner};
-use super::starts::{self, Direction, Start};
-use crate::data::{Frame, Label, Labelled, Sample, Table, Targets, class_sign};
-use crate::error::{Result, check};
-use crate::float::{Float, widen_all};
+use super::race;
+use super::starts::{self, Direction};
+use crate::data::{Frame, Sample, Table, Targets, class_sign};
+use crate::error::{Error, Result};
 use crate::knob;
-use crate::model::{FitReport, RobustLinear};
 use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::smoothing::steepness;
-use crate::solver::{StopReason, Stopping, minimise};
-use crate::threat::{Attacker, Threat};
+use crate::solver::{Problem, Stopping, minimise};
+use crate::threat::Attacker;
 use crate::vector::{dot, zip};
 
-/// A minimiser in the data's own units, `f(x) = weights·(x − centre) + offset`, and how it was reached.
-pub(crate) struct Outcome {
-    pub weights: Vec<f64>,
-    pub centre: Vec<f64>,
-    pub offset: f64,
-    pub bandwidth: Option<f64>,
-    pub objective: f64,
-    pub iterations: usize,
-    pub stop: StopReason,
-}
+/// How often the default bandwidth may be halved because it smooths a good start away.
+const MAX_HALVINGS: usize = 8;
+/// The most steps from the search's bandwidth down to a narrower one that the user chose.
+const MAX_NARROWINGS: usize = 12;
+/// The rounding of a reach's creases during the search, and in the stages that end the fit.
+const ROUNDINGS: [f64; 3] = [0.1, 0.01, 0.001];
 
 /// What fits at several radii have in common.
 pub(super) struct Trainer<'a> {
@@ -35,10 +30,18 @@ pub(super) struct Trainer<'a> {
     attacker: &'a Attacker,
     frame: Arc<Frame>,
     full: Sample<'a>,
-    /// Compact copies of more and more rows. The first is where starts are found.
+    /// Compact copies of more and more rows, for the search.
     levels: Vec<Sample<'a>>,
     choice: Choice,
     steepness: f64,
+}
+
+/// A fit at one radius. Its positions are in standard coordinates, and its widths in `reach.unit`s.
+struct Fit<'a> {
+    trainer: &'a Trainer<'a>,
+    eps: f64,
+    reach: Reach,
+    monitor: Monitor<'a>,
 }
 
 impl<'a> Trainer<'a> {
@@ -52,237 +55,240 @@ impl<'a> Trainer<'a> {
         let steepness = steepness(&*settings.smoothing)?;
         let frame = Arc::new(Frame::new(&**rows, &targets, settings.intercept));
         let full = Sample { rows: rows.clone(), targets, frame: Some(frame.clone()) };
-
-        let (height, mut levels) = (rows.height(), Vec::new());
-        let mut count =
-            (knob("M0", 1024.0) as usize).max((knob("MD", 3.0) * rows.width() as f64) as usize);
-        if !matches!((&settings.origin, choice), (Origin::Mean, Choice::Absolute(_))) {
-            levels.push(
-                full.subsample(if 2 * count > height { height } else { count }, settings.seed),
-            );
-            loop {
-                count *= knob("GROW", 4.0) as usize;
-                if knob("TOP", 4.0) as usize * count > height {
-                    break;
-                }
-                levels.push(full.subsample(count, settings.seed));
-            }
+        let mut sizes = level_sizes(rows.height(), rows.width());
+        match settings.origin {
+            Origin::Search(_) => {}
+            // A single descent gains from samples only by covering its first, long steps cheaply.
+            Origin::Mean => sizes.retain(|size| knob("PM", 8.0) as usize * size <= rows.height()),
+            Origin::Warm(..) => sizes.clear(),
         }
+        let levels = full.subsamples(&sizes, settings.seed);
         Ok(Self { settings, attacker, frame, full, levels, choice, steepness })
     }
 
-    fn objective<'o>(
-        &'o self,
-        sample: &'o Sample<'o>,
-        reach: &'o Reach,
-        width: f64,
-    ) -> Objective<'o> {
-        let (loss, intercept) = (Loss::Step(&*self.settings.smoothing), self.settings.intercept);
+    fn at(&self, eps: f64) -> Fit<'_> {
+        let reach = Reach::new(self.attacker, &self.frame, eps);
+        Fit { trainer: self, eps, reach, monitor: Monitor::new(self.settings.progress.as_ref()) }
+    }
+
+    /// Fits at an `eps` that lies a `share` of the way between those of two earlier fits, with no search.
+    pub fn fit_between(&self, eps: f64, ends: [&Outcome; 2], share: f64) -> Outcome {
+        let fit = self.at(eps);
+        let mix = |low: f64, high: f64| low + share * (high - low);
+        let [low, high] =
+            ends.map(|end| [self.standard_weights(&end.weights), vec![end.offset]].concat());
+        let [narrow, wide] = ends.map(|end| end.bandwidth.unwrap_or(fit.reach.unit));
+        let width = mix(narrow, wide) / fit.reach.unit;
+        // The mix is all but converged, unless the two ends lie in different basins.
+        let starts = [zip(&low, &high, mix), low, high];
+        let finalists = if race::holds_its_own(&fit.objective(self.scout(), width), &starts) {
+            starts[..1].to_vec()
+        } else {
+            fit.race(starts.into(), width)
+        };
+        fit.finish(finalists, width)
+    }
+
+    pub fn fit(&self, eps: f64) -> Result<Outcome> {
+        let fit = self.at(eps);
+        let starts = fit.starts();
+        let best = starts
+            .first()
+            .ok_or(Error::Overflow { what: "the dual norm of every start", row: None })?;
+
+        let usual = || {
+            self.steepness * rule_of_thumb(&fit.exact(self.scout()), best, self.full.targets.size)
+        };
+        let (finalists, width) = match self.choice {
+            Choice::Absolute(h) if !matches!(self.settings.origin, Origin::Search(_)) => {
+                let width = h / fit.reach.unit;
+                (fit.race(starts, width), width)
+            }
+            Choice::Absolute(h) => {
+                let (usual, width) = (usual(), h / fit.reach.unit);
+                (fit.narrow(starts, usual, width), width)
+            }
+            Choice::Relative(factor) => {
+                let usual = usual();
+                (fit.narrow(starts, usual, factor * usual), factor * usual)
+            }
+            Choice::Auto => {
+                let usual = usual();
+                fit.race_with_safeguard(&starts, usual)
+            }
+        };
+        Ok(fit.finish(finalists, width))
+    }
+
+    /// The sample on which starts are found and ranked.
+    fn scout(&self) -> &Sample<'a> {
+        self.levels.first().unwrap_or(&self.full)
+    }
+
+    fn standard_weights(&self, weights: &[f64]) -> Vec<f64> {
+        zip(weights, &self.frame.scale, |weight, scale| weight * scale)
+    }
+}
+
+/// The first sample has a few rows for each column, and each later one is four times larger. The
+/// last stays well short of the table, which bounds both the copies' memory and the wasted work.
+fn level_sizes(height: usize, width: usize) -> Vec<usize> {
+    let first = (knob("M0", 1024.0) as usize).max((knob("MD", 3.0) * width as f64) as usize);
+    if 2 * first > height {
+        return vec![height];
+    }
+    let is_worthwhile = |&size: &usize| {
+        knob("TOP", 3.0) as usize * size <= height && (size < 10 * first || 8 * size <= height)
+    };
+    std::iter::successors(Some(first), |size| {
+        Some(knob("GROW", 4.0) as usize * size).filter(is_worthwhile)
+    })
+    .collect()
+}
+
+impl Fit<'_> {
+    fn objective<'o>(&'o self, sample: &'o Sample<'o>, width: f64) -> Objective<'o> {
+        let settings = self.trainer.settings;
         Objective {
             sample,
-            reach,
-            loss,
+            reach: &self.reach,
+            loss: Loss::Step(&*settings.smoothing),
             scale: Scale::Sphere(width.recip()),
-            intercept,
-            rounding: 0.1,
+            intercept: settings.intercept,
+            rounding: ROUNDINGS[0],
             precise: false,
         }
     }
 
-    fn starts(&self, reach: &Reach, eps: f64) -> Vec<Start> {
-        let scout = self.levels.first().unwrap_or(&self.full);
-        let objective = self.objective(scout, reach, 1.0);
-        let given = |weights: Vec<f64>, intercept: f64| {
-            let position = objective.retract(
-                [
-                    zip(&weights, &self.frame.scale, |weight, scale| weight * scale),
-                    vec![intercept + dot(&weights, &self.frame.centre)],
-                ]
-                .concat(),
-            );
-            position.iter().all(|value| value.is_finite()).then_some(Start { position, error: 1.0 })
-        };
-        let start = match &self.settings.origin {
-            Origin::Search(_) => None,
+    /// The objective whose margins are exact, for weights of size 1.
+    fn exact<'o>(&'o self, sample: &'o Sample<'o>) -> Objective<'o> {
+        Objective { rounding: 0.0, ..self.objective(sample, 1.0) }
+    }
+
+    /// Positions of size 1, best first.
+    fn starts(&self) -> Vec<Vec<f64>> {
+        let Trainer { settings, frame, full, .. } = self.trainer;
+        let objective = self.exact(self.trainer.scout());
+        let given = match &settings.origin {
+            Origin::Search(count) => return self.search(*count),
             Origin::Warm(weights, intercept) => {
-                given(weights.clone(), if self.settings.intercept { *intercept } else { 0.0 })
+                let intercept =
+                    if settings.intercept { intercept + dot(weights, &frame.centre) } else { 0.0 };
+                [self.trainer.standard_weights(weights), vec![intercept]].concat()
             }
             Origin::Mean => {
-                let targets = &self.full.targets;
-                let mean = self
-                    .full
-                    .weighted_sum(|row| class_sign(targets.positive[row]) * targets.weight(row));
-                let weights = zip(&mean, &self.frame.scale, |mean, scale| mean * scale);
-                let size = crate::vector::largest_magnitude(&weights);
-                let weights: Vec<f64> = weights.iter().map(|weight| weight / size).collect();
-                let intercept = -dot(&weights, &self.frame.centre);
-                given(weights, intercept)
+                let mean = full.weighted_sum(|row| {
+                    class_sign(full.targets.positive[row]) * full.targets.weight(row)
+                });
+                let weights =
+                    zip(&mean, &frame.scale, |mean, scale| mean * (scale / self.reach.unit));
+                [self.trainer.standard_weights(&weights), vec![0.0]].concat()
             }
         };
-        if let Some(start) = start {
-            return vec![start];
+        match objective.retract(given) {
+            given if given.iter().all(|value| value.is_finite()) => vec![given],
+            _ => starts::rank(&objective, &[Direction::Columns(vec![(0, 1.0)])], 1),
         }
-        let tamed = starts::tamed(scout);
-        let on_tamed = self.objective(&tamed, reach, 1.0);
-        let shares: Vec<f64> = [knob("S1", 1.0), knob("S2", 0.5), knob("S3", 0.1)]
-            .into_iter()
-            .filter(|s| *s > 0.0)
-            .collect();
-        let reaches: Vec<_> = shares
-            .iter()
-            .map(|share| Reach::new(self.attacker, &self.frame, share * eps))
-            .collect();
-        let mut directions = starts::convex(&on_tamed, &reaches);
-        directions.extend(starts::simple(&on_tamed, self.settings.seed));
-        directions.push(Direction::Column(0, 1.0));
-        let count = if let Origin::Search(Some(count)) = self.settings.origin {
-            count
-        } else {
-            knob("K", 8.0) as usize
-        };
-        starts::rank(&objective, scout, &directions, count)
     }
 
-    /// Races `starts` through the levels at bandwidth `width`.
-    fn race(
-        &self,
-        reach: &Reach,
-        starts: &[Start],
-        width: f64,
-        monitor: &mut Monitor<'_>,
-    ) -> (Runner, &Sample<'_>) {
-        let mut runners: Vec<Runner> = starts
-            .iter()
-            .map(|start| Runner { position: start.position.clone(), value: 1.0, errors: 1.0 })
-            .collect();
-        let mut last = &self.full;
-        for sample in self.levels.iter().chain([&self.full]) {
-            let is_final = sample.frame.is_some();
-            if monitor.interrupted || (is_final && runners.len() == 1) {
+    fn search(&self, count: Option<usize>) -> Vec<Vec<f64>> {
+        let Trainer { settings, attacker, frame, .. } = self.trainer;
+        let (scout, tamed) = (self.trainer.scout(), starts::tamed(self.trainer.scout()));
+        let mut directions = starts::convex(&self.exact(&tamed), |share| {
+            Reach::new(attacker, frame, share * self.eps)
+        });
+        directions.extend(starts::simple(&self.exact(&tamed), settings.seed));
+        // Flat data gives no direction at all, and the fit needs one.
+        directions.push(Direction::Columns(vec![(0, 1.0)]));
+        starts::rank(
+            &self.exact(scout),
+            &directions,
+            count.unwrap_or(starts::usual_count(scout.width())),
+        )
+    }
+
+    /// Races through the levels. A sample of fewer rows gets a wider step, as it would on its own.
+    fn race(&self, mut positions: Vec<Vec<f64>>, width: f64) -> Vec<Vec<f64>> {
+        for (level, sample) in self.trainer.levels.iter().enumerate() {
+            if self.monitor.is_interrupted() {
                 break;
             }
-            let widen = (self.full.targets.size / sample.targets.size).powf(knob("WIDEN", 0.0));
-            let objective = self.objective(sample, reach, width * widen);
-            runners = race::round(
-                &objective,
-                runners.into_iter().map(|runner| runner.position).collect(),
+            let objective = self.objective(
+                sample,
+                width
+                    * (self.trainer.full.targets.size / sample.targets.size)
+                        .max(1.0)
+                        .powf(knob("WIDEN", 0.2)),
             );
-            monitor.searched(sample.targets.len(), runners[0].value);
-            last = sample;
-            if sample.targets.len() == self.full.targets.len() {
-                runners.truncate(1);
-            } else if runners.len() > 1 {
-                runners = race::survivors(&objective, runners);
+            if level > 0 && positions.len() > 1 {
+                (positions, _) = race::survivors(&objective, positions);
             }
+            let (survivors, least) = race::round(&objective, positions);
+            self.monitor.searched(sample.targets.len(), least);
+            positions = survivors;
         }
-        (runners.swap_remove(0), last)
+        positions
     }
 
-    pub fn fit(&self, eps: f64) -> Result<Outcome> {
-        let reach = Reach::new(self.attacker, &self.frame, eps);
-        let mut monitor = Monitor::new(self.settings.progress.as_ref());
-        let starts = self.starts(&reach, eps);
-        let Some(best) = starts.first() else {
-            return Err(crate::Error::Overflow { what: "the dual norm", row: None });
-        };
-        let scout = self.levels.first().unwrap_or(&self.full);
-        let usual = |start: &[f64]| {
-            self.steepness
-                * rule_of_thumb(
-                    &Objective { rounding: 0.0, ..self.objective(scout, &reach, 1.0) },
-                    start,
-                    self.full.targets.size,
-                )
-        };
-        let mut width = match self.choice {
-            Choice::Auto => usual(&best.position),
-            Choice::Relative(factor) => factor * usual(&best.position),
-            Choice::Absolute(h) => h / reach.unit,
-        };
-        monitor.searched(scout.targets.len(), best.error);
-        let (mut winner, _) = self.race(&reach, &starts, width, &mut monitor);
-        if knob("REEST", 0.0) > 0.0 {
-            width = knob("REEST", 0.0)
-                * usual(&self.objective(scout, &reach, 1.0).retract(winner.position.clone()));
+    /// A step that is wide beside the gap between the classes, or beside a rare class, can lead away
+    /// from a good start. So the width is halved while the start makes clearly fewer errors than the winner.
+    fn race_with_safeguard(&self, starts: &[Vec<f64>], mut width: f64) -> (Vec<Vec<f64>>, f64) {
+        let Some(sample) = self.trainer.levels.last() else { return (starts.to_vec(), width) };
+        let objective = self.exact(sample);
+        let to_beat = objective.error(&starts[0]);
+        let noise = knob("NOISE", 1.0) * (to_beat / sample.targets.size).sqrt();
+        let mut finalists = self.race(starts.to_vec(), width);
+        for _ in 0..MAX_HALVINGS {
+            if self.monitor.is_interrupted() || objective.error(&finalists[0]) <= to_beat + noise {
+                break;
+            }
+            width /= 2.0;
+            finalists = self.race(starts.to_vec(), width);
         }
-        let _ = winner.errors;
-        let mut objective = self.objective(&self.full, &reach, width);
-        let stopping = Stopping {
-            tolerance: self.settings.tolerance,
-            iterations: self.settings.max_iterations,
-        };
-        if reach.has_creases() {
-            objective.rounding = 0.01;
-            winner = race::round(&objective, vec![winner.position]).swap_remove(0);
-            objective.rounding = 0.001;
+        (finalists, width)
+    }
+
+    /// Races at the `usual` width or wider, and then steps down towards `width`. A much narrower
+    /// step would give the starts no gradient.
+    fn narrow(&self, starts: Vec<Vec<f64>>, usual: f64, width: f64) -> Vec<Vec<f64>> {
+        let mut positions = self.race(starts, usual.max(width));
+        let widths = std::iter::successors(Some(usual / 3.0), |wider| Some(wider / 3.0));
+        for width in widths
+            .take(MAX_NARROWINGS)
+            .take_while(|&wider| wider > width && !self.monitor.is_interrupted())
+        {
+            let (survivors, least) =
+                race::round(&self.objective(&self.trainer.full, width), positions);
+            self.monitor.searched(self.trainer.full.targets.len(), least);
+            positions = survivors;
         }
-        let rows = self.full.targets.len();
-        let descent = minimise(&objective, winner.position, stopping, |iteration, objective| {
+        positions
+    }
+
+    /// Descends on all rows from the finalist that is best there.
+    fn finish(&self, finalists: Vec<Vec<f64>>, width: f64) -> Outcome {
+        let Trainer { settings, frame, full, choice, .. } = self.trainer;
+        let mut objective = self.objective(full, width);
+        let points = finalists.into_iter().map(|position| objective.evaluate(position));
+        let best = points.reduce(|best, point| if point.value < best.value { point } else { best });
+        let mut point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; full.width() + 1]));
+        if self.reach.has_creases() && !self.monitor.is_interrupted() {
+            let position =
+                race::descend(&Objective { rounding: ROUNDINGS[1], ..objective }, point.position);
+            objective.rounding = ROUNDINGS[2];
+            point = objective.evaluate(position);
+        }
+        let (stopping, rows) = (
+            Stopping { tolerance: settings.tolerance, iterations: settings.max_iterations },
+            full.targets.len(),
+        );
+        let descent = minimise(&objective, point, stopping, |iteration, objective| {
             if knob("TRACE", 0.0) > 0.0 {
                 eprintln!("final {iteration} {objective}");
             }
-            monitor.tell(Progress { stage: Stage::Descent, iteration, rows, objective })
+            self.monitor.tell(Progress { stage: Stage::Descent, iteration, rows, objective })
         });
-        let bandwidth = if let Choice::Absolute(h) = self.choice { h } else { width * reach.unit };
-        let (theta, beta) = descent.point.position.split_at(self.full.width());
-        Ok(Outcome {
-            weights: zip(theta, &self.frame.scale, |theta, scale| {
-                theta * width * (reach.unit / scale)
-            }),
-            centre: self.frame.centre.clone(),
-            offset: beta[0] * width * reach.unit,
-            bandwidth: Some(bandwidth),
-            objective: descent.point.value,
-            iterations: descent.iterations,
-            stop: descent.stop,
-        })
+        let bandwidth = if let Choice::Absolute(h) = *choice { h } else { width * self.reach.unit };
+        Outcome::new(descent, frame, bandwidth, Some(bandwidth))
     }
-}
-
-/// Rounds an outcome to `F`, certifies it on the training rows, and attaches the report. If
-/// `may_be_constant`, the larger class takes over where it does as well.
-pub(crate) fn into_model<F: Float, L: Label>(
-    outcome: Outcome,
-    data: &Labelled<'_, L>,
-    threat: &Threat,
-    eps: f64,
-    may_be_constant: bool,
-) -> Result<RobustLinear<F, L>> {
-    let weights: ndarray::Array1<F> =
-        outcome.weights.iter().map(|&weight| F::nearest(weight + 0.0)).collect();
-    // The intercept is worked out after the weights are rounded, so that an offset in x still cancels.
-    let intercept = F::nearest(outcome.offset - dot(&widen_all(&weights), &outcome.centre));
-    check::no_overflow("the model", &widen_all(weights.iter().chain([&intercept])))?;
-    check::no_overflow("the objective", &[outcome.objective, outcome.bandwidth.unwrap_or(0.0)])?;
-    let mut model = RobustLinear::new(weights, intercept, data.classes.clone(), threat.clone())?;
-
-    let (targets, verdicts) = (&data.targets, model.verdicts(&data.rows)?);
-    let mut clean_error =
-        targets.mean(|row| f64::from(!verdicts[row].is_right(targets.positive[row])));
-    let mut robust_error =
-        targets.mean(|row| f64::from(verdicts[row].holds_until(targets.positive[row]) <= eps));
-    let majority = targets.shares[1] >= targets.shares[0];
-    let minority_share = targets.mean(|row| f64::from(targets.positive[row] != majority));
-    if may_be_constant && minority_share <= robust_error {
-        let zeros = ndarray::Array1::zeros(outcome.weights.len());
-        model = RobustLinear::new(
-            zeros,
-            F::nearest(class_sign(majority)),
-            data.classes.clone(),
-            threat.clone(),
-        )?;
-        (clean_error, robust_error) = (minority_share, minority_share);
-    }
-    let Outcome { bandwidth, objective, iterations, stop, .. } = outcome;
-    model.report = Some(FitReport {
-        eps,
-        bandwidth,
-        objective,
-        clean_error,
-        robust_error,
-        iterations,
-        stop,
-        constant: model.is_constant(),
-    });
-    Ok(model)
 }

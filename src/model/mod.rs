@@ -78,18 +78,29 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         Self::new(weights.into().iter().copied().collect(), intercept, classes, Threat::default())
     }
 
-    pub(crate) fn new(
-        weights: Array1<F>,
-        intercept: F,
-        classes: [L; 2],
-        threat: Threat,
-    ) -> Result<Self> {
+    fn new(weights: Array1<F>, intercept: F, classes: [L; 2], threat: Threat) -> Result<Self> {
         check::count("the number of weights", weights.len())?;
         check::finite("the weight vector", &widen_all(&weights))?;
         check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
         check_classes(&classes)?;
         let attacker = Attacker::new::<F>(&threat, weights.len())?;
         Ok(Self { weights, intercept, classes, threat, attacker, report: None })
+    }
+
+    /// The model nearest to a solver's result.
+    pub(crate) fn rounded(
+        weights: &[f64],
+        intercept: f64,
+        classes: [L; 2],
+        threat: Threat,
+    ) -> Result<Self> {
+        // Adding 0 turns −0 into 0.
+        let (weights, intercept): (Array1<F>, _) = (
+            weights.iter().map(|&weight| F::nearest(weight + 0.0)).collect(),
+            F::nearest(intercept + 0.0),
+        );
+        check::no_overflow("the model", &widen_all(weights.iter().chain([&intercept])))?;
+        Self::new(weights, intercept, classes, threat)
     }
 
     /// The same classifier, certified and attacked under another threat model or plain norm.

@@ -7,6 +7,7 @@ pub use lp::Lp;
 pub(crate) use lp::{power, power_norm};
 pub use mahalanobis::Mahalanobis;
 
+use crate::error::{Result, check};
 use crate::vector::zip;
 
 /// The norm in which an attacker's change is measured.
@@ -89,6 +90,15 @@ pub enum DualSphere {
     Smooth,
     /// It is the unit sphere of this ℓq norm: a cross-polytope for `q = 1` and a cube for `q = ∞`.
     Lq(Lp),
+}
+
+/// A norm's worst direction, which is zero for zero weights and is checked because the norm may be a user's.
+pub(crate) fn checked_direction(norm: &dyn Norm, w: &[f64]) -> Result<Vec<f64>> {
+    check::no_overflow("a weight", w)?;
+    let direction =
+        if w.iter().all(|&weight| weight == 0.0) { w.to_vec() } else { norm.worst_direction(w) };
+    check::size("values in the norm's worst direction", w.len(), direction.len())?;
+    check::finite("the norm's worst direction", &direction).map(|()| direction)
 }
 
 /// The attack's exponent, if its ball is an ℓp ball.

@@ -28,7 +28,7 @@ pub(crate) struct Objective<'a> {
     pub intercept: bool,
     /// The margin over which creases in the reach are rounded, where the solver cannot follow them.
     pub rounding: f64,
-    /// Take Newton steps with the exact Hessian, in `f64`.
+    /// Solve for Newton steps closely, with a larger sample of the Hessian in `f64`.
     pub precise: bool,
 }
 
@@ -60,6 +60,12 @@ impl Objective<'_> {
             scale(&mut position, radius / size);
         }
         position
+    }
+
+    /// The weight of the rows that are not robust.
+    pub fn error(&self, position: &[f64]) -> f64 {
+        let margins = self.margins(&self.retract(position.to_vec()));
+        self.sample.targets.share(|row| margins[row] <= 0.0)
     }
 
     /// Each row's margin under attack.

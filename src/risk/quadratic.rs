@@ -123,7 +123,7 @@ pub(super) fn build<'a>(
         gradient.push(slopes.intercept());
         metric.push(slopes.total_curvature + floor);
     }
-    let leftover = if objective.precise { 1e-8 } else { crate::knob("LEFT", 1e-2) };
+    let leftover = if objective.precise { 1e-6 } else { crate::knob("LEFT", 1e-2) };
     Quadratic { face, gradient, metric, leftover, hessian: Box::new(move |v| hessian.times(v)) }
 }
 

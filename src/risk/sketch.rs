@@ -32,7 +32,7 @@ impl<'a> Sketch<'a> {
         let (sample, limits) = (objective.sample, objective.reach.limits.as_ref());
         let (height, classes) = (sample.targets.len(), &sample.targets.positive);
         let count =
-            if objective.precise { height } else { row_count(objective, columns.len(), effort) };
+            row_count(objective, columns.len(), effort + if objective.precise { 4 } else { 0 });
         if sample.frame.is_none()
             && limits.is_none()
             && columns.len() == sample.width()
@@ -119,7 +119,7 @@ fn row_count(objective: &Objective<'_>, columns: usize, effort: u32) -> usize {
     let (rows, columns) = (&objective.sample.rows, columns.max(1));
     let (fewest, most) = (
         crate::knob("SKMIN", 256.0) as usize + (crate::knob("SKD", 2.0) * columns as f64) as usize,
-        2048 + 100 * columns,
+        4096 + 500 * columns,
     );
     let row_entries = (rows.entries() / rows.height().max(1)).clamp(1, columns);
     let affordable = ENTRY_BUDGET.max(rows.entries() / 8) / row_entries;

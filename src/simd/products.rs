@@ -7,10 +7,11 @@ use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
 use crate::float::Float;
 
-/// Weights and sums are padded to a multiple of this, the most lanes in any vector.
+/// The most lanes in any vector. Weights and sums are padded to a multiple of it, and a block has
+/// this many values to spare after its last row.
 pub(crate) const PADDING: usize = 16;
 /// Rows handled together, so that they share each load of the weights or the sums.
-const GROUP: usize = 4;
+const GROUP: usize = 8;
 
 /// A float with a vector type on every instruction set.
 pub(crate) trait Lane: Float + SimdFloatElement {
@@ -25,25 +26,30 @@ impl Lane for f64 {
     type Vector<S: Simd> = S::f64s;
 }
 
-/// The `N` values from `start`, with zeros past the end of `values`.
-#[cold]
-fn padded<T: Float, const N: usize>(values: &[T], start: usize) -> [T; N] {
-    std::array::from_fn(|lane| values.get(start + lane).copied().unwrap_or(T::zero()))
-}
-
+/// The first `ROWS` rows of `block`, each stretched to `length`.
 #[inline(always)]
-fn load<S: Simd, T: Lane>(simd: S, values: &[T], start: usize) -> T::Vector<S> {
-    let lanes = T::Vector::<S>::LEN;
-    match values.get(start..start + lanes) {
-        Some(values) => T::Vector::from_slice(simd, values),
-        None => T::Vector::from_slice(simd, &padded::<T, PADDING>(values, start)[..lanes]),
+fn stretched_rows<T, const ROWS: usize>(block: &[T], width: usize, length: usize) -> [&[T]; ROWS] {
+    let mut rows = [&block[..length]; ROWS];
+    for (index, row) in rows.iter_mut().enumerate() {
+        *row = &block[index * width..][..length];
     }
+    rows
 }
 
 /// `out[i] = row i · weights`, for as many rows of `block` as `out` has room for.
 pub(crate) fn scores<T: Lane>(block: &[T], width: usize, weights: &[T], out: &mut [f64]) {
+    // This is the reading that comes from memory. Hopping between rows within a page defeats the
+    // processor's prefetcher and halves the speed, so such rows are read one after another.
+    let grouped = if (crate::knob("SL", 65.0) as usize..crate::knob("SH", 3000.0) as usize)
+        .contains(&(width * size_of::<T>()))
+    {
+        0
+    } else {
+        out.len() / GROUP * GROUP
+    };
+    let (groups, rest) = out.split_at_mut(grouped);
     dispatch!(Level::new(), simd => {
-        let (groups, rest) = out.as_chunks_mut::<GROUP>();
+        let groups = groups.as_chunks_mut::<GROUP>().0;
         for (group, out) in groups.iter_mut().enumerate() {
             *out = score_group(simd, &block[group * GROUP * width..], width, weights);
         }
@@ -60,12 +66,14 @@ fn score_group<S: Simd, T: Lane, const ROWS: usize>(
     width: usize,
     weights: &[T],
 ) -> [f64; ROWS] {
-    let lanes = T::Vector::<S>::LEN;
+    let (lanes, steps) = (T::Vector::<S>::LEN, width.div_ceil(T::Vector::<S>::LEN));
+    let (rows, weights) =
+        (stretched_rows::<T, ROWS>(block, width, steps * lanes), &weights[..steps * lanes]);
     let mut sums = [T::Vector::splat(simd, T::zero()); ROWS];
-    for (step, weights) in weights.chunks_exact(lanes).take(width.div_ceil(lanes)).enumerate() {
-        let weights = T::Vector::from_slice(simd, weights);
-        for (row, sum) in sums.iter_mut().enumerate() {
-            *sum = load(simd, block, row * width + step * lanes).mul_add(weights, *sum);
+    for span in (0..steps).map(|step| step * lanes..(step + 1) * lanes) {
+        let weights = T::Vector::from_slice(simd, &weights[span.clone()]);
+        for (row, sum) in rows.iter().zip(&mut sums) {
+            *sum = T::Vector::from_slice(simd, &row[span.clone()]).mul_add(weights, *sum);
         }
     }
     let mut scores = [0.0; ROWS];
@@ -101,18 +109,20 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
     factors: [f64; ROWS],
     sums: &mut [T],
 ) {
-    let lanes = T::Vector::<S>::LEN;
+    let (lanes, steps) = (T::Vector::<S>::LEN, width.div_ceil(T::Vector::<S>::LEN));
+    let (rows, sums) =
+        (stretched_rows::<T, ROWS>(block, width, steps * lanes), &mut sums[..steps * lanes]);
     let mut splats = [T::Vector::splat(simd, T::zero()); ROWS];
     for (splat, factor) in splats.iter_mut().zip(factors) {
         *splat = T::Vector::splat(simd, T::nearest(factor));
     }
-    for (step, sums) in sums.chunks_exact_mut(lanes).take(width.div_ceil(lanes)).enumerate() {
-        let mut sum = T::Vector::from_slice(simd, sums);
-        for (row, &factor) in splats.iter().enumerate() {
-            let values = load(simd, block, row * width + step * lanes);
+    for span in (0..steps).map(|step| step * lanes..(step + 1) * lanes) {
+        let mut sum = T::Vector::splat(simd, T::zero());
+        for (row, &factor) in rows.iter().zip(&splats) {
+            let values = T::Vector::from_slice(simd, &row[span.clone()]);
             sum = values.mul_add(if SQUARE { values * factor } else { factor }, sum);
         }
-        sum.store_slice(sums);
+        (sum + T::Vector::from_slice(simd, &sums[span.clone()])).store_slice(&mut sums[span]);
     }
 }
 
@@ -127,12 +137,7 @@ pub(crate) fn bounded_scores<T: Lane>(
         let weights = &weights.as_chunks::<8>().0[..width.div_ceil(8)];
         for (row, out) in out.iter_mut().enumerate() {
             let (mut sum, mut size) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-            for (step, weights) in weights.iter().enumerate() {
-                let start = row * width + 8 * step;
-                let values = match block[start..].first_chunk::<8>() {
-                    Some(values) => *values,
-                    None => padded(block, start),
-                };
+            for (values, weights) in block[row * width..][..8 * weights.len()].as_chunks::<8>().0.iter().zip(weights) {
                 let mut wide = [0.0; 8];
                 for (wide, value) in wide.iter_mut().zip(values) {
                     *wide = value.widen();
@@ -153,11 +158,12 @@ mod tests {
     /// Small whole numbers make every sum exact, so any order of summation must give equal results.
     fn match_scalar_loops<T: Lane>() {
         for (height, width) in
-            (1..10).flat_map(|height| (1_usize..70).map(move |width| (height, width)))
+            (1..19).flat_map(|height| (1_usize..70).map(move |width| (height, width)))
         {
             let entry = |row: usize, column: usize| ((row * 31 + column * 17) % 13) as f64 - 6.0;
-            let block: Vec<T> =
-                (0..height * width).map(|k| T::nearest(entry(k / width, k % width))).collect();
+            let block: Vec<T> = (0..height * width + PADDING)
+                .map(|k| T::nearest(entry(k / width, k % width)))
+                .collect();
             let mut weights: Vec<f64> = (0..width).map(|column| entry(99, column)).collect();
             weights.resize(width.next_multiple_of(PADDING), 0.0);
             let narrow: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();

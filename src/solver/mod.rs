@@ -5,16 +5,19 @@
 //! walls, which makes zeros and ties exact. The problem picks the next face from its gradient.
 
 mod face;
+mod nearest;
 mod step;
 
 use std::fmt;
 use std::ops::ControlFlow;
 
 pub(crate) use face::{Face, Walls};
+pub(crate) use nearest::separate_from_origin;
 pub(crate) use step::Quadratic;
 
-/// Objectives are never negative, so a value this small is a global minimum for every purpose.
-const NEGLIGIBLE: f64 = 1e-14;
+/// The tolerance is a share of the value, or of this if the value is less. On separable rows the
+/// value would otherwise be chased towards 0 for ever.
+const SMALL_VALUE: f64 = 0.01;
 
 /// Why a descent ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,23 +88,24 @@ pub(crate) struct Descent<S> {
 /// Descends from `start`. `observe` sees the count of iterations and the value before each one.
 pub(crate) fn minimise<P: Problem>(
     problem: &P,
-    start: Vec<f64>,
+    start: Point<P::Slopes>,
     stopping: Stopping,
     mut observe: impl FnMut(usize, f64) -> ControlFlow<()>,
 ) -> Descent<P::Slopes> {
-    let mut point = problem.evaluate(start);
+    let mut point = start;
     let mut radius = point.value.sqrt();
     let (mut iterations, mut effort) = (0, 0);
     let stop = loop {
         if observe(iterations, point.value).is_break() {
             break StopReason::Interrupted;
         }
-        if point.value <= NEGLIGIBLE {
+        let negligible = stopping.tolerance * point.value.max(SMALL_VALUE);
+        if point.value <= negligible {
             break StopReason::Converged;
         }
         let Some(model) = problem.model(&point, effort) else { break StopReason::Saturated };
-        let step = model.step(radius, stopping.tolerance * point.value);
-        if step.promise.is_some_and(|promise| promise <= stopping.tolerance * point.value) {
+        let step = model.step(radius, negligible);
+        if step.promise.is_some_and(|promise| promise <= negligible) {
             break StopReason::Converged;
         }
         if step.length.is_nan() || step.length.powi(2) <= f64::EPSILON * point.value {

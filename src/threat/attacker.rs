@@ -85,6 +85,12 @@ impl Attacker {
         Ok(Self { norm, lp, budgets: threat.budgets, restricted, limited, columns: columns.into() })
     }
 
+    /// The attacker of a training table, which must keep to its ranges.
+    pub fn for_rows<F: Float>(threat: &Threat, rows: &dyn Rows) -> Result<Self> {
+        let attacker = Self::new::<F>(threat, rows.width())?;
+        attacker.check_ranges(rows).map(|()| attacker)
+    }
+
     #[inline]
     pub fn column(&self, column: usize) -> &Freedom {
         self.columns.get(column).unwrap_or(&Freedom::FULL)

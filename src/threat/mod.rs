@@ -10,6 +10,8 @@ use std::sync::Arc;
 pub use columns::Columns;
 
 pub(crate) use attacker::Attacker;
+#[cfg(feature = "serde")]
+pub(crate) use columns::Selection;
 pub(crate) use response::Response;
 
 use crate::norm::{Lp, Norm};

@@ -5,7 +5,7 @@ use super::filling::Filling;
 use crate::data::{Row, class_sign};
 use crate::error::{Result, check};
 use crate::float::Float;
-use crate::norm::Lp;
+use crate::norm::{Lp, checked_direction};
 use crate::vector::sign;
 
 /// The worst that an attacker can do to rows of one class.
@@ -52,6 +52,11 @@ impl<'a> Response<'a> {
         let useful =
             (0..gains.len()).filter(|&column| attacker.limited && gains[column] != 0.0).collect();
         Ok(Self { attacker, budget: attacker.budgets[usize::from(positive)], gains, useful, dual })
+    }
+
+    /// The margin that a row loses at radius `eps`, if there are no ranges.
+    pub fn reach(&self, eps: f64) -> f64 {
+        eps * self.budget * self.dual
     }
 
     /// The columns that each row's certificate must visit.
@@ -102,9 +107,7 @@ impl<'a> Response<'a> {
 
     /// The move that does most harm to a row without ranges, at size 1, before the columns' scales.
     pub fn direction(&self) -> Result<Vec<f64>> {
-        let direction = self.attacker.norm.worst_direction(&self.gains);
-        check::size("values in the norm's worst direction", self.gains.len(), direction.len())?;
-        check::finite("the norm's worst direction", &direction).map(|()| direction)
+        checked_direction(&*self.attacker.norm, &self.gains)
     }
 
     /// The worst point within `eps` of `row`, given this response's [`direction`](Self::direction).

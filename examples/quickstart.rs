@@ -1,0 +1,66 @@
+//! Trains an undefended and a robust classifier on the Wisconsin breast cancer table, and attacks both.
+
+#[path = "support/wdbc.rs"]
+mod wdbc;
+
+use std::error::Error;
+
+use ndarray::{Axis, s};
+use robust_linear::RobustLinear;
+use robust_linear::baselines::ConvexTraining;
+
+const EPS: f64 = 1.0;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (_, mut train, mut test) = wdbc::load()?;
+    // ε is a distance, so the columns need a common unit.
+    let (mean, deviation) =
+        (train.x.mean_axis(Axis(0)).ok_or("no rows")?, train.x.std_axis(Axis(0), 0.0));
+    for part in [&mut train, &mut test] {
+        part.x = (&part.x - &mean) / &deviation;
+    }
+
+    let undefended = ConvexTraining::logistic().fit(&train.x, &train.y, 0.0)?;
+    let robust = RobustLinear::fit(&train.x, &train.y, EPS)?;
+    let models = [("undefended", &undefended), ("robust", &robust)];
+
+    println!(
+        "Wisconsin breast cancer: {} training rows, {} test rows.",
+        train.y.len(),
+        test.y.len()
+    );
+    println!("The attacker may move a row by {EPS} standard deviation, in Euclidean distance.\n");
+    println!("{:12}  clean error  certified error", "model");
+    for (name, model) in models {
+        let (clean, certified) =
+            (model.clean_error(&test.x, &test.y)?, model.robust_error(&test.x, &test.y, EPS)?);
+        println!("{name:12}  {:10.1}%  {:14.1}%", 100.0 * clean, 100.0 * certified);
+    }
+
+    let attacked = undefended.attack(&test.x, &test.y, EPS)?;
+    let (before, after) = (undefended.predict(&test.x)?, undefended.predict(&attacked)?);
+    let (labels, radii) = (robust.predict(&test.x)?, robust.certified_radius(&test.x)?);
+    let shows_it = |&row: &usize| {
+        before[row] == test.y[row]
+            && after[row] != test.y[row]
+            && labels[row] == test.y[row]
+            && radii[row] > EPS
+    };
+    let row =
+        (0..test.y.len()).find(shows_it).ok_or("no attack flips only the undefended model")?;
+
+    println!(
+        "\nTest row {row} is {}. Under the worst attack on the undefended model:",
+        test.y[row]
+    );
+    let (original, attacked) = (test.x.slice(s![row..=row, ..]), attacked.slice(s![row..=row, ..]));
+    for (name, model) in models {
+        let (before, after, radius) = (
+            model.predict(&original)?,
+            model.predict(&attacked)?,
+            model.certified_radius(&original)?,
+        );
+        println!("{name:12}  {} → {}  (certified radius {:.2})", before[0], after[0], radius[0]);
+    }
+    Ok(())
+}

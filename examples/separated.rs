@@ -1,0 +1,93 @@
+//! The two stories of Bhattacharjee, Jha and Chaudhuri, on linearly separated data.
+
+#[path = "support/experiment.rs"]
+mod experiment;
+#[path = "support/plot.rs"]
+mod plot;
+
+use std::error::Error;
+use std::path::Path;
+
+use indicatif::ProgressBar;
+use plot::{Panel, Series};
+use robust_linear::Lp;
+use robust_linear::baselines::{Perceptron, hard_margin};
+use robust_linear::synthetic::Separated;
+
+const EPS: f64 = 0.5;
+const GAP: f64 = 0.02;
+const DRAWS: u64 = 40;
+const TEST_ROWS: usize = 50_000;
+const SIZES: [usize; 6] = [10, 30, 100, 300, 1000, 3000];
+const DIMENSIONS: [usize; 6] = [2, 4, 8, 16, 32, 64];
+
+/// With a gap, the perceptron's robust error falls at least like 1/n, whatever the dimension.
+fn with_a_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
+    let mut series = Vec::new();
+    for columns in [5, 50, 500] {
+        let truth = Separated::new(columns, Lp::TWO, EPS, GAP)?;
+        let (x_test, y_test) = truth.sample::<f64>(TEST_ROWS, DRAWS)?;
+        let points = experiment::repeat(&SIZES, DRAWS, progress, |rows, seed| {
+            let (x, y) = truth.sample(rows, seed)?;
+            let mut learner = Perceptron::new().online(columns, [-1, 1], EPS)?;
+            learner.learn(&x, &y)?;
+            learner.model()?.robust_error(&x_test, &y_test, EPS)
+        })?;
+        series.push(Series { name: format!("d = {columns}"), points, reference: None });
+    }
+    series.push(Series {
+        name: "1/n".into(),
+        points: SIZES.map(|rows| (rows as f64, (rows as f64).recip(), 0.0)).into(),
+        reference: None,
+    });
+    Ok(Panel {
+        title: format!("Perceptron, gap {GAP}"),
+        labels: ["training rows", "robust test error"],
+        logarithmic: [true, true],
+        series,
+    })
+}
+
+/// With none, the max-margin classifier makes no clean error, yet its robust error grows with the dimension.
+fn with_no_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
+    let mut series = Vec::new();
+    for (name, eps) in [("robust", EPS), ("clean", 0.0)] {
+        let points = experiment::repeat(&DIMENSIONS, DRAWS, progress, |columns, seed| {
+            let truth = Separated::new(columns, Lp::TWO, EPS, 0.0)?;
+            let ((x, y), (x_test, y_test)) =
+                (truth.sample::<f64>(500, seed)?, truth.sample(TEST_ROWS, DRAWS)?);
+            hard_margin(&x, &y, Lp::TWO, 0.0)?.robust_error(&x_test, &y_test, eps)
+        })?;
+        series.push(Series { name: name.into(), points, reference: None });
+    }
+    Ok(Panel {
+        title: "Max margin, no gap, 500 rows".into(),
+        labels: ["dimension", "test error"],
+        logarithmic: [true, false],
+        series,
+    })
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let progress = ProgressBar::new((3 * SIZES.len() + 2 * DIMENSIONS.len()) as u64);
+    let panels = [with_a_gap(&progress)?, with_no_gap(&progress)?];
+    progress.finish_and_clear();
+    for Panel { title, labels, series, .. } in &panels {
+        println!("{title}: mean {} at ε = {EPS} over {DRAWS} draws", labels[1]);
+        println!(
+            "{:14}{}",
+            labels[0],
+            series[0].points.iter().map(|point| format!("{:10}", point.0)).collect::<String>()
+        );
+        for Series { name, points, .. } in series {
+            println!(
+                "{name:14}{}",
+                points.iter().map(|point| format!("{:10.5}", point.1)).collect::<String>()
+            );
+        }
+        println!();
+    }
+    plot::save(Path::new("target/separated.svg"), &panels)?;
+    println!("Wrote target/separated.svg");
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Line charts with error bars, saved as SVG.
+
+use std::error::Error;
+use std::ops::Range;
+use std::path::Path;
+
+use plotters::coord::Shift;
+use plotters::coord::ranged1d::{AsRangedCoord, ValueFormatter};
+use plotters::prelude::*;
+
+/// Paul Tol's "muted" colours, which stay apart for colour-blind readers, and a grey.
+const COLOURS: [u32; 10] = [
+    0x332288, 0xcc6677, 0x117733, 0xddcc77, 0x88ccee, 0x882255, 0x44aa99, 0x999933, 0xaa4499,
+    0x777777,
+];
+const PANEL_SIZE: (u32, u32) = (600, 400);
+const LEGEND_WIDTH: u32 = 150;
+
+pub struct Series {
+    pub name: String,
+    /// `x`, `y` and the half-height of the error bar.
+    pub points: Vec<(f64, f64, f64)>,
+    /// The height of a dashed line in the same colour.
+    pub reference: Option<f64>,
+}
+
+pub struct Panel {
+    pub title: String,
+    /// For the horizontal axis and the vertical one.
+    pub labels: [&'static str; 2],
+    pub logarithmic: [bool; 2],
+    pub series: Vec<Series>,
+}
+
+/// Draws the panels two abreast.
+pub fn save(path: &Path, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
+    std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    let (rows, columns) = (panels.len().div_ceil(2), panels.len().min(2));
+    let page = SVGBackend::new(path, (PANEL_SIZE.0 * columns as u32, PANEL_SIZE.1 * rows as u32))
+        .into_drawing_area();
+    page.fill(&WHITE)?;
+    for (area, panel) in page.split_evenly((rows, columns)).iter().zip(panels) {
+        let [x, y] = panel.ranges();
+        match panel.logarithmic {
+            [true, true] => panel.draw(area, x.log_scale(), y.log_scale())?,
+            [true, false] => panel.draw(area, x.log_scale(), y)?,
+            [false, true] => panel.draw(area, x, y.log_scale())?,
+            [false, false] => panel.draw(area, x, y)?,
+        }
+    }
+    Ok(page.present()?)
+}
+
+impl Panel {
+    /// A logarithmic axis cannot show 0, so points there are left out and bars are cut short.
+    fn bars<'a>(&'a self, series: &'a Series) -> impl Iterator<Item = (f64, [f64; 3])> + 'a {
+        let shown = series.points.iter().filter(|point| point.1 > 0.0 || !self.logarithmic[1]);
+        shown.map(|&(x, y, error)| {
+            (x, [(y - error).max(if self.logarithmic[1] { y / 10.0 } else { 0.0 }), y, y + error])
+        })
+    }
+
+    fn ranges(&self) -> [Range<f64>; 2] {
+        let bars = || self.series.iter().flat_map(|series| self.bars(series));
+        let heights = bars()
+            .flat_map(|bar| bar.1)
+            .chain(self.series.iter().filter_map(|series| series.reference));
+        let span = |values: Vec<f64>, logarithmic: bool| {
+            let (low, high) = (
+                values.iter().copied().fold(f64::MAX, f64::min),
+                values.iter().copied().fold(0.0, f64::max),
+            );
+            if logarithmic {
+                low / 1.15..high * 1.15
+            } else {
+                0.0..if high > 0.0 { high * 1.05 } else { 1.0 }
+            }
+        };
+        [
+            span(bars().map(|bar| bar.0).collect(), self.logarithmic[0]),
+            span(heights.collect(), self.logarithmic[1]),
+        ]
+    }
+
+    fn draw<X, Y>(
+        &self,
+        area: &DrawingArea<SVGBackend<'_>, Shift>,
+        x: X,
+        y: Y,
+    ) -> Result<(), Box<dyn Error>>
+    where
+        X: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
+        Y: AsRangedCoord<Value = f64, CoordDescType: ValueFormatter<f64>>,
+    {
+        let area = area.margin(10, 10, 10, 0).titled(&self.title, ("sans-serif", 19))?;
+        let (area, legend) = area.split_horizontally(PANEL_SIZE.0 - LEGEND_WIDTH);
+        let mut chart = ChartBuilder::on(&area)
+            .margin(8)
+            .x_label_area_size(42)
+            .y_label_area_size(62)
+            .build_cartesian_2d(x, y)?;
+        let number = |value: &f64| format!("{}", *value as f32);
+        let mut mesh = chart.configure_mesh();
+        mesh.x_desc(self.labels[0])
+            .y_desc(self.labels[1])
+            .label_style(("sans-serif", 15))
+            .x_labels(6)
+            .x_label_formatter(&number)
+            .y_label_formatter(&number);
+        mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.08)).draw()?;
+
+        for ((series, code), line) in self.series.iter().zip(COLOURS.iter().cycle()).zip(1..) {
+            let [_, red, green, blue] = code.to_be_bytes();
+            let colour = RGBColor(red, green, blue);
+            chart.draw_series(LineSeries::new(
+                self.bars(series).map(|(x, bar)| (x, bar[1])),
+                colour.stroke_width(2),
+            ))?;
+            let bars = self.bars(series).filter(|(_, [low, _, high])| low < high);
+            chart.draw_series(
+                bars.map(|(x, [low, _, high])| PathElement::new([(x, low), (x, high)], colour)),
+            )?;
+            if let Some(height) = series.reference {
+                let ends = [(chart.x_range().start, height), (chart.x_range().end, height)];
+                chart.draw_series(DashedLineSeries::new(ends, 10, 10, colour.into()))?;
+            }
+            legend.draw(&PathElement::new(
+                [(0, 20 * line), (16, 20 * line)],
+                colour.stroke_width(3),
+            ))?;
+            legend.draw(&Text::new(
+                series.name.as_str(),
+                (22, 20 * line - 6),
+                ("sans-serif", 15),
+            ))?;
+        }
+        Ok(())
+    }
+}

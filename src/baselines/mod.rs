@@ -1,0 +1,45 @@
+//! Other methods from the two papers, and the convex training that practitioners use.
+//!
+//! Each takes the estimator's inputs and gives the same errors on bad ones. The linear methods
+//! return a [`RobustLinear`](crate::RobustLinear), so that one code certifies them all.
+//!
+//! ```
+//! use robust_linear::baselines::{ConvexTraining, Perceptron};
+//! use robust_linear::{RobustLinear, synthetic::GaussianPair};
+//!
+//! let truth = GaussianPair::isotropic(&[1.5, 0.5])?;
+//! let (x, y) = truth.sample::<f64>(1000, 0)?;
+//! for model in [
+//!     RobustLinear::fit(&x, &y, 0.3)?,
+//!     ConvexTraining::hinge().fit(&x, &y, 0.3)?,
+//!     Perceptron::new().averaged(true).fit(&x, &y, 0.3)?.model,
+//! ] {
+//!     assert!(truth.robust_risk(&model, 0.3)? < 0.12);
+//! }
+//! # Ok::<(), robust_linear::Error>(())
+//! ```
+
+mod convex;
+mod kernel;
+mod kernel_perceptron;
+mod margin;
+mod neighbours;
+mod perceptron;
+mod points;
+
+pub use convex::ConvexTraining;
+pub use kernel::{Kernel, Linear, Polynomial, Rbf};
+pub use kernel_perceptron::{KernelModel, KernelPerceptron};
+pub use margin::{Separation, hard_margin, separation};
+pub use neighbours::{PrunedNeighbours, robust_error_floor};
+pub use perceptron::{OnlinePerceptron, Perceptron, PerceptronFit};
+
+use crate::{Bandwidth, Builder, Float, Label, Sigmoid};
+
+/// The surrogate of Bao, Scott and Sugiyama: the sigmoid at `h = 1`, on the unit sphere, with no intercept.
+///
+/// Its bandwidth does not shrink with `n`, so it is not consistent. To try another `h`, call
+/// [`bandwidth`](Builder::bandwidth) on the result with [`Bandwidth::Fixed`].
+pub fn fixed_bandwidth<F: Float, L: Label>() -> Builder<F, L> {
+    Builder::default().paper().smoothing(Sigmoid).bandwidth(Bandwidth::Fixed(1.0))
+}

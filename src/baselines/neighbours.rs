@@ -1,0 +1,228 @@
+//! Pruning followed by nearest neighbours, and the floor that pruning proves.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ndarray::{Array1, AsArray};
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::{Bfs, EdgeRef, Walker};
+
+use super::points::{Points, difference};
+use crate::data::{Features, Label};
+use crate::error::{Result, check};
+use crate::float::Float;
+use crate::norm::Norm;
+use crate::threat::{Attacker, Threat};
+
+/// The most rows, which bounds the conflict graph, and the most `rows² × columns`.
+const LIMITS: (u64, u64) = (10_000, 40_000_000_000);
+
+/// A floor under the robust error of *any* classifier on these rows.
+///
+/// Two rows of opposite labels whose attack balls meet cannot both be robust. The floor is the size
+/// of a maximum matching of such pairs, over the number of rows. If it is near a linear model's
+/// robust error, blame the data and ε; if it is far below, a richer model might do better. In many
+/// dimensions few balls meet, and the floor says little.
+///
+/// ```
+/// use robust_linear::{Lp, baselines::robust_error_floor, ndarray::array};
+///
+/// let (x, y) = (array![[0.0], [1.0], [1.5], [9.0]], [0, 0, 1, 1]);
+/// assert_eq!(robust_error_floor(&x, &y, Lp::TWO, 0.3)?, 0.25);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// As [`RobustLinear::fit`](crate::RobustLinear::fit). The job is quadratic: more than 10,000 rows,
+/// `rows² × columns` past 4·10¹⁰ or `rows × columns` past 5·10⁷ is [`Error::TooLarge`](crate::Error::TooLarge).
+pub fn robust_error_floor<'y, F: Float, L: Label + 'y>(
+    x: &(impl Features<F> + ?Sized),
+    y: impl AsArray<'y, L>,
+    norm: impl Norm,
+    eps: F,
+) -> Result<f64> {
+    let y = y.into();
+    Ok(PrunedNeighbours::fit(x, y, norm, eps)?.dropped().len() as f64 / y.len() as f64)
+}
+
+/// The method of Bhattacharjee and Chaudhuri: drop the fewest rows that leave no two attack balls of
+/// opposite labels meeting, then classify by the nearest of the rest, in the attack's norm.
+///
+/// # Errors
+/// Its methods refuse a wrong shape, a value that is not finite, an unknown label and a bad `eps`.
+#[derive(Clone, Debug)]
+pub struct PrunedNeighbours<F, L> {
+    voters: Voters,
+    dropped: Vec<usize>,
+    classes: [L; 2],
+    float: PhantomData<F>,
+}
+
+impl<F: Float, L: Label> PrunedNeighbours<F, L> {
+    /// Prunes for an attacker with radius `eps`. The result asks the one nearest row.
+    ///
+    /// # Errors
+    /// As [`robust_error_floor`].
+    pub fn fit<'y>(
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        norm: impl Norm,
+        eps: F,
+    ) -> Result<Self>
+    where
+        L: 'y,
+    {
+        let (y, eps) = (y.into(), check::non_negative("eps", eps.widen())?);
+        check::limit("rows to prune", &[y.len()], LIMITS.0)?;
+        let (points, classes) = Points::for_training(x, y, LIMITS.1)?;
+        let norm = Attacker::new::<F>(&Threat::new(norm), points.width)?.norm;
+
+        let is_dropped = least_cover(&points, &*norm, eps);
+        let dropped = (0..is_dropped.len()).filter(|&row| is_dropped[row]).collect();
+        let (rows, positive) = points
+            .rows
+            .into_iter()
+            .zip(points.positive)
+            .zip(is_dropped)
+            .filter(|row| !row.1)
+            .map(|row| row.0)
+            .unzip();
+        let voters =
+            Voters { points: Points { rows, positive, width: points.width }, norm, majority: 1 };
+        Ok(Self { voters, dropped, classes, float: PhantomData })
+    }
+
+    /// The same classifier, taking the majority of the `k` nearest rows.
+    ///
+    /// # Errors
+    /// [`Error::Parameter`](crate::Error::Parameter) unless `k` is odd and at most the number of rows kept.
+    pub fn with_neighbours(mut self, k: usize) -> Result<Self> {
+        let valid = k % 2 == 1 && k <= self.voters.points.rows.len();
+        check::that(
+            valid,
+            "the number of neighbours",
+            "odd and at most the number of rows kept",
+            k as f64,
+        )?;
+        self.voters.majority = k.div_ceil(2);
+        Ok(self)
+    }
+
+    /// The training rows that were dropped, in increasing order.
+    pub fn dropped(&self) -> &[usize] {
+        &self.dropped
+    }
+
+    /// Each row's label. A tie goes to the positive class.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
+        let voters = &self.voters;
+        let distances = voters.points.map(x, |_, point| Ok(voters.distances(point)))?;
+        Ok(distances
+            .into_iter()
+            .map(|[negative, positive]| self.classes[usize::from(positive <= negative)].clone())
+            .collect())
+    }
+
+    /// The share of rows that the triangle inequality cannot certify at `eps`.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn robust_error_upper_bound<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<f64>
+    where
+        L: 'y,
+    {
+        let (voters, eps) = (&self.voters, check::non_negative("eps", eps.widen())?);
+        let slack = 1.0 + 4.0 * voters.norm.rounding_bound(voters.points.width);
+        voters.points.share(x, y.into(), &self.classes, |point, positive| {
+            let distances = voters.distances(point);
+            Ok(distances[usize::from(!positive)]
+                <= (distances[usize::from(positive)] + 2.0 * eps) * slack)
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Voters {
+    points: Points,
+    norm: Arc<dyn Norm>,
+    /// The votes that win.
+    majority: usize,
+}
+
+impl Voters {
+    /// How far from `point` each class gathers a majority. The nearer one wins the vote.
+    fn distances(&self, point: &[f64]) -> [f64; 2] {
+        [false, true].map(|class| {
+            let own =
+                self.points.rows.iter().zip(&self.points.positive).filter(|row| *row.1 == class);
+            let mut distances: Vec<f64> =
+                own.map(|(row, _)| distance(&*self.norm, row, point)).collect();
+            if distances.len() < self.majority {
+                f64::INFINITY
+            } else {
+                *distances.select_nth_unstable_by(self.majority - 1, f64::total_cmp).1
+            }
+        })
+    }
+}
+
+/// A distance that overflows counts as the greatest finite one, which keeps certificates safe.
+fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
+    let change = difference(a, b);
+    if change.iter().all(|value| value.is_finite()) {
+        norm.norm(&change).min(f64::MAX)
+    } else {
+        f64::MAX
+    }
+}
+
+/// Whether each row is in a least set that touches every conflict. By König's theorem that set is a
+/// minimum cut of the network source → positive rows → negative rows → sink, whose maximum flow is
+/// a maximum matching.
+fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
+    let count = points.rows.len();
+    let (source, sink) = (NodeIndex::new(count), NodeIndex::new(count + 1));
+    let conflicts = crate::parallel::map(0..count, count * count * points.width, |row| {
+        let meets = |&other: &usize| {
+            points.positive[row]
+                && !points.positive[other]
+                && 0.5 * distance(norm, &points.rows[row], &points.rows[other]) <= eps
+        };
+        (0..count).filter(meets).map(NodeIndex::new).collect::<Vec<NodeIndex>>()
+    });
+    let mut network = DiGraph::<(), u32>::new();
+    (0..count + 2).for_each(|_| _ = network.add_node(()));
+    for (row, others) in conflicts.into_iter().enumerate() {
+        let node = NodeIndex::new(row);
+        let (from, to) = if points.positive[row] { (source, node) } else { (node, sink) };
+        network.add_edge(from, to, 1);
+        // Room to spare keeps these edges out of the cut.
+        network.extend_with_edges(others.into_iter().map(|other| (node, other, 2)));
+    }
+    let (_, flows) = petgraph::algo::dinics(&network, source, sink);
+
+    let flow = |edge: petgraph::graph::EdgeIndex| flows[edge.index()];
+    let backwards: Vec<_> = network
+        .edge_references()
+        .filter(|edge| flow(edge.id()) > 0)
+        .map(|edge| (edge.target(), edge.source()))
+        .collect();
+    let mut residual =
+        network.filter_map(|_, ()| Some(()), |edge, &room| (flow(edge) < room).then_some(()));
+    residual.extend_with_edges(backwards);
+    let mut is_dropped = points.positive.clone();
+    for row in
+        Bfs::new(&residual, source).iter(&residual).map(NodeIndex::index).filter(|&row| row < count)
+    {
+        is_dropped[row] = !points.positive[row];
+    }
+    is_dropped
+}

@@ -1,0 +1,275 @@
+//! Algorithm 1 of Bhattacharjee, Jha and Chaudhuri.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ndarray::AsArray;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+
+use crate::data::{
+    Features, Label, Labelled, Row, Rows, Weighting, check_classes, class_sign, encode,
+};
+use crate::error::{Result, check};
+use crate::float::Float;
+use crate::model::RobustLinear;
+use crate::norm::{Norm, checked_direction};
+use crate::threat::{Attacker, Threat};
+use crate::vector::{add_scaled, dot};
+
+/// The adversarial perceptron: attack each row in turn, and add the attacked row to the weights if
+/// it is misclassified.
+///
+/// The defaults give the printed algorithm: ℓ2, one pass, in order, no intercept. On rows with
+/// robust margin `γ`, whose attacked lengths are at most `R`, it makes at most `(R / γ)²` updates.
+///
+/// ```
+/// use robust_linear::{baselines::Perceptron, ndarray::array};
+///
+/// let (x, y) = (array![[3.0, 1.0], [-2.0, -2.0]], [1, -1]);
+/// let fit = Perceptron::new().epochs(10).fit(&x, &y, 1.0)?;
+/// assert_eq!((fit.updates, fit.model.robust_error(&x, &y, 1.0)?), (1, 0.0));
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Perceptron {
+    threat: Threat,
+    epochs: usize,
+    shuffle: Option<u64>,
+    averaged: bool,
+    intercept: bool,
+}
+
+/// The result of [`Perceptron::fit`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PerceptronFit<F, L> {
+    /// The classifier.
+    pub model: RobustLinear<F, L>,
+    /// How many attacked rows were added to the weights.
+    pub updates: usize,
+}
+
+impl Default for Perceptron {
+    fn default() -> Self {
+        Self {
+            threat: Threat::default(),
+            epochs: 1,
+            shuffle: None,
+            averaged: false,
+            intercept: false,
+        }
+    }
+}
+
+impl Perceptron {
+    /// The printed algorithm.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The norm that measures an attack. The default is ℓ2.
+    pub fn norm(mut self, norm: impl Norm) -> Self {
+        self.threat.norm = Arc::new(norm);
+        self
+    }
+
+    /// The most passes over the rows. It stops after a pass with no update. The default is 1.
+    pub fn epochs(mut self, epochs: usize) -> Self {
+        self.epochs = epochs;
+        self
+    }
+
+    /// Visit the rows in a new random order in each pass. The default is their own order.
+    pub fn shuffle(mut self, seed: u64) -> Self {
+        self.shuffle = Some(seed);
+        self
+    }
+
+    /// Whether to return the mean of the weights after each row, in place of the last. The default is `false`.
+    pub fn averaged(mut self, averaged: bool) -> Self {
+        self.averaged = averaged;
+        self
+    }
+
+    /// Whether to add a constant feature that the attacker cannot move. Its value is the length of
+    /// the first update that is not zero, which gives it the data's unit. The default is `false`.
+    pub fn intercept(mut self, intercept: bool) -> Self {
+        self.intercept = intercept;
+        self
+    }
+
+    /// Trains for an attacker with radius `eps`.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::fit`], and if `epochs` is 0.
+    pub fn fit<'y, F: Float, L: Label + 'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<PerceptronFit<F, L>> {
+        check::count("the number of epochs", self.epochs)?;
+        let Labelled { rows, targets, classes } =
+            Labelled::new(x, y.into(), &Weighting::default())?;
+        let mut learner = self.online(rows.width(), classes, eps)?;
+        let (mut order, mut rng) = (
+            (0..rows.height()).collect::<Vec<_>>(),
+            self.shuffle.map(Xoshiro256PlusPlus::seed_from_u64),
+        );
+        for _ in 0..self.epochs {
+            rng.iter_mut().for_each(|rng| order.shuffle(rng));
+            if learner.state.pass(self, &*rows, &targets.positive, &order)? == 0 {
+                break;
+            }
+        }
+        Ok(PerceptronFit { model: learner.model()?, updates: learner.updates() })
+    }
+
+    /// A learner with zero weights, for rows that arrive over time. `classes` holds the negative
+    /// label, then the positive one. Epochs and shuffling do not apply to it.
+    ///
+    /// # Errors
+    /// If `columns` is 0, past 2²⁶ or not the norm's, if the labels are equal, or if `eps` is negative or not finite.
+    pub fn online<F: Float, L: Label>(
+        &self,
+        columns: usize,
+        classes: [L; 2],
+        eps: F,
+    ) -> Result<OnlinePerceptron<F, L>> {
+        let eps = check::non_negative("eps", eps.widen())?;
+        crate::data::check_width(0, columns)?;
+        check_classes(&classes)?;
+        Attacker::new::<F>(&self.threat, columns)?;
+        let zeros = vec![0.0; columns + 1];
+        let state = State { eps, weights: zeros.clone(), sum: zeros, ..State::default() };
+        Ok(OnlinePerceptron { options: self.clone(), classes, state, float: PhantomData })
+    }
+}
+
+/// A perceptron that learns a batch at a time. [`Perceptron::online`] makes one.
+#[derive(Clone, Debug)]
+pub struct OnlinePerceptron<F, L> {
+    options: Perceptron,
+    classes: [L; 2],
+    state: State,
+    float: PhantomData<F>,
+}
+
+impl<F: Float, L: Label> OnlinePerceptron<F, L> {
+    /// Learns from these rows in order, and returns how many caused an update. They may all be of one class.
+    ///
+    /// # Errors
+    /// On a wrong shape, a value that is not finite, an unknown label or overflow. The learner is then unchanged.
+    pub fn learn<'y>(
+        &mut self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+    ) -> Result<usize>
+    where
+        L: 'y,
+    {
+        let (rows, y) = (x.as_table()?, y.into());
+        check::size("columns", self.state.weights.len() - 1, rows.width())?;
+        check::size("labels", rows.height(), y.len())?;
+        rows.check_finite()?;
+        let mut state = self.state.clone();
+        let updates = state.pass(
+            &self.options,
+            &*rows,
+            &encode(y, &self.classes)?,
+            &(0..y.len()).collect::<Vec<_>>(),
+        )?;
+        self.state = state;
+        Ok(updates)
+    }
+
+    /// How many updates it has made in all.
+    pub fn updates(&self) -> usize {
+        self.state.updates
+    }
+
+    /// The classifier so far.
+    ///
+    /// # Errors
+    /// [`Error::Overflow`](crate::Error::Overflow) if a weight does not fit `F`.
+    pub fn model(&self) -> Result<RobustLinear<F, L>> {
+        let State { weights, sum, streak, steps, .. } = &self.state;
+        let mut weights = weights.clone();
+        if self.options.averaged && *steps > 0.0 {
+            weights =
+                crate::vector::zip(sum, &weights, |sum, weight| (sum + streak * weight) / steps);
+        }
+        let intercept = weights.pop().unwrap_or(0.0);
+        RobustLinear::rounded(
+            &weights,
+            intercept,
+            self.classes.clone(),
+            self.options.threat.clone(),
+        )
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+struct State {
+    eps: f64,
+    /// The intercept comes last.
+    weights: Vec<f64>,
+    /// `ε‖w‖*`
+    reach: f64,
+    /// The square of the constant feature, or 0 until it is known.
+    constant: f64,
+    updates: usize,
+    /// The earlier weights, each counted once for every row that it followed.
+    sum: Vec<f64>,
+    /// How many rows the present weights have followed, and how many there were in all.
+    streak: f64,
+    steps: f64,
+}
+
+impl State {
+    fn pass(
+        &mut self,
+        options: &Perceptron,
+        rows: &dyn Rows,
+        positive: &[bool],
+        order: &[usize],
+    ) -> Result<usize> {
+        let (before, mut buffer) = (self.updates, Vec::new());
+        for &row in order {
+            let (x, y) = (rows.row(row, &mut buffer), class_sign(positive[row]));
+            let score =
+                x.entries().map(|(column, value)| self.weights[column] * value).sum::<f64>()
+                    + self.weights[rows.width()];
+            check::no_overflow("the perceptron's score", &[score])?;
+            if y * score <= self.reach {
+                self.update(options, x, y)?;
+            }
+            self.streak += 1.0;
+            self.steps += 1.0;
+        }
+        Ok(self.updates - before)
+    }
+
+    fn update(&mut self, options: &Perceptron, x: Row<'_>, y: f64) -> Result<()> {
+        add_scaled(&mut self.sum, std::mem::take(&mut self.streak), &self.weights);
+        let width = self.weights.len() - 1;
+        let mut attacked = x.to_dense(width);
+        add_scaled(
+            &mut attacked,
+            -y * self.eps,
+            &checked_direction(options.threat.norm(), &self.weights[..width])?,
+        );
+        if options.intercept && self.constant == 0.0 {
+            self.constant = dot(&attacked, &attacked);
+        }
+        attacked.push(self.constant);
+        add_scaled(&mut self.weights, y, &attacked);
+        check::no_overflow("a weight of the perceptron", &self.weights)?;
+        self.reach = self.eps * options.threat.norm.dual(&self.weights[..width]);
+        self.updates += 1;
+        Ok(())
+    }
+}

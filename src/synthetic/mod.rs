@@ -1,0 +1,47 @@
+//! The papers' distributions, with seeded samplers and, where they are known, exact risks.
+//!
+//! Labels are −1 and 1, with equal chances.
+
+mod gaussian_pair;
+mod separated;
+
+use ndarray::{Array1, Array2};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+
+pub use gaussian_pair::{BayesOptimum, GaussianPair};
+pub use separated::Separated;
+
+use crate::error::{Error, Result, check};
+use crate::float::Float;
+
+/// The most values in a sample.
+const MAX_VALUES: u64 = 1 << 31;
+
+/// Draws `rows` labels, and a row for each from `draw`.
+fn sample<F: Float>(
+    rows: usize,
+    width: usize,
+    seed: u64,
+    draw: impl Fn(&mut Xoshiro256PlusPlus, f64) -> Vec<f64>,
+) -> Result<(Array2<F>, Array1<i8>)> {
+    check::limit("values (rows × columns)", &[rows, width], MAX_VALUES)?;
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let (mut x, mut y) = (Array2::zeros((rows, width)), Array1::zeros(rows));
+    for (mut row, label) in x.outer_iter_mut().zip(&mut y) {
+        *label = if rng.random() { 1 } else { -1 };
+        row.iter_mut()
+            .zip(draw(&mut rng, f64::from(*label)))
+            .for_each(|(slot, value)| *slot = F::nearest(value));
+    }
+    if x.iter().all(|value: &F| value.is_finite()) {
+        Ok((x, y))
+    } else {
+        Err(Error::Overflow { what: "the sample", row: None })
+    }
+}
+
+fn standard_normal(rng: &mut Xoshiro256PlusPlus, width: usize) -> Vec<f64> {
+    (0..width).map(|_| rng.sample(StandardNormal)).collect()
+}

@@ -1,0 +1,70 @@
+use ndarray::{Array1, Array2};
+use rand::RngExt;
+
+use crate::error::{Result, check};
+use crate::float::Float;
+use crate::model::RobustLinear;
+use crate::norm::{Lp, Norm};
+use crate::threat::Threat;
+use crate::vector::{add_scaled, dot, scale};
+
+/// Linearly `r`-separated data, whose robust margin is a chosen gap.
+///
+/// Each class fills a cylinder of height 1 and radius 1 around the axis `(1, …, 1)`, uniform in
+/// height and in distance from the axis. So the diameter does not grow with the dimension under ℓ2.
+/// The hyperplane through the origin that is normal to the axis keeps a Euclidean distance of `gap`
+/// from the attack balls.
+///
+/// ```
+/// use robust_linear::{Lp, synthetic::Separated};
+///
+/// let truth = Separated::new(10, Lp::INFINITY, 0.2, 0.05)?;
+/// let (x, y) = truth.sample::<f64>(500, 0)?;
+/// assert_eq!(truth.separator::<f64>()?.robust_error(&x, &y, 0.2)?, 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Separated {
+    axis: Vec<f64>,
+    norm: Lp,
+    /// The distance from the hyperplane to each cylinder.
+    clearance: f64,
+}
+
+impl Separated {
+    /// The distribution in `columns` dimensions, for attacks of `radius` in `norm`.
+    ///
+    /// # Errors
+    /// If `columns` is 0 or past 2²⁶, or `radius` or `gap` is negative or not finite.
+    pub fn new(columns: usize, norm: Lp, radius: f64, gap: f64) -> Result<Self> {
+        crate::data::check_width(0, columns)?;
+        let axis = vec![(columns as f64).sqrt().recip(); columns];
+        let clearance = check::non_negative("the radius", radius)? * norm.dual(&axis)
+            + check::non_negative("the gap", gap)?;
+        Ok(Self { axis, norm, clearance })
+    }
+
+    /// Draws rows and their labels.
+    ///
+    /// # Errors
+    /// If the sample would have more than 2³¹ values, or one that does not fit `F`.
+    pub fn sample<F: Float>(&self, rows: usize, seed: u64) -> Result<(Array2<F>, Array1<i8>)> {
+        super::sample(rows, self.axis.len(), seed, |rng, label| {
+            let mut row = super::standard_normal(rng, self.axis.len());
+            let along = dot(&row, &self.axis);
+            add_scaled(&mut row, -along, &self.axis);
+            let length = Lp::TWO.norm(&row);
+            scale(&mut row, if length > 0.0 { rng.random::<f64>() / length } else { 0.0 });
+            add_scaled(&mut row, label * (self.clearance + rng.random::<f64>()), &self.axis);
+            row
+        })
+    }
+
+    /// The classifier whose robust risk is 0.
+    ///
+    /// # Errors
+    /// None at present; it returns a `Result` as the other constructors of models do.
+    pub fn separator<F: Float>(&self) -> Result<RobustLinear<F, i8>> {
+        RobustLinear::rounded(&self.axis, 0.0, [-1, 1], Threat::new(self.norm))
+    }
+}

@@ -1,0 +1,197 @@
+use approx::assert_relative_eq;
+use ndarray::{Array2, Axis, array};
+use proptest::prelude::*;
+use rand::RngExt;
+use robust_linear::baselines::*;
+use robust_linear::synthetic::{GaussianPair, Separated};
+use robust_linear::{Lp, Norm, RobustLinear, Sigmoid};
+
+use crate::support::{assert_refused, cases, lp, normal, overlapping, table};
+
+fn any_norm() -> impl Strategy<Value = Lp> {
+    prop::sample::select(vec![Lp::ONE, lp(1.5), Lp::TWO, lp(3.0), Lp::INFINITY])
+}
+
+#[test]
+fn algorithm_1_matches_a_run_by_hand() {
+    // Under ℓ∞ at ε = 0.5, the attack moves each column by 0.5 against y·w.
+    let steps = [
+        ([1.0, 2.0], 1, 1, [1.0, 2.0]),    // w = 0, so z = x
+        ([2.0, -1.0], -1, 1, [-1.5, 2.5]), // z = (2.5, −0.5) scores 1.5
+        ([-1.0, 1.0], 1, 0, [-1.5, 2.5]),  // z = (−0.5, 0.5) scores 2
+        ([2.0, 2.0], 1, 1, [1.0, 4.0]),    // z = (2.5, 1.5) scores exactly 0
+    ];
+    let perceptron = Perceptron::new().norm(Lp::INFINITY);
+    let mut learner = perceptron.online(2, [-1, 1], 0.5).unwrap();
+    for (row, label, updates, weights) in steps {
+        assert_eq!(learner.learn(&Array2::from(vec![row]), &[label]).unwrap(), updates);
+        assert_eq!(learner.model().unwrap().weights().to_vec(), weights);
+    }
+    assert_refused(learner.learn(&array![[-9.0, -9.0], [1e308, 1e308]], &[1, 1]), "overflows");
+    assert_eq!(learner.updates(), 3);
+
+    let (x, y) = (Array2::from(steps.map(|step| step.0).to_vec()), steps.map(|step| step.1));
+    let fit = perceptron.fit(&x, &y, 0.5).unwrap();
+    assert_eq!(
+        (fit.updates, fit.model.weights().to_vec(), fit.model.intercept()),
+        (3, vec![1.0, 4.0], 0.0)
+    );
+    assert_eq!(
+        perceptron.averaged(true).fit(&x, &y, 0.5).unwrap().model.weights(),
+        array![-0.25, 2.75]
+    );
+}
+
+#[test]
+fn the_perceptrons_intercept_handles_rows_off_the_origin() {
+    let (x, y) = table((60, 2), 0, |rng, y, _| 4.0 + 2.0 * y + rng.random_range(-0.5..0.5));
+    let error = |intercept| {
+        Perceptron::new()
+            .intercept(intercept)
+            .epochs(200)
+            .shuffle(1)
+            .fit(&x, &y, 0.5)
+            .unwrap()
+            .model
+            .robust_error(&x, &y, 0.5)
+            .unwrap()
+    };
+    assert!(error(true) == 0.0 && error(false) > 0.3);
+}
+
+proptest! {
+    #![proptest_config(cases(60))]
+
+    #[test]
+    fn perceptron_updates_obey_the_margin_bound(seed: u64, columns in 1_usize..12, norm in any_norm(), eps in 0.0..0.4, gap in 0.05..0.5) {
+        let (x, y) = Separated::new(columns, norm, eps, gap).unwrap().sample::<f64>(60, seed).unwrap();
+        let mut learner = Perceptron::new().norm(norm).online(columns, [-1, 1], eps).unwrap();
+        let mut longest = 0.0_f64;
+        for row in (0..60).cycle().take(600) {
+            let (x, y) = (x.select(Axis(0), &[row]), [y[row]]);
+            let attacked = learner.model().unwrap().attack(&x, &y, eps).unwrap();
+            if learner.learn(&x, &y).unwrap() == 1 {
+                longest = longest.max(Lp::TWO.norm(&attacked.row(0).to_vec()));
+            }
+        }
+        prop_assert!(learner.updates() as f64 <= (longest / gap).powi(2));
+    }
+
+    #[test]
+    fn a_linear_kernel_gives_algorithm_1(seed: u64, norm in any_norm()) {
+        let ((x, y), basis) = (overlapping(40, 3, seed), Array2::<f64>::eye(3));
+        let primal = Perceptron::new().norm(norm).epochs(2).fit(&x, &y, 0.2).unwrap();
+        let dual = KernelPerceptron::new(Linear).norm(norm).epochs(2).fit(&x, &y, 0.2).unwrap();
+        prop_assert_eq!(dual.updates(), primal.updates);
+        assert_relative_eq!(dual.scores(&basis).unwrap(), primal.model.weights(), epsilon = 1e-9);
+        prop_assert_eq!(dual.robust_error_lower_bound(&x, &y, 0.2).unwrap(), primal.model.robust_error(&x, &y, 0.2).unwrap());
+    }
+
+    #[test]
+    fn the_floor_matches_brute_force(seed: u64, rows in 2_usize..12, norm in any_norm(), eps in 0.0..1.0) {
+        let (x, y) = overlapping(rows, 2, seed);
+        let conflict = |i: usize, j: usize| y[i] != y[j] && norm.norm(&(&x.row(i) - &x.row(j)).to_vec()) <= 2.0 * eps;
+        let is_cover = |dropped: &u32| (0..rows).all(|i| (0..i).all(|j| dropped & (1 << i | 1 << j) != 0 || !conflict(i, j)));
+        let fewest = (0..1_u32 << rows).filter(is_cover).map(u32::count_ones).min().unwrap();
+        prop_assert_eq!(robust_error_floor(&x, &y, norm, eps).unwrap(), f64::from(fewest) / rows as f64);
+
+        let pruned = PrunedNeighbours::fit(&x, &y, norm, eps).unwrap();
+        prop_assert!(is_cover(&pruned.dropped().iter().map(|row| 1 << row).sum()));
+        // Every row that was kept is certified, so this classifier reaches the floor.
+        prop_assert_eq!(pruned.robust_error_upper_bound(&x, &y, eps).unwrap(), f64::from(fewest) / rows as f64);
+    }
+
+    #[test]
+    fn margins_match_a_search_of_the_plane(seed: u64, norm in any_norm()) {
+        let (x, y) = table((12, 2), seed, |rng, y, column| 5.0 + y * [2.0, 1.0][column] + rng.random_range(-1.0..1.0));
+        let directions = (0..20_000).map(|step| f64::from(step) * std::f64::consts::TAU / 20_000.0).map(|angle| array![angle.cos(), angle.sin()]);
+        let (mut margin, mut diameter) = ([0.0_f64; 2], [0.0_f64; 2]);
+        for w in directions {
+            let scores = x.dot(&w).to_vec();
+            let extreme = |sign: f64, start: usize, step: usize| scores[start..].iter().step_by(step).fold(f64::MIN, |most, score| most.max(sign * score));
+            for (index, reach) in [0.0, 0.3 * norm.dual(&w.to_vec())].into_iter().enumerate() {
+                margin[index] = margin[index].max(-0.5 * (extreme(-1.0, 0, 2) + extreme(1.0, 1, 2)) - reach);
+                diameter[index] = diameter[index].max(extreme(1.0, 0, 1) + extreme(-1.0, 0, 1) + 2.0 * reach);
+            }
+        }
+        let found = separation(&x, &y, norm, 0.3).unwrap();
+        let expected = [margin[0], margin[1], diameter[0] / margin[0], diameter[1] / margin[1]];
+        assert_relative_eq!([found.margin, found.robust_margin, found.aspect_ratio, found.robust_aspect_ratio][..], expected[..], max_relative = 1e-3);
+        let radii = hard_margin(&x, &y, Lp::TWO, 0.0).unwrap().certified_radius(&x).unwrap();
+        assert_relative_eq!(radii.fold(f64::MAX, |least, &radius| least.min(radius)), found.margin, max_relative = 1e-9);
+        prop_assert!(hard_margin(&x, &y, Lp::TWO, 0.999 * found.margin).is_ok() && hard_margin(&x, &y, Lp::TWO, 1.001 * found.margin).is_err());
+    }
+}
+
+#[test]
+fn kernel_gradients_match_finite_differences() {
+    let (x, z) = ([0.3, -0.7], [0.9, 0.2]);
+    for kernel in
+        [&Linear as &dyn Kernel, &Polynomial::new(3, 1.0).unwrap(), &Rbf::new(0.8).unwrap()]
+    {
+        let mut gradient = [0.0; 2];
+        kernel.add_gradient(&x, &z, 2.0, &mut gradient);
+        assert_relative_eq!(
+            gradient[0],
+            (kernel.value(&x, &[z[0] + 1e-6, z[1]]) - kernel.value(&x, &[z[0] - 1e-6, z[1]]))
+                / 1e-6,
+            epsilon = 1e-8
+        );
+    }
+}
+
+#[test]
+fn the_kernel_bounds_bracket_a_grid_search() {
+    let (x, y) = table((60, 2), 0, |rng, y, _| (1.2 + 0.8 * y) * normal(rng));
+    for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+        let model = KernelPerceptron::new(Rbf::new(1.0).unwrap())
+            .norm(norm)
+            .epochs(3)
+            .fit(&x, &y, 0.15)
+            .unwrap();
+        let grid = (0..41 * 41)
+            .map(|cell| [cell / 41, cell % 41].map(|step| 0.15 * (f64::from(step) / 20.0 - 1.0)));
+        let ball =
+            Array2::from(grid.filter(|change| norm.norm(change) <= 0.15).collect::<Vec<_>>());
+        let broken = (0..60)
+            .filter(|&row| {
+                model.predict(&(&ball + &x.row(row))).unwrap().iter().any(|&label| label != y[row])
+            })
+            .count() as f64
+            / 60.0;
+        let (lower, upper) = (
+            model.robust_error_lower_bound(&x, &y, 0.15).unwrap(),
+            model.robust_error_upper_bound(&x, &y, 0.15).unwrap(),
+        );
+        assert!(
+            (lower - broken).abs() < 0.02 && broken <= upper && upper < 1.0,
+            "{norm}: {lower} {broken} {upper}"
+        );
+    }
+    assert_refused(
+        KernelPerceptron::new(Linear)
+            .fit(&x, &y, 0.1)
+            .unwrap()
+            .robust_error_upper_bound(&x, &y, 0.1),
+        "not supported",
+    );
+}
+
+#[test]
+fn more_neighbours_outvote_a_stray_row() {
+    let (x, y) = (array![[0.0], [1.0], [2.0], [3.0], [9.0], [10.0]], [0, 0, 1, 0, 1, 1]);
+    let nearest = PrunedNeighbours::fit(&x, &y, Lp::TWO, 0.1).unwrap();
+    let three = nearest.clone().with_neighbours(3).unwrap();
+    assert_eq!([&nearest, &three].map(|model| model.predict(&array![[2.1]]).unwrap()[0]), [1, 0]);
+    assert_refused(nearest.with_neighbours(2), "odd");
+}
+
+#[test]
+fn a_fixed_bandwidth_is_not_consistent() {
+    let truth = GaussianPair::new(&[0.5_f64.sqrt(); 2], &array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
+    let (x, y) = truth.sample::<f64>(10_000, 0).unwrap();
+    let [fixed, shrinking] =
+        [fixed_bandwidth(), RobustLinear::builder().paper().smoothing(Sigmoid)]
+            .map(|builder| truth.robust_risk(&builder.fit(&x, &y, 0.6).unwrap(), 0.6).unwrap());
+    assert!((fixed - 0.273).abs() < 0.003 && shrinking < 0.11, "{fixed} {shrinking}");
+}

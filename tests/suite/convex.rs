@@ -1,0 +1,39 @@
+//! Convex training against stored optima from an outside solver.
+
+use approx::assert_relative_eq;
+use ndarray::{Array1, Array2};
+use robust_linear::baselines::ConvexTraining;
+use robust_linear::{Lp, Mahalanobis, Threat};
+use serde_json::{Value, from_value};
+
+use crate::support::correlated;
+
+#[test]
+fn objectives_agree_with_cvxpy() {
+    let stored: Value = serde_json::from_str(include_str!("../fixtures/convex.json")).unwrap();
+    let x = Array2::from(from_value::<Vec<[f64; 5]>>(stored["x"].clone()).unwrap());
+    let y = Array1::from(from_value::<Vec<f64>>(stored["y"].clone()).unwrap());
+    for case in stored["cases"].as_array().unwrap() {
+        let [eps, ridge, expected] =
+            ["eps", "ridge", "objective"].map(|key| case[key].as_f64().unwrap());
+        let mut threat = case["norm"].as_str().unwrap().parse::<Lp>().map_or_else(
+            |_| Mahalanobis::from_covariance(&correlated(5)).unwrap().into(),
+            Threat::new,
+        );
+        if case["only_rise"] == true {
+            threat = threat.only_rise(..);
+        }
+        let is_hinge = case["loss"] == "hinge";
+        let method = if is_hinge { ConvexTraining::hinge() } else { ConvexTraining::logistic() };
+        let model = method.ridge(ridge).threat(threat).fit(&x, &y, eps).unwrap();
+
+        let margins = model.scores(&model.attack(&x, &y, eps).unwrap()).unwrap() * &y;
+        let losses =
+            margins.mapv(|t| if is_hinge { (1.0 - t).max(0.0) } else { (-t).exp().ln_1p() });
+        let objective =
+            losses.mean().unwrap() + 0.5 * ridge * model.weights().dot(&model.weights());
+        println!("{:.1e} {} {case}", objective - expected, model.report().unwrap().stop);
+        assert!((objective - expected).abs() < 1e-5, "{case}: {objective}");
+        assert_relative_eq!(model.report().unwrap().objective, objective, max_relative = 1e-10);
+    }
+}

@@ -1,0 +1,300 @@
+//! Small inputs that break linear classifiers in the wild, for every method that they apply to.
+
+use approx::assert_relative_eq;
+use ndarray::{Array1, Array2, Axis, ShapeBuilder, Slice, array, concatenate, s};
+use rand::RngExt;
+use robust_linear::baselines::{ConvexTraining, KernelPerceptron, PrunedNeighbours, Rbf};
+use robust_linear::{Bandwidth, Float, Label, Lp, RobustLinear, StopReason};
+
+use crate::support::{
+    ESTIMATORS, METHODS, Method, assert_refused, bits, blobs, overlapping, rng, table, with_row,
+};
+
+#[test]
+fn the_greater_label_is_positive_and_labels_come_back() {
+    fn check<L: Label + Send + Sync>(lesser: L, greater: L) {
+        let (x, signs) = blobs();
+        let y = signs.map(|&sign| if sign > 0 { greater.clone() } else { lesser.clone() });
+        for rows in
+            [Slice::from(..), Slice::from(..).step_by(-1), Slice::from(1..), Slice::from(..39)]
+        {
+            let (x, y) = (x.slice_axis(Axis(0), rows), y.slice_axis(Axis(0), rows).to_owned());
+            for method in METHODS {
+                let model = method.fit(&x, &y, 0.5).unwrap();
+                assert_eq!(
+                    (model.classes(), model.predict(&x).unwrap()),
+                    (&[lesser.clone(), greater.clone()], y.clone()),
+                    "{method:?}"
+                );
+                assert!(model.weights().sum() > 0.0);
+            }
+            assert_eq!(
+                KernelPerceptron::new(Rbf::new(0.5).unwrap())
+                    .fit(&x, &y, 0.5)
+                    .unwrap()
+                    .predict(&x)
+                    .unwrap(),
+                y
+            );
+            assert_eq!(
+                PrunedNeighbours::fit(&x, &y, Lp::TWO, 0.5).unwrap().predict(&x).unwrap(),
+                y
+            );
+        }
+    }
+    check(0, 1);
+    check(-1.0, 1.0);
+    check(3_u8, 7);
+    check(false, true);
+    check("ham", "spam");
+}
+
+#[test]
+fn layout_does_not_change_the_model() {
+    let (x, y) = blobs();
+    let mut column_major = Array2::zeros(x.dim().f());
+    column_major.assign(&x);
+    let doubled =
+        Array2::from_shape_fn(
+            (80, 2),
+            |(row, column)| if row % 2 == 0 { x[(row / 2, column)] } else { f64::NAN },
+        );
+    let reversed = x.slice(s![..;-1, ..;-1]).as_standard_layout().into_owned();
+    for method in METHODS {
+        for view in
+            [column_major.view(), doubled.slice(s![..;2, ..]), reversed.slice(s![..;-1, ..;-1])]
+        {
+            assert_eq!(
+                bits(&method.fit(&view, &y, 0.5).unwrap()),
+                bits(&method.fit(&x, &y, 0.5).unwrap()),
+                "{method:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn small_tables_are_robust_on_their_own_rows() {
+    let wide = table((30, 200), 0, |rng, _, _| if rng.random_bool(0.05) { 10.0 } else { 0.0 });
+    for (x, y) in [
+        (array![[1.0, 2.0], [-1.0, -2.0]], array![1, -1]),
+        table((9, 1), 0, |rng, y, _| y * rng.random_range(1.0..3.0)),
+        wide,
+    ] {
+        for method in METHODS {
+            assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?} on {:?}", x.dim());
+        }
+    }
+}
+
+#[test]
+fn units_do_not_change_predictions() {
+    fn check<F: Float>(x: &Array2<f64>, y: &Array1<i8>, methods: &[Method], units: [f64; 2]) {
+        for &method in methods {
+            let [plain, large, small] = [1.0, units[0], units[1]].map(|unit| {
+                let x = x.mapv(|value| F::from(value * unit).unwrap());
+                let model = method.fit(&x, y, F::from(0.5 * unit).unwrap()).unwrap();
+                (model.predict(&x).unwrap(), model.report().map_or(0, |report| report.iterations))
+            });
+            assert_eq!((&large.0, &small.0), (&plain.0, &plain.0), "{method:?}");
+            assert!(large.1.max(small.1) <= 2 * plain.1 + 5, "{method:?}");
+        }
+    }
+    for ((x, y), methods) in [(blobs(), &METHODS[..7]), (overlapping(300, 4, 0), &METHODS[..5])] {
+        check::<f64>(&x, &y, methods, [1e100, 1e-100]);
+        check::<f32>(&x, &y, methods, [1e15, 1e-15]);
+    }
+}
+
+#[test]
+fn a_large_offset_does_no_harm() {
+    let (x, y) = table((20, 1), 0, |_, y, _| 1e9 + y);
+    for method in [&METHODS[..5], &[Method::HardMargin]].concat() {
+        assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?}");
+    }
+}
+
+#[test]
+fn a_wild_row_is_the_only_error() {
+    let (x, y) = blobs();
+    for wild in [[1e12, 1e12], [1e12, 0.0], [1e300, 1e300]] {
+        let (x, y) = with_row(&x, &y, &wild, -1);
+        for method in ESTIMATORS {
+            assert!(method.training_error(&x, &y, 0.5) <= 1.0 / 41.0, "{method:?} {wild:?}");
+        }
+    }
+}
+
+#[test]
+fn flat_data_and_a_hopeless_radius_give_a_constant() {
+    let (x, y) = blobs();
+    let both_labels = (concatenate![Axis(0), x, x], concatenate![Axis(0), y, -&y]);
+    let lopsided = with_row(&x, &y, &[-2.0, -2.0], -1);
+    for ((x, y), eps) in
+        [((Array2::zeros((40, 2)), y.clone()), 0.5), (both_labels, 0.5), (lopsided, 100.0)]
+    {
+        for method in &METHODS[..5] {
+            let model = method.fit(&x, &y, eps).unwrap();
+            assert!(model.is_constant() && model.report().unwrap().constant, "{method:?} at {eps}");
+            assert!(
+                y.len() % 2 == 0 || model.predict(&x).unwrap().iter().all(|&label| label == -1),
+                "{method:?}"
+            );
+        }
+        assert_refused(Method::HardMargin.fit(&x, &y, eps), "not linearly separable");
+        assert!(
+            [Method::Perceptron, Method::FixedBandwidth]
+                .iter()
+                .all(|method| method.training_error(&x, &y, eps) >= 20.0 / 41.0)
+        );
+    }
+}
+
+#[test]
+fn idle_columns_and_a_zero_radius_do_no_harm() {
+    let (x, y) = blobs();
+    let idle = concatenate![
+        Axis(1),
+        x,
+        Array2::zeros((40, 1)),
+        Array2::from_elem((40, 1), 0.1),
+        x.slice(s![.., ..1])
+    ];
+    for method in METHODS {
+        assert_eq!(method.fit(&idle, &y, 0.5).unwrap().weights().len(), 5);
+        assert_eq!(
+            (method.training_error(&idle, &y, 0.5), method.training_error(&x, &y, 0.0)),
+            (0.0, 0.0),
+            "{method:?}"
+        );
+    }
+}
+
+#[test]
+fn a_rare_class_is_found() {
+    let y = Array1::from_shape_fn(10_000, |row| if row % 1000 == 7 { 1 } else { -1 });
+    let mut rng = rng(0);
+    let x = Array2::from_shape_fn((10_000, 2), |(row, _)| {
+        2.0 * f64::from(y[row]) + rng.random_range(-0.7..0.7)
+    });
+    for method in METHODS {
+        assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?}");
+    }
+}
+
+#[test]
+fn a_flat_objective_is_not_called_converged() {
+    let (x, y) = blobs();
+    let (x, builder) = (x * 1e4, RobustLinear::builder().bandwidth(Bandwidth::Fixed(1e-6)));
+    let backwards = RobustLinear::from_weights(&[-1.0, -1.0], 0.0, [-1, 1]).unwrap();
+    assert_eq!(
+        builder.clone().warm_start(&backwards).fit(&x, &y, 0.5).unwrap().report().unwrap().stop,
+        StopReason::Saturated
+    );
+    assert_eq!(builder.fit(&x, &y, 0.5).unwrap().report().unwrap().robust_error, 0.0);
+}
+
+#[test]
+fn a_longer_run_is_no_worse() {
+    let (x, y) = overlapping(6000, 12, 0);
+    for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+        let reports = [1, 20, 10_000].map(|cap| {
+            RobustLinear::builder()
+                .norm(norm)
+                .tolerance(1e-11)
+                .max_iterations(cap)
+                .fit(&x, &y, 0.1)
+                .unwrap()
+                .report()
+                .unwrap()
+                .clone()
+        });
+        assert_eq!(
+            (reports[0].stop, reports[0].iterations, reports[2].stop),
+            (StopReason::IterationLimit, 1, StopReason::Converged)
+        );
+        assert!(reports.is_sorted_by(|shorter, longer| shorter.objective >= longer.objective));
+    }
+}
+
+#[test]
+fn weights_act_as_repeated_rows() {
+    let (x, y) = overlapping(120, 3, 0);
+    let weights = Array1::from_shape_fn(120, |row| (row % 3 + 1) as f64);
+    let repeats: Vec<usize> = (0..120).flat_map(|row| vec![row; row % 3 + 1]).collect();
+    let (wild, wild_weights) =
+        (with_row(&x, &y, &[1e12; 3], -1), concatenate![Axis(0), weights, array![0.0]]);
+    let repeated = (x.select(Axis(0), &repeats), y.select(Axis(0), &repeats));
+
+    type Fit<'a> = &'a dyn Fn(
+        &(Array2<f64>, Array1<i8>),
+        &Array1<f64>,
+    ) -> robust_linear::Result<RobustLinear<f64, i8>>;
+    let fixed: Fit<'_> = &|(x, y), weights| {
+        RobustLinear::builder()
+            .bandwidth(Bandwidth::Fixed(0.5))
+            .tolerance(1e-10)
+            .sample_weights(weights)
+            .fit(x, y, 0.2)
+    };
+    let convex: Fit<'_> = &|(x, y), weights| {
+        ConvexTraining::logistic().ridge(0.01).sample_weights(weights).fit(x, y, 0.2)
+    };
+    let automatic: Fit<'_> =
+        &|(x, y), weights| RobustLinear::builder().sample_weights(weights).fit(x, y, 0.2);
+    let data = (x, y);
+    for (fit, ignores_n) in [(fixed, true), (convex, true), (automatic, false)] {
+        let expected = fit(&data, &weights).unwrap();
+        let others = [
+            fit(&data, &(&weights * 1000.0)),
+            fit(&wild, &wild_weights),
+            fit(&repeated, &Array1::ones(repeats.len())),
+        ];
+        for other in others.into_iter().take(2 + usize::from(ignores_n)).map(Result::unwrap) {
+            assert_relative_eq!(other.weights(), expected.weights(), epsilon = 1e-3);
+            assert_relative_eq!(other.intercept(), expected.intercept(), epsilon = 1e-3);
+        }
+    }
+}
+
+#[test]
+fn class_weights_act_as_sample_weights() {
+    let (x, y) = overlapping(400, 3, 0);
+    let rows: Vec<usize> = (0..400).filter(|row| row % 2 == 1 || row % 8 == 0).collect();
+    let (x, y) = (x.select(Axis(0), &rows), y.select(Axis(0), &rows));
+    let expected = RobustLinear::builder()
+        .sample_weights(&y.mapv(|y| if y > 0 { 4.0 } else { 1.0 }))
+        .fit(&x, &y, 0.2)
+        .unwrap();
+    for builder in
+        [RobustLinear::builder().balanced(true), RobustLinear::builder().class_weight(1, 4.0)]
+    {
+        assert_relative_eq!(
+            builder.fit(&x, &y, 0.2).unwrap().weights(),
+            expected.weights(),
+            epsilon = 1e-6
+        );
+    }
+    let missed = |model: &RobustLinear<f64, i8>| {
+        model.evaluate(&x, &y, 0.2).unwrap().positive().robust_error()
+    };
+    assert!(missed(&expected) < missed(&RobustLinear::fit(&x, &y, 0.2).unwrap()));
+}
+
+#[test]
+fn threads_do_not_change_the_bits() {
+    let (x, y) = overlapping(9000, 24, 0);
+    for method in [Method::Estimator(Lp::TWO), Method::Estimator(Lp::INFINITY), Method::Logistic] {
+        let fit = || bits(&method.fit(&x, &y, 0.1).unwrap());
+        let expected = fit();
+        for threads in [1, 2, 8] {
+            assert_eq!(
+                rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(fit),
+                expected
+            );
+        }
+        std::thread::scope(|scope| {
+            (0..8).for_each(|_| _ = scope.spawn(|| assert_eq!(fit(), expected)))
+        });
+    }
+}

@@ -1,0 +1,21 @@
+//! The integration tests, in one binary so that they link once.
+
+mod baselines;
+mod certificates;
+mod convex;
+mod estimator;
+mod evaluation;
+mod fuzz;
+mod hard_fits;
+mod messy_tables;
+mod norms;
+mod objective;
+mod refusals;
+mod rounding;
+#[cfg(feature = "serde")]
+mod saving;
+mod selection;
+mod sparse;
+mod support;
+mod synthetic;
+mod threats;

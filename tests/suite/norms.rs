@@ -1,0 +1,115 @@
+use approx::assert_relative_eq;
+use proptest::prelude::*;
+use robust_linear::{Gaussian, Lp, Mahalanobis, Norm, Sigmoid, Smoothing};
+
+use crate::support::{cases, correlated, dot, lp, normals, rng};
+
+fn norms(columns: usize) -> Vec<Box<dyn Norm>> {
+    let mut norms: Vec<Box<dyn Norm>> =
+        [1.0, 1.001, 1.5, 2.0, 3.0, 500.0, f64::INFINITY].map(|p| Box::new(lp(p)) as _).into();
+    norms.push(Box::new(Mahalanobis::from_covariance(&correlated(columns)).unwrap()));
+    norms.push(Box::new(Mahalanobis::from_precision(&correlated(columns)).unwrap()));
+    norms
+}
+
+proptest! {
+    #![proptest_config(cases(100))]
+
+    #[test]
+    fn holder_is_tight_at_the_worst_direction(seed: u64, columns in 1_usize..20, exponent in -200..200) {
+        let mut rng = rng(seed);
+        let w: Vec<f64> = normals(&mut rng, columns).iter().map(|w| w * 10_f64.powi(exponent)).collect();
+        for norm in norms(columns) {
+            let (worst, other) = (norm.worst_direction(&w), normals(&mut rng, columns));
+            assert_relative_eq!(norm.norm(&worst), 1.0, max_relative = 1e-12);
+            assert_relative_eq!(dot(&w, &worst) / norm.dual(&w), 1.0, max_relative = 1e-12);
+            prop_assert!(dot(&w, &other) <= norm.dual(&w) * norm.norm(&other) * (1.0 + 1e-12));
+        }
+    }
+}
+
+#[test]
+fn mahalanobis_matches_its_quadratic_form_and_finite_differences() {
+    let (matrix, w, v) =
+        (correlated(4), ndarray::array![0.3, -1.0, 2.0, 0.5], [1.0, 0.2, -0.4, 0.7]);
+    let (form, w) = (w.dot(&matrix.dot(&w)).sqrt(), w.to_vec());
+    let [covariance, precision] =
+        [Mahalanobis::from_covariance(&matrix), Mahalanobis::from_precision(&matrix)]
+            .map(Result::unwrap);
+    assert_relative_eq!(covariance.dual(&w), form, max_relative = 1e-14);
+    assert_relative_eq!(precision.norm(&w), form, max_relative = 1e-14);
+    for norm in [&covariance as &dyn Norm, &precision, &lp(3.0)] {
+        let along = |step: f64| norm.dual(&std::array::from_fn::<_, 4, _>(|j| w[j] + step * v[j]));
+        let second = (along(1e-4) - 2.0 * along(0.0) + along(-1e-4)) / 1e-8;
+        assert_relative_eq!(dot(&v, &norm.dual_curvature(&w, &v)), second, max_relative = 1e-5);
+    }
+    assert!(covariance.dual(&[1.0]).is_nan());
+}
+
+#[test]
+fn norms_parse_as_they_print() {
+    for norm in [Lp::ONE, lp(1.5), Lp::TWO, Lp::INFINITY] {
+        assert_eq!(norm.to_string().parse(), Ok(norm));
+    }
+    assert_eq!(
+        ["inf", "Linf", "2"].map(str::parse),
+        [Ok(Lp::INFINITY), Ok(Lp::INFINITY), Ok(Lp::TWO)]
+    );
+    assert!(["0.5", "nan", "max"].iter().all(|text| text.parse::<Lp>().is_err()));
+}
+
+#[test]
+fn smoothings_match_finite_differences_and_their_curvature_bounds() {
+    for smoothing in [&Gaussian as &dyn Smoothing, &Sigmoid] {
+        let mut largest = 0.0_f64;
+        for t in (-8000..8000).map(|step| f64::from(step) / 1000.0) {
+            let slope = |f: &dyn Fn(f64) -> f64| (f(t + 1e-5) - f(t - 1e-5)) / 2e-5;
+            assert_relative_eq!(
+                smoothing.derivative(t),
+                slope(&|t| smoothing.value(t)),
+                epsilon = 1e-9
+            );
+            assert_relative_eq!(
+                smoothing.second_derivative(t),
+                slope(&|t| smoothing.derivative(t)),
+                epsilon = 1e-9
+            );
+            largest = largest.max(smoothing.second_derivative(t).abs());
+        }
+        assert_relative_eq!(smoothing.curvature_bound(), largest, max_relative = 1e-6);
+    }
+}
+
+#[test]
+fn vector_smoothings_match_the_scalar_ones_over_the_whole_range() {
+    let all: Vec<f64> = [f64::MIN, -1e100, 1e100, f64::MAX]
+        .into_iter()
+        .chain((-80_000..80_000).map(|step| f64::from(step) / 100.3))
+        .collect();
+    for smoothing in [&Gaussian as &dyn Smoothing, &Sigmoid] {
+        for t in all.chunks(37) {
+            let [mut values, mut first, mut second] = [(); 3].map(|()| vec![f64::NAN; t.len()]);
+            smoothing.evaluate(t, &mut values, &mut first, &mut second);
+            for (i, &t) in t.iter().enumerate() {
+                assert_relative_eq!(
+                    values[i],
+                    smoothing.value(t),
+                    max_relative = 1e-12,
+                    epsilon = 1e-300
+                );
+                assert_relative_eq!(
+                    first[i],
+                    smoothing.derivative(t),
+                    max_relative = 1e-12,
+                    epsilon = 1e-300
+                );
+                assert_relative_eq!(
+                    second[i],
+                    smoothing.second_derivative(t),
+                    max_relative = 1e-12,
+                    epsilon = 1e-300
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,58 @@
+use approx::assert_relative_eq;
+use ndarray::{Array1, array};
+use robust_linear::{Gaussian, Sigmoid, SmoothedRisk, Smoothing};
+
+use crate::support::{normals, overlapping, rng};
+
+#[test]
+fn value_gradient_and_hessian_match_the_formula_and_finite_differences() {
+    for (rows, columns) in [(7, 1), (301, 5), (1000, 17), (5003, 67)] {
+        let (x, y) = overlapping(rows, columns, 0);
+        let [w, v] = [1, 2]
+            .map(|seed| Array1::from(normals(&mut rng(seed), columns)) / (columns as f64).sqrt());
+        let gaussian = SmoothedRisk::new(&x, &y, 0.2, 0.4).unwrap();
+        for (risk, step) in [
+            (gaussian.clone().with_smoothing(Sigmoid).unwrap(), &Sigmoid as &dyn Smoothing),
+            (gaussian, &Gaussian),
+        ] {
+            let (value, gradient) = risk.value_and_gradient(&w).unwrap();
+            let margins = x.dot(&w) * y.mapv(f64::from);
+            assert_relative_eq!(
+                value,
+                margins.mapv(|margin| step.value((margin - 0.2) / 0.4)).mean().unwrap(),
+                max_relative = 1e-12
+            );
+
+            let [ahead, behind] =
+                [1e-5, -1e-5].map(|stride| risk.value_and_gradient(&(&w + &v * stride)).unwrap());
+            let product = risk.hessian_product(&w, &v).unwrap();
+            assert_relative_eq!(gradient.dot(&v), (ahead.0 - behind.0) / 2e-5, epsilon = 1e-8);
+            assert_relative_eq!(product, (ahead.1 - behind.1) / 2e-5, epsilon = 1e-7);
+            assert!(product.dot(&v).abs() <= risk.lipschitz_constant().unwrap() * v.dot(&v));
+        }
+        let narrow = x.mapv(|value| value as f32);
+        let [single, double] =
+            [SmoothedRisk::new(&narrow, &y, 0.25, 0.4), SmoothedRisk::new(&x, &y, 0.25, 0.4)]
+                .map(|risk| risk.unwrap().value_and_gradient(&w).unwrap());
+        assert_relative_eq!(single.1, double.1, epsilon = 1e-6);
+    }
+}
+
+#[test]
+fn the_lipschitz_constant_is_that_of_lemma_3_1() {
+    let x = array![[3.0, 0.0], [0.0, 1.0]];
+    let alpha = (2.0 * std::f64::consts::PI * std::f64::consts::E).sqrt().recip();
+    assert_relative_eq!(
+        SmoothedRisk::new(&x, &[1, -1], 0.0, 0.5).unwrap().lipschitz_constant().unwrap(),
+        alpha * 4.5 / 0.25,
+        max_relative = 1e-12
+    );
+}
+
+#[test]
+fn saturated_margins_give_finite_results() {
+    let x = array![[1e4], [1e4]];
+    let risk = SmoothedRisk::new(&x, &[1, -1], 0.5, 1e-6).unwrap();
+    assert_eq!(risk.value_and_gradient(&[1.0]).unwrap(), (0.5, array![0.0]));
+    assert_eq!(risk.hessian_product(&[1.0], &[1.0]).unwrap(), array![0.0]);
+}

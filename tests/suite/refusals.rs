@@ -1,0 +1,130 @@
+//! Bad input gets an error that names the cause and the place.
+
+use ndarray::{Array1, Array2, array, s};
+use robust_linear::baselines::{
+    KernelPerceptron, Linear, PrunedNeighbours, hard_margin, robust_error_floor, separation,
+};
+use robust_linear::{Bandwidth, Lp, Mahalanobis, Result, RobustLinear, Threat};
+
+use crate::support::{METHODS, assert_refused, blobs};
+
+#[track_caller]
+fn all_refuse(x: &Array2<f64>, y: &Array1<f64>, eps: f64, words: &str) {
+    let mut results: Vec<Result<()>> = METHODS.map(|method| method.fit(x, y, eps).map(drop)).into();
+    results.push(KernelPerceptron::new(Linear).fit(x, y, eps).map(drop));
+    results.push(PrunedNeighbours::fit(x, y, Lp::TWO, eps).map(drop));
+    results.push(separation(x, y, Lp::TWO, eps).map(drop));
+    for result in results {
+        assert_refused(result, words);
+    }
+}
+
+#[test]
+fn every_method_refuses_the_same_tables() {
+    let (x, y) = blobs();
+    let y = y.mapv(f64::from);
+    for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
+        let (mut bad_x, mut bad_y) = (x.clone(), y.clone());
+        (bad_x[(17, 1)], bad_y[9]) = (bad, bad);
+        all_refuse(&bad_x, &y, 0.5, "x has a value that is not finite at row 17, column 1");
+        all_refuse(&x, &bad_y, 0.5, "y has a value that is not finite at row 9");
+        all_refuse(&x, &y, bad, "eps must be finite");
+    }
+    all_refuse(&x, &y, -0.1, "at least 0, but is -0.1");
+    all_refuse(&x, &Array1::ones(40), 0.5, "two classes of positive weight, found 1");
+    all_refuse(&x, &Array1::from_shape_fn(40, |row| (row % 3) as f64), 0.5, "found 3");
+    all_refuse(&x, &x.column(0).to_owned(), 0.5, "found 40");
+    all_refuse(&Array2::zeros((0, 2)), &Array1::zeros(0), 0.5, "0 rows and 2 columns");
+    all_refuse(&Array2::zeros((40, 0)), &y, 0.5, "40 rows and 0 columns");
+    all_refuse(&x, &y.slice(s![1..]).to_owned(), 0.5, "expected 40 labels, found 39");
+}
+
+#[test]
+fn bad_options_are_named() {
+    let (x, y) = blobs();
+    let (builder, mut weights) = (RobustLinear::builder, Array1::ones(40));
+    weights[5] = f64::NAN;
+    let threat = |threat: Threat| builder().threat(threat);
+    let round = || Threat::new(Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap());
+    for (builder, words) in [
+        (builder().bandwidth(Bandwidth::Fixed(0.0)), "the bandwidth must be finite and positive"),
+        (builder().bandwidth(Bandwidth::custom(|_, _| f64::NAN)), "the bandwidth must be"),
+        (builder().tolerance(-1.0), "the tolerance"),
+        (builder().starts(0), "the number of starts"),
+        (builder().sample_weights(&weights), "but is NaN at row 5"),
+        (builder().sample_weights(&[1.0]), "expected 40 sample weights, found 1"),
+        (builder().sample_weights(&y.mapv(|y| f64::from(y > 0))), "found 1"),
+        (builder().class_weight(1, 0.0), "found 1"),
+        (builder().class_weight(2, 1.0), "the label 2 is neither"),
+        (
+            builder().warm_start(&RobustLinear::from_weights(&[1.0], 0.0, [-1, 1]).unwrap()),
+            "expected 2 weights",
+        ),
+        (
+            builder().norm(Mahalanobis::from_precision(&Array2::<f64>::eye(3)).unwrap()),
+            "expected 3 columns",
+        ),
+        (threat(Threat::default().freeze(2)), "column 2, but there are only 2"),
+        (threat(Threat::default().scales([1.0, -1.0])), "a column's scale"),
+        (threat(Threat::default().positive_budget(f64::NAN)), "a class budget"),
+        (threat(Threat::default().range(0, 1.0, 0.0)), "a range's upper end"),
+        (
+            threat(Threat::default().range(1, 0.0, 9.0)),
+            "at row 1, column 1, outside its range [0, 9]",
+        ),
+        (threat(round().range(.., -9.0, 9.0)), "not supported"),
+        (threat(round().freeze(0)), "not supported"),
+    ] {
+        assert_refused(builder.fit(&x, &y, 0.5), words);
+    }
+    assert_refused(Lp::new(0.99), "p must be at least 1");
+}
+
+#[test]
+fn bad_matrices_are_named() {
+    for (matrix, words) in [
+        (array![[1.0, 2.0], [2.0, 4.0]], "singular or indefinite"),
+        (array![[1.0, 2.0], [2.0, 1.0]], "singular or indefinite"),
+        (array![[1.0, 0.0], [0.0, -1.0]], "diagonal at row 1"),
+        (array![[1.0, 0.5], [0.1, 1.0]], "not symmetric at row 0, column 1"),
+        (array![[1.0, 0.0], [f64::NAN, 1.0]], "not finite at row 1, column 0"),
+        (array![[1.0, 0.0]], "expected 1 columns in a square matrix, found 2"),
+    ] {
+        assert_refused(Mahalanobis::from_covariance(&matrix), words);
+        assert_refused(Mahalanobis::from_precision(&matrix), words);
+    }
+}
+
+#[test]
+fn a_model_refuses_bad_rows() {
+    let model = RobustLinear::from_weights(&[0.0, 1.0], 0.0, [0, 1]).unwrap();
+    for (x, words) in [
+        (array![[1.0, 1.0], [f64::INFINITY, 1.0]], "not finite at row 1, column 0"),
+        (array![[1.0], [1.0]], "expected 2 columns, found 1"),
+    ] {
+        assert_refused(model.predict(&x), words);
+        assert_refused(model.certified_radius(&x), words);
+        assert_refused(model.attack(&x, &[0, 1], 0.1), words);
+        assert_refused(model.evaluate(&x, &[0, 1], 0.1), words);
+    }
+    let (x, limited) =
+        (array![[0.5, 2.0]], model.with_threat(Threat::default().range(.., 0.0, 1.0)).unwrap());
+    assert_refused(model.robust_error(&x, &[5], 0.1), "the label 5 at row 0");
+    assert_refused(limited.certified_radius(&x), "row 0, column 1, outside");
+    assert_refused(limited.attack(&x, &[1], 0.1), "row 0, column 1, outside");
+    assert_refused(RobustLinear::from_weights(&[1.0, f64::NAN], 0.0, [0, 1]), "at column 1");
+    assert_refused(RobustLinear::from_weights(&[1.0], 0.0, [1, 1]), "found 1");
+}
+
+#[test]
+fn quadratic_jobs_refuse_large_tables() {
+    let (x, y) =
+        (Array2::<f32>::zeros((200_000, 1)), Array1::from_shape_fn(200_000, |row| row % 2));
+    assert_refused(robust_error_floor(&x, &y, Lp::TWO, 0.1), "the limit is 10000");
+    assert_refused(KernelPerceptron::new(Linear).fit(&x, &y, 0.1), "too many");
+    assert_refused(separation(&x, &y, Lp::TWO, 0.1), "too many");
+    assert_refused(
+        hard_margin(&Array2::<f32>::zeros((2001, 2001)), y.slice(s![..2001]), Lp::TWO, 0.1),
+        "the limit is 2000",
+    );
+}

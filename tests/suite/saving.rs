@@ -1,0 +1,111 @@
+use approx::assert_relative_eq;
+use ndarray::{Array1, Array2, array};
+use proptest::prelude::*;
+use robust_linear::{Float, Lp, Mahalanobis, RobustLinear, StopReason, Threat};
+use serde_json::Value;
+
+use crate::support::{assert_refused, bits, blobs, cases, correlated, lp, normals, rng};
+
+const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
+
+fn load(json: &str) -> robust_linear::Result<RobustLinear<f64, String>> {
+    RobustLinear::from_json(json)
+}
+
+#[test]
+fn a_version_1_file_loads_whole() {
+    let model = load(VERSION_1).unwrap();
+    assert_eq!(
+        (model.weights().to_vec(), model.intercept(), model.report().unwrap().stop),
+        (vec![0.5, -0.25, 0.1], -0.125, StopReason::Converged)
+    );
+    let x = array![[3.0, 1.0, 0.0], [0.0, 1.0, 0.0], [1.0, 0.0, 5.0]];
+    assert_eq!(model.predict(&x).unwrap().to_vec(), ["spam", "ham", "spam"]);
+    // Only spam attacks, and only by lowering column 0, which stops at 0.
+    assert_relative_eq!(
+        model.certified_radius(&x).unwrap(),
+        array![1.125, f64::INFINITY, f64::INFINITY],
+        max_relative = 1e-12
+    );
+    assert_eq!(
+        model.to_json().unwrap().parse::<Value>().unwrap(),
+        VERSION_1.parse::<Value>().unwrap()
+    );
+}
+
+#[test]
+fn models_load_with_the_same_bits() {
+    fn check<F: Float>(columns: usize, threat: Threat) {
+        let draw = |seed| {
+            normals(&mut rng(seed), columns)
+                .into_iter()
+                .map(|value| F::from(value).unwrap())
+                .collect::<Array1<F>>()
+        };
+        let model = RobustLinear::from_weights(&draw(0), -F::zero(), [3, 7])
+            .unwrap()
+            .with_threat(threat)
+            .unwrap();
+        let x = draw(1).mapv(F::abs).insert_axis(ndarray::Axis(0));
+        for loaded in [
+            RobustLinear::from_json(&model.to_json().unwrap()).unwrap(),
+            serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap(),
+        ] {
+            assert_eq!(
+                (bits(&loaded), loaded.classes(), loaded.certified_radius(&x)),
+                (bits(&model), &[3, 7], model.certified_radius(&x))
+            );
+        }
+    }
+    let matrices =
+        [Mahalanobis::from_covariance(&correlated(4)), Mahalanobis::from_precision(&correlated(4))]
+            .map(|norm| (4, norm.unwrap().into()));
+    for (columns, threat) in [
+        (1000, Threat::new(Lp::INFINITY).range(.., 0.0, f64::INFINITY)),
+        (9, Threat::new(lp(1.3).conjugate()).freeze([1, 4])),
+    ]
+    .into_iter()
+    .chain(matrices)
+    {
+        check::<f32>(columns, threat.clone());
+        check::<f64>(columns, threat);
+    }
+    let (x, y) = blobs();
+    let fitted = RobustLinear::fit(&x, &y, 0.5).unwrap();
+    assert_eq!(
+        RobustLinear::<f64, i8>::from_json(&fitted.to_json().unwrap()).unwrap().report(),
+        fitted.report()
+    );
+}
+
+#[test]
+fn faulty_files_are_errors() {
+    assert!((0..VERSION_1.trim_end().len()).all(|length| load(&VERSION_1[..length]).is_err()));
+    for (from, to, words) in [
+        ("\"version\": 1,", "\"version\": 2, \"new\": 0,", "version is 2"),
+        ("robust-linear", "other", "its format is"),
+        ("f64", "f32", "holds f32 weights"),
+        ("0.5, ", "", "2 weights for 3 columns"),
+        ("\"ham\"", "\"spam\"", "found 1"),
+        ("[1]", "[3]", "column 3"),
+        ("\"l_infinity\"", "{ \"lp\": 0.5 }", "p must be"),
+        ("\"l_infinity\"", "{ \"precision\": [[1.0], []] }", "square"),
+        ("0.2,", "1.2,", "impossible"),
+        ("budgets", "budget", "unknown field"),
+    ] {
+        assert_refused(load(&VERSION_1.replacen(from, to, 1)), words);
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(2000))]
+
+    #[test]
+    fn a_damaged_file_is_an_error_or_a_working_model(index: prop::sample::Index, value in prop::sample::select(vec!["", "null", "0", "-1", "1e308", "5e-324", "18446744073709551615", "[]", "\"x\""])) {
+        let tokens: Vec<&str> = VERSION_1.split_inclusive([',', '[', ']', ':']).collect();
+        let chosen = index.index(tokens.len());
+        let damaged = [&tokens[..chosen].concat(), value, &tokens[chosen][tokens[chosen].len() - 1..], &tokens[chosen + 1..].concat()].concat();
+        let radii = load(&damaged).and_then(|model| model.certified_radius(&Array2::ones((1, 3))));
+        prop_assert!(radii.is_err() || radii.unwrap()[0] >= 0.0);
+    }
+}

@@ -1,0 +1,47 @@
+use robust_linear::synthetic::GaussianPair;
+use robust_linear::{Bandwidth, Lp, RobustLinear};
+
+use crate::support::{assert_refused, bits, overlapping};
+
+#[test]
+fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_step() {
+    let truth = GaussianPair::new(&[0.7, 0.7], &ndarray::array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
+    let (x, y) = truth.sample::<f64>(3000, 0).unwrap();
+    let (builder, candidates) =
+        (RobustLinear::builder(), [Bandwidth::Fixed(3.0), Bandwidth::Fixed(0.03)]);
+    let choice = builder.cross_validate(&x, &y, 0.6, &candidates, 4).unwrap();
+    assert!(
+        choice.best == 1
+            && (choice.robust_errors[1] - truth.robust_risk(&choice.model, 0.6).unwrap()).abs()
+                < 0.015
+    );
+    assert_eq!(
+        bits(&choice.model),
+        bits(&builder.clone().bandwidth(candidates[1].clone()).fit(&x, &y, 0.6).unwrap())
+    );
+    assert_refused(builder.cross_validate(&x, &y, 0.6, &candidates, 2000), "the number of folds");
+}
+
+#[test]
+fn cross_validation_does_not_see_the_held_out_rows() {
+    let (x, y) = crate::support::table((60, 100), 0, |rng, _, _| crate::support::normal(rng));
+    let choice =
+        RobustLinear::builder().cross_validate(&x, &y, 0.0, &[Bandwidth::Auto], 3).unwrap();
+    assert!(choice.model.report().unwrap().robust_error < 0.1 && choice.robust_errors[0] > 0.3);
+}
+
+#[test]
+fn a_path_is_as_good_as_cold_fits_and_keeps_the_order() {
+    let (x, y) = overlapping(3000, 8, 0);
+    let radii = [0.5, 0.0, 0.1, 2.0, 0.3, 0.7, 0.1, 0.9];
+    for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+        let builder = RobustLinear::builder().norm(norm);
+        let excess =
+            builder.path(&x, &y, &radii).unwrap().into_iter().zip(radii).map(|(model, eps)| {
+                assert_eq!(model.report().unwrap().eps, eps);
+                model.robust_error(&x, &y, eps).unwrap()
+                    - builder.fit(&x, &y, eps).unwrap().report().unwrap().robust_error
+            });
+        assert!(excess.sum::<f64>() / 8.0 < 0.002, "{norm}");
+    }
+}

@@ -1,0 +1,137 @@
+//! Seeded data, and the methods that many tests run in turn.
+
+use ndarray::{Array1, Array2, ArrayRef2};
+use proptest::test_runner::{Config, RngSeed};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
+use robust_linear::{Float, Label, Lp, Result, RobustLinear};
+
+pub type Rng = Xoshiro256PlusPlus;
+pub type Model = RobustLinear<f64, i8>;
+
+pub fn rng(seed: u64) -> Rng {
+    Rng::seed_from_u64(seed)
+}
+
+pub fn normal(rng: &mut Rng) -> f64 {
+    rng.sample(rand_distr::StandardNormal)
+}
+
+pub fn normals(rng: &mut Rng, count: usize) -> Vec<f64> {
+    (0..count).map(|_| normal(rng)).collect()
+}
+
+pub fn dot<'a>(a: impl IntoIterator<Item = &'a f64>, b: impl IntoIterator<Item = &'a f64>) -> f64 {
+    a.into_iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+pub fn lp(p: f64) -> Lp {
+    Lp::new(p).unwrap()
+}
+
+pub fn cases(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}
+
+/// A table from `entry(rng, label, column)`, whose labels alternate from 1.
+pub fn table(
+    shape: (usize, usize),
+    seed: u64,
+    entry: impl Fn(&mut Rng, f64, usize) -> f64,
+) -> (Array2<f64>, Array1<i8>) {
+    let (mut rng, y) =
+        (rng(seed), Array1::from_shape_fn(shape.0, |row| if row % 2 == 0 { 1 } else { -1 }));
+    (Array2::from_shape_fn(shape, |(row, column)| entry(&mut rng, f64::from(y[row]), column)), y)
+}
+
+/// 40 points, half within 1 of (2, 2) and half within 1 of (−2, −2).
+pub fn blobs() -> (Array2<f64>, Array1<i8>) {
+    table((40, 2), 1, |rng, y, _| 2.0 * y + rng.random_range(-0.7..0.7))
+}
+
+/// Classes that overlap, with less signal in each further column.
+pub fn overlapping(rows: usize, columns: usize, seed: u64) -> (Array2<f64>, Array1<i8>) {
+    table((rows, columns), seed, |rng, y, column| y / (1.0 + column as f64) + normal(rng))
+}
+
+pub fn correlated(columns: usize) -> Array2<f64> {
+    Array2::from_shape_fn((columns, columns), |(i, j)| {
+        0.6_f64.powi(i.abs_diff(j) as i32) / (1.0 + 0.3 * i as f64) / (1.0 + 0.3 * j as f64)
+    })
+}
+
+pub fn with_row(
+    x: &Array2<f64>,
+    y: &Array1<i8>,
+    row: &[f64],
+    label: i8,
+) -> (Array2<f64>, Array1<i8>) {
+    let mut x = x.clone();
+    x.push_row(row.into()).unwrap();
+    (x, y.iter().copied().chain([label]).collect())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    Estimator(Lp),
+    Hinge,
+    Logistic,
+    Perceptron,
+    HardMargin,
+    FixedBandwidth,
+}
+
+pub const ESTIMATORS: [Method; 3] =
+    [Method::Estimator(Lp::ONE), Method::Estimator(Lp::TWO), Method::Estimator(Lp::INFINITY)];
+
+/// Every linear method. The last has a bandwidth with units, and no intercept.
+pub const METHODS: [Method; 8] = [
+    ESTIMATORS[0],
+    ESTIMATORS[1],
+    ESTIMATORS[2],
+    Method::Hinge,
+    Method::Logistic,
+    Method::Perceptron,
+    Method::HardMargin,
+    Method::FixedBandwidth,
+];
+
+impl Method {
+    pub fn fit<F: Float, L: Label>(
+        self,
+        x: &ArrayRef2<F>,
+        y: &Array1<L>,
+        eps: F,
+    ) -> Result<RobustLinear<F, L>> {
+        match self {
+            Self::Estimator(norm) => RobustLinear::builder().norm(norm).fit(x, y, eps),
+            Self::Hinge => ConvexTraining::hinge().fit(x, y, eps),
+            Self::Logistic => ConvexTraining::logistic().fit(x, y, eps),
+            Self::Perceptron => {
+                Perceptron::new().intercept(true).epochs(100).fit(x, y, eps).map(|fit| fit.model)
+            }
+            Self::HardMargin => hard_margin(x, y, Lp::TWO, eps),
+            Self::FixedBandwidth => fixed_bandwidth().fit(x, y, eps),
+        }
+    }
+
+    pub fn training_error(self, x: &Array2<f64>, y: &Array1<i8>, eps: f64) -> f64 {
+        self.fit(x, y, eps).unwrap().robust_error(x, y, eps).unwrap()
+    }
+}
+
+pub fn bits<F: Float, L: Label>(model: &RobustLinear<F, L>) -> Vec<u64> {
+    model
+        .weights()
+        .iter()
+        .chain([&model.intercept()])
+        .map(|value| value.to_f64().unwrap().to_bits())
+        .collect()
+}
+
+#[track_caller]
+pub fn assert_refused<T: std::fmt::Debug>(result: Result<T>, words: &str) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(words), "{message:?} lacks {words:?}");
+}

@@ -1,0 +1,76 @@
+use approx::assert_relative_eq;
+use ndarray::{Array1, Array2, array};
+use robust_linear::baselines::separation;
+use robust_linear::synthetic::{GaussianPair, Separated};
+use robust_linear::{Gaussian, Lp, Norm, RobustLinear, Smoothing, Threat};
+
+use crate::support::{correlated, lp};
+
+#[test]
+fn the_bayes_risk_matches_known_values() {
+    let plane = GaussianPair::new(&[1.0, 0.2], &array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
+    assert_relative_eq!(
+        plane.bayes_optimum(Lp::TWO, 0.3).unwrap().risk,
+        0.219_618_818_0,
+        epsilon = 1e-10
+    );
+    let decaying = Array2::from_diag(&Array1::from_shape_fn(20, |k| (k as f64 + 1.0).powi(-2)));
+    let wide = GaussianPair::new(&[20_f64.sqrt().recip(); 20], &decaying).unwrap();
+    assert_relative_eq!(
+        wide.bayes_optimum(Lp::TWO, 0.9).unwrap().risk,
+        0.301_464_838_0,
+        epsilon = 1e-10
+    );
+    let hopeless = wide.bayes_optimum(Lp::TWO, 1.01).unwrap();
+    assert!(hopeless.risk == 0.5 && hopeless.model.is_constant());
+}
+
+#[test]
+fn the_bayes_risk_matches_brute_force_in_the_plane() {
+    let (mean, covariance) = (array![1.0, -0.4], correlated(2));
+    let truth = GaussianPair::new(&mean, &covariance).unwrap();
+    for (norm, eps) in [1.0, 2.0, 3.0, f64::INFINITY]
+        .into_iter()
+        .flat_map(|p| [0.1, 0.5, 0.9].map(|eps| (lp(p), eps)))
+    {
+        let risk_at = |step: u32| {
+            let angle = f64::from(step) * std::f64::consts::TAU / 40_000.0;
+            let w = array![angle.cos(), angle.sin()];
+            Gaussian.value(
+                (w.dot(&mean) - eps * norm.dual(&w.to_vec())) / w.dot(&covariance.dot(&w)).sqrt(),
+            )
+        };
+        assert_relative_eq!(
+            truth.bayes_optimum(norm, eps).unwrap().risk,
+            (0..40_000).map(risk_at).fold(0.5, f64::min),
+            epsilon = 1e-8
+        );
+    }
+}
+
+#[test]
+fn samples_have_the_exact_risk() {
+    let truth = GaussianPair::new(&[1.0, -0.4, 0.2], &correlated(3)).unwrap();
+    let (x, y) = truth.sample::<f64>(200_000, 0).unwrap();
+    let model = RobustLinear::from_weights(&[1.0, -0.8, 0.3], 0.4, [-1, 1])
+        .unwrap()
+        .with_threat(Threat::new(lp(3.0)).only_rise(1).positive_budget(2.0))
+        .unwrap();
+    assert_relative_eq!(
+        model.robust_error(&x, &y, 0.2).unwrap(),
+        truth.robust_risk(&model, 0.2).unwrap(),
+        epsilon = 0.003
+    );
+    assert_eq!(
+        truth.sample_relu::<f64>(9, 0).unwrap().0,
+        x.slice(ndarray::s![..9, ..]).mapv(|value| value.max(0.0))
+    );
+}
+
+#[test]
+fn separated_data_has_the_chosen_gap() {
+    for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+        let (x, y) = Separated::new(3, norm, 0.2, 0.1).unwrap().sample::<f64>(1000, 0).unwrap();
+        assert!((0.1..0.11).contains(&separation(&x, &y, norm, 0.2).unwrap().robust_margin));
+    }
+}

@@ -1,0 +1,182 @@
+//! Random mixes of the threat options, against an independent search.
+
+use ndarray::{Array1, Array2, array};
+use proptest::prelude::*;
+use rand::RngExt;
+use robust_linear::{Lp, Norm, RobustLinear, Threat};
+
+use crate::support::{Rng, cases, dot, lp, normal, normals, rng, table};
+
+/// A threat model spelled out for one row, apart from the crate's own bookkeeping.
+pub struct Mix {
+    pub threat: Threat,
+    pub scales: Vec<f64>,
+    /// The least and the greatest value that each column may take.
+    pub bounds: Vec<(f64, f64)>,
+    pub budgets: [f64; 2],
+}
+
+impl Mix {
+    /// `round` brings a limit to the row's float type.
+    pub fn random(rng: &mut Rng, base: Threat, x: &[f64], round: impl Fn(f64) -> f64) -> Self {
+        let scales: Vec<f64> =
+            x.iter().map(|_| [1.0, rng.random_range(0.2..5.0)][rng.random_range(0..2)]).collect();
+        let budgets = [(); 2].map(|()| [1.0, 1.0, 1.0, 0.3, 2.7, 0.0][rng.random_range(0..6)]);
+        let (mut threat, has_ranges) = (
+            base.scales(scales.clone()).negative_budget(budgets[0]).positive_budget(budgets[1]),
+            rng.random_bool(0.7),
+        );
+        let mut bounds = Vec::new();
+        for (column, &value) in x.iter().enumerate() {
+            let mut room = || {
+                if has_ranges {
+                    [f64::INFINITY, 0.0, rng.random(), rng.random()][rng.random_range(0..4)]
+                } else {
+                    f64::INFINITY
+                }
+            };
+            let (low, high) = (round(value - room()), round(value + room()));
+            let ranged = threat.range(column, low, high);
+            let (restricted, ends) = match rng.random_range(0..8) {
+                0 => (ranged.freeze(column), (value, value)),
+                1 => (ranged.only_rise(column), (value, high)),
+                2 => (ranged.only_fall(column), (low, value)),
+                _ => (ranged, (low, high)),
+            };
+            threat = restricted;
+            bounds.push(ends);
+        }
+        Self { threat, scales, bounds, budgets }
+    }
+
+    fn size(&self, norm: Lp, x: &[f64], point: &[f64]) -> f64 {
+        norm.norm(&(0..x.len()).map(|j| (point[j] - x[j]) / self.scales[j]).collect::<Vec<_>>())
+    }
+
+    /// The lowest `w·point` that random moves find, each brought back into the allowed set.
+    fn search(&self, rng: &mut Rng, norm: Lp, x: &[f64], w: &[f64], budget: f64) -> f64 {
+        let mut best = x.to_vec();
+        for round in 0..1500 {
+            let stride = budget * 0.995_f64.powi(round);
+            let trial: Vec<f64> = (0..x.len())
+                .map(|j| {
+                    (best[j] + stride * self.scales[j] * normal(rng))
+                        .clamp(self.bounds[j].0, self.bounds[j].1)
+                })
+                .collect();
+            let shrink = (budget / self.size(norm, x, &trial)).min(1.0);
+            let trial: Vec<f64> = (0..x.len()).map(|j| x[j] + shrink * (trial[j] - x[j])).collect();
+            if dot(w, &trial) < dot(w, &best) {
+                best = trial;
+            }
+        }
+        dot(w, &best)
+    }
+}
+
+proptest! {
+    #![proptest_config(cases(400))]
+
+    #[test]
+    fn attacks_are_allowed_and_worst_and_start_to_work_at_the_radius(seed: u64, columns in 1_usize..6, p in prop::sample::select(vec![1.0, 1.5, 2.0, 4.0, f64::INFINITY])) {
+        let mut rng = rng(seed);
+        let (x, w, eps) = (normals(&mut rng, columns), normals(&mut rng, columns), rng.random_range(0.0..2.0));
+        let mix = Mix::random(&mut rng, Threat::new(lp(p)), &x, |limit| limit);
+        let model = RobustLinear::from_weights(&w, 0.5 * normal(&mut rng) - dot(&w, &x), [-1.0, 1.0]).unwrap().with_threat(mix.threat.clone()).unwrap();
+        let row = Array2::from_shape_vec((1, columns), x.clone()).unwrap();
+
+        for (y, budget) in [-1.0, 1.0].into_iter().zip(mix.budgets) {
+            let (point, signed) = (model.attack(&row, &[y], eps).unwrap().row(0).to_vec(), w.iter().map(|w| y * w).collect::<Vec<f64>>());
+            prop_assert!(point.iter().zip(&mix.bounds).all(|(value, (low, high))| (low..=high).contains(&value)));
+            prop_assert!(mix.size(lp(p), &x, &point) <= budget * eps);
+            prop_assert!(dot(&signed, &point) <= mix.search(&mut rng, lp(p), &x, &signed, budget * eps) + 1e-10);
+        }
+
+        let (label, radius) = (model.predict(&row).unwrap(), model.certified_radius(&row).unwrap()[0]);
+        let holds = |eps: f64| model.predict(&model.attack(&row, &label, eps).unwrap()).unwrap() == label;
+        prop_assert!(holds(radius.min(1e9) * (1.0 - 1e-9)));
+        prop_assert!(radius.is_infinite() || !holds(radius * (1.0 + 1e-6)));
+    }
+}
+
+#[test]
+fn the_model_leans_on_what_the_attacker_cannot_use() {
+    // Column 0 tells more but can be pushed over, and column 1 is in other units.
+    let (x, y) = table((2000, 2), 0, |rng, y, column| {
+        [y + 0.3 * normal(rng), 1e4 * (y + normal(rng))][column]
+    });
+    for p in [1.0, 1.5, 2.0, 3.0, f64::INFINITY] {
+        let error = |threat: Threat| {
+            RobustLinear::builder()
+                .threat(threat)
+                .fit(&x, &y, 5.0)
+                .unwrap()
+                .report()
+                .unwrap()
+                .robust_error
+        };
+        let ball = Threat::new(lp(p)).scales([1.0, 1e4]);
+        assert_eq!(error(ball.clone()), 0.5);
+        assert!(
+            (0.14..0.175).contains(&error(ball.clone().freeze(1))),
+            "ℓ{p}: the optimum is Φ(−1) = 0.159"
+        );
+        assert!(error(ball.clone().freeze(..)) < 0.002, "ℓ{p}");
+        assert!(error(ball.only_rise(..).negative_budget(0.0)) < 0.002, "ℓ{p}");
+    }
+}
+
+#[test]
+fn training_under_a_mix_is_as_good_as_a_search_of_the_plane() {
+    for (seed, p) in (0..24).zip([1.0, 1.5, 2.0, f64::INFINITY].into_iter().cycle()) {
+        let (x, y) = table((1500, 2), seed, |rng, y, column| {
+            ([0.8, -0.6][column] * y + 0.6 * normal(rng)).clamp(-1.2, 1.2)
+        });
+        let threat = match seed / 4 {
+            0 => Threat::new(lp(p)).only_rise(..),
+            1 => Threat::new(lp(p)).only_fall(0).positive_budget(2.0),
+            2 => Threat::new(lp(p)).freeze(1).scales([1.5, 1.0]),
+            3 => Threat::new(lp(p)).only_rise(..).negative_budget(0.0).positive_budget(3.0),
+            4 => Threat::new(lp(p)).scales([2.0, 0.3]).negative_budget(0.2),
+            _ => Threat::new(Lp::INFINITY)
+                .range(.., -1.2, 1.2)
+                .only_fall(seed as usize % 2)
+                .positive_budget(p.min(3.0)),
+        };
+        let margins_at = |angle: f64| {
+            let model = RobustLinear::from_weights(&array![angle.cos(), angle.sin()], 0.0, [-1, 1])
+                .unwrap()
+                .with_threat(threat.clone())
+                .unwrap();
+            model.scores(&model.attack(&x, &y, 0.5).unwrap()).unwrap()
+        };
+        let least_errors = |scores: Array1<f64>| {
+            (-40..40)
+                .map(|step| {
+                    scores
+                        .iter()
+                        .zip(&y)
+                        .filter(|(score, y)| {
+                            f64::from(**y) * (**score + 0.05 * f64::from(step)) <= 0.0
+                        })
+                        .count()
+                })
+                .min()
+        };
+        let best = (-12..=4)
+            .filter_map(|step| {
+                least_errors(margins_at(f64::from(step) * std::f64::consts::PI / 16.0))
+            })
+            .min()
+            .unwrap() as f64
+            / 1500.0;
+        let found = RobustLinear::builder()
+            .threat(threat.clone())
+            .fit(&x, &y, 0.5)
+            .unwrap()
+            .report()
+            .unwrap()
+            .robust_error;
+        assert!(found < best + 0.012, "{threat:?}: {found} against {best}");
+    }
+}
