@@ -1,6 +1,8 @@
 //! Ratios that show how the crate scales. Name some parts to run only those:
 //! `cargo bench --bench scaling -- pass memory growth path`.
 
+#[path = "support/memory.rs"]
+mod memory;
 mod support;
 
 use std::hint::black_box;
@@ -21,16 +23,10 @@ fn race<const N: usize>(rounds: usize, jobs: [&dyn Fn(); N]) -> [f64; N] {
     })
 }
 
-/// The process's peak resident bytes, on Linux.
-fn peak_memory() -> Option<f64> {
-    let status = std::fs::read_to_string("/proc/self/status").ok()?;
-    Some(1024.0 * status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<f64>().ok()?)
-}
-
 fn memory() {
     let (x, y) = gaussians::<f64>(1_000_000, 100, f64::recip);
     black_box(RobustLinear::fit(&x, &y, 0.9).unwrap());
-    if let Some(peak) = peak_memory() {
+    if let Some(peak) = memory::peak() {
         println!(
             "memory: an ℓ2 fit of 1000000x100 f64 peaks at {:.2} times the data",
             peak / (8 * x.len()) as f64

@@ -11,6 +11,10 @@ use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::solver::{Problem, Stopping, minimise, unobserved};
 use crate::vector::{dot, median, zip};
 
+/// The convex starts' penalty, in rows.
+const RIDGE: f64 = 5.0;
+const CONVEX_STOPPING: Stopping = Stopping { tolerance: 1e-3, iterations: 20 };
+
 /// A direction, held cheaply until it is needed.
 #[derive(Clone)]
 pub(super) enum Direction {
@@ -51,49 +55,39 @@ pub(super) fn usual_count(width: usize) -> usize {
 
 /// Convex adversarial training at falling shares of the radius, each fit starting from the last.
 pub(super) fn convex(objective: &Objective<'_>, reach_at: impl Fn(f64) -> Reach) -> Vec<Direction> {
-    let width = objective.sample.width();
-    let mut position = vec![0.0; width + 1];
-    let solve = |share| {
+    let (width, rows) = (objective.sample.width(), objective.sample.targets.size);
+    let solve = |reach: &Reach, ridge: f64, start: &[f64]| {
         let objective = Objective {
-            reach: &reach_at(share),
-            loss: if knob("HINGE", 0.5) > 0.0 {
-                Loss::Hinge(knob("HINGE", 0.5))
-            } else {
-                Loss::Logistic
-            },
-            scale: Scale::Ridge(knob("RIDGE", 5.0) / objective.sample.targets.size),
+            reach,
+            loss: Loss::Hinge(0.5),
+            scale: Scale::Ridge(ridge / rows),
             rounding: 0.1,
             ..*objective
         };
-        let stopping =
-            Stopping { tolerance: knob("CTOL", 1e-3), iterations: knob("CIT", 20.0) as usize };
-        let descent = minimise(
-            &objective,
-            objective.evaluate(std::mem::take(&mut position)),
-            stopping,
-            unobserved,
-        );
+        let descent =
+            minimise(&objective, objective.evaluate(start.to_vec()), CONVEX_STOPPING, unobserved);
         if knob("TRACE", 0.0) > 0.0 {
-            eprintln!("convex {} {:?} {}", descent.iterations, descent.stop, descent.point.value);
+            eprintln!(
+                "convex {} {:?} {} err {}",
+                descent.iterations, descent.stop, descent.point.value, descent.point.slopes.errors
+            );
         }
-        position = descent.point.position;
-        position[..width].to_vec()
+        descent.point
     };
-    let solutions = [knob("S1", 1.0), knob("S2", 0.5), knob("S3", 0.1)]
-        .into_iter()
-        .filter(|s| *s > 0.0)
-        .map(solve)
-        .collect::<Vec<_>>();
-    let tallies = tallies(&solutions[knob("TS", 0.0) as usize]);
-    solutions.into_iter().map(Direction::Weights).chain(tallies).collect()
-}
-
-/// Votes of the few columns that weigh most in `weights`. On discrete columns such a count is often
-/// the best rule, and no descent from a dense start finds it.
-fn tallies(weights: &[f64]) -> impl Iterator<Item = Direction> + use<> {
-    let heaviest =
-        top_columns(weights, knob("TALLY2", 6.0) as usize, |column| weights[column].abs());
-    (2..=heaviest.len()).map(move |count| Direction::Columns(heaviest[..count].to_vec()))
+    let mut points = vec![solve(objective.reach, RIDGE, &vec![0.0; width + 1])];
+    for (share, last) in [0.5, 0.1].into_iter().zip(0..) {
+        points.push(solve(&reach_at(share), RIDGE, &points[last].position));
+    }
+    // Rows that are few beside the columns, or nearly all robust, may be separable. The ridge can
+    // hide that, so a fit with almost none joins in, provided that it makes no error at all.
+    let errors = points[0].slopes.errors;
+    if errors > 0.0 && (errors < 0.05 || rows < 2.0 * width as f64) {
+        points.extend(
+            Some(solve(objective.reach, 1e-4 * RIDGE, &points[0].position))
+                .filter(|point| point.slopes.errors == 0.0),
+        );
+    }
+    points.iter().map(|point| Direction::Weights(point.position[..width].to_vec())).collect()
 }
 
 /// The `count` columns of greatest merit, each with the sign that it has in `values`, which is not zero.

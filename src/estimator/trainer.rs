@@ -236,7 +236,7 @@ impl Fit<'_> {
         let Some(sample) = self.trainer.levels.last() else { return (starts.to_vec(), width) };
         let objective = self.exact(sample);
         let to_beat = objective.error(&starts[0]);
-        let noise = knob("NOISE", 1.0) * (to_beat / sample.targets.size).sqrt();
+        let noise = knob("NOISE", 0.5) * (to_beat / sample.targets.size).sqrt();
         let mut finalists = self.race(starts.to_vec(), width);
         for _ in 0..MAX_HALVINGS {
             if self.monitor.is_interrupted() || objective.error(&finalists[0]) <= to_beat + noise {

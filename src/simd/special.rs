@@ -1,6 +1,7 @@
 //! Loss functions with their first two derivatives, a vector at a time.
 
-use elem_simd_math::f64x::u10::{exp, log1p};
+use std::f64::consts::LOG2_E;
+
 use fearless_simd::{Level, dispatch, prelude::*};
 
 /// Where a function's value and its first two derivatives are written.
@@ -91,6 +92,53 @@ const MILLS_RATIO: [f64; 20] = [
     0.7691930497500633,
 ];
 
+/// `1/k!` from `k = 13` down, which gives `eʳ` to the last place for `|r| ≤ ln 2 / 2`.
+const EXP_SERIES: [f64; 14] = {
+    let (mut terms, mut k) = ([1.0; 14], 1);
+    while k < 14 {
+        terms[13 - k] = terms[14 - k] / k as f64;
+        k += 1;
+    }
+    terms
+};
+
+/// `1/(2k + 1)` from `k = 15` down, which gives `atanh(s) / s` in `s²` to the last place for `s ≤ 1/3`.
+const ATANH_SERIES: [f64; 16] = {
+    let (mut terms, mut k) = ([0.0; 16], 0);
+    while k < 16 {
+        terms[15 - k] = 1.0 / (2 * k + 1) as f64;
+        k += 1;
+    }
+    terms
+};
+
+/// Takes an even number of coefficients, highest power first. Odd and even powers are summed apart,
+/// as two short chains of dependent operations run quicker than one long one.
+#[inline(always)]
+fn polynomial<S: Simd>(simd: S, x: S::f64s, coefficients: &[f64]) -> S::f64s {
+    let (square, mut odd, mut even) = (x * x, S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 0.0));
+    for &[higher, lower] in coefficients.as_chunks().0 {
+        odd = odd.mul_add(square, higher);
+        even = even.mul_add(square, lower);
+    }
+    odd.mul_add(x, even)
+}
+
+/// `eˣ` for `x ≤ 0`, and 0 where that would be subnormal. A library's general version emulates fused
+/// multiply-adds on old processors, which takes minutes to compile in a debug build.
+#[inline(always)]
+fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
+    // Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.
+    const SHIFTER: f64 = 1.5 * (1_u64 << 52) as f64 + 1023.0;
+    // ln 2 in two parts, the first so short that its multiples are exact.
+    const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+    let shifted = x.mul_add(LOG2_E, SHIFTER);
+    let halvings = shifted - SHIFTER;
+    let rest = halvings.mul_add(-LN_2[1], halvings.mul_add(-LN_2[0], x));
+    let value = polynomial(simd, rest, &EXP_SERIES) * S::f64s::from_bits(shifted.to_bits() << 52);
+    x.simd_lt(-708.0).select(S::f64s::splat(simd, 0.0), value)
+}
+
 #[inline(always)]
 fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let (zero, one) = (S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 1.0));
@@ -98,13 +146,7 @@ fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let bell = exp(simd, size * size * -0.5);
     let inverse = one / (size + 5.0);
     let z = (size - 5.0) * inverse;
-    // Odd and even powers apart: two short chains of dependent operations in place of a long one.
-    let (mut odd, mut even) = (zero, zero);
-    for &[higher, lower] in MILLS_RATIO.as_chunks().0 {
-        odd = odd.mul_add(z * z, higher);
-        even = even.mul_add(z * z, lower);
-    }
-    let tail = odd.mul_add(z, even) * inverse * bell;
+    let tail = polynomial(simd, z, &MILLS_RATIO) * inverse * bell;
     let density = bell * statrs::consts::SQRT_2PI.recip();
     [t.simd_lt(zero).select(one - tail, tail), -density, size.copysign(t) * density]
 }
@@ -127,7 +169,9 @@ fn sigmoid_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
 #[inline(always)]
 fn logistic_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let [decay, falling, rising] = logistic_parts(simd, t);
-    [log1p(simd, decay) + (-t).max(0.0), -falling, falling * rising]
+    // ln(1 + x) = 2·atanh(x / (2 + x))
+    let s = decay / (decay + 2.0);
+    [polynomial(simd, s * s, &ATANH_SERIES) * s * 2.0 + (-t).max(0.0), -falling, falling * rising]
 }
 
 #[inline(always)]
@@ -138,4 +182,22 @@ fn hinge_lanes<S: Simd>(_: S, t: S::f64s, width: f64) -> [S::f64s; 3] {
     let value = shortfall.max(0.0) + (root + shortfall.abs()).recip() * (0.5 * width * width);
     let inverse = root.recip();
     [value, -value * inverse, inverse * inverse * inverse * (0.5 * width * width)]
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_logistic_loss_matches_the_standard_library() {
+        let t: Vec<f64> = (-7000..7000).map(|step| f64::from(step) / 10.3).collect();
+        let [mut values, mut first, mut second] = [(); 3].map(|()| vec![0.0; t.len()]);
+        super::logistic_loss(&t, [&mut values, &mut first, &mut second]);
+        for (t, value) in t.into_iter().zip(values) {
+            approx::assert_relative_eq!(
+                value,
+                (-t).exp().ln_1p(),
+                max_relative = 1e-14,
+                epsilon = 0.0
+            );
+        }
+    }
 }

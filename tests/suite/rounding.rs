@@ -14,7 +14,7 @@ use robust_linear::{Float, Mahalanobis, RobustLinear, Threat};
 use crate::support::{Rng, dot, lp, normal, normals, rng};
 use crate::threats::Mix;
 
-/// A fraction with a positive denominator. It is never reduced, which makes it far quicker than `BigRational`.
+/// A fraction with a positive denominator. It is reduced only by powers of 2, which makes it far quicker than `BigRational`.
 #[derive(Clone, Debug)]
 struct Exact(BigInt, BigInt);
 
@@ -29,7 +29,9 @@ macro_rules! operator {
             type Output = Exact;
             fn $method(self, $b: &Exact) -> Exact {
                 let $a = self;
-                $result
+                let Exact(numerator, denominator) = $result;
+                let twos = [&numerator, &denominator].into_iter().filter_map(BigInt::trailing_zeros).min().unwrap();
+                Exact(numerator >> twos, denominator >> twos)
             }
         }
     )*};

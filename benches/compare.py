@@ -1,0 +1,176 @@
+"""Puts the crate beside Pymanopt, LIBLINEAR, scikit-learn and CVXPY, and prints the tables of docs/benchmarks.md."""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+import warnings
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+from scipy.stats import gmean
+
+import datasets
+import peers
+from datasets import Split
+from peers import Fit
+
+ROOT = Path(__file__).resolve().parent.parent
+PARTS = ["accuracy", "speed", "solver", "sparse", "scaling"]
+NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
+
+
+def line(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def head(*cells: str) -> None:
+    print()
+    line(*cells)
+    line(*["---"] * len(cells))
+
+
+def build_driver() -> str:
+    command = ["cargo", "bench", "--no-run", "--bench", "driver", "--message-format", "json"]
+    messages = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    return next(path for message in reversed(messages) if (path := json.loads(message).get("executable")))
+
+
+def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int = 3) -> Fit:
+    """The quickest of a few fits, each in a new process."""
+    with tempfile.TemporaryDirectory() as folder:
+        parts = ["x"] if isinstance(data.x, np.ndarray) else ["indptr", "indices", "data", "shape"]
+        for part in parts:
+            np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
+        np.save(f"{folder}/y", data.y)
+        time.sleep(0.2)  # The peers' BLAS threads spin for a moment after their last call.
+        runs = [json.loads(subprocess.check_output([driver, method, folder, norm, repr(eps)])) for _ in range(repeats)]
+    best = min(runs, key=lambda run: run["seconds"])
+    return Fit(np.array(best["weights"]), best["intercept"], best["seconds"], best["peak"])
+
+
+def accuracy(driver: str, fashion: Path) -> None:
+    head("data", "attack", "scikit-learn", "CVXPY hinge", "our hinge", "default")
+    results = {}
+    for name, splits, attacks in datasets.real(fashion):
+        plain = [peers.scikit_learn(data) for data in splits]
+        for norm, eps in attacks:
+            # On the images, one CVXPY solve takes minutes.
+            exact = [peers.cvxpy_hinge(data, norm, eps) for data in splits if data.x.size < 10**6]
+            fits = [
+                plain,
+                exact,
+                *([ours(driver, method, data, norm, eps, 1) for data in splits] for method in ("hinge", "default")),
+            ]
+            errors = [
+                np.mean([fit.robust_error(data, norm, eps) for fit, data in zip(runs, splits)] or [np.nan])
+                for runs in fits
+            ]
+            cells = [
+                f"{error:.1f}% ({1e3 * np.mean([fit.seconds for fit in runs]):.0f} ms)" if runs else ""
+                for error, runs in zip(errors, fits)
+            ]
+            line(name, f"{NORMS[norm]} {eps}", *cells)
+            results[f"{name}, {NORMS[norm]} {eps}"] = errors
+    means = np.mean(list(results.values()), 0)
+    line("mean", "", *("" if np.isnan(mean) else f"{mean:.2f}%" for mean in means))
+
+    _, axes = plt.subplots(figsize=(8, 4.6), layout="constrained")
+    for column, label, colour, marker in [
+        (0, "plain logistic regression", "#999999", "x"),
+        (2, "convex adversarial training", "#cc6677", "s"),
+        (3, "RobustLinear::fit", "#332288", "o"),
+    ]:
+        axes.plot(
+            [errors[column] for errors in results.values()],
+            list(results),
+            marker,
+            color=colour,
+            label=label,
+            markersize=5,
+        )
+    axes.set(xlabel="certified test error, % (logarithmic; lower is better)", xscale="log")
+    axes.set_xticks([10, 15, 20, 30, 50, 100], labels=["10", "15", "20", "30", "50", "100"])
+    axes.minorticks_off()
+    axes.invert_yaxis()
+    axes.grid(alpha=0.2)
+    axes.legend(loc="upper right")
+    with plt.rc_context({"svg.fonttype": "none"}):
+        plt.savefig(ROOT / "target" / "accuracy.svg", metadata={"Date": None})
+
+
+def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, float]]) -> list[float]:
+    plain, ratios = [peers.liblinear(data), peers.scikit_learn(data)], []
+    for norm, eps in attacks:
+        fit = ours(driver, "default", data, norm, eps)
+        ratios.append(min(peer.seconds for peer in plain) / fit.seconds)
+        cells = [f"{run.seconds:.3f} s, {run.robust_error(data, norm, eps):.1f}%" for run in [*plain, fit]]
+        line(name, f"{NORMS[norm]} {eps}", *cells, f"{ratios[-1]:.1f}×", f"{(fit.peak or np.nan) / 1e6:.0f} MB")
+    return ratios
+
+
+def speed(driver: str, fashion: Path) -> None:
+    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory")
+    ratios = [
+        *against_plain(driver, "Gaussians, 16,000 × 16", datasets.gaussians(16_000, 16), [("2", 0.9), ("inf", 0.22)]),
+        *against_plain(
+            driver, "T-shirt, shirt, 12,000 × 784", datasets.fashion(fashion, 0, 6), [("2", 0.5), ("inf", 0.1)]
+        ),
+        *against_plain(
+            driver, "Gaussians, 1,000,000 × 50", datasets.gaussians(1_000_000, 50), [("2", 0.9), ("inf", 0.12)]
+        ),
+    ]
+    line("geometric mean", "", "", "", "", f"{gmean(ratios):.1f}×", "")
+
+
+def solver(driver: str, _: Path) -> None:
+    head("rows × columns", "Pymanopt", "ours", "speed-up", "our objective less theirs")
+    ratios = []
+    for rows, columns in [(10_000, 20), (1_000_000, 20), (100_000, 200), (20_000, 1_000)]:
+        data = datasets.gaussians(rows, columns)
+        theirs, fit = peers.trust_regions(data, 0.9), ours(driver, "paper", data, "2", 0.9)
+        excess = peers.paper_objective(data, 0.9, fit.weights) - peers.paper_objective(data, 0.9, theirs.weights)
+        ratios.append(theirs.seconds / fit.seconds)
+        line(
+            f"{rows:,} × {columns:,}",
+            f"{theirs.seconds:.4f} s",
+            f"{fit.seconds:.4f} s",
+            f"{ratios[-1]:.1f}×",
+            f"{excess:.0e}",
+        )
+    line("geometric mean", "", "", f"{gmean(ratios):.1f}×", "")
+
+
+def sparse(driver: str, _: Path) -> None:
+    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory")
+    against_plain(
+        driver, "words, 200,000 × 1,000,000", datasets.words(200_000, 1_000_000, 50), [("2", 0.1), ("inf", 0.01)]
+    )
+
+
+def scaling(*_: object) -> None:
+    print(flush=True)
+    subprocess.run(["cargo", "bench", "--quiet", "--bench", "scaling"], cwd=ROOT, check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument(
+        "--fashion",
+        type=Path,
+        default=Path("/usr/share/datasets/fashion-mnist"),
+        help="the folder of Fashion-MNIST's four .gz files",
+    )
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    driver = build_driver()
+    for name, part in zip(PARTS, [accuracy, speed, solver, sparse, scaling]):
+        if name in options.only:
+            part(driver, options.fashion)
+
+
+if __name__ == "__main__":
+    main()

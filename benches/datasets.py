@@ -1,0 +1,82 @@
+"""The tables that compare.py uses: public ones from packages, and seeded synthetic ones."""
+
+import gzip
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.model_selection import StratifiedKFold
+
+# A NumPy array, or a SciPy sparse matrix.
+Matrix = Any
+
+
+@dataclass
+class Split:
+    x: Matrix
+    y: Matrix
+    x_test: Matrix
+    y_test: Matrix
+
+
+def folds(x: Matrix, positive: Matrix) -> list[Split]:
+    """Five folds of a table, each column scaled to [0, 1]."""
+    x, y = (x - x.min(0)) / np.maximum(np.ptp(x, axis=0), 1e-300), np.where(positive, 1.0, -1.0)
+    parts = StratifiedKFold(5, shuffle=True, random_state=0).split(x, y)
+    return [Split(x[train], y[train], x[test], y[test]) for train, test in parts]
+
+
+def fashion(folder: Path, positive: int, negative: int) -> Split:
+    """Two classes of Fashion-MNIST, with its own test split."""
+
+    def read(name: str, header: int) -> Matrix:
+        return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
+
+    parts = []
+    for part in ("train", "t10k"):
+        x, y = read(f"{part}-images-idx3-ubyte.gz", 16), read(f"{part}-labels-idx1-ubyte.gz", 8)
+        kept = np.isin(y, [positive, negative])
+        parts += [x.reshape(-1, 784)[kept] / 255, np.where(y[kept] == positive, 1.0, -1.0)]
+    return Split(*parts)
+
+
+def real(fashion_folder: Path) -> Iterator[tuple[str, list[Split], list[tuple[str, float]]]]:
+    """Each table's name, its splits, and the attacks on it."""
+    cancer, digits = load_breast_cancer(), load_digits()
+    yield (
+        "breast cancer",
+        folds(cancer.data, cancer.target == 0),
+        [("2", 0.1), ("2", 0.25), ("inf", 0.05), ("inf", 0.1)],
+    )
+    yield (
+        "odd digits",
+        folds(digits.data, digits.target % 2 == 1),
+        [("2", 0.2), ("2", 0.4), ("inf", 0.05), ("inf", 0.15)],
+    )
+    attacks = [("2", 0.5), ("2", 1.0), ("inf", 0.03), ("inf", 0.1)]
+    yield "sandal, sneaker", [fashion(fashion_folder, 5, 7)], attacks
+    yield "T-shirt, shirt", [fashion(fashion_folder, 0, 6)], attacks
+
+
+def gaussians(rows: int, columns: int) -> Split:
+    """Dohmatob's pair, with means ±1/√d and a deviation of 1/k in column k."""
+    rng = np.random.default_rng(0)
+    y = rng.choice([-1.0, 1.0], rows + 20_000)
+    x = y[:, None] / np.sqrt(columns) + rng.normal(size=(len(y), columns)) / np.arange(1, columns + 1)
+    return Split(x[:rows], y[:rows], x[rows:], y[rows:])
+
+
+def words(rows: int, columns: int, entries: int) -> Split:
+    """Word indicators with Zipf frequencies, labelled by a noisy linear rule."""
+    rng, total = np.random.default_rng(0), rows + 20_000
+    drawn = (columns ** rng.random((total, 2 * entries))).astype(np.int32)
+    indices = rng.permutation(columns).astype(np.int32)[[list(dict.fromkeys(row))[:entries] for row in drawn.tolist()]]
+    indices.sort()
+    x = csr_matrix((np.ones(indices.size), indices.ravel(), np.arange(total + 1) * entries), (total, columns))
+    score = x @ (rng.normal(size=columns) * (rng.random(columns) < 0.3))
+    y = np.where(score - np.median(score) + rng.normal(size=total) > 0, 1.0, -1.0)
+    return Split(x[:rows], y[:rows], x[rows:], y[rows:])

@@ -1,0 +1,95 @@
+"""Other libraries' fits. Each is timed without the conversion of its input."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy
+import numpy as np
+import pymanopt
+from liblinear import liblinearutil
+from scipy.sparse import csr_matrix
+from scipy.special import ndtr
+from sklearn.linear_model import LogisticRegression
+
+from datasets import Matrix, Split
+
+DUAL = {"2": 2, "inf": 1}
+
+
+@dataclass
+class Fit:
+    weights: Matrix
+    intercept: float
+    seconds: float
+    peak: float | None = None
+
+    def robust_error(self, data: Split, norm: str, eps: float) -> float:
+        """In percent, on the test rows."""
+        margins = data.y_test * (data.x_test @ self.weights + self.intercept)
+        return 100 * float(np.mean(margins <= eps * np.linalg.norm(self.weights, DUAL[norm])))
+
+
+def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[Any, float]:
+    """The result, and the least time of a few runs."""
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        result = work()
+        times.append(time.perf_counter() - began)
+    return result, min(times)
+
+
+def scikit_learn(data: Split) -> Fit:
+    model, seconds = timed(lambda: LogisticRegression().fit(data.x, data.y))
+    return Fit(model.coef_[0], model.intercept_[0], seconds)
+
+
+def liblinear(data: Split) -> Fit:
+    problem = liblinearutil.problem(data.y, csr_matrix(data.x))
+    model, seconds = timed(lambda: liblinearutil.train(problem, "-s 0 -B 1 -q"))
+    weights, intercept = model.get_decfun(model.get_labels().index(1))
+    return Fit(np.pad(weights, (0, data.x.shape[1] - len(weights))), intercept, seconds)
+
+
+def cvxpy_hinge(data: Split, norm: str, eps: float) -> Fit:
+    """Exact adversarial training with the hinge loss and a ridge of 1e-4."""
+    w, b, size = cvxpy.Variable(data.x.shape[1]), cvxpy.Variable(), cvxpy.Variable()
+    loss = cvxpy.mean(cvxpy.pos(1 - cvxpy.multiply(data.y, data.x @ w + b) + eps * size))
+    problem = cvxpy.Problem(cvxpy.Minimize(loss + 5e-5 * cvxpy.sum_squares(w)), [cvxpy.norm(w, DUAL[norm]) <= size])
+    problem.solve(solver="CLARABEL")
+    return Fit(w.value, float(b.value), problem.solver_stats.solve_time)
+
+
+def paper_objective(data: Split, eps: float, w: Matrix) -> float:
+    return float(ndtr((eps - data.y * (data.x @ w) / np.linalg.norm(w)) / paper_bandwidth(data)).mean())
+
+
+def paper_bandwidth(data: Split) -> float:
+    rows, columns = data.x.shape
+    return float(np.sqrt(columns * np.log(rows) / rows))
+
+
+def trust_regions(data: Split, eps: float) -> Fit:
+    """Pymanopt on Dohmatob's problem, with exact derivatives that share one product for each point."""
+    signed, h = data.y[:, None] * data.x, paper_bandwidth(data)
+    sphere, last = pymanopt.manifolds.Sphere(signed.shape[1]), dict[str, Any]()
+
+    def at(w: Matrix) -> dict[str, Any]:
+        if not np.array_equal(last.get("w", []), w):
+            t = (signed @ w - eps) / h
+            slope = -np.exp(-0.5 * t * t) / (np.sqrt(2 * np.pi) * len(t) * h)
+            last.update(w=w.copy(), t=t, slope=slope, bend=-t * slope / h)
+        return last
+
+    function = pymanopt.function.numpy(sphere)
+    problem = pymanopt.Problem(
+        sphere,
+        function(lambda w: ndtr(-at(w)["t"]).mean()),
+        euclidean_gradient=function(lambda w: at(w)["slope"] @ signed),
+        euclidean_hessian=function(lambda w, v: (at(w)["bend"] * (signed @ v)) @ signed),
+    )
+    start, optimiser = signed.mean(0), pymanopt.optimizers.TrustRegions(verbosity=0)
+    result, seconds = timed(lambda: optimiser.run(problem, initial_point=start / np.linalg.norm(start)))
+    return Fit(result.point, 0.0, seconds)
