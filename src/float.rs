@@ -2,14 +2,28 @@
 
 use std::fmt::{Debug, Display};
 
+use ndarray::ArrayView2;
+
 /// `f32` or `f64`: the type of a table's values and of a model's weights. Sealed.
 pub trait Float: num_traits::Float + Debug + Display + Send + Sync + 'static + Sealed {}
 
 impl Float for f32 {}
 impl Float for f64 {}
 
-/// What the crate needs of a float and users do not.
-pub trait Sealed: Copy + crate::data::Element {
+/// Data of either float type. Code that takes this is not generic, so the kernels behind it are
+/// compiled once, here, and not again in every crate that calls this one.
+#[derive(Debug)]
+pub enum Either<A, B> {
+    Single(A),
+    Double(B),
+}
+
+pub(crate) type EitherView<'a> = Either<ArrayView2<'a, f32>, ArrayView2<'a, f64>>;
+pub(crate) type EitherSlice<'a> = Either<&'a [f32], &'a [f64]>;
+
+/// What the crate needs of a float and users do not. It is no part of the public API.
+#[doc(hidden)]
+pub trait Sealed: Copy {
     /// The type's name.
     const NAME: &'static str;
 
@@ -24,10 +38,14 @@ pub trait Sealed: Copy + crate::data::Element {
 
     /// The least value of this type that is not below `value`.
     fn at_least(value: f64) -> Self;
+
+    fn either_view(view: ArrayView2<'_, Self>) -> EitherView<'_>;
+
+    fn either_slice(values: &[Self]) -> EitherSlice<'_>;
 }
 
 macro_rules! seal {
-    ($float:ty) => {
+    ($float:ty, $variant:ident) => {
         impl Sealed for $float {
             const NAME: &'static str = stringify!($float);
 
@@ -49,11 +67,19 @@ macro_rules! seal {
             fn at_least(value: f64) -> Self {
                 -Self::at_most(-value)
             }
+
+            fn either_view(view: ArrayView2<'_, Self>) -> EitherView<'_> {
+                Either::$variant(view)
+            }
+
+            fn either_slice(values: &[Self]) -> EitherSlice<'_> {
+                Either::$variant(values)
+            }
         }
     };
 }
-seal!(f32);
-seal!(f64);
+seal!(f32, Single);
+seal!(f64, Double);
 
 pub(crate) fn widen_all<'a, F: Float>(values: impl IntoIterator<Item = &'a F>) -> Vec<f64> {
     values.into_iter().map(|value| value.widen()).collect()

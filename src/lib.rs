@@ -1,5 +1,40 @@
-//! x
+//! Linear classifiers that stay right when an attacker may move each input by up to ε, with a proof
+//! for each prediction of how far it holds.
+//!
+//! ```
+//! use robust_linear::{RobustLinear, ndarray::array};
+//!
+//! let x = array![[2.0, 1.0], [3.0, 2.5], [-2.0, -1.0], [-1.5, -3.0]];
+//! let y = ["spam", "spam", "ham", "ham"];
+//! let model = RobustLinear::fit(&x, &y, 0.5)?;
+//!
+//! assert_eq!(model.predict(&x)?.to_vec(), y);
+//! assert!(model.certified_radius(&x)?.iter().all(|&radius| radius > 0.5));
+//! # Ok::<(), robust_linear::Error>(())
+//! ```
+//!
+//! A score `f(x) = w·x + b` is robust on a row exactly when `y·f(x) > ε‖w‖*`, where `‖w‖*` is the dual
+//! of the attack's norm. No convex loss is consistent for that condition, so the crate minimises a
+//! smoothed count of the rows that fail it, following Dohmatob (2024).
+//!
+//! | To | See |
+//! | --- | --- |
+//! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
+//! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
+//! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`] |
+//! | Audit a model from elsewhere | [`RobustLinear::from_weights`] |
+//! | Pass sparse rows | [`Csr`], [`Features`] |
+//! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
+//! | Compare with other methods | [`baselines`], [`synthetic`] |
+//!
+//! The Cargo features are `serde` to save models, `sprs` to take its matrices, and `lapack` or
+//! `openblas-system` to factor matrices with LAPACK. None is on by default.
+
+#![forbid(unsafe_code)]
+
 pub mod baselines;
+pub mod synthetic;
+
 mod data;
 mod error;
 mod estimator;
@@ -13,7 +48,6 @@ mod risk;
 mod simd;
 mod smoothing;
 mod solver;
-pub mod synthetic;
 mod threat;
 mod vector;
 
@@ -30,16 +64,10 @@ pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Threat};
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    static K: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::var("KN")
-            .unwrap_or_default()
-            .split_whitespace()
-            .map(|p| {
-                let (a, b) = p.split_once('=').unwrap();
-                (a.to_string(), b.parse().unwrap())
-            })
-            .collect()
-    });
-    K.iter().rev().find(|k| k.0 == name).map_or(default, |k| k.1)
-}
+/// Runs the code in the README and the manual as doctests.
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/data.md")]
+#[doc = include_str!("../docs/threat-models.md")]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
+struct Manual;

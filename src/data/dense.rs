@@ -10,8 +10,8 @@ use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
 use crate::parallel;
 use crate::simd::{self, Lane, PADDING};
 
-/// A block of this many bytes stays in the first-level cache between its two readings.
-const BLOCK_BYTES: usize = 8 * 1024;
+/// A block of this many bytes stays in the core's own cache between its two readings.
+const BLOCK_BYTES: usize = 64 * 1024;
 
 pub(super) struct Dense<'a, T: Clone> {
     layout: Layout<'a, T>,
@@ -47,9 +47,8 @@ impl<'a, T: Lane> Dense<'a, T> {
 
     /// Visits `rows` in blocks that fit the cache. At least `PADDING` values follow a block's last row.
     fn for_each_block(&self, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &[T])) {
-        let length = (crate::knob("BB", 131072.0) as usize / (self.width * size_of::<T>()))
-            .next_multiple_of(8)
-            .clamp(8, BLOCK);
+        let length =
+            (BLOCK_BYTES / (self.width * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
         let mut buffer = Vec::new();
         for start in rows.clone().step_by(length) {
             let block = start..rows.end.min(start + length);

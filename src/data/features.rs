@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use ndarray::{ArrayBase, ArrayRef2, ArrayView2, Data, Ix2};
+use ndarray::{ArrayBase, ArrayRef2, Data, Ix2};
 
 use super::dense::Dense;
 use super::rows::Table;
 use super::sparse::Sparse;
 use crate::error::{Error, Result, check};
-use crate::float::Float;
+use crate::float::{Either, EitherSlice, EitherView, Float};
 
 /// A model holds a weight for every column, used or not, and a fit holds dozens of such vectors.
 const MAX_COLUMNS: u64 = 1 << 26;
@@ -22,38 +22,32 @@ pub trait Features<F: Float>: AsTable<F> {}
 
 impl<F: Float, X: AsTable<F> + ?Sized> Features<F> for X {}
 
-/// The private side of [`Features`].
+/// The private side of [`Features`]. It is no part of the public API.
+#[doc(hidden)]
 pub trait AsTable<F> {
     /// The rows, with their structure checked but not their values.
     fn as_table(&self) -> Result<Table<'_>>;
 }
 
-/// Hides a table's float type. These functions are not generic, so that the kernels behind them are
-/// compiled once, here, and not again in every crate that calls this one.
-pub trait Element: Clone {
-    /// Wraps dense rows.
-    fn dense(view: ArrayView2<'_, Self>) -> Table<'_>;
-    /// Wraps sparse rows.
-    fn sparse(rows: Sparse<'_, Self>) -> Table<'_>;
+fn dense(view: EitherView<'_>) -> Table<'_> {
+    match view {
+        Either::Single(view) => Arc::new(Dense::new(view)),
+        Either::Double(view) => Arc::new(Dense::new(view)),
+    }
 }
 
-macro_rules! element {
-    ($float:ty) => {
-        impl Element for $float {
-            #[inline(never)]
-            fn dense(view: ArrayView2<'_, Self>) -> Table<'_> {
-                Arc::new(Dense::new(view))
-            }
-
-            #[inline(never)]
-            fn sparse(rows: Sparse<'_, Self>) -> Table<'_> {
-                Arc::new(rows)
-            }
-        }
-    };
+fn sparse(
+    width: usize,
+    offsets: Vec<usize>,
+    columns: Vec<u32>,
+    values: EitherSlice<'_>,
+) -> Result<Table<'_>> {
+    check_width(offsets.len().saturating_sub(1), width)?;
+    Ok(match values {
+        Either::Single(values) => Arc::new(Sparse::new(width, offsets, columns, values)?),
+        Either::Double(values) => Arc::new(Sparse::new(width, offsets, columns, values)?),
+    })
 }
-element!(f32);
-element!(f64);
 
 pub(crate) fn check_width(rows: usize, columns: usize) -> Result<()> {
     check::limit("columns", &[columns], MAX_COLUMNS)?;
@@ -63,7 +57,7 @@ pub(crate) fn check_width(rows: usize, columns: usize) -> Result<()> {
 impl<F: Float> AsTable<F> for ArrayRef2<F> {
     fn as_table(&self) -> Result<Table<'_>> {
         check_width(self.nrows(), self.ncols())?;
-        Ok(F::dense(self.view()))
+        Ok(dense(F::either_view(self.view())))
     }
 }
 
@@ -103,13 +97,12 @@ impl<'a, F, I, P> Csr<'a, F, I, P> {
     }
 }
 
-impl<F: Float, I: Copy + TryInto<usize>, P: Copy + TryInto<usize>> AsTable<F> for Csr<'_, F, I, P> {
+impl<F: Float, I: Copy + TryInto<u32>, P: Copy + TryInto<usize>> AsTable<F> for Csr<'_, F, I, P> {
     fn as_table(&self) -> Result<Table<'_>> {
-        check_width(self.offsets.len().saturating_sub(1), self.columns)?;
-        check::size("sparse indices", self.values.len(), self.indices.len())?;
-        let offsets = self.offsets.iter().map(|&offset| offset.try_into().ok());
-        let indices = self.indices.iter().map(|&index| index.try_into().ok());
-        Sparse::new(self.columns, offsets, indices, self.values).map(F::sparse)
+        // An index that does not convert, a negative one say, becomes one that the checks refuse.
+        let offsets = self.offsets.iter().map(|&offset| offset.try_into().unwrap_or(usize::MAX));
+        let columns = self.indices.iter().map(|&index| index.try_into().unwrap_or(u32::MAX));
+        sparse(self.columns, offsets.collect(), columns.collect(), F::either_slice(self.values))
     }
 }
 
@@ -130,15 +123,12 @@ where
                 what: "a sparse matrix in CSC order; convert it with `to_csr`",
             });
         }
-        check_width(self.rows(), self.cols())?;
-        let offsets = self.proper_indptr();
-        let indices = self.indices().iter().map(|index| index.try_index());
-        Sparse::new(
-            self.cols(),
-            offsets.iter().map(|offset| offset.try_index()),
-            indices,
-            self.data(),
-        )
-        .map(F::sparse)
+        let offsets = self
+            .proper_indptr()
+            .iter()
+            .map(|offset| offset.try_index().unwrap_or(usize::MAX))
+            .collect();
+        let columns = self.indices().iter().map(|index| index.to_u32().unwrap_or(u32::MAX));
+        sparse(self.cols(), offsets, columns.collect(), F::either_slice(self.data()))
     }
 }

@@ -12,7 +12,7 @@ mod thinning;
 pub use features::{Csr, Features};
 pub use labels::Label;
 
-pub(crate) use features::{Element, check_width};
+pub(crate) use features::check_width;
 pub(crate) use frame::Frame;
 pub(crate) use labels::{Labelled, Targets, Weighting, check_classes, class_sign, encode};
 pub(crate) use rows::{BLOCK, Row, Rows, Table};

@@ -5,12 +5,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check};
 use crate::float::Float;
 
 /// Row `i` holds the entries `offsets[i]..offsets[i + 1]`, by increasing column.
-#[derive(Debug)]
-pub struct Sparse<'a, T: Clone> {
+pub(super) struct Sparse<'a, T: Clone> {
     width: usize,
     offsets: Vec<usize>,
     columns: Vec<u32>,
@@ -18,16 +17,15 @@ pub struct Sparse<'a, T: Clone> {
 }
 
 impl<'a, T: Float> Sparse<'a, T> {
-    /// Checks CSR slices. Offsets and indices that are no `usize`, negative ones say, come as `None`.
-    /// The values are copied only if some row needs sorting.
-    pub(super) fn new(
+    /// Checks the parts of a CSR matrix. The values are copied only if some row needs sorting.
+    pub fn new(
         width: usize,
-        offsets: impl Iterator<Item = Option<usize>>,
-        indices: impl Iterator<Item = Option<usize>>,
+        offsets: Vec<usize>,
+        columns: Vec<u32>,
         values: &'a [T],
     ) -> Result<Self> {
+        check::size("sparse indices", values.len(), columns.len())?;
         let refuse = |row: usize, problem: String| Err(Error::Sparse { row, problem });
-        let offsets: Vec<usize> = offsets.map(|offset| offset.unwrap_or(usize::MAX)).collect();
         let (Some(0), Some(&end)) = (offsets.first(), offsets.last()) else {
             return refuse(0, "does not start at offset 0".into());
         };
@@ -36,11 +34,8 @@ impl<'a, T: Float> Sparse<'a, T> {
         {
             return refuse(row, "ends before it starts, or past the last value".into());
         }
-        crate::error::check::size("sparse values", end, values.len())?;
-        let columns = indices.map(|index| {
-            index.filter(|&index| index < width).map_or(u32::MAX, |index| index as u32)
-        });
-        let mut rows = Self { width, offsets, columns: columns.collect(), values: values.into() };
+        check::size("sparse values", end, values.len())?;
+        let mut rows = Self { width, offsets, columns, values: values.into() };
 
         for row in 0..rows.height() {
             let span = rows.span(row);
@@ -55,7 +50,7 @@ impl<'a, T: Float> Sparse<'a, T> {
                     (*column, *value) = entry;
                 }
             }
-            if columns.last() == Some(&u32::MAX) {
+            if columns.last().is_some_and(|&last| last as usize >= width) {
                 return refuse(row, format!("has a column index outside 0..{width}"));
             }
             if let Some(pair) = columns.windows(2).find(|pair| pair[0] == pair[1]) {
@@ -145,12 +140,15 @@ impl<T: Float> Rows for Sparse<'_, T> {
         respond: &mut Respond<'_>,
         mut sum: Option<&mut [f64]>,
     ) {
-        let mut scores = [0.0; BLOCK];
+        // Reads of the weights are scattered, so narrow ones miss the cache less.
+        let (mut scores, weights) =
+            ([0.0; BLOCK], weights.iter().map(|&weight| T::nearest(weight)).collect::<Vec<T>>());
         for start in rows.clone().step_by(BLOCK) {
             let block = start..rows.end.min(start + BLOCK);
             let scores = &mut scores[..block.len()];
             for (score, row) in scores.iter_mut().zip(block.clone()) {
-                *score = self.stored(row).map(|(column, value)| weights[column] * value).sum();
+                *score =
+                    self.stored(row).map(|(column, value)| weights[column].widen() * value).sum();
             }
             respond(block.clone(), scores);
             if let Some(sum) = &mut sum {

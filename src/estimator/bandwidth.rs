@@ -8,6 +8,9 @@ use crate::error::{Result, check};
 use crate::risk::Objective;
 use crate::vector::median;
 
+/// The most that one margin counts for in the spread, in typical distances from the median.
+const CAP: f64 = 6.0;
+
 /// How the bandwidth `h` is chosen. It has the units of ε.
 ///
 /// A wide step is easy to optimise and resists overfitting; a narrow one is closer to the true
@@ -15,11 +18,12 @@ use crate::vector::median;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Bandwidth {
-    /// `h = c·s·(k/n)^(1/5)`, where `s` is the spread of the best start's margins and `k` counts its
-    /// weights that are not zero. It has the data's units and tends to 0. The default.
+    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. Under ℓ∞,
+    /// `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`. It is halved
+    /// while the start makes clearly fewer errors than the fit. The default.
     #[default]
     Auto,
-    /// This multiple of the [`Auto`](Self::Auto) rule's value.
+    /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.
     Scaled(f64),
     /// Dohmatob's `√(d·ln n / n)`. It has no units, so it suits only margins of about unit spread.
     Paper,
@@ -76,19 +80,14 @@ pub(super) enum Choice {
 
 /// The default rule's value for `size` rows, in the objective's margin units, from a start of size 1.
 pub(super) fn rule_of_thumb(objective: &Objective<'_>, start: &[f64], size: f64) -> f64 {
-    let (margins, targets) = (objective.margins(start), &objective.sample.targets);
-    let theta = &start[..objective.sample.width()];
-    let active = if objective.reach.is_sparse() {
-        theta.iter().filter(|&&weight| weight != 0.0).count() + crate::knob("KPLUS", 1.0) as usize
-    } else {
-        theta.len()
-    };
-    let c =
-        if objective.reach.is_sparse() { crate::knob("CI", 0.8) } else { crate::knob("C2", 0.6) };
-    let columns = theta.len() as f64;
-    c * spread(&margins, targets)
-        * (active as f64 / size).min(1.0).powf(0.2)
-        * (columns / (columns + crate::knob("G", 4.0))).powf(crate::knob("GP", 1.0))
+    let spread = spread(&objective.margins(start), &objective.sample.targets);
+    // A sparse fit also chooses its columns, which is freedom that their count does not show.
+    let constant = if objective.reach.is_sparse() { 0.8 } else { 0.6 };
+    // Margins that sum many columns are nearly Gaussian, where smoothing costs little. With few, it costs more.
+    let columns = objective.sample.width() as f64;
+    constant * columns / (columns + 4.0)
+        * spread
+        * (objective.free_weights(start) / size).min(1.0).powf(0.2)
 }
 
 /// A standard deviation that wild rows cannot inflate: distances from the median are capped at a
@@ -104,7 +103,7 @@ fn spread(margins: &[f64], targets: &Targets) -> f64 {
     let Some(typical) = median(&mut distances) else {
         return if centre == 0.0 { 1.0 } else { centre.abs() };
     };
-    let cap = crate::knob("CAP", 6.0);
+    let cap = CAP;
     let capped = |row: usize| ((margins[row] - centre) / typical).clamp(-cap, cap);
     let mean = targets.mean(capped);
     typical * targets.mean(|row| (capped(row) - mean).powi(2)).sqrt()

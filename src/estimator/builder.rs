@@ -39,7 +39,7 @@ pub(super) struct Settings {
     pub bandwidth: Bandwidth,
     pub origin: Origin,
     pub seed: u64,
-    pub tolerance: f64,
+    pub tolerance: Option<f64>,
     pub max_iterations: usize,
     pub progress: Option<Callback>,
 }
@@ -74,8 +74,8 @@ impl<F, L> Default for Builder<F, L> {
             intercept: true,
             bandwidth: Bandwidth::Auto,
             origin: Origin::Search(None),
-            seed: crate::knob("SEED", 0.0) as u64,
-            tolerance: crate::knob("TOL", 1e-5),
+            seed: 0,
+            tolerance: None,
             max_iterations: 200,
             progress: None,
         };
@@ -122,8 +122,8 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Descend from the best `count` candidate starts, of about fifty. This replaces a warm start.
-    /// The default is 8, and fewer on very wide tables.
+    /// Race up to `count` distinct starts, the best of a few dozen candidates. This replaces a warm
+    /// start. The default falls from 10 for up to four columns to 3 for many, and 2 past 10,000.
     pub fn starts(mut self, count: usize) -> Self {
         self.settings.origin = Origin::Search(Some(count));
         self
@@ -144,10 +144,11 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Stop when a Newton step promises to lower the objective by less than this share of it, or of 0.01 if that is more. The
-    /// default is 10⁻⁵.
+    /// Stop when a Newton step promises to lower the objective by less than this share of it, or of
+    /// 0.01 if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a hundredth
+    /// of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
-        self.settings.tolerance = tolerance;
+        self.settings.tolerance = Some(tolerance);
         self
     }
 
@@ -223,7 +224,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
     ) -> Result<(Labelled<'x, L>, Attacker)> {
-        check::non_negative("the tolerance", self.settings.tolerance)?;
+        check::non_negative("the tolerance", self.settings.tolerance.unwrap_or(0.0))?;
         let data = Labelled::new(x, y, &self.weighting)?;
         match &self.settings.origin {
             Origin::Search(Some(count)) => _ = check::count("the number of starts", *count)?,

@@ -4,27 +4,22 @@
 //! minimum as a better one. So most of the search never sees most of the rows.
 
 use crate::data::Targets;
-use crate::knob;
 use crate::parallel;
 use crate::risk::Objective;
 use crate::solver::{Problem, Stopping, minimise, unobserved};
 
+/// The standard errors by which a runner must trail to drop out.
+const SIGNIFICANT: f64 = 2.5;
+/// Two runners share a minimum if their losses differ by less than this share of the root of their value.
+const SAME_MINIMUM: f64 = 0.2;
+
 /// A rough descent from `position`: enough to tell minima apart.
 pub(super) fn descend(objective: &Objective<'_>, position: Vec<f64>) -> Vec<f64> {
-    let stopping =
-        Stopping { tolerance: knob("RTOL", 2e-3), iterations: knob("RIT", 20.0) as usize };
+    let stopping = Stopping {
+        tolerance: (0.02 * objective.weights_per_row(&position)).max(2e-3),
+        iterations: 20,
+    };
     let descent = minimise(objective, objective.evaluate(position), stopping, unobserved);
-    if knob("TRACE", 0.0) > 0.0 {
-        eprintln!(
-            "race n={} it={} {:?} {:.5} err {:.5} nz {}",
-            objective.sample.targets.len(),
-            descent.iterations,
-            descent.stop,
-            descent.point.value,
-            descent.point.slopes.errors,
-            descent.point.position.iter().filter(|v| **v != 0.0).count()
-        );
-    }
     descent.point.position
 }
 
@@ -47,10 +42,10 @@ pub(super) fn survivors(
     let mut kept: Vec<Runner> = Vec::new();
     for runner in runners {
         let is_beaten =
-            kept.first().is_some_and(|leader| runner.trails(leader, knob("Z", 2.5), targets));
+            kept.first().is_some_and(|leader| runner.trails(leader, SIGNIFICANT, targets));
         if !is_beaten
             && kept.iter().all(|other| {
-                runner.distance(other, targets) > knob("SAME", 0.2) * runner.value.max(0.01).sqrt()
+                runner.distance(other, targets) > SAME_MINIMUM * runner.value.max(0.01).sqrt()
             })
         {
             kept.push(runner);

@@ -13,6 +13,7 @@ use crate::data::{Features, Label, Labelled, Targets};
 use crate::error::{Result, check};
 use crate::float::Float;
 use crate::model::RobustLinear;
+use crate::parallel;
 
 /// The result of [`Builder::cross_validate`].
 #[derive(Clone, Debug)]
@@ -88,7 +89,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// One model for each of `radii`, in their order. Their reports show what robustness costs in clean error.
     ///
     /// Only the least and the greatest radius get the full search. Each of the others starts from
-    /// the models already trained on either side of it.
+    /// the models already trained on either side of it. The progress callback may be called from
+    /// several threads at once, and a break stops only the fit that called it.
     ///
     /// ```
     /// use robust_linear::{RobustLinear, synthetic::GaussianPair};
@@ -155,7 +157,9 @@ fn follow(trainer: &Trainer<'_>, radii: &[f64]) -> Result<Vec<Outcome>> {
         [] => Vec::new(),
         [only] => vec![trainer.fit(only)?],
         [least, .., greatest] => {
-            let (first, last) = (trainer.fit(least)?, trainer.fit(greatest)?);
+            let (first, last) =
+                parallel::join(trainer.work(), || trainer.fit(least), || trainer.fit(greatest));
+            let (first, last) = (first?, last?);
             let between = bisect(trainer, &sorted, [&first, &last]);
             [first].into_iter().chain(between).chain([last]).collect()
         }
@@ -172,9 +176,10 @@ fn bisect(trainer: &Trainer<'_>, radii: &[f64], ends: [&Outcome; 2]) -> Vec<Outc
     let middle = radii.len() / 2;
     let outcome =
         trainer.fit_between(radii[middle], ends, (radii[middle] - least) / (greatest - least));
-    let (below, above) = (
-        bisect(trainer, &radii[..=middle], [ends[0], &outcome]),
-        bisect(trainer, &radii[middle..], [&outcome, ends[1]]),
+    let (below, above) = parallel::join(
+        trainer.work(),
+        || bisect(trainer, &radii[..=middle], [ends[0], &outcome]),
+        || bisect(trainer, &radii[middle..], [&outcome, ends[1]]),
     );
     below.into_iter().chain([outcome]).chain(above).collect()
 }

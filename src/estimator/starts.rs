@@ -5,12 +5,21 @@ use rand::{RngExt, SeedableRng};
 
 use super::intercept::best_shift;
 use crate::data::{Sample, class_sign};
-use crate::knob;
 use crate::parallel;
 use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::solver::{Problem, Stopping, minimise, unobserved};
 use crate::vector::{dot, median, zip};
 
+/// A row counts as wild past this many times its class's median squared length.
+const WILD_SQUARE: f64 = 16.0;
+/// How many columns are tried alone.
+const SINGLE_COLUMNS: usize = 12;
+/// The most columns in an equal vote, which is often the best rule on discrete data.
+const LONGEST_TALLY: usize = 6;
+/// How many random pairs are tried for each start that is kept.
+const PAIRS_PER_START: usize = 4;
+/// A start must differ from a better one on this share of that one's errors.
+const DISTINCT: f64 = 0.2;
 /// The convex starts' penalty, in rows.
 const RIDGE: f64 = 5.0;
 const CONVEX_STOPPING: Stopping = Stopping { tolerance: 1e-3, iterations: 20 };
@@ -40,7 +49,7 @@ pub(super) fn tamed<'a>(sample: &Sample<'a>) -> Sample<'a> {
             .filter(|row| *row.1 == class)
             .map(|row| *row.0)
             .collect();
-        knob("TAME", 16.0) * median(&mut own).unwrap_or(1.0)
+        WILD_SQUARE * median(&mut own).unwrap_or(1.0)
     });
     let targets = targets
         .reweighted(|row| (usual[usize::from(targets.positive[row])] / squares[row]).min(1.0));
@@ -49,12 +58,12 @@ pub(super) fn tamed<'a>(sample: &Sample<'a>) -> Sample<'a> {
 
 /// How many starts to race. In few dimensions, minima are many and far apart, and descents are cheap.
 pub(super) fn usual_count(width: usize) -> usize {
-    ((knob("K", 20.0) / (width as f64).sqrt()) as usize)
-        .clamp(knob("KMIN", 3.0) as usize, knob("KMAX", 10.0) as usize)
+    ((20.0 / (width as f64).sqrt()) as usize).clamp(if width > 10_000 { 2 } else { 3 }, 10)
 }
 
-/// Convex adversarial training at falling shares of the radius, each fit starting from the last.
-pub(super) fn convex(objective: &Objective<'_>, reach_at: impl Fn(f64) -> Reach) -> Vec<Direction> {
+/// Convex adversarial training against the true attacker and a `weaker` one. A convex loss overrates
+/// the rows that cannot be saved, so the second is often nearer the best direction.
+pub(super) fn convex(objective: &Objective<'_>, weaker: &Reach) -> Vec<Direction> {
     let (width, rows) = (objective.sample.width(), objective.sample.targets.size);
     let solve = |reach: &Reach, ridge: f64, start: &[f64]| {
         let objective = Objective {
@@ -66,18 +75,11 @@ pub(super) fn convex(objective: &Objective<'_>, reach_at: impl Fn(f64) -> Reach)
         };
         let descent =
             minimise(&objective, objective.evaluate(start.to_vec()), CONVEX_STOPPING, unobserved);
-        if knob("TRACE", 0.0) > 0.0 {
-            eprintln!(
-                "convex {} {:?} {} err {}",
-                descent.iterations, descent.stop, descent.point.value, descent.point.slopes.errors
-            );
-        }
         descent.point
     };
-    let mut points = vec![solve(objective.reach, RIDGE, &vec![0.0; width + 1])];
-    for (share, last) in [0.5, 0.1].into_iter().zip(0..) {
-        points.push(solve(&reach_at(share), RIDGE, &points[last].position));
-    }
+    let exact = solve(objective.reach, RIDGE, &vec![0.0; width + 1]);
+    let bolder = solve(weaker, RIDGE, &exact.position);
+    let mut points = vec![exact, bolder];
     // Rows that are few beside the columns, or nearly all robust, may be separable. The ridge can
     // hide that, so a fit with almost none joins in, provided that it makes no error at all.
     let errors = points[0].slopes.errors;
@@ -112,7 +114,7 @@ pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
     let merit = |column: usize| {
         (gap[column].abs() - reach.cost_of_column(column, gap[column])) / squares[column].sqrt()
     };
-    let best = top_columns(&gap, knob("AXES", 12.0) as usize, merit);
+    let best = top_columns(&gap, SINGLE_COLUMNS, merit);
 
     let mut directions = vec![
         Direction::Weights(reach.steepest(&gap)),
@@ -120,8 +122,7 @@ pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
     ];
     directions.extend(best.iter().map(|&column| Direction::Columns(vec![column])));
     directions.extend(
-        (2..=best.len().min(knob("TALLY", 6.0) as usize))
-            .map(|count| Direction::Columns(best[..count].to_vec())),
+        (2..=best.len().min(LONGEST_TALLY)).map(|count| Direction::Columns(best[..count].to_vec())),
     );
     let [negatives, positives] = [false, true].map(|class| {
         (0..targets.len()).filter(|&row| targets.positive[row] == class).collect::<Vec<_>>()
@@ -130,7 +131,7 @@ pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut pick = |rows: &[usize]| rows[rng.random_range(0..rows.len())];
         directions.extend(
-            (0..knob("PAIRS", 4.0) as usize * usual_count(sample.width()))
+            (0..PAIRS_PER_START * usual_count(sample.width()))
                 .map(|_| Direction::Pair(pick(&negatives), pick(&positives))),
         );
     }
@@ -195,7 +196,7 @@ pub(super) fn rank(
         let disagreement =
             |other: &Judged| targets.share(|row| verdict.wrong[row] != other.wrong[row]);
         if chosen.len() < count
-            && chosen.iter().all(|(_, other)| disagreement(other) > knob("DIV", 0.2) * other.error)
+            && chosen.iter().all(|(_, other)| disagreement(other) > DISTINCT * other.error)
         {
             chosen.push((direction, verdict));
         }

@@ -10,7 +10,6 @@ use super::race;
 use super::starts::{self, Direction};
 use crate::data::{Frame, Sample, Table, Targets, class_sign};
 use crate::error::{Error, Result};
-use crate::knob;
 use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::smoothing::steepness;
 use crate::solver::{Problem, Stopping, minimise};
@@ -19,6 +18,12 @@ use crate::vector::{dot, zip};
 
 /// How often the default bandwidth may be halved because it smooths a good start away.
 const MAX_HALVINGS: usize = 8;
+/// The standard errors by which a start must beat the winner for that. Little is needed, because both are judged on the same rows.
+const CLEARLY: f64 = 0.5;
+/// The fewest rows on which starts are found.
+const SCOUT_ROWS: usize = 1024;
+/// The share of the radius at which the second convex start is trained.
+const WEAKER: f64 = 0.3;
 /// The most steps from the search's bandwidth down to a narrower one that the user chose.
 const MAX_NARROWINGS: usize = 12;
 /// The rounding of a reach's creases during the search, and in the stages that end the fit.
@@ -59,11 +64,16 @@ impl<'a> Trainer<'a> {
         match settings.origin {
             Origin::Search(_) => {}
             // A single descent gains from samples only by covering its first, long steps cheaply.
-            Origin::Mean => sizes.retain(|size| knob("PM", 8.0) as usize * size <= rows.height()),
+            Origin::Mean => sizes.retain(|size| 8 * size <= rows.height()),
             Origin::Warm(..) => sizes.clear(),
         }
         let levels = full.subsamples(&sizes, settings.seed);
         Ok(Self { settings, attacker, frame, full, levels, choice, steepness })
+    }
+
+    /// A rough cost of one fit, in multiply-adds.
+    pub fn work(&self) -> usize {
+        10 * self.full.rows.work()
     }
 
     fn at(&self, eps: f64) -> Fit<'_> {
@@ -133,17 +143,13 @@ impl<'a> Trainer<'a> {
 /// The first sample has a few rows for each column, and each later one is four times larger. The
 /// last stays well short of the table, which bounds both the copies' memory and the wasted work.
 fn level_sizes(height: usize, width: usize) -> Vec<usize> {
-    let first = (knob("M0", 1024.0) as usize).max((knob("MD", 3.0) * width as f64) as usize);
+    let first = (SCOUT_ROWS).max((3.0 * width as f64) as usize);
     if 2 * first > height {
         return vec![height];
     }
-    let is_worthwhile = |&size: &usize| {
-        knob("TOP", 3.0) as usize * size <= height && (size < 10 * first || 8 * size <= height)
-    };
-    std::iter::successors(Some(first), |size| {
-        Some(knob("GROW", 4.0) as usize * size).filter(is_worthwhile)
-    })
-    .collect()
+    let is_worthwhile =
+        |&size: &usize| 3 * size <= height && (size < 10 * first || 8 * size <= height);
+    std::iter::successors(Some(first), |size| Some(4 * size).filter(is_worthwhile)).collect()
 }
 
 impl Fit<'_> {
@@ -194,9 +200,8 @@ impl Fit<'_> {
     fn search(&self, count: Option<usize>) -> Vec<Vec<f64>> {
         let Trainer { settings, attacker, frame, .. } = self.trainer;
         let (scout, tamed) = (self.trainer.scout(), starts::tamed(self.trainer.scout()));
-        let mut directions = starts::convex(&self.exact(&tamed), |share| {
-            Reach::new(attacker, frame, share * self.eps)
-        });
+        let mut directions =
+            starts::convex(&self.exact(&tamed), &Reach::new(attacker, frame, WEAKER * self.eps));
         directions.extend(starts::simple(&self.exact(&tamed), settings.seed));
         // Flat data gives no direction at all, and the fit needs one.
         directions.push(Direction::Columns(vec![(0, 1.0)]));
@@ -215,10 +220,7 @@ impl Fit<'_> {
             }
             let objective = self.objective(
                 sample,
-                width
-                    * (self.trainer.full.targets.size / sample.targets.size)
-                        .max(1.0)
-                        .powf(knob("WIDEN", 0.2)),
+                width * (self.trainer.full.targets.size / sample.targets.size).max(1.0).powf(0.2),
             );
             if level > 0 && positions.len() > 1 {
                 (positions, _) = race::survivors(&objective, positions);
@@ -236,7 +238,7 @@ impl Fit<'_> {
         let Some(sample) = self.trainer.levels.last() else { return (starts.to_vec(), width) };
         let objective = self.exact(sample);
         let to_beat = objective.error(&starts[0]);
-        let noise = knob("NOISE", 0.5) * (to_beat / sample.targets.size).sqrt();
+        let noise = CLEARLY * (to_beat / sample.targets.size).sqrt();
         let mut finalists = self.race(starts.to_vec(), width);
         for _ in 0..MAX_HALVINGS {
             if self.monitor.is_interrupted() || objective.error(&finalists[0]) <= to_beat + noise {
@@ -278,14 +280,16 @@ impl Fit<'_> {
             objective.rounding = ROUNDINGS[2];
             point = objective.evaluate(position);
         }
-        let (stopping, rows) = (
-            Stopping { tolerance: settings.tolerance, iterations: settings.max_iterations },
-            full.targets.len(),
-        );
+        // The last digits of the objective are noise when rows are few for each weight, and chasing them is slow.
+        let noise = if let Choice::Absolute(_) = choice {
+            0.0
+        } else {
+            (0.01 * objective.weights_per_row(&point.position)).min(1e-3)
+        };
+        let tolerance = settings.tolerance.unwrap_or(noise.max(1e-5));
+        let (stopping, rows) =
+            (Stopping { tolerance, iterations: settings.max_iterations }, full.targets.len());
         let descent = minimise(&objective, point, stopping, |iteration, objective| {
-            if knob("TRACE", 0.0) > 0.0 {
-                eprintln!("final {iteration} {objective}");
-            }
             self.monitor.tell(Progress { stage: Stage::Descent, iteration, rows, objective })
         });
         let bandwidth = if let Choice::Absolute(h) = *choice { h } else { width * self.reach.unit };

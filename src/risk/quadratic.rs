@@ -95,12 +95,8 @@ pub(super) fn build<'a>(
         .zip(dependences)
         .map(|(expansion, dependence)| Term::new(expansion, dependence, &set))
         .collect();
-    let hessian = Hessian {
-        sketch: Sketch::new(objective, slopes, &set.columns, &set.sides, effort),
-        terms,
-        classes,
-        ridge,
-    };
+    let hessian =
+        Hessian { sketch: Sketch::new(objective, slopes, &set, effort), terms, classes, ridge };
 
     let mut gradient = set.map(plain_derivative);
     hessian
@@ -123,8 +119,16 @@ pub(super) fn build<'a>(
         gradient.push(slopes.intercept());
         metric.push(slopes.total_curvature + floor);
     }
-    let leftover = if objective.precise { 1e-6 } else { crate::knob("LEFT", 1e-2) };
-    Quadratic { face, gradient, metric, leftover, hessian: Box::new(move |v| hessian.times(v)) }
+    let (leftover, products) =
+        if objective.precise { (1e-6, 200) } else { (1e-2, (10) << effort.min(4)) };
+    Quadratic {
+        face,
+        gradient,
+        metric,
+        leftover,
+        products,
+        hessian: Box::new(move |v| hessian.times(v)),
+    }
 }
 
 fn add_free_coordinate(face: &mut Face, coordinate: usize, value: f64) {
@@ -150,7 +154,7 @@ impl Term {
 impl Hessian<'_> {
     fn diagonal(&self, columns: usize, floor: f64) -> Vec<f64> {
         let mut sum = vec![floor + self.ridge; columns];
-        add_scaled(&mut sum, 1.0, &self.sketch.diagonal());
+        add_scaled(&mut sum, 1.0, &self.sketch.diagonal);
         for term in &self.terms {
             term.diagonal.iter().for_each(|diagonal| {
                 add_scaled(&mut sum, term.dependence.stiffness.abs(), diagonal)

@@ -37,7 +37,7 @@ impl WorkingSet {
                 waiting.push((up.max(down), column, if up > down { 1.0 } else { -1.0 }));
             }
         }
-        let admitted = chosen.len().max(crate::knob("ADMIT", FEWEST_ADMITTED as f64) as usize);
+        let admitted = chosen.len().max(FEWEST_ADMITTED);
         if gauges[0].is_flat() && waiting.len() > admitted {
             waiting.select_nth_unstable_by(admitted, |a, b| b.0.total_cmp(&a.0));
             waiting.truncate(admitted);

@@ -40,9 +40,7 @@ fn stretched_rows<T, const ROWS: usize>(block: &[T], width: usize, length: usize
 pub(crate) fn scores<T: Lane>(block: &[T], width: usize, weights: &[T], out: &mut [f64]) {
     // This is the reading that comes from memory. Hopping between rows within a page defeats the
     // processor's prefetcher and halves the speed, so such rows are read one after another.
-    let grouped = if (crate::knob("SL", 65.0) as usize..crate::knob("SH", 3000.0) as usize)
-        .contains(&(width * size_of::<T>()))
-    {
+    let grouped = if (65..3000_usize).contains(&(width * size_of::<T>())) {
         0
     } else {
         out.len() / GROUP * GROUP

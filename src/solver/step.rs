@@ -5,7 +5,6 @@ use crate::vector::{add_scaled, dot, sum_pairs, zip};
 
 /// How often a step is solved again after running into walls.
 const MAX_ROUNDS: usize = 8;
-const MAX_PRODUCTS: usize = 200;
 
 pub(crate) type Operator<'a> = Box<dyn Fn(&[f64]) -> Vec<f64> + 'a>;
 
@@ -18,6 +17,8 @@ pub(crate) struct Quadratic<'a> {
     pub metric: Vec<f64>,
     /// The share of the squared gradient that may remain when conjugate gradients stop.
     pub leftover: f64,
+    /// The most products with the Hessian in one solve.
+    pub products: usize,
 }
 
 pub(super) struct Step {
@@ -69,7 +70,7 @@ impl Quadratic<'_> {
     ) -> bool {
         let target = self.leftover * dot(&self.gradient, &projector.apply(&self.gradient)).max(0.0);
         let (mut direction, mut previous) = (vec![0.0; change.len()], f64::INFINITY);
-        for _ in 0..MAX_PRODUCTS.min(3 * change.len()) {
+        for _ in 0..self.products.min(3 * change.len()) {
             let ascent = projector.apply(slope);
             let residual = self.inner(&ascent, &ascent);
             if residual <= target.max(f64::MIN_POSITIVE) {
