@@ -38,7 +38,7 @@ fn rings(rows: usize, seed: u64) -> (Array2<f64>, Array1<bool>) {
 
 fn train(rows: usize, seed: u64) -> robust_linear::Result<KernelModel<f64, bool>> {
     let (x, y) = rings(rows, seed);
-    KernelPerceptron::new(Rbf::new(1.0)?).epochs(20).fit(&x, &y, EPS)
+    KernelPerceptron::new(Rbf::new(0.25)?).epochs(20).fit(&x, &y, EPS)
 }
 
 fn draw_boundary(path: &str, rows: usize) -> Result<(), Box<dyn Error>> {

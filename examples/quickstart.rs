@@ -46,8 +46,9 @@ fn main() -> Result<(), Box<dyn Error>> {
             && labels[row] == test.y[row]
             && radii[row] > EPS
     };
-    let row =
-        (0..test.y.len()).find(shows_it).ok_or("no attack flips only the undefended model")?;
+    let clearest =
+        (0..test.y.len()).filter(shows_it).max_by(|&a, &b| radii[a].total_cmp(&radii[b]));
+    let row = clearest.ok_or("no attack flips only the undefended model")?;
 
     println!(
         "\nTest row {row} is {}. Under the worst attack on the undefended model:",

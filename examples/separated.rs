@@ -15,11 +15,11 @@ use robust_linear::baselines::{Perceptron, hard_margin};
 use robust_linear::synthetic::Separated;
 
 const EPS: f64 = 0.5;
-const GAP: f64 = 0.02;
+const GAP: f64 = 0.1;
 const DRAWS: u64 = 40;
 const TEST_ROWS: usize = 50_000;
-const SIZES: [usize; 6] = [10, 30, 100, 300, 1000, 3000];
-const DIMENSIONS: [usize; 6] = [2, 4, 8, 16, 32, 64];
+const SIZES: [usize; 7] = [30, 100, 300, 1000, 3000, 10_000, 30_000];
+const DIMENSIONS: [usize; 5] = [2, 4, 8, 16, 32];
 
 /// With a gap, the perceptron's robust error falls at least like 1/n, whatever the dimension.
 fn with_a_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
@@ -55,13 +55,13 @@ fn with_no_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
         let points = experiment::repeat(&DIMENSIONS, DRAWS, progress, |columns, seed| {
             let truth = Separated::new(columns, Lp::TWO, EPS, 0.0)?;
             let ((x, y), (x_test, y_test)) =
-                (truth.sample::<f64>(500, seed)?, truth.sample(TEST_ROWS, DRAWS)?);
+                (truth.sample::<f64>(5000, seed)?, truth.sample(TEST_ROWS, DRAWS)?);
             hard_margin(&x, &y, Lp::TWO, 0.0)?.robust_error(&x_test, &y_test, eps)
         })?;
         series.push(Series { name: name.into(), points, reference: None });
     }
     Ok(Panel {
-        title: "Max margin, no gap, 500 rows".into(),
+        title: "Max margin, no gap, 5,000 rows".into(),
         labels: ["dimension", "test error"],
         logarithmic: [true, false],
         series,

@@ -85,10 +85,10 @@ impl<F, L> Default for Builder<F, L> {
 
 impl<F: Float, L: Label> Builder<F, L> {
     /// Dohmatob's estimator as printed: the Gaussian step, no intercept, [`Bandwidth::Paper`], and one
-    /// descent from the mean of `y·x`, to a tolerance of 10⁻⁷. Later setters can change any of these.
+    /// descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change any of these.
     pub fn paper(mut self) -> Self {
         self.settings.origin = Origin::Mean;
-        self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(1e-7)
+        self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
     }
 
     /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2.
