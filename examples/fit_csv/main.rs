@@ -45,7 +45,7 @@ struct Options {
     /// Measure each column's change in its own standard deviations.
     #[arg(long, alias = "standardize")]
     standardise: bool,
-    /// The column of labels [default: the last].
+    /// The column of labels [default: the only column of two words, or else the last].
     #[arg(long, value_name = "COLUMN")]
     label: Option<String>,
     /// Columns that the attacker cannot change, separated by commas.

@@ -1,6 +1,7 @@
 //! A sheet's cells as numbers and labels.
 
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::fmt;
 
 use ndarray::{Array1, Array2};
@@ -35,7 +36,7 @@ impl PartialOrd for Class {
 
 impl fmt::Debug for Class {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.text.fmt(formatter)
+        write!(formatter, "\"{}\"", self.text.replace(char::is_control, "\u{fffd}"))
     }
 }
 
@@ -78,6 +79,23 @@ fn number(cell: &str, decimal_comma: bool) -> std::result::Result<f64, &'static 
     }
 }
 
+/// The one column that holds two words and nothing else, or else the last.
+fn usual_label(sheet: &Sheet, ignored: &[usize]) -> Option<usize> {
+    let has_two_words = |&column: &usize| {
+        let mut words = HashSet::new();
+        let is_label = |row: &Row| {
+            words.insert(row.cell(column).to_lowercase());
+            words.len() <= 2 && row.cell(column).starts_with(char::is_alphabetic)
+        };
+        sheet.rows.iter().all(is_label) && words.len() == 2
+    };
+    let mut columns = (0..sheet.names.len()).filter(|column| !ignored.contains(column));
+    match *columns.clone().filter(has_two_words).collect::<Vec<usize>>() {
+        [only] => Some(only),
+        _ => columns.next_back(),
+    }
+}
+
 impl Table {
     pub fn new(sheet: &Sheet, options: &Options) -> Result<Self> {
         let columns = |flag, names: &[String]| {
@@ -85,11 +103,10 @@ impl Table {
         };
         let (mut ignored, frozen) =
             (columns("--ignore", &options.ignore)?, columns("--frozen", &options.frozen)?);
-        let last = (0..sheet.names.len())
-            .rfind(|column| !ignored.contains(column))
-            .ok_or("--ignore leaves no columns")?;
-        let label =
-            options.label.as_ref().map_or(Ok(last), |name| sheet.column("--label", name))?;
+        let label = match &options.label {
+            Some(name) => sheet.column("--label", name)?,
+            None => usual_label(sheet, &ignored).ok_or("--ignore leaves no columns")?,
+        };
         for column in (0..sheet.names.len())
             .filter(|&column| sheet.names[column].is_empty() && column != label)
         {

@@ -18,6 +18,7 @@ fn saved_forms_give_the_clean_table() {
         ("Report,,\na,b,kind\n1.5,2,x\n-3,4,y\n", &[]),
         ("Report, second draft, 2024\na,b,kind\n1.5,2,x\n-3,4,y\n", &["--header", "2"]),
         ("a;b;kind\n1,5;2;x\n-3;4;y\n", &["--decimal-comma"]),
+        ("kind,a,b\nx,1.5,2\ny,-3,4\n", &[]),
         (",a,b,kind\n0,1.5,2,x\n1,-3,4,y\n", &[]),
         ("kind\tid\ta\tb\nx\tp\t1.5\t2\ny\tq\t-3\t4\n", &["--label", "KIND", "--ignore", "2"]),
     ] {

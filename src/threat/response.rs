@@ -124,17 +124,16 @@ impl<'a> Response<'a> {
         // Rounding may leave the stored point just outside the ball: measure it, and draw in until it fits.
         let rounding = self.attacker.norm.rounding_bound(row.len()).max(f64::EPSILON);
         let mut retreat = 2.0 * rounding;
-        loop {
+        while retreat < 1.0 {
             let point: Vec<F> = (0..row.len())
                 .map(|column| self.displace(column, row[column], moves[column] * (1.0 - retreat)))
                 .collect();
-            if retreat == 1.0
-                || (self.size_of_change(row, &point) * (1.0 + rounding)).next_up() <= budget
-            {
+            if (self.size_of_change(row, &point) * (1.0 + rounding)).next_up() <= budget {
                 return point;
             }
-            retreat = (2.0 * retreat).min(1.0);
+            retreat *= 2.0;
         }
+        row.iter().map(|&value| F::nearest(value)).collect()
     }
 
     /// `value` moved by `size` units of the norm, kept in range, and rounded back towards `value`.
