@@ -170,12 +170,21 @@ impl<'a, L: Label> Labelled<'a, L> {
         y: ArrayView1<'_, L>,
         weighting: &Weighting<L>,
     ) -> Result<Self> {
+        let data = Self::with_unread_values(x, y, weighting)?;
+        data.rows.check_finite().map(|()| data)
+    }
+
+    /// Checks everything but the values of `x`, for a caller that reads them all later anyway.
+    pub fn with_unread_values<F: Float>(
+        x: &'a (impl Features<F> + ?Sized),
+        y: ArrayView1<'_, L>,
+        weighting: &Weighting<L>,
+    ) -> Result<Self> {
         let rows = x.as_table()?;
         rows.check_not_empty()?;
         check::size("labels", rows.height(), y.len())?;
         let classes = two_classes(y)?;
         let targets = weighting.apply(encode(y, &classes)?.into(), &classes)?;
-        rows.check_finite()?;
         Ok(Self { rows, targets, classes })
     }
 }

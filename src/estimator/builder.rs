@@ -205,7 +205,10 @@ impl<F: Float, L: Label> Builder<F, L> {
     {
         let eps = check::non_negative("eps", eps.widen())?;
         let (data, attacker) = self.check(x, y.into())?;
+        // A fit ends by certifying every row, which fails on a value that is not finite. That saves
+        // a pass over the table, if any other failure is first traced back to such a value.
         self.fit_checked(&data, &attacker, eps)
+            .or_else(|error| data.rows.check_finite().and(Err(error)))
     }
 
     pub(super) fn fit_checked(
@@ -219,13 +222,14 @@ impl<F: Float, L: Label> Builder<F, L> {
         into_model(outcome, data, &self.settings.threat, eps, self.settings.intercept)
     }
 
+    /// Checks everything but that the values of `x` are finite.
     pub(super) fn check<'x>(
         &self,
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
     ) -> Result<(Labelled<'x, L>, Attacker)> {
         check::non_negative("the tolerance", self.settings.tolerance.unwrap_or(0.0))?;
-        let data = Labelled::new(x, y, &self.weighting)?;
+        let data = Labelled::with_unread_values(x, y, &self.weighting)?;
         match &self.settings.origin {
             Origin::Search(Some(count)) => _ = check::count("the number of starts", *count)?,
             Origin::Warm(weights, _) => {

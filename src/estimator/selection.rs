@@ -59,6 +59,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         let eps = check::non_negative("eps", eps.widen())?;
         check::count("the number of candidates", candidates.len())?;
         let (data, attacker) = self.check(x, y.into())?;
+        data.rows.check_finite()?;
         let (targets, fold_of) = (&data.targets, deal(&data.targets, folds, self.settings.seed)?);
         let builders: Vec<Self> =
             candidates.iter().map(|candidate| self.clone().bandwidth(candidate.clone())).collect();
@@ -119,6 +120,7 @@ impl<F: Float, L: Label> Builder<F, L> {
             .map(|eps| check::non_negative("eps", eps.widen()))
             .collect::<Result<Vec<f64>>>()?;
         let (data, attacker) = self.check(x, y.into())?;
+        data.rows.check_finite()?;
         let trainer = Trainer::new(&self.settings, &attacker, &data.rows, data.targets.clone())?;
         let finish = |(outcome, &eps)| {
             into_model(outcome, &data, &self.settings.threat, eps, self.settings.intercept)

@@ -40,6 +40,21 @@ fn every_method_refuses_the_same_tables() {
 }
 
 #[test]
+fn one_bad_value_is_found_in_a_table_that_the_search_only_samples() {
+    let (mut x, y) = crate::support::overlapping(20_000, 3, 0);
+    let weights = Array1::from_shape_fn(20_000, |row| f64::from(row != 19_998));
+    for bad in [f64::NAN, f64::NEG_INFINITY] {
+        x[(19_998, 2)] = bad;
+        let builder = RobustLinear::builder;
+        for builder in
+            [builder(), builder().paper(), builder().norm(Lp::INFINITY).sample_weights(&weights)]
+        {
+            assert_refused(builder.fit(&x, &y, 100.0), "not finite at row 19998, column 2");
+        }
+    }
+}
+
+#[test]
 fn bad_options_are_named() {
     let (x, y) = blobs();
     let (builder, mut weights) = (RobustLinear::builder, Array1::ones(40));
