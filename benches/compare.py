@@ -35,7 +35,7 @@ def head(*cells: str) -> None:
 def build_driver() -> str:
     command = ["cargo", "bench", "--no-run", "--bench", "driver", "--message-format", "json"]
     messages = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout.splitlines()
-    return next(path for message in reversed(messages) if (path := json.loads(message).get("executable")))
+    return next(str(path) for message in reversed(messages) if (path := json.loads(message).get("executable")))
 
 
 def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int = 3) -> Fit:
@@ -150,7 +150,7 @@ def sparse(driver: str, _: Path) -> None:
     )
 
 
-def scaling(*_: object) -> None:
+def scaling(driver: str, _: Path) -> None:
     print(flush=True)
     subprocess.run(["cargo", "bench", "--quiet", "--bench", "scaling"], cwd=ROOT, check=True)
 

@@ -1,4 +1,5 @@
-//! Audits a logistic regression that scikit-learn trained, and retrains for the threat that breaks it.
+//! Audits a logistic regression that scikit-learn trained, and retrains for the threat that breaks
+//! it.
 
 #[path = "support/wdbc.rs"]
 mod wdbc;
@@ -17,8 +18,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut weights: Vec<f64> = terms.into_iter().map(|(_, weight)| weight).collect();
     let intercept = weights.pop().ok_or("no intercept")?;
 
-    // Most columns come from cell outlines that an operator draws. Suppose that each may be off by ε
-    // of its standard deviation, but never below 0. Texture comes from grey levels, and stays.
+    // Most columns come from cell outlines that an operator draws. Suppose that each may be off by
+    // ε of its standard deviation, but never below 0. Texture comes from grey levels, and stays.
     let texture: Vec<usize> =
         (0..names.len()).filter(|&column| names[column].contains("texture")).collect();
     let threat = Threat::new(Lp::INFINITY)

@@ -1,4 +1,5 @@
-//! Trains an undefended and a robust classifier on the Wisconsin breast cancer table, and attacks both.
+//! Trains an undefended and a robust classifier on the Wisconsin breast cancer table, and attacks
+//! both.
 
 #[path = "support/wdbc.rs"]
 mod wdbc;

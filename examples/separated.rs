@@ -48,7 +48,8 @@ fn with_a_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     })
 }
 
-/// With none, the max-margin classifier makes no clean error, yet its robust error grows with the dimension.
+/// With none, the max-margin classifier makes no clean error, yet its robust error grows with the
+/// dimension.
 fn with_no_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     let mut series = Vec::new();
     for (name, eps) in [("robust", EPS), ("clean", 0.0)] {

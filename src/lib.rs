@@ -13,9 +13,9 @@
 //! # Ok::<(), robust_linear::Error>(())
 //! ```
 //!
-//! A score `f(x) = w·x + b` is robust on a row exactly when `y·f(x) > ε‖w‖*`, where `‖w‖*` is the dual
-//! of the attack's norm. No convex loss is consistent for that condition, so the crate minimises a
-//! smoothed count of the rows that fail it, following Dohmatob (2024).
+//! A score `f(x) = w·x + b` is robust on a row exactly when `y·f(x) > ε‖w‖*`, where `‖w‖*` is the
+//! dual of the attack's norm. No convex loss is consistent for that condition, so the crate
+//! minimises a smoothed count of the rows that fail it, following Dohmatob (2024).
 //!
 //! | To | See |
 //! | --- | --- |

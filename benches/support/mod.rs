@@ -7,7 +7,8 @@ use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use robust_linear::Float;
 
-/// Two Gaussians with means `±1/√d` in every column, and a deviation of `deviation(k)` in column `k`, from 1.
+/// Two Gaussians with means `±1/√d` in every column, and a deviation of `deviation(k)` in column
+/// `k`, from 1.
 pub fn gaussians<F: Float>(
     rows: usize,
     columns: usize,

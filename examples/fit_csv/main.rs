@@ -1,4 +1,5 @@
-//! Trains on a CSV file, evaluates on held-out rows, draws the robustness curve and saves the model.
+//! Trains on a CSV file, evaluates on held-out rows, draws the robustness curve and saves the
+//! model.
 //!
 //! ```text
 //! cargo run --release --features serde --example fit_csv -- examples/data/wdbc.csv --eps 0.2 --norm inf --standardise
@@ -144,7 +145,8 @@ fn run(options: &Options) -> Result<()> {
     let deviations = x.std_axis(Axis(0), 0.0);
     let mut threat = Threat::new(options.norm).freeze(table.frozen);
     if options.standardise {
-        // A column that is constant so far has no deviation to go by, but it must not be frozen unasked.
+        // A column that is constant so far has no deviation to go by, but it must not be frozen
+        // unasked.
         threat = threat.scales(
             deviations.mapv(|deviation| if deviation > 0.0 { deviation } else { 1.0 }).to_vec(),
         );

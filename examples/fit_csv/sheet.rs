@@ -16,7 +16,8 @@ pub struct Row {
 }
 
 impl Row {
-    /// A cell without its padding, even that outside its quotes. Cells past the row's end are empty.
+    /// A cell without its padding, even that outside its quotes. Cells past the row's end are
+    /// empty.
     pub fn cell(&self, column: usize) -> &str {
         let cell = self.cells.get(column).unwrap_or_default().trim();
         cell.strip_prefix('"').and_then(|cell| cell.strip_suffix('"')).unwrap_or(cell).trim()

@@ -9,7 +9,8 @@ use ndarray::{Array1, Array2};
 use crate::sheet::{Row, Sheet};
 use crate::{Options, Result};
 
-/// A label that prints and saves as it was written, but compares by value: `Spam` is `spam`, and `1.0` is `1`.
+/// A label that prints and saves as it was written, but compares by value: `Spam` is `spam`, and
+/// `1.0` is `1`.
 #[derive(Clone)]
 pub struct Class {
     text: String,

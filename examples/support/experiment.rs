@@ -5,7 +5,8 @@ use ndarray::Array1;
 use rayon::prelude::*;
 use robust_linear::Result;
 
-/// For each of `grid`, the mean and the standard deviation of `trial(value, seed)` over `draws` seeds.
+/// For each of `grid`, the mean and the standard deviation of `trial(value, seed)` over `draws`
+/// seeds.
 pub fn repeat(
     grid: &[usize],
     draws: u64,

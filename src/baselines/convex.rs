@@ -82,7 +82,8 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         self
     }
 
-    /// A weight for each row, finite and at least 0. Only their ratios matter. The default is equal weights.
+    /// A weight for each row, finite and at least 0. Only their ratios matter. The default is equal
+    /// weights.
     pub fn sample_weights<'w>(mut self, weights: impl AsArray<'w, F>) -> Self {
         self.weighting.rows = Some(widen_all(weights.into()));
         self

@@ -44,7 +44,8 @@ impl Polynomial {
     /// The polynomial kernel.
     ///
     /// # Errors
-    /// [`Error::Parameter`](crate::Error::Parameter) if `degree` is 0, or `offset` is negative or not finite.
+    /// [`Error::Parameter`](crate::Error::Parameter) if `degree` is 0, or `offset` is negative or
+    /// not finite.
     pub fn new(degree: u8, offset: f64) -> Result<Self> {
         check::count("the degree", degree.into())?;
         Ok(Self { degree: degree.into(), offset: check::non_negative("the offset", offset)? })

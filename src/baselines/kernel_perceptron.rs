@@ -18,7 +18,8 @@ const MAX_WORK: u64 = 2_000_000_000;
 /// The steps of one attack from one start.
 const ATTACK_STEPS: usize = 20;
 
-/// The adversarial kernel perceptron: attack each row in turn, and keep the attacked row if it is misclassified.
+/// The adversarial kernel perceptron: attack each row in turn, and keep the attacked row if it is
+/// misclassified.
 ///
 /// The attack is a projected gradient search in the ℓp ball, so it may miss the worst point.
 ///
@@ -60,8 +61,9 @@ impl KernelPerceptron {
     /// Trains for an attacker with radius `eps`.
     ///
     /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), and if `epochs` is 0. The job is quadratic:
-    /// `rows² × columns` or `updates² × columns` past 2·10⁹, or `rows × columns` past 5·10⁷, is [`Error::TooLarge`].
+    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), and if `epochs` is 0. The job is
+    /// quadratic: `rows² × columns` or `updates² × columns` past 2·10⁹, or `rows × columns` past
+    /// 5·10⁷, is [`Error::TooLarge`].
     pub fn fit<'y, F: Float, L: Label + 'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -97,13 +99,15 @@ impl KernelPerceptron {
     }
 }
 
-/// The classifier `f(x) = Σ yᵢ·K(zᵢ, x)` over the attacked rows `zᵢ` that a [`KernelPerceptron`] kept.
+/// The classifier `f(x) = Σ yᵢ·K(zᵢ, x)` over the attacked rows `zᵢ` that a [`KernelPerceptron`]
+/// kept.
 ///
 /// Its true robust error lies between [`robust_error_lower_bound`](Self::robust_error_lower_bound)
 /// and [`robust_error_upper_bound`](Self::robust_error_upper_bound).
 ///
 /// # Errors
-/// Its methods refuse a wrong shape, a value that is not finite, an unknown label, a bad `eps` and a score that overflows.
+/// Its methods refuse a wrong shape, a value that is not finite, an unknown label, a bad `eps` and
+/// a score that overflows.
 #[derive(Clone, Debug)]
 pub struct KernelModel<F, L> {
     machine: Machine,
@@ -174,7 +178,8 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         let distance = distance.filter(|distance| *distance >= 0.0).ok_or(Error::Unsupported {
             what: "a certificate for a kernel with no feature distance",
         })?;
-        // Each term of a score is at most 1, which bounds the rounding error of the score and of the norm.
+        // Each term of a score is at most 1, which bounds the rounding error of the score and of
+        // the norm.
         let rounding = terms * (terms + width as f64 + 16.0) * f64::EPSILON;
         let reach =
             (machine.squared_norm + 2.0 * terms * rounding).sqrt() * distance * (1.0 + rounding)
@@ -226,7 +231,8 @@ impl Machine {
         Ok(worst)
     }
 
-    /// Steepest descent in the ball's own norm. The first step from `x` is exact for a linear kernel.
+    /// Steepest descent in the ball's own norm. The first step from `x` is exact for a linear
+    /// kernel.
     fn search(&self, x: &[f64], y: f64, eps: f64, mut change: Vec<f64>) -> Result<(Vec<f64>, f64)> {
         let at = |change: &[f64]| zip(x, change, |x, change| x + change);
         let (mut margin, mut stride) = (y * self.score(&at(&change))?, eps);

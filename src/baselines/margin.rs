@@ -12,7 +12,8 @@ use crate::solver::separate_from_origin;
 use crate::threat::{Attacker, Threat};
 use crate::vector::{add_scaled, dot, zip};
 
-/// The most support vectors that a sample may call for, `min(rows, columns)`, and the most values in them.
+/// The most support vectors that a sample may call for, `min(rows, columns)`, and the most values
+/// in them.
 const MAX_SUPPORT: (u64, u64) = (2_000, 50_000_000);
 /// The most `rows² × columns` for a diameter.
 const MAX_DIAMETER_WORK: u64 = 10_000_000_000;
@@ -20,7 +21,8 @@ const MAX_DIAMETER_WORK: u64 = 10_000_000_000;
 /// The hyperplane that keeps the greatest Euclidean distance from the rows' attack balls. Its
 /// weights have Euclidean length 1.
 ///
-/// With `eps = 0`, or with ℓ2, it is the hard-margin classifier of Bhattacharjee, Jha and Chaudhuri's Theorem 10.
+/// With `eps = 0`, or with ℓ2, it is the hard-margin classifier of Bhattacharjee, Jha and
+/// Chaudhuri's Theorem 10.
 ///
 /// ```
 /// use robust_linear::{Lp, baselines::hard_margin, ndarray::array};
@@ -58,7 +60,8 @@ pub struct Separation {
     pub aspect_ratio: f64,
     /// `γᵣ`, the same as `γ` for the rows' attack balls (Definition 17).
     pub robust_margin: f64,
-    /// The balls' diameter over `γᵣ` (Definition 18). For `1 < p < 2` that diameter is a local maximum, and may fall short.
+    /// The balls' diameter over `γᵣ` (Definition 18). For `1 < p < 2` that diameter is a local
+    /// maximum, and may fall short.
     pub robust_aspect_ratio: f64,
 }
 

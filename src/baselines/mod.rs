@@ -36,7 +36,8 @@ pub use perceptron::{OnlinePerceptron, Perceptron, PerceptronFit};
 
 use crate::{Bandwidth, Builder, Float, Label, Sigmoid};
 
-/// The surrogate of Bao, Scott and Sugiyama: the sigmoid at `h = 1`, on the unit sphere, with no intercept.
+/// The surrogate of Bao, Scott and Sugiyama: the sigmoid at `h = 1`, on the unit sphere, with no
+/// intercept.
 ///
 /// Its bandwidth does not shrink with `n`, so it is not consistent. To try another `h`, call
 /// [`bandwidth`](Builder::bandwidth) on the result with [`Bandwidth::Fixed`].

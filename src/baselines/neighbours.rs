@@ -34,7 +34,8 @@ const LIMITS: (u64, u64) = (10_000, 40_000_000_000);
 ///
 /// # Errors
 /// As [`RobustLinear::fit`](crate::RobustLinear::fit). The job is quadratic: more than 10,000 rows,
-/// `rows² × columns` past 4·10¹⁰ or `rows × columns` past 5·10⁷ is [`Error::TooLarge`](crate::Error::TooLarge).
+/// `rows² × columns` past 4·10¹⁰ or `rows × columns` past 5·10⁷ is
+/// [`Error::TooLarge`](crate::Error::TooLarge).
 pub fn robust_error_floor<'y, F: Float, L: Label + 'y>(
     x: &(impl Features<F> + ?Sized),
     y: impl AsArray<'y, L>,
@@ -45,8 +46,8 @@ pub fn robust_error_floor<'y, F: Float, L: Label + 'y>(
     Ok(PrunedNeighbours::fit(x, y, norm, eps)?.dropped().len() as f64 / y.len() as f64)
 }
 
-/// The method of Bhattacharjee and Chaudhuri: drop the fewest rows that leave no two attack balls of
-/// opposite labels meeting, then classify by the nearest of the rest, in the attack's norm.
+/// The method of Bhattacharjee and Chaudhuri: drop the fewest rows that leave no two attack balls
+/// of opposite labels meeting, then classify by the nearest of the rest, in the attack's norm.
 ///
 /// # Errors
 /// Its methods refuse a wrong shape, a value that is not finite, an unknown label and a bad `eps`.
@@ -95,7 +96,8 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
     /// The same classifier, taking the majority of the `k` nearest rows.
     ///
     /// # Errors
-    /// [`Error::Parameter`](crate::Error::Parameter) unless `k` is odd and at most the number of rows kept.
+    /// [`Error::Parameter`](crate::Error::Parameter) unless `k` is odd and at most the number of
+    /// rows kept.
     pub fn with_neighbours(mut self, k: usize) -> Result<Self> {
         let valid = k % 2 == 1 && k <= self.voters.points.rows.len();
         check::that(

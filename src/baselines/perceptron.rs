@@ -88,7 +88,8 @@ impl Perceptron {
         self
     }
 
-    /// Whether to return the mean of the weights after each row, in place of the last. The default is `false`.
+    /// Whether to return the mean of the weights after each row, in place of the last. The default
+    /// is `false`.
     pub fn averaged(mut self, averaged: bool) -> Self {
         self.averaged = averaged;
         self
@@ -132,7 +133,8 @@ impl Perceptron {
     /// label, then the positive one. Epochs and shuffling do not apply to it.
     ///
     /// # Errors
-    /// If `columns` is 0, past 2²⁶ or not the norm's, if the labels are equal, or if `eps` is negative or not finite.
+    /// If `columns` is 0, past 2²⁶ or not the norm's, if the labels are equal, or if `eps` is
+    /// negative or not finite.
     pub fn online<F: Float, L: Label>(
         &self,
         columns: usize,
@@ -159,10 +161,12 @@ pub struct OnlinePerceptron<F, L> {
 }
 
 impl<F: Float, L: Label> OnlinePerceptron<F, L> {
-    /// Learns from these rows in order, and returns how many caused an update. They may all be of one class.
+    /// Learns from these rows in order, and returns how many caused an update. They may all be of
+    /// one class.
     ///
     /// # Errors
-    /// On a wrong shape, a value that is not finite, an unknown label or overflow. The learner is then unchanged.
+    /// On a wrong shape, a value that is not finite, an unknown label or overflow. The learner is
+    /// then unchanged.
     pub fn learn<'y>(
         &mut self,
         x: &(impl Features<F> + ?Sized),

@@ -54,7 +54,8 @@ impl Points {
         crate::parallel::map(0..rows.height(), work, judge_row).into_iter().collect()
     }
 
-    /// The share of labelled rows for which `is_error` holds, given a row and whether it is positive.
+    /// The share of labelled rows for which `is_error` holds, given a row and whether it is
+    /// positive.
     pub fn share<F: Float, L: Label>(
         &self,
         x: &(impl Features<F> + ?Sized),

@@ -45,7 +45,8 @@ impl<'a, T: Lane> Dense<'a, T> {
         }
     }
 
-    /// Visits `rows` in blocks that fit the cache. At least `PADDING` values follow a block's last row.
+    /// Visits `rows` in blocks that fit the cache. At least `PADDING` values follow a block's last
+    /// row.
     fn for_each_block(&self, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &[T])) {
         let length =
             (BLOCK_BYTES / (self.width * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);

@@ -16,7 +16,7 @@ const MAX_COLUMNS: u64 = 1 << 26;
 /// A table with one example in each row: any two-dimensional ndarray array or view, a [`Csr`], or,
 /// under the `sprs` feature, a `sprs` matrix in CSR order. Sealed.
 ///
-/// A view whose rows are contiguous is never copied whole. Any other layout, such as column-major,
+/// A view whose rows are contiguous is read in place. Any other layout, such as column-major,
 /// is copied once for each call. A table may have up to 2²⁶ columns.
 pub trait Features<F: Float>: AsTable<F> {}
 
@@ -70,7 +70,8 @@ impl<F: Float, S: Data<Elem = F>> AsTable<F> for ArrayBase<S, Ix2> {
 /// Sparse rows in compressed form, borrowed from three slices laid out as SciPy's are.
 ///
 /// The slices are checked when the table is used. Unsorted columns give the sorted table's result;
-/// a repeated or out-of-range column is an [`Error::Sparse`]. The indices may be of any integer type.
+/// a repeated or out-of-range column is an [`Error::Sparse`]. The indices may be of any integer
+/// type.
 ///
 /// ```
 /// use robust_linear::{Csr, RobustLinear};

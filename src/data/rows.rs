@@ -63,7 +63,8 @@ pub struct Gather<'a> {
     pub shift: Vec<f64>,
     /// One for each of `columns`.
     pub unit: Vec<f64>,
-    /// Maps a row of the source, a position in `columns` and a standardised value to what is stored.
+    /// Maps a row of the source, a position in `columns` and a standardised value to what is
+    /// stored.
     pub adjust: Option<&'a (dyn Fn(usize, usize, f64) -> f64 + Sync)>,
     /// Store `f64` in place of `f32`.
     pub precise: bool,
@@ -183,7 +184,8 @@ impl dyn Rows + '_ {
     }
 
     pub fn check_finite(&self) -> Result<()> {
-        // Zero weights score a row 0 unless it holds a NaN or an infinity, so the quick kernel screens.
+        // Zero weights score a row 0 unless it holds a NaN or an infinity, so the quick kernel
+        // screens.
         let zeros = vec![0.0; self.width()];
         let clean = self.map_chunks(|rows| {
             let mut clean = true;

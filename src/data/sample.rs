@@ -29,7 +29,8 @@ impl Sample<'_> {
         (stored, intercept)
     }
 
-    /// Turns a weighted sum of stored rows, whose factors add up to `total`, into that of standard ones.
+    /// Turns a weighted sum of stored rows, whose factors add up to `total`, into that of standard
+    /// ones.
     pub fn standardise_sum(&self, sum: &mut [f64], total: f64) {
         if let Some(frame) = &self.frame {
             for ((sum, centre), scale) in sum.iter_mut().zip(&frame.centre).zip(&frame.scale) {
@@ -74,7 +75,8 @@ impl Sample<'_> {
         Gather { rows, columns, shift, unit, adjust: None, precise: false }
     }
 
-    /// Standardised `f32` copies of about so many rows, in rising order, each weighted to stand for all.
+    /// Standardised `f32` copies of about so many rows, in rising order, each weighted to stand for
+    /// all.
     pub fn subsamples(&self, sizes: &[usize], seed: u64) -> Vec<Sample<'static>> {
         let mut copies: Vec<Sample<'static>> = Vec::new();
         for &size in sizes.iter().rev() {

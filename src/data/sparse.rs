@@ -79,7 +79,8 @@ impl<'a, T: Float> Sparse<'a, T> {
             .iter()
             .zip(0..)
             .for_each(|(&column, position)| positions[column] = position);
-        // A shift is a median, so a shifted column is at least half full, and filling it costs little.
+        // A shift is a median, so a shifted column is at least half full, and filling it costs
+        // little.
         let shifted: Vec<u32> = (0..)
             .zip(&request.shift)
             .filter(|(_, shift)| **shift != 0.0)

@@ -18,9 +18,9 @@ const CAP: f64 = 6.0;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Bandwidth {
-    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. Under ℓ∞,
-    /// `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`. It is halved
-    /// while the start makes clearly fewer errors than the fit. The default.
+    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. Under
+    /// ℓ∞, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`. It is
+    /// halved while the start makes clearly fewer errors than the fit. The default.
     #[default]
     Auto,
     /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.
@@ -78,12 +78,14 @@ pub(super) enum Choice {
     Absolute(f64),
 }
 
-/// The default rule's value for `size` rows, in the objective's margin units, from a start of size 1.
+/// The default rule's value for `size` rows, in the objective's margin units, from a start of size
+/// 1.
 pub(super) fn rule_of_thumb(objective: &Objective<'_>, start: &[f64], size: f64) -> f64 {
     let spread = spread(&objective.margins(start), &objective.sample.targets);
     // A sparse fit also chooses its columns, which is freedom that their count does not show.
     let constant = if objective.reach.is_sparse() { 0.8 } else { 0.6 };
-    // Margins that sum many columns are nearly Gaussian, where smoothing costs little. With few, it costs more.
+    // Margins that sum many columns are nearly Gaussian, where smoothing costs little. With few, it
+    // costs more.
     let columns = objective.sample.width() as f64;
     constant * columns / (columns + 4.0)
         * spread

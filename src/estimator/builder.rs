@@ -84,8 +84,9 @@ impl<F, L> Default for Builder<F, L> {
 }
 
 impl<F: Float, L: Label> Builder<F, L> {
-    /// Dohmatob's estimator as printed: the Gaussian step, no intercept, [`Bandwidth::Paper`], and one
-    /// descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change any of these.
+    /// Dohmatob's estimator as printed: the Gaussian step, no intercept, [`Bandwidth::Paper`], and
+    /// one descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change any
+    /// of these.
     pub fn paper(mut self) -> Self {
         self.settings.origin = Origin::Mean;
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
@@ -145,8 +146,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     }
 
     /// Stop when a Newton step promises to lower the objective by less than this share of it, or of
-    /// 0.01 if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a hundredth
-    /// of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
+    /// 0.01 if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a
+    /// hundredth of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = Some(tolerance);
         self
@@ -159,7 +160,8 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// A weight for each row, finite and at least 0. Only their ratios matter. The default is equal weights.
+    /// A weight for each row, finite and at least 0. Only their ratios matter. The default is equal
+    /// weights.
     pub fn sample_weights<'w>(mut self, weights: impl AsArray<'w, F>) -> Self {
         self.weighting.rows = Some(widen_all(weights.into()));
         self

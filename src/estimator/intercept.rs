@@ -9,7 +9,8 @@ const IN_PLAY: f64 = 0.05;
 /// The shift of the intercept with the fewest robust errors, and their weight. If no shift keeps
 /// both classes in play, the one that comes nearest, with an error above 1.
 pub(super) fn best_shift(margins: &[f64], targets: &Targets) -> (f64, f64) {
-    // As the shift rises past its crossing, a positive row becomes robust or a negative one stops being so.
+    // As the shift rises past its crossing, a positive row becomes robust or a negative one stops
+    // being so.
     let crossing = |row: usize| if targets.positive[row] { -margins[row] } else { margins[row] };
     let mut order: Vec<u64> = (0..margins.len())
         .map(|row| u64::from(ordered_bits(crossing(row) as f32)) << 32 | row as u64)

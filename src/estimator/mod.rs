@@ -25,11 +25,12 @@ use crate::float::Float;
 use crate::model::RobustLinear;
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
-    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the defaults
-    /// of [`Builder`].
+    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
+    /// defaults of [`Builder`].
     ///
-    /// `x` has one example in each row, and `y` has one of two labels for each. The result minimises
-    /// `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does as well.
+    /// `x` has one example in each row, and `y` has one of two labels for each. The result
+    /// minimises `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does
+    /// as well.
     ///
     /// # Errors
     /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is

@@ -9,7 +9,8 @@ use crate::solver::{Descent, StopReason};
 use crate::threat::Threat;
 use crate::vector::{dot, zip};
 
-/// A minimiser in the data's own units, `f(x) = weights·(x − centre) + offset`, and how it was reached.
+/// A minimiser in the data's own units, `f(x) = weights·(x − centre) + offset`, and how it was
+/// reached.
 #[derive(Clone)]
 pub(crate) struct Outcome {
     pub weights: Vec<f64>,
@@ -51,7 +52,8 @@ pub(crate) fn into_model<F: Float, L: Label>(
     let build = |weights: &[f64], intercept| {
         RobustLinear::<F, L>::rounded(weights, intercept, data.classes.clone(), threat.clone())
     };
-    // The intercept is worked out after the weights are rounded, so that an offset in x still cancels.
+    // The intercept is worked out after the weights are rounded, so that an offset in x still
+    // cancels.
     let weights: Vec<f64> = weights.into_iter().map(|weight| F::nearest(weight).widen()).collect();
     let mut model = build(&weights, offset - dot(&weights, &centre))?;
 

@@ -10,7 +10,8 @@ use crate::solver::{Problem, Stopping, minimise, unobserved};
 
 /// The standard errors by which a runner must trail to drop out.
 const SIGNIFICANT: f64 = 2.5;
-/// Two runners share a minimum if their losses differ by less than this share of the root of their value.
+/// Two runners share a minimum if their losses differ by less than this share of the root of their
+/// value.
 const SAME_MINIMUM: f64 = 0.2;
 
 /// A rough descent from `position`: enough to tell minima apart.
@@ -29,7 +30,8 @@ pub(super) fn round(objective: &Objective<'_>, positions: Vec<Vec<f64>>) -> (Vec
     survivors(objective, parallel::map(positions, work, |position| descend(objective, position)))
 }
 
-/// The positions that a larger sample could still show to be the best, best first, and the least value.
+/// The positions that a larger sample could still show to be the best, best first, and the least
+/// value.
 pub(super) fn survivors(
     objective: &Objective<'_>,
     positions: Vec<Vec<f64>>,
@@ -81,7 +83,8 @@ impl Runner {
         targets.mean(|row| (self.losses[row] - other.losses[row]).powi(2)).sqrt()
     }
 
-    /// Whether it is worse than `other` by more than so many standard errors of their paired difference.
+    /// Whether it is worse than `other` by more than so many standard errors of their paired
+    /// difference.
     fn trails(&self, other: &Self, standard_errors: f64, targets: &Targets) -> bool {
         self.value - other.value
             > standard_errors * self.distance(other, targets) / targets.size.sqrt()

@@ -30,7 +30,8 @@ pub struct CrossValidation<F, L> {
 impl<F: Float, L: Label> Builder<F, L> {
     /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
     ///
-    /// Each class is shuffled by the seed and dealt into `folds` parts. No rows are copied for a fold.
+    /// Each class is shuffled by the seed and dealt into `folds` parts. No rows are copied for a
+    /// fold.
     ///
     /// ```
     /// use robust_linear::{Bandwidth, RobustLinear, synthetic::GaussianPair};
@@ -43,8 +44,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the number
-    /// of rows in the smaller class.
+    /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
+    /// number of rows in the smaller class.
     pub fn cross_validate<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -87,11 +88,13 @@ impl<F: Float, L: Label> Builder<F, L> {
         })
     }
 
-    /// One model for each of `radii`, in their order. Their reports show what robustness costs in clean error.
+    /// One model for each of `radii`, in their order. Their reports show what robustness costs in
+    /// clean error.
     ///
     /// Only the least and the greatest radius get the full search. Each of the others starts from
-    /// the models already trained on either side of it. The progress callback may be called from
-    /// several threads at once, and a break stops only the fit that called it.
+    /// the models already trained on either side of it, and has a default tolerance of 10⁻³. The
+    /// progress callback may be called from several threads at once, and a break stops only the fit
+    /// that called it.
     ///
     /// ```
     /// use robust_linear::{RobustLinear, synthetic::GaussianPair};

@@ -34,7 +34,8 @@ pub(super) enum Direction {
     Pair(usize, usize),
 }
 
-/// The sample with rows far outside their class weighted down. A convex loss or a mean would follow them anywhere.
+/// The sample with rows far outside their class weighted down. A convex loss or a mean would follow
+/// them anywhere.
 pub(super) fn tamed<'a>(sample: &Sample<'a>) -> Sample<'a> {
     let (targets, mut buffer) = (&sample.targets, Vec::new());
     let square = |row: usize| {
@@ -56,13 +57,14 @@ pub(super) fn tamed<'a>(sample: &Sample<'a>) -> Sample<'a> {
     Sample { targets, ..sample.clone() }
 }
 
-/// How many starts to race. In few dimensions, minima are many and far apart, and descents are cheap.
+/// How many starts to race. In few dimensions, minima are many and far apart, and descents are
+/// cheap.
 pub(super) fn usual_count(width: usize) -> usize {
     ((20.0 / (width as f64).sqrt()) as usize).clamp(if width > 10_000 { 2 } else { 3 }, 10)
 }
 
-/// Convex adversarial training against the true attacker and a `weaker` one. A convex loss overrates
-/// the rows that cannot be saved, so the second is often nearer the best direction.
+/// Convex adversarial training against the true attacker and a `weaker` one. A convex loss
+/// overrates the rows that cannot be saved, so the second is often nearer the best direction.
 pub(super) fn convex(objective: &Objective<'_>, weaker: &Reach) -> Vec<Direction> {
     let (width, rows) = (objective.sample.width(), objective.sample.targets.size);
     let solve = |reach: &Reach, ridge: f64, start: &[f64]| {
@@ -73,9 +75,7 @@ pub(super) fn convex(objective: &Objective<'_>, weaker: &Reach) -> Vec<Direction
             rounding: 0.1,
             ..*objective
         };
-        let descent =
-            minimise(&objective, objective.evaluate(start.to_vec()), CONVEX_STOPPING, unobserved);
-        descent.point
+        minimise(&objective, objective.evaluate(start.to_vec()), CONVEX_STOPPING, unobserved).point
     };
     let exact = solve(objective.reach, RIDGE, &vec![0.0; width + 1]);
     let bolder = solve(weaker, RIDGE, &exact.position);
@@ -92,7 +92,8 @@ pub(super) fn convex(objective: &Objective<'_>, weaker: &Reach) -> Vec<Direction
     points.iter().map(|point| Direction::Weights(point.position[..width].to_vec())).collect()
 }
 
-/// The `count` columns of greatest merit, each with the sign that it has in `values`, which is not zero.
+/// The `count` columns of greatest merit, each with the sign that it has in `values`, which is not
+/// zero.
 fn top_columns(values: &[f64], count: usize, merit: impl Fn(usize) -> f64) -> Vec<(usize, f64)> {
     let mut columns: Vec<(f64, usize)> = (0..values.len())
         .filter(|&column| values[column] != 0.0)
@@ -102,7 +103,8 @@ fn top_columns(values: &[f64], count: usize, merit: impl Fn(usize) -> f64) -> Ve
     columns.into_iter().take(count).map(|(_, column)| (column, values[column].signum())).collect()
 }
 
-/// The gap between the class means, the columns that look best alone, and random pairs of opposite rows.
+/// The gap between the class means, the columns that look best alone, and random pairs of opposite
+/// rows.
 pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
     let (sample, reach) = (objective.sample, objective.reach);
     let targets = &sample.targets;

@@ -8,7 +8,7 @@ use super::outcome::Outcome;
 use super::progress::{Monitor, Progress, Stage};
 use super::race;
 use super::starts::{self, Direction};
-use crate::data::{Frame, Sample, Table, Targets, class_sign};
+use crate::data::{Frame, Rows, Sample, Table, Targets, class_sign};
 use crate::error::{Error, Result};
 use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::smoothing::steepness;
@@ -18,10 +18,16 @@ use crate::vector::{dot, zip};
 
 /// How often the default bandwidth may be halved because it smooths a good start away.
 const MAX_HALVINGS: usize = 8;
-/// The standard errors by which a start must beat the winner for that. Little is needed, because both are judged on the same rows.
+/// The standard errors by which a start must beat the winner for that. Little is needed, because
+/// both are judged on the same rows.
 const CLEARLY: f64 = 0.5;
 /// The fewest rows on which starts are found.
 const SCOUT_ROWS: usize = 1024;
+/// A sample holds no more entries than this, or than a quarter of the table if that is more.
+const COPY_BUDGET: usize = 16_000_000;
+/// The least default tolerance of a fit, and of one between two others on a path, whose start is
+/// often that close already.
+const TOLERANCES: [f64; 2] = [1e-5, 1e-3];
 /// The share of the radius at which the second convex start is trained.
 const WEAKER: f64 = 0.3;
 /// The most steps from the search's bandwidth down to a narrower one that the user chose.
@@ -60,7 +66,7 @@ impl<'a> Trainer<'a> {
         let steepness = steepness(&*settings.smoothing)?;
         let frame = Arc::new(Frame::new(&**rows, &targets, settings.intercept));
         let full = Sample { rows: rows.clone(), targets, frame: Some(frame.clone()) };
-        let mut sizes = level_sizes(rows.height(), rows.width());
+        let mut sizes = level_sizes(&**rows);
         match settings.origin {
             Origin::Search(_) => {}
             // A single descent gains from samples only by covering its first, long steps cheaply.
@@ -81,7 +87,8 @@ impl<'a> Trainer<'a> {
         Fit { trainer: self, eps, reach, monitor: Monitor::new(self.settings.progress.as_ref()) }
     }
 
-    /// Fits at an `eps` that lies a `share` of the way between those of two earlier fits, with no search.
+    /// Fits at an `eps` that lies a `share` of the way between those of two earlier fits, with no
+    /// search.
     pub fn fit_between(&self, eps: f64, ends: [&Outcome; 2], share: f64) -> Outcome {
         let fit = self.at(eps);
         let mix = |low: f64, high: f64| low + share * (high - low);
@@ -96,9 +103,10 @@ impl<'a> Trainer<'a> {
         } else {
             fit.race(starts.into(), width)
         };
-        fit.finish(finalists, width)
+        fit.finish(finalists, width, TOLERANCES[1])
     }
 
+    /// Fits at `eps` from the starts that the settings ask for.
     pub fn fit(&self, eps: f64) -> Result<Outcome> {
         let fit = self.at(eps);
         let starts = fit.starts();
@@ -127,7 +135,7 @@ impl<'a> Trainer<'a> {
                 fit.race_with_safeguard(&starts, usual)
             }
         };
-        Ok(fit.finish(finalists, width))
+        Ok(fit.finish(finalists, width, TOLERANCES[0]))
     }
 
     /// The sample on which starts are found and ranked.
@@ -140,15 +148,18 @@ impl<'a> Trainer<'a> {
     }
 }
 
-/// The first sample has a few rows for each column, and each later one is four times larger. The
-/// last stays well short of the table, which bounds both the copies' memory and the wasted work.
-fn level_sizes(height: usize, width: usize) -> Vec<usize> {
-    let first = (SCOUT_ROWS).max((3.0 * width as f64) as usize);
-    if 2 * first > height {
+/// The first sample has a few rows for each column, and each later one is four times larger. They
+/// stay well short of a large table, which bounds both the copies' memory and the wasted work.
+fn level_sizes(rows: &dyn Rows) -> Vec<usize> {
+    let (height, row_entries) = (rows.height(), (rows.entries() / rows.height()).max(1));
+    let affordable = (COPY_BUDGET.max(rows.entries() / 4) / row_entries).max(SCOUT_ROWS);
+    let first = (3 * rows.width()).clamp(SCOUT_ROWS, affordable);
+    if height < 2 * first && height <= affordable {
         return vec![height];
     }
-    let is_worthwhile =
-        |&size: &usize| 3 * size <= height && (size < 10 * first || 8 * size <= height);
+    let is_worthwhile = |&size: &usize| {
+        size <= affordable && size <= height / if size < 10 * first { 3 } else { 8 }
+    };
     std::iter::successors(Some(first), |size| Some(4 * size).filter(is_worthwhile)).collect()
 }
 
@@ -232,8 +243,9 @@ impl Fit<'_> {
         positions
     }
 
-    /// A step that is wide beside the gap between the classes, or beside a rare class, can lead away
-    /// from a good start. So the width is halved while the start makes clearly fewer errors than the winner.
+    /// A step that is wide beside the gap between the classes, or beside a rare class, can lead
+    /// away from a good start. So the width is halved while the start makes clearly fewer errors
+    /// than the winner.
     fn race_with_safeguard(&self, starts: &[Vec<f64>], mut width: f64) -> (Vec<Vec<f64>>, f64) {
         let Some(sample) = self.trainer.levels.last() else { return (starts.to_vec(), width) };
         let objective = self.exact(sample);
@@ -268,7 +280,7 @@ impl Fit<'_> {
     }
 
     /// Descends on all rows from the finalist that is best there.
-    fn finish(&self, finalists: Vec<Vec<f64>>, width: f64) -> Outcome {
+    fn finish(&self, finalists: Vec<Vec<f64>>, width: f64, tolerance: f64) -> Outcome {
         let Trainer { settings, frame, full, choice, .. } = self.trainer;
         let mut objective = self.objective(full, width);
         let points = finalists.into_iter().map(|position| objective.evaluate(position));
@@ -280,13 +292,14 @@ impl Fit<'_> {
             objective.rounding = ROUNDINGS[2];
             point = objective.evaluate(position);
         }
-        // The last digits of the objective are noise when rows are few for each weight, and chasing them is slow.
+        // The last digits of the objective are noise when rows are few for each weight, and chasing
+        // them is slow.
         let noise = if let Choice::Absolute(_) = choice {
             0.0
         } else {
             (0.01 * objective.weights_per_row(&point.position)).min(1e-3)
         };
-        let tolerance = settings.tolerance.unwrap_or(noise.max(1e-5));
+        let tolerance = settings.tolerance.unwrap_or(noise.max(tolerance));
         let (stopping, rows) =
             (Stopping { tolerance, iterations: settings.max_iterations }, full.targets.len());
         let descent = minimise(&objective, point, stopping, |iteration, objective| {

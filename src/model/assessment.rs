@@ -48,7 +48,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// Clean and robust errors at `eps`, overall and for each class. The result prints as a table.
     ///
     /// # Errors
-    /// If there are no rows, if `eps` is negative or not finite, and as [`certified_radius`](Self::certified_radius).
+    /// If there are no rows, if `eps` is negative or not finite, and as
+    /// [`certified_radius`](Self::certified_radius).
     pub fn evaluate<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),

@@ -64,7 +64,8 @@ impl ErrorCounts {
     }
 }
 
-/// A model's errors on labelled rows at one ε. It prints as a table, with a 95% bound in its last column.
+/// A model's errors on labelled rows at one ε. It prints as a table, with a 95% bound in its last
+/// column.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};

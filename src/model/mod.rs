@@ -24,8 +24,9 @@ use crate::threat::{Attacker, Response, Threat};
 /// A linear classifier, `f(x) = w·x + b`, with the threat model under which it is certified.
 ///
 /// `F` is the float type of its rows and weights, and `L` is the label type. It predicts the
-/// positive class where `f(x) ≥ 0`. Train one with [`fit`](Self::fit) or [`builder`](Self::builder),
-/// or wrap weights from elsewhere with [`from_weights`](Self::from_weights).
+/// positive class where `f(x) ≥ 0`. Train one with [`fit`](Self::fit) or
+/// [`builder`](Self::builder), or wrap weights from elsewhere with
+/// [`from_weights`](Self::from_weights).
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
@@ -44,7 +45,8 @@ use crate::threat::{Attacker, Response, Threat};
 /// Every method that takes rows refuses another width than the model's ([`Error::Shape`]), a value
 /// that is not finite ([`Error::NotFinite`]), and a score past the range of `f64`
 /// ([`Error::Overflow`]). Those that certify or attack also refuse a row outside the threat model's
-/// ranges ([`Error::OutOfRange`]). Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
+/// ranges ([`Error::OutOfRange`]). Those that take labels refuse an unknown one
+/// ([`Error::UnknownLabel`]).
 #[derive(Clone, Debug)]
 pub struct RobustLinear<F, L> {
     weights: Array1<F>,
@@ -139,7 +141,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         self.weights.iter().all(|weight| weight.is_zero())
     }
 
-    /// How the fit went. `None` if the model was not made by minimising an objective, or has been changed since.
+    /// How the fit went. `None` if the model was not made by minimising an objective, or has been
+    /// changed since.
     pub fn report(&self) -> Option<&FitReport> {
         self.report.as_ref()
     }
@@ -173,9 +176,9 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
-    /// For a plain ball it is `|w·x + b| / ‖w‖*`. It is exact but for a rounding margin, which always
-    /// lowers it, and infinite if no attack can work. With class budgets, it takes the row to be of
-    /// its predicted class.
+    /// For a plain ball it is `|w·x + b| / ‖w‖*`. It is exact but for a rounding margin, which
+    /// always lowers it, and infinite if no attack can work. With class budgets, it takes the row
+    /// to be of its predicted class.
     ///
     /// # Errors
     /// [As usual](Self#errors). With ranges, each row visits every weight that is not zero, and

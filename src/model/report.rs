@@ -8,7 +8,8 @@ pub struct FitReport {
     pub eps: f64,
     /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none.
     pub bandwidth: Option<f64>,
-    /// The objective where the last descent ended, even if a constant classifier then replaced that point.
+    /// The objective where the last descent ended, even if a constant classifier then replaced that
+    /// point.
     pub objective: f64,
     /// The model's error without an attacker.
     pub clean_error: f64,

@@ -108,8 +108,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Unsupported`] for a norm of your own, which has no saved form, and [`Error::Format`]
-    /// for labels that JSON cannot hold.
+    /// [`Error::Unsupported`] for a norm of your own, which has no saved form, and
+    /// [`Error::Format`] for labels that JSON cannot hold.
     pub fn to_json(&self) -> Result<String>
     where
         L: Serialize,

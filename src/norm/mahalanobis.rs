@@ -70,7 +70,8 @@ impl Mahalanobis {
         if self.is_covariance { self.factor.times(z) } else { self.factor.transpose_solve(z) }
     }
 
-    /// `values` over their largest magnitude, which keeps products with the factor in range, and that magnitude.
+    /// `values` over their largest magnitude, which keeps products with the factor in range, and
+    /// that magnitude.
     fn normalise(&self, values: &[f64]) -> (Vec<f64>, f64) {
         if values.len() != self.factor.order() {
             return (vec![f64::NAN; self.factor.order()], f64::NAN);
@@ -112,7 +113,8 @@ impl Norm for Mahalanobis {
         Some(self.factor.order())
     }
 
-    /// `4(d + 2)²·2⁻⁵² / λ`, where `λ` is the least eigenvalue of the matrix scaled to a unit diagonal.
+    /// `4(d + 2)²·2⁻⁵² / λ`, where `λ` is the least eigenvalue of the matrix scaled to a unit
+    /// diagonal.
     fn rounding_bound(&self, _: usize) -> f64 {
         self.factor.rounding
     }

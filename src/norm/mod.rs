@@ -92,7 +92,8 @@ pub enum DualSphere {
     Lq(Lp),
 }
 
-/// A norm's worst direction, which is zero for zero weights and is checked because the norm may be a user's.
+/// A norm's worst direction, which is zero for zero weights and is checked because the norm may be
+/// a user's.
 pub(crate) fn checked_direction(norm: &dyn Norm, w: &[f64]) -> Result<Vec<f64>> {
     check::no_overflow("a weight", w)?;
     let direction =

@@ -123,7 +123,8 @@ impl Expansion {
         bend * self.gauge.axis_length(column, side).powi(2)
     }
 
-    /// `value` times the Hessian, times `v`, given the `slopes` and `diagonal` of the moving columns.
+    /// `value` times the Hessian, times `v`, given the `slopes` and `diagonal` of the moving
+    /// columns.
     pub fn bend(&self, slopes: &[f64], diagonal: &[f64], v: &[f64]) -> Vec<f64> {
         match &self.gauge.shape {
             Shape::Dual(norm, _) if self.value > 0.0 && v.iter().all(|v| v.is_finite()) => {

@@ -61,7 +61,8 @@ impl Limits {
         .sum()
     }
 
-    /// Adds `slope` times the derivative of the margin's correction, for negative and for positive weights.
+    /// Adds `slope` times the derivative of the margin's correction, for negative and for positive
+    /// weights.
     pub fn add_slopes(&self, positive: bool, slope: f64, row: Row<'_>, sums: &mut [[f64; 2]]) {
         for (column, z) in row.entries() {
             sums[column][0] += slope * self.excess(positive, column, -1.0, z);

@@ -1,7 +1,8 @@
 //! The objectives: one pass over the rows gives a value, a gradient and curvature.
 //!
-//! Every objective is the mean of a loss of `t = y(θ·z + β) − reach(θ)`, the margin that a row keeps
-//! under attack. `z` is the row in standard coordinates, and a *position* is `θ` followed by `β`.
+//! Every objective is the mean of a loss of `t = y(θ·z + β) − reach(θ)`, the margin that a row
+//! keeps under attack. `z` is the row in standard coordinates, and a *position* is `θ` followed by
+//! `β`.
 
 mod gauge;
 mod limits;

@@ -62,7 +62,8 @@ impl Objective<'_> {
         position
     }
 
-    /// The weights that a fit near `position` is free to set: under ℓ1, those in use and the intercept.
+    /// The weights that a fit near `position` is free to set: under ℓ1, those in use and the
+    /// intercept.
     pub fn free_weights(&self, position: &[f64]) -> f64 {
         let theta = &position[..self.sample.width()];
         (if self.reach.is_sparse() {
@@ -72,7 +73,8 @@ impl Objective<'_> {
         }) as f64
     }
 
-    /// Free weights over rows, up to 1: roughly the share of the objective that a fit gains by fitting noise.
+    /// Free weights over rows, up to 1: roughly the share of the objective that a fit gains by
+    /// fitting noise.
     pub fn weights_per_row(&self, position: &[f64]) -> f64 {
         (self.free_weights(position) / self.sample.targets.size).min(1.0)
     }

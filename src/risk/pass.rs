@@ -1,4 +1,5 @@
-//! The fused pass: margins, losses, the gradient and each row's curvature from one reading of the rows.
+//! The fused pass: margins, losses, the gradient and each row's curvature from one reading of the
+//! rows.
 
 use std::ops::Range;
 
@@ -8,7 +9,8 @@ use crate::data::{BLOCK, Sample, class_sign};
 use crate::simd;
 use crate::vector::sum_pairs;
 
-/// Margins are held within this, so that losses stay finite. A NaN from overflow counts as the worst.
+/// Margins are held within this, so that losses stay finite. A NaN from overflow counts as the
+/// worst.
 const FAR: f64 = 1e100;
 /// Smaller slopes count as zero. Subnormal ones would slow the sums down.
 const FAINT: f64 = 1e-25;
@@ -34,7 +36,8 @@ pub(crate) struct Slopes {
     pub(super) pulls: [f64; 2],
     /// The derivative in `θ`.
     pub(super) gradient: Vec<f64>,
-    /// What ranges add to the derivative, for a negative and a positive weight. Empty without ranges.
+    /// What ranges add to the derivative, for a negative and a positive weight. Empty without
+    /// ranges.
     pub(super) corrections: Vec<[f64; 2]>,
     /// Each row's weight times the loss's second derivative, in chunks.
     pub(super) curvatures: Vec<Vec<f32>>,

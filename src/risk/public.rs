@@ -15,8 +15,8 @@ use crate::smoothing::{Gaussian, Smoothing, steepness};
 
 /// The smoothed robust error of equation (11), `F(w) = mean Q((y·w·x − ε) / h)`, on borrowed rows.
 ///
-/// `w` is taken as given, so `F` is a smoothed robust error only where `‖w‖* = 1`. For an intercept,
-/// add a column of ones. Results have the same bits on any number of threads.
+/// `w` is taken as given, so `F` is a smoothed robust error only where `‖w‖* = 1`. For an
+/// intercept, add a column of ones. Results have the same bits on any number of threads.
 ///
 /// ```
 /// use robust_linear::{SmoothedRisk, ndarray::array};
@@ -40,7 +40,8 @@ impl<'a> SmoothedRisk<'a> {
     /// The objective with the [`Gaussian`] step.
     ///
     /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), and if `bandwidth` is not finite and positive.
+    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), and if `bandwidth` is not finite and
+    /// positive.
     pub fn new<'y, F: Float, L: Label + 'y>(
         x: &'a (impl Features<F> + ?Sized),
         y: impl AsArray<'y, L>,

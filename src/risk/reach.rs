@@ -47,7 +47,8 @@ impl Reach {
                 Shape::Dual(attacker.norm.clone(), dual_axis_lengths(&*attacker.norm, width).into())
             }
         };
-        // A frozen column has no scale of its own. It is priced like the median column of the others.
+        // A frozen column has no scale of its own. It is priced like the median column of the
+        // others.
         let both_ways = gains(&|column| match attacker.column(column) {
             freedom if freedom.is_frozen() => 1.0,
             freedom => unit / frame.scale[column] * freedom.scale,
@@ -83,7 +84,8 @@ impl Reach {
         self.gauges[0].value(theta)
     }
 
-    /// What both classes together lose when a column has the only weight, of size 1 and the sign `side`.
+    /// What both classes together lose when a column has the only weight, of size 1 and the sign
+    /// `side`.
     pub fn cost_of_column(&self, column: usize, side: f64) -> f64 {
         self.classes
             .iter()
@@ -104,7 +106,8 @@ impl Reach {
         self.gauges[0].exponent() == 1.0
     }
 
-    /// Whether a class's own gauge has creases that the solver cannot follow, so that it needs rounding.
+    /// Whether a class's own gauge has creases that the solver cannot follow, so that it needs
+    /// rounding.
     pub fn has_creases(&self) -> bool {
         self.gauges[1..].iter().any(|gauge| gauge.exponent() > 1.0)
     }
@@ -118,8 +121,9 @@ impl Reach {
         gauge
     }
 
-    /// What `class` loses when its gauge has `value`. The cone's tip at 0 is rounded by a hyperbola,
-    /// unless the solver's faces follow it or, `on_sphere`, the weights never come near it.
+    /// What `class` loses when its gauge has `value`. The cone's tip at 0 is rounded by a
+    /// hyperbola, unless the solver's faces follow it or, `on_sphere`, the weights never come near
+    /// it.
     pub(super) fn loses(&self, class: usize, value: f64, rounding: f64, on_sphere: bool) -> Loses {
         let (index, factor) = self.classes[class];
         let q = self.gauges[index].exponent();

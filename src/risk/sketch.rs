@@ -84,7 +84,8 @@ impl<'a> Sketch<'a> {
         Self { diagonal: absolute_squares(&sample, curvatures.iter().copied()), sample, curvatures }
     }
 
-    /// With `r = curvature·(y·z·v + offset of the class)`: the sum of `r·y·z`, and each class's sum of `r`.
+    /// With `r = curvature·(y·z·v + offset of the class)`: the sum of `r·y·z`, and each class's sum
+    /// of `r`.
     pub fn product(&self, v: &[f64], offsets: [f64; 2]) -> (Vec<f64>, [f64; 2]) {
         let (weights, shift) = self.sample.stored_weights(if v.is_empty() { &[0.0] } else { v });
         let shifts = [shift - offsets[0], shift + offsets[1]];

@@ -62,7 +62,8 @@ elementwise! {
     fn logistic_loss() = logistic_lanes
 }
 elementwise! {
-    /// `max(0, 1 − t)` with its corner rounded by a hyperbola, which lies `width / 2` above it at most.
+    /// `max(0, 1 − t)` with its corner rounded by a hyperbola, which lies `width / 2` above it at
+    /// most.
     fn rounded_hinge(width) = hinge_lanes
 }
 
@@ -102,7 +103,8 @@ const EXP_SERIES: [f64; 14] = {
     terms
 };
 
-/// `1/(2k + 1)` from `k = 15` down, which gives `atanh(s) / s` in `s²` to the last place for `s ≤ 1/3`.
+/// `1/(2k + 1)` from `k = 15` down, which gives `atanh(s) / s` in `s²` to the last place for
+/// `s ≤ 1/3`.
 const ATANH_SERIES: [f64; 16] = {
     let (mut terms, mut k) = ([0.0; 16], 0);
     while k < 16 {
@@ -124,8 +126,8 @@ fn polynomial<S: Simd>(simd: S, x: S::f64s, coefficients: &[f64]) -> S::f64s {
     odd.mul_add(x, even)
 }
 
-/// `eˣ` for `x ≤ 0`, and 0 where that would be subnormal. A library's general version emulates fused
-/// multiply-adds on old processors, which takes minutes to compile in a debug build.
+/// `eˣ` for `x ≤ 0`, and 0 where that would be subnormal. A library's general version emulates
+/// fused multiply-adds on old processors, which takes minutes to compile in a debug build.
 #[inline(always)]
 fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
     // Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.

@@ -55,7 +55,8 @@ pub trait Smoothing: std::fmt::Debug + Send + Sync + 'static {
     }
 }
 
-/// How much steeper than the Gaussian's a step is at 0. Refuses one that is plainly no falling step.
+/// How much steeper than the Gaussian's a step is at 0. Refuses one that is plainly no falling
+/// step.
 pub(crate) fn steepness(smoothing: &dyn Smoothing) -> Result<f64> {
     for t in [-8.0, -1.0, 0.0, 1.0, 8.0] {
         let (value, curvature) = (smoothing.value(t), smoothing.second_derivative(t));

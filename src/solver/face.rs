@@ -42,7 +42,8 @@ impl Face {
         }
     }
 
-    /// Cuts `change` back at every wall that it crosses and pins it there. Returns whether it crossed any.
+    /// Cuts `change` back at every wall that it crosses and pins it there. Returns whether it
+    /// crossed any.
     pub(super) fn clip(&self, change: &mut [f64], pins: &mut [f64]) -> bool {
         let mut crossed = false;
         let target = zip(&self.origin, change, |origin, change| origin + change);

@@ -1,8 +1,8 @@
 //! The point of a convex set nearest the origin, by Wolfe's algorithm.
 //!
 //! The set is known only through its extreme point in each direction. The method keeps a few such
-//! points, the corral, and moves to the nearest point of their hull. Each direction tried also gives
-//! a lower bound on the distance, so the answer carries its own proof.
+//! points, the corral, and moves to the nearest point of their hull. Each direction tried also
+//! gives a lower bound on the distance, so the answer carries its own proof.
 
 use crate::vector::{add_scaled, dot, scale};
 
@@ -43,7 +43,8 @@ pub(crate) fn separate_from_origin(
         if distance >= (1.0 - TOLERANCE) * length * unit {
             break;
         }
-        // On a curved set the corral's points draw together until rounding stops it. Then begin anew from the nearest point.
+        // On a curved set the corral's points draw together until rounding stops it. Then begin
+        // anew from the nearest point.
         let nearest = corral.nearest.clone();
         if !corral.improve(point.clone()) {
             corral = Corral::of(nearest);
@@ -91,7 +92,8 @@ impl Corral {
         self.points.push(point);
         self.shares.push(0.0);
 
-        // Head for the nearest point of the affine hull, and drop each point whose share reaches 0 on the way.
+        // Head for the nearest point of the affine hull, and drop each point whose share reaches 0
+        // on the way.
         loop {
             let half = crate::linalg::solve_lower(&self.factor, &vec![1.0; self.points.len()]);
             let mut target = crate::linalg::solve_lower_transposed(&self.factor, &half);

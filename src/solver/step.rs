@@ -59,8 +59,8 @@ impl Quadratic<'_> {
         Step { decrease: self.decrease(&change, &slope), change, length, promise }
     }
 
-    /// Steihaug's truncated method. It improves `change`, keeps the model's `slope` there up to date,
-    /// and returns whether it ended inside the trust region.
+    /// Steihaug's truncated method. It improves `change`, keeps the model's `slope` there up to
+    /// date, and returns whether it ended inside the trust region.
     fn conjugate_gradients(
         &self,
         projector: &Projector<'_>,

@@ -72,7 +72,8 @@ impl GaussianPair {
         })
     }
 
-    /// Draws the ReLU features of equation (26): the rows of [`sample`](Self::sample), with negative values set to 0.
+    /// Draws the ReLU features of equation (26): the rows of [`sample`](Self::sample), with
+    /// negative values set to 0.
     ///
     /// # Errors
     /// As [`sample`](Self::sample).
@@ -116,7 +117,8 @@ impl GaussianPair {
     /// The best possible classifier against `norm` at radius `eps`.
     ///
     /// Its risk is `Φ(−√m)`, where `m` is the least `(μ − z)ᵀΣ⁻¹(μ − z)` over `‖z‖ ≤ ε`, and its
-    /// weights are `Σ⁻¹(μ − z)`. The paper's equation (25) agrees only when `Σ` is a multiple of `I`.
+    /// weights are `Σ⁻¹(μ − z)`. The paper's equation (25) agrees only when `Σ` is a multiple of
+    /// `I`.
     ///
     /// # Errors
     /// If `eps` is negative or not finite, or the norm is of another width.

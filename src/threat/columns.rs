@@ -2,7 +2,8 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo};
 
 use crate::error::{Error, Result};
 
-/// Some columns of a table, counted from 0: one (`3`), a list (`[0, 4]`), a range (`2..5`) or all (`..`).
+/// Some columns of a table, counted from 0: one (`3`), a list (`[0, 4]`), a range (`2..5`) or all
+/// (`..`).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Columns(pub(crate) Selection);
 

@@ -85,11 +85,13 @@ impl Threat {
         self.with(Rule::NoRise(columns.into()))
     }
 
-    /// These columns stay from `low` to `high`, ends included. An infinite end leaves that side open.
+    /// These columns stay from `low` to `high`, ends included. An infinite end leaves that side
+    /// open.
     ///
     /// The ends are rounded to the table's float type, and a row outside them is an
     /// [`Error::OutOfRange`](crate::Error::OutOfRange). Certificates and attacks always use ranges.
-    /// Training uses them under ℓ∞; under other norms it prepares for the stronger attacker who has none.
+    /// Training uses them under ℓ∞; under other norms it prepares for the stronger attacker who has
+    /// none.
     pub fn range(self, columns: impl Into<Columns>, low: f64, high: f64) -> Self {
         self.with(Rule::Range(columns.into(), low, high))
     }

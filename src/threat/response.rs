@@ -121,7 +121,8 @@ impl<'a> Response<'a> {
                 moves[column] = size * sign(self.gains[column]);
             }
         }
-        // Rounding may leave the stored point just outside the ball: measure it, and draw in until it fits.
+        // Rounding may leave the stored point just outside the ball: measure it, and draw in until
+        // it fits.
         let rounding = self.attacker.norm.rounding_bound(row.len()).max(f64::EPSILON);
         let mut retreat = 2.0 * rounding;
         while retreat < 1.0 {

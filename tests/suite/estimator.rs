@@ -157,7 +157,8 @@ fn a_norm_with_only_the_required_methods_trains_as_the_built_in_one() {
 
 #[test]
 fn the_search_beats_a_local_minimum_and_a_warm_start_stays_in_it() {
-    // Column 0 alone errs on 30% of the rows, and column 1 alone on 10%. Their mix is robust on fewer.
+    // Column 0 alone errs on 30% of the rows, and column 1 alone on 10%. Their mix is robust on
+    // fewer.
     let x = ndarray::Array2::from_shape_fn((200, 2), |(row, column)| {
         let (y, wrong) =
             (if row % 2 == 0 { 1.0 } else { -1.0 }, [row / 2 % 10 < 3, row / 2 % 10 == 9][column]);

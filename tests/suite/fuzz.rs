@@ -1,4 +1,5 @@
-//! Every public entry point, with arbitrary shapes and floats, gives a finite result or a typed error.
+//! Every public entry point, with arbitrary shapes and floats, gives a finite result or a typed
+//! error.
 
 use ndarray::{Array1, Array2};
 use proptest::prelude::*;

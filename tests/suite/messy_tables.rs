@@ -1,4 +1,5 @@
-//! Tables as people really have them. Each has a known good classifier, which the defaults must match.
+//! Tables as people really have them. Each has a known good classifier, which the defaults must
+//! match.
 
 use ndarray::{Array1, Array2, Axis};
 use rand::RngExt;
@@ -27,7 +28,8 @@ fn hidden_signal(
     signal.into_iter().chain((0..extra).map(|column| noise(rng, column))).collect()
 }
 
-/// Requires a test error within `slack` of that of `known`, the first weights of a classifier with no intercept.
+/// Requires a test error within `slack` of that of `known`, the first weights of a classifier with
+/// no intercept.
 #[track_caller]
 fn check(rows: usize, draw: Draw<'_>, known: &[f64], slack: f64) {
     for (seed, norm) in [Lp::ONE, Lp::TWO, lp(3.0), Lp::INFINITY].into_iter().enumerate() {

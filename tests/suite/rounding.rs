@@ -14,7 +14,8 @@ use robust_linear::{Float, Mahalanobis, RobustLinear, Threat};
 use crate::support::{Rng, dot, lp, normal, normals, rng};
 use crate::threats::Mix;
 
-/// A fraction with a positive denominator. It is reduced only by powers of 2, which makes it far quicker than `BigRational`.
+/// A fraction with a positive denominator. It is reduced only by powers of 2, which makes it far
+/// quicker than `BigRational`.
 #[derive(Clone, Debug)]
 struct Exact(BigInt, BigInt);
 
@@ -64,7 +65,8 @@ fn sum(terms: impl Iterator<Item = Exact>) -> Exact {
 /// A column's gain for each unit of the norm, and its room in those units if that is finite.
 type Column = (Exact, Option<Exact>);
 
-/// Whether an ℓp attack of size `r` can gain `margin`, for p = 1, 2 or ∞, or for 1.5 with no limits.
+/// Whether an ℓp attack of size `r` can gain `margin`, for p = 1, 2 or ∞, or for 1.5 with no
+/// limits.
 fn can_gain(p: f64, mut columns: Vec<Column>, r: &Exact, margin: Exact) -> bool {
     let capped = |room: &Option<Exact>, size: &Exact| {
         room.clone().filter(|room| room.compare(size).is_lt()).unwrap_or(size.clone())
@@ -207,7 +209,8 @@ fn check_case<F: Float>(seed: u64, extreme: i32) {
         1.0 | 2.0 => sum(moves.iter().map(|step| step.clone().abs().pow(p as u32)))
             .compare(&r.pow(p as u32))
             .is_le(),
-        // Σ|m|^1.5 ≤ r^1.5 has roots in it, so each √(|m| / r) is replaced by a fraction just above it.
+        // Σ|m|^1.5 ≤ r^1.5 has roots in it, so each √(|m| / r) is replaced by a fraction just above
+        // it.
         1.5 if !r.0.is_zero() => {
             let root_above = |share: &Exact| {
                 Exact(((&share.0 << 200_u32) / &share.1).sqrt() + 1, BigInt::from(1) << 100)
