@@ -64,7 +64,7 @@ fn with_no_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     Ok(Panel {
         title: "Max margin, no gap, 5,000 rows".into(),
         labels: ["dimension", "test error"],
-        logarithmic: [true, false],
+        logarithmic: [false; 2],
         series,
     })
 }

@@ -97,7 +97,7 @@ impl Panel {
         let mut chart = ChartBuilder::on(&area)
             .margin(8)
             .x_label_area_size(42)
-            .y_label_area_size(62)
+            .y_label_area_size(if self.logarithmic[1] { 92 } else { 74 })
             .build_cartesian_2d(x, y)?;
         let number = |value: &f64| format!("{}", *value as f32);
         let mut mesh = chart.configure_mesh();
