@@ -45,7 +45,14 @@ impl Points {
         x: &(impl Features<F> + ?Sized),
         judge: impl Fn(usize, &[f64]) -> Result<T> + Sync + Send,
     ) -> Result<Vec<T>> {
-        let rows = x.as_table()?;
+        self.map_rows(&*x.as_table()?, judge)
+    }
+
+    fn map_rows<T: Send>(
+        &self,
+        rows: &dyn Rows,
+        judge: impl Fn(usize, &[f64]) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
         check::size("columns", self.width, rows.width())?;
         rows.check_finite()?;
         let work = rows.height().saturating_mul(self.rows.len() * self.width);
@@ -66,7 +73,7 @@ impl Points {
         let (rows, positive) = (x.as_table()?, encode(y, classes)?);
         rows.check_not_empty()?;
         check::size("labels", rows.height(), y.len())?;
-        let errors = self.map(x, |row, point| is_error(point, positive[row]))?;
+        let errors = self.map_rows(&*rows, |row, point| is_error(point, positive[row]))?;
         Ok(errors.iter().filter(|&&error| error).count() as f64 / errors.len() as f64)
     }
 }

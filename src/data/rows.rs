@@ -115,6 +115,11 @@ impl<'a> Row<'a> {
 }
 
 impl dyn Rows + '_ {
+    /// The mean number of values that a row stores, rounded down.
+    pub fn entries_per_row(&self) -> usize {
+        self.entries() / self.height().max(1)
+    }
+
     /// The cost of one pass, in multiply-adds.
     pub fn work(&self) -> usize {
         self.entries() + ROW_OVERHEAD * self.height()

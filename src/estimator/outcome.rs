@@ -59,8 +59,7 @@ pub(crate) fn into_model<F: Float, L: Label>(
 
     let (targets, verdicts) = (&data.targets, model.verdicts(&data.rows)?);
     let mut clean_error = targets.share(|row| !verdicts[row].is_right(targets.positive[row]));
-    let mut robust_error =
-        targets.share(|row| verdicts[row].holds_until(targets.positive[row]) <= eps);
+    let mut robust_error = targets.share(|row| verdicts[row].fails_at(targets.positive[row], eps));
     let majority = targets.shares[1] >= targets.shares[0];
     let minority_share = targets.shares[usize::from(!majority)];
     // The slack keeps rounding in the sums of weights from deciding a tie.

@@ -20,8 +20,7 @@ pub(super) fn descend(objective: &Objective<'_>, position: Vec<f64>) -> Vec<f64>
         tolerance: (0.02 * objective.weights_per_row(&position)).max(2e-3),
         iterations: 20,
     };
-    let descent = minimise(objective, objective.evaluate(position), stopping, unobserved);
-    descent.point.position
+    minimise(objective, objective.evaluate(position), stopping, unobserved).point.position
 }
 
 /// Descends from every position, and returns the [`survivors`].

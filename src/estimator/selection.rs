@@ -74,7 +74,7 @@ impl<F: Float, L: Label> Builder<F, L> {
                 let verdicts =
                     builder.fit_checked(&training, &attacker, eps)?.verdicts(&data.rows)?;
                 *error += targets.share(|row| {
-                    fold_of[row] == fold && verdicts[row].holds_until(targets.positive[row]) <= eps
+                    fold_of[row] == fold && verdicts[row].fails_at(targets.positive[row], eps)
                 });
             }
         }

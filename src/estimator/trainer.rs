@@ -151,7 +151,7 @@ impl<'a> Trainer<'a> {
 /// The first sample has a few rows for each column, and each later one is four times larger. They
 /// stay well short of a large table, which bounds both the copies' memory and the wasted work.
 fn level_sizes(rows: &dyn Rows) -> Vec<usize> {
-    let (height, row_entries) = (rows.height(), (rows.entries() / rows.height()).max(1));
+    let (height, row_entries) = (rows.height(), rows.entries_per_row().max(1));
     let affordable = (COPY_BUDGET.max(rows.entries() / 4) / row_entries).max(SCOUT_ROWS);
     let first = (3 * rows.width()).clamp(SCOUT_ROWS, affordable);
     if height < 2 * first && height <= affordable {

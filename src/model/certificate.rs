@@ -21,6 +21,11 @@ impl Verdict {
         self.0.is_sign_positive() == positive
     }
 
+    /// Whether the row is a robust error at `eps`. One whose radius is exactly `eps` is.
+    pub fn fails_at(self, positive: bool, eps: f64) -> bool {
+        self.holds_until(positive) <= eps
+    }
+
     /// The row is robust at every ε below this.
     pub fn holds_until(self, positive: bool) -> f64 {
         if self.is_right(positive) { self.radius() } else { 0.0 }
@@ -36,7 +41,7 @@ pub(super) fn certify(
 ) -> Result<Vec<Verdict>> {
     let responses = Response::of_both_classes(attacker, &plane.weights)?;
     let visited = responses[0].columns_visited().max(responses[1].columns_visited());
-    let unstored = visited.saturating_sub(rows.entries() / rows.height().max(1));
+    let unstored = visited.saturating_sub(rows.entries_per_row());
     check::limit("empty cells to certify within ranges", &[rows.height(), unstored], MAX_VISITS)?;
     attacker.check_ranges(rows)?;
     plane.map(rows, |row, score, buffer| {

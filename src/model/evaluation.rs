@@ -97,7 +97,7 @@ impl Evaluation {
             let counts = &mut classes[usize::from(positive)];
             counts.rows += 1;
             counts.clean += usize::from(!verdict.is_right(positive));
-            counts.robust += usize::from(verdict.holds_until(positive) <= eps.widen());
+            counts.robust += usize::from(verdict.fails_at(positive, eps.widen()));
         }
         Self { eps: format!("{eps:?}"), names, classes }
     }

@@ -7,7 +7,7 @@ use super::limits::Limits;
 use super::loss::Loss;
 use crate::data::{BLOCK, Sample, class_sign};
 use crate::simd;
-use crate::vector::sum_pairs;
+use crate::vector::{add_scaled, sum_pairs};
 
 /// Margins are held within this, so that losses stay finite. A NaN from overflow counts as the
 /// worst.
@@ -139,7 +139,7 @@ impl<'a> Margins<'a> {
             total.total_curvature += slopes.total_curvature;
             total.curvatures.push(curvatures);
             total.corrections.resize(slopes.corrections.len(), [0.0; 2]);
-            crate::vector::add_scaled(
+            add_scaled(
                 total.corrections.as_flattened_mut(),
                 1.0,
                 slopes.corrections.as_flattened(),
@@ -175,10 +175,7 @@ impl<'a> Margins<'a> {
             *first = if (*first * weight).abs() < FAINT { 0.0 } else { *first * weight };
             *second = if (*second * weight).abs() < FAINT { 0.0 } else { *second * weight };
         }
-        totals.pulls[0] -=
-            sum_pairs(first, signs, |slope, sign| if sign < 0.0 { slope } else { 0.0 });
-        totals.pulls[1] -=
-            sum_pairs(first, signs, |slope, sign| if sign > 0.0 { slope } else { 0.0 });
+        add_scaled(&mut totals.pulls, -1.0, &class_sums(first, signs));
         totals.total_curvature += sum_pairs(second, second, |curvature, _| curvature.abs());
         tally.curvatures.extend(second.iter().map(|&curvature| curvature as f32));
         scores
@@ -194,4 +191,13 @@ impl<'a> Margins<'a> {
             }
         }
     }
+}
+
+/// The sum of `values` over the negative rows, and over the positive ones.
+#[inline(always)]
+pub(super) fn class_sums(values: &[f64], signs: &[f64]) -> [f64; 2] {
+    [
+        sum_pairs(values, signs, |value, sign| if sign < 0.0 { value } else { 0.0 }),
+        sum_pairs(values, signs, |value, sign| if sign > 0.0 { value } else { 0.0 }),
+    ]
 }

@@ -120,7 +120,7 @@ pub(super) fn build<'a>(
         metric.push(slopes.total_curvature + floor);
     }
     let (leftover, products) =
-        if objective.precise { (1e-6, 200) } else { (1e-2, (10) << effort.min(4)) };
+        if objective.precise { (1e-6, 200) } else { (1e-2, 10 << effort.min(4)) };
     Quadratic {
         face,
         gradient,

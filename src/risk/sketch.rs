@@ -4,11 +4,10 @@
 //! gradient stays exact, so the sample changes how fast the solver converges and not where to.
 
 use super::objective::Objective;
-use super::pass::Slopes;
+use super::pass::{Slopes, class_sums};
 use super::working_set::WorkingSet;
 use crate::data::{BLOCK, Sample, Targets, class_sign, thin};
 use crate::simd;
-use crate::vector::sum_pairs;
 
 /// A copy holds no more entries than this, or than an eighth of the table if that is more. Past
 /// that, the products read the table itself.
@@ -34,7 +33,7 @@ impl<'a> Sketch<'a> {
         let wanted = (rows.height() / 8)
             .clamp(256 + 2 * columns, 4096 + 500 * columns)
             .saturating_mul(1 << effort.min(24));
-        let row_entries = (rows.entries() / rows.height().max(1)).clamp(1, columns);
+        let row_entries = rows.entries_per_row().clamp(1, columns);
         let affordable = ENTRY_BUDGET.max(rows.entries() / 8).div_ceil(row_entries);
 
         let can_stay = objective.reach.limits.is_none() && set.columns.len() == sample.width();
@@ -104,18 +103,8 @@ impl<'a> Sketch<'a> {
                                 curvature * (*score + if positive { shifts[1] } else { shifts[0] });
                             *sign = class_sign(positive);
                         }
-                        totals[0] -=
-                            sum_pairs(
-                                scores,
-                                &signs,
-                                |factor, sign| if sign < 0.0 { factor } else { 0.0 },
-                            );
-                        totals[1] +=
-                            sum_pairs(
-                                scores,
-                                &signs,
-                                |factor, sign| if sign > 0.0 { factor } else { 0.0 },
-                            );
+                        let [negative, positive] = class_sums(scores, &signs);
+                        *totals = [totals[0] - negative, totals[1] + positive];
                     },
                 );
             });

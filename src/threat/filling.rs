@@ -19,8 +19,8 @@ impl Filling {
     /// Takes each column's index, gain and room.
     pub fn new(lp: Lp, columns: impl Iterator<Item = (usize, f64, f64)>) -> Self {
         let q = lp.conjugate().p();
-        // An unlimited move is proportional to gain^(q − 1), so a column fills at room / gain^(q −
-        // 1).
+        // An unlimited move is proportional to gain^(q − 1), so a column fills at
+        // room / gain^(q − 1).
         let rank = |gain: f64, room: f64| match q {
             1.0 => room,
             f64::INFINITY => -gain,
