@@ -116,14 +116,10 @@ fn widest_slab(rows: &dyn Rows, positive: &[bool], norm: &dyn Norm, eps: f64) ->
     let lowest = |direction: &[f64]| {
         let [negative, positive] = closest(direction);
         let mut gap = difference(&positive, &negative);
-        add_scaled(
-            &mut gap,
-            -2.0 * eps,
-            &checked_direction(norm, direction).unwrap_or_else(|_| vec![f64::NAN; width]),
-        );
-        gap
+        add_scaled(&mut gap, -2.0 * eps, &checked_direction(norm, direction)?);
+        Ok(gap)
     };
-    let separator = separate_from_origin(lowest(&vec![0.0; width]), 2_000 + 50 * support, lowest)
+    let separator = separate_from_origin(lowest(&vec![0.0; width])?, 2_000 + 50 * support, lowest)?
         .ok_or(Error::NotSeparable { eps })?;
     let middle =
         closest(&separator.direction).iter().map(|row| 0.5 * dot(row, &separator.direction)).sum();

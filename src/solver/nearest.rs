@@ -4,6 +4,7 @@
 //! points, the corral, and moves to the nearest point of their hull. Each direction tried also
 //! gives a lower bound on the distance, so the answer carries its own proof.
 
+use crate::error::Result;
 use crate::vector::{add_scaled, dot, scale};
 
 /// The bounds on the distance may differ by this share.
@@ -22,8 +23,8 @@ pub(crate) struct Separator {
 pub(crate) fn separate_from_origin(
     first: Vec<f64>,
     iterations: usize,
-    lowest: impl Fn(&[f64]) -> Vec<f64>,
-) -> Option<Separator> {
+    lowest: impl Fn(&[f64]) -> Result<Vec<f64>>,
+) -> Result<Option<Separator>> {
     let unit = crate::norm::power_norm(&first, 2.0);
     let in_units =
         |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / unit).collect() };
@@ -35,7 +36,7 @@ pub(crate) fn separate_from_origin(
             break;
         }
         scale(&mut direction, length.recip());
-        let point = in_units(lowest(&direction));
+        let point = in_units(lowest(&direction)?);
         let distance = dot(&point, &direction) * unit;
         if distance > best.as_ref().map_or(0.0, |best| best.distance) {
             best = Some(Separator { direction, distance });
@@ -53,7 +54,7 @@ pub(crate) fn separate_from_origin(
             }
         }
     }
-    best
+    Ok(best)
 }
 
 /// Affinely independent points, and the mix of them that is nearest the origin.

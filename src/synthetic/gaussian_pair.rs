@@ -128,12 +128,11 @@ impl GaussianPair {
         Attacker::new::<f64>(&threat, width)?;
         // Whitened, √m is the distance from the origin to the ball around the mean.
         let lowest = |direction: &[f64]| {
-            let change = checked_direction(threat.norm(), &self.factor.transpose_solve(direction))
-                .unwrap_or_else(|_| vec![f64::NAN; width]);
-            self.factor.solve(&zip(&self.mean, &change, |mean, change| mean - eps * change))
+            let change = checked_direction(threat.norm(), &self.factor.transpose_solve(direction))?;
+            Ok(self.factor.solve(&zip(&self.mean, &change, |mean, change| mean - eps * change)))
         };
         let separator =
-            separate_from_origin(self.factor.solve(&self.mean), 20_000 + 50 * width, lowest);
+            separate_from_origin(self.factor.solve(&self.mean), 20_000 + 50 * width, lowest)?;
         let (weights, intercept) = separator.map_or((vec![0.0; width], 1.0), |separator| {
             (self.factor.transpose_solve(&separator.direction), 0.0)
         });

@@ -4,7 +4,8 @@ use ndarray::{Array1, Array2, array, s};
 use robust_linear::baselines::{
     KernelPerceptron, Linear, PrunedNeighbours, hard_margin, robust_error_floor, separation,
 };
-use robust_linear::{Bandwidth, Lp, Mahalanobis, Result, RobustLinear, Threat};
+use robust_linear::synthetic::GaussianPair;
+use robust_linear::{Bandwidth, Lp, Mahalanobis, Norm, Result, RobustLinear, Threat};
 
 use crate::support::{METHODS, assert_refused, blobs};
 
@@ -93,6 +94,26 @@ fn bad_options_are_named() {
         assert_refused(builder.fit(&x, &y, 0.5), words);
     }
     assert_refused(Lp::new(0.99), "p must be at least 1");
+}
+
+#[test]
+fn a_faulty_norm_is_not_mistaken_for_hard_data() {
+    #[derive(Debug)]
+    struct Faulty;
+    impl Norm for Faulty {
+        fn norm(&self, delta: &[f64]) -> f64 {
+            Lp::TWO.norm(delta)
+        }
+        fn dual(&self, w: &[f64]) -> f64 {
+            Lp::TWO.dual(w)
+        }
+        fn worst_direction(&self, w: &[f64]) -> Vec<f64> {
+            vec![f64::NAN; w.len()]
+        }
+    }
+    let ((x, y), truth) = (blobs(), GaussianPair::isotropic(&[1.0, 1.0]).unwrap());
+    assert_refused(hard_margin(&x, &y, Faulty, 0.5), "the norm's worst direction");
+    assert_refused(truth.bayes_optimum(Faulty, 0.5), "the norm's worst direction");
 }
 
 #[test]
