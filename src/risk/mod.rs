@@ -13,6 +13,8 @@ mod public;
 mod quadratic;
 mod reach;
 mod sketch;
+#[cfg(test)]
+mod tests;
 mod working_set;
 
 pub use public::SmoothedRisk;

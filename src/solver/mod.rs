@@ -7,6 +7,8 @@
 mod face;
 mod nearest;
 mod step;
+#[cfg(test)]
+mod tests;
 
 use std::fmt;
 use std::ops::ControlFlow;

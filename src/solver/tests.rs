@@ -1,0 +1,230 @@
+//! The solver on problems whose answers are known in closed form.
+
+use std::ops::ControlFlow;
+
+use approx::assert_abs_diff_eq;
+
+use super::*;
+use crate::norm::power_norm;
+use crate::vector::{dot, scale, zip};
+
+const TIGHT: Stopping = Stopping { tolerance: 1e-14, iterations: 200 };
+
+fn on_sphere(mut position: Vec<f64>, p: f64) -> Vec<f64> {
+    let length = power_norm(&position, p);
+    scale(&mut position, length.recip());
+    position
+}
+
+fn exact_model<'a>(
+    face: Face,
+    gradient: Vec<f64>,
+    hessian: impl Fn(&[f64]) -> Vec<f64> + 'a,
+) -> Option<Quadratic<'a>> {
+    let metric = vec![1.0; gradient.len()];
+    Some(Quadratic {
+        face,
+        gradient,
+        hessian: Box::new(hessian),
+        metric,
+        leftover: 1e-12,
+        products: 500,
+    })
+}
+
+fn solve<P: Problem>(problem: &P, start: &[f64]) -> Descent<P::Slopes> {
+    minimise(problem, problem.evaluate(start.to_vec()), TIGHT, unobserved)
+}
+
+/// The matrix with 2 on its diagonal and −1 beside it, times `v`.
+fn second_difference(v: &[f64]) -> Vec<f64> {
+    let entry = |index: usize| v.get(index).copied().unwrap_or(0.0);
+    (0..v.len()).map(|i| 2.0 * v[i] - entry(i.wrapping_sub(1)) - entry(i + 1)).collect()
+}
+
+/// `x·Ax` on the Euclidean sphere, for the second difference `A`.
+struct RayleighQuotient;
+
+impl Problem for RayleighQuotient {
+    type Slopes = ();
+
+    fn evaluate(&self, position: Vec<f64>) -> Point<()> {
+        let position = on_sphere(position, 2.0);
+        Point { value: dot(&position, &second_difference(&position)), position, slopes: () }
+    }
+
+    fn model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<Quadratic<'a>> {
+        let hessian =
+            |v: &[f64]| zip(&second_difference(v), v, |av, v| 2.0 * (av - point.value * v));
+        let face = Face {
+            coordinates: (0..point.position.len()).collect(),
+            origin: point.position.clone(),
+            normal: Some(point.position.clone()),
+            walls: Walls::Orthant(vec![0.0; point.position.len()]),
+        };
+        exact_model(face, hessian(&point.position), hessian)
+    }
+}
+
+#[test]
+fn a_rayleigh_quotient_falls_to_the_least_eigenvalue() {
+    let order = 12;
+    let angle = std::f64::consts::PI / f64::from(order + 1);
+    let eigenvector = on_sphere((1..=order).map(|i| (angle * f64::from(i)).sin()).collect(), 2.0);
+    // The second start is next to the maximum, where all curvature is negative.
+    let near_maximum = (1..=order).map(|i| (angle * f64::from(order * i)).sin() + 1e-3).collect();
+    for start in [(1..=order).map(f64::from).collect::<Vec<_>>(), near_maximum] {
+        let descent = solve(&RayleighQuotient, &start);
+        assert_eq!(descent.stop, StopReason::Converged);
+        assert!(descent.iterations < 30);
+        assert_abs_diff_eq!(descent.point.value, 2.0 - 2.0 * angle.cos(), epsilon = 1e-13);
+        assert_abs_diff_eq!(dot(&descent.point.position, &eigenvector).abs(), 1.0, epsilon = 1e-12);
+    }
+}
+
+const SLOPE: [f64; 5] = [0.5, -3.0, 2.0, 1.0, -0.25];
+
+/// `10 − SLOPE·x` on the ℓ1 sphere or the ℓ∞ sphere.
+struct LinearOnSphere {
+    p: f64,
+}
+
+impl LinearOnSphere {
+    /// The coordinates in use, and those whose slope is steeper than the multiplier.
+    fn cross_polytope_face(x: &[f64], multiplier: f64) -> Face {
+        let coordinates: Vec<usize> =
+            (0..x.len()).filter(|&j| x[j] != 0.0 || SLOPE[j].abs() > multiplier).collect();
+        let side = |&j: &usize| if x[j] == 0.0 { SLOPE[j].signum() } else { x[j].signum() };
+        let sides: Vec<f64> = coordinates.iter().map(side).collect();
+        let origin = coordinates.iter().map(|&j| x[j]).collect();
+        Face { coordinates, origin, normal: Some(sides.clone()), walls: Walls::Orthant(sides) }
+    }
+
+    /// The coordinates at ±1 stay tied if their slope points outwards.
+    fn cube_face(x: &[f64]) -> Face {
+        let is_tied = |x: f64, slope: f64| x.abs() > 1.0 - 1e-12 && x * slope > 0.0;
+        let ties = zip(x, &SLOPE, |x, slope| if is_tied(x, slope) { x.signum() } else { 0.0 });
+        Face {
+            coordinates: (0..x.len()).collect(),
+            origin: x.to_vec(),
+            normal: Some(ties.iter().map(|tie| tie / dot(&ties, &ties)).collect()),
+            walls: Walls::Cube { gains: vec![1.0; x.len()], ties },
+        }
+    }
+}
+
+impl Problem for LinearOnSphere {
+    type Slopes = ();
+
+    fn evaluate(&self, position: Vec<f64>) -> Point<()> {
+        let position = on_sphere(position, self.p);
+        Point { value: 10.0 - dot(&SLOPE, &position), position, slopes: () }
+    }
+
+    fn model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<Quadratic<'a>> {
+        let x = &point.position;
+        let multiplier = dot(&SLOPE, x);
+        let face = if self.p == 1.0 {
+            Self::cross_polytope_face(x, multiplier)
+        } else {
+            Self::cube_face(x)
+        };
+        let normal = face.normal.as_ref()?;
+        let gradient =
+            face.coordinates.iter().zip(normal).map(|(&j, normal)| multiplier * normal - SLOPE[j]);
+        let gradient = gradient.collect();
+        exact_model(face, gradient, |v| vec![0.0; v.len()])
+    }
+}
+
+#[test]
+fn a_linear_function_on_the_cross_polytope_ends_exactly_at_a_vertex() {
+    for start in [[1.0, 0.0, 0.0, 0.0, 0.0], [0.3, 0.1, 0.4, -0.1, -0.2], [1.0; 5]] {
+        let descent = solve(&LinearOnSphere { p: 1.0 }, &start);
+        assert_eq!(descent.stop, StopReason::Converged);
+        assert_eq!(descent.point.position, [0.0, -1.0, 0.0, 0.0, 0.0]);
+    }
+}
+
+#[test]
+fn a_linear_function_on_the_cube_ends_at_a_corner() {
+    for start in [[1.0, 0.0, 0.0, 0.0, 0.0], [0.3, 0.1, 0.4, -0.1, 0.2], [1.0; 5]] {
+        let descent = solve(&LinearOnSphere { p: f64::INFINITY }, &start);
+        assert_eq!(descent.stop, StopReason::Converged);
+        assert_abs_diff_eq!(*descent.point.position, SLOPE.map(f64::signum), epsilon = 1e-14);
+    }
+}
+
+/// `10 + x·Ax / 2 − b·x` over `x ≥ 0`, for the second difference `A`.
+struct NonNegativeQuadratic {
+    b: Vec<f64>,
+}
+
+impl Problem for NonNegativeQuadratic {
+    type Slopes = Vec<f64>;
+
+    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
+        let ax = second_difference(&position);
+        let value = 10.0 + 0.5 * dot(&position, &ax) - dot(&self.b, &position);
+        Point { position, value, slopes: zip(&ax, &self.b, |ax, b| ax - b) }
+    }
+
+    fn model<'a>(&'a self, point: &'a Point<Vec<f64>>, _: u32) -> Option<Quadratic<'a>> {
+        let is_free = |&j: &usize| point.position[j] > 0.0 || point.slopes[j] < 0.0;
+        let free: Vec<usize> = (0..self.b.len()).filter(is_free).collect();
+        let select = |free: &[usize], all: &[f64]| free.iter().map(|&j| all[j]).collect::<Vec<_>>();
+        let face = Face {
+            coordinates: free.clone(),
+            origin: select(&free, &point.position),
+            normal: None,
+            walls: Walls::Orthant(vec![1.0; free.len()]),
+        };
+        exact_model(face, select(&free, &point.slopes), move |v| {
+            let mut full = vec![0.0; self.b.len()];
+            free.iter().zip(v).for_each(|(&j, &v)| full[j] = v);
+            select(&free, &second_difference(&full))
+        })
+    }
+}
+
+#[test]
+fn a_bound_constrained_quadratic_meets_its_optimality_conditions() {
+    // Complementary slackness fixes `b`, given the solution and the bounds' multipliers.
+    let solution = [1.0, 0.0, 0.0, 2.0, 0.5, 0.0];
+    let multipliers = [0.0, 0.3, 1.0, 0.0, 0.0, 0.1];
+    let b = zip(&second_difference(&solution), &multipliers, |ax, multiplier| ax - multiplier);
+    let problem = NonNegativeQuadratic { b };
+    for start in [[0.0; 6], [3.0; 6]] {
+        let position = solve(&problem, &start).point.position;
+        assert_abs_diff_eq!(*position, solution, epsilon = 1e-6);
+        assert_eq!([position[1], position[2], position[5]], [0.0; 3]);
+    }
+}
+
+#[test]
+fn a_descent_says_why_it_ended_early() {
+    let start = || RayleighQuotient.evaluate(vec![1.0, -2.0, 3.0, 0.5]);
+    let capped =
+        minimise(&RayleighQuotient, start(), Stopping { iterations: 1, ..TIGHT }, unobserved);
+    assert_eq!((capped.stop, capped.iterations), (StopReason::IterationLimit, 1));
+
+    let mut values = Vec::new();
+    let interrupted = minimise(&RayleighQuotient, start(), TIGHT, |iteration, value| {
+        values.push(value);
+        if iteration == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    assert_eq!((interrupted.stop, interrupted.iterations), (StopReason::Interrupted, 2));
+    assert!(values.is_sorted_by(|earlier, later| earlier >= later));
+}
+
+#[test]
+fn the_nearest_point_of_a_disc_is_found_unless_it_holds_the_origin() {
+    let separate = |radius: f64| {
+        let lowest = |direction: &[f64]| Ok(zip(&[3.0, 4.0], direction, |c, u| c - radius * u));
+        separate_from_origin(vec![3.0 + radius, 4.0], 1000, lowest).unwrap()
+    };
+    let separator = separate(2.0).unwrap();
+    assert_abs_diff_eq!(separator.distance, 3.0, epsilon = 1e-9);
+    assert_abs_diff_eq!(*separator.direction, [0.6, 0.8], epsilon = 1e-5);
+    assert!(separate(5.5).is_none());
+}
