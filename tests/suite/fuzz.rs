@@ -1,8 +1,12 @@
 //! Every public entry point, with arbitrary shapes and floats, gives a finite result or a typed
-//! error.
+//! error. A fair share of each one's calls must succeed, or refusing everything would pass.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 
 use ndarray::{Array1, Array2};
 use proptest::prelude::*;
+use proptest::test_runner::TestRunner;
 use rand::RngExt;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
@@ -83,43 +87,73 @@ impl Source {
     }
 }
 
-#[track_caller]
-fn finite<F: Float>(values: Result<impl IntoIterator<Item = F>>) {
-    assert!(values.into_iter().flatten().all(F::is_finite));
-}
+/// Whether each call of each entry point succeeded.
+#[derive(Default)]
+struct Outcomes(RefCell<BTreeMap<&'static str, Vec<bool>>>);
 
-#[track_caller]
-fn share(result: Result<f64>) {
-    assert!(result.into_iter().all(|share| (0.0..=1.0 + 1e-12).contains(&share)));
+impl Outcomes {
+    fn record<T>(&self, call: &'static str, result: Result<T>) -> Option<T> {
+        self.0.borrow_mut().entry(call).or_default().push(result.is_ok());
+        result.ok()
+    }
+
+    #[track_caller]
+    fn finite<F: Float>(&self, call: &'static str, values: Result<impl IntoIterator<Item = F>>) {
+        assert!(self.record(call, values).into_iter().flatten().all(F::is_finite), "{call}");
+    }
+
+    #[track_caller]
+    fn share(&self, call: &'static str, result: Result<f64>) {
+        let is_share = |share: f64| (0.0..=1.0 + 1e-12).contains(&share);
+        assert!(self.record(call, result).is_none_or(is_share), "{call}");
+    }
+
+    fn assert_fair_shares(&self) {
+        for (&call, outcomes) in self.0.borrow().iter() {
+            let share = outcomes.iter().filter(|&&ok| ok).count() as f64 / outcomes.len() as f64;
+            // Random labels are seldom separable.
+            let fair = if ["hard_margin", "separation"].contains(&call) { 0.02 } else { 0.2 };
+            assert!(share >= fair, "only {share:.2} of the calls of {call} succeeded");
+        }
+    }
 }
 
 fn use_model<F: Float>(
-    model: Result<RobustLinear<F, i8>>,
+    model: &RobustLinear<F, i8>,
     source: &mut Source,
+    outcomes: &Outcomes,
     x: &Array2<F>,
     y: &Array1<i8>,
 ) {
-    let (Ok(model), eps) = (model, source.value::<F>()) else { return };
-    finite(Ok(model.weights().iter().copied().chain([model.intercept()])));
+    let eps = source.value::<F>();
+    assert!(model.weights().iter().chain([&model.intercept()]).all(|value| value.is_finite()));
     if let Some(report) = model.report() {
-        finite(Ok([report.objective, report.bandwidth.unwrap_or(0.0)]));
-        share(Ok(report.robust_error));
+        assert!(report.objective.is_finite() && report.bandwidth.is_none_or(f64::is_finite));
+        assert!((0.0..=1.0).contains(&report.robust_error));
     }
-    finite(model.scores(x));
-    finite(model.attack(x, y, eps));
-    assert!(model.predict(x).into_iter().flatten().all(|label| model.classes().contains(&label)));
-    assert!(model.certified_radius(x).into_iter().flatten().all(|radius| radius >= F::zero()));
-    share(model.clean_error(x, y));
-    share(model.robust_curve(x, y).and_then(|curve| curve.at(source.value())));
-    share(
+    outcomes.finite("scores", model.scores(x));
+    outcomes.finite("attack", model.attack(x, y, eps));
+    let labels = outcomes.record("predict", model.predict(x));
+    assert!(labels.into_iter().flatten().all(|label| model.classes().contains(&label)));
+    let radii = outcomes.record("certified_radius", model.certified_radius(x));
+    assert!(radii.into_iter().flatten().all(|radius| radius >= F::zero()));
+    outcomes.share("clean_error", model.clean_error(x, y));
+    outcomes
+        .share("robust_curve", model.robust_curve(x, y).and_then(|curve| curve.at(source.value())));
+    outcomes.share(
+        "evaluate",
         model
             .evaluate(x, y, eps)
             .and_then(|evaluation| evaluation.positive().robust_error_bound(source.value())),
     );
-    finite(model.with_false_positive_rate(x, y, source.value()).map(|moved| [moved.intercept()]));
-    share(
+    outcomes.finite(
+        "with_false_positive_rate",
+        model.with_false_positive_rate(x, y, source.value()).map(|moved| [moved.intercept()]),
+    );
+    outcomes.share(
+        "robust_risk",
         GaussianPair::isotropic(&source.vector(x.ncols()))
-            .and_then(|truth| truth.robust_risk(&model, eps)),
+            .and_then(|truth| truth.robust_risk(model, eps)),
     );
     #[cfg(feature = "serde")]
     assert_eq!(
@@ -128,7 +162,7 @@ fn use_model<F: Float>(
     );
 }
 
-fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64) {
+fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, outcomes: &Outcomes) {
     let source = &mut Source { rng: rng(seed), wildness, unit: 1.0 };
     source.unit = source.value::<F>().to_f64().unwrap().abs();
     let x = Array2::from_shape_simple_fn((rows, columns), || source.signed::<F>());
@@ -161,80 +195,109 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64) {
     } else {
         ConvexTraining::logistic().ridge(source.value())
     };
-    let mut models = vec![
-        builder.fit(&x, &y, eps),
-        builder.fit(&Csr::new(columns, &offsets, &indices, &values), &y, eps),
-        builder
-            .cross_validate(&x, &y, eps, &[Bandwidth::Auto], source.about(2))
-            .map(|choice| choice.model),
-        given.and_then(|given| given.with_threat(threat.clone())),
-        convex.threat(threat).fit(&x, &y, eps),
-        Perceptron::new()
-            .norm(norm)
-            .epochs(source.about(3))
-            .averaged(true)
-            .intercept(true)
-            .fit(&x, &y, eps)
-            .map(|fit| fit.model),
-        hard_margin(&x, &y, norm, eps),
+    let perceptron =
+        Perceptron::new().norm(norm).epochs(source.about(3)).averaged(true).intercept(true);
+    let choice = builder.cross_validate(&x, &y, eps, &[Bandwidth::Auto], source.about(2));
+    let fits = [
+        ("fit", builder.fit(&x, &y, eps)),
+        ("sparse fit", builder.fit(&Csr::new(columns, &offsets, &indices, &values), &y, eps)),
+        ("cross_validate", choice.map(|choice| choice.model)),
+        ("with_threat", given.and_then(|given| given.with_threat(threat.clone()))),
+        ("convex training", convex.threat(threat).fit(&x, &y, eps)),
+        ("perceptron", perceptron.fit(&x, &y, eps).map(|fit| fit.model)),
+        ("hard_margin", hard_margin(&x, &y, norm, eps)),
     ];
-    models.extend(
-        builder.path(&x, &y, &[eps, F::zero(), source.value()]).into_iter().flatten().map(Ok),
-    );
-    for model in models {
-        use_model(model, source, &x, &y);
+    let path = outcomes.record("path", builder.path(&x, &y, &[eps, F::zero(), source.value()]));
+    let models = fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit));
+    for model in models.chain(path.into_iter().flatten()) {
+        use_model(&model, source, outcomes, &x, &y);
     }
-    drive_the_rest(source, &x, &y, norm, eps);
+    drive_the_rest(source, outcomes, &x, &y, norm, eps);
 }
 
-fn drive_the_rest<F: Float>(source: &mut Source, x: &Array2<F>, y: &Array1<i8>, norm: Lp, eps: F) {
+fn drive_the_rest<F: Float>(
+    source: &mut Source,
+    outcomes: &Outcomes,
+    x: &Array2<F>,
+    y: &Array1<i8>,
+    norm: Lp,
+    eps: F,
+) {
     let (rows, columns) = x.dim();
-    if let Ok(risk) = SmoothedRisk::new(x, y, eps, source.value()) {
-        finite(
+    if let Some(risk) =
+        outcomes.record("SmoothedRisk", SmoothedRisk::new(x, y, eps, source.value()))
+    {
+        outcomes.finite(
+            "value_and_gradient",
             risk.value_and_gradient(&source.vector(columns))
                 .map(|(value, gradient)| gradient.into_iter().chain([value])),
         );
-        finite(risk.hessian_product(&source.vector(columns), &source.vector(columns)));
-        finite(risk.lipschitz_constant().map(|bound| [bound]));
+        outcomes.finite(
+            "hessian_product",
+            risk.hessian_product(&source.vector(columns), &source.vector(columns)),
+        );
+        outcomes.finite("lipschitz_constant", risk.lipschitz_constant().map(|bound| [bound]));
     }
-    finite(separation(x, y, norm, eps).map(|found| {
-        [found.margin, found.aspect_ratio, found.robust_margin, found.robust_aspect_ratio]
-    }));
-    share(robust_error_floor(x, y, norm, eps));
-    share(PrunedNeighbours::fit(x, y, norm, eps).and_then(|model| {
-        model.with_neighbours(source.about(1))?.robust_error_upper_bound(x, y, eps)
-    }));
+    outcomes.finite(
+        "separation",
+        separation(x, y, norm, eps).map(|found| {
+            [found.margin, found.aspect_ratio, found.robust_margin, found.robust_aspect_ratio]
+        }),
+    );
+    outcomes.share("robust_error_floor", robust_error_floor(x, y, norm, eps));
+    outcomes.share(
+        "PrunedNeighbours",
+        PrunedNeighbours::fit(x, y, norm, eps).and_then(|model| {
+            model.with_neighbours(source.about(1))?.robust_error_upper_bound(x, y, eps)
+        }),
+    );
     let kernels = [
         Rbf::new(source.value()).map(KernelPerceptron::new),
         Polynomial::new(source.below(256) as u8, source.value()).map(KernelPerceptron::new),
     ];
-    for model in kernels.into_iter().flat_map(|perceptron| perceptron?.norm(norm).fit(x, y, eps)) {
-        finite(model.scores(x));
-        share(model.robust_error_lower_bound(x, y, eps));
-        share(model.robust_error_upper_bound(x, y, eps));
+    let fits = kernels.map(|perceptron| perceptron?.norm(norm).fit(x, y, eps));
+    for model in fits.into_iter().filter_map(|fit| outcomes.record("KernelPerceptron", fit)) {
+        outcomes.finite("kernel scores", model.scores(x));
+        outcomes.share("kernel lower bound", model.robust_error_lower_bound(x, y, eps));
+        outcomes.share("kernel upper bound", model.robust_error_upper_bound(x, y, eps));
     }
-    if let Ok(truth) = GaussianPair::new(&source.vector(columns), &source.matrix(columns)) {
-        finite(truth.sample_relu::<F>(rows, 0).map(|sample| sample.0));
-        share(truth.bayes_optimum(norm, source.value()).map(|optimum| optimum.risk));
+    let truth = GaussianPair::new(&source.vector(columns), &source.matrix(columns));
+    if let Some(truth) = outcomes.record("GaussianPair", truth) {
+        outcomes.finite("sample_relu", truth.sample_relu::<F>(rows, 0).map(|sample| sample.0));
+        outcomes.share(
+            "bayes_optimum",
+            truth.bayes_optimum(norm, source.value()).map(|optimum| optimum.risk),
+        );
     }
-    finite(
+    outcomes.finite(
+        "Separated",
         Separated::new(columns, norm, source.value(), source.value())
             .and_then(|truth| truth.sample::<F>(rows, 0))
             .map(|sample| sample.0),
     );
-    if let Ok(norm) = Mahalanobis::from_covariance(&source.matrix(columns)) {
+    if let Some(norm) =
+        outcomes.record("Mahalanobis", Mahalanobis::from_covariance(&source.matrix(columns)))
+    {
         let (w, v) =
             (source.vector::<f64>(columns).to_vec(), source.vector::<f64>(columns).to_vec());
         assert_eq!(norm.dual_curvature(&w, &v).len(), norm.worst_direction(&w).len());
     }
 }
 
-proptest! {
-    #![proptest_config(cases(std::env::var("FUZZ_CASES").map_or(400, |count| count.parse().unwrap())))]
-
-    #[test]
-    fn results_are_finite_or_errors(seed: u64, shape in (0_usize..20, 0_usize..5), wildness in prop::sample::select(vec![0.01, 0.1, 0.4, 1.0])) {
-        drive::<f64>(seed, shape, wildness);
-        drive::<f32>(seed, shape, wildness);
-    }
+#[test]
+fn results_are_finite_or_errors_and_a_fair_share_succeed() {
+    let count = std::env::var("FUZZ_CASES").map_or(400, |count| count.parse().unwrap());
+    let shapes = (0_usize..20, 0_usize..5);
+    let wildness = prop::sample::select(vec![0.01, 0.1, 0.4, 1.0]);
+    let outcomes = Outcomes::default();
+    let verdict = TestRunner::new(cases(count)).run(
+        &(any::<u64>(), shapes, wildness),
+        |(seed, shape, wildness)| {
+            drive::<f64>(seed, shape, wildness, &outcomes);
+            drive::<f32>(seed, shape, wildness, &outcomes);
+            Ok(())
+        },
+    );
+    verdict.unwrap();
+    outcomes.assert_fair_shares();
 }
