@@ -8,9 +8,9 @@ use ndarray::AsArray;
 use crate::data::{Features, Frame, Label, Labelled, Sample, Weighting};
 use crate::error::{Result, check};
 use crate::estimator::{Outcome, into_model};
-use crate::float::{Float, widen_all};
 use crate::model::RobustLinear;
 use crate::norm::Norm;
+use crate::numeric::float::{Float, widen_all};
 use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::solver::{Problem, Stopping, minimise, unobserved};
 use crate::threat::{Attacker, Threat};
@@ -121,7 +121,7 @@ impl Options {
     fn solve(&self, mut sample: Sample<'_>, attacker: &Attacker, eps: f64) -> Outcome {
         // The penalty treats all columns alike, so they share one scale.
         let mut frame = Frame::new(&*sample.rows, &sample.targets, self.intercept);
-        let spread = crate::vector::median(&mut frame.scale).unwrap_or(1.0);
+        let spread = crate::numeric::vector::median(&mut frame.scale).unwrap_or(1.0);
         frame.scale.fill(spread);
         let (reach, frame) = (Reach::new(attacker, &frame, eps), Arc::new(frame));
         sample.frame = Some(frame.clone());

@@ -1,7 +1,7 @@
 //! Kernels for the adversarial kernel perceptron.
 
 use crate::error::{Result, check};
-use crate::vector::{add_scaled, dot, sum_pairs};
+use crate::numeric::vector::{add_scaled, dot, sum_pairs};
 
 /// A positive definite kernel, `K(x, z) = φ(x)·φ(z)`, that is differentiable in `z`.
 pub trait Kernel: std::fmt::Debug + Send + Sync + 'static {

@@ -9,9 +9,9 @@ use super::kernel::Kernel;
 use super::points::{Points, difference, longest_in_ball};
 use crate::data::{Features, Label, class_sign};
 use crate::error::{Error, Result, check};
-use crate::float::Float;
 use crate::norm::{Lp, Norm};
-use crate::vector::{add_scaled, scale, zip};
+use crate::numeric::float::Float;
+use crate::numeric::vector::{add_scaled, scale, zip};
 
 /// The most `rows² × columns`, and the most for the rows that updates add.
 const MAX_WORK: u64 = 2_000_000_000;

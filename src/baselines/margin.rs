@@ -5,12 +5,12 @@ use ndarray::AsArray;
 use super::points::{Points, difference, longest_in_ball};
 use crate::data::{Features, Label, Labelled, Rows, Weighting};
 use crate::error::{Error, Result, check};
-use crate::float::Float;
 use crate::model::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
+use crate::numeric::float::Float;
+use crate::numeric::vector::{add_scaled, dot, zip};
 use crate::solver::separate_from_origin;
 use crate::threat::{Attacker, Threat};
-use crate::vector::{add_scaled, dot, zip};
 
 /// The most support vectors that a sample may call for, `min(rows, columns)`, and the most values
 /// in them.

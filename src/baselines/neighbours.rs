@@ -10,8 +10,8 @@ use petgraph::visit::{Bfs, EdgeRef, Walker};
 use super::points::{Points, difference};
 use crate::data::{Features, Label};
 use crate::error::{Result, check};
-use crate::float::Float;
 use crate::norm::Norm;
+use crate::numeric::float::Float;
 use crate::threat::{Attacker, Threat};
 
 /// The most rows, which bounds the conflict graph, and the most `rows² × columns`.
@@ -192,7 +192,7 @@ fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
 fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
     let count = points.rows.len();
     let (source, sink) = (NodeIndex::new(count), NodeIndex::new(count + 1));
-    let conflicts = crate::parallel::map(0..count, count * count * points.width, |row| {
+    let conflicts = crate::numeric::parallel::map(0..count, count * count * points.width, |row| {
         let meets = |&other: &usize| {
             points.positive[row]
                 && !points.positive[other]

@@ -12,11 +12,11 @@ use crate::data::{
     Features, Label, Labelled, Row, Rows, Weighting, check_classes, class_sign, encode,
 };
 use crate::error::{Result, check};
-use crate::float::Float;
 use crate::model::RobustLinear;
 use crate::norm::{Norm, checked_direction};
+use crate::numeric::float::Float;
+use crate::numeric::vector::{add_scaled, dot};
 use crate::threat::{Attacker, Threat};
-use crate::vector::{add_scaled, dot};
 
 /// The adversarial perceptron: attack each row in turn, and add the attacked row to the weights if
 /// it is misclassified.
@@ -203,8 +203,9 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
         let State { weights, sum, streak, steps, .. } = &self.state;
         let mut weights = weights.clone();
         if self.options.averaged && *steps > 0.0 {
-            weights =
-                crate::vector::zip(sum, &weights, |sum, weight| (sum + streak * weight) / steps);
+            weights = crate::numeric::vector::zip(sum, &weights, |sum, weight| {
+                (sum + streak * weight) / steps
+            });
         }
         let intercept = weights.pop().unwrap_or(0.0);
         RobustLinear::rounded(

@@ -4,7 +4,7 @@ use ndarray::ArrayView1;
 
 use crate::data::{Features, Label, Labelled, Rows, Weighting, encode};
 use crate::error::{Result, check};
-use crate::float::Float;
+use crate::numeric::float::Float;
 
 /// The most values that are held densely.
 const MAX_VALUES: u64 = 50_000_000;
@@ -58,7 +58,7 @@ impl Points {
         let work = rows.height().saturating_mul(self.rows.len() * self.width);
         let judge_row =
             |row: usize| judge(row, &rows.row(row, &mut Vec::new()).to_dense(self.width));
-        crate::parallel::map(0..rows.height(), work, judge_row).into_iter().collect()
+        crate::numeric::parallel::map(0..rows.height(), work, judge_row).into_iter().collect()
     }
 
     /// The share of labelled rows for which `is_error` holds, given a row and whether it is
@@ -85,7 +85,7 @@ fn densify(rows: &dyn Rows) -> Result<Vec<Vec<f64>>> {
 }
 
 pub(super) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    crate::vector::zip(a, b, |a, b| a - b)
+    crate::numeric::vector::zip(a, b, |a, b| a - b)
 }
 
 /// The greatest Euclidean length in the unit ℓp ball of `width` dimensions.

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use ndarray::{ArrayView2, Axis};
 
 use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
-use crate::parallel;
-use crate::simd::{self, Lane, PADDING};
+use crate::numeric::parallel;
+use crate::numeric::simd::{self, Lane, PADDING};
 
 /// A block of this many bytes stays in the core's own cache between its two readings.
 const BLOCK_BYTES: usize = 64 * 1024;
@@ -159,7 +159,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         self.for_each_block(0..self.height, |block, values| {
             simd::add_rows::<T, true>(values, self.width, &factors[block], &mut sums);
         });
-        crate::float::widen_all(&sums[..self.width])
+        crate::numeric::float::widen_all(&sums[..self.width])
     }
 
     fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)> {

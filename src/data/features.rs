@@ -8,7 +8,7 @@ use super::dense::Dense;
 use super::rows::Table;
 use super::sparse::Sparse;
 use crate::error::{Error, Result, check};
-use crate::float::{Either, EitherSlice, EitherView, Float};
+use crate::numeric::float::{Either, EitherSlice, EitherView, Float};
 
 /// A model holds a weight for every column, used or not, and a fit holds dozens of such vectors.
 const MAX_COLUMNS: u64 = 1 << 26;

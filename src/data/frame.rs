@@ -2,8 +2,8 @@
 
 use super::labels::Targets;
 use super::rows::Rows;
-use crate::parallel;
-use crate::vector::median;
+use crate::numeric::parallel;
+use crate::numeric::vector::median;
 
 /// About this many values of each column settle its medians.
 const VALUES_PER_COLUMN: usize = 96;

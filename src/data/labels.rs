@@ -9,7 +9,7 @@ use ndarray::ArrayView1;
 use super::features::Features;
 use super::rows::Table;
 use crate::error::{Error, Result, check};
-use crate::float::Float;
+use crate::numeric::float::Float;
 
 /// A class label: an integer, a float, a `bool`, a string or any other ordered type.
 ///
@@ -51,14 +51,14 @@ impl Targets {
                 size,
             };
         };
-        let largest = crate::vector::largest_magnitude(&weights).max(f64::from_bits(1));
+        let largest = crate::numeric::vector::largest_magnitude(&weights).max(f64::from_bits(1));
         let total = weights.iter().map(|weight| weight / largest).sum::<f64>().max(1.0);
         let mut shares = [0.0; 2];
         for (weight, &positive) in weights.iter_mut().zip(&*positive) {
             *weight = *weight / largest / total;
             shares[usize::from(positive)] += *weight;
         }
-        let size = crate::vector::dot(&weights, &weights).recip();
+        let size = crate::numeric::vector::dot(&weights, &weights).recip();
         Self { positive, weights: Some(weights.into()), shares, size }
     }
 

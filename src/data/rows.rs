@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::parallel;
-use crate::vector::add_scaled;
+use crate::numeric::parallel;
+use crate::numeric::vector::add_scaled;
 
 /// The most rows that a pass hands over at once.
 pub(crate) const BLOCK: usize = 256;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::frame::Frame;
 use super::labels::Targets;
 use super::rows::{Gather, Row, Table};
-use crate::vector::{dot, zip};
+use crate::numeric::vector::{dot, zip};
 
 /// The user's own rows, with the frame that standardises them on the fly, or a standardised copy.
 #[derive(Clone)]

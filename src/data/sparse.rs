@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
 use crate::error::{Error, Result, check};
-use crate::float::Float;
+use crate::numeric::float::Float;
 
 /// Row `i` holds the entries `offsets[i]..offsets[i + 1]`, by increasing column.
 pub(super) struct Sparse<'a, T: Clone> {

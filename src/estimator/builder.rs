@@ -13,9 +13,9 @@ use super::progress::{Callback, Progress};
 use super::trainer::Trainer;
 use crate::data::{Features, Label, Labelled, Weighting};
 use crate::error::{Result, check};
-use crate::float::{Float, widen_all};
 use crate::model::RobustLinear;
 use crate::norm::Norm;
+use crate::numeric::float::{Float, widen_all};
 use crate::smoothing::{Gaussian, Smoothing};
 use crate::threat::{Attacker, Threat};
 

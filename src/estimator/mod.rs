@@ -21,8 +21,8 @@ pub(crate) use outcome::{Outcome, into_model};
 
 use crate::data::{Features, Label};
 use crate::error::Result;
-use crate::float::Float;
 use crate::model::RobustLinear;
+use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
     /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the

@@ -2,12 +2,12 @@
 
 use crate::data::{Frame, Label, Labelled, class_sign};
 use crate::error::{Result, check};
-use crate::float::Float;
 use crate::model::{FitReport, RobustLinear};
+use crate::numeric::float::Float;
+use crate::numeric::vector::{dot, zip};
 use crate::risk::Slopes;
 use crate::solver::{Descent, StopReason};
 use crate::threat::Threat;
-use crate::vector::{dot, zip};
 
 /// A minimiser in the data's own units, `f(x) = weights·(x − centre) + offset`, and how it was
 /// reached.

@@ -4,7 +4,7 @@
 //! minimum as a better one. So most of the search never sees most of the rows.
 
 use crate::data::Targets;
-use crate::parallel;
+use crate::numeric::parallel;
 use crate::risk::Objective;
 use crate::solver::{Problem, Stopping, minimise, unobserved};
 

@@ -11,9 +11,9 @@ use super::outcome::{Outcome, into_model};
 use super::trainer::Trainer;
 use crate::data::{Features, Label, Labelled, Targets};
 use crate::error::{Result, check};
-use crate::float::Float;
 use crate::model::RobustLinear;
-use crate::parallel;
+use crate::numeric::float::Float;
+use crate::numeric::parallel;
 
 /// The result of [`Builder::cross_validate`].
 #[derive(Clone, Debug)]

@@ -5,10 +5,10 @@ use rand::{RngExt, SeedableRng};
 
 use super::intercept::best_shift;
 use crate::data::{Sample, class_sign};
-use crate::parallel;
+use crate::numeric::parallel;
+use crate::numeric::vector::{dot, median, zip};
 use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::solver::{Problem, Stopping, minimise, unobserved};
-use crate::vector::{dot, median, zip};
 
 /// A row counts as wild past this many times its class's median squared length.
 const WILD_SQUARE: f64 = 16.0;

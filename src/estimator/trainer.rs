@@ -10,11 +10,11 @@ use super::race;
 use super::starts::{self, Direction};
 use crate::data::{Frame, Rows, Sample, Table, Targets, class_sign};
 use crate::error::{Error, Result};
+use crate::numeric::vector::{dot, zip};
 use crate::risk::{Loss, Objective, Reach, Scale};
 use crate::smoothing::steepness;
 use crate::solver::{Problem, Stopping, minimise};
 use crate::threat::Attacker;
-use crate::vector::{dot, zip};
 
 /// How often the default bandwidth may be halved because it smooths a good start away.
 const MAX_HALVINGS: usize = 8;

@@ -6,7 +6,7 @@ use super::scores::Hyperplane;
 use super::{Evaluation, RobustCurve, RobustLinear};
 use crate::data::{Features, Label};
 use crate::error::{Result, check};
-use crate::float::Float;
+use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
     /// The share of rows that are misclassified.

@@ -6,7 +6,7 @@ use statrs::function::beta::checked_beta_reg;
 
 use super::certificate::Verdict;
 use crate::error::{Result, check};
-use crate::float::Float;
+use crate::numeric::float::Float;
 
 /// Errors among some rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -18,7 +18,7 @@ pub(crate) use certificate::Verdict;
 use self::scores::Hyperplane;
 use crate::data::{Features, Label, Table, check_classes, encode};
 use crate::error::{Error, Result, check};
-use crate::float::{Float, widen_all};
+use crate::numeric::float::{Float, widen_all};
 use crate::threat::{Attacker, Response, Threat};
 
 /// A linear classifier, `f(x) = w·x + b`, with the threat model under which it is certified.

@@ -13,8 +13,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{FitReport, RobustLinear};
 use crate::data::Label;
 use crate::error::{Error, Result};
-use crate::float::{Float, widen_all};
 use crate::norm::{Lp, Mahalanobis, Norm};
+use crate::numeric::float::{Float, widen_all};
 use crate::solver::StopReason;
 use crate::threat::{Columns, Rule, Selection, Threat};
 

@@ -2,7 +2,7 @@
 
 use crate::data::Rows;
 use crate::error::{Error, Result};
-use crate::exact;
+use crate::numeric::exact;
 
 /// A score whose error bound is more than this share of it is computed again, exactly.
 const DOUBTFUL: f64 = 2e-11;

@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use super::{DualSphere, Norm};
 use crate::error::{Error, Result, check};
-use crate::vector::{largest_magnitude, sign, sum_pairs};
+use crate::numeric::vector::{largest_magnitude, power, power_norm, sign};
 
 /// The ℓp norm, `(Σ|δⱼ|ᵖ)^(1/p)`, for any `p` from 1 to ∞. Its dual is ℓq, with `1/p + 1/q = 1`.
 ///
@@ -81,36 +81,6 @@ impl Norm for Lp {
 
     fn dual_sphere(&self) -> DualSphere {
         DualSphere::Lq(self.conjugate())
-    }
-}
-
-/// `base^exponent`, quickly for the exponents that ℓ1 and ℓ2 need.
-#[inline]
-pub(crate) fn power(base: f64, exponent: f64) -> f64 {
-    match exponent {
-        0.0 => 1.0,
-        1.0 => base,
-        2.0 => base * base,
-        _ => base.powf(exponent),
-    }
-}
-
-/// The ℓp norm. Dividing by the largest entry first keeps the powers from overflow and underflow.
-pub(crate) fn power_norm(values: &[f64], p: f64) -> f64 {
-    if p == 1.0 {
-        return sum_pairs(values, values, |value, _| value.abs());
-    }
-    match largest_magnitude(values) {
-        _ if values.iter().any(|value| value.is_nan()) => f64::NAN,
-        largest if p.is_infinite() || largest == 0.0 || largest.is_infinite() => largest,
-        largest if p == 2.0 => {
-            largest * sum_pairs(values, values, |value, _| (value / largest).powi(2)).sqrt()
-        }
-        largest => {
-            largest
-                * sum_pairs(values, values, |value, _| (value.abs() / largest).powf(p))
-                    .powf(p.recip())
-        }
     }
 }
 

@@ -4,9 +4,9 @@ use ndarray::{Array2, ArrayRef2};
 
 use super::{Lp, Norm};
 use crate::error::Result;
-use crate::float::Float;
-use crate::linalg::Cholesky;
-use crate::vector::{dot, largest_magnitude, zip};
+use crate::numeric::float::Float;
+use crate::numeric::linalg::Cholesky;
+use crate::numeric::vector::{dot, largest_magnitude, zip};
 
 /// The norm `√(δᵀMδ)` of a precision matrix `M = Σ⁻¹`. Its dual is `√(wᵀΣw)`.
 ///

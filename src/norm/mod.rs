@@ -4,11 +4,10 @@ mod lp;
 mod mahalanobis;
 
 pub use lp::Lp;
-pub(crate) use lp::{power, power_norm};
 pub use mahalanobis::Mahalanobis;
 
 use crate::error::{Result, check};
-use crate::vector::zip;
+use crate::numeric::vector::zip;
 
 /// The norm in which an attacker's change is measured.
 ///
@@ -117,7 +116,7 @@ pub(crate) fn dual_axis_lengths(norm: &dyn Norm, columns: usize) -> Vec<f64> {
         axis[column] = 1.0;
         norm.dual(&axis)
     };
-    if as_lp(norm).is_some() || columns as u64 > crate::linalg::MAX_ORDER {
+    if as_lp(norm).is_some() || columns as u64 > crate::numeric::linalg::MAX_ORDER {
         return vec![1.0; columns];
     }
     (0..columns).map(length).collect()

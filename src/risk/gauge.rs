@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::norm::{Norm, power, power_norm};
-use crate::vector::{dot, largest_magnitude, zip};
+use crate::norm::Norm;
+use crate::numeric::vector::{dot, largest_magnitude, power, power_norm, zip};
 
 /// For q < 2 the curvature at a zero weight is infinite, so derivatives are taken no closer to zero
 /// than this share of the largest weight.

@@ -1,6 +1,6 @@
 //! What a row's margin costs.
 
-use crate::simd::{self, Curve};
+use crate::numeric::simd::{self, Curve};
 use crate::smoothing::Smoothing;
 
 #[derive(Clone, Copy)]

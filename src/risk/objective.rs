@@ -4,8 +4,8 @@ use super::loss::Loss;
 use super::pass::{Margins, Slopes};
 use super::reach::Reach;
 use crate::data::Sample;
+use crate::numeric::vector::{dot, scale};
 use crate::solver::{Point, Problem, Quadratic};
-use crate::vector::{dot, scale};
 
 /// With less slope than this many rows at the boundary would give, a smoothed count is flat.
 const FLAT_ROWS: f64 = 1e-9;

@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::limits::Limits;
 use super::loss::Loss;
 use crate::data::{BLOCK, Sample, class_sign};
-use crate::simd;
-use crate::vector::{add_scaled, sum_pairs};
+use crate::numeric::simd;
+use crate::numeric::vector::{add_scaled, sum_pairs};
 
 /// Margins are held within this, so that losses stay finite. A NaN from overflow counts as the
 /// worst.

@@ -9,8 +9,8 @@ use super::loss::Loss;
 use super::pass::Margins;
 use crate::data::{Features, Label, Labelled, Sample, Weighting};
 use crate::error::{Error, Result, check};
-use crate::float::{Float, widen_all};
-use crate::linalg;
+use crate::numeric::float::{Float, widen_all};
+use crate::numeric::linalg;
 use crate::smoothing::{Gaussian, Smoothing, steepness};
 
 /// The smoothed robust error of equation (11), `F(w) = mean Q((y·w·x − ε) / h)`, on borrowed rows.

@@ -8,8 +8,8 @@ use super::objective::Objective;
 use super::pass::Slopes;
 use super::sketch::Sketch;
 use super::working_set::WorkingSet;
+use crate::numeric::vector::{add_scaled, dot};
 use crate::solver::{Face, Point, Quadratic, Walls};
-use crate::vector::{add_scaled, dot};
 
 /// How the objective depends on one gauge's value.
 #[derive(Clone, Copy, Default)]

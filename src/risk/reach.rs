@@ -6,8 +6,8 @@ use super::gauge::{Gauge, Shape};
 use super::limits::Limits;
 use crate::data::Frame;
 use crate::norm::{Lp, dual_axis_lengths};
+use crate::numeric::vector::median;
 use crate::threat::Attacker;
-use crate::vector::median;
 
 #[derive(Clone)]
 pub(crate) struct Reach {

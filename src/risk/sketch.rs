@@ -7,7 +7,7 @@ use super::objective::Objective;
 use super::pass::{Slopes, class_sums};
 use super::working_set::WorkingSet;
 use crate::data::{BLOCK, Sample, Targets, class_sign, thin};
-use crate::simd;
+use crate::numeric::simd;
 
 /// A copy holds no more entries than this, or than an eighth of the table if that is more. Past
 /// that, the products read the table itself.

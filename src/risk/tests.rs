@@ -12,10 +12,10 @@ use rand::{RngExt, SeedableRng};
 use super::{Loss, Objective, Reach, Scale};
 use crate::data::{Frame, Labelled, Sample, Weighting};
 use crate::norm::{Lp, Mahalanobis};
+use crate::numeric::vector::{add_scaled, dot};
 use crate::smoothing::{Gaussian, Sigmoid};
 use crate::solver::{Face, Problem, Walls};
 use crate::threat::{Attacker, Threat};
-use crate::vector::{add_scaled, dot};
 
 const ROWS: usize = 60;
 const COLUMNS: usize = 5;
@@ -103,7 +103,7 @@ fn taylor_slopes(objective: &Objective<'_>, position: &[f64], distortion: f64) -
         (0..7).map(|_| direction_on(&model.face, &mut rng)).map(slopes_along).collect();
     [0, 1].map(|order| {
         let mut of_order: Vec<f64> = slopes.iter().map(|slopes| slopes[order]).collect();
-        crate::vector::median(&mut of_order).unwrap()
+        crate::numeric::vector::median(&mut of_order).unwrap()
     })
 }
 

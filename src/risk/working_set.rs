@@ -86,8 +86,8 @@ impl WorkingSet {
     /// The gradient of a gauge on this face.
     pub fn slopes(&self, expansion: &Expansion) -> Vec<f64> {
         if let Walls::Cube { gains, ties } = &self.walls {
-            let count = crate::vector::dot(ties, ties);
-            return crate::vector::zip(gains, ties, |gain, tie| gain * tie / count);
+            let count = crate::numeric::vector::dot(ties, ties);
+            return crate::numeric::vector::zip(gains, ties, |gain, tie| gain * tie / count);
         }
         self.map(|column, side| expansion.slope(column, side))
     }

@@ -1,7 +1,7 @@
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::Smoothing;
-use crate::simd;
+use crate::numeric::simd;
 
 /// The Gaussian survival function, `Q(t) = 1 − Φ(t)`. The default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,5 +1,5 @@
 use super::Smoothing;
-use crate::simd;
+use crate::numeric::simd;
 
 /// The logistic survival function, `Q(t) = 1 / (1 + eᵗ)`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 //! The piece of a sphere on which one step is taken.
 
-use crate::vector::{add_scaled, dot, zip};
+use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// The coordinates that may move, and what confines them. Its vectors cover those coordinates only.
 pub(crate) struct Face {
@@ -89,16 +89,20 @@ impl<'a> Projector<'a> {
         if let Walls::Cube { gains, .. } = &face.walls {
             let mut together =
                 zip(pins, gains, |pin, gain| if pin == 0.0 { 0.0 } else { pin / gain });
-            let length =
-                crate::vector::sum_pairs(&together, metric, |value, metric| metric * value * value)
-                    .sqrt();
-            crate::vector::scale(&mut together, length.recip());
+            let length = crate::numeric::vector::sum_pairs(&together, metric, |value, metric| {
+                metric * value * value
+            })
+            .sqrt();
+            crate::numeric::vector::scale(&mut together, length.recip());
             projector.together = Some(together);
         }
         if let Some(normal) = &face.normal {
             let mut across = projector.apply(normal);
             let height = dot(normal, &across);
-            crate::vector::scale(&mut across, if height > 0.0 { height.recip() } else { 0.0 });
+            crate::numeric::vector::scale(
+                &mut across,
+                if height > 0.0 { height.recip() } else { 0.0 },
+            );
             projector.normal = Some((normal, across));
         }
         projector

@@ -5,7 +5,8 @@
 //! gives a lower bound on the distance, so the answer carries its own proof.
 
 use crate::error::Result;
-use crate::vector::{add_scaled, dot, scale};
+use crate::numeric::linalg::{solve_lower, solve_lower_transposed};
+use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
 
 /// The bounds on the distance may differ by this share.
 const TOLERANCE: f64 = 1e-12;
@@ -25,7 +26,7 @@ pub(crate) fn separate_from_origin(
     iterations: usize,
     lowest: impl Fn(&[f64]) -> Result<Vec<f64>>,
 ) -> Result<Option<Separator>> {
-    let unit = crate::norm::power_norm(&first, 2.0);
+    let unit = power_norm(&first, 2.0);
     let in_units =
         |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / unit).collect() };
     let (mut corral, mut best) = (Corral::of(in_units(first)), None::<Separator>);
@@ -83,7 +84,7 @@ impl Corral {
     /// Adds a point, drops those that it makes needless, and returns whether the mix came nearer.
     fn improve(&mut self, point: Vec<f64>) -> bool {
         let products: Vec<f64> = self.points.iter().map(|other| 1.0 + dot(other, &point)).collect();
-        let mut row = crate::linalg::solve_lower(&self.factor, &products);
+        let mut row = solve_lower(&self.factor, &products);
         let remainder = 1.0 + dot(&point, &point) - dot(&row, &row);
         if remainder.is_nan() || remainder <= 0.0 {
             return false;
@@ -96,8 +97,8 @@ impl Corral {
         // Head for the nearest point of the affine hull, and drop each point whose share reaches 0
         // on the way.
         loop {
-            let half = crate::linalg::solve_lower(&self.factor, &vec![1.0; self.points.len()]);
-            let mut target = crate::linalg::solve_lower_transposed(&self.factor, &half);
+            let half = solve_lower(&self.factor, &vec![1.0; self.points.len()]);
+            let mut target = solve_lower_transposed(&self.factor, &half);
             scale(&mut target, dot(&half, &half).recip());
             let exits = (0..target.len())
                 .filter(|&i| target[i] < 0.0)

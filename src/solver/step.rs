@@ -1,7 +1,7 @@
 //! One step: a quadratic model minimised within a trust region and the walls of a face.
 
 use super::face::{Face, Projector};
-use crate::vector::{add_scaled, dot, sum_pairs, zip};
+use crate::numeric::vector::{add_scaled, dot, sum_pairs, zip};
 
 /// How often a step is solved again after running into walls.
 const MAX_ROUNDS: usize = 8;

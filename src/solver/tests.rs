@@ -5,8 +5,7 @@ use std::ops::ControlFlow;
 use approx::assert_abs_diff_eq;
 
 use super::*;
-use crate::norm::power_norm;
-use crate::vector::{dot, scale, zip};
+use crate::numeric::vector::{dot, power_norm, scale, zip};
 
 const TIGHT: Stopping = Stopping { tolerance: 1e-14, iterations: 200 };
 

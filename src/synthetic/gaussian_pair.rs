@@ -1,14 +1,14 @@
 use ndarray::{Array1, Array2, ArrayRef2, AsArray};
 
 use crate::error::{Error, Result, check};
-use crate::float::{Float, widen_all};
-use crate::linalg::{self, Cholesky};
 use crate::model::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
+use crate::numeric::float::{Float, widen_all};
+use crate::numeric::linalg::{self, Cholesky};
+use crate::numeric::vector::{add_scaled, dot, zip};
 use crate::smoothing::{Gaussian, Smoothing};
 use crate::solver::separate_from_origin;
 use crate::threat::{Attacker, Response, Threat};
-use crate::vector::{add_scaled, dot, zip};
 
 /// Two Gaussians with opposite means, `x | y ~ N(y·μ, Σ)`: Dohmatob's equation (24).
 ///

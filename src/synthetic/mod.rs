@@ -14,7 +14,7 @@ pub use gaussian_pair::{BayesOptimum, GaussianPair};
 pub use separated::Separated;
 
 use crate::error::{Error, Result, check};
-use crate::float::Float;
+use crate::numeric::float::Float;
 
 /// The most values in a sample.
 const MAX_VALUES: u64 = 1 << 31;

@@ -2,11 +2,11 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 
 use crate::error::{Result, check};
-use crate::float::Float;
 use crate::model::RobustLinear;
 use crate::norm::{Lp, Norm};
+use crate::numeric::float::Float;
+use crate::numeric::vector::{add_scaled, dot, scale};
 use crate::threat::Threat;
-use crate::vector::{add_scaled, dot, scale};
 
 /// Linearly `r`-separated data, whose robust margin is a chosen gap.
 ///

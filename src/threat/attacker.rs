@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{Rule, Threat};
 use crate::data::{Row, Rows};
 use crate::error::{Error, Result, check};
-use crate::float::Float;
 use crate::norm::{Lp, Norm, as_lp};
+use crate::numeric::float::Float;
 
 /// What may happen to one column.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -4,8 +4,8 @@
 //! limits in a fixed order. So at the optimum some prefix of that order is full, and the rest share
 //! what is left as if they had no limits.
 
-use crate::norm::{Lp, Norm, power};
-use crate::vector::{dot, zip};
+use crate::norm::{Lp, Norm};
+use crate::numeric::vector::{dot, power, zip};
 
 /// Columns with a positive gain and positive room, in the order in which they fill.
 pub(super) struct Filling {

@@ -4,9 +4,9 @@ use super::attacker::Attacker;
 use super::filling::Filling;
 use crate::data::{Row, class_sign};
 use crate::error::{Result, check};
-use crate::float::Float;
 use crate::norm::{Lp, checked_direction};
-use crate::vector::sign;
+use crate::numeric::float::Float;
+use crate::numeric::vector::sign;
 
 /// The worst that an attacker can do to rows of one class.
 pub(crate) struct Response<'a> {

@@ -57,3 +57,33 @@ pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
 pub(crate) fn sign(value: f64) -> f64 {
     if value == 0.0 { 0.0 } else { value.signum() }
 }
+
+/// `base^exponent`, quickly for the exponents that ℓ1 and ℓ2 need.
+#[inline]
+pub(crate) fn power(base: f64, exponent: f64) -> f64 {
+    match exponent {
+        0.0 => 1.0,
+        1.0 => base,
+        2.0 => base * base,
+        _ => base.powf(exponent),
+    }
+}
+
+/// The ℓp norm. Dividing by the largest entry first keeps the powers from overflow and underflow.
+pub(crate) fn power_norm(values: &[f64], p: f64) -> f64 {
+    if p == 1.0 {
+        return sum_pairs(values, values, |value, _| value.abs());
+    }
+    match largest_magnitude(values) {
+        _ if values.iter().any(|value| value.is_nan()) => f64::NAN,
+        largest if p.is_infinite() || largest == 0.0 || largest.is_infinite() => largest,
+        largest if p == 2.0 => {
+            largest * sum_pairs(values, values, |value, _| (value / largest).powi(2)).sqrt()
+        }
+        largest => {
+            largest
+                * sum_pairs(values, values, |value, _| (value.abs() / largest).powf(p))
+                    .powf(p.recip())
+        }
+    }
+}

@@ -5,7 +5,7 @@
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use crate::float::Float;
+use crate::numeric::float::Float;
 
 /// The most lanes in any vector. Weights and sums are padded to a multiple of it, and a block has
 /// this many values to spare after its last row.

@@ -3,8 +3,8 @@
 use ndarray::{Array2, ArrayRef2};
 
 use crate::error::{Error, Result, check};
-use crate::float::Float;
-use crate::vector::{add_scaled, dot};
+use crate::numeric::float::Float;
+use crate::numeric::vector::{add_scaled, dot};
 
 /// The widest matrix that is factored, a cubic job.
 pub(crate) const MAX_ORDER: u64 = 4096;

@@ -1,0 +1,8 @@
+//! Arithmetic that knows nothing of classifiers: floats, vectors, exact sums, matrices and threads.
+
+pub(crate) mod exact;
+pub(crate) mod float;
+pub(crate) mod linalg;
+pub(crate) mod parallel;
+pub(crate) mod simd;
+pub(crate) mod vector;
