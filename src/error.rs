@@ -89,7 +89,7 @@ pub enum Error {
     NoSuchColumn {
         /// The column named.
         column: usize,
-        /// The width of the table.
+        /// The number of columns in the table.
         columns: usize,
     },
     /// A feature outside the range that the threat model gives it.

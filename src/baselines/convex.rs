@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::AsArray;
 
-use crate::data::{Features, Frame, Label, Labelled, Sample, Weighting};
+use crate::data::{Features, Label, Labelled, Sample, Standardiser, Weighting};
 use crate::error::{Result, check};
 use crate::estimator::{Outcome, into_model};
 use crate::model::RobustLinear;
@@ -106,7 +106,8 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         check::non_negative("the ridge", self.options.ridge.unwrap_or(0.0))?;
         let data = Labelled::new(x, y.into(), &self.weighting)?;
         let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        let sample = Sample { rows: data.rows.clone(), targets: data.targets.clone(), frame: None };
+        let sample =
+            Sample { rows: data.rows.clone(), targets: data.targets.clone(), standardiser: None };
         into_model(
             self.options.solve(sample, &attacker, eps),
             &data,
@@ -120,11 +121,12 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
 impl Options {
     fn solve(&self, mut sample: Sample<'_>, attacker: &Attacker, eps: f64) -> Outcome {
         // The penalty treats all columns alike, so they share one scale.
-        let mut frame = Frame::new(&*sample.rows, &sample.targets, self.intercept);
-        let spread = crate::numeric::vector::median(&mut frame.scale).unwrap_or(1.0);
-        frame.scale.fill(spread);
-        let (reach, frame) = (Reach::new(attacker, &frame, eps), Arc::new(frame));
-        sample.frame = Some(frame.clone());
+        let mut standardiser = Standardiser::new(&*sample.rows, &sample.targets, self.intercept);
+        let spread = crate::numeric::vector::median(&mut standardiser.scale).unwrap_or(1.0);
+        standardiser.scale.fill(spread);
+        let (reach, standardiser) =
+            (Reach::new(attacker, &standardiser, eps), Arc::new(standardiser));
+        sample.standardiser = Some(standardiser.clone());
         let ridge = self.ridge.map_or(sample.targets.size.recip(), |ridge| {
             (ridge / spread / spread).min(SHARP.recip())
         });
@@ -147,7 +149,7 @@ impl Options {
             )
         };
 
-        let mut descent = descend(ROUNDINGS[0], vec![0.0; sample.width() + 1]);
+        let mut descent = descend(ROUNDINGS[0], vec![0.0; sample.n_columns() + 1]);
         for &rounding in &ROUNDINGS[1..] {
             let so_far = descent.iterations;
             descent = descend(rounding, descent.point.position);
@@ -155,10 +157,10 @@ impl Options {
         }
         // Where the true minimum is at the tip w = 0, rounding leaves weights that are merely tiny.
         let mut tip = descent.point.position.clone();
-        tip[..sample.width()].fill(0.0);
+        tip[..sample.n_columns()].fill(0.0);
         let (found, tip) =
             (objective(SHARP).evaluate(descent.point.position), objective(SHARP).evaluate(tip));
         descent.point = if found.value < tip.value * (1.0 - 1e-7) { found } else { tip };
-        Outcome::new(descent, &frame, 1.0, None)
+        Outcome::new(descent, &standardiser, 1.0, None)
     }
 }

@@ -77,12 +77,17 @@ impl KernelPerceptron {
     }
 
     fn train(&self, points: &Points, eps: f64) -> Result<Machine> {
-        let support = Points { rows: Vec::new(), positive: Vec::new(), width: points.width };
+        let support =
+            Points { rows: Vec::new(), positive: Vec::new(), n_columns: points.n_columns };
         let mut machine =
             Machine { kernel: self.kernel.clone(), norm: self.norm, support, squared_norm: 0.0 };
         for _ in 0..self.epochs {
             let before = machine.support.rows.len();
-            check::limit("steps (updates² × columns)", &[before, before, points.width], MAX_WORK)?;
+            check::limit(
+                "steps (updates² × columns)",
+                &[before, before, points.n_columns],
+                MAX_WORK,
+            )?;
             for (x, &positive) in points.rows.iter().zip(&points.positive) {
                 let (z, margin) = machine.attack(x, positive, eps)?;
                 if margin <= 0.0 {
@@ -172,18 +177,19 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         L: 'y,
     {
         let (machine, eps) = (&self.machine, check::non_negative("eps", eps.widen())?);
-        let (terms, width) = (self.updates() as f64, machine.support.width);
+        let (terms, n_columns) = (self.updates() as f64, machine.support.n_columns);
         let distance =
-            machine.kernel.feature_distance(eps * longest_in_ball(machine.norm.p(), width));
+            machine.kernel.feature_distance(eps * longest_in_ball(machine.norm.p(), n_columns));
         let distance = distance.filter(|distance| *distance >= 0.0).ok_or(Error::Unsupported {
             what: "a certificate for a kernel with no feature distance",
         })?;
         // Each term of a score is at most 1, which bounds the rounding error of the score and of
         // the norm.
-        let rounding = terms * (terms + width as f64 + 16.0) * f64::EPSILON;
-        let reach =
-            (machine.squared_norm + 2.0 * terms * rounding).sqrt() * distance * (1.0 + rounding)
-                + rounding;
+        let rounding_error = terms * (terms + n_columns as f64 + 16.0) * f64::EPSILON;
+        let reach = (machine.squared_norm + 2.0 * terms * rounding_error).sqrt()
+            * distance
+            * (1.0 + rounding_error)
+            + rounding_error;
         machine.support.share(x, y.into(), &self.classes, |point, positive| {
             Ok(class_sign(positive) * machine.score(point)? <= reach)
         })

@@ -45,7 +45,7 @@ pub fn hard_margin<'y, F: Float, L: Label + 'y>(
 ) -> Result<RobustLinear<F, L>> {
     let (eps, threat) = (check::non_negative("eps", eps.widen())?, Threat::new(norm));
     let Labelled { rows, targets, classes } = Labelled::new(x, y.into(), &Weighting::default())?;
-    Attacker::new::<F>(&threat, rows.width())?;
+    Attacker::new::<F>(&threat, rows.n_columns())?;
     let slab = widest_slab(&*rows, &targets.positive, threat.norm(), eps)?;
     RobustLinear::rounded(&slab.normal, -slab.middle, classes, threat)
 }
@@ -101,10 +101,10 @@ struct Slab {
 /// The slab's width is the distance from the origin to the set of differences between a point in
 /// the hull of the positive balls and one in the hull of the negative balls.
 fn widest_slab(rows: &dyn Rows, positive: &[bool], norm: &dyn Norm, eps: f64) -> Result<Slab> {
-    let (width, support) = (rows.width(), rows.width().min(rows.height()));
+    let (n_columns, support) = (rows.n_columns(), rows.n_columns().min(rows.n_rows()));
     check::limit("rows and columns at once", &[support], MAX_SUPPORT.0)?;
-    check::limit("values in the support vectors", &[support, width], MAX_SUPPORT.1)?;
-    let point = |row: usize| rows.row(row, &mut Vec::new()).to_dense(width);
+    check::limit("values in the support vectors", &[support, n_columns], MAX_SUPPORT.1)?;
+    let point = |row: usize| rows.row(row, &mut Vec::new()).to_dense(n_columns);
     // The highest negative row and the lowest positive one.
     let closest = |direction: &[f64]| {
         let scores = rows.map_chunks(|chunk| rows.bounded_scores(chunk, direction)).concat();
@@ -119,8 +119,9 @@ fn widest_slab(rows: &dyn Rows, positive: &[bool], norm: &dyn Norm, eps: f64) ->
         add_scaled(&mut gap, -2.0 * eps, &checked_direction(norm, direction)?);
         Ok(gap)
     };
-    let separator = separate_from_origin(lowest(&vec![0.0; width])?, 2_000 + 50 * support, lowest)?
-        .ok_or(Error::NotSeparable { eps })?;
+    let separator =
+        separate_from_origin(lowest(&vec![0.0; n_columns])?, 2_000 + 50 * support, lowest)?
+            .ok_or(Error::NotSeparable { eps })?;
     let middle =
         closest(&separator.direction).iter().map(|row| 0.5 * dot(row, &separator.direction)).sum();
     Ok(Slab { normal: separator.direction, middle, half_width: 0.5 * separator.distance })
@@ -128,7 +129,7 @@ fn widest_slab(rows: &dyn Rows, positive: &[bool], norm: &dyn Norm, eps: f64) ->
 
 /// The greatest Euclidean distance between two points of the rows' balls.
 fn diameter(points: &Points, norm: Lp, eps: f64) -> f64 {
-    let most_added = 2.0 * eps * longest_in_ball(norm.p(), points.width);
+    let most_added = 2.0 * eps * longest_in_ball(norm.p(), points.n_columns);
     let mut longest = 0.0_f64;
     for (index, a) in points.rows.iter().enumerate() {
         for b in &points.rows[..index] {

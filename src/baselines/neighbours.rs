@@ -76,7 +76,7 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         let (y, eps) = (y.into(), check::non_negative("eps", eps.widen())?);
         check::limit("rows to prune", &[y.len()], LIMITS.0)?;
         let (points, classes) = Points::for_training(x, y, LIMITS.1)?;
-        let norm = Attacker::new::<F>(&Threat::new(norm), points.width)?.norm;
+        let norm = Attacker::new::<F>(&Threat::new(norm), points.n_columns)?.norm;
 
         let is_dropped = least_cover(&points, &*norm, eps);
         let dropped = (0..is_dropped.len()).filter(|&row| is_dropped[row]).collect();
@@ -88,8 +88,11 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
             .filter(|row| !row.1)
             .map(|row| row.0)
             .unzip();
-        let voters =
-            Voters { points: Points { rows, positive, width: points.width }, norm, majority: 1 };
+        let voters = Voters {
+            points: Points { rows, positive, n_columns: points.n_columns },
+            norm,
+            majority: 1,
+        };
         Ok(Self { voters, dropped, classes, float: PhantomData })
     }
 
@@ -142,7 +145,7 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         L: 'y,
     {
         let (voters, eps) = (&self.voters, check::non_negative("eps", eps.widen())?);
-        let slack = 1.0 + 4.0 * voters.norm.rounding_bound(voters.points.width);
+        let slack = 1.0 + 4.0 * voters.norm.rounding_bound(voters.points.n_columns);
         voters.points.share(x, y.into(), &self.classes, |point, positive| {
             let distances = voters.distances(point);
             Ok(distances[usize::from(!positive)]
@@ -192,14 +195,15 @@ fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
 fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
     let count = points.rows.len();
     let (source, sink) = (NodeIndex::new(count), NodeIndex::new(count + 1));
-    let conflicts = crate::numeric::parallel::map(0..count, count * count * points.width, |row| {
-        let meets = |&other: &usize| {
-            points.positive[row]
-                && !points.positive[other]
-                && 0.5 * distance(norm, &points.rows[row], &points.rows[other]) <= eps
-        };
-        (0..count).filter(meets).map(NodeIndex::new).collect::<Vec<NodeIndex>>()
-    });
+    let conflicts =
+        crate::numeric::parallel::map(0..count, count * count * points.n_columns, |row| {
+            let meets = |&other: &usize| {
+                points.positive[row]
+                    && !points.positive[other]
+                    && 0.5 * distance(norm, &points.rows[row], &points.rows[other]) <= eps
+            };
+            (0..count).filter(meets).map(NodeIndex::new).collect::<Vec<NodeIndex>>()
+        });
     let mut network = DiGraph::<(), u32>::new();
     (0..count + 2).for_each(|_| _ = network.add_node(()));
     for (row, others) in conflicts.into_iter().enumerate() {

@@ -115,9 +115,9 @@ impl Perceptron {
         check::count("the number of epochs", self.epochs)?;
         let Labelled { rows, targets, classes } =
             Labelled::new(x, y.into(), &Weighting::default())?;
-        let mut learner = self.online(rows.width(), classes, eps)?;
+        let mut learner = self.online(rows.n_columns(), classes, eps)?;
         let (mut order, mut rng) = (
-            (0..rows.height()).collect::<Vec<_>>(),
+            (0..rows.n_rows()).collect::<Vec<_>>(),
             self.shuffle.map(Xoshiro256PlusPlus::seed_from_u64),
         );
         for _ in 0..self.epochs {
@@ -142,7 +142,7 @@ impl Perceptron {
         eps: F,
     ) -> Result<OnlinePerceptron<F, L>> {
         let eps = check::non_negative("eps", eps.widen())?;
-        crate::data::check_width(0, columns)?;
+        crate::data::check_n_columns(0, columns)?;
         check_classes(&classes)?;
         Attacker::new::<F>(&self.threat, columns)?;
         let zeros = vec![0.0; columns + 1];
@@ -176,8 +176,8 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
         L: 'y,
     {
         let (rows, y) = (x.as_table()?, y.into());
-        check::size("columns", self.state.weights.len() - 1, rows.width())?;
-        check::size("labels", rows.height(), y.len())?;
+        check::size("columns", self.state.weights.len() - 1, rows.n_columns())?;
+        check::size("labels", rows.n_rows(), y.len())?;
         rows.check_finite()?;
         let mut state = self.state.clone();
         let updates = state.pass(
@@ -247,7 +247,7 @@ impl State {
             let (x, y) = (rows.row(row, &mut buffer), class_sign(positive[row]));
             let score =
                 x.entries().map(|(column, value)| self.weights[column] * value).sum::<f64>()
-                    + self.weights[rows.width()];
+                    + self.weights[rows.n_columns()];
             check::no_overflow("the perceptron's score", &[score])?;
             if y * score <= self.reach {
                 self.update(options, x, y)?;
@@ -260,12 +260,12 @@ impl State {
 
     fn update(&mut self, options: &Perceptron, x: Row<'_>, y: f64) -> Result<()> {
         add_scaled(&mut self.sum, std::mem::take(&mut self.streak), &self.weights);
-        let width = self.weights.len() - 1;
-        let mut attacked = x.to_dense(width);
+        let n_columns = self.weights.len() - 1;
+        let mut attacked = x.to_dense(n_columns);
         add_scaled(
             &mut attacked,
             -y * self.eps,
-            &checked_direction(options.threat.norm(), &self.weights[..width])?,
+            &checked_direction(options.threat.norm(), &self.weights[..n_columns])?,
         );
         if options.intercept && self.constant == 0.0 {
             self.constant = dot(&attacked, &attacked);
@@ -273,7 +273,7 @@ impl State {
         attacked.push(self.constant);
         add_scaled(&mut self.weights, y, &attacked);
         check::no_overflow("a weight of the perceptron", &self.weights)?;
-        self.reach = self.eps * options.threat.norm.dual(&self.weights[..width]);
+        self.reach = self.eps * options.threat.norm.dual(&self.weights[..n_columns]);
         self.updates += 1;
         Ok(())
     }

@@ -13,7 +13,7 @@ const MAX_VALUES: u64 = 50_000_000;
 pub(super) struct Points {
     pub rows: Vec<Vec<f64>>,
     pub positive: Vec<bool>,
-    pub width: usize,
+    pub n_columns: usize,
 }
 
 impl Points {
@@ -26,14 +26,14 @@ impl Points {
         let Labelled { rows, targets, classes } = Labelled::new(x, y, &Weighting::default())?;
         check::limit(
             "steps (rows² × columns)",
-            &[rows.height(), rows.height(), rows.width()],
+            &[rows.n_rows(), rows.n_rows(), rows.n_columns()],
             limit,
         )?;
         Ok((
             Self {
                 rows: densify(&*rows)?,
                 positive: targets.positive.to_vec(),
-                width: rows.width(),
+                n_columns: rows.n_columns(),
             },
             classes,
         ))
@@ -53,12 +53,12 @@ impl Points {
         rows: &dyn Rows,
         judge: impl Fn(usize, &[f64]) -> Result<T> + Sync + Send,
     ) -> Result<Vec<T>> {
-        check::size("columns", self.width, rows.width())?;
+        check::size("columns", self.n_columns, rows.n_columns())?;
         rows.check_finite()?;
-        let work = rows.height().saturating_mul(self.rows.len() * self.width);
+        let work = rows.n_rows().saturating_mul(self.rows.len() * self.n_columns);
         let judge_row =
-            |row: usize| judge(row, &rows.row(row, &mut Vec::new()).to_dense(self.width));
-        crate::numeric::parallel::map(0..rows.height(), work, judge_row).into_iter().collect()
+            |row: usize| judge(row, &rows.row(row, &mut Vec::new()).to_dense(self.n_columns));
+        crate::numeric::parallel::map(0..rows.n_rows(), work, judge_row).into_iter().collect()
     }
 
     /// The share of labelled rows for which `is_error` holds, given a row and whether it is
@@ -72,23 +72,25 @@ impl Points {
     ) -> Result<f64> {
         let (rows, positive) = (x.as_table()?, encode(y, classes)?);
         rows.check_not_empty()?;
-        check::size("labels", rows.height(), y.len())?;
+        check::size("labels", rows.n_rows(), y.len())?;
         let errors = self.map_rows(&*rows, |row, point| is_error(point, positive[row]))?;
         Ok(errors.iter().filter(|&&error| error).count() as f64 / errors.len() as f64)
     }
 }
 
 fn densify(rows: &dyn Rows) -> Result<Vec<Vec<f64>>> {
-    check::limit("values (rows × columns)", &[rows.height(), rows.width()], MAX_VALUES)?;
+    check::limit("values (rows × columns)", &[rows.n_rows(), rows.n_columns()], MAX_VALUES)?;
     let mut buffer = Vec::new();
-    Ok((0..rows.height()).map(|row| rows.row(row, &mut buffer).to_dense(rows.width())).collect())
+    Ok((0..rows.n_rows())
+        .map(|row| rows.row(row, &mut buffer).to_dense(rows.n_columns()))
+        .collect())
 }
 
 pub(super) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     crate::numeric::vector::zip(a, b, |a, b| a - b)
 }
 
-/// The greatest Euclidean length in the unit ℓp ball of `width` dimensions.
-pub(super) fn longest_in_ball(p: f64, width: usize) -> f64 {
-    (width as f64).powf((0.5 - p.recip()).max(0.0))
+/// The greatest Euclidean length in the unit ℓp ball of `n_columns` dimensions.
+pub(super) fn longest_in_ball(p: f64, n_columns: usize) -> f64 {
+    (n_columns as f64).powf((0.5 - p.recip()).max(0.0))
 }

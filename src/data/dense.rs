@@ -15,8 +15,8 @@ const BLOCK_BYTES: usize = 64 * 1024;
 
 pub(super) struct Dense<'a, T: Clone> {
     layout: Layout<'a, T>,
-    height: usize,
-    width: usize,
+    n_rows: usize,
+    n_columns: usize,
 }
 
 enum Layout<'a, T: Clone> {
@@ -29,18 +29,18 @@ enum Layout<'a, T: Clone> {
 impl<'a, T: Lane> Dense<'a, T> {
     /// Borrows a view whose rows are contiguous, and copies any other.
     pub fn new(view: ArrayView2<'a, T>) -> Self {
-        let (height, width) = view.dim();
+        let (n_rows, n_columns) = view.dim();
         let layout = match view.to_slice() {
             Some(values) => Layout::Packed(values.into()),
-            None if width == 1 || view.stride_of(Axis(1)) == 1 => Layout::Strided(view),
+            None if n_columns == 1 || view.stride_of(Axis(1)) == 1 => Layout::Strided(view),
             None => Layout::Packed(view.iter().copied().collect()),
         };
-        Self { layout, height, width }
+        Self { layout, n_rows, n_columns }
     }
 
     fn values(&self, row: usize) -> &[T] {
         match &self.layout {
-            Layout::Packed(values) => &values[row * self.width..][..self.width],
+            Layout::Packed(values) => &values[row * self.n_columns..][..self.n_columns],
             Layout::Strided(view) => view.row(row).to_slice().unwrap_or_default(),
         }
     }
@@ -49,14 +49,14 @@ impl<'a, T: Lane> Dense<'a, T> {
     /// row.
     fn for_each_block(&self, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &[T])) {
         let length =
-            (BLOCK_BYTES / (self.width * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
+            (BLOCK_BYTES / (self.n_columns * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
         let mut buffer = Vec::new();
         for start in rows.clone().step_by(length) {
             let block = start..rows.end.min(start + length);
             if let Layout::Packed(values) = &self.layout
-                && block.end * self.width + PADDING <= values.len()
+                && block.end * self.n_columns + PADDING <= values.len()
             {
-                visit(block, &values[start * self.width..]);
+                visit(block, &values[start * self.n_columns..]);
             } else {
                 buffer.clear();
                 block.clone().for_each(|row| buffer.extend_from_slice(self.values(row)));
@@ -67,20 +67,20 @@ impl<'a, T: Lane> Dense<'a, T> {
     }
 
     fn padded<U: Lane>(&self, values: &[f64]) -> Vec<U> {
-        let mut padded = vec![U::zero(); self.width.next_multiple_of(PADDING)];
+        let mut padded = vec![U::zero(); self.n_columns.next_multiple_of(PADDING)];
         padded.iter_mut().zip(values).for_each(|(padded, &value)| *padded = U::nearest(value));
         padded
     }
 
     fn gather_as<U: Lane>(&self, request: &Gather<'_>) -> Table<'static> {
-        let (height, width) = (request.rows.len(), request.columns.len());
-        let mut values = vec![U::zero(); height * width + PADDING];
-        let pieces = values.chunks_mut(BLOCK * width).zip(request.rows.chunks(BLOCK));
-        parallel::map(pieces, 2 * height * width, |(values, rows)| {
+        let (n_rows, n_columns) = (request.rows.len(), request.columns.len());
+        let mut values = vec![U::zero(); n_rows * n_columns + PADDING];
+        let pieces = values.chunks_mut(BLOCK * n_columns).zip(request.rows.chunks(BLOCK));
+        parallel::map(pieces, 2 * n_rows * n_columns, |(values, rows)| {
             let mut chosen = Vec::new();
-            for (out, &row) in values.chunks_exact_mut(width).zip(rows) {
+            for (out, &row) in values.chunks_exact_mut(n_columns).zip(rows) {
                 let mut source = self.values(row);
-                if width < self.width {
+                if n_columns < self.n_columns {
                     chosen.clear();
                     chosen.extend(request.columns.iter().map(|&column| source[column]));
                     source = &chosen;
@@ -88,8 +88,9 @@ impl<'a, T: Lane> Dense<'a, T> {
                 simd::vectorised(
                     #[inline(always)]
                     || {
-                        let frame = request.shift.iter().zip(&request.unit);
-                        for ((out, value), (&shift, &unit)) in out.iter_mut().zip(source).zip(frame)
+                        let standardiser = request.shift.iter().zip(&request.unit);
+                        for ((out, value), (&shift, &unit)) in
+                            out.iter_mut().zip(source).zip(standardiser)
                         {
                             *out = U::nearest(Gather::standardise(value.widen(), shift, unit));
                         }
@@ -102,7 +103,7 @@ impl<'a, T: Lane> Dense<'a, T> {
                 }
             }
         });
-        Arc::new(Dense { layout: Layout::Packed(values.into()), height, width })
+        Arc::new(Dense { layout: Layout::Packed(values.into()), n_rows, n_columns })
     }
 }
 
@@ -113,16 +114,16 @@ fn drain<T: Lane>(partial: &mut [T], sum: &mut [f64]) {
 }
 
 impl<T: Lane> Rows for Dense<'_, T> {
-    fn height(&self) -> usize {
-        self.height
+    fn n_rows(&self) -> usize {
+        self.n_rows
     }
 
-    fn width(&self) -> usize {
-        self.width
+    fn n_columns(&self) -> usize {
+        self.n_columns
     }
 
     fn entries(&self) -> usize {
-        self.height * self.width
+        self.n_rows * self.n_columns
     }
 
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
@@ -142,10 +143,10 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let (mut scores, mut drained, end) = ([0.0; BLOCK], rows.start, rows.end);
         self.for_each_block(rows, |block, values| {
             let scores = &mut scores[..block.len()];
-            simd::scores(values, self.width, &weights, scores);
+            simd::scores(values, self.n_columns, &weights, scores);
             respond(block.clone(), scores);
             if let Some(sum) = &mut sum {
-                simd::add_rows::<T, false>(values, self.width, scores, &mut partial);
+                simd::add_rows::<T, false>(values, self.n_columns, scores, &mut partial);
                 if block.end >= end.min(drained + BLOCK) {
                     drain(&mut partial, sum);
                     drained = block.end;
@@ -156,10 +157,10 @@ impl<T: Lane> Rows for Dense<'_, T> {
 
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
         let mut sums = self.padded::<T>(&[]);
-        self.for_each_block(0..self.height, |block, values| {
-            simd::add_rows::<T, true>(values, self.width, &factors[block], &mut sums);
+        self.for_each_block(0..self.n_rows, |block, values| {
+            simd::add_rows::<T, true>(values, self.n_columns, &factors[block], &mut sums);
         });
-        crate::numeric::float::widen_all(&sums[..self.width])
+        crate::numeric::float::widen_all(&sums[..self.n_columns])
     }
 
     fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)> {
@@ -168,13 +169,13 @@ impl<T: Lane> Rows for Dense<'_, T> {
         self.for_each_block(rows, |block, values| {
             simd::bounded_scores(
                 values,
-                self.width,
+                self.n_columns,
                 &weights,
                 &mut scores[block.start - first..block.end - first],
             );
         });
-        let rounding = (self.width / 8 + 9) as f64 * f64::EPSILON;
-        scores.iter_mut().for_each(|(_, size)| *size *= rounding);
+        let rounding_error = (self.n_columns / 8 + 9) as f64 * f64::EPSILON;
+        scores.iter_mut().for_each(|(_, size)| *size *= rounding_error);
         scores
     }
 

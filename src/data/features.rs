@@ -37,26 +37,26 @@ fn dense(view: EitherView<'_>) -> Table<'_> {
 }
 
 fn sparse(
-    width: usize,
+    n_columns: usize,
     offsets: Vec<usize>,
     columns: Vec<u32>,
     values: EitherSlice<'_>,
 ) -> Result<Table<'_>> {
-    check_width(offsets.len().saturating_sub(1), width)?;
+    check_n_columns(offsets.len().saturating_sub(1), n_columns)?;
     Ok(match values {
-        Either::Single(values) => Arc::new(Sparse::new(width, offsets, columns, values)?),
-        Either::Double(values) => Arc::new(Sparse::new(width, offsets, columns, values)?),
+        Either::Single(values) => Arc::new(Sparse::new(n_columns, offsets, columns, values)?),
+        Either::Double(values) => Arc::new(Sparse::new(n_columns, offsets, columns, values)?),
     })
 }
 
-pub(crate) fn check_width(rows: usize, columns: usize) -> Result<()> {
+pub(crate) fn check_n_columns(rows: usize, columns: usize) -> Result<()> {
     check::limit("columns", &[columns], MAX_COLUMNS)?;
     if columns == 0 { Err(Error::Empty { rows, columns }) } else { Ok(()) }
 }
 
 impl<F: Float> AsTable<F> for ArrayRef2<F> {
     fn as_table(&self) -> Result<Table<'_>> {
-        check_width(self.nrows(), self.ncols())?;
+        check_n_columns(self.nrows(), self.ncols())?;
         Ok(dense(F::either_view(self.view())))
     }
 }

@@ -182,7 +182,7 @@ impl<'a, L: Label> Labelled<'a, L> {
     ) -> Result<Self> {
         let rows = x.as_table()?;
         rows.check_not_empty()?;
-        check::size("labels", rows.height(), y.len())?;
+        check::size("labels", rows.n_rows(), y.len())?;
         let classes = two_classes(y)?;
         let targets = weighting.apply(encode(y, &classes)?.into(), &classes)?;
         Ok(Self { rows, targets, classes })

@@ -23,9 +23,9 @@ pub type Respond<'a> = dyn FnMut(Range<usize>, &mut [f64]) + 'a;
 
 /// Storage for a matrix with at least one column.
 pub trait Rows: Send + Sync {
-    fn height(&self) -> usize;
+    fn n_rows(&self) -> usize;
 
-    fn width(&self) -> usize;
+    fn n_columns(&self) -> usize;
 
     /// The number of stored values.
     fn entries(&self) -> usize;
@@ -98,8 +98,8 @@ impl<'a> Row<'a> {
         self.values.iter().enumerate().map(move |(position, &value)| (column(position), value))
     }
 
-    pub fn to_dense(self, width: usize) -> Vec<f64> {
-        let mut dense = vec![0.0; width];
+    pub fn to_dense(self, n_columns: usize) -> Vec<f64> {
+        let mut dense = vec![0.0; n_columns];
         self.entries().for_each(|(column, value)| dense[column] = value);
         dense
     }
@@ -117,23 +117,23 @@ impl<'a> Row<'a> {
 impl dyn Rows + '_ {
     /// The mean number of values that a row stores, rounded down.
     pub fn entries_per_row(&self) -> usize {
-        self.entries() / self.height().max(1)
+        self.entries() / self.n_rows().max(1)
     }
 
     /// The cost of one pass, in multiply-adds.
     pub fn work(&self) -> usize {
-        self.entries() + ROW_OVERHEAD * self.height()
+        self.entries() + ROW_OVERHEAD * self.n_rows()
     }
 
     /// Runs `job` on consecutive chunks of rows. The cuts depend on the shape alone, so results
     /// combined in order have the same bits on any number of threads.
     pub fn map_chunks<T: Send>(&self, job: impl Fn(Range<usize>) -> T + Sync + Send) -> Vec<T> {
         // Each chunk fills a vector as wide as the table, which must stay small beside its rows.
-        let count = (self.work() / CHUNK_WORK.max(4 * self.width())).clamp(1, MAX_CHUNKS);
-        let (height, length) =
-            (self.height(), self.height().div_ceil(count).next_multiple_of(8).max(8));
+        let count = (self.work() / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
+        let (n_rows, length) =
+            (self.n_rows(), self.n_rows().div_ceil(count).next_multiple_of(8).max(8));
         parallel::map(
-            (0..height).step_by(length).map(|start| start..height.min(start + length)),
+            (0..n_rows).step_by(length).map(|start| start..n_rows.min(start + length)),
             self.work(),
             job,
         )
@@ -148,7 +148,7 @@ impl dyn Rows + '_ {
     ) -> (Vec<f64>, Vec<S>) {
         let (sums, states): (Vec<_>, _) = self
             .map_chunks(|rows| {
-                let (mut sum, mut state) = (vec![0.0; self.width()], S::default());
+                let (mut sum, mut state) = (vec![0.0; self.n_columns()], S::default());
                 self.scan(
                     rows,
                     weights,
@@ -163,7 +163,7 @@ impl dyn Rows + '_ {
             add_scaled(&mut total, 1.0, &sum);
             total
         });
-        (total.unwrap_or_else(|| vec![0.0; self.width()]), states)
+        (total.unwrap_or_else(|| vec![0.0; self.n_columns()]), states)
     }
 
     /// Every row's score, in the rows' own precision.
@@ -191,7 +191,7 @@ impl dyn Rows + '_ {
     pub fn check_finite(&self) -> Result<()> {
         // Zero weights score a row 0 unless it holds a NaN or an infinity, so the quick kernel
         // screens.
-        let zeros = vec![0.0; self.width()];
+        let zeros = vec![0.0; self.n_columns()];
         let clean = self.map_chunks(|rows| {
             let mut clean = true;
             self.scan(
@@ -210,8 +210,8 @@ impl dyn Rows + '_ {
     }
 
     pub fn check_not_empty(&self) -> Result<()> {
-        if self.height() == 0 {
-            Err(Error::Empty { rows: 0, columns: self.width() })
+        if self.n_rows() == 0 {
+            Err(Error::Empty { rows: 0, columns: self.n_columns() })
         } else {
             Ok(())
         }

@@ -2,38 +2,40 @@
 
 use std::sync::Arc;
 
-use super::frame::Frame;
 use super::labels::Targets;
 use super::rows::{Gather, Row, Table};
+use super::standardiser::Standardiser;
 use crate::numeric::vector::{dot, zip};
 
-/// The user's own rows, with the frame that standardises them on the fly, or a standardised copy.
+/// The user's own rows, with the standardiser that standardises them on the fly, or a standardised copy.
 #[derive(Clone)]
 pub(crate) struct Sample<'a> {
     pub rows: Table<'a>,
     pub targets: Targets,
     /// `None` if the rows are stored in standard coordinates.
-    pub frame: Option<Arc<Frame>>,
+    pub standardiser: Option<Arc<Standardiser>>,
 }
 
 impl Sample<'_> {
-    pub fn width(&self) -> usize {
-        self.rows.width()
+    pub fn n_columns(&self) -> usize {
+        self.rows.n_columns()
     }
 
     /// The weights and the intercept that score stored rows as `weights` score standard ones.
     pub fn stored_weights(&self, weights: &[f64]) -> (Vec<f64>, f64) {
-        let Some(frame) = &self.frame else { return (weights.to_vec(), 0.0) };
-        let stored = zip(weights, &frame.scale, |weight, scale| weight / scale);
-        let intercept = -dot(&stored, &frame.centre);
+        let Some(standardiser) = &self.standardiser else { return (weights.to_vec(), 0.0) };
+        let stored = zip(weights, &standardiser.scale, |weight, scale| weight / scale);
+        let intercept = -dot(&stored, &standardiser.centre);
         (stored, intercept)
     }
 
     /// Turns a weighted sum of stored rows, whose factors add up to `total`, into that of standard
     /// ones.
     pub fn standardise_sum(&self, sum: &mut [f64], total: f64) {
-        if let Some(frame) = &self.frame {
-            for ((sum, centre), scale) in sum.iter_mut().zip(&frame.centre).zip(&frame.scale) {
+        if let Some(standardiser) = &self.standardiser {
+            for ((sum, centre), scale) in
+                sum.iter_mut().zip(&standardiser.centre).zip(&standardiser.scale)
+            {
                 *sum = (*sum - total * centre) / scale;
             }
         }
@@ -42,7 +44,7 @@ impl Sample<'_> {
     /// `Σ factor(row)·z`
     pub fn weighted_sum(&self, factor: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
         let (mut sum, totals) =
-            self.rows.sweep(&vec![0.0; self.width()], |total: &mut f64, rows, factors| {
+            self.rows.sweep(&vec![0.0; self.n_columns()], |total: &mut f64, rows, factors| {
                 factors.iter_mut().zip(rows).for_each(|(slot, row)| *slot = factor(row));
                 *total += factors.iter().sum::<f64>();
             });
@@ -54,21 +56,20 @@ impl Sample<'_> {
     pub fn standard_row<'s>(&'s self, row: usize, buffers: &'s mut [Vec<f64>; 2]) -> Row<'s> {
         let [stored, standard] = buffers;
         let row = self.rows.row(row, stored);
-        let Some(frame) = &self.frame else { return row };
+        let Some(standardiser) = &self.standardiser else { return row };
         standard.clear();
-        standard.extend(
-            row.entries()
-                .map(|(column, value)| (value - frame.centre[column]) / frame.scale[column]),
-        );
+        standard.extend(row.entries().map(|(column, value)| {
+            (value - standardiser.centre[column]) / standardiser.scale[column]
+        }));
         Row { values: standard, ..row }
     }
 
     /// A request for some rows and columns in standard coordinates.
     pub fn request<'r>(&self, rows: &'r [usize], columns: &'r [usize]) -> Gather<'r> {
-        let (shift, unit) = match &self.frame {
-            Some(frame) => columns
+        let (shift, unit) = match &self.standardiser {
+            Some(standardiser) => columns
                 .iter()
-                .map(|&column| (frame.centre[column], frame.scale[column].recip()))
+                .map(|&column| (standardiser.centre[column], standardiser.scale[column].recip()))
                 .unzip(),
             None => (vec![0.0; columns.len()], vec![1.0; columns.len()]),
         };
@@ -90,13 +91,13 @@ impl Sample<'_> {
 
     fn subsample(&self, count: usize, seed: u64) -> Sample<'static> {
         let (picks, weights) = self.targets.draw(count, seed);
-        let columns: Vec<usize> = (0..self.width()).collect();
+        let columns: Vec<usize> = (0..self.n_columns()).collect();
         let positive = picks.iter().map(|&row| self.targets.positive[row]).collect();
         let uniform = weights.windows(2).all(|pair| pair[0] == pair[1]);
         Sample {
             rows: self.rows.gather(&self.request(&picks, &columns)),
             targets: Targets::new(positive, (!uniform).then_some(weights)),
-            frame: None,
+            standardiser: None,
         }
     }
 }

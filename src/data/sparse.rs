@@ -10,7 +10,7 @@ use crate::numeric::float::Float;
 
 /// Row `i` holds the entries `offsets[i]..offsets[i + 1]`, by increasing column.
 pub(super) struct Sparse<'a, T: Clone> {
-    width: usize,
+    n_columns: usize,
     offsets: Vec<usize>,
     columns: Vec<u32>,
     values: Cow<'a, [T]>,
@@ -19,7 +19,7 @@ pub(super) struct Sparse<'a, T: Clone> {
 impl<'a, T: Float> Sparse<'a, T> {
     /// Checks the parts of a CSR matrix. The values are copied only if some row needs sorting.
     pub fn new(
-        width: usize,
+        n_columns: usize,
         offsets: Vec<usize>,
         columns: Vec<u32>,
         values: &'a [T],
@@ -35,9 +35,9 @@ impl<'a, T: Float> Sparse<'a, T> {
             return refuse(row, "ends before it starts, or past the last value".into());
         }
         check::size("sparse values", end, values.len())?;
-        let mut rows = Self { width, offsets, columns, values: values.into() };
+        let mut rows = Self { n_columns, offsets, columns, values: values.into() };
 
-        for row in 0..rows.height() {
+        for row in 0..rows.n_rows() {
             let span = rows.span(row);
             let columns = &mut rows.columns[span.clone()];
             if !columns.is_sorted() {
@@ -50,8 +50,8 @@ impl<'a, T: Float> Sparse<'a, T> {
                     (*column, *value) = entry;
                 }
             }
-            if columns.last().is_some_and(|&last| last as usize >= width) {
-                return refuse(row, format!("has a column index outside 0..{width}"));
+            if columns.last().is_some_and(|&last| last as usize >= n_columns) {
+                return refuse(row, format!("has a column index outside 0..{n_columns}"));
             }
             if let Some(pair) = columns.windows(2).find(|pair| pair[0] == pair[1]) {
                 return refuse(
@@ -73,7 +73,7 @@ impl<'a, T: Float> Sparse<'a, T> {
     }
 
     fn gather_as<U: Float>(&self, request: &Gather<'_>) -> Table<'static> {
-        let mut positions = vec![u32::MAX; self.width];
+        let mut positions = vec![u32::MAX; self.n_columns];
         request
             .columns
             .iter()
@@ -111,17 +111,22 @@ impl<'a, T: Float> Sparse<'a, T> {
             fillers.for_each(|filler| push(filler, 0.0, false));
             offsets.push(columns.len());
         }
-        Arc::new(Sparse { width: request.columns.len(), offsets, columns, values: values.into() })
+        Arc::new(Sparse {
+            n_columns: request.columns.len(),
+            offsets,
+            columns,
+            values: values.into(),
+        })
     }
 }
 
 impl<T: Float> Rows for Sparse<'_, T> {
-    fn height(&self) -> usize {
+    fn n_rows(&self) -> usize {
         self.offsets.len() - 1
     }
 
-    fn width(&self) -> usize {
-        self.width
+    fn n_columns(&self) -> usize {
+        self.n_columns
     }
 
     fn entries(&self) -> usize {
@@ -162,7 +167,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
     }
 
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
-        let mut sums = vec![0.0; self.width];
+        let mut sums = vec![0.0; self.n_columns];
         for (row, factor) in factors.iter().enumerate() {
             self.stored(row).for_each(|(column, value)| sums[column] += factor * value * value);
         }

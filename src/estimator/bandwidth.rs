@@ -86,7 +86,7 @@ pub(super) fn rule_of_thumb(objective: &Objective<'_>, start: &[f64], size: f64)
     let constant = if objective.reach.is_sparse() { 0.8 } else { 0.6 };
     // Margins that sum many columns are nearly Gaussian, where smoothing costs little. With few, it
     // costs more.
-    let columns = objective.sample.width() as f64;
+    let columns = objective.sample.n_columns() as f64;
     constant * columns / (columns + 4.0)
         * spread
         * (objective.free_weights(start) / size).min(1.0).powf(0.2)

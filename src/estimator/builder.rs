@@ -235,7 +235,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         match &self.settings.origin {
             Origin::Search(Some(count)) => _ = check::count("the number of starts", *count)?,
             Origin::Warm(weights, _) => {
-                check::size("weights in the warm start", data.rows.width(), weights.len())?
+                check::size("weights in the warm start", data.rows.n_columns(), weights.len())?
             }
             _ => {}
         }

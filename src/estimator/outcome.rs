@@ -1,6 +1,6 @@
 //! From a minimiser to a model with its report.
 
-use crate::data::{Frame, Label, Labelled, class_sign};
+use crate::data::{Label, Labelled, Standardiser, class_sign};
 use crate::error::{Result, check};
 use crate::model::{FitReport, RobustLinear};
 use crate::numeric::float::Float;
@@ -24,11 +24,16 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     /// `unit` is the score that a margin of 1 stands for.
-    pub fn new(descent: Descent<Slopes>, frame: &Frame, unit: f64, bandwidth: Option<f64>) -> Self {
-        let (theta, beta) = descent.point.position.split_at(frame.scale.len());
+    pub fn new(
+        descent: Descent<Slopes>,
+        standardiser: &Standardiser,
+        unit: f64,
+        bandwidth: Option<f64>,
+    ) -> Self {
+        let (theta, beta) = descent.point.position.split_at(standardiser.scale.len());
         Self {
-            weights: zip(theta, &frame.scale, |theta, scale| theta * (unit / scale)),
-            centre: frame.centre.clone(),
+            weights: zip(theta, &standardiser.scale, |theta, scale| theta * (unit / scale)),
+            centre: standardiser.centre.clone(),
             offset: beta[0] * unit,
             bandwidth,
             objective: descent.point.value,

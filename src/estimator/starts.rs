@@ -59,14 +59,14 @@ pub(super) fn tamed<'a>(sample: &Sample<'a>) -> Sample<'a> {
 
 /// How many starts to race. In few dimensions, minima are many and far apart, and descents are
 /// cheap.
-pub(super) fn usual_count(width: usize) -> usize {
-    ((20.0 / (width as f64).sqrt()) as usize).clamp(if width > 10_000 { 2 } else { 3 }, 10)
+pub(super) fn usual_count(n_columns: usize) -> usize {
+    ((20.0 / (n_columns as f64).sqrt()) as usize).clamp(if n_columns > 10_000 { 2 } else { 3 }, 10)
 }
 
 /// Convex adversarial training against the true attacker and a `weaker` one. A convex loss
 /// overrates the rows that cannot be saved, so the second is often nearer the best direction.
 pub(super) fn convex(objective: &Objective<'_>, weaker: &Reach) -> Vec<Direction> {
-    let (width, rows) = (objective.sample.width(), objective.sample.targets.size);
+    let (n_columns, rows) = (objective.sample.n_columns(), objective.sample.targets.size);
     let solve = |reach: &Reach, ridge: f64, start: &[f64]| {
         let objective = Objective {
             reach,
@@ -77,19 +77,19 @@ pub(super) fn convex(objective: &Objective<'_>, weaker: &Reach) -> Vec<Direction
         };
         minimise(&objective, objective.evaluate(start.to_vec()), CONVEX_STOPPING, unobserved).point
     };
-    let exact = solve(objective.reach, RIDGE, &vec![0.0; width + 1]);
+    let exact = solve(objective.reach, RIDGE, &vec![0.0; n_columns + 1]);
     let bolder = solve(weaker, RIDGE, &exact.position);
     let mut points = vec![exact, bolder];
     // Rows that are few beside the columns, or nearly all robust, may be separable. The ridge can
     // hide that, so a fit with almost none joins in, provided that it makes no error at all.
     let errors = points[0].slopes.errors;
-    if errors > 0.0 && (errors < 0.05 || rows < 2.0 * width as f64) {
+    if errors > 0.0 && (errors < 0.05 || rows < 2.0 * n_columns as f64) {
         points.extend(
             Some(solve(objective.reach, 1e-4 * RIDGE, &points[0].position))
                 .filter(|point| point.slopes.errors == 0.0),
         );
     }
-    points.iter().map(|point| Direction::Weights(point.position[..width].to_vec())).collect()
+    points.iter().map(|point| Direction::Weights(point.position[..n_columns].to_vec())).collect()
 }
 
 /// The `count` columns of greatest merit, each with the sign that it has in `values`, which is not
@@ -133,7 +133,7 @@ pub(super) fn simple(objective: &Objective<'_>, seed: u64) -> Vec<Direction> {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let mut pick = |rows: &[usize]| rows[rng.random_range(0..rows.len())];
         directions.extend(
-            (0..PAIRS_PER_START * usual_count(sample.width()))
+            (0..PAIRS_PER_START * usual_count(sample.n_columns()))
                 .map(|_| Direction::Pair(pick(&negatives), pick(&positives))),
         );
     }
@@ -144,7 +144,7 @@ impl Direction {
     /// The position of size 1 with no intercept, unless the direction is zero.
     fn position(&self, objective: &Objective<'_>) -> Option<Vec<f64>> {
         let sample = objective.sample;
-        let mut position = vec![0.0; sample.width() + 1];
+        let mut position = vec![0.0; sample.n_columns() + 1];
         match *self {
             Self::Weights(ref weights) => position[..weights.len()].copy_from_slice(weights),
             Self::Columns(ref columns) => {
@@ -205,7 +205,7 @@ pub(super) fn rank(
     }
     let start = |(direction, verdict): (&Direction, Judged)| {
         let mut position = direction.position(objective)?;
-        position[sample.width()] = verdict.shift;
+        position[sample.n_columns()] = verdict.shift;
         Some(position)
     };
     chosen.into_iter().filter_map(start).collect()

@@ -8,7 +8,7 @@ use super::outcome::Outcome;
 use super::progress::{Monitor, Progress, Stage};
 use super::race;
 use super::starts::{self, Direction};
-use crate::data::{Frame, Rows, Sample, Table, Targets, class_sign};
+use crate::data::{Rows, Sample, Standardiser, Table, Targets, class_sign};
 use crate::error::{Error, Result};
 use crate::numeric::vector::{dot, zip};
 use crate::risk::{Loss, Objective, Reach, Scale};
@@ -39,7 +39,7 @@ const ROUNDINGS: [f64; 3] = [0.1, 0.01, 0.001];
 pub(super) struct Trainer<'a> {
     settings: &'a Settings,
     attacker: &'a Attacker,
-    frame: Arc<Frame>,
+    standardiser: Arc<Standardiser>,
     full: Sample<'a>,
     /// Compact copies of more and more rows, for the search.
     levels: Vec<Sample<'a>>,
@@ -62,19 +62,19 @@ impl<'a> Trainer<'a> {
         rows: &Table<'a>,
         targets: Targets,
     ) -> Result<Self> {
-        let choice = settings.bandwidth.resolve(targets.size, rows.width())?;
+        let choice = settings.bandwidth.resolve(targets.size, rows.n_columns())?;
         let steepness = steepness(&*settings.smoothing)?;
-        let frame = Arc::new(Frame::new(&**rows, &targets, settings.intercept));
-        let full = Sample { rows: rows.clone(), targets, frame: Some(frame.clone()) };
+        let standardiser = Arc::new(Standardiser::new(&**rows, &targets, settings.intercept));
+        let full = Sample { rows: rows.clone(), targets, standardiser: Some(standardiser.clone()) };
         let mut sizes = level_sizes(&**rows);
         match settings.origin {
             Origin::Search(_) => {}
             // A single descent gains from samples only by covering its first, long steps cheaply.
-            Origin::Mean => sizes.retain(|size| 8 * size <= rows.height()),
+            Origin::Mean => sizes.retain(|size| 8 * size <= rows.n_rows()),
             Origin::Warm(..) => sizes.clear(),
         }
         let levels = full.subsamples(&sizes, settings.seed);
-        Ok(Self { settings, attacker, frame, full, levels, choice, steepness })
+        Ok(Self { settings, attacker, standardiser, full, levels, choice, steepness })
     }
 
     /// A rough cost of one fit, in multiply-adds.
@@ -83,7 +83,7 @@ impl<'a> Trainer<'a> {
     }
 
     fn at(&self, eps: f64) -> Fit<'_> {
-        let reach = Reach::new(self.attacker, &self.frame, eps);
+        let reach = Reach::new(self.attacker, &self.standardiser, eps);
         Fit { trainer: self, eps, reach, monitor: Monitor::new(self.settings.progress.as_ref()) }
     }
 
@@ -144,21 +144,21 @@ impl<'a> Trainer<'a> {
     }
 
     fn standard_weights(&self, weights: &[f64]) -> Vec<f64> {
-        zip(weights, &self.frame.scale, |weight, scale| weight * scale)
+        zip(weights, &self.standardiser.scale, |weight, scale| weight * scale)
     }
 }
 
 /// The first sample has a few rows for each column, and each later one is four times larger. They
 /// stay well short of a large table, which bounds both the copies' memory and the wasted work.
 fn level_sizes(rows: &dyn Rows) -> Vec<usize> {
-    let (height, row_entries) = (rows.height(), rows.entries_per_row().max(1));
+    let (n_rows, row_entries) = (rows.n_rows(), rows.entries_per_row().max(1));
     let affordable = (COPY_BUDGET.max(rows.entries() / 4) / row_entries).max(SCOUT_ROWS);
-    let first = (3 * rows.width()).clamp(SCOUT_ROWS, affordable);
-    if height < 2 * first && height <= affordable {
-        return vec![height];
+    let first = (3 * rows.n_columns()).clamp(SCOUT_ROWS, affordable);
+    if n_rows < 2 * first && n_rows <= affordable {
+        return vec![n_rows];
     }
     let is_worthwhile = |&size: &usize| {
-        size <= affordable && size <= height / if size < 10 * first { 3 } else { 8 }
+        size <= affordable && size <= n_rows / if size < 10 * first { 3 } else { 8 }
     };
     std::iter::successors(Some(first), |size| Some(4 * size).filter(is_worthwhile)).collect()
 }
@@ -184,13 +184,16 @@ impl Fit<'_> {
 
     /// Positions of size 1, best first.
     fn starts(&self) -> Vec<Vec<f64>> {
-        let Trainer { settings, frame, full, .. } = self.trainer;
+        let Trainer { settings, standardiser, full, .. } = self.trainer;
         let objective = self.exact(self.trainer.scout());
         let given = match &settings.origin {
             Origin::Search(count) => return self.search(*count),
             Origin::Warm(weights, intercept) => {
-                let intercept =
-                    if settings.intercept { intercept + dot(weights, &frame.centre) } else { 0.0 };
+                let intercept = if settings.intercept {
+                    intercept + dot(weights, &standardiser.centre)
+                } else {
+                    0.0
+                };
                 [self.trainer.standard_weights(weights), vec![intercept]].concat()
             }
             Origin::Mean => {
@@ -198,7 +201,7 @@ impl Fit<'_> {
                     class_sign(full.targets.positive[row]) * full.targets.weight(row)
                 });
                 let weights =
-                    zip(&mean, &frame.scale, |mean, scale| mean * (scale / self.reach.unit));
+                    zip(&mean, &standardiser.scale, |mean, scale| mean * (scale / self.reach.unit));
                 [self.trainer.standard_weights(&weights), vec![0.0]].concat()
             }
         };
@@ -209,17 +212,19 @@ impl Fit<'_> {
     }
 
     fn search(&self, count: Option<usize>) -> Vec<Vec<f64>> {
-        let Trainer { settings, attacker, frame, .. } = self.trainer;
+        let Trainer { settings, attacker, standardiser, .. } = self.trainer;
         let (scout, tamed) = (self.trainer.scout(), starts::tamed(self.trainer.scout()));
-        let mut directions =
-            starts::convex(&self.exact(&tamed), &Reach::new(attacker, frame, WEAKER * self.eps));
+        let mut directions = starts::convex(
+            &self.exact(&tamed),
+            &Reach::new(attacker, standardiser, WEAKER * self.eps),
+        );
         directions.extend(starts::simple(&self.exact(&tamed), settings.seed));
         // Flat data gives no direction at all, and the fit needs one.
         directions.push(Direction::Columns(vec![(0, 1.0)]));
         starts::rank(
             &self.exact(scout),
             &directions,
-            count.unwrap_or(starts::usual_count(scout.width())),
+            count.unwrap_or(starts::usual_count(scout.n_columns())),
         )
     }
 
@@ -281,11 +286,11 @@ impl Fit<'_> {
 
     /// Descends on all rows from the finalist that is best there.
     fn finish(&self, finalists: Vec<Vec<f64>>, width: f64, tolerance: f64) -> Outcome {
-        let Trainer { settings, frame, full, choice, .. } = self.trainer;
+        let Trainer { settings, standardiser, full, choice, .. } = self.trainer;
         let mut objective = self.objective(full, width);
         let points = finalists.into_iter().map(|position| objective.evaluate(position));
         let best = points.reduce(|best, point| if point.value < best.value { point } else { best });
-        let mut point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; full.width() + 1]));
+        let mut point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; full.n_columns() + 1]));
         if self.reach.has_creases() && !self.monitor.is_interrupted() {
             let position =
                 race::descend(&Objective { rounding: ROUNDINGS[1], ..objective }, point.position);
@@ -306,6 +311,6 @@ impl Fit<'_> {
             self.monitor.tell(Progress { stage: Stage::Descent, iteration, rows, objective })
         });
         let bandwidth = if let Choice::Absolute(h) = *choice { h } else { width * self.reach.unit };
-        Outcome::new(descent, frame, bandwidth, Some(bandwidth))
+        Outcome::new(descent, standardiser, bandwidth, Some(bandwidth))
     }
 }

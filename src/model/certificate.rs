@@ -42,7 +42,7 @@ pub(super) fn certify(
     let responses = Response::of_both_classes(attacker, &plane.weights)?;
     let visited = responses[0].columns_visited().max(responses[1].columns_visited());
     let unstored = visited.saturating_sub(rows.entries_per_row());
-    check::limit("empty cells to certify within ranges", &[rows.height(), unstored], MAX_VISITS)?;
+    check::limit("empty cells to certify within ranges", &[rows.n_rows(), unstored], MAX_VISITS)?;
     attacker.check_ranges(rows)?;
     plane.map(rows, |row, score, buffer| {
         let (positive, margin) =

@@ -233,7 +233,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
 
     fn table<'x>(&self, x: &'x (impl Features<F> + ?Sized)) -> Result<Table<'x>> {
         let rows = x.as_table()?;
-        check::size("columns", self.weights.len(), rows.width()).map(|()| rows)
+        check::size("columns", self.weights.len(), rows.n_columns()).map(|()| rows)
     }
 
     fn labelled<'x>(
@@ -242,7 +242,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         y: ArrayView1<'_, L>,
     ) -> Result<(Table<'x>, Vec<bool>)> {
         let rows = self.table(x)?;
-        check::size("labels", rows.height(), y.len())?;
+        check::size("labels", rows.n_rows(), y.len())?;
         Ok((rows, encode(y, &self.classes)?))
     }
 }

@@ -41,7 +41,7 @@ impl Hyperplane {
             }
             Ok(results)
         });
-        let mut all = Vec::with_capacity(rows.height());
+        let mut all = Vec::with_capacity(rows.n_rows());
         for chunk in chunks {
             all.append(&mut chunk?);
         }

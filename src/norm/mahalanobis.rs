@@ -116,7 +116,7 @@ impl Norm for Mahalanobis {
     /// `4(d + 2)²·2⁻⁵² / λ`, where `λ` is the least eigenvalue of the matrix scaled to a unit
     /// diagonal.
     fn rounding_bound(&self, _: usize) -> f64 {
-        self.factor.rounding
+        self.factor.rounding_error
     }
 }
 

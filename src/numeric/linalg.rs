@@ -59,7 +59,7 @@ pub(crate) struct Cholesky {
     /// Row `i` has `i + 1` entries.
     rows: Vec<Vec<f64>>,
     /// A bound on the relative error of the length of a product with, or a solve by, the factor.
-    pub rounding: f64,
+    pub rounding_error: f64,
 }
 
 impl Cholesky {
@@ -100,15 +100,16 @@ impl Cholesky {
 
         // Backward errors of order d·u in each entry move a quadratic form by d²·u/λ at most.
         let least = eigenvalue_range(&unit).map_or(f64::NEG_INFINITY, |(least, _)| least);
-        let rounding = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / least;
-        let lower = (least > 4.0 * precision && rounding < 0.01).then(|| backend::cholesky(&unit));
+        let rounding_error = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / least;
+        let lower =
+            (least > 4.0 * precision && rounding_error < 0.01).then(|| backend::cholesky(&unit));
         let lower = lower.flatten().ok_or_else(|| {
             refuse(format!(
                 "is singular or indefinite: scaled to a unit diagonal, its least eigenvalue is {least:.1e}"
             ))
         })?;
         let row = |i: usize| (0..=i).map(|j| roots[i] * lower[(i, j)]).collect();
-        Ok(Self { rows: (0..roots.len()).map(row).collect(), rounding })
+        Ok(Self { rows: (0..roots.len()).map(row).collect(), rounding_error })
     }
 
     pub fn order(&self) -> usize {

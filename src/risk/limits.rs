@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use crate::data::{Frame, Row};
+use crate::data::{Row, Standardiser};
 use crate::threat::Attacker;
 
 /// One column's move in one direction for one class, in standard coordinates.
@@ -24,14 +24,18 @@ struct Move {
 pub(super) struct Limits([Arc<[[Move; 2]]>; 2]);
 
 impl Limits {
-    pub fn new(attacker: &Attacker, frame: &Frame, eps: f64) -> Self {
+    pub fn new(attacker: &Attacker, standardiser: &Standardiser, eps: f64) -> Self {
         let describe = |class: usize, column: usize, rising: bool| {
-            let (freedom, scale) = (attacker.column(column), frame.scale[column]);
+            let (freedom, scale) = (attacker.column(column), standardiser.scale[column]);
             let budget = eps * attacker.budgets[class] * freedom.pace(rising) / scale;
             let from_zero = budget.min(freedom.room(0.0, rising) / scale).max(0.0);
-            Move { budget, limit: freedom.room(frame.centre[column], rising) / scale, from_zero }
+            Move {
+                budget,
+                limit: freedom.room(standardiser.centre[column], rising) / scale,
+                from_zero,
+            }
         };
-        let columns = 0..frame.scale.len();
+        let columns = 0..standardiser.scale.len();
         Self([0, 1].map(|class| {
             columns
                 .clone()

@@ -1,6 +1,6 @@
 //! What a row's margin costs.
 
-use crate::numeric::simd::{self, Curve};
+use crate::numeric::simd::{self, LossBuffers};
 use crate::smoothing::Smoothing;
 
 #[derive(Clone, Copy)]
@@ -13,14 +13,14 @@ pub(crate) enum Loss<'a> {
 }
 
 impl Loss<'_> {
-    pub fn evaluate(self, margins: &[f64], curve: Curve<'_>) {
+    pub fn evaluate(self, margins: &[f64], buffers: LossBuffers<'_>) {
         match self {
             Self::Step(smoothing) => {
-                let [values, first, second] = curve;
+                let [values, first, second] = buffers;
                 smoothing.evaluate(margins, values, first, second);
             }
-            Self::Logistic => simd::logistic_loss(margins, curve),
-            Self::Hinge(width) => simd::rounded_hinge(margins, width, curve),
+            Self::Logistic => simd::logistic_loss(margins, buffers),
+            Self::Hinge(width) => simd::smoothed_hinge(margins, width, buffers),
         }
     }
 

@@ -42,7 +42,7 @@ impl Objective<'_> {
     }
 
     fn at<'p>(&'p self, position: &'p [f64]) -> Margins<'p> {
-        let theta = &position[..self.sample.width()];
+        let theta = &position[..self.sample.n_columns()];
         let mut values = vec![None; self.reach.gauges.len()];
         let reach = [0, 1].map(|class| {
             let index = self.reach.classes[class].0;
@@ -56,7 +56,7 @@ impl Objective<'_> {
     /// Scales `position` onto the sphere, if there is one. Its hyperplane stays the same.
     pub fn retract(&self, mut position: Vec<f64>) -> Vec<f64> {
         if let Scale::Sphere(radius) = self.scale {
-            let size = self.reach.size(&position[..self.sample.width()]);
+            let size = self.reach.size(&position[..self.sample.n_columns()]);
             scale(&mut position, radius / size);
         }
         position
@@ -65,7 +65,7 @@ impl Objective<'_> {
     /// The weights that a fit near `position` is free to set: under ℓ1, those in use and the
     /// intercept.
     pub fn free_weights(&self, position: &[f64]) -> f64 {
-        let theta = &position[..self.sample.width()];
+        let theta = &position[..self.sample.n_columns()];
         (if self.reach.is_sparse() {
             1 + theta.iter().filter(|&&weight| weight != 0.0).count()
         } else {
@@ -97,7 +97,7 @@ impl Problem for Objective<'_> {
     fn evaluate(&self, position: Vec<f64>) -> Point<Slopes> {
         let position = self.retract(position);
         let (slopes, theta) =
-            (self.at(&position).sweep(self.loss), &position[..self.sample.width()]);
+            (self.at(&position).sweep(self.loss), &position[..self.sample.n_columns()]);
         let value = slopes.loss
             + if self.ridge() > 0.0 { 0.5 * self.ridge() * dot(theta, theta) } else { 0.0 };
         Point { position, value, slopes }

@@ -84,7 +84,7 @@ impl<'a> Margins<'a> {
         reach: [f64; 2],
         limits: Option<&'a Limits>,
     ) -> Self {
-        let (theta, intercept) = position.split_at(sample.width());
+        let (theta, intercept) = position.split_at(sample.n_columns());
         let (stored_weights, shift) = sample.stored_weights(theta);
         let intercept = intercept[0] + shift;
         Self {

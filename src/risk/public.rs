@@ -54,7 +54,7 @@ impl<'a> SmoothedRisk<'a> {
         );
         let Labelled { rows, targets, .. } = Labelled::new(x, y.into(), &Weighting::default())?;
         Ok(Self {
-            sample: Sample { rows, targets, frame: None },
+            sample: Sample { rows, targets, standardiser: None },
             eps,
             bandwidth,
             smoothing: Arc::new(Gaussian),
@@ -93,7 +93,7 @@ impl<'a> SmoothedRisk<'a> {
         let (position, direction) = (self.position("w", w.into())?, self.position("v", v.into())?);
         let margins = self.margins(&position).all();
         let (product, _) = self.sample.rows.sweep(
-            &direction[..self.sample.width()],
+            &direction[..self.sample.n_columns()],
             |(): &mut (), rows, scores| {
                 for (score, &margin) in scores.iter_mut().zip(&margins[rows]) {
                     *score *= self.smoothing.second_derivative(margin) / self.sample.targets.size;
@@ -108,10 +108,10 @@ impl<'a> SmoothedRisk<'a> {
     /// # Errors
     /// [`Error::TooLarge`] past 4,096 columns, because it builds `XᵀX`, and [`Error::Overflow`].
     pub fn lipschitz_constant(&self) -> Result<f64> {
-        let (rows, width) = (&self.sample.rows, self.sample.width());
-        check::limit("columns for a Gram matrix", &[width], linalg::MAX_ORDER)?;
-        let (mut gram, mut buffer) = (Array2::zeros((width, width)), Vec::new());
-        for row in 0..rows.height() {
+        let (rows, n_columns) = (&self.sample.rows, self.sample.n_columns());
+        check::limit("columns for a Gram matrix", &[n_columns], linalg::MAX_ORDER)?;
+        let (mut gram, mut buffer) = (Array2::zeros((n_columns, n_columns)), Vec::new());
+        for row in 0..rows.n_rows() {
             let entries = rows
                 .row(row, &mut buffer)
                 .entries()
@@ -130,7 +130,7 @@ impl<'a> SmoothedRisk<'a> {
     /// `w / h`, followed by an intercept of 0.
     fn position(&self, name: &'static str, w: ArrayView1<'_, f64>) -> Result<Vec<f64>> {
         let w = widen_all(w);
-        check::size("weights", self.sample.width(), w.len())?;
+        check::size("weights", self.sample.n_columns(), w.len())?;
         check::finite(name, &w)?;
         let position: Vec<f64> =
             w.iter().map(|weight| weight / self.bandwidth).chain([0.0]).collect();

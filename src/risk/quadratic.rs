@@ -42,9 +42,9 @@ pub(super) fn build<'a>(
     point: &'a Point<Slopes>,
     effort: u32,
 ) -> Quadratic<'a> {
-    let (reach, slopes, width, ridge) =
-        (objective.reach, &point.slopes, objective.sample.width(), objective.ridge());
-    let theta = &point.position[..width];
+    let (reach, slopes, n_columns, ridge) =
+        (objective.reach, &point.slopes, objective.sample.n_columns(), objective.ridge());
+    let theta = &point.position[..n_columns];
     let gauges: Vec<Expansion> = (0..reach.gauges.len())
         .map(|index| reach.gauge(index, objective.rounding).expand(theta))
         .collect();
@@ -65,7 +65,7 @@ pub(super) fn build<'a>(
         (index, loses.slope)
     });
     if objective.on_sphere() {
-        let outward = (0..width)
+        let outward = (0..n_columns)
             .map(|column| theta[column] * plain_derivative(column, theta[column]))
             .sum::<f64>()
             + gauges
@@ -73,13 +73,14 @@ pub(super) fn build<'a>(
                 .zip(&dependences)
                 .map(|(gauge, dependence)| dependence.slope * gauge.value)
                 .sum::<f64>()
-            + point.position[width] * slopes.intercept();
+            + point.position[n_columns] * slopes.intercept();
         dependences[0].slope -= outward / gauges[0].value;
         dependences[0].stiffness = dependences[0].slope / gauges[0].value;
     }
 
     let set = if gauges[0].gauge.exponent().is_infinite() {
-        let gradient: Vec<f64> = (0..width).map(|column| plain_derivative(column, 1.0)).collect();
+        let gradient: Vec<f64> =
+            (0..n_columns).map(|column| plain_derivative(column, 1.0)).collect();
         WorkingSet::cube(&gauges[0], &gradient, dependences[0].slope)
     } else {
         WorkingSet::orthant(theta, &gauges, |column, side| {
@@ -115,7 +116,7 @@ pub(super) fn build<'a>(
         walls: set.walls,
     };
     if objective.intercept {
-        add_free_coordinate(&mut face, width, point.position[width]);
+        add_free_coordinate(&mut face, n_columns, point.position[n_columns]);
         gradient.push(slopes.intercept());
         metric.push(slopes.total_curvature + floor);
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::gauge::{Gauge, Shape};
 use super::limits::Limits;
-use crate::data::Frame;
+use crate::data::Standardiser;
 use crate::norm::{Lp, dual_axis_lengths};
 use crate::numeric::vector::median;
 use crate::threat::Attacker;
@@ -30,34 +30,36 @@ pub(super) struct Loses {
 }
 
 impl Reach {
-    pub fn new(attacker: &Attacker, frame: &Frame, eps: f64) -> Self {
-        let width = frame.scale.len();
-        let movable = (0..width).filter(|&column| !attacker.column(column).is_frozen());
-        let mut spans: Vec<f64> =
-            movable.map(|column| frame.scale[column] / attacker.column(column).scale).collect();
+    pub fn new(attacker: &Attacker, standardiser: &Standardiser, eps: f64) -> Self {
+        let n_columns = standardiser.scale.len();
+        let movable = (0..n_columns).filter(|&column| !attacker.column(column).is_frozen());
+        let mut spans: Vec<f64> = movable
+            .map(|column| standardiser.scale[column] / attacker.column(column).scale)
+            .collect();
         let unit = median(&mut spans).unwrap_or(1.0);
-        let gains = |gain: &dyn Fn(usize) -> f64| (0..width).map(gain).collect::<Arc<[f64]>>();
+        let gains = |gain: &dyn Fn(usize) -> f64| (0..n_columns).map(gain).collect::<Arc<[f64]>>();
 
         let q = attacker.lp.map(|lp| lp.conjugate().p());
         let shape = match q {
             // Beside the classes' own gauges, any norm fixes the scale, so take the smoothest.
             Some(q) if attacker.restricted && q > 1.0 => Shape::Power(2.0),
             Some(q) => Shape::Power(q),
-            None => {
-                Shape::Dual(attacker.norm.clone(), dual_axis_lengths(&*attacker.norm, width).into())
-            }
+            None => Shape::Dual(
+                attacker.norm.clone(),
+                dual_axis_lengths(&*attacker.norm, n_columns).into(),
+            ),
         };
         // A frozen column has no scale of its own. It is priced like the median column of the
         // others.
         let both_ways = gains(&|column| match attacker.column(column) {
             freedom if freedom.is_frozen() => 1.0,
-            freedom => unit / frame.scale[column] * freedom.scale,
+            freedom => unit / standardiser.scale[column] * freedom.scale,
         });
         let mut gauges = vec![Gauge { shape, gains: [both_ways.clone(), both_ways] }];
         let mut classes = attacker.budgets.map(|budget| (0, eps * budget / unit));
 
         let limits = (attacker.limited && attacker.lp == Some(Lp::INFINITY))
-            .then(|| Limits::new(attacker, frame, eps));
+            .then(|| Limits::new(attacker, standardiser, eps));
         for (class, entry) in
             classes.iter_mut().enumerate().filter(|_| attacker.restricted || limits.is_some())
         {
@@ -70,7 +72,7 @@ impl Reach {
                     gains(&|column| limits.move_from_zero(class, column, rising) / entry.1)
                 }
                 None => gains(&|column| {
-                    unit / frame.scale[column] * attacker.column(column).pace(rising)
+                    unit / standardiser.scale[column] * attacker.column(column).pace(rising)
                 }),
             });
             entry.0 = gauges.len();

@@ -30,21 +30,24 @@ impl<'a> Sketch<'a> {
         let (sample, columns) = (objective.sample, set.columns.len().max(1));
         let (rows, effort) = (&sample.rows, effort + if objective.precise { 4 } else { 0 });
         // Enough rows to pin down the Hessian, and few enough that a step costs about one pass.
-        let wanted = (rows.height() / 8)
+        let wanted = (rows.n_rows() / 8)
             .clamp(256 + 2 * columns, 4096 + 500 * columns)
             .saturating_mul(1 << effort.min(24));
         let row_entries = rows.entries_per_row().clamp(1, columns);
         let affordable = ENTRY_BUDGET.max(rows.entries() / 8).div_ceil(row_entries);
 
-        let can_stay = objective.reach.limits.is_none() && set.columns.len() == sample.width();
+        let can_stay = objective.reach.limits.is_none() && set.columns.len() == sample.n_columns();
         let in_place = |diagonal| Self {
             sample: sample.clone(),
             curvatures: slopes.curvatures().collect(),
             diagonal,
         };
-        if can_stay && sample.frame.is_none() && 3 * wanted.min(rows.height()) >= rows.height() {
+        if can_stay
+            && sample.standardiser.is_none()
+            && 3 * wanted.min(rows.n_rows()) >= rows.n_rows()
+        {
             in_place(absolute_squares(sample, slopes.curvatures()))
-        } else if can_stay && wanted.min(rows.height()) > affordable {
+        } else if can_stay && wanted.min(rows.n_rows()) > affordable {
             in_place(Self::copy(objective, slopes, set, affordable / 4).diagonal)
         } else {
             Self::copy(objective, slopes, set, wanted.min(affordable))
@@ -54,10 +57,10 @@ impl<'a> Sketch<'a> {
     /// A copy of about `count` rows, as the attacker leaves them.
     fn copy(objective: &Objective<'_>, slopes: &Slopes, set: &WorkingSet, count: usize) -> Self {
         let (source, limits) = (objective.sample, objective.reach.limits.as_ref());
-        let (height, classes) = (source.targets.len(), &source.targets.positive);
+        let (n_rows, classes) = (source.targets.len(), &source.targets.positive);
         // When every row may stay, those that carry next to nothing still go.
         let threshold = slopes.total_curvature
-            / if count >= height { 100.0 * height as f64 } else { count as f64 };
+            / if count >= n_rows { 100.0 * n_rows as f64 } else { count as f64 };
         let (mut picks, mut curvatures) = (Vec::new(), Vec::new());
         slopes.curvatures().enumerate().for_each(|(row, curvature)| {
             if let Some(drawn) = thin(row, curvature, threshold, 0) {
@@ -79,7 +82,7 @@ impl<'a> Sketch<'a> {
         request.precise = objective.precise;
         request.adjust = limits.map(|_| &attacked as _);
         let targets = Targets::new(picks.iter().map(|&row| classes[row]).collect(), None);
-        let sample = Sample { rows: source.rows.gather(&request), targets, frame: None };
+        let sample = Sample { rows: source.rows.gather(&request), targets, standardiser: None };
         Self { diagonal: absolute_squares(&sample, curvatures.iter().copied()), sample, curvatures }
     }
 

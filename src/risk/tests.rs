@@ -10,7 +10,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Loss, Objective, Reach, Scale};
-use crate::data::{Frame, Labelled, Sample, Weighting};
+use crate::data::{Labelled, Sample, Standardiser, Weighting};
 use crate::norm::{Lp, Mahalanobis};
 use crate::numeric::vector::{add_scaled, dot};
 use crate::smoothing::{Gaussian, Sigmoid};
@@ -120,10 +120,13 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&Objective<'_>, &str)) {
     let attacker = Attacker::for_rows::<f64>(threat, &*data.rows).unwrap();
 
     for intercept in [true, false] {
-        let frame = Arc::new(Frame::new(&*data.rows, &data.targets, intercept));
-        let reach = Reach::new(&attacker, &frame, EPS);
-        let sample =
-            Sample { rows: data.rows.clone(), targets: data.targets.clone(), frame: Some(frame) };
+        let standardiser = Arc::new(Standardiser::new(&*data.rows, &data.targets, intercept));
+        let reach = Reach::new(&attacker, &standardiser, EPS);
+        let sample = Sample {
+            rows: data.rows.clone(),
+            targets: data.targets.clone(),
+            standardiser: Some(standardiser),
+        };
         for (name, loss, scale) in [
             ("Gaussian", Loss::Step(&Gaussian), Scale::Sphere(1.0)),
             ("sigmoid", Loss::Step(&Sigmoid), Scale::Sphere(2.0)),

@@ -123,17 +123,17 @@ impl GaussianPair {
     /// # Errors
     /// If `eps` is negative or not finite, or the norm is of another width.
     pub fn bayes_optimum(&self, norm: impl Norm, eps: f64) -> Result<BayesOptimum> {
-        let (eps, threat, width) =
+        let (eps, threat, n_columns) =
             (check::non_negative("eps", eps)?, Threat::new(norm), self.mean.len());
-        Attacker::new::<f64>(&threat, width)?;
+        Attacker::new::<f64>(&threat, n_columns)?;
         // Whitened, √m is the distance from the origin to the ball around the mean.
         let lowest = |direction: &[f64]| {
             let change = checked_direction(threat.norm(), &self.factor.transpose_solve(direction))?;
             Ok(self.factor.solve(&zip(&self.mean, &change, |mean, change| mean - eps * change)))
         };
         let separator =
-            separate_from_origin(self.factor.solve(&self.mean), 20_000 + 50 * width, lowest)?;
-        let (weights, intercept) = separator.map_or((vec![0.0; width], 1.0), |separator| {
+            separate_from_origin(self.factor.solve(&self.mean), 20_000 + 50 * n_columns, lowest)?;
+        let (weights, intercept) = separator.map_or((vec![0.0; n_columns], 1.0), |separator| {
             (self.factor.transpose_solve(&separator.direction), 0.0)
         });
         let model = RobustLinear::rounded(&weights, intercept, [-1, 1], threat)?;

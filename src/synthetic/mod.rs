@@ -22,13 +22,13 @@ const MAX_VALUES: u64 = 1 << 31;
 /// Draws `rows` labels, and a row for each from `draw`.
 fn sample<F: Float>(
     rows: usize,
-    width: usize,
+    n_columns: usize,
     seed: u64,
     draw: impl Fn(&mut Xoshiro256PlusPlus, f64) -> Vec<f64>,
 ) -> Result<(Array2<F>, Array1<i8>)> {
-    check::limit("values (rows × columns)", &[rows, width], MAX_VALUES)?;
+    check::limit("values (rows × columns)", &[rows, n_columns], MAX_VALUES)?;
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-    let (mut x, mut y) = (Array2::zeros((rows, width)), Array1::zeros(rows));
+    let (mut x, mut y) = (Array2::zeros((rows, n_columns)), Array1::zeros(rows));
     for (mut row, label) in x.outer_iter_mut().zip(&mut y) {
         *label = if rng.random() { 1 } else { -1 };
         row.iter_mut()
@@ -42,6 +42,6 @@ fn sample<F: Float>(
     }
 }
 
-fn standard_normal(rng: &mut Xoshiro256PlusPlus, width: usize) -> Vec<f64> {
-    (0..width).map(|_| rng.sample(StandardNormal)).collect()
+fn standard_normal(rng: &mut Xoshiro256PlusPlus, n_columns: usize) -> Vec<f64> {
+    (0..n_columns).map(|_| rng.sample(StandardNormal)).collect()
 }

@@ -37,7 +37,7 @@ impl Separated {
     /// # Errors
     /// If `columns` is 0 or past 2²⁶, or `radius` or `gap` is negative or not finite.
     pub fn new(columns: usize, norm: Lp, radius: f64, gap: f64) -> Result<Self> {
-        crate::data::check_width(0, columns)?;
+        crate::data::check_n_columns(0, columns)?;
         let axis = vec![(columns as f64).sqrt().recip(); columns];
         let clearance = check::non_negative("the radius", radius)? * norm.dual(&axis)
             + check::non_negative("the gap", gap)?;

@@ -57,20 +57,20 @@ pub(crate) struct Attacker {
 }
 
 impl Attacker {
-    pub fn new<F: Float>(threat: &Threat, width: usize) -> Result<Self> {
+    pub fn new<F: Float>(threat: &Threat, n_columns: usize) -> Result<Self> {
         let norm = threat.norm.clone();
-        check::size("columns, as the norm has", norm.dimension().unwrap_or(width), width)?;
-        let rounding = norm.rounding_bound(width);
+        check::size("columns, as the norm has", norm.dimension().unwrap_or(n_columns), n_columns)?;
+        let rounding_error = norm.rounding_bound(n_columns);
         check::that(
-            (0.0..0.1).contains(&rounding),
+            (0.0..0.1).contains(&rounding_error),
             "the norm's rounding bound",
             "from 0 to 0.1",
-            rounding,
+            rounding_error,
         )?;
         for budget in threat.budgets {
             check::non_negative("a class budget", budget)?;
         }
-        let mut columns = vec![Freedom::FULL; if threat.rules.is_empty() { 0 } else { width }];
+        let mut columns = vec![Freedom::FULL; if threat.rules.is_empty() { 0 } else { n_columns }];
         threat.rules.iter().try_for_each(|rule| apply::<F>(rule, &mut columns))?;
 
         let restricted =
@@ -87,7 +87,7 @@ impl Attacker {
 
     /// The attacker of a training table, which must keep to its ranges.
     pub fn for_rows<F: Float>(threat: &Threat, rows: &dyn Rows) -> Result<Self> {
-        let attacker = Self::new::<F>(threat, rows.width())?;
+        let attacker = Self::new::<F>(threat, rows.n_columns())?;
         attacker.check_ranges(rows).map(|()| attacker)
     }
 
@@ -102,7 +102,7 @@ impl Attacker {
             return Ok(());
         }
         let never_zero: Vec<usize> =
-            (0..rows.width()).filter(|&column| !self.column(column).admits(0.0)).collect();
+            (0..rows.n_columns()).filter(|&column| !self.column(column).admits(0.0)).collect();
         rows.check_rows(|row, values: Row<'_>| {
             values.check_finite(row)?;
             let is_absent = |column: &&usize| {

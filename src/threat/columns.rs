@@ -15,17 +15,17 @@ pub(crate) enum Selection {
 }
 
 impl Columns {
-    pub(crate) fn resolve(&self, width: usize) -> Result<Vec<usize>> {
+    pub(crate) fn resolve(&self, n_columns: usize) -> Result<Vec<usize>> {
         let last = match self.0 {
             Selection::List(ref columns) => columns.iter().copied().max(),
             Selection::Span(start, end) => end.unwrap_or(start).checked_sub(1),
         };
-        if let Some(column) = last.filter(|&last| last >= width) {
-            return Err(Error::NoSuchColumn { column, columns: width });
+        if let Some(column) = last.filter(|&last| last >= n_columns) {
+            return Err(Error::NoSuchColumn { column, columns: n_columns });
         }
         Ok(match self.0 {
             Selection::List(ref columns) => columns.clone(),
-            Selection::Span(start, end) => (start..end.unwrap_or(width)).collect(),
+            Selection::Span(start, end) => (start..end.unwrap_or(n_columns)).collect(),
         })
     }
 }

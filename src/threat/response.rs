@@ -123,13 +123,13 @@ impl<'a> Response<'a> {
         }
         // Rounding may leave the stored point just outside the ball: measure it, and draw in until
         // it fits.
-        let rounding = self.attacker.norm.rounding_bound(row.len()).max(f64::EPSILON);
-        let mut retreat = 2.0 * rounding;
+        let rounding_error = self.attacker.norm.rounding_bound(row.len()).max(f64::EPSILON);
+        let mut retreat = 2.0 * rounding_error;
         while retreat < 1.0 {
             let point: Vec<F> = (0..row.len())
                 .map(|column| self.displace(column, row[column], moves[column] * (1.0 - retreat)))
                 .collect();
-            if (self.size_of_change(row, &point) * (1.0 + rounding)).next_up() <= budget {
+            if (self.size_of_change(row, &point) * (1.0 + rounding_error)).next_up() <= budget {
                 return point;
             }
             retreat *= 2.0;

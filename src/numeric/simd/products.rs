@@ -28,19 +28,23 @@ impl Lane for f64 {
 
 /// The first `ROWS` rows of `block`, each stretched to `length`.
 #[inline(always)]
-fn stretched_rows<T, const ROWS: usize>(block: &[T], width: usize, length: usize) -> [&[T]; ROWS] {
+fn stretched_rows<T, const ROWS: usize>(
+    block: &[T],
+    n_columns: usize,
+    length: usize,
+) -> [&[T]; ROWS] {
     let mut rows = [&block[..length]; ROWS];
     for (index, row) in rows.iter_mut().enumerate() {
-        *row = &block[index * width..][..length];
+        *row = &block[index * n_columns..][..length];
     }
     rows
 }
 
 /// `out[i] = row i · weights`, for as many rows of `block` as `out` has room for.
-pub(crate) fn scores<T: Lane>(block: &[T], width: usize, weights: &[T], out: &mut [f64]) {
+pub(crate) fn scores<T: Lane>(block: &[T], n_columns: usize, weights: &[T], out: &mut [f64]) {
     // This is the reading that comes from memory. Hopping between rows within a page defeats the
     // processor's prefetcher and halves the speed, so such rows are read one after another.
-    let grouped = if (65..3000_usize).contains(&(width * size_of::<T>())) {
+    let grouped = if (65..3000_usize).contains(&(n_columns * size_of::<T>())) {
         0
     } else {
         out.len() / GROUP * GROUP
@@ -49,10 +53,10 @@ pub(crate) fn scores<T: Lane>(block: &[T], width: usize, weights: &[T], out: &mu
     dispatch!(Level::new(), simd => {
         let groups = groups.as_chunks_mut::<GROUP>().0;
         for (group, out) in groups.iter_mut().enumerate() {
-            *out = score_group(simd, &block[group * GROUP * width..], width, weights);
+            *out = score_group(simd, &block[group * GROUP * n_columns..], n_columns, weights);
         }
         for (row, out) in (groups.len() * GROUP..).zip(rest) {
-            [*out] = score_group(simd, &block[row * width..], width, weights);
+            [*out] = score_group(simd, &block[row * n_columns..], n_columns, weights);
         }
     });
 }
@@ -61,12 +65,12 @@ pub(crate) fn scores<T: Lane>(block: &[T], width: usize, weights: &[T], out: &mu
 fn score_group<S: Simd, T: Lane, const ROWS: usize>(
     simd: S,
     block: &[T],
-    width: usize,
+    n_columns: usize,
     weights: &[T],
 ) -> [f64; ROWS] {
-    let (lanes, steps) = (T::Vector::<S>::LEN, width.div_ceil(T::Vector::<S>::LEN));
+    let (lanes, steps) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
     let (rows, weights) =
-        (stretched_rows::<T, ROWS>(block, width, steps * lanes), &weights[..steps * lanes]);
+        (stretched_rows::<T, ROWS>(block, n_columns, steps * lanes), &weights[..steps * lanes]);
     let mut sums = [T::Vector::splat(simd, T::zero()); ROWS];
     for span in (0..steps).map(|step| step * lanes..(step + 1) * lanes) {
         let weights = T::Vector::from_slice(simd, &weights[span.clone()]);
@@ -84,17 +88,17 @@ fn score_group<S: Simd, T: Lane, const ROWS: usize>(
 /// `sums += Σ factors[i] · row i`, with each entry squared first if `SQUARE`.
 pub(crate) fn add_rows<T: Lane, const SQUARE: bool>(
     block: &[T],
-    width: usize,
+    n_columns: usize,
     factors: &[f64],
     sums: &mut [T],
 ) {
     dispatch!(Level::new(), simd => {
         let (groups, rest) = factors.as_chunks::<GROUP>();
         for (group, &factors) in groups.iter().enumerate() {
-            add_group::<_, T, SQUARE, GROUP>(simd, &block[group * GROUP * width..], width, factors, sums);
+            add_group::<_, T, SQUARE, GROUP>(simd, &block[group * GROUP * n_columns..], n_columns, factors, sums);
         }
         for (row, &factor) in (groups.len() * GROUP..).zip(rest) {
-            add_group::<_, T, SQUARE, 1>(simd, &block[row * width..], width, [factor], sums);
+            add_group::<_, T, SQUARE, 1>(simd, &block[row * n_columns..], n_columns, [factor], sums);
         }
     });
 }
@@ -103,13 +107,13 @@ pub(crate) fn add_rows<T: Lane, const SQUARE: bool>(
 fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
     simd: S,
     block: &[T],
-    width: usize,
+    n_columns: usize,
     factors: [f64; ROWS],
     sums: &mut [T],
 ) {
-    let (lanes, steps) = (T::Vector::<S>::LEN, width.div_ceil(T::Vector::<S>::LEN));
+    let (lanes, steps) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
     let (rows, sums) =
-        (stretched_rows::<T, ROWS>(block, width, steps * lanes), &mut sums[..steps * lanes]);
+        (stretched_rows::<T, ROWS>(block, n_columns, steps * lanes), &mut sums[..steps * lanes]);
     let mut splats = [T::Vector::splat(simd, T::zero()); ROWS];
     for (splat, factor) in splats.iter_mut().zip(factors) {
         *splat = T::Vector::splat(simd, T::nearest(factor));
@@ -124,19 +128,19 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
     }
 }
 
-/// Each row's `Σ w·x` and `Σ |w·x|`, in `f64`. A term passes through `width / 8 + 9` roundings at
+/// Each row's `Σ w·x` and `Σ |w·x|`, in `f64`. A term passes through `n_columns / 8 + 9` roundings at
 /// most.
 pub(crate) fn bounded_scores<T: Lane>(
     block: &[T],
-    width: usize,
+    n_columns: usize,
     weights: &[f64],
     out: &mut [(f64, f64)],
 ) {
     dispatch!(Level::new(), simd => {
-        let weights = &weights.as_chunks::<8>().0[..width.div_ceil(8)];
+        let weights = &weights.as_chunks::<8>().0[..n_columns.div_ceil(8)];
         for (row, out) in out.iter_mut().enumerate() {
             let (mut sum, mut size) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
-            for (values, weights) in block[row * width..][..8 * weights.len()].as_chunks::<8>().0.iter().zip(weights) {
+            for (values, weights) in block[row * n_columns..][..8 * weights.len()].as_chunks::<8>().0.iter().zip(weights) {
                 let mut wide = [0.0; 8];
                 for (wide, value) in wide.iter_mut().zip(values) {
                     *wide = value.widen();
@@ -156,34 +160,34 @@ mod tests {
 
     /// Small whole numbers make every sum exact, so any order of summation must give equal results.
     fn match_scalar_loops<T: Lane>() {
-        for (height, width) in
-            (1..19).flat_map(|height| (1_usize..70).map(move |width| (height, width)))
+        for (n_rows, n_columns) in
+            (1..19).flat_map(|n_rows| (1_usize..70).map(move |n_columns| (n_rows, n_columns)))
         {
             let entry = |row: usize, column: usize| ((row * 31 + column * 17) % 13) as f64 - 6.0;
-            let block: Vec<T> = (0..height * width + PADDING)
-                .map(|k| T::nearest(entry(k / width, k % width)))
+            let block: Vec<T> = (0..n_rows * n_columns + PADDING)
+                .map(|k| T::nearest(entry(k / n_columns, k % n_columns)))
                 .collect();
-            let mut weights: Vec<f64> = (0..width).map(|column| entry(99, column)).collect();
-            weights.resize(width.next_multiple_of(PADDING), 0.0);
+            let mut weights: Vec<f64> = (0..n_columns).map(|column| entry(99, column)).collect();
+            weights.resize(n_columns.next_multiple_of(PADDING), 0.0);
             let narrow: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();
 
-            let (mut products, mut bounded) = (vec![0.0; height], vec![(0.0, 0.0); height]);
-            scores(&block, width, &narrow, &mut products);
-            bounded_scores(&block, width, &weights, &mut bounded);
-            for row in 0..height {
-                let terms = (0..width).map(|column| entry(row, column) * weights[column]);
+            let (mut products, mut bounded) = (vec![0.0; n_rows], vec![(0.0, 0.0); n_rows]);
+            scores(&block, n_columns, &narrow, &mut products);
+            bounded_scores(&block, n_columns, &weights, &mut bounded);
+            for row in 0..n_rows {
+                let terms = (0..n_columns).map(|column| entry(row, column) * weights[column]);
                 assert_eq!(products[row], terms.clone().sum::<f64>());
                 assert_eq!(bounded[row], (products[row], terms.map(f64::abs).sum()));
             }
 
-            let factors: Vec<f64> = (0..height).map(|row| entry(row, 77)).collect();
+            let factors: Vec<f64> = (0..n_rows).map(|row| entry(row, 77)).collect();
             let (mut sums, mut squares) =
                 (vec![T::zero(); narrow.len()], vec![T::zero(); narrow.len()]);
-            add_rows::<T, false>(&block, width, &factors, &mut sums);
-            add_rows::<T, true>(&block, width, &factors, &mut squares);
-            for column in 0..width {
+            add_rows::<T, false>(&block, n_columns, &factors, &mut sums);
+            add_rows::<T, true>(&block, n_columns, &factors, &mut squares);
+            for column in 0..n_columns {
                 let sum = |power| {
-                    (0..height).map(|row| factors[row] * entry(row, column).powi(power)).sum()
+                    (0..n_rows).map(|row| factors[row] * entry(row, column).powi(power)).sum()
                 };
                 assert_eq!((sums[column].widen(), squares[column].widen()), (sum(1), sum(2)));
             }
@@ -191,7 +195,7 @@ mod tests {
     }
 
     #[test]
-    fn kernels_match_scalar_loops_at_every_width() {
+    fn kernels_match_scalar_loops_at_every_row_length() {
         match_scalar_loops::<f32>();
         match_scalar_loops::<f64>();
     }

@@ -5,19 +5,19 @@ use std::f64::consts::LOG2_E;
 use fearless_simd::{Level, dispatch, prelude::*};
 
 /// Where a function's value and its first two derivatives are written.
-pub(crate) type Curve<'a> = [&'a mut [f64]; 3];
+pub(crate) type LossBuffers<'a> = [&'a mut [f64]; 3];
 
 /// Defines a function over slices from a formula on one vector.
 macro_rules! elementwise {
     ($(#[$doc:meta])* fn $name:ident($($parameter:ident),*) = $formula:ident) => {
         $(#[$doc])*
-        pub(crate) fn $name(t: &[f64], $($parameter: f64,)* mut curve: Curve<'_>) {
-            let length = curve.iter().fold(t.len(), |length, out| length.min(out.len()));
+        pub(crate) fn $name(t: &[f64], $($parameter: f64,)* mut buffers: LossBuffers<'_>) {
+            let length = buffers.iter().fold(t.len(), |length, out| length.min(out.len()));
             dispatch!(Level::new(), simd => {
                 let mut start = 0;
                 while start < length {
                     let results = $formula(simd, load(simd, &t[start..length]) $(, $parameter)*);
-                    start += store(simd, results, &mut curve, start, length);
+                    start += store(simd, results, &mut buffers, start, length);
                 }
             });
         }
@@ -36,11 +36,11 @@ fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
 fn store<S: Simd>(
     _: S,
     results: [S::f64s; 3],
-    curve: &mut Curve<'_>,
+    buffers: &mut LossBuffers<'_>,
     start: usize,
     end: usize,
 ) -> usize {
-    for (result, out) in results.into_iter().zip(curve) {
+    for (result, out) in results.into_iter().zip(buffers) {
         match out[..end].get_mut(start..start + S::f64s::LEN) {
             Some(out) => result.store_slice(out),
             None => out[start..end].copy_from_slice(&result.as_slice()[..end - start]),
@@ -62,14 +62,18 @@ elementwise! {
     fn logistic_loss() = logistic_lanes
 }
 elementwise! {
-    /// `max(0, 1 − t)` with its corner rounded by a hyperbola, which lies `width / 2` above it at
-    /// most.
-    fn rounded_hinge(width) = hinge_lanes
+    /// `max(0, 1 − t)` with its kink smoothed by a hyperbola, which lies `smoothing / 2` above it
+    /// at most.
+    fn smoothed_hinge(smoothing) = hinge_lanes
 }
 
-/// A Chebyshev fit of `(t + 5)·Q(t)·exp(t²/2)` in `z = (t − 5)/(t + 5)`, for `t` from 0 to 39,
-/// highest power first. Its error is 7e-16. It lets `Q` share one `exp` with its derivatives, where
-/// a vector `erfc` would cost five times as much.
+/// The Mills ratio, as a polynomial with the highest power first. It lets `Q` share one `exp` with
+/// its derivatives, where a vector `erfc` would cost five times as much.
+///
+/// `g(t) = (t + 5)·Q(t)·exp(t²/2)` stays between 0.4 and 2.5, and `z = (t − 5)/(t + 5)` maps `t`
+/// from 0 to 39, past which `Q` underflows, onto `[−1, 17/22]`. These are the coefficients in `z`
+/// of the polynomial that interpolates `g` at the 20 Chebyshev nodes of that interval. With mpmath
+/// at 50 digits, `chebyfit(g, [-1, 17/22], 20)` gives them, and an error of 7·10⁻¹⁶.
 const MILLS_RATIO: [f64; 20] = [
     -1.317184693038586e-8,
     -4.868643968711721e-8,
@@ -93,7 +97,8 @@ const MILLS_RATIO: [f64; 20] = [
     0.7691930497500633,
 ];
 
-/// `1/k!` from `k = 13` down, which gives `eʳ` to the last place for `|r| ≤ ln 2 / 2`.
+/// Taylor's series of `eʳ`: `1/k!` from `k = 13` down. For `|r| ≤ ln 2 / 2`, the first term left out
+/// is below 5·10⁻¹⁸.
 const EXP_SERIES: [f64; 14] = {
     let (mut terms, mut k) = ([1.0; 14], 1);
     while k < 14 {
@@ -103,8 +108,8 @@ const EXP_SERIES: [f64; 14] = {
     terms
 };
 
-/// `1/(2k + 1)` from `k = 15` down, which gives `atanh(s) / s` in `s²` to the last place for
-/// `s ≤ 1/3`.
+/// Taylor's series of `atanh(s) / s` in `s²`: `1/(2k + 1)` from `k = 15` down. For `s ≤ 1/3`, the
+/// first term left out is below 2·10⁻¹⁷.
 const ATANH_SERIES: [f64; 16] = {
     let (mut terms, mut k) = ([0.0; 16], 0);
     while k < 16 {
@@ -133,10 +138,11 @@ fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
     // Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.
     const SHIFTER: f64 = 1.5 * (1_u64 << 52) as f64 + 1023.0;
     // ln 2 in two parts, the first so short that its multiples are exact.
-    const LN_2: [f64; 2] = [0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10];
+    const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
+    const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
     let shifted = x.mul_add(LOG2_E, SHIFTER);
     let halvings = shifted - SHIFTER;
-    let rest = halvings.mul_add(-LN_2[1], halvings.mul_add(-LN_2[0], x));
+    let rest = halvings.mul_add(-LN_2_LOW, halvings.mul_add(-LN_2_HIGH, x));
     let value = polynomial(simd, rest, &EXP_SERIES) * S::f64s::from_bits(shifted.to_bits() << 52);
     x.simd_lt(-708.0).select(S::f64s::splat(simd, 0.0), value)
 }
@@ -177,13 +183,14 @@ fn logistic_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
 }
 
 #[inline(always)]
-fn hinge_lanes<S: Simd>(_: S, t: S::f64s, width: f64) -> [S::f64s; 3] {
+fn hinge_lanes<S: Simd>(_: S, t: S::f64s, smoothing: f64) -> [S::f64s; 3] {
     let shortfall = -t + 1.0;
-    let root = shortfall.mul_add(shortfall, width * width).sqrt();
+    let root = shortfall.mul_add(shortfall, smoothing * smoothing).sqrt();
     // (shortfall + root) / 2, in a form that does not cancel.
-    let value = shortfall.max(0.0) + (root + shortfall.abs()).recip() * (0.5 * width * width);
+    let value =
+        shortfall.max(0.0) + (root + shortfall.abs()).recip() * (0.5 * smoothing * smoothing);
     let inverse = root.recip();
-    [value, -value * inverse, inverse * inverse * inverse * (0.5 * width * width)]
+    [value, -value * inverse, inverse * inverse * inverse * (0.5 * smoothing * smoothing)]
 }
 
 #[cfg(test)]

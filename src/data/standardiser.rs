@@ -11,18 +11,18 @@ const VALUES_PER_COLUMN: usize = 96;
 const SCALES: (f64, f64) = (1e-300, 1e300);
 
 /// Standard coordinates, `z = (x − centre) / scale`. Medians make them deaf to wild values.
-pub(crate) struct Frame {
+pub(crate) struct Standardiser {
     pub centre: Vec<f64>,
     /// The median distance from the centre among the values that are off it, so that an indicator
     /// column has scale 1 however rare it is.
     pub scale: Vec<f64>,
 }
 
-impl Frame {
+impl Standardiser {
     /// Centring needs an intercept to undo it, so without one the centre is 0.
     pub fn new(rows: &dyn Rows, targets: &Targets, centred: bool) -> Self {
-        let width = rows.width();
-        let density = rows.entries().max(1) as f64 / (rows.height() as f64 * width as f64);
+        let n_columns = rows.n_columns();
+        let density = rows.entries().max(1) as f64 / (rows.n_rows() as f64 * n_columns as f64);
         let (picks, _) = targets.draw((VALUES_PER_COLUMN as f64 / density) as usize, 0);
         let (starts, mut values) = transpose(rows, &picks);
 
@@ -30,7 +30,7 @@ impl Frame {
         let columns = starts
             .windows(2)
             .map(|ends| rest.split_off_mut(..ends[1] - ends[0]).unwrap_or_default());
-        let work = 4 * starts[width];
+        let work = 4 * starts[n_columns];
         let summaries =
             parallel::map(columns.collect::<Vec<_>>().chunks_mut(256), work, |columns| {
                 columns
@@ -61,7 +61,7 @@ fn transpose(rows: &dyn Rows, picks: &[usize]) -> (Vec<usize>, Vec<f64>) {
                 .for_each(|(column, value)| visit(column, value));
         }
     };
-    let mut starts = vec![0; rows.width() + 1];
+    let mut starts = vec![0; rows.n_columns() + 1];
     for_each(&mut |column, _| starts[column] += 1);
     let mut total = 0;
     for start in &mut starts {
