@@ -140,7 +140,7 @@ impl Options {
             precise: true,
         };
         let descend = |rounding: f64, start: Vec<f64>| {
-            let stopping = Stopping { tolerance: 1e-3 * rounding, iterations: 200 };
+            let stopping = Stopping { tolerance: 1e-3 * rounding, max_iterations: 200 };
             minimise(
                 &objective(rounding),
                 objective(rounding).evaluate(start),

@@ -5,7 +5,7 @@ use crate::error::{Result, check};
 use crate::model::{FitReport, RobustLinear};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{dot, zip};
-use crate::risk::Slopes;
+use crate::risk::Derivatives;
 use crate::solver::{Descent, StopReason};
 use crate::threat::Threat;
 
@@ -25,7 +25,7 @@ pub(crate) struct Outcome {
 impl Outcome {
     /// `unit` is the score that a margin of 1 stands for.
     pub fn new(
-        descent: Descent<Slopes>,
+        descent: Descent<Derivatives>,
         standardiser: &Standardiser,
         unit: f64,
         bandwidth: Option<f64>,

@@ -18,7 +18,7 @@ const SAME_MINIMUM: f64 = 0.2;
 pub(super) fn descend(objective: &Objective<'_>, position: Vec<f64>) -> Vec<f64> {
     let stopping = Stopping {
         tolerance: (0.02 * objective.weights_per_row(&position)).max(2e-3),
-        iterations: 20,
+        max_iterations: 20,
     };
     minimise(objective, objective.evaluate(position), stopping, unobserved).point.position
 }

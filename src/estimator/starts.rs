@@ -22,7 +22,7 @@ const PAIRS_PER_START: usize = 4;
 const DISTINCT: f64 = 0.2;
 /// The convex starts' penalty, in rows.
 const RIDGE: f64 = 5.0;
-const CONVEX_STOPPING: Stopping = Stopping { tolerance: 1e-3, iterations: 20 };
+const CONVEX_STOPPING: Stopping = Stopping { tolerance: 1e-3, max_iterations: 20 };
 
 /// A direction, held cheaply until it is needed.
 #[derive(Clone)]
@@ -82,11 +82,11 @@ pub(super) fn convex(objective: &Objective<'_>, weaker: &Reach) -> Vec<Direction
     let mut points = vec![exact, bolder];
     // Rows that are few beside the columns, or nearly all robust, may be separable. The ridge can
     // hide that, so a fit with almost none joins in, provided that it makes no error at all.
-    let errors = points[0].slopes.errors;
+    let errors = points[0].derivatives.errors;
     if errors > 0.0 && (errors < 0.05 || rows < 2.0 * n_columns as f64) {
         points.extend(
             Some(solve(objective.reach, 1e-4 * RIDGE, &points[0].position))
-                .filter(|point| point.slopes.errors == 0.0),
+                .filter(|point| point.derivatives.errors == 0.0),
         );
     }
     points.iter().map(|point| Direction::Weights(point.position[..n_columns].to_vec())).collect()

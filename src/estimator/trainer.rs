@@ -306,7 +306,7 @@ impl Fit<'_> {
         };
         let tolerance = settings.tolerance.unwrap_or(noise.max(tolerance));
         let (stopping, rows) =
-            (Stopping { tolerance, iterations: settings.max_iterations }, full.targets.len());
+            (Stopping { tolerance, max_iterations: settings.max_iterations }, full.targets.len());
         let descent = minimise(&objective, point, stopping, |iteration, objective| {
             self.monitor.tell(Progress { stage: Stage::Descent, iteration, rows, objective })
         });

@@ -21,5 +21,5 @@ pub use public::SmoothedRisk;
 
 pub(crate) use loss::Loss;
 pub(crate) use objective::{Objective, Scale};
-pub(crate) use pass::Slopes;
+pub(crate) use pass::Derivatives;
 pub(crate) use reach::Reach;

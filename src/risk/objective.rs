@@ -1,11 +1,11 @@
 //! A loss, a sample and an attacker, put together as a problem for the solver.
 
 use super::loss::Loss;
-use super::pass::{Margins, Slopes};
+use super::pass::{Derivatives, Margins};
 use super::reach::Reach;
 use crate::data::Sample;
 use crate::numeric::vector::{dot, scale};
-use crate::solver::{Point, Problem, Quadratic};
+use crate::solver::{Point, Problem, QuadraticModel};
 
 /// With less slope than this many rows at the boundary would give, a smoothed count is flat.
 const FLAT_ROWS: f64 = 1e-9;
@@ -92,19 +92,23 @@ impl Objective<'_> {
 }
 
 impl Problem for Objective<'_> {
-    type Slopes = Slopes;
+    type Derivatives = Derivatives;
 
-    fn evaluate(&self, position: Vec<f64>) -> Point<Slopes> {
+    fn evaluate(&self, position: Vec<f64>) -> Point<Derivatives> {
         let position = self.retract(position);
         let (slopes, theta) =
             (self.at(&position).sweep(self.loss), &position[..self.sample.n_columns()]);
         let value = slopes.loss
             + if self.ridge() > 0.0 { 0.5 * self.ridge() * dot(theta, theta) } else { 0.0 };
-        Point { position, value, slopes }
+        Point { position, value, derivatives: slopes }
     }
 
-    fn model<'a>(&'a self, point: &'a Point<Slopes>, effort: u32) -> Option<Quadratic<'a>> {
-        let pull = point.slopes.pulls[0].abs() + point.slopes.pulls[1].abs();
+    fn quadratic_model<'a>(
+        &'a self,
+        point: &'a Point<Derivatives>,
+        effort: u32,
+    ) -> Option<QuadraticModel<'a>> {
+        let pull = point.derivatives.pulls[0].abs() + point.derivatives.pulls[1].abs();
         let flat = self.on_sphere() && pull * self.sample.targets.size < FLAT_ROWS * point.value;
         (!flat).then(|| super::quadratic::build(self, point, effort))
     }

@@ -27,7 +27,7 @@ pub(super) struct Margins<'a> {
 
 /// What a pass learns, with the attacker's reach held fixed.
 #[derive(Default)]
-pub(crate) struct Slopes {
+pub(crate) struct Derivatives {
     /// The mean loss.
     pub loss: f64,
     /// The weight of the rows whose margin is not positive.
@@ -45,7 +45,7 @@ pub(crate) struct Slopes {
     pub(super) total_curvature: f64,
 }
 
-impl Slopes {
+impl Derivatives {
     /// The derivative in `β`.
     pub(super) fn intercept(&self) -> f64 {
         self.pulls[0] - self.pulls[1]
@@ -58,7 +58,7 @@ impl Slopes {
 
 /// One chunk's totals and working space.
 struct Tally {
-    slopes: Slopes,
+    slopes: Derivatives,
     curvatures: Vec<f32>,
     /// Signs, weights, and the loss with its two derivatives.
     block: [[f64; BLOCK]; 5],
@@ -68,7 +68,7 @@ struct Tally {
 impl Default for Tally {
     fn default() -> Self {
         Self {
-            slopes: Slopes::default(),
+            slopes: Derivatives::default(),
             curvatures: Vec::new(),
             block: [[0.0; BLOCK]; 5],
             buffers: Default::default(),
@@ -123,7 +123,7 @@ impl<'a> Margins<'a> {
         }
     }
 
-    pub fn sweep(&self, loss: Loss<'_>) -> Slopes {
+    pub fn sweep(&self, loss: Loss<'_>) -> Derivatives {
         let (gradient, tallies) =
             self.sample.rows.sweep(&self.stored_weights, |tally: &mut Tally, rows, scores| {
                 simd::vectorised(
@@ -131,7 +131,7 @@ impl<'a> Margins<'a> {
                     || self.respond(loss, tally, rows, scores),
                 );
             });
-        let mut total = Slopes { gradient, ..Slopes::default() };
+        let mut total = Derivatives { gradient, ..Derivatives::default() };
         for Tally { slopes, curvatures, .. } in tallies {
             total.loss += slopes.loss;
             total.errors += slopes.errors;

@@ -5,11 +5,11 @@
 
 use super::gauge::Expansion;
 use super::objective::Objective;
-use super::pass::Slopes;
+use super::pass::Derivatives;
 use super::sketch::Sketch;
 use super::working_set::WorkingSet;
 use crate::numeric::vector::{add_scaled, dot};
-use crate::solver::{Face, Point, Quadratic, Walls};
+use crate::solver::{Face, Point, QuadraticModel};
 
 /// How the objective depends on one gauge's value.
 #[derive(Clone, Copy, Default)]
@@ -39,11 +39,11 @@ struct Hessian<'a> {
 
 pub(super) fn build<'a>(
     objective: &'a Objective<'a>,
-    point: &'a Point<Slopes>,
+    point: &'a Point<Derivatives>,
     effort: u32,
-) -> Quadratic<'a> {
+) -> QuadraticModel<'a> {
     let (reach, slopes, n_columns, ridge) =
-        (objective.reach, &point.slopes, objective.sample.n_columns(), objective.ridge());
+        (objective.reach, &point.derivatives, objective.sample.n_columns(), objective.ridge());
     let theta = &point.position[..n_columns];
     let gauges: Vec<Expansion> = (0..reach.gauges.len())
         .map(|index| reach.gauge(index, objective.rounding).expand(theta))
@@ -113,34 +113,22 @@ pub(super) fn build<'a>(
         origin: set.map(|column, _| theta[column]),
         coordinates: set.columns,
         normal,
-        walls: set.walls,
+        bounds: set.bounds,
     };
     if objective.intercept {
-        add_free_coordinate(&mut face, n_columns, point.position[n_columns]);
+        face.add_free_coordinate(n_columns, point.position[n_columns]);
         gradient.push(slopes.intercept());
         metric.push(slopes.total_curvature + floor);
     }
     let (leftover, products) =
         if objective.precise { (1e-6, 200) } else { (1e-2, 10 << effort.min(4)) };
-    Quadratic {
+    QuadraticModel {
         face,
         gradient,
-        metric,
-        leftover,
-        products,
+        preconditioner: metric,
+        cg_tolerance: leftover,
+        max_cg_iterations: products,
         hessian: Box::new(move |v| hessian.times(v)),
-    }
-}
-
-fn add_free_coordinate(face: &mut Face, coordinate: usize, value: f64) {
-    face.coordinates.push(coordinate);
-    face.origin.push(value);
-    face.normal.iter_mut().for_each(|normal| normal.push(0.0));
-    match &mut face.walls {
-        Walls::Orthant(sides) => sides.push(0.0),
-        Walls::Cube { gains, ties } => {
-            [gains, ties].into_iter().for_each(|values| values.push(0.0))
-        }
     }
 }
 

@@ -4,7 +4,7 @@
 //! gradient stays exact, so the sample changes how fast the solver converges and not where to.
 
 use super::objective::Objective;
-use super::pass::{Slopes, class_sums};
+use super::pass::{Derivatives, class_sums};
 use super::working_set::WorkingSet;
 use crate::data::{BLOCK, Sample, Targets, class_sign, thin};
 use crate::numeric::simd;
@@ -23,7 +23,7 @@ pub(super) struct Sketch<'a> {
 impl<'a> Sketch<'a> {
     pub fn new(
         objective: &'a Objective<'a>,
-        slopes: &Slopes,
+        slopes: &Derivatives,
         set: &WorkingSet,
         effort: u32,
     ) -> Self {
@@ -55,7 +55,12 @@ impl<'a> Sketch<'a> {
     }
 
     /// A copy of about `count` rows, as the attacker leaves them.
-    fn copy(objective: &Objective<'_>, slopes: &Slopes, set: &WorkingSet, count: usize) -> Self {
+    fn copy(
+        objective: &Objective<'_>,
+        slopes: &Derivatives,
+        set: &WorkingSet,
+        count: usize,
+    ) -> Self {
         let (source, limits) = (objective.sample, objective.reach.limits.as_ref());
         let (n_rows, classes) = (source.targets.len(), &source.targets.positive);
         // When every row may stay, those that carry next to nothing still go.

@@ -14,7 +14,7 @@ use crate::data::{Labelled, Sample, Standardiser, Weighting};
 use crate::norm::{Lp, Mahalanobis};
 use crate::numeric::vector::{add_scaled, dot};
 use crate::smoothing::{Gaussian, Sigmoid};
-use crate::solver::{Face, Problem, Walls};
+use crate::solver::{Bounds, Face, Problem};
 use crate::threat::{Attacker, Threat};
 
 const ROWS: usize = 60;
@@ -45,12 +45,12 @@ fn threats() -> Vec<Threat> {
 fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
     let component = |(j, &origin): (usize, &f64)| {
         let size: f64 = rng.random_range(0.3..1.0);
-        match &face.walls {
-            Walls::Orthant(sides) if origin == 0.0 && sides[j] != 0.0 => size * sides[j],
-            Walls::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
+        match &face.bounds {
+            Bounds::Orthant { signs: sides } if origin == 0.0 && sides[j] != 0.0 => size * sides[j],
+            Bounds::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
             // Inwards, because the coordinate may have just left the tie.
-            Walls::Cube { .. } => -size * origin.signum(),
-            Walls::Orthant(_) => {
+            Bounds::Cube { .. } => -size * origin.signum(),
+            Bounds::Orthant { .. } => {
                 if rng.random() {
                     size
                 } else {
@@ -70,7 +70,7 @@ fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
 
 /// The Hessian always subsamples the rows with next to no curvature. Without them it is exact.
 fn without_flat_rows<'a>(objective: &Objective<'a>, position: &[f64]) -> Sample<'a> {
-    let slopes = objective.evaluate(position.to_vec()).slopes;
+    let slopes = objective.evaluate(position.to_vec()).derivatives;
     let least = 0.02 * slopes.total_curvature / ROWS as f64;
     let curvatures: Vec<f64> = slopes.curvatures().collect();
     let targets =
@@ -85,7 +85,7 @@ fn taylor_slopes(objective: &Objective<'_>, position: &[f64], distortion: f64) -
     let sample = without_flat_rows(objective, position);
     let objective = Objective { sample: &sample, ..*objective };
     let point = objective.evaluate(position.to_vec());
-    let model = objective.model(&point, 0).unwrap();
+    let model = objective.quadratic_model(&point, 0).unwrap();
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let slopes_along = |direction: Vec<f64>| {
         let slope = dot(&model.gradient, &direction);

@@ -1,7 +1,7 @@
 //! The choice of the face on which the next step is taken.
 
 use super::gauge::Expansion;
-use crate::solver::Walls;
+use crate::solver::Bounds;
 
 /// Weights within this share of the largest count as tied with it.
 const TIE: f64 = 1e-9;
@@ -13,7 +13,7 @@ pub(super) struct WorkingSet {
     pub columns: Vec<usize>,
     /// The sign that each column's weight has, or is about to take.
     pub sides: Vec<f64>,
-    pub walls: Walls,
+    pub bounds: Bounds,
 }
 
 impl WorkingSet {
@@ -44,11 +44,14 @@ impl WorkingSet {
         }
         chosen.extend(waiting.into_iter().map(|(_, column, side)| (column, side)));
         chosen.sort_by_key(|&(column, _)| column);
-        let walls = Walls::Orthant(
-            chosen.iter().map(|&(column, side)| if bends(column) { side } else { 0.0 }).collect(),
-        );
+        let bounds = Bounds::Orthant {
+            signs: chosen
+                .iter()
+                .map(|&(column, side)| if bends(column) { side } else { 0.0 })
+                .collect(),
+        };
         let (columns, sides) = chosen.into_iter().unzip();
-        Self { columns, sides, walls }
+        Self { columns, sides, bounds }
     }
 
     /// Every column, with the largest weights tied for as long as they press outwards. `gradient`
@@ -79,13 +82,13 @@ impl WorkingSet {
         Self {
             sides: columns.iter().map(|&column| side(column)).collect(),
             columns,
-            walls: Walls::Cube { gains, ties },
+            bounds: Bounds::Cube { factors: gains, ties },
         }
     }
 
     /// The gradient of a gauge on this face.
     pub fn slopes(&self, expansion: &Expansion) -> Vec<f64> {
-        if let Walls::Cube { gains, ties } = &self.walls {
+        if let Bounds::Cube { factors: gains, ties } = &self.bounds {
             let count = crate::numeric::vector::dot(ties, ties);
             return crate::numeric::vector::zip(gains, ties, |gain, tie| gain * tie / count);
         }

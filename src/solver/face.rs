@@ -1,126 +1,162 @@
-//! The piece of a sphere on which one step is taken.
+//! The smooth piece of the feasible set on which one step is taken.
 
-use crate::numeric::vector::{add_scaled, dot, zip};
+use crate::numeric::vector::{add_scaled, dot, scale, sum_pairs, zip};
 
 /// The coordinates that may move, and what confines them. Its vectors cover those coordinates only.
 pub(crate) struct Face {
+    /// Their indices in a full position.
     pub coordinates: Vec<usize>,
+    /// Their values before the step.
     pub origin: Vec<f64>,
-    /// Steps are orthogonal to this: the sphere's normal, if there is a sphere.
+    /// The sphere's normal, if there is a sphere. Steps are orthogonal to it.
     pub normal: Option<Vec<f64>>,
-    pub walls: Walls,
+    pub bounds: Bounds,
 }
 
-/// Where the objective or the sphere has a crease.
-pub(crate) enum Walls {
-    /// Each coordinate keeps the sign given here, or stops at zero. A sign of 0 leaves it free.
-    Orthant(Vec<f64>),
-    /// No `gain·|coordinate|` may pass the level of the tied ones, which move as one.
+/// Where a face ends, because the objective or the sphere has a kink there.
+pub(crate) enum Bounds {
+    /// Each coordinate keeps its sign, or stops at zero. The faces of an ℓ1 sphere are like this.
+    Orthant {
+        /// ±1, or 0 for a coordinate that may cross zero.
+        signs: Vec<f64>,
+    },
+    /// No `factor·|coordinate|` may pass that of the tied coordinates, which move as one. The faces
+    /// of an ℓ∞ sphere are like this.
     Cube {
-        gains: Vec<f64>,
+        /// 0 for a coordinate that the cube does not confine.
+        factors: Vec<f64>,
         /// The sign of each tied coordinate, and 0 for the others. At least one is tied.
         ties: Vec<f64>,
     },
 }
 
+/// The bounds that a step is held against.
+pub(super) struct ActiveSet {
+    /// The sign of each coordinate whose bound is active, and 0 for a free one.
+    signs: Vec<f64>,
+}
+
 impl Face {
+    /// Adds a coordinate that neither the sphere nor any bound confines.
+    pub fn add_free_coordinate(&mut self, coordinate: usize, value: f64) {
+        self.coordinates.push(coordinate);
+        self.origin.push(value);
+        if let Some(normal) = &mut self.normal {
+            normal.push(0.0);
+        }
+        match &mut self.bounds {
+            Bounds::Orthant { signs } => signs.push(0.0),
+            Bounds::Cube { factors, ties } => {
+                factors.push(0.0);
+                ties.push(0.0);
+            }
+        }
+    }
+
     /// The full `position` after a step on this face.
     pub fn moved(&self, position: &[f64], change: &[f64]) -> Vec<f64> {
         let mut moved = position.to_vec();
-        self.coordinates
-            .iter()
-            .zip(change)
-            .for_each(|(&coordinate, change)| moved[coordinate] += change);
+        for (&coordinate, change) in self.coordinates.iter().zip(change) {
+            moved[coordinate] += change;
+        }
         moved
     }
 
-    /// The side on which each coordinate is held against a wall before any step, or 0.
-    pub(super) fn pins(&self) -> Vec<f64> {
-        match &self.walls {
-            Walls::Orthant(sides) => vec![0.0; sides.len()],
-            Walls::Cube { ties, .. } => ties.clone(),
+    pub(super) fn initial_active_set(&self) -> ActiveSet {
+        match &self.bounds {
+            Bounds::Orthant { signs } => ActiveSet { signs: vec![0.0; signs.len()] },
+            Bounds::Cube { ties, .. } => ActiveSet { signs: ties.clone() },
         }
     }
 
-    /// Cuts `change` back at every wall that it crosses and pins it there. Returns whether it
-    /// crossed any.
-    pub(super) fn clip(&self, change: &mut [f64], pins: &mut [f64]) -> bool {
-        let mut crossed = false;
+    /// Cuts `change` back at every bound that it crosses, and makes those bounds active. Returns
+    /// whether it crossed any.
+    pub(super) fn project_onto_bounds(&self, change: &mut [f64], active: &mut ActiveSet) -> bool {
         let target = zip(&self.origin, change, |origin, change| origin + change);
-        match &self.walls {
-            Walls::Orthant(sides) => {
-                for j in (0..sides.len()).filter(|&j| target[j] * sides[j] < 0.0) {
-                    (change[j], pins[j], crossed) = (-self.origin[j], sides[j], true);
+        let active = &mut active.signs;
+        match &self.bounds {
+            Bounds::Orthant { signs } => {
+                let mut crossed = false;
+                for j in (0..signs.len()).filter(|&j| target[j] * signs[j] < 0.0) {
+                    change[j] = -self.origin[j];
+                    active[j] = signs[j];
+                    crossed = true;
                 }
+                crossed
             }
-            Walls::Cube { gains, .. } => {
-                let tied = pins.iter().position(|&pin| pin != 0.0).unwrap_or(0);
-                let level = pins[tied] * gains[tied] * target[tied];
-                crossed = level < 0.0;
-                for j in (0..gains.len()).filter(|&j| gains[j] > 0.0) {
-                    if pins[j] == 0.0 && gains[j] * target[j].abs() > level {
-                        (pins[j], crossed) = (target[j].signum(), true);
+            Bounds::Cube { factors, .. } => {
+                let tied = active.iter().position(|&sign| sign != 0.0).unwrap_or(0);
+                let half_side = active[tied] * factors[tied] * target[tied];
+                let mut crossed = half_side < 0.0;
+                for j in (0..factors.len()).filter(|&j| factors[j] > 0.0) {
+                    if active[j] == 0.0 && factors[j] * target[j].abs() > half_side {
+                        active[j] = target[j].signum();
+                        crossed = true;
                     }
-                    if pins[j] != 0.0 {
-                        change[j] = pins[j] * level.max(0.0) / gains[j] - self.origin[j];
+                    if active[j] != 0.0 {
+                        change[j] = active[j] * half_side.max(0.0) / factors[j] - self.origin[j];
                     }
                 }
+                crossed
             }
         }
-        crossed
     }
 }
 
-/// The inverse of a diagonal metric, restricted to the directions that a face and its pins allow.
+/// The inverse of a diagonal preconditioner, restricted to the directions that a face and its
+/// active set allow. Conjugate gradients that precondition with it stay on the face.
 pub(super) struct Projector<'a> {
-    /// Zero for pinned coordinates.
-    inverse: Vec<f64>,
-    /// The direction in which tied coordinates move together, of unit length in the metric.
-    together: Option<Vec<f64>>,
-    /// The normal, and the shortest allowed step whose product with it is 1.
-    normal: Option<(&'a [f64], Vec<f64>)>,
+    /// Zero for coordinates whose bound is active.
+    inverse_diagonal: Vec<f64>,
+    /// The direction in which tied coordinates move together, of unit length.
+    tied_direction: Option<Vec<f64>>,
+    tangent_space: Option<TangentSpace<'a>>,
+}
+
+struct TangentSpace<'a> {
+    normal: &'a [f64],
+    /// The shortest allowed step whose product with the normal is 1.
+    unit_crossing: Vec<f64>,
 }
 
 impl<'a> Projector<'a> {
-    pub fn new(face: &'a Face, metric: &[f64], pins: &[f64]) -> Self {
-        let inverse =
-            zip(metric, pins, |metric, pin| if pin == 0.0 { metric.recip() } else { 0.0 });
-        let mut projector = Self { inverse, together: None, normal: None };
-        if let Walls::Cube { gains, .. } = &face.walls {
-            let mut together =
-                zip(pins, gains, |pin, gain| if pin == 0.0 { 0.0 } else { pin / gain });
-            let length = crate::numeric::vector::sum_pairs(&together, metric, |value, metric| {
-                metric * value * value
-            })
-            .sqrt();
-            crate::numeric::vector::scale(&mut together, length.recip());
-            projector.together = Some(together);
+    pub fn new(face: &'a Face, preconditioner: &[f64], active: &ActiveSet) -> Self {
+        let inverse_if_free = |entry: f64, sign: f64| if sign == 0.0 { entry.recip() } else { 0.0 };
+        let mut projector = Self {
+            inverse_diagonal: zip(preconditioner, &active.signs, inverse_if_free),
+            tied_direction: None,
+            tangent_space: None,
+        };
+        if let Bounds::Cube { factors, .. } = &face.bounds {
+            let rate = |sign: f64, factor: f64| if sign == 0.0 { 0.0 } else { sign / factor };
+            let mut direction = zip(&active.signs, factors, rate);
+            let square = sum_pairs(&direction, preconditioner, |rate, entry| entry * rate * rate);
+            scale(&mut direction, square.sqrt().recip());
+            projector.tied_direction = Some(direction);
         }
         if let Some(normal) = &face.normal {
-            let mut across = projector.apply(normal);
-            let height = dot(normal, &across);
-            crate::numeric::vector::scale(
-                &mut across,
-                if height > 0.0 { height.recip() } else { 0.0 },
-            );
-            projector.normal = Some((normal, across));
+            let mut unit_crossing = projector.precondition(normal);
+            let product = dot(normal, &unit_crossing);
+            scale(&mut unit_crossing, if product > 0.0 { product.recip() } else { 0.0 });
+            projector.tangent_space = Some(TangentSpace { normal, unit_crossing });
         }
         projector
     }
 
-    /// The allowed direction of steepest ascent for `gradient`.
-    pub fn apply(&self, gradient: &[f64]) -> Vec<f64> {
-        let mut direction = zip(gradient, &self.inverse, |gradient, inverse| gradient * inverse);
-        if let Some(together) = &self.together {
-            add_scaled(&mut direction, dot(together, gradient), together);
+    /// The allowed direction of steepest ascent for `gradient`, in the preconditioner's norm.
+    pub fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
+        let mut ascent = zip(gradient, &self.inverse_diagonal, |entry, inverse| entry * inverse);
+        if let Some(direction) = &self.tied_direction {
+            add_scaled(&mut ascent, dot(direction, gradient), direction);
         }
-        self.make_tangent(&mut direction);
-        direction
+        self.make_tangent(&mut ascent);
+        ascent
     }
 
+    /// Projects `change` onto the sphere's tangent space, if there is a sphere.
     pub fn make_tangent(&self, change: &mut [f64]) {
-        if let Some((normal, across)) = &self.normal {
-            add_scaled(change, -dot(normal, change), across);
+        if let Some(TangentSpace { normal, unit_crossing }) = &self.tangent_space {
+            add_scaled(change, -dot(normal, change), unit_crossing);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
 
 /// The bounds on the distance may differ by this share.
 const TOLERANCE: f64 = 1e-12;
-/// A point this much nearer than those that it is a mix of counts as the origin.
+/// A point this much nearer than those that it is a combination of counts as the origin.
 const RESOLUTION: f64 = 1e-12;
 
 /// A unit vector with which every point of the set has a product of at least `distance`.
@@ -29,7 +29,8 @@ pub(crate) fn separate_from_origin(
     let unit = power_norm(&first, 2.0);
     let in_units =
         |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / unit).collect() };
-    let (mut corral, mut best) = (Corral::of(in_units(first)), None::<Separator>);
+    let mut corral = Corral::of(in_units(first));
+    let mut best: Option<Separator> = None;
     for _ in 0..iterations {
         let mut direction = corral.nearest.clone();
         let length = dot(&direction, &direction).sqrt();
@@ -58,10 +59,10 @@ pub(crate) fn separate_from_origin(
     Ok(best)
 }
 
-/// Affinely independent points, and the mix of them that is nearest the origin.
+/// Affinely independent points, and the combination of them that is nearest the origin.
 struct Corral {
     points: Vec<Vec<f64>>,
-    shares: Vec<f64>,
+    weights: Vec<f64>,
     nearest: Vec<f64>,
     /// The rows of the lower Cholesky factor of the matrix `1 + pᵢ·pⱼ`.
     factor: Vec<Vec<f64>>,
@@ -70,18 +71,18 @@ struct Corral {
 impl Corral {
     fn of(point: Vec<f64>) -> Self {
         let factor = vec![vec![(1.0 + dot(&point, &point)).sqrt()]];
-        Self { nearest: point.clone(), points: vec![point], shares: vec![1.0], factor }
+        Self { nearest: point.clone(), points: vec![point], weights: vec![1.0], factor }
     }
 
     fn size(&self) -> f64 {
         self.points
             .iter()
-            .zip(&self.shares)
-            .map(|(point, share)| share * dot(point, point).sqrt())
+            .zip(&self.weights)
+            .map(|(point, weight)| weight * dot(point, point).sqrt())
             .sum()
     }
 
-    /// Adds a point, drops those that it makes needless, and returns whether the mix came nearer.
+    /// Adds a point, drops those that it makes needless, and returns whether the combination came nearer.
     fn improve(&mut self, point: Vec<f64>) -> bool {
         let products: Vec<f64> = self.points.iter().map(|other| 1.0 + dot(other, &point)).collect();
         let mut row = solve_lower(&self.factor, &products);
@@ -92,9 +93,9 @@ impl Corral {
         row.push(remainder.sqrt());
         self.factor.push(row);
         self.points.push(point);
-        self.shares.push(0.0);
+        self.weights.push(0.0);
 
-        // Head for the nearest point of the affine hull, and drop each point whose share reaches 0
+        // Head for the nearest point of the affine hull, and drop each point whose weight reaches 0
         // on the way.
         loop {
             let half = solve_lower(&self.factor, &vec![1.0; self.points.len()]);
@@ -102,28 +103,28 @@ impl Corral {
             scale(&mut target, dot(&half, &half).recip());
             let exits = (0..target.len())
                 .filter(|&i| target[i] < 0.0)
-                .map(|i| (self.shares[i] / (self.shares[i] - target[i]), i));
-            let Some((stride, leaving)) = exits.min_by(|a, b| a.0.total_cmp(&b.0)) else {
-                self.shares = target;
+                .map(|i| (self.weights[i] / (self.weights[i] - target[i]), i));
+            let Some((step, leaving)) = exits.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+                self.weights = target;
                 break;
             };
-            scale(&mut self.shares, 1.0 - stride);
-            add_scaled(&mut self.shares, stride, &target);
+            scale(&mut self.weights, 1.0 - step);
+            add_scaled(&mut self.weights, step, &target);
             self.remove(leaving);
         }
         let before = dot(&self.nearest, &self.nearest);
         self.nearest.fill(0.0);
         self.points
             .iter()
-            .zip(&self.shares)
-            .for_each(|(point, &share)| add_scaled(&mut self.nearest, share, point));
+            .zip(&self.weights)
+            .for_each(|(point, &weight)| add_scaled(&mut self.nearest, weight, point));
         dot(&self.nearest, &self.nearest) < before
     }
 
     /// Drops a point, and makes the factor triangular again by Givens rotations.
     fn remove(&mut self, index: usize) {
         self.points.remove(index);
-        self.shares.remove(index);
+        self.weights.remove(index);
         self.factor.remove(index);
         for i in index..self.factor.len() {
             let (a, b) = (self.factor[i][i], self.factor[i][i + 1]);

@@ -7,7 +7,7 @@ use approx::assert_abs_diff_eq;
 use super::*;
 use crate::numeric::vector::{dot, power_norm, scale, zip};
 
-const TIGHT: Stopping = Stopping { tolerance: 1e-14, iterations: 200 };
+const TIGHT: Stopping = Stopping { tolerance: 1e-14, max_iterations: 200 };
 
 fn on_sphere(mut position: Vec<f64>, p: f64) -> Vec<f64> {
     let length = power_norm(&position, p);
@@ -19,19 +19,19 @@ fn exact_model<'a>(
     face: Face,
     gradient: Vec<f64>,
     hessian: impl Fn(&[f64]) -> Vec<f64> + 'a,
-) -> Option<Quadratic<'a>> {
-    let metric = vec![1.0; gradient.len()];
-    Some(Quadratic {
+) -> Option<QuadraticModel<'a>> {
+    let preconditioner = vec![1.0; gradient.len()];
+    Some(QuadraticModel {
         face,
         gradient,
         hessian: Box::new(hessian),
-        metric,
-        leftover: 1e-12,
-        products: 500,
+        preconditioner,
+        cg_tolerance: 1e-12,
+        max_cg_iterations: 500,
     })
 }
 
-fn solve<P: Problem>(problem: &P, start: &[f64]) -> Descent<P::Slopes> {
+fn solve<P: Problem>(problem: &P, start: &[f64]) -> Descent<P::Derivatives> {
     minimise(problem, problem.evaluate(start.to_vec()), TIGHT, unobserved)
 }
 
@@ -45,21 +45,21 @@ fn second_difference(v: &[f64]) -> Vec<f64> {
 struct RayleighQuotient;
 
 impl Problem for RayleighQuotient {
-    type Slopes = ();
+    type Derivatives = ();
 
     fn evaluate(&self, position: Vec<f64>) -> Point<()> {
         let position = on_sphere(position, 2.0);
-        Point { value: dot(&position, &second_difference(&position)), position, slopes: () }
+        Point { value: dot(&position, &second_difference(&position)), position, derivatives: () }
     }
 
-    fn model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<Quadratic<'a>> {
+    fn quadratic_model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<QuadraticModel<'a>> {
         let hessian =
             |v: &[f64]| zip(&second_difference(v), v, |av, v| 2.0 * (av - point.value * v));
         let face = Face {
             coordinates: (0..point.position.len()).collect(),
             origin: point.position.clone(),
             normal: Some(point.position.clone()),
-            walls: Walls::Orthant(vec![0.0; point.position.len()]),
+            bounds: Bounds::Orthant { signs: vec![0.0; point.position.len()] },
         };
         exact_model(face, hessian(&point.position), hessian)
     }
@@ -93,10 +93,10 @@ impl LinearOnSphere {
     fn cross_polytope_face(x: &[f64], multiplier: f64) -> Face {
         let coordinates: Vec<usize> =
             (0..x.len()).filter(|&j| x[j] != 0.0 || SLOPE[j].abs() > multiplier).collect();
-        let side = |&j: &usize| if x[j] == 0.0 { SLOPE[j].signum() } else { x[j].signum() };
-        let sides: Vec<f64> = coordinates.iter().map(side).collect();
+        let sign = |&j: &usize| if x[j] == 0.0 { SLOPE[j].signum() } else { x[j].signum() };
+        let signs: Vec<f64> = coordinates.iter().map(sign).collect();
         let origin = coordinates.iter().map(|&j| x[j]).collect();
-        Face { coordinates, origin, normal: Some(sides.clone()), walls: Walls::Orthant(sides) }
+        Face { coordinates, origin, normal: Some(signs.clone()), bounds: Bounds::Orthant { signs } }
     }
 
     /// The coordinates at ±1 stay tied if their slope points outwards.
@@ -107,20 +107,20 @@ impl LinearOnSphere {
             coordinates: (0..x.len()).collect(),
             origin: x.to_vec(),
             normal: Some(ties.iter().map(|tie| tie / dot(&ties, &ties)).collect()),
-            walls: Walls::Cube { gains: vec![1.0; x.len()], ties },
+            bounds: Bounds::Cube { factors: vec![1.0; x.len()], ties },
         }
     }
 }
 
 impl Problem for LinearOnSphere {
-    type Slopes = ();
+    type Derivatives = ();
 
     fn evaluate(&self, position: Vec<f64>) -> Point<()> {
         let position = on_sphere(position, self.p);
-        Point { value: 10.0 - dot(&SLOPE, &position), position, slopes: () }
+        Point { value: 10.0 - dot(&SLOPE, &position), position, derivatives: () }
     }
 
-    fn model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<Quadratic<'a>> {
+    fn quadratic_model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<QuadraticModel<'a>> {
         let x = &point.position;
         let multiplier = dot(&SLOPE, x);
         let face = if self.p == 1.0 {
@@ -160,25 +160,29 @@ struct NonNegativeQuadratic {
 }
 
 impl Problem for NonNegativeQuadratic {
-    type Slopes = Vec<f64>;
+    type Derivatives = Vec<f64>;
 
     fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
         let ax = second_difference(&position);
         let value = 10.0 + 0.5 * dot(&position, &ax) - dot(&self.b, &position);
-        Point { position, value, slopes: zip(&ax, &self.b, |ax, b| ax - b) }
+        Point { position, value, derivatives: zip(&ax, &self.b, |ax, b| ax - b) }
     }
 
-    fn model<'a>(&'a self, point: &'a Point<Vec<f64>>, _: u32) -> Option<Quadratic<'a>> {
-        let is_free = |&j: &usize| point.position[j] > 0.0 || point.slopes[j] < 0.0;
+    fn quadratic_model<'a>(
+        &'a self,
+        point: &'a Point<Vec<f64>>,
+        _: u32,
+    ) -> Option<QuadraticModel<'a>> {
+        let is_free = |&j: &usize| point.position[j] > 0.0 || point.derivatives[j] < 0.0;
         let free: Vec<usize> = (0..self.b.len()).filter(is_free).collect();
         let select = |free: &[usize], all: &[f64]| free.iter().map(|&j| all[j]).collect::<Vec<_>>();
         let face = Face {
             coordinates: free.clone(),
             origin: select(&free, &point.position),
             normal: None,
-            walls: Walls::Orthant(vec![1.0; free.len()]),
+            bounds: Bounds::Orthant { signs: vec![1.0; free.len()] },
         };
-        exact_model(face, select(&free, &point.slopes), move |v| {
+        exact_model(face, select(&free, &point.derivatives), move |v| {
             let mut full = vec![0.0; self.b.len()];
             free.iter().zip(v).for_each(|(&j, &v)| full[j] = v);
             select(&free, &second_difference(&full))
@@ -204,7 +208,7 @@ fn a_bound_constrained_quadratic_meets_its_optimality_conditions() {
 fn a_descent_says_why_it_ended_early() {
     let start = || RayleighQuotient.evaluate(vec![1.0, -2.0, 3.0, 0.5]);
     let capped =
-        minimise(&RayleighQuotient, start(), Stopping { iterations: 1, ..TIGHT }, unobserved);
+        minimise(&RayleighQuotient, start(), Stopping { max_iterations: 1, ..TIGHT }, unobserved);
     assert_eq!((capped.stop, capped.iterations), (StopReason::IterationLimit, 1));
 
     let mut values = Vec::new();

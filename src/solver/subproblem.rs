@@ -1,0 +1,159 @@
+//! The trust-region subproblem: minimise a quadratic model within a radius and a face's bounds.
+
+use super::face::{ActiveSet, Face, Projector};
+use crate::numeric::vector::{add_scaled, dot, sum_pairs, zip};
+
+/// The most times that one step is cut back at bounds. It is solved again after all but the last.
+const MAX_PROJECTIONS: usize = 8;
+/// Exact arithmetic would need one product for each coordinate. Rounding error calls for more.
+const PRODUCTS_PER_COORDINATE: usize = 3;
+
+/// Multiplies a vector by a matrix that is never formed.
+pub(crate) type LinearOperator<'a> = Box<dyn Fn(&[f64]) -> Vec<f64> + 'a>;
+
+/// `m(s) = gradient·s + s·hessian(s) / 2`, over the coordinates of a face.
+pub(crate) struct QuadraticModel<'a> {
+    pub face: Face,
+    pub gradient: Vec<f64>,
+    pub hessian: LinearOperator<'a>,
+    /// A positive estimate of the Hessian's diagonal. Its norm also shapes the trust region.
+    pub preconditioner: Vec<f64>,
+    /// Conjugate gradients stop when the squared residual falls to this share of the squared
+    /// gradient.
+    pub cg_tolerance: f64,
+    /// The most Hessian products in one run of conjugate gradients.
+    pub max_cg_iterations: usize,
+}
+
+pub(super) struct Step {
+    pub change: Vec<f64>,
+    /// The length before any bound cut the step back, in the preconditioner's norm.
+    pub length: f64,
+    /// `−m(change)`
+    pub predicted_reduction: f64,
+    /// What the Newton step gains with the bounds ignored, if it lies inside the trust region.
+    pub newton_reduction: Option<f64>,
+}
+
+impl Step {
+    pub fn is_lost_in_rounding(&self, value: f64) -> bool {
+        self.length.is_nan() || self.length.powi(2) <= f64::EPSILON * value
+    }
+}
+
+/// A step under construction.
+struct Iterate {
+    change: Vec<f64>,
+    /// The model's gradient at `change`.
+    residual: Vec<f64>,
+}
+
+/// Where conjugate gradients ended.
+#[derive(PartialEq)]
+enum Termination {
+    Interior,
+    /// On the trust region's boundary, because the step was too long or the curvature negative.
+    Boundary,
+}
+
+impl QuadraticModel<'_> {
+    /// Solves with the bounds ignored. Then, while the step crosses bounds, it cuts the step back,
+    /// makes those bounds active, and solves again for the other coordinates. It skips that if
+    /// the Newton step's reduction is `negligible`.
+    pub(super) fn solve(&self, radius: f64, negligible: f64) -> Step {
+        let mut active = self.face.initial_active_set();
+        let mut iterate =
+            Iterate { change: vec![0.0; self.gradient.len()], residual: self.gradient.clone() };
+        let projector = Projector::new(&self.face, &self.preconditioner, &active);
+        let termination = self.conjugate_gradients(&projector, radius, &mut iterate);
+        let newton_reduction =
+            (termination == Termination::Interior).then(|| self.reduction(&iterate));
+        let length = self.inner_product(&iterate.change, &iterate.change).sqrt();
+
+        if !newton_reduction.is_some_and(|reduction| reduction <= negligible) {
+            self.enforce_bounds(&mut active, radius, &mut iterate);
+        }
+        let predicted_reduction = self.reduction(&iterate);
+        Step { change: iterate.change, length, predicted_reduction, newton_reduction }
+    }
+
+    fn enforce_bounds(&self, active: &mut ActiveSet, radius: f64, iterate: &mut Iterate) {
+        for projections in 1..=MAX_PROJECTIONS {
+            if !self.face.project_onto_bounds(&mut iterate.change, active) {
+                return;
+            }
+            if projections == MAX_PROJECTIONS {
+                self.update_residual(iterate);
+                return;
+            }
+            let projector = Projector::new(&self.face, &self.preconditioner, active);
+            projector.make_tangent(&mut iterate.change);
+            self.update_residual(iterate);
+            self.conjugate_gradients(&projector, radius, iterate);
+        }
+    }
+
+    /// Steihaug's truncated, preconditioned conjugate gradients, continued from `iterate`.
+    fn conjugate_gradients(
+        &self,
+        projector: &Projector<'_>,
+        radius: f64,
+        iterate: &mut Iterate,
+    ) -> Termination {
+        let squared_gradient = dot(&self.gradient, &projector.precondition(&self.gradient));
+        let target = (self.cg_tolerance * squared_gradient).max(f64::MIN_POSITIVE);
+        let dimension = iterate.change.len();
+        let mut direction = vec![0.0; dimension];
+        let mut previous_squared_residual = f64::INFINITY;
+
+        for _ in 0..self.max_cg_iterations.min(PRODUCTS_PER_COORDINATE * dimension) {
+            let preconditioned = projector.precondition(&iterate.residual);
+            let squared_residual = self.inner_product(&preconditioned, &preconditioned);
+            if squared_residual <= target {
+                break;
+            }
+            let beta = squared_residual / previous_squared_residual;
+            for (direction, preconditioned) in direction.iter_mut().zip(preconditioned) {
+                *direction = beta * *direction - preconditioned;
+            }
+            previous_squared_residual = squared_residual;
+
+            let hessian_product = (self.hessian)(&direction);
+            let curvature = dot(&direction, &hessian_product);
+            let to_minimum = squared_residual / curvature;
+            let to_boundary = self.distance_to_boundary(&iterate.change, &direction, radius);
+            let stays_inside = curvature > 0.0 && to_minimum < to_boundary;
+            let alpha = if stays_inside { to_minimum } else { to_boundary };
+            add_scaled(&mut iterate.change, alpha, &direction);
+            add_scaled(&mut iterate.residual, alpha, &hessian_product);
+            if !stays_inside {
+                return Termination::Boundary;
+            }
+        }
+        Termination::Interior
+    }
+
+    fn update_residual(&self, iterate: &mut Iterate) {
+        let product = (self.hessian)(&iterate.change);
+        iterate.residual = zip(&self.gradient, &product, |gradient, product| gradient + product);
+    }
+
+    /// `−m(change)`, which the residual gives with no Hessian product.
+    fn reduction(&self, iterate: &Iterate) -> f64 {
+        -0.5 * (dot(&self.gradient, &iterate.change) + dot(&iterate.residual, &iterate.change))
+    }
+
+    /// The preconditioner's inner product.
+    fn inner_product(&self, a: &[f64], b: &[f64]) -> f64 {
+        let products = zip(a, b, |a, b| a * b);
+        sum_pairs(&products, &self.preconditioner, |product, weight| product * weight)
+    }
+
+    /// The multiple of `direction` that takes `change` to the trust region's boundary.
+    fn distance_to_boundary(&self, change: &[f64], direction: &[f64], radius: f64) -> f64 {
+        let square = self.inner_product(direction, direction);
+        let cross = self.inner_product(change, direction);
+        let slack = (radius * radius - self.inner_product(change, change)).max(0.0);
+        ((cross * cross + square * slack).sqrt() - cross) / square
+    }
+}
