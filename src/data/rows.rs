@@ -98,6 +98,14 @@ impl<'a> Row<'a> {
         self.values.iter().enumerate().map(move |(position, &value)| (column(position), value))
     }
 
+    pub fn stores(self, column: usize) -> bool {
+        self.columns.is_none_or(|columns| columns.binary_search(&(column as u32)).is_ok())
+    }
+
+    pub fn cursor(self) -> Cursor<'a> {
+        Cursor { row: self, position: 0 }
+    }
+
     pub fn to_dense(self, n_columns: usize) -> Vec<f64> {
         let mut dense = vec![0.0; n_columns];
         self.entries().for_each(|(column, value)| dense[column] = value);
@@ -111,6 +119,26 @@ impl<'a> Row<'a> {
             }
             None => Ok(()),
         }
+    }
+}
+
+/// Reads a row's values, stored or not, by increasing column.
+#[derive(Debug)]
+pub struct Cursor<'a> {
+    row: Row<'a>,
+    position: usize,
+}
+
+impl Cursor<'_> {
+    /// The value in `column`, which is no less than the last one asked for.
+    #[inline]
+    pub fn advance_to(&mut self, column: usize) -> f64 {
+        let Some(columns) = self.row.columns else { return self.row.values[column] };
+        while columns.get(self.position).is_some_and(|&stored| (stored as usize) < column) {
+            self.position += 1;
+        }
+        let is_stored = columns.get(self.position) == Some(&(column as u32));
+        if is_stored { self.row.values[self.position] } else { 0.0 }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::scores::Hyperplane;
 use crate::data::Rows;
 use crate::error::{Result, check};
-use crate::threat::{Attacker, Response};
+use crate::threat::{Attacker, BestResponse};
 
 /// With ranges, the most visits to columns that sparse rows do not store.
 const MAX_VISITS: u64 = 10_000_000_000;
@@ -39,7 +39,7 @@ pub(super) fn certify(
     rows: &dyn Rows,
     round_down: impl Fn(f64) -> f64 + Sync + Send,
 ) -> Result<Vec<Verdict>> {
-    let responses = Response::of_both_classes(attacker, &plane.weights)?;
+    let responses = BestResponse::of_both_classes(attacker, &plane.weights)?;
     let visited = responses[0].columns_visited().max(responses[1].columns_visited());
     let unstored = visited.saturating_sub(rows.entries_per_row());
     check::limit("empty cells to certify within ranges", &[rows.n_rows(), unstored], MAX_VISITS)?;

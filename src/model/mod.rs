@@ -19,7 +19,7 @@ use self::scores::Hyperplane;
 use crate::data::{Features, Label, Table, check_classes, encode};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
-use crate::threat::{Attacker, Response, Threat};
+use crate::threat::{Attacker, BestResponse, Threat};
 
 /// A linear classifier, `f(x) = w·x + b`, with the threat model under which it is certified.
 ///
@@ -206,7 +206,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         let (rows, positive) = self.labelled(x, y.into())?;
         rows.check_finite()?;
         self.attacker.check_ranges(&*rows)?;
-        let responses = Response::of_both_classes(&self.attacker, &widen_all(&self.weights))?;
+        let responses = BestResponse::of_both_classes(&self.attacker, &widen_all(&self.weights))?;
         let directions = [responses[0].direction()?, responses[1].direction()?];
         let mut attacked = Array2::zeros(x.dim());
         for ((mut point, row), class) in

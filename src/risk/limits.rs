@@ -27,7 +27,7 @@ impl Limits {
     pub fn new(attacker: &Attacker, standardiser: &Standardiser, eps: f64) -> Self {
         let describe = |class: usize, column: usize, rising: bool| {
             let (freedom, scale) = (attacker.column(column), standardiser.scale[column]);
-            let budget = eps * attacker.budgets[class] * freedom.pace(rising) / scale;
+            let budget = eps * attacker.budgets[class] * freedom.unit_move(rising) / scale;
             let from_zero = budget.min(freedom.room(0.0, rising) / scale).max(0.0);
             Move {
                 budget,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::gauge::{Gauge, Shape};
 use super::limits::Limits;
 use crate::data::Standardiser;
-use crate::norm::{Lp, dual_axis_lengths};
+use crate::norm::{Lp, as_lp, dual_axis_lengths};
 use crate::numeric::vector::median;
-use crate::threat::Attacker;
+use crate::threat::{AttackSet, Attacker};
 
 #[derive(Clone)]
 pub(crate) struct Reach {
@@ -39,10 +39,11 @@ impl Reach {
         let unit = median(&mut spans).unwrap_or(1.0);
         let gains = |gain: &dyn Fn(usize) -> f64| (0..n_columns).map(gain).collect::<Arc<[f64]>>();
 
-        let q = attacker.lp.map(|lp| lp.conjugate().p());
+        let q = as_lp(&*attacker.norm).map(|lp| lp.conjugate().p());
+        let restricted = attacker.set_without_ranges() != AttackSet::Ball;
         let shape = match q {
             // Beside the classes' own gauges, any norm fixes the scale, so take the smoothest.
-            Some(q) if attacker.restricted && q > 1.0 => Shape::Power(2.0),
+            Some(q) if restricted && q > 1.0 => Shape::Power(2.0),
             Some(q) => Shape::Power(q),
             None => Shape::Dual(
                 attacker.norm.clone(),
@@ -58,10 +59,10 @@ impl Reach {
         let mut gauges = vec![Gauge { shape, gains: [both_ways.clone(), both_ways] }];
         let mut classes = attacker.budgets.map(|budget| (0, eps * budget / unit));
 
-        let limits = (attacker.limited && attacker.lp == Some(Lp::INFINITY))
+        let limits = (attacker.set == AttackSet::Ranged(Lp::INFINITY))
             .then(|| Limits::new(attacker, standardiser, eps));
         for (class, entry) in
-            classes.iter_mut().enumerate().filter(|_| attacker.restricted || limits.is_some())
+            classes.iter_mut().enumerate().filter(|_| restricted || limits.is_some())
         {
             if entry.1 == 0.0 {
                 continue;
@@ -72,7 +73,7 @@ impl Reach {
                     gains(&|column| limits.move_from_zero(class, column, rising) / entry.1)
                 }
                 None => gains(&|column| {
-                    unit / standardiser.scale[column] * attacker.column(column).pace(rising)
+                    unit / standardiser.scale[column] * attacker.column(column).unit_move(rising)
                 }),
             });
             entry.0 = gauges.len();

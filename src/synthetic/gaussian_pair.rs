@@ -8,7 +8,7 @@ use crate::numeric::linalg::{self, Cholesky};
 use crate::numeric::vector::{add_scaled, dot, zip};
 use crate::smoothing::{Gaussian, Smoothing};
 use crate::solver::separate_from_origin;
-use crate::threat::{Attacker, Response, Threat};
+use crate::threat::{AttackSet, Attacker, BestResponse, Threat};
 
 /// Two Gaussians with opposite means, `x | y ~ N(y·μ, Σ)`: Dohmatob's equation (24).
 ///
@@ -94,18 +94,18 @@ impl GaussianPair {
         let (eps, weights) = (check::non_negative("eps", eps.widen())?, widen_all(model.weights()));
         check::size("weights", self.mean.len(), weights.len())?;
         let attacker = Attacker::new::<F>(model.threat(), weights.len())?;
-        if attacker.limited {
+        if let AttackSet::Ranged(_) = attacker.set {
             return Err(Error::Unsupported {
                 what: "ranges on Gaussian features, which have none",
             });
         }
         let (spread, responses) = (
             Lp::TWO.norm(&self.factor.transpose_times(&weights)),
-            Response::of_both_classes(&attacker, &weights)?,
+            BestResponse::of_both_classes(&attacker, &weights)?,
         );
-        let risk_of = |response: &Response<'_>, y: f64| match dot(&weights, &self.mean)
+        let risk_of = |response: &BestResponse<'_>, y: f64| match dot(&weights, &self.mean)
             + y * model.intercept().widen()
-            - response.reach(eps)
+            - response.margin_penalty(eps)
         {
             margin if spread == 0.0 => f64::from(margin <= 0.0),
             margin => Gaussian.value(margin / spread),

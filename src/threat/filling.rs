@@ -1,13 +1,21 @@
 //! The best use of an ℓp budget when each column has only so much room: water filling.
 //!
-//! Moving column `j` by `zⱼ ≤ roomⱼ` gains `gainⱼ·zⱼ`. As the budget grows, the columns reach their
-//! limits in a fixed order. So at the optimum some prefix of that order is full, and the rest share
-//! what is left as if they had no limits.
+//! Moving column `j` by `zⱼ ≤ roomⱼ` gains `gainⱼ·zⱼ`. As the budget grows, the columns reach the
+//! ends of their ranges in a fixed order. So at the optimum some prefix of that order is full, and
+//! the rest share what is left as if they had no ranges.
 
 use crate::norm::{Lp, Norm};
 use crate::numeric::vector::{dot, power, zip};
 
-/// Columns with a positive gain and positive room, in the order in which they fill.
+/// A column that the attacker would like to move. Lengths are in units of the norm.
+pub(super) struct Opening {
+    pub column: usize,
+    /// Positive.
+    pub gain: f64,
+    pub room: f64,
+}
+
+/// The openings with room, in the order in which they fill.
 pub(super) struct Filling {
     lp: Lp,
     pub columns: Vec<usize>,
@@ -16,22 +24,24 @@ pub(super) struct Filling {
 }
 
 impl Filling {
-    /// Takes each column's index, gain and room.
-    pub fn new(lp: Lp, columns: impl Iterator<Item = (usize, f64, f64)>) -> Self {
+    pub fn new(lp: Lp, openings: impl Iterator<Item = Opening>) -> Self {
         let q = lp.conjugate().p();
         // An unlimited move is proportional to gain^(q − 1), so a column fills at
         // room / gain^(q − 1).
-        let rank = |gain: f64, room: f64| match q {
+        let rank = |&Opening { gain, room, .. }: &Opening| match q {
             1.0 => room,
             f64::INFINITY => -gain,
             _ => room.ln() / q - (q - 1.0) / q * gain.ln(),
         };
-        let mut ranked: Vec<_> = columns
-            .filter(|column| column.2 > 0.0)
-            .map(|column| (rank(column.1, column.2), column))
+        let mut ranked: Vec<_> = openings
+            .filter(|opening| opening.room > 0.0)
+            .map(|opening| (rank(&opening), opening))
             .collect();
-        ranked.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        let (columns, gains, rooms) = ranked.into_iter().map(|(_, column)| column).collect();
+        ranked.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
+        let (columns, gains, rooms) = ranked
+            .into_iter()
+            .map(|(_, Opening { column, gain, room })| (column, gain, room))
+            .collect();
         Self { lp, columns, gains, rooms }
     }
 
@@ -54,7 +64,8 @@ impl Filling {
             _ => 0.0,
         };
         let full = self.count_full(|full, _| left(full));
-        let (size, direction) = (left(full), self.lp.worst_direction(&self.gains[full..]));
+        let size = left(full);
+        let direction = self.lp.worst_direction(&self.gains[full..]);
         let rest = zip(&direction, &self.rooms[full..], |share, room| room.min(size * share));
         [&self.rooms[..full], &rest].concat()
     }
@@ -64,7 +75,8 @@ impl Filling {
     /// For any `0 ≤ α ≤ gain`, an attack of size `r` gains at most `r‖α‖* + (gain − α)·room`. The
     /// search only picks `α`, so its rounding errors cannot make the bound false.
     pub fn least_size(&self, margin: f64) -> f64 {
-        let (count, slack) = (self.gains.len(), 1.0 + self.lp.rounding_bound(self.gains.len()));
+        let count = self.gains.len();
+        let slack = 1.0 + self.lp.rounding_bound(count);
         let underflow = f64::from_bits(count as u64);
         if dot(&self.gains, &self.rooms) * slack + underflow < margin {
             return f64::INFINITY;

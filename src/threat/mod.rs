@@ -1,6 +1,7 @@
 //! What the attacker may do, and the exact worst case within that.
 
 mod attacker;
+mod column_rules;
 mod columns;
 mod filling;
 mod response;
@@ -9,10 +10,10 @@ use std::sync::Arc;
 
 pub use columns::Columns;
 
-pub(crate) use attacker::Attacker;
+pub(crate) use attacker::{AttackSet, Attacker};
 #[cfg(feature = "serde")]
 pub(crate) use columns::Selection;
-pub(crate) use response::Response;
+pub(crate) use response::BestResponse;
 
 use crate::norm::{Lp, Norm};
 

@@ -1,7 +1,7 @@
 //! The attacker's best response to given weights. Every rounding here favours the safe side.
 
-use super::attacker::Attacker;
-use super::filling::Filling;
+use super::attacker::{AttackSet, Attacker};
+use super::filling::{Filling, Opening};
 use crate::data::{Row, class_sign};
 use crate::error::{Result, check};
 use crate::norm::{Lp, checked_direction};
@@ -9,7 +9,7 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::sign;
 
 /// The worst that an attacker can do to rows of one class.
-pub(crate) struct Response<'a> {
+pub(crate) struct BestResponse<'a> {
     attacker: &'a Attacker,
     budget: f64,
     /// The margin lost for each unit of the norm spent on a column, rounded up. Its sign is the way
@@ -26,7 +26,7 @@ fn outward(value: f64) -> f64 {
     value.abs().next_up().copysign(value)
 }
 
-impl<'a> Response<'a> {
+impl<'a> BestResponse<'a> {
     /// The responses for the negative class and for the positive class.
     pub fn of_both_classes(attacker: &'a Attacker, weights: &[f64]) -> Result<[Self; 2]> {
         Ok([Self::new(attacker, weights, false)?, Self::new(attacker, weights, true)?])
@@ -35,10 +35,10 @@ impl<'a> Response<'a> {
     fn new(attacker: &'a Attacker, weights: &[f64], positive: bool) -> Result<Self> {
         let gain = |(column, &weight): (usize, &f64)| {
             let gain = -class_sign(positive) * weight;
-            match attacker.column(column).pace(gain > 0.0) {
-                pace if pace == 0.0 || gain == 0.0 => 0.0,
+            match attacker.column(column).unit_move(gain > 0.0) {
+                unit_move if unit_move == 0.0 || gain == 0.0 => 0.0,
                 1.0 => gain,
-                pace => outward(gain * pace),
+                unit_move => outward(gain * unit_move),
             }
         };
         let gains: Vec<f64> = weights.iter().enumerate().map(gain).collect();
@@ -49,13 +49,17 @@ impl<'a> Response<'a> {
             check::that(dual >= 0.0, "the dual norm of the weights", "at least 0", dual)?;
             dual = (dual * (1.0 + attacker.norm.rounding_bound(gains.len()))).next_up().next_up();
         }
-        let useful =
-            (0..gains.len()).filter(|&column| attacker.limited && gains[column] != 0.0).collect();
+        let useful = match attacker.set {
+            AttackSet::Ranged(_) => {
+                (0..gains.len()).filter(|&column| gains[column] != 0.0).collect()
+            }
+            AttackSet::Ball | AttackSet::Restricted(_) => Vec::new(),
+        };
         Ok(Self { attacker, budget: attacker.budgets[usize::from(positive)], gains, useful, dual })
     }
 
     /// The margin that a row loses at radius `eps`, if there are no ranges.
-    pub fn reach(&self, eps: f64) -> f64 {
+    pub fn margin_penalty(&self, eps: f64) -> f64 {
         eps * self.budget * self.dual
     }
 
@@ -64,25 +68,16 @@ impl<'a> Response<'a> {
         self.useful.len()
     }
 
-    /// The ℓp norm, if ranges make the answer depend on the row.
-    fn limited_norm(&self) -> Option<Lp> {
-        self.attacker.lp.filter(|_| self.attacker.limited)
-    }
-
     fn filling(&self, lp: Lp, row: Row<'_>) -> Filling {
-        let mut stored = row.entries().peekable();
-        let describe = |&column: &usize| {
-            while stored.next_if(|entry| entry.0 < column).is_some() {}
-            let value = stored.next_if(|entry| entry.0 == column).map_or(0.0, |entry| entry.1);
-            let (freedom, gain) = (self.attacker.column(column), self.gains[column]);
-            let room = freedom.room(value, gain > 0.0);
-            (
-                column,
-                gain.abs(),
-                if room > 0.0 { (room.next_up() / freedom.scale).next_up() } else { 0.0 },
-            )
+        let mut values = row.cursor();
+        let opening = |&column: &usize| {
+            let rules = self.attacker.column(column);
+            let gain = self.gains[column];
+            let room = rules.room(values.advance_to(column), gain > 0.0);
+            let room = if room > 0.0 { (room.next_up() / rules.scale).next_up() } else { 0.0 };
+            Opening { column, gain: gain.abs(), room }
         };
-        Filling::new(lp, self.useful.iter().map(describe))
+        Filling::new(lp, self.useful.iter().map(opening))
     }
 
     /// A lower bound on the least ε at which an attack takes `margin` off a row's score. The row's
@@ -96,7 +91,7 @@ impl<'a> Response<'a> {
             return f64::INFINITY;
         }
         let mut size = (margin / self.dual).next_down();
-        if let Some(lp) = self.limited_norm() {
+        if let AttackSet::Ranged(lp) = self.attacker.set {
             size = size.max(self.filling(lp, row()).least_size(margin));
         }
         if self.budget != 1.0 && size.is_finite() {
@@ -114,7 +109,7 @@ impl<'a> Response<'a> {
     pub fn attack<F: Float>(&self, row: &[f64], direction: &[f64], eps: f64) -> Vec<F> {
         let budget = (eps * self.budget).next_down().max(0.0);
         let mut moves: Vec<f64> = direction.iter().map(|share| budget * share).collect();
-        if let Some(lp) = self.limited_norm() {
+        if let AttackSet::Ranged(lp) = self.attacker.set {
             let filling = self.filling(lp, Row { columns: None, values: row });
             moves.fill(0.0);
             for (&column, size) in filling.columns.iter().zip(filling.best_moves(budget)) {
@@ -124,28 +119,28 @@ impl<'a> Response<'a> {
         // Rounding may leave the stored point just outside the ball: measure it, and draw in until
         // it fits.
         let rounding_error = self.attacker.norm.rounding_bound(row.len()).max(f64::EPSILON);
-        let mut retreat = 2.0 * rounding_error;
-        while retreat < 1.0 {
+        let mut shrinkage = 2.0 * rounding_error;
+        while shrinkage < 1.0 {
             let point: Vec<F> = (0..row.len())
-                .map(|column| self.displace(column, row[column], moves[column] * (1.0 - retreat)))
+                .map(|column| self.displace(column, row[column], moves[column] * (1.0 - shrinkage)))
                 .collect();
             if (self.size_of_change(row, &point) * (1.0 + rounding_error)).next_up() <= budget {
                 return point;
             }
-            retreat *= 2.0;
+            shrinkage *= 2.0;
         }
         row.iter().map(|&value| F::nearest(value)).collect()
     }
 
     /// `value` moved by `size` units of the norm, kept in range, and rounded back towards `value`.
     fn displace<F: Float>(&self, column: usize, value: f64, size: f64) -> F {
-        let freedom = self.attacker.column(column);
-        let change = size * freedom.scale;
+        let rules = self.attacker.column(column);
+        let change = size * rules.scale;
         let mut target = value + change;
         if (target - value).abs() > change.abs() {
             target = if change > 0.0 { target.next_down() } else { target.next_up() };
         }
-        let target = target.max(freedom.limits[0]).min(freedom.limits[1]);
+        let target = target.max(rules.low).min(rules.high);
         if change > 0.0 { F::at_most(target) } else { F::at_least(target) }
     }
 
