@@ -21,7 +21,7 @@
 //! | --- | --- |
 //! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
-//! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`] |
+//! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], and [`Classifier`] for generic code |
 //! | Audit a model from elsewhere | [`RobustLinear::from_weights`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
@@ -35,26 +35,26 @@
 pub mod baselines;
 pub mod synthetic;
 
+mod classifier;
 mod data;
 mod error;
 mod estimator;
-mod model;
+mod linear;
 mod norm;
 mod numeric;
-mod risk;
 mod smoothing;
 mod solver;
 mod threat;
 
 pub use ndarray;
 
+pub use classifier::{Classifier, ErrorCounts, Evaluation, FitReport, RobustCurve};
 pub use data::{Csr, Features, Label};
 pub use error::{Error, Result};
-pub use estimator::{Bandwidth, Builder, CrossValidation, Progress, Stage};
-pub use model::{ErrorCounts, Evaluation, FitReport, RobustCurve, RobustLinear};
+pub use estimator::{Bandwidth, Progress, Stage};
+pub use linear::{Builder, CrossValidation, RobustLinear, SmoothedRisk};
 pub use norm::{DualSphere, Lp, Mahalanobis, Norm};
 pub use numeric::float::Float;
-pub use risk::SmoothedRisk;
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Threat};

@@ -5,20 +5,30 @@ use std::sync::Arc;
 
 use ndarray::AsArray;
 
-use crate::data::{Features, Label, Labelled, Sample, Standardiser, Weighting};
+use crate::data::{Features, Label, Sample, Standardiser, Table, Targets, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::{Outcome, into_model};
-use crate::model::RobustLinear;
-use crate::norm::Norm;
-use crate::numeric::float::{Float, widen_all};
-use crate::risk::{Loss, Objective, Reach, Scale};
+use crate::estimator::{FitOptions, shared_setters};
+use crate::linear::RobustLinear;
+use crate::linear::fit::{Fallback, Solution};
+use crate::linear::risk::{Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use crate::numeric::float::Float;
+use crate::numeric::vector::median;
 use crate::solver::{Problem, Stopping, minimise, unobserved};
-use crate::threat::{Attacker, Threat};
+use crate::threat::Attacker;
 
-/// Corners are rounded over these margins in turn, each solution starting the next.
-const ROUNDINGS: [f64; 7] = [0.3, 3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7];
-/// A rounding that leaves no trace in the objective.
-const SHARP: f64 = 1e-100;
+/// Continuation: kinks are smoothed over these spans of margins in turn, and each solution starts
+/// the next descent.
+const FIRST_KINK_SMOOTHING: f64 = 0.3;
+const LATER_KINK_SMOOTHINGS: [f64; 6] = [3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7];
+/// A span that leaves no trace in the objective.
+const NO_KINK_SMOOTHING: f64 = 1e-100;
+/// Each descent's tolerance, as a share of its span.
+const TOLERANCE_SHARE: f64 = 1e-3;
+const MAX_ITERATIONS: usize = 200;
+/// A greater ridge changes nothing, and could overflow.
+const MAX_RIDGE: f64 = 1e100;
+/// Weights must beat zero weights by this share of the objective to be kept.
+const LEAST_GAIN: f64 = 1e-7;
 
 /// Exact adversarial training with a convex loss: it minimises
 /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`.
@@ -28,66 +38,52 @@ const SHARP: f64 = 1e-100;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ConvexTraining<F, L> {
-    options: Options,
+    options: FitOptions,
     weighting: Weighting<L>,
+    surrogate: Surrogate,
     float: PhantomData<F>,
 }
 
-#[derive(Clone, Debug)]
-struct Options {
-    hinge: bool,
+#[derive(Clone, Copy, Debug)]
+struct Surrogate {
+    loss: ConvexLoss,
     ridge: Option<f64>,
-    threat: Threat,
-    intercept: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum ConvexLoss {
+    Hinge,
+    Logistic,
 }
 
 impl<F: Float, L: Label> ConvexTraining<F, L> {
     /// The loss `max(0, 1 − t)`.
     pub fn hinge() -> Self {
-        Self::new(true)
+        Self::new(ConvexLoss::Hinge)
     }
 
     /// The loss `ln(1 + e⁻ᵗ)`. With `eps = 0` this is plain logistic regression.
     pub fn logistic() -> Self {
-        Self::new(false)
+        Self::new(ConvexLoss::Logistic)
     }
 
-    fn new(hinge: bool) -> Self {
-        let options = Options { hinge, ridge: None, threat: Threat::default(), intercept: true };
-        Self { options, weighting: Weighting::default(), float: PhantomData }
+    fn new(loss: ConvexLoss) -> Self {
+        Self {
+            options: FitOptions::default(),
+            weighting: Weighting::default(),
+            surrogate: Surrogate { loss, ridge: None },
+            float: PhantomData,
+        }
     }
 
     /// The penalty's factor, finite and at least 0. The default is `s² / n`, where `s` is the
     /// spread of the median column, so that the data's unit does not matter.
     pub fn ridge(mut self, ridge: f64) -> Self {
-        self.options.ridge = Some(ridge);
+        self.surrogate.ridge = Some(ridge);
         self
     }
 
-    /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2.
-    pub fn norm(mut self, norm: impl Norm) -> Self {
-        self.options.threat.norm = Arc::new(norm);
-        self
-    }
-
-    /// The whole threat model, norm included. The default is the plain ℓ2 ball.
-    pub fn threat(mut self, threat: Threat) -> Self {
-        self.options.threat = threat;
-        self
-    }
-
-    /// Whether to fit an intercept, which pays no penalty. The default is `true`.
-    pub fn intercept(mut self, intercept: bool) -> Self {
-        self.options.intercept = intercept;
-        self
-    }
-
-    /// A weight for each row, finite and at least 0. Only their ratios matter. The default is equal
-    /// weights.
-    pub fn sample_weights<'w>(mut self, weights: impl AsArray<'w, F>) -> Self {
-        self.weighting.rows = Some(widen_all(weights.into()));
-        self
-    }
+    shared_setters!(norm, threat, intercept, sample_weights);
 
     /// Trains for an attacker with radius `eps`.
     ///
@@ -103,64 +99,71 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         L: 'y,
     {
         let eps = check::non_negative("eps", eps.widen())?;
-        check::non_negative("the ridge", self.options.ridge.unwrap_or(0.0))?;
-        let data = Labelled::new(x, y.into(), &self.weighting)?;
+        check::non_negative("the ridge", self.surrogate.ridge.unwrap_or(0.0))?;
+        let data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
         let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        let sample =
-            Sample { rows: data.rows.clone(), targets: data.targets.clone(), standardiser: None };
-        into_model(
-            self.options.solve(sample, &attacker, eps),
-            &data,
-            &self.options.threat,
-            eps,
-            false,
-        )
+        self.surrogate
+            .minimise(data.rows.clone(), data.targets.clone(), &self.options, &attacker, eps)
+            .into_model(&data, &self.options.threat, eps, Fallback::Nothing)
     }
 }
 
-impl Options {
-    fn solve(&self, mut sample: Sample<'_>, attacker: &Attacker, eps: f64) -> Outcome {
-        // The penalty treats all columns alike, so they share one scale.
-        let mut standardiser = Standardiser::new(&*sample.rows, &sample.targets, self.intercept);
-        let spread = crate::numeric::vector::median(&mut standardiser.scale).unwrap_or(1.0);
+impl Surrogate {
+    fn minimise(
+        self,
+        rows: Table<'_>,
+        targets: Targets,
+        options: &FitOptions,
+        attacker: &Attacker,
+        eps: f64,
+    ) -> Solution {
+        // The ridge treats all columns alike, so they share one scale.
+        let mut standardiser = Standardiser::new(&*rows, &targets, options.has_intercept);
+        let spread = median(&mut standardiser.scale).unwrap_or(1.0);
         standardiser.scale.fill(spread);
-        let (reach, standardiser) =
-            (Reach::new(attacker, &standardiser, eps), Arc::new(standardiser));
-        sample.standardiser = Some(standardiser.clone());
-        let ridge = self.ridge.map_or(sample.targets.size.recip(), |ridge| {
-            (ridge / spread / spread).min(SHARP.recip())
-        });
-        let objective = |rounding: f64| Objective {
-            sample: &sample,
-            reach: &reach,
-            loss: if self.hinge { Loss::Hinge(rounding) } else { Loss::Logistic },
-            scale: Scale::Ridge(ridge),
-            intercept: self.intercept,
-            rounding,
-            precise: true,
+        let standardiser = Arc::new(standardiser);
+        let penalty = MarginPenalty::new(attacker, &standardiser, eps);
+        let ridge = match self.ridge {
+            Some(ridge) => (ridge / spread / spread).min(MAX_RIDGE),
+            None => targets.effective_size.recip(),
         };
-        let descend = |rounding: f64, start: Vec<f64>| {
-            let stopping = Stopping { tolerance: 1e-3 * rounding, max_iterations: 200 };
-            minimise(
-                &objective(rounding),
-                objective(rounding).evaluate(start),
-                stopping,
-                unobserved,
-            )
+        let sample = Sample { rows, targets, standardiser: Some(standardiser.clone()) };
+        let objective = |kink_smoothing: f64| Objective {
+            sample: &sample,
+            penalty: &penalty,
+            loss: match self.loss {
+                ConvexLoss::Hinge => Loss::Hinge { kink_smoothing },
+                ConvexLoss::Logistic => Loss::Logistic,
+            },
+            regularisation: Regularisation::Ridge(ridge),
+            has_intercept: options.has_intercept,
+            kink_smoothing,
+            accuracy: NewtonAccuracy::Close,
+        };
+        let descend = |kink_smoothing: f64, start: Vec<f64>| {
+            let objective = objective(kink_smoothing);
+            let stopping = Stopping {
+                tolerance: TOLERANCE_SHARE * kink_smoothing,
+                max_iterations: MAX_ITERATIONS,
+            };
+            minimise(&objective, objective.evaluate(start), stopping, unobserved)
         };
 
-        let mut descent = descend(ROUNDINGS[0], vec![0.0; sample.n_columns() + 1]);
-        for &rounding in &ROUNDINGS[1..] {
+        let mut descent = descend(FIRST_KINK_SMOOTHING, vec![0.0; sample.n_columns() + 1]);
+        for kink_smoothing in LATER_KINK_SMOOTHINGS {
             let so_far = descent.iterations;
-            descent = descend(rounding, descent.point.position);
+            descent = descend(kink_smoothing, descent.point.position);
             descent.iterations += so_far;
         }
-        // Where the true minimum is at the tip w = 0, rounding leaves weights that are merely tiny.
-        let mut tip = descent.point.position.clone();
-        tip[..sample.n_columns()].fill(0.0);
-        let (found, tip) =
-            (objective(SHARP).evaluate(descent.point.position), objective(SHARP).evaluate(tip));
-        descent.point = if found.value < tip.value * (1.0 - 1e-7) { found } else { tip };
-        Outcome::new(descent, &standardiser, 1.0, None)
+
+        // Where the true minimum is at the kink w = 0, smoothing leaves weights that are merely tiny.
+        let exact = objective(NO_KINK_SMOOTHING);
+        let mut constant = descent.point.position.clone();
+        constant[..sample.n_columns()].fill(0.0);
+        let constant = exact.evaluate(constant);
+        let found = exact.evaluate(descent.point.position);
+        descent.point =
+            if found.value < constant.value * (1.0 - LEAST_GAIN) { found } else { constant };
+        Solution::new(descent, &standardiser, None)
     }
 }

@@ -3,11 +3,15 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::{Array1, AsArray};
+use ndarray::{Array1, ArrayView1, AsArray};
 
 use super::kernel::Kernel;
 use super::points::{Points, difference, longest_in_ball};
-use crate::data::{Features, Label, class_sign};
+use crate::classifier::{ErrorCounts, Verdict};
+use crate::data::{
+    ClassIndex, Features, Label, LabelledRows, TrainingSet, Weighting, class_sign,
+    table_with_columns,
+};
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Norm};
 use crate::numeric::float::Float;
@@ -72,13 +76,13 @@ impl KernelPerceptron {
     ) -> Result<KernelModel<F, L>> {
         let eps = check::non_negative("eps", eps.widen())?;
         check::count("the number of epochs", self.epochs)?;
-        let (points, classes) = Points::for_training(x, y.into(), MAX_WORK)?;
-        Ok(KernelModel { machine: self.train(&points, eps)?, classes, float: PhantomData })
+        let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+        let machine = self.train(&Points::new(&data, MAX_WORK)?, eps)?;
+        Ok(KernelModel { machine, classes: data.label_pair(), float: PhantomData })
     }
 
     fn train(&self, points: &Points, eps: f64) -> Result<Machine> {
-        let support =
-            Points { rows: Vec::new(), positive: Vec::new(), n_columns: points.n_columns };
+        let support = Points::empty(points.n_columns);
         let mut machine =
             Machine { kernel: self.kernel.clone(), norm: self.norm, support, squared_norm: 0.0 };
         for _ in 0..self.epochs {
@@ -88,12 +92,11 @@ impl KernelPerceptron {
                 &[before, before, points.n_columns],
                 MAX_WORK,
             )?;
-            for (x, &positive) in points.rows.iter().zip(&points.positive) {
-                let (z, margin) = machine.attack(x, positive, eps)?;
+            for (x, class) in points.iter() {
+                let (z, margin) = machine.attack(x, class, eps)?;
                 if margin <= 0.0 {
                     machine.squared_norm += 2.0 * margin + self.kernel.value(&z, &z);
-                    machine.support.rows.push(z);
-                    machine.support.positive.push(positive);
+                    machine.support.push(z, class);
                 }
             }
             if machine.support.rows.len() == before {
@@ -132,7 +135,8 @@ impl<F: Float, L: Label> KernelModel<F, L> {
     /// [As usual](Self#errors).
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<f64>> {
         let machine = &self.machine;
-        machine.support.map(x, |_, point| machine.score(point)).map(Array1::from)
+        let rows = table_with_columns(x, machine.support.n_columns)?;
+        machine.support.compare_each(&*rows, |_, point| machine.score(point)).map(Array1::from)
     }
 
     /// Each row's label: the positive one where the score is at least 0.
@@ -156,9 +160,11 @@ impl<F: Float, L: Label> KernelModel<F, L> {
     where
         L: 'y,
     {
-        let (machine, eps) = (&self.machine, check::non_negative("eps", eps.widen())?);
-        machine.support.share(x, y.into(), &self.classes, |point, positive| {
-            Ok(machine.attack(point, positive, eps)?.1 <= 0.0)
+        let machine = &self.machine;
+        let eps = check::non_negative("eps", eps.widen())?;
+        self.robust_error_by(x, y.into(), eps, |point, class| {
+            let (_, margin) = machine.attack(point, class, eps)?;
+            Ok(margin <= 0.0)
         })
     }
 
@@ -176,7 +182,8 @@ impl<F: Float, L: Label> KernelModel<F, L> {
     where
         L: 'y,
     {
-        let (machine, eps) = (&self.machine, check::non_negative("eps", eps.widen())?);
+        let machine = &self.machine;
+        let eps = check::non_negative("eps", eps.widen())?;
         let (terms, n_columns) = (self.updates() as f64, machine.support.n_columns);
         let distance =
             machine.kernel.feature_distance(eps * longest_in_ball(machine.norm.p(), n_columns));
@@ -186,13 +193,30 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         // Each term of a score is at most 1, which bounds the rounding error of the score and of
         // the norm.
         let rounding_error = terms * (terms + n_columns as f64 + 16.0) * f64::EPSILON;
-        let reach = (machine.squared_norm + 2.0 * terms * rounding_error).sqrt()
+        let margin_penalty = (machine.squared_norm + 2.0 * terms * rounding_error).sqrt()
             * distance
             * (1.0 + rounding_error)
             + rounding_error;
-        machine.support.share(x, y.into(), &self.classes, |point, positive| {
-            Ok(class_sign(positive) * machine.score(point)? <= reach)
+        self.robust_error_by(x, y.into(), eps, |point, class| {
+            Ok(class_sign(class) * machine.score(point)? <= margin_penalty)
         })
+    }
+
+    /// The robust error at `eps`, as a test that takes a row and its true class finds it.
+    fn robust_error_by(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: ArrayView1<'_, L>,
+        eps: f64,
+        is_error: impl Fn(&[f64], ClassIndex) -> Result<bool> + Sync + Send,
+    ) -> Result<f64> {
+        let support = &self.machine.support;
+        let LabelledRows { rows, classes } =
+            LabelledRows::new(x, y, support.n_columns, &self.classes)?.non_empty()?;
+        let verdicts = support.compare_each(&*rows, |row, point| {
+            Ok(Verdict::tested_at(eps, classes[row], !is_error(point, classes[row])?))
+        })?;
+        Ok(ErrorCounts::of(verdicts, &classes, eps).robust_error())
     }
 }
 
@@ -206,11 +230,8 @@ struct Machine {
 }
 
 impl Machine {
-    fn terms(&self) -> impl Iterator<Item = (&Vec<f64>, f64)> {
-        self.support
-            .rows
-            .iter()
-            .zip(self.support.positive.iter().map(|&positive| class_sign(positive)))
+    fn terms(&self) -> impl Iterator<Item = (&[f64], f64)> {
+        self.support.iter().map(|(row, class)| (row, class_sign(class)))
     }
 
     fn score(&self, z: &[f64]) -> Result<f64> {
@@ -220,11 +241,11 @@ impl Machine {
 
     /// The worst point found within `eps` of `x`, and its margin. It searches from `x` itself and,
     /// because gradients fade far from the kept rows, from the side of the nearest opposite one.
-    fn attack(&self, x: &[f64], positive: bool, eps: f64) -> Result<(Vec<f64>, f64)> {
-        let y = class_sign(positive);
+    fn attack(&self, x: &[f64], class: ClassIndex, eps: f64) -> Result<(Vec<f64>, f64)> {
+        let y = class_sign(class);
         let mut worst = self.search(x, y, eps, vec![0.0; x.len()])?;
         let towards_opposites =
-            self.terms().filter(|term| term.1 != y).map(|(z, _)| difference(z, x));
+            self.terms().filter(|&(_, sign)| sign != y).map(|(z, _)| difference(z, x));
         if let Some((_, change)) = towards_opposites
             .map(|change| (self.norm.norm(&change), change))
             .min_by(|a, b| a.0.total_cmp(&b.0))

@@ -3,9 +3,9 @@
 use ndarray::AsArray;
 
 use super::points::{Points, difference, longest_in_ball};
-use crate::data::{Features, Label, Labelled, Rows, Weighting};
+use crate::data::{Features, Label, NEGATIVE, POSITIVE, Rows, Targets, TrainingSet, Weighting};
 use crate::error::{Error, Result, check};
-use crate::model::RobustLinear;
+use crate::linear::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot, zip};
@@ -14,7 +14,8 @@ use crate::threat::{Attacker, Threat};
 
 /// The most support vectors that a sample may call for, `min(rows, columns)`, and the most values
 /// in them.
-const MAX_SUPPORT: (u64, u64) = (2_000, 50_000_000);
+const MAX_SUPPORT_VECTORS: u64 = 2_000;
+const MAX_SUPPORT_VALUES: u64 = 50_000_000;
 /// The most `rows² × columns` for a diameter.
 const MAX_DIAMETER_WORK: u64 = 10_000_000_000;
 
@@ -44,10 +45,10 @@ pub fn hard_margin<'y, F: Float, L: Label + 'y>(
     eps: F,
 ) -> Result<RobustLinear<F, L>> {
     let (eps, threat) = (check::non_negative("eps", eps.widen())?, Threat::new(norm));
-    let Labelled { rows, targets, classes } = Labelled::new(x, y.into(), &Weighting::default())?;
-    Attacker::new::<F>(&threat, rows.n_columns())?;
-    let slab = widest_slab(&*rows, &targets.positive, threat.norm(), eps)?;
-    RobustLinear::rounded(&slab.normal, -slab.middle, classes, threat)
+    let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+    Attacker::new::<F>(&threat, data.rows.n_columns())?;
+    let slab = widest_slab(&*data.rows, &data.targets, threat.norm(), eps)?;
+    RobustLinear::nearest(&slab.normal, -slab.middle, data.label_pair(), threat)
 }
 
 /// How well a sample is separated. All four lengths and ratios are Euclidean.
@@ -77,10 +78,10 @@ pub fn separation<'y, F: Float, L: Label + 'y>(
     eps: F,
 ) -> Result<Separation> {
     let eps = check::non_negative("eps", eps.widen())?;
-    let ((points, _), rows) =
-        (Points::for_training(x, y.into(), MAX_DIAMETER_WORK)?, x.as_table()?);
-    let robust_margin = widest_slab(&*rows, &points.positive, &norm, eps)?.half_width;
-    let margin = widest_slab(&*rows, &points.positive, &norm, 0.0)?.half_width;
+    let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+    let points = Points::new(&data, MAX_DIAMETER_WORK)?;
+    let robust_margin = widest_slab(&*data.rows, &data.targets, &norm, eps)?.half_width;
+    let margin = widest_slab(&*data.rows, &data.targets, &norm, 0.0)?.half_width;
     let ratios =
         [diameter(&points, norm, 0.0) / margin, diameter(&points, norm, eps) / robust_margin];
     check::no_overflow("an aspect ratio", &ratios)?;
@@ -100,18 +101,16 @@ struct Slab {
 
 /// The slab's width is the distance from the origin to the set of differences between a point in
 /// the hull of the positive balls and one in the hull of the negative balls.
-fn widest_slab(rows: &dyn Rows, positive: &[bool], norm: &dyn Norm, eps: f64) -> Result<Slab> {
+fn widest_slab(rows: &dyn Rows, targets: &Targets, norm: &dyn Norm, eps: f64) -> Result<Slab> {
     let (n_columns, support) = (rows.n_columns(), rows.n_columns().min(rows.n_rows()));
-    check::limit("rows and columns at once", &[support], MAX_SUPPORT.0)?;
-    check::limit("values in the support vectors", &[support, n_columns], MAX_SUPPORT.1)?;
-    let point = |row: usize| rows.row(row, &mut Vec::new()).to_dense(n_columns);
+    check::limit("rows and columns at once", &[support], MAX_SUPPORT_VECTORS)?;
+    check::limit("values in the support vectors", &[support, n_columns], MAX_SUPPORT_VALUES)?;
     // The highest negative row and the lowest positive one.
     let closest = |direction: &[f64]| {
         let scores = rows.map_chunks(|chunk| rows.bounded_scores(chunk, direction)).concat();
-        let of_class = |class: bool| (0..scores.len()).filter(move |&row| positive[row] == class);
-        let by_score = |a: &usize, b: &usize| scores[*a].0.total_cmp(&scores[*b].0);
-        [of_class(false).max_by(by_score), of_class(true).min_by(by_score)]
-            .map(|row| point(row.unwrap_or(0)))
+        let by_score = |a: &usize, b: &usize| scores[*a].value.total_cmp(&scores[*b].value);
+        [targets.rows_of(NEGATIVE).max_by(by_score), targets.rows_of(POSITIVE).min_by(by_score)]
+            .map(|row| rows.dense_row(row.unwrap_or(0)))
     };
     let lowest = |direction: &[f64]| {
         let [negative, positive] = closest(direction);

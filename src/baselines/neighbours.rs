@@ -8,14 +8,19 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::{Bfs, EdgeRef, Walker};
 
 use super::points::{Points, difference};
-use crate::data::{Features, Label};
+use crate::classifier::{ErrorCounts, Verdict};
+use crate::data::{
+    ClassIndex, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, TrainingSet, Weighting,
+    decode, table_with_columns,
+};
 use crate::error::{Result, check};
 use crate::norm::Norm;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Threat};
 
 /// The most rows, which bounds the conflict graph, and the most `rows² × columns`.
-const LIMITS: (u64, u64) = (10_000, 40_000_000_000);
+const MAX_ROWS: u64 = 10_000;
+const MAX_WORK: u64 = 40_000_000_000;
 
 /// A floor under the robust error of *any* classifier on these rows.
 ///
@@ -74,26 +79,23 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         L: 'y,
     {
         let (y, eps) = (y.into(), check::non_negative("eps", eps.widen())?);
-        check::limit("rows to prune", &[y.len()], LIMITS.0)?;
-        let (points, classes) = Points::for_training(x, y, LIMITS.1)?;
+        check::limit("rows to prune", &[y.len()], MAX_ROWS)?;
+        let data = TrainingSet::two_class(x, y, &Weighting::default())?;
+        let points = Points::new(&data, MAX_WORK)?;
         let norm = Attacker::new::<F>(&Threat::new(norm), points.n_columns)?.norm;
 
         let is_dropped = least_cover(&points, &*norm, eps);
         let dropped = (0..is_dropped.len()).filter(|&row| is_dropped[row]).collect();
-        let (rows, positive) = points
-            .rows
-            .into_iter()
-            .zip(points.positive)
-            .zip(is_dropped)
-            .filter(|row| !row.1)
-            .map(|row| row.0)
-            .unzip();
-        let voters = Voters {
-            points: Points { rows, positive, n_columns: points.n_columns },
-            norm,
-            majority: 1,
-        };
-        Ok(Self { voters, dropped, classes, float: PhantomData })
+        let mut kept = Points::empty(points.n_columns);
+        for ((row, class), is_dropped) in
+            points.rows.into_iter().zip(points.classes).zip(is_dropped)
+        {
+            if !is_dropped {
+                kept.push(row, class);
+            }
+        }
+        let voters = Voters { points: kept, norm, majority: 1 };
+        Ok(Self { voters, dropped, classes: data.label_pair(), float: PhantomData })
     }
 
     /// The same classifier, taking the majority of the `k` nearest rows.
@@ -123,12 +125,10 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
     /// # Errors
     /// [As usual](Self#errors).
     pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        let voters = &self.voters;
-        let distances = voters.points.map(x, |_, point| Ok(voters.distances(point)))?;
-        Ok(distances
-            .into_iter()
-            .map(|[negative, positive]| self.classes[usize::from(positive <= negative)].clone())
-            .collect())
+        let rows = table_with_columns(x, self.voters.points.n_columns)?;
+        let classes: Vec<ClassIndex> =
+            self.voters.verdicts(&*rows)?.iter().map(|verdict| verdict.class).collect();
+        Ok(decode(&classes, &self.classes))
     }
 
     /// The share of rows that the triangle inequality cannot certify at `eps`.
@@ -144,13 +144,10 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
     where
         L: 'y,
     {
-        let (voters, eps) = (&self.voters, check::non_negative("eps", eps.widen())?);
-        let slack = 1.0 + 4.0 * voters.norm.rounding_bound(voters.points.n_columns);
-        voters.points.share(x, y.into(), &self.classes, |point, positive| {
-            let distances = voters.distances(point);
-            Ok(distances[usize::from(!positive)]
-                <= (distances[usize::from(positive)] + 2.0 * eps) * slack)
-        })
+        let eps = check::non_negative("eps", eps.widen())?;
+        let data = LabelledRows::new(x, y.into(), self.voters.points.n_columns, &self.classes)?
+            .non_empty()?;
+        Ok(ErrorCounts::of(self.voters.verdicts(&*data.rows)?, &data.classes, eps).robust_error())
     }
 }
 
@@ -163,19 +160,31 @@ struct Voters {
 }
 
 impl Voters {
-    /// How far from `point` each class gathers a majority. The nearer one wins the vote.
-    fn distances(&self, point: &[f64]) -> [f64; 2] {
-        [false, true].map(|class| {
-            let own =
-                self.points.rows.iter().zip(&self.points.positive).filter(|row| *row.1 == class);
-            let mut distances: Vec<f64> =
-                own.map(|(row, _)| distance(&*self.norm, row, point)).collect();
-            if distances.len() < self.majority {
-                f64::INFINITY
-            } else {
-                *distances.select_nth_unstable_by(self.majority - 1, f64::total_cmp).1
-            }
+    /// The class that gathers a majority nearer to a row wins. A move of ε changes each of the two
+    /// distances by ε at most, so half their gap is a safe radius.
+    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        let slack = 1.0 + 4.0 * self.norm.rounding_bound(self.points.n_columns);
+        self.points.compare_each(rows, |_, point| {
+            let negative = self.distance_to_majority(point, NEGATIVE);
+            let positive = self.distance_to_majority(point, POSITIVE);
+            let gap = negative.max(positive) / slack - negative.min(positive);
+            Ok(Verdict {
+                class: ClassIndex::from(positive <= negative),
+                radius: (0.5 * gap).max(0.0),
+            })
         })
+    }
+
+    fn distance_to_majority(&self, point: &[f64], class: usize) -> f64 {
+        let own = self.points.iter().filter(|&(_, own)| usize::from(own) == class);
+        let mut distances: Vec<f64> =
+            own.map(|(row, _)| distance(&*self.norm, row, point)).collect();
+        if distances.len() < self.majority {
+            return f64::INFINITY;
+        }
+        let (_, &mut deciding, _) =
+            distances.select_nth_unstable_by(self.majority - 1, f64::total_cmp);
+        deciding
     }
 }
 
@@ -194,12 +203,14 @@ fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
 /// a maximum matching.
 fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
     let count = points.rows.len();
+    let is_positive: Vec<bool> =
+        points.classes.iter().map(|&class| usize::from(class) == POSITIVE).collect();
     let (source, sink) = (NodeIndex::new(count), NodeIndex::new(count + 1));
     let conflicts =
         crate::numeric::parallel::map(0..count, count * count * points.n_columns, |row| {
             let meets = |&other: &usize| {
-                points.positive[row]
-                    && !points.positive[other]
+                is_positive[row]
+                    && !is_positive[other]
                     && 0.5 * distance(norm, &points.rows[row], &points.rows[other]) <= eps
             };
             (0..count).filter(meets).map(NodeIndex::new).collect::<Vec<NodeIndex>>()
@@ -208,7 +219,7 @@ fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
     (0..count + 2).for_each(|_| _ = network.add_node(()));
     for (row, others) in conflicts.into_iter().enumerate() {
         let node = NodeIndex::new(row);
-        let (from, to) = if points.positive[row] { (source, node) } else { (node, sink) };
+        let (from, to) = if is_positive[row] { (source, node) } else { (node, sink) };
         network.add_edge(from, to, 1);
         // Room to spare keeps these edges out of the cut.
         network.extend_with_edges(others.into_iter().map(|other| (node, other, 2)));
@@ -224,11 +235,11 @@ fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
     let mut residual =
         network.filter_map(|_, ()| Some(()), |edge, &room| (flow(edge) < room).then_some(()));
     residual.extend_with_edges(backwards);
-    let mut is_dropped = points.positive.clone();
+    let mut is_dropped = is_positive.clone();
     for row in
         Bfs::new(&residual, source).iter(&residual).map(NodeIndex::index).filter(|&row| row < count)
     {
-        is_dropped[row] = !points.positive[row];
+        is_dropped[row] = !is_positive[row];
     }
     is_dropped
 }

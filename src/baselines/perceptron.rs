@@ -9,10 +9,11 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use crate::data::{
-    Features, Label, Labelled, Row, Rows, Weighting, check_classes, class_sign, encode,
+    ClassIndex, Features, Label, LabelledRows, Row, Rows, TrainingSet, Weighting, check_label_pair,
+    class_sign,
 };
 use crate::error::{Result, check};
-use crate::model::RobustLinear;
+use crate::linear::RobustLinear;
 use crate::norm::{Norm, checked_direction};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot};
@@ -113,16 +114,13 @@ impl Perceptron {
         eps: F,
     ) -> Result<PerceptronFit<F, L>> {
         check::count("the number of epochs", self.epochs)?;
-        let Labelled { rows, targets, classes } =
-            Labelled::new(x, y.into(), &Weighting::default())?;
-        let mut learner = self.online(rows.n_columns(), classes, eps)?;
-        let (mut order, mut rng) = (
-            (0..rows.n_rows()).collect::<Vec<_>>(),
-            self.shuffle.map(Xoshiro256PlusPlus::seed_from_u64),
-        );
+        let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+        let mut learner = self.online(data.rows.n_columns(), data.label_pair(), eps)?;
+        let mut order: Vec<usize> = (0..data.rows.n_rows()).collect();
+        let mut rng = self.shuffle.map(Xoshiro256PlusPlus::seed_from_u64);
         for _ in 0..self.epochs {
             rng.iter_mut().for_each(|rng| order.shuffle(rng));
-            if learner.state.pass(self, &*rows, &targets.positive, &order)? == 0 {
+            if learner.state.pass(self, &*data.rows, &data.targets.classes, &order)? == 0 {
                 break;
             }
         }
@@ -143,7 +141,7 @@ impl Perceptron {
     ) -> Result<OnlinePerceptron<F, L>> {
         let eps = check::non_negative("eps", eps.widen())?;
         crate::data::check_n_columns(0, columns)?;
-        check_classes(&classes)?;
+        check_label_pair(&classes)?;
         Attacker::new::<F>(&self.threat, columns)?;
         let zeros = vec![0.0; columns + 1];
         let state = State { eps, weights: zeros.clone(), sum: zeros, ..State::default() };
@@ -175,17 +173,13 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
     where
         L: 'y,
     {
-        let (rows, y) = (x.as_table()?, y.into());
-        check::size("columns", self.state.weights.len() - 1, rows.n_columns())?;
-        check::size("labels", rows.n_rows(), y.len())?;
+        let n_columns = self.state.weights.len() - 1;
+        let LabelledRows { rows, classes } =
+            LabelledRows::new(x, y.into(), n_columns, &self.classes)?;
         rows.check_finite()?;
         let mut state = self.state.clone();
-        let updates = state.pass(
-            &self.options,
-            &*rows,
-            &encode(y, &self.classes)?,
-            &(0..y.len()).collect::<Vec<_>>(),
-        )?;
+        let updates =
+            state.pass(&self.options, &*rows, &classes, &(0..classes.len()).collect::<Vec<_>>())?;
         self.state = state;
         Ok(updates)
     }
@@ -208,7 +202,7 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
             });
         }
         let intercept = weights.pop().unwrap_or(0.0);
-        RobustLinear::rounded(
+        RobustLinear::nearest(
             &weights,
             intercept,
             self.classes.clone(),
@@ -223,7 +217,7 @@ struct State {
     /// The intercept comes last.
     weights: Vec<f64>,
     /// `ε‖w‖*`
-    reach: f64,
+    margin_penalty: f64,
     /// The square of the constant feature, or 0 until it is known.
     constant: f64,
     updates: usize,
@@ -239,17 +233,17 @@ impl State {
         &mut self,
         options: &Perceptron,
         rows: &dyn Rows,
-        positive: &[bool],
+        classes: &[ClassIndex],
         order: &[usize],
     ) -> Result<usize> {
         let (before, mut buffer) = (self.updates, Vec::new());
         for &row in order {
-            let (x, y) = (rows.row(row, &mut buffer), class_sign(positive[row]));
+            let (x, y) = (rows.row(row, &mut buffer), class_sign(classes[row]));
             let score =
                 x.entries().map(|(column, value)| self.weights[column] * value).sum::<f64>()
                     + self.weights[rows.n_columns()];
             check::no_overflow("the perceptron's score", &[score])?;
-            if y * score <= self.reach {
+            if y * score <= self.margin_penalty {
                 self.update(options, x, y)?;
             }
             self.streak += 1.0;
@@ -273,7 +267,7 @@ impl State {
         attacked.push(self.constant);
         add_scaled(&mut self.weights, y, &attacked);
         check::no_overflow("a weight of the perceptron", &self.weights)?;
-        self.reach = self.eps * options.threat.norm.dual(&self.weights[..n_columns]);
+        self.margin_penalty = self.eps * options.threat.norm.dual(&self.weights[..n_columns]);
         self.updates += 1;
         Ok(())
     }

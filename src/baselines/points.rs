@@ -1,10 +1,9 @@
 //! Rows as dense points, for the methods that compare every row with every other.
 
-use ndarray::ArrayView1;
-
-use crate::data::{Features, Label, Labelled, Rows, Weighting, encode};
+use crate::data::{ClassIndex, Rows, TrainingSet};
 use crate::error::{Result, check};
-use crate::numeric::float::Float;
+use crate::numeric::parallel;
+use crate::numeric::vector::zip;
 
 /// The most values that are held densely.
 const MAX_VALUES: u64 = 50_000_000;
@@ -12,82 +11,50 @@ const MAX_VALUES: u64 = 50_000_000;
 #[derive(Clone, Debug)]
 pub(super) struct Points {
     pub rows: Vec<Vec<f64>>,
-    pub positive: Vec<bool>,
+    pub classes: Vec<ClassIndex>,
     pub n_columns: usize,
 }
 
 impl Points {
-    /// Checks a training set whose `rows² × columns` may be at most `limit`.
-    pub fn for_training<F: Float, L: Label>(
-        x: &(impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-        limit: u64,
-    ) -> Result<(Self, [L; 2])> {
-        let Labelled { rows, targets, classes } = Labelled::new(x, y, &Weighting::default())?;
-        check::limit(
-            "steps (rows² × columns)",
-            &[rows.n_rows(), rows.n_rows(), rows.n_columns()],
-            limit,
-        )?;
-        Ok((
-            Self {
-                rows: densify(&*rows)?,
-                positive: targets.positive.to_vec(),
-                n_columns: rows.n_columns(),
-            },
-            classes,
-        ))
+    pub fn empty(n_columns: usize) -> Self {
+        Self { rows: Vec::new(), classes: Vec::new(), n_columns }
     }
 
-    /// Checks rows that are to be compared with these, and calls `judge` on each.
-    pub fn map<F: Float, T: Send>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        judge: impl Fn(usize, &[f64]) -> Result<T> + Sync + Send,
-    ) -> Result<Vec<T>> {
-        self.map_rows(&*x.as_table()?, judge)
+    /// Copies a training set, whose `rows² × columns` may be at most `max_work`.
+    pub fn new<L>(data: &TrainingSet<'_, L>, max_work: u64) -> Result<Self> {
+        let (n_rows, n_columns) = (data.rows.n_rows(), data.rows.n_columns());
+        check::limit("steps (rows² × columns)", &[n_rows, n_rows, n_columns], max_work)?;
+        check::limit("values (rows × columns)", &[n_rows, n_columns], MAX_VALUES)?;
+        let rows = (0..n_rows).map(|row| data.rows.dense_row(row)).collect();
+        Ok(Self { rows, classes: data.targets.classes.to_vec(), n_columns })
     }
 
-    fn map_rows<T: Send>(
+    pub fn push(&mut self, row: Vec<f64>, class: ClassIndex) {
+        self.rows.push(row);
+        self.classes.push(class);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&[f64], ClassIndex)> {
+        self.rows.iter().map(Vec::as_slice).zip(self.classes.iter().copied())
+    }
+
+    /// Checks the values of `rows`, and calls `compare` with each one's index and values. Each call
+    /// is taken to visit all these points.
+    pub fn compare_each<T: Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(usize, &[f64]) -> Result<T> + Sync + Send,
+        compare: impl Fn(usize, &[f64]) -> Result<T> + Sync + Send,
     ) -> Result<Vec<T>> {
-        check::size("columns", self.n_columns, rows.n_columns())?;
         rows.check_finite()?;
         let work = rows.n_rows().saturating_mul(self.rows.len() * self.n_columns);
-        let judge_row =
-            |row: usize| judge(row, &rows.row(row, &mut Vec::new()).to_dense(self.n_columns));
-        crate::numeric::parallel::map(0..rows.n_rows(), work, judge_row).into_iter().collect()
+        parallel::map(0..rows.n_rows(), work, |row| compare(row, &rows.dense_row(row)))
+            .into_iter()
+            .collect()
     }
-
-    /// The share of labelled rows for which `is_error` holds, given a row and whether it is
-    /// positive.
-    pub fn share<F: Float, L: Label>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-        classes: &[L; 2],
-        is_error: impl Fn(&[f64], bool) -> Result<bool> + Sync + Send,
-    ) -> Result<f64> {
-        let (rows, positive) = (x.as_table()?, encode(y, classes)?);
-        rows.check_not_empty()?;
-        check::size("labels", rows.n_rows(), y.len())?;
-        let errors = self.map_rows(&*rows, |row, point| is_error(point, positive[row]))?;
-        Ok(errors.iter().filter(|&&error| error).count() as f64 / errors.len() as f64)
-    }
-}
-
-fn densify(rows: &dyn Rows) -> Result<Vec<Vec<f64>>> {
-    check::limit("values (rows × columns)", &[rows.n_rows(), rows.n_columns()], MAX_VALUES)?;
-    let mut buffer = Vec::new();
-    Ok((0..rows.n_rows())
-        .map(|row| rows.row(row, &mut buffer).to_dense(rows.n_columns()))
-        .collect())
 }
 
 pub(super) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
-    crate::numeric::vector::zip(a, b, |a, b| a - b)
+    zip(a, b, |a, b| a - b)
 }
 
 /// The greatest Euclidean length in the unit ℓp ball of `n_columns` dimensions.

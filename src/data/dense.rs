@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, Axis};
 
-use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
+use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table};
 use crate::numeric::parallel;
 use crate::numeric::simd::{self, Lane, PADDING};
 
@@ -88,11 +88,11 @@ impl<'a, T: Lane> Dense<'a, T> {
                 simd::vectorised(
                     #[inline(always)]
                     || {
-                        let standardiser = request.shift.iter().zip(&request.unit);
-                        for ((out, value), (&shift, &unit)) in
+                        let standardiser = request.shift.iter().zip(&request.factor);
+                        for ((out, value), (&shift, &factor)) in
                             out.iter_mut().zip(source).zip(standardiser)
                         {
-                            *out = U::nearest(Gather::standardise(value.widen(), shift, unit));
+                            *out = U::nearest(Gather::standardise(value.widen(), shift, factor));
                         }
                     },
                 );
@@ -139,8 +139,10 @@ impl<T: Lane> Rows for Dense<'_, T> {
         respond: &mut Respond<'_>,
         mut sum: Option<&mut [f64]>,
     ) {
-        let (weights, mut partial) = (self.padded::<T>(weights), self.padded::<T>(&[]));
-        let (mut scores, mut drained, end) = ([0.0; BLOCK], rows.start, rows.end);
+        let weights = self.padded::<T>(weights);
+        let mut partial = self.padded::<T>(&[]);
+        let mut scores = [0.0; BLOCK];
+        let Range { start: mut drained, end } = rows;
         self.for_each_block(rows, |block, values| {
             let scores = &mut scores[..block.len()];
             simd::scores(values, self.n_columns, &weights, scores);
@@ -163,8 +165,9 @@ impl<T: Lane> Rows for Dense<'_, T> {
         crate::numeric::float::widen_all(&sums[..self.n_columns])
     }
 
-    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)> {
-        let (weights, first) = (self.padded::<f64>(weights), rows.start);
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
+        let weights = self.padded::<f64>(weights);
+        let first = rows.start;
         let mut scores = vec![(0.0, 0.0); rows.len()];
         self.for_each_block(rows, |block, values| {
             simd::bounded_scores(
@@ -175,12 +178,14 @@ impl<T: Lane> Rows for Dense<'_, T> {
             );
         });
         let rounding_error = (self.n_columns / 8 + 9) as f64 * f64::EPSILON;
-        scores.iter_mut().for_each(|(_, size)| *size *= rounding_error);
         scores
+            .into_iter()
+            .map(|(value, size)| Score { value, error: size * rounding_error })
+            .collect()
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {
-        if request.precise {
+        if request.double_precision {
             self.gather_as::<f64>(request)
         } else {
             self.gather_as::<f32>(request)

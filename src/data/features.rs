@@ -54,6 +54,15 @@ pub(crate) fn check_n_columns(rows: usize, columns: usize) -> Result<()> {
     if columns == 0 { Err(Error::Empty { rows, columns }) } else { Ok(()) }
 }
 
+/// The rows of `x`, for a model of `n_columns` columns.
+pub(crate) fn table_with_columns<F: Float>(
+    x: &(impl Features<F> + ?Sized),
+    n_columns: usize,
+) -> Result<Table<'_>> {
+    let rows = x.as_table()?;
+    check::size("columns", n_columns, rows.n_columns()).map(|()| rows)
+}
+
 impl<F: Float> AsTable<F> for ArrayRef2<F> {
     fn as_table(&self) -> Result<Table<'_>> {
         check_n_columns(self.nrows(), self.ncols())?;

@@ -1,20 +1,29 @@
-//! Checked rows, labels and weights.
+//! The caller's rows, labels and weights, checked and reduced to a form that is not generic.
+//!
+//! Rows of any layout and float type become a [`Rows`] trait object, and labels become class
+//! indices.
 
+mod classes;
 mod dense;
 mod features;
-mod labels;
+mod labelled;
 mod rows;
 mod sample;
+mod sampling;
 mod sparse;
 mod standardiser;
-mod thinning;
+mod targets;
+mod weighting;
 
+pub use classes::Label;
 pub use features::{Csr, Features};
-pub use labels::Label;
 
-pub(crate) use features::check_n_columns;
-pub(crate) use labels::{Labelled, Targets, Weighting, check_classes, class_sign, encode};
-pub(crate) use rows::{BLOCK, Row, Rows, Table};
-pub(crate) use sample::Sample;
+pub(crate) use classes::{ClassIndex, NEGATIVE, POSITIVE, check_label_pair, class_sign, decode};
+pub(crate) use features::{check_n_columns, table_with_columns};
+pub(crate) use labelled::{LabelledRows, TrainingSet};
+pub(crate) use rows::{BLOCK, Row, Rows, Score, Table};
+pub(crate) use sample::{RowBuffers, Sample};
+pub(crate) use sampling::poisson_draw;
 pub(crate) use standardiser::Standardiser;
-pub(crate) use thinning::thin;
+pub(crate) use targets::Targets;
+pub(crate) use weighting::Weighting;

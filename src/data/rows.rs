@@ -47,13 +47,20 @@ pub trait Rows: Send + Sync {
     fn column_squares(&self, factors: &[f64]) -> Vec<f64>;
 
     /// Each row's score in `f64`, with a bound on its rounding error that ignores underflow.
-    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)>;
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score>;
 
     /// A compact, standardised copy of some rows and columns.
     fn gather(&self, request: &Gather<'_>) -> Table<'static>;
 }
 
-/// What [`Rows::gather`] copies: `(x − shift)·unit`, held within ±[`Gather::LARGEST`].
+/// A computed score, which lies within `error` of the true one.
+#[derive(Clone, Copy, Debug)]
+pub struct Score {
+    pub value: f64,
+    pub error: f64,
+}
+
+/// What [`Rows::gather`] copies: `(x − shift)·factor`, held within ±[`Gather::LARGEST`].
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct Gather<'a> {
     pub rows: &'a [usize],
@@ -62,12 +69,12 @@ pub struct Gather<'a> {
     /// One for each of `columns`.
     pub shift: Vec<f64>,
     /// One for each of `columns`.
-    pub unit: Vec<f64>,
+    pub factor: Vec<f64>,
     /// Maps a row of the source, a position in `columns` and a standardised value to what is
     /// stored.
     pub adjust: Option<&'a (dyn Fn(usize, usize, f64) -> f64 + Sync)>,
     /// Store `f64` in place of `f32`.
-    pub precise: bool,
+    pub double_precision: bool,
 }
 
 impl Gather<'_> {
@@ -75,8 +82,8 @@ impl Gather<'_> {
     pub const LARGEST: f64 = 1e15;
 
     #[inline(always)]
-    pub fn standardise(value: f64, shift: f64, unit: f64) -> f64 {
-        ((value - shift) * unit).clamp(-Self::LARGEST, Self::LARGEST)
+    pub fn standardise(value: f64, shift: f64, factor: f64) -> f64 {
+        ((value - shift) * factor).clamp(-Self::LARGEST, Self::LARGEST)
     }
 }
 
@@ -148,6 +155,10 @@ impl dyn Rows + '_ {
         self.entries() / self.n_rows().max(1)
     }
 
+    pub fn dense_row(&self, row: usize) -> Vec<f64> {
+        self.row(row, &mut Vec::new()).to_dense(self.n_columns())
+    }
+
     /// The cost of one pass, in multiply-adds.
     pub fn work(&self) -> usize {
         self.entries() + ROW_OVERHEAD * self.n_rows()
@@ -158,8 +169,8 @@ impl dyn Rows + '_ {
     pub fn map_chunks<T: Send>(&self, job: impl Fn(Range<usize>) -> T + Sync + Send) -> Vec<T> {
         // Each chunk fills a vector as wide as the table, which must stay small beside its rows.
         let count = (self.work() / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
-        let (n_rows, length) =
-            (self.n_rows(), self.n_rows().div_ceil(count).next_multiple_of(8).max(8));
+        let n_rows = self.n_rows();
+        let length = n_rows.div_ceil(count).next_multiple_of(8).max(8);
         parallel::map(
             (0..n_rows).step_by(length).map(|start| start..n_rows.min(start + length)),
             self.work(),

@@ -2,18 +2,26 @@
 
 use std::sync::Arc;
 
-use super::labels::Targets;
 use super::rows::{Gather, Row, Table};
+use super::sampling::draw_rows;
 use super::standardiser::Standardiser;
+use super::targets::Targets;
 use crate::numeric::vector::{dot, zip};
 
-/// The user's own rows, with the standardiser that standardises them on the fly, or a standardised copy.
+/// The user's own rows, standardised on the fly, or a standardised copy of some.
 #[derive(Clone)]
 pub(crate) struct Sample<'a> {
     pub rows: Table<'a>,
     pub targets: Targets,
     /// `None` if the rows are stored in standard coordinates.
     pub standardiser: Option<Arc<Standardiser>>,
+}
+
+/// Room for [`Sample::standard_row`] to work in.
+#[derive(Default)]
+pub(crate) struct RowBuffers {
+    stored: Vec<f64>,
+    standard: Vec<f64>,
 }
 
 impl Sample<'_> {
@@ -53,8 +61,8 @@ impl Sample<'_> {
     }
 
     /// One row's stored entries, in standard coordinates.
-    pub fn standard_row<'s>(&'s self, row: usize, buffers: &'s mut [Vec<f64>; 2]) -> Row<'s> {
-        let [stored, standard] = buffers;
+    pub fn standard_row<'s>(&'s self, row: usize, buffers: &'s mut RowBuffers) -> Row<'s> {
+        let RowBuffers { stored, standard } = buffers;
         let row = self.rows.row(row, stored);
         let Some(standardiser) = &self.standardiser else { return row };
         standard.clear();
@@ -65,38 +73,25 @@ impl Sample<'_> {
     }
 
     /// A request for some rows and columns in standard coordinates.
-    pub fn request<'r>(&self, rows: &'r [usize], columns: &'r [usize]) -> Gather<'r> {
-        let (shift, unit) = match &self.standardiser {
+    pub fn gather_request<'r>(&self, rows: &'r [usize], columns: &'r [usize]) -> Gather<'r> {
+        let (shift, factor) = match &self.standardiser {
             Some(standardiser) => columns
                 .iter()
                 .map(|&column| (standardiser.centre[column], standardiser.scale[column].recip()))
                 .unzip(),
             None => (vec![0.0; columns.len()], vec![1.0; columns.len()]),
         };
-        Gather { rows, columns, shift, unit, adjust: None, precise: false }
+        Gather { rows, columns, shift, factor, adjust: None, double_precision: false }
     }
 
-    /// Standardised `f32` copies of about so many rows, in rising order, each weighted to stand for
-    /// all.
-    pub fn subsamples(&self, sizes: &[usize], seed: u64) -> Vec<Sample<'static>> {
-        let mut copies: Vec<Sample<'static>> = Vec::new();
-        for &size in sizes.iter().rev() {
-            // Each is drawn from the last, which is quicker to read than the table.
-            let copy = copies.last().unwrap_or(self).subsample(size, seed);
-            copies.push(copy);
-        }
-        copies.reverse();
-        copies
-    }
-
-    fn subsample(&self, count: usize, seed: u64) -> Sample<'static> {
-        let (picks, weights) = self.targets.draw(count, seed);
+    /// A standardised `f32` copy of about `count` rows, weighted to stand for all.
+    pub fn subsample(&self, count: usize, seed: u64) -> Sample<'static> {
+        let (rows, weights) = draw_rows(&self.targets, count, seed);
         let columns: Vec<usize> = (0..self.n_columns()).collect();
-        let positive = picks.iter().map(|&row| self.targets.positive[row]).collect();
-        let uniform = weights.windows(2).all(|pair| pair[0] == pair[1]);
+        let is_uniform = weights.windows(2).all(|pair| pair[0] == pair[1]);
         Sample {
-            rows: self.rows.gather(&self.request(&picks, &columns)),
-            targets: Targets::new(positive, (!uniform).then_some(weights)),
+            rows: self.rows.gather(&self.gather_request(&rows, &columns)),
+            targets: self.targets.select(&rows, (!is_uniform).then_some(weights)),
             standardiser: None,
         }
     }

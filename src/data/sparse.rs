@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::rows::{BLOCK, Gather, Respond, Row, Rows, Table};
+use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
@@ -91,7 +91,7 @@ impl<'a, T: Float> Sparse<'a, T> {
         for &row in request.rows {
             let mut push = |position: u32, value: f64, stored: bool| {
                 let index = position as usize;
-                let value = Gather::standardise(value, request.shift[index], request.unit[index]);
+                let value = Gather::standardise(value, request.shift[index], request.factor[index]);
                 let adjust = request.adjust.filter(|_| stored);
                 columns.push(position);
                 values.push(U::nearest(adjust.map_or(value, |adjust| adjust(row, index, value))));
@@ -147,8 +147,8 @@ impl<T: Float> Rows for Sparse<'_, T> {
         mut sum: Option<&mut [f64]>,
     ) {
         // Reads of the weights are scattered, so narrow ones miss the cache less.
-        let (mut scores, weights) =
-            ([0.0; BLOCK], weights.iter().map(|&weight| T::nearest(weight)).collect::<Vec<T>>());
+        let weights: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();
+        let mut scores = [0.0; BLOCK];
         for start in rows.clone().step_by(BLOCK) {
             let block = start..rows.end.min(start + BLOCK);
             let scores = &mut scores[..block.len()];
@@ -174,18 +174,18 @@ impl<T: Float> Rows for Sparse<'_, T> {
         sums
     }
 
-    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<(f64, f64)> {
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
         let score = |row: usize| {
             let terms = self.stored(row).map(|(column, value)| weights[column] * value);
             let (sum, size) =
                 terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
-            (sum, size * (self.span(row).len() + 1) as f64 * f64::EPSILON)
+            Score { value: sum, error: size * (self.span(row).len() + 1) as f64 * f64::EPSILON }
         };
         rows.map(score).collect()
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {
-        if request.precise {
+        if request.double_precision {
             self.gather_as::<f64>(request)
         } else {
             self.gather_as::<f32>(request)

@@ -1,16 +1,20 @@
 //! A centre and a scale for each column, which free the solver from the data's units.
 
-use super::labels::Targets;
 use super::rows::Rows;
+use super::sampling::draw_rows;
+use super::targets::Targets;
 use crate::numeric::parallel;
 use crate::numeric::vector::median;
 
 /// About this many values of each column settle its medians.
 const VALUES_PER_COLUMN: usize = 96;
 /// Scales stay where their reciprocals are finite.
-const SCALES: (f64, f64) = (1e-300, 1e300);
+const LEAST_SCALE: f64 = 1e-300;
+const GREATEST_SCALE: f64 = 1e300;
+/// The columns that a thread summarises at a time.
+const COLUMNS_PER_JOB: usize = 256;
 
-/// Standard coordinates, `z = (x − centre) / scale`. Medians make them deaf to wild values.
+/// Standard coordinates, `z = (x − centre) / scale`. Both are medians, so outliers move neither.
 pub(crate) struct Standardiser {
     pub centre: Vec<f64>,
     /// The median distance from the centre among the values that are off it, so that an indicator
@@ -23,38 +27,43 @@ impl Standardiser {
     pub fn new(rows: &dyn Rows, targets: &Targets, centred: bool) -> Self {
         let n_columns = rows.n_columns();
         let density = rows.entries().max(1) as f64 / (rows.n_rows() as f64 * n_columns as f64);
-        let (picks, _) = targets.draw((VALUES_PER_COLUMN as f64 / density) as usize, 0);
-        let (starts, mut values) = transpose(rows, &picks);
+        let (drawn, _) = draw_rows(targets, (VALUES_PER_COLUMN as f64 / density) as usize, 0);
+        let (starts, mut values) = transpose(rows, &drawn);
 
         let mut rest = values.as_mut_slice();
         let columns = starts
             .windows(2)
             .map(|ends| rest.split_off_mut(..ends[1] - ends[0]).unwrap_or_default());
         let work = 4 * starts[n_columns];
-        let summaries =
-            parallel::map(columns.collect::<Vec<_>>().chunks_mut(256), work, |columns| {
+        let summaries = parallel::map(
+            columns.collect::<Vec<_>>().chunks_mut(COLUMNS_PER_JOB),
+            work,
+            |columns| {
                 columns
                     .iter_mut()
-                    .map(|column| summarise(column, picks.len(), centred))
+                    .map(|column| summarise(column, drawn.len(), centred))
                     .collect::<Vec<_>>()
-            });
+            },
+        );
         let (centre, scales): (Vec<f64>, Vec<Option<f64>>) =
             summaries.into_iter().flatten().unzip();
 
         // A column that looks constant takes the others' scale.
         let typical =
             median(&mut scales.iter().flatten().copied().collect::<Vec<_>>()).unwrap_or(1.0);
-        let scale =
-            scales.iter().map(|scale| scale.unwrap_or(typical).clamp(SCALES.0, SCALES.1)).collect();
+        let scale = scales
+            .iter()
+            .map(|scale| scale.unwrap_or(typical).clamp(LEAST_SCALE, GREATEST_SCALE))
+            .collect();
         Self { centre, scale }
     }
 }
 
-/// The non-zero values of the `picks`, column by column, and where each column starts.
-fn transpose(rows: &dyn Rows, picks: &[usize]) -> (Vec<usize>, Vec<f64>) {
+/// The non-zero values of the `drawn`, column by column, and where each column starts.
+fn transpose(rows: &dyn Rows, drawn: &[usize]) -> (Vec<usize>, Vec<f64>) {
     let mut buffer = Vec::new();
     let mut for_each = |visit: &mut dyn FnMut(usize, f64)| {
-        for &row in picks {
+        for &row in drawn {
             rows.row(row, &mut buffer)
                 .entries()
                 .filter(|&(_, value)| value != 0.0)

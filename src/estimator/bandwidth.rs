@@ -1,4 +1,4 @@
-//! Rules for the width of the smoothed step.
+//! Rules for the bandwidth `h`, over which the smoothed step falls.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,10 +6,14 @@ use std::sync::Arc;
 use crate::data::Targets;
 use crate::error::{Result, check};
 use crate::numeric::vector::median;
-use crate::risk::Objective;
 
 /// The most that one margin counts for in the spread, in typical distances from the median.
 const CAP: f64 = 6.0;
+/// Margins within this share of the median differ from it by rounding error alone.
+const EQUAL_MARGINS: f64 = 1e-5;
+/// The automatic bandwidth falls with this power of the sample size, as a kernel density
+/// estimate's does.
+pub(crate) const RATE: f64 = 0.2;
 
 /// How the bandwidth `h` is chosen. It has the units of ε.
 ///
@@ -44,12 +48,12 @@ impl Bandwidth {
         Self::Custom(Arc::new(rule))
     }
 
-    pub(super) fn resolve(&self, n: f64, d: usize) -> Result<Choice> {
-        let absolute = |h: f64| check::positive("the bandwidth", h).map(Choice::Absolute);
+    pub(crate) fn resolve(&self, n: f64, d: usize) -> Result<BandwidthRule> {
+        let absolute = |h: f64| check::positive("the bandwidth", h).map(BandwidthRule::Absolute);
         match self {
-            Self::Auto => Ok(Choice::Auto),
+            Self::Auto => Ok(BandwidthRule::Auto),
             Self::Scaled(factor) => {
-                check::positive("the bandwidth's factor", *factor).map(Choice::Relative)
+                check::positive("the bandwidth's factor", *factor).map(BandwidthRule::Relative)
             }
             Self::Paper => absolute((d as f64 * n.ln() / n).sqrt()),
             Self::Fixed(h) => absolute(*h),
@@ -72,41 +76,27 @@ impl fmt::Debug for Bandwidth {
 
 /// A checked [`Bandwidth`].
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Choice {
+pub(crate) enum BandwidthRule {
     Auto,
+    /// A multiple of the automatic formula.
     Relative(f64),
+    /// A value, in the units of ε.
     Absolute(f64),
 }
 
-/// The default rule's value for `size` rows, in the objective's margin units, from a start of size
-/// 1.
-pub(super) fn rule_of_thumb(objective: &Objective<'_>, start: &[f64], size: f64) -> f64 {
-    let spread = spread(&objective.margins(start), &objective.sample.targets);
-    // A sparse fit also chooses its columns, which is freedom that their count does not show.
-    let constant = if objective.reach.is_sparse() { 0.8 } else { 0.6 };
-    // Margins that sum many columns are nearly Gaussian, where smoothing costs little. With few, it
-    // costs more.
-    let columns = objective.sample.n_columns() as f64;
-    constant * columns / (columns + 4.0)
-        * spread
-        * (objective.free_weights(start) / size).min(1.0).powf(0.2)
-}
-
-/// A standard deviation that wild rows cannot inflate: distances from the median are capped at a
+/// A standard deviation that outliers cannot inflate: distances from the median are capped at a
 /// few times the typical one. If all margins are equal, it is their size.
-fn spread(margins: &[f64], targets: &Targets) -> f64 {
+pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
     let centre = median(&mut margins.to_vec()).unwrap_or(0.0);
-    // Rows that differ by rounding alone count as equal.
     let mut distances: Vec<f64> = margins
         .iter()
         .map(|margin| (margin - centre).abs())
-        .filter(|&distance| distance > 1e-5 * centre.abs())
+        .filter(|&distance| distance > EQUAL_MARGINS * centre.abs())
         .collect();
     let Some(typical) = median(&mut distances) else {
         return if centre == 0.0 { 1.0 } else { centre.abs() };
     };
-    let cap = CAP;
-    let capped = |row: usize| ((margins[row] - centre) / typical).clamp(-cap, cap);
+    let capped = |row: usize| ((margins[row] - centre) / typical).clamp(-CAP, CAP);
     let mean = targets.mean(capped);
     typical * targets.mean(|row| (capped(row) - mean).powi(2)).sqrt()
 }

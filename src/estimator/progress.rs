@@ -1,6 +1,7 @@
 //! What a fit tells its progress callback.
 
 use std::cell::Cell;
+use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -28,10 +29,19 @@ pub struct Progress {
     pub objective: f64,
 }
 
-pub(super) type Callback = Arc<dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync>;
+type CallbackFn = dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct Callback(pub Arc<CallbackFn>);
+
+impl fmt::Debug for Callback {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("Callback(..)")
+    }
+}
 
 /// Passes progress on, and remembers a request to stop.
-pub(super) struct Monitor<'a> {
+pub(crate) struct Monitor<'a> {
     callback: Option<&'a Callback>,
     rounds: Cell<usize>,
     interrupted: Cell<bool>,
@@ -56,9 +66,13 @@ impl<'a> Monitor<'a> {
         });
     }
 
-    pub fn tell(&self, progress: Progress) -> ControlFlow<()> {
+    pub fn descended(&self, iteration: usize, rows: usize, objective: f64) -> ControlFlow<()> {
+        self.tell(Progress { stage: Stage::Descent, iteration, rows, objective })
+    }
+
+    fn tell(&self, progress: Progress) -> ControlFlow<()> {
         self.interrupted.update(|stop| {
-            stop || self.callback.is_some_and(|callback| callback(&progress).is_break())
+            stop || self.callback.is_some_and(|Callback(callback)| callback(&progress).is_break())
         });
         if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }

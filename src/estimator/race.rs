@@ -1,67 +1,97 @@
-//! Descents from several starts, on growing samples, until one is left.
+//! Racing: descents from several starts, on growing samples, until few are left.
 //!
 //! A runner drops out once the leader is significantly better, or once it has reached the same
 //! minimum as a better one. So most of the search never sees most of the rows.
 
 use crate::data::Targets;
 use crate::numeric::parallel;
-use crate::risk::Objective;
 use crate::solver::{Problem, Stopping, minimise, unobserved};
 
-/// The standard errors by which a runner must trail to drop out.
+/// The standard errors by which a runner must trail the leader to drop out.
 const SIGNIFICANT: f64 = 2.5;
-/// Two runners share a minimum if their losses differ by less than this share of the root of their
-/// value.
+/// Two runners share a minimum if their rows' losses differ by less than this share of the root of
+/// their mean loss, which is about the losses' own deviation.
 const SAME_MINIMUM: f64 = 0.2;
+/// Below this mean loss, runners are compared as if they had this much.
+const SMALL_LOSS: f64 = 0.01;
+/// A rough descent's tolerance, as a share of the [`optimism`](EmpiricalRisk::optimism), and its
+/// least value.
+const ROUGH_SHARE_OF_OPTIMISM: f64 = 0.02;
+const LEAST_ROUGH_TOLERANCE: f64 = 2e-3;
+const ROUGH_ITERATIONS: usize = 20;
+/// About how many passes over the rows a rough descent takes.
+const PASSES_PER_DESCENT: usize = 10;
 
-/// A rough descent from `position`: enough to tell minima apart.
-pub(super) fn descend(objective: &Objective<'_>, position: Vec<f64>) -> Vec<f64> {
-    let stopping = Stopping {
-        tolerance: (0.02 * objective.weights_per_row(&position)).max(2e-3),
-        max_iterations: 20,
-    };
-    minimise(objective, objective.evaluate(position), stopping, unobserved).point.position
+/// A problem whose value is a weighted mean of losses, one for each row. Any such can be raced.
+pub(crate) trait EmpiricalRisk: Problem + Sync {
+    fn targets(&self) -> &Targets;
+
+    /// The cost of one evaluation, in multiply-adds.
+    fn work(&self) -> usize;
+
+    /// Retracts `position` onto the feasible set, and returns each row's loss there.
+    fn row_losses(&self, position: &mut Vec<f64>) -> Vec<f64>;
+
+    /// How many parameters a fit near `position` is free to set.
+    fn degrees_of_freedom(&self, position: &[f64]) -> f64;
+
+    /// Roughly the share of the value that a fit gains by fitting noise.
+    fn optimism(&self, position: &[f64]) -> f64 {
+        (self.degrees_of_freedom(position) / self.targets().effective_size).min(1.0)
+    }
 }
 
-/// Descends from every position, and returns the [`survivors`].
-pub(super) fn round(objective: &Objective<'_>, positions: Vec<Vec<f64>>) -> (Vec<Vec<f64>>, f64) {
-    let work = 10 * positions.len() * objective.sample.rows.work();
-    survivors(objective, parallel::map(positions, work, |position| descend(objective, position)))
+/// The positions that a larger sample could still show to be the best.
+pub(crate) struct Survivors {
+    /// Best first.
+    pub positions: Vec<Vec<f64>>,
+    pub least_value: f64,
 }
 
-/// The positions that a larger sample could still show to be the best, best first, and the least
-/// value.
-pub(super) fn survivors(
-    objective: &Objective<'_>,
-    positions: Vec<Vec<f64>>,
-) -> (Vec<Vec<f64>>, f64) {
-    let targets = &objective.sample.targets;
-    let work = positions.len() * objective.sample.rows.work();
-    let mut runners = parallel::map(positions, work, |position| Runner::new(objective, position));
+/// A descent that goes just far enough to tell minima apart.
+pub(crate) fn descend_roughly(risk: &impl EmpiricalRisk, position: Vec<f64>) -> Vec<f64> {
+    let tolerance = (ROUGH_SHARE_OF_OPTIMISM * risk.optimism(&position)).max(LEAST_ROUGH_TOLERANCE);
+    let stopping = Stopping { tolerance, max_iterations: ROUGH_ITERATIONS };
+    minimise(risk, risk.evaluate(position), stopping, unobserved).point.position
+}
+
+/// Descends roughly from every position, and then [`eliminate`]s.
+pub(crate) fn run_round(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> Survivors {
+    let work = PASSES_PER_DESCENT * positions.len() * risk.work();
+    eliminate(risk, parallel::map(positions, work, |position| descend_roughly(risk, position)))
+}
+
+/// Drops the positions that trail the best one, or that repeat a better one.
+pub(crate) fn eliminate(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> Survivors {
+    let targets = risk.targets();
+    let work = positions.len() * risk.work();
+    let mut runners = parallel::map(positions, work, |position| Runner::new(risk, position));
     runners.sort_by(|a, b| a.value.total_cmp(&b.value));
 
     let mut kept: Vec<Runner> = Vec::new();
     for runner in runners {
         let is_beaten =
             kept.first().is_some_and(|leader| runner.trails(leader, SIGNIFICANT, targets));
-        if !is_beaten
-            && kept.iter().all(|other| {
-                runner.distance(other, targets) > SAME_MINIMUM * runner.value.max(0.01).sqrt()
-            })
-        {
+        if !is_beaten && kept.iter().all(|better| runner.is_distinct_from(better, targets)) {
             kept.push(runner);
         }
     }
-    let least = kept.first().map_or(1.0, |leader| leader.value);
-    (kept.into_iter().map(|runner| runner.position).collect(), least)
+    Survivors {
+        least_value: kept.first().map_or(1.0, |leader| leader.value),
+        positions: kept.into_iter().map(|runner| runner.position).collect(),
+    }
 }
 
-/// Whether the first position is about as good as each of the others.
-pub(super) fn holds_its_own(objective: &Objective<'_>, positions: &[Vec<f64>]) -> bool {
-    let mut runners = positions.iter().map(|position| Runner::new(objective, position.clone()));
-    runners.next().is_some_and(|first| {
-        runners.all(|other| !first.trails(&other, 1.0, &objective.sample.targets))
-    })
+/// Whether `position` is within a standard error of each of its `rivals`, or better.
+pub(crate) fn is_competitive(
+    risk: &impl EmpiricalRisk,
+    position: &[f64],
+    rivals: &[Vec<f64>],
+) -> bool {
+    let runner = Runner::new(risk, position.to_vec());
+    rivals
+        .iter()
+        .all(|rival| !runner.trails(&Runner::new(risk, rival.clone()), 1.0, risk.targets()))
 }
 
 struct Runner {
@@ -71,10 +101,9 @@ struct Runner {
 }
 
 impl Runner {
-    fn new(objective: &Objective<'_>, position: Vec<f64>) -> Self {
-        let position = objective.retract(position);
-        let losses = objective.loss.values(&objective.margins(&position));
-        Self { value: objective.sample.targets.mean(|row| losses[row]), position, losses }
+    fn new(risk: &impl EmpiricalRisk, mut position: Vec<f64>) -> Self {
+        let losses = risk.row_losses(&mut position);
+        Self { value: risk.targets().mean(|row| losses[row]), position, losses }
     }
 
     /// The root mean square difference of the rows' losses.
@@ -82,10 +111,14 @@ impl Runner {
         targets.mean(|row| (self.losses[row] - other.losses[row]).powi(2)).sqrt()
     }
 
+    fn is_distinct_from(&self, other: &Self, targets: &Targets) -> bool {
+        self.distance(other, targets) > SAME_MINIMUM * self.value.max(SMALL_LOSS).sqrt()
+    }
+
     /// Whether it is worse than `other` by more than so many standard errors of their paired
     /// difference.
     fn trails(&self, other: &Self, standard_errors: f64, targets: &Targets) -> bool {
         self.value - other.value
-            > standard_errors * self.distance(other, targets) / targets.size.sqrt()
+            > standard_errors * self.distance(other, targets) / targets.effective_size.sqrt()
     }
 }

@@ -1,7 +1,7 @@
 use ndarray::{Array1, Array2, ArrayRef2, AsArray};
 
 use crate::error::{Error, Result, check};
-use crate::model::RobustLinear;
+use crate::linear::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg::{self, Cholesky};
@@ -136,7 +136,7 @@ impl GaussianPair {
         let (weights, intercept) = separator.map_or((vec![0.0; n_columns], 1.0), |separator| {
             (self.factor.transpose_solve(&separator.direction), 0.0)
         });
-        let model = RobustLinear::rounded(&weights, intercept, [-1, 1], threat)?;
+        let model = RobustLinear::nearest(&weights, intercept, [-1, 1], threat)?;
         Ok(BayesOptimum { risk: self.robust_risk(&model, eps)?, model })
     }
 }

@@ -2,7 +2,7 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 
 use crate::error::{Result, check};
-use crate::model::RobustLinear;
+use crate::linear::RobustLinear;
 use crate::norm::{Lp, Norm};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot, scale};
@@ -65,6 +65,6 @@ impl Separated {
     /// # Errors
     /// None at present; it returns a `Result` as the other constructors of models do.
     pub fn separator<F: Float>(&self) -> Result<RobustLinear<F, i8>> {
-        RobustLinear::rounded(&self.axis, 0.0, [-1, 1], Threat::new(self.norm))
+        RobustLinear::nearest(&self.axis, 0.0, [-1, 1], Threat::new(self.norm))
     }
 }

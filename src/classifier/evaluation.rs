@@ -1,0 +1,169 @@
+//! Error counts at one ε, with their confidence bounds.
+
+use std::fmt;
+
+use statrs::function::beta::checked_beta_reg;
+
+use super::verdict::Verdict;
+use crate::data::{ClassIndex, NEGATIVE, POSITIVE};
+use crate::error::{Result, check};
+use crate::numeric::float::Float;
+
+/// Errors among some rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ErrorCounts {
+    rows: usize,
+    clean: usize,
+    robust: usize,
+}
+
+impl ErrorCounts {
+    /// The errors at `eps` among rows of these true `classes`.
+    pub(crate) fn of(
+        verdicts: impl IntoIterator<Item = Verdict>,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Self {
+        let mut counts = Self::default();
+        verdicts
+            .into_iter()
+            .zip(classes)
+            .for_each(|(verdict, &class)| counts.add_row(verdict, class, eps));
+        counts
+    }
+
+    fn add_row(&mut self, verdict: Verdict, true_class: ClassIndex, eps: f64) {
+        self.rows += 1;
+        self.clean += usize::from(verdict.class != true_class);
+        self.robust += usize::from(verdict.is_robust_error(true_class, eps));
+    }
+
+    /// The number of rows.
+    pub fn rows(self) -> usize {
+        self.rows
+    }
+
+    /// The share of rows that are misclassified, or 0 if there are no rows.
+    pub fn clean_error(self) -> f64 {
+        self.clean as f64 / self.rows.max(1) as f64
+    }
+
+    /// The share of rows that are misclassified or not certified, or 0 if there are no rows.
+    pub fn robust_error(self) -> f64 {
+        self.robust as f64 / self.rows.max(1) as f64
+    }
+
+    /// The exact one-sided binomial (Clopper–Pearson) upper bound on the true robust error.
+    ///
+    /// It holds with probability `confidence` if the rows are independent draws that played no part
+    /// in training or choosing the model.
+    ///
+    /// # Errors
+    /// [`Error::Parameter`](crate::Error::Parameter) unless `confidence` is between 0 and 1.
+    pub fn robust_error_bound(self, confidence: f64) -> Result<f64> {
+        check::that(
+            confidence > 0.0 && confidence < 1.0,
+            "the confidence",
+            "between 0 and 1",
+            confidence,
+        )?;
+        // The chance of more errors than were seen, which rises with the true rate. Bisection is
+        // used because the library's own inverse loses accuracy from a million rows on.
+        let excess = |rate: f64| {
+            checked_beta_reg(self.robust as f64 + 1.0, (self.rows - self.robust) as f64, rate)
+        };
+        let (mut low, mut high) = (0.0, 1.0);
+        for _ in 0..64 {
+            let middle = 0.5 * (low + high);
+            if excess(middle).is_ok_and(|chance| chance >= confidence) {
+                high = middle
+            } else {
+                low = middle
+            }
+        }
+        Ok(high)
+    }
+}
+
+/// A model's errors on labelled rows at one ε. It prints as a table, with a 95% bound in its last
+/// column.
+///
+/// ```
+/// use robust_linear::{RobustLinear, ndarray::array};
+///
+/// let model = RobustLinear::from_weights(&[1.0], 0.0, ["ham", "spam"])?;
+/// let (x, y) = (array![[-2.0], [-0.1], [0.3], [4.0]], ["ham", "spam", "spam", "spam"]);
+/// let evaluation = model.evaluate(&x, &y, 0.5)?;
+/// assert_eq!((evaluation.overall().clean_error(), evaluation.overall().robust_error()), (0.25, 0.5));
+/// println!("{evaluation}");
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evaluation {
+    /// As the model's float type prints it.
+    eps: String,
+    names: Vec<String>,
+    classes: Vec<ErrorCounts>,
+}
+
+impl Evaluation {
+    pub(super) fn new(
+        verdicts: &[Verdict],
+        true_classes: &[ClassIndex],
+        eps: impl Float,
+        names: Vec<String>,
+    ) -> Self {
+        let mut classes = vec![ErrorCounts::default(); names.len()];
+        for (&verdict, &class) in verdicts.iter().zip(true_classes) {
+            classes[usize::from(class)].add_row(verdict, class, eps.widen());
+        }
+        Self { eps: format!("{eps:?}"), names, classes }
+    }
+
+    /// The errors on all rows.
+    pub fn overall(&self) -> ErrorCounts {
+        let total = |count: fn(&ErrorCounts) -> usize| self.classes.iter().map(count).sum();
+        ErrorCounts {
+            rows: total(|counts| counts.rows),
+            clean: total(|counts| counts.clean),
+            robust: total(|counts| counts.robust),
+        }
+    }
+
+    /// The errors on rows of the negative class. Their clean error is the false-positive rate.
+    pub fn negative(&self) -> ErrorCounts {
+        self.classes[NEGATIVE]
+    }
+
+    /// The errors on rows of the positive class. Their clean error is the false-negative rate.
+    pub fn positive(&self) -> ErrorCounts {
+        self.classes[POSITIVE]
+    }
+}
+
+impl fmt::Display for Evaluation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let title = format!("ε = {}", self.eps);
+        let classes = self.names.iter().map(String::as_str).zip(self.classes.iter().copied());
+        let lines = classes.chain([("all", self.overall())]);
+        let first_column = lines.clone().map(|(name, _)| name).chain([&*title]);
+        let width = first_column.map(|text| text.chars().count()).fold(0, usize::max).min(60);
+        write!(formatter, "{title:width$}  {:>9}  clean error  robust error  95% bound", "rows")?;
+        for (name, counts) in lines {
+            let bound = counts.robust_error_bound(0.95).unwrap_or(1.0);
+            let [clean, robust, bound] =
+                [counts.clean_error(), counts.robust_error(), bound].map(|share| {
+                    match counts.rows {
+                        0 => "-".to_owned(),
+                        _ => format!("{:.2}%", 100.0 * share),
+                    }
+                });
+            write!(
+                formatter,
+                "\n{name:width$}  {:>9}  {clean:>11}  {robust:>12}  {bound:>9}",
+                counts.rows
+            )?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,144 @@
+//! The public trait, and the private one that a new kind of model implements to get it.
+
+use ndarray::{Array1, ArrayView1, AsArray};
+
+use super::curve::RobustCurve;
+use super::evaluation::{ErrorCounts, Evaluation};
+use super::verdict::Verdict;
+use crate::data::{ClassIndex, Features, Label, LabelledRows, Rows, decode, table_with_columns};
+use crate::error::{Result, check};
+use crate::numeric::float::Float;
+
+/// The private side of [`Classifier`]. It is no part of the public API.
+///
+/// `rows` has the model's number of columns, but its values are not yet checked.
+#[doc(hidden)]
+pub trait Certify {
+    fn n_columns(&self) -> usize;
+
+    fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>>;
+
+    /// Each radius is a value of the model's float type.
+    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>>;
+}
+
+/// A classifier that proves, for each prediction, how large an attack it withstands. Sealed.
+///
+/// `F` is the float type of its rows, and `L` is the label type. Every model has these methods of
+/// its own too, so only code that is generic over models needs the trait.
+///
+/// ```
+/// use robust_linear::{Classifier, Result, RobustLinear, ndarray::{Array2, array}};
+///
+/// fn count_proofs(model: &impl Classifier<f64, bool>, x: &Array2<f64>, eps: f64) -> Result<usize> {
+///     Ok(model.certified_radius(x)?.iter().filter(|&&radius| radius > eps).count())
+/// }
+///
+/// let model = RobustLinear::from_weights(&[1.0], 0.0, [false, true])?;
+/// assert_eq!(count_proofs(&model, &array![[-2.0], [0.1], [3.0]], 0.5)?, 2);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows refuses another number of columns than the model's, and a value
+/// that is not finite. Those that certify also refuse a row outside the threat model's ranges.
+/// Those that take labels refuse an unknown one, and a table with no rows.
+pub trait Classifier<F: Float, L: Label>: Certify {
+    /// The label of each class.
+    fn classes(&self) -> &[L];
+
+    /// Each row's label.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
+        let rows = table_with_columns(x, self.n_columns())?;
+        Ok(decode(&self.predict_classes(&*rows)?, self.classes()))
+    }
+
+    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        let rows = table_with_columns(x, self.n_columns())?;
+        Ok(self.verdicts(&*rows)?.iter().map(|verdict| F::nearest(verdict.radius)).collect())
+    }
+
+    /// The share of rows that are misclassified.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    fn clean_error<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+    ) -> Result<f64>
+    where
+        L: 'y,
+    {
+        let data = test_rows(self, x, y.into())?;
+        let predictions = self.predict_classes(&*data.rows)?;
+        let verdicts = predictions.into_iter().map(|class| Verdict { class, radius: 0.0 });
+        Ok(ErrorCounts::of(verdicts, &data.classes, 0.0).clean_error())
+    }
+
+    /// The share of rows that are misclassified, or whose certified radius is not above `eps`.
+    ///
+    /// # Errors
+    /// As [`evaluate`](Self::evaluate).
+    fn robust_error<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<f64>
+    where
+        L: 'y,
+    {
+        Ok(self.evaluate(x, y, eps)?.overall().robust_error())
+    }
+
+    /// Clean and robust errors at `eps`, overall and for each class. The result prints as a table.
+    ///
+    /// # Errors
+    /// If `eps` is negative or not finite, and [as usual](Self#errors).
+    fn evaluate<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<Evaluation>
+    where
+        L: 'y,
+    {
+        check::non_negative("eps", eps.widen())?;
+        let data = test_rows(self, x, y.into())?;
+        let names = self.classes().iter().map(|label| format!("{label:?}")).collect();
+        Ok(Evaluation::new(&self.verdicts(&*data.rows)?, &data.classes, eps, names))
+    }
+
+    /// The robust error at every ε, from one sort of the certified radii.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    fn robust_curve<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+    ) -> Result<RobustCurve>
+    where
+        L: 'y,
+    {
+        let data = test_rows(self, x, y.into())?;
+        Ok(RobustCurve::new(&self.verdicts(&*data.rows)?, &data.classes))
+    }
+}
+
+fn test_rows<'x, F: Float, L: Label>(
+    model: &(impl Classifier<F, L> + ?Sized),
+    x: &'x (impl Features<F> + ?Sized),
+    y: ArrayView1<'_, L>,
+) -> Result<LabelledRows<'x>> {
+    LabelledRows::new(x, y, model.n_columns(), model.classes())?.non_empty()
+}

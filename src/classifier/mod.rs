@@ -1,0 +1,23 @@
+//! What every kind of certified classifier shares.
+//!
+//! A model supplies each row's class and radius, a [`Verdict`], by implementing [`Certify`].
+//! Evaluation, curves, reports and cross-validation are written over those alone.
+
+mod curve;
+mod evaluation;
+mod inherent;
+mod interface;
+mod report;
+#[cfg(feature = "serde")]
+pub(crate) mod saving;
+mod verdict;
+
+pub use curve::RobustCurve;
+pub use evaluation::{ErrorCounts, Evaluation};
+pub use interface::Classifier;
+pub use report::FitReport;
+
+pub(crate) use inherent::evaluation_methods;
+pub(crate) use interface::Certify;
+pub(crate) use report::{Convergence, TrainingErrors};
+pub(crate) use verdict::Verdict;

@@ -1,0 +1,13 @@
+//! The parts that every saved model has. `docs/format.md` describes the format.
+//!
+//! A file is a [`Header`], a body, a threat model and a report. Each kind of model defines its own
+//! body, in its own folder. These types *are* the format. They are kept apart from the live ones,
+//! so that those can change while old files still load.
+
+mod header;
+mod report;
+mod threat;
+
+pub(crate) use header::{Header, Version, from_json, load_float, malformed, to_json};
+pub(crate) use report::SavedReport;
+pub(crate) use threat::SavedThreat;

@@ -1,0 +1,76 @@
+//! The saved form of a fit's report.
+
+use serde::{Deserialize, Serialize};
+
+use super::header::malformed;
+use crate::classifier::report::{Convergence, FitReport, TrainingErrors};
+use crate::error::Result;
+use crate::solver::StopReason;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SavedReport {
+    eps: f64,
+    #[serde(deserialize_with = "Option::deserialize")]
+    bandwidth: Option<f64>,
+    objective: f64,
+    clean_error: f64,
+    robust_error: f64,
+    iterations: usize,
+    stop: SavedStopReason,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedStopReason {
+    Converged,
+    IterationLimit,
+    Interrupted,
+    Stalled,
+    Saturated,
+}
+
+impl SavedReport {
+    pub fn new(report: &FitReport) -> Self {
+        Self {
+            eps: report.eps,
+            bandwidth: report.bandwidth,
+            objective: report.objective,
+            clean_error: report.clean_error,
+            robust_error: report.robust_error,
+            iterations: report.iterations,
+            stop: match report.stop {
+                StopReason::Converged => SavedStopReason::Converged,
+                StopReason::IterationLimit => SavedStopReason::IterationLimit,
+                StopReason::Interrupted => SavedStopReason::Interrupted,
+                StopReason::Stalled => SavedStopReason::Stalled,
+                StopReason::Saturated => SavedStopReason::Saturated,
+            },
+        }
+    }
+
+    /// Whether the model `is_constant` is not saved, because its body shows that.
+    pub fn load(self, is_constant: bool) -> Result<FitReport> {
+        let convergence = Convergence {
+            bandwidth: self.bandwidth,
+            objective: self.objective,
+            iterations: self.iterations,
+            stop: match self.stop {
+                SavedStopReason::Converged => StopReason::Converged,
+                SavedStopReason::IterationLimit => StopReason::IterationLimit,
+                SavedStopReason::Interrupted => StopReason::Interrupted,
+                SavedStopReason::Stalled => StopReason::Stalled,
+                SavedStopReason::Saturated => StopReason::Saturated,
+            },
+        };
+        let errors = TrainingErrors { clean: self.clean_error, robust: self.robust_error };
+        let is_possible = convergence.check_finite().is_ok()
+            && (0.0..f64::INFINITY).contains(&self.eps)
+            && [0.0, errors.clean, errors.robust, 1.0].is_sorted();
+        if is_possible {
+            Ok(FitReport::new(self.eps, convergence, errors, is_constant))
+        } else {
+            Err(malformed("its report has impossible figures"))
+        }
+    }
+}

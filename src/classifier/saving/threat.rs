@@ -1,0 +1,150 @@
+//! The saved form of a threat model.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+
+use super::header::{Version, malformed};
+use crate::error::{Error, Result, check};
+use crate::norm::{Lp, Mahalanobis, Norm};
+use crate::threat::{Columns, Rule, Selection, Threat};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct SavedThreat {
+    norm: SavedNorm,
+    budgets: [f64; 2],
+    rules: Vec<SavedRule>,
+}
+
+/// JSON has no infinity, so ℓ∞ has a name.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedNorm {
+    Lp(f64),
+    LInfinity,
+    Covariance(Vec<Vec<f64>>),
+    Precision(Vec<Vec<f64>>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedRule {
+    Scales(Vec<f64>),
+    NoRise(SavedColumns),
+    NoFall(SavedColumns),
+    /// An open end is `None`.
+    Range(SavedColumns, Option<f64>, Option<f64>),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum SavedColumns {
+    List(Vec<usize>),
+    Span(usize, Option<usize>),
+}
+
+impl SavedThreat {
+    pub fn new(threat: &Threat) -> Result<Self> {
+        Ok(Self {
+            norm: SavedNorm::new(threat.norm())?,
+            budgets: threat.budgets,
+            rules: threat.rules.iter().map(SavedRule::new).collect(),
+        })
+    }
+
+    /// The first version that has all its rules.
+    pub fn version(&self) -> Version {
+        self.rules.iter().map(SavedRule::version).fold(Version::V1, Version::max)
+    }
+
+    pub fn load(self) -> Result<Threat> {
+        Ok(Threat {
+            norm: self.norm.load().map_err(malformed)?,
+            budgets: self.budgets,
+            rules: self.rules.into_iter().map(SavedRule::load).collect(),
+        })
+    }
+}
+
+impl SavedNorm {
+    fn new(norm: &dyn Norm) -> Result<Self> {
+        let norm: &dyn Any = norm;
+        if let Some(&lp) = norm.downcast_ref::<Lp>() {
+            return Ok(if lp == Lp::INFINITY { Self::LInfinity } else { Self::Lp(lp.p()) });
+        }
+        let what = "saving a norm of your own; save the model under an ℓp norm, and restore yours with `with_threat`";
+        let norm = norm.downcast_ref::<Mahalanobis>().ok_or(Error::Unsupported { what })?;
+        let rows = norm.matrix.outer_iter().map(|row| row.to_vec()).collect();
+        Ok(if norm.is_covariance { Self::Covariance(rows) } else { Self::Precision(rows) })
+    }
+
+    fn load(self) -> Result<Arc<dyn Norm>> {
+        Ok(match self {
+            Self::Lp(p) => Arc::new(Lp::new(p)?),
+            Self::LInfinity => Arc::new(Lp::INFINITY),
+            Self::Covariance(rows) => {
+                Arc::new(Mahalanobis::from_covariance(&square_matrix(&rows)?)?)
+            }
+            Self::Precision(rows) => Arc::new(Mahalanobis::from_precision(&square_matrix(&rows)?)?),
+        })
+    }
+}
+
+fn square_matrix(rows: &[Vec<f64>]) -> Result<Array2<f64>> {
+    for row in rows {
+        check::size("columns in a square matrix", rows.len(), row.len())?;
+    }
+    Ok(Array2::from_shape_fn((rows.len(), rows.len()), |(i, j)| rows[i][j]))
+}
+
+impl SavedRule {
+    fn new(rule: &Rule) -> Self {
+        let end = |&end: &f64| end.is_finite().then_some(end);
+        match rule {
+            Rule::Scales(scales) => Self::Scales(scales.clone()),
+            Rule::NoRise(columns) => Self::NoRise(SavedColumns::new(columns)),
+            Rule::NoFall(columns) => Self::NoFall(SavedColumns::new(columns)),
+            Rule::Range(columns, low, high) => {
+                Self::Range(SavedColumns::new(columns), end(low), end(high))
+            }
+        }
+    }
+
+    fn version(&self) -> Version {
+        match self {
+            Self::Scales(_) | Self::NoRise(_) | Self::NoFall(_) | Self::Range(..) => Version::V1,
+        }
+    }
+
+    fn load(self) -> Rule {
+        match self {
+            Self::Scales(scales) => Rule::Scales(scales),
+            Self::NoRise(columns) => Rule::NoRise(columns.load()),
+            Self::NoFall(columns) => Rule::NoFall(columns.load()),
+            Self::Range(columns, low, high) => Rule::Range(
+                columns.load(),
+                low.unwrap_or(f64::NEG_INFINITY),
+                high.unwrap_or(f64::INFINITY),
+            ),
+        }
+    }
+}
+
+impl SavedColumns {
+    fn new(Columns(selection): &Columns) -> Self {
+        match *selection {
+            Selection::List(ref list) => Self::List(list.clone()),
+            Selection::Span(start, end) => Self::Span(start, end),
+        }
+    }
+
+    fn load(self) -> Columns {
+        Columns(match self {
+            Self::List(list) => Selection::List(list),
+            Self::Span(start, end) => Selection::Span(start, end),
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! The options that every kind of fit has, and their setters.
+
+use super::progress::Callback;
+use crate::threat::Threat;
+
+/// The shared options, but for the weights, whose type depends on the labels'.
+#[derive(Clone, Debug)]
+pub(crate) struct FitOptions {
+    pub threat: Threat,
+    pub has_intercept: bool,
+    pub seed: u64,
+    pub progress: Option<Callback>,
+}
+
+impl Default for FitOptions {
+    fn default() -> Self {
+        Self { threat: Threat::default(), has_intercept: true, seed: 0, progress: None }
+    }
+}
+
+/// Defines the named setters, in an `impl<F: Float, L: Label>` of a builder that has the fields
+/// `options: FitOptions` and `weighting: Weighting<L>`. A trait would have to be imported.
+macro_rules! shared_setters {
+    (@norm) => {
+        /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2.
+        pub fn norm(mut self, norm: impl $crate::Norm) -> Self {
+            self.options.threat.norm = std::sync::Arc::new(norm);
+            self
+        }
+    };
+    (@threat) => {
+        /// The whole threat model, norm included. The default is the plain ℓ2 ball.
+        pub fn threat(mut self, threat: $crate::Threat) -> Self {
+            self.options.threat = threat;
+            self
+        }
+    };
+    (@intercept) => {
+        /// Whether to fit an intercept, which no penalty or norm counts. Without one, the fit never
+        /// falls back on the larger class. The default is `true`.
+        pub fn intercept(mut self, intercept: bool) -> Self {
+            self.options.has_intercept = intercept;
+            self
+        }
+    };
+    (@sample_weights) => {
+        /// A weight for each row, finite and at least 0. Only their ratios matter. The default is
+        /// equal weights.
+        pub fn sample_weights<'w>(mut self, weights: impl ndarray::AsArray<'w, F>) -> Self {
+            self.weighting.rows = Some($crate::numeric::float::widen_all(weights.into()));
+            self
+        }
+    };
+    (@class_weight) => {
+        /// Multiplies the weights of the rows with this label. The default is 1.
+        pub fn class_weight(mut self, label: L, weight: f64) -> Self {
+            self.weighting.classes.push((label, weight));
+            self
+        }
+    };
+    (@balanced) => {
+        /// Whether to give each class the same total weight, before any
+        /// [`class_weight`](Self::class_weight). The default is `false`.
+        pub fn balanced(mut self, balanced: bool) -> Self {
+            self.weighting.balanced = balanced;
+            self
+        }
+    };
+    (@seed) => {
+        /// The seed of the fit's samples and random choices. One seed gives the same bits on any
+        /// number of threads. The default is 0.
+        pub fn seed(mut self, seed: u64) -> Self {
+            self.options.seed = seed;
+            self
+        }
+    };
+    (@progress) => {
+        /// Calls `callback` after each round of the search and before each iteration of the last
+        /// descent. If it breaks, the fit returns its best model so far, with
+        /// [`StopReason::Interrupted`](crate::StopReason::Interrupted).
+        pub fn progress(
+            mut self,
+            callback: impl Fn(&$crate::Progress) -> std::ops::ControlFlow<()> + Send + Sync + 'static,
+        ) -> Self {
+            self.options.progress = Some($crate::estimator::Callback(std::sync::Arc::new(callback)));
+            self
+        }
+    };
+    ($($setter:ident),+) => {
+        $($crate::estimator::shared_setters!(@$setter);)+
+    };
+}
+pub(crate) use shared_setters;

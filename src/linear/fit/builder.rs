@@ -1,0 +1,229 @@
+//! The public entry to a linear fit, and its options.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use ndarray::{ArrayView1, AsArray};
+
+use super::settings::{Initialisation, Settings};
+use super::solution::{Fallback, Solution};
+use super::trainer::Trainer;
+use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::error::{Result, check};
+use crate::estimator::{Bandwidth, FitOptions, shared_setters};
+use crate::linear::model::RobustLinear;
+use crate::numeric::float::{Float, widen_all};
+use crate::smoothing::{Gaussian, Smoothing};
+use crate::threat::Attacker;
+
+impl<F: Float, L: Label> RobustLinear<F, L> {
+    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
+    /// defaults of [`Builder`].
+    ///
+    /// `x` has one example in each row, and `y` has one of two labels for each. The result
+    /// minimises `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does
+    /// as well.
+    ///
+    /// # Errors
+    /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
+    ///   empty or `y` has another length.
+    /// - [`Error::NotFinite`](crate::Error::NotFinite) for a NaN or an infinity in `x` or `y`.
+    /// - [`Error::Classes`](crate::Error::Classes) unless `y` has exactly two distinct labels.
+    /// - [`Error::Parameter`](crate::Error::Parameter) if `eps` is negative or not finite.
+    /// - [`Error::Overflow`](crate::Error::Overflow) if values lie so near the ends of the float
+    ///   type's range that the model does not fit it.
+    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
+    where
+        L: 'y,
+    {
+        Self::builder().fit(x, y, eps)
+    }
+
+    /// The estimator's options, at their defaults.
+    pub fn builder() -> Builder<F, L> {
+        Builder::default()
+    }
+}
+
+/// The estimator's options. Setters cannot fail; [`fit`](Self::fit) checks everything.
+///
+/// ```
+/// use robust_linear::{Bandwidth, Lp, RobustLinear, Sigmoid, ndarray::array};
+///
+/// let x = array![[1.0_f32, 0.3], [2.0, -0.2], [-1.0, 0.1], [-2.0, -0.4]];
+/// let model = RobustLinear::builder()
+///     .norm(Lp::INFINITY)
+///     .smoothing(Sigmoid)
+///     .bandwidth(Bandwidth::Fixed(0.25))
+///     .fit(&x, &[1, 1, 0, 0], 0.5)?;
+/// assert_eq!(model.weights()[1], 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Builder<F, L> {
+    pub(super) options: FitOptions,
+    weighting: Weighting<L>,
+    settings: Settings,
+    float: PhantomData<F>,
+}
+
+impl<F, L> Default for Builder<F, L> {
+    fn default() -> Self {
+        Self {
+            options: FitOptions::default(),
+            weighting: Weighting::default(),
+            settings: Settings::default(),
+            float: PhantomData,
+        }
+    }
+}
+
+impl<F: Float, L: Label> Builder<F, L> {
+    /// Dohmatob's estimator as printed: the Gaussian step, no intercept, [`Bandwidth::Paper`], and
+    /// one descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change any
+    /// of these.
+    pub fn paper(mut self) -> Self {
+        self.settings.initialisation = Initialisation::Mean;
+        self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
+    }
+
+    shared_setters!(
+        norm,
+        threat,
+        intercept,
+        sample_weights,
+        class_weight,
+        balanced,
+        seed,
+        progress
+    );
+
+    /// The step `Q` that smooths the error count. The default is [`Gaussian`].
+    pub fn smoothing(mut self, smoothing: impl Smoothing) -> Self {
+        self.settings.smoothing = Arc::new(smoothing);
+        self
+    }
+
+    /// The rule for the bandwidth. The default is [`Bandwidth::Auto`].
+    pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
+        self.settings.bandwidth = bandwidth;
+        self
+    }
+
+    /// Race up to `count` distinct starts, the best of a few dozen candidates. This replaces a warm
+    /// start. The default falls from 10 for up to four columns to 3 for many, and 2 past 10,000.
+    pub fn starts(mut self, count: usize) -> Self {
+        self.settings.initialisation = Initialisation::Search { n_starts: Some(count) };
+        self
+    }
+
+    /// Descend from this model alone, with no search. A constant model has no direction, so the
+    /// search runs after all.
+    pub fn warm_start(mut self, model: &RobustLinear<F, L>) -> Self {
+        self.settings.initialisation = match model.is_constant() {
+            true => Initialisation::Search { n_starts: None },
+            false => Initialisation::Warm {
+                weights: widen_all(model.weights()),
+                intercept: model.intercept().widen(),
+            },
+        };
+        self
+    }
+
+    /// Stop when a Newton step would lower the objective by less than this share of it, or of 0.01
+    /// if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a
+    /// hundredth of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
+    pub fn tolerance(mut self, tolerance: f64) -> Self {
+        self.settings.tolerance = Some(tolerance);
+        self
+    }
+
+    /// The most iterations of the last descent, which uses all rows. The search before it has small
+    /// fixed caps of its own. The default is 200.
+    pub fn max_iterations(mut self, iterations: usize) -> Self {
+        self.settings.max_iterations = iterations;
+        self
+    }
+
+    /// Trains for an attacker with radius `eps`.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::fit`], and if an option, a weight or the threat model is faulty or does
+    /// not suit the table.
+    pub fn fit<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<RobustLinear<F, L>>
+    where
+        L: 'y,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        let (data, attacker) = self.check(x, y.into())?;
+        // A fit ends by certifying every row, which fails on a value that is not finite. That saves
+        // a pass over the table, if any other failure is first traced back to such a value.
+        self.fit_checked(&data, &attacker, eps)
+            .or_else(|error| data.rows.check_finite().and(Err(error)))
+    }
+
+    /// Checks everything but that the values of `x` are finite.
+    pub(super) fn check<'x>(
+        &self,
+        x: &'x (impl Features<F> + ?Sized),
+        y: ArrayView1<'_, L>,
+    ) -> Result<(TrainingSet<'x, L>, Attacker)> {
+        let data = TrainingSet::two_class_with_unread_values(x, y, &self.weighting)?;
+        self.settings.check(data.rows.n_columns())?;
+        let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
+        Ok((data, attacker))
+    }
+
+    pub(super) fn fit_checked(
+        &self,
+        data: &TrainingSet<'_, L>,
+        attacker: &Attacker,
+        eps: f64,
+    ) -> Result<RobustLinear<F, L>> {
+        let solution = self.trainer(data, attacker)?.fit(eps)?;
+        self.model_of(solution, data, eps)
+    }
+
+    pub(super) fn trainer<'a>(
+        &'a self,
+        data: &TrainingSet<'a, L>,
+        attacker: &'a Attacker,
+    ) -> Result<Trainer<'a>> {
+        Trainer::new(
+            &self.options,
+            &self.settings,
+            attacker,
+            data.rows.clone(),
+            data.targets.clone(),
+        )
+    }
+
+    pub(super) fn model_of(
+        &self,
+        solution: Solution,
+        data: &TrainingSet<'_, L>,
+        eps: f64,
+    ) -> Result<RobustLinear<F, L>> {
+        let fallback =
+            if self.options.has_intercept { Fallback::MajorityClass } else { Fallback::Nothing };
+        solution.into_model(data, &self.options.threat, eps, fallback)
+    }
+}
+
+impl<F, L: fmt::Debug> fmt::Debug for Builder<F, L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Builder")
+            .field("options", &self.options)
+            .field("weighting", &self.weighting)
+            .field("settings", &self.settings)
+            .finish()
+    }
+}

@@ -1,0 +1,32 @@
+//! Fitting a linear model: a search for the global minimum of the smoothed robust error.
+//!
+//! [`Trainer::fit`](trainer::Trainer::fit) is the fit from top to bottom. It runs these in turn:
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `starts`, with `directions` and `ranking` | Find a few good, distinct starts on a pilot sample |
+//! | `search` | Choose the bandwidth, and race the starts on growing samples |
+//! | `finish` | Descend on all rows from the best finalist |
+//! | `solution` | Round the result, certify it, and write the report |
+//!
+//! `builder`, `settings` and `selection` are the public options and entry points, and `path` fits
+//! many radii.
+
+mod builder;
+mod context;
+mod directions;
+mod finish;
+mod intercept;
+mod path;
+mod ranking;
+mod search;
+mod selection;
+mod settings;
+mod solution;
+mod starts;
+mod trainer;
+
+pub use builder::Builder;
+pub use selection::CrossValidation;
+
+pub(crate) use solution::{Fallback, Solution};

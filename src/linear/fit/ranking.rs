@@ -1,0 +1,66 @@
+//! Choosing a few good and distinct starts among many directions.
+
+use super::directions::Direction;
+use super::intercept::{Intercept, best_intercept};
+use crate::linear::risk::Objective;
+use crate::numeric::parallel;
+
+/// A start must differ from a better one on this share of that one's errors.
+const DISTINCT: f64 = 0.2;
+/// Errors are compared in units of one over this, so that rounding error cannot split a tie.
+const ERROR_RESOLUTION: f64 = 1e9;
+
+/// A direction with its best intercept.
+struct Candidate<'a> {
+    direction: &'a Direction,
+    intercept: Intercept,
+    is_error: Vec<bool>,
+}
+
+/// Up to `count` positions on the objective's sphere with few robust errors, best first. One that
+/// errs on much the same rows as a better one is passed over. Among equals, the earlier direction
+/// wins.
+pub(super) fn rank(
+    objective: &Objective<'_>,
+    directions: &[Direction],
+    count: usize,
+) -> Vec<Vec<f64>> {
+    let targets = &objective.sample.targets;
+    let work = 2 * directions.len() * objective.sample.rows.work();
+    let candidates =
+        parallel::map(directions, work, |direction| Candidate::new(objective, direction));
+    let mut candidates: Vec<Candidate<'_>> = candidates.into_iter().flatten().collect();
+    candidates
+        .sort_by_key(|candidate| (candidate.intercept.error * ERROR_RESOLUTION).round() as i64);
+
+    let mut chosen: Vec<Candidate<'_>> = Vec::new();
+    for candidate in candidates {
+        let differs_from = |better: &Candidate<'_>| {
+            let disagreement = targets.share(|row| candidate.is_error[row] != better.is_error[row]);
+            disagreement > DISTINCT * better.intercept.error
+        };
+        if chosen.len() < count && chosen.iter().all(differs_from) {
+            chosen.push(candidate);
+        }
+    }
+    chosen.iter().filter_map(|candidate| candidate.position(objective)).collect()
+}
+
+impl<'a> Candidate<'a> {
+    fn new(objective: &Objective<'_>, direction: &'a Direction) -> Option<Self> {
+        let targets = &objective.sample.targets;
+        let margins = objective.margins(&direction.position(objective)?);
+        let intercept = match objective.has_intercept {
+            true => best_intercept(&margins, targets),
+            false => Intercept { value: 0.0, error: targets.share(|row| margins[row] <= 0.0) },
+        };
+        let is_error = |row: usize| margins[row] + targets.signs().of(row) * intercept.value <= 0.0;
+        Some(Self { direction, is_error: (0..margins.len()).map(is_error).collect(), intercept })
+    }
+
+    fn position(&self, objective: &Objective<'_>) -> Option<Vec<f64>> {
+        let mut position = self.direction.position(objective)?;
+        position[objective.sample.n_columns()] = self.intercept.value;
+        Some(position)
+    }
+}

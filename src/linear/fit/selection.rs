@@ -1,0 +1,111 @@
+//! Model selection: cross-validation of the bandwidth, and a path over many radii.
+
+use ndarray::AsArray;
+
+use super::builder::Builder;
+use super::path::fit_path;
+use crate::data::{Features, Label};
+use crate::error::{Result, check};
+use crate::estimator::Bandwidth;
+use crate::estimator::cross_validation::{Folds, Selection};
+use crate::linear::model::RobustLinear;
+use crate::numeric::float::Float;
+
+/// The result of [`Builder::cross_validate`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CrossValidation<F, L> {
+    /// Each candidate's certified error on held-out rows, in the order given.
+    pub robust_errors: Vec<f64>,
+    /// The index of the candidate with the least error, or of the first such one.
+    pub best: usize,
+    /// The model trained on all rows with that candidate.
+    pub model: RobustLinear<F, L>,
+}
+
+impl<F: Float, L: Label> Builder<F, L> {
+    /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
+    ///
+    /// Each class is shuffled by the seed and split evenly into `folds` parts. No rows are copied
+    /// for a fold.
+    ///
+    /// ```
+    /// use robust_linear::{Bandwidth, RobustLinear, synthetic::GaussianPair};
+    ///
+    /// let (x, y) = GaussianPair::isotropic(&[1.0, 0.5])?.sample::<f64>(300, 0)?;
+    /// let candidates = [0.5, 1.0, 2.0].map(Bandwidth::Scaled);
+    /// let choice = RobustLinear::builder().cross_validate(&x, &y, 0.2, &candidates, 5)?;
+    /// assert!(choice.robust_errors[choice.best] < 0.3);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
+    /// number of rows in the smaller class.
+    pub fn cross_validate<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+        candidates: &[Bandwidth],
+        folds: usize,
+    ) -> Result<CrossValidation<F, L>>
+    where
+        L: 'y,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        check::count("the number of candidates", candidates.len())?;
+        let (data, attacker) = self.check(x, y.into())?;
+        data.rows.check_finite()?;
+        let folds = Folds::stratified(&data.targets, folds, self.options.seed)?;
+        let Selection { robust_errors, best, model } =
+            folds.select(&data, eps, candidates, |bandwidth, data| {
+                self.clone().bandwidth(bandwidth.clone()).fit_checked(data, &attacker, eps)
+            })?;
+        Ok(CrossValidation { robust_errors, best, model })
+    }
+
+    /// One model for each of `radii`, in their order. Their reports show what robustness costs in
+    /// clean error.
+    ///
+    /// Only the least and the greatest radius get the full search. Each of the others starts from
+    /// the models already trained on either side of it, and has a default tolerance of 10⁻³. The
+    /// progress callback may be called from several threads at once, and a break stops only the fit
+    /// that called it.
+    ///
+    /// ```
+    /// use robust_linear::{RobustLinear, synthetic::GaussianPair};
+    ///
+    /// let (x, y) = GaussianPair::isotropic(&[1.0, 0.5])?.sample::<f64>(300, 0)?;
+    /// for model in RobustLinear::builder().path(&x, &y, &[0.0, 0.2, 0.4])? {
+    ///     let report = model.report().unwrap();
+    ///     println!("ε = {}: clean {:.3}, robust {:.3}", report.eps, report.clean_error, report.robust_error);
+    /// }
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit), for each radius.
+    pub fn path<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        radii: &[F],
+    ) -> Result<Vec<RobustLinear<F, L>>>
+    where
+        L: 'y,
+    {
+        let radii = radii
+            .iter()
+            .map(|eps| check::non_negative("eps", eps.widen()))
+            .collect::<Result<Vec<f64>>>()?;
+        let (data, attacker) = self.check(x, y.into())?;
+        data.rows.check_finite()?;
+        let solutions = fit_path(&self.trainer(&data, &attacker)?, &radii)?;
+        solutions
+            .into_iter()
+            .zip(radii)
+            .map(|(solution, eps)| self.model_of(solution, &data, eps))
+            .collect()
+    }
+}

@@ -1,0 +1,58 @@
+//! The options that only the smoothed estimator has.
+
+use std::sync::Arc;
+
+use crate::error::{Result, check};
+use crate::estimator::Bandwidth;
+use crate::smoothing::{Gaussian, Smoothing};
+
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    pub smoothing: Arc<dyn Smoothing>,
+    pub bandwidth: Bandwidth,
+    pub initialisation: Initialisation,
+    pub tolerance: Option<f64>,
+    pub max_iterations: usize,
+}
+
+/// Where descents begin.
+#[derive(Clone, Debug)]
+pub(super) enum Initialisation {
+    /// The best few of many candidates. `None` leaves their number to the crate.
+    Search {
+        n_starts: Option<usize>,
+    },
+    /// The mean of `y·x`.
+    Mean,
+    Warm {
+        weights: Vec<f64>,
+        intercept: f64,
+    },
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            smoothing: Arc::new(Gaussian),
+            bandwidth: Bandwidth::Auto,
+            initialisation: Initialisation::Search { n_starts: None },
+            tolerance: None,
+            max_iterations: 200,
+        }
+    }
+}
+
+impl Settings {
+    pub fn check(&self, n_columns: usize) -> Result<()> {
+        check::non_negative("the tolerance", self.tolerance.unwrap_or(0.0))?;
+        match &self.initialisation {
+            &Initialisation::Search { n_starts: Some(count) } => {
+                check::count("the number of starts", count).map(drop)
+            }
+            Initialisation::Warm { weights, .. } => {
+                check::size("weights in the warm start", n_columns, weights.len())
+            }
+            Initialisation::Search { n_starts: None } | Initialisation::Mean => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! From a minimiser to a model with its report.
+
+use crate::classifier::{Certify, Convergence, FitReport, TrainingErrors};
+use crate::data::{Label, Standardiser, TrainingSet, class_sign};
+use crate::error::Result;
+use crate::linear::model::RobustLinear;
+use crate::linear::risk::Derivatives;
+use crate::numeric::float::Float;
+use crate::numeric::vector::{dot, zip};
+use crate::solver::Descent;
+use crate::threat::Threat;
+
+/// A minimiser in the data's own units, `f(x) = weights·(x − centre) + score_at_centre`.
+#[derive(Clone)]
+pub(crate) struct Solution {
+    pub weights: Vec<f64>,
+    pub centre: Vec<f64>,
+    pub score_at_centre: f64,
+    pub convergence: Convergence,
+}
+
+/// What replaces a solution that does no better than a constant classifier.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fallback {
+    MajorityClass,
+    Nothing,
+}
+
+impl Solution {
+    /// A descent with a `bandwidth`, in the units of ε, has its margins in multiples of that.
+    pub fn new(
+        descent: Descent<Derivatives>,
+        standardiser: &Standardiser,
+        bandwidth: Option<f64>,
+    ) -> Self {
+        let Descent { point, iterations, stop } = descent;
+        let unit = bandwidth.unwrap_or(1.0);
+        let n_columns = standardiser.scale.len();
+        Self {
+            weights: zip(&point.position, &standardiser.scale, |theta, scale| {
+                theta * (unit / scale)
+            }),
+            centre: standardiser.centre.clone(),
+            score_at_centre: point.position[n_columns] * unit,
+            convergence: Convergence { bandwidth, objective: point.value, iterations, stop },
+        }
+    }
+
+    /// Rounds to `F`, certifies the result on the training rows, and attaches the report.
+    pub fn into_model<F: Float, L: Label>(
+        self,
+        data: &TrainingSet<'_, L>,
+        threat: &Threat,
+        eps: f64,
+        fallback: Fallback,
+    ) -> Result<RobustLinear<F, L>> {
+        self.convergence.check_finite()?;
+        let build = |weights: &[f64], intercept: f64| {
+            RobustLinear::<F, L>::nearest(weights, intercept, data.label_pair(), threat.clone())
+        };
+        // The intercept is worked out after the weights are rounded, so that an offset in x still
+        // cancels.
+        let weights: Vec<f64> =
+            self.weights.into_iter().map(|weight| F::nearest(weight).widen()).collect();
+        let mut model = build(&weights, self.score_at_centre - dot(&weights, &self.centre))?;
+        let mut errors = TrainingErrors::of(&model.verdicts(&*data.rows)?, &data.targets, eps);
+
+        if fallback == Fallback::MajorityClass
+            && let Some(constant_errors) = errors.matched_by_constant(&data.targets)
+        {
+            model = build(&vec![0.0; weights.len()], class_sign(data.targets.majority()))?;
+            errors = constant_errors;
+        }
+        model.report = Some(FitReport::new(eps, self.convergence, errors, model.is_constant()));
+        Ok(model)
+    }
+}

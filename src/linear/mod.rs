@@ -1,0 +1,17 @@
+//! The two-class linear model, `f(x) = w·x + b`.
+//!
+//! [`model`] is the public type. [`scores`] and [`certificate`] are its arithmetic, [`risk`] holds
+//! the objectives, and [`fit`] minimises them.
+
+mod certificate;
+pub(crate) mod fit;
+mod model;
+pub(crate) mod risk;
+#[cfg(feature = "serde")]
+mod saving;
+mod scores;
+mod threshold;
+
+pub use fit::{Builder, CrossValidation};
+pub use model::RobustLinear;
+pub use risk::SmoothedRisk;

@@ -1,0 +1,40 @@
+//! The objectives of linear fits, with their derivatives.
+//!
+//! Each is the weighted mean of a [`Loss`] of `t = y(θ·z + β) − penalty(θ)`, the margin that a row
+//! keeps under attack. `z` is the row in standard coordinates, the [`MarginPenalty`] is what the
+//! attacker takes, and a *position* is the weights `θ` followed by the intercept `β`.
+//!
+//! From the solver down:
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `problem` | An [`Objective`] as a problem for the solver and the race |
+//! | `quadratic` | Its quadratic model, from the next four |
+//! | `lagrangian` | First derivatives, with the sphere's multiplier |
+//! | `working_set` | The face on which the next step is taken |
+//! | `hessian`, `sampled_hessian` | Hessian products, and the rows' part of them |
+//! | `objective`, `pass` | Margins and values, and the one reading of the rows behind them |
+//! | `penalty`, `ranges`, `gauge` | The threat model in standard coordinates |
+
+mod gauge;
+mod hessian;
+mod lagrangian;
+mod loss;
+mod objective;
+mod pass;
+mod penalty;
+mod problem;
+mod quadratic;
+mod ranges;
+mod sampled_hessian;
+mod smoothed_risk;
+#[cfg(test)]
+mod tests;
+mod working_set;
+
+pub use smoothed_risk::SmoothedRisk;
+
+pub(crate) use loss::Loss;
+pub(crate) use objective::{NewtonAccuracy, Objective, Regularisation};
+pub(crate) use pass::Derivatives;
+pub(crate) use penalty::MarginPenalty;

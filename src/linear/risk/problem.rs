@@ -1,0 +1,58 @@
+//! An objective, as the solver and the race see it.
+
+use super::objective::Objective;
+use super::pass::Derivatives;
+use super::quadratic::quadratic_model;
+use crate::data::{NEGATIVE, POSITIVE, Targets};
+use crate::estimator::race::EmpiricalRisk;
+use crate::numeric::vector::dot;
+use crate::solver::{Point, Problem, QuadraticModel};
+
+/// With less slope than this many rows at the boundary would give, a smoothed count is flat.
+const FLAT_ROWS: f64 = 1e-9;
+
+impl Problem for Objective<'_> {
+    type Derivatives = Derivatives;
+
+    fn evaluate(&self, position: Vec<f64>) -> Point<Derivatives> {
+        let position = self.retract(position);
+        let derivatives = self.margins_at(&position).differentiate(self.loss);
+        let mut value = derivatives.loss;
+        if self.ridge() > 0.0 {
+            let theta = self.weights(&position);
+            value += 0.5 * self.ridge() * dot(theta, theta);
+        }
+        Point { position, value, derivatives }
+    }
+
+    fn quadratic_model<'a>(
+        &'a self,
+        point: &'a Point<Derivatives>,
+        refinement: u32,
+    ) -> Option<QuadraticModel<'a>> {
+        let slopes = point.derivatives.in_penalties;
+        let slope = slopes[NEGATIVE].abs() + slopes[POSITIVE].abs();
+        let slope_in_rows = slope * self.sample.targets.effective_size;
+        let is_flat = self.is_on_sphere() && slope_in_rows < FLAT_ROWS * point.value;
+        (!is_flat).then(|| quadratic_model(self, point, refinement))
+    }
+}
+
+impl EmpiricalRisk for Objective<'_> {
+    fn targets(&self) -> &Targets {
+        &self.sample.targets
+    }
+
+    fn work(&self) -> usize {
+        self.sample.rows.work()
+    }
+
+    fn row_losses(&self, position: &mut Vec<f64>) -> Vec<f64> {
+        *position = self.retract(std::mem::take(position));
+        self.loss.values(&self.margins(position))
+    }
+
+    fn degrees_of_freedom(&self, position: &[f64]) -> f64 {
+        Objective::degrees_of_freedom(self, position)
+    }
+}

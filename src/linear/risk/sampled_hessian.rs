@@ -1,0 +1,155 @@
+//! The rows' part of the Hessian, `Σ curvature·z·zᵀ`, estimated from a sample of them.
+//!
+//! Rows are drawn in proportion to their curvature, and only the working set's columns are copied.
+//! The gradient stays exact, so the sample changes how fast the solver converges and not where to.
+
+use super::objective::{NewtonAccuracy, Objective};
+use super::pass::{Derivatives, class_sums};
+use super::working_set::WorkingSet;
+use crate::data::{BLOCK, NEGATIVE, POSITIVE, Sample, poisson_draw};
+use crate::numeric::simd;
+
+/// A copy holds no more entries than this, or than an eighth of the table if that is more.
+const MAX_COPIED_ENTRIES: usize = 12_000_000;
+/// A close solve starts with its sample doubled this often.
+const CLOSE_REFINEMENT: u32 = 4;
+/// Past this many doublings, a sample is every row of any table.
+const MAX_REFINEMENT: u32 = 24;
+/// When every row may stay, those with under one part in this many of the mean curvature are still
+/// sampled.
+const NEGLIGIBLE_CURVATURE: f64 = 100.0;
+
+pub(super) struct SampledHessian<'a> {
+    sample: Sample<'a>,
+    curvatures: Vec<f64>,
+    /// `Σ |curvature|·z²` for each column.
+    pub absolute_diagonal: Vec<f64>,
+}
+
+impl<'a> SampledHessian<'a> {
+    pub fn new(
+        objective: &'a Objective<'a>,
+        loss: &Derivatives,
+        set: &WorkingSet,
+        refinement: u32,
+    ) -> Self {
+        let sample = objective.sample;
+        let n_rows = sample.rows.n_rows();
+        let n_columns = set.columns.len().max(1);
+        let wanted = rows_wanted(objective, n_columns, refinement).min(n_rows);
+        let entries_per_row = sample.rows.entries_per_row().clamp(1, n_columns);
+        let affordable =
+            MAX_COPIED_ENTRIES.max(sample.rows.entries() / 8).div_ceil(entries_per_row);
+
+        // Products can read the sample itself, unless ranges change its rows or columns drop out.
+        let in_place = |absolute_diagonal| Self {
+            sample: sample.clone(),
+            curvatures: loss.curvatures().collect(),
+            absolute_diagonal,
+        };
+        if objective.penalty.ranges.is_none() && set.columns.len() == sample.n_columns() {
+            let copy_saves_little = sample.standardiser.is_none() && 3 * wanted >= n_rows;
+            if copy_saves_little {
+                return in_place(absolute_diagonal(sample, loss.curvatures()));
+            }
+            if wanted > affordable {
+                return in_place(
+                    Self::copy(objective, loss, set, affordable / 4).absolute_diagonal,
+                );
+            }
+        }
+        Self::copy(objective, loss, set, wanted.min(affordable))
+    }
+
+    /// A copy of about `count` rows. With ranges, they are copied as the attacker leaves them.
+    fn copy(objective: &Objective<'_>, loss: &Derivatives, set: &WorkingSet, count: usize) -> Self {
+        let source = objective.sample;
+        let targets = &source.targets;
+        let draws = match count >= targets.n_rows() {
+            true => NEGLIGIBLE_CURVATURE * targets.n_rows() as f64,
+            false => count as f64,
+        };
+        let threshold = loss.total_curvature / draws;
+        let mut rows = Vec::new();
+        let mut curvatures = Vec::new();
+        loss.curvatures().enumerate().for_each(|(row, curvature)| {
+            if let Some(reweighted) = poisson_draw(row, curvature, threshold, 0) {
+                rows.push(row);
+                curvatures.push(reweighted);
+            }
+        });
+
+        let ranges = objective.penalty.ranges.as_ref();
+        let attacked = |row: usize, place: usize, z: f64| match (ranges, set.signs.get(place)) {
+            (Some(ranges), Some(&sign)) => {
+                let extra_move = ranges.extra_move(targets.class(row), set.columns[place], sign, z);
+                z - targets.signs().of(row) * sign * extra_move
+            }
+            _ => z,
+        };
+        // A table needs a column, even when only the intercept moves.
+        let columns = if set.columns.is_empty() { &[0] } else { &set.columns[..] };
+        let mut request = source.gather_request(&rows, columns);
+        request.double_precision = objective.accuracy == NewtonAccuracy::Close;
+        request.adjust = ranges.map(|_| &attacked as _);
+
+        let sample = Sample {
+            rows: source.rows.gather(&request),
+            targets: targets.select(&rows, None),
+            standardiser: None,
+        };
+        let absolute_diagonal = absolute_diagonal(&sample, curvatures.iter().copied());
+        Self { sample, curvatures, absolute_diagonal }
+    }
+
+    /// A row's margin changes by `y·z·v` plus its class's offset, and the slope of its loss by `r`,
+    /// its curvature times that. Returns `Σ r·y·z`, and each class's `Σ r`.
+    pub fn product(&self, v: &[f64], class_offsets: [f64; 2]) -> (Vec<f64>, [f64; 2]) {
+        let (weights, shift) = self.sample.stored_weights(if v.is_empty() { &[0.0] } else { v });
+        let negative_shift = shift - class_offsets[NEGATIVE];
+        let positive_shift = shift + class_offsets[POSITIVE];
+        let targets = &self.sample.targets;
+        let (mut sum, chunks) =
+            self.sample.rows.sweep(&weights, |totals: &mut [f64; 2], rows, scores| {
+                simd::vectorised(
+                    #[inline(always)]
+                    || {
+                        let signs = &mut [0.0; BLOCK][..rows.len()];
+                        targets.signs().write(rows.clone(), signs);
+                        let curvatures = &self.curvatures[rows];
+                        for ((score, &sign), curvature) in
+                            scores.iter_mut().zip(&*signs).zip(curvatures)
+                        {
+                            let shift = if sign > 0.0 { positive_shift } else { negative_shift };
+                            *score = curvature * (*score + shift);
+                        }
+                        let sums = class_sums(scores, signs);
+                        totals[NEGATIVE] -= sums[NEGATIVE];
+                        totals[POSITIVE] += sums[POSITIVE];
+                    },
+                );
+            });
+        let totals = [NEGATIVE, POSITIVE]
+            .map(|class| chunks.iter().map(|totals| totals[class]).sum::<f64>());
+        self.sample.standardise_sum(&mut sum, totals[POSITIVE] - totals[NEGATIVE]);
+        sum.truncate(v.len());
+        (sum, totals)
+    }
+}
+
+/// An eighth of the rows, so that a step costs about one pass. But a Hessian needs a couple of rows
+/// for each column, and gains nothing from more than a few hundred.
+fn rows_wanted(objective: &Objective<'_>, n_columns: usize, refinement: u32) -> usize {
+    let doublings = match objective.accuracy {
+        NewtonAccuracy::Rough => refinement,
+        NewtonAccuracy::Close => refinement + CLOSE_REFINEMENT,
+    };
+    let fewest = 256 + 2 * n_columns;
+    let most = 4096 + 500 * n_columns;
+    let unrefined = (objective.sample.rows.n_rows() / 8).clamp(fewest, most);
+    unrefined.saturating_mul(1 << doublings.min(MAX_REFINEMENT))
+}
+
+fn absolute_diagonal(standardised: &Sample<'_>, curvatures: impl Iterator<Item = f64>) -> Vec<f64> {
+    standardised.rows.column_squares(&curvatures.map(f64::abs).collect::<Vec<_>>())
+}

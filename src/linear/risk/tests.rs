@@ -1,0 +1,193 @@
+//! The gradient and the Hessian that training uses, checked by Taylor slopes.
+//!
+//! Along a direction on the face, the first-order model must miss by `O(t²)` and the second-order
+//! model by `O(t³)`. A wrong derivative lowers that power by one.
+
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::penalty::SPHERE;
+use super::{Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use crate::data::{Sample, Standardiser, TrainingSet, Weighting};
+use crate::norm::{Lp, Mahalanobis};
+use crate::numeric::vector::{add_scaled, dot};
+use crate::smoothing::{Gaussian, Sigmoid};
+use crate::solver::{Bounds, Face, Problem};
+use crate::threat::{Attacker, Threat};
+
+const ROWS: usize = 60;
+const COLUMNS: usize = 5;
+const EPS: f64 = 0.4;
+
+fn threats() -> Vec<Threat> {
+    let scales = [1.0, 2.0, 0.5, 1.5, 0.7];
+    let covariance =
+        Array2::from_shape_fn((COLUMNS, COLUMNS), |(i, j)| 0.5_f64.powi(i.abs_diff(j) as i32));
+    let mahalanobis = Threat::new(Mahalanobis::from_covariance(&covariance).unwrap());
+    let mut threats = vec![mahalanobis.clone(), mahalanobis.scales(scales).negative_budget(0.5)];
+    for p in [1.0, 1.5, 2.0, 3.0, f64::INFINITY] {
+        let ball = Threat::new(Lp::new(p).unwrap());
+        threats.extend([
+            ball.clone().scales(scales).negative_budget(0.5),
+            ball.clone().freeze(1).only_rise(2).only_fall(3),
+            ball.clone().only_rise(..).negative_budget(0.0),
+            ball.clone().range(.., -1.0, 3.0),
+            ball.clone().range(1.., -1.0, 3.0).scales(scales).only_rise(0).positive_budget(2.0),
+            ball,
+        ]);
+    }
+    threats
+}
+
+/// A random direction that stays on `face`, and on its sphere to first order.
+fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
+    let component = |(j, &origin): (usize, &f64)| {
+        let size: f64 = rng.random_range(0.3..1.0);
+        match &face.bounds {
+            Bounds::Orthant { signs } if origin == 0.0 && signs[j] != 0.0 => size * signs[j],
+            Bounds::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
+            // Inwards, because the coordinate may have just left the tie.
+            Bounds::Cube { .. } => -size * origin.signum(),
+            Bounds::Orthant { .. } => {
+                if rng.random() {
+                    size
+                } else {
+                    -size
+                }
+            }
+        }
+    };
+    let mut direction: Vec<f64> = face.origin.iter().enumerate().map(component).collect();
+    let radial = match &face.normal {
+        Some(normal) => -dot(normal, &direction) / dot(normal, &face.origin),
+        None => 0.3,
+    };
+    add_scaled(&mut direction, radial, &face.origin);
+    direction
+}
+
+/// The Hessian always subsamples the rows with next to no curvature. Without them it is exact.
+fn without_flat_rows<'a>(objective: &Objective<'a>, position: &[f64]) -> Sample<'a> {
+    let loss = objective.evaluate(position.to_vec()).derivatives;
+    let least = 0.02 * loss.total_curvature / ROWS as f64;
+    let curvatures: Vec<f64> = loss.curvatures().collect();
+    let targets =
+        objective.sample.targets.reweighted(|row| f64::from(curvatures[row].abs() > least));
+    Sample { targets, ..objective.sample.clone() }
+}
+
+/// The powers of `t` by which the first-order and the second-order model miss, each the median over
+/// a few directions, since a term of the series may vanish along one. The Hessian is first
+/// multiplied by `distortion`.
+fn taylor_slopes(objective: &Objective<'_>, position: &[f64], distortion: f64) -> [f64; 2] {
+    let sample = without_flat_rows(objective, position);
+    let objective = Objective { sample: &sample, ..*objective };
+    let point = objective.evaluate(position.to_vec());
+    let model = objective.quadratic_model(&point, 0).unwrap();
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    let slopes_along = |direction: Vec<f64>| {
+        let slope = dot(&model.gradient, &direction);
+        let curvature = distortion * dot(&direction, &(model.hessian)(&direction));
+        let misses = |t: f64| {
+            let change: Vec<f64> = direction.iter().map(|component| t * component).collect();
+            let value = objective.evaluate(model.face.moved(&point.position, &change)).value;
+            let first = value - point.value - t * slope;
+            [first, first - 0.5 * t * t * curvature]
+        };
+        let [long, short] = [0.004, 0.002].map(misses);
+        [0, 1].map(|order| (long[order] / short[order]).abs().log2())
+    };
+    let slopes: Vec<[f64; 2]> =
+        (0..7).map(|_| direction_on(&model.face, &mut rng)).map(slopes_along).collect();
+    [0, 1].map(|order| {
+        let mut of_order: Vec<f64> = slopes.iter().map(|slopes| slopes[order]).collect();
+        crate::numeric::vector::median(&mut of_order).unwrap()
+    })
+}
+
+/// Calls `check` with every loss, on a sphere and with a ridge, with and without an intercept.
+fn for_each_objective(threat: &Threat, check: impl Fn(&Objective<'_>, &str)) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let y = Array1::from_shape_fn(ROWS, |row| row % 3 == 0);
+    let x = Array2::from_shape_fn((ROWS, COLUMNS), |(row, column)| {
+        (rng.random_range(-1.0..2.0) + f64::from(y[row])) / (1.0 + 0.1 * column as f64)
+    });
+    let weights = (0..ROWS).map(|_| rng.random_range(0.5..2.0)).collect();
+    let weighting = Weighting { rows: Some(weights), ..Weighting::default() };
+    let data = TrainingSet::two_class(&x, y.view(), &weighting).unwrap();
+    let attacker = Attacker::for_rows::<f64>(threat, &*data.rows).unwrap();
+
+    for intercept in [true, false] {
+        let standardiser = Arc::new(Standardiser::new(&*data.rows, &data.targets, intercept));
+        let penalty = MarginPenalty::new(&attacker, &standardiser, EPS);
+        let sample = Sample {
+            rows: data.rows.clone(),
+            targets: data.targets.clone(),
+            standardiser: Some(standardiser),
+        };
+        for (name, loss, regularisation) in [
+            ("Gaussian", Loss::Step(&Gaussian), Regularisation::Sphere { radius: 1.0 }),
+            ("sigmoid", Loss::Step(&Sigmoid), Regularisation::Sphere { radius: 2.0 }),
+            ("hinge", Loss::Hinge { kink_smoothing: 0.5 }, Regularisation::Ridge(0.05)),
+            ("logistic", Loss::Logistic, Regularisation::Ridge(0.05)),
+        ] {
+            let objective = Objective {
+                sample: &sample,
+                penalty: &penalty,
+                loss,
+                regularisation,
+                has_intercept: intercept,
+                kink_smoothing: 0.1,
+                accuracy: NewtonAccuracy::Close,
+            };
+            check(&objective, &format!("{name}, intercept {intercept}, {threat:?}"));
+        }
+    }
+}
+
+const INTERIOR: [f64; COLUMNS + 1] = [0.9, -0.3, 0.25, 0.4, -0.35, 0.2];
+
+#[track_caller]
+fn assert_second_order(objective: &Objective<'_>, position: &[f64], case: &str) {
+    let [first, second] = taylor_slopes(objective, position, 1.0);
+    assert!(first > 1.9 && second > 2.8, "slopes {first:.2} and {second:.2} for {case}");
+}
+
+#[test]
+fn the_model_is_second_order_under_every_threat() {
+    for threat in threats() {
+        for_each_objective(&threat, |objective, case| {
+            assert_second_order(objective, &INTERIOR, case);
+        });
+    }
+}
+
+#[test]
+fn the_model_is_second_order_where_weights_leave_zero() {
+    let ball = Threat::new(Lp::INFINITY);
+    for threat in [ball.clone().only_rise(1), ball.clone().range(.., -1.0, 3.0), ball] {
+        for_each_objective(&threat, |objective, case| {
+            assert_second_order(objective, &[0.9, 0.0, 0.0, -0.4, 0.0, 0.2], case);
+        });
+    }
+}
+
+#[test]
+fn the_model_is_second_order_where_weights_are_tied() {
+    for_each_objective(&Threat::new(Lp::ONE), |objective, case| {
+        let gauge = &objective.penalty.gauges[SPHERE];
+        let mut position = vec![1.0, 1.0, 0.3, -1.0, 1.0, 0.2];
+        (0..COLUMNS).for_each(|column| position[column] /= gauge.factor(column, 1.0));
+        assert_second_order(objective, &position, case);
+    });
+}
+
+#[test]
+fn the_check_notices_a_hessian_that_is_five_percent_off() {
+    for_each_objective(&Threat::default(), |objective, case| {
+        assert!(taylor_slopes(objective, &INTERIOR, 1.05)[1] < 2.4, "{case}");
+    });
+}

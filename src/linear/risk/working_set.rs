@@ -1,0 +1,125 @@
+//! The choice of the face on which the next step is taken.
+
+use super::gauge::Expansion;
+use super::lagrangian::Lagrangian;
+use super::penalty::SPHERE;
+use crate::numeric::vector::{dot, zip};
+use crate::solver::Bounds;
+
+/// Weights within this share of the largest count as tied with it.
+const TIE_TOLERANCE: f64 = 1e-9;
+/// Under ℓ1, a step admits at most this many new columns, or as many as are in use if that is more.
+const FEWEST_ADMITTED: usize = 24;
+
+/// The columns whose weights may move.
+pub(super) struct WorkingSet {
+    /// Increasing.
+    pub columns: Vec<usize>,
+    /// The sign that each one's weight has, or is about to take.
+    pub signs: Vec<f64>,
+    pub bounds: Bounds,
+}
+
+/// A zero weight that can leave zero downhill, and so violates the optimality conditions.
+struct Violator {
+    column: usize,
+    sign: f64,
+    descent_rate: f64,
+}
+
+impl WorkingSet {
+    pub fn choose(lagrangian: &Lagrangian<'_>) -> Self {
+        if lagrangian.gauges[SPHERE].expansion.gauge.exponent().is_infinite() {
+            Self::on_cube(lagrangian)
+        } else {
+            Self::in_orthant(lagrangian)
+        }
+    }
+
+    /// Every weight but those that rest at a kink at zero and cannot leave it downhill.
+    fn in_orthant(lagrangian: &Lagrangian<'_>) -> Self {
+        let has_kink = |column: usize| {
+            lagrangian.gauges.iter().any(|term| term.expansion.gauge.has_kink_at_zero(column))
+        };
+        let mut chosen = Vec::new();
+        let mut violators = Vec::new();
+        for (column, &weight) in lagrangian.theta.iter().enumerate() {
+            if weight != 0.0 || !has_kink(column) {
+                chosen.push((column, weight.signum()));
+                continue;
+            }
+            let upwards = -lagrangian.derivative(column, 1.0);
+            let downwards = lagrangian.derivative(column, -1.0);
+            let descent_rate = upwards.max(downwards);
+            if descent_rate > 0.0 {
+                let sign = if upwards > downwards { 1.0 } else { -1.0 };
+                violators.push(Violator { column, sign, descent_rate });
+            }
+        }
+
+        let admitted = chosen.len().max(FEWEST_ADMITTED);
+        if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() && violators.len() > admitted {
+            violators
+                .select_nth_unstable_by(admitted, |a, b| b.descent_rate.total_cmp(&a.descent_rate));
+            violators.truncate(admitted);
+        }
+        chosen.extend(violators.into_iter().map(|violator| (violator.column, violator.sign)));
+        chosen.sort_by_key(|&(column, _)| column);
+
+        let bound = |&(column, sign): &(usize, f64)| if has_kink(column) { sign } else { 0.0 };
+        let bounds = Bounds::Orthant { signs: chosen.iter().map(bound).collect() };
+        let (columns, signs) = chosen.into_iter().unzip();
+        Self { columns, signs, bounds }
+    }
+
+    /// Every weight, with the largest tied for as long as their bounds' multipliers say so.
+    fn on_cube(lagrangian: &Lagrangian<'_>) -> Self {
+        let sphere = &lagrangian.gauges[SPHERE];
+        let Expansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
+        let factors = gauge.factors_if_positive.to_vec();
+        let columns: Vec<usize> = (0..factors.len()).collect();
+        let gradient: Vec<f64> =
+            columns.iter().map(|&column| lagrangian.direct_derivative(column, 1.0)).collect();
+        let signs = match *half_side > 0.0 {
+            true => scaled.iter().map(|weight| weight.signum()).collect::<Vec<f64>>(),
+            false => gradient.iter().map(|derivative| -derivative.signum()).collect(),
+        };
+        // The rate at which the objective would fall if this weight alone could pass its bound.
+        let multiplier = |column: usize| -signs[column] * gradient[column] / factors[column];
+        let at_bound: Vec<usize> = (0..factors.len())
+            .filter(|&column| scaled[column].abs() >= half_side * (1.0 - TIE_TOLERANCE))
+            .collect();
+
+        // If the multipliers outweigh the cost of a larger cube, it is about to grow, and the
+        // weights with the least multipliers are left behind.
+        let total: f64 = at_bound.iter().map(|&column| multiplier(column).max(0.0)).sum();
+        let surplus = (total - sphere.derivatives.first).max(0.0);
+        let least_to_stay = if *half_side > 0.0 { surplus / at_bound.len() as f64 } else { 0.0 };
+        let staying =
+            at_bound.iter().copied().filter(|&column| multiplier(column) >= least_to_stay);
+        let by_multiplier = |&a: &usize, &b: &usize| multiplier(a).total_cmp(&multiplier(b));
+        let strongest = at_bound.iter().copied().max_by(by_multiplier).unwrap_or(0);
+
+        let mut ties = vec![0.0; columns.len()];
+        for column in staying.chain([strongest]) {
+            ties[column] = signs[column];
+        }
+        Self { columns, signs, bounds: Bounds::Cube { factors, ties } }
+    }
+
+    /// The gradient of a gauge on this face.
+    pub fn gauge_gradient(&self, expansion: &Expansion) -> Vec<f64> {
+        match &self.bounds {
+            Bounds::Orthant { .. } => self.map(|column, sign| expansion.derivative(column, sign)),
+            Bounds::Cube { factors, ties } => {
+                let n_tied = dot(ties, ties);
+                zip(factors, ties, |factor, tie| factor * tie / n_tied)
+            }
+        }
+    }
+
+    /// `value(column, sign)` for each column of the set.
+    pub fn map(&self, value: impl Fn(usize, f64) -> f64) -> Vec<f64> {
+        self.columns.iter().zip(&self.signs).map(|(&column, &sign)| value(column, sign)).collect()
+    }
+}

@@ -1,0 +1,67 @@
+//! Scores with exact signs and known error bounds.
+
+use crate::data::{ClassIndex, Rows, Score};
+use crate::error::{Error, Result};
+use crate::numeric::exact;
+
+/// A score whose error bound is more than this share of it is computed again, exactly.
+const DOUBTFUL: f64 = 2e-11;
+
+pub(super) struct Hyperplane {
+    pub weights: Vec<f64>,
+    pub intercept: f64,
+}
+
+/// A score of exactly 0 is positive.
+pub(super) fn predicted_class(score: Score) -> ClassIndex {
+    ClassIndex::from(score.value >= 0.0)
+}
+
+impl Hyperplane {
+    /// Calls `judge` with each row's index and score, whose sign is exact, and a buffer for reading
+    /// that row.
+    pub fn map_scores<T: Send>(
+        &self,
+        rows: &dyn Rows,
+        judge: impl Fn(usize, Score, &mut Vec<f64>) -> T + Sync + Send,
+    ) -> Result<Vec<T>> {
+        let chunks = rows.map_chunks(|chunk| {
+            let mut results = Vec::with_capacity(chunk.len());
+            let mut buffer = Vec::new();
+            for (row, product) in chunk.clone().zip(rows.bounded_scores(chunk, &self.weights)) {
+                let value = product.value + self.intercept;
+                // The last term covers products that underflowed.
+                let mut score = Score {
+                    value,
+                    error: product.error + f64::EPSILON * value.abs() + f64::MIN_POSITIVE,
+                };
+                if !(score.error < DOUBTFUL * value.abs() && value.is_finite()) {
+                    score = self.exact_score(rows, row, &mut buffer)?;
+                }
+                results.push(judge(row, score, &mut buffer));
+            }
+            Ok(results)
+        });
+        let mut all = Vec::with_capacity(rows.n_rows());
+        for chunk in chunks {
+            all.append(&mut chunk?);
+        }
+        Ok(all)
+    }
+
+    #[cold]
+    fn exact_score(&self, rows: &dyn Rows, row: usize, buffer: &mut Vec<f64>) -> Result<Score> {
+        let values = rows.row(row, buffer);
+        values.check_finite(row)?;
+        let terms = values.entries().map(|(column, value)| (self.weights[column], value));
+        let value = exact::dot(
+            terms
+                .filter(|&(weight, value)| weight != 0.0 && value != 0.0)
+                .chain([(self.intercept, 1.0)]),
+        );
+        if value.is_infinite() {
+            return Err(Error::Overflow { what: "the score", row: Some(row) });
+        }
+        Ok(Score { value, error: 4.0 * f64::EPSILON * value.abs() + f64::from_bits(1) })
+    }
+}
