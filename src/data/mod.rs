@@ -2,6 +2,14 @@
 //!
 //! Rows of any layout and float type become a [`Rows`] trait object, and labels become class
 //! indices.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `features` | The tables that users may pass |
+//! | `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
+//! | `classes`, `weighting`, `targets` | Labels as indices, and each row's weight |
+//! | `labelled` | Rows with their classes, for a fit or for a test |
+//! | `standardiser`, `sampling`, `sample` | Standard coordinates, and weighted subsamples in them |
 
 mod classes;
 mod dense;

@@ -13,7 +13,14 @@ const CAP: f64 = 6.0;
 const EQUAL_MARGINS: f64 = 1e-5;
 /// The automatic bandwidth falls with this power of the sample size, as a kernel density
 /// estimate's does.
-pub(crate) const RATE: f64 = 0.2;
+pub(super) const RATE: f64 = 0.2;
+/// The rule of thumb's constant. A sparse fit also chooses its columns, which is freedom that their
+/// count does not show, so it gets a wider step.
+const DENSE_CONSTANT: f64 = 0.6;
+const SPARSE_CONSTANT: f64 = 0.8;
+/// The number of columns at which the rule of thumb is halved. Margins that sum many columns are
+/// nearly Gaussian, where smoothing costs little. With few, it moves the minimum more.
+const FEW_COLUMNS: f64 = 4.0;
 
 /// How the bandwidth `h` is chosen. It has the units of ε.
 ///
@@ -22,9 +29,10 @@ pub(crate) const RATE: f64 = 0.2;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Bandwidth {
-    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. Under
-    /// ℓ∞, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`. It is
-    /// halved while the start makes clearly fewer errors than the fit. The default.
+    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
+    /// an ℓ∞ attack, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`.
+    /// A step that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved while
+    /// the start makes clearly fewer errors than the fit. The default.
     #[default]
     Auto,
     /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.
@@ -82,6 +90,25 @@ pub(crate) enum BandwidthRule {
     Relative(f64),
     /// A value, in the units of ε.
     Absolute(f64),
+}
+
+/// What the formula of [`Bandwidth::Auto`] needs to know of a start.
+pub(crate) struct RuleOfThumb {
+    /// The [`robust_spread`] of its margins.
+    pub spread: f64,
+    pub degrees_of_freedom: f64,
+    pub n_columns: usize,
+    /// Whether the fit leaves most weights at zero.
+    pub is_sparse: bool,
+}
+
+impl RuleOfThumb {
+    pub fn bandwidth(&self, effective_size: f64) -> f64 {
+        let constant = if self.is_sparse { SPARSE_CONSTANT } else { DENSE_CONSTANT };
+        let d = self.n_columns as f64;
+        let optimism = (self.degrees_of_freedom / effective_size).min(1.0);
+        constant * d / (d + FEW_COLUMNS) * self.spread * optimism.powf(RATE)
+    }
 }
 
 /// A standard deviation that outliers cannot inflate: distances from the median are capped at a

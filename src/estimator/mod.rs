@@ -1,16 +1,25 @@
-//! The parts of Dohmatob's estimator that do not depend on the kind of model: the options that all
-//! fits share, progress, the bandwidth, the race of several starts, and cross-validation.
+//! The parts of Dohmatob's estimator that do not depend on the kind of model.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `options`, `progress` | What every builder offers |
+//! | `bandwidth` | The rules for `h` |
+//! | `samples` | The growing samples on which a search runs |
+//! | `race` | One round: descend from several starts, and drop those that lose |
+//! | `search` | All the rounds, with the halving or narrowing of the bandwidth |
+//! | `cross_validation` | Choosing among options by held-out rows |
 
 pub(crate) mod bandwidth;
 pub(crate) mod cross_validation;
 mod options;
 mod progress;
 pub(crate) mod race;
-mod subsamples;
+mod samples;
+pub(crate) mod search;
 
 pub use bandwidth::Bandwidth;
 pub use progress::{Progress, Stage};
 
 pub(crate) use options::{FitOptions, shared_setters};
 pub(crate) use progress::{Callback, Monitor};
-pub(crate) use subsamples::subsample_sizes;
+pub(crate) use samples::{Samples, subsample_sizes};

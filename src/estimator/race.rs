@@ -19,10 +19,14 @@ const SMALL_LOSS: f64 = 0.01;
 const ROUGH_SHARE_OF_OPTIMISM: f64 = 0.02;
 const LEAST_ROUGH_TOLERANCE: f64 = 2e-3;
 const ROUGH_ITERATIONS: usize = 20;
+/// Changes in the value below this share of the optimism are noise, up to a limit.
+const NOISE_SHARE_OF_OPTIMISM: f64 = 0.01;
+const GREATEST_NOISE_TOLERANCE: f64 = 1e-3;
 /// About how many passes over the rows a rough descent takes.
 const PASSES_PER_DESCENT: usize = 10;
 
-/// A problem whose value is a weighted mean of losses, one for each row. Any such can be raced.
+/// A problem whose value is a weighted mean of losses, one for each row, plus a regulariser. Any
+/// such can be raced.
 pub(crate) trait EmpiricalRisk: Problem + Sync {
     fn targets(&self) -> &Targets;
 
@@ -32,12 +36,20 @@ pub(crate) trait EmpiricalRisk: Problem + Sync {
     /// Retracts `position` onto the feasible set, and returns each row's loss there.
     fn row_losses(&self, position: &mut Vec<f64>) -> Vec<f64>;
 
+    /// The part of the value that belongs to no row.
+    fn regulariser(&self, position: &[f64]) -> f64;
+
     /// How many parameters a fit near `position` is free to set.
     fn degrees_of_freedom(&self, position: &[f64]) -> f64;
 
     /// Roughly the share of the value that a fit gains by fitting noise.
     fn optimism(&self, position: &[f64]) -> f64 {
         (self.degrees_of_freedom(position) / self.targets().effective_size).min(1.0)
+    }
+
+    /// The tolerance below which a descent only chases noise, and slowly.
+    fn noise_tolerance(&self, position: &[f64]) -> f64 {
+        (NOISE_SHARE_OF_OPTIMISM * self.optimism(position)).min(GREATEST_NOISE_TOLERANCE)
     }
 }
 
@@ -103,7 +115,8 @@ struct Runner {
 impl Runner {
     fn new(risk: &impl EmpiricalRisk, mut position: Vec<f64>) -> Self {
         let losses = risk.row_losses(&mut position);
-        Self { value: risk.targets().mean(|row| losses[row]), position, losses }
+        let value = risk.targets().mean(|row| losses[row]) + risk.regulariser(&position);
+        Self { value, position, losses }
     }
 
     /// The root mean square difference of the rows' losses.

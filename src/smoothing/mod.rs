@@ -10,7 +10,7 @@ use crate::error::{Result, check};
 
 /// A smooth step `Q` that falls from 1 at −∞ to 0 at +∞, such as a survival function.
 ///
-/// The estimator minimises the mean of `Q((margin − ε) / h)`. Implement this trait to train with
+/// The estimator minimises the mean of `Q((y·f(x) − ε) / h)`. Implement this trait to train with
 /// your own step. It must be falling at 0.
 ///
 /// ```

@@ -1,4 +1,4 @@
-//! Optimisers that know nothing of rows or classifiers.
+//! Optimisers that see a function only through its values and derivatives.
 //!
 //! [`minimise`] is a trust-region Newton method for a [`Problem`] on a sphere or on all of space.
 //! On a smooth sphere it is the Riemannian method of Absil, Baker and Gallivan. Where the sphere or

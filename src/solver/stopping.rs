@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-/// The tolerance is a share of the value, or of this if the value is less. On separable rows the
-/// value would otherwise be chased towards 0 for ever.
+/// The tolerance is a share of the value, or of this if the value is less. An infimum of 0
+/// would otherwise be chased for ever.
 const SMALL_VALUE: f64 = 0.01;
 
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,8 @@ impl Stopping {
 )]
 #[non_exhaustive]
 pub enum StopReason {
-    /// A Newton step was predicted to lower the objective by less than the tolerance.
+    /// A Newton step was predicted to lower the objective by less than the tolerance, or the
+    /// objective itself was that small.
     Converged,
     /// The iteration cap was reached.
     IterationLimit,

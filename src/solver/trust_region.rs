@@ -1,4 +1,4 @@
-//! The outer loop: Algorithm 4.1 of Nocedal and Wright, with a Hessian that is refined on demand.
+//! The outer loop of a trust-region method, with a Hessian that is refined on demand.
 
 use std::ops::ControlFlow;
 

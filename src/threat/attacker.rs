@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::Threat;
 use super::column_rules::ColumnRules;
+use super::model::Threat;
 use crate::data::{Row, Rows};
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Norm, as_lp};

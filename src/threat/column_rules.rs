@@ -1,6 +1,6 @@
 //! A threat model's rules, resolved for each column.
 
-use super::Rule;
+use super::model::Rule;
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 

@@ -55,12 +55,12 @@ impl Filling {
         (0..self.gains.len()).collect::<Vec<_>>().partition_point(overflows)
     }
 
-    /// Each column's move in the most gainful attack of size `budget`.
-    pub fn best_moves(&self, budget: f64) -> Vec<f64> {
+    /// Each column's move in the most gainful attack of `allowed_size`.
+    pub fn best_moves(&self, allowed_size: f64) -> Vec<f64> {
         let p = self.lp.p();
-        let left = |full: usize| match self.lp.norm(&self.rooms[..full]) / budget {
-            used if p.is_infinite() && used <= 1.0 => budget,
-            used if used < 1.0 => budget * (1.0 - used.powf(p)).powf(p.recip()),
+        let left = |full: usize| match self.lp.norm(&self.rooms[..full]) / allowed_size {
+            used if p.is_infinite() && used <= 1.0 => allowed_size,
+            used if used < 1.0 => allowed_size * (1.0 - used.powf(p)).powf(p.recip()),
             _ => 0.0,
         };
         let full = self.count_full(|full, _| left(full));
@@ -70,19 +70,19 @@ impl Filling {
         [&self.rooms[..full], &rest].concat()
     }
 
-    /// A lower bound, tight but for rounding, on the size of any attack that gains `margin`.
+    /// A lower bound, tight but for rounding, on the size of any attack that gains `clean_margin`.
     ///
     /// For any `0 ≤ α ≤ gain`, an attack of size `r` gains at most `r‖α‖* + (gain − α)·room`. The
     /// search only picks `α`, so its rounding errors cannot make the bound false.
-    pub fn least_size(&self, margin: f64) -> f64 {
+    pub fn least_size(&self, clean_margin: f64) -> f64 {
         let count = self.gains.len();
         let slack = 1.0 + self.lp.rounding_bound(count);
         let underflow = f64::from_bits(count as u64);
-        if dot(&self.gains, &self.rooms) * slack + underflow < margin {
+        if dot(&self.gains, &self.rooms) * slack + underflow < clean_margin {
             return f64::INFINITY;
         }
         let size_of_rest =
-            |full: usize, dual: f64| (margin - dot(&self.gains[..full], &self.rooms)) / dual;
+            |full: usize, dual: f64| (clean_margin - dot(&self.gains[..full], &self.rooms)) / dual;
         let full = self.count_full(size_of_rest).min(count.saturating_sub(1));
         let dual = self.lp.dual(&self.gains[full..]);
         let size = size_of_rest(full, dual);
@@ -98,7 +98,7 @@ impl Filling {
         }
         let conceded =
             dot(&zip(&self.gains[..full], &alpha, |gain, alpha| gain - alpha), &self.rooms);
-        let remainder = (margin - (conceded * slack + underflow)).next_down();
+        let remainder = (clean_margin - (conceded * slack + underflow)).next_down();
         (remainder / (self.lp.dual(&alpha) * slack).next_up()).next_down().max(0.0)
     }
 }

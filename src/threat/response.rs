@@ -80,19 +80,19 @@ impl<'a> BestResponse<'a> {
         Filling::new(lp, self.useful.iter().map(opening))
     }
 
-    /// A lower bound on the least ε at which an attack takes `margin` off a row's score. The row's
-    /// values are read only if there are ranges.
+    /// A lower bound on the least ε at which an attack takes `clean_margin` off a row's score. The
+    /// row's values are read only if there are ranges.
     #[inline]
-    pub fn radius<'r>(&self, margin: f64, row: impl FnOnce() -> Row<'r>) -> f64 {
-        if margin <= 0.0 {
+    pub fn radius<'r>(&self, clean_margin: f64, row: impl FnOnce() -> Row<'r>) -> f64 {
+        if clean_margin <= 0.0 {
             return 0.0;
         }
         if self.dual == 0.0 || self.budget == 0.0 {
             return f64::INFINITY;
         }
-        let mut size = (margin / self.dual).next_down();
+        let mut size = (clean_margin / self.dual).next_down();
         if let AttackSet::Ranged(lp) = self.attacker.set {
-            size = size.max(self.filling(lp, row()).least_size(margin));
+            size = size.max(self.filling(lp, row()).least_size(clean_margin));
         }
         if self.budget != 1.0 && size.is_finite() {
             size = (size / self.budget).next_down();
@@ -107,12 +107,12 @@ impl<'a> BestResponse<'a> {
 
     /// The worst point within `eps` of `row`, given this response's [`direction`](Self::direction).
     pub fn attack<F: Float>(&self, row: &[f64], direction: &[f64], eps: f64) -> Vec<F> {
-        let budget = (eps * self.budget).next_down().max(0.0);
-        let mut moves: Vec<f64> = direction.iter().map(|share| budget * share).collect();
+        let allowed_size = (eps * self.budget).next_down().max(0.0);
+        let mut moves: Vec<f64> = direction.iter().map(|share| allowed_size * share).collect();
         if let AttackSet::Ranged(lp) = self.attacker.set {
             let filling = self.filling(lp, Row { columns: None, values: row });
             moves.fill(0.0);
-            for (&column, size) in filling.columns.iter().zip(filling.best_moves(budget)) {
+            for (&column, size) in filling.columns.iter().zip(filling.best_moves(allowed_size)) {
                 moves[column] = size * sign(self.gains[column]);
             }
         }
@@ -124,7 +124,8 @@ impl<'a> BestResponse<'a> {
             let point: Vec<F> = (0..row.len())
                 .map(|column| self.displace(column, row[column], moves[column] * (1.0 - shrinkage)))
                 .collect();
-            if (self.size_of_change(row, &point) * (1.0 + rounding_error)).next_up() <= budget {
+            if (self.size_of_change(row, &point) * (1.0 + rounding_error)).next_up() <= allowed_size
+            {
                 return point;
             }
             shrinkage *= 2.0;

@@ -1,64 +1,17 @@
 //! What every step of a fit works with.
 
-use std::sync::Arc;
-
-use super::settings::{Initialisation, Settings};
-use crate::data::{Sample, Standardiser, Table, Targets};
-use crate::estimator::{FitOptions, Monitor, subsample_sizes};
+use super::settings::Settings;
+use crate::data::{Sample, Standardiser};
+use crate::estimator::bandwidth::{RuleOfThumb, robust_spread};
+use crate::estimator::race::EmpiricalRisk;
+use crate::estimator::search::SmoothedFit;
+use crate::estimator::{FitOptions, Monitor, Samples};
 use crate::linear::risk::{Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
 use crate::numeric::vector::zip;
 use crate::threat::Attacker;
 
 /// The span of margins, in bandwidths, over which the search smooths the penalty's kinks.
 pub(super) const SEARCH_KINK_SMOOTHING: f64 = 0.1;
-/// A single descent gains from a sample only if the table is this many times larger.
-const WORTH_A_SAMPLE: usize = 8;
-
-/// The training rows and the search's samples of them, which fits at several radii share.
-pub(super) struct Samples<'a> {
-    pub standardiser: Arc<Standardiser>,
-    pub all_rows: Sample<'a>,
-    /// Compact copies of more and more rows. There may be none.
-    pub subsamples: Vec<Sample<'a>>,
-}
-
-impl<'a> Samples<'a> {
-    pub fn new(
-        rows: Table<'a>,
-        targets: Targets,
-        options: &FitOptions,
-        settings: &Settings,
-    ) -> Self {
-        let mut sizes = subsample_sizes(&*rows);
-        match settings.initialisation {
-            Initialisation::Search { .. } => {}
-            Initialisation::Mean => sizes.retain(|size| WORTH_A_SAMPLE * size <= rows.n_rows()),
-            Initialisation::Warm { .. } => sizes.clear(),
-        }
-        let standardiser = Arc::new(Standardiser::new(&*rows, &targets, options.has_intercept));
-        let all_rows = Sample { rows, targets, standardiser: Some(standardiser.clone()) };
-
-        // Each is drawn from the next larger one, which is quicker to read than the table.
-        let mut subsamples: Vec<Sample<'a>> = Vec::new();
-        for &size in sizes.iter().rev() {
-            subsamples.push(subsamples.last().unwrap_or(&all_rows).subsample(size, options.seed));
-        }
-        subsamples.reverse();
-        Self { standardiser, all_rows, subsamples }
-    }
-
-    /// The smallest sample, on which starts are found and ranked.
-    pub fn pilot(&self) -> &Sample<'a> {
-        self.subsamples.first().unwrap_or(&self.all_rows)
-    }
-
-    /// The position with these weights, given in the data's units, and this score at the centre.
-    pub fn position(&self, weights: &[f64], score_at_centre: f64) -> Vec<f64> {
-        let mut position = zip(weights, &self.standardiser.scale, |weight, scale| weight * scale);
-        position.push(score_at_centre);
-        position
-    }
-}
 
 /// A fit at one radius.
 ///
@@ -67,7 +20,10 @@ pub(super) struct Context<'a> {
     pub options: &'a FitOptions,
     pub settings: &'a Settings,
     pub attacker: &'a Attacker,
+    pub standardiser: &'a Standardiser,
     pub samples: &'a Samples<'a>,
+    /// How much steeper than the Gaussian's the step is.
+    pub steepness: f64,
     pub eps: f64,
     pub penalty: MarginPenalty,
     pub monitor: Monitor<'a>,
@@ -80,7 +36,7 @@ impl Context<'_> {
             sample,
             penalty: &self.penalty,
             loss: Loss::Step(&*self.settings.smoothing),
-            regularisation: Regularisation::Sphere { radius: bandwidth.recip() },
+            regularisation: Regularisation::Sphere { weight_norm: bandwidth.recip() },
             has_intercept: self.options.has_intercept,
             kink_smoothing: SEARCH_KINK_SMOOTHING,
             accuracy: NewtonAccuracy::Rough,
@@ -90,5 +46,42 @@ impl Context<'_> {
     /// The objective on the unit sphere with no kink smoothed, for its true margins and errors.
     pub fn unit_objective<'o>(&'o self, sample: &'o Sample<'o>) -> Objective<'o> {
         Objective { kink_smoothing: 0.0, ..self.objective(sample, 1.0) }
+    }
+
+    /// The formula of [`Bandwidth::Auto`](crate::Bandwidth::Auto), from a start of norm 1.
+    pub fn automatic_bandwidth(&self, start: &[f64]) -> f64 {
+        let pilot = self.unit_objective(self.samples.pilot());
+        let rule = RuleOfThumb {
+            spread: robust_spread(&pilot.margins(start), &pilot.sample.targets),
+            degrees_of_freedom: pilot.degrees_of_freedom(start),
+            n_columns: pilot.sample.n_columns(),
+            is_sparse: self.penalty.induces_sparsity(),
+        };
+        self.steepness * rule.bandwidth(self.samples.all_rows.targets.effective_size)
+    }
+
+    /// The position with these weights, given in the data's units, and this score at the centre.
+    pub fn position(&self, weights: &[f64], score_at_centre: f64) -> Vec<f64> {
+        let mut position = zip(weights, &self.standardiser.scale, |weight, scale| weight * scale);
+        position.push(score_at_centre);
+        position
+    }
+}
+
+impl SmoothedFit for Context<'_> {
+    fn samples(&self) -> &Samples<'_> {
+        self.samples
+    }
+
+    fn monitor(&self) -> &Monitor<'_> {
+        &self.monitor
+    }
+
+    fn risk<'a>(&'a self, sample: &'a Sample<'a>, bandwidth: f64) -> impl EmpiricalRisk {
+        self.objective(sample, bandwidth)
+    }
+
+    fn error(&self, sample: &Sample<'_>, position: &[f64]) -> f64 {
+        self.unit_objective(sample).error(position)
     }
 }

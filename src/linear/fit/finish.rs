@@ -1,10 +1,10 @@
 //! The last descent, on all rows.
 
 use super::context::Context;
-use super::search::Finalists;
 use super::solution::Solution;
 use crate::estimator::bandwidth::BandwidthRule;
 use crate::estimator::race::{EmpiricalRisk, descend_roughly};
+use crate::estimator::search::Finalists;
 use crate::linear::risk::Objective;
 use crate::solver::{Problem, Stopping, minimise};
 
@@ -12,10 +12,6 @@ use crate::solver::{Problem, Stopping, minimise};
 /// between the search and the last descent, which has the second. Both are in bandwidths.
 const INTERMEDIATE_KINK_SMOOTHING: f64 = 0.01;
 const FINAL_KINK_SMOOTHING: f64 = 0.001;
-/// Changes in the objective below this share of its optimism are noise, and chasing them is slow.
-/// So an automatic bandwidth raises the default tolerance to that, up to a limit.
-const NOISE_SHARE_OF_OPTIMISM: f64 = 0.01;
-const GREATEST_TOLERANCE: f64 = 1e-3;
 
 /// Descends from the finalist that is best on all rows.
 pub(super) fn finish(
@@ -40,18 +36,15 @@ pub(super) fn finish(
         BandwidthRule::Absolute(h) => (h, 0.0),
         BandwidthRule::Auto | BandwidthRule::Relative(_) => (
             finalists.bandwidth * context.penalty.margin_unit,
-            NOISE_SHARE_OF_OPTIMISM * objective.optimism(&point.position),
+            objective.noise_tolerance(&point.position),
         ),
     };
     let stopping = Stopping {
-        tolerance: context
-            .settings
-            .tolerance
-            .unwrap_or(noise.clamp(least_tolerance, GREATEST_TOLERANCE)),
+        tolerance: context.settings.tolerance.unwrap_or(noise.max(least_tolerance)),
         max_iterations: context.settings.max_iterations,
     };
     let descent = minimise(&objective, point, stopping, |iteration, value| {
         context.monitor.descended(iteration, all_rows.targets.n_rows(), value)
     });
-    Solution::new(descent, &context.samples.standardiser, Some(h))
+    Solution::new(descent, context.standardiser, Some(h))
 }

@@ -8,9 +8,9 @@ const LEAST_ROBUST_SHARE: f64 = 0.05;
 
 pub(super) struct Intercept {
     pub value: f64,
-    /// The weight of the robust errors. If no intercept keeps enough of both classes robust, it is
-    /// a figure above 1 that ranks the nearest misses first.
-    pub error: f64,
+    /// The weight of the robust errors, or a penalty from 1 to 2 if too little of a class is robust.
+    /// So such starts rank last, nearest miss first, and must differ more from each other.
+    pub penalised_error: f64,
 }
 
 /// `margins` are those with an intercept of 0.
@@ -24,7 +24,7 @@ pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> Intercept {
 
     let shares = &targets.class_shares;
     let mut robust = [shares[NEGATIVE], 0.0];
-    let mut best = Intercept { value: 0.0, error: f64::INFINITY };
+    let mut best = Intercept { value: 0.0, penalised_error: f64::INFINITY };
     for (key, next) in order.iter().zip(order.iter().skip(1)) {
         let row = key.row();
         robust[targets.class(row)] += targets.signs().of(row) * targets.weight(row);
@@ -34,8 +34,11 @@ pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> Intercept {
             true => 1.0 - robust[NEGATIVE] - robust[POSITIVE],
             false => 2.0 - least_share,
         };
-        if error < best.error && !key.ties_with(next) {
-            best = Intercept { value: 0.5 * breakpoint(row) + 0.5 * breakpoint(next.row()), error };
+        if error < best.penalised_error && !key.ties_with(next) {
+            best = Intercept {
+                value: 0.5 * breakpoint(row) + 0.5 * breakpoint(next.row()),
+                penalised_error: error,
+            };
         }
     }
     best

@@ -4,13 +4,13 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `starts`, with `directions` and `ranking` | Find a few good, distinct starts on a pilot sample |
-//! | `search` | Choose the bandwidth, and race the starts on growing samples |
+//! | `starts`, with `directions`, `ranking` and `intercept` | Find a few good, distinct starts on a pilot sample |
+//! | `estimator::search` | Race the starts on growing samples |
 //! | `finish` | Descend on all rows from the best finalist |
 //! | `solution` | Round the result, certify it, and write the report |
 //!
-//! `builder`, `settings` and `selection` are the public options and entry points, and `path` fits
-//! many radii.
+//! All of them work with a `context`. `builder`, `settings` and `selection` are the public options
+//! and entry points, and `path` fits many radii.
 
 mod builder;
 mod context;
@@ -19,7 +19,6 @@ mod finish;
 mod intercept;
 mod path;
 mod ranking;
-mod search;
 mod selection;
 mod settings;
 mod solution;

@@ -30,14 +30,15 @@ pub(super) fn rank(
     let candidates =
         parallel::map(directions, work, |direction| Candidate::new(objective, direction));
     let mut candidates: Vec<Candidate<'_>> = candidates.into_iter().flatten().collect();
-    candidates
-        .sort_by_key(|candidate| (candidate.intercept.error * ERROR_RESOLUTION).round() as i64);
+    candidates.sort_by_key(|candidate| {
+        (candidate.intercept.penalised_error * ERROR_RESOLUTION).round() as i64
+    });
 
     let mut chosen: Vec<Candidate<'_>> = Vec::new();
     for candidate in candidates {
         let differs_from = |better: &Candidate<'_>| {
             let disagreement = targets.share(|row| candidate.is_error[row] != better.is_error[row]);
-            disagreement > DISTINCT * better.intercept.error
+            disagreement > DISTINCT * better.intercept.penalised_error
         };
         if chosen.len() < count && chosen.iter().all(differs_from) {
             chosen.push(candidate);
@@ -52,7 +53,9 @@ impl<'a> Candidate<'a> {
         let margins = objective.margins(&direction.position(objective)?);
         let intercept = match objective.has_intercept {
             true => best_intercept(&margins, targets),
-            false => Intercept { value: 0.0, error: targets.share(|row| margins[row] <= 0.0) },
+            false => {
+                Intercept { value: 0.0, penalised_error: targets.share(|row| margins[row] <= 0.0) }
+            }
         };
         let is_error = |row: usize| margins[row] + targets.signs().of(row) * intercept.value <= 0.0;
         Some(Self { direction, is_error: (0..margins.len()).map(is_error).collect(), intercept })

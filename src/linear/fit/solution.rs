@@ -27,14 +27,10 @@ pub(crate) enum Fallback {
 }
 
 impl Solution {
-    /// A descent with a `bandwidth`, in the units of ε, has its margins in multiples of that.
-    pub fn new(
-        descent: Descent<Derivatives>,
-        standardiser: &Standardiser,
-        bandwidth: Option<f64>,
-    ) -> Self {
+    /// A descent with the bandwidth `h` has its margins in multiples of that.
+    pub fn new(descent: Descent<Derivatives>, standardiser: &Standardiser, h: Option<f64>) -> Self {
         let Descent { point, iterations, stop } = descent;
-        let unit = bandwidth.unwrap_or(1.0);
+        let unit = h.unwrap_or(1.0);
         let n_columns = standardiser.scale.len();
         Self {
             weights: zip(&point.position, &standardiser.scale, |theta, scale| {
@@ -42,7 +38,7 @@ impl Solution {
             }),
             centre: standardiser.centre.clone(),
             score_at_centre: point.position[n_columns] * unit,
-            convergence: Convergence { bandwidth, objective: point.value, iterations, stop },
+            convergence: Convergence { bandwidth: h, objective: point.value, iterations, stop },
         }
     }
 

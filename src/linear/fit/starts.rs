@@ -16,14 +16,14 @@ const PAIRS_PER_START: usize = 4;
 /// At least one position of norm 1, best first.
 pub(super) fn find(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
     let starts = match &context.settings.initialisation {
-        Initialisation::Search { n_starts } => search(context, *n_starts),
+        Initialisation::Search { n_starts } => best_candidates(context, *n_starts),
         Initialisation::Mean => only(context, signed_mean(context)),
         Initialisation::Warm { weights, intercept } => {
             let score_at_centre = match context.options.has_intercept {
-                true => intercept + dot(weights, &context.samples.standardiser.centre),
+                true => intercept + dot(weights, &context.standardiser.centre),
                 false => 0.0,
             };
-            only(context, context.samples.position(weights, score_at_centre))
+            only(context, context.position(weights, score_at_centre))
         }
     };
     if starts.is_empty() {
@@ -33,16 +33,13 @@ pub(super) fn find(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
 }
 
 /// The best few of many candidates, on the pilot sample.
-fn search(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f64>> {
+fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f64>> {
     let pilot = context.samples.pilot();
     let usual_count = usual_count(pilot.n_columns());
     let down_weighted = directions::down_weight_outliers(pilot);
     let objective = context.unit_objective(&down_weighted);
-    let weaker = MarginPenalty::new(
-        context.attacker,
-        &context.samples.standardiser,
-        WEAKER_ATTACK * context.eps,
-    );
+    let weaker =
+        MarginPenalty::new(context.attacker, context.standardiser, WEAKER_ATTACK * context.eps);
 
     let mut candidates = directions::from_convex_fits(&objective, &weaker);
     candidates.extend(directions::from_class_means(&objective));
@@ -55,7 +52,8 @@ fn search(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f64>> {
     rank(&context.unit_objective(pilot), &candidates, n_starts.unwrap_or(usual_count))
 }
 
-/// In few dimensions, minima are many and far apart, and descents are cheap.
+/// Ten up to four columns, and then falling as one over the root of their number. In few dimensions,
+/// minima are many and far apart, and descents are cheap.
 fn usual_count(n_columns: usize) -> usize {
     let fewest = if n_columns > 10_000 { 2 } else { 3 };
     ((20.0 / (n_columns as f64).sqrt()) as usize).clamp(fewest, 10)
@@ -67,8 +65,8 @@ fn signed_mean(context: &Context<'_>) -> Vec<f64> {
     let targets = &samples.all_rows.targets;
     let mean = samples.all_rows.weighted_sum(|row| targets.signs().of(row) * targets.weight(row));
     let unit = context.penalty.margin_unit;
-    let weights = zip(&mean, &samples.standardiser.scale, |mean, scale| mean * (scale / unit));
-    samples.position(&weights, 0.0)
+    let weights = zip(&mean, &context.standardiser.scale, |mean, scale| mean * (scale / unit));
+    context.position(&weights, 0.0)
 }
 
 /// A single start, unless it has no direction.

@@ -15,7 +15,8 @@ use crate::solver::Point;
 
 pub(super) struct Lagrangian<'a> {
     pub theta: &'a [f64],
-    pub loss: &'a Derivatives,
+    /// The derivatives of the mean loss.
+    pub of_loss: &'a Derivatives,
     pub ridge: f64,
     /// One for each of the margin penalty's gauges.
     pub gauges: Vec<GaugeTerm>,
@@ -38,7 +39,7 @@ pub(super) struct ClassTerm {
 impl<'a> Lagrangian<'a> {
     pub fn at(objective: &Objective<'_>, point: &'a Point<Derivatives>) -> Self {
         let theta = objective.weights(&point.position);
-        let loss = &point.derivatives;
+        let of_loss = &point.derivatives;
         let expand = |index: usize| GaugeTerm {
             expansion: objective.gauge(index).expand_at(theta),
             derivatives: GaugeDerivatives::default(),
@@ -50,13 +51,14 @@ impl<'a> Lagrangian<'a> {
             let gauge = objective.penalty.classes[class].gauge;
             let GaugeTerm { expansion, derivatives } = &mut gauges[gauge];
             let (_, of_penalty) = objective.class_penalty(class, expansion.value);
-            derivatives.first += loss.in_penalties[class] * of_penalty.first;
-            derivatives.first_over_value += loss.in_penalties[class] * of_penalty.first_over_value;
-            derivatives.second += loss.in_penalties[class] * of_penalty.second;
+            derivatives.first += of_loss.in_penalties[class] * of_penalty.first;
+            derivatives.first_over_value +=
+                of_loss.in_penalties[class] * of_penalty.first_over_value;
+            derivatives.second += of_loss.in_penalties[class] * of_penalty.second;
             ClassTerm { gauge, slope: of_penalty.first }
         });
 
-        let mut lagrangian = Self { theta, loss, ridge: objective.ridge(), gauges, classes };
+        let mut lagrangian = Self { theta, of_loss, ridge: objective.ridge(), gauges, classes };
         if objective.is_on_sphere() {
             lagrangian.add_multiplier(point.position[theta.len()]);
         }
@@ -72,12 +74,12 @@ impl<'a> Lagrangian<'a> {
 
     /// The same, with the gauges' values held fixed.
     pub fn direct_derivative(&self, column: usize, sign: f64) -> f64 {
-        let range_correction = match self.loss.range_corrections.get(column) {
+        let range_correction = match self.of_loss.range_corrections.get(column) {
             Some(correction) if sign > 0.0 => correction.positive,
             Some(correction) => correction.negative,
             None => 0.0,
         };
-        self.loss.in_weights[column] + self.ridge * self.theta[column] + range_correction
+        self.of_loss.in_weights[column] + self.ridge * self.theta[column] + range_correction
     }
 
     /// By Euler's theorem, a gauge's gradient times `θ` is its value. So `λ` is minus the
@@ -88,7 +90,7 @@ impl<'a> Lagrangian<'a> {
         let through = |term: &GaugeTerm| term.derivatives.first * term.expansion.value;
         let radial_derivative = self.theta.iter().enumerate().map(direct).sum::<f64>()
             + self.gauges.iter().map(through).sum::<f64>()
-            + intercept * self.loss.in_intercept();
+            + intercept * self.of_loss.in_intercept();
 
         let GaugeTerm { expansion, derivatives } = &mut self.gauges[SPHERE];
         derivatives.first -= radial_derivative / expansion.value;

@@ -14,7 +14,10 @@
 //! | `working_set` | The face on which the next step is taken |
 //! | `hessian`, `sampled_hessian` | Hessian products, and the rows' part of them |
 //! | `objective`, `pass` | Margins and values, and the one reading of the rows behind them |
+//! | `loss` | What a margin costs |
 //! | `penalty`, `ranges`, `gauge` | The threat model in standard coordinates |
+//!
+//! `smoothed_risk` offers the paper's objective to users. Training does not go through it.
 
 mod gauge;
 mod hessian;

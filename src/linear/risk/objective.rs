@@ -10,8 +10,8 @@ use crate::numeric::vector::scale;
 /// What keeps the weights from growing without end.
 #[derive(Clone, Copy)]
 pub(crate) enum Regularisation {
-    /// Their norm is held at `radius`. A radius of `1 / h` gives margins in units of the bandwidth.
-    Sphere { radius: f64 },
+    /// Their norm is held fixed. One over the bandwidth gives margins in bandwidths.
+    Sphere { weight_norm: f64 },
     /// They pay this factor times `‖θ‖₂² / 2`.
     Ridge(f64),
 }
@@ -47,9 +47,9 @@ impl Objective<'_> {
 
     /// Scales `position` onto the sphere, if there is one. Its hyperplane stays the same.
     pub fn retract(&self, mut position: Vec<f64>) -> Vec<f64> {
-        if let Regularisation::Sphere { radius } = self.regularisation {
+        if let Regularisation::Sphere { weight_norm } = self.regularisation {
             let norm = self.penalty.norm(self.weights(&position));
-            scale(&mut position, radius / norm);
+            scale(&mut position, weight_norm / norm);
         }
         position
     }
@@ -66,7 +66,7 @@ impl Objective<'_> {
     }
 
     /// How many parameters a fit near `position` is free to set. On the ℓ1 sphere they are the
-    /// weights in use and the intercept.
+    /// weights in use, and one more for the intercept or for the next weight to enter.
     pub fn degrees_of_freedom(&self, position: &[f64]) -> f64 {
         let theta = self.weights(position);
         let count = match self.penalty.induces_sparsity() {

@@ -17,11 +17,7 @@ impl Problem for Objective<'_> {
     fn evaluate(&self, position: Vec<f64>) -> Point<Derivatives> {
         let position = self.retract(position);
         let derivatives = self.margins_at(&position).differentiate(self.loss);
-        let mut value = derivatives.loss;
-        if self.ridge() > 0.0 {
-            let theta = self.weights(&position);
-            value += 0.5 * self.ridge() * dot(theta, theta);
-        }
+        let value = derivatives.loss + self.regulariser(&position);
         Point { position, value, derivatives }
     }
 
@@ -50,6 +46,11 @@ impl EmpiricalRisk for Objective<'_> {
     fn row_losses(&self, position: &mut Vec<f64>) -> Vec<f64> {
         *position = self.retract(std::mem::take(position));
         self.loss.values(&self.margins(position))
+    }
+
+    fn regulariser(&self, position: &[f64]) -> f64 {
+        let theta = self.weights(position);
+        if self.ridge() > 0.0 { 0.5 * self.ridge() * dot(theta, theta) } else { 0.0 }
     }
 
     fn degrees_of_freedom(&self, position: &[f64]) -> f64 {

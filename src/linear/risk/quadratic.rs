@@ -24,17 +24,17 @@ pub(super) fn quadratic_model<'a>(
     point: &'a Point<Derivatives>,
     refinement: u32,
 ) -> QuadraticModel<'a> {
-    let loss = &point.derivatives;
+    let of_loss = &point.derivatives;
     let lagrangian = Lagrangian::at(objective, point);
     let set = WorkingSet::choose(&lagrangian);
 
     let mut gradient = set.map(|column, sign| lagrangian.direct_derivative(column, sign));
     let hessian =
-        Hessian::new(lagrangian, SampledHessian::new(objective, loss, &set, refinement), &set);
+        Hessian::new(lagrangian, SampledHessian::new(objective, of_loss, &set, refinement), &set);
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);
     }
-    let floor = curvature_of_one_row(objective, loss);
+    let floor = curvature_of_one_row(objective, of_loss);
     let mut preconditioner = hessian.absolute_diagonal(floor);
 
     let mut face = Face {
@@ -46,8 +46,8 @@ pub(super) fn quadratic_model<'a>(
     if objective.has_intercept {
         let intercept = objective.sample.n_columns();
         face.add_free_coordinate(intercept, point.position[intercept]);
-        gradient.push(loss.in_intercept());
-        preconditioner.push(loss.total_curvature + floor);
+        gradient.push(of_loss.in_intercept());
+        preconditioner.push(of_loss.total_curvature + floor);
     }
 
     let (cg_tolerance, max_cg_iterations) = match objective.accuracy {
@@ -62,9 +62,9 @@ pub(super) fn quadratic_model<'a>(
 
 /// A floor under the preconditioner, which keeps steps finite in columns that the Hessian's sample
 /// missed. Slopes count too, because a loss may be steep where it has no curvature.
-fn curvature_of_one_row(objective: &Objective<'_>, loss: &Derivatives) -> f64 {
-    let total = loss.total_curvature
-        + loss.in_penalties[NEGATIVE].abs()
-        + loss.in_penalties[POSITIVE].abs();
+fn curvature_of_one_row(objective: &Objective<'_>, of_loss: &Derivatives) -> f64 {
+    let total = of_loss.total_curvature
+        + of_loss.in_penalties[NEGATIVE].abs()
+        + of_loss.in_penalties[POSITIVE].abs();
     (total / objective.sample.targets.effective_size).max(f64::MIN_POSITIVE)
 }

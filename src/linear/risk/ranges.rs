@@ -1,6 +1,6 @@
 //! Ranges under an ℓ∞ attack, which make the margin penalty differ from row to row.
 //!
-//! The attacker moves each column on its own, as far as its budget or its range allows. A class's
+//! The attacker moves each column on its own, as far as ε or its range allows. A class's
 //! gauge charges for the move from a value of 0, and this module corrects that for each stored
 //! value, so sparse rows cost only their entries.
 
@@ -12,8 +12,8 @@ use crate::threat::Attacker;
 /// One column's move in one direction for one class, in standard coordinates.
 #[derive(Clone, Copy)]
 struct Move {
-    /// How far the budget goes.
-    budget: f64,
+    /// The move where no range cuts it short.
+    unlimited: f64,
     /// The distance from 0 to the end of the range.
     room_at_centre: f64,
     /// The move from a value that is 0 before it is standardised.
@@ -44,11 +44,11 @@ impl RangeCorrection {
         let describe = |class: usize, column: usize, rising: bool| {
             let rules = attacker.column(column);
             let scale = standardiser.scale[column];
-            let budget = eps * attacker.budgets[class] * rules.unit_move(rising) / scale;
+            let unlimited = eps * attacker.budgets[class] * rules.unit_move(rising) / scale;
             Move {
-                budget,
+                unlimited,
                 room_at_centre: rules.room(standardiser.centre[column], rising) / scale,
-                from_zero: budget.min(rules.room(0.0, rising) / scale).max(0.0),
+                from_zero: unlimited.min(rules.room(0.0, rising) / scale).max(0.0),
             }
         };
         let moves_of = |class: usize| {
@@ -67,10 +67,10 @@ impl RangeCorrection {
     #[inline]
     pub fn extra_move(&self, class: usize, column: usize, sign: f64, z: f64) -> f64 {
         let rising = attacker_raises(class, sign);
-        let Move { budget, room_at_centre, from_zero } =
+        let Move { unlimited, room_at_centre, from_zero } =
             self.moves[class][column][usize::from(rising)];
         let room = if rising { room_at_centre - z } else { room_at_centre + z };
-        budget.min(room) - from_zero
+        unlimited.min(room) - from_zero
     }
 
     /// The margin that `row` loses beyond its class's penalty.

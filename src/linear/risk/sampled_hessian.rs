@@ -11,6 +11,8 @@ use crate::numeric::simd;
 
 /// A copy holds no more entries than this, or than an eighth of the table if that is more.
 const MAX_COPIED_ENTRIES: usize = 12_000_000;
+/// Copying from a compact sample repays itself only if it leaves this many times fewer rows.
+const WORTH_A_COPY: usize = 3;
 /// A close solve starts with its sample doubled this often.
 const CLOSE_REFINEMENT: u32 = 4;
 /// Past this many doublings, a sample is every row of any table.
@@ -29,50 +31,42 @@ pub(super) struct SampledHessian<'a> {
 impl<'a> SampledHessian<'a> {
     pub fn new(
         objective: &'a Objective<'a>,
-        loss: &Derivatives,
+        of_loss: &Derivatives,
         set: &WorkingSet,
         refinement: u32,
     ) -> Self {
         let sample = objective.sample;
-        let n_rows = sample.rows.n_rows();
-        let n_columns = set.columns.len().max(1);
-        let wanted = rows_wanted(objective, n_columns, refinement).min(n_rows);
-        let entries_per_row = sample.rows.entries_per_row().clamp(1, n_columns);
-        let affordable =
-            MAX_COPIED_ENTRIES.max(sample.rows.entries() / 8).div_ceil(entries_per_row);
-
-        // Products can read the sample itself, unless ranges change its rows or columns drop out.
         let in_place = |absolute_diagonal| Self {
             sample: sample.clone(),
-            curvatures: loss.curvatures().collect(),
+            curvatures: of_loss.curvatures().collect(),
             absolute_diagonal,
         };
-        if objective.penalty.ranges.is_none() && set.columns.len() == sample.n_columns() {
-            let copy_saves_little = sample.standardiser.is_none() && 3 * wanted >= n_rows;
-            if copy_saves_little {
-                return in_place(absolute_diagonal(sample, loss.curvatures()));
-            }
-            if wanted > affordable {
-                return in_place(
-                    Self::copy(objective, loss, set, affordable / 4).absolute_diagonal,
-                );
+        match Plan::choose(objective, set, refinement) {
+            Plan::Copy { count } => Self::copy(objective, of_loss, set, count),
+            Plan::InPlace => in_place(absolute_diagonal(sample, of_loss.curvatures())),
+            Plan::InPlaceWithSampledDiagonal { count } => {
+                in_place(Self::copy(objective, of_loss, set, count).absolute_diagonal)
             }
         }
-        Self::copy(objective, loss, set, wanted.min(affordable))
     }
 
     /// A copy of about `count` rows. With ranges, they are copied as the attacker leaves them.
-    fn copy(objective: &Objective<'_>, loss: &Derivatives, set: &WorkingSet, count: usize) -> Self {
+    fn copy(
+        objective: &Objective<'_>,
+        of_loss: &Derivatives,
+        set: &WorkingSet,
+        count: usize,
+    ) -> Self {
         let source = objective.sample;
         let targets = &source.targets;
         let draws = match count >= targets.n_rows() {
             true => NEGLIGIBLE_CURVATURE * targets.n_rows() as f64,
             false => count as f64,
         };
-        let threshold = loss.total_curvature / draws;
+        let threshold = of_loss.total_curvature / draws;
         let mut rows = Vec::new();
         let mut curvatures = Vec::new();
-        loss.curvatures().enumerate().for_each(|(row, curvature)| {
+        of_loss.curvatures().enumerate().for_each(|(row, curvature)| {
             if let Some(reweighted) = poisson_draw(row, curvature, threshold, 0) {
                 rows.push(row);
                 curvatures.push(reweighted);
@@ -134,6 +128,36 @@ impl<'a> SampledHessian<'a> {
         self.sample.standardise_sum(&mut sum, totals[POSITIVE] - totals[NEGATIVE]);
         sum.truncate(v.len());
         (sum, totals)
+    }
+}
+
+/// Which rows the products read.
+enum Plan {
+    /// A copy of about so many.
+    Copy { count: usize },
+    /// All, where they are, because they are a compact copy already.
+    InPlace,
+    /// All, where they are, because a copy would be too large.
+    InPlaceWithSampledDiagonal { count: usize },
+}
+
+impl Plan {
+    fn choose(objective: &Objective<'_>, set: &WorkingSet, refinement: u32) -> Self {
+        let Sample { rows, standardiser, .. } = objective.sample;
+        let n_columns = set.columns.len().max(1);
+        let wanted = rows_wanted(objective, n_columns, refinement).min(rows.n_rows());
+        let entries_per_row = rows.entries_per_row().clamp(1, n_columns);
+        let affordable = MAX_COPIED_ENTRIES.max(rows.entries() / 8).div_ceil(entries_per_row);
+
+        let must_copy = objective.penalty.ranges.is_some() || set.columns.len() < rows.n_columns();
+        if !must_copy && standardiser.is_none() && WORTH_A_COPY * wanted >= rows.n_rows() {
+            Self::InPlace
+        } else if !must_copy && wanted > affordable {
+            // A diagonal needs far fewer rows than a product does.
+            Self::InPlaceWithSampledDiagonal { count: affordable / 4 }
+        } else {
+            Self::Copy { count: wanted.min(affordable) }
+        }
     }
 }
 

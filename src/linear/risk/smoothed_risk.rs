@@ -23,7 +23,7 @@ use crate::smoothing::{Gaussian, Smoothing, steepness};
 ///
 /// let x = array![[1.0, 0.0], [-1.0, 2.0]];
 /// let risk = SmoothedRisk::new(&x, &[1, -1], 1.0, 0.3)?;
-/// // Both margins equal ε, which is half way up the step.
+/// // Both rows have y·w·x = ε, which is half way up the step.
 /// let (value, gradient) = risk.value_and_gradient(&[1.0, 0.0])?;
 /// assert!((value - 0.5).abs() < 1e-12 && gradient[0] < 0.0);
 /// # Ok::<(), robust_linear::Error>(())

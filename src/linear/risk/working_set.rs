@@ -8,8 +8,8 @@ use crate::solver::Bounds;
 
 /// Weights within this share of the largest count as tied with it.
 const TIE_TOLERANCE: f64 = 1e-9;
-/// Under ℓ1, a step admits at most this many new columns, or as many as are in use if that is more.
-const FEWEST_ADMITTED: usize = 24;
+/// On the ℓ1 sphere, a step admits at most this many new columns, or as many as are in use.
+const MAX_ADMITTED: usize = 24;
 
 /// The columns whose weights may move.
 pub(super) struct WorkingSet {
@@ -57,7 +57,7 @@ impl WorkingSet {
             }
         }
 
-        let admitted = chosen.len().max(FEWEST_ADMITTED);
+        let admitted = chosen.len().max(MAX_ADMITTED);
         if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() && violators.len() > admitted {
             violators
                 .select_nth_unstable_by(admitted, |a, b| b.descent_rate.total_cmp(&a.descent_rate));

@@ -1,6 +1,6 @@
-//! How many rows a search looks at.
+//! The growing samples of the rows on which a search runs.
 
-use crate::data::Rows;
+use crate::data::{Rows, Sample};
 
 /// The pilot sample, on which starts are found, has at least this many rows.
 const FEWEST_PILOT_ROWS: usize = 1024;
@@ -10,6 +10,30 @@ const PILOT_ROWS_PER_COLUMN: usize = 3;
 const GROWTH: usize = 4;
 /// A sample holds no more entries than this, or than a quarter of the table if that is more.
 const MAX_COPIED_ENTRIES: usize = 16_000_000;
+
+/// The training rows, and compact copies of more and more of them.
+pub(crate) struct Samples<'a> {
+    pub all_rows: Sample<'a>,
+    /// There may be none.
+    pub subsamples: Vec<Sample<'a>>,
+}
+
+impl<'a> Samples<'a> {
+    pub fn draw(all_rows: Sample<'a>, sizes: &[usize], seed: u64) -> Self {
+        // Each is drawn from the next larger one, which is quicker to read than the table.
+        let mut subsamples: Vec<Sample<'a>> = Vec::new();
+        for &size in sizes.iter().rev() {
+            subsamples.push(subsamples.last().unwrap_or(&all_rows).subsample(size, seed));
+        }
+        subsamples.reverse();
+        Self { all_rows, subsamples }
+    }
+
+    /// The smallest sample, on which starts are found and ranked.
+    pub fn pilot(&self) -> &Sample<'a> {
+        self.subsamples.first().unwrap_or(&self.all_rows)
+    }
+}
 
 /// The rising sizes of the search's samples, from the pilot's. They stay well short of a large
 /// table, which bounds both the copies' memory and the work spent on losing starts.

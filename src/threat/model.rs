@@ -1,0 +1,121 @@
+//! The threat model, as the user states it.
+
+use std::sync::Arc;
+
+use super::columns::Columns;
+use crate::norm::{Lp, Norm};
+
+/// A threat model: the changes that an attacker with radius ε may make to a row.
+///
+/// The attacker may add any `δ` that obeys the rules for single columns and has
+/// `‖δ / scale‖ ≤ budget·ε`, where the division is column by column and `budget` belongs to the
+/// row's true class. Training, certificates and attacks all use the same model. The default is the
+/// plain ℓ2 ball.
+///
+/// The setters cannot fail; the model is checked when it meets a table. A later scale or range for
+/// a column replaces an earlier one, and bans on rising and falling add up. Frozen columns, one-way
+/// columns and ranges need an [`Lp`] norm.
+///
+/// ```
+/// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
+///
+/// // Spam may add words (columns 0 and 1), but cannot age its domain (column 2).
+/// let threat = Threat::new(Lp::INFINITY).only_rise(0..2).freeze(2).negative_budget(0.0);
+/// let x = array![[3.0, 0.0, 1.0], [4.0, 1.0, 2.0], [0.0, 2.0, 9.0], [1.0, 3.0, 7.0]];
+/// let spam = [true, true, false, false];
+/// let model = RobustLinear::builder().threat(threat).fit(&x, &spam, 50.0)?;
+/// assert_eq!(model.robust_error(&x, &spam, 50.0)?, 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Threat {
+    pub(crate) norm: Arc<dyn Norm>,
+    /// For the negative class and the positive class.
+    pub(crate) budgets: [f64; 2],
+    pub(crate) rules: Vec<Rule>,
+}
+
+/// One setter's effect on some columns.
+#[derive(Clone, Debug)]
+pub(crate) enum Rule {
+    Scales(Vec<f64>),
+    NoRise(Columns),
+    NoFall(Columns),
+    Range(Columns, f64, f64),
+}
+
+impl Threat {
+    /// The plain ball of `norm`: every column may move either way, in rows of both classes.
+    pub fn new(norm: impl Norm) -> Self {
+        Self { norm: Arc::new(norm), budgets: [1.0; 2], rules: Vec::new() }
+    }
+
+    /// Gives each column its own unit: a change of `scales[j]` in column `j` has size 1.
+    ///
+    /// There must be one finite scale for each column. A scale of 0 freezes it. The default is 1.
+    pub fn scales(self, scales: impl Into<Vec<f64>>) -> Self {
+        self.with(Rule::Scales(scales.into()))
+    }
+
+    /// These columns cannot change.
+    pub fn freeze(self, columns: impl Into<Columns>) -> Self {
+        let columns = columns.into();
+        self.only_rise(columns.clone()).only_fall(columns)
+    }
+
+    /// These columns cannot fall.
+    pub fn only_rise(self, columns: impl Into<Columns>) -> Self {
+        self.with(Rule::NoFall(columns.into()))
+    }
+
+    /// These columns cannot rise.
+    pub fn only_fall(self, columns: impl Into<Columns>) -> Self {
+        self.with(Rule::NoRise(columns.into()))
+    }
+
+    /// These columns stay from `low` to `high`, ends included. An infinite end leaves that side
+    /// open.
+    ///
+    /// The ends are rounded to the table's float type, and a row outside them is an
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange). Certificates and attacks always use ranges.
+    /// Training uses them under ℓ∞; under other norms it prepares for the stronger attacker who has
+    /// none.
+    pub fn range(self, columns: impl Into<Columns>, low: f64, high: f64) -> Self {
+        self.with(Rule::Range(columns.into(), low, high))
+    }
+
+    /// Rows of the positive class, the greater label, may move by `budget·ε`. The default is 1.
+    pub fn positive_budget(mut self, budget: f64) -> Self {
+        self.budgets[1] = budget;
+        self
+    }
+
+    /// Rows of the negative class, the lesser label, may move by `budget·ε`. The default is 1.
+    pub fn negative_budget(mut self, budget: f64) -> Self {
+        self.budgets[0] = budget;
+        self
+    }
+
+    /// The norm that measures a change.
+    pub fn norm(&self) -> &dyn Norm {
+        &*self.norm
+    }
+
+    fn with(mut self, rule: Rule) -> Self {
+        self.rules.push(rule);
+        self
+    }
+}
+
+impl Default for Threat {
+    fn default() -> Self {
+        Self::new(Lp::TWO)
+    }
+}
+
+impl<N: Norm> From<N> for Threat {
+    fn from(norm: N) -> Self {
+        Self::new(norm)
+    }
+}
