@@ -2,9 +2,6 @@
 
 use super::targets::Targets;
 
-/// 2⁶⁴ over the golden ratio. Its multiples spread evenly along any arithmetic run of rows, so a
-/// table that is sorted, or that repeats a pattern, is sampled fairly.
-const GOLDEN: u64 = 0x9e37_79b9_7f4a_7c15;
 /// A class gets at least this share of a sample, or all its rows.
 const LEAST_CLASS_SHARE: f64 = 0.25;
 
@@ -13,9 +10,18 @@ const LEAST_CLASS_SHARE: f64 = 0.25;
 /// rows.
 #[inline]
 pub(crate) fn poisson_draw(row: usize, weight: f64, threshold: f64, seed: u64) -> Option<f64> {
-    let bits = GOLDEN.wrapping_mul(row as u64).wrapping_add(seed) >> 32;
-    let uniform = bits as f64 / 2_f64.powi(32);
+    let uniform = (hash(hash(seed).wrapping_add(row as u64)) >> 32) as f64 / 2_f64.powi(32);
     (weight.abs() > uniform * threshold).then(|| weight.abs().max(threshold).copysign(weight))
+}
+
+/// One output of Steele, Lea and Flood's SplitMix64, for the state `key` steps from 0. No pattern
+/// in the rows' order survives it.
+#[inline]
+fn hash(key: u64) -> u64 {
+    let state = key.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let mixed = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ (mixed >> 31)
 }
 
 /// About `count` rows, and their new weights.
