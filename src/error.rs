@@ -141,6 +141,9 @@ pub enum Error {
         /// Its row, if it has one.
         row: Option<usize>,
     },
+    /// The progress callback stopped a job that had no model to return yet.
+    #[error("the progress callback stopped the cross-validation before it had a winner")]
+    Interrupted,
     /// A saved model that cannot be read or written.
     #[error("bad model file: {problem}")]
     #[non_exhaustive]

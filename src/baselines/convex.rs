@@ -7,13 +7,15 @@ use ndarray::AsArray;
 
 use crate::data::{Features, Label, Sample, Standardiser, Table, Targets, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::{FitOptions, shared_setters};
+use crate::estimator::{FitOptions, Monitor, Stage, shared_setters};
 use crate::linear::RobustLinear;
 use crate::linear::fit::{Fallback, Solution};
-use crate::linear::risk::{Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use crate::linear::risk::{
+    Collinearity, Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation,
+};
 use crate::numeric::float::Float;
 use crate::numeric::vector::median;
-use crate::solver::{Problem, Stopping, minimise, unobserved};
+use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 use crate::threat::Attacker;
 
 /// Continuation: kinks are smoothed over these spans of margins in turn, and each solution starts
@@ -83,7 +85,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         self
     }
 
-    shared_setters!(norm, threat, intercept, sample_weights);
+    shared_setters!(norm, threat, intercept, sample_weights, class_weight, balanced, progress);
 
     /// Trains for an attacker with radius `eps`.
     ///
@@ -100,10 +102,19 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
     {
         let eps = check::non_negative("eps", eps.widen())?;
         check::non_negative("the ridge", self.surrogate.ridge.unwrap_or(0.0))?;
-        let data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
+        let mut data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
+        let monitor = self.options.monitor();
+        data.rows = monitor.begin(Stage::Descent, &data.rows);
         let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
         self.surrogate
-            .minimise(data.rows.clone(), data.targets.clone(), &self.options, &attacker, eps)
+            .minimise(
+                data.rows.clone(),
+                data.targets.clone(),
+                &self.options,
+                &attacker,
+                eps,
+                &monitor,
+            )
             .into_model(&data, &self.options.threat, eps, Fallback::Nothing)
     }
 }
@@ -116,6 +127,7 @@ impl Surrogate {
         options: &FitOptions,
         attacker: &Attacker,
         eps: f64,
+        monitor: &Monitor,
     ) -> Solution {
         // The ridge treats all columns alike, so they share one scale.
         let mut standardiser = Standardiser::new(&*rows, &targets, options.has_intercept);
@@ -128,9 +140,12 @@ impl Surrogate {
             None => targets.effective_size.recip(),
         };
         let sample = Sample { rows, targets, standardiser: Some(standardiser.clone()) };
+        let collinearity =
+            Collinearity::find(&sample, &standardiser, &penalty, options.has_intercept);
         let objective = |kink_smoothing: f64| Objective {
             sample: &sample,
             penalty: &penalty,
+            collinearity: collinearity.as_ref(),
             loss: match self.loss {
                 ConvexLoss::Hinge => Loss::Hinge { kink_smoothing },
                 ConvexLoss::Logistic => Loss::Logistic,
@@ -140,20 +155,25 @@ impl Surrogate {
             kink_smoothing,
             accuracy: NewtonAccuracy::Close,
         };
-        let descend = |kink_smoothing: f64, start: Vec<f64>| {
+        let descend = |kink_smoothing: f64, start: Vec<f64>, so_far: usize| {
             let objective = objective(kink_smoothing);
             let stopping = Stopping {
                 tolerance: TOLERANCE_SHARE * kink_smoothing,
                 max_iterations: MAX_ITERATIONS,
             };
-            minimise(&objective, objective.evaluate(start), stopping, unobserved)
+            let descent =
+                minimise(&objective, objective.evaluate(start), stopping, |iteration, value| {
+                    monitor.descended(so_far + iteration, sample.targets.n_rows(), value)
+                });
+            Descent { iterations: so_far + descent.iterations, ..descent }
         };
 
-        let mut descent = descend(FIRST_KINK_SMOOTHING, vec![0.0; sample.n_columns() + 1]);
+        let mut descent = descend(FIRST_KINK_SMOOTHING, vec![0.0; sample.n_columns() + 1], 0);
         for kink_smoothing in LATER_KINK_SMOOTHINGS {
-            let so_far = descent.iterations;
-            descent = descend(kink_smoothing, descent.point.position);
-            descent.iterations += so_far;
+            if descent.stop == StopReason::Interrupted {
+                break;
+            }
+            descent = descend(kink_smoothing, descent.point.position, descent.iterations);
         }
 
         // Where the true minimum is at the kink w = 0, smoothing leaves weights that are merely tiny.

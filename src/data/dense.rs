@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, Axis};
 
-use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table};
+use super::rows::{BLOCK, Gather, Precision, Respond, Row, Rows, Score, Table};
 use crate::numeric::parallel;
 use crate::numeric::simd::{self, Lane, PADDING};
 
@@ -126,6 +126,10 @@ impl<T: Lane> Rows for Dense<'_, T> {
         self.n_rows * self.n_columns
     }
 
+    fn is_single_precision(&self) -> bool {
+        size_of::<T>() == size_of::<f32>()
+    }
+
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
         buffer.clear();
         buffer.extend(self.values(row).iter().map(|value| value.widen()));
@@ -185,10 +189,9 @@ impl<T: Lane> Rows for Dense<'_, T> {
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {
-        if request.double_precision {
-            self.gather_as::<f64>(request)
-        } else {
-            self.gather_as::<f32>(request)
+        match request.precision {
+            Precision::Single => self.gather_as::<f32>(request),
+            Precision::Double => self.gather_as::<f64>(request),
         }
     }
 }

@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | `features` | The tables that users may pass |
 //! | `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
+//! | `watched` | The same rows, reporting the work done on them |
 //! | `classes`, `weighting`, `targets` | Labels as indices, and each row's weight |
 //! | `labelled` | Rows with their classes, for a fit or for a test |
 //! | `standardiser`, `sampling`, `sample` | Standard coordinates, and weighted subsamples in them |
@@ -21,6 +22,7 @@ mod sampling;
 mod sparse;
 mod standardiser;
 mod targets;
+mod watched;
 mod weighting;
 
 pub use classes::Label;
@@ -29,9 +31,10 @@ pub use features::{Csr, Features};
 pub(crate) use classes::{ClassIndex, NEGATIVE, POSITIVE, check_label_pair, class_sign, decode};
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
-pub(crate) use rows::{BLOCK, Row, Rows, Score, Table};
+pub(crate) use rows::{BLOCK, Precision, Row, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};
 pub(crate) use sampling::poisson_draw;
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
+pub(crate) use watched::watched;
 pub(crate) use weighting::Weighting;

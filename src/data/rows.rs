@@ -30,6 +30,9 @@ pub trait Rows: Send + Sync {
     /// The number of stored values.
     fn entries(&self) -> usize;
 
+    /// Whether values are stored, and scanned, as `f32`.
+    fn is_single_precision(&self) -> bool;
+
     /// One row's stored values, widened into `buffer`.
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s>;
 
@@ -61,6 +64,7 @@ pub struct Score {
 }
 
 /// What [`Rows::gather`] copies: `(x − shift)·factor`, held within ±[`Gather::LARGEST`].
+#[derive(Clone)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct Gather<'a> {
     pub rows: &'a [usize],
@@ -73,8 +77,14 @@ pub struct Gather<'a> {
     /// Maps a row of the source, a position in `columns` and a standardised value to what is
     /// stored.
     pub adjust: Option<&'a (dyn Fn(usize, usize, f64) -> f64 + Sync)>,
-    /// Store `f64` in place of `f32`.
-    pub double_precision: bool,
+    pub precision: Precision,
+}
+
+/// The float type of a copy.
+#[derive(Clone, Copy, Debug)]
+pub enum Precision {
+    Single,
+    Double,
 }
 
 impl Gather<'_> {
@@ -213,6 +223,28 @@ impl dyn Rows + '_ {
             all
         })
         .concat()
+    }
+
+    /// What `request` would copy from all rows, column by column, as pairs of a row and a value
+    /// that is not zero. Only a chunk of rows is copied at a time.
+    pub fn non_zero_entries(&self, request: &Gather<'_>) -> Vec<Vec<(usize, f64)>> {
+        let chunks = self.map_chunks(|chunk| {
+            let rows: Vec<usize> = chunk.collect();
+            let copy = self.gather(&Gather { rows: &rows, ..request.clone() });
+            let mut found = Vec::new();
+            let mut buffer = Vec::new();
+            for (index, &row) in rows.iter().enumerate() {
+                let entries =
+                    copy.row(index, &mut buffer).entries().filter(|&(_, value)| value != 0.0);
+                found.extend(entries.map(|(place, value)| (place, row, value)));
+            }
+            found
+        });
+        let mut columns = vec![Vec::new(); request.columns.len()];
+        for (place, row, value) in chunks.into_iter().flatten() {
+            columns[place].push((row, value));
+        }
+        columns
     }
 
     /// Runs `check` on every row, and returns the first complaint.

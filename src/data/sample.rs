@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use super::rows::{Gather, Row, Table};
+use super::rows::{Gather, Precision, Row, Table};
 use super::sampling::draw_rows;
 use super::standardiser::Standardiser;
 use super::targets::Targets;
-use crate::numeric::vector::{dot, zip};
+use crate::numeric::vector::{dot, median, zip};
+
+/// A row is an outlier past this many times its class's median squared length.
+const OUTLIER_SQUARE: f64 = 16.0;
 
 /// The user's own rows, standardised on the fly, or a standardised copy of some.
 #[derive(Clone)]
@@ -66,14 +69,29 @@ impl Sample<'_> {
         let row = self.rows.row(row, stored);
         let Some(standardiser) = &self.standardiser else { return row };
         standard.clear();
-        standard.extend(row.entries().map(|(column, value)| {
-            (value - standardiser.centre[column]) / standardiser.scale[column]
-        }));
+        let Standardiser { centre, scale, .. } = &**standardiser;
+        match row.columns {
+            Some(_) => standard
+                .extend(row.entries().map(|(column, x)| (x - centre[column]) / scale[column])),
+            // The same with no indices, so that it vectorises.
+            None => standard.extend(
+                row.values
+                    .iter()
+                    .zip(centre)
+                    .zip(scale)
+                    .map(|((x, centre), scale)| (x - centre) / scale),
+            ),
+        }
         Row { values: standard, ..row }
     }
 
     /// A request for some rows and columns in standard coordinates.
-    pub fn gather_request<'r>(&self, rows: &'r [usize], columns: &'r [usize]) -> Gather<'r> {
+    pub fn gather_request<'r>(
+        &self,
+        rows: &'r [usize],
+        columns: &'r [usize],
+        precision: Precision,
+    ) -> Gather<'r> {
         let (shift, factor) = match &self.standardiser {
             Some(standardiser) => columns
                 .iter()
@@ -81,18 +99,78 @@ impl Sample<'_> {
                 .unzip(),
             None => (vec![0.0; columns.len()], vec![1.0; columns.len()]),
         };
-        Gather { rows, columns, shift, factor, adjust: None, double_precision: false }
+        Gather { rows, columns, shift, factor, adjust: None, precision }
     }
 
-    /// A standardised `f32` copy of about `count` rows, weighted to stand for all.
-    pub fn subsample(&self, count: usize, seed: u64) -> Sample<'static> {
+    /// A standardised copy of about `count` rows, weighted to stand for all.
+    pub fn subsample(&self, count: usize, precision: Precision, seed: u64) -> Sample<'static> {
+        self.copy(count, &(0..self.n_columns()).collect::<Vec<_>>(), precision, seed)
+    }
+
+    /// The same in `f64`, with only some columns.
+    pub fn subsample_columns(&self, count: usize, columns: &[usize]) -> Sample<'static> {
+        self.copy(count, columns, Precision::Double, 0)
+    }
+
+    fn copy(
+        &self,
+        count: usize,
+        columns: &[usize],
+        precision: Precision,
+        seed: u64,
+    ) -> Sample<'static> {
         let (rows, weights) = draw_rows(&self.targets, count, seed);
-        let columns: Vec<usize> = (0..self.n_columns()).collect();
         let is_uniform = weights.windows(2).all(|pair| pair[0] == pair[1]);
         Sample {
-            rows: self.rows.gather(&self.gather_request(&rows, &columns)),
+            rows: self.rows.gather(&self.gather_request(&rows, columns, precision)),
             targets: self.targets.select(&rows, (!is_uniform).then_some(weights)),
             standardiser: None,
         }
+    }
+
+    /// For each of `columns`, the rows in which it is not zero in standard coordinates, with its
+    /// values there.
+    pub fn non_zero_entries(&self, columns: &[usize]) -> Vec<Vec<(usize, f64)>> {
+        self.rows.non_zero_entries(&self.gather_request(&[], columns, Precision::Single))
+    }
+
+    /// The same rows, with those far outside their class weighted down. A convex loss, a mean or a
+    /// covariance would follow them anywhere.
+    pub fn with_outliers_down_weighted(&self) -> Self {
+        let targets = &self.targets;
+        let squares = self.squared_lengths();
+        let limit_of = |class: usize| {
+            let is_own = |&row: &usize| targets.weight(row) > 0.0;
+            let mut own: Vec<f64> =
+                targets.rows_of(class).filter(is_own).map(|row| squares[row]).collect();
+            OUTLIER_SQUARE * median(&mut own).unwrap_or(1.0)
+        };
+        let limits: Vec<f64> = (0..targets.n_classes()).map(limit_of).collect();
+        let targets =
+            targets.reweighted(|row| (limits[targets.class(row)] / squares[row]).min(1.0));
+        Self { targets, ..self.clone() }
+    }
+
+    /// Each row's squared length in standard coordinates, with a 1 for the intercept.
+    fn squared_lengths(&self) -> Vec<f64> {
+        // A value that is not stored is still off its column's centre.
+        let zero_squares = self.standardiser.as_ref().map_or_else(Vec::new, |standardiser| {
+            zip(&standardiser.centre, &standardiser.scale, |centre, scale| (centre / scale).powi(2))
+        });
+        let empty_square: f64 = zero_squares.iter().sum();
+        let chunks = self.rows.map_chunks(|rows| {
+            let mut buffers = RowBuffers::default();
+            let square = |row: usize| {
+                let z = self.standard_row(row, &mut buffers);
+                let stored = z.columns.filter(|_| empty_square > 0.0);
+                let unstored = stored.map_or(0.0, |columns| {
+                    empty_square
+                        - columns.iter().map(|&column| zero_squares[column as usize]).sum::<f64>()
+                });
+                1.0 + dot(z.values, z.values) + unstored.max(0.0)
+            };
+            rows.map(square).collect::<Vec<f64>>()
+        });
+        chunks.concat()
     }
 }

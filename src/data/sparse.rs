@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table};
+use super::rows::{BLOCK, Gather, Precision, Respond, Row, Rows, Score, Table};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
@@ -133,6 +133,10 @@ impl<T: Float> Rows for Sparse<'_, T> {
         self.columns.len()
     }
 
+    fn is_single_precision(&self) -> bool {
+        size_of::<T>() == size_of::<f32>()
+    }
+
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
         buffer.clear();
         buffer.extend(self.stored(row).map(|(_, value)| value));
@@ -185,10 +189,9 @@ impl<T: Float> Rows for Sparse<'_, T> {
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {
-        if request.double_precision {
-            self.gather_as::<f64>(request)
-        } else {
-            self.gather_as::<f32>(request)
+        match request.precision {
+            Precision::Single => self.gather_as::<f32>(request),
+            Precision::Double => self.gather_as::<f64>(request),
         }
     }
 }

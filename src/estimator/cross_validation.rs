@@ -4,9 +4,10 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
+use super::progress::Monitor;
 use crate::classifier::Certify;
 use crate::data::{Label, Targets, TrainingSet};
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 
 /// The fold of a row with no weight.
 const NO_FOLD: usize = usize::MAX;
@@ -54,6 +55,7 @@ impl Folds {
         data: &TrainingSet<'_, L>,
         eps: f64,
         candidates: &[C],
+        monitor: &Monitor,
         fit: impl Fn(&C, &TrainingSet<'_, L>) -> Result<M>,
     ) -> Result<Selection<M>> {
         let targets = &data.targets;
@@ -63,7 +65,12 @@ impl Folds {
             let rest = targets.reweighted(|row| f64::from(!is_held_out(row)));
             let training = TrainingSet { targets: rest, ..data.clone() };
             for (candidate, error) in candidates.iter().zip(&mut robust_errors) {
-                let verdicts = fit(candidate, &training)?.verdicts(&*data.rows)?;
+                let model = fit(candidate, &training)?;
+                // A fit that was cut short would lose unfairly.
+                if monitor.is_interrupted() {
+                    return Err(Error::Interrupted);
+                }
+                let verdicts = model.verdicts(&*data.rows)?;
                 let fails = |row: usize| verdicts[row].is_robust_error(targets.classes[row], eps);
                 *error += targets.share(|row| is_held_out(row) && fails(row));
             }

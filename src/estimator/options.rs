@@ -1,6 +1,6 @@
 //! The options that every kind of fit has, and their setters.
 
-use super::progress::Callback;
+use super::progress::{Callback, Monitor};
 use crate::threat::Threat;
 
 /// The shared options, but for the weights, whose type depends on the labels'.
@@ -15,6 +15,12 @@ pub(crate) struct FitOptions {
 impl Default for FitOptions {
     fn default() -> Self {
         Self { threat: Threat::default(), has_intercept: true, seed: 0, progress: None }
+    }
+}
+
+impl FitOptions {
+    pub fn monitor(&self) -> Monitor {
+        Monitor::new(self.progress.as_ref())
     }
 }
 
@@ -75,8 +81,9 @@ macro_rules! shared_setters {
         }
     };
     (@progress) => {
-        /// Calls `callback` after each round of the search and before each iteration of the last
-        /// descent. If it breaks, the fit returns its best model so far, with
+        /// Calls `callback` after each round of a search, before each iteration of a descent on all
+        /// rows, and every few milliseconds of work in between. One fit makes one call at a time,
+        /// from any of its threads. If it breaks, the fit returns its best model so far, with
         /// [`StopReason::Interrupted`](crate::StopReason::Interrupted).
         pub fn progress(
             mut self,

@@ -1,9 +1,15 @@
 //! What a fit tells its progress callback.
 
-use std::cell::Cell;
 use std::fmt;
 use std::ops::ControlFlow;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
+
+use crate::data::{Table, watched};
+
+/// The multiply-adds after which the callback hears from a fit again, though nothing has finished.
+/// They take from one millisecond to a few dozen. Counting work needs no clock.
+const HEARTBEAT_WORK: usize = 1 << 22;
 
 /// The part of a fit that is under way.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -11,11 +17,12 @@ use std::sync::Arc;
 pub enum Stage {
     /// Finding starts and racing them on growing samples of the rows.
     Search,
-    /// The last descent, on all rows.
+    /// A descent on all rows, and the checks that follow it. If one of those fails, the fit descends
+    /// again from a better start.
     Descent,
 }
 
-/// The state of a fit.
+/// The state of a fit. During a long round or iteration, the last state is repeated.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -25,7 +32,7 @@ pub struct Progress {
     pub iteration: usize,
     /// The number of rows in use.
     pub rows: usize,
-    /// The least objective on those rows so far.
+    /// The least objective on those rows so far, or 1 before any is known.
     pub objective: f64,
 }
 
@@ -40,40 +47,88 @@ impl fmt::Debug for Callback {
     }
 }
 
-/// Passes progress on, and remembers a request to stop.
-pub(crate) struct Monitor<'a> {
-    callback: Option<&'a Callback>,
-    rounds: Cell<usize>,
-    interrupted: Cell<bool>,
+/// Passes progress on from any thread, and remembers a request to stop. Clones share their state.
+#[derive(Clone)]
+pub(crate) struct Monitor(Option<Arc<Listener>>);
+
+struct Listener {
+    callback: Callback,
+    /// Locked while the callback runs.
+    latest: Mutex<Progress>,
+    unreported_work: AtomicUsize,
+    is_interrupted: AtomicBool,
 }
 
-impl<'a> Monitor<'a> {
-    pub fn new(callback: Option<&'a Callback>) -> Self {
-        Self { callback, rounds: Cell::new(0), interrupted: Cell::new(false) }
+impl Monitor {
+    pub fn new(callback: Option<&Callback>) -> Self {
+        Self(callback.map(|callback| {
+            Arc::new(Listener {
+                callback: callback.clone(),
+                latest: Mutex::new(Progress {
+                    stage: Stage::Search,
+                    iteration: 0,
+                    rows: 0,
+                    objective: 1.0,
+                }),
+                unreported_work: AtomicUsize::new(0),
+                is_interrupted: AtomicBool::new(false),
+            })
+        }))
+    }
+
+    /// Begins a fit at this `stage`. Work on the rows that it returns, or on any copy of them, keeps
+    /// the callback informed.
+    pub fn begin<'a>(&self, stage: Stage, rows: &Table<'a>) -> Table<'a> {
+        let Some(listener) = self.0.clone() else { return rows.clone() };
+        if let Ok(mut latest) = listener.latest.try_lock() {
+            *latest = Progress { stage, iteration: 0, rows: rows.n_rows(), objective: 1.0 };
+        }
+        let heartbeat = move |work: usize| {
+            if listener.unreported_work.fetch_add(work, Relaxed).saturating_add(work)
+                >= HEARTBEAT_WORK
+            {
+                listener.tell(|_| {});
+            }
+        };
+        watched(rows.clone(), Arc::new(heartbeat))
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.interrupted.get()
+        self.0.as_ref().is_some_and(|listener| listener.is_interrupted.load(Relaxed))
+    }
+
+    /// Whether to go on, for a descent that reports nothing itself.
+    pub fn flow(&self) -> ControlFlow<()> {
+        if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
     pub fn searched(&self, rows: usize, objective: f64) {
-        self.rounds.update(|rounds| rounds + 1);
-        _ = self.tell(Progress {
-            stage: Stage::Search,
-            iteration: self.rounds.get(),
-            rows,
-            objective,
-        });
+        if let Some(listener) = &self.0 {
+            listener.tell(|latest| {
+                *latest = Progress { iteration: latest.iteration + 1, rows, objective, ..*latest }
+            });
+        }
     }
 
     pub fn descended(&self, iteration: usize, rows: usize, objective: f64) -> ControlFlow<()> {
-        self.tell(Progress { stage: Stage::Descent, iteration, rows, objective })
+        if let Some(listener) = &self.0 {
+            listener.tell(|latest| {
+                *latest = Progress { stage: Stage::Descent, iteration, rows, objective }
+            });
+        }
+        self.flow()
     }
+}
 
-    fn tell(&self, progress: Progress) -> ControlFlow<()> {
-        self.interrupted.update(|stop| {
-            stop || self.callback.is_some_and(|Callback(callback)| callback(&progress).is_break())
-        });
-        if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+impl Listener {
+    /// A thread that finds another in the callback goes on with its work, so that none ever waits.
+    fn tell(&self, update: impl FnOnce(&mut Progress)) {
+        let Ok(mut latest) = self.latest.try_lock() else { return };
+        update(&mut latest);
+        self.unreported_work.store(0, Relaxed);
+        let Callback(callback) = &self.callback;
+        if !self.is_interrupted.load(Relaxed) && callback(&latest).is_break() {
+            self.is_interrupted.store(true, Relaxed);
+        }
     }
 }

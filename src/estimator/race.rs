@@ -3,9 +3,10 @@
 //! A runner drops out once the leader is significantly better, or once it has reached the same
 //! minimum as a better one. So most of the search never sees most of the rows.
 
+use super::progress::Monitor;
 use crate::data::Targets;
 use crate::numeric::parallel;
-use crate::solver::{Problem, Stopping, minimise, unobserved};
+use crate::solver::{Problem, Stopping, minimise};
 
 /// The standard errors by which a runner must trail the leader to drop out.
 const SIGNIFICANT: f64 = 2.5;
@@ -61,16 +62,27 @@ pub(crate) struct Survivors {
 }
 
 /// A descent that goes just far enough to tell minima apart.
-pub(crate) fn descend_roughly(risk: &impl EmpiricalRisk, position: Vec<f64>) -> Vec<f64> {
+pub(crate) fn descend_roughly(
+    risk: &impl EmpiricalRisk,
+    position: Vec<f64>,
+    monitor: &Monitor,
+) -> Vec<f64> {
     let tolerance = (ROUGH_SHARE_OF_OPTIMISM * risk.optimism(&position)).max(LEAST_ROUGH_TOLERANCE);
     let stopping = Stopping { tolerance, max_iterations: ROUGH_ITERATIONS };
-    minimise(risk, risk.evaluate(position), stopping, unobserved).point.position
+    minimise(risk, risk.evaluate(position), stopping, |_, _| monitor.flow()).point.position
 }
 
 /// Descends roughly from every position, and then [`eliminate`]s.
-pub(crate) fn run_round(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> Survivors {
+pub(crate) fn run_round(
+    risk: &impl EmpiricalRisk,
+    positions: Vec<Vec<f64>>,
+    monitor: &Monitor,
+) -> Survivors {
     let work = PASSES_PER_DESCENT * positions.len() * risk.work();
-    eliminate(risk, parallel::map(positions, work, |position| descend_roughly(risk, position)))
+    eliminate(
+        risk,
+        parallel::map(positions, work, |position| descend_roughly(risk, position, monitor)),
+    )
 }
 
 /// Drops the positions that trail the best one, or that repeat a better one.
@@ -92,18 +104,6 @@ pub(crate) fn eliminate(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> 
         least_value: kept.first().map_or(1.0, |leader| leader.value),
         positions: kept.into_iter().map(|runner| runner.position).collect(),
     }
-}
-
-/// Whether `position` is within a standard error of each of its `rivals`, or better.
-pub(crate) fn is_competitive(
-    risk: &impl EmpiricalRisk,
-    position: &[f64],
-    rivals: &[Vec<f64>],
-) -> bool {
-    let runner = Runner::new(risk, position.to_vec());
-    rivals
-        .iter()
-        .all(|rival| !runner.trails(&Runner::new(risk, rival.clone()), 1.0, risk.targets()))
 }
 
 struct Runner {

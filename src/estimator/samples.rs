@@ -1,6 +1,6 @@
 //! The growing samples of the rows on which a search runs.
 
-use crate::data::{Rows, Sample};
+use crate::data::{Precision, Rows, Sample};
 
 /// The pilot sample, on which starts are found, has at least this many rows.
 const FEWEST_PILOT_ROWS: usize = 1024;
@@ -19,11 +19,12 @@ pub(crate) struct Samples<'a> {
 }
 
 impl<'a> Samples<'a> {
-    pub fn draw(all_rows: Sample<'a>, sizes: &[usize], seed: u64) -> Self {
+    pub fn draw(all_rows: Sample<'a>, sizes: &[usize], precision: Precision, seed: u64) -> Self {
         // Each is drawn from the next larger one, which is quicker to read than the table.
         let mut subsamples: Vec<Sample<'a>> = Vec::new();
         for &size in sizes.iter().rev() {
-            subsamples.push(subsamples.last().unwrap_or(&all_rows).subsample(size, seed));
+            subsamples
+                .push(subsamples.last().unwrap_or(&all_rows).subsample(size, precision, seed));
         }
         subsamples.reverse();
         Self { all_rows, subsamples }

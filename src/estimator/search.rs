@@ -20,7 +20,7 @@ const MAX_CONTINUATION_ROUNDS: usize = 12;
 pub(crate) trait SmoothedFit {
     fn samples(&self) -> &Samples<'_>;
 
-    fn monitor(&self) -> &Monitor<'_>;
+    fn monitor(&self) -> &Monitor;
 
     fn risk<'a>(&'a self, sample: &'a Sample<'a>, bandwidth: f64) -> impl EmpiricalRisk;
 
@@ -105,7 +105,7 @@ fn run_round(
     risk: &impl EmpiricalRisk,
     positions: Vec<Vec<f64>>,
 ) -> Vec<Vec<f64>> {
-    let survivors = race::run_round(risk, positions);
+    let survivors = race::run_round(risk, positions, fit.monitor());
     fit.monitor().searched(risk.targets().n_rows(), survivors.least_value);
     survivors.positions
 }

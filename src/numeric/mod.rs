@@ -4,5 +4,6 @@ pub(crate) mod exact;
 pub(crate) mod float;
 pub(crate) mod linalg;
 pub(crate) mod parallel;
+pub(crate) mod qr;
 pub(crate) mod simd;
 pub(crate) mod vector;

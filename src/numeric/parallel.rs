@@ -18,12 +18,3 @@ pub(crate) fn map<T: Send, U: Send>(
         items.into_par_iter().with_max_len(1).map(job).collect()
     }
 }
-
-/// Runs two jobs, side by side if each one's `work` is large.
-pub(crate) fn join<A: Send, B: Send>(
-    work: usize,
-    a: impl FnOnce() -> A + Send,
-    b: impl FnOnce() -> B + Send,
-) -> (A, B) {
-    if work < WORTH_THREADS { (a(), b()) } else { rayon::join(a, b) }
-}

@@ -1,6 +1,7 @@
 //! The smooth piece of the feasible set on which one step is taken.
 
-use crate::numeric::vector::{add_scaled, dot, scale, sum_pairs, zip};
+use super::preconditioner::{FreeInverse, Preconditioner};
+use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
 /// The coordinates that may move, and what confines them. Its vectors cover those coordinates only.
 pub(crate) struct Face {
@@ -69,6 +70,54 @@ impl Face {
         }
     }
 
+    /// Shortens the move from the feasible step `from` to `change`, so that it ends where the first of
+    /// the coordinates at `places` meets its bound, and makes that bound active. Returns whether any
+    /// does.
+    pub(super) fn stop_at_first_bound(
+        &self,
+        places: &[usize],
+        from: &[f64],
+        change: &mut [f64],
+        active: &mut ActiveSet,
+    ) -> bool {
+        let tied = active.signs.iter().position(|&sign| sign != 0.0).unwrap_or(0);
+        let value = |j: usize, step: &[f64]| self.origin[j] + step[j];
+        // The side on which coordinate `j` may meet a bound, and its distance from that after `step`.
+        let slack = |j: usize, step: &[f64]| match &self.bounds {
+            Bounds::Orthant { signs } => (signs[j], signs[j] * value(j, step)),
+            Bounds::Cube { factors, .. } if factors[j] == 0.0 => (0.0, 0.0),
+            Bounds::Cube { factors, .. } => {
+                let sign = value(j, change).signum();
+                (
+                    sign,
+                    active.signs[tied] * factors[tied] * value(tied, step)
+                        - sign * factors[j] * value(j, step),
+                )
+            }
+        };
+        let crossing = |&j: &usize| {
+            let ((sign, before), (_, after)) = (slack(j, from), slack(j, change));
+            let before = before.max(0.0);
+            (active.signs[j] == 0.0 && after < 0.0).then(|| (j, sign, before / (before - after)))
+        };
+        let crossings: Vec<(usize, f64, f64)> = places.iter().filter_map(crossing).collect();
+        let Some(first) = crossings.iter().map(|&(.., share)| share).reduce(f64::min) else {
+            return false;
+        };
+
+        change
+            .iter_mut()
+            .zip(from)
+            .for_each(|(change, from)| *change = from + first * (*change - from));
+        for (j, sign, _) in crossings.into_iter().filter(|&(.., share)| share == first) {
+            active.signs[j] = sign;
+            if let Bounds::Orthant { .. } = self.bounds {
+                change[j] = -self.origin[j];
+            }
+        }
+        true
+    }
+
     /// Cuts `change` back at every bound that it crosses, and makes those bounds active. Returns
     /// whether it crossed any.
     pub(super) fn project_onto_bounds(&self, change: &mut [f64], active: &mut ActiveSet) -> bool {
@@ -103,11 +152,10 @@ impl Face {
     }
 }
 
-/// The inverse of a diagonal preconditioner, restricted to the directions that a face and its
+/// The inverse of a preconditioner, restricted to the directions that a face and its
 /// active set allow. Conjugate gradients that precondition with it stay on the face.
 pub(super) struct Projector<'a> {
-    /// Zero for coordinates whose bound is active.
-    inverse_diagonal: Vec<f64>,
+    free_inverse: FreeInverse,
     /// The direction in which tied coordinates move together, of unit length.
     tied_direction: Option<Vec<f64>>,
     tangent_space: Option<TangentSpace<'a>>,
@@ -120,17 +168,21 @@ struct TangentSpace<'a> {
 }
 
 impl<'a> Projector<'a> {
-    pub fn new(face: &'a Face, preconditioner: &[f64], active: &ActiveSet) -> Self {
-        let inverse_if_free = |entry: f64, sign: f64| if sign == 0.0 { entry.recip() } else { 0.0 };
+    pub fn new(face: &'a Face, preconditioner: &Preconditioner, active: &ActiveSet) -> Self {
         let mut projector = Self {
-            inverse_diagonal: zip(preconditioner, &active.signs, inverse_if_free),
+            free_inverse: preconditioner.inverse_on(|place| active.signs[place] == 0.0),
             tied_direction: None,
             tangent_space: None,
         };
         if let Bounds::Cube { factors, .. } = &face.bounds {
             let rate = |sign: f64, factor: f64| if sign == 0.0 { 0.0 } else { sign / factor };
             let mut direction = zip(&active.signs, factors, rate);
-            let square = sum_pairs(&direction, preconditioner, |rate, entry| entry * rate * rate);
+            if preconditioner.block.is_some() {
+                // Free coordinates that depend on the tied ones follow them.
+                let following = projector.free_inverse.product(&preconditioner.product(&direction));
+                add_scaled(&mut direction, -1.0, &following);
+            }
+            let square = preconditioner.inner_product(&direction, &direction);
             scale(&mut direction, square.sqrt().recip());
             projector.tied_direction = Some(direction);
         }
@@ -145,7 +197,7 @@ impl<'a> Projector<'a> {
 
     /// The allowed direction of steepest ascent for `gradient`, in the preconditioner's norm.
     pub fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
-        let mut ascent = zip(gradient, &self.inverse_diagonal, |entry, inverse| entry * inverse);
+        let mut ascent = self.free_inverse.product(gradient);
         if let Some(direction) = &self.tied_direction {
             add_scaled(&mut ascent, dot(direction, gradient), direction);
         }

@@ -10,6 +10,7 @@
 
 mod face;
 mod nearest;
+mod preconditioner;
 mod problem;
 mod stopping;
 mod subproblem;
@@ -21,7 +22,8 @@ pub use stopping::StopReason;
 
 pub(crate) use face::{Bounds, Face};
 pub(crate) use nearest::separate_from_origin;
+pub(crate) use preconditioner::{DenseBlock, Preconditioner};
 pub(crate) use problem::{Point, Problem};
 pub(crate) use stopping::Stopping;
 pub(crate) use subproblem::QuadraticModel;
-pub(crate) use trust_region::{Descent, minimise, unobserved};
+pub(crate) use trust_region::{Descent, minimise};

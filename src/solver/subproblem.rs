@@ -1,12 +1,16 @@
 //! The trust-region subproblem: minimise a quadratic model within a radius and a face's bounds.
 
 use super::face::{ActiveSet, Face, Projector};
-use crate::numeric::vector::{add_scaled, dot, sum_pairs, zip};
+use super::preconditioner::Preconditioner;
+use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// The most times that one step is cut back at bounds. It is solved again after all but the last.
-const MAX_PROJECTIONS: usize = 8;
+/// A dense block gets up to as many again.
+const MAX_CUTS: usize = 8;
 /// Exact arithmetic would need one product for each coordinate. Rounding error calls for more.
 const PRODUCTS_PER_COORDINATE: usize = 3;
+/// No run of conjugate gradients is longer than this.
+const MAX_CG_ITERATIONS: usize = 500;
 
 /// Multiplies a vector by a matrix that is never formed.
 pub(crate) type LinearOperator<'a> = Box<dyn Fn(&[f64]) -> Vec<f64> + 'a>;
@@ -16,12 +20,11 @@ pub(crate) struct QuadraticModel<'a> {
     pub face: Face,
     pub gradient: Vec<f64>,
     pub hessian: LinearOperator<'a>,
-    /// A positive estimate of the Hessian's diagonal. Its norm also shapes the trust region.
-    pub preconditioner: Vec<f64>,
+    pub preconditioner: Preconditioner,
     /// Conjugate gradients stop when the squared residual falls to this share of the squared
     /// gradient.
     pub cg_tolerance: f64,
-    /// The most Hessian products in one run of conjugate gradients.
+    /// The most Hessian products that a step which makes progress is worth.
     pub max_cg_iterations: usize,
 }
 
@@ -31,7 +34,8 @@ pub(super) struct Step {
     pub length: f64,
     /// `−m(change)`
     pub predicted_reduction: f64,
-    /// What the Newton step gains with the bounds ignored, if it lies inside the trust region.
+    /// What the Newton step gains with the bounds ignored, if it was found and lies inside the trust
+    /// region.
     pub newton_reduction: Option<f64>,
 }
 
@@ -51,7 +55,9 @@ struct Iterate {
 /// Where conjugate gradients ended.
 #[derive(PartialEq)]
 enum Termination {
-    Interior,
+    Solved,
+    /// Inside the trust region, but short of the Newton step, which may gain far more.
+    OutOfIterations,
     /// On the trust region's boundary, because the step was too long or the curvature negative.
     Boundary,
 }
@@ -65,10 +71,10 @@ impl QuadraticModel<'_> {
         let mut iterate =
             Iterate { change: vec![0.0; self.gradient.len()], residual: self.gradient.clone() };
         let projector = Projector::new(&self.face, &self.preconditioner, &active);
-        let termination = self.conjugate_gradients(&projector, radius, &mut iterate);
+        let termination = self.conjugate_gradients(&projector, radius, negligible, &mut iterate);
         let newton_reduction =
-            (termination == Termination::Interior).then(|| self.reduction(&iterate));
-        let length = self.inner_product(&iterate.change, &iterate.change).sqrt();
+            (termination == Termination::Solved).then(|| self.reduction(&iterate));
+        let length = self.preconditioner.inner_product(&iterate.change, &iterate.change).sqrt();
 
         if !newton_reduction.is_some_and(|reduction| reduction <= negligible) {
             self.enforce_bounds(&mut active, radius, &mut iterate);
@@ -77,27 +83,40 @@ impl QuadraticModel<'_> {
         Step { change: iterate.change, length, predicted_reduction, newton_reduction }
     }
 
+    /// Projection settles many bounds at once, but would part a coordinate from those that nearly
+    /// depend on it. So the preconditioner's block meets its bounds one at a time.
     fn enforce_bounds(&self, active: &mut ActiveSet, radius: f64, iterate: &mut Iterate) {
-        for projections in 1..=MAX_PROJECTIONS {
-            if !self.face.project_onto_bounds(&mut iterate.change, active) {
+        let block = self.preconditioner.block.as_ref().map_or(&[][..], |block| &block.places);
+        let max_cuts = MAX_CUTS + block.len().min(MAX_CUTS);
+        let mut feasible = vec![0.0; iterate.change.len()];
+        for cuts in 1..=max_cuts {
+            let was_stopped =
+                self.face.stop_at_first_bound(block, &feasible, &mut iterate.change, active);
+            let was_projected = self.face.project_onto_bounds(&mut iterate.change, active);
+            if !was_stopped && !was_projected {
                 return;
             }
-            if projections == MAX_PROJECTIONS {
+            if cuts == max_cuts {
                 self.update_residual(iterate);
                 return;
             }
+            feasible.copy_from_slice(&iterate.change);
             let projector = Projector::new(&self.face, &self.preconditioner, active);
             projector.make_tangent(&mut iterate.change);
             self.update_residual(iterate);
-            self.conjugate_gradients(&projector, radius, iterate);
+            self.conjugate_gradients(&projector, radius, 0.0, iterate);
         }
     }
 
     /// Steihaug's truncated, preconditioned conjugate gradients, continued from `iterate`.
+    ///
+    /// The cap on iterations is lifted for as long as the reduction is `negligible`, because the
+    /// descent may end only if the true Newton step's is too.
     fn conjugate_gradients(
         &self,
         projector: &Projector<'_>,
         radius: f64,
+        negligible: f64,
         iterate: &mut Iterate,
     ) -> Termination {
         let squared_gradient = dot(&self.gradient, &projector.precondition(&self.gradient));
@@ -106,10 +125,14 @@ impl QuadraticModel<'_> {
         let mut direction = vec![0.0; dimension];
         let mut previous_squared_residual = f64::INFINITY;
 
-        for _ in 0..self.max_cg_iterations.min(PRODUCTS_PER_COORDINATE * dimension) {
+        for iteration in 0..=(PRODUCTS_PER_COORDINATE * dimension).min(MAX_CG_ITERATIONS) {
             let preconditioned = projector.precondition(&iterate.residual);
-            let squared_residual = self.inner_product(&preconditioned, &preconditioned);
+            let squared_residual =
+                self.preconditioner.inner_product(&preconditioned, &preconditioned);
             if squared_residual <= target {
+                return Termination::Solved;
+            }
+            if iteration >= self.max_cg_iterations && self.reduction(iterate) > negligible {
                 break;
             }
             let beta = squared_residual / previous_squared_residual;
@@ -130,7 +153,7 @@ impl QuadraticModel<'_> {
                 return Termination::Boundary;
             }
         }
-        Termination::Interior
+        Termination::OutOfIterations
     }
 
     fn update_residual(&self, iterate: &mut Iterate) {
@@ -143,17 +166,11 @@ impl QuadraticModel<'_> {
         -0.5 * (dot(&self.gradient, &iterate.change) + dot(&iterate.residual, &iterate.change))
     }
 
-    /// The preconditioner's inner product.
-    fn inner_product(&self, a: &[f64], b: &[f64]) -> f64 {
-        let products = zip(a, b, |a, b| a * b);
-        sum_pairs(&products, &self.preconditioner, |product, weight| product * weight)
-    }
-
     /// The multiple of `direction` that takes `change` to the trust region's boundary.
     fn distance_to_boundary(&self, change: &[f64], direction: &[f64], radius: f64) -> f64 {
-        let square = self.inner_product(direction, direction);
-        let cross = self.inner_product(change, direction);
-        let slack = (radius * radius - self.inner_product(change, change)).max(0.0);
+        let square = self.preconditioner.inner_product(direction, direction);
+        let cross = self.preconditioner.inner_product(change, direction);
+        let slack = (radius * radius - self.preconditioner.inner_product(change, change)).max(0.0);
         ((cross * cross + square * slack).sqrt() - cross) / square
     }
 }

@@ -20,7 +20,7 @@ fn exact_model<'a>(
     gradient: Vec<f64>,
     hessian: impl Fn(&[f64]) -> Vec<f64> + 'a,
 ) -> Option<QuadraticModel<'a>> {
-    let preconditioner = vec![1.0; gradient.len()];
+    let preconditioner = Preconditioner { diagonal: vec![1.0; gradient.len()], block: None };
     Some(QuadraticModel {
         face,
         gradient,
@@ -29,6 +29,10 @@ fn exact_model<'a>(
         cg_tolerance: 1e-12,
         max_cg_iterations: 500,
     })
+}
+
+fn unobserved(_iterations: usize, _value: f64) -> ControlFlow<()> {
+    ControlFlow::Continue(())
 }
 
 fn solve<P: Problem>(problem: &P, start: &[f64]) -> Descent<P::Derivatives> {

@@ -73,11 +73,6 @@ pub(crate) fn minimise<P: Problem>(
     Descent { point, iterations, stop }
 }
 
-/// An observer that never interrupts.
-pub(crate) fn unobserved(_iterations: usize, _value: f64) -> ControlFlow<()> {
-    ControlFlow::Continue(())
-}
-
 /// How far the quadratic model is trusted, and how much work goes into its Hessian.
 struct TrustRegion {
     /// In the preconditioner's norm, where a squared length has the units of the value.

@@ -11,7 +11,7 @@ use super::solution::{Fallback, Solution};
 use super::trainer::Trainer;
 use crate::data::{Features, Label, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::{Bandwidth, FitOptions, shared_setters};
+use crate::estimator::{Bandwidth, FitOptions, Monitor, Stage, shared_setters};
 use crate::linear::model::RobustLinear;
 use crate::numeric::float::{Float, widen_all};
 use crate::smoothing::{Gaussian, Smoothing};
@@ -165,7 +165,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         let (data, attacker) = self.check(x, y.into())?;
         // A fit ends by certifying every row, which fails on a value that is not finite. That saves
         // a pass over the table, if any other failure is first traced back to such a value.
-        self.fit_checked(&data, &attacker, eps)
+        self.fit_checked(&data, &attacker, eps, &self.options.monitor())
             .or_else(|error| data.rows.check_finite().and(Err(error)))
     }
 
@@ -186,23 +186,15 @@ impl<F: Float, L: Label> Builder<F, L> {
         data: &TrainingSet<'_, L>,
         attacker: &Attacker,
         eps: f64,
+        monitor: &Monitor,
     ) -> Result<RobustLinear<F, L>> {
-        let solution = self.trainer(data, attacker)?.fit(eps)?;
-        self.model_of(solution, data, eps)
+        let data = TrainingSet { rows: monitor.begin(Stage::Search, &data.rows), ..data.clone() };
+        let solution = self.trainer(attacker).fit(&data.rows, &data.targets, eps, monitor)?;
+        self.model_of(solution, &data, eps)
     }
 
-    pub(super) fn trainer<'a>(
-        &'a self,
-        data: &TrainingSet<'a, L>,
-        attacker: &'a Attacker,
-    ) -> Result<Trainer<'a>> {
-        Trainer::new(
-            &self.options,
-            &self.settings,
-            attacker,
-            data.rows.clone(),
-            data.targets.clone(),
-        )
+    pub(super) fn trainer<'a>(&'a self, attacker: &'a Attacker) -> Trainer<'a> {
+        Trainer { options: &self.options, settings: &self.settings, attacker }
     }
 
     pub(super) fn model_of(

@@ -2,11 +2,13 @@
 
 use super::settings::Settings;
 use crate::data::{Sample, Standardiser};
-use crate::estimator::bandwidth::{RuleOfThumb, robust_spread};
+use crate::estimator::bandwidth::{BandwidthRule, RuleOfThumb, robust_spread};
 use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::search::SmoothedFit;
 use crate::estimator::{FitOptions, Monitor, Samples};
-use crate::linear::risk::{Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use crate::linear::risk::{
+    Collinearity, Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation,
+};
 use crate::numeric::vector::zip;
 use crate::threat::Attacker;
 
@@ -24,9 +26,11 @@ pub(super) struct Context<'a> {
     pub samples: &'a Samples<'a>,
     /// How much steeper than the Gaussian's the step is.
     pub steepness: f64,
+    pub rule: BandwidthRule,
     pub eps: f64,
     pub penalty: MarginPenalty,
-    pub monitor: Monitor<'a>,
+    pub collinearity: Option<Collinearity>,
+    pub monitor: &'a Monitor,
 }
 
 impl Context<'_> {
@@ -35,6 +39,7 @@ impl Context<'_> {
         Objective {
             sample,
             penalty: &self.penalty,
+            collinearity: self.collinearity.as_ref(),
             loss: Loss::Step(&*self.settings.smoothing),
             regularisation: Regularisation::Sphere { weight_norm: bandwidth.recip() },
             has_intercept: self.options.has_intercept,
@@ -73,8 +78,8 @@ impl SmoothedFit for Context<'_> {
         self.samples
     }
 
-    fn monitor(&self) -> &Monitor<'_> {
-        &self.monitor
+    fn monitor(&self) -> &Monitor {
+        self.monitor
     }
 
     fn risk<'a>(&'a self, sample: &'a Sample<'a>, bandwidth: f64) -> impl EmpiricalRisk {

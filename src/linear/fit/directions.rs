@@ -3,14 +3,12 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::context::SEARCH_KINK_SMOOTHING;
-use crate::data::{NEGATIVE, POSITIVE, Sample, Targets};
-use crate::linear::risk::{Loss, MarginPenalty, Objective, Regularisation};
-use crate::numeric::vector::{dot, median, zip};
-use crate::solver::{Problem, Stopping, minimise, unobserved};
+use super::convex::hinge_fit;
+use crate::data::{NEGATIVE, POSITIVE, Targets};
+use crate::estimator::Monitor;
+use crate::linear::risk::{MarginPenalty, Objective};
+use crate::numeric::vector::zip;
 
-/// A row is an outlier past this many times its class's median squared length.
-const OUTLIER_SQUARE: f64 = 16.0;
 /// How many columns are tried alone.
 const SINGLE_COLUMNS: usize = 12;
 /// The most columns in an equal vote, which is often the best rule on discrete data.
@@ -20,9 +18,6 @@ const RIDGE: f64 = 5.0;
 const SEPARATING_RIDGE_SHARE: f64 = 1e-4;
 /// Rows may be separable if a convex fit errs on less than this share of them.
 const NEARLY_SEPARATED: f64 = 0.05;
-/// A start needs only a rough solution, which a well smoothed hinge gives in few steps.
-const CONVEX_LOSS: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
-const CONVEX_STOPPING: Stopping = Stopping { tolerance: 1e-3, max_iterations: 20 };
 
 /// A direction in standard coordinates, held cheaply until it is needed.
 #[derive(Clone)]
@@ -65,41 +60,17 @@ impl Direction {
     }
 }
 
-/// The sample with rows far outside their class weighted down. A convex loss or a mean would follow
-/// them anywhere.
-pub(super) fn down_weight_outliers<'a>(sample: &Sample<'a>) -> Sample<'a> {
-    let targets = &sample.targets;
-    let mut buffer = Vec::new();
-    let squared_length = |row: usize| {
-        let values = sample.rows.row(row, &mut buffer).values;
-        1.0 + dot(values, values)
-    };
-    let squares: Vec<f64> = (0..targets.n_rows()).map(squared_length).collect();
-    let limits = [NEGATIVE, POSITIVE].map(|class| {
-        let mut own: Vec<f64> = targets.rows_of(class).map(|row| squares[row]).collect();
-        OUTLIER_SQUARE * median(&mut own).unwrap_or(1.0)
-    });
-    let targets = targets.reweighted(|row| (limits[targets.class(row)] / squares[row]).min(1.0));
-    Sample { targets, ..sample.clone() }
-}
-
 /// Convex adversarial training against the true attacker and a `weaker` one. A convex loss
 /// overrates the rows that cannot be saved, so the second is often nearer the best direction.
 pub(super) fn from_convex_fits(
     objective: &Objective<'_>,
     weaker: &MarginPenalty,
+    monitor: &Monitor,
 ) -> Vec<Direction> {
     let n_columns = objective.sample.n_columns();
     let size = objective.sample.targets.effective_size;
     let solve = |penalty: &MarginPenalty, ridge: f64, start: &[f64]| {
-        let convex = Objective {
-            penalty,
-            loss: CONVEX_LOSS,
-            regularisation: Regularisation::Ridge(ridge / size),
-            kink_smoothing: SEARCH_KINK_SMOOTHING,
-            ..*objective
-        };
-        minimise(&convex, convex.evaluate(start.to_vec()), CONVEX_STOPPING, unobserved).point
+        hinge_fit(&Objective { penalty, ..*objective }, ridge / size, start, monitor)
     };
     let against_true = solve(objective.penalty, RIDGE, &vec![0.0; n_columns + 1]);
     let against_weaker = solve(weaker, RIDGE, &against_true.position);

@@ -5,46 +5,89 @@ use super::solution::Solution;
 use crate::estimator::bandwidth::BandwidthRule;
 use crate::estimator::race::{EmpiricalRisk, descend_roughly};
 use crate::estimator::search::Finalists;
-use crate::linear::risk::Objective;
-use crate::solver::{Problem, Stopping, minimise};
+use crate::linear::risk::{Derivatives, Objective};
+use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 
+/// The least default tolerance.
+const TOLERANCE: f64 = 1e-5;
 /// Where the penalty's kinks need smoothing, a rough descent with the first of these spans comes
 /// between the search and the last descent, which has the second. Both are in bandwidths.
 const INTERMEDIATE_KINK_SMOOTHING: f64 = 0.01;
 const FINAL_KINK_SMOOTHING: f64 = 0.001;
 
+/// A fit on all rows. Its weights have the norm `1 / bandwidth`.
+pub(super) struct Finished {
+    pub descent: Descent<Derivatives>,
+    pub bandwidth: f64,
+}
+
 /// Descends from the finalist that is best on all rows.
-pub(super) fn finish(
-    context: &Context<'_>,
-    finalists: Finalists,
-    rule: BandwidthRule,
-    least_tolerance: f64,
-) -> Solution {
+pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
+    let Finalists { positions, bandwidth } = finalists;
     let all_rows = &context.samples.all_rows;
-    let mut objective = context.objective(all_rows, finalists.bandwidth);
-    let points = finalists.positions.into_iter().map(|position| objective.evaluate(position));
+    let mut objective = context.objective(all_rows, bandwidth);
+    let points = positions.into_iter().map(|position| objective.evaluate(position));
     let best = points.reduce(|best, point| if point.value < best.value { point } else { best });
     let mut point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; all_rows.n_columns() + 1]));
 
     if context.penalty.needs_kink_smoothing() && !context.monitor.is_interrupted() {
         let intermediate = Objective { kink_smoothing: INTERMEDIATE_KINK_SMOOTHING, ..objective };
-        objective.kink_smoothing = FINAL_KINK_SMOOTHING;
-        point = objective.evaluate(descend_roughly(&intermediate, point.position));
+        objective = final_objective(context, bandwidth);
+        point = objective.evaluate(descend_roughly(&intermediate, point.position, context.monitor));
     }
 
-    let (h, noise) = match rule {
-        BandwidthRule::Absolute(h) => (h, 0.0),
-        BandwidthRule::Auto | BandwidthRule::Relative(_) => (
-            finalists.bandwidth * context.penalty.margin_unit,
-            objective.noise_tolerance(&point.position),
-        ),
+    let default_tolerance = match context.rule {
+        BandwidthRule::Absolute(_) => TOLERANCE,
+        BandwidthRule::Auto | BandwidthRule::Relative(_) => {
+            objective.noise_tolerance(&point.position).max(TOLERANCE)
+        }
     };
     let stopping = Stopping {
-        tolerance: context.settings.tolerance.unwrap_or(noise.max(least_tolerance)),
+        tolerance: context.settings.tolerance.unwrap_or(default_tolerance),
         max_iterations: context.settings.max_iterations,
     };
     let descent = minimise(&objective, point, stopping, |iteration, value| {
         context.monitor.descended(iteration, all_rows.targets.n_rows(), value)
     });
-    Solution::new(descent, context.standardiser, Some(h))
+    Finished { descent, bandwidth }
+}
+
+fn final_objective<'a>(context: &'a Context<'_>, bandwidth: f64) -> Objective<'a> {
+    let objective = context.objective(&context.samples.all_rows, bandwidth);
+    Objective { kink_smoothing: FINAL_KINK_SMOOTHING, ..objective }
+}
+
+impl Finished {
+    /// A position that no descent improved on.
+    pub fn without_descent(context: &Context<'_>, position: Vec<f64>, bandwidth: f64) -> Self {
+        let point = final_objective(context, bandwidth).evaluate(position);
+        Self { descent: Descent { point, iterations: 0, stop: StopReason::Stalled }, bandwidth }
+    }
+
+    /// The same fit at a nearby position. The bandwidth follows its norm, so margins keep their scale.
+    pub fn moved_to(self, context: &Context<'_>, position: Vec<f64>) -> Self {
+        let n_columns = context.samples.all_rows.n_columns();
+        let bandwidth = context.penalty.norm(&position[..n_columns]).recip();
+        let point = final_objective(context, bandwidth).evaluate(position);
+        Self { descent: Descent { point, ..self.descent }, bandwidth }
+    }
+
+    pub fn position(&self) -> &[f64] {
+        &self.descent.point.position
+    }
+
+    /// The weight of the rows that are not robust.
+    pub fn error(&self) -> f64 {
+        self.descent.point.derivatives.error
+    }
+
+    pub fn into_solution(self, context: &Context<'_>) -> Solution {
+        let h = match context.rule {
+            BandwidthRule::Absolute(h) => h,
+            BandwidthRule::Auto | BandwidthRule::Relative(_) => {
+                self.bandwidth * context.penalty.margin_unit
+            }
+        };
+        Solution::new(self.descent, context.standardiser, Some(h))
+    }
 }

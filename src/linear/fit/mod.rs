@@ -7,18 +7,22 @@
 //! | `starts`, with `directions`, `ranking` and `intercept` | Find a few good, distinct starts on a pilot sample |
 //! | `estimator::search` | Race the starts on growing samples |
 //! | `finish` | Descend on all rows from the best finalist |
+//! | `safeguard`, with `convex` | Start again from a convex fit on all rows, if that does clearly better |
+//! | `rare_columns` | Give rare, decisive columns the weights that their rows call for |
 //! | `solution` | Round the result, certify it, and write the report |
 //!
 //! All of them work with a `context`. `builder`, `settings` and `selection` are the public options
-//! and entry points, and `path` fits many radii.
+//! and entry points.
 
 mod builder;
 mod context;
+mod convex;
 mod directions;
 mod finish;
 mod intercept;
-mod path;
 mod ranking;
+mod rare_columns;
+mod safeguard;
 mod selection;
 mod settings;
 mod solution;

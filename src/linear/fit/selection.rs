@@ -3,13 +3,16 @@
 use ndarray::AsArray;
 
 use super::builder::Builder;
-use super::path::fit_path;
-use crate::data::{Features, Label};
+use crate::data::{Features, Label, TrainingSet};
 use crate::error::{Result, check};
-use crate::estimator::Bandwidth;
 use crate::estimator::cross_validation::{Folds, Selection};
+use crate::estimator::{Bandwidth, Stage};
 use crate::linear::model::RobustLinear;
 use crate::numeric::float::Float;
+use crate::numeric::parallel;
+
+/// About how many passes over the rows a fit costs.
+const PASSES_PER_FIT: usize = 10;
 
 /// The result of [`Builder::cross_validate`].
 #[derive(Clone, Debug)]
@@ -41,7 +44,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     ///
     /// # Errors
     /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
-    /// number of rows in the smaller class.
+    /// number of rows in the smaller class. If the progress callback breaks before the winner is
+    /// known, no more fits start and the result is [`Error::Interrupted`](crate::Error::Interrupted).
     pub fn cross_validate<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -58,9 +62,12 @@ impl<F: Float, L: Label> Builder<F, L> {
         let (data, attacker) = self.check(x, y.into())?;
         data.rows.check_finite()?;
         let folds = Folds::stratified(&data.targets, folds, self.options.seed)?;
+        let monitor = self.options.monitor();
         let Selection { robust_errors, best, model } =
-            folds.select(&data, eps, candidates, |bandwidth, data| {
-                self.clone().bandwidth(bandwidth.clone()).fit_checked(data, &attacker, eps)
+            folds.select(&data, eps, candidates, &monitor, |bandwidth, data| {
+                self.clone()
+                    .bandwidth(bandwidth.clone())
+                    .fit_checked(data, &attacker, eps, &monitor)
             })?;
         Ok(CrossValidation { robust_errors, best, model })
     }
@@ -68,10 +75,9 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// One model for each of `radii`, in their order. Their reports show what robustness costs in
     /// clean error.
     ///
-    /// Only the least and the greatest radius get the full search. Each of the others starts from
-    /// the models already trained on either side of it, and has a default tolerance of 10⁻³. The
-    /// progress callback may be called from several threads at once, and a break stops only the fit
-    /// that called it.
+    /// Each is the model that [`fit`](Self::fit) gives at that radius, bit for bit. The fits run
+    /// side by side, so the progress callback may be called from several threads at once, and a
+    /// break stops only the fit that called it.
     ///
     /// ```
     /// use robust_linear::{RobustLinear, synthetic::GaussianPair};
@@ -101,11 +107,18 @@ impl<F: Float, L: Label> Builder<F, L> {
             .collect::<Result<Vec<f64>>>()?;
         let (data, attacker) = self.check(x, y.into())?;
         data.rows.check_finite()?;
-        let solutions = fit_path(&self.trainer(&data, &attacker)?, &radii)?;
-        solutions
-            .into_iter()
-            .zip(radii)
-            .map(|(solution, eps)| self.model_of(solution, &data, eps))
-            .collect()
+        let trainer = self.trainer(&attacker);
+        let TrainingSet { rows, targets, .. } = &data;
+        let options = &self.options;
+        let fits = parallel::map(&radii, PASSES_PER_FIT * radii.len() * rows.work(), |&eps| {
+            let monitor = options.monitor();
+            let rows = monitor.begin(Stage::Search, rows);
+            (trainer.fit(&rows, targets, eps, &monitor), rows)
+        });
+        // Labels may not be shared between threads, so the models are put together here.
+        let model_of = |((solution, rows), &eps): ((Result<_>, _), &f64)| {
+            self.model_of(solution?, &TrainingSet { rows, ..data.clone() }, eps)
+        };
+        fits.into_iter().zip(&radii).map(model_of).collect()
     }
 }

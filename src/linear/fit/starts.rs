@@ -36,12 +36,12 @@ pub(super) fn find(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
 fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f64>> {
     let pilot = context.samples.pilot();
     let usual_count = usual_count(pilot.n_columns());
-    let down_weighted = directions::down_weight_outliers(pilot);
+    let down_weighted = pilot.with_outliers_down_weighted();
     let objective = context.unit_objective(&down_weighted);
     let weaker =
         MarginPenalty::new(context.attacker, context.standardiser, WEAKER_ATTACK * context.eps);
 
-    let mut candidates = directions::from_convex_fits(&objective, &weaker);
+    let mut candidates = directions::from_convex_fits(&objective, &weaker, context.monitor);
     candidates.extend(directions::from_class_means(&objective));
     candidates.extend(directions::from_random_pairs(
         &pilot.targets,

@@ -1,18 +1,23 @@
 //! The Lagrangian's Hessian on a working set: the rows' part, the gauges' part and the ridge.
 
-use super::gauge::Expansion;
+use super::collinearity::Collinearity;
+use super::gauge::{Expansion, GaugeNorm};
 use super::lagrangian::{ClassTerm, GaugeTerm, Lagrangian};
-use super::penalty::{GaugeDerivatives, SPHERE};
+use super::objective::{Objective, Regularisation};
+use super::penalty::GaugeDerivatives;
 use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
 use crate::data::{NEGATIVE, POSITIVE};
 use crate::numeric::vector::{add_scaled, dot};
+use crate::solver::Preconditioner;
 
 pub(super) struct Hessian<'a> {
     rows: SampledHessian<'a>,
     pub gauges: Vec<GaugeOnFace>,
     classes: [ClassTerm; 2],
-    ridge: f64,
+    objective: &'a Objective<'a>,
+    /// The working set's.
+    columns: Vec<usize>,
 }
 
 /// A gauge, restricted to the working set.
@@ -26,7 +31,12 @@ pub(super) struct GaugeOnFace {
 }
 
 impl<'a> Hessian<'a> {
-    pub fn new(lagrangian: Lagrangian<'_>, rows: SampledHessian<'a>, set: &WorkingSet) -> Self {
+    pub fn new(
+        objective: &'a Objective<'a>,
+        lagrangian: Lagrangian<'_>,
+        rows: SampledHessian<'a>,
+        set: &WorkingSet,
+    ) -> Self {
         let restrict = |GaugeTerm { expansion, derivatives }| {
             let is_curved = !expansion.gauge.is_polyhedral() && derivatives.first_over_value != 0.0;
             let diagonal = is_curved
@@ -38,20 +48,53 @@ impl<'a> Hessian<'a> {
                 derivatives,
             }
         };
-        let Lagrangian { gauges, classes, ridge, .. } = lagrangian;
-        Self { rows, gauges: gauges.into_iter().map(restrict).collect(), classes, ridge }
+        let Lagrangian { gauges, classes, .. } = lagrangian;
+        Self {
+            rows,
+            gauges: gauges.into_iter().map(restrict).collect(),
+            classes,
+            objective,
+            columns: set.columns.clone(),
+        }
     }
 
-    /// The diagonal over the working set, with every term made positive and `floor` added.
-    pub fn absolute_diagonal(&self, floor: f64) -> Vec<f64> {
-        let mut sum = vec![floor + self.ridge; self.n_columns()];
-        add_scaled(&mut sum, 1.0, &self.rows.absolute_diagonal);
-        for gauge in &self.gauges {
-            if let Some(diagonal) = &gauge.diagonal {
-                add_scaled(&mut sum, gauge.derivatives.first_over_value.abs(), diagonal);
-            }
+    /// An estimate of the Hessian with every term made positive. `curvature` is the rows' total,
+    /// and `floor` is added to that of each coordinate.
+    pub fn preconditioner(&self, curvature: f64, floor: f64) -> Preconditioner {
+        let objective = self.objective;
+        let mut diagonal = vec![floor + objective.ridge(); self.n_columns()];
+        add_scaled(&mut diagonal, 1.0, &self.rows.absolute_diagonal);
+        diagonal.extend(objective.has_intercept.then_some(curvature + floor));
+
+        let mut preconditioner = match objective.collinearity {
+            None => Preconditioner { diagonal, block: None },
+            Some(collinearity) => collinearity.preconditioner(
+                diagonal,
+                |column| self.place_of(column),
+                objective.has_intercept.then_some(self.n_columns()),
+                curvature + floor,
+                objective.whitened_columns().map_or(0.0, |_| objective.ridge()),
+            ),
+        };
+        let collinear = objective.collinearity.map_or(&[][..], Collinearity::columns);
+        let collinear_places = || collinear.iter().filter_map(|&column| self.place_of(column));
+        if let Regularisation::Ridge(ridge) = objective.regularisation {
+            collinear_places().for_each(|place| preconditioner.diagonal[place] += ridge);
         }
-        sum
+
+        for gauge in &self.gauges {
+            let Some(mut own) = gauge.diagonal.clone() else { continue };
+            // Another norm's diagonal is a guess, and a bad one along a small difference of columns.
+            if let GaugeNorm::DualOf { .. } = gauge.expansion.gauge.norm {
+                collinear_places().for_each(|place| own[place] = 0.0);
+            }
+            add_scaled(
+                &mut preconditioner.diagonal,
+                gauge.derivatives.first_over_value.abs(),
+                &own,
+            );
+        }
+        preconditioner
     }
 
     /// `direction` covers the working set, and then the intercept if that may move.
@@ -81,12 +124,18 @@ impl<'a> Hessian<'a> {
                 add_scaled(&mut product, gauge.derivatives.first_over_value, &own);
             }
         }
-        add_scaled(&mut product, self.ridge, v);
+        if let Some(of_ridge) = self.objective.ridge_product(v, |column| self.place_of(column)) {
+            add_scaled(&mut product, 1.0, &of_ridge);
+        }
         product.extend(intercept.map(|_| class_totals[POSITIVE] - class_totals[NEGATIVE]));
         product
     }
 
     fn n_columns(&self) -> usize {
-        self.gauges[SPHERE].gradient.len()
+        self.columns.len()
+    }
+
+    fn place_of(&self, column: usize) -> Option<usize> {
+        self.columns.binary_search(&column).ok()
     }
 }

@@ -6,6 +6,9 @@
 //! `L` depends on `θ` directly, through the rows' scores and the ridge, and indirectly, through
 //! the values of the gauges.
 
+use std::collections::BTreeMap;
+
+use super::collinearity::Collinearity;
 use super::gauge::Expansion;
 use super::objective::Objective;
 use super::pass::Derivatives;
@@ -17,7 +20,9 @@ pub(super) struct Lagrangian<'a> {
     pub theta: &'a [f64],
     /// The derivatives of the mean loss.
     pub of_loss: &'a Derivatives,
-    pub ridge: f64,
+    ridge_gradient: Option<Vec<f64>>,
+    collinearity: Option<&'a Collinearity>,
+    has_intercept: bool,
     /// One for each of the margin penalty's gauges.
     pub gauges: Vec<GaugeTerm>,
     pub classes: [ClassTerm; 2],
@@ -37,7 +42,7 @@ pub(super) struct ClassTerm {
 }
 
 impl<'a> Lagrangian<'a> {
-    pub fn at(objective: &Objective<'_>, point: &'a Point<Derivatives>) -> Self {
+    pub fn at(objective: &Objective<'a>, point: &'a Point<Derivatives>) -> Self {
         let theta = objective.weights(&point.position);
         let of_loss = &point.derivatives;
         let expand = |index: usize| GaugeTerm {
@@ -58,7 +63,15 @@ impl<'a> Lagrangian<'a> {
             ClassTerm { gauge, slope: of_penalty.first }
         });
 
-        let mut lagrangian = Self { theta, of_loss, ridge: objective.ridge(), gauges, classes };
+        let mut lagrangian = Self {
+            theta,
+            of_loss,
+            ridge_gradient: objective.ridge_product(theta, Some),
+            collinearity: objective.collinearity,
+            has_intercept: objective.has_intercept,
+            gauges,
+            classes,
+        };
         if objective.is_on_sphere() {
             lagrangian.add_multiplier(point.position[theta.len()]);
         }
@@ -79,7 +92,47 @@ impl<'a> Lagrangian<'a> {
             Some(correction) => correction.negative,
             None => 0.0,
         };
-        self.of_loss.in_weights[column] + self.ridge * self.theta[column] + range_correction
+        let of_ridge = self.ridge_gradient.as_ref().map_or(0.0, |gradient| gradient[column]);
+        self.of_loss.in_weights[column] + of_ridge + range_correction
+    }
+
+    /// For each nearly dependent column whose weight `is_at_bound`, the part of its derivative that would
+    /// vanish if the weights of the others were optimal. The rest, its reduced gradient, tells which
+    /// way it should move, and may be a million times smaller.
+    pub fn derivatives_explained_by_others(
+        &self,
+        is_at_bound: impl Fn(usize) -> bool,
+    ) -> BTreeMap<usize, f64> {
+        let is_fixed = |&column: &usize| is_at_bound(column);
+        let Some(collinearity) =
+            self.collinearity.filter(|found| found.columns().iter().any(is_fixed))
+        else {
+            return BTreeMap::new();
+        };
+        let columns = collinearity.columns();
+        let mut gradient: Vec<f64> = columns
+            .iter()
+            .map(|&column| self.derivative(column, self.theta[column].signum()))
+            .collect();
+        gradient.extend(self.has_intercept.then(|| self.of_loss.in_intercept()));
+        let place_of = |column: usize| columns.binary_search(&column).ok();
+        let intercept_place = self.has_intercept.then_some(columns.len());
+        let moments = collinearity.preconditioner(
+            vec![1.0; gradient.len()],
+            place_of,
+            intercept_place,
+            1.0,
+            0.0,
+        );
+        let newton_step = moments
+            .inverse_on(|place| !columns.get(place).is_some_and(is_fixed))
+            .product(&gradient);
+        columns
+            .iter()
+            .copied()
+            .zip(moments.product(&newton_step))
+            .filter(|(column, _)| is_fixed(column))
+            .collect()
     }
 
     /// By Euler's theorem, a gauge's gradient times `θ` is its value. So `λ` is minus the

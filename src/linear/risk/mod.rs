@@ -14,11 +14,13 @@
 //! | `working_set` | The face on which the next step is taken |
 //! | `hessian`, `sampled_hessian` | Hessian products, and the rows' part of them |
 //! | `objective`, `pass` | Margins and values, and the one reading of the rows behind them |
+//! | `collinearity` | Nearly dependent columns, which need more than a diagonal preconditioner |
 //! | `loss` | What a margin costs |
 //! | `penalty`, `ranges`, `gauge` | The threat model in standard coordinates |
 //!
 //! `smoothed_risk` offers the paper's objective to users. Training does not go through it.
 
+mod collinearity;
 mod gauge;
 mod hessian;
 mod lagrangian;
@@ -37,6 +39,7 @@ mod working_set;
 
 pub use smoothed_risk::SmoothedRisk;
 
+pub(crate) use collinearity::Collinearity;
 pub(crate) use loss::Loss;
 pub(crate) use objective::{NewtonAccuracy, Objective, Regularisation};
 pub(crate) use pass::Derivatives;

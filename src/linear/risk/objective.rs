@@ -1,5 +1,6 @@
 //! A loss, a sample and an attacker, put together as a function of the position.
 
+use super::collinearity::Collinearity;
 use super::gauge::Gauge;
 use super::loss::Loss;
 use super::pass::Margins;
@@ -14,6 +15,9 @@ pub(crate) enum Regularisation {
     Sphere { weight_norm: f64 },
     /// They pay this factor times `‖θ‖₂² / 2`.
     Ridge(f64),
+    /// The same, but nearly dependent columns pay for the variance of their joint score instead, so
+    /// that a small difference of them is as cheap as any other feature.
+    WhitenedRidge(f64),
 }
 
 /// How closely each Newton step is solved for.
@@ -29,6 +33,7 @@ pub(crate) enum NewtonAccuracy {
 pub(crate) struct Objective<'a> {
     pub sample: &'a Sample<'a>,
     pub penalty: &'a MarginPenalty,
+    pub collinearity: Option<&'a Collinearity>,
     pub loss: Loss<'a>,
     pub regularisation: Regularisation,
     /// Whether the intercept may move.
@@ -81,7 +86,33 @@ impl Objective<'_> {
     }
 
     pub(super) fn ridge(&self) -> f64 {
-        if let Regularisation::Ridge(ridge) = self.regularisation { ridge } else { 0.0 }
+        match self.regularisation {
+            Regularisation::Sphere { .. } => 0.0,
+            Regularisation::Ridge(ridge) | Regularisation::WhitenedRidge(ridge) => ridge,
+        }
+    }
+
+    /// The columns that the ridge treats together, if any.
+    pub(super) fn whitened_columns(&self) -> Option<&Collinearity> {
+        self.collinearity
+            .filter(|_| matches!(self.regularisation, Regularisation::WhitenedRidge(_)))
+    }
+
+    /// The ridge's Hessian times `v`, which for `v = θ` is its gradient. `place_of` gives a column's
+    /// place in `v`, if it has one.
+    pub(super) fn ridge_product(
+        &self,
+        v: &[f64],
+        place_of: impl Fn(usize) -> Option<usize>,
+    ) -> Option<Vec<f64>> {
+        (self.ridge() > 0.0).then(|| {
+            let mut product = v.to_vec();
+            if let Some(collinearity) = self.whitened_columns() {
+                collinearity.apply_covariance(&mut product, place_of);
+            }
+            scale(&mut product, self.ridge());
+            product
+        })
     }
 
     pub(super) fn gauge(&self, index: usize) -> Gauge {

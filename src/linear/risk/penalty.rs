@@ -112,6 +112,25 @@ impl MarginPenalty {
         self.classes.iter().map(lost).sum()
     }
 
+    /// About how far the attacker can move a column on its own, in standard coordinates, whatever
+    /// the weights. Under a norm that is not ℓp, columns move together, and this is 0.
+    pub fn least_move(&self, column: usize) -> f64 {
+        match self.gauges[SPHERE].norm {
+            GaugeNorm::Lq(_) => {
+                0.5 * self.of_single_column(column, 1.0).min(self.of_single_column(column, -1.0))
+            }
+            GaugeNorm::DualOf { .. } => 0.0,
+        }
+    }
+
+    /// The mean of what the two classes lose at `θ`.
+    pub(super) fn mean_over_classes(&self, theta: &[f64]) -> f64 {
+        self.classes
+            .iter()
+            .map(|class| 0.5 * class.radius * self.gauges[class.gauge].value(theta))
+            .sum()
+    }
+
     /// The weights with the greatest product with `v` for their norm, were that norm Euclidean.
     pub fn steepest_direction(&self, v: &[f64]) -> Vec<f64> {
         let sphere = &self.gauges[SPHERE];

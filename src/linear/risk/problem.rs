@@ -50,7 +50,7 @@ impl EmpiricalRisk for Objective<'_> {
 
     fn regulariser(&self, position: &[f64]) -> f64 {
         let theta = self.weights(position);
-        if self.ridge() > 0.0 { 0.5 * self.ridge() * dot(theta, theta) } else { 0.0 }
+        self.ridge_product(theta, Some).map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
     }
 
     fn degrees_of_freedom(&self, position: &[f64]) -> f64 {

@@ -29,13 +29,17 @@ pub(super) fn quadratic_model<'a>(
     let set = WorkingSet::choose(&lagrangian);
 
     let mut gradient = set.map(|column, sign| lagrangian.direct_derivative(column, sign));
-    let hessian =
-        Hessian::new(lagrangian, SampledHessian::new(objective, of_loss, &set, refinement), &set);
+    let hessian = Hessian::new(
+        objective,
+        lagrangian,
+        SampledHessian::new(objective, of_loss, &set, refinement),
+        &set,
+    );
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);
     }
     let floor = curvature_of_one_row(objective, of_loss);
-    let mut preconditioner = hessian.absolute_diagonal(floor);
+    let preconditioner = hessian.preconditioner(of_loss.total_curvature, floor);
 
     let mut face = Face {
         origin: set.map(|column, _| point.position[column]),
@@ -47,7 +51,6 @@ pub(super) fn quadratic_model<'a>(
         let intercept = objective.sample.n_columns();
         face.add_free_coordinate(intercept, point.position[intercept]);
         gradient.push(of_loss.in_intercept());
-        preconditioner.push(of_loss.total_curvature + floor);
     }
 
     let (cg_tolerance, max_cg_iterations) = match objective.accuracy {

@@ -6,13 +6,15 @@
 use super::objective::{NewtonAccuracy, Objective};
 use super::pass::{Derivatives, class_sums};
 use super::working_set::WorkingSet;
-use crate::data::{BLOCK, NEGATIVE, POSITIVE, Sample, poisson_draw};
+use crate::data::{BLOCK, NEGATIVE, POSITIVE, Precision, Sample, poisson_draw};
 use crate::numeric::simd;
 
 /// A copy holds no more entries than this, or than an eighth of the table if that is more.
 const MAX_COPIED_ENTRIES: usize = 12_000_000;
 /// Copying from a compact sample repays itself only if it leaves this many times fewer rows.
 const WORTH_A_COPY: usize = 3;
+/// Any seed that a search is unlikely to have drawn its own samples with.
+const SEED: u64 = u64::MAX;
 /// A close solve starts with its sample doubled this often.
 const CLOSE_REFINEMENT: u32 = 4;
 /// Past this many doublings, a sample is every row of any table.
@@ -67,7 +69,7 @@ impl<'a> SampledHessian<'a> {
         let mut rows = Vec::new();
         let mut curvatures = Vec::new();
         of_loss.curvatures().enumerate().for_each(|(row, curvature)| {
-            if let Some(reweighted) = poisson_draw(row, curvature, threshold, 0) {
+            if let Some(reweighted) = poisson_draw(row, curvature, threshold, SEED) {
                 rows.push(row);
                 curvatures.push(reweighted);
             }
@@ -83,8 +85,11 @@ impl<'a> SampledHessian<'a> {
         };
         // A table needs a column, even when only the intercept moves.
         let columns = if set.columns.is_empty() { &[0] } else { &set.columns[..] };
-        let mut request = source.gather_request(&rows, columns);
-        request.double_precision = objective.accuracy == NewtonAccuracy::Close;
+        let precision = match (objective.accuracy, objective.collinearity) {
+            (NewtonAccuracy::Rough, None) => Precision::Single,
+            _ => Precision::Double,
+        };
+        let mut request = source.gather_request(&rows, columns, precision);
         request.adjust = ranges.map(|_| &attacked as _);
 
         let sample = Sample {

@@ -137,6 +137,7 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&Objective<'_>, &str)) {
             let objective = Objective {
                 sample: &sample,
                 penalty: &penalty,
+                collinearity: None,
                 loss,
                 regularisation,
                 has_intercept: intercept,

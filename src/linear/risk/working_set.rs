@@ -7,7 +7,7 @@ use crate::numeric::vector::{dot, zip};
 use crate::solver::Bounds;
 
 /// Weights within this share of the largest count as tied with it.
-const TIE_TOLERANCE: f64 = 1e-9;
+const TIE_TOLERANCE: f64 = 1e-13;
 /// On the ℓ1 sphere, a step admits at most this many new columns, or as many as are in use.
 const MAX_ADMITTED: usize = 24;
 
@@ -41,6 +41,8 @@ impl WorkingSet {
         let has_kink = |column: usize| {
             lagrangian.gauges.iter().any(|term| term.expansion.gauge.has_kink_at_zero(column))
         };
+        let explained =
+            lagrangian.derivatives_explained_by_others(|column| lagrangian.theta[column] == 0.0);
         let mut chosen = Vec::new();
         let mut violators = Vec::new();
         for (column, &weight) in lagrangian.theta.iter().enumerate() {
@@ -48,8 +50,9 @@ impl WorkingSet {
                 chosen.push((column, weight.signum()));
                 continue;
             }
-            let upwards = -lagrangian.derivative(column, 1.0);
-            let downwards = lagrangian.derivative(column, -1.0);
+            let explained = explained.get(&column).unwrap_or(&0.0);
+            let upwards = explained - lagrangian.derivative(column, 1.0);
+            let downwards = lagrangian.derivative(column, -1.0) - explained;
             let descent_rate = upwards.max(downwards);
             if descent_rate > 0.0 {
                 let sign = if upwards > downwards { 1.0 } else { -1.0 };
@@ -78,17 +81,20 @@ impl WorkingSet {
         let Expansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
         let factors = gauge.factors_if_positive.to_vec();
         let columns: Vec<usize> = (0..factors.len()).collect();
-        let gradient: Vec<f64> =
+        let is_at_bound = |column: usize| scaled[column].abs() >= half_side * (1.0 - TIE_TOLERANCE);
+        let mut gradient: Vec<f64> =
             columns.iter().map(|&column| lagrangian.direct_derivative(column, 1.0)).collect();
+        for (column, explained) in lagrangian.derivatives_explained_by_others(is_at_bound) {
+            gradient[column] -= explained;
+        }
         let signs = match *half_side > 0.0 {
             true => scaled.iter().map(|weight| weight.signum()).collect::<Vec<f64>>(),
             false => gradient.iter().map(|derivative| -derivative.signum()).collect(),
         };
         // The rate at which the objective would fall if this weight alone could pass its bound.
         let multiplier = |column: usize| -signs[column] * gradient[column] / factors[column];
-        let at_bound: Vec<usize> = (0..factors.len())
-            .filter(|&column| scaled[column].abs() >= half_side * (1.0 - TIE_TOLERANCE))
-            .collect();
+        let at_bound: Vec<usize> =
+            (0..factors.len()).filter(|&column| is_at_bound(column)).collect();
 
         // If the multipliers outweigh the cost of a larger cube, it is about to grow, and the
         // weights with the least multipliers are left behind.

@@ -1,0 +1,78 @@
+//! Rows that report the work done on them, so that any long job over them can show progress.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table};
+
+/// Is told of work, in multiply-adds, just before it is done.
+pub(crate) type Watcher = Arc<dyn Fn(usize) + Send + Sync>;
+
+/// The same rows, with every pass over them, or over a copy of them, reported to `watcher`.
+pub(crate) fn watched<'a>(rows: Table<'a>, watcher: Watcher) -> Table<'a> {
+    Arc::new(Watched { rows, watcher })
+}
+
+struct Watched<'a> {
+    rows: Table<'a>,
+    watcher: Watcher,
+}
+
+impl Watched<'_> {
+    fn report(&self, n_rows: usize) {
+        let per_row = self.rows.work() / self.n_rows().max(1);
+        (self.watcher)(n_rows * per_row + self.n_columns());
+    }
+}
+
+impl Rows for Watched<'_> {
+    fn n_rows(&self) -> usize {
+        self.rows.n_rows()
+    }
+
+    fn n_columns(&self) -> usize {
+        self.rows.n_columns()
+    }
+
+    fn entries(&self) -> usize {
+        self.rows.entries()
+    }
+
+    fn is_single_precision(&self) -> bool {
+        self.rows.is_single_precision()
+    }
+
+    fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
+        // Whoever reads rows one by one may visit every column for each.
+        if row.is_multiple_of(BLOCK) {
+            (self.watcher)(BLOCK * self.n_columns());
+        }
+        self.rows.row(row, buffer)
+    }
+
+    fn scan(
+        &self,
+        rows: Range<usize>,
+        weights: &[f64],
+        respond: &mut Respond<'_>,
+        sum: Option<&mut [f64]>,
+    ) {
+        self.report(rows.len());
+        self.rows.scan(rows, weights, respond, sum);
+    }
+
+    fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
+        self.report(factors.len());
+        self.rows.column_squares(factors)
+    }
+
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
+        self.report(rows.len());
+        self.rows.bounded_scores(rows, weights)
+    }
+
+    fn gather(&self, request: &Gather<'_>) -> Table<'static> {
+        self.report(request.rows.len());
+        watched(self.rows.gather(request), self.watcher.clone())
+    }
+}

@@ -1,0 +1,153 @@
+//! Keeping a default fit from ending clearly worse than convex training on all rows would.
+//!
+//! The search decides on samples, and the last descent is local, so neither can recover what the
+//! samples lacked. A convex fit has no such blind spot. It is run on growing samples until one
+//! vouches for the finished fit, and on all rows if none does. If it then makes clearly fewer
+//! errors, the fit starts again from it.
+
+use super::context::Context;
+use super::convex::{self, hinge_fit};
+use super::directions::Direction;
+use super::finish::{Finished, finish};
+use super::ranking::rank;
+use crate::data::{Sample, Targets};
+use crate::estimator::race::EmpiricalRisk;
+use crate::estimator::search::{Finalists, MAX_HALVINGS};
+
+/// Errors that differ by less than this are about equal, or by less than a tenth of the smaller
+/// class if that is less.
+const TOLERANCE: f64 = 0.01;
+const TOLERANCE_IN_SMALLER_CLASS: f64 = 0.1;
+/// The standard errors by which a sample's error may be too high by chance.
+const SAMPLING_ALLOWANCE: f64 = 2.0;
+/// With fewer rows than this for each weight, a convex fit flatters its sample too much to vouch.
+const ROWS_PER_WEIGHT: f64 = 10.0;
+/// In rows, as in [`ConvexTraining`](crate::baselines::ConvexTraining).
+const RIDGE: f64 = 0.05;
+
+/// A convex fit with its best intercept, scaled to norm 1.
+struct Reference {
+    position: Vec<f64>,
+    error: f64,
+}
+
+pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) -> Finished {
+    let targets = &context.samples.all_rows.targets;
+    // The constant classifier takes over from a fit that is worse than it.
+    let constant_error = if context.options.has_intercept { smaller_share(targets) } else { 1.0 };
+    let error = fit.error().min(constant_error);
+    let tolerance = tolerance(targets);
+    let Some(reference) = reference_on_all_rows(context, &fit, error - tolerance) else {
+        return fit;
+    };
+
+    // Both errors are of the same rows, so they need little allowance for chance.
+    let acceptable = reference.error + 0.5 * (tolerance + standard_error(reference.error, targets));
+    if error <= reference.error {
+        return fit;
+    }
+    let restarted = restart_from(context, &reference, acceptable);
+    if restarted.error() < fit.error() { restarted } else { fit }
+}
+
+/// Halves the bandwidth for as long as that clearly lowers the error.
+///
+/// Where the classes meet at a sharp boundary, the smoothed objective gains much from weights of a
+/// smaller norm, and gives up some rows to get them. Its excess over the error bounds that loss.
+pub(super) fn narrow_while_it_helps(context: &Context<'_>, mut fit: Finished) -> Finished {
+    let all_rows = &context.samples.all_rows;
+    for _ in 0..MAX_HALVINGS {
+        // A narrower step also fits noise, by about a row for each weight.
+        let optimism = context.unit_objective(all_rows).optimism(fit.position());
+        let least_gain = 0.25 * tolerance(&all_rows.targets) + optimism;
+        let excess = fit.descent.point.value - fit.error();
+        if excess.min(fit.error()) <= 2.0 * least_gain || context.monitor.is_interrupted() {
+            break;
+        }
+        let narrower = finish(
+            context,
+            Finalists { positions: vec![fit.position().to_vec()], bandwidth: fit.bandwidth / 2.0 },
+        );
+        if narrower.error() > fit.error() - least_gain {
+            break;
+        }
+        fit = narrower;
+    }
+    fit
+}
+
+/// The convex fit on all rows, unless it is plain sooner that its error is at least `harmless`.
+///
+/// A fit does better on its own sample than any fit does on all rows, but for chance. So if it errs
+/// on enough of a sample, so would the fit on all rows.
+fn reference_on_all_rows(
+    context: &Context<'_>,
+    fit: &Finished,
+    harmless: f64,
+) -> Option<Reference> {
+    if harmless <= 0.0 || context.monitor.is_interrupted() {
+        return None;
+    }
+    let samples = context.samples;
+    let pilot = context.unit_objective(samples.pilot());
+    let n_rows = samples.all_rows.targets.n_rows();
+    let mut position = convex::warm_start(&pilot, fit.position());
+    let can_vouch = |sample: &&Sample<'_>| {
+        sample.targets.n_rows() < n_rows
+            && sample.targets.effective_size
+                >= ROWS_PER_WEIGHT * pilot.degrees_of_freedom(fit.position())
+    };
+    for sample in samples.subsamples.iter().filter(can_vouch) {
+        let error = refit(context, sample, &mut position)?.error;
+        if error - SAMPLING_ALLOWANCE * standard_error(error, &sample.targets) >= harmless {
+            return None;
+        }
+    }
+    let copy = samples.subsamples.last().filter(|sample| sample.targets.n_rows() == n_rows);
+    refit(context, copy.unwrap_or(&samples.all_rows), &mut position)
+}
+
+/// Moves `position` to the convex fit on `sample`. `None` if the fit was interrupted.
+fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) -> Option<Reference> {
+    let down_weighted = sample.with_outliers_down_weighted();
+    let ridge = RIDGE / context.samples.all_rows.targets.effective_size;
+    *position =
+        hinge_fit(&context.unit_objective(&down_weighted), ridge, position, context.monitor)
+            .position;
+    if context.monitor.is_interrupted() {
+        return None;
+    }
+    let objective = context.unit_objective(sample);
+    let direction = Direction::Weights(objective.weights(position).to_vec());
+    Some(match rank(&objective, &[direction], 1).pop() {
+        Some(position) => Reference { error: objective.error(&position), position },
+        None => Reference { position: position.clone(), error: 1.0 },
+    })
+}
+
+/// Descends from the reference on all rows, at narrower and narrower bandwidths until the result's
+/// error is `acceptable`. Failing that, the reference itself is the result.
+fn restart_from(context: &Context<'_>, reference: &Reference, acceptable: f64) -> Finished {
+    let mut bandwidth = context.automatic_bandwidth(&reference.position);
+    for _ in 0..=MAX_HALVINGS {
+        let fit =
+            finish(context, Finalists { positions: vec![reference.position.clone()], bandwidth });
+        if fit.error() <= acceptable || context.monitor.is_interrupted() {
+            return fit;
+        }
+        bandwidth /= 2.0;
+    }
+    Finished::without_descent(context, reference.position.clone(), bandwidth)
+}
+
+fn tolerance(targets: &Targets) -> f64 {
+    TOLERANCE.min(TOLERANCE_IN_SMALLER_CLASS * smaller_share(targets))
+}
+
+fn smaller_share(targets: &Targets) -> f64 {
+    targets.class_shares.iter().copied().fold(1.0, f64::min)
+}
+
+fn standard_error(error: f64, targets: &Targets) -> f64 {
+    (error * (1.0 - error) / targets.effective_size).sqrt()
+}
