@@ -23,6 +23,7 @@ mod convex;
 mod kernel;
 mod kernel_perceptron;
 mod margin;
+mod matching;
 mod neighbours;
 mod perceptron;
 mod points;

@@ -4,9 +4,8 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ndarray::{Array1, AsArray};
-use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::{Bfs, EdgeRef, Walker};
 
+use super::matching::{VertexSet, least_vertex_cover};
 use super::points::{Points, difference};
 use crate::classifier::{ErrorCounts, Verdict};
 use crate::data::{
@@ -16,6 +15,7 @@ use crate::data::{
 use crate::error::{Result, check};
 use crate::norm::Norm;
 use crate::numeric::float::Float;
+use crate::numeric::parallel;
 use crate::threat::{Attacker, Threat};
 
 /// The most rows, which bounds the conflict graph, and the most `rows² × columns`.
@@ -28,6 +28,11 @@ const MAX_WORK: u64 = 40_000_000_000;
 /// of a maximum matching of such pairs, over the number of rows. If it is near a linear model's
 /// robust error, blame the data and ε; if it is far below, a richer model might do better. In many
 /// dimensions few balls meet, and the floor says little.
+///
+/// It counts every row once, and lets the attacker use the whole ball. So compare it only with
+/// `robust_error` on the same rows, under the plain ball of the same norm. It is no floor under a
+/// weighted error, such as a balanced fit's report, nor under a threat model with scales,
+/// restrictions, ranges or class budgets.
 ///
 /// ```
 /// use robust_linear::{Lp, baselines::robust_error_floor, ndarray::array};
@@ -198,48 +203,22 @@ fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
     }
 }
 
-/// Whether each row is in a least set that touches every conflict. By König's theorem that set is a
-/// minimum cut of the network source → positive rows → negative rows → sink, whose maximum flow is
-/// a maximum matching.
+/// Whether each row is in a least set that touches every pair of opposite rows whose balls meet.
 fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
-    let count = points.rows.len();
-    let is_positive: Vec<bool> =
-        points.classes.iter().map(|&class| usize::from(class) == POSITIVE).collect();
-    let (source, sink) = (NodeIndex::new(count), NodeIndex::new(count + 1));
-    let conflicts =
-        crate::numeric::parallel::map(0..count, count * count * points.n_columns, |row| {
-            let meets = |&other: &usize| {
-                is_positive[row]
-                    && !is_positive[other]
-                    && 0.5 * distance(norm, &points.rows[row], &points.rows[other]) <= eps
-            };
-            (0..count).filter(meets).map(NodeIndex::new).collect::<Vec<NodeIndex>>()
-        });
-    let mut network = DiGraph::<(), u32>::new();
-    (0..count + 2).for_each(|_| _ = network.add_node(()));
-    for (row, others) in conflicts.into_iter().enumerate() {
-        let node = NodeIndex::new(row);
-        let (from, to) = if is_positive[row] { (source, node) } else { (node, sink) };
-        network.add_edge(from, to, 1);
-        // Room to spare keeps these edges out of the cut.
-        network.extend_with_edges(others.into_iter().map(|other| (node, other, 2)));
-    }
-    let (_, flows) = petgraph::algo::dinics(&network, source, sink);
-
-    let flow = |edge: petgraph::graph::EdgeIndex| flows[edge.index()];
-    let backwards: Vec<_> = network
-        .edge_references()
-        .filter(|edge| flow(edge.id()) > 0)
-        .map(|edge| (edge.target(), edge.source()))
-        .collect();
-    let mut residual =
-        network.filter_map(|_, ()| Some(()), |edge, &room| (flow(edge) < room).then_some(()));
-    residual.extend_with_edges(backwards);
-    let mut is_dropped = is_positive.clone();
-    for row in
-        Bfs::new(&residual, source).iter(&residual).map(NodeIndex::index).filter(|&row| row < count)
+    let (positives, negatives): (Vec<usize>, Vec<usize>) =
+        (0..points.rows.len()).partition(|&row| usize::from(points.classes[row]) == POSITIVE);
+    let work = positives.len() * negatives.len() * points.n_columns;
+    let conflicts = parallel::map(&positives, work, |&positive| {
+        VertexSet::from_fn(negatives.len(), |place| {
+            0.5 * distance(norm, &points.rows[positive], &points.rows[negatives[place]]) <= eps
+        })
+    });
+    let cover = least_vertex_cover(&conflicts, negatives.len());
+    let mut is_dropped = vec![false; points.rows.len()];
+    for (row, is_covered) in
+        positives.into_iter().zip(cover.left).chain(negatives.into_iter().zip(cover.right))
     {
-        is_dropped[row] = !is_positive[row];
+        is_dropped[row] = is_covered;
     }
     is_dropped
 }

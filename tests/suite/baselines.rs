@@ -195,3 +195,9 @@ fn a_fixed_bandwidth_is_not_consistent() {
             .map(|builder| truth.robust_risk(&builder.fit(&x, &y, 0.6).unwrap(), 0.6).unwrap());
     assert!((fixed - 0.273).abs() < 0.003 && shrinking < 0.11, "{fixed} {shrinking}");
 }
+
+#[test]
+fn the_floor_of_many_equal_rows_is_the_smaller_class() {
+    let y = ndarray::Array1::from_shape_fn(4000, |row| row % 5 < 2);
+    assert_eq!(robust_error_floor(&Array2::<f64>::ones((4000, 1)), &y, Lp::TWO, 0.1), Ok(0.4));
+}

@@ -1,0 +1,134 @@
+//! A least vertex cover of a dense bipartite graph, from a maximum matching.
+
+const WORD: usize = u64::BITS as usize;
+
+/// A set of right vertices, one bit for each.
+#[derive(Clone)]
+pub(super) struct VertexSet(Vec<u64>);
+
+impl VertexSet {
+    pub fn from_fn(count: usize, contains: impl Fn(usize) -> bool) -> Self {
+        let mut words = vec![0; count.div_ceil(WORD)];
+        for vertex in (0..count).filter(|&vertex| contains(vertex)) {
+            words[vertex / WORD] |= 1 << (vertex % WORD);
+        }
+        Self(words)
+    }
+
+    fn contains(&self, vertex: usize) -> bool {
+        self.0[vertex / WORD] >> (vertex % WORD) & 1 == 1
+    }
+
+    /// Removes and returns the first of its vertices that `other` has too.
+    fn take_common(&mut self, other: &Self) -> Option<usize> {
+        let index = self.0.iter().zip(&other.0).position(|(own, other)| own & other != 0)?;
+        let bit = (self.0[index] & other.0[index]).trailing_zeros() as usize;
+        self.0[index] &= !(1 << bit);
+        Some(index * WORD + bit)
+    }
+}
+
+/// Whether each vertex of either side is in the cover.
+pub(super) struct Cover {
+    pub left: Vec<bool>,
+    pub right: Vec<bool>,
+}
+
+/// `neighbours` has a set of the `n_right` right vertices for each left one.
+///
+/// This is the method of Pothen and Fan. Each phase searches for disjoint augmenting paths and
+/// visits every vertex at most once, so it costs about a 64th of the number of pairs.
+pub(super) fn least_vertex_cover(neighbours: &[VertexSet], n_right: usize) -> Cover {
+    let everyone = VertexSet::from_fn(n_right, |_| true);
+    let mut matching = Matching { partner: vec![None; n_right], unmatched: everyone.clone() };
+    let mut roots: Vec<usize> = (0..neighbours.len()).collect();
+    let unvisited = loop {
+        let mut unvisited = everyone.clone();
+        let before = roots.len();
+        roots.retain(|&root| !matching.augment(root, neighbours, &mut unvisited));
+        if roots.len() == before {
+            break unvisited;
+        }
+    };
+    // König's theorem: cover each matched pair by its right end if the last, fruitless phase reached
+    // it, and otherwise by its left end.
+    let right: Vec<bool> = (0..n_right).map(|vertex| !unvisited.contains(vertex)).collect();
+    let mut left = vec![false; neighbours.len()];
+    for (partner, &is_covered) in matching.partner.iter().zip(&right) {
+        partner.iter().for_each(|&partner| left[partner] = !is_covered);
+    }
+    Cover { left, right }
+}
+
+struct Matching {
+    /// Each right vertex's left one.
+    partner: Vec<Option<usize>>,
+    unmatched: VertexSet,
+}
+
+impl Matching {
+    /// Matches the left vertex `root` if a depth-first search finds an augmenting path.
+    fn augment(
+        &mut self,
+        root: usize,
+        neighbours: &[VertexSet],
+        unvisited: &mut VertexSet,
+    ) -> bool {
+        // Each left vertex passed so far, with the right one to which it would switch.
+        let mut path: Vec<(usize, usize)> = Vec::new();
+        let mut current = root;
+        loop {
+            if let Some(end) = self.unmatched.take_common(&neighbours[current]) {
+                for (left, right) in path.into_iter().chain([(current, end)]) {
+                    self.partner[right] = Some(left);
+                }
+                return true;
+            }
+            let next = unvisited.take_common(&neighbours[current]);
+            if let Some((right, partner)) =
+                next.and_then(|right| Some((right, self.partner[right]?)))
+            {
+                path.push((current, right));
+                current = partner;
+            } else if let Some((previous, _)) = path.pop() {
+                current = previous;
+            } else {
+                return false;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn the_cover_is_as_small_as_brute_force_finds() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        for _ in 0..500 {
+            let (n_left, n_right) = (rng.random_range(0..10), rng.random_range(0..80));
+            let density = rng.random_range(0.0..3.0) / (n_right + 3) as f64;
+            let edges = ndarray::Array2::from_shape_simple_fn((n_left, n_right), || {
+                rng.random_bool(density)
+            });
+            let sets: Vec<_> = edges
+                .outer_iter()
+                .map(|row| VertexSet::from_fn(n_right, |right| row[right]))
+                .collect();
+            let Cover { left, right } = least_vertex_cover(&sets, n_right);
+            assert!(edges.indexed_iter().all(|((l, r), &edge)| !edge || left[l] || right[r]));
+
+            let size_given_left = |chosen: usize| {
+                let is_needed =
+                    |&r: &usize| (0..n_left).any(|l| edges[(l, r)] && chosen >> l & 1 == 0);
+                chosen.count_ones() as usize + (0..n_right).filter(is_needed).count()
+            };
+            let least = (0..1 << n_left).map(size_given_left).min();
+            assert_eq!(Some(left.iter().chain(&right).filter(|&&is_in| is_in).count()), least);
+        }
+    }
+}
