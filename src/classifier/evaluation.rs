@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use statrs::function::beta::checked_beta_reg;
-
 use super::verdict::Verdict;
 use crate::data::{ClassIndex, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
+use crate::numeric::binomial;
 use crate::numeric::float::Float;
 
 /// Errors among some rows.
@@ -67,21 +66,7 @@ impl ErrorCounts {
             "between 0 and 1",
             confidence,
         )?;
-        // The chance of more errors than were seen, which rises with the true rate. Bisection is
-        // used because the library's own inverse loses accuracy from a million rows on.
-        let excess = |rate: f64| {
-            checked_beta_reg(self.robust as f64 + 1.0, (self.rows - self.robust) as f64, rate)
-        };
-        let (mut low, mut high) = (0.0, 1.0);
-        for _ in 0..64 {
-            let middle = 0.5 * (low + high);
-            if excess(middle).is_ok_and(|chance| chance >= confidence) {
-                high = middle
-            } else {
-                low = middle
-            }
-        }
-        Ok(high)
+        Ok(binomial::upper_bound(self.robust, self.rows, confidence))
     }
 }
 

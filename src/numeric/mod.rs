@@ -1,5 +1,6 @@
 //! Arithmetic that knows nothing of classifiers: floats, vectors, exact sums, matrices and threads.
 
+pub(crate) mod binomial;
 pub(crate) mod exact;
 pub(crate) mod float;
 pub(crate) mod linalg;

@@ -13,7 +13,7 @@ impl Smoothing for Gaussian {
     }
 
     fn derivative(&self, t: f64) -> f64 {
-        -(-0.5 * t * t).exp() / statrs::consts::SQRT_2PI
+        -(-0.5 * t * t).exp() / simd::SQRT_2PI
     }
 
     fn second_derivative(&self, t: f64) -> f64 {

@@ -4,7 +4,7 @@ mod products;
 mod special;
 
 pub(crate) use products::{Lane, PADDING, add_rows, bounded_scores, scores};
-pub(crate) use special::{LossBuffers, gaussian, logistic_loss, sigmoid, smoothed_hinge};
+pub(crate) use special::{LossBuffers, SQRT_2PI, gaussian, logistic_loss, sigmoid, smoothed_hinge};
 
 /// Runs plain loops compiled for the widest instructions. Mark the closure `#[inline(always)]`.
 #[inline(always)]

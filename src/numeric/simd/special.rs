@@ -4,6 +4,8 @@ use std::f64::consts::LOG2_E;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 
+pub(crate) const SQRT_2PI: f64 = 2.506_628_274_631_000_7;
+
 /// Where a function's value and its first two derivatives are written.
 pub(crate) type LossBuffers<'a> = [&'a mut [f64]; 3];
 
@@ -155,7 +157,7 @@ fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let inverse = one / (size + 5.0);
     let z = (size - 5.0) * inverse;
     let tail = polynomial(simd, z, &MILLS_RATIO) * inverse * bell;
-    let density = bell * statrs::consts::SQRT_2PI.recip();
+    let density = bell * SQRT_2PI.recip();
     [t.simd_lt(zero).select(one - tail, tail), -density, size.copysign(t) * density]
 }
 

@@ -1,0 +1,66 @@
+//! The exact upper confidence bound on a binomial rate.
+
+/// The least rate at which `successes` or fewer in `trials` have a chance of at most
+/// `1 − confidence`: the one-sided bound of Clopper and Pearson.
+pub(crate) fn upper_bound(successes: usize, trials: usize, confidence: f64) -> f64 {
+    if successes >= trials {
+        return 1.0;
+    }
+    let (mut low, mut high) = (0.0, 1.0);
+    for _ in 0..64 {
+        let rate: f64 = 0.5 * (low + high);
+        // Only the tail that leads away from the mode can be summed from its first term.
+        let is_excluded = if (successes as f64) < rate * trials as f64 {
+            lower_tail(successes, trials, rate.ln(), (-rate).ln_1p()) <= 1.0 - confidence
+        } else {
+            lower_tail(trials - successes - 1, trials, (-rate).ln_1p(), rate.ln()) >= confidence
+        };
+        if is_excluded { high = rate } else { low = rate }
+    }
+    high
+}
+
+/// The chance of at most `count` successes, given the logarithms of one trial's two chances. It
+/// takes a few times `√trials` terms. The incomplete beta function's continued fraction needs as
+/// many, and libraries cut it off sooner.
+fn lower_tail(count: usize, trials: usize, ln_success: f64, ln_failure: f64) -> f64 {
+    let (k, n) = (count as f64, trials as f64);
+    let ln_factorial = |value: f64| libm::lgamma(value + 1.0);
+    let ln_ways = ln_factorial(n) - ln_factorial(n - k) - ln_factorial(k);
+    let mut term = (ln_ways + k * ln_success + (n - k) * ln_failure).exp();
+    let odds_against = (ln_failure - ln_success).exp();
+    let mut sum = term;
+    for successes in (1..=count).rev() {
+        term *= odds_against * successes as f64 / (trials - successes + 1) as f64;
+        sum += term;
+        if term <= f64::EPSILON * sum {
+            break;
+        }
+    }
+    sum
+}
+
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use super::upper_bound;
+
+    #[test]
+    fn huge_samples_match_the_normal_limit_on_both_sides_of_the_mean() {
+        let deviation = 0.5 / 4e7_f64.sqrt();
+        for (confidence, quantile) in [(0.95, 1.644_853_627), (0.5, 0.0), (0.05, -1.644_853_627)] {
+            let bound = upper_bound(20_000_000, 40_000_000, confidence);
+            assert_abs_diff_eq!(bound, 0.5 + quantile * deviation, epsilon = 1e-7);
+        }
+    }
+
+    #[test]
+    fn the_extremes_match_their_closed_forms() {
+        for trials in [1, 7, 1000, 1_000_000] {
+            let root = |chance: f64| chance.powf(1.0 / trials as f64);
+            assert_abs_diff_eq!(upper_bound(0, trials, 0.95), 1.0 - root(0.05), epsilon = 1e-12);
+            assert_abs_diff_eq!(upper_bound(trials - 1, trials, 0.95), root(0.95), epsilon = 1e-12);
+        }
+    }
+}
