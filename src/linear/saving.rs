@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::model::RobustLinear;
 use crate::classifier::saving::{
-    self, Header, SavedReport, SavedThreat, Version, load_float, malformed,
+    self, Header, SavedLabel, SavedReport, SavedThreat, Version, load_float, malformed,
 };
 use crate::data::Label;
 use crate::error::Result;
@@ -20,12 +20,11 @@ struct LinearFile<L> {
     format: String,
     version: u64,
     float: String,
-    classes: [L; 2],
+    classes: [SavedLabel<L>; 2],
     columns: usize,
     weights: Vec<f64>,
     intercept: f64,
     threat: SavedThreat,
-    #[serde(deserialize_with = "Option::deserialize")]
     report: Option<SavedReport>,
 }
 
@@ -72,7 +71,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
             format,
             version,
             float,
-            classes: self.classes().each_ref(),
+            classes: self.classes().each_ref().map(SavedLabel),
             columns: self.weights().len(),
             weights: widen_all(self.weights()),
             intercept: self.intercept().widen(),
@@ -92,8 +91,13 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         }
         let weights = file.weights.into_iter().map(load_float).collect::<Result<Array1<F>>>()?;
         let intercept = load_float(file.intercept)?;
-        let mut model =
-            Self::new(weights, intercept, file.classes, file.threat.load()?).map_err(malformed)?;
+        let mut model = Self::new(
+            weights,
+            intercept,
+            file.classes.map(|SavedLabel(label)| label),
+            file.threat.load()?,
+        )
+        .map_err(malformed)?;
         model.report = file.report.map(|report| report.load(model.is_constant())).transpose()?;
         Ok(model)
     }

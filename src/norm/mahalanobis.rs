@@ -46,7 +46,13 @@ impl Mahalanobis {
         Self::new(precision, false)
     }
 
-    pub(crate) fn new<F: Float>(matrix: &ArrayRef2<F>, is_covariance: bool) -> Result<Self> {
+    /// The matrix of a norm that was accepted once, in a float type that is no longer known.
+    #[cfg(feature = "serde")]
+    pub(crate) fn from_saved(matrix: Array2<f64>, is_covariance: bool) -> Result<Self> {
+        Ok(Self { factor: Cholesky::of_either_precision(&matrix)?, matrix, is_covariance })
+    }
+
+    fn new<F: Float>(matrix: &ArrayRef2<F>, is_covariance: bool) -> Result<Self> {
         let factor = Cholesky::new(matrix)?;
         Ok(Self { matrix: matrix.mapv(F::widen), is_covariance, factor })
     }

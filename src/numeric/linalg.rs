@@ -45,12 +45,14 @@ mod backend {
 /// The least and the greatest eigenvalue of a symmetric matrix, if it is finite.
 pub(crate) fn eigenvalue_range(matrix: &Array2<f64>) -> Option<(f64, f64)> {
     let size = matrix.iter().fold(f64::MIN_POSITIVE, |size, value| size.max(value.abs()));
-    let scaled = matrix / size;
-    let values =
-        scaled.iter().all(|value| value.is_finite()).then(|| backend::eigenvalues(&scaled))??;
-    let (least, greatest) =
-        (values.iter().copied().reduce(f64::min)?, values.into_iter().reduce(f64::max)?);
-    Some((least * size, greatest * size))
+    // On a matrix of low rank, nalgebra reduces what is left until it underflows, and returns NaN.
+    // Adding the identity gives it full rank, and keeps every pivot away from zero.
+    let shifted = matrix / size + Array2::<f64>::eye(matrix.nrows());
+    let is_finite = |value: &f64| value.is_finite();
+    let values = shifted.iter().all(is_finite).then(|| backend::eigenvalues(&shifted))??;
+    let least = values.iter().copied().reduce(f64::min)?;
+    let greatest = values.iter().copied().reduce(f64::max)?;
+    values.iter().all(is_finite).then_some(((least - 1.0) * size, (greatest - 1.0) * size))
 }
 
 /// The lower triangular `L` of a positive definite matrix `L·Lᵀ`.
@@ -65,16 +67,28 @@ pub(crate) struct Cholesky {
 impl Cholesky {
     /// Checks and factors a user's matrix.
     pub fn new<F: Float>(matrix: &ArrayRef2<F>) -> Result<Self> {
-        let (order, columns) = matrix.dim();
-        if matrix.is_empty() {
+        let epsilon = F::epsilon().widen();
+        Self::check_shape(matrix.dim())?;
+        Self::of_square(&matrix.mapv(F::widen), epsilon.sqrt(), 4.0 * epsilon)
+    }
+
+    /// Accepts whatever [`new`](Self::new) does from `f32` or from `f64`.
+    #[cfg(feature = "serde")]
+    pub fn of_either_precision(matrix: &Array2<f64>) -> Result<Self> {
+        Self::check_shape(matrix.dim())?;
+        Self::of_square(matrix, f64::from(f32::EPSILON).sqrt(), 4.0 * f64::EPSILON)
+    }
+
+    fn check_shape((order, columns): (usize, usize)) -> Result<()> {
+        if order == 0 || columns == 0 {
             return Err(Error::Empty { rows: order, columns });
         }
         check::size("columns in a square matrix", order, columns)?;
-        check::limit("rows in the matrix", &[order], MAX_ORDER)?;
-        Self::of_square(&matrix.mapv(F::widen), F::epsilon().widen())
+        check::limit("rows in the matrix", &[order], MAX_ORDER)
     }
 
-    fn of_square(matrix: &Array2<f64>, precision: f64) -> Result<Self> {
+    /// The two limits apply to the matrix scaled to a unit diagonal.
+    fn of_square(matrix: &Array2<f64>, max_asymmetry: f64, least_eigenvalue: f64) -> Result<Self> {
         let refuse = |problem: String| Error::Matrix { problem };
         if let Some(((row, column), _)) =
             matrix.indexed_iter().find(|(_, value)| !value.is_finite())
@@ -92,7 +106,7 @@ impl Cholesky {
         let roots = matrix.diag().mapv(f64::sqrt);
         let unit =
             Array2::from_shape_fn(matrix.dim(), |(i, j)| matrix[(i, j)] / roots[i] / roots[j]);
-        let skewed = |&((i, j), value): &(_, &f64)| (value - unit[(j, i)]).abs() > precision.sqrt();
+        let skewed = |&((i, j), value): &(_, &f64)| (value - unit[(j, i)]).abs() > max_asymmetry;
         if let Some(((row, column), _)) = unit.indexed_iter().find(skewed) {
             return Err(refuse(format!("is not symmetric at row {row}, column {column}")));
         }
@@ -102,7 +116,7 @@ impl Cholesky {
         let least = eigenvalue_range(&unit).map_or(f64::NEG_INFINITY, |(least, _)| least);
         let rounding_error = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / least;
         let lower =
-            (least > 4.0 * precision && rounding_error < 0.01).then(|| backend::cholesky(&unit));
+            (least > least_eigenvalue && rounding_error < 0.01).then(|| backend::cholesky(&unit));
         let lower = lower.flatten().ok_or_else(|| {
             refuse(format!(
                 "is singular or indefinite: scaled to a unit diagonal, its least eigenvalue is {least:.1e}"

@@ -56,3 +56,18 @@ fn saturated_margins_give_finite_results() {
     assert_eq!(risk.value_and_gradient(&[1.0]).unwrap(), (0.5, array![0.0]));
     assert_eq!(risk.hessian_product(&[1.0], &[1.0]).unwrap(), array![0.0]);
 }
+
+#[test]
+fn the_lipschitz_constant_of_a_table_of_rank_one_is_finite() {
+    for (columns, period) in
+        (1..130).flat_map(|columns| [1, 2, 3, 5].map(|period| (columns, period)))
+    {
+        let x = ndarray::Array2::from_shape_fn((2, columns), |(row, column)| {
+            if row == 0 && column % period == period - 1 { 2.0 } else { 0.0 }
+        });
+        let bound =
+            SmoothedRisk::new(&x, &[1, -1], 0.1, 1.0).unwrap().lipschitz_constant().unwrap();
+        let expected = Gaussian.curvature_bound() * x.row(0).dot(&x.row(0)) / 2.0;
+        assert_relative_eq!(bound, expected, max_relative = 1e-12);
+    }
+}

@@ -109,3 +109,45 @@ proptest! {
         prop_assert!(radii.is_err() || radii.unwrap()[0] >= 0.0);
     }
 }
+
+#[test]
+fn an_f32_matrix_that_is_symmetric_only_to_its_own_precision_loads() {
+    let norm = Mahalanobis::from_covariance(&array![[1.0_f32, 0.5], [0.500001, 1.0]]).unwrap();
+    let model =
+        RobustLinear::from_weights(&[1.0, -2.0], 0.5, [0, 1]).unwrap().with_threat(norm).unwrap();
+    let loaded = RobustLinear::<f64, i8>::from_json(&model.to_json().unwrap()).unwrap();
+    let x = array![[3.0, 0.1]];
+    assert_eq!(loaded.certified_radius(&x), model.certified_radius(&x));
+}
+
+#[test]
+fn a_label_loads_unchanged_or_not_at_all() {
+    fn saved<L: robust_linear::Label + serde::Serialize>(classes: [L; 2]) -> String {
+        RobustLinear::from_weights(&[1.0], 0.0, classes).unwrap().to_json().unwrap()
+    }
+    let huge = saved([0, (1_u64 << 53) + 1]);
+    assert_refused(RobustLinear::<f64, f64>::from_json(&huge), "a label would change");
+    assert!(serde_json::from_str::<RobustLinear<f64, f64>>(&huge).is_err());
+    assert_refused(RobustLinear::<f64, f32>::from_json(&saved([0, -16_777_217])), "would change");
+    assert_refused(
+        RobustLinear::<f64, f32>::from_json(&saved([0.0, 0.123_456_789_012])),
+        "would change",
+    );
+
+    assert_eq!(RobustLinear::<f64, u64>::from_json(&huge).unwrap().classes()[1], (1 << 53) + 1);
+    assert_eq!(
+        RobustLinear::<f64, f64>::from_json(&saved([-1, 7])).unwrap().classes(),
+        &[-1.0, 7.0]
+    );
+    let tenths = saved([0.1_f32, 0.7]);
+    assert_eq!(RobustLinear::<f64, f32>::from_json(&tenths).unwrap().classes(), &[0.1, 0.7]);
+}
+
+#[test]
+fn a_format_that_leaves_out_nulls_loads() {
+    let mut file: Value = VERSION_1.parse().unwrap();
+    file["report"].as_object_mut().unwrap().remove("bandwidth");
+    assert_eq!(load(&file.to_string()).unwrap().report().unwrap().bandwidth, None);
+    file.as_object_mut().unwrap().remove("report");
+    assert_eq!(load(&file.to_string()).unwrap().report(), None);
+}

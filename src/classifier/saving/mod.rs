@@ -5,9 +5,11 @@
 //! so that those can change while old files still load.
 
 mod header;
+mod label;
 mod report;
 mod threat;
 
 pub(crate) use header::{Header, Version, from_json, load_float, malformed, to_json};
+pub(crate) use label::SavedLabel;
 pub(crate) use report::SavedReport;
 pub(crate) use threat::SavedThreat;

@@ -11,7 +11,6 @@ use crate::solver::StopReason;
 #[serde(deny_unknown_fields)]
 pub(crate) struct SavedReport {
     eps: f64,
-    #[serde(deserialize_with = "Option::deserialize")]
     bandwidth: Option<f64>,
     objective: f64,
     clean_error: f64,

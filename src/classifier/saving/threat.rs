@@ -86,9 +86,11 @@ impl SavedNorm {
             Self::Lp(p) => Arc::new(Lp::new(p)?),
             Self::LInfinity => Arc::new(Lp::INFINITY),
             Self::Covariance(rows) => {
-                Arc::new(Mahalanobis::from_covariance(&square_matrix(&rows)?)?)
+                Arc::new(Mahalanobis::from_saved(square_matrix(&rows)?, true)?)
             }
-            Self::Precision(rows) => Arc::new(Mahalanobis::from_precision(&square_matrix(&rows)?)?),
+            Self::Precision(rows) => {
+                Arc::new(Mahalanobis::from_saved(square_matrix(&rows)?, false)?)
+            }
         })
     }
 }
