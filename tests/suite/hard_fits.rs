@@ -298,3 +298,22 @@ fn threads_do_not_change_the_bits() {
         });
     }
 }
+
+/// It runs itself again, in a process whose threads would each need an impossible stack.
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
+    if std::env::var_os("THREADS_ARE_REFUSED").is_some() {
+        assert!(std::thread::Builder::new().spawn(|| {}).is_err());
+        let (x, y) = overlapping(9000, 24, 0);
+        assert!(Method::Estimator(Lp::TWO).training_error(&x, &y, 0.1) < 0.2);
+        return;
+    }
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["if_the_system_refuses_more", "--test-threads=1"])
+        .env("THREADS_ARE_REFUSED", "1")
+        .env("RUST_MIN_STACK", (1_u64 << 60).to_string())
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+}
