@@ -51,7 +51,7 @@ pub(crate) fn decode<L: Label>(classes: &[ClassIndex], labels: &[L]) -> Array1<L
 }
 
 /// The class of a label that an option names.
-pub(super) fn class_of<L: Label>(label: &L, labels: &[L]) -> Result<usize> {
+pub(crate) fn class_of<L: Label>(label: &L, labels: &[L]) -> Result<usize> {
     labels.iter().position(|known| known == label).ok_or_else(|| unknown_label(label, None))
 }
 

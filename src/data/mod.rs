@@ -28,7 +28,9 @@ mod weighting;
 pub use classes::Label;
 pub use features::{Csr, Features};
 
-pub(crate) use classes::{ClassIndex, NEGATIVE, POSITIVE, check_label_pair, class_sign, decode};
+pub(crate) use classes::{
+    ClassIndex, NEGATIVE, POSITIVE, check_label_pair, class_of, class_sign, decode,
+};
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
 pub(crate) use rows::{BLOCK, Precision, Row, Rows, Score, Table};

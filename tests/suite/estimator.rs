@@ -8,7 +8,7 @@ use robust_linear::{
     Stage, StopReason, Threat,
 };
 
-use crate::support::{Model, correlated, lp, normals, overlapping, rng};
+use crate::support::{Model, assert_refused, bits, correlated, lp, normals, overlapping, rng};
 
 fn regret<F: Float>(norm: impl Norm + Clone, eps: f64) -> f64 {
     let truth =
@@ -223,3 +223,15 @@ const _: () = {
         PrunedNeighbours<f64, i8>,
     )>();
 };
+
+#[test]
+fn a_warm_start_keeps_its_meaning_whatever_the_order_of_its_classes() {
+    let (x, y) = overlapping(500, 2, 0);
+    let fit_from = |weights: [f64; 2], intercept, classes| {
+        let start = RobustLinear::from_weights(&weights, intercept, classes).unwrap();
+        RobustLinear::builder().warm_start(&start).fit(&x, &y, 0.1)
+    };
+    let expected = fit_from([1.0, 0.2], 0.1, [-1, 1]).unwrap();
+    assert_eq!(bits(&fit_from([-1.0, -0.2], -0.1, [1, -1]).unwrap()), bits(&expected));
+    assert_refused(fit_from([1.0, 0.2], 0.1, [0, 1]), "the label 0 is neither");
+}

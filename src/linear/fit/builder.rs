@@ -9,11 +9,11 @@ use ndarray::{ArrayView1, AsArray};
 use super::settings::{Initialisation, Settings};
 use super::solution::{Fallback, Solution};
 use super::trainer::Trainer;
-use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::data::{Features, Label, TrainingSet, Weighting, class_of};
 use crate::error::{Result, check};
 use crate::estimator::{Bandwidth, FitOptions, Monitor, Stage, shared_setters};
 use crate::linear::model::RobustLinear;
-use crate::numeric::float::{Float, widen_all};
+use crate::numeric::float::Float;
 use crate::smoothing::{Gaussian, Smoothing};
 use crate::threat::Attacker;
 
@@ -66,6 +66,7 @@ pub struct Builder<F, L> {
     pub(super) options: FitOptions,
     weighting: Weighting<L>,
     settings: Settings,
+    warm_start_labels: Vec<L>,
     float: PhantomData<F>,
 }
 
@@ -75,6 +76,7 @@ impl<F, L> Default for Builder<F, L> {
             options: FitOptions::default(),
             weighting: Weighting::default(),
             settings: Settings::default(),
+            warm_start_labels: Vec::new(),
             float: PhantomData,
         }
     }
@@ -119,16 +121,20 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Descend from this model alone, with no search. A constant model has no direction, so the
-    /// search runs after all.
+    /// Descend from this model alone, with no search. It must have the table's two labels, in either
+    /// order. A constant model has no direction, so the search runs after all.
     pub fn warm_start(mut self, model: &RobustLinear<F, L>) -> Self {
+        // A fit's positive class is the greater label, which a wrapped model's need not be.
+        let [negative, positive] = model.classes();
+        let sign = if negative > positive { -1.0 } else { 1.0 };
         self.settings.initialisation = match model.is_constant() {
             true => Initialisation::Search { n_starts: None },
             false => Initialisation::Warm {
-                weights: widen_all(model.weights()),
-                intercept: model.intercept().widen(),
+                weights: model.weights().iter().map(|weight| sign * weight.widen()).collect(),
+                intercept: sign * model.intercept().widen(),
             },
         };
+        self.warm_start_labels = model.classes().to_vec();
         self
     }
 
@@ -177,6 +183,11 @@ impl<F: Float, L: Label> Builder<F, L> {
     ) -> Result<(TrainingSet<'x, L>, Attacker)> {
         let data = TrainingSet::two_class_with_unread_values(x, y, &self.weighting)?;
         self.settings.check(data.rows.n_columns())?;
+        if let Initialisation::Warm { .. } = self.settings.initialisation {
+            self.warm_start_labels
+                .iter()
+                .try_for_each(|label| class_of(label, &data.labels).map(drop))?;
+        }
         let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
         Ok((data, attacker))
     }
