@@ -23,8 +23,13 @@ pub(super) fn certify(
     attacker.check_ranges(rows)?;
     plane.map_scores(rows, |row, score, buffer| {
         let class = predicted_class(score);
+        let response = &responses[usize::from(class)];
+        // The score's sign is exact, however small it is.
+        if score.value != 0.0 && response.is_powerless() {
+            return Verdict { class, radius: f64::INFINITY };
+        }
         let least_margin = (score.value.abs() - score.error).next_down();
-        let radius = responses[usize::from(class)].radius(least_margin, || rows.row(row, buffer));
+        let radius = response.radius(least_margin, || rows.row(row, buffer));
         Verdict { class, radius: round_down(radius) }
     })
 }

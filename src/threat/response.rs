@@ -63,6 +63,11 @@ impl<'a> BestResponse<'a> {
         eps * self.budget * self.dual
     }
 
+    /// Whether no allowed change lowers any margin.
+    pub fn is_powerless(&self) -> bool {
+        self.dual == 0.0 || self.budget == 0.0
+    }
+
     /// The columns that each row's certificate must visit.
     pub fn columns_visited(&self) -> usize {
         self.useful.len()
@@ -87,7 +92,7 @@ impl<'a> BestResponse<'a> {
         if clean_margin <= 0.0 {
             return 0.0;
         }
-        if self.dual == 0.0 || self.budget == 0.0 {
+        if self.is_powerless() {
             return f64::INFINITY;
         }
         let mut size = (clean_margin / self.dual).next_down();

@@ -136,3 +136,18 @@ fn an_attack_works_just_over_the_radius_and_not_just_under() {
         }
     }
 }
+
+#[test]
+fn a_constant_models_radii_are_infinite_whatever_its_intercept() {
+    let (x, y) = (array![[0.0], [0.1], [0.2], [0.3]], [-1, -1, -1, 1]);
+    let moved =
+        RobustLinear::fit(&x, &y, 5.0).unwrap().with_false_positive_rate(&x, &y, 0.1).unwrap();
+    let flat = robust_linear::baselines::ConvexTraining::hinge()
+        .fit(&(&x * 0.0), &[-1, 1, -1, 1], 0.1)
+        .unwrap();
+    for constant in [moved, flat, model(&[0.0], -5e-324, Lp::ONE)] {
+        assert_eq!(constant.certified_radius(&x).unwrap().to_vec(), [f64::INFINITY; 4]);
+    }
+    let frozen = model(&[1.0], 5e-324, Threat::new(Lp::TWO).freeze(0));
+    assert_eq!(radius(&frozen, &x), f64::INFINITY);
+}

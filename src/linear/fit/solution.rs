@@ -59,6 +59,10 @@ impl Solution {
         let weights: Vec<f64> =
             self.weights.into_iter().map(|weight| F::nearest(weight).widen()).collect();
         let mut model = build(&weights, self.score_at_centre - dot(&weights, &self.centre))?;
+        if model.is_constant() && model.intercept().is_zero() {
+            // The same predictions, but off the boundary, where they can be certified.
+            model = build(&weights, 1.0)?;
+        }
         let mut errors = TrainingErrors::of(&model.verdicts(&*data.rows)?, &data.targets, eps);
 
         if fallback == Fallback::MajorityClass
