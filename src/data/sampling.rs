@@ -37,3 +37,23 @@ pub(super) fn draw_rows(targets: &Targets, count: usize, seed: u64) -> (Vec<usiz
     };
     (0..targets.n_rows()).filter_map(draw).unzip()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn seeds_give_independent_samples() {
+        let targets = Targets::unweighted((0..100_000).map(|row| (row % 2) as u16).collect(), 2);
+        let samples = [0, 1, 2, 42].map(|seed| draw_rows(&targets, 10_000, seed).0);
+        for (index, sample) in samples.iter().enumerate() {
+            // The counts are binomial, and each range spans four deviations on either side.
+            assert!((9_620..10_380).contains(&sample.len()));
+            for other in &samples[..index] {
+                let common = sample.iter().filter(|row| other.binary_search(row).is_ok()).count();
+                assert!((874..1_126).contains(&common), "{common}");
+            }
+        }
+        assert!(samples.iter().any(|sample| sample[0] != 0));
+    }
+}

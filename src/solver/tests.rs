@@ -235,3 +235,45 @@ fn the_nearest_point_of_a_disc_is_found_unless_it_holds_the_origin() {
     assert_abs_diff_eq!(*separator.direction, [0.6, 0.8], epsilon = 1e-5);
     assert!(separate(5.5).is_none());
 }
+
+/// `1 + Σ cⱼ·(xⱼ − 1)² / 2`, with curvatures `c` from 1 to 10⁶ and one Hessian product for a step.
+struct StarvedQuadratic;
+
+const CURVATURES: [f64; 4] = [1.0, 1e2, 1e4, 1e6];
+
+impl Problem for StarvedQuadratic {
+    type Derivatives = Vec<f64>;
+
+    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
+        let gradient = zip(&position, &CURVATURES, |x, curvature| curvature * (x - 1.0));
+        let value =
+            1.0 + 0.5 * zip(&position, &gradient, |x, slope| (x - 1.0) * slope).iter().sum::<f64>();
+        Point { position, value, derivatives: gradient }
+    }
+
+    fn quadratic_model<'a>(
+        &'a self,
+        point: &'a Point<Vec<f64>>,
+        _: u32,
+    ) -> Option<QuadraticModel<'a>> {
+        let face = Face {
+            coordinates: (0..CURVATURES.len()).collect(),
+            origin: point.position.clone(),
+            normal: None,
+            bounds: Bounds::Orthant { signs: vec![0.0; CURVATURES.len()] },
+        };
+        let model =
+            exact_model(face, point.derivatives.clone(), |v| zip(v, &CURVATURES, |v, c| v * c))?;
+        Some(QuadraticModel { max_cg_iterations: 1, ..model })
+    }
+}
+
+#[test]
+fn running_out_of_hessian_products_is_not_convergence() {
+    // One product sees only the steepest curvature, and predicts a gain of about 10⁻⁶.
+    let start = StarvedQuadratic.evaluate(vec![0.5, 1.0, 1.0, 1.0 + 1e-6]);
+    let descent =
+        minimise(&StarvedQuadratic, start, Stopping { tolerance: 1e-4, ..TIGHT }, unobserved);
+    assert_eq!(descent.stop, StopReason::Converged);
+    assert_abs_diff_eq!(descent.point.value, 1.0, epsilon = 2e-4);
+}

@@ -1,5 +1,6 @@
 //! The integration tests, in one binary so that they link once.
 
+mod awkward;
 mod baselines;
 mod certificates;
 mod convex;
@@ -10,6 +11,8 @@ mod hard_fits;
 mod messy_tables;
 mod norms;
 mod objective;
+mod planted;
+mod progress;
 mod refusals;
 mod rounding;
 #[cfg(feature = "serde")]

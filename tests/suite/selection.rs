@@ -31,17 +31,14 @@ fn cross_validation_does_not_see_the_held_out_rows() {
 }
 
 #[test]
-fn a_path_is_as_good_as_cold_fits_and_keeps_the_order() {
+fn a_path_gives_what_fit_does_however_far_its_radii_go() {
     let (x, y) = overlapping(3000, 8, 0);
-    let radii = [0.5, 0.0, 0.1, 2.0, 0.3, 0.7, 0.1, 0.9];
+    let radii = [0.5, 0.0, 0.1, 200.0, 0.3, 0.1, 3.2];
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
-        let builder = RobustLinear::builder().norm(norm);
-        let excess =
-            builder.path(&x, &y, &radii).unwrap().into_iter().zip(radii).map(|(model, eps)| {
-                assert_eq!(model.report().unwrap().eps, eps);
-                model.robust_error(&x, &y, eps).unwrap()
-                    - builder.fit(&x, &y, eps).unwrap().report().unwrap().robust_error
-            });
-        assert!(excess.sum::<f64>() / 8.0 < 0.002, "{norm}");
+        let builder = RobustLinear::builder().norm(norm).balanced(true);
+        for (model, eps) in builder.path(&x, &y, &radii).unwrap().into_iter().zip(radii) {
+            let alone = builder.fit(&x, &y, eps).unwrap();
+            assert_eq!((bits(&model), model.report()), (bits(&alone), alone.report()));
+        }
     }
 }

@@ -18,6 +18,8 @@ const RIDGE: f64 = 5.0;
 const SEPARATING_RIDGE_SHARE: f64 = 1e-4;
 /// Rows may be separable if a convex fit errs on less than this share of them.
 const NEARLY_SEPARATED: f64 = 0.05;
+/// A start need not have converged.
+const MAX_ITERATIONS: usize = 20;
 
 /// A direction in standard coordinates, held cheaply until it is needed.
 #[derive(Clone)]
@@ -70,7 +72,13 @@ pub(super) fn from_convex_fits(
     let n_columns = objective.sample.n_columns();
     let size = objective.sample.targets.effective_size;
     let solve = |penalty: &MarginPenalty, ridge: f64, start: &[f64]| {
-        hinge_fit(&Objective { penalty, ..*objective }, ridge / size, start, monitor)
+        hinge_fit(
+            &Objective { penalty, ..*objective },
+            ridge / size,
+            start,
+            MAX_ITERATIONS,
+            monitor,
+        )
     };
     let against_true = solve(objective.penalty, RIDGE, &vec![0.0; n_columns + 1]);
     let against_weaker = solve(weaker, RIDGE, &against_true.position);

@@ -22,8 +22,10 @@ const TOLERANCE_IN_SMALLER_CLASS: f64 = 0.1;
 const SAMPLING_ALLOWANCE: f64 = 2.0;
 /// With fewer rows than this for each weight, a convex fit flatters its sample too much to vouch.
 const ROWS_PER_WEIGHT: f64 = 10.0;
-/// In rows, as in [`ConvexTraining`](crate::baselines::ConvexTraining).
+/// In rows. [`ConvexTraining`](crate::baselines::ConvexTraining) has 1, but in the data's own units,
+/// where wide columns hardly feel it.
 const RIDGE: f64 = 0.05;
+const MAX_ITERATIONS: usize = 60;
 
 /// A convex fit with its best intercept, scaled to norm 1.
 struct Reference {
@@ -57,9 +59,9 @@ pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) 
 pub(super) fn narrow_while_it_helps(context: &Context<'_>, mut fit: Finished) -> Finished {
     let all_rows = &context.samples.all_rows;
     for _ in 0..MAX_HALVINGS {
-        // A narrower step also fits noise, by about a row for each weight.
+        // A narrower step also fits noise, by about half a row for each weight.
         let optimism = context.unit_objective(all_rows).optimism(fit.position());
-        let least_gain = 0.25 * tolerance(&all_rows.targets) + optimism;
+        let least_gain = 0.25 * tolerance(&all_rows.targets) + 0.5 * optimism;
         let excess = fit.descent.point.value - fit.error();
         if excess.min(fit.error()) <= 2.0 * least_gain || context.monitor.is_interrupted() {
             break;
@@ -111,9 +113,14 @@ fn reference_on_all_rows(
 fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) -> Option<Reference> {
     let down_weighted = sample.with_outliers_down_weighted();
     let ridge = RIDGE / context.samples.all_rows.targets.effective_size;
-    *position =
-        hinge_fit(&context.unit_objective(&down_weighted), ridge, position, context.monitor)
-            .position;
+    *position = hinge_fit(
+        &context.unit_objective(&down_weighted),
+        ridge,
+        position,
+        MAX_ITERATIONS,
+        context.monitor,
+    )
+    .position;
     if context.monitor.is_interrupted() {
         return None;
     }

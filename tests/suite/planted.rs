@@ -1,0 +1,187 @@
+//! Tables with a planted hyperplane, which the default fit must match on its training rows.
+
+use ndarray::{Array1, Array2};
+use rand::RngExt;
+use rand_distr::{Exp1, Zipf};
+use robust_linear::baselines::ConvexTraining;
+use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustLinear, Threat};
+
+use crate::awkward::AwkwardTable;
+use crate::support::{lp, normal, normals, rng};
+
+/// Requires the default fit to come within a point of the given hyperplane.
+#[track_caller]
+fn assert_matches<F: Float>(
+    x: &impl Features<F>,
+    y: &Array1<bool>,
+    (weights, intercept): (&[F], F),
+    threat: impl Into<Threat>,
+    eps: F,
+) {
+    let planted = RobustLinear::from_weights(weights, intercept, [false, true]).unwrap();
+    let planted = planted.with_threat(threat).unwrap();
+    let target = planted.robust_error(x, y, eps).unwrap();
+    let model = RobustLinear::builder().threat(planted.threat().clone()).fit(x, y, eps).unwrap();
+    let report = model.report().unwrap();
+    assert!(
+        report.robust_error <= target + 0.01,
+        "{target} against {report:?} under {:?}",
+        model.threat()
+    );
+}
+
+/// Columns of a start, an end and three of noise. The label is whether the length exceeds 0.7.
+fn intervals(rows: usize, earliest: f64, span: f64) -> (Array2<f64>, Array1<bool>) {
+    let mut rng = rng(0);
+    let mut x = Array2::from_shape_simple_fn((rows, 5), || normal(&mut rng));
+    for mut row in x.outer_iter_mut() {
+        row[0] = earliest + rng.random_range(0.0..span);
+        row[1] = row[0] + rng.sample::<f64, _>(Exp1);
+    }
+    let y = x.outer_iter().map(|row| row[1] - row[0] > 0.7).collect();
+    (x, y)
+}
+
+#[test]
+fn a_small_difference_of_large_columns_is_found() {
+    let length = (&[-1.0, 1.0, 0.0, 0.0, 0.0][..], -0.7);
+    for (earliest, span) in [(0.0, 1e4), (1.7e9, 3e7), (0.0, 1e10)] {
+        let (x, y) = intervals(20_000, earliest, span);
+        for norm in [Lp::ONE, Lp::TWO, lp(3.0), Lp::INFINITY] {
+            assert_matches(&x, &y, length, norm, 0.01);
+            assert_matches(&x, &y, length, norm, 0.0);
+        }
+    }
+    let (x, y) = intervals(20_000, 0.0, 1e4);
+    assert_matches(&x, &y, length, Threat::new(Lp::TWO).freeze(0).only_rise(1), 0.1);
+    assert_matches(&x, &y, length, Threat::new(Lp::INFINITY).range(..2, 0.0, 2e4), 0.01);
+    let centred = &x - x.mean_axis(ndarray::Axis(0)).unwrap();
+    let covariance = centred.t().dot(&centred) / 20_000.0;
+    assert_matches(&x, &y, length, Mahalanobis::from_covariance(&covariance).unwrap(), 0.02);
+    assert_matches(
+        &x.mapv(|value| value as f32),
+        &y,
+        (&[-1.0, 1.0, 0.0, 0.0, 0.0], -0.7),
+        Lp::TWO,
+        0.01,
+    );
+}
+
+#[test]
+fn ill_conditioned_gaussians_reach_the_bayes_rule() {
+    let columns = 30;
+    let mut rng = rng(0);
+    // A reflection mixes the columns, and is its own inverse.
+    let axis = Array1::from(normals(&mut rng, columns));
+    let mirror = Array2::from_shape_fn((columns, columns), |(i, j)| {
+        f64::from(i == j) - 2.0 * axis[i] * axis[j] / axis.dot(&axis)
+    });
+    let deviations = Array1::logspace(10.0, 0.0, -3.0, columns);
+    let y = Array1::from_shape_fn(20_000, |row| row % 2 == 0);
+    let whitened = Array2::from_shape_fn((y.len(), columns), |(row, _)| {
+        normal(&mut rng) + if y[row] { 0.39 } else { -0.39 }
+    });
+    let x = (whitened * &deviations).dot(&mirror);
+    let bayes = mirror.dot(&deviations.recip()).to_vec();
+    for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+        assert_matches(&x, &y, (&bayes, 0.0), norm, 0.0);
+    }
+}
+
+/// One-hot rows of these levels, each with a random sign that gives the label, but for `flips`.
+#[track_caller]
+fn assert_levels_are_learnt(levels: &[usize], count: usize, flips: f64, norm: Lp, eps: f64) {
+    let mut rng = rng(1);
+    let signs: Vec<f64> = normals(&mut rng, count).into_iter().map(f64::signum).collect();
+    let y = levels.iter().map(|&level| (signs[level] > 0.0) != rng.random_bool(flips)).collect();
+    let offsets: Vec<usize> = (0..=levels.len()).collect();
+    let ones = vec![1.0; levels.len()];
+    assert_matches(&Csr::new(count, &offsets, levels, &ones), &y, (&signs, 0.0), norm, eps);
+}
+
+#[test]
+fn levels_that_no_sample_holds_are_learnt() {
+    let zipf = Zipf::new(1e15, 1.2).unwrap();
+    let mut rng = rng(0);
+    for (rows, count, norm, eps) in [
+        (50_000, 1000, Lp::ONE, 0.1),
+        (50_000, 1000, Lp::INFINITY, 1e-4),
+        (20_000, 3000, Lp::TWO, 0.005),
+    ] {
+        let mut levels: Vec<usize> =
+            (0..rows).map(|_| rng.sample::<f64, _>(zipf) as usize % count).collect();
+        assert_levels_are_learnt(&levels, count, 0.02, norm, eps);
+        levels.sort_unstable();
+        assert_levels_are_learnt(&levels, count, 0.02, norm, eps);
+    }
+}
+
+#[test]
+fn periodic_rows_are_sampled_fairly() {
+    for period in [377, 987, 1024, 1597] {
+        let levels: Vec<usize> = (0..100_000).map(|row| row % period).collect();
+        assert_levels_are_learnt(&levels, period, 0.0, Lp::TWO, 0.005);
+    }
+}
+
+#[test]
+fn a_rare_decisive_flag_is_kept() {
+    for (blur, flips, unit) in [(0.0, 0.0, 1.0), (0.5, 0.0, 1.0), (0.0, 0.05, 1.0), (0.3, 0.0, 1e4)]
+    {
+        let mut rng = rng(0);
+        let is_flagged = |row: usize| row % 1000 == 500;
+        let x = Array2::from_shape_fn((100_000, 6), |(row, column)| match column {
+            5 => f64::from(is_flagged(row)),
+            _ => unit * normal(&mut rng),
+        });
+        let y = Array1::from_shape_fn(x.nrows(), |row| {
+            let score = (x[(row, 0)] - x[(row, 1)]) / unit + blur * normal(&mut rng);
+            is_flagged(row) || (score > 0.5) != rng.random_bool(flips)
+        });
+        for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+            let model = RobustLinear::builder().norm(norm).fit(&x, &y, 1e-5).unwrap();
+            let predicted = model.predict(&x).unwrap();
+            let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && !predicted[row]).count();
+            assert!(lost <= 3, "{lost} of 100 lost under {norm}, blur {blur}, flips {flips}");
+        }
+    }
+}
+
+/// The default fit's training error, the planted model's and, on a small table, convex training's.
+fn errors(table: &AwkwardTable, x: &impl Features<f64>) -> [f64; 3] {
+    let AwkwardTable { y, weights, intercept, eps, .. } = table;
+    let norm = lp(table.p);
+    let planted = RobustLinear::from_weights(weights, *intercept, [false, true]).unwrap();
+    let planted = planted.with_threat(norm).unwrap();
+    let fit = RobustLinear::builder().norm(norm).fit(x, y, *eps).unwrap();
+    let convex =
+        (y.len() < 3000).then(|| ConvexTraining::hinge().norm(norm).fit(x, y, *eps).unwrap());
+    [Some(fit), Some(planted), convex]
+        .map(|model| model.map_or(1.0, |model| model.robust_error(x, y, *eps).unwrap()))
+}
+
+/// `PLANTED_TABLES` sets their number, and lets them be taller.
+#[test]
+fn awkward_tables_match_their_planted_models_and_convex_training() {
+    let (count, max_rows) = std::env::var("PLANTED_TABLES")
+        .map_or((80, 10_000), |count| (count.parse().unwrap(), 60_000));
+    let check = |seed: u64| {
+        let table = AwkwardTable::new(seed, max_rows);
+        let (offsets, indices, values) = table.to_csr();
+        let [fit, planted, convex] = match table.is_dense {
+            true => errors(&table, &table.to_dense()),
+            false => errors(&table, &Csr::new(table.weights.len(), &offsets, &indices, &values)),
+        };
+        let standard_error = |error: f64| (error * (1.0 - error) / table.y.len() as f64).sqrt();
+        let is_good = fit <= planted + 0.01 + 2.0 * standard_error(planted)
+            && fit <= convex + 0.01 + standard_error(convex);
+        (!is_good).then(|| {
+            format!(
+                "seed {seed}: {fit:.4}, planted {planted:.4}, convex {convex:.4}; {}",
+                table.description
+            )
+        })
+    };
+    let failures: Vec<String> = (0..count).filter_map(check).collect();
+    assert!(failures.is_empty(), "{failures:#?}");
+}
