@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::verdict::Verdict;
+use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
 use crate::numeric::binomial;
@@ -27,14 +27,14 @@ impl ErrorCounts {
         verdicts
             .into_iter()
             .zip(classes)
-            .for_each(|(verdict, &class)| counts.add_row(verdict, class, eps));
+            .for_each(|(verdict, &class)| counts.add_row(verdict.outcome(class, eps)));
         counts
     }
 
-    fn add_row(&mut self, verdict: Verdict, true_class: ClassIndex, eps: f64) {
+    fn add_row(&mut self, outcome: Outcome) {
         self.rows += 1;
-        self.clean += usize::from(verdict.class != true_class);
-        self.robust += usize::from(verdict.is_robust_error(true_class, eps));
+        self.clean += usize::from(outcome == Outcome::Misclassified);
+        self.robust += usize::from(outcome != Outcome::Robust);
     }
 
     /// The number of rows.
@@ -93,14 +93,14 @@ pub struct Evaluation {
 
 impl Evaluation {
     pub(super) fn new(
-        verdicts: &[Verdict],
+        outcomes: &[Outcome],
         true_classes: &[ClassIndex],
         eps: impl Float,
         names: Vec<String>,
     ) -> Self {
         let mut classes = vec![ErrorCounts::default(); names.len()];
-        for (&verdict, &class) in verdicts.iter().zip(true_classes) {
-            classes[usize::from(class)].add_row(verdict, class, eps.widen());
+        for (&outcome, &class) in outcomes.iter().zip(true_classes) {
+            classes[usize::from(class)].add_row(outcome);
         }
         Self { eps: format!("{eps:?}"), names, classes }
     }

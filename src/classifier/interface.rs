@@ -4,7 +4,7 @@ use ndarray::{Array1, ArrayView1, AsArray};
 
 use super::curve::RobustCurve;
 use super::evaluation::{ErrorCounts, Evaluation};
-use super::verdict::Verdict;
+use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, Features, Label, LabelledRows, Rows, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
@@ -20,6 +20,17 @@ pub trait Certify {
 
     /// Each radius is a value of the model's float type.
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>>;
+
+    /// How rows of these true `classes` fare at `eps`. A model may override this to spare a tall
+    /// table the memory of its verdicts.
+    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
+        let verdicts = self.verdicts(rows)?;
+        Ok(verdicts
+            .iter()
+            .zip(classes)
+            .map(|(verdict, &class)| verdict.outcome(class, eps))
+            .collect())
+    }
 }
 
 /// A classifier that proves, for each prediction, how large an attack it withstands. Sealed.
@@ -114,8 +125,9 @@ pub trait Classifier<F: Float, L: Label>: Certify {
     {
         check::non_negative("eps", eps.widen())?;
         let data = test_rows(self, x, y.into())?;
+        let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
         let names = self.classes().iter().map(|label| format!("{label:?}")).collect();
-        Ok(Evaluation::new(&self.verdicts(&*data.rows)?, &data.classes, eps, names))
+        Ok(Evaluation::new(&outcomes, &data.classes, eps, names))
     }
 
     /// The robust error at every ε, from one sort of the certified radii.

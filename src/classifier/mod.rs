@@ -20,4 +20,4 @@ pub use report::FitReport;
 pub(crate) use inherent::evaluation_methods;
 pub(crate) use interface::Certify;
 pub(crate) use report::{Convergence, TrainingErrors};
-pub(crate) use verdict::Verdict;
+pub(crate) use verdict::{Outcome, Verdict};

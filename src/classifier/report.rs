@@ -1,6 +1,6 @@
 //! How a fit went.
 
-use super::verdict::Verdict;
+use super::verdict::Outcome;
 use crate::data::Targets;
 use crate::error::{Result, check};
 use crate::solver::StopReason;
@@ -68,11 +68,10 @@ pub(crate) struct TrainingErrors {
 }
 
 impl TrainingErrors {
-    pub fn of(verdicts: &[Verdict], targets: &Targets, eps: f64) -> Self {
-        let classes = &targets.classes;
+    pub fn of(outcomes: &[Outcome], targets: &Targets) -> Self {
         Self {
-            clean: targets.share(|row| verdicts[row].class != classes[row]),
-            robust: targets.share(|row| verdicts[row].is_robust_error(classes[row], eps)),
+            clean: targets.share(|row| outcomes[row] == Outcome::Misclassified),
+            robust: targets.share(|row| outcomes[row] != Outcome::Robust),
         }
     }
 

@@ -9,6 +9,15 @@ pub struct Verdict {
     pub radius: f64,
 }
 
+/// How a row fares at one ε.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Misclassified,
+    /// Right, but with a radius of ε or less.
+    Uncertified,
+    Robust,
+}
+
 impl Verdict {
     /// For a method that has no radius, and can only test a row at a given `eps`.
     pub fn tested_at(eps: f64, class: ClassIndex, is_robust: bool) -> Self {
@@ -20,8 +29,9 @@ impl Verdict {
         if self.class == true_class { self.radius } else { 0.0 }
     }
 
-    /// A row whose radius is exactly `eps` is an error.
-    pub fn is_robust_error(self, true_class: ClassIndex, eps: f64) -> bool {
-        self.robust_radius(true_class) <= eps
+    #[inline]
+    pub fn outcome(self, true_class: ClassIndex, eps: f64) -> Outcome {
+        let if_right = if self.radius > eps { Outcome::Robust } else { Outcome::Uncertified };
+        if self.class == true_class { if_right } else { Outcome::Misclassified }
     }
 }

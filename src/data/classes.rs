@@ -39,10 +39,11 @@ pub(super) fn encode<L: Label>(y: ArrayView1<'_, L>, labels: &[L]) -> Result<Vec
         classes.zip_mut_with(&y, |slot, own| *slot = if own == label { class } else { *slot });
     }
     let (classes, _) = classes.into_raw_vec_and_offset();
-    match classes.iter().position(|&class| class == UNKNOWN) {
-        Some(row) => Err(unknown_label(&y[row], Some(row))),
-        None => Ok(classes),
+    if !classes.contains(&UNKNOWN) {
+        return Ok(classes);
     }
+    let row = classes.iter().take_while(|&&class| class != UNKNOWN).count();
+    Err(unknown_label(&y[row], Some(row)))
 }
 
 /// Each row's label.
@@ -75,22 +76,27 @@ fn check_label(label: &impl Label, row: Option<usize>) -> Result<()> {
     Ok(())
 }
 
-/// The lesser and the greater of the two distinct labels in `y`, which is not empty.
-pub(super) fn find_label_pair<L: Label>(y: ArrayView1<'_, L>) -> Result<[L; 2]> {
-    let first = &y[0];
-    let second_row = y.iter().position(|label| label != first).unwrap_or(0);
-    let second = &y[second_row];
-    check_label(first, Some(0))?;
-    check_label(second, Some(second_row))?;
-    if y.iter().any(|label| (label != first) & (label != second)) {
+/// The lesser and the greater of the two distinct labels in `y`, which is not empty, and each row's
+/// class.
+pub(super) fn encode_two_classes<L: Label>(
+    y: ArrayView1<'_, L>,
+) -> Result<([L; 2], Vec<ClassIndex>)> {
+    let second_row = y.iter().position(|label| *label != y[0]).unwrap_or(0);
+    check_label(&y[0], Some(0))?;
+    check_label(&y[second_row], Some(second_row))?;
+    let mut labels = [y[0].clone(), y[second_row].clone()];
+    let order = labels[0].partial_cmp(&labels[1]);
+    if order == Some(Ordering::Greater) {
+        labels.reverse();
+    }
+    let Ok(classes) = encode(y, &labels) else {
         y.iter().enumerate().try_for_each(|(row, label)| check_label(label, Some(row)))?;
         // Counted as printed, because sorting by a partial order may panic.
         let distinct: HashSet<String> = y.iter().map(|label| format!("{label:?}")).collect();
         return Err(Error::Classes { found: distinct.len() });
-    }
-    match first.partial_cmp(second) {
-        Some(Ordering::Less) => Ok([first.clone(), second.clone()]),
-        Some(Ordering::Greater) => Ok([second.clone(), first.clone()]),
+    };
+    match order {
+        Some(Ordering::Less | Ordering::Greater) => Ok((labels, classes)),
         Some(Ordering::Equal) => Err(Error::Classes { found: 1 }),
         None => Err(Error::Unsupported { what: "two labels of which neither is the greater" }),
     }

@@ -2,7 +2,7 @@
 
 use ndarray::ArrayView1;
 
-use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, encode, find_label_pair};
+use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, encode, encode_two_classes};
 use super::features::{Features, table_with_columns};
 use super::rows::Table;
 use super::targets::Targets;
@@ -38,9 +38,9 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         let rows = x.as_table()?;
         rows.check_not_empty()?;
         check::size("labels", rows.n_rows(), y.len())?;
-        let labels = find_label_pair(y)?.to_vec();
-        let targets = weighting.apply(encode(y, &labels)?.into(), &labels)?;
-        Ok(Self { rows, targets, labels })
+        let (labels, classes) = encode_two_classes(y)?;
+        let targets = weighting.apply(classes.into(), &labels)?;
+        Ok(Self { rows, targets, labels: labels.into() })
     }
 
     /// The labels of a two-class set.

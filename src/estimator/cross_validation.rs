@@ -5,7 +5,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use super::progress::Monitor;
-use crate::classifier::Certify;
+use crate::classifier::{Certify, Outcome};
 use crate::data::{Label, Targets, TrainingSet};
 use crate::error::{Error, Result, check};
 
@@ -70,9 +70,8 @@ impl Folds {
                 if monitor.is_interrupted() {
                     return Err(Error::Interrupted);
                 }
-                let verdicts = model.verdicts(&*data.rows)?;
-                let fails = |row: usize| verdicts[row].is_robust_error(targets.classes[row], eps);
-                *error += targets.share(|row| is_held_out(row) && fails(row));
+                let outcomes = model.outcomes(&*data.rows, &targets.classes, eps)?;
+                *error += targets.share(|row| is_held_out(row) && outcomes[row] != Outcome::Robust);
             }
         }
         let by_error = |&a: &usize, &b: &usize| robust_errors[a].total_cmp(&robust_errors[b]);

@@ -4,7 +4,7 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 
 use super::certificate::certify;
 use super::scores::{Hyperplane, predicted_class};
-use crate::classifier::{Certify, Classifier, FitReport, Verdict, evaluation_methods};
+use crate::classifier::{Certify, Classifier, FitReport, Outcome, Verdict, evaluation_methods};
 use crate::data::{
     ClassIndex, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, check_label_pair,
     table_with_columns,
@@ -237,6 +237,12 @@ impl<F: Float, L: Label> Certify for RobustLinear<F, L> {
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        certify(&self.hyperplane(), &self.attacker, rows, |radius| F::at_most(radius).widen())
+        certify::<F, _>(&self.hyperplane(), &self.attacker, rows, |_, verdict| verdict)
+    }
+
+    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
+        certify::<F, _>(&self.hyperplane(), &self.attacker, rows, |row, verdict| {
+            verdict.outcome(classes[row], eps)
+        })
     }
 }

@@ -13,6 +13,7 @@ pub(super) struct Hyperplane {
 }
 
 /// A score of exactly 0 is positive.
+#[inline]
 pub(super) fn predicted_class(score: Score) -> ClassIndex {
     ClassIndex::from(score.value >= 0.0)
 }

@@ -59,6 +59,7 @@ macro_rules! seal {
                 value as Self
             }
 
+            #[inline]
             fn at_most(value: f64) -> Self {
                 let near = Self::nearest(value);
                 if near.widen() > value { near.next_down() } else { near }

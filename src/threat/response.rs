@@ -64,6 +64,7 @@ impl<'a> BestResponse<'a> {
     }
 
     /// Whether no allowed change lowers any margin.
+    #[inline]
     pub fn is_powerless(&self) -> bool {
         self.dual == 0.0 || self.budget == 0.0
     }

@@ -63,7 +63,8 @@ impl Solution {
             // The same predictions, but off the boundary, where they can be certified.
             model = build(&weights, 1.0)?;
         }
-        let mut errors = TrainingErrors::of(&model.verdicts(&*data.rows)?, &data.targets, eps);
+        let outcomes = model.outcomes(&*data.rows, &data.targets.classes, eps)?;
+        let mut errors = TrainingErrors::of(&outcomes, &data.targets);
 
         if fallback == Fallback::MajorityClass
             && let Some(constant_errors) = errors.matched_by_constant(&data.targets)
