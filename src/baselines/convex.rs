@@ -157,10 +157,7 @@ impl Surrogate {
         };
         let descend = |kink_smoothing: f64, start: Vec<f64>, so_far: usize| {
             let objective = objective(kink_smoothing);
-            let stopping = Stopping {
-                tolerance: TOLERANCE_SHARE * kink_smoothing,
-                max_iterations: MAX_ITERATIONS,
-            };
+            let stopping = Stopping::new(TOLERANCE_SHARE * kink_smoothing, MAX_ITERATIONS);
             let descent =
                 minimise(&objective, objective.evaluate(start), stopping, |iteration, value| {
                     monitor.descended(so_far + iteration, sample.targets.n_rows(), value)

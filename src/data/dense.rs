@@ -47,19 +47,29 @@ impl<'a, T: Lane> Dense<'a, T> {
 
     /// Visits `rows` in blocks that fit the cache. At least `PADDING` values follow a block's last
     /// row.
-    fn for_each_block(&self, rows: Range<usize>, mut visit: impl FnMut(Range<usize>, &[T])) {
+    fn for_each_block(
+        &self,
+        selection: Option<&[usize]>,
+        rows: Range<usize>,
+        mut visit: impl FnMut(Range<usize>, &[T]),
+    ) {
         let length =
             (BLOCK_BYTES / (self.n_columns * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
         let mut buffer = Vec::new();
         for start in rows.clone().step_by(length) {
             let block = start..rows.end.min(start + length);
             if let Layout::Packed(values) = &self.layout
+                && selection.is_none()
                 && block.end * self.n_columns + PADDING <= values.len()
             {
                 visit(block, &values[start * self.n_columns..]);
             } else {
                 buffer.clear();
-                block.clone().for_each(|row| buffer.extend_from_slice(self.values(row)));
+                for place in block.clone() {
+                    buffer.extend_from_slice(
+                        self.values(selection.map_or(place, |rows| rows[place])),
+                    );
+                }
                 buffer.extend([T::zero(); PADDING]);
                 visit(block, &buffer);
             }
@@ -138,6 +148,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
 
     fn scan(
         &self,
+        selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
         respond: &mut Respond<'_>,
@@ -147,7 +158,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let mut partial = self.padded::<T>(&[]);
         let mut scores = [0.0; BLOCK];
         let Range { start: mut drained, end } = rows;
-        self.for_each_block(rows, |block, values| {
+        self.for_each_block(selection, rows, |block, values| {
             let scores = &mut scores[..block.len()];
             simd::scores(values, self.n_columns, &weights, scores);
             respond(block.clone(), scores);
@@ -163,7 +174,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
 
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
         let mut sums = self.padded::<T>(&[]);
-        self.for_each_block(0..self.n_rows, |block, values| {
+        self.for_each_block(None, 0..self.n_rows, |block, values| {
             simd::add_rows::<T, true>(values, self.n_columns, &factors[block], &mut sums);
         });
         crate::numeric::float::widen_all(&sums[..self.n_columns])
@@ -173,7 +184,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let weights = self.padded::<f64>(weights);
         let first = rows.start;
         let mut scores = vec![(0.0, 0.0); rows.len()];
-        self.for_each_block(rows, |block, values| {
+        self.for_each_block(None, rows, |block, values| {
             simd::bounded_scores(
                 values,
                 self.n_columns,

@@ -37,9 +37,11 @@ pub trait Rows: Send + Sync {
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s>;
 
     /// Scores `rows` block by block and, while a block is in cache, adds its rows to `sum`, each
-    /// times the factor that `respond` leaves in place of its score.
+    /// times the factor that `respond` leaves in place of its score. Given a `selection`, `rows`
+    /// and the blocks are places in that list.
     fn scan(
         &self,
+        selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
         respond: &mut Respond<'_>,
@@ -177,15 +179,21 @@ impl dyn Rows + '_ {
     /// Runs `job` on consecutive chunks of rows. The cuts depend on the shape alone, so results
     /// combined in order have the same bits on any number of threads.
     pub fn map_chunks<T: Send>(&self, job: impl Fn(Range<usize>) -> T + Sync + Send) -> Vec<T> {
+        self.map_chunks_of(self.n_rows(), job)
+    }
+
+    /// The same for the places in a list of `n_rows` of the rows.
+    pub fn map_chunks_of<T: Send>(
+        &self,
+        n_rows: usize,
+        job: impl Fn(Range<usize>) -> T + Sync + Send,
+    ) -> Vec<T> {
+        let work = n_rows * (self.entries_per_row() + ROW_OVERHEAD);
         // Each chunk fills a vector as wide as the table, which must stay small beside its rows.
-        let count = (self.work() / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
-        let n_rows = self.n_rows();
+        let count = (work / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
         let length = n_rows.div_ceil(count).next_multiple_of(8).max(8);
-        parallel::map(
-            (0..n_rows).step_by(length).map(|start| start..n_rows.min(start + length)),
-            self.work(),
-            job,
-        )
+        let chunks = (0..n_rows).step_by(length).map(|start| start..n_rows.min(start + length));
+        parallel::map(chunks, work, job)
     }
 
     /// The fused pass: scores every row, lets `respond` turn scores into factors, and returns
@@ -195,10 +203,21 @@ impl dyn Rows + '_ {
         weights: &[f64],
         respond: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
     ) -> (Vec<f64>, Vec<S>) {
+        self.sweep_selected(None, weights, respond)
+    }
+
+    /// The same for a `selection` of the rows, if there is one. `respond` sees places in it.
+    pub fn sweep_selected<S: Default + Send>(
+        &self,
+        selection: Option<&[usize]>,
+        weights: &[f64],
+        respond: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
+    ) -> (Vec<f64>, Vec<S>) {
         let (sums, states): (Vec<_>, _) = self
-            .map_chunks(|rows| {
+            .map_chunks_of(selection.map_or(self.n_rows(), <[_]>::len), |rows| {
                 let (mut sum, mut state) = (vec![0.0; self.n_columns()], S::default());
                 self.scan(
+                    selection,
                     rows,
                     weights,
                     &mut |block, scores| respond(&mut state, block, scores),
@@ -219,7 +238,7 @@ impl dyn Rows + '_ {
     pub fn scores(&self, weights: &[f64]) -> Vec<f64> {
         self.map_chunks(|rows| {
             let mut all = Vec::with_capacity(rows.len());
-            self.scan(rows, weights, &mut |_, scores| all.extend_from_slice(scores), None);
+            self.scan(None, rows, weights, &mut |_, scores| all.extend_from_slice(scores), None);
             all
         })
         .concat()
@@ -266,6 +285,7 @@ impl dyn Rows + '_ {
         let clean = self.map_chunks(|rows| {
             let mut clean = true;
             self.scan(
+                None,
                 rows,
                 &zeros,
                 &mut |_, scores| scores.iter().for_each(|&score| clean &= score == 0.0),

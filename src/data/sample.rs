@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::rows::{Gather, Precision, Row, Table};
-use super::sampling::draw_rows;
+use super::sampling::{Drawn, draw_rows};
 use super::standardiser::Standardiser;
 use super::targets::Targets;
-use crate::numeric::vector::{dot, median, zip};
+use crate::numeric::simd;
+use crate::numeric::vector::{add_scaled, dot, median, zip};
 
 /// A row is an outlier past this many times its class's median squared length.
 const OUTLIER_SQUARE: f64 = 16.0;
@@ -61,6 +62,44 @@ impl Sample<'_> {
             });
         self.standardise_sum(&mut sum, totals.iter().sum());
         sum
+    }
+
+    /// `Σ factor·z²` for each column, over some rows with a factor each. It leaves out the values
+    /// that sparse rows do not store, which is exact where a column's centre is 0.
+    pub fn column_squares_of(&self, rows: &[usize], factors: &[f64]) -> Vec<f64> {
+        let columns: Vec<usize> = (0..self.n_columns()).collect();
+        let Gather { shift, factor: inverse_scale, .. } =
+            self.gather_request(&[], &columns, Precision::Double);
+        let chunks = self.rows.map_chunks_of(rows.len(), |places| {
+            let mut sums = vec![0.0; self.n_columns()];
+            let mut buffer = Vec::new();
+            for place in places {
+                let row = self.rows.row(rows[place], &mut buffer);
+                let term = |x: f64, shift: f64, inverse: f64| {
+                    factors[place] * Gather::standardise(x, shift, inverse).powi(2)
+                };
+                match row.columns {
+                    Some(_) => row
+                        .entries()
+                        .for_each(|(j, x)| sums[j] += term(x, shift[j], inverse_scale[j])),
+                    None => simd::vectorised(
+                        #[inline(always)]
+                        || {
+                            let coordinates = shift.iter().zip(&inverse_scale);
+                            for ((sum, &x), (&shift, &inverse)) in
+                                sums.iter_mut().zip(row.values).zip(coordinates)
+                            {
+                                *sum += term(x, shift, inverse);
+                            }
+                        },
+                    ),
+                }
+            }
+            sums
+        });
+        let mut total = vec![0.0; self.n_columns()];
+        chunks.iter().for_each(|sums| add_scaled(&mut total, 1.0, sums));
+        total
     }
 
     /// One row's stored entries, in standard coordinates.
@@ -119,7 +158,7 @@ impl Sample<'_> {
         precision: Precision,
         seed: u64,
     ) -> Sample<'static> {
-        let (rows, weights) = draw_rows(&self.targets, count, seed);
+        let Drawn { rows, weights } = draw_rows(&self.targets, count, seed);
         let is_uniform = weights.windows(2).all(|pair| pair[0] == pair[1]);
         Sample {
             rows: self.rows.gather(&self.gather_request(&rows, columns, precision)),

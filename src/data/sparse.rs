@@ -145,6 +145,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
 
     fn scan(
         &self,
+        selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
         respond: &mut Respond<'_>,
@@ -153,16 +154,18 @@ impl<T: Float> Rows for Sparse<'_, T> {
         // Reads of the weights are scattered, so narrow ones miss the cache less.
         let weights: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();
         let mut scores = [0.0; BLOCK];
+        let row_at = |place: usize| selection.map_or(place, |rows| rows[place]);
         for start in rows.clone().step_by(BLOCK) {
             let block = start..rows.end.min(start + BLOCK);
             let scores = &mut scores[..block.len()];
-            for (score, row) in scores.iter_mut().zip(block.clone()) {
+            for (score, row) in scores.iter_mut().zip(block.clone().map(row_at)) {
                 *score =
                     self.stored(row).map(|(column, value)| weights[column].widen() * value).sum();
             }
             respond(block.clone(), scores);
             if let Some(sum) = &mut sum {
-                for (&factor, row) in scores.iter().zip(block).filter(|(factor, _)| **factor != 0.0)
+                for (&factor, row) in
+                    scores.iter().zip(block.map(row_at)).filter(|(factor, _)| **factor != 0.0)
                 {
                     self.stored(row).for_each(|(column, value)| sum[column] += factor * value);
                 }

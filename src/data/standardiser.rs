@@ -40,7 +40,7 @@ impl Standardiser {
     pub fn new(rows: &dyn Rows, targets: &Targets, centred: bool) -> Self {
         let n_columns = rows.n_columns();
         let density = rows.entries().max(1) as f64 / (rows.n_rows() as f64 * n_columns as f64);
-        let (drawn, _) = draw_rows(targets, (VALUES_PER_COLUMN as f64 / density) as usize, 0);
+        let drawn = draw_rows(targets, (VALUES_PER_COLUMN as f64 / density) as usize, 0).rows;
         let mut summaries = summarise_columns(rows, &drawn, centred);
 
         let mut scales: Vec<f64> = summaries.iter().filter_map(|summary| summary.scale).collect();
@@ -61,6 +61,10 @@ impl Standardiser {
     /// Whether any sample of the search has a fair number of the column's values.
     pub fn is_common(&self, column: usize) -> bool {
         self.frequency[column] >= COMMON
+    }
+
+    pub fn has_rare_columns(&self) -> bool {
+        (0..self.frequency.len()).any(|column| self.is_rare(column))
     }
 
     /// Whether nearly all rows have the same value, but not all. The frequency is rough, so a column

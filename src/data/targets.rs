@@ -80,6 +80,10 @@ impl Targets {
         (0..self.n_classes()).max_by(by_share).unwrap_or(0)
     }
 
+    pub fn smallest_share(&self) -> f64 {
+        self.class_shares.iter().copied().fold(1.0, f64::min)
+    }
+
     /// The view that a two-class model takes.
     pub fn signs(&self) -> Signs<'_> {
         Signs(&self.classes)

@@ -52,13 +52,14 @@ impl Rows for Watched<'_> {
 
     fn scan(
         &self,
+        selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
         respond: &mut Respond<'_>,
         sum: Option<&mut [f64]>,
     ) {
         self.report(rows.len());
-        self.rows.scan(rows, weights, respond, sum);
+        self.rows.scan(selection, rows, weights, respond, sum);
     }
 
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {

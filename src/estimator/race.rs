@@ -15,10 +15,10 @@ const SIGNIFICANT: f64 = 2.5;
 const SAME_MINIMUM: f64 = 0.2;
 /// Below this mean loss, runners are compared as if they had this much.
 const SMALL_LOSS: f64 = 0.01;
-/// A rough descent's tolerance, as a share of the [`optimism`](EmpiricalRisk::optimism), and its
-/// least value.
+/// A rough descent's tolerance, as a share of the [`optimism`](EmpiricalRisk::optimism).
 const ROUGH_SHARE_OF_OPTIMISM: f64 = 0.02;
-const LEAST_ROUGH_TOLERANCE: f64 = 2e-3;
+/// Slower progress than this share of the optimism only fits a sample's noise.
+const ROUGH_PROGRESS_SHARE_OF_OPTIMISM: f64 = 0.2;
 const ROUGH_ITERATIONS: usize = 20;
 /// Changes in the value below this share of the optimism are noise, up to a limit.
 const NOISE_SHARE_OF_OPTIMISM: f64 = 0.01;
@@ -48,6 +48,11 @@ pub(crate) trait EmpiricalRisk: Problem + Sync {
         (self.degrees_of_freedom(position) / self.targets().effective_size).min(1.0)
     }
 
+    /// The share of the value that a few rough iterations must gain to be worth going on with.
+    fn least_useful_progress(&self, position: &[f64]) -> f64 {
+        ROUGH_PROGRESS_SHARE_OF_OPTIMISM * self.optimism(position)
+    }
+
     /// The tolerance below which a descent only chases noise, and slowly.
     fn noise_tolerance(&self, position: &[f64]) -> f64 {
         (NOISE_SHARE_OF_OPTIMISM * self.optimism(position)).min(GREATEST_NOISE_TOLERANCE)
@@ -67,8 +72,9 @@ pub(crate) fn descend_roughly(
     position: Vec<f64>,
     monitor: &Monitor,
 ) -> Vec<f64> {
-    let tolerance = (ROUGH_SHARE_OF_OPTIMISM * risk.optimism(&position)).max(LEAST_ROUGH_TOLERANCE);
-    let stopping = Stopping { tolerance, max_iterations: ROUGH_ITERATIONS };
+    let tolerance = ROUGH_SHARE_OF_OPTIMISM * risk.optimism(&position);
+    let least_progress = risk.least_useful_progress(&position);
+    let stopping = Stopping { least_progress, ..Stopping::new(tolerance, ROUGH_ITERATIONS) };
     minimise(risk, risk.evaluate(position), stopping, |_, _| monitor.flow()).point.position
 }
 

@@ -6,14 +6,37 @@ use std::fmt;
 /// would otherwise be chased for ever.
 const SMALL_VALUE: f64 = 0.01;
 
+/// The iterations over which progress is measured.
+const PATIENCE: usize = 3;
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {
     /// A point is a minimum if a Newton step would reduce its value by less than this share.
     pub tolerance: f64,
     pub max_iterations: usize,
+    /// A value this low is as good as the minimum.
+    pub target: f64,
+    /// Give up once a few iterations in a row have together gained less than this share of the
+    /// value. On a rough surface, those that would prove a point a minimum gain next to nothing.
+    pub least_progress: f64,
+    /// About the share of the value that is left to gain, which sizes the first step.
+    pub expected_gain: f64,
 }
 
 impl Stopping {
+    pub const fn new(tolerance: f64, max_iterations: usize) -> Self {
+        Self { tolerance, max_iterations, target: 0.0, least_progress: 0.0, expected_gain: 1.0 }
+    }
+
+    /// `values` holds the value before each iteration so far and now.
+    pub(super) fn progress_is_slow(self, values: &[f64]) -> bool {
+        let Some(&[first, .., before_last, last]) = values.last_chunk::<{ PATIENCE + 1 }>() else {
+            return false;
+        };
+        // Rejected steps show only that the radius was too large.
+        last < before_last && first - last < self.least_progress * last
+    }
+
     /// The greatest reduction of `value` that is not worth a step.
     pub(super) fn negligible_reduction(self, value: f64) -> f64 {
         self.tolerance * value.max(SMALL_VALUE)
@@ -36,7 +59,8 @@ pub enum StopReason {
     IterationLimit,
     /// The progress callback asked to stop.
     Interrupted,
-    /// No step helped although the tolerance was not met, as when rounding error exceeds it.
+    /// Steps stopped helping although the tolerance was not met. Either rounding error exceeds it, or
+    /// under the default tolerance, the last few steps gained far less than the sampling noise.
     Stalled,
     /// No row lies near enough to the boundary to give a gradient, yet some rows are errors. The
     /// model may or may not be a good one; a wider bandwidth can tell.

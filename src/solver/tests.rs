@@ -7,7 +7,7 @@ use approx::assert_abs_diff_eq;
 use super::*;
 use crate::numeric::vector::{dot, power_norm, scale, zip};
 
-const TIGHT: Stopping = Stopping { tolerance: 1e-14, max_iterations: 200 };
+const TIGHT: Stopping = Stopping::new(1e-14, 200);
 
 fn on_sphere(mut position: Vec<f64>, p: f64) -> Vec<f64> {
     let length = power_norm(&position, p);

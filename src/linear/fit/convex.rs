@@ -8,7 +8,6 @@ use crate::solver::{Point, Problem, Stopping, minimise};
 
 /// A well smoothed hinge gives a rough solution in few steps.
 const LOSS: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
-const TOLERANCE: f64 = 1e-3;
 /// A warm start tries this many scales, each half the last.
 const SCALES_TRIED: i32 = 10;
 /// The median margin at the first of them.
@@ -19,7 +18,7 @@ pub(super) fn hinge_fit(
     objective: &Objective<'_>,
     ridge: f64,
     start: &[f64],
-    max_iterations: usize,
+    stopping: Stopping,
     monitor: &Monitor,
 ) -> Point<Derivatives> {
     let convex = Objective {
@@ -28,13 +27,7 @@ pub(super) fn hinge_fit(
         kink_smoothing: SEARCH_KINK_SMOOTHING,
         ..*objective
     };
-    minimise(
-        &convex,
-        convex.evaluate(start.to_vec()),
-        Stopping { tolerance: TOLERANCE, max_iterations },
-        |_, _| monitor.flow(),
-    )
-    .point
+    minimise(&convex, convex.evaluate(start.to_vec()), stopping, |_, _| monitor.flow()).point
 }
 
 /// The multiple of `position` with the least hinge loss, which may be zero. Margins scale with the

@@ -6,8 +6,10 @@ use rand::{RngExt, SeedableRng};
 use super::convex::hinge_fit;
 use crate::data::{NEGATIVE, POSITIVE, Targets};
 use crate::estimator::Monitor;
+use crate::estimator::race::EmpiricalRisk;
 use crate::linear::risk::{MarginPenalty, Objective};
 use crate::numeric::vector::zip;
+use crate::solver::Stopping;
 
 /// How many columns are tried alone.
 const SINGLE_COLUMNS: usize = 12;
@@ -19,7 +21,7 @@ const SEPARATING_RIDGE_SHARE: f64 = 1e-4;
 /// Rows may be separable if a convex fit errs on less than this share of them.
 const NEARLY_SEPARATED: f64 = 0.05;
 /// A start need not have converged.
-const MAX_ITERATIONS: usize = 20;
+const STOPPING: Stopping = Stopping::new(1e-3, 20);
 
 /// A direction in standard coordinates, held cheaply until it is needed.
 #[derive(Clone)]
@@ -71,14 +73,12 @@ pub(super) fn from_convex_fits(
 ) -> Vec<Direction> {
     let n_columns = objective.sample.n_columns();
     let size = objective.sample.targets.effective_size;
+    let stopping = Stopping {
+        least_progress: objective.least_useful_progress(&vec![0.0; n_columns + 1]),
+        ..STOPPING
+    };
     let solve = |penalty: &MarginPenalty, ridge: f64, start: &[f64]| {
-        hinge_fit(
-            &Objective { penalty, ..*objective },
-            ridge / size,
-            start,
-            MAX_ITERATIONS,
-            monitor,
-        )
+        hinge_fit(&Objective { penalty, ..*objective }, ridge / size, start, stopping, monitor)
     };
     let against_true = solve(objective.penalty, RIDGE, &vec![0.0; n_columns + 1]);
     let against_weaker = solve(weaker, RIDGE, &against_true.position);

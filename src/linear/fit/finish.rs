@@ -10,6 +10,12 @@ use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 
 /// The least default tolerance.
 const TOLERANCE: f64 = 1e-5;
+/// A fit is done once its objective is below this share of the smaller class, and below its optimism
+/// too: new rows would show more errors than it has left.
+const SOLVED: f64 = 1e-4;
+/// With many weights the objective is rough, and a descent can creep on through its noise. It is
+/// given up then, but never while a few iterations gain this share of the value.
+const SLOW_PROGRESS: f64 = 4e-3;
 /// Where the penalty's kinks need smoothing, a rough descent with the first of these spans comes
 /// between the search and the last descent, which has the second. Both are in bandwidths.
 const INTERMEDIATE_KINK_SMOOTHING: f64 = 0.01;
@@ -36,20 +42,33 @@ pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
         point = objective.evaluate(descend_roughly(&intermediate, point.position, context.monitor));
     }
 
-    let default_tolerance = match context.rule {
-        BandwidthRule::Absolute(_) => TOLERANCE,
-        BandwidthRule::Auto | BandwidthRule::Relative(_) => {
-            objective.noise_tolerance(&point.position).max(TOLERANCE)
-        }
-    };
-    let stopping = Stopping {
-        tolerance: context.settings.tolerance.unwrap_or(default_tolerance),
-        max_iterations: context.settings.max_iterations,
-    };
+    let stopping = stopping(context, &objective, &point.position);
     let descent = minimise(&objective, point, stopping, |iteration, value| {
         context.monitor.descended(iteration, all_rows.targets.n_rows(), value)
     });
     Finished { descent, bandwidth }
+}
+
+/// An automatic bandwidth is chosen for the test error, so its descent does not chase noise.
+fn stopping(context: &Context<'_>, objective: &Objective<'_>, position: &[f64]) -> Stopping {
+    let max_iterations = context.settings.max_iterations;
+    match (context.settings.tolerance, context.rule) {
+        (Some(tolerance), _) => Stopping::new(tolerance, max_iterations),
+        (None, BandwidthRule::Absolute(_)) => Stopping::new(TOLERANCE, max_iterations),
+        (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
+            // What the search's last sample lacked.
+            expected_gain: context
+                .samples
+                .subsamples
+                .last()
+                .map_or(1.0, |sample| context.objective(sample, 1.0).optimism(position)),
+            least_progress: objective.least_useful_progress(position).min(SLOW_PROGRESS),
+            target: objective
+                .optimism(position)
+                .min(SOLVED * objective.sample.targets.smallest_share()),
+            ..Stopping::new(objective.noise_tolerance(position).max(TOLERANCE), max_iterations)
+        },
+    }
 }
 
 fn final_objective<'a>(context: &'a Context<'_>, bandwidth: f64) -> Objective<'a> {

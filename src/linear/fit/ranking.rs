@@ -47,6 +47,15 @@ pub(super) fn rank(
     chosen.iter().filter_map(|candidate| candidate.position(objective)).collect()
 }
 
+/// One direction's position and [`penalised_error`](Intercept::penalised_error), unless it is zero.
+pub(super) fn with_best_intercept(
+    objective: &Objective<'_>,
+    direction: &Direction,
+) -> Option<(Vec<f64>, f64)> {
+    let candidate = Candidate::new(objective, direction)?;
+    Some((candidate.position(objective)?, candidate.intercept.penalised_error))
+}
+
 impl<'a> Candidate<'a> {
     fn new(objective: &Objective<'_>, direction: &'a Direction) -> Option<Self> {
         let targets = &objective.sample.targets;

@@ -15,6 +15,9 @@ use crate::linear::risk::Objective;
 const SIGNIFICANT: f64 = 2.5;
 /// A larger weight lets the attacker take more from every row, which a later round makes up for.
 const MAX_ROUNDS: usize = 3;
+/// A decisive weight is several times the margins' spread, and every row pays it times the
+/// attacker's move in that column. Past this move, in standard coordinates, that cannot be repaid.
+const MAX_MOVE: f64 = 0.1;
 /// A step that mends every row goes this far past the last one, as a multiple.
 const OVERSHOOT: f64 = 1.25;
 
@@ -27,9 +30,8 @@ struct Proposal {
 
 pub(super) fn refit_rare_columns(context: &Context<'_>, mut fit: Finished) -> Finished {
     let objective = context.unit_objective(&context.samples.all_rows);
-    // Where the attacker can move a column by its own spread, its weight costs more than it gives.
     let is_eligible = |&column: &usize| {
-        context.standardiser.is_rare(column) && context.penalty.least_move(column) < 1.0
+        context.standardiser.is_rare(column) && context.penalty.least_move(column) < MAX_MOVE
     };
     let rare: Vec<usize> = (0..objective.sample.n_columns()).filter(is_eligible).collect();
     for _ in 0..MAX_ROUNDS {

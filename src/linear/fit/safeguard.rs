@@ -9,10 +9,11 @@ use super::context::Context;
 use super::convex::{self, hinge_fit};
 use super::directions::Direction;
 use super::finish::{Finished, finish};
-use super::ranking::rank;
+use super::ranking::with_best_intercept;
 use crate::data::{Sample, Targets};
 use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::search::{Finalists, MAX_HALVINGS};
+use crate::solver::Stopping;
 
 /// Errors that differ by less than this are about equal, or by less than a tenth of the smaller
 /// class if that is less.
@@ -25,7 +26,7 @@ const ROWS_PER_WEIGHT: f64 = 10.0;
 /// In rows. [`ConvexTraining`](crate::baselines::ConvexTraining) has 1, but in the data's own units,
 /// where wide columns hardly feel it.
 const RIDGE: f64 = 0.05;
-const MAX_ITERATIONS: usize = 60;
+const STOPPING: Stopping = Stopping::new(1e-3, 60);
 
 /// A convex fit with its best intercept, scaled to norm 1.
 struct Reference {
@@ -36,7 +37,7 @@ struct Reference {
 pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) -> Finished {
     let targets = &context.samples.all_rows.targets;
     // The constant classifier takes over from a fit that is worse than it.
-    let constant_error = if context.options.has_intercept { smaller_share(targets) } else { 1.0 };
+    let constant_error = if context.options.has_intercept { targets.smallest_share() } else { 1.0 };
     let error = fit.error().min(constant_error);
     let tolerance = tolerance(targets);
     let Some(reference) = reference_on_all_rows(context, &fit, error - tolerance) else {
@@ -111,23 +112,16 @@ fn reference_on_all_rows(
 
 /// Moves `position` to the convex fit on `sample`. `None` if the fit was interrupted.
 fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) -> Option<Reference> {
-    let down_weighted = sample.with_outliers_down_weighted();
+    // Weighting outliers down helps against wrong labels, but would cost the table itself a pass.
+    let is_copy = sample.standardiser.is_none();
+    let training = if is_copy { sample.with_outliers_down_weighted() } else { sample.clone() };
     let ridge = RIDGE / context.samples.all_rows.targets.effective_size;
-    *position = hinge_fit(
-        &context.unit_objective(&down_weighted),
-        ridge,
-        position,
-        MAX_ITERATIONS,
-        context.monitor,
-    )
-    .position;
-    if context.monitor.is_interrupted() {
-        return None;
-    }
-    let objective = context.unit_objective(sample);
-    let direction = Direction::Weights(objective.weights(position).to_vec());
-    Some(match rank(&objective, &[direction], 1).pop() {
-        Some(position) => Reference { error: objective.error(&position), position },
+    let convex = context.unit_objective(&training);
+    *position = hinge_fit(&convex, ridge, position, STOPPING, context.monitor).position;
+    let direction = Direction::Weights(convex.weights(position).to_vec());
+    let best = with_best_intercept(&context.unit_objective(sample), &direction);
+    (!context.monitor.is_interrupted()).then(|| match best {
+        Some((position, error)) => Reference { position, error: error.min(1.0) },
         None => Reference { position: position.clone(), error: 1.0 },
     })
 }
@@ -148,11 +142,7 @@ fn restart_from(context: &Context<'_>, reference: &Reference, acceptable: f64) -
 }
 
 fn tolerance(targets: &Targets) -> f64 {
-    TOLERANCE.min(TOLERANCE_IN_SMALLER_CLASS * smaller_share(targets))
-}
-
-fn smaller_share(targets: &Targets) -> f64 {
-    targets.class_shares.iter().copied().fold(1.0, f64::min)
+    TOLERANCE.min(TOLERANCE_IN_SMALLER_CLASS * targets.smallest_share())
 }
 
 fn standard_error(error: f64, targets: &Targets) -> f64 {

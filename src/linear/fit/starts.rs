@@ -59,11 +59,12 @@ fn usual_count(n_columns: usize) -> usize {
     ((20.0 / (n_columns as f64).sqrt()) as usize).clamp(fewest, 10)
 }
 
-/// The position whose weights, in the data's units, point along the mean of `y·x`.
+/// The position whose weights, in the data's units, point along the mean of `y·x`. Where the first
+/// steps are taken on samples, it is the largest sample's mean.
 fn signed_mean(context: &Context<'_>) -> Vec<f64> {
-    let samples = context.samples;
-    let targets = &samples.all_rows.targets;
-    let mean = samples.all_rows.weighted_sum(|row| targets.signs().of(row) * targets.weight(row));
+    let sample = context.samples.subsamples.last().unwrap_or(&context.samples.all_rows);
+    let targets = &sample.targets;
+    let mean = sample.weighted_sum(|row| targets.signs().of(row) * targets.weight(row));
     let unit = context.penalty.margin_unit;
     let weights = zip(&mean, &context.standardiser.scale, |mean, scale| mean * (scale / unit));
     context.position(&weights, 0.0)

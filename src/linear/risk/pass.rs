@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use super::loss::Loss;
 use super::ranges::{BySign, RangeCorrection};
-use crate::data::{BLOCK, NEGATIVE, POSITIVE, RowBuffers, Sample};
-use crate::numeric::simd;
+use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, RowBuffers, Sample};
 use crate::numeric::vector::{add_scaled, sum_pairs};
+use crate::numeric::{parallel, simd};
 
 /// Margins are held within this, so that losses stay finite. A NaN from overflow counts as the
 /// worst.
@@ -53,6 +53,25 @@ impl Derivatives {
     /// Each row's weight times the second derivative of the loss at its margin.
     pub(super) fn curvatures(&self) -> impl Iterator<Item = f64> {
         self.chunks_of_curvatures.iter().flatten().map(|&curvature| f64::from(curvature))
+    }
+
+    /// About `count` rows, drawn in proportion to their curvatures, with those reweighted.
+    pub(super) fn draw_by_curvature(&self, count: f64, seed: u64) -> Drawn {
+        let rate = count / self.total_curvature;
+        let mut n_rows = 0;
+        let with_first_row = |chunk: &'_ Vec<f32>| {
+            n_rows += chunk.len();
+            n_rows - chunk.len()
+        };
+        let first_rows: Vec<usize> = self.chunks_of_curvatures.iter().map(with_first_row).collect();
+        let chunks = first_rows.into_iter().zip(&self.chunks_of_curvatures);
+        Drawn::concatenate(parallel::map(chunks, 4 * n_rows, |(first_row, chunk)| {
+            Drawn::stratified(
+                first_row,
+                chunk.iter().map(|&curvature| (curvature.into(), rate)),
+                seed,
+            )
+        }))
     }
 
     fn add_chunk(&mut self, chunk: Chunk) {
