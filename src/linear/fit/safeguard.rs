@@ -26,7 +26,11 @@ const ROWS_PER_WEIGHT: f64 = 10.0;
 /// In rows. [`ConvexTraining`](crate::baselines::ConvexTraining) has 1, but in the data's own units,
 /// where wide columns hardly feel it.
 const RIDGE: f64 = 0.05;
-const STOPPING: Stopping = Stopping::new(1e-3, 60);
+/// A narrower step is kept if it gains this share of the tolerance, and this share of the optimism,
+/// which it could gain from noise alone.
+const NARROWING_TOLERANCE: f64 = 0.25;
+const NARROWING_OPTIMISM: f64 = 0.25;
+const STOPPING: Stopping = Stopping::new(1e-3, 200);
 
 /// A convex fit with its best intercept, scaled to norm 1.
 struct Reference {
@@ -60,9 +64,9 @@ pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) 
 pub(super) fn narrow_while_it_helps(context: &Context<'_>, mut fit: Finished) -> Finished {
     let all_rows = &context.samples.all_rows;
     for _ in 0..MAX_HALVINGS {
-        // A narrower step also fits noise, by about half a row for each weight.
         let optimism = context.unit_objective(all_rows).optimism(fit.position());
-        let least_gain = 0.25 * tolerance(&all_rows.targets) + 0.5 * optimism;
+        let least_gain =
+            NARROWING_TOLERANCE * tolerance(&all_rows.targets) + NARROWING_OPTIMISM * optimism;
         let excess = fit.descent.point.value - fit.error();
         if excess.min(fit.error()) <= 2.0 * least_gain || context.monitor.is_interrupted() {
             break;
