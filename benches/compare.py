@@ -1,4 +1,4 @@
-"""Puts the crate beside Pymanopt, LIBLINEAR, scikit-learn and CVXPY, and prints the tables of docs/benchmarks.md."""
+"""Puts the crate beside Pymanopt, LIBLINEAR and scikit-learn, and prints the tables of docs/benchmarks.md."""
 
 import argparse
 import json
@@ -6,6 +6,7 @@ import subprocess
 import tempfile
 import time
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -14,11 +15,12 @@ from scipy.stats import gmean
 
 import datasets
 import peers
-from datasets import Split
+from datasets import Case, Split
 from peers import Fit
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["accuracy", "speed", "solver", "sparse", "scaling"]
+PARTS = ["unseen", "accuracy", "speed", "solver", "sparse", "scaling"]
+METHODS = ["hinge", "tuned", "default"]
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
 
 
@@ -45,42 +47,41 @@ def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: 
         for part in parts:
             np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
         np.save(f"{folder}/y", data.y)
-        time.sleep(0.2)  # The peers' BLAS threads spin for a moment after their last call.
+        if repeats > 1:
+            time.sleep(0.2)  # The peers' BLAS threads spin for a moment after their last call.
         runs = [json.loads(subprocess.check_output([driver, method, folder, norm, repr(eps)])) for _ in range(repeats)]
     best = min(runs, key=lambda run: run["seconds"])
-    return Fit(np.array(best["weights"]), best["intercept"], best["seconds"], best["peak"])
+    return Fit(np.array(best["weights"]), best["intercept"], best["seconds"], best["peak"], best["silence"])
+
+
+def errors_on(driver: str, cases: Iterable[Case]) -> dict[str, list[float]]:
+    """Prints each case's certified test errors, and returns them by its name."""
+    head("data", "attack", "scikit-learn", "our hinge", "tuned convex", "default")
+    results = {}
+    for name, splits, attacks in cases:
+        plain = [peers.scikit_learn(data) for data in splits]
+        for norm, eps in attacks:
+            fits = [[ours(driver, method, data, norm, eps, 1) for data in splits] for method in METHODS]
+            errors = [
+                float(np.mean([fit.robust_error(data, norm, eps) for fit, data in zip(runs, splits)]))
+                for runs in [plain, *fits]
+            ]
+            line(name, f"{NORMS[norm]} {eps}", *(f"{error:.1f}%" for error in errors))
+            results[f"{name}, {NORMS[norm]} {eps}"] = errors
+    line("mean", "", *(f"{mean:.2f}%" for mean in np.mean(list(results.values()), 0)))
+    return results
 
 
 def accuracy(driver: str, fashion: Path) -> None:
-    head("data", "attack", "scikit-learn", "CVXPY hinge", "our hinge", "default")
-    results = {}
-    for name, splits, attacks in datasets.real(fashion):
-        plain = [peers.scikit_learn(data) for data in splits]
-        for norm, eps in attacks:
-            # On the images, one CVXPY solve takes minutes.
-            exact = [peers.cvxpy_hinge(data, norm, eps) for data in splits if data.x.size < 10**6]
-            fits = [
-                plain,
-                exact,
-                *([ours(driver, method, data, norm, eps, 1) for data in splits] for method in ("hinge", "default")),
-            ]
-            errors = [
-                np.mean([fit.robust_error(data, norm, eps) for fit, data in zip(runs, splits)] or [np.nan])
-                for runs in fits
-            ]
-            cells = [
-                f"{error:.1f}% ({1e3 * np.mean([fit.seconds for fit in runs]):.0f} ms)" if runs else ""
-                for error, runs in zip(errors, fits)
-            ]
-            line(name, f"{NORMS[norm]} {eps}", *cells)
-            results[f"{name}, {NORMS[norm]} {eps}"] = errors
-    means = np.mean(list(results.values()), 0)
-    line("mean", "", *("" if np.isnan(mean) else f"{mean:.2f}%" for mean in means))
+    errors_on(driver, datasets.used_in_tuning(fashion))
 
-    _, axes = plt.subplots(figsize=(8, 4.6), layout="constrained")
+
+def unseen(driver: str, _: Path) -> None:
+    results = errors_on(driver, datasets.unseen())
+    axes = plt.subplots(figsize=(8, 6.4), layout="constrained")[1]
     for column, label, colour, marker in [
         (0, "plain logistic regression", "#999999", "x"),
-        (2, "convex adversarial training", "#cc6677", "s"),
+        (2, "tuned convex adversarial training", "#cc6677", "s"),
         (3, "RobustLinear::fit", "#332288", "o"),
     ]:
         axes.plot(
@@ -92,7 +93,7 @@ def accuracy(driver: str, fashion: Path) -> None:
             markersize=5,
         )
     axes.set(xlabel="certified test error, % (logarithmic; lower is better)", xscale="log")
-    axes.set_xticks([10, 15, 20, 30, 50, 100], labels=["10", "15", "20", "30", "50", "100"])
+    axes.set_xticks([5, 10, 20, 30, 50, 100], labels=["5", "10", "20", "30", "50", "100"])
     axes.minorticks_off()
     axes.invert_yaxis()
     axes.grid(alpha=0.2)
@@ -107,12 +108,14 @@ def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, 
         fit = ours(driver, "default", data, norm, eps)
         ratios.append(min(peer.seconds for peer in plain) / fit.seconds)
         cells = [f"{run.seconds:.3f} s, {run.robust_error(data, norm, eps):.1f}%" for run in [*plain, fit]]
-        line(name, f"{NORMS[norm]} {eps}", *cells, f"{ratios[-1]:.1f}×", f"{(fit.peak or np.nan) / 1e6:.0f} MB")
+        silence = ours(driver, "watched", data, norm, eps, 1).silence or np.nan
+        costs = f"{(fit.peak or np.nan) / 1e6:.0f} MB", f"{1e3 * silence:.0f} ms"
+        line(name, f"{NORMS[norm]} {eps}", *cells, f"{ratios[-1]:.1f}×", *costs)
     return ratios
 
 
 def speed(driver: str, fashion: Path) -> None:
-    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory")
+    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory", "longest silence")
     ratios = [
         *against_plain(driver, "Gaussians, 16,000 × 16", datasets.gaussians(16_000, 16), [("2", 0.9), ("inf", 0.22)]),
         *against_plain(
@@ -122,7 +125,7 @@ def speed(driver: str, fashion: Path) -> None:
             driver, "Gaussians, 1,000,000 × 50", datasets.gaussians(1_000_000, 50), [("2", 0.9), ("inf", 0.12)]
         ),
     ]
-    line("geometric mean", "", "", "", "", f"{gmean(ratios):.1f}×", "")
+    line("geometric mean", "", "", "", "", f"{gmean(ratios):.1f}×", "", "")
 
 
 def solver(driver: str, _: Path) -> None:
@@ -144,7 +147,7 @@ def solver(driver: str, _: Path) -> None:
 
 
 def sparse(driver: str, _: Path) -> None:
-    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory")
+    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory", "longest silence")
     against_plain(
         driver, "words, 200,000 × 1,000,000", datasets.words(200_000, 1_000_000, 50), [("2", 0.1), ("inf", 0.01)]
     )
@@ -167,7 +170,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     driver = build_driver()
-    for name, part in zip(PARTS, [accuracy, speed, solver, sparse, scaling]):
+    for name, part in zip(PARTS, [unseen, accuracy, speed, solver, sparse, scaling]):
         if name in options.only:
             part(driver, options.fashion)
 

@@ -12,12 +12,18 @@ use robust_linear::{Csr, Features, Lp, RobustLinear};
 
 #[path = "support/memory.rs"]
 mod memory;
+#[path = "support/silence.rs"]
+mod silence;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Method {
     Default,
     Paper,
     Hinge,
+    /// The best of twelve convex fits on held-out rows.
+    Tuned,
+    /// The default, with a progress callback whose longest silence is measured.
+    Watched,
 }
 
 #[derive(Parser)]
@@ -32,17 +38,57 @@ struct Job {
 fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let y: Array1<f64> = read_npy(job.folder.join("y.npy"))?;
     let began = Instant::now();
+    let mut longest_silence = None;
     let model = match job.method {
         Method::Default => RobustLinear::builder().norm(job.norm).fit(x, &y, job.eps),
         Method::Paper => RobustLinear::builder().paper().norm(job.norm).fit(x, &y, job.eps),
         Method::Hinge => ConvexTraining::hinge().norm(job.norm).fit(x, &y, job.eps),
+        Method::Tuned => tuned(job, x, &y),
+        Method::Watched => {
+            let mut model = None;
+            let (silence, _) = silence::measure(|callback| {
+                model = Some(
+                    RobustLinear::builder().norm(job.norm).progress(callback).fit(x, &y, job.eps),
+                );
+            });
+            longest_silence = Some(silence);
+            model.ok_or("the fit did not run")?
+        }
     }?;
     let (seconds, peak) = (began.elapsed().as_secs_f64(), memory::peak());
     println!(
         "{}",
-        serde_json::json!({ "weights": model.weights().to_vec(), "intercept": model.intercept(), "seconds": seconds, "peak": peak })
+        serde_json::json!({ "weights": model.weights().to_vec(), "intercept": model.intercept(), "seconds": seconds, "peak": peak, "silence": longest_silence })
     );
     Ok(())
+}
+
+/// Tries both losses, three ridges, and training at the whole radius or at half of it. Every fourth
+/// row is held out to judge them, and the winner is trained again on all rows.
+fn tuned(
+    job: &Job,
+    x: &impl Features<f64>,
+    y: &Array1<f64>,
+) -> robust_linear::Result<RobustLinear<f64, f64>> {
+    let is_held_out = |row: usize| row.is_multiple_of(4);
+    let weights = Array1::from_shape_fn(y.len(), |row| f64::from(!is_held_out(row)));
+    let mut best = (usize::MAX, ConvexTraining::hinge(), job.eps);
+    for loss in [ConvexTraining::hinge(), ConvexTraining::logistic()] {
+        for ridge in [1e-2, 1e-4, 1e-6] {
+            for eps in [job.eps, 0.5 * job.eps] {
+                let training = loss.clone().norm(job.norm).ridge(ridge);
+                let model = training.clone().sample_weights(&weights).fit(x, y, eps)?;
+                let (labels, radii) = (model.predict(x)?, model.certified_radius(x)?);
+                let fails = |&row: &usize| labels[row] != y[row] || radii[row] <= job.eps;
+                let errors = (0..y.len()).filter(|&row| is_held_out(row)).filter(fails).count();
+                if errors < best.0 {
+                    best = (errors, training, eps);
+                }
+            }
+        }
+    }
+    let (_, training, eps) = best;
+    training.fit(x, y, eps)
 }
 
 fn vector<T: ndarray_npy::ReadableElement>(

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import cvxpy
 import numpy as np
 import pymanopt
 from liblinear import liblinearutil
@@ -24,6 +23,7 @@ class Fit:
     intercept: float
     seconds: float
     peak: float | None = None
+    silence: float | None = None
 
     def robust_error(self, data: Split, norm: str, eps: float) -> float:
         """In percent, on the test rows."""
@@ -51,15 +51,6 @@ def liblinear(data: Split) -> Fit:
     model, seconds = timed(lambda: liblinearutil.train(problem, "-s 0 -B 1 -q"))
     weights, intercept = model.get_decfun(model.get_labels().index(1))
     return Fit(np.pad(weights, (0, data.x.shape[1] - len(weights))), intercept, seconds)
-
-
-def cvxpy_hinge(data: Split, norm: str, eps: float) -> Fit:
-    """Exact adversarial training with the hinge loss and a ridge of 1e-4."""
-    w, b, size = cvxpy.Variable(data.x.shape[1]), cvxpy.Variable(), cvxpy.Variable()
-    loss = cvxpy.mean(cvxpy.pos(1 - cvxpy.multiply(data.y, data.x @ w + b) + eps * size))
-    problem = cvxpy.Problem(cvxpy.Minimize(loss + 5e-5 * cvxpy.sum_squares(w)), [cvxpy.norm(w, DUAL[norm]) <= size])
-    problem.solve(solver="CLARABEL")
-    return Fit(w.value, float(b.value), problem.solver_stats.solve_time)
 
 
 def paper_objective(data: Split, eps: float, w: Matrix) -> float:

@@ -1,14 +1,19 @@
 //! Ratios that show how the crate scales. Name some parts to run only those:
-//! `cargo bench --bench scaling -- pass memory growth path`.
+//! `cargo bench --bench scaling -- pass memory growth path progress floor`.
 
 #[path = "support/memory.rs"]
 mod memory;
+#[path = "support/silence.rs"]
+mod silence;
 mod support;
 
 use std::hint::black_box;
 use std::time::Instant;
 
-use robust_linear::{Float, Lp, RobustLinear, SmoothedRisk};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use robust_linear::baselines::{ConvexTraining, robust_error_floor};
+use robust_linear::{Csr, Features, Lp, RobustLinear, SmoothedRisk, Threat};
 use support::{diagonal, gaussians, plain_read};
 
 /// The least time of each job. They take turns, so that a noisy spell hits them all.
@@ -24,13 +29,18 @@ fn race<const N: usize>(rounds: usize, jobs: [&dyn Fn(); N]) -> [f64; N] {
 }
 
 fn memory() {
-    let (x, y) = gaussians::<f64>(1_000_000, 100, f64::recip);
-    black_box(RobustLinear::fit(&x, &y, 0.9).unwrap());
-    if let Some(peak) = memory::peak() {
-        println!(
-            "memory: an ℓ2 fit of 1000000x100 f64 peaks at {:.2} times the data",
-            peak / (8 * x.len()) as f64
-        );
+    // The smaller table comes first, because the peak never falls.
+    for (rows, columns, deviation) in
+        [(1_000_000, 100, f64::recip as fn(f64) -> f64), (100_000, 2_000, |_| 1.0)]
+    {
+        let (x, y) = gaussians::<f64>(rows, columns, deviation);
+        black_box(RobustLinear::fit(&x, &y, 0.5).unwrap());
+        if let Some(peak) = memory::peak() {
+            let share = peak / (8 * x.len()) as f64;
+            println!(
+                "memory: an ℓ2 fit of {rows}x{columns} f64 peaks at {share:.2} times the data"
+            );
+        }
     }
 }
 
@@ -86,30 +96,68 @@ fn growth() {
     }
 }
 
-fn path_against_cold_fits<F: Float>(rows: usize, columns: usize, norm: Lp, largest: f64) {
-    let (x, y) = gaussians::<F>(rows, columns, |k| k.sqrt().recip());
-    let (builder, radii) = (
-        RobustLinear::builder().norm(norm),
-        (1..=10).map(|step| F::from(largest * f64::from(step) / 10.0).unwrap()),
-    );
-    let radii: Vec<F> = radii.collect();
-    let warm = || builder.path(&x, &y, &radii).unwrap();
-    let cold = || radii.iter().map(|&eps| builder.fit(&x, &y, eps).unwrap()).collect::<Vec<_>>();
-    let error = |models: Vec<RobustLinear<F, i8>>| {
-        10.0 * models.iter().map(|model| model.report().unwrap().robust_error).sum::<f64>()
-    };
-    let [warm_time, cold_time] = race(5, [&|| _ = black_box(warm()), &|| _ = black_box(cold())]);
-    let (share, excess) = (warm_time / cold_time, error(warm()) - error(cold()));
+fn path() {
+    for (rows, columns) in [(2_000, 20), (20_000, 100), (500_000, 20)] {
+        let (x, y) = gaussians::<f64>(rows, columns, |k| k.sqrt().recip());
+        let radii: Vec<f64> = (1..=10).map(|step| 0.095 * f64::from(step)).collect();
+        let builder = RobustLinear::builder();
+        let together = || _ = black_box(builder.path(&x, &y, &radii));
+        let one_by_one = || radii.iter().for_each(|&eps| _ = black_box(builder.fit(&x, &y, eps)));
+        let [together, one_by_one] = race(5, [&together, &one_by_one]);
+        println!("path {rows}x{columns}: {:.2} of ten fits' time", together / one_by_one);
+    }
+}
+
+fn print_silence(name: &str, fit: impl FnOnce(silence::Callback)) {
+    let (silence, whole) = silence::measure(fit);
     println!(
-        "path {rows}x{columns} {norm}: {share:.2} of ten cold fits' time, {excess:+.3} points of robust training error"
+        "progress {name}: silent for {:.0} ms at most, in a fit of {whole:.2} s",
+        1e3 * silence
     );
 }
 
-fn path() {
-    for (rows, columns) in [(2_000, 20), (20_000, 100), (500_000, 20)] {
-        path_against_cold_fits::<f64>(rows, columns, Lp::TWO, 0.95);
-        path_against_cold_fits::<f64>(rows, columns, Lp::INFINITY, 0.95 / (columns as f64).sqrt());
+fn watch_fit(name: &str, x: &impl Features<f64>, y: &[i8], threat: Threat, eps: f64) {
+    let builder = RobustLinear::builder().threat(threat);
+    print_silence(name, |callback| _ = builder.progress(callback).fit(x, y, eps).unwrap());
+}
+
+fn progress() {
+    for (rows, columns, norm, eps) in [
+        (10_000_000, 20, Lp::TWO, 0.5),
+        (100_000, 2_000, Lp::TWO, 0.5),
+        (3_000, 4_000, Lp::INFINITY, 0.005),
+    ] {
+        let (x, y) = gaussians::<f64>(rows, columns, |_| 1.0);
+        watch_fit(&format!("{rows}x{columns} {norm}"), &x, &y.to_vec(), norm.into(), eps);
     }
+    let (x, y) = gaussians::<f64>(100_000, 200, |_| 1.0);
+    let hinge = ConvexTraining::hinge();
+    print_silence("100000x200 hinge", |callback| {
+        _ = hinge.progress(callback).fit(&x, &y, 0.5).unwrap()
+    });
+
+    // One entry in each of 20 bands of columns, labelled by the parity of the first few.
+    let (rows, columns, entries) = (50_000, 100_000, 20);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let band = columns / entries;
+    let mut draw =
+        |entry: usize| entry % entries * band + (band as f64).powf(rng.random()) as usize - 1;
+    let indices: Vec<usize> = (0..rows * entries).map(&mut draw).collect();
+    let label =
+        |row: &[usize]| i8::from(row[..5].iter().filter(|&&column| column % 2 == 0).count() > 2);
+    let y: Vec<i8> = indices.chunks(entries).map(label).collect();
+    let offsets: Vec<usize> = (0..=rows).map(|row| row * entries).collect();
+    let ones = vec![1.0; indices.len()];
+    let x = Csr::new(columns, &offsets, &indices, &ones);
+    watch_fit("sparse 50000x100000 ℓ1", &x, &y, Lp::ONE.into(), 0.5);
+}
+
+fn floor() {
+    let times = [2_500, 5_000, 10_000].map(|rows| {
+        let (x, y) = gaussians::<f64>(rows, 2, |_| 1.0);
+        race(3, [&|| _ = black_box(robust_error_floor(&x, &y, Lp::TWO, 0.3))])[0]
+    });
+    println!("floor of 2500, 5000 and 10000 planar rows: {times:.3?} s");
 }
 
 fn main() {
@@ -117,9 +165,14 @@ fn main() {
     let (flags, chosen): (Vec<String>, Vec<String>) =
         std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
     // Memory comes first, because the peak never falls.
-    for (name, part) in
-        [("memory", memory as fn()), ("pass", pass), ("growth", growth), ("path", path)]
-    {
+    for (name, part) in [
+        ("memory", memory as fn()),
+        ("pass", pass),
+        ("growth", growth),
+        ("path", path),
+        ("progress", progress),
+        ("floor", floor),
+    ] {
         if flags.iter().any(|flag| flag == "--bench")
             && (chosen.is_empty() || chosen.iter().any(|choice| choice == name))
         {

@@ -20,9 +20,9 @@ impl Drawn {
     /// Stratified sampling. `offers` gives a weight and a rate for each row from `first_row` on, and
     /// the row is drawn with probability `|weight|·rate`, or for certain if that is 1 or more.
     ///
-    /// The probabilities are laid end to end, and one random point falls in each interval of length
-    /// 1. So every stretch of the table gets its share, whatever the rows' order, and randomness
-    /// costs time only for the rows that are drawn.
+    /// The probabilities are laid end to end, and one random point falls in each unit interval.
+    /// So every stretch of the table gets its share, whatever the rows' order, and randomness costs
+    /// time only for the rows that are drawn.
     #[inline(always)]
     pub fn stratified(
         first_row: usize,
