@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 
 /// A class label: an integer, a float, a `bool`, a string or any other ordered type.
 ///
-/// Of a table's two labels, the greater is the positive class.
+/// A fit takes the greater of a table's two labels for the positive class.
 pub trait Label: Clone + PartialOrd + Debug {}
 
 impl<L: Clone + PartialOrd + Debug> Label for L {}

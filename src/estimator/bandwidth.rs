@@ -32,7 +32,7 @@ pub enum Bandwidth {
     /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
     /// an ℓ∞ attack, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`.
     /// A step that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved while
-    /// the start makes clearly fewer errors than the fit. The default.
+    /// a start, a convex fit or a narrower step makes clearly fewer errors. The default.
     #[default]
     Auto,
     /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.

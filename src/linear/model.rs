@@ -53,7 +53,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// Wraps a classifier trained elsewhere, to certify and attack it. Its threat model is the ℓ2
     /// ball until [`with_threat`](Self::with_threat) sets another.
     ///
-    /// `classes` holds the label for negative scores, then the label for the others.
+    /// `classes` holds the label for negative scores, then the label for the others. The second is
+    /// the positive class, even if it is the lesser label.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, ndarray::array};

@@ -85,13 +85,15 @@ impl Threat {
         self.with(Rule::Range(columns.into(), low, high))
     }
 
-    /// Rows of the positive class, the greater label, may move by `budget·ε`. The default is 1.
+    /// Rows of the positive class may move by `budget·ε`. The default is 1.
+    ///
+    /// That class is the second of a model's `classes`, which in a fit is the greater label.
     pub fn positive_budget(mut self, budget: f64) -> Self {
         self.budgets[1] = budget;
         self
     }
 
-    /// Rows of the negative class, the lesser label, may move by `budget·ε`. The default is 1.
+    /// Rows of the other, negative class may move by `budget·ε`. The default is 1.
     pub fn negative_budget(mut self, budget: f64) -> Self {
         self.budgets[0] = budget;
         self

@@ -23,7 +23,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     ///
     /// `x` has one example in each row, and `y` has one of two labels for each. The result
     /// minimises `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does
-    /// as well.
+    /// as well, or other weights for some rare columns make clearly fewer errors. On its training
+    /// rows it is never clearly worse than [convex training](crate::baselines::ConvexTraining).
     ///
     /// # Errors
     /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
@@ -141,13 +142,14 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// Stop when a Newton step would lower the objective by less than this share of it, or of 0.01
     /// if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a
     /// hundredth of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
+    /// That default also ends a descent which only creeps through such noise.
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.tolerance = Some(tolerance);
         self
     }
 
-    /// The most iterations of the last descent, which uses all rows. The search before it has small
-    /// fixed caps of its own. The default is 200.
+    /// The most iterations of the last descent, which uses all rows. The search before it and
+    /// the checks after it have fixed caps of their own. The default is 200.
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
         self
