@@ -115,7 +115,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
                 eps,
                 &monitor,
             )
-            .into_model(&data, &self.options.threat, eps, Fallback::Nothing)
+            .into_model(&data, &self.options, eps, Fallback::Nothing)
     }
 }
 

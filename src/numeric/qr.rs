@@ -67,6 +67,11 @@ impl GrowingQr {
         solve_lower_transposed(&self.triangle, &target)
     }
 
+    /// The last column's residual in each row of `A`, up to a common factor.
+    pub fn last_residuals(&self) -> &[f64] {
+        self.basis.last().map_or(&[], |column| &column.data)
+    }
+
     /// The columns of `R`, less their trailing zeros.
     pub fn into_triangle(self) -> Vec<Vec<f64>> {
         self.triangle

@@ -37,3 +37,10 @@ fn objectives_agree_with_cvxpy() {
         assert_relative_eq!(model.report().unwrap().objective, objective, max_relative = 1e-10);
     }
 }
+
+#[test]
+fn a_constant_result_has_no_intercept_unless_one_was_asked_for() {
+    let (x, y) = crate::support::blobs();
+    let model = ConvexTraining::hinge().intercept(false).fit(&x, &y, 100.0).unwrap();
+    assert!(model.is_constant() && model.intercept() == 0.0);
+}

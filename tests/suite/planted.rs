@@ -68,6 +68,46 @@ fn a_small_difference_of_large_columns_is_found() {
 }
 
 #[test]
+fn a_small_difference_is_found_down_to_a_few_units_in_the_last_place() {
+    let (x, y) = intervals(5000, 0.0, 1e6);
+    assert_matches(
+        &x.mapv(|value| value as f32),
+        &y,
+        (&[-1.0, 1.0, 0.0, 0.0, 0.0], -0.7),
+        Lp::TWO,
+        0.01,
+    );
+}
+
+#[test]
+fn placeholders_do_not_hide_a_small_difference() {
+    for (share, placeholder) in [(0.001, -1.0), (0.01, -1.0), (0.01, 99_999.0), (0.05, 0.0)] {
+        let (mut x, y) = intervals(10_000, 0.0, 1e4);
+        let mut rng = rng(1);
+        for mut row in x.outer_iter_mut() {
+            if rng.random_bool(share) {
+                row[rng.random_range(0..2)] = placeholder;
+            }
+        }
+        for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+            assert_matches(&x, &y, (&[-1.0, 1.0, 0.0, 0.0, 0.0], -0.7), norm, 0.01);
+        }
+    }
+}
+
+#[test]
+fn a_rare_flag_is_kept_where_nothing_else_beats_the_constant() {
+    let mut rng = rng(0);
+    let is_flagged = |row: usize| row % 1000 == 500;
+    let x = Array2::from_shape_fn((20_000, 4), |(row, column)| {
+        if column == 3 { f64::from(is_flagged(row)) } else { normal(&mut rng) }
+    });
+    let y = Array1::from_shape_fn(x.nrows(), |row| is_flagged(row) || rng.random_bool(0.02));
+    let predicted = RobustLinear::fit(&x, &y, 0.05).unwrap().predict(&x).unwrap();
+    assert!((0..x.nrows()).all(|row| !is_flagged(row) || predicted[row]));
+}
+
+#[test]
 fn ill_conditioned_gaussians_reach_the_bayes_rule() {
     let columns = 30;
     let mut rng = rng(0);

@@ -216,9 +216,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         data: &TrainingSet<'_, L>,
         eps: f64,
     ) -> Result<RobustLinear<F, L>> {
-        let fallback =
-            if self.options.has_intercept { Fallback::MajorityClass } else { Fallback::Nothing };
-        solution.into_model(data, &self.options.threat, eps, fallback)
+        solution.into_model(data, &self.options, eps, Fallback::MajorityClass)
     }
 }
 

@@ -53,6 +53,18 @@ impl Context<'_> {
         Objective { kink_smoothing: 0.0, ..self.objective(sample, 1.0) }
     }
 
+    /// `sample` for a convex fit, which would follow outliers anywhere. Finding the rows that are
+    /// long would cost the table itself a slow pass, so only its copies get that.
+    pub fn with_outliers_down_weighted<'s>(&self, sample: &Sample<'s>) -> Sample<'s> {
+        let is_copy = sample.standardiser.is_none();
+        let mut sample =
+            if is_copy { sample.with_outliers_down_weighted() } else { sample.clone() };
+        if let Some(collinearity) = &self.collinearity {
+            collinearity.down_weight_exceptions(&mut sample);
+        }
+        sample
+    }
+
     /// The formula of [`Bandwidth::Auto`](crate::Bandwidth::Auto), from a start of norm 1.
     pub fn automatic_bandwidth(&self, start: &[f64]) -> f64 {
         let pilot = self.unit_objective(self.samples.pilot());

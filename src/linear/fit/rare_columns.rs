@@ -7,7 +7,7 @@
 
 use super::context::Context;
 use super::finish::Finished;
-use crate::data::Targets;
+use crate::data::{Targets, class_sign};
 use crate::linear::risk::Objective;
 
 /// The standard errors by which the rows mended must outweigh the rows broken. With none broken,
@@ -34,12 +34,25 @@ pub(super) fn refit_rare_columns(context: &Context<'_>, mut fit: Finished) -> Fi
         context.standardiser.is_rare(column) && context.penalty.least_move(column) < MAX_MOVE
     };
     let rare: Vec<usize> = (0..objective.sample.n_columns()).filter(is_eligible).collect();
+    if rare.is_empty() {
+        return fit;
+    }
     for _ in 0..MAX_ROUNDS {
-        if rare.is_empty() || fit.error() == 0.0 || context.monitor.is_interrupted() {
+        if fit.error() == 0.0 || context.monitor.is_interrupted() {
             break;
         }
         let Some(position) = improve(&objective, fit.position(), &rare) else { break };
         fit = fit.moved_to(context, position);
+    }
+
+    // Where the constant classifier would take over, rare columns alone may still beat it.
+    let targets = &objective.sample.targets;
+    if context.options.has_intercept && fit.error() >= targets.smallest_share() {
+        let mut constant = vec![0.0; objective.sample.n_columns()];
+        constant.push(class_sign(targets.majority()));
+        if let Some(position) = improve(&objective, &constant, &rare) {
+            fit = fit.moved_to(context, position);
+        }
     }
     fit
 }

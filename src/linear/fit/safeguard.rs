@@ -116,9 +116,7 @@ fn reference_on_all_rows(
 
 /// Moves `position` to the convex fit on `sample`. `None` if the fit was interrupted.
 fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) -> Option<Reference> {
-    // Weighting outliers down helps against wrong labels, but would cost the table itself a pass.
-    let is_copy = sample.standardiser.is_none();
-    let training = if is_copy { sample.with_outliers_down_weighted() } else { sample.clone() };
+    let training = context.with_outliers_down_weighted(sample);
     let ridge = RIDGE / context.samples.all_rows.targets.effective_size;
     let convex = context.unit_objective(&training);
     *position = hinge_fit(&convex, ridge, position, STOPPING, context.monitor).position;

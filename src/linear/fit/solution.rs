@@ -3,12 +3,12 @@
 use crate::classifier::{Certify, Convergence, FitReport, TrainingErrors};
 use crate::data::{Label, Standardiser, TrainingSet, class_sign};
 use crate::error::Result;
+use crate::estimator::FitOptions;
 use crate::linear::model::RobustLinear;
 use crate::linear::risk::Derivatives;
 use crate::numeric::float::Float;
 use crate::numeric::vector::{dot, zip};
 use crate::solver::Descent;
-use crate::threat::Threat;
 
 /// A minimiser in the data's own units, `f(x) = weights·(x − centre) + score_at_centre`.
 #[derive(Clone)]
@@ -19,7 +19,7 @@ pub(crate) struct Solution {
     pub convergence: Convergence,
 }
 
-/// What replaces a solution that does no better than a constant classifier.
+/// What replaces a solution that does no better than a constant classifier, given an intercept.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fallback {
     MajorityClass,
@@ -46,27 +46,33 @@ impl Solution {
     pub fn into_model<F: Float, L: Label>(
         self,
         data: &TrainingSet<'_, L>,
-        threat: &Threat,
+        options: &FitOptions,
         eps: f64,
         fallback: Fallback,
     ) -> Result<RobustLinear<F, L>> {
         self.convergence.check_finite()?;
         let build = |weights: &[f64], intercept: f64| {
-            RobustLinear::<F, L>::nearest(weights, intercept, data.label_pair(), threat.clone())
+            RobustLinear::<F, L>::nearest(
+                weights,
+                intercept,
+                data.label_pair(),
+                options.threat.clone(),
+            )
         };
         // The intercept is worked out after the weights are rounded, so that an offset in x still
         // cancels.
         let weights: Vec<f64> =
             self.weights.into_iter().map(|weight| F::nearest(weight).widen()).collect();
         let mut model = build(&weights, self.score_at_centre - dot(&weights, &self.centre))?;
-        if model.is_constant() && model.intercept().is_zero() {
+        if options.has_intercept && model.is_constant() && model.intercept().is_zero() {
             // The same predictions, but off the boundary, where they can be certified.
             model = build(&weights, 1.0)?;
         }
         let outcomes = model.outcomes(&*data.rows, &data.targets.classes, eps)?;
         let mut errors = TrainingErrors::of(&outcomes, &data.targets);
 
-        if fallback == Fallback::MajorityClass
+        if options.has_intercept
+            && fallback == Fallback::MajorityClass
             && let Some(constant_errors) = errors.matched_by_constant(&data.targets)
         {
             model = build(&vec![0.0; weights.len()], class_sign(data.targets.majority()))?;

@@ -36,7 +36,7 @@ pub(super) fn find(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
 fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f64>> {
     let pilot = context.samples.pilot();
     let usual_count = usual_count(pilot.n_columns());
-    let down_weighted = pilot.with_outliers_down_weighted();
+    let down_weighted = context.with_outliers_down_weighted(pilot);
     let objective = context.unit_objective(&down_weighted);
     let weaker =
         MarginPenalty::new(context.attacker, context.standardiser, WEAKER_ATTACK * context.eps);
