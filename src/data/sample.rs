@@ -147,8 +147,8 @@ impl Sample<'_> {
     }
 
     /// The same in `f64`, with only some columns.
-    pub fn subsample_columns(&self, count: usize, columns: &[usize]) -> Sample<'static> {
-        self.copy(count, columns, Precision::Double, 0)
+    pub fn subsample_columns(&self, count: usize, columns: &[usize], seed: u64) -> Sample<'static> {
+        self.copy(count, columns, Precision::Double, seed)
     }
 
     fn copy(

@@ -14,6 +14,8 @@ const GREATEST_SCALE: f64 = 1e300;
 /// The least frequency of a common column, and the greatest of a rare one.
 const COMMON: f32 = 0.02;
 const RARE: f32 = 0.06;
+/// The least frequency of a continuous column.
+const CONTINUOUS: f32 = 0.75;
 /// The columns that a thread summarises at a time.
 const COLUMNS_PER_JOB: usize = 256;
 
@@ -61,6 +63,11 @@ impl Standardiser {
     /// Whether any sample of the search has a fair number of the column's values.
     pub fn is_common(&self, column: usize) -> bool {
         self.frequency[column] >= COMMON
+    }
+
+    /// Whether no one value fills much of the column.
+    pub fn is_continuous(&self, column: usize) -> bool {
+        self.frequency[column] >= CONTINUOUS
     }
 
     pub fn has_rare_columns(&self) -> bool {

@@ -129,7 +129,13 @@ impl QuadraticModel<'_> {
             let preconditioned = projector.precondition(&iterate.residual);
             let squared_residual =
                 self.preconditioner.inner_product(&preconditioned, &preconditioned);
-            if squared_residual <= target {
+            // A dense block can overrate one direction so much that the residual is nearly all in
+            // it. The tolerance is then met before the other directions have been looked at.
+            let is_in_doubt =
+                self.preconditioner.block.is_some() && self.reduction(iterate) <= negligible;
+            let absolute_target =
+                if is_in_doubt { f64::EPSILON.max(negligible * self.cg_tolerance) } else { target };
+            if squared_residual <= target.min(absolute_target) {
                 return Termination::Solved;
             }
             if iteration >= self.max_cg_iterations && self.reduction(iterate) > negligible {

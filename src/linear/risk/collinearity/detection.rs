@@ -1,12 +1,18 @@
 //! Finding near dependences, by regressing each column on those before it.
 
+use super::exceptions::{hiding_rows, without_extreme_rows};
 use crate::data::{Sample, Standardiser, Targets};
 use crate::linear::risk::penalty::MarginPenalty;
 use crate::numeric::qr::GrowingQr;
-use crate::numeric::vector::{dot, largest_magnitude, median};
+use crate::numeric::vector::dot;
 
-/// A column is nearly dependent if earlier ones leave less than this share of its deviation.
-const RESIDUAL_DEVIATION: f64 = 0.1;
+/// A column is nearly dependent if earlier ones leave less than this share of its variance.
+const LOOSE: f64 = 1e-2;
+/// A block costs cubic time in every step, so one of more columns than this must be tighter.
+const MAX_LOOSE_COLUMNS: usize = 128;
+const TIGHT: f64 = 1e-3;
+/// A candidate is a column that the attacker moves by less than this, in standard coordinates.
+const MAX_MOVE: f64 = 0.05;
 /// The search takes cubic time in its candidates.
 const MAX_CANDIDATES: usize = 1024;
 /// The covariance is estimated from this many rows, and so many more for each candidate.
@@ -17,25 +23,20 @@ const INVOLVED: f64 = 0.1;
 /// Differences below this share of the values are taken for rounding error, as are those below a
 /// unit in the last place.
 const LEAST_RESOLUTION: f64 = 1e-13;
-/// Rows with a standardised value past this are left out, while this share of the rows remains.
-const EXTREME_VALUE: f64 = 6.0;
-const LEAST_SHARE_KEPT: f64 = 0.8;
-/// A few rows may hide a dependence that the others keep. They are set aside if the other rows'
-/// residuals are under this share of their deviations, and if theirs are this many times larger
-/// and hold this share of the residual variance. Then the search runs again, a few times at most.
-const HIDDEN_DEVIATION: f64 = 0.3;
-const EXCEPTIONAL_RESIDUAL: f64 = 5.0;
-const EXCEPTIONAL_VARIANCE: f64 = 0.75;
+/// On new rows, a true dependence leaves at most this many times the variance, once so many of them
+/// are set aside, and twice as many again as the search set aside.
+const HELD_OUT_FACTOR: f64 = 10.0;
+const HELD_OUT_TRIMMED: f64 = 0.01;
+/// The search runs again without the rows that hide a dependence, unless they are past this share.
 const MAX_SEARCHES: usize = 4;
-/// Even such rows leave a regression less than this share of the variance.
-const HIDDEN_VARIANCE: f64 = 0.9;
-/// The most dependences against which a fit checks its rows.
+const MAX_HIDING_SHARE: f64 = 0.15;
+/// The most dependences against which a fit checks its rows. Each costs a pass.
 const MAX_WATCHED: usize = 4;
 
 pub(super) struct Dependences {
     /// By increasing column. There are some.
     pub involved: Vec<Candidate>,
-    /// The weights that give the residual of the tightest dependences.
+    /// The weights that give the residuals of the tightest.
     pub tightest: Vec<Vec<f64>>,
 }
 
@@ -46,16 +47,23 @@ pub(super) struct Candidate {
     /// From the mean, each times the root of its row's weight.
     pub deviations: Vec<f64>,
     pub rounding_variance: f64,
+    variance: f64,
 }
 
-/// What one search finds, by the candidates' places.
-struct Findings {
-    is_involved: Vec<bool>,
-    /// The tightest usable dependences: the share of the variance that each leaves, and the weights
-    /// that give its residual.
-    dependences: Vec<(f64, Vec<f64>)>,
-    /// The rows that seem to hide one.
-    exceptions: Vec<usize>,
+/// A combination of the first few candidates that is nearly constant.
+struct Dependence {
+    coefficients: Vec<f64>,
+    /// What is left of the last one's variance, and that as a share.
+    variance: f64,
+    share: f64,
+}
+
+struct Search<'a> {
+    sample: &'a Sample<'a>,
+    standardiser: &'a Standardiser,
+    penalty: &'a MarginPenalty,
+    columns: Vec<usize>,
+    is_centred: bool,
 }
 
 pub(super) fn detect(
@@ -68,45 +76,50 @@ pub(super) fn detect(
     if columns.len() < 2 {
         return None;
     }
-    let copy = sample.subsample_columns(BASE_ROWS + ROWS_PER_CANDIDATE * columns.len(), &columns);
-    let rows: Vec<Vec<f64>> = (0..copy.rows.n_rows()).map(|row| copy.rows.dense_row(row)).collect();
-    let mut targets = without_extreme_rows(&rows, &copy.with_outliers_down_weighted().targets);
-    let epsilon =
-        if sample.rows.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON };
-    let search = |targets: &Targets| {
-        let read = |(place, &column): (usize, &usize)| {
-            let mean = if is_centred { targets.mean(|row| rows[row][place]) } else { 0.0 };
-            let deviation = |row: usize| targets.weight(row).sqrt() * (rows[row][place] - mean);
-            let magnitude = 1.0 + standardiser.centre[column].abs() / standardiser.scale[column];
-            let rounding_variance = (epsilon * magnitude).max(LEAST_RESOLUTION).powi(2);
-            Candidate {
-                column,
-                mean,
-                deviations: (0..rows.len()).map(deviation).collect(),
-                rounding_variance,
-            }
-        };
-        let candidates: Vec<Candidate> = columns.iter().enumerate().map(read).collect();
-        let findings = regress_in_turn(&candidates, targets, penalty, sample.n_columns());
-        (candidates, findings)
-    };
+    let search = Search { sample, standardiser, penalty, columns, is_centred };
+    let (rows, targets) = search.draw(0);
+    let is_continuous: Vec<bool> =
+        search.columns.iter().map(|&column| standardiser.is_continuous(column)).collect();
+    let mut targets = without_extreme_rows(&rows, &is_continuous, &targets);
 
-    let (mut candidates, mut findings) = search(&targets);
-    for _ in 1..MAX_SEARCHES {
-        if findings.exceptions.is_empty() {
-            break;
+    let mut searches_left = MAX_SEARCHES;
+    let (candidates, mut dependences) = loop {
+        let candidates = search.read(&rows, &targets);
+        let (dependences, hiding) = search.regress_in_turn(&candidates, &targets);
+        let hiding_share = targets.share(|row| hiding[row]);
+        searches_left -= 1;
+        if hiding_share == 0.0 || hiding_share > MAX_HIDING_SHARE || searches_left == 0 {
+            break (candidates, dependences);
         }
-        targets =
-            targets.reweighted(|row| f64::from(findings.exceptions.binary_search(&row).is_err()));
-        (candidates, findings) = search(&targets);
+        targets = targets.reweighted(|row| f64::from(!hiding[row]));
+    };
+    if dependences.is_empty() {
+        return None;
     }
-    let involved: Vec<Candidate> = candidates
-        .into_iter()
-        .zip(findings.is_involved)
-        .filter_map(|(candidate, is)| is.then_some(candidate))
-        .collect();
-    let tightest = findings.dependences.into_iter().map(|(_, weights)| weights).collect();
-    (!involved.is_empty()).then_some(Dependences { involved, tightest })
+
+    let set_aside = (0..rows.len()).filter(|&row| targets.weight(row) == 0.0).count();
+    let (held_out, _) = search.draw(1);
+    dependences.retain(|dependence| {
+        let is_continuous = is_continuous[dependence.coefficients.len() - 1];
+        let exceptions = if is_continuous { set_aside as f64 / rows.len() as f64 } else { 0.0 };
+        dependence.holds_on(&held_out, &candidates, HELD_OUT_TRIMMED + 2.0 * exceptions)
+    });
+    dependences.sort_by(|a, b| a.share.total_cmp(&b.share));
+    if involved_places(&dependences, &candidates).len() > MAX_LOOSE_COLUMNS {
+        dependences.retain(|dependence| dependence.share < TIGHT);
+    }
+
+    let places = involved_places(&dependences, &candidates);
+    let tightest = dependences
+        .iter()
+        .take(MAX_WATCHED)
+        .map(|dependence| search.weights(&dependence.coefficients));
+    let involved =
+        candidates.into_iter().enumerate().filter(|(place, _)| places.binary_search(place).is_ok());
+    (!places.is_empty()).then(|| Dependences {
+        involved: involved.map(|(_, candidate)| candidate).collect(),
+        tightest: tightest.collect(),
+    })
 }
 
 /// The common columns that the attacker moves by little beside their spread, or the most promising
@@ -116,9 +129,8 @@ fn candidate_columns(
     penalty: &MarginPenalty,
     effective_size: f64,
 ) -> Vec<usize> {
-    let is_candidate = |&column: &usize| {
-        standardiser.is_common(column) && penalty.least_move(column) < 0.5 * RESIDUAL_DEVIATION
-    };
+    let is_candidate =
+        |&column: &usize| standardiser.is_common(column) && penalty.least_move(column) < MAX_MOVE;
     let mut columns: Vec<usize> = (0..standardiser.scale.len()).filter(is_candidate).collect();
     columns.sort_by(|&a, &b| {
         let by_scale = standardiser.scale[b].total_cmp(&standardiser.scale[a]);
@@ -130,86 +142,118 @@ fn candidate_columns(
     columns
 }
 
-/// A placeholder far outside a column's range would bend every regression on that column.
-fn without_extreme_rows(rows: &[Vec<f64>], targets: &Targets) -> Targets {
-    let sizes: Vec<f64> = rows.iter().map(|row| largest_magnitude(row)).collect();
-    let mut sorted = sizes.clone();
-    sorted.sort_by(f64::total_cmp);
-    let kept_anyway = sorted.get((LEAST_SHARE_KEPT * sorted.len() as f64) as usize);
-    let limit = kept_anyway.map_or(EXTREME_VALUE, |size| size.max(EXTREME_VALUE));
-    targets.reweighted(|row| f64::from(sizes[row] <= limit))
+fn involved_places(dependences: &[Dependence], candidates: &[Candidate]) -> Vec<usize> {
+    let involves = |dependence: &Dependence, place: usize| {
+        let coefficient = dependence.coefficients.get(place).unwrap_or(&0.0);
+        coefficient.powi(2) * candidates[place].variance > INVOLVED * dependence.variance
+    };
+    (0..candidates.len())
+        .filter(|&place| dependences.iter().any(|dependence| involves(dependence, place)))
+        .collect()
 }
 
-/// Marks the terms of each regression whose residual is small, and yet above both rounding error and
-/// the attack on it.
-fn regress_in_turn(
-    candidates: &[Candidate],
-    targets: &Targets,
-    penalty: &MarginPenalty,
-    n_columns: usize,
-) -> Findings {
-    let variances: Vec<f64> = candidates
-        .iter()
-        .map(|candidate| dot(&candidate.deviations, &candidate.deviations))
-        .collect();
-    let mut findings = Findings {
-        is_involved: vec![false; candidates.len()],
-        dependences: Vec::new(),
-        exceptions: Vec::new(),
-    };
-    let mut factor = GrowingQr::default();
-    for (candidate, variance) in candidates.iter().zip(&variances) {
-        // Counting the attack as noise keeps the coefficients no larger than a robust model's.
-        let noise = candidate.rounding_variance + penalty.least_move(candidate.column).powi(2);
-        let residual = factor.push(candidate.deviations.clone(), noise);
-        let left = residual.data + residual.ridge;
-        if left < HIDDEN_VARIANCE * variance && residual.data > residual.ridge {
-            let residuals: Vec<f64> =
-                factor.last_residuals().iter().map(|share| share * left.sqrt()).collect();
-            findings.exceptions.extend(exceptions(&residuals, &candidate.deviations, targets));
-        }
-        if left >= RESIDUAL_DEVIATION.powi(2) * variance {
-            continue;
-        }
-        let coefficients = factor.last_residual_coefficients();
-        let mut weights = vec![0.0; n_columns];
-        let mut rounding_variance = 0.0;
-        for (term, &coefficient) in candidates.iter().zip(&coefficients) {
-            weights[term.column] = coefficient;
-            rounding_variance += coefficient.powi(2) * term.rounding_variance;
-        }
-        let attack = penalty.mean_over_classes(&weights);
-        if residual.data > rounding_variance && residual.data.sqrt() > 0.5 * attack {
-            for (place, coefficient) in coefficients.iter().enumerate() {
-                findings.is_involved[place] |=
-                    coefficient.powi(2) * variances[place] > INVOLVED * left;
+impl Search<'_> {
+    /// The candidates' values on a sample of rows.
+    fn draw(&self, seed: u64) -> (Vec<Vec<f64>>, Targets) {
+        let count = BASE_ROWS + ROWS_PER_CANDIDATE * self.columns.len();
+        let copy = self.sample.subsample_columns(count, &self.columns, seed);
+        let rows = (0..copy.rows.n_rows()).map(|row| copy.rows.dense_row(row)).collect();
+        (rows, copy.with_outliers_down_weighted().targets)
+    }
+
+    fn read(&self, rows: &[Vec<f64>], targets: &Targets) -> Vec<Candidate> {
+        let Standardiser { centre, scale, .. } = self.standardiser;
+        let epsilon =
+            if self.sample.rows.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON };
+        let root_weights: Vec<f64> =
+            (0..rows.len()).map(|row| targets.weight(row).sqrt()).collect();
+        let read = |(place, &column): (usize, &usize)| {
+            let mean = if self.is_centred { targets.mean(|row| rows[row][place]) } else { 0.0 };
+            let deviations: Vec<f64> = rows
+                .iter()
+                .zip(&root_weights)
+                .map(|(row, root)| root * (row[place] - mean))
+                .collect();
+            let magnitude = 1.0 + centre[column].abs() / scale[column];
+            let rounding_variance = (epsilon * magnitude).max(LEAST_RESOLUTION).powi(2);
+            Candidate {
+                column,
+                mean,
+                variance: dot(&deviations, &deviations),
+                deviations,
+                rounding_variance,
             }
-            findings.dependences.push((left / variance, weights));
-            // Only the tightest are kept, since each costs a vector as wide as the table, and a pass.
-            findings.dependences.sort_by(|(a, _), (b, _)| a.total_cmp(b));
-            findings.dependences.truncate(MAX_WATCHED);
-        }
+        };
+        self.columns.iter().enumerate().map(read).collect()
     }
-    findings.exceptions.sort_unstable();
-    findings
+
+    /// The regressions whose residual is small, and yet above both rounding error and the attack on
+    /// it; and whether each row seems to hide another such.
+    fn regress_in_turn(
+        &self,
+        candidates: &[Candidate],
+        targets: &Targets,
+    ) -> (Vec<Dependence>, Vec<bool>) {
+        let mut dependences = Vec::new();
+        let mut hiding = vec![false; targets.n_rows()];
+        let mut factor = GrowingQr::default();
+        for (place, candidate) in candidates.iter().enumerate() {
+            // Counting the attack as noise keeps the coefficients no larger than a robust model's.
+            let noise =
+                candidate.rounding_variance + self.penalty.least_move(candidate.column).powi(2);
+            let residual = factor.push(candidate.deviations.clone(), noise);
+            let variance = residual.data + residual.ridge;
+            if self.standardiser.is_continuous(candidate.column) && residual.data > residual.ridge {
+                let residuals: Vec<f64> =
+                    factor.last_residuals().iter().map(|unit| unit * variance.sqrt()).collect();
+                hiding_rows(&residuals, &candidate.deviations, targets)
+                    .into_iter()
+                    .for_each(|row| hiding[row] = true);
+            }
+            // Each regressor fits a row's worth of noise.
+            let share =
+                variance / candidate.variance / (1.0 - place as f64 / targets.effective_size);
+            if !(0.0..LOOSE).contains(&share) {
+                continue;
+            }
+            let coefficients = factor.last_residual_coefficients();
+            let rounding_variance: f64 = candidates
+                .iter()
+                .zip(&coefficients)
+                .map(|(term, coefficient)| coefficient.powi(2) * term.rounding_variance)
+                .sum();
+            let attack = self.penalty.mean_over_classes(&self.weights(&coefficients));
+            if residual.data > rounding_variance && residual.data.sqrt() > 0.5 * attack {
+                dependences.push(Dependence { coefficients, variance, share });
+            }
+        }
+        (dependences, hiding)
+    }
+
+    /// A weight for every column of the table.
+    fn weights(&self, coefficients: &[f64]) -> Vec<f64> {
+        let mut weights = vec![0.0; self.sample.n_columns()];
+        self.columns
+            .iter()
+            .zip(coefficients)
+            .for_each(|(&column, &weight)| weights[column] = weight);
+        weights
+    }
 }
 
-/// The few rows, if any, without which a regression would be nearly exact. Both slices are
-/// multiplied by the roots of the rows' weights.
-fn exceptions(residuals: &[f64], deviations: &[f64], targets: &Targets) -> Vec<usize> {
-    let rows = (0..residuals.len()).filter(|&row| targets.weight(row) > 0.0);
-    let size = |values: &[f64], row: usize| values[row].abs() / targets.weight(row).sqrt();
-    let typical = |values: &[f64]| {
-        median(&mut rows.clone().map(|row| size(values, row)).collect::<Vec<_>>()).unwrap_or(0.0)
-    };
-    let typical_residual = typical(residuals);
-    if typical_residual >= HIDDEN_DEVIATION * typical(deviations) {
-        return Vec::new();
+impl Dependence {
+    /// Whether it holds on all but a share of new `rows`. Columns that are mostly zero can look
+    /// dependent in one sample by chance.
+    fn holds_on(&self, rows: &[Vec<f64>], candidates: &[Candidate], trimmed_share: f64) -> bool {
+        let mean: f64 = candidates
+            .iter()
+            .zip(&self.coefficients)
+            .map(|(term, coefficient)| coefficient * term.mean)
+            .sum();
+        let mut squares: Vec<f64> =
+            rows.iter().map(|row| (dot(row, &self.coefficients) - mean).powi(2)).collect();
+        squares.sort_by(f64::total_cmp);
+        squares.truncate(((1.0 - trimmed_share).max(0.5) * rows.len() as f64) as usize);
+        squares.iter().sum::<f64>() < HELD_OUT_FACTOR * self.variance * squares.len() as f64
     }
-    let found: Vec<usize> = rows
-        .clone()
-        .filter(|&row| size(residuals, row) > EXCEPTIONAL_RESIDUAL * typical_residual)
-        .collect();
-    let variance: f64 = found.iter().map(|&row| residuals[row].powi(2)).sum();
-    if variance > EXCEPTIONAL_VARIANCE * dot(residuals, residuals) { found } else { Vec::new() }
 }

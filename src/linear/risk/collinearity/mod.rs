@@ -5,6 +5,7 @@
 //! once, and then treats them together, through their covariance.
 
 mod detection;
+mod exceptions;
 
 use self::detection::{Dependences, detect};
 use super::penalty::MarginPenalty;
