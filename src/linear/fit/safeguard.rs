@@ -30,7 +30,12 @@ const RIDGE: f64 = 0.05;
 /// which it could gain from noise alone.
 const NARROWING_TOLERANCE: f64 = 0.25;
 const NARROWING_OPTIMISM: f64 = 0.25;
-const STOPPING: Stopping = Stopping::new(1e-3, 200);
+/// A convex fit's error settles long before its objective does. So it gets many iterations only
+/// while they are cheap: together they may read about this many entries.
+const TOLERANCE_OF_CONVEX_FIT: f64 = 1e-3;
+const CONVEX_WORK: usize = 100_000_000;
+const FEWEST_ITERATIONS: usize = 20;
+const MOST_ITERATIONS: usize = 200;
 
 /// A convex fit with its best intercept, scaled to norm 1.
 struct Reference {
@@ -118,8 +123,11 @@ fn reference_on_all_rows(
 fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) -> Option<Reference> {
     let training = context.with_outliers_down_weighted(sample);
     let ridge = RIDGE / context.samples.all_rows.targets.effective_size;
+    let iterations =
+        (CONVEX_WORK / sample.rows.work().max(1)).clamp(FEWEST_ITERATIONS, MOST_ITERATIONS);
+    let stopping = Stopping::new(TOLERANCE_OF_CONVEX_FIT, iterations);
     let convex = context.unit_objective(&training);
-    *position = hinge_fit(&convex, ridge, position, STOPPING, context.monitor).position;
+    *position = hinge_fit(&convex, ridge, position, stopping, context.monitor).position;
     let direction = Direction::Weights(convex.weights(position).to_vec());
     let best = with_best_intercept(&context.unit_objective(sample), &direction);
     (!context.monitor.is_interrupted()).then(|| match best {
