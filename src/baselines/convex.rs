@@ -35,7 +35,7 @@ const LEAST_GAIN: f64 = 1e-7;
 /// Exact adversarial training with a convex loss: it minimises
 /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`.
 ///
-/// No convex loss is consistent for the robust error, and one wild row can sway it. The report's
+/// No convex loss is consistent for the robust error, and one outlier can sway it. The report's
 /// objective is the formula above, which is solved to about 10⁻⁶.
 #[derive(Clone, Debug)]
 #[must_use]

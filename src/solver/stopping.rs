@@ -5,7 +5,6 @@ use std::fmt;
 /// The tolerance is a share of the value, or of this if the value is less. An infimum of 0
 /// would otherwise be chased for ever.
 const SMALL_VALUE: f64 = 0.01;
-
 /// The iterations over which progress is measured.
 const PATIENCE: usize = 3;
 

@@ -49,6 +49,24 @@ fn a_break_at_any_call_is_the_last_call_and_gives_a_model() {
 }
 
 #[test]
+fn a_break_during_the_checks_is_reported() {
+    let (x, y) = overlapping(6000, 400, 0);
+    let builder = RobustLinear::builder();
+    let last_iteration = builder.fit(&x, &y, 0.2).unwrap().report().unwrap().iterations;
+    // The last iteration is announced once, and then repeated while the fit goes on working.
+    let repeats = AtomicUsize::new(0);
+    let builder = builder.progress(move |progress| {
+        let is_last = progress.stage == Stage::Descent && progress.iteration == last_iteration;
+        if is_last && repeats.fetch_add(1, Relaxed) > 0 {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    assert_eq!(builder.fit(&x, &y, 0.2).unwrap().report().unwrap().stop, StopReason::Interrupted);
+}
+
+#[test]
 fn a_break_stops_cross_validation() {
     let (x, y) = overlapping(500, 3, 0);
     let (calls, callback) = counter(7, |_| true);

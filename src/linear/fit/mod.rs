@@ -7,7 +7,8 @@
 //! | `starts`, with `directions`, `ranking` and `intercept` | Find a few good, distinct starts on a pilot sample |
 //! | `estimator::search` | Race the starts on growing samples |
 //! | `finish` | Descend on all rows from the best finalist |
-//! | `safeguard`, with `convex` | Start again from a convex fit on all rows, if that does clearly better |
+//! | `safeguard`, with `convex` | Start again from a convex fit on all rows, if that does better |
+//! | `narrowing` | Halve the bandwidth while that clearly lowers the error |
 //! | `rare_columns` | Give rare, decisive columns the weights that their rows call for |
 //! | `solution` | Round the result, certify it, and write the report |
 //!
@@ -20,6 +21,7 @@ mod convex;
 mod directions;
 mod finish;
 mod intercept;
+mod narrowing;
 mod ranking;
 mod rare_columns;
 mod safeguard;

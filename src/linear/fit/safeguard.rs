@@ -2,7 +2,7 @@
 //!
 //! The search decides on samples, and the last descent is local, so neither can recover what the
 //! samples lacked. A convex fit has no such blind spot. It is run on growing samples until one
-//! vouches for the finished fit, and on all rows if none does. If it then makes clearly fewer
+//! vouches for the finished fit, and on all rows if none does. If it then makes fewer
 //! errors, the fit starts again from it.
 
 use super::context::Context;
@@ -11,7 +11,6 @@ use super::directions::Direction;
 use super::finish::{Finished, finish};
 use super::ranking::with_best_intercept;
 use crate::data::{Sample, Targets};
-use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::search::{Finalists, MAX_HALVINGS};
 use crate::solver::Stopping;
 
@@ -26,16 +25,12 @@ const ROWS_PER_WEIGHT: f64 = 10.0;
 /// In rows. [`ConvexTraining`](crate::baselines::ConvexTraining) has 1, but in the data's own units,
 /// where wide columns hardly feel it.
 const RIDGE: f64 = 0.05;
-/// A narrower step is kept if it gains this share of the tolerance, and this share of the optimism,
-/// which it could gain from noise alone.
-const NARROWING_TOLERANCE: f64 = 0.25;
-const NARROWING_OPTIMISM: f64 = 0.25;
 /// A convex fit's error settles long before its objective does. So it gets many iterations only
 /// while they are cheap: together they may read about this many entries.
-const TOLERANCE_OF_CONVEX_FIT: f64 = 1e-3;
 const CONVEX_WORK: usize = 100_000_000;
 const FEWEST_ITERATIONS: usize = 20;
 const MOST_ITERATIONS: usize = 200;
+const CONVEX_TOLERANCE: f64 = 1e-3;
 
 /// A convex fit with its best intercept, scaled to norm 1.
 struct Reference {
@@ -53,39 +48,13 @@ pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) 
         return fit;
     };
 
-    // Both errors are of the same rows, so they need little allowance for chance.
-    let acceptable = reference.error + 0.5 * (tolerance + standard_error(reference.error, targets));
     if error <= reference.error {
         return fit;
     }
+    // Both errors are of the same rows, so they need little allowance for chance.
+    let acceptable = reference.error + 0.5 * (tolerance + standard_error(reference.error, targets));
     let restarted = restart_from(context, &reference, acceptable);
     if restarted.error() < fit.error() { restarted } else { fit }
-}
-
-/// Halves the bandwidth for as long as that clearly lowers the error.
-///
-/// Where the classes meet at a sharp boundary, the smoothed objective gains much from weights of a
-/// smaller norm, and gives up some rows to get them. Its excess over the error bounds that loss.
-pub(super) fn narrow_while_it_helps(context: &Context<'_>, mut fit: Finished) -> Finished {
-    let all_rows = &context.samples.all_rows;
-    for _ in 0..MAX_HALVINGS {
-        let optimism = context.unit_objective(all_rows).optimism(fit.position());
-        let least_gain =
-            NARROWING_TOLERANCE * tolerance(&all_rows.targets) + NARROWING_OPTIMISM * optimism;
-        let excess = fit.descent.point.value - fit.error();
-        if excess.min(fit.error()) <= 2.0 * least_gain || context.monitor.is_interrupted() {
-            break;
-        }
-        let narrower = finish(
-            context,
-            Finalists { positions: vec![fit.position().to_vec()], bandwidth: fit.bandwidth / 2.0 },
-        );
-        if narrower.error() > fit.error() - least_gain {
-            break;
-        }
-        fit = narrower;
-    }
-    fit
 }
 
 /// The convex fit on all rows, unless it is plain sooner that its error is at least `harmless`.
@@ -125,7 +94,7 @@ fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) ->
     let ridge = RIDGE / context.samples.all_rows.targets.effective_size;
     let iterations =
         (CONVEX_WORK / sample.rows.work().max(1)).clamp(FEWEST_ITERATIONS, MOST_ITERATIONS);
-    let stopping = Stopping::new(TOLERANCE_OF_CONVEX_FIT, iterations);
+    let stopping = Stopping::new(CONVEX_TOLERANCE, iterations);
     let convex = context.unit_objective(&training);
     *position = hinge_fit(&convex, ridge, position, stopping, context.monitor).position;
     let direction = Direction::Weights(convex.weights(position).to_vec());
@@ -151,7 +120,8 @@ fn restart_from(context: &Context<'_>, reference: &Reference, acceptable: f64) -
     Finished::without_descent(context, reference.position.clone(), bandwidth)
 }
 
-fn tolerance(targets: &Targets) -> f64 {
+/// The difference up to which two errors are about equal.
+pub(super) fn tolerance(targets: &Targets) -> f64 {
     TOLERANCE.min(TOLERANCE_IN_SMALLER_CLASS * targets.smallest_share())
 }
 

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::finish::finish;
+use super::narrowing::narrow_while_it_helps;
 use super::rare_columns::refit_rare_columns;
-use super::safeguard::{ensure_no_worse_than_convex, narrow_while_it_helps};
+use super::safeguard::ensure_no_worse_than_convex;
 use super::settings::{Initialisation, Settings};
 use super::solution::Solution;
 use super::starts;
@@ -16,6 +17,7 @@ use crate::estimator::search::{self, Finalists};
 use crate::estimator::{FitOptions, Monitor, Samples, subsample_sizes};
 use crate::linear::risk::{Collinearity, MarginPenalty};
 use crate::smoothing::steepness;
+use crate::solver::StopReason;
 use crate::threat::Attacker;
 
 /// A single descent gains from a sample only if the table is this many times larger.
@@ -74,6 +76,9 @@ impl Trainer<'_> {
             fit = ensure_no_worse_than_convex(&context, fit);
             fit = narrow_while_it_helps(&context, fit);
             fit = refit_rare_columns(&context, fit);
+            if monitor.is_interrupted() {
+                fit.descent.stop = StopReason::Interrupted;
+            }
         }
         Ok(fit.into_solution(&context))
     }
