@@ -141,7 +141,7 @@ impl Surrogate {
         };
         let sample = Sample { rows, targets, standardiser: Some(standardiser.clone()) };
         let collinearity =
-            Collinearity::find(&sample, &standardiser, &penalty, options.has_intercept);
+            Collinearity::find(&sample, &standardiser, &penalty, options.has_intercept, monitor);
         let objective = |kink_smoothing: f64| Objective {
             sample: &sample,
             penalty: &penalty,

@@ -83,14 +83,12 @@ impl Monitor {
         if let Ok(mut latest) = listener.latest.try_lock() {
             *latest = Progress { stage, iteration: 0, rows: rows.n_rows(), objective: 1.0 };
         }
-        let heartbeat = move |work: usize| {
-            if listener.unreported_work.fetch_add(work, Relaxed).saturating_add(work)
-                >= HEARTBEAT_WORK
-            {
-                listener.tell(|_| {});
-            }
-        };
-        watched(rows.clone(), Arc::new(heartbeat))
+        watched(rows.clone(), Arc::new(move |work| listener.count(work)))
+    }
+
+    /// Counts multiply-adds that are spent on something other than the rows.
+    pub fn worked(&self, work: usize) {
+        self.0.iter().for_each(|listener| listener.count(work));
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -121,6 +119,12 @@ impl Monitor {
 }
 
 impl Listener {
+    fn count(&self, work: usize) {
+        if self.unreported_work.fetch_add(work, Relaxed).saturating_add(work) >= HEARTBEAT_WORK {
+            self.tell(|_| {});
+        }
+    }
+
     /// A thread that finds another in the callback goes on with its work, so that none ever waits.
     fn tell(&self, update: impl FnOnce(&mut Progress)) {
         let Ok(mut latest) = self.latest.try_lock() else { return };

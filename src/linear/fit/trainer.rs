@@ -50,7 +50,7 @@ impl Trainer<'_> {
         };
         let penalty = MarginPenalty::new(attacker, &standardiser, eps);
         let collinearity =
-            Collinearity::find(&all_rows, &standardiser, &penalty, options.has_intercept);
+            Collinearity::find(&all_rows, &standardiser, &penalty, options.has_intercept, monitor);
         let precision = if collinearity.is_some() { Precision::Double } else { Precision::Single };
         let samples =
             Samples::draw(all_rows, &self.subsample_sizes(&**rows), precision, options.seed);

@@ -2,6 +2,7 @@
 
 use super::exceptions::{hiding_rows, without_extreme_rows};
 use crate::data::{Sample, Standardiser, Targets};
+use crate::estimator::Monitor;
 use crate::linear::risk::penalty::MarginPenalty;
 use crate::numeric::qr::GrowingQr;
 use crate::numeric::vector::dot;
@@ -64,6 +65,7 @@ struct Search<'a> {
     penalty: &'a MarginPenalty,
     columns: Vec<usize>,
     is_centred: bool,
+    monitor: &'a Monitor,
 }
 
 pub(super) fn detect(
@@ -71,12 +73,13 @@ pub(super) fn detect(
     standardiser: &Standardiser,
     penalty: &MarginPenalty,
     is_centred: bool,
+    monitor: &Monitor,
 ) -> Option<Dependences> {
     let columns = candidate_columns(standardiser, penalty, sample.targets.effective_size);
     if columns.len() < 2 {
         return None;
     }
-    let search = Search { sample, standardiser, penalty, columns, is_centred };
+    let search = Search { sample, standardiser, penalty, columns, is_centred, monitor };
     let (rows, targets) = search.draw(0);
     let is_continuous: Vec<bool> =
         search.columns.iter().map(|&column| standardiser.is_continuous(column)).collect();
@@ -198,6 +201,7 @@ impl Search<'_> {
         let mut hiding = vec![false; targets.n_rows()];
         let mut factor = GrowingQr::default();
         for (place, candidate) in candidates.iter().enumerate() {
+            self.monitor.worked(2 * place * candidate.deviations.len());
             // Counting the attack as noise keeps the coefficients no larger than a robust model's.
             let noise =
                 candidate.rounding_variance + self.penalty.least_move(candidate.column).powi(2);

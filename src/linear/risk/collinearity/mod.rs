@@ -10,6 +10,7 @@ mod exceptions;
 use self::detection::{Dependences, detect};
 use super::penalty::MarginPenalty;
 use crate::data::{Sample, Standardiser};
+use crate::estimator::Monitor;
 use crate::numeric::qr::{GrowingQr, gram_product};
 use crate::numeric::vector::{add_scaled, median};
 use crate::solver::{DenseBlock, Preconditioner};
@@ -37,11 +38,13 @@ impl Collinearity {
         standardiser: &Standardiser,
         penalty: &MarginPenalty,
         has_intercept: bool,
+        monitor: &Monitor,
     ) -> Option<Self> {
         let Dependences { involved, tightest } =
-            detect(sample, standardiser, penalty, has_intercept)?;
+            detect(sample, standardiser, penalty, has_intercept, monitor)?;
         let mut factor = GrowingQr::default();
         for candidate in &involved {
+            monitor.worked(involved.len() * candidate.deviations.len());
             factor.push(candidate.deviations.clone(), candidate.rounding_variance);
         }
         Some(Self {
