@@ -7,6 +7,8 @@ use std::fmt;
 const SMALL_VALUE: f64 = 0.01;
 /// The iterations over which progress is measured.
 const PATIENCE: usize = 3;
+/// After a few doublings, a Hessian's sample is most of the rows and grows no more.
+const MAX_COSTLY_REFINEMENTS: u32 = 2;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {
@@ -27,13 +29,15 @@ impl Stopping {
         Self { tolerance, max_iterations, target: 0.0, least_progress: 0.0, expected_gain: 1.0 }
     }
 
-    /// `values` holds the value before each iteration so far and now.
-    pub(super) fn progress_is_slow(self, values: &[f64]) -> bool {
+    /// `values` holds the value before each iteration so far and now. Iterations with a refined
+    /// Hessian cost more, and so must gain more.
+    pub(super) fn progress_is_slow(self, values: &[f64], hessian_refinement: u32) -> bool {
         let Some(&[first, .., before_last, last]) = values.last_chunk::<{ PATIENCE + 1 }>() else {
             return false;
         };
         // Rejected steps show only that the radius was too large.
-        last < before_last && first - last < self.least_progress * last
+        let cost = f64::from(1 + hessian_refinement.min(MAX_COSTLY_REFINEMENTS));
+        last < before_last && first - last < cost * self.least_progress * last
     }
 
     /// The greatest reduction of `value` that is not worth a step.

@@ -14,7 +14,7 @@ const TOLERANCE: f64 = 1e-5;
 /// too: new rows would show more errors than it has left.
 const SOLVED: f64 = 1e-4;
 /// With many weights the objective is rough, and a descent can creep on through its noise. It is
-/// given up then, but never while a few iterations gain this share of the value.
+/// given up then, once a few iterations gain less than this share of the value.
 const SLOW_PROGRESS: f64 = 4e-3;
 /// Where the penalty's kinks need smoothing, a rough descent with the first of these spans comes
 /// between the search and the last descent, which has the second. Both are in bandwidths.

@@ -48,11 +48,12 @@ pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) 
         return fit;
     };
 
-    if error <= reference.error {
+    // Both errors are of the same rows, so they need little allowance for chance.
+    let level = reference.error + 0.5 * standard_error(reference.error, targets);
+    if error <= level {
         return fit;
     }
-    // Both errors are of the same rows, so they need little allowance for chance.
-    let acceptable = reference.error + 0.5 * (tolerance + standard_error(reference.error, targets));
+    let acceptable = level + 0.5 * tolerance;
     let restarted = restart_from(context, &reference, acceptable);
     if restarted.error() < fit.error() { restarted } else { fit }
 }
