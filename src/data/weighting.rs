@@ -32,7 +32,7 @@ impl<L: Label> Weighting<L> {
         };
         check_no_class_is_empty(&targets)?;
 
-        let factors = self.class_factors(&targets.class_shares, labels)?;
+        let factors = self.class_factors(&targets, labels)?;
         if factors.iter().all(|&factor| factor == 1.0) {
             return Ok(targets);
         }
@@ -40,7 +40,7 @@ impl<L: Label> Weighting<L> {
         check_no_class_is_empty(&targets).map(|()| targets)
     }
 
-    fn class_factors(&self, shares: &[f64], labels: &[L]) -> Result<Vec<f64>> {
+    fn class_factors(&self, targets: &Targets, labels: &[L]) -> Result<Vec<f64>> {
         let mut factors = vec![1.0; labels.len()];
         for (label, weight) in &self.classes {
             let weight = check::non_negative("a class weight", *weight)?;
@@ -48,8 +48,11 @@ impl<L: Label> Weighting<L> {
         }
         if self.balanced {
             // Relative to the lightest class, so that no factor overflows.
-            let lightest = shares.iter().copied().fold(1.0, f64::min);
-            factors.iter_mut().zip(shares).for_each(|(factor, share)| *factor *= lightest / share);
+            let lightest = targets.smallest_share();
+            factors
+                .iter_mut()
+                .zip(&targets.class_shares)
+                .for_each(|(factor, share)| *factor *= lightest / share);
         }
         Ok(factors)
     }

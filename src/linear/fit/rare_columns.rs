@@ -80,18 +80,21 @@ fn propose(objective: &Objective<'_>, margins: &[f64], rare: &[usize]) -> Vec<Pr
     let targets = &sample.targets;
     // A column's entries are about 1 in standard coordinates, so this counts the errors that a step
     // upwards would help, less those that it would harm.
-    let pull = sample.weighted_sum(|row| {
+    let net_errors = sample.weighted_sum(|row| {
         f64::from(margins[row] <= 0.0) * targets.signs().of(row) * targets.weight(row)
     });
-    let least_pull = SIGNIFICANT / targets.n_rows() as f64;
-    let suspects: Vec<usize> =
-        rare.iter().copied().filter(|&column| pull[column].abs() >= least_pull).collect();
+    let least_net_errors = SIGNIFICANT / targets.n_rows() as f64;
+    let suspects: Vec<usize> = rare
+        .iter()
+        .copied()
+        .filter(|&column| net_errors[column].abs() >= least_net_errors)
+        .collect();
     if suspects.is_empty() {
         return Vec::new();
     }
     let columns = suspects.iter().zip(sample.non_zero_entries(&suspects));
     let search = |(&column, entries): (&usize, Vec<(usize, f64)>)| {
-        let sign = pull[column].signum();
+        let sign = net_errors[column].signum();
         let slopes = entries.into_iter().map(|(row, z)| (row, sign * z * targets.signs().of(row)));
         let (length, gain) = line_search(slopes, margins, targets)?;
         Some(Proposal { column, step: sign * length, gain })
