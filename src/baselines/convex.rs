@@ -10,11 +10,10 @@ use crate::error::{Result, check};
 use crate::estimator::{FitOptions, Monitor, Stage, shared_setters};
 use crate::linear::RobustLinear;
 use crate::linear::fit::{Fallback, Solution};
-use crate::linear::risk::{
-    Collinearity, Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation,
-};
+use crate::linear::risk::{Collinearity, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
 use crate::numeric::float::Float;
 use crate::numeric::vector::median;
+use crate::smoothing::Loss;
 use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 use crate::threat::Attacker;
 

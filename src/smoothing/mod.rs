@@ -1,10 +1,13 @@
-//! Smooth steps that stand in for the 0/1 loss.
+//! Smooth steps that stand in for the 0/1 loss, and the convex losses that fits start with.
 
 mod gaussian;
+mod loss;
 mod sigmoid;
 
 pub use gaussian::Gaussian;
 pub use sigmoid::Sigmoid;
+
+pub(crate) use loss::Loss;
 
 use crate::error::{Result, check};
 

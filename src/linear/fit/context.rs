@@ -6,10 +6,9 @@ use crate::estimator::bandwidth::{BandwidthRule, RuleOfThumb, robust_spread};
 use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::search::SmoothedFit;
 use crate::estimator::{FitOptions, Monitor, Samples};
-use crate::linear::risk::{
-    Collinearity, Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation,
-};
+use crate::linear::risk::{Collinearity, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
 use crate::numeric::vector::zip;
+use crate::smoothing::Loss;
 use crate::threat::Attacker;
 
 /// The span of margins, in bandwidths, over which the search smooths the penalty's kinks.

@@ -2,8 +2,9 @@
 
 use super::context::SEARCH_KINK_SMOOTHING;
 use crate::estimator::Monitor;
-use crate::linear::risk::{Derivatives, Loss, Objective, Regularisation};
+use crate::linear::risk::{Derivatives, Objective, Regularisation};
 use crate::numeric::vector::{largest_magnitude, scale};
+use crate::smoothing::Loss;
 use crate::solver::{Point, Problem, Stopping, minimise};
 
 /// A well smoothed hinge gives a rough solution in few steps.

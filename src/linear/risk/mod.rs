@@ -1,6 +1,6 @@
 //! The objectives of linear fits, with their derivatives.
 //!
-//! Each is the weighted mean of a [`Loss`] of `t = y(θ·z + β) − penalty(θ)`, the margin that a row
+//! Each is the weighted mean of a loss of `t = y(θ·z + β) − penalty(θ)`, the margin that a row
 //! keeps under attack. `z` is the row in standard coordinates, the [`MarginPenalty`] is what the
 //! attacker takes, and a *position* is the weights `θ` followed by the intercept `β`.
 //!
@@ -15,7 +15,6 @@
 //! | `hessian`, `sampled_hessian` | Hessian products, and the rows' part of them |
 //! | `objective`, `pass` | Margins and values, and the one reading of the rows behind them |
 //! | `collinearity` | Nearly dependent columns, which need more than a diagonal preconditioner |
-//! | `loss` | What a margin costs |
 //! | `penalty`, `ranges`, `gauge` | The threat model in standard coordinates |
 //!
 //! `smoothed_risk` offers the paper's objective to users. Training does not go through it.
@@ -24,7 +23,6 @@ mod collinearity;
 mod gauge;
 mod hessian;
 mod lagrangian;
-mod loss;
 mod objective;
 mod pass;
 mod penalty;
@@ -40,7 +38,6 @@ mod working_set;
 pub use smoothed_risk::SmoothedRisk;
 
 pub(crate) use collinearity::Collinearity;
-pub(crate) use loss::Loss;
 pub(crate) use objective::{NewtonAccuracy, Objective, Regularisation};
 pub(crate) use pass::Derivatives;
 pub(crate) use penalty::MarginPenalty;

@@ -2,11 +2,11 @@
 
 use super::collinearity::Collinearity;
 use super::gauge::Gauge;
-use super::loss::Loss;
 use super::pass::Margins;
 use super::penalty::{GaugeDerivatives, MarginPenalty};
 use crate::data::{NEGATIVE, POSITIVE, Sample};
 use crate::numeric::vector::scale;
+use crate::smoothing::Loss;
 
 /// What keeps the weights from growing without end.
 #[derive(Clone, Copy)]

@@ -3,11 +3,11 @@
 
 use std::ops::Range;
 
-use super::loss::Loss;
 use super::ranges::{BySign, RangeCorrection};
 use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, RowBuffers, Sample};
 use crate::numeric::vector::{add_scaled, sum_pairs};
 use crate::numeric::{parallel, simd};
+use crate::smoothing::Loss;
 
 /// Margins are held within this, so that losses stay finite. A NaN from overflow counts as the
 /// worst.

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, AsArray};
 
-use super::loss::Loss;
 use super::pass::Margins;
 use crate::data::{Features, Label, Sample, TrainingSet, Weighting};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg;
-use crate::smoothing::{Gaussian, Smoothing, steepness};
+use crate::smoothing::{Gaussian, Loss, Smoothing, steepness};
 
 /// The smoothed robust error of equation (11), `F(w) = mean Q((y·w·x − ε) / h)`, on borrowed rows.
 ///

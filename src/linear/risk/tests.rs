@@ -10,11 +10,11 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::penalty::SPHERE;
-use super::{Loss, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use super::{MarginPenalty, NewtonAccuracy, Objective, Regularisation};
 use crate::data::{Sample, Standardiser, TrainingSet, Weighting};
 use crate::norm::{Lp, Mahalanobis};
 use crate::numeric::vector::{add_scaled, dot};
-use crate::smoothing::{Gaussian, Sigmoid};
+use crate::smoothing::{Gaussian, Loss, Sigmoid};
 use crate::solver::{Bounds, Face, Problem};
 use crate::threat::{Attacker, Threat};
 

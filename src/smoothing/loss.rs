@@ -1,7 +1,7 @@
 //! What a row's margin costs.
 
+use super::Smoothing;
 use crate::numeric::simd::{self, LossBuffers};
-use crate::smoothing::Smoothing;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Loss<'a> {
