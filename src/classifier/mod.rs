@@ -10,6 +10,7 @@ mod interface;
 mod report;
 #[cfg(feature = "serde")]
 pub(crate) mod saving;
+mod scores;
 mod verdict;
 
 pub use curve::RobustCurve;
@@ -20,4 +21,5 @@ pub use report::FitReport;
 pub(crate) use inherent::evaluation_methods;
 pub(crate) use interface::Certify;
 pub(crate) use report::{Convergence, TrainingErrors};
+pub(crate) use scores::{FalsePositiveRate, narrow_scores};
 pub(crate) use verdict::{Outcome, Verdict};

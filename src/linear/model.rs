@@ -4,12 +4,16 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 
 use super::certificate::certify;
 use super::scores::{Hyperplane, predicted_class};
-use crate::classifier::{Certify, Classifier, FitReport, Outcome, Verdict, evaluation_methods};
+use crate::classifier::{
+    Certify, Classifier, FitReport, Outcome, Verdict, evaluation_methods, narrow_scores,
+};
 use crate::data::{
     ClassIndex, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, check_label_pair,
     table_with_columns,
 };
-use crate::error::{Error, Result, check};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::{Result, check};
 use crate::numeric::float::{Float, widen_all};
 use crate::threat::{Attacker, BestResponse, Threat};
 
@@ -148,16 +152,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// # Errors
     /// [As usual](Self#errors), and if a score does not fit `F`.
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        let narrow = |(row, score): (usize, f64)| match F::nearest(score) {
-            near if near.is_infinite() => {
-                Err(Error::Overflow { what: "the score", row: Some(row) })
-            }
-            near if near.is_zero() && score < 0.0 => Ok(F::at_most(score)),
-            near => Ok(near),
-        };
         let rows = table_with_columns(x, self.n_columns())?;
-        let scores = self.hyperplane().map_scores(&*rows, |_, score, _| score.value)?;
-        scores.into_iter().enumerate().map(narrow).collect()
+        narrow_scores(self.hyperplane().map_scores(&*rows, |_, score, _| score.value)?)
     }
 
     /// Each row's label: the positive one where the exact score is at least 0.
