@@ -10,9 +10,10 @@ use std::time::Instant;
 
 use clap::Parser;
 use ndarray::{Array, Array1, Array2, Dimension};
-use robust_linear::{Lp, RobustLinear, Threat};
+use robust_linear::{FitReport, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
+use serde_json::{Value, json};
 
-/// Fits a robust linear classifier to arrays saved by `numpy.save`, and prints it as JSON.
+/// Fits a robust classifier to arrays saved by `numpy.save`, and prints it as JSON.
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
 struct Options {
@@ -27,6 +28,9 @@ struct Options {
     /// Use Dohmatob's settings as printed in place of the defaults.
     #[arg(long)]
     paper: bool,
+    /// Fit a step function for each column in place of a weight.
+    #[arg(long, conflicts_with = "paper")]
+    additive: bool,
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
@@ -48,20 +52,38 @@ fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
     if let Some(&[low, high]) = options.clip.as_deref() {
         threat = threat.range(.., low, high);
     }
-    let mut builder = RobustLinear::builder().threat(threat);
-    if options.paper {
-        builder = builder.paper();
-    }
 
     let began = Instant::now();
-    let model = builder.fit(&x, &y, options.eps)?;
-    let seconds = began.elapsed().as_secs_f64();
+    let result = if options.additive {
+        let model = RobustAdditive::builder().threat(threat).fit(&x, &y, options.eps)?;
+        let mut result = summary(began, model.classes(), model.intercept(), model.report())?;
+        result["steps"] = model.steps().iter().map(step_function).collect();
+        result["exact_certificates"] = model.has_exact_certificates().into();
+        result
+    } else {
+        let builder = RobustLinear::builder().threat(threat);
+        let builder = if options.paper { builder.paper() } else { builder };
+        let model = builder.fit(&x, &y, options.eps)?;
+        let mut result = summary(began, model.classes(), model.intercept(), model.report())?;
+        result["weights"] = model.weights().to_vec().into();
+        result
+    };
+    println!("{result}");
+    Ok(())
+}
 
-    let report = model.report().ok_or("the fit left no report")?;
-    let result = serde_json::json!({
-        "weights": model.weights().to_vec(),
-        "intercept": model.intercept(),
-        "classes": model.classes(),
+/// The fields that every kind of model has.
+fn summary(
+    began: Instant,
+    classes: &[f64],
+    intercept: f64,
+    report: Option<&FitReport>,
+) -> Result<Value, &'static str> {
+    let seconds = began.elapsed().as_secs_f64();
+    let report = report.ok_or("the fit left no report")?;
+    Ok(json!({
+        "intercept": intercept,
+        "classes": classes,
         "seconds": seconds,
         "bandwidth": report.bandwidth,
         "objective": report.objective,
@@ -69,9 +91,15 @@ fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
         "iterations": report.iterations,
         "stop": report.stop.to_string(),
         "constant": report.constant,
-    });
-    println!("{result}");
-    Ok(())
+    }))
+}
+
+fn step_function(function: &StepFunction<f64>) -> Value {
+    json!({
+        "column": function.column(),
+        "thresholds": function.thresholds(),
+        "values": function.values(),
+    })
 }
 
 fn main() -> ExitCode {

@@ -35,6 +35,7 @@
 pub mod baselines;
 pub mod synthetic;
 
+mod additive;
 mod classifier;
 mod data;
 mod error;
@@ -48,6 +49,7 @@ mod threat;
 
 pub use ndarray;
 
+pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
 pub use classifier::{Classifier, ErrorCounts, Evaluation, FitReport, RobustCurve};
 pub use data::{Csr, Features, Label};
 pub use error::{Error, Result};

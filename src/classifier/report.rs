@@ -14,7 +14,8 @@ const TIE_TOLERANCE: f64 = 1e-12;
 pub struct FitReport {
     /// The radius that the model was trained for.
     pub eps: f64,
-    /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none.
+    /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and for an
+    /// additive model, whose margins are not distances.
     pub bandwidth: Option<f64>,
     /// The objective where the last descent ended, even if a constant classifier then replaced that
     /// point.

@@ -6,12 +6,21 @@ use std::sync::Arc;
 
 use ndarray::{ArrayView2, Axis};
 
-use super::rows::{BLOCK, Gather, Precision, Respond, Row, Rows, Score, Table};
+use super::rows::{
+    BLOCK, Column, Gather, Precision, Respond, Row, Rows, Score, Table, VisitColumns,
+};
+use crate::numeric::float::Either;
 use crate::numeric::parallel;
 use crate::numeric::simd::{self, Lane, PADDING};
 
 /// A block of this many bytes stays in the core's own cache between its two readings.
 const BLOCK_BYTES: usize = 64 * 1024;
+/// A block of columns has about this many values.
+const COLUMN_BLOCK_VALUES: usize = 1 << 18;
+/// Narrower blocks would fetch each cache line of the table too often.
+const MIN_BLOCK_COLUMNS: usize = 8;
+/// The rows that a thread transposes at a time.
+const TRANSPOSED_ROWS: usize = 8 * BLOCK;
 
 pub(super) struct Dense<'a, T: Clone> {
     layout: Layout<'a, T>,
@@ -82,6 +91,28 @@ impl<'a, T: Lane> Dense<'a, T> {
         padded
     }
 
+    /// Fills `transposed` with these `rows` of as many columns as it holds, from `first_column` on.
+    fn transpose(&self, rows: &[usize], first_column: usize, transposed: &mut [f64]) {
+        let work = 4 * transposed.len();
+        let mut pieces: Vec<_> =
+            rows.chunks(TRANSPOSED_ROWS).map(|rows| (rows, Vec::new())).collect();
+        for column in transposed.chunks_mut(rows.len()) {
+            for ((_, parts), part) in pieces.iter_mut().zip(column.chunks_mut(TRANSPOSED_ROWS)) {
+                parts.push(part);
+            }
+        }
+        parallel::map(pieces, work, |(rows, mut parts)| {
+            let sources: Vec<&[T]> = rows.iter().map(|&row| self.values(row)).collect();
+            for (first_row, sources) in (0..).step_by(BLOCK).zip(sources.chunks(BLOCK)) {
+                for (column, part) in (first_column..).zip(&mut parts) {
+                    for (out, source) in part[first_row..].iter_mut().zip(sources) {
+                        *out = source[column].widen();
+                    }
+                }
+            }
+        });
+    }
+
     fn gather_as<U: Lane>(&self, request: &Gather<'_>) -> Table<'static> {
         let (n_rows, n_columns) = (request.rows.len(), request.columns.len());
         let mut values = vec![U::zero(); n_rows * n_columns + PADDING];
@@ -141,6 +172,9 @@ impl<T: Lane> Rows for Dense<'_, T> {
     }
 
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
+        if let Either::Double(values) = T::either_slice(self.values(row)) {
+            return Row { columns: None, values };
+        }
         buffer.clear();
         buffer.extend(self.values(row).iter().map(|value| value.widen()));
         Row { columns: None, values: buffer }
@@ -203,6 +237,20 @@ impl<T: Lane> Rows for Dense<'_, T> {
         match request.precision {
             Precision::Single => self.gather_as::<f32>(request),
             Precision::Double => self.gather_as::<f64>(request),
+        }
+    }
+
+    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>) {
+        let block_columns = (COLUMN_BLOCK_VALUES / rows.len()).max(MIN_BLOCK_COLUMNS);
+        let mut buffer = Vec::new();
+        for first in (0..self.n_columns).step_by(block_columns) {
+            buffer.resize(block_columns.min(self.n_columns - first) * rows.len(), 0.0);
+            self.transpose(rows, first, &mut buffer);
+            let columns = (first..).zip(buffer.chunks(rows.len()));
+            let columns = columns.map(|(index, values)| Column { index, places: None, values });
+            if visit(&columns.collect::<Vec<_>>()).is_break() {
+                return;
+            }
         }
     }
 }

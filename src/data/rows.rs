@@ -1,11 +1,11 @@
 //! One interface over dense and sparse rows of either float type, and the passes built on it.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use crate::error::{Error, Result};
-use crate::numeric::parallel;
 use crate::numeric::vector::add_scaled;
+use crate::numeric::{parallel, simd};
 
 /// The most rows that a pass hands over at once.
 pub(crate) const BLOCK: usize = 256;
@@ -20,6 +20,9 @@ pub type Table<'a> = Arc<dyn Rows + 'a>;
 
 /// Turns the scores of a block of rows into the factors by which those rows are summed.
 pub type Respond<'a> = dyn FnMut(Range<usize>, &mut [f64]) + 'a;
+
+/// Takes a block of columns, and says whether to go on.
+pub type VisitColumns<'a> = dyn FnMut(&[Column<'_>]) -> ControlFlow<()> + 'a;
 
 /// Storage for a matrix with at least one column.
 pub trait Rows: Send + Sync {
@@ -56,6 +59,19 @@ pub trait Rows: Send + Sync {
 
     /// A compact, standardised copy of some rows and columns.
     fn gather(&self, request: &Gather<'_>) -> Table<'static>;
+
+    /// Transposes `rows`, of which there are from 1 to 2³², and hands over their columns in order,
+    /// a few at a time. Columns that store nothing are left out.
+    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>);
+}
+
+/// The stored values of one column, in a list of rows.
+#[derive(Clone, Copy, Debug)]
+pub struct Column<'a> {
+    pub index: usize,
+    /// The values' increasing places in that list, or `None` if every row has one.
+    pub places: Option<&'a [u32]>,
+    pub values: &'a [f64],
 }
 
 /// A computed score, which lies within `error` of the true one.
@@ -132,6 +148,11 @@ impl<'a> Row<'a> {
     }
 
     pub fn check_finite(self, row: usize) -> Result<()> {
+        // A screen with no early exit is vectorised.
+        let screen = || self.values.iter().fold(true, |clean, value| clean & value.is_finite());
+        if simd::vectorised(screen) {
+            return Ok(());
+        }
         match self.entries().find(|(_, value)| !value.is_finite()) {
             Some((column, _)) => {
                 Err(Error::NotFinite { input: "x", row: Some(row), column: Some(column) })
@@ -182,7 +203,20 @@ impl dyn Rows + '_ {
         self.map_chunks_of(self.n_rows(), job)
     }
 
-    /// The same for the places in a list of `n_rows` of the rows.
+    /// Joins the results for each of `n_rows` places, or returns the first complaint.
+    pub fn try_map_chunks<T: Send>(
+        &self,
+        n_rows: usize,
+        job: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync + Send,
+    ) -> Result<Vec<T>> {
+        let mut all = Vec::with_capacity(n_rows);
+        for chunk in self.map_chunks_of(n_rows, job) {
+            all.append(&mut chunk?);
+        }
+        Ok(all)
+    }
+
+    /// As [`map_chunks`](Self::map_chunks), for the places in a list of `n_rows` of the rows.
     pub fn map_chunks_of<T: Send>(
         &self,
         n_rows: usize,

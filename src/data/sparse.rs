@@ -4,9 +4,14 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::rows::{BLOCK, Gather, Precision, Respond, Row, Rows, Score, Table};
+use super::rows::{
+    BLOCK, Column, Gather, Precision, Respond, Row, Rows, Score, Table, VisitColumns,
+};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
+
+/// The columns that are handed over at a time.
+const BLOCK_COLUMNS: usize = 1 << 12;
 
 /// Row `i` holds the entries `offsets[i]..offsets[i + 1]`, by increasing column.
 pub(super) struct Sparse<'a, T: Clone> {
@@ -195,6 +200,42 @@ impl<T: Float> Rows for Sparse<'_, T> {
         match request.precision {
             Precision::Single => self.gather_as::<f32>(request),
             Precision::Double => self.gather_as::<f64>(request),
+        }
+    }
+
+    /// A counting sort of the entries by column.
+    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>) {
+        let mut cursors = vec![0; self.n_columns];
+        for &row in rows {
+            self.columns[self.span(row)].iter().for_each(|&column| cursors[column as usize] += 1);
+        }
+        let mut spans = Vec::new();
+        let mut n_entries = 0;
+        for (column, cursor) in cursors.iter_mut().enumerate().filter(|(_, count)| **count > 0) {
+            let span = n_entries..n_entries + *cursor;
+            *cursor = span.start;
+            n_entries = span.end;
+            spans.push((column, span));
+        }
+
+        let mut places = vec![0; n_entries];
+        let mut values = vec![0.0; n_entries];
+        for (&row, place) in rows.iter().zip(0..=u32::MAX) {
+            for (column, value) in self.stored(row) {
+                places[cursors[column]] = place;
+                values[cursors[column]] = value;
+                cursors[column] += 1;
+            }
+        }
+        let column = |(index, span): &(usize, Range<usize>)| Column {
+            index: *index,
+            places: Some(&places[span.clone()]),
+            values: &values[span.clone()],
+        };
+        for block in spans.chunks(BLOCK_COLUMNS) {
+            if visit(&block.iter().map(column).collect::<Vec<_>>()).is_break() {
+                return;
+            }
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table};
+use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table, VisitColumns};
 
 /// Is told of work, in multiply-adds, just before it is done.
 pub(crate) type Watcher = Arc<dyn Fn(usize) + Send + Sync>;
@@ -75,5 +75,9 @@ impl Rows for Watched<'_> {
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {
         self.report(request.rows.len());
         watched(self.rows.gather(request), self.watcher.clone())
+    }
+
+    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>) {
+        self.rows.for_each_column_block(rows, visit);
     }
 }

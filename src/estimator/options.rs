@@ -28,14 +28,16 @@ impl FitOptions {
 /// `options: FitOptions` and `weighting: Weighting<L>`. A trait would have to be imported.
 macro_rules! shared_setters {
     (@norm) => {
-        /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2.
+        /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2,
+        /// or ℓ∞ for an additive model.
         pub fn norm(mut self, norm: impl $crate::Norm) -> Self {
             self.options.threat.norm = std::sync::Arc::new(norm);
             self
         }
     };
     (@threat) => {
-        /// The whole threat model, norm included. The default is the plain ℓ2 ball.
+        /// The whole threat model, norm included. The default is the plain ball of the default
+        /// [`norm`](Self::norm).
         pub fn threat(mut self, threat: $crate::Threat) -> Self {
             self.options.threat = threat;
             self

@@ -26,7 +26,7 @@ impl Hyperplane {
         rows: &dyn Rows,
         judge: impl Fn(usize, Score, &mut Vec<f64>) -> T + Sync + Send,
     ) -> Result<Vec<T>> {
-        let chunks = rows.map_chunks(|chunk| {
+        rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());
             let mut buffer = Vec::new();
             for (row, product) in chunk.clone().zip(rows.bounded_scores(chunk, &self.weights)) {
@@ -42,12 +42,7 @@ impl Hyperplane {
                 results.push(judge(row, score, &mut buffer));
             }
             Ok(results)
-        });
-        let mut all = Vec::with_capacity(rows.n_rows());
-        for chunk in chunks {
-            all.append(&mut chunk?);
-        }
-        Ok(all)
+        })
     }
 
     #[cold]

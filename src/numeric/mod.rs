@@ -2,6 +2,7 @@
 
 pub(crate) mod binomial;
 pub(crate) mod exact;
+pub(crate) mod fixed;
 pub(crate) mod float;
 pub(crate) mod linalg;
 pub(crate) mod parallel;

@@ -22,6 +22,12 @@ pub(crate) fn map<T: Send, U: Send>(
     }
 }
 
+/// Runs a `job` that calls [`map`] many times on one of the pool's threads, which then joins in the
+/// work. A thread outside would fall asleep and have to be woken at every call.
+pub(crate) fn within_pool<T: Send>(work: usize, job: impl FnOnce() -> T + Send) -> T {
+    if work < WORTH_THREADS || !has_threads() { job() } else { rayon::scope(|_| job()) }
+}
+
 /// Rayon panics if the system refuses the threads of its global pool. Starting that pool here, just
 /// when rayon would, turns the refusal into an error.
 fn has_threads() -> bool {

@@ -41,6 +41,10 @@ pub(crate) fn zip(a: &[f64], b: &[f64], combine: impl Fn(f64, f64) -> f64) -> Ve
     a.iter().zip(b).map(|(&a, &b)| combine(a, b)).collect()
 }
 
+pub(crate) fn select(values: &[f64], places: &[usize]) -> Vec<f64> {
+    places.iter().map(|&place| values[place]).collect()
+}
+
 pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
     values
         .iter()

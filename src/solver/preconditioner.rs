@@ -1,7 +1,7 @@
 //! The matrix that preconditions conjugate gradients and shapes the trust region.
 
 use crate::numeric::qr::{GrowingQr, gram_product};
-use crate::numeric::vector::{dot, sum_pairs, zip};
+use crate::numeric::vector::{dot, select, sum_pairs, zip};
 
 /// A positive definite estimate of the Hessian: a diagonal, plus a dense block on the few
 /// coordinates that a diagonal cannot describe because they are nearly dependent.
@@ -70,8 +70,4 @@ impl FreeInverse {
         }
         product
     }
-}
-
-fn select(v: &[f64], places: &[usize]) -> Vec<f64> {
-    places.iter().map(|&place| v[place]).collect()
 }

@@ -1,4 +1,5 @@
-//! The fields that say what a file is: the format's name, its version and the float type.
+//! The fields that say what a file is: the format's name, its version, the kind of model and the
+//! float type.
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -12,25 +13,66 @@ const FORMAT: &str = "robust-linear";
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Version {
     V1 = 1,
+    V2 = 2,
 }
 
-const LATEST: u64 = Version::V1 as u64;
+const LATEST: u64 = Version::V2 as u64;
+
+/// A kind of model.
+#[derive(Clone, Copy)]
+pub(crate) enum Kind {
+    Linear,
+    Additive,
+}
+
+impl Kind {
+    const ALL: [Self; 2] = [Self::Linear, Self::Additive];
+
+    /// A file's `model` field. A linear model's file has none.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linear => "linear",
+            Self::Additive => "additive",
+        }
+    }
+
+    fn type_name(self) -> &'static str {
+        match self {
+            Self::Linear => "RobustLinear",
+            Self::Additive => "RobustAdditive",
+        }
+    }
+
+    fn version(self) -> Version {
+        match self {
+            Self::Linear => Version::V1,
+            Self::Additive => Version::V2,
+        }
+    }
+}
 
 pub(crate) struct Header {
     pub format: String,
     pub version: u64,
+    pub model: String,
     pub float: String,
 }
 
 impl Header {
-    /// The header with the lowest version that holds the body and the threat model, so that as many
+    /// The header with the lowest version that holds the model and its threat, so that as many
     /// releases as possible can read the file.
-    pub fn new<F: Float>(body: Version, threat: Version) -> Self {
-        Self { format: FORMAT.into(), version: body.max(threat) as u64, float: F::NAME.into() }
+    pub fn new<F: Float>(kind: Kind, threat: Version) -> Self {
+        Self {
+            format: FORMAT.into(),
+            version: kind.version().max(threat) as u64,
+            model: kind.name().into(),
+            float: F::NAME.into(),
+        }
     }
 
-    pub fn check<F: Float>(&self) -> Result<()> {
+    pub fn check<F: Float>(&self, kind: Kind) -> Result<()> {
         check_version(&self.format, self.version)?;
+        check_kind(&self.model, self.version, kind)?;
         if self.float == F::NAME {
             Ok(())
         } else {
@@ -47,15 +89,18 @@ pub(crate) fn to_json(file: &impl Serialize) -> Result<String> {
     serde_json::to_string_pretty(file).map_err(malformed)
 }
 
-/// Reads the version first, so that a newer file is named as one whatever its fields are.
-pub(crate) fn from_json<File: DeserializeOwned>(json: &str) -> Result<File> {
+/// Reads the version and the kind first, so that a file of another is named as one whatever its fields
+/// are.
+pub(crate) fn from_json<File: DeserializeOwned>(json: &str, kind: Kind) -> Result<File> {
     #[derive(Deserialize)]
     struct Header {
         format: String,
         version: u64,
+        model: Option<String>,
     }
-    let Header { format, version } = serde_json::from_str(json).map_err(malformed)?;
+    let Header { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
     check_version(&format, version)?;
+    check_kind(model.as_deref().unwrap_or(Kind::Linear.name()), version, kind)?;
     serde_json::from_str(json).map_err(malformed)
 }
 
@@ -81,5 +126,20 @@ fn check_version(format: &str, version: u64) -> Result<()> {
             "its format version is {version}, but this release reads up to {LATEST}; upgrade robust-linear"
         ))),
         _ => Err(malformed(format!("its format is {format:?}, not {FORMAT:?}"))),
+    }
+}
+
+fn check_kind(model: &str, version: u64, expected: Kind) -> Result<()> {
+    match Kind::ALL.into_iter().find(|kind| kind.name() == model) {
+        None => {
+            Err(malformed(format!("it holds a kind of model that this release lacks: {model:?}")))
+        }
+        Some(kind) if kind.name() != expected.name() => {
+            Err(malformed(format!("its model is {model}; load it with `{}`", kind.type_name())))
+        }
+        Some(kind) if kind.version() as u64 != version => {
+            Err(malformed(format!("its format version is {version}, which has no {model} models")))
+        }
+        Some(_) => Ok(()),
     }
 }

@@ -6,10 +6,12 @@
 
 mod header;
 mod label;
+mod methods;
 mod report;
 mod threat;
 
-pub(crate) use header::{Header, Version, from_json, load_float, malformed, to_json};
+pub(crate) use header::{Header, Kind, from_json, load_float, malformed, to_json};
 pub(crate) use label::SavedLabel;
+pub(crate) use methods::saving_methods;
 pub(crate) use report::SavedReport;
 pub(crate) use threat::SavedThreat;

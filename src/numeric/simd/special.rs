@@ -27,7 +27,7 @@ macro_rules! elementwise {
 }
 
 #[inline(always)]
-fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
+pub(super) fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
     match values.get(..S::f64s::LEN) {
         Some(values) => S::f64s::from_slice(simd, values),
         None => S::f64s::from_fn(simd, |lane| values.get(lane).copied().unwrap_or(0.0)),

@@ -1,0 +1,193 @@
+//! From a table to a [`Sample`] of one-byte bins, a column at a time.
+
+use std::ops::Range;
+
+use super::candidates::{Mass, Side, thresholds};
+use super::column::{BinnedColumn, MAX_STEPS, Sparsity, Step};
+use super::design::Design;
+use super::sample::{Sample, row_weight};
+use crate::data::{Column, NEGATIVE, POSITIVE, Rows, Targets, stratified_places};
+use crate::estimator::Monitor;
+use crate::numeric::float::Float;
+use crate::numeric::{parallel, simd};
+use crate::threat::Attacker;
+
+/// The most values of each class from which a column's thresholds are chosen.
+const SAMPLED_VALUES: usize = 2048;
+/// A certificate may fall short of the true radius by this many units in the last place.
+const CERTIFICATE_ULPS: f64 = 8.0;
+/// What it takes to bin a value, in multiply-adds.
+const VALUE_WORK: usize = 16;
+/// The pieces in which threads share a block of columns.
+const MAX_CHUNKS: usize = 64;
+
+/// The rows that have weight: the negative ones, and then the positive ones.
+pub(super) struct Order {
+    pub rows: Vec<usize>,
+    n_negative: usize,
+}
+
+impl Order {
+    pub fn new(targets: &Targets) -> Self {
+        let with_weight = |class| targets.rows_of(class).filter(|&row| targets.weight(row) > 0.0);
+        let mut rows: Vec<usize> = with_weight(NEGATIVE).collect();
+        let n_negative = rows.len();
+        rows.extend(with_weight(POSITIVE));
+        Self { rows, n_negative }
+    }
+}
+
+pub(super) struct Binning<'a> {
+    order: &'a Order,
+    /// In that order.
+    targets: Targets,
+    attacker: &'a Attacker,
+    /// A little more than ε, so that a margin in training is one that can be certified.
+    radius: f64,
+    /// Rounds a threshold to the model's float type.
+    round: fn(f64) -> f64,
+    seed: u64,
+}
+
+impl<'a> Binning<'a> {
+    pub fn new<F: Float>(
+        order: &'a Order,
+        targets: &Targets,
+        attacker: &'a Attacker,
+        eps: f64,
+        seed: u64,
+    ) -> Self {
+        let weights = order.rows.iter().map(|&row| targets.weight(row)).collect();
+        Self {
+            order,
+            targets: targets.select(&order.rows, Some(weights)),
+            attacker,
+            radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
+            round: |threshold| F::at_least(threshold).widen(),
+            seed,
+        }
+    }
+
+    pub fn into_sample(self, rows: &dyn Rows, monitor: &Monitor) -> Sample {
+        let mut columns = Vec::new();
+        rows.for_each_column_block(&self.order.rows, &mut |block| {
+            let work = block.iter().map(|column| VALUE_WORK * column.values.len()).sum();
+            let binned =
+                parallel::map(block.chunks(block.len().div_ceil(MAX_CHUNKS)), work, |chunk| {
+                    chunk.iter().filter_map(|&column| self.bin(column)).collect::<Vec<_>>()
+                });
+            columns.extend(binned.into_iter().flatten());
+            monitor.worked(work);
+            monitor.flow()
+        });
+        let design =
+            Design { columns, n_negative: self.order.n_negative, n_rows: self.order.rows.len() };
+        Sample::new(design, self.targets)
+    }
+
+    /// `None` if no step in the column could help.
+    fn bin(&self, column: Column<'_>) -> Option<BinnedColumn<'static>> {
+        let n_negative = self.order.n_negative;
+        let split = column.places.map_or(n_negative, |places| {
+            places.partition_point(|&place| (place as usize) < n_negative)
+        });
+        let spans = [0..split, split..column.values.len()];
+        let masses =
+            [NEGATIVE, POSITIVE].map(|class| self.masses(column, class, spans[class].clone()));
+        let mut steps = self.steps(column.index, &masses);
+        if steps.is_empty() {
+            return None;
+        }
+
+        let bins_per_class = steps.len() + 1;
+        let mut bins = vec![0; column.values.len()];
+        let mut zero_places = [0; 2];
+        for (class, span) in spans.into_iter().enumerate() {
+            let first_bin = (class * bins_per_class) as u8;
+            let mut cuts: Vec<f64> =
+                steps.iter().map(|step| self.cut(column.index, class, step)).collect();
+            cuts.sort_unstable_by(f64::total_cmp);
+            let place_of = |value: f64| cuts.partition_point(|&cut| cut <= value);
+            for step in &mut steps {
+                step.first_bins[class] =
+                    first_bin + place_of(self.cut(column.index, class, step)) as u8;
+            }
+            zero_places[class] = place_of(0.0);
+            simd::write_bins(&column.values[span.clone()], &cuts, first_bin, &mut bins[span]);
+        }
+        let sparsity =
+            column.places.map(|rows| Sparsity { rows: rows.to_vec().into(), zero_places });
+        Some(BinnedColumn {
+            index: column.index,
+            steps,
+            bins_per_class,
+            bins: bins.into(),
+            sparsity,
+        })
+    }
+
+    /// The value from which a row of `class` passes `step` as attacked, rounded in the attacker's favour.
+    fn cut(&self, column: usize, class: usize, step: &Step) -> f64 {
+        let cut = step.threshold - self.shift(column, class, step.is_rising);
+        if is_pushed_up(class, step.is_rising) { cut.next_down() } else { cut.next_up() }
+    }
+
+    /// How the attacker moves a row of `class` against a step.
+    fn shift(&self, column: usize, class: usize, step_is_rising: bool) -> f64 {
+        let rising = is_pushed_up(class, step_is_rising);
+        let unit_move = self.attacker.column(column).unit_move(rising);
+        let factors = [self.radius, self.attacker.budgets[class], unit_move];
+        let reach = if factors.contains(&0.0) { 0.0 } else { factors.iter().product() };
+        if rising { reach } else { -reach }
+    }
+
+    /// Ranges need no care: a threshold lies between two values that were moved towards it, and so
+    /// between two of the table's own.
+    fn steps(&self, column: usize, masses: &[Vec<Mass>; 2]) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for (is_rising, classes) in [(true, [NEGATIVE, POSITIVE]), (false, [POSITIVE, NEGATIVE])] {
+            let [lower, upper] = classes.map(|class| Side {
+                masses: &masses[class],
+                shift: self.shift(column, class, is_rising),
+            });
+            let found = thresholds(lower, upper, MAX_STEPS, row_weight(&self.targets));
+            steps.extend(found.into_iter().map(|threshold| Step {
+                threshold: (self.round)(threshold),
+                is_rising,
+                first_bins: [0; 2],
+            }));
+        }
+        steps
+    }
+
+    /// A sample of one class's values, which are those in `span` and perhaps zeros, in rising order.
+    fn masses(&self, column: Column<'_>, class: usize, span: Range<usize>) -> Vec<Mass> {
+        let weight = |entry: usize| {
+            self.targets.weight(column.places.map_or(entry, |places| places[entry] as usize))
+        };
+        let values = &column.values[span.clone()];
+        let stride = (values.len() as f64 / SAMPLED_VALUES as f64).max(1.0);
+        let mut masses: Vec<Mass> = stratified_places(values.len(), SAMPLED_VALUES, self.seed)
+            .map(|place| Mass { value: values[place], weight: stride * weight(span.start + place) })
+            .collect();
+        if values.len() > SAMPLED_VALUES {
+            // A flag may be too rare for the sample, and still decide its rows.
+            let weight = stride * row_weight(&self.targets);
+            masses.extend(simd::extremes(values).map(|value| Mass { value, weight }));
+        }
+        let class_rows = [self.order.n_negative, self.order.rows.len() - self.order.n_negative];
+        if values.len() < class_rows[class] {
+            let stored: f64 = span.map(weight).sum();
+            masses.push(Mass {
+                value: 0.0,
+                weight: (self.targets.class_shares[class] - stored).max(0.0),
+            });
+        }
+        masses.sort_unstable_by(|a, b| a.value.total_cmp(&b.value));
+        masses
+    }
+}
+
+fn is_pushed_up(class: usize, step_is_rising: bool) -> bool {
+    (class == NEGATIVE) == step_is_rising
+}

@@ -1,0 +1,129 @@
+//! The public entry to an additive fit, and its options.
+
+use std::marker::PhantomData;
+
+use ndarray::AsArray;
+
+use super::binning::{Binning, Order};
+use super::solution::Solution;
+use super::trainer::{Settings, Trainer};
+use crate::additive::certificate::supported_norm;
+use crate::additive::model::RobustAdditive;
+use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::error::{Result, check};
+use crate::estimator::{FitOptions, Stage, shared_setters};
+use crate::norm::Lp;
+use crate::numeric::float::Float;
+use crate::numeric::parallel;
+use crate::threat::Attacker;
+
+impl<F: Float, L: Label> RobustAdditive<F, L> {
+    /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
+    /// of [`AdditiveBuilder`].
+    ///
+    /// `x` has one example in each row, and `y` has one of two labels for each. The steps are placed
+    /// for this `eps`, so the robust error may rise sharply just past it.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::fit`](crate::RobustLinear::fit).
+    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
+    where
+        L: 'y,
+    {
+        Self::builder().fit(x, y, eps)
+    }
+
+    /// The fit's options, at their defaults.
+    pub fn builder() -> AdditiveBuilder<F, L> {
+        AdditiveBuilder::default()
+    }
+}
+
+/// The options of an additive fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
+///
+/// The norm must be an [`Lp`]. Under any but ℓ∞, the fit prepares for the stronger ℓ∞ attacker with
+/// the same ε.
+///
+/// ```
+/// use robust_linear::{Lp, RobustAdditive, Threat, ndarray::array};
+///
+/// // Spam can add links, but not remove them.
+/// let links = array![[0.0_f32], [1.0], [2.0], [7.0]];
+/// let spam = [false, false, true, true];
+/// let threat = Threat::new(Lp::INFINITY).only_rise(0).negative_budget(0.0);
+/// let model = RobustAdditive::builder().threat(threat).fit(&links, &spam, 5.0)?;
+/// assert_eq!(model.certified_radius(&links)?[2], f32::INFINITY);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct AdditiveBuilder<F, L> {
+    options: FitOptions,
+    weighting: Weighting<L>,
+    settings: Settings,
+    float: PhantomData<F>,
+}
+
+impl<F, L> Default for AdditiveBuilder<F, L> {
+    fn default() -> Self {
+        Self {
+            options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
+            weighting: Weighting::default(),
+            settings: Settings { smoothed_finish: None, max_iterations: 200 },
+            float: PhantomData,
+        }
+    }
+}
+
+impl<F: Float, L: Label> AdditiveBuilder<F, L> {
+    shared_setters!(norm, threat, sample_weights, class_weight, balanced, seed, progress);
+
+    /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
+    /// That helps where errors are many and rows plenty, and harms small tables.
+    ///
+    /// By default a short descent is tried, and the model moves towards its result as far as the rows
+    /// that it puts right outnumber those that chance would. The report is then the convex descent's.
+    pub fn smoothed_finish(mut self, finish: bool) -> Self {
+        self.settings.smoothed_finish = Some(finish);
+        self
+    }
+
+    /// The most iterations of each descent. The default is 200.
+    pub fn max_iterations(mut self, iterations: usize) -> Self {
+        self.settings.max_iterations = iterations;
+        self
+    }
+
+    /// Trains for an attacker with radius `eps`.
+    ///
+    /// # Errors
+    /// As [`RobustAdditive::fit`], and if an option, a weight or the threat model is faulty or does
+    /// not suit the table.
+    pub fn fit<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<RobustAdditive<F, L>>
+    where
+        L: 'y,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        let mut data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
+        check::limit("rows", &[data.rows.n_rows()], u32::MAX.into())?;
+        let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
+        supported_norm(&attacker)?;
+
+        let monitor = self.options.monitor();
+        data.rows = monitor.begin(Stage::Search, &data.rows);
+        let (settings, seed) = (self.settings, self.options.seed);
+        let order = Order::new(&data.targets);
+        let binning = Binning::new::<F>(&order, &data.targets, &attacker, eps, seed);
+        let solution = parallel::within_pool(data.rows.work(), || {
+            let sample = binning.into_sample(&*data.rows, &monitor);
+            let trainer = Trainer { sample: &sample, settings, seed, monitor: &monitor };
+            Solution::new(&sample, &order, trainer.fit())
+        });
+        solution.into_model(&data, &self.options.threat, eps)
+    }
+}

@@ -1,0 +1,28 @@
+//! Training an additive model.
+//!
+//! Each function is a sum of rising and falling steps, of heights that are at least 0. The best
+//! attack on a single step is the full move, whatever its height. So if each step is attacked on its
+//! own, a row's margin is linear in the heights, and a lower bound on the true worst margin.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `builder` | The public options, and the checks of the input |
+//! | `trainer` | The stages of a fit |
+//! | `binning` | Reads the table column by column, into the next four |
+//! | `candidates` | The steps that a column may use |
+//! | `column`, `design` | Which steps each attacked row passes, in one byte for each value |
+//! | `sample` | The design with the rows' weights and the penalty |
+//! | `objective` | The penalised loss, as a problem for the solver |
+//! | `solution` | From heights to a model with its report |
+
+mod binning;
+mod builder;
+mod candidates;
+mod column;
+mod design;
+mod objective;
+mod sample;
+mod solution;
+mod trainer;
+
+pub use builder::AdditiveBuilder;

@@ -1,0 +1,243 @@
+//! The objective of an additive fit, as a problem for the solver.
+//!
+//! It is `mean loss(y·(β + Σ hₖ·(aₖ − centreₖ))) + Σ lassoₖ·hₖ + Σ ridgeₖ·hₖ²/2`, where `a` is a row
+//! of the design. A *position* is the heights `h ≥ 0` followed by the intercept `β`.
+
+use super::design::Design;
+use super::sample::{Sample, centred_product, centred_sums};
+use crate::data::{BLOCK, Drawn};
+use crate::estimator::Monitor;
+use crate::numeric::parallel;
+use crate::numeric::vector::{add_scaled, dot, select, zip};
+use crate::smoothing::{Gaussian, Loss};
+use crate::solver::{Bounds, Face, Point, Preconditioner, Problem, QuadraticModel};
+
+/// The rows whose losses a thread works out at a time.
+const CHUNK_ROWS: usize = 8 * BLOCK;
+/// What a row's loss costs, in multiply-adds.
+const LOSS_WORK: usize = 32;
+/// The working set doubles at most, but always has room for this many new steps.
+const LEAST_NEW_STEPS: usize = 64;
+/// The Hessian is estimated from so many rows for each step in the working set, and so many more.
+const HESSIAN_ROWS_PER_STEP: usize = 2;
+const LEAST_HESSIAN_ROWS: usize = 2000;
+/// Past this many doublings, that sample is every row of any table.
+const MAX_REFINEMENT: u32 = 24;
+/// Most Newton steps are cut back at bounds, so a close solve would be wasted.
+const CG_TOLERANCE: f64 = 0.1;
+const MAX_CG_ITERATIONS: usize = 5;
+
+/// The loss `height·shape(sharpness·(margin − centre))`, with the ridge that suits it.
+#[derive(Clone, Copy)]
+pub(super) struct Surrogate {
+    shape: Loss<'static>,
+    height: f64,
+    pub sharpness: f64,
+    pub centre: f64,
+    /// In rows. It shares a rise among neighbouring steps.
+    ridge: f64,
+}
+
+impl Surrogate {
+    /// The hinge, with its kink smoothed by a softplus.
+    pub const HINGE: Self =
+        Self { shape: Loss::Logistic, height: 0.25, sharpness: 4.0, centre: 1.0, ridge: 2.0 };
+    /// Dohmatob's smoothed count. Its bandwidth is the hinge's margin, and it is about as steep as
+    /// the hinge, so that one lasso suits both.
+    pub const COUNT: Self =
+        Self { shape: Loss::Step(&Gaussian), height: 2.0, sharpness: 1.0, centre: 0.0, ridge: 0.5 };
+}
+
+pub(super) struct Objective<'a> {
+    pub sample: &'a Sample,
+    pub surrogate: Surrogate,
+    /// The rows that may not be given up, if any. Below its centre, their loss goes on as a straight
+    /// line. Otherwise nothing would pull back a rare step that fell behind the others.
+    pub held: &'a [bool],
+    pub seed: u64,
+    pub monitor: &'a Monitor,
+}
+
+/// The derivatives of each row's weighted loss by its score. Negative curvature is left out, which
+/// spares the finish many rejected steps.
+pub(super) struct Derivatives {
+    first: Vec<f64>,
+    second: Vec<f64>,
+}
+
+impl Objective<'_> {
+    fn ridge(&self, step: usize) -> f64 {
+        self.surrogate.ridge * self.sample.ridges[step]
+    }
+
+    fn mean_loss(&self, mut scores: Vec<f64>) -> (f64, Derivatives) {
+        let mut second = vec![0.0; scores.len()];
+        let work = LOSS_WORK * scores.len();
+        let chunks = scores.chunks_mut(CHUNK_ROWS).zip(second.chunks_mut(CHUNK_ROWS));
+        let sums = parallel::map(
+            (0..).step_by(CHUNK_ROWS).zip(chunks),
+            work,
+            |(start, (first, second))| self.chunk_loss(start, first, second),
+        );
+        (sums.iter().sum(), Derivatives { first: scores, second })
+    }
+
+    /// `first` holds the scores of the rows from `start` on, until their derivatives replace them.
+    fn chunk_loss(&self, start: usize, first: &mut [f64], second: &mut [f64]) -> f64 {
+        let Surrogate { shape, height, sharpness, centre, .. } = self.surrogate;
+        let rows = start..start + first.len();
+        let [mut signs, mut weights, mut values] = std::array::from_fn(|_| vec![0.0; rows.len()]);
+        self.sample.targets.signs().write(rows.clone(), &mut signs);
+        self.sample.targets.write_weights(rows, &mut weights);
+        let mut arguments = zip(first, &signs, |score, sign| sharpness * (sign * score - centre));
+        let mut overhangs = vec![0.0; arguments.len()];
+        for ((argument, overhang), &is_held) in
+            arguments.iter_mut().zip(&mut overhangs).zip(self.held.iter().skip(start))
+        {
+            *overhang = if is_held { argument.min(0.0) } else { 0.0 };
+            *argument -= *overhang;
+        }
+        shape.evaluate(&arguments, [&mut values, first, second]);
+        add_scaled(&mut values, 1.0, &zip(first, &overhangs, |slope, overhang| slope * overhang));
+        for ((first, second), (sign, weight)) in
+            first.iter_mut().zip(second).zip(signs.iter().zip(&weights))
+        {
+            *first *= weight * height * sharpness * sign;
+            *second = second.max(0.0) * weight * height * sharpness * sharpness;
+        }
+        height * dot(&values, &weights)
+    }
+
+    fn gradient(&self, point: &Point<Derivatives>) -> Vec<f64> {
+        let Sample { design, centres, lassos, .. } = self.sample;
+        self.monitor.worked(design.work());
+        let mut gradient = centred_sums(design, centres, &point.derivatives.first);
+        for (step, lasso) in lassos.iter().enumerate() {
+            gradient[step] += lasso + self.ridge(step) * point.position[step];
+        }
+        gradient
+    }
+
+    /// The steps that the next iteration may move: those in use, and the most promising of the rest.
+    /// Neighbouring steps do much the same, so each run of those that would grow offers only its best.
+    fn working_set(&self, position: &[f64], gradient: &[f64]) -> Vec<usize> {
+        let Sample { design, centres, .. } = self.sample;
+        let mut steps: Vec<usize> =
+            (0..centres.len()).filter(|&step| position[step] > 0.0).collect();
+        // About what a Newton step in this height alone would gain.
+        let gain = |step: usize| {
+            let share = centres[step].abs();
+            let would_grow = position[step] == 0.0 && gradient[step] < 0.0;
+            would_grow.then(|| {
+                (gradient[step].powi(2) / (share * (1.0 - share) + self.ridge(step)), step)
+            })
+        };
+        let by_gain = |(a, _): &(f64, usize), (b, _): &(f64, usize)| a.total_cmp(b);
+        let mut offers = Vec::new();
+        for (_, span) in design.spans() {
+            let gains: Vec<_> = span.map(gain).collect();
+            let runs = gains.chunk_by(|a, b| a.is_some() && b.is_some());
+            offers.extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_gain)));
+        }
+        let room = steps.len().max(LEAST_NEW_STEPS);
+        if offers.len() > room {
+            offers.select_nth_unstable_by(room, |a, b| by_gain(b, a));
+            offers.truncate(room);
+        }
+        steps.extend(offers.into_iter().map(|(_, step)| step));
+        steps.sort_unstable();
+        steps
+    }
+
+    /// Rows in proportion to their curvature, with weights that leave the Hessian unbiased.
+    fn draw_hessian_rows(&self, curvatures: &[f64], n_steps: usize, refinement: u32) -> Drawn {
+        let count = (HESSIAN_ROWS_PER_STEP * n_steps + LEAST_HESSIAN_ROWS) as f64;
+        let total: f64 = curvatures.iter().sum();
+        let rate = count * f64::from(1 << refinement.min(MAX_REFINEMENT)) / total;
+        Drawn::stratified(0, curvatures.iter().map(|&curvature| (curvature, rate)), self.seed)
+    }
+}
+
+impl Problem for Objective<'_> {
+    type Derivatives = Derivatives;
+
+    fn evaluate(&self, mut position: Vec<f64>) -> Point<Derivatives> {
+        let Sample { design, centres, lassos, .. } = self.sample;
+        self.monitor.worked(design.work());
+        let heights = &mut position[..centres.len()];
+        heights.iter_mut().for_each(|height| *height = height.max(0.0));
+        let cost = |(step, height): (usize, &f64)| {
+            height * (lassos[step] + 0.5 * self.ridge(step) * height)
+        };
+        let penalty: f64 = heights.iter().enumerate().map(cost).sum();
+        let (loss, derivatives) = self.mean_loss(centred_product(design, centres, &position));
+        Point { position, value: loss + penalty, derivatives }
+    }
+
+    fn quadratic_model<'a>(
+        &'a self,
+        point: &'a Point<Derivatives>,
+        refinement: u32,
+    ) -> Option<QuadraticModel<'a>> {
+        let gradient = self.gradient(point);
+        let steps = self.working_set(&point.position, &gradient);
+        let drawn = self.draw_hessian_rows(&point.derivatives.second, steps.len(), refinement);
+        let hessian = Hessian {
+            design: self.sample.design.select(&drawn.rows, &steps),
+            centres: select(&self.sample.centres, &steps),
+            curvatures: drawn.weights,
+            ridges: steps.iter().map(|&step| self.ridge(step)).collect(),
+        };
+
+        let intercept = self.sample.n_steps();
+        let mut face = Face {
+            origin: select(&point.position, &steps),
+            bounds: Bounds::Orthant { signs: vec![1.0; steps.len()] },
+            coordinates: steps,
+            normal: None,
+        };
+        face.add_free_coordinate(intercept, point.position[intercept]);
+        Some(QuadraticModel {
+            gradient: select(&gradient, &face.coordinates),
+            face,
+            preconditioner: Preconditioner { diagonal: hessian.diagonal(), block: None },
+            hessian: Box::new(move |change| {
+                self.monitor.worked(2 * hessian.design.work());
+                hessian.product(change)
+            }),
+            cg_tolerance: CG_TOLERANCE,
+            max_cg_iterations: MAX_CG_ITERATIONS,
+        })
+    }
+}
+
+/// The Hessian on a working set and the intercept, from a sample of the rows.
+struct Hessian<'a> {
+    design: Design<'a>,
+    centres: Vec<f64>,
+    curvatures: Vec<f64>,
+    ridges: Vec<f64>,
+}
+
+impl Hessian<'_> {
+    fn product(&self, change: &[f64]) -> Vec<f64> {
+        let scores = centred_product(&self.design, &self.centres, change);
+        let factors = zip(&scores, &self.curvatures, |score, curvature| score * curvature);
+        let mut product = centred_sums(&self.design, &self.centres, &factors);
+        add_scaled(&mut product, 1.0, &zip(&self.ridges, change, |ridge, change| ridge * change));
+        product
+    }
+
+    fn diagonal(&self) -> Vec<f64> {
+        let total: f64 = self.curvatures.iter().sum();
+        // An entry of the design is 0 or its step's sign, so its square is its magnitude.
+        let mut diagonal =
+            zip(&self.design.transposed_product(&self.curvatures), &self.centres, |sum, centre| {
+                (sum.abs() - 2.0 * centre * sum + centre * centre * total).max(0.0)
+            });
+        add_scaled(&mut diagonal, 1.0, &self.ridges);
+        // The intercept has no ridge, and far from every row no curvature either.
+        diagonal.push(total.max(f64::EPSILON));
+        diagonal
+    }
+}

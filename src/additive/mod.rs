@@ -1,0 +1,25 @@
+//! The two-class additive model, `f(x) = b + Σ gⱼ(xⱼ)`, in which each `gⱼ` is a step function.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `model`, `function` | The public types |
+//! | `score` | The same sum in fixed point, where it has no rounding error |
+//! | `reach` | What the attacker can do to one column |
+//! | `certificate`, `attack` | What that comes to over all columns |
+//! | `importance` | How much each column matters |
+//! | `fit` | Training |
+
+mod attack;
+mod certificate;
+mod fit;
+mod function;
+mod importance;
+mod model;
+mod reach;
+#[cfg(feature = "serde")]
+mod saving;
+mod score;
+
+pub use fit::AdditiveBuilder;
+pub use function::StepFunction;
+pub use model::RobustAdditive;

@@ -1,0 +1,325 @@
+//! The public additive model: its parts, predictions, certificates and attacks.
+
+use std::fmt;
+
+use ndarray::{Array1, Array2, ArrayRef2, AsArray};
+
+use super::attack::worst_value;
+use super::certificate::Certifier;
+use super::function::StepFunction;
+use super::score::Scorer;
+use crate::classifier::{
+    Certify, Classifier, FalsePositiveRate, FitReport, Outcome, Verdict, evaluation_methods,
+    narrow_scores,
+};
+use crate::data::{
+    ClassIndex, Features, Label, LabelledRows, Rows, check_label_pair, check_n_columns,
+    table_with_columns,
+};
+use crate::error::{Error, Result, check};
+use crate::norm::Lp;
+use crate::numeric::float::Float;
+use crate::threat::{Attacker, Threat};
+
+/// Under other norms than ℓ∞, the most visits to columns that sparse rows do not store.
+const MAX_VISITS: u64 = 1_000_000_000;
+
+/// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is certified.
+///
+/// Each `gⱼ` is a [`StepFunction`] of one column, so the model can be read column by column. Under
+/// ℓ∞ its certificates are exact, and its certified error is usually far below a linear model's.
+///
+/// `F` is the float type of its rows and steps, and `L` is the label type. It predicts the positive
+/// class where `f(x) ≥ 0`. Train one with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap
+/// steps from elsewhere with [`from_steps`](Self::from_steps).
+///
+/// ```
+/// use robust_linear::{RobustAdditive, ndarray::array};
+///
+/// // No line separates these, but two steps do.
+/// let x = array![[0.0], [1.0], [4.0], [5.0], [8.0], [9.0]];
+/// let y = ["bad", "bad", "good", "good", "bad", "bad"];
+/// let model = RobustAdditive::fit(&x, &y, 0.5)?;
+///
+/// assert_eq!(model.steps()[0].thresholds(), [2.5, 6.5]);
+/// assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows refuses another number of columns than the model's
+/// ([`Error::Shape`]) and a value that is not finite ([`Error::NotFinite`]). Those that certify or
+/// attack also refuse a row outside the threat model's ranges ([`Error::OutOfRange`]). Those that
+/// take labels refuse an unknown one ([`Error::UnknownLabel`]).
+#[derive(Clone)]
+pub struct RobustAdditive<F, L> {
+    n_columns: usize,
+    steps: Vec<StepFunction<F>>,
+    intercept: F,
+    classes: [L; 2],
+    threat: Threat,
+    pub(super) certifier: Certifier,
+    pub(super) report: Option<FitReport>,
+}
+
+impl<F: Float, L: Label> RobustAdditive<F, L> {
+    /// Wraps a classifier trained elsewhere, such as boosted stumps, to certify and attack it. Its
+    /// threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another.
+    ///
+    /// `steps` may come in any order. Several for one column are added up, and the sums are rounded
+    /// to `F`. `classes` holds the label for negative scores, then the label for the others.
+    ///
+    /// ```
+    /// use robust_linear::{RobustAdditive, StepFunction, ndarray::array};
+    ///
+    /// let stumps = [(0, 0.5_f64, -1.0, 1.0), (1, 2.0, 0.5, -0.25), (0, 0.75, 0.0, 1.0)]
+    ///     .map(|(column, split, left, right)| StepFunction::new(column, [split], [left, right]));
+    /// let stumps = stumps.into_iter().collect::<Result<Vec<_>, _>>()?;
+    /// let model = RobustAdditive::from_steps(2, stumps, 0.0, ["ham", "spam"])?;
+    /// assert_eq!(model.steps()[0].values(), [-1.0, 1.0, 2.0]);
+    /// assert!((model.certified_radius(&array![[0.9, 0.0]])?[0] - 0.4).abs() < 1e-12);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `n_columns` is 0 or above 2²⁶, a function's column is not below it, the intercept or a sum
+    /// is not finite, or the two labels are equal.
+    pub fn from_steps(
+        n_columns: usize,
+        steps: impl IntoIterator<Item = StepFunction<F>>,
+        intercept: F,
+        classes: [L; 2],
+    ) -> Result<Self> {
+        let steps = StepFunction::merge(steps.into_iter().collect())?;
+        Self::new(n_columns, steps, intercept, classes, Lp::INFINITY.into())
+    }
+
+    /// `steps` has one function for each column in use, by increasing column.
+    pub(super) fn new(
+        n_columns: usize,
+        steps: Vec<StepFunction<F>>,
+        intercept: F,
+        classes: [L; 2],
+        threat: Threat,
+    ) -> Result<Self> {
+        check::count("the number of columns", n_columns)?;
+        check_n_columns(0, n_columns)?;
+        if let Some(column) = steps.last().map(StepFunction::column) {
+            let requirement = "below the number of columns";
+            check::that(
+                column < n_columns,
+                "a step function's column",
+                requirement,
+                column as f64,
+            )?;
+        }
+        check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
+        check_label_pair(&classes)?;
+        let attacker = Attacker::new::<F>(&threat, n_columns)?;
+        let certifier = Certifier::new(Scorer::new(&steps, intercept), attacker)?;
+        Ok(Self { n_columns, steps, intercept, classes, threat, certifier, report: None })
+    }
+
+    /// The same classifier, certified and attacked under another threat model or plain norm.
+    ///
+    /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
+    ///
+    /// # Errors
+    /// If the threat model is faulty, is made for another number of columns, or has a norm other
+    /// than [`Lp`].
+    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
+        self.with(self.intercept, threat.into())
+    }
+
+    /// The same steps, with the intercept that flags the most rows while predicting the positive
+    /// class for at most a share `rate` of the negative rows given here.
+    ///
+    /// Use rows that the model was not trained on. The result has no [`report`](Self::report).
+    ///
+    /// # Errors
+    /// If `rate` is not at least 0 and below 1, if no row is negative, and [as usual](Self#errors).
+    pub fn with_false_positive_rate<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        rate: f64,
+    ) -> Result<Self>
+    where
+        L: 'y,
+    {
+        let rate = FalsePositiveRate::new(rate)?;
+        let data = LabelledRows::new(x, y.into(), self.n_columns, &self.classes)?;
+        let scorer = Scorer::new(&self.steps, F::zero());
+        let upper_bounds = scorer.map_predictions(&*data.rows, None, |_, _, prediction| {
+            scorer.upper_bound(prediction.score)
+        })?;
+        self.with(rate.intercept(&upper_bounds, &data.classes)?, self.threat.clone())
+    }
+
+    fn with(&self, intercept: F, threat: Threat) -> Result<Self> {
+        Self::new(self.n_columns, self.steps.clone(), intercept, self.classes.clone(), threat)
+    }
+
+    /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.
+    pub fn steps(&self) -> &[StepFunction<F>] {
+        &self.steps
+    }
+
+    /// `b`
+    pub fn intercept(&self) -> F {
+        self.intercept
+    }
+
+    /// The number of columns that its rows have, in use or not.
+    pub fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    /// The negative label and the positive label.
+    pub fn classes(&self) -> &[L; 2] {
+        &self.classes
+    }
+
+    /// The threat model of its certificates and attacks.
+    pub fn threat(&self) -> &Threat {
+        &self.threat
+    }
+
+    /// Whether every function is flat, so that every row gets the same label.
+    pub fn is_constant(&self) -> bool {
+        self.steps
+            .iter()
+            .all(|function| function.values().windows(2).all(|pair| pair[0] == pair[1]))
+    }
+
+    /// Whether its certificates are exact, as they are under ℓ∞. If not, each radius is a lower
+    /// bound on the true one, and each robust error is an upper bound.
+    pub fn has_exact_certificates(&self) -> bool {
+        self.certifier.lp == Lp::INFINITY
+    }
+
+    /// How the fit went. `None` if the model was not made by a fit, or has been changed since.
+    pub fn report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    /// Each row's score, `b + Σ gⱼ(xⱼ)`. Its sign is exact.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and if a score does not fit `F`.
+    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        let rows = table_with_columns(x, self.n_columns)?;
+        narrow_scores(
+            self.scorer().map_predictions(&*rows, None, |_, _, prediction| prediction.score)?,
+        )
+    }
+
+    /// Each row's label: the positive one where the exact score is at least 0.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
+        Classifier::predict(self, x)
+    }
+
+    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+    ///
+    /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under any
+    /// other ℓp norm it is a lower bound.** It is infinite if no attack can work. With class budgets,
+    /// it takes the row to be of its predicted class.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors). Under other norms than ℓ∞, each row visits every column in use, and
+    /// more than 10⁹ visits beyond the stored values are [`Error::TooLarge`].
+    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        Classifier::certified_radius(self, x)
+    }
+
+    evaluation_methods!();
+
+    /// The worst-case attack under ℓ∞: each row moved, within `eps`, to where its true label scores
+    /// lowest. No value moves further than that takes.
+    ///
+    /// Each point lies in the allowed set as stored. An attack may touch every column in use, so
+    /// this method takes only dense rows.
+    ///
+    /// # Errors
+    /// [`Error::Unsupported`] under any other norm, where the worst attack is NP-hard to find. Also
+    /// if `eps` is negative or not finite, and [as usual](Self#errors).
+    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
+    where
+        L: 'y,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        if !self.has_exact_certificates() {
+            let what = "an attack on an additive model under a norm other than ℓ∞";
+            return Err(Error::Unsupported { what });
+        }
+        let attacker = &self.certifier.attacker;
+        let data = LabelledRows::new(x, y.into(), self.n_columns, &self.classes)?;
+        data.rows.check_finite()?;
+        attacker.check_ranges(&*data.rows)?;
+        let mut attacked = x.to_owned();
+        for (mut row, &class) in attacked.outer_iter_mut().zip(&data.classes) {
+            for term in &self.scorer().terms {
+                row[term.column] = worst_value(term, attacker, class.into(), row[term.column], eps);
+            }
+        }
+        Ok(attacked)
+    }
+
+    pub(super) fn scorer(&self) -> &Scorer {
+        &self.certifier.scorer
+    }
+
+    fn check_certifiable(&self, rows: &dyn Rows) -> Result<()> {
+        let visited = if self.has_exact_certificates() { 0 } else { self.steps.len() };
+        let unstored = visited.saturating_sub(rows.entries_per_row());
+        check::limit(
+            "empty cells to certify under this norm",
+            &[rows.n_rows(), unstored],
+            MAX_VISITS,
+        )?;
+        self.certifier.attacker.check_ranges(rows)
+    }
+}
+
+impl<F: Float, L: Label> Classifier<F, L> for RobustAdditive<F, L> {
+    fn classes(&self) -> &[L] {
+        &self.classes
+    }
+}
+
+impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
+    fn n_columns(&self) -> usize {
+        self.n_columns
+    }
+
+    fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
+        self.scorer().map_predictions(rows, None, |_, _, prediction| prediction.class())
+    }
+
+    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        self.check_certifiable(rows)?;
+        self.certifier.verdicts::<F>(rows)
+    }
+
+    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
+        self.check_certifiable(rows)?;
+        self.certifier.outcomes::<F>(rows, None, classes, eps)
+    }
+}
+
+impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustAdditive<F, L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RobustAdditive")
+            .field("n_columns", &self.n_columns)
+            .field("steps", &self.steps)
+            .field("intercept", &self.intercept)
+            .field("classes", &self.classes)
+            .field("threat", &self.threat)
+            .field("report", &self.report)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,93 @@
+//! What the attacker can do to one column of one row. Every rounding here favours the safe side.
+
+use super::score::Term;
+use crate::data::POSITIVE;
+use crate::threat::{Attacker, ColumnRules};
+
+/// A move into another cell.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Jump {
+    /// The move needs an ε above this. Or this is 0, and it may need no more.
+    pub size: f64,
+    /// The margin that it takes, in fixed point.
+    pub gain: i128,
+}
+
+/// One value of a row of one class, with the function that scores it.
+#[derive(Clone, Copy)]
+pub(super) struct Reach<'a> {
+    term: &'a Term,
+    rules: &'a ColumnRules,
+    budget: f64,
+    is_positive: bool,
+    value: f64,
+    cell: usize,
+}
+
+impl<'a> Reach<'a> {
+    #[inline]
+    pub fn new(term: &'a Term, attacker: &'a Attacker, class: usize, value: f64) -> Self {
+        Self {
+            term,
+            rules: attacker.column(term.column),
+            budget: attacker.budgets[class],
+            is_positive: class == POSITIVE,
+            value,
+            cell: term.cell(value),
+        }
+    }
+
+    /// The most that a jump of a size below `horizon` gains.
+    #[inline]
+    pub fn greatest_gain(self, horizon: f64) -> i128 {
+        let mut greatest = 0;
+        for rising in [true, false] {
+            let mut passed = 0;
+            while let Some(jump) = self.jump(rising, passed).filter(|jump| jump.size < horizon) {
+                greatest = greatest.max(jump.gain);
+                passed += 1;
+            }
+        }
+        greatest
+    }
+
+    /// The jumps that gain more than any smaller one, by increasing size.
+    pub fn best_jumps(self) -> impl Iterator<Item = Jump> {
+        let jumps = |rising| (0..).map_while(move |passed| self.jump(rising, passed)).peekable();
+        let (mut up, mut down) = (jumps(true), jumps(false));
+        let by_size = std::iter::from_fn(move || match (up.peek(), down.peek()) {
+            (Some(above), Some(below)) if below.size < above.size => down.next(),
+            _ => up.next().or_else(|| down.next()),
+        });
+        let mut record = 0;
+        by_size.filter(move |jump| {
+            let is_record = jump.gain > record;
+            record = record.max(jump.gain);
+            is_record
+        })
+    }
+
+    /// The jump that crosses one more threshold than `passed`, if there is one and the rules allow it.
+    #[inline(always)]
+    fn jump(self, rising: bool, passed: usize) -> Option<Jump> {
+        let crossed =
+            if rising { self.cell + passed } else { self.cell.checked_sub(passed + 1)? };
+        let &threshold = self.term.thresholds.get(crossed)?;
+        // A rising value has to reach the threshold, and a falling one has to pass it.
+        let is_in_range =
+            if rising { threshold <= self.rules.high } else { threshold > self.rules.low };
+        let unit_move = self.rules.unit_move(rising);
+        if !is_in_range || unit_move == 0.0 || self.budget == 0.0 {
+            return None;
+        }
+        let distance = (threshold - self.value).abs().next_down();
+        let size = quotient_below(quotient_below(distance, unit_move), self.budget).max(0.0);
+        let rise = self.term.levels[crossed + usize::from(rising)] - self.term.levels[self.cell];
+        Some(Jump { size, gain: if self.is_positive { -rise } else { rise } })
+    }
+}
+
+#[inline]
+fn quotient_below(dividend: f64, divisor: f64) -> f64 {
+    if divisor == 1.0 { dividend } else { (dividend / divisor).next_down() }
+}

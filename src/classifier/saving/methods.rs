@@ -1,0 +1,63 @@
+//! The public side of saving, which is the same for every kind of model.
+
+/// Gives `$model<F, L>` its JSON methods and serde's traits. It must have `save`, which returns a
+/// `$file<&L>`, and `load`, which takes a `$file<L>`.
+macro_rules! saving_methods {
+    ($model:ident, $file:ident, $kind:expr) => {
+        impl<F: $crate::Float, L: $crate::Label> $model<F, L> {
+            /// The model as JSON, with its labels, threat model and report. Needs the `serde` feature.
+            ///
+            /// The model also implements `Serialize` and `Deserialize`, with the same fields and checks.
+            ///
+            /// ```
+            #[doc = concat!("use robust_linear::{", stringify!($model), ", ndarray::array};")]
+            ///
+            /// let (x, y) = (array![[1.0], [2.0], [-1.0], [-2.0]], ["spam", "spam", "ham", "ham"]);
+            #[doc = concat!("let model = ", stringify!($model), "::fit(&x, &y, 0.5)?;")]
+            #[doc = concat!("let loaded = ", stringify!($model), "::<f64, String>::from_json(&model.to_json()?)?;")]
+            /// assert_eq!(loaded.certified_radius(&x)?, model.certified_radius(&x)?);
+            /// # Ok::<(), robust_linear::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            /// [`Error::Unsupported`](crate::Error::Unsupported) for a norm of your own, which has no
+            /// saved form, and [`Error::Format`](crate::Error::Format) for labels that JSON cannot hold.
+            pub fn to_json(&self) -> $crate::Result<String>
+            where
+                L: serde::Serialize,
+            {
+                $crate::classifier::saving::to_json(&self.save()?)
+            }
+
+            /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Needs the `serde`
+            /// feature.
+            ///
+            /// # Errors
+            /// [`Error::Format`](crate::Error::Format) if the text is cut off or inconsistent, is from
+            /// a newer release, or was saved with another kind of model, float type or label type.
+            pub fn from_json(json: &str) -> $crate::Result<Self>
+            where
+                L: serde::de::DeserializeOwned,
+            {
+                Self::load($crate::classifier::saving::from_json(json, $kind)?)
+            }
+        }
+
+        impl<F: $crate::Float, L: $crate::Label + serde::Serialize> serde::Serialize for $model<F, L> {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                self.save().map_err(serde::ser::Error::custom)?.serialize(serializer)
+            }
+        }
+
+        impl<'de, F, L> serde::Deserialize<'de> for $model<F, L>
+        where
+            F: $crate::Float,
+            L: $crate::Label + serde::Deserialize<'de>,
+        {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Self::load($file::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use saving_methods;

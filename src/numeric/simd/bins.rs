@@ -1,0 +1,135 @@
+//! Kernels on one-byte bins.
+
+use fearless_simd::{Level, dispatch, prelude::*};
+
+use super::special::load;
+use super::vectorised;
+
+/// Enough independent values to fill several of the widest vectors.
+const BATCH: usize = 32;
+/// So many vectors of values and their counts fit the registers.
+const COUNTED_VECTORS: usize = 6;
+/// A run of equal bins would wait on each addition to one histogram, so several take turns.
+const TURNS: usize = 4;
+
+/// The bins that a byte can tell apart.
+pub(crate) const BINS: usize = 256;
+
+/// Writes `first_bin` plus the number of `cuts` that are at most each value. For a few dozen cuts,
+/// counting is quicker than a binary search.
+pub(crate) fn write_bins(values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
+    dispatch!(Level::new(), simd => {
+        let length = COUNTED_VECTORS * vector_length(simd);
+        for (values, bins) in values.chunks(length).zip(bins.chunks_mut(length)) {
+            count_cuts(simd, values, cuts, first_bin, bins);
+        }
+    });
+}
+
+#[inline(always)]
+fn vector_length<S: Simd>(_: S) -> usize {
+    S::f64s::LEN
+}
+
+#[inline(always)]
+fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
+    let mut vectors = [S::f64s::splat(simd, 0.0); COUNTED_VECTORS];
+    for (vector, values) in vectors.iter_mut().zip(values.chunks(S::f64s::LEN)) {
+        *vector = load(simd, values);
+    }
+    // Adding 2⁵² leaves a whole number in the low bits.
+    let mut counts = [S::f64s::splat(simd, 2_f64.powi(52) + f64::from(first_bin)); COUNTED_VECTORS];
+    for &cut in cuts {
+        for (count, vector) in counts.iter_mut().zip(vectors) {
+            *count = vector.simd_ge(cut).select(*count + 1.0, *count);
+        }
+    }
+    for (bins, counts) in bins.chunks_mut(S::f64s::LEN).zip(counts) {
+        bins.iter_mut()
+            .zip(counts.as_slice())
+            .for_each(|(bin, count)| *bin = count.to_bits() as u8);
+    }
+}
+
+/// Adds `height` to each score whose bin is at least `first_bin`.
+pub(crate) fn add_from_bin(scores: &mut [f64], bins: &[u8], first_bin: u8, height: f64) {
+    vectorised(
+        #[inline(always)]
+        move || {
+            for (score, &bin) in scores.iter_mut().zip(bins) {
+                // An `if` here compiles to a gather, which is several times slower.
+                let mask = u64::from(bin >= first_bin).wrapping_neg();
+                *score += f64::from_bits(height.to_bits() & mask);
+            }
+        },
+    );
+}
+
+/// The sum of the factors whose bins are at least `first_bin`.
+pub(crate) fn sum_from_bin(factors: &[f64], bins: &[u8], first_bin: u8) -> f64 {
+    let (bins, last_bins) = bins[..factors.len()].as_chunks::<BATCH>();
+    let (factors, last_factors) = factors.as_chunks::<BATCH>();
+    let term = move |factor: f64, bin: u8| if bin >= first_bin { factor } else { 0.0 };
+    let lanes = vectorised(
+        #[inline(always)]
+        || {
+            let mut lanes = [0.0; BATCH];
+            for (factors, bins) in factors.iter().zip(bins) {
+                for lane in 0..BATCH {
+                    lanes[lane] += term(factors[lane], bins[lane]);
+                }
+            }
+            lanes
+        },
+    );
+    let rest = last_factors.iter().zip(last_bins).map(|(&factor, &bin)| term(factor, bin));
+    lanes.into_iter().chain(rest).sum()
+}
+
+/// The least and the greatest of some values.
+pub(crate) fn extremes(values: &[f64]) -> [f64; 2] {
+    let (mut least, mut greatest) = ([f64::INFINITY; BATCH], [f64::NEG_INFINITY; BATCH]);
+    vectorised(
+        #[inline(always)]
+        || {
+            for batch in values.chunks(BATCH) {
+                for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(batch) {
+                    *least = if value < *least { value } else { *least };
+                    *greatest = if value > *greatest { value } else { *greatest };
+                }
+            }
+        },
+    );
+    let least = least.into_iter().fold(f64::INFINITY, f64::min);
+    [least, greatest.into_iter().fold(f64::NEG_INFINITY, f64::max)]
+}
+
+/// Sums of factors by bin. It is zero between uses, so one serves many columns.
+pub(crate) struct Histogram([[f64; BINS]; TURNS]);
+
+impl Histogram {
+    pub fn new() -> Self {
+        Self([[0.0; BINS]; TURNS])
+    }
+
+    /// Adds each entry's `factor` to its bin.
+    #[inline(always)]
+    pub fn add<T>(&mut self, bins: &[u8], entries: &[T], factor: impl Fn(&T) -> f64) {
+        let mut add_in_turn = |bins: &[u8], entries: &[T]| {
+            for ((sums, &bin), entry) in self.0.iter_mut().zip(bins).zip(entries) {
+                sums[usize::from(bin)] += factor(entry);
+            }
+        };
+        let (bins, last_bins) = bins.as_chunks::<TURNS>();
+        let (entries, last_entries) = entries.as_chunks::<TURNS>();
+        bins.iter().zip(entries).for_each(|(bins, entries)| add_in_turn(bins, entries));
+        add_in_turn(last_bins, last_entries);
+    }
+
+    /// Moves the sums out to `sums`, which covers every bin in use.
+    pub fn drain_into(&mut self, sums: &mut [f64]) {
+        for (bin, sum) in sums.iter_mut().enumerate() {
+            *sum = self.0.iter_mut().map(|sums| std::mem::take(&mut sums[bin])).sum();
+        }
+    }
+}
