@@ -11,10 +11,11 @@ use rand::RngExt;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
-    Bandwidth, Csr, Float, Lp, Mahalanobis, Norm, Result, RobustLinear, Sigmoid, SmoothedRisk,
-    Threat,
+    Bandwidth, Csr, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear, Sigmoid,
+    SmoothedRisk, StepFunction, Threat,
 };
 
+use crate::any_model::AnyModel;
 use crate::support::{Rng, cases, normal, rng};
 
 /// Draws inputs that are mostly valid, so that most cases get past the checks at the door.
@@ -119,14 +120,14 @@ impl Outcomes {
 }
 
 fn use_model<F: Float>(
-    model: &RobustLinear<F, i8>,
+    model: &AnyModel<F, i8>,
     source: &mut Source,
     outcomes: &Outcomes,
     x: &Array2<F>,
     y: &Array1<i8>,
 ) {
     let eps = source.value::<F>();
-    assert!(model.weights().iter().chain([&model.intercept()]).all(|value| value.is_finite()));
+    assert!(model.parameters().into_iter().all(f64::is_finite));
     if let Some(report) = model.report() {
         assert!(report.objective.is_finite() && report.bandwidth.is_none_or(f64::is_finite));
         assert!((0.0..=1.0).contains(&report.robust_error));
@@ -148,18 +149,20 @@ fn use_model<F: Float>(
     );
     outcomes.finite(
         "with_false_positive_rate",
-        model.with_false_positive_rate(x, y, source.value()).map(|moved| [moved.intercept()]),
+        model.with_false_positive_rate(x, y, source.value()).map(|moved| moved.parameters()),
     );
-    outcomes.share(
-        "robust_risk",
-        GaussianPair::isotropic(&source.vector(x.ncols()))
-            .and_then(|truth| truth.robust_risk(model, eps)),
-    );
+    match model {
+        AnyModel::Linear(model) => outcomes.share(
+            "robust_risk",
+            GaussianPair::isotropic(&source.vector(x.ncols()))
+                .and_then(|truth| truth.robust_risk(model, eps)),
+        ),
+        AnyModel::Additive(model) => outcomes.finite("importances", model.importances(x)),
+    }
     #[cfg(feature = "serde")]
-    assert_eq!(
-        RobustLinear::<F, i8>::from_json(&model.to_json().unwrap()).unwrap().weights(),
-        model.weights()
-    );
+    for loaded in model.reloaded() {
+        assert_eq!(loaded.parameters(), model.parameters());
+    }
 }
 
 fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, outcomes: &Outcomes) {
@@ -210,9 +213,43 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     let path = outcomes.record("path", builder.path(&x, &y, &[eps, F::zero(), source.value()]));
     let models = fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit));
     for model in models.chain(path.into_iter().flatten()) {
-        use_model(&model, source, outcomes, &x, &y);
+        use_model(&model.into(), source, outcomes, &x, &y);
+    }
+    let sparse = Csr::new(columns, &offsets, &indices, &values);
+    for model in additive_models(source, outcomes, (&x, &sparse, &y), eps) {
+        use_model(&model.into(), source, outcomes, &x, &y);
     }
     drive_the_rest(source, outcomes, &x, &y, norm, eps);
+}
+
+fn additive_models<F: Float>(
+    source: &mut Source,
+    outcomes: &Outcomes,
+    (x, sparse, y): (&Array2<F>, &Csr<'_, F>, &Array1<i8>),
+    eps: F,
+) -> Vec<RobustAdditive<F, i8>> {
+    let (rows, columns) = x.dim();
+    let threat = source.threat(columns);
+    let builder = RobustAdditive::builder().threat(threat.clone());
+    let builder = match source.below(6) {
+        0 => builder.smoothed_finish(source.below(2) == 0).max_iterations(source.about(50)),
+        1 => builder.sample_weights(&source.vector::<F>(rows).abs()).balanced(source.below(2) == 0),
+        2 => builder.class_weight(1, source.value()),
+        _ => builder,
+    };
+    let stump = |_| {
+        let column = source.below(columns.max(1));
+        StepFunction::new(column, source.vector::<F>(1).to_vec(), source.vector(2).to_vec())
+    };
+    let given = (0..3).map(stump).collect::<Result<Vec<_>>>().and_then(|stumps| {
+        RobustAdditive::from_steps(columns, stumps, source.signed(), [0, 1])?.with_threat(threat)
+    });
+    let fits = [
+        ("additive fit", builder.fit(x, y, eps)),
+        ("sparse additive fit", builder.fit(sparse, y, eps)),
+        ("from_steps", given),
+    ];
+    fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
 }
 
 fn drive_the_rest<F: Float>(

@@ -1,11 +1,12 @@
-//! Small inputs that break linear classifiers in the wild, for every method that they apply to.
+//! Small inputs that break classifiers in the wild, for every method that they apply to.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, Slice, array, concatenate, s};
 use rand::RngExt;
 use robust_linear::baselines::{ConvexTraining, KernelPerceptron, PrunedNeighbours, Rbf};
-use robust_linear::{Bandwidth, Float, Label, Lp, RobustLinear, StopReason};
+use robust_linear::{Bandwidth, Float, Label, Lp, RobustAdditive, RobustLinear, StopReason};
 
+use crate::any_model::AnyModel;
 use crate::support::{
     ESTIMATORS, METHODS, Method, assert_refused, bits, blobs, overlapping, rng, table, with_row,
 };
@@ -26,7 +27,7 @@ fn the_greater_label_is_positive_and_labels_come_back() {
                     (&[lesser.clone(), greater.clone()], y.clone()),
                     "{method:?}"
                 );
-                assert!(model.weights().sum() > 0.0);
+                assert!(model.scores(&array![[2.0, 2.0]]).unwrap()[0] > 0.0);
             }
             assert_eq!(
                 KernelPerceptron::new(Rbf::new(0.5).unwrap())
@@ -100,7 +101,7 @@ fn units_do_not_change_predictions() {
             assert!(large.1.max(small.1) <= 2 * plain.1 + 5, "{method:?}");
         }
     }
-    for ((x, y), methods) in [(blobs(), &METHODS[..7]), (overlapping(300, 4, 0), &METHODS[..5])] {
+    for ((x, y), methods) in [(blobs(), &METHODS[..8]), (overlapping(300, 4, 0), &METHODS[..6])] {
         check::<f64>(&x, &y, methods, [1e100, 1e-100]);
         check::<f32>(&x, &y, methods, [1e15, 1e-15]);
     }
@@ -109,7 +110,7 @@ fn units_do_not_change_predictions() {
 #[test]
 fn a_large_offset_does_no_harm() {
     let (x, y) = table((20, 1), 0, |_, y, _| 1e9 + y);
-    for method in [&METHODS[..5], &[Method::HardMargin]].concat() {
+    for method in [&METHODS[..6], &[Method::HardMargin]].concat() {
         assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?}");
     }
 }
@@ -133,7 +134,7 @@ fn flat_data_and_a_hopeless_radius_give_a_constant() {
     for ((x, y), eps) in
         [((Array2::zeros((40, 2)), y.clone()), 0.5), (both_labels, 0.5), (lopsided, 100.0)]
     {
-        for method in &METHODS[..5] {
+        for method in &METHODS[..6] {
             let model = method.fit(&x, &y, eps).unwrap();
             assert!(model.is_constant() && model.report().unwrap().constant, "{method:?} at {eps}");
             assert!(
@@ -161,7 +162,7 @@ fn idle_columns_and_a_zero_radius_do_no_harm() {
         x.slice(s![.., ..1])
     ];
     for method in METHODS {
-        assert_eq!(method.fit(&idle, &y, 0.5).unwrap().weights().len(), 5);
+        assert_refused(method.fit(&idle, &y, 0.5).unwrap().predict(&x), "expected 5 columns");
         assert_eq!(
             (method.training_error(&idle, &y, 0.5), method.training_error(&x, &y, 0.0)),
             (0.0, 0.0),
@@ -197,17 +198,16 @@ fn a_flat_objective_is_not_called_converged() {
 #[test]
 fn a_longer_run_is_no_worse() {
     let (x, y) = overlapping(6000, 12, 0);
-    for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+    for method in ESTIMATORS {
         let reports = [1, 20, 10_000].map(|cap| {
-            RobustLinear::builder()
-                .norm(norm)
-                .tolerance(1e-11)
-                .max_iterations(cap)
-                .fit(&x, &y, 0.1)
-                .unwrap()
-                .report()
-                .unwrap()
-                .clone()
+            let model: AnyModel<_, _> = match method {
+                Method::Estimator(norm) => {
+                    let builder = RobustLinear::builder().norm(norm).tolerance(1e-11);
+                    builder.max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
+                }
+                _ => RobustAdditive::builder().max_iterations(cap).fit(&x, &y, 0.1).unwrap().into(),
+            };
+            model.report().unwrap().clone()
         });
         assert_eq!(
             (reports[0].stop, reports[0].iterations, reports[2].stop),
@@ -229,21 +229,30 @@ fn weights_act_as_repeated_rows() {
     type Fit<'a> = &'a dyn Fn(
         &(Array2<f64>, Array1<i8>),
         &Array1<f64>,
-    ) -> robust_linear::Result<RobustLinear<f64, i8>>;
+    ) -> robust_linear::Result<AnyModel<f64, i8>>;
     let fixed: Fit<'_> = &|(x, y), weights| {
         RobustLinear::builder()
             .bandwidth(Bandwidth::Fixed(0.5))
             .tolerance(1e-10)
             .sample_weights(weights)
             .fit(x, y, 0.2)
+            .map(AnyModel::from)
     };
     let convex: Fit<'_> = &|(x, y), weights| {
-        ConvexTraining::logistic().ridge(0.01).sample_weights(weights).fit(x, y, 0.2)
+        ConvexTraining::logistic()
+            .ridge(0.01)
+            .sample_weights(weights)
+            .fit(x, y, 0.2)
+            .map(AnyModel::from)
     };
-    let automatic: Fit<'_> =
-        &|(x, y), weights| RobustLinear::builder().sample_weights(weights).fit(x, y, 0.2);
+    let automatic: Fit<'_> = &|(x, y), weights| {
+        RobustLinear::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
+    };
+    let additive: Fit<'_> = &|(x, y), weights| {
+        RobustAdditive::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
+    };
     let data = (x, y);
-    for (fit, ignores_n) in [(fixed, true), (convex, true), (automatic, false)] {
+    for (fit, ignores_n) in [(fixed, true), (convex, true), (automatic, false), (additive, false)] {
         let expected = fit(&data, &weights).unwrap();
         let others = [
             fit(&data, &(&weights * 1000.0)),
@@ -251,8 +260,7 @@ fn weights_act_as_repeated_rows() {
             fit(&repeated, &Array1::ones(repeats.len())),
         ];
         for other in others.into_iter().take(2 + usize::from(ignores_n)).map(Result::unwrap) {
-            assert_relative_eq!(other.weights(), expected.weights(), epsilon = 1e-3);
-            assert_relative_eq!(other.intercept(), expected.intercept(), epsilon = 1e-3);
+            assert_relative_eq!(other.parameters()[..], expected.parameters()[..], epsilon = 1e-3);
         }
     }
 }
@@ -284,7 +292,12 @@ fn class_weights_act_as_sample_weights() {
 #[test]
 fn threads_do_not_change_the_bits() {
     let (x, y) = overlapping(9000, 24, 0);
-    for method in [Method::Estimator(Lp::TWO), Method::Estimator(Lp::INFINITY), Method::Logistic] {
+    for method in [
+        Method::Estimator(Lp::TWO),
+        Method::Estimator(Lp::INFINITY),
+        Method::Additive,
+        Method::Logistic,
+    ] {
         let fit = || bits(&method.fit(&x, &y, 0.1).unwrap());
         let expected = fit();
         for threads in [1, 2, 8] {
@@ -306,7 +319,9 @@ fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
     if std::env::var_os("THREADS_ARE_REFUSED").is_some() {
         assert!(std::thread::Builder::new().spawn(|| {}).is_err());
         let (x, y) = overlapping(9000, 24, 0);
-        assert!(Method::Estimator(Lp::TWO).training_error(&x, &y, 0.1) < 0.2);
+        for method in [Method::Estimator(Lp::TWO), Method::Additive] {
+            assert!(method.training_error(&x, &y, 0.1) < 0.2);
+        }
         return;
     }
     let output = std::process::Command::new(std::env::current_exe().unwrap())

@@ -1,11 +1,15 @@
 //! The integration tests, in one binary so that they link once.
 
+mod additive;
+mod any_model;
 mod awkward;
 mod baselines;
+mod cells;
 mod certificates;
 mod convex;
 mod estimator;
 mod evaluation;
+mod exact;
 mod fuzz;
 mod hard_fits;
 mod messy_tables;

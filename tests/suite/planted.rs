@@ -4,10 +4,10 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand_distr::{Exp1, Zipf};
 use robust_linear::baselines::ConvexTraining;
-use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustLinear, Threat};
+use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, Threat};
 
 use crate::awkward::AwkwardTable;
-use crate::support::{lp, normal, normals, rng};
+use crate::support::{ESTIMATORS, Method, lp, normal, normals, rng};
 
 /// Requires the default fit to come within a point of the given hyperplane.
 #[track_caller]
@@ -103,8 +103,10 @@ fn a_rare_flag_is_kept_where_nothing_else_beats_the_constant() {
         if column == 3 { f64::from(is_flagged(row)) } else { normal(&mut rng) }
     });
     let y = Array1::from_shape_fn(x.nrows(), |row| is_flagged(row) || rng.random_bool(0.02));
-    let predicted = RobustLinear::fit(&x, &y, 0.05).unwrap().predict(&x).unwrap();
-    assert!((0..x.nrows()).all(|row| !is_flagged(row) || predicted[row]));
+    for method in [Method::Estimator(Lp::TWO), Method::Additive] {
+        let predicted = method.fit(&x, &y, 0.05).unwrap().predict(&x).unwrap();
+        assert!((0..x.nrows()).all(|row| !is_flagged(row) || predicted[row]), "{method:?}");
+    }
 }
 
 #[test]
@@ -136,7 +138,18 @@ fn assert_levels_are_learnt(levels: &[usize], count: usize, flips: f64, norm: Lp
     let y = levels.iter().map(|&level| (signs[level] > 0.0) != rng.random_bool(flips)).collect();
     let offsets: Vec<usize> = (0..=levels.len()).collect();
     let ones = vec![1.0; levels.len()];
-    assert_matches(&Csr::new(count, &offsets, levels, &ones), &y, (&signs, 0.0), norm, eps);
+    let x = Csr::new(count, &offsets, levels, &ones);
+    assert_matches(&x, &y, (&signs, 0.0), norm, eps);
+
+    // An additive fit's penalty is meant to leave out levels of a row or two.
+    let mut counts = vec![0; count];
+    levels.iter().for_each(|&level| counts[level] += 1);
+    let predicted =
+        RobustAdditive::builder().norm(norm).fit(&x, &y, eps).unwrap().predict(&x).unwrap();
+    let is_lost =
+        |&(&level, &label): &(&usize, &bool)| counts[level] > 2 && label != (signs[level] > 0.0);
+    let lost = levels.iter().zip(&predicted).filter(is_lost).count();
+    assert!(lost <= levels.len() / 200, "{lost} rows lost");
 }
 
 #[test]
@@ -178,11 +191,16 @@ fn a_rare_decisive_flag_is_kept() {
             let score = (x[(row, 0)] - x[(row, 1)]) / unit + blur * normal(&mut rng);
             is_flagged(row) || (score > 0.5) != rng.random_bool(flips)
         });
-        for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
-            let model = RobustLinear::builder().norm(norm).fit(&x, &y, 1e-5).unwrap();
+        for method in ESTIMATORS {
+            let model = method.fit(&x, &y, 1e-5).unwrap();
             let predicted = model.predict(&x).unwrap();
             let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && !predicted[row]).count();
-            assert!(lost <= 3, "{lost} of 100 lost under {norm}, blur {blur}, flips {flips}");
+            // An additive fit's penalty costs it the few flagged rows with the lowest scores.
+            let allowed = if method == Method::Additive { 6 } else { 3 };
+            assert!(
+                lost <= allowed,
+                "{lost} of 100 lost by {method:?}, blur {blur}, flips {flips}"
+            );
         }
     }
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use robust_linear::baselines::ConvexTraining;
-use robust_linear::{Bandwidth, Error, Lp, Progress, RobustLinear, Stage, StopReason};
+use robust_linear::{
+    Bandwidth, Error, Lp, Progress, RobustAdditive, RobustLinear, Stage, StopReason,
+};
 
 use crate::support::{bits, overlapping};
 
@@ -45,6 +47,22 @@ fn a_break_at_any_call_is_the_last_call_and_gives_a_model() {
         let report = model.report().unwrap();
         assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
         assert!(report.robust_error < 0.3);
+    }
+}
+
+#[test]
+fn an_additive_fit_is_heard_throughout_and_stops_at_any_call() {
+    let (x, y) = overlapping(6000, 200, 0);
+    let (calls, callback) = counter(usize::MAX, |_| true);
+    let watched = RobustAdditive::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+    assert_eq!(bits(&watched), bits(&RobustAdditive::fit(&x, &y, 0.2).unwrap()));
+    let total = calls.load(Relaxed);
+    for last in [1, 3, total / 2, total * 3 / 4] {
+        let (calls, callback) = counter(last, |_| true);
+        let model = RobustAdditive::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+        let report = model.report().unwrap();
+        assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
+        assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
     }
 }
 

@@ -5,8 +5,11 @@ use robust_linear::baselines::{
     KernelPerceptron, Linear, PrunedNeighbours, hard_margin, robust_error_floor, separation,
 };
 use robust_linear::synthetic::GaussianPair;
-use robust_linear::{Bandwidth, Lp, Mahalanobis, Norm, Result, RobustLinear, Threat};
+use robust_linear::{
+    Bandwidth, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear, StepFunction, Threat,
+};
 
+use crate::any_model::AnyModel;
 use crate::support::{METHODS, assert_refused, blobs};
 
 #[track_caller]
@@ -133,23 +136,52 @@ fn bad_matrices_are_named() {
 
 #[test]
 fn a_model_refuses_bad_rows() {
-    let model = RobustLinear::from_weights(&[0.0, 1.0], 0.0, [0, 1]).unwrap();
-    for (x, words) in [
-        (array![[1.0, 1.0], [f64::INFINITY, 1.0]], "not finite at row 1, column 0"),
-        (array![[1.0], [1.0]], "expected 2 columns, found 1"),
-    ] {
-        assert_refused(model.predict(&x), words);
-        assert_refused(model.certified_radius(&x), words);
-        assert_refused(model.attack(&x, &[0, 1], 0.1), words);
-        assert_refused(model.evaluate(&x, &[0, 1], 0.1), words);
+    let step = StepFunction::new(1, [0.0], [-1.0, 1.0]).unwrap();
+    let models: [AnyModel<f64, i8>; 2] = [
+        RobustLinear::from_weights(&[0.0, 1.0], 0.0, [0, 1]).unwrap().into(),
+        RobustAdditive::from_steps(2, [step], 0.0, [0, 1]).unwrap().into(),
+    ];
+    for model in models {
+        for (x, words) in [
+            (array![[1.0, 1.0], [f64::INFINITY, 1.0]], "not finite at row 1, column 0"),
+            (array![[1.0], [1.0]], "expected 2 columns, found 1"),
+        ] {
+            assert_refused(model.predict(&x), words);
+            assert_refused(model.certified_radius(&x), words);
+            assert_refused(model.attack(&x, &array![0, 1], 0.1), words);
+            assert_refused(model.evaluate(&x, &array![0, 1], 0.1), words);
+        }
+        let x = array![[0.5, 2.0]];
+        let limited = model.with_threat(Threat::new(Lp::INFINITY).range(.., 0.0, 1.0)).unwrap();
+        assert_refused(model.robust_error(&x, &array![5], 0.1), "the label 5 at row 0");
+        assert_refused(limited.certified_radius(&x), "row 0, column 1, outside");
+        assert_refused(limited.evaluate(&x, &array![1], 0.1), "row 0, column 1, outside");
+        assert_refused(limited.attack(&x, &array![1], 0.1), "row 0, column 1, outside");
     }
-    let (x, limited) =
-        (array![[0.5, 2.0]], model.with_threat(Threat::default().range(.., 0.0, 1.0)).unwrap());
-    assert_refused(model.robust_error(&x, &[5], 0.1), "the label 5 at row 0");
-    assert_refused(limited.certified_radius(&x), "row 0, column 1, outside");
-    assert_refused(limited.attack(&x, &[1], 0.1), "row 0, column 1, outside");
     assert_refused(RobustLinear::from_weights(&[1.0, f64::NAN], 0.0, [0, 1]), "at column 1");
     assert_refused(RobustLinear::from_weights(&[1.0], 0.0, [1, 1]), "found 1");
+}
+
+#[test]
+fn faulty_steps_and_unsupported_norms_are_named() {
+    assert_refused(StepFunction::new(0, [1.0], [1.0]), "expected 2 values");
+    assert_refused(StepFunction::new(4, [f64::NAN], [1.0, 2.0]), "not finite at column 4");
+    assert_refused(StepFunction::new(0, [-0.0, 0.0], [1.0, 2.0, 3.0]), "above the one before");
+    let step = || StepFunction::new(1, [0.0], [0.0, f64::MAX]).unwrap();
+    let wrap =
+        |columns, steps: &[_]| RobustAdditive::from_steps(columns, steps.to_vec(), 0.0, [-1, 1]);
+    assert_refused(wrap(1, &[step()]), "below the number of columns, but is 1");
+    assert_refused(wrap(0, &[]), "the number of columns must be at least 1");
+    assert_refused(wrap(usize::MAX, &[]), "too many columns");
+    assert_refused(wrap(2, &[step(), step()]), "overflows");
+
+    let (x, y) = blobs();
+    let model = wrap(2, &[step()]).unwrap();
+    let round = Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap();
+    assert_refused(model.with_threat(round.clone()), "a norm other than ℓp");
+    assert_refused(RobustAdditive::builder().norm(round).fit(&x, &y, 0.5), "a norm other than ℓp");
+    assert_refused(model.with_threat(Lp::TWO).unwrap().attack(&x, &y, 0.5), "other than ℓ∞");
+    assert_refused(model.importances(&Array2::zeros((0, 2))), "0 rows");
 }
 
 #[test]

@@ -1,66 +1,18 @@
 //! Certificates and attacks against exact rational arithmetic, on rows whose scores nearly cancel.
 //!
-//! `ROUNDING_CASES` sets the number of cases for each float type.
-
-use std::cmp::Ordering;
-use std::ops::{Add, Div, Mul, Sub};
+//! `ROUNDING_CASES` sets the number of cases for each kind of model and float type.
 
 use ndarray::{Array1, Array2};
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
 use rand::RngExt;
-use robust_linear::{Float, Mahalanobis, RobustLinear, Threat};
+use robust_linear::{Csr, Float, Mahalanobis, RobustLinear, Threat};
 
-use crate::support::{Rng, dot, lp, normal, normals, rng};
+use crate::any_model::AnyModel;
+use crate::cells::Cells;
+use crate::exact::{Exact, exact, sum};
+use crate::support::{Rng, compress, dot, lp, normal, normals, rng};
 use crate::threats::Mix;
-
-/// A fraction with a positive denominator. It is reduced only by powers of 2, which makes it far
-/// quicker than `BigRational`.
-#[derive(Clone, Debug)]
-struct Exact(BigInt, BigInt);
-
-fn exact(value: f64) -> Exact {
-    let (numerator, denominator) = num_rational::BigRational::from_float(value).unwrap().into_raw();
-    Exact(numerator, denominator)
-}
-
-macro_rules! operator {
-    ($($trait:ident $method:ident |$a:ident, $b:ident| $result:expr;)*) => {$(
-        impl $trait<&Exact> for Exact {
-            type Output = Exact;
-            fn $method(self, $b: &Exact) -> Exact {
-                let $a = self;
-                let Exact(numerator, denominator) = $result;
-                let twos = [&numerator, &denominator].into_iter().filter_map(BigInt::trailing_zeros).min().unwrap();
-                Exact(numerator >> twos, denominator >> twos)
-            }
-        }
-    )*};
-}
-operator! {
-    Add add |a, b| Exact(a.0 * &b.1 + &b.0 * &a.1, a.1 * &b.1);
-    Sub sub |a, b| Exact(a.0 * &b.1 - &b.0 * &a.1, a.1 * &b.1);
-    Mul mul |a, b| Exact(a.0 * &b.0, a.1 * &b.1);
-    Div div |a, b| Exact(a.0 * &b.1 * b.0.signum(), a.1 * b.0.abs());
-}
-
-impl Exact {
-    fn compare(&self, other: &Self) -> Ordering {
-        (&self.0 * &other.1).cmp(&(&other.0 * &self.1))
-    }
-
-    fn abs(self) -> Self {
-        Self(self.0.abs(), self.1)
-    }
-
-    fn pow(&self, exponent: u32) -> Self {
-        Self(self.0.pow(exponent), self.1.pow(exponent))
-    }
-}
-
-fn sum(terms: impl Iterator<Item = Exact>) -> Exact {
-    terms.fold(exact(0.0), |sum, term| sum + &term)
-}
 
 /// A column's gain for each unit of the norm, and its room in those units if that is finite.
 type Column = (Exact, Option<Exact>);
@@ -127,7 +79,7 @@ fn cancelling(
     (w, x, intercept)
 }
 
-fn check_case<F: Float>(seed: u64, extreme: i32) {
+fn check_linear_case<F: Float>(seed: u64, extreme: i32) {
     let (mut rng, round) = (rng(seed), |value: f64| F::from(value).unwrap().to_f64().unwrap());
     let narrow =
         |values: &[f64]| values.iter().map(|&value| F::from(value).unwrap()).collect::<Array1<F>>();
@@ -160,14 +112,7 @@ fn check_case<F: Float>(seed: u64, extreme: i32) {
         .unwrap()
         .with_threat(mix.threat.clone())
         .unwrap();
-    let row = narrow(&x).into_shape_with_order((1, columns)).unwrap();
-
     let score = sum(w.iter().zip(&x).map(|(&w, &x)| exact(w) * &exact(x))) + &exact(intercept);
-    let (label, radius) = (model.predict(&row).unwrap(), model.certified_radius(&row).unwrap()[0]);
-    assert_eq!(label[0], !score.0.is_negative(), "case {seed}: wrong prediction");
-    if radius.is_zero() {
-        return;
-    }
     // The form of the matrix [[1, skew], [skew, 1]], or of its inverse.
     let form = |v: &[Exact], inverse: bool| {
         let (squares, cross) = (v[0].pow(2) + &v[1].pow(2), exact(2.0 * skew) * &v[0] * &v[1]);
@@ -177,58 +122,112 @@ fn check_case<F: Float>(seed: u64, extreme: i32) {
             squares + &cross
         }
     };
-    // Even a closed ball of the certified radius must fall short of the boundary.
-    let eps = radius.min(F::from(1e30).unwrap());
-    let r = exact(eps.to_f64().unwrap()) * &exact(mix.budgets[usize::from(label[0])]);
     let gains: Vec<Exact> = (0..columns).map(|j| exact(w[j]) * &exact(mix.scales[j])).collect();
-    let broken = if p == 0.0 {
-        (form(&gains, !is_covariance) * &r.pow(2)).compare(&score.pow(2)).is_ge()
-    } else {
+    let can_break = |r: &Exact| {
+        if p == 0.0 {
+            return (form(&gains, !is_covariance) * &r.pow(2)).compare(&score.pow(2)).is_ge();
+        }
+        let is_positive = !score.0.is_negative();
         let limit =
-            |j: usize| if (w[j] > 0.0) == label[0] { mix.bounds[j].0 } else { mix.bounds[j].1 };
+            |j: usize| if (w[j] > 0.0) == is_positive { mix.bounds[j].0 } else { mix.bounds[j].1 };
         let room = |j: usize| {
             limit(j)
                 .is_finite()
                 .then(|| (exact(limit(j)) - &exact(x[j])).abs() / &exact(mix.scales[j]))
         };
-        can_gain(
-            p,
-            (0..columns).map(|j| (gains[j].clone().abs(), room(j))).collect(),
-            &r,
-            score.abs(),
-        )
+        let columns = (0..columns).map(|j| (gains[j].clone().abs(), room(j))).collect();
+        can_gain(p, columns, r, score.clone().abs())
     };
-    assert!(!broken, "case {seed}: false certificate");
+    let fits = |moves: &[Exact], r: &Exact| match p {
+        0.0 => form(moves, is_covariance).compare(&r.pow(2)).is_le(),
+        _ => fits_ball(p, moves, r),
+    };
+    let truth = Truth { score: &score, can_break: &can_break, fits: Some(&fits) };
+    check_claims::<F>(seed, &model.into(), &x, &mix, &truth);
+}
 
-    let attacked: Array2<F> = model.attack(&row, &label, eps).unwrap();
-    let point: Vec<f64> = attacked.iter().map(|value| value.to_f64().unwrap()).collect();
-    let moves: Vec<Exact> =
-        (0..columns).map(|j| (exact(point[j]) - &exact(x[j])) / &exact(mix.scales[j])).collect();
-    let fits = match p {
-        0.0 => form(&moves, is_covariance).compare(&r.pow(2)).is_le(),
-        1.0 | 2.0 => sum(moves.iter().map(|step| step.clone().abs().pow(p as u32)))
-            .compare(&r.pow(p as u32))
-            .is_le(),
+/// Values sit on thresholds, one float either side of them, and at ±0.
+fn check_additive_case<F: Float>(seed: u64, extreme: i32) {
+    let mut rng = rng(seed);
+    let p = [1.0, 2.0, 3.0, f64::INFINITY, f64::INFINITY, f64::INFINITY][rng.random_range(0..6)];
+    let cells = Cells::<F>::random(&mut rng, p, extreme);
+    let fits = |moves: &[Exact], r: &Exact| fits_ball(p, moves, r);
+    let truth = Truth {
+        score: &cells.score(&cells.x),
+        can_break: &|r| cells.can_break(r),
+        fits: if p.is_infinite() { Some(&fits) } else { None },
+    };
+    check_claims(seed, &cells.model.clone().into(), &cells.x, &cells.mix, &truth);
+}
+
+/// Whether `moves` lie in the ℓp ball of radius `r`, for p = 1, 1.5, 2 or ∞.
+fn fits_ball(p: f64, moves: &[Exact], r: &Exact) -> bool {
+    let sizes = moves.iter().map(|step| step.clone().abs());
+    match p {
+        1.0 | 2.0 => sum(sizes.map(|size| size.pow(p as u32))).compare(&r.pow(p as u32)).is_le(),
         // Σ|m|^1.5 ≤ r^1.5 has roots in it, so each √(|m| / r) is replaced by a fraction just above
         // it.
         1.5 if !r.0.is_zero() => {
             let root_above = |share: &Exact| {
                 Exact(((&share.0 << 200_u32) / &share.1).sqrt() + 1, BigInt::from(1) << 100)
             };
-            sum(moves
-                .iter()
-                .map(|step| step.clone().abs() / &r)
-                .map(|share| root_above(&share) * &share))
-            .compare(&exact(1.0))
-            .is_le()
+            let shares = sizes.map(|size| size / r);
+            sum(shares.map(|share| root_above(&share) * &share)).compare(&exact(1.0)).is_le()
         }
-        _ => moves.iter().all(|step| step.clone().abs().compare(&r).is_le()),
-    };
+        _ => sizes.into_iter().all(|size| size.compare(r).is_le()),
+    }
+}
+
+type Fits<'a> = &'a dyn Fn(&[Exact], &Exact) -> bool;
+
+/// What exact arithmetic says of one model on one row.
+struct Truth<'a> {
+    score: &'a Exact,
+    /// Whether an allowed change of this size can bring the score to 0.
+    can_break: &'a dyn Fn(&Exact) -> bool,
+    /// Whether changes, in their columns' scales, have at most this size. `None` if there is no attack.
+    fits: Option<Fits<'a>>,
+}
+
+/// The four claims of `docs/guarantees.md`.
+fn check_claims<F: Float>(
+    seed: u64,
+    model: &AnyModel<F, bool>,
+    x: &[f64],
+    mix: &Mix,
+    truth: &Truth<'_>,
+) {
+    let row = Array2::from_shape_fn((1, x.len()), |(_, column)| F::from(x[column]).unwrap());
+    let (offsets, indices, values) = compress(&row);
+    let sparse = Csr::new(x.len(), &offsets, &indices, &values);
+    let label = model.predict(&row).unwrap();
+    assert_eq!(label[0], !truth.score.0.is_negative(), "case {seed}: wrong prediction");
+    assert_eq!(model.predict(&sparse).unwrap(), label, "case {seed}: wrong sparse prediction");
+
+    let radius = model.certified_radius(&row).unwrap()[0];
+    let capped = |radius: F| radius.min(F::from(1e30).unwrap());
+    let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(mix.budgets[usize::from(label[0])]);
+    // Even a closed ball of the certified radius must fall short of the boundary.
+    let largest = radius.max(model.certified_radius(&sparse).unwrap()[0]);
     assert!(
-        fits && point
-            .iter()
-            .zip(&mix.bounds)
-            .all(|(value, (low, high))| (low..=high).contains(&value)),
+        largest.is_zero() || !(truth.can_break)(&size(capped(largest))),
+        "case {seed}: false certificate"
+    );
+
+    let eps = capped(radius);
+    for eps in [eps, eps * (F::one() - F::epsilon())] {
+        let is_robust = model.robust_error(&row, &label, eps).unwrap() == 0.0;
+        assert_eq!(is_robust, radius > eps, "case {seed}: the error disagrees with the radius");
+    }
+
+    let Some(fits) = truth.fits.filter(|_| !radius.is_zero()) else { return };
+    let attacked: Array2<F> = model.attack(&row, &label, eps).unwrap();
+    let point: Vec<f64> = attacked.iter().map(|value| value.to_f64().unwrap()).collect();
+    let moves: Vec<Exact> =
+        (0..x.len()).map(|j| (exact(point[j]) - &exact(x[j])) / &exact(mix.scales[j])).collect();
+    let is_in_range = |(value, (low, high)): (&f64, &(f64, f64))| (low..=high).contains(&value);
+    assert!(
+        fits(&moves, &size(eps)) && point.iter().zip(&mix.bounds).all(is_in_range),
         "case {seed}: attack not allowed"
     );
     assert!(
@@ -237,7 +236,12 @@ fn check_case<F: Float>(seed: u64, extreme: i32) {
     );
 }
 
-fn count() -> u64 {
+fn check_case<F: Float>(seed: u64, extreme: i32) {
+    check_linear_case::<F>(seed, extreme);
+    check_additive_case::<F>(seed, extreme);
+}
+
+pub fn count() -> u64 {
     std::env::var("ROUNDING_CASES").map_or(5_000, |count| count.parse().unwrap())
 }
 

@@ -1,15 +1,54 @@
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
 use proptest::prelude::*;
-use robust_linear::{Float, Lp, Mahalanobis, RobustLinear, StopReason, Threat};
+use robust_linear::{Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, StopReason, Threat};
 use serde_json::Value;
 
-use crate::support::{assert_refused, bits, blobs, cases, correlated, lp, normals, rng};
+use crate::any_model::AnyModel;
+use crate::support::{
+    ESTIMATORS, assert_refused, bits, cases, correlated, lp, normals, overlapping, rng,
+};
 
 const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
+const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
 
 fn load(json: &str) -> robust_linear::Result<RobustLinear<f64, String>> {
     RobustLinear::from_json(json)
+}
+
+fn load_additive(json: &str) -> robust_linear::Result<RobustAdditive<f64, String>> {
+    RobustAdditive::from_json(json)
+}
+
+#[test]
+fn a_version_2_file_loads_whole() {
+    let model = load_additive(VERSION_2).unwrap();
+    let x = array![[3.0, 1.0, 0.0], [1.0, 0.0, -2.0], [5.0, 0.0, 0.0]];
+    assert_eq!(model.scores(&x).unwrap(), array![0.5, 0.75, -0.25]);
+    // Only spam attacks, by taking column 0 to 4 or below 0.5.
+    let radii = model.certified_radius(&x).unwrap();
+    assert_relative_eq!(radii, array![1.0, 0.5, f64::INFINITY], max_relative = 1e-12);
+    assert_eq!(
+        model.to_json().unwrap().parse::<Value>().unwrap(),
+        VERSION_2.parse::<Value>().unwrap()
+    );
+}
+
+#[test]
+fn faulty_additive_files_are_errors() {
+    assert_refused(load(VERSION_2), "load it with `RobustAdditive`");
+    assert_refused(load_additive(VERSION_1), "load it with `RobustLinear`");
+    for (from, to, words) in [
+        ("\"version\": 2", "\"version\": 99", "upgrade"),
+        ("\"version\": 2", "\"version\": 1", "has no additive models"),
+        ("additive", "forest", "lacks: \"forest\""),
+        ("\"column\": 2", "\"column\": 0", "increasing column"),
+        ("\"column\": 2", "\"column\": 3", "below the number of columns"),
+        ("0.5, 4.0", "4.0, 0.5", "above the one before"),
+        ("1.5, ", "", "expected 3 values"),
+    ] {
+        assert_refused(load_additive(&VERSION_2.replacen(from, to, 1)), words);
+    }
 }
 
 #[test]
@@ -47,10 +86,7 @@ fn models_load_with_the_same_bits() {
             .with_threat(threat)
             .unwrap();
         let x = draw(1).mapv(F::abs).insert_axis(ndarray::Axis(0));
-        for loaded in [
-            RobustLinear::from_json(&model.to_json().unwrap()).unwrap(),
-            serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap(),
-        ] {
+        for loaded in AnyModel::from(model.clone()).reloaded() {
             assert_eq!(
                 (bits(&loaded), loaded.classes(), loaded.certified_radius(&x)),
                 (bits(&model), &[3, 7], model.certified_radius(&x))
@@ -70,12 +106,17 @@ fn models_load_with_the_same_bits() {
         check::<f32>(columns, threat.clone());
         check::<f64>(columns, threat);
     }
-    let (x, y) = blobs();
-    let fitted = RobustLinear::fit(&x, &y, 0.5).unwrap();
-    assert_eq!(
-        RobustLinear::<f64, i8>::from_json(&fitted.to_json().unwrap()).unwrap().report(),
-        fitted.report()
-    );
+}
+
+#[test]
+fn fitted_models_load_with_their_reports() {
+    let (x, y) = overlapping(200, 3, 0);
+    let x = x.mapv(|value| value as f32);
+    for fitted in ESTIMATORS.map(|method| method.fit(&x, &y, 0.1).unwrap()) {
+        for loaded in fitted.reloaded() {
+            assert_eq!((bits(&loaded), loaded.report()), (bits(&fitted), fitted.report()));
+        }
+    }
 }
 
 #[test]
@@ -102,11 +143,15 @@ proptest! {
 
     #[test]
     fn a_damaged_file_is_an_error_or_a_working_model(index: prop::sample::Index, value in prop::sample::select(vec!["", "null", "0", "-1", "1e308", "5e-324", "18446744073709551615", "[]", "\"x\""])) {
-        let tokens: Vec<&str> = VERSION_1.split_inclusive([',', '[', ']', ':']).collect();
-        let chosen = index.index(tokens.len());
-        let damaged = [&tokens[..chosen].concat(), value, &tokens[chosen][tokens[chosen].len() - 1..], &tokens[chosen + 1..].concat()].concat();
-        let radii = load(&damaged).and_then(|model| model.certified_radius(&Array2::ones((1, 3))));
-        prop_assert!(radii.is_err() || radii.unwrap()[0] >= 0.0);
+        let damaged = |file: &str| {
+            let tokens: Vec<&str> = file.split_inclusive([',', '[', ']', ':']).collect();
+            let chosen = index.index(tokens.len());
+            [&tokens[..chosen].concat(), value, &tokens[chosen][tokens[chosen].len() - 1..], &tokens[chosen + 1..].concat()].concat()
+        };
+        for model in [load(&damaged(VERSION_1)).map(AnyModel::from), load_additive(&damaged(VERSION_2)).map(AnyModel::from)] {
+            let radii = model.and_then(|model| model.certified_radius(&Array2::ones((1, 3))));
+            prop_assert!(radii.is_err() || radii.unwrap()[0] >= 0.0);
+        }
     }
 }
 

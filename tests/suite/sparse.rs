@@ -2,21 +2,9 @@ use approx::assert_relative_eq;
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use robust_linear::baselines::{ConvexTraining, Perceptron};
-use robust_linear::{Bandwidth, Csr, Lp, RobustLinear, Threat};
+use robust_linear::{Bandwidth, Csr, Lp, RobustAdditive, RobustLinear, Threat};
 
-use crate::support::{assert_refused, bits, rng, table};
-
-fn compress(x: &Array2<f64>) -> (Vec<i32>, Vec<i32>, Vec<f64>) {
-    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
-    for row in x.outer_iter() {
-        for (column, &value) in (0..).zip(row).filter(|entry| *entry.1 != 0.0) {
-            indices.push(column);
-            values.push(value);
-        }
-        offsets.push(values.len() as i32);
-    }
-    (offsets, indices, values)
-}
+use crate::support::{assert_refused, bits, compress, rng, table};
 
 /// Off-centre rows, some of them empty.
 fn off_centre() -> (Array2<f64>, Array1<i8>) {
@@ -71,6 +59,30 @@ fn sparse_rows_give_the_dense_results() {
 }
 
 #[test]
+fn sparse_rows_give_the_dense_additive_model() {
+    let (x, y) = off_centre();
+    // Zero is then in the middle of some columns, and at either end of others.
+    let dense = Array2::from_shape_fn(x.dim(), |(row, column)| match x[(row, column)] {
+        0.0 => 0.0,
+        value => value - [0.0, 6.0, 12.0][column % 3],
+    });
+    let (offsets, indices, values) = compress(&dense);
+    let sparse = Csr::new(6, &offsets, &indices, &values);
+    for threat in
+        [Threat::new(Lp::INFINITY), Threat::new(Lp::TWO).only_rise(..3).negative_budget(0.5)]
+    {
+        let builder = RobustAdditive::builder().threat(threat).max_iterations(3);
+        let model = builder.fit(&dense, &y, 0.3).unwrap();
+        assert!(model.steps().len() >= 3);
+        let scores = builder.fit(&sparse, &y, 0.3).unwrap().scores(&sparse).unwrap();
+        assert_relative_eq!(scores, model.scores(&dense).unwrap(), epsilon = 1e-6);
+        assert_eq!(model.certified_radius(&sparse), model.certified_radius(&dense));
+        assert_eq!(model.evaluate(&sparse, &y, 0.3), model.evaluate(&dense, &y, 0.3));
+        assert_eq!(model.importances(&sparse), model.importances(&dense));
+    }
+}
+
+#[test]
 fn unsorted_indices_give_the_sorted_result() {
     let (dense, y) = off_centre();
     let (offsets, mut indices, mut values) = compress(&dense);
@@ -116,12 +128,13 @@ fn a_table_too_wide_to_densify_fits() {
         .collect();
     let (offsets, values): (Vec<usize>, _) =
         ((0..=rows).map(|row| 2 * row).collect(), vec![1.0_f32; 2 * rows]);
+    let x = Csr::new(columns, &offsets, &indices, &values);
     for norm in [Lp::TWO, Lp::INFINITY] {
-        let model = RobustLinear::builder()
-            .norm(norm)
-            .fit(&Csr::new(columns, &offsets, &indices, &values), &y, 0.1)
-            .unwrap();
-        assert_eq!(model.report().unwrap().robust_error, 0.0);
+        let linear = RobustLinear::builder().norm(norm).fit(&x, &y, 0.1).unwrap();
+        let additive = RobustAdditive::builder().norm(norm).fit(&x, &y, 0.1).unwrap();
+        for report in [linear.report(), additive.report()] {
+            assert_eq!(report.unwrap().robust_error, 0.0);
+        }
     }
 }
 

@@ -5,7 +5,9 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
-use robust_linear::{Float, Label, Lp, Result, RobustLinear};
+use robust_linear::{Float, Label, Lp, Result, RobustAdditive, RobustLinear};
+
+use crate::any_model::AnyModel;
 
 pub type Rng = Xoshiro256PlusPlus;
 pub type Model = RobustLinear<f64, i8>;
@@ -75,6 +77,7 @@ pub fn with_row(
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
     Estimator(Lp),
+    Additive,
     Hinge,
     Logistic,
     Perceptron,
@@ -82,14 +85,20 @@ pub enum Method {
     FixedBandwidth,
 }
 
-pub const ESTIMATORS: [Method; 3] =
-    [Method::Estimator(Lp::ONE), Method::Estimator(Lp::TWO), Method::Estimator(Lp::INFINITY)];
+/// The crate's own fits.
+pub const ESTIMATORS: [Method; 4] = [
+    Method::Estimator(Lp::ONE),
+    Method::Estimator(Lp::TWO),
+    Method::Estimator(Lp::INFINITY),
+    Method::Additive,
+];
 
-/// Every linear method. The last has a bandwidth with units, and no intercept.
-pub const METHODS: [Method; 8] = [
+/// Every method that certifies. The last has a bandwidth with units, and no intercept.
+pub const METHODS: [Method; 9] = [
     ESTIMATORS[0],
     ESTIMATORS[1],
     ESTIMATORS[2],
+    ESTIMATORS[3],
     Method::Hinge,
     Method::Logistic,
     Method::Perceptron,
@@ -103,8 +112,9 @@ impl Method {
         x: &ArrayRef2<F>,
         y: &Array1<L>,
         eps: F,
-    ) -> Result<RobustLinear<F, L>> {
-        match self {
+    ) -> Result<AnyModel<F, L>> {
+        let linear = match self {
+            Self::Additive => return RobustAdditive::fit(x, y, eps).map(AnyModel::from),
             Self::Estimator(norm) => RobustLinear::builder().norm(norm).fit(x, y, eps),
             Self::Hinge => ConvexTraining::hinge().fit(x, y, eps),
             Self::Logistic => ConvexTraining::logistic().fit(x, y, eps),
@@ -113,7 +123,8 @@ impl Method {
             }
             Self::HardMargin => hard_margin(x, y, Lp::TWO, eps),
             Self::FixedBandwidth => fixed_bandwidth().fit(x, y, eps),
-        }
+        };
+        linear.map(AnyModel::from)
     }
 
     pub fn training_error(self, x: &Array2<f64>, y: &Array1<i8>, eps: f64) -> f64 {
@@ -121,13 +132,21 @@ impl Method {
     }
 }
 
-pub fn bits<F: Float, L: Label>(model: &RobustLinear<F, L>) -> Vec<u64> {
-    model
-        .weights()
-        .iter()
-        .chain([&model.intercept()])
-        .map(|value| value.to_f64().unwrap().to_bits())
-        .collect()
+pub fn bits<F: Float, L: Label>(model: &(impl Clone + Into<AnyModel<F, L>>)) -> Vec<u64> {
+    model.clone().into().parameters().into_iter().map(f64::to_bits).collect()
+}
+
+/// Offsets, indices and values.
+pub fn compress<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
+    let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+    for row in x.outer_iter() {
+        for (column, &value) in (0..).zip(row).filter(|(_, value)| !value.is_zero()) {
+            indices.push(column);
+            values.push(value);
+        }
+        offsets.push(values.len() as i32);
+    }
+    (offsets, indices, values)
 }
 
 #[track_caller]
