@@ -1,8 +1,8 @@
 //! Audits a logistic regression that scikit-learn trained, and retrains for the threat that breaks
 //! it.
 
-#[path = "support/wdbc.rs"]
-mod wdbc;
+#[path = "support/tables.rs"]
+mod tables;
 
 use std::error::Error;
 
@@ -12,7 +12,7 @@ use robust_linear::{Lp, RobustLinear, Threat};
 const EPS: f64 = 0.3;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (names, train, test) = wdbc::load()?;
+    let (names, train, test) = tables::split(include_str!("data/wdbc.csv"))?;
     let mut reader = csv::Reader::from_reader(include_str!("data/wdbc_logistic.csv").as_bytes());
     let terms: Vec<(String, f64)> = reader.deserialize().collect::<Result<_, _>>()?;
     let mut weights: Vec<f64> = terms.into_iter().map(|(_, weight)| weight).collect();

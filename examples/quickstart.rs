@@ -1,8 +1,8 @@
 //! Trains an undefended and a robust classifier on the Wisconsin breast cancer table, and attacks
 //! both.
 
-#[path = "support/wdbc.rs"]
-mod wdbc;
+#[path = "support/tables.rs"]
+mod tables;
 
 use std::error::Error;
 
@@ -13,7 +13,7 @@ use robust_linear::baselines::ConvexTraining;
 const EPS: f64 = 1.0;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (_, mut train, mut test) = wdbc::load()?;
+    let (_, mut train, mut test) = tables::split(include_str!("data/wdbc.csv"))?;
     // ε is a distance, so the columns need a common unit.
     let (mean, deviation) =
         (train.x.mean_axis(Axis(0)).ok_or("no rows")?, train.x.std_axis(Axis(0), 0.0));

@@ -56,7 +56,8 @@ impl Panel {
     fn bars<'a>(&'a self, series: &'a Series) -> impl Iterator<Item = (f64, [f64; 3])> + 'a {
         let shown = series.points.iter().filter(|point| point.1 > 0.0 || !self.logarithmic[1]);
         shown.map(|&(x, y, error)| {
-            (x, [(y - error).max(if self.logarithmic[1] { y / 10.0 } else { 0.0 }), y, y + error])
+            let floor = if self.logarithmic[1] { y / 10.0 } else { y.min(0.0) };
+            (x, [(y - error).max(floor), y, y + error])
         })
     }
 
@@ -73,7 +74,9 @@ impl Panel {
             if logarithmic {
                 low / 1.15..high * 1.15
             } else {
-                0.0..if high > 0.0 { high * 1.05 } else { 1.0 }
+                let low = low.min(0.0);
+                let padding = if high > low { 0.05 * (high - low) } else { 1.0 };
+                (if low < 0.0 { low - padding } else { 0.0 })..high + padding
             }
         };
         [

@@ -1,0 +1,90 @@
+//! An additive spam filter beside a linear one, with a plot of what it has learnt.
+
+#[path = "support/plot.rs"]
+mod plot;
+#[path = "support/tables.rs"]
+mod tables;
+
+use std::error::Error;
+use std::path::Path;
+
+use ndarray::{Array1, Array2, Axis};
+use plot::{Panel, Series};
+use robust_linear::{Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
+
+const EPS: f64 = 0.2;
+const COLUMNS_SHOWN: usize = 6;
+const PLOT_POINTS: usize = 400;
+
+type Filter = RobustAdditive<f64, String>;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    // How often some words and characters occur in a message, and its runs of capitals.
+    let (names, train, test) = tables::split(include_str!("data/spambase.csv"))?;
+    let deviations = train.x.std_axis(Axis(0), 0.0);
+    let threat =
+        Threat::new(Lp::INFINITY).scales(deviations.to_vec()).range(.., 0.0, f64::INFINITY);
+    let additive = RobustAdditive::builder().threat(threat.clone()).fit(&train.x, &train.y, EPS)?;
+    let linear = RobustLinear::builder().threat(threat).fit(&train.x, &train.y, EPS)?;
+
+    println!("Every column may move by ε standard deviations, but never below 0.\n");
+    println!("Additive model:\n{}\n", additive.evaluate(&test.x, &test.y, EPS)?);
+    println!("Linear model:\n{}\n", linear.evaluate(&test.x, &test.y, EPS)?);
+
+    println!("Both were trained for ε = {EPS}. Their certified errors at other radii:");
+    println!("{:>6}{:>10}{:>10}", "ε", "additive", "linear");
+    let curves = [additive.robust_curve(&test.x, &test.y)?, linear.robust_curve(&test.x, &test.y)?];
+    for eps in [0.0, 0.5, 1.0, 1.1, 1.5].map(|share| share * EPS) {
+        println!("{eps:6.2}{:9.1}%{:9.1}%", 100.0 * curves[0].at(eps)?, 100.0 * curves[1].at(eps)?);
+    }
+
+    let importances = additive.importances(&train.x)?;
+    let mut functions: Vec<&StepFunction<f64>> = additive.steps().iter().collect();
+    functions.sort_by(|a, b| importances[b.column()].total_cmp(&importances[a.column()]));
+    println!(
+        "\nThe additive model uses {} of the {} columns. The leading ones:",
+        functions.len(),
+        names.len()
+    );
+    let mut panels = Vec::new();
+    for function in functions.into_iter().take(COLUMNS_SHOWN) {
+        let column = function.column();
+        let (name, steps) = (&names[column], function.thresholds().len());
+        println!("{name:>16}  importance {:.2}, {steps} steps", importances[column]);
+        panels.push(panel(&additive, function, name, EPS * deviations[column])?);
+    }
+    let path = Path::new("target/additive.svg");
+    plot::save(path, &panels)?;
+    println!("\nWrote {}", path.display());
+    Ok(())
+}
+
+/// One column's function, and how far down spam and how far up good mail can be moved on it.
+fn panel(
+    model: &Filter,
+    function: &StepFunction<f64>,
+    name: &str,
+    reach: f64,
+) -> Result<Panel, Box<dyn Error>> {
+    let end = function.thresholds().last().unwrap_or(&0.0) + 2.0 * reach;
+    let grid = Array1::linspace(0.0, end, PLOT_POINTS);
+    let mut rows = Array2::zeros((PLOT_POINTS, model.n_columns()));
+    rows.column_mut(function.column()).assign(&grid);
+    let line = |name: &str, moved: &Array2<f64>| {
+        let scores = moved.column(function.column()).mapv(|value| function.value_at(value));
+        let points = grid.iter().zip(scores).map(|(&value, score)| (value, score, 0.0)).collect();
+        Series { name: name.into(), points, reference: None }
+    };
+    let attacked = |label: &String| model.attack(&rows, &vec![label.clone(); PLOT_POINTS], EPS);
+    let [good, spam] = model.classes();
+    Ok(Panel {
+        title: format!("{name}: the attacker's reach is ±{reach:.2}"),
+        labels: ["value", "score; higher means spam"],
+        logarithmic: [false; 2],
+        series: vec![
+            line("as it is", &rows),
+            line("least in reach", &attacked(spam)?),
+            line("most in reach", &attacked(good)?),
+        ],
+    })
+}

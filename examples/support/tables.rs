@@ -1,0 +1,31 @@
+//! Reads a bundled table. See `examples/data/README.md` for each one's credit.
+
+use std::error::Error;
+
+use ndarray::{Array1, Array2, Axis};
+
+pub struct Part {
+    pub x: Array2<f64>,
+    pub y: Array1<String>,
+}
+
+/// The columns' names, the training rows, and every third row for testing. The label comes last.
+pub fn split(csv: &str) -> Result<(Vec<String>, Part, Part), Box<dyn Error>> {
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    let mut names: Vec<String> = reader.headers()?.iter().map(String::from).collect();
+    names.pop();
+    let (mut values, mut labels) = (Vec::new(), Vec::new());
+    for record in reader.records() {
+        let record = record?;
+        for cell in record.iter().take(names.len()) {
+            values.push(cell.parse::<f64>()?);
+        }
+        labels.push(record[names.len()].to_owned());
+    }
+    let x = Array2::from_shape_vec((labels.len(), names.len()), values)?;
+    let y = Array1::from(labels);
+
+    let (test, train): (Vec<usize>, Vec<usize>) = (0..y.len()).partition(|row| row % 3 == 0);
+    let part = |rows: &[usize]| Part { x: x.select(Axis(0), rows), y: y.select(Axis(0), rows) };
+    Ok((names, part(&train), part(&test)))
+}
