@@ -8,6 +8,7 @@ import time
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -19,7 +20,7 @@ from datasets import Case, Split
 from peers import Fit
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["unseen", "accuracy", "speed", "solver", "sparse", "scaling"]
+PARTS = ["unseen", "accuracy", "additive", "speed", "solver", "sparse", "scaling"]
 METHODS = ["hinge", "tuned", "default"]
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
 
@@ -40,8 +41,8 @@ def build_driver() -> str:
     return next(str(path) for message in reversed(messages) if (path := json.loads(message).get("executable")))
 
 
-def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int = 3) -> Fit:
-    """The quickest of a few fits, each in a new process."""
+def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int) -> Any:
+    """What the quickest of a few fits printed. Each runs in a new process."""
     with tempfile.TemporaryDirectory() as folder:
         parts = ["x"] if isinstance(data.x, np.ndarray) else ["indptr", "indices", "data", "shape"]
         for part in parts:
@@ -50,7 +51,11 @@ def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: 
         if repeats > 1:
             time.sleep(0.2)  # The peers' BLAS threads spin for a moment after their last call.
         runs = [json.loads(subprocess.check_output([driver, method, folder, norm, repr(eps)])) for _ in range(repeats)]
-    best = min(runs, key=lambda run: run["seconds"])
+    return min(runs, key=lambda run: run["seconds"])
+
+
+def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int = 3) -> Fit:
+    best = run_driver(driver, method, data, norm, eps, repeats)
     return Fit(np.array(best["weights"]), best["intercept"], best["seconds"], best["peak"], best["silence"])
 
 
@@ -100,6 +105,37 @@ def unseen(driver: str, _: Path) -> None:
     axes.legend(loc="upper right")
     with plt.rc_context({"svg.fonttype": "none"}):
         plt.savefig(ROOT / "target" / "accuracy.svg", metadata={"Date": None})
+
+
+def additive_error(model: Any, data: Split, eps: float) -> float:
+    """The certified test error under ℓ∞, in percent, worked out here from the model's steps."""
+    margins = data.y_test * model["intercept"]
+    for column, thresholds, values in model["steps"]:
+        x = data.x_test[:, [column]]
+        in_reach = (x + eps >= np.r_[-np.inf, thresholds]) & (x - eps < np.r_[thresholds, np.inf])
+        margins += np.where(in_reach, np.outer(data.y_test, values), np.inf).min(1)
+    return 100 * float(np.mean(margins <= 0))
+
+
+def additive(driver: str, fashion: Path) -> None:
+    for cases in [datasets.unseen(), datasets.used_in_tuning(fashion)]:
+        head("data", "ε", "linear", "additive", "without attack", "steps", "time", "scikit-learn's time")
+        errors = []
+        for name, splits, attacks in cases:
+            plain = np.mean([peers.scikit_learn(data).seconds for data in splits])
+            for eps in [eps for norm, eps in attacks if norm == "inf"]:
+                figures = []
+                for data in splits:
+                    model = run_driver(driver, "additive", data, "inf", eps, 3)
+                    linear = ours(driver, "default", data, "inf", eps, 1).robust_error(data, "inf", eps)
+                    steps = sum(len(thresholds) for _, thresholds, _ in model["steps"])
+                    attacked, clean = (additive_error(model, data, radius) for radius in (eps, 0))
+                    figures.append([linear, attacked, clean, steps, model["seconds"]])
+                *shares, steps, seconds = np.mean(figures, 0)
+                errors.append(shares)
+                costs = f"{steps:.0f}", f"{1e3 * seconds:.0f} ms", f"{1e3 * plain:.0f} ms"
+                line(name, eps, *(f"{share:.1f}%" for share in shares), *costs)
+        line("mean", "", *(f"{mean:.2f}%" for mean in np.mean(errors, 0)), "", "", "")
 
 
 def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, float]]) -> list[float]:
@@ -155,7 +191,7 @@ def sparse(driver: str, _: Path) -> None:
 
 def scaling(driver: str, _: Path) -> None:
     print(flush=True)
-    subprocess.run(["cargo", "bench", "--quiet", "--bench", "scaling"], cwd=ROOT, check=True)
+    subprocess.run(["cargo", "bench", "--quiet", "--bench", "scaling", "--bench", "additive"], cwd=ROOT, check=True)
 
 
 def main() -> None:
@@ -170,7 +206,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     driver = build_driver()
-    for name, part in zip(PARTS, [unseen, accuracy, speed, solver, sparse, scaling]):
+    for name, part in zip(PARTS, [unseen, accuracy, additive, speed, solver, sparse, scaling]):
         if name in options.only:
             part(driver, options.fashion)
 

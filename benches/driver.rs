@@ -8,7 +8,7 @@ use clap::{Parser, ValueEnum};
 use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
-use robust_linear::{Csr, Features, Lp, RobustLinear};
+use robust_linear::{Csr, Features, Lp, RobustAdditive, RobustLinear, StepFunction};
 
 #[path = "support/memory.rs"]
 mod memory;
@@ -24,6 +24,7 @@ enum Method {
     Tuned,
     /// The default, with a progress callback whose longest silence is measured.
     Watched,
+    Additive,
 }
 
 #[derive(Parser)]
@@ -43,6 +44,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         Method::Default => RobustLinear::builder().norm(job.norm).fit(x, &y, job.eps),
         Method::Paper => RobustLinear::builder().paper().norm(job.norm).fit(x, &y, job.eps),
         Method::Hinge => ConvexTraining::hinge().norm(job.norm).fit(x, &y, job.eps),
+        Method::Additive => return fit_additive(job, x, &y),
         Method::Tuned => tuned(job, x, &y),
         Method::Watched => {
             let mut model = None;
@@ -59,6 +61,21 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     println!(
         "{}",
         serde_json::json!({ "weights": model.weights().to_vec(), "intercept": model.intercept(), "seconds": seconds, "peak": peak, "silence": longest_silence })
+    );
+    Ok(())
+}
+
+fn fit_additive(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Result<(), Box<dyn Error>> {
+    let began = Instant::now();
+    let model = RobustAdditive::builder().norm(job.norm).fit(x, y, job.eps)?;
+    let seconds = began.elapsed().as_secs_f64();
+    let parts = |function: &StepFunction<f64>| {
+        serde_json::json!([function.column(), function.thresholds(), function.values()])
+    };
+    let steps: Vec<_> = model.steps().iter().map(parts).collect();
+    println!(
+        "{}",
+        serde_json::json!({ "steps": steps, "intercept": model.intercept(), "seconds": seconds })
     );
     Ok(())
 }

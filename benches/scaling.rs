@@ -6,27 +6,17 @@ mod memory;
 #[path = "support/silence.rs"]
 mod silence;
 mod support;
+#[path = "support/timing.rs"]
+mod timing;
 
 use std::hint::black_box;
-use std::time::Instant;
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, robust_error_floor};
 use robust_linear::{Csr, Features, Lp, RobustLinear, SmoothedRisk, Threat};
 use support::{diagonal, gaussians, plain_read};
-
-/// The least time of each job. They take turns, so that a noisy spell hits them all.
-fn race<const N: usize>(rounds: usize, jobs: [&dyn Fn(); N]) -> [f64; N] {
-    let time = |job: &dyn Fn()| {
-        let began = Instant::now();
-        job();
-        began.elapsed().as_secs_f64()
-    };
-    (0..rounds).fold([f64::INFINITY; N], |least, _| {
-        std::array::from_fn(|job| least[job].min(time(jobs[job])))
-    })
-}
+use timing::{race, run_chosen};
 
 fn memory() {
     // The smaller table comes first, because the peak never falls.
@@ -161,22 +151,13 @@ fn floor() {
 }
 
 fn main() {
-    // Cargo passes `--bench` when it benchmarks, and not when it only tests that this runs.
-    let (flags, chosen): (Vec<String>, Vec<String>) =
-        std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
     // Memory comes first, because the peak never falls.
-    for (name, part) in [
-        ("memory", memory as fn()),
+    run_chosen(&[
+        ("memory", memory),
         ("pass", pass),
         ("growth", growth),
         ("path", path),
         ("progress", progress),
         ("floor", floor),
-    ] {
-        if flags.iter().any(|flag| flag == "--bench")
-            && (chosen.is_empty() || chosen.iter().any(|choice| choice == name))
-        {
-            part();
-        }
-    }
+    ]);
 }

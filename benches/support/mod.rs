@@ -1,30 +1,12 @@
-//! Data and yardsticks that the benchmarks share.
+//! Data and yardsticks that the benchmarks of linear models share.
+
+mod gaussians;
 
 use ndarray::{Array1, Array2};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
 use rayon::prelude::*;
 use robust_linear::Float;
 
-/// Two Gaussians with means `±1/√d` in every column, and a deviation of `deviation(k)` in column
-/// `k`, from 1.
-pub fn gaussians<F: Float>(
-    rows: usize,
-    columns: usize,
-    deviation: fn(f64) -> f64,
-) -> (Array2<F>, Array1<i8>) {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let y = Array1::from_shape_fn(rows, |_| if rng.random() { 1_i8 } else { -1 });
-    let x = Array2::from_shape_fn((rows, columns), |(row, column)| {
-        let noise: f64 = rng.sample(StandardNormal);
-        F::from(
-            f64::from(y[row]) / (columns as f64).sqrt() + noise * deviation(column as f64 + 1.0),
-        )
-        .unwrap()
-    });
-    (x, y)
-}
+pub use gaussians::gaussians;
 
 /// A unit vector along the means.
 pub fn diagonal(columns: usize) -> Array1<f64> {

@@ -1,0 +1,105 @@
+//! Ratios that show how additive models scale. Name some parts to run only those:
+//! `cargo bench --bench additive -- memory growth row progress`.
+
+#[path = "support/gaussians.rs"]
+mod gaussians;
+#[path = "support/memory.rs"]
+mod memory;
+#[path = "support/silence.rs"]
+mod silence;
+#[path = "support/timing.rs"]
+mod timing;
+
+use std::hint::black_box;
+
+use gaussians::gaussians;
+use ndarray::Array2;
+use robust_linear::{Csr, RobustAdditive, StepFunction};
+use timing::{race, run_chosen};
+
+/// A fifth of a class's mean, which is 1/√d in every column.
+fn eps_for(columns: usize) -> f32 {
+    0.2 / (columns as f32).sqrt()
+}
+
+fn memory() {
+    let (x, y) = gaussians::<f32>(1_000_000, 100, |_| 1.0);
+    black_box(RobustAdditive::fit(&x, &y, eps_for(100)).unwrap());
+    if let Some(peak) = memory::peak() {
+        let share = peak / (4 * x.len()) as f64;
+        println!("memory: a fit of 1000000x100 f32 peaks at {share:.2} times the data");
+    }
+}
+
+fn growth() {
+    // Every column matters a little, or the first few matter most.
+    for (signal, deviation) in [("even", (|_| 1.0) as fn(f64) -> f64), ("fading", f64::sqrt)] {
+        for shapes in [
+            [(100_000, 20), (1_000_000, 20), (10_000_000, 20)],
+            [(100_000, 20), (100_000, 200), (100_000, 2_000)],
+        ] {
+            let tables = shapes.map(|(rows, columns)| gaussians::<f32>(rows, columns, deviation));
+            let fit = |table: usize| {
+                let (x, y) = &tables[table];
+                black_box(RobustAdditive::fit(x, y, eps_for(x.ncols())).unwrap());
+            };
+            let times = race(2, [&|| fit(0), &|| fit(1), &|| fit(2)]);
+            println!(
+                "growth {signal} {shapes:?}: {times:.3?} s, by {:.1} and {:.1}",
+                times[1] / times[0],
+                times[2] / times[1]
+            );
+        }
+    }
+}
+
+fn row() {
+    const CALLS: usize = 200;
+    for (columns, in_use) in [(1_000, 30), (1_000, 1_000), (1_000_000, 30), (1_000_000, 100_000)] {
+        let function = |place: usize| {
+            let sign = if place.is_multiple_of(2) { 1.0 } else { -1.0 };
+            StepFunction::new(place * (columns / in_use), [0.25, 0.5], [0.0, sign, 2.0 * sign])
+                .unwrap()
+        };
+        let model =
+            RobustAdditive::from_steps(columns, (0..in_use).map(function), 0.5, [0, 1]).unwrap();
+        let indices: Vec<usize> = (0..30).map(|place| place * (columns / in_use)).collect();
+        let sparse = Csr::new(columns, &[0, 30], &indices, &[1.0; 30]);
+        let dense = Array2::<f64>::ones((1, columns));
+        let repeat = |call: &dyn Fn()| (0..CALLS).for_each(|_| call());
+        let times = race(
+            5,
+            [
+                &|| repeat(&|| _ = black_box(model.predict(&sparse))),
+                &|| repeat(&|| _ = black_box(model.certified_radius(&sparse))),
+                &|| repeat(&|| _ = black_box(model.predict(&dense))),
+                &|| repeat(&|| _ = black_box(dense.sum())),
+            ],
+        );
+        let [predict, certify, dense, read] = times.map(|time| 1e6 * time / CALLS as f64);
+        println!(
+            "row, {in_use} of {columns} columns in use: 30 entries take {predict:.2} µs to predict and \
+             {certify:.2} µs to certify; a dense row {dense:.2} µs to predict and {read:.2} µs to add up"
+        );
+    }
+}
+
+fn progress() {
+    for (rows, columns) in [(10_000_000, 20), (100_000, 2_000)] {
+        let (x, y) = gaussians::<f32>(rows, columns, |_| 1.0);
+        let (silence, whole) = silence::measure(|callback| {
+            black_box(
+                RobustAdditive::builder().progress(callback).fit(&x, &y, eps_for(columns)).unwrap(),
+            );
+        });
+        println!(
+            "progress {rows}x{columns}: silent for {:.0} ms at most, in a fit of {whole:.2} s",
+            1e3 * silence
+        );
+    }
+}
+
+fn main() {
+    // Memory comes first, because the peak never falls.
+    run_chosen(&[("memory", memory), ("growth", growth), ("row", row), ("progress", progress)]);
+}
