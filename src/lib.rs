@@ -20,9 +20,10 @@
 //! | To | See |
 //! | --- | --- |
 //! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
+//! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], and [`Classifier`] for generic code |
-//! | Audit a model from elsewhere | [`RobustLinear::from_weights`] |
+//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
@@ -64,6 +65,7 @@ pub use threat::{Columns, Threat};
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/additive.md")]
 #[doc = include_str!("../docs/data.md")]
 #[doc = include_str!("../docs/threat-models.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]

@@ -15,8 +15,9 @@ use crate::numeric::simd::{self, Lane, PADDING};
 
 /// A block of this many bytes stays in the core's own cache between its two readings.
 const BLOCK_BYTES: usize = 64 * 1024;
-/// A block of columns has about this many values.
+/// A block of columns has at least this many values, and one in this many of the columns.
 const COLUMN_BLOCK_VALUES: usize = 1 << 18;
+const MAX_COLUMN_BLOCKS: usize = 32;
 /// Narrower blocks would fetch each cache line of the table too often.
 const MIN_BLOCK_COLUMNS: usize = 8;
 /// The rows that a thread transposes at a time.
@@ -241,10 +242,12 @@ impl<T: Lane> Rows for Dense<'_, T> {
     }
 
     fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>) {
-        let block_columns = (COLUMN_BLOCK_VALUES / rows.len()).max(MIN_BLOCK_COLUMNS);
-        let mut buffer = Vec::new();
+        let block_columns = (COLUMN_BLOCK_VALUES / rows.len())
+            .max(self.n_columns / MAX_COLUMN_BLOCKS)
+            .max(MIN_BLOCK_COLUMNS);
+        let mut buffer = vec![0.0; block_columns.min(self.n_columns) * rows.len()];
         for first in (0..self.n_columns).step_by(block_columns) {
-            buffer.resize(block_columns.min(self.n_columns - first) * rows.len(), 0.0);
+            buffer.truncate((self.n_columns - first) * rows.len());
             self.transpose(rows, first, &mut buffer);
             let columns = (first..).zip(buffer.chunks(rows.len()));
             let columns = columns.map(|(index, values)| Column { index, places: None, values });

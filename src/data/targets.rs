@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::classes::{ClassIndex, POSITIVE, class_sign};
-use crate::numeric::vector::{dot, largest_magnitude};
+use crate::numeric::vector::{dot, largest_magnitude, select};
 
 /// Each row's class, and its share of the total weight.
 #[derive(Clone)]
@@ -54,6 +54,12 @@ impl Targets {
             Some(weights) => Self::weighted(classes, self.n_classes(), weights),
             None => Self::unweighted(classes, self.n_classes()),
         }
+    }
+
+    /// Some rows, with their own weights.
+    pub fn subset(&self, rows: &[usize]) -> Self {
+        let weights = self.weights.as_ref().map(|weights| select(weights, rows));
+        self.select(rows, weights)
     }
 
     pub fn n_rows(&self) -> usize {

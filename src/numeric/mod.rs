@@ -6,6 +6,7 @@ pub(crate) mod fixed;
 pub(crate) mod float;
 pub(crate) mod linalg;
 pub(crate) mod parallel;
+pub(crate) mod pool;
 pub(crate) mod qr;
 pub(crate) mod simd;
 pub(crate) mod vector;

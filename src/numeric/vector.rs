@@ -21,6 +21,10 @@ pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     sum_pairs(a, b, |a, b| a * b)
 }
 
+pub(crate) fn sum(values: &[f64]) -> f64 {
+    sum_pairs(values, values, |value, _| value)
+}
+
 /// `target += factor * source`
 #[inline(always)]
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {

@@ -30,7 +30,8 @@ pub(super) struct Order {
 impl Order {
     pub fn new(targets: &Targets) -> Self {
         let with_weight = |class| targets.rows_of(class).filter(|&row| targets.weight(row) > 0.0);
-        let mut rows: Vec<usize> = with_weight(NEGATIVE).collect();
+        let mut rows = Vec::with_capacity(targets.n_rows());
+        rows.extend(with_weight(NEGATIVE));
         let n_negative = rows.len();
         rows.extend(with_weight(POSITIVE));
         Self { rows, n_negative }
@@ -57,10 +58,9 @@ impl<'a> Binning<'a> {
         eps: f64,
         seed: u64,
     ) -> Self {
-        let weights = order.rows.iter().map(|&row| targets.weight(row)).collect();
         Self {
             order,
-            targets: targets.select(&order.rows, Some(weights)),
+            targets: targets.subset(&order.rows),
             attacker,
             radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
             round: |threshold| F::at_least(threshold).widen(),
@@ -69,6 +69,7 @@ impl<'a> Binning<'a> {
     }
 
     pub fn into_sample(self, rows: &dyn Rows, monitor: &Monitor) -> Sample {
+        monitor.worked(rows.work());
         let mut columns = Vec::new();
         rows.for_each_column_block(&self.order.rows, &mut |block| {
             let work = block.iter().map(|column| VALUE_WORK * column.values.len()).sum();

@@ -8,6 +8,7 @@ use std::ops::Range;
 use super::column::{BinnedColumn, Factors, Tables, VISIT_WORK};
 use crate::numeric::parallel;
 use crate::numeric::simd::Histogram;
+use crate::numeric::vector::sum;
 
 /// The scores of this many rows stay in the core's fastest cache.
 const CHUNK_ROWS: usize = 2048;
@@ -62,8 +63,9 @@ impl Design<'_> {
         copy
     }
 
-    /// Each row's score as attacked, from the steps' `heights`. Only the columns in use are read.
-    pub fn product(&self, heights: &[f64]) -> Vec<f64> {
+    /// Writes each row's score as attacked, from the steps' `heights` and an `offset`. Only the columns in use
+    /// are read.
+    pub fn product(&self, heights: &[f64], offset: f64, scores: &mut [f64]) {
         let mut tables = Tables::default();
         let in_use: Vec<_> = self
             .spans()
@@ -76,7 +78,6 @@ impl Design<'_> {
         let work: usize = in_use.iter().map(|(column, _)| column.work()).sum();
         let most_chunks = work / (VISITS_PER_CHUNK * VISIT_WORK * in_use.len()).max(1);
         let length = CHUNK_ROWS.max(self.n_rows / most_chunks.max(1));
-        let mut scores = vec![0.0; self.n_rows];
         let (negative, positive) = scores.split_at_mut(self.n_negative);
         let mut chunks = Vec::new();
         for (class, (start, scores)) in
@@ -86,18 +87,17 @@ impl Design<'_> {
             chunks.extend(pieces.map(|(first_row, scores)| (class, first_row, scores)));
         }
         parallel::map(chunks, work, |(class, first_row, scores)| {
-            scores.fill(tables.unstored[class]);
+            scores.fill(offset + tables.unstored[class]);
             for (column, scoring) in &in_use {
                 column.add_scores(scoring, &tables, class, first_row, scores);
             }
         });
-        scores
     }
 
     /// For each step, its sign times the sum of the `factors` of the rows that pass it.
     pub fn transposed_product(&self, factors: &[f64]) -> Vec<f64> {
         let (negative, positive) = factors.split_at(self.n_negative);
-        let class_totals = [negative, positive].map(|factors| factors.iter().sum());
+        let class_totals = [negative, positive].map(sum);
         let factors = Factors { all: factors, n_negative: self.n_negative, class_totals };
         let sums =
             parallel::map(self.columns.chunks(self.columns_per_chunk()), self.work(), |columns| {

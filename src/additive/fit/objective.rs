@@ -8,7 +8,8 @@ use super::sample::{Sample, centred_product, centred_sums};
 use crate::data::{BLOCK, Drawn};
 use crate::estimator::Monitor;
 use crate::numeric::parallel;
-use crate::numeric::vector::{add_scaled, dot, select, zip};
+use crate::numeric::pool::Pooled;
+use crate::numeric::vector::{add_scaled, dot, select, sum, zip};
 use crate::smoothing::{Gaussian, Loss};
 use crate::solver::{Bounds, Face, Point, Preconditioner, Problem, QuadraticModel};
 
@@ -60,18 +61,18 @@ pub(super) struct Objective<'a> {
 
 /// The derivatives of each row's weighted loss by its score. Negative curvature is left out, which
 /// spares the finish many rejected steps.
-pub(super) struct Derivatives {
-    first: Vec<f64>,
-    second: Vec<f64>,
+pub(super) struct Derivatives<'a> {
+    first: Pooled<'a>,
+    second: Pooled<'a>,
 }
 
-impl Objective<'_> {
+impl<'s> Objective<'s> {
     fn ridge(&self, step: usize) -> f64 {
         self.surrogate.ridge * self.sample.ridges[step]
     }
 
-    fn mean_loss(&self, mut scores: Vec<f64>) -> (f64, Derivatives) {
-        let mut second = vec![0.0; scores.len()];
+    fn mean_loss(&self, mut scores: Pooled<'s>) -> (f64, Derivatives<'s>) {
+        let mut second = self.sample.row_buffer();
         let work = LOSS_WORK * scores.len();
         let chunks = scores.chunks_mut(CHUNK_ROWS).zip(second.chunks_mut(CHUNK_ROWS));
         let sums = parallel::map(
@@ -108,7 +109,7 @@ impl Objective<'_> {
         height * dot(&values, &weights)
     }
 
-    fn gradient(&self, point: &Point<Derivatives>) -> Vec<f64> {
+    fn gradient(&self, point: &Point<Derivatives<'s>>) -> Vec<f64> {
         let Sample { design, centres, lassos, .. } = self.sample;
         self.monitor.worked(design.work());
         let mut gradient = centred_sums(design, centres, &point.derivatives.first);
@@ -152,16 +153,16 @@ impl Objective<'_> {
     /// Rows in proportion to their curvature, with weights that leave the Hessian unbiased.
     fn draw_hessian_rows(&self, curvatures: &[f64], n_steps: usize, refinement: u32) -> Drawn {
         let count = (HESSIAN_ROWS_PER_STEP * n_steps + LEAST_HESSIAN_ROWS) as f64;
-        let total: f64 = curvatures.iter().sum();
+        let total = sum(curvatures);
         let rate = count * f64::from(1 << refinement.min(MAX_REFINEMENT)) / total;
         Drawn::stratified(0, curvatures.iter().map(|&curvature| (curvature, rate)), self.seed)
     }
 }
 
-impl Problem for Objective<'_> {
-    type Derivatives = Derivatives;
+impl<'s> Problem for Objective<'s> {
+    type Derivatives = Derivatives<'s>;
 
-    fn evaluate(&self, mut position: Vec<f64>) -> Point<Derivatives> {
+    fn evaluate(&self, mut position: Vec<f64>) -> Point<Derivatives<'s>> {
         let Sample { design, centres, lassos, .. } = self.sample;
         self.monitor.worked(design.work());
         let heights = &mut position[..centres.len()];
@@ -170,13 +171,13 @@ impl Problem for Objective<'_> {
             height * (lassos[step] + 0.5 * self.ridge(step) * height)
         };
         let penalty: f64 = heights.iter().enumerate().map(cost).sum();
-        let (loss, derivatives) = self.mean_loss(centred_product(design, centres, &position));
+        let (loss, derivatives) = self.mean_loss(self.sample.scores(&position));
         Point { position, value: loss + penalty, derivatives }
     }
 
     fn quadratic_model<'a>(
         &'a self,
-        point: &'a Point<Derivatives>,
+        point: &'a Point<Derivatives<'s>>,
         refinement: u32,
     ) -> Option<QuadraticModel<'a>> {
         let gradient = self.gradient(point);
@@ -221,7 +222,8 @@ struct Hessian<'a> {
 
 impl Hessian<'_> {
     fn product(&self, change: &[f64]) -> Vec<f64> {
-        let scores = centred_product(&self.design, &self.centres, change);
+        let mut scores = vec![0.0; self.design.n_rows];
+        centred_product(&self.design, &self.centres, change, &mut scores);
         let factors = zip(&scores, &self.curvatures, |score, curvature| score * curvature);
         let mut product = centred_sums(&self.design, &self.centres, &factors);
         add_scaled(&mut product, 1.0, &zip(&self.ridges, change, |ridge, change| ridge * change));

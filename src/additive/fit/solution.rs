@@ -47,9 +47,10 @@ impl Solution {
         // A margin in training is a lower bound, but for rounding the model to either float type.
         let size: f64 = position.iter().map(|value| value.abs()).sum();
         let rounding_error = 4.0 * f64::from(f32::EPSILON) * size;
-        let rows = order.rows.iter().zip(sample.margins(&position));
+        let margins = sample.margins(&position);
+        let rows = order.rows.iter().zip(&*margins);
         let doubtful_rows =
-            rows.filter(|&(_, margin)| margin <= rounding_error).map(|(&row, _)| row).collect();
+            rows.filter(|&(_, &margin)| margin <= rounding_error).map(|(&row, _)| row).collect();
         Self { stumps, intercept, doubtful_rows, convergence }
     }
 

@@ -8,8 +8,9 @@ use crate::estimator::Monitor;
 use crate::numeric::vector::zip;
 use crate::solver::{Descent, Point, Problem, StopReason, Stopping, minimise};
 
-/// Closer solutions change the test error only by noise.
-const TOLERANCE: f64 = 1e-3;
+/// Between these, the tolerance is half the ratio of columns to rows. Closer solutions only fit noise.
+const LEAST_TOLERANCE: f64 = 1e-3;
+const GREATEST_TOLERANCE: f64 = 4e-3;
 /// A class with less weight than this gets a tolerance that is tighter in proportion.
 const RARE_CLASS: f64 = 0.01;
 /// The most iterations of a finish that the user did not ask for.
@@ -91,6 +92,13 @@ impl Trainer<'_> {
         convex
     }
 
+    fn tolerance(&self) -> f64 {
+        let Sample { targets, effective_columns, .. } = self.sample;
+        let noise = 0.5 * effective_columns / targets.effective_size;
+        let rarity = (targets.smallest_share() / RARE_CLASS).min(1.0);
+        rarity * noise.clamp(LEAST_TOLERANCE, GREATEST_TOLERANCE)
+    }
+
     fn descend(
         &self,
         surrogate: Surrogate,
@@ -100,8 +108,7 @@ impl Trainer<'_> {
     ) -> Minimiser {
         let Self { sample, seed, monitor, .. } = *self;
         let objective = Objective { sample, surrogate, held, seed, monitor };
-        let rarity = (sample.targets.smallest_share() / RARE_CLASS).min(1.0);
-        let stopping = Stopping::new(TOLERANCE * rarity, max_iterations);
+        let stopping = Stopping::new(self.tolerance(), max_iterations);
         let observe = |iteration, value| monitor.descended(iteration, sample.design.n_rows, value);
         let Descent { point, iterations, stop } =
             minimise(&objective, best_multiple(&objective, start), stopping, observe);
@@ -112,7 +119,7 @@ impl Trainer<'_> {
 
 /// Scales `position` up for as long as that helps, which changes no prediction. A descent would raise
 /// the common steps first, and leave the rare ones behind.
-fn best_multiple(objective: &Objective<'_>, position: Vec<f64>) -> Point<Derivatives> {
+fn best_multiple<'a>(objective: &Objective<'a>, position: Vec<f64>) -> Point<Derivatives<'a>> {
     let mut best = objective.evaluate(position);
     for _ in 0..MAX_GROWTHS {
         let larger = objective.evaluate(best.position.iter().map(|value| GROWTH * value).collect());
