@@ -196,30 +196,24 @@ impl BinnedColumn<'_> {
                     bin,
                 )
             });
-        } else {
-            let tails = self.tail_sums(factors, histogram);
-            push_each(&|_, bin| tails[usize::from(bin)]);
+            return;
         }
-    }
-
-    /// For each bin, the sum of the factors in it and in its class's later bins.
-    fn tail_sums(&self, factors: &Factors<'_>, histogram: &mut Histogram) -> Vec<f64> {
         match &self.sparsity {
             None => histogram.add(&self.bins, factors.all, |&factor| factor),
             Some(sparsity) => {
                 histogram.add(&self.bins, &sparsity.rows, |&row| factors.all[row as usize])
             }
         }
-        let mut tails = vec![0.0; 2 * self.bins_per_class];
-        histogram.drain_into(&mut tails);
-        for (class, sums) in tails.chunks_mut(self.bins_per_class).enumerate() {
-            if let Some(sparsity) = &self.sparsity {
-                sums[sparsity.zero_places[class]] +=
-                    factors.class_totals[class] - sums.iter().sum::<f64>();
+        histogram.drain(2 * self.bins_per_class, |bin_sums| {
+            for (class, sums) in bin_sums.chunks_mut(self.bins_per_class).enumerate() {
+                if let Some(sparsity) = &self.sparsity {
+                    sums[sparsity.zero_places[class]] +=
+                        factors.class_totals[class] - sums.iter().sum::<f64>();
+                }
+                accumulate(sums.iter_mut().rev());
             }
-            accumulate(sums.iter_mut().rev());
-        }
-        tails
+            push_each(&|_, bin| bin_sums[usize::from(bin)]);
+        });
     }
 }
 

@@ -126,10 +126,14 @@ impl Histogram {
         add_in_turn(last_bins, last_entries);
     }
 
-    /// Moves the sums out to `sums`, which covers every bin in use.
-    pub fn drain_into(&mut self, sums: &mut [f64]) {
-        for (bin, sum) in sums.iter_mut().enumerate() {
-            *sum = self.0.iter_mut().map(|sums| std::mem::take(&mut sums[bin])).sum();
+    /// Hands the sums of the first `n_bins`, which are all that are in use, to `read`, and clears them.
+    pub fn drain(&mut self, n_bins: usize, read: impl FnOnce(&mut [f64])) {
+        let [sums, others @ ..] = &mut self.0;
+        let sums = &mut sums[..n_bins];
+        for other in others {
+            sums.iter_mut().zip(other).for_each(|(sum, part)| *sum += std::mem::take(part));
         }
+        read(sums);
+        sums.fill(0.0);
     }
 }
