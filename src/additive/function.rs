@@ -1,9 +1,8 @@
 //! One column's step function.
 
 use crate::error::{Error, Result, check};
-use crate::numeric::fixed::FixedPoint;
+use crate::numeric::exact::Accumulator;
 use crate::numeric::float::{Float, widen_all};
-use crate::numeric::vector::largest_magnitude;
 
 /// One column's part of the score of a [`RobustAdditive`](crate::RobustAdditive).
 ///
@@ -27,8 +26,8 @@ pub struct StepFunction<F> {
 impl<F: Float> StepFunction<F> {
     /// A function of `column`, with one more value than it has thresholds.
     ///
-    /// A split that sends `x ≤ t` to the left, as scikit-learn's and LightGBM's do, has the threshold
-    /// `t.next_up()`. XGBoost's `x < t` has the threshold `t`.
+    /// A split that sends `x ≤ t` to the left, as scikit-learn's and LightGBM's do, has the least `F`
+    /// above `t` for its threshold. XGBoost's `x < t` has the threshold `t`.
     ///
     /// # Errors
     /// If a number is not finite, the thresholds do not rise strictly, or the values are too many or
@@ -91,23 +90,24 @@ impl<F: Float> StepFunction<F> {
 
     /// Adds up functions of one column, and rounds each of the sum's values once.
     fn sum(parts: &[Self]) -> Result<Self> {
-        let largest = largest_magnitude(&widen_all(parts.iter().flat_map(Self::values)));
-        let fixed = FixedPoint::new(largest, parts.len());
-        let units = |value: F| fixed.units(value.widen());
-        let mut jumps: Vec<(F, i128)> = Vec::new();
+        let mut total = Accumulator::new();
+        // A threshold, with the values before and after it.
+        let mut changes: Vec<(F, &[F])> = Vec::new();
         for part in parts {
-            let sizes = part.values.windows(2).map(|pair| units(pair[1]) - units(pair[0]));
-            jumps.extend(part.thresholds.iter().copied().zip(sizes));
+            total.add_product(part.values[0].widen(), 1.0);
+            changes.extend(part.thresholds.iter().copied().zip(part.values.windows(2)));
         }
-        jumps.sort_by(|(a, _), (b, _)| a.widen().total_cmp(&b.widen()));
+        changes.sort_by(|(a, _), (b, _)| a.widen().total_cmp(&b.widen()));
 
-        let mut total: i128 = parts.iter().map(|part| units(part.values[0])).sum();
         let mut thresholds = Vec::new();
-        let mut values = vec![F::nearest(fixed.float(total))];
-        for together in jumps.chunk_by(|(a, _), (b, _)| a == b) {
-            total += together.iter().map(|&(_, size)| size).sum::<i128>();
+        let mut values = vec![F::nearest(total.value())];
+        for together in changes.chunk_by(|(a, _), (b, _)| a == b) {
+            for (_, sides) in together {
+                total.add_product(sides[0].widen(), -1.0);
+                total.add_product(sides[1].widen(), 1.0);
+            }
             thresholds.push(together[0].0);
-            values.push(F::nearest(fixed.float(total)));
+            values.push(F::nearest(total.value()));
         }
         check::no_overflow("the sum of a column's step functions", &widen_all(&values))?;
         Ok(Self { column: parts[0].column, thresholds, values })

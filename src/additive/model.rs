@@ -151,7 +151,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         let data = LabelledRows::new(x, y.into(), self.n_columns, &self.classes)?;
         let scorer = Scorer::new(&self.steps, F::zero());
         let upper_bounds = scorer.map_predictions(&*data.rows, None, |_, _, prediction| {
-            scorer.upper_bound(prediction.score)
+            scorer.just_above(prediction.score)
         })?;
         self.with(rate.intercept(&upper_bounds, &data.classes)?, self.threat.clone())
     }
@@ -225,8 +225,9 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
     /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under any
-    /// other ℓp norm it is a lower bound.** It is infinite if no attack can work. With class budgets,
-    /// it takes the row to be of its predicted class.
+    /// other ℓp norm it is a lower bound.** It is infinite if no attack can work. An attack that
+    /// only brings the score to exactly 0 counts as working, for either class. With class budgets, it
+    /// takes the row to be of its predicted class.
     ///
     /// # Errors
     /// [As usual](Self#errors). Under other norms than ℓ∞, each row visits every column in use, and

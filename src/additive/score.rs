@@ -121,9 +121,11 @@ impl Scorer {
         })
     }
 
-    /// A number above the true value of `score`, which fixed point holds exactly even if that is 0.
-    pub fn upper_bound(&self, score: f64) -> f64 {
-        score + 8.0 * f64::EPSILON * score.abs() + self.fixed.float(1 << 60)
+    /// A number just above the true value of `score`, which fixed point holds exactly. As an intercept,
+    /// it then leaves ties exact.
+    pub fn just_above(&self, score: f64) -> f64 {
+        let upper_bound = score + 8.0 * f64::EPSILON * score.abs();
+        self.fixed.float(self.fixed.units(upper_bound).saturating_add(1)).max(score.next_up())
     }
 
     fn predict(&self, row: Row<'_>) -> Prediction {

@@ -26,7 +26,7 @@ impl FalsePositiveRate {
         check::that(is_rate, "the false-positive rate", "at least 0 and below 1", rate).map(Self)
     }
 
-    /// The greatest intercept that keeps to it, given `upper_bounds` on the rows' scores without one.
+    /// The greatest intercept that keeps to it, given strict `upper_bounds` on the rows' scores without one.
     pub fn intercept<F: Float>(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<F> {
         let is_negative = |&row: &usize| usize::from(classes[row]) == NEGATIVE;
         let mut negatives: Vec<f64> =
@@ -35,7 +35,7 @@ impl FalsePositiveRate {
         let allowed =
             (1..count).take_while(|&flagged| flagged as f64 / count as f64 <= self.0).count();
         let (_, threshold, _) = negatives.select_nth_unstable_by(allowed, |a, b| b.total_cmp(a));
-        let intercept = F::at_most(-threshold.next_up());
+        let intercept = F::at_most(-*threshold);
         check::no_overflow("the intercept", &[intercept.widen()]).map(|()| intercept)
     }
 }

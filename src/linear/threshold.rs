@@ -29,7 +29,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         let rate = FalsePositiveRate::new(rate)?;
         let data = self.labelled_rows(x, y.into())?;
         let upper_bounds = Hyperplane { intercept: 0.0, ..self.hyperplane() }
-            .map_scores(&*data.rows, |_, score, _| score.value + score.error)?;
+            .map_scores(&*data.rows, |_, score, _| (score.value + score.error).next_up())?;
         let intercept = rate.intercept(&upper_bounds, &data.classes)?;
         Self::new(
             self.weights().to_owned(),

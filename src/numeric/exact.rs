@@ -7,18 +7,35 @@ const DIGITS: usize = 136;
 
 /// `Σ a·b` over finite pairs. The sign is exact, and the value is within 2⁻⁵⁰ of the truth, or
 /// within the least subnormal of it.
-///
-/// The products are added in one long fixed-point number, Kulisch's accumulator. Unlike
-/// compensated summation it cannot underflow or overflow on the way.
 pub(crate) fn dot(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
-    let mut digits = [0_i128; DIGITS];
-    for (a, b) in pairs {
+    let mut sum = Accumulator::new();
+    pairs.for_each(|(a, b)| sum.add_product(a, b));
+    sum.value()
+}
+
+/// Adds products in one long fixed-point number, as Kulisch proposed. Unlike compensated summation
+/// it cannot underflow or overflow on the way.
+pub(crate) struct Accumulator([i128; DIGITS]);
+
+impl Accumulator {
+    pub fn new() -> Self {
+        Self([0; DIGITS])
+    }
+
+    pub fn add_product(&mut self, a: f64, b: f64) {
         let ((a, a_exponent), (b, b_exponent)) = (split(a), split(b));
         let position = (a_exponent + b_exponent - LOWEST_EXPONENT) as usize;
         let (digit, shift, product) = (position / 32, position % 32, a * b);
-        digits[digit] += (product & i128::from(u64::MAX)) << shift;
-        digits[digit + 2] += (product >> 64) << shift;
+        self.0[digit] += (product & i128::from(u64::MAX)) << shift;
+        self.0[digit + 2] += (product >> 64) << shift;
     }
+
+    pub fn value(&self) -> f64 {
+        round(self.0)
+    }
+}
+
+fn round(mut digits: [i128; DIGITS]) -> f64 {
     let negative = carry(&mut digits) < 0;
     if negative {
         digits[DIGITS - 1] -= 1 << 32;
