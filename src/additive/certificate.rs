@@ -24,29 +24,41 @@ pub(super) struct Certifier {
     zero_row_losses: [Losses; 2],
 }
 
-/// The total gain from each size on, by increasing size.
+/// The margin that a row has lost once ε reaches each of some rising sizes.
 #[derive(Clone, Debug, Default)]
-struct Losses(Vec<Jump>);
+struct Losses {
+    sizes: Vec<f64>,
+    totals: Vec<i128>,
+}
+
+/// A change in the margin that is lost, once ε reaches some size.
+#[derive(Clone, Copy)]
+struct Increment {
+    size: f64,
+    loss: i128,
+}
 
 impl Losses {
-    fn new(mut increments: Vec<Jump>) -> Self {
+    fn new(mut increments: Vec<Increment>) -> Self {
         sort_by_size(&mut increments);
-        let mut total = 0;
-        for jump in &mut increments {
-            total += jump.gain;
-            jump.gain = total;
+        let totals = increments.iter().scan(0, |total, increment| {
+            *total += increment.loss;
+            Some(*total)
+        });
+        Self {
+            totals: totals.collect(),
+            sizes: increments.iter().map(|increment| increment.size).collect(),
         }
-        Self(increments)
     }
 
     fn size_that_takes(&self, margin: i128) -> f64 {
-        let enough = self.0.get(self.0.partition_point(|jump| jump.gain < margin));
-        if margin <= 0 { 0.0 } else { enough.map_or(f64::INFINITY, |jump| jump.size) }
+        let enough = self.sizes.get(self.totals.partition_point(|&total| total < margin));
+        if margin <= 0 { 0.0 } else { enough.copied().unwrap_or(f64::INFINITY) }
     }
 
     fn below(&self, horizon: f64) -> i128 {
-        let within = &self.0[..self.0.partition_point(|jump| jump.size < horizon)];
-        within.last().map_or(0, |jump| jump.gain)
+        let within = self.sizes.partition_point(|&size| size < horizon);
+        self.totals[..within].last().copied().unwrap_or(0)
     }
 }
 
@@ -130,7 +142,9 @@ impl Certifier {
             corrections.extend(increments(self.reach(term, prediction, value)));
             if unstored.is_some() {
                 let replaced = increments(self.reach(term, prediction, 0.0));
-                corrections.extend(replaced.map(|jump| Jump { gain: -jump.gain, ..jump }));
+                corrections.extend(
+                    replaced.map(|Increment { size, loss }| Increment { size, loss: -loss }),
+                );
             }
         });
         sort_by_size(&mut corrections);
@@ -144,7 +158,7 @@ impl Certifier {
             if unstored.size_that_takes(left).max(reached) < correction.size {
                 break;
             }
-            left -= correction.gain;
+            left -= correction.loss;
             reached = correction.size;
         }
         unstored.size_that_takes(left).max(reached)
@@ -161,15 +175,14 @@ impl Certifier {
     }
 }
 
-/// A column's best jumps, each with what it gains over the one before.
-fn increments(reach: Reach<'_>) -> impl Iterator<Item = Jump> {
-    reach.best_jumps().scan(0, |before, jump| {
-        let gain = jump.gain - std::mem::replace(before, jump.gain);
-        Some(Jump { gain, ..jump })
+/// What each of a column's best jumps gains over the one before.
+fn increments(reach: Reach<'_>) -> impl Iterator<Item = Increment> {
+    reach.best_jumps().scan(0, |before, Jump { size, gain }| {
+        Some(Increment { size, loss: gain - std::mem::replace(before, gain) })
     })
 }
 
 /// Sizes are never negative, so their bits are in the same order.
-fn sort_by_size(jumps: &mut [Jump]) {
-    jumps.sort_unstable_by_key(|jump| jump.size.abs().to_bits());
+fn sort_by_size(increments: &mut [Increment]) {
+    increments.sort_unstable_by_key(|increment| increment.size.abs().to_bits());
 }

@@ -7,7 +7,7 @@ use crate::threat::{Attacker, ColumnRules};
 /// A move into another cell.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Jump {
-    /// The move needs an ε above this. Or this is 0, and it may need no more.
+    /// The ε that it needs, rounded down.
     pub size: f64,
     /// The margin that it takes, in fixed point.
     pub gain: i128,

@@ -8,7 +8,9 @@ use crate::solver::StopReason;
 /// Keeps rounding error in the sums of weights from deciding a tie.
 const TIE_TOLERANCE: f64 = 1e-12;
 
-/// How a fit went. Its errors are on the training rows, with their weights.
+/// How a fit went. Its errors are the final model's, on the training rows with their weights.
+///
+/// For a default additive fit, "the last descent" is the convex one, before the finish.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FitReport {

@@ -35,7 +35,7 @@ pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
 pub(crate) use rows::{BLOCK, Column, Precision, Row, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};
-pub(crate) use sampling::{Drawn, stratified_places};
+pub(crate) use sampling::Drawn;
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
 pub(crate) use watched::watched;

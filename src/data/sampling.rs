@@ -67,22 +67,6 @@ impl Drawn {
     }
 }
 
-/// One random place in each of `count` equal stretches of `0..length`, or every place if there are
-/// no more than that.
-pub(crate) fn stratified_places(
-    length: usize,
-    count: usize,
-    seed: u64,
-) -> impl Iterator<Item = usize> {
-    let count = count.min(length);
-    let stream = hash(seed);
-    let boundary = move |stretch: usize| (stretch as u64 * length as u64 / count as u64) as usize;
-    (0..count).map(move |stretch| {
-        let (start, end) = (boundary(stretch), boundary(stretch + 1));
-        start + (uniform(stream.wrapping_add(stretch as u64)) * (end - start) as f64) as usize
-    })
-}
-
 fn uniform(key: u64) -> f64 {
     (hash(key) >> 11) as f64 / 2_f64.powi(53)
 }

@@ -15,10 +15,11 @@ const HEARTBEAT_WORK: usize = 1 << 22;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Finding starts and racing them on growing samples of the rows.
+    /// Finding starts and racing them on growing samples of the rows, or placing an additive model's
+    /// steps.
     Search,
     /// A descent on all rows, and the checks that follow it. If one of those fails, the fit descends
-    /// again from a better start.
+    /// again from a better start. An additive fit descends twice, on two objectives.
     Descent,
 }
 

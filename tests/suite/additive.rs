@@ -215,3 +215,62 @@ fn a_seed_changes_the_samples_and_hardly_the_error() {
         epsilon = 0.005
     );
 }
+
+/// The errors of the best stump that rises between two classes' values as attacked, by trying each.
+fn least_stump_errors(x: &Array2<f64>, y: &Array1<bool>, eps: f64) -> usize {
+    let attack =
+        |(&value, &label): (&f64, &bool)| (if label { value - eps } else { value + eps }, label);
+    let mut attacked: Vec<(f64, bool)> = x.iter().zip(y).map(attack).collect();
+    attacked.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    let mut errors = y.iter().filter(|&&label| !label).count();
+    let after_each = attacked.into_iter().map(|(_, label)| {
+        errors = if label { errors + 1 } else { errors - 1 };
+        errors
+    });
+    after_each.min().unwrap()
+}
+
+#[test]
+fn a_rare_class_in_the_tail_of_a_tall_table_gets_its_threshold() {
+    for (rows, rare, mean) in [(400_000, 400, 5.0), (200_000, 100, 5.5), (50_000, 50, 5.0)] {
+        let mut rng = rng(0);
+        let y = Array1::from_shape_fn(rows, |row| row < rare);
+        let mut x = Array2::from_shape_fn((rows, 1), |(row, _)| {
+            if y[row] { mean + 0.5 * normal(&mut rng) } else { normal(&mut rng) }
+        });
+        x[(rare, 0)] = 20.0;
+        let error = RobustAdditive::fit(&x, &y, 0.05).unwrap().report().unwrap().robust_error;
+        let (errors, least) =
+            ((error * rows as f64).round() as usize, least_stump_errors(&x, &y, 0.05));
+        assert!(errors <= least + rare / 25, "{errors} against {least}");
+    }
+}
+
+#[test]
+fn a_few_heavy_rows_among_many_light_ones_get_their_threshold() {
+    let (mut x, y) = table((20_000, 1), 0, |rng, _, _| 3.0 * normal(rng));
+    let weights = Array1::from_shape_fn(20_000, |row| if row % 333 == 0 { 1.0 } else { 1e-9 });
+    let mut rng = rng(1);
+    for row in (0..20_000).step_by(333) {
+        x[(row, 0)] = 0.75 * f64::from(y[row]) + rng.random::<f64>();
+    }
+    let model = RobustAdditive::builder().sample_weights(&weights).fit(&x, &y, 0.1).unwrap();
+    assert!(model.report().unwrap().robust_error < 1e-6);
+}
+
+#[test]
+fn neighbouring_floats_are_told_apart_in_a_frozen_column() {
+    let (x, y) = table((20, 1), 0, |_, y, _| 16_000_000.5 + 0.5 * y);
+    let builder = RobustAdditive::builder().threat(Threat::new(Lp::INFINITY).freeze(0));
+    let model = builder.fit(&x.mapv(|value| value as f32), &y, 0.1).unwrap();
+    assert_eq!(model.report().unwrap().robust_error, 0.0);
+}
+
+#[test]
+fn a_huge_value_swamps_no_other() {
+    let merged = stumps(1, &[(0, 0.5, -1.0, 1.0), (0, 100.0, 0.0, 1e38)], 0.0);
+    assert_eq!(merged.steps()[0].values(), [-1.0, 1.0, 1e38]);
+    let (x, y) = (array![[0.0, 0.0], [1.0, 0.0]], array![-1, 1]);
+    let apart = stumps(2, &[(0, 0.5, -1.0, 1.0), (1, 100.0, 0.0, 1e20)], 0.0);
+    assert_eq!(apart.with_false_positive_rate(&x, &y, 0.0).unwrap().predict(&x).unwrap(), y);
+}

@@ -1,19 +1,16 @@
 //! From a table to a [`Sample`] of one-byte bins, a column at a time.
 
-use std::ops::Range;
-
-use super::candidates::{Mass, Side, thresholds};
+use super::candidates::{Side, thresholds};
 use super::column::{BinnedColumn, MAX_STEPS, Sparsity, Step};
 use super::design::Design;
+use super::masses::{ClassValues, Mass, masses};
 use super::sample::{Sample, row_weight};
-use crate::data::{Column, NEGATIVE, POSITIVE, Rows, Targets, stratified_places};
+use crate::data::{Column, NEGATIVE, POSITIVE, Rows, Targets};
 use crate::estimator::Monitor;
 use crate::numeric::float::Float;
 use crate::numeric::{parallel, simd};
 use crate::threat::Attacker;
 
-/// The most values of each class from which a column's thresholds are chosen.
-const SAMPLED_VALUES: usize = 2048;
 /// A certificate may fall short of the true radius by this many units in the last place.
 const CERTIFICATE_ULPS: f64 = 8.0;
 /// What it takes to bin a value, in multiply-adds.
@@ -93,9 +90,15 @@ impl<'a> Binning<'a> {
             places.partition_point(|&place| (place as usize) < n_negative)
         });
         let spans = [0..split, split..column.values.len()];
-        let masses =
-            [NEGATIVE, POSITIVE].map(|class| self.masses(column, class, spans[class].clone()));
-        let mut steps = self.steps(column.index, &masses);
+        let class_rows = [n_negative, self.order.rows.len() - n_negative];
+        let classes = [NEGATIVE, POSITIVE].map(|class| ClassValues {
+            column,
+            span: spans[class].clone(),
+            targets: &self.targets,
+            weight_with_zeros: (spans[class].len() < class_rows[class])
+                .then_some(self.targets.class_shares[class]),
+        });
+        let mut steps = self.steps(column.index, &masses(&classes, self.seed));
         if steps.is_empty() {
             return None;
         }
@@ -129,13 +132,16 @@ impl<'a> Binning<'a> {
 
     /// The value from which a row of `class` passes `step` as attacked, rounded in the attacker's favour.
     fn cut(&self, column: usize, class: usize, step: &Step) -> f64 {
-        let cut = step.threshold - self.shift(column, class, step.is_rising);
-        if is_pushed_up(class, step.is_rising) { cut.next_down() } else { cut.next_up() }
+        match self.shift(column, class, step.is_rising) {
+            0.0 => step.threshold,
+            shift if shift > 0.0 => (step.threshold - shift).next_down(),
+            shift => (step.threshold - shift).next_up(),
+        }
     }
 
     /// How the attacker moves a row of `class` against a step.
     fn shift(&self, column: usize, class: usize, step_is_rising: bool) -> f64 {
-        let rising = is_pushed_up(class, step_is_rising);
+        let rising = (class == NEGATIVE) == step_is_rising;
         let unit_move = self.attacker.column(column).unit_move(rising);
         let factors = [self.radius, self.attacker.budgets[class], unit_move];
         let reach = if factors.contains(&0.0) { 0.0 } else { factors.iter().product() };
@@ -160,35 +166,4 @@ impl<'a> Binning<'a> {
         }
         steps
     }
-
-    /// A sample of one class's values, which are those in `span` and perhaps zeros, in rising order.
-    fn masses(&self, column: Column<'_>, class: usize, span: Range<usize>) -> Vec<Mass> {
-        let weight = |entry: usize| {
-            self.targets.weight(column.places.map_or(entry, |places| places[entry] as usize))
-        };
-        let values = &column.values[span.clone()];
-        let stride = (values.len() as f64 / SAMPLED_VALUES as f64).max(1.0);
-        let mut masses: Vec<Mass> = stratified_places(values.len(), SAMPLED_VALUES, self.seed)
-            .map(|place| Mass { value: values[place], weight: stride * weight(span.start + place) })
-            .collect();
-        if values.len() > SAMPLED_VALUES {
-            // A flag may be too rare for the sample, and still decide its rows.
-            let weight = stride * row_weight(&self.targets);
-            masses.extend(simd::extremes(values).map(|value| Mass { value, weight }));
-        }
-        let class_rows = [self.order.n_negative, self.order.rows.len() - self.order.n_negative];
-        if values.len() < class_rows[class] {
-            let stored: f64 = span.map(weight).sum();
-            masses.push(Mass {
-                value: 0.0,
-                weight: (self.targets.class_shares[class] - stored).max(0.0),
-            });
-        }
-        masses.sort_unstable_by(|a, b| a.value.total_cmp(&b.value));
-        masses
-    }
-}
-
-fn is_pushed_up(class: usize, step_is_rising: bool) -> bool {
-    (class == NEGATIVE) == step_is_rising
 }

@@ -4,21 +4,16 @@
 //! it. Only a gap with the first class on its left and the second on its right can be best: it is a
 //! corner of the column's ROC curve. A threshold goes in the middle of its gap, for the widest radius.
 
-/// A value of a column, with the weight of the rows that it stands for.
-#[derive(Clone, Copy)]
-pub(super) struct Mass {
-    pub value: f64,
-    pub weight: f64,
-}
+use super::masses::Mass;
 
 /// A threshold, with the weight under it of each class as attacked.
 #[derive(Clone, Copy, Default)]
 struct Corner {
     threshold: f64,
     /// Of the class that belongs under it.
-    right: f64,
+    lower: f64,
     /// Of the other class.
-    wrong: f64,
+    upper: f64,
 }
 
 /// One class's values in rising order, and how far the attacker moves them towards a step.
@@ -37,9 +32,9 @@ pub(super) fn thresholds(
     least_weight: f64,
 ) -> Vec<f64> {
     let total = |side: Side<'_>| side.masses.iter().map(|mass| mass.weight).sum::<f64>();
-    let end = Corner { threshold: f64::INFINITY, right: total(lower), wrong: total(upper) };
+    let end = Corner { threshold: f64::INFINITY, lower: total(lower), upper: total(upper) };
     let mut corners = corners(lower, upper);
-    corners.retain(|corner| corner.right.min(end.wrong - corner.wrong) > least_weight);
+    corners.retain(|corner| corner.lower.min(end.upper - corner.upper) > least_weight);
     if corners.len() <= count {
         return corners.iter().map(|corner| corner.threshold).collect();
     }
@@ -55,12 +50,12 @@ fn corners(lower: Side<'_>, upper: Side<'_>) -> Vec<Corner> {
         let gap_end = mass.value + upper.shift;
         let mut gap_start = None;
         while let Some(below) = lower_masses.next_if(|below| below.value + lower.shift < gap_end) {
-            passed.right += below.weight;
+            passed.lower += below.weight;
             gap_start = Some(below.value + lower.shift);
         }
         corners
             .extend(gap_start.map(|start| Corner { threshold: start.midpoint(gap_end), ..passed }));
-        passed.wrong += mass.weight;
+        passed.upper += mass.weight;
     }
     corners
 }
@@ -79,8 +74,8 @@ fn simplify(curve: &[Corner], count: usize) -> Vec<usize> {
     let stretch = |start: usize, end: usize| {
         let (from, to) = (curve[start], curve[end]);
         let area = |corner: Corner| {
-            let across = (corner.right - from.right) * (to.wrong - from.wrong);
-            (across - (corner.wrong - from.wrong) * (to.right - from.right)).abs()
+            let across = (corner.lower - from.lower) * (to.upper - from.upper);
+            (across - (corner.upper - from.upper) * (to.lower - from.lower)).abs()
         };
         (start + 1..end)
             .map(|farthest| Stretch { start, end, farthest, area: area(curve[farthest]) })

@@ -8,8 +8,8 @@
 //! | --- | --- |
 //! | `builder` | The public options, and the checks of the input |
 //! | `trainer` | The stages of a fit |
-//! | `binning` | Reads the table column by column, into the next four |
-//! | `candidates` | The steps that a column may use |
+//! | `binning` | Reads the table column by column, with the next five |
+//! | `masses`, `candidates` | A sample of a column's values, and the steps that it may use |
 //! | `column`, `design` | Which steps each attacked row passes, in one byte for each value |
 //! | `sample` | The design with the rows' weights and the penalty |
 //! | `objective` | The penalised loss, as a problem for the solver |
@@ -20,6 +20,7 @@ mod builder;
 mod candidates;
 mod column;
 mod design;
+mod masses;
 mod objective;
 mod sample;
 mod solution;

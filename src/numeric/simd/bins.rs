@@ -86,22 +86,25 @@ pub(crate) fn sum_from_bin(factors: &[f64], bins: &[u8], first_bin: u8) -> f64 {
     lanes.into_iter().chain(rest).sum()
 }
 
-/// The least and the greatest of some values.
-pub(crate) fn extremes(values: &[f64]) -> [f64; 2] {
-    let (mut least, mut greatest) = ([f64::INFINITY; BATCH], [f64::NEG_INFINITY; BATCH]);
+/// The places of the values that lie strictly inside any of the `intervals`, which few do.
+pub(crate) fn places_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usize> {
+    let is_inside = |value: f64, &[low, high]: &[f64; 2]| (low < value) & (value < high);
+    let mut places = Vec::new();
     vectorised(
         #[inline(always)]
         || {
-            for batch in values.chunks(BATCH) {
-                for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(batch) {
-                    *least = if value < *least { value } else { *least };
-                    *greatest = if value > *greatest { value } else { *greatest };
+            for (start, batch) in (0..).step_by(2 * BATCH).zip(values.chunks(2 * BATCH)) {
+                for interval in intervals {
+                    if batch.iter().fold(false, |any, &value| any | is_inside(value, interval)) {
+                        let inside =
+                            (start..).zip(batch).filter(|&(_, &value)| is_inside(value, interval));
+                        places.extend(inside.map(|(place, _)| place));
+                    }
                 }
             }
         },
     );
-    let least = least.into_iter().fold(f64::INFINITY, f64::min);
-    [least, greatest.into_iter().fold(f64::NEG_INFINITY, f64::max)]
+    places
 }
 
 /// Sums of factors by bin. It is zero between uses, so one serves many columns.

@@ -4,7 +4,7 @@ mod bins;
 mod products;
 mod special;
 
-pub(crate) use bins::{BINS, Histogram, add_from_bin, extremes, sum_from_bin, write_bins};
+pub(crate) use bins::{BINS, Histogram, add_from_bin, places_within, sum_from_bin, write_bins};
 pub(crate) use products::{Lane, PADDING, add_rows, bounded_scores, scores};
 pub(crate) use special::{LossBuffers, SQRT_2PI, gaussian, logistic_loss, sigmoid, smoothed_hinge};
 
