@@ -11,8 +11,8 @@
 //! | `binning` | Reads the table column by column, with the next five |
 //! | `masses`, `candidates` | A sample of a column's values, and the steps that it may use |
 //! | `column`, `design` | Which steps each attacked row passes, in one byte for each value |
-//! | `sample` | The design with the rows' weights and the penalty |
-//! | `objective` | The penalised loss, as a problem for the solver |
+//! | `sample` | The design with the rows' weights |
+//! | `loss`, `penalty`, `objective` | What margins and heights cost, and their sum as a problem for the solver |
 //! | `solution` | From heights to a model with its report |
 
 mod binning;
@@ -20,8 +20,10 @@ mod builder;
 mod candidates;
 mod column;
 mod design;
+mod loss;
 mod masses;
 mod objective;
+mod penalty;
 mod sample;
 mod solution;
 mod trainer;

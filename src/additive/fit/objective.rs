@@ -4,19 +4,14 @@
 //! of the design. A *position* is the heights `h ≥ 0` followed by the intercept `β`.
 
 use super::design::Design;
+use super::loss::{Derivatives, MeanLoss};
+use super::penalty::Penalty;
 use super::sample::{Sample, centred_product, centred_sums};
-use crate::data::{BLOCK, Drawn};
+use crate::data::Drawn;
 use crate::estimator::Monitor;
-use crate::numeric::parallel;
-use crate::numeric::pool::Pooled;
-use crate::numeric::vector::{add_scaled, dot, select, sum, zip};
-use crate::smoothing::{Gaussian, Loss};
+use crate::numeric::vector::{add_scaled, select, sum, zip};
 use crate::solver::{Bounds, Face, Point, Preconditioner, Problem, QuadraticModel};
 
-/// The rows whose losses a thread works out at a time.
-const CHUNK_ROWS: usize = 8 * BLOCK;
-/// What a row's loss costs, in multiply-adds.
-const LOSS_WORK: usize = 32;
 /// The working set doubles at most, but always has room for this many new steps.
 const LEAST_NEW_STEPS: usize = 64;
 /// The Hessian is estimated from so many rows for each step in the working set, and so many more.
@@ -28,94 +23,20 @@ const MAX_REFINEMENT: u32 = 24;
 const CG_TOLERANCE: f64 = 0.1;
 const MAX_CG_ITERATIONS: usize = 5;
 
-/// The loss `height·shape(sharpness·(margin − centre))`, with the ridge that suits it.
-#[derive(Clone, Copy)]
-pub(super) struct Surrogate {
-    shape: Loss<'static>,
-    height: f64,
-    pub sharpness: f64,
-    pub centre: f64,
-    /// In rows. It shares a rise among neighbouring steps.
-    ridge: f64,
-}
-
-impl Surrogate {
-    /// The hinge, with its kink smoothed by a softplus.
-    pub const HINGE: Self =
-        Self { shape: Loss::Logistic, height: 0.25, sharpness: 4.0, centre: 1.0, ridge: 2.0 };
-    /// Dohmatob's smoothed count. Its bandwidth is the hinge's margin, and it is about as steep as
-    /// the hinge, so that one lasso suits both.
-    pub const COUNT: Self =
-        Self { shape: Loss::Step(&Gaussian), height: 2.0, sharpness: 1.0, centre: 0.0, ridge: 0.5 };
-}
-
 pub(super) struct Objective<'a> {
     pub sample: &'a Sample,
-    pub surrogate: Surrogate,
-    /// The rows that may not be given up, if any. Below its centre, their loss goes on as a straight
-    /// line. Otherwise nothing would pull back a rare step that fell behind the others.
-    pub held: &'a [bool],
+    pub loss: MeanLoss<'a>,
+    pub penalty: Penalty,
     pub seed: u64,
     pub monitor: &'a Monitor,
 }
 
-/// The derivatives of each row's weighted loss by its score. Negative curvature is left out, which
-/// spares the finish many rejected steps.
-pub(super) struct Derivatives<'a> {
-    first: Pooled<'a>,
-    second: Pooled<'a>,
-}
-
 impl<'s> Objective<'s> {
-    fn ridge(&self, step: usize) -> f64 {
-        self.surrogate.ridge * self.sample.ridges[step]
-    }
-
-    fn mean_loss(&self, mut scores: Pooled<'s>) -> (f64, Derivatives<'s>) {
-        let mut second = self.sample.row_buffer();
-        let work = LOSS_WORK * scores.len();
-        let chunks = scores.chunks_mut(CHUNK_ROWS).zip(second.chunks_mut(CHUNK_ROWS));
-        let sums = parallel::map(
-            (0..).step_by(CHUNK_ROWS).zip(chunks),
-            work,
-            |(start, (first, second))| self.chunk_loss(start, first, second),
-        );
-        (sums.iter().sum(), Derivatives { first: scores, second })
-    }
-
-    /// `first` holds the scores of the rows from `start` on, until their derivatives replace them.
-    fn chunk_loss(&self, start: usize, first: &mut [f64], second: &mut [f64]) -> f64 {
-        let Surrogate { shape, height, sharpness, centre, .. } = self.surrogate;
-        let rows = start..start + first.len();
-        let [mut signs, mut weights, mut values] = std::array::from_fn(|_| vec![0.0; rows.len()]);
-        self.sample.targets.signs().write(rows.clone(), &mut signs);
-        self.sample.targets.write_weights(rows, &mut weights);
-        let mut arguments = zip(first, &signs, |score, sign| sharpness * (sign * score - centre));
-        let mut overhangs = vec![0.0; arguments.len()];
-        for ((argument, overhang), &is_held) in
-            arguments.iter_mut().zip(&mut overhangs).zip(self.held.iter().skip(start))
-        {
-            *overhang = if is_held { argument.min(0.0) } else { 0.0 };
-            *argument -= *overhang;
-        }
-        shape.evaluate(&arguments, [&mut values, first, second]);
-        add_scaled(&mut values, 1.0, &zip(first, &overhangs, |slope, overhang| slope * overhang));
-        for ((first, second), (sign, weight)) in
-            first.iter_mut().zip(second).zip(signs.iter().zip(&weights))
-        {
-            *first *= weight * height * sharpness * sign;
-            *second = second.max(0.0) * weight * height * sharpness * sharpness;
-        }
-        height * dot(&values, &weights)
-    }
-
     fn gradient(&self, point: &Point<Derivatives<'s>>) -> Vec<f64> {
-        let Sample { design, centres, lassos, .. } = self.sample;
+        let Sample { design, centres, .. } = self.sample;
         self.monitor.worked(design.work());
         let mut gradient = centred_sums(design, centres, &point.derivatives.first);
-        for (step, lasso) in lassos.iter().enumerate() {
-            gradient[step] += lasso + self.ridge(step) * point.position[step];
-        }
+        self.penalty.add_gradient(&point.position, &mut gradient);
         gradient
     }
 
@@ -127,10 +48,13 @@ impl<'s> Objective<'s> {
             (0..centres.len()).filter(|&step| position[step] > 0.0).collect();
         // About what a Newton step in this height alone would gain.
         let gain = |step: usize| {
-            let share = centres[step].abs();
             let would_grow = position[step] == 0.0 && gradient[step] < 0.0;
             would_grow.then(|| {
-                (gradient[step].powi(2) / (share * (1.0 - share) + self.ridge(step)), step)
+                (
+                    gradient[step].powi(2)
+                        / (self.sample.variance(step) + self.penalty.ridges[step]),
+                    step,
+                )
             })
         };
         let by_gain = |(a, _): &(f64, usize), (b, _): &(f64, usize)| a.total_cmp(b);
@@ -163,15 +87,12 @@ impl<'s> Problem for Objective<'s> {
     type Derivatives = Derivatives<'s>;
 
     fn evaluate(&self, mut position: Vec<f64>) -> Point<Derivatives<'s>> {
-        let Sample { design, centres, lassos, .. } = self.sample;
+        let Sample { design, centres, .. } = self.sample;
         self.monitor.worked(design.work());
         let heights = &mut position[..centres.len()];
         heights.iter_mut().for_each(|height| *height = height.max(0.0));
-        let cost = |(step, height): (usize, &f64)| {
-            height * (lassos[step] + 0.5 * self.ridge(step) * height)
-        };
-        let penalty: f64 = heights.iter().enumerate().map(cost).sum();
-        let (loss, derivatives) = self.mean_loss(self.sample.scores(&position));
+        let penalty = self.penalty.value(heights);
+        let (loss, derivatives) = self.loss.at(&position);
         Point { position, value: loss + penalty, derivatives }
     }
 
@@ -187,7 +108,7 @@ impl<'s> Problem for Objective<'s> {
             design: self.sample.design.select(&drawn.rows, &steps),
             centres: select(&self.sample.centres, &steps),
             curvatures: drawn.weights,
-            ridges: steps.iter().map(|&step| self.ridge(step)).collect(),
+            ridges: select(&self.penalty.ridges, &steps),
         };
 
         let intercept = self.sample.n_steps();

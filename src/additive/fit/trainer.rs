@@ -1,6 +1,8 @@
 //! The stages of an additive fit: the convex descent, and the finish on the smoothed count.
 
-use super::objective::{Derivatives, Objective, Surrogate};
+use super::loss::{Derivatives, MeanLoss, Surrogate};
+use super::objective::Objective;
+use super::penalty::Penalty;
 use super::sample::Sample;
 use crate::classifier::Convergence;
 use crate::data::class_sign;
@@ -107,7 +109,9 @@ impl Trainer<'_> {
         max_iterations: usize,
     ) -> Minimiser {
         let Self { sample, seed, monitor, .. } = *self;
-        let objective = Objective { sample, surrogate, held, seed, monitor };
+        let loss = MeanLoss { sample, surrogate, held };
+        let penalty = Penalty::new(sample, surrogate.ridge, loss.slope_at(&start));
+        let objective = Objective { sample, loss, penalty, seed, monitor };
         let stopping = Stopping::new(self.tolerance(), max_iterations);
         let observe = |iteration, value| monitor.descended(iteration, sample.design.n_rows, value);
         let Descent { point, iterations, stop } =
