@@ -15,6 +15,8 @@ mod problem;
 mod stopping;
 mod subproblem;
 #[cfg(test)]
+mod taylor;
+#[cfg(test)]
 mod tests;
 mod trust_region;
 
@@ -26,4 +28,6 @@ pub(crate) use preconditioner::{DenseBlock, Preconditioner};
 pub(crate) use problem::{Point, Problem};
 pub(crate) use stopping::Stopping;
 pub(crate) use subproblem::QuadraticModel;
+#[cfg(test)]
+pub(crate) use taylor::taylor_slopes;
 pub(crate) use trust_region::{Descent, minimise};

@@ -164,3 +164,45 @@ impl Hessian<'_> {
         diagonal
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array1, Array2};
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{RngExt, SeedableRng};
+
+    use super::super::binning::{Binning, Order};
+    use super::super::loss::Surrogate;
+    use super::*;
+    use crate::data::{TrainingSet, Weighting};
+    use crate::norm::Lp;
+    use crate::solver::taylor_slopes;
+    use crate::threat::Attacker;
+
+    #[test]
+    fn derivatives_have_the_right_taylor_slopes() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        let x = Array2::from_shape_fn((80, 3), |_| rng.random_range(-1.0_f64..1.0).max(0.0));
+        let y = Array1::from_shape_fn(80, |row| x[[row, 0]] > rng.random_range(-0.3..0.7));
+        let data = TrainingSet::two_class(&x, y.view(), &Weighting::default()).unwrap();
+        let attacker = Attacker::new::<f64>(&Lp::INFINITY.into(), 3).unwrap();
+        let (order, monitor) = (Order::new(&data.targets), &Monitor::new(None));
+        let binning = Binning::new::<f64>(&order, &data.targets, &attacker, 0.02, 0);
+        let sample = &binning.into_sample(&*data.rows, monitor);
+        let position: Vec<f64> =
+            (0..=sample.n_steps()).map(|_| rng.random_range(0.05..0.2)).collect();
+
+        let slopes = |surrogate: Surrogate, held: &[bool]| {
+            let loss = MeanLoss { sample, surrogate, held };
+            let penalty = Penalty::new(sample, surrogate.ridge, 1.0);
+            let objective = Objective { sample, loss, penalty, seed: 0, monitor };
+            taylor_slopes(&objective, &position, MAX_REFINEMENT, 1.0)
+        };
+        let [first, second] = slopes(Surrogate::HINGE, &[]);
+        assert!(first > 1.8 && second > 2.7, "{first} and {second}");
+        // The count's Hessian leaves out negative curvature, unless every row is held.
+        assert!(slopes(Surrogate::COUNT, &[])[0] > 1.8);
+        let [first, second] = slopes(Surrogate::COUNT, &[true; 80]);
+        assert!(first > 1.8 && second > 2.7, "{first} and {second}");
+    }
+}

@@ -1,7 +1,4 @@
 //! The gradient and the Hessian that training uses, checked by Taylor slopes.
-//!
-//! Along a direction on the face, the first-order model must miss by `O(t²)` and the second-order
-//! model by `O(t³)`. A wrong derivative lowers that power by one.
 
 use std::sync::Arc;
 
@@ -13,9 +10,8 @@ use super::penalty::SPHERE;
 use super::{MarginPenalty, NewtonAccuracy, Objective, Regularisation};
 use crate::data::{Sample, Standardiser, TrainingSet, Weighting};
 use crate::norm::{Lp, Mahalanobis};
-use crate::numeric::vector::{add_scaled, dot};
 use crate::smoothing::{Gaussian, Loss, Sigmoid};
-use crate::solver::{Bounds, Face, Problem};
+use crate::solver::{Problem, taylor_slopes};
 use crate::threat::{Attacker, Threat};
 
 const ROWS: usize = 60;
@@ -42,33 +38,6 @@ fn threats() -> Vec<Threat> {
     threats
 }
 
-/// A random direction that stays on `face`, and on its sphere to first order.
-fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
-    let component = |(j, &origin): (usize, &f64)| {
-        let size: f64 = rng.random_range(0.3..1.0);
-        match &face.bounds {
-            Bounds::Orthant { signs } if origin == 0.0 && signs[j] != 0.0 => size * signs[j],
-            Bounds::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
-            // Inwards, because the coordinate may have just left the tie.
-            Bounds::Cube { .. } => -size * origin.signum(),
-            Bounds::Orthant { .. } => {
-                if rng.random() {
-                    size
-                } else {
-                    -size
-                }
-            }
-        }
-    };
-    let mut direction: Vec<f64> = face.origin.iter().enumerate().map(component).collect();
-    let radial = match &face.normal {
-        Some(normal) => -dot(normal, &direction) / dot(normal, &face.origin),
-        None => 0.3,
-    };
-    add_scaled(&mut direction, radial, &face.origin);
-    direction
-}
-
 /// The Hessian always subsamples the rows with next to no curvature. Without them it is exact.
 fn without_flat_rows<'a>(objective: &Objective<'a>, position: &[f64]) -> Sample<'a> {
     let loss = objective.evaluate(position.to_vec()).derivatives;
@@ -79,33 +48,9 @@ fn without_flat_rows<'a>(objective: &Objective<'a>, position: &[f64]) -> Sample<
     Sample { targets, ..objective.sample.clone() }
 }
 
-/// The powers of `t` by which the first-order and the second-order model miss, each the median over
-/// a few directions, since a term of the series may vanish along one. The Hessian is first
-/// multiplied by `distortion`.
-fn taylor_slopes(objective: &Objective<'_>, position: &[f64], distortion: f64) -> [f64; 2] {
+fn slopes_at(objective: &Objective<'_>, position: &[f64], distortion: f64) -> [f64; 2] {
     let sample = without_flat_rows(objective, position);
-    let objective = Objective { sample: &sample, ..*objective };
-    let point = objective.evaluate(position.to_vec());
-    let model = objective.quadratic_model(&point, 0).unwrap();
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-    let slopes_along = |direction: Vec<f64>| {
-        let slope = dot(&model.gradient, &direction);
-        let curvature = distortion * dot(&direction, &(model.hessian)(&direction));
-        let misses = |t: f64| {
-            let change: Vec<f64> = direction.iter().map(|component| t * component).collect();
-            let value = objective.evaluate(model.face.moved(&point.position, &change)).value;
-            let first = value - point.value - t * slope;
-            [first, first - 0.5 * t * t * curvature]
-        };
-        let [long, short] = [0.004, 0.002].map(misses);
-        [0, 1].map(|order| (long[order] / short[order]).abs().log2())
-    };
-    let slopes: Vec<[f64; 2]> =
-        (0..7).map(|_| direction_on(&model.face, &mut rng)).map(slopes_along).collect();
-    [0, 1].map(|order| {
-        let mut of_order: Vec<f64> = slopes.iter().map(|slopes| slopes[order]).collect();
-        crate::numeric::vector::median(&mut of_order).unwrap()
-    })
+    taylor_slopes(&Objective { sample: &sample, ..*objective }, position, 0, distortion)
 }
 
 /// Calls `check` with every loss, on a sphere and with a ridge, with and without an intercept.
@@ -153,7 +98,7 @@ const INTERIOR: [f64; COLUMNS + 1] = [0.9, -0.3, 0.25, 0.4, -0.35, 0.2];
 
 #[track_caller]
 fn assert_second_order(objective: &Objective<'_>, position: &[f64], case: &str) {
-    let [first, second] = taylor_slopes(objective, position, 1.0);
+    let [first, second] = slopes_at(objective, position, 1.0);
     assert!(first > 1.9 && second > 2.8, "slopes {first:.2} and {second:.2} for {case}");
 }
 
@@ -189,6 +134,6 @@ fn the_model_is_second_order_where_weights_are_tied() {
 #[test]
 fn the_check_notices_a_hessian_that_is_five_percent_off() {
     for_each_objective(&Threat::default(), |objective, case| {
-        assert!(taylor_slopes(objective, &INTERIOR, 1.05)[1] < 2.4, "{case}");
+        assert!(slopes_at(objective, &INTERIOR, 1.05)[1] < 2.4, "{case}");
     });
 }
