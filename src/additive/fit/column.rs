@@ -14,8 +14,8 @@ pub(super) const MAX_STEPS: usize = 32;
 const _: () = assert!(2 * (2 * MAX_STEPS + 1) <= BINS, "both classes' bins share a byte");
 /// What a visit to a column costs besides its values, counted in values.
 pub(super) const VISIT_WORK: usize = 64;
-/// The most steps for which comparisons beat a table or a histogram.
-const FEW_STEPS: usize = 5;
+/// The most steps for which comparisons beat a table or a histogram, even with 256-bit vectors.
+const FEW_STEPS: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Step {
