@@ -38,21 +38,37 @@ pub enum Error {
         /// The size given.
         found: usize,
     },
-    /// The labels, less those of zero weight, are not of exactly two classes.
-    #[error("expected two classes of positive weight, found {found}")]
+    /// The labels, less those of zero weight, are of one class, or of more than a two-class model takes.
+    #[error(
+        "expected two classes of positive weight, found {found}{}",
+        if *found > 2 { "; `RobustMulticlass` and `fit_pairwise` take more" } else { "" }
+    )]
     #[non_exhaustive]
     Classes {
         /// The number of distinct labels.
         found: usize,
     },
-    /// A label that is neither of the two classes.
-    #[error("the label {label}{} is neither of the two classes", place(*row, None))]
+    /// Labels that look like measurements.
+    #[error(
+        "y looks continuous, with many values such as {label} at row {row}; group them into classes"
+    )]
+    #[non_exhaustive]
+    ContinuousTargets {
+        /// A label that is not a whole number, as `Debug` prints it.
+        label: String,
+        /// Its row.
+        row: usize,
+    },
+    /// A label that is not among the classes.
+    #[error("the label {label}{} is {} classes", place(*row, None), none_of(*classes))]
     #[non_exhaustive]
     UnknownLabel {
         /// The label, as `Debug` prints it.
         label: String,
         /// Its row, if it came from `y`.
         row: Option<usize>,
+        /// The number of classes.
+        classes: usize,
     },
     /// A number outside its domain.
     #[error("{name} must be {requirement}, but is {value}{}", place(*row, None))]
@@ -151,6 +167,23 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+}
+
+impl Error {
+    /// The error of a table that holds these `rows` of the caller's, in the caller's numbering.
+    pub(crate) fn renumbered(mut self, rows: &[usize]) -> Self {
+        if let Self::NotFinite { row: Some(row), .. }
+        | Self::Overflow { row: Some(row), .. }
+        | Self::OutOfRange { row, .. } = &mut self
+        {
+            *row = rows[*row];
+        }
+        self
+    }
+}
+
+fn none_of(count: usize) -> String {
+    if count == 2 { "neither of the two".into() } else { format!("none of the {count}") }
 }
 
 fn place(row: Option<usize>, column: Option<usize>) -> String {

@@ -6,11 +6,12 @@ use std::fmt::Debug;
 
 use ndarray::{Array1, ArrayView1};
 
+use super::label_order::LabelOrder;
 use crate::error::{Error, Result};
 
 /// A class label: an integer, a float, a `bool`, a string or any other ordered type.
 ///
-/// A fit takes the greater of a table's two labels for the positive class.
+/// A fit puts the classes in the labels' own order. Of two, the greater is the positive class.
 pub trait Label: Clone + PartialOrd + Debug {}
 
 impl<L: Clone + PartialOrd + Debug> Label for L {}
@@ -33,6 +34,13 @@ pub(crate) fn class_sign(class: impl Into<usize>) -> f64 {
 
 /// Each row's class.
 pub(super) fn encode<L: Label>(y: ArrayView1<'_, L>, labels: &[L]) -> Result<Vec<ClassIndex>> {
+    if labels.len() > 2 {
+        let order = LabelOrder::of(labels)?;
+        let class = |(row, label)| {
+            order.class(label).ok_or_else(|| unknown_label(label, Some(row), labels))
+        };
+        return y.iter().enumerate().map(class).collect();
+    }
     // A sweep for each label has no branches, where a search for each row would mispredict them.
     let mut classes = Array1::from_elem(y.len(), UNKNOWN);
     for (class, label) in (0..).zip(labels) {
@@ -43,7 +51,7 @@ pub(super) fn encode<L: Label>(y: ArrayView1<'_, L>, labels: &[L]) -> Result<Vec
         return Ok(classes);
     }
     let row = classes.iter().take_while(|&&class| class != UNKNOWN).count();
-    Err(unknown_label(&y[row], Some(row)))
+    Err(unknown_label(&y[row], Some(row), labels))
 }
 
 /// Each row's label.
@@ -53,12 +61,16 @@ pub(crate) fn decode<L: Label>(classes: &[ClassIndex], labels: &[L]) -> Array1<L
 
 /// The class of a label that an option names.
 pub(crate) fn class_of<L: Label>(label: &L, labels: &[L]) -> Result<usize> {
-    labels.iter().position(|known| known == label).ok_or_else(|| unknown_label(label, None))
+    labels.iter().position(|known| known == label).ok_or_else(|| unknown_label(label, None, labels))
 }
 
-fn unknown_label(label: &impl Label, row: Option<usize>) -> Error {
+fn unknown_label<L: Label>(label: &L, row: Option<usize>, labels: &[L]) -> Error {
     let not_finite = check_label(label, row).err();
-    not_finite.unwrap_or_else(|| Error::UnknownLabel { label: format!("{label:?}"), row })
+    not_finite.unwrap_or_else(|| Error::UnknownLabel {
+        label: format!("{label:?}"),
+        row,
+        classes: labels.len(),
+    })
 }
 
 /// Checks two labels that a caller gives as the classes.
@@ -68,7 +80,7 @@ pub(crate) fn check_label_pair<L: Label>(labels: &[L; 2]) -> Result<()> {
 }
 
 /// Refuses NaN and infinity. A label of any type can show that it is one only by how it prints.
-fn check_label(label: &impl Label, row: Option<usize>) -> Result<()> {
+pub(super) fn check_label(label: &impl Label, row: Option<usize>) -> Result<()> {
     let is_unordered = label.partial_cmp(label).is_none();
     if is_unordered || matches!(format!("{label:?}").as_str(), "inf" | "-inf") {
         return Err(Error::NotFinite { input: "y", row, column: None });

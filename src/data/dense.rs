@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::rows::{
     BLOCK, Column, Gather, Precision, Respond, Row, Rows, Score, Table, VisitColumns,
@@ -34,6 +35,8 @@ enum Layout<'a, T: Clone> {
     Packed(Cow<'a, [T]>),
     /// Whole rows with gaps between them, as in a slice of a larger matrix.
     Strided(ArrayView2<'a, T>),
+    /// Rows from anywhere in another table.
+    Picked(Vec<&'a [T]>),
 }
 
 impl<'a, T: Lane> Dense<'a, T> {
@@ -52,6 +55,7 @@ impl<'a, T: Lane> Dense<'a, T> {
         match &self.layout {
             Layout::Packed(values) => &values[row * self.n_columns..][..self.n_columns],
             Layout::Strided(view) => view.row(row).to_slice().unwrap_or_default(),
+            Layout::Picked(rows) => rows[row],
         }
     }
 
@@ -61,10 +65,20 @@ impl<'a, T: Lane> Dense<'a, T> {
         &self,
         selection: Option<&[usize]>,
         rows: Range<usize>,
-        mut visit: impl FnMut(Range<usize>, &[T]),
+        visit: impl FnMut(Range<usize>, &[T]),
     ) {
         let length =
             (BLOCK_BYTES / (self.n_columns * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
+        self.for_each_block_of(length, selection, rows, visit);
+    }
+
+    fn for_each_block_of(
+        &self,
+        length: usize,
+        selection: Option<&[usize]>,
+        rows: Range<usize>,
+        mut visit: impl FnMut(Range<usize>, &[T]),
+    ) {
         let mut buffer = Vec::new();
         for start in rows.clone().step_by(length) {
             let block = start..rows.end.min(start + length);
@@ -207,6 +221,37 @@ impl<T: Lane> Rows for Dense<'_, T> {
         });
     }
 
+    fn scan_matrix(
+        &self,
+        rows: Range<usize>,
+        weights: ArrayView2<'_, f64>,
+        respond: &mut Respond<'_>,
+        sum: Option<&mut Array2<f64>>,
+    ) {
+        let weights = weights.mapv(T::nearest);
+        let mut partial = sum.as_ref().map(|sum| Array2::<T>::zeros(sum.dim()));
+        let mut products = Array2::<T>::zeros((BLOCK.min(rows.len()), weights.ncols()));
+        let mut scores = Vec::new();
+        self.for_each_block_of(BLOCK, None, rows, |block, values| {
+            let Ok(values) = ArrayView2::from_shape((block.len(), self.n_columns), values) else {
+                return;
+            };
+            let mut products = products.slice_axis_mut(Axis(0), (..block.len()).into());
+            general_mat_mul(T::one(), &values, &weights, T::zero(), &mut products);
+            let flat = products.as_slice_mut().unwrap_or_default();
+            scores.clear();
+            scores.extend(flat.iter().map(|product| product.widen()));
+            respond(block, &mut scores);
+            if let Some(partial) = &mut partial {
+                flat.iter_mut().zip(&scores).for_each(|(slot, &factor)| *slot = T::nearest(factor));
+                general_mat_mul(T::one(), &values.t(), &products, T::one(), partial);
+            }
+        });
+        if let Some((sum, partial)) = sum.zip(partial) {
+            sum.zip_mut_with(&partial, |sum, partial| *sum += partial.widen());
+        }
+    }
+
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
         let mut sums = self.padded::<T>(&[]);
         self.for_each_block(None, 0..self.n_rows, |block, values| {
@@ -232,6 +277,11 @@ impl<T: Lane> Rows for Dense<'_, T> {
             .into_iter()
             .map(|(value, size)| Score { value, error: size * rounding_error })
             .collect()
+    }
+
+    fn pick(&self, rows: &[usize]) -> Table<'_> {
+        let layout = Layout::Picked(rows.iter().map(|&row| self.values(row)).collect());
+        Arc::new(Dense { layout, n_rows: rows.len(), n_columns: self.n_columns })
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {

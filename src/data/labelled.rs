@@ -4,6 +4,7 @@ use ndarray::ArrayView1;
 
 use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, encode, encode_two_classes};
 use super::features::{Features, table_with_columns};
+use super::label_order::encode_classes;
 use super::rows::Table;
 use super::targets::Targets;
 use super::weighting::Weighting;
@@ -35,18 +36,35 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         y: ArrayView1<'_, L>,
         weighting: &Weighting<L>,
     ) -> Result<Self> {
-        let rows = x.as_table()?;
-        rows.check_not_empty()?;
-        check::size("labels", rows.n_rows(), y.len())?;
+        let rows = training_rows(x, y.len())?;
         let (labels, classes) = encode_two_classes(y)?;
         let targets = weighting.apply(classes.into(), &labels)?;
         Ok(Self { rows, targets, labels: labels.into() })
+    }
+
+    /// Takes from two to `max_classes` classes.
+    pub fn multiclass<F: Float>(
+        x: &'a (impl Features<F> + ?Sized),
+        y: ArrayView1<'_, L>,
+        weighting: &Weighting<L>,
+        max_classes: usize,
+    ) -> Result<Self> {
+        let rows = training_rows(x, y.len())?;
+        let (labels, classes) = encode_classes(y, max_classes)?;
+        let targets = weighting.apply(classes.into(), &labels)?;
+        rows.check_finite().map(|()| Self { rows, targets, labels })
     }
 
     /// The labels of a two-class set.
     pub fn label_pair(&self) -> [L; 2] {
         [NEGATIVE, POSITIVE].map(|class| self.labels[class].clone())
     }
+}
+
+fn training_rows<F: Float>(x: &(impl Features<F> + ?Sized), n_labels: usize) -> Result<Table<'_>> {
+    let rows = x.as_table()?;
+    rows.check_not_empty()?;
+    check::size("labels", rows.n_rows(), n_labels).map(|()| rows)
 }
 
 /// Rows for a model that exists already, in that model's classes. Their values are not yet checked.

@@ -7,15 +7,18 @@
 //! | --- | --- |
 //! | `features` | The tables that users may pass |
 //! | `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
+//! | `products` | Their products with a matrix, in `f64` |
 //! | `watched` | The same rows, reporting the work done on them |
-//! | `classes`, `weighting`, `targets` | Labels as indices, and each row's weight |
+//! | `classes`, `label_order`, `weighting`, `targets` | Labels as indices, and each row's weight |
 //! | `labelled` | Rows with their classes, for a fit or for a test |
 //! | `standardiser`, `sampling`, `sample` | Standard coordinates, and weighted subsamples in them |
 
 mod classes;
 mod dense;
 mod features;
+mod label_order;
 mod labelled;
+mod products;
 mod rows;
 mod sample;
 mod sampling;
@@ -32,10 +35,11 @@ pub(crate) use classes::{
     ClassIndex, NEGATIVE, POSITIVE, check_label_pair, class_of, class_sign, decode,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
+pub(crate) use label_order::check_labels;
 pub(crate) use labelled::{LabelledRows, TrainingSet};
-pub(crate) use rows::{BLOCK, Column, Precision, Row, Rows, Score, Table};
+pub(crate) use rows::{BLOCK, Column, Gather, Precision, Row, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};
-pub(crate) use sampling::Drawn;
+pub(crate) use sampling::{Drawn, draw_rows};
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
 pub(crate) use watched::watched;

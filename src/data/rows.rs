@@ -3,6 +3,8 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
+use ndarray::{Array2, ArrayView2};
+
 use crate::error::{Error, Result};
 use crate::numeric::vector::add_scaled;
 use crate::numeric::{parallel, simd};
@@ -51,11 +53,24 @@ pub trait Rows: Send + Sync {
         sum: Option<&mut [f64]>,
     );
 
+    /// As [`scan`](Self::scan), for `weights` that have a row for each column of the table. A block's
+    /// scores come row by row, and `sum` has the shape of `weights`. Both are in standard layout.
+    fn scan_matrix(
+        &self,
+        rows: Range<usize>,
+        weights: ArrayView2<'_, f64>,
+        respond: &mut Respond<'_>,
+        sum: Option<&mut Array2<f64>>,
+    );
+
     /// `Σ factors[i]·xᵢⱼ²` for each column `j`.
     fn column_squares(&self, factors: &[f64]) -> Vec<f64>;
 
     /// Each row's score in `f64`, with a bound on its rounding error that ignores underflow.
     fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score>;
+
+    /// A table of some of the rows. Dense values are not copied.
+    fn pick(&self, rows: &[usize]) -> Table<'_>;
 
     /// A compact, standardised copy of some rows and columns.
     fn gather(&self, request: &Gather<'_>) -> Table<'static>;
@@ -79,6 +94,30 @@ pub struct Column<'a> {
 pub struct Score {
     pub value: f64,
     pub error: f64,
+}
+
+impl Score {
+    /// A score whose error bound is more than this share of it is computed again, exactly.
+    const DOUBTFUL: f64 = 2e-11;
+
+    /// The result of an exact sum, unless it overflowed.
+    pub(crate) fn rounded(value: f64) -> Option<Self> {
+        value
+            .is_finite()
+            .then(|| Self { value, error: 4.0 * f64::EPSILON * value.abs() + f64::from_bits(1) })
+    }
+
+    /// Adds an intercept to a product. The bound then covers terms that underflowed too.
+    #[inline]
+    pub(crate) fn plus(self, intercept: f64) -> Self {
+        let value = self.value + intercept;
+        Self { value, error: self.error + f64::EPSILON * value.abs() + f64::MIN_POSITIVE }
+    }
+
+    #[inline]
+    pub(crate) fn is_accurate(self) -> bool {
+        self.error < Self::DOUBTFUL * self.value.abs() && self.value.is_finite()
+    }
 }
 
 /// What [`Rows::gather`] copies: `(x − shift)·factor`, held within ±[`Gather::LARGEST`].
@@ -222,12 +261,20 @@ impl dyn Rows + '_ {
         n_rows: usize,
         job: impl Fn(Range<usize>) -> T + Sync + Send,
     ) -> Vec<T> {
-        let work = n_rows * (self.entries_per_row() + ROW_OVERHEAD);
+        parallel::map(self.chunks(n_rows), self.work_of(n_rows), job)
+    }
+
+    /// The cuts of [`map_chunks_of`](Self::map_chunks_of).
+    pub fn chunks(&self, n_rows: usize) -> impl Iterator<Item = Range<usize>> {
         // Each chunk fills a vector as wide as the table, which must stay small beside its rows.
-        let count = (work / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
+        let count =
+            (self.work_of(n_rows) / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
         let length = n_rows.div_ceil(count).next_multiple_of(8).max(8);
-        let chunks = (0..n_rows).step_by(length).map(|start| start..n_rows.min(start + length));
-        parallel::map(chunks, work, job)
+        (0..n_rows).step_by(length).map(move |start| start..n_rows.min(start + length))
+    }
+
+    fn work_of(&self, n_rows: usize) -> usize {
+        n_rows * (self.entries_per_row() + ROW_OVERHEAD)
     }
 
     /// The fused pass: scores every row, lets `respond` turn scores into factors, and returns

@@ -7,7 +7,7 @@ use super::sampling::{Drawn, draw_rows};
 use super::standardiser::Standardiser;
 use super::targets::Targets;
 use crate::numeric::simd;
-use crate::numeric::vector::{add_scaled, dot, median, zip};
+use crate::numeric::vector::{add_scaled, dot, median, select, zip};
 
 /// A row is an outlier past this many times its class's median squared length.
 const OUTLIER_SQUARE: f64 = 16.0;
@@ -178,13 +178,9 @@ impl Sample<'_> {
     pub fn with_outliers_down_weighted(&self) -> Self {
         let targets = &self.targets;
         let squares = self.squared_lengths();
-        let limit_of = |class: usize| {
-            let is_own = |&row: &usize| targets.weight(row) > 0.0;
-            let mut own: Vec<f64> =
-                targets.rows_of(class).filter(is_own).map(|row| squares[row]).collect();
-            OUTLIER_SQUARE * median(&mut own).unwrap_or(1.0)
-        };
-        let limits: Vec<f64> = (0..targets.n_classes()).map(limit_of).collect();
+        let limit_of =
+            |rows: &Vec<usize>| OUTLIER_SQUARE * median(&mut select(&squares, rows)).unwrap_or(1.0);
+        let limits: Vec<f64> = targets.rows_by_class().iter().map(limit_of).collect();
         let targets =
             targets.reweighted(|row| (limits[targets.class(row)] / squares[row]).min(1.0));
         Self { targets, ..self.clone() }

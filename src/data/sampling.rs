@@ -3,8 +3,8 @@
 use super::targets::Targets;
 use crate::numeric::parallel;
 
-/// A class gets at least this share of a sample, or all its rows.
-const LEAST_CLASS_SHARE: f64 = 0.25;
+/// A class gets at least this part of an equal share of a sample, or all its rows.
+const LEAST_PART: f64 = 0.5;
 
 /// The rows that a thread samples at a time.
 const CHUNK_ROWS: usize = 1 << 13;
@@ -80,10 +80,11 @@ fn hash(key: u64) -> u64 {
 }
 
 /// About `count` rows.
-pub(super) fn draw_rows(targets: &Targets, count: usize, seed: u64) -> Drawn {
+pub(crate) fn draw_rows(targets: &Targets, count: usize, seed: u64) -> Drawn {
+    let least_share = LEAST_PART / targets.n_classes() as f64;
     let rate = |&share: &f64| match count >= targets.n_rows() {
         true => f64::INFINITY,
-        false => count as f64 / (share / LEAST_CLASS_SHARE).min(1.0),
+        false => count as f64 / (share / least_share).min(1.0),
     };
     let rates: Vec<f64> = targets.class_shares.iter().map(rate).collect();
     let n_rows = targets.n_rows();

@@ -4,11 +4,15 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
+use ndarray::{Array2, ArrayView2};
+
+use super::products::add_product;
 use super::rows::{
     BLOCK, Column, Gather, Precision, Respond, Row, Rows, Score, Table, VisitColumns,
 };
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
+use crate::numeric::vector::add_scaled;
 
 /// The columns that are handed over at a time.
 const BLOCK_COLUMNS: usize = 1 << 12;
@@ -178,6 +182,32 @@ impl<T: Float> Rows for Sparse<'_, T> {
         }
     }
 
+    fn scan_matrix(
+        &self,
+        rows: Range<usize>,
+        weights: ArrayView2<'_, f64>,
+        respond: &mut Respond<'_>,
+        sum: Option<&mut Array2<f64>>,
+    ) {
+        let n_scores = weights.ncols();
+        let weights = weights.to_slice().unwrap_or_default();
+        let mut sum = sum.and_then(|sum| sum.as_slice_mut());
+        for start in rows.clone().step_by(BLOCK) {
+            let block = start..rows.end.min(start + BLOCK);
+            let mut scores = vec![0.0; block.len() * n_scores];
+            for (scores, row) in scores.chunks_mut(n_scores).zip(block.clone()) {
+                add_product(scores, self.stored(row), weights);
+            }
+            respond(block.clone(), &mut scores);
+            let Some(sum) = &mut sum else { continue };
+            for (factors, row) in scores.chunks(n_scores).zip(block) {
+                for (column, value) in self.stored(row) {
+                    add_scaled(&mut sum[column * n_scores..], value, factors);
+                }
+            }
+        }
+    }
+
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
         let mut sums = vec![0.0; self.n_columns];
         for (row, factor) in factors.iter().enumerate() {
@@ -194,6 +224,16 @@ impl<T: Float> Rows for Sparse<'_, T> {
             Score { value: sum, error: size * (self.span(row).len() + 1) as f64 * f64::EPSILON }
         };
         rows.map(score).collect()
+    }
+
+    fn pick(&self, rows: &[usize]) -> Table<'_> {
+        let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        for &row in rows {
+            columns.extend_from_slice(&self.columns[self.span(row)]);
+            values.extend_from_slice(&self.values[self.span(row)]);
+            offsets.push(columns.len());
+        }
+        Arc::new(Sparse { n_columns: self.n_columns, offsets, columns, values: values.into() })
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {

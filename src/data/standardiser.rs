@@ -20,6 +20,7 @@ const CONTINUOUS: f32 = 0.75;
 const COLUMNS_PER_JOB: usize = 256;
 
 /// Standard coordinates, `z = (x − centre) / scale`. Both are medians, so outliers move neither.
+#[derive(Clone)]
 pub(crate) struct Standardiser {
     pub centre: Vec<f64>,
     /// The median distance from the centre among the values that are off it, so that an indicator
@@ -58,6 +59,10 @@ impl Standardiser {
             scale: summaries.iter().map(scale).collect(),
             frequency: summaries.iter().map(|summary| summary.frequency).collect(),
         }
+    }
+
+    pub fn is_constant(&self, column: usize) -> bool {
+        self.frequency[column] == 0.0
     }
 
     /// Whether any sample of the search has a fair number of the column's values.

@@ -79,6 +79,25 @@ impl Targets {
         (0..self.n_rows()).filter(move |&row| self.class(row) == class)
     }
 
+    /// Each class's rows, less those of zero weight.
+    pub fn rows_by_class(&self) -> Vec<Vec<usize>> {
+        let mut rows = vec![Vec::new(); self.n_classes()];
+        for row in (0..self.n_rows()).filter(|&row| self.weight(row) > 0.0) {
+            rows[self.class(row)].push(row);
+        }
+        rows
+    }
+
+    /// Some `rows` of two classes as a two-class table, with their own weights.
+    pub fn pair(&self, rows: &[usize], positive: usize) -> Self {
+        let classes =
+            rows.iter().map(|&row| ClassIndex::from(self.class(row) == positive)).collect();
+        match &self.weights {
+            Some(weights) => Self::weighted(classes, 2, select(weights, rows)),
+            None => Self::unweighted(classes, 2),
+        }
+    }
+
     /// The heaviest class, or the last of several.
     pub fn majority(&self) -> usize {
         let by_share =

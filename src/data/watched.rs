@@ -3,6 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use ndarray::{Array2, ArrayView2};
+
 use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table, VisitColumns};
 
 /// Is told of work, in multiply-adds, just before it is done.
@@ -62,6 +64,20 @@ impl Rows for Watched<'_> {
         self.rows.scan(selection, rows, weights, respond, sum);
     }
 
+    fn scan_matrix(
+        &self,
+        rows: Range<usize>,
+        weights: ArrayView2<'_, f64>,
+        respond: &mut Respond<'_>,
+        sum: Option<&mut Array2<f64>>,
+    ) {
+        let mut report_and_respond = |block: Range<usize>, scores: &mut [f64]| {
+            self.report(scores.len());
+            respond(block, scores);
+        };
+        self.rows.scan_matrix(rows, weights, &mut report_and_respond, sum);
+    }
+
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
         self.report(factors.len());
         self.rows.column_squares(factors)
@@ -70,6 +86,10 @@ impl Rows for Watched<'_> {
     fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
         self.report(rows.len());
         self.rows.bounded_scores(rows, weights)
+    }
+
+    fn pick(&self, rows: &[usize]) -> Table<'_> {
+        watched(self.rows.pick(rows), self.watcher.clone())
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {

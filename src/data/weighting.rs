@@ -72,6 +72,15 @@ fn check_row_weights(weights: &[f64], n_rows: usize) -> Result<()> {
 }
 
 fn check_no_class_is_empty(targets: &Targets) -> Result<()> {
-    let found = targets.class_shares.iter().filter(|&&share| share > 0.0).count();
-    if found == targets.n_classes() { Ok(()) } else { Err(Error::Classes { found }) }
+    let has_weight = |class: usize| targets.class_shares[class] > 0.0;
+    match (0..targets.n_classes()).filter(|&class| has_weight(class)).count() {
+        found if found == targets.n_classes() => Ok(()),
+        found @ ..2 => Err(Error::Classes { found }),
+        _ => Err(Error::Parameter {
+            name: "each class's total weight",
+            requirement: "positive",
+            value: 0.0,
+            row: (0..targets.n_rows()).find(|&row| !has_weight(targets.class(row))),
+        }),
+    }
 }

@@ -13,7 +13,7 @@ const CAP: f64 = 6.0;
 const EQUAL_MARGINS: f64 = 1e-5;
 /// The automatic bandwidth falls with this power of the sample size, as a kernel density
 /// estimate's does.
-pub(super) const RATE: f64 = 0.2;
+pub(crate) const RATE: f64 = 0.2;
 /// The rule of thumb's constant. A sparse fit also chooses its columns, which is freedom that their
 /// count does not show, so it gets a wider step.
 const DENSE_CONSTANT: f64 = 0.6;

@@ -4,9 +4,6 @@ use crate::data::{ClassIndex, Rows, Score};
 use crate::error::{Error, Result};
 use crate::numeric::exact;
 
-/// A score whose error bound is more than this share of it is computed again, exactly.
-const DOUBTFUL: f64 = 2e-11;
-
 pub(super) struct Hyperplane {
     pub weights: Vec<f64>,
     pub intercept: f64,
@@ -30,13 +27,8 @@ impl Hyperplane {
             let mut results = Vec::with_capacity(chunk.len());
             let mut buffer = Vec::new();
             for (row, product) in chunk.clone().zip(rows.bounded_scores(chunk, &self.weights)) {
-                let value = product.value + self.intercept;
-                // The last term covers products that underflowed.
-                let mut score = Score {
-                    value,
-                    error: product.error + f64::EPSILON * value.abs() + f64::MIN_POSITIVE,
-                };
-                if !(score.error < DOUBTFUL * value.abs() && value.is_finite()) {
+                let mut score = product.plus(self.intercept);
+                if !score.is_accurate() {
                     score = self.exact_score(rows, row, &mut buffer)?;
                 }
                 results.push(judge(row, score, &mut buffer));
@@ -55,9 +47,6 @@ impl Hyperplane {
                 .filter(|&(weight, value)| weight != 0.0 && value != 0.0)
                 .chain([(self.intercept, 1.0)]),
         );
-        if value.is_infinite() {
-            return Err(Error::Overflow { what: "the score", row: Some(row) });
-        }
-        Ok(Score { value, error: 4.0 * f64::EPSILON * value.abs() + f64::from_bits(1) })
+        Score::rounded(value).ok_or(Error::Overflow { what: "the score", row: Some(row) })
     }
 }

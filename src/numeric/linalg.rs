@@ -1,13 +1,19 @@
-//! Symmetric factorisations, from LAPACK under the `lapack` feature and from nalgebra without it.
+//! Matrix products, and symmetric factorisations, from LAPACK under the `lapack` feature and from nalgebra without it.
 
-use ndarray::{Array2, ArrayRef2};
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array2, ArrayRef2, ArrayView2, Axis};
 
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
+use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, dot};
 
 /// The widest matrix that is factored, a cubic job.
 pub(crate) const MAX_ORDER: u64 = 4096;
+/// The rows of a matrix product that a thread takes at a time.
+const BAND_ROWS: usize = 96;
+/// About how many multiply-adds a matrix product does in the time that a pass over rows does one.
+const PRODUCT_SPEED: usize = 4;
 
 #[cfg(feature = "lapack")]
 mod backend {
@@ -53,6 +59,25 @@ pub(crate) fn eigenvalue_range(matrix: &Array2<f64>) -> Option<(f64, f64)> {
     let least = values.iter().copied().reduce(f64::min)?;
     let greatest = values.iter().copied().reduce(f64::max)?;
     values.iter().all(is_finite).then_some(((least - 1.0) * size, (greatest - 1.0) * size))
+}
+
+/// The rows of a symmetric matrix's Cholesky factor, of which row `i` has `i + 1` entries.
+pub(crate) fn cholesky_rows(matrix: &Array2<f64>) -> Option<Vec<Vec<f64>>> {
+    let lower =
+        matrix.iter().all(|value| value.is_finite()).then(|| backend::cholesky(matrix))??;
+    Some((0..lower.nrows()).map(|i| (0..=i).map(|j| lower[(i, j)]).collect()).collect())
+}
+
+/// `a·b` in standard layout, with the rows of `a` shared among threads.
+pub(crate) fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<f64> {
+    let mut product = Array2::zeros((a.nrows(), b.ncols()));
+    let bands = a
+        .axis_chunks_iter(Axis(0), BAND_ROWS)
+        .zip(product.axis_chunks_iter_mut(Axis(0), BAND_ROWS));
+    parallel::map(bands, a.len() * b.ncols() / PRODUCT_SPEED, |(a, mut product)| {
+        general_mat_mul(1.0, &a, &b, 0.0, &mut product);
+    });
+    product
 }
 
 /// The lower triangular `L` of a positive definite matrix `L·Lᵀ`.
@@ -130,6 +155,12 @@ impl Cholesky {
         self.rows.len()
     }
 
+    /// `(L·Lᵀ)⁻¹`
+    pub fn inverse(&self) -> Array2<f64> {
+        let root = invert_lower(&self.rows);
+        product(root.t(), root.view())
+    }
+
     /// `L·v`
     pub fn times(&self, v: &[f64]) -> Vec<f64> {
         self.rows.iter().map(|row| dot(row, v)).collect()
@@ -162,6 +193,22 @@ pub(crate) fn solve_lower(rows: &[Vec<f64>], v: &[f64]) -> Vec<f64> {
         solution.push((value - dot(row, &solution)) / row[i]);
     }
     solution
+}
+
+/// `L⁻¹`, where row `i` of `L` has `i + 1` entries.
+pub(crate) fn invert_lower(rows: &[Vec<f64>]) -> Array2<f64> {
+    // Column `j` is zero above the diagonal, so only the entries from there on are solved for.
+    let column = |j: usize| {
+        let mut solution = Vec::with_capacity(rows.len() - j);
+        for (i, row) in rows.iter().enumerate().skip(j) {
+            solution.push((f64::from(i == j) - dot(&row[j..], &solution)) / row[i]);
+        }
+        solution
+    };
+    let columns = parallel::map(0..rows.len(), rows.len().pow(3) / 6, column);
+    Array2::from_shape_fn((rows.len(), rows.len()), |(i, j)| {
+        i.checked_sub(j).map_or(0.0, |below| columns[j][below])
+    })
 }
 
 /// `L⁻ᵀ·v`, where row `i` of `L` has `i + 1` entries.

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
@@ -20,6 +21,39 @@ pub(crate) fn map<T: Send, U: Send>(
     } else {
         items.into_par_iter().with_max_len(1).map(job).collect()
     }
+}
+
+/// As [`map`], for results too large to hold at once. `take` gets them in order.
+pub(crate) fn map_in_waves<T: Send, U: Send>(
+    items: impl IntoIterator<Item = T>,
+    work: usize,
+    job: impl Fn(T) -> U + Sync + Send,
+    mut take: impl FnMut(U),
+) {
+    let mut items = items.into_iter().peekable();
+    while items.peek().is_some() {
+        map(items.by_ref().take(n_threads(work)), work, &job).into_iter().for_each(&mut take);
+    }
+}
+
+/// As [`map`], for jobs that use threads themselves, with no more under way than there are threads. A
+/// thread that waits inside one of [`map`]'s jobs would start another.
+pub(crate) fn map_one_at_a_time<U: Send>(
+    count: usize,
+    work: usize,
+    job: impl Fn(usize) -> U + Sync + Send,
+) -> Vec<U> {
+    let next = AtomicUsize::new(0);
+    let take = || Some(next.fetch_add(1, Relaxed)).filter(|&index| index < count);
+    let worker = |_| std::iter::from_fn(take).map(|index| (index, job(index))).collect::<Vec<_>>();
+    let mut results: Vec<_> =
+        map(0..n_threads(work).min(count), work, worker).into_iter().flatten().collect();
+    results.sort_unstable_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
+
+fn n_threads(work: usize) -> usize {
+    if work < WORTH_THREADS || !has_threads() { 1 } else { rayon::current_num_threads() }
 }
 
 /// Runs a `job` that calls [`map`] many times on one of the pool's threads, which then joins in the

@@ -69,6 +69,21 @@ elementwise! {
     fn smoothed_hinge(smoothing) = hinge_lanes
 }
 
+/// Replaces each `x ≤ 0` by `eˣ`.
+pub(crate) fn exponentiate(values: &mut [f64]) {
+    dispatch!(Level::new(), simd => exponentiate_lanes(simd, values));
+}
+
+#[inline(always)]
+fn exponentiate_lanes<S: Simd>(simd: S, values: &mut [f64]) {
+    let mut vectors = values.chunks_exact_mut(S::f64s::LEN);
+    for values in &mut vectors {
+        exp(simd, load(simd, values)).store_slice(values);
+    }
+    let rest = vectors.into_remainder();
+    rest.copy_from_slice(&exp(simd, load(simd, rest)).as_slice()[..rest.len()]);
+}
+
 /// The Mills ratio, as a polynomial with the highest power first. It lets `Q` share one `exp` with
 /// its derivatives, where a vector `erfc` would cost five times as much.
 ///
