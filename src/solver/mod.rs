@@ -6,9 +6,11 @@
 //! stops at that face's [`Bounds`], which makes zeros and ties exact. The problem chooses the next
 //! face from its gradient.
 //!
+//! [`lbfgs()`] needs only the gradient of a [`SmoothProblem`].
 //! [`separate_from_origin`] is Wolfe's nearest-point algorithm, for margins and Bayes risks.
 
 mod face;
+mod lbfgs;
 mod nearest;
 mod preconditioner;
 mod problem;
@@ -23,6 +25,7 @@ mod trust_region;
 pub use stopping::StopReason;
 
 pub(crate) use face::{Bounds, Face};
+pub(crate) use lbfgs::{SmoothProblem, lbfgs};
 pub(crate) use nearest::separate_from_origin;
 pub(crate) use preconditioner::{DenseBlock, Preconditioner};
 pub(crate) use problem::{Point, Problem};

@@ -56,7 +56,8 @@ impl Stopping {
 #[non_exhaustive]
 pub enum StopReason {
     /// A Newton step was predicted to lower the objective by less than the tolerance, or the
-    /// objective itself was that small.
+    /// objective itself was that small. For a multiclass head, the last few steps together gained less
+    /// than the tolerance.
     Converged,
     /// The iteration cap was reached.
     IterationLimit,

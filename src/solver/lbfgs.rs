@@ -1,0 +1,190 @@
+//! Limited-memory BFGS, for smooth problems with so many variables that a Newton step costs too much.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow;
+
+use super::problem::Point;
+use super::stopping::{StopReason, Stopping};
+use super::trust_region::Descent;
+use crate::numeric::vector::{add_scaled, dot, scale, zip};
+
+/// The number of past steps that shape the next.
+const MEMORY: usize = 8;
+/// A descent has converged once this many iterations together gain less than the tolerance.
+const PATIENCE: usize = 4;
+/// Armijo's condition: a step must gain this share of what its slope predicts.
+const SUFFICIENT_DECREASE: f64 = 1e-4;
+const MAX_BACKTRACKS: usize = 30;
+/// Each backtrack keeps between these shares of the step.
+const LEAST_KEPT: f64 = 0.1;
+const MOST_KEPT: f64 = 0.5;
+/// The factor by which steps grow while the function curves downwards.
+const GROW_FACTOR: f64 = 2.0;
+
+/// A non-negative function with a gradient.
+pub(crate) trait SmoothProblem {
+    /// The point's derivatives are its gradient.
+    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>>;
+
+    /// Multiplies by an estimate of the inverse Hessian, on any scale.
+    fn precondition(&self, gradient: &[f64]) -> Vec<f64>;
+}
+
+/// Descends from `start`. Before each iteration, `observe` sees how many are done, and the value.
+pub(crate) fn lbfgs(
+    problem: &impl SmoothProblem,
+    start: Vec<f64>,
+    stopping: Stopping,
+    mut observe: impl FnMut(usize, f64) -> ControlFlow<()>,
+) -> Descent<Vec<f64>> {
+    let mut point = problem.evaluate(start);
+    let mut inverse_hessian =
+        InverseHessian::for_gain(problem, &point, stopping.expected_gain * point.value);
+    // The value before each iteration, and now.
+    let mut values = vec![point.value];
+    let stop = loop {
+        let iterations = values.len() - 1;
+        if observe(iterations, point.value).is_break() {
+            break StopReason::Interrupted;
+        }
+        let negligible = stopping.negligible_reduction(point.value);
+        let recent_gain =
+            iterations.checked_sub(PATIENCE).map(|earlier| values[earlier] - point.value);
+        if recent_gain.is_some_and(|gain| gain <= negligible) {
+            break StopReason::Converged;
+        }
+        if iterations == stopping.max_iterations {
+            break StopReason::IterationLimit;
+        }
+        let ascent = inverse_hessian.product(problem, &point.derivatives);
+        let Some(next) = line_search(problem, &point, &ascent) else {
+            break if point.value <= negligible {
+                StopReason::Converged
+            } else {
+                StopReason::Stalled
+            };
+        };
+        inverse_hessian.update(problem, &point, &next);
+        values.push(next.value);
+        point = next;
+    };
+    Descent { point, iterations: values.len() - 1, stop }
+}
+
+/// Steps against `ascent`, and backtracks by quadratic interpolation.
+fn line_search(
+    problem: &impl SmoothProblem,
+    from: &Point<Vec<f64>>,
+    ascent: &[f64],
+) -> Option<Point<Vec<f64>>> {
+    let slope = dot(&from.derivatives, ascent);
+    let mut length = 1.0;
+    for _ in 0..MAX_BACKTRACKS {
+        let predicted = length * slope;
+        if !predicted.is_finite() || predicted <= f64::EPSILON * from.value {
+            break;
+        }
+        let trial =
+            problem.evaluate(zip(&from.position, ascent, |from, ascent| from - length * ascent));
+        let actual = from.value - trial.value;
+        if actual >= SUFFICIENT_DECREASE * predicted {
+            return Some(trial);
+        }
+        let at_minimum = 0.5 * predicted / (predicted - actual);
+        length *=
+            if at_minimum.is_nan() { LEAST_KEPT } else { at_minimum.clamp(LEAST_KEPT, MOST_KEPT) };
+    }
+    None
+}
+
+/// The preconditioner times `scale`, corrected to agree with the last few steps.
+struct InverseHessian {
+    scale: f64,
+    secants: VecDeque<Secant>,
+}
+
+/// A step, with the change that it made to the gradient and the product of the two.
+struct Secant {
+    step: Vec<f64>,
+    change: Vec<f64>,
+    curvature: f64,
+}
+
+impl InverseHessian {
+    /// The estimate whose first step has a slope of `gain`.
+    fn for_gain(problem: &impl SmoothProblem, point: &Point<Vec<f64>>, gain: f64) -> Self {
+        let slope = dot(&point.derivatives, &problem.precondition(&point.derivatives));
+        Self { scale: gain / slope, secants: VecDeque::new() }
+    }
+
+    /// Nocedal's two-loop recursion.
+    fn product(&self, problem: &impl SmoothProblem, gradient: &[f64]) -> Vec<f64> {
+        let mut residual = gradient.to_vec();
+        let mut shares = Vec::new();
+        for Secant { step, change, curvature } in self.secants.iter().rev() {
+            let share = dot(step, &residual) / curvature;
+            add_scaled(&mut residual, -share, change);
+            shares.push(share);
+        }
+        let mut product = problem.precondition(&residual);
+        scale(&mut product, self.scale);
+        for (Secant { step, change, curvature }, share) in
+            self.secants.iter().zip(shares.iter().rev())
+        {
+            let correction = share - dot(change, &product) / curvature;
+            add_scaled(&mut product, correction, step);
+        }
+        product
+    }
+
+    fn update(
+        &mut self,
+        problem: &impl SmoothProblem,
+        from: &Point<Vec<f64>>,
+        to: &Point<Vec<f64>>,
+    ) {
+        let step = zip(&to.position, &from.position, |to, from| to - from);
+        let change = zip(&to.derivatives, &from.derivatives, |to, from| to - from);
+        let curvature = dot(&step, &change);
+        if curvature > 0.0 {
+            self.scale = curvature / dot(&change, &problem.precondition(&change));
+            if self.secants.len() == MEMORY {
+                self.secants.pop_front();
+            }
+            self.secants.push_back(Secant { step, change, curvature });
+        } else {
+            // The old steps would keep proposing the same short one.
+            self.secants.clear();
+            self.scale *= GROW_FACTOR;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    struct Rosenbrock;
+
+    impl SmoothProblem for Rosenbrock {
+        fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
+            let (x, off_parabola) = (position[0], position[1] - position[0].powi(2));
+            let value = (1.0 - x).powi(2) + 100.0 * off_parabola.powi(2);
+            let derivatives =
+                vec![2.0 * (x - 1.0) - 400.0 * x * off_parabola, 200.0 * off_parabola];
+            Point { position, value, derivatives }
+        }
+
+        fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
+            gradient.to_vec()
+        }
+    }
+
+    #[test]
+    fn it_follows_a_curved_valley_to_its_minimum() {
+        let go_on = |_, _| ControlFlow::Continue(());
+        let descent = lbfgs(&Rosenbrock, vec![-1.2, 1.0], Stopping::new(1e-12, 100), go_on);
+        assert_eq!(descent.stop, StopReason::Converged);
+        approx::assert_abs_diff_eq!(descent.point.position[..], [1.0, 1.0], epsilon = 1e-6);
+    }
+}
