@@ -21,9 +21,10 @@
 //! | --- | --- |
 //! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
 //! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
+//! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], and [`Classifier`] for generic code |
-//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`] |
+//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
@@ -42,8 +43,10 @@ mod data;
 mod error;
 mod estimator;
 mod linear;
+mod multiclass;
 mod norm;
 mod numeric;
+mod pairwise;
 mod smoothing;
 mod solver;
 mod threat;
@@ -56,8 +59,10 @@ pub use data::{Csr, Features, Label};
 pub use error::{Error, Result};
 pub use estimator::{Bandwidth, Progress, Stage};
 pub use linear::{Builder, CrossValidation, RobustLinear, SmoothedRisk};
+pub use multiclass::{MulticlassBuilder, RobustMulticlass};
 pub use norm::{DualSphere, Lp, Mahalanobis, Norm};
 pub use numeric::float::Float;
+pub use pairwise::Pairwise;
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Threat};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayRef2, AsArray};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 
 use super::attack::worst_value;
 use super::certificate::Certifier;
@@ -19,6 +19,7 @@ use crate::data::{
 use crate::error::{Error, Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
+use crate::pairwise::TwoClass;
 use crate::threat::{Attacker, Threat};
 
 /// Under other norms than ℓ∞, the most visits to columns that sparse rows do not store.
@@ -288,6 +289,29 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 impl<F: Float, L: Label> Classifier<F, L> for RobustAdditive<F, L> {
     fn classes(&self) -> &[L] {
         &self.classes
+    }
+}
+
+impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
+    type Float = F;
+    type Label = L;
+    type Indexed = RobustAdditive<F, ClassIndex>;
+
+    fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
+        let RobustAdditive { n_columns, steps, intercept, threat, certifier, report, .. } = model;
+        Self { classes, n_columns, steps, intercept, threat, certifier, report }
+    }
+
+    fn threat(&self) -> &Threat {
+        &self.threat
+    }
+
+    fn with_threat(&self, threat: Threat) -> Result<Self> {
+        self.with_threat(threat)
+    }
+
+    fn attack(&self, x: &ArrayRef2<F>, y: ArrayView1<'_, L>, eps: F) -> Result<Array2<F>> {
+        self.attack(x, y, eps)
     }
 }
 

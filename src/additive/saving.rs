@@ -5,11 +5,14 @@ use serde::{Deserialize, Serialize};
 use super::function::StepFunction;
 use super::model::RobustAdditive;
 use crate::classifier::saving::{
-    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, malformed, saving_methods,
+    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, load_floats, malformed,
+    saving_methods,
 };
 use crate::data::Label;
 use crate::error::Result;
 use crate::numeric::float::{Float, widen_all};
+use crate::pairwise::SavedPair;
+use crate::threat::Threat;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -44,10 +47,47 @@ impl SavedFunction {
     }
 
     fn load<F: Float>(self) -> Result<StepFunction<F>> {
-        let load =
-            |numbers: Vec<f64>| numbers.into_iter().map(load_float).collect::<Result<Vec<F>>>();
-        StepFunction::new(self.column, load(self.thresholds)?, load(self.values)?)
+        StepFunction::new(self.column, load_floats(self.thresholds)?, load_floats(self.values)?)
             .map_err(malformed)
+    }
+}
+
+/// What tells one additive model from another with the same labels and threat.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_debug_implementations, reason = "public only to seal a trait")]
+pub struct AdditiveBody {
+    steps: Vec<SavedFunction>,
+    intercept: f64,
+    report: Option<SavedReport>,
+}
+
+impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
+    const PAIRS: Kind = Kind::PairwiseAdditive;
+    type Body = AdditiveBody;
+
+    fn body(&self) -> AdditiveBody {
+        AdditiveBody {
+            steps: self.steps().iter().map(SavedFunction::new).collect(),
+            intercept: self.intercept().widen(),
+            report: self.report().map(SavedReport::new),
+        }
+    }
+
+    fn from_body(
+        body: AdditiveBody,
+        columns: usize,
+        classes: [L; 2],
+        threat: Threat,
+    ) -> Result<Self> {
+        if !body.steps.is_sorted_by(|a, b| a.column < b.column) {
+            return Err(malformed("its steps are not by increasing column"));
+        }
+        let steps = body.steps.into_iter().map(SavedFunction::load).collect::<Result<_>>()?;
+        let mut model = Self::new(columns, steps, load_float(body.intercept)?, classes, threat)
+            .map_err(malformed)?;
+        model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
+        Ok(model)
     }
 }
 
@@ -58,32 +98,42 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         let threat = SavedThreat::new(self.threat())?;
         let Header { format, version, model, float } =
             Header::new::<F>(Kind::Additive, threat.version());
+        let AdditiveBody { steps, intercept, report } = self.body();
+        let classes = self.classes().each_ref().map(SavedLabel);
+        let columns = self.n_columns();
         Ok(AdditiveFile {
             format,
             version,
             model,
             float,
-            classes: self.classes().each_ref().map(SavedLabel),
-            columns: self.n_columns(),
-            steps: self.steps().iter().map(SavedFunction::new).collect(),
-            intercept: self.intercept().widen(),
+            classes,
+            columns,
+            steps,
+            intercept,
             threat,
-            report: self.report().map(SavedReport::new),
+            report,
         })
     }
 
     fn load(file: AdditiveFile<L>) -> Result<Self> {
-        let AdditiveFile { format, version, model, float, .. } = file;
+        let AdditiveFile {
+            format,
+            version,
+            model,
+            float,
+            classes,
+            columns,
+            steps,
+            intercept,
+            threat,
+            report,
+        } = file;
         Header { format, version, model, float }.check::<F>(Kind::Additive)?;
-        if !file.steps.is_sorted_by(|a, b| a.column < b.column) {
-            return Err(malformed("its steps are not by increasing column"));
-        }
-        let steps = file.steps.into_iter().map(SavedFunction::load).collect::<Result<_>>()?;
-        let intercept = load_float(file.intercept)?;
-        let classes = file.classes.map(|SavedLabel(label)| label);
-        let mut model = Self::new(file.columns, steps, intercept, classes, file.threat.load()?)
-            .map_err(malformed)?;
-        model.report = file.report.map(|report| report.load(model.is_constant())).transpose()?;
-        Ok(model)
+        Self::from_body(
+            AdditiveBody { steps, intercept, report },
+            columns,
+            classes.map(|SavedLabel(label)| label),
+            threat.load()?,
+        )
     }
 }

@@ -31,6 +31,15 @@ impl ErrorCounts {
         counts
     }
 
+    fn total(parts: &[Self]) -> Self {
+        let total = |count: fn(&Self) -> usize| parts.iter().map(count).sum();
+        Self {
+            rows: total(|counts| counts.rows),
+            clean: total(|counts| counts.clean),
+            robust: total(|counts| counts.robust),
+        }
+    }
+
     fn add_row(&mut self, outcome: Outcome) {
         self.rows += 1;
         self.clean += usize::from(outcome == Outcome::Misclassified);
@@ -107,22 +116,24 @@ impl Evaluation {
 
     /// The errors on all rows.
     pub fn overall(&self) -> ErrorCounts {
-        let total = |count: fn(&ErrorCounts) -> usize| self.classes.iter().map(count).sum();
-        ErrorCounts {
-            rows: total(|counts| counts.rows),
-            clean: total(|counts| counts.clean),
-            robust: total(|counts| counts.robust),
-        }
+        ErrorCounts::total(&self.classes)
+    }
+
+    /// The errors on the rows of each class, in the order of the model's `classes`.
+    pub fn by_class(&self) -> &[ErrorCounts] {
+        &self.classes
     }
 
     /// The errors on rows of the negative class. Their clean error is the false-positive rate.
+    /// With more than two classes, that is the first class.
     pub fn negative(&self) -> ErrorCounts {
         self.classes[NEGATIVE]
     }
 
     /// The errors on rows of the positive class. Their clean error is the false-negative rate.
+    /// With more than two classes, these are the errors on all classes but the first.
     pub fn positive(&self) -> ErrorCounts {
-        self.classes[POSITIVE]
+        ErrorCounts::total(&self.classes[POSITIVE..])
     }
 }
 

@@ -21,5 +21,5 @@ pub use report::FitReport;
 pub(crate) use inherent::evaluation_methods;
 pub(crate) use interface::Certify;
 pub(crate) use report::{Convergence, TrainingErrors};
-pub(crate) use scores::{FalsePositiveRate, narrow_scores};
+pub(crate) use scores::{FalsePositiveRate, narrow_score, narrow_scores};
 pub(crate) use verdict::{Outcome, Verdict};

@@ -1,4 +1,4 @@
-//! What two-class models do alike with their scores.
+//! What models do alike with their scores.
 
 use ndarray::Array1;
 
@@ -6,14 +6,17 @@ use crate::data::{ClassIndex, NEGATIVE};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
-/// Rounds each row's score to `F`, and keeps its sign.
-pub(crate) fn narrow_scores<F: Float>(scores: Vec<f64>) -> Result<Array1<F>> {
-    let narrow = |(row, score): (usize, f64)| match F::nearest(score) {
+/// Rounds a row's score to `F`, and keeps its sign.
+pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
+    match F::nearest(score) {
         near if near.is_infinite() => Err(Error::Overflow { what: "the score", row: Some(row) }),
         near if near.is_zero() && score < 0.0 => Ok(F::at_most(score)),
         near => Ok(near),
-    };
-    scores.into_iter().enumerate().map(narrow).collect()
+    }
+}
+
+pub(crate) fn narrow_scores<F: Float>(scores: Vec<f64>) -> Result<Array1<F>> {
+    scores.into_iter().enumerate().map(|(row, score)| narrow_score(row, score)).collect()
 }
 
 /// The share of negative rows that may be flagged.

@@ -30,10 +30,8 @@ impl Folds {
     pub fn stratified(targets: &Targets, count: usize, seed: u64) -> Result<Self> {
         let mut of_row = vec![NO_FOLD; targets.n_rows()];
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
-        for class in 0..targets.n_classes() {
-            let mut rows: Vec<usize> =
-                targets.rows_of(class).filter(|&row| targets.weight(row) > 0.0).collect();
-            let requirement = "from 2 to the number of rows in the smaller class";
+        for mut rows in targets.rows_by_class() {
+            let requirement = "from 2 to the number of rows in the smallest class";
             check::that(
                 (2..=rows.len()).contains(&count),
                 "the number of folds",
@@ -48,7 +46,7 @@ impl Folds {
         Ok(Self { count, of_row })
     }
 
-    /// Picks among `candidates`, of which there is at least one. A fold is held out by giving its
+    /// Picks among `candidates`. A fold is held out by giving its
     /// rows no weight, so no rows are copied.
     pub fn select<C, L: Label, M: Certify>(
         &self,
@@ -58,6 +56,7 @@ impl Folds {
         monitor: &Monitor,
         fit: impl Fn(&C, &TrainingSet<'_, L>) -> Result<M>,
     ) -> Result<Selection<M>> {
+        check::count("the number of candidates", candidates.len())?;
         let targets = &data.targets;
         let mut robust_errors = vec![0.0; candidates.len()];
         for fold in 0..self.count {

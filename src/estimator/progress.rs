@@ -19,8 +19,10 @@ pub enum Stage {
     /// steps.
     Search,
     /// A descent on all rows, and the checks that follow it. If one of those fails, the fit descends
-    /// again from a better start. An additive fit descends twice, on two objectives.
+    /// again from a better start. Additive and multiclass fits descend twice, on two objectives.
     Descent,
+    /// Fitting a model for each pair of classes. The iteration counts the pairs that are done.
+    Pairs,
 }
 
 /// The state of a fit. During a long round or iteration, the last state is repeated.
@@ -50,7 +52,11 @@ impl fmt::Debug for Callback {
 
 /// Passes progress on from any thread, and remembers a request to stop. Clones share their state.
 #[derive(Clone)]
-pub(crate) struct Monitor(Option<Arc<Listener>>);
+pub(crate) struct Monitor {
+    listener: Option<Arc<Listener>>,
+    /// Whether the fit is one of many. Then only its work is passed on, and not its state.
+    is_part: bool,
+}
 
 struct Listener {
     callback: Callback,
@@ -62,7 +68,7 @@ struct Listener {
 
 impl Monitor {
     pub fn new(callback: Option<&Callback>) -> Self {
-        Self(callback.map(|callback| {
+        let listener = callback.map(|callback| {
             Arc::new(Listener {
                 callback: callback.clone(),
                 latest: Mutex::new(Progress {
@@ -74,14 +80,21 @@ impl Monitor {
                 unreported_work: AtomicUsize::new(0),
                 is_interrupted: AtomicBool::new(false),
             })
-        }))
+        });
+        Self { listener, is_part: false }
+    }
+
+    pub fn for_part(&self) -> Self {
+        Self { is_part: true, ..self.clone() }
     }
 
     /// Begins a fit at this `stage`. Work on the rows that it returns, or on any copy of them, keeps
     /// the callback informed.
     pub fn begin<'a>(&self, stage: Stage, rows: &Table<'a>) -> Table<'a> {
-        let Some(listener) = self.0.clone() else { return rows.clone() };
-        if let Ok(mut latest) = listener.latest.try_lock() {
+        let Some(listener) = self.listener.clone() else { return rows.clone() };
+        if !self.is_part
+            && let Ok(mut latest) = listener.latest.try_lock()
+        {
             *latest = Progress { stage, iteration: 0, rows: rows.n_rows(), objective: 1.0 };
         }
         watched(rows.clone(), Arc::new(move |work| listener.count(work)))
@@ -89,11 +102,11 @@ impl Monitor {
 
     /// Counts multiply-adds that are spent on something other than the rows.
     pub fn worked(&self, work: usize) {
-        self.0.iter().for_each(|listener| listener.count(work));
+        self.listener.iter().for_each(|listener| listener.count(work));
     }
 
     pub fn is_interrupted(&self) -> bool {
-        self.0.as_ref().is_some_and(|listener| listener.is_interrupted.load(Relaxed))
+        self.listener.as_ref().is_some_and(|listener| listener.is_interrupted.load(Relaxed))
     }
 
     /// Whether to go on, for a descent that reports nothing itself.
@@ -102,20 +115,26 @@ impl Monitor {
     }
 
     pub fn searched(&self, rows: usize, objective: f64) {
-        if let Some(listener) = &self.0 {
-            listener.tell(|latest| {
-                *latest = Progress { iteration: latest.iteration + 1, rows, objective, ..*latest }
-            });
-        }
+        self.tell(|latest| {
+            *latest = Progress { iteration: latest.iteration + 1, rows, objective, ..*latest }
+        });
     }
 
     pub fn descended(&self, iteration: usize, rows: usize, objective: f64) -> ControlFlow<()> {
-        if let Some(listener) = &self.0 {
-            listener.tell(|latest| {
-                *latest = Progress { stage: Stage::Descent, iteration, rows, objective }
-            });
-        }
+        self.tell(|latest| {
+            *latest = Progress { stage: Stage::Descent, iteration, rows, objective }
+        });
         self.flow()
+    }
+
+    pub fn fitted_pairs(&self, count: usize) {
+        self.tell(|latest| latest.iteration = latest.iteration.max(count));
+    }
+
+    fn tell(&self, update: impl FnOnce(&mut Progress)) {
+        if let Some(listener) = self.listener.as_ref().filter(|_| !self.is_part) {
+            listener.tell(update);
+        }
     }
 }
 

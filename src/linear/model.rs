@@ -15,6 +15,7 @@ use crate::data::{
 use crate::error::Error;
 use crate::error::{Result, check};
 use crate::numeric::float::{Float, widen_all};
+use crate::pairwise::TwoClass;
 use crate::threat::{Attacker, BestResponse, Threat};
 
 /// A linear classifier, `f(x) = w·x + b`, with the threat model under which it is certified.
@@ -221,6 +222,29 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
 impl<F: Float, L: Label> Classifier<F, L> for RobustLinear<F, L> {
     fn classes(&self) -> &[L] {
         &self.classes
+    }
+}
+
+impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
+    type Float = F;
+    type Label = L;
+    type Indexed = RobustLinear<F, ClassIndex>;
+
+    fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
+        let RobustLinear { weights, intercept, threat, attacker, report, .. } = model;
+        Self { classes, weights, intercept, threat, attacker, report }
+    }
+
+    fn threat(&self) -> &Threat {
+        &self.threat
+    }
+
+    fn with_threat(&self, threat: Threat) -> Result<Self> {
+        self.with_threat(threat)
+    }
+
+    fn attack(&self, x: &ArrayRef2<F>, y: ArrayView1<'_, L>, eps: F) -> Result<Array2<F>> {
+        self.attack(x, y, eps)
     }
 }
 

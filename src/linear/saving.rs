@@ -1,15 +1,17 @@
 //! The saved form of a linear model.
 
-use ndarray::Array1;
 use serde::{Deserialize, Serialize};
 
 use super::model::RobustLinear;
 use crate::classifier::saving::{
-    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, malformed, saving_methods,
+    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, load_floats, malformed,
+    saving_methods,
 };
 use crate::data::Label;
 use crate::error::Result;
 use crate::numeric::float::{Float, widen_all};
+use crate::pairwise::SavedPair;
+use crate::threat::Threat;
 
 /// The header's three fields, the body's four, the threat model and the report. They are listed
 /// here because serde cannot flatten a struct and still refuse unknown fields.
@@ -27,6 +29,48 @@ struct LinearFile<L> {
     report: Option<SavedReport>,
 }
 
+/// What tells one linear model from another with the same labels and threat.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[expect(missing_debug_implementations, reason = "public only to seal a trait")]
+pub struct LinearBody {
+    weights: Vec<f64>,
+    intercept: f64,
+    report: Option<SavedReport>,
+}
+
+impl<F: Float, L: Label> SavedPair for RobustLinear<F, L> {
+    const PAIRS: Kind = Kind::PairwiseLinear;
+    type Body = LinearBody;
+
+    fn body(&self) -> LinearBody {
+        LinearBody {
+            weights: widen_all(self.weights()),
+            intercept: self.intercept().widen(),
+            report: self.report().map(SavedReport::new),
+        }
+    }
+
+    fn from_body(
+        body: LinearBody,
+        columns: usize,
+        classes: [L; 2],
+        threat: Threat,
+    ) -> Result<Self> {
+        if columns != body.weights.len() {
+            return Err(malformed(format!(
+                "it has {} weights for {columns} columns",
+                body.weights.len()
+            )));
+        }
+        let weights = load_floats(body.weights)?.into();
+        let mut model =
+            Self::new(weights, load_float(body.intercept)?, classes, threat).map_err(malformed)?;
+        model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
+        Ok(model)
+    }
+}
+
 saving_methods!(RobustLinear, LinearFile, Kind::Linear);
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
@@ -34,40 +78,40 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         let threat = SavedThreat::new(self.threat())?;
         let Header { format, version, float, .. } =
             Header::new::<F>(Kind::Linear, threat.version());
+        let LinearBody { weights, intercept, report } = self.body();
+        let classes = self.classes().each_ref().map(SavedLabel);
         Ok(LinearFile {
             format,
             version,
             float,
-            classes: self.classes().each_ref().map(SavedLabel),
-            columns: self.weights().len(),
-            weights: widen_all(self.weights()),
-            intercept: self.intercept().widen(),
+            classes,
+            columns: weights.len(),
+            weights,
+            intercept,
             threat,
-            report: self.report().map(SavedReport::new),
+            report,
         })
     }
 
     fn load(file: LinearFile<L>) -> Result<Self> {
-        let LinearFile { format, version, float, .. } = file;
-        Header { format, version, model: Kind::Linear.name().into(), float }
-            .check::<F>(Kind::Linear)?;
-        if file.columns != file.weights.len() {
-            return Err(malformed(format!(
-                "it has {} weights for {} columns",
-                file.weights.len(),
-                file.columns
-            )));
-        }
-        let weights = file.weights.into_iter().map(load_float).collect::<Result<Array1<F>>>()?;
-        let intercept = load_float(file.intercept)?;
-        let mut model = Self::new(
+        let LinearFile {
+            format,
+            version,
+            float,
+            classes,
+            columns,
             weights,
             intercept,
-            file.classes.map(|SavedLabel(label)| label),
-            file.threat.load()?,
+            threat,
+            report,
+        } = file;
+        Header { format, version, model: Kind::Linear.name().into(), float }
+            .check::<F>(Kind::Linear)?;
+        Self::from_body(
+            LinearBody { weights, intercept, report },
+            columns,
+            classes.map(|SavedLabel(label)| label),
+            threat.load()?,
         )
-        .map_err(malformed)?;
-        model.report = file.report.map(|report| report.load(model.is_constant())).transpose()?;
-        Ok(model)
     }
 }

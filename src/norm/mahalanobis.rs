@@ -57,6 +57,11 @@ impl Mahalanobis {
         Ok(Self { matrix: matrix.mapv(F::widen), is_covariance, factor })
     }
 
+    /// `Σ`
+    pub(crate) fn covariance(&self) -> Array2<f64> {
+        if self.is_covariance { self.matrix.clone() } else { self.factor.inverse() }
+    }
+
     /// `Aᵀw`, where `Σ = A·Aᵀ`: the weights in the coordinates that make the ball round.
     fn whiten_weights(&self, w: &[f64]) -> Vec<f64> {
         if self.is_covariance { self.factor.transpose_times(w) } else { self.factor.solve(w) }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::column_rules::ColumnRules;
 use super::model::Threat;
-use crate::data::{Row, Rows};
+use crate::data::{NEGATIVE, POSITIVE, Row, Rows};
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Norm, as_lp};
 use crate::numeric::float::Float;
@@ -63,6 +63,20 @@ impl Attacker {
     pub fn for_rows<F: Float>(threat: &Threat, rows: &dyn Rows) -> Result<Self> {
         let attacker = Self::new::<F>(threat, rows.n_columns())?;
         attacker.check_ranges(rows).map(|()| attacker)
+    }
+
+    /// Class budgets tell a negative class from a positive one, so with more classes they must agree.
+    pub fn check_n_classes(&self, n_classes: usize) -> Result<()> {
+        if n_classes > 2 && self.budgets[NEGATIVE] != self.budgets[POSITIVE] {
+            return Err(Error::Unsupported {
+                what: "unequal class budgets with more than two classes",
+            });
+        }
+        Ok(())
+    }
+
+    pub fn budget(&self, class: usize) -> f64 {
+        self.budgets[class.min(POSITIVE)]
     }
 
     #[inline]

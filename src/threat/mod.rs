@@ -25,4 +25,4 @@ pub(crate) use columns::Selection;
 pub(crate) use knapsack::{Knapsack, Move};
 #[cfg(feature = "serde")]
 pub(crate) use model::Rule;
-pub(crate) use response::BestResponse;
+pub(crate) use response::{BestResponse, radius_without_ranges};

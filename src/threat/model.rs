@@ -87,7 +87,8 @@ impl Threat {
 
     /// Rows of the positive class may move by `budget·ε`. The default is 1.
     ///
-    /// That class is the second of a model's `classes`, which in a fit is the greater label.
+    /// That class is the second of a model's `classes`, which in a fit is the greater label. With
+    /// more than two classes, unequal budgets are an [`Error::Unsupported`](crate::Error::Unsupported).
     pub fn positive_budget(mut self, budget: f64) -> Self {
         self.budgets[1] = budget;
         self

@@ -26,13 +26,31 @@ fn outward(value: f64) -> f64 {
     value.abs().next_up().copysign(value)
 }
 
+/// A lower bound on the least ε that takes `clean_margin`, if an attack of size 1 takes `dual` at most.
+#[inline]
+pub(crate) fn radius_without_ranges(clean_margin: f64, dual: f64, budget: f64) -> f64 {
+    if clean_margin <= 0.0 {
+        0.0
+    } else if dual == 0.0 || budget == 0.0 {
+        f64::INFINITY
+    } else {
+        per_budget((clean_margin / dual).next_down(), budget)
+    }
+}
+
+/// The ε that allows an attack of this size, rounded down.
+#[inline]
+fn per_budget(size: f64, budget: f64) -> f64 {
+    if budget == 1.0 || size.is_infinite() { size } else { (size / budget).next_down() }.max(0.0)
+}
+
 impl<'a> BestResponse<'a> {
     /// The responses for the negative class and for the positive class.
     pub fn of_both_classes(attacker: &'a Attacker, weights: &[f64]) -> Result<[Self; 2]> {
         Ok([Self::new(attacker, weights, false)?, Self::new(attacker, weights, true)?])
     }
 
-    fn new(attacker: &'a Attacker, weights: &[f64], positive: bool) -> Result<Self> {
+    pub fn new(attacker: &'a Attacker, weights: &[f64], positive: bool) -> Result<Self> {
         let gain = |(column, &weight): (usize, &f64)| {
             let gain = -class_sign(positive) * weight;
             match attacker.column(column).unit_move(gain > 0.0) {
@@ -56,6 +74,11 @@ impl<'a> BestResponse<'a> {
             AttackSet::Ball | AttackSet::Restricted(_) => Vec::new(),
         };
         Ok(Self { attacker, budget: attacker.budgets[usize::from(positive)], gains, useful, dual })
+    }
+
+    /// At least the margin that an attack of size 1 can take.
+    pub fn dual(&self) -> f64 {
+        self.dual
     }
 
     /// The margin that a row loses at radius `eps`, if there are no ranges.
@@ -90,20 +113,12 @@ impl<'a> BestResponse<'a> {
     /// row's values are read only if there are ranges.
     #[inline]
     pub fn radius<'r>(&self, clean_margin: f64, row: impl FnOnce() -> Row<'r>) -> f64 {
-        if clean_margin <= 0.0 {
-            return 0.0;
+        let radius = radius_without_ranges(clean_margin, self.dual, self.budget);
+        match self.attacker.set {
+            AttackSet::Ranged(lp) if clean_margin > 0.0 && radius.is_finite() => radius
+                .max(per_budget(self.filling(lp, row()).least_size(clean_margin), self.budget)),
+            _ => radius,
         }
-        if self.is_powerless() {
-            return f64::INFINITY;
-        }
-        let mut size = (clean_margin / self.dual).next_down();
-        if let AttackSet::Ranged(lp) = self.attacker.set {
-            size = size.max(self.filling(lp, row()).least_size(clean_margin));
-        }
-        if self.budget != 1.0 && size.is_finite() {
-            size = (size / self.budget).next_down();
-        }
-        size.max(0.0)
     }
 
     /// The move that does most harm to a row without ranges, at size 1, before the columns' scales.

@@ -11,10 +11,11 @@ use crate::additive::certificate::supported_norm;
 use crate::additive::model::RobustAdditive;
 use crate::data::{Features, Label, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::{FitOptions, Stage, shared_setters};
+use crate::estimator::{FitOptions, Monitor, Stage, shared_setters};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
+use crate::pairwise::{self, Pairwise};
 use crate::threat::Attacker;
 
 impl<F: Float, L: Label> RobustAdditive<F, L> {
@@ -69,7 +70,7 @@ impl<F, L> Default for AdditiveBuilder<F, L> {
         Self {
             options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
             weighting: Weighting::default(),
-            settings: Settings { smoothed_finish: None, max_iterations: 200 },
+            settings: Settings { smoothed_finish: None, max_iterations: 200, n_rivals: 1 },
             float: PhantomData,
         }
     }
@@ -109,21 +110,60 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
         L: 'y,
     {
         let eps = check::non_negative("eps", eps.widen())?;
-        let mut data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
-        check::limit("rows", &[data.rows.n_rows()], u32::MAX.into())?;
+        let data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
         let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        supported_norm(&attacker)?;
-
-        let monitor = self.options.monitor();
-        data.rows = monitor.begin(Stage::Search, &data.rows);
-        let (settings, seed) = (self.settings, self.options.seed);
-        let order = Order::new(&data.targets);
-        let binning = Binning::new::<F>(&order, &data.targets, &attacker, eps, seed);
-        let solution = parallel::within_pool(data.rows.work(), || {
-            let sample = binning.into_sample(&*data.rows, &monitor);
-            let trainer = Trainer { sample: &sample, settings, seed, monitor: &monitor };
-            Solution::new(&sample, &order, trainer.fit())
-        });
-        solution.into_model(&data, &self.options.threat, eps)
+        check_supported(&data, &attacker)?;
+        fit_checked(&data, &attacker, eps, &self.options, self.settings, &self.options.monitor())
     }
+
+    /// Trains a model with these options for each pair of classes, on that pair's rows.
+    ///
+    /// The progress callback hears how many pairs are done. If it breaks, the others get constant models.
+    ///
+    /// # Errors
+    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit) and [`fit`](Self::fit), but for
+    /// at most 256 classes.
+    pub fn fit_pairwise<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<Pairwise<RobustAdditive<F, L>>>
+    where
+        L: 'y,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        let options = &self.options;
+        let (data, attacker) =
+            pairwise::training_set(x, y.into(), &self.weighting, &options.threat)?;
+        check_supported(&data, &attacker)?;
+        let settings = Settings { n_rivals: data.labels.len() - 1, ..self.settings };
+        Pairwise::fit(&data, &options.monitor(), |pair, monitor| {
+            fit_checked(pair, &attacker, eps, options, settings, monitor)
+        })
+    }
+}
+
+fn check_supported<L>(data: &TrainingSet<'_, L>, attacker: &Attacker) -> Result<()> {
+    check::limit("rows", &[data.rows.n_rows()], u32::MAX.into())?;
+    supported_norm(attacker).map(drop)
+}
+
+fn fit_checked<F: Float, L: Label>(
+    data: &TrainingSet<'_, L>,
+    attacker: &Attacker,
+    eps: f64,
+    options: &FitOptions,
+    settings: Settings,
+    monitor: &Monitor,
+) -> Result<RobustAdditive<F, L>> {
+    let data = TrainingSet { rows: monitor.begin(Stage::Search, &data.rows), ..data.clone() };
+    let order = Order::new(&data.targets);
+    let binning = Binning::new::<F>(&order, &data.targets, attacker, eps, options.seed);
+    let solution = parallel::within_pool(data.rows.work(), || {
+        let sample = binning.into_sample(&*data.rows, monitor);
+        let trainer = Trainer { sample: &sample, settings, seed: options.seed, monitor };
+        Solution::new(&sample, &order, trainer.fit())
+    });
+    solution.into_model(&data, &options.threat, eps)
 }

@@ -194,7 +194,7 @@ mod tests {
 
         let slopes = |surrogate: Surrogate, held: &[bool]| {
             let loss = MeanLoss { sample, surrogate, held };
-            let penalty = Penalty::new(sample, surrogate.ridge, 1.0);
+            let penalty = Penalty::new(sample, surrogate.ridge, 1.0, 1);
             let objective = Objective { sample, loss, penalty, seed: 0, monitor };
             taylor_slopes(&objective, &position, MAX_REFINEMENT, 1.0)
         };

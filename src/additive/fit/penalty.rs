@@ -2,11 +2,15 @@
 
 use super::column::MAX_STEPS;
 use super::sample::{Sample, row_weight};
+use crate::numeric::vector::scale;
 
 /// The lasso's factor for few columns.
 const LASSO: f64 = 0.75;
 /// From so many columns on, a lasso is a whole standard deviation of the noise.
 const MANY_COLUMNS: f64 = 1600.0;
+/// Up to so many rivals, the ridge grows with their number, and the lasso falls with the next power of it.
+const MANY_RIVALS: usize = 5;
+const LASSO_RELIEF: f64 = 0.25;
 
 pub(super) struct Penalty {
     lassos: Vec<f64>,
@@ -16,8 +20,14 @@ pub(super) struct Penalty {
 impl Penalty {
     /// `ridge` is that of a column with the most steps, and `slope` is the root mean square of the
     /// loss's slope over the rows.
-    pub fn new(sample: &Sample, ridge: f64, slope: f64) -> Self {
-        Self { lassos: lassos(sample, slope), ridges: ridges(sample, ridge) }
+    ///
+    /// In a pairwise model a row meets `n_rivals`. Errors from noise add up over those contests, while a
+    /// hard row loses several at once. So each pair does better to spread its weight over more steps.
+    pub fn new(sample: &Sample, ridge: f64, slope: f64, n_rivals: usize) -> Self {
+        let rivals = n_rivals.min(MANY_RIVALS) as f64;
+        let mut lassos = lassos(sample, slope);
+        scale(&mut lassos, rivals.powf(-LASSO_RELIEF));
+        Self { lassos, ridges: ridges(sample, ridge * rivals) }
     }
 
     pub fn value(&self, heights: &[f64]) -> f64 {

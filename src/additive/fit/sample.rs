@@ -10,7 +10,7 @@ use crate::numeric::vector::{dot, sum, zip};
 /// A class counts as at least this many rows, so that the penalty never drowns it.
 const LEAST_CLASS_ROWS: f64 = 20.0;
 
-/// What one row weighs in a penalty. No lasso is less.
+/// What one row weighs in a penalty. No lasso of a two-class fit is less.
 pub(super) fn row_weight(targets: &Targets) -> f64 {
     targets.effective_size.recip().min(targets.smallest_share() / LEAST_CLASS_ROWS)
 }

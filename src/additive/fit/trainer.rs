@@ -28,6 +28,8 @@ pub(super) struct Settings {
     /// `None` leaves it to a rule.
     pub smoothed_finish: Option<bool>,
     pub max_iterations: usize,
+    /// The other classes that each class has to beat.
+    pub n_rivals: usize,
 }
 
 /// The heights and then the intercept, with how they were found.
@@ -45,7 +47,7 @@ pub(super) struct Trainer<'a> {
 
 impl Trainer<'_> {
     pub fn fit(&self) -> Minimiser {
-        let Settings { smoothed_finish, max_iterations } = self.settings;
+        let Settings { smoothed_finish, max_iterations, .. } = self.settings;
         let convex = self.descend(Surrogate::HINGE, &[], self.best_constant(), max_iterations);
         match smoothed_finish {
             _ if convex.convergence.stop == StopReason::Interrupted => convex,
@@ -110,7 +112,8 @@ impl Trainer<'_> {
     ) -> Minimiser {
         let Self { sample, seed, monitor, .. } = *self;
         let loss = MeanLoss { sample, surrogate, held };
-        let penalty = Penalty::new(sample, surrogate.ridge, loss.slope_at(&start));
+        let penalty =
+            Penalty::new(sample, surrogate.ridge, loss.slope_at(&start), self.settings.n_rivals);
         let objective = Objective { sample, loss, penalty, seed, monitor };
         let stopping = Stopping::new(self.tolerance(), max_iterations);
         let observe = |iteration, value| monitor.descended(iteration, sample.design.n_rows, value);

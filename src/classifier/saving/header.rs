@@ -19,20 +19,32 @@ pub(crate) enum Version {
 const LATEST: u64 = Version::V2 as u64;
 
 /// A kind of model.
-#[derive(Clone, Copy)]
-pub(crate) enum Kind {
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
     Linear,
     Additive,
+    Multiclass,
+    PairwiseLinear,
+    PairwiseAdditive,
 }
 
 impl Kind {
-    const ALL: [Self; 2] = [Self::Linear, Self::Additive];
+    const ALL: [Self; 5] = [
+        Self::Linear,
+        Self::Additive,
+        Self::Multiclass,
+        Self::PairwiseLinear,
+        Self::PairwiseAdditive,
+    ];
 
     /// A file's `model` field. A linear model's file has none.
     pub fn name(self) -> &'static str {
         match self {
             Self::Linear => "linear",
             Self::Additive => "additive",
+            Self::Multiclass => "multiclass",
+            Self::PairwiseLinear => "pairwise_linear",
+            Self::PairwiseAdditive => "pairwise_additive",
         }
     }
 
@@ -40,13 +52,18 @@ impl Kind {
         match self {
             Self::Linear => "RobustLinear",
             Self::Additive => "RobustAdditive",
+            Self::Multiclass => "RobustMulticlass",
+            Self::PairwiseLinear => "Pairwise<RobustLinear>",
+            Self::PairwiseAdditive => "Pairwise<RobustAdditive>",
         }
     }
 
     fn version(self) -> Version {
         match self {
             Self::Linear => Version::V1,
-            Self::Additive => Version::V2,
+            Self::Additive | Self::Multiclass | Self::PairwiseLinear | Self::PairwiseAdditive => {
+                Version::V2
+            }
         }
     }
 }
@@ -112,6 +129,10 @@ pub(crate) fn load_float<F: Float>(value: f64) -> Result<F> {
     } else {
         Err(malformed(format!("{value} is no {}", F::NAME)))
     }
+}
+
+pub(crate) fn load_floats<F: Float>(values: Vec<f64>) -> Result<Vec<F>> {
+    values.into_iter().map(load_float).collect()
 }
 
 pub(crate) fn malformed(problem: impl ToString) -> Error {

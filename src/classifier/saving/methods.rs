@@ -4,17 +4,24 @@
 /// `$file<&L>`, and `load`, which takes a `$file<L>`.
 macro_rules! saving_methods {
     ($model:ident, $file:ident, $kind:expr) => {
-        impl<F: $crate::Float, L: $crate::Label> $model<F, L> {
+        $crate::classifier::saving::saving_methods!(
+            $model<F, L>, [], $file, $kind,
+            fitted: concat!(stringify!($model), "::fit"), loaded: concat!(stringify!($model), "::<f64, String>")
+        );
+    };
+    // For a type with further parameters. The last two arguments spell it in the example.
+    ($model:ty, [$($parameters:tt)*], $file:ident, $kind:expr, fitted: $fitted:expr, loaded: $loaded:expr) => {
+        impl<F: $crate::Float, L: $crate::Label, $($parameters)*> $model {
             /// The model as JSON, with its labels, threat model and report. Needs the `serde` feature.
             ///
             /// The model also implements `Serialize` and `Deserialize`, with the same fields and checks.
             ///
             /// ```
-            #[doc = concat!("use robust_linear::{", stringify!($model), ", ndarray::array};")]
+            /// use robust_linear::{ndarray::array, *};
             ///
             /// let (x, y) = (array![[1.0], [2.0], [-1.0], [-2.0]], ["spam", "spam", "ham", "ham"]);
-            #[doc = concat!("let model = ", stringify!($model), "::fit(&x, &y, 0.5)?;")]
-            #[doc = concat!("let loaded = ", stringify!($model), "::<f64, String>::from_json(&model.to_json()?)?;")]
+            #[doc = concat!("let model = ", $fitted, "(&x, &y, 0.5)?;")]
+            #[doc = concat!("let loaded = ", $loaded, "::from_json(&model.to_json()?)?;")]
             /// assert_eq!(loaded.certified_radius(&x)?, model.certified_radius(&x)?);
             /// # Ok::<(), robust_linear::Error>(())
             /// ```
@@ -43,13 +50,13 @@ macro_rules! saving_methods {
             }
         }
 
-        impl<F: $crate::Float, L: $crate::Label + serde::Serialize> serde::Serialize for $model<F, L> {
+        impl<F: $crate::Float, L: $crate::Label + serde::Serialize, $($parameters)*> serde::Serialize for $model {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 self.save().map_err(serde::ser::Error::custom)?.serialize(serializer)
             }
         }
 
-        impl<'de, F, L> serde::Deserialize<'de> for $model<F, L>
+        impl<'de, F, L, $($parameters)*> serde::Deserialize<'de> for $model
         where
             F: $crate::Float,
             L: $crate::Label + serde::Deserialize<'de>,

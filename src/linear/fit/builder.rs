@@ -65,8 +65,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
 #[must_use]
 pub struct Builder<F, L> {
     pub(super) options: FitOptions,
-    weighting: Weighting<L>,
-    settings: Settings,
+    pub(super) weighting: Weighting<L>,
+    pub(super) settings: Settings,
     warm_start_labels: Vec<L>,
     float: PhantomData<F>,
 }

@@ -22,6 +22,7 @@ mod directions;
 mod finish;
 mod intercept;
 mod narrowing;
+mod pairs;
 mod ranking;
 mod rare_columns;
 mod safeguard;

@@ -1,5 +1,7 @@
 //! Model selection: cross-validation of the bandwidth, and a path over many radii.
 
+use std::marker::PhantomData;
+
 use ndarray::AsArray;
 
 use super::builder::Builder;
@@ -14,16 +16,23 @@ use crate::numeric::parallel;
 /// About how many passes over the rows a fit costs.
 const PASSES_PER_FIT: usize = 10;
 
-/// The result of [`Builder::cross_validate`].
+/// The result of a cross-validation, such as [`Builder::cross_validate`]. `M` is the kind of model.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct CrossValidation<F, L> {
+pub struct CrossValidation<F, L, M = RobustLinear<F, L>> {
     /// Each candidate's certified error on held-out rows, in the order given.
     pub robust_errors: Vec<f64>,
     /// The index of the candidate with the least error, or of the first such one.
     pub best: usize,
     /// The model trained on all rows with that candidate.
-    pub model: RobustLinear<F, L>,
+    pub model: M,
+    types: PhantomData<(F, L)>,
+}
+
+impl<F, L, M> CrossValidation<F, L, M> {
+    pub(crate) fn new(Selection { robust_errors, best, model }: Selection<M>) -> Self {
+        Self { robust_errors, best, model, types: PhantomData }
+    }
 }
 
 impl<F: Float, L: Label> Builder<F, L> {
@@ -44,7 +53,7 @@ impl<F: Float, L: Label> Builder<F, L> {
     ///
     /// # Errors
     /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
-    /// number of rows in the smaller class. If the progress callback breaks before the winner is
+    /// number of rows in the smallest class. If the progress callback breaks before the winner is
     /// known, no more fits start and the result is [`Error::Interrupted`](crate::Error::Interrupted).
     pub fn cross_validate<'y>(
         &self,
@@ -58,18 +67,14 @@ impl<F: Float, L: Label> Builder<F, L> {
         L: 'y,
     {
         let eps = check::non_negative("eps", eps.widen())?;
-        check::count("the number of candidates", candidates.len())?;
         let (data, attacker) = self.check(x, y.into())?;
         data.rows.check_finite()?;
         let folds = Folds::stratified(&data.targets, folds, self.options.seed)?;
         let monitor = self.options.monitor();
-        let Selection { robust_errors, best, model } =
-            folds.select(&data, eps, candidates, &monitor, |bandwidth, data| {
-                self.clone()
-                    .bandwidth(bandwidth.clone())
-                    .fit_checked(data, &attacker, eps, &monitor)
-            })?;
-        Ok(CrossValidation { robust_errors, best, model })
+        let selection = folds.select(&data, eps, candidates, &monitor, |bandwidth, data| {
+            self.clone().bandwidth(bandwidth.clone()).fit_checked(data, &attacker, eps, &monitor)
+        });
+        selection.map(CrossValidation::new)
     }
 
     /// One model for each of `radii`, in their order. Their reports show what robustness costs in

@@ -1,0 +1,51 @@
+//! The ridge of the convex descent, with the preconditioner that goes with it.
+
+use super::distances::Distances;
+use super::whitening::{Moments, Whitening};
+use crate::estimator::Monitor;
+
+/// The ridge in rows, as a share of the rows' total variance.
+const RIDGE: f64 = 0.05;
+/// A row's loss has about this much curvature, shared among the classes.
+const ROW_CURVATURE: f64 = 0.1;
+/// A ridge that hides more than this multiple of a chance signal is divided by the next factor.
+const HIDDEN_SIGNAL: f64 = 5.0;
+const RIDGE_CUT: f64 = 100.0;
+
+pub(super) struct Conditioning {
+    pub ridge: f64,
+    pub whitening: Whitening,
+    /// Whether the signal lies in differences that `f32` would blur.
+    pub needs_precision: bool,
+}
+
+impl Conditioning {
+    /// The usual ridge would hide a signal that lies in a small difference of large columns. Least
+    /// squares shows whether it does, and by how much it must be cut.
+    pub fn new(
+        moments: &Moments,
+        distances: &Distances,
+        sizes: &[f64],
+        effective_size: f64,
+        monitor: &Monitor,
+    ) -> Self {
+        let metric = distances.approximate_metric();
+        let attack = sizes.iter().copied().fold(0.0, f64::max).powi(2);
+        let curvature = ROW_CURVATURE / sizes.len() as f64;
+        let whitening_for =
+            |ridge: f64| moments.whitening(&metric, attack, ridge / curvature, monitor);
+
+        let mut ridge = RIDGE * moments.variances.sum() / effective_size;
+        let mut whitening = whitening_for(ridge);
+        let mut needs_precision = false;
+        if moments.greatest_signal() - moments.signal(&whitening) > HIDDEN_SIGNAL {
+            let whole_signal = moments.signal(&whitening_for(0.0));
+            while whole_signal - moments.signal(&whitening) > HIDDEN_SIGNAL && ridge > 0.0 {
+                ridge /= RIDGE_CUT;
+                whitening = whitening_for(ridge);
+                needs_precision = true;
+            }
+        }
+        Self { ridge, whitening, needs_precision }
+    }
+}

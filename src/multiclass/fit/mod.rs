@@ -1,0 +1,29 @@
+//! Training a multiclass head.
+//!
+//! A *position* is a matrix with a column for each class, stored row by row. It has a row of weights
+//! for each column of the table, in standard coordinates, and then the row of intercepts.
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `builder` | The public options, and the checks of the input |
+//! | `trainer` | The stages of a fit |
+//! | `coordinates` | The columns in use, with their centres and scales |
+//! | `distances` | What an attack takes from the gap between each two classes, smoothed |
+//! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
+//! | `whitening`, `conditioning` | The columns' covariance, which preconditions the descents, and the ridge that it allows |
+//! | `solution` | From a position to a model with its report |
+
+mod builder;
+mod conditioning;
+mod contest;
+mod coordinates;
+mod distances;
+mod loss;
+mod objective;
+mod solution;
+#[cfg(test)]
+mod tests;
+mod trainer;
+mod whitening;
+
+pub use builder::MulticlassBuilder;

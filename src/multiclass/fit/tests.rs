@@ -1,0 +1,110 @@
+//! The objective against its formula, and its gradient against finite differences.
+
+use std::sync::Arc;
+
+use approx::assert_relative_eq;
+use ndarray::{Array1, Array2};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+use super::distances::Distances;
+use super::loss::RowLoss;
+use super::objective::Objective;
+use super::whitening::Moments;
+use crate::data::{Sample, TrainingSet, Weighting};
+use crate::estimator::Monitor;
+use crate::norm::{Lp, Mahalanobis, Norm};
+use crate::smoothing::{Gaussian, Smoothing};
+use crate::solver::SmoothProblem;
+
+const ROWS: usize = 700;
+const COLUMNS: usize = 3;
+const EPS: f64 = 0.3;
+const BANDWIDTH: f64 = 0.7;
+
+/// Calls `check` with an objective on random weighted rows, those rows, and a random position.
+fn with_objective(
+    norm: Arc<dyn Norm>,
+    reach: [f64; COLUMNS],
+    n_classes: usize,
+    loss: RowLoss,
+    check: impl Fn(Objective<'_>, &Array2<f64>, Vec<f64>),
+) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let x = Array2::from_shape_simple_fn((ROWS, COLUMNS), || rng.random_range(-2.0..2.0));
+    let y = Array1::from_shape_fn(ROWS, |row| row * n_classes / ROWS);
+    let weights = (0..ROWS).map(|_| rng.random_range(0.5..2.0)).collect();
+    let weighting = Weighting { rows: Some(weights), ..Weighting::default() };
+    let TrainingSet { rows, targets, .. } =
+        TrainingSet::multiclass(&x, y.view(), &weighting, 9).unwrap();
+    let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
+    let distances = &Distances::new(&norm, reach.into());
+    let whitening = &Moments::new(sample, None, true, monitor).whitening(
+        &distances.approximate_metric(),
+        0.0,
+        0.0,
+        monitor,
+    );
+    let sizes = &vec![EPS; n_classes];
+    let objective = Objective {
+        sample,
+        distances,
+        sizes,
+        loss,
+        ridge: 0.0,
+        kink_smoothing: 0.1,
+        whitening,
+        monitor,
+    };
+    check(
+        objective,
+        &x,
+        (0..(COLUMNS + 1) * n_classes).map(|_| rng.random_range(-30.0..30.0)).collect(),
+    );
+}
+
+#[test]
+fn gradients_match_central_differences() {
+    let matrix = ndarray::array![[2.0, 0.5, 0.0], [0.5, 1.0, -0.3], [0.0, -0.3, 1.5]];
+    let mut norms: Vec<Arc<dyn Norm>> =
+        vec![Arc::new(Mahalanobis::from_precision(&matrix).unwrap())];
+    norms.extend([1.0, 1.5, 2.0, 3.0, f64::INFINITY].map(|p| Arc::new(Lp::new(p).unwrap()) as _));
+    for norm in norms {
+        for loss in [RowLoss::CrossEntropy, RowLoss::Count { bandwidth: BANDWIDTH }] {
+            with_objective(norm.clone(), [1.0, 0.0, 1.7], 5, loss, |objective, _, position| {
+                let objective = Objective { ridge: 0.01, ..objective };
+                let position: Vec<f64> = position.iter().map(|value| value / 30.0).collect();
+                let gradient = objective.evaluate(position.clone()).derivatives;
+                for (place, slope) in gradient.into_iter().enumerate() {
+                    let [ahead, behind] = [1e-5, -1e-5].map(|step| {
+                        let mut moved = position.clone();
+                        moved[place] += step;
+                        objective.evaluate(moved).value
+                    });
+                    assert_relative_eq!(slope, (ahead - behind) / 2e-5, epsilon = 1e-7);
+                }
+            });
+        }
+    }
+}
+
+#[test]
+fn with_two_classes_the_count_is_the_papers_objective() {
+    let matrix = ndarray::array![[2.0, 0.5, 0.0], [0.5, 1.0, -0.3], [0.0, -0.3, 1.5]];
+    let norms: [Arc<dyn Norm>; 2] =
+        [Arc::new(Lp::TWO), Arc::new(Mahalanobis::from_precision(&matrix).unwrap())];
+    for norm in norms {
+        let count = RowLoss::Count { bandwidth: BANDWIDTH };
+        with_objective(norm.clone(), [1.0; COLUMNS], 2, count, |objective, x, position| {
+            let differences: Vec<f64> = position.chunks(2).map(|pair| pair[1] - pair[0]).collect();
+            let (w, b) = (&differences[..COLUMNS], differences[COLUMNS]);
+            let targets = &objective.sample.targets;
+            let expected = targets.mean(|row| {
+                let radius = targets.signs().of(row) * (x.row(row).dot(&ndarray::aview1(w)) + b)
+                    / norm.dual(w);
+                Gaussian.value((radius - EPS) / BANDWIDTH)
+            });
+            assert_relative_eq!(objective.evaluate(position).value, expected, epsilon = 1e-6);
+        });
+    }
+}

@@ -1,0 +1,231 @@
+//! The stages of a head's fit: the convex descent, and the finish on the smoothed count.
+
+use super::conditioning::Conditioning;
+use super::coordinates::Coordinates;
+use super::distances::Distances;
+use super::loss::RowLoss;
+use super::objective::Objective;
+use super::solution::Solution;
+use super::whitening::{Moments, covariance_rows};
+use crate::classifier::Convergence;
+use crate::data::{Drawn, Precision, Rows, Sample, Targets, draw_rows};
+use crate::error::Result;
+use crate::estimator::bandwidth::{BandwidthRule, RATE, robust_spread};
+use crate::estimator::{Bandwidth, FitOptions, Monitor};
+use crate::numeric::vector::zip;
+use crate::solver::{Descent, StopReason, Stopping, lbfgs};
+use crate::threat::Attacker;
+
+/// Continuation: if the norm has kinks, they are smoothed over these spans in turn, and then the last.
+const WIDE_KINK_SMOOTHINGS: [f64; 3] = [0.3, 0.1, 0.03];
+const KINK_SMOOTHING: f64 = 0.01;
+/// Near kinks a descent makes slow progress long before it is done, and needs the second tolerance.
+const TOLERANCE: f64 = 3e-3;
+const KINKED_TOLERANCE: f64 = 5e-4;
+/// The first step of a descent aims at this share of the objective.
+const FIRST_GAIN: f64 = 0.3;
+/// The automatic bandwidth, in spreads of the margins, if there are as many weights as rows.
+const BANDWIDTH: f64 = 0.4;
+/// More weights for each row than this widen it no further.
+const MAX_OPTIMISM: f64 = 5.0;
+/// About the share of its errors that the finish puts right by chance, or of its weights if they are fewer.
+const CHANCE_GAIN: f64 = 0.1;
+/// If rows far from their class hold more weight than this, they may be no outliers.
+const MANY_OUTLIERS: f64 = 0.01;
+
+#[derive(Clone, Debug)]
+pub(super) struct Settings {
+    pub bandwidth: Bandwidth,
+    /// `None` leaves it to a rule.
+    pub smoothed_finish: Option<bool>,
+    pub max_iterations: usize,
+}
+
+pub(super) struct Trainer<'a> {
+    pub table: &'a dyn Rows,
+    pub targets: &'a Targets,
+    pub attacker: &'a Attacker,
+    pub eps: f64,
+    pub options: &'a FitOptions,
+    pub settings: &'a Settings,
+    pub monitor: &'a Monitor,
+}
+
+/// A position, with how it was found and its robust error as training sees it.
+struct Minimiser {
+    position: Vec<f64>,
+    convergence: Convergence,
+    error: f64,
+}
+
+impl Trainer<'_> {
+    pub fn fit(&self) -> Result<Solution> {
+        let rule =
+            self.settings.bandwidth.resolve(self.targets.effective_size, self.table.n_columns())?;
+        let rows = self.targets.rows_by_class().concat();
+        let narrow = Coordinates::new(
+            self.table,
+            self.targets,
+            self.attacker,
+            self.eps,
+            self.options.has_intercept,
+        )?;
+        let (found, wide) = self.fit_in(&narrow, &rows, rule);
+        // A placeholder such as −9999 makes outliers of many rows. They are either lost, or kept by a
+        // fit that all but ignores their column, and only trying both can tell.
+        let other = wide.filter(|_| found.error > 0.0 && !self.monitor.is_interrupted());
+        let other = other.map(|wide| (self.fit_in(&wide, &rows, rule).0, wide));
+        let (mut best, coordinates) =
+            other.filter(|(other, _)| other.error < found.error).unwrap_or((found, narrow));
+        if self.monitor.is_interrupted() {
+            best.convergence.stop = StopReason::Interrupted;
+        }
+        Ok(Solution { position: best.position, coordinates, convergence: best.convergence })
+    }
+
+    /// Also returns wider coordinates, if many rows lie far out in these.
+    fn fit_in(
+        &self,
+        coordinates: &Coordinates,
+        rows: &[usize],
+        rule: BandwidthRule,
+    ) -> (Minimiser, Option<Coordinates>) {
+        let copy =
+            |precision| coordinates.sample(self.table, rows, self.targets.subset(rows), precision);
+        let mut sample = copy(Precision::Single);
+        let tame = sample.with_outliers_down_weighted().targets;
+        let outliers =
+            sample.targets.share(|row| tame.weight(row) < 0.5 * sample.targets.weight(row));
+        let wide = (outliers > MANY_OUTLIERS).then(|| coordinates.widened(&sample));
+
+        let distances = Distances::new(&self.attacker.norm, coordinates.reach());
+        let size = |class: usize| self.eps * self.attacker.budget(class) / coordinates.margin_unit;
+        let sizes: Vec<f64> = (0..self.targets.n_classes()).map(size).collect();
+        let moments =
+            self.moments(coordinates, rows, &Sample { targets: tame.clone(), ..sample.clone() });
+        let conditioning =
+            Conditioning::new(&moments, &distances, &sizes, tame.effective_size, self.monitor);
+        if conditioning.needs_precision {
+            drop(sample);
+            sample = copy(Precision::Double);
+        }
+
+        let convex = Objective {
+            sample: &Sample { targets: tame, ..sample.clone() },
+            distances: &distances,
+            sizes: &sizes,
+            loss: RowLoss::CrossEntropy,
+            ridge: conditioning.ridge,
+            kink_smoothing: KINK_SMOOTHING,
+            whitening: &conditioning.whitening,
+            monitor: self.monitor,
+        };
+        let start = self.descend_convex(convex);
+        (
+            self.finish(
+                Objective { sample: &sample, ridge: 0.0, ..convex },
+                start,
+                rule,
+                coordinates.margin_unit,
+            ),
+            wide,
+        )
+    }
+
+    fn moments(&self, coordinates: &Coordinates, rows: &[usize], sample: &Sample<'_>) -> Moments {
+        let drawn = covariance_rows(sample).map(|count| {
+            let Drawn { rows: places, weights } =
+                draw_rows(&sample.targets, count, self.options.seed);
+            let chosen: Vec<usize> = places.iter().map(|&place| rows[place]).collect();
+            coordinates.sample(
+                self.table,
+                &chosen,
+                sample.targets.select(&places, Some(weights)),
+                Precision::Double,
+            )
+        });
+        Moments::new(sample, drawn.as_ref(), self.options.has_intercept, self.monitor)
+    }
+
+    fn descend_convex(&self, objective: Objective<'_>) -> Descent<Vec<f64>> {
+        let mut position = vec![0.0; objective.sample.n_columns() * objective.sizes.len()];
+        let shares = &objective.sample.targets.class_shares;
+        position.extend(shares.iter().map(|share| {
+            if self.options.has_intercept { share.max(f64::EPSILON).ln() } else { 0.0 }
+        }));
+        if objective.distances.favours_zeros() {
+            for kink_smoothing in WIDE_KINK_SMOOTHINGS {
+                position = self
+                    .descend(Objective { kink_smoothing, ..objective }, position)
+                    .point
+                    .position;
+            }
+        }
+        self.descend(objective, position)
+    }
+
+    fn descend(&self, objective: Objective<'_>, start: Vec<f64>) -> Descent<Vec<f64>> {
+        let tolerance =
+            if objective.distances.favours_zeros() { KINKED_TOLERANCE } else { TOLERANCE };
+        let stopping = Stopping {
+            expected_gain: FIRST_GAIN,
+            ..Stopping::new(tolerance, self.settings.max_iterations)
+        };
+        let n_rows = objective.sample.targets.n_rows();
+        lbfgs(&objective, start, stopping, |iteration, value| {
+            self.monitor.descended(iteration, n_rows, value)
+        })
+    }
+
+    /// The smoothed count puts training rows right both by giving up hopeless ones, which carries over
+    /// to new rows, and by fitting noise, which does not. So by default the result moves towards its
+    /// minimiser by the share `gain / (gain + chance)`. A row that is robust at both ends stays so.
+    fn finish(
+        &self,
+        objective: Objective<'_>,
+        start: Descent<Vec<f64>>,
+        rule: BandwidthRule,
+        margin_unit: f64,
+    ) -> Minimiser {
+        let targets = &objective.sample.targets;
+        let error_of = |margins: &[f64]| targets.share(|row| margins[row] <= 0.0);
+        let margins = objective.margins(&start.point.position);
+        let convex = Minimiser::new(start, None, error_of(&margins));
+        if self.settings.smoothed_finish == Some(false) || self.monitor.is_interrupted() {
+            return convex;
+        }
+
+        let optimism = convex.position.len() as f64 / targets.effective_size;
+        let automatic =
+            || BANDWIDTH * robust_spread(&margins, targets) * optimism.min(MAX_OPTIMISM).powf(RATE);
+        let bandwidth = match rule {
+            BandwidthRule::Auto => automatic(),
+            BandwidthRule::Relative(factor) => factor * automatic(),
+            BandwidthRule::Absolute(h) => h / margin_unit,
+        };
+        let descent = self.descend(
+            Objective { loss: RowLoss::Count { bandwidth }, ..objective },
+            convex.position.clone(),
+        );
+        let error = error_of(&objective.margins(&descent.point.position));
+        let finished = Minimiser::new(descent, Some(bandwidth * margin_unit), error);
+        if self.settings.smoothed_finish == Some(true) {
+            return finished;
+        }
+
+        let gain = (convex.error - finished.error).max(0.0);
+        let share =
+            if gain > 0.0 { gain / (gain + CHANCE_GAIN * convex.error.min(optimism)) } else { 0.0 };
+        let position =
+            zip(&convex.position, &finished.position, |from, to| from + share * (to - from));
+        Minimiser { position, error: convex.error - share * gain, ..finished }
+    }
+}
+
+impl Minimiser {
+    fn new(descent: Descent<Vec<f64>>, bandwidth: Option<f64>, error: f64) -> Self {
+        let Descent { point, iterations, stop } = descent;
+        let convergence = Convergence { bandwidth, objective: point.value, iterations, stop };
+        Self { position: point.position, convergence, error }
+    }
+}

@@ -1,0 +1,272 @@
+//! The public multiclass head: its parts, predictions, certificates and attacks.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
+
+use super::rivals::Rivals;
+use super::scores::Head;
+use crate::classifier::{
+    Certify, Classifier, FitReport, Outcome, Verdict, evaluation_methods, narrow_score,
+};
+use crate::data::{
+    ClassIndex, Features, Label, LabelledRows, Rows, check_labels, check_n_columns,
+    table_with_columns,
+};
+use crate::error::{Error, Result, check};
+use crate::numeric::float::{Float, widen_all};
+use crate::threat::{Attacker, Threat};
+
+/// A fit holds a few square matrices of this order.
+pub(super) const MAX_CLASSES: usize = 4096;
+
+/// A linear classifier for any number of classes, with the threat model under which it is certified.
+///
+/// Each class has a score `wₖ·x + bₖ`, and the largest wins, as in the softmax head of a neural
+/// network. `F` is the float type of its rows and weights, and `L` is the label type. Train one with
+/// [`fit`](Self::fit) or [`builder`](Self::builder), or wrap a head from elsewhere with
+/// [`from_weights`](Self::from_weights).
+///
+/// It suits embeddings under ℓ2 or Mahalanobis attacks. Under ℓ∞, a [`Pairwise`](crate::Pairwise)
+/// model usually errs far less.
+///
+/// ```
+/// use robust_linear::{RobustMulticlass, ndarray::array};
+///
+/// let x = array![[4.0, 0.0], [5.0, 1.0], [0.0, 4.0], [1.0, 5.0], [-4.0, -4.0], [-5.0, -3.0]];
+/// let y = ["refund", "refund", "delivery", "delivery", "login", "login"];
+/// let model = RobustMulticlass::fit(&x, &y, 0.5)?;
+///
+/// let new = array![[4.0, 2.0]];
+/// assert_eq!(model.predict(&new)?[0], "refund");
+/// assert!(model.certified_radius(&new)?[0] > 0.5);
+/// assert_eq!(model.nearest_rival(&new)?[0], Some("delivery"));
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows refuses another number of columns than the model's
+/// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the range
+/// of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row outside the threat
+/// model's ranges ([`Error::OutOfRange`]). Those that take labels refuse an unknown one
+/// ([`Error::UnknownLabel`]).
+#[derive(Clone)]
+pub struct RobustMulticlass<F, L> {
+    rivals: Arc<Rivals<F>>,
+    classes: Vec<L>,
+    threat: Threat,
+    pub(super) report: Option<FitReport>,
+}
+
+impl<F: Float, L: Label> RobustMulticlass<F, L> {
+    /// Wraps a head trained elsewhere, to certify and attack it. Its threat model is the ℓ2 ball
+    /// until [`with_threat`](Self::with_threat) sets another.
+    ///
+    /// `weights` has a row for each of `classes`, which may come in any order. That is the layout of
+    /// scikit-learn's `coef_` and of PyTorch's `Linear.weight`.
+    ///
+    /// ```
+    /// use robust_linear::{RobustMulticlass, ndarray::array};
+    ///
+    /// let weights = array![[1.0_f64, 0.0], [0.0, 1.0], [-1.0, 0.0]];
+    /// let model = RobustMulticlass::from_weights(&weights, &[0.0; 3], ["east", "north", "west"])?;
+    /// assert!((model.certified_radius(&array![[3.0, -4.0]])?[0] - 3.0).abs() < 1e-12);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the sizes disagree, a number is not finite, or there are not from 2 to 4,096 labels, all
+    /// distinct.
+    pub fn from_weights<'b>(
+        weights: &ArrayRef2<F>,
+        intercepts: impl AsArray<'b, F>,
+        classes: impl IntoIterator<Item = L>,
+    ) -> Result<Self> {
+        let classes = classes.into_iter().take(MAX_CLASSES + 1).collect();
+        let weights = weights.as_standard_layout().into_owned();
+        Self::new(weights, intercepts.into().iter().copied().collect(), classes, Threat::default())
+    }
+
+    pub(super) fn new(
+        weights: Array2<F>,
+        intercepts: Array1<F>,
+        classes: Vec<L>,
+        threat: Threat,
+    ) -> Result<Self> {
+        check_labels(&classes, MAX_CLASSES)?;
+        check::size("rows of weights, one for each class", classes.len(), weights.nrows())?;
+        check::size("intercepts, one for each class", classes.len(), intercepts.len())?;
+        check_n_columns(weights.nrows(), weights.ncols())?;
+        if let Some(((row, column), _)) =
+            weights.indexed_iter().find(|(_, weight)| !weight.is_finite())
+        {
+            return Err(Error::NotFinite {
+                input: "the weight matrix",
+                row: Some(row),
+                column: Some(column),
+            });
+        }
+        check::finite("the list of intercepts", &widen_all(&intercepts))?;
+        let attacker = Attacker::new::<F>(&threat, weights.ncols())?;
+        let rivals = Arc::new(Rivals::new(Head::new(weights, intercepts), attacker)?);
+        Ok(Self { rivals, classes, threat, report: None })
+    }
+
+    /// The same classifier, certified and attacked under another threat model or plain norm.
+    ///
+    /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
+    ///
+    /// # Errors
+    /// If the threat model is faulty, is made for another number of columns, or gives more than two
+    /// classes unequal budgets.
+    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
+        Self::new(
+            self.weights().to_owned(),
+            self.intercepts().to_owned(),
+            self.classes.clone(),
+            threat.into(),
+        )
+    }
+
+    /// The weights, with a row for each of [`classes`](Self::classes).
+    pub fn weights(&self) -> ArrayView2<'_, F> {
+        self.rivals.head.weights.view()
+    }
+
+    /// The intercept of each class.
+    pub fn intercepts(&self) -> ArrayView1<'_, F> {
+        self.rivals.head.intercepts.view()
+    }
+
+    /// The label of each class. After a fit they are in rising order.
+    pub fn classes(&self) -> &[L] {
+        &self.classes
+    }
+
+    /// The threat model of its certificates and attacks.
+    pub fn threat(&self) -> &Threat {
+        &self.threat
+    }
+
+    /// Whether all classes have the same weights, so that every row gets the same label.
+    pub fn is_constant(&self) -> bool {
+        let weights = self.weights();
+        weights.outer_iter().all(|own| own == weights.row(0))
+    }
+
+    /// How the fit went. `None` if the model was not made by a fit, or has been changed since.
+    pub fn report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    /// Each row's score for each class. Two may round to the same value where
+    /// [`predict`](Self::predict) still tells them apart.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and if a score does not fit `F`.
+    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
+        let rows = table_with_columns(x, self.n_columns())?;
+        let n_classes = self.classes.len();
+        let scores: Vec<Vec<F>> = self.rivals.head.map_scores(&*rows, |scores| {
+            (0..n_classes)
+                .map(|class| narrow_score(scores.index, scores.score(class)?.value))
+                .collect()
+        })?;
+        Ok(Array2::from_shape_fn((scores.len(), n_classes), |(row, class)| scores[row][class]))
+    }
+
+    /// Each row's label: that of the largest exact score, or of the last class if several tie.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
+        Classifier::predict(self, x)
+    }
+
+    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+    ///
+    /// For a plain ball it is the least `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`. It is
+    /// exact but for a rounding margin, which always lowers it, and infinite if no attack can work.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        Classifier::certified_radius(self, x)
+    }
+
+    /// For each row, the class that the smallest attack brings level with the predicted one. That need
+    /// not be the class with the second largest score. `None` if no attack can work.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn nearest_rival(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<Option<L>>> {
+        let rows = table_with_columns(x, self.n_columns())?;
+        let rivals = self
+            .rivals
+            .certify(&*rows, |_, verdict, rival| verdict.radius.is_finite().then_some(rival))?;
+        Ok(rivals.into_iter().map(|rival| rival.map(|rival| self.classes[rival].clone())).collect())
+    }
+
+    evaluation_methods!();
+
+    /// The worst-case attack: each row moved, within `eps`, to where its true class leads the best
+    /// other one by least, or trails it by most.
+    ///
+    /// Each point lies in the allowed set as stored. An attack may touch every column, so this
+    /// method takes only dense rows.
+    ///
+    /// # Errors
+    /// If `eps` is negative or not finite, and [as usual](Self#errors).
+    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
+    where
+        L: 'y,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        let LabelledRows { rows, classes } =
+            LabelledRows::new(x, y.into(), self.n_columns(), &self.classes)?;
+        let rivals = &*self.rivals;
+        rivals.attacker.check_ranges(&*rows)?;
+        let points = rivals.head.map_scores(&*rows, |scores| {
+            rivals.attack(scores, classes[scores.index].into(), eps)
+        })?;
+        Ok(Array2::from_shape_fn(x.dim(), |(row, column)| points[row][column]))
+    }
+}
+
+impl<F: Float, L: Label> Classifier<F, L> for RobustMulticlass<F, L> {
+    fn classes(&self) -> &[L] {
+        &self.classes
+    }
+}
+
+impl<F: Float, L: Label> Certify for RobustMulticlass<F, L> {
+    fn n_columns(&self) -> usize {
+        self.weights().ncols()
+    }
+
+    fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
+        self.rivals.head.map_scores(rows, |scores| Ok(scores.winner()? as ClassIndex))
+    }
+
+    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        self.rivals.certify(rows, |_, verdict, _| verdict)
+    }
+
+    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
+        self.rivals.certify(rows, |row, verdict, _| verdict.outcome(classes[row], eps))
+    }
+}
+
+impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustMulticlass<F, L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RobustMulticlass")
+            .field("weights", &self.rivals.head.weights)
+            .field("intercepts", &self.rivals.head.intercepts)
+            .field("classes", &self.classes)
+            .field("threat", &self.threat)
+            .field("report", &self.report)
+            .finish_non_exhaustive()
+    }
+}

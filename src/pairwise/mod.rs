@@ -1,0 +1,22 @@
+//! One two-class model for each pair of classes. It works with any kind that is [`TwoClass`].
+//!
+//! | File | Job |
+//! | --- | --- |
+//! | `model`, `saving` | The public type, and its file |
+//! | `two_class` | What it needs of a kind of model |
+//! | `tournament` | Finding each row's winner in few contests, and its radius |
+//! | `fit` | Training the pairs side by side |
+
+mod fit;
+mod model;
+#[cfg(feature = "serde")]
+mod saving;
+mod tournament;
+mod two_class;
+
+pub use model::Pairwise;
+
+pub(crate) use fit::{PairSet, training_set};
+#[cfg(feature = "serde")]
+pub(crate) use saving::SavedPair;
+pub(crate) use two_class::TwoClass;

@@ -1,0 +1,169 @@
+//! The public pairwise model.
+
+use std::collections::BTreeMap;
+
+use ndarray::{Array1, Array2, ArrayRef2, AsArray, Axis};
+
+use super::tournament::Tournament;
+use super::two_class::{TwoClass, place_of};
+use crate::classifier::{Certify, Classifier, Outcome, Verdict, evaluation_methods};
+use crate::data::{ClassIndex, Features, Label, LabelledRows, Rows};
+use crate::error::{Result, check};
+use crate::numeric::float::Float;
+use crate::threat::{Attacker, Threat};
+
+/// These make 32,640 pairs.
+pub(super) const MAX_CLASSES: usize = 256;
+
+/// A classifier for any number of classes, with one two-class model for each pair of them.
+///
+/// `M` is [`RobustLinear`](crate::RobustLinear) or [`RobustAdditive`](crate::RobustAdditive), and
+/// either one's builder trains it with `fit_pairwise`. It predicts the class that wins all its
+/// contests. If none does, it predicts the class that wins most, or the last of several, and the row's
+/// radius is 0.
+///
+/// ```
+/// use robust_linear::{RobustAdditive, ndarray::array};
+///
+/// let x = array![[0.0], [1.0], [4.0], [5.0], [8.0], [9.0]];
+/// let y = ["low", "low", "medium", "medium", "high", "high"];
+/// let model = RobustAdditive::builder().fit_pairwise(&x, &y, 0.5)?;
+///
+/// assert_eq!(model.predict(&array![[4.5]])?[0], "medium");
+/// assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
+/// assert_eq!(model.pairs()[0].classes(), &["high", "low"]);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows or labels refuses those that a two-class model would.
+#[derive(Clone, Debug)]
+pub struct Pairwise<M: TwoClass> {
+    /// In the order of `all_pairs`.
+    pub(super) models: Vec<M>,
+    pub(super) classes: Vec<M::Label>,
+}
+
+impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
+    /// The same classifier, certified and attacked under another threat model or plain norm.
+    ///
+    /// # Errors
+    /// If a two-class model would refuse the threat model, or it gives more than two classes unequal
+    /// budgets.
+    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
+        let threat = threat.into();
+        let models = self.models.iter().map(|model| model.with_threat(threat.clone()));
+        Self::new(models.collect::<Result<_>>()?, self.classes.clone())
+    }
+
+    /// There is a model for each pair of the `classes`, all with the same columns and threat.
+    pub(super) fn new(models: Vec<M>, classes: Vec<L>) -> Result<Self> {
+        let model = Self { models, classes };
+        Attacker::new::<F>(model.threat(), model.n_columns())?
+            .check_n_classes(model.classes.len())?;
+        Ok(model)
+    }
+
+    /// The label of each class, in rising order.
+    pub fn classes(&self) -> &[L] {
+        &self.classes
+    }
+
+    /// The model of each pair: the first class against each later one, then the second, and so on.
+    /// Each has its own labels and report.
+    pub fn pairs(&self) -> &[M] {
+        &self.models
+    }
+
+    /// The threat model of its certificates and attacks.
+    pub fn threat(&self) -> &Threat {
+        self.models[0].threat()
+    }
+
+    /// Each row's label. With `K` classes, a row that has a clear winner takes under `2K` contests.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
+        Classifier::predict(self, x)
+    }
+
+    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+    ///
+    /// It is the least radius of the predicted class's contests, and as exact as those are for the
+    /// claim that this class keeps winning them all. A larger attack need not change the prediction,
+    /// since the class may still win most.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        Classifier::certified_radius(self, x)
+    }
+
+    evaluation_methods!();
+
+    /// Each row under the worst attack, within `eps`, on the weakest contest of its true class. If any
+    /// allowed change makes that class lose a contest, this one does.
+    ///
+    /// # Errors
+    /// As the two-class model's `attack`.
+    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
+    where
+        L: 'y,
+    {
+        check::non_negative("eps", eps.widen())?;
+        let y = y.into();
+        let LabelledRows { rows, classes } =
+            LabelledRows::new(x, y.view(), self.n_columns(), &self.classes)?;
+        let tournament = self.tournament(&*rows);
+        let mut rows_by_pair = BTreeMap::<usize, Vec<usize>>::new();
+        for (class, rows) in tournament.group(&classes).into_iter().enumerate() {
+            for (&row, weakest) in rows.iter().zip(tournament.weakest_contests(class, &rows)?) {
+                rows_by_pair
+                    .entry(place_of(self.classes.len(), class, weakest.rival))
+                    .or_default()
+                    .push(row);
+            }
+        }
+        let mut attacked = Array2::zeros(x.dim());
+        for (place, rows) in rows_by_pair {
+            let points = self.models[place].attack(
+                &x.select(Axis(0), &rows),
+                y.select(Axis(0), &rows).view(),
+                eps,
+            )?;
+            rows.into_iter()
+                .zip(points.outer_iter())
+                .for_each(|(row, point)| attacked.row_mut(row).assign(&point));
+        }
+        Ok(attacked)
+    }
+
+    fn tournament<'a>(&'a self, rows: &'a dyn Rows) -> Tournament<'a, M> {
+        Tournament { models: &self.models, n_classes: self.classes.len(), rows }
+    }
+}
+
+impl<M: TwoClass> Classifier<M::Float, M::Label> for Pairwise<M> {
+    fn classes(&self) -> &[M::Label] {
+        &self.classes
+    }
+}
+
+impl<M: TwoClass> Certify for Pairwise<M> {
+    fn n_columns(&self) -> usize {
+        self.models[0].n_columns()
+    }
+
+    fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
+        self.tournament(rows).predictions()
+    }
+
+    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        self.tournament(rows).verdicts()
+    }
+
+    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
+        self.tournament(rows).outcomes(classes, eps)
+    }
+}

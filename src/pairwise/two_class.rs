@@ -1,0 +1,49 @@
+//! What a pairwise model needs of its two-class models.
+
+use ndarray::{Array2, ArrayRef2, ArrayView1};
+
+use crate::classifier::Certify;
+use crate::data::{ClassIndex, Label};
+use crate::error::Result;
+use crate::numeric::float::Float;
+use crate::threat::Threat;
+
+/// `RobustLinear` or `RobustAdditive`. It is no part of the public API.
+#[doc(hidden)]
+pub trait TwoClass: Certify + Sized {
+    type Float: Float;
+    type Label: Label;
+    /// The same model with class indices for labels, which unlike a user's can pass between threads.
+    type Indexed: Send;
+
+    fn labelled(model: Self::Indexed, classes: [Self::Label; 2]) -> Self;
+
+    fn threat(&self) -> &Threat;
+
+    fn with_threat(&self, threat: Threat) -> Result<Self>;
+
+    fn attack(
+        &self,
+        x: &ArrayRef2<Self::Float>,
+        y: ArrayView1<'_, Self::Label>,
+        eps: Self::Float,
+    ) -> Result<Array2<Self::Float>>;
+}
+
+/// Each pair of classes, in the order in which a model keeps them. The lesser is the negative class.
+pub(super) fn all_pairs(n_classes: usize) -> impl Iterator<Item = [usize; 2]> {
+    (0..n_classes).flat_map(move |negative| {
+        (negative + 1..n_classes).map(move |positive| [negative, positive])
+    })
+}
+
+/// The place of two different classes among [`all_pairs`].
+pub(super) fn place_of(n_classes: usize, a: usize, b: usize) -> usize {
+    let (negative, positive) = (a.min(b), a.max(b));
+    negative * (2 * n_classes - negative - 1) / 2 + (positive - negative - 1)
+}
+
+/// What `class` is called in its contest with `rival`.
+pub(super) fn side(class: usize, rival: usize) -> ClassIndex {
+    ClassIndex::from(class > rival)
+}
