@@ -10,7 +10,9 @@ use std::time::Instant;
 
 use clap::Parser;
 use ndarray::{Array, Array1, Array2, Dimension};
-use robust_linear::{FitReport, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
+use robust_linear::{
+    FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
+};
 use serde_json::{Value, json};
 
 /// Fits a robust classifier to arrays saved by `numpy.save`, and prints it as JSON.
@@ -19,7 +21,7 @@ use serde_json::{Value, json};
 struct Options {
     /// An n × d array of float64.
     x: PathBuf,
-    /// n float64 labels of two distinct values. The greater is the positive class.
+    /// n float64 labels. Of two, the greater is the positive class. More get a multiclass head.
     y: PathBuf,
     /// The attack's norm: 1, 2, inf or any other p.
     norm: Lp,
@@ -31,6 +33,9 @@ struct Options {
     /// Fit a step function for each column in place of a weight.
     #[arg(long, conflicts_with = "paper")]
     additive: bool,
+    /// Fit one two-class model for each pair of classes.
+    #[arg(long)]
+    pairwise: bool,
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
@@ -53,45 +58,83 @@ fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
         threat = threat.range(.., low, high);
     }
 
-    let began = Instant::now();
-    let result = if options.additive {
-        let model = RobustAdditive::builder().threat(threat).fit(&x, &y, options.eps)?;
-        let mut result = summary(began, model.classes(), model.intercept(), model.report())?;
-        result["steps"] = model.steps().iter().map(step_function).collect();
-        result["exact_certificates"] = model.has_exact_certificates().into();
-        result
-    } else {
-        let builder = RobustLinear::builder().threat(threat);
-        let builder = if options.paper { builder.paper() } else { builder };
-        let model = builder.fit(&x, &y, options.eps)?;
-        let mut result = summary(began, model.classes(), model.intercept(), model.report())?;
-        result["weights"] = model.weights().to_vec().into();
-        result
+    let mut labels = y.to_vec();
+    labels.sort_unstable_by(f64::total_cmp);
+    labels.dedup();
+    let eps = options.eps;
+    let additive = RobustAdditive::builder().threat(threat.clone());
+    let linear = RobustLinear::builder().threat(threat.clone());
+    let linear = if options.paper { linear.paper() } else { linear };
+
+    let result = match (options.pairwise, options.additive) {
+        (true, true) => {
+            timed(|| additive.fit_pairwise(&x, &y, eps), |model| pairs(model.pairs(), steps))
+        }
+        (true, false) => {
+            timed(|| linear.fit_pairwise(&x, &y, eps), |model| pairs(model.pairs(), hyperplane))
+        }
+        (false, true) => timed(|| additive.fit(&x, &y, eps), steps),
+        (false, false) if labels.len() <= 2 || options.paper => {
+            timed(|| linear.fit(&x, &y, eps), hyperplane)
+        }
+        (false, false) => {
+            timed(|| RobustMulticlass::builder().threat(threat).fit(&x, &y, eps), head)
+        }
     };
-    println!("{result}");
+    println!("{}", result?);
     Ok(())
 }
 
-/// The fields that every kind of model has.
-fn summary(
-    began: Instant,
-    classes: &[f64],
-    intercept: f64,
-    report: Option<&FitReport>,
-) -> Result<Value, &'static str> {
+fn timed<M>(
+    fit: impl FnOnce() -> robust_linear::Result<M>,
+    describe: impl Fn(&M) -> Value,
+) -> robust_linear::Result<Value> {
+    let began = Instant::now();
+    let model = fit()?;
     let seconds = began.elapsed().as_secs_f64();
-    let report = report.ok_or("the fit left no report")?;
-    Ok(json!({
-        "intercept": intercept,
+    let mut result = describe(&model);
+    result["seconds"] = seconds.into();
+    Ok(result)
+}
+
+fn hyperplane(model: &RobustLinear<f64, f64>) -> Value {
+    let mut result = summary(model.classes(), model.report());
+    result["weights"] = model.weights().to_vec().into();
+    result["intercept"] = model.intercept().into();
+    result
+}
+
+fn steps(model: &RobustAdditive<f64, f64>) -> Value {
+    let mut result = summary(model.classes(), model.report());
+    result["steps"] = model.steps().iter().map(step_function).collect();
+    result["intercept"] = model.intercept().into();
+    result["exact_certificates"] = model.has_exact_certificates().into();
+    result
+}
+
+fn head(model: &RobustMulticlass<f64, f64>) -> Value {
+    let mut result = summary(model.classes(), model.report());
+    result["weights"] = model.weights().outer_iter().map(|own| own.to_vec()).collect();
+    result["intercepts"] = model.intercepts().to_vec().into();
+    result
+}
+
+fn pairs<M>(models: &[M], describe: fn(&M) -> Value) -> Value {
+    json!({ "pairs": models.iter().map(describe).collect::<Value>() })
+}
+
+/// The fields that every fit has.
+fn summary(classes: &[f64], report: Option<&FitReport>) -> Value {
+    let Some(report) = report else { return json!({ "classes": classes }) };
+    json!({
         "classes": classes,
-        "seconds": seconds,
         "bandwidth": report.bandwidth,
         "objective": report.objective,
         "robust_training_error": report.robust_error,
         "iterations": report.iterations,
         "stop": report.stop.to_string(),
         "constant": report.constant,
-    }))
+    })
 }
 
 fn step_function(function: &StepFunction<f64>) -> Value {
