@@ -9,8 +9,8 @@ pub struct Part {
     pub y: Array1<String>,
 }
 
-/// The columns' names, the training rows, and every third row for testing. The label comes last.
-pub fn split(csv: &str) -> Result<(Vec<String>, Part, Part), Box<dyn Error>> {
+/// The columns' names, and all rows. The label comes last.
+pub fn read(csv: &str) -> Result<(Vec<String>, Part), Box<dyn Error>> {
     let mut reader = csv::Reader::from_reader(csv.as_bytes());
     let mut names: Vec<String> = reader.headers()?.iter().map(String::from).collect();
     names.pop();
@@ -23,8 +23,12 @@ pub fn split(csv: &str) -> Result<(Vec<String>, Part, Part), Box<dyn Error>> {
         labels.push(record[names.len()].to_owned());
     }
     let x = Array2::from_shape_vec((labels.len(), names.len()), values)?;
-    let y = Array1::from(labels);
+    Ok((names, Part { x, y: labels.into() }))
+}
 
+/// The columns' names, the training rows, and every third row for testing.
+pub fn split(csv: &str) -> Result<(Vec<String>, Part, Part), Box<dyn Error>> {
+    let (names, Part { x, y }) = read(csv)?;
     let (test, train): (Vec<usize>, Vec<usize>) = (0..y.len()).partition(|row| row % 3 == 0);
     let part = |rows: &[usize]| Part { x: x.select(Axis(0), rows), y: y.select(Axis(0), rows) };
     Ok((names, part(&train), part(&test)))

@@ -1,0 +1,79 @@
+//! What a head with many classes costs. Name some parts to run only those:
+//! `cargo bench --bench multiclass -- fit row`.
+
+#[path = "support/memory.rs"]
+mod memory;
+#[path = "support/silence.rs"]
+mod silence;
+#[path = "support/timing.rs"]
+mod timing;
+
+use std::hint::black_box;
+
+use ndarray::{Array1, Array2, Axis};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use robust_linear::RobustMulticlass;
+use timing::{race, run_chosen};
+
+const COLUMNS: usize = 512;
+/// The length of a class's mean, where the noise has length 1.
+const SIGNAL: f32 = 0.3;
+const EPS: f32 = 0.02;
+
+/// Each class's mean, and rows that are those means plus Gaussian noise, with their classes.
+fn clusters(rows: usize, classes: usize) -> (Array2<f32>, Array2<f32>, Array1<usize>) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut noise = || rng.sample::<f32, _>(StandardNormal) / (COLUMNS as f32).sqrt();
+    let means = Array2::from_shape_simple_fn((classes, COLUMNS), || SIGNAL * noise());
+    let y = Array1::from_shape_fn(rows, |row| row % classes);
+    let x =
+        Array2::from_shape_fn((rows, COLUMNS), |(row, column)| means[(y[row], column)] + noise());
+    (means, x, y)
+}
+
+fn fit() {
+    let (_, x, y) = clusters(100_000, 1_000);
+    let mut error = f64::NAN;
+    let (silence, whole) = silence::measure(|callback| {
+        let model = RobustMulticlass::builder().progress(callback).fit(&x, &y, EPS).unwrap();
+        error = model.report().unwrap().robust_error;
+    });
+    let share = memory::peak().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
+    println!(
+        "fit of 1000 classes on 100000x{COLUMNS} f32: {whole:.1} s, silent for {:.0} ms at most, peaks at \
+         {share:.2} times the data, robust training error {error:.3}",
+        1e3 * silence
+    );
+}
+
+fn row() {
+    const ROWS: usize = 200;
+    for classes in [10, 1_000] {
+        let (means, x, _) = clusters(ROWS, classes);
+        let wrap =
+            || RobustMulticlass::from_weights(&means, &vec![0.0; classes], 0..classes).unwrap();
+        let each_row = |call: &dyn Fn(&ndarray::ArrayRef2<f32>)| {
+            x.axis_chunks_iter(Axis(0), 1).for_each(|row| call(&row))
+        };
+        let (model, new) = (wrap(), wrap());
+        let [first] = race(1, [&|| each_row(&|row| _ = black_box(new.certified_radius(row)))]);
+        let [score, certify] = race(
+            5,
+            [&|| each_row(&|row| _ = black_box(model.scores(row))), &|| {
+                each_row(&|row| _ = black_box(model.certified_radius(row)))
+            }],
+        );
+        let [first, score, certify] = [first, score, certify].map(|time| 1e6 * time / ROWS as f64);
+        println!(
+            "row, {classes} classes: {score:.1} µs to score and {certify:.1} µs to certify, or {first:.1} µs \
+             over a model's first {ROWS} rows"
+        );
+    }
+}
+
+fn main() {
+    // The fit comes first, because the peak memory never falls.
+    run_chosen(&[("fit", fit), ("row", row)]);
+}
