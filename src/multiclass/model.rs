@@ -169,9 +169,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         let rows = table_with_columns(x, self.n_columns())?;
         let n_classes = self.classes.len();
         let scores: Vec<Vec<F>> = self.rivals.head.map_scores(&*rows, |scores| {
-            (0..n_classes)
-                .map(|class| narrow_score(scores.index, scores.score(class)?.value))
-                .collect()
+            scores.all().map(|score| narrow_score(scores.index, score?)).collect()
         })?;
         Ok(Array2::from_shape_fn((scores.len(), n_classes), |(row, class)| scores[row][class]))
     }

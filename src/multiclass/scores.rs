@@ -97,13 +97,15 @@ impl<F: Float> Scores<'_, F> {
         Ok(winner)
     }
 
-    pub fn score(&self, class: usize) -> Result<Score> {
-        let quick = self.quick(class);
-        if quick.is_accurate() {
-            Ok(quick)
-        } else {
-            self.rounded(exact::dot(self.terms(class, 1.0)))
-        }
+    /// Each class's score, with an error that is small beside the largest.
+    pub fn all(&self) -> impl Iterator<Item = Result<f64>> {
+        let classes = 0..self.head.n_classes();
+        let largest =
+            classes.clone().map(|class| self.quick(class).value.abs()).fold(0.0, f64::max);
+        classes.map(move |class| match self.quick(class) {
+            Score { value, error } if (Score { value: largest, error }).is_accurate() => Ok(value),
+            _ => self.rounded(exact::dot(self.terms(class, 1.0))).map(|score| score.value),
+        })
     }
 
     /// The score of `class` less that of `rival`, with an exact sign.

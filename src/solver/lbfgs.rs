@@ -9,7 +9,7 @@ use super::trust_region::Descent;
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
 /// The number of past steps that shape the next.
-const MEMORY: usize = 8;
+const MEMORY: usize = 6;
 /// A descent has converged once this many iterations together gain less than the tolerance.
 const PATIENCE: usize = 4;
 /// Armijo's condition: a step must gain this share of what its slope predicts.

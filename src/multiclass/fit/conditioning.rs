@@ -8,9 +8,12 @@ use crate::estimator::Monitor;
 const RIDGE: f64 = 0.05;
 /// A row's loss has about this much curvature, shared among the classes.
 const ROW_CURVATURE: f64 = 0.1;
-/// A ridge that hides more than this multiple of a chance signal is divided by the next factor.
-const HIDDEN_SIGNAL: f64 = 5.0;
-const RIDGE_CUT: f64 = 100.0;
+/// A ridge hides a signal that is real and matters if it costs more χ² than the sum of these: a multiple
+/// of the degrees of freedom that it damps, a margin for when those are few, and a share of the whole.
+const SIGNAL_PER_FREEDOM: f64 = 3.0;
+const SIGNAL_MARGIN: f64 = 10.0;
+const SIGNAL_SHARE: f64 = 0.03;
+const RIDGE_CUT: f64 = 30.0;
 
 pub(super) struct Conditioning {
     pub ridge: f64,
@@ -38,9 +41,14 @@ impl Conditioning {
         let mut ridge = RIDGE * moments.variances.sum() / effective_size;
         let mut whitening = whitening_for(ridge);
         let mut needs_precision = false;
-        if moments.greatest_signal() - moments.signal(&whitening) > HIDDEN_SIGNAL {
+        let hides_some_of = |signal: f64, whitening: &Whitening| {
+            let freedom = (sizes.len() - 1) as f64 * whitening.damped_directions();
+            signal - moments.signal(whitening)
+                > SIGNAL_PER_FREEDOM * freedom + SIGNAL_MARGIN + SIGNAL_SHARE * signal
+        };
+        if hides_some_of(moments.greatest_signal(), &whitening) {
             let whole_signal = moments.signal(&whitening_for(0.0));
-            while whole_signal - moments.signal(&whitening) > HIDDEN_SIGNAL && ridge > 0.0 {
+            while hides_some_of(whole_signal, &whitening) && ridge > 0.0 {
                 ridge /= RIDGE_CUT;
                 whitening = whitening_for(ridge);
                 needs_precision = true;

@@ -19,6 +19,8 @@ pub(super) struct Coordinates {
     pub columns: Vec<usize>,
     pub centre: Vec<f64>,
     pub scale: Vec<f64>,
+    /// Whether nearly all rows have the same value.
+    pub are_rare: Vec<bool>,
     /// The change in each column that has size 1, which is 0 for a frozen one.
     unit_moves: Vec<f64>,
     /// The unit in which the fit measures the size of an attack: about the spread of the median column.
@@ -60,6 +62,7 @@ impl Coordinates {
         let margin_unit = median(&mut sizes).unwrap_or(size.clamp(1.0, GREATEST_SCALE));
         Ok(Self {
             centre: select(&standardiser.centre, &columns),
+            are_rare: columns.iter().map(|&column| standardiser.is_rare(column)).collect(),
             columns,
             scale,
             unit_moves,

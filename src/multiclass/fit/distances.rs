@@ -93,11 +93,12 @@ impl Distances {
         match self {
             Self::Quadratic(metric) => {
                 let images = metric.times(weights);
-                let gram = product(weights.t(), images.view());
-                let values = Array2::from_shape_fn(gram.dim(), |(a, b)| {
-                    let square = gram[(a, a)] + gram[(b, b)] - gram[(a, b)] - gram[(b, a)];
-                    (square.max(0.0) + LEAST_DISTANCE.powi(2)).sqrt()
-                });
+                let mut values = product(weights.t(), images.view());
+                let squares = values.diag().to_owned();
+                for ((a, b), gram) in values.indexed_iter_mut() {
+                    let square = squares[a] + squares[b] - 2.0 * *gram;
+                    *gram = (square.max(0.0) + LEAST_DISTANCE.powi(2)).sqrt();
+                }
                 DistancesAt { values, form: Form::Quadratic { images } }
             }
             Self::General(general) => {
@@ -153,13 +154,18 @@ enum Form<'a> {
 
 impl DistancesAt<'_> {
     /// The gradient of `Σ factors·distances` by the weights.
-    pub fn gradient(&self, factors: &Array2<f64>) -> Array2<f64> {
+    pub fn gradient(&self, factors: Array2<f64>) -> Array2<f64> {
         // Each pair of classes pulls together like a spring of this stiffness.
-        let mut springs = (factors + &factors.t()) / &self.values;
-        springs.diag_mut().fill(0.0);
+        let mut springs = factors / &self.values;
+        for (a, b) in (0..self.values.nrows()).flat_map(|a| (0..a).map(move |b| (a, b))) {
+            springs[(a, b)] += springs[(b, a)];
+            springs[(b, a)] = springs[(a, b)];
+        }
         match &self.form {
             Form::Quadratic { images } => {
-                let laplacian = Array2::from_diag(&springs.sum_axis(Axis(1))) - springs;
+                let totals = springs.sum_axis(Axis(1));
+                let mut laplacian = -springs;
+                laplacian.diag_mut().scaled_add(1.0, &totals);
                 product(images.view(), laplacian.view())
             }
             Form::General(pairs) => {

@@ -6,7 +6,7 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `builder` | The public options, and the checks of the input |
-//! | `trainer` | The stages of a fit |
+//! | `trainer`, `finish` | The stages of a fit |
 //! | `coordinates` | The columns in use, with their centres and scales |
 //! | `distances` | What an attack takes from the gap between each two classes, smoothed |
 //! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
@@ -18,6 +18,7 @@ mod conditioning;
 mod contest;
 mod coordinates;
 mod distances;
+mod finish;
 mod loss;
 mod objective;
 mod solution;

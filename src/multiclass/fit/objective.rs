@@ -150,7 +150,7 @@ impl SmoothProblem for Objective<'_> {
                     .scaled_add(1.0, &sums.by_distance);
             },
         );
-        by_weight += &distances.gradient(&by_distance);
+        by_weight += &distances.gradient(by_distance);
         let derivatives = by_weight.into_iter().chain(by_intercept).collect();
         Point { position, value, derivatives }
     }

@@ -10,9 +10,8 @@ use super::whitening::{Moments, covariance_rows};
 use crate::classifier::Convergence;
 use crate::data::{Drawn, Precision, Rows, Sample, Targets, draw_rows};
 use crate::error::Result;
-use crate::estimator::bandwidth::{BandwidthRule, RATE, robust_spread};
+use crate::estimator::bandwidth::BandwidthRule;
 use crate::estimator::{Bandwidth, FitOptions, Monitor};
-use crate::numeric::vector::zip;
 use crate::solver::{Descent, StopReason, Stopping, lbfgs};
 use crate::threat::Attacker;
 
@@ -22,14 +21,10 @@ const KINK_SMOOTHING: f64 = 0.01;
 /// Near kinks a descent makes slow progress long before it is done, and needs the second tolerance.
 const TOLERANCE: f64 = 3e-3;
 const KINKED_TOLERANCE: f64 = 5e-4;
+/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns count.
+const NOISE_SHARE: f64 = 0.2;
 /// The first step of a descent aims at this share of the objective.
 const FIRST_GAIN: f64 = 0.3;
-/// The automatic bandwidth, in spreads of the margins, if there are as many weights as rows.
-const BANDWIDTH: f64 = 0.4;
-/// More weights for each row than this widen it no further.
-const MAX_OPTIMISM: f64 = 5.0;
-/// About the share of its errors that the finish puts right by chance, or of its weights if they are fewer.
-const CHANCE_GAIN: f64 = 0.1;
 /// If rows far from their class hold more weight than this, they may be no outliers.
 const MANY_OUTLIERS: f64 = 0.01;
 
@@ -52,10 +47,10 @@ pub(super) struct Trainer<'a> {
 }
 
 /// A position, with how it was found and its robust error as training sees it.
-struct Minimiser {
-    position: Vec<f64>,
-    convergence: Convergence,
-    error: f64,
+pub(super) struct Minimiser {
+    pub position: Vec<f64>,
+    pub convergence: Convergence,
+    pub error: f64,
 }
 
 impl Trainer<'_> {
@@ -126,7 +121,7 @@ impl Trainer<'_> {
                 Objective { sample: &sample, ridge: 0.0, ..convex },
                 start,
                 rule,
-                coordinates.margin_unit,
+                coordinates,
             ),
             wide,
         )
@@ -164,9 +159,11 @@ impl Trainer<'_> {
         self.descend(objective, position)
     }
 
-    fn descend(&self, objective: Objective<'_>, start: Vec<f64>) -> Descent<Vec<f64>> {
+    pub fn descend(&self, objective: Objective<'_>, start: Vec<f64>) -> Descent<Vec<f64>> {
         let tolerance =
             if objective.distances.favours_zeros() { KINKED_TOLERANCE } else { TOLERANCE };
+        let optimism = start.len() as f64 / self.targets.effective_size;
+        let tolerance = tolerance.min(NOISE_SHARE * optimism);
         let stopping = Stopping {
             expected_gain: FIRST_GAIN,
             ..Stopping::new(tolerance, self.settings.max_iterations)
@@ -176,54 +173,10 @@ impl Trainer<'_> {
             self.monitor.descended(iteration, n_rows, value)
         })
     }
-
-    /// The smoothed count puts training rows right both by giving up hopeless ones, which carries over
-    /// to new rows, and by fitting noise, which does not. So by default the result moves towards its
-    /// minimiser by the share `gain / (gain + chance)`. A row that is robust at both ends stays so.
-    fn finish(
-        &self,
-        objective: Objective<'_>,
-        start: Descent<Vec<f64>>,
-        rule: BandwidthRule,
-        margin_unit: f64,
-    ) -> Minimiser {
-        let targets = &objective.sample.targets;
-        let error_of = |margins: &[f64]| targets.share(|row| margins[row] <= 0.0);
-        let margins = objective.margins(&start.point.position);
-        let convex = Minimiser::new(start, None, error_of(&margins));
-        if self.settings.smoothed_finish == Some(false) || self.monitor.is_interrupted() {
-            return convex;
-        }
-
-        let optimism = convex.position.len() as f64 / targets.effective_size;
-        let automatic =
-            || BANDWIDTH * robust_spread(&margins, targets) * optimism.min(MAX_OPTIMISM).powf(RATE);
-        let bandwidth = match rule {
-            BandwidthRule::Auto => automatic(),
-            BandwidthRule::Relative(factor) => factor * automatic(),
-            BandwidthRule::Absolute(h) => h / margin_unit,
-        };
-        let descent = self.descend(
-            Objective { loss: RowLoss::Count { bandwidth }, ..objective },
-            convex.position.clone(),
-        );
-        let error = error_of(&objective.margins(&descent.point.position));
-        let finished = Minimiser::new(descent, Some(bandwidth * margin_unit), error);
-        if self.settings.smoothed_finish == Some(true) {
-            return finished;
-        }
-
-        let gain = (convex.error - finished.error).max(0.0);
-        let share =
-            if gain > 0.0 { gain / (gain + CHANCE_GAIN * convex.error.min(optimism)) } else { 0.0 };
-        let position =
-            zip(&convex.position, &finished.position, |from, to| from + share * (to - from));
-        Minimiser { position, error: convex.error - share * gain, ..finished }
-    }
 }
 
 impl Minimiser {
-    fn new(descent: Descent<Vec<f64>>, bandwidth: Option<f64>, error: f64) -> Self {
+    pub fn new(descent: Descent<Vec<f64>>, bandwidth: Option<f64>, error: f64) -> Self {
         let Descent { point, iterations, stop } = descent;
         let convergence = Convergence { bandwidth, objective: point.value, iterations, stop };
         Self { position: point.position, convergence, error }

@@ -89,22 +89,23 @@ impl Moments {
         });
         let diagonal = || (&self.variances + &metric.diagonal() * attack + ridge).recip();
         let inverse = inverse_root.map_or_else(|| Inverse::Diagonal(diagonal()), Inverse::Root);
-        Whitening { mean: self.mean.clone(), inverse }
+        Whitening { mean: self.mean.clone(), inverse, ridge }
     }
 
-    /// How much of the classes least squares would explain with this `whitening`, as a multiple of
-    /// what it explains by chance. It is 0 without a whole covariance.
+    /// How much of the classes least squares explains with this `whitening`, as a χ² statistic. It is 0
+    /// without a whole covariance.
     pub fn signal(&self, whitening: &Whitening) -> f64 {
         let (Some(drawn), Inverse::Root(root)) = (&self.drawn, &whitening.inverse) else {
             return 0.0;
         };
-        let explained = product(root.view(), drawn.class_means.view()).pow2().sum();
-        explained * drawn.effective_size / drawn.class_means.len() as f64
+        drawn.effective_size * product(root.view(), drawn.class_means.view()).pow2().sum()
     }
 
     /// The most that [`signal`](Self::signal) can be.
     pub fn greatest_signal(&self) -> f64 {
-        self.drawn.as_ref().map_or(0.0, |drawn| drawn.effective_size / self.variances.len() as f64)
+        self.drawn
+            .as_ref()
+            .map_or(0.0, |drawn| drawn.effective_size * drawn.class_means.ncols() as f64)
     }
 }
 
@@ -149,6 +150,7 @@ impl DrawnMoments {
 pub(super) struct Whitening {
     mean: Option<Array1<f64>>,
     inverse: Inverse,
+    ridge: f64,
 }
 
 enum Inverse {
@@ -158,6 +160,15 @@ enum Inverse {
 }
 
 impl Whitening {
+    /// About the number of directions in which the ridge outweighs the rest.
+    pub fn damped_directions(&self) -> f64 {
+        let trace = match &self.inverse {
+            Inverse::Diagonal(diagonal) => diagonal.sum(),
+            Inverse::Root(root) => root.fold(0.0, |sum, entry| sum + entry * entry),
+        };
+        self.ridge * trace
+    }
+
     /// The step that this gradient would give if the rows were centred and white. Without an
     /// intercept, its part of the step is 0.
     pub fn precondition(&self, by_weight: ArrayView2<'_, f64>, by_intercept: &[f64]) -> Vec<f64> {

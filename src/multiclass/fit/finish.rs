@@ -1,0 +1,88 @@
+//! The descent on the smoothed count, and how much of it to keep.
+
+use super::coordinates::Coordinates;
+use super::loss::RowLoss;
+use super::objective::Objective;
+use super::trainer::{Minimiser, Trainer};
+use crate::estimator::bandwidth::{BandwidthRule, RATE, robust_spread};
+use crate::numeric::vector::{dot, zip};
+use crate::solver::Descent;
+
+/// The automatic bandwidth, in spreads of the margins, if there are as many weights as rows.
+const BANDWIDTH: f64 = 0.4;
+/// More weights for each row than this widen it no further.
+const MAX_OPTIMISM: f64 = 5.0;
+/// About the share of its errors that the finish puts right by chance, or of its weights if they are fewer.
+const CHANCE_GAIN: f64 = 0.1;
+
+impl Trainer<'_> {
+    /// The smoothed count puts training rows right both by giving up hopeless ones, which carries over
+    /// to new rows, and by fitting noise, which does not. So by default the result moves towards its
+    /// minimiser by the share `gain / (gain + chance)`. A row that is robust at both ends stays so.
+    pub fn finish(
+        &self,
+        objective: Objective<'_>,
+        start: Descent<Vec<f64>>,
+        rule: BandwidthRule,
+        coordinates: &Coordinates,
+    ) -> Minimiser {
+        let targets = &objective.sample.targets;
+        let error_of = |margins: &[f64]| targets.share(|row| margins[row] <= 0.0);
+        let margins = objective.margins(&start.point.position);
+        let convex = Minimiser::new(start, None, error_of(&margins));
+        if self.settings.smoothed_finish == Some(false) || self.monitor.is_interrupted() {
+            return convex;
+        }
+
+        let optimism = convex.position.len() as f64 / targets.effective_size;
+        let automatic =
+            || BANDWIDTH * robust_spread(&margins, targets) * optimism.min(MAX_OPTIMISM).powf(RATE);
+        let bandwidth = match rule {
+            BandwidthRule::Auto => automatic(),
+            BandwidthRule::Relative(factor) => factor * automatic(),
+            BandwidthRule::Absolute(h) => h / coordinates.margin_unit,
+        };
+        let descent = self.descend(
+            Objective { loss: RowLoss::Count { bandwidth }, ..objective },
+            convex.position.clone(),
+        );
+        let error = error_of(&objective.margins(&descent.point.position));
+        let mut finished =
+            Minimiser::new(descent, Some(bandwidth * coordinates.margin_unit), error);
+        if self.settings.smoothed_finish == Some(true) {
+            return finished;
+        }
+
+        if let Some(position) =
+            with_rare_weights_of(&convex.position, &finished.position, &coordinates.are_rare)
+        {
+            let error = error_of(&objective.margins(&position));
+            if error < finished.error {
+                finished = Minimiser { position, error, ..finished };
+            }
+        }
+        let gain = (convex.error - finished.error).max(0.0);
+        let share =
+            if gain > 0.0 { gain / (gain + CHANCE_GAIN * convex.error.min(optimism)) } else { 0.0 };
+        let position =
+            zip(&convex.position, &finished.position, |from, to| from + share * (to - from));
+        Minimiser { position, error: convex.error - share * gain, ..finished }
+    }
+}
+
+/// A large weight on a rare column shortens every row's margin, so the count would sooner lose the few
+/// rows that need it. This gives such columns their `convex` weights back, on the scale of the others.
+/// It is `None` unless there are columns of both kinds.
+fn with_rare_weights_of(convex: &[f64], finished: &[f64], are_rare: &[bool]) -> Option<Vec<f64>> {
+    let n_classes = convex.len() / (are_rare.len() + 1);
+    let common_square = |position: &[f64]| -> f64 {
+        let columns = position.chunks(n_classes).zip(are_rare);
+        columns.filter(|(_, is_rare)| !**is_rare).map(|(weights, _)| dot(weights, weights)).sum()
+    };
+    let growth = (common_square(finished) / common_square(convex)).sqrt();
+    let is_rare = |place: usize| are_rare.get(place / n_classes) == Some(&true);
+    let weight =
+        |place: usize| if is_rare(place) { growth * convex[place] } else { finished[place] };
+    (growth.is_finite() && are_rare.contains(&true))
+        .then(|| (0..convex.len()).map(weight).collect())
+}
