@@ -1,28 +1,36 @@
-//! Any kind of two-class model, so that one test can run on them all.
+//! Any kind of model, so that one test can run on them all.
 
 use ndarray::{Array1, Array2, ArrayRef2};
 use robust_linear::{
-    Evaluation, Features, FitReport, Float, Label, Result, RobustAdditive, RobustCurve,
-    RobustLinear, Threat,
+    Classifier, Evaluation, Features, FitReport, Float, Label, Pairwise, Result, RobustAdditive,
+    RobustCurve, RobustLinear, RobustMulticlass, Threat,
 };
 
 #[derive(Clone, Debug)]
-pub enum AnyModel<F, L> {
+pub enum AnyModel<F: Float, L: Label> {
     Linear(RobustLinear<F, L>),
     Additive(RobustAdditive<F, L>),
+    Head(RobustMulticlass<F, L>),
+    LinearPairs(Pairwise<RobustLinear<F, L>>),
+    AdditivePairs(Pairwise<RobustAdditive<F, L>>),
 }
 
-impl<F, L> From<RobustLinear<F, L>> for AnyModel<F, L> {
-    fn from(model: RobustLinear<F, L>) -> Self {
-        Self::Linear(model)
-    }
+macro_rules! conversions {
+    ($($variant:ident($model:ty)),*) => {$(
+        impl<F: Float, L: Label> From<$model> for AnyModel<F, L> {
+            fn from(model: $model) -> Self {
+                Self::$variant(model)
+            }
+        }
+    )*};
 }
-
-impl<F, L> From<RobustAdditive<F, L>> for AnyModel<F, L> {
-    fn from(model: RobustAdditive<F, L>) -> Self {
-        Self::Additive(model)
-    }
-}
+conversions!(
+    Linear(RobustLinear<F, L>),
+    Additive(RobustAdditive<F, L>),
+    Head(RobustMulticlass<F, L>),
+    LinearPairs(Pairwise<RobustLinear<F, L>>),
+    AdditivePairs(Pairwise<RobustAdditive<F, L>>)
+);
 
 /// Evaluates `$body` for whichever kind `$any` holds.
 macro_rules! either {
@@ -30,6 +38,9 @@ macro_rules! either {
         match $any {
             AnyModel::Linear($model) => $body,
             AnyModel::Additive($model) => $body,
+            AnyModel::Head($model) => $body,
+            AnyModel::LinearPairs($model) => $body,
+            AnyModel::AdditivePairs($model) => $body,
         }
     };
 }
@@ -44,10 +55,6 @@ macro_rules! forward {
 
 impl<F: Float, L: Label> AnyModel<F, L> {
     forward! {
-        fn classes() -> &[L; 2];
-        fn report() -> Option<&FitReport>;
-        fn is_constant() -> bool;
-        fn scores(x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>>;
         fn predict(x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>>;
         fn certified_radius(x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>>;
         fn clean_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<f64>;
@@ -57,49 +64,94 @@ impl<F: Float, L: Label> AnyModel<F, L> {
         fn attack(x: &ArrayRef2<F>, y: &Array1<L>, eps: F) -> Result<Array2<F>>;
     }
 
+    pub fn classes(&self) -> &[L] {
+        either!(self, |model| Classifier::classes(model))
+    }
+
+    /// A pairwise model gives its first pair's.
+    pub fn report(&self) -> Option<&FitReport> {
+        match self {
+            Self::Linear(model) => model.report(),
+            Self::Additive(model) => model.report(),
+            Self::Head(model) => model.report(),
+            Self::LinearPairs(model) => model.pairs()[0].report(),
+            Self::AdditivePairs(model) => model.pairs()[0].report(),
+        }
+    }
+
+    pub fn is_constant(&self) -> bool {
+        match self {
+            Self::Linear(model) => model.is_constant(),
+            Self::Additive(model) => model.is_constant(),
+            Self::Head(model) => model.is_constant(),
+            Self::LinearPairs(model) => model.pairs().iter().all(RobustLinear::is_constant),
+            Self::AdditivePairs(model) => model.pairs().iter().all(RobustAdditive::is_constant),
+        }
+    }
+
+    /// The second class's score in the first pair, or of a head, its own.
+    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        match self {
+            Self::Linear(model) => model.scores(x),
+            Self::Additive(model) => model.scores(x),
+            Self::Head(model) => model.scores(x).map(|scores| scores.column(1).to_owned()),
+            Self::LinearPairs(model) => model.pairs()[0].scores(x),
+            Self::AdditivePairs(model) => model.pairs()[0].scores(x),
+        }
+    }
+
     pub fn with_threat(&self, threat: Threat) -> Result<Self> {
         either!(self, |model| model.with_threat(threat).map(Self::from))
     }
 
-    pub fn with_false_positive_rate(
-        &self,
-        x: &Array2<F>,
-        y: &Array1<L>,
-        rate: f64,
-    ) -> Result<Self> {
-        either!(self, |model| model.with_false_positive_rate(x, y, rate).map(Self::from))
-    }
-
     /// Every number that its scores depend on.
     pub fn parameters(&self) -> Vec<f64> {
-        let mut numbers = match self {
-            Self::Linear(model) => model.weights().to_vec(),
-            Self::Additive(model) => {
-                let parts = model.steps().iter().map(|function| {
-                    let column = F::from(function.column()).unwrap();
-                    [&[column], function.thresholds(), function.values()].concat()
-                });
-                parts.flatten().collect()
-            }
+        let linear = |model: &RobustLinear<F, L>| {
+            [model.weights().to_vec(), vec![model.intercept()]].concat()
         };
-        numbers.push(either!(self, |model| model.intercept()));
+        let additive = |model: &RobustAdditive<F, L>| {
+            let parts = model.steps().iter().map(|function| {
+                let column = F::from(function.column()).unwrap();
+                [&[column], function.thresholds(), function.values()].concat()
+            });
+            parts.flatten().chain([model.intercept()]).collect::<Vec<F>>()
+        };
+        let numbers = match self {
+            Self::Linear(model) => linear(model),
+            Self::Additive(model) => additive(model),
+            Self::Head(model) => {
+                model.weights().iter().chain(model.intercepts()).copied().collect()
+            }
+            Self::LinearPairs(model) => model.pairs().iter().flat_map(linear).collect(),
+            Self::AdditivePairs(model) => model.pairs().iter().flat_map(additive).collect(),
+        };
         numbers.into_iter().map(|number| number.to_f64().unwrap()).collect()
+    }
+}
+
+#[cfg(feature = "serde")]
+impl<F: Float, L: Label + serde::Serialize + serde::de::DeserializeOwned> AnyModel<F, L> {
+    pub fn to_json(&self) -> String {
+        either!(self, |model| model.to_json().unwrap())
+    }
+
+    /// The result of loading `json` as each kind, in the order of the variants.
+    pub fn load_as_each(json: &str) -> [Result<Self>; 5] {
+        [
+            RobustLinear::from_json(json).map(Self::Linear),
+            RobustAdditive::from_json(json).map(Self::Additive),
+            RobustMulticlass::from_json(json).map(Self::Head),
+            Pairwise::from_json(json).map(Self::LinearPairs),
+            Pairwise::from_json(json).map(Self::AdditivePairs),
+        ]
     }
 
     /// The model after a trip through JSON, by its own methods and then by serde's traits.
-    #[cfg(feature = "serde")]
-    pub fn reloaded(&self) -> [Self; 2]
-    where
-        L: serde::Serialize + serde::de::DeserializeOwned,
-    {
+    pub fn reloaded(&self) -> [Self; 2] {
         fn through_serde<M: serde::Serialize + serde::de::DeserializeOwned>(model: &M) -> M {
             serde_json::from_str(&serde_json::to_string(model).unwrap()).unwrap()
         }
-        let json = either!(self, |model| model.to_json().unwrap());
-        let loaded = match self {
-            Self::Linear(_) => RobustLinear::from_json(&json).unwrap().into(),
-            Self::Additive(_) => RobustAdditive::from_json(&json).unwrap().into(),
-        };
+        let loaded = Self::load_as_each(&self.to_json()).into_iter().flatten().next().unwrap();
         [loaded, either!(self, |model| through_serde(model).into())]
     }
 }

@@ -1,6 +1,6 @@
 //! Small additive models against brute force over all their cells, in exact arithmetic.
 
-use ndarray::{Array2, array};
+use ndarray::Array2;
 use num_traits::{Signed, Zero};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -13,7 +13,7 @@ use crate::threats::Mix;
 
 /// A random model with a function for every column, one row, and a threat model.
 pub struct Cells<F> {
-    pub model: RobustAdditive<F, bool>,
+    pub model: RobustAdditive<F, usize>,
     pub x: Vec<f64>,
     pub mix: Mix,
     p: f64,
@@ -75,7 +75,7 @@ impl<F: Float> Cells<F> {
         }
         let mix = Mix::random(rng, Threat::new(lp(p)), &x, round);
         let intercept = F::from(number(rng)).unwrap();
-        let model = RobustAdditive::from_steps(x.len(), steps, intercept, [false, true]).unwrap();
+        let model = RobustAdditive::from_steps(x.len(), steps, intercept, [0, 1]).unwrap();
         Self { model: model.with_threat(mix.threat.clone()).unwrap(), x, mix, p }
     }
 
@@ -187,7 +187,8 @@ fn check_attack_is_worst<F: Float>(seed: u64, extreme: i32) {
         .map(|point| margin(&point))
         .min_by(Exact::compare);
 
-    let attacked = cells.model.attack(&cells.row(), &array![label], F::from(eps).unwrap()).unwrap();
+    let attacked =
+        cells.model.attack(&cells.row(), &[usize::from(label)], F::from(eps).unwrap()).unwrap();
     let point: Vec<f64> = attacked.into_iter().map(widen).collect();
     let is_option = |(value, options): (&f64, &Vec<(f64, f64)>)| {
         options.iter().any(|(point, _)| point == value)

@@ -11,8 +11,8 @@ use rand::RngExt;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
-    Bandwidth, Csr, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear, Sigmoid,
-    SmoothedRisk, StepFunction, Threat,
+    Bandwidth, Csr, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear,
+    RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction, Threat,
 };
 
 use crate::any_model::AnyModel;
@@ -147,17 +147,23 @@ fn use_model<F: Float>(
             .evaluate(x, y, eps)
             .and_then(|evaluation| evaluation.positive().robust_error_bound(source.value())),
     );
-    outcomes.finite(
-        "with_false_positive_rate",
-        model.with_false_positive_rate(x, y, source.value()).map(|moved| moved.parameters()),
-    );
+    let rate = source.value();
+    let mut moved = None;
     match model {
-        AnyModel::Linear(model) => outcomes.share(
-            "robust_risk",
-            GaussianPair::isotropic(&source.vector(x.ncols()))
-                .and_then(|truth| truth.robust_risk(model, eps)),
-        ),
-        AnyModel::Additive(model) => outcomes.finite("importances", model.importances(x)),
+        AnyModel::Linear(model) => {
+            let truth = GaussianPair::isotropic(&source.vector(x.ncols()));
+            outcomes.share("robust_risk", truth.and_then(|truth| truth.robust_risk(model, eps)));
+            moved = Some(model.with_false_positive_rate(x, y, rate).map(AnyModel::from));
+        }
+        AnyModel::Additive(model) => {
+            outcomes.finite("importances", model.importances(x));
+            moved = Some(model.with_false_positive_rate(x, y, rate).map(AnyModel::from));
+        }
+        AnyModel::Head(model) => _ = outcomes.record("nearest_rival", model.nearest_rival(x)),
+        AnyModel::LinearPairs(_) | AnyModel::AdditivePairs(_) => {}
+    }
+    if let Some(moved) = moved {
+        outcomes.finite("with_false_positive_rate", moved.map(|moved| moved.parameters()));
     }
     #[cfg(feature = "serde")]
     for loaded in model.reloaded() {
@@ -219,6 +225,10 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     for model in additive_models(source, outcomes, (&x, &sparse, &y), eps) {
         use_model(&model.into(), source, outcomes, &x, &y);
     }
+    let grades: Array1<i8> = (0..source.about(rows)).map(|_| source.below(4) as i8).collect();
+    for model in multiclass_models(source, outcomes, (&x, &sparse, &grades), eps) {
+        use_model(&model, source, outcomes, &x, &grades);
+    }
     drive_the_rest(source, outcomes, &x, &y, norm, eps);
 }
 
@@ -248,6 +258,36 @@ fn additive_models<F: Float>(
         ("additive fit", builder.fit(x, y, eps)),
         ("sparse additive fit", builder.fit(sparse, y, eps)),
         ("from_steps", given),
+    ];
+    fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
+}
+
+fn multiclass_models<F: Float>(
+    source: &mut Source,
+    outcomes: &Outcomes,
+    (x, sparse, y): (&Array2<F>, &Csr<'_, F>, &Array1<i8>),
+    eps: F,
+) -> Vec<AnyModel<F, i8>> {
+    let (rows, columns) = x.dim();
+    let threat = source.threat(columns);
+    let builder = RobustMulticlass::builder().threat(threat.clone()).intercept(source.below(4) > 0);
+    let builder = match source.below(7) {
+        0 => builder.smoothed_finish(source.below(2) == 0).max_iterations(source.about(50)),
+        1 => builder.sample_weights(&source.vector::<F>(rows).abs()).balanced(source.below(2) == 0),
+        2 => builder.class_weight(1, source.value()),
+        3 => builder.bandwidth(Bandwidth::Fixed(source.value())),
+        _ => builder,
+    };
+    let weights = Array2::from_shape_simple_fn((source.about(4), columns), || source.signed());
+    let given = RobustMulticlass::from_weights(&weights, &source.vector(4), 0..4);
+    let linear = RobustLinear::builder().threat(threat.clone());
+    let additive = RobustAdditive::builder().threat(threat.clone());
+    let fits = [
+        ("head fit", builder.fit(x, y, eps).map(AnyModel::from)),
+        ("sparse head fit", builder.fit(sparse, y, eps).map(AnyModel::from)),
+        ("wrapped head", given.and_then(|head| head.with_threat(threat)).map(AnyModel::from)),
+        ("linear pairs", linear.fit_pairwise(sparse, y, eps).map(AnyModel::from)),
+        ("additive pairs", additive.fit_pairwise(x, y, eps).map(AnyModel::from)),
     ];
     fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
 }

@@ -4,11 +4,14 @@ use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, Slice, array, concatenate, s};
 use rand::RngExt;
 use robust_linear::baselines::{ConvexTraining, KernelPerceptron, PrunedNeighbours, Rbf};
-use robust_linear::{Bandwidth, Float, Label, Lp, RobustAdditive, RobustLinear, StopReason};
+use robust_linear::{
+    Bandwidth, Float, Label, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StopReason,
+};
 
 use crate::any_model::AnyModel;
 use crate::support::{
-    ESTIMATORS, METHODS, Method, assert_refused, bits, blobs, overlapping, rng, table, with_row,
+    ESTIMATORS, METHODS, MINIMISERS, Method, assert_refused, bits, blobs, overlapping, rng, table,
+    with_row,
 };
 
 #[test]
@@ -24,7 +27,7 @@ fn the_greater_label_is_positive_and_labels_come_back() {
                 let model = method.fit(&x, &y, 0.5).unwrap();
                 assert_eq!(
                     (model.classes(), model.predict(&x).unwrap()),
-                    (&[lesser.clone(), greater.clone()], y.clone()),
+                    (&[lesser.clone(), greater.clone()][..], y.clone()),
                     "{method:?}"
                 );
                 assert!(model.scores(&array![[2.0, 2.0]]).unwrap()[0] > 0.0);
@@ -101,7 +104,9 @@ fn units_do_not_change_predictions() {
             assert!(large.1.max(small.1) <= 2 * plain.1 + 5, "{method:?}");
         }
     }
-    for ((x, y), methods) in [(blobs(), &METHODS[..8]), (overlapping(300, 4, 0), &METHODS[..6])] {
+    for ((x, y), methods) in
+        [(blobs(), &METHODS[..METHODS.len() - 1]), (overlapping(300, 4, 0), &MINIMISERS[..])]
+    {
         check::<f64>(&x, &y, methods, [1e100, 1e-100]);
         check::<f32>(&x, &y, methods, [1e15, 1e-15]);
     }
@@ -110,7 +115,7 @@ fn units_do_not_change_predictions() {
 #[test]
 fn a_large_offset_does_no_harm() {
     let (x, y) = table((20, 1), 0, |_, y, _| 1e9 + y);
-    for method in [&METHODS[..6], &[Method::HardMargin]].concat() {
+    for method in [&MINIMISERS[..], &[Method::HardMargin]].concat() {
         assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?}");
     }
 }
@@ -134,7 +139,7 @@ fn flat_data_and_a_hopeless_radius_give_a_constant() {
     for ((x, y), eps) in
         [((Array2::zeros((40, 2)), y.clone()), 0.5), (both_labels, 0.5), (lopsided, 100.0)]
     {
-        for method in &METHODS[..6] {
+        for method in MINIMISERS {
             let model = method.fit(&x, &y, eps).unwrap();
             assert!(model.is_constant() && model.report().unwrap().constant, "{method:?} at {eps}");
             assert!(
@@ -198,14 +203,26 @@ fn a_flat_objective_is_not_called_converged() {
 #[test]
 fn a_longer_run_is_no_worse() {
     let (x, y) = overlapping(6000, 12, 0);
-    for method in ESTIMATORS {
+    // Under ℓ∞ a head's last descent starts near its minimum, whatever the cap.
+    for method in ESTIMATORS.into_iter().filter(|&method| method != Method::Head(Lp::INFINITY)) {
         let reports = [1, 20, 10_000].map(|cap| {
             let model: AnyModel<_, _> = match method {
                 Method::Estimator(norm) => {
                     let builder = RobustLinear::builder().norm(norm).tolerance(1e-11);
                     builder.max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
                 }
-                _ => RobustAdditive::builder().max_iterations(cap).fit(&x, &y, 0.1).unwrap().into(),
+                Method::Head(norm) => {
+                    let builder = RobustMulticlass::builder().norm(norm).smoothed_finish(false);
+                    builder.max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
+                }
+                Method::Additive => {
+                    RobustAdditive::builder().max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
+                }
+                _ => RobustAdditive::builder()
+                    .max_iterations(cap)
+                    .fit_pairwise(&x, &y, 0.1)
+                    .unwrap()
+                    .into(),
             };
             model.report().unwrap().clone()
         });
@@ -251,8 +268,21 @@ fn weights_act_as_repeated_rows() {
     let additive: Fit<'_> = &|(x, y), weights| {
         RobustAdditive::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
+    let head: Fit<'_> = &|(x, y), weights| {
+        RobustMulticlass::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
+    };
+    let pairs: Fit<'_> = &|(x, y), weights| {
+        RobustLinear::builder().sample_weights(weights).fit_pairwise(x, y, 0.2).map(AnyModel::from)
+    };
     let data = (x, y);
-    for (fit, ignores_n) in [(fixed, true), (convex, true), (automatic, false), (additive, false)] {
+    for (fit, ignores_n) in [
+        (fixed, true),
+        (convex, true),
+        (automatic, false),
+        (additive, false),
+        (head, false),
+        (pairs, false),
+    ] {
         let expected = fit(&data, &weights).unwrap();
         let others = [
             fit(&data, &(&weights * 1000.0)),
@@ -319,7 +349,12 @@ fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
     if std::env::var_os("THREADS_ARE_REFUSED").is_some() {
         assert!(std::thread::Builder::new().spawn(|| {}).is_err());
         let (x, y) = overlapping(9000, 24, 0);
-        for method in [Method::Estimator(Lp::TWO), Method::Additive] {
+        for method in [
+            Method::Estimator(Lp::TWO),
+            Method::Additive,
+            Method::Head(Lp::TWO),
+            Method::LinearPairs,
+        ] {
             assert!(method.training_error(&x, &y, 0.1) < 0.2);
         }
         return;

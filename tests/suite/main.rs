@@ -13,6 +13,8 @@ mod exact;
 mod fuzz;
 mod hard_fits;
 mod messy_tables;
+mod multiclass;
+mod multiclass_fits;
 mod norms;
 mod objective;
 mod planted;

@@ -68,6 +68,18 @@ fn a_small_difference_of_large_columns_is_found() {
 }
 
 #[test]
+fn a_head_finds_a_small_difference_too() {
+    for (earliest, span) in [(0.0, 1e4), (1.7e9, 1e6)] {
+        let (x, _) = intervals(10_000, earliest, span);
+        let y = x.map_axis(ndarray::Axis(1), |row| (2.0 * (row[1] - row[0])).min(2.0) as u8);
+        for norm in [Lp::TWO, Lp::INFINITY] {
+            let head = Method::Head(norm).fit(&x, &y, 0.001).unwrap();
+            assert!(head.report().unwrap().robust_error < 0.015, "{:?}", head.report());
+        }
+    }
+}
+
+#[test]
 fn a_small_difference_is_found_down_to_a_few_units_in_the_last_place() {
     let (x, y) = intervals(5000, 0.0, 1e6);
     assert_matches(
@@ -195,8 +207,12 @@ fn a_rare_decisive_flag_is_kept() {
             let model = method.fit(&x, &y, 1e-5).unwrap();
             let predicted = model.predict(&x).unwrap();
             let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && !predicted[row]).count();
-            // An additive fit's penalty costs it the few flagged rows with the lowest scores.
-            let allowed = if method == Method::Additive { 6 } else { 3 };
+            // A penalty costs a fit the flagged rows with the lowest scores.
+            let allowed = match method {
+                Method::Head(_) => 20,
+                Method::Additive | Method::AdditivePairs => 6,
+                _ => 3,
+            };
             assert!(
                 lost <= allowed,
                 "{lost} of 100 lost by {method:?}, blur {blur}, flips {flips}"

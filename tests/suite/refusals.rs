@@ -6,15 +6,24 @@ use robust_linear::baselines::{
 };
 use robust_linear::synthetic::GaussianPair;
 use robust_linear::{
-    Bandwidth, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear, StepFunction, Threat,
+    Bandwidth, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear, RobustMulticlass,
+    StepFunction, Threat,
 };
 
 use crate::any_model::AnyModel;
-use crate::support::{METHODS, assert_refused, blobs};
+use crate::support::{MANY_CLASSES, METHODS, assert_refused, blobs};
 
 #[track_caller]
 fn all_refuse(x: &Array2<f64>, y: &Array1<f64>, eps: f64, words: &str) {
-    let mut results: Vec<Result<()>> = METHODS.map(|method| method.fit(x, y, eps).map(drop)).into();
+    MANY_CLASSES.iter().for_each(|method| assert_refused(method.fit(x, y, eps), words));
+    two_class_methods_refuse(x, y, eps, words);
+}
+
+#[track_caller]
+fn two_class_methods_refuse(x: &Array2<f64>, y: &Array1<f64>, eps: f64, words: &str) {
+    let methods = METHODS[MANY_CLASSES.len()..].iter();
+    let mut results: Vec<Result<()>> =
+        methods.map(|method| method.fit(x, y, eps).map(drop)).collect();
     results.push(KernelPerceptron::new(Linear).fit(x, y, eps).map(drop));
     results.push(PrunedNeighbours::fit(x, y, Lp::TWO, eps).map(drop));
     results.push(separation(x, y, Lp::TWO, eps).map(drop));
@@ -36,8 +45,13 @@ fn every_method_refuses_the_same_tables() {
     }
     all_refuse(&x, &y, -0.1, "at least 0, but is -0.1");
     all_refuse(&x, &Array1::ones(40), 0.5, "two classes of positive weight, found 1");
-    all_refuse(&x, &Array1::from_shape_fn(40, |row| (row % 3) as f64), 0.5, "found 3");
-    all_refuse(&x, &x.column(0).to_owned(), 0.5, "found 40");
+    two_class_methods_refuse(
+        &x,
+        &Array1::from_shape_fn(40, |row| (row % 3) as f64),
+        0.5,
+        "found 3",
+    );
+    two_class_methods_refuse(&x, &x.column(0).to_owned(), 0.5, "found 40");
     all_refuse(&Array2::zeros((0, 2)), &Array1::zeros(0), 0.5, "0 rows and 2 columns");
     all_refuse(&Array2::zeros((40, 0)), &y, 0.5, "40 rows and 0 columns");
     all_refuse(&x, &y.slice(s![1..]).to_owned(), 0.5, "expected 40 labels, found 39");
@@ -137,7 +151,11 @@ fn bad_matrices_are_named() {
 #[test]
 fn a_model_refuses_bad_rows() {
     let step = StepFunction::new(1, [0.0], [-1.0, 1.0]).unwrap();
-    let models: [AnyModel<f64, i8>; 2] = [
+    let (x, y) = (array![[0.0, -1.0], [0.0, 1.0], [1.0, 0.0]], array![0, 1, 2]);
+    let models: [AnyModel<f64, i8>; 5] = [
+        RobustMulticlass::from_weights(&x, &[0.0; 3], [0, 1, 2]).unwrap().into(),
+        RobustLinear::builder().fit_pairwise(&x, &y, 0.1).unwrap().into(),
+        RobustAdditive::builder().fit_pairwise(&x, &y, 0.1).unwrap().into(),
         RobustLinear::from_weights(&[0.0, 1.0], 0.0, [0, 1]).unwrap().into(),
         RobustAdditive::from_steps(2, [step], 0.0, [0, 1]).unwrap().into(),
     ];

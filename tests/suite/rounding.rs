@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2};
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
 use rand::RngExt;
-use robust_linear::{Csr, Float, Mahalanobis, RobustLinear, Threat};
+use robust_linear::{Csr, Float, Mahalanobis, RobustLinear, RobustMulticlass, Threat};
 
 use crate::any_model::AnyModel;
 use crate::cells::Cells;
@@ -79,71 +79,157 @@ fn cancelling(
     (w, x, intercept)
 }
 
-fn check_linear_case<F: Float>(seed: u64, extreme: i32) {
-    let (mut rng, round) = (rng(seed), |value: f64| F::from(value).unwrap().to_f64().unwrap());
-    let narrow =
-        |values: &[f64]| values.iter().map(|&value| F::from(value).unwrap()).collect::<Array1<F>>();
-    // 0 stands for Mahalanobis, in the plane.
-    let p = [0.0, 1.0, 1.0, 1.5, 2.0, 2.0, f64::INFINITY, f64::INFINITY][rng.random_range(0..8)];
-    let columns = if p == 0.0 { 2 } else { rng.random_range(1..11) };
-    let (w, x, intercept) = cancelling(&mut rng, columns, round, extreme);
-    let (skew, is_covariance) =
-        (1.0 - 10_f64.powf(rng.random_range(-6.0..0.0)), rng.random_bool(0.5));
+/// A random norm and rules for one row, in exact arithmetic.
+struct Ball {
+    /// 0 stands for Mahalanobis, in the plane.
+    p: f64,
+    skew: f64,
+    is_covariance: bool,
+    mix: Mix,
+}
 
-    let mahalanobis = if is_covariance {
-        Mahalanobis::from_covariance::<f64>
-    } else {
-        Mahalanobis::from_precision
-    };
-    let ball = if p == 0.0 {
-        Threat::new(mahalanobis(&ndarray::array![[1.0, skew], [skew, 1.0]]).unwrap())
-    } else {
-        Threat::new(lp(p))
-    };
-    let mut mix = Mix::random(&mut rng, ball.clone(), &x, round);
-    if p == 0.0 || p == 1.5 || rng.random_bool(0.3) {
-        mix.threat = ball
-            .scales(mix.scales.clone())
-            .negative_budget(mix.budgets[0])
-            .positive_budget(mix.budgets[1]);
-        mix.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
+impl Ball {
+    fn exponent_and_columns(rng: &mut Rng) -> (f64, usize) {
+        let p =
+            [0.0, 1.0, 1.0, 1.5, 2.0, 2.0, f64::INFINITY, f64::INFINITY][rng.random_range(0..8)];
+        (p, if p == 0.0 { 2 } else { rng.random_range(1..11) })
     }
-    let model = RobustLinear::from_weights(&narrow(&w), F::from(intercept).unwrap(), [false, true])
-        .unwrap()
-        .with_threat(mix.threat.clone())
-        .unwrap();
-    let score = sum(w.iter().zip(&x).map(|(&w, &x)| exact(w) * &exact(x))) + &exact(intercept);
-    // The form of the matrix [[1, skew], [skew, 1]], or of its inverse.
-    let form = |v: &[Exact], inverse: bool| {
-        let (squares, cross) = (v[0].pow(2) + &v[1].pow(2), exact(2.0 * skew) * &v[0] * &v[1]);
+
+    fn random(rng: &mut Rng, p: f64, x: &[f64], round: impl Fn(f64) -> f64) -> Self {
+        let skew = 1.0 - 10_f64.powf(rng.random_range(-6.0..0.0));
+        let is_covariance = rng.random_bool(0.5);
+        let matrix = ndarray::array![[1.0, skew], [skew, 1.0]];
+        let ball = match (p, is_covariance) {
+            (0.0, true) => Threat::new(Mahalanobis::from_covariance(&matrix).unwrap()),
+            (0.0, false) => Threat::new(Mahalanobis::from_precision(&matrix).unwrap()),
+            _ => Threat::new(lp(p)),
+        };
+        let mut mix = Mix::random(rng, ball.clone(), x, round);
+        if p == 0.0 || p == 1.5 || rng.random_bool(0.3) {
+            mix.threat = ball
+                .scales(mix.scales.clone())
+                .negative_budget(mix.budgets[0])
+                .positive_budget(mix.budgets[1]);
+            mix.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
+        }
+        Self { p, skew, is_covariance, mix }
+    }
+
+    /// The form of the matrix [[1, skew], [skew, 1]], or of its inverse.
+    fn form(&self, v: &[Exact], inverse: bool) -> Exact {
+        let (squares, cross) = (v[0].pow(2) + &v[1].pow(2), exact(2.0 * self.skew) * &v[0] * &v[1]);
         if inverse {
-            (squares - &cross) / &(exact(1.0) - &exact(skew).pow(2))
+            (squares - &cross) / &(exact(1.0) - &exact(self.skew).pow(2))
         } else {
             squares + &cross
         }
-    };
-    let gains: Vec<Exact> = (0..columns).map(|j| exact(w[j]) * &exact(mix.scales[j])).collect();
-    let can_break = |r: &Exact| {
-        if p == 0.0 {
-            return (form(&gains, !is_covariance) * &r.pow(2)).compare(&score.pow(2)).is_ge();
+    }
+
+    /// Whether a change of size `r` to `x` can bring the lead of `winner` over `loser` to 0.
+    fn can_close_gap(&self, x: &[f64], winner: &Plane, loser: &Plane, r: &Exact) -> bool {
+        let Mix { scales, bounds, .. } = &self.mix;
+        let gap = winner.score(x) - &loser.score(x);
+        let gain =
+            |j: usize| (exact(winner.weights[j]) - &exact(loser.weights[j])) * &exact(scales[j]);
+        let gains: Vec<Exact> = (0..x.len()).map(gain).collect();
+        if self.p == 0.0 {
+            return (self.form(&gains, !self.is_covariance) * &r.pow(2))
+                .compare(&gap.pow(2))
+                .is_ge();
         }
-        let is_positive = !score.0.is_negative();
-        let limit =
-            |j: usize| if (w[j] > 0.0) == is_positive { mix.bounds[j].0 } else { mix.bounds[j].1 };
-        let room = |j: usize| {
-            limit(j)
-                .is_finite()
-                .then(|| (exact(limit(j)) - &exact(x[j])).abs() / &exact(mix.scales[j]))
+        let column = |(j, gain): (usize, Exact)| {
+            let limit = if gain.0.is_positive() { bounds[j].0 } else { bounds[j].1 };
+            (
+                gain.abs(),
+                limit.is_finite().then(|| (exact(limit) - &exact(x[j])).abs() / &exact(scales[j])),
+            )
         };
-        let columns = (0..columns).map(|j| (gains[j].clone().abs(), room(j))).collect();
-        can_gain(p, columns, r, score.clone().abs())
-    };
-    let fits = |moves: &[Exact], r: &Exact| match p {
-        0.0 => form(moves, is_covariance).compare(&r.pow(2)).is_le(),
-        _ => fits_ball(p, moves, r),
-    };
-    let truth = Truth { score: &score, can_break: &can_break, fits: Some(&fits) };
-    check_claims::<F>(seed, &model.into(), &x, &mix, &truth);
+        can_gain(self.p, gains.into_iter().enumerate().map(column).collect(), r, gap)
+    }
+
+    fn fits(&self, moves: &[Exact], r: &Exact) -> bool {
+        match self.p {
+            0.0 => self.form(moves, self.is_covariance).compare(&r.pow(2)).is_le(),
+            p => fits_ball(p, moves, r),
+        }
+    }
+
+    /// Checks a `model` that predicts the class of the highest of `planes`.
+    fn check<F: Float>(&self, seed: u64, model: AnyModel<F, usize>, x: &[f64], planes: &[Plane]) {
+        let classes = 0..planes.len();
+        let class = classes
+            .clone()
+            .max_by(|&a, &b| planes[a].score(x).compare(&planes[b].score(x)))
+            .unwrap();
+        let can_break = |r: &Exact| {
+            let mut rivals = classes.clone().filter(|&rival| rival != class);
+            rivals.any(|rival| self.can_close_gap(x, &planes[class], &planes[rival], r))
+        };
+        let truth =
+            Truth { class, can_break: &can_break, fits: Some(&|moves, r| self.fits(moves, r)) };
+        check_claims(
+            seed,
+            &model.with_threat(self.mix.threat.clone()).unwrap(),
+            x,
+            &self.mix,
+            &truth,
+        );
+    }
+}
+
+struct Plane {
+    weights: Vec<f64>,
+    intercept: f64,
+}
+
+impl Plane {
+    fn score(&self, x: &[f64]) -> Exact {
+        sum(self.weights.iter().zip(x).map(|(&w, &x)| exact(w) * &exact(x)))
+            + &exact(self.intercept)
+    }
+}
+
+fn narrow<F: Float>(value: f64) -> F {
+    F::from(value).unwrap()
+}
+
+fn round<F: Float>(value: f64) -> f64 {
+    narrow::<F>(value).to_f64().unwrap()
+}
+
+fn check_linear_case<F: Float>(seed: u64, extreme: i32) {
+    let mut rng = rng(seed);
+    let (p, columns) = Ball::exponent_and_columns(&mut rng);
+    let (weights, x, intercept) = cancelling(&mut rng, columns, round::<F>, extreme);
+    let narrowed: Array1<F> = weights.iter().copied().map(narrow).collect();
+    let model = RobustLinear::from_weights(&narrowed, narrow(intercept), [0, 1]).unwrap();
+    let planes =
+        [Plane { weights: vec![0.0; columns], intercept: 0.0 }, Plane { weights, intercept }];
+    Ball::random(&mut rng, p, &x, round::<F>).check(seed, model.into(), &x, &planes);
+}
+
+/// Three classes whose scores nearly tie, and whose weights differ by anything from nothing to far
+/// more than their size.
+fn check_head_case<F: Float>(seed: u64, extreme: i32) {
+    let mut rng = rng(seed);
+    let (p, columns) = Ball::exponent_and_columns(&mut rng);
+    let (common, x, _) = cancelling(&mut rng, columns, round::<F>, extreme);
+    let planes = [(); 3].map(|()| {
+        let spread = 10_f64.powi(rng.random_range(-18..3));
+        let weights: Vec<f64> =
+            common.iter().map(|w| round::<F>(w + w * spread * normal(&mut rng))).collect();
+        let lead = common[0] * normal(&mut rng) * 10_f64.powi(rng.random_range(-18..1));
+        Plane { intercept: round::<F>(lead + (dot(&common, &x) - dot(&weights, &x))), weights }
+    });
+    let weights =
+        Array2::from_shape_fn((3, columns), |(class, j)| narrow::<F>(planes[class].weights[j]));
+    let intercepts = planes.each_ref().map(|plane| narrow(plane.intercept));
+    // The largest of these numbers may not fit the float type.
+    let Ok(model) = RobustMulticlass::from_weights(&weights, &intercepts, 0..3) else { return };
+    let mut ball = Ball::random(&mut rng, p, &x, round::<F>);
+    ball.mix.budgets[0] = ball.mix.budgets[1];
+    ball.mix.threat = ball.mix.threat.negative_budget(ball.mix.budgets[1]);
+    ball.check(seed, model.into(), &x, &planes);
 }
 
 /// Values sit on thresholds, one float either side of them, and at ±0.
@@ -153,7 +239,7 @@ fn check_additive_case<F: Float>(seed: u64, extreme: i32) {
     let cells = Cells::<F>::random(&mut rng, p, extreme);
     let fits = |moves: &[Exact], r: &Exact| fits_ball(p, moves, r);
     let truth = Truth {
-        score: &cells.score(&cells.x),
+        class: usize::from(!cells.score(&cells.x).0.is_negative()),
         can_break: &|r| cells.can_break(r),
         fits: if p.is_infinite() { Some(&fits) } else { None },
     };
@@ -182,8 +268,8 @@ type Fits<'a> = &'a dyn Fn(&[Exact], &Exact) -> bool;
 
 /// What exact arithmetic says of one model on one row.
 struct Truth<'a> {
-    score: &'a Exact,
-    /// Whether an allowed change of this size can bring the score to 0.
+    class: usize,
+    /// Whether an allowed change of this size can bring another class level with it.
     can_break: &'a dyn Fn(&Exact) -> bool,
     /// Whether changes, in their columns' scales, have at most this size. `None` if there is no attack.
     fits: Option<Fits<'a>>,
@@ -192,7 +278,7 @@ struct Truth<'a> {
 /// The four claims of `docs/guarantees.md`.
 fn check_claims<F: Float>(
     seed: u64,
-    model: &AnyModel<F, bool>,
+    model: &AnyModel<F, usize>,
     x: &[f64],
     mix: &Mix,
     truth: &Truth<'_>,
@@ -201,12 +287,12 @@ fn check_claims<F: Float>(
     let (offsets, indices, values) = compress(&row);
     let sparse = Csr::new(x.len(), &offsets, &indices, &values);
     let label = model.predict(&row).unwrap();
-    assert_eq!(label[0], !truth.score.0.is_negative(), "case {seed}: wrong prediction");
+    assert_eq!(label[0], truth.class, "case {seed}: wrong prediction");
     assert_eq!(model.predict(&sparse).unwrap(), label, "case {seed}: wrong sparse prediction");
 
     let radius = model.certified_radius(&row).unwrap()[0];
     let capped = |radius: F| radius.min(F::from(1e30).unwrap());
-    let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(mix.budgets[usize::from(label[0])]);
+    let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(mix.budgets[label[0].min(1)]);
     // Even a closed ball of the certified radius must fall short of the boundary.
     let largest = radius.max(model.certified_radius(&sparse).unwrap()[0]);
     assert!(
@@ -239,6 +325,7 @@ fn check_claims<F: Float>(
 fn check_case<F: Float>(seed: u64, extreme: i32) {
     check_linear_case::<F>(seed, extreme);
     check_additive_case::<F>(seed, extreme);
+    check_head_case::<F>(seed, extreme);
 }
 
 pub fn count() -> u64 {

@@ -12,6 +12,56 @@ use crate::support::{
 const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
 const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
 
+/// A file of each kind, with its type's name.
+const FILES: [(&str, &str); 5] = [
+    (VERSION_1, "RobustLinear"),
+    (VERSION_2, "RobustAdditive"),
+    (include_str!("../fixtures/model-v2-multiclass.json"), "RobustMulticlass"),
+    (include_str!("../fixtures/model-v2-pairwise-linear.json"), "Pairwise<RobustLinear>"),
+    (include_str!("../fixtures/model-v2-pairwise-additive.json"), "Pairwise<RobustAdditive>"),
+];
+
+fn load_kind(kind: usize, json: &str) -> robust_linear::Result<AnyModel<f64, String>> {
+    AnyModel::load_as_each(json).into_iter().nth(kind).unwrap()
+}
+
+#[test]
+fn each_kind_loads_whole_as_its_own_type_and_as_no_other() {
+    for (kind, (file, name)) in FILES.into_iter().enumerate() {
+        let saved_again = load_kind(kind, file).unwrap().to_json();
+        assert_eq!(saved_again.parse::<Value>().unwrap(), file.parse::<Value>().unwrap());
+        for other in (0..FILES.len()).filter(|&other| other != kind) {
+            assert_refused(load_kind(other, file), &format!("load it with `{name}`"));
+        }
+    }
+}
+
+#[test]
+fn files_of_three_classes_keep_their_meaning() {
+    let x = array![[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]];
+    for (kind, radii) in
+        [(2, [1.0, 4.0 / 3.0, 5.0 / 3.0]), (3, [1.0, 2.0, 2.0]), (4, [1.0, 2.0, 0.0])]
+    {
+        let model = load_kind(kind, FILES[kind].0).unwrap();
+        // In the last file the third row goes round in a circle, and so to the last class.
+        assert_eq!(model.predict(&x).unwrap().to_vec(), ["ham", "phish", "spam"]);
+        assert_relative_eq!(
+            model.certified_radius(&x).unwrap(),
+            Array1::from_iter(radii),
+            max_relative = 1e-12
+        );
+    }
+    for (kind, from, to, words) in [
+        (2, "[1.0, 0.0, 0.5]", "[1.0, 0.0]", "2 weights for 3 columns"),
+        (2, "\"phish\", ", "", "expected 2 rows of weights"),
+        (3, "\"phish\", ", "", "expected 1 pairs, found 3"),
+        (3, "\"phish\"", "\"ham\"", "distinct labels"),
+        (4, "[1.0, 1.0]", "[0.0, 1.0]", "unequal class budgets"),
+    ] {
+        assert_refused(load_kind(kind, &FILES[kind].0.replacen(from, to, 1)), words);
+    }
+}
+
 fn load(json: &str) -> robust_linear::Result<RobustLinear<f64, String>> {
     RobustLinear::from_json(json)
 }
@@ -28,16 +78,10 @@ fn a_version_2_file_loads_whole() {
     // Only spam attacks, by taking column 0 to 4 or below 0.5.
     let radii = model.certified_radius(&x).unwrap();
     assert_relative_eq!(radii, array![1.0, 0.5, f64::INFINITY], max_relative = 1e-12);
-    assert_eq!(
-        model.to_json().unwrap().parse::<Value>().unwrap(),
-        VERSION_2.parse::<Value>().unwrap()
-    );
 }
 
 #[test]
 fn faulty_additive_files_are_errors() {
-    assert_refused(load(VERSION_2), "load it with `RobustAdditive`");
-    assert_refused(load_additive(VERSION_1), "load it with `RobustLinear`");
     for (from, to, words) in [
         ("\"version\": 2", "\"version\": 99", "upgrade"),
         ("\"version\": 2", "\"version\": 1", "has no additive models"),
@@ -66,10 +110,6 @@ fn a_version_1_file_loads_whole() {
         array![1.125, f64::INFINITY, f64::INFINITY],
         max_relative = 1e-12
     );
-    assert_eq!(
-        model.to_json().unwrap().parse::<Value>().unwrap(),
-        VERSION_1.parse::<Value>().unwrap()
-    );
 }
 
 #[test]
@@ -89,7 +129,7 @@ fn models_load_with_the_same_bits() {
         for loaded in AnyModel::from(model.clone()).reloaded() {
             assert_eq!(
                 (bits(&loaded), loaded.classes(), loaded.certified_radius(&x)),
-                (bits(&model), &[3, 7], model.certified_radius(&x))
+                (bits(&model), &[3, 7][..], model.certified_radius(&x))
             );
         }
     }
@@ -148,8 +188,8 @@ proptest! {
             let chosen = index.index(tokens.len());
             [&tokens[..chosen].concat(), value, &tokens[chosen][tokens[chosen].len() - 1..], &tokens[chosen + 1..].concat()].concat()
         };
-        for model in [load(&damaged(VERSION_1)).map(AnyModel::from), load_additive(&damaged(VERSION_2)).map(AnyModel::from)] {
-            let radii = model.and_then(|model| model.certified_radius(&Array2::ones((1, 3))));
+        for (kind, (file, _)) in FILES.into_iter().enumerate() {
+            let radii = load_kind(kind, &damaged(file)).and_then(|model| model.certified_radius(&Array2::ones((1, 3))));
             prop_assert!(radii.is_err() || radii.unwrap()[0] >= 0.0);
         }
     }

@@ -5,7 +5,7 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
-use robust_linear::{Float, Label, Lp, Result, RobustAdditive, RobustLinear};
+use robust_linear::{Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustMulticlass};
 
 use crate::any_model::AnyModel;
 
@@ -57,6 +57,17 @@ pub fn overlapping(rows: usize, columns: usize, seed: u64) -> (Array2<f64>, Arra
     table((rows, columns), seed, |rng, y, column| y / (1.0 + column as f64) + normal(rng))
 }
 
+/// Round classes in the plane, with their means spread evenly on a circle of radius 2.
+pub fn ring(rows: usize, classes: usize, noise: f64, seed: u64) -> (Array2<f64>, Array1<usize>) {
+    let mut rng = rng(seed);
+    let y = Array1::from_shape_fn(rows, |row| row % classes);
+    let x = Array2::from_shape_fn((rows, 2), |(row, column)| {
+        let (sine, cosine) = (std::f64::consts::TAU * y[row] as f64 / classes as f64).sin_cos();
+        2.0 * [cosine, sine][column] + noise * normal(&mut rng)
+    });
+    (x, y)
+}
+
 pub fn correlated(columns: usize) -> Array2<f64> {
     Array2::from_shape_fn((columns, columns), |(i, j)| {
         0.6_f64.powi(i.abs_diff(j) as i32) / (1.0 + 0.3 * i as f64) / (1.0 + 0.3 * j as f64)
@@ -78,6 +89,9 @@ pub fn with_row(
 pub enum Method {
     Estimator(Lp),
     Additive,
+    Head(Lp),
+    LinearPairs,
+    AdditivePairs,
     Hinge,
     Logistic,
     Perceptron,
@@ -85,26 +99,29 @@ pub enum Method {
     FixedBandwidth,
 }
 
-/// The crate's own fits.
-pub const ESTIMATORS: [Method; 4] = [
+/// Every method that certifies. The last has a bandwidth with units, and no intercept.
+pub const METHODS: [Method; 13] = [
+    Method::Head(Lp::TWO),
+    Method::Head(Lp::INFINITY),
+    Method::LinearPairs,
+    Method::AdditivePairs,
     Method::Estimator(Lp::ONE),
     Method::Estimator(Lp::TWO),
     Method::Estimator(Lp::INFINITY),
     Method::Additive,
-];
-
-/// Every method that certifies. The last has a bandwidth with units, and no intercept.
-pub const METHODS: [Method; 9] = [
-    ESTIMATORS[0],
-    ESTIMATORS[1],
-    ESTIMATORS[2],
-    ESTIMATORS[3],
     Method::Hinge,
     Method::Logistic,
     Method::Perceptron,
     Method::HardMargin,
     Method::FixedBandwidth,
 ];
+
+/// The first of those, which take any number of classes.
+pub const MANY_CLASSES: [Method; 4] = *METHODS.first_chunk().unwrap();
+/// The crate's own fits.
+pub const ESTIMATORS: [Method; 8] = *METHODS.first_chunk().unwrap();
+/// Those, and convex training.
+pub const MINIMISERS: [Method; 10] = *METHODS.first_chunk().unwrap();
 
 impl Method {
     pub fn fit<F: Float, L: Label>(
@@ -115,6 +132,15 @@ impl Method {
     ) -> Result<AnyModel<F, L>> {
         let linear = match self {
             Self::Additive => return RobustAdditive::fit(x, y, eps).map(AnyModel::from),
+            Self::Head(norm) => {
+                return RobustMulticlass::builder().norm(norm).fit(x, y, eps).map(AnyModel::from);
+            }
+            Self::LinearPairs => {
+                return RobustLinear::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
+            }
+            Self::AdditivePairs => {
+                return RobustAdditive::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
+            }
             Self::Estimator(norm) => RobustLinear::builder().norm(norm).fit(x, y, eps),
             Self::Hinge => ConvexTraining::hinge().fit(x, y, eps),
             Self::Logistic => ConvexTraining::logistic().fit(x, y, eps),

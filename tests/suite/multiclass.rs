@@ -1,0 +1,245 @@
+//! Certificates and attacks with more than two classes, against brute force and two-class models.
+
+use std::f64::consts::TAU;
+
+use approx::assert_relative_eq;
+use ndarray::{Array1, Array2, ArrayView1, Axis, array, stack};
+use rand::RngExt;
+use robust_linear::{
+    Csr, Lp, Mahalanobis, Norm, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
+};
+
+use crate::any_model::AnyModel;
+use crate::support::{
+    Rng, bits, compress, correlated, lp, normal, normals, overlapping, ring, rng,
+};
+use crate::threats::Mix;
+
+fn random_head(rng: &mut Rng, classes: usize, columns: usize) -> RobustMulticlass<f64, usize> {
+    let weights = Array2::from_shape_simple_fn((classes, columns), || normal(rng));
+    RobustMulticlass::from_weights(&weights, &normals(rng, classes), 0..classes).unwrap()
+}
+
+/// Points all round the edge of a ball in the plane, each drawn back into `bounds`.
+fn edge(norm: &dyn Norm, x: &[f64], mix: &Mix, eps: f64) -> Array2<f64> {
+    const POINTS: usize = 4000;
+    Array2::from_shape_fn((POINTS, 2), |(point, column)| {
+        let (sine, cosine) = (TAU * point as f64 / POINTS as f64).sin_cos();
+        let step = eps * mix.scales[column] * [cosine, sine][column] / norm.norm(&[cosine, sine]);
+        (x[column] + step).clamp(mix.bounds[column].0, mix.bounds[column].1)
+    })
+}
+
+/// A random threat for a row in the plane, with equal budgets, and its norm.
+fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, Mix) {
+    let mut mix = Mix::random(rng, Threat::new(lp(p.max(1.0))), x, |limit| limit);
+    mix.threat = mix.threat.negative_budget(1.0).positive_budget(1.0);
+    if p > 0.0 {
+        return (Box::new(lp(p)), mix);
+    }
+    let norm = Mahalanobis::from_covariance(&correlated(2)).unwrap();
+    mix.threat = Threat::new(norm.clone()).scales(mix.scales.clone());
+    mix.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
+    (Box::new(norm), mix)
+}
+
+#[test]
+fn a_heads_radius_rival_and_attack_match_brute_force_in_the_plane() {
+    for seed in 0..300 {
+        let mut rng = rng(seed);
+        let x = normals(&mut rng, 2);
+        // 0 stands for Mahalanobis.
+        let (norm, mix) =
+            planar_threat(&mut rng, &x, [0.0, 1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 5]);
+        let head = random_head(&mut rng, 6, 2).with_threat(mix.threat.clone()).unwrap();
+        let row = array![[x[0], x[1]]];
+        // The least lead of `class` at any of `points`, with the class that comes closest there.
+        let least_lead = |points: &Array2<f64>, class: usize| {
+            let scores = points.dot(&head.weights().t()) + head.intercepts();
+            let leads = scores.indexed_iter().filter(|&((_, rival), _)| rival != class);
+            let leads =
+                leads.map(|((point, rival), score)| (scores[(point, class)] - score, rival));
+            leads.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+        };
+
+        let (class, radius) =
+            (head.predict(&row).unwrap()[0], head.certified_radius(&row).unwrap()[0]);
+        assert!(
+            least_lead(&edge(&*norm, &x, &mix, radius.min(50.0)), class).0 > 0.0,
+            "case {seed}"
+        );
+        let beyond =
+            radius.is_finite().then(|| least_lead(&edge(&*norm, &x, &mix, 1.002 * radius), class));
+        assert!(beyond.is_none_or(|(lead, _)| lead < 0.0), "case {seed}");
+        assert_eq!(
+            head.nearest_rival(&row).unwrap()[0],
+            beyond.map(|(_, rival)| rival),
+            "case {seed}"
+        );
+
+        let (label, eps) = (rng.random_range(0..6), rng.random_range(0.0..2.0));
+        let point = head.attack(&row, &[label], eps).unwrap();
+        let moves = [0, 1].map(|column| (point[(0, column)] - x[column]) / mix.scales[column]);
+        assert!(norm.norm(&moves) <= eps);
+        assert!(
+            point.iter().zip(&mix.bounds).all(|(value, (low, high))| (low..=high).contains(&value))
+        );
+        let searched = least_lead(&edge(&*norm, &x, &mix, eps), label).0;
+        assert!(least_lead(&point, label).0 <= searched + 1e-9, "case {seed}");
+    }
+}
+
+#[test]
+fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
+    let mut rng = rng(0);
+    let head = random_head(&mut rng, 40, 9);
+    let x = Array2::from_shape_simple_fn((300, 9), || normal(&mut rng).max(0.0));
+    let first = head.certified_radius(&x).unwrap();
+    assert_eq!(head.certified_radius(&x).unwrap(), first);
+
+    let scores = x.dot(&head.weights().t()) + head.intercepts();
+    assert_relative_eq!(head.scores(&x).unwrap(), scores, epsilon = 1e-12);
+    let by_formula = |(scores, &class): (ArrayView1<'_, f64>, &usize)| {
+        let distance = |rival: usize| {
+            (&head.weights().row(class) - &head.weights().row(rival)).pow2().sum().sqrt()
+        };
+        let rivals = (0..40).filter(|&rival| rival != class);
+        rivals
+            .map(|rival| (scores[class] - scores[rival]) / distance(rival))
+            .fold(f64::INFINITY, f64::min)
+    };
+    let expected: Array1<f64> =
+        scores.outer_iter().zip(&head.predict(&x).unwrap()).map(by_formula).collect();
+    let (offsets, indices, values) = compress(&x);
+    for radii in [first, head.certified_radius(&Csr::new(9, &offsets, &indices, &values)).unwrap()]
+    {
+        assert_relative_eq!(radii, expected, max_relative = 1e-10);
+    }
+}
+
+#[test]
+fn ties_go_to_the_last_class_and_constant_heads_cannot_be_moved() {
+    let head =
+        RobustMulticlass::from_weights(&array![[1.0], [1.0], [-1.0]], &[0.0; 3], ["c", "a", "b"])
+            .unwrap();
+    let x = array![[2.0], [0.0], [-2.0]];
+    assert_eq!(head.predict(&x).unwrap(), array!["a", "b", "b"]);
+    assert_relative_eq!(head.certified_radius(&x).unwrap(), array![0.0, 0.0, 2.0], epsilon = 1e-12);
+
+    let constant =
+        RobustMulticlass::from_weights(&Array2::ones((3, 1)), &[0.0, 1e-300, 0.0], 0..3).unwrap();
+    assert!(constant.is_constant());
+    assert_eq!(constant.certified_radius(&x).unwrap(), Array1::from_elem(3, f64::INFINITY));
+    assert_eq!(constant.nearest_rival(&x).unwrap(), Array1::from_elem(3, None));
+}
+
+#[test]
+fn a_head_of_two_classes_has_the_linear_models_certificates() {
+    for seed in 0..200 {
+        let mut rng = rng(seed);
+        let (w, x, intercept) =
+            (Array1::from(normals(&mut rng, 4)), normals(&mut rng, 4), normal(&mut rng));
+        let threat = Threat::new(lp([1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 4]));
+        let threat = Mix::random(&mut rng, threat, &x, |limit| limit).threat;
+        let linear = RobustLinear::from_weights(&w, intercept, [7, 3]).unwrap();
+        let head = RobustMulticlass::from_weights(
+            &stack![Axis(0), Array1::zeros(4), w],
+            &[0.0, intercept],
+            [7, 3],
+        )
+        .unwrap();
+        let [linear, head] = [AnyModel::from(linear), head.into()]
+            .map(|model| model.with_threat(threat.clone()).unwrap());
+        let row = Array1::from(x).insert_axis(Axis(0));
+        assert_eq!(head.predict(&row), linear.predict(&row));
+        assert_relative_eq!(
+            head.certified_radius(&row).unwrap(),
+            linear.certified_radius(&row).unwrap(),
+            max_relative = 1e-10
+        );
+        for label in [array![3], array![7]] {
+            assert_eq!(head.attack(&row, &label, 0.4), linear.attack(&row, &label, 0.4));
+        }
+    }
+}
+
+#[test]
+fn a_pairwise_model_of_two_classes_is_the_two_class_model() {
+    let (x, y) = overlapping(500, 4, 0);
+    let threat = Threat::new(Lp::INFINITY).only_rise(1).negative_budget(0.5);
+    let (linear, additive) =
+        (RobustLinear::builder().threat(threat.clone()), RobustAdditive::builder().threat(threat));
+    let models: [[AnyModel<f64, i8>; 2]; 2] = [
+        [linear.fit(&x, &y, 0.2).unwrap().into(), linear.fit_pairwise(&x, &y, 0.2).unwrap().into()],
+        [
+            additive.fit(&x, &y, 0.2).unwrap().into(),
+            additive.fit_pairwise(&x, &y, 0.2).unwrap().into(),
+        ],
+    ];
+    for [single, pairwise] in models {
+        assert_eq!(bits(&pairwise), bits(&single));
+        assert_eq!(pairwise.certified_radius(&x), single.certified_radius(&x));
+        assert_eq!(pairwise.evaluate(&x, &y, 0.2), single.evaluate(&x, &y, 0.2));
+        assert_eq!(pairwise.attack(&x, &y, 0.2), single.attack(&x, &y, 0.2));
+    }
+}
+
+/// For each row, how many contests each class wins.
+fn wins(pairs: &[AnyModel<f64, usize>], points: &Array2<f64>, classes: usize) -> Array2<usize> {
+    let mut wins = Array2::zeros((points.nrows(), classes));
+    for pair in pairs {
+        pair.predict(points)
+            .unwrap()
+            .indexed_iter()
+            .for_each(|(row, &winner)| wins[(row, winner)] += 1);
+    }
+    wins
+}
+
+#[test]
+fn pairwise_results_match_a_count_of_all_contests() {
+    const CLASSES: usize = 5;
+    let (x, y) = ring(200, CLASSES, 1.0, 0);
+    let linear = RobustLinear::builder().norm(Lp::INFINITY).fit_pairwise(&x, &y, 0.1).unwrap();
+    let additive = RobustAdditive::builder().fit_pairwise(&x, &y, 0.1).unwrap();
+    let models: [(Vec<AnyModel<f64, usize>>, AnyModel<f64, usize>); 2] = [
+        (linear.pairs().iter().cloned().map(AnyModel::from).collect(), linear.into()),
+        (additive.pairs().iter().cloned().map(AnyModel::from).collect(), additive.into()),
+    ];
+    let mut rng = rng(1);
+    let x = Array2::from_shape_simple_fn((150, 2), || normal(&mut rng));
+    for (pairs, model) in models {
+        let (labels, radii) = (model.predict(&x).unwrap(), model.certified_radius(&x).unwrap());
+        let counted = wins(&pairs, &x, CLASSES);
+        assert!(counted.outer_iter().any(|wins| wins.iter().all(|&wins| wins < CLASSES - 1)));
+        for (row, counts) in counted.outer_iter().enumerate() {
+            let class = (0..CLASSES).max_by_key(|&class| counts[class]).unwrap();
+            assert_eq!(labels[row], class);
+            assert_eq!(radii[row] > 0.0, counts[class] == CLASSES - 1);
+            // The class wins all over a grid just inside the radius, and the attack just outside it works.
+            let offset = |step: usize| 0.999 * radii[row] * (step as f64 / 10.0 - 1.0);
+            let grid = Array2::from_shape_fn((441, 2), |(point, column)| {
+                x[(row, column)] + offset([point / 21, point % 21][column])
+            });
+            assert!(
+                wins(&pairs, &grid, CLASSES)
+                    .column(class)
+                    .iter()
+                    .all(|&wins| wins == counts[class])
+            );
+            let attacked = model
+                .attack(&x.select(Axis(0), &[row]), &array![class], 1.001 * radii[row])
+                .unwrap();
+            assert!(wins(&pairs, &attacked, CLASSES)[(0, class)] < CLASSES - 1);
+        }
+
+        let truth =
+            Array1::from_shape_fn(
+                150,
+                |row| if row % 4 == 0 { row % CLASSES } else { labels[row] },
+            );
+        let errors = model.evaluate(&x, &truth, 0.2).unwrap().overall();
+        assert_eq!(errors.robust_error(), model.robust_curve(&x, &truth).unwrap().at(0.2).unwrap());
+        assert_eq!(errors.clean_error(), model.clean_error(&x, &truth).unwrap());
+    }
+}

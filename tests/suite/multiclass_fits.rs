@@ -1,0 +1,284 @@
+//! Fits with more than two classes: their labels, options and accuracy.
+
+use std::ops::ControlFlow;
+use std::sync::{Arc, Mutex};
+
+use approx::assert_relative_eq;
+use ndarray::{Array1, Array2, Axis, array};
+use robust_linear::{
+    Bandwidth, Csr, Error, Lp, Mahalanobis, Progress, RobustAdditive, RobustLinear,
+    RobustMulticlass, Stage, StopReason, Threat,
+};
+
+use crate::any_model::AnyModel;
+use crate::support::{
+    MANY_CLASSES, assert_refused, bits, compress, correlated, lp, normal, ring, rng,
+};
+
+#[test]
+fn classes_come_in_the_labels_own_order_and_one_row_is_enough() {
+    let (x, classes) = ring(40, 4, 0.1, 0);
+    let rows: Vec<usize> = (0..40).filter(|&row| classes[row] != 1 || row == 5).collect();
+    let (x, classes) = (x.select(Axis(0), &rows), classes.select(Axis(0), &rows));
+    for method in MANY_CLASSES {
+        let y = classes.mapv(|class| [10, 2, -3, 100][class]);
+        let model = method.fit(&x, &y, 0.2).unwrap();
+        assert_eq!(model.classes(), [-3, 2, 10, 100]);
+        let evaluation = model.evaluate(&x, &y, 0.2).unwrap();
+        let rows: Vec<usize> = evaluation.by_class().iter().map(|counts| counts.rows()).collect();
+        assert_eq!(
+            (rows, evaluation.overall().robust_error()),
+            (vec![10, 1, 10, 10], 0.0),
+            "{method:?}"
+        );
+        assert_eq!((evaluation.negative().rows(), evaluation.positive().rows()), (10, 21));
+        assert_refused(
+            model.evaluate(&x, &y.mapv(|label| label + 8), 0.2),
+            "18 at row 0 is none of the 4",
+        );
+
+        // Labels that cannot cross threads, and half stars.
+        let y = classes.mapv(|class| std::rc::Rc::<str>::from(["d", "a", "c", "b"][class]));
+        assert_eq!(method.fit(&x, &y, 0.2).unwrap().predict(&x).unwrap(), y);
+        let y = classes.mapv(|class| class as f32 / 2.0);
+        assert_eq!(method.fit(&x, &y, 0.2).unwrap().classes(), [0.0, 0.5, 1.0, 1.5]);
+    }
+}
+
+#[test]
+fn labels_and_options_that_make_no_sense_are_named() {
+    let (x, y) = ring(6000, 3, 0.1, 0);
+    for method in MANY_CLASSES {
+        assert_refused(method.fit(&x, &x.column(0).to_owned(), 0.1), "y looks continuous");
+        assert_refused(
+            method.fit(&x, &x.column(0).mapv(|value| (value * 20.0).round() / 20.0), 0.1),
+            "y looks continuous",
+        );
+        assert_refused(method.fit(&x, &Array1::from_iter(0..6000), 0.1), "too many classes");
+        let model = method.fit(&x, &y, 0.1).unwrap();
+        assert_refused(
+            model.with_threat(Threat::new(Lp::INFINITY).negative_budget(0.0)),
+            "unequal class budgets",
+        );
+    }
+    assert_refused(
+        RobustLinear::fit(&x, &y, 0.1),
+        "found 3; `RobustMulticlass` and `fit_pairwise`",
+    );
+    let one_sided = Threat::default().negative_budget(0.0);
+    assert_refused(
+        RobustMulticlass::builder().threat(one_sided.clone()).fit(&x, &y, 0.1),
+        "unequal class budgets",
+    );
+    assert_refused(
+        RobustLinear::builder().threat(one_sided).fit_pairwise(&x, &y, 0.1),
+        "unequal class budgets",
+    );
+    assert_refused(
+        RobustMulticlass::builder().class_weight(2, 0.0).fit(&x, &y, 0.1),
+        "total weight must be positive, but is 0 at row 2",
+    );
+    let start = RobustLinear::from_weights(&[1.0, 1.0], 0.0, [0, 1]).unwrap();
+    assert_refused(
+        RobustLinear::builder().warm_start(&start).fit_pairwise(&x, &y, 0.1),
+        "a warm start",
+    );
+
+    let wrap = |weights: Array2<f64>, intercepts: &[f64], classes: [i8; 3]| {
+        RobustMulticlass::from_weights(&weights, intercepts, classes)
+    };
+    assert_refused(wrap(Array2::ones((2, 3)), &[0.0; 3], [0, 1, 2]), "expected 3 rows of weights");
+    assert_refused(wrap(Array2::ones((3, 2)), &[0.0; 2], [0, 1, 2]), "expected 3 intercepts");
+    assert_refused(wrap(Array2::ones((3, 2)), &[0.0; 3], [0, 1, 0]), "expected 3 distinct labels");
+    assert_refused(wrap(array![[1.0], [f64::NAN], [0.0]], &[0.0; 3], [0, 1, 2]), "row 1, column 0");
+}
+
+#[test]
+fn a_pairwise_error_names_the_callers_row() {
+    let (mut x, y) = ring(30, 3, 0.1, 0);
+    let threat = Threat::new(Lp::INFINITY).range(.., -9.0, 9.0);
+    let model = RobustLinear::builder().threat(threat).fit_pairwise(&x, &y, 0.1).unwrap();
+    x[(17, 1)] = 10.0;
+    assert_refused(model.certified_radius(&x), "row 17, column 1, outside");
+    assert_refused(model.evaluate(&x, &y, 0.1), "row 17, column 1, outside");
+    assert_refused(model.attack(&x, &y, 0.1), "row 17, column 1, outside");
+}
+
+#[test]
+fn fits_come_close_to_the_best_head_under_every_norm() {
+    // For round classes at equal distances from the origin, the means are the best weights.
+    let [(x, y), (x_test, y_test)] = [0, 1].map(|seed| ring(4000, 4, 0.6, seed));
+    let means = array![[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, -1.0]];
+    let best = RobustMulticlass::from_weights(&means, &[0.0; 4], 0..4).unwrap();
+    let mut threats = [1.0, 1.5, 2.0, 4.0, f64::INFINITY].map(|p| Threat::new(lp(p))).to_vec();
+    threats.push(Mahalanobis::from_covariance(&correlated(2)).unwrap().into());
+    threats.push(Threat::default().freeze(0).only_rise(1).range(.., -9.0, 9.0));
+    for threat in threats {
+        let target =
+            best.with_threat(threat.clone()).unwrap().robust_error(&x_test, &y_test, 0.3).unwrap();
+        let head = RobustMulticlass::builder().threat(threat.clone()).fit(&x, &y, 0.3).unwrap();
+        assert_eq!(head.report().unwrap().robust_error, head.robust_error(&x, &y, 0.3).unwrap());
+        let pairs =
+            RobustLinear::builder().threat(threat.clone()).fit_pairwise(&x, &y, 0.3).unwrap();
+        for model in [AnyModel::from(head), pairs.into()] {
+            assert!(
+                model.robust_error(&x_test, &y_test, 0.3).unwrap() < target + 0.01,
+                "{threat:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_finish_gives_up_rows_that_mislead_the_convex_head() {
+    // A tenth of the first class lies far out on the opposite side.
+    let (mut x, y) = ring(3000, 3, 0.4, 0);
+    x.outer_iter_mut().step_by(30).for_each(|mut row| row *= -3.0);
+    let error = |builder: robust_linear::MulticlassBuilder<f64, usize>| {
+        builder.fit(&x, &y, 0.6).unwrap().report().unwrap().clone()
+    };
+    let (convex, default) = (
+        error(RobustMulticlass::builder().smoothed_finish(false)),
+        error(RobustMulticlass::builder()),
+    );
+    assert!(convex.bandwidth.is_none() && default.bandwidth.is_some());
+    assert!(default.robust_error < convex.robust_error - 0.005, "{default:?} {convex:?}");
+}
+
+#[test]
+fn without_an_intercept_the_scores_vanish_at_the_origin() {
+    let (x, y) = ring(300, 3, 0.2, 0);
+    let head = RobustMulticlass::builder().intercept(false).fit(&(&x + 0.3), &y, 0.1).unwrap();
+    assert_eq!(head.intercepts(), array![0.0, 0.0, 0.0]);
+    assert_eq!(head.report().unwrap().clean_error, 0.0);
+}
+
+#[test]
+fn class_weights_act_as_sample_weights() {
+    let (x, y) = ring(900, 3, 1.2, 0);
+    let weights = y.mapv(|class| if class == 2 { 4.0 } else { 1.0 });
+    macro_rules! three_fits {
+        ($builder:expr, $fit:ident) => {
+            [$builder, $builder.class_weight(2, 4.0), $builder.sample_weights(&weights)]
+                .map(|builder| AnyModel::from(builder.$fit(&x, &y, 0.2).unwrap()))
+        };
+    }
+    for fits in [
+        three_fits!(RobustMulticlass::builder(), fit),
+        three_fits!(RobustLinear::builder(), fit_pairwise),
+        three_fits!(RobustAdditive::builder(), fit_pairwise),
+    ] {
+        let [plain, by_class, by_row] =
+            fits.map(|model| model.evaluate(&x, &y, 0.2).unwrap().by_class()[2].robust_error());
+        assert_relative_eq!(by_class, by_row, epsilon = 0.01);
+        assert!(by_class < plain - 0.05);
+    }
+}
+
+#[test]
+fn sparse_rows_give_the_dense_models() {
+    let (x, y) = ring(600, 4, 0.8, 0);
+    let mut rng = rng(0);
+    let dense = Array2::from_shape_fn((600, 8), |(row, column)| {
+        (x[(row, column % 2)] * [1.0, -1.0][column / 4] + normal(&mut rng)).max(0.0)
+    });
+    let (offsets, indices, values) = compress(&dense);
+    let sparse = Csr::new(8, &offsets, &indices, &values);
+    macro_rules! both {
+        ($builder:expr, $fit:ident) => {
+            [
+                AnyModel::from($builder.$fit(&dense, &y, 0.2).unwrap()),
+                $builder.$fit(&sparse, &y, 0.2).unwrap().into(),
+            ]
+        };
+    }
+    for [from_dense, from_sparse] in [
+        both!(RobustMulticlass::builder(), fit),
+        both!(RobustLinear::builder(), fit_pairwise),
+        both!(RobustAdditive::builder(), fit_pairwise),
+    ] {
+        let expected = from_dense.robust_error(&dense, &y, 0.2).unwrap();
+        assert_eq!(from_dense.robust_error(&sparse, &y, 0.2).unwrap(), expected);
+        assert_relative_eq!(
+            from_sparse.robust_error(&sparse, &y, 0.2).unwrap(),
+            expected,
+            epsilon = 0.01
+        );
+    }
+}
+
+#[test]
+fn threads_do_not_change_the_bits() {
+    let (plane, y) = ring(6000, 5, 1.0, 0);
+    let mut rng = rng(0);
+    let x = Array2::from_shape_fn((6000, 24), |(row, column)| {
+        plane[(row, column % 2)] + 3.0 * normal(&mut rng)
+    });
+    for method in MANY_CLASSES {
+        let fit = || bits(&method.fit(&x, &y, 0.1).unwrap());
+        let expected = fit();
+        for threads in [1, 3, 8] {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            assert_eq!(pool.install(fit), expected, "{method:?}");
+        }
+    }
+}
+
+#[test]
+fn cross_validation_rejects_a_useless_bandwidth() {
+    let (x, y) = ring(600, 3, 0.5, 0);
+    let x = x.mapv(f64::exp);
+    let candidates = [Bandwidth::Fixed(1e3), Bandwidth::Auto];
+    let builder = RobustMulticlass::builder().smoothed_finish(true);
+    let choice =
+        builder.cross_validate(&x, &y, 0.1, &[Bandwidth::Fixed(20.0), Bandwidth::Auto], 3).unwrap();
+    assert_eq!((choice.best, bits(&choice.model)), (1, bits(&builder.fit(&x, &y, 0.1).unwrap())));
+    let builder = RobustLinear::builder();
+    let choice = builder.cross_validate_pairwise(&x, &y, 0.1, &candidates, 3).unwrap();
+    assert_eq!(
+        (choice.best, bits(&choice.model)),
+        (1, bits(&builder.fit_pairwise(&x, &y, 0.1).unwrap()))
+    );
+
+    let stopped = builder.progress(|_| ControlFlow::Break(()));
+    assert_eq!(
+        stopped.cross_validate_pairwise(&x, &y, 0.1, &candidates, 3).unwrap_err(),
+        Error::Interrupted
+    );
+}
+
+#[test]
+fn progress_counts_the_pairs_and_a_break_gives_a_model() {
+    let (x, y) = ring(3000, 5, 0.8, 0);
+    let heard = Arc::new(Mutex::new(Vec::new()));
+    let shared = heard.clone();
+    let listen = move |progress: &Progress| {
+        shared.lock().unwrap().push((progress.stage, progress.iteration));
+        ControlFlow::Continue(())
+    };
+    RobustAdditive::builder().progress(listen).fit_pairwise(&x, &y, 0.1).unwrap();
+    let heard = heard.lock().unwrap();
+    assert!(
+        heard.iter().all(|&(stage, _)| stage == Stage::Pairs)
+            && heard.is_sorted_by_key(|&(_, pairs)| pairs)
+    );
+    assert_eq!(heard.last(), Some(&(Stage::Pairs, 10)));
+
+    let stop_at = |last: usize| {
+        move |progress: &Progress| {
+            if progress.iteration >= last {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
+        }
+    };
+    let pairs = RobustLinear::builder().progress(stop_at(0)).fit_pairwise(&x, &y, 0.1).unwrap();
+    assert!(
+        pairs.pairs().iter().any(|pair| pair.report().unwrap().stop == StopReason::Interrupted)
+    );
+    let head = RobustMulticlass::builder().progress(stop_at(3)).fit(&x, &y, 0.1).unwrap();
+    let report = head.report().unwrap();
+    assert_eq!((report.stop, report.iterations), (StopReason::Interrupted, 3));
+    assert!(report.robust_error < 0.3);
+}
