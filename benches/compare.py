@@ -16,11 +16,12 @@ from scipy.stats import gmean
 
 import datasets
 import peers
+from certificates import multiclass_error, two_class_error
 from datasets import Case, Split
 from peers import Fit
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["unseen", "accuracy", "additive", "speed", "solver", "sparse", "scaling"]
+PARTS = ["unseen", "accuracy", "additive", "classes", "speed", "solver", "sparse", "scaling"]
 METHODS = ["hinge", "tuned", "default"]
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
 
@@ -56,7 +57,7 @@ def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, rep
 
 def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int = 3) -> Fit:
     best = run_driver(driver, method, data, norm, eps, repeats)
-    return Fit(np.array(best["weights"]), best["intercept"], best["seconds"], best["peak"], best["silence"])
+    return Fit(np.array(best["weights"]), best["intercept"], best["seconds"], best["peak"], best.get("silence"))
 
 
 def errors_on(driver: str, cases: Iterable[Case]) -> dict[str, list[float]]:
@@ -107,16 +108,6 @@ def unseen(driver: str, _: Path) -> None:
         plt.savefig(ROOT / "target" / "accuracy.svg", metadata={"Date": None})
 
 
-def additive_error(model: Any, data: Split, eps: float) -> float:
-    """The certified test error under ℓ∞, in percent, worked out here from the model's steps."""
-    margins = data.y_test * model["intercept"]
-    for column, thresholds, values in model["steps"]:
-        x = data.x_test[:, [column]]
-        in_reach = (x + eps >= np.r_[-np.inf, thresholds]) & (x - eps < np.r_[thresholds, np.inf])
-        margins += np.where(in_reach, np.outer(data.y_test, values), np.inf).min(1)
-    return 100 * float(np.mean(margins <= 0))
-
-
 def additive(driver: str, fashion: Path) -> None:
     for cases in [datasets.unseen(), datasets.used_in_tuning(fashion)]:
         head("data", "ε", "linear", "additive", "without attack", "steps", "time", "scikit-learn's time")
@@ -129,13 +120,31 @@ def additive(driver: str, fashion: Path) -> None:
                     model = run_driver(driver, "additive", data, "inf", eps, 3)
                     linear = ours(driver, "default", data, "inf", eps, 1).robust_error(data, "inf", eps)
                     steps = sum(len(thresholds) for _, thresholds, _ in model["steps"])
-                    attacked, clean = (additive_error(model, data, radius) for radius in (eps, 0))
+                    attacked, clean = (two_class_error(model, data, "inf", radius) for radius in (eps, 0))
                     figures.append([linear, attacked, clean, steps, model["seconds"]])
                 *shares, steps, seconds = np.mean(figures, 0)
                 errors.append(shares)
                 costs = f"{steps:.0f}", f"{1e3 * seconds:.0f} ms", f"{1e3 * plain:.0f} ms"
                 line(name, eps, *(f"{share:.1f}%" for share in shares), *costs)
         line("mean", "", *(f"{mean:.2f}%" for mean in np.mean(errors, 0)), "", "", "")
+
+
+def classes(driver: str, fashion: Path) -> None:
+    head("data", "attack", "plain softmax", "convex head", "head", "linear pairs", "additive pairs")
+    for name, splits, attacks in datasets.many_classes(fashion):
+        plain = [peers.softmax(data) for data in splits]
+        for norm, eps in attacks:
+            methods = ["convex-head", "head", "linear-pairs"] + ["additive-pairs"] * (norm == "inf")
+            fits = [[run_driver(driver, method, data, norm, eps, 1) for data in splits] for method in methods]
+            cells = []
+            for models in [plain, *fits]:
+                clean, certified = (
+                    np.mean([multiclass_error(model, data, norm, radius) for model, data in zip(models, splits)])
+                    for radius in (0, eps)
+                )
+                seconds = np.mean([model["seconds"] for model in models])
+                cells.append(f"{clean:.1f} / {certified:.1f}" + f", {seconds:.1f} s" * (len(splits) == 1))
+            line(name, f"{NORMS[norm]} {eps}", *cells, *[""] * (norm != "inf"))
 
 
 def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, float]]) -> list[float]:
@@ -191,7 +200,8 @@ def sparse(driver: str, _: Path) -> None:
 
 def scaling(driver: str, _: Path) -> None:
     print(flush=True)
-    subprocess.run(["cargo", "bench", "--quiet", "--bench", "scaling", "--bench", "additive"], cwd=ROOT, check=True)
+    for bench in ["scaling", "additive", "multiclass"]:
+        subprocess.run(["cargo", "bench", "--quiet", "--bench", bench], cwd=ROOT, check=True)
 
 
 def main() -> None:
@@ -206,7 +216,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     driver = build_driver()
-    for name, part in zip(PARTS, [unseen, accuracy, additive, speed, solver, sparse, scaling]):
+    for name, part in zip(PARTS, [unseen, accuracy, additive, classes, speed, solver, sparse, scaling]):
         if name in options.only:
             part(driver, options.fashion)
 

@@ -26,15 +26,20 @@ class Split:
     y_test: Matrix
 
 
-def folds(x: Matrix, positive: Matrix) -> list[Split]:
+def folds_by_label(x: Matrix, y: Matrix) -> list[Split]:
     """Five folds of a table, each column scaled to [0, 1]."""
-    x, y = (x - x.min(0)) / np.maximum(np.ptp(x, axis=0), 1e-300), np.where(positive, 1.0, -1.0)
+    x, y = (x - x.min(0)) / np.maximum(np.ptp(x, axis=0), 1e-300), np.unique(y, return_inverse=True)[1].astype(float)
     parts = StratifiedKFold(5, shuffle=True, random_state=0).split(x, y)
     return [Split(x[train], y[train], x[test], y[test]) for train, test in parts]
 
 
-def fashion(folder: Path, positive: int, negative: int) -> Split:
-    """Two classes of Fashion-MNIST, with its own test split."""
+def folds(x: Matrix, positive: Matrix) -> list[Split]:
+    """The same for two classes, labelled ±1."""
+    return [Split(s.x, 2 * s.y - 1, s.x_test, 2 * s.y_test - 1) for s in folds_by_label(x, positive)]
+
+
+def whole_fashion(folder: Path) -> Split:
+    """Fashion-MNIST, with its own test split."""
 
     def read(name: str, header: int) -> Matrix:
         return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
@@ -42,9 +47,23 @@ def fashion(folder: Path, positive: int, negative: int) -> Split:
     parts = []
     for part in ("train", "t10k"):
         x, y = read(f"{part}-images-idx3-ubyte.gz", 16), read(f"{part}-labels-idx1-ubyte.gz", 8)
-        kept = np.isin(y, [positive, negative])
-        parts += [x.reshape(-1, 784)[kept] / 255, np.where(y[kept] == positive, 1.0, -1.0)]
+        parts += [x.reshape(-1, 784) / 255, y.astype(float)]
     return Split(*parts)
+
+
+def fashion(folder: Path, positive: int, negative: int) -> Split:
+    """Two of its classes."""
+    whole, parts = whole_fashion(folder), []
+    for x, y in [(whole.x, whole.y), (whole.x_test, whole.y_test)]:
+        kept = np.isin(y, [positive, negative])
+        parts += [x[kept], np.where(y[kept] == positive, 1.0, -1.0)]
+    return Split(*parts)
+
+
+def read_stream(stream: Any) -> tuple[Matrix, Matrix]:
+    """The rows and labels of one of River's tables."""
+    rows, labels = zip(*stream)
+    return np.array([list(row.values()) for row in rows], float), np.array(labels)
 
 
 # A table's name, its splits, and the norm and radius of each attack on it.
@@ -83,8 +102,8 @@ def unseen() -> Iterator[Case]:
         ("phishing", Phishing(), [True]),
         ("segments", ImageSegments(), ["brickface", "cement", "window"]),
     ]:
-        rows, labels = zip(*stream)
-        tables[name] = np.array([list(row.values()) for row in rows], float), np.isin(labels, positive)
+        x, labels = read_stream(stream)
+        tables[name] = x, np.isin(labels, positive)
     for name, (x, y) in sorted(tables.items(), key=lambda table: len(table[1][1])):
         yield (
             f"{name}, {len(y):,} × {x.shape[1]}",
@@ -93,6 +112,16 @@ def unseen() -> Iterator[Case]:
         )
     x, digits = mnist_data()
     yield "odd MNIST, 5,000 × 784", folds(x, digits % 2 == 1)[:1], [("2", 0.5), ("2", 1.0), ("inf", 0.03), ("inf", 0.1)]
+
+
+def many_classes(fashion_folder: Path) -> Iterator[Case]:
+    """The last two tables were among those on which the constants were chosen."""
+    attacks = [("2", 0.1), ("inf", 0.05)]
+    yield "wine, 3 classes", folds_by_label(*load_wine(return_X_y=True)), attacks
+    yield "segments, 7 classes", folds_by_label(*read_stream(ImageSegments())), attacks
+    yield "MNIST, 10 classes", folds_by_label(*mnist_data())[:1], [("2", 0.5), ("inf", 0.1)]
+    yield "digits, 10 classes", folds_by_label(*load_digits(return_X_y=True)), [("2", 0.3), ("inf", 0.1)]
+    yield "Fashion-MNIST, 10 classes", [whole_fashion(fashion_folder)], [("2", 0.5), ("inf", 0.1)]
 
 
 def gaussians(rows: int, columns: int) -> Split:

@@ -8,7 +8,10 @@ use clap::{Parser, ValueEnum};
 use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
-use robust_linear::{Csr, Features, Lp, RobustAdditive, RobustLinear, StepFunction};
+use robust_linear::{
+    Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction,
+};
+use serde_json::{Value, json};
 
 #[path = "support/memory.rs"]
 mod memory;
@@ -25,6 +28,11 @@ enum Method {
     /// The default, with a progress callback whose longest silence is measured.
     Watched,
     Additive,
+    Head,
+    /// A head without its smoothed finish.
+    ConvexHead,
+    LinearPairs,
+    AdditivePairs,
 }
 
 #[derive(Parser)]
@@ -38,46 +46,76 @@ struct Job {
 
 fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let y: Array1<f64> = read_npy(job.folder.join("y.npy"))?;
-    let began = Instant::now();
-    let mut longest_silence = None;
-    let model = match job.method {
-        Method::Default => RobustLinear::builder().norm(job.norm).fit(x, &y, job.eps),
-        Method::Paper => RobustLinear::builder().paper().norm(job.norm).fit(x, &y, job.eps),
-        Method::Hinge => ConvexTraining::hinge().norm(job.norm).fit(x, &y, job.eps),
-        Method::Additive => return fit_additive(job, x, &y),
-        Method::Tuned => tuned(job, x, &y),
-        Method::Watched => {
-            let mut model = None;
-            let (silence, _) = silence::measure(|callback| {
-                model = Some(
-                    RobustLinear::builder().norm(job.norm).progress(callback).fit(x, &y, job.eps),
-                );
-            });
-            longest_silence = Some(silence);
-            model.ok_or("the fit did not run")?
+    let &Job { norm, eps, .. } = job;
+    let linear = RobustLinear::builder().norm(norm);
+    let additive = RobustAdditive::builder().norm(norm);
+    let multiclass = RobustMulticlass::builder().norm(norm);
+    let result = match job.method {
+        Method::Default => measured(|| linear.fit(x, &y, eps), hyperplane),
+        Method::Paper => {
+            measured(|| RobustLinear::builder().paper().norm(norm).fit(x, &y, eps), hyperplane)
         }
-    }?;
-    let (seconds, peak) = (began.elapsed().as_secs_f64(), memory::peak());
-    println!(
-        "{}",
-        serde_json::json!({ "weights": model.weights().to_vec(), "intercept": model.intercept(), "seconds": seconds, "peak": peak, "silence": longest_silence })
-    );
+        Method::Hinge => {
+            measured(|| ConvexTraining::hinge().norm(norm).fit(x, &y, eps), hyperplane)
+        }
+        Method::Tuned => measured(|| tuned(job, x, &y), hyperplane),
+        Method::Watched => {
+            let mut result = None;
+            let (silence, _) = silence::measure(|callback| {
+                result = Some(measured(
+                    || linear.clone().progress(callback).fit(x, &y, eps),
+                    hyperplane,
+                ));
+            });
+            let mut result = result.ok_or("the fit did not run")??;
+            result["silence"] = silence.into();
+            Ok(result)
+        }
+        Method::Additive => measured(|| additive.fit(x, &y, eps), steps),
+        Method::Head => measured(|| multiclass.fit(x, &y, eps), head),
+        Method::ConvexHead => measured(|| multiclass.smoothed_finish(false).fit(x, &y, eps), head),
+        Method::LinearPairs => {
+            measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
+        }
+        Method::AdditivePairs => {
+            measured(|| additive.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), steps))
+        }
+    };
+    println!("{}", result?);
     Ok(())
 }
 
-fn fit_additive(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Result<(), Box<dyn Error>> {
+fn measured<M>(
+    fit: impl FnOnce() -> robust_linear::Result<M>,
+    describe: impl Fn(&M) -> Value,
+) -> robust_linear::Result<Value> {
     let began = Instant::now();
-    let model = RobustAdditive::builder().norm(job.norm).fit(x, y, job.eps)?;
-    let seconds = began.elapsed().as_secs_f64();
+    let model = fit()?;
+    let (seconds, peak) = (began.elapsed().as_secs_f64(), memory::peak());
+    let mut result = describe(&model);
+    result["seconds"] = seconds.into();
+    result["peak"] = peak.into();
+    Ok(result)
+}
+
+fn hyperplane(model: &RobustLinear<f64, f64>) -> Value {
+    json!({ "weights": model.weights().to_vec(), "intercept": model.intercept() })
+}
+
+fn steps(model: &RobustAdditive<f64, f64>) -> Value {
     let parts = |function: &StepFunction<f64>| {
-        serde_json::json!([function.column(), function.thresholds(), function.values()])
+        json!([function.column(), function.thresholds(), function.values()])
     };
-    let steps: Vec<_> = model.steps().iter().map(parts).collect();
-    println!(
-        "{}",
-        serde_json::json!({ "steps": steps, "intercept": model.intercept(), "seconds": seconds })
-    );
-    Ok(())
+    json!({ "steps": model.steps().iter().map(parts).collect::<Value>(), "intercept": model.intercept() })
+}
+
+fn head(model: &RobustMulticlass<f64, f64>) -> Value {
+    let weights: Value = model.weights().outer_iter().map(|own| own.to_vec()).collect();
+    json!({ "weights": weights, "intercepts": model.intercepts().to_vec() })
+}
+
+fn pairs<M>(models: &[M], describe: fn(&M) -> Value) -> Value {
+    json!({ "pairs": models.iter().map(describe).collect::<Value>() })
 }
 
 /// Tries both losses, three ridges, and training at the whole radius or at half of it. Every fourth

@@ -12,9 +12,8 @@ from scipy.sparse import csr_matrix
 from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegression
 
+from certificates import two_class_error
 from datasets import Matrix, Split
-
-DUAL = {"2": 2, "inf": 1}
 
 
 @dataclass
@@ -27,8 +26,7 @@ class Fit:
 
     def robust_error(self, data: Split, norm: str, eps: float) -> float:
         """In percent, on the test rows."""
-        margins = data.y_test * (data.x_test @ self.weights + self.intercept)
-        return 100 * float(np.mean(margins <= eps * np.linalg.norm(self.weights, DUAL[norm])))
+        return two_class_error(vars(self), data, norm, eps)
 
 
 def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[Any, float]:
@@ -44,6 +42,12 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[Any, float]:
 def scikit_learn(data: Split) -> Fit:
     model, seconds = timed(lambda: LogisticRegression().fit(data.x, data.y))
     return Fit(model.coef_[0], model.intercept_[0], seconds)
+
+
+def softmax(data: Split) -> dict[str, Any]:
+    """scikit-learn's plain softmax regression, in the form in which the driver prints a head."""
+    model, seconds = timed(lambda: LogisticRegression().fit(data.x, data.y), 1)
+    return {"weights": model.coef_, "intercepts": model.intercept_, "seconds": seconds}
 
 
 def liblinear(data: Split) -> Fit:

@@ -1,0 +1,45 @@
+"""Test errors in percent, worked out from a model's numbers and without the crate."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from datasets import Matrix, Split
+
+DUAL = {"2": 2, "inf": 1}
+
+
+def worst_margins(model: Any, x: Matrix, signs: Matrix, norm: str, eps: float) -> Matrix:
+    """Each row's margin under attack, for a hyperplane, or for steps under ℓ∞."""
+    margins = signs * model["intercept"]
+    if "weights" in model:
+        weights = np.asarray(model["weights"])
+        return margins + signs * (x @ weights) - eps * np.linalg.norm(weights, DUAL[norm])
+    for column, thresholds, values in model["steps"]:
+        cells = x[:, [column]]
+        in_reach = (cells + eps >= np.r_[-np.inf, thresholds]) & (cells - eps < np.r_[thresholds, np.inf])
+        margins += np.where(in_reach, np.outer(signs, values), np.inf).min(1)
+    return margins
+
+
+def two_class_error(model: Any, data: Split, norm: str, eps: float) -> float:
+    return 100 * float(np.mean(worst_margins(model, data.x_test, data.y_test, norm, eps) <= 0))
+
+
+def contests(model: Any) -> Any:
+    """The two-class model of each pair of classes, for a pairwise model or a head."""
+    if "pairs" in model:
+        return model["pairs"]
+    classes = zip(np.asarray(model["weights"]), model["intercepts"])
+    return [{"weights": w - v, "intercept": b - a} for (v, a), (w, b) in combinations(classes, 2)]
+
+
+def multiclass_error(model: Any, data: Split, norm: str, eps: float) -> float:
+    """A row is an error unless its class wins every contest under attack."""
+    fails = np.zeros(len(data.y_test), bool)
+    for pair, contest in zip(combinations(np.unique(data.y), 2), contests(model), strict=True):
+        rows = np.isin(data.y_test, pair)
+        signs = np.where(data.y_test[rows] == pair[1], 1.0, -1.0)
+        fails[rows] |= worst_margins(contest, data.x_test[rows], signs, norm, eps) <= 0
+    return 100 * float(fails.mean())
