@@ -72,6 +72,7 @@ pub use threat::{Columns, Threat};
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/additive.md")]
 #[doc = include_str!("../docs/data.md")]
+#[doc = include_str!("../docs/multiclass.md")]
 #[doc = include_str!("../docs/threat-models.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
 struct Manual;

@@ -12,8 +12,8 @@
 //! | `rare_columns` | Give rare, decisive columns the weights that their rows call for |
 //! | `solution` | Round the result, certify it, and write the report |
 //!
-//! All of them work with a `context`. `builder`, `settings` and `selection` are the public options
-//! and entry points.
+//! All of them work with a `context`. `builder`, `settings`, `selection` and `pairs` are the public
+//! options and entry points.
 
 mod builder;
 mod context;
