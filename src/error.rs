@@ -123,6 +123,35 @@ pub enum Error {
         /// The upper limit.
         high: f64,
     },
+    /// A fraction in a column that the threat model calls whole or one-hot.
+    #[error(
+        "x is {value} at row {row}, column {column}, which the threat model limits to whole numbers"
+    )]
+    #[non_exhaustive]
+    NotWhole {
+        /// Its row.
+        row: usize,
+        /// Its column.
+        column: usize,
+        /// Its value.
+        value: f64,
+    },
+    /// A row with more than one level of a one-hot group.
+    #[error("row {row} has a 1 in both column {} and column {} of one one-hot group", columns[0], columns[1])]
+    #[non_exhaustive]
+    TwoLevels {
+        /// The row.
+        row: usize,
+        /// Two of the levels.
+        columns: [usize; 2],
+    },
+    /// A threat model puts a column in two one-hot groups.
+    #[error("the threat model puts column {column} in two one-hot groups")]
+    #[non_exhaustive]
+    OverlappingGroups {
+        /// The column.
+        column: usize,
+    },
     /// Options that do not work together.
     #[error("not supported: {what}")]
     #[non_exhaustive]
@@ -174,7 +203,9 @@ impl Error {
     pub(crate) fn renumbered(mut self, rows: &[usize]) -> Self {
         if let Self::NotFinite { row: Some(row), .. }
         | Self::Overflow { row: Some(row), .. }
-        | Self::OutOfRange { row, .. } = &mut self
+        | Self::OutOfRange { row, .. }
+        | Self::NotWhole { row, .. }
+        | Self::TwoLevels { row, .. } = &mut self
         {
             *row = rows[*row];
         }

@@ -65,7 +65,7 @@ pub use numeric::float::Float;
 pub use pairwise::Pairwise;
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
-pub use threat::{Columns, Threat};
+pub use threat::{Columns, Edit, Threat};
 
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]

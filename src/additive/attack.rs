@@ -1,26 +1,71 @@
-//! The worst point that an ℓ∞ attacker can reach, among those that the float type holds.
+//! The worst attack. Under ℓ∞ it is the worst of all points that the float type holds.
 
+use super::exposure::ExposedSteps;
 use super::score::Term;
-use crate::data::class_sign;
+use crate::data::{Row, class_sign};
+use crate::norm::Lp;
+use crate::numeric::directed::product;
 use crate::numeric::exact;
 use crate::numeric::float::Float;
-use crate::threat::Attacker;
+use crate::threat::{Attacker, Edit, Exposure, Level, Site};
 
 /// Far above the rounding error of a product of three floats, or of a difference.
 const DOUBTFUL: f64 = 1e-12;
 /// The rounding error of a product above this is itself a float.
 const LEAST_EXACT_PRODUCT: f64 = 1e-280;
 
-/// The point nearest to `value` among those within reach that score worst for `class`.
-pub(super) fn worst_value<F: Float>(
+pub(super) fn worst_edits<F: Float>(
+    steps: ExposedSteps<'_>,
+    row: Row<'_>,
+    eps: f64,
+) -> Vec<Edit<f64>> {
+    let ExposedSteps { attacker, scorer, tariff, .. } = steps;
+    let class = steps.class();
+    let size = attacker.allowed_size(class, eps);
+    if tariff.lp != Lp::INFINITY {
+        return steps.best_edits::<F>(row, size);
+    }
+    let move_column = |column: usize, from: f64| {
+        let to = worst_value::<F>(scorer.term(column)?, attacker, class, from, eps);
+        (to != from && attacker.column(column).group().is_none()).then_some(Edit {
+            column,
+            from,
+            to,
+        })
+    };
+    let is_affordable = |level: Level| {
+        level.and_then(|column| attacker.step(column)).is_some_and(|cost| cost <= size)
+    };
+    let mut edits = Vec::new();
+    for opening in steps.openings(row, product(eps, attacker.budget(class)).up()) {
+        match opening.site {
+            Site::Switch { from, to } if is_affordable(from.or(to)) => {
+                edits.extend(Edit::of_switch(from, to))
+            }
+            Site::Column { column, value } if row.columns.is_some() => {
+                edits.extend(move_column(column, value))
+            }
+            _ => {}
+        }
+    }
+    // A dense row can afford a look at every term, and so at gains too small for fixed point.
+    if row.columns.is_none() {
+        edits.extend(steps.columns().filter_map(|column| move_column(column, row.values[column])));
+    }
+    edits.sort_unstable_by_key(|edit| edit.column);
+    edits
+}
+
+/// The point nearest to `start` among those within reach that score worst for `class`.
+fn worst_value<F: Float>(
     term: &Term,
     attacker: &Attacker,
     class: usize,
-    value: F,
+    start: f64,
     eps: f64,
-) -> F {
+) -> f64 {
     let rules = attacker.column(term.column);
-    let start = value.widen();
+
     let can_reach = |point: &f64| {
         let unit_move = rules.unit_move(*point > start);
         (rules.low..=rules.high).contains(point)
@@ -29,14 +74,15 @@ pub(super) fn worst_value<F: Float>(
     };
     // The first float of each cell on the way out.
     let (below, above) = term.thresholds.split_at(term.cell(start));
+    let rising =
+        above.iter().map(|&threshold| if rules.is_whole { threshold.ceil() } else { threshold });
     let falling = below.iter().rev().map(|threshold| F::at_most(threshold.next_down()).widen());
-    let points = above.iter().copied().take_while(can_reach).chain(falling.take_while(can_reach));
+    let falling = falling.map(|point| if rules.is_whole { point.floor() } else { point });
+    let points = rising.take_while(can_reach).chain(falling.take_while(can_reach));
 
     let rank =
         |point: f64| (class_sign(class) * term.values[term.cell(point)], (point - start).abs());
-    F::nearest(
-        points.fold(start, |best, point| if rank(point) < rank(best) { point } else { best }),
-    )
+    points.fold(start, |best, point| if rank(point) < rank(best) { point } else { best })
 }
 
 /// Whether `|to − from| ≤ eps·budget·unit_move` in exact arithmetic.

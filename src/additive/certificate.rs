@@ -2,8 +2,9 @@
 //!
 //! Under ℓ∞ each column is attacked on its own. As ε grows, the margin falls at each jump that
 //! comes within reach, and the radius is the size of the jump that takes the last of it. Any other
-//! ℓp ball lies inside that box, and a [`Knapsack`] tightens the bound.
+//! ℓp ball lies inside that box, and the model's [`Exposure`] tightens the bound.
 
+use super::exposure::{ExposedSteps, Preparation};
 use super::reach::{Jump, Reach};
 use super::score::{Prediction, Scorer, Term};
 use crate::classifier::{Outcome, Verdict};
@@ -11,14 +12,15 @@ use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Row, Rows};
 use crate::error::{Error, Result};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Knapsack, Move};
+use crate::threat::{Attacker, Exposure, Level, Tariff};
 
-/// A score under an attacker. The rows that it is given keep to the attacker's ranges.
+/// A score under an attacker. The rows that it is given keep to the attacker's rules.
 #[derive(Clone, Debug)]
 pub(super) struct Certifier {
     pub scorer: Scorer,
     pub attacker: Attacker,
-    pub lp: Lp,
+    tariff: Tariff,
+    prepared: [Preparation; 2],
     /// For each class, what a row of zeros loses as ε grows. A sparse row starts from that, and
     /// corrects it for the columns that it stores.
     zero_row_losses: [Losses; 2],
@@ -36,6 +38,12 @@ struct Losses {
 struct Increment {
     size: f64,
     loss: i128,
+}
+
+impl Increment {
+    fn undone(self) -> Self {
+        Self { loss: -self.loss, ..self }
+    }
 }
 
 impl Losses {
@@ -70,12 +78,40 @@ pub(super) fn supported_norm(attacker: &Attacker) -> Result<Lp> {
 
 impl Certifier {
     pub fn new(scorer: Scorer, attacker: Attacker) -> Result<Self> {
-        let lp = supported_norm(&attacker)?;
-        let zero_row_losses = [NEGATIVE, POSITIVE].map(|class| {
-            let of_term = |term| increments(Reach::new(term, &attacker, class, 0.0));
-            Losses::new(scorer.terms.iter().flat_map(of_term).collect())
-        });
-        Ok(Self { scorer, attacker, lp, zero_row_losses })
+        let columns = || scorer.terms.iter().map(|term| term.column);
+        let has_only_whole_moves = columns()
+            .map(|column| attacker.column(column))
+            .all(|rules| rules.is_whole || rules.is_frozen());
+        let common_step = attacker.common_step(columns()).filter(|_| has_only_whole_moves);
+        let mut certifier = Self {
+            tariff: Tariff { lp: supported_norm(&attacker)?, common_step },
+            prepared: [NEGATIVE, POSITIVE].map(|class| Preparation::new(&scorer, &attacker, class)),
+            zero_row_losses: Default::default(),
+            scorer,
+            attacker,
+        };
+        certifier.zero_row_losses =
+            [NEGATIVE, POSITIVE].map(|class| certifier.losses_of_zeros(class));
+        Ok(certifier)
+    }
+
+    fn losses_of_zeros(&self, class: usize) -> Losses {
+        let of_term = |term| increments(Reach::new(term, &self.attacker, class, 0.0));
+        let switches =
+            (0..self.attacker.groups.len()).filter_map(|group| self.switch(class, group, None));
+        Losses::new(self.scorer.terms.iter().flat_map(of_term).chain(switches).collect())
+    }
+
+    pub fn exposed(&self, class: usize) -> ExposedSteps<'_> {
+        let Self { scorer, attacker, tariff, prepared, .. } = self;
+        ExposedSteps { scorer, attacker, tariff: *tariff, prepared: &prepared[class] }
+    }
+
+    pub fn is_exact(&self) -> bool {
+        let is_frozen = |term: &Term| self.attacker.column(term.column).is_frozen();
+        self.tariff.lp == Lp::INFINITY
+            || self.tariff.edit_size().is_some()
+            || self.scorer.terms.iter().all(is_frozen)
     }
 
     /// Radii are rounded down to `F`.
@@ -98,7 +134,7 @@ impl Certifier {
             match classes[index] {
                 class if class != prediction.class() => Outcome::Misclassified,
                 _ if self.withstands_box(row, prediction, horizon) => Outcome::Robust,
-                _ if self.lp == Lp::INFINITY => Outcome::Uncertified,
+                _ if self.tariff.lp == Lp::INFINITY => Outcome::Uncertified,
                 class => self.verdict::<F>(row, prediction).outcome(class, eps),
             }
         })
@@ -106,8 +142,10 @@ impl Certifier {
 
     fn verdict<F: Float>(&self, row: Row<'_>, prediction: Prediction) -> Verdict {
         let mut radius = self.box_radius(row, prediction);
-        if self.lp != Lp::INFINITY && radius > 0.0 && radius.is_finite() {
-            radius = radius.max(self.knapsack_radius(row, prediction, radius));
+        if self.tariff.lp != Lp::INFINITY && radius > 0.0 && radius.is_finite() {
+            let class = prediction.class().into();
+            let size = self.exposed(class).least_size(row, prediction.margin as f64);
+            radius = radius.max(self.attacker.radius_of(class, size));
         }
         Verdict { class: prediction.class(), radius: F::at_most(radius).widen() }
     }
@@ -131,20 +169,20 @@ impl Certifier {
                 loss -= self.reach(term, prediction, 0.0).greatest_gain(horizon);
             }
         });
-        loss < prediction.margin
+        let switches =
+            self.switches(row, prediction).into_iter().filter(|switch| switch.size < horizon);
+        loss + switches.map(|switch| switch.loss).sum::<i128>() < prediction.margin
     }
 
     /// The radius under ℓ∞.
     fn box_radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
         let unstored = self.unstored_losses(row, prediction);
-        let mut corrections = Vec::new();
+        let mut corrections = self.switches(row, prediction);
         self.scorer.for_each_stored(row, |_, term, value| {
             corrections.extend(increments(self.reach(term, prediction, value)));
             if unstored.is_some() {
                 let replaced = increments(self.reach(term, prediction, 0.0));
-                corrections.extend(
-                    replaced.map(|Increment { size, loss }| Increment { size, loss: -loss }),
-                );
+                corrections.extend(replaced.map(Increment::undone));
             }
         });
         sort_by_size(&mut corrections);
@@ -164,20 +202,34 @@ impl Certifier {
         unstored.size_that_takes(left).max(reached)
     }
 
-    fn knapsack_radius(&self, row: Row<'_>, prediction: Prediction, box_radius: f64) -> f64 {
-        let mut knapsack = Knapsack::new(self.lp, box_radius);
-        let mut values = row.cursor();
-        for term in &self.scorer.terms {
-            let jumps = self.reach(term, prediction, values.advance_to(term.column)).best_jumps();
-            knapsack.add_group(jumps.map(|Jump { size, gain }| Move { size, gain: gain as f64 }));
+    /// The best switch of a group, if it gains anything.
+    fn switch(&self, class: usize, group: usize, from: Level) -> Option<Increment> {
+        let steps = self.exposed(class);
+        let size = self.attacker.radius_of(class, self.attacker.groups[group].cost);
+        steps.switch(group, from)?;
+        size.is_finite().then(|| Increment {
+            size,
+            loss: steps.exact_switch_gain(from, steps.best_level(group)),
+        })
+    }
+
+    /// What the row's one-hot groups add to its [`unstored_losses`](Self::unstored_losses).
+    fn switches(&self, row: Row<'_>, prediction: Prediction) -> Vec<Increment> {
+        let class = prediction.class().into();
+        let n_uncounted = if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
+        let mut increments: Vec<_> =
+            (0..n_uncounted).filter_map(|group| self.switch(class, group, None)).collect();
+        for (group, level) in self.attacker.levels(row) {
+            increments.extend(self.switch(class, group, Some(level)));
+            increments.extend(self.switch(class, group, None).map(Increment::undone));
         }
-        knapsack.least_size(prediction.margin as f64)
+        increments
     }
 }
 
 /// What each of a column's best jumps gains over the one before.
 fn increments(reach: Reach<'_>) -> impl Iterator<Item = Increment> {
-    reach.best_jumps().scan(0, |before, Jump { size, gain }| {
+    reach.best_jumps().scan(0, |before, Jump { size, gain, .. }| {
         Some(Increment { size, loss: gain - std::mem::replace(before, gain) })
     })
 }

@@ -4,13 +4,14 @@
 //! | --- | --- |
 //! | `model`, `function` | The public types |
 //! | `score` | The same sum in fixed point, where it has no rounding error |
-//! | `reach` | What the attacker can do to one column |
+//! | `reach`, `exposure` | What the attacker can do to one column, and to a group |
 //! | `certificate`, `attack` | What that comes to over all columns |
 //! | `importance` | How much each column matters |
 //! | `fit` | Training |
 
 mod attack;
 mod certificate;
+mod exposure;
 mod fit;
 mod function;
 mod importance;

@@ -2,28 +2,27 @@
 
 use std::fmt;
 
-use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
+use ndarray::{Array1, AsArray};
 
-use super::attack::worst_value;
+use super::attack::worst_edits;
 use super::certificate::Certifier;
 use super::function::StepFunction;
 use super::score::Scorer;
 use crate::classifier::{
-    Certify, Classifier, FalsePositiveRate, FitReport, Outcome, Verdict, evaluation_methods,
-    narrow_scores,
+    Certify, Classifier, FalsePositiveRate, FitReport, Outcome, Verdict, attack_methods,
+    evaluation_methods, narrow_scores,
 };
 use crate::data::{
     ClassIndex, Features, Label, LabelledRows, Rows, check_label_pair, check_n_columns,
     table_with_columns,
 };
-use crate::error::{Error, Result, check};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::pairwise::TwoClass;
-use crate::threat::{Attacker, Threat};
-
-/// Under other norms than ℓ∞, the most visits to columns that sparse rows do not store.
-const MAX_VISITS: u64 = 1_000_000_000;
+use crate::threat::{Attacker, Edit, Threat};
 
 /// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is certified.
 ///
@@ -50,15 +49,15 @@ const MAX_VISITS: u64 = 1_000_000_000;
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
 /// ([`Error::Shape`]) and a value that is not finite ([`Error::NotFinite`]). Those that certify or
-/// attack also refuse a row outside the threat model's ranges ([`Error::OutOfRange`]). Those that
+/// attack also refuse a row that breaks the
+/// threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
+/// Those that
 /// take labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustAdditive<F, L> {
-    n_columns: usize,
     steps: Vec<StepFunction<F>>,
     intercept: F,
     classes: [L; 2],
-    threat: Threat,
     pub(super) certifier: Certifier,
     pub(super) report: Option<FitReport>,
 }
@@ -92,23 +91,22 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         classes: [L; 2],
     ) -> Result<Self> {
         let steps = StepFunction::merge(steps.into_iter().collect())?;
-        Self::new(n_columns, steps, intercept, classes, Lp::INFINITY.into())
+        check::count("the number of columns", n_columns)?;
+        check_n_columns(0, n_columns)?;
+        Self::new(steps, intercept, classes, Attacker::new::<F>(&Lp::INFINITY.into(), n_columns)?)
     }
 
     /// `steps` has one function for each column in use, by increasing column.
     pub(super) fn new(
-        n_columns: usize,
         steps: Vec<StepFunction<F>>,
         intercept: F,
         classes: [L; 2],
-        threat: Threat,
+        attacker: Attacker,
     ) -> Result<Self> {
-        check::count("the number of columns", n_columns)?;
-        check_n_columns(0, n_columns)?;
         if let Some(column) = steps.last().map(StepFunction::column) {
             let requirement = "below the number of columns";
             check::that(
-                column < n_columns,
+                column < attacker.n_columns,
                 "a step function's column",
                 requirement,
                 column as f64,
@@ -116,9 +114,9 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         }
         check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
         check_label_pair(&classes)?;
-        let attacker = Attacker::new::<F>(&threat, n_columns)?;
+
         let certifier = Certifier::new(Scorer::new(&steps, intercept), attacker)?;
-        Ok(Self { n_columns, steps, intercept, classes, threat, certifier, report: None })
+        Ok(Self { steps, intercept, classes, certifier, report: None })
     }
 
     /// The same classifier, certified and attacked under another threat model or plain norm.
@@ -129,7 +127,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// If the threat model is faulty, is made for another number of columns, or has a norm other
     /// than [`Lp`].
     pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        self.with(self.intercept, threat.into())
+        self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
     }
 
     /// The same steps, with the intercept that flags the most rows while predicting the positive
@@ -149,16 +147,18 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         L: 'y,
     {
         let rate = FalsePositiveRate::new(rate)?;
-        let data = LabelledRows::new(x, y.into(), self.n_columns, &self.classes)?;
+        let data = LabelledRows::new(x, y.into(), self.n_columns(), &self.classes)?;
         let scorer = Scorer::new(&self.steps, F::zero());
         let upper_bounds = scorer.map_predictions(&*data.rows, None, |_, _, prediction| {
             scorer.just_above(prediction.score)
         })?;
-        self.with(rate.intercept(&upper_bounds, &data.classes)?, self.threat.clone())
-    }
-
-    fn with(&self, intercept: F, threat: Threat) -> Result<Self> {
-        Self::new(self.n_columns, self.steps.clone(), intercept, self.classes.clone(), threat)
+        let intercept = rate.intercept(&upper_bounds, &data.classes)?;
+        Self::new(
+            self.steps.clone(),
+            intercept,
+            self.classes.clone(),
+            self.certifier.attacker.clone(),
+        )
     }
 
     /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.
@@ -173,7 +173,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 
     /// The number of columns that its rows have, in use or not.
     pub fn n_columns(&self) -> usize {
-        self.n_columns
+        self.certifier.attacker.n_columns
     }
 
     /// The negative label and the positive label.
@@ -183,7 +183,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 
     /// The threat model of its certificates and attacks.
     pub fn threat(&self) -> &Threat {
-        &self.threat
+        &self.certifier.attacker.threat
     }
 
     /// Whether every function is flat, so that every row gets the same label.
@@ -191,12 +191,6 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         self.steps
             .iter()
             .all(|function| function.values().windows(2).all(|pair| pair[0] == pair[1]))
-    }
-
-    /// Whether its certificates are exact, as they are under ℓ∞. If not, each radius is a lower
-    /// bound on the true one, and each robust error is an upper bound.
-    pub fn has_exact_certificates(&self) -> bool {
-        self.certifier.lp == Lp::INFINITY
     }
 
     /// How the fit went. `None` if the model was not made by a fit, or has been changed since.
@@ -209,7 +203,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// # Errors
     /// [As usual](Self#errors), and if a score does not fit `F`.
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        let rows = table_with_columns(x, self.n_columns)?;
+        let rows = table_with_columns(x, self.n_columns())?;
         narrow_scores(
             self.scorer().map_predictions(&*rows, None, |_, _, prediction| prediction.score)?,
         )
@@ -225,64 +219,23 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
-    /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under any
-    /// other ℓp norm it is a lower bound.** It is infinite if no attack can work. An attack that
+    /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under other
+    /// ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** It is infinite if no attack can work. An attack that
     /// only brings the score to exactly 0 counts as working, for either class. With class budgets, it
     /// takes the row to be of its predicted class.
     ///
     /// # Errors
-    /// [As usual](Self#errors). Under other norms than ℓ∞, each row visits every column in use, and
-    /// more than 10⁹ visits beyond the stored values are [`Error::TooLarge`].
+    /// [As usual](Self#errors).
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }
 
     evaluation_methods!();
 
-    /// The worst-case attack under ℓ∞: each row moved, within `eps`, to where its true label scores
-    /// lowest. No value moves further than that takes.
-    ///
-    /// Each point lies in the allowed set as stored. An attack may touch every column in use, so
-    /// this method takes only dense rows.
-    ///
-    /// # Errors
-    /// [`Error::Unsupported`] under any other norm, where the worst attack is NP-hard to find. Also
-    /// if `eps` is negative or not finite, and [as usual](Self#errors).
-    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
-    where
-        L: 'y,
-    {
-        let eps = check::non_negative("eps", eps.widen())?;
-        if !self.has_exact_certificates() {
-            let what = "an attack on an additive model under a norm other than ℓ∞";
-            return Err(Error::Unsupported { what });
-        }
-        let attacker = &self.certifier.attacker;
-        let data = LabelledRows::new(x, y.into(), self.n_columns, &self.classes)?;
-        data.rows.check_finite()?;
-        attacker.check_ranges(&*data.rows)?;
-        let mut attacked = x.to_owned();
-        for (mut row, &class) in attacked.outer_iter_mut().zip(&data.classes) {
-            for term in &self.scorer().terms {
-                row[term.column] = worst_value(term, attacker, class.into(), row[term.column], eps);
-            }
-        }
-        Ok(attacked)
-    }
+    attack_methods!();
 
     pub(super) fn scorer(&self) -> &Scorer {
         &self.certifier.scorer
-    }
-
-    fn check_certifiable(&self, rows: &dyn Rows) -> Result<()> {
-        let visited = if self.has_exact_certificates() { 0 } else { self.steps.len() };
-        let unstored = visited.saturating_sub(rows.entries_per_row());
-        check::limit(
-            "empty cells to certify under this norm",
-            &[rows.n_rows(), unstored],
-            MAX_VISITS,
-        )?;
-        self.certifier.attacker.check_ranges(rows)
     }
 }
 
@@ -298,26 +251,22 @@ impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
     type Indexed = RobustAdditive<F, ClassIndex>;
 
     fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
-        let RobustAdditive { n_columns, steps, intercept, threat, certifier, report, .. } = model;
-        Self { classes, n_columns, steps, intercept, threat, certifier, report }
+        let RobustAdditive { steps, intercept, certifier, report, .. } = model;
+        Self { classes, steps, intercept, certifier, report }
     }
 
     fn threat(&self) -> &Threat {
-        &self.threat
+        self.threat()
     }
 
-    fn with_threat(&self, threat: Threat) -> Result<Self> {
-        self.with_threat(threat)
-    }
-
-    fn attack(&self, x: &ArrayRef2<F>, y: ArrayView1<'_, L>, eps: F) -> Result<Array2<F>> {
-        self.attack(x, y, eps)
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        Self::new(self.steps.clone(), self.intercept, self.classes.clone(), attacker)
     }
 }
 
 impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
     fn n_columns(&self) -> usize {
-        self.n_columns
+        self.n_columns()
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
@@ -325,13 +274,31 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.check_certifiable(rows)?;
+        self.certifier.attacker.check_rows(rows)?;
         self.certifier.verdicts::<F>(rows)
     }
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        self.check_certifiable(rows)?;
+        self.certifier.attacker.check_rows(rows)?;
         self.certifier.outcomes::<F>(rows, None, classes, eps)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.certifier.is_exact()
+    }
+
+    fn attacks(
+        &self,
+        rows: &dyn Rows,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Result<Vec<Vec<Edit<f64>>>> {
+        let certifier = &self.certifier;
+        certifier.attacker.check_rows(rows)?;
+        rows.try_map_rows(|index, row| {
+            row.check_finite(index)?;
+            Ok(worst_edits::<F>(certifier.exposed(classes[index].into()), row, eps))
+        })
     }
 }
 
@@ -339,11 +306,11 @@ impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustAdditive<F, L> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("RobustAdditive")
-            .field("n_columns", &self.n_columns)
+            .field("n_columns", &self.certifier.attacker.n_columns)
             .field("steps", &self.steps)
             .field("intercept", &self.intercept)
             .field("classes", &self.classes)
-            .field("threat", &self.threat)
+            .field("threat", &self.certifier.attacker.threat)
             .field("report", &self.report)
             .finish_non_exhaustive()
     }

@@ -2,6 +2,7 @@
 
 use super::score::Term;
 use crate::data::POSITIVE;
+use crate::numeric::directed::{difference, quotient};
 use crate::threat::{Attacker, ColumnRules};
 
 /// A move into another cell.
@@ -11,6 +12,8 @@ pub(super) struct Jump {
     pub size: f64,
     /// The margin that it takes, in fixed point.
     pub gain: i128,
+    /// The nearest value in that cell.
+    pub to: f64,
 }
 
 /// One value of a row of one class, with the function that scores it.
@@ -35,6 +38,11 @@ impl<'a> Reach<'a> {
             value,
             cell: term.cell(value),
         }
+    }
+
+    /// The same with sizes in the units of the norm, whatever the class's budget.
+    pub fn per_unit_budget(self) -> Self {
+        Self { budget: 1.0, ..self }
     }
 
     /// The most that a jump of a size below `horizon` gains.
@@ -68,26 +76,31 @@ impl<'a> Reach<'a> {
     }
 
     /// The jump that crosses one more threshold than `passed`, if there is one and the rules allow it.
+    /// A level of a one-hot group moves only by a switch.
     #[inline(always)]
     fn jump(self, rising: bool, passed: usize) -> Option<Jump> {
         let crossed =
             if rising { self.cell + passed } else { self.cell.checked_sub(passed + 1)? };
         let &threshold = self.term.thresholds.get(crossed)?;
         // A rising value has to reach the threshold, and a falling one has to pass it.
-        let is_in_range =
-            if rising { threshold <= self.rules.high } else { threshold > self.rules.low };
+        let mut to = if rising { threshold } else { threshold.next_down() };
+        let mut distance = (threshold - self.value).abs().next_down();
+        let mut cell = crossed + usize::from(rising);
+        if self.rules.is_whole {
+            to = if rising { to.ceil() } else { to.floor() };
+            distance = difference(to.max(self.value), to.min(self.value)).down();
+            cell = self.term.cell(to);
+        }
         let unit_move = self.rules.unit_move(rising);
-        if !is_in_range || unit_move == 0.0 || self.budget == 0.0 {
+        if !self.rules.admits(to)
+            || unit_move == 0.0
+            || self.budget == 0.0
+            || self.rules.group().is_some()
+        {
             return None;
         }
-        let distance = (threshold - self.value).abs().next_down();
-        let size = quotient_below(quotient_below(distance, unit_move), self.budget).max(0.0);
-        let rise = self.term.levels[crossed + usize::from(rising)] - self.term.levels[self.cell];
-        Some(Jump { size, gain: if self.is_positive { -rise } else { rise } })
+        let size = quotient(quotient(distance, unit_move).down(), self.budget).down().max(0.0);
+        let rise = self.term.levels[cell] - self.term.levels[self.cell];
+        Some(Jump { size, gain: if self.is_positive { -rise } else { rise }, to })
     }
-}
-
-#[inline]
-fn quotient_below(dividend: f64, divisor: f64) -> f64 {
-    if divisor == 1.0 { dividend } else { (dividend / divisor).next_down() }
 }

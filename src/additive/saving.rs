@@ -12,7 +12,7 @@ use crate::data::Label;
 use crate::error::Result;
 use crate::numeric::float::{Float, widen_all};
 use crate::pairwise::SavedPair;
-use crate::threat::Threat;
+use crate::threat::Attacker;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -74,18 +74,13 @@ impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
         }
     }
 
-    fn from_body(
-        body: AdditiveBody,
-        columns: usize,
-        classes: [L; 2],
-        threat: Threat,
-    ) -> Result<Self> {
+    fn from_body(body: AdditiveBody, classes: [L; 2], attacker: Attacker) -> Result<Self> {
         if !body.steps.is_sorted_by(|a, b| a.column < b.column) {
             return Err(malformed("its steps are not by increasing column"));
         }
         let steps = body.steps.into_iter().map(SavedFunction::load).collect::<Result<_>>()?;
-        let mut model = Self::new(columns, steps, load_float(body.intercept)?, classes, threat)
-            .map_err(malformed)?;
+        let mut model =
+            Self::new(steps, load_float(body.intercept)?, classes, attacker).map_err(malformed)?;
         model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
         Ok(model)
     }
@@ -128,12 +123,11 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
             threat,
             report,
         } = file;
-        Header { format, version, model, float }.check::<F>(Kind::Additive)?;
+        Header { format, version, model, float }.check::<F>(Kind::Additive, threat.version())?;
         Self::from_body(
             AdditiveBody { steps, intercept, report },
-            columns,
             classes.map(|SavedLabel(label)| label),
-            threat.load()?,
+            threat.load::<F>(columns)?,
         )
     }
 }

@@ -88,6 +88,10 @@ impl Scorer {
         }
     }
 
+    pub fn term(&self, column: usize) -> Option<&Term> {
+        self.columns.binary_search(&(column as u32)).ok().map(|place| &self.terms[place])
+    }
+
     /// Visits each term whose column the row stores, with its place among the terms and that value.
     #[inline]
     pub fn for_each_stored(&self, row: Row<'_>, mut visit: impl FnMut(usize, &Term, f64)) {

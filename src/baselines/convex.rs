@@ -110,11 +110,11 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
                 data.rows.clone(),
                 data.targets.clone(),
                 &self.options,
-                &attacker,
+                &attacker.relaxed(eps),
                 eps,
                 &monitor,
             )
-            .into_model(&data, &self.options, eps, Fallback::Nothing)
+            .into_model(&data, &self.options, &attacker, eps, Fallback::Nothing)
     }
 }
 

@@ -1,13 +1,15 @@
 //! The public trait, and the private one that a new kind of model implements to get it.
 
-use ndarray::{Array1, ArrayView1, AsArray};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 
+use super::attacks::{self, Evasion, smallest_flip};
 use super::curve::RobustCurve;
 use super::evaluation::{ErrorCounts, Evaluation};
 use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, Features, Label, LabelledRows, Rows, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
+use crate::threat::Edit;
 
 /// The private side of [`Classifier`]. It is no part of the public API.
 ///
@@ -31,6 +33,23 @@ pub trait Certify {
             .map(|(verdict, &class)| verdict.outcome(class, eps))
             .collect())
     }
+
+    /// Whether radii and attacks are exact, but for rounding.
+    fn is_exact(&self) -> bool;
+
+    /// The worst change within `eps` to each row of these true `classes`, by increasing column.
+    fn attacks(
+        &self,
+        rows: &dyn Rows,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Result<Vec<Vec<Edit<f64>>>>;
+
+    /// The cheapest change to the prediction for a table of one `row`, which has this `verdict`.
+    fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
+        let attack = |eps| Ok(self.attacks(row, &[verdict.class], eps)?.concat());
+        smallest_flip(self, row, verdict.class, verdict.radius, attack)
+    }
 }
 
 /// A classifier that proves, for each prediction, how large an attack it withstands. Sealed.
@@ -52,7 +71,7 @@ pub trait Certify {
 ///
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's, and a value
-/// that is not finite. Those that certify also refuse a row outside the threat model's ranges.
+/// that is not finite. Those that certify also refuse a row that breaks the threat model's rules.
 /// Those that take labels refuse an unknown one, and a table with no rows.
 pub trait Classifier<F: Float, L: Label>: Certify {
     /// The label of each class.
@@ -144,6 +163,52 @@ pub trait Classifier<F: Float, L: Label>: Certify {
     {
         let data = test_rows(self, x, y.into())?;
         Ok(RobustCurve::new(&self.verdicts(&*data.rows)?, &data.classes))
+    }
+
+    /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a lower bound, and
+    /// each attack is valid but perhaps not the worst.
+    fn has_exact_certificates(&self) -> bool {
+        self.is_exact()
+    }
+
+    /// Each dense row after the worst change within `eps` for its true label.
+    ///
+    /// # Errors
+    /// If `eps` is negative or not finite, and [as usual](Self#errors).
+    fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
+    where
+        L: 'y,
+    {
+        let data = LabelledRows::new(x, y.into(), self.n_columns(), self.classes())?;
+        attacks::attacked_rows(self, x, &data, eps.widen())
+    }
+
+    /// The same changes as a list for each row, which may be sparse.
+    ///
+    /// # Errors
+    /// As [`attack`](Self::attack), and once the lists pass 2²⁶ edits in all.
+    fn attack_edits<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<Vec<Vec<Edit<F>>>>
+    where
+        L: 'y,
+    {
+        let data = LabelledRows::new(x, y.into(), self.n_columns(), self.classes())?;
+        attacks::attack_edits(self, &data, eps.widen())
+    }
+
+    /// For each row, the smallest change that alters its prediction, if one is found.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and once the lists pass 2²⁶ edits in all.
+    fn cheapest_evasion(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+    ) -> Result<Vec<Option<Vec<Edit<F>>>>> {
+        attacks::cheapest_evasions(self, &*table_with_columns(x, self.n_columns())?)
     }
 }
 

@@ -1,8 +1,10 @@
 //! What every kind of certified classifier shares.
 //!
 //! A model supplies each row's class and radius, a [`Verdict`], by implementing [`Certify`].
-//! Evaluation, curves, reports and cross-validation are written over those alone.
+//! Evaluation, curves, reports and cross-validation are written over those alone, and attacks over its
+//! lists of edits.
 
+mod attacks;
 mod curve;
 mod evaluation;
 mod inherent;
@@ -18,7 +20,8 @@ pub use evaluation::{ErrorCounts, Evaluation};
 pub use interface::Classifier;
 pub use report::FitReport;
 
-pub(crate) use inherent::evaluation_methods;
+pub(crate) use attacks::{Evasion, smallest_flip};
+pub(crate) use inherent::{attack_methods, evaluation_methods};
 pub(crate) use interface::Certify;
 pub(crate) use report::{Convergence, TrainingErrors};
 pub(crate) use scores::{FalsePositiveRate, narrow_score, narrow_scores};

@@ -40,6 +40,7 @@ pub(crate) use labelled::{LabelledRows, TrainingSet};
 pub(crate) use rows::{BLOCK, Column, Gather, Precision, Row, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};
 pub(crate) use sampling::{Drawn, draw_rows};
+pub(crate) use sparse::edited_row;
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
 pub(crate) use watched::watched;

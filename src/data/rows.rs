@@ -347,16 +347,23 @@ impl dyn Rows + '_ {
         columns
     }
 
+    /// Maps every row with its index, or returns the first complaint.
+    pub fn try_map_rows<T: Send>(
+        &self,
+        job: impl Fn(usize, Row<'_>) -> Result<T> + Sync + Send,
+    ) -> Result<Vec<T>> {
+        self.try_map_chunks(self.n_rows(), |rows| {
+            let mut buffer = Vec::new();
+            rows.map(|row| job(row, self.row(row, &mut buffer))).collect()
+        })
+    }
+
     /// Runs `check` on every row, and returns the first complaint.
     pub fn check_rows(
         &self,
         check: impl Fn(usize, Row<'_>) -> Result<()> + Sync + Send,
     ) -> Result<()> {
-        let check_chunk = |mut rows: Range<usize>| {
-            let mut buffer = Vec::new();
-            rows.try_for_each(|row| check(row, self.row(row, &mut buffer)))
-        };
-        self.map_chunks(check_chunk).into_iter().collect()
+        self.try_map_rows(check).map(drop)
     }
 
     pub fn check_finite(&self) -> Result<()> {

@@ -1,22 +1,25 @@
 //! The public linear model: its parts, predictions, certificates and attacks.
 
-use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
+use std::fmt;
+use std::sync::Arc;
 
-use super::certificate::certify;
-use super::scores::{Hyperplane, predicted_class};
+use ndarray::{Array1, ArrayView1, AsArray};
+
+use super::certificate::Certifier;
+use super::scores::predicted_class;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, evaluation_methods, narrow_scores,
+    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, evaluation_methods,
+    narrow_scores,
 };
 use crate::data::{
-    ClassIndex, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, check_label_pair,
-    table_with_columns,
+    ClassIndex, Features, Label, LabelledRows, Rows, check_label_pair, table_with_columns,
 };
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};
-use crate::numeric::float::{Float, widen_all};
+use crate::numeric::float::Float;
 use crate::pairwise::TwoClass;
-use crate::threat::{Attacker, BestResponse, Threat};
+use crate::threat::{Attacker, Edit, Threat, Weights};
 
 /// A linear classifier, `f(x) = w·x + b`, with the threat model under which it is certified.
 ///
@@ -41,16 +44,14 @@ use crate::threat::{Attacker, BestResponse, Threat};
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's ([`Error::Shape`]), a value
 /// that is not finite ([`Error::NotFinite`]), and a score past the range of `f64`
-/// ([`Error::Overflow`]). Those that certify or attack also refuse a row outside the threat model's
-/// ranges ([`Error::OutOfRange`]). Those that take labels refuse an unknown one
+/// ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks the
+/// threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
+/// Those that take labels refuse an unknown one
 /// ([`Error::UnknownLabel`]).
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct RobustLinear<F, L> {
-    weights: Array1<F>,
-    intercept: F,
+    pub(super) certifier: Arc<Certifier<F>>,
     classes: [L; 2],
-    threat: Threat,
-    attacker: Attacker,
     pub(super) report: Option<FitReport>,
 }
 
@@ -76,21 +77,23 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         intercept: F,
         classes: [L; 2],
     ) -> Result<Self> {
-        Self::new(weights.into().iter().copied().collect(), intercept, classes, Threat::default())
+        let weights: Vec<F> = weights.into().iter().copied().collect();
+        let attacker = Attacker::new::<F>(&Threat::default(), weights.len())?;
+        Self::new(weights, intercept, classes, attacker)
     }
 
     pub(super) fn new(
-        weights: Array1<F>,
+        weights: Vec<F>,
         intercept: F,
         classes: [L; 2],
-        threat: Threat,
+        attacker: Attacker,
     ) -> Result<Self> {
         check::count("the number of weights", weights.len())?;
-        check::finite("the weight vector", &widen_all(&weights))?;
+        let certifier = Certifier::new(weights, intercept, attacker);
+        check::finite("the weight vector", certifier.hyperplane().weights)?;
         check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
         check_label_pair(&classes)?;
-        let attacker = Attacker::new::<F>(&threat, weights.len())?;
-        Ok(Self { weights, intercept, classes, threat, attacker, report: None })
+        Ok(Self { certifier: Arc::new(certifier), classes, report: None })
     }
 
     /// The model nearest to a solver's result.
@@ -100,11 +103,27 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         classes: [L; 2],
         threat: Threat,
     ) -> Result<Self> {
+        let attacker = Attacker::new::<F>(&threat, weights.len())?;
+        Self::nearest_of_entries(weights.iter().copied().enumerate(), intercept, classes, attacker)
+    }
+
+    /// The same, from pairs of a column and its weight. The other columns get 0.
+    pub(super) fn nearest_of_entries(
+        entries: impl Iterator<Item = (usize, f64)>,
+        intercept: f64,
+        classes: [L; 2],
+        attacker: Attacker,
+    ) -> Result<Self> {
         // Adding 0 turns −0 into 0.
-        let weights: Array1<F> = weights.iter().map(|&weight| F::nearest(weight + 0.0)).collect();
-        let intercept = F::nearest(intercept + 0.0);
-        check::no_overflow("the model", &widen_all(weights.iter().chain([&intercept])))?;
-        Self::new(weights, intercept, classes, threat)
+        let round = |value: f64| {
+            let rounded = F::nearest(value + 0.0);
+            check::no_overflow("the model", &[rounded.widen()]).map(|()| rounded)
+        };
+        let mut weights = vec![F::zero(); attacker.n_columns];
+        for (column, weight) in entries {
+            weights[column] = round(weight)?;
+        }
+        Self::new(weights, round(intercept)?, classes, attacker)
     }
 
     /// The same classifier, certified and attacked under another threat model or plain norm.
@@ -114,17 +133,17 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// # Errors
     /// If the threat model is faulty, unsupported or made for another number of columns.
     pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        Self::new(self.weights.clone(), self.intercept, self.classes.clone(), threat.into())
+        self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
     }
 
     /// `w`, with one weight for each column.
     pub fn weights(&self) -> ArrayView1<'_, F> {
-        self.weights.view()
+        self.certifier.weights.view()
     }
 
     /// `b`
     pub fn intercept(&self) -> F {
-        self.intercept
+        self.certifier.intercept
     }
 
     /// The negative label and the positive label.
@@ -134,12 +153,12 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
 
     /// The threat model of its certificates and attacks.
     pub fn threat(&self) -> &Threat {
-        &self.threat
+        &self.certifier.attacker.threat
     }
 
     /// Whether all weights are zero, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
-        self.weights.iter().all(|weight| weight.is_zero())
+        self.weights().iter().all(|weight| weight.is_zero())
     }
 
     /// How the fit went. `None` if the model was not made by minimising an objective, or has been
@@ -154,7 +173,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// [As usual](Self#errors), and if a score does not fit `F`.
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         let rows = table_with_columns(x, self.n_columns())?;
-        narrow_scores(self.hyperplane().map_scores(&*rows, |_, score, _| score.value)?)
+        narrow_scores(self.certifier.hyperplane().map_scores(&*rows, |_, score, _| score.value)?)
     }
 
     /// Each row's label: the positive one where the exact score is at least 0.
@@ -168,47 +187,18 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
     /// For a plain ball it is `|w·x + b| / ‖w‖*`. It is exact but for a rounding margin, which
-    /// always lowers it, and infinite if no attack can work. With class budgets, it takes the row
-    /// to be of its predicted class.
+    /// always lowers it, unless whole moves make it [a bound](Self::has_exact_certificates). It is infinite if
+    /// no attack can work. With class budgets, it takes the row to be of its predicted class.
     ///
     /// # Errors
-    /// [As usual](Self#errors). With ranges, each row visits every weight that is not zero, and
-    /// more than 10¹⁰ visits beyond the stored values are [`Error::TooLarge`].
+    /// [As usual](Self#errors).
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }
 
     evaluation_methods!();
 
-    /// The worst-case attack: each row moved, within `eps`, to where its true label scores lowest.
-    ///
-    /// Each point lies in the allowed set as stored. An attack may touch every column, so this
-    /// method takes only dense rows.
-    ///
-    /// # Errors
-    /// If `eps` is negative or not finite, and [as usual](Self#errors).
-    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
-    where
-        L: 'y,
-    {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let LabelledRows { rows, classes } = self.labelled_rows(x, y.into())?;
-        rows.check_finite()?;
-        self.attacker.check_ranges(&*rows)?;
-        let responses = BestResponse::of_both_classes(&self.attacker, &widen_all(&self.weights))?;
-        let directions = [responses[NEGATIVE].direction()?, responses[POSITIVE].direction()?];
-        let mut attacked = Array2::zeros(x.dim());
-        for (row, class) in classes.into_iter().map(usize::from).enumerate() {
-            let point =
-                responses[class].attack::<F>(&widen_all(x.row(row)), &directions[class], eps);
-            attacked.row_mut(row).assign(&Array1::from(point));
-        }
-        Ok(attacked)
-    }
-
-    pub(super) fn hyperplane(&self) -> Hyperplane {
-        Hyperplane { weights: widen_all(&self.weights), intercept: self.intercept.widen() }
-    }
+    attack_methods!();
 
     pub(super) fn labelled_rows<'x>(
         &self,
@@ -231,39 +221,58 @@ impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
     type Indexed = RobustLinear<F, ClassIndex>;
 
     fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
-        let RobustLinear { weights, intercept, threat, attacker, report, .. } = model;
-        Self { classes, weights, intercept, threat, attacker, report }
+        Self { classes, certifier: model.certifier, report: model.report }
     }
 
     fn threat(&self) -> &Threat {
-        &self.threat
+        self.threat()
     }
 
-    fn with_threat(&self, threat: Threat) -> Result<Self> {
-        self.with_threat(threat)
-    }
-
-    fn attack(&self, x: &ArrayRef2<F>, y: ArrayView1<'_, L>, eps: F) -> Result<Array2<F>> {
-        self.attack(x, y, eps)
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        Self::new(self.weights().to_vec(), self.intercept(), self.classes.clone(), attacker)
     }
 }
 
 impl<F: Float, L: Label> Certify for RobustLinear<F, L> {
     fn n_columns(&self) -> usize {
-        self.weights.len()
+        self.weights().len()
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
-        self.hyperplane().map_scores(rows, |_, score, _| predicted_class(score))
+        self.certifier.hyperplane().map_scores(rows, |_, score, _| predicted_class(score))
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        certify::<F, _>(&self.hyperplane(), &self.attacker, rows, |_, verdict| verdict)
+        self.certifier.verdicts(rows)
     }
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        certify::<F, _>(&self.hyperplane(), &self.attacker, rows, |row, verdict| {
-            verdict.outcome(classes[row], eps)
-        })
+        self.certifier.outcomes(rows, classes, eps)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.certifier.attacker.is_exact_for(self.certifier.hyperplane().weights.in_use())
+    }
+
+    fn attacks(
+        &self,
+        rows: &dyn Rows,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Result<Vec<Vec<Edit<f64>>>> {
+        self.certifier.attacks(rows, classes, eps)
+    }
+}
+
+impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustLinear<F, L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RobustLinear")
+            .field("weights", &self.certifier.weights)
+            .field("intercept", &self.certifier.intercept)
+            .field("classes", &self.classes)
+            .field("threat", &self.certifier.attacker.threat)
+            .field("report", &self.report)
+            .finish_non_exhaustive()
     }
 }

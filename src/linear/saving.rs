@@ -11,7 +11,7 @@ use crate::data::Label;
 use crate::error::Result;
 use crate::numeric::float::{Float, widen_all};
 use crate::pairwise::SavedPair;
-use crate::threat::Threat;
+use crate::threat::Attacker;
 
 /// The header's three fields, the body's four, the threat model and the report. They are listed
 /// here because serde cannot flatten a struct and still refuse unknown fields.
@@ -51,23 +51,20 @@ impl<F: Float, L: Label> SavedPair for RobustLinear<F, L> {
         }
     }
 
-    fn from_body(
-        body: LinearBody,
-        columns: usize,
-        classes: [L; 2],
-        threat: Threat,
-    ) -> Result<Self> {
-        if columns != body.weights.len() {
-            return Err(malformed(format!(
-                "it has {} weights for {columns} columns",
-                body.weights.len()
-            )));
-        }
-        let weights = load_floats(body.weights)?.into();
-        let mut model =
-            Self::new(weights, load_float(body.intercept)?, classes, threat).map_err(malformed)?;
+    fn from_body(body: LinearBody, classes: [L; 2], attacker: Attacker) -> Result<Self> {
+        check_weights(&body.weights, attacker.n_columns)?;
+        let weights = load_floats(body.weights)?;
+        let mut model = Self::new(weights, load_float(body.intercept)?, classes, attacker)
+            .map_err(malformed)?;
         model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
         Ok(model)
+    }
+}
+
+fn check_weights(weights: &[f64], columns: usize) -> Result<()> {
+    match weights.len() {
+        found if found == columns => Ok(()),
+        found => Err(malformed(format!("it has {found} weights for {columns} columns"))),
     }
 }
 
@@ -106,12 +103,12 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
             report,
         } = file;
         Header { format, version, model: Kind::Linear.name().into(), float }
-            .check::<F>(Kind::Linear)?;
+            .check::<F>(Kind::Linear, threat.version())?;
+        check_weights(&weights, columns)?;
         Self::from_body(
             LinearBody { weights, intercept, report },
-            columns,
             classes.map(|SavedLabel(label)| label),
-            threat.load()?,
+            threat.load_unlimited::<F>(columns)?,
         )
     }
 }

@@ -4,8 +4,8 @@ use crate::data::{ClassIndex, Rows, Score};
 use crate::error::{Error, Result};
 use crate::numeric::exact;
 
-pub(super) struct Hyperplane {
-    pub weights: Vec<f64>,
+pub(super) struct Hyperplane<'a> {
+    pub weights: &'a [f64],
     pub intercept: f64,
 }
 
@@ -15,7 +15,7 @@ pub(super) fn predicted_class(score: Score) -> ClassIndex {
     ClassIndex::from(score.value >= 0.0)
 }
 
-impl Hyperplane {
+impl Hyperplane<'_> {
     /// Calls `judge` with each row's index and score, whose sign is exact, and a buffer for reading
     /// that row.
     pub fn map_scores<T: Send>(
@@ -26,7 +26,7 @@ impl Hyperplane {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());
             let mut buffer = Vec::new();
-            for (row, product) in chunk.clone().zip(rows.bounded_scores(chunk, &self.weights)) {
+            for (row, product) in chunk.clone().zip(rows.bounded_scores(chunk, self.weights)) {
                 let mut score = product.plus(self.intercept);
                 if !score.is_accurate() {
                     score = self.exact_score(rows, row, &mut buffer)?;

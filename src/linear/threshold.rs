@@ -28,14 +28,14 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     {
         let rate = FalsePositiveRate::new(rate)?;
         let data = self.labelled_rows(x, y.into())?;
-        let upper_bounds = Hyperplane { intercept: 0.0, ..self.hyperplane() }
+        let upper_bounds = Hyperplane { intercept: 0.0, ..self.certifier.hyperplane() }
             .map_scores(&*data.rows, |_, score, _| (score.value + score.error).next_up())?;
         let intercept = rate.intercept(&upper_bounds, &data.classes)?;
         Self::new(
-            self.weights().to_owned(),
+            self.weights().to_vec(),
             intercept,
             self.classes().clone(),
-            self.threat().clone(),
+            self.certifier.attacker.clone(),
         )
     }
 }

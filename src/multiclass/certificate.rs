@@ -15,7 +15,7 @@ impl<F: Float> Rivals<F> {
         rows: &dyn Rows,
         keep: impl Fn(usize, Verdict, usize) -> T + Sync + Send,
     ) -> Result<Vec<T>> {
-        self.attacker.check_ranges(rows)?;
+        self.attacker.check_rows(rows)?;
         self.head.map_scores(rows, |scores| {
             let class = scores.winner()?;
             let budget = self.attacker.budget(class);
@@ -43,9 +43,9 @@ impl<F: Float> Rivals<F> {
         let least_gap = (gap.value - gap.error).next_down().max(scores.least_gap(class, rival));
         let radius = radius_without_ranges(least_gap, distance, budget);
         match self.attacker.set {
-            AttackSet::Ranged(_) => {
-                Ok(radius.max(self.response(class, rival)?.radius(least_gap, || scores.row)))
-            }
+            AttackSet::Ranged(_) => self.respond(class, rival, scores.row, |response| {
+                radius.max(response.radius(least_gap, || scores.row))
+            }),
             AttackSet::Ball | AttackSet::Restricted(_) => Ok(radius),
         }
     }

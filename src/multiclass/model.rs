@@ -8,15 +8,15 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
 use super::rivals::Rivals;
 use super::scores::Head;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, evaluation_methods, narrow_score,
+    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, evaluation_methods,
+    narrow_score,
 };
 use crate::data::{
-    ClassIndex, Features, Label, LabelledRows, Rows, check_labels, check_n_columns,
-    table_with_columns,
+    ClassIndex, Features, Label, Rows, check_labels, check_n_columns, table_with_columns,
 };
 use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
-use crate::threat::{Attacker, Threat};
+use crate::threat::{Attacker, Edit, Threat};
 
 /// A fit holds a few square matrices of this order.
 pub(super) const MAX_CLASSES: usize = 4096;
@@ -30,6 +30,8 @@ pub(super) const MAX_CLASSES: usize = 4096;
 ///
 /// It suits embeddings under ℓ2 or Mahalanobis attacks. Under ℓ∞, a [`Pairwise`](crate::Pairwise)
 /// model usually errs far less.
+///
+/// An attack takes a row to where its true class leads the best other one by least, or trails it by most.
 ///
 /// ```
 /// use robust_linear::{RobustMulticlass, ndarray::array};
@@ -48,14 +50,14 @@ pub(super) const MAX_CLASSES: usize = 4096;
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
 /// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the range
-/// of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row outside the threat
-/// model's ranges ([`Error::OutOfRange`]). Those that take labels refuse an unknown one
+/// of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks the
+/// threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
+/// Those that take labels refuse an unknown one
 /// ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustMulticlass<F, L> {
     rivals: Arc<Rivals<F>>,
     classes: Vec<L>,
-    threat: Threat,
     pub(super) report: Option<FitReport>,
 }
 
@@ -64,7 +66,8 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// until [`with_threat`](Self::with_threat) sets another.
     ///
     /// `weights` has a row for each of `classes`, which may come in any order. That is the layout of
-    /// scikit-learn's `coef_` and of PyTorch's `Linear.weight`.
+    /// scikit-learn's `coef_` and of PyTorch's `Linear.weight`. For two classes `coef_` has a single row,
+    /// which [`RobustLinear::from_weights`](crate::RobustLinear::from_weights) takes.
     ///
     /// ```
     /// use robust_linear::{RobustMulticlass, ndarray::array};
@@ -83,16 +86,18 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         intercepts: impl AsArray<'b, F>,
         classes: impl IntoIterator<Item = L>,
     ) -> Result<Self> {
+        check::limit("classes", &[weights.nrows()], MAX_CLASSES as u64)?;
         let classes = classes.into_iter().take(MAX_CLASSES + 1).collect();
+        let attacker = Attacker::new::<F>(&Threat::default(), weights.ncols())?;
         let weights = weights.as_standard_layout().into_owned();
-        Self::new(weights, intercepts.into().iter().copied().collect(), classes, Threat::default())
+        Self::new(weights, intercepts.into().iter().copied().collect(), classes, attacker)
     }
 
     pub(super) fn new(
         weights: Array2<F>,
         intercepts: Array1<F>,
         classes: Vec<L>,
-        threat: Threat,
+        attacker: Attacker,
     ) -> Result<Self> {
         check_labels(&classes, MAX_CLASSES)?;
         check::size("rows of weights, one for each class", classes.len(), weights.nrows())?;
@@ -108,9 +113,9 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
             });
         }
         check::finite("the list of intercepts", &widen_all(&intercepts))?;
-        let attacker = Attacker::new::<F>(&threat, weights.ncols())?;
+
         let rivals = Arc::new(Rivals::new(Head::new(weights, intercepts), attacker)?);
-        Ok(Self { rivals, classes, threat, report: None })
+        Ok(Self { rivals, classes, report: None })
     }
 
     /// The same classifier, certified and attacked under another threat model or plain norm.
@@ -125,7 +130,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
             self.weights().to_owned(),
             self.intercepts().to_owned(),
             self.classes.clone(),
-            threat.into(),
+            Attacker::new::<F>(&threat.into(), self.n_columns())?,
         )
     }
 
@@ -146,7 +151,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 
     /// The threat model of its certificates and attacks.
     pub fn threat(&self) -> &Threat {
-        &self.threat
+        &self.rivals.attacker.threat
     }
 
     /// Whether all classes have the same weights, so that every row gets the same label.
@@ -185,7 +190,8 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
     /// For a plain ball it is the least `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`. It is
-    /// exact but for a rounding margin, which always lowers it, and infinite if no attack can work.
+    /// exact but for a rounding margin, which always lowers it, unless whole moves make it
+    /// [a bound](Self::has_exact_certificates). It is infinite if no attack can work.
     ///
     /// # Errors
     /// [As usual](Self#errors).
@@ -208,28 +214,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 
     evaluation_methods!();
 
-    /// The worst-case attack: each row moved, within `eps`, to where its true class leads the best
-    /// other one by least, or trails it by most.
-    ///
-    /// Each point lies in the allowed set as stored. An attack may touch every column, so this
-    /// method takes only dense rows.
-    ///
-    /// # Errors
-    /// If `eps` is negative or not finite, and [as usual](Self#errors).
-    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
-    where
-        L: 'y,
-    {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let LabelledRows { rows, classes } =
-            LabelledRows::new(x, y.into(), self.n_columns(), &self.classes)?;
-        let rivals = &*self.rivals;
-        rivals.attacker.check_ranges(&*rows)?;
-        let points = rivals.head.map_scores(&*rows, |scores| {
-            rivals.attack(scores, classes[scores.index].into(), eps)
-        })?;
-        Ok(Array2::from_shape_fn(x.dim(), |(row, column)| points[row][column]))
-    }
+    attack_methods!();
 }
 
 impl<F: Float, L: Label> Classifier<F, L> for RobustMulticlass<F, L> {
@@ -254,6 +239,23 @@ impl<F: Float, L: Label> Certify for RobustMulticlass<F, L> {
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
         self.rivals.certify(rows, |row, verdict, _| verdict.outcome(classes[row], eps))
     }
+
+    fn is_exact(&self) -> bool {
+        self.rivals.attacker.is_exact_for(self.rivals.head.columns_in_use.iter().copied())
+    }
+
+    fn attacks(
+        &self,
+        rows: &dyn Rows,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Result<Vec<Vec<Edit<f64>>>> {
+        let rivals = &*self.rivals;
+        rivals.attacker.check_rows(rows)?;
+        rivals
+            .head
+            .map_scores(rows, |scores| rivals.attack(scores, classes[scores.index].into(), eps))
+    }
 }
 
 impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustMulticlass<F, L> {
@@ -263,7 +265,7 @@ impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustMulticlass<F, L> {
             .field("weights", &self.rivals.head.weights)
             .field("intercepts", &self.rivals.head.intercepts)
             .field("classes", &self.classes)
-            .field("threat", &self.threat)
+            .field("threat", &self.rivals.attacker.threat)
             .field("report", &self.report)
             .finish_non_exhaustive()
     }

@@ -49,7 +49,8 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 
     fn load(file: MulticlassFile<L>) -> Result<Self> {
         let MulticlassFile { format, version, model, float, columns, .. } = file;
-        Header { format, version, model, float }.check::<F>(Kind::Multiclass)?;
+        Header { format, version, model, float }
+            .check::<F>(Kind::Multiclass, file.threat.version())?;
         if let Some(own) = file.weights.iter().find(|own| own.len() != columns) {
             return Err(malformed(format!(
                 "a class has {} weights for {columns} columns",
@@ -60,9 +61,13 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         let weights =
             Array2::from_shape_vec((file.weights.len(), columns), weights).map_err(malformed)?;
         let classes = file.classes.into_iter().map(|SavedLabel(label)| label).collect();
-        let mut model =
-            Self::new(weights, load_floats(file.intercepts)?.into(), classes, file.threat.load()?)
-                .map_err(malformed)?;
+        let mut model = Self::new(
+            weights,
+            load_floats(file.intercepts)?.into(),
+            classes,
+            file.threat.load::<F>(columns)?,
+        )
+        .map_err(malformed)?;
         model.report = file.report.map(|report| report.load(model.is_constant())).transpose()?;
         Ok(model)
     }

@@ -12,6 +12,8 @@ pub(super) struct Head<F> {
     /// A row for each class.
     pub weights: Array2<F>,
     pub intercepts: Array1<F>,
+    /// The columns in which some class has a weight.
+    pub columns_in_use: Vec<usize>,
     /// The same weights with a row for each column, as products with rows need them.
     by_column: Array2<f64>,
     /// The size of each class's largest weight.
@@ -37,7 +39,9 @@ impl<F: Float> Head<F> {
         let largest = weights
             .outer_iter()
             .map(|own| own.fold(0.0, |largest, weight| weight.widen().abs().max(largest)));
-        Self { largest: largest.collect(), weights, intercepts, by_column }
+        let is_in_use = |&column: &usize| by_column.row(column).iter().any(|&weight| weight != 0.0);
+        let columns_in_use = (0..n_columns).filter(is_in_use).collect();
+        Self { columns_in_use, largest: largest.collect(), weights, intercepts, by_column }
     }
 
     pub fn n_classes(&self) -> usize {

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `model`, `saving` | The public type, and its file |
 //! | `two_class` | What it needs of a kind of model |
-//! | `tournament` | Finding each row's winner in few contests, and its radius |
+//! | `tournament` | Finding each row's winner in few contests, its radius and its attacks |
 //! | `fit` | Training the pairs side by side |
 
 mod fit;

@@ -1,16 +1,16 @@
 //! The public pairwise model.
 
-use std::collections::BTreeMap;
-
-use ndarray::{Array1, Array2, ArrayRef2, AsArray, Axis};
+use ndarray::Array1;
 
 use super::tournament::Tournament;
-use super::two_class::{TwoClass, place_of};
-use crate::classifier::{Certify, Classifier, Outcome, Verdict, evaluation_methods};
-use crate::data::{ClassIndex, Features, Label, LabelledRows, Rows};
-use crate::error::{Result, check};
+use super::two_class::TwoClass;
+use crate::classifier::{
+    Certify, Classifier, Evasion, Outcome, Verdict, attack_methods, evaluation_methods,
+};
+use crate::data::{ClassIndex, Features, Label, Rows};
+use crate::error::Result;
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Threat};
+use crate::threat::{Attacker, Edit, Threat};
 
 /// These make 32,640 pairs.
 pub(super) const MAX_CLASSES: usize = 256;
@@ -21,6 +21,11 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// either one's builder trains it with `fit_pairwise`. It predicts the class that wins all its
 /// contests. If none does, it predicts the class that wins most, or the last of several, and the row's
 /// radius is 0.
+///
+/// An attack aims at the weakest contest of a row's class. If any allowed change makes that class lose a
+/// contest, this one does, but the class may still win most. So errors on attacked rows can fall short of
+/// the robust error. An evasion does change the prediction. It is the cheapest of those that attack a
+/// single contest.
 ///
 /// ```
 /// use robust_linear::{RobustAdditive, ndarray::array};
@@ -39,7 +44,7 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// Every method that takes rows or labels refuses those that a two-class model would.
 #[derive(Clone, Debug)]
 pub struct Pairwise<M: TwoClass> {
-    /// In the order of `all_pairs`.
+    /// In the order of `all_pairs`, all with the same columns and threat model.
     pub(super) models: Vec<M>,
     pub(super) classes: Vec<M::Label>,
 }
@@ -51,20 +56,13 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     /// If a two-class model would refuse the threat model, or it gives more than two classes unequal
     /// budgets.
     pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        let threat = threat.into();
-        let models = self.models.iter().map(|model| model.with_threat(threat.clone()));
-        Self::new(models.collect::<Result<_>>()?, self.classes.clone())
+        let attacker = Attacker::new::<F>(&threat.into(), self.n_columns())?;
+        attacker.check_n_classes(self.classes.len())?;
+        let models = self.models.iter().map(|model| model.with_attacker(attacker.clone()));
+        Ok(Self { models: models.collect::<Result<_>>()?, classes: self.classes.clone() })
     }
 
-    /// There is a model for each pair of the `classes`, all with the same columns and threat.
-    pub(super) fn new(models: Vec<M>, classes: Vec<L>) -> Result<Self> {
-        let model = Self { models, classes };
-        Attacker::new::<F>(model.threat(), model.n_columns())?
-            .check_n_classes(model.classes.len())?;
-        Ok(model)
-    }
-
-    /// The label of each class, in rising order.
+    /// The label of each class. After a fit they are in rising order.
     pub fn classes(&self) -> &[L] {
         &self.classes
     }
@@ -102,42 +100,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 
     evaluation_methods!();
 
-    /// Each row under the worst attack, within `eps`, on the weakest contest of its true class. If any
-    /// allowed change makes that class lose a contest, this one does.
-    ///
-    /// # Errors
-    /// As the two-class model's `attack`.
-    pub fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
-    where
-        L: 'y,
-    {
-        check::non_negative("eps", eps.widen())?;
-        let y = y.into();
-        let LabelledRows { rows, classes } =
-            LabelledRows::new(x, y.view(), self.n_columns(), &self.classes)?;
-        let tournament = self.tournament(&*rows);
-        let mut rows_by_pair = BTreeMap::<usize, Vec<usize>>::new();
-        for (class, rows) in tournament.group(&classes).into_iter().enumerate() {
-            for (&row, weakest) in rows.iter().zip(tournament.weakest_contests(class, &rows)?) {
-                rows_by_pair
-                    .entry(place_of(self.classes.len(), class, weakest.rival))
-                    .or_default()
-                    .push(row);
-            }
-        }
-        let mut attacked = Array2::zeros(x.dim());
-        for (place, rows) in rows_by_pair {
-            let points = self.models[place].attack(
-                &x.select(Axis(0), &rows),
-                y.select(Axis(0), &rows).view(),
-                eps,
-            )?;
-            rows.into_iter()
-                .zip(points.outer_iter())
-                .for_each(|(row, point)| attacked.row_mut(row).assign(&point));
-        }
-        Ok(attacked)
-    }
+    attack_methods!();
 
     fn tournament<'a>(&'a self, rows: &'a dyn Rows) -> Tournament<'a, M> {
         Tournament { models: &self.models, n_classes: self.classes.len(), rows }
@@ -165,5 +128,22 @@ impl<M: TwoClass> Certify for Pairwise<M> {
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
         self.tournament(rows).outcomes(classes, eps)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.models.iter().all(M::is_exact)
+    }
+
+    fn attacks(
+        &self,
+        rows: &dyn Rows,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Result<Vec<Vec<Edit<f64>>>> {
+        self.tournament(rows).attacks(classes, eps)
+    }
+
+    fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
+        self.tournament(row).evasion(self, verdict.class)
     }
 }

@@ -8,9 +8,9 @@ use super::two_class::{TwoClass, all_pairs};
 use crate::classifier::Certify;
 use crate::classifier::saving::{Header, Kind, SavedLabel, SavedThreat, malformed, saving_methods};
 use crate::data::{Label, check_labels};
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
-use crate::threat::Threat;
+use crate::threat::Attacker;
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,12 +35,7 @@ pub trait SavedPair: TwoClass {
 
     fn body(&self) -> Self::Body;
 
-    fn from_body(
-        body: Self::Body,
-        columns: usize,
-        classes: [Self::Label; 2],
-        threat: Threat,
-    ) -> Result<Self>;
+    fn from_body(body: Self::Body, classes: [Self::Label; 2], attacker: Attacker) -> Result<Self>;
 }
 
 saving_methods!(
@@ -66,14 +61,21 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
 
     fn load(file: PairwiseFile<L, M::Body>) -> Result<Self> {
         let PairwiseFile { format, version, model, float, columns, .. } = file;
-        Header { format, version, model, float }.check::<F>(M::PAIRS)?;
+        Header { format, version, model, float }.check::<F>(M::PAIRS, file.threat.version())?;
         let classes: Vec<L> = file.classes.into_iter().map(|SavedLabel(label)| label).collect();
         check_labels(&classes, MAX_CLASSES).map_err(malformed)?;
         check::size("pairs", all_pairs(classes.len()).count(), file.pairs.len())
             .map_err(malformed)?;
-        let threat = file.threat.load()?;
+        let attacker = file.threat.load::<F>(columns)?;
+        attacker.check_n_classes(classes.len()).map_err(malformed)?;
         let load = |(body, pair): (M::Body, [usize; 2])| {
-            M::from_body(body, columns, pair.map(|class| classes[class].clone()), threat.clone())
+            let labels = pair.map(|class| classes[class].clone());
+            M::from_body(body, labels.clone(), attacker.clone()).map_err(|error| match error {
+                Error::Format { problem } => {
+                    malformed(format!("in the pair {labels:?}, {problem}"))
+                }
+                error => error,
+            })
         };
         let models = file
             .pairs
@@ -81,6 +83,6 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
             .zip(all_pairs(classes.len()))
             .map(load)
             .collect::<Result<_>>()?;
-        Self::new(models, classes).map_err(malformed)
+        Ok(Self { models, classes })
     }
 }

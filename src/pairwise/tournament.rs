@@ -3,10 +3,13 @@
 //! A class that wins all its contests also survives a knock-out, which takes one for each other class.
 //! Rows with the same holder meet the next challenger together.
 
+use std::collections::BTreeMap;
+
 use super::two_class::{all_pairs, place_of, side};
-use crate::classifier::{Certify, Outcome, Verdict};
+use crate::classifier::{Certify, Evasion, Outcome, Verdict, smallest_flip};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
+use crate::threat::Edit;
 
 pub(super) struct Tournament<'a, M> {
     pub models: &'a [M],
@@ -16,10 +19,10 @@ pub(super) struct Tournament<'a, M> {
 
 /// The contest that the smallest attack wins against a row's class.
 #[derive(Clone, Copy)]
-pub(super) struct WeakestContest {
-    pub rival: usize,
+struct WeakestContest {
+    rival: usize,
     /// `None` if the class loses it with no attack.
-    pub radius: Option<f64>,
+    radius: Option<f64>,
 }
 
 impl<M: Certify> Tournament<'_, M> {
@@ -82,27 +85,78 @@ impl<M: Certify> Tournament<'_, M> {
         Ok(outcomes)
     }
 
-    pub fn weakest_contests(&self, class: usize, rows: &[usize]) -> Result<Vec<WeakestContest>> {
-        let mut weakest: Vec<WeakestContest> = Vec::with_capacity(rows.len());
+    fn weakest_contests(&self, class: usize, rows: &[usize]) -> Result<Vec<WeakestContest>> {
+        let first_rival = usize::from(class == 0);
+        let mut weakest =
+            vec![WeakestContest { rival: first_rival, radius: Some(f64::INFINITY) }; rows.len()];
         for rival in self.rivals(class) {
-            for (place, verdict) in
-                self.contest(class, rival, rows, M::verdicts)?.into_iter().enumerate()
+            for (so_far, verdict) in
+                weakest.iter_mut().zip(self.contest(class, rival, rows, M::verdicts)?)
             {
                 let radius = (verdict.class == side(class, rival)).then_some(verdict.radius);
-                match weakest.get_mut(place) {
-                    Some(so_far) if radius < so_far.radius => {
-                        *so_far = WeakestContest { rival, radius }
-                    }
-                    Some(_) => {}
-                    None => weakest.push(WeakestContest { rival, radius }),
+                // `None`, for a lost contest, is less than any radius.
+                if radius < so_far.radius {
+                    *so_far = WeakestContest { rival, radius };
                 }
             }
         }
         Ok(weakest)
     }
 
+    /// The worst attack on the weakest contest of each row's class.
+    pub fn attacks(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Vec<Edit<f64>>>> {
+        let mut attacks = vec![Vec::new(); classes.len()];
+        for (class, rows) in self.group(classes).into_iter().enumerate() {
+            let mut rows_by_rival = BTreeMap::<usize, Vec<usize>>::new();
+            for (&row, weakest) in rows.iter().zip(self.weakest_contests(class, &rows)?) {
+                rows_by_rival.entry(weakest.rival).or_default().push(row);
+            }
+            for (rival, rows) in rows_by_rival {
+                let found = self.attack_contest(class, rival, &rows, eps)?;
+                rows.into_iter().zip(found).for_each(|(row, edits)| attacks[row] = edits);
+            }
+        }
+        Ok(attacks)
+    }
+
+    /// The cheapest attack on one contest after which the `whole` model no longer predicts `class` for
+    /// the only row.
+    pub fn evasion(&self, whole: &impl Certify, class: ClassIndex) -> Result<Option<Evasion>> {
+        let own = usize::from(class);
+        let mut radii = Vec::new();
+        for rival in self.rivals(own) {
+            let verdicts = self.contest(own, rival, &[0], M::verdicts)?;
+            radii.extend(
+                verdicts.iter().map(|verdict| (verdict.robust_radius(side(own, rival)), rival)),
+            );
+        }
+        radii.sort_by(|a, b| a.0.total_cmp(&b.0));
+
+        let mut cheapest: Option<Evasion> = None;
+        for (radius, rival) in radii {
+            let to_beat = cheapest.as_ref().map_or(f64::INFINITY, |evasion| evasion.eps);
+            if radius < to_beat {
+                let attack = |eps| Ok(self.attack_contest(own, rival, &[0], eps)?.concat());
+                let found = smallest_flip(whole, self.rows, class, radius, attack)?;
+                cheapest = found.filter(|evasion| evasion.eps < to_beat).or(cheapest);
+            }
+        }
+        Ok(cheapest)
+    }
+
+    fn attack_contest(
+        &self,
+        class: usize,
+        rival: usize,
+        rows: &[usize],
+        eps: f64,
+    ) -> Result<Vec<Vec<Edit<f64>>>> {
+        let sides = vec![side(class, rival); rows.len()];
+        self.contest(class, rival, rows, |model, rows| model.attacks(rows, &sides, eps))
+    }
+
     /// The rows of each class.
-    pub fn group(&self, classes: &[ClassIndex]) -> Vec<Vec<usize>> {
+    fn group(&self, classes: &[ClassIndex]) -> Vec<Vec<usize>> {
         let mut groups = vec![Vec::new(); self.n_classes];
         classes.iter().enumerate().for_each(|(row, &class)| groups[usize::from(class)].push(row));
         groups

@@ -1,12 +1,10 @@
 //! What a pairwise model needs of its two-class models.
 
-use ndarray::{Array2, ArrayRef2, ArrayView1};
-
 use crate::classifier::Certify;
 use crate::data::{ClassIndex, Label};
 use crate::error::Result;
 use crate::numeric::float::Float;
-use crate::threat::Threat;
+use crate::threat::{Attacker, Threat};
 
 /// `RobustLinear` or `RobustAdditive`. It is no part of the public API.
 #[doc(hidden)]
@@ -20,14 +18,8 @@ pub trait TwoClass: Certify + Sized {
 
     fn threat(&self) -> &Threat;
 
-    fn with_threat(&self, threat: Threat) -> Result<Self>;
-
-    fn attack(
-        &self,
-        x: &ArrayRef2<Self::Float>,
-        y: ArrayView1<'_, Self::Label>,
-        eps: Self::Float,
-    ) -> Result<Array2<Self::Float>>;
+    /// The same classifier under an `attacker` that other pairs share.
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self>;
 }
 
 /// Each pair of classes, in the order in which a model keeps them. The lesser is the negative class.

@@ -1,5 +1,6 @@
 use ndarray::{Array1, Array2, ArrayRef2, AsArray};
 
+use crate::data::{NEGATIVE, POSITIVE, class_sign};
 use crate::error::{Error, Result, check};
 use crate::linear::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
@@ -8,7 +9,7 @@ use crate::numeric::linalg::{self, Cholesky};
 use crate::numeric::vector::{add_scaled, dot, zip};
 use crate::smoothing::{Gaussian, Smoothing};
 use crate::solver::separate_from_origin;
-use crate::threat::{AttackSet, Attacker, BestResponse, Threat};
+use crate::threat::{AttackSet, Attacker, Preparation, Threat};
 
 /// Two Gaussians with opposite means, `x | y ~ N(y·μ, Σ)`: Dohmatob's equation (24).
 ///
@@ -85,7 +86,8 @@ impl GaussianPair {
     /// `Φ((ε‖w‖* − w·μ ∓ b) / √(wᵀΣw))`. The model's positive class is the one at `+μ`.
     ///
     /// # Errors
-    /// If the widths differ, `eps` is negative or not finite, or the threat model has ranges.
+    /// If the widths differ, `eps` is negative or not finite, or the threat model has ranges or whole
+    /// moves.
     pub fn robust_risk<F: Float, L: crate::Label>(
         &self,
         model: &RobustLinear<F, L>,
@@ -96,21 +98,21 @@ impl GaussianPair {
         let attacker = Attacker::new::<F>(model.threat(), weights.len())?;
         if let AttackSet::Ranged(_) = attacker.set {
             return Err(Error::Unsupported {
-                what: "ranges on Gaussian features, which have none",
+                what: "ranges or whole moves on Gaussian features, which have neither",
             });
         }
-        let (spread, responses) = (
+        let (spread, prepared) = (
             Lp::TWO.norm(&self.factor.transpose_times(&weights)),
-            BestResponse::of_both_classes(&attacker, &weights)?,
+            Preparation::of_both_classes(&attacker, &weights)?,
         );
-        let risk_of = |response: &BestResponse<'_>, y: f64| match dot(&weights, &self.mean)
-            + y * model.intercept().widen()
-            - response.margin_penalty(eps)
+        let risk_of = |class: usize| match dot(&weights, &self.mean)
+            + class_sign(class) * model.intercept().widen()
+            - eps * attacker.budget(class) * prepared[class].dual()
         {
             margin if spread == 0.0 => f64::from(margin <= 0.0),
             margin => Gaussian.value(margin / spread),
         };
-        let risk = 0.5 * (risk_of(&responses[0], -1.0) + risk_of(&responses[1], 1.0));
+        let risk = 0.5 * (risk_of(NEGATIVE) + risk_of(POSITIVE));
         check::no_overflow("the risk", &[risk]).map(|()| risk)
     }
 

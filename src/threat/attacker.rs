@@ -1,16 +1,20 @@
 //! A threat model, checked against a table's number of columns.
 
+use std::any::Any;
 use std::sync::Arc;
 
-use super::column_rules::ColumnRules;
+use super::column_rules::{ColumnRules, Group};
 use super::model::Threat;
-use crate::data::{NEGATIVE, POSITIVE, Row, Rows};
+use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Norm, as_lp};
+use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
 /// A norm whose own rounding error may be greater than this is refused.
 const MAX_ROUNDING_BOUND: f64 = 0.1;
+/// Steps this close are one step, such as those of a scale of 10 and a cost of 0.1.
+const SAME_STEP: f64 = 1.0 + 8.0 * f64::EPSILON;
 
 /// The shape of the set of allowed changes. Scales and class budgets only stretch it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -19,23 +23,32 @@ pub(crate) enum AttackSet {
     Ball,
     /// An ℓp ball in which some columns are frozen or move only one way.
     Restricted(Lp),
-    /// An ℓp ball, restricted or not, cut off by ranges. Only this set differs from row to row.
+    /// An ℓp ball, restricted or not, cut off by ranges or thinned to whole moves. Only this set differs
+    /// from row to row.
     Ranged(Lp),
 }
 
+/// Cloning one is cheap. It is `pub` only to appear in sealed traits.
 #[derive(Clone, Debug)]
-pub(crate) struct Attacker {
+pub struct Attacker {
+    /// As the user stated it. An attacker that is derived for training keeps that of its source.
+    pub threat: Threat,
     pub norm: Arc<dyn Norm>,
-    pub set: AttackSet,
+    pub(crate) set: AttackSet,
     /// For the negative class and the positive class.
     pub budgets: [f64; 2],
-    /// Empty if the threat model has no rules.
-    columns: Arc<[ColumnRules]>,
+    pub n_columns: usize,
+    pub(crate) groups: Arc<[Group]>,
+    pub has_whole_moves: bool,
+    /// The number of columns whose range leaves out 0, which every row must therefore store.
+    pub(super) n_never_zero: usize,
+    /// The last entry stands for all later columns too.
+    pub(super) columns: Arc<[ColumnRules]>,
 }
 
 impl Attacker {
     pub fn new<F: Float>(threat: &Threat, n_columns: usize) -> Result<Self> {
-        let norm = threat.norm.clone();
+        let norm = threat.norm();
         check::size("columns, as the norm has", norm.dimension().unwrap_or(n_columns), n_columns)?;
         let bound = norm.rounding_bound(n_columns);
         let is_small = (0.0..MAX_ROUNDING_BOUND).contains(&bound);
@@ -43,26 +56,55 @@ impl Attacker {
         for budget in threat.budgets {
             check::non_negative("a class budget", budget)?;
         }
-        let n_resolved = if threat.rules.is_empty() { 0 } else { n_columns };
-        let columns = ColumnRules::resolve::<F>(&threat.rules, n_resolved)?;
-
-        let lp = as_lp(&*norm).ok_or(Error::Unsupported {
-            what: "frozen columns, one-way columns or ranges with a norm other than ℓp",
-        });
-        let set = if columns.iter().any(ColumnRules::has_range) {
-            AttackSet::Ranged(lp?)
-        } else if columns.iter().any(ColumnRules::is_restricted) {
-            AttackSet::Restricted(lp?)
-        } else {
-            AttackSet::Ball
-        };
-        Ok(Self { norm, set, budgets: threat.budgets, columns: columns.into() })
+        let (columns, groups) = ColumnRules::resolve::<F>(&threat.rules, n_columns)?;
+        let is_ruled =
+            |rules: &ColumnRules| rules.has_range() || rules.is_restricted() || rules.is_whole;
+        if as_lp(norm).is_none() && columns.iter().any(is_ruled) {
+            let what =
+                "frozen, one-way, whole or one-hot columns or ranges with a norm other than ℓp";
+            return Err(Error::Unsupported { what });
+        }
+        Ok(Self::of_rules(threat, n_columns, columns, groups))
     }
 
-    /// The attacker of a training table, which must keep to its ranges.
+    /// Only an ℓp norm has other rules than scales.
+    pub(super) fn of_rules(
+        threat: &Threat,
+        n_columns: usize,
+        columns: Vec<ColumnRules>,
+        groups: Vec<Group>,
+    ) -> Self {
+        let (norm, budgets) = (threat.norm.clone(), threat.budgets);
+        let has_whole_moves = columns.iter().any(|rules| rules.is_whole);
+        let set = match as_lp(&*norm) {
+            Some(lp) if has_whole_moves || columns.iter().any(ColumnRules::has_range) => {
+                AttackSet::Ranged(lp)
+            }
+            Some(lp) if columns.iter().any(ColumnRules::is_restricted) => AttackSet::Restricted(lp),
+            _ => AttackSet::Ball,
+        };
+        let mut n_never_zero = columns.iter().filter(|rules| !rules.admits(0.0)).count();
+        if columns.last().is_some_and(|last| !last.admits(0.0)) {
+            n_never_zero += n_columns.saturating_sub(columns.len());
+        }
+        let (columns, groups) = (columns.into(), groups.into());
+        Self {
+            threat: threat.clone(),
+            norm,
+            set,
+            budgets,
+            n_columns,
+            groups,
+            has_whole_moves,
+            n_never_zero,
+            columns,
+        }
+    }
+
+    /// The attacker of a training table, which must keep to its rules.
     pub fn for_rows<F: Float>(threat: &Threat, rows: &dyn Rows) -> Result<Self> {
         let attacker = Self::new::<F>(threat, rows.n_columns())?;
-        attacker.check_ranges(rows).map(|()| attacker)
+        attacker.check_rows(rows).map(|()| attacker)
     }
 
     /// Class budgets tell a negative class from a positive one, so with more classes they must agree.
@@ -79,38 +121,65 @@ impl Attacker {
         self.budgets[class.min(POSITIVE)]
     }
 
-    #[inline]
-    pub fn column(&self, column: usize) -> &ColumnRules {
-        self.columns.get(column).unwrap_or(&ColumnRules::FREE)
+    /// The size of the largest attack on a row of `class`, rounded down.
+    pub fn allowed_size(&self, class: usize, eps: f64) -> f64 {
+        product(eps, self.budget(class)).down().max(0.0)
     }
 
-    /// The larger set that is left when ranges are ignored.
-    pub fn set_without_ranges(&self) -> AttackSet {
-        match self.set {
-            AttackSet::Ranged(lp) if self.columns.iter().any(ColumnRules::is_restricted) => {
-                AttackSet::Restricted(lp)
-            }
-            AttackSet::Ranged(_) => AttackSet::Ball,
-            set => set,
+    /// The ε that allows an attack of this `size` on a row of `class`, rounded down.
+    #[inline]
+    pub fn radius_of(&self, class: usize, size: f64) -> f64 {
+        match self.budget(class) {
+            0.0 => f64::INFINITY,
+            budget => quotient(size, budget).down().max(0.0),
         }
     }
 
-    /// Refuses a table with a value outside its column's range, stored or not.
-    pub fn check_ranges(&self, rows: &dyn Rows) -> Result<()> {
-        let AttackSet::Ranged(_) = self.set else { return Ok(()) };
-        let never_zero: Vec<usize> =
-            (0..rows.n_columns()).filter(|&column| !self.column(column).admits(0.0)).collect();
-        rows.check_rows(|row, values: Row<'_>| {
-            values.check_finite(row)?;
-            let unstored = never_zero.iter().filter(|&&column| !values.stores(column));
-            for (column, value) in values.entries().chain(unstored.map(|&column| (column, 0.0))) {
-                let rules = self.column(column);
-                if !rules.admits(value) {
-                    let &ColumnRules { low, high, .. } = rules;
-                    return Err(Error::OutOfRange { row, column, value, low, high });
-                }
-            }
-            Ok(())
-        })
+    #[inline]
+    pub(crate) fn column(&self, column: usize) -> &ColumnRules {
+        &self.columns[column.min(self.columns.len() - 1)]
+    }
+
+    /// The size of a whole move of `column`, or of a switch of its group. `None` if it has none.
+    pub fn step(&self, column: usize) -> Option<f64> {
+        let rules = self.column(column);
+        match rules.group() {
+            Some(group) => Some(self.groups[group].cost),
+            None => (rules.is_whole && !rules.is_frozen()).then(|| rules.step()),
+        }
+    }
+
+    /// The size that all whole moves of these `columns` have, if they agree and there are any.
+    pub fn common_step(&self, columns: impl Iterator<Item = usize>) -> Option<f64> {
+        let steps = columns.filter_map(|column| self.step(column));
+        let (least, greatest) = steps.fold((f64::INFINITY, 0.0_f64), |(least, greatest), step| {
+            (least.min(step), greatest.max(step))
+        });
+        (least <= greatest && greatest <= least * SAME_STEP).then_some(least)
+    }
+
+    /// Whether certificates are exact for a linear score that depends on these `columns`.
+    pub fn is_exact_for(&self, columns: impl Iterator<Item = usize> + Clone) -> bool {
+        let is_continuous = || columns.clone().all(|column| self.step(column).is_none());
+        match self.set {
+            AttackSet::Ranged(Lp::INFINITY) | AttackSet::Ball | AttackSet::Restricted(_) => true,
+            AttackSet::Ranged(Lp::ONE) => is_continuous() || self.common_step(columns).is_some(),
+            AttackSet::Ranged(_) => is_continuous(),
+        }
+    }
+
+    /// The crate's own [`Lp`], which takes vectors of any length and so can leave out zeros.
+    pub(super) fn built_in_lp(&self) -> Option<Lp> {
+        (&*self.norm as &dyn Any).downcast_ref().copied()
+    }
+
+    /// The vector for the norm that has these `entries`, of a column and a value, and zeros elsewhere.
+    pub(super) fn vector(&self, entries: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
+        if self.built_in_lp().is_some() {
+            return entries.map(|(_, value)| value).collect();
+        }
+        let mut vector = vec![0.0; self.n_columns];
+        entries.for_each(|(column, value)| vector[column] = value);
+        vector
     }
 }

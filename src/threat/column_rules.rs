@@ -1,52 +1,114 @@
 //! A threat model's rules, resolved for each column.
 
 use super::model::Rule;
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
+use crate::numeric::directed::{difference, quotient};
 use crate::numeric::float::Float;
 
 /// What may happen to one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct ColumnRules {
-    /// The change that has size 1.
+    /// The change that has size 1. In a one-hot group it only tells whether the level is frozen.
     pub scale: f64,
     may_fall: bool,
     may_rise: bool,
-    /// The ends of its range.
+    pub is_whole: bool,
+    /// The place of its one-hot group among the others.
+    group: Option<u32>,
+    /// The ends of its range, which are whole if the column is.
     pub low: f64,
     pub high: f64,
 }
 
+/// Columns that together hold one category.
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    /// Increasing and not empty.
+    pub columns: Vec<usize>,
+    /// The size of a switch.
+    pub cost: f64,
+}
+
 impl ColumnRules {
-    pub(super) const FREE: Self = Self {
+    const FREE: Self = Self {
         scale: 1.0,
         may_fall: true,
         may_rise: true,
+        is_whole: false,
+        group: None,
         low: f64::NEG_INFINITY,
         high: f64::INFINITY,
     };
 
     /// Checks `rules` and applies them in order. The ends of ranges are rounded to `F`.
-    pub(super) fn resolve<F: Float>(rules: &[Rule], n_columns: usize) -> Result<Vec<Self>> {
-        let mut columns = vec![Self::FREE; n_columns];
-        for rule in rules {
-            apply::<F>(rule, &mut columns)?;
+    ///
+    /// The last entry stands for all later columns too, so that a million hashed ones can share it.
+    pub(super) fn resolve<F: Float>(
+        rules: &[Rule],
+        n_columns: usize,
+    ) -> Result<(Vec<Self>, Vec<Group>)> {
+        let told_apart = rules.iter().map(|rule| rule.alike_from(n_columns)).fold(0, usize::max);
+        let mut table = Table {
+            columns: vec![Self::FREE; told_apart.saturating_add(1).min(n_columns).max(1)],
+            groups: Vec::new(),
+            n_columns,
+        };
+        rules.iter().try_for_each(|rule| table.apply::<F>(rule))?;
+        table.columns.iter_mut().for_each(Self::narrow_range);
+        Ok((table.columns, table.groups))
+    }
+
+    fn narrow_range(&mut self) {
+        if self.group.is_some() {
+            (self.low, self.high) = (self.low.max(0.0), self.high.min(1.0));
         }
-        Ok(columns)
+        if self.is_whole {
+            (self.low, self.high) = (self.low.ceil(), self.high.floor());
+        }
+    }
+
+    /// The same rules for a continuous column of this `scale`.
+    pub(super) fn continuous(self, scale: f64) -> Self {
+        Self { scale, is_whole: false, group: None, ..self }
+    }
+
+    #[inline]
+    pub fn group(&self) -> Option<usize> {
+        self.group.map(|group| group as usize)
     }
 
     /// How far a change of size 1 takes the column: up if `rising`, or else down.
+    #[inline]
     pub fn unit_move(&self, rising: bool) -> f64 {
         let is_allowed = if rising { self.may_rise } else { self.may_fall };
         if is_allowed { self.scale } else { 0.0 }
     }
 
-    /// The distance from `value` to the end of the range: the upper if `rising`, or else the lower.
+    /// The distance from `value` to the end of the range, rounded up: the upper end if `rising`, or else
+    /// the lower.
+    #[inline]
     pub fn room(&self, value: f64, rising: bool) -> f64 {
-        if rising { self.high - value } else { value - self.low }
+        if rising { difference(self.high, value) } else { difference(value, self.low) }.up()
+    }
+
+    /// The size of a change by 1, rounded down. The column is not frozen.
+    #[inline]
+    pub fn step(&self) -> f64 {
+        quotient(1.0, self.scale).down()
     }
 
     pub fn is_frozen(&self) -> bool {
         self.unit_move(true) == 0.0 && self.unit_move(false) == 0.0
+    }
+
+    /// Whether a switch may turn this level on.
+    pub fn may_enter(&self) -> bool {
+        self.unit_move(true) > 0.0 && self.admits(1.0)
+    }
+
+    /// Whether a switch may turn this level off.
+    pub fn may_leave(&self) -> bool {
+        self.unit_move(false) > 0.0 && self.admits(0.0)
     }
 
     /// Whether it is frozen or moves only one way.
@@ -58,39 +120,69 @@ impl ColumnRules {
         self.low != Self::FREE.low || self.high != Self::FREE.high
     }
 
-    pub(super) fn admits(&self, value: f64) -> bool {
+    #[inline]
+    pub fn admits(&self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
     }
 }
 
-fn apply<F: Float>(rule: &Rule, columns: &mut [ColumnRules]) -> Result<()> {
-    match rule {
-        Rule::Scales(scales) => {
-            check::size("scales, one for each column", columns.len(), scales.len())?;
-            check::finite("the list of scales", scales)?;
-            for (column, &scale) in columns.iter_mut().zip(scales) {
-                column.scale = check::non_negative("a column's scale", scale)?;
+/// Rules in the making.
+struct Table {
+    columns: Vec<ColumnRules>,
+    groups: Vec<Group>,
+    n_columns: usize,
+}
+
+impl Table {
+    fn apply<F: Float>(&mut self, rule: &Rule) -> Result<()> {
+        let chosen = match rule.columns() {
+            Some(chosen) => chosen.resolve(self.n_columns, self.columns.len())?,
+            None => Vec::new(),
+        };
+        let mut update = |change: &dyn Fn(&mut ColumnRules)| {
+            chosen.iter().for_each(|&column| change(&mut self.columns[column]));
+        };
+        match *rule {
+            Rule::Scales(ref scales) => self.set_scales(scales)?,
+            Rule::NoRise(_) => update(&|column| column.may_rise = false),
+            Rule::NoFall(_) => update(&|column| column.may_fall = false),
+            Rule::Whole(_) => update(&|column| column.is_whole = true),
+            Rule::Range(_, low, high) => {
+                check::that(low < f64::INFINITY, "a range's lower end", "finite or −∞", low)?;
+                let is_ordered = high >= low && high > f64::NEG_INFINITY;
+                check::that(is_ordered, "a range's upper end", "at least its lower end", high)?;
+                update(&|column| {
+                    column.low = F::nearest(low).widen();
+                    column.high = F::nearest(high).widen();
+                });
             }
+            Rule::OneHot(_, cost) => self.add_group(chosen, cost)?,
         }
-        Rule::NoRise(chosen) => {
-            for column in chosen.resolve(columns.len())? {
-                columns[column].may_rise = false;
-            }
-        }
-        Rule::NoFall(chosen) => {
-            for column in chosen.resolve(columns.len())? {
-                columns[column].may_fall = false;
-            }
-        }
-        &Rule::Range(ref chosen, low, high) => {
-            check::that(low < f64::INFINITY, "a range's lower end", "finite or −∞", low)?;
-            let is_ordered = high >= low && high > f64::NEG_INFINITY;
-            check::that(is_ordered, "a range's upper end", "at least its lower end", high)?;
-            for column in chosen.resolve(columns.len())? {
-                columns[column].low = F::nearest(low).widen();
-                columns[column].high = F::nearest(high).widen();
-            }
-        }
+        Ok(())
     }
-    Ok(())
+
+    fn set_scales(&mut self, scales: &[f64]) -> Result<()> {
+        check::size("scales, one for each column", self.n_columns, scales.len())?;
+        check::finite("the list of scales", scales)?;
+        for (column, &scale) in self.columns.iter_mut().zip(scales) {
+            column.scale = check::non_negative("a column's scale", scale)?;
+        }
+        Ok(())
+    }
+
+    fn add_group(&mut self, mut columns: Vec<usize>, cost: f64) -> Result<()> {
+        check::positive("the cost of a switch", cost)?;
+        check::count("the number of columns in a one-hot group", columns.len())?;
+        columns.sort_unstable();
+        columns.dedup();
+        for &column in &columns {
+            let rules = &mut self.columns[column];
+            if rules.group.replace(self.groups.len() as u32).is_some() {
+                return Err(Error::OverlappingGroups { column });
+            }
+            rules.is_whole = true;
+        }
+        self.groups.push(Group { columns, cost });
+        Ok(())
+    }
 }

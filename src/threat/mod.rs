@@ -1,28 +1,41 @@
-//! What the attacker may do, and the exact worst case within that.
+//! What the attacker may do, and the worst case within that.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `model`, `columns` | The public [`Threat`], as the user states it |
-//! | `attacker`, `column_rules` | The same, checked and resolved for a table |
-//! | `response`, `filling` | The best attack on given weights, and the radius that withstands it |
-//! | `knapsack` | A bound on the best attack where each column offers a few separate moves |
+//! | `attacker`, `column_rules`, `admission` | The same, resolved for a table, and the check of its rows |
+//! | `relaxation` | Simpler and stronger attackers, for training |
+//! | `offer`, `exposure` | What each column or group offers the attacker of a model |
+//! | `ranking` | The few offers that matter to a sparse row |
+//! | `spending/` | The best use of a budget on those offers, and the least that takes a margin |
+//! | `edits` | From a planned attack to a valid row |
+//! | `response` | All of that for a vector of weights, and the plain ball's closed form |
 
+mod admission;
 mod attacker;
 mod column_rules;
 mod columns;
-mod filling;
-mod knapsack;
+mod edits;
+mod exposure;
 mod model;
+mod offer;
+mod ranking;
+mod relaxation;
 mod response;
+mod spending;
 
 pub use columns::Columns;
+pub use edits::Edit;
 pub use model::Threat;
 
 pub(crate) use attacker::{AttackSet, Attacker};
 pub(crate) use column_rules::ColumnRules;
 #[cfg(feature = "serde")]
 pub(crate) use columns::Selection;
-pub(crate) use knapsack::{Knapsack, Move};
+pub(crate) use exposure::Exposure;
 #[cfg(feature = "serde")]
 pub(crate) use model::Rule;
-pub(crate) use response::{BestResponse, radius_without_ranges};
+pub(crate) use offer::{Jump, Level, Offer, Site};
+pub(crate) use ranking::Ranking;
+pub(crate) use response::{BestResponse, Preparation, Weights, radius_without_ranges};
+pub(crate) use spending::Tariff;

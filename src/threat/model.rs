@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::columns::Columns;
+use super::columns::{Columns, Selection};
 use crate::norm::{Lp, Norm};
 
 /// A threat model: the changes that an attacker with radius ε may make to a row.
@@ -13,8 +13,8 @@ use crate::norm::{Lp, Norm};
 /// plain ℓ2 ball.
 ///
 /// The setters cannot fail; the model is checked when it meets a table. A later scale or range for
-/// a column replaces an earlier one, and bans on rising and falling add up. Frozen columns, one-way
-/// columns and ranges need an [`Lp`] norm.
+/// a column replaces an earlier one, and bans on rising and falling add up. Every rule but scales
+/// needs an [`Lp`] norm.
 ///
 /// ```
 /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
@@ -33,7 +33,8 @@ pub struct Threat {
     pub(crate) norm: Arc<dyn Norm>,
     /// For the negative class and the positive class.
     pub(crate) budgets: [f64; 2],
-    pub(crate) rules: Vec<Rule>,
+    /// Shared, because each pair of a pairwise model has the threat model.
+    pub(crate) rules: Arc<Vec<Rule>>,
 }
 
 /// One setter's effect on some columns.
@@ -43,12 +44,35 @@ pub(crate) enum Rule {
     NoRise(Columns),
     NoFall(Columns),
     Range(Columns, f64, f64),
+    Whole(Columns),
+    OneHot(Columns, f64),
+}
+
+impl Rule {
+    pub(super) fn columns(&self) -> Option<&Columns> {
+        match self {
+            Self::Scales(_) => None,
+            Self::NoRise(columns)
+            | Self::NoFall(columns)
+            | Self::Range(columns, ..)
+            | Self::Whole(columns)
+            | Self::OneHot(columns, _) => Some(columns),
+        }
+    }
+
+    /// A column of a table from which on the rule treats all alike.
+    pub(super) fn alike_from(&self, n_columns: usize) -> usize {
+        match self {
+            Self::OneHot(Columns(Selection::Span(_, None)), _) => n_columns,
+            rule => rule.columns().map_or(n_columns, Columns::alike_from),
+        }
+    }
 }
 
 impl Threat {
     /// The plain ball of `norm`: every column may move either way, in rows of both classes.
     pub fn new(norm: impl Norm) -> Self {
-        Self { norm: Arc::new(norm), budgets: [1.0; 2], rules: Vec::new() }
+        Self { norm: Arc::new(norm), budgets: [1.0; 2], rules: Arc::default() }
     }
 
     /// Gives each column its own unit: a change of `scales[j]` in column `j` has size 1.
@@ -79,10 +103,49 @@ impl Threat {
     ///
     /// The ends are rounded to the table's float type, and a row outside them is an
     /// [`Error::OutOfRange`](crate::Error::OutOfRange). Certificates and attacks always use ranges.
-    /// Training uses them under ℓ∞; under other norms it prepares for the stronger attacker who has
-    /// none.
+    /// A linear fit uses them under ℓ1 and ℓ∞; under other norms it prepares for the stronger attacker
+    /// who has none.
     pub fn range(self, columns: impl Into<Columns>, low: f64, high: f64) -> Self {
         self.with(Rule::Range(columns.into(), low, high))
+    }
+
+    /// These columns hold whole numbers, before and after an attack: counts, or with a range from 0 to 1,
+    /// words and permissions.
+    ///
+    /// A fraction in one of them is an [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with no
+    /// scales, ε is then a number of edits, and a certified radius counts those of the cheapest evasion.
+    ///
+    /// ```
+    /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
+    ///
+    /// let words = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
+    /// let model = RobustLinear::from_weights(&[2.0, 1.5, -1.0], -0.25, ["ham", "spam"])?.with_threat(words)?;
+    /// assert_eq!(model.certified_radius(&array![[1.0, 1.0, 0.0]])?[0], 2.0);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    pub fn whole(self, columns: impl Into<Columns>) -> Self {
+        self.with(Rule::Whole(columns.into()))
+    }
+
+    /// These columns together hold one category: each is 0 or 1, and at most one is 1. All zeros stand
+    /// for a dropped or unseen level. A switch to any other level, that one included, has the size `cost`.
+    ///
+    /// The cost is positive and finite, and takes the place of the columns' scales. A level that cannot rise
+    /// cannot be entered, and one that cannot fall cannot be left. Two levels in one row are an
+    /// [`Error::TwoLevels`](crate::Error::TwoLevels), and no column may be in two groups.
+    ///
+    /// ```
+    /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
+    ///
+    /// // An income, and three occupations. Claiming another costs as much as 2 of income.
+    /// let threat = Threat::new(Lp::ONE).one_hot(1..4, 2.0);
+    /// let model = RobustLinear::from_weights(&[1.0, -3.0, 0.0, 4.0], -3.0, [false, true])?.with_threat(threat)?;
+    /// let edits = model.cheapest_evasion(&array![[1.0, 1.0, 0.0, 0.0]])?.remove(0).unwrap();
+    /// assert_eq!(edits.iter().map(|edit| (edit.column, edit.to)).collect::<Vec<_>>(), [(1, 0.0), (3, 1.0)]);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    pub fn one_hot(self, columns: impl Into<Columns>, cost: f64) -> Self {
+        self.with(Rule::OneHot(columns.into(), cost))
     }
 
     /// Rows of the positive class may move by `budget·ε`. The default is 1.
@@ -106,7 +169,7 @@ impl Threat {
     }
 
     fn with(mut self, rule: Rule) -> Self {
-        self.rules.push(rule);
+        Arc::make_mut(&mut self.rules).push(rule);
         self
     }
 }

@@ -1,29 +1,61 @@
 //! The attacker's best response to given weights. Every rounding here favours the safe side.
 
-use super::attacker::{AttackSet, Attacker};
-use super::filling::{Filling, Opening};
-use crate::data::{Row, class_sign};
-use crate::error::{Result, check};
-use crate::norm::{Lp, checked_direction};
-use crate::numeric::float::Float;
-use crate::numeric::vector::sign;
+use std::sync::OnceLock;
 
-/// The worst that an attacker can do to rows of one class.
-pub(crate) struct BestResponse<'a> {
-    attacker: &'a Attacker,
-    budget: f64,
-    /// The margin lost for each unit of the norm spent on a column, rounded up. Its sign is the way
-    /// in which the column has to move.
-    gains: Vec<f64>,
-    /// The columns whose gain is not zero, if there are ranges.
-    useful: Vec<usize>,
-    /// At least the dual norm of `gains`.
-    dual: f64,
+use super::attacker::{AttackSet, Attacker};
+use super::edits::{Change, Edit};
+use super::exposure::Exposure;
+use super::offer::{Level, Offer};
+use super::ranking::Ranking;
+use super::spending::Tariff;
+use crate::data::{NEGATIVE, POSITIVE, Row, class_sign};
+use crate::error::{Result, check};
+use crate::norm::{as_lp, checked_direction};
+use crate::numeric::directed::{product, quotient};
+use crate::numeric::float::Float;
+
+/// Weights may be rounded differences of two classes' weights, so a switch is credited with this share of both
+/// of its own.
+const SWITCH_SLACK: f64 = 4.0 * f64::EPSILON;
+
+/// The weights of a linear score.
+pub(crate) trait Weights: Copy {
+    fn of(self, column: usize) -> f64;
+
+    /// The columns whose weight is not zero, in rising order.
+    fn in_use(self) -> impl Iterator<Item = usize> + Clone;
 }
 
-/// The next float away from zero, for a product or quotient whose true value is not zero.
-fn outward(value: f64) -> f64 {
-    value.abs().next_up().copysign(value)
+impl Weights for &[f64] {
+    #[inline]
+    fn of(self, column: usize) -> f64 {
+        self[column]
+    }
+
+    fn in_use(self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.len()).filter(|&column| self[column] != 0.0)
+    }
+}
+
+/// What depends only on the weights, the attacker and the class. A model works it out once.
+#[derive(Clone, Debug)]
+pub(crate) struct Preparation {
+    class: usize,
+    /// At least the margin that an attack of size 1 can take.
+    dual: f64,
+    common_step: Option<f64>,
+    best_levels: Vec<Level>,
+    ranking: OnceLock<Ranking>,
+    /// The columns and shares of the worst move of size 1, if it is the same for every row.
+    direction: OnceLock<Result<Vec<(usize, f64)>>>,
+}
+
+/// The worst that an attacker can do to rows of one class.
+#[derive(Clone, Copy)]
+pub(crate) struct BestResponse<'a, W> {
+    attacker: &'a Attacker,
+    weights: W,
+    prepared: &'a Preparation,
 }
 
 /// A lower bound on the least ε that takes `clean_margin`, if an attack of size 1 takes `dual` at most.
@@ -34,46 +66,37 @@ pub(crate) fn radius_without_ranges(clean_margin: f64, dual: f64, budget: f64) -
     } else if dual == 0.0 || budget == 0.0 {
         f64::INFINITY
     } else {
-        per_budget((clean_margin / dual).next_down(), budget)
+        quotient((clean_margin / dual).next_down(), budget).down().max(0.0)
     }
 }
 
-/// The ε that allows an attack of this size, rounded down.
-#[inline]
-fn per_budget(size: f64, budget: f64) -> f64 {
-    if budget == 1.0 || size.is_infinite() { size } else { (size / budget).next_down() }.max(0.0)
-}
-
-impl<'a> BestResponse<'a> {
-    /// The responses for the negative class and for the positive class.
-    pub fn of_both_classes(attacker: &'a Attacker, weights: &[f64]) -> Result<[Self; 2]> {
-        Ok([Self::new(attacker, weights, false)?, Self::new(attacker, weights, true)?])
+impl Preparation {
+    /// For the negative class and for the positive class.
+    pub fn of_both_classes(attacker: &Attacker, weights: &[f64]) -> Result<[Self; 2]> {
+        Ok([Self::new(attacker, weights, NEGATIVE)?, Self::new(attacker, weights, POSITIVE)?])
     }
 
-    pub fn new(attacker: &'a Attacker, weights: &[f64], positive: bool) -> Result<Self> {
-        let gain = |(column, &weight): (usize, &f64)| {
-            let gain = -class_sign(positive) * weight;
-            match attacker.column(column).unit_move(gain > 0.0) {
-                unit_move if unit_move == 0.0 || gain == 0.0 => 0.0,
-                1.0 => gain,
-                unit_move => outward(gain * unit_move),
-            }
+    pub fn new(attacker: &Attacker, weights: impl Weights, class: usize) -> Result<Self> {
+        let mut prepared = Self {
+            class,
+            dual: 0.0,
+            common_step: None,
+            best_levels: attacker.best_levels(|column| -class_sign(class) * weights.of(column)),
+            ranking: OnceLock::new(),
+            direction: OnceLock::new(),
         };
-        let gains: Vec<f64> = weights.iter().enumerate().map(gain).collect();
-        check::no_overflow("a weight times its column's scale", &gains)?;
-        let mut dual = 0.0;
-        if gains.iter().any(|&gain| gain != 0.0) {
-            dual = attacker.norm.dual(&gains);
+        let response = prepared.response(attacker, weights);
+        let common_step =
+            attacker.has_whole_moves.then(|| attacker.common_step(response.columns())).flatten();
+        let rates = attacker.vector(response.rates());
+        check::no_overflow("a weight times its column's scale", &rates)?;
+        if rates.iter().any(|&rate| rate != 0.0) {
+            let dual = attacker.norm.dual(&rates);
             check::that(dual >= 0.0, "the dual norm of the weights", "at least 0", dual)?;
-            dual = (dual * (1.0 + attacker.norm.rounding_bound(gains.len()))).next_up().next_up();
+            prepared.dual =
+                (dual * (1.0 + attacker.norm.rounding_bound(rates.len()))).next_up().next_up();
         }
-        let useful = match attacker.set {
-            AttackSet::Ranged(_) => {
-                (0..gains.len()).filter(|&column| gains[column] != 0.0).collect()
-            }
-            AttackSet::Ball | AttackSet::Restricted(_) => Vec::new(),
-        };
-        Ok(Self { attacker, budget: attacker.budgets[usize::from(positive)], gains, useful, dual })
+        Ok(Self { common_step, ..prepared })
     }
 
     /// At least the margin that an attack of size 1 can take.
@@ -81,102 +104,149 @@ impl<'a> BestResponse<'a> {
         self.dual
     }
 
-    /// The margin that a row loses at radius `eps`, if there are no ranges.
-    pub fn margin_penalty(&self, eps: f64) -> f64 {
-        eps * self.budget * self.dual
+    /// `attacker` and `weights` are those for which it was made.
+    pub fn response<'a, W>(&'a self, attacker: &'a Attacker, weights: W) -> BestResponse<'a, W> {
+        BestResponse { attacker, weights, prepared: self }
     }
+}
 
+impl<W: Weights> BestResponse<'_, W> {
     /// Whether no allowed change lowers any margin.
     #[inline]
     pub fn is_powerless(&self) -> bool {
-        self.dual == 0.0 || self.budget == 0.0
+        self.prepared.dual == 0.0 || self.budget() == 0.0
     }
 
-    /// The columns that each row's certificate must visit.
-    pub fn columns_visited(&self) -> usize {
-        self.useful.len()
+    /// A lower bound on the least ε at which an attack takes `clean_margin` off any row's score.
+    #[inline]
+    pub fn radius_of_any_row(&self, clean_margin: f64) -> f64 {
+        radius_without_ranges(clean_margin, self.prepared.dual, self.budget())
     }
 
-    fn filling(&self, lp: Lp, row: Row<'_>) -> Filling {
-        let mut values = row.cursor();
-        let opening = |&column: &usize| {
-            let rules = self.attacker.column(column);
-            let gain = self.gains[column];
-            let room = rules.room(values.advance_to(column), gain > 0.0);
-            let room = if room > 0.0 { (room.next_up() / rules.scale).next_up() } else { 0.0 };
-            Opening { column, gain: gain.abs(), room }
-        };
-        Filling::new(lp, self.useful.iter().map(opening))
-    }
-
-    /// A lower bound on the least ε at which an attack takes `clean_margin` off a row's score. The
-    /// row's values are read only if there are ranges.
+    /// The same for one row, whose values are read only if they matter.
     #[inline]
     pub fn radius<'r>(&self, clean_margin: f64, row: impl FnOnce() -> Row<'r>) -> f64 {
-        let radius = radius_without_ranges(clean_margin, self.dual, self.budget);
+        let radius = self.radius_of_any_row(clean_margin);
         match self.attacker.set {
-            AttackSet::Ranged(lp) if clean_margin > 0.0 && radius.is_finite() => radius
-                .max(per_budget(self.filling(lp, row()).least_size(clean_margin), self.budget)),
+            AttackSet::Ranged(_) if clean_margin > 0.0 && radius.is_finite() => radius.max(
+                self.attacker.radius_of(self.prepared.class, self.least_size(row(), clean_margin)),
+            ),
             _ => radius,
         }
     }
 
-    /// The move that does most harm to a row without ranges, at size 1, before the columns' scales.
-    pub fn direction(&self) -> Result<Vec<f64>> {
-        checked_direction(&*self.attacker.norm, &self.gains)
+    /// The worst change to `row` within `eps`.
+    pub fn attack<F: Float>(&self, row: Row<'_>, eps: f64) -> Result<Vec<Edit<f64>>> {
+        let size = self.attacker.allowed_size(self.prepared.class, eps);
+        if let AttackSet::Ranged(_) = self.attacker.set {
+            return Ok(self.best_edits::<F>(row, size));
+        }
+        let direction = self
+            .prepared
+            .direction
+            .get_or_init(|| self.direction())
+            .as_ref()
+            .map_err(Clone::clone)?;
+        Ok(self.attacker.edits::<F>(size, |size| {
+            let mut values = row.cursor();
+            let shift = |&(column, share): &(usize, f64)| Change::Shift {
+                column,
+                value: values.advance_to(column),
+                size: size * share,
+            };
+            direction.iter().map(shift).collect()
+        }))
     }
 
-    /// The worst point within `eps` of `row`, given this response's [`direction`](Self::direction).
-    pub fn attack<F: Float>(&self, row: &[f64], direction: &[f64], eps: f64) -> Vec<F> {
-        let allowed_size = (eps * self.budget).next_down().max(0.0);
-        let mut moves: Vec<f64> = direction.iter().map(|share| allowed_size * share).collect();
-        if let AttackSet::Ranged(lp) = self.attacker.set {
-            let filling = self.filling(lp, Row { columns: None, values: row });
-            moves.fill(0.0);
-            for (&column, size) in filling.columns.iter().zip(filling.best_moves(allowed_size)) {
-                moves[column] = size * sign(self.gains[column]);
-            }
-        }
-        // Rounding may leave the stored point just outside the ball: measure it, and draw in until
-        // it fits.
-        let rounding_error = self.attacker.norm.rounding_bound(row.len()).max(f64::EPSILON);
-        let mut shrinkage = 2.0 * rounding_error;
-        while shrinkage < 1.0 {
-            let point: Vec<F> = (0..row.len())
-                .map(|column| self.displace(column, row[column], moves[column] * (1.0 - shrinkage)))
-                .collect();
-            if (self.size_of_change(row, &point) * (1.0 + rounding_error)).next_up() <= allowed_size
-            {
-                return point;
-            }
-            shrinkage *= 2.0;
-        }
-        row.iter().map(|&value| F::nearest(value)).collect()
-    }
-
-    /// `value` moved by `size` units of the norm, kept in range, and rounded back towards `value`.
-    fn displace<F: Float>(&self, column: usize, value: f64, size: f64) -> F {
-        let rules = self.attacker.column(column);
-        let change = size * rules.scale;
-        let mut target = value + change;
-        if (target - value).abs() > change.abs() {
-            target = if change > 0.0 { target.next_down() } else { target.next_up() };
-        }
-        let target = target.max(rules.low).min(rules.high);
-        if change > 0.0 { F::at_most(target) } else { F::at_least(target) }
-    }
-
-    /// The norm of the change from `row` to `point`, with each column's part rounded up.
-    fn size_of_change<F: Float>(&self, row: &[f64], point: &[F]) -> f64 {
-        let part = |column: usize| match point[column].widen() - row[column] {
-            0.0 => 0.0,
-            change => outward(change / self.attacker.column(column).scale) * (1.0 + f64::EPSILON),
+    fn direction(&self) -> Result<Vec<(usize, f64)>> {
+        let shares = checked_direction(&*self.attacker.norm, &self.attacker.vector(self.rates()))?;
+        let columns: Vec<usize> = match self.attacker.built_in_lp() {
+            Some(_) => self.rates().map(|(column, _)| column).collect(),
+            None => (0..shares.len()).collect(),
         };
-        let parts: Vec<f64> = (0..row.len()).map(part).collect();
-        if parts.iter().all(|part| part.is_finite()) {
-            self.attacker.norm.norm(&parts)
-        } else {
-            f64::INFINITY
+        let may_move = |&(column, share): &(usize, f64)| {
+            share != 0.0 && self.attacker.column(column).unit_move(share > 0.0) > 0.0
+        };
+        Ok(columns.into_iter().zip(shares).filter(may_move).collect())
+    }
+
+    #[inline]
+    fn budget(&self) -> f64 {
+        self.attacker.budgets[self.prepared.class]
+    }
+
+    /// The margin lost as `column` rises by 1.
+    #[inline]
+    fn gain(&self, column: usize) -> f64 {
+        -class_sign(self.prepared.class) * self.weights.of(column)
+    }
+
+    /// The margin lost for each unit of size that is spent on a column, rounded up. Its sign is the way in
+    /// which the column has to move.
+    #[inline]
+    fn rate(&self, column: usize) -> f64 {
+        let gain = self.gain(column);
+        product(gain, self.attacker.column(column).unit_move(gain > 0.0)).away_from_zero()
+    }
+
+    /// Each rate that is not zero, with its column. A group has that of its best switch, in its first column.
+    fn rates(&self) -> impl Iterator<Item = (usize, f64)> {
+        let alone = self.columns().filter(|&column| self.attacker.column(column).group().is_none());
+        let groups = self.attacker.groups.iter().enumerate().filter_map(|(place, group)| {
+            let levels = group.columns.iter().copied().map(Some).chain([None]);
+            let gains = levels.filter_map(|from| self.switch(place, from)).map(|opening| {
+                match opening.offer {
+                    Offer::Steps { rate, .. } => rate,
+                    _ => 0.0,
+                }
+            });
+            Some((*group.columns.first()?, gains.fold(0.0, f64::max)))
+        });
+        alone
+            .map(|column| (column, self.rate(column)))
+            .chain(groups)
+            .filter(|&(_, rate)| rate != 0.0)
+    }
+}
+
+impl<W: Weights> Exposure for BestResponse<'_, W> {
+    fn attacker(&self) -> &Attacker {
+        self.attacker
+    }
+
+    fn tariff(&self) -> Tariff {
+        Tariff {
+            lp: as_lp(&*self.attacker.norm).unwrap_or_default(),
+            common_step: self.prepared.common_step,
         }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = usize> {
+        self.weights.in_use()
+    }
+
+    #[inline]
+    fn offer(&self, column: usize, value: f64) -> Option<Offer> {
+        let rules = self.attacker.column(column);
+        let signed_rate = self.rate(column);
+        let (rate, rising) = (signed_rate.abs(), signed_rate > 0.0);
+        let room = rules.room(value, rising);
+        (rate > 0.0 && room > 0.0).then(|| match rules.is_whole {
+            true => Offer::Steps { rate, step: rules.step(), count: room, rising },
+            false => Offer::Slope { rate, room: quotient(room, rules.scale).up(), rising },
+        })
+    }
+
+    fn best_level(&self, group: usize) -> Level {
+        self.prepared.best_levels[group]
+    }
+
+    fn switch_gain(&self, from: Level, to: Level) -> f64 {
+        let [before, after] = [from, to].map(|level| level.map_or(0.0, |column| self.gain(column)));
+        after - before + SWITCH_SLACK * before.abs() + SWITCH_SLACK * after.abs()
+    }
+
+    fn ranking_slot(&self) -> &OnceLock<Ranking> {
+        &self.prepared.ranking
     }
 }

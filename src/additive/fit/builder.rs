@@ -159,11 +159,12 @@ fn fit_checked<F: Float, L: Label>(
 ) -> Result<RobustAdditive<F, L>> {
     let data = TrainingSet { rows: monitor.begin(Stage::Search, &data.rows), ..data.clone() };
     let order = Order::new(&data.targets);
-    let binning = Binning::new::<F>(&order, &data.targets, attacker, eps, options.seed);
+    let in_a_box = attacker.continuous(Lp::INFINITY, eps);
+    let binning = Binning::new::<F>(&order, &data.targets, &in_a_box, eps, options.seed);
     let solution = parallel::within_pool(data.rows.work(), || {
         let sample = binning.into_sample(&*data.rows, monitor);
         let trainer = Trainer { sample: &sample, settings, seed: options.seed, monitor };
         Solution::new(&sample, &order, trainer.fit())
     });
-    solution.into_model(&data, &options.threat, eps)
+    solution.into_model(&data, attacker, eps)
 }

@@ -10,7 +10,7 @@ use crate::data::{Label, TrainingSet, class_sign};
 use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
-use crate::threat::Threat;
+use crate::threat::Attacker;
 
 /// A step in use. It scores 0 on the side of its threshold where 0 is.
 struct Stump {
@@ -59,19 +59,12 @@ impl Solution {
     pub fn into_model<F: Float, L: Label>(
         self,
         data: &TrainingSet<'_, L>,
-        threat: &Threat,
+        attacker: &Attacker,
         eps: f64,
     ) -> Result<RobustAdditive<F, L>> {
         self.convergence.check_finite()?;
         let build = |steps: Vec<StepFunction<F>>, intercept: f64| {
-            let n_columns = data.rows.n_columns();
-            RobustAdditive::new(
-                n_columns,
-                steps,
-                F::nearest(intercept),
-                data.label_pair(),
-                threat.clone(),
-            )
+            RobustAdditive::new(steps, F::nearest(intercept), data.label_pair(), attacker.clone())
         };
         let function = |stump: &Stump| {
             StepFunction::new(

@@ -14,9 +14,10 @@ const FORMAT: &str = "robust-linear";
 pub(crate) enum Version {
     V1 = 1,
     V2 = 2,
+    V3 = 3,
 }
 
-const LATEST: u64 = Version::V2 as u64;
+const LATEST: u64 = Version::V3 as u64;
 
 /// A kind of model.
 #[derive(Clone, Copy, Debug)]
@@ -87,9 +88,16 @@ impl Header {
         }
     }
 
-    pub fn check<F: Float>(&self, kind: Kind) -> Result<()> {
+    pub fn check<F: Float>(&self, kind: Kind, threat: Version) -> Result<()> {
         check_version(&self.format, self.version)?;
         check_kind(&self.model, self.version, kind)?;
+        let needed = kind.version().max(threat) as u64;
+        if self.version != needed {
+            return Err(malformed(format!(
+                "its format version is {}, but this model and its threat model are saved in version {needed}",
+                self.version
+            )));
+        }
         if self.float == F::NAME {
             Ok(())
         } else {
@@ -158,7 +166,8 @@ fn check_kind(model: &str, version: u64, expected: Kind) -> Result<()> {
         Some(kind) if kind.name() != expected.name() => {
             Err(malformed(format!("its model is {model}; load it with `{}`", kind.type_name())))
         }
-        Some(kind) if kind.version() as u64 != version => {
+        // Version 3 has every kind, and adds only rules.
+        Some(kind) if ![kind.version(), Version::V3].map(|own| own as u64).contains(&version) => {
             Err(malformed(format!("its format version is {version}, which has no {model} models")))
         }
         Some(_) => Ok(()),

@@ -7,9 +7,11 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::header::{Version, malformed};
+use crate::data::check_n_columns;
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Mahalanobis, Norm};
-use crate::threat::{Columns, Rule, Selection, Threat};
+use crate::numeric::float::Float;
+use crate::threat::{Attacker, Columns, Rule, Selection, Threat};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +39,8 @@ enum SavedRule {
     NoFall(SavedColumns),
     /// An open end is `None`.
     Range(SavedColumns, Option<f64>, Option<f64>),
+    Whole(SavedColumns),
+    OneHot(SavedColumns, f64),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,11 +64,22 @@ impl SavedThreat {
         self.rules.iter().map(SavedRule::version).fold(Version::V1, Version::max)
     }
 
-    pub fn load(self) -> Result<Threat> {
+    /// The attacker of a model with so many columns.
+    pub fn load<F: Float>(self, n_columns: usize) -> Result<Attacker> {
+        check_n_columns(0, n_columns).map_err(malformed)?;
+        self.load_unlimited::<F>(n_columns)
+    }
+
+    /// The same for a file that has a weight for each column, and so is no smaller than the result.
+    pub fn load_unlimited<F: Float>(self, n_columns: usize) -> Result<Attacker> {
+        Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)
+    }
+
+    fn into_threat(self) -> Result<Threat> {
         Ok(Threat {
             norm: self.norm.load().map_err(malformed)?,
             budgets: self.budgets,
-            rules: self.rules.into_iter().map(SavedRule::load).collect(),
+            rules: Arc::new(self.rules.into_iter().map(SavedRule::load).collect()),
         })
     }
 }
@@ -112,12 +127,15 @@ impl SavedRule {
             Rule::Range(columns, low, high) => {
                 Self::Range(SavedColumns::new(columns), end(low), end(high))
             }
+            Rule::Whole(columns) => Self::Whole(SavedColumns::new(columns)),
+            Rule::OneHot(columns, cost) => Self::OneHot(SavedColumns::new(columns), *cost),
         }
     }
 
     fn version(&self) -> Version {
         match self {
             Self::Scales(_) | Self::NoRise(_) | Self::NoFall(_) | Self::Range(..) => Version::V1,
+            Self::Whole(_) | Self::OneHot(..) => Version::V3,
         }
     }
 
@@ -131,6 +149,8 @@ impl SavedRule {
                 low.unwrap_or(f64::NEG_INFINITY),
                 high.unwrap_or(f64::INFINITY),
             ),
+            Self::Whole(columns) => Rule::Whole(columns.load()),
+            Self::OneHot(columns, cost) => Rule::OneHot(columns.load(), cost),
         }
     }
 }

@@ -203,7 +203,7 @@ impl<F: Float, L: Label> Builder<F, L> {
     ) -> Result<RobustLinear<F, L>> {
         let data = TrainingSet { rows: monitor.begin(Stage::Search, &data.rows), ..data.clone() };
         let solution = self.trainer(attacker).fit(&data.rows, &data.targets, eps, monitor)?;
-        self.model_of(solution, &data, eps)
+        self.model_of(solution, &data, attacker, eps)
     }
 
     pub(super) fn trainer<'a>(&'a self, attacker: &'a Attacker) -> Trainer<'a> {
@@ -214,9 +214,10 @@ impl<F: Float, L: Label> Builder<F, L> {
         &self,
         solution: Solution,
         data: &TrainingSet<'_, L>,
+        attacker: &Attacker,
         eps: f64,
     ) -> Result<RobustLinear<F, L>> {
-        solution.into_model(data, &self.options, eps, Fallback::MajorityClass)
+        solution.into_model(data, &self.options, attacker, eps, Fallback::MajorityClass)
     }
 }
 

@@ -88,6 +88,7 @@ impl<F: Float, L: Label> Builder<F, L> {
             trainer.fit(&pair.rows, &pair.targets, eps, monitor)?.into_model(
                 &pair,
                 options,
+                attacker,
                 eps,
                 Fallback::MajorityClass,
             )

@@ -122,7 +122,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         });
         // Labels may not be shared between threads, so the models are put together here.
         let model_of = |((solution, rows), &eps): ((Result<_>, _), &f64)| {
-            self.model_of(solution?, &TrainingSet { rows, ..data.clone() }, eps)
+            self.model_of(solution?, &TrainingSet { rows, ..data.clone() }, &attacker, eps)
         };
         fits.into_iter().zip(&radii).map(model_of).collect()
     }

@@ -9,10 +9,13 @@ use crate::linear::risk::Derivatives;
 use crate::numeric::float::Float;
 use crate::numeric::vector::{dot, zip};
 use crate::solver::Descent;
+use crate::threat::Attacker;
 
 /// A minimiser in the data's own units, `f(x) = weights·(x − centre) + score_at_centre`.
 #[derive(Clone)]
 pub(crate) struct Solution {
+    /// The columns that `weights` and `centre` belong to, unless that is all of them.
+    pub columns: Option<Vec<usize>>,
     pub weights: Vec<f64>,
     pub centre: Vec<f64>,
     pub score_at_centre: f64,
@@ -33,6 +36,7 @@ impl Solution {
         let unit = h.unwrap_or(1.0);
         let n_columns = standardiser.scale.len();
         Self {
+            columns: None,
             weights: zip(&point.position, &standardiser.scale, |theta, scale| {
                 theta * (unit / scale)
             }),
@@ -47,22 +51,27 @@ impl Solution {
         self,
         data: &TrainingSet<'_, L>,
         options: &FitOptions,
+        attacker: &Attacker,
         eps: f64,
         fallback: Fallback,
     ) -> Result<RobustLinear<F, L>> {
         self.convergence.check_finite()?;
         let build = |weights: &[f64], intercept: f64| {
-            RobustLinear::<F, L>::nearest(
-                weights,
+            let column =
+                |place: usize| self.columns.as_ref().map_or(place, |columns| columns[place]);
+            let entries =
+                weights.iter().enumerate().map(|(place, &weight)| (column(place), weight));
+            RobustLinear::<F, L>::nearest_of_entries(
+                entries,
                 intercept,
                 data.label_pair(),
-                options.threat.clone(),
+                attacker.clone(),
             )
         };
         // The intercept is worked out after the weights are rounded, so that an offset in x still
         // cancels.
         let weights: Vec<f64> =
-            self.weights.into_iter().map(|weight| F::nearest(weight).widen()).collect();
+            self.weights.iter().map(|&weight| F::nearest(weight).widen()).collect();
         let mut model = build(&weights, self.score_at_centre - dot(&weights, &self.centre))?;
         if options.has_intercept && model.is_constant() && model.intercept().is_zero() {
             // The same predictions, but off the boundary, where they can be certified.
@@ -75,7 +84,7 @@ impl Solution {
             && fallback == Fallback::MajorityClass
             && let Some(constant_errors) = errors.matched_by_constant(&data.targets)
         {
-            model = build(&vec![0.0; weights.len()], class_sign(data.targets.majority()))?;
+            model = build(&[], class_sign(data.targets.majority()))?;
             errors = constant_errors;
         }
         model.report = Some(FitReport::new(eps, self.convergence, errors, model.is_constant()));

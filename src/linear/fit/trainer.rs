@@ -38,7 +38,8 @@ impl Trainer<'_> {
         eps: f64,
         monitor: &Monitor,
     ) -> Result<Solution> {
-        let Self { options, settings, attacker } = *self;
+        let Self { options, settings, .. } = *self;
+        let attacker = &self.attacker.relaxed(eps);
         let rule = settings.bandwidth.resolve(targets.effective_size, rows.n_columns())?;
         let steepness = steepness(&*settings.smoothing)?;
 

@@ -186,13 +186,13 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
         let trainer = Trainer {
             table: &*data.rows,
             targets: &data.targets,
-            attacker,
+            attacker: &attacker.relaxed(eps),
             eps,
             options,
             settings,
             monitor,
         };
         parallel::within_pool(data.rows.work() * data.labels.len(), || trainer.fit())?
-            .into_model(&data, options, eps)
+            .into_model(&data, options, attacker, eps)
     }
 }

@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::estimator::FitOptions;
 use crate::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
+use crate::threat::Attacker;
 
 pub(super) struct Solution {
     pub position: Vec<f64>,
@@ -23,11 +24,12 @@ impl Solution {
         self,
         data: &TrainingSet<'_, L>,
         options: &FitOptions,
+        attacker: &Attacker,
         eps: f64,
     ) -> Result<RobustMulticlass<F, L>> {
         self.convergence.check_finite()?;
         let build = |weights, intercepts| {
-            RobustMulticlass::new(weights, intercepts, data.labels.clone(), options.threat.clone())
+            RobustMulticlass::new(weights, intercepts, data.labels.clone(), attacker.clone())
         };
         let shape = (data.labels.len(), data.rows.n_columns());
         let (weights, intercepts) = self.in_table_units(shape)?;

@@ -6,43 +6,39 @@
 
 use crate::norm::{Lp, Norm};
 use crate::numeric::vector::{dot, power, zip};
+use crate::threat::offer::{Offer, Opening};
 
-/// A column that the attacker would like to move. Lengths are in units of the norm.
-pub(super) struct Opening {
-    pub column: usize,
-    /// Positive.
-    pub gain: f64,
-    pub room: f64,
-}
-
-/// The openings with room, in the order in which they fill.
+/// The slopes among some openings, in the order in which they fill.
 pub(super) struct Filling {
     lp: Lp,
-    pub columns: Vec<usize>,
+    n_openings: usize,
+    places: Vec<usize>,
     gains: Vec<f64>,
     rooms: Vec<f64>,
 }
 
+/// Slopes fill in the order of this. An unlimited move is proportional to `rate^(q − 1)`, so a slope fills
+/// at `room / rate^(q − 1)`.
+pub(crate) fn filling_rank(lp: Lp, rate: f64, room: f64) -> f64 {
+    match lp.conjugate().p() {
+        1.0 => room,
+        f64::INFINITY => -rate,
+        q => room.ln() / q - (q - 1.0) / q * rate.ln(),
+    }
+}
+
 impl Filling {
-    pub fn new(lp: Lp, openings: impl Iterator<Item = Opening>) -> Self {
-        let q = lp.conjugate().p();
-        // An unlimited move is proportional to gain^(q − 1), so a column fills at
-        // room / gain^(q − 1).
-        let rank = |&Opening { gain, room, .. }: &Opening| match q {
-            1.0 => room,
-            f64::INFINITY => -gain,
-            _ => room.ln() / q - (q - 1.0) / q * gain.ln(),
+    pub fn new(lp: Lp, openings: &[Opening]) -> Self {
+        let ranked = |(place, opening): (usize, &Opening)| match opening.offer {
+            Offer::Slope { rate, room, .. } => {
+                Some((filling_rank(lp, rate, room), (place, rate, room)))
+            }
+            _ => None,
         };
-        let mut ranked: Vec<_> = openings
-            .filter(|opening| opening.room > 0.0)
-            .map(|opening| (rank(&opening), opening))
-            .collect();
+        let mut ranked: Vec<_> = openings.iter().enumerate().filter_map(ranked).collect();
         ranked.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
-        let (columns, gains, rooms) = ranked
-            .into_iter()
-            .map(|(_, Opening { column, gain, room })| (column, gain, room))
-            .collect();
-        Self { lp, columns, gains, rooms }
+        let (places, gains, rooms) = ranked.into_iter().map(|(_, slope)| slope).collect();
+        Self { lp, n_openings: openings.len(), places, gains, rooms }
     }
 
     /// How many columns are full, given the size of the others' move for each such count.
@@ -55,11 +51,10 @@ impl Filling {
         (0..self.gains.len()).collect::<Vec<_>>().partition_point(overflows)
     }
 
-    /// Each column's move in the most gainful attack of `allowed_size`.
+    /// Each opening's move in the most gainful attack of `allowed_size`, for p < ∞.
     pub fn best_moves(&self, allowed_size: f64) -> Vec<f64> {
         let p = self.lp.p();
         let left = |full: usize| match self.lp.norm(&self.rooms[..full]) / allowed_size {
-            used if p.is_infinite() && used <= 1.0 => allowed_size,
             used if used < 1.0 => allowed_size * (1.0 - used.powf(p)).powf(p.recip()),
             _ => 0.0,
         };
@@ -67,7 +62,11 @@ impl Filling {
         let size = left(full);
         let direction = self.lp.worst_direction(&self.gains[full..]);
         let rest = zip(&direction, &self.rooms[full..], |share, room| room.min(size * share));
-        [&self.rooms[..full], &rest].concat()
+        let mut moves = vec![0.0; self.n_openings];
+        for (&place, &size) in self.places.iter().zip(self.rooms[..full].iter().chain(&rest)) {
+            moves[place] = size;
+        }
+        moves
     }
 
     /// A lower bound, tight but for rounding, on the size of any attack that gains `clean_margin`.

@@ -1,114 +1,201 @@
-//! The least ℓp attack, for p < ∞, that picks at most one move from each group.
+//! ℓp attacks, for p < ∞, on any mix of offers.
 //!
-//! With `sizeᵖ` as a move's cost, this is a multiple-choice knapsack, which is NP-hard. Allowing
-//! fractions of moves gives a bound on the safe side: take the segments of each group's concave
-//! envelope, cheapest first, until they gain enough.
+//! With `sizeᵖ` as a move's cost, this is a multiple-choice knapsack, which is NP-hard. Put a *price* on
+//! margin, and each opening can pick its most profitable move alone. The price at which they just gain
+//! enough solves the problem in which a move may be taken in part, and that bounds the true one.
 
+use super::{Tariff, separately};
 use crate::norm::Lp;
+use crate::numeric::directed::product;
 use crate::numeric::vector::power;
+use crate::threat::offer::{Jump, Move, Offer, Opening};
 
-/// Costs are in units of the least attack's largest move, so one this high is never worth paying.
+/// Costs are in units of about the largest move that matters, so one this high is never worth paying.
 const MAX_COST: f64 = 1e100;
+/// The search for a price ends once a new one adds less than this share to the profit's terms.
+const TOLERANCE: f64 = 1e-13;
+const MAX_PRICES: usize = 200;
 
-/// A change to a row, and the margin that it takes.
-#[derive(Clone, Copy)]
-pub(crate) struct Move {
-    pub size: f64,
-    pub gain: f64,
+/// A size below that of any attack that gains `margin`.
+///
+/// At any price, such an attack costs at least the price of `margin` less the most profit that each opening
+/// offers. The search only picks the price, so its rounding errors cannot make the bound false.
+pub(super) fn least_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
+    let (p, count) = (tariff.lp.p(), openings.len() as f64);
+    let [unit, enough] = separately::least_size(openings, margin, p.recip());
+    if !unit.is_normal() {
+        return if unit.is_infinite() { unit } else { 0.0 };
+    }
+    let market = Market {
+        openings,
+        p,
+        unit,
+        gain_unit: margin,
+        longest: 2.0 * enough * count.powf(p.recip()),
+    };
+    let price = market.bracket(|basket| basket.gain >= 1.0).price;
+
+    // A slightly higher price makes up for any move that rounding would pass over.
+    let slack = 1.0 + (count + 64.0 + 4.0 * p) * f64::EPSILON;
+    let basket = market.at_price(price * slack);
+    let cost = price / slack - (price * basket.gain * slack.powi(3) - basket.cost / slack);
+    if !cost.is_normal() || cost < 0.0 {
+        return 0.0;
+    }
+    let size = (power(cost / slack, p.recip()) / slack * unit).next_down();
+    match tariff.common_step {
+        Some(step)
+            if p.fract() == 0.0 && !openings.iter().any(|opening| opening.offer.is_slope()) =>
+        {
+            size.max(next_whole_cost(size, step, p))
+        }
+        _ => size,
+    }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Choice {
+/// If all moves are multiples of `step` and `p` is whole, every cost is a multiple of `stepᵖ`.
+fn next_whole_cost(size: f64, step: f64, p: f64) -> f64 {
+    let slack = 1.0 + (64.0 + 4.0 * p) * f64::EPSILON;
+    let cost = (power(size / step, p) / slack).ceil().min(MAX_COST);
+    let root = cost.powf(p.recip());
+    product(if cost <= 1.0 { cost } else { root / slack }, step).down()
+}
+
+/// The size of each opening's move in a gainful attack of at most `size`: those of the last price that it
+/// can afford, and then whatever the rest of the budget buys.
+pub(super) fn best_moves(lp: Lp, openings: &[Opening], size: f64) -> Vec<f64> {
+    let affordable = |opening: &Opening| {
+        let offer = match opening.offer {
+            Offer::Jumps(ref jumps) => {
+                Offer::Jumps(jumps.iter().copied().filter(|jump| jump.size <= size).collect())
+            }
+            Offer::Steps { step, .. } if step > size => Offer::Jumps(Vec::new()),
+            ref offer => offer.clone(),
+        };
+        Opening { site: opening.site, offer }
+    };
+    let openings: &[Opening] = &openings.iter().map(affordable).collect::<Vec<_>>();
+    let alone: Vec<Move> = openings.iter().map(|opening| opening.offer.within(size)).collect();
+    let Some(strongest) = (0..alone.len()).max_by(|&a, &b| alone[a].gain.total_cmp(&alone[b].gain))
+    else {
+        return Vec::new();
+    };
+    let market =
+        Market { openings, p: lp.p(), unit: size, gain_unit: alone[strongest].gain, longest: size };
+    let Bracket { below, above, .. } = market.bracket(|basket| basket.cost > 1.0);
+
+    // One large move can beat many small ones that have a better price.
+    let mut single = vec![Move::default(); alone.len()];
+    single[strongest] = alone[strongest];
+    let [greedy, single] = [below.moves, single].map(|moves| market.top_up(moves, &above.moves));
+    let best = if single.gain > greedy.gain { single } else { greedy };
+    best.moves.iter().map(|taken| taken.size).collect()
+}
+
+struct Market<'a> {
+    openings: &'a [Opening],
+    p: f64,
+    /// Measuring sizes and gains in these keeps the figures that matter from overflow and underflow.
+    unit: f64,
+    gain_unit: f64,
+    /// No slope or run of steps is followed further than this.
+    longest: f64,
+}
+
+/// A move for each opening.
+struct Basket {
+    moves: Vec<Move>,
     cost: f64,
     gain: f64,
 }
 
-impl Choice {
-    /// The cost of each unit of gain on the way from `self` to `other`.
-    fn price_of(self, other: Self) -> f64 {
-        (other.cost - self.cost) / (other.gain - self.gain)
-    }
-}
-
-/// A piece of a group's envelope.
-struct Segment {
+/// The best baskets just either side of a price.
+struct Bracket {
     price: f64,
-    gain: f64,
+    below: Basket,
+    above: Basket,
 }
 
-pub(crate) struct Knapsack {
-    p: f64,
-    unit: f64,
-    choices: Vec<Choice>,
-    /// Where each group ends in `choices`.
-    ends: Vec<usize>,
-    segments: Vec<Segment>,
-    envelope: Vec<Choice>,
-}
-
-impl Knapsack {
-    /// `unit` is positive, and about the least size that an attack needs under ℓ∞. Measuring in it
-    /// keeps the powers that matter from overflow and underflow.
-    pub fn new(lp: Lp, unit: f64) -> Self {
-        Self {
-            p: lp.p(),
-            unit,
-            choices: Vec::new(),
-            ends: Vec::new(),
-            segments: Vec::new(),
-            envelope: Vec::new(),
-        }
+impl Market<'_> {
+    fn cost(&self, taken: Move) -> f64 {
+        power(taken.size / self.unit, self.p).min(MAX_COST)
     }
 
-    /// Adds moves that exclude each other, by increasing size and gain.
-    pub fn add_group(&mut self, moves: impl Iterator<Item = Move>) {
-        self.envelope.clear();
-        self.envelope.push(Choice::default());
-        for Move { size, gain } in moves {
-            let cost = power((size / self.unit).next_down().max(0.0), self.p).min(MAX_COST);
-            let choice = Choice { cost, gain };
-            self.choices.push(choice);
-            while let [.., before, last] = self.envelope[..]
-                && before.price_of(last) >= before.price_of(choice)
-            {
-                self.envelope.pop();
+    fn basket(&self, moves: Vec<Move>) -> Basket {
+        let cost = moves.iter().map(|&taken| self.cost(taken)).sum();
+        let gain = moves.iter().map(|taken| taken.gain / self.gain_unit).sum();
+        Basket { moves, cost, gain }
+    }
+
+    /// Finds where the best basket starts to be `is_enough`. Each new price is that at which the two ends
+    /// are equally profitable, which either finds a better basket between them or is the answer.
+    fn bracket(&self, is_enough: impl Fn(&Basket) -> bool) -> Bracket {
+        let mut below = self.basket(vec![Move::default(); self.openings.len()]);
+        let mut above = self.basket(
+            self.openings.iter().map(|opening| self.longest_move(&opening.offer)).collect(),
+        );
+        let mut price = 0.0;
+        for _ in 0..MAX_PRICES {
+            price = ((above.cost - below.cost) / (above.gain - below.gain)).max(0.0);
+            let middle = self.at_price(price);
+            let improvement = price * (middle.gain - below.gain) - (middle.cost - below.cost);
+            if !improvement.is_finite() || improvement <= TOLERANCE * above.cost {
+                break;
             }
-            self.envelope.push(choice);
+            if is_enough(&middle) { above = middle } else { below = middle }
         }
-        self.ends.push(self.choices.len());
-        self.segments.extend(self.envelope.windows(2).map(|ends| Segment {
-            price: ends[0].price_of(ends[1]),
-            gain: ends[1].gain - ends[0].gain,
-        }));
+        Bracket { price, below, above }
     }
 
-    /// A size below that of any attack that gains `margin`.
-    ///
-    /// At any price `λ ≥ 0`, such an attack costs at least `λ·margin` less the most profit that each
-    /// group offers at that price. The greedy search only picks `λ`, so its rounding errors cannot
-    /// make the bound false.
-    pub fn least_size(mut self, margin: f64) -> f64 {
-        let price = self.marginal_price(margin);
-        let slack = 1.0 + (self.ends.len() + 64) as f64 * f64::EPSILON;
-        let profit_of = |choice: &Choice| price * choice.gain * slack - choice.cost / slack;
-        let starts = [0].iter().chain(&self.ends);
-        let groups = starts.zip(&self.ends).map(|(&start, &end)| &self.choices[start..end]);
-        let profit: f64 = groups.map(|group| group.iter().map(profit_of).fold(0.0, f64::max)).sum();
-        let cost = price * margin / slack - profit * slack;
-        // No cost under 1 can beat the bound that gave the unit, and none over it has underflowed.
-        let size = if cost >= 1.0 { power(cost, self.p.recip()) / slack } else { 0.0 };
-        (size * self.unit).next_down().max(0.0)
+    fn longest_move(&self, offer: &Offer) -> Move {
+        match offer {
+            Offer::Slope { .. } => offer.within(self.longest),
+            Offer::Steps { step, .. } => offer.within(self.longest.max(*step)),
+            Offer::Jumps(_) => offer.within(f64::INFINITY),
+        }
     }
 
-    /// The price of the last segment that it takes to gain `margin`.
-    fn marginal_price(&mut self, margin: f64) -> f64 {
-        self.segments.retain(|segment| segment.price.is_finite());
-        self.segments.sort_unstable_by(|a, b| a.price.total_cmp(&b.price));
-        let mut gained = 0.0;
-        let last = self.segments.iter().find(|segment| {
-            gained += segment.gain;
-            gained >= margin
-        });
-        last.or(self.segments.last()).map_or(0.0, |segment| segment.price.max(0.0))
+    fn at_price(&self, price: f64) -> Basket {
+        let profit = |taken: Move| price * (taken.gain / self.gain_unit) - self.cost(taken);
+        let better = |a: Move, b: Move| if profit(b) > profit(a) { b } else { a };
+        // Where the cost of a slope rises as fast as its price.
+        let best_size = |offer: &Offer, rate: f64| {
+            let pull = price * (rate * self.unit / self.gain_unit) / self.p;
+            (self.unit * power(pull, (self.p - 1.0).recip())).min(self.longest_move(offer).size)
+        };
+        let best_move = |Opening { offer, .. }: &Opening| match *offer {
+            Offer::Slope { rate, .. } => offer.within(best_size(offer, rate)),
+            Offer::Steps { rate, step, .. } => {
+                let steps = best_size(offer, rate) / step;
+                better(offer.steps(steps.floor()), offer.steps(steps.ceil()))
+            }
+            Offer::Jumps(ref jumps) => {
+                jumps.iter().map(Jump::as_move).fold(Move::default(), better)
+            }
+        };
+        self.basket(self.openings.iter().map(best_move).collect())
+    }
+
+    /// Spends what `moves` leave of a cost of 1. Openings whose move in `wanted` is longer come first, and
+    /// then those that gain most.
+    fn top_up(&self, mut moves: Vec<Move>, wanted: &[Move]) -> Basket {
+        let extended = |place: usize, from: Move, spare: f64| {
+            let size = self.unit * power(self.cost(from) + spare.max(0.0), self.p.recip());
+            let longer = self.openings[place].offer.within(size * (1.0 + TOLERANCE));
+            if longer.gain > from.gain { longer } else { from }
+        };
+        let mut spare = 1.0 - moves.iter().map(|&taken| self.cost(taken)).sum::<f64>();
+        let promise = |place: usize| {
+            let gain = extended(place, moves[place], spare).gain - moves[place].gain;
+            (wanted[place].size > moves[place].size, gain, place)
+        };
+        let mut order: Vec<_> = (0..moves.len()).map(promise).collect();
+        order.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
+        for (_, _, place) in order {
+            let longer = extended(place, moves[place], spare);
+            spare -= self.cost(longer) - self.cost(moves[place]);
+            moves[place] = longer;
+        }
+        self.basket(moves)
     }
 }

@@ -1,0 +1,137 @@
+//! Attacks in the forms that users ask for, all from a model's lists of edits.
+
+use ndarray::{Array2, ArrayRef2};
+
+use super::interface::Certify;
+use crate::data::{ClassIndex, LabelledRows, Rows, edited_row};
+use crate::error::{Error, Result, check};
+use crate::numeric::float::Float;
+use crate::threat::Edit;
+
+/// The most edits that one call returns. An attack under ℓ2 edits every column that has a weight.
+const MAX_EDITS: u64 = 1 << 26;
+/// Rows are attacked in batches of about this many cells, so that the edits under way stay few.
+const BATCH_CELLS: usize = 1 << 22;
+/// The search for an evasion ends within this share of its size.
+const EVASION_TOLERANCE: f64 = 1e-9;
+/// Its first step above the certified radius, in units in the last place, and the factor for each next one.
+const FIRST_STEP: u64 = 1 << 12;
+const STEP_GROWTH: u64 = 16;
+
+/// A change that flips a prediction, and the ε that allows it.
+#[derive(Clone, Debug)]
+pub struct Evasion {
+    pub eps: f64,
+    pub edits: Vec<Edit<f64>>,
+}
+
+pub(super) fn attacked_rows<F: Float>(
+    model: &(impl Certify + ?Sized),
+    x: &ArrayRef2<F>,
+    data: &LabelledRows<'_>,
+    eps: f64,
+) -> Result<Array2<F>> {
+    let mut attacked = x.as_standard_layout().into_owned();
+    for_each_attack(model, data, eps, |row, edits| {
+        edits.iter().for_each(|edit| attacked[(row, edit.column)] = F::nearest(edit.to));
+        Ok(())
+    })?;
+    Ok(attacked)
+}
+
+pub(super) fn attack_edits<F: Float>(
+    model: &(impl Certify + ?Sized),
+    data: &LabelledRows<'_>,
+    eps: f64,
+) -> Result<Vec<Vec<Edit<F>>>> {
+    let (mut all, mut count) = (Vec::new(), 0);
+    for_each_attack(model, data, eps, |_, edits| {
+        all.push(counted(edits, &mut count)?);
+        Ok(())
+    })?;
+    Ok(all)
+}
+
+pub(super) fn cheapest_evasions<F: Float>(
+    model: &(impl Certify + ?Sized),
+    rows: &dyn Rows,
+) -> Result<Vec<Option<Vec<Edit<F>>>>> {
+    let mut count = 0;
+    let evade = |(row, verdict)| {
+        let evasion = model
+            .evasion(&*rows.pick(&[row]), verdict)
+            .map_err(|error| error.renumbered(&[row]))?;
+        evasion.map(|evasion| counted(evasion.edits, &mut count)).transpose()
+    };
+    model.verdicts(rows)?.into_iter().enumerate().map(evade).collect()
+}
+
+fn counted<F: Float>(edits: Vec<Edit<f64>>, count: &mut usize) -> Result<Vec<Edit<F>>> {
+    *count += edits.len();
+    check::limit("edits in the rows so far", &[*count], MAX_EDITS)?;
+    Ok(edits.into_iter().map(Edit::narrow).collect())
+}
+
+fn for_each_attack(
+    model: &(impl Certify + ?Sized),
+    data: &LabelledRows<'_>,
+    eps: f64,
+    mut take: impl FnMut(usize, Vec<Edit<f64>>) -> Result<()>,
+) -> Result<()> {
+    let eps = check::non_negative("eps", eps)?;
+    let rows: Vec<usize> = (0..data.classes.len()).collect();
+    let length = BATCH_CELLS.div_ceil(model.n_columns());
+    for (rows, classes) in rows.chunks(length).zip(data.classes.chunks(length)) {
+        let attacks = model
+            .attacks(&*data.rows.pick(rows), classes, eps)
+            .map_err(|error| error.renumbered(rows))?;
+        rows.iter().zip(attacks).try_for_each(|(&row, edits)| take(row, edits))?;
+    }
+    Ok(())
+}
+
+/// The smallest `attack`, from ε = `radius` up, after which the `model` no longer predicts `class` for
+/// the one `row`.
+///
+/// With an exact certificate the first or second try succeeds. The steps grow, because the radius may be
+/// only a bound, or the float type coarse, or a tie may go to `class`.
+pub(crate) fn smallest_flip(
+    model: &(impl Certify + ?Sized),
+    row: &dyn Rows,
+    class: ClassIndex,
+    radius: f64,
+    attack: impl Fn(f64) -> Result<Vec<Edit<f64>>>,
+) -> Result<Option<Evasion>> {
+    if radius.is_infinite() {
+        return Ok(None);
+    }
+    let mut found = None;
+    // Floats that are not negative have the order of their bits.
+    let mut is_enough = |bits: u64| {
+        let eps = f64::from_bits(bits);
+        let edits = attack(eps)?;
+        let changes = edits.iter().map(|edit| (edit.column, edit.to));
+        match model.predict_classes(&*edited_row(row, changes)) {
+            Ok(classes) if classes == [class] => return Ok(false),
+            Ok(_) => found = Some(Evasion { eps, edits }),
+            Err(Error::Overflow { .. }) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(true)
+    };
+    let (mut low, mut high, mut step) =
+        (radius.abs().to_bits(), radius.abs().to_bits(), FIRST_STEP);
+    while !is_enough(high)? {
+        if high == f64::MAX.to_bits() {
+            return Ok(None);
+        }
+        low = high;
+        high = high.saturating_add(step).min(f64::MAX.to_bits());
+        step = step.saturating_mul(STEP_GROWTH);
+    }
+    while high - low > (EVASION_TOLERANCE / f64::EPSILON) as u64 {
+        let middle = low.midpoint(high);
+        if is_enough(middle)? { high = middle } else { low = middle }
+    }
+    Ok(found)
+}

@@ -1,0 +1,118 @@
+//! How a model's margin is open to attack. Every kind of model certifies and attacks through this.
+
+use std::sync::OnceLock;
+
+use super::attacker::Attacker;
+use super::edits::{Change, Edit};
+use super::offer::{Level, Offer, Opening, Site};
+use super::ranking::{Ranking, Shortlist};
+use super::spending::Tariff;
+use crate::data::Row;
+
+use crate::numeric::directed::quotient;
+use crate::numeric::float::Float;
+
+/// The openings in unstored columns that a sparse row's certificate looks at first.
+const FIRST_SHORTLIST: usize = 8;
+
+/// What an attacker can take from the margin of one class, column by column.
+pub(crate) trait Exposure: Sized {
+    fn attacker(&self) -> &Attacker;
+
+    fn tariff(&self) -> Tariff;
+
+    /// The columns on which the margin depends.
+    fn columns(&self) -> impl Iterator<Item = usize>;
+
+    /// What moving a column that is in no group gains, if anything.
+    fn offer(&self, column: usize, value: f64) -> Option<Offer>;
+
+    /// The level of a group at which the margin is least, of those that a switch may reach.
+    fn best_level(&self, group: usize) -> Level;
+
+    /// At least the margin that a switch takes.
+    fn switch_gain(&self, from: Level, to: Level) -> f64;
+
+    /// Where the model keeps this class's ranking.
+    fn ranking_slot(&self) -> &OnceLock<Ranking>;
+
+    /// A lower bound on the size of any attack that takes a positive `margin` from `row`.
+    fn least_size(&self, row: Row<'_>, margin: f64) -> f64 {
+        if row.columns.is_none() {
+            return self.tariff().least_size(&self.openings(row, f64::INFINITY), margin);
+        }
+        let mut shortlist = Shortlist::new(self, row);
+        let mut length = FIRST_SHORTLIST;
+        loop {
+            shortlist.lengthen_to(length);
+            let (size, is_settled) = shortlist.least_size(margin);
+            if is_settled {
+                return size;
+            }
+            length *= 2;
+        }
+    }
+
+    /// The most gainful attack on `row` of at most `size`, as far as the tariff lets it be found.
+    fn best_edits<F: Float>(&self, row: Row<'_>, size: f64) -> Vec<Edit<f64>> {
+        let openings = self.openings(row, size);
+        self.attacker().edits::<F>(size, |size| {
+            let moves = openings.iter().zip(self.tariff().best_moves(&openings, size));
+            moves.flat_map(|(opening, size)| Change::of(opening, size)).collect()
+        })
+    }
+
+    /// The openings of `row`, but for unstored ones that the best attack of `size` has no use for.
+    fn openings(&self, row: Row<'_>, size: f64) -> Vec<Opening> {
+        if row.columns.is_some() {
+            return Shortlist::new(self, row).for_attack(size);
+        }
+        let mut levels = vec![None; self.attacker().groups.len()];
+        self.attacker()
+            .levels(row)
+            .into_iter()
+            .for_each(|(group, column)| levels[group] = Some(column));
+        let columns =
+            self.columns().filter_map(|column| self.column_opening(column, row.values[column]));
+        let switches =
+            levels.into_iter().enumerate().filter_map(|(group, from)| self.switch(group, from));
+        columns.chain(switches).collect()
+    }
+
+    #[inline]
+    fn column_opening(&self, column: usize, value: f64) -> Option<Opening> {
+        if self.attacker().column(column).group().is_some() {
+            return None;
+        }
+        Some(Opening { site: Site::Column { column, value }, offer: self.offer(column, value)? })
+    }
+
+    /// The best switch of a group, if it may be made and gains anything.
+    fn switch(&self, group: usize, from: Level) -> Option<Opening> {
+        let attacker = self.attacker();
+        let to = self.best_level(group);
+        let gain = self.switch_gain(from, to);
+        let step = attacker.groups[group].cost;
+        let offer =
+            Offer::Steps { rate: quotient(gain, step).up(), step, count: 1.0, rising: true };
+        let may_leave = from.is_none_or(|column| attacker.column(column).may_leave());
+        (may_leave && gain > 0.0).then_some(Opening { site: Site::Switch { from, to }, offer })
+    }
+}
+
+impl Attacker {
+    /// For each group, the level with the greatest `gain` that a switch may reach. All zeros gain 0.
+    pub fn best_levels<T: PartialOrd + Default>(&self, gain: impl Fn(usize) -> T) -> Vec<Level> {
+        let best_of = |columns: &[usize]| {
+            let open = columns.iter().filter(|&&column| self.column(column).may_enter());
+            let levels = open.map(|&column| (Some(column), gain(column)));
+            levels
+                .fold(
+                    (None, T::default()),
+                    |best, level| if level.1 > best.1 { level } else { best },
+                )
+                .0
+        };
+        self.groups.iter().map(|group| best_of(&group.columns)).collect()
+    }
+}

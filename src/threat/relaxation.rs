@@ -1,0 +1,71 @@
+//! Simpler attackers who are at least as strong, for training.
+
+use super::attacker::{AttackSet, Attacker};
+use super::column_rules::{ColumnRules, Group};
+use crate::norm::Lp;
+
+/// A move that only rounding puts out of reach counts as within it, as it does for a certificate in `f32`.
+const NEARLY: f64 = 1.0 + 1e-6;
+
+impl Attacker {
+    /// An attacker without whole moves who at `eps` can do all that this one can, if `lp` measures
+    /// the changes of both.
+    pub fn continuous(&self, lp: Lp, eps: f64) -> Self {
+        if !self.has_whole_moves {
+            return self.clone();
+        }
+        let sizes = self.budgets.map(|budget| eps * budget);
+        let relax = |rules: &ColumnRules| {
+            if !rules.is_whole || rules.is_frozen() {
+                return rules.continuous(rules.scale);
+            }
+            let scale = rules.group().map_or(rules.scale, |group| self.groups[group].cost.recip());
+            // A switch changes two columns.
+            let stretch = if rules.group().is_some() { 2_f64.powf(lp.p().recip()) } else { 1.0 };
+            let scale_for = |size: f64| match (size * scale * NEARLY).floor() {
+                steps if steps >= 1.0 && lp == Lp::INFINITY => steps / size,
+                steps if steps >= 1.0 => scale * stretch,
+                _ => 0.0,
+            };
+            rules.continuous(sizes.map(scale_for).into_iter().fold(0.0, f64::max).min(f64::MAX))
+        };
+        let columns = self.columns.iter().map(relax).collect();
+        Self::of_rules(&self.threat, self.n_columns, columns, Vec::new())
+    }
+
+    /// The same for the attacker's own norm.
+    pub fn relaxed(&self, eps: f64) -> Self {
+        match self.set {
+            AttackSet::Ranged(lp) => self.continuous(lp, eps),
+            AttackSet::Ball | AttackSet::Restricted(_) => self.clone(),
+        }
+    }
+
+    /// The larger set that is left when ranges are ignored.
+    pub(crate) fn set_without_ranges(&self) -> AttackSet {
+        match self.set {
+            AttackSet::Ranged(lp) if self.columns.iter().any(ColumnRules::is_restricted) => {
+                AttackSet::Restricted(lp)
+            }
+            AttackSet::Ranged(_) => AttackSet::Ball,
+            set => set,
+        }
+    }
+
+    /// The attacker of a table that has only these increasing `columns`, if the norm allows that.
+    pub fn select(&self, columns: &[usize]) -> Option<Self> {
+        self.built_in_lp()?;
+        let in_the_selection = |group: &Group| Group {
+            columns: group
+                .columns
+                .iter()
+                .filter_map(|column| columns.binary_search(column).ok())
+                .collect(),
+            cost: group.cost,
+        };
+        let told_apart = columns.partition_point(|&column| column < self.columns.len()) + 1;
+        let rules = columns.iter().take(told_apart).map(|&column| *self.column(column)).collect();
+        let groups = self.groups.iter().map(in_the_selection).collect();
+        Some(Self::of_rules(&self.threat, columns.len(), rules, groups))
+    }
+}
