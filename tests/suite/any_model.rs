@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Array2, ArrayRef2};
 use robust_linear::{
-    Classifier, Evaluation, Features, FitReport, Float, Label, Pairwise, Result, RobustAdditive,
-    RobustCurve, RobustLinear, RobustMulticlass, Threat,
+    Classifier, Edit, Evaluation, Features, FitReport, Float, Label, Pairwise, Result,
+    RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass, Threat,
 };
 
 #[derive(Clone, Debug)]
@@ -55,14 +55,17 @@ macro_rules! forward {
 
 impl<F: Float, L: Label> AnyModel<F, L> {
     forward! {
-        fn predict(x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>>;
-        fn certified_radius(x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>>;
-        fn clean_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<f64>;
-        fn robust_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<f64>;
-        fn evaluate(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Evaluation>;
-        fn robust_curve(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<RobustCurve>;
-        fn attack(x: &ArrayRef2<F>, y: &Array1<L>, eps: F) -> Result<Array2<F>>;
-    }
+            fn predict(x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>>;
+            fn certified_radius(x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>>;
+            fn clean_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<f64>;
+            fn robust_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<f64>;
+            fn evaluate(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Evaluation>;
+            fn robust_curve(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<RobustCurve>;
+            fn attack(x: &ArrayRef2<F>, y: &Array1<L>, eps: F) -> Result<Array2<F>>;
+    fn attack_edits(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Vec<Vec<Edit<F>>>>;
+            fn cheapest_evasion(x: &(impl Features<F> + ?Sized)) -> Result<Vec<Option<Vec<Edit<F>>>>>;
+            fn has_exact_certificates() -> bool;
+        }
 
     pub fn classes(&self) -> &[L] {
         either!(self, |model| Classifier::classes(model))

@@ -28,3 +28,4 @@ mod sparse;
 mod support;
 mod synthetic;
 mod threats;
+mod whole_moves;

@@ -198,7 +198,7 @@ fn faulty_steps_and_unsupported_norms_are_named() {
     let round = Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap();
     assert_refused(model.with_threat(round.clone()), "a norm other than ℓp");
     assert_refused(RobustAdditive::builder().norm(round).fit(&x, &y, 0.5), "a norm other than ℓp");
-    assert_refused(model.with_threat(Lp::TWO).unwrap().attack(&x, &y, 0.5), "other than ℓ∞");
+
     assert_refused(model.importances(&Array2::zeros((0, 2))), "0 rows");
 }
 

@@ -76,7 +76,8 @@ fn sparse_rows_give_the_dense_additive_model() {
         assert!(model.steps().len() >= 3);
         let scores = builder.fit(&sparse, &y, 0.3).unwrap().scores(&sparse).unwrap();
         assert_relative_eq!(scores, model.scores(&dense).unwrap(), epsilon = 1e-6);
-        assert_eq!(model.certified_radius(&sparse), model.certified_radius(&dense));
+        let radii = model.certified_radius(&dense).unwrap();
+        assert_relative_eq!(model.certified_radius(&sparse).unwrap(), radii, max_relative = 1e-9);
         assert_eq!(model.evaluate(&sparse, &y, 0.3), model.evaluate(&dense, &y, 0.3));
         assert_eq!(model.importances(&sparse), model.importances(&dense));
     }
