@@ -76,7 +76,7 @@ fn labels_and_options_that_make_no_sense_are_named() {
     );
     assert_refused(
         RobustMulticlass::builder().class_weight(2, 0.0).fit(&x, &y, 0.1),
-        "total weight must be positive, but is 0 at row 2",
+        "the class 2 has no weight",
     );
     let start = RobustLinear::from_weights(&[1.0, 1.0], 0.0, [0, 1]).unwrap();
     assert_refused(
@@ -281,4 +281,15 @@ fn progress_counts_the_pairs_and_a_break_gives_a_model() {
     let report = head.report().unwrap();
     assert_eq!((report.stop, report.iterations), (StopReason::Interrupted, 3));
     assert!(report.robust_error < 0.3);
+}
+
+#[test]
+fn a_head_keeps_classes_that_the_ridge_would_give_up() {
+    let y = Array1::from_shape_fn(100, |row| row / 2);
+    let on_a_line = Array2::from_shape_fn((100, 1), |(row, _)| (10 * y[row] + row % 2) as f64);
+    let builder = RobustMulticlass::builder();
+    for builder in [builder.clone(), builder.class_weight(0, 1e4)] {
+        let model = builder.fit(&on_a_line, &y, 0.5).unwrap();
+        assert_eq!(model.robust_error(&on_a_line, &y, 0.5).unwrap(), 0.0);
+    }
 }

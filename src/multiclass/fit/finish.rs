@@ -1,5 +1,6 @@
 //! The descent on the smoothed count, and how much of it to keep.
 
+use super::centroids::nearest_centroid;
 use super::coordinates::Coordinates;
 use super::loss::RowLoss;
 use super::objective::Objective;
@@ -28,10 +29,18 @@ impl Trainer<'_> {
     ) -> Minimiser {
         let targets = &objective.sample.targets;
         let error_of = |margins: &[f64]| targets.share(|row| margins[row] <= 0.0);
-        let margins = objective.margins(&start.point.position);
-        let convex = Minimiser::new(start, None, error_of(&margins));
+        let mut margins = objective.margins(&start.point.position);
+        let mut convex = Minimiser::new(start, None, error_of(&margins));
         if self.settings.smoothed_finish == Some(false) || self.monitor.is_interrupted() {
             return convex;
+        }
+        if self.options.has_intercept && convex.error > 0.0 {
+            let position = nearest_centroid(objective.sample);
+            let own_margins = objective.margins(&position);
+            let error = targets.share(|row| own_margins[row].is_nan() || own_margins[row] <= 0.0);
+            if error < convex.error {
+                (convex, margins) = (Minimiser { position, error, ..convex }, own_margins);
+            }
         }
 
         let optimism = convex.position.len() as f64 / targets.effective_size;

@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | `builder` | The public options, and the checks of the input |
 //! | `trainer`, `finish` | The stages of a fit |
+//! | `centroids` | A second start |
 //! | `coordinates` | The columns in use, with their centres and scales |
 //! | `distances` | What an attack takes from the gap between each two classes, smoothed |
 //! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
@@ -14,6 +15,7 @@
 //! | `solution` | From a position to a model with its report |
 
 mod builder;
+mod centroids;
 mod conditioning;
 mod contest;
 mod coordinates;

@@ -65,13 +65,16 @@ impl Trainer<'_> {
             self.eps,
             self.options.has_intercept,
         )?;
-        let (found, wide) = self.fit_in(&narrow, &rows, rule);
+        let (mut best, wide) = self.fit_in(&narrow, &rows, rule);
+        let mut coordinates = narrow;
         // A placeholder such as −9999 makes outliers of many rows. They are either lost, or kept by a
         // fit that all but ignores their column, and only trying both can tell.
-        let other = wide.filter(|_| found.error > 0.0 && !self.monitor.is_interrupted());
-        let other = other.map(|wide| (self.fit_in(&wide, &rows, rule).0, wide));
-        let (mut best, coordinates) =
-            other.filter(|(other, _)| other.error < found.error).unwrap_or((found, narrow));
+        if let Some(wide) = wide.filter(|_| best.error > 0.0 && !self.monitor.is_interrupted()) {
+            let (other, _) = self.fit_in(&wide, &rows, rule);
+            if other.error < best.error {
+                (best, coordinates) = (other, wide);
+            }
+        }
         if self.monitor.is_interrupted() {
             best.convergence.stop = StopReason::Interrupted;
         }
@@ -149,7 +152,9 @@ impl Trainer<'_> {
             if self.options.has_intercept { share.max(f64::EPSILON).ln() } else { 0.0 }
         }));
         if objective.distances.favours_zeros() {
-            for kink_smoothing in WIDE_KINK_SMOOTHINGS {
+            for kink_smoothing in
+                WIDE_KINK_SMOOTHINGS.into_iter().take_while(|_| !self.monitor.is_interrupted())
+            {
                 position = self
                     .descend(Objective { kink_smoothing, ..objective }, position)
                     .point
