@@ -40,13 +40,21 @@ pub enum Error {
     },
     /// The labels, less those of zero weight, are of one class, or of more than a two-class model takes.
     #[error(
-        "expected two classes of positive weight, found {found}{}",
-        if *found > 2 { "; `RobustMulticlass` and `fit_pairwise` take more" } else { "" }
+        "expected {}two classes of positive weight, found {found}{}",
+if *found < 2 { "at least " } else { "" },
+ if *found > 2 { "; `RobustMulticlass` and `fit_pairwise` take more" } else { "" }
     )]
     #[non_exhaustive]
     Classes {
         /// The number of distinct labels.
         found: usize,
+    },
+    /// A class of a table with more than two, all of whose rows have zero weight.
+    #[error("the class {label} has no weight; give it some, or leave its rows out")]
+    #[non_exhaustive]
+    EmptyClass {
+        /// Its label, as `Debug` prints it.
+        label: String,
     },
     /// Labels that look like measurements.
     #[error(

@@ -10,7 +10,8 @@ const TIE_TOLERANCE: f64 = 1e-12;
 
 /// How a fit went. Its errors are the final model's, on the training rows with their weights.
 ///
-/// For a default additive fit, "the last descent" is the convex one, before the finish.
+/// For a default additive fit, "the last descent" is the convex one, before the finish. For a multiclass head
+/// it is the finish, although the model is a blend of both.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FitReport {
@@ -26,7 +27,7 @@ pub struct FitReport {
     pub clean_error: f64,
     /// The model's certified error at `eps`.
     pub robust_error: f64,
-    /// The trust-region iterations of the last descent, which uses all rows.
+    /// The iterations of the last descent, which uses all rows.
     pub iterations: usize,
     /// Why that descent ended.
     pub stop: StopReason,

@@ -95,7 +95,7 @@ pub(super) fn encode_classes<L: Label>(
         }
     }
     check_discrete(y, &first_rows)?;
-    check::limit("classes among the first rows alone", &[first_rows.len()], max_classes as u64)?;
+    check::limit("classes (the count stopped there)", &[first_rows.len()], max_classes as u64)?;
     order.check_two_or_more()?;
 
     let mut ranks = vec![0; order.0.len()];

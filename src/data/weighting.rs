@@ -30,14 +30,14 @@ impl<L: Label> Weighting<L> {
             }
             None => Targets::unweighted(classes, labels.len()),
         };
-        check_no_class_is_empty(&targets)?;
+        check_no_class_is_empty(&targets, labels)?;
 
         let factors = self.class_factors(&targets, labels)?;
         if factors.iter().all(|&factor| factor == 1.0) {
             return Ok(targets);
         }
         let targets = targets.reweighted(|row| factors[targets.class(row)]);
-        check_no_class_is_empty(&targets).map(|()| targets)
+        check_no_class_is_empty(&targets, labels).map(|()| targets)
     }
 
     fn class_factors(&self, targets: &Targets, labels: &[L]) -> Result<Vec<f64>> {
@@ -71,16 +71,12 @@ fn check_row_weights(weights: &[f64], n_rows: usize) -> Result<()> {
     }
 }
 
-fn check_no_class_is_empty(targets: &Targets) -> Result<()> {
-    let has_weight = |class: usize| targets.class_shares[class] > 0.0;
-    match (0..targets.n_classes()).filter(|&class| has_weight(class)).count() {
-        found if found == targets.n_classes() => Ok(()),
-        found @ ..2 => Err(Error::Classes { found }),
-        _ => Err(Error::Parameter {
-            name: "each class's total weight",
-            requirement: "positive",
-            value: 0.0,
-            row: (0..targets.n_rows()).find(|&row| !has_weight(targets.class(row))),
-        }),
+fn check_no_class_is_empty(targets: &Targets, labels: &[impl Label]) -> Result<()> {
+    let is_empty = |&class: &usize| targets.class_shares[class] == 0.0;
+    let empty: Vec<usize> = (0..labels.len()).filter(is_empty).collect();
+    match (empty.first(), labels.len() - empty.len()) {
+        (None, _) => Ok(()),
+        (_, found @ ..2) => Err(Error::Classes { found }),
+        (Some(&class), _) => Err(Error::EmptyClass { label: format!("{:?}", labels[class]) }),
     }
 }

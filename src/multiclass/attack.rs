@@ -28,7 +28,9 @@ impl<F: Float> Rivals<F> {
                 AttackSet::Ranged(_) => self.gap_lost(class, rival, &edits_against(rival)?),
                 AttackSet::Ball | AttackSet::Restricted(_) => size * self.distance(class, rival)?,
             };
-            Ok(scores.gap(class, rival)?.value - loss)
+            let left = scores.gap(class, rival)?.value - loss;
+// A tie goes to the later class.
+Ok(if rival > class { left.next_down() } else { left })
         };
         edits_against(least(&bounds, gap_left)?.rival)
     }
