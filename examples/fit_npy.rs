@@ -4,14 +4,18 @@
 //! cargo run --release --example fit_npy -- X.npy Y.npy inf 0.1 --clip 0 1
 //! ```
 
-use std::path::{Path, PathBuf};
+#[path = "support/npy.rs"]
+mod npy;
+
+use std::error::Error;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use ndarray::{Array, Array1, Array2, Dimension};
+use ndarray::{Array1, Ix2};
 use robust_linear::{
-    FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
+    Features, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -19,9 +23,9 @@ use serde_json::{Value, json};
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
 struct Options {
-    /// An n × d array of float64.
+    /// An n × d array, or a CSR matrix in an .npz file from `scipy.sparse.save_npz`.
     x: PathBuf,
-    /// n float64 labels. Of two, the greater is the positive class. More get a multiclass head.
+    /// n labels. Of two, the greater is the positive class. More get a multiclass head.
     y: PathBuf,
     /// The attack's norm: 1, 2, inf or any other p.
     norm: Lp,
@@ -39,50 +43,76 @@ struct Options {
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
+    /// Let no feature fall.
+    #[arg(long)]
+    only_rise: bool,
+    /// Keep every feature a whole number.
+    #[arg(long)]
+    whole: bool,
+    /// The multiple of EPS by which rows of the lesser label may move.
+    #[arg(long, default_value_t = 1.0, value_name = "BUDGET")]
+    negative_budget: f64,
+    /// Give the classes the same total weight.
+    #[arg(long)]
+    balanced: bool,
 }
 
-fn read<D: Dimension>(path: &Path) -> Result<Array<f64, D>, String> {
-    ndarray_npy::read_npy(path).map_err(|error| {
-        let dimensions = D::NDIM.unwrap_or_default();
-        format!(
-            "{}: {error} (expected a {dimensions}-D array saved after `.astype(\"float64\")`)",
-            path.display()
-        )
-    })
+fn main() -> ExitCode {
+    run(&Options::parse()).map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
 }
 
-fn run(options: &Options) -> Result<(), Box<dyn std::error::Error>> {
-    let (x, y): (Array2<f64>, Array1<f64>) = (read(&options.x)?, read(&options.y)?);
-    let mut threat = Threat::new(options.norm);
+fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+    let y: Array1<f64> = npy::read_dense(&options.y)?;
+    let result =
+        if options.x.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
+            fit(options, &npy::read_sparse(&options.x)?.rows(), &y)
+        } else {
+            fit(options, &npy::read_dense::<Ix2>(&options.x)?, &y)
+        };
+    println!("{}", result?);
+    Ok(())
+}
+
+fn threat(options: &Options) -> Threat {
+    let mut threat = Threat::new(options.norm).negative_budget(options.negative_budget);
     if let Some(&[low, high]) = options.clip.as_deref() {
         threat = threat.range(.., low, high);
     }
+    if options.only_rise {
+        threat = threat.only_rise(..);
+    }
+    if options.whole { threat.whole(..) } else { threat }
+}
 
+fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_linear::Result<Value> {
     let mut labels = y.to_vec();
     labels.sort_unstable_by(f64::total_cmp);
     labels.dedup();
-    let eps = options.eps;
-    let additive = RobustAdditive::builder().threat(threat.clone());
-    let linear = RobustLinear::builder().threat(threat.clone());
+    let &Options { eps, balanced, .. } = options;
+    let multiclass = RobustMulticlass::builder().threat(threat(options)).balanced(balanced);
+    let additive = RobustAdditive::builder().threat(threat(options)).balanced(balanced);
+    let linear = RobustLinear::builder().threat(threat(options)).balanced(balanced);
     let linear = if options.paper { linear.paper() } else { linear };
 
-    let result = match (options.pairwise, options.additive) {
+    match (options.pairwise, options.additive) {
         (true, true) => {
-            timed(|| additive.fit_pairwise(&x, &y, eps), |model| pairs(model.pairs(), steps))
+            timed(|| additive.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), steps))
         }
         (true, false) => {
-            timed(|| linear.fit_pairwise(&x, &y, eps), |model| pairs(model.pairs(), hyperplane))
+            timed(|| linear.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), hyperplane))
         }
-        (false, true) => timed(|| additive.fit(&x, &y, eps), steps),
+        (false, true) => timed(|| additive.fit(x, y, eps), steps),
         (false, false) if labels.len() <= 2 || options.paper => {
-            timed(|| linear.fit(&x, &y, eps), hyperplane)
+            timed(|| linear.fit(x, y, eps), hyperplane)
         }
-        (false, false) => {
-            timed(|| RobustMulticlass::builder().threat(threat).fit(&x, &y, eps), head)
-        }
-    };
-    println!("{}", result?);
-    Ok(())
+        (false, false) => timed(|| multiclass.fit(x, y, eps), head),
+    }
 }
 
 fn timed<M>(
@@ -143,14 +173,4 @@ fn step_function(function: &StepFunction<f64>) -> Value {
         "thresholds": function.thresholds(),
         "values": function.values(),
     })
-}
-
-fn main() -> ExitCode {
-    run(&Options::parse()).map_or_else(
-        |error| {
-            eprintln!("error: {error}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
 }
