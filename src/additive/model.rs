@@ -1,6 +1,7 @@
 //! The public additive model: its parts, predictions, certificates and attacks.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ndarray::{Array1, AsArray};
 
@@ -58,7 +59,7 @@ pub struct RobustAdditive<F, L> {
     steps: Vec<StepFunction<F>>,
     intercept: F,
     classes: [L; 2],
-    pub(super) certifier: Certifier,
+    pub(super) certifier: Arc<Certifier>,
     pub(super) report: Option<FitReport>,
 }
 
@@ -115,7 +116,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
         check_label_pair(&classes)?;
 
-        let certifier = Certifier::new(Scorer::new(&steps, intercept), attacker)?;
+        let certifier = Arc::new(Certifier::new(Scorer::new(&steps, intercept), attacker)?);
         Ok(Self { steps, intercept, classes, certifier, report: None })
     }
 

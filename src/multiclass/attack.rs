@@ -29,8 +29,8 @@ impl<F: Float> Rivals<F> {
                 AttackSet::Ball | AttackSet::Restricted(_) => size * self.distance(class, rival)?,
             };
             let left = scores.gap(class, rival)?.value - loss;
-// A tie goes to the later class.
-Ok(if rival > class { left.next_down() } else { left })
+            // A tie goes to the later class.
+            Ok(if rival > class { left.next_down() } else { left })
         };
         edits_against(least(&bounds, gap_left)?.rival)
     }

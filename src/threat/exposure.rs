@@ -12,9 +12,6 @@ use crate::data::Row;
 use crate::numeric::directed::quotient;
 use crate::numeric::float::Float;
 
-/// The openings in unstored columns that a sparse row's certificate looks at first.
-const FIRST_SHORTLIST: usize = 8;
-
 /// What an attacker can take from the margin of one class, column by column.
 pub(crate) trait Exposure: Sized {
     fn attacker(&self) -> &Attacker;
@@ -38,18 +35,9 @@ pub(crate) trait Exposure: Sized {
 
     /// A lower bound on the size of any attack that takes a positive `margin` from `row`.
     fn least_size(&self, row: Row<'_>, margin: f64) -> f64 {
-        if row.columns.is_none() {
-            return self.tariff().least_size(&self.openings(row, f64::INFINITY), margin);
-        }
-        let mut shortlist = Shortlist::new(self, row);
-        let mut length = FIRST_SHORTLIST;
-        loop {
-            shortlist.lengthen_to(length);
-            let (size, is_settled) = shortlist.least_size(margin);
-            if is_settled {
-                return size;
-            }
-            length *= 2;
+        match row.columns {
+            Some(_) => Shortlist::new(self, row).least_size(margin),
+            None => self.tariff().least_size(&self.openings(row, f64::INFINITY), margin),
         }
     }
 

@@ -29,7 +29,7 @@ pub use edits::Edit;
 pub use model::Threat;
 
 pub(crate) use attacker::{AttackSet, Attacker};
-pub(crate) use column_rules::ColumnRules;
+pub(crate) use column_rules::{ColumnRules, Group};
 #[cfg(feature = "serde")]
 pub(crate) use columns::Selection;
 pub(crate) use exposure::Exposure;
@@ -37,5 +37,6 @@ pub(crate) use exposure::Exposure;
 pub(crate) use model::Rule;
 pub(crate) use offer::{Jump, Level, Offer, Site};
 pub(crate) use ranking::Ranking;
+pub(crate) use relaxation::NEARLY;
 pub(crate) use response::{BestResponse, Preparation, Weights, radius_without_ranges};
 pub(crate) use spending::Tariff;

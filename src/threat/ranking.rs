@@ -10,6 +10,8 @@ use crate::data::Row;
 use crate::norm::{Lp, Norm};
 use crate::numeric::vector::power;
 
+/// The unstored openings of each kind that are listed at first. Their number then doubles.
+const FIRST_LENGTH: usize = 8;
 /// A pool that has lost all but this share of itself to a row's own columns is too imprecise to use.
 const LEAST_POOL_SHARE: f64 = 1e-3;
 
@@ -22,6 +24,17 @@ pub(crate) struct Ranking {
     pooled_rates: Vec<f64>,
     /// The whole moves, by what their best move costs for its gain. Under ℓ∞ the smallest come first.
     wholes: Vec<u32>,
+    /// For each of those, the size of the smallest move from there on.
+    smallest_moves: Vec<f64>,
+}
+
+/// An opening while it is ranked.
+struct Entry {
+    name: u32,
+    rank: f64,
+    /// A slope's rate, or the gain of the move by which it is ranked. It breaks ties.
+    strength: f64,
+    smallest_move: f64,
 }
 
 impl Ranking {
@@ -30,31 +43,53 @@ impl Ranking {
         let attacker = exposure.attacker();
         let (mut slopes, mut wholes) = (Vec::new(), Vec::new());
         for name in exposure.columns().chain((attacker.n_columns..).take(attacker.groups.len())) {
-            match opening_of_zeros(exposure, name).map(|opening| opening.offer) {
-                Some(Offer::Slope { rate, room, .. }) => {
-                    slopes.push((filling_rank(lp, rate, room), rate, name as u32))
-                }
-                Some(offer) => {
-                    let lead = lead_move(&offer, lp);
-                    wholes.push((whole_rank(lead, lp), lead.gain, name as u32));
-                }
-                None => {}
+            let Some(Opening { offer, .. }) = opening_of_zeros(exposure, name) else { continue };
+            let name = name as u32;
+            if let Offer::Slope { rate, room, .. } = offer {
+                slopes.push(Entry {
+                    name,
+                    rank: filling_rank(lp, rate, room),
+                    strength: rate,
+                    smallest_move: 0.0,
+                });
+            } else {
+                let (lead, smallest_move) =
+                    (lead_move(&offer, lp), lead_move(&offer, Lp::INFINITY).size);
+                wholes.push(Entry {
+                    name,
+                    rank: whole_rank(lead, lp),
+                    strength: lead.gain,
+                    smallest_move,
+                });
             }
         }
         for list in [&mut slopes, &mut wholes] {
-            list.sort_unstable_by(|a, b| {
-                a.0.total_cmp(&b.0).then(b.1.total_cmp(&a.1)).then(a.2.cmp(&b.2))
-            });
+            list.sort_by(|a, b| a.rank.total_cmp(&b.rank).then(b.strength.total_cmp(&a.strength)));
         }
-        let pool = |pooled: &mut f64, &(_, rate, _): &(f64, f64, u32)| {
-            *pooled = (lp.dual(&[rate, *pooled]) * (1.0 + 8.0 * f64::EPSILON)).next_up();
-            Some(*pooled)
+        let pool = |later: f64, entry: &Entry| {
+            (lp.dual(&[entry.strength, later]) * (1.0 + 8.0 * f64::EPSILON)).next_up()
         };
-        let mut pooled_rates: Vec<f64> = slopes.iter().rev().scan(0.0, pool).collect();
-        pooled_rates.reverse();
-        let names = |list: Vec<(f64, f64, u32)>| list.iter().map(|&(_, _, name)| name).collect();
-        Self { slopes: names(slopes), pooled_rates, wholes: names(wholes) }
+        let names = |list: &[Entry]| list.iter().map(|entry| entry.name).collect();
+        Self {
+            slopes: names(&slopes),
+            pooled_rates: fold_suffixes(&slopes, 0.0, pool),
+            wholes: names(&wholes),
+            smallest_moves: fold_suffixes(&wholes, f64::INFINITY, |later, entry| {
+                later.min(entry.smallest_move)
+            }),
+        }
     }
+}
+
+/// For each entry, the fold of it and all later ones, from the back.
+fn fold_suffixes(entries: &[Entry], last: f64, fold: impl Fn(f64, &Entry) -> f64) -> Vec<f64> {
+    let step = |later: &mut f64, entry: &Entry| {
+        *later = fold(*later, entry);
+        Some(*later)
+    };
+    let mut folds: Vec<f64> = entries.iter().rev().scan(last, step).collect();
+    folds.reverse();
+    folds
 }
 
 fn opening_of_zeros(exposure: &impl Exposure, name: usize) -> Option<Opening> {
@@ -92,15 +127,13 @@ struct Walk<'a> {
     unread: &'a [u32],
     /// The row's own names that were passed over.
     skipped: Vec<u32>,
-    n_listed: usize,
-    /// The size of an attack that uses every listed opening. A smaller attack leaves one of them unused, and
-    /// would do no better with a later one.
-    covered: f64,
+    /// The places of the listed openings in the shortlist.
+    listed: Vec<usize>,
 }
 
 impl<'a> Walk<'a> {
     fn new(unread: &'a [u32]) -> Self {
-        Self { unread, skipped: Vec::new(), n_listed: 0, covered: 0.0 }
+        Self { unread, skipped: Vec::new(), listed: Vec::new() }
     }
 
     /// The next name that is not the row's `own`.
@@ -112,7 +145,6 @@ impl<'a> Walk<'a> {
             self.skipped.push(*name);
             self.unread = rest;
         }
-        self.covered = f64::INFINITY;
         None
     }
 }
@@ -143,10 +175,23 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
         }
     }
 
-    /// Lists this many unstored openings of each kind, if there are so many.
-    pub fn lengthen_to(&mut self, length: usize) {
-        for of_slopes in [true, false] {
-            self.list(of_slopes, f64::INFINITY, |walk| walk.n_listed >= length);
+    /// A lower bound on the size of any attack that gains `margin`.
+    pub fn least_size(mut self, margin: f64) -> f64 {
+        let mut length = FIRST_LENGTH;
+        loop {
+            self.lengthen_to(length, length);
+            length *= 2;
+            let Some(pool) = self.pooled_rate() else { continue };
+            let n_listed = self.openings.len();
+            if pool > 0.0 {
+                let offer = Offer::Slope { rate: pool, room: f64::INFINITY, rising: true };
+                self.openings.push(Opening { site: Site::Switch { from: None, to: None }, offer });
+            }
+            let size = self.tariff.least_size(&self.openings, margin);
+            self.openings.truncate(n_listed);
+            if self.is_enough_below(size) {
+                return size;
+            }
         }
     }
 
@@ -154,36 +199,39 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
     pub fn for_attack(mut self, size: f64) -> Vec<Opening> {
         // Under any other norm it moves every slope, however little.
         let spreads = self.tariff.lp != Lp::ONE;
-        self.list(true, size, |walk| !spreads && walk.covered > size);
-        self.list(false, size, |walk| walk.covered > size);
-        self.openings
-    }
-
-    /// The least size of an attack that gains `margin`, and whether it holds for the whole row.
-    pub fn least_size(&mut self, margin: f64) -> (f64, bool) {
-        let n_listed = self.openings.len();
-        let Some(pool) = self.pooled_rate() else { return (0.0, false) };
-        if pool > 0.0 {
-            let offer = Offer::Slope { rate: pool, room: f64::INFINITY, rising: true };
-            self.openings.push(Opening { site: Site::Switch { from: None, to: None }, offer });
-        }
-        let size = self.tariff.least_size(&self.openings, margin);
-        self.openings.truncate(n_listed);
-        (size, size <= self.slopes.covered.min(self.wholes.covered))
-    }
-
-    /// Lists openings until the walk `is_done`, for an attack of at most `size`.
-    fn list(&mut self, of_slopes: bool, size: f64, is_done: impl Fn(&Walk<'_>) -> bool) {
-        let walk = if of_slopes { &mut self.slopes } else { &mut self.wholes };
-        while let Some(name) = walk.peek(&self.own).filter(|_| !is_done(walk)) {
-            walk.unread = &walk.unread[1..];
-            walk.n_listed += 1;
-            if let Some(opening) = opening_of_zeros(self.exposure, name as usize) {
-                walk.covered =
-                    self.tariff.lp.norm(&[walk.covered, cover(&opening.offer, self.tariff, size)]);
-                self.openings.push(opening);
+        let mut length = FIRST_LENGTH;
+        loop {
+            self.lengthen_to(if spreads { usize::MAX } else { length }, length);
+            length *= 2;
+            if self.is_enough_below(size.next_up()) {
+                return self.openings;
             }
         }
+    }
+
+    /// Lists so many unstored openings of each kind, if there are as many.
+    fn lengthen_to(&mut self, n_slopes: usize, n_wholes: usize) {
+        for (walk, length) in [(&mut self.slopes, n_slopes), (&mut self.wholes, n_wholes)] {
+            while let Some(name) = walk.peek(&self.own).filter(|_| walk.listed.len() < length) {
+                walk.unread = &walk.unread[1..];
+                walk.listed.push(self.openings.len());
+                self.openings.extend(opening_of_zeros(self.exposure, name as usize));
+            }
+        }
+    }
+
+    /// Whether an attack below `size` has no use for the unlisted openings. That is so if it cannot afford any,
+    /// or cannot use up the listed ones, which are better.
+    fn is_enough_below(&self, size: f64) -> bool {
+        let is_covered = |walk: &Walk<'_>| {
+            let cover = |&place: &usize| cover(&self.openings[place].offer, self.tariff, size);
+            walk.unread.is_empty()
+                || self.tariff.lp.norm(&walk.listed.iter().map(cover).collect::<Vec<_>>()) >= size
+        };
+        let Ranking { wholes, smallest_moves, .. } = self.ranking;
+        let smallest = smallest_moves.get(wholes.len() - self.wholes.unread.len());
+        is_covered(&self.slopes)
+            && (smallest.is_none_or(|&smallest| smallest >= size) || is_covered(&self.wholes))
     }
 
     /// Slopes that an attack does not fill act as one, whose rate is the dual norm of theirs. This is at least
@@ -211,17 +259,17 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
     }
 }
 
-/// The part of an attack of at most `size` that an offer can take over from any later one of its list.
+/// The part of an attack below `size` that an offer can take over from any later one of its list.
 fn cover(offer: &Offer, tariff: Tariff, size: f64) -> f64 {
     let lead = match offer {
         Offer::Slope { room, .. } => return *room,
         wholes => lead_move(wholes, tariff.lp).size,
     };
     match (offer, tariff.edit_size()) {
+        _ if lead >= size => 0.0,
         // A jump of several steps need not fit the place of another.
         (Offer::Jumps(_), Some(step)) if lead > 1.5 * step => 0.0,
-        (_, None) if lead > size && tariff.lp != Lp::INFINITY => 0.0,
-        (Offer::Steps { .. }, _) if tariff.lp == Lp::ONE => offer.within(f64::INFINITY).size,
+        (Offer::Steps { .. }, Some(_)) => offer.within(f64::INFINITY).size,
         _ => lead,
     }
 }

@@ -5,7 +5,7 @@ use super::column_rules::{ColumnRules, Group};
 use crate::norm::Lp;
 
 /// A move that only rounding puts out of reach counts as within it, as it does for a certificate in `f32`.
-const NEARLY: f64 = 1.0 + 1e-6;
+pub(crate) const NEARLY: f64 = 1.0 + 1e-6;
 
 impl Attacker {
     /// An attacker without whole moves who at `eps` can do all that this one can, if `lp` measures

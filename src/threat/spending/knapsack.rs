@@ -18,9 +18,48 @@ const MAX_PRICES: usize = 200;
 
 /// A size below that of any attack that gains `margin`.
 ///
+/// An attack below some size cannot use a whole move of that size, not even in part. So the bound from the
+/// smaller moves holds up to there, and a search over the moves' sizes finds the best such bound.
+pub(super) fn least_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
+    let mut best = fractional_size(tariff, openings, margin);
+    let sizes_of = |opening: &Opening| match &opening.offer {
+        Offer::Slope { .. } => Vec::new(),
+        Offer::Steps { step, .. } => vec![*step],
+        Offer::Jumps(jumps) => jumps.iter().map(|jump| jump.size).collect(),
+    };
+    let mut cuts: Vec<f64> =
+        openings.iter().flat_map(sizes_of).filter(|&size| size > best).collect();
+    cuts.sort_unstable_by(f64::total_cmp);
+    let mut next = cuts.first().copied();
+    while let Some(cut) = next {
+        let size = fractional_size(tariff, &smaller_than(openings, cut), margin);
+        best = best.max(size.min(cut));
+        cuts.retain(|&other| best < other && other < size.max(cut).next_up() && other != cut);
+        next = cuts.get(cuts.len() / 2).copied();
+    }
+    best
+}
+
+/// The openings with only their whole moves below `size`.
+fn smaller_than(openings: &[Opening], size: f64) -> Vec<Opening> {
+    let restricted = |opening: &Opening| {
+        let offer = match opening.offer {
+            Offer::Jumps(ref jumps) => {
+                Offer::Jumps(jumps.iter().copied().filter(|jump| jump.size < size).collect())
+            }
+            Offer::Steps { step, .. } if step >= size => Offer::Jumps(Vec::new()),
+            ref offer => offer.clone(),
+        };
+        Opening { site: opening.site, offer }
+    };
+    openings.iter().map(restricted).collect()
+}
+
+/// The bound if any move may be taken in part.
+///
 /// At any price, such an attack costs at least the price of `margin` less the most profit that each opening
 /// offers. The search only picks the price, so its rounding errors cannot make the bound false.
-pub(super) fn least_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
+fn fractional_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
     let (p, count) = (tariff.lp.p(), openings.len() as f64);
     let [unit, enough] = separately::least_size(openings, margin, p.recip());
     if !unit.is_normal() {
@@ -64,17 +103,7 @@ fn next_whole_cost(size: f64, step: f64, p: f64) -> f64 {
 /// The size of each opening's move in a gainful attack of at most `size`: those of the last price that it
 /// can afford, and then whatever the rest of the budget buys.
 pub(super) fn best_moves(lp: Lp, openings: &[Opening], size: f64) -> Vec<f64> {
-    let affordable = |opening: &Opening| {
-        let offer = match opening.offer {
-            Offer::Jumps(ref jumps) => {
-                Offer::Jumps(jumps.iter().copied().filter(|jump| jump.size <= size).collect())
-            }
-            Offer::Steps { step, .. } if step > size => Offer::Jumps(Vec::new()),
-            ref offer => offer.clone(),
-        };
-        Opening { site: opening.site, offer }
-    };
-    let openings: &[Opening] = &openings.iter().map(affordable).collect::<Vec<_>>();
+    let openings = &*smaller_than(openings, size.next_up());
     let alone: Vec<Move> = openings.iter().map(|opening| opening.offer.within(size)).collect();
     let Some(strongest) = (0..alone.len()).max_by(|&a, &b| alone[a].gain.total_cmp(&alone[b].gain))
     else {
