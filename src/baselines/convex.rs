@@ -105,16 +105,24 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         let monitor = self.options.monitor();
         data.rows = monitor.begin(Stage::Descent, &data.rows);
         let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        self.surrogate
-            .minimise(
-                data.rows.clone(),
+        let minimise = |rows: &Table<'_>, attacker: &Attacker, _: Option<&[usize]>| {
+            let attacker = &attacker.relaxed(eps);
+            Ok(self.surrogate.minimise(
+                rows.clone(),
                 data.targets.clone(),
                 &self.options,
-                &attacker.relaxed(eps),
+                attacker,
                 eps,
                 &monitor,
-            )
-            .into_model(&data, &self.options, &attacker, eps, Fallback::Nothing)
+            ))
+        };
+        Solution::on_stored_columns(&data.rows, &attacker, minimise)?.into_model(
+            &data,
+            &self.options,
+            &attacker,
+            eps,
+            Fallback::Nothing,
+        )
     }
 }
 

@@ -35,6 +35,11 @@ pub trait Rows: Send + Sync {
     /// The number of stored values.
     fn entries(&self) -> usize;
 
+    /// The most values that a row stores.
+    fn longest_row(&self) -> usize {
+        self.n_columns()
+    }
+
     /// Whether values are stored, and scanned, as `f32`.
     fn is_single_precision(&self) -> bool;
 
@@ -71,6 +76,12 @@ pub trait Rows: Send + Sync {
 
     /// A table of some of the rows. Dense values are not copied.
     fn pick(&self, rows: &[usize]) -> Table<'_>;
+
+    /// The columns in which some row stores a value, and the rows with only those, if that leaves out more
+    /// than `least_empty` but not all.
+    fn without_empty_columns(&self, _least_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
+        None
+    }
 
     /// A compact, standardised copy of some rows and columns.
     fn gather(&self, request: &Gather<'_>) -> Table<'static>;
@@ -386,6 +397,17 @@ impl dyn Rows + '_ {
         } else {
             Ok(())
         }
+    }
+
+    /// Whether every value is 0 or 1.
+    pub fn is_binary(&self) -> bool {
+        let chunks = self.map_chunks(|mut rows| {
+            let mut buffer = Vec::new();
+            rows.all(|row| {
+                self.row(row, &mut buffer).values.iter().all(|&value| value == 0.0 || value == 1.0)
+            })
+        });
+        !chunks.contains(&false)
     }
 
     pub fn check_not_empty(&self) -> Result<()> {

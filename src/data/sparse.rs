@@ -81,6 +81,23 @@ impl<'a, T: Float> Sparse<'a, T> {
         entries.map(|(&column, value)| (column as usize, value.widen()))
     }
 
+    /// Four sums do not wait for each other.
+    #[inline]
+    fn product(&self, row: usize, weights: &[f64]) -> f64 {
+        let (columns, last_columns) = self.columns[self.span(row)].as_chunks::<4>();
+        let (values, last_values) = self.values[self.span(row)].as_chunks::<4>();
+        let term = |column: u32, value: T| weights[column as usize] * value.widen();
+        let mut sums = [0.0; 4];
+        for (columns, values) in columns.iter().zip(values) {
+            for lane in 0..4 {
+                sums[lane] += term(columns[lane], values[lane]);
+            }
+        }
+        let rest: f64 =
+            last_columns.iter().zip(last_values).map(|(&column, &value)| term(column, value)).sum();
+        (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
+    }
+
     fn gather_as<U: Float>(&self, request: &Gather<'_>) -> Table<'static> {
         let mut positions = vec![u32::MAX; self.n_columns];
         request
@@ -162,6 +179,10 @@ impl<T: Float> Rows for Sparse<'_, T> {
         self.columns.len()
     }
 
+    fn longest_row(&self) -> usize {
+        (0..self.n_rows()).map(|row| self.span(row).len()).max().unwrap_or(0)
+    }
+
     fn is_single_precision(&self) -> bool {
         size_of::<T>() == size_of::<f32>()
     }
@@ -180,16 +201,13 @@ impl<T: Float> Rows for Sparse<'_, T> {
         respond: &mut Respond<'_>,
         mut sum: Option<&mut [f64]>,
     ) {
-        // Reads of the weights are scattered, so narrow ones miss the cache less.
-        let weights: Vec<T> = weights.iter().map(|&weight| T::nearest(weight)).collect();
         let mut scores = [0.0; BLOCK];
         let row_at = |place: usize| selection.map_or(place, |rows| rows[place]);
         for start in rows.clone().step_by(BLOCK) {
             let block = start..rows.end.min(start + BLOCK);
             let scores = &mut scores[..block.len()];
             for (score, row) in scores.iter_mut().zip(block.clone().map(row_at)) {
-                *score =
-                    self.stored(row).map(|(column, value)| weights[column].widen() * value).sum();
+                *score = self.product(row, weights);
             }
             respond(block.clone(), scores);
             if let Some(sum) = &mut sum {
@@ -254,6 +272,36 @@ impl<T: Float> Rows for Sparse<'_, T> {
             offsets.push(columns.len());
         }
         Arc::new(Sparse { n_columns: self.n_columns, offsets, columns, values: values.into() })
+    }
+
+    /// A bit for each column is all that the empty ones cost.
+    fn without_empty_columns(&self, least_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
+        let mut words = vec![0_u64; self.n_columns.div_ceil(64)];
+        self.columns.iter().for_each(|&column| words[column as usize / 64] |= 1 << (column % 64));
+        let mut kept = Vec::new();
+        let mut kept_before = Vec::with_capacity(words.len());
+        for (place, &word) in words.iter().enumerate() {
+            kept_before.push(kept.len() as u32);
+            let bits = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
+            kept.extend(
+                bits.take_while(|&rest| rest != 0)
+                    .map(|rest| 64 * place + rest.trailing_zeros() as usize),
+            );
+        }
+        if kept.is_empty() || self.n_columns - kept.len() <= least_empty {
+            return None;
+        }
+        let rank = |&column: &u32| {
+            let place = column as usize / 64;
+            kept_before[place] + (words[place] & ((1 << (column % 64)) - 1)).count_ones()
+        };
+        let rows = Sparse {
+            n_columns: kept.len(),
+            offsets: self.offsets.clone(),
+            columns: self.columns.iter().map(rank).collect(),
+            values: Cow::Borrowed(&self.values),
+        };
+        Some((kept, Arc::new(rows)))
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {

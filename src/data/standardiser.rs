@@ -61,6 +61,15 @@ impl Standardiser {
         }
     }
 
+    /// The coordinates that the table has already.
+    pub fn identity(n_columns: usize) -> Self {
+        Self {
+            centre: vec![0.0; n_columns],
+            scale: vec![1.0; n_columns],
+            frequency: vec![1.0; n_columns],
+        }
+    }
+
     pub fn is_constant(&self, column: usize) -> bool {
         self.frequency[column] == 0.0
     }

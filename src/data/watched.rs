@@ -7,6 +7,9 @@ use ndarray::{Array2, ArrayView2};
 
 use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table, VisitColumns};
 
+/// About what one who reads rows one by one, to certify them say, spends on each value.
+const ROW_READER_WORK: usize = 16;
+
 /// Is told of work, in multiply-adds, just before it is done.
 pub(crate) type Watcher = Arc<dyn Fn(usize) + Send + Sync>;
 
@@ -40,14 +43,17 @@ impl Rows for Watched<'_> {
         self.rows.entries()
     }
 
+    fn longest_row(&self) -> usize {
+        self.rows.longest_row()
+    }
+
     fn is_single_precision(&self) -> bool {
         self.rows.is_single_precision()
     }
 
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
-        // Whoever reads rows one by one may visit every column for each.
         if row.is_multiple_of(BLOCK) {
-            (self.watcher)(BLOCK * self.n_columns());
+            (self.watcher)(BLOCK * ROW_READER_WORK * (self.rows.entries_per_row() + 1));
         }
         self.rows.row(row, buffer)
     }
@@ -90,6 +96,11 @@ impl Rows for Watched<'_> {
 
     fn pick(&self, rows: &[usize]) -> Table<'_> {
         watched(self.rows.pick(rows), self.watcher.clone())
+    }
+
+    fn without_empty_columns(&self, least_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
+        let (columns, rows) = self.rows.without_empty_columns(least_empty)?;
+        Some((columns, watched(rows, self.watcher.clone())))
     }
 
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {

@@ -50,7 +50,8 @@ pub(crate) fn lbfgs(
         let negligible = stopping.negligible_reduction(point.value);
         let recent_gain =
             iterations.checked_sub(PATIENCE).map(|earlier| values[earlier] - point.value);
-        if recent_gain.is_some_and(|gain| gain <= negligible) {
+        let share_of_whole = stopping.recent_share * (values[0] - point.value);
+        if recent_gain.is_some_and(|gain| gain <= negligible.min(share_of_whole)) {
             break StopReason::Converged;
         }
         if iterations == stopping.max_iterations {

@@ -22,11 +22,21 @@ pub(crate) struct Stopping {
     pub least_progress: f64,
     /// About the share of the value that is left to gain, which sizes the first step.
     pub expected_gain: f64,
+    /// L-BFGS goes on while its last few iterations have made more than this share of its whole gain, since
+    /// a slow start is no convergence.
+    pub recent_share: f64,
 }
 
 impl Stopping {
     pub const fn new(tolerance: f64, max_iterations: usize) -> Self {
-        Self { tolerance, max_iterations, target: 0.0, least_progress: 0.0, expected_gain: 1.0 }
+        Self {
+            tolerance,
+            max_iterations,
+            target: 0.0,
+            least_progress: 0.0,
+            expected_gain: 1.0,
+            recent_share: 1.0,
+        }
     }
 
     /// `values` holds the value before each iteration so far and now. Iterations with a refined

@@ -10,6 +10,7 @@
 //! | `safeguard`, with `convex` | Start again from a convex fit on all rows, if that does better |
 //! | `narrowing` | Halve the bandwidth while that clearly lowers the error |
 //! | `rare_columns` | Give rare, decisive columns the weights that their rows call for |
+//! | `first_order/` | Replace or follow all that, for an attacker with a few edits or a very wide table |
 //! | `solution` | Round the result, certify it, and write the report |
 //!
 //! All of them work with a `context`. `builder`, `settings`, `selection` and `pairs` are the public
@@ -20,6 +21,7 @@ mod context;
 mod convex;
 mod directions;
 mod finish;
+mod first_order;
 mod intercept;
 mod narrowing;
 mod pairs;

@@ -42,6 +42,10 @@ impl<F: Float, L: Label> Builder<F, L> {
     ///
     /// # Errors
     /// As that method and [`fit_pairwise`](Self::fit_pairwise).
+    #[expect(
+        clippy::type_complexity,
+        reason = "an alias would hide the model's type from the docs"
+    )]
     pub fn cross_validate_pairwise<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),

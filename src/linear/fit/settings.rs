@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::error::{Result, check};
 use crate::estimator::Bandwidth;
+use crate::numeric::vector::select;
 use crate::smoothing::{Gaussian, Smoothing};
 
 #[derive(Clone, Debug)]
@@ -43,6 +44,15 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// The same settings for a table that has only these of the checked one's `columns`.
+    pub fn for_columns(&self, columns: &[usize]) -> Self {
+        let mut settings = self.clone();
+        if let Initialisation::Warm { weights, .. } = &mut settings.initialisation {
+            *weights = select(weights, columns);
+        }
+        settings
+    }
+
     pub fn check(&self, n_columns: usize) -> Result<()> {
         check::non_negative("the tolerance", self.tolerance.unwrap_or(0.0))?;
         match &self.initialisation {

@@ -1,7 +1,7 @@
 //! From a minimiser to a model with its report.
 
 use crate::classifier::{Certify, Convergence, FitReport, TrainingErrors};
-use crate::data::{Label, Standardiser, TrainingSet, class_sign};
+use crate::data::{Label, Standardiser, Table, TrainingSet, class_sign};
 use crate::error::Result;
 use crate::estimator::FitOptions;
 use crate::linear::model::RobustLinear;
@@ -10,6 +10,9 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::{dot, zip};
 use crate::solver::Descent;
 use crate::threat::Attacker;
+
+/// So many empty columns are left out of a fit, if they are also an eighth of all.
+const MANY_EMPTY_COLUMNS: usize = 64;
 
 /// A minimiser in the data's own units, `f(x) = weights·(x − centre) + score_at_centre`.
 #[derive(Clone)]
@@ -33,17 +36,41 @@ impl Solution {
     /// A descent with the bandwidth `h` has its margins in multiples of that.
     pub fn new(descent: Descent<Derivatives>, standardiser: &Standardiser, h: Option<f64>) -> Self {
         let Descent { point, iterations, stop } = descent;
-        let unit = h.unwrap_or(1.0);
-        let n_columns = standardiser.scale.len();
+        let convergence = Convergence { bandwidth: h, objective: point.value, iterations, stop };
+        Self::in_table_units(&point.position, standardiser, h.unwrap_or(1.0), convergence)
+    }
+
+    /// A `position` in standard coordinates, times `unit`.
+    pub fn in_table_units(
+        position: &[f64],
+        standardiser: &Standardiser,
+        unit: f64,
+        convergence: Convergence,
+    ) -> Self {
         Self {
             columns: None,
-            weights: zip(&point.position, &standardiser.scale, |theta, scale| {
-                theta * (unit / scale)
-            }),
+            weights: zip(position, &standardiser.scale, |theta, scale| theta * (unit / scale)),
             centre: standardiser.centre.clone(),
-            score_at_centre: point.position[n_columns] * unit,
-            convergence: Convergence { bandwidth: h, objective: point.value, iterations, stop },
+            score_at_centre: position[standardiser.scale.len()] * unit,
+            convergence,
         }
+    }
+
+    /// Calls `fit` with the rows and their attacker. If many columns are empty it gets only the others, and
+    /// their list.
+    pub fn on_stored_columns(
+        rows: &Table<'_>,
+        attacker: &Attacker,
+        fit: impl FnOnce(&Table<'_>, &Attacker, Option<&[usize]>) -> Result<Self>,
+    ) -> Result<Self> {
+        if let Some((columns, rows)) =
+            rows.without_empty_columns(MANY_EMPTY_COLUMNS.max(rows.n_columns() / 8))
+            && let Some(attacker) = attacker.select(&columns)
+        {
+            let solution = fit(&rows, &attacker, Some(&columns))?;
+            return Ok(Self { columns: Some(columns), ..solution });
+        }
+        fit(rows, attacker, None)
     }
 
     /// Rounds to `F`, certifies the result on the training rows, and attaches the report.

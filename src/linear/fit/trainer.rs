@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::finish::finish;
+use super::first_order::FirstOrderTrainer;
 use super::narrowing::narrow_while_it_helps;
 use super::rare_columns::refit_rare_columns;
 use super::safeguard::ensure_no_worse_than_convex;
@@ -38,9 +39,31 @@ impl Trainer<'_> {
         eps: f64,
         monitor: &Monitor,
     ) -> Result<Solution> {
+        let rule = self.settings.bandwidth.resolve(targets.effective_size, rows.n_columns())?;
+        Solution::on_stored_columns(rows, self.attacker, |rows, attacker, columns| {
+            let settings = &columns.map_or_else(
+                || self.settings.clone(),
+                |columns| self.settings.for_columns(columns),
+            );
+            let trainer = Trainer { options: self.options, settings, attacker };
+            match FirstOrderTrainer::new(&trainer, &**rows, eps, rule, monitor) {
+                Some(first_order) => first_order.fit(rows, targets),
+                None => trainer.search(rows, targets, eps, rule, monitor),
+            }
+        })
+    }
+
+    /// The search for the global minimum of the smoothed count, against an attacker without whole moves.
+    pub fn search(
+        &self,
+        rows: &Table<'_>,
+        targets: &Targets,
+        eps: f64,
+        rule: BandwidthRule,
+        monitor: &Monitor,
+    ) -> Result<Solution> {
         let Self { options, settings, .. } = *self;
         let attacker = &self.attacker.relaxed(eps);
-        let rule = settings.bandwidth.resolve(targets.effective_size, rows.n_columns())?;
         let steepness = steepness(&*settings.smoothing)?;
 
         let standardiser = Arc::new(Standardiser::new(&**rows, targets, options.has_intercept));

@@ -1,0 +1,120 @@
+//! What each move costs, as a share of one class's budget.
+
+use crate::norm::Lp;
+use crate::numeric::vector::{median, power};
+use crate::threat::{AttackSet, Attacker, Group, NEARLY};
+
+/// With a budget of one edit, rates within this many logits of each other count as nearly tied. The span for
+/// each edit shrinks with the root of their number.
+const SOFTNESS: f64 = 0.12;
+
+pub(crate) struct Costs<'a> {
+    pub attacker: &'a Attacker,
+    pub class: usize,
+    /// Of a change by 1 in each column, or of a switch of its group. It is infinite if that is out of reach.
+    pub of_column: Vec<f64>,
+
+    /// One over that cost for a fall and for a rise, or 0 if the move is banned or the column is in a group.
+    pub changes_per_budget: Vec<[f64; 2]>,
+    /// The room for a fall and for a rise in the row of zeros: in each column, and then in each group.
+    pub rooms_of_zeros: Vec<[f64; 2]>,
+    /// The number of typical moves that the budget buys.
+    pub n_edits: f64,
+    /// The most values that a row stores.
+    pub longest_row: usize,
+}
+
+/// The power of a move's size that adds up to the budget, if the attacker's budget is of that kind. Under
+/// another norm than ℓ1 that holds only if every move is a single step.
+pub(crate) fn additive_power(attacker: &Attacker) -> Option<f64> {
+    let AttackSet::Ranged(lp) = attacker.set else { return None };
+    let is_flag = |column: usize| {
+        let rules = attacker.column(column);
+        rules.is_frozen() || (rules.is_whole && rules.high - rules.low <= 1.0)
+    };
+    (lp == Lp::ONE || (lp != Lp::INFINITY && (0..attacker.n_columns).all(is_flag)))
+        .then_some(lp.p())
+}
+
+impl<'a> Costs<'a> {
+    /// `None` if rows of the `class` cannot be changed.
+    pub fn new(attacker: &'a Attacker, class: usize, eps: f64, longest_row: usize) -> Option<Self> {
+        let (size, p) = (eps * attacker.budget(class), additive_power(attacker)?);
+        let columns = 0..attacker.n_columns;
+        let cost = |column: usize| match attacker.step(column) {
+            _ if attacker.column(column).is_frozen() => f64::INFINITY,
+            Some(step) if step > size * NEARLY => f64::INFINITY,
+            Some(step) => power(step / size, p).min(1.0),
+            None => (attacker.column(column).scale * size).recip(),
+        };
+        let mut of_column: Vec<f64> = columns.clone().map(cost).collect();
+
+        let movable: Vec<usize> = columns.filter(|&column| of_column[column].is_finite()).collect();
+        let are_all_whole = movable.iter().all(|&column| attacker.column(column).is_whole);
+        if are_all_whole && attacker.common_step(movable.iter().copied()).is_some() {
+            // What is left after the last whole edit buys nothing.
+            movable.iter().for_each(|&column| {
+                of_column[column] = (NEARLY / of_column[column]).floor().recip()
+            });
+        }
+
+        let whole_range = |&column: &usize| {
+            let rules = attacker.column(column);
+            (of_column[column] * (rules.high - rules.low)).min(1.0)
+        };
+        let mut shares: Vec<f64> =
+            movable.iter().map(whole_range).filter(|&share| share > 0.0).collect();
+        let n_edits = median(&mut shares)?.recip().min(shares.len() as f64);
+        let mut costs = Self {
+            attacker,
+            class,
+            of_column,
+            n_edits,
+            changes_per_budget: Vec::new(),
+            rooms_of_zeros: Vec::new(),
+            longest_row,
+        };
+        let each_way = |figure: &dyn Fn(usize, bool) -> f64| -> Vec<[f64; 2]> {
+            let of_move = |column: usize, rising: bool| match attacker.column(column) {
+                rules if rules.group().is_some() || rules.unit_move(rising) == 0.0 => 0.0,
+                _ if costs.of_column[column].is_infinite() => 0.0,
+                _ => figure(column, rising),
+            };
+            (0..attacker.n_columns)
+                .map(|column| [false, true].map(|rising| of_move(column, rising)))
+                .collect()
+        };
+        let mut rooms = each_way(&|column, rising| costs.room(column, 0.0, rising));
+        rooms.extend(attacker.groups.iter().map(|group| [costs.of_switch(group); 2]));
+        costs.changes_per_budget = each_way(&|column, _| costs.of_column[column].recip());
+        costs.rooms_of_zeros = rooms;
+        Some(costs)
+    }
+
+    pub fn of_switch(&self, group: &Group) -> f64 {
+        group.columns.iter().map(|&level| self.of_column[level]).fold(f64::INFINITY, f64::min)
+    }
+
+    /// The span of rates over which a move goes from nothing to the whole budget.
+    pub fn softness(&self) -> f64 {
+        SOFTNESS * self.n_edits.powf(1.5)
+    }
+
+    /// The greatest share of the budget that can be spent on moving a column from `value`.
+    #[inline]
+    pub fn room(&self, column: usize, value: f64, rising: bool) -> f64 {
+        let (rules, cost) = (self.attacker.column(column), self.of_column[column]);
+        let distance = if rising { rules.high - value } else { value - rules.low };
+        match distance * cost {
+            share if share <= 1.0 => share,
+            _ if rules.is_whole => (NEARLY / cost).floor() * cost,
+            _ => 1.0,
+        }
+    }
+
+    /// About how far the budget moves one column.
+    pub fn reach(&self, column: usize) -> f64 {
+        let rules = self.attacker.column(column);
+        self.of_column[column].recip().min(rules.high - rules.low)
+    }
+}

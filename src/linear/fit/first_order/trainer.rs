@@ -1,0 +1,267 @@
+//! The stages of the fit: a convex descent, and if many errors are left, a finish on the smoothed count.
+
+use std::sync::Arc;
+
+use super::objective::{Objective, Preconditioner, Regularisation, rescaled};
+use super::opponent::Opponent;
+use crate::classifier::Convergence;
+use crate::data::{
+    Drawn, NEGATIVE, POSITIVE, Rows, Sample, Standardiser, Table, Targets, draw_rows,
+};
+use crate::error::Result;
+use crate::estimator::Monitor;
+use crate::estimator::bandwidth::{BandwidthRule, RATE, robust_spread};
+use crate::linear::fit::settings::Initialisation;
+use crate::linear::fit::solution::Solution;
+use crate::linear::fit::trainer::Trainer;
+use crate::numeric::parallel;
+use crate::numeric::vector::{dot, scale, zip};
+use crate::smoothing::{Loss, steepness};
+use crate::solver::{Descent, StopReason, Stopping, lbfgs};
+
+/// In rows.
+const RIDGE: f64 = 2.0;
+/// About the curvature of a row's loss.
+const ROW_CURVATURE: f64 = 0.1;
+const TOLERANCE: f64 = 2e-2;
+/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns count.
+const NOISE_SHARE: f64 = 0.2;
+/// An attacker who is nearly too strong makes the convex descent start slowly. It goes on while its last
+/// iterations make this share of its gain.
+const RECENT_SHARE: f64 = 0.05;
+/// The first step of a descent aims at this share of the objective.
+const FIRST_GAIN: f64 = 0.3;
+/// The automatic bandwidth, in spreads of the margins, if there were as many weights as rows.
+const BANDWIDTH: f64 = 0.6;
+/// About the share of its errors that the finish puts right by chance, or of its weights if they are fewer.
+const CHANCE_GAIN: f64 = 0.1;
+/// Beside a search, which has seen every row, the descents get this many for each column, or this many in all.
+const SAMPLE_ROWS_PER_COLUMN: usize = 100;
+const FEWEST_SAMPLE_ROWS: usize = 1 << 15;
+
+pub(crate) struct FirstOrderTrainer<'a> {
+    trainer: &'a Trainer<'a>,
+    opponents: [Opponent<'a>; 2],
+    eps: f64,
+    rule: BandwidthRule,
+    monitor: &'a Monitor,
+}
+
+/// A position, with how it was found and its margins.
+struct Candidate {
+    position: Vec<f64>,
+    convergence: Convergence,
+    margins: Vec<f64>,
+    error: f64,
+}
+
+impl<'a> FirstOrderTrainer<'a> {
+    /// `None` if the search suits the problem, or a chosen bandwidth or start asks for the paper's problem.
+    pub fn new(
+        trainer: &'a Trainer<'a>,
+        rows: &dyn Rows,
+        eps: f64,
+        rule: BandwidthRule,
+        monitor: &'a Monitor,
+    ) -> Option<Self> {
+        let searches = matches!(trainer.settings.initialisation, Initialisation::Search { .. });
+        if !searches || matches!(rule, BandwidthRule::Absolute(_)) {
+            return None;
+        }
+        Some(Self {
+            trainer,
+            opponents: Opponent::of_both_classes(trainer.attacker, rows, eps)?,
+            eps,
+            rule,
+            monitor,
+        })
+    }
+
+    /// Outliers and nearly dependent columns need the search, which faces a stronger attacker. Its result is
+    /// then a second start. Zeros and ones have neither, and a wide table has too few rows to tell.
+    pub fn fit(&self, rows: &Table<'_>, targets: &Targets) -> Result<Solution> {
+        let options = self.trainer.options;
+        let is_binary = rows.is_binary();
+        let standardiser = Arc::new(match is_binary {
+            true => Standardiser::identity(rows.n_columns()),
+            false => Standardiser::new(&**rows, targets, options.has_intercept),
+        });
+        let all_rows = Sample {
+            rows: rows.clone(),
+            targets: targets.clone(),
+            standardiser: Some(standardiser.clone()),
+        };
+        let searched = (!is_binary && rows.n_columns() < rows.n_rows())
+            .then(|| self.trainer.search(rows, targets, self.eps, self.rule, self.monitor))
+            .transpose()?;
+
+        let count = (SAMPLE_ROWS_PER_COLUMN * rows.n_columns()).max(FEWEST_SAMPLE_ROWS);
+        let sample = if searched.is_some() && count < rows.n_rows() {
+            let Drawn { rows: drawn, weights } = draw_rows(targets, count, options.seed);
+            Sample {
+                rows: rows.pick(&drawn),
+                targets: targets.select(&drawn, Some(weights)),
+                ..all_rows.clone()
+            }
+        } else {
+            all_rows.clone()
+        };
+        let tame = if is_binary { sample.clone() } else { sample.with_outliers_down_weighted() };
+        let ridge = RIDGE / targets.n_rows() as f64;
+        let objective = Objective {
+            sample: &all_rows,
+            opponents: &self.opponents,
+            loss: Loss::Logistic,
+            regularisation: Regularisation::Ridge(ridge),
+            preconditioner: &self.preconditioner(&tame, &standardiser, ridge),
+        };
+        let steepness = steepness(&*self.trainer.settings.smoothing)?;
+
+        let Candidate { position, mut convergence, .. } =
+            parallel::within_pool(rows.work(), || {
+                let mut start = vec![0.0; rows.n_columns() + 1];
+                if options.has_intercept {
+                    start[rows.n_columns()] =
+                        (targets.class_shares[POSITIVE] / targets.class_shares[NEGATIVE]).ln();
+                }
+                let mut best = Candidate::of(
+                    &objective,
+                    self.descend(&Objective { sample: &tame, ..objective }, start),
+                );
+                if let Some(searched) = searched {
+                    best = best.or_if_better(&objective, &standardiser, searched);
+                }
+                self.finish(&objective, &sample, best, steepness)
+            });
+        if self.monitor.is_interrupted() {
+            convergence.stop = StopReason::Interrupted;
+        }
+        Ok(Solution::in_table_units(&position, &standardiser, 1.0, convergence))
+    }
+
+    /// The root of the inverse of the Hessian's diagonal does better than that inverse, because the attacker
+    /// adds a curvature that rare columns share with common ones.
+    fn preconditioner(
+        &self,
+        sample: &Sample<'_>,
+        standardiser: &Standardiser,
+        ridge: f64,
+    ) -> Preconditioner {
+        let has_intercept = self.trainer.options.has_intercept;
+        let rows: Vec<usize> = (0..sample.targets.n_rows()).collect();
+        let weights: Vec<f64> = rows.iter().map(|&row| sample.targets.weight(row)).collect();
+        let means = sample.weighted_sum(|row| if has_intercept { weights[row] } else { 0.0 });
+        let squares = sample.column_squares_of(&rows, &weights);
+        let factor = |column: usize| {
+            let reach =
+                self.opponents.iter().map(|opponent| opponent.reach(column)).fold(0.0, f64::max);
+            let attack = ((reach / standardiser.scale[column]).powi(2) - 1.0).max(0.0);
+            let variance = (squares[column] - means[column].powi(2)).max(0.0);
+            (ROW_CURVATURE * (variance + attack) + ridge).sqrt().recip()
+        };
+        let of_intercept = if has_intercept { ROW_CURVATURE.sqrt().recip() } else { 0.0 };
+        Preconditioner {
+            diagonal: (0..means.len()).map(factor).chain([of_intercept]).collect(),
+            means,
+        }
+    }
+
+    fn descend(&self, objective: &Objective<'_>, start: Vec<f64>) -> Descent<Vec<f64>> {
+        let (settings, targets) = (self.trainer.settings, &objective.sample.targets);
+        let noise = NOISE_SHARE * start.len() as f64 / targets.effective_size;
+        let tolerance = settings.tolerance.unwrap_or(TOLERANCE.min(noise));
+        let recent_share = if let Loss::Step(_) = objective.loss { 1.0 } else { RECENT_SHARE };
+        let stopping = Stopping {
+            expected_gain: FIRST_GAIN,
+            recent_share,
+            ..Stopping::new(tolerance, settings.max_iterations)
+        };
+        lbfgs(objective, start, stopping, |iteration, value| {
+            self.monitor.descended(iteration, targets.n_rows(), value)
+        })
+    }
+
+    /// Descends on the smoothed count of a `sample`, and moves towards the result by the share
+    /// `gain / (gain + chance)`. A row that is robust at both ends stays so. Few errors beside many weights are
+    /// not worth the descent, which would only fit noise.
+    fn finish(
+        &self,
+        objective: &Objective<'_>,
+        sample: &Sample<'_>,
+        start: Candidate,
+        steepness: f64,
+    ) -> Candidate {
+        let optimism = start.position.len() as f64 / sample.targets.effective_size;
+        let (factor, least_error) = match self.rule {
+            BandwidthRule::Relative(factor) => (factor, 0.0),
+            _ => (1.0, CHANCE_GAIN * optimism.min(1.0)),
+        };
+        let length = norm(&start.position);
+        if start.error <= least_error || !length.is_normal() || self.monitor.is_interrupted() {
+            return start;
+        }
+        let spread = robust_spread(&start.margins, &objective.sample.targets);
+        let bandwidth = factor * steepness * BANDWIDTH * spread * optimism.min(1.0).powf(RATE);
+        let count = Objective {
+            sample,
+            loss: Loss::Step(&*self.trainer.settings.smoothing),
+            regularisation: Regularisation::Sphere(length / bandwidth),
+            ..*objective
+        };
+        let mut descent = self.descend(&count, start.position.clone());
+        let growth = norm(&descent.point.position) / length;
+        scale(&mut descent.point.position, growth.recip());
+        let finished = Candidate::of(objective, descent);
+        let gain = start.error - finished.error;
+        if gain <= 0.0 {
+            return start;
+        }
+        let share = gain / (gain + CHANCE_GAIN * start.error.min(optimism));
+
+        Candidate {
+            position: zip(&start.position, &finished.position, |from, to| {
+                from + share * (to - from)
+            }),
+            ..finished
+        }
+    }
+}
+
+/// `‖θ‖₂`
+fn norm(position: &[f64]) -> f64 {
+    let theta = &position[..position.len() - 1];
+    dot(theta, theta).sqrt()
+}
+
+impl Candidate {
+    fn of(objective: &Objective<'_>, descent: Descent<Vec<f64>>) -> Self {
+        let Descent { point, iterations, stop } = descent;
+        Self::new(
+            objective,
+            point.position,
+            Convergence { bandwidth: None, objective: point.value, iterations, stop },
+        )
+    }
+
+    fn new(objective: &Objective<'_>, position: Vec<f64>, convergence: Convergence) -> Self {
+        let margins = objective.margins(&position);
+        let error =
+            objective.sample.targets.share(|row| margins[row].is_nan() || margins[row] <= 0.0);
+        Self { position, convergence, margins, error }
+    }
+
+    /// The `searched` solution if it makes no more errors, with margins on the scale of logits.
+    fn or_if_better(
+        self,
+        objective: &Objective<'_>,
+        standardiser: &Standardiser,
+        searched: Solution,
+    ) -> Self {
+        let mut position =
+            zip(&searched.weights, &standardiser.scale, |weight, scale| weight * scale);
+        position.push(searched.score_at_centre);
+        let factor = searched.convergence.bandwidth.map_or(1.0, f64::recip);
+        let other = Self::new(objective, rescaled(position, factor), searched.convergence);
+        if other.error <= self.error { other } else { self }
+    }
+}
