@@ -11,12 +11,12 @@ use rand::RngExt;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
-    Bandwidth, Csr, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear,
+    Bandwidth, Csr, Error, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear,
     RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction, Threat,
 };
 
 use crate::any_model::AnyModel;
-use crate::support::{Rng, cases, normal, rng};
+use crate::support::{Rng, cases, compress, normal, rng};
 
 /// Draws inputs that are mostly valid, so that most cases get past the checks at the door.
 struct Source {
@@ -229,7 +229,57 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     for model in multiclass_models(source, outcomes, (&x, &sparse, &grades), eps) {
         use_model(&model, source, outcomes, &x, &grades);
     }
+    drive_whole_moves::<F>(source, outcomes, &y, columns + 2);
     drive_the_rest(source, outcomes, &x, &y, norm, eps);
+}
+
+/// The first two columns are a one-hot group, the next is continuous, and the others are whole.
+fn drive_whole_moves<F: Float>(
+    source: &mut Source,
+    outcomes: &Outcomes,
+    y: &Array1<i8>,
+    columns: usize,
+) {
+    let x = Array2::from_shape_fn((y.len(), columns), |(row, column)| match column {
+        0 | 1 => F::from(u8::from(row % 3 == column)).unwrap(),
+        _ if source.below(2) == 0 => F::zero(),
+        2 => source.signed(),
+        _ => source.signed::<F>().round(),
+    });
+    let (offsets, indices, values) = compress(&x);
+    let sparse = Csr::new(columns, &offsets, &indices, &values);
+    let cost = if source.below(2) == 0 { 1.0 } else { source.value() };
+    let threat = source.threat(columns).one_hot(0..2, cost).whole(columns.min(3)..);
+    let eps = source.value();
+    let given = RobustLinear::from_weights(&source.vector(columns), source.signed(), [0, 1]);
+    let models = [
+        given.and_then(|given| given.with_threat(threat.clone())).map(AnyModel::from),
+        RobustLinear::builder().threat(threat.clone()).fit(&sparse, y, eps).map(AnyModel::from),
+        RobustAdditive::builder().threat(threat.clone()).fit(&x, y, eps).map(AnyModel::from),
+        RobustMulticlass::builder().threat(threat).fit(&x, y, eps).map(AnyModel::from),
+    ];
+    for model in models.into_iter().filter_map(|model| outcomes.record("whole moves", model)) {
+        use_model(&model, source, outcomes, &x, y);
+        outcomes.record("cheapest_evasion", model.cheapest_evasion(&sparse));
+        let Ok(labels) = model.predict(&x) else { continue };
+        let Some(edits) =
+            outcomes.record("attack_edits", model.attack_edits(&sparse, &labels, eps))
+        else {
+            continue;
+        };
+        let mut attacked = x.clone();
+        for (row, edits) in edits.iter().enumerate() {
+            edits.iter().for_each(|edit| attacked[(row, edit.column)] = edit.to);
+        }
+        // The rows are valid, and no certificate covers one that the attack has flipped.
+        assert!(matches!(model.certified_radius(&attacked), Ok(_) | Err(Error::Overflow { .. })));
+        let Ok(after) = model.predict(&attacked) else { continue };
+        for radii in
+            [model.certified_radius(&x), model.certified_radius(&sparse)].into_iter().flatten()
+        {
+            assert!((0..y.len()).all(|row| after[row] == labels[row] || radii[row] <= eps));
+        }
+    }
 }
 
 fn additive_models<F: Float>(

@@ -7,6 +7,7 @@ mod baselines;
 mod cells;
 mod certificates;
 mod convex;
+mod edit_fits;
 mod estimator;
 mod evaluation;
 mod exact;

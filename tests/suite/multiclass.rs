@@ -202,7 +202,7 @@ fn pairwise_results_match_a_count_of_all_contests() {
     let (x, y) = ring(200, CLASSES, 1.0, 0);
     let linear = RobustLinear::builder().norm(Lp::INFINITY).fit_pairwise(&x, &y, 0.1).unwrap();
     let additive = RobustAdditive::builder().fit_pairwise(&x, &y, 0.1).unwrap();
-    let models: [(Vec<AnyModel<f64, usize>>, AnyModel<f64, usize>); 2] = [
+    let models: [(Vec<_>, AnyModel<f64, usize>); 2] = [
         (linear.pairs().iter().cloned().map(AnyModel::from).collect(), linear.into()),
         (additive.pairs().iter().cloned().map(AnyModel::from).collect(), additive.into()),
     ];

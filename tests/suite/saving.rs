@@ -71,6 +71,32 @@ fn load_additive(json: &str) -> robust_linear::Result<RobustAdditive<f64, String
 }
 
 #[test]
+fn whole_moves_are_saved_in_version_3_by_every_kind() {
+    const VERSION_3: &str = include_str!("../fixtures/model-v3.json");
+    let model = load(VERSION_3).unwrap();
+    assert_eq!(
+        model.to_json().unwrap().parse::<Value>().unwrap(),
+        VERSION_3.parse::<Value>().unwrap()
+    );
+    // A switch takes 3 of the margin of 4.5, and two steps take the rest.
+    let x = array![[3.0, 1.0, 0.0]];
+    assert_eq!(model.certified_radius(&x).unwrap()[0], 3.0);
+    assert_refused(
+        load(&VERSION_3.replace("\"version\": 3", "\"version\": 1")),
+        "saved in version 3",
+    );
+    assert_refused(load(&VERSION_3.replace("\"version\": 3", "\"version\": 4")), "upgrade");
+
+    for (kind, (file, _)) in FILES.into_iter().enumerate() {
+        let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
+        assert!(model.to_json().contains("\"version\": 3"));
+        for loaded in model.reloaded() {
+            assert_eq!(loaded.certified_radius(&x).unwrap(), model.certified_radius(&x).unwrap());
+        }
+    }
+}
+
+#[test]
 fn a_version_2_file_loads_whole() {
     let model = load_additive(VERSION_2).unwrap();
     let x = array![[3.0, 1.0, 0.0], [1.0, 0.0, -2.0], [5.0, 0.0, 0.0]];

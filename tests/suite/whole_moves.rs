@@ -159,9 +159,11 @@ impl Case {
     }
 }
 
+type Score<'a> = dyn Fn(&[f64]) -> f64 + 'a;
+
 /// By how much a class leads one rival, and the weight in that of the continuous column.
 struct Lead<'a> {
-    at: Box<dyn Fn(&[f64]) -> f64 + 'a>,
+    at: Box<Score<'a>>,
     slope: f64,
     /// Whether the class keeps a row on which the lead is 0.
     wins_ties: bool,
