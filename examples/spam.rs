@@ -1,0 +1,143 @@
+//! From raw text messages to a filter that withstands a spammer who adds or drops a few words.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::error::Error;
+
+use robust_linear::baselines::ConvexTraining;
+use robust_linear::{Csr, Lp, RobustLinear, Threat};
+
+/// The filter is trained for this many edits.
+const EDITS: f64 = 3.0;
+const FALSE_POSITIVE_RATE: f64 = 0.01;
+/// A word needs a column only if at least this many training messages have it.
+const LEAST_MESSAGES: usize = 2;
+
+type Filter = RobustLinear<f64, bool>;
+
+struct Message<'a> {
+    is_spam: bool,
+    text: &'a str,
+}
+
+/// Each message's words as a sparse row of ones.
+struct Bags {
+    offsets: Vec<usize>,
+    columns: Vec<usize>,
+    ones: Vec<f64>,
+    n_words: usize,
+    is_spam: Vec<bool>,
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let lines = include_str!("data/sms.tsv").lines().filter_map(|line| line.split_once('\t'));
+    let mut messages: Vec<Message<'_>> =
+        lines.map(|(label, text)| Message { is_spam: label == "spam", text }).collect();
+    // A repeated message would be tested on after it was trained on.
+    let mut seen = BTreeSet::new();
+    messages.retain(|message| seen.insert(words(message.text)));
+    let (train, rest) = messages.split_at(messages.len() / 2);
+    let (held_out, test) = rest.split_at(rest.len() / 2);
+    let vocabulary = vocabulary(train);
+    let [train_bags, held_out, test_bags] =
+        [train, held_out, test].map(|part| Bags::new(part, &vocabulary));
+
+    // Each word is there or not, and each change is one edit. Only spam is edited.
+    let spammer = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0).negative_budget(0.0);
+    let (x, y) = (train_bags.rows(), &train_bags.is_spam);
+    let robust =
+        RobustLinear::builder().threat(spammer.clone()).balanced(true).fit(&x, y, EDITS)?;
+    let plain = ConvexTraining::logistic().balanced(true).fit(&x, y, 0.0)?.with_threat(spammer)?;
+
+    let at_the_same_rate = |filter: Filter| {
+        filter.with_false_positive_rate(&held_out.rows(), &held_out.is_spam, FALSE_POSITIVE_RATE)
+    };
+    let filters =
+        [("plain logistic", at_the_same_rate(plain)?), ("robust", at_the_same_rate(robust)?)];
+    println!(
+        "{} training messages, {} words, {} test messages\n",
+        train.len(),
+        vocabulary.len(),
+        test.len()
+    );
+    print_detection(&filters, &test_bags)?;
+    print_evasions(&filters, test, &vocabulary)
+}
+
+/// In lower case, and with `#` for each digit, so that all phone numbers are one word.
+fn words(text: &str) -> BTreeSet<String> {
+    let words =
+        text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
+    words
+        .map(|word| word.to_lowercase().replace(|letter: char| letter.is_ascii_digit(), "#"))
+        .collect()
+}
+
+/// In alphabetical order, which is that of the columns.
+fn vocabulary(messages: &[Message<'_>]) -> Vec<String> {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for word in messages.iter().flat_map(|message| words(message.text)) {
+        *counts.entry(word).or_default() += 1;
+    }
+    counts.into_iter().filter(|&(_, count)| count >= LEAST_MESSAGES).map(|(word, _)| word).collect()
+}
+
+impl Bags {
+    fn new(messages: &[Message<'_>], vocabulary: &[String]) -> Self {
+        let (mut offsets, mut columns) = (vec![0], Vec::new());
+        for message in messages {
+            columns.extend(
+                words(message.text).iter().filter_map(|word| vocabulary.binary_search(word).ok()),
+            );
+            offsets.push(columns.len());
+        }
+        let is_spam = messages.iter().map(|message| message.is_spam).collect();
+        Self {
+            offsets,
+            ones: vec![1.0; columns.len()],
+            columns,
+            n_words: vocabulary.len(),
+            is_spam,
+        }
+    }
+
+    fn rows(&self) -> Csr<'_, f64> {
+        Csr::new(self.n_words, &self.offsets, &self.columns, &self.ones)
+    }
+}
+
+fn print_detection(filters: &[(&str, Filter)], test: &Bags) -> robust_linear::Result<()> {
+    const BUDGETS: [f64; 6] = [0.0, 1.0, 2.0, 3.0, 5.0, 10.0];
+    println!("{:14}  {:11}  spam that is still caught after any k edits", "", "");
+    println!(
+        "{:14}  ham flagged{}",
+        "",
+        BUDGETS.map(|edits| format!("{:>8}", format!("k = {edits}"))).concat()
+    );
+    for (name, filter) in filters {
+        let at = |edits| filter.evaluate(&test.rows(), &test.is_spam, edits);
+        print!("{name:14}  {:10.1}%", 100.0 * at(0.0)?.negative().clean_error());
+        for edits in BUDGETS {
+            print!("{:7.1}%", 100.0 * (1.0 - at(edits)?.positive().robust_error()));
+        }
+        println!();
+    }
+    Ok(())
+}
+
+fn print_evasions(
+    filters: &[(&str, Filter)],
+    test: &[Message<'_>],
+    vocabulary: &[String],
+) -> Result<(), Box<dyn Error>> {
+    let place = test.iter().position(|message| message.is_spam).ok_or("there is no spam")?;
+    let bag = Bags::new(&test[place..=place], vocabulary);
+    println!("\nThe fewest edits that get this message through:\n{:?}", test[place].text);
+    for (name, filter) in filters {
+        let edits = filter.cheapest_evasion(&bag.rows())?.remove(0).unwrap_or_default();
+        let signed = edits.iter().map(|edit| {
+            format!("{}{}", if edit.to > edit.from { '+' } else { '−' }, vocabulary[edit.column])
+        });
+        println!("{name:14}  {:2}: {}", edits.len(), signed.collect::<Vec<_>>().join(" "));
+    }
+    Ok(())
+}
