@@ -200,7 +200,7 @@ def sparse(driver: str, _: Path) -> None:
 
 def scaling(driver: str, _: Path) -> None:
     print(flush=True)
-    for bench in ["scaling", "additive", "multiclass"]:
+    for bench in ["scaling", "additive", "multiclass", "sparse"]:
         subprocess.run(["cargo", "bench", "--quiet", "--bench", bench], cwd=ROOT, check=True)
 
 

@@ -1,0 +1,145 @@
+//! What sparse rows cost beside their columns. Name some parts to run only those:
+//! `cargo bench --bench sparse -- hashed row ranges`.
+
+#[path = "support/memory.rs"]
+mod memory;
+#[path = "support/timing.rs"]
+mod timing;
+
+use std::hint::black_box;
+
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::index::sample;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use robust_linear::{Csr, Lp, RobustLinear, Threat};
+use timing::{race, run_chosen};
+
+type Model = RobustLinear<f64, bool>;
+
+/// Rows of ones in random columns, with labels.
+struct Table {
+    columns: usize,
+    offsets: Vec<usize>,
+    indices: Vec<usize>,
+    ones: Vec<f64>,
+    y: Vec<bool>,
+}
+
+impl Table {
+    /// Three of each row's `entries` come from a few columns of its own class, or in a tenth of the rows, of the other.
+    fn new(rows: usize, columns: usize, entries: usize) -> Self {
+        const TELLING: usize = 50;
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        let y: Vec<bool> = (0..rows).map(|row| row % 2 == 0).collect();
+        let mut indices = Vec::new();
+        for &label in &y {
+            let start = indices.len();
+            let first = TELLING * usize::from(label != rng.random_bool(0.1));
+            indices.extend(sample(&mut rng, TELLING, 3).into_iter().map(|column| first + column));
+            indices.extend(
+                sample(&mut rng, columns - 2 * TELLING, entries - 3)
+                    .into_iter()
+                    .map(|column| 2 * TELLING + column),
+            );
+            indices[start..].sort_unstable();
+        }
+        Self {
+            columns,
+            offsets: (0..=rows).map(|row| row * entries).collect(),
+            ones: vec![1.0; indices.len()],
+            indices,
+            y,
+        }
+    }
+
+    fn rows(&self) -> Csr<'_, f64> {
+        Csr::new(self.columns, &self.offsets, &self.indices, &self.ones)
+    }
+
+    fn for_each_row(&self, call: impl Fn(&Csr<'_, f64>)) {
+        for ends in self.offsets.windows(2) {
+            let span = ends[0]..ends[1];
+            call(&Csr::new(
+                self.columns,
+                &[0, span.len()],
+                &self.indices[span.clone()],
+                &self.ones[span],
+            ));
+        }
+    }
+}
+
+fn hashed() {
+    for bits in [20, 23, 26] {
+        let table = Table::new(1_000, 1 << bits, 20);
+        let [seconds] =
+            race(1, [&|| _ = black_box(RobustLinear::fit(&table.rows(), &table.y, 0.1).unwrap())]);
+        let peak = memory::peak().unwrap_or(f64::NAN) / 1e6;
+        println!(
+            "fit of 1000 rows of 20 entries in 2^{bits} columns: {seconds:.3} s, peaks at {peak:.0} MB"
+        );
+    }
+}
+
+fn row() {
+    const ROWS: usize = 1_000;
+    let tables = [1_000, 1_000_000].map(|columns| Table::new(ROWS, columns, 30));
+    let models = tables.each_ref().map(|table| {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
+        let weights: Vec<f64> = (0..table.columns).map(|_| rng.sample(StandardNormal)).collect();
+        RobustLinear::from_weights(&weights, 0.0, [false, true]).unwrap()
+    });
+    let compare = |name: &str, models: &[Model; 2], call: &dyn Fn(&Model, &Csr<'_, f64>)| {
+        let each = |size: usize| tables[size].for_each_row(|row| call(&models[size], row));
+        let [few, many] = race(7, [&|| each(0), &|| each(1)]).map(|time| 1e6 * time / ROWS as f64);
+        println!(
+            "row, {name}: {few:.2} µs with 1000 weights and {many:.2} µs with 1000000, {:.1} times",
+            many / few
+        );
+    };
+    compare("predict", &models, &|model, row| _ = black_box(model.predict(row).unwrap()));
+    for lp in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
+        let ranges = Threat::new(lp).range(.., 0.0, 1.0);
+        for (rules, threat) in [
+            ("", lp.into()),
+            (" with ranges", ranges.clone()),
+            (" with whole moves", ranges.whole(..)),
+        ] {
+            let models =
+                models.each_ref().map(|model| model.with_threat(Threat::clone(&threat)).unwrap());
+            let certify = |model: &Model, row: &Csr<'_, f64>| {
+                _ = black_box(model.certified_radius(row).unwrap())
+            };
+            compare(&format!("certify under {lp}{rules}"), &models, &certify);
+            if lp == Lp::ONE {
+                let evade = |model: &Model, row: &Csr<'_, f64>| {
+                    _ = black_box(model.cheapest_evasion(row).unwrap())
+                };
+                compare(&format!("evade under {lp}{rules}"), &models, &evade);
+            }
+        }
+    }
+}
+
+fn ranges() {
+    for (rows, columns) in [(5_000, 20_000), (200_000, 200_000)] {
+        let table = Table::new(rows, columns, 30);
+        let fit = |threat: Threat| {
+            _ = black_box(
+                RobustLinear::builder().threat(threat).fit(&table.rows(), &table.y, 0.1).unwrap(),
+            )
+        };
+        let [without, with] =
+            race(2, [&|| fit(Threat::default()), &|| fit(Threat::default().range(.., 0.0, 1.0))]);
+        println!(
+            "ℓ2 fit of {rows}x{columns}: {without:.3} s, and {:.2} times that with ranges",
+            with / without
+        );
+    }
+}
+
+fn main() {
+    // The hashed tables come first, because the peak memory never falls.
+    run_chosen(&[("hashed", hashed), ("row", row), ("ranges", ranges)]);
+}
