@@ -107,7 +107,9 @@ impl<F: Float> Rivals<F> {
 
     fn prepare(&self, class: usize, rival: usize) -> Result<Preparation> {
         let gap = self.gap(class, rival);
-        if gap.columns.iter().any(|&column| gap.of(column).is_infinite()) {
+        let may_overflow =
+            (self.head.largest[class] + self.head.largest[rival]).next_up().is_infinite();
+        if may_overflow && gap.columns.iter().any(|&column| gap.of(column).is_infinite()) {
             return Err(Error::Overflow {
                 what: "the difference of two classes' weights",
                 row: None,

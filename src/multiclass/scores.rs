@@ -17,7 +17,7 @@ pub(super) struct Head<F> {
     /// The same weights with a row for each column, as products with rows need them.
     by_column: Array2<f64>,
     /// The size of each class's largest weight.
-    largest: Vec<f64>,
+    pub largest: Vec<f64>,
 }
 
 /// One row's scores.
