@@ -43,3 +43,12 @@ def multiclass_error(model: Any, data: Split, norm: str, eps: float) -> float:
         signs = np.where(data.y_test[rows] == pair[1], 1.0, -1.0)
         fails[rows] |= worst_margins(contest, data.x_test[rows], signs, norm, eps) <= 0
     return 100 * float(fails.mean())
+
+
+def error_after_flips(model: Any, data: Split, count: int) -> float:
+    """With both classes weighing the same, if a positive row of zeros and ones may flip `count` of them."""
+    x, is_positive = data.x_test.toarray(), data.y_test > 0
+    scores = x @ model["weights"] + model["intercept"]
+    changes = np.sort((1 - 2 * x[is_positive]) * model["weights"])[:, :count]
+    missed = scores[is_positive] + np.minimum(changes, 0).sum(1) <= 0
+    return 50 * float(np.mean(missed) + np.mean(scores[~is_positive] >= 0))

@@ -16,12 +16,12 @@ from scipy.stats import gmean
 
 import datasets
 import peers
-from certificates import multiclass_error, two_class_error
+from certificates import error_after_flips, multiclass_error, two_class_error
 from datasets import Case, Split
 from peers import Fit
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["unseen", "accuracy", "additive", "classes", "speed", "solver", "sparse", "scaling"]
+PARTS = ["unseen", "accuracy", "additive", "classes", "speed", "solver", "sparse", "edits", "scaling"]
 METHODS = ["hinge", "tuned", "default"]
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
 
@@ -193,9 +193,24 @@ def solver(driver: str, _: Path) -> None:
 
 def sparse(driver: str, _: Path) -> None:
     head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory", "longest silence")
-    against_plain(
-        driver, "words, 200,000 × 1,000,000", datasets.words(200_000, 1_000_000, 50), [("2", 0.1), ("inf", 0.01)]
-    )
+    data = datasets.words(200_000, 1_000_000, 50)
+    against_plain(driver, "words, 200,000 × 1,000,000", data, [("2", 0.1), ("2", 0.01), ("inf", 0.01)])
+    without, within = (ours(driver, method, data, "2", 0.1).seconds for method in ["default", "ranged"])
+    print(f"\nWith ranges, the first takes {within / without:.2f} times as long.")
+
+
+def edits(driver: str, _: Path) -> None:
+    head("edits", "LIBLINEAR", "default", "our time over LIBLINEAR's")
+    splits = datasets.text_messages(ROOT / "examples" / "data" / "sms.tsv")
+    plain = [peers.liblinear(data) for data in splits]
+    for count in [1, 3, 10]:
+        runs = [plain, [ours(driver, "spam", data, "1", count) for data in splits]]
+        errors = [
+            np.mean([error_after_flips(vars(fit), data, count) for fit, data in zip(fits, splits)]) for fits in runs
+        ]
+        times = [np.mean([fit.seconds for fit in fits]) for fits in runs]
+        cells = (f"{1e3 * seconds:.0f} ms, {error:.1f}%" for seconds, error in zip(times, errors))
+        line(count, *cells, f"{times[1] / times[0]:.1f}×")
 
 
 def scaling(driver: str, _: Path) -> None:
@@ -216,7 +231,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     driver = build_driver()
-    for name, part in zip(PARTS, [unseen, accuracy, additive, classes, speed, solver, sparse, scaling]):
+    for name, part in zip(PARTS, [unseen, accuracy, additive, classes, speed, solver, sparse, edits, scaling]):
         if name in options.only:
             part(driver, options.fashion)
 

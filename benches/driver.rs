@@ -9,7 +9,7 @@ use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction,
+    Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -27,6 +27,10 @@ enum Method {
     Tuned,
     /// The default, with a progress callback whose longest silence is measured.
     Watched,
+    /// The default, with every value kept from 0 to 1.
+    Ranged,
+    /// The same, if only positive rows move and the classes weigh the same.
+    Spam,
     Additive,
     Head,
     /// A head without its smoothed finish.
@@ -48,6 +52,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let y: Array1<f64> = read_npy(job.folder.join("y.npy"))?;
     let &Job { norm, eps, .. } = job;
     let linear = RobustLinear::builder().norm(norm);
+    let ranged = Threat::new(norm).range(.., 0.0, 1.0);
     let additive = RobustAdditive::builder().norm(norm);
     let multiclass = RobustMulticlass::builder().norm(norm);
     let result = match job.method {
@@ -55,6 +60,11 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         Method::Paper => {
             measured(|| RobustLinear::builder().paper().norm(norm).fit(x, &y, eps), hyperplane)
         }
+        Method::Ranged => measured(|| linear.threat(ranged).fit(x, &y, eps), hyperplane),
+        Method::Spam => measured(
+            || linear.threat(ranged.negative_budget(0.0)).balanced(true).fit(x, &y, eps),
+            hyperplane,
+        ),
         Method::Hinge => {
             measured(|| ConvexTraining::hinge().norm(norm).fit(x, &y, eps), hyperplane)
         }
