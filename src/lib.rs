@@ -23,7 +23,7 @@
 //! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
 //! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
-//! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], and [`Classifier`] for generic code |
+//! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
 //! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
@@ -72,6 +72,7 @@ pub use threat::{Columns, Edit, Threat};
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/additive.md")]
 #[doc = include_str!("../docs/data.md")]
+#[doc = include_str!("../docs/edits.md")]
 #[doc = include_str!("../docs/multiclass.md")]
 #[doc = include_str!("../docs/threat-models.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]

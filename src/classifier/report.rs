@@ -17,8 +17,8 @@ const TIE_TOLERANCE: f64 = 1e-12;
 pub struct FitReport {
     /// The radius that the model was trained for.
     pub eps: f64,
-    /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and for an
-    /// additive model, whose margins are not distances.
+    /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and where
+    /// margins are not distances: in an additive fit, and in a linear one against edits or on a very wide table.
     pub bandwidth: Option<f64>,
     /// The objective where the last descent ended, even if a constant classifier then replaced that
     /// point.

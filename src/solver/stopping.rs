@@ -66,8 +66,8 @@ impl Stopping {
 #[non_exhaustive]
 pub enum StopReason {
     /// A Newton step was predicted to lower the objective by less than the tolerance, or the
-    /// objective itself was that small. For a multiclass head, the last few steps together gained less
-    /// than the tolerance.
+    /// objective itself was that small. In a fit by L-BFGS, such as a multiclass head's, the last few steps
+    /// together gained less than the tolerance.
     Converged,
     /// The iteration cap was reached.
     IterationLimit,

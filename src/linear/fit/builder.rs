@@ -26,6 +26,9 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// as well, or other weights for some rare columns make clearly fewer errors. On its training
     /// rows it is never clearly worse than [convex training](crate::baselines::ConvexTraining).
     ///
+    /// A table with more than 10,000 columns in use, and fewer rows, is the exception. There the least training
+    /// error is mostly noise, so the fit stays near a convex one with a ridge.
+    ///
     /// # Errors
     /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
     ///   empty or `y` has another length.
@@ -150,6 +153,9 @@ impl<F: Float, L: Label> Builder<F, L> {
 
     /// The most iterations of the last descent, which uses all rows. The search before it and
     /// the checks after it have fixed caps of their own. The default is 200.
+    ///
+    /// Against edits or on a very wide table, this and the [`tolerance`](Self::tolerance) hold for each of two
+    /// descents by L-BFGS, whose default tolerance is at most 0.02.
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
         self
