@@ -4,12 +4,14 @@
 //! | --- | --- |
 //! | `options`, `progress` | What every builder offers |
 //! | `bandwidth` | The rules for `h` |
+//! | `blend` | How much to keep of a finish on the smoothed count |
 //! | `samples` | The growing samples on which a search runs |
 //! | `race` | One round: descend from several starts, and drop those that lose |
 //! | `search` | All the rounds, with the halving or narrowing of the bandwidth |
 //! | `cross_validation` | Choosing among options by held-out rows |
 
 pub(crate) mod bandwidth;
+pub(crate) mod blend;
 pub(crate) mod cross_validation;
 mod options;
 mod progress;

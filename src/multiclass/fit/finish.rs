@@ -6,6 +6,7 @@ use super::loss::RowLoss;
 use super::objective::Objective;
 use super::trainer::{Minimiser, Trainer};
 use crate::estimator::bandwidth::{BandwidthRule, RATE, robust_spread};
+use crate::estimator::blend::share_of_finish;
 use crate::numeric::vector::{dot, zip};
 use crate::solver::Descent;
 
@@ -13,13 +14,9 @@ use crate::solver::Descent;
 const BANDWIDTH: f64 = 0.4;
 /// More weights for each row than this widen it no further.
 const MAX_OPTIMISM: f64 = 5.0;
-/// About the share of its errors that the finish puts right by chance, or of its weights if they are fewer.
-const CHANCE_GAIN: f64 = 0.1;
 
 impl Trainer<'_> {
-    /// The smoothed count puts training rows right both by giving up hopeless ones, which carries over
-    /// to new rows, and by fitting noise, which does not. So by default the result moves towards its
-    /// minimiser by the share `gain / (gain + chance)`. A row that is robust at both ends stays so.
+    /// By default the result is a [blend](crate::estimator::blend) of the start and the minimiser.
     pub fn finish(
         &self,
         objective: Objective<'_>,
@@ -70,12 +67,14 @@ impl Trainer<'_> {
                 finished = Minimiser { position, error, ..finished };
             }
         }
-        let gain = (convex.error - finished.error).max(0.0);
-        let share =
-            if gain > 0.0 { gain / (gain + CHANCE_GAIN * convex.error.min(optimism)) } else { 0.0 };
+        let share = share_of_finish(convex.error, finished.error, optimism);
         let position =
             zip(&convex.position, &finished.position, |from, to| from + share * (to - from));
-        Minimiser { position, error: convex.error - share * gain, ..finished }
+        Minimiser {
+            position,
+            error: convex.error + share * (finished.error - convex.error),
+            ..finished
+        }
     }
 }
 

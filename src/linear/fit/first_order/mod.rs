@@ -5,12 +5,13 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `trainer` | The stages of the fit |
+//! | `trainer`, `candidate` | The stages of the fit, and what each has found |
 //! | `objective` | The mean loss of the margins that the attacker leaves |
 //! | `opponent` | Which attacker each class faces |
 //! | `edits/`, `ball` | The two attackers, smoothed |
 
 mod ball;
+mod candidate;
 mod edits;
 mod objective;
 mod opponent;

@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use super::objective::{Objective, Preconditioner, Regularisation, rescaled};
+use super::candidate::Candidate;
+use super::objective::{Objective, Preconditioner, Regularisation};
 use super::opponent::Opponent;
-use crate::classifier::Convergence;
+
 use crate::data::{
     Drawn, NEGATIVE, POSITIVE, Rows, Sample, Standardiser, Table, Targets, draw_rows,
 };
 use crate::error::Result;
 use crate::estimator::Monitor;
 use crate::estimator::bandwidth::{BandwidthRule, RATE, robust_spread};
+use crate::estimator::blend::{CHANCE_GAIN, share_of_finish};
 use crate::linear::fit::settings::Initialisation;
 use crate::linear::fit::solution::Solution;
 use crate::linear::fit::trainer::Trainer;
@@ -33,8 +35,6 @@ const RECENT_SHARE: f64 = 0.05;
 const FIRST_GAIN: f64 = 0.3;
 /// The automatic bandwidth, in spreads of the margins, if there were as many weights as rows.
 const BANDWIDTH: f64 = 0.6;
-/// About the share of its errors that the finish puts right by chance, or of its weights if they are fewer.
-const CHANCE_GAIN: f64 = 0.1;
 /// Beside a search, which has seen every row, the descents get this many for each column, or this many in all.
 const SAMPLE_ROWS_PER_COLUMN: usize = 100;
 const FEWEST_SAMPLE_ROWS: usize = 1 << 15;
@@ -45,14 +45,6 @@ pub(crate) struct FirstOrderTrainer<'a> {
     eps: f64,
     rule: BandwidthRule,
     monitor: &'a Monitor,
-}
-
-/// A position, with how it was found and its margins.
-struct Candidate {
-    position: Vec<f64>,
-    convergence: Convergence,
-    margins: Vec<f64>,
-    error: f64,
 }
 
 impl<'a> FirstOrderTrainer<'a> {
@@ -95,19 +87,10 @@ impl<'a> FirstOrderTrainer<'a> {
             .then(|| self.trainer.search(rows, targets, self.eps, self.rule, self.monitor))
             .transpose()?;
 
-        let count = (SAMPLE_ROWS_PER_COLUMN * rows.n_columns()).max(FEWEST_SAMPLE_ROWS);
-        let sample = if searched.is_some() && count < rows.n_rows() {
-            let Drawn { rows: drawn, weights } = draw_rows(targets, count, options.seed);
-            Sample {
-                rows: rows.pick(&drawn),
-                targets: targets.select(&drawn, Some(weights)),
-                ..all_rows.clone()
-            }
-        } else {
-            all_rows.clone()
-        };
+        let sample = if searched.is_some() { self.subsample(&all_rows) } else { all_rows.clone() };
         let tame = if is_binary { sample.clone() } else { sample.with_outliers_down_weighted() };
-        let ridge = RIDGE / targets.n_rows() as f64;
+        let n_rows = (0..targets.n_rows()).filter(|&row| targets.weight(row) > 0.0).count();
+        let ridge = RIDGE / n_rows as f64;
         let objective = Objective {
             sample: &all_rows,
             opponents: &self.opponents,
@@ -117,26 +100,46 @@ impl<'a> FirstOrderTrainer<'a> {
         };
         let steepness = steepness(&*self.trainer.settings.smoothing)?;
 
-        let Candidate { position, mut convergence, .. } =
-            parallel::within_pool(rows.work(), || {
-                let mut start = vec![0.0; rows.n_columns() + 1];
-                if options.has_intercept {
-                    start[rows.n_columns()] =
-                        (targets.class_shares[POSITIVE] / targets.class_shares[NEGATIVE]).ln();
-                }
-                let mut best = Candidate::of(
-                    &objective,
-                    self.descend(&Objective { sample: &tame, ..objective }, start),
-                );
-                if let Some(searched) = searched {
-                    best = best.or_if_better(&objective, &standardiser, searched);
-                }
-                self.finish(&objective, &sample, best, steepness)
-            });
+        let best = parallel::within_pool(rows.work(), || {
+            let convex =
+                self.descend(&Objective { sample: &tame, ..objective }, self.start(&all_rows));
+            let mut best = Candidate::of(&objective, convex);
+            if let Some(searched) = searched {
+                best = best.or_if_better(&objective, &standardiser, searched);
+            }
+            self.finish(&objective, &sample, best, steepness)
+        });
+        let Candidate { position, mut convergence, .. } = best;
         if self.monitor.is_interrupted() {
             convergence.stop = StopReason::Interrupted;
         }
         Ok(Solution::in_table_units(&position, &standardiser, 1.0, convergence))
+    }
+
+    fn subsample<'s>(&self, all_rows: &'s Sample<'s>) -> Sample<'s> {
+        let Sample { rows, targets, .. } = all_rows;
+        let count = (SAMPLE_ROWS_PER_COLUMN * rows.n_columns()).max(FEWEST_SAMPLE_ROWS);
+        if count >= rows.n_rows() {
+            return all_rows.clone();
+        }
+        let Drawn { rows: drawn, weights } = draw_rows(targets, count, self.trainer.options.seed);
+        Sample {
+            rows: rows.pick(&drawn),
+            targets: targets.select(&drawn, Some(weights)),
+            ..all_rows.clone()
+        }
+    }
+
+    /// The best constant classifier.
+    fn start(&self, sample: &Sample<'_>) -> Vec<f64> {
+        let shares = &sample.targets.class_shares;
+        let mut position = vec![0.0; sample.n_columns()];
+        position.push(if self.trainer.options.has_intercept {
+            (shares[POSITIVE] / shares[NEGATIVE]).ln()
+        } else {
+            0.0
+        });
+        position
     }
 
     /// The root of the inverse of the Hessian's diagonal does better than that inverse, because the attacker
@@ -181,9 +184,8 @@ impl<'a> FirstOrderTrainer<'a> {
         })
     }
 
-    /// Descends on the smoothed count of a `sample`, and moves towards the result by the share
-    /// `gain / (gain + chance)`. A row that is robust at both ends stays so. Few errors beside many weights are
-    /// not worth the descent, which would only fit noise.
+    /// Descends on the smoothed count of a `sample`, and [blends](crate::estimator::blend) the result with
+    /// the `start`. Few errors beside many weights are not worth a descent, which would only fit noise.
     fn finish(
         &self,
         objective: &Objective<'_>,
@@ -212,12 +214,10 @@ impl<'a> FirstOrderTrainer<'a> {
         let growth = norm(&descent.point.position) / length;
         scale(&mut descent.point.position, growth.recip());
         let finished = Candidate::of(objective, descent);
-        let gain = start.error - finished.error;
-        if gain <= 0.0 {
+        let share = share_of_finish(start.error, finished.error, optimism);
+        if share == 0.0 {
             return start;
         }
-        let share = gain / (gain + CHANCE_GAIN * start.error.min(optimism));
-
         Candidate {
             position: zip(&start.position, &finished.position, |from, to| {
                 from + share * (to - from)
@@ -231,37 +231,4 @@ impl<'a> FirstOrderTrainer<'a> {
 fn norm(position: &[f64]) -> f64 {
     let theta = &position[..position.len() - 1];
     dot(theta, theta).sqrt()
-}
-
-impl Candidate {
-    fn of(objective: &Objective<'_>, descent: Descent<Vec<f64>>) -> Self {
-        let Descent { point, iterations, stop } = descent;
-        Self::new(
-            objective,
-            point.position,
-            Convergence { bandwidth: None, objective: point.value, iterations, stop },
-        )
-    }
-
-    fn new(objective: &Objective<'_>, position: Vec<f64>, convergence: Convergence) -> Self {
-        let margins = objective.margins(&position);
-        let error =
-            objective.sample.targets.share(|row| margins[row].is_nan() || margins[row] <= 0.0);
-        Self { position, convergence, margins, error }
-    }
-
-    /// The `searched` solution if it makes no more errors, with margins on the scale of logits.
-    fn or_if_better(
-        self,
-        objective: &Objective<'_>,
-        standardiser: &Standardiser,
-        searched: Solution,
-    ) -> Self {
-        let mut position =
-            zip(&searched.weights, &standardiser.scale, |weight, scale| weight * scale);
-        position.push(searched.score_at_centre);
-        let factor = searched.convergence.bandwidth.map_or(1.0, f64::recip);
-        let other = Self::new(objective, rescaled(position, factor), searched.convergence);
-        if other.error <= self.error { other } else { self }
-    }
 }

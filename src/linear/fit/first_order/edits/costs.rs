@@ -13,7 +13,6 @@ pub(crate) struct Costs<'a> {
     pub class: usize,
     /// Of a change by 1 in each column, or of a switch of its group. It is infinite if that is out of reach.
     pub of_column: Vec<f64>,
-
     /// One over that cost for a fall and for a rise, or 0 if the move is banned or the column is in a group.
     pub changes_per_budget: Vec<[f64; 2]>,
     /// The room for a fall and for a rise in the row of zeros: in each column, and then in each group.
