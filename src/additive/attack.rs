@@ -68,9 +68,14 @@ fn worst_value<F: Float>(
 
     let can_reach = |point: &f64| {
         let unit_move = rules.unit_move(*point > start);
-        (rules.low..=rules.high).contains(point)
-            && point.is_finite()
-            && is_within(start, *point, [eps, attacker.budgets[class], unit_move])
+        let is_affordable = || match rules.is_whole {
+            true => {
+                unit_move > 0.0
+                    && rules.size_of_steps(start, *point) <= attacker.allowed_size(class, eps)
+            }
+            false => is_within(start, *point, [eps, attacker.budgets[class], unit_move]),
+        };
+        rules.admits(*point) && point.is_finite() && is_affordable()
     };
     // The first float of each cell on the way out.
     let (below, above) = term.thresholds.split_at(term.cell(start));

@@ -2,7 +2,7 @@
 
 use super::score::Term;
 use crate::data::POSITIVE;
-use crate::numeric::directed::{difference, quotient};
+use crate::numeric::directed::quotient;
 use crate::threat::{Attacker, ColumnRules};
 
 /// A move into another cell.
@@ -84,11 +84,9 @@ impl<'a> Reach<'a> {
         let &threshold = self.term.thresholds.get(crossed)?;
         // A rising value has to reach the threshold, and a falling one has to pass it.
         let mut to = if rising { threshold } else { threshold.next_down() };
-        let mut distance = (threshold - self.value).abs().next_down();
         let mut cell = crossed + usize::from(rising);
         if self.rules.is_whole {
             to = if rising { to.ceil() } else { to.floor() };
-            distance = difference(to.max(self.value), to.min(self.value)).down();
             cell = self.term.cell(to);
         }
         let unit_move = self.rules.unit_move(rising);
@@ -99,7 +97,11 @@ impl<'a> Reach<'a> {
         {
             return None;
         }
-        let size = quotient(quotient(distance, unit_move).down(), self.budget).down().max(0.0);
+        let size = match self.rules.is_whole {
+            true => self.rules.size_of_steps(self.value, to),
+            false => quotient((threshold - self.value).abs().next_down(), unit_move).down(),
+        };
+        let size = quotient(size, self.budget).down().max(0.0);
         let rise = self.term.levels[cell] - self.term.levels[self.cell];
         Some(Jump { size, gain: if self.is_positive { -rise } else { rise }, to })
     }

@@ -2,7 +2,7 @@
 
 use super::model::Rule;
 use crate::error::{Error, Result, check};
-use crate::numeric::directed::{difference, quotient};
+use crate::numeric::directed::{difference, product, quotient};
 use crate::numeric::float::Float;
 
 /// What may happen to one column.
@@ -54,17 +54,26 @@ impl ColumnRules {
             n_columns,
         };
         rules.iter().try_for_each(|rule| table.apply::<F>(rule))?;
-        table.columns.iter_mut().for_each(Self::narrow_range);
+        table.columns.iter_mut().try_for_each(Self::narrow_range)?;
         Ok((table.columns, table.groups))
     }
 
-    fn narrow_range(&mut self) {
+    fn narrow_range(&mut self) -> Result<()> {
+        let stated_low = self.low;
         if self.group.is_some() {
             (self.low, self.high) = (self.low.max(0.0), self.high.min(1.0));
         }
         if self.is_whole {
             (self.low, self.high) = (self.low.ceil(), self.high.floor());
         }
+        let requirement = "such that the range holds a value that the column may take";
+        check::that(
+            self.low <= self.high,
+            "the lower end of a whole column's range",
+            requirement,
+            stated_low,
+        )
+        .map(drop)
     }
 
     /// The same rules for a continuous column of this `scale`.
@@ -91,10 +100,19 @@ impl ColumnRules {
         if rising { difference(self.high, value) } else { difference(value, self.low) }.up()
     }
 
-    /// The size of a change by 1, rounded down. The column is not frozen.
+    /// The size of a change by 1, rounded down. A scale such as `1.0 / 3.0` stands for the fraction
+    /// that no float holds. The column is not frozen.
     #[inline]
     pub fn step(&self) -> f64 {
-        quotient(1.0, self.scale).down()
+        match self.scale.recip() {
+            cost if cost.fract() == 0.0 && cost.recip() == self.scale => cost,
+            _ => quotient(1.0, self.scale).down(),
+        }
+    }
+
+    /// The size of a whole move between two values, rounded down.
+    pub fn size_of_steps(&self, from: f64, to: f64) -> f64 {
+        product(difference(from.max(to), from.min(to)).down(), self.step()).down()
     }
 
     pub fn is_frozen(&self) -> bool {

@@ -1,5 +1,7 @@
 //! From a planned attack to changes that the float type holds and that keep to the budget exactly.
 
+use std::cmp::Ordering;
+
 use super::attacker::Attacker;
 use super::offer::{Level, Offer, Opening, Site};
 use crate::norm::Lp;
@@ -74,12 +76,31 @@ impl Change {
     }
 }
 
-/// How far a column or a group has moved, rounded up. Its size is `distance / scale`.
+/// How far a column or a group has moved.
 #[derive(Clone, Copy)]
 struct Part {
     column: usize,
     distance: f64,
-    scale: f64,
+    unit: Unit,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Unit {
+    /// The distance that has size 1.
+    Scale(f64),
+    /// The size of a whole move by 1.
+    Step(f64),
+}
+
+impl Unit {
+    /// A continuous move is rounded up. Whole ones are rounded down as a certificate rounds them, so
+    /// that the two agree on what a budget buys.
+    fn size_of(self, distance: f64) -> f64 {
+        match self {
+            Self::Scale(scale) => quotient(distance, scale).away_from_zero(),
+            Self::Step(step) => product(distance.abs(), step).down().max(0.0).copysign(distance),
+        }
+    }
 }
 
 impl Attacker {
@@ -130,27 +151,24 @@ impl Attacker {
             Change::Switch { from, to } => {
                 edits.extend(Edit::of_switch(from, to));
                 let column = from.or(to)?;
-                return Some(Part { column, distance: self.step(column)?, scale: 1.0 });
+                return Some(Part { column, distance: 1.0, unit: Unit::Step(self.step(column)?) });
             }
         };
         if to == from || to.is_infinite() {
             return None;
         }
         edits.push(Edit { column, from, to });
-        Some(Part {
-            column,
-            distance: difference(to, from).away_from_zero(),
-            scale: self.column(column).scale,
-        })
+        let unit = self.step(column).map_or(Unit::Scale(self.column(column).scale), Unit::Step);
+        Some(Part { column, distance: difference(to, from).away_from_zero(), unit })
     }
 
     /// `value` moved by `size` units of the norm, kept in range, and rounded back towards `value`.
     fn shifted<F: Float>(&self, column: usize, value: f64, size: f64, allowed_size: f64) -> f64 {
         let rules = self.column(column);
         let mut distance = product(size.abs(), rules.scale).down().max(0.0);
-        if rules.is_whole {
-            distance =
-                distance.round().min(product(allowed_size, rules.scale).down().max(0.0).floor());
+        if let Some(step) = self.step(column) {
+            distance = (size.abs() / step).round();
+            distance -= f64::from(Unit::Step(step).size_of(distance) > allowed_size);
         }
         match size > 0.0 {
             true => F::at_most(sum(value, distance).down().min(rules.high)),
@@ -162,7 +180,7 @@ impl Attacker {
     /// Whether `parts` have at most `size` in exact arithmetic. A false "no" is rare, and costs only a rounding
     /// error of the budget.
     fn fit(&self, mut parts: Vec<Part>, size: f64) -> bool {
-        let size_of = |part: &Part| quotient(part.distance, part.scale).away_from_zero();
+        let size_of = |part: &Part| part.unit.size_of(part.distance);
         let total = |terms: &mut dyn Iterator<Item = f64>| {
             terms.fold(0.0, |total, term| sum(total, term).up())
         };
@@ -171,13 +189,12 @@ impl Attacker {
                 parts.iter().all(|part| size_of(part).abs() <= size)
             }
             Some(Lp::ONE) => {
-                // Ten tenths are 1 only if they are added before they are divided.
-                parts.sort_by(|a, b| a.scale.total_cmp(&b.scale));
+                // Ten tenths are 1 only if they are added before they are scaled.
+                parts.sort_by(|a, b| a.unit.partial_cmp(&b.unit).unwrap_or(Ordering::Equal));
                 let size_of_run = |run: &[Part]| {
-                    quotient(total(&mut run.iter().map(|part| part.distance.abs())), run[0].scale)
-                        .up()
+                    run[0].unit.size_of(total(&mut run.iter().map(|part| part.distance.abs())))
                 };
-                total(&mut parts.chunk_by(|a, b| a.scale == b.scale).map(size_of_run)) <= size
+                total(&mut parts.chunk_by(|a, b| a.unit == b.unit).map(size_of_run)) <= size
             }
             lp => {
                 let sizes = self.vector(parts.iter().map(|part| (part.column, size_of(part))));

@@ -12,6 +12,8 @@ use crate::numeric::vector::power;
 
 /// The unstored openings of each kind that are listed at first. Their number then doubles.
 const FIRST_LENGTH: usize = 8;
+/// The most lists of whole moves. Each adds its head to every row's shortlist.
+const MAX_LISTS: usize = 12;
 /// A pool that has lost all but this share of itself to a row's own columns is too imprecise to use.
 const LEAST_POOL_SHARE: f64 = 1e-3;
 
@@ -22,8 +24,14 @@ pub(crate) struct Ranking {
     slopes: Vec<u32>,
     /// For each of those, at least the dual norm of its rate and all later ones.
     pooled_rates: Vec<f64>,
-    /// The whole moves, by what their best move costs for its gain. Under ℓ∞ the smallest come first.
-    wholes: Vec<u32>,
+    /// One list for each size of move, so that no row walks past many that it cannot afford.
+    wholes: Vec<WholeMoves>,
+}
+
+#[derive(Clone, Debug)]
+struct WholeMoves {
+    /// By what their best move costs for its gain. Under ℓ∞ the smallest come first.
+    names: Vec<u32>,
     /// For each of those, the size of the smallest move from there on.
     smallest_moves: Vec<f64>,
 }
@@ -73,12 +81,30 @@ impl Ranking {
         Self {
             slopes: names(&slopes),
             pooled_rates: fold_suffixes(&slopes, 0.0, pool),
-            wholes: names(&wholes),
-            smallest_moves: fold_suffixes(&wholes, f64::INFINITY, |later, entry| {
-                later.min(entry.smallest_move)
-            }),
+            wholes: by_size(wholes)
+                .iter()
+                .map(|list| WholeMoves {
+                    names: names(list),
+                    smallest_moves: fold_suffixes(list, f64::INFINITY, |later, entry| {
+                        later.min(entry.smallest_move)
+                    }),
+                })
+                .collect(),
         }
     }
+}
+
+/// Splits `entries` by their smallest move, and keeps their order. The last list takes whatever is left.
+fn by_size(entries: Vec<Entry>) -> Vec<Vec<Entry>> {
+    let mut lists: Vec<Vec<Entry>> = Vec::new();
+    for entry in entries {
+        let same_size = lists.iter().position(|list| list[0].smallest_move == entry.smallest_move);
+        match lists.get_mut(same_size.unwrap_or(MAX_LISTS - 1)) {
+            Some(list) => list.push(entry),
+            None => lists.push(vec![entry]),
+        }
+    }
+    lists
 }
 
 /// For each entry, the fold of it and all later ones, from the back.
@@ -119,7 +145,7 @@ pub(super) struct Shortlist<'a, E> {
     own: Vec<u32>,
     openings: Vec<Opening>,
     slopes: Walk<'a>,
-    wholes: Walk<'a>,
+    wholes: Vec<Walk<'a>>,
 }
 
 /// How far one list of the ranking has been read.
@@ -171,7 +197,7 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
                 .collect(),
             openings: columns.chain(switches).collect(),
             slopes: Walk::new(&ranking.slopes),
-            wholes: Walk::new(&ranking.wholes),
+            wholes: ranking.wholes.iter().map(|list| Walk::new(&list.names)).collect(),
         }
     }
 
@@ -211,7 +237,8 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
 
     /// Lists so many unstored openings of each kind, if there are as many.
     fn lengthen_to(&mut self, n_slopes: usize, n_wholes: usize) {
-        for (walk, length) in [(&mut self.slopes, n_slopes), (&mut self.wholes, n_wholes)] {
+        let wholes = self.wholes.iter_mut().map(|walk| (walk, n_wholes));
+        for (walk, length) in wholes.chain([(&mut self.slopes, n_slopes)]) {
             while let Some(name) = walk.peek(&self.own).filter(|_| walk.listed.len() < length) {
                 walk.unread = &walk.unread[1..];
                 walk.listed.push(self.openings.len());
@@ -228,10 +255,11 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
             walk.unread.is_empty()
                 || self.tariff.lp.norm(&walk.listed.iter().map(cover).collect::<Vec<_>>()) >= size
         };
-        let Ranking { wholes, smallest_moves, .. } = self.ranking;
-        let smallest = smallest_moves.get(wholes.len() - self.wholes.unread.len());
-        is_covered(&self.slopes)
-            && (smallest.is_none_or(|&smallest| smallest >= size) || is_covered(&self.wholes))
+        let is_spent = |(walk, list): (&Walk<'_>, &WholeMoves)| {
+            let smallest = list.smallest_moves.get(list.names.len() - walk.unread.len());
+            smallest.is_none_or(|&smallest| smallest >= size) || is_covered(walk)
+        };
+        is_covered(&self.slopes) && self.wholes.iter().zip(&self.ranking.wholes).all(is_spent)
     }
 
     /// Slopes that an attack does not fill act as one, whose rate is the dual norm of theirs. This is at least

@@ -437,9 +437,64 @@ fn a_row_or_a_threat_that_breaks_a_rule_is_refused_with_its_place() {
         wrap(threat.clone().one_hot(2.., 1.0)),
         Err(Error::OverlappingGroups { column: 2, .. })
     ));
+    assert_refused(wrap(Threat::default().whole(..).range(.., 0.2, 0.8)), "a whole column's range");
     assert_refused(wrap(Threat::default().one_hot(0..2, 0.0)), "the cost of a switch");
     assert_refused(wrap(Threat::default().one_hot(2..2, 1.0)), "columns in a one-hot group");
     assert_refused(wrap(Threat::default().one_hot(2..5, 1.0)), "column 4");
     let round = robust_linear::Mahalanobis::from_precision(&Array2::<f64>::eye(4)).unwrap();
     assert_refused(wrap(Threat::new(round).whole(0)), "a norm other than ℓp");
+}
+
+#[test]
+fn a_scale_of_one_over_a_cost_means_that_cost() {
+    for cost in (1..=30).map(f64::from) {
+        let linear = RobustLinear::from_weights(&[1.0; 2], -0.5, [0, 1]).unwrap();
+        let stumps = [0, 1].map(|column| StepFunction::new(column, [0.5], [0.0, 1.0]).unwrap());
+        let additive = RobustAdditive::from_steps(2, stumps, -0.5, [0, 1]).unwrap();
+        for model in [AnyModel::from(linear), additive.into()] {
+            for (lp, radius) in [(Lp::ONE, 2.0 * cost), (Lp::INFINITY, cost)] {
+                let threat = Threat::new(lp).whole(..).range(.., 0.0, 1.0).scales([1.0 / cost; 2]);
+                let (model, x) = (model.with_threat(threat).unwrap(), Array2::ones((1, 2)));
+                assert_eq!(model.certified_radius(&x).unwrap()[0], radius);
+                assert_eq!(model.attack(&x, &array![1], radius).unwrap().sum(), 0.0, "{lp} {cost}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_wide_sparse_row_gets_the_dense_results() {
+    for seed in 0..count() / 4 {
+        let mut rng = rng(seed);
+        let lp = lp(*[1.0, 1.0, 2.0, 3.0, f64::INFINITY].choose(&mut rng).unwrap());
+        let n_costs = *[1, 3, 30].choose(&mut rng).unwrap();
+        let scales: Vec<f64> =
+            (0..150).map(|_| 4.0 / f64::from(4 + rng.random_range(0..n_costs))).collect();
+        let first_whole = *[0, 70, 150].choose(&mut rng).unwrap();
+        let threat = Threat::new(lp).scales(scales).range(.., 0.0, 2.0).whole(first_whole..);
+        let weights = Array1::from_shape_simple_fn(150, || rng.random_range(-1.0..1.0));
+        let model =
+            RobustLinear::from_weights(&weights, rng.random_range(0.0..40.0), [0, 1]).unwrap();
+        let model = model.with_threat(threat).unwrap();
+        let dense = Array2::from_shape_simple_fn((1, 150), || f64::from(rng.random_bool(0.1)));
+        let (offsets, indices, values) = compress(&dense);
+        let sparse = Csr::new(150, &offsets, &indices, &values);
+
+        let radius = model.certified_radius(&sparse).unwrap()[0];
+        approx::assert_relative_eq!(
+            radius,
+            model.certified_radius(&dense).unwrap()[0],
+            max_relative = 1e-6
+        );
+        let gain = |edits: Vec<Vec<Edit<f64>>>| {
+            edits[0].iter().map(|edit| weights[edit.column] * (edit.from - edit.to)).sum::<f64>()
+        };
+        let [from_sparse, from_dense] =
+            [model.attack_edits(&sparse, &[1], 12.5), model.attack_edits(&dense, &[1], 12.5)]
+                .map(|edits| gain(edits.unwrap()));
+        assert!(
+            !model.has_exact_certificates() || (from_sparse - from_dense).abs() < TOLERANCE,
+            "case {seed}"
+        );
+    }
 }
