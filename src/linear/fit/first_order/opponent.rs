@@ -27,7 +27,7 @@ impl<'a> Opponent<'a> {
         let is_very_wide = rows.n_columns() > MANY_COLUMNS.max(rows.n_rows());
 
         let classes = [NEGATIVE, POSITIVE];
-        if additive_power(attacker).is_some() {
+        if additive_power(attacker, eps).is_some() {
             let longest_row = rows.longest_row();
             let opponents = classes.map(|class| {
                 Costs::new(attacker, class, eps, longest_row).map_or(Self::Nobody, Self::Edits)

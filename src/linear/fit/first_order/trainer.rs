@@ -69,8 +69,8 @@ impl<'a> FirstOrderTrainer<'a> {
         })
     }
 
-    /// Outliers and nearly dependent columns need the search, which faces a stronger attacker. Its result is
-    /// then a second start. Zeros and ones have neither, and a wide table has too few rows to tell.
+    /// Against edits of anything but zeros and ones, the search gives a second start. It faces a stronger
+    /// attacker, but copes with outliers, nearly dependent columns, and a whole budget spent on one count.
     pub fn fit(&self, rows: &Table<'_>, targets: &Targets) -> Result<Solution> {
         let options = self.trainer.options;
         let is_binary = rows.is_binary();
@@ -83,7 +83,9 @@ impl<'a> FirstOrderTrainer<'a> {
             targets: targets.clone(),
             standardiser: Some(standardiser.clone()),
         };
-        let searched = (!is_binary && rows.n_columns() < rows.n_rows())
+        let counts_edits =
+            self.opponents.iter().any(|opponent| matches!(opponent, Opponent::Edits(_)));
+        let searched = (counts_edits && !is_binary)
             .then(|| self.trainer.search(rows, targets, self.eps, self.rule, self.monitor))
             .transpose()?;
 

@@ -8,9 +8,13 @@ use crate::threat::{AttackSet, Attacker, Group, NEARLY};
 /// each edit shrinks with the root of their number.
 const SOFTNESS: f64 = 0.12;
 
+/// See [`additive_power`].
+const FEW_STEPS: f64 = 2.0;
+
 pub(crate) struct Costs<'a> {
     pub attacker: &'a Attacker,
     pub class: usize,
+    p: f64,
     /// Of a change by 1 in each column, or of a switch of its group. It is infinite if that is out of reach.
     pub of_column: Vec<f64>,
     /// One over that cost for a fall and for a rise, or 0 if the move is banned or the column is in a group.
@@ -23,22 +27,26 @@ pub(crate) struct Costs<'a> {
     pub longest_row: usize,
 }
 
-/// The power of a move's size that adds up to the budget, if the attacker's budget is of that kind. Under
-/// another norm than ℓ1 that holds only if every move is a single step.
-pub(crate) fn additive_power(attacker: &Attacker) -> Option<f64> {
+/// The power of a step's size that adds up to the budget, if an attack at `eps` is of that kind.
+///
+/// Under another norm than ℓ1, a column's second step costs more than its first. Charging the same makes
+/// the attacker stronger, but with so few steps, far less so than continuous moves would.
+pub(crate) fn additive_power(attacker: &Attacker, eps: f64) -> Option<f64> {
     let AttackSet::Ranged(lp) = attacker.set else { return None };
-    let is_flag = |column: usize| {
+    let size = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
+    let has_few_steps = |column: usize| {
         let rules = attacker.column(column);
-        rules.is_frozen() || (rules.is_whole && rules.high - rules.low <= 1.0)
+        let most = |step: f64| (size / step).floor().min(rules.high - rules.low);
+        rules.is_frozen() || attacker.step(column).is_some_and(|step| most(step) <= FEW_STEPS)
     };
-    (lp == Lp::ONE || (lp != Lp::INFINITY && (0..attacker.n_columns).all(is_flag)))
+    (lp == Lp::ONE || (lp != Lp::INFINITY && (0..attacker.n_columns).all(has_few_steps)))
         .then_some(lp.p())
 }
 
 impl<'a> Costs<'a> {
     /// `None` if rows of the `class` cannot be changed.
     pub fn new(attacker: &'a Attacker, class: usize, eps: f64, longest_row: usize) -> Option<Self> {
-        let (size, p) = (eps * attacker.budget(class), additive_power(attacker)?);
+        let (size, p) = (eps * attacker.budget(class), additive_power(attacker, eps)?);
         let columns = 0..attacker.n_columns;
         let cost = |column: usize| match attacker.step(column) {
             _ if attacker.column(column).is_frozen() => f64::INFINITY,
@@ -67,6 +75,7 @@ impl<'a> Costs<'a> {
         let mut costs = Self {
             attacker,
             class,
+            p,
             of_column,
             n_edits,
             changes_per_budget: Vec::new(),
@@ -104,11 +113,12 @@ impl<'a> Costs<'a> {
     pub fn room(&self, column: usize, value: f64, rising: bool) -> f64 {
         let (rules, cost) = (self.attacker.column(column), self.of_column[column]);
         let distance = if rising { rules.high - value } else { value - rules.low };
-        match distance * cost {
-            share if share <= 1.0 => share,
-            _ if rules.is_whole => (NEARLY / cost).floor() * cost,
-            _ => 1.0,
-        }
+        let most = if rules.is_whole {
+            (NEARLY / power(cost, self.p.recip())).floor() * cost
+        } else {
+            1.0
+        };
+        (distance * cost).min(most)
     }
 
     /// About how far the budget moves one column.
