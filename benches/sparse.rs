@@ -27,7 +27,8 @@ struct Table {
 }
 
 impl Table {
-    /// Three of each row's `entries` come from a few columns of its own class, or in a tenth of the rows, of the other.
+    /// Three of each row's `entries` come from a few columns of its own class, or in a tenth of the
+    /// rows, of the other.
     fn new(rows: usize, columns: usize, entries: usize) -> Self {
         const TELLING: usize = 50;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);

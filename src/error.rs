@@ -38,7 +38,8 @@ pub enum Error {
         /// The size given.
         found: usize,
     },
-    /// The labels, less those of zero weight, are of one class, or of more than a two-class model takes.
+    /// The labels, less those of zero weight, are of one class, or of more than a two-class model
+    /// takes.
     #[error(
         "expected {}two classes of positive weight, found {found}{}",
 if *found < 2 { "at least " } else { "" },

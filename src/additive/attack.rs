@@ -98,8 +98,9 @@ fn is_within(from: f64, to: f64, [eps, budget, unit_move]: [f64; 3]) -> bool {
     if is_precise && (1.0 - (high - low) / reach).abs() > DOUBTFUL {
         return high - low < reach;
     }
-    // `eps·budget` is exactly `size + remainder`, unless the remainder underflows. So a tiny product
-    // and the distance are both multiplied by a power of two. A huge one is capped, which only lowers it.
+    // `eps·budget` is exactly `size + remainder`, unless the remainder underflows. So a tiny
+    // product and the distance are both multiplied by a power of two. A huge one is capped, which
+    // only lowers it.
     let zoom = if eps * budget < LEAST_EXACT_PRODUCT { 2_f64.powi(1000) } else { 1.0 };
     let (lesser, greater) = (zoom * eps.min(budget), eps.max(budget));
     let size = (lesser * greater).min(f64::MAX);

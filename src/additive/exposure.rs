@@ -63,7 +63,8 @@ impl Exposure for ExposedSteps<'_> {
 
     fn offer(&self, column: usize, value: f64) -> Option<Offer> {
         let reach = Reach::new(self.scorer.term(column)?, self.attacker, self.class(), value);
-        // A size of 0 would stand for no move, but a value on a threshold can fall at next to no cost.
+        // A size of 0 would stand for no move, but a value on a threshold can fall at next to no
+        // cost.
         let least_size = 0_f64.next_up();
         let jumps = reach.per_unit_budget().best_jumps();
         let jumps: Vec<Jump> = jumps

@@ -26,12 +26,12 @@ pub struct StepFunction<F> {
 impl<F: Float> StepFunction<F> {
     /// A function of `column`, with one more value than it has thresholds.
     ///
-    /// A split that sends `x ≤ t` to the left, as scikit-learn's and LightGBM's do, has the least `F`
-    /// above `t` for its threshold. XGBoost's `x < t` has the threshold `t`.
+    /// A split that sends `x ≤ t` to the left, as scikit-learn's and LightGBM's do, has the least
+    /// `F` above `t` for its threshold. XGBoost's `x < t` has the threshold `t`.
     ///
     /// # Errors
-    /// If a number is not finite, the thresholds do not rise strictly, or the values are too many or
-    /// too few.
+    /// If a number is not finite, the thresholds do not rise strictly, or the values are too many
+    /// or too few.
     pub fn new(
         column: usize,
         thresholds: impl Into<Vec<F>>,

@@ -25,7 +25,8 @@ use crate::numeric::float::Float;
 use crate::pairwise::TwoClass;
 use crate::threat::{Attacker, Edit, Threat};
 
-/// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is certified.
+/// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is
+/// certified.
 ///
 /// Each `gⱼ` is a [`StepFunction`] of one column, so the model can be read column by column. Under
 /// ℓ∞ its certificates are exact, and its certified error is usually far below a linear model's.
@@ -83,8 +84,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// ```
     ///
     /// # Errors
-    /// If `n_columns` is 0 or above 2²⁶, a function's column is not below it, the intercept or a sum
-    /// is not finite, or the two labels are equal.
+    /// If `n_columns` is 0 or above 2²⁶, a function's column is not below it, the intercept or a
+    /// sum is not finite, or the two labels are equal.
     pub fn from_steps(
         n_columns: usize,
         steps: impl IntoIterator<Item = StepFunction<F>>,
@@ -220,10 +221,10 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
-    /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under other
-    /// ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** It is infinite if no attack can work. An attack that
-    /// only brings the score to exactly 0 counts as working, for either class. With class budgets, it
-    /// takes the row to be of its predicted class.
+    /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under
+    /// other ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** It is infinite
+    /// if no attack can work. An attack that only brings the score to exactly 0 counts as working,
+    /// for either class. With class budgets, it takes the row to be of its predicted class.
     ///
     /// # Errors
     /// [As usual](Self#errors).

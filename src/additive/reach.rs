@@ -75,8 +75,8 @@ impl<'a> Reach<'a> {
         })
     }
 
-    /// The jump that crosses one more threshold than `passed`, if there is one and the rules allow it.
-    /// A level of a one-hot group moves only by a switch.
+    /// The jump that crosses one more threshold than `passed`, if there is one and the rules allow
+    /// it. A level of a one-hot group moves only by a switch.
     #[inline(always)]
     fn jump(self, rising: bool, passed: usize) -> Option<Jump> {
         let crossed =

@@ -125,8 +125,8 @@ impl Scorer {
         })
     }
 
-    /// A number just above the true value of `score`, which fixed point holds exactly. As an intercept,
-    /// it then leaves ties exact.
+    /// A number just above the true value of `score`, which fixed point holds exactly. As an
+    /// intercept, it then leaves ties exact.
     pub fn just_above(&self, score: f64) -> f64 {
         let upper_bound = score + 8.0 * f64::EPSILON * score.abs();
         self.fixed.float(self.fixed.units(upper_bound).saturating_add(1)).max(score.next_up())

@@ -180,7 +180,8 @@ impl Surrogate {
             descent = descend(kink_smoothing, descent.point.position, descent.iterations);
         }
 
-        // Where the true minimum is at the kink w = 0, smoothing leaves weights that are merely tiny.
+        // Where the true minimum is at the kink w = 0, smoothing leaves weights that are merely
+        // tiny.
         let exact = objective(NO_KINK_SMOOTHING);
         let mut constant = descent.point.position.clone();
         constant[..sample.n_columns()].fill(0.0);

@@ -50,8 +50,8 @@ pub(super) fn least_vertex_cover(neighbours: &[VertexSet], n_right: usize) -> Co
             break unvisited;
         }
     };
-    // König's theorem: cover each matched pair by its right end if the last, fruitless phase reached
-    // it, and otherwise by its left end.
+    // König's theorem: cover each matched pair by its right end if the last, fruitless phase
+    // reached it, and otherwise by its left end.
     let right: Vec<bool> = (0..n_right).map(|vertex| !unvisited.contains(vertex)).collect();
     let mut left = vec![false; neighbours.len()];
     for (partner, &is_covered) in matching.partner.iter().zip(&right) {

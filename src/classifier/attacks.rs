@@ -14,7 +14,8 @@ const MAX_EDITS: u64 = 1 << 26;
 const BATCH_CELLS: usize = 1 << 22;
 /// The search for an evasion ends within this share of its size.
 const EVASION_TOLERANCE: f64 = 1e-9;
-/// Its first step above the certified radius, in units in the last place, and the factor for each next one.
+/// Its first step above the certified radius, in units in the last place, and the factor for each
+/// next one.
 const FIRST_STEP: u64 = 1 << 12;
 const STEP_GROWTH: u64 = 16;
 
@@ -90,11 +91,11 @@ fn for_each_attack(
     Ok(())
 }
 
-/// The smallest `attack`, from ε = `radius` up, after which the `model` no longer predicts `class` for
-/// the one `row`.
+/// The smallest `attack`, from ε = `radius` up, after which the `model` no longer predicts `class`
+/// for the one `row`.
 ///
-/// With an exact certificate the first or second try succeeds. The steps grow, because the radius may be
-/// only a bound, or the float type coarse, or a tie may go to `class`.
+/// With an exact certificate the first or second try succeeds. The steps grow, because the radius
+/// may be only a bound, or the float type coarse, or a tie may go to `class`.
 pub(crate) fn smallest_flip(
     model: &(impl Certify + ?Sized),
     row: &dyn Rows,

@@ -74,13 +74,15 @@ pub(crate) use evaluation_methods;
 /// Defines the methods that attack a model, in the same place.
 macro_rules! attack_methods {
     () => {
-        /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a lower bound,
-        /// each robust error is an upper bound, and each attack is valid but perhaps not the worst.
+        /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a
+        /// lower bound, each robust error is an upper bound, and each attack is valid but perhaps
+        /// not the worst.
         pub fn has_exact_certificates(&self) -> bool {
             $crate::Classifier::has_exact_certificates(self)
         }
 
-        /// The worst-case attack: each row moved, within `eps`, to where its true label fares worst.
+        /// The worst-case attack: each row moved, within `eps`, to where its true label fares
+        /// worst.
         ///
         /// Each point obeys the threat model as stored. For sparse rows, see
         /// [`attack_edits`](Self::attack_edits).
@@ -99,10 +101,11 @@ macro_rules! attack_methods {
             $crate::Classifier::attack(self, x, y, eps)
         }
 
-        /// The changes that [`attack`](Self::attack) makes to each row, by increasing column. The rows may
-        /// be sparse.
+        /// The changes that [`attack`](Self::attack) makes to each row, by increasing column. The
+        /// rows may be sparse.
         ///
-        /// Under ℓ1 the lists are short. Under other norms an attack moves every continuous column that helps.
+        /// Under ℓ1 the lists are short. Under other norms an attack moves every continuous column
+        /// that helps.
         ///
         /// # Errors
         /// As `attack`, and once the lists pass 2²⁶ edits in all.
@@ -118,12 +121,12 @@ macro_rules! attack_methods {
             $crate::Classifier::attack_edits(self, x, y, eps)
         }
 
-        /// For each row, the smallest change after which [`predict`](Self::predict) gives another label,
-        /// by increasing column. It is `None` if no allowed change does that.
+        /// For each row, the smallest change after which [`predict`](Self::predict) gives another
+        /// label, by increasing column. It is `None` if no allowed change does that.
         ///
-        /// If certificates are exact, its size is the row's certified radius, but for rounding and for
-        /// changes that only reach a tie. Otherwise a smaller one may exist. With class budgets, it takes the
-        /// row to be of its predicted class.
+        /// If certificates are exact, its size is the row's certified radius, but for rounding and
+        /// for changes that only reach a tie. Otherwise a smaller one may exist. With class
+        /// budgets, it takes the row to be of its predicted class.
         ///
         /// # Errors
         /// [As usual](Self#errors), and once the lists pass 2²⁶ edits in all.

@@ -165,8 +165,8 @@ pub trait Classifier<F: Float, L: Label>: Certify {
         Ok(RobustCurve::new(&self.verdicts(&*data.rows)?, &data.classes))
     }
 
-    /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a lower bound, and
-    /// each attack is valid but perhaps not the worst.
+    /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a lower
+    /// bound, and each attack is valid but perhaps not the worst.
     fn has_exact_certificates(&self) -> bool {
         self.is_exact()
     }

@@ -1,8 +1,8 @@
 //! What every kind of certified classifier shares.
 //!
 //! A model supplies each row's class and radius, a [`Verdict`], by implementing [`Certify`].
-//! Evaluation, curves, reports and cross-validation are written over those alone, and attacks over its
-//! lists of edits.
+//! Evaluation, curves, reports and cross-validation are written over those alone, and attacks over
+//! its lists of edits.
 
 mod attacks;
 mod curve;

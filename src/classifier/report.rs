@@ -10,15 +10,16 @@ const TIE_TOLERANCE: f64 = 1e-12;
 
 /// How a fit went. Its errors are the final model's, on the training rows with their weights.
 ///
-/// For a default additive fit, "the last descent" is the convex one, before the finish. For a multiclass head
-/// it is the finish, although the model is a blend of both.
+/// For a default additive fit, "the last descent" is the convex one, before the finish. For a
+/// multiclass head it is the finish, although the model is a blend of both.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FitReport {
     /// The radius that the model was trained for.
     pub eps: f64,
     /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and where
-    /// margins are not distances: in an additive fit, and in a linear one against edits or on a very wide table.
+    /// margins are not distances: in an additive fit, and in a linear one against edits or on a
+    /// very wide table.
     pub bandwidth: Option<f64>,
     /// The objective where the last descent ended, even if a constant classifier then replaced that
     /// point.

@@ -29,7 +29,8 @@ impl FalsePositiveRate {
         check::that(is_rate, "the false-positive rate", "at least 0 and below 1", rate).map(Self)
     }
 
-    /// The greatest intercept that keeps to it, given strict `upper_bounds` on the rows' scores without one.
+    /// The greatest intercept that keeps to it, given strict `upper_bounds` on the rows' scores
+    /// without one.
     pub fn intercept<F: Float>(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<F> {
         let is_negative = |&row: &usize| usize::from(classes[row]) == NEGATIVE;
         let mut negatives: Vec<f64> =

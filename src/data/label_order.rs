@@ -104,7 +104,8 @@ pub(super) fn encode_classes<L: Label>(
     Ok((order.0.into_iter().map(|(label, _)| label.clone()).collect(), classes))
 }
 
-/// Refuses numbers with fractions if they are many, or if they seldom repeat. Half stars still pass.
+/// Refuses numbers with fractions if they are many, or if they seldom repeat. Half stars still
+/// pass.
 fn check_discrete<L: Label>(y: ArrayView1<'_, L>, first_rows: &[usize]) -> Result<()> {
     if first_rows.len() <= (y.len() / 2).clamp(2, MAX_FRACTIONAL_CLASSES) {
         return Ok(());

@@ -11,7 +11,8 @@ use crate::numeric::vector::add_scaled;
 /// A matrix product begins by repacking the weights, which so few rows do not repay.
 const FEW_ROWS: usize = 4;
 
-/// Adds a row's product with `weights`, which hold as many values for each column as there are `scores`.
+/// Adds a row's product with `weights`, which hold as many values for each column as there are
+/// `scores`.
 #[inline]
 pub(super) fn add_product(
     scores: &mut [f64],

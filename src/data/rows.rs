@@ -58,8 +58,9 @@ pub trait Rows: Send + Sync {
         sum: Option<&mut [f64]>,
     );
 
-    /// As [`scan`](Self::scan), for `weights` that have a row for each column of the table. A block's
-    /// scores come row by row, and `sum` has the shape of `weights`. Both are in standard layout.
+    /// As [`scan`](Self::scan), for `weights` that have a row for each column of the table. A
+    /// block's scores come row by row, and `sum` has the shape of `weights`. Both are in standard
+    /// layout.
     fn scan_matrix(
         &self,
         rows: Range<usize>,
@@ -77,8 +78,8 @@ pub trait Rows: Send + Sync {
     /// A table of some of the rows. Dense values are not copied.
     fn pick(&self, rows: &[usize]) -> Table<'_>;
 
-    /// The columns in which some row stores a value, and the rows with only those, if that leaves out more
-    /// than `least_empty` but not all.
+    /// The columns in which some row stores a value, and the rows with only those, if that leaves
+    /// out more than `least_empty` but not all.
     fn without_empty_columns(&self, _least_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
         None
     }

@@ -17,8 +17,8 @@ pub(crate) struct Drawn {
 }
 
 impl Drawn {
-    /// Stratified sampling. `offers` gives a weight and a rate for each row from `first_row` on, and
-    /// the row is drawn with probability `|weight|·rate`, or for certain if that is 1 or more.
+    /// Stratified sampling. `offers` gives a weight and a rate for each row from `first_row` on,
+    /// and the row is drawn with probability `|weight|·rate`, or for certain if that is 1 or more.
     ///
     /// The probabilities are laid end to end, and one random point falls in each unit interval.
     /// So every stretch of the table gets its share, whatever the rows' order, and randomness costs

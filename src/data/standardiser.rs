@@ -88,8 +88,8 @@ impl Standardiser {
         (0..self.frequency.len()).any(|column| self.is_rare(column))
     }
 
-    /// Whether nearly all rows have the same value, but not all. The frequency is rough, so a column
-    /// may count as both common and rare.
+    /// Whether nearly all rows have the same value, but not all. The frequency is rough, so a
+    /// column may count as both common and rare.
     pub fn is_rare(&self, column: usize) -> bool {
         self.frequency[column] > 0.0 && self.frequency[column] < RARE
     }
@@ -109,7 +109,8 @@ fn summarise_columns(rows: &dyn Rows, drawn: &[usize], centred: bool) -> Vec<Sum
     jobs.into_iter().flatten().collect()
 }
 
-/// A column that looks constant in a sample may be a rare flag, in any unit. Only all rows can tell.
+/// A column that looks constant in a sample may be a rare flag, in any unit. Only all rows can
+/// tell.
 fn complete_from_all_rows(
     rows: &dyn Rows,
     targets: &Targets,

@@ -15,11 +15,12 @@ const HEARTBEAT_WORK: usize = 1 << 22;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Finding starts and racing them on growing samples of the rows, or placing an additive model's
-    /// steps.
+    /// Finding starts and racing them on growing samples of the rows, or placing an additive
+    /// model's steps.
     Search,
-    /// A descent on all rows, and the checks that follow it. If one of those fails, the fit descends
-    /// again from a better start. Additive and multiclass fits descend twice, on two objectives.
+    /// A descent on all rows, and the checks that follow it. If one of those fails, the fit
+    /// descends again from a better start. Additive and multiclass fits descend twice, on two
+    /// objectives.
     Descent,
     /// Fitting a model for each pair of classes. The iteration counts the pairs that are done.
     Pairs,
@@ -88,8 +89,8 @@ impl Monitor {
         Self { is_part: true, ..self.clone() }
     }
 
-    /// Begins a fit at this `stage`. Work on the rows that it returns, or on any copy of them, keeps
-    /// the callback informed.
+    /// Begins a fit at this `stage`. Work on the rows that it returns, or on any copy of them,
+    /// keeps the callback informed.
     pub fn begin<'a>(&self, stage: Stage, rows: &Table<'a>) -> Table<'a> {
         let Some(listener) = self.listener.clone() else { return rows.clone() };
         if !self.is_part

@@ -48,7 +48,8 @@ impl<F: Float> Certifier<F> {
         })
     }
 
-    /// What the verdicts give at `eps`. A row is read again only if its own values could decide that.
+    /// What the verdicts give at `eps`. A row is read again only if its own values could decide
+    /// that.
     pub fn outcomes(
         &self,
         rows: &dyn Rows,

@@ -42,12 +42,11 @@ use crate::threat::{Attacker, Edit, Threat, Weights};
 /// ```
 ///
 /// # Errors
-/// Every method that takes rows refuses another number of columns than the model's ([`Error::Shape`]), a value
-/// that is not finite ([`Error::NotFinite`]), and a score past the range of `f64`
-/// ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks the
-/// threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
-/// Those that take labels refuse an unknown one
-/// ([`Error::UnknownLabel`]).
+/// Every method that takes rows refuses another number of columns than the model's
+/// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the
+/// range of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks
+/// the threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
+/// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustLinear<F, L> {
     pub(super) certifier: Arc<Certifier<F>>,
@@ -187,8 +186,9 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
     /// For a plain ball it is `|w·x + b| / ‖w‖*`. It is exact but for a rounding margin, which
-    /// always lowers it, unless whole moves make it [a bound](Self::has_exact_certificates). It is infinite if
-    /// no attack can work. With class budgets, it takes the row to be of its predicted class.
+    /// always lowers it, unless whole moves make it [a bound](Self::has_exact_certificates). It is
+    /// infinite if no attack can work. With class budgets, it takes the row to be of its predicted
+    /// class.
     ///
     /// # Errors
     /// [As usual](Self#errors).

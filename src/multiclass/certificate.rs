@@ -31,8 +31,8 @@ impl<F: Float> Rivals<F> {
         })
     }
 
-    /// The radius within which `class` leads `rival`. It is never below the bound that ranked them, so
-    /// the result does not depend on which distances happen to be known.
+    /// The radius within which `class` leads `rival`. It is never below the bound that ranked them,
+    /// so the result does not depend on which distances happen to be known.
     fn radius(&self, scores: &Scores<'_, F>, class: usize, rival: usize) -> Result<f64> {
         let gap = scores.gap(class, rival)?;
         let (distance, budget) = (self.distance(class, rival)?, self.attacker.budget(class));

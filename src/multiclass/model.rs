@@ -21,17 +21,19 @@ use crate::threat::{Attacker, Edit, Threat};
 /// A fit holds a few square matrices of this order.
 pub(super) const MAX_CLASSES: usize = 4096;
 
-/// A linear classifier for any number of classes, with the threat model under which it is certified.
+/// A linear classifier for any number of classes, with the threat model under which it is
+/// certified.
 ///
 /// Each class has a score `wₖ·x + bₖ`, and the largest wins, as in the softmax head of a neural
-/// network. `F` is the float type of its rows and weights, and `L` is the label type. Train one with
-/// [`fit`](Self::fit) or [`builder`](Self::builder), or wrap a head from elsewhere with
+/// network. `F` is the float type of its rows and weights, and `L` is the label type. Train one
+/// with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap a head from elsewhere with
 /// [`from_weights`](Self::from_weights).
 ///
 /// It suits embeddings under ℓ2 or Mahalanobis attacks. Under ℓ∞, a [`Pairwise`](crate::Pairwise)
 /// model usually errs far less.
 ///
-/// An attack takes a row to where its true class leads the best other one by least, or trails it by most.
+/// An attack takes a row to where its true class leads the best other one by least, or trails it by
+/// most.
 ///
 /// ```
 /// use robust_linear::{RobustMulticlass, ndarray::array};
@@ -49,11 +51,10 @@ pub(super) const MAX_CLASSES: usize = 4096;
 ///
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
-/// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the range
-/// of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks the
-/// threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
-/// Those that take labels refuse an unknown one
-/// ([`Error::UnknownLabel`]).
+/// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the
+/// range of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks
+/// the threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
+/// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustMulticlass<F, L> {
     rivals: Arc<Rivals<F>>,
@@ -65,9 +66,9 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// Wraps a head trained elsewhere, to certify and attack it. Its threat model is the ℓ2 ball
     /// until [`with_threat`](Self::with_threat) sets another.
     ///
-    /// `weights` has a row for each of `classes`, which may come in any order. That is the layout of
-    /// scikit-learn's `coef_` and of PyTorch's `Linear.weight`. For two classes `coef_` has a single row,
-    /// which [`RobustLinear::from_weights`](crate::RobustLinear::from_weights) takes.
+    /// `weights` has a row for each of `classes`, which may come in any order. That is the layout
+    /// of scikit-learn's `coef_` and of PyTorch's `Linear.weight`. For two classes `coef_` has a
+    /// single row, which [`RobustLinear::from_weights`](crate::RobustLinear::from_weights) takes.
     ///
     /// ```
     /// use robust_linear::{RobustMulticlass, ndarray::array};
@@ -189,9 +190,9 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
-    /// For a plain ball it is the least `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`. It is
-    /// exact but for a rounding margin, which always lowers it, unless whole moves make it
-    /// [a bound](Self::has_exact_certificates). It is infinite if no attack can work.
+    /// For a plain ball it is the least `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`. It
+    /// is exact but for a rounding margin, which always lowers it, unless whole moves make it [a
+    /// bound](Self::has_exact_certificates). It is infinite if no attack can work.
     ///
     /// # Errors
     /// [As usual](Self#errors).
@@ -199,8 +200,8 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    /// For each row, the class that the smallest attack brings level with the predicted one. That need
-    /// not be the class with the second largest score. `None` if no attack can work.
+    /// For each row, the class that the smallest attack brings level with the predicted one. That
+    /// need not be the class with the second largest score. `None` if no attack can work.
     ///
     /// # Errors
     /// [As usual](Self#errors).

@@ -1,7 +1,8 @@
 //! How far an attack moves the gap between two classes.
 //!
-//! That *distance* is the dual norm of the difference of their weights. Each is worked out when it is
-//! first needed, and kept. Until then the triangle inequality bounds it, which rules most rivals out.
+//! That *distance* is the dual norm of the difference of their weights. Each is worked out when it
+//! is first needed, and kept. Until then the triangle inequality bounds it, which rules most rivals
+//! out.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -31,8 +32,8 @@ pub(super) struct Rivals<F> {
     n_kept_weights: AtomicUsize,
 }
 
-/// The weights of the gap between two classes, each rounded away from zero. The later class is the positive
-/// one, so that with two classes each has its own budget.
+/// The weights of the gap between two classes, each rounded away from zero. The later class is the
+/// positive one, so that with two classes each has its own budget.
 #[derive(Clone, Copy)]
 pub(super) struct Gap<'a, F> {
     earlier: ArrayView1<'a, F>,
@@ -73,8 +74,8 @@ impl<F: Float> Rivals<F> {
         })
     }
 
-    /// Calls `job` with the attack on the gap by which `class` leads `rival`. Preparing that costs as much as
-    /// a dense `row` does, so it is kept only for sparse ones.
+    /// Calls `job` with the attack on the gap by which `class` leads `rival`. Preparing that costs
+    /// as much as a dense `row` does, so it is kept only for sparse ones.
     pub fn respond<T>(
         &self,
         class: usize,
@@ -158,8 +159,8 @@ pub(super) struct Ranked {
     pub rival: usize,
 }
 
-/// The rival of the least `value`, or the first of several. It is asked only of those that their lower
-/// `bounds` do not rule out.
+/// The rival of the least `value`, or the first of several. It is asked only of those that their
+/// lower `bounds` do not rule out.
 pub(super) fn least(
     bounds: &[Ranked],
     mut value: impl FnMut(usize) -> Result<f64>,

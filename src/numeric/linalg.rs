@@ -1,4 +1,5 @@
-//! Matrix products, and symmetric factorisations, from LAPACK under the `lapack` feature and from nalgebra without it.
+//! Matrix products, and symmetric factorisations, from LAPACK under the `lapack` feature and from
+//! nalgebra without it.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayRef2, ArrayView2, Axis};

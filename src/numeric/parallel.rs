@@ -36,8 +36,8 @@ pub(crate) fn map_in_waves<T: Send, U: Send>(
     }
 }
 
-/// As [`map`], for jobs that use threads themselves, with no more under way than there are threads. A
-/// thread that waits inside one of [`map`]'s jobs would start another.
+/// As [`map`], for jobs that use threads themselves, with no more under way than there are threads.
+/// A thread that waits inside one of [`map`]'s jobs would start another.
 pub(crate) fn map_one_at_a_time<U: Send>(
     count: usize,
     work: usize,

@@ -1,5 +1,5 @@
-//! Long vectors that are used again. The system hands out a large one as fresh pages, which cost more
-//! to touch than most passes over them.
+//! Long vectors that are used again. The system hands out a large one as fresh pages, which cost
+//! more to touch than most passes over them.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;

@@ -19,13 +19,13 @@ pub(super) const MAX_CLASSES: usize = 256;
 ///
 /// `M` is [`RobustLinear`](crate::RobustLinear) or [`RobustAdditive`](crate::RobustAdditive), and
 /// either one's builder trains it with `fit_pairwise`. It predicts the class that wins all its
-/// contests. If none does, it predicts the class that wins most, or the last of several, and the row's
-/// radius is 0.
+/// contests. If none does, it predicts the class that wins most, or the last of several, and the
+/// row's radius is 0.
 ///
-/// An attack aims at the weakest contest of a row's class. If any allowed change makes that class lose a
-/// contest, this one does, but the class may still win most. So errors on attacked rows can fall short of
-/// the robust error. An evasion does change the prediction. It is the cheapest of those that attack a
-/// single contest.
+/// An attack aims at the weakest contest of a row's class. If any allowed change makes that class
+/// lose a contest, this one does, but the class may still win most. So errors on attacked rows can
+/// fall short of the robust error. An evasion does change the prediction. It is the cheapest of
+/// those that attack a single contest.
 ///
 /// ```
 /// use robust_linear::{RobustAdditive, ndarray::array};
@@ -53,8 +53,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     /// The same classifier, certified and attacked under another threat model or plain norm.
     ///
     /// # Errors
-    /// If a two-class model would refuse the threat model, or it gives more than two classes unequal
-    /// budgets.
+    /// If a two-class model would refuse the threat model, or it gives more than two classes
+    /// unequal budgets.
     pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
         let attacker = Attacker::new::<F>(&threat.into(), self.n_columns())?;
         attacker.check_n_classes(self.classes.len())?;
@@ -89,8 +89,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
     /// It is the least radius of the predicted class's contests, and as exact as those are for the
-    /// claim that this class keeps winning them all. A larger attack need not change the prediction,
-    /// since the class may still win most.
+    /// claim that this class keeps winning them all. A larger attack need not change the
+    /// prediction, since the class may still win most.
     ///
     /// # Errors
     /// [As usual](Self#errors).

@@ -1,7 +1,7 @@
 //! Finding each row's winner in few contests.
 //!
-//! A class that wins all its contests also survives a knock-out, which takes one for each other class.
-//! Rows with the same holder meet the next challenger together.
+//! A class that wins all its contests also survives a knock-out, which takes one for each other
+//! class. Rows with the same holder meet the next challenger together.
 
 use std::collections::BTreeMap;
 
@@ -63,7 +63,8 @@ impl<M: Certify> Tournament<'_, M> {
         Ok(verdicts)
     }
 
-    /// What the verdicts give at `eps`. A row drops out at the first contest in which it is not robust.
+    /// What the verdicts give at `eps`. A row drops out at the first contest in which it is not
+    /// robust.
     pub fn outcomes(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
         let mut outcomes = vec![Outcome::Uncertified; classes.len()];
         let predictions = self.predictions()?;
@@ -119,8 +120,8 @@ impl<M: Certify> Tournament<'_, M> {
         Ok(attacks)
     }
 
-    /// The cheapest attack on one contest after which the `whole` model no longer predicts `class` for
-    /// the only row.
+    /// The cheapest attack on one contest after which the `whole` model no longer predicts `class`
+    /// for the only row.
     pub fn evasion(&self, whole: &impl Certify, class: ClassIndex) -> Result<Option<Evasion>> {
         let own = usize::from(class);
         let mut radii = Vec::new();

@@ -11,7 +11,8 @@ use crate::threat::{Attacker, Threat};
 pub trait TwoClass: Certify + Sized {
     type Float: Float;
     type Label: Label;
-    /// The same model with class indices for labels, which unlike a user's can pass between threads.
+    /// The same model with class indices for labels, which unlike a user's can pass between
+    /// threads.
     type Indexed: Send;
 
     fn labelled(model: Self::Indexed, classes: [Self::Label; 2]) -> Self;
@@ -22,7 +23,8 @@ pub trait TwoClass: Certify + Sized {
     fn with_attacker(&self, attacker: Attacker) -> Result<Self>;
 }
 
-/// Each pair of classes, in the order in which a model keeps them. The lesser is the negative class.
+/// Each pair of classes, in the order in which a model keeps them. The lesser is the negative
+/// class.
 pub(super) fn all_pairs(n_classes: usize) -> impl Iterator<Item = [usize; 2]> {
     (0..n_classes).flat_map(move |negative| {
         (negative + 1..n_classes).map(move |positive| [negative, positive])

@@ -70,9 +70,9 @@ impl Face {
         }
     }
 
-    /// Shortens the move from the feasible step `from` to `change`, so that it ends where the first of
-    /// the coordinates at `places` meets its bound, and makes that bound active. Returns whether any
-    /// does.
+    /// Shortens the move from the feasible step `from` to `change`, so that it ends where the first
+    /// of the coordinates at `places` meets its bound, and makes that bound active. Returns whether
+    /// any does.
     pub(super) fn stop_at_first_bound(
         &self,
         places: &[usize],
@@ -82,7 +82,8 @@ impl Face {
     ) -> bool {
         let tied = active.signs.iter().position(|&sign| sign != 0.0).unwrap_or(0);
         let value = |j: usize, step: &[f64]| self.origin[j] + step[j];
-        // The side on which coordinate `j` may meet a bound, and its distance from that after `step`.
+        // The side on which coordinate `j` may meet a bound, and its distance from that after
+        // `step`.
         let slack = |j: usize, step: &[f64]| match &self.bounds {
             Bounds::Orthant { signs } => (signs[j], signs[j] * value(j, step)),
             Bounds::Cube { factors, .. } if factors[j] == 0.0 => (0.0, 0.0),

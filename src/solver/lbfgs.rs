@@ -1,4 +1,5 @@
-//! Limited-memory BFGS, for smooth problems with so many variables that a Newton step costs too much.
+//! Limited-memory BFGS, for smooth problems with so many variables that a Newton step costs too
+//! much.
 
 use std::collections::VecDeque;
 use std::ops::ControlFlow;

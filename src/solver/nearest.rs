@@ -82,7 +82,8 @@ impl Corral {
             .sum()
     }
 
-    /// Adds a point, drops those that it makes needless, and returns whether the combination came nearer.
+    /// Adds a point, drops those that it makes needless, and returns whether the combination came
+    /// nearer.
     fn improve(&mut self, point: Vec<f64>) -> bool {
         let products: Vec<f64> = self.points.iter().map(|other| 1.0 + dot(other, &point)).collect();
         let mut row = solve_lower(&self.factor, &products);

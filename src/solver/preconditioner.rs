@@ -10,7 +10,8 @@ pub(crate) struct Preconditioner {
     pub block: Option<DenseBlock>,
 }
 
-/// A matrix `AᵀA` on some coordinates. Only `A` is held, since squaring it would lose half the digits.
+/// A matrix `AᵀA` on some coordinates. Only `A` is held, since squaring it would lose half the
+/// digits.
 pub(crate) struct DenseBlock {
     /// Their places in the face's vectors.
     pub places: Vec<usize>,

@@ -22,8 +22,8 @@ pub(crate) struct Stopping {
     pub least_progress: f64,
     /// About the share of the value that is left to gain, which sizes the first step.
     pub expected_gain: f64,
-    /// L-BFGS goes on while its last few iterations have made more than this share of its whole gain, since
-    /// a slow start is no convergence.
+    /// L-BFGS goes on while its last few iterations have made more than this share of its whole
+    /// gain, since a slow start is no convergence.
     pub recent_share: f64,
 }
 
@@ -66,15 +66,15 @@ impl Stopping {
 #[non_exhaustive]
 pub enum StopReason {
     /// A Newton step was predicted to lower the objective by less than the tolerance, or the
-    /// objective itself was that small. In a fit by L-BFGS, such as a multiclass head's, the last few steps
-    /// together gained less than the tolerance.
+    /// objective itself was that small. In a fit by L-BFGS, such as a multiclass head's, the last
+    /// few steps together gained less than the tolerance.
     Converged,
     /// The iteration cap was reached.
     IterationLimit,
     /// The progress callback asked to stop.
     Interrupted,
-    /// Steps stopped helping although the tolerance was not met. Either rounding error exceeds it, or
-    /// under the default tolerance, the last few steps gained far less than the sampling noise.
+    /// Steps stopped helping although the tolerance was not met. Either rounding error exceeds it,
+    /// or under the default tolerance, the last few steps gained far less than the sampling noise.
     Stalled,
     /// No row lies near enough to the boundary to give a gradient, yet some rows are errors. The
     /// model may or may not be a good one; a wider bandwidth can tell.

@@ -34,8 +34,8 @@ pub(super) struct Step {
     pub length: f64,
     /// `−m(change)`
     pub predicted_reduction: f64,
-    /// What the Newton step gains with the bounds ignored, if it was found and lies inside the trust
-    /// region.
+    /// What the Newton step gains with the bounds ignored, if it was found and lies inside the
+    /// trust region.
     pub newton_reduction: Option<f64>,
 }
 

@@ -57,7 +57,8 @@ pub(crate) fn minimise<P: Problem>(
             if step.newton_reduction.is_some_and(|reduction| reduction <= negligible) {
                 break 'descent StopReason::Converged;
             }
-            // While Newton steps fit the trust region, convergence is near, however little they gain.
+            // While Newton steps fit the trust region, convergence is near, however little they
+            // gain.
             let is_creeping =
                 step.newton_reduction.is_none() && stopping.progress_is_slow(&values, refinement);
             if is_creeping || step.is_lost_in_rounding(point.value) {

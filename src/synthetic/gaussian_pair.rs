@@ -86,8 +86,8 @@ impl GaussianPair {
     /// `Φ((ε‖w‖* − w·μ ∓ b) / √(wᵀΣw))`. The model's positive class is the one at `+μ`.
     ///
     /// # Errors
-    /// If the widths differ, `eps` is negative or not finite, or the threat model has ranges or whole
-    /// moves.
+    /// If the widths differ, `eps` is negative or not finite, or the threat model has ranges or
+    /// whole moves.
     pub fn robust_risk<F: Float, L: crate::Label>(
         &self,
         model: &RobustLinear<F, L>,

@@ -6,8 +6,8 @@ use crate::data::{Row, Rows};
 use crate::error::{Error, Result};
 
 impl Attacker {
-    /// Refuses a value, stored or not, that is out of its range, a fraction in a whole column, and two
-    /// levels of one group.
+    /// Refuses a value, stored or not, that is out of its range, a fraction in a whole column, and
+    /// two levels of one group.
     pub fn check_rows(&self, rows: &dyn Rows) -> Result<()> {
         match self.set {
             AttackSet::Ranged(_) => rows.check_rows(|index, row| self.check_row(index, row)),

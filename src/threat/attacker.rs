@@ -23,8 +23,8 @@ pub(crate) enum AttackSet {
     Ball,
     /// An ℓp ball in which some columns are frozen or move only one way.
     Restricted(Lp),
-    /// An ℓp ball, restricted or not, cut off by ranges or thinned to whole moves. Only this set differs
-    /// from row to row.
+    /// An ℓp ball, restricted or not, cut off by ranges or thinned to whole moves. Only this set
+    /// differs from row to row.
     Ranged(Lp),
 }
 
@@ -107,7 +107,8 @@ impl Attacker {
         attacker.check_rows(rows).map(|()| attacker)
     }
 
-    /// Class budgets tell a negative class from a positive one, so with more classes they must agree.
+    /// Class budgets tell a negative class from a positive one, so with more classes they must
+    /// agree.
     pub fn check_n_classes(&self, n_classes: usize) -> Result<()> {
         if n_classes > 2 && self.budgets[NEGATIVE] != self.budgets[POSITIVE] {
             return Err(Error::Unsupported {
@@ -173,7 +174,8 @@ impl Attacker {
         (&*self.norm as &dyn Any).downcast_ref().copied()
     }
 
-    /// The vector for the norm that has these `entries`, of a column and a value, and zeros elsewhere.
+    /// The vector for the norm that has these `entries`, of a column and a value, and zeros
+    /// elsewhere.
     pub(super) fn vector(&self, entries: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
         if self.built_in_lp().is_some() {
             return entries.map(|(_, value)| value).collect();

@@ -93,8 +93,8 @@ impl ColumnRules {
         if is_allowed { self.scale } else { 0.0 }
     }
 
-    /// The distance from `value` to the end of the range, rounded up: the upper end if `rising`, or else
-    /// the lower.
+    /// The distance from `value` to the end of the range, rounded up: the upper end if `rising`, or
+    /// else the lower.
     #[inline]
     pub fn room(&self, value: f64, rising: bool) -> f64 {
         if rising { difference(self.high, value) } else { difference(value, self.low) }.up()

@@ -8,7 +8,8 @@ use crate::norm::Lp;
 use crate::numeric::directed::{difference, product, quotient, sum};
 use crate::numeric::float::Float;
 
-/// A change to one value of a row. Switching a category takes two, unless it starts or ends at all zeros.
+/// A change to one value of a row. Switching a category takes two, unless it starts or ends at all
+/// zeros.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Edit<F> {
@@ -93,8 +94,8 @@ enum Unit {
 }
 
 impl Unit {
-    /// A continuous move is rounded up. Whole ones are rounded down as a certificate rounds them, so
-    /// that the two agree on what a budget buys.
+    /// A continuous move is rounded up. Whole ones are rounded down as a certificate rounds them,
+    /// so that the two agree on what a budget buys.
     fn size_of(self, distance: f64) -> f64 {
         match self {
             Self::Scale(scale) => quotient(distance, scale).away_from_zero(),
@@ -106,8 +107,8 @@ impl Unit {
 impl Attacker {
     /// The edits, by increasing column, of the attack that `plan` gives for `size`.
     ///
-    /// Rounding may leave them just outside the ball. Then `plan` is asked for a little less, so that moves
-    /// which end on a whole number or at the end of a range still do.
+    /// Rounding may leave them just outside the ball. Then `plan` is asked for a little less, so
+    /// that moves which end on a whole number or at the end of a range still do.
     pub(super) fn edits<F: Float>(
         &self,
         size: f64,
@@ -177,8 +178,8 @@ impl Attacker {
         .widen()
     }
 
-    /// Whether `parts` have at most `size` in exact arithmetic. A false "no" is rare, and costs only a rounding
-    /// error of the budget.
+    /// Whether `parts` have at most `size` in exact arithmetic. A false "no" is rare, and costs
+    /// only a rounding error of the budget.
     fn fit(&self, mut parts: Vec<Part>, size: f64) -> bool {
         let size_of = |part: &Part| part.unit.size_of(part.distance);
         let total = |terms: &mut dyn Iterator<Item = f64>| {

@@ -89,7 +89,8 @@ pub(crate) trait Exposure: Sized {
 }
 
 impl Attacker {
-    /// For each group, the level with the greatest `gain` that a switch may reach. All zeros gain 0.
+    /// For each group, the level with the greatest `gain` that a switch may reach. All zeros gain
+    /// 0.
     pub fn best_levels<T: PartialOrd + Default>(&self, gain: impl Fn(usize) -> T) -> Vec<Level> {
         let best_of = |columns: &[usize]| {
             let open = columns.iter().filter(|&&column| self.column(column).may_enter());

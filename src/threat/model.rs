@@ -103,17 +103,18 @@ impl Threat {
     ///
     /// The ends are rounded to the table's float type, and a row outside them is an
     /// [`Error::OutOfRange`](crate::Error::OutOfRange). Certificates and attacks always use ranges.
-    /// A linear fit uses them under ℓ1 and ℓ∞; under other norms it prepares for the stronger attacker
-    /// who has none.
+    /// A linear fit uses them under ℓ1 and ℓ∞; under other norms it prepares for the stronger
+    /// attacker who has none.
     pub fn range(self, columns: impl Into<Columns>, low: f64, high: f64) -> Self {
         self.with(Rule::Range(columns.into(), low, high))
     }
 
-    /// These columns hold whole numbers, before and after an attack: counts, or with a range from 0 to 1,
-    /// words and permissions.
+    /// These columns hold whole numbers, before and after an attack: counts, or with a range from 0
+    /// to 1, words and permissions.
     ///
-    /// A fraction in one of them is an [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with no
-    /// scales, ε is then a number of edits, and a certified radius counts those of the cheapest evasion.
+    /// A fraction in one of them is an [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with
+    /// no scales, ε is then a number of edits, and a certified radius counts those of the cheapest
+    /// evasion.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
@@ -127,12 +128,14 @@ impl Threat {
         self.with(Rule::Whole(columns.into()))
     }
 
-    /// These columns together hold one category: each is 0 or 1, and at most one is 1. All zeros stand
-    /// for a dropped or unseen level. A switch to any other level, that one included, has the size `cost`.
+    /// These columns together hold one category: each is 0 or 1, and at most one is 1. All zeros
+    /// stand for a dropped or unseen level. A switch to any other level, that one included, has the
+    /// size `cost`.
     ///
-    /// The cost is positive and finite, and takes the place of the columns' scales. A level that cannot rise
-    /// cannot be entered, and one that cannot fall cannot be left. Two levels in one row are an
-    /// [`Error::TwoLevels`](crate::Error::TwoLevels), and no column may be in two groups.
+    /// The cost is positive and finite, and takes the place of the columns' scales. A level that
+    /// cannot rise cannot be entered, and one that cannot fall cannot be left. Two levels in one
+    /// row are an [`Error::TwoLevels`](crate::Error::TwoLevels), and no column may be in two
+    /// groups.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
@@ -151,7 +154,8 @@ impl Threat {
     /// Rows of the positive class may move by `budget·ε`. The default is 1.
     ///
     /// That class is the second of a model's `classes`, which in a fit is the greater label. With
-    /// more than two classes, unequal budgets are an [`Error::Unsupported`](crate::Error::Unsupported).
+    /// more than two classes, unequal budgets are an
+    /// [`Error::Unsupported`](crate::Error::Unsupported).
     pub fn positive_budget(mut self, budget: f64) -> Self {
         self.budgets[1] = budget;
         self

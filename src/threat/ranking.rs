@@ -14,10 +14,12 @@ use crate::numeric::vector::power;
 const FIRST_LENGTH: usize = 8;
 /// The most lists of whole moves. Each adds its head to every row's shortlist.
 const MAX_LISTS: usize = 12;
-/// A pool that has lost all but this share of itself to a row's own columns is too imprecise to use.
+/// A pool that has lost all but this share of itself to a row's own columns is too imprecise to
+/// use.
 const LEAST_POOL_SHARE: f64 = 1e-3;
 
-/// The openings of the row of zeros. Each is named by its column, or by the table's width plus its group.
+/// The openings of the row of zeros. Each is named by its column, or by the table's width plus its
+/// group.
 #[derive(Clone, Debug)]
 pub(crate) struct Ranking {
     /// In the order in which they fill.
@@ -94,7 +96,8 @@ impl Ranking {
     }
 }
 
-/// Splits `entries` by their smallest move, and keeps their order. The last list takes whatever is left.
+/// Splits `entries` by their smallest move, and keeps their order. The last list takes whatever is
+/// left.
 fn by_size(entries: Vec<Entry>) -> Vec<Vec<Entry>> {
     let mut lists: Vec<Vec<Entry>> = Vec::new();
     for entry in entries {
@@ -247,8 +250,8 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
         }
     }
 
-    /// Whether an attack below `size` has no use for the unlisted openings. That is so if it cannot afford any,
-    /// or cannot use up the listed ones, which are better.
+    /// Whether an attack below `size` has no use for the unlisted openings. That is so if it cannot
+    /// afford any, or cannot use up the listed ones, which are better.
     fn is_enough_below(&self, size: f64) -> bool {
         let is_covered = |walk: &Walk<'_>| {
             let cover = |&place: &usize| cover(&self.openings[place].offer, self.tariff, size);
@@ -262,8 +265,8 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
         is_covered(&self.slopes) && self.wholes.iter().zip(&self.ranking.wholes).all(is_spent)
     }
 
-    /// Slopes that an attack does not fill act as one, whose rate is the dual norm of theirs. This is at least
-    /// that rate for the unlisted ones, unless too little of it is left to be precise.
+    /// Slopes that an attack does not fill act as one, whose rate is the dual norm of theirs. This
+    /// is at least that rate for the unlisted ones, unless too little of it is left to be precise.
     fn pooled_rate(&mut self) -> Option<f64> {
         let Ranking { slopes, pooled_rates, .. } = self.ranking;
         let Some(&pooled) = pooled_rates.get(slopes.len() - self.slopes.unread.len()) else {

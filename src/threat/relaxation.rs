@@ -4,7 +4,8 @@ use super::attacker::{AttackSet, Attacker};
 use super::column_rules::{ColumnRules, Group};
 use crate::norm::Lp;
 
-/// A move that only rounding puts out of reach counts as within it, as it does for a certificate in `f32`.
+/// A move that only rounding puts out of reach counts as within it, as it does for a certificate in
+/// `f32`.
 pub(crate) const NEARLY: f64 = 1.0 + 1e-6;
 
 impl Attacker {

@@ -14,8 +14,8 @@ use crate::norm::{as_lp, checked_direction};
 use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
-/// Weights may be rounded differences of two classes' weights, so a switch is credited with this share of both
-/// of its own.
+/// Weights may be rounded differences of two classes' weights, so a switch is credited with this
+/// share of both of its own.
 const SWITCH_SLACK: f64 = 4.0 * f64::EPSILON;
 
 /// The weights of a linear score.
@@ -58,7 +58,8 @@ pub(crate) struct BestResponse<'a, W> {
     prepared: &'a Preparation,
 }
 
-/// A lower bound on the least ε that takes `clean_margin`, if an attack of size 1 takes `dual` at most.
+/// A lower bound on the least ε that takes `clean_margin`, if an attack of size 1 takes `dual` at
+/// most.
 #[inline]
 pub(crate) fn radius_without_ranges(clean_margin: f64, dual: f64, budget: f64) -> f64 {
     if clean_margin <= 0.0 {
@@ -181,15 +182,16 @@ impl<W: Weights> BestResponse<'_, W> {
         -class_sign(self.prepared.class) * self.weights.of(column)
     }
 
-    /// The margin lost for each unit of size that is spent on a column, rounded up. Its sign is the way in
-    /// which the column has to move.
+    /// The margin lost for each unit of size that is spent on a column, rounded up. Its sign is the
+    /// way in which the column has to move.
     #[inline]
     fn rate(&self, column: usize) -> f64 {
         let gain = self.gain(column);
         product(gain, self.attacker.column(column).unit_move(gain > 0.0)).away_from_zero()
     }
 
-    /// Each rate that is not zero, with its column. A group has that of its best switch, in its first column.
+    /// Each rate that is not zero, with its column. A group has that of its best switch, in its
+    /// first column.
     fn rates(&self) -> impl Iterator<Item = (usize, f64)> {
         let alone = self.columns().filter(|&column| self.attacker.column(column).group().is_none());
         let groups = self.attacker.groups.iter().enumerate().filter_map(|(place, group)| {

@@ -129,8 +129,8 @@ fn steps_beat_slopes_on_counts_that_are_mostly_zero() {
     assert!(linear.robust_error(&x_test, &y_test, 0.1).unwrap() > 2.0 * additive);
 }
 
-/// Long and Servedio's distribution, on which a majority vote errs only where the label is flipped, and
-/// convex losses do far worse.
+/// Long and Servedio's distribution, on which a majority vote errs only where the label is flipped,
+/// and convex losses do far worse.
 #[test]
 fn the_finish_recovers_from_label_noise_that_defeats_the_hinge() {
     let sample = |seed: u64| {

@@ -123,7 +123,8 @@ impl<F: Float> Cells<F> {
         }
     }
 
-    /// Whether a change of size `r` reaches, or comes as near as it likes to, a score of 0 or beyond.
+    /// Whether a change of size `r` reaches, or comes as near as it likes to, a score of 0 or
+    /// beyond.
     pub fn can_break(&self, r: &Exact) -> bool {
         let is_positive = self.is_positive();
         let is_powerless = self.mix.budgets[usize::from(is_positive)] == 0.0;

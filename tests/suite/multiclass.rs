@@ -216,7 +216,8 @@ fn pairwise_results_match_a_count_of_all_contests() {
             let class = (0..CLASSES).max_by_key(|&class| counts[class]).unwrap();
             assert_eq!(labels[row], class);
             assert_eq!(radii[row] > 0.0, counts[class] == CLASSES - 1);
-            // The class wins all over a grid just inside the radius, and the attack just outside it works.
+            // The class wins all over a grid just inside the radius, and the attack just outside it
+            // works.
             let offset = |step: usize| 0.999 * radii[row] * (step as f64 / 10.0 - 1.0);
             let grid = Array2::from_shape_fn((441, 2), |(point, column)| {
                 x[(row, column)] + offset([point / 21, point % 21][column])

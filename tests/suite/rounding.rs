@@ -271,7 +271,8 @@ struct Truth<'a> {
     class: usize,
     /// Whether an allowed change of this size can bring another class level with it.
     can_break: &'a dyn Fn(&Exact) -> bool,
-    /// Whether changes, in their columns' scales, have at most this size. `None` if there is no attack.
+    /// Whether changes, in their columns' scales, have at most this size. `None` if there is no
+    /// attack.
     fits: Option<Fits<'a>>,
 }
 

@@ -22,8 +22,8 @@ fn eighths(rng: &mut Rng, most: i32) -> f64 {
 /// The new values of some columns, and the size of that change.
 type Choice = (Vec<(usize, f64)>, f64);
 
-/// One row under a random threat model. Its last column is continuous, if `slope` gives that column's
-/// scale and the ends of its range.
+/// One row under a random threat model. Its last column is continuous, if `slope` gives that
+/// column's scale and the ends of its range.
 struct Case {
     p: f64,
     budget: f64,

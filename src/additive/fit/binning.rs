@@ -130,7 +130,8 @@ impl<'a> Binning<'a> {
         })
     }
 
-    /// The value from which a row of `class` passes `step` as attacked, rounded in the attacker's favour.
+    /// The value from which a row of `class` passes `step` as attacked, rounded in the attacker's
+    /// favour.
     fn cut(&self, column: usize, class: usize, step: &Step) -> f64 {
         match self.shift(column, class, step.is_rising) {
             0.0 => step.threshold,

@@ -22,8 +22,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
     /// of [`AdditiveBuilder`].
     ///
-    /// `x` has one example in each row, and `y` has one of two labels for each. The steps are placed
-    /// for this `eps`, so the robust error may rise sharply just past it.
+    /// `x` has one example in each row, and `y` has one of two labels for each. The steps are
+    /// placed for this `eps`, so the robust error may rise sharply just past it.
     ///
     /// # Errors
     /// As [`RobustLinear::fit`](crate::RobustLinear::fit).
@@ -82,8 +82,9 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
     /// That helps where errors are many and rows plenty, and harms small tables.
     ///
-    /// By default a short descent is tried, and the model moves towards its result as far as the rows
-    /// that it puts right outnumber those that chance would. The report is then the convex descent's.
+    /// By default a short descent is tried, and the model moves towards its result as far as the
+    /// rows that it puts right outnumber those that chance would. The report is then the convex
+    /// descent's.
     pub fn smoothed_finish(mut self, finish: bool) -> Self {
         self.settings.smoothed_finish = Some(finish);
         self
@@ -118,7 +119,8 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
 
     /// Trains a model with these options for each pair of classes, on that pair's rows.
     ///
-    /// The progress callback hears how many pairs are done. If it breaks, the others get constant models.
+    /// The progress callback hears how many pairs are done. If it breaks, the others get constant
+    /// models.
     ///
     /// # Errors
     /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit) and [`fit`](Self::fit), but for

@@ -2,7 +2,8 @@
 //!
 //! A step wants one class below it and the other above, after the attacker has moved each towards
 //! it. Only a gap with the first class on its left and the second on its right can be best: it is a
-//! corner of the column's ROC curve. A threshold goes in the middle of its gap, for the widest radius.
+//! corner of the column's ROC curve. A threshold goes in the middle of its gap, for the widest
+//! radius.
 
 use super::masses::Mass;
 
@@ -23,8 +24,8 @@ pub(super) struct Side<'a> {
     pub shift: f64,
 }
 
-/// Up to `count` rising thresholds that part `lower` from `upper`. A step must help rows of more than
-/// `least_weight` on either side.
+/// Up to `count` rising thresholds that part `lower` from `upper`. A step must help rows of more
+/// than `least_weight` on either side.
 pub(super) fn thresholds(
     lower: Side<'_>,
     upper: Side<'_>,
@@ -68,8 +69,9 @@ struct Stretch {
     area: f64,
 }
 
-/// The places of the `count` inner corners that best keep the curve's shape, by Douglas and Peucker's
-/// rule. The first is the best single step, and the rest crowd where the classes' ratio changes.
+/// The places of the `count` inner corners that best keep the curve's shape, by Douglas and
+/// Peucker's rule. The first is the best single step, and the rest crowd where the classes' ratio
+/// changes.
 fn simplify(curve: &[Corner], count: usize) -> Vec<usize> {
     let stretch = |start: usize, end: usize| {
         let (from, to) = (curve[start], curve[end]);

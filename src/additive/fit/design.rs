@@ -63,8 +63,8 @@ impl Design<'_> {
         copy
     }
 
-    /// Writes each row's score as attacked, from the steps' `heights` and an `offset`. Only the columns in use
-    /// are read.
+    /// Writes each row's score as attacked, from the steps' `heights` and an `offset`. Only the
+    /// columns in use are read.
     pub fn product(&self, heights: &[f64], offset: f64, scores: &mut [f64]) {
         let mut tables = Tables::default();
         let in_use: Vec<_> = self

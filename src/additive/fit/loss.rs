@@ -37,8 +37,8 @@ impl Surrogate {
 pub(super) struct MeanLoss<'a> {
     pub sample: &'a Sample,
     pub surrogate: Surrogate,
-    /// The rows that may not be given up, if any. Below its centre, their loss goes on as a straight
-    /// line. Otherwise nothing would pull back a rare step that fell behind the others.
+    /// The rows that may not be given up, if any. Below its centre, their loss goes on as a
+    /// straight line. Otherwise nothing would pull back a rare step that fell behind the others.
     pub held: &'a [bool],
 }
 

@@ -1,8 +1,8 @@
 //! Each class's values in one column, as a weighted sample from which thresholds are chosen.
 //!
 //! Between two neighbours in a sample lie values that it has missed. Where those matter, they are
-//! fetched: in the tails, which may hold a rare flag, and in the gaps that hold most of the other class.
-//! A boundary with a rare class lies there.
+//! fetched: in the tails, which may hold a rare flag, and in the gaps that hold most of the other
+//! class. A boundary with a rare class lies there.
 
 use std::ops::Range;
 

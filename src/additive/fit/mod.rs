@@ -1,8 +1,8 @@
 //! Training an additive model.
 //!
 //! Each function is a sum of rising and falling steps, of heights that are at least 0. The best
-//! attack on a single step is the full move, whatever its height. So if each step is attacked on its
-//! own, a row's margin is linear in the heights, and a lower bound on the true worst margin.
+//! attack on a single step is the full move, whatever its height. So if each step is attacked on
+//! its own, a row's margin is linear in the heights, and a lower bound on the true worst margin.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -1,7 +1,7 @@
 //! The objective of an additive fit, as a problem for the solver.
 //!
-//! It is `mean loss(y·(β + Σ hₖ·(aₖ − centreₖ))) + Σ lassoₖ·hₖ + Σ ridgeₖ·hₖ²/2`, where `a` is a row
-//! of the design. A *position* is the heights `h ≥ 0` followed by the intercept `β`.
+//! It is `mean loss(y·(β + Σ hₖ·(aₖ − centreₖ))) + Σ lassoₖ·hₖ + Σ ridgeₖ·hₖ²/2`, where `a` is a
+//! row of the design. A *position* is the heights `h ≥ 0` followed by the intercept `β`.
 
 use super::design::Design;
 use super::loss::{Derivatives, MeanLoss};
@@ -40,8 +40,9 @@ impl<'s> Objective<'s> {
         gradient
     }
 
-    /// The steps that the next iteration may move: those in use, and the most promising of the rest.
-    /// Neighbouring steps do much the same, so each run of those that would grow offers only its best.
+    /// The steps that the next iteration may move: those in use, and the most promising of the
+    /// rest. Neighbouring steps do much the same, so each run of those that would grow offers only
+    /// its best.
     fn working_set(&self, position: &[f64], gradient: &[f64]) -> Vec<usize> {
         let Sample { design, centres, .. } = self.sample;
         let mut steps: Vec<usize> =

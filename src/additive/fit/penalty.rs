@@ -8,7 +8,8 @@ use crate::numeric::vector::scale;
 const LASSO: f64 = 0.75;
 /// From so many columns on, a lasso is a whole standard deviation of the noise.
 const MANY_COLUMNS: f64 = 1600.0;
-/// Up to so many rivals, the ridge grows with their number, and the lasso falls with the next power of it.
+/// Up to so many rivals, the ridge grows with their number, and the lasso falls with the next power
+/// of it.
 const MANY_RIVALS: usize = 5;
 const LASSO_RELIEF: f64 = 0.25;
 
@@ -21,8 +22,9 @@ impl Penalty {
     /// `ridge` is that of a column with the most steps, and `slope` is the root mean square of the
     /// loss's slope over the rows.
     ///
-    /// In a pairwise model a row meets `n_rivals`. Errors from noise add up over those contests, while a
-    /// hard row loses several at once. So each pair does better to spread its weight over more steps.
+    /// In a pairwise model a row meets `n_rivals`. Errors from noise add up over those contests,
+    /// while a hard row loses several at once. So each pair does better to spread its weight over
+    /// more steps.
     pub fn new(sample: &Sample, ridge: f64, slope: f64, n_rivals: usize) -> Self {
         let rivals = n_rivals.min(MANY_RIVALS) as f64;
         let mut lassos = lassos(sample, slope);
@@ -42,9 +44,9 @@ impl Penalty {
     }
 }
 
-/// If a share `p` of `n` rows passes a step, the noise in its gradient is `√(n·p·(1 − p))` times the
-/// slope. A lasso of about the root of the first factor suits few columns. Many columns offer so many
-/// lucky steps that it has to approach the noise itself.
+/// If a share `p` of `n` rows passes a step, the noise in its gradient is `√(n·p·(1 − p))` times
+/// the slope. A lasso of about the root of the first factor suits few columns. Many columns offer
+/// so many lucky steps that it has to approach the noise itself.
 fn lassos(sample: &Sample, slope: f64) -> Vec<f64> {
     let Sample { targets, effective_columns, .. } = sample;
     let share_of_noise = (effective_columns / MANY_COLUMNS).min(1.0).sqrt();
@@ -56,8 +58,8 @@ fn lassos(sample: &Sample, slope: f64) -> Vec<f64> {
     (0..sample.n_steps()).map(lasso).collect()
 }
 
-/// A rise that is shared among `k` steps pays a `k`-th of the ridge. Making up for that lets the one
-/// step of a flag grow as tall as a whole staircase.
+/// A rise that is shared among `k` steps pays a `k`-th of the ridge. Making up for that lets the
+/// one step of a flag grow as tall as a whole staircase.
 fn ridges(sample: &Sample, ridge: f64) -> Vec<f64> {
     let unit = ridge * row_weight(&sample.targets) / MAX_STEPS as f64;
     let columns = sample.design.columns.iter();

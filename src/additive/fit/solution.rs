@@ -54,8 +54,8 @@ impl Solution {
         Self { stumps, intercept, doubtful_rows, convergence }
     }
 
-    /// Rounds to `F`, certifies the result on the training rows, and attaches the report. A constant
-    /// classifier replaces a result that does no better.
+    /// Rounds to `F`, certifies the result on the training rows, and attaches the report. A
+    /// constant classifier replaces a result that does no better.
     pub fn into_model<F: Float, L: Label>(
         self,
         data: &TrainingSet<'_, L>,

@@ -10,7 +10,8 @@ use crate::estimator::Monitor;
 use crate::numeric::vector::zip;
 use crate::solver::{Descent, Point, Problem, StopReason, Stopping, minimise};
 
-/// Between these, the tolerance is half the ratio of columns to rows. Closer solutions only fit noise.
+/// Between these, the tolerance is half the ratio of columns to rows. Closer solutions only fit
+/// noise.
 const LEAST_TOLERANCE: f64 = 1e-3;
 const GREATEST_TOLERANCE: f64 = 4e-3;
 /// A class with less weight than this gets a tolerance that is tighter in proportion.
@@ -68,9 +69,9 @@ impl Trainer<'_> {
         position
     }
 
-    /// The smoothed count puts training rows right both by giving up hopeless ones, which carries over
-    /// to new rows, and by fitting noise, which does not. So the result moves towards its minimiser by
-    /// the share `gain / (gain + chance)`, as a shrinkage estimator does.
+    /// The smoothed count puts training rows right both by giving up hopeless ones, which carries
+    /// over to new rows, and by fitting noise, which does not. So the result moves towards its
+    /// minimiser by the share `gain / (gain + chance)`, as a shrinkage estimator does.
     fn finish_as_far_as_it_helps(&self, mut convex: Minimiser) -> Minimiser {
         let targets = &self.sample.targets;
         let was_right = self.sample.are_right(&convex.position);
@@ -124,8 +125,8 @@ impl Trainer<'_> {
     }
 }
 
-/// Scales `position` up for as long as that helps, which changes no prediction. A descent would raise
-/// the common steps first, and leave the rare ones behind.
+/// Scales `position` up for as long as that helps, which changes no prediction. A descent would
+/// raise the common steps first, and leave the rare ones behind.
 fn best_multiple<'a>(objective: &Objective<'a>, position: Vec<f64>) -> Point<Derivatives<'a>> {
     let mut best = objective.evaluate(position);
     for _ in 0..MAX_GROWTHS {

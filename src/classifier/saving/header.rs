@@ -114,8 +114,8 @@ pub(crate) fn to_json(file: &impl Serialize) -> Result<String> {
     serde_json::to_string_pretty(file).map_err(malformed)
 }
 
-/// Reads the version and the kind first, so that a file of another is named as one whatever its fields
-/// are.
+/// Reads the version and the kind first, so that a file of another is named as one whatever its
+/// fields are.
 pub(crate) fn from_json<File: DeserializeOwned>(json: &str, kind: Kind) -> Result<File> {
     #[derive(Deserialize)]
     struct Header {

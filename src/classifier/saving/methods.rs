@@ -12,9 +12,11 @@ macro_rules! saving_methods {
     // For a type with further parameters. The last two arguments spell it in the example.
     ($model:ty, [$($parameters:tt)*], $file:ident, $kind:expr, fitted: $fitted:expr, loaded: $loaded:expr) => {
         impl<F: $crate::Float, L: $crate::Label, $($parameters)*> $model {
-            /// The model as JSON, with its labels, threat model and report. Needs the `serde` feature.
+            /// The model as JSON, with its labels, threat model and report. Needs the `serde`
+            /// feature.
             ///
-            /// The model also implements `Serialize` and `Deserialize`, with the same fields and checks.
+            /// The model also implements `Serialize` and `Deserialize`, with the same fields and
+            /// checks.
             ///
             /// ```
             /// use robust_linear::{ndarray::array, *};
@@ -27,8 +29,9 @@ macro_rules! saving_methods {
             /// ```
             ///
             /// # Errors
-            /// [`Error::Unsupported`](crate::Error::Unsupported) for a norm of your own, which has no
-            /// saved form, and [`Error::Format`](crate::Error::Format) for labels that JSON cannot hold.
+            /// [`Error::Unsupported`](crate::Error::Unsupported) for a norm of your own, which has
+            /// no saved form, and [`Error::Format`](crate::Error::Format) for labels that JSON
+            /// cannot hold.
             pub fn to_json(&self) -> $crate::Result<String>
             where
                 L: serde::Serialize,
@@ -40,8 +43,9 @@ macro_rules! saving_methods {
             /// feature.
             ///
             /// # Errors
-            /// [`Error::Format`](crate::Error::Format) if the text is cut off or inconsistent, is from
-            /// a newer release, or was saved with another kind of model, float type or label type.
+            /// [`Error::Format`](crate::Error::Format) if the text is cut off or inconsistent, is
+            /// from a newer release, or was saved with another kind of model, float type or label
+            /// type.
             pub fn from_json(json: &str) -> $crate::Result<Self>
             where
                 L: serde::de::DeserializeOwned,

@@ -26,8 +26,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// as well, or other weights for some rare columns make clearly fewer errors. On its training
     /// rows it is never clearly worse than [convex training](crate::baselines::ConvexTraining).
     ///
-    /// A table with more than 10,000 columns in use, and fewer rows, is the exception. There the least training
-    /// error is mostly noise, so the fit stays near a convex one with a ridge.
+    /// A table with more than 10,000 columns in use, and fewer rows, is the exception. There the
+    /// least training error is mostly noise, so the fit stays near a convex one with a ridge.
     ///
     /// # Errors
     /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
@@ -125,8 +125,8 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Descend from this model alone, with no search. It must have the table's two labels, in either
-    /// order. A constant model has no direction, so the search runs after all.
+    /// Descend from this model alone, with no search. It must have the table's two labels, in
+    /// either order. A constant model has no direction, so the search runs after all.
     pub fn warm_start(mut self, model: &RobustLinear<F, L>) -> Self {
         // A fit's positive class is the greater label, which a wrapped model's need not be.
         let [negative, positive] = model.classes();
@@ -154,8 +154,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// The most iterations of the last descent, which uses all rows. The search before it and
     /// the checks after it have fixed caps of their own. The default is 200.
     ///
-    /// Against edits or on a very wide table, this and the [`tolerance`](Self::tolerance) hold for each of two
-    /// descents by L-BFGS, whose default tolerance is at most 0.02.
+    /// Against edits or on a very wide table, this and the [`tolerance`](Self::tolerance) hold for
+    /// each of two descents by L-BFGS, whose default tolerance is at most 0.02.
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
         self

@@ -10,8 +10,8 @@ use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 
 /// The least default tolerance.
 const TOLERANCE: f64 = 1e-5;
-/// A fit is done once its objective is below this share of the smaller class, and below its optimism
-/// too: new rows would show more errors than it has left.
+/// A fit is done once its objective is below this share of the smaller class, and below its
+/// optimism too: new rows would show more errors than it has left.
 const SOLVED: f64 = 1e-4;
 /// With many weights the objective is rough, and a descent can creep on through its noise. It is
 /// given up then, once a few iterations gain less than this share of the value.
@@ -83,7 +83,8 @@ impl Finished {
         Self { descent: Descent { point, iterations: 0, stop: StopReason::Stalled }, bandwidth }
     }
 
-    /// The same fit at a nearby position. The bandwidth follows its norm, so margins keep their scale.
+    /// The same fit at a nearby position. The bandwidth follows its norm, so margins keep their
+    /// scale.
     pub fn moved_to(self, context: &Context<'_>, position: Vec<f64>) -> Self {
         let n_columns = context.samples.all_rows.n_columns();
         let bandwidth = context.penalty.norm(&position[..n_columns]).recip();

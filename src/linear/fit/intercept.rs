@@ -8,8 +8,8 @@ const LEAST_ROBUST_SHARE: f64 = 0.05;
 
 pub(super) struct Intercept {
     pub value: f64,
-    /// The weight of the robust errors, or a penalty from 1 to 2 if too little of a class is robust.
-    /// So such starts rank last, nearest miss first, and must differ more from each other.
+    /// The weight of the robust errors, or a penalty from 1 to 2 if too little of a class is
+    /// robust. So such starts rank last, nearest miss first, and must differ more from each other.
     pub penalised_error: f64,
 }
 

@@ -11,8 +11,8 @@ use crate::estimator::search::{Finalists, MAX_HALVINGS};
 
 /// A narrower step is kept if it gains this share of the tolerance, besides what noise would give.
 const SHARE_OF_TOLERANCE: f64 = 0.25;
-/// Noise gives up to the whole optimism at this error or more, and less in proportion below it, where
-/// fewer rows lie near the boundary.
+/// Noise gives up to the whole optimism at this error or more, and less in proportion below it,
+/// where fewer rows lie near the boundary.
 const NOISY_ERROR: f64 = 0.25;
 
 /// Halves the bandwidth for as long as that clearly lowers the error.

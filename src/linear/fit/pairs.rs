@@ -19,7 +19,8 @@ use crate::threat::Attacker;
 impl<F: Float, L: Label> Builder<F, L> {
     /// Trains a model with these options for each pair of classes, on that pair's rows.
     ///
-    /// The progress callback hears how many pairs are done. If it breaks, the others get rough models.
+    /// The progress callback hears how many pairs are done. If it breaks, the others get rough
+    /// models.
     ///
     /// # Errors
     /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit) and [`fit`](Self::fit), but for
@@ -38,7 +39,8 @@ impl<F: Float, L: Label> Builder<F, L> {
         self.fit_pairs(&data, &attacker, eps, &self.options.monitor())
     }
 
-    /// As [`cross_validate`](Self::cross_validate), for a pairwise model. All pairs share the winner.
+    /// As [`cross_validate`](Self::cross_validate), for a pairwise model. All pairs share the
+    /// winner.
     ///
     /// # Errors
     /// As that method and [`fit_pairwise`](Self::fit_pairwise).

@@ -22,8 +22,8 @@ const TOLERANCE_IN_SMALLER_CLASS: f64 = 0.1;
 const SAMPLING_ALLOWANCE: f64 = 2.0;
 /// With fewer rows than this for each weight, a convex fit flatters its sample too much to vouch.
 const ROWS_PER_WEIGHT: f64 = 10.0;
-/// In rows. [`ConvexTraining`](crate::baselines::ConvexTraining) has 1, but in the data's own units,
-/// where wide columns hardly feel it.
+/// In rows. [`ConvexTraining`](crate::baselines::ConvexTraining) has 1, but in the data's own
+/// units, where wide columns hardly feel it.
 const RIDGE: f64 = 0.05;
 /// A convex fit's error settles long before its objective does. So it gets many iterations only
 /// while they are cheap: together they may read about this many entries.

@@ -54,7 +54,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// # Errors
     /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
     /// number of rows in the smallest class. If the progress callback breaks before the winner is
-    /// known, no more fits start and the result is [`Error::Interrupted`](crate::Error::Interrupted).
+    /// known, no more fits start and the result is
+    /// [`Error::Interrupted`](crate::Error::Interrupted).
     pub fn cross_validate<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),

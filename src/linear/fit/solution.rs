@@ -56,8 +56,8 @@ impl Solution {
         }
     }
 
-    /// Calls `fit` with the rows and their attacker. If many columns are empty it gets only the others, and
-    /// their list.
+    /// Calls `fit` with the rows and their attacker. If many columns are empty it gets only the
+    /// others, and their list.
     pub fn on_stored_columns(
         rows: &Table<'_>,
         attacker: &Attacker,

@@ -52,8 +52,8 @@ fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f6
     rank(&context.unit_objective(pilot), &candidates, n_starts.unwrap_or(usual_count))
 }
 
-/// Ten up to four columns, and then falling as one over the root of their number. In few dimensions,
-/// minima are many and far apart, and descents are cheap.
+/// Ten up to four columns, and then falling as one over the root of their number. In few
+/// dimensions, minima are many and far apart, and descents are cheap.
 fn usual_count(n_columns: usize) -> usize {
     let fewest = if n_columns > 10_000 { 2 } else { 3 };
     ((20.0 / (n_columns as f64).sqrt()) as usize).clamp(fewest, 10)

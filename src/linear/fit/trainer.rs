@@ -53,7 +53,8 @@ impl Trainer<'_> {
         })
     }
 
-    /// The search for the global minimum of the smoothed count, against an attacker without whole moves.
+    /// The search for the global minimum of the smoothed count, against an attacker without whole
+    /// moves.
     pub fn search(
         &self,
         rows: &Table<'_>,

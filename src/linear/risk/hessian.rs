@@ -84,7 +84,8 @@ impl<'a> Hessian<'a> {
 
         for gauge in &self.gauges {
             let Some(mut own) = gauge.diagonal.clone() else { continue };
-            // Another norm's diagonal is a guess, and a bad one along a small difference of columns.
+            // Another norm's diagonal is a guess, and a bad one along a small difference of
+            // columns.
             if let GaugeNorm::DualOf { .. } = gauge.expansion.gauge.norm {
                 collinear_places().for_each(|place| own[place] = 0.0);
             }

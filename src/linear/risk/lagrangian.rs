@@ -96,9 +96,9 @@ impl<'a> Lagrangian<'a> {
         self.of_loss.in_weights[column] + of_ridge + range_correction
     }
 
-    /// For each nearly dependent column whose weight `is_at_bound`, the part of its derivative that would
-    /// vanish if the weights of the others were optimal. The rest, its reduced gradient, tells which
-    /// way it should move, and may be a million times smaller.
+    /// For each nearly dependent column whose weight `is_at_bound`, the part of its derivative that
+    /// would vanish if the weights of the others were optimal. The rest, its reduced gradient,
+    /// tells which way it should move, and may be a million times smaller.
     pub fn derivatives_explained_by_others(
         &self,
         is_at_bound: impl Fn(usize) -> bool,

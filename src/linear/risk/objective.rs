@@ -98,8 +98,8 @@ impl Objective<'_> {
             .filter(|_| matches!(self.regularisation, Regularisation::WhitenedRidge(_)))
     }
 
-    /// The ridge's Hessian times `v`, which for `v = θ` is its gradient. `place_of` gives a column's
-    /// place in `v`, if it has one.
+    /// The ridge's Hessian times `v`, which for `v = θ` is its gradient. `place_of` gives a
+    /// column's place in `v`, if it has one.
     pub(super) fn ridge_product(
         &self,
         v: &[f64],

@@ -13,8 +13,9 @@ use crate::numeric::simd;
 
 /// A copy holds no more entries than this, or than a sixteenth of the table if that is more.
 const MAX_COPIED_ENTRIES: usize = 6_000_000;
-/// A copy of fewer entries than this is made at once. A larger one costs as much as several products
-/// that read the rows where they are, so it is put off until that many have been asked for.
+/// A copy of fewer entries than this is made at once. A larger one costs as much as several
+/// products that read the rows where they are, so it is put off until that many have been asked
+/// for.
 const SMALL_COPY: usize = 500_000;
 const PRODUCTS_PER_COPY: usize = 8;
 /// Drawing from a compact sample repays itself only if it leaves this many times fewer rows.

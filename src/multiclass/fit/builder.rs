@@ -23,13 +23,13 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// defaults of [`MulticlassBuilder`].
     ///
     /// `x` has one example in each row, and `y` has a label for each. The fit minimises the
-    /// cross-entropy against each rival's worst case, and then a smoothed count of the rows that are
-    /// not robust.
+    /// cross-entropy against each rival's worst case, and then a smoothed count of the rows that
+    /// are not robust.
     ///
     /// # Errors
     /// As [`RobustLinear::fit`](crate::RobustLinear::fit), except that `y` may have from 2 to 4,096
-    /// distinct labels. More are an [`Error::TooLarge`](crate::Error::TooLarge), and labels that look
-    /// like measurements are an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
+    /// distinct labels. More are an [`Error::TooLarge`](crate::Error::TooLarge), and labels that
+    /// look like measurements are an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
     pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
     where
         L: 'y,
@@ -94,9 +94,9 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
         progress
     );
 
-    /// The rule for the bandwidth of the smoothed count. For a head, the default [`Bandwidth::Auto`] is
-    /// `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's margins and `k` counts the
-    /// weights, up to `5n`.
+    /// The rule for the bandwidth of the smoothed count. For a head, the default
+    /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's
+    /// margins and `k` counts the weights, up to `5n`.
     pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
         self.settings.bandwidth = bandwidth;
         self
@@ -106,8 +106,8 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     /// convex adversarial training, or at `eps = 0` plain softmax regression. Its clean error is
     /// then usually lower, and its robust error higher.
     ///
-    /// By default the model moves towards that descent's result as far as the rows that it puts right
-    /// outnumber those that chance would. With `true` it goes all the way.
+    /// By default the model moves towards that descent's result as far as the rows that it puts
+    /// right outnumber those that chance would. With `true` it goes all the way.
     pub fn smoothed_finish(mut self, finish: bool) -> Self {
         self.settings.smoothed_finish = Some(finish);
         self
@@ -122,8 +122,8 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     /// Trains for an attacker with radius `eps`.
     ///
     /// # Errors
-    /// As [`RobustMulticlass::fit`], and if an option, a weight or the threat model is faulty or does
-    /// not suit the table.
+    /// As [`RobustMulticlass::fit`], and if an option, a weight or the threat model is faulty or
+    /// does not suit the table.
     pub fn fit<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),

@@ -1,7 +1,7 @@
 //! The nearest-centroid head, as a second start for the finish.
 //!
-//! Many classes along one direction need huge weights, and a light class beside a heavy one is worth little
-//! loss. The ridge gives up on both, however far apart the classes are.
+//! Many classes along one direction need huge weights, and a light class beside a heavy one is
+//! worth little loss. The ridge gives up on both, however far apart the classes are.
 
 use ndarray::Array2;
 
@@ -10,7 +10,8 @@ use crate::data::Sample;
 /// No variance is taken to be below this, in standard coordinates.
 const LEAST_VARIANCE: f64 = 1e-6;
 
-/// The position of Fisher's rule with a diagonal covariance, and with no regard to the classes' weights.
+/// The position of Fisher's rule with a diagonal covariance, and with no regard to the classes'
+/// weights.
 pub(super) fn nearest_centroid(sample: &Sample<'_>) -> Vec<f64> {
     let targets = &sample.targets;
     let mut means = Array2::<f64>::zeros((sample.n_columns(), targets.n_classes()));

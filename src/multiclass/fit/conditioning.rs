@@ -8,8 +8,9 @@ use crate::estimator::Monitor;
 const RIDGE: f64 = 0.05;
 /// A row's loss has about this much curvature, shared among the classes.
 const ROW_CURVATURE: f64 = 0.1;
-/// A ridge hides a signal that is real and matters if it costs more χ² than the sum of these: a multiple
-/// of the degrees of freedom that it damps, a margin for when those are few, and a share of the whole.
+/// A ridge hides a signal that is real and matters if it costs more χ² than the sum of these: a
+/// multiple of the degrees of freedom that it damps, a margin for when those are few, and a share
+/// of the whole.
 const SIGNAL_PER_FREEDOM: f64 = 3.0;
 const SIGNAL_MARGIN: f64 = 10.0;
 const SIGNAL_SHARE: f64 = 0.03;

@@ -1,4 +1,5 @@
-//! The part of a pass between its two products: from the scores of one class's rows to their slopes.
+//! The part of a pass between its two products: from the scores of one class's rows to their
+//! slopes.
 
 use std::ops::Range;
 

@@ -23,13 +23,14 @@ pub(super) struct Coordinates {
     pub are_rare: Vec<bool>,
     /// The change in each column that has size 1, which is 0 for a frozen one.
     unit_moves: Vec<f64>,
-    /// The unit in which the fit measures the size of an attack: about the spread of the median column.
+    /// The unit in which the fit measures the size of an attack: about the spread of the median
+    /// column.
     pub margin_unit: f64,
 }
 
 impl Coordinates {
-    /// A column that varies by less than an attack moves it is scaled by that move, so that the ridge
-    /// does not favour it.
+    /// A column that varies by less than an attack moves it is scaled by that move, so that the
+    /// ridge does not favour it.
     pub fn new(
         rows: &dyn Rows,
         targets: &Targets,
@@ -77,8 +78,8 @@ impl Coordinates {
         })
     }
 
-    /// The same, with each scale raised to the root mean square of the column in a `sample` of these
-    /// coordinates. Then no value is far out.
+    /// The same, with each scale raised to the root mean square of the column in a `sample` of
+    /// these coordinates. Then no value is far out.
     pub fn widened(&self, sample: &Sample<'_>) -> Self {
         let rows: Vec<usize> = (0..sample.targets.n_rows()).collect();
         let weights: Vec<f64> = rows.iter().map(|&row| sample.targets.weight(row)).collect();

@@ -1,6 +1,7 @@
 //! What an attack of one margin unit takes from the gap between each two classes: `‖w_y − wₖ‖*`.
 //!
-//! Its kinks are smoothed. Ranges and one-way columns are ignored, which only strengthens the attacker.
+//! Its kinks are smoothed. Ranges and one-way columns are ignored, which only strengthens the
+//! attacker.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -195,7 +196,8 @@ impl Pairs<'_> {
         })
     }
 
-    /// The vector whose dual norm is the distance, and the slope of each entry by the weight of `a`.
+    /// The vector whose dual norm is the distance, and the slope of each entry by the weight of
+    /// `a`.
     fn gains(&self, a: usize, b: usize) -> (Vec<f64>, Vec<f64>) {
         let GeneralNorm { reach, favours_zeros, .. } = self.general;
         let [a, b] = [a, b].map(|class| self.by_class.row(class).to_slice().unwrap_or_default());

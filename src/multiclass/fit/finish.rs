@@ -78,9 +78,9 @@ impl Trainer<'_> {
     }
 }
 
-/// A large weight on a rare column shortens every row's margin, so the count would sooner lose the few
-/// rows that need it. This gives such columns their `convex` weights back, on the scale of the others.
-/// It is `None` unless there are columns of both kinds.
+/// A large weight on a rare column shortens every row's margin, so the count would sooner lose the
+/// few rows that need it. This gives such columns their `convex` weights back, on the scale of the
+/// others. It is `None` unless there are columns of both kinds.
 fn with_rare_weights_of(convex: &[f64], finished: &[f64], are_rare: &[bool]) -> Option<Vec<f64>> {
     let n_classes = convex.len() / (are_rare.len() + 1);
     let common_square = |position: &[f64]| -> f64 {

@@ -9,10 +9,11 @@ const SATURATION: f64 = 8.0;
 /// A loss of the margins `mₖ = (f_y − fₖ − ε·Dₖ) / unitₖ`, where `Dₖ` is the distance to rival `k`.
 #[derive(Clone, Copy)]
 pub(super) enum RowLoss {
-    /// `ln(1 + Σ exp(−mₖ))` with units of 1: the cross-entropy against each rival's worst case. It is
-    /// convex.
+    /// `ln(1 + Σ exp(−mₖ))` with units of 1: the cross-entropy against each rival's worst case. It
+    /// is convex.
     CrossEntropy,
-    /// `1 − Π (1 − Q(mₖ))` with the units `bandwidth·Dₖ`: Dohmatob's smoothed count, if there is one rival.
+    /// `1 − Π (1 − Q(mₖ))` with the units `bandwidth·Dₖ`: Dohmatob's smoothed count, if there is
+    /// one rival.
     Count { bandwidth: f64 },
 }
 

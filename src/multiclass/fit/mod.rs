@@ -1,7 +1,7 @@
 //! Training a multiclass head.
 //!
-//! A *position* is a matrix with a column for each class, stored row by row. It has a row of weights
-//! for each column of the table, in standard coordinates, and then the row of intercepts.
+//! A *position* is a matrix with a column for each class, stored row by row. It has a row of
+//! weights for each column of the table, in standard coordinates, and then the row of intercepts.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -1,7 +1,7 @@
 //! The objective of a head: the mean loss of the rows, and a ridge.
 //!
-//! One pass is two matrix products. The first gives the rows' scores, and the second adds up the rows,
-//! each times the slopes of its loss.
+//! One pass is two matrix products. The first gives the rows' scores, and the second adds up the
+//! rows, each times the slopes of its loss.
 
 use std::ops::Range;
 

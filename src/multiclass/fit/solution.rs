@@ -18,8 +18,8 @@ pub(super) struct Solution {
 }
 
 impl Solution {
-    /// Rounds to `F`, certifies the result on the training rows, and attaches the report. A constant
-    /// classifier replaces a result that does no better.
+    /// Rounds to `F`, certifies the result on the training rows, and attaches the report. A
+    /// constant classifier replaces a result that does no better.
     pub fn into_model<F: Float, L: Label>(
         self,
         data: &TrainingSet<'_, L>,
@@ -49,7 +49,8 @@ impl Solution {
         Ok(model)
     }
 
-    /// The intercepts are worked out after the weights are rounded, so that an offset in x still cancels.
+    /// The intercepts are worked out after the weights are rounded, so that an offset in x still
+    /// cancels.
     fn in_table_units<F: Float>(&self, shape: (usize, usize)) -> Result<(Array2<F>, Array1<F>)> {
         let Coordinates { columns, centre, scale, .. } = &self.coordinates;
         let (n_classes, _) = shape;

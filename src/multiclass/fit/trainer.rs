@@ -15,13 +15,15 @@ use crate::estimator::{Bandwidth, FitOptions, Monitor};
 use crate::solver::{Descent, StopReason, Stopping, lbfgs};
 use crate::threat::Attacker;
 
-/// Continuation: if the norm has kinks, they are smoothed over these spans in turn, and then the last.
+/// Continuation: if the norm has kinks, they are smoothed over these spans in turn, and then the
+/// last.
 const WIDE_KINK_SMOOTHINGS: [f64; 3] = [0.3, 0.1, 0.03];
 const KINK_SMOOTHING: f64 = 0.01;
 /// Near kinks a descent makes slow progress long before it is done, and needs the second tolerance.
 const TOLERANCE: f64 = 3e-3;
 const KINKED_TOLERANCE: f64 = 5e-4;
-/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns count.
+/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
+/// count.
 const NOISE_SHARE: f64 = 0.2;
 /// The first step of a descent aims at this share of the objective.
 const FIRST_GAIN: f64 = 0.3;
@@ -67,8 +69,8 @@ impl Trainer<'_> {
         )?;
         let (mut best, wide) = self.fit_in(&narrow, &rows, rule);
         let mut coordinates = narrow;
-        // A placeholder such as −9999 makes outliers of many rows. They are either lost, or kept by a
-        // fit that all but ignores their column, and only trying both can tell.
+        // A placeholder such as −9999 makes outliers of many rows. They are either lost, or kept by
+        // a fit that all but ignores their column, and only trying both can tell.
         if let Some(wide) = wide.filter(|_| best.error > 0.0 && !self.monitor.is_interrupted()) {
             let (other, _) = self.fit_in(&wide, &rows, rule);
             if other.error < best.error {

@@ -92,8 +92,8 @@ impl Moments {
         Whitening { mean: self.mean.clone(), inverse, ridge }
     }
 
-    /// How much of the classes least squares explains with this `whitening`, as a χ² statistic. It is 0
-    /// without a whole covariance.
+    /// How much of the classes least squares explains with this `whitening`, as a χ² statistic. It
+    /// is 0 without a whole covariance.
     pub fn signal(&self, whitening: &Whitening) -> f64 {
         let (Some(drawn), Inverse::Root(root)) = (&self.drawn, &whitening.inverse) else {
             return 0.0;

@@ -129,7 +129,8 @@ impl Histogram {
         add_in_turn(last_bins, last_entries);
     }
 
-    /// Hands the sums of the first `n_bins`, which are all that are in use, to `read`, and clears them.
+    /// Hands the sums of the first `n_bins`, which are all that are in use, to `read`, and clears
+    /// them.
     pub fn drain(&mut self, n_bins: usize, read: impl FnOnce(&mut [f64])) {
         let [sums, others @ ..] = &mut self.0;
         let sums = &mut sums[..n_bins];

@@ -128,8 +128,8 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
     }
 }
 
-/// Each row's `Σ w·x` and `Σ |w·x|`, in `f64`. A term passes through `n_columns / 8 + 9` roundings at
-/// most.
+/// Each row's `Σ w·x` and `Σ |w·x|`, in `f64`. A term passes through `n_columns / 8 + 9` roundings
+/// at most.
 pub(crate) fn bounded_scores<T: Lane>(
     block: &[T],
     n_columns: usize,

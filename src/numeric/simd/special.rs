@@ -114,8 +114,8 @@ const MILLS_RATIO: [f64; 20] = [
     0.7691930497500633,
 ];
 
-/// Taylor's series of `eʳ`: `1/k!` from `k = 13` down. For `|r| ≤ ln 2 / 2`, the first term left out
-/// is below 5·10⁻¹⁸.
+/// Taylor's series of `eʳ`: `1/k!` from `k = 13` down. For `|r| ≤ ln 2 / 2`, the first term left
+/// out is below 5·10⁻¹⁸.
 const EXP_SERIES: [f64; 14] = {
     let (mut terms, mut k) = ([1.0; 14], 1);
     while k < 14 {

@@ -1,7 +1,7 @@
 //! ℓ1 attacks on slopes, and on steps that all have one size.
 //!
-//! The best `m` steps gain less and less as `m` grows, and so does what is left for the slopes. So the
-//! best `m` is next to the number that an attacker who could split steps would take.
+//! The best `m` steps gain less and less as `m` grows, and so does what is left for the slopes. So
+//! the best `m` is next to the number that an attacker who could split steps would take.
 
 use super::filling::Filling;
 use crate::norm::Lp;
@@ -59,8 +59,8 @@ impl<'a> Order<'a> {
         Self { offers, step }
     }
 
-    /// The numbers of steps to try. They lie around the number that a greedy attack takes to reach `goal`,
-    /// if a unit of size at some rate brings it `progress` nearer.
+    /// The numbers of steps to try. They lie around the number that a greedy attack takes to reach
+    /// `goal`, if a unit of size at some rate brings it `progress` nearer.
     fn step_counts(
         &self,
         mut goal: f64,

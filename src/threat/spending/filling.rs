@@ -17,8 +17,8 @@ pub(super) struct Filling {
     rooms: Vec<f64>,
 }
 
-/// Slopes fill in the order of this. An unlimited move is proportional to `rate^(q − 1)`, so a slope fills
-/// at `room / rate^(q − 1)`.
+/// Slopes fill in the order of this. An unlimited move is proportional to `rate^(q − 1)`, so a
+/// slope fills at `room / rate^(q − 1)`.
 pub(crate) fn filling_rank(lp: Lp, rate: f64, room: f64) -> f64 {
     match lp.conjugate().p() {
         1.0 => room,

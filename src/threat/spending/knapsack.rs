@@ -1,8 +1,9 @@
 //! ℓp attacks, for p < ∞, on any mix of offers.
 //!
-//! With `sizeᵖ` as a move's cost, this is a multiple-choice knapsack, which is NP-hard. Put a *price* on
-//! margin, and each opening can pick its most profitable move alone. The price at which they just gain
-//! enough solves the problem in which a move may be taken in part, and that bounds the true one.
+//! With `sizeᵖ` as a move's cost, this is a multiple-choice knapsack, which is NP-hard. Put a
+//! *price* on margin, and each opening can pick its most profitable move alone. The price at which
+//! they just gain enough solves the problem in which a move may be taken in part, and that bounds
+//! the true one.
 
 use super::{Tariff, separately};
 use crate::norm::Lp;
@@ -10,7 +11,8 @@ use crate::numeric::directed::product;
 use crate::numeric::vector::power;
 use crate::threat::offer::{Jump, Move, Offer, Opening};
 
-/// Costs are in units of about the largest move that matters, so one this high is never worth paying.
+/// Costs are in units of about the largest move that matters, so one this high is never worth
+/// paying.
 const MAX_COST: f64 = 1e100;
 /// The search for a price ends once a new one adds less than this share to the profit's terms.
 const TOLERANCE: f64 = 1e-13;
@@ -18,8 +20,9 @@ const MAX_PRICES: usize = 200;
 
 /// A size below that of any attack that gains `margin`.
 ///
-/// An attack below some size cannot use a whole move of that size, not even in part. So the bound from the
-/// smaller moves holds up to there, and a search over the moves' sizes finds the best such bound.
+/// An attack below some size cannot use a whole move of that size, not even in part. So the bound
+/// from the smaller moves holds up to there, and a search over the moves' sizes finds the best such
+/// bound.
 pub(super) fn least_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
     let mut best = fractional_size(tariff, openings, margin);
     let sizes_of = |opening: &Opening| match &opening.offer {
@@ -57,8 +60,9 @@ fn smaller_than(openings: &[Opening], size: f64) -> Vec<Opening> {
 
 /// The bound if any move may be taken in part.
 ///
-/// At any price, such an attack costs at least the price of `margin` less the most profit that each opening
-/// offers. The search only picks the price, so its rounding errors cannot make the bound false.
+/// At any price, such an attack costs at least the price of `margin` less the most profit that each
+/// opening offers. The search only picks the price, so its rounding errors cannot make the bound
+/// false.
 fn fractional_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
     let (p, count) = (tariff.lp.p(), openings.len() as f64);
     let [unit, enough] = separately::least_size(openings, margin, p.recip());
@@ -100,8 +104,8 @@ fn next_whole_cost(size: f64, step: f64, p: f64) -> f64 {
     product(if cost <= 1.0 { cost } else { root / slack }, step).down()
 }
 
-/// The size of each opening's move in a gainful attack of at most `size`: those of the last price that it
-/// can afford, and then whatever the rest of the budget buys.
+/// The size of each opening's move in a gainful attack of at most `size`: those of the last price
+/// that it can afford, and then whatever the rest of the budget buys.
 pub(super) fn best_moves(lp: Lp, openings: &[Opening], size: f64) -> Vec<f64> {
     let openings = &*smaller_than(openings, size.next_up());
     let alone: Vec<Move> = openings.iter().map(|opening| opening.offer.within(size)).collect();
@@ -124,7 +128,8 @@ pub(super) fn best_moves(lp: Lp, openings: &[Opening], size: f64) -> Vec<f64> {
 struct Market<'a> {
     openings: &'a [Opening],
     p: f64,
-    /// Measuring sizes and gains in these keeps the figures that matter from overflow and underflow.
+    /// Measuring sizes and gains in these keeps the figures that matter from overflow and
+    /// underflow.
     unit: f64,
     gain_unit: f64,
     /// No slope or run of steps is followed further than this.
@@ -156,8 +161,9 @@ impl Market<'_> {
         Basket { moves, cost, gain }
     }
 
-    /// Finds where the best basket starts to be `is_enough`. Each new price is that at which the two ends
-    /// are equally profitable, which either finds a better basket between them or is the answer.
+    /// Finds where the best basket starts to be `is_enough`. Each new price is that at which the
+    /// two ends are equally profitable, which either finds a better basket between them or is the
+    /// answer.
     fn bracket(&self, is_enough: impl Fn(&Basket) -> bool) -> Bracket {
         let mut below = self.basket(vec![Move::default(); self.openings.len()]);
         let mut above = self.basket(
@@ -205,8 +211,8 @@ impl Market<'_> {
         self.basket(self.openings.iter().map(best_move).collect())
     }
 
-    /// Spends what `moves` leave of a cost of 1. Openings whose move in `wanted` is longer come first, and
-    /// then those that gain most.
+    /// Spends what `moves` leave of a cost of 1. Openings whose move in `wanted` is longer come
+    /// first, and then those that gain most.
     fn top_up(&self, mut moves: Vec<Move>, wanted: &[Move]) -> Basket {
         let extended = |place: usize, from: Move, spare: f64| {
             let size = self.unit * power(self.cost(from) + spare.max(0.0), self.p.recip());

@@ -20,8 +20,8 @@ use super::offer::{Offer, Opening};
 use crate::norm::Lp;
 use filling::Filling;
 
-/// Whole moves are ranked by rounded figures, so a margin is lowered by this factor before it is compared
-/// with what the best of them gain.
+/// Whole moves are ranked by rounded figures, so a margin is lowered by this factor before it is
+/// compared with what the best of them gain.
 const RANKING_SLACK: f64 = 1.0 - 1e-12;
 
 /// What moves cost.

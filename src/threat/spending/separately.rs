@@ -6,8 +6,8 @@ pub(super) fn best_moves(openings: &[Opening], size: f64) -> Vec<f64> {
     openings.iter().map(|opening| opening.offer.within(size).size).collect()
 }
 
-/// Two sizes that lie within a share `tolerance` of each other, or are neighbouring floats. No attack
-/// below the first gains `margin`, and but for rounding, one below the second does.
+/// Two sizes that lie within a share `tolerance` of each other, or are neighbouring floats. No
+/// attack below the first gains `margin`, and but for rounding, one below the second does.
 pub(super) fn least_size(openings: &[Opening], margin: f64, tolerance: f64) -> [f64; 2] {
     let is_enough_below = |size: f64| {
         total_gain(openings.iter().map(|opening| opening.offer.gain_below(size))) >= margin

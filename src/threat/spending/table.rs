@@ -10,8 +10,8 @@ use crate::threat::offer::{Jump, Move, Offer, Opening};
 pub(super) const MAX_EDITS: usize = 1024;
 const FIRST_TRY: usize = 8;
 
-/// The least size of an attack that gains `margin`. If that takes too many steps, the error is a size
-/// that it is not below.
+/// The least size of an attack that gains `margin`. If that takes too many steps, the error is a
+/// size that it is not below.
 pub(super) fn least_size(openings: &[Opening], step: f64, margin: f64) -> Result<f64, f64> {
     let size_of = |n_steps: usize| product(n_steps as f64, step).down();
     let slack = 1.0 + (openings.len() + 32) as f64 * f64::EPSILON;
@@ -31,8 +31,8 @@ pub(super) fn least_size(openings: &[Opening], step: f64, margin: f64) -> Result
     Err(size_of(MAX_EDITS + 1))
 }
 
-/// The size of each opening's move in the most gainful attack of at most `size`, unless that allows too
-/// many steps.
+/// The size of each opening's move in the most gainful attack of at most `size`, unless that allows
+/// too many steps.
 pub(super) fn best_moves(openings: &[Opening], step: f64, size: f64) -> Option<Vec<f64>> {
     let mut left = quotient(size, step).up() as usize;
     if left > MAX_EDITS {
@@ -53,7 +53,8 @@ pub(super) fn best_moves(openings: &[Opening], step: f64, size: f64) -> Option<V
 struct Table {
     /// The most that each number of steps can gain.
     gains: Vec<f64>,
-    /// For each opening and each number of steps, how many it takes if only earlier openings get the rest.
+    /// For each opening and each number of steps, how many it takes if only earlier openings get
+    /// the rest.
     choices: Vec<Vec<u16>>,
 }
 

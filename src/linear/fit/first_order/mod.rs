@@ -1,7 +1,8 @@
 //! Fits by L-BFGS, for the problems on which the search and its Newton steps do badly.
 //!
-//! One is an attacker with a few edits, whose margin penalty has kinks that differ from row to row. The other
-//! is a very wide table, where a pass is dear and the least training error is mostly noise.
+//! One is an attacker with a few edits, whose margin penalty has kinks that differ from row to row.
+//! The other is a very wide table, where a pass is dear and the least training error is mostly
+//! noise.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -126,7 +126,8 @@ impl Objective<'_> {
         (total.loss, gradient)
     }
 
-    /// Adds a block of `rows` to its `chunk`, and leaves each row's factor in the gradient in place of its score.
+    /// Adds a block of `rows` to its `chunk`, and leaves each row's factor in the gradient in place
+    /// of its score.
     fn add_block(
         &self,
         attacked: &Attacked<'_>,

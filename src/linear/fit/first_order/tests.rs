@@ -38,7 +38,8 @@ fn threats() -> [(Threat, f64); 6] {
     ]
 }
 
-/// Calls `check` with the objective of each threat, a position, and the exact attacker's margins there.
+/// Calls `check` with the objective of each threat, a position, and the exact attacker's margins
+/// there.
 fn for_each_case(check: impl Fn(Objective<'_>, &[f64], &[f64])) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     for (threat, eps) in threats() {

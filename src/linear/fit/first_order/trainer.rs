@@ -1,4 +1,5 @@
-//! The stages of the fit: a convex descent, and if many errors are left, a finish on the smoothed count.
+//! The stages of the fit: a convex descent, and if many errors are left, a finish on the smoothed
+//! count.
 
 use std::sync::Arc;
 
@@ -26,16 +27,18 @@ const RIDGE: f64 = 2.0;
 /// About the curvature of a row's loss.
 const ROW_CURVATURE: f64 = 0.1;
 const TOLERANCE: f64 = 2e-2;
-/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns count.
+/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
+/// count.
 const NOISE_SHARE: f64 = 0.2;
-/// An attacker who is nearly too strong makes the convex descent start slowly. It goes on while its last
-/// iterations make this share of its gain.
+/// An attacker who is nearly too strong makes the convex descent start slowly. It goes on while its
+/// last iterations make this share of its gain.
 const RECENT_SHARE: f64 = 0.05;
 /// The first step of a descent aims at this share of the objective.
 const FIRST_GAIN: f64 = 0.3;
 /// The automatic bandwidth, in spreads of the margins, if there were as many weights as rows.
 const BANDWIDTH: f64 = 0.6;
-/// Beside a search, which has seen every row, the descents get this many for each column, or this many in all.
+/// Beside a search, which has seen every row, the descents get this many for each column, or this
+/// many in all.
 const SAMPLE_ROWS_PER_COLUMN: usize = 100;
 const FEWEST_SAMPLE_ROWS: usize = 1 << 15;
 
@@ -48,7 +51,8 @@ pub(crate) struct FirstOrderTrainer<'a> {
 }
 
 impl<'a> FirstOrderTrainer<'a> {
-    /// `None` if the search suits the problem, or a chosen bandwidth or start asks for the paper's problem.
+    /// `None` if the search suits the problem, or a chosen bandwidth or start asks for the paper's
+    /// problem.
     pub fn new(
         trainer: &'a Trainer<'a>,
         rows: &dyn Rows,
@@ -69,8 +73,9 @@ impl<'a> FirstOrderTrainer<'a> {
         })
     }
 
-    /// Against edits of anything but zeros and ones, the search gives a second start. It faces a stronger
-    /// attacker, but copes with outliers, nearly dependent columns, and a whole budget spent on one count.
+    /// Against edits of anything but zeros and ones, the search gives a second start. It faces a
+    /// stronger attacker, but copes with outliers, nearly dependent columns, and a whole budget
+    /// spent on one count.
     pub fn fit(&self, rows: &Table<'_>, targets: &Targets) -> Result<Solution> {
         let options = self.trainer.options;
         let is_binary = rows.is_binary();
@@ -144,8 +149,8 @@ impl<'a> FirstOrderTrainer<'a> {
         position
     }
 
-    /// The root of the inverse of the Hessian's diagonal does better than that inverse, because the attacker
-    /// adds a curvature that rare columns share with common ones.
+    /// The root of the inverse of the Hessian's diagonal does better than that inverse, because the
+    /// attacker adds a curvature that rare columns share with common ones.
     fn preconditioner(
         &self,
         sample: &Sample<'_>,
@@ -186,8 +191,9 @@ impl<'a> FirstOrderTrainer<'a> {
         })
     }
 
-    /// Descends on the smoothed count of a `sample`, and [blends](crate::estimator::blend) the result with
-    /// the `start`. Few errors beside many weights are not worth a descent, which would only fit noise.
+    /// Descends on the smoothed count of a `sample`, and [blends](crate::estimator::blend) the
+    /// result with the `start`. Few errors beside many weights are not worth a descent, which would
+    /// only fit noise.
     fn finish(
         &self,
         objective: &Objective<'_>,

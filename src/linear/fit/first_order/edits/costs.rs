@@ -4,8 +4,8 @@ use crate::norm::Lp;
 use crate::numeric::vector::{median, power};
 use crate::threat::{AttackSet, Attacker, Group, NEARLY};
 
-/// With a budget of one edit, rates within this many logits of each other count as nearly tied. The span for
-/// each edit shrinks with the root of their number.
+/// With a budget of one edit, rates within this many logits of each other count as nearly tied. The
+/// span for each edit shrinks with the root of their number.
 const SOFTNESS: f64 = 0.12;
 
 /// See [`additive_power`].
@@ -15,11 +15,14 @@ pub(crate) struct Costs<'a> {
     pub attacker: &'a Attacker,
     pub class: usize,
     p: f64,
-    /// Of a change by 1 in each column, or of a switch of its group. It is infinite if that is out of reach.
+    /// Of a change by 1 in each column, or of a switch of its group. It is infinite if that is out
+    /// of reach.
     pub of_column: Vec<f64>,
-    /// One over that cost for a fall and for a rise, or 0 if the move is banned or the column is in a group.
+    /// One over that cost for a fall and for a rise, or 0 if the move is banned or the column is in
+    /// a group.
     pub changes_per_budget: Vec<[f64; 2]>,
-    /// The room for a fall and for a rise in the row of zeros: in each column, and then in each group.
+    /// The room for a fall and for a rise in the row of zeros: in each column, and then in each
+    /// group.
     pub rooms_of_zeros: Vec<[f64; 2]>,
     /// The number of typical moves that the budget buys.
     pub n_edits: f64,
@@ -29,8 +32,8 @@ pub(crate) struct Costs<'a> {
 
 /// The power of a step's size that adds up to the budget, if an attack at `eps` is of that kind.
 ///
-/// Under another norm than ℓ1, a column's second step costs more than its first. Charging the same makes
-/// the attacker stronger, but with so few steps, far less so than continuous moves would.
+/// Under another norm than ℓ1, a column's second step costs more than its first. Charging the same
+/// makes the attacker stronger, but with so few steps, far less so than continuous moves would.
 pub(crate) fn additive_power(attacker: &Attacker, eps: f64) -> Option<f64> {
     let AttackSet::Ranged(lp) = attacker.set else { return None };
     let size = eps * attacker.budgets.into_iter().fold(0.0, f64::max);

@@ -1,7 +1,7 @@
 //! What the attacker of the row of zeros spends and gains, as a function of the level.
 //!
-//! A move's share of the budget is linear in the level between two *knots*, where it starts and where it is
-//! full. So with all knots sorted, running sums give the totals at any level.
+//! A move's share of the budget is linear in the level between two *knots*, where it starts and
+//! where it is full. So with all knots sorted, running sums give the totals at any level.
 
 use std::ops::{Add, AddAssign};
 
@@ -19,7 +19,8 @@ pub(super) struct Bid {
 pub(super) struct Totals {
     /// The share of the budget that they take.
     pub spent: f64,
-    /// How many take a part of their room. Over the softness, it is how fast `spent` falls with the level.
+    /// How many take a part of their room. Over the softness, it is how fast `spent` falls with the
+    /// level.
     pub n_partial: f64,
     /// What they gain beyond the level, less their quadratic cost.
     pub surplus: f64,
@@ -71,7 +72,8 @@ pub(super) struct Ladder {
     pub floor: f64,
     /// By falling level.
     knots: Vec<Knot>,
-    /// The totals at the level of each knot, with the count of those that are partial just below it.
+    /// The totals at the level of each knot, with the count of those that are partial just below
+    /// it.
     totals: Vec<Totals>,
 }
 
@@ -90,7 +92,8 @@ impl AddAssign for Moments {
 }
 
 impl Ladder {
-    /// Rows lack at most `most_lacking` of the `bids`, and the budget fills about `n_edits` of them.
+    /// Rows lack at most `most_lacking` of the `bids`, and the budget fills about `n_edits` of
+    /// them.
     pub fn new(mut bids: Vec<Bid>, softness: f64, most_lacking: usize, n_edits: f64) -> Self {
         let full_at = |bid: &Bid| bid.rate - softness * bid.room;
         let n_spare = n_edits.ceil() as usize + 1;

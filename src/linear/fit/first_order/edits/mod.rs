@@ -1,10 +1,10 @@
 //! An attacker who shares one budget among limited moves, such as k edits of a message.
 //!
-//! What it takes differs from row to row, and is no norm of the weights. It is a linear programme: spend the
-//! budget on the moves with the best *rate*, the margin taken for each share of the budget. The best weights
-//! tie for the largest rates, where that has kinks. So a move is charged a small quadratic cost, and then takes
-//! `(rate − level) / softness` of the budget, up to its room. The *level* is the one number that makes a row's
-//! moves add up.
+//! What it takes differs from row to row, and is no norm of the weights. It is a linear programme:
+//! spend the budget on the moves with the best *rate*, the margin taken for each share of the
+//! budget. The best weights tie for the largest rates, where that has kinks. So a move is charged a
+//! small quadratic cost, and then takes `(rate − level) / softness` of the budget, up to its room.
+//! The *level* is the one number that makes a row's moves add up.
 //!
 //! | File | Job |
 //! | --- | --- |

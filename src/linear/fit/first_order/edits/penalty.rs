@@ -1,7 +1,8 @@
 //! The margin that the attacker takes from each row of one class, and its derivatives.
 //!
-//! A row has the moves of the row of zeros, corrected for the entries that it stores. A *site* is a column, or
-//! after the columns, a one-hot group that is all zeros. A level's own column stands for the switch out of it.
+//! A row has the moves of the row of zeros, corrected for the entries that it stores. A *site* is a
+//! column, or after the columns, a one-hot group that is all zeros. A level's own column stands for
+//! the switch out of it.
 
 use std::ops::Range;
 
@@ -12,8 +13,8 @@ use crate::numeric::vector::add_scaled;
 
 /// The span of logits over which a group's best level gives way to the next.
 const LEVEL_SOFTNESS: f64 = 0.03;
-/// A level is found once the moves add up to within this of the budget. The penalty is at its minimum
-/// there, so its error is the square.
+/// A level is found once the moves add up to within this of the budget. The penalty is at its
+/// minimum there, so its error is the square.
 const SPENDING_TOLERANCE: f64 = 1e-3;
 const MAX_LEVEL_STEPS: usize = 60;
 /// Few rows have a lower level than the row of zeros would with so many times the budget.
@@ -190,8 +191,8 @@ impl<'a> EditPenalty<'a> {
         }
     }
 
-    /// The level at which the moves take this multiple of the `budget`, or 0 if they never do. `None` if it is below a
-    /// positive `floor`. Newton's method finds it, within a bracket.
+    /// The level at which the moves take this multiple of the `budget`, or 0 if they never do.
+    /// `None` if it is below a positive `floor`. Newton's method finds it, within a bracket.
     #[inline]
     fn find_level(
         &self,
