@@ -277,7 +277,15 @@ fn drive_whole_moves<F: Float>(
         for radii in
             [model.certified_radius(&x), model.certified_radius(&sparse)].into_iter().flatten()
         {
-            assert!((0..y.len()).all(|row| after[row] == labels[row] || radii[row] <= eps));
+            for row in (0..y.len()).filter(|&row| after[row] != labels[row]) {
+                let (before, radius) = (x.row(row), radii[row]);
+                assert!(
+                    radius <= eps,
+                    "{radius:?} > {eps:?} for {:?} after {:?}: {model:?}",
+                    before.to_vec(),
+                    edits[row]
+                );
+            }
         }
     }
 }

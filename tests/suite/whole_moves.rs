@@ -498,3 +498,13 @@ fn a_wide_sparse_row_gets_the_dense_results() {
         );
     }
 }
+
+#[test]
+fn weak_steps_are_not_counted_once_a_strong_slope_has_taken_the_margin() {
+    for value in (1..200).map(|hundredths| f64::from(hundredths) / 100.0) {
+        let model = RobustLinear::from_weights(&[2.7e80, 0.3], 0.0, [0, 1]).unwrap();
+        let model = model.with_threat(Threat::new(Lp::ONE).whole(1)).unwrap();
+        let radius = model.certified_radius(&array![[value, 0.0]]).unwrap()[0];
+        approx::assert_relative_eq!(radius, value, max_relative = 1e-10);
+    }
+}

@@ -69,8 +69,10 @@ impl<'a> Order<'a> {
         let (mut in_steps, mut available) = (0.0, 0.0);
         for &(_, offer) in &self.offers {
             let progress = progress(rate_of(offer));
-            let size = offer.within(f64::INFINITY).size.min(goal / progress);
-            goal = (goal - size * progress).max(0.0);
+            let (room, needed) = (offer.within(f64::INFINITY).size, goal / progress);
+            let size = room.min(needed);
+            // A rounding error left of the goal could take a far weaker offer countless steps.
+            goal = if needed <= room { 0.0 } else { (goal - size * progress).max(0.0) };
             if let Offer::Steps { count, .. } = offer {
                 in_steps += size;
                 available += count;
