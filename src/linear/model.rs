@@ -188,7 +188,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// For a plain ball it is `|w·x + b| / ‖w‖*`. It is exact but for a rounding margin, which
     /// always lowers it, unless whole moves make it [a bound](Self::has_exact_certificates). It is
     /// infinite if no attack can work. With class budgets, it takes the row to be of its predicted
-    /// class.
+    /// class. To ask whether the row was attacked already, see [`Threat::reversed`].
     ///
     /// # Errors
     /// [As usual](Self#errors).

@@ -60,6 +60,16 @@ impl Rule {
         }
     }
 
+    fn reversed(&self) -> Self {
+        match self.clone() {
+            Self::NoRise(columns) => Self::NoFall(columns),
+            Self::NoFall(columns) => Self::NoRise(columns),
+            symmetric @ (Self::Scales(_) | Self::Range(..) | Self::Whole(_) | Self::OneHot(..)) => {
+                symmetric
+            }
+        }
+    }
+
     /// A column of a table from which on the rule treats all alike.
     pub(super) fn alike_from(&self, n_columns: usize) -> usize {
         match self {
@@ -165,6 +175,37 @@ impl Threat {
     pub fn negative_budget(mut self, budget: f64) -> Self {
         self.budgets[0] = budget;
         self
+    }
+
+    /// The attacker who undoes this one's changes: rising and falling change places, and so do the
+    /// class budgets.
+    ///
+    /// A certified radius looks forwards, at what may yet be done to a row. Under the reversed
+    /// threat it looks back: it is the least ε with which a row that had another prediction could
+    /// have been turned into this one. That is the radius to ask of a row that the attacker has
+    /// already sent. The cheapest evasion is then the way back to such a row.
+    ///
+    /// ```
+    /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
+    ///
+    /// // Spam may add harmless words, which column 1 counts.
+    /// let spammer = Threat::new(Lp::ONE).whole(..).freeze(0).only_rise(1).negative_budget(0.0);
+    /// let filter = RobustLinear::from_weights(&[2.0, -1.0], -0.5, ["ham", "spam"])?.with_threat(spammer)?;
+    /// let message = array![[2.0, 5.0]];
+    /// assert_eq!(filter.predict(&message)?[0], "ham");
+    /// assert_eq!(filter.certified_radius(&message)?[0], f64::INFINITY); // nobody attacks ham
+    ///
+    /// let hindsight = filter.with_threat(filter.threat().reversed())?;
+    /// assert_eq!(hindsight.certified_radius(&message)?[0], 2.0); // it may be spam plus two words
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    pub fn reversed(&self) -> Self {
+        let [negative, positive] = self.budgets;
+        Self {
+            norm: self.norm.clone(),
+            budgets: [positive, negative],
+            rules: Arc::new(self.rules.iter().map(Rule::reversed).collect()),
+        }
     }
 
     /// The norm that measures a change.
