@@ -42,8 +42,8 @@ pub enum Error {
     /// takes.
     #[error(
         "expected {}two classes of positive weight, found {found}{}",
-if *found < 2 { "at least " } else { "" },
- if *found > 2 { "; `RobustMulticlass` and `fit_pairwise` take more" } else { "" }
+        if *found < 2 { "at least " } else { "" },
+        if *found > 2 { "; `RobustMulticlass` and `fit_pairwise` take more" } else { "" }
     )]
     #[non_exhaustive]
     Classes {
@@ -78,6 +78,15 @@ if *found < 2 { "at least " } else { "" },
         row: Option<usize>,
         /// The number of classes.
         classes: usize,
+    },
+    /// Too few rows to promise a false-positive rate, even by flagging none of them.
+    #[error("that rate and confidence need at least {needed} negative rows, but there are {found}")]
+    #[non_exhaustive]
+    TooFewNegatives {
+        /// The fewest that would do.
+        needed: usize,
+        /// The number given.
+        found: usize,
     },
     /// A number outside its domain.
     #[error("{name} must be {requirement}, but is {value}{}", place(*row, None))]
@@ -258,6 +267,10 @@ pub(crate) mod check {
 
     pub fn non_negative(name: &'static str, value: f64) -> Result<f64> {
         that(value.is_finite() && value >= 0.0, name, "finite and at least 0", value)
+    }
+
+    pub fn fraction(name: &'static str, value: f64) -> Result<f64> {
+        that(value > 0.0 && value < 1.0, name, "between 0 and 1", value)
     }
 
     pub fn count(name: &'static str, value: usize) -> Result<usize> {

@@ -7,6 +7,7 @@
 //! | `reach`, `exposure` | What the attacker can do to one column, and to a group |
 //! | `certificate`, `attack` | What that comes to over all columns |
 //! | `importance` | How much each column matters |
+//! | `threshold` | An intercept for a false-positive rate |
 //! | `fit` | Training |
 
 mod attack;
@@ -20,6 +21,7 @@ mod reach;
 #[cfg(feature = "serde")]
 mod saving;
 mod score;
+mod threshold;
 
 pub use fit::AdditiveBuilder;
 pub use function::StepFunction;

@@ -3,19 +3,18 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array1, AsArray};
+use ndarray::Array1;
 
 use super::attack::worst_edits;
 use super::certificate::Certifier;
 use super::function::StepFunction;
 use super::score::Scorer;
 use crate::classifier::{
-    Certify, Classifier, FalsePositiveRate, FitReport, Outcome, Verdict, attack_methods,
-    evaluation_methods, narrow_scores,
+    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, evaluation_methods,
+    narrow_scores,
 };
 use crate::data::{
-    ClassIndex, Features, Label, LabelledRows, Rows, check_label_pair, check_n_columns,
-    table_with_columns,
+    ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
 };
 #[cfg(doc)]
 use crate::error::Error;
@@ -51,10 +50,9 @@ use crate::threat::{Attacker, Edit, Threat};
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
 /// ([`Error::Shape`]) and a value that is not finite ([`Error::NotFinite`]). Those that certify or
-/// attack also refuse a row that breaks the
-/// threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
-/// Those that
-/// take labels refuse an unknown one ([`Error::UnknownLabel`]).
+/// attack also refuse a row that breaks the threat model's rules ([`Error::OutOfRange`],
+/// [`Error::NotWhole`], [`Error::TwoLevels`]). Those that take labels refuse an unknown one
+/// ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustAdditive<F, L> {
     steps: Vec<StepFunction<F>>,
@@ -130,37 +128,6 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// than [`Lp`].
     pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
         self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
-    }
-
-    /// The same steps, with the intercept that flags the most rows while predicting the positive
-    /// class for at most a share `rate` of the negative rows given here.
-    ///
-    /// Use rows that the model was not trained on. The result has no [`report`](Self::report).
-    ///
-    /// # Errors
-    /// If `rate` is not at least 0 and below 1, if no row is negative, and [as usual](Self#errors).
-    pub fn with_false_positive_rate<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        rate: f64,
-    ) -> Result<Self>
-    where
-        L: 'y,
-    {
-        let rate = FalsePositiveRate::new(rate)?;
-        let data = LabelledRows::new(x, y.into(), self.n_columns(), &self.classes)?;
-        let scorer = Scorer::new(&self.steps, F::zero());
-        let upper_bounds = scorer.map_predictions(&*data.rows, None, |_, _, prediction| {
-            scorer.just_above(prediction.score)
-        })?;
-        let intercept = rate.intercept(&upper_bounds, &data.classes)?;
-        Self::new(
-            self.steps.clone(),
-            intercept,
-            self.classes.clone(),
-            self.certifier.attacker.clone(),
-        )
     }
 
     /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.

@@ -69,12 +69,7 @@ impl ErrorCounts {
     /// # Errors
     /// [`Error::Parameter`](crate::Error::Parameter) unless `confidence` is between 0 and 1.
     pub fn robust_error_bound(self, confidence: f64) -> Result<f64> {
-        check::that(
-            confidence > 0.0 && confidence < 1.0,
-            "the confidence",
-            "between 0 and 1",
-            confidence,
-        )?;
+        check::fraction("the confidence", confidence)?;
         Ok(binomial::upper_bound(self.robust, self.rows, confidence))
     }
 }

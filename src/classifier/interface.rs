@@ -107,7 +107,7 @@ pub trait Classifier<F: Float, L: Label>: Certify {
     where
         L: 'y,
     {
-        let data = test_rows(self, x, y.into())?;
+        let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let predictions = self.predict_classes(&*data.rows)?;
         let verdicts = predictions.into_iter().map(|class| Verdict { class, radius: 0.0 });
         Ok(ErrorCounts::of(verdicts, &data.classes, 0.0).clean_error())
@@ -143,7 +143,7 @@ pub trait Classifier<F: Float, L: Label>: Certify {
         L: 'y,
     {
         check::non_negative("eps", eps.widen())?;
-        let data = test_rows(self, x, y.into())?;
+        let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
         let names = self.classes().iter().map(|label| format!("{label:?}")).collect();
         Ok(Evaluation::new(&outcomes, &data.classes, eps, names))
@@ -161,7 +161,7 @@ pub trait Classifier<F: Float, L: Label>: Certify {
     where
         L: 'y,
     {
-        let data = test_rows(self, x, y.into())?;
+        let data = labelled_rows(self, x, y.into())?.non_empty()?;
         Ok(RobustCurve::new(&self.verdicts(&*data.rows)?, &data.classes))
     }
 
@@ -179,7 +179,7 @@ pub trait Classifier<F: Float, L: Label>: Certify {
     where
         L: 'y,
     {
-        let data = LabelledRows::new(x, y.into(), self.n_columns(), self.classes())?;
+        let data = labelled_rows(self, x, y.into())?;
         attacks::attacked_rows(self, x, &data, eps.widen())
     }
 
@@ -196,7 +196,7 @@ pub trait Classifier<F: Float, L: Label>: Certify {
     where
         L: 'y,
     {
-        let data = LabelledRows::new(x, y.into(), self.n_columns(), self.classes())?;
+        let data = labelled_rows(self, x, y.into())?;
         attacks::attack_edits(self, &data, eps.widen())
     }
 
@@ -212,10 +212,11 @@ pub trait Classifier<F: Float, L: Label>: Certify {
     }
 }
 
-fn test_rows<'x, F: Float, L: Label>(
+/// Rows with their true classes among a `model`'s.
+pub(crate) fn labelled_rows<'x, F: Float, L: Label>(
     model: &(impl Classifier<F, L> + ?Sized),
     x: &'x (impl Features<F> + ?Sized),
     y: ArrayView1<'_, L>,
 ) -> Result<LabelledRows<'x>> {
-    LabelledRows::new(x, y, model.n_columns(), model.classes())?.non_empty()
+    LabelledRows::new(x, y, model.n_columns(), model.classes())
 }

@@ -13,6 +13,7 @@ mod report;
 #[cfg(feature = "serde")]
 pub(crate) mod saving;
 mod scores;
+mod threshold;
 mod verdict;
 
 pub use curve::RobustCurve;
@@ -22,7 +23,8 @@ pub use report::FitReport;
 
 pub(crate) use attacks::{Evasion, smallest_flip};
 pub(crate) use inherent::{attack_methods, evaluation_methods};
-pub(crate) use interface::Certify;
+pub(crate) use interface::{Certify, labelled_rows};
 pub(crate) use report::{Convergence, TrainingErrors};
-pub(crate) use scores::{FalsePositiveRate, narrow_score, narrow_scores};
+pub(crate) use scores::{narrow_score, narrow_scores};
+pub(crate) use threshold::{FalsePositiveRate, threshold_methods};
 pub(crate) use verdict::{Outcome, Verdict};

@@ -11,9 +11,7 @@ use crate::classifier::{
     Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, evaluation_methods,
     narrow_scores,
 };
-use crate::data::{
-    ClassIndex, Features, Label, LabelledRows, Rows, check_label_pair, table_with_columns,
-};
+use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, table_with_columns};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};
@@ -199,14 +197,6 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     evaluation_methods!();
 
     attack_methods!();
-
-    pub(super) fn labelled_rows<'x>(
-        &self,
-        x: &'x (impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-    ) -> Result<LabelledRows<'x>> {
-        LabelledRows::new(x, y, self.n_columns(), &self.classes)
-    }
 }
 
 impl<F: Float, L: Label> Classifier<F, L> for RobustLinear<F, L> {

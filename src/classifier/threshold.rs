@@ -1,0 +1,115 @@
+//! Choosing a two-class model's intercept to meet a false-positive rate.
+
+use crate::data::{ClassIndex, NEGATIVE};
+use crate::error::{Error, Result, check};
+use crate::numeric::binomial;
+use crate::numeric::float::Float;
+
+/// The share of negative rows that may be flagged.
+#[derive(Clone, Copy)]
+pub(crate) struct FalsePositiveRate {
+    rate: f64,
+    /// `None` if the rate is to hold on the given rows, and not on new ones.
+    confidence: Option<f64>,
+}
+
+impl FalsePositiveRate {
+    pub fn on_given_rows(rate: f64) -> Result<Self> {
+        let is_rate = (0.0..1.0).contains(&rate);
+        check::that(is_rate, "the false-positive rate", "at least 0 and below 1", rate)?;
+        Ok(Self { rate, confidence: None })
+    }
+
+    pub fn on_new_rows(rate: f64, confidence: f64) -> Result<Self> {
+        Ok(Self {
+            rate: check::fraction("the false-positive rate", rate)?,
+            confidence: Some(check::fraction("the confidence", confidence)?),
+        })
+    }
+
+    /// The greatest intercept that keeps to it, given strict `upper_bounds` on the rows' scores
+    /// without one.
+    pub fn intercept<F: Float>(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<F> {
+        let is_negative = |&row: &usize| usize::from(classes[row]) == NEGATIVE;
+        let mut negatives: Vec<f64> =
+            (0..classes.len()).filter(is_negative).map(|row| upper_bounds[row]).collect();
+        let count = check::count("the number of negative rows", negatives.len())?;
+        let allowed = self.most_flagged(count)?;
+        let (_, threshold, _) = negatives.select_nth_unstable_by(allowed, |a, b| b.total_cmp(a));
+        let intercept = F::at_most(-*threshold);
+        check::no_overflow("the intercept", &[intercept.widen()]).map(|()| intercept)
+    }
+
+    /// How many of `count` negative rows may be flagged.
+    ///
+    /// The true rate above the score of rank `k + 1` exceeds `rate` only if at most `k` rows fell in
+    /// that share of the tail. So the binomial bound is exact, although the rows choose the threshold.
+    fn most_flagged(self, count: usize) -> Result<usize> {
+        let Self { rate, confidence } = self;
+        let keeps_to_it = |&flagged: &usize| match confidence {
+            None => flagged as f64 / count as f64 <= rate,
+            Some(confidence) => binomial::upper_bound(flagged, count, confidence) <= rate,
+        };
+        Vec::from_iter(0..count).partition_point(keeps_to_it).checked_sub(1).ok_or_else(|| {
+            let needed = (-confidence.unwrap_or(0.0)).ln_1p() / (-rate).ln_1p();
+            Error::TooFewNegatives { needed: (needed.ceil() as usize).max(count + 1), found: count }
+        })
+    }
+}
+
+/// Defines the methods that move a threshold, in an `impl<F: Float, L: Label>` that has
+/// `with_threshold`.
+macro_rules! threshold_methods {
+    () => {
+        /// The same model, with the intercept that flags the most rows while predicting the
+        /// positive class for at most a share `rate` of the negative rows given here.
+        ///
+        /// On new rows the rate is higher about half the time;
+        /// [`with_false_positive_bound`](Self::with_false_positive_bound) guards against that. Use
+        /// rows that the model was not trained on. The result has no [`report`](Self::report).
+        ///
+        /// # Errors
+        /// If `rate` is not at least 0 and below 1, if no row is negative, and [as
+        /// usual](Self#errors).
+        pub fn with_false_positive_rate<'y>(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+            y: impl ndarray::AsArray<'y, L>,
+            rate: f64,
+        ) -> $crate::Result<Self>
+        where
+            L: 'y,
+        {
+            let rate = $crate::classifier::FalsePositiveRate::on_given_rows(rate)?;
+            let data = $crate::classifier::labelled_rows(self, x, y.into())?;
+            self.with_threshold(&data, rate)
+        }
+
+        /// The same model, with the intercept that flags the most rows while its false-positive
+        /// rate on *new* rows is at most `rate`, with probability `confidence`.
+        ///
+        /// That holds for any distribution, if the negative rows given here and the new ones are
+        /// independent draws from it that played no part in making the model. It counts rows as they
+        /// are, with no attack. The result has no [`report`](Self::report).
+        ///
+        /// # Errors
+        /// If `rate` or `confidence` is not between 0 and 1, and [as usual](Self#errors).
+        /// [`Error::TooFewNegatives`](crate::Error::TooFewNegatives) says how many negative rows the
+        /// promise needs: 299 for a rate of 0.01 at a confidence of 0.95.
+        pub fn with_false_positive_bound<'y>(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+            y: impl ndarray::AsArray<'y, L>,
+            rate: f64,
+            confidence: f64,
+        ) -> $crate::Result<Self>
+        where
+            L: 'y,
+        {
+            let rate = $crate::classifier::FalsePositiveRate::on_new_rows(rate, confidence)?;
+            let data = $crate::classifier::labelled_rows(self, x, y.into())?;
+            self.with_threshold(&data, rate)
+        }
+    };
+}
+pub(crate) use threshold_methods;
