@@ -1,5 +1,6 @@
 //! One column's step function.
 
+use crate::classifier::cast_number;
 use crate::error::{Error, Result, check};
 use crate::numeric::exact::Accumulator;
 use crate::numeric::float::{Float, widen_all};
@@ -76,6 +77,18 @@ impl<F: Float> StepFunction<F> {
     pub fn value_at(&self, x: F) -> F {
         let cell = self.thresholds.partition_point(|&threshold| threshold <= x);
         if x.is_nan() { x } else { self.values[cell] }
+    }
+
+    /// Thresholds are rounded up, so that every value of `G` stays on its own step. Steps that hold
+    /// no such value are dropped.
+    pub(super) fn cast<G: Float>(&self) -> Result<StepFunction<G>> {
+        let rounded = self.thresholds.iter().map(|threshold| G::at_least(threshold.widen()));
+        let mut thresholds: Vec<G> = rounded.filter(|threshold| threshold.is_finite()).collect();
+        thresholds.dedup();
+        let from_each =
+            thresholds.iter().map(|threshold| self.value_at(F::at_most(threshold.widen())));
+        let values = [self.values[0]].into_iter().chain(from_each).map(cast_number);
+        Ok(StepFunction { column: self.column, values: values.collect::<Result<_>>()?, thresholds })
     }
 
     /// One function for each column that has any, by increasing column.

@@ -10,8 +10,8 @@ use super::certificate::Certifier;
 use super::function::StepFunction;
 use super::score::Scorer;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, evaluation_methods,
-    narrow_scores,
+    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, cast_method, cast_number,
+    evaluation_methods, narrow_scores,
 };
 use crate::data::{
     ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
@@ -130,6 +130,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
     }
 
+    cast_method!(RobustAdditive<G, L>);
+
     /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.
     pub fn steps(&self) -> &[StepFunction<F>] {
         &self.steps
@@ -219,6 +221,7 @@ impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
     type Float = F;
     type Label = L;
     type Indexed = RobustAdditive<F, ClassIndex>;
+    type As<G: Float> = RobustAdditive<G, L>;
 
     fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
         let RobustAdditive { steps, intercept, certifier, report, .. } = model;
@@ -230,7 +233,12 @@ impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
     }
 
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        Self::new(self.steps.clone(), self.intercept, self.classes.clone(), attacker)
+        self.cast_with_attacker(attacker)
+    }
+
+    fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
+        let steps = self.steps.iter().map(StepFunction::cast).collect::<Result<_>>()?;
+        RobustAdditive::new(steps, cast_number(self.intercept)?, self.classes.clone(), attacker)
     }
 }
 

@@ -5,6 +5,7 @@
 //! its lists of edits.
 
 mod attacks;
+mod cast;
 mod curve;
 mod evaluation;
 mod inherent;
@@ -22,6 +23,7 @@ pub use interface::Classifier;
 pub use report::FitReport;
 
 pub(crate) use attacks::{Evasion, smallest_flip};
+pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
 pub(crate) use inherent::{attack_methods, evaluation_methods};
 pub(crate) use interface::{Certify, labelled_rows};
 pub(crate) use report::{Convergence, TrainingErrors};

@@ -8,8 +8,8 @@ use ndarray::{Array1, ArrayView1, AsArray};
 use super::certificate::Certifier;
 use super::scores::predicted_class;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, evaluation_methods,
-    narrow_scores,
+    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, cast_method, cast_number,
+    cast_numbers, evaluation_methods, narrow_scores,
 };
 use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, table_with_columns};
 #[cfg(doc)]
@@ -133,6 +133,8 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
     }
 
+    cast_method!(RobustLinear<G, L>);
+
     /// `w`, with one weight for each column.
     pub fn weights(&self) -> ArrayView1<'_, F> {
         self.certifier.weights.view()
@@ -209,6 +211,7 @@ impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
     type Float = F;
     type Label = L;
     type Indexed = RobustLinear<F, ClassIndex>;
+    type As<G: Float> = RobustLinear<G, L>;
 
     fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
         Self { classes, certifier: model.certifier, report: model.report }
@@ -219,7 +222,12 @@ impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
     }
 
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        Self::new(self.weights().to_vec(), self.intercept(), self.classes.clone(), attacker)
+        self.cast_with_attacker(attacker)
+    }
+
+    fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustLinear<G, L>> {
+        let weights = cast_numbers(self.weights())?;
+        RobustLinear::new(weights, cast_number(self.intercept())?, self.classes.clone(), attacker)
     }
 }
 

@@ -8,8 +8,8 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
 use super::rivals::Rivals;
 use super::scores::Head;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, evaluation_methods,
-    narrow_score,
+    Cast, Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, cast_method,
+    cast_numbers, evaluation_methods, narrow_score,
 };
 use crate::data::{
     ClassIndex, Features, Label, Rows, check_labels, check_n_columns, table_with_columns,
@@ -135,6 +135,8 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         )
     }
 
+    cast_method!(RobustMulticlass<G, L>);
+
     /// The weights, with a row for each of [`classes`](Self::classes).
     pub fn weights(&self) -> ArrayView2<'_, F> {
         self.rivals.head.weights.view()
@@ -221,6 +223,22 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 impl<F: Float, L: Label> Classifier<F, L> for RobustMulticlass<F, L> {
     fn classes(&self) -> &[L] {
         &self.classes
+    }
+}
+
+impl<F: Float, L: Label> Cast for RobustMulticlass<F, L> {
+    type To<G: Float> = RobustMulticlass<G, L>;
+
+    fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
+        let (weights, n_columns) = (cast_numbers(self.weights())?, self.n_columns());
+        RobustMulticlass::new(
+            Array2::from_shape_fn(self.weights().dim(), |(class, column)| {
+                weights[class * n_columns + column]
+            }),
+            cast_numbers(self.intercepts())?.into(),
+            self.classes.clone(),
+            Attacker::new::<G>(self.threat(), n_columns)?,
+        )
     }
 }
 

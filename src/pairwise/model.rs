@@ -5,7 +5,8 @@ use ndarray::Array1;
 use super::tournament::Tournament;
 use super::two_class::TwoClass;
 use crate::classifier::{
-    Certify, Classifier, Evasion, Outcome, Verdict, attack_methods, evaluation_methods,
+    Cast, Certify, Classifier, Evasion, Outcome, Verdict, attack_methods, cast_method,
+    evaluation_methods,
 };
 use crate::data::{ClassIndex, Features, Label, Rows};
 use crate::error::Result;
@@ -62,6 +63,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         Ok(Self { models: models.collect::<Result<_>>()?, classes: self.classes.clone() })
     }
 
+    cast_method!(Pairwise<M::As<G>>);
+
     /// The label of each class. After a fit they are in rising order.
     pub fn classes(&self) -> &[L] {
         &self.classes
@@ -110,6 +113,16 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 impl<M: TwoClass> Classifier<M::Float, M::Label> for Pairwise<M> {
     fn classes(&self) -> &[M::Label] {
         &self.classes
+    }
+}
+
+impl<M: TwoClass> Cast for Pairwise<M> {
+    type To<G: Float> = Pairwise<M::As<G>>;
+
+    fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
+        let attacker = Attacker::new::<G>(self.threat(), self.n_columns())?;
+        let models = self.models.iter().map(|model| model.cast_with_attacker(attacker.clone()));
+        Ok(Pairwise { models: models.collect::<Result<_>>()?, classes: self.classes.clone() })
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a pairwise model needs of its two-class models.
 
-use crate::classifier::Certify;
+use crate::classifier::{Cast, Certify};
 use crate::data::{ClassIndex, Label};
 use crate::error::Result;
 use crate::numeric::float::Float;
@@ -15,12 +15,25 @@ pub trait TwoClass: Certify + Sized {
     /// threads.
     type Indexed: Send;
 
+    type As<G: Float>: TwoClass<Float = G, Label = Self::Label>;
+
     fn labelled(model: Self::Indexed, classes: [Self::Label; 2]) -> Self;
 
     fn threat(&self) -> &Threat;
 
     /// The same classifier under an `attacker` that other pairs share.
     fn with_attacker(&self, attacker: Attacker) -> Result<Self>;
+
+    /// The same in the float type `G`, for which the `attacker` was made.
+    fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<Self::As<G>>;
+}
+
+impl<M: TwoClass> Cast for M {
+    type To<G: Float> = M::As<G>;
+
+    fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
+        self.cast_with_attacker(Attacker::new::<G>(self.threat(), self.n_columns())?)
+    }
 }
 
 /// Each pair of classes, in the order in which a model keeps them. The lesser is the negative
