@@ -54,7 +54,7 @@ mod threat;
 pub use ndarray;
 
 pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
-pub use classifier::{Classifier, ErrorCounts, Evaluation, FitReport, RobustCurve};
+pub use classifier::{Classifier, ErrorCounts, Evaluation, Explanation, FitReport, RobustCurve};
 pub use data::{Csr, Features, Label};
 pub use error::{Error, Result};
 pub use estimator::{Bandwidth, Progress, Stage};

@@ -6,6 +6,7 @@
 //! | `score` | The same sum in fixed point, where it has no rounding error |
 //! | `reach`, `exposure` | What the attacker can do to one column, and to a group |
 //! | `certificate`, `attack` | What that comes to over all columns |
+//! | `scoring` | What probabilities and explanations need |
 //! | `importance` | How much each column matters |
 //! | `threshold` | An intercept for a false-positive rate |
 //! | `fit` | Training |
@@ -21,6 +22,7 @@ mod reach;
 #[cfg(feature = "serde")]
 mod saving;
 mod score;
+mod scoring;
 mod threshold;
 
 pub use fit::AdditiveBuilder;

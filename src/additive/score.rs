@@ -132,6 +132,15 @@ impl Scorer {
         self.fixed.float(self.fixed.units(upper_bound).saturating_add(1)).max(score.next_up())
     }
 
+    pub fn score_of_zeros(&self) -> f64 {
+        self.fixed.float(self.base)
+    }
+
+    /// The most that a true score changes when its terms' levels change by so many `units`.
+    pub fn greatest_change(&self, units: f64) -> f64 {
+        self.fixed.float((units.ceil() as i128).saturating_add(2 * self.rounding_error))
+    }
+
     fn predict(&self, row: Row<'_>) -> Prediction {
         let mut total = self.base;
         self.for_each_stored(row, |_, term, value| total += term.levels[term.cell(value)]);

@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayRef2};
 use super::interface::Certify;
 use crate::data::{ClassIndex, LabelledRows, Rows, edited_row};
 use crate::error::{Error, Result, check};
+use crate::numeric::bisection::least_from;
 use crate::numeric::float::Float;
 use crate::threat::Edit;
 
@@ -12,12 +13,6 @@ use crate::threat::Edit;
 const MAX_EDITS: u64 = 1 << 26;
 /// Rows are attacked in batches of about this many cells, so that the edits under way stay few.
 const BATCH_CELLS: usize = 1 << 22;
-/// The search for an evasion ends within this share of its size.
-const EVASION_TOLERANCE: f64 = 1e-9;
-/// Its first step above the certified radius, in units in the last place, and the factor for each
-/// next one.
-const FIRST_STEP: u64 = 1 << 12;
-const STEP_GROWTH: u64 = 16;
 
 /// A change that flips a prediction, and the ε that allows it.
 #[derive(Clone, Debug)]
@@ -94,7 +89,7 @@ fn for_each_attack(
 /// The smallest `attack`, from ε = `radius` up, after which the `model` no longer predicts `class`
 /// for the one `row`.
 ///
-/// With an exact certificate the first or second try succeeds. The steps grow, because the radius
+/// With an exact certificate the first or second try succeeds. It is a search, because the radius
 /// may be only a bound, or the float type coarse, or a tie may go to `class`.
 pub(crate) fn smallest_flip(
     model: &(impl Certify + ?Sized),
@@ -107,9 +102,7 @@ pub(crate) fn smallest_flip(
         return Ok(None);
     }
     let mut found = None;
-    // Floats that are not negative have the order of their bits.
-    let mut is_enough = |bits: u64| {
-        let eps = f64::from_bits(bits);
+    let is_enough = |eps: f64| {
         let edits = attack(eps)?;
         let changes = edits.iter().map(|edit| (edit.column, edit.to));
         match model.predict_classes(&*edited_row(row, changes)) {
@@ -120,19 +113,6 @@ pub(crate) fn smallest_flip(
         }
         Ok(true)
     };
-    let (mut low, mut high, mut step) =
-        (radius.abs().to_bits(), radius.abs().to_bits(), FIRST_STEP);
-    while !is_enough(high)? {
-        if high == f64::MAX.to_bits() {
-            return Ok(None);
-        }
-        low = high;
-        high = high.saturating_add(step).min(f64::MAX.to_bits());
-        step = step.saturating_mul(STEP_GROWTH);
-    }
-    while high - low > (EVASION_TOLERANCE / f64::EPSILON) as u64 {
-        let middle = low.midpoint(high);
-        if is_enough(middle)? { high = middle } else { low = middle }
-    }
+    least_from(radius, is_enough)?;
     Ok(found)
 }

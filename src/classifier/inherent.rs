@@ -1,10 +1,29 @@
 //! The trait's methods again as a model's own, so that callers need no import.
 
-/// Defines the methods that judge a model on labelled rows, in an `impl<F: Float, L: Label>` of a
+/// Defines the methods that explain and judge a model, in an `impl<F: Float, L: Label>` of a
 /// [`Classifier`](crate::Classifier) whose own docs have a section on errors.
 macro_rules! evaluation_methods {
     () => {
+        /// For each row, each column's share of its prediction: what the column adds to the score
+        /// here, less what it adds on average in the `background` rows.
+        ///
+        /// Those are exact Shapley values. For "why this row, and not a usual one?", pass some
+        /// training rows. For "which of its words count?", pass one row of zeros, which also keeps
+        /// the lists of sparse rows short. Add up the columns of a one-hot group.
+        ///
+        /// # Errors
+        /// If there are no background rows, if the lists would pass 2²⁶ entries in all, and [as
+        /// usual](Self#errors).
+        pub fn explain(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+            background: &(impl $crate::Features<F> + ?Sized),
+        ) -> $crate::Result<Vec<$crate::Explanation<F, L>>> {
+            $crate::Classifier::explain(self, x, background)
+        }
+
         /// The share of rows that are misclassified.
+
         ///
         /// # Errors
         /// If there are no rows, and [as usual](Self#errors).

@@ -5,6 +5,8 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 use super::attacks::{self, Evasion, smallest_flip};
 use super::curve::RobustCurve;
 use super::evaluation::{ErrorCounts, Evaluation};
+use super::explanation::{Explanation, explain};
+use super::scoring::Scoring;
 use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, Features, Label, LabelledRows, Rows, decode, table_with_columns};
 use crate::error::{Result, check};
@@ -73,7 +75,7 @@ pub trait Certify {
 /// Every method that takes rows refuses another number of columns than the model's, and a value
 /// that is not finite. Those that certify also refuse a row that breaks the threat model's rules.
 /// Those that take labels refuse an unknown one, and a table with no rows.
-pub trait Classifier<F: Float, L: Label>: Certify {
+pub trait Classifier<F: Float, L: Label>: Scoring {
     /// The label of each class.
     fn classes(&self) -> &[L];
 
@@ -95,7 +97,22 @@ pub trait Classifier<F: Float, L: Label>: Certify {
         Ok(self.verdicts(&*rows)?.iter().map(|verdict| F::nearest(verdict.radius)).collect())
     }
 
+    /// For each row, each column's share of its prediction, beside the mean of `background` rows.
+    ///
+    /// # Errors
+    /// If there are no background rows, if the lists would pass 2²⁶ entries in all, and [as
+    /// usual](Self#errors).
+    fn explain(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        background: &(impl Features<F> + ?Sized),
+    ) -> Result<Vec<Explanation<F, L>>> {
+        let rows = table_with_columns(x, self.n_columns())?;
+        explain(self, self.classes(), &*rows, &*table_with_columns(background, self.n_columns())?)
+    }
+
     /// The share of rows that are misclassified.
+
     ///
     /// # Errors
     /// [As usual](Self#errors).

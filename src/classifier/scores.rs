@@ -8,7 +8,7 @@ use crate::numeric::float::Float;
 /// Rounds a row's score to `F`, and keeps its sign.
 pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
     match F::nearest(score) {
-        near if near.is_infinite() => Err(Error::Overflow { what: "the score", row: Some(row) }),
+        near if !near.is_finite() => Err(Error::Overflow { what: "the score", row: Some(row) }),
         near if near.is_zero() && score < 0.0 => Ok(F::at_most(score)),
         near => Ok(near),
     }

@@ -87,7 +87,7 @@ impl<F: Float> Certifier<F> {
     }
 
     /// The response for each class, to `rows` that keep to the attacker's rules.
-    fn responses(&self, rows: &dyn Rows) -> Result<[BestResponse<'_, &[f64]>; 2]> {
+    pub fn responses(&self, rows: &dyn Rows) -> Result<[BestResponse<'_, &[f64]>; 2]> {
         let weights = self.hyperplane().weights;
         let prepared =
             self.prepared.get_or_init(|| Preparation::of_both_classes(&self.attacker, weights));

@@ -1,7 +1,7 @@
 //! The two-class linear model, `f(x) = w·x + b`.
 //!
-//! [`model`] is the public type. [`scores`] and [`certificate`] are its arithmetic, [`risk`] holds
-//! the objectives, and [`fit`] minimises them.
+//! [`model`] is the public type. [`scores`], [`certificate`] and [`scoring`] are its arithmetic,
+//! [`risk`] holds the objectives, and [`fit`] minimises them.
 
 mod certificate;
 pub(crate) mod fit;
@@ -10,6 +10,7 @@ pub(crate) mod risk;
 #[cfg(feature = "serde")]
 mod saving;
 mod scores;
+mod scoring;
 mod threshold;
 
 pub use fit::{Builder, CrossValidation};

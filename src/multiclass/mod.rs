@@ -9,6 +9,7 @@
 //! | `scores` | All of a row's scores with error bounds, and exact comparisons between them |
 //! | `rivals` | How far an attack moves each gap |
 //! | `certificate`, `attack` | The nearest rival, and the one to which an attack loses most |
+//! | `scoring` | What probabilities and explanations need |
 //! | `fit` | Training |
 
 mod attack;
@@ -19,6 +20,7 @@ mod rivals;
 #[cfg(feature = "serde")]
 mod saving;
 mod scores;
+mod scoring;
 
 pub use fit::MulticlassBuilder;
 pub use model::RobustMulticlass;

@@ -57,7 +57,7 @@ pub(super) const MAX_CLASSES: usize = 4096;
 /// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustMulticlass<F, L> {
-    rivals: Arc<Rivals<F>>,
+    pub(super) rivals: Arc<Rivals<F>>,
     classes: Vec<L>,
     pub(super) report: Option<FitReport>,
 }

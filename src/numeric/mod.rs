@@ -1,6 +1,7 @@
 //! Arithmetic that knows nothing of classifiers: floats, vectors, exact sums, matrices and threads.
 
 pub(crate) mod binomial;
+pub(crate) mod bisection;
 pub(crate) mod directed;
 pub(crate) mod exact;
 pub(crate) mod fixed;

@@ -5,12 +5,14 @@
 //! | `model`, `saving` | The public type, and its file |
 //! | `two_class` | What it needs of a kind of model |
 //! | `tournament` | Finding each row's winner in few contests, its radius and its attacks |
+//! | `scoring` | What probabilities and explanations need |
 //! | `fit` | Training the pairs side by side |
 
 mod fit;
 mod model;
 #[cfg(feature = "serde")]
 mod saving;
+mod scoring;
 mod tournament;
 mod two_class;
 

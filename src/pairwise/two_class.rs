@@ -1,6 +1,6 @@
 //! What a pairwise model needs of its two-class models.
 
-use crate::classifier::{Cast, Certify};
+use crate::classifier::{Cast, Scoring};
 use crate::data::{ClassIndex, Label};
 use crate::error::Result;
 use crate::numeric::float::Float;
@@ -8,7 +8,7 @@ use crate::threat::{Attacker, Threat};
 
 /// `RobustLinear` or `RobustAdditive`. It is no part of the public API.
 #[doc(hidden)]
-pub trait TwoClass: Certify + Sized {
+pub trait TwoClass: Scoring + Sized {
     type Float: Float;
     type Label: Label;
     /// The same model with class indices for labels, which unlike a user's can pass between

@@ -127,6 +127,11 @@ impl Attacker {
         product(eps, self.budget(class)).down().max(0.0)
     }
 
+    /// The size of the largest attack on a row of any class, rounded up.
+    pub fn largest_size(&self, eps: f64) -> f64 {
+        product(eps, self.budgets[NEGATIVE].max(self.budgets[POSITIVE])).up().min(f64::MAX)
+    }
+
     /// The ε that allows an attack of this `size` on a row of `class`, rounded down.
     #[inline]
     pub fn radius_of(&self, class: usize, size: f64) -> f64 {

@@ -1,5 +1,6 @@
 //! How a model's margin is open to attack. Every kind of model certifies and attacks through this.
 
+use std::convert::Infallible;
 use std::sync::OnceLock;
 
 use super::attacker::Attacker;
@@ -8,7 +9,7 @@ use super::offer::{Level, Offer, Opening, Site};
 use super::ranking::{Ranking, Shortlist};
 use super::spending::Tariff;
 use crate::data::Row;
-
+use crate::numeric::bisection::least_from;
 use crate::numeric::directed::quotient;
 use crate::numeric::float::Float;
 
@@ -39,6 +40,22 @@ pub(crate) trait Exposure: Sized {
             Some(_) => Shortlist::new(self, row).least_size(margin),
             None => self.tariff().least_size(&self.openings(row, f64::INFINITY), margin),
         }
+    }
+
+    /// An upper bound on the margin that any attack of at most `size` takes from `row`.
+    ///
+    /// It is the least margin that [`least_size`](Self::least_size) puts out of reach, so it is as
+    /// safe and as tight as a certificate. The best attack that is found tells where to look.
+    fn greatest_gain(&self, row: Row<'_>, size: f64) -> f64 {
+        let openings = self.openings(row, size);
+        if size == 0.0 || openings.is_empty() {
+            return 0.0;
+        }
+        let moves = openings.iter().zip(self.tariff().best_moves(&openings, size));
+        let found: f64 = moves.map(|(opening, size)| opening.offer.within(size).gain).sum();
+        let is_out_of_reach = |gain| Ok::<_, Infallible>(self.least_size(row, gain) > size);
+        let Ok(bound) = least_from(found.clamp(f64::MIN_POSITIVE, f64::MAX), is_out_of_reach);
+        bound.unwrap_or(f64::INFINITY)
     }
 
     /// The most gainful attack on `row` of at most `size`, as far as the tariff lets it be found.

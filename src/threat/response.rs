@@ -136,6 +136,15 @@ impl<W: Weights> BestResponse<'_, W> {
         }
     }
 
+    /// An upper bound on the margin that an attack of at most `size` takes from `row`.
+    pub fn greatest_loss(&self, row: Row<'_>, size: f64) -> f64 {
+        let without_ranges = product(size, self.prepared.dual).up();
+        match self.attacker.set {
+            AttackSet::Ranged(_) => without_ranges.min(self.greatest_gain(row, size)),
+            AttackSet::Ball | AttackSet::Restricted(_) => without_ranges,
+        }
+    }
+
     /// The worst change to `row` within `eps`.
     pub fn attack<F: Float>(&self, row: Row<'_>, eps: f64) -> Result<Vec<Edit<f64>>> {
         let size = self.attacker.allowed_size(self.prepared.class, eps);

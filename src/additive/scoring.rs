@@ -1,0 +1,47 @@
+//! An additive model's score, as probabilities and explanations need it.
+
+use ndarray::Array2;
+
+use super::model::RobustAdditive;
+use super::score::Term;
+use crate::classifier::{Interval, Scoring, two_class_scores};
+use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
+use crate::error::Result;
+use crate::numeric::float::Float;
+use crate::threat::Exposure;
+
+impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
+    const IS_LINEAR: bool = false;
+
+    fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
+        let scores =
+            self.scorer().map_predictions(rows, None, |_, _, prediction| prediction.score)?;
+        Ok(two_class_scores(&scores))
+    }
+
+    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
+        let (certifier, scorer) = (&self.certifier, self.scorer());
+        certifier.attacker.check_rows(rows)?;
+        let size = certifier.attacker.largest_size(eps);
+        let ranges = scorer.map_predictions(rows, None, |_, row, prediction| {
+            let loss =
+                |class| scorer.greatest_change(certifier.exposed(class).greatest_gain(row, size));
+            // A score past the range of floats is no centre for an interval.
+            Interval::around(
+                prediction.score.clamp(f64::MIN, f64::MAX),
+                loss(POSITIVE),
+                loss(NEGATIVE),
+            )
+        })?;
+        Ok(two_class_scores(&ranges))
+    }
+
+    fn lead_at_zero(&self, class: usize, _: usize) -> f64 {
+        class_sign(class) * self.scorer().score_of_zeros()
+    }
+
+    fn lead_term(&self, class: usize, _: usize, column: usize, value: f64) -> f64 {
+        let rise = |term: &Term| term.values[term.cell(value)] - term.values[term.cell(0.0)];
+        class_sign(class) * self.scorer().term(column).map_or(0.0, rise)
+    }
+}

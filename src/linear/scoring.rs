@@ -1,0 +1,37 @@
+//! A linear model's score, as probabilities and explanations need it.
+
+use ndarray::Array2;
+
+use super::model::RobustLinear;
+use crate::classifier::{Interval, Scoring, two_class_scores};
+use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
+use crate::error::Result;
+use crate::numeric::float::Float;
+
+impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
+    const IS_LINEAR: bool = true;
+
+    fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
+        let scores = self.certifier.hyperplane().map_scores(rows, |_, score, _| score.value)?;
+        Ok(two_class_scores(&scores))
+    }
+
+    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
+        let responses = self.certifier.responses(rows)?;
+        let size = self.certifier.attacker.largest_size(eps);
+        let ranges = self.certifier.hyperplane().map_scores(rows, |index, score, buffer| {
+            let row = rows.row(index, buffer);
+            let loss = |class: usize| responses[class].greatest_loss(row, size);
+            Interval::around(score.value, loss(POSITIVE), loss(NEGATIVE))
+        })?;
+        Ok(two_class_scores(&ranges))
+    }
+
+    fn lead_at_zero(&self, class: usize, _: usize) -> f64 {
+        class_sign(class) * self.intercept().widen()
+    }
+
+    fn lead_term(&self, class: usize, _: usize, column: usize, value: f64) -> f64 {
+        class_sign(class) * self.certifier.weights[column].widen() * value
+    }
+}

@@ -1,0 +1,77 @@
+//! A head's scores, as probabilities and explanations need them.
+//!
+//! Each is measured from that of the row's predicted class, so what all classes share drops out.
+
+use ndarray::Array2;
+
+use super::model::RobustMulticlass;
+use super::rivals::Rivals;
+use super::scores::Scores;
+use crate::classifier::{Interval, Scoring};
+use crate::data::{Label, Row, Rows};
+use crate::error::Result;
+use crate::numeric::directed::product;
+use crate::numeric::float::Float;
+use crate::threat::AttackSet;
+
+impl<F: Float, L: Label> Scoring for RobustMulticlass<F, L> {
+    const IS_LINEAR: bool = true;
+    const HAS_RELATIVE_SCORES: bool = true;
+
+    fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
+        self.rivals.map_rivals(rows, |scores, winner, rival| Ok(scores.gap(rival, winner)?.value))
+    }
+
+    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
+        let rivals = &*self.rivals;
+        rivals.attacker.check_rows(rows)?;
+        let size = rivals.attacker.largest_size(eps);
+        rivals.map_rivals(rows, |scores, winner, rival| {
+            let fall = rivals.greatest_loss(rival, winner, scores.row, size)?;
+            let rise = rivals.greatest_loss(winner, rival, scores.row, size)?;
+            Ok(Interval::around(scores.gap(rival, winner)?.value, fall, rise))
+        })
+    }
+
+    fn lead_at_zero(&self, class: usize, rival: usize) -> f64 {
+        let intercepts = &self.rivals.head.intercepts;
+        intercepts[class].widen() - intercepts[rival].widen()
+    }
+
+    fn lead_term(&self, class: usize, rival: usize, column: usize, value: f64) -> f64 {
+        let weights = &self.rivals.head.weights;
+        (weights[(class, column)].widen() - weights[(rival, column)].widen()) * value
+    }
+}
+
+impl<F: Float> Rivals<F> {
+    /// For each row, what `judge` makes of its scores, its winner and each other class. The winner's
+    /// own entry is zero.
+    fn map_rivals<T: Copy + Default + Send>(
+        &self,
+        rows: &dyn Rows,
+        judge: impl Fn(&Scores<'_, F>, usize, usize) -> Result<T> + Sync + Send,
+    ) -> Result<Array2<T>> {
+        let n_classes = self.head.n_classes();
+        let entries: Vec<Vec<T>> = self.head.map_scores(rows, |scores| {
+            let winner = scores.winner()?;
+            let entry = |class| {
+                if class == winner { Ok(T::default()) } else { judge(scores, winner, class) }
+            };
+            (0..n_classes).map(entry).collect()
+        })?;
+        Ok(Array2::from_shape_fn((entries.len(), n_classes), |(row, class)| entries[row][class]))
+    }
+
+    /// An upper bound on what an attack of at most `size` takes from the lead of `class`.
+    fn greatest_loss(&self, class: usize, rival: usize, row: Row<'_>, size: f64) -> Result<f64> {
+        match self.attacker.set {
+            AttackSet::Ranged(_) => {
+                self.respond(class, rival, row, |response| response.greatest_loss(row, size))
+            }
+            AttackSet::Ball | AttackSet::Restricted(_) => {
+                Ok(product(size, self.distance(class, rival)?).up())
+            }
+        }
+    }
+}

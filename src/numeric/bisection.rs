@@ -1,0 +1,31 @@
+//! Finding the least float that passes a test, from a good guess below it.
+
+/// The search ends within this share of the answer.
+const TOLERANCE: f64 = 1e-9;
+/// Its first step above the guess, in units in the last place, and the factor for each next one.
+const FIRST_STEP: u64 = 1 << 12;
+const STEP_GROWTH: u64 = 16;
+
+/// The least finite float from `guess` up that `is_enough`, which was the last to pass that test.
+/// `guess` is finite and not negative.
+pub(crate) fn least_from<E>(
+    guess: f64,
+    mut is_enough: impl FnMut(f64) -> Result<bool, E>,
+) -> Result<Option<f64>, E> {
+    // Floats that are not negative have the order of their bits.
+    let mut low = guess.abs().to_bits();
+    let (mut high, mut step) = (low, FIRST_STEP);
+    while !is_enough(f64::from_bits(high))? {
+        if high == f64::MAX.to_bits() {
+            return Ok(None);
+        }
+        low = high;
+        high = high.saturating_add(step).min(f64::MAX.to_bits());
+        step = step.saturating_mul(STEP_GROWTH);
+    }
+    while high - low > (TOLERANCE / f64::EPSILON) as u64 {
+        let middle = low.midpoint(high);
+        if is_enough(f64::from_bits(middle))? { high = middle } else { low = middle }
+    }
+    Ok(Some(f64::from_bits(high)))
+}
