@@ -38,6 +38,7 @@ pub mod baselines;
 pub mod synthetic;
 
 mod additive;
+mod calibration;
 mod classifier;
 mod data;
 mod error;
@@ -54,6 +55,7 @@ mod threat;
 pub use ndarray;
 
 pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
+pub use calibration::Calibrated;
 pub use classifier::{Classifier, ErrorCounts, Evaluation, Explanation, FitReport, RobustCurve};
 pub use data::{Csr, Features, Label};
 pub use error::{Error, Result};

@@ -15,9 +15,10 @@ pub(crate) enum Version {
     V1 = 1,
     V2 = 2,
     V3 = 3,
+    V4 = 4,
 }
 
-const LATEST: u64 = Version::V3 as u64;
+const LATEST: u64 = Version::V4 as u64;
 
 /// A kind of model.
 #[derive(Clone, Copy, Debug)]
@@ -27,15 +28,17 @@ pub enum Kind {
     Multiclass,
     PairwiseLinear,
     PairwiseAdditive,
+    Calibrated,
 }
 
 impl Kind {
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Linear,
         Self::Additive,
         Self::Multiclass,
         Self::PairwiseLinear,
         Self::PairwiseAdditive,
+        Self::Calibrated,
     ];
 
     /// A file's `model` field. A linear model's file has none.
@@ -46,6 +49,7 @@ impl Kind {
             Self::Multiclass => "multiclass",
             Self::PairwiseLinear => "pairwise_linear",
             Self::PairwiseAdditive => "pairwise_additive",
+            Self::Calibrated => "calibrated",
         }
     }
 
@@ -56,12 +60,18 @@ impl Kind {
             Self::Multiclass => "RobustMulticlass",
             Self::PairwiseLinear => "Pairwise<RobustLinear>",
             Self::PairwiseAdditive => "Pairwise<RobustAdditive>",
+            Self::Calibrated => "Calibrated",
         }
+    }
+
+    fn versions(self) -> [u64; 2] {
+        [self.version(), self.version().max(Version::V3)].map(|version| version as u64)
     }
 
     fn version(self) -> Version {
         match self {
             Self::Linear => Version::V1,
+            Self::Calibrated => Version::V4,
             Self::Additive | Self::Multiclass | Self::PairwiseLinear | Self::PairwiseAdditive => {
                 Version::V2
             }
@@ -88,9 +98,14 @@ impl Header {
         }
     }
 
+    /// Checks what does not depend on the rest of the file.
+    pub fn check_start(format: &str, version: u64, model: &str, kind: Kind) -> Result<()> {
+        check_version(format, version)?;
+        check_kind(model, version, kind)
+    }
+
     pub fn check<F: Float>(&self, kind: Kind, threat: Version) -> Result<()> {
-        check_version(&self.format, self.version)?;
-        check_kind(&self.model, self.version, kind)?;
+        Self::check_start(&self.format, self.version, &self.model, kind)?;
         let needed = kind.version().max(threat) as u64;
         if self.version != needed {
             return Err(malformed(format!(
@@ -118,14 +133,13 @@ pub(crate) fn to_json(file: &impl Serialize) -> Result<String> {
 /// fields are.
 pub(crate) fn from_json<File: DeserializeOwned>(json: &str, kind: Kind) -> Result<File> {
     #[derive(Deserialize)]
-    struct Header {
+    struct Start {
         format: String,
         version: u64,
         model: Option<String>,
     }
-    let Header { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
-    check_version(&format, version)?;
-    check_kind(model.as_deref().unwrap_or(Kind::Linear.name()), version, kind)?;
+    let Start { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
+    Header::check_start(&format, version, model.as_deref().unwrap_or(Kind::Linear.name()), kind)?;
     serde_json::from_str(json).map_err(malformed)
 }
 
@@ -166,8 +180,8 @@ fn check_kind(model: &str, version: u64, expected: Kind) -> Result<()> {
         Some(kind) if kind.name() != expected.name() => {
             Err(malformed(format!("its model is {model}; load it with `{}`", kind.type_name())))
         }
-        // Version 3 has every kind, and adds only rules.
-        Some(kind) if ![kind.version(), Version::V3].map(|own| own as u64).contains(&version) => {
+        // Version 3 adds only rules, to every earlier kind.
+        Some(kind) if !kind.versions().contains(&version) => {
             Err(malformed(format!("its format version is {version}, which has no {model} models")))
         }
         Some(_) => Ok(()),

@@ -1,5 +1,15 @@
 //! The public side of saving, which is the same for every kind of model.
 
+use crate::error::Result;
+
+/// A model as a part of another's file. It is no part of the public API.
+#[doc(hidden)]
+pub trait SavedModel: Sized {
+    fn load_json(json: &str) -> Result<Self>;
+
+    fn n_classes(&self) -> usize;
+}
+
 /// Gives `$model<F, L>` its JSON methods and serde's traits. It must have `save`, which returns a
 /// `$file<&L>`, and `load`, which takes a `$file<L>`.
 macro_rules! saving_methods {
@@ -57,6 +67,20 @@ macro_rules! saving_methods {
         impl<F: $crate::Float, L: $crate::Label + serde::Serialize, $($parameters)*> serde::Serialize for $model {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 self.save().map_err(serde::ser::Error::custom)?.serialize(serializer)
+            }
+        }
+
+        impl<F, L, $($parameters)*> $crate::classifier::saving::SavedModel for $model
+        where
+            F: $crate::Float,
+            L: $crate::Label + serde::de::DeserializeOwned,
+        {
+            fn load_json(json: &str) -> $crate::Result<Self> {
+                Self::from_json(json)
+            }
+
+            fn n_classes(&self) -> usize {
+                self.classes().len()
             }
         }
 

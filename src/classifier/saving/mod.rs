@@ -10,8 +10,10 @@ mod methods;
 mod report;
 mod threat;
 
-pub(crate) use header::{Header, Kind, from_json, load_float, load_floats, malformed, to_json};
+pub(crate) use header::{
+    Header, Kind, Version, from_json, load_float, load_floats, malformed, to_json,
+};
 pub(crate) use label::SavedLabel;
-pub(crate) use methods::saving_methods;
+pub(crate) use methods::{SavedModel, saving_methods};
 pub(crate) use report::SavedReport;
 pub(crate) use threat::SavedThreat;

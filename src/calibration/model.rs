@@ -1,0 +1,141 @@
+//! The public calibrated model.
+
+use ndarray::{Array2, AsArray};
+
+use super::fit::fit_link;
+use super::link::{Link, softmax_against};
+use crate::classifier::{Cast, Classifier, Interval, labelled_rows};
+use crate::data::{Features, Label, table_with_columns};
+use crate::error::{Error, Result, check};
+use crate::numeric::float::Float;
+
+/// Far above the relative rounding error of a softmax.
+const SOFTMAX_SLACK: f64 = 1e-9;
+
+/// A model of any kind, with probabilities that were fitted on held-out rows.
+///
+/// Scores are no probabilities, and robust training puts them further from any. After calibration,
+/// about 70% of the rows that get 0.7 for a class are of that class, as long as new rows are like
+/// the held-out ones. Predictions and certificates stay those of the [`model`](Self::model), so
+/// the likeliest class need not be the predicted one.
+///
+/// ```
+/// use robust_linear::{Calibrated, RobustLinear, ndarray::array, synthetic::GaussianPair};
+///
+/// let truth = GaussianPair::isotropic(&[1.0, 0.0])?;
+/// let ((x, y), (x_held_out, y_held_out)) = (truth.sample::<f64>(2000, 0)?, truth.sample(2000, 1)?);
+/// let calibrated = Calibrated::fit(RobustLinear::fit(&x, &y, 0.2)?, &x_held_out, &y_held_out)?;
+///
+/// let new = array![[1.0, 0.0]];
+/// let positive = calibrated.probabilities(&new)?[(0, 1)];
+/// assert!((positive - 0.88).abs() < 0.03);
+/// let [low, high] = calibrated.probability_range(&new, 0.2)?;
+/// assert!(0.75 < low[(0, 1)] && high[(0, 1)] < 0.95);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Calibrated<M> {
+    pub(super) model: M,
+    pub(super) link: Link,
+}
+
+impl<M> Calibrated<M> {
+    /// Fits probabilities for `model` on rows that it was not trained on.
+    ///
+    /// The rows should have each class as often as new ones will, even if training was balanced. A
+    /// few hundred give a fair fit, and a few thousand a good one.
+    ///
+    /// # Errors
+    /// If the rows are not of at least two classes, and as [`Classifier`] says.
+    pub fn fit<'y, F: Float, L: Label + 'y>(
+        model: M,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+    ) -> Result<Self>
+    where
+        M: Classifier<F, L>,
+    {
+        let data = labelled_rows(&model, x, y.into())?.non_empty()?;
+        if data.classes.iter().all(|&class| class == data.classes[0]) {
+            return Err(Error::Classes { found: 1 });
+        }
+        let link =
+            fit_link(model.class_scores(&*data.rows)?, &data.classes, !M::HAS_RELATIVE_SCORES);
+        Ok(Self { model, link })
+    }
+
+    /// The model, which predicts, certifies and explains as before.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// Each row's probability of each class, in the order of the model's `classes`. With two
+    /// classes, column 1 is that of the positive one.
+    ///
+    /// # Errors
+    /// As the model's `predict`.
+    pub fn probabilities<F: Float, L: Label>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+    ) -> Result<Array2<F>>
+    where
+        M: Classifier<F, L>,
+    {
+        let scores = self.model.class_scores(&*table_with_columns(x, self.model.n_columns())?)?;
+        Ok(self.softmax_against(&scores, &scores).mapv(F::nearest))
+    }
+
+    /// The least and the greatest that each of the [`probabilities`](Self::probabilities) can
+    /// become under an attack within `eps`.
+    ///
+    /// A row's class is not known, so the attacker gets the greater class budget in both
+    /// directions. For a two-class linear or additive model the ends are as exact as its
+    /// certificates. With more classes they are safe, but lie further apart than one attack can
+    /// reach.
+    ///
+    /// # Errors
+    /// If `eps` is negative or not finite, and as the model's `certified_radius`.
+    pub fn probability_range<F: Float, L: Label>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        eps: F,
+    ) -> Result<[Array2<F>; 2]>
+    where
+        M: Classifier<F, L>,
+    {
+        let eps = check::non_negative("eps", eps.widen())?;
+        let rows = table_with_columns(x, self.model.n_columns())?;
+        let ranges = self.model.class_score_ranges(&*rows, eps)?;
+        let lows = ranges.mapv(|Interval { low, .. }| low);
+        let highs = ranges.mapv(|Interval { high, .. }| high);
+        let round_down =
+            |low: f64| F::at_most((low * (1.0 - SOFTMAX_SLACK) - f64::MIN_POSITIVE).max(0.0));
+        let round_up =
+            |high: f64| F::at_least((high * (1.0 + SOFTMAX_SLACK) + f64::MIN_POSITIVE).min(1.0));
+        Ok([
+            self.softmax_against(&lows, &highs).mapv(round_down),
+            self.softmax_against(&highs, &lows).mapv(round_up),
+        ])
+    }
+
+    /// The same calibration, with its model cast to the float type `G`.
+    ///
+    /// # Errors
+    /// As the model's `cast`.
+    pub fn cast<G: Float>(&self) -> Result<Calibrated<M::To<G>>>
+    where
+        M: Cast,
+    {
+        Ok(Calibrated { model: self.model.cast_to()?, link: self.link.clone() })
+    }
+
+    /// Each class's probability if it has its `own` score, and its rivals have the `others`.
+    fn softmax_against(&self, own: &Array2<f64>, others: &Array2<f64>) -> Array2<f64> {
+        let mut probabilities = Array2::zeros(own.dim());
+        for (index, mut row) in probabilities.outer_iter_mut().enumerate() {
+            let [own, others] = [own, others].map(|scores| self.link.logits(scores.row(index)));
+            row.assign(&ndarray::aview1(&softmax_against(&own, &others)));
+        }
+        probabilities
+    }
+}

@@ -1,0 +1,90 @@
+//! The saved form of a calibrated model: its link, around the model's own file.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use super::link::Link;
+use super::model::Calibrated;
+use crate::classifier::saving::{Header, Kind, SavedModel, Version, from_json, malformed, to_json};
+use crate::error::{Result, check};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CalibratedFile<Classifier> {
+    format: String,
+    version: u64,
+    model: String,
+    knots: Vec<f64>,
+    slopes: Vec<f64>,
+    offsets: Vec<f64>,
+    classifier: Classifier,
+}
+
+impl<M> Calibrated<M> {
+    /// The calibration and its whole model as JSON. Needs the `serde` feature.
+    ///
+    /// It also implements `Serialize` and `Deserialize`, with the same fields and checks.
+    ///
+    /// # Errors
+    /// [`Error::Format`](crate::Error::Format) if the model cannot be saved.
+    pub fn to_json(&self) -> Result<String>
+    where
+        M: Serialize,
+    {
+        to_json(self)
+    }
+
+    /// Loads what [`to_json`](Self::to_json) wrote, with the same bits, as in
+    /// `Calibrated::<RobustLinear<f64, String>>::from_json(&json)`. Needs the `serde` feature.
+    ///
+    /// # Errors
+    /// As the model's `from_json`.
+    pub fn from_json(json: &str) -> Result<Self>
+    where
+        M: SavedModel,
+    {
+        // The model reads its own text, and so names another kind or float type as one.
+        let file: CalibratedFile<Box<RawValue>> = from_json(json, Kind::Calibrated)?;
+        file.load(|classifier| M::load_json(classifier.get()))
+    }
+}
+
+impl<Classifier> CalibratedFile<Classifier> {
+    fn load<M: SavedModel>(
+        self,
+        load_model: impl FnOnce(Classifier) -> Result<M>,
+    ) -> Result<Calibrated<M>> {
+        let Self { format, version, model, knots, slopes, offsets, classifier } = self;
+        Header::check_start(&format, version, &model, Kind::Calibrated)?;
+        let model = load_model(classifier)?;
+        check::size("slopes, one more than the knots", knots.len() + 1, slopes.len())
+            .map_err(malformed)?;
+        check::size("offsets, one for each class", model.n_classes(), offsets.len())
+            .map_err(malformed)?;
+        let is_rising = knots.is_sorted() && slopes.iter().all(|&slope| slope >= 0.0);
+        if !is_rising
+            || ![&knots, &slopes, &offsets].into_iter().flatten().all(|number| number.is_finite())
+        {
+            return Err(malformed("its calibration is not a finite, rising function"));
+        }
+        Ok(Calibrated { model, link: Link { knots, slopes, offsets } })
+    }
+}
+
+impl<M: Serialize> Serialize for Calibrated<M> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        // The float type and the threat model are the classifier's own business.
+        let Header { format, version, model, .. } =
+            Header::new::<f64>(Kind::Calibrated, Version::V1);
+        let Link { knots, slopes, offsets } = self.link.clone();
+        CalibratedFile { format, version, model, knots, slopes, offsets, classifier: &self.model }
+            .serialize(serializer)
+    }
+}
+
+impl<'de, M: SavedModel + Deserialize<'de>> Deserialize<'de> for Calibrated<M> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        CalibratedFile::deserialize(deserializer)?.load(Ok).map_err(D::Error::custom)
+    }
+}
