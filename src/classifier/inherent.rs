@@ -23,7 +23,6 @@ macro_rules! evaluation_methods {
         }
 
         /// The share of rows that are misclassified.
-
         ///
         /// # Errors
         /// If there are no rows, and [as usual](Self#errors).

@@ -112,7 +112,6 @@ pub trait Classifier<F: Float, L: Label>: Scoring {
     }
 
     /// The share of rows that are misclassified.
-
     ///
     /// # Errors
     /// [As usual](Self#errors).
