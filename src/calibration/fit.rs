@@ -14,14 +14,17 @@ use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 
 /// The knots are so many quantiles of the true classes' scores, and as many of their best rivals'.
 /// A rare class thus gets its share of them.
-const KNOTS_PER_SIDE: usize = 8;
-/// The prior deviation of the logarithm of the ratio of two neighbouring slopes.
-const BEND_DEVIATION: f64 = 0.5;
+const KNOTS_PER_SIDE: usize = 16;
+/// A bend is the logarithm of the ratio of two neighbouring slopes. Its prior pulls with at most so
+/// many rows, which irons out noise but lets the sharp bends of robust scores through.
+const BEND_PULL: f64 = 1.5;
+/// The bend below which that pull fades.
+const SMALL_BEND: f64 = 0.05;
 /// The prior deviation of the mean logarithm of the slopes. It keeps them finite if no row is wrong.
 const SLOPE_DEVIATION: f64 = 2.0;
 /// The unit of the scores is this quantile of their sizes.
 const UNIT_QUANTILE: f64 = 0.9;
-/// A score counts for at most this many units, so that one wild row cannot flatten the link.
+/// A score counts for at most this many units, so that wild rows cannot set the outer slopes.
 const OUTLIER: f64 = 10.0;
 /// The descent ends once it gains less than about this share of one row's loss.
 const TOLERANCE: f64 = 0.01;
@@ -107,41 +110,59 @@ impl Likelihood<'_> {
         let mut value = 0.5 * steepness.powi(2);
         slope_gradient.iter_mut().for_each(|slope| *slope += steepness / count / SLOPE_DEVIATION);
         for (knot, sides) in log_slopes.windows(2).enumerate() {
-            let bend = (sides[1] - sides[0]) / BEND_DEVIATION;
-            value += 0.5 * bend.powi(2);
-            slope_gradient[knot] -= bend / BEND_DEVIATION;
-            slope_gradient[knot + 1] += bend / BEND_DEVIATION;
+            let (size, slope) = pseudo_huber(sides[1] - sides[0], SMALL_BEND);
+            value += BEND_PULL * size;
+            slope_gradient[knot] -= BEND_PULL * slope;
+            slope_gradient[knot + 1] += BEND_PULL * slope;
         }
         // A rare class may need a large offset, so its prior never pulls harder than one row.
-        for (offset, gradient) in offsets.iter().zip(offset_gradient) {
-            value += offset.hypot(1.0) - 1.0;
-            *gradient += offset / offset.hypot(1.0);
+        for (&offset, gradient) in offsets.iter().zip(offset_gradient) {
+            let (size, slope) = pseudo_huber(offset, 1.0);
+            value += size;
+            *gradient += slope;
         }
         value
     }
 }
 
-/// Returns one row's cross-entropy, and adds its gradient.
-fn add_row(link: &Link, scores: ArrayView1<'_, f64>, class: usize, gradient: &mut [f64]) -> f64 {
+/// `|value|` with its corner rounded over `width`, and the slope of that.
+fn pseudo_huber(value: f64, width: f64) -> (f64, f64) {
+    let length = value.hypot(width);
+    (length - width, value / length)
+}
+
+/// Returns one row's cross-entropy, and adds its gradient. `noise` is the chance of its label
+/// whatever the scores, so a row that they all but rule out has no pull.
+fn add_row(
+    link: &Link,
+    scores: ArrayView1<'_, f64>,
+    class: usize,
+    noise: f64,
+    gradient: &mut [f64],
+) -> f64 {
     let logits = link.logits(scores);
     let largest = logits.iter().copied().fold(f64::MIN, f64::max);
     let weights: Vec<f64> = logits.iter().map(|logit| (logit - largest).exp()).collect();
     let total: f64 = weights.iter().sum();
+    let chance = weights[class] / total + noise;
+    let trust = 1.0 - noise / chance;
 
     let (slope_gradient, offset_gradient) = gradient.split_at_mut(link.slopes.len());
     for (other, weight) in weights.into_iter().enumerate() {
-        let residual = weight / total - f64::from(other == class);
+        let residual = trust * (weight / total - f64::from(other == class));
         offset_gradient[other] += residual;
         for (piece, length) in link.overlaps(scores[other]).enumerate() {
             slope_gradient[piece] += residual * length * link.slopes[piece];
         }
     }
-    total.ln() + (largest - logits[class])
+    -chance.ln()
 }
 
 impl SmoothProblem for Likelihood<'_> {
     fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
         let link = self.link(&position);
+        // As if one row had a label drawn at random.
+        let noise = (self.scores.len() as f64).recip();
         let chunks =
             self.scores.axis_chunks_iter(Axis(0), CHUNK_ROWS).zip(self.classes.chunks(CHUNK_ROWS));
         let sums =
@@ -149,7 +170,9 @@ impl SmoothProblem for Likelihood<'_> {
                 let mut gradient = vec![0.0; position.len()];
                 let rows = scores.outer_iter().zip(classes);
                 let loss: f64 = rows
-                    .map(|(scores, &class)| add_row(&link, scores, class.into(), &mut gradient))
+                    .map(|(scores, &class)| {
+                        add_row(&link, scores, class.into(), noise, &mut gradient)
+                    })
                     .sum();
                 (loss, gradient)
             });

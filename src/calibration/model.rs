@@ -59,8 +59,8 @@ impl<M> Calibrated<M> {
         if data.classes.iter().all(|&class| class == data.classes[0]) {
             return Err(Error::Classes { found: 1 });
         }
-        let link =
-            fit_link(model.class_scores(&*data.rows)?, &data.classes, !M::HAS_RELATIVE_SCORES);
+        let may_bend = !model.has_relative_scores();
+        let link = fit_link(model.class_scores(&*data.rows)?, &data.classes, may_bend);
         Ok(Self { model, link })
     }
 
@@ -89,7 +89,7 @@ impl<M> Calibrated<M> {
     /// become under an attack within `eps`.
     ///
     /// A row's class is not known, so the attacker gets the greater class budget in both
-    /// directions. For a two-class linear or additive model the ends are as exact as its
+    /// directions. With two classes the ends are as exact as the model's
     /// certificates. With more classes they are safe, but lie further apart than one attack can
     /// reach.
     ///

@@ -16,8 +16,11 @@ const SCORE_SLACK: f64 = 1e-10;
 pub trait Scoring: Certify {
     /// Whether each term of a lead is a multiple of its column's value.
     const IS_LINEAR: bool;
+
     /// Whether only the differences of a row's class scores have a meaning.
-    const HAS_RELATIVE_SCORES: bool = false;
+    fn has_relative_scores(&self) -> bool {
+        false
+    }
 
     /// Each row's score for each class. The better a class does, the greater it is.
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>>;

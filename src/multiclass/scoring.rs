@@ -1,6 +1,7 @@
 //! A head's scores, as probabilities and explanations need them.
 //!
 //! Each is measured from that of the row's predicted class, so what all classes share drops out.
+//! With two classes it is measured from the negative one's, as a linear model's is.
 
 use ndarray::Array2;
 
@@ -8,7 +9,7 @@ use super::model::RobustMulticlass;
 use super::rivals::Rivals;
 use super::scores::Scores;
 use crate::classifier::{Interval, Scoring};
-use crate::data::{Label, Row, Rows};
+use crate::data::{Label, NEGATIVE, Row, Rows};
 use crate::error::Result;
 use crate::numeric::directed::product;
 use crate::numeric::float::Float;
@@ -16,20 +17,23 @@ use crate::threat::AttackSet;
 
 impl<F: Float, L: Label> Scoring for RobustMulticlass<F, L> {
     const IS_LINEAR: bool = true;
-    const HAS_RELATIVE_SCORES: bool = true;
+
+    fn has_relative_scores(&self) -> bool {
+        self.classes().len() > 2
+    }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
-        self.rivals.map_rivals(rows, |scores, winner, rival| Ok(scores.gap(rival, winner)?.value))
+        self.rivals.map_rivals(rows, |scores, origin, rival| Ok(scores.gap(rival, origin)?.value))
     }
 
     fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
         let rivals = &*self.rivals;
         rivals.attacker.check_rows(rows)?;
         let size = rivals.attacker.largest_size(eps);
-        rivals.map_rivals(rows, |scores, winner, rival| {
-            let fall = rivals.greatest_loss(rival, winner, scores.row, size)?;
-            let rise = rivals.greatest_loss(winner, rival, scores.row, size)?;
-            Ok(Interval::around(scores.gap(rival, winner)?.value, fall, rise))
+        rivals.map_rivals(rows, |scores, origin, rival| {
+            let fall = rivals.greatest_loss(rival, origin, scores.row, size)?;
+            let rise = rivals.greatest_loss(origin, rival, scores.row, size)?;
+            Ok(Interval::around(scores.gap(rival, origin)?.value, fall, rise))
         })
     }
 
@@ -45,8 +49,8 @@ impl<F: Float, L: Label> Scoring for RobustMulticlass<F, L> {
 }
 
 impl<F: Float> Rivals<F> {
-    /// For each row, what `judge` makes of its scores, its winner and each other class. The winner's
-    /// own entry is zero.
+    /// For each row, what `judge` makes of its scores, the class at the origin and each other one.
+    /// The origin's own entry is zero.
     fn map_rivals<T: Copy + Default + Send>(
         &self,
         rows: &dyn Rows,
@@ -54,9 +58,9 @@ impl<F: Float> Rivals<F> {
     ) -> Result<Array2<T>> {
         let n_classes = self.head.n_classes();
         let entries: Vec<Vec<T>> = self.head.map_scores(rows, |scores| {
-            let winner = scores.winner()?;
+            let origin = if n_classes == 2 { NEGATIVE } else { scores.winner()? };
             let entry = |class| {
-                if class == winner { Ok(T::default()) } else { judge(scores, winner, class) }
+                if class == origin { Ok(T::default()) } else { judge(scores, origin, class) }
             };
             (0..n_classes).map(entry).collect()
         })?;
