@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Array2, ArrayRef2};
 use robust_linear::{
-    Classifier, Edit, Evaluation, Features, FitReport, Float, Label, Pairwise, Result,
-    RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass, Threat,
+    Calibrated, Classifier, Edit, Evaluation, Explanation, Features, FitReport, Float, Label,
+    Pairwise, Result, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass, Threat,
 };
 
 #[derive(Clone, Debug)]
@@ -13,6 +13,15 @@ pub enum AnyModel<F: Float, L: Label> {
     Head(RobustMulticlass<F, L>),
     LinearPairs(Pairwise<RobustLinear<F, L>>),
     AdditivePairs(Pairwise<RobustAdditive<F, L>>),
+}
+
+#[derive(Debug)]
+pub enum AnyCalibrated<F: Float, L: Label> {
+    Linear(Calibrated<RobustLinear<F, L>>),
+    Additive(Calibrated<RobustAdditive<F, L>>),
+    Head(Calibrated<RobustMulticlass<F, L>>),
+    LinearPairs(Calibrated<Pairwise<RobustLinear<F, L>>>),
+    AdditivePairs(Calibrated<Pairwise<RobustAdditive<F, L>>>),
 }
 
 macro_rules! conversions {
@@ -36,11 +45,11 @@ conversions!(
 macro_rules! either {
     ($any:expr, |$model:ident| $body:expr) => {
         match $any {
-            AnyModel::Linear($model) => $body,
-            AnyModel::Additive($model) => $body,
-            AnyModel::Head($model) => $body,
-            AnyModel::LinearPairs($model) => $body,
-            AnyModel::AdditivePairs($model) => $body,
+            Self::Linear($model) => $body,
+            Self::Additive($model) => $body,
+            Self::Head($model) => $body,
+            Self::LinearPairs($model) => $body,
+            Self::AdditivePairs($model) => $body,
         }
     };
 }
@@ -53,19 +62,50 @@ macro_rules! forward {
     )*};
 }
 
+impl<F: Float, L: Label> AnyCalibrated<F, L> {
+    forward! {
+        fn probabilities(x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>>;
+        fn probability_range(x: &(impl Features<F> + ?Sized), eps: F) -> Result<[Array2<F>; 2]>;
+    }
+}
+
 impl<F: Float, L: Label> AnyModel<F, L> {
     forward! {
-            fn predict(x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>>;
-            fn certified_radius(x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>>;
-            fn clean_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<f64>;
-            fn robust_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<f64>;
-            fn evaluate(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Evaluation>;
-            fn robust_curve(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<RobustCurve>;
-            fn attack(x: &ArrayRef2<F>, y: &Array1<L>, eps: F) -> Result<Array2<F>>;
-    fn attack_edits(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Vec<Vec<Edit<F>>>>;
-            fn cheapest_evasion(x: &(impl Features<F> + ?Sized)) -> Result<Vec<Option<Vec<Edit<F>>>>>;
-            fn has_exact_certificates() -> bool;
-        }
+        fn predict(x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>>;
+        fn certified_radius(x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>>;
+        fn clean_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<f64>;
+        fn robust_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<f64>;
+        fn evaluate(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Evaluation>;
+        fn robust_curve(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<RobustCurve>;
+        fn attack(x: &ArrayRef2<F>, y: &Array1<L>, eps: F) -> Result<Array2<F>>;
+        fn attack_edits(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Vec<Vec<Edit<F>>>>;
+        fn cheapest_evasion(x: &(impl Features<F> + ?Sized)) -> Result<Vec<Option<Vec<Edit<F>>>>>;
+        fn has_exact_certificates() -> bool;
+    }
+
+    pub fn explain(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        background: &(impl Features<F> + ?Sized),
+    ) -> Result<Vec<Explanation<F, L>>> {
+        either!(self, |model| model.explain(x, background))
+    }
+
+    pub fn cast<G: Float>(&self) -> Result<AnyModel<G, L>> {
+        either!(self, |model| model.cast::<G>().map(AnyModel::from))
+    }
+
+    pub fn calibrated(&self, x: &Array2<F>, y: &Array1<L>) -> Result<AnyCalibrated<F, L>> {
+        Ok(match self.clone() {
+            Self::Linear(model) => AnyCalibrated::Linear(Calibrated::fit(model, x, y)?),
+            Self::Additive(model) => AnyCalibrated::Additive(Calibrated::fit(model, x, y)?),
+            Self::Head(model) => AnyCalibrated::Head(Calibrated::fit(model, x, y)?),
+            Self::LinearPairs(model) => AnyCalibrated::LinearPairs(Calibrated::fit(model, x, y)?),
+            Self::AdditivePairs(model) => {
+                AnyCalibrated::AdditivePairs(Calibrated::fit(model, x, y)?)
+            }
+        })
+    }
 
     pub fn classes(&self) -> &[L] {
         either!(self, |model| Classifier::classes(model))

@@ -1,8 +1,9 @@
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
-use robust_linear::RobustLinear;
+use rand::RngExt;
+use robust_linear::{RobustAdditive, RobustLinear, StepFunction};
 
-use crate::support::{Model, overlapping};
+use crate::support::{Model, assert_refused, overlapping, rng};
 
 fn threshold() -> Model {
     RobustLinear::from_weights(&[1.0], 0.0, [-1, 1]).unwrap()
@@ -73,4 +74,42 @@ fn the_intercept_moves_to_meet_a_false_positive_rate() {
         let moved = threshold().with_false_positive_rate(&x, &y, rate).unwrap();
         assert_eq!(moved.evaluate(&x, &y, 0.0).unwrap().negative().clean_error(), expected);
     }
+}
+
+/// Scores are uniform on [0, 1], so a threshold's true false-positive rate is 1 less itself.
+#[test]
+fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
+    let (rate, n_trials) = (0.02, 4000);
+    let mut rng = rng(0);
+    let mut failures = [0; 2];
+    for _ in 0..n_trials {
+        let x = Array2::from_shape_simple_fn((400, 1), || rng.random::<f64>());
+        let (model, y) = (RobustLinear::from_weights(&[1.0], 0.0, [0, 1]).unwrap(), [0; 400]);
+        let moved = [
+            model.with_false_positive_bound(&x, &y, rate, 0.95),
+            model.with_false_positive_rate(&x, &y, rate),
+        ];
+        for (count, moved) in failures.iter_mut().zip(moved) {
+            *count += usize::from(1.0 + moved.unwrap().intercept() > rate);
+        }
+    }
+    // At most 3 of 400 rows fall in that tail with a chance of 0.041, and at most 8 with 0.593.
+    let shares = failures.map(|count| count as f64 / f64::from(n_trials));
+    assert!((0.03..0.05).contains(&shares[0]) && (0.56..0.62).contains(&shares[1]), "{shares:?}");
+}
+
+#[test]
+fn a_false_positive_bound_says_how_many_rows_it_needs() {
+    let stump = StepFunction::new(0, [0.5], [0.0, 1.0]).unwrap();
+    let model = RobustAdditive::from_steps(1, [stump], 0.0, [0, 1]).unwrap();
+    let bound = |rows, rate, confidence| {
+        model.with_false_positive_bound(&Array2::zeros((rows, 1)), &vec![0; rows], rate, confidence)
+    };
+    assert_refused(bound(298, 0.01, 0.95), "at least 299 negative rows, but there are 298");
+    assert_eq!(
+        bound(299, 0.01, 0.95).unwrap().predict(&array![[0.0], [1.0]]).unwrap(),
+        array![0, 1]
+    );
+    assert_refused(bound(299, 0.0, 0.95), "rate must be between 0 and 1");
+    assert_refused(bound(299, 0.01, 1.0), "confidence must be between 0 and 1");
 }

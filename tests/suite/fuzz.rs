@@ -11,8 +11,8 @@ use rand::RngExt;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
-    Bandwidth, Csr, Error, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear,
-    RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction, Threat,
+    Bandwidth, Csr, Error, Explanation, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive,
+    RobustLinear, RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction, Threat,
 };
 
 use crate::any_model::AnyModel;
@@ -164,6 +164,24 @@ fn use_model<F: Float>(
     }
     if let Some(moved) = moved {
         outcomes.finite("with_false_positive_rate", moved.map(|moved| moved.parameters()));
+    }
+    outcomes.finite("cast", model.cast::<f32>().map(|cast| cast.parameters()));
+    let shares = |all: Vec<Explanation<F, i8>>| {
+        all.into_iter().flat_map(|why| why.contributions).map(|(_, share)| share)
+    };
+    outcomes.finite("explain", model.explain(x, x).map(|all| Vec::from_iter(shares(all))));
+    if let Some(calibrated) = outcomes.record("calibrate", model.calibrated(x, y)) {
+        let attacked =
+            model.attack(x, y, eps).and_then(|attacked| calibrated.probabilities(&attacked));
+        let range = outcomes.record("probability_range", calibrated.probability_range(x, eps));
+        if let (Some([lows, highs]), Ok(attacked)) = (range, attacked) {
+            for ((&low, found), &high) in lows.iter().zip(attacked).zip(&highs) {
+                assert!(
+                    [F::zero(), low, found, high, F::one()].is_sorted(),
+                    "{low}, {found}, {high} at {eps} in {x}: {calibrated:?}"
+                );
+            }
+        }
     }
     #[cfg(feature = "serde")]
     for loaded in model.reloaded() {

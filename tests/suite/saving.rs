@@ -1,7 +1,9 @@
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
 use proptest::prelude::*;
-use robust_linear::{Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, StopReason, Threat};
+use robust_linear::{
+    Calibrated, Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, StopReason, Threat,
+};
 use serde_json::Value;
 
 use crate::any_model::AnyModel;
@@ -85,7 +87,7 @@ fn whole_moves_are_saved_in_version_3_by_every_kind() {
         load(&VERSION_3.replace("\"version\": 3", "\"version\": 1")),
         "saved in version 3",
     );
-    assert_refused(load(&VERSION_3.replace("\"version\": 3", "\"version\": 4")), "upgrade");
+    assert_refused(load(&VERSION_3.replace("\"version\": 3", "\"version\": 5")), "upgrade");
 
     for (kind, (file, _)) in FILES.into_iter().enumerate() {
         let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
@@ -93,6 +95,37 @@ fn whole_moves_are_saved_in_version_3_by_every_kind() {
         for loaded in model.reloaded() {
             assert_eq!(loaded.certified_radius(&x).unwrap(), model.certified_radius(&x).unwrap());
         }
+    }
+}
+
+#[test]
+fn a_calibrated_model_is_saved_in_version_4() {
+    const VERSION_4: &str = include_str!("../fixtures/model-v4.json");
+    type Filter = Calibrated<RobustLinear<f64, String>>;
+    for filter in [Filter::from_json(VERSION_4).unwrap(), serde_json::from_str(VERSION_4).unwrap()]
+    {
+        assert_eq!(
+            filter.to_json().unwrap().parse::<Value>().unwrap(),
+            VERSION_4.parse::<Value>().unwrap()
+        );
+        let spam = filter.probabilities(&array![[3.0, 0.0], [0.0, 1.0]]).unwrap();
+        let logits = array![2.0_f64 + 0.5 * 2.0 - 1.0, -2.0 - 1.0];
+        assert_relative_eq!(spam.column(1), (1.0 + (-logits).exp()).recip(), max_relative = 1e-14);
+    }
+    assert_refused(load(VERSION_4), "load it with `Calibrated`");
+    assert_refused(Filter::from_json(VERSION_1), "load it with `RobustLinear`");
+    assert_refused(
+        Calibrated::<RobustAdditive<f64, String>>::from_json(VERSION_4),
+        "its model is linear",
+    );
+    for (from, to, words) in [
+        ("\"version\": 4", "\"version\": 3", "has no calibrated models"),
+        ("[1.0],", "[],", "expected 1 slopes"),
+        ("0.5]", "-0.5]", "rising function"),
+        ("0.25, ", "", "expected 2 offsets"),
+        ("f64", "f32", "holds f32 weights"),
+    ] {
+        assert_refused(Filter::from_json(&VERSION_4.replacen(from, to, 1)), words);
     }
 }
 

@@ -1,0 +1,114 @@
+use approx::assert_abs_diff_eq;
+use ndarray::{Array1, Array2, Axis, array};
+use rand::RngExt;
+use robust_linear::{Calibrated, Lp, Mahalanobis, RobustLinear, RobustMulticlass, Threat};
+
+use crate::support::{
+    ESTIMATORS, MANY_CLASSES, Method, assert_refused, blobs, correlated, normal, overlapping, ring,
+    rng,
+};
+
+fn sigmoid(logit: f64) -> f64 {
+    (1.0 + (-logit).exp()).recip()
+}
+
+#[test]
+fn any_rising_chance_is_recovered_in_any_unit() {
+    let chances: [fn(f64) -> f64; 3] = [
+        |score| sigmoid(2.0 * score + 1.0),
+        |score| sigmoid(score - 5.0),
+        |score| 0.1 + 0.3 * sigmoid(4.0 * score + 3.0) + 0.5 * sigmoid(4.0 * score - 3.0),
+    ];
+    for (chance, unit) in chances.into_iter().zip([1e-200, 1.0, 1e200]) {
+        let mut rng = rng(0);
+        let x = Array2::from_shape_simple_fn((30_000, 1), || normal(&mut rng));
+        let y = x.column(0).mapv(|score| rng.random_bool(chance(score)));
+        let model = RobustLinear::from_weights(&[unit], 0.0, [false, true]).unwrap();
+        let grid = Array1::linspace(-2.0, 2.0, 17).insert_axis(Axis(1));
+        let found = Calibrated::fit(model, &x, &y).unwrap().probabilities(&grid).unwrap();
+        for (found, &score) in found.outer_iter().zip(&grid) {
+            let truth = chance(score);
+            assert!((found[1] - truth).abs() < (0.5 * truth).min(0.04), "{found} for {truth}");
+            assert_abs_diff_eq!(found.sum(), 1.0, epsilon = 1e-12);
+        }
+    }
+}
+
+#[test]
+fn every_kind_comes_near_the_posterior_of_round_gaussian_classes() {
+    let many = MANY_CLASSES.map(|method| (method, 4));
+    for (method, n_classes) in many.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+        let [(x, y), (x_held_out, y_held_out), (x_new, _)] =
+            [0, 1, 2].map(|seed| ring(3000, n_classes, 1.5, seed));
+        let calibrated =
+            method.fit(&x, &y, 0.1).unwrap().calibrated(&x_held_out, &y_held_out).unwrap();
+        let (means, _) = ring(n_classes, n_classes, 0.0, 0);
+        let odds = (x_new.dot(&means.t()) / 1.5_f64.powi(2)).exp();
+        let posterior = &odds / &odds.sum_axis(Axis(1)).insert_axis(Axis(1));
+        let error = (calibrated.probabilities(&x_new).unwrap() - posterior).abs().mean().unwrap();
+        let is_linear = !matches!(method, Method::Additive | Method::AdditivePairs);
+        // The posterior is linear in its log-odds, which steps can only come near.
+        assert!(error < if is_linear { 0.03 } else { 0.06 }, "{method:?}, {n_classes}: {error}");
+    }
+}
+
+#[test]
+fn few_rows_with_no_error_give_confidence_but_no_certainty() {
+    let (x, y) = blobs();
+    let calibrated = Calibrated::fit(RobustLinear::fit(&x, &y, 0.5).unwrap(), &x, &y).unwrap();
+    let positive = calibrated.probabilities(&array![[2.0, 2.0]]).unwrap()[(0, 1)];
+    assert!((0.95..0.9999).contains(&positive), "{positive}");
+}
+
+#[test]
+fn a_constant_model_gives_the_share_of_each_class() {
+    let y = Array1::from_shape_fn(1000, |row| row % 10 == 0);
+    let constant = RobustLinear::from_weights(&[0.0], -1.0, [false, true]).unwrap();
+    let calibrated = Calibrated::fit(constant, &Array2::zeros((1000, 1)), &y).unwrap();
+    for found in calibrated.probability_range(&array![[7.0]], 100.0).unwrap() {
+        assert_abs_diff_eq!(found, array![[0.9, 0.1]], epsilon = 0.003);
+    }
+}
+
+#[test]
+fn one_wild_row_with_a_wrong_label_changes_little() {
+    let (mut x, y) = ring(2000, 3, 1.0, 0);
+    let head = RobustMulticlass::fit(&x, &y, 0.1).unwrap();
+    let new = array![[1.0, 0.5]];
+    let probabilities = |x: &Array2<f64>| {
+        Calibrated::fit(head.clone(), x, &y).unwrap().probabilities(&new).unwrap()
+    };
+    let before = probabilities(&x);
+    x[(0, 0)] = -1e12;
+    assert_abs_diff_eq!(probabilities(&x), before, epsilon = 0.005);
+}
+
+#[test]
+fn a_range_ends_where_the_worst_attacks_do_whichever_class_has_the_budget() {
+    let (x, y) = overlapping(300, 3, 0);
+    let covariance = Mahalanobis::from_covariance(&correlated(3)).unwrap();
+    for threat in [covariance.into(), Threat::new(Lp::TWO).only_rise(0).range(.., -5.0, 5.0)] {
+        let model = RobustLinear::builder().threat(threat.clone()).fit(&x, &y, 0.1).unwrap();
+        let one_sided =
+            model.with_threat(threat.negative_budget(0.0).positive_budget(2.0)).unwrap();
+        let calibrated = Calibrated::fit(one_sided, &x, &y).unwrap();
+        for (bound, label) in
+            calibrated.probability_range(&x, 0.5).unwrap().into_iter().zip([1, -1])
+        {
+            let attacked = model.attack(&x, &vec![label; 300], 1.0).unwrap();
+            let reached = calibrated.probabilities(&attacked).unwrap();
+            assert_abs_diff_eq!(bound.column(1), reached.column(1), epsilon = 1e-6);
+        }
+    }
+}
+
+#[test]
+fn bad_input_is_refused() {
+    let (x, y) = blobs();
+    let model = RobustLinear::fit(&x, &y, 0.5).unwrap();
+    assert_refused(Calibrated::fit(model.clone(), &x, &[1; 40]), "at least two classes");
+    assert_refused(Calibrated::fit(model.clone(), &x, &[7; 40]), "the label 7");
+    let calibrated = Calibrated::fit(model, &x, &y).unwrap();
+    assert_refused(calibrated.probabilities(&array![[0.0, f64::NAN]]), "row 0, column 1");
+    assert_refused(calibrated.probability_range(&x, -1.0), "eps must be");
+}

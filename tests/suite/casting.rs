@@ -1,0 +1,61 @@
+use approx::assert_relative_eq;
+use ndarray::{Array1, Axis, array};
+use robust_linear::{Calibrated, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
+
+use crate::support::{ESTIMATORS, assert_refused, bits, overlapping};
+
+#[test]
+fn every_kind_serves_the_other_float_type_under_its_own_threat() {
+    let (x, y) = overlapping(200, 3, 0);
+    let narrow_x = x.mapv(|value| value as f32);
+    let x = narrow_x.mapv(f64::from);
+    for method in ESTIMATORS {
+        let model = method
+            .fit(&x, &y, 0.1)
+            .unwrap()
+            .with_threat(Threat::new(Lp::INFINITY).only_rise(0))
+            .unwrap();
+        let narrow = model.cast::<f32>().unwrap();
+        assert_eq!(narrow.predict(&narrow_x), model.predict(&x));
+        let capped = |radii: Array1<f64>| radii.mapv(|radius| radius.min(1e3));
+        assert_relative_eq!(
+            capped(narrow.certified_radius(&narrow_x).unwrap().mapv(f64::from)),
+            capped(model.certified_radius(&x).unwrap()),
+            epsilon = 1e-5,
+            max_relative = 1e-5
+        );
+        assert_eq!(bits(&narrow.cast::<f64>().unwrap()), bits(&narrow));
+    }
+}
+
+#[test]
+fn every_f32_stays_on_its_own_step() {
+    let thresholds = [-1e300, -1e39, 0.1, 0.1 + 1e-12, 0.7, 1.0, 1e39];
+    let function = StepFunction::new(0, thresholds, Array1::range(0.0, 8.0, 1.0).to_vec()).unwrap();
+    let model = RobustAdditive::from_steps(1, [function], 0.0, [0, 1]).unwrap();
+    let near = [0.1_f32, 0.7, 1.0].map(|value| [value.next_down(), value, value.next_up()]);
+    let x = Array1::from_iter(near.into_iter().flatten().chain([f32::MIN, f32::MAX]))
+        .insert_axis(Axis(1));
+    let scores = model.cast::<f32>().unwrap().scores(&x).unwrap();
+    assert_eq!(scores.mapv(f64::from), model.scores(&x.mapv(f64::from)).unwrap());
+}
+
+#[test]
+fn a_calibration_comes_along() {
+    let (x, y) = overlapping(200, 2, 0);
+    let calibrated = Calibrated::fit(RobustLinear::fit(&x, &y, 0.1).unwrap(), &x, &y).unwrap();
+    let narrow = calibrated.cast::<f32>().unwrap().probabilities(&array![[0.5, -1.0]]).unwrap();
+    assert_relative_eq!(
+        narrow.mapv(f64::from),
+        calibrated.probabilities(&array![[0.5, -1.0]]).unwrap(),
+        epsilon = 1e-6
+    );
+}
+
+#[test]
+fn a_weight_that_does_not_fit_is_refused() {
+    assert_refused(
+        RobustLinear::from_weights(&[1e39], 0.0, [0, 1]).unwrap().cast::<f32>(),
+        "overflows",
+    );
+}
