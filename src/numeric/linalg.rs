@@ -222,3 +222,35 @@ pub(crate) fn solve_lower_transposed(rows: &[Vec<f64>], v: &[f64]) -> Vec<f64> {
     }
     solution
 }
+
+/// These hold either back end to closed forms.
+#[cfg(test)]
+mod tests {
+    use approx::assert_abs_diff_eq;
+    use ndarray::array;
+
+    use super::*;
+
+    #[test]
+    fn the_factor_of_pascals_matrix_is_pascals_triangle() {
+        let rows = cholesky_rows(&array![[1.0, 1.0, 1.0], [1.0, 2.0, 3.0], [1.0, 3.0, 6.0]]);
+        assert_eq!(rows.unwrap(), [vec![1.0], vec![1.0, 1.0], vec![1.0, 2.0, 1.0]]);
+        assert_eq!(cholesky_rows(&array![[1.0, 2.0], [2.0, 1.0]]), None);
+        assert_eq!(cholesky_rows(&array![[f64::NAN]]), None);
+    }
+
+    #[test]
+    fn eigenvalues_match_those_of_the_second_difference_and_of_rank_one() {
+        let order = 50;
+        let entry = |(i, j): (usize, usize)| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)];
+        let (least, greatest) =
+            eigenvalue_range(&Array2::from_shape_fn((order, order), entry)).unwrap();
+        let spread = 2.0 * (std::f64::consts::PI / (order + 1) as f64).cos();
+        assert_abs_diff_eq!(least, 2.0 - spread, epsilon = 1e-12);
+        assert_abs_diff_eq!(greatest, 2.0 + spread, epsilon = 1e-12);
+
+        let (least, greatest) = eigenvalue_range(&Array2::ones((order, order))).unwrap();
+        assert_abs_diff_eq!(least, 0.0, epsilon = 1e-12);
+        assert_abs_diff_eq!(greatest, order as f64, epsilon = 1e-12);
+    }
+}
