@@ -8,7 +8,9 @@ use robust_linear::{Csr, Lp, RobustLinear, Threat};
 
 /// The filter is trained for this many edits.
 const EDITS: f64 = 3.0;
+/// At most this share of new ham is flagged, with this confidence.
 const FALSE_POSITIVE_RATE: f64 = 0.01;
+const CONFIDENCE: f64 = 0.95;
 /// A word needs a column only if at least this many training messages have it.
 const LEAST_MESSAGES: usize = 2;
 
@@ -49,7 +51,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let plain = ConvexTraining::logistic().balanced(true).fit(&x, y, 0.0)?.with_threat(spammer)?;
 
     let at_the_same_rate = |filter: Filter| {
-        filter.with_false_positive_rate(&held_out.rows(), &held_out.is_spam, FALSE_POSITIVE_RATE)
+        let (x, y) = (held_out.rows(), &held_out.is_spam);
+        filter.with_false_positive_bound(&x, y, FALSE_POSITIVE_RATE, CONFIDENCE)
     };
     let filters =
         [("plain logistic", at_the_same_rate(plain)?), ("robust", at_the_same_rate(robust)?)];
@@ -60,7 +63,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         test.len()
     );
     print_detection(&filters, &test_bags)?;
-    print_evasions(&filters, test, &vocabulary)
+    print_evasions(&filters, test, &vocabulary)?;
+    let [_, (_, robust)] = &filters;
+    print_decisions(robust, test, &vocabulary)
 }
 
 /// In lower case, and with `#` for each digit, so that all phone numbers are one word.
@@ -138,6 +143,33 @@ fn print_evasions(
             format!("{}{}", if edit.to > edit.from { '+' } else { '−' }, vocabulary[edit.column])
         });
         println!("{name:14}  {:2}: {}", edits.len(), signed.collect::<Vec<_>>().join(" "));
+    }
+    Ok(())
+}
+
+/// What a server can say of a message, of which it does not know whether it was edited.
+fn print_decisions(
+    filter: &Filter,
+    test: &[Message<'_>],
+    vocabulary: &[String],
+) -> Result<(), Box<dyn Error>> {
+    let hindsight = filter.with_threat(filter.threat().reversed())?;
+    let no_words = Bags::new(&[Message { is_spam: false, text: "" }], vocabulary);
+    let first = |is_spam| test.iter().position(|message| message.is_spam == is_spam);
+    for place in [true, false].into_iter().filter_map(first) {
+        let bag = Bags::new(&test[place..=place], vocabulary);
+        let why = filter.explain(&bag.rows(), &no_words.rows())?.remove(0);
+        let in_favour = why.contributions.iter().filter(|&&(_, share)| share > 0.0);
+        let reasons: Vec<_> = in_favour.take(3).map(|&(word, _)| &vocabulary[word]).collect();
+        println!("\n{:?}", test[place].text);
+        if why.label {
+            println!("is flagged, above all for the words {reasons:?}.");
+        } else {
+            let edits = hindsight.certified_radius(&bag.rows())?[0];
+            println!(
+                "passes, and is at least {edits} edits from any message that would be flagged."
+            );
+        }
     }
     Ok(())
 }
