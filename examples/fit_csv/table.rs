@@ -1,182 +1,127 @@
-//! A sheet's cells as numbers and labels.
+//! A training file as a schema and labelled rows.
 
-use std::cmp::Ordering;
-use std::collections::HashSet;
-use std::fmt;
+use std::path::Path;
 
-use ndarray::{Array1, Array2};
+use ndarray::{Array1, Array2, Axis};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
 
-use crate::sheet::{Row, Sheet};
-use crate::{Options, Result};
+use crate::labels::{self, Classes};
+use crate::options::{Model, Options, column, columns};
+use crate::tabular::{Kind, Result, Row, Schema, Sheet, Word};
 
-/// A label that prints and saves as it was written, but compares by value: `Spam` is `spam`, and
-/// `1.0` is `1`.
-#[derive(Clone)]
-pub struct Class {
-    text: String,
-    key: Key,
-}
-
-#[derive(Clone, PartialEq, PartialOrd)]
-enum Key {
-    Number(f64),
-    Word(String),
-}
-
-impl PartialEq for Class {
-    fn eq(&self, other: &Self) -> bool {
-        self.key == other.key
-    }
-}
-
-impl PartialOrd for Class {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        self.key.partial_cmp(&other.key)
-    }
-}
-
-impl fmt::Debug for Class {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "\"{}\"", self.text.replace(char::is_control, "\u{fffd}"))
-    }
-}
-
-impl serde::Serialize for Class {
-    fn serialize<S: serde::Serializer>(
-        &self,
-        serializer: S,
-    ) -> std::result::Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.text)
-    }
-}
+const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
 pub struct Table {
-    pub names: Vec<String>,
-    pub label: String,
+    pub sheet: Sheet,
+    pub schema: Schema,
+    pub classes: Classes,
+    pub all: Part,
+}
+
+/// Labelled rows, and the line of each in its file.
+pub struct Part {
     pub x: Array2<f64>,
-    pub y: Array1<Class>,
-    pub classes: Vec<Class>,
-    /// Indices into `names`.
-    pub frozen: Vec<usize>,
-}
-
-fn number(cell: &str, decimal_comma: bool) -> std::result::Result<f64, &'static str> {
-    let parse =
-        |text: &str| text.replace('−', "-").parse::<f64>().ok().filter(|value| value.is_finite());
-    match (parse(&cell.replace(',', ".")), decimal_comma) {
-        (Some(_), false) if cell.contains(',') => Err(
-            "has a comma; pass --decimal-comma if that is the decimal mark, or remove thousands separators",
-        ),
-        (Some(_), true) if cell.contains('.') => {
-            Err("has a point, although --decimal-comma is set; remove thousands separators")
-        }
-        (Some(value), _) => Ok(value),
-        (None, _) if cell.is_empty() => {
-            Err("is missing; fill it in, delete the row, or leave the column out with --ignore")
-        }
-        (None, _) => Err(
-            "is not a plain finite number; mend it, leave the column out with --ignore, or make it the --label",
-        ),
-    }
-}
-
-/// The one column that holds two words and nothing else, or else the last.
-fn usual_label(sheet: &Sheet, ignored: &[usize]) -> Option<usize> {
-    let has_two_words = |&column: &usize| {
-        let mut words = HashSet::new();
-        let is_label = |row: &Row| {
-            words.insert(row.cell(column).to_lowercase());
-            words.len() <= 2 && row.cell(column).starts_with(char::is_alphabetic)
-        };
-        sheet.rows.iter().all(is_label) && words.len() == 2
-    };
-    let mut columns = (0..sheet.names.len()).filter(|column| !ignored.contains(column));
-    match *columns.clone().filter(has_two_words).collect::<Vec<usize>>() {
-        [only] => Some(only),
-        _ => columns.next_back(),
-    }
+    pub y: Array1<Word>,
+    pub lines: Vec<usize>,
 }
 
 impl Table {
-    pub fn new(sheet: &Sheet, options: &Options) -> Result<Self> {
-        let columns = |flag, names: &[String]| {
-            names.iter().map(|name| sheet.column(flag, name)).collect::<Result<Vec<usize>>>()
-        };
-        let (mut ignored, frozen) =
-            (columns("--ignore", &options.ignore)?, columns("--frozen", &options.frozen)?);
-        let label = match &options.label {
-            Some(name) => sheet.column("--label", name)?,
-            None => usual_label(sheet, &ignored).ok_or("--ignore leaves no columns")?,
-        };
-        for column in (0..sheet.names.len())
-            .filter(|&column| sheet.names[column].is_empty() && column != label)
-        {
-            eprintln!("note: left out column {}, which has no name", column + 1);
-            ignored.push(column);
-        }
-        let features: Vec<usize> = (0..sheet.names.len())
-            .filter(|column| *column != label && !ignored.contains(column))
-            .collect();
-        if features.is_empty() || sheet.rows.is_empty() {
-            return Err(format!(
-                "found {} rows and {} columns besides the label; check --delimiter and --header",
-                sheet.rows.len(),
-                features.len()
-            )
-            .into());
+    pub fn new(rows: Vec<Row>, options: &Options) -> Result<Self> {
+        let (flags, decimal_comma) = (&options.table, options.dialect.decimal_comma);
+        let missing = [&USUALLY_MISSING.map(String::from)[..], &flags.missing].concat();
+        let (sheet, has_header) = crate::header::sheet(rows, flags, &missing)?;
+        if sheet.names.len() < 2 {
+            return Err(
+                "found no rows with two or more columns; name the separator with --delimiter"
+                    .into(),
+            );
         }
 
-        let complain = |row: &Row, column: usize, problem: &str| {
-            format!(
-                "line {}, column {} ({}): {:?} {problem}",
-                row.line,
-                column + 1,
-                sheet.names[column],
-                row.cell(column)
+        let ignored = columns(&sheet, "--ignore", &flags.ignore)?;
+        let mut places: Vec<usize> =
+            (0..sheet.names.len()).filter(|place| !ignored.contains(place)).collect();
+        let label = match &flags.label {
+            Some(name) => column(&sheet, "--label", name)?,
+            None => labels::choose(&sheet, &places, decimal_comma)?,
+        };
+        places.retain(|&place| {
+            if place != label && sheet.names[place].is_empty() {
+                eprintln!("note: left out column {}, which has no name", place + 1);
+            }
+            place != label && !sheet.names[place].is_empty()
+        });
+        if places.is_empty() {
+            return Err("no column is left besides the label".into());
+        }
+
+        let categories = columns(&sheet, "--categories", &flags.categories)?;
+        let learn = |place| {
+            crate::columns::learn(
+                &sheet,
+                place,
+                categories.contains(&place),
+                &missing,
+                decimal_comma,
             )
         };
-        let (mut values, mut y, mut classes) = (Vec::new(), Vec::new(), Vec::<Class>::new());
-        for row in &sheet.rows {
-            for &column in &features {
-                values.push(
-                    number(row.cell(column), options.decimal_comma)
-                        .map_err(|problem| complain(row, column, problem))?,
-                );
-            }
-            let text = row.cell(label);
-            let key = number(text, options.decimal_comma)
-                .map_or_else(|_| Key::Word(text.to_lowercase()), Key::Number);
-            let class = classes
-                .iter()
-                .find(|class| class.key == key)
-                .cloned()
-                .unwrap_or(Class { text: text.into(), key });
-            if text.is_empty() {
-                return Err(complain(row, label, "is a missing label; fill it in, delete the row, or choose a column with --label").into());
-            } else if !classes.contains(&class) {
-                if let [first, second] = &*classes {
-                    return Err(complain(row, label, &format!("is a third label, after {first:?} and {second:?}; choose a column of two with --label")).into());
-                }
-                classes.push(class.clone());
-            }
-            y.push(class);
+        let columns = places.into_iter().map(learn).collect::<Result<_>>()?;
+        let classes = labels::read(&sheet, label, &missing, decimal_comma)?;
+        let model = match (options.model, classes.len()) {
+            (Model::Linear, 2) => Kind::Linear,
+            (Model::Linear, _) => Kind::PairwiseLinear,
+            (Model::Additive, 2) => Kind::Additive,
+            (Model::Additive, _) => Kind::PairwiseAdditive,
+            (Model::Head, _) => Kind::Multiclass,
+        };
+        let (eps, names) = (options.attacker.eps, sheet.names.clone());
+        let schema = Schema { model, eps, names, has_header, label, missing, columns };
+        let all = Part::new(&sheet, &schema, &classes, decimal_comma)?;
+        Ok(Self { sheet, schema, classes, all })
+    }
+
+    /// Training rows and held-out rows, with a quarter of each class in the second.
+    pub fn split(&self, seed: u64) -> [Part; 2] {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let (mut training, mut held_out) = (Vec::new(), Vec::new());
+        // By first appearance, so that the labels' spelling cannot change the split.
+        let mut classes: Vec<Vec<usize>> = self.classes.values().cloned().collect();
+        classes.sort();
+        for mut rows in classes {
+            rows.shuffle(&mut rng);
+            training.extend(rows.split_off(rows.len().div_ceil(4)));
+            held_out.extend(rows);
         }
-        if let [only] = &*classes {
-            return Err(format!(
-                "every label in column {} is {only:?}; choose a column of two with --label",
-                label + 1
-            )
-            .into());
-        }
-        Ok(Self {
-            names: features.iter().map(|&column| sheet.names[column].clone()).collect(),
-            label: sheet.names[label].clone(),
-            x: Array2::from_shape_vec((y.len(), features.len()), values)?,
-            y: y.into(),
-            classes,
-            frozen: (0..features.len())
-                .filter(|&index| frozen.contains(&features[index]))
-                .collect(),
+        [training, held_out].map(|rows| Part {
+            x: self.all.x.select(Axis(0), &rows),
+            y: self.all.y.select(Axis(0), &rows),
+            lines: rows.iter().map(|&row| self.all.lines[row]).collect(),
         })
+    }
+
+    pub fn read_test_file(&self, path: &Path, options: &Options) -> Result<Part> {
+        let sheet = self.schema.sheet(options.dialect.read(path)?)?;
+        Part::new(&sheet, &self.schema, &self.classes, options.dialect.decimal_comma)
+    }
+}
+
+impl Part {
+    fn new(sheet: &Sheet, schema: &Schema, classes: &Classes, decimal_comma: bool) -> Result<Self> {
+        let lacking = || {
+            format!("it has no labels, which would be in a column {:?}", schema.names[schema.label])
+        };
+        let place = schema.locate(sheet, schema.label)?.ok_or_else(lacking)?;
+        let known: Vec<Word> = classes.keys().cloned().collect();
+        let labels = sheet.rows.iter().zip(sheet.labels(place, &known, decimal_comma));
+        let unknown = |row| {
+            sheet.complain(row, place, &format!("is none of the training file's labels, {known:?}"))
+        };
+        let y = labels
+            .map(|(row, label)| label.ok_or_else(|| unknown(row)))
+            .collect::<std::result::Result<_, _>>()?;
+        let lines = sheet.rows.iter().map(|row| row.line).collect();
+        let (x, _) = schema.encode(sheet, decimal_comma)?;
+        Ok(Self { x, y, lines })
     }
 }

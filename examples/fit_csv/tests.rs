@@ -1,72 +1,189 @@
+use ndarray::array;
+use robust_linear::RobustLinear;
+
 use super::*;
 
-const CLEAN: &str = "a,b,kind\n1.5,2,x\n-3,4,y\n";
+const CLEAN: &str = "a,b,kind\n1.5,2,x\n-3,4,y\n0,5,x\n7,6,y\n";
+const MIXED: &str = "age,job,ok\n30,cook,1\n?,Cook,0\n50,NA,1\n40,clerk,0\n";
 
-fn read(text: &str, flags: &[&str]) -> Result<Table> {
-    let options = Options::parse_from([&["fit_csv", "unused.csv", "--eps", "0"], flags].concat());
-    Table::new(&Sheet::parse(text, &options)?, &options)
+fn options(flags: &str) -> Options {
+    let eps = if flags.contains("--eps") { "" } else { "--eps 1" };
+    Options::parse_from(format!("fit_csv unused.csv {eps} {flags}").split_whitespace())
+}
+
+fn read(text: &str, flags: &str) -> Result<Table> {
+    let options = options(flags);
+    Table::new(options.dialect.parse(text)?, &options)
+}
+
+fn attacker(text: &str, flags: &str) -> Result<Attacker> {
+    let table = read(text, flags)?;
+    Attacker::new(&table, &table.all.x, &options(flags).attacker)
+}
+
+fn names(table: &Table) -> Vec<&str> {
+    table.schema.columns.iter().map(|column| &*column.name).collect()
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, words: &[&str]) {
+    let message = result.err().expect("it was accepted").to_string();
+    assert!(words.iter().all(|word| message.contains(word)), "{message}");
 }
 
 #[test]
 fn saved_forms_give_the_clean_table() {
-    let clean = read(CLEAN, &[]).unwrap();
-    assert_eq!(clean.x, ndarray::array![[1.5, 2.0], [-3.0, 4.0]]);
+    let clean = read(CLEAN, "").unwrap();
+    assert_eq!(clean.all.x, array![[1.5, 2.0], [-3.0, 4.0], [0.0, 5.0], [7.0, 6.0]]);
+    let rows = CLEAN.split_once('\n').unwrap().1;
     for (text, flags) in [
-        ("\u{feff}a,b,kind\r\n1.5,2,x\r\n-3,4,y", &[][..]),
-        ("\"a\", \"b\" ,kind\n\n 1.5 ,\"2\",X\n,,\n-3,4, y\n\n", &[]),
-        ("Report, second draft\n\na;b;kind;\n1.5;2;x;\n-3;4;y;\n", &[]),
-        ("Report,,\na,b,kind\n1.5,2,x\n-3,4,y\n", &[]),
-        ("Report, second draft, 2024\na,b,kind\n1.5,2,x\n-3,4,y\n", &["--header", "2"]),
-        ("a;b;kind\n1,5;2;x\n-3;4;y\n", &["--decimal-comma"]),
-        ("kind,a,b\nx,1.5,2\ny,-3,4\n", &[]),
-        (",a,b,kind\n0,1.5,2,x\n1,-3,4,y\n", &[]),
-        ("kind\tid\ta\tb\nx\tp\t1.5\t2\ny\tq\t-3\t4\n", &["--label", "KIND", "--ignore", "2"]),
+        (format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")), ""),
+        (CLEAN.replace('\n', "\r"), ""),
+        ("\"a\", \"b\" ,kind\n\n 1.5 ,\"2\",X\n,,\n-3,4, y\n0,5,x.\n7,6,y".into(), ""),
+        (format!("Report, second draft\n\n{}", CLEAN.replace(',', ";").replace('\n', ";\n")), ""),
+        (format!("Report,,\n{CLEAN}"), ""),
+        (format!("Report, second draft, 2024\n{CLEAN}"), "--header 2"),
+        (format!("\u{feff}\n\n{CLEAN}"), "--header 3"),
+        (CLEAN.replace(',', ";").replace('.', ","), "--decimal-comma"),
+        (rows.into(), "--names a,b,kind"),
+        ("kind,a,b\nx,1.5,2\ny,-3,4\nx,0,5\ny,7,6\n".into(), ""),
+        (",a,b,kind\n0,1.5,2,x\n1,-3,4,y\n2,0,5,x\n3,7,6,y\n".into(), ""),
+        (CLEAN.replace('\n', ", \"well, \"\"quite\"\"\nsure\"\n"), "--label KIND --ignore 4"),
     ] {
-        let table = read(text, flags).unwrap();
+        let table = read(&text, flags).unwrap();
         assert_eq!(
-            (&table.names, &table.x, &table.y),
-            (&clean.names, &clean.x, &clean.y),
+            (names(&table), &table.all.x, &table.all.y),
+            (names(&clean), &clean.all.x, &clean.all.y),
             "{text:?}"
         );
     }
 }
 
 #[test]
-fn doubtful_files_are_refused_with_the_place_and_the_flag() {
-    for (text, words) in [
-        ("a,b,kind\r\n\r\n1,2,x\r\n\r\n3,n/a,y\r\n", ["line 5, column 2 (b)", "--ignore"]),
-        ("a,b,kind\n1,2,x\n3,,y\n", ["line 3, column 2 (b)", "missing"]),
-        ("a;b;kind\n1,5;2;x\n3;4;y\n", ["line 2, column 1 (a)", "--decimal-comma"]),
-        ("1.5,2,x\n3,4,y\n", ["line 1", "--header 0"]),
-        ("a,b,kind\n1,2,x\n3,4,5,y\n6,7,y\n", ["line 3 has 4 cells", "--delimiter"]),
-        ("a,b,kind\n1,2,x\n3,4,y\n5,6,z\n", ["line 4", "third label"]),
-        ("a b kind\n1 2 x\n", ["no rows with two", "--delimiter"]),
+fn words_become_categories_and_missing_cells_get_a_mark() {
+    let table = read(MIXED, "").unwrap();
+    // Age and its mark; clerk, cook and no job.
+    let x = array![
+        [30., 0., 0., 1., 0.],
+        [40., 1., 0., 1., 0.],
+        [50., 0., 0., 0., 1.],
+        [40., 0., 1., 0., 0.]
+    ];
+    assert_eq!(table.all.x, x);
+    assert!(
+        describe::table(&table).contains("the median and gets a mark of its own, in: age (40)")
+    );
+    let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
+    assert_eq!(read(&respelled, "").unwrap().all.x, x);
+    assert_eq!(read(&MIXED.replace('?', "-999"), "--missing -999").unwrap().all.x, x);
+}
+
+#[test]
+fn the_last_column_is_the_label_whenever_it_can_be_one() {
+    for (text, label) in [
+        ("sex,age,rich\nf,30,0\nm,31,1\nf,32,1\nm,33,0\n", "rich"),
+        ("age,sex,job\n1,f,a\n2,m,b\n3,f,c\n4,f,a\n5,m,b\n6,m,c\n", "job"),
+        ("kind,size\nx,0.5\ny,1.5\nx,2.5\ny,3.5\n", "kind"),
     ] {
-        let message = read(text, &[]).err().unwrap().to_string();
-        assert!(words.iter().all(|word| message.contains(word)), "{message}");
+        let schema = read(text, "").unwrap().schema;
+        assert_eq!(schema.names[schema.label], label);
     }
+}
+
+#[test]
+fn doubtful_files_are_refused_with_the_place_and_the_flag() {
+    let with = |from, to| CLEAN.replacen(from, to, 1);
+    let comments: String = (0..30).map(|row| format!("note {row},{row},{}\n", row % 2)).collect();
+    for (text, words) in [
+        (with("4,", "n.a.,").replace('\n', "\r\r"), ["line 5, column 2 (b)", "--missing"]),
+        (
+            with("2,", "$2,").replace("4,", "$4,").replace("5,x", "$5,x"),
+            ["line 2, column 2", "not a plain"],
+        ),
+        (CLEAN.replace(',', ";").replace('.', ","), ["line 2, column 1 (a)", "--decimal-comma"]),
+        (with("a,b,kind\n", ""), ["line 1", "--header 0"]),
+        ("red,round,x\nred,flat,y\nblue,flat,x\nblue,round,y\n".into(), ["line 1", "--names"]),
+        (with("4,", "4,5,"), ["line 3 has 4 cells", "--delimiter"]),
+        ("kind,a,b\nx,1,2\ny,3\nx,5,6\ny,7,8\nx,9,9\n".into(), ["line 3 has 2 cells", "mend"]),
+        (with("4,y", "4,\"y"), ["line 3", "quote"]),
+        (with("4,y", "4,\"y").replace("6,y", "6,\"y\""), ["line 3", "quote"]),
+        (format!("{CLEAN}1,1,x\n1,1,z\n"), ["line 7", "the only row with that label"]),
+        (format!("{CLEAN}1,1,x\n1,1,\n"), ["line 7", "missing label"]),
+        (CLEAN.replace(',', " "), ["no rows with two", "--delimiter"]),
+        (format!("comment,size,ok\n{comments}"), ["(comment) looks like free text", "--ignore 1"]),
+    ] {
+        assert_refused(read(&text, ""), &words);
+    }
+}
+
+#[test]
+fn the_flags_make_the_attacker_that_they_describe() {
+    let flags = "--norm 1 --eps 3 --only-rise age --whole age --scale age=2 --range age=:45 --switch-cost job=2 --budget 1=0";
+    let attacker = attacker(MIXED, flags).unwrap();
+    let labels = ["0", "1"].map(|label| Word::new(label, false));
+    let words = describe::attacker(&attacker, &labels);
+    for part in
+        ["raise age by up to 6 in whole steps", "1 of the 1 switches", "\"1\" are never attacked"]
+    {
+        assert!(words.contains(part), "{words}");
+    }
+    let model = RobustLinear::from_weights(&[1.0, 100.0, 10.0, 0.0, 0.0], -50.0, labels).unwrap();
+    let cooks = array![
+        [30., 0., 0., 1., 0.],
+        [39., 0., 0., 1., 0.],
+        [45., 0., 0., 1., 0.],
+        [45., 0., 1., 0., 0.]
+    ];
+    let radii = model.with_threat(attacker.threat()).unwrap().certified_radius(&cooks).unwrap();
+    approx::assert_relative_eq!(radii, array![7.0, 2.5, 2.0, f64::INFINITY], epsilon = 1e-9);
+}
+
+#[test]
+fn faulty_flags_are_named() {
+    for (flags, words) in [
+        ("--only-rise job", "holds categories"),
+        ("--range age=5", "COLUMN=LOW:HIGH"),
+        ("--switch-cost age=1", "holds numbers"),
+        ("--switch-cost 0", "a positive COST"),
+        ("--budget maybe=0", "neither of the labels"),
+        ("--movable height", "no column is called"),
+    ] {
+        assert_refused(attacker(MIXED, flags), &[flags.split(' ').next().unwrap(), words]);
+    }
+}
+
+#[test]
+fn one_hot_columns_are_attacked_as_categories() {
+    // `job` has dropped a level, the colours have no prefix, and the words are no category.
+    let text = "job_a,job_b,red,green,has_free,has_win,has_cash,ok\n\
+                1,0,1,0,1,0,1,0\n0,1,0,1,0,1,0,1\n0,0,1,0,0,0,1,0\n1,0,0,1,0,0,0,1\n";
+    let attacker = attacker(text, "--standardise --eps 0.5").unwrap();
+    let found: Vec<_> =
+        attacker.categories.iter().map(|own| (own.members.clone(), own.cost)).collect();
+    assert_eq!(found, [(0..2, 0.5), (2..4, 0.5)]);
+    assert!(
+        describe::attacker(&attacker, &[]).contains("flip a 0 or 1 in has_free, has_win, has_cash")
+    );
 }
 
 #[test]
 fn a_run_saves_a_model_and_keeps_names_as_text() {
     let folder = std::env::temp_dir().join(format!("fit_csv-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
-    let file = folder.join("table.csv");
+    let (file, test) = (folder.join("table.csv"), folder.join("test.csv"));
     std::fs::write(&file, "a,b,<script>&\u{1}kind\n1,0,x\n2,1,x\n8,0,y\n9,1,y\n").unwrap();
-    run(&Options::parse_from([
-        "fit_csv",
-        file.to_str().unwrap(),
-        "--eps",
-        "1",
-        "--frozen",
-        "b",
-        "--out",
-        folder.to_str().unwrap(),
-    ]))
-    .unwrap();
+    let options = Options { file, out: folder.clone(), ..options("--frozen b") };
+    Job::new(&options).unwrap().run().unwrap();
     let [model, curve] =
         ["model.json", "curve.svg"].map(|name| std::fs::read_to_string(folder.join(name)).unwrap());
-    std::fs::remove_dir_all(folder).unwrap();
     assert_eq!(RobustLinear::<f64, String>::from_json(&model).unwrap().classes(), &["x", "y"]);
     assert!(curve.contains("&lt;script&gt;&amp; kind"));
+
+    let options = Options { test: Some(test.clone()), ..options };
+    std::fs::write(&test, "<script>& kind,B,a\nY.,0,7\n").unwrap();
+    let part = Job::new(&options).unwrap().test.unwrap();
+    assert_eq!((part.x, &*part.y[0].text), (array![[7.0, 0.0]], "y"));
+    std::fs::write(&test, "<script>& kind,b,a\nz,0,7\n").unwrap();
+    assert_refused(Job::new(&options), &["test.csv: line 2", "\"z\" is none of"]);
+    std::fs::remove_dir_all(folder).unwrap();
 }

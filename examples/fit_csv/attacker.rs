@@ -1,0 +1,226 @@
+//! From the attacker's flags to a threat model.
+
+use std::ops::Range;
+
+use ndarray::Array2;
+use robust_linear::{Lp, Threat};
+
+use crate::one_hot;
+use crate::options::{AttackerOptions, column, columns};
+use crate::table::Table;
+use crate::tabular::{Result, Word, number};
+
+pub struct Attacker {
+    pub eps: f64,
+    pub norm: Lp,
+    /// For the lesser label and the greater.
+    pub budgets: [f64; 2],
+    /// What can be done to each of the file's columns that the model uses.
+    pub rules: Vec<Rules>,
+    pub categories: Vec<Category>,
+}
+
+#[derive(Clone)]
+pub struct Rules {
+    pub name: String,
+    /// Among the model's columns.
+    pub span: Range<usize>,
+    pub is_number: bool,
+    /// Whether it is a number that is always 0 or 1.
+    pub is_flag: bool,
+    pub may_rise: bool,
+    pub may_fall: bool,
+    pub is_whole: bool,
+    pub scale: f64,
+    pub range: [f64; 2],
+    switch_cost: f64,
+}
+
+/// One column of words, or several of 0 and 1.
+pub struct Category {
+    /// Among the attacker's `rules`.
+    pub members: Range<usize>,
+    pub cost: f64,
+}
+
+impl Attacker {
+    /// Standard deviations are those of the `training` rows.
+    pub fn new(table: &Table, training: &Array2<f64>, options: &AttackerOptions) -> Result<Self> {
+        let AttackerOptions { eps, norm, .. } = *options;
+        if !(0.0..f64::INFINITY).contains(&eps) {
+            return Err("--eps must be finite and at least 0".into());
+        }
+        let defaults = table.schema.spans().map(|(column, span)| {
+            let is_number = column.categories.is_empty();
+            let is_binary = table.all.x.column(span.start).iter().all(|x| [0.0, 1.0].contains(x));
+            let deviation = training.column(span.start).std(0.0);
+            Rules {
+                name: column.name.clone(),
+                is_number,
+                is_flag: is_number && span.len() == 1 && is_binary,
+                may_rise: true,
+                may_fall: true,
+                is_whole: false,
+                // A column that is constant so far has no deviation to go by, but it must not be
+                // frozen unasked.
+                scale: if options.standardise && deviation > 0.0 { deviation } else { 1.0 },
+                range: [f64::NEG_INFINITY, f64::INFINITY],
+                // A certificate would flatter the model if no switch were affordable by default.
+                switch_cost: if eps > 0.0 { eps.min(1.0) } else { 1.0 },
+                span,
+            }
+        });
+        let mut rules: Vec<Rules> = defaults.collect();
+        apply_flags(&mut rules, table, options)?;
+
+        let names: Vec<&str> = rules.iter().map(|own| &*own.name).collect();
+        let flags: Vec<_> = rules
+            .iter()
+            .map(|own| own.is_flag.then(|| table.all.x.column(own.span.start)))
+            .collect();
+        let words =
+            (0..rules.len()).filter(|&index| !rules[index].is_number).map(|index| index..index + 1);
+        let category = |members: Range<usize>| {
+            let costs = rules[members.clone()].iter().map(|own| own.switch_cost);
+            Category { cost: costs.fold(f64::INFINITY, f64::min), members }
+        };
+        let categories = words.chain(one_hot::find(&names, &flags)).map(category).collect();
+        Ok(Self { eps, norm, budgets: budgets(table, &options.budget)?, rules, categories })
+    }
+
+    pub fn threat(&self) -> Threat {
+        let [negative, positive] = self.budgets;
+        let mut threat = Threat::new(self.norm).negative_budget(negative).positive_budget(positive);
+        let mut scales = Vec::new();
+        for rules in &self.rules {
+            let Rules { span, range: [low, high], .. } = rules.clone();
+            scales.resize(span.end, if rules.is_number { rules.scale } else { 1.0 });
+            if !rules.may_rise {
+                threat = threat.only_fall(span.clone());
+            }
+            if !rules.may_fall {
+                threat = threat.only_rise(span.clone());
+            }
+            if rules.is_whole {
+                threat = threat.whole(span.start);
+            }
+            if low.is_finite() || high.is_finite() {
+                threat = threat.range(span.start, low, high);
+            }
+            // The mark of a missing number.
+            if rules.is_number && span.len() > 1 {
+                threat = threat.freeze(span.end - 1);
+            }
+        }
+        for Category { members, cost } in &self.categories {
+            let span = self.rules[members.start].span.start..self.rules[members.end - 1].span.end;
+            threat = threat.one_hot(span, *cost);
+        }
+        if scales.iter().all(|&scale| scale == 1.0) { threat } else { threat.scales(scales) }
+    }
+}
+
+fn apply_flags(rules: &mut [Rules], table: &Table, options: &AttackerOptions) -> Result<()> {
+    let Table { sheet, schema, .. } = table;
+    let (frozen, movable) = (
+        columns(sheet, "--frozen", &options.frozen)?,
+        columns(sheet, "--movable", &options.movable)?,
+    );
+    for (own, column) in rules.iter_mut().zip(&schema.columns) {
+        let may_move = !frozen.contains(&column.place)
+            && (movable.is_empty() || movable.contains(&column.place));
+        (own.may_rise, own.may_fall) = (may_move, may_move);
+    }
+
+    let index_of = |flag: &str, name: &str| -> Result<usize> {
+        let place = column(sheet, flag, name)?;
+        let unused = || format!("{flag}: the model does not use {}", sheet.names[place]);
+        Ok(schema.columns.iter().position(|column| column.place == place).ok_or_else(unused)?)
+    };
+    let number_of = |flag: &str, name: &str| -> Result<usize> {
+        let index = index_of(flag, name)?;
+        if schema.columns[index].categories.is_empty() {
+            return Ok(index);
+        }
+        let advice = "write them as numbers, or use --frozen or --switch-cost";
+        Err(format!("{flag}: {name} holds categories, which have no order or unit; {advice}")
+            .into())
+    };
+    for name in &options.only_rise {
+        rules[number_of("--only-rise", name)?].may_fall = false;
+    }
+    for name in &options.only_fall {
+        rules[number_of("--only-fall", name)?].may_rise = false;
+    }
+    for name in &options.whole {
+        rules[number_of("--whole", name)?].is_whole = true;
+    }
+    for setting in &options.scale {
+        let (name, scale) =
+            assignment("--scale", setting, "COLUMN=UNIT, with a positive unit", positive)?;
+        rules[number_of("--scale", name)?].scale = scale;
+    }
+    for setting in &options.range {
+        let (name, range) =
+            assignment("--range", setting, "COLUMN=LOW:HIGH, with the lower end first", range)?;
+        rules[number_of("--range", name)?].range = range;
+    }
+    // A cost for one column holds wherever it stands beside one for all.
+    if let Some(cost) = options.switch_cost.iter().rev().find_map(|setting| positive(setting)) {
+        rules.iter_mut().for_each(|own| own.switch_cost = cost);
+    }
+    for setting in options.switch_cost.iter().filter(|setting| positive(setting).is_none()) {
+        let (name, cost) =
+            assignment("--switch-cost", setting, "a positive COST or COLUMN=COST", positive)?;
+        let own = &mut rules[index_of("--switch-cost", name)?];
+        if own.is_number && !own.is_flag {
+            return Err(format!(
+                "--switch-cost: {name} holds numbers; use --scale, or list it under --categories"
+            )
+            .into());
+        }
+        own.switch_cost = cost;
+    }
+    Ok(())
+}
+
+fn budgets(table: &Table, settings: &[String]) -> Result<[f64; 2]> {
+    let labels: Vec<&Word> = table.classes.keys().collect();
+    let mut budgets = [1.0; 2];
+    for setting in settings {
+        if labels.len() > 2 {
+            return Err(
+                format!("--budget needs two classes, but there are {}", labels.len()).into()
+            );
+        }
+        let share = |text: &str| number(text, false).filter(|&share| share >= 0.0);
+        let (label, budget) = assignment("--budget", setting, "LABEL=SHARE, as in ham=0", share)?;
+        let class = labels.iter().position(|known| **known == Word::new(label.trim(), false));
+        let unknown = format!("--budget: {label:?} is neither of the labels {labels:?}");
+        budgets[class.ok_or(unknown)?] = budget;
+    }
+    Ok(budgets)
+}
+
+/// The two sides of `NAME=VALUE`. The name may hold an `=` too.
+fn assignment<'a, T>(
+    flag: &str,
+    setting: &'a str,
+    form: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<(&'a str, T)> {
+    let parsed =
+        setting.rsplit_once('=').and_then(|(name, value)| Some((name, parse(value.trim())?)));
+    Ok(parsed.ok_or(format!("{flag}: expected {form}, but found {setting:?}"))?)
+}
+
+fn positive(text: &str) -> Option<f64> {
+    number(text, false).filter(|&value| value > 0.0)
+}
+
+fn range(text: &str) -> Option<[f64; 2]> {
+    let (low, high) = text.split_once(':')?;
+    let end = |text: &str, open: f64| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    Some([end(low, f64::NEG_INFINITY)?, end(high, f64::INFINITY)?])
+        .filter(|[low, high]| low <= high)
+}

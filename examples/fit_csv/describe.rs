@@ -1,0 +1,142 @@
+//! The table and the attacker in plain words.
+
+use robust_linear::{Lp, Norm};
+
+use crate::attacker::{Attacker, Category, Rules};
+use crate::table::Table;
+use crate::tabular::{Column, Word};
+
+/// A longer list ends in a count.
+const MOST_LISTED: usize = 20;
+
+pub fn table(table: &Table) -> String {
+    let schema = &table.schema;
+    let classes =
+        table.classes.iter().map(|(label, rows)| format!("{label:?} ({} rows)", rows.len()));
+    let mut lines =
+        vec![format!("Predicting {}: {}", schema.names[schema.label], list(classes, ", "))];
+    let mut add = |title: &str, entry: &dyn Fn(&Column) -> Option<String>| {
+        let entries = list(schema.columns.iter().filter_map(entry), ", ");
+        lines.extend((!entries.is_empty()).then(|| format!("{title}: {entries}")));
+    };
+    add("Numbers", &|column| column.categories.is_empty().then(|| column.name.clone()));
+    add("Categories", &|column| {
+        (!column.categories.is_empty())
+            .then(|| format!("{} ({})", column.name, column.categories.len()))
+    });
+    add("A missing category counts as one of its own, in", &|column| {
+        (column.has_missing && !column.categories.is_empty()).then(|| column.name.clone())
+    });
+    add("A missing number becomes the median and gets a mark of its own, in", &|column| {
+        (column.has_missing && column.categories.is_empty())
+            .then(|| format!("{} ({})", column.name, column.median))
+    });
+    if schema.columns.iter().any(|column| column.has_missing) {
+        lines.push(format!("These cells are missing: {:?}", schema.missing));
+    }
+    lines.join("\n")
+}
+
+pub fn attacker(attacker: &Attacker, labels: &[Word]) -> String {
+    let Attacker { eps, norm, budgets, ref rules, ref categories } = *attacker;
+    let size = eps * budgets[0].max(budgets[1]);
+    let is_open = |own: &&Rules| own.may_rise || own.may_fall;
+    let is_grouped = |index| categories.iter().any(|category| category.members.contains(&index));
+    let numbers = (0..rules.len())
+        .filter(|&index| !is_grouped(index))
+        .map(|index| &rules[index])
+        .filter(is_open);
+    let open: Vec<&Category> = categories
+        .iter()
+        .filter(|category| rules[category.members.clone()].iter().any(|own| is_open(&own)))
+        .collect();
+
+    let switches =
+        open.iter().map(|category| switch(&rules[category.members.clone()], category.cost, size));
+    let moves = list(switches.chain(numbers.clone().map(|own| shift(own, size))), "\n  ");
+    let mut lines = vec![match norm {
+        _ if moves.is_empty() => "The attacker can change nothing.".to_owned(),
+        Lp::INFINITY => format!(
+            "At ε = {eps} under {norm}, the attacker can do all of these at once:\n  {moves}"
+        ),
+        _ => format!(
+            "At ε = {eps} under {norm}, the attacker can do one of these, or a part of several:\n  {moves}"
+        ),
+    }];
+    if !open.is_empty() {
+        let mut costs: Vec<f64> = open.iter().map(|category| category.cost).collect();
+        costs.sort_by(f64::total_cmp);
+        let count =
+            (1..=costs.len()).take_while(|&count| norm.norm(&costs[..count]) <= size).count();
+        lines.push(format!(
+            "It can afford {count} of the {} switches at once. --switch-cost changes that.",
+            costs.len()
+        ));
+    }
+    let mut add = |start: &str, names: &mut dyn Iterator<Item = &Rules>, end: &str| {
+        let names = list(names.map(|own| own.name.clone()), ", ");
+        lines.extend((!names.is_empty()).then(|| format!("{start} {names}{end}")));
+    };
+    add("It cannot change", &mut rules.iter().filter(|own| !is_open(own)), ".");
+    let is_stuck = |own: &&Rules| own.is_flag && size * own.scale < 1.0;
+    add(
+        "It cannot afford to flip a 0 or 1 in",
+        &mut numbers.clone().filter(is_stuck),
+        ". --categories would let it.",
+    );
+    if numbers.count() > 0 {
+        lines.push("It never empties a number's cell or fills an empty one.".into());
+    }
+    for (label, budget) in labels.iter().zip(budgets).filter(|&(_, budget)| budget != 1.0) {
+        lines.push(match budget {
+            0.0 => format!("Rows that are really {label:?} are never attacked."),
+            _ => format!("Rows that are really {label:?} get {budget} times ε."),
+        });
+    }
+    lines.join("\n")
+}
+
+fn switch(members: &[Rules], cost: f64, size: f64) -> String {
+    let name = match members {
+        [first, .., last] => format!("the one-hot columns {} to {}", first.name, last.name),
+        _ => members[0].name.clone(),
+    };
+    if cost <= size {
+        format!("switch {name} to any other category, or to an unknown one, at a cost of {cost}")
+    } else {
+        format!("(no switch of {name}, which would cost {cost})")
+    }
+}
+
+fn shift(rules: &Rules, size: f64) -> String {
+    let verb = match (rules.may_rise, rules.may_fall) {
+        (true, false) => "raise",
+        (false, true) => "lower",
+        _ => "move",
+    };
+    let reach = size * rules.scale;
+    let reach = if rules.is_whole {
+        format!("{} in whole steps", (reach + 1e-9).floor())
+    } else {
+        rounded(reach)
+    };
+    let limits = match rules.range {
+        [low, high] if low.is_finite() || high.is_finite() => format!(", within {low} to {high}"),
+        _ => String::new(),
+    };
+    format!("{verb} {} by up to {reach}{limits}", rules.name)
+}
+
+/// To four significant digits.
+fn rounded(value: f64) -> String {
+    format!("{value:.3e}").parse().unwrap_or(value).to_string()
+}
+
+fn list(entries: impl Iterator<Item = String>, separator: &str) -> String {
+    let mut entries: Vec<String> = entries.collect();
+    if entries.len() > MOST_LISTED {
+        let rest = entries.split_off(MOST_LISTED - 1);
+        entries.push(format!("and {} more", rest.len()));
+    }
+    entries.join(separator)
+}

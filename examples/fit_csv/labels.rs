@@ -1,0 +1,79 @@
+//! Choosing the column to predict, and reading its classes.
+
+use std::collections::BTreeMap;
+
+use crate::tabular::{Cell, Result, Row, Sheet, Word, number};
+
+/// A column with more distinct numbers is taken for a measurement, unless --label names it.
+const MOST_NUMBERED_CLASSES: usize = 30;
+
+/// Each label with the rows that have it.
+pub type Classes = BTreeMap<Word, Vec<usize>>;
+
+fn group(sheet: &Sheet, column: usize, decimal_comma: bool) -> Classes {
+    let mut classes = Classes::new();
+    for (index, row) in sheet.rows.iter().enumerate() {
+        classes.entry(Word::new(row.cell(column), decimal_comma)).or_default().push(index);
+    }
+    classes
+}
+
+/// The last of the `candidates` if it can be a label, or else the only column of words that can.
+pub fn choose(sheet: &Sheet, candidates: &[usize], decimal_comma: bool) -> Result<usize> {
+    let &last = candidates.last().ok_or("--ignore leaves no columns")?;
+    let has_words = |&column: &usize| {
+        let is_word = |row: &&Row| number(row.cell(column), decimal_comma).is_none();
+        2 * sheet.rows.iter().filter(is_word).count() > sheet.rows.len()
+    };
+    let classes = |column| group(sheet, column, decimal_comma);
+    let repeats = |classes: &Classes| (2..=sheet.rows.len() / 2).contains(&classes.len());
+    let words: Vec<usize> = candidates.iter().copied().filter(has_words).collect();
+
+    let own = classes(last);
+    let is_measurement = !words.contains(&last) && own.len() > MOST_NUMBERED_CLASSES;
+    let can_be_label = repeats(&own) && !is_measurement;
+    // Beside the only two words of a table, a column of many numbers is one more feature.
+    let is_better = |column| !can_be_label || (own.len() > 2 && classes(column).len() == 2);
+    match *words {
+        [only] if only != last && is_better(only) => {
+            let name = &sheet.names[only];
+            eprintln!("note: took {name}, the only column of words, for the label; see --label");
+            Ok(only)
+        }
+        _ if can_be_label || own.len() <= 2 => Ok(last),
+        _ => Err(format!(
+            "the last column ({}) has {} different values, so it is not taken for the label; \
+             choose one with --label",
+            sheet.names[last],
+            own.len()
+        )
+        .into()),
+    }
+}
+
+/// The classes of a training file, of which there are at least two, with two rows each.
+pub fn read(
+    sheet: &Sheet,
+    column: usize,
+    missing: &[String],
+    decimal_comma: bool,
+) -> Result<Classes> {
+    sheet.check_reaches(column)?;
+    let classes = group(sheet, column, decimal_comma);
+    for (label, rows) in &classes {
+        // One of just two labels means something, even if it is NA.
+        let is_missing =
+            label.text.is_empty() || (classes.len() > 2 && Cell::is_missing(&label.text, missing));
+        let problem = match rows.len() {
+            _ if is_missing => "is a missing label; fill it in, delete the row",
+            _ if classes.len() == 1 => "is the label of every row; add others",
+            1 => {
+                "is the only row with that label, and training and testing need one each; mend it, delete it"
+            }
+            _ => continue,
+        };
+        let problem = format!("{problem}, or choose a column with --label");
+        return Err(sheet.complain(&sheet.rows[rows[0]], column, &problem).into());
+    }
+    Ok(classes)
+}

@@ -1,0 +1,128 @@
+//! A CSV file as rows of text.
+//!
+//! The `csv` crate does not see a quote after a space, and lets an unclosed one swallow the rest of
+//! the file. So cells are split here.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use csv::StringRecord;
+
+use super::Result;
+
+/// In order of preference. A comma comes last because it also turns up inside numbers and names.
+const DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
+
+#[derive(clap::Args)]
+pub struct Dialect {
+    /// One character, or `tab` [default: whichever of tab ; | , splits most rows].
+    #[arg(long, value_parser = parse_delimiter, help_heading = "File")]
+    delimiter: Option<char>,
+    /// Numbers are written 0,5 in place of 0.5.
+    #[arg(long, help_heading = "File")]
+    pub decimal_comma: bool,
+}
+
+pub struct Row {
+    /// Counted from 1, as editors do.
+    pub line: usize,
+    pub cells: StringRecord,
+}
+
+impl Row {
+    /// Cells past the row's end are empty.
+    pub fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).unwrap_or_default()
+    }
+
+    pub fn filled(&self) -> impl Iterator<Item = usize> {
+        (0..self.cells.len()).filter(|&column| !self.cell(column).is_empty())
+    }
+
+    /// The number of cells up to the last that is not empty.
+    pub fn extent(&self) -> usize {
+        self.filled().last().map_or(0, |last| last + 1)
+    }
+}
+
+impl Dialect {
+    /// The rows that are not empty, of which there is at least one.
+    pub fn read(&self, path: &Path) -> Result<Vec<Row>> {
+        let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
+            std::io::ErrorKind::InvalidData => {
+                "the file is not UTF-8 text; save it as \"CSV UTF-8\"".to_owned()
+            }
+            _ => error.to_string(),
+        })?;
+        self.parse(&text)
+    }
+
+    pub fn parse(&self, text: &str) -> Result<Vec<Row>> {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        let splits_most_rows = |&delimiter: &char| {
+            let first_rows = split(&text, delimiter).take(50).map_while(Result::ok);
+            let widths: Vec<usize> = first_rows.map(|row| row.extent()).collect();
+            2 * widths.iter().filter(|&&width| width > 1).count() > widths.len()
+        };
+        let delimiter = self.delimiter.or_else(|| DELIMITERS.into_iter().find(splits_most_rows));
+        let rows: Vec<Row> =
+            split(&text, delimiter.unwrap_or(DELIMITERS[0])).collect::<Result<_>>()?;
+        if let Some(row) = rows.iter().find(|row| row.cells.as_slice().contains('\n')) {
+            eprintln!("note: a quoted cell on line {} goes on over later lines", row.line);
+        }
+        if rows.is_empty() { Err("the file has no rows".into()) } else { Ok(rows) }
+    }
+}
+
+fn parse_delimiter(text: &str) -> std::result::Result<char, &'static str> {
+    match text {
+        "tab" | "\\t" => Ok('\t'),
+        _ => text.parse().map_err(|_| "give one character, or `tab`"),
+    }
+}
+
+/// The rows that are not empty. Nothing after an error has a meaning.
+fn split(mut text: &str, delimiter: char) -> impl Iterator<Item = Result<Row>> {
+    let mut line = 1;
+    let mut next_row = move |text: &mut &str| {
+        let mut row = Row { line, cells: StringRecord::new() };
+        loop {
+            let Some((cell, rest)) = first_cell(text, delimiter) else {
+                return Err(format!(
+                    "line {line} opens a quote (\") that is not closed at the end of a cell"
+                )
+                .into());
+            };
+            row.cells.push_field(cell.trim());
+            line += cell.matches('\n').count();
+            let mut after = rest.chars();
+            let ends_row = after.next() != Some(delimiter);
+            *text = after.as_str();
+            if ends_row {
+                line += 1;
+                return Ok(row);
+            }
+        }
+    };
+    std::iter::from_fn(move || (!text.is_empty()).then(|| next_row(&mut text)))
+        .filter(|row| !row.as_ref().is_ok_and(|row| row.extent() == 0))
+}
+
+/// The first cell without its quotes, and the text from its end on. `None` if it has no end.
+fn first_cell(text: &str, delimiter: char) -> Option<(Cow<'_, str>, &str)> {
+    let end_of = |text: &str| text.find([delimiter, '\n']).unwrap_or(text.len());
+    let is_padding = |letter: char| letter.is_whitespace() && ![delimiter, '\n'].contains(&letter);
+    let Some(inner) = text.trim_start_matches(is_padding).strip_prefix('"') else {
+        let (cell, rest) = text.split_at(end_of(text));
+        return Some((cell.into(), rest));
+    };
+    let mut length = inner.find('"')?;
+    while inner[length + 1..].starts_with('"') {
+        length += 2 + inner[length + 2..].find('"')?;
+    }
+    let (quoted, after) = (&inner[..length], &inner[length + 1..]);
+    let (tail, rest) = after.split_at(end_of(after));
+    // A quote on a later line that does not end its cell belongs to another one.
+    let is_closed = tail.trim().is_empty() || !quoted.contains('\n');
+    is_closed.then(|| ((quoted.replace("\"\"", "\"") + tail).into(), rest))
+}

@@ -1,0 +1,246 @@
+//! How a file's columns become a model's. `fit_csv` saves this as `columns.json`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+
+use ndarray::Array2;
+use robust_linear::Error;
+use serde::{Deserialize, Serialize};
+
+use super::{Result, Row, Sheet, Word, folded, number};
+
+/// Rows are held densely, and this many take 4 GB.
+const MAX_CELLS: usize = 1 << 29;
+
+#[derive(Serialize, Deserialize)]
+pub struct Schema {
+    pub model: Kind,
+    /// The radius that the model was trained for.
+    pub eps: f64,
+    /// Every column of the training file, in order.
+    pub names: Vec<String>,
+    pub has_header: bool,
+    /// The label's place among those.
+    pub label: usize,
+    /// The cells that mean "missing", in any letter case.
+    pub missing: Vec<String>,
+    pub columns: Vec<Column>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Linear,
+    Additive,
+    Multiclass,
+    PairwiseLinear,
+    PairwiseAdditive,
+}
+
+/// A column that the model uses. It becomes one number or a 0/1 column for each category, and then
+/// a 0/1 column for "missing" if it `has_missing` cells.
+#[derive(Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    /// Among the schema's `names`.
+    pub place: usize,
+    /// In rising order. Empty for a column of numbers.
+    pub categories: Vec<Word>,
+    /// Stands in for a missing number.
+    pub median: f64,
+    pub has_missing: bool,
+    /// Evenly spaced cells of the sorted column. Reasons compare a row with these.
+    pub quantiles: Vec<Cell>,
+}
+
+#[derive(Clone, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Cell {
+    Missing,
+    Number(f64),
+    Category(Word),
+}
+
+impl Cell {
+    pub fn is_missing(text: &str, missing: &[String]) -> bool {
+        missing.iter().any(|mark| mark.eq_ignore_ascii_case(text))
+    }
+
+    pub fn read(
+        text: &str,
+        is_category: bool,
+        missing: &[String],
+        decimal_comma: bool,
+    ) -> std::result::Result<Self, &'static str> {
+        match number(text, decimal_comma) {
+            _ if Self::is_missing(text, missing) => Ok(Self::Missing),
+            _ if is_category => Ok(Self::Category(Word::new(text, decimal_comma))),
+            Some(value) => Ok(Self::Number(value)),
+            None if number(text, !decimal_comma).is_none() => Err("is not a plain finite number"),
+            None if decimal_comma => Err("has a point, although --decimal-comma is set"),
+            None => Err("has a comma, which needs --decimal-comma if it is the decimal mark"),
+        }
+    }
+}
+
+impl Column {
+    pub fn width(&self) -> usize {
+        self.categories.len().max(1) + usize::from(self.has_missing)
+    }
+
+    /// Appends the `cell`'s values. Returns what is new about it, if anything.
+    pub fn encode(&self, cell: &Cell, values: &mut Vec<f64>) -> Option<&'static str> {
+        let mut surprise = None;
+        match cell {
+            Cell::Number(value) => values.push(*value),
+            Cell::Missing if self.categories.is_empty() => values.push(self.median),
+            Cell::Missing => values.extend(self.categories.iter().map(|_| 0.0)),
+            Cell::Category(word) => {
+                let level = self.categories.binary_search(word).ok();
+                values.extend((0..self.categories.len()).map(|own| f64::from(level == Some(own))));
+                surprise = level.is_none().then_some("is a category that training never saw");
+            }
+        }
+        match (self.has_missing, *cell == Cell::Missing) {
+            (true, is_missing) => values.push(is_missing.into()),
+            (false, true) => surprise = Some("is missing, which it never was in training"),
+            (false, false) => {}
+        }
+        surprise
+    }
+}
+
+impl Schema {
+    /// Each column with its span among the model's.
+    pub fn spans(&self) -> impl Iterator<Item = (&Column, Range<usize>)> {
+        self.columns.iter().scan(0, |end, column| {
+            *end += column.width();
+            Some((column, *end - column.width()..*end))
+        })
+    }
+
+    pub fn width(&self) -> usize {
+        self.columns.iter().map(Column::width).sum()
+    }
+
+    /// The sum of each column's `contributions`, which are those of the model's columns.
+    pub fn by_column(&self, contributions: &[(usize, f64)]) -> Vec<f64> {
+        let mut all = vec![0.0; self.width()];
+        contributions.iter().for_each(|&(column, share)| all[column] = share);
+        self.spans().map(|(_, span)| all[span].iter().sum()).collect()
+    }
+
+    /// Rows that have each column's usual values, though in no real combination.
+    pub fn background(&self) -> Result<Array2<f64>> {
+        let n_rows = self.columns.iter().map(|column| column.quantiles.len()).min().unwrap_or(0);
+        let mut values = Vec::new();
+        for row in 0..n_rows {
+            for column in &self.columns {
+                column.encode(&column.quantiles[row], &mut values);
+            }
+        }
+        Ok(Array2::from_shape_vec((n_rows, self.width()), values)?)
+    }
+
+    /// Another file's `rows` under their names. It may go without a header if the training file did.
+    pub fn sheet(&self, rows: Vec<Row>) -> Result<Sheet> {
+        let wanted: HashSet<String> =
+            self.columns.iter().map(|column| folded(&column.name)).collect();
+        let names_most = |row: &Row| {
+            2 * row.cells.iter().filter(|cell| wanted.contains(&folded(cell))).count()
+                >= wanted.len()
+        };
+        if let Some(header) = rows.iter().position(names_most) {
+            return Sheet::below(header, rows);
+        }
+        let (mut names, width) = (self.names.clone(), Sheet::width_of(&rows));
+        if width + 1 == names.len() && self.label < names.len() {
+            names.remove(self.label);
+        }
+        if self.has_header || width != names.len() {
+            let names = &self.names;
+            return Err(format!("no line names the columns, and its rows have {width} cells; check --delimiter, or add a header like {names:?}").into());
+        }
+        eprintln!(
+            "note: no line names the columns, so they are taken in the order of the training file"
+        );
+        Sheet::new(names, rows)
+    }
+
+    /// Where `sheet` has the column that was at `place` in training.
+    pub fn locate(&self, sheet: &Sheet, place: usize) -> Result<Option<usize>> {
+        match self.names.get(place) {
+            Some(_) if sheet.names == self.names => Ok(Some(place)),
+            Some(name) => sheet.find(name),
+            None => Err("columns.json is damaged".into()),
+        }
+    }
+
+    /// Where `sheet` has each of the `columns`.
+    pub fn places(&self, sheet: &Sheet) -> Result<Vec<usize>> {
+        let place = |column: &Column| {
+            let lacking =
+                || format!("no column is called {:?}, which the model needs", column.name);
+            Ok(self.locate(sheet, column.place)?.ok_or_else(lacking)?)
+        };
+        self.columns.iter().map(place).collect()
+    }
+
+    /// The model's rows, and each row's cells of a kind that training never saw. It warns of those.
+    pub fn encode(
+        &self,
+        sheet: &Sheet,
+        decimal_comma: bool,
+    ) -> Result<(Array2<f64>, Vec<Vec<String>>)> {
+        let (places, shape) = (self.places(sheet)?, (sheet.rows.len(), self.width()));
+        sheet.check_reaches(places.iter().copied().max().unwrap_or(0))?;
+        if shape.0.saturating_mul(shape.1) > MAX_CELLS {
+            return Err(format!("{} rows of {} numbers pass the limit of {MAX_CELLS} in all; use fewer rows or categories", shape.0, shape.1).into());
+        }
+        let (mut values, mut surprises) = (Vec::new(), Vec::new());
+        let mut warnings = BTreeMap::new();
+        for row in &sheet.rows {
+            let mut own = Vec::new();
+            for (column, &place) in self.columns.iter().zip(&places) {
+                let cell = Cell::read(
+                    row.cell(place),
+                    !column.categories.is_empty(),
+                    &self.missing,
+                    decimal_comma,
+                )
+                .map_err(|problem| sheet.complain(row, place, problem))?;
+                if let Some(surprise) = column.encode(&cell, &mut values) {
+                    own.push(format!("{} {:?} {surprise}", column.name, row.cell(place)));
+                    warnings.entry((place, surprise)).or_insert((row, 0)).1 += 1;
+                }
+            }
+            surprises.push(own);
+        }
+        for ((place, surprise), (first, count)) in warnings {
+            eprintln!(
+                "warning: {}; rows like that: {count}",
+                sheet.complain(first, place, surprise)
+            );
+        }
+        Ok((Array2::from_shape_vec(shape, values)?, surprises))
+    }
+
+    /// A library's `error` in the file's own terms, given the line of each row.
+    pub fn describe(&self, error: Error, lines: &[usize]) -> String {
+        let (row, column, problem) = match error {
+            Error::OutOfRange { row, column, value, low, high, .. } => {
+                (row, column, format!("{value} is outside its range of {low} to {high}"))
+            }
+            Error::NotWhole { row, column, value, .. } => {
+                (row, column, format!("{value} is not a whole number"))
+            }
+            Error::TwoLevels { row, columns: [_, column], .. } => {
+                (row, column, "is a second 1 in its category".into())
+            }
+            error => return error.to_string(),
+        };
+        let name =
+            self.spans().find(|(_, span)| span.contains(&column)).map_or("", |(own, _)| &own.name);
+        format!("line {} ({name}): {problem}, so the attacker's rules do not cover it", lines[row])
+    }
+}
