@@ -1,0 +1,80 @@
+//! All that the library says about one row.
+
+use ndarray::{Array2, ArrayView2, Axis};
+use robust_linear::{Calibrated, Classifier};
+
+use crate::tabular::{Result, Schema, Word};
+
+pub const N_REASONS: usize = 3;
+/// Rows are scored in batches of about this many values.
+const BATCH_CELLS: usize = 1 << 22;
+
+pub struct Decision {
+    pub prediction: Word,
+    /// That the prediction is right.
+    pub probability: f64,
+    /// What an attack within the training ε could make of that.
+    pub probability_range: [f64; 2],
+    pub radius: f64,
+    /// The least ε with which a row that had another prediction could have become this one.
+    pub reverse_radius: f64,
+    /// The schema's columns that speak most for the prediction, with their parts of all that do.
+    pub reasons: Vec<(usize, f64)>,
+    pub notes: Vec<String>,
+}
+
+pub struct Scorer<'a, M> {
+    pub schema: &'a Schema,
+    pub calibrated: Calibrated<M>,
+    /// The same model under the reversed threat.
+    pub reversed: M,
+}
+
+impl<M: Classifier<f64, Word>> Scorer<'_, M> {
+    /// `lines` has each row's line in its file.
+    pub fn decide(&self, x: &Array2<f64>, lines: &[usize]) -> Result<Vec<Decision>> {
+        let (background, length) =
+            (self.schema.background()?, BATCH_CELLS.div_ceil(x.ncols().max(1)));
+        let mut decisions = Vec::new();
+        for (x, lines) in x.axis_chunks_iter(Axis(0), length).zip(lines.chunks(length)) {
+            let batch = self.decide_batch(x, &background);
+            decisions.extend(batch.map_err(|error| self.schema.describe(error, lines))?);
+        }
+        Ok(decisions)
+    }
+
+    fn decide_batch(
+        &self,
+        x: ArrayView2<'_, f64>,
+        background: &Array2<f64>,
+    ) -> robust_linear::Result<Vec<Decision>> {
+        let model = self.calibrated.model();
+        let probabilities = self.calibrated.probabilities(&x)?;
+        let [lows, highs] = self.calibrated.probability_range(&x, self.schema.eps)?;
+        let radii = model.certified_radius(&x)?;
+        let reverse_radii = self.reversed.certified_radius(&x)?;
+        let decisions = model.explain(&x, background)?.into_iter().enumerate().map(|(row, why)| {
+            let class = model.classes().iter().position(|label| *label == why.label).unwrap_or(0);
+            Decision {
+                probability: probabilities[(row, class)],
+                probability_range: [lows[(row, class)], highs[(row, class)]],
+                radius: radii[row],
+                reverse_radius: reverse_radii[row],
+                reasons: reasons(self.schema.by_column(&why.contributions)),
+                prediction: why.label,
+                notes: Vec::new(),
+            }
+        });
+        Ok(decisions.collect())
+    }
+}
+
+fn reasons(shares: Vec<f64>) -> Vec<(usize, f64)> {
+    let mut reasons: Vec<_> =
+        shares.into_iter().enumerate().filter(|&(_, share)| share > 0.0).collect();
+    reasons.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    let total: f64 = reasons.iter().map(|&(_, share)| share).sum();
+    // Less than a hundredth would print as nothing, and may be rounding error.
+    let parts = reasons.into_iter().map(|(column, share)| (column, share / total));
+    parts.filter(|&(_, part)| part >= 0.01).take(N_REASONS).collect()
+}

@@ -1,0 +1,127 @@
+//! Scores a CSV file with a model that `fit_csv` has saved.
+//!
+//! ```text
+//! cargo run --release --features serde --example score_csv -- examples/data/wdbc.csv --out scored.csv
+//! ```
+
+mod decision;
+mod output;
+#[path = "../support/tabular/mod.rs"]
+mod tabular;
+
+use std::fs::{File, read_to_string};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use decision::{Decision, Scorer};
+use ndarray::Axis;
+use robust_linear::{
+    Calibrated, Classifier, Pairwise, RobustAdditive, RobustLinear, RobustMulticlass,
+};
+use tabular::{Cell, Dialect, Kind, Result, Schema, Sheet, Word, in_file};
+
+const UNKNOWN_LABEL: &str = "is a label that training never saw";
+
+/// Copies each row of a CSV file, and adds its prediction, probability, radii and leading reasons.
+#[derive(Parser)]
+struct Options {
+    /// A UTF-8 file with the model's columns, in any order. It needs no labels.
+    file: PathBuf,
+    /// The folder that fit_csv wrote.
+    #[arg(long, value_name = "FOLDER", default_value = "target/fit_csv")]
+    model: PathBuf,
+    /// The file to write [default: standard output].
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    dialect: Dialect,
+}
+
+fn run(options: &Options) -> Result<()> {
+    let load = |name: &str| {
+        let path = options.model.join(name);
+        read_to_string(&path).map_err(|error| {
+            format!("{}: {error}; --model names the folder that fit_csv wrote", path.display())
+        })
+    };
+    let (columns, calibrated) = (load("columns.json")?, load("calibrated.json")?);
+    let schema: Schema =
+        in_file(&options.model.join("columns.json"), || Ok(serde_json::from_str(&columns)?))?;
+    let sheet = in_file(&options.file, || schema.sheet(options.dialect.read(&options.file)?))?;
+
+    macro_rules! decide_as {
+        ($model:ty) => {{
+            let calibrated = Calibrated::<$model>::from_json(&calibrated)?;
+            let reversed =
+                calibrated.model().with_threat(calibrated.model().threat().reversed())?;
+            let scorer = Scorer { schema: &schema, calibrated, reversed };
+            in_file(&options.file, || decide(&scorer, &sheet, options.dialect.decimal_comma))?
+        }};
+    }
+    let decisions = match schema.model {
+        Kind::Linear => decide_as!(RobustLinear<f64, Word>),
+        Kind::Additive => decide_as!(RobustAdditive<f64, Word>),
+        Kind::Multiclass => decide_as!(RobustMulticlass<f64, Word>),
+        Kind::PairwiseLinear => decide_as!(Pairwise<RobustLinear<f64, Word>>),
+        Kind::PairwiseAdditive => decide_as!(Pairwise<RobustAdditive<f64, Word>>),
+    };
+    match &options.out {
+        Some(path) => {
+            in_file(path, || output::write(File::create(path)?, &schema, &sheet, &decisions))
+        }
+        None => output::write(std::io::stdout().lock(), &schema, &sheet, &decisions),
+    }
+}
+
+/// If the sheet has labels, this also prints the errors on the rows whose label the model knows.
+fn decide<M: Classifier<f64, Word>>(
+    scorer: &Scorer<'_, M>,
+    sheet: &Sheet,
+    decimal_comma: bool,
+) -> Result<Vec<Decision>> {
+    let (schema, model) = (scorer.schema, scorer.calibrated.model());
+    let (x, surprises) = schema.encode(sheet, decimal_comma)?;
+    let lines: Vec<usize> = sheet.rows.iter().map(|row| row.line).collect();
+    let mut decisions = scorer.decide(&x, &lines)?;
+    decisions.iter_mut().zip(surprises).for_each(|(decision, notes)| decision.notes = notes);
+
+    let Some(place) = schema.locate(sheet, schema.label)? else { return Ok(decisions) };
+    let (mut known, mut y, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, label) in
+        sheet.labels(place, model.classes(), decimal_comma).into_iter().enumerate()
+    {
+        match (label, sheet.rows[index].cell(place)) {
+            (Some(label), _) => {
+                known.push(index);
+                y.push(label);
+            }
+            (None, text) if Cell::is_missing(text, &schema.missing) => {}
+            (None, text) => {
+                decisions[index]
+                    .notes
+                    .push(format!("{} {text:?} {UNKNOWN_LABEL}", sheet.names[place]));
+                unknown.push(index);
+            }
+        }
+    }
+    if let Some(&first) = unknown.first() {
+        let complaint = sheet.complain(&sheet.rows[first], place, UNKNOWN_LABEL);
+        eprintln!("warning: {complaint}; rows like that: {}", unknown.len());
+    }
+    if !known.is_empty() {
+        eprintln!("{}", model.evaluate(&x.select(Axis(0), &known), &y, schema.eps)?);
+    }
+    Ok(decisions)
+}
+
+fn main() -> ExitCode {
+    if let Err(error) = run(&Options::parse()) {
+        eprintln!("error: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+#[cfg(test)]
+mod tests;

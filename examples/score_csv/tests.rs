@@ -1,0 +1,80 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::*;
+
+/// Approves if `income − 10 + 4·[job is cook] ≥ 0`, with that score for its logit. A refused
+/// applicant may raise the income, or name another job at a cost of 3.
+const CALIBRATED: &str = r#"{
+    "format": "robust-linear", "version": 4, "model": "calibrated",
+    "knots": [], "slopes": [1.0], "offsets": [0.0, 0.0],
+    "classifier": {
+        "format": "robust-linear", "version": 3, "float": "f64", "classes": ["-no", "yes"], "columns": 3,
+        "weights": [1.0, 0.0, 4.0], "intercept": -10.0,
+        "threat": { "norm": "l_infinity", "budgets": [1.0, 0.0], "rules": [
+            { "no_fall": { "list": [0] } }, { "whole": { "list": [0] } }, { "one_hot": [{ "span": [1, 3] }, 3.0] }
+        ] }
+    }
+}"#;
+const COLUMNS: &str = r#"{
+    "model": "linear", "eps": 1.0, "names": ["income", "job", "ok"], "has_header": false, "label": 2, "missing": [""],
+    "columns": [
+        { "name": "income", "place": 0, "categories": [], "median": 8.0, "has_missing": false, "quantiles": [6.0, 10.0] },
+        { "name": "job", "place": 1, "categories": ["clerk", "cook"], "median": 0.0, "has_missing": false, "quantiles": ["clerk", "cook"] }
+    ]
+}"#;
+
+/// The lines of the scored file, without their quotes.
+fn score(text: &str) -> Result<Vec<String>> {
+    static RUNS: AtomicUsize = AtomicUsize::new(0);
+    let name = format!("score_csv-{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed));
+    let model = std::env::temp_dir().join(name);
+    std::fs::create_dir_all(&model)?;
+    for (name, text) in
+        [("calibrated.json", CALIBRATED), ("columns.json", COLUMNS), ("new.csv", text)]
+    {
+        std::fs::write(model.join(name), text)?;
+    }
+    let (file, out) = (model.join("new.csv"), model.join("scored.csv"));
+    let defaults = Options::parse_from(["score_csv", "unused.csv"]);
+    let result = run(&Options { file, model: model.clone(), out: Some(out.clone()), ..defaults });
+    let scored = result.and_then(|()| Ok(read_to_string(out)?));
+    std::fs::remove_dir_all(model)?;
+    Ok(scored?.replace('"', "").lines().map(String::from).collect())
+}
+
+#[test]
+fn rows_get_the_figures_of_their_closed_forms() {
+    let lines = score("Applicants\nid,JOB,income\n007,Cook,9\n8,clerk,8\n").unwrap();
+    assert_eq!(
+        lines,
+        [
+            "id,JOB,income,prediction,probability,probability_low,probability_high,radius,reverse_radius,reason_1,reason_2,reason_3,notes",
+            "007,Cook,9,yes,0.9526,0.9525,0.9821,inf,3,job = Cook (67%),income = 9 (33%),,",
+            "8,clerk,8,'-no,0.8808,0.7310,0.8808,2,inf,job = clerk (100%),,,",
+        ]
+    );
+    assert_eq!(score("9,Cook\n").unwrap()[1], lines[1].replace("007,Cook,9", "9,Cook"));
+}
+
+#[test]
+fn what_training_never_saw_is_reported_and_text_stays_text() {
+    let lines = score("income,job,ok,@note\n,=cmd(),maybe,-1.5\n").unwrap();
+    assert!(lines[0].starts_with("income,job,ok,'@note,"), "{lines:?}");
+    assert!(lines[1].starts_with(",'=cmd(),maybe,-1.5,'-no,0.8808,"), "{lines:?}");
+    for note in ["income  is missing", "=cmd() is a category that", "maybe is a label that"] {
+        assert!(lines[1].contains(note), "{lines:?}");
+    }
+}
+
+#[test]
+fn a_row_that_cannot_be_scored_is_named() {
+    for (text, words) in [
+        ("income,ok\n1,yes\n", "no column is called \"job\""),
+        ("income,job\n\nlots,cook\n", "line 3, column 1 (income)"),
+        ("income,job\n1,cook\n1.5,cook\n", "line 3 (income): 1.5 is not a whole number"),
+        ("1,2,3,4\n", "no line names the columns"),
+    ] {
+        let message = score(text).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
+    }
+}
