@@ -24,6 +24,7 @@
 //! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
+//! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
@@ -74,6 +75,7 @@ pub use threat::{Columns, Edit, Threat};
 #[doc = include_str!("../README.md")]
 #[doc = include_str!("../docs/additive.md")]
 #[doc = include_str!("../docs/data.md")]
+#[doc = include_str!("../docs/decisions.md")]
 #[doc = include_str!("../docs/edits.md")]
 #[doc = include_str!("../docs/multiclass.md")]
 #[doc = include_str!("../docs/threat-models.md")]
