@@ -9,6 +9,11 @@ const SMALL_VALUE: f64 = 0.01;
 const PATIENCE: usize = 3;
 /// After a few doublings, a Hessian's sample is most of the rows and grows no more.
 const MAX_COSTLY_REFINEMENTS: u32 = 2;
+/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
+/// count.
+const NOISE_SHARE: f64 = 0.2;
+/// The first step of a descent aims at this share of the objective.
+const FIRST_GAIN: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {
@@ -37,6 +42,12 @@ impl Stopping {
             expected_gain: 1.0,
             recent_share: 1.0,
         }
+    }
+
+    /// For L-BFGS on an empirical risk with so many weights for each row, its `optimism`.
+    pub fn first_order(tolerance: f64, optimism: f64, max_iterations: usize) -> Self {
+        let tolerance = tolerance.min(NOISE_SHARE * optimism);
+        Self { expected_gain: FIRST_GAIN, ..Self::new(tolerance, max_iterations) }
     }
 
     /// `values` holds the value before each iteration so far and now. Iterations with a refined

@@ -22,11 +22,6 @@ const KINK_SMOOTHING: f64 = 0.01;
 /// Near kinks a descent makes slow progress long before it is done, and needs the second tolerance.
 const TOLERANCE: f64 = 3e-3;
 const KINKED_TOLERANCE: f64 = 5e-4;
-/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
-/// count.
-const NOISE_SHARE: f64 = 0.2;
-/// The first step of a descent aims at this share of the objective.
-const FIRST_GAIN: f64 = 0.3;
 /// If rows far from their class hold more weight than this, they may be no outliers.
 const MANY_OUTLIERS: f64 = 0.01;
 
@@ -170,11 +165,7 @@ impl Trainer<'_> {
         let tolerance =
             if objective.distances.favours_zeros() { KINKED_TOLERANCE } else { TOLERANCE };
         let optimism = start.len() as f64 / self.targets.effective_size;
-        let tolerance = tolerance.min(NOISE_SHARE * optimism);
-        let stopping = Stopping {
-            expected_gain: FIRST_GAIN,
-            ..Stopping::new(tolerance, self.settings.max_iterations)
-        };
+        let stopping = Stopping::first_order(tolerance, optimism, self.settings.max_iterations);
         let n_rows = objective.sample.targets.n_rows();
         lbfgs(&objective, start, stopping, |iteration, value| {
             self.monitor.descended(iteration, n_rows, value)

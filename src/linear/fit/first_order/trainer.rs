@@ -27,14 +27,9 @@ const RIDGE: f64 = 2.0;
 /// About the curvature of a row's loss.
 const ROW_CURVATURE: f64 = 0.1;
 const TOLERANCE: f64 = 2e-2;
-/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
-/// count.
-const NOISE_SHARE: f64 = 0.2;
 /// An attacker who is nearly too strong makes the convex descent start slowly. It goes on while its
 /// last iterations make this share of its gain.
 const RECENT_SHARE: f64 = 0.05;
-/// The first step of a descent aims at this share of the objective.
-const FIRST_GAIN: f64 = 0.3;
 /// The automatic bandwidth, in spreads of the margins, if there were as many weights as rows.
 const BANDWIDTH: f64 = 0.6;
 /// Beside a search, which has seen every row, the descents get this many for each column, or this
@@ -178,13 +173,12 @@ impl<'a> FirstOrderTrainer<'a> {
 
     fn descend(&self, objective: &Objective<'_>, start: Vec<f64>) -> Descent<Vec<f64>> {
         let (settings, targets) = (self.trainer.settings, &objective.sample.targets);
-        let noise = NOISE_SHARE * start.len() as f64 / targets.effective_size;
-        let tolerance = settings.tolerance.unwrap_or(TOLERANCE.min(noise));
-        let recent_share = if let Loss::Step(_) = objective.loss { 1.0 } else { RECENT_SHARE };
+        let optimism = start.len() as f64 / targets.effective_size;
+        let usual = Stopping::first_order(TOLERANCE, optimism, settings.max_iterations);
         let stopping = Stopping {
-            expected_gain: FIRST_GAIN,
-            recent_share,
-            ..Stopping::new(tolerance, settings.max_iterations)
+            tolerance: settings.tolerance.unwrap_or(usual.tolerance),
+            recent_share: if let Loss::Step(_) = objective.loss { 1.0 } else { RECENT_SHARE },
+            ..usual
         };
         lbfgs(objective, start, stopping, |iteration, value| {
             self.monitor.descended(iteration, targets.n_rows(), value)
