@@ -10,8 +10,8 @@ use crate::tabular::{Dialect, Result, Sheet};
 /// Trains a robust classifier on three quarters of a CSV file. The rest calibrate its
 /// probabilities, and test it unless there is a --test file.
 ///
-/// Give a column by its name, in any letter case, or by its number, counted from 1. Separate several
-/// by commas.
+/// Give a column by its name, in any letter case, or by its number, counted from 1. Separate
+/// several by commas.
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
 pub struct Options {

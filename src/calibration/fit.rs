@@ -1,6 +1,7 @@
 //! Maximum likelihood for the link, with weak priors that matter only if the rows are few.
 //!
-//! The variables are the logarithms of the slopes, which keeps the link rising, and then the offsets.
+//! The variables are the logarithms of the slopes, which keeps the link rising, and then the
+//! offsets.
 
 use std::ops::ControlFlow;
 
@@ -20,7 +21,8 @@ const KNOTS_PER_SIDE: usize = 16;
 const BEND_PULL: f64 = 1.5;
 /// The bend below which that pull fades.
 const SMALL_BEND: f64 = 0.05;
-/// The prior deviation of the mean logarithm of the slopes. It keeps them finite if no row is wrong.
+/// The prior deviation of the mean logarithm of the slopes. It keeps them finite if no row is
+/// wrong.
 const SLOPE_DEVIATION: f64 = 2.0;
 /// The unit of the scores is this quantile of their sizes.
 const UNIT_QUANTILE: f64 = 0.9;

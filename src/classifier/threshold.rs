@@ -42,8 +42,9 @@ impl FalsePositiveRate {
 
     /// How many of `count` negative rows may be flagged.
     ///
-    /// The true rate above the score of rank `k + 1` exceeds `rate` only if at most `k` rows fell in
-    /// that share of the tail. So the binomial bound is exact, although the rows choose the threshold.
+    /// The true rate above the score of rank `k + 1` exceeds `rate` only if at most `k` rows fell
+    /// in that share of the tail. So the binomial bound is exact, although the rows choose the
+    /// threshold.
     fn most_flagged(self, count: usize) -> Result<usize> {
         let Self { rate, confidence } = self;
         let keeps_to_it = |&flagged: &usize| match confidence {
@@ -89,13 +90,13 @@ macro_rules! threshold_methods {
         /// rate on *new* rows is at most `rate`, with probability `confidence`.
         ///
         /// That holds for any distribution, if the negative rows given here and the new ones are
-        /// independent draws from it that played no part in making the model. It counts rows as they
-        /// are, with no attack. The result has no [`report`](Self::report).
+        /// independent draws from it that played no part in making the model. It counts rows as
+        /// they are, with no attack. The result has no [`report`](Self::report).
         ///
         /// # Errors
         /// If `rate` or `confidence` is not between 0 and 1, and [as usual](Self#errors).
-        /// [`Error::TooFewNegatives`](crate::Error::TooFewNegatives) says how many negative rows the
-        /// promise needs: 299 for a rate of 0.01 at a confidence of 0.95.
+        /// [`Error::TooFewNegatives`](crate::Error::TooFewNegatives) says how many negative rows
+        /// the promise needs: 299 for a rate of 0.01 at a confidence of 0.95.
         pub fn with_false_positive_bound<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),

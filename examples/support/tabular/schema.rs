@@ -142,7 +142,8 @@ impl Schema {
         Ok(Array2::from_shape_vec((n_rows, self.width()), values)?)
     }
 
-    /// Another file's `rows` under their names. It may go without a header if the training file did.
+    /// Another file's `rows` under their names. It may go without a header if the training file
+    /// did.
     pub fn sheet(&self, rows: Vec<Row>) -> Result<Sheet> {
         let wanted: HashSet<String> =
             self.columns.iter().map(|column| folded(&column.name)).collect();

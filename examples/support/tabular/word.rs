@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-/// A label or a category. It prints and saves as it was written, but compares by meaning: `Spam.` is
-/// `spam`, and `1.0` is `1`.
+/// A label or a category. It prints and saves as it was written, but compares by meaning: `Spam.`
+/// is `spam`, and `1.0` is `1`.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Word {
