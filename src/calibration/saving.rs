@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 use super::link::Link;
 use super::model::Calibrated;
 use crate::classifier::saving::{Header, Kind, SavedModel, Version, from_json, malformed, to_json};
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,7 +27,7 @@ impl<M> Calibrated<M> {
     /// It also implements `Serialize` and `Deserialize`, with the same fields and checks.
     ///
     /// # Errors
-    /// [`Error::Format`](crate::Error::Format) if the model cannot be saved.
+    /// [`Error::Format`] if the model cannot be saved.
     pub fn to_json(&self) -> Result<String>
     where
         M: Serialize,
@@ -46,7 +46,11 @@ impl<M> Calibrated<M> {
     {
         // The model reads its own text, and so names another kind or float type as one.
         let file: CalibratedFile<Box<RawValue>> = from_json(json, Kind::Calibrated)?;
-        file.load(|classifier| M::load_json(classifier.get()))
+        let inside = |error| match error {
+            Error::Format { problem } => malformed(format!("within its `classifier`: {problem}")),
+            error => error,
+        };
+        file.load(|classifier| M::load_json(classifier.get()).map_err(inside))
     }
 }
 
