@@ -316,7 +316,7 @@ fn check(seed: u64, rng: &mut Rng, case: &Case, model: AnyModel<f64, usize>) {
             "case {seed}: {size} is not {cheapest}"
         );
     }
-    if seed % 4 == 0 {
+    if seed.is_multiple_of(4) {
         check_probability_range(seed, rng, case, &model, eps);
     }
 }
