@@ -13,14 +13,19 @@ pub struct Decision {
     pub prediction: Word,
     /// That the prediction is right.
     pub probability: f64,
-    /// What an attack within the training ε could make of that.
+    /// `None` for a row that the attacker's rules do not cover.
+    pub certificate: Option<Certificate>,
+    /// The schema's columns that speak most for the prediction, with their parts of all that do.
+    pub reasons: Vec<(usize, f64)>,
+    pub notes: Vec<String>,
+}
+
+pub struct Certificate {
+    /// What an attack within the training ε could make of the probability.
     pub probability_range: [f64; 2],
     pub radius: f64,
     /// The least ε with which a row that had another prediction could have become this one.
     pub reverse_radius: f64,
-    /// The schema's columns that speak most for the prediction, with their parts of all that do.
-    pub reasons: Vec<(usize, f64)>,
-    pub notes: Vec<String>,
 }
 
 pub struct Scorer<'a, M> {
@@ -37,7 +42,7 @@ impl<M: Classifier<f64, Word>> Scorer<'_, M> {
             (self.schema.background()?, BATCH_CELLS.div_ceil(x.ncols().max(1)));
         let mut decisions = Vec::new();
         for (x, lines) in x.axis_chunks_iter(Axis(0), length).zip(lines.chunks(length)) {
-            let batch = self.decide_batch(x, &background);
+            let batch = self.decide_batch(x, &background, lines);
             decisions.extend(batch.map_err(|error| self.schema.describe(error, lines))?);
         }
         Ok(decisions)
@@ -47,25 +52,39 @@ impl<M: Classifier<f64, Word>> Scorer<'_, M> {
         &self,
         x: ArrayView2<'_, f64>,
         background: &Array2<f64>,
+        lines: &[usize],
     ) -> robust_linear::Result<Vec<Decision>> {
         let model = self.calibrated.model();
         let probabilities = self.calibrated.probabilities(&x)?;
-        let [lows, highs] = self.calibrated.probability_range(&x, self.schema.eps)?;
-        let radii = model.certified_radius(&x)?;
-        let reverse_radii = self.reversed.certified_radius(&x)?;
         let decisions = model.explain(&x, background)?.into_iter().enumerate().map(|(row, why)| {
             let class = model.classes().iter().position(|label| *label == why.label).unwrap_or(0);
+            // One at a time, so that a row that breaks a rule costs no other its certificate.
+            let (certificate, notes) = match self.certify(x.row(row).insert_axis(Axis(0)), class) {
+                Ok(certificate) => (Some(certificate), Vec::new()),
+                Err(error) => (None, vec![self.schema.describe(error, &lines[row..])]),
+            };
             Decision {
                 probability: probabilities[(row, class)],
-                probability_range: [lows[(row, class)], highs[(row, class)]],
-                radius: radii[row],
-                reverse_radius: reverse_radii[row],
                 reasons: reasons(self.schema.by_column(&why.contributions)),
                 prediction: why.label,
-                notes: Vec::new(),
+                certificate,
+                notes,
             }
         });
         Ok(decisions.collect())
+    }
+
+    fn certify(
+        &self,
+        row: ArrayView2<'_, f64>,
+        class: usize,
+    ) -> robust_linear::Result<Certificate> {
+        let ends = self.calibrated.probability_range(&row, self.schema.eps)?;
+        Ok(Certificate {
+            probability_range: ends.map(|end| end[(0, class)]),
+            radius: self.calibrated.model().certified_radius(&row)?[0],
+            reverse_radius: self.reversed.certified_radius(&row)?[0],
+        })
     }
 }
 

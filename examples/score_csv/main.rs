@@ -19,7 +19,7 @@ use ndarray::Axis;
 use robust_linear::{
     Calibrated, Classifier, Pairwise, RobustAdditive, RobustLinear, RobustMulticlass,
 };
-use tabular::{Cell, Dialect, Kind, Result, Schema, Sheet, Word, in_file};
+use tabular::{Cell, Dialect, ERRORS_LEGEND, Kind, Result, Schema, Sheet, Word, in_file, warn};
 
 const UNKNOWN_LABEL: &str = "is a label that training never saw";
 
@@ -74,7 +74,6 @@ fn run(options: &Options) -> Result<()> {
     }
 }
 
-/// If the sheet has labels, this also prints the errors on the rows whose label the model knows.
 fn decide<M: Classifier<f64, Word>>(
     scorer: &Scorer<'_, M>,
     sheet: &Sheet,
@@ -84,35 +83,48 @@ fn decide<M: Classifier<f64, Word>>(
     let (x, surprises) = schema.encode(sheet, decimal_comma)?;
     let lines: Vec<usize> = sheet.rows.iter().map(|row| row.line).collect();
     let mut decisions = scorer.decide(&x, &lines)?;
-    decisions.iter_mut().zip(surprises).for_each(|(decision, notes)| decision.notes = notes);
+    let mut uncertified = decisions.iter().filter(|decision| decision.certificate.is_none());
+    if let Some(first) = uncertified.next() {
+        warn(&format!("{} and it gets no radius", first.notes.concat()), 1 + uncertified.count());
+    }
+    decisions.iter_mut().zip(surprises).for_each(|(decision, notes)| decision.notes.extend(notes));
 
     let Some(place) = schema.locate(sheet, schema.label)? else { return Ok(decisions) };
-    let (mut known, mut y, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
-    for (index, label) in
-        sheet.labels(place, model.classes(), decimal_comma).into_iter().enumerate()
-    {
-        match (label, sheet.rows[index].cell(place)) {
-            (Some(label), _) => {
-                known.push(index);
-                y.push(label);
-            }
-            (None, text) if Cell::is_missing(text, &schema.missing) => {}
-            (None, text) => {
-                decisions[index]
-                    .notes
-                    .push(format!("{} {text:?} {UNKNOWN_LABEL}", sheet.names[place]));
-                unknown.push(index);
-            }
-        }
-    }
-    if let Some(&first) = unknown.first() {
-        let complaint = sheet.complain(&sheet.rows[first], place, UNKNOWN_LABEL);
-        eprintln!("warning: {complaint}; rows like that: {}", unknown.len());
-    }
-    if !known.is_empty() {
-        eprintln!("{}", model.evaluate(&x.select(Axis(0), &known), &y, schema.eps)?);
+    let labels = sheet.labels(place, model.classes(), decimal_comma);
+    note_unknown_labels(sheet, schema, place, &labels, &mut decisions);
+    let labelled = labels.into_iter().enumerate().filter_map(|(row, label)| Some((row, label?)));
+    let (rows, y): (Vec<_>, Vec<_>) =
+        labelled.filter(|&(row, _)| decisions[row].certificate.is_some()).unzip();
+    if !rows.is_empty() {
+        let evaluation = model.evaluate(&x.select(Axis(0), &rows), &y, schema.eps)?;
+        eprintln!("Errors on the rows that have a known label and a radius:\n\n{evaluation}\n");
+        eprintln!("{ERRORS_LEGEND}\nRows that the model was trained on make them look too good.");
     }
     Ok(decisions)
+}
+
+/// `labels` has those of the column at `place` that the model knows.
+fn note_unknown_labels(
+    sheet: &Sheet,
+    schema: &Schema,
+    place: usize,
+    labels: &[Option<Word>],
+    decisions: &mut [Decision],
+) {
+    let text = |row: usize| sheet.rows[row].cell(place);
+    let is_unknown =
+        |&row: &usize| labels[row].is_none() && !Cell::is_missing(text(row), &schema.missing);
+    let unknown: Vec<usize> = (0..labels.len()).filter(is_unknown).collect();
+    for &row in &unknown {
+        decisions[row].notes.push(format!(
+            "{} {:?} {UNKNOWN_LABEL}",
+            sheet.names[place],
+            text(row)
+        ));
+    }
+    if let Some(&first) = unknown.first() {
+        warn(&sheet.complain(&sheet.rows[first], place, UNKNOWN_LABEL), unknown.len());
+    }
 }
 
 fn main() -> ExitCode {

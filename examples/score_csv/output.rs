@@ -4,7 +4,7 @@ use std::io::Write;
 
 use csv::{QuoteStyle, WriterBuilder};
 
-use crate::decision::{Decision, N_REASONS};
+use crate::decision::{Certificate, Decision, N_REASONS};
 use crate::tabular::{Result, Schema, Sheet, number};
 
 const FIGURES: [&str; 6] = [
@@ -32,15 +32,8 @@ pub fn write(
     for (row, decision) in sheet.rows.iter().zip(decisions) {
         let mut cells: Vec<String> =
             (0..sheet.names.len()).map(|column| row.cell(column).into()).collect();
-        let [low, high] = decision.probability_range;
-        cells.extend([
-            decision.prediction.text.clone(),
-            format!("{:.4}", decision.probability),
-            format!("{:.4}", (low * 1e4).floor() / 1e4),
-            format!("{:.4}", (high * 1e4).ceil() / 1e4),
-            rounded_down(decision.radius),
-            rounded_down(decision.reverse_radius),
-        ]);
+        cells.extend([decision.prediction.text.clone(), format!("{:.4}", decision.probability)]);
+        cells.extend(decision.certificate.as_ref().map(certified_figures).unwrap_or_default());
         let reason = |&(column, part): &(usize, f64)| {
             format!(
                 "{} = {} ({:.0}%)",
@@ -56,6 +49,17 @@ pub fn write(
         writer.write_record(cells.into_iter().map(as_text))?;
     }
     Ok(writer.flush()?)
+}
+
+/// Each is rounded to its safe side.
+fn certified_figures(certificate: &Certificate) -> [String; 4] {
+    let [low, high] = certificate.probability_range;
+    [
+        format!("{:.4}", (low * 1e4).floor() / 1e4),
+        format!("{:.4}", (high * 1e4).ceil() / 1e4),
+        rounded_down(certificate.radius),
+        rounded_down(certificate.reverse_radius),
+    ]
 }
 
 /// Puts an apostrophe before a cell that a spreadsheet would run as a formula.

@@ -61,9 +61,17 @@ fn what_training_never_saw_is_reported_and_text_stays_text() {
     let lines = score("income,job,ok,@note\n,=cmd(),maybe,-1.5\n").unwrap();
     assert!(lines[0].starts_with("income,job,ok,'@note,"), "{lines:?}");
     assert!(lines[1].starts_with(",'=cmd(),maybe,-1.5,'-no,0.8808,"), "{lines:?}");
-    for note in ["income  is missing", "=cmd() is a category that", "maybe is a label that"] {
+    for note in ["income  is a missing", "=cmd() is a category that", "maybe is a label that"] {
         assert!(lines[1].contains(note), "{lines:?}");
     }
+}
+
+#[test]
+fn a_row_outside_the_rules_loses_only_its_own_certificate() {
+    let lines = score("income,job,ok\n9.5,cook,yes\n9,cook,yes\n").unwrap();
+    assert!(lines[1].starts_with("9.5,cook,yes,yes,0.9707,,,,,job = cook"), "{lines:?}");
+    assert!(lines[1].contains("line 2 (income): 9.5 is not a whole number"), "{lines:?}");
+    assert!(lines[2].starts_with("9,cook,yes,yes,0.9526,0.9525,0.9821,inf,3,"), "{lines:?}");
 }
 
 #[test]
@@ -71,7 +79,6 @@ fn a_row_that_cannot_be_scored_is_named() {
     for (text, words) in [
         ("income,ok\n1,yes\n", "no column is called \"job\""),
         ("income,job\n\nlots,cook\n", "line 3, column 1 (income)"),
-        ("income,job\n1,cook\n1.5,cook\n", "line 3 (income): 1.5 is not a whole number"),
         ("1,2,3,4\n", "no line names the columns"),
     ] {
         let message = score(text).unwrap_err().to_string();

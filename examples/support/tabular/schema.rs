@@ -7,7 +7,7 @@ use ndarray::Array2;
 use robust_linear::Error;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Row, Sheet, Word, folded, number};
+use super::{Result, Row, Sheet, Word, folded, number, warn};
 
 /// Rows are held densely, and this many take 4 GB.
 const MAX_CELLS: usize = 1 << 29;
@@ -103,7 +103,9 @@ impl Column {
         }
         match (self.has_missing, *cell == Cell::Missing) {
             (true, is_missing) => values.push(is_missing.into()),
-            (false, true) => surprise = Some("is missing, which it never was in training"),
+            (false, true) => {
+                surprise = Some("is a missing cell, and training had none in this column")
+            }
             (false, false) => {}
         }
         surprise
@@ -218,10 +220,7 @@ impl Schema {
             surprises.push(own);
         }
         for ((place, surprise), (first, count)) in warnings {
-            eprintln!(
-                "warning: {}; rows like that: {count}",
-                sheet.complain(first, place, surprise)
-            );
+            warn(&sheet.complain(first, place, surprise), count);
         }
         Ok((Array2::from_shape_vec(shape, values)?, surprises))
     }
