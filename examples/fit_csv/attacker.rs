@@ -8,7 +8,7 @@ use robust_linear::{Lp, Threat};
 use crate::one_hot;
 use crate::options::{AttackerOptions, column, columns};
 use crate::table::Table;
-use crate::tabular::{Result, Word, number};
+use crate::tabular::{Kind, Result, Word, number};
 
 pub struct Attacker {
     pub eps: f64,
@@ -32,6 +32,8 @@ pub struct Rules {
     pub may_fall: bool,
     pub is_whole: bool,
     pub scale: f64,
+    /// The standard deviation of a number.
+    pub deviation: f64,
     pub range: [f64; 2],
     switch_cost: f64,
 }
@@ -46,7 +48,9 @@ pub struct Category {
 impl Attacker {
     /// Standard deviations are those of the `training` rows.
     pub fn new(table: &Table, training: &Array2<f64>, options: &AttackerOptions) -> Result<Self> {
-        let AttackerOptions { eps, norm, .. } = *options;
+        let eps = options.eps;
+        let is_additive = matches!(table.schema.model, Kind::Additive | Kind::PairwiseAdditive);
+        let norm = options.norm.unwrap_or(if is_additive { Lp::INFINITY } else { Lp::TWO });
         if !(0.0..f64::INFINITY).contains(&eps) {
             return Err("--eps must be finite and at least 0".into());
         }
@@ -64,6 +68,7 @@ impl Attacker {
                 // A column that is constant so far has no deviation to go by, but it must not be
                 // frozen unasked.
                 scale: if options.standardise && deviation > 0.0 { deviation } else { 1.0 },
+                deviation,
                 range: [f64::NEG_INFINITY, f64::INFINITY],
                 // A certificate would flatter the model if no switch were affordable by default.
                 switch_cost: if eps > 0.0 { eps.min(1.0) } else { 1.0 },

@@ -8,6 +8,8 @@ use crate::tabular::{Column, Word};
 
 /// A longer list ends in a count.
 const MOST_LISTED: usize = 20;
+/// Columns whose spreads differ by more than this factor are likely to have different units.
+const UNEQUAL_SPREADS: f64 = 100.0;
 
 pub fn table(table: &Table) -> String {
     let schema = &table.schema;
@@ -63,7 +65,7 @@ pub fn attacker(attacker: &Attacker, labels: &[Word]) -> String {
             "At ε = {eps} under {norm}, the attacker can do one of these, or a part of several:\n  {moves}"
         ),
     }];
-    if !open.is_empty() {
+    if open.len() > 1 {
         let mut costs: Vec<f64> = open.iter().map(|category| category.cost).collect();
         costs.sort_by(f64::total_cmp);
         let count =
@@ -84,9 +86,10 @@ pub fn attacker(attacker: &Attacker, labels: &[Word]) -> String {
         &mut numbers.clone().filter(is_stuck),
         ". --categories would let it.",
     );
-    if numbers.count() > 0 {
-        lines.push("It never empties a number's cell or fills an empty one.".into());
-    }
+    lines.push(
+        "It never empties a cell or fills one, except by a switch that it can afford.".into(),
+    );
+    lines.extend(unequal_units(numbers));
     for (label, budget) in labels.iter().zip(budgets).filter(|&(_, budget)| budget != 1.0) {
         lines.push(match budget {
             0.0 => format!("Rows that are really {label:?} are never attacked."),
@@ -94,6 +97,22 @@ pub fn attacker(attacker: &Attacker, labels: &[Word]) -> String {
         });
     }
     lines.join("\n")
+}
+
+/// Advice, if the same ε is a nudge for one of these `numbers` and a leap for another.
+fn unequal_units<'a>(numbers: impl Iterator<Item = &'a Rules> + Clone) -> Option<String> {
+    let spreads = numbers
+        .filter(|own| !own.is_flag && own.deviation > 0.0)
+        .map(|own| (own.deviation / own.scale, &own.name));
+    let (least, narrow) = spreads.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (greatest, wide) = spreads.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (greatest > UNEQUAL_SPREADS * least).then(|| {
+        format!(
+            "One ε covers {narrow} and {wide}, which varies {:.0} times as much. If their units \
+             differ, pass --standardise or --scale.",
+            greatest / least
+        )
+    })
 }
 
 fn switch(members: &[Rules], cost: f64, size: f64) -> String {

@@ -111,13 +111,13 @@ impl<'a> Job<'a> {
         let evaluation =
             in_file(path, || Ok(evaluation.map_err(|error| schema.describe(error, &test.lines))?))?;
         let tested = if self.test.is_some() { "the test file" } else { "those others" };
-        println!("Errors on {tested}:\n\n{evaluation}\n");
-        if !model.has_exact_certificates() {
-            println!(
-                "Under these rules a robust error is an upper bound. The true one may be less.\n"
+        println!("Errors on {tested}:\n");
+        report::print_errors(&evaluation, model.classes(), model.has_exact_certificates());
+        for problem in report::neglected_classes(model.classes(), &all.y, &model.predict(&all.x)?) {
+            eprintln!(
+                "warning: {problem}; try --balanced, a smaller --eps or more --frozen columns"
             );
         }
-        report::warn_of_unused_classes(model.classes(), &model.predict(&all.x)?);
         report::print_importance(&model, schema, &held_out.x)?;
 
         let curve = model.robust_curve(&test.x, &test.y)?;

@@ -44,7 +44,7 @@ pub struct Options {
 pub enum Model {
     /// A weight for each column.
     Linear,
-    /// A step function for each column. It does best with --norm inf.
+    /// A step function for each column, for attacks under --norm inf.
     Additive,
     /// A weight for each column and class.
     Head,
@@ -79,9 +79,10 @@ pub struct AttackerOptions {
     /// The attack's radius, in the columns' units.
     #[arg(long)]
     pub eps: f64,
-    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p.
-    #[arg(long, default_value = "2")]
-    pub norm: Lp,
+    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: 2, or inf
+    /// for an additive model].
+    #[arg(long)]
+    pub norm: Option<Lp>,
     /// Measure each number's change in its column's standard deviations.
     #[arg(long, alias = "standardize")]
     pub standardise: bool,

@@ -1,23 +1,55 @@
 //! What a trained model has learned, and how it does.
 
 use ndarray::{Array1, Array2, Axis, Slice};
-use robust_linear::{Classifier, RobustCurve, RobustLinear};
+use robust_linear::{Classifier, Evaluation, RobustCurve, RobustLinear};
 
 use crate::plot::{Panel, Series};
-use crate::tabular::{Result, Schema, Word};
+use crate::tabular::{ERRORS_LEGEND, Result, Schema, Word};
 
 const MOST_LISTED: usize = 10;
+/// A class gets a warning if the model finds less than this share of its rows.
+const LEAST_RECALL: f64 = 0.25;
 /// The columns' importance is measured on about this many values.
 const EXPLAINED_CELLS: usize = 1 << 20;
 
-pub fn warn_of_unused_classes(labels: &[Word], predictions: &Array1<Word>) {
-    let unused: Vec<&Word> =
-        labels.iter().filter(|label| !predictions.iter().any(|own| own == *label)).collect();
-    if !unused.is_empty() {
-        eprintln!(
-            "warning: no row of the training file is predicted as {unused:?}; try --balanced, a smaller --eps or more --frozen columns"
-        );
+/// The errors, beside those of the best answer that needs no model.
+pub fn print_errors(evaluation: &Evaluation, labels: &[Word], is_exact: bool) {
+    println!("{evaluation}\n\n{ERRORS_LEGEND}");
+    if !is_exact {
+        println!("Under these rules it is an upper bound, and the true robust error may be less.");
     }
+    let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
+    if let Some((size, label)) = sizes.zip(labels).max() {
+        let error = 100.0 * (1.0 - size as f64 / evaluation.overall().rows() as f64);
+        println!("Always answering {label:?} would have an error of {error:.2}%.\n");
+    }
+}
+
+/// A warning for each class of which the `predictions` miss most rows, whose labels are `y`.
+pub fn neglected_classes(
+    labels: &[Word],
+    y: &Array1<Word>,
+    predictions: &Array1<Word>,
+) -> Vec<String> {
+    if let Some(only) =
+        predictions.first().filter(|&first| predictions.iter().all(|own| own == first))
+    {
+        return vec![format!(
+            "the model is constant on the training file: it always predicts {only:?}"
+        )];
+    }
+    let warning = |label: &Word| {
+        let own = y.iter().zip(predictions).filter(|&(truth, _)| truth == label);
+        let (rows, found) =
+            (own.clone().count(), own.filter(|(truth, guess)| truth == guess).count());
+        if predictions.iter().all(|guess| guess != label) {
+            Some(format!("{label:?} is never predicted in the training file"))
+        } else {
+            ((found as f64) < LEAST_RECALL * rows as f64)
+                .then(|| format!("the model finds only {found} of the {rows} rows of {label:?}"))
+        }
+    };
+    labels.iter().filter_map(warning).collect()
 }
 
 /// Each column's part of all that moves the decisions on `x` away from a usual row's.
@@ -36,7 +68,7 @@ pub fn print_importance(
     let sum: f64 = totals.iter().sum();
     for (rank, column) in largest(&totals).enumerate() {
         if rank == 0 {
-            println!("The columns that weigh most in its decisions:");
+            println!("Each column's share in moving scores away from a usual row's:");
         }
         println!("{:7.1}%  {}", 100.0 * totals[column] / sum, schema.columns[column].name);
     }
@@ -53,7 +85,10 @@ pub fn print_weights(model: &RobustLinear<f64, Word>, schema: &Schema, x: &Array
     let effects = (&model.weights() * x.std_axis(Axis(0), 0.0)).to_vec();
     for (rank, column) in largest(&effects).enumerate() {
         if rank == 0 {
-            println!("\nThe largest weights, where positive means {:?}:", model.classes()[1]);
+            println!(
+                "\nThe largest weights for each standard deviation, where positive means {:?}:",
+                model.classes()[1]
+            );
             println!("{:>12}  {:>12}  column", "weight", "× deviation");
         }
         println!("{:12.4e}  {:12.4e}  {}", model.weights()[column], effects[column], names[column]);

@@ -123,7 +123,7 @@ fn the_flags_make_the_attacker_that_they_describe() {
     let labels = ["0", "1"].map(|label| Word::new(label, false));
     let words = describe::attacker(&attacker, &labels);
     for part in
-        ["raise age by up to 6 in whole steps", "1 of the 1 switches", "\"1\" are never attacked"]
+        ["raise age by up to 6 in whole steps", "at a cost of 2", "\"1\" are never attacked"]
     {
         assert!(words.contains(part), "{words}");
     }
@@ -136,6 +136,33 @@ fn the_flags_make_the_attacker_that_they_describe() {
     ];
     let radii = model.with_threat(attacker.threat()).unwrap().certified_radius(&cooks).unwrap();
     approx::assert_relative_eq!(radii, array![7.0, 2.5, 2.0, f64::INFINITY], epsilon = 1e-9);
+}
+
+#[test]
+fn the_norm_suits_the_model_and_unequal_units_get_advice() {
+    let text = "rate,amount,ok\n1,1000,x\n2,2000,y\n3,3000,x\n4,4000,y\n";
+    let words = |flags| describe::attacker(&attacker(text, flags).unwrap(), &[]);
+    assert!(words("").contains("ℓ2") && words("--model additive").contains("ℓ∞"));
+    assert!(words("").contains("rate and amount, which varies 1000 times as much"));
+    assert!(!words("--scale amount=500").contains("varies"));
+}
+
+#[test]
+fn neglected_classes_get_a_warning() {
+    let words =
+        |text: &str| text.chars().map(|letter| Word::from(letter.to_string())).collect::<Vec<_>>();
+    let warnings = |predictions| {
+        report::neglected_classes(
+            &words("abc"),
+            &words("aaaaabc").into(),
+            &words(predictions).into(),
+        )
+        .join("; ")
+    };
+    assert_eq!(warnings("aaabbbc"), "");
+    assert!(warnings("aaaaabb").starts_with("\"c\" is never predicted"));
+    assert!(warnings("abbbbbc").ends_with("only 1 of the 5 rows of \"a\""));
+    assert!(warnings("bbbbbbb").ends_with("always predicts \"b\""));
 }
 
 #[test]
