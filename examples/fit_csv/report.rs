@@ -16,7 +16,9 @@ const EXPLAINED_CELLS: usize = 1 << 20;
 pub fn print_errors(evaluation: &Evaluation, labels: &[Word], is_exact: bool) {
     println!("{evaluation}\n\n{ERRORS_LEGEND}");
     if !is_exact {
-        println!("Under these rules it is an upper bound, and the true robust error may be less.");
+        println!(
+            "Under these rules the certificates are cautious: the true robust error may be less."
+        );
     }
     let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
     if let Some((size, label)) = sizes.zip(labels).max() {
