@@ -174,7 +174,7 @@ def speed(driver: str, fashion: Path) -> None:
 
 
 def solver(driver: str, _: Path) -> None:
-    head("rows × columns", "Pymanopt", "ours", "speed-up", "our objective less theirs")
+    head("rows × columns", "Pymanopt", "ours", "speed-up", "our objective minus theirs")
     ratios = []
     for rows, columns in [(10_000, 20), (1_000_000, 20), (100_000, 200), (20_000, 1_000)]:
         data = datasets.gaussians(rows, columns)
