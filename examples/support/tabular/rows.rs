@@ -8,7 +8,7 @@ use std::path::Path;
 
 use csv::StringRecord;
 
-use super::Result;
+use super::{Result, number};
 
 /// In order of preference. A comma comes last because it also turns up inside numbers and names.
 const DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
@@ -70,8 +70,32 @@ impl Dialect {
         if let Some(row) = rows.iter().find(|row| row.cells.as_slice().contains('\n')) {
             eprintln!("note: a quoted cell on line {} goes on over later lines", row.line);
         }
+        // Where a point separates thousands, a comma does not separate cells.
+        if delimiter != Some(',')
+            && !self.decimal_comma
+            && let Some((line, cell)) = doubtful_point(&rows)
+        {
+            eprintln!(
+                "warning: line {line}: {cell:?} is read with a decimal point; if the points in this file separate thousands, remove them"
+            );
+        }
         if rows.is_empty() { Err("the file has no rows".into()) } else { Ok(rows) }
     }
+}
+
+/// The first number that has a point, and its line, if every such point could separate thousands.
+fn doubtful_point(rows: &[Row]) -> Option<(usize, &str)> {
+    let could_be_thousands = |cell: &str| {
+        let groups = cell.trim_start_matches(['+', '-', '−']).split_once('.');
+        groups.is_some_and(|(high, low)| {
+            (1..=3).contains(&high.len()) && !high.starts_with('0') && low.len() == 3
+        })
+    };
+    let cells = rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell)));
+    let mut pointed =
+        cells.filter(|(_, cell)| cell.contains('.') && number(cell, false).is_some()).peekable();
+    let first = *pointed.peek()?;
+    pointed.all(|(_, cell)| could_be_thousands(cell)).then_some(first)
 }
 
 fn parse_delimiter(text: &str) -> std::result::Result<char, &'static str> {
@@ -125,4 +149,24 @@ fn first_cell(text: &str, delimiter: char) -> Option<(Cow<'_, str>, &str)> {
     // A quote on a later line that does not end its cell belongs to another one.
     let is_closed = tail.trim().is_empty() || !quoted.contains('\n');
     is_closed.then(|| ((quoted.replace("\"\"", "\"") + tail).into(), rest))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_point_is_doubtful_unless_some_number_shows_it_to_be_decimal() {
+        let doubtful_line = |last: &str| {
+            let text = format!("pay;St. Louis\n950;yes\n-77.516;no\n{last};no");
+            let rows: Vec<Row> = split(&text, ';').collect::<Result<_>>().unwrap();
+            doubtful_point(&rows).map(|(line, _)| line)
+        };
+        for last in ["2.174", "12", "n.a."] {
+            assert_eq!(doubtful_line(last), Some(3), "{last}");
+        }
+        for last in ["2.5", "0.174", ".174", "2.1745", "2174.000"] {
+            assert_eq!(doubtful_line(last), None, "{last}");
+        }
+    }
 }
