@@ -1,123 +1,23 @@
 //! Every public entry point, with arbitrary shapes and floats, gives a finite result or a typed
 //! error. A fair share of each one's calls must succeed, or refusing everything would pass.
 
-use std::cell::RefCell;
-use std::collections::BTreeMap;
+mod outcomes;
+mod source;
 
 use ndarray::{Array1, Array2};
+use outcomes::Outcomes;
 use proptest::prelude::*;
 use proptest::test_runner::TestRunner;
-use rand::RngExt;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
     Bandwidth, Csr, Error, Explanation, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive,
-    RobustLinear, RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction, Threat,
+    RobustLinear, RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction,
 };
+use source::Source;
 
 use crate::any_model::AnyModel;
-use crate::support::{Rng, cases, compress, normal, rng};
-
-/// Draws inputs that are mostly valid, so that most cases get past the checks at the door.
-struct Source {
-    rng: Rng,
-    /// The chance that a value is extreme.
-    wildness: f64,
-    unit: f64,
-}
-
-impl Source {
-    fn value<F: Float>(&mut self) -> F {
-        let (largest, tiny) = (F::max_value(), F::min_positive_value());
-        let extremes =
-            [F::zero(), F::one(), largest, largest.sqrt(), tiny, tiny.sqrt(), tiny * F::epsilon()];
-        let value = match self.rng.random::<f64>() / self.wildness {
-            ..0.01 => [F::nan(), F::infinity()][self.below(2)],
-            ..0.5 => extremes[self.below(extremes.len())],
-            ..1.0 => largest.powf(F::from(self.rng.random_range(-1.0..1.0)).unwrap()),
-            _ => F::from(normal(&mut self.rng).abs()).unwrap(),
-        };
-        if self.rng.random_bool(0.01) { -value } else { value }
-    }
-
-    fn signed<F: Float>(&mut self) -> F {
-        self.value::<F>() * F::from(if self.rng.random() { self.unit } else { -self.unit }).unwrap()
-    }
-
-    fn below(&mut self, count: usize) -> usize {
-        self.rng.random_range(0..count)
-    }
-
-    /// Usually `size`.
-    fn about(&mut self, size: usize) -> usize {
-        if self.rng.random_bool(0.02) { self.below(4) } else { size }
-    }
-
-    fn vector<F: Float>(&mut self, size: usize) -> Array1<F> {
-        (0..self.about(size)).map(|_| self.signed()).collect()
-    }
-
-    fn lp(&mut self) -> Lp {
-        Lp::new([1.0, 2.0, f64::INFINITY, 1.0 + self.value::<f64>()][self.below(4)])
-            .unwrap_or_default()
-    }
-
-    fn matrix(&mut self, columns: usize) -> Array2<f64> {
-        Array2::from_diag(&self.vector::<f64>(columns).abs()) + self.value::<f64>()
-    }
-
-    fn threat(&mut self, columns: usize) -> Threat {
-        let mut threat = Mahalanobis::from_precision(&self.matrix(columns))
-            .ok()
-            .filter(|_| self.below(5) == 0)
-            .map_or(Threat::new(self.lp()), Threat::new);
-        for _ in 0..self.below(4) {
-            let column = self.below(columns + 1).saturating_sub(1);
-            threat = match self.below(6) {
-                0 => threat.scales(self.vector::<f64>(columns).abs().to_vec()),
-                1 => threat.freeze(column),
-                2 => threat.only_rise(..),
-                3 => {
-                    threat.range(column.., -9.0 * self.unit * self.value::<f64>(), 9.0 * self.unit)
-                }
-                4 => threat.positive_budget(self.value()),
-                _ => threat.negative_budget(self.value()),
-            };
-        }
-        threat
-    }
-}
-
-/// Whether each call of each entry point succeeded.
-#[derive(Default)]
-struct Outcomes(RefCell<BTreeMap<&'static str, Vec<bool>>>);
-
-impl Outcomes {
-    fn record<T>(&self, call: &'static str, result: Result<T>) -> Option<T> {
-        self.0.borrow_mut().entry(call).or_default().push(result.is_ok());
-        result.ok()
-    }
-
-    #[track_caller]
-    fn finite<F: Float>(&self, call: &'static str, values: Result<impl IntoIterator<Item = F>>) {
-        assert!(self.record(call, values).into_iter().flatten().all(F::is_finite), "{call}");
-    }
-
-    #[track_caller]
-    fn share(&self, call: &'static str, result: Result<f64>) {
-        let is_share = |share: f64| (0.0..=1.0 + 1e-12).contains(&share);
-        assert!(self.record(call, result).is_none_or(is_share), "{call}");
-    }
-
-    fn assert_fair_shares(&self) {
-        for (&call, outcomes) in self.0.borrow().iter() {
-            let share = outcomes.iter().filter(|&&ok| ok).count() as f64 / outcomes.len() as f64;
-            // Random labels are seldom separable.
-            let fair = if ["hard_margin", "separation"].contains(&call) { 0.02 } else { 0.2 };
-            assert!(share >= fair, "only {share:.2} of the calls of {call} succeeded");
-        }
-    }
-}
+use crate::support::{cases, compress};
 
 fn use_model<F: Float>(
     model: &AnyModel<F, i8>,
@@ -190,8 +90,7 @@ fn use_model<F: Float>(
 }
 
 fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, outcomes: &Outcomes) {
-    let source = &mut Source { rng: rng(seed), wildness, unit: 1.0 };
-    source.unit = source.value::<F>().to_f64().unwrap().abs();
+    let source = &mut Source::new::<F>(seed, wildness);
     let x = Array2::from_shape_simple_fn((rows, columns), || source.signed::<F>());
     let y: Array1<i8> = (0..source.about(rows)).map(|_| source.below(2) as i8).collect();
     let (eps, threat, norm) = (source.signed::<F>().abs(), source.threat(columns), source.lp());
@@ -217,6 +116,7 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
         (0..rows).map(|_| source.below(columns.max(1))).collect(),
         source.vector::<F>(rows).to_vec(),
     );
+    let sparse = Csr::new(columns, &offsets, &indices, &values);
     let convex = if source.below(2) == 0 {
         ConvexTraining::hinge()
     } else {
@@ -227,7 +127,7 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     let choice = builder.cross_validate(&x, &y, eps, &[Bandwidth::Auto], source.about(2));
     let fits = [
         ("fit", builder.fit(&x, &y, eps)),
-        ("sparse fit", builder.fit(&Csr::new(columns, &offsets, &indices, &values), &y, eps)),
+        ("sparse fit", builder.fit(&sparse, &y, eps)),
         ("cross_validate", choice.map(|choice| choice.model)),
         ("with_threat", given.and_then(|given| given.with_threat(threat.clone()))),
         ("convex training", convex.threat(threat).fit(&x, &y, eps)),
@@ -239,7 +139,6 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     for model in models.chain(path.into_iter().flatten()) {
         use_model(&model.into(), source, outcomes, &x, &y);
     }
-    let sparse = Csr::new(columns, &offsets, &indices, &values);
     for model in additive_models(source, outcomes, (&x, &sparse, &y), eps) {
         use_model(&model.into(), source, outcomes, &x, &y);
     }
