@@ -112,7 +112,7 @@ impl Scorer {
         &self,
         rows: &dyn Rows,
         selection: Option<&[usize]>,
-        judge: impl Fn(usize, Row<'_>, Prediction) -> T + Sync + Send,
+        judge: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(selection.map_or(rows.n_rows(), <[_]>::len), |chunk| {
             let mut buffer = Vec::new();

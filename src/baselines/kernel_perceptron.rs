@@ -208,7 +208,7 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         x: &(impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
         eps: f64,
-        is_error: impl Fn(&[f64], ClassIndex) -> Result<bool> + Sync + Send,
+        is_error: impl Fn(&[f64], ClassIndex) -> Result<bool> + Sync,
     ) -> Result<f64> {
         let support = &self.machine.support;
         let LabelledRows { rows, classes } =

@@ -43,7 +43,7 @@ impl Points {
     pub fn compare_each<T: Send>(
         &self,
         rows: &dyn Rows,
-        compare: impl Fn(usize, &[f64]) -> Result<T> + Sync + Send,
+        compare: impl Fn(usize, &[f64]) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         rows.check_finite()?;
         let work = rows.n_rows().saturating_mul(self.rows.len() * self.n_columns);

@@ -250,7 +250,7 @@ impl dyn Rows + '_ {
 
     /// Runs `job` on consecutive chunks of rows. The cuts depend on the shape alone, so results
     /// combined in order have the same bits on any number of threads.
-    pub fn map_chunks<T: Send>(&self, job: impl Fn(Range<usize>) -> T + Sync + Send) -> Vec<T> {
+    pub fn map_chunks<T: Send>(&self, job: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
         self.map_chunks_of(self.n_rows(), job)
     }
 
@@ -258,7 +258,7 @@ impl dyn Rows + '_ {
     pub fn try_map_chunks<T: Send>(
         &self,
         n_rows: usize,
-        job: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync + Send,
+        job: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
         let mut all = Vec::with_capacity(n_rows);
         for chunk in self.map_chunks_of(n_rows, job) {
@@ -271,7 +271,7 @@ impl dyn Rows + '_ {
     pub fn map_chunks_of<T: Send>(
         &self,
         n_rows: usize,
-        job: impl Fn(Range<usize>) -> T + Sync + Send,
+        job: impl Fn(Range<usize>) -> T + Sync,
     ) -> Vec<T> {
         parallel::map(self.chunks(n_rows), self.work_of(n_rows), job)
     }
@@ -362,7 +362,7 @@ impl dyn Rows + '_ {
     /// Maps every row with its index, or returns the first complaint.
     pub fn try_map_rows<T: Send>(
         &self,
-        job: impl Fn(usize, Row<'_>) -> Result<T> + Sync + Send,
+        job: impl Fn(usize, Row<'_>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         self.try_map_chunks(self.n_rows(), |rows| {
             let mut buffer = Vec::new();
@@ -373,7 +373,7 @@ impl dyn Rows + '_ {
     /// Runs `check` on every row, and returns the first complaint.
     pub fn check_rows(
         &self,
-        check: impl Fn(usize, Row<'_>) -> Result<()> + Sync + Send,
+        check: impl Fn(usize, Row<'_>) -> Result<()> + Sync,
     ) -> Result<()> {
         self.try_map_rows(check).map(drop)
     }

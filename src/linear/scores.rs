@@ -21,7 +21,7 @@ impl Hyperplane<'_> {
     pub fn map_scores<T: Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(usize, Score, &mut Vec<f64>) -> T + Sync + Send,
+        judge: impl Fn(usize, Score, &mut Vec<f64>) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());

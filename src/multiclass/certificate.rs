@@ -13,7 +13,7 @@ impl<F: Float> Rivals<F> {
     pub fn certify<T: Send>(
         &self,
         rows: &dyn Rows,
-        keep: impl Fn(usize, Verdict, usize) -> T + Sync + Send,
+        keep: impl Fn(usize, Verdict, usize) -> T + Sync,
     ) -> Result<Vec<T>> {
         self.attacker.check_rows(rows)?;
         self.head.map_scores(rows, |scores| {

@@ -52,7 +52,7 @@ impl<F: Float> Head<F> {
     pub fn map_scores<T: Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(&Scores<'_, F>) -> Result<T> + Sync + Send,
+        judge: impl Fn(&Scores<'_, F>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());

@@ -54,7 +54,7 @@ impl<F: Float> Rivals<F> {
     fn map_rivals<T: Copy + Default + Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(&Scores<'_, F>, usize, usize) -> Result<T> + Sync + Send,
+        judge: impl Fn(&Scores<'_, F>, usize, usize) -> Result<T> + Sync,
     ) -> Result<Array2<T>> {
         let n_classes = self.head.n_classes();
         let entries: Vec<Vec<T>> = self.head.map_scores(rows, |scores| {
