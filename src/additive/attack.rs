@@ -7,6 +7,7 @@ use crate::norm::Lp;
 use crate::numeric::directed::product;
 use crate::numeric::exact;
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
 use crate::threat::{Attacker, Edit, Exposure, Level, Site};
 
 /// Far above the rounding error of a product of three floats, or of a difference.
@@ -52,7 +53,7 @@ pub(super) fn worst_edits<F: Float>(
     if row.columns.is_none() {
         edits.extend(steps.columns().filter_map(|column| move_column(column, row.values[column])));
     }
-    edits.sort_unstable_by_key(|edit| edit.column);
+    sort_by_key(&mut edits, |edit| edit.column as f64);
     edits
 }
 

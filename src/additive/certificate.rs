@@ -12,6 +12,7 @@ use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Row, Rows};
 use crate::error::{Error, Result};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
 use crate::threat::{Attacker, Exposure, Level, Tariff};
 
 /// A score under an attacker. The rows that it is given keep to the attacker's rules.
@@ -234,7 +235,7 @@ fn increments(reach: Reach<'_>) -> impl Iterator<Item = Increment> {
     })
 }
 
-/// Sizes are never negative, so their bits are in the same order.
+/// A size of −0 ties with one of 0.
 fn sort_by_size(increments: &mut [Increment]) {
-    increments.sort_unstable_by_key(|increment| increment.size.abs().to_bits());
+    sort_by_key(increments, |increment| increment.size.abs());
 }

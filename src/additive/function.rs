@@ -4,6 +4,7 @@ use crate::classifier::cast_number;
 use crate::error::{Error, Result, check};
 use crate::numeric::exact::Accumulator;
 use crate::numeric::float::{Float, widen_all};
+use crate::numeric::order::sort_by_key;
 
 /// One column's part of the score of a [`RobustAdditive`](crate::RobustAdditive).
 ///
@@ -93,7 +94,7 @@ impl<F: Float> StepFunction<F> {
 
     /// One function for each column that has any, by increasing column.
     pub(super) fn merge(mut functions: Vec<Self>) -> Result<Vec<Self>> {
-        functions.sort_by_key(Self::column);
+        sort_by_key(&mut functions, |function| function.column as f64);
         let of_column = |parts: &[Self]| match parts {
             [only] => Ok(only.clone()),
             _ => Self::sum(parts),
@@ -110,7 +111,7 @@ impl<F: Float> StepFunction<F> {
             total.add_product(part.values[0].widen(), 1.0);
             changes.extend(part.thresholds.iter().copied().zip(part.values.windows(2)));
         }
-        changes.sort_by(|(a, _), (b, _)| a.widen().total_cmp(&b.widen()));
+        sort_by_key(&mut changes, |(threshold, _)| threshold.widen());
 
         let mut thresholds = Vec::new();
         let mut values = vec![F::nearest(total.value())];

@@ -12,7 +12,7 @@ use crate::linear::RobustLinear;
 use crate::linear::fit::{Fallback, Solution};
 use crate::linear::risk::{Collinearity, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
 use crate::numeric::float::Float;
-use crate::numeric::vector::median;
+use crate::numeric::order::median;
 use crate::smoothing::Loss;
 use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 use crate::threat::Attacker;

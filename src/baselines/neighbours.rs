@@ -15,6 +15,7 @@ use crate::data::{
 use crate::error::{Result, check};
 use crate::norm::Norm;
 use crate::numeric::float::Float;
+use crate::numeric::order::nth_least;
 use crate::numeric::parallel;
 use crate::threat::{Attacker, Threat};
 
@@ -184,12 +185,7 @@ impl Voters {
         let own = self.points.iter().filter(|&(_, own)| usize::from(own) == class);
         let mut distances: Vec<f64> =
             own.map(|(row, _)| distance(&*self.norm, row, point)).collect();
-        if distances.len() < self.majority {
-            return f64::INFINITY;
-        }
-        let (_, &mut deciding, _) =
-            distances.select_nth_unstable_by(self.majority - 1, f64::total_cmp);
-        deciding
+        nth_least(&mut distances, self.majority - 1).unwrap_or(f64::INFINITY)
     }
 }
 

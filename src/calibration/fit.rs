@@ -9,6 +9,7 @@ use ndarray::{Array2, ArrayView1, Axis};
 
 use super::link::Link;
 use crate::data::ClassIndex;
+use crate::numeric::order::sort_values;
 use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, scale};
 use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
@@ -70,14 +71,14 @@ fn knots(scores: &Array2<f64>, classes: &[ClassIndex]) -> Vec<f64> {
     let shares = (0..KNOTS_PER_SIDE).map(|knot| (knot as f64 + 0.5) / KNOTS_PER_SIDE as f64);
     let of_side = |side| quantiles(side, shares.clone());
     let mut knots: Vec<f64> = sides(scores, classes).into_iter().flat_map(of_side).collect();
-    knots.sort_by(f64::total_cmp);
+    sort_values(&mut knots);
     knots.dedup();
     knots
 }
 
 /// There are none if there are no `values`.
 fn quantiles(mut values: Vec<f64>, shares: impl IntoIterator<Item = f64>) -> Vec<f64> {
-    values.sort_unstable_by(f64::total_cmp);
+    sort_values(&mut values);
     let at = |share: f64| values.get((share * values.len() as f64) as usize).copied();
     shares.into_iter().filter_map(at).collect()
 }

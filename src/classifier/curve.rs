@@ -3,6 +3,7 @@
 use super::verdict::Verdict;
 use crate::data::ClassIndex;
 use crate::error::{Result, check};
+use crate::numeric::order::sort_values;
 
 /// Robust error as a function of ε: a staircase that rises at each row's certified radius.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,7 +19,7 @@ impl RobustCurve {
             .zip(classes)
             .map(|(verdict, &class)| verdict.robust_radius(class))
             .collect();
-        breaks.sort_unstable_by(f64::total_cmp);
+        sort_values(&mut breaks);
         Self { breaks }
     }
 

@@ -9,6 +9,7 @@ use super::scoring::Scoring;
 use crate::data::{Label, Row, Rows};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
 
 /// The most contributions that one call works out.
 const MAX_CONTRIBUTIONS: u64 = 1 << 26;
@@ -100,7 +101,7 @@ fn contributions(
         *shares.entry(column).or_default() -= mean;
     }
     let mut shares: Vec<_> = shares.into_iter().filter(|&(_, share)| share != 0.0).collect();
-    shares.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    sort_by_key(&mut shares, |(_, share)| -share);
     shares
 }
 

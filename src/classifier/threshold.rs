@@ -4,6 +4,7 @@ use crate::data::{ClassIndex, NEGATIVE};
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;
 use crate::numeric::float::Float;
+use crate::numeric::order::nth_least;
 
 /// The share of negative rows that may be flagged.
 #[derive(Clone, Copy)]
@@ -35,8 +36,8 @@ impl FalsePositiveRate {
             (0..classes.len()).filter(is_negative).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
         let allowed = self.most_flagged(count)?;
-        let (_, threshold, _) = negatives.select_nth_unstable_by(allowed, |a, b| b.total_cmp(a));
-        let intercept = F::at_most(-*threshold);
+        let threshold = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
+        let intercept = F::at_most(-threshold);
         check::no_overflow("the intercept", &[intercept.widen()]).map(|()| intercept)
     }
 

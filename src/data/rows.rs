@@ -371,10 +371,7 @@ impl dyn Rows + '_ {
     }
 
     /// Runs `check` on every row, and returns the first complaint.
-    pub fn check_rows(
-        &self,
-        check: impl Fn(usize, Row<'_>) -> Result<()> + Sync,
-    ) -> Result<()> {
+    pub fn check_rows(&self, check: impl Fn(usize, Row<'_>) -> Result<()> + Sync) -> Result<()> {
         self.try_map_rows(check).map(drop)
     }
 

@@ -6,8 +6,9 @@ use super::rows::{Gather, Precision, Row, Table};
 use super::sampling::{Drawn, draw_rows};
 use super::standardiser::Standardiser;
 use super::targets::Targets;
+use crate::numeric::order::median;
 use crate::numeric::simd;
-use crate::numeric::vector::{add_scaled, dot, median, select, zip};
+use crate::numeric::vector::{add_scaled, dot, select, zip};
 
 /// A row is an outlier past this many times its class's median squared length.
 const OUTLIER_SQUARE: f64 = 16.0;

@@ -12,6 +12,7 @@ use super::rows::{
 };
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::add_scaled;
 
 /// The columns that are handed over at a time.
@@ -52,7 +53,7 @@ impl<'a, T: Float> Sparse<'a, T> {
             if !columns.is_sorted() {
                 let mut entries: Vec<(u32, T)> =
                     columns.iter().copied().zip(values[span.clone()].iter().copied()).collect();
-                entries.sort_unstable_by_key(|&(column, _)| column);
+                sort_by_key(&mut entries, |&(column, _)| column.into());
                 for ((column, value), entry) in
                     columns.iter_mut().zip(&mut rows.values.to_mut()[span]).zip(entries)
                 {
@@ -154,7 +155,7 @@ pub(crate) fn edited_row(
     let mut entries: Vec<(usize, f64)> = changes.collect();
     entries.extend(rows.row(0, &mut Vec::new()).entries());
     // The sort is stable, so a change precedes the value that it replaces.
-    entries.sort_by_key(|&(column, _)| column);
+    sort_by_key(&mut entries, |&(column, _)| column as f64);
     entries.dedup_by_key(|&mut (column, _)| column);
     let (columns, values): (Vec<u32>, Vec<f64>) =
         entries.iter().map(|&(column, value)| (column as u32, value)).unzip();

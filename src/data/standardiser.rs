@@ -3,8 +3,8 @@
 use super::rows::{Gather, Precision, Rows};
 use super::sampling::draw_rows;
 use super::targets::Targets;
+use crate::numeric::order::median;
 use crate::numeric::parallel;
-use crate::numeric::vector::median;
 
 /// About this many values of each column settle its medians.
 const VALUES_PER_COLUMN: usize = 96;

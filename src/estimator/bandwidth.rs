@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::data::Targets;
 use crate::error::{Result, check};
-use crate::numeric::vector::median;
+use crate::numeric::order::median;
 
 /// The most that one margin counts for in the spread, in typical distances from the median.
 const CAP: f64 = 6.0;

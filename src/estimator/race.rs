@@ -5,6 +5,7 @@
 
 use super::progress::Monitor;
 use crate::data::Targets;
+use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 use crate::solver::{Problem, Stopping, minimise};
 
@@ -96,7 +97,7 @@ pub(crate) fn eliminate(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> 
     let targets = risk.targets();
     let work = positions.len() * risk.work();
     let mut runners = parallel::map(positions, work, |position| Runner::new(risk, position));
-    runners.sort_by(|a, b| a.value.total_cmp(&b.value));
+    sort_by_key(&mut runners, |runner| runner.value);
 
     let mut kept: Vec<Runner> = Vec::new();
     for runner in runners {

@@ -7,6 +7,7 @@ pub(crate) mod exact;
 pub(crate) mod fixed;
 pub(crate) mod float;
 pub(crate) mod linalg;
+pub(crate) mod order;
 pub(crate) mod parallel;
 pub(crate) mod pool;
 pub(crate) mod qr;

@@ -55,12 +55,6 @@ pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
         .fold(0.0, |largest, value| if value.abs() > largest { value.abs() } else { largest })
 }
 
-/// The upper median, if there are values. Reorders them.
-pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
-    let middle = values.len() / 2;
-    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
-}
-
 /// −1, 0 or 1.
 pub(crate) fn sign(value: f64) -> f64 {
     if value == 0.0 { 0.0 } else { value.signum() }

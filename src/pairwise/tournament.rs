@@ -9,6 +9,7 @@ use super::two_class::{all_pairs, place_of, side};
 use crate::classifier::{Certify, Evasion, Outcome, Verdict, smallest_flip};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
+use crate::numeric::order::sort_by_key;
 use crate::threat::Edit;
 
 pub(super) struct Tournament<'a, M> {
@@ -131,7 +132,7 @@ impl<M: Certify> Tournament<'_, M> {
                 verdicts.iter().map(|verdict| (verdict.robust_radius(side(own, rival)), rival)),
             );
         }
-        radii.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by_key(&mut radii, |&(radius, _)| radius);
 
         let mut cheapest: Option<Evasion> = None;
         for (radius, rival) in radii {

@@ -7,7 +7,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::{Bounds, Face, Problem};
-use crate::numeric::vector::{add_scaled, dot, median};
+use crate::numeric::order::median;
+use crate::numeric::vector::{add_scaled, dot};
 
 /// The powers of `t` by which the first-order and the second-order model miss, each the median over
 /// a few directions, since a term of the series may vanish along one. The Hessian is first

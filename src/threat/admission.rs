@@ -4,6 +4,7 @@ use super::attacker::{AttackSet, Attacker};
 use super::column_rules::ColumnRules;
 use crate::data::{Row, Rows};
 use crate::error::{Error, Result};
+use crate::numeric::order::sort_by_key;
 
 impl Attacker {
     /// Refuses a value, stored or not, that is out of its range, a fraction in a whole column, and
@@ -54,7 +55,7 @@ impl Attacker {
         let on = row.entries().filter(|&(_, value)| value != 0.0);
         let mut levels: Vec<_> =
             on.filter_map(|(column, _)| Some((self.column(column).group()?, column))).collect();
-        levels.sort_unstable();
+        sort_by_key(&mut levels, |&(group, _)| group as f64);
         levels
     }
 }

@@ -1,12 +1,11 @@
 //! From a planned attack to changes that the float type holds and that keep to the budget exactly.
 
-use std::cmp::Ordering;
-
 use super::attacker::Attacker;
 use super::offer::{Level, Offer, Opening, Site};
 use crate::norm::Lp;
 use crate::numeric::directed::{difference, product, quotient, sum};
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
 
 /// A change to one value of a row. Switching a category takes two, unless it starts or ends at all
 /// zeros.
@@ -85,7 +84,7 @@ struct Part {
     unit: Unit,
 }
 
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq)]
 enum Unit {
     /// The distance that has size 1.
     Scale(f64),
@@ -122,7 +121,7 @@ impl Attacker {
             }
             let rounding_error = self.rounding_error(parts.len());
             if self.fit(parts, size) {
-                edits.sort_unstable_by_key(|edit| edit.column);
+                sort_by_key(&mut edits, |edit| edit.column as f64);
                 return edits;
             }
             shrinkage = 2.0 * rounding_error.max(shrinkage);
@@ -191,7 +190,10 @@ impl Attacker {
             }
             Some(Lp::ONE) => {
                 // Ten tenths are 1 only if they are added before they are scaled.
-                parts.sort_by(|a, b| a.unit.partial_cmp(&b.unit).unwrap_or(Ordering::Equal));
+                sort_by_key(&mut parts, |part| match part.unit {
+                    Unit::Scale(scale) => -scale,
+                    Unit::Step(step) => step,
+                });
                 let size_of_run = |run: &[Part]| {
                     run[0].unit.size_of(total(&mut run.iter().map(|part| part.distance.abs())))
                 };

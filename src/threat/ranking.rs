@@ -8,6 +8,7 @@ use super::offer::{Jump, Move, Offer, Opening, Site};
 use super::spending::{Tariff, filling_rank};
 use crate::data::Row;
 use crate::norm::{Lp, Norm};
+use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::power;
 
 /// The unstored openings of each kind that are listed at first. Their number then doubles.
@@ -74,7 +75,8 @@ impl Ranking {
             }
         }
         for list in [&mut slopes, &mut wholes] {
-            list.sort_by(|a, b| a.rank.total_cmp(&b.rank).then(b.strength.total_cmp(&a.strength)));
+            sort_by_key(list, |entry| -entry.strength);
+            sort_by_key(list, |entry| entry.rank);
         }
         let pool = |later: f64, entry: &Entry| {
             (lp.dual(&[entry.strength, later]) * (1.0 + 8.0 * f64::EPSILON)).next_up()
@@ -276,7 +278,7 @@ impl<'a, E: Exposure> Shortlist<'a, E> {
         if q.is_infinite() || pooled.is_infinite() {
             return Some(pooled);
         }
-        self.slopes.skipped.sort_unstable();
+        sort_by_key(&mut self.slopes.skipped, |&name| name.into());
         let in_the_pool =
             self.own.iter().filter(|name| self.slopes.skipped.binary_search(name).is_err());
         let share = |&name: &u32| match opening_of_zeros(self.exposure, name as usize) {

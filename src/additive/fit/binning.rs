@@ -8,6 +8,7 @@ use super::sample::{Sample, row_weight};
 use crate::data::{Column, NEGATIVE, POSITIVE, Rows, Targets};
 use crate::estimator::Monitor;
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_values;
 use crate::numeric::{parallel, simd};
 use crate::threat::Attacker;
 
@@ -110,7 +111,7 @@ impl<'a> Binning<'a> {
             let first_bin = (class * bins_per_class) as u8;
             let mut cuts: Vec<f64> =
                 steps.iter().map(|step| self.cut(column.index, class, step)).collect();
-            cuts.sort_unstable_by(f64::total_cmp);
+            sort_values(&mut cuts);
             let place_of = |value: f64| cuts.partition_point(|&cut| cut <= value);
             for step in &mut steps {
                 step.first_bins[class] =

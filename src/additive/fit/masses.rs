@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use crate::data::{Column, Drawn, NEGATIVE, POSITIVE, Targets};
+use crate::numeric::order::{keep_least, sort_by_key};
 use crate::numeric::simd;
 
 /// About the most values of a class that are drawn.
@@ -38,8 +39,7 @@ pub(super) fn masses(classes: &[ClassValues<'_>; 2], seed: u64) -> [Vec<Mass>; 2
         .map(|[own, other]| classes[own].missed_by(&samples[own], &samples[other]));
     for (sample, mut missed) in samples.iter_mut().zip(missed) {
         sample.append(&mut missed);
-        // A stable sort is quick on a long sorted run and a few more.
-        sample.sort_by(|a, b| a.value.total_cmp(&b.value));
+        sort_by_key(sample, |mass| mass.value);
     }
     samples
 }
@@ -63,7 +63,7 @@ impl ClassValues<'_> {
         let mut sample: Vec<Mass> = drawn.rows.into_iter().zip(drawn.weights).map(mass).collect();
         let zeros = |total: f64| Mass { value: 0.0, weight: (total - stored).max(0.0) };
         sample.extend(self.weight_with_zeros.map(zeros));
-        sample.sort_unstable_by(|a, b| a.value.total_cmp(&b.value));
+        sort_by_key(&mut sample, |mass| mass.value);
         sample
     }
 
@@ -83,10 +83,7 @@ impl ClassValues<'_> {
             contested.push((inside.map(|mass| mass.weight).sum::<f64>(), gap));
         }
         contested.retain(|&(weight, _)| weight > 0.0);
-        if contested.len() > CONTESTED_GAPS {
-            contested.select_nth_unstable_by(CONTESTED_GAPS, |(a, _), (b, _)| b.total_cmp(a));
-            contested.truncate(CONTESTED_GAPS);
-        }
+        keep_least(&mut contested, CONTESTED_GAPS, |(weight, _)| -weight);
 
         let tails = [[f64::NEG_INFINITY, least.value], [greatest.value, f64::INFINITY]];
         let gaps: Vec<[f64; 2]> = contested.into_iter().map(|(_, gap)| gap).chain(tails).collect();

@@ -9,6 +9,7 @@ use super::penalty::Penalty;
 use super::sample::{Sample, centred_product, centred_sums};
 use crate::data::Drawn;
 use crate::estimator::Monitor;
+use crate::numeric::order::keep_least;
 use crate::numeric::vector::{add_scaled, select, sum, zip};
 use crate::solver::{Bounds, Face, Point, Preconditioner, Problem, QuadraticModel};
 
@@ -65,11 +66,7 @@ impl<'s> Objective<'s> {
             let runs = gains.chunk_by(|a, b| a.is_some() && b.is_some());
             offers.extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_gain)));
         }
-        let room = steps.len().max(LEAST_NEW_STEPS);
-        if offers.len() > room {
-            offers.select_nth_unstable_by(room, |a, b| by_gain(b, a));
-            offers.truncate(room);
-        }
+        keep_least(&mut offers, steps.len().max(LEAST_NEW_STEPS), |(gain, _)| -gain);
         steps.extend(offers.into_iter().map(|(_, step)| step));
         steps.sort_unstable();
         steps

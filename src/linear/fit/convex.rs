@@ -3,6 +3,7 @@
 use super::context::SEARCH_KINK_SMOOTHING;
 use crate::estimator::Monitor;
 use crate::linear::risk::{Derivatives, Objective, Regularisation};
+use crate::numeric::order::median;
 use crate::numeric::vector::{largest_magnitude, scale};
 use crate::smoothing::Loss;
 use crate::solver::{Point, Problem, Stopping, minimise};
@@ -36,7 +37,7 @@ pub(super) fn hinge_fit(
 pub(super) fn warm_start(objective: &Objective<'_>, position: &[f64]) -> Vec<f64> {
     let margins = objective.margins(position);
     let mut sizes: Vec<f64> = margins.iter().map(|margin| margin.abs()).collect();
-    let largest = LARGEST_MEDIAN_MARGIN / crate::numeric::vector::median(&mut sizes).unwrap_or(1.0);
+    let largest = LARGEST_MEDIAN_MARGIN / median(&mut sizes).unwrap_or(1.0);
     let loss_at = |factor: f64| {
         let losses = LOSS.values(&margins.iter().map(|margin| factor * margin).collect::<Vec<_>>());
         objective.sample.targets.mean(|row| losses[row])

@@ -8,6 +8,7 @@ use crate::data::{NEGATIVE, POSITIVE, Targets};
 use crate::estimator::Monitor;
 use crate::estimator::race::EmpiricalRisk;
 use crate::linear::risk::{MarginPenalty, Objective};
+use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::zip;
 use crate::solver::Stopping;
 
@@ -115,7 +116,7 @@ pub(super) fn from_class_means(objective: &Objective<'_>) -> Vec<Direction> {
         .filter(|&column| gap[column] != 0.0)
         .map(|column| (merit(column), column))
         .collect();
-    merits.sort_unstable_by(|(a, _), (b, _)| b.total_cmp(a));
+    sort_by_key(&mut merits, |(merit, _)| -merit);
     let best: Vec<(usize, f64)> = merits
         .iter()
         .take(SINGLE_COLUMNS)

@@ -3,6 +3,7 @@
 use super::directions::Direction;
 use super::intercept::{Intercept, best_intercept};
 use crate::linear::risk::Objective;
+use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 
 /// A start must differ from a better one on this share of that one's errors.
@@ -30,8 +31,8 @@ pub(super) fn rank(
     let candidates =
         parallel::map(directions, work, |direction| Candidate::new(objective, direction));
     let mut candidates: Vec<Candidate<'_>> = candidates.into_iter().flatten().collect();
-    candidates.sort_by_key(|candidate| {
-        (candidate.intercept.penalised_error * ERROR_RESOLUTION).round() as i64
+    sort_by_key(&mut candidates, |candidate| {
+        (candidate.intercept.penalised_error * ERROR_RESOLUTION).round() + 0.0
     });
 
     let mut chosen: Vec<Candidate<'_>> = Vec::new();

@@ -9,6 +9,7 @@ use super::context::Context;
 use super::finish::Finished;
 use crate::data::{Targets, class_sign};
 use crate::linear::risk::Objective;
+use crate::numeric::order::sort_by_key;
 
 /// The standard errors by which the rows mended must outweigh the rows broken. With none broken,
 /// that takes seven rows.
@@ -63,7 +64,7 @@ fn improve(objective: &Objective<'_>, position: &[f64], rare: &[usize]) -> Optio
     let margins = objective.margins(position);
     let error = objective.sample.targets.share(|row| margins[row] <= 0.0);
     let mut proposals = propose(objective, &margins, rare);
-    proposals.sort_by(|a, b| b.gain.total_cmp(&a.gain));
+    sort_by_key(&mut proposals, |proposal| -proposal.gain);
     while !proposals.is_empty() {
         let mut moved = position.to_vec();
         proposals.iter().for_each(|proposal| moved[proposal.column] += proposal.step);
@@ -114,7 +115,7 @@ fn line_search(
         .filter(|&(row, slope)| (margins[row] <= 0.0) == (slope > 0.0))
         .map(|(row, slope)| (-margins[row] / slope, targets.weight(row).copysign(slope)))
         .collect();
-    crossings.sort_by(|(a, _), (b, _)| a.total_cmp(b));
+    sort_by_key(&mut crossings, |&(step, _)| step);
 
     let mut best = None;
     let mut gain = 0.0;

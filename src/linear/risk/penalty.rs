@@ -10,7 +10,7 @@ use super::gauge::{Gauge, GaugeNorm};
 use super::ranges::{RangeCorrection, attacker_raises};
 use crate::data::{NEGATIVE, POSITIVE, Standardiser};
 use crate::norm::{Lp, as_lp, dual_axis_lengths};
-use crate::numeric::vector::median;
+use crate::numeric::order::median;
 use crate::threat::{AttackSet, Attacker};
 
 /// The index of the gauge that defines the sphere. It is a true norm, and for a plain ball it is

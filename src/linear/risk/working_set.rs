@@ -3,6 +3,7 @@
 use super::gauge::Expansion;
 use super::lagrangian::Lagrangian;
 use super::penalty::SPHERE;
+use crate::numeric::order::{keep_least, sort_by_key};
 use crate::numeric::vector::{dot, zip};
 use crate::solver::Bounds;
 
@@ -60,14 +61,12 @@ impl WorkingSet {
             }
         }
 
-        let admitted = chosen.len().max(MAX_ADMITTED);
-        if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() && violators.len() > admitted {
-            violators
-                .select_nth_unstable_by(admitted, |a, b| b.descent_rate.total_cmp(&a.descent_rate));
-            violators.truncate(admitted);
+        if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() {
+            let admitted = chosen.len().max(MAX_ADMITTED);
+            keep_least(&mut violators, admitted, |violator| -violator.descent_rate);
         }
         chosen.extend(violators.into_iter().map(|violator| (violator.column, violator.sign)));
-        chosen.sort_by_key(|&(column, _)| column);
+        sort_by_key(&mut chosen, |&(column, _)| column as f64);
 
         let bound = |&(column, sign): &(usize, f64)| if has_kink(column) { sign } else { 0.0 };
         let bounds = Bounds::Orthant { signs: chosen.iter().map(bound).collect() };

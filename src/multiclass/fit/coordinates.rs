@@ -3,7 +3,8 @@
 use crate::data::{Gather, Precision, Rows, Sample, Standardiser, Targets};
 use crate::error::{Result, check};
 use crate::norm::{as_lp, dual_axis_lengths};
-use crate::numeric::vector::{median, select, zip};
+use crate::numeric::order::median;
+use crate::numeric::vector::{select, zip};
 use crate::threat::Attacker;
 
 /// A descent holds about thirty vectors with this many values.

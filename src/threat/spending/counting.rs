@@ -6,6 +6,7 @@
 use super::filling::Filling;
 use crate::norm::Lp;
 use crate::numeric::directed::{difference, product, quotient, sum};
+use crate::numeric::order::sort_by_key;
 use crate::threat::offer::{Move, Offer, Opening, total_gain};
 
 /// The least size of an attack that gains `margin`.
@@ -55,7 +56,7 @@ impl<'a> Order<'a> {
     fn new(openings: &'a [Opening], step: f64) -> Self {
         let mut offers: Vec<_> =
             openings.iter().map(|opening| &opening.offer).enumerate().collect();
-        offers.sort_by(|(_, a), (_, b)| rate_of(b).total_cmp(&rate_of(a)));
+        sort_by_key(&mut offers, |(_, offer)| -rate_of(offer));
         Self { offers, step }
     }
 

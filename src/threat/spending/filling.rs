@@ -5,6 +5,7 @@
 //! the rest share what is left as if they had no ranges.
 
 use crate::norm::{Lp, Norm};
+use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::{dot, power, zip};
 use crate::threat::offer::{Offer, Opening};
 
@@ -36,7 +37,7 @@ impl Filling {
             _ => None,
         };
         let mut ranked: Vec<_> = openings.iter().enumerate().filter_map(ranked).collect();
-        ranked.sort_unstable_by(|(a, _), (b, _)| a.total_cmp(b));
+        sort_by_key(&mut ranked, |&(rank, _)| rank);
         let (places, gains, rooms) = ranked.into_iter().map(|(_, slope)| slope).collect();
         Self { lp, n_openings: openings.len(), places, gains, rooms }
     }

@@ -8,6 +8,7 @@
 use super::{Tariff, separately};
 use crate::norm::Lp;
 use crate::numeric::directed::product;
+use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::vector::power;
 use crate::threat::offer::{Jump, Move, Offer, Opening};
 
@@ -32,7 +33,7 @@ pub(super) fn least_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f
     };
     let mut cuts: Vec<f64> =
         openings.iter().flat_map(sizes_of).filter(|&size| size > best).collect();
-    cuts.sort_unstable_by(f64::total_cmp);
+    sort_values(&mut cuts);
     let mut next = cuts.first().copied();
     while let Some(cut) = next {
         let size = fractional_size(tariff, &smaller_than(openings, cut), margin);
@@ -225,7 +226,8 @@ impl Market<'_> {
             (wanted[place].size > moves[place].size, gain, place)
         };
         let mut order: Vec<_> = (0..moves.len()).map(promise).collect();
-        order.sort_by(|a, b| b.0.cmp(&a.0).then(b.1.total_cmp(&a.1)));
+        sort_by_key(&mut order, |(_, gain, _)| -gain);
+        sort_by_key(&mut order, |(is_wanted, ..)| f64::from(!is_wanted));
         for (_, _, place) in order {
             let longer = extended(place, moves[place], spare);
             spare -= self.cost(longer) - self.cost(moves[place]);

@@ -4,6 +4,7 @@ use super::exceptions::{hiding_rows, without_extreme_rows};
 use crate::data::{Sample, Standardiser, Targets};
 use crate::estimator::Monitor;
 use crate::linear::risk::penalty::MarginPenalty;
+use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::qr::GrowingQr;
 use crate::numeric::vector::dot;
 
@@ -107,7 +108,7 @@ pub(super) fn detect(
         let exceptions = if is_continuous { set_aside as f64 / rows.len() as f64 } else { 0.0 };
         dependence.holds_on(&held_out, &candidates, HELD_OUT_TRIMMED + 2.0 * exceptions)
     });
-    dependences.sort_by(|a, b| a.share.total_cmp(&b.share));
+    sort_by_key(&mut dependences, |dependence| dependence.share);
     if involved_places(&dependences, &candidates).len() > MAX_LOOSE_COLUMNS {
         dependences.retain(|dependence| dependence.share < TIGHT);
     }
@@ -135,10 +136,8 @@ fn candidate_columns(
     let is_candidate =
         |&column: &usize| standardiser.is_common(column) && penalty.least_move(column) < MAX_MOVE;
     let mut columns: Vec<usize> = (0..standardiser.scale.len()).filter(is_candidate).collect();
-    columns.sort_by(|&a, &b| {
-        let by_scale = standardiser.scale[b].total_cmp(&standardiser.scale[a]);
-        penalty.least_move(a).total_cmp(&penalty.least_move(b)).then(by_scale)
-    });
+    sort_by_key(&mut columns, |&column| -standardiser.scale[column]);
+    sort_by_key(&mut columns, |&column| penalty.least_move(column));
     // With too few rows, any columns look dependent.
     columns.truncate(MAX_CANDIDATES.min(effective_size as usize / 2));
     columns.sort_unstable();
@@ -256,7 +255,7 @@ impl Dependence {
             .sum();
         let mut squares: Vec<f64> =
             rows.iter().map(|row| (dot(row, &self.coefficients) - mean).powi(2)).collect();
-        squares.sort_by(f64::total_cmp);
+        sort_values(&mut squares);
         squares.truncate(((1.0 - trimmed_share).max(0.5) * rows.len() as f64) as usize);
         squares.iter().sum::<f64>() < HELD_OUT_FACTOR * self.variance * squares.len() as f64
     }

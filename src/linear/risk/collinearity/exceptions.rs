@@ -1,7 +1,8 @@
 //! The few rows that break a dependence, as one with a placeholder for a missing time does.
 
 use crate::data::Targets;
-use crate::numeric::vector::{dot, median};
+use crate::numeric::order::{median, nth_least};
+use crate::numeric::vector::dot;
 
 /// Rows with a standardised value past this are left out, while this share of the rows remains.
 const EXTREME_VALUE: f64 = 6.0;
@@ -26,9 +27,8 @@ pub(super) fn without_extreme_rows(
             .fold(0.0, f64::max)
     };
     let sizes: Vec<f64> = rows.iter().map(largest).collect();
-    let mut sorted = sizes.clone();
-    sorted.sort_by(f64::total_cmp);
-    let kept_anyway = sorted.get((LEAST_SHARE_KEPT * sorted.len() as f64) as usize);
+    let kept_anyway =
+        nth_least(&mut sizes.clone(), (LEAST_SHARE_KEPT * sizes.len() as f64) as usize);
     let limit = kept_anyway.map_or(EXTREME_VALUE, |size| size.max(EXTREME_VALUE));
     targets.reweighted(|row| f64::from(sizes[row] <= limit))
 }

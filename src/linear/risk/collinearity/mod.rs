@@ -11,8 +11,9 @@ use self::detection::{Dependences, detect};
 use super::penalty::MarginPenalty;
 use crate::data::{Sample, Standardiser};
 use crate::estimator::Monitor;
+use crate::numeric::order::median;
 use crate::numeric::qr::{GrowingQr, gram_product};
-use crate::numeric::vector::{add_scaled, median};
+use crate::numeric::vector::add_scaled;
 use crate::solver::{DenseBlock, Preconditioner};
 
 /// A row breaks a dependence if its residual is this many times the median one.

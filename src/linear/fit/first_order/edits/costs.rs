@@ -1,7 +1,8 @@
 //! What each move costs, as a share of one class's budget.
 
 use crate::norm::Lp;
-use crate::numeric::vector::{median, power};
+use crate::numeric::order::median;
+use crate::numeric::vector::power;
 use crate::threat::{AttackSet, Attacker, Group, NEARLY};
 
 /// With a budget of one edit, rates within this many logits of each other count as nearly tied. The

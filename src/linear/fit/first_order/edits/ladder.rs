@@ -5,6 +5,8 @@
 
 use std::ops::{Add, AddAssign};
 
+use crate::numeric::order::{nth_least, sort_by_key};
+
 /// A move that may take up to `room` of the budget.
 #[derive(Clone, Copy)]
 pub(super) struct Bid {
@@ -94,16 +96,16 @@ impl AddAssign for Moments {
 impl Ladder {
     /// Rows lack at most `most_lacking` of the `bids`, and the budget fills about `n_edits` of
     /// them.
-    pub fn new(mut bids: Vec<Bid>, softness: f64, most_lacking: usize, n_edits: f64) -> Self {
+    pub fn new(bids: &[Bid], softness: f64, most_lacking: usize, n_edits: f64) -> Self {
         let full_at = |bid: &Bid| bid.rate - softness * bid.room;
         let n_spare = n_edits.ceil() as usize + 1;
         let mut floor = 0.0;
         if most_lacking + n_spare < bids.len() {
-            let (above, next, _) = bids.select_nth_unstable_by(most_lacking + n_spare, |a, b| {
-                full_at(b).total_cmp(&full_at(a))
-            });
-            if above.iter().all(|bid| n_spare as f64 * bid.room > 1.0) {
-                floor = full_at(next).max(0.0);
+            let mut full_levels: Vec<f64> = bids.iter().map(full_at).collect();
+            let next =
+                nth_least(&mut full_levels, bids.len() - 1 - most_lacking - n_spare).unwrap_or(0.0);
+            if bids.iter().all(|bid| full_at(bid) < next || n_spare as f64 * bid.room > 1.0) {
+                floor = next.max(0.0);
             }
         }
         let knots_of = |bid: &Bid| {
@@ -116,8 +118,7 @@ impl Ladder {
         let in_play = bids.iter().filter(|bid| bid.rate > floor);
         let mut knots: Vec<Knot> =
             in_play.flat_map(knots_of).filter(|knot| knot.level > floor).collect();
-        // Positive floats have the order of their bits.
-        knots.sort_unstable_by_key(|knot| !knot.level.to_bits());
+        sort_by_key(&mut knots, |knot| -knot.level);
 
         let mut ladder = Self { softness, floor, totals: Vec::with_capacity(knots.len()), knots };
         for rung in 0..ladder.knots.len() {

@@ -130,7 +130,7 @@ impl<'a> EditPenalty<'a> {
         };
         let bids: Vec<Bid> =
             (0..penalty.rates.len()).filter_map(|site| penalty.bid_of_zeros(site)).collect();
-        penalty.ladder = Ladder::new(bids, softness, costs.longest_row, costs.n_edits);
+        penalty.ladder = Ladder::new(&bids, softness, costs.longest_row, costs.n_edits);
         let floor = penalty.ladder.floor;
         [penalty.usual_level, penalty.usual_floor] = [1.0, USUAL_DEPTH]
             .map(|budget| penalty.find_level(&[], budget, floor).map_or(floor, |(level, _)| level));
