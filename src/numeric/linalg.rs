@@ -1,5 +1,4 @@
-//! Matrix products, and symmetric factorisations, from LAPACK under the `lapack` feature and from
-//! nalgebra without it.
+//! Matrix products, and solves with a Cholesky factor.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayRef2, ArrayView2, Axis};
@@ -7,7 +6,8 @@ use ndarray::{Array2, ArrayRef2, ArrayView2, Axis};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
-use crate::numeric::vector::{add_scaled, dot};
+use crate::numeric::symmetric::{cholesky_rows, eigenvalue_range};
+use crate::numeric::vector::{add_scaled, dot, scale};
 
 /// The widest matrix that is factored, a cubic job.
 pub(crate) const MAX_ORDER: u64 = 4096;
@@ -15,59 +15,6 @@ pub(crate) const MAX_ORDER: u64 = 4096;
 const BAND_ROWS: usize = 96;
 /// About how many multiply-adds a matrix product does in the time that a pass over rows does one.
 const PRODUCT_SPEED: usize = 4;
-
-#[cfg(feature = "lapack")]
-mod backend {
-    use ndarray::Array2;
-    use ndarray_linalg::{Cholesky, EigValsh, UPLO};
-
-    pub fn cholesky(matrix: &Array2<f64>) -> Option<Array2<f64>> {
-        matrix.cholesky(UPLO::Lower).ok()
-    }
-
-    pub fn eigenvalues(matrix: &Array2<f64>) -> Option<Vec<f64>> {
-        matrix.eigvalsh(UPLO::Lower).ok().map(|values| values.to_vec())
-    }
-}
-
-#[cfg(not(feature = "lapack"))]
-mod backend {
-    use nalgebra::DMatrix;
-    use ndarray::Array2;
-
-    fn convert(matrix: &Array2<f64>) -> DMatrix<f64> {
-        DMatrix::from_row_iterator(matrix.nrows(), matrix.ncols(), matrix.iter().copied())
-    }
-
-    pub fn cholesky(matrix: &Array2<f64>) -> Option<Array2<f64>> {
-        let lower = convert(matrix).cholesky()?.unpack();
-        Some(Array2::from_shape_fn(matrix.dim(), |index| lower[index]))
-    }
-
-    pub fn eigenvalues(matrix: &Array2<f64>) -> Option<Vec<f64>> {
-        Some(convert(matrix).symmetric_eigenvalues().as_slice().to_vec())
-    }
-}
-
-/// The least and the greatest eigenvalue of a symmetric matrix, if it is finite.
-pub(crate) fn eigenvalue_range(matrix: &Array2<f64>) -> Option<(f64, f64)> {
-    let size = matrix.iter().fold(f64::MIN_POSITIVE, |size, value| size.max(value.abs()));
-    // On a matrix of low rank, nalgebra reduces what is left until it underflows, and returns NaN.
-    // Adding the identity gives it full rank, and keeps every pivot away from zero.
-    let shifted = matrix / size + Array2::<f64>::eye(matrix.nrows());
-    let is_finite = |value: &f64| value.is_finite();
-    let values = shifted.iter().all(is_finite).then(|| backend::eigenvalues(&shifted))??;
-    let least = values.iter().copied().reduce(f64::min)?;
-    let greatest = values.iter().copied().reduce(f64::max)?;
-    values.iter().all(is_finite).then_some(((least - 1.0) * size, (greatest - 1.0) * size))
-}
-
-/// The rows of a symmetric matrix's Cholesky factor, of which row `i` has `i + 1` entries.
-pub(crate) fn cholesky_rows(matrix: &Array2<f64>) -> Option<Vec<Vec<f64>>> {
-    let lower =
-        matrix.iter().all(|value| value.is_finite()).then(|| backend::cholesky(matrix))??;
-    Some((0..lower.nrows()).map(|i| (0..=i).map(|j| lower[(i, j)]).collect()).collect())
-}
 
 /// `a·b` in standard layout, with the rows of `a` shared among threads.
 pub(crate) fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<f64> {
@@ -142,14 +89,14 @@ impl Cholesky {
         let least = eigenvalue_range(&unit).map_or(f64::NEG_INFINITY, |(least, _)| least);
         let rounding_error = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / least;
         let lower =
-            (least > least_eigenvalue && rounding_error < 0.01).then(|| backend::cholesky(&unit));
-        let lower = lower.flatten().ok_or_else(|| {
+            (least > least_eigenvalue && rounding_error < 0.01).then(|| cholesky_rows(&unit));
+        let mut rows = lower.flatten().ok_or_else(|| {
             refuse(format!(
                 "is singular or indefinite: scaled to a unit diagonal, its least eigenvalue is {least:.1e}"
             ))
         })?;
-        let row = |i: usize| (0..=i).map(|j| roots[i] * lower[(i, j)]).collect();
-        Ok(Self { rows: (0..roots.len()).map(row).collect(), rounding_error })
+        rows.iter_mut().zip(&roots).for_each(|(row, &root)| scale(row, root));
+        Ok(Self { rows, rounding_error })
     }
 
     pub fn order(&self) -> usize {
@@ -221,36 +168,4 @@ pub(crate) fn solve_lower_transposed(rows: &[Vec<f64>], v: &[f64]) -> Vec<f64> {
         add_scaled(&mut solution[..i], -known, row);
     }
     solution
-}
-
-/// These hold either back end to closed forms.
-#[cfg(test)]
-mod tests {
-    use approx::assert_abs_diff_eq;
-    use ndarray::array;
-
-    use super::*;
-
-    #[test]
-    fn the_factor_of_pascals_matrix_is_pascals_triangle() {
-        let rows = cholesky_rows(&array![[1.0, 1.0, 1.0], [1.0, 2.0, 3.0], [1.0, 3.0, 6.0]]);
-        assert_eq!(rows.unwrap(), [vec![1.0], vec![1.0, 1.0], vec![1.0, 2.0, 1.0]]);
-        assert_eq!(cholesky_rows(&array![[1.0, 2.0], [2.0, 1.0]]), None);
-        assert_eq!(cholesky_rows(&array![[f64::NAN]]), None);
-    }
-
-    #[test]
-    fn eigenvalues_match_those_of_the_second_difference_and_of_rank_one() {
-        let order = 50;
-        let entry = |(i, j): (usize, usize)| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)];
-        let (least, greatest) =
-            eigenvalue_range(&Array2::from_shape_fn((order, order), entry)).unwrap();
-        let spread = 2.0 * (std::f64::consts::PI / (order + 1) as f64).cos();
-        assert_abs_diff_eq!(least, 2.0 - spread, epsilon = 1e-12);
-        assert_abs_diff_eq!(greatest, 2.0 + spread, epsilon = 1e-12);
-
-        let (least, greatest) = eigenvalue_range(&Array2::ones((order, order))).unwrap();
-        assert_abs_diff_eq!(least, 0.0, epsilon = 1e-12);
-        assert_abs_diff_eq!(greatest, order as f64, epsilon = 1e-12);
-    }
 }

@@ -12,4 +12,5 @@ pub(crate) mod parallel;
 pub(crate) mod pool;
 pub(crate) mod qr;
 pub(crate) mod simd;
+pub(crate) mod symmetric;
 pub(crate) mod vector;

@@ -10,6 +10,7 @@ use crate::data::{Features, Label, Sample, TrainingSet, Weighting};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg;
+use crate::numeric::symmetric::eigenvalue_range;
 use crate::smoothing::{Gaussian, Loss, Smoothing, steepness};
 
 /// The smoothed robust error of equation (11), `F(w) = mean Q((y·w·x − ε) / h)`, on borrowed rows.
@@ -120,7 +121,7 @@ impl<'a> SmoothedRisk<'a> {
                 .clone()
                 .for_each(|(i, a)| entries.clone().for_each(|(j, b)| gram[(i, j)] += a * b));
         }
-        let bound = linalg::eigenvalue_range(&gram).map(|(_, top)| {
+        let bound = eigenvalue_range(&gram).map(|(_, top)| {
             self.smoothing.curvature_bound() * top / self.sample.targets.effective_size
         });
         bound

@@ -1,7 +1,8 @@
 //! Kernels on one-byte bins.
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
 
+use super::dispatch;
 use super::special::load;
 use super::vectorised;
 
@@ -18,7 +19,7 @@ pub(crate) const BINS: usize = 256;
 /// Writes `first_bin` plus the number of `cuts` that are at most each value. For a few dozen cuts,
 /// counting is quicker than a binary search.
 pub(crate) fn write_bins(values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
-    dispatch!(Level::new(), simd => {
+    dispatch!(simd => {
         let length = COUNTED_VECTORS * vector_length(simd);
         for (values, bins) in values.chunks(length).zip(bins.chunks_mut(length)) {
             count_cuts(simd, values, cuts, first_bin, bins);
@@ -139,5 +140,35 @@ impl Histogram {
         }
         read(sums);
         sums.fill(0.0);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::simd::at_every_level;
+
+    #[test]
+    fn kernels_match_scalar_loops_at_every_length() {
+        let cuts = [-4.0, 0.0, 0.5, 5.0];
+        at_every_level(|| {
+            for length in 0..150 {
+                let values: Vec<f64> = (0..length).map(|k| (k * 17 % 13) as f64 - 6.0).collect();
+                let mut bins = vec![0; length];
+                write_bins(&values, &cuts, 200, &mut bins);
+                let bin = |value: &f64| 200 + cuts.iter().filter(|&cut| cut <= value).count() as u8;
+                assert!(bins.iter().copied().eq(values.iter().map(bin)));
+
+                let mut scores = values.clone();
+                add_from_bin(&mut scores, &bins, 202, 0.5);
+                let raised = |&value: &f64| if value >= 0.0 { value + 0.5 } else { value };
+                assert!(scores.into_iter().eq(values.iter().map(raised)));
+
+                let sum: f64 = values.iter().filter(|&&value| value >= 0.5).sum();
+                assert_eq!(sum_from_bin(&values, &bins, 203), sum);
+                let inside = (0..length).filter(|&place| [2.0, 3.0].contains(&values[place]));
+                assert!(places_within(&values, &[[1.0, 4.0]]).into_iter().eq(inside));
+            }
+        });
     }
 }

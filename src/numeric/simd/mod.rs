@@ -10,8 +10,70 @@ pub(crate) use special::{
     LossBuffers, SQRT_2PI, exponentiate, gaussian, logistic_loss, sigmoid, smoothed_hinge,
 };
 
-/// Runs plain loops compiled for the widest instructions. Mark the closure `#[inline(always)]`.
+/// Evaluates `$body` with a token for the widest instructions. It is compiled once for each set, so
+/// on x86-64 there are only three: SSE4.2 would add a fourth copy, for vectors no wider than SSE2's.
+macro_rules! dispatch {
+    ($simd:pat => $body:expr) => {{
+        let level = $crate::numeric::simd::level();
+        #[cfg(target_arch = "x86_64")]
+        match level {
+            fearless_simd::Level::Avx512(token) => dispatch!(@with token, $simd => $body),
+            fearless_simd::Level::Avx2(token) => dispatch!(@with token, $simd => $body),
+            _ => dispatch!(@with level.as_sse2().expect("x86-64 has SSE2"), $simd => $body),
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        fearless_simd::dispatch!(level, $simd => $body)
+    }};
+    (@with $token:expr, $simd:pat => $body:expr) => {{
+        let token = $token;
+        let $simd = token;
+        fearless_simd::Simd::vectorize(token, #[inline(always)] || $body)
+    }};
+}
+use dispatch;
+
+/// Runs plain loops compiled for the widest instructions. Mark the closure `#[inline(always)]`, and
+/// keep it to the loops that gain.
 #[inline(always)]
 pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
-    fearless_simd::dispatch!(fearless_simd::Level::new(), _simd => body())
+    dispatch!(_ => body())
+}
+
+#[cfg(not(test))]
+#[inline(always)]
+fn level() -> fearless_simd::Level {
+    fearless_simd::Level::new()
+}
+
+#[cfg(test)]
+pub(crate) use levels::at_every_level;
+#[cfg(test)]
+use levels::level;
+
+/// Lets a test run the code that older processors get.
+#[cfg(test)]
+mod levels {
+    use std::cell::Cell;
+
+    use fearless_simd::Level;
+
+    thread_local!(static CHOSEN: Cell<Level> = Cell::new(Level::new()));
+
+    pub fn level() -> Level {
+        CHOSEN.get()
+    }
+
+    /// Runs `test` with each set of instructions that this processor has. Other threads keep the
+    /// widest, so it must do its work on this one.
+    pub fn at_every_level(mut test: impl FnMut()) {
+        let mut levels = vec![Level::baseline()];
+        #[cfg(target_arch = "x86_64")]
+        levels.extend(Level::new().as_avx2().map(Level::Avx2));
+        levels.push(Level::new());
+        levels.dedup_by_key(|level| std::mem::discriminant(level));
+        for level in levels {
+            CHOSEN.set(level);
+            test();
+        }
+    }
 }

@@ -3,8 +3,9 @@
 //! A row is read in whole vectors, so the last one runs into the next row. Weights are padded with
 //! zeros and sums with spare room, which makes that harmless and spares every loop a scalar tail.
 
-use fearless_simd::{Level, dispatch, f64x8, prelude::*};
+use fearless_simd::{f64x8, prelude::*};
 
+use super::dispatch;
 use crate::numeric::float::Float;
 
 /// The most lanes in any vector. Weights and sums are padded to a multiple of it, and a block has
@@ -50,7 +51,7 @@ pub(crate) fn scores<T: Lane>(block: &[T], n_columns: usize, weights: &[T], out:
         out.len() / GROUP * GROUP
     };
     let (groups, rest) = out.split_at_mut(grouped);
-    dispatch!(Level::new(), simd => {
+    dispatch!(simd => {
         let groups = groups.as_chunks_mut::<GROUP>().0;
         for (group, out) in groups.iter_mut().enumerate() {
             *out = score_group(simd, &block[group * GROUP * n_columns..], n_columns, weights);
@@ -92,7 +93,7 @@ pub(crate) fn add_rows<T: Lane, const SQUARE: bool>(
     factors: &[f64],
     sums: &mut [T],
 ) {
-    dispatch!(Level::new(), simd => {
+    dispatch!(simd => {
         let (groups, rest) = factors.as_chunks::<GROUP>();
         for (group, &factors) in groups.iter().enumerate() {
             add_group::<_, T, SQUARE, GROUP>(simd, &block[group * GROUP * n_columns..], n_columns, factors, sums);
@@ -136,7 +137,7 @@ pub(crate) fn bounded_scores<T: Lane>(
     weights: &[f64],
     out: &mut [(f64, f64)],
 ) {
-    dispatch!(Level::new(), simd => {
+    dispatch!(simd => {
         let weights = &weights.as_chunks::<8>().0[..n_columns.div_ceil(8)];
         for (row, out) in out.iter_mut().enumerate() {
             let (mut sum, mut size) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
@@ -157,6 +158,7 @@ pub(crate) fn bounded_scores<T: Lane>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::numeric::simd::at_every_level;
 
     /// Small whole numbers make every sum exact, so any order of summation must give equal results.
     fn match_scalar_loops<T: Lane>() {
@@ -196,7 +198,7 @@ mod tests {
 
     #[test]
     fn kernels_match_scalar_loops_at_every_row_length() {
-        match_scalar_loops::<f32>();
-        match_scalar_loops::<f64>();
+        at_every_level(match_scalar_loops::<f32>);
+        at_every_level(match_scalar_loops::<f64>);
     }
 }

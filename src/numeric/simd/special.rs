@@ -2,7 +2,9 @@
 
 use std::f64::consts::LOG2_E;
 
-use fearless_simd::{Level, dispatch, prelude::*};
+use fearless_simd::prelude::*;
+
+use super::dispatch;
 
 pub(crate) const SQRT_2PI: f64 = 2.506_628_274_631_000_7;
 
@@ -15,7 +17,7 @@ macro_rules! elementwise {
         $(#[$doc])*
         pub(crate) fn $name(t: &[f64], $($parameter: f64,)* mut buffers: LossBuffers<'_>) {
             let length = buffers.iter().fold(t.len(), |length, out| length.min(out.len()));
-            dispatch!(Level::new(), simd => {
+            dispatch!(simd => {
                 let mut start = 0;
                 while start < length {
                     let results = $formula(simd, load(simd, &t[start..length]) $(, $parameter)*);
@@ -71,7 +73,7 @@ elementwise! {
 
 /// Replaces each `x ≤ 0` by `eˣ`.
 pub(crate) fn exponentiate(values: &mut [f64]) {
-    dispatch!(Level::new(), simd => exponentiate_lanes(simd, values));
+    dispatch!(simd => exponentiate_lanes(simd, values));
 }
 
 #[inline(always)]
@@ -212,18 +214,57 @@ fn hinge_lanes<S: Simd>(_: S, t: S::f64s, smoothing: f64) -> [S::f64s; 3] {
 
 #[cfg(test)]
 mod tests {
+    use approx::assert_relative_eq;
+
+    use super::*;
+    use crate::numeric::simd::at_every_level;
+
+    /// Holds a kernel to the scalar formulas of its value and two derivatives.
+    #[track_caller]
+    fn check(kernel: fn(&[f64], LossBuffers<'_>), end: f64, formulas: fn(f64) -> [f64; 3]) {
+        let t: Vec<f64> = (-2000..=2000).map(|step| end * f64::from(step) / 2000.3).collect();
+        at_every_level(|| {
+            let mut results = [(); 3].map(|()| vec![f64::NAN; t.len()]);
+            kernel(&t, results.each_mut().map(|result| &mut result[..]));
+            for (place, &t) in t.iter().enumerate() {
+                let found = results.each_ref().map(|result| result[place]);
+                assert_relative_eq!(found[..], formulas(t), max_relative = 1e-12, epsilon = 0.0);
+            }
+        });
+    }
+
     #[test]
-    fn the_logistic_loss_matches_the_standard_library() {
-        let t: Vec<f64> = (-7000..7000).map(|step| f64::from(step) / 10.3).collect();
-        let [mut values, mut first, mut second] = [(); 3].map(|()| vec![0.0; t.len()]);
-        super::logistic_loss(&t, [&mut values, &mut first, &mut second]);
-        for (t, value) in t.into_iter().zip(values) {
-            approx::assert_relative_eq!(
-                value,
-                (-t).exp().ln_1p(),
-                max_relative = 1e-14,
-                epsilon = 0.0
-            );
-        }
+    fn each_loss_matches_its_formulas() {
+        check(gaussian, 30.0, |t| {
+            let density = (-0.5 * t * t).exp() / SQRT_2PI;
+            [0.5 * libm::erfc(t / 2_f64.sqrt()), -density, t * density]
+        });
+        check(sigmoid, 600.0, |t| {
+            let slope = 0.25 / (0.5 * t).cosh().powi(2);
+            [(1.0 + t.exp()).recip(), -slope, slope * (0.5 * t).tanh()]
+        });
+        check(logistic_loss, 600.0, |t| {
+            [(-t).exp().ln_1p(), -(1.0 + t.exp()).recip(), 0.25 / (0.5 * t).cosh().powi(2)]
+        });
+        check(
+            |t, buffers| smoothed_hinge(t, 0.5, buffers),
+            5.0,
+            |t| {
+                let root = (1.0 - t).hypot(0.5);
+                [0.5 * (1.0 - t + root), -0.5 * (1.0 + (1.0 - t) / root), 0.125 / root.powi(3)]
+            },
+        );
+    }
+
+    #[test]
+    fn exponentials_match_the_standard_librarys_at_every_length() {
+        at_every_level(|| {
+            for length in 0..20 {
+                let mut values: Vec<f64> = (0..length).map(|k| -36.7 * f64::from(k)).collect();
+                let expected: Vec<f64> = values.iter().map(|value| value.exp()).collect();
+                exponentiate(&mut values);
+                assert_relative_eq!(values[..], expected, max_relative = 1e-14, epsilon = 0.0);
+            }
+        });
     }
 }
