@@ -148,7 +148,7 @@ impl Certifier {
             let size = self.exposed(class).least_size(row, prediction.margin as f64);
             radius = radius.max(self.attacker.radius_of(class, size));
         }
-        Verdict { class: prediction.class(), radius: F::at_most(radius).widen() }
+        Verdict::of_two_classes(prediction.class(), F::at_most(radius).widen())
     }
 
     fn reach<'a>(&'a self, term: &'a Term, prediction: Prediction, value: f64) -> Reach<'a> {

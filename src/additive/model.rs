@@ -10,8 +10,8 @@ use super::certificate::Certifier;
 use super::function::StepFunction;
 use super::score::Scorer;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, cast_method, cast_number,
-    evaluation_methods, narrow_scores,
+    Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
+    classifier_methods, narrow_scores,
 };
 use crate::data::{
     ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
@@ -22,7 +22,7 @@ use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::pairwise::TwoClass;
-use crate::threat::{Attacker, Edit, Threat};
+use crate::threat::{Attacker, Edit};
 
 /// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is
 /// certified.
@@ -119,17 +119,6 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         Ok(Self { steps, intercept, classes, certifier, report: None })
     }
 
-    /// The same classifier, certified and attacked under another threat model or plain norm.
-    ///
-    /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
-    ///
-    /// # Errors
-    /// If the threat model is faulty, is made for another number of columns, or has a norm other
-    /// than [`Lp`].
-    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
-    }
-
     cast_method!(RobustAdditive<G, L>);
 
     /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.
@@ -142,19 +131,9 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         self.intercept
     }
 
-    /// The number of columns that its rows have, in use or not.
-    pub fn n_columns(&self) -> usize {
-        self.certifier.attacker.n_columns
-    }
-
     /// The negative label and the positive label.
     pub fn classes(&self) -> &[L; 2] {
         &self.classes
-    }
-
-    /// The threat model of its certificates and attacks.
-    pub fn threat(&self) -> &Threat {
-        &self.certifier.attacker.threat
     }
 
     /// Whether every function is flat, so that every row gets the same label.
@@ -162,11 +141,6 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         self.steps
             .iter()
             .all(|function| function.values().windows(2).all(|pair| pair[0] == pair[1]))
-    }
-
-    /// How the fit went. `None` if the model was not made by a fit, or has been changed since.
-    pub fn report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
     }
 
     /// Each row's score, `b + Σ gⱼ(xⱼ)`. Its sign is exact.
@@ -202,24 +176,33 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    evaluation_methods!();
-
-    attack_methods!();
+    classifier_methods!();
 
     pub(super) fn scorer(&self) -> &Scorer {
         &self.certifier.scorer
     }
 }
 
-impl<F: Float, L: Label> Classifier<F, L> for RobustAdditive<F, L> {
-    fn classes(&self) -> &[L] {
+impl<F: Float, L: Label> Classifier<F, L> for RobustAdditive<F, L> {}
+
+impl<F: Float, L: Label> Model for RobustAdditive<F, L> {
+    type Float = F;
+    type Label = L;
+
+    fn labels(&self) -> &[L] {
         &self.classes
+    }
+
+    fn fit_report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        self.cast_with_attacker(attacker)
     }
 }
 
 impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
-    type Float = F;
-    type Label = L;
     type Indexed = RobustAdditive<F, ClassIndex>;
     type As<G: Float> = RobustAdditive<G, L>;
 
@@ -228,12 +211,8 @@ impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
         Self { classes, steps, intercept, certifier, report }
     }
 
-    fn threat(&self) -> &Threat {
-        self.threat()
-    }
-
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        self.cast_with_attacker(attacker)
+    fn is_constant(&self) -> bool {
+        self.is_constant()
     }
 
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
@@ -243,8 +222,8 @@ impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
 }
 
 impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
-    fn n_columns(&self) -> usize {
-        self.n_columns()
+    fn attacker(&self) -> &Attacker {
+        &self.certifier.attacker
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {

@@ -4,15 +4,13 @@ use ndarray::Array2;
 
 use super::model::RobustAdditive;
 use super::score::Term;
-use crate::classifier::{Interval, Scoring, two_class_scores};
+use crate::classifier::{Attribution, Background, ColumnSum, Interval, Scoring, two_class_scores};
 use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
 use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::Exposure;
 
 impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
-    const IS_LINEAR: bool = false;
-
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let scores =
             self.scorer().map_predictions(rows, None, |_, _, prediction| prediction.score)?;
@@ -36,12 +34,19 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         Ok(two_class_scores(&ranges))
     }
 
-    fn lead_at_zero(&self, class: usize, _: usize) -> f64 {
-        class_sign(class) * self.scorer().score_of_zeros()
-    }
-
-    fn lead_term(&self, class: usize, _: usize, column: usize, value: f64) -> f64 {
-        let rise = |term: &Term| term.values[term.cell(value)] - term.values[term.cell(0.0)];
-        class_sign(class) * self.scorer().term(column).map_or(0.0, rise)
+    fn attribute(
+        &self,
+        class: usize,
+        _: usize,
+        rows: &dyn Rows,
+        background: &Background<'_>,
+    ) -> Vec<Attribution> {
+        let (sign, scorer) = (class_sign(class), self.scorer());
+        let term = &|column: usize, value: f64| {
+            let rise = |term: &Term| term.values[term.cell(value)] - term.values[term.cell(0.0)];
+            sign * scorer.term(column).map_or(0.0, rise)
+        };
+        let at_zero = sign * scorer.score_of_zeros();
+        background.split(ColumnSum { at_zero, term, is_linear: false }, rows)
     }
 }

@@ -174,10 +174,10 @@ impl Voters {
             let negative = self.distance_to_majority(point, NEGATIVE);
             let positive = self.distance_to_majority(point, POSITIVE);
             let gap = negative.max(positive) / slack - negative.min(positive);
-            Ok(Verdict {
-                class: ClassIndex::from(positive <= negative),
-                radius: (0.5 * gap).max(0.0),
-            })
+            Ok(Verdict::of_two_classes(
+                ClassIndex::from(positive <= negative),
+                (0.5 * gap).max(0.0),
+            ))
         })
     }
 

@@ -4,10 +4,13 @@ use ndarray::{Array2, AsArray};
 
 use super::fit::fit_link;
 use super::link::{Link, softmax_against};
-use crate::classifier::{Cast, Classifier, Interval, labelled_rows};
+use crate::classifier::{
+    Cast, Classifier, FitReport, Interval, Model, Scoring, Wrapper, labelled_rows, wrapper_methods,
+};
 use crate::data::{Features, Label, table_with_columns};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
+use crate::threat::Attacker;
 
 /// Far above the relative rounding error of a softmax.
 const SOFTMAX_SLACK: f64 = 1e-9;
@@ -16,8 +19,8 @@ const SOFTMAX_SLACK: f64 = 1e-9;
 ///
 /// Scores are no probabilities, and robust training puts them further from any. After calibration,
 /// about 70% of the rows that get 0.7 for a class are of that class, as long as new rows are like
-/// the held-out ones. Predictions and certificates stay those of the [`model`](Self::model), so
-/// the likeliest class need not be the predicted one.
+/// the held-out ones. It is a [`Classifier`] whose predictions and certificates stay those of the
+/// [`model`](Self::model), so the likeliest class need not be the predicted one.
 ///
 /// ```
 /// use robust_linear::{Calibrated, RobustLinear, ndarray::array, synthetic::GaussianPair};
@@ -33,6 +36,9 @@ const SOFTMAX_SLACK: f64 = 1e-9;
 /// assert!(0.75 < low[(0, 1)] && high[(0, 1)] < 0.95);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
+///
+/// # Errors
+/// Every method that takes rows or labels refuses those that its model would.
 #[derive(Clone, Debug)]
 pub struct Calibrated<M> {
     pub(super) model: M,
@@ -126,7 +132,12 @@ impl<M> Calibrated<M> {
     where
         M: Cast,
     {
-        Ok(Calibrated { model: self.model.cast_to()?, link: self.link.clone() })
+        self.cast_to()
+    }
+
+    /// The same calibration, around another form of its model.
+    pub(crate) fn map<N>(self, convert: impl FnOnce(M) -> N) -> Calibrated<N> {
+        Calibrated { model: convert(self.model), link: self.link }
     }
 
     /// Each class's probability if it has its `own` score, and its rivals have the `others`.
@@ -137,5 +148,42 @@ impl<M> Calibrated<M> {
             row.assign(&ndarray::aview1(&softmax_against(&own, &others)));
         }
         probabilities
+    }
+}
+
+impl<F: Float, L: Label, M: Model<Float = F, Label = L>> Calibrated<M> {
+    wrapper_methods!();
+}
+
+impl<M: Model> Classifier<M::Float, M::Label> for Calibrated<M> {}
+
+impl<M: Model> Model for Calibrated<M> {
+    type Float = M::Float;
+    type Label = M::Label;
+
+    fn labels(&self) -> &[M::Label] {
+        self.model.labels()
+    }
+
+    fn fit_report(&self) -> Option<&FitReport> {
+        self.model.fit_report()
+    }
+
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        Ok(Self { model: self.model.with_attacker(attacker)?, link: self.link.clone() })
+    }
+}
+
+impl<M: Scoring> Wrapper for Calibrated<M> {
+    fn inner(&self) -> &dyn Scoring {
+        &self.model
+    }
+}
+
+impl<M: Cast> Cast for Calibrated<M> {
+    type To<G: Float> = Calibrated<M::To<G>>;
+
+    fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
+        Ok(Calibrated { model: self.model.cast_to()?, link: self.link.clone() })
     }
 }

@@ -2,10 +2,9 @@
 
 use ndarray::{Array2, ArrayRef2};
 
-use super::interface::Certify;
-use crate::data::{ClassIndex, LabelledRows, Rows, edited_row};
-use crate::error::{Error, Result, check};
-use crate::numeric::bisection::least_from;
+use super::certify::Certify;
+use crate::data::{LabelledRows, Rows};
+use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Edit;
 
@@ -14,15 +13,8 @@ const MAX_EDITS: u64 = 1 << 26;
 /// Rows are attacked in batches of about this many cells, so that the edits under way stay few.
 const BATCH_CELLS: usize = 1 << 22;
 
-/// A change that flips a prediction, and the ε that allows it.
-#[derive(Clone, Debug)]
-pub struct Evasion {
-    pub eps: f64,
-    pub edits: Vec<Edit<f64>>,
-}
-
 pub(super) fn attacked_rows<F: Float>(
-    model: &(impl Certify + ?Sized),
+    model: &dyn Certify,
     x: &ArrayRef2<F>,
     data: &LabelledRows<'_>,
     eps: f64,
@@ -36,7 +28,7 @@ pub(super) fn attacked_rows<F: Float>(
 }
 
 pub(super) fn attack_edits<F: Float>(
-    model: &(impl Certify + ?Sized),
+    model: &dyn Certify,
     data: &LabelledRows<'_>,
     eps: f64,
 ) -> Result<Vec<Vec<Edit<F>>>> {
@@ -49,7 +41,7 @@ pub(super) fn attack_edits<F: Float>(
 }
 
 pub(super) fn cheapest_evasions<F: Float>(
-    model: &(impl Certify + ?Sized),
+    model: &dyn Certify,
     rows: &dyn Rows,
 ) -> Result<Vec<Option<Vec<Edit<F>>>>> {
     let mut count = 0;
@@ -69,14 +61,14 @@ fn counted<F: Float>(edits: Vec<Edit<f64>>, count: &mut usize) -> Result<Vec<Edi
 }
 
 fn for_each_attack(
-    model: &(impl Certify + ?Sized),
+    model: &dyn Certify,
     data: &LabelledRows<'_>,
     eps: f64,
     mut take: impl FnMut(usize, Vec<Edit<f64>>) -> Result<()>,
 ) -> Result<()> {
     let eps = check::non_negative("eps", eps)?;
     let rows: Vec<usize> = (0..data.classes.len()).collect();
-    let length = BATCH_CELLS.div_ceil(model.n_columns());
+    let length = BATCH_CELLS.div_ceil(model.attacker().n_columns);
     for (rows, classes) in rows.chunks(length).zip(data.classes.chunks(length)) {
         let attacks = model
             .attacks(&*data.rows.pick(rows), classes, eps)
@@ -84,35 +76,4 @@ fn for_each_attack(
         rows.iter().zip(attacks).try_for_each(|(&row, edits)| take(row, edits))?;
     }
     Ok(())
-}
-
-/// The smallest `attack`, from ε = `radius` up, after which the `model` no longer predicts `class`
-/// for the one `row`.
-///
-/// With an exact certificate the first or second try succeeds. It is a search, because the radius
-/// may be only a bound, or the float type coarse, or a tie may go to `class`.
-pub(crate) fn smallest_flip(
-    model: &(impl Certify + ?Sized),
-    row: &dyn Rows,
-    class: ClassIndex,
-    radius: f64,
-    attack: impl Fn(f64) -> Result<Vec<Edit<f64>>>,
-) -> Result<Option<Evasion>> {
-    if radius.is_infinite() {
-        return Ok(None);
-    }
-    let mut found = None;
-    let is_enough = |eps: f64| {
-        let edits = attack(eps)?;
-        let changes = edits.iter().map(|edit| (edit.column, edit.to));
-        match model.predict_classes(&*edited_row(row, changes)) {
-            Ok(classes) if classes == [class] => return Ok(false),
-            Ok(_) => found = Some(Evasion { eps, edits }),
-            Err(Error::Overflow { .. }) => {}
-            Err(error) => return Err(error),
-        }
-        Ok(true)
-    };
-    least_from(radius, is_enough)?;
-    Ok(found)
 }

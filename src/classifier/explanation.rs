@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use ndarray::ArrayView1;
 
+use super::attribution::{Attribution, Background};
 use super::scores::narrow_score;
 use super::scoring::Scoring;
-use crate::data::{Label, Row, Rows};
-use crate::error::{Error, Result, check};
+use crate::data::{Label, Rows};
+use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 
@@ -45,14 +46,32 @@ pub struct Explanation<F, L> {
     pub contributions: Vec<(usize, F)>,
 }
 
-pub(super) fn explain<M: Scoring + ?Sized, F: Float, L: Label>(
-    model: &M,
+pub(super) fn explain<F: Float, L: Label>(
+    model: &dyn Scoring,
     labels: &[L],
     rows: &dyn Rows,
     background: &dyn Rows,
 ) -> Result<Vec<Explanation<F, L>>> {
-    let background = Background::new(background, M::IS_LINEAR)?;
-    let per_row = rows.entries_per_row().max(background.columns.len());
+    let explain_row = |(index, ([class, rival], found)): (usize, ([usize; 2], Attribution))| {
+        let narrow_pair = |(column, share)| Ok((column, narrow_score(index, share)?));
+        Ok(Explanation {
+            label: labels[class].clone(),
+            rival: labels[rival].clone(),
+            baseline: narrow_score(index, found.baseline)?,
+            contributions: found.shares.into_iter().map(narrow_pair).collect::<Result<_>>()?,
+        })
+    };
+    attribute_decisions(model, rows, background)?.into_iter().enumerate().map(explain_row).collect()
+}
+
+/// Each row's predicted class and runner-up, with the shares of that lead from the greatest down.
+fn attribute_decisions(
+    model: &dyn Scoring,
+    rows: &dyn Rows,
+    background: &dyn Rows,
+) -> Result<Vec<([usize; 2], Attribution)>> {
+    let background = Background::new(background)?;
+    let per_row = rows.entries_per_row().max(background.n_columns_in_use());
     check::limit(
         "contributions, rows times columns",
         &[rows.n_rows(), per_row],
@@ -60,89 +79,24 @@ pub(super) fn explain<M: Scoring + ?Sized, F: Float, L: Label>(
     )?;
 
     let (classes, scores) = (model.predict_classes(rows)?, model.class_scores(rows)?);
-    let mut contests = BTreeMap::new();
-    let mut buffer = Vec::new();
-    let explain_row = |(index, class)| {
-        let class = usize::from(class);
-        let rival = runner_up(scores.row(index), class);
-        let term = |column, value| model.lead_term(class, rival, column, value);
-        let mean_terms =
-            contests.entry((class, rival)).or_insert_with(|| background.mean_terms(term));
-        let baseline = model.lead_at_zero(class, rival)
-            + mean_terms.iter().map(|&(_, mean)| mean).sum::<f64>();
-        let narrow = |value: f64| narrow_score(index, value);
-        let contributions = contributions(rows.row(index, &mut buffer), term, mean_terms);
-        let narrow_pair = |(column, share)| Ok((column, narrow(share)?));
-        Ok(Explanation {
-            label: labels[class].clone(),
-            rival: labels[rival].clone(),
-            baseline: narrow(baseline)?,
-            contributions: contributions.into_iter().map(narrow_pair).collect::<Result<_>>()?,
-        })
-    };
-    classes.into_iter().enumerate().map(explain_row).collect()
+    let mut rows_by_contest = BTreeMap::<[usize; 2], Vec<usize>>::new();
+    for (row, class) in classes.into_iter().map(usize::from).enumerate() {
+        rows_by_contest.entry([class, runner_up(scores.row(row), class)]).or_default().push(row);
+    }
+    let mut decisions = vec![Default::default(); rows.n_rows()];
+    for (contest @ [class, rival], chosen) in rows_by_contest {
+        let attributions = model.attribute(class, rival, &*rows.pick(&chosen), &background);
+        for (row, mut attribution) in chosen.into_iter().zip(attributions) {
+            attribution.shares.retain(|&(_, share)| share != 0.0);
+            sort_by_key(&mut attribution.shares, |(_, share)| -share);
+            decisions[row] = (contest, attribution);
+        }
+    }
+    Ok(decisions)
 }
 
 /// The class with the greatest score but for the `winner`, or the last of several.
 fn runner_up(scores: ArrayView1<'_, f64>, winner: usize) -> usize {
     let others = (0..scores.len()).filter(|&class| class != winner);
     others.max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(winner)
-}
-
-/// Each column's term in `row` less its mean, from the greatest down.
-fn contributions(
-    row: Row<'_>,
-    term: impl Fn(usize, f64) -> f64,
-    mean_terms: &[(usize, f64)],
-) -> Vec<(usize, f64)> {
-    let mut shares: BTreeMap<usize, f64> =
-        row.entries().map(|(column, value)| (column, term(column, value))).collect();
-    for &(column, mean) in mean_terms {
-        *shares.entry(column).or_default() -= mean;
-    }
-    let mut shares: Vec<_> = shares.into_iter().filter(|&(_, share)| share != 0.0).collect();
-    sort_by_key(&mut shares, |(_, share)| -share);
-    shares
-}
-
-/// The rows with which a decision is compared, column by column.
-struct Background {
-    /// The values that are not 0.
-    columns: BTreeMap<usize, Vec<f64>>,
-    n_rows: usize,
-}
-
-impl Background {
-    /// Terms that are linear need only each column's sum.
-    fn new(rows: &dyn Rows, is_linear: bool) -> Result<Self> {
-        rows.check_not_empty()?;
-        rows.check_finite().map_err(|error| match error {
-            Error::NotFinite { row, column, .. } => {
-                Error::NotFinite { input: "the background", row, column }
-            }
-            error => error,
-        })?;
-        let mut columns = BTreeMap::<usize, Vec<f64>>::new();
-        let mut buffer = Vec::new();
-        for index in 0..rows.n_rows() {
-            for (column, value) in
-                rows.row(index, &mut buffer).entries().filter(|&(_, value)| value != 0.0)
-            {
-                let values = columns.entry(column).or_default();
-                match values.last_mut() {
-                    Some(sum) if is_linear => *sum += value,
-                    _ => values.push(value),
-                }
-            }
-        }
-        Ok(Self { columns, n_rows: rows.n_rows() })
-    }
-
-    fn mean_terms(&self, term: impl Fn(usize, f64) -> f64) -> Vec<(usize, f64)> {
-        let mean = |(&column, values): (&usize, &Vec<f64>)| {
-            let sum: f64 = values.iter().map(|&value| term(column, value)).sum();
-            (column, sum / self.n_rows as f64)
-        };
-        self.columns.iter().map(mean).collect()
-    }
 }

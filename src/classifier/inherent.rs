@@ -1,9 +1,49 @@
 //! The trait's methods again as a model's own, so that callers need no import.
 
-/// Defines the methods that explain and judge a model, in an `impl<F: Float, L: Label>` of a
-/// [`Classifier`](crate::Classifier) whose own docs have a section on errors.
-macro_rules! evaluation_methods {
+/// Defines the methods whose docs suit every model, in an `impl` of a
+/// [`Classifier<F, L>`](crate::Classifier) whose own docs have a section on errors.
+macro_rules! classifier_methods {
     () => {
+        /// The number of columns that its rows have, in use or not.
+        pub fn n_columns(&self) -> usize {
+            $crate::Classifier::n_columns(self)
+        }
+
+        /// The threat model of its certificates and attacks.
+        pub fn threat(&self) -> &$crate::Threat {
+            $crate::Classifier::threat(self)
+        }
+
+        /// The same classifier, certified and attacked under another threat model or plain norm.
+        ///
+        /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
+        ///
+        /// # Errors
+        /// If the threat model is faulty, is made for another number of columns, gives more than
+        /// two classes unequal budgets, or gives additive functions a norm other than
+        /// [`Lp`](crate::Lp).
+        pub fn with_threat(&self, threat: impl Into<$crate::Threat>) -> $crate::Result<Self> {
+            $crate::Classifier::with_threat(self, threat)
+        }
+
+        /// How the fit went. `None` if the model was not made by minimising an objective, or has
+        /// been changed since.
+        pub fn report(&self) -> Option<&$crate::FitReport> {
+            $crate::Classifier::report(self)
+        }
+
+        /// For each row, the class that the smallest attack brings to a tie with the predicted one.
+        /// That need not be the class with the second largest score. `None` if no attack can work.
+        ///
+        /// # Errors
+        /// [As usual](Self#errors).
+        pub fn nearest_rival(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+        ) -> $crate::Result<ndarray::Array1<Option<L>>> {
+            $crate::Classifier::nearest_rival(self, x)
+        }
+
         /// For each row, each column's share of its prediction: what the column adds to the score
         /// here, less what it adds on average in the `background` rows.
         ///
@@ -85,13 +125,7 @@ macro_rules! evaluation_methods {
         {
             $crate::Classifier::robust_curve(self, x, y)
         }
-    };
-}
-pub(crate) use evaluation_methods;
 
-/// Defines the methods that attack a model, in the same place.
-macro_rules! attack_methods {
-    () => {
         /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a
         /// lower bound, each robust error is an upper bound, and each attack is valid but perhaps
         /// not the worst.
@@ -156,4 +190,39 @@ macro_rules! attack_methods {
         }
     };
 }
-pub(crate) use attack_methods;
+pub(crate) use classifier_methods;
+
+/// Defines the rest, for a wrapper whose promises are those of the model inside it.
+macro_rules! wrapper_methods {
+    () => {
+        /// The label of each class.
+        pub fn classes(&self) -> &[L] {
+            $crate::Classifier::classes(self)
+        }
+
+        /// Each row's label, as the model inside predicts it.
+        ///
+        /// # Errors
+        /// [As usual](Self#errors).
+        pub fn predict(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+        ) -> $crate::Result<ndarray::Array1<L>> {
+            $crate::Classifier::predict(self, x)
+        }
+
+        /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+        ///
+        /// # Errors
+        /// [As usual](Self#errors).
+        pub fn certified_radius(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+        ) -> $crate::Result<ndarray::Array1<F>> {
+            $crate::Classifier::certified_radius(self, x)
+        }
+
+        $crate::classifier::classifier_methods!();
+    };
+}
+pub(crate) use wrapper_methods;

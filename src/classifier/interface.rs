@@ -1,63 +1,24 @@
-//! The public trait, and the private one that a new kind of model implements to get it.
+//! The public trait. All its methods are written over the private ones that a model implements.
 
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 
-use super::attacks::{self, Evasion, smallest_flip};
+use super::attacks;
 use super::curve::RobustCurve;
-use super::evaluation::{ErrorCounts, Evaluation};
+use super::evaluation::Evaluation;
 use super::explanation::{Explanation, explain};
-use super::scoring::Scoring;
-use super::verdict::{Outcome, Verdict};
-use crate::data::{ClassIndex, Features, Label, LabelledRows, Rows, decode, table_with_columns};
+use super::model::Model;
+use super::report::FitReport;
+use super::verdict::Verdict;
+use crate::data::{Features, Label, LabelledRows, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
-use crate::threat::Edit;
-
-/// The private side of [`Classifier`]. It is no part of the public API.
-///
-/// `rows` has the model's number of columns, but its values are not yet checked.
-#[doc(hidden)]
-pub trait Certify {
-    fn n_columns(&self) -> usize;
-
-    fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>>;
-
-    /// Each radius is a value of the model's float type.
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>>;
-
-    /// How rows of these true `classes` fare at `eps`. A model may override this to spare a tall
-    /// table the memory of its verdicts.
-    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        let verdicts = self.verdicts(rows)?;
-        Ok(verdicts
-            .iter()
-            .zip(classes)
-            .map(|(verdict, &class)| verdict.outcome(class, eps))
-            .collect())
-    }
-
-    /// Whether radii and attacks are exact, but for rounding.
-    fn is_exact(&self) -> bool;
-
-    /// The worst change within `eps` to each row of these true `classes`, by increasing column.
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>>;
-
-    /// The cheapest change to the prediction for a table of one `row`, which has this `verdict`.
-    fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
-        let attack = |eps| Ok(self.attacks(row, &[verdict.class], eps)?.concat());
-        smallest_flip(self, row, verdict.class, verdict.radius, attack)
-    }
-}
+use crate::threat::{Attacker, Edit, Threat};
 
 /// A classifier that proves, for each prediction, how large an attack it withstands. Sealed.
 ///
 /// `F` is the float type of its rows, and `L` is the label type. Every model has these methods of
-/// its own too, so only code that is generic over models needs the trait.
+/// its own too, so only code that is generic over models needs the trait. To choose the kind at run
+/// time, see [`AnyModel`](crate::AnyModel).
 ///
 /// ```
 /// use robust_linear::{Classifier, Result, RobustLinear, ndarray::{Array2, array}};
@@ -75,9 +36,34 @@ pub trait Certify {
 /// Every method that takes rows refuses another number of columns than the model's, and a value
 /// that is not finite. Those that certify also refuse a row that breaks the threat model's rules.
 /// Those that take labels refuse an unknown one, and a table with no rows.
-pub trait Classifier<F: Float, L: Label>: Scoring {
+pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     /// The label of each class.
-    fn classes(&self) -> &[L];
+    fn classes(&self) -> &[L] {
+        self.labels()
+    }
+
+    /// The number of columns that its rows have.
+    fn n_columns(&self) -> usize {
+        self.attacker().n_columns
+    }
+
+    /// The threat model of its certificates and attacks.
+    fn threat(&self) -> &Threat {
+        &self.attacker().threat
+    }
+
+    /// The same classifier, with no report, under another threat model or plain norm.
+    ///
+    /// # Errors
+    /// If the threat model is faulty, or does not suit this model.
+    fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
+        self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
+    }
+
+    /// How the fit went. `None` if the model was not made by a fit, or has been changed since.
+    fn report(&self) -> Option<&FitReport> {
+        self.fit_report()
+    }
 
     /// Each row's label.
     ///
@@ -95,6 +81,19 @@ pub trait Classifier<F: Float, L: Label>: Scoring {
     fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         let rows = table_with_columns(x, self.n_columns())?;
         Ok(self.verdicts(&*rows)?.iter().map(|verdict| F::nearest(verdict.radius)).collect())
+    }
+
+    /// For each row, the class whose contest with the predicted one sets the radius, if that is
+    /// finite.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    fn nearest_rival(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<Option<L>>> {
+        let rows = table_with_columns(x, self.n_columns())?;
+        let rival = |verdict: &Verdict| {
+            verdict.radius.is_finite().then(|| self.classes()[usize::from(verdict.rival)].clone())
+        };
+        Ok(self.verdicts(&*rows)?.iter().map(rival).collect())
     }
 
     /// For each row, each column's share of its prediction, beside the mean of `background` rows.
@@ -125,8 +124,8 @@ pub trait Classifier<F: Float, L: Label>: Scoring {
     {
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let predictions = self.predict_classes(&*data.rows)?;
-        let verdicts = predictions.into_iter().map(|class| Verdict { class, radius: 0.0 });
-        Ok(ErrorCounts::of(verdicts, &data.classes, 0.0).clean_error())
+        let wrong = predictions.iter().zip(&data.classes).filter(|(found, own)| found != own);
+        Ok(wrong.count() as f64 / predictions.len() as f64)
     }
 
     /// The share of rows that are misclassified, or whose certified radius is not above `eps`.
@@ -230,7 +229,7 @@ pub trait Classifier<F: Float, L: Label>: Scoring {
 
 /// Rows with their true classes among a `model`'s.
 pub(crate) fn labelled_rows<'x, F: Float, L: Label>(
-    model: &(impl Classifier<F, L> + ?Sized),
+    model: &impl Classifier<F, L>,
     x: &'x (impl Features<F> + ?Sized),
     y: ArrayView1<'_, L>,
 ) -> Result<LabelledRows<'x>> {

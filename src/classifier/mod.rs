@@ -1,16 +1,26 @@
 //! What every kind of certified classifier shares.
 //!
-//! A model supplies each row's class and radius, a [`Verdict`], by implementing [`Certify`].
-//! Evaluation, curves, reports and cross-validation are written over those alone, and attacks over
-//! its lists of edits. Explanations and probabilities need its [`Scoring`] too.
+//! A model implements three private traits, and so gets all of [`Classifier`]. None of them assumes
+//! how its score is built.
+//!
+//! | Trait | The model supplies | Written over it |
+//! | --- | --- | --- |
+//! | [`Certify`] | Each row's [`Verdict`], and its worst attack | `evaluation`, `curve`, `attacks` |
+//! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, and calibration |
+//! | [`Model`] | Its labels, its report, and itself under another attacker | `interface`, `inherent` |
+//!
+//! `cast`, `threshold` and `saving/` hold the parts of those jobs that models have in common.
 
 mod attacks;
+mod attribution;
 mod cast;
+mod certify;
 mod curve;
 mod evaluation;
 mod explanation;
 mod inherent;
 mod interface;
+mod model;
 mod report;
 #[cfg(feature = "serde")]
 pub(crate) mod saving;
@@ -18,6 +28,7 @@ mod scores;
 mod scoring;
 mod threshold;
 mod verdict;
+mod wrapper;
 
 pub use curve::RobustCurve;
 pub use evaluation::{ErrorCounts, Evaluation};
@@ -25,12 +36,15 @@ pub use explanation::Explanation;
 pub use interface::Classifier;
 pub use report::FitReport;
 
-pub(crate) use attacks::{Evasion, smallest_flip};
+pub(crate) use attribution::{Attribution, Background, ColumnSum};
 pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
-pub(crate) use inherent::{attack_methods, evaluation_methods};
-pub(crate) use interface::{Certify, labelled_rows};
+pub(crate) use certify::{Certify, Evasion, smallest_flip};
+pub(crate) use inherent::{classifier_methods, wrapper_methods};
+pub(crate) use interface::labelled_rows;
+pub(crate) use model::Model;
 pub(crate) use report::{Convergence, TrainingErrors};
 pub(crate) use scores::{narrow_score, narrow_scores};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{FalsePositiveRate, threshold_methods};
 pub(crate) use verdict::{Outcome, Verdict};
+pub(crate) use wrapper::Wrapper;

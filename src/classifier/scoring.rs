@@ -2,21 +2,18 @@
 
 use ndarray::Array2;
 
-use super::interface::Certify;
+use super::attribution::{Attribution, Background};
+use super::certify::Certify;
 use crate::data::{POSITIVE, Rows};
 use crate::error::Result;
 
 /// Covers the rounding error of a score, both before and after an attack.
 const SCORE_SLACK: f64 = 1e-10;
 
-/// More of the private side of [`Classifier`](crate::Classifier). It is no part of the public API.
-///
-/// A *lead* is the score of one class's contest with a rival. It is a sum over the columns.
+/// The part of [`Classifier`](crate::Classifier) behind probabilities and explanations. It is no
+/// part of the public API.
 #[doc(hidden)]
 pub trait Scoring: Certify {
-    /// Whether each term of a lead is a multiple of its column's value.
-    const IS_LINEAR: bool;
-
     /// Whether only the differences of a row's class scores have a meaning.
     fn has_relative_scores(&self) -> bool {
         false
@@ -28,11 +25,15 @@ pub trait Scoring: Certify {
     /// Bounds on those after any attack within `eps`, with the greater of the class budgets.
     fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>>;
 
-    /// The lead on the row of zeros.
-    fn lead_at_zero(&self, class: usize, rival: usize) -> f64;
-
-    /// What `value` in `column` adds to that.
-    fn lead_term(&self, class: usize, rival: usize, column: usize, value: f64) -> f64;
+    /// For each of `rows`, the columns' shares in the lead of `class` over `rival`, beside the
+    /// `background`. A lead that is a sum over the columns can leave this to [`Background::split`].
+    fn attribute(
+        &self,
+        class: usize,
+        rival: usize,
+        rows: &dyn Rows,
+        background: &Background<'_>,
+    ) -> Vec<Attribution>;
 }
 
 /// The numbers from `low` to `high`, which may be infinite.

@@ -6,6 +6,8 @@ use crate::data::ClassIndex;
 #[derive(Clone, Copy, Debug)]
 pub struct Verdict {
     pub class: ClassIndex,
+    /// The class whose contest with that one sets the radius.
+    pub rival: ClassIndex,
     pub radius: f64,
 }
 
@@ -19,9 +21,14 @@ pub enum Outcome {
 }
 
 impl Verdict {
+    #[inline]
+    pub fn of_two_classes(class: ClassIndex, radius: f64) -> Self {
+        Self { class, rival: class ^ 1, radius }
+    }
+
     /// For a method that has no radius, and can only test a row at a given `eps`.
     pub fn tested_at(eps: f64, class: ClassIndex, is_robust: bool) -> Self {
-        Self { class, radius: if is_robust { eps.next_up() } else { 0.0 } }
+        Self::of_two_classes(class, if is_robust { eps.next_up() } else { 0.0 })
     }
 
     /// A row of `true_class` is robust at every ε below this.

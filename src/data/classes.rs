@@ -1,12 +1,9 @@
-//! Between the caller's labels and class indices.
+//! Labels, and the class indices that stand for them.
 
-use std::cmp::Ordering;
-use std::collections::HashSet;
 use std::fmt::Debug;
 
-use ndarray::{Array1, ArrayView1};
+use ndarray::Array1;
 
-use super::label_order::LabelOrder;
 use crate::error::{Error, Result};
 
 /// A class label: an integer, a float, a `bool`, a string or any other ordered type.
@@ -23,35 +20,10 @@ pub type ClassIndex = u16;
 pub(crate) const NEGATIVE: usize = 0;
 pub(crate) const POSITIVE: usize = 1;
 
-/// Marks a label that is not in the list.
-const UNKNOWN: ClassIndex = ClassIndex::MAX;
-
 /// The `y` of a two-class model's formulas: 1 for the positive class and −1 for the negative.
 #[inline(always)]
 pub(crate) fn class_sign(class: impl Into<usize>) -> f64 {
     if class.into() == POSITIVE { 1.0 } else { -1.0 }
-}
-
-/// Each row's class.
-pub(super) fn encode<L: Label>(y: ArrayView1<'_, L>, labels: &[L]) -> Result<Vec<ClassIndex>> {
-    if labels.len() > 2 {
-        let order = LabelOrder::of(labels)?;
-        let class = |(row, label)| {
-            order.class(label).ok_or_else(|| unknown_label(label, Some(row), labels))
-        };
-        return y.iter().enumerate().map(class).collect();
-    }
-    // A sweep for each label has no branches, where a search for each row would mispredict them.
-    let mut classes = Array1::from_elem(y.len(), UNKNOWN);
-    for (class, label) in (0..).zip(labels) {
-        classes.zip_mut_with(&y, |slot, own| *slot = if own == label { class } else { *slot });
-    }
-    let (classes, _) = classes.into_raw_vec_and_offset();
-    if !classes.contains(&UNKNOWN) {
-        return Ok(classes);
-    }
-    let row = classes.iter().take_while(|&&class| class != UNKNOWN).count();
-    Err(unknown_label(&y[row], Some(row), labels))
 }
 
 /// Each row's label.
@@ -64,7 +36,7 @@ pub(crate) fn class_of<L: Label>(label: &L, labels: &[L]) -> Result<usize> {
     labels.iter().position(|known| known == label).ok_or_else(|| unknown_label(label, None, labels))
 }
 
-fn unknown_label<L: Label>(label: &L, row: Option<usize>, labels: &[L]) -> Error {
+pub(super) fn unknown_label<L: Label>(label: &L, row: Option<usize>, labels: &[L]) -> Error {
     let not_finite = check_label(label, row).err();
     not_finite.unwrap_or_else(|| Error::UnknownLabel {
         label: format!("{label:?}"),
@@ -86,30 +58,4 @@ pub(super) fn check_label(label: &impl Label, row: Option<usize>) -> Result<()> 
         return Err(Error::NotFinite { input: "y", row, column: None });
     }
     Ok(())
-}
-
-/// The lesser and the greater of the two distinct labels in `y`, which is not empty, and each row's
-/// class.
-pub(super) fn encode_two_classes<L: Label>(
-    y: ArrayView1<'_, L>,
-) -> Result<([L; 2], Vec<ClassIndex>)> {
-    let second_row = y.iter().position(|label| *label != y[0]).unwrap_or(0);
-    check_label(&y[0], Some(0))?;
-    check_label(&y[second_row], Some(second_row))?;
-    let mut labels = [y[0].clone(), y[second_row].clone()];
-    let order = labels[0].partial_cmp(&labels[1]);
-    if order == Some(Ordering::Greater) {
-        labels.reverse();
-    }
-    let Ok(classes) = encode(y, &labels) else {
-        y.iter().enumerate().try_for_each(|(row, label)| check_label(label, Some(row)))?;
-        // Counted as printed, because sorting by a partial order may panic.
-        let distinct: HashSet<String> = y.iter().map(|label| format!("{label:?}")).collect();
-        return Err(Error::Classes { found: distinct.len() });
-    };
-    match order {
-        Some(Ordering::Less | Ordering::Greater) => Ok((labels, classes)),
-        Some(Ordering::Equal) => Err(Error::Classes { found: 1 }),
-        None => Err(Error::Unsupported { what: "two labels of which neither is the greater" }),
-    }
 }

@@ -2,7 +2,8 @@
 
 use ndarray::ArrayView1;
 
-use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, encode, encode_two_classes};
+use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE};
+use super::encoding::{encode, encode_two_classes};
 use super::features::{Features, table_with_columns};
 use super::label_order::encode_classes;
 use super::rows::Table;

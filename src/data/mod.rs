@@ -9,12 +9,13 @@
 //! | `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
 //! | `products` | Their products with a matrix, in `f64` |
 //! | `watched` | The same rows, reporting the work done on them |
-//! | `classes`, `label_order`, `weighting`, `targets` | Labels as indices, and each row's weight |
+//! | `classes`, `label_order`, `encoding`, `weighting`, `targets` | Labels as indices, and each row's weight |
 //! | `labelled` | Rows with their classes, for a fit or for a test |
 //! | `standardiser`, `sampling`, `sample` | Standard coordinates, and weighted subsamples in them |
 
 mod classes;
 mod dense;
+mod encoding;
 mod features;
 mod label_order;
 mod labelled;

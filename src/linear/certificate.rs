@@ -107,8 +107,8 @@ fn verdict<'a, F: Float>(
     let response = &responses[usize::from(class)];
     // The score's sign is exact, however small it is.
     if response.is_powerless() && score.value != 0.0 {
-        return Verdict { class, radius: f64::INFINITY };
+        return Verdict::of_two_classes(class, f64::INFINITY);
     }
     let least_margin = (score.value.abs() - score.error).next_down();
-    Verdict { class, radius: F::at_most(radius(response, least_margin)).widen() }
+    Verdict::of_two_classes(class, F::at_most(radius(response, least_margin)).widen())
 }

@@ -8,8 +8,8 @@ use ndarray::{Array1, ArrayView1, AsArray};
 use super::certificate::Certifier;
 use super::scores::predicted_class;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, cast_method, cast_number,
-    cast_numbers, evaluation_methods, narrow_scores,
+    Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
+    cast_numbers, classifier_methods, narrow_scores,
 };
 use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, table_with_columns};
 #[cfg(doc)]
@@ -123,16 +123,6 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         Self::new(weights, round(intercept)?, classes, attacker)
     }
 
-    /// The same classifier, certified and attacked under another threat model or plain norm.
-    ///
-    /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
-    ///
-    /// # Errors
-    /// If the threat model is faulty, unsupported or made for another number of columns.
-    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
-    }
-
     cast_method!(RobustLinear<G, L>);
 
     /// `w`, with one weight for each column.
@@ -150,20 +140,9 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         &self.classes
     }
 
-    /// The threat model of its certificates and attacks.
-    pub fn threat(&self) -> &Threat {
-        &self.certifier.attacker.threat
-    }
-
     /// Whether all weights are zero, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         self.weights().iter().all(|weight| weight.is_zero())
-    }
-
-    /// How the fit went. `None` if the model was not made by minimising an objective, or has been
-    /// changed since.
-    pub fn report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
     }
 
     /// Each row's score, `w·x + b`. Its sign is exact.
@@ -196,20 +175,29 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    evaluation_methods!();
-
-    attack_methods!();
+    classifier_methods!();
 }
 
-impl<F: Float, L: Label> Classifier<F, L> for RobustLinear<F, L> {
-    fn classes(&self) -> &[L] {
+impl<F: Float, L: Label> Classifier<F, L> for RobustLinear<F, L> {}
+
+impl<F: Float, L: Label> Model for RobustLinear<F, L> {
+    type Float = F;
+    type Label = L;
+
+    fn labels(&self) -> &[L] {
         &self.classes
+    }
+
+    fn fit_report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        self.cast_with_attacker(attacker)
     }
 }
 
 impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
-    type Float = F;
-    type Label = L;
     type Indexed = RobustLinear<F, ClassIndex>;
     type As<G: Float> = RobustLinear<G, L>;
 
@@ -217,12 +205,8 @@ impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
         Self { classes, certifier: model.certifier, report: model.report }
     }
 
-    fn threat(&self) -> &Threat {
-        self.threat()
-    }
-
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        self.cast_with_attacker(attacker)
+    fn is_constant(&self) -> bool {
+        self.is_constant()
     }
 
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustLinear<G, L>> {
@@ -232,8 +216,8 @@ impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
 }
 
 impl<F: Float, L: Label> Certify for RobustLinear<F, L> {
-    fn n_columns(&self) -> usize {
-        self.weights().len()
+    fn attacker(&self) -> &Attacker {
+        &self.certifier.attacker
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {

@@ -3,14 +3,12 @@
 use ndarray::Array2;
 
 use super::model::RobustLinear;
-use crate::classifier::{Interval, Scoring, two_class_scores};
+use crate::classifier::{Attribution, Background, ColumnSum, Interval, Scoring, two_class_scores};
 use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
 use crate::error::Result;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
-    const IS_LINEAR: bool = true;
-
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let scores = self.certifier.hyperplane().map_scores(rows, |_, score, _| score.value)?;
         Ok(two_class_scores(&scores))
@@ -27,11 +25,15 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         Ok(two_class_scores(&ranges))
     }
 
-    fn lead_at_zero(&self, class: usize, _: usize) -> f64 {
-        class_sign(class) * self.intercept().widen()
-    }
-
-    fn lead_term(&self, class: usize, _: usize, column: usize, value: f64) -> f64 {
-        class_sign(class) * self.certifier.weights[column].widen() * value
+    fn attribute(
+        &self,
+        class: usize,
+        _: usize,
+        rows: &dyn Rows,
+        background: &Background<'_>,
+    ) -> Vec<Attribution> {
+        let (sign, plane) = (class_sign(class), self.certifier.hyperplane());
+        let term = &|column: usize, value: f64| sign * plane.weights[column] * value;
+        background.split(ColumnSum { at_zero: sign * plane.intercept, term, is_linear: true }, rows)
     }
 }

@@ -9,11 +9,11 @@ use crate::numeric::float::Float;
 use crate::threat::{AttackSet, radius_without_ranges};
 
 impl<F: Float> Rivals<F> {
-    /// Maps each row's index, verdict and nearest rival by `keep`. Radii are rounded down to `F`.
+    /// Maps each row's index and verdict by `keep`. Radii are rounded down to `F`.
     pub fn certify<T: Send>(
         &self,
         rows: &dyn Rows,
-        keep: impl Fn(usize, Verdict, usize) -> T + Sync,
+        keep: impl Fn(usize, Verdict) -> T + Sync,
     ) -> Result<Vec<T>> {
         self.attacker.check_rows(rows)?;
         self.head.map_scores(rows, |scores| {
@@ -25,9 +25,12 @@ impl<F: Float> Rivals<F> {
             };
             let bounds: Vec<Ranked> = self.bounds(class).map(bound).collect();
             let nearest = least(&bounds, |rival| self.radius(scores, class, rival))?;
-            let verdict =
-                Verdict { class: class as ClassIndex, radius: F::at_most(nearest.value).widen() };
-            Ok(keep(scores.index, verdict, nearest.rival))
+            let verdict = Verdict {
+                class: class as ClassIndex,
+                rival: nearest.rival as ClassIndex,
+                radius: F::at_most(nearest.value).widen(),
+            };
+            Ok(keep(scores.index, verdict))
         })
     }
 

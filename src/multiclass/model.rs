@@ -8,8 +8,8 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
 use super::rivals::Rivals;
 use super::scores::Head;
 use crate::classifier::{
-    Cast, Certify, Classifier, FitReport, Outcome, Verdict, attack_methods, cast_method,
-    cast_numbers, evaluation_methods, narrow_score,
+    Cast, Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_numbers,
+    classifier_methods, narrow_score,
 };
 use crate::data::{
     ClassIndex, Features, Label, Rows, check_labels, check_n_columns, table_with_columns,
@@ -119,22 +119,6 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         Ok(Self { rivals, classes, report: None })
     }
 
-    /// The same classifier, certified and attacked under another threat model or plain norm.
-    ///
-    /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
-    ///
-    /// # Errors
-    /// If the threat model is faulty, is made for another number of columns, or gives more than two
-    /// classes unequal budgets.
-    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        Self::new(
-            self.weights().to_owned(),
-            self.intercepts().to_owned(),
-            self.classes.clone(),
-            Attacker::new::<F>(&threat.into(), self.n_columns())?,
-        )
-    }
-
     cast_method!(RobustMulticlass<G, L>);
 
     /// The weights, with a row for each of [`classes`](Self::classes).
@@ -152,20 +136,10 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         &self.classes
     }
 
-    /// The threat model of its certificates and attacks.
-    pub fn threat(&self) -> &Threat {
-        &self.rivals.attacker.threat
-    }
-
     /// Whether all classes have the same weights, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         let weights = self.weights();
         weights.outer_iter().all(|own| own == weights.row(0))
-    }
-
-    /// How the fit went. `None` if the model was not made by a fit, or has been changed since.
-    pub fn report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
     }
 
     /// Each row's score for each class. Two may round to the same value where
@@ -202,27 +176,26 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    /// For each row, the class that the smallest attack brings level with the predicted one. That
-    /// need not be the class with the second largest score. `None` if no attack can work.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    pub fn nearest_rival(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<Option<L>>> {
-        let rows = table_with_columns(x, self.n_columns())?;
-        let rivals = self
-            .rivals
-            .certify(&*rows, |_, verdict, rival| verdict.radius.is_finite().then_some(rival))?;
-        Ok(rivals.into_iter().map(|rival| rival.map(|rival| self.classes[rival].clone())).collect())
-    }
-
-    evaluation_methods!();
-
-    attack_methods!();
+    classifier_methods!();
 }
 
-impl<F: Float, L: Label> Classifier<F, L> for RobustMulticlass<F, L> {
-    fn classes(&self) -> &[L] {
+impl<F: Float, L: Label> Classifier<F, L> for RobustMulticlass<F, L> {}
+
+impl<F: Float, L: Label> Model for RobustMulticlass<F, L> {
+    type Float = F;
+    type Label = L;
+
+    fn labels(&self) -> &[L] {
         &self.classes
+    }
+
+    fn fit_report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        let (weights, intercepts) = (self.weights().to_owned(), self.intercepts().to_owned());
+        Self::new(weights, intercepts, self.classes.clone(), attacker)
     }
 }
 
@@ -243,8 +216,8 @@ impl<F: Float, L: Label> Cast for RobustMulticlass<F, L> {
 }
 
 impl<F: Float, L: Label> Certify for RobustMulticlass<F, L> {
-    fn n_columns(&self) -> usize {
-        self.weights().ncols()
+    fn attacker(&self) -> &Attacker {
+        &self.rivals.attacker
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
@@ -252,11 +225,11 @@ impl<F: Float, L: Label> Certify for RobustMulticlass<F, L> {
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.rivals.certify(rows, |_, verdict, _| verdict)
+        self.rivals.certify(rows, |_, verdict| verdict)
     }
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        self.rivals.certify(rows, |row, verdict, _| verdict.outcome(classes[row], eps))
+        self.rivals.certify(rows, |row, verdict| verdict.outcome(classes[row], eps))
     }
 
     fn is_exact(&self) -> bool {

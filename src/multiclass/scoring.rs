@@ -7,8 +7,8 @@ use ndarray::Array2;
 
 use super::model::RobustMulticlass;
 use super::rivals::Rivals;
-use super::scores::Scores;
-use crate::classifier::{Interval, Scoring};
+use super::scores::{Head, Scores};
+use crate::classifier::{Attribution, Background, ColumnSum, Interval, Scoring};
 use crate::data::{Label, NEGATIVE, Row, Rows};
 use crate::error::Result;
 use crate::numeric::directed::product;
@@ -16,8 +16,6 @@ use crate::numeric::float::Float;
 use crate::threat::AttackSet;
 
 impl<F: Float, L: Label> Scoring for RobustMulticlass<F, L> {
-    const IS_LINEAR: bool = true;
-
     fn has_relative_scores(&self) -> bool {
         self.classes().len() > 2
     }
@@ -37,14 +35,19 @@ impl<F: Float, L: Label> Scoring for RobustMulticlass<F, L> {
         })
     }
 
-    fn lead_at_zero(&self, class: usize, rival: usize) -> f64 {
-        let intercepts = &self.rivals.head.intercepts;
-        intercepts[class].widen() - intercepts[rival].widen()
-    }
-
-    fn lead_term(&self, class: usize, rival: usize, column: usize, value: f64) -> f64 {
-        let weights = &self.rivals.head.weights;
-        (weights[(class, column)].widen() - weights[(rival, column)].widen()) * value
+    fn attribute(
+        &self,
+        class: usize,
+        rival: usize,
+        rows: &dyn Rows,
+        background: &Background<'_>,
+    ) -> Vec<Attribution> {
+        let Head { weights, intercepts, .. } = &self.rivals.head;
+        let term = &|column: usize, value: f64| {
+            (weights[(class, column)].widen() - weights[(rival, column)].widen()) * value
+        };
+        let at_zero = intercepts[class].widen() - intercepts[rival].widen();
+        background.split(ColumnSum { at_zero, term, is_linear: true }, rows)
     }
 }
 

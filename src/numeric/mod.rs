@@ -13,4 +13,5 @@ pub(crate) mod pool;
 pub(crate) mod qr;
 pub(crate) mod simd;
 pub(crate) mod symmetric;
+pub(crate) mod triangular;
 pub(crate) mod vector;

@@ -3,8 +3,8 @@
 //! It factors `AᵀA + D = RᵀR`, for a diagonal `D`, without forming `AᵀA`. So it resolves columns
 //! that agree to twelve digits, where a Cholesky factorisation stops at seven.
 
-use super::linalg::{solve_lower, solve_lower_transposed};
 use super::simd;
+use super::triangular::{solve_lower, solve_lower_transposed};
 use super::vector::{add_scaled, dot, scale};
 
 /// The QR factorisation of `A` stacked on `√D`, to which columns are added one at a time.

@@ -45,7 +45,7 @@ mod backend {
     use ndarray::Array2;
 
     use super::lower_rows;
-    use crate::numeric::linalg::solve_lower;
+    use crate::numeric::triangular::solve_lower;
     use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
 
     /// Each row of the factor is a triangular solve by the rows above it.

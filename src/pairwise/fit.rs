@@ -69,6 +69,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         Ok(Self {
             models: fits.into_iter().zip(pairs).map(labelled).collect::<Result<_>>()?,
             classes: labels.clone(),
+            report: None,
         })
     }
 }

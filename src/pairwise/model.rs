@@ -1,17 +1,17 @@
 //! The public pairwise model.
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 
 use super::tournament::Tournament;
 use super::two_class::TwoClass;
 use crate::classifier::{
-    Cast, Certify, Classifier, Evasion, Outcome, Verdict, attack_methods, cast_method,
-    evaluation_methods,
+    Cast, Certify, Classifier, Evasion, FitReport, Model, Outcome, Scoring, Verdict, cast_method,
+    classifier_methods, narrow_score,
 };
-use crate::data::{ClassIndex, Features, Label, Rows};
+use crate::data::{ClassIndex, Features, Label, Rows, table_with_columns};
 use crate::error::Result;
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Edit, Threat};
+use crate::threat::{Attacker, Edit};
 
 /// These make 32,640 pairs.
 pub(super) const MAX_CLASSES: usize = 256;
@@ -48,21 +48,10 @@ pub struct Pairwise<M: TwoClass> {
     /// In the order of `all_pairs`, all with the same columns and threat model.
     pub(super) models: Vec<M>,
     pub(super) classes: Vec<M::Label>,
+    pub(super) report: Option<FitReport>,
 }
 
 impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
-    /// The same classifier, certified and attacked under another threat model or plain norm.
-    ///
-    /// # Errors
-    /// If a two-class model would refuse the threat model, or it gives more than two classes
-    /// unequal budgets.
-    pub fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        let attacker = Attacker::new::<F>(&threat.into(), self.n_columns())?;
-        attacker.check_n_classes(self.classes.len())?;
-        let models = self.models.iter().map(|model| model.with_attacker(attacker.clone()));
-        Ok(Self { models: models.collect::<Result<_>>()?, classes: self.classes.clone() })
-    }
-
     cast_method!(Pairwise<M::As<G>>);
 
     /// The label of each class. After a fit they are in rising order.
@@ -76,9 +65,24 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         &self.models
     }
 
-    /// The threat model of its certificates and attacks.
-    pub fn threat(&self) -> &Threat {
-        self.models[0].threat()
+    /// Whether the model of every pair is constant, so that every row gets the same label.
+    pub fn is_constant(&self) -> bool {
+        self.models.iter().all(M::is_constant)
+    }
+
+    /// Each row's score for each class: the least lead of that class in any of its contests. It is
+    /// positive only if the class wins them all. This takes every contest, unlike
+    /// [`predict`](Self::predict).
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and if a score does not fit `F`.
+    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
+        let leads = self.class_scores(&*table_with_columns(x, self.n_columns())?)?;
+        let mut scores = Array2::zeros(leads.dim());
+        for (cell @ (row, _), &lead) in leads.indexed_iter() {
+            scores[cell] = narrow_score(row, lead)?;
+        }
+        Ok(scores)
     }
 
     /// Each row's label. With `K` classes, a row that has a clear winner takes under `2K` contests.
@@ -101,18 +105,35 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         Classifier::certified_radius(self, x)
     }
 
-    evaluation_methods!();
-
-    attack_methods!();
+    classifier_methods!();
 
     fn tournament<'a>(&'a self, rows: &'a dyn Rows) -> Tournament<'a, M> {
         Tournament { models: &self.models, n_classes: self.classes.len(), rows }
     }
 }
 
-impl<M: TwoClass> Classifier<M::Float, M::Label> for Pairwise<M> {
-    fn classes(&self) -> &[M::Label] {
+impl<M: TwoClass> Classifier<M::Float, M::Label> for Pairwise<M> {}
+
+impl<M: TwoClass> Model for Pairwise<M> {
+    type Float = M::Float;
+    type Label = M::Label;
+
+    fn labels(&self) -> &[M::Label] {
         &self.classes
+    }
+
+    fn fit_report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        attacker.check_n_classes(self.classes.len())?;
+        let models = self.models.iter().map(|model| model.with_attacker(attacker.clone()));
+        Ok(Self {
+            models: models.collect::<Result<_>>()?,
+            classes: self.classes.clone(),
+            report: None,
+        })
     }
 }
 
@@ -122,13 +143,17 @@ impl<M: TwoClass> Cast for Pairwise<M> {
     fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
         let attacker = Attacker::new::<G>(self.threat(), self.n_columns())?;
         let models = self.models.iter().map(|model| model.cast_with_attacker(attacker.clone()));
-        Ok(Pairwise { models: models.collect::<Result<_>>()?, classes: self.classes.clone() })
+        Ok(Pairwise {
+            models: models.collect::<Result<_>>()?,
+            classes: self.classes.clone(),
+            report: None,
+        })
     }
 }
 
 impl<M: TwoClass> Certify for Pairwise<M> {
-    fn n_columns(&self) -> usize {
-        self.models[0].n_columns()
+    fn attacker(&self) -> &Attacker {
+        self.models[0].attacker()
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {

@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use super::model::{MAX_CLASSES, Pairwise};
 use super::two_class::{TwoClass, all_pairs};
-use crate::classifier::Certify;
 use crate::classifier::saving::{Header, Kind, SavedLabel, SavedThreat, malformed, saving_methods};
 use crate::data::{Label, check_labels};
 use crate::error::{Error, Result, check};
@@ -83,6 +82,6 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
             .zip(all_pairs(classes.len()))
             .map(load)
             .collect::<Result<_>>()?;
-        Ok(Self { models, classes })
+        Ok(Self { models, classes, report: None })
     }
 }

@@ -6,13 +6,11 @@ use ndarray::Array2;
 
 use super::model::Pairwise;
 use super::two_class::{TwoClass, all_pairs, place_of, side};
-use crate::classifier::{Interval, Scoring};
+use crate::classifier::{Attribution, Background, Interval, Scoring};
 use crate::data::{POSITIVE, Rows};
 use crate::error::Result;
 
 impl<M: TwoClass> Scoring for Pairwise<M> {
-    const IS_LINEAR: bool = M::IS_LINEAR;
-
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let as_point = |score| Interval { low: score, high: score };
         let leads = self.least_leads(rows, |model| Ok(model.class_scores(rows)?.mapv(as_point)))?;
@@ -23,14 +21,15 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         self.least_leads(rows, |model| model.class_score_ranges(rows, eps))
     }
 
-    fn lead_at_zero(&self, class: usize, rival: usize) -> f64 {
-        let (model, [class, rival]) = self.contest(class, rival);
-        model.lead_at_zero(class, rival)
-    }
-
-    fn lead_term(&self, class: usize, rival: usize, column: usize, value: f64) -> f64 {
-        let (model, [class, rival]) = self.contest(class, rival);
-        model.lead_term(class, rival, column, value)
+    fn attribute(
+        &self,
+        class: usize,
+        rival: usize,
+        rows: &dyn Rows,
+        background: &Background<'_>,
+    ) -> Vec<Attribution> {
+        let model = &self.models[place_of(self.classes.len(), class, rival)];
+        model.attribute(side(class, rival).into(), side(rival, class).into(), rows, background)
     }
 }
 
@@ -51,11 +50,5 @@ impl<M: TwoClass> Pairwise<M> {
             }
         }
         Ok(least)
-    }
-
-    /// The model of two classes, and what it calls them.
-    fn contest(&self, class: usize, rival: usize) -> (&M, [usize; 2]) {
-        let model = &self.models[place_of(self.classes.len(), class, rival)];
-        (model, [side(class, rival), side(rival, class)].map(usize::from))
     }
 }

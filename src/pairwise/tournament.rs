@@ -47,21 +47,30 @@ impl<M: Certify> Tournament<'_, M> {
     }
 
     pub fn verdicts(&self) -> Result<Vec<Verdict>> {
-        let mut verdicts = vec![Verdict { class: 0, radius: 0.0 }; self.rows.n_rows()];
-        let mut undecided = Vec::new();
-        for (class, rows) in self.knock_out()?.into_iter().enumerate() {
-            for (&row, weakest) in rows.iter().zip(self.weakest_contests(class, &rows)?) {
-                match weakest.radius {
-                    Some(radius) => verdicts[row] = Verdict { class: class as ClassIndex, radius },
-                    None => undecided.push(row),
-                }
+        let mut verdicts = vec![Verdict::of_two_classes(0, 0.0); self.rows.n_rows()];
+        let undecided = self.judge(self.knock_out()?, &mut verdicts)?;
+        let mut by_winner = vec![Vec::new(); self.n_classes];
+        for (&row, class) in undecided.iter().zip(self.most_wins(&undecided)?) {
+            by_winner[usize::from(class)].push(row);
+        }
+        self.judge(by_winner, &mut verdicts).map(|_| verdicts)
+    }
+
+    /// Writes the verdicts of each class's rows, and returns those in which it loses a contest.
+    fn judge(
+        &self,
+        rows_by_class: Vec<Vec<usize>>,
+        verdicts: &mut [Verdict],
+    ) -> Result<Vec<usize>> {
+        let mut lost = Vec::new();
+        for (class, rows) in (0..ClassIndex::MAX).zip(rows_by_class) {
+            for (&row, weakest) in rows.iter().zip(self.weakest_contests(class.into(), &rows)?) {
+                let (rival, radius) = (weakest.rival as ClassIndex, weakest.radius.unwrap_or(0.0));
+                verdicts[row] = Verdict { class, rival, radius };
+                lost.extend(weakest.radius.is_none().then_some(row));
             }
         }
-        undecided
-            .iter()
-            .zip(self.most_wins(&undecided)?)
-            .for_each(|(&row, class)| verdicts[row].class = class);
-        Ok(verdicts)
+        Ok(lost)
     }
 
     /// What the verdicts give at `eps`. A row drops out at the first contest in which it is not

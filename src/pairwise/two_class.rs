@@ -1,16 +1,14 @@
 //! What a pairwise model needs of its two-class models.
 
-use crate::classifier::{Cast, Scoring};
-use crate::data::{ClassIndex, Label};
+use crate::classifier::{Cast, Model};
+use crate::data::ClassIndex;
 use crate::error::Result;
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Threat};
+use crate::threat::Attacker;
 
 /// `RobustLinear` or `RobustAdditive`. It is no part of the public API.
 #[doc(hidden)]
-pub trait TwoClass: Scoring + Sized {
-    type Float: Float;
-    type Label: Label;
+pub trait TwoClass: Model {
     /// The same model with class indices for labels, which unlike a user's can pass between
     /// threads.
     type Indexed: Send;
@@ -19,12 +17,9 @@ pub trait TwoClass: Scoring + Sized {
 
     fn labelled(model: Self::Indexed, classes: [Self::Label; 2]) -> Self;
 
-    fn threat(&self) -> &Threat;
+    fn is_constant(&self) -> bool;
 
-    /// The same classifier under an `attacker` that other pairs share.
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self>;
-
-    /// The same in the float type `G`, for which the `attacker` was made.
+    /// The same classifier in the float type `G`, for which the `attacker` was made.
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<Self::As<G>>;
 }
 
@@ -32,7 +27,8 @@ impl<M: TwoClass> Cast for M {
     type To<G: Float> = M::As<G>;
 
     fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
-        self.cast_with_attacker(Attacker::new::<G>(self.threat(), self.n_columns())?)
+        let Attacker { threat, n_columns, .. } = self.attacker();
+        self.cast_with_attacker(Attacker::new::<G>(threat, *n_columns)?)
     }
 }
 

@@ -5,7 +5,7 @@
 //! gives a lower bound on the distance, so the answer carries its own proof.
 
 use crate::error::Result;
-use crate::numeric::linalg::{solve_lower, solve_lower_transposed};
+use crate::numeric::triangular::{solve_lower, solve_lower_transposed};
 use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
 
 /// The bounds on the distance may differ by this share.

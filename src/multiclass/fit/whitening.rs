@@ -8,9 +8,10 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
 use super::distances::Metric;
 use crate::data::Sample;
 use crate::estimator::Monitor;
-use crate::numeric::linalg::{invert_lower, product};
+use crate::numeric::linalg::product;
 use crate::numeric::parallel;
 use crate::numeric::symmetric::cholesky_rows;
+use crate::numeric::triangular::invert_lower;
 
 /// Wider tables get a diagonal, and so do sparse ones past a fourth of this.
 const MAX_DENSE_COLUMNS: usize = 2048;

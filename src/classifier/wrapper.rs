@@ -1,0 +1,47 @@
+//! Models that leave their arithmetic to another one inside them.
+
+use ndarray::Array2;
+
+use super::attribution::{Attribution, Background};
+use super::certify::{Certify, Evasion};
+use super::scoring::{Interval, Scoring};
+use super::verdict::{Outcome, Verdict};
+use crate::data::{ClassIndex, Rows};
+use crate::error::Result;
+use crate::threat::{Attacker, Edit};
+
+/// It is no part of the public API.
+#[doc(hidden)]
+pub trait Wrapper {
+    fn inner(&self) -> &dyn Scoring;
+}
+
+/// Defines each method as a call of the inner model's.
+macro_rules! forward {
+    ($(fn $method:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
+        fn $method(&self, $($argument: $type),*) -> $result {
+            self.inner().$method($($argument),*)
+        }
+    )*};
+}
+
+impl<W: Wrapper> Certify for W {
+    forward! {
+        fn attacker() -> &Attacker;
+        fn predict_classes(rows: &dyn Rows) -> Result<Vec<ClassIndex>>;
+        fn verdicts(rows: &dyn Rows) -> Result<Vec<Verdict>>;
+        fn outcomes(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>>;
+        fn is_exact() -> bool;
+        fn attacks(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Vec<Edit<f64>>>>;
+        fn evasion(row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>>;
+    }
+}
+
+impl<W: Wrapper> Scoring for W {
+    forward! {
+        fn has_relative_scores() -> bool;
+        fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;
+        fn class_score_ranges(rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>>;
+        fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background<'_>) -> Vec<Attribution>;
+    }
+}
