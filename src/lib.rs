@@ -25,6 +25,7 @@
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
 //! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
+//! | Load or hold a model of any kind | [`AnyModel`] |
 //! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
@@ -39,6 +40,7 @@ pub mod baselines;
 pub mod synthetic;
 
 mod additive;
+mod any;
 mod calibration;
 mod classifier;
 mod data;
@@ -56,6 +58,7 @@ mod threat;
 pub use ndarray;
 
 pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
+pub use any::AnyModel;
 pub use calibration::Calibrated;
 pub use classifier::{Classifier, ErrorCounts, Evaluation, Explanation, FitReport, RobustCurve};
 pub use data::{Csr, Features, Label};

@@ -197,6 +197,10 @@ impl<F: Float, L: Label> Model for RobustAdditive<F, L> {
         self.report.as_ref()
     }
 
+    fn is_flat(&self) -> bool {
+        self.is_constant()
+    }
+
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
         self.cast_with_attacker(attacker)
     }
@@ -209,10 +213,6 @@ impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
     fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
         let RobustAdditive { steps, intercept, certifier, report, .. } = model;
         Self { classes, steps, intercept, certifier, report }
-    }
-
-    fn is_constant(&self) -> bool {
-        self.is_constant()
     }
 
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {

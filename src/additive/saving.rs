@@ -86,7 +86,7 @@ impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
     }
 }
 
-saving_methods!(RobustAdditive, AdditiveFile, Kind::Additive);
+saving_methods!(RobustAdditive, Kind::Additive);
 
 impl<F: Float, L: Label> RobustAdditive<F, L> {
     fn save(&self) -> Result<AdditiveFile<&L>> {

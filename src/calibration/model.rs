@@ -169,6 +169,10 @@ impl<M: Model> Model for Calibrated<M> {
         self.model.fit_report()
     }
 
+    fn is_flat(&self) -> bool {
+        self.model.is_flat()
+    }
+
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
         Ok(Self { model: self.model.with_attacker(attacker)?, link: self.link.clone() })
     }

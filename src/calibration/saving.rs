@@ -54,6 +54,12 @@ impl<M> Calibrated<M> {
     }
 }
 
+impl<M: SavedModel> SavedModel for Calibrated<M> {
+    fn load_json(json: &str) -> Result<Self> {
+        Self::from_json(json)
+    }
+}
+
 impl<Classifier> CalibratedFile<Classifier> {
     fn load<M: SavedModel>(
         self,
@@ -64,7 +70,7 @@ impl<Classifier> CalibratedFile<Classifier> {
         let model = load_model(classifier)?;
         check::size("slopes, one more than the knots", knots.len() + 1, slopes.len())
             .map_err(malformed)?;
-        check::size("offsets, one for each class", model.n_classes(), offsets.len())
+        check::size("offsets, one for each class", model.labels().len(), offsets.len())
             .map_err(malformed)?;
         let is_rising = knots.is_sorted() && slopes.iter().all(|&slope| slope >= 0.0);
         if !is_rising

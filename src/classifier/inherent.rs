@@ -200,6 +200,11 @@ macro_rules! wrapper_methods {
             $crate::Classifier::classes(self)
         }
 
+        /// Whether the model inside is constant, so that every row gets the same label.
+        pub fn is_constant(&self) -> bool {
+            $crate::classifier::Model::is_flat(self)
+        }
+
         /// Each row's label, as the model inside predicts it.
         ///
         /// # Errors

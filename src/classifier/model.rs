@@ -18,6 +18,9 @@ pub trait Model: Scoring + Sized {
 
     fn fit_report(&self) -> Option<&FitReport>;
 
+    /// Whether its very form gives every row the same label.
+    fn is_flat(&self) -> bool;
+
     /// The same classifier, with no report, under an `attacker` that was made for its columns.
     fn with_attacker(&self, attacker: Attacker) -> Result<Self>;
 }

@@ -192,6 +192,10 @@ impl<F: Float, L: Label> Model for RobustLinear<F, L> {
         self.report.as_ref()
     }
 
+    fn is_flat(&self) -> bool {
+        self.is_constant()
+    }
+
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
         self.cast_with_attacker(attacker)
     }
@@ -203,10 +207,6 @@ impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
 
     fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
         Self { classes, certifier: model.certifier, report: model.report }
-    }
-
-    fn is_constant(&self) -> bool {
-        self.is_constant()
     }
 
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustLinear<G, L>> {

@@ -68,7 +68,7 @@ fn check_weights(weights: &[f64], columns: usize) -> Result<()> {
     }
 }
 
-saving_methods!(RobustLinear, LinearFile, Kind::Linear);
+saving_methods!(RobustLinear, Kind::Linear);
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
     fn save(&self) -> Result<LinearFile<&L>> {

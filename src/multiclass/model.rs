@@ -193,6 +193,10 @@ impl<F: Float, L: Label> Model for RobustMulticlass<F, L> {
         self.report.as_ref()
     }
 
+    fn is_flat(&self) -> bool {
+        self.is_constant()
+    }
+
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
         let (weights, intercepts) = (self.weights().to_owned(), self.intercepts().to_owned());
         Self::new(weights, intercepts, self.classes.clone(), attacker)

@@ -26,7 +26,7 @@ struct MulticlassFile<L> {
     report: Option<SavedReport>,
 }
 
-saving_methods!(RobustMulticlass, MulticlassFile, Kind::Multiclass);
+saving_methods!(RobustMulticlass, Kind::Multiclass);
 
 impl<F: Float, L: Label> RobustMulticlass<F, L> {
     fn save(&self) -> Result<MulticlassFile<&L>> {

@@ -67,7 +67,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 
     /// Whether the model of every pair is constant, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
-        self.models.iter().all(M::is_constant)
+        self.models.iter().all(M::is_flat)
     }
 
     /// Each row's score for each class: the least lead of that class in any of its contests. It is
@@ -124,6 +124,10 @@ impl<M: TwoClass> Model for Pairwise<M> {
 
     fn fit_report(&self) -> Option<&FitReport> {
         self.report.as_ref()
+    }
+
+    fn is_flat(&self) -> bool {
+        self.is_constant()
     }
 
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {

@@ -1,18 +1,24 @@
 //! The saved form of a pairwise model. The threat model is written once.
 
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
+use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::model::{MAX_CLASSES, Pairwise};
 use super::two_class::{TwoClass, all_pairs};
-use crate::classifier::saving::{Header, Kind, SavedLabel, SavedThreat, malformed, saving_methods};
+use crate::classifier::saving::{
+    Header, Kind, SavedLabel, SavedReport, SavedThreat, Version, malformed, saving_methods,
+};
 use crate::data::{Label, check_labels};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(remote = "Self", deny_unknown_fields)]
 struct PairwiseFile<L, Body> {
     format: String,
     version: u64,
@@ -22,6 +28,54 @@ struct PairwiseFile<L, Body> {
     columns: usize,
     pairs: Vec<Body>,
     threat: SavedThreat,
+    /// From version 5 on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    report: Option<SavedReport>,
+}
+
+impl<L: Serialize, Body: Serialize> Serialize for PairwiseFile<L, Body> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+/// A format that stores no names of fields cannot show whether the last is there, so the version
+/// has to say.
+struct FileVisitor<L, Body>(PhantomData<(L, Body)>);
+
+impl<'de, L: Deserialize<'de>, Body: Deserialize<'de>> Visitor<'de> for FileVisitor<L, Body> {
+    type Value = PairwiseFile<L, Body>;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a pairwise model")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<Self::Value, A::Error> {
+        PairwiseFile::deserialize(MapAccessDeserializer::new(fields))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
+        let (format, version, model, float, classes, columns, pairs, threat) =
+            Deserialize::deserialize(SeqAccessDeserializer::new(&mut fields))?;
+        let report =
+            if version == Version::V5 as u64 { fields.next_element()?.flatten() } else { None };
+        Ok(PairwiseFile { format, version, model, float, classes, columns, pairs, threat, report })
+    }
+}
+
+impl<'de, L: Deserialize<'de>, Body: Deserialize<'de>> Deserialize<'de> for PairwiseFile<L, Body> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let fields = &[
+            "format", "version", "model", "float", "classes", "columns", "pairs", "threat",
+            "report",
+        ];
+        deserializer.deserialize_struct("PairwiseFile", fields, FileVisitor(PhantomData))
+    }
+}
+
+/// The first version that holds these.
+fn version_of(threat: &SavedThreat, report: Option<&SavedReport>) -> Version {
+    if report.is_some() { Version::V5 } else { threat.version() }
 }
 
 /// A two-class model as a part of a file. It is no part of the public API.
@@ -38,14 +92,16 @@ pub trait SavedPair: TwoClass {
 }
 
 saving_methods!(
-    Pairwise<M>, [M: SavedPair<Float = F, Label = L>], PairwiseFile, M::PAIRS,
+    Pairwise<M>, [M: SavedPair<Float = F, Label = L>], M::PAIRS,
     fitted: "RobustLinear::builder().fit_pairwise", loaded: "Pairwise::<RobustLinear<f64, String>>"
 );
 
 impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
     fn save(&self) -> Result<PairwiseFile<&L, M::Body>> {
         let threat = SavedThreat::new(self.threat())?;
-        let Header { format, version, model, float } = Header::new::<F>(M::PAIRS, threat.version());
+        let report = self.report().map(SavedReport::new);
+        let Header { format, version, model, float } =
+            Header::new::<F>(M::PAIRS, version_of(&threat, report.as_ref()));
         Ok(PairwiseFile {
             format,
             version,
@@ -55,12 +111,14 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
             columns: self.n_columns(),
             pairs: self.models.iter().map(M::body).collect(),
             threat,
+            report,
         })
     }
 
     fn load(file: PairwiseFile<L, M::Body>) -> Result<Self> {
         let PairwiseFile { format, version, model, float, columns, .. } = file;
-        Header { format, version, model, float }.check::<F>(M::PAIRS, file.threat.version())?;
+        Header { format, version, model, float }
+            .check::<F>(M::PAIRS, version_of(&file.threat, file.report.as_ref()))?;
         let classes: Vec<L> = file.classes.into_iter().map(|SavedLabel(label)| label).collect();
         check_labels(&classes, MAX_CLASSES).map_err(malformed)?;
         check::size("pairs", all_pairs(classes.len()).count(), file.pairs.len())
@@ -82,6 +140,8 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
             .zip(all_pairs(classes.len()))
             .map(load)
             .collect::<Result<_>>()?;
-        Ok(Self { models, classes, report: None })
+        let mut model = Self { models, classes, report: None };
+        model.report = file.report.map(|report| report.load(model.is_constant())).transpose()?;
+        Ok(model)
     }
 }

@@ -17,8 +17,6 @@ pub trait TwoClass: Model {
 
     fn labelled(model: Self::Indexed, classes: [Self::Label; 2]) -> Self;
 
-    fn is_constant(&self) -> bool;
-
     /// The same classifier in the float type `G`, for which the `attacker` was made.
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<Self::As<G>>;
 }

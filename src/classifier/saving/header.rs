@@ -16,12 +16,13 @@ pub(crate) enum Version {
     V2 = 2,
     V3 = 3,
     V4 = 4,
+    V5 = 5,
 }
 
-const LATEST: u64 = Version::V4 as u64;
+const LATEST: u64 = Version::V5 as u64;
 
 /// A kind of model.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Linear,
     Additive,
@@ -64,8 +65,12 @@ impl Kind {
         }
     }
 
-    fn versions(self) -> [u64; 2] {
-        [self.version(), self.version().max(Version::V3)].map(|version| version as u64)
+    /// Version 3 adds rules to every earlier kind, and version 5 a report to the pairwise ones.
+    fn is_in_version(self, version: u64) -> bool {
+        let is_pairwise = matches!(self, Self::PairwiseLinear | Self::PairwiseAdditive);
+        let with_rules = self.version().max(Version::V3);
+        [self.version(), with_rules].map(|own| own as u64).contains(&version)
+            || (is_pairwise && version == Version::V5 as u64)
     }
 
     fn version(self) -> Version {
@@ -87,12 +92,12 @@ pub(crate) struct Header {
 }
 
 impl Header {
-    /// The header with the lowest version that holds the model and its threat, so that as many
+    /// The header with the lowest version that holds the model and its `parts`, so that as many
     /// releases as possible can read the file.
-    pub fn new<F: Float>(kind: Kind, threat: Version) -> Self {
+    pub fn new<F: Float>(kind: Kind, parts: Version) -> Self {
         Self {
             format: FORMAT.into(),
-            version: kind.version().max(threat) as u64,
+            version: kind.version().max(parts) as u64,
             model: kind.name().into(),
             float: F::NAME.into(),
         }
@@ -100,16 +105,15 @@ impl Header {
 
     /// Checks what does not depend on the rest of the file.
     pub fn check_start(format: &str, version: u64, model: &str, kind: Kind) -> Result<()> {
-        check_version(format, version)?;
-        check_kind(model, version, kind)
+        check_kind(kind_named(format, version, model)?, version, kind)
     }
 
-    pub fn check<F: Float>(&self, kind: Kind, threat: Version) -> Result<()> {
+    pub fn check<F: Float>(&self, kind: Kind, parts: Version) -> Result<()> {
         Self::check_start(&self.format, self.version, &self.model, kind)?;
-        let needed = kind.version().max(threat) as u64;
+        let needed = kind.version().max(parts) as u64;
         if self.version != needed {
             return Err(malformed(format!(
-                "its format version is {}, but this model and its threat model are saved in version {needed}",
+                "its format version is {}, but what it holds is saved in version {needed}",
                 self.version
             )));
         }
@@ -129,17 +133,47 @@ pub(crate) fn to_json(file: &impl Serialize) -> Result<String> {
     serde_json::to_string_pretty(file).map_err(malformed)
 }
 
-/// Reads the version and the kind first, so that a file of another is named as one whatever its
-/// fields are.
-pub(crate) fn from_json<File: DeserializeOwned>(json: &str, kind: Kind) -> Result<File> {
-    #[derive(Deserialize)]
-    struct Start {
-        format: String,
-        version: u64,
-        model: Option<String>,
+/// The fields that are read first, so that a file of another version or kind is named as one
+/// whatever its other fields are.
+#[derive(Deserialize)]
+struct Start {
+    format: String,
+    version: u64,
+    model: Option<String>,
+}
+
+impl Start {
+    fn of(json: &str) -> Result<Self> {
+        serde_json::from_str(json).map_err(malformed)
     }
-    let Start { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
-    Header::check_start(&format, version, model.as_deref().unwrap_or(Kind::Linear.name()), kind)?;
+
+    fn check(&self, expected: Kind) -> Result<()> {
+        check_kind(self.kind()?, self.version, expected)
+    }
+
+    fn kind(&self) -> Result<Kind> {
+        kind_named(&self.format, self.version, self.model.as_deref().unwrap_or(Kind::Linear.name()))
+    }
+}
+
+/// The kind of model in a file.
+pub(crate) fn kind_of(json: &str) -> Result<Kind> {
+    /// Loading recurses into each `classifier`. Reading them here puts that under serde_json's
+    /// limit on depth.
+    #[derive(Deserialize)]
+    struct Nesting {
+        #[serde(rename = "classifier")]
+        _inner: Option<Box<Nesting>>,
+    }
+    let kind = Start::of(json)?.kind()?;
+    if kind == Kind::Calibrated {
+        serde_json::from_str::<Nesting>(json).map_err(malformed)?;
+    }
+    Ok(kind)
+}
+
+pub(crate) fn from_json<File: DeserializeOwned>(json: &str, expected: Kind) -> Result<File> {
+    Start::of(json)?.check(expected)?;
     serde_json::from_str(json).map_err(malformed)
 }
 
@@ -172,18 +206,27 @@ fn check_version(format: &str, version: u64) -> Result<()> {
     }
 }
 
-fn check_kind(model: &str, version: u64, expected: Kind) -> Result<()> {
-    match Kind::ALL.into_iter().find(|kind| kind.name() == model) {
-        None => {
-            Err(malformed(format!("it holds a kind of model that this release lacks: {model:?}")))
-        }
-        Some(kind) if kind.name() != expected.name() => {
-            Err(malformed(format!("its model is {model}; load it with `{}`", kind.type_name())))
-        }
-        // Version 3 adds only rules, to every earlier kind.
-        Some(kind) if !kind.versions().contains(&version) => {
-            Err(malformed(format!("its format version is {version}, which has no {model} models")))
-        }
-        Some(_) => Ok(()),
+fn kind_named(format: &str, version: u64, model: &str) -> Result<Kind> {
+    check_version(format, version)?;
+    let kind = Kind::ALL.into_iter().find(|kind| kind.name() == model);
+    kind.ok_or_else(|| {
+        malformed(format!("it holds a kind of model that this release lacks: {model:?}"))
+    })
+}
+
+fn check_kind(kind: Kind, version: u64, expected: Kind) -> Result<()> {
+    let model = kind.name();
+    if kind != expected {
+        Err(malformed(format!(
+            "its model is {model}; load it with `{}` or `AnyModel`",
+            kind.type_name()
+        )))
+    } else if !kind.is_in_version(version) {
+        let advice = "if a later release wrote it, upgrade robust-linear";
+        Err(malformed(format!(
+            "its format version is {version}, which has no {model} models; {advice}"
+        )))
+    } else {
+        Ok(())
     }
 }

@@ -1,26 +1,25 @@
 //! The public side of saving, which is the same for every kind of model.
 
+use crate::classifier::model::Model;
 use crate::error::Result;
 
 /// A model as a part of another's file. It is no part of the public API.
 #[doc(hidden)]
-pub trait SavedModel: Sized {
+pub trait SavedModel: Model {
     fn load_json(json: &str) -> Result<Self>;
-
-    fn n_classes(&self) -> usize;
 }
 
-/// Gives `$model<F, L>` its JSON methods and serde's traits. It must have `save`, which returns a
-/// `$file<&L>`, and `load`, which takes a `$file<L>`.
+/// Gives `$model<F, L>` its JSON methods and serde's traits. It must have `save`, which returns
+/// its file, and `load`, which takes one.
 macro_rules! saving_methods {
-    ($model:ident, $file:ident, $kind:expr) => {
+    ($model:ident, $kind:expr) => {
         $crate::classifier::saving::saving_methods!(
-            $model<F, L>, [], $file, $kind,
+            $model<F, L>, [], $kind,
             fitted: concat!(stringify!($model), "::fit"), loaded: concat!(stringify!($model), "::<f64, String>")
         );
     };
     // For a type with further parameters. The last two arguments spell it in the example.
-    ($model:ty, [$($parameters:tt)*], $file:ident, $kind:expr, fitted: $fitted:expr, loaded: $loaded:expr) => {
+    ($model:ty, [$($parameters:tt)*], $kind:expr, fitted: $fitted:expr, loaded: $loaded:expr) => {
         impl<F: $crate::Float, L: $crate::Label, $($parameters)*> $model {
             /// The model as JSON, with its labels, threat model and report. Needs the `serde`
             /// feature.
@@ -66,7 +65,7 @@ macro_rules! saving_methods {
 
         impl<F: $crate::Float, L: $crate::Label + serde::Serialize, $($parameters)*> serde::Serialize for $model {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                self.save().map_err(serde::ser::Error::custom)?.serialize(serializer)
+                serde::Serialize::serialize(&self.save().map_err(serde::ser::Error::custom)?, serializer)
             }
         }
 
@@ -78,10 +77,6 @@ macro_rules! saving_methods {
             fn load_json(json: &str) -> $crate::Result<Self> {
                 Self::from_json(json)
             }
-
-            fn n_classes(&self) -> usize {
-                self.classes().len()
-            }
         }
 
         impl<'de, F, L, $($parameters)*> serde::Deserialize<'de> for $model
@@ -90,7 +85,8 @@ macro_rules! saving_methods {
             L: $crate::Label + serde::Deserialize<'de>,
         {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                Self::load($file::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+                Self::load(serde::Deserialize::deserialize(deserializer)?)
+                    .map_err(serde::de::Error::custom)
             }
         }
     };
