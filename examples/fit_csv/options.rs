@@ -79,8 +79,8 @@ pub struct AttackerOptions {
     /// The attack's radius, in the columns' units.
     #[arg(long)]
     pub eps: f64,
-    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: 2, or inf
-    /// for an additive model].
+    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: 2, or
+    /// inf for an additive model].
     #[arg(long)]
     pub norm: Option<Lp>,
     /// Measure each number's change in its column's standard deviations.

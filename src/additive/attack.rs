@@ -8,7 +8,7 @@ use crate::numeric::directed::product;
 use crate::numeric::exact;
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
-use crate::threat::{Attacker, Edit, Exposure, Level, Site};
+use crate::threat::{Attacker, Edit, Exposure, Level, Offers, Site};
 
 /// Far above the rounding error of a product of three floats, or of a difference.
 const DOUBTFUL: f64 = 1e-12;
@@ -20,10 +20,10 @@ pub(super) fn worst_edits<F: Float>(
     row: Row<'_>,
     eps: f64,
 ) -> Vec<Edit<f64>> {
-    let ExposedSteps { attacker, scorer, tariff, .. } = steps;
+    let ExposedSteps { attacker, scorer, knapsack, .. } = steps;
     let class = steps.class();
     let size = attacker.allowed_size(class, eps);
-    if tariff.lp != Lp::INFINITY {
+    if knapsack.lp != Lp::INFINITY {
         return steps.best_edits::<F>(row, size);
     }
     let move_column = |column: usize, from: f64| {
@@ -35,11 +35,11 @@ pub(super) fn worst_edits<F: Float>(
         })
     };
     let is_affordable = |level: Level| {
-        level.and_then(|column| attacker.step(column)).is_some_and(|cost| cost <= size)
+        level.and_then(|column| attacker.increment(column)).is_some_and(|cost| cost <= size)
     };
     let mut edits = Vec::new();
-    for opening in steps.openings(row, product(eps, attacker.budget(class)).up()) {
-        match opening.site {
+    for item in steps.items(row, product(eps, attacker.budget(class)).up()) {
+        match item.site {
             Site::Switch { from, to } if is_affordable(from.or(to)) => {
                 edits.extend(Edit::of_switch(from, to))
             }
@@ -72,7 +72,7 @@ fn worst_value<F: Float>(
         let is_affordable = || match rules.is_whole {
             true => {
                 unit_move > 0.0
-                    && rules.size_of_steps(start, *point) <= attacker.allowed_size(class, eps)
+                    && rules.size_of_increments(start, *point) <= attacker.allowed_size(class, eps)
             }
             false => is_within(start, *point, [eps, attacker.budgets[class], unit_move]),
         };

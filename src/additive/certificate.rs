@@ -13,14 +13,14 @@ use crate::error::{Error, Result};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
-use crate::threat::{Attacker, Exposure, Level, Tariff};
+use crate::threat::{Attacker, Exposure, Knapsack, Level, Offers};
 
 /// A score under an attacker. The rows that it is given keep to the attacker's rules.
 #[derive(Clone, Debug)]
 pub(super) struct Certifier {
     pub scorer: Scorer,
     pub attacker: Attacker,
-    tariff: Tariff,
+    knapsack: Knapsack,
     prepared: [Preparation; 2],
     /// For each class, what a row of zeros loses as ε grows. A sparse row starts from that, and
     /// corrects it for the columns that it stores.
@@ -36,28 +36,25 @@ struct Losses {
 
 /// A change in the margin that is lost, once ε reaches some size.
 #[derive(Clone, Copy)]
-struct Increment {
+struct LossChange {
     size: f64,
     loss: i128,
 }
 
-impl Increment {
+impl LossChange {
     fn undone(self) -> Self {
         Self { loss: -self.loss, ..self }
     }
 }
 
 impl Losses {
-    fn new(mut increments: Vec<Increment>) -> Self {
-        sort_by_size(&mut increments);
-        let totals = increments.iter().scan(0, |total, increment| {
-            *total += increment.loss;
+    fn new(mut changes: Vec<LossChange>) -> Self {
+        sort_by_size(&mut changes);
+        let totals = changes.iter().scan(0, |total, change| {
+            *total += change.loss;
             Some(*total)
         });
-        Self {
-            totals: totals.collect(),
-            sizes: increments.iter().map(|increment| increment.size).collect(),
-        }
+        Self { totals: totals.collect(), sizes: changes.iter().map(|change| change.size).collect() }
     }
 
     fn size_that_takes(&self, margin: i128) -> f64 {
@@ -83,9 +80,10 @@ impl Certifier {
         let has_only_whole_moves = columns()
             .map(|column| attacker.column(column))
             .all(|rules| rules.is_whole || rules.is_frozen());
-        let common_step = attacker.common_step(columns()).filter(|_| has_only_whole_moves);
+        let common_increment =
+            attacker.common_increment(columns()).filter(|_| has_only_whole_moves);
         let mut certifier = Self {
-            tariff: Tariff { lp: supported_norm(&attacker)?, common_step },
+            knapsack: Knapsack { lp: supported_norm(&attacker)?, common_increment },
             prepared: [NEGATIVE, POSITIVE].map(|class| Preparation::new(&scorer, &attacker, class)),
             zero_row_losses: Default::default(),
             scorer,
@@ -97,21 +95,21 @@ impl Certifier {
     }
 
     fn losses_of_zeros(&self, class: usize) -> Losses {
-        let of_term = |term| increments(Reach::new(term, &self.attacker, class, 0.0));
+        let of_term = |term| changes(Reach::new(term, &self.attacker, class, 0.0));
         let switches =
             (0..self.attacker.groups.len()).filter_map(|group| self.switch(class, group, None));
         Losses::new(self.scorer.terms.iter().flat_map(of_term).chain(switches).collect())
     }
 
     pub fn exposed(&self, class: usize) -> ExposedSteps<'_> {
-        let Self { scorer, attacker, tariff, prepared, .. } = self;
-        ExposedSteps { scorer, attacker, tariff: *tariff, prepared: &prepared[class] }
+        let Self { scorer, attacker, knapsack, prepared, .. } = self;
+        ExposedSteps { scorer, attacker, knapsack: *knapsack, prepared: &prepared[class] }
     }
 
     pub fn is_exact(&self) -> bool {
         let is_frozen = |term: &Term| self.attacker.column(term.column).is_frozen();
-        self.tariff.lp == Lp::INFINITY
-            || self.tariff.edit_size().is_some()
+        self.knapsack.lp == Lp::INFINITY
+            || self.knapsack.edit_size().is_some()
             || self.scorer.terms.iter().all(is_frozen)
     }
 
@@ -135,7 +133,7 @@ impl Certifier {
             match classes[index] {
                 class if class != prediction.class() => Outcome::Misclassified,
                 _ if self.withstands_box(row, prediction, horizon) => Outcome::Robust,
-                _ if self.tariff.lp == Lp::INFINITY => Outcome::Uncertified,
+                _ if self.knapsack.lp == Lp::INFINITY => Outcome::Uncertified,
                 class => self.verdict::<F>(row, prediction).outcome(class, eps),
             }
         })
@@ -143,7 +141,7 @@ impl Certifier {
 
     fn verdict<F: Float>(&self, row: Row<'_>, prediction: Prediction) -> Verdict {
         let mut radius = self.box_radius(row, prediction);
-        if self.tariff.lp != Lp::INFINITY && radius > 0.0 && radius.is_finite() {
+        if self.knapsack.lp != Lp::INFINITY && radius > 0.0 && radius.is_finite() {
             let class = prediction.class().into();
             let size = self.exposed(class).least_size(row, prediction.margin as f64);
             radius = radius.max(self.attacker.radius_of(class, size));
@@ -180,10 +178,10 @@ impl Certifier {
         let unstored = self.unstored_losses(row, prediction);
         let mut corrections = self.switches(row, prediction);
         self.scorer.for_each_stored(row, |_, term, value| {
-            corrections.extend(increments(self.reach(term, prediction, value)));
+            corrections.extend(changes(self.reach(term, prediction, value)));
             if unstored.is_some() {
-                let replaced = increments(self.reach(term, prediction, 0.0));
-                corrections.extend(replaced.map(Increment::undone));
+                let replaced = changes(self.reach(term, prediction, 0.0));
+                corrections.extend(replaced.map(LossChange::undone));
             }
         });
         sort_by_size(&mut corrections);
@@ -204,38 +202,38 @@ impl Certifier {
     }
 
     /// The best switch of a group, if it gains anything.
-    fn switch(&self, class: usize, group: usize, from: Level) -> Option<Increment> {
+    fn switch(&self, class: usize, group: usize, from: Level) -> Option<LossChange> {
         let steps = self.exposed(class);
         let size = self.attacker.radius_of(class, self.attacker.groups[group].cost);
         steps.switch(group, from)?;
-        size.is_finite().then(|| Increment {
+        size.is_finite().then(|| LossChange {
             size,
             loss: steps.exact_switch_gain(from, steps.best_level(group)),
         })
     }
 
     /// What the row's one-hot groups add to its [`unstored_losses`](Self::unstored_losses).
-    fn switches(&self, row: Row<'_>, prediction: Prediction) -> Vec<Increment> {
+    fn switches(&self, row: Row<'_>, prediction: Prediction) -> Vec<LossChange> {
         let class = prediction.class().into();
         let n_uncounted = if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
-        let mut increments: Vec<_> =
+        let mut changes: Vec<_> =
             (0..n_uncounted).filter_map(|group| self.switch(class, group, None)).collect();
         for (group, level) in self.attacker.levels(row) {
-            increments.extend(self.switch(class, group, Some(level)));
-            increments.extend(self.switch(class, group, None).map(Increment::undone));
+            changes.extend(self.switch(class, group, Some(level)));
+            changes.extend(self.switch(class, group, None).map(LossChange::undone));
         }
-        increments
+        changes
     }
 }
 
 /// What each of a column's best jumps gains over the one before.
-fn increments(reach: Reach<'_>) -> impl Iterator<Item = Increment> {
+fn changes(reach: Reach<'_>) -> impl Iterator<Item = LossChange> {
     reach.best_jumps().scan(0, |before, Jump { size, gain, .. }| {
-        Some(Increment { size, loss: gain - std::mem::replace(before, gain) })
+        Some(LossChange { size, loss: gain - std::mem::replace(before, gain) })
     })
 }
 
 /// A size of −0 ties with one of 0.
-fn sort_by_size(increments: &mut [Increment]) {
-    sort_by_key(increments, |increment| increment.size.abs());
+fn sort_by_size(changes: &mut [LossChange]) {
+    sort_by_key(changes, |change| change.size.abs());
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use super::reach::Reach;
 use super::score::Scorer;
 use crate::data::POSITIVE;
-use crate::threat::{Attacker, Exposure, Jump, Level, Offer, Ranking, Tariff};
+use crate::threat::{Attacker, Exposure, Jump, Knapsack, Level, Offer, Offers, Ranking};
 
 /// What depends only on the steps, the attacker and the class.
 #[derive(Clone, Debug)]
@@ -27,14 +27,14 @@ impl Preparation {
 pub(super) struct ExposedSteps<'a> {
     pub scorer: &'a Scorer,
     pub attacker: &'a Attacker,
-    pub tariff: Tariff,
+    pub knapsack: Knapsack,
     pub prepared: &'a Preparation,
 }
 
 /// The margin that a row of `class` loses by having `level` in place of all zeros.
 fn level_gain(scorer: &Scorer, class: usize, level: Level) -> i128 {
     let rise =
-        level.and_then(|column| scorer.term(column)).map_or(0, |term| term.levels[term.cell(1.0)]);
+        level.and_then(|column| scorer.term(column)).map_or(0, |term| term.units[term.cell(1.0)]);
     if class == POSITIVE { -rise } else { rise }
 }
 
@@ -48,13 +48,13 @@ impl ExposedSteps<'_> {
     }
 }
 
-impl Exposure for ExposedSteps<'_> {
+impl Offers for ExposedSteps<'_> {
     fn attacker(&self) -> &Attacker {
         self.attacker
     }
 
-    fn tariff(&self) -> Tariff {
-        self.tariff
+    fn knapsack(&self) -> Knapsack {
+        self.knapsack
     }
 
     fn columns(&self) -> impl Iterator<Item = usize> {
@@ -84,7 +84,9 @@ impl Exposure for ExposedSteps<'_> {
     fn switch_gain(&self, from: Level, to: Level) -> f64 {
         self.exact_switch_gain(from, to) as f64
     }
+}
 
+impl Exposure for ExposedSteps<'_> {
     fn ranking_slot(&self) -> &OnceLock<Ranking> {
         &self.prepared.ranking
     }

@@ -98,11 +98,11 @@ impl<'a> Reach<'a> {
             return None;
         }
         let size = match self.rules.is_whole {
-            true => self.rules.size_of_steps(self.value, to),
+            true => self.rules.size_of_increments(self.value, to),
             false => quotient((threshold - self.value).abs().next_down(), unit_move).down(),
         };
         let size = quotient(size, self.budget).down().max(0.0);
-        let rise = self.term.levels[cell] - self.term.levels[self.cell];
+        let rise = self.term.units[cell] - self.term.units[self.cell];
         Some(Jump { size, gain: if self.is_positive { -rise } else { rise }, to })
     }
 }

@@ -18,7 +18,7 @@ pub(super) struct Term {
     pub thresholds: Vec<f64>,
     pub values: Vec<f64>,
     /// Each cell's value less that at 0, in fixed point.
-    pub levels: Vec<i128>,
+    pub units: Vec<i128>,
 }
 
 impl Term {
@@ -48,7 +48,7 @@ pub(super) struct Scorer {
 pub(super) struct Prediction {
     /// Its sign is exact.
     pub score: f64,
-    /// An attack must lower the terms' levels by at least this to bring the score to 0.
+    /// An attack must lower the terms by at least so many units to bring the score to 0.
     pub margin: i128,
 }
 
@@ -74,7 +74,7 @@ impl Scorer {
             Term {
                 column: function.column(),
                 thresholds: widen_all(function.thresholds()),
-                levels: values.iter().map(|&value| fixed.units(value) - origin).collect(),
+                units: values.iter().map(|&value| fixed.units(value) - origin).collect(),
                 values,
             }
         };
@@ -136,14 +136,14 @@ impl Scorer {
         self.fixed.float(self.base)
     }
 
-    /// The most that a true score changes when its terms' levels change by so many `units`.
+    /// The most that a true score changes when its terms change by so many `units` of fixed point.
     pub fn greatest_change(&self, units: f64) -> f64 {
         self.fixed.float((units.ceil() as i128).saturating_add(2 * self.rounding_error))
     }
 
     fn predict(&self, row: Row<'_>) -> Prediction {
         let mut total = self.base;
-        self.for_each_stored(row, |_, term, value| total += term.levels[term.cell(value)]);
+        self.for_each_stored(row, |_, term, value| total += term.units[term.cell(value)]);
         let is_precise = total.abs() >= self.rounding_error << f64::MANTISSA_DIGITS;
         let score = if is_precise { self.fixed.float(total) } else { self.exact_score(row) };
         Prediction { score, margin: total.abs() - self.rounding_error }

@@ -19,8 +19,8 @@ use crate::numeric::vector::{add_scaled, scale, zip};
 
 /// The most `rows² × columns`, and the most for the rows that updates add.
 const MAX_WORK: u64 = 2_000_000_000;
-/// The steps of one attack from one start.
-const ATTACK_STEPS: usize = 20;
+/// The iterations of one attack from one start.
+const ATTACK_ITERATIONS: usize = 20;
 
 /// The adversarial kernel perceptron: attack each row in turn, and keep the attacked row if it is
 /// misclassified.
@@ -258,12 +258,12 @@ impl Machine {
         Ok(worst)
     }
 
-    /// Steepest descent in the ball's own norm. The first step from `x` is exact for a linear
+    /// Steepest descent in the ball's own norm. The first move from `x` is exact for a linear
     /// kernel.
     fn search(&self, x: &[f64], y: f64, eps: f64, mut change: Vec<f64>) -> Result<(Vec<f64>, f64)> {
         let at = |change: &[f64]| zip(x, change, |x, change| x + change);
         let (mut margin, mut stride) = (y * self.score(&at(&change))?, eps);
-        for _ in 0..if eps > 0.0 { ATTACK_STEPS } else { 0 } {
+        for _ in 0..if eps > 0.0 { ATTACK_ITERATIONS } else { 0 } {
             let (z, mut downhill) = (at(&change), vec![0.0; x.len()]);
             self.terms().for_each(|(kept, sign)| {
                 self.kernel.add_gradient(kept, &z, -y * sign, &mut downhill)

@@ -138,8 +138,9 @@ fn diameter(points: &Points, norm: Lp, eps: f64) -> f64 {
             let ceiling = length + most_added;
             // Each round moves the two points to the ends of their balls along the present gap.
             for _ in (0..100).take_while(|_| ceiling > longest) {
-                widened =
-                    zip(&gap, &norm.worst_direction(&widened), |gap, step| gap + 2.0 * eps * step);
+                widened = zip(&gap, &norm.worst_direction(&widened), |gap, nudge| {
+                    gap + 2.0 * eps * nudge
+                });
                 if std::mem::replace(&mut length, Lp::TWO.norm(&widened)) >= length * (1.0 - 1e-14)
                 {
                     break;

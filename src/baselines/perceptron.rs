@@ -194,11 +194,11 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
     /// # Errors
     /// [`Error::Overflow`](crate::Error::Overflow) if a weight does not fit `F`.
     pub fn model(&self) -> Result<RobustLinear<F, L>> {
-        let State { weights, sum, streak, steps, .. } = &self.state;
+        let State { weights, sum, streak, visits, .. } = &self.state;
         let mut weights = weights.clone();
-        if self.options.averaged && *steps > 0.0 {
+        if self.options.averaged && *visits > 0.0 {
             weights = crate::numeric::vector::zip(sum, &weights, |sum, weight| {
-                (sum + streak * weight) / steps
+                (sum + streak * weight) / visits
             });
         }
         let intercept = weights.pop().unwrap_or(0.0);
@@ -225,7 +225,7 @@ struct State {
     sum: Vec<f64>,
     /// How many rows the present weights have followed, and how many there were in all.
     streak: f64,
-    steps: f64,
+    visits: f64,
 }
 
 impl State {
@@ -247,7 +247,7 @@ impl State {
                 self.update(options, x, y)?;
             }
             self.streak += 1.0;
-            self.steps += 1.0;
+            self.visits += 1.0;
         }
         Ok(self.updates - before)
     }

@@ -216,9 +216,9 @@ mod tests {
         for (variable, slope) in
             likelihood.evaluate(position.clone()).derivatives.into_iter().enumerate()
         {
-            let value_after = |step: f64| {
+            let value_after = |nudge: f64| {
                 let mut moved = position.clone();
-                moved[variable] += step;
+                moved[variable] += nudge;
                 likelihood.evaluate(moved).value
             };
             assert_abs_diff_eq!(

@@ -6,7 +6,8 @@ use crate::error::{Error, Result};
 use crate::numeric::bisection::least_from;
 use crate::threat::{Attacker, Edit};
 
-/// The part of [`Classifier`](crate::Classifier) that proves and attacks. It is no part of the public API.
+/// The part of [`Classifier`](crate::Classifier) that proves and attacks. It is no part of the
+/// public API.
 ///
 /// `rows` has the model's number of columns, but its values are not yet checked.
 #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! Rules for the bandwidth `h`, over which the smoothed step falls.
+//! Rules for the bandwidth `h`, over which the smoothing `Q` falls.
 
 use std::fmt;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ const EQUAL_MARGINS: f64 = 1e-5;
 /// estimate's does.
 pub(crate) const RATE: f64 = 0.2;
 /// The rule of thumb's constant. A sparse fit also chooses its columns, which is freedom that their
-/// count does not show, so it gets a wider step.
+/// count does not show, so it gets a wider smoothing.
 const DENSE_CONSTANT: f64 = 0.6;
 const SPARSE_CONSTANT: f64 = 0.8;
 /// The number of columns at which the rule of thumb is halved. Margins that sum many columns are
@@ -24,15 +24,15 @@ const FEW_COLUMNS: f64 = 4.0;
 
 /// How the bandwidth `h` is chosen. It has the units of ε.
 ///
-/// A wide step is easy to optimise and resists overfitting; a narrow one is closer to the true
+/// A wide smoothing is easy to optimise and resists overfitting; a narrow one is closer to the true
 /// error count. With weights, `n` is the effective sample size, `(Σw)² / Σw²`.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Bandwidth {
     /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
     /// an ℓ∞ attack, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`.
-    /// A step that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved while
-    /// a start, a convex fit or a narrower step makes clearly fewer errors. The default.
+    /// A smoothing that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved
+    /// while a start, a convex fit or a narrower smoothing makes clearly fewer errors. The default.
     #[default]
     Auto,
     /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.

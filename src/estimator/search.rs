@@ -34,7 +34,7 @@ pub(crate) struct Finalists {
     pub bandwidth: f64,
 }
 
-/// Races through the subsamples. One of fewer rows gets a wider step, as it would on its own.
+/// Races through the subsamples. One of fewer rows gets a wider smoothing, as it would on its own.
 pub(crate) fn race(
     fit: &impl SmoothedFit,
     mut positions: Vec<Vec<f64>>,
@@ -56,9 +56,9 @@ pub(crate) fn race(
     Finalists { positions, bandwidth }
 }
 
-/// A step that is wide beside the gap between the classes, or beside a rare class, can lead away
-/// from a good start. So the bandwidth is halved while the first start, which is the best, makes
-/// clearly fewer errors than the winner.
+/// A smoothing that is wide beside the gap between the classes, or beside a rare class, can lead
+/// away from a good start. So the bandwidth is halved while the first start, which is the best,
+/// makes clearly fewer errors than the winner.
 pub(crate) fn race_and_halve(
     fit: &impl SmoothedFit,
     starts: Vec<Vec<f64>>,
@@ -80,8 +80,8 @@ pub(crate) fn race_and_halve(
     finalists
 }
 
-/// Races at the `automatic` bandwidth or wider, and then steps down towards the `chosen` one on
-/// all rows. A much narrower step would give the starts no gradient.
+/// Races at the `automatic` bandwidth or wider, and then narrows towards the `chosen` one on
+/// all rows. A much narrower smoothing would give the starts no gradient.
 pub(crate) fn race_with_continuation(
     fit: &impl SmoothedFit,
     starts: Vec<Vec<f64>>,

@@ -59,12 +59,12 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     /// The default takes central differences of [`worst_direction`](Self::worst_direction). The
     /// solver calls it only on a [`DualSphere::Smooth`].
     fn dual_curvature(&self, w: &[f64], v: &[f64]) -> Vec<f64> {
-        let step = 1e-5 * self.dual(w) / self.dual(v);
-        if !step.is_normal() {
+        let nudge = 1e-5 * self.dual(w) / self.dual(v);
+        if !nudge.is_normal() {
             return vec![0.0; w.len()];
         }
-        let normal = |step: f64| self.worst_direction(&zip(w, v, |w, v| w + step * v));
-        zip(&normal(step), &normal(-step), |ahead, behind| (ahead - behind) / (2.0 * step))
+        let normal = |nudge: f64| self.worst_direction(&zip(w, v, |w, v| w + nudge * v));
+        zip(&normal(nudge), &normal(-nudge), |ahead, behind| (ahead - behind) / (2.0 * nudge))
     }
 
     /// The number of columns, if the norm works on only one. The default is `None`.

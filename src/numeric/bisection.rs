@@ -2,9 +2,9 @@
 
 /// The search ends within this share of the answer.
 const TOLERANCE: f64 = 1e-9;
-/// Its first step above the guess, in units in the last place, and the factor for each next one.
-const FIRST_STEP: u64 = 1 << 12;
-const STEP_GROWTH: u64 = 16;
+/// Its first stride above the guess, in units in the last place, and the factor for each next one.
+const FIRST_STRIDE: u64 = 1 << 12;
+const STRIDE_GROWTH: u64 = 16;
 
 /// The least finite float from `guess` up that `is_enough`, which was the last to pass that test.
 /// `guess` is finite and not negative.
@@ -14,14 +14,14 @@ pub(crate) fn least_from<E>(
 ) -> Result<Option<f64>, E> {
     // Floats that are not negative have the order of their bits.
     let mut low = guess.abs().to_bits();
-    let (mut high, mut step) = (low, FIRST_STEP);
+    let (mut high, mut stride) = (low, FIRST_STRIDE);
     while !is_enough(f64::from_bits(high))? {
         if high == f64::MAX.to_bits() {
             return Ok(None);
         }
         low = high;
-        high = high.saturating_add(step).min(f64::MAX.to_bits());
-        step = step.saturating_mul(STEP_GROWTH);
+        high = high.saturating_add(stride).min(f64::MAX.to_bits());
+        stride = stride.saturating_mul(STRIDE_GROWTH);
     }
     while high - low > (TOLERANCE / f64::EPSILON) as u64 {
         let middle = low.midpoint(high);

@@ -6,7 +6,7 @@ use crate::numeric::simd::{self, LossBuffers};
 #[derive(Clone, Copy)]
 pub(crate) enum Loss<'a> {
     /// A smoothed count of errors.
-    Step(&'a dyn Smoothing),
+    Count(&'a dyn Smoothing),
     Logistic,
     /// The hinge, with its kink smoothed over this span of margins.
     Hinge {
@@ -18,7 +18,7 @@ impl Loss<'_> {
     /// Writes the loss and its first two derivatives at each margin.
     pub fn evaluate(self, margins: &[f64], buffers: LossBuffers<'_>) {
         match self {
-            Self::Step(smoothing) => {
+            Self::Count(smoothing) => {
                 let [values, first, second] = buffers;
                 smoothing.evaluate(margins, values, first, second);
             }

@@ -1,4 +1,4 @@
-//! Smooth steps that stand in for the 0/1 loss, and the convex losses that fits start with.
+//! Smooth functions that stand in for the 0/1 loss, and the convex losses that fits start with.
 
 mod gaussian;
 mod loss;
@@ -11,10 +11,10 @@ pub(crate) use loss::Loss;
 
 use crate::error::{Result, check};
 
-/// A smooth step `Q` that falls from 1 at −∞ to 0 at +∞, such as a survival function.
+/// A smooth function `Q` that falls from 1 at −∞ to 0 at +∞, such as a survival function.
 ///
 /// The estimator minimises the mean of `Q((y·f(x) − ε) / h)`. Implement this trait to train with
-/// your own step. It must be falling at 0.
+/// your own smoothing. It must be falling at 0.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, Smoothing, ndarray::array};
@@ -58,8 +58,8 @@ pub trait Smoothing: std::fmt::Debug + Send + Sync + 'static {
     }
 }
 
-/// How much steeper than the Gaussian's a step is at 0. Refuses one that is plainly no falling
-/// step.
+/// How much steeper than the Gaussian's a smoothing is at 0. Refuses one that is plainly no falling
+/// function.
 pub(crate) fn steepness(smoothing: &dyn Smoothing) -> Result<f64> {
     for t in [-8.0, -1.0, 0.0, 1.0, 8.0] {
         let (value, curvature) = (smoothing.value(t), smoothing.second_derivative(t));

@@ -1,4 +1,4 @@
-//! The smooth piece of the feasible set on which one step is taken.
+//! The smooth piece of the feasible set on which one update is taken.
 
 use super::preconditioner::{FreeInverse, Preconditioner};
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
@@ -7,9 +7,9 @@ use crate::numeric::vector::{add_scaled, dot, scale, zip};
 pub(crate) struct Face {
     /// Their indices in a full position.
     pub coordinates: Vec<usize>,
-    /// Their values before the step.
+    /// Their values before the update.
     pub origin: Vec<f64>,
-    /// The sphere's normal, if there is a sphere. Steps are orthogonal to it.
+    /// The sphere's normal, if there is a sphere. Updates are orthogonal to it.
     pub normal: Option<Vec<f64>>,
     pub bounds: Bounds,
 }
@@ -31,7 +31,7 @@ pub(crate) enum Bounds {
     },
 }
 
-/// The bounds that a step is held against.
+/// The bounds that an update is held against.
 pub(super) struct ActiveSet {
     /// The sign of each coordinate whose bound is active, and 0 for a free one.
     signs: Vec<f64>,
@@ -54,7 +54,7 @@ impl Face {
         }
     }
 
-    /// The full `position` after a step on this face.
+    /// The full `position` after an update on this face.
     pub fn moved(&self, position: &[f64], change: &[f64]) -> Vec<f64> {
         let mut moved = position.to_vec();
         for (&coordinate, change) in self.coordinates.iter().zip(change) {
@@ -70,9 +70,9 @@ impl Face {
         }
     }
 
-    /// Shortens the move from the feasible step `from` to `change`, so that it ends where the first
-    /// of the coordinates at `places` meets its bound, and makes that bound active. Returns whether
-    /// any does.
+    /// Shortens the move from the feasible update `from` to `change`, so that it ends where the
+    /// first of the coordinates at `places` meets its bound, and makes that bound active. Returns
+    /// whether any does.
     pub(super) fn stop_at_first_bound(
         &self,
         places: &[usize],
@@ -81,18 +81,18 @@ impl Face {
         active: &mut ActiveSet,
     ) -> bool {
         let tied = active.signs.iter().position(|&sign| sign != 0.0).unwrap_or(0);
-        let value = |j: usize, step: &[f64]| self.origin[j] + step[j];
+        let value = |j: usize, update: &[f64]| self.origin[j] + update[j];
         // The side on which coordinate `j` may meet a bound, and its distance from that after
-        // `step`.
-        let slack = |j: usize, step: &[f64]| match &self.bounds {
-            Bounds::Orthant { signs } => (signs[j], signs[j] * value(j, step)),
+        // `update`.
+        let slack = |j: usize, update: &[f64]| match &self.bounds {
+            Bounds::Orthant { signs } => (signs[j], signs[j] * value(j, update)),
             Bounds::Cube { factors, .. } if factors[j] == 0.0 => (0.0, 0.0),
             Bounds::Cube { factors, .. } => {
                 let sign = value(j, change).signum();
                 (
                     sign,
-                    active.signs[tied] * factors[tied] * value(tied, step)
-                        - sign * factors[j] * value(j, step),
+                    active.signs[tied] * factors[tied] * value(tied, update)
+                        - sign * factors[j] * value(j, update),
                 )
             }
         };
@@ -164,7 +164,7 @@ pub(super) struct Projector<'a> {
 
 struct TangentSpace<'a> {
     normal: &'a [f64],
-    /// The shortest allowed step whose product with the normal is 1.
+    /// The shortest allowed update whose product with the normal is 1.
     unit_crossing: Vec<f64>,
 }
 

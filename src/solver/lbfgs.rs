@@ -1,4 +1,4 @@
-//! Limited-memory BFGS, for smooth problems with so many variables that a Newton step costs too
+//! Limited-memory BFGS, for smooth problems with so many variables that a Newton update costs too
 //! much.
 
 use std::collections::VecDeque;
@@ -9,17 +9,17 @@ use super::stopping::{StopReason, Stopping};
 use super::trust_region::Descent;
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
-/// The number of past steps that shape the next.
+/// The number of past updates that shape the next.
 const MEMORY: usize = 6;
 /// A descent has converged once this many iterations together gain less than the tolerance.
 const PATIENCE: usize = 4;
-/// Armijo's condition: a step must gain this share of what its slope predicts.
+/// Armijo's condition: an update must gain this share of what its slope predicts.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_BACKTRACKS: usize = 30;
-/// Each backtrack keeps between these shares of the step.
+/// Each backtrack keeps between these shares of the update.
 const LEAST_KEPT: f64 = 0.1;
 const MOST_KEPT: f64 = 0.5;
-/// The factor by which steps grow while the function curves downwards.
+/// The factor by which updates grow while the function curves downwards.
 const GROW_FACTOR: f64 = 2.0;
 
 /// A non-negative function with a gradient.
@@ -66,14 +66,14 @@ pub(crate) fn lbfgs(
                 StopReason::Stalled
             };
         };
-        inverse_hessian.update(problem, &point, &next);
+        inverse_hessian.learn(problem, &point, &next);
         values.push(next.value);
         point = next;
     };
     Descent { point, iterations: values.len() - 1, stop }
 }
 
-/// Steps against `ascent`, and backtracks by quadratic interpolation.
+/// Moves against `ascent`, and backtracks by quadratic interpolation.
 fn line_search(
     problem: &impl SmoothProblem,
     from: &Point<Vec<f64>>,
@@ -99,21 +99,21 @@ fn line_search(
     None
 }
 
-/// The preconditioner times `scale`, corrected to agree with the last few steps.
+/// The preconditioner times `scale`, corrected to agree with the last few updates.
 struct InverseHessian {
     scale: f64,
     secants: VecDeque<Secant>,
 }
 
-/// A step, with the change that it made to the gradient and the product of the two.
+/// An update, with the change that it made to the gradient and the product of the two.
 struct Secant {
-    step: Vec<f64>,
+    update: Vec<f64>,
     change: Vec<f64>,
     curvature: f64,
 }
 
 impl InverseHessian {
-    /// The estimate whose first step has a slope of `gain`.
+    /// The estimate whose first update has a slope of `gain`.
     fn for_gain(problem: &impl SmoothProblem, point: &Point<Vec<f64>>, gain: f64) -> Self {
         let slope = dot(&point.derivatives, &problem.precondition(&point.derivatives));
         Self { scale: gain / slope, secants: VecDeque::new() }
@@ -123,39 +123,39 @@ impl InverseHessian {
     fn product(&self, problem: &impl SmoothProblem, gradient: &[f64]) -> Vec<f64> {
         let mut residual = gradient.to_vec();
         let mut shares = Vec::new();
-        for Secant { step, change, curvature } in self.secants.iter().rev() {
-            let share = dot(step, &residual) / curvature;
+        for Secant { update, change, curvature } in self.secants.iter().rev() {
+            let share = dot(update, &residual) / curvature;
             add_scaled(&mut residual, -share, change);
             shares.push(share);
         }
         let mut product = problem.precondition(&residual);
         scale(&mut product, self.scale);
-        for (Secant { step, change, curvature }, share) in
+        for (Secant { update, change, curvature }, share) in
             self.secants.iter().zip(shares.iter().rev())
         {
             let correction = share - dot(change, &product) / curvature;
-            add_scaled(&mut product, correction, step);
+            add_scaled(&mut product, correction, update);
         }
         product
     }
 
-    fn update(
+    fn learn(
         &mut self,
         problem: &impl SmoothProblem,
         from: &Point<Vec<f64>>,
         to: &Point<Vec<f64>>,
     ) {
-        let step = zip(&to.position, &from.position, |to, from| to - from);
+        let update = zip(&to.position, &from.position, |to, from| to - from);
         let change = zip(&to.derivatives, &from.derivatives, |to, from| to - from);
-        let curvature = dot(&step, &change);
+        let curvature = dot(&update, &change);
         if curvature > 0.0 {
             self.scale = curvature / dot(&change, &problem.precondition(&change));
             if self.secants.len() == MEMORY {
                 self.secants.pop_front();
             }
-            self.secants.push_back(Secant { step, change, curvature });
+            self.secants.push_back(Secant { update, change, curvature });
         } else {
-            // The old steps would keep proposing the same short one.
+            // The old updates would keep proposing the same short one.
             self.secants.clear();
             self.scale *= GROW_FACTOR;
         }

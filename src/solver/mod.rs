@@ -2,9 +2,9 @@
 //!
 //! [`minimise`] is a trust-region Newton method for a [`Problem`] on a sphere or on all of space.
 //! On a smooth sphere it is the Riemannian method of Absil, Baker and Gallivan. Where the sphere or
-//! the objective has kinks, it is an active-set method: each step keeps to one smooth [`Face`] and
-//! stops at that face's [`Bounds`], which makes zeros and ties exact. The problem chooses the next
-//! face from its gradient.
+//! the objective has kinks, it is an active-set method: each update keeps to one smooth [`Face`]
+//! and stops at that face's [`Bounds`], which makes zeros and ties exact. The problem chooses the
+//! next face from its gradient.
 //!
 //! [`lbfgs()`] needs only the gradient of a [`SmoothProblem`].
 //! [`separate_from_origin`] is Wolfe's nearest-point algorithm, for margins and Bayes risks.

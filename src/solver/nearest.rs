@@ -105,12 +105,12 @@ impl Corral {
             let exits = (0..target.len())
                 .filter(|&i| target[i] < 0.0)
                 .map(|i| (self.weights[i] / (self.weights[i] - target[i]), i));
-            let Some((step, leaving)) = exits.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+            let Some((share, leaving)) = exits.min_by(|a, b| a.0.total_cmp(&b.0)) else {
                 self.weights = target;
                 break;
             };
-            scale(&mut self.weights, 1.0 - step);
-            add_scaled(&mut self.weights, step, &target);
+            scale(&mut self.weights, 1.0 - share);
+            add_scaled(&mut self.weights, share, &target);
             self.remove(leaving);
         }
         let before = dot(&self.nearest, &self.nearest);

@@ -12,12 +12,12 @@ const MAX_COSTLY_REFINEMENTS: u32 = 2;
 /// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
 /// count.
 const NOISE_SHARE: f64 = 0.2;
-/// The first step of a descent aims at this share of the objective.
+/// The first update of a descent aims at this share of the objective.
 const FIRST_GAIN: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {
-    /// A point is a minimum if a Newton step would reduce its value by less than this share.
+    /// A point is a minimum if a Newton update would reduce its value by less than this share.
     pub tolerance: f64,
     pub max_iterations: usize,
     /// A value this low is as good as the minimum.
@@ -25,7 +25,7 @@ pub(crate) struct Stopping {
     /// Give up once a few iterations in a row have together gained less than this share of the
     /// value. On a rough surface, those that would prove a point a minimum gain next to nothing.
     pub least_progress: f64,
-    /// About the share of the value that is left to gain, which sizes the first step.
+    /// About the share of the value that is left to gain, which sizes the first update.
     pub expected_gain: f64,
     /// L-BFGS goes on while its last few iterations have made more than this share of its whole
     /// gain, since a slow start is no convergence.
@@ -56,12 +56,12 @@ impl Stopping {
         let Some(&[first, .., before_last, last]) = values.last_chunk::<{ PATIENCE + 1 }>() else {
             return false;
         };
-        // Rejected steps show only that the radius was too large.
+        // Rejected updates show only that the region was too large.
         let cost = f64::from(1 + hessian_refinement.min(MAX_COSTLY_REFINEMENTS));
         last < before_last && first - last < cost * self.least_progress * last
     }
 
-    /// The greatest reduction of `value` that is not worth a step.
+    /// The greatest reduction of `value` that is not worth an update.
     pub(super) fn negligible_reduction(self, value: f64) -> f64 {
         self.tolerance * value.max(SMALL_VALUE)
     }
@@ -76,16 +76,17 @@ impl Stopping {
 )]
 #[non_exhaustive]
 pub enum StopReason {
-    /// A Newton step was predicted to lower the objective by less than the tolerance, or the
+    /// A Newton update was predicted to lower the objective by less than the tolerance, or the
     /// objective itself was that small. In a fit by L-BFGS, such as a multiclass head's, the last
-    /// few steps together gained less than the tolerance.
+    /// few updates together gained less than the tolerance.
     Converged,
     /// The iteration cap was reached.
     IterationLimit,
     /// The progress callback asked to stop.
     Interrupted,
-    /// Steps stopped helping although the tolerance was not met. Either rounding error exceeds it,
-    /// or under the default tolerance, the last few steps gained far less than the sampling noise.
+    /// Updates stopped helping although the tolerance was not met. Either rounding error exceeds
+    /// it, or under the default tolerance, the last few updates gained far less than the sampling
+    /// noise.
     Stalled,
     /// No row lies near enough to the boundary to give a gradient, yet some rows are errors. The
     /// model may or may not be a good one; a wider bandwidth can tell.

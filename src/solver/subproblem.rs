@@ -1,10 +1,10 @@
-//! The trust-region subproblem: minimise a quadratic model within a radius and a face's bounds.
+//! The trust-region subproblem: minimise a quadratic model within a length and a face's bounds.
 
 use super::face::{ActiveSet, Face, Projector};
 use super::preconditioner::Preconditioner;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
-/// The most times that one step is cut back at bounds. It is solved again after all but the last.
+/// The most times that one update is cut back at bounds. It is solved again after all but the last.
 /// A dense block gets up to as many again.
 const MAX_CUTS: usize = 8;
 /// Exact arithmetic would need one product for each coordinate. Rounding error calls for more.
@@ -24,28 +24,28 @@ pub(crate) struct QuadraticModel<'a> {
     /// Conjugate gradients stop when the squared residual falls to this share of the squared
     /// gradient.
     pub cg_tolerance: f64,
-    /// The most Hessian products that a step which makes progress is worth.
+    /// The most Hessian products that an update which makes progress is worth.
     pub max_cg_iterations: usize,
 }
 
-pub(super) struct Step {
+pub(super) struct Update {
     pub change: Vec<f64>,
-    /// The length before any bound cut the step back, in the preconditioner's norm.
+    /// The length before any bound cut the update back, in the preconditioner's norm.
     pub length: f64,
     /// `−m(change)`
     pub predicted_reduction: f64,
-    /// What the Newton step gains with the bounds ignored, if it was found and lies inside the
+    /// What the Newton update gains with the bounds ignored, if it was found and lies inside the
     /// trust region.
     pub newton_reduction: Option<f64>,
 }
 
-impl Step {
+impl Update {
     pub fn is_lost_in_rounding(&self, value: f64) -> bool {
         self.length.is_nan() || self.length.powi(2) <= f64::EPSILON * value
     }
 }
 
-/// A step under construction.
+/// An update under construction.
 struct Iterate {
     change: Vec<f64>,
     /// The model's gradient at `change`.
@@ -56,36 +56,37 @@ struct Iterate {
 #[derive(PartialEq)]
 enum Termination {
     Solved,
-    /// Inside the trust region, but short of the Newton step, which may gain far more.
+    /// Inside the trust region, but short of the Newton update, which may gain far more.
     OutOfIterations,
-    /// On the trust region's boundary, because the step was too long or the curvature negative.
+    /// On the trust region's boundary, because the update was too long or the curvature negative.
     Boundary,
 }
 
 impl QuadraticModel<'_> {
-    /// Solves with the bounds ignored. Then, while the step crosses bounds, it cuts the step back,
-    /// makes those bounds active, and solves again for the other coordinates. It skips that if
-    /// the Newton step's reduction is `negligible`.
-    pub(super) fn solve(&self, radius: f64, negligible: f64) -> Step {
+    /// Solves with the bounds ignored. Then, while the update crosses bounds, it cuts the update
+    /// back, makes those bounds active, and solves again for the other coordinates. It skips that
+    /// if the Newton update's reduction is `negligible`.
+    pub(super) fn solve(&self, max_length: f64, negligible: f64) -> Update {
         let mut active = self.face.initial_active_set();
         let mut iterate =
             Iterate { change: vec![0.0; self.gradient.len()], residual: self.gradient.clone() };
         let projector = Projector::new(&self.face, &self.preconditioner, &active);
-        let termination = self.conjugate_gradients(&projector, radius, negligible, &mut iterate);
+        let termination =
+            self.conjugate_gradients(&projector, max_length, negligible, &mut iterate);
         let newton_reduction =
             (termination == Termination::Solved).then(|| self.reduction(&iterate));
         let length = self.preconditioner.inner_product(&iterate.change, &iterate.change).sqrt();
 
         if !newton_reduction.is_some_and(|reduction| reduction <= negligible) {
-            self.enforce_bounds(&mut active, radius, &mut iterate);
+            self.enforce_bounds(&mut active, max_length, &mut iterate);
         }
         let predicted_reduction = self.reduction(&iterate);
-        Step { change: iterate.change, length, predicted_reduction, newton_reduction }
+        Update { change: iterate.change, length, predicted_reduction, newton_reduction }
     }
 
     /// Projection settles many bounds at once, but would part a coordinate from those that nearly
     /// depend on it. So the preconditioner's block meets its bounds one at a time.
-    fn enforce_bounds(&self, active: &mut ActiveSet, radius: f64, iterate: &mut Iterate) {
+    fn enforce_bounds(&self, active: &mut ActiveSet, max_length: f64, iterate: &mut Iterate) {
         let block = self.preconditioner.block.as_ref().map_or(&[][..], |block| &block.places);
         let max_cuts = MAX_CUTS + block.len().min(MAX_CUTS);
         let mut feasible = vec![0.0; iterate.change.len()];
@@ -104,18 +105,18 @@ impl QuadraticModel<'_> {
             let projector = Projector::new(&self.face, &self.preconditioner, active);
             projector.make_tangent(&mut iterate.change);
             self.update_residual(iterate);
-            self.conjugate_gradients(&projector, radius, 0.0, iterate);
+            self.conjugate_gradients(&projector, max_length, 0.0, iterate);
         }
     }
 
     /// Steihaug's truncated, preconditioned conjugate gradients, continued from `iterate`.
     ///
     /// The cap on iterations is lifted for as long as the reduction is `negligible`, because the
-    /// descent may end only if the true Newton step's is too.
+    /// descent may end only if the true Newton update's is too.
     fn conjugate_gradients(
         &self,
         projector: &Projector<'_>,
-        radius: f64,
+        max_length: f64,
         negligible: f64,
         iterate: &mut Iterate,
     ) -> Termination {
@@ -150,7 +151,7 @@ impl QuadraticModel<'_> {
             let hessian_product = (self.hessian)(&direction);
             let curvature = dot(&direction, &hessian_product);
             let to_minimum = squared_residual / curvature;
-            let to_boundary = self.distance_to_boundary(&iterate.change, &direction, radius);
+            let to_boundary = self.distance_to_boundary(&iterate.change, &direction, max_length);
             let stays_inside = curvature > 0.0 && to_minimum < to_boundary;
             let alpha = if stays_inside { to_minimum } else { to_boundary };
             add_scaled(&mut iterate.change, alpha, &direction);
@@ -173,10 +174,11 @@ impl QuadraticModel<'_> {
     }
 
     /// The multiple of `direction` that takes `change` to the trust region's boundary.
-    fn distance_to_boundary(&self, change: &[f64], direction: &[f64], radius: f64) -> f64 {
+    fn distance_to_boundary(&self, change: &[f64], direction: &[f64], max_length: f64) -> f64 {
         let square = self.preconditioner.inner_product(direction, direction);
         let cross = self.preconditioner.inner_product(change, direction);
-        let slack = (radius * radius - self.preconditioner.inner_product(change, change)).max(0.0);
+        let slack =
+            (max_length * max_length - self.preconditioner.inner_product(change, change)).max(0.0);
         ((cross * cross + square * slack).sqrt() - cross) / square
     }
 }

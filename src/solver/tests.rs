@@ -236,7 +236,8 @@ fn the_nearest_point_of_a_disc_is_found_unless_it_holds_the_origin() {
     assert!(separate(5.5).is_none());
 }
 
-/// `1 + Σ cⱼ·(xⱼ − 1)² / 2`, with curvatures `c` from 1 to 10⁶ and one Hessian product for a step.
+/// `1 + Σ cⱼ·(xⱼ − 1)² / 2`, with curvatures `c` from 1 to 10⁶ and one Hessian product for an
+/// update.
 struct StarvedQuadratic;
 
 const CURVATURES: [f64; 4] = [1.0, 1e2, 1e4, 1e6];

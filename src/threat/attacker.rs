@@ -13,8 +13,8 @@ use crate::numeric::float::Float;
 
 /// A norm whose own rounding error may be greater than this is refused.
 const MAX_ROUNDING_BOUND: f64 = 0.1;
-/// Steps this close are one step, such as those of a scale of 10 and a cost of 0.1.
-const SAME_STEP: f64 = 1.0 + 8.0 * f64::EPSILON;
+/// Increments this close are one increment, such as those of a scale of 10 and a cost of 0.1.
+const SAME_INCREMENT: f64 = 1.0 + 8.0 * f64::EPSILON;
 
 /// The shape of the set of allowed changes. Scales and class budgets only stretch it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -147,29 +147,32 @@ impl Attacker {
     }
 
     /// The size of a whole move of `column`, or of a switch of its group. `None` if it has none.
-    pub fn step(&self, column: usize) -> Option<f64> {
+    pub fn increment(&self, column: usize) -> Option<f64> {
         let rules = self.column(column);
         match rules.group() {
             Some(group) => Some(self.groups[group].cost),
-            None => (rules.is_whole && !rules.is_frozen()).then(|| rules.step()),
+            None => (rules.is_whole && !rules.is_frozen()).then(|| rules.increment()),
         }
     }
 
     /// The size that all whole moves of these `columns` have, if they agree and there are any.
-    pub fn common_step(&self, columns: impl Iterator<Item = usize>) -> Option<f64> {
-        let steps = columns.filter_map(|column| self.step(column));
-        let (least, greatest) = steps.fold((f64::INFINITY, 0.0_f64), |(least, greatest), step| {
-            (least.min(step), greatest.max(step))
-        });
-        (least <= greatest && greatest <= least * SAME_STEP).then_some(least)
+    pub fn common_increment(&self, columns: impl Iterator<Item = usize>) -> Option<f64> {
+        let increments = columns.filter_map(|column| self.increment(column));
+        let (least, greatest) = increments
+            .fold((f64::INFINITY, 0.0_f64), |(least, greatest), increment| {
+                (least.min(increment), greatest.max(increment))
+            });
+        (least <= greatest && greatest <= least * SAME_INCREMENT).then_some(least)
     }
 
     /// Whether certificates are exact for a linear score that depends on these `columns`.
     pub fn is_exact_for(&self, columns: impl Iterator<Item = usize> + Clone) -> bool {
-        let is_continuous = || columns.clone().all(|column| self.step(column).is_none());
+        let is_continuous = || columns.clone().all(|column| self.increment(column).is_none());
         match self.set {
             AttackSet::Ranged(Lp::INFINITY) | AttackSet::Ball | AttackSet::Restricted(_) => true,
-            AttackSet::Ranged(Lp::ONE) => is_continuous() || self.common_step(columns).is_some(),
+            AttackSet::Ranged(Lp::ONE) => {
+                is_continuous() || self.common_increment(columns).is_some()
+            }
             AttackSet::Ranged(_) => is_continuous(),
         }
     }

@@ -103,7 +103,7 @@ impl ColumnRules {
     /// The size of a change by 1, rounded down. A scale such as `1.0 / 3.0` stands for the fraction
     /// that no float holds. The column is not frozen.
     #[inline]
-    pub fn step(&self) -> f64 {
+    pub fn increment(&self) -> f64 {
         match self.scale.recip() {
             cost if cost.fract() == 0.0 && cost.recip() == self.scale => cost,
             _ => quotient(1.0, self.scale).down(),
@@ -111,8 +111,8 @@ impl ColumnRules {
     }
 
     /// The size of a whole move between two values, rounded down.
-    pub fn size_of_steps(&self, from: f64, to: f64) -> f64 {
-        product(difference(from.max(to), from.min(to)).down(), self.step()).down()
+    pub fn size_of_increments(&self, from: f64, to: f64) -> f64 {
+        product(difference(from.max(to), from.min(to)).down(), self.increment()).down()
     }
 
     pub fn is_frozen(&self) -> bool {

@@ -1,7 +1,7 @@
 //! From a planned attack to changes that the float type holds and that keep to the budget exactly.
 
 use super::attacker::Attacker;
-use super::offer::{Level, Offer, Opening, Site};
+use super::item::{Item, Level, Offer, Site};
 use crate::norm::Lp;
 use crate::numeric::directed::{difference, product, quotient, sum};
 use crate::numeric::float::Float;
@@ -54,16 +54,16 @@ pub(super) enum Change {
 }
 
 impl Change {
-    /// The move of this `size` at an opening, if there is one.
-    pub fn of(opening: &Opening, size: f64) -> Option<Self> {
-        match (opening.site, &opening.offer) {
+    /// The move of this `size` at an item, if there is one.
+    pub fn of(item: &Item, size: f64) -> Option<Self> {
+        match (item.site, &item.offer) {
             (Site::Column { column, value }, Offer::Jumps(jumps)) => {
                 let jump = jumps.iter().rfind(|jump| jump.size <= size).filter(|_| size > 0.0)?;
                 Some(Self::Jump { column, value, to: jump.to })
             }
             (
                 Site::Column { column, value },
-                Offer::Slope { rising, .. } | Offer::Steps { rising, .. },
+                Offer::Fractional { rising, .. } | Offer::Bounded { rising, .. },
             ) => (size > 0.0).then_some(Self::Shift {
                 column,
                 value,
@@ -89,7 +89,7 @@ enum Unit {
     /// The distance that has size 1.
     Scale(f64),
     /// The size of a whole move by 1.
-    Step(f64),
+    Increment(f64),
 }
 
 impl Unit {
@@ -98,7 +98,9 @@ impl Unit {
     fn size_of(self, distance: f64) -> f64 {
         match self {
             Self::Scale(scale) => quotient(distance, scale).away_from_zero(),
-            Self::Step(step) => product(distance.abs(), step).down().max(0.0).copysign(distance),
+            Self::Increment(increment) => {
+                product(distance.abs(), increment).down().max(0.0).copysign(distance)
+            }
         }
     }
 }
@@ -151,14 +153,19 @@ impl Attacker {
             Change::Switch { from, to } => {
                 edits.extend(Edit::of_switch(from, to));
                 let column = from.or(to)?;
-                return Some(Part { column, distance: 1.0, unit: Unit::Step(self.step(column)?) });
+                return Some(Part {
+                    column,
+                    distance: 1.0,
+                    unit: Unit::Increment(self.increment(column)?),
+                });
             }
         };
         if to == from || to.is_infinite() {
             return None;
         }
         edits.push(Edit { column, from, to });
-        let unit = self.step(column).map_or(Unit::Scale(self.column(column).scale), Unit::Step);
+        let unit =
+            self.increment(column).map_or(Unit::Scale(self.column(column).scale), Unit::Increment);
         Some(Part { column, distance: difference(to, from).away_from_zero(), unit })
     }
 
@@ -166,9 +173,9 @@ impl Attacker {
     fn shifted<F: Float>(&self, column: usize, value: f64, size: f64, allowed_size: f64) -> f64 {
         let rules = self.column(column);
         let mut distance = product(size.abs(), rules.scale).down().max(0.0);
-        if let Some(step) = self.step(column) {
-            distance = (size.abs() / step).round();
-            distance -= f64::from(Unit::Step(step).size_of(distance) > allowed_size);
+        if let Some(increment) = self.increment(column) {
+            distance = (size.abs() / increment).round();
+            distance -= f64::from(Unit::Increment(increment).size_of(distance) > allowed_size);
         }
         match size > 0.0 {
             true => F::at_most(sum(value, distance).down().min(rules.high)),
@@ -192,7 +199,7 @@ impl Attacker {
                 // Ten tenths are 1 only if they are added before they are scaled.
                 sort_by_key(&mut parts, |part| match part.unit {
                     Unit::Scale(scale) => -scale,
-                    Unit::Step(step) => step,
+                    Unit::Increment(increment) => increment,
                 });
                 let size_of_run = |run: &[Part]| {
                     run[0].unit.size_of(total(&mut run.iter().map(|part| part.distance.abs())))

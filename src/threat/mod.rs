@@ -1,13 +1,17 @@
 //! What the attacker may do, and the worst case within that.
 //!
+//! Where the score is a sum over columns, that is a knapsack problem. Each column or one-hot group
+//! of a row is an *item*, a move of it has a size and gains some margin, and ε is the capacity.
+//!
 //! | File | Job |
 //! | --- | --- |
 //! | `model`, `columns` | The public [`Threat`], as the user states it |
 //! | `attacker`, `column_rules`, `admission` | The same, resolved for a table, and the check of its rows |
 //! | `relaxation` | Simpler and stronger attackers, for training |
-//! | `offer`, `exposure` | What each column or group offers the attacker of a model |
-//! | `ranking` | The few offers that matter to a sparse row |
-//! | `spending/` | The best use of a budget on those offers, and the least that takes a margin |
+//! | `item`, `offers` | The kinds of item, and those that a model gives a row |
+//! | `knapsack/` | The best use of a budget on some items, and the least that takes a margin |
+//! | `ranking` | The few items that matter to a sparse row |
+//! | `exposure` | Those three together, for any row |
 //! | `edits` | From a planned attack to a valid row |
 //! | `response` | All of that for a vector of weights, and the plain ball's closed form |
 
@@ -17,12 +21,13 @@ mod column_rules;
 mod columns;
 mod edits;
 mod exposure;
+mod item;
+mod knapsack;
 mod model;
-mod offer;
+mod offers;
 mod ranking;
 mod relaxation;
 mod response;
-mod spending;
 
 pub use columns::Columns;
 pub use edits::Edit;
@@ -33,10 +38,11 @@ pub(crate) use column_rules::{ColumnRules, Group};
 #[cfg(feature = "serde")]
 pub(crate) use columns::Selection;
 pub(crate) use exposure::Exposure;
+pub(crate) use item::{Jump, Level, Offer, Site};
+pub(crate) use knapsack::Knapsack;
 #[cfg(feature = "serde")]
 pub(crate) use model::Rule;
-pub(crate) use offer::{Jump, Level, Offer, Site};
+pub(crate) use offers::Offers;
 pub(crate) use ranking::Ranking;
 pub(crate) use relaxation::NEARLY;
 pub(crate) use response::{BestResponse, Preparation, Weights, radius_without_ranges};
-pub(crate) use spending::Tariff;

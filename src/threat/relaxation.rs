@@ -24,8 +24,8 @@ impl Attacker {
             // A switch changes two columns.
             let stretch = if rules.group().is_some() { 2_f64.powf(lp.p().recip()) } else { 1.0 };
             let scale_for = |size: f64| match (size * scale * NEARLY).floor() {
-                steps if steps >= 1.0 && lp == Lp::INFINITY => steps / size,
-                steps if steps >= 1.0 => scale * stretch,
+                increments if increments >= 1.0 && lp == Lp::INFINITY => increments / size,
+                increments if increments >= 1.0 => scale * stretch,
                 _ => 0.0,
             };
             rules.continuous(sizes.map(scale_for).into_iter().fold(0.0, f64::max).min(f64::MAX))

@@ -5,9 +5,10 @@ use std::sync::OnceLock;
 use super::attacker::{AttackSet, Attacker};
 use super::edits::{Change, Edit};
 use super::exposure::Exposure;
-use super::offer::{Level, Offer};
+use super::item::{Level, Offer};
+use super::knapsack::Knapsack;
+use super::offers::Offers;
 use super::ranking::Ranking;
-use super::spending::Tariff;
 use crate::data::{NEGATIVE, POSITIVE, Row, class_sign};
 use crate::error::{Result, check};
 use crate::norm::{as_lp, checked_direction};
@@ -43,7 +44,7 @@ pub(crate) struct Preparation {
     class: usize,
     /// At least the margin that an attack of size 1 can take.
     dual: f64,
-    common_step: Option<f64>,
+    common_increment: Option<f64>,
     best_levels: Vec<Level>,
     ranking: OnceLock<Ranking>,
     /// The columns and shares of the worst move of size 1, if it is the same for every row.
@@ -81,14 +82,16 @@ impl Preparation {
         let mut prepared = Self {
             class,
             dual: 0.0,
-            common_step: None,
+            common_increment: None,
             best_levels: attacker.best_levels(|column| -class_sign(class) * weights.of(column)),
             ranking: OnceLock::new(),
             direction: OnceLock::new(),
         };
         let response = prepared.response(attacker, weights);
-        let common_step =
-            attacker.has_whole_moves.then(|| attacker.common_step(response.columns())).flatten();
+        let common_increment = attacker
+            .has_whole_moves
+            .then(|| attacker.common_increment(response.columns()))
+            .flatten();
         let rates = attacker.vector(response.rates());
         check::no_overflow("a weight times its column's scale", &rates)?;
         if rates.iter().any(|&rate| rate != 0.0) {
@@ -97,7 +100,7 @@ impl Preparation {
             prepared.dual =
                 (dual * (1.0 + attacker.norm.rounding_bound(rates.len()))).next_up().next_up();
         }
-        Ok(Self { common_step, ..prepared })
+        Ok(Self { common_increment, ..prepared })
     }
 
     /// At least the margin that an attack of size 1 can take.
@@ -205,12 +208,11 @@ impl<W: Weights> BestResponse<'_, W> {
         let alone = self.columns().filter(|&column| self.attacker.column(column).group().is_none());
         let groups = self.attacker.groups.iter().enumerate().filter_map(|(place, group)| {
             let levels = group.columns.iter().copied().map(Some).chain([None]);
-            let gains = levels.filter_map(|from| self.switch(place, from)).map(|opening| {
-                match opening.offer {
-                    Offer::Steps { rate, .. } => rate,
+            let gains =
+                levels.filter_map(|from| self.switch(place, from)).map(|item| match item.offer {
+                    Offer::Bounded { rate, .. } => rate,
                     _ => 0.0,
-                }
-            });
+                });
             Some((*group.columns.first()?, gains.fold(0.0, f64::max)))
         });
         alone
@@ -220,15 +222,15 @@ impl<W: Weights> BestResponse<'_, W> {
     }
 }
 
-impl<W: Weights> Exposure for BestResponse<'_, W> {
+impl<W: Weights> Offers for BestResponse<'_, W> {
     fn attacker(&self) -> &Attacker {
         self.attacker
     }
 
-    fn tariff(&self) -> Tariff {
-        Tariff {
+    fn knapsack(&self) -> Knapsack {
+        Knapsack {
             lp: as_lp(&*self.attacker.norm).unwrap_or_default(),
-            common_step: self.prepared.common_step,
+            common_increment: self.prepared.common_increment,
         }
     }
 
@@ -243,8 +245,8 @@ impl<W: Weights> Exposure for BestResponse<'_, W> {
         let (rate, rising) = (signed_rate.abs(), signed_rate > 0.0);
         let room = rules.room(value, rising);
         (rate > 0.0 && room > 0.0).then(|| match rules.is_whole {
-            true => Offer::Steps { rate, step: rules.step(), count: room, rising },
-            false => Offer::Slope { rate, room: quotient(room, rules.scale).up(), rising },
+            true => Offer::Bounded { rate, increment: rules.increment(), count: room, rising },
+            false => Offer::Fractional { rate, room: quotient(room, rules.scale).up(), rising },
         })
     }
 
@@ -256,7 +258,9 @@ impl<W: Weights> Exposure for BestResponse<'_, W> {
         let [before, after] = [from, to].map(|level| level.map_or(0.0, |column| self.gain(column)));
         after - before + SWITCH_SLACK * before.abs() + SWITCH_SLACK * after.abs()
     }
+}
 
+impl<W: Weights> Exposure for BestResponse<'_, W> {
     fn ranking_slot(&self) -> &OnceLock<Ranking> {
         &self.prepared.ranking
     }

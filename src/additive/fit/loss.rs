@@ -29,8 +29,13 @@ impl Surrogate {
         Self { shape: Loss::Logistic, height: 0.25, sharpness: 4.0, centre: 1.0, ridge: 2.0 };
     /// Dohmatob's smoothed count. Its bandwidth is the hinge's margin, and it is about as steep as
     /// the hinge, so that one lasso suits both.
-    pub const COUNT: Self =
-        Self { shape: Loss::Step(&Gaussian), height: 2.0, sharpness: 1.0, centre: 0.0, ridge: 0.5 };
+    pub const COUNT: Self = Self {
+        shape: Loss::Count(&Gaussian),
+        height: 2.0,
+        sharpness: 1.0,
+        centre: 0.0,
+        ridge: 0.5,
+    };
 }
 
 /// The weighted mean of a surrogate over the rows.
@@ -43,7 +48,7 @@ pub(super) struct MeanLoss<'a> {
 }
 
 /// The derivatives of each row's weighted loss by its score. Negative curvature is left out, which
-/// spares the finish many rejected steps.
+/// spares the finish many rejected updates.
 pub(super) struct Derivatives<'a> {
     pub first: Pooled<'a>,
     pub second: Pooled<'a>,

@@ -20,7 +20,7 @@ const HESSIAN_ROWS_PER_STEP: usize = 2;
 const LEAST_HESSIAN_ROWS: usize = 2000;
 /// Past this many doublings, that sample is every row of any table.
 const MAX_REFINEMENT: u32 = 24;
-/// Most Newton steps are cut back at bounds, so a close solve would be wasted.
+/// Most Newton updates are cut back at bounds, so a close solve would be wasted.
 const CG_TOLERANCE: f64 = 0.1;
 const MAX_CG_ITERATIONS: usize = 5;
 
@@ -48,7 +48,7 @@ impl<'s> Objective<'s> {
         let Sample { design, centres, .. } = self.sample;
         let mut steps: Vec<usize> =
             (0..centres.len()).filter(|&step| position[step] > 0.0).collect();
-        // About what a Newton step in this height alone would gain.
+        // About what a Newton update in this height alone would gain.
         let gain = |step: usize| {
             let would_grow = position[step] == 0.0 && gradient[step] < 0.0;
             would_grow.then(|| {

@@ -87,9 +87,9 @@ impl<F, L> Default for Builder<F, L> {
 }
 
 impl<F: Float, L: Label> Builder<F, L> {
-    /// Dohmatob's estimator as printed: the Gaussian step, no intercept, [`Bandwidth::Paper`], and
-    /// one descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change any
-    /// of these.
+    /// Dohmatob's estimator as printed: the Gaussian smoothing, no intercept, [`Bandwidth::Paper`],
+    /// and one descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change
+    /// any of these.
     pub fn paper(mut self) -> Self {
         self.settings.initialisation = Initialisation::Mean;
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
@@ -106,7 +106,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         progress
     );
 
-    /// The step `Q` that smooths the error count. The default is [`Gaussian`].
+    /// The function `Q` that smooths the error count. The default is [`Gaussian`].
     pub fn smoothing(mut self, smoothing: impl Smoothing) -> Self {
         self.settings.smoothing = Arc::new(smoothing);
         self
@@ -142,8 +142,8 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Stop when a Newton step would lower the objective by less than this share of it, or of 0.01
-    /// if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a
+    /// Stop when a Newton update would lower the objective by less than this share of it, or of
+    /// 0.01 if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a
     /// hundredth of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
     /// That default also ends a descent which only creeps through such noise.
     pub fn tolerance(mut self, tolerance: f64) -> Self {

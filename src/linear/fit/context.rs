@@ -1,4 +1,4 @@
-//! What every step of a fit works with.
+//! What every stage of a fit works with.
 
 use super::settings::Settings;
 use crate::data::{Sample, Standardiser};
@@ -23,7 +23,7 @@ pub(super) struct Context<'a> {
     pub attacker: &'a Attacker,
     pub standardiser: &'a Standardiser,
     pub samples: &'a Samples<'a>,
-    /// How much steeper than the Gaussian's the step is.
+    /// How much steeper than the Gaussian's the smoothing is.
     pub steepness: f64,
     pub rule: BandwidthRule,
     pub eps: f64,
@@ -39,7 +39,7 @@ impl Context<'_> {
             sample,
             penalty: &self.penalty,
             collinearity: self.collinearity.as_ref(),
-            loss: Loss::Step(&*self.settings.smoothing),
+            loss: Loss::Count(&*self.settings.smoothing),
             regularisation: Regularisation::Sphere { weight_norm: bandwidth.recip() },
             has_intercept: self.options.has_intercept,
             kink_smoothing: SEARCH_KINK_SMOOTHING,

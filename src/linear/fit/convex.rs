@@ -8,7 +8,7 @@ use crate::numeric::vector::{largest_magnitude, scale};
 use crate::smoothing::Loss;
 use crate::solver::{Point, Problem, Stopping, minimise};
 
-/// A well smoothed hinge gives a rough solution in few steps.
+/// A well smoothed hinge gives a rough solution in few iterations.
 const LOSS: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
 /// A warm start tries this many scales, each half the last.
 const SCALES_TRIED: i32 = 10;

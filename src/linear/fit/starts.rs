@@ -60,7 +60,7 @@ fn usual_count(n_columns: usize) -> usize {
 }
 
 /// The position whose weights, in the data's units, point along the mean of `y·x`. Where the first
-/// steps are taken on samples, it is the largest sample's mean.
+/// iterations are on samples, it is the largest sample's mean.
 fn signed_mean(context: &Context<'_>) -> Vec<f64> {
     let sample = context.samples.subsamples.last().unwrap_or(&context.samples.all_rows);
     let targets = &sample.targets;

@@ -124,13 +124,13 @@ impl<'a> Lagrangian<'a> {
             1.0,
             0.0,
         );
-        let newton_step = moments
+        let newton_update = moments
             .inverse_on(|place| !columns.get(place).is_some_and(is_fixed))
             .product(&gradient);
         columns
             .iter()
             .copied()
-            .zip(moments.product(&newton_step))
+            .zip(moments.product(&newton_update))
             .filter(|(column, _)| is_fixed(column))
             .collect()
     }

@@ -11,7 +11,7 @@
 //! | `problem` | An [`Objective`] as a problem for the solver and the race |
 //! | `quadratic` | Its quadratic model, from the next four |
 //! | `lagrangian` | First derivatives, with the sphere's multiplier |
-//! | `working_set` | The face on which the next step is taken |
+//! | `working_set` | The face on which the next update is taken |
 //! | `hessian`, `sampled_hessian` | Hessian products, and the rows' part of them |
 //! | `objective`, `pass` | Margins and values, and the one reading of the rows behind them |
 //! | `collinearity` | Nearly dependent columns, which need more than a diagonal preconditioner |

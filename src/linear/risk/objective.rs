@@ -20,7 +20,7 @@ pub(crate) enum Regularisation {
     WhitenedRidge(f64),
 }
 
-/// How closely each Newton step is solved for.
+/// How closely each Newton update is solved for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum NewtonAccuracy {
     /// A few conjugate gradients on a small `f32` sample of the Hessian.

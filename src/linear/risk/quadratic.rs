@@ -63,8 +63,8 @@ pub(super) fn quadratic_model<'a>(
     QuadraticModel { face, gradient, hessian, preconditioner, cg_tolerance, max_cg_iterations }
 }
 
-/// A floor under the preconditioner, which keeps steps finite in columns that the Hessian's sample
-/// missed. Slopes count too, because a loss may be steep where it has no curvature.
+/// A floor under the preconditioner, which keeps updates finite in columns that the Hessian's
+/// sample missed. Slopes count too, because a loss may be steep where it has no curvature.
 fn curvature_of_one_row(objective: &Objective<'_>, of_loss: &Derivatives) -> f64 {
     let total = of_loss.total_curvature
         + of_loss.in_penalties[NEGATIVE].abs()

@@ -165,8 +165,8 @@ impl Plan {
     }
 }
 
-/// An eighth of the rows, so that a step costs about one pass. But a Hessian needs a couple of rows
-/// for each column, and gains nothing from more than a few hundred.
+/// An eighth of the rows, so that an update costs about one pass. But a Hessian needs a couple of
+/// rows for each column, and gains nothing from more than a few hundred.
 fn rows_wanted(objective: &Objective<'_>, n_columns: usize, refinement: u32) -> usize {
     let doublings = match objective.accuracy {
         NewtonAccuracy::Rough => refinement,

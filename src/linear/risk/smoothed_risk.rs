@@ -23,7 +23,7 @@ use crate::smoothing::{Gaussian, Loss, Smoothing, steepness};
 ///
 /// let x = array![[1.0, 0.0], [-1.0, 2.0]];
 /// let risk = SmoothedRisk::new(&x, &[1, -1], 1.0, 0.3)?;
-/// // Both rows have y·w·x = ε, which is half way up the step.
+/// // Both rows have y·w·x = ε, which is where Q is a half.
 /// let (value, gradient) = risk.value_and_gradient(&[1.0, 0.0])?;
 /// assert!((value - 0.5).abs() < 1e-12 && gradient[0] < 0.0);
 /// # Ok::<(), robust_linear::Error>(())
@@ -37,7 +37,7 @@ pub struct SmoothedRisk<'a> {
 }
 
 impl<'a> SmoothedRisk<'a> {
-    /// The objective with the [`Gaussian`] step.
+    /// The objective with the [`Gaussian`] smoothing.
     ///
     /// # Errors
     /// As [`RobustLinear::fit`](crate::RobustLinear::fit), and if `bandwidth` is not finite and
@@ -60,10 +60,10 @@ impl<'a> SmoothedRisk<'a> {
         })
     }
 
-    /// The same objective with another step `Q`.
+    /// The same objective with another smoothing `Q`.
     ///
     /// # Errors
-    /// [`Error::Parameter`] if it is not a falling step from 1 to 0.
+    /// [`Error::Parameter`] if it is not falling from 1 to 0.
     pub fn with_smoothing(self, smoothing: impl Smoothing) -> Result<Self> {
         steepness(&smoothing)?;
         Ok(Self { smoothing: Arc::new(smoothing), ..self })
@@ -75,7 +75,7 @@ impl<'a> SmoothedRisk<'a> {
     /// If `w` has the wrong length or is not finite, or if the gradient overflows.
     pub fn value_and_gradient<'w>(&self, w: impl AsArray<'w, f64>) -> Result<(f64, Array1<f64>)> {
         let position = self.position("w", w.into())?;
-        let derivatives = self.margins(&position).differentiate(Loss::Step(&*self.smoothing));
+        let derivatives = self.margins(&position).differentiate(Loss::Count(&*self.smoothing));
         check::no_overflow("the objective", &[derivatives.loss])?;
         Ok((derivatives.loss, self.finish("the gradient", derivatives.in_weights)?))
     }

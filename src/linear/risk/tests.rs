@@ -74,8 +74,8 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&Objective<'_>, &str)) {
             standardiser: Some(standardiser),
         };
         for (name, loss, regularisation) in [
-            ("Gaussian", Loss::Step(&Gaussian), Regularisation::Sphere { weight_norm: 1.0 }),
-            ("sigmoid", Loss::Step(&Sigmoid), Regularisation::Sphere { weight_norm: 2.0 }),
+            ("Gaussian", Loss::Count(&Gaussian), Regularisation::Sphere { weight_norm: 1.0 }),
+            ("sigmoid", Loss::Count(&Sigmoid), Regularisation::Sphere { weight_norm: 2.0 }),
             ("hinge", Loss::Hinge { kink_smoothing: 0.5 }, Regularisation::Ridge(0.05)),
             ("logistic", Loss::Logistic, Regularisation::Ridge(0.05)),
         ] {

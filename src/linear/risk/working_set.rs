@@ -1,4 +1,4 @@
-//! The choice of the face on which the next step is taken.
+//! The choice of the face on which the next update is taken.
 
 use super::gauge::Expansion;
 use super::lagrangian::Lagrangian;
@@ -9,7 +9,7 @@ use crate::solver::Bounds;
 
 /// Weights within this share of the largest count as tied with it.
 const TIE_TOLERANCE: f64 = 1e-13;
-/// On the ℓ1 sphere, a step admits at most this many new columns, or as many as are in use.
+/// On the ℓ1 sphere, an update admits at most this many new columns, or as many as are in use.
 const MAX_ADMITTED: usize = 24;
 
 /// The columns whose weights may move.

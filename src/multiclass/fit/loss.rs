@@ -3,7 +3,7 @@
 use crate::numeric::simd;
 use crate::numeric::vector::{scale, sum};
 
-/// Past this many bandwidths, the Gaussian step is within 10⁻¹⁵ of 0 or 1.
+/// Past this many bandwidths, the Gaussian smoothing is within 10⁻¹⁵ of 0 or 1.
 const SATURATION: f64 = 8.0;
 
 /// A loss of the margins `mₖ = (f_y − fₖ − ε·Dₖ) / unitₖ`, where `Dₖ` is the distance to rival `k`.

@@ -76,9 +76,9 @@ fn gradients_match_central_differences() {
                 let position: Vec<f64> = position.iter().map(|value| value / 30.0).collect();
                 let gradient = objective.evaluate(position.clone()).derivatives;
                 for (place, slope) in gradient.into_iter().enumerate() {
-                    let [ahead, behind] = [1e-5, -1e-5].map(|step| {
+                    let [ahead, behind] = [1e-5, -1e-5].map(|nudge| {
                         let mut moved = position.clone();
-                        moved[place] += step;
+                        moved[place] += nudge;
                         objective.evaluate(moved).value
                     });
                     assert_relative_eq!(slope, (ahead - behind) / 2e-5, epsilon = 1e-7);

@@ -171,8 +171,8 @@ impl Whitening {
         self.ridge * trace
     }
 
-    /// The step that this gradient would give if the rows were centred and white. Without an
-    /// intercept, its part of the step is 0.
+    /// The update that this gradient would give if the rows were centred and white. Without an
+    /// intercept, its part of the update is 0.
     pub fn precondition(&self, by_weight: ArrayView2<'_, f64>, by_intercept: &[f64]) -> Vec<f64> {
         let mut centred = by_weight.to_owned();
         for (mut row, mean) in centred.outer_iter_mut().zip(self.mean.iter().flatten()) {

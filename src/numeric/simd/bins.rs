@@ -146,12 +146,12 @@ impl Histogram {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::numeric::simd::at_every_level;
+    use crate::numeric::simd::with_each_instruction_set;
 
     #[test]
     fn kernels_match_scalar_loops_at_every_length() {
         let cuts = [-4.0, 0.0, 0.5, 5.0];
-        at_every_level(|| {
+        with_each_instruction_set(|| {
             for length in 0..150 {
                 let values: Vec<f64> = (0..length).map(|k| (k * 17 % 13) as f64 - 6.0).collect();
                 let mut bins = vec![0; length];

@@ -11,18 +11,19 @@ pub(crate) use special::{
 };
 
 /// Evaluates `$body` with a token for the widest instructions. It is compiled once for each set, so
-/// on x86-64 there are only three: SSE4.2 would add a fourth copy, for vectors no wider than SSE2's.
+/// on x86-64 there are only three: SSE4.2 would add a fourth copy, for vectors no wider than
+/// SSE2's.
 macro_rules! dispatch {
     ($simd:pat => $body:expr) => {{
-        let level = $crate::numeric::simd::level();
+        let set = $crate::numeric::simd::instruction_set();
         #[cfg(target_arch = "x86_64")]
-        match level {
+        match set {
             fearless_simd::Level::Avx512(token) => dispatch!(@with token, $simd => $body),
             fearless_simd::Level::Avx2(token) => dispatch!(@with token, $simd => $body),
-            _ => dispatch!(@with level.as_sse2().expect("x86-64 has SSE2"), $simd => $body),
+            _ => dispatch!(@with set.as_sse2().expect("x86-64 has SSE2"), $simd => $body),
         }
         #[cfg(not(target_arch = "x86_64"))]
-        fearless_simd::dispatch!(level, $simd => $body)
+        fearless_simd::dispatch!(set, $simd => $body)
     }};
     (@with $token:expr, $simd:pat => $body:expr) => {{
         let token = $token;
@@ -41,38 +42,38 @@ pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
 
 #[cfg(not(test))]
 #[inline(always)]
-fn level() -> fearless_simd::Level {
+fn instruction_set() -> fearless_simd::Level {
     fearless_simd::Level::new()
 }
 
 #[cfg(test)]
-pub(crate) use levels::at_every_level;
+use narrowing::instruction_set;
 #[cfg(test)]
-use levels::level;
+pub(crate) use narrowing::with_each_instruction_set;
 
 /// Lets a test run the code that older processors get.
 #[cfg(test)]
-mod levels {
+mod narrowing {
     use std::cell::Cell;
 
     use fearless_simd::Level;
 
     thread_local!(static CHOSEN: Cell<Level> = Cell::new(Level::new()));
 
-    pub fn level() -> Level {
+    pub fn instruction_set() -> Level {
         CHOSEN.get()
     }
 
     /// Runs `test` with each set of instructions that this processor has. Other threads keep the
     /// widest, so it must do its work on this one.
-    pub fn at_every_level(mut test: impl FnMut()) {
-        let mut levels = vec![Level::baseline()];
+    pub fn with_each_instruction_set(mut test: impl FnMut()) {
+        let mut sets = vec![Level::baseline()];
         #[cfg(target_arch = "x86_64")]
-        levels.extend(Level::new().as_avx2().map(Level::Avx2));
-        levels.push(Level::new());
-        levels.dedup_by_key(|level| std::mem::discriminant(level));
-        for level in levels {
-            CHOSEN.set(level);
+        sets.extend(Level::new().as_avx2().map(Level::Avx2));
+        sets.push(Level::new());
+        sets.dedup_by_key(|set| std::mem::discriminant(set));
+        for set in sets {
+            CHOSEN.set(set);
             test();
         }
     }

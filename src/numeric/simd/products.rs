@@ -69,11 +69,13 @@ fn score_group<S: Simd, T: Lane, const ROWS: usize>(
     n_columns: usize,
     weights: &[T],
 ) -> [f64; ROWS] {
-    let (lanes, steps) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
-    let (rows, weights) =
-        (stretched_rows::<T, ROWS>(block, n_columns, steps * lanes), &weights[..steps * lanes]);
+    let (lanes, n_vectors) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
+    let (rows, weights) = (
+        stretched_rows::<T, ROWS>(block, n_columns, n_vectors * lanes),
+        &weights[..n_vectors * lanes],
+    );
     let mut sums = [T::Vector::splat(simd, T::zero()); ROWS];
-    for span in (0..steps).map(|step| step * lanes..(step + 1) * lanes) {
+    for span in (0..n_vectors).map(|vector| vector * lanes..(vector + 1) * lanes) {
         let weights = T::Vector::from_slice(simd, &weights[span.clone()]);
         for (row, sum) in rows.iter().zip(&mut sums) {
             *sum = T::Vector::from_slice(simd, &row[span.clone()]).mul_add(weights, *sum);
@@ -112,14 +114,16 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
     factors: [f64; ROWS],
     sums: &mut [T],
 ) {
-    let (lanes, steps) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
-    let (rows, sums) =
-        (stretched_rows::<T, ROWS>(block, n_columns, steps * lanes), &mut sums[..steps * lanes]);
+    let (lanes, n_vectors) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
+    let (rows, sums) = (
+        stretched_rows::<T, ROWS>(block, n_columns, n_vectors * lanes),
+        &mut sums[..n_vectors * lanes],
+    );
     let mut splats = [T::Vector::splat(simd, T::zero()); ROWS];
     for (splat, factor) in splats.iter_mut().zip(factors) {
         *splat = T::Vector::splat(simd, T::nearest(factor));
     }
-    for span in (0..steps).map(|step| step * lanes..(step + 1) * lanes) {
+    for span in (0..n_vectors).map(|vector| vector * lanes..(vector + 1) * lanes) {
         let mut sum = T::Vector::splat(simd, T::zero());
         for (row, &factor) in rows.iter().zip(&splats) {
             let values = T::Vector::from_slice(simd, &row[span.clone()]);
@@ -158,7 +162,7 @@ pub(crate) fn bounded_scores<T: Lane>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::numeric::simd::at_every_level;
+    use crate::numeric::simd::with_each_instruction_set;
 
     /// Small whole numbers make every sum exact, so any order of summation must give equal results.
     fn match_scalar_loops<T: Lane>() {
@@ -198,7 +202,7 @@ mod tests {
 
     #[test]
     fn kernels_match_scalar_loops_at_every_row_length() {
-        at_every_level(match_scalar_loops::<f32>);
-        at_every_level(match_scalar_loops::<f64>);
+        with_each_instruction_set(match_scalar_loops::<f32>);
+        with_each_instruction_set(match_scalar_loops::<f64>);
     }
 }

@@ -217,13 +217,13 @@ mod tests {
     use approx::assert_relative_eq;
 
     use super::*;
-    use crate::numeric::simd::at_every_level;
+    use crate::numeric::simd::with_each_instruction_set;
 
     /// Holds a kernel to the scalar formulas of its value and two derivatives.
     #[track_caller]
     fn check(kernel: fn(&[f64], LossBuffers<'_>), end: f64, formulas: fn(f64) -> [f64; 3]) {
-        let t: Vec<f64> = (-2000..=2000).map(|step| end * f64::from(step) / 2000.3).collect();
-        at_every_level(|| {
+        let t: Vec<f64> = (-2000..=2000).map(|k| end * f64::from(k) / 2000.3).collect();
+        with_each_instruction_set(|| {
             let mut results = [(); 3].map(|()| vec![f64::NAN; t.len()]);
             kernel(&t, results.each_mut().map(|result| &mut result[..]));
             for (place, &t) in t.iter().enumerate() {
@@ -258,7 +258,7 @@ mod tests {
 
     #[test]
     fn exponentials_match_the_standard_librarys_at_every_length() {
-        at_every_level(|| {
+        with_each_instruction_set(|| {
             for length in 0..20 {
                 let mut values: Vec<f64> = (0..length).map(|k| -36.7 * f64::from(k)).collect();
                 let expected: Vec<f64> = values.iter().map(|value| value.exp()).collect();

@@ -1,4 +1,4 @@
-//! Fits by L-BFGS, for the problems on which the search and its Newton steps do badly.
+//! Fits by L-BFGS, for the problems on which the search and its Newton updates do badly.
 //!
 //! One is an attacker with a few edits, whose margin penalty has kinks that differ from row to row.
 //! The other is a very wide table, where a pass is dear and the least training error is mostly

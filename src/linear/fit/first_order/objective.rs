@@ -206,9 +206,9 @@ impl SmoothProblem for Objective<'_> {
         let Preconditioner { means, diagonal } = self.preconditioner;
         let mut centred = gradient.to_vec();
         add_scaled(&mut centred, -gradient[means.len()], means);
-        let mut step = zip(&centred, diagonal, |gradient, factor| gradient * factor);
-        step[means.len()] -= dot(&step, means);
-        step
+        let mut update = zip(&centred, diagonal, |gradient, factor| gradient * factor);
+        update[means.len()] -= dot(&update, means);
+        update
     }
 }
 

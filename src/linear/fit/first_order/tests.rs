@@ -91,19 +91,19 @@ fn training_faces_the_attacker_that_certificates_do() {
 
 #[test]
 fn gradients_agree_with_finite_differences() {
-    const STEP: f64 = 1e-4;
+    const NUDGE: f64 = 1e-4;
     for_each_case(|convex, position, _| {
         let regularisation = Regularisation::Sphere(1.5);
         for objective in
-            [convex, Objective { loss: Loss::Step(&Gaussian), regularisation, ..convex }]
+            [convex, Objective { loss: Loss::Count(&Gaussian), regularisation, ..convex }]
         {
-            let value = |place: usize, step: f64| {
+            let value = |place: usize, nudge: f64| {
                 let mut moved = position.to_vec();
-                moved[place] += step;
+                moved[place] += nudge;
                 objective.evaluate(moved).value
             };
             let slopes: Vec<f64> = (0..=COLUMNS)
-                .map(|place| (value(place, STEP) - value(place, -STEP)) / (2.0 * STEP))
+                .map(|place| (value(place, NUDGE) - value(place, -NUDGE)) / (2.0 * NUDGE))
                 .collect();
             approx::assert_abs_diff_eq!(
                 objective.evaluate(position.to_vec()).derivatives[..],

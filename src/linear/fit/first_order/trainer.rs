@@ -177,7 +177,7 @@ impl<'a> FirstOrderTrainer<'a> {
         let usual = Stopping::first_order(TOLERANCE, optimism, settings.max_iterations);
         let stopping = Stopping {
             tolerance: settings.tolerance.unwrap_or(usual.tolerance),
-            recent_share: if let Loss::Step(_) = objective.loss { 1.0 } else { RECENT_SHARE },
+            recent_share: if let Loss::Count(_) = objective.loss { 1.0 } else { RECENT_SHARE },
             ..usual
         };
         lbfgs(objective, start, stopping, |iteration, value| {
@@ -208,7 +208,7 @@ impl<'a> FirstOrderTrainer<'a> {
         let bandwidth = factor * steepness * BANDWIDTH * spread * optimism.min(1.0).powf(RATE);
         let count = Objective {
             sample,
-            loss: Loss::Step(&*self.trainer.settings.smoothing),
+            loss: Loss::Count(&*self.trainer.settings.smoothing),
             regularisation: Regularisation::Sphere(length / bandwidth),
             ..*objective
         };

@@ -10,7 +10,7 @@ use crate::numeric::vector::dot;
 
 /// A column is nearly dependent if earlier ones leave less than this share of its variance.
 const LOOSE: f64 = 1e-2;
-/// A block costs cubic time in every step, so one of more columns than this must be tighter.
+/// A block costs cubic time in every iteration, so one of more columns than this must be tighter.
 const MAX_LOOSE_COLUMNS: usize = 128;
 const TIGHT: f64 = 1e-3;
 /// A candidate is a column that the attacker moves by less than this, in standard coordinates.

@@ -10,7 +10,7 @@ use crate::threat::{AttackSet, Attacker, Group, NEARLY};
 const SOFTNESS: f64 = 0.12;
 
 /// See [`additive_power`].
-const FEW_STEPS: f64 = 2.0;
+const FEW_INCREMENTS: f64 = 2.0;
 
 pub(crate) struct Costs<'a> {
     pub attacker: &'a Attacker,
@@ -31,19 +31,22 @@ pub(crate) struct Costs<'a> {
     pub longest_row: usize,
 }
 
-/// The power of a step's size that adds up to the budget, if an attack at `eps` is of that kind.
+/// The power of an increment's size that adds up to the budget, if an attack at `eps` is of that
+/// kind.
 ///
-/// Under another norm than ℓ1, a column's second step costs more than its first. Charging the same
-/// makes the attacker stronger, but with so few steps, far less so than continuous moves would.
+/// Under another norm than ℓ1, a column's second increment costs more than its first. Charging the
+/// same makes the attacker stronger, but with so few increments, far less so than continuous moves
+/// would.
 pub(crate) fn additive_power(attacker: &Attacker, eps: f64) -> Option<f64> {
     let AttackSet::Ranged(lp) = attacker.set else { return None };
     let size = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
-    let has_few_steps = |column: usize| {
+    let has_few_increments = |column: usize| {
         let rules = attacker.column(column);
-        let most = |step: f64| (size / step).floor().min(rules.high - rules.low);
-        rules.is_frozen() || attacker.step(column).is_some_and(|step| most(step) <= FEW_STEPS)
+        let most = |increment: f64| (size / increment).floor().min(rules.high - rules.low);
+        rules.is_frozen()
+            || attacker.increment(column).is_some_and(|increment| most(increment) <= FEW_INCREMENTS)
     };
-    (lp == Lp::ONE || (lp != Lp::INFINITY && (0..attacker.n_columns).all(has_few_steps)))
+    (lp == Lp::ONE || (lp != Lp::INFINITY && (0..attacker.n_columns).all(has_few_increments)))
         .then_some(lp.p())
 }
 
@@ -52,17 +55,17 @@ impl<'a> Costs<'a> {
     pub fn new(attacker: &'a Attacker, class: usize, eps: f64, longest_row: usize) -> Option<Self> {
         let (size, p) = (eps * attacker.budget(class), additive_power(attacker, eps)?);
         let columns = 0..attacker.n_columns;
-        let cost = |column: usize| match attacker.step(column) {
+        let cost = |column: usize| match attacker.increment(column) {
             _ if attacker.column(column).is_frozen() => f64::INFINITY,
-            Some(step) if step > size * NEARLY => f64::INFINITY,
-            Some(step) => power(step / size, p).min(1.0),
+            Some(increment) if increment > size * NEARLY => f64::INFINITY,
+            Some(increment) => power(increment / size, p).min(1.0),
             None => (attacker.column(column).scale * size).recip(),
         };
         let mut of_column: Vec<f64> = columns.clone().map(cost).collect();
 
         let movable: Vec<usize> = columns.filter(|&column| of_column[column].is_finite()).collect();
         let are_all_whole = movable.iter().all(|&column| attacker.column(column).is_whole);
-        if are_all_whole && attacker.common_step(movable.iter().copied()).is_some() {
+        if are_all_whole && attacker.common_increment(movable.iter().copied()).is_some() {
             // What is left after the last whole edit buys nothing.
             movable.iter().for_each(|&column| {
                 of_column[column] = (NEARLY / of_column[column]).floor().recip()

@@ -3,17 +3,18 @@
 //! What it takes differs from row to row, and is no norm of the weights. It is a linear programme:
 //! spend the budget on the moves with the best *rate*, the margin taken for each share of the
 //! budget. The best weights tie for the largest rates, where that has kinks. So a move is charged a
-//! small quadratic cost, and then takes `(rate − level) / softness` of the budget, up to its room.
-//! The *level* is the one number that makes a row's moves add up.
+//! small quadratic cost, and then takes `(rate − multiplier) / softness` of the budget, up to its
+//! room. The *multiplier* is Lagrange's, for the budget: the one number that makes a row's moves
+//! add up.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `costs` | What each move costs, as a share of the budget |
-//! | `ladder` | What the row of zeros spends and gains at each level |
+//! | `breakpoints` | What the row of zeros spends and gains at each multiplier |
 //! | `penalty` | The same for any row, from its stored entries, with derivatives |
 
+mod breakpoints;
 mod costs;
-mod ladder;
 mod penalty;
 
 pub(super) use costs::{Costs, additive_power};

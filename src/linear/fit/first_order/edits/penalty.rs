@@ -6,18 +6,18 @@
 
 use std::ops::Range;
 
+use super::breakpoints::{Breakpoints, Item, Moments, Totals};
 use super::costs::Costs;
-use super::ladder::{Bid, Ladder, Moments, Totals};
 use crate::data::{Row, class_sign};
 use crate::numeric::vector::add_scaled;
 
 /// The span of logits over which a group's best level gives way to the next.
 const LEVEL_SOFTNESS: f64 = 0.03;
-/// A level is found once the moves add up to within this of the budget. The penalty is at its
+/// A multiplier is found once the moves add up to within this of the budget. The penalty is at its
 /// minimum there, so its error is the square.
 const SPENDING_TOLERANCE: f64 = 1e-3;
-const MAX_LEVEL_STEPS: usize = 60;
-/// Few rows have a lower level than the row of zeros would with so many times the budget.
+const MAX_NEWTON_ITERATIONS: usize = 60;
+/// Few rows have a lower multiplier than the row of zeros would with so many times the budget.
 const USUAL_DEPTH: f64 = 3.0;
 
 /// The attacker of one class at given weights.
@@ -31,10 +31,10 @@ pub(crate) struct EditPenalty<'a> {
     relevance: Vec<f64>,
     /// For each group, a soft maximum of what its levels take.
     best_gains: Vec<f64>,
-    ladder: Ladder,
-    /// The level of the row of zeros, which most rows are near.
-    usual_level: f64,
-    /// A level that few rows fall below.
+    breakpoints: Breakpoints,
+    /// The multiplier of the row of zeros, which most rows are near.
+    usual_multiplier: f64,
+    /// A multiplier that few rows fall below.
     usual_floor: f64,
 }
 
@@ -42,14 +42,14 @@ pub(crate) struct EditPenalty<'a> {
 #[derive(Default)]
 pub(crate) struct Corrections {
     /// Each has its sign.
-    bids: Vec<(Bid, f64)>,
+    items: Vec<(Item, f64)>,
     /// The places in a row that matter.
     relevant: Vec<u32>,
 }
 
 impl Corrections {
     pub fn clear(&mut self) {
-        self.bids.clear();
+        self.items.clear();
     }
 }
 
@@ -58,9 +58,9 @@ impl Corrections {
 pub(crate) struct Attack {
     /// The margin that it takes.
     pub penalty: f64,
-    level: f64,
+    multiplier: f64,
     /// The row's part of the corrections.
-    bids: Range<usize>,
+    items: Range<usize>,
 }
 
 impl Attack {
@@ -75,7 +75,7 @@ impl Attack {
 pub(crate) struct Tally {
     pub slope: f64,
     by_rate: Vec<f64>,
-    by_rung: Vec<Moments>,
+    by_segment: Vec<Moments>,
 }
 
 impl Tally {
@@ -83,8 +83,9 @@ impl Tally {
         self.slope += other.slope;
         self.by_rate.resize(self.by_rate.len().max(other.by_rate.len()), 0.0);
         add_scaled(&mut self.by_rate, 1.0, &other.by_rate);
-        self.by_rung.resize(self.by_rung.len().max(other.by_rung.len()), Moments::default());
-        self.by_rung.iter_mut().zip(other.by_rung).for_each(|(own, other)| *own += other);
+        self.by_segment
+            .resize(self.by_segment.len().max(other.by_segment.len()), Moments::default());
+        self.by_segment.iter_mut().zip(other.by_segment).for_each(|(own, other)| *own += other);
     }
 }
 
@@ -116,7 +117,7 @@ impl<'a> EditPenalty<'a> {
         }
 
         let softness = costs.softness() / sharpness;
-        let ladder = Ladder::default();
+        let breakpoints = Breakpoints::default();
         let mut penalty = Self {
             costs,
             weights,
@@ -124,26 +125,27 @@ impl<'a> EditPenalty<'a> {
             rates,
             relevance,
             best_gains,
-            ladder,
-            usual_level: 0.0,
+            breakpoints,
+            usual_multiplier: 0.0,
             usual_floor: 0.0,
         };
-        let bids: Vec<Bid> =
-            (0..penalty.rates.len()).filter_map(|site| penalty.bid_of_zeros(site)).collect();
-        penalty.ladder = Ladder::new(&bids, softness, costs.longest_row, costs.n_edits);
-        let floor = penalty.ladder.floor;
-        [penalty.usual_level, penalty.usual_floor] = [1.0, USUAL_DEPTH]
-            .map(|budget| penalty.find_level(&[], budget, floor).map_or(floor, |(level, _)| level));
+        let items: Vec<Item> =
+            (0..penalty.rates.len()).filter_map(|site| penalty.item_of_zeros(site)).collect();
+        penalty.breakpoints = Breakpoints::new(&items, softness, costs.longest_row, costs.n_edits);
+        let floor = penalty.breakpoints.floor;
+        [penalty.usual_multiplier, penalty.usual_floor] = [1.0, USUAL_DEPTH].map(|budget| {
+            penalty.find_multiplier(&[], budget, floor).map_or(floor, |(multiplier, _)| multiplier)
+        });
         penalty
     }
 
     #[inline]
-    fn bid_of_zeros(&self, site: usize) -> Option<Bid> {
+    fn item_of_zeros(&self, site: usize) -> Option<Item> {
         let rate = self.rates[site];
         let rising =
             self.weights.get(site).is_none_or(|_| gain(self.costs, self.weights, site) > 0.0);
         let room = self.costs.rooms_of_zeros[site][usize::from(rising)];
-        ((rate > 0.0) & (room > 0.0)).then_some(Bid { site, rate, room })
+        ((rate > 0.0) & (room > 0.0)).then_some(Item { site, rate, room })
     }
 
     #[inline]
@@ -154,21 +156,22 @@ impl<'a> EditPenalty<'a> {
     /// The attack on `row`, whose own moves are added to the `corrections`.
     #[inline]
     pub fn attack(&self, row: Row<'_>, corrections: &mut Corrections) -> Attack {
-        let start = corrections.bids.len();
-        // Few entries matter, unless the row lacks so many moves that its level falls far.
-        let found = [self.usual_floor, self.ladder.floor].into_iter().find_map(|floor| {
-            corrections.bids.truncate(start);
+        let start = corrections.items.len();
+        // Few entries matter, unless the row lacks so many moves that its multiplier falls far.
+        let found = [self.usual_floor, self.breakpoints.floor].into_iter().find_map(|floor| {
+            corrections.items.truncate(start);
             self.add_corrections(row, floor, corrections);
-            self.find_level(&corrections.bids[start..], 1.0, floor)
+            self.find_multiplier(&corrections.items[start..], 1.0, floor)
         });
-        let (level, penalty) =
-            found.map_or((0.0, f64::NAN), |(level, totals)| (level, level + totals.surplus));
-        Attack { penalty, level, bids: start..corrections.bids.len() }
+        let (multiplier, penalty) = found.map_or((0.0, f64::NAN), |(multiplier, totals)| {
+            (multiplier, multiplier + totals.surplus)
+        });
+        Attack { penalty, multiplier, items: start..corrections.items.len() }
     }
 
     #[inline]
     fn add_corrections(&self, row: Row<'_>, floor: f64, corrections: &mut Corrections) {
-        let Corrections { bids, relevant } = corrections;
+        let Corrections { items, relevant } = corrections;
         // A branch on each entry would often be mispredicted.
         relevant.resize(relevant.len().max(row.values.len()), 0);
         let mut count = 0;
@@ -183,74 +186,76 @@ impl<'a> EditPenalty<'a> {
                 None => (column, self.room(column, row.values[place])),
             };
             if room > 0.0 {
-                bids.push((Bid { site: column, rate: self.rates[column], room }, 1.0));
+                items.push((Item { site: column, rate: self.rates[column], room }, 1.0));
             }
-            if let Some(bid) = self.bid_of_zeros(zeros_site) {
-                bids.push((bid, -1.0));
+            if let Some(item) = self.item_of_zeros(zeros_site) {
+                items.push((item, -1.0));
             }
         }
     }
 
-    /// The level at which the moves take this multiple of the `budget`, or 0 if they never do.
+    /// The multiplier at which the moves take this multiple of the `budget`, or 0 if they never do.
     /// `None` if it is below a positive `floor`. Newton's method finds it, within a bracket.
     #[inline]
-    fn find_level(
+    fn find_multiplier(
         &self,
-        corrections: &[(Bid, f64)],
+        corrections: &[(Item, f64)],
         budget: f64,
         floor: f64,
     ) -> Option<(f64, Totals)> {
-        let totals_at = |level: f64| {
-            let own = corrections.iter().map(|&(bid, sign)| bid.at(level, self.softness, sign));
-            own.fold(self.ladder.at(level), |sum, totals| sum + totals)
+        let totals_at = |multiplier: f64| {
+            let own =
+                corrections.iter().map(|&(item, sign)| item.at(multiplier, self.softness, sign));
+            own.fold(self.breakpoints.at(multiplier), |sum, totals| sum + totals)
         };
-        let top = corrections.iter().map(|(bid, _)| bid.rate).fold(self.ladder.top(), f64::max);
+        let top =
+            corrections.iter().map(|(item, _)| item.rate).fold(self.breakpoints.top(), f64::max);
         let (mut low, mut high) = (None, top);
-        let mut level = self.usual_level.max(floor);
-        // Where no move is partial, each step goes further than the last.
+        let mut multiplier = self.usual_multiplier.max(floor);
+        // Where no move is partial, each update goes further than the last.
         let mut least_partial = 2.0;
-        for _ in 0..MAX_LEVEL_STEPS {
-            let totals = totals_at(level);
+        for _ in 0..MAX_NEWTON_ITERATIONS {
+            let totals = totals_at(multiplier);
             let excess = totals.spent - budget;
-            if excess.abs() <= SPENDING_TOLERANCE || (excess < 0.0 && level == 0.0) {
-                return Some((level, totals));
+            if excess.abs() <= SPENDING_TOLERANCE || (excess < 0.0 && multiplier == 0.0) {
+                return Some((multiplier, totals));
             } else if excess > 0.0 {
-                low = Some(level);
-            } else if level <= floor {
+                low = Some(multiplier);
+            } else if multiplier <= floor {
                 return None;
             } else {
-                high = level;
+                high = multiplier;
             }
             least_partial *= 0.25;
-            let newton = level + excess * self.softness / totals.n_partial.max(least_partial);
-            level = match low {
+            let newton = multiplier + excess * self.softness / totals.n_partial.max(least_partial);
+            multiplier = match low {
                 Some(low) if newton <= low || newton >= high => low.midpoint(high),
                 _ => newton.max(floor),
             };
         }
-        Some((level, totals_at(level)))
+        Some((multiplier, totals_at(multiplier)))
     }
 
     /// Counts a row whose loss has this `slope` in its penalty.
     #[inline]
     pub fn count(&self, slope: f64, attack: &Attack, corrections: &Corrections, tally: &mut Tally) {
-        let level = attack.level;
-        let rung = self.ladder.rung(level);
-        if tally.by_rung.len() <= rung {
-            tally.by_rung.resize(rung + 1, Moments::default());
+        let multiplier = attack.multiplier;
+        let segment = self.breakpoints.segment(multiplier);
+        if tally.by_segment.len() <= segment {
+            tally.by_segment.resize(segment + 1, Moments::default());
             tally.by_rate.resize(self.rates.len(), 0.0);
         }
-        tally.by_rung[rung] += Moments { slope, slope_times_level: slope * level };
-        for &(bid, sign) in &corrections.bids[attack.bids.clone()] {
-            tally.by_rate[bid.site] += sign * slope * bid.share(level, self.softness);
+        tally.by_segment[segment] += Moments { slope, slope_times_multiplier: slope * multiplier };
+        for &(item, sign) in &corrections.items[attack.items.clone()] {
+            tally.by_rate[item.site] += sign * slope * item.share(multiplier, self.softness);
         }
     }
 
     /// Adds the derivatives of the counted rows' losses by the weights.
     pub fn add_gradient(&self, tally: Tally, by_weight: &mut [f64]) {
-        let Tally { mut by_rate, by_rung, .. } = tally;
+        let Tally { mut by_rate, by_segment, .. } = tally;
         by_rate.resize(self.rates.len(), 0.0);
-        self.ladder.add_gradient(&by_rung, &mut by_rate);
+        self.breakpoints.add_gradient(&by_segment, &mut by_rate);
 
         let (costs, attacker) = (self.costs, self.costs.attacker);
         for (column, weight) in self.weights.iter().enumerate() {

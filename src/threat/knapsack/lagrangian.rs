@@ -1,16 +1,16 @@
 //! ℓp attacks, for p < ∞, on any mix of offers.
 //!
 //! With `sizeᵖ` as a move's cost, this is a multiple-choice knapsack, which is NP-hard. Put a
-//! *price* on margin, and each opening can pick its most profitable move alone. The price at which
+//! *price* on margin, and each item can pick its most profitable move alone. The price at which
 //! they just gain enough solves the problem in which a move may be taken in part, and that bounds
 //! the true one.
 
-use super::{Tariff, separately};
+use super::{Knapsack, separately};
 use crate::norm::Lp;
 use crate::numeric::directed::product;
 use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::vector::power;
-use crate::threat::offer::{Jump, Move, Offer, Opening};
+use crate::threat::item::{Item, Jump, Move, Offer};
 
 /// Costs are in units of about the largest move that matters, so one this high is never worth
 /// paying.
@@ -24,19 +24,18 @@ const MAX_PRICES: usize = 200;
 /// An attack below some size cannot use a whole move of that size, not even in part. So the bound
 /// from the smaller moves holds up to there, and a search over the moves' sizes finds the best such
 /// bound.
-pub(super) fn least_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
-    let mut best = fractional_size(tariff, openings, margin);
-    let sizes_of = |opening: &Opening| match &opening.offer {
-        Offer::Slope { .. } => Vec::new(),
-        Offer::Steps { step, .. } => vec![*step],
+pub(super) fn least_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
+    let mut best = fractional_size(knapsack, items, margin);
+    let sizes_of = |item: &Item| match &item.offer {
+        Offer::Fractional { .. } => Vec::new(),
+        Offer::Bounded { increment, .. } => vec![*increment],
         Offer::Jumps(jumps) => jumps.iter().map(|jump| jump.size).collect(),
     };
-    let mut cuts: Vec<f64> =
-        openings.iter().flat_map(sizes_of).filter(|&size| size > best).collect();
+    let mut cuts: Vec<f64> = items.iter().flat_map(sizes_of).filter(|&size| size > best).collect();
     sort_values(&mut cuts);
     let mut next = cuts.first().copied();
     while let Some(cut) = next {
-        let size = fractional_size(tariff, &smaller_than(openings, cut), margin);
+        let size = fractional_size(knapsack, &smaller_than(items, cut), margin);
         best = best.max(size.min(cut));
         cuts.retain(|&other| best < other && other < size.max(cut).next_up() && other != cut);
         next = cuts.get(cuts.len() / 2).copied();
@@ -44,39 +43,34 @@ pub(super) fn least_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f
     best
 }
 
-/// The openings with only their whole moves below `size`.
-fn smaller_than(openings: &[Opening], size: f64) -> Vec<Opening> {
-    let restricted = |opening: &Opening| {
-        let offer = match opening.offer {
+/// The items with only their whole moves below `size`.
+fn smaller_than(items: &[Item], size: f64) -> Vec<Item> {
+    let restricted = |item: &Item| {
+        let offer = match item.offer {
             Offer::Jumps(ref jumps) => {
                 Offer::Jumps(jumps.iter().copied().filter(|jump| jump.size < size).collect())
             }
-            Offer::Steps { step, .. } if step >= size => Offer::Jumps(Vec::new()),
+            Offer::Bounded { increment, .. } if increment >= size => Offer::Jumps(Vec::new()),
             ref offer => offer.clone(),
         };
-        Opening { site: opening.site, offer }
+        Item { site: item.site, offer }
     };
-    openings.iter().map(restricted).collect()
+    items.iter().map(restricted).collect()
 }
 
 /// The bound if any move may be taken in part.
 ///
 /// At any price, such an attack costs at least the price of `margin` less the most profit that each
-/// opening offers. The search only picks the price, so its rounding errors cannot make the bound
+/// item offers. The search only picks the price, so its rounding errors cannot make the bound
 /// false.
-fn fractional_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
-    let (p, count) = (tariff.lp.p(), openings.len() as f64);
-    let [unit, enough] = separately::least_size(openings, margin, p.recip());
+fn fractional_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
+    let (p, count) = (knapsack.lp.p(), items.len() as f64);
+    let [unit, enough] = separately::least_size(items, margin, p.recip());
     if !unit.is_normal() {
         return if unit.is_infinite() { unit } else { 0.0 };
     }
-    let market = Market {
-        openings,
-        p,
-        unit,
-        gain_unit: margin,
-        longest: 2.0 * enough * count.powf(p.recip()),
-    };
+    let market =
+        Market { items, p, unit, gain_unit: margin, longest: 2.0 * enough * count.powf(p.recip()) };
     let price = market.bracket(|basket| basket.gain >= 1.0).price;
 
     // A slightly higher price makes up for any move that rounding would pass over.
@@ -87,35 +81,36 @@ fn fractional_size(tariff: Tariff, openings: &[Opening], margin: f64) -> f64 {
         return 0.0;
     }
     let size = (power(cost / slack, p.recip()) / slack * unit).next_down();
-    match tariff.common_step {
-        Some(step)
-            if p.fract() == 0.0 && !openings.iter().any(|opening| opening.offer.is_slope()) =>
+    match knapsack.common_increment {
+        Some(increment)
+            if p.fract() == 0.0 && !items.iter().any(|item| item.offer.is_fractional()) =>
         {
-            size.max(next_whole_cost(size, step, p))
+            size.max(next_whole_cost(size, increment, p))
         }
         _ => size,
     }
 }
 
-/// If all moves are multiples of `step` and `p` is whole, every cost is a multiple of `stepᵖ`.
-fn next_whole_cost(size: f64, step: f64, p: f64) -> f64 {
+/// If all moves are multiples of `increment` and `p` is whole, every cost is a multiple of
+/// `incrementᵖ`.
+fn next_whole_cost(size: f64, increment: f64, p: f64) -> f64 {
     let slack = 1.0 + (64.0 + 4.0 * p) * f64::EPSILON;
-    let cost = (power(size / step, p) / slack).ceil().min(MAX_COST);
+    let cost = (power(size / increment, p) / slack).ceil().min(MAX_COST);
     let root = cost.powf(p.recip());
-    product(if cost <= 1.0 { cost } else { root / slack }, step).down()
+    product(if cost <= 1.0 { cost } else { root / slack }, increment).down()
 }
 
-/// The size of each opening's move in a gainful attack of at most `size`: those of the last price
+/// The size of each item's move in a gainful attack of at most `size`: those of the last price
 /// that it can afford, and then whatever the rest of the budget buys.
-pub(super) fn best_moves(lp: Lp, openings: &[Opening], size: f64) -> Vec<f64> {
-    let openings = &*smaller_than(openings, size.next_up());
-    let alone: Vec<Move> = openings.iter().map(|opening| opening.offer.within(size)).collect();
+pub(super) fn best_moves(lp: Lp, items: &[Item], size: f64) -> Vec<f64> {
+    let items = &*smaller_than(items, size.next_up());
+    let alone: Vec<Move> = items.iter().map(|item| item.offer.within(size)).collect();
     let Some(strongest) = (0..alone.len()).max_by(|&a, &b| alone[a].gain.total_cmp(&alone[b].gain))
     else {
         return Vec::new();
     };
     let market =
-        Market { openings, p: lp.p(), unit: size, gain_unit: alone[strongest].gain, longest: size };
+        Market { items, p: lp.p(), unit: size, gain_unit: alone[strongest].gain, longest: size };
     let Bracket { below, above, .. } = market.bracket(|basket| basket.cost > 1.0);
 
     // One large move can beat many small ones that have a better price.
@@ -127,17 +122,17 @@ pub(super) fn best_moves(lp: Lp, openings: &[Opening], size: f64) -> Vec<f64> {
 }
 
 struct Market<'a> {
-    openings: &'a [Opening],
+    items: &'a [Item],
     p: f64,
     /// Measuring sizes and gains in these keeps the figures that matter from overflow and
     /// underflow.
     unit: f64,
     gain_unit: f64,
-    /// No slope or run of steps is followed further than this.
+    /// No fractional item or run of increments is followed further than this.
     longest: f64,
 }
 
-/// A move for each opening.
+/// A move for each item.
 struct Basket {
     moves: Vec<Move>,
     cost: f64,
@@ -166,10 +161,9 @@ impl Market<'_> {
     /// two ends are equally profitable, which either finds a better basket between them or is the
     /// answer.
     fn bracket(&self, is_enough: impl Fn(&Basket) -> bool) -> Bracket {
-        let mut below = self.basket(vec![Move::default(); self.openings.len()]);
-        let mut above = self.basket(
-            self.openings.iter().map(|opening| self.longest_move(&opening.offer)).collect(),
-        );
+        let mut below = self.basket(vec![Move::default(); self.items.len()]);
+        let mut above =
+            self.basket(self.items.iter().map(|item| self.longest_move(&item.offer)).collect());
         let mut price = 0.0;
         for _ in 0..MAX_PRICES {
             price = ((above.cost - below.cost) / (above.gain - below.gain)).max(0.0);
@@ -185,8 +179,8 @@ impl Market<'_> {
 
     fn longest_move(&self, offer: &Offer) -> Move {
         match offer {
-            Offer::Slope { .. } => offer.within(self.longest),
-            Offer::Steps { step, .. } => offer.within(self.longest.max(*step)),
+            Offer::Fractional { .. } => offer.within(self.longest),
+            Offer::Bounded { increment, .. } => offer.within(self.longest.max(*increment)),
             Offer::Jumps(_) => offer.within(f64::INFINITY),
         }
     }
@@ -194,30 +188,30 @@ impl Market<'_> {
     fn at_price(&self, price: f64) -> Basket {
         let profit = |taken: Move| price * (taken.gain / self.gain_unit) - self.cost(taken);
         let better = |a: Move, b: Move| if profit(b) > profit(a) { b } else { a };
-        // Where the cost of a slope rises as fast as its price.
+        // Where the cost of a fractional item rises as fast as its price.
         let best_size = |offer: &Offer, rate: f64| {
             let pull = price * (rate * self.unit / self.gain_unit) / self.p;
             (self.unit * power(pull, (self.p - 1.0).recip())).min(self.longest_move(offer).size)
         };
-        let best_move = |Opening { offer, .. }: &Opening| match *offer {
-            Offer::Slope { rate, .. } => offer.within(best_size(offer, rate)),
-            Offer::Steps { rate, step, .. } => {
-                let steps = best_size(offer, rate) / step;
-                better(offer.steps(steps.floor()), offer.steps(steps.ceil()))
+        let best_move = |Item { offer, .. }: &Item| match *offer {
+            Offer::Fractional { rate, .. } => offer.within(best_size(offer, rate)),
+            Offer::Bounded { rate, increment, .. } => {
+                let increments = best_size(offer, rate) / increment;
+                better(offer.increments(increments.floor()), offer.increments(increments.ceil()))
             }
             Offer::Jumps(ref jumps) => {
                 jumps.iter().map(Jump::as_move).fold(Move::default(), better)
             }
         };
-        self.basket(self.openings.iter().map(best_move).collect())
+        self.basket(self.items.iter().map(best_move).collect())
     }
 
-    /// Spends what `moves` leave of a cost of 1. Openings whose move in `wanted` is longer come
+    /// Spends what `moves` leave of a cost of 1. Items whose move in `wanted` is longer come
     /// first, and then those that gain most.
     fn top_up(&self, mut moves: Vec<Move>, wanted: &[Move]) -> Basket {
         let extended = |place: usize, from: Move, spare: f64| {
             let size = self.unit * power(self.cost(from) + spare.max(0.0), self.p.recip());
-            let longer = self.openings[place].offer.within(size * (1.0 + TOLERANCE));
+            let longer = self.items[place].offer.within(size * (1.0 + TOLERANCE));
             if longer.gain > from.gain { longer } else { from }
         };
         let mut spare = 1.0 - moves.iter().map(|&taken| self.cost(taken)).sum::<f64>();

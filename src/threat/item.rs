@@ -1,4 +1,4 @@
-//! What one column or one-hot group offers the attacker of a row.
+//! The items of the attacker's knapsack: the columns and one-hot groups of a row.
 //!
 //! Sizes are in the units of the norm. Every rounding favours the attacker.
 
@@ -8,7 +8,7 @@ use crate::numeric::directed::{product, quotient};
 pub(crate) type Level = Option<usize>;
 
 /// A place where a row can be changed, with what that would gain.
-pub(crate) struct Opening {
+pub(crate) struct Item {
     pub site: Site,
     pub offer: Offer,
 }
@@ -26,13 +26,14 @@ pub(crate) enum Site {
     },
 }
 
-/// A *rate* is the margin gained for each unit of size.
+/// The moves of an item, as in the fractional, bounded and multiple-choice knapsack. A *rate* is
+/// the margin gained for each unit of size.
 #[derive(Clone)]
 pub(crate) enum Offer {
     /// A move of any size up to `room`.
-    Slope { rate: f64, room: f64, rising: bool },
-    /// Up to `count` whole steps, each of size `step`.
-    Steps { rate: f64, step: f64, count: f64, rising: bool },
+    Fractional { rate: f64, room: f64, rising: bool },
+    /// Up to `count` changes by 1, each of size `increment`.
+    Bounded { rate: f64, increment: f64, count: f64, rising: bool },
     /// One of these, which come by increasing size and gain.
     Jumps(Vec<Jump>),
 }
@@ -59,16 +60,18 @@ impl Jump {
 }
 
 impl Offer {
-    pub fn is_slope(&self) -> bool {
-        matches!(self, Self::Slope { .. })
+    pub fn is_fractional(&self) -> bool {
+        matches!(self, Self::Fractional { .. })
     }
 
     /// The best move of at most `size`.
     #[inline]
     pub fn within(&self, size: f64) -> Move {
         match *self {
-            Self::Slope { rate, room, .. } => at_rate(rate, size.min(room)),
-            Self::Steps { step, .. } => self.steps(quotient(size, step).up().floor()),
+            Self::Fractional { rate, room, .. } => at_rate(rate, size.min(room)),
+            Self::Bounded { increment, .. } => {
+                self.increments(quotient(size, increment).up().floor())
+            }
             Self::Jumps(ref jumps) => {
                 last_of(&jumps[..jumps.partition_point(|jump| jump.size <= size)])
             }
@@ -79,8 +82,10 @@ impl Offer {
     #[inline]
     pub(super) fn gain_below(&self, size: f64) -> f64 {
         match *self {
-            Self::Slope { .. } => self.within(size),
-            Self::Steps { step, .. } => self.steps(quotient(size, step).up().ceil() - 1.0),
+            Self::Fractional { .. } => self.within(size),
+            Self::Bounded { increment, .. } => {
+                self.increments(quotient(size, increment).up().ceil() - 1.0)
+            }
             Self::Jumps(ref jumps) => {
                 last_of(&jumps[..jumps.partition_point(|jump| jump.size < size)])
             }
@@ -88,11 +93,11 @@ impl Offer {
         .gain
     }
 
-    /// The move of this many steps, or of as many as there are.
+    /// The move of this many increments, or of as many as there are.
     #[inline]
-    pub(super) fn steps(&self, wanted: f64) -> Move {
-        let &Self::Steps { rate, step, count, .. } = self else { return Move::default() };
-        at_rate(rate, product(wanted.min(count).max(0.0), step).down())
+    pub(super) fn increments(&self, wanted: f64) -> Move {
+        let &Self::Bounded { rate, increment, count, .. } = self else { return Move::default() };
+        at_rate(rate, product(wanted.min(count).max(0.0), increment).down())
     }
 }
 

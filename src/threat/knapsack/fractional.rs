@@ -7,19 +7,19 @@
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::{dot, power, zip};
-use crate::threat::offer::{Offer, Opening};
+use crate::threat::item::{Item, Offer};
 
-/// The slopes among some openings, in the order in which they fill.
+/// The fractional items among some items, in the order in which they fill.
 pub(super) struct Filling {
     lp: Lp,
-    n_openings: usize,
+    n_items: usize,
     places: Vec<usize>,
     gains: Vec<f64>,
     rooms: Vec<f64>,
 }
 
-/// Slopes fill in the order of this. An unlimited move is proportional to `rate^(q − 1)`, so a
-/// slope fills at `room / rate^(q − 1)`.
+/// Fractional items fill in the order of this. An unlimited move is proportional to `rate^(q − 1)`,
+/// so a fractional item fills at `room / rate^(q − 1)`.
 pub(crate) fn filling_rank(lp: Lp, rate: f64, room: f64) -> f64 {
     match lp.conjugate().p() {
         1.0 => room,
@@ -29,17 +29,17 @@ pub(crate) fn filling_rank(lp: Lp, rate: f64, room: f64) -> f64 {
 }
 
 impl Filling {
-    pub fn new(lp: Lp, openings: &[Opening]) -> Self {
-        let ranked = |(place, opening): (usize, &Opening)| match opening.offer {
-            Offer::Slope { rate, room, .. } => {
+    pub fn new(lp: Lp, items: &[Item]) -> Self {
+        let ranked = |(place, item): (usize, &Item)| match item.offer {
+            Offer::Fractional { rate, room, .. } => {
                 Some((filling_rank(lp, rate, room), (place, rate, room)))
             }
             _ => None,
         };
-        let mut ranked: Vec<_> = openings.iter().enumerate().filter_map(ranked).collect();
+        let mut ranked: Vec<_> = items.iter().enumerate().filter_map(ranked).collect();
         sort_by_key(&mut ranked, |&(rank, _)| rank);
-        let (places, gains, rooms) = ranked.into_iter().map(|(_, slope)| slope).collect();
-        Self { lp, n_openings: openings.len(), places, gains, rooms }
+        let (places, gains, rooms) = ranked.into_iter().map(|(_, fraction)| fraction).collect();
+        Self { lp, n_items: items.len(), places, gains, rooms }
     }
 
     /// How many columns are full, given the size of the others' move for each such count.
@@ -52,7 +52,7 @@ impl Filling {
         (0..self.gains.len()).collect::<Vec<_>>().partition_point(overflows)
     }
 
-    /// Each opening's move in the most gainful attack of `allowed_size`, for p < ∞.
+    /// Each item's move in the most gainful attack of `allowed_size`, for p < ∞.
     pub fn best_moves(&self, allowed_size: f64) -> Vec<f64> {
         let p = self.lp.p();
         let left = |full: usize| match self.lp.norm(&self.rooms[..full]) / allowed_size {
@@ -63,7 +63,7 @@ impl Filling {
         let size = left(full);
         let direction = self.lp.worst_direction(&self.gains[full..]);
         let rest = zip(&direction, &self.rooms[full..], |share, room| room.min(size * share));
-        let mut moves = vec![0.0; self.n_openings];
+        let mut moves = vec![0.0; self.n_items];
         for (&place, &size) in self.places.iter().zip(self.rooms[..full].iter().chain(&rest)) {
             moves[place] = size;
         }

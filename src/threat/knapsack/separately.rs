@@ -1,17 +1,16 @@
-//! Under ℓ∞ each opening makes its best move, whatever the others do.
+//! Under ℓ∞ each item makes its best move, whatever the others do.
 
-use crate::threat::offer::{Opening, total_gain};
+use crate::threat::item::{Item, total_gain};
 
-pub(super) fn best_moves(openings: &[Opening], size: f64) -> Vec<f64> {
-    openings.iter().map(|opening| opening.offer.within(size).size).collect()
+pub(super) fn best_moves(items: &[Item], size: f64) -> Vec<f64> {
+    items.iter().map(|item| item.offer.within(size).size).collect()
 }
 
 /// Two sizes that lie within a share `tolerance` of each other, or are neighbouring floats. No
 /// attack below the first gains `margin`, and but for rounding, one below the second does.
-pub(super) fn least_size(openings: &[Opening], margin: f64, tolerance: f64) -> [f64; 2] {
-    let is_enough_below = |size: f64| {
-        total_gain(openings.iter().map(|opening| opening.offer.gain_below(size))) >= margin
-    };
+pub(super) fn least_size(items: &[Item], margin: f64, tolerance: f64) -> [f64; 2] {
+    let is_enough_below =
+        |size: f64| total_gain(items.iter().map(|item| item.offer.gain_below(size))) >= margin;
     if !is_enough_below(f64::INFINITY) {
         return [f64::INFINITY; 2];
     }
