@@ -14,10 +14,8 @@ const EQUAL_MARGINS: f64 = 1e-5;
 /// The automatic bandwidth falls with this power of the sample size, as a kernel density
 /// estimate's does.
 pub(crate) const RATE: f64 = 0.2;
-/// The rule of thumb's constant. A sparse fit also chooses its columns, which is freedom that their
-/// count does not show, so it gets a wider smoothing.
-const DENSE_CONSTANT: f64 = 0.6;
-const SPARSE_CONSTANT: f64 = 0.8;
+/// The rule of thumb's constant.
+const CONSTANT: f64 = 0.6;
 /// The number of columns at which the rule of thumb is halved. Margins that sum many columns are
 /// nearly Gaussian, where smoothing costs little. With few, it moves the minimum more.
 const FEW_COLUMNS: f64 = 4.0;
@@ -29,10 +27,10 @@ const FEW_COLUMNS: f64 = 4.0;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Bandwidth {
-    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
-    /// an ℓ∞ attack, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`.
-    /// A smoothing that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved
-    /// while a start, a convex fit or a narrower smoothing makes clearly fewer errors. The default.
+    /// `h = 0.6·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
+    /// an ℓ∞ attack `k` counts that start's terms, and otherwise it is `d`. A smoothing that is
+    /// steeper at 0 than the Gaussian widens `h` in proportion. It is halved while a start or a
+    /// convex fit makes clearly fewer errors. The default.
     #[default]
     Auto,
     /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.
@@ -98,16 +96,13 @@ pub(crate) struct RuleOfThumb {
     pub spread: f64,
     pub degrees_of_freedom: f64,
     pub n_columns: usize,
-    /// Whether the fit leaves most weights at zero.
-    pub is_sparse: bool,
 }
 
 impl RuleOfThumb {
     pub fn bandwidth(&self, effective_size: f64) -> f64 {
-        let constant = if self.is_sparse { SPARSE_CONSTANT } else { DENSE_CONSTANT };
         let d = self.n_columns as f64;
         let optimism = (self.degrees_of_freedom / effective_size).min(1.0);
-        constant * d / (d + FEW_COLUMNS) * self.spread * optimism.powf(RATE)
+        CONSTANT * d / (d + FEW_COLUMNS) * self.spread * optimism.powf(RATE)
     }
 }
 

@@ -93,7 +93,7 @@ pub(crate) fn run_round(
 }
 
 /// Drops the positions that trail the best one, or that repeat a better one.
-pub(crate) fn eliminate(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> Survivors {
+fn eliminate(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> Survivors {
     let targets = risk.targets();
     let work = positions.len() * risk.work();
     let mut runners = parallel::map(positions, work, |position| Runner::new(risk, position));

@@ -1,6 +1,5 @@
 //! From starts to finalists: racing on growing samples, at a bandwidth that suits the starts.
 
-use super::bandwidth::RATE;
 use super::progress::Monitor;
 use super::race::{self, EmpiricalRisk};
 use super::samples::Samples;
@@ -34,24 +33,17 @@ pub(crate) struct Finalists {
     pub bandwidth: f64,
 }
 
-/// Races through the subsamples. One of fewer rows gets a wider smoothing, as it would on its own.
+/// Races through the subsamples.
 pub(crate) fn race(
     fit: &impl SmoothedFit,
     mut positions: Vec<Vec<f64>>,
     bandwidth: f64,
 ) -> Finalists {
-    let full_size = fit.samples().all_rows.targets.effective_size;
-    for (round, sample) in fit.samples().subsamples.iter().enumerate() {
+    for sample in &fit.samples().subsamples {
         if fit.monitor().is_interrupted() {
             break;
         }
-        let widening = (full_size / sample.targets.effective_size).max(1.0).powf(RATE);
-        let risk = fit.risk(sample, bandwidth * widening);
-        // New rows may eliminate a runner before any work is spent on it.
-        if round > 0 && positions.len() > 1 {
-            positions = race::eliminate(&risk, positions).positions;
-        }
-        positions = run_round(fit, &risk, positions);
+        positions = run_round(fit, &fit.risk(sample, bandwidth), positions);
     }
     Finalists { positions, bandwidth }
 }

@@ -13,6 +13,8 @@ use crate::numeric::vector::{add_scaled, dot, scale, zip};
 const MEMORY: usize = 6;
 /// A descent has converged once this many iterations together gain less than the tolerance.
 const PATIENCE: usize = 4;
+/// The first update aims at this share of the value.
+const FIRST_GAIN: f64 = 0.3;
 /// Armijo's condition: an update must gain this share of what its slope predicts.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_BACKTRACKS: usize = 30;
@@ -39,8 +41,7 @@ pub(crate) fn lbfgs(
     mut observe: impl FnMut(usize, f64) -> ControlFlow<()>,
 ) -> Descent<Vec<f64>> {
     let mut point = problem.evaluate(start);
-    let mut inverse_hessian =
-        InverseHessian::for_gain(problem, &point, stopping.expected_gain * point.value);
+    let mut inverse_hessian = InverseHessian::for_gain(problem, &point, FIRST_GAIN * point.value);
     // The value before each iteration, and now.
     let mut values = vec![point.value];
     let stop = loop {
@@ -51,8 +52,7 @@ pub(crate) fn lbfgs(
         let negligible = stopping.negligible_reduction(point.value);
         let recent_gain =
             iterations.checked_sub(PATIENCE).map(|earlier| values[earlier] - point.value);
-        let share_of_whole = stopping.recent_share * (values[0] - point.value);
-        if recent_gain.is_some_and(|gain| gain <= negligible.min(share_of_whole)) {
+        if recent_gain.is_some_and(|gain| gain <= negligible) {
             break StopReason::Converged;
         }
         if iterations == stopping.max_iterations {

@@ -12,42 +12,25 @@ const MAX_COSTLY_REFINEMENTS: u32 = 2;
 /// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
 /// count.
 const NOISE_SHARE: f64 = 0.2;
-/// The first update of a descent aims at this share of the objective.
-const FIRST_GAIN: f64 = 0.3;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {
     /// A point is a minimum if a Newton update would reduce its value by less than this share.
     pub tolerance: f64,
     pub max_iterations: usize,
-    /// A value this low is as good as the minimum.
-    pub target: f64,
     /// Give up once a few iterations in a row have together gained less than this share of the
     /// value. On a rough surface, those that would prove a point a minimum gain next to nothing.
     pub least_progress: f64,
-    /// About the share of the value that is left to gain, which sizes the first update.
-    pub expected_gain: f64,
-    /// L-BFGS goes on while its last few iterations have made more than this share of its whole
-    /// gain, since a slow start is no convergence.
-    pub recent_share: f64,
 }
 
 impl Stopping {
     pub const fn new(tolerance: f64, max_iterations: usize) -> Self {
-        Self {
-            tolerance,
-            max_iterations,
-            target: 0.0,
-            least_progress: 0.0,
-            expected_gain: 1.0,
-            recent_share: 1.0,
-        }
+        Self { tolerance, max_iterations, least_progress: 0.0 }
     }
 
     /// For L-BFGS on an empirical risk with so many weights for each row, its `optimism`.
     pub fn first_order(tolerance: f64, optimism: f64, max_iterations: usize) -> Self {
-        let tolerance = tolerance.min(NOISE_SHARE * optimism);
-        Self { expected_gain: FIRST_GAIN, ..Self::new(tolerance, max_iterations) }
+        Self::new(tolerance.min(NOISE_SHARE * optimism), max_iterations)
     }
 
     /// `values` holds the value before each iteration so far and now. Iterations with a refined

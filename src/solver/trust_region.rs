@@ -36,7 +36,7 @@ pub(crate) fn minimise<P: Problem>(
     mut observe: impl FnMut(usize, f64) -> ControlFlow<()>,
 ) -> Descent<P::Derivatives> {
     let mut point = start;
-    let mut region = TrustRegion::for_gain(stopping.expected_gain * point.value);
+    let mut region = TrustRegion::for_gain(point.value);
     // The value before each iteration, and now.
     let mut values = vec![point.value];
     let stop = 'descent: loop {
@@ -49,7 +49,7 @@ pub(crate) fn minimise<P: Problem>(
                 break 'descent StopReason::Interrupted;
             }
             let negligible = stopping.negligible_reduction(point.value);
-            if point.value <= negligible.max(stopping.target) {
+            if point.value <= negligible {
                 break 'descent StopReason::Converged;
             }
             let Some(model) = &*model else { break 'descent StopReason::Saturated };

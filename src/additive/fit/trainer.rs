@@ -14,10 +14,6 @@ use crate::solver::{Descent, Point, Problem, StopReason, Stopping, minimise};
 /// noise.
 const LEAST_TOLERANCE: f64 = 1e-3;
 const GREATEST_TOLERANCE: f64 = 4e-3;
-/// A class with less weight than this gets a tolerance that is tighter in proportion.
-const RARE_CLASS: f64 = 0.01;
-/// The most iterations of a finish that the user did not ask for.
-const FINISH_ITERATIONS: usize = 10;
 /// About how many training rows the finish puts right by chance, for each step in use.
 const CHANCE_GAIN: f64 = 0.2;
 /// A start is scaled up by this factor, at most so many times.
@@ -79,7 +75,7 @@ impl Trainer<'_> {
         if error == 0.0 {
             return convex;
         }
-        let iterations = FINISH_ITERATIONS.min(self.settings.max_iterations);
+        let iterations = self.settings.max_iterations;
         let finished =
             self.descend(Surrogate::COUNT, &was_right, convex.position.clone(), iterations);
         if finished.convergence.stop == StopReason::Interrupted {
@@ -100,8 +96,7 @@ impl Trainer<'_> {
     fn tolerance(&self) -> f64 {
         let Sample { targets, effective_columns, .. } = self.sample;
         let noise = 0.5 * effective_columns / targets.effective_size;
-        let rarity = (targets.smallest_share() / RARE_CLASS).min(1.0);
-        rarity * noise.clamp(LEAST_TOLERANCE, GREATEST_TOLERANCE)
+        noise.clamp(LEAST_TOLERANCE, GREATEST_TOLERANCE)
     }
 
     fn descend(

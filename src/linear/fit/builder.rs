@@ -119,7 +119,7 @@ impl<F: Float, L: Label> Builder<F, L> {
     }
 
     /// Race up to `count` distinct starts, the best of a few dozen candidates. This replaces a warm
-    /// start. The default falls from 10 for up to four columns to 3 for many, and 2 past 10,000.
+    /// start. The default is 3.
     pub fn starts(mut self, count: usize) -> Self {
         self.settings.initialisation = Initialisation::Search { n_starts: Some(count) };
         self

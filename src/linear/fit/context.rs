@@ -71,7 +71,6 @@ impl Context<'_> {
             spread: robust_spread(&pilot.margins(start), &pilot.sample.targets),
             degrees_of_freedom: pilot.degrees_of_freedom(start),
             n_columns: pilot.sample.n_columns(),
-            is_sparse: self.penalty.induces_sparsity(),
         };
         self.steepness * rule.bandwidth(self.samples.all_rows.targets.effective_size)
     }

@@ -17,7 +17,7 @@ const SINGLE_COLUMNS: usize = 12;
 /// The most columns in an equal vote, which is often the best rule on discrete data.
 const LONGEST_VOTE: usize = 6;
 /// The convex fits' ridge, in rows, and the share of it that is left in the test for separability.
-const RIDGE: f64 = 5.0;
+const START_RIDGE: f64 = 5.0;
 const SEPARATING_RIDGE_SHARE: f64 = 1e-4;
 /// Rows may be separable if a convex fit errs on less than this share of them.
 const NEARLY_SEPARATED: f64 = 0.05;
@@ -81,8 +81,8 @@ pub(super) fn from_convex_fits(
     let solve = |penalty: &MarginPenalty, ridge: f64, start: &[f64]| {
         hinge_fit(&Objective { penalty, ..*objective }, ridge / size, start, stopping, monitor)
     };
-    let against_true = solve(objective.penalty, RIDGE, &vec![0.0; n_columns + 1]);
-    let against_weaker = solve(weaker, RIDGE, &against_true.position);
+    let against_true = solve(objective.penalty, START_RIDGE, &vec![0.0; n_columns + 1]);
+    let against_weaker = solve(weaker, START_RIDGE, &against_true.position);
 
     // Rows that are few beside the columns, or nearly all robust, may be separable. The ridge can
     // hide that, so a fit with almost none joins in, provided that it makes no error at all.
@@ -90,15 +90,17 @@ pub(super) fn from_convex_fits(
     let may_be_separable =
         error > 0.0 && (error < NEARLY_SEPARATED || size < 2.0 * n_columns as f64);
     let separating = may_be_separable
-        .then(|| solve(objective.penalty, SEPARATING_RIDGE_SHARE * RIDGE, &against_true.position))
+        .then(|| {
+            solve(objective.penalty, SEPARATING_RIDGE_SHARE * START_RIDGE, &against_true.position)
+        })
         .filter(|point| point.derivatives.error == 0.0);
 
     let points = [against_true, against_weaker].into_iter().chain(separating);
     points.map(|point| Direction::Weights(objective.weights(&point.position).to_vec())).collect()
 }
 
-/// The gap between the class means, plain and over each column's spread; the columns whose own gap
-/// looks best; and equal votes of the first few of those.
+/// The gap between the class means over each column's spread, the columns whose own gap looks best,
+/// and equal votes of the first few of those.
 pub(super) fn from_class_means(objective: &Objective<'_>) -> Vec<Direction> {
     let Objective { sample, penalty, .. } = objective;
     let targets = &sample.targets;
@@ -123,10 +125,9 @@ pub(super) fn from_class_means(objective: &Objective<'_>) -> Vec<Direction> {
         .map(|&(_, column)| (column, gap[column].signum()))
         .collect();
 
-    let mut directions = vec![
-        Direction::Weights(penalty.steepest_direction(&gap)),
-        Direction::Weights(zip(&gap, &squares, |gap, square| gap / square.max(f64::MIN_POSITIVE))),
-    ];
+    let mut directions = vec![Direction::Weights(zip(&gap, &squares, |gap, square| {
+        gap / square.max(f64::MIN_POSITIVE)
+    }))];
     directions.extend(best.iter().map(|&column| Direction::Vote(vec![column])));
     directions.extend(
         (2..=best.len().min(LONGEST_VOTE)).map(|count| Direction::Vote(best[..count].to_vec())),

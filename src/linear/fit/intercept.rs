@@ -1,16 +1,11 @@
 //! The best intercept for a given direction, from one sort.
 
-use crate::data::{NEGATIVE, POSITIVE, Targets};
-
-/// An intercept must leave this share of each class robust. Otherwise most directions would tie as
-/// the constant classifier, from which no descent leads anywhere.
-const LEAST_ROBUST_SHARE: f64 = 0.05;
+use crate::data::{POSITIVE, Targets};
 
 pub(super) struct Intercept {
     pub value: f64,
-    /// The weight of the robust errors, or a penalty from 1 to 2 if too little of a class is
-    /// robust. So such starts rank last, nearest miss first, and must differ more from each other.
-    pub penalised_error: f64,
+    /// The weight of the rows that it does not make robust.
+    pub error: f64,
 }
 
 /// `margins` are those with an intercept of 0.
@@ -22,22 +17,15 @@ pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> Intercept {
         (0..margins.len()).map(|row| SortKey::new(breakpoint(row), row)).collect();
     order.sort_unstable();
 
-    let shares = &targets.class_shares;
-    let mut robust = [shares[NEGATIVE], 0.0];
-    let mut best = Intercept { value: 0.0, penalised_error: f64::INFINITY };
+    let mut error = targets.class_shares[POSITIVE];
+    let mut best = Intercept { value: 0.0, error: 1.0 };
     for (key, next) in order.iter().zip(order.iter().skip(1)) {
         let row = key.row();
-        robust[targets.class(row)] += targets.signs().of(row) * targets.weight(row);
-        let least_share =
-            (robust[NEGATIVE] / shares[NEGATIVE]).min(robust[POSITIVE] / shares[POSITIVE]);
-        let error = match least_share >= LEAST_ROBUST_SHARE {
-            true => 1.0 - robust[NEGATIVE] - robust[POSITIVE],
-            false => 2.0 - least_share,
-        };
-        if error < best.penalised_error && !key.ties_with(next) {
+        error -= targets.signs().of(row) * targets.weight(row);
+        if error < best.error && !key.ties_with(next) {
             best = Intercept {
                 value: 0.5 * breakpoint(row) + 0.5 * breakpoint(next.row()),
-                penalised_error: error,
+                error: error.max(0.0),
             };
         }
     }

@@ -8,7 +8,6 @@
 //! | `estimator::search` | Race the starts on growing samples |
 //! | `finish` | Descend on all rows from the best finalist |
 //! | `safeguard`, with `convex` | Start again from a convex fit on all rows, if that does better |
-//! | `narrowing` | Halve the bandwidth while that clearly lowers the error |
 //! | `rare_columns` | Give rare, decisive columns the weights that their rows call for |
 //! | `first_order/` | Replace or follow all that, for an attacker with a few edits or a very wide table |
 //! | `solution` | Round the result, certify it, and write the report |
@@ -23,7 +22,7 @@ mod directions;
 mod finish;
 mod first_order;
 mod intercept;
-mod narrowing;
+
 mod pairs;
 mod ranking;
 mod rare_columns;

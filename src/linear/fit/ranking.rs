@@ -32,14 +32,14 @@ pub(super) fn rank(
         parallel::map(directions, work, |direction| Candidate::new(objective, direction));
     let mut candidates: Vec<Candidate<'_>> = candidates.into_iter().flatten().collect();
     sort_by_key(&mut candidates, |candidate| {
-        (candidate.intercept.penalised_error * ERROR_RESOLUTION).round() + 0.0
+        (candidate.intercept.error * ERROR_RESOLUTION).round() + 0.0
     });
 
     let mut chosen: Vec<Candidate<'_>> = Vec::new();
     for candidate in candidates {
         let differs_from = |better: &Candidate<'_>| {
             let disagreement = targets.share(|row| candidate.is_error[row] != better.is_error[row]);
-            disagreement > DISTINCT * better.intercept.penalised_error
+            disagreement > DISTINCT * better.intercept.error
         };
         if chosen.len() < count && chosen.iter().all(differs_from) {
             chosen.push(candidate);
@@ -48,13 +48,13 @@ pub(super) fn rank(
     chosen.iter().filter_map(|candidate| candidate.position(objective)).collect()
 }
 
-/// One direction's position and [`penalised_error`](Intercept::penalised_error), unless it is zero.
+/// One direction's position and its error, unless it is zero.
 pub(super) fn with_best_intercept(
     objective: &Objective<'_>,
     direction: &Direction,
 ) -> Option<(Vec<f64>, f64)> {
     let candidate = Candidate::new(objective, direction)?;
-    Some((candidate.position(objective)?, candidate.intercept.penalised_error))
+    Some((candidate.position(objective)?, candidate.intercept.error))
 }
 
 impl<'a> Candidate<'a> {
@@ -63,9 +63,7 @@ impl<'a> Candidate<'a> {
         let margins = objective.margins(&direction.position(objective)?);
         let intercept = match objective.has_intercept {
             true => best_intercept(&margins, targets),
-            false => {
-                Intercept { value: 0.0, penalised_error: targets.share(|row| margins[row] <= 0.0) }
-            }
+            false => Intercept { value: 0.0, error: targets.share(|row| margins[row] <= 0.0) },
         };
         let is_error = |row: usize| margins[row] + targets.signs().of(row) * intercept.value <= 0.0;
         Some(Self { direction, is_error: (0..margins.len()).map(is_error).collect(), intercept })

@@ -7,15 +7,13 @@
 
 use super::context::Context;
 use super::finish::Finished;
-use crate::data::{Targets, class_sign};
+use crate::data::Targets;
 use crate::linear::risk::Objective;
 use crate::numeric::order::sort_by_key;
 
 /// The standard errors by which the rows mended must outweigh the rows broken. With none broken,
 /// that takes seven rows.
 const SIGNIFICANT: f64 = 2.5;
-/// A larger weight lets the attacker take more from every row, which a later round makes up for.
-const MAX_ROUNDS: usize = 3;
 /// A decisive weight is several times the margins' spread, and every row pays it times the
 /// attacker's move in that column. Past this move, in standard coordinates, that cannot be repaid.
 const MAX_MOVE: f64 = 0.1;
@@ -29,33 +27,19 @@ struct Proposal {
     gain: f64,
 }
 
-pub(super) fn refit_rare_columns(context: &Context<'_>, mut fit: Finished) -> Finished {
+pub(super) fn refit_rare_columns(context: &Context<'_>, fit: Finished) -> Finished {
     let objective = context.unit_objective(&context.samples.all_rows);
     let is_eligible = |&column: &usize| {
         context.standardiser.is_rare(column) && context.penalty.least_move(column) < MAX_MOVE
     };
     let rare: Vec<usize> = (0..objective.sample.n_columns()).filter(is_eligible).collect();
-    if rare.is_empty() {
+    if rare.is_empty() || fit.error() == 0.0 || context.monitor.is_interrupted() {
         return fit;
     }
-    for _ in 0..MAX_ROUNDS {
-        if fit.error() == 0.0 || context.monitor.is_interrupted() {
-            break;
-        }
-        let Some(position) = improve(&objective, fit.position(), &rare) else { break };
-        fit = fit.moved_to(context, position);
+    match improve(&objective, fit.position(), &rare) {
+        Some(position) => fit.moved_to(context, position),
+        None => fit,
     }
-
-    // Where the constant classifier would take over, rare columns alone may still beat it.
-    let targets = &objective.sample.targets;
-    if context.options.has_intercept && fit.error() >= targets.smallest_share() {
-        let mut constant = vec![0.0; objective.sample.n_columns()];
-        constant.push(class_sign(targets.majority()));
-        if let Some(position) = improve(&objective, &constant, &rare) {
-            fit = fit.moved_to(context, position);
-        }
-    }
-    fit
 }
 
 /// `position` with the proposed steps, or with the better half of them, and so on, if that lowers

@@ -6,7 +6,7 @@
 //! errors, the fit starts again from it.
 
 use super::context::Context;
-use super::convex::{self, hinge_fit};
+use super::convex::hinge_fit;
 use super::directions::Direction;
 use super::finish::{Finished, finish};
 use super::ranking::with_best_intercept;
@@ -73,7 +73,7 @@ fn reference_on_all_rows(
     let samples = context.samples;
     let pilot = context.unit_objective(samples.pilot());
     let n_rows = samples.all_rows.targets.n_rows();
-    let mut position = convex::warm_start(&pilot, fit.position());
+    let mut position = vec![0.0; fit.position().len()];
     let can_vouch = |sample: &&Sample<'_>| {
         sample.targets.n_rows() < n_rows
             && sample.targets.effective_size
@@ -101,7 +101,7 @@ fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) ->
     let direction = Direction::Weights(convex.weights(position).to_vec());
     let best = with_best_intercept(&context.unit_objective(sample), &direction);
     (!context.monitor.is_interrupted()).then(|| match best {
-        Some((position, error)) => Reference { position, error: error.min(1.0) },
+        Some((position, error)) => Reference { position, error },
         None => Reference { position: position.clone(), error: 1.0 },
     })
 }
@@ -122,7 +122,7 @@ fn restart_from(context: &Context<'_>, reference: &Reference, acceptable: f64) -
 }
 
 /// The difference up to which two errors are about equal.
-pub(super) fn tolerance(targets: &Targets) -> f64 {
+fn tolerance(targets: &Targets) -> f64 {
     TOLERANCE.min(TOLERANCE_IN_SMALLER_CLASS * targets.smallest_share())
 }
 

@@ -10,8 +10,12 @@ use crate::numeric::vector::{dot, zip};
 
 /// The share of the radius at which the second convex start is trained.
 const WEAKER_ATTACK: f64 = 0.3;
-/// How many random pairs are tried for each start that is usually kept.
-const PAIRS_PER_START: usize = 4;
+/// The starts that are raced by default.
+const STARTS: usize = 3;
+/// Random pairs number this over the root of the number of columns, within the two limits. In few
+/// dimensions, minima are many and far apart.
+const RANDOM_PAIRS: f64 = 80.0;
+const RANDOM_PAIR_LIMITS: [f64; 2] = [12.0, 40.0];
 
 /// At least one position of norm 1, best first.
 pub(super) fn find(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
@@ -35,7 +39,8 @@ pub(super) fn find(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
 /// The best few of many candidates, on the pilot sample.
 fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f64>> {
     let pilot = context.samples.pilot();
-    let usual_count = usual_count(pilot.n_columns());
+    let [fewest, most] = RANDOM_PAIR_LIMITS;
+    let n_pairs = (RANDOM_PAIRS / (pilot.n_columns() as f64).sqrt()).clamp(fewest, most);
     let down_weighted = context.with_outliers_down_weighted(pilot);
     let objective = context.unit_objective(&down_weighted);
     let weaker =
@@ -45,18 +50,11 @@ fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f6
     candidates.extend(directions::from_class_means(&objective));
     candidates.extend(directions::from_random_pairs(
         &pilot.targets,
-        PAIRS_PER_START * usual_count,
+        n_pairs as usize,
         context.options.seed,
     ));
     candidates.push(Direction::last_resort());
-    rank(&context.unit_objective(pilot), &candidates, n_starts.unwrap_or(usual_count))
-}
-
-/// Ten up to four columns, and then falling as one over the root of their number. In few
-/// dimensions, minima are many and far apart, and descents are cheap.
-fn usual_count(n_columns: usize) -> usize {
-    let fewest = if n_columns > 10_000 { 2 } else { 3 };
-    ((20.0 / (n_columns as f64).sqrt()) as usize).clamp(fewest, 10)
+    rank(&context.unit_objective(pilot), &candidates, n_starts.unwrap_or(STARTS))
 }
 
 /// The position whose weights, in the data's units, point along the mean of `y·x`. Where the first

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use super::context::Context;
 use super::finish::finish;
 use super::first_order::FirstOrderTrainer;
-use super::narrowing::narrow_while_it_helps;
 use super::rare_columns::refit_rare_columns;
 use super::safeguard::ensure_no_worse_than_convex;
 use super::settings::{Initialisation, Settings};
@@ -99,7 +98,7 @@ impl Trainer<'_> {
         // A chosen bandwidth or start asks for that problem's minimum, whatever its error.
         if rule == BandwidthRule::Auto && self.searches() {
             fit = ensure_no_worse_than_convex(&context, fit);
-            fit = narrow_while_it_helps(&context, fit);
+
             fit = refit_rare_columns(&context, fit);
             if monitor.is_interrupted() {
                 fit.descent.stop = StopReason::Interrupted;

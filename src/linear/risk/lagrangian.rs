@@ -6,9 +6,6 @@
 //! `L` depends on `θ` directly, through the rows' scores and the ridge, and indirectly, through
 //! the values of the gauges.
 
-use std::collections::BTreeMap;
-
-use super::collinearity::Collinearity;
 use super::gauge::Expansion;
 use super::objective::Objective;
 use super::pass::Derivatives;
@@ -21,8 +18,7 @@ pub(super) struct Lagrangian<'a> {
     /// The derivatives of the mean loss.
     pub of_loss: &'a Derivatives,
     ridge_gradient: Option<Vec<f64>>,
-    collinearity: Option<&'a Collinearity>,
-    has_intercept: bool,
+
     /// One for each of the margin penalty's gauges.
     pub gauges: Vec<GaugeTerm>,
     pub classes: [ClassTerm; 2],
@@ -67,8 +63,7 @@ impl<'a> Lagrangian<'a> {
             theta,
             of_loss,
             ridge_gradient: objective.ridge_product(theta, Some),
-            collinearity: objective.collinearity,
-            has_intercept: objective.has_intercept,
+
             gauges,
             classes,
         };
@@ -94,45 +89,6 @@ impl<'a> Lagrangian<'a> {
         };
         let of_ridge = self.ridge_gradient.as_ref().map_or(0.0, |gradient| gradient[column]);
         self.of_loss.in_weights[column] + of_ridge + range_correction
-    }
-
-    /// For each nearly dependent column whose weight `is_at_bound`, the part of its derivative that
-    /// would vanish if the weights of the others were optimal. The rest, its reduced gradient,
-    /// tells which way it should move, and may be a million times smaller.
-    pub fn derivatives_explained_by_others(
-        &self,
-        is_at_bound: impl Fn(usize) -> bool,
-    ) -> BTreeMap<usize, f64> {
-        let is_fixed = |&column: &usize| is_at_bound(column);
-        let Some(collinearity) =
-            self.collinearity.filter(|found| found.columns().iter().any(is_fixed))
-        else {
-            return BTreeMap::new();
-        };
-        let columns = collinearity.columns();
-        let mut gradient: Vec<f64> = columns
-            .iter()
-            .map(|&column| self.derivative(column, self.theta[column].signum()))
-            .collect();
-        gradient.extend(self.has_intercept.then(|| self.of_loss.in_intercept()));
-        let place_of = |column: usize| columns.binary_search(&column).ok();
-        let intercept_place = self.has_intercept.then_some(columns.len());
-        let moments = collinearity.preconditioner(
-            vec![1.0; gradient.len()],
-            place_of,
-            intercept_place,
-            1.0,
-            0.0,
-        );
-        let newton_update = moments
-            .inverse_on(|place| !columns.get(place).is_some_and(is_fixed))
-            .product(&gradient);
-        columns
-            .iter()
-            .copied()
-            .zip(moments.product(&newton_update))
-            .filter(|(column, _)| is_fixed(column))
-            .collect()
     }
 
     /// By Euler's theorem, a gauge's gradient times `θ` is its value. So `λ` is minus the

@@ -26,12 +26,12 @@ pub(crate) struct MarginPenalty {
     pub margin_unit: f64,
 }
 
-/// A class loses `radius` times the value of one gauge.
+/// A class loses `attack_size` times the value of one gauge.
 #[derive(Clone, Copy)]
 pub(super) struct ClassPenalty {
     pub gauge: usize,
     /// ε times the class's budget, in margin units.
-    radius: f64,
+    attack_size: f64,
 }
 
 /// The derivatives of some function in the value of a gauge.
@@ -55,9 +55,10 @@ impl MarginPenalty {
         let margin_unit = margin_unit(attacker, standardiser);
         let mut penalty = Self {
             gauges: vec![sphere_gauge(attacker, set, standardiser, margin_unit)],
-            classes: attacker
-                .budgets
-                .map(|budget| ClassPenalty { gauge: SPHERE, radius: eps * budget / margin_unit }),
+            classes: attacker.budgets.map(|budget| ClassPenalty {
+                gauge: SPHERE,
+                attack_size: eps * budget / margin_unit,
+            }),
             ranges: None,
             margin_unit,
         };
@@ -68,8 +69,8 @@ impl MarginPenalty {
             }),
             AttackSet::Ranged(lp) => {
                 let ranges = RangeCorrection::new(attacker, standardiser, eps);
-                penalty.add_class_gauges(lp, |class, radius, column, rising| {
-                    ranges.move_from_zero(class, column, rising) / radius
+                penalty.add_class_gauges(lp, |class, attack_size, column, rising| {
+                    ranges.move_from_zero(class, column, rising) / attack_size
                 });
                 penalty.ranges = Some(ranges);
             }
@@ -77,18 +78,18 @@ impl MarginPenalty {
         penalty
     }
 
-    /// Gives each attacked class a gauge of its own. `factor` takes the class, its radius, a column
+    /// Gives each attacked class a gauge of its own. `factor` takes the class, that size, a column
     /// and whether the attacker raises that column.
     fn add_class_gauges(&mut self, lp: Lp, factor: impl Fn(usize, f64, usize, bool) -> f64) {
         let n_columns = self.gauges[SPHERE].factors_if_positive.len();
         for class in [NEGATIVE, POSITIVE] {
-            let radius = self.classes[class].radius;
-            if radius == 0.0 {
+            let attack_size = self.classes[class].attack_size;
+            if attack_size == 0.0 {
                 continue;
             }
             let factors = |sign: f64| {
                 let rising = attacker_raises(class, sign);
-                (0..n_columns).map(|column| factor(class, radius, column, rising)).collect()
+                (0..n_columns).map(|column| factor(class, attack_size, column, rising)).collect()
             };
             self.classes[class].gauge = self.gauges.len();
             self.gauges.push(Gauge {
@@ -107,7 +108,7 @@ impl MarginPenalty {
     /// What both classes together lose when `θ` is a unit vector times `sign`.
     pub fn of_single_column(&self, column: usize, sign: f64) -> f64 {
         let lost = |class: &ClassPenalty| {
-            class.radius * self.gauges[class.gauge].axis_length(column, sign)
+            class.attack_size * self.gauges[class.gauge].axis_length(column, sign)
         };
         self.classes.iter().map(lost).sum()
     }
@@ -127,24 +128,13 @@ impl MarginPenalty {
     pub(super) fn mean_over_classes(&self, theta: &[f64]) -> f64 {
         self.classes
             .iter()
-            .map(|class| 0.5 * class.radius * self.gauges[class.gauge].value(theta))
+            .map(|class| 0.5 * class.attack_size * self.gauges[class.gauge].value(theta))
             .sum()
-    }
-
-    /// The weights with the greatest product with `v` for their norm, were that norm Euclidean.
-    pub fn steepest_direction(&self, v: &[f64]) -> Vec<f64> {
-        let sphere = &self.gauges[SPHERE];
-        (0..v.len()).map(|column| v[column] / sphere.axis_length(column, 1.0).powi(2)).collect()
     }
 
     /// Whether the sphere is ℓ1's, so that most weights end up zero.
     pub fn induces_sparsity(&self) -> bool {
         self.gauges[SPHERE].exponent() == 1.0
-    }
-
-    /// Whether a class's own gauge has kinks that the solver's faces do not follow.
-    pub fn needs_kink_smoothing(&self) -> bool {
-        self.gauges.iter().skip(1).any(|gauge| gauge.exponent() > 1.0)
     }
 
     /// A gauge with its kinks smoothed: a class's own maximum becomes a high power.
@@ -167,19 +157,19 @@ impl MarginPenalty {
         kink_smoothing: f64,
         on_sphere: bool,
     ) -> (f64, GaugeDerivatives) {
-        let ClassPenalty { gauge, radius } = self.classes[class];
+        let ClassPenalty { gauge, attack_size } = self.classes[class];
         let q = self.gauges[gauge].exponent();
         let faces_follow_kink = q == 1.0 || (gauge == SPHERE && q.is_infinite());
         let is_far_from_kink = gauge == SPHERE && on_sphere;
-        if kink_smoothing == 0.0 || radius == 0.0 || faces_follow_kink || is_far_from_kink {
-            let first_over_value = if value > 0.0 { radius / value } else { 0.0 };
+        if kink_smoothing == 0.0 || attack_size == 0.0 || faces_follow_kink || is_far_from_kink {
+            let first_over_value = if value > 0.0 { attack_size / value } else { 0.0 };
             return (
-                radius * value,
-                GaugeDerivatives { first: radius, first_over_value, second: 0.0 },
+                attack_size * value,
+                GaugeDerivatives { first: attack_size, first_over_value, second: 0.0 },
             );
         }
-        let hyperbola = (radius * value).hypot(kink_smoothing);
-        let first_over_value = radius * (radius / hyperbola);
+        let hyperbola = (attack_size * value).hypot(kink_smoothing);
+        let first_over_value = attack_size * (attack_size / hyperbola);
         let derivatives = GaugeDerivatives {
             first: first_over_value * value,
             first_over_value,

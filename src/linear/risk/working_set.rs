@@ -42,8 +42,6 @@ impl WorkingSet {
         let has_kink = |column: usize| {
             lagrangian.gauges.iter().any(|term| term.expansion.gauge.has_kink_at_zero(column))
         };
-        let explained =
-            lagrangian.derivatives_explained_by_others(|column| lagrangian.theta[column] == 0.0);
         let mut chosen = Vec::new();
         let mut violators = Vec::new();
         for (column, &weight) in lagrangian.theta.iter().enumerate() {
@@ -51,9 +49,8 @@ impl WorkingSet {
                 chosen.push((column, weight.signum()));
                 continue;
             }
-            let explained = explained.get(&column).unwrap_or(&0.0);
-            let upwards = explained - lagrangian.derivative(column, 1.0);
-            let downwards = lagrangian.derivative(column, -1.0) - explained;
+            let upwards = -lagrangian.derivative(column, 1.0);
+            let downwards = lagrangian.derivative(column, -1.0);
             let descent_rate = upwards.max(downwards);
             if descent_rate > 0.0 {
                 let sign = if upwards > downwards { 1.0 } else { -1.0 };
@@ -81,11 +78,8 @@ impl WorkingSet {
         let factors = gauge.factors_if_positive.to_vec();
         let columns: Vec<usize> = (0..factors.len()).collect();
         let is_at_bound = |column: usize| scaled[column].abs() >= half_side * (1.0 - TIE_TOLERANCE);
-        let mut gradient: Vec<f64> =
+        let gradient: Vec<f64> =
             columns.iter().map(|&column| lagrangian.direct_derivative(column, 1.0)).collect();
-        for (column, explained) in lagrangian.derivatives_explained_by_others(is_at_bound) {
-            gradient[column] -= explained;
-        }
         let signs = match *half_side > 0.0 {
             true => scaled.iter().map(|weight| weight.signum()).collect::<Vec<f64>>(),
             false => gradient.iter().map(|derivative| -derivative.signum()).collect(),

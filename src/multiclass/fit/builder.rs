@@ -96,7 +96,7 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
 
     /// The rule for the bandwidth of the smoothed count. For a head, the default
     /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's
-    /// margins and `k` counts the weights, up to `5n`.
+    /// margins and `k` counts the weights, up to `n`.
     pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
         self.settings.bandwidth = bandwidth;
         self

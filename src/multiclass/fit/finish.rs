@@ -12,8 +12,6 @@ use crate::solver::Descent;
 
 /// The automatic bandwidth, in spreads of the margins, if there are as many weights as rows.
 const BANDWIDTH: f64 = 0.4;
-/// More weights for each row than this widen it no further.
-const MAX_OPTIMISM: f64 = 5.0;
 
 impl Trainer<'_> {
     /// By default the result is a [blend](crate::estimator::blend) of the start and the minimiser.
@@ -42,7 +40,7 @@ impl Trainer<'_> {
 
         let optimism = convex.position.len() as f64 / targets.effective_size;
         let automatic =
-            || BANDWIDTH * robust_spread(&margins, targets) * optimism.min(MAX_OPTIMISM).powf(RATE);
+            || BANDWIDTH * robust_spread(&margins, targets) * optimism.min(1.0).powf(RATE);
         let bandwidth = match rule {
             BandwidthRule::Auto => automatic(),
             BandwidthRule::Relative(factor) => factor * automatic(),

@@ -65,10 +65,7 @@ impl Moments {
         }
         let mut drawn = drawn.map(|drawn| DrawnMoments::new(drawn, has_intercept, monitor));
         if let Some(DrawnMoments { covariance, .. }) = &mut drawn {
-            // A sample may all but miss a rare column.
-            covariance.diag_mut().zip_mut_with(&variances, |seen, &variance| {
-                *seen = if *seen < 0.25 * variance { variance } else { *seen * (1.0 + JITTER) };
-            });
+            covariance.diag_mut().mapv_inplace(|variance| variance * (1.0 + JITTER));
         }
         Self { mean, variances, drawn }
     }

@@ -15,18 +15,13 @@ pub(super) struct Ball {
 impl Ball {
     /// How far the whole budget moves a column that has this `weight`.
     #[inline]
-    fn reach_at(&self, column: usize, weight: f64) -> f64 {
+    fn reach(&self, column: usize, weight: f64) -> f64 {
         self.size * self.attacker.column(column).unit_move(class_sign(self.class) * weight < 0.0)
     }
 
-    pub fn reach(&self, column: usize) -> f64 {
-        self.reach_at(column, 1.0).max(self.reach_at(column, -1.0))
-    }
-
-    /// `sharpness` divides the smoothing.
     pub fn penalty(&self, weights: &[f64], sharpness: f64) -> f64 {
         let square =
-            |(column, &weight): (usize, &f64)| (self.reach_at(column, weight) * weight).powi(2);
+            |(column, &weight): (usize, &f64)| (self.reach(column, weight) * weight).powi(2);
         weights.iter().enumerate().map(square).sum::<f64>().sqrt().hypot(KINK_SMOOTHING / sharpness)
     }
 
@@ -34,7 +29,7 @@ impl Ball {
     pub fn add_gradient(&self, weights: &[f64], penalty: f64, slope: f64, by_weight: &mut [f64]) {
         let factor = slope / penalty;
         for (column, (by_weight, &weight)) in by_weight.iter_mut().zip(weights).enumerate() {
-            *by_weight += factor * self.reach_at(column, weight).powi(2) * weight;
+            *by_weight += factor * self.reach(column, weight).powi(2) * weight;
         }
     }
 }

@@ -42,15 +42,6 @@ impl<'a> Opponent<'a> {
         (is_very_wide && as_lp(&*attacker.norm) == Some(Lp::TWO)).then(|| classes.map(in_a_ball))
     }
 
-    /// About how far the whole budget moves one column.
-    pub fn reach(&self, column: usize) -> f64 {
-        match self {
-            Self::Nobody => 0.0,
-            Self::Edits(costs) => costs.reach(column),
-            Self::Ball(ball) => ball.reach(column),
-        }
-    }
-
     /// `sharpness` divides whatever smooths the penalty.
     pub fn penalty<'p>(&'p self, weights: &'p [f64], sharpness: f64) -> Penalty<'p> {
         match self {

@@ -27,9 +27,6 @@ const RIDGE: f64 = 2.0;
 /// About the curvature of a row's loss.
 const ROW_CURVATURE: f64 = 0.1;
 const TOLERANCE: f64 = 2e-2;
-/// An attacker who is nearly too strong makes the convex descent start slowly. It goes on while its
-/// last iterations make this share of its gain.
-const RECENT_SHARE: f64 = 0.05;
 /// The automatic bandwidth, in spreads of the margins, if there were as many weights as rows.
 const BANDWIDTH: f64 = 0.6;
 /// Beside a search, which has seen every row, the descents get this many for each column, or this
@@ -98,7 +95,7 @@ impl<'a> FirstOrderTrainer<'a> {
             opponents: &self.opponents,
             loss: Loss::Logistic,
             regularisation: Regularisation::Ridge(ridge),
-            preconditioner: &self.preconditioner(&tame, &standardiser, ridge),
+            preconditioner: &self.preconditioner(&tame, ridge),
         };
         let steepness = steepness(&*self.trainer.settings.smoothing)?;
 
@@ -146,23 +143,15 @@ impl<'a> FirstOrderTrainer<'a> {
 
     /// The root of the inverse of the Hessian's diagonal does better than that inverse, because the
     /// attacker adds a curvature that rare columns share with common ones.
-    fn preconditioner(
-        &self,
-        sample: &Sample<'_>,
-        standardiser: &Standardiser,
-        ridge: f64,
-    ) -> Preconditioner {
+    fn preconditioner(&self, sample: &Sample<'_>, ridge: f64) -> Preconditioner {
         let has_intercept = self.trainer.options.has_intercept;
         let rows: Vec<usize> = (0..sample.targets.n_rows()).collect();
         let weights: Vec<f64> = rows.iter().map(|&row| sample.targets.weight(row)).collect();
         let means = sample.weighted_sum(|row| if has_intercept { weights[row] } else { 0.0 });
         let squares = sample.column_squares_of(&rows, &weights);
         let factor = |column: usize| {
-            let reach =
-                self.opponents.iter().map(|opponent| opponent.reach(column)).fold(0.0, f64::max);
-            let attack = ((reach / standardiser.scale[column]).powi(2) - 1.0).max(0.0);
             let variance = (squares[column] - means[column].powi(2)).max(0.0);
-            (ROW_CURVATURE * (variance + attack) + ridge).sqrt().recip()
+            (ROW_CURVATURE * variance + ridge).sqrt().recip()
         };
         let of_intercept = if has_intercept { ROW_CURVATURE.sqrt().recip() } else { 0.0 };
         Preconditioner {
@@ -175,11 +164,8 @@ impl<'a> FirstOrderTrainer<'a> {
         let (settings, targets) = (self.trainer.settings, &objective.sample.targets);
         let optimism = start.len() as f64 / targets.effective_size;
         let usual = Stopping::first_order(TOLERANCE, optimism, settings.max_iterations);
-        let stopping = Stopping {
-            tolerance: settings.tolerance.unwrap_or(usual.tolerance),
-            recent_share: if let Loss::Count(_) = objective.loss { 1.0 } else { RECENT_SHARE },
-            ..usual
-        };
+        let stopping =
+            Stopping { tolerance: settings.tolerance.unwrap_or(usual.tolerance), ..usual };
         lbfgs(objective, start, stopping, |iteration, value| {
             self.monitor.descended(iteration, targets.n_rows(), value)
         })

@@ -127,10 +127,4 @@ impl<'a> Costs<'a> {
         };
         (distance * cost).min(most)
     }
-
-    /// About how far the budget moves one column.
-    pub fn reach(&self, column: usize) -> f64 {
-        let rules = self.attacker.column(column);
-        self.of_column[column].recip().min(rules.high - rules.low)
-    }
 }
