@@ -115,27 +115,24 @@ impl Certifier {
 
     /// Radii are rounded down to `F`.
     pub fn verdicts<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.scorer
-            .map_predictions(rows, None, |_, row, prediction| self.verdict::<F>(row, prediction))
+        self.scorer.map_predictions(rows, |_, row, prediction| self.verdict::<F>(row, prediction))
     }
 
     /// What the verdicts give at `eps`, but mostly without a sort of each row's jumps.
     pub fn outcomes<F: Float>(
         &self,
         rows: &dyn Rows,
-        selection: Option<&[usize]>,
+
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Outcome>> {
         // The least radius that is above `eps` once it is rounded.
         let horizon = F::at_least(eps.next_up()).widen();
-        self.scorer.map_predictions(rows, selection, |index, row, prediction| {
-            match classes[index] {
-                class if class != prediction.class() => Outcome::Misclassified,
-                _ if self.withstands_box(row, prediction, horizon) => Outcome::Robust,
-                _ if self.knapsack.lp == Lp::INFINITY => Outcome::Uncertified,
-                class => self.verdict::<F>(row, prediction).outcome(class, eps),
-            }
+        self.scorer.map_predictions(rows, |index, row, prediction| match classes[index] {
+            class if class != prediction.class() => Outcome::Misclassified,
+            _ if self.withstands_box(row, prediction, horizon) => Outcome::Robust,
+            _ if self.knapsack.lp == Lp::INFINITY => Outcome::Uncertified,
+            class => self.verdict::<F>(row, prediction).outcome(class, eps),
         })
     }
 

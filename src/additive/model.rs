@@ -149,9 +149,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// [As usual](Self#errors), and if a score does not fit `F`.
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         let rows = table_with_columns(x, self.n_columns())?;
-        narrow_scores(
-            self.scorer().map_predictions(&*rows, None, |_, _, prediction| prediction.score)?,
-        )
+        narrow_scores(self.scorer().map_predictions(&*rows, |_, _, prediction| prediction.score)?)
     }
 
     /// Each row's label: the positive one where the exact score is at least 0.
@@ -227,7 +225,7 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
-        self.scorer().map_predictions(rows, None, |_, _, prediction| prediction.class())
+        self.scorer().map_predictions(rows, |_, _, prediction| prediction.class())
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
@@ -237,7 +235,7 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
         self.certifier.attacker.check_rows(rows)?;
-        self.certifier.outcomes::<F>(rows, None, classes, eps)
+        self.certifier.outcomes::<F>(rows, classes, eps)
     }
 
     fn is_exact(&self) -> bool {

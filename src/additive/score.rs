@@ -106,18 +106,17 @@ impl Scorer {
         }
     }
 
-    /// Checks the values of each row, or of a `selection`, and maps its index, its values and its
+    /// Checks the values of each row, and maps its index, its values and its
     /// prediction by `judge`.
     pub fn map_predictions<T: Send>(
         &self,
         rows: &dyn Rows,
-        selection: Option<&[usize]>,
+
         judge: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
     ) -> Result<Vec<T>> {
-        rows.try_map_chunks(selection.map_or(rows.n_rows(), <[_]>::len), |chunk| {
+        rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut buffer = Vec::new();
-            let judge_row = |place: usize| {
-                let index = selection.map_or(place, |rows| rows[place]);
+            let judge_row = |index: usize| {
                 let row = rows.row(index, &mut buffer);
                 row.check_finite(index).map(|()| judge(index, row, self.predict(row)))
             };

@@ -12,8 +12,7 @@ use crate::threat::Exposure;
 
 impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
-        let scores =
-            self.scorer().map_predictions(rows, None, |_, _, prediction| prediction.score)?;
+        let scores = self.scorer().map_predictions(rows, |_, _, prediction| prediction.score)?;
         Ok(two_class_scores(&scores))
     }
 
@@ -21,7 +20,7 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         let (certifier, scorer) = (&self.certifier, self.scorer());
         certifier.attacker.check_rows(rows)?;
         let size = certifier.attacker.largest_size(eps);
-        let ranges = scorer.map_predictions(rows, None, |_, row, prediction| {
+        let ranges = scorer.map_predictions(rows, |_, row, prediction| {
             let loss =
                 |class| scorer.greatest_change(certifier.exposed(class).greatest_gain(row, size));
             // A score past the range of floats is no centre for an interval.

@@ -5,17 +5,18 @@ use std::sync::Arc;
 
 use ndarray::AsArray;
 
-use crate::data::{Features, Label, Sample, Standardiser, Table, Targets, TrainingSet, Weighting};
+use crate::data::{Features, Label, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::{FitOptions, Monitor, Stage, shared_setters};
+use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, shared_setters};
 use crate::linear::RobustLinear;
-use crate::linear::fit::{Fallback, Solution};
-use crate::linear::risk::{Collinearity, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use crate::linear::fit::Solution;
+use crate::linear::risk::{
+    Collinearity, MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation,
+};
 use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::smoothing::Loss;
 use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
-use crate::threat::Attacker;
 
 /// Continuation: kinks are smoothed over these spans of margins in turn, and each solution starts
 /// the next descent.
@@ -99,57 +100,32 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
         check::non_negative("the ridge", self.surrogate.ridge.unwrap_or(0.0))?;
-        let mut data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
-        let monitor = self.options.monitor();
-        data.rows = monitor.begin(Stage::Descent, &data.rows);
-        let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        let minimise = |rows: &Table<'_>, attacker: &Attacker, _: Option<&[usize]>| {
-            let attacker = &attacker.relaxed(eps);
-            Ok(self.surrogate.minimise(
-                rows.clone(),
-                data.targets.clone(),
-                &self.options,
-                attacker,
-                eps,
-                &monitor,
-            ))
-        };
-        Solution::on_stored_columns(&data.rows, &attacker, minimise)?.into_model(
-            &data,
-            &self.options,
-            &attacker,
-            eps,
-            Fallback::Nothing,
-        )
+        let data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
+        let task = &Task::new(&data, eps, &self.options)?.begin(Stage::Descent);
+        let solution =
+            Solution::on_stored_columns(task, |task, _| Ok(self.surrogate.minimise(task)))?;
+        Ok(solution.into_model(task, data.label_pair(), Fallback::Nothing)?.model)
     }
 }
 
 impl Surrogate {
-    fn minimise(
-        self,
-        rows: Table<'_>,
-        targets: Targets,
-        options: &FitOptions,
-        attacker: &Attacker,
-        eps: f64,
-        monitor: &Monitor,
-    ) -> Solution {
+    fn minimise(self, task: &Task<'_>) -> Solution {
+        let Task { ref targets, eps, options, ref monitor, .. } = *task;
         // The ridge treats all columns alike, so they share one scale.
-        let mut standardiser = Standardiser::new(&*rows, &targets, options.has_intercept);
+        let mut standardiser = task.standardiser();
         let spread = median(&mut standardiser.scale).unwrap_or(1.0);
         standardiser.scale.fill(spread);
         let standardiser = Arc::new(standardiser);
-        let penalty = MarginPenalty::new(attacker, &standardiser, eps);
+        let penalty = MarginPenalty::new(&task.attacker.relaxed(eps), &standardiser, eps);
         let ridge = match self.ridge {
             Some(ridge) => (ridge / spread / spread).min(MAX_RIDGE),
             None => targets.effective_size.recip(),
         };
-        let sample = Sample { rows, targets, standardiser: Some(standardiser.clone()) };
+        let sample = task.all_rows(&standardiser);
         let collinearity =
             Collinearity::find(&sample, &standardiser, &penalty, options.has_intercept, monitor);
-        let objective = |kink_smoothing: f64| Objective {
+        let objective = |kink_smoothing: f64| NewtonObjective {
             sample: &sample,
             penalty: &penalty,
             collinearity: collinearity.as_ref(),
@@ -189,6 +165,6 @@ impl Surrogate {
         let found = exact.evaluate(descent.point.position);
         descent.point =
             if found.value < constant.value * (1.0 - LEAST_GAIN) { found } else { constant };
-        Solution::new(descent, &standardiser, None)
+        Solution::new(Minimiser::new(descent, None), &standardiser)
     }
 }

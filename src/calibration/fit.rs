@@ -30,7 +30,7 @@ const UNIT_QUANTILE: f64 = 0.9;
 /// A score counts for at most this many units, so that wild rows cannot set the outer slopes.
 const OUTLIER: f64 = 10.0;
 /// The descent ends once it gains less than about this share of one row's loss.
-const TOLERANCE: f64 = 0.01;
+const CALIBRATION_TOLERANCE: f64 = 0.01;
 const MAX_ITERATIONS: usize = 300;
 const CHUNK_ROWS: usize = 1024;
 
@@ -45,7 +45,7 @@ pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend
     let knots = if may_bend { knots(&scores, classes) } else { Vec::new() };
     let start = vec![0.0; knots.len() + 1 + scores.ncols()];
     let likelihood = Likelihood { scores, classes, knots };
-    let stopping = Stopping::new(TOLERANCE / classes.len() as f64, MAX_ITERATIONS);
+    let stopping = Stopping::new(CALIBRATION_TOLERANCE / classes.len() as f64, MAX_ITERATIONS);
     let descent = lbfgs(&likelihood, start, stopping, |_, _| ControlFlow::Continue(()));
 
     let mut link = likelihood.link(&descent.point.position);

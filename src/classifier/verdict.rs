@@ -11,8 +11,8 @@ pub struct Verdict {
     pub radius: f64,
 }
 
-/// How a row fares at one ε.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// How a row fares at one ε, from worst to best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Outcome {
     Misclassified,
     /// Right, but with a radius of ε or less.

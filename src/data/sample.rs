@@ -65,6 +65,13 @@ impl Sample<'_> {
         sum
     }
 
+    /// The weighted mean of `z²` in each column.
+    pub fn mean_squares(&self) -> Vec<f64> {
+        let rows: Vec<usize> = (0..self.targets.n_rows()).collect();
+        let weights: Vec<f64> = rows.iter().map(|&row| self.targets.weight(row)).collect();
+        self.column_squares_of(&rows, &weights)
+    }
+
     /// `Σ factor·z²` for each column, over some rows with a factor each. It leaves out the values
     /// that sparse rows do not store, which is exact where a column's centre is 0.
     pub fn column_squares_of(&self, rows: &[usize], factors: &[f64]) -> Vec<f64> {

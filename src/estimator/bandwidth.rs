@@ -13,12 +13,9 @@ const CAP: f64 = 6.0;
 const EQUAL_MARGINS: f64 = 1e-5;
 /// The automatic bandwidth falls with this power of the sample size, as a kernel density
 /// estimate's does.
-pub(crate) const RATE: f64 = 0.2;
-/// The rule of thumb's constant.
-const CONSTANT: f64 = 0.6;
-/// The number of columns at which the rule of thumb is halved. Margins that sum many columns are
-/// nearly Gaussian, where smoothing costs little. With few, it moves the minimum more.
-const FEW_COLUMNS: f64 = 4.0;
+const RATE: f64 = 0.2;
+/// How often the automatic bandwidth may be halved because it smooths a good start away.
+const MAX_HALVINGS: i32 = 8;
 
 /// How the bandwidth `h` is chosen. It has the units of ε.
 ///
@@ -90,25 +87,31 @@ pub(crate) enum BandwidthRule {
     Absolute(f64),
 }
 
-/// What the formula of [`Bandwidth::Auto`] needs to know of a start.
-pub(crate) struct RuleOfThumb {
-    /// The [`robust_spread`] of its margins.
-    pub spread: f64,
-    pub degrees_of_freedom: f64,
-    pub n_columns: usize,
+impl BandwidthRule {
+    /// The bandwidth for margins that are measured in this `unit`.
+    pub fn apply(self, automatic: f64, unit: f64) -> f64 {
+        match self {
+            Self::Auto => automatic,
+            Self::Relative(factor) => factor * automatic,
+            Self::Absolute(h) => h / unit,
+        }
+    }
 }
 
-impl RuleOfThumb {
-    pub fn bandwidth(&self, effective_size: f64) -> f64 {
-        let d = self.n_columns as f64;
-        let optimism = (self.degrees_of_freedom / effective_size).min(1.0);
-        CONSTANT * d / (d + FEW_COLUMNS) * self.spread * optimism.powf(RATE)
-    }
+/// The automatic bandwidth, but for a factor that each fit has of its own, from a start with these
+/// `margins` and so many weights for each row.
+pub(crate) fn rule_of_thumb(margins: &[f64], targets: &Targets, optimism: f64) -> f64 {
+    robust_spread(margins, targets) * optimism.min(1.0).powf(RATE)
+}
+
+/// `bandwidth`, half of it, a quarter, and so on.
+pub(crate) fn halvings(bandwidth: f64) -> impl Iterator<Item = f64> {
+    (0..=MAX_HALVINGS).map(move |count| bandwidth / 2_f64.powi(count))
 }
 
 /// A standard deviation that outliers cannot inflate: distances from the median are capped at a
 /// few times the typical one. If all margins are equal, it is their size.
-pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
+fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
     let centre = median(&mut margins.to_vec()).unwrap_or(0.0);
     let mut distances: Vec<f64> = margins
         .iter()

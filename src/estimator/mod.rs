@@ -1,27 +1,39 @@
-//! The parts of Dohmatob's estimator that do not depend on the kind of model.
+//! The skeleton of every fit, and the parts of Dohmatob's estimator that suit any kind of model.
+//!
+//! A builder turns its input into a [`Task`]. A trainer finds a [`Minimiser`] for it, by
+//! [two stages](two_stage) or by a [search](rounds). [`Task::conclude`] then certifies the model
+//! that was made of that. On the way, [`keep_best`] makes every choice between two positions.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `options`, `progress` | What every builder offers |
+//! | `task` | A checked problem, free of the caller's types |
+//! | `candidate` | The count of errors, and the loop that keeps a proposal if it makes fewer |
 //! | `bandwidth` | The rules for `h` |
-//! | `blend` | How much to keep of a finish on the smoothed count |
-//! | `samples` | The growing samples on which a search runs |
-//! | `race` | One round: descend from several starts, and drop those that lose |
-//! | `search` | All the rounds, with the halving or narrowing of the bandwidth |
+//! | `two_stage` | A convex fit, a descent on the smoothed count, and a blend of the two |
+//! | `samples`, `race`, `rounds` | The search: its growing samples, one round of its race, and all rounds |
+//! | `conclusion` | Certify the model, fall back on a constant, and report |
 //! | `cross_validation` | Choosing among options by held-out rows |
 
 pub(crate) mod bandwidth;
-pub(crate) mod blend;
-pub(crate) mod cross_validation;
+mod candidate;
+mod conclusion;
+mod cross_validation;
 mod options;
 mod progress;
 pub(crate) mod race;
+pub(crate) mod rounds;
 mod samples;
-pub(crate) mod search;
+mod task;
+pub(crate) mod two_stage;
 
 pub use bandwidth::Bandwidth;
 pub use progress::{Progress, Stage};
 
+pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, keep_best};
+pub(crate) use conclusion::{Fallback, Trainable, Trained};
+pub(crate) use cross_validation::Selection;
 pub(crate) use options::{FitOptions, shared_setters};
 pub(crate) use progress::{Callback, Monitor};
 pub(crate) use samples::{Samples, subsample_sizes};
+pub(crate) use task::Task;

@@ -1,7 +1,7 @@
 //! Finding the least float that passes a test, from a good guess below it.
 
 /// The search ends within this share of the answer.
-const TOLERANCE: f64 = 1e-9;
+const BISECTION_TOLERANCE: f64 = 1e-9;
 /// Its first stride above the guess, in units in the last place, and the factor for each next one.
 const FIRST_STRIDE: u64 = 1 << 12;
 const STRIDE_GROWTH: u64 = 16;
@@ -23,7 +23,7 @@ pub(crate) fn least_from<E>(
         high = high.saturating_add(stride).min(f64::MAX.to_bits());
         stride = stride.saturating_mul(STRIDE_GROWTH);
     }
-    while high - low > (TOLERANCE / f64::EPSILON) as u64 {
+    while high - low > (BISECTION_TOLERANCE / f64::EPSILON) as u64 {
         let middle = low.midpoint(high);
         if is_enough(f64::from_bits(middle))? { high = middle } else { low = middle }
     }

@@ -6,70 +6,122 @@ use ndarray::ArrayView1;
 
 use super::model::{MAX_CLASSES, Pairwise};
 use super::two_class::{TwoClass, all_pairs};
+use crate::classifier::{Certify, Convergence, FitReport, Outcome};
 use crate::data::{ClassIndex, Features, Label, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::{Monitor, Stage};
+use crate::estimator::{Stage, Task, Trained};
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
-use crate::threat::{Attacker, Threat};
+use crate::solver::StopReason;
 
 /// Each pair's model may hold several numbers for every column.
 const MAX_PAIR_COLUMNS: u64 = 1 << 27;
 /// About how many passes over its rows a pair's fit costs.
-const PASSES_PER_FIT: usize = 50;
+const PASSES_PER_PAIR: usize = 50;
 
-/// The rows of one pair, labelled 0 and 1.
-pub(crate) type PairSet<'a> = TrainingSet<'a, ClassIndex>;
+/// The labels with which a pair is trained.
+pub(crate) const PAIR_LABELS: [ClassIndex; 2] = [0, 1];
+
+type FitPair<'f, M> = &'f (dyn Fn(&Task<'_>) -> Result<Trained<M>> + Sync);
 
 /// Checks a whole table, so that no pair's fit can fail on a row.
 pub(crate) fn training_set<'x, F: Float, L: Label>(
     x: &'x (impl Features<F> + ?Sized),
     y: ArrayView1<'_, L>,
     weighting: &Weighting<L>,
-    threat: &Threat,
-) -> Result<(TrainingSet<'x, L>, Attacker)> {
+) -> Result<TrainingSet<'x, L>> {
     let data = TrainingSet::multiclass(x, y, weighting, MAX_CLASSES)?;
     let n_pairs = all_pairs(data.labels.len()).count();
     check::limit("pairs times columns", &[n_pairs, data.rows.n_columns()], MAX_PAIR_COLUMNS)?;
-    let attacker = Attacker::for_rows::<F>(threat, &*data.rows)?;
-    attacker.check_n_classes(data.labels.len()).map(|()| (data, attacker))
+    Ok(data)
 }
 
 impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
-    /// Each thread fits one pair at a time, on a view of that pair's rows.
     pub(crate) fn fit(
-        data: &TrainingSet<'_, L>,
-        monitor: &Monitor,
-        fit_pair: impl Fn(&PairSet<'_>, &Monitor) -> Result<M::Indexed> + Sync,
+        task: &Task<'_>,
+        labels: &[L],
+        fit_pair: FitPair<'_, M::Indexed>,
     ) -> Result<Self> {
-        let TrainingSet { rows: table, targets, labels } = data;
-        monitor.begin(Stage::Pairs, table);
-        let rows_by_class = targets.rows_by_class();
-        let pairs: Vec<[usize; 2]> = all_pairs(labels.len()).collect();
-        let done = AtomicUsize::new(0);
-        let work = PASSES_PER_FIT * table.work() * labels.len();
-        let fits = parallel::map_one_at_a_time(pairs.len(), work, |place| {
-            let [negative, positive] = pairs[place];
-            let mut rows = [&*rows_by_class[negative], &*rows_by_class[positive]].concat();
-            rows.sort_unstable();
-            let pair = PairSet {
-                rows: table.pick(&rows),
-                targets: targets.pair(&rows, positive),
-                labels: vec![0, 1],
-            };
-            let fit = fit_pair(&pair, &monitor.for_part()).map_err(|error| error.renumbered(&rows));
-            monitor.fitted_pairs(done.fetch_add(1, Relaxed) + 1);
-            fit
-        });
-        // A count is dropped if another thread is in the callback.
-        monitor.fitted_pairs(pairs.len());
-        let labelled = |(fit, pair): (Result<_>, [usize; 2])| {
-            Ok(M::labelled(fit?, pair.map(|class| labels[class].clone())))
+        let (models, worst_outcomes) = fit_pairs(task, fit_pair)?;
+        let labelled = |(model, pair): (_, [usize; 2])| {
+            M::labelled(model, pair.map(|class| labels[class].clone()))
         };
-        Ok(Self {
-            models: fits.into_iter().zip(pairs).map(labelled).collect::<Result<_>>()?,
-            classes: labels.clone(),
-            report: None,
-        })
+        let models: Vec<M> =
+            models.into_iter().zip(all_pairs(labels.len())).map(labelled).collect();
+        let convergence = overall_convergence(models.iter().filter_map(M::fit_report).collect());
+        let model = Self { models, classes: labels.to_vec(), report: None };
+        let outcomes = after_the_vote(&model, task, worst_outcomes)?;
+        let report =
+            FitReport::new(task.eps, convergence, &outcomes, &task.targets, model.is_constant());
+        Ok(Self { report: Some(report), ..model })
+    }
+}
+
+/// Each pair's model, and each row's worst outcome in any contest of its class. A thread fits one
+/// pair at a time, on a view of that pair's rows.
+fn fit_pairs<M: Send>(task: &Task<'_>, fit_pair: FitPair<'_, M>) -> Result<(Vec<M>, Vec<Outcome>)> {
+    let Task { rows: table, targets, monitor, .. } = task;
+    monitor.begin(Stage::Pairs, table);
+    let rows_by_class = targets.rows_by_class();
+    let rows_of = |pair: [usize; 2]| {
+        let mut rows = pair.map(|class| &*rows_by_class[class]).concat();
+        rows.sort_unstable();
+        rows
+    };
+    let pairs: Vec<[usize; 2]> = all_pairs(targets.n_classes()).collect();
+    let done = AtomicUsize::new(0);
+    let work = PASSES_PER_PAIR * table.work() * targets.n_classes();
+    let fits = parallel::map_one_at_a_time(pairs.len(), work, |place| {
+        let (rows, [_, positive]) = (rows_of(pairs[place]), pairs[place]);
+        let fit = fit_pair(&Task {
+            rows: table.pick(&rows),
+            targets: targets.pair(&rows, positive),
+            monitor: monitor.for_part(),
+            ..task.clone()
+        });
+        monitor.fitted_pairs(done.fetch_add(1, Relaxed) + 1);
+        fit.map_err(|error| error.renumbered(&rows))
+    });
+    // A count is dropped if another thread is in the callback.
+    monitor.fitted_pairs(pairs.len());
+
+    let mut models = Vec::new();
+    let mut worst = vec![Outcome::Robust; targets.n_rows()];
+    for (fit, pair) in fits.into_iter().zip(pairs) {
+        let Trained { model, outcomes } = fit?;
+        for (row, outcome) in rows_of(pair).into_iter().zip(outcomes) {
+            worst[row] = worst[row].min(outcome);
+        }
+        models.push(model);
+    }
+    Ok((models, worst))
+}
+
+/// A row whose class loses a contest is still classified right if that class wins most.
+fn after_the_vote(
+    model: &dyn Certify,
+    task: &Task<'_>,
+    mut outcomes: Vec<Outcome>,
+) -> Result<Vec<Outcome>> {
+    let lost: Vec<usize> =
+        (0..outcomes.len()).filter(|&row| outcomes[row] == Outcome::Misclassified).collect();
+    let winners = model.predict_classes(&*task.rows.pick(&lost));
+    for (&row, winner) in lost.iter().zip(winners.map_err(|error| error.renumbered(&lost))?) {
+        if winner == task.targets.classes[row] {
+            outcomes[row] = Outcome::Uncertified;
+        }
+    }
+    Ok(outcomes)
+}
+
+fn overall_convergence(reports: Vec<&FitReport>) -> Convergence {
+    let stops = reports.iter().map(|report| report.stop);
+    let gravity =
+        |&stop: &StopReason| (stop == StopReason::Interrupted, stop != StopReason::Converged);
+    Convergence {
+        bandwidth: None,
+        objective: reports.iter().map(|report| report.objective / reports.len() as f64).sum(),
+        iterations: reports.iter().map(|report| report.iterations).max().unwrap_or(0),
+        stop: stops.max_by_key(gravity).unwrap_or(StopReason::Converged),
     }
 }

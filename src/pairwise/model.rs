@@ -107,7 +107,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 
     classifier_methods!();
 
-    fn tournament<'a>(&'a self, rows: &'a dyn Rows) -> Tournament<'a, M> {
+    fn tournament<'a>(&'a self, rows: &'a dyn Rows) -> Tournament<'a> {
         Tournament { models: &self.models, n_classes: self.classes.len(), rows }
     }
 }

@@ -12,8 +12,19 @@ use crate::error::Result;
 use crate::numeric::order::sort_by_key;
 use crate::threat::Edit;
 
-pub(super) struct Tournament<'a, M> {
-    pub models: &'a [M],
+/// The pairs' models with their type erased, so that a tournament is compiled once.
+pub(super) trait Contests {
+    fn at(&self, place: usize) -> &dyn Certify;
+}
+
+impl<M: Certify> Contests for Vec<M> {
+    fn at(&self, place: usize) -> &dyn Certify {
+        &self[place]
+    }
+}
+
+pub(super) struct Tournament<'a> {
+    pub models: &'a dyn Contests,
     pub n_classes: usize,
     pub rows: &'a dyn Rows,
 }
@@ -26,7 +37,7 @@ struct WeakestContest {
     radius: Option<f64>,
 }
 
-impl<M: Certify> Tournament<'_, M> {
+impl Tournament<'_> {
     pub fn predictions(&self) -> Result<Vec<ClassIndex>> {
         let mut classes = vec![0; self.rows.n_rows()];
         let mut undecided = Vec::new();
@@ -102,7 +113,9 @@ impl<M: Certify> Tournament<'_, M> {
             vec![WeakestContest { rival: first_rival, radius: Some(f64::INFINITY) }; rows.len()];
         for rival in self.rivals(class) {
             for (so_far, verdict) in
-                weakest.iter_mut().zip(self.contest(class, rival, rows, M::verdicts)?)
+                weakest
+                    .iter_mut()
+                    .zip(self.contest(class, rival, rows, |model, rows| model.verdicts(rows))?)
             {
                 let radius = (verdict.class == side(class, rival)).then_some(verdict.radius);
                 // `None`, for a lost contest, is less than any radius.
@@ -132,11 +145,11 @@ impl<M: Certify> Tournament<'_, M> {
 
     /// The cheapest attack on one contest after which the `whole` model no longer predicts `class`
     /// for the only row.
-    pub fn evasion(&self, whole: &impl Certify, class: ClassIndex) -> Result<Option<Evasion>> {
+    pub fn evasion(&self, whole: &dyn Certify, class: ClassIndex) -> Result<Option<Evasion>> {
         let own = usize::from(class);
         let mut radii = Vec::new();
         for rival in self.rivals(own) {
-            let verdicts = self.contest(own, rival, &[0], M::verdicts)?;
+            let verdicts = self.contest(own, rival, &[0], |model, rows| model.verdicts(rows))?;
             radii.extend(
                 verdicts.iter().map(|verdict| (verdict.robust_radius(side(own, rival)), rival)),
             );
@@ -196,7 +209,8 @@ impl<M: Certify> Tournament<'_, M> {
         }
         let mut wins = vec![0_u16; rows.len() * self.n_classes];
         for pair @ [negative, positive] in all_pairs(self.n_classes) {
-            let winners = self.contest(negative, positive, rows, M::predict_classes)?;
+            let winners =
+                self.contest(negative, positive, rows, |model, rows| model.predict_classes(rows))?;
             for (wins, winner) in wins.chunks_mut(self.n_classes).zip(winners) {
                 wins[pair[usize::from(winner)]] += 1;
             }
@@ -214,7 +228,9 @@ impl<M: Certify> Tournament<'_, M> {
         rival: usize,
         rows: &[usize],
     ) -> Result<(Vec<usize>, Vec<usize>)> {
-        let mut winners = self.contest(class, rival, rows, M::predict_classes)?.into_iter();
+        let mut winners = self
+            .contest(class, rival, rows, |model, rows| model.predict_classes(rows))?
+            .into_iter();
         Ok(rows.iter().partition(|_| winners.next() == Some(side(class, rival))))
     }
 
@@ -224,16 +240,16 @@ impl<M: Certify> Tournament<'_, M> {
         a: usize,
         b: usize,
         rows: &[usize],
-        ask: impl Fn(&M, &dyn Rows) -> Result<Vec<T>>,
+        ask: impl Fn(&dyn Certify, &dyn Rows) -> Result<Vec<T>>,
     ) -> Result<Vec<T>> {
         if rows.is_empty() {
             return Ok(Vec::new());
         }
-        let model = &self.models[place_of(self.n_classes, a, b)];
+        let model = self.models.at(place_of(self.n_classes, a, b));
         ask(model, &*self.rows.pick(rows)).map_err(|error| error.renumbered(rows))
     }
 
-    fn rivals(&self, class: usize) -> impl Iterator<Item = usize> + use<M> {
+    fn rivals(&self, class: usize) -> impl Iterator<Item = usize> + use<> {
         (0..self.n_classes).filter(move |&rival| rival != class)
     }
 }

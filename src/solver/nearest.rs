@@ -9,7 +9,7 @@ use crate::numeric::triangular::{solve_lower, solve_lower_transposed};
 use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
 
 /// The bounds on the distance may differ by this share.
-const TOLERANCE: f64 = 1e-12;
+const WOLFE_TOLERANCE: f64 = 1e-12;
 /// A point this much nearer than those that it is a combination of counts as the origin.
 const RESOLUTION: f64 = 1e-12;
 
@@ -43,7 +43,7 @@ pub(crate) fn separate_from_origin(
         if distance > best.as_ref().map_or(0.0, |best| best.distance) {
             best = Some(Separator { direction, distance });
         }
-        if distance >= (1.0 - TOLERANCE) * length * unit {
+        if distance >= (1.0 - WOLFE_TOLERANCE) * length * unit {
             break;
         }
         // On a curved set the corral's points draw together until rounding stops it. Then begin

@@ -1,10 +1,10 @@
-//! From a table to a [`Sample`] of one-byte bins, a column at a time.
+//! From a table to a [`BinnedSample`] of one-byte bins, a column at a time.
 
 use super::candidates::{Side, thresholds};
 use super::column::{BinnedColumn, MAX_STEPS, Sparsity, Step};
 use super::design::Design;
 use super::masses::{ClassValues, Mass, masses};
-use super::sample::{Sample, row_weight};
+use super::sample::{BinnedSample, row_weight};
 use crate::data::{Column, NEGATIVE, POSITIVE, Rows, Targets};
 use crate::estimator::Monitor;
 use crate::numeric::float::Float;
@@ -66,7 +66,7 @@ impl<'a> Binning<'a> {
         }
     }
 
-    pub fn into_sample(self, rows: &dyn Rows, monitor: &Monitor) -> Sample {
+    pub fn into_sample(self, rows: &dyn Rows, monitor: &Monitor) -> BinnedSample {
         monitor.worked(rows.work());
         let mut columns = Vec::new();
         rows.for_each_column_block(&self.order.rows, &mut |block| {
@@ -81,7 +81,7 @@ impl<'a> Binning<'a> {
         });
         let design =
             Design { columns, n_negative: self.order.n_negative, n_rows: self.order.rows.len() };
-        Sample::new(design, self.targets)
+        BinnedSample::new(design, self.targets)
     }
 
     /// `None` if no step in the column could help.

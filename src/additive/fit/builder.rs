@@ -4,19 +4,16 @@ use std::marker::PhantomData;
 
 use ndarray::AsArray;
 
-use super::binning::{Binning, Order};
-use super::solution::Solution;
-use super::trainer::{Settings, Trainer};
+use super::trainer::{Settings, solve};
 use crate::additive::certificate::supported_norm;
 use crate::additive::model::RobustAdditive;
 use crate::data::{Features, Label, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::{FitOptions, Monitor, Stage, shared_setters};
+use crate::estimator::two_stage::Finish;
+use crate::estimator::{FitOptions, Stage, Task, Trained, shared_setters};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
-use crate::numeric::parallel;
-use crate::pairwise::{self, Pairwise};
-use crate::threat::Attacker;
+use crate::pairwise::{self, PAIR_LABELS, Pairwise};
 
 impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
@@ -70,7 +67,7 @@ impl<F, L> Default for AdditiveBuilder<F, L> {
         Self {
             options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
             weighting: Weighting::default(),
-            settings: Settings { smoothed_finish: None, max_iterations: 200, n_rivals: 1 },
+            settings: Settings { finish: Finish::Blended, max_iterations: 200, n_rivals: 1 },
             float: PhantomData,
         }
     }
@@ -82,11 +79,11 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
     /// That helps where errors are many and rows plenty, and harms small tables.
     ///
-    /// By default a short descent is tried, and the model moves towards its result as far as the
+    /// By default a descent that gives up no robust row is tried, and the model moves towards its result as far as the
     /// rows that it puts right outnumber those that chance would. The report is then the convex
     /// descent's.
     pub fn smoothed_finish(mut self, finish: bool) -> Self {
-        self.settings.smoothed_finish = Some(finish);
+        self.settings.finish = Finish::chosen(finish);
         self
     }
 
@@ -110,11 +107,8 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
         let data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
-        let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        check_supported(&data, &attacker)?;
-        fit_checked(&data, &attacker, eps, &self.options, self.settings, &self.options.monitor())
+        Ok(train(&self.task(&data, eps)?, self.settings, data.label_pair())?.model)
     }
 
     /// Trains a model with these options for each pair of classes, on that pair's rows.
@@ -134,39 +128,25 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let options = &self.options;
-        let (data, attacker) =
-            pairwise::training_set(x, y.into(), &self.weighting, &options.threat)?;
-        check_supported(&data, &attacker)?;
+        let data = pairwise::training_set(x, y.into(), &self.weighting)?;
         let settings = Settings { n_rivals: data.labels.len() - 1, ..self.settings };
-        Pairwise::fit(&data, &options.monitor(), |pair, monitor| {
-            fit_checked(pair, &attacker, eps, options, settings, monitor)
+        Pairwise::fit(&self.task(&data, eps)?, &data.labels, &|pair| {
+            train(pair, settings, PAIR_LABELS)
         })
+    }
+
+    fn task<'a>(&'a self, data: &TrainingSet<'a, L>, eps: F) -> Result<Task<'a>> {
+        let task = Task::new(data, eps, &self.options)?;
+        check::limit("rows", &[data.rows.n_rows()], u32::MAX.into())?;
+        supported_norm(&task.attacker).map(|_| task)
     }
 }
 
-fn check_supported<L>(data: &TrainingSet<'_, L>, attacker: &Attacker) -> Result<()> {
-    check::limit("rows", &[data.rows.n_rows()], u32::MAX.into())?;
-    supported_norm(attacker).map(drop)
-}
-
-fn fit_checked<F: Float, L: Label>(
-    data: &TrainingSet<'_, L>,
-    attacker: &Attacker,
-    eps: f64,
-    options: &FitOptions,
+fn train<F: Float, L: Label>(
+    task: &Task<'_>,
     settings: Settings,
-    monitor: &Monitor,
-) -> Result<RobustAdditive<F, L>> {
-    let data = TrainingSet { rows: monitor.begin(Stage::Search, &data.rows), ..data.clone() };
-    let order = Order::new(&data.targets);
-    let in_a_box = attacker.continuous(Lp::INFINITY, eps);
-    let binning = Binning::new::<F>(&order, &data.targets, &in_a_box, eps, options.seed);
-    let solution = parallel::within_pool(data.rows.work(), || {
-        let sample = binning.into_sample(&*data.rows, monitor);
-        let trainer = Trainer { sample: &sample, settings, seed: options.seed, monitor };
-        Solution::new(&sample, &order, trainer.fit())
-    });
-    solution.into_model(&data, attacker, eps)
+    labels: [L; 2],
+) -> Result<Trained<RobustAdditive<F, L>>> {
+    let task = &task.begin(Stage::Search);
+    solve::<F>(task, settings).into_model(task, labels)
 }

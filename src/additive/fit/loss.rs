@@ -1,6 +1,6 @@
 //! What the rows' margins cost.
 
-use super::sample::Sample;
+use super::sample::BinnedSample;
 use crate::data::BLOCK;
 use crate::numeric::parallel;
 use crate::numeric::pool::Pooled;
@@ -40,7 +40,7 @@ impl Surrogate {
 
 /// The weighted mean of a surrogate over the rows.
 pub(super) struct MeanLoss<'a> {
-    pub sample: &'a Sample,
+    pub sample: &'a BinnedSample,
     pub surrogate: Surrogate,
     /// The rows that may not be given up, if any. Below its centre, their loss goes on as a
     /// straight line. Otherwise nothing would pull back a rare step that fell behind the others.

@@ -7,13 +7,13 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `builder` | The public options, and the checks of the input |
-//! | `trainer` | The stages of a fit |
+//! | `trainer` | The fit from top to bottom, and its two stages |
 //! | `binning` | Reads the table column by column, with the next five |
 //! | `masses`, `candidates` | A sample of a column's values, and the steps that it may use |
 //! | `column`, `design` | Which steps each attacked row passes, in one byte for each value |
 //! | `sample` | The design with the rows' weights |
 //! | `loss`, `penalty`, `objective` | What margins and heights cost, and their sum as a problem for the solver |
-//! | `solution` | From heights to a model with its report |
+//! | `solution` | From heights to a model |
 
 mod binning;
 mod builder;

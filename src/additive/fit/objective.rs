@@ -6,7 +6,7 @@
 use super::design::Design;
 use super::loss::{Derivatives, MeanLoss};
 use super::penalty::Penalty;
-use super::sample::{Sample, centred_product, centred_sums};
+use super::sample::{BinnedSample, centred_product, centred_sums};
 use crate::data::Drawn;
 use crate::estimator::Monitor;
 use crate::numeric::order::keep_least;
@@ -24,17 +24,17 @@ const MAX_REFINEMENT: u32 = 24;
 const CG_TOLERANCE: f64 = 0.1;
 const MAX_CG_ITERATIONS: usize = 5;
 
-pub(super) struct Objective<'a> {
-    pub sample: &'a Sample,
+pub(super) struct AdditiveObjective<'a> {
+    pub sample: &'a BinnedSample,
     pub loss: MeanLoss<'a>,
     pub penalty: Penalty,
     pub seed: u64,
     pub monitor: &'a Monitor,
 }
 
-impl<'s> Objective<'s> {
+impl<'s> AdditiveObjective<'s> {
     fn gradient(&self, point: &Point<Derivatives<'s>>) -> Vec<f64> {
-        let Sample { design, centres, .. } = self.sample;
+        let BinnedSample { design, centres, .. } = self.sample;
         self.monitor.worked(design.work());
         let mut gradient = centred_sums(design, centres, &point.derivatives.first);
         self.penalty.add_gradient(&point.position, &mut gradient);
@@ -45,7 +45,7 @@ impl<'s> Objective<'s> {
     /// rest. Neighbouring steps do much the same, so each run of those that would grow offers only
     /// its best.
     fn working_set(&self, position: &[f64], gradient: &[f64]) -> Vec<usize> {
-        let Sample { design, centres, .. } = self.sample;
+        let BinnedSample { design, centres, .. } = self.sample;
         let mut steps: Vec<usize> =
             (0..centres.len()).filter(|&step| position[step] > 0.0).collect();
         // About what a Newton update in this height alone would gain.
@@ -81,11 +81,11 @@ impl<'s> Objective<'s> {
     }
 }
 
-impl<'s> Problem for Objective<'s> {
+impl<'s> Problem for AdditiveObjective<'s> {
     type Derivatives = Derivatives<'s>;
 
     fn evaluate(&self, mut position: Vec<f64>) -> Point<Derivatives<'s>> {
-        let Sample { design, centres, .. } = self.sample;
+        let BinnedSample { design, centres, .. } = self.sample;
         self.monitor.worked(design.work());
         let heights = &mut position[..centres.len()];
         heights.iter_mut().for_each(|height| *height = height.max(0.0));
@@ -193,7 +193,7 @@ mod tests {
         let slopes = |surrogate: Surrogate, held: &[bool]| {
             let loss = MeanLoss { sample, surrogate, held };
             let penalty = Penalty::new(sample, surrogate.ridge, 1.0, 1);
-            let objective = Objective { sample, loss, penalty, seed: 0, monitor };
+            let objective = AdditiveObjective { sample, loss, penalty, seed: 0, monitor };
             taylor_slopes(&objective, &position, MAX_REFINEMENT, 1.0)
         };
         let [first, second] = slopes(Surrogate::HINGE, &[]);

@@ -1,15 +1,15 @@
 //! What each step's height costs. Penalties are measured in rows, so they fade as a table grows.
 
 use super::column::MAX_STEPS;
-use super::sample::{Sample, row_weight};
+use super::sample::{BinnedSample, row_weight};
 use crate::numeric::vector::scale;
 
 /// The lasso's factor for few columns.
 const LASSO: f64 = 0.75;
 /// From so many columns on, a lasso is a whole standard deviation of the noise.
 const MANY_COLUMNS: f64 = 1600.0;
-/// Up to so many rivals, the ridge grows with their number, and the lasso falls with the next power
-/// of it.
+/// With `r` rivals, or this many if there are more, the ridge is multiplied by `r` and the lasso
+/// divided by `r^LASSO_RELIEF`.
 const MANY_RIVALS: usize = 5;
 const LASSO_RELIEF: f64 = 0.25;
 
@@ -25,7 +25,7 @@ impl Penalty {
     /// In a pairwise model a row meets `n_rivals`. Errors from noise add up over those contests,
     /// while a hard row loses several at once. So each pair does better to spread its weight over
     /// more steps.
-    pub fn new(sample: &Sample, ridge: f64, slope: f64, n_rivals: usize) -> Self {
+    pub fn new(sample: &BinnedSample, ridge: f64, slope: f64, n_rivals: usize) -> Self {
         let rivals = n_rivals.min(MANY_RIVALS) as f64;
         let mut lassos = lassos(sample, slope);
         scale(&mut lassos, rivals.powf(-LASSO_RELIEF));
@@ -47,8 +47,8 @@ impl Penalty {
 /// If a share `p` of `n` rows passes a step, the noise in its gradient is `√(n·p·(1 − p))` times
 /// the slope. A lasso of about the root of the first factor suits few columns. Many columns offer
 /// so many lucky steps that it has to approach the noise itself.
-fn lassos(sample: &Sample, slope: f64) -> Vec<f64> {
-    let Sample { targets, effective_columns, .. } = sample;
+fn lassos(sample: &BinnedSample, slope: f64) -> Vec<f64> {
+    let BinnedSample { targets, effective_columns, .. } = sample;
     let share_of_noise = (effective_columns / MANY_COLUMNS).min(1.0).sqrt();
     let row_weight = row_weight(targets);
     let lasso = |step: usize| {
@@ -60,7 +60,7 @@ fn lassos(sample: &Sample, slope: f64) -> Vec<f64> {
 
 /// A rise that is shared among `k` steps pays a `k`-th of the ridge. Making up for that lets the
 /// one step of a flag grow as tall as a whole staircase.
-fn ridges(sample: &Sample, ridge: f64) -> Vec<f64> {
+fn ridges(sample: &BinnedSample, ridge: f64) -> Vec<f64> {
     let unit = ridge * row_weight(&sample.targets) / MAX_STEPS as f64;
     let columns = sample.design.columns.iter();
     let runs = columns.flat_map(|column| column.steps.chunk_by(|a, b| a.is_rising == b.is_rising));

@@ -15,7 +15,7 @@ pub(super) fn row_weight(targets: &Targets) -> f64 {
     targets.effective_size.recip().min(targets.smallest_share() / LEAST_CLASS_ROWS)
 }
 
-pub(super) struct Sample {
+pub(super) struct BinnedSample {
     pub design: Design<'static>,
     pub targets: Targets,
     /// Each step's mean over the rows. Taking it off parts the intercept from the heights.
@@ -26,7 +26,7 @@ pub(super) struct Sample {
     pool: Pool,
 }
 
-impl Sample {
+impl BinnedSample {
     pub fn new(design: Design<'static>, targets: Targets) -> Self {
         let pool = Pool::default();
         let mut weights = pool.take(design.n_rows);
@@ -64,11 +64,6 @@ impl Sample {
         let mut margins = self.scores(position);
         margins[..self.design.n_negative].iter_mut().for_each(|margin| *margin = -*margin);
         margins
-    }
-
-    /// Whether each row's margin is positive.
-    pub fn are_right(&self, position: &[f64]) -> Vec<bool> {
-        self.margins(position).iter().map(|&margin| margin > 0.0).collect()
     }
 }
 

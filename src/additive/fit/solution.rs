@@ -1,16 +1,15 @@
-//! From the steps' heights to a model with its report.
+//! From the steps' heights to a model .
 
 use super::binning::Order;
-use super::sample::Sample;
-use super::trainer::Minimiser;
+use super::sample::BinnedSample;
 use crate::additive::function::StepFunction;
 use crate::additive::model::RobustAdditive;
-use crate::classifier::{Convergence, FitReport, Outcome, TrainingErrors};
-use crate::data::{Label, TrainingSet, class_sign};
+use crate::classifier::{Certify, Convergence, FitReport};
+use crate::data::{Label, class_sign};
 use crate::error::Result;
+use crate::estimator::{Candidate, Fallback, Minimiser, Task, Trainable, Trained};
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
-use crate::threat::Attacker;
 
 /// A step in use. It scores 0 on the side of its threshold where 0 is.
 struct Stump {
@@ -28,8 +27,8 @@ pub(super) struct Solution {
 }
 
 impl Solution {
-    pub fn new(sample: &Sample, order: &Order, minimiser: Minimiser) -> Self {
-        let Minimiser { position, convergence } = minimiser;
+    pub fn new(sample: &BinnedSample, order: &Order, best: Candidate) -> Self {
+        let Minimiser { position, convergence } = best.minimiser;
         let (heights, intercept) = position.split_at(sample.n_steps());
         let mut intercept = intercept[0] - dot(&sample.centres, heights);
         let mut stumps = Vec::new();
@@ -47,25 +46,19 @@ impl Solution {
         // A margin in training is a lower bound, but for rounding the model to either float type.
         let size: f64 = position.iter().map(|value| value.abs()).sum();
         let rounding_error = 4.0 * f64::from(f32::EPSILON) * size;
-        let margins = sample.margins(&position);
-        let rows = order.rows.iter().zip(&*margins);
+
+        let rows = order.rows.iter().zip(&best.margins);
         let doubtful_rows =
             rows.filter(|&(_, &margin)| margin <= rounding_error).map(|(&row, _)| row).collect();
         Self { stumps, intercept, doubtful_rows, convergence }
     }
 
-    /// Rounds to `F`, certifies the result on the training rows, and attaches the report. A
-    /// constant classifier replaces a result that does no better.
+    /// Rounds to `F`, and concludes the `task`.
     pub fn into_model<F: Float, L: Label>(
         self,
-        data: &TrainingSet<'_, L>,
-        attacker: &Attacker,
-        eps: f64,
-    ) -> Result<RobustAdditive<F, L>> {
-        self.convergence.check_finite()?;
-        let build = |steps: Vec<StepFunction<F>>, intercept: f64| {
-            RobustAdditive::new(steps, F::nearest(intercept), data.label_pair(), attacker.clone())
-        };
+        task: &Task<'_>,
+        labels: [L; 2],
+    ) -> Result<Trained<RobustAdditive<F, L>>> {
         let function = |stump: &Stump| {
             StepFunction::new(
                 stump.column,
@@ -73,21 +66,25 @@ impl Solution {
                 stump.values.map(F::nearest),
             )
         };
-        let steps = self.stumps.iter().map(function).collect::<Result<_>>()?;
-        let mut model = build(StepFunction::merge(steps)?, self.intercept)?;
+        let steps = StepFunction::merge(self.stumps.iter().map(function).collect::<Result<_>>()?)?;
+        let model =
+            RobustAdditive::new(steps, F::nearest(self.intercept), labels, task.attacker.clone())?;
+        task.conclude(model, self.convergence, Some(&self.doubtful_rows), Fallback::MajorityClass)
+    }
+}
 
-        let classes = &data.targets.classes;
-        let checked =
-            model.certifier.outcomes::<F>(&*data.rows, Some(&self.doubtful_rows), classes, eps)?;
-        let mut outcomes = vec![Outcome::Robust; classes.len()];
-        self.doubtful_rows.iter().zip(checked).for_each(|(&row, outcome)| outcomes[row] = outcome);
-        let mut errors = TrainingErrors::of(&outcomes, &data.targets);
+impl<F: Float, L: Label> Trainable for RobustAdditive<F, L> {
+    fn constant(&self, class: usize) -> Result<Self> {
+        Self::new(
+            Vec::new(),
+            F::nearest(class_sign(class)),
+            self.classes().clone(),
+            self.attacker().clone(),
+        )
+    }
 
-        if let Some(constant_errors) = errors.matched_by_constant(&data.targets) {
-            model = build(Vec::new(), class_sign(data.targets.majority()))?;
-            errors = constant_errors;
-        }
-        model.report = Some(FitReport::new(eps, self.convergence, errors, model.is_constant()));
-        Ok(model)
+    fn with_report(mut self, report: FitReport) -> Self {
+        self.report = Some(report);
+        self
     }
 }

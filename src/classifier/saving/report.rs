@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::header::malformed;
-use crate::classifier::report::{Convergence, FitReport, TrainingErrors};
+use crate::classifier::report::FitReport;
 use crate::error::Result;
 use crate::solver::StopReason;
 
@@ -50,7 +50,11 @@ impl SavedReport {
 
     /// Whether the model `is_constant` is not saved, because its body shows that.
     pub fn load(self, is_constant: bool) -> Result<FitReport> {
-        let convergence = Convergence {
+        let report = FitReport {
+            eps: self.eps,
+            clean_error: self.clean_error,
+            robust_error: self.robust_error,
+            constant: is_constant,
             bandwidth: self.bandwidth,
             objective: self.objective,
             iterations: self.iterations,
@@ -62,14 +66,10 @@ impl SavedReport {
                 SavedStopReason::Saturated => StopReason::Saturated,
             },
         };
-        let errors = TrainingErrors { clean: self.clean_error, robust: self.robust_error };
-        let is_possible = convergence.check_finite().is_ok()
+        let is_possible = self.objective.is_finite()
+            && self.bandwidth.is_none_or(f64::is_finite)
             && (0.0..f64::INFINITY).contains(&self.eps)
-            && [0.0, errors.clean, errors.robust, 1.0].is_sorted();
-        if is_possible {
-            Ok(FitReport::new(self.eps, convergence, errors, is_constant))
-        } else {
-            Err(malformed("its report has impossible figures"))
-        }
+            && [0.0, self.clean_error, self.robust_error, 1.0].is_sorted();
+        if is_possible { Ok(report) } else { Err(malformed("its report has impossible figures")) }
     }
 }

@@ -7,15 +7,13 @@ use std::sync::Arc;
 use ndarray::{ArrayView1, AsArray};
 
 use super::settings::{Initialisation, Settings};
-use super::solution::{Fallback, Solution};
-use super::trainer::Trainer;
+use super::strategy::solve;
 use crate::data::{Features, Label, TrainingSet, Weighting, class_of};
-use crate::error::{Result, check};
-use crate::estimator::{Bandwidth, FitOptions, Monitor, Stage, shared_setters};
+use crate::error::Result;
+use crate::estimator::{Bandwidth, Fallback, FitOptions, Stage, Task, Trained, shared_setters};
 use crate::linear::model::RobustLinear;
 use crate::numeric::float::Float;
 use crate::smoothing::{Gaussian, Smoothing};
-use crate::threat::Attacker;
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
     /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
@@ -175,20 +173,22 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let (data, attacker) = self.check(x, y.into())?;
+        let data = self.check(x, y.into())?;
+        let task = Task::new(&data, eps, &self.options)?;
         // A fit ends by certifying every row, which fails on a value that is not finite. That saves
         // a pass over the table, if any other failure is first traced back to such a value.
-        self.fit_checked(&data, &attacker, eps, &self.options.monitor())
+        let trained = train(&task, &self.settings, data.label_pair());
+        trained
+            .map(|trained| trained.model)
             .or_else(|error| data.rows.check_finite().and(Err(error)))
     }
 
-    /// Checks everything but that the values of `x` are finite.
+    /// Checks the settings and the table, but not that its values are finite.
     pub(super) fn check<'x>(
         &self,
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-    ) -> Result<(TrainingSet<'x, L>, Attacker)> {
+    ) -> Result<TrainingSet<'x, L>> {
         let data = TrainingSet::two_class_with_unread_values(x, y, &self.weighting)?;
         self.settings.check(data.rows.n_columns())?;
         if let Initialisation::Warm { .. } = self.settings.initialisation {
@@ -196,35 +196,17 @@ impl<F: Float, L: Label> Builder<F, L> {
                 .iter()
                 .try_for_each(|label| class_of(label, &data.labels).map(drop))?;
         }
-        let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        Ok((data, attacker))
+        Ok(data)
     }
+}
 
-    pub(super) fn fit_checked(
-        &self,
-        data: &TrainingSet<'_, L>,
-        attacker: &Attacker,
-        eps: f64,
-        monitor: &Monitor,
-    ) -> Result<RobustLinear<F, L>> {
-        let data = TrainingSet { rows: monitor.begin(Stage::Search, &data.rows), ..data.clone() };
-        let solution = self.trainer(attacker).fit(&data.rows, &data.targets, eps, monitor)?;
-        self.model_of(solution, &data, attacker, eps)
-    }
-
-    pub(super) fn trainer<'a>(&'a self, attacker: &'a Attacker) -> Trainer<'a> {
-        Trainer { options: &self.options, settings: &self.settings, attacker }
-    }
-
-    pub(super) fn model_of(
-        &self,
-        solution: Solution,
-        data: &TrainingSet<'_, L>,
-        attacker: &Attacker,
-        eps: f64,
-    ) -> Result<RobustLinear<F, L>> {
-        solution.into_model(data, &self.options, attacker, eps, Fallback::MajorityClass)
-    }
+pub(super) fn train<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: &Settings,
+    labels: [L; 2],
+) -> Result<Trained<RobustLinear<F, L>>> {
+    let task = &task.begin(Stage::Search);
+    solve(task, settings)?.into_model(task, labels, Fallback::MajorityClass)
 }
 
 impl<F, L: fmt::Debug> fmt::Debug for Builder<F, L> {

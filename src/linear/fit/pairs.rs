@@ -2,19 +2,15 @@
 
 use ndarray::{ArrayView1, AsArray};
 
-use super::builder::Builder;
+use super::builder::{Builder, train};
 use super::selection::CrossValidation;
-use super::settings::Initialisation;
-use super::solution::Fallback;
-use super::trainer::Trainer;
+use super::settings::{Initialisation, Settings};
 use crate::data::{Features, Label, TrainingSet};
-use crate::error::{Error, Result, check};
-use crate::estimator::cross_validation::Folds;
-use crate::estimator::{Bandwidth, Monitor, Stage};
+use crate::error::{Error, Result};
+use crate::estimator::{Bandwidth, Task};
 use crate::linear::model::RobustLinear;
 use crate::numeric::float::Float;
-use crate::pairwise::{self, PairSet, Pairwise};
-use crate::threat::Attacker;
+use crate::pairwise::{self, PAIR_LABELS, Pairwise};
 
 impl<F: Float, L: Label> Builder<F, L> {
     /// Trains a model with these options for each pair of classes, on that pair's rows.
@@ -34,9 +30,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let (data, attacker) = self.check_pairs(x, y.into())?;
-        self.fit_pairs(&data, &attacker, eps, &self.options.monitor())
+        let data = self.check_pairs(x, y.into())?;
+        train_pairs(&Task::new(&data, eps, &self.options)?, &self.settings, &data.labels)
     }
 
     /// As [`cross_validate`](Self::cross_validate), for a pairwise model. All pairs share the
@@ -59,12 +54,11 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let (data, attacker) = self.check_pairs(x, y.into())?;
-        let folds = Folds::stratified(&data.targets, folds, self.options.seed)?;
-        let monitor = self.options.monitor();
-        let selection = folds.select(&data, eps, candidates, &monitor, |bandwidth, data| {
-            self.clone().bandwidth(bandwidth.clone()).fit_pairs(data, &attacker, eps, &monitor)
+        let data = self.check_pairs(x, y.into())?;
+        let task = Task::new(&data, eps, &self.options)?;
+        let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
+            let settings = Settings { bandwidth: bandwidth.clone(), ..self.settings.clone() };
+            train_pairs(task, &settings, &data.labels)
         });
         selection.map(CrossValidation::new)
     }
@@ -73,31 +67,19 @@ impl<F: Float, L: Label> Builder<F, L> {
         &self,
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-    ) -> Result<(TrainingSet<'x, L>, Attacker)> {
+    ) -> Result<TrainingSet<'x, L>> {
         if let Initialisation::Warm { .. } = self.settings.initialisation {
             return Err(Error::Unsupported { what: "a warm start for a pairwise fit" });
         }
-        let (data, attacker) = pairwise::training_set(x, y, &self.weighting, &self.options.threat)?;
-        self.settings.check(data.rows.n_columns()).map(|()| (data, attacker))
+        let data = pairwise::training_set(x, y, &self.weighting)?;
+        self.settings.check(data.rows.n_columns()).map(|()| data)
     }
+}
 
-    fn fit_pairs(
-        &self,
-        data: &TrainingSet<'_, L>,
-        attacker: &Attacker,
-        eps: f64,
-        monitor: &Monitor,
-    ) -> Result<Pairwise<RobustLinear<F, L>>> {
-        let trainer @ Trainer { options, .. } = &self.trainer(attacker);
-        Pairwise::fit(data, monitor, |pair, monitor| {
-            let pair = PairSet { rows: monitor.begin(Stage::Search, &pair.rows), ..pair.clone() };
-            trainer.fit(&pair.rows, &pair.targets, eps, monitor)?.into_model(
-                &pair,
-                options,
-                attacker,
-                eps,
-                Fallback::MajorityClass,
-            )
-        })
-    }
+fn train_pairs<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: &Settings,
+    labels: &[L],
+) -> Result<Pairwise<RobustLinear<F, L>>> {
+    Pairwise::fit(task, labels, &|pair| train(pair, settings, PAIR_LABELS))
 }

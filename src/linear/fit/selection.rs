@@ -4,11 +4,13 @@ use std::marker::PhantomData;
 
 use ndarray::AsArray;
 
-use super::builder::Builder;
-use crate::data::{Features, Label, TrainingSet};
+use super::builder::{Builder, train};
+use super::settings::Settings;
+use super::solution::Solution;
+use super::strategy::solve;
+use crate::data::{Features, Label};
 use crate::error::{Result, check};
-use crate::estimator::cross_validation::{Folds, Selection};
-use crate::estimator::{Bandwidth, Stage};
+use crate::estimator::{Bandwidth, Fallback, Selection, Stage, Task};
 use crate::linear::model::RobustLinear;
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
@@ -67,13 +69,12 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let (data, attacker) = self.check(x, y.into())?;
+        let data = self.check(x, y.into())?;
         data.rows.check_finite()?;
-        let folds = Folds::stratified(&data.targets, folds, self.options.seed)?;
-        let monitor = self.options.monitor();
-        let selection = folds.select(&data, eps, candidates, &monitor, |bandwidth, data| {
-            self.clone().bandwidth(bandwidth.clone()).fit_checked(data, &attacker, eps, &monitor)
+        let task = Task::new(&data, eps, &self.options)?;
+        let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
+            let settings = Settings { bandwidth: bandwidth.clone(), ..self.settings.clone() };
+            Ok(train(task, &settings, data.label_pair())?.model)
         });
         selection.map(CrossValidation::new)
     }
@@ -111,20 +112,26 @@ impl<F: Float, L: Label> Builder<F, L> {
             .iter()
             .map(|eps| check::non_negative("eps", eps.widen()))
             .collect::<Result<Vec<f64>>>()?;
-        let (data, attacker) = self.check(x, y.into())?;
+        let data = self.check(x, y.into())?;
         data.rows.check_finite()?;
-        let trainer = self.trainer(&attacker);
-        let TrainingSet { rows, targets, .. } = &data;
-        let options = &self.options;
-        let fits = parallel::map(&radii, PASSES_PER_FIT * radii.len() * rows.work(), |&eps| {
-            let monitor = options.monitor();
-            let rows = monitor.begin(Stage::Search, rows);
-            (trainer.fit(&rows, targets, eps, &monitor), rows)
-        });
+        let fits = solve_each(&Task::new(&data, F::zero(), &self.options)?, &self.settings, &radii);
         // Labels may not be shared between threads, so the models are put together here.
-        let model_of = |((solution, rows), &eps): ((Result<_>, _), &f64)| {
-            self.model_of(solution?, &TrainingSet { rows, ..data.clone() }, &attacker, eps)
+        let model_of = |(solution, task): (Result<Solution>, Task<'_>)| {
+            Ok(solution?.into_model(&task, data.label_pair(), Fallback::MajorityClass)?.model)
         };
-        fits.into_iter().zip(&radii).map(model_of).collect()
+        fits.into_iter().map(model_of).collect()
     }
+}
+
+/// The solution at each of `radii`, with its own task.
+fn solve_each<'a>(
+    task: &Task<'a>,
+    settings: &Settings,
+    radii: &[f64],
+) -> Vec<(Result<Solution>, Task<'a>)> {
+    parallel::map(radii, PASSES_PER_FIT * radii.len() * task.rows.work(), |&eps| {
+        let task =
+            Task { eps, monitor: task.options.monitor(), ..task.clone() }.begin(Stage::Search);
+        (solve(&task, settings), task)
+    })
 }

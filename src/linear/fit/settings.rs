@@ -5,7 +5,11 @@ use std::sync::Arc;
 use crate::error::{Result, check};
 use crate::estimator::Bandwidth;
 use crate::numeric::vector::select;
-use crate::smoothing::{Gaussian, Smoothing};
+use crate::smoothing::{Gaussian, Smoothing, steepness};
+
+/// The automatic bandwidth of the Gaussian smoothing, in spreads of the margins, if there are as
+/// many weights as rows.
+const LINEAR_BANDWIDTH: f64 = 0.6;
 
 #[derive(Clone, Debug)]
 pub(super) struct Settings {
@@ -44,10 +48,22 @@ impl Default for Settings {
 }
 
 impl Settings {
+    pub fn finds_starts(&self) -> bool {
+        matches!(self.initialisation, Initialisation::Search { .. })
+    }
+
+    /// What multiplies the [rule of thumb](crate::estimator::bandwidth::rule_of_thumb). It checks
+    /// the smoothing.
+    pub fn bandwidth_factor(&self) -> Result<f64> {
+        Ok(LINEAR_BANDWIDTH * steepness(&*self.smoothing)?)
+    }
+
     /// The same settings for a table that has only these of the checked one's `columns`.
-    pub fn for_columns(&self, columns: &[usize]) -> Self {
+    pub fn for_columns(&self, columns: Option<&[usize]>) -> Self {
         let mut settings = self.clone();
-        if let Initialisation::Warm { weights, .. } = &mut settings.initialisation {
+        if let (Initialisation::Warm { weights, .. }, Some(columns)) =
+            (&mut settings.initialisation, columns)
+        {
             *weights = select(weights, columns);
         }
         settings

@@ -3,7 +3,7 @@
 use super::collinearity::Collinearity;
 use super::gauge::{Expansion, GaugeNorm};
 use super::lagrangian::{ClassTerm, GaugeTerm, Lagrangian};
-use super::objective::{Objective, Regularisation};
+use super::objective::{NewtonObjective, Regularisation};
 use super::penalty::GaugeDerivatives;
 use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
@@ -15,7 +15,7 @@ pub(super) struct Hessian<'a> {
     rows: SampledHessian<'a>,
     pub gauges: Vec<GaugeOnFace>,
     classes: [ClassTerm; 2],
-    objective: &'a Objective<'a>,
+    objective: &'a NewtonObjective<'a>,
     /// The working set's.
     columns: Vec<usize>,
 }
@@ -32,7 +32,7 @@ pub(super) struct GaugeOnFace {
 
 impl<'a> Hessian<'a> {
     pub fn new(
-        objective: &'a Objective<'a>,
+        objective: &'a NewtonObjective<'a>,
         lagrangian: Lagrangian<'_>,
         rows: SampledHessian<'a>,
         set: &WorkingSet,

@@ -7,7 +7,7 @@
 //! the values of the gauges.
 
 use super::gauge::Expansion;
-use super::objective::Objective;
+use super::objective::NewtonObjective;
 use super::pass::Derivatives;
 use super::penalty::{GaugeDerivatives, SPHERE};
 use crate::data::{NEGATIVE, POSITIVE};
@@ -38,7 +38,7 @@ pub(super) struct ClassTerm {
 }
 
 impl<'a> Lagrangian<'a> {
-    pub fn at(objective: &Objective<'a>, point: &'a Point<Derivatives>) -> Self {
+    pub fn at(objective: &NewtonObjective<'a>, point: &'a Point<Derivatives>) -> Self {
         let theta = objective.weights(&point.position);
         let of_loss = &point.derivatives;
         let expand = |index: usize| GaugeTerm {

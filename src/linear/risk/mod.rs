@@ -8,7 +8,7 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `problem` | An [`Objective`] as a problem for the solver and the race |
+//! | `problem` | A [`NewtonObjective`] as a problem for the solver and the race |
 //! | `quadratic` | Its quadratic model, from the next four |
 //! | `lagrangian` | First derivatives, with the sphere's multiplier |
 //! | `working_set` | The face on which the next update is taken |
@@ -38,6 +38,6 @@ mod working_set;
 pub use smoothed_risk::SmoothedRisk;
 
 pub(crate) use collinearity::Collinearity;
-pub(crate) use objective::{NewtonAccuracy, Objective, Regularisation};
+pub(crate) use objective::{NewtonAccuracy, NewtonObjective, Regularisation};
 pub(crate) use pass::Derivatives;
 pub(crate) use penalty::MarginPenalty;

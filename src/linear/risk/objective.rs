@@ -5,6 +5,7 @@ use super::gauge::Gauge;
 use super::pass::Margins;
 use super::penalty::{GaugeDerivatives, MarginPenalty};
 use crate::data::{NEGATIVE, POSITIVE, Sample};
+use crate::estimator::error_of;
 use crate::numeric::vector::scale;
 use crate::smoothing::Loss;
 
@@ -30,7 +31,7 @@ pub(crate) enum NewtonAccuracy {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Objective<'a> {
+pub(crate) struct NewtonObjective<'a> {
     pub sample: &'a Sample<'a>,
     pub penalty: &'a MarginPenalty,
     pub collinearity: Option<&'a Collinearity>,
@@ -44,7 +45,7 @@ pub(crate) struct Objective<'a> {
     pub accuracy: NewtonAccuracy,
 }
 
-impl Objective<'_> {
+impl NewtonObjective<'_> {
     /// The `θ` of a position.
     pub fn weights<'p>(&self, position: &'p [f64]) -> &'p [f64] {
         &position[..self.sample.n_columns()]
@@ -66,8 +67,7 @@ impl Objective<'_> {
 
     /// The weight of the rows that are not robust.
     pub fn error(&self, position: &[f64]) -> f64 {
-        let margins = self.margins(&self.retract(position.to_vec()));
-        self.sample.targets.share(|row| margins[row] <= 0.0)
+        error_of(&self.margins(&self.retract(position.to_vec())), &self.sample.targets)
     }
 
     /// How many parameters a fit near `position` is free to set. On the ℓ1 sphere they are the

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::ranges::{BySign, RangeCorrection};
 use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, RowBuffers, Sample};
+use crate::estimator::is_error;
 use crate::numeric::vector::{add_scaled, sum_pairs};
 use crate::numeric::{parallel, simd};
 use crate::smoothing::Loss;
@@ -177,8 +178,11 @@ impl<'a> Margins<'a> {
         let margins = &*scores;
         loss.evaluate(margins, [losses, first, second]);
         totals.loss += sum_pairs(weights, losses, |weight, loss| weight * loss);
-        totals.error +=
-            sum_pairs(weights, margins, |weight, margin| if margin > 0.0 { 0.0 } else { weight });
+        totals.error += sum_pairs(
+            weights,
+            margins,
+            |weight, margin| if is_error(margin) { weight } else { 0.0 },
+        );
 
         let flush = |value: f64| if value.abs() < LEAST_DERIVATIVE { 0.0 } else { value };
         for ((first, second), weight) in first.iter_mut().zip(second.iter_mut()).zip(&*weights) {

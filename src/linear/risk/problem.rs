@@ -1,6 +1,6 @@
 //! An objective, as the solver and the race see it.
 
-use super::objective::Objective;
+use super::objective::NewtonObjective;
 use super::pass::Derivatives;
 use super::quadratic::quadratic_model;
 use crate::data::{NEGATIVE, POSITIVE, Targets};
@@ -11,7 +11,7 @@ use crate::solver::{Point, Problem, QuadraticModel};
 /// With less slope than this many rows at the boundary would give, a smoothed count is flat.
 const FLAT_ROWS: f64 = 1e-9;
 
-impl Problem for Objective<'_> {
+impl Problem for NewtonObjective<'_> {
     type Derivatives = Derivatives;
 
     fn evaluate(&self, position: Vec<f64>) -> Point<Derivatives> {
@@ -34,7 +34,7 @@ impl Problem for Objective<'_> {
     }
 }
 
-impl EmpiricalRisk for Objective<'_> {
+impl EmpiricalRisk for NewtonObjective<'_> {
     fn targets(&self) -> &Targets {
         &self.sample.targets
     }
@@ -54,6 +54,6 @@ impl EmpiricalRisk for Objective<'_> {
     }
 
     fn degrees_of_freedom(&self, position: &[f64]) -> f64 {
-        Objective::degrees_of_freedom(self, position)
+        NewtonObjective::degrees_of_freedom(self, position)
     }
 }

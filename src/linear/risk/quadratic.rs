@@ -2,7 +2,7 @@
 
 use super::hessian::Hessian;
 use super::lagrangian::Lagrangian;
-use super::objective::{NewtonAccuracy, Objective};
+use super::objective::{NewtonAccuracy, NewtonObjective};
 use super::pass::Derivatives;
 use super::penalty::SPHERE;
 use super::sampled_hessian::SampledHessian;
@@ -20,7 +20,7 @@ const CLOSE_CG_TOLERANCE: f64 = 1e-6;
 const CLOSE_CG_ITERATIONS: usize = 200;
 
 pub(super) fn quadratic_model<'a>(
-    objective: &'a Objective<'a>,
+    objective: &'a NewtonObjective<'a>,
     point: &'a Point<Derivatives>,
     refinement: u32,
 ) -> QuadraticModel<'a> {
@@ -65,7 +65,7 @@ pub(super) fn quadratic_model<'a>(
 
 /// A floor under the preconditioner, which keeps updates finite in columns that the Hessian's
 /// sample missed. Slopes count too, because a loss may be steep where it has no curvature.
-fn curvature_of_one_row(objective: &Objective<'_>, of_loss: &Derivatives) -> f64 {
+fn curvature_of_one_row(objective: &NewtonObjective<'_>, of_loss: &Derivatives) -> f64 {
     let total = of_loss.total_curvature
         + of_loss.in_penalties[NEGATIVE].abs()
         + of_loss.in_penalties[POSITIVE].abs();

@@ -5,7 +5,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use super::objective::{NewtonAccuracy, Objective};
+use super::objective::{NewtonAccuracy, NewtonObjective};
 use super::pass::{Derivatives, class_sums};
 use super::working_set::WorkingSet;
 use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, Precision, Sample, Table, Targets};
@@ -32,7 +32,7 @@ const MAX_REFINEMENT: u32 = 24;
 const NEGLIGIBLE_CURVATURE: f64 = 100.0;
 
 pub(super) struct SampledHessian<'a> {
-    objective: &'a Objective<'a>,
+    objective: &'a NewtonObjective<'a>,
     /// The rows drawn from the objective's sample, or `None` for all of them.
     rows: Option<Vec<usize>>,
     targets: Targets,
@@ -57,7 +57,7 @@ enum Plan {
 
 impl<'a> SampledHessian<'a> {
     pub fn new(
-        objective: &'a Objective<'a>,
+        objective: &'a NewtonObjective<'a>,
         of_loss: &Derivatives,
         set: &WorkingSet,
         refinement: u32,
@@ -145,7 +145,7 @@ impl<'a> SampledHessian<'a> {
 }
 
 impl Plan {
-    fn choose(objective: &Objective<'_>, set: &WorkingSet, refinement: u32) -> Self {
+    fn choose(objective: &NewtonObjective<'_>, set: &WorkingSet, refinement: u32) -> Self {
         let Sample { rows, standardiser, .. } = objective.sample;
         let n_columns = set.columns.len().max(1);
         let count = rows_wanted(objective, n_columns, refinement).min(rows.n_rows());
@@ -167,7 +167,7 @@ impl Plan {
 
 /// An eighth of the rows, so that an update costs about one pass. But a Hessian needs a couple of
 /// rows for each column, and gains nothing from more than a few hundred.
-fn rows_wanted(objective: &Objective<'_>, n_columns: usize, refinement: u32) -> usize {
+fn rows_wanted(objective: &NewtonObjective<'_>, n_columns: usize, refinement: u32) -> usize {
     let doublings = match objective.accuracy {
         NewtonAccuracy::Rough => refinement,
         NewtonAccuracy::Close => refinement + CLOSE_REFINEMENT,
@@ -197,7 +197,11 @@ fn draw(of_loss: &Derivatives, count: usize, n_rows: usize) -> Drawn {
 }
 
 /// The working set's columns of some rows. With ranges, they are as the attacker leaves them.
-fn copy_as_attacked(objective: &Objective<'_>, rows: &[usize], set: &WorkingSet) -> Table<'static> {
+fn copy_as_attacked(
+    objective: &NewtonObjective<'_>,
+    rows: &[usize],
+    set: &WorkingSet,
+) -> Table<'static> {
     let source = objective.sample;
     let targets = &source.targets;
     let ranges = objective.penalty.ranges.as_ref();
@@ -215,7 +219,7 @@ fn copy_as_attacked(objective: &Objective<'_>, rows: &[usize], set: &WorkingSet)
     source.rows.gather(&request)
 }
 
-fn precision(objective: &Objective<'_>) -> Precision {
+fn precision(objective: &NewtonObjective<'_>) -> Precision {
     match (objective.accuracy, objective.collinearity) {
         (NewtonAccuracy::Rough, None) => Precision::Single,
         _ => Precision::Double,

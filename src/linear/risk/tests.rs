@@ -7,7 +7,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::penalty::SPHERE;
-use super::{MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use super::{MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::data::{Sample, Standardiser, TrainingSet, Weighting};
 use crate::norm::{Lp, Mahalanobis};
 use crate::smoothing::{Gaussian, Loss, Sigmoid};
@@ -39,7 +39,7 @@ fn threats() -> Vec<Threat> {
 }
 
 /// The Hessian always subsamples the rows with next to no curvature. Without them it is exact.
-fn without_flat_rows<'a>(objective: &Objective<'a>, position: &[f64]) -> Sample<'a> {
+fn without_flat_rows<'a>(objective: &NewtonObjective<'a>, position: &[f64]) -> Sample<'a> {
     let loss = objective.evaluate(position.to_vec()).derivatives;
     let least = 0.02 * loss.total_curvature / ROWS as f64;
     let curvatures: Vec<f64> = loss.curvatures().collect();
@@ -48,13 +48,13 @@ fn without_flat_rows<'a>(objective: &Objective<'a>, position: &[f64]) -> Sample<
     Sample { targets, ..objective.sample.clone() }
 }
 
-fn slopes_at(objective: &Objective<'_>, position: &[f64], distortion: f64) -> [f64; 2] {
+fn slopes_at(objective: &NewtonObjective<'_>, position: &[f64], distortion: f64) -> [f64; 2] {
     let sample = without_flat_rows(objective, position);
-    taylor_slopes(&Objective { sample: &sample, ..*objective }, position, 0, distortion)
+    taylor_slopes(&NewtonObjective { sample: &sample, ..*objective }, position, 0, distortion)
 }
 
 /// Calls `check` with every loss, on a sphere and with a ridge, with and without an intercept.
-fn for_each_objective(threat: &Threat, check: impl Fn(&Objective<'_>, &str)) {
+fn for_each_objective(threat: &Threat, check: impl Fn(&NewtonObjective<'_>, &str)) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let y = Array1::from_shape_fn(ROWS, |row| row % 3 == 0);
     let x = Array2::from_shape_fn((ROWS, COLUMNS), |(row, column)| {
@@ -79,7 +79,7 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&Objective<'_>, &str)) {
             ("hinge", Loss::Hinge { kink_smoothing: 0.5 }, Regularisation::Ridge(0.05)),
             ("logistic", Loss::Logistic, Regularisation::Ridge(0.05)),
         ] {
-            let objective = Objective {
+            let objective = NewtonObjective {
                 sample: &sample,
                 penalty: &penalty,
                 collinearity: None,
@@ -97,7 +97,7 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&Objective<'_>, &str)) {
 const INTERIOR: [f64; COLUMNS + 1] = [0.9, -0.3, 0.25, 0.4, -0.35, 0.2];
 
 #[track_caller]
-fn assert_second_order(objective: &Objective<'_>, position: &[f64], case: &str) {
+fn assert_second_order(objective: &NewtonObjective<'_>, position: &[f64], case: &str) {
     let [first, second] = slopes_at(objective, position, 1.0);
     assert!(first > 1.9 && second > 2.8, "slopes {first:.2} and {second:.2} for {case}");
 }

@@ -4,16 +4,15 @@ use std::marker::PhantomData;
 
 use ndarray::{ArrayView1, AsArray};
 
-use super::trainer::{Settings, Trainer};
+use super::stages::Settings;
+use super::trainer::solve;
 use crate::data::{Features, Label, TrainingSet, Weighting};
 use crate::error::{Result, check};
-use crate::estimator::cross_validation::Folds;
-use crate::estimator::{Bandwidth, FitOptions, Monitor, Stage, shared_setters};
+use crate::estimator::two_stage::Finish;
+use crate::estimator::{Bandwidth, FitOptions, Stage, Task, shared_setters};
 use crate::linear::CrossValidation;
 use crate::multiclass::model::{MAX_CLASSES, RobustMulticlass};
 use crate::numeric::float::Float;
-use crate::numeric::parallel;
-use crate::threat::Attacker;
 
 /// A model holds a weight for every class and column, used or not.
 const MAX_MODEL_WEIGHTS: u64 = 1 << 27;
@@ -74,7 +73,7 @@ impl<F, L> Default for MulticlassBuilder<F, L> {
             weighting: Weighting::default(),
             settings: Settings {
                 bandwidth: Bandwidth::Auto,
-                smoothed_finish: None,
+                finish: Finish::Blended,
                 max_iterations: 200,
             },
             float: PhantomData,
@@ -109,7 +108,7 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     /// By default the model moves towards that descent's result as far as the rows that it puts
     /// right outnumber those that chance would. With `true` it goes all the way.
     pub fn smoothed_finish(mut self, finish: bool) -> Self {
-        self.settings.smoothed_finish = Some(finish);
+        self.settings.finish = Finish::chosen(finish);
         self
     }
 
@@ -133,9 +132,8 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let (data, attacker) = self.check(x, y.into())?;
-        self.fit_checked(&data, &attacker, eps, &self.options.monitor())
+        let data = self.check(x, y.into())?;
+        train(&Task::new(&data, eps, &self.options)?, &self.settings, &data.labels)
     }
 
     /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
@@ -153,12 +151,10 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     where
         L: 'y,
     {
-        let eps = check::non_negative("eps", eps.widen())?;
-        let (data, attacker) = self.check(x, y.into())?;
-        let folds = Folds::stratified(&data.targets, folds, self.options.seed)?;
-        let monitor = self.options.monitor();
-        let selection = folds.select(&data, eps, candidates, &monitor, |bandwidth, data| {
-            self.clone().bandwidth(bandwidth.clone()).fit_checked(data, &attacker, eps, &monitor)
+        let data = self.check(x, y.into())?;
+        let task = Task::new(&data, eps, &self.options)?;
+        let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
+            train(task, &Settings { bandwidth: bandwidth.clone(), ..self.settings }, &data.labels)
         });
         selection.map(CrossValidation::new)
     }
@@ -167,32 +163,18 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
         &self,
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-    ) -> Result<(TrainingSet<'x, L>, Attacker)> {
+    ) -> Result<TrainingSet<'x, L>> {
         let data = TrainingSet::multiclass(x, y, &self.weighting, MAX_CLASSES)?;
         check::limit("weights", &[data.labels.len(), data.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
-        let attacker = Attacker::for_rows::<F>(&self.options.threat, &*data.rows)?;
-        attacker.check_n_classes(data.labels.len()).map(|()| (data, attacker))
+        Ok(data)
     }
+}
 
-    fn fit_checked(
-        &self,
-        data: &TrainingSet<'_, L>,
-        attacker: &Attacker,
-        eps: f64,
-        monitor: &Monitor,
-    ) -> Result<RobustMulticlass<F, L>> {
-        let data = TrainingSet { rows: monitor.begin(Stage::Search, &data.rows), ..data.clone() };
-        let Self { options, settings, .. } = self;
-        let trainer = Trainer {
-            table: &*data.rows,
-            targets: &data.targets,
-            attacker: &attacker.relaxed(eps),
-            eps,
-            options,
-            settings,
-            monitor,
-        };
-        parallel::within_pool(data.rows.work() * data.labels.len(), || trainer.fit())?
-            .into_model(&data, options, attacker, eps)
-    }
+fn train<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: &Settings,
+    labels: &[L],
+) -> Result<RobustMulticlass<F, L>> {
+    let task = &task.begin(Stage::Search);
+    solve(task, settings)?.into_model(task, labels)
 }

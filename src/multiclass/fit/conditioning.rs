@@ -5,7 +5,7 @@ use super::whitening::{Moments, Whitening};
 use crate::estimator::Monitor;
 
 /// The ridge in rows, as a share of the rows' total variance.
-const RIDGE: f64 = 0.05;
+const HEAD_RIDGE: f64 = 0.05;
 /// A row's loss has about this much curvature, shared among the classes.
 const ROW_CURVATURE: f64 = 0.1;
 /// A ridge hides a signal that is real and matters if it costs more χ² than the sum of these: a
@@ -39,7 +39,7 @@ impl Conditioning {
         let whitening_for =
             |ridge: f64| moments.whitening(&metric, attack, ridge / curvature, monitor);
 
-        let mut ridge = RIDGE * moments.variances.sum() / effective_size;
+        let mut ridge = HEAD_RIDGE * moments.variances.sum() / effective_size;
         let mut whitening = whitening_for(ridge);
         let mut needs_precision = false;
         let hides_some_of = |signal: f64, whitening: &Whitening| {

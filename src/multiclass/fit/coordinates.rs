@@ -1,11 +1,11 @@
 //! The columns that a fit uses, with their centres and scales.
 
-use crate::data::{Gather, Precision, Rows, Sample, Standardiser, Targets};
+use crate::data::{Gather, Precision, Rows, Sample, Targets};
 use crate::error::{Result, check};
+use crate::estimator::Task;
 use crate::norm::{as_lp, dual_axis_lengths};
 use crate::numeric::order::median;
 use crate::numeric::vector::{select, zip};
-use crate::threat::Attacker;
 
 /// A descent holds about thirty vectors with this many values.
 const MAX_WEIGHTS: u64 = 1 << 24;
@@ -32,15 +32,11 @@ pub(super) struct Coordinates {
 impl Coordinates {
     /// A column that varies by less than an attack moves it is scaled by that move, so that the
     /// ridge does not favour it.
-    pub fn new(
-        rows: &dyn Rows,
-        targets: &Targets,
-        attacker: &Attacker,
-        eps: f64,
-        centred: bool,
-    ) -> Result<Self> {
-        let standardiser = Standardiser::new(rows, targets, centred);
-        // Any other norm needs vectors of the table's whole width.
+    pub fn new(task: &Task<'_>) -> Result<Self> {
+        let Task { ref rows, ref targets, ref attacker, eps, .. } = *task;
+        let standardiser = task.standardiser();
+        // The first column stays so that there is one even if all are constant. Any norm but ℓp
+        // needs vectors of the table's whole width.
         let is_needed = |&column: &usize| {
             column == 0 || !standardiser.is_constant(column) || as_lp(&*attacker.norm).is_none()
         };
@@ -82,10 +78,7 @@ impl Coordinates {
     /// The same, with each scale raised to the root mean square of the column in a `sample` of
     /// these coordinates. Then no value is far out.
     pub fn widened(&self, sample: &Sample<'_>) -> Self {
-        let rows: Vec<usize> = (0..sample.targets.n_rows()).collect();
-        let weights: Vec<f64> = rows.iter().map(|&row| sample.targets.weight(row)).collect();
-        let squares = sample.column_squares_of(&rows, &weights);
-        let scale = zip(&self.scale, &squares, |scale, square| {
+        let scale = zip(&self.scale, &sample.mean_squares(), |scale, square| {
             (scale * square.sqrt().max(1.0)).min(GREATEST_SCALE)
         });
         Self { scale, ..self.clone() }

@@ -6,13 +6,14 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `builder` | The public options, and the checks of the input |
-//! | `trainer`, `finish` | The stages of a fit |
+//! | `trainer` | Prepares the rows and the objective |
+//! | `stages` | The convex fit and the finish |
 //! | `centroids` | A second start |
 //! | `coordinates` | The columns in use, with their centres and scales |
 //! | `distances` | What an attack takes from the gap between each two classes, smoothed |
 //! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
 //! | `whitening`, `conditioning` | The columns' covariance, which preconditions the descents, and the ridge that it allows |
-//! | `solution` | From a position to a model with its report |
+//! | `solution` | From a position to a model |
 
 mod builder;
 mod centroids;
@@ -20,10 +21,11 @@ mod conditioning;
 mod contest;
 mod coordinates;
 mod distances;
-mod finish;
+
 mod loss;
 mod objective;
 mod solution;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod trainer;

@@ -24,7 +24,7 @@ const BATCH: usize = 512;
 const LOSS_WORK: usize = 32;
 
 #[derive(Clone, Copy)]
-pub(super) struct Objective<'a> {
+pub(super) struct HeadObjective<'a> {
     /// Its rows are in the order of their classes.
     pub sample: &'a Sample<'a>,
     pub distances: &'a Distances,
@@ -37,7 +37,7 @@ pub(super) struct Objective<'a> {
     pub monitor: &'a Monitor,
 }
 
-impl Objective<'_> {
+impl HeadObjective<'_> {
     fn targets(&self) -> &Targets {
         &self.sample.targets
     }
@@ -128,7 +128,7 @@ impl Objective<'_> {
     }
 }
 
-impl SmoothProblem for Objective<'_> {
+impl SmoothProblem for HeadObjective<'_> {
     fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
         let (weights, intercepts) = self.split(&position);
         let distances = self.distances.at(weights, self.kink_smoothing, self.monitor);

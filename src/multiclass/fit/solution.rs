@@ -1,52 +1,33 @@
-//! From a position to a model with its report.
+//! From a position to a model .
 
 use ndarray::{Array1, Array2};
 
 use super::coordinates::Coordinates;
-use crate::classifier::{Certify, Convergence, FitReport, TrainingErrors};
-use crate::data::{Label, TrainingSet};
+use crate::classifier::{Certify, FitReport};
+use crate::data::Label;
 use crate::error::{Error, Result};
-use crate::estimator::FitOptions;
+use crate::estimator::{Fallback, Minimiser, Task, Trainable};
 use crate::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
-use crate::threat::Attacker;
 
 pub(super) struct Solution {
-    pub position: Vec<f64>,
+    pub minimiser: Minimiser,
     pub coordinates: Coordinates,
-    pub convergence: Convergence,
+    /// The robust error, as training sees it.
+    pub error: f64,
 }
 
 impl Solution {
-    /// Rounds to `F`, certifies the result on the training rows, and attaches the report. A
-    /// constant classifier replaces a result that does no better.
+    /// Rounds to `F`, and concludes the `task`.
     pub fn into_model<F: Float, L: Label>(
         self,
-        data: &TrainingSet<'_, L>,
-        options: &FitOptions,
-        attacker: &Attacker,
-        eps: f64,
+        task: &Task<'_>,
+        labels: &[L],
     ) -> Result<RobustMulticlass<F, L>> {
-        self.convergence.check_finite()?;
-        let build = |weights, intercepts| {
-            RobustMulticlass::new(weights, intercepts, data.labels.clone(), attacker.clone())
-        };
-        let shape = (data.labels.len(), data.rows.n_columns());
-        let (weights, intercepts) = self.in_table_units(shape)?;
-        let mut model = build(weights, intercepts)?;
-        let outcomes = model.outcomes(&*data.rows, &data.targets.classes, eps)?;
-        let mut errors = TrainingErrors::of(&outcomes, &data.targets);
-
-        if options.has_intercept
-            && let Some(constant_errors) = errors.matched_by_constant(&data.targets)
-        {
-            let mut intercepts = Array1::zeros(data.labels.len());
-            intercepts[data.targets.majority()] = F::one();
-            model = build(Array2::zeros(shape), intercepts)?;
-            errors = constant_errors;
-        }
-        model.report = Some(FitReport::new(eps, self.convergence, errors, model.is_constant()));
-        Ok(model)
+        let (weights, intercepts) = self.in_table_units((labels.len(), task.rows.n_columns()))?;
+        let model =
+            RobustMulticlass::new(weights, intercepts, labels.to_vec(), task.attacker.clone())?;
+        Ok(task.conclude(model, self.minimiser.convergence, None, Fallback::MajorityClass)?.model)
     }
 
     /// The intercepts are worked out after the weights are rounded, so that an offset in x still
@@ -54,7 +35,7 @@ impl Solution {
     fn in_table_units<F: Float>(&self, shape: (usize, usize)) -> Result<(Array2<F>, Array1<F>)> {
         let Coordinates { columns, centre, scale, .. } = &self.coordinates;
         let (n_classes, _) = shape;
-        let (by_column, at_centre) = self.position.split_at(columns.len() * n_classes);
+        let (by_column, at_centre) = self.minimiser.position.split_at(columns.len() * n_classes);
         let mut weights = Array2::zeros(shape);
         let mut intercepts = Array1::from(at_centre.to_vec());
         for (place, standard) in by_column.chunks(n_classes).enumerate() {
@@ -70,5 +51,19 @@ impl Solution {
         } else {
             Err(Error::Overflow { what: "the model", row: None })
         }
+    }
+}
+
+impl<F: Float, L: Label> Trainable for RobustMulticlass<F, L> {
+    fn constant(&self, class: usize) -> Result<Self> {
+        let mut intercepts = Array1::zeros(self.classes().len());
+        intercepts[class] = F::one();
+        let weights = Array2::zeros((self.classes().len(), self.n_columns()));
+        Self::new(weights, intercepts, self.classes().to_vec(), self.attacker().clone())
+    }
+
+    fn with_report(mut self, report: FitReport) -> Self {
+        self.report = Some(report);
+        self
     }
 }

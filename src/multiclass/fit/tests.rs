@@ -9,7 +9,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::distances::Distances;
 use super::loss::RowLoss;
-use super::objective::Objective;
+use super::objective::HeadObjective;
 use super::whitening::Moments;
 use crate::data::{Sample, TrainingSet, Weighting};
 use crate::estimator::Monitor;
@@ -28,7 +28,7 @@ fn with_objective(
     reach: [f64; COLUMNS],
     n_classes: usize,
     loss: RowLoss,
-    check: impl Fn(Objective<'_>, &Array2<f64>, Vec<f64>),
+    check: impl Fn(HeadObjective<'_>, &Array2<f64>, Vec<f64>),
 ) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let x = Array2::from_shape_simple_fn((ROWS, COLUMNS), || rng.random_range(-2.0..2.0));
@@ -46,7 +46,7 @@ fn with_objective(
         monitor,
     );
     let sizes = &vec![EPS; n_classes];
-    let objective = Objective {
+    let objective = HeadObjective {
         sample,
         distances,
         sizes,
@@ -72,7 +72,7 @@ fn gradients_match_central_differences() {
     for norm in norms {
         for loss in [RowLoss::CrossEntropy, RowLoss::Count { bandwidth: BANDWIDTH }] {
             with_objective(norm.clone(), [1.0, 0.0, 1.7], 5, loss, |objective, _, position| {
-                let objective = Objective { ridge: 0.01, ..objective };
+                let objective = HeadObjective { ridge: 0.01, ..objective };
                 let position: Vec<f64> = position.iter().map(|value| value / 30.0).collect();
                 let gradient = objective.evaluate(position.clone()).derivatives;
                 for (place, slope) in gradient.into_iter().enumerate() {

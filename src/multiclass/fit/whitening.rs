@@ -56,10 +56,8 @@ impl Moments {
         has_intercept: bool,
         monitor: &Monitor,
     ) -> Self {
-        let rows: Vec<usize> = (0..sample.targets.n_rows()).collect();
-        let weights: Vec<f64> = rows.iter().map(|&row| sample.targets.weight(row)).collect();
         let mean = has_intercept.then(|| mean_of(sample));
-        let mut variances = Array1::from(sample.column_squares_of(&rows, &weights));
+        let mut variances = Array1::from(sample.mean_squares());
         if let Some(mean) = &mean {
             variances.zip_mut_with(mean, |square, mean| *square = (*square - mean * mean).max(0.0));
         }

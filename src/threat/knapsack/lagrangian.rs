@@ -16,7 +16,7 @@ use crate::threat::item::{Item, Jump, Move, Offer};
 /// paying.
 const MAX_COST: f64 = 1e100;
 /// The search for a price ends once a new one adds less than this share to the profit's terms.
-const TOLERANCE: f64 = 1e-13;
+const PRICE_TOLERANCE: f64 = 1e-13;
 const MAX_PRICES: usize = 200;
 
 /// A size below that of any attack that gains `margin`.
@@ -169,7 +169,7 @@ impl Market<'_> {
             price = ((above.cost - below.cost) / (above.gain - below.gain)).max(0.0);
             let middle = self.at_price(price);
             let improvement = price * (middle.gain - below.gain) - (middle.cost - below.cost);
-            if !improvement.is_finite() || improvement <= TOLERANCE * above.cost {
+            if !improvement.is_finite() || improvement <= PRICE_TOLERANCE * above.cost {
                 break;
             }
             if is_enough(&middle) { above = middle } else { below = middle }
@@ -211,7 +211,7 @@ impl Market<'_> {
     fn top_up(&self, mut moves: Vec<Move>, wanted: &[Move]) -> Basket {
         let extended = |place: usize, from: Move, spare: f64| {
             let size = self.unit * power(self.cost(from) + spare.max(0.0), self.p.recip());
-            let longer = self.items[place].offer.within(size * (1.0 + TOLERANCE));
+            let longer = self.items[place].offer.within(size * (1.0 + PRICE_TOLERANCE));
             if longer.gain > from.gain { longer } else { from }
         };
         let mut spare = 1.0 - moves.iter().map(|&taken| self.cost(taken)).sum::<f64>();

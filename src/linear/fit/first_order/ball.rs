@@ -4,9 +4,9 @@ use crate::data::class_sign;
 use crate::threat::Attacker;
 
 /// The penalty has a kink at zero weights, which is smoothed over this many logits.
-const KINK_SMOOTHING: f64 = 0.01;
+const BALL_KINK_SMOOTHING: f64 = 0.01;
 
-pub(super) struct Ball {
+pub(crate) struct Ball {
     pub attacker: Attacker,
     pub class: usize,
     pub size: f64,
@@ -22,7 +22,13 @@ impl Ball {
     pub fn penalty(&self, weights: &[f64], sharpness: f64) -> f64 {
         let square =
             |(column, &weight): (usize, &f64)| (self.reach(column, weight) * weight).powi(2);
-        weights.iter().enumerate().map(square).sum::<f64>().sqrt().hypot(KINK_SMOOTHING / sharpness)
+        weights
+            .iter()
+            .enumerate()
+            .map(square)
+            .sum::<f64>()
+            .sqrt()
+            .hypot(BALL_KINK_SMOOTHING / sharpness)
     }
 
     /// Adds `slope` times the gradient of the `penalty` at these `weights`.

@@ -6,13 +6,13 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `trainer`, `candidate` | The stages of the fit, and what each has found |
+//! | `trainer` | The two stages |
 //! | `objective` | The mean loss of the margins that the attacker leaves |
 //! | `opponent` | Which attacker each class faces |
 //! | `edits/`, `ball` | The two attackers, smoothed |
 
 mod ball;
-mod candidate;
+
 mod edits;
 mod objective;
 mod opponent;
@@ -20,4 +20,5 @@ mod opponent;
 mod tests;
 mod trainer;
 
-pub(super) use trainer::FirstOrderTrainer;
+pub(super) use opponent::Opponent;
+pub(super) use trainer::fit;

@@ -15,7 +15,7 @@ use crate::solver::{Point, SmoothProblem};
 const SHARP: f64 = 1e4;
 
 #[derive(Clone, Copy)]
-pub(super) struct Objective<'a> {
+pub(super) struct FirstOrderObjective<'a> {
     pub sample: &'a Sample<'a>,
     /// For each class.
     pub opponents: &'a [Opponent<'a>; 2],
@@ -53,7 +53,6 @@ struct Chunk {
 struct Sums {
     loss: f64,
     by_intercept: f64,
-
     tallies: [Tally; 2],
 }
 
@@ -64,7 +63,7 @@ struct Attacked<'a> {
     penalties: [Penalty<'a>; 2],
 }
 
-impl Objective<'_> {
+impl FirstOrderObjective<'_> {
     /// Each row's margin under the true attacker.
     pub fn margins(&self, position: &[f64]) -> Vec<f64> {
         let (weights, intercept) = self.stored(position);
@@ -111,7 +110,6 @@ impl Objective<'_> {
         for Chunk { sums, .. } in chunks {
             total.loss += sums.loss;
             total.by_intercept += sums.by_intercept;
-
             total
                 .tallies
                 .iter_mut()
@@ -131,7 +129,6 @@ impl Objective<'_> {
     fn add_block(
         &self,
         attacked: &Attacked<'_>,
-
         chunk: &mut Chunk,
         rows: Range<usize>,
         scores: &mut [f64],
@@ -151,8 +148,8 @@ impl Objective<'_> {
 
         for (place, row) in rows.enumerate() {
             let (weight, class) = (targets.weight(row), targets.class(row));
-            // A margin that overflowed makes the position no better than any other.
-            sums.loss += weight * losses[place] + 0.0 * margins[place];
+            // The loss of a margin that overflowed may be finite. A NaN makes the solver reject it.
+            sums.loss += if margins[place].is_finite() { weight * losses[place] } else { f64::NAN };
 
             let by_margin = weight * slopes[place];
             scores[place] = by_margin * targets.signs().of(row);
@@ -181,7 +178,7 @@ impl Attacked<'_> {
     }
 }
 
-impl SmoothProblem for Objective<'_> {
+impl SmoothProblem for FirstOrderObjective<'_> {
     fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
         let theta = &position[..self.sample.n_columns()];
         let square = dot(theta, theta);
@@ -212,7 +209,7 @@ impl SmoothProblem for Objective<'_> {
     }
 }
 
-pub(super) fn rescaled(mut values: Vec<f64>, factor: f64) -> Vec<f64> {
+fn rescaled(mut values: Vec<f64>, factor: f64) -> Vec<f64> {
     scale(&mut values, factor);
     values
 }

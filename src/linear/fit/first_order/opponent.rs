@@ -6,10 +6,7 @@ use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::norm::{Lp, as_lp};
 use crate::threat::Attacker;
 
-/// A table is very wide if it has more columns than this, and than rows.
-const MANY_COLUMNS: usize = 10_000;
-
-pub(super) enum Opponent<'a> {
+pub(crate) enum Opponent<'a> {
     Nobody,
     Edits(Costs<'a>),
     Ball(Ball),
@@ -22,28 +19,24 @@ pub(super) enum Penalty<'a> {
 }
 
 impl<'a> Opponent<'a> {
-    /// `None` if the problem is one for the search.
+    /// `None` unless the attacker makes edits, or moves within an ℓ2 ball.
     pub fn of_both_classes(attacker: &'a Attacker, rows: &dyn Rows, eps: f64) -> Option<[Self; 2]> {
-        let is_very_wide = rows.n_columns() > MANY_COLUMNS.max(rows.n_rows());
-
         let classes = [NEGATIVE, POSITIVE];
         if additive_power(attacker, eps).is_some() {
             let longest_row = rows.longest_row();
-            let opponents = classes.map(|class| {
+            return Some(classes.map(|class| {
                 Costs::new(attacker, class, eps, longest_row).map_or(Self::Nobody, Self::Edits)
-            });
-            let is_attacked = opponents.iter().any(|opponent| matches!(opponent, Self::Edits(_)));
-            return (is_attacked || is_very_wide).then_some(opponents);
+            }));
         }
         let in_a_ball = |class: usize| match eps * attacker.budget(class) {
             0.0 => Self::Nobody,
             size => Self::Ball(Ball { attacker: attacker.relaxed(eps), class, size }),
         };
-        (is_very_wide && as_lp(&*attacker.norm) == Some(Lp::TWO)).then(|| classes.map(in_a_ball))
+        (as_lp(&*attacker.norm) == Some(Lp::TWO)).then(|| classes.map(in_a_ball))
     }
 
     /// `sharpness` divides whatever smooths the penalty.
-    pub fn penalty<'p>(&'p self, weights: &'p [f64], sharpness: f64) -> Penalty<'p> {
+    pub(super) fn penalty<'p>(&'p self, weights: &'p [f64], sharpness: f64) -> Penalty<'p> {
         match self {
             Self::Nobody => Penalty::Zero,
             Self::Edits(costs) => Penalty::Edits(EditPenalty::new(costs, weights, sharpness)),

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::ball::Ball;
 use super::edits::Costs;
-use super::objective::{Objective, Preconditioner, Regularisation};
+use super::objective::{FirstOrderObjective, Preconditioner, Regularisation};
 use super::opponent::Opponent;
 use crate::data::{NEGATIVE, POSITIVE, Sample, TrainingSet, Weighting};
 use crate::smoothing::{Gaussian, Loss};
@@ -40,7 +40,7 @@ fn threats() -> [(Threat, f64); 6] {
 
 /// Calls `check` with the objective of each threat, a position, and the exact attacker's margins
 /// there.
-fn for_each_case(check: impl Fn(Objective<'_>, &[f64], &[f64])) {
+fn for_each_case(check: impl Fn(FirstOrderObjective<'_>, &[f64], &[f64])) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     for (threat, eps) in threats() {
         let (x, y) = table(&mut rng);
@@ -71,7 +71,7 @@ fn for_each_case(check: impl Fn(Objective<'_>, &[f64], &[f64])) {
         let margins: Vec<f64> =
             scores.iter().zip(&y).map(|(score, &y)| if y == 1 { *score } else { -score }).collect();
 
-        let objective = Objective {
+        let objective = FirstOrderObjective {
             sample: &Sample { rows: data.rows, targets: data.targets, standardiser: None },
             opponents,
             loss: Loss::Logistic,
@@ -95,7 +95,7 @@ fn gradients_agree_with_finite_differences() {
     for_each_case(|convex, position, _| {
         let regularisation = Regularisation::Sphere(1.5);
         for objective in
-            [convex, Objective { loss: Loss::Count(&Gaussian), regularisation, ..convex }]
+            [convex, FirstOrderObjective { loss: Loss::Count(&Gaussian), regularisation, ..convex }]
         {
             let value = |place: usize, nudge: f64| {
                 let mut moved = position.to_vec();

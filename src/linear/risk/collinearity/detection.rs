@@ -37,13 +37,13 @@ const MAX_WATCHED: usize = 4;
 
 pub(super) struct Dependences {
     /// By increasing column. There are some.
-    pub involved: Vec<Candidate>,
+    pub involved: Vec<CandidateColumn>,
     /// The weights that give the residuals of the tightest.
     pub tightest: Vec<Vec<f64>>,
 }
 
 /// One standardised column on a sample of rows.
-pub(super) struct Candidate {
+pub(super) struct CandidateColumn {
     pub column: usize,
     pub mean: f64,
     /// From the mean, each times the root of its row's weight.
@@ -144,7 +144,7 @@ fn candidate_columns(
     columns
 }
 
-fn involved_places(dependences: &[Dependence], candidates: &[Candidate]) -> Vec<usize> {
+fn involved_places(dependences: &[Dependence], candidates: &[CandidateColumn]) -> Vec<usize> {
     let involves = |dependence: &Dependence, place: usize| {
         let coefficient = dependence.coefficients.get(place).unwrap_or(&0.0);
         coefficient.powi(2) * candidates[place].variance > INVOLVED * dependence.variance
@@ -163,7 +163,7 @@ impl Search<'_> {
         (rows, copy.with_outliers_down_weighted().targets)
     }
 
-    fn read(&self, rows: &[Vec<f64>], targets: &Targets) -> Vec<Candidate> {
+    fn read(&self, rows: &[Vec<f64>], targets: &Targets) -> Vec<CandidateColumn> {
         let Standardiser { centre, scale, .. } = self.standardiser;
         let epsilon =
             if self.sample.rows.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON };
@@ -178,7 +178,7 @@ impl Search<'_> {
                 .collect();
             let magnitude = 1.0 + centre[column].abs() / scale[column];
             let rounding_variance = (epsilon * magnitude).max(LEAST_RESOLUTION).powi(2);
-            Candidate {
+            CandidateColumn {
                 column,
                 mean,
                 variance: dot(&deviations, &deviations),
@@ -193,7 +193,7 @@ impl Search<'_> {
     /// it; and whether each row seems to hide another such.
     fn regress_in_turn(
         &self,
-        candidates: &[Candidate],
+        candidates: &[CandidateColumn],
         targets: &Targets,
     ) -> (Vec<Dependence>, Vec<bool>) {
         let mut dependences = Vec::new();
@@ -247,7 +247,12 @@ impl Search<'_> {
 impl Dependence {
     /// Whether it holds on all but a share of new `rows`. Columns that are mostly zero can look
     /// dependent in one sample by chance.
-    fn holds_on(&self, rows: &[Vec<f64>], candidates: &[Candidate], trimmed_share: f64) -> bool {
+    fn holds_on(
+        &self,
+        rows: &[Vec<f64>],
+        candidates: &[CandidateColumn],
+        trimmed_share: f64,
+    ) -> bool {
         let mean: f64 = candidates
             .iter()
             .zip(&self.coefficients)

@@ -1,18 +1,23 @@
 //! What every stage of a fit works with.
 
-use super::settings::Settings;
 use crate::data::{Sample, Standardiser};
-use crate::estimator::bandwidth::{BandwidthRule, RuleOfThumb, robust_spread};
+use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::race::EmpiricalRisk;
-use crate::estimator::search::SmoothedFit;
+use crate::estimator::rounds::SearchFit;
 use crate::estimator::{FitOptions, Monitor, Samples};
-use crate::linear::risk::{Collinearity, MarginPenalty, NewtonAccuracy, Objective, Regularisation};
+use crate::linear::fit::settings::Settings;
+use crate::linear::risk::{
+    Collinearity, MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation,
+};
 use crate::numeric::vector::zip;
 use crate::smoothing::Loss;
 use crate::threat::Attacker;
 
 /// The span of margins, in bandwidths, over which the search smooths the penalty's kinks.
 pub(super) const SEARCH_KINK_SMOOTHING: f64 = 0.1;
+/// The number of columns at which the automatic bandwidth is halved. Margins that sum many columns
+/// are nearly Gaussian, where smoothing costs little. With few, it moves the minimum more.
+const FEW_COLUMNS: f64 = 4.0;
 
 /// A fit at one radius.
 ///
@@ -23,8 +28,8 @@ pub(super) struct Context<'a> {
     pub attacker: &'a Attacker,
     pub standardiser: &'a Standardiser,
     pub samples: &'a Samples<'a>,
-    /// How much steeper than the Gaussian's the smoothing is.
-    pub steepness: f64,
+    /// What multiplies the rule of thumb.
+    pub bandwidth_factor: f64,
     pub rule: BandwidthRule,
     pub eps: f64,
     pub penalty: MarginPenalty,
@@ -34,8 +39,8 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     /// The smoothed robust error on `sample`.
-    pub fn objective<'o>(&'o self, sample: &'o Sample<'o>, bandwidth: f64) -> Objective<'o> {
-        Objective {
+    pub fn objective<'o>(&'o self, sample: &'o Sample<'o>, bandwidth: f64) -> NewtonObjective<'o> {
+        NewtonObjective {
             sample,
             penalty: &self.penalty,
             collinearity: self.collinearity.as_ref(),
@@ -48,8 +53,8 @@ impl Context<'_> {
     }
 
     /// The objective on the unit sphere with no kink smoothed, for its true margins and errors.
-    pub fn unit_objective<'o>(&'o self, sample: &'o Sample<'o>) -> Objective<'o> {
-        Objective { kink_smoothing: 0.0, ..self.objective(sample, 1.0) }
+    pub fn unit_objective<'o>(&'o self, sample: &'o Sample<'o>) -> NewtonObjective<'o> {
+        NewtonObjective { kink_smoothing: 0.0, ..self.objective(sample, 1.0) }
     }
 
     /// `sample` for a convex fit, which would follow outliers anywhere. Finding the rows that are
@@ -67,12 +72,11 @@ impl Context<'_> {
     /// The formula of [`Bandwidth::Auto`](crate::Bandwidth::Auto), from a start of norm 1.
     pub fn automatic_bandwidth(&self, start: &[f64]) -> f64 {
         let pilot = self.unit_objective(self.samples.pilot());
-        let rule = RuleOfThumb {
-            spread: robust_spread(&pilot.margins(start), &pilot.sample.targets),
-            degrees_of_freedom: pilot.degrees_of_freedom(start),
-            n_columns: pilot.sample.n_columns(),
-        };
-        self.steepness * rule.bandwidth(self.samples.all_rows.targets.effective_size)
+        let optimism =
+            pilot.degrees_of_freedom(start) / self.samples.all_rows.targets.effective_size;
+        let d = pilot.sample.n_columns() as f64;
+        let factor = self.bandwidth_factor * d / (d + FEW_COLUMNS);
+        factor * rule_of_thumb(&pilot.margins(start), &pilot.sample.targets, optimism)
     }
 
     /// The position with these weights, given in the data's units, and this score at the centre.
@@ -83,7 +87,7 @@ impl Context<'_> {
     }
 }
 
-impl SmoothedFit for Context<'_> {
+impl SearchFit for Context<'_> {
     fn samples(&self) -> &Samples<'_> {
         self.samples
     }

@@ -1,22 +1,22 @@
 //! From starts to finalists: racing on growing samples, at a bandwidth that suits the starts.
 
+use super::bandwidth::halvings;
+use super::candidate::keep_best;
 use super::progress::Monitor;
 use super::race::{self, EmpiricalRisk};
 use super::samples::Samples;
 use crate::data::Sample;
 
-/// How often the automatic bandwidth may be halved because it smooths a good start away.
-pub(crate) const MAX_HALVINGS: usize = 8;
-/// The standard errors by which the start must beat the winner for that. Little is needed, because
-/// both are judged on the same rows.
+/// The standard errors by which a start must beat the winner to halve the bandwidth. Little is
+/// needed, because both are judged on the same rows.
 const CLEARLY: f64 = 0.5;
 /// Continuation divides the bandwidth by this in each round, for at most so many rounds.
 const CONTINUATION_FACTOR: f64 = 3.0;
 const MAX_CONTINUATION_ROUNDS: usize = 12;
 
-/// A fit of the smoothed robust error, for any kind of model. Bandwidths are in whatever unit the
+/// What a kind of model supplies to be trained by a search. Bandwidths are in whatever unit the
 /// model's margins have.
-pub(crate) trait SmoothedFit {
+pub(crate) trait SearchFit {
     fn samples(&self) -> &Samples<'_>;
 
     fn monitor(&self) -> &Monitor;
@@ -35,7 +35,7 @@ pub(crate) struct Finalists {
 
 /// Races through the subsamples.
 pub(crate) fn race(
-    fit: &impl SmoothedFit,
+    fit: &impl SearchFit,
     mut positions: Vec<Vec<f64>>,
     bandwidth: f64,
 ) -> Finalists {
@@ -52,7 +52,7 @@ pub(crate) fn race(
 /// away from a good start. So the bandwidth is halved while the first start, which is the best,
 /// makes clearly fewer errors than the winner.
 pub(crate) fn race_and_halve(
-    fit: &impl SmoothedFit,
+    fit: &impl SearchFit,
     starts: Vec<Vec<f64>>,
     bandwidth: f64,
 ) -> Finalists {
@@ -61,21 +61,16 @@ pub(crate) fn race_and_halve(
     };
     let start_error = fit.error(judge, &starts[0]);
     let acceptable = start_error + CLEARLY * (start_error / judge.targets.effective_size).sqrt();
-    let mut finalists = race(fit, starts.clone(), bandwidth);
-    for _ in 0..MAX_HALVINGS {
-        if fit.monitor().is_interrupted() || fit.error(judge, &finalists.positions[0]) <= acceptable
-        {
-            break;
-        }
-        finalists = race(fit, starts.clone(), finalists.bandwidth / 2.0);
-    }
-    finalists
+    let race_at = |bandwidth| race(fit, starts.clone(), bandwidth);
+    let narrower = halvings(bandwidth).skip(1).map(race_at);
+    let error = |finalists: &Finalists| fit.error(judge, &finalists.positions[0]);
+    keep_best(race_at(bandwidth), narrower, error, acceptable, fit.monitor())
 }
 
 /// Races at the `automatic` bandwidth or wider, and then narrows towards the `chosen` one on
 /// all rows. A much narrower smoothing would give the starts no gradient.
 pub(crate) fn race_with_continuation(
-    fit: &impl SmoothedFit,
+    fit: &impl SearchFit,
     starts: Vec<Vec<f64>>,
     automatic: f64,
     chosen: f64,
@@ -93,7 +88,7 @@ pub(crate) fn race_with_continuation(
 }
 
 fn run_round(
-    fit: &impl SmoothedFit,
+    fit: &impl SearchFit,
     risk: &impl EmpiricalRisk,
     positions: Vec<Vec<f64>>,
 ) -> Vec<Vec<f64>> {

@@ -7,7 +7,7 @@ use super::convex::hinge_fit;
 use crate::data::{NEGATIVE, POSITIVE, Targets};
 use crate::estimator::Monitor;
 use crate::estimator::race::EmpiricalRisk;
-use crate::linear::risk::{MarginPenalty, Objective};
+use crate::linear::risk::{MarginPenalty, NewtonObjective};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::zip;
 use crate::solver::Stopping;
@@ -44,7 +44,7 @@ impl Direction {
     }
 
     /// The position on the objective's sphere, with no intercept, unless the direction is zero.
-    pub fn position(&self, objective: &Objective<'_>) -> Option<Vec<f64>> {
+    pub fn position(&self, objective: &NewtonObjective<'_>) -> Option<Vec<f64>> {
         let sample = objective.sample;
         let mut position = vec![0.0; sample.n_columns() + 1];
         match *self {
@@ -68,7 +68,7 @@ impl Direction {
 /// Convex adversarial training against the true attacker and a `weaker` one. A convex loss
 /// overrates the rows that cannot be saved, so the second is often nearer the best direction.
 pub(super) fn from_convex_fits(
-    objective: &Objective<'_>,
+    objective: &NewtonObjective<'_>,
     weaker: &MarginPenalty,
     monitor: &Monitor,
 ) -> Vec<Direction> {
@@ -79,7 +79,13 @@ pub(super) fn from_convex_fits(
         ..STOPPING
     };
     let solve = |penalty: &MarginPenalty, ridge: f64, start: &[f64]| {
-        hinge_fit(&Objective { penalty, ..*objective }, ridge / size, start, stopping, monitor)
+        hinge_fit(
+            &NewtonObjective { penalty, ..*objective },
+            ridge / size,
+            start,
+            stopping,
+            monitor,
+        )
     };
     let against_true = solve(objective.penalty, START_RIDGE, &vec![0.0; n_columns + 1]);
     let against_weaker = solve(weaker, START_RIDGE, &against_true.position);
@@ -101,8 +107,8 @@ pub(super) fn from_convex_fits(
 
 /// The gap between the class means over each column's spread, the columns whose own gap looks best,
 /// and equal votes of the first few of those.
-pub(super) fn from_class_means(objective: &Objective<'_>) -> Vec<Direction> {
-    let Objective { sample, penalty, .. } = objective;
+pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<Direction> {
+    let NewtonObjective { sample, penalty, .. } = objective;
     let targets = &sample.targets;
     let balanced: Vec<f64> = (0..targets.n_rows())
         .map(|row| targets.weight(row) / targets.class_shares[targets.class(row)])

@@ -2,7 +2,8 @@
 
 use super::directions::Direction;
 use super::intercept::{Intercept, best_intercept};
-use crate::linear::risk::Objective;
+use crate::estimator::{error_of, is_error};
+use crate::linear::risk::NewtonObjective;
 use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 
@@ -12,7 +13,7 @@ const DISTINCT: f64 = 0.2;
 const ERROR_RESOLUTION: f64 = 1e9;
 
 /// A direction with its best intercept.
-struct Candidate<'a> {
+struct Start<'a> {
     direction: &'a Direction,
     intercept: Intercept,
     is_error: Vec<bool>,
@@ -22,22 +23,21 @@ struct Candidate<'a> {
 /// errs on much the same rows as a better one is passed over. Among equals, the earlier direction
 /// wins.
 pub(super) fn rank(
-    objective: &Objective<'_>,
+    objective: &NewtonObjective<'_>,
     directions: &[Direction],
     count: usize,
 ) -> Vec<Vec<f64>> {
     let targets = &objective.sample.targets;
     let work = 2 * directions.len() * objective.sample.rows.work();
-    let candidates =
-        parallel::map(directions, work, |direction| Candidate::new(objective, direction));
-    let mut candidates: Vec<Candidate<'_>> = candidates.into_iter().flatten().collect();
+    let candidates = parallel::map(directions, work, |direction| Start::new(objective, direction));
+    let mut candidates: Vec<Start<'_>> = candidates.into_iter().flatten().collect();
     sort_by_key(&mut candidates, |candidate| {
         (candidate.intercept.error * ERROR_RESOLUTION).round() + 0.0
     });
 
-    let mut chosen: Vec<Candidate<'_>> = Vec::new();
+    let mut chosen: Vec<Start<'_>> = Vec::new();
     for candidate in candidates {
-        let differs_from = |better: &Candidate<'_>| {
+        let differs_from = |better: &Start<'_>| {
             let disagreement = targets.share(|row| candidate.is_error[row] != better.is_error[row]);
             disagreement > DISTINCT * better.intercept.error
         };
@@ -50,26 +50,26 @@ pub(super) fn rank(
 
 /// One direction's position and its error, unless it is zero.
 pub(super) fn with_best_intercept(
-    objective: &Objective<'_>,
+    objective: &NewtonObjective<'_>,
     direction: &Direction,
 ) -> Option<(Vec<f64>, f64)> {
-    let candidate = Candidate::new(objective, direction)?;
+    let candidate = Start::new(objective, direction)?;
     Some((candidate.position(objective)?, candidate.intercept.error))
 }
 
-impl<'a> Candidate<'a> {
-    fn new(objective: &Objective<'_>, direction: &'a Direction) -> Option<Self> {
+impl<'a> Start<'a> {
+    fn new(objective: &NewtonObjective<'_>, direction: &'a Direction) -> Option<Self> {
         let targets = &objective.sample.targets;
         let margins = objective.margins(&direction.position(objective)?);
         let intercept = match objective.has_intercept {
             true => best_intercept(&margins, targets),
-            false => Intercept { value: 0.0, error: targets.share(|row| margins[row] <= 0.0) },
+            false => Intercept { value: 0.0, error: error_of(&margins, targets) },
         };
-        let is_error = |row: usize| margins[row] + targets.signs().of(row) * intercept.value <= 0.0;
-        Some(Self { direction, is_error: (0..margins.len()).map(is_error).collect(), intercept })
+        let errs = |row: usize| is_error(margins[row] + targets.signs().of(row) * intercept.value);
+        Some(Self { direction, is_error: (0..margins.len()).map(errs).collect(), intercept })
     }
 
-    fn position(&self, objective: &Objective<'_>) -> Option<Vec<f64>> {
+    fn position(&self, objective: &NewtonObjective<'_>) -> Option<Vec<f64>> {
         let mut position = self.direction.position(objective)?;
         position[objective.sample.n_columns()] = self.intercept.value;
         Some(position)

@@ -3,8 +3,8 @@
 use super::context::Context;
 use super::directions::{self, Direction};
 use super::ranking::rank;
-use super::settings::Initialisation;
 use crate::error::{Error, Result};
+use crate::linear::fit::settings::Initialisation;
 use crate::linear::risk::MarginPenalty;
 use crate::numeric::vector::{dot, zip};
 

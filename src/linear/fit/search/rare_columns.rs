@@ -8,7 +8,8 @@
 use super::context::Context;
 use super::finish::Finished;
 use crate::data::Targets;
-use crate::linear::risk::Objective;
+use crate::estimator::{is_error, keep_best};
+use crate::linear::risk::NewtonObjective;
 use crate::numeric::order::sort_by_key;
 
 /// The standard errors by which the rows mended must outweigh the rows broken. With none broken,
@@ -17,13 +18,13 @@ const SIGNIFICANT: f64 = 2.5;
 /// A decisive weight is several times the margins' spread, and every row pays it times the
 /// attacker's move in that column. Past this move, in standard coordinates, that cannot be repaid.
 const MAX_MOVE: f64 = 0.1;
-/// A step that mends every row goes this far past the last one, as a multiple.
+/// A change that mends every row goes this far past the last one, as a multiple.
 const OVERSHOOT: f64 = 1.25;
 
 /// A change to one weight, and the weight of the rows that it should mend, net.
-struct Proposal {
+struct Change {
     column: usize,
-    step: f64,
+    amount: f64,
     gain: f64,
 }
 
@@ -36,37 +37,29 @@ pub(super) fn refit_rare_columns(context: &Context<'_>, fit: Finished) -> Finish
     if rare.is_empty() || fit.error() == 0.0 || context.monitor.is_interrupted() {
         return fit;
     }
-    match improve(&objective, fit.position(), &rare) {
-        Some(position) => fit.moved_to(context, position),
-        None => fit,
-    }
+    let mut changes = propose(&objective, &objective.margins(fit.position()), &rare);
+    sort_by_key(&mut changes, |change| -change.gain);
+
+    // The changes ignore each other and the attacker, so only a pass can tell whether to make all of
+    // them, or the better half, and so on.
+    let counts = std::iter::successors(Some(changes.len()), |count| Some(count / 2));
+    let moved_by = |count: usize| {
+        let mut position = fit.position().to_vec();
+        changes[..count].iter().for_each(|change| position[change.column] += change.amount);
+        Some(fit.moved_to(context, position))
+    };
+    let proposals = counts.take_while(|&count| count > 0).map(moved_by);
+    let error = |moved: &Option<Finished>| moved.as_ref().unwrap_or(&fit).error();
+    keep_best(None, proposals, error, 0.0, context.monitor).unwrap_or(fit)
 }
 
-/// `position` with the proposed steps, or with the better half of them, and so on, if that lowers
-/// the error. Proposals ignore each other and the attacker, so only a pass can tell.
-fn improve(objective: &Objective<'_>, position: &[f64], rare: &[usize]) -> Option<Vec<f64>> {
-    let margins = objective.margins(position);
-    let error = objective.sample.targets.share(|row| margins[row] <= 0.0);
-    let mut proposals = propose(objective, &margins, rare);
-    sort_by_key(&mut proposals, |proposal| -proposal.gain);
-    while !proposals.is_empty() {
-        let mut moved = position.to_vec();
-        proposals.iter().for_each(|proposal| moved[proposal.column] += proposal.step);
-        if objective.error(&moved) < error {
-            return Some(moved);
-        }
-        proposals.truncate(proposals.len() / 2);
-    }
-    None
-}
-
-fn propose(objective: &Objective<'_>, margins: &[f64], rare: &[usize]) -> Vec<Proposal> {
+fn propose(objective: &NewtonObjective<'_>, margins: &[f64], rare: &[usize]) -> Vec<Change> {
     let sample = objective.sample;
     let targets = &sample.targets;
-    // A column's entries are about 1 in standard coordinates, so this counts the errors that a step
+    // A column's entries are about 1 in standard coordinates, so this counts the errors that a change
     // upwards would help, less those that it would harm.
     let net_errors = sample.weighted_sum(|row| {
-        f64::from(margins[row] <= 0.0) * targets.signs().of(row) * targets.weight(row)
+        f64::from(is_error(margins[row])) * targets.signs().of(row) * targets.weight(row)
     });
     let least_net_errors = SIGNIFICANT / targets.n_rows() as f64;
     let suspects: Vec<usize> = rare
@@ -82,36 +75,36 @@ fn propose(objective: &Objective<'_>, margins: &[f64], rare: &[usize]) -> Vec<Pr
         let sign = net_errors[column].signum();
         let slopes = entries.into_iter().map(|(row, z)| (row, sign * z * targets.signs().of(row)));
         let (length, gain) = line_search(slopes, margins, targets)?;
-        Some(Proposal { column, step: sign * length, gain })
+        Some(Change { column, amount: sign * length, gain })
     };
     columns.filter_map(search).collect()
 }
 
-/// The positive step with the greatest significant gain, and that gain. `slopes` gives the rows
-/// whose margins the step changes, and by how much for each unit of it.
+/// The length of the change with the greatest significant gain, and that gain. `slopes` gives the rows
+/// whose margins it moves, and by how much for each unit of length.
 fn line_search(
     slopes: impl Iterator<Item = (usize, f64)>,
     margins: &[f64],
     targets: &Targets,
 ) -> Option<(f64, f64)> {
-    // Each is the step at which a row's margin changes sign, and the error that this saves.
+    // Each is the length at which a row's margin changes sign, and the error that this saves.
     let mut crossings: Vec<(f64, f64)> = slopes
-        .filter(|&(row, slope)| (margins[row] <= 0.0) == (slope > 0.0))
+        .filter(|&(row, slope)| is_error(margins[row]) == (slope > 0.0))
         .map(|(row, slope)| (-margins[row] / slope, targets.weight(row).copysign(slope)))
         .collect();
-    sort_by_key(&mut crossings, |&(step, _)| step);
+    sort_by_key(&mut crossings, |&(length, _)| length);
 
     let mut best = None;
     let mut gain = 0.0;
     let mut variance = 0.0;
-    for (place, &(step, saved)) in crossings.iter().enumerate() {
+    for (place, &(length, saved)) in crossings.iter().enumerate() {
         gain += saved;
         variance += saved * saved;
         let next = crossings.get(place + 1).map_or(f64::INFINITY, |&(next, _)| next);
         let to_beat = best.map_or(0.0, |(_, best_gain)| best_gain);
-        if next > step && gain > to_beat && gain >= SIGNIFICANT * variance.sqrt() {
-            // Margins are in bandwidths, so one more clears the smoothed step too.
-            best = Some(((OVERSHOOT * step + 1.0).min(0.5 * (step + next)), gain));
+        if next > length && gain > to_beat && gain >= SIGNIFICANT * variance.sqrt() {
+            // Margins are in bandwidths, so one more clears the smoothing too.
+            best = Some(((OVERSHOOT * length + 1.0).min(0.5 * (length + next)), gain));
         }
     }
     best

@@ -2,7 +2,7 @@
 
 use super::context::SEARCH_KINK_SMOOTHING;
 use crate::estimator::Monitor;
-use crate::linear::risk::{Derivatives, Objective, Regularisation};
+use crate::linear::risk::{Derivatives, NewtonObjective, Regularisation};
 use crate::smoothing::Loss;
 use crate::solver::{Point, Problem, Stopping, minimise};
 
@@ -11,13 +11,13 @@ const LOSS: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
 
 /// Adversarial training with the hinge, on the sample and against the attacker of `objective`.
 pub(super) fn hinge_fit(
-    objective: &Objective<'_>,
+    objective: &NewtonObjective<'_>,
     ridge: f64,
     start: &[f64],
     stopping: Stopping,
     monitor: &Monitor,
 ) -> Point<Derivatives> {
-    let convex = Objective {
+    let convex = NewtonObjective {
         loss: LOSS,
         regularisation: Regularisation::WhitenedRidge(ridge),
         kink_smoothing: SEARCH_KINK_SMOOTHING,

@@ -5,18 +5,22 @@
 //! vouches for the finished fit, and on all rows if none does. If it then makes fewer
 //! errors, the fit starts again from it.
 
+use std::iter::once_with;
+
 use super::context::Context;
 use super::convex::hinge_fit;
 use super::directions::Direction;
 use super::finish::{Finished, finish};
 use super::ranking::with_best_intercept;
 use crate::data::{Sample, Targets};
-use crate::estimator::search::{Finalists, MAX_HALVINGS};
+use crate::estimator::bandwidth::halvings;
+use crate::estimator::keep_best;
+use crate::estimator::rounds::Finalists;
 use crate::solver::Stopping;
 
 /// Errors that differ by less than this are about equal, or by less than a tenth of the smaller
 /// class if that is less.
-const TOLERANCE: f64 = 0.01;
+const ERROR_TOLERANCE: f64 = 0.01;
 const TOLERANCE_IN_SMALLER_CLASS: f64 = 0.1;
 /// The standard errors by which a sample's error may be too high by chance.
 const SAMPLING_ALLOWANCE: f64 = 2.0;
@@ -24,7 +28,7 @@ const SAMPLING_ALLOWANCE: f64 = 2.0;
 const ROWS_PER_WEIGHT: f64 = 10.0;
 /// In rows. [`ConvexTraining`](crate::baselines::ConvexTraining) has 1, but in the data's own
 /// units, where wide columns hardly feel it.
-const RIDGE: f64 = 0.05;
+const REFERENCE_RIDGE: f64 = 0.05;
 /// A convex fit's error settles long before its objective does. So it gets many iterations only
 /// while they are cheap: together they may read about this many entries.
 const CONVEX_WORK: usize = 100_000_000;
@@ -49,13 +53,19 @@ pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) 
     };
 
     // Both errors are of the same rows, so they need little allowance for chance.
-    let level = reference.error + 0.5 * standard_error(reference.error, targets);
-    if error <= level {
+    let acceptable = reference.error + 0.5 * (standard_error(reference.error, targets) + tolerance);
+    if constant_error <= acceptable {
         return fit;
     }
-    let acceptable = level + 0.5 * tolerance;
-    let restarted = restart_from(context, &reference, acceptable);
-    if restarted.error() < fit.error() { restarted } else { fit }
+    // Descents from the reference at narrower and narrower bandwidths, and last the reference itself.
+    let start = || reference.position.clone();
+    let bandwidth = context.automatic_bandwidth(&reference.position);
+    let restart = |bandwidth| finish(context, Finalists { positions: vec![start()], bandwidth });
+    let unmoved = once_with(|| {
+        Finished::without_descent(context, start(), halvings(bandwidth).fold(bandwidth, f64::min))
+    });
+    let proposals = halvings(bandwidth).map(restart).chain(unmoved);
+    keep_best(fit, proposals, Finished::error, acceptable, context.monitor)
 }
 
 /// The convex fit on all rows, unless it is plain sooner that its error is at least `harmless`.
@@ -92,7 +102,7 @@ fn reference_on_all_rows(
 /// Moves `position` to the convex fit on `sample`. `None` if the fit was interrupted.
 fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) -> Option<Reference> {
     let training = context.with_outliers_down_weighted(sample);
-    let ridge = RIDGE / context.samples.all_rows.targets.effective_size;
+    let ridge = REFERENCE_RIDGE / context.samples.all_rows.targets.effective_size;
     let iterations =
         (CONVEX_WORK / sample.rows.work().max(1)).clamp(FEWEST_ITERATIONS, MOST_ITERATIONS);
     let stopping = Stopping::new(CONVEX_TOLERANCE, iterations);
@@ -106,24 +116,9 @@ fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) ->
     })
 }
 
-/// Descends from the reference on all rows, at narrower and narrower bandwidths until the result's
-/// error is `acceptable`. Failing that, the reference itself is the result.
-fn restart_from(context: &Context<'_>, reference: &Reference, acceptable: f64) -> Finished {
-    let mut bandwidth = context.automatic_bandwidth(&reference.position);
-    for _ in 0..=MAX_HALVINGS {
-        let fit =
-            finish(context, Finalists { positions: vec![reference.position.clone()], bandwidth });
-        if fit.error() <= acceptable || context.monitor.is_interrupted() {
-            return fit;
-        }
-        bandwidth /= 2.0;
-    }
-    Finished::without_descent(context, reference.position.clone(), bandwidth)
-}
-
 /// The difference up to which two errors are about equal.
 fn tolerance(targets: &Targets) -> f64 {
-    TOLERANCE.min(TOLERANCE_IN_SMALLER_CLASS * targets.smallest_share())
+    ERROR_TOLERANCE.min(TOLERANCE_IN_SMALLER_CLASS * targets.smallest_share())
 }
 
 fn standard_error(error: f64, targets: &Targets) -> f64 {

@@ -1,15 +1,16 @@
 //! The last descent, on all rows.
 
 use super::context::Context;
-use super::solution::Solution;
+use crate::estimator::Minimiser;
 use crate::estimator::bandwidth::BandwidthRule;
 use crate::estimator::race::EmpiricalRisk;
-use crate::estimator::search::Finalists;
-use crate::linear::risk::{Derivatives, Objective};
+use crate::estimator::rounds::Finalists;
+use crate::linear::fit::solution::Solution;
+use crate::linear::risk::{Derivatives, NewtonObjective};
 use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 
-/// The least default tolerance.
-const TOLERANCE: f64 = 1e-5;
+/// The default tolerance is never less.
+const LEAST_TOLERANCE: f64 = 1e-5;
 /// With many weights the objective is rough, and a descent can creep on through its noise. It is
 /// given up then, once a few iterations gain less than this share of the value.
 const SLOW_PROGRESS: f64 = 4e-3;
@@ -39,21 +40,24 @@ pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
 }
 
 /// An automatic bandwidth is chosen for the test error, so its descent does not chase noise.
-fn stopping(context: &Context<'_>, objective: &Objective<'_>, position: &[f64]) -> Stopping {
+fn stopping(context: &Context<'_>, objective: &NewtonObjective<'_>, position: &[f64]) -> Stopping {
     let max_iterations = context.settings.max_iterations;
     match (context.settings.tolerance, context.rule) {
         (Some(tolerance), _) => Stopping::new(tolerance, max_iterations),
-        (None, BandwidthRule::Absolute(_)) => Stopping::new(TOLERANCE, max_iterations),
+        (None, BandwidthRule::Absolute(_)) => Stopping::new(LEAST_TOLERANCE, max_iterations),
         (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
             least_progress: objective.least_useful_progress(position).min(SLOW_PROGRESS),
-            ..Stopping::new(objective.noise_tolerance(position).max(TOLERANCE), max_iterations)
+            ..Stopping::new(
+                objective.noise_tolerance(position).max(LEAST_TOLERANCE),
+                max_iterations,
+            )
         },
     }
 }
 
-fn final_objective<'a>(context: &'a Context<'_>, bandwidth: f64) -> Objective<'a> {
+fn final_objective<'a>(context: &'a Context<'_>, bandwidth: f64) -> NewtonObjective<'a> {
     let objective = context.objective(&context.samples.all_rows, bandwidth);
-    Objective { kink_smoothing: FINAL_KINK_SMOOTHING, ..objective }
+    NewtonObjective { kink_smoothing: FINAL_KINK_SMOOTHING, ..objective }
 }
 
 impl Finished {
@@ -65,11 +69,18 @@ impl Finished {
 
     /// The same fit at a nearby position. The bandwidth follows its norm, so margins keep their
     /// scale.
-    pub fn moved_to(self, context: &Context<'_>, position: Vec<f64>) -> Self {
+    pub fn moved_to(&self, context: &Context<'_>, position: Vec<f64>) -> Self {
         let n_columns = context.samples.all_rows.n_columns();
         let bandwidth = context.penalty.norm(&position[..n_columns]).recip();
         let point = final_objective(context, bandwidth).evaluate(position);
-        Self { descent: Descent { point, ..self.descent }, bandwidth }
+        Self {
+            descent: Descent {
+                point,
+                iterations: self.descent.iterations,
+                stop: self.descent.stop,
+            },
+            bandwidth,
+        }
     }
 
     pub fn position(&self) -> &[f64] {
@@ -88,6 +99,6 @@ impl Finished {
                 self.bandwidth * context.penalty.margin_unit
             }
         };
-        Solution::new(self.descent, context.standardiser, Some(h))
+        Solution::new(Minimiser::new(self.descent, Some(h)), context.standardiser)
     }
 }

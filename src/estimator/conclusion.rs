@@ -1,0 +1,93 @@
+//! How every fit ends: it certifies its model, falls back on a constant, and reports.
+
+use super::task::Task;
+use crate::classifier::{Certify, Convergence, FitReport, Model, Outcome};
+use crate::data::ClassIndex;
+use crate::error::{Result, check};
+use crate::solver::StopReason;
+
+/// Keeps rounding error in the sums of weights from deciding a tie.
+const TIE_TOLERANCE: f64 = 1e-12;
+
+/// A kind of model that a fit can end with.
+pub(crate) trait Trainable: Model {
+    /// The model with the same labels and attacker that always predicts `class`.
+    fn constant(&self, class: usize) -> Result<Self>;
+
+    fn with_report(self, report: FitReport) -> Self;
+}
+
+/// What replaces a model that does no better than a constant classifier, given an intercept.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Fallback {
+    MajorityClass,
+    Nothing,
+}
+
+/// A model with its report, and how each training row fares.
+pub(crate) struct Trained<M> {
+    pub model: M,
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Task<'_> {
+    /// A trainer that has proved most rows robust can name the `doubtful` ones, and only those are
+    /// certified.
+    pub fn conclude<M: Trainable>(
+        &self,
+        mut model: M,
+        mut convergence: Convergence,
+        doubtful: Option<&[usize]>,
+        fallback: Fallback,
+    ) -> Result<Trained<M>> {
+        let figures = [convergence.objective, convergence.bandwidth.unwrap_or(0.0)];
+        check::no_overflow("the objective or the bandwidth", &figures)?;
+        if self.monitor.is_interrupted() {
+            convergence.stop = StopReason::Interrupted;
+        }
+        let mut outcomes = self.certify(&model, doubtful)?;
+        if self.options.has_intercept
+            && fallback == Fallback::MajorityClass
+            && self.yields_to_constant(&mut outcomes)
+        {
+            model = model.constant(self.targets.majority())?;
+        }
+        let report =
+            FitReport::new(self.eps, convergence, &outcomes, &self.targets, model.is_flat());
+        Ok(Trained { model: model.with_report(report), outcomes })
+    }
+
+    /// How each row fares under the `model`. If some are named as `doubtful`, the others are robust.
+    fn certify(&self, model: &dyn Certify, doubtful: Option<&[usize]>) -> Result<Vec<Outcome>> {
+        let classes = &self.targets.classes;
+        let Some(doubtful) = doubtful else {
+            return model.outcomes(&*self.rows, classes, self.eps);
+        };
+        let own_classes: Vec<ClassIndex> = doubtful.iter().map(|&row| classes[row]).collect();
+        let found = model.outcomes(&*self.rows.pick(doubtful), &own_classes, self.eps);
+        let mut outcomes = vec![Outcome::Robust; classes.len()];
+        for (&row, outcome) in
+            doubtful.iter().zip(found.map_err(|error| error.renumbered(doubtful))?)
+        {
+            outcomes[row] = outcome;
+        }
+        Ok(outcomes)
+    }
+
+    /// Whether always predicting the majority class does as well. If so, its outcomes replace these.
+    fn yields_to_constant(&self, outcomes: &mut [Outcome]) -> bool {
+        let targets = &self.targets;
+        let majority = targets.majority();
+        let error = targets.share(|row| outcomes[row] != Outcome::Robust);
+        let others = (0..targets.n_classes()).filter(|&class| class != majority);
+        let constant_error: f64 = others.map(|class| targets.class_shares[class]).sum();
+        let is_matched = constant_error <= error * (1.0 + TIE_TOLERANCE);
+        if is_matched {
+            for (row, outcome) in outcomes.iter_mut().enumerate() {
+                let is_right = targets.class(row) == majority;
+                *outcome = if is_right { Outcome::Robust } else { Outcome::Misclassified };
+            }
+        }
+        is_matched
+    }
+}

@@ -1,0 +1,52 @@
+//! What a fit is asked to do.
+
+use std::sync::Arc;
+
+use super::options::FitOptions;
+use super::progress::{Monitor, Stage};
+use crate::data::{Sample, Standardiser, Table, Targets, TrainingSet};
+use crate::error::{Result, check};
+use crate::numeric::float::Float;
+use crate::threat::Attacker;
+
+/// A checked problem. It is free of the caller's types, so a trainer is compiled once. Cloning it
+/// copies no rows.
+#[derive(Clone)]
+pub(crate) struct Task<'a> {
+    pub rows: Table<'a>,
+    pub targets: Targets,
+    pub attacker: Attacker,
+    pub eps: f64,
+    pub options: &'a FitOptions,
+    pub monitor: Monitor,
+}
+
+impl<'a> Task<'a> {
+    /// Checks `eps`, and that the threat model suits the `data`.
+    pub fn new<F: Float, L>(
+        data: &TrainingSet<'a, L>,
+        eps: F,
+        options: &'a FitOptions,
+    ) -> Result<Self> {
+        let eps = check::non_negative("eps", eps.widen())?;
+        let attacker = Attacker::for_rows::<F>(&options.threat, &*data.rows)?;
+        attacker.check_n_classes(data.labels.len())?;
+        let (rows, targets) = (data.rows.clone(), data.targets.clone());
+        Ok(Self { rows, targets, attacker, eps, options, monitor: options.monitor() })
+    }
+
+    /// Begins at this `stage`. Work on the rows of the result keeps the progress callback informed.
+    pub fn begin(&self, stage: Stage) -> Self {
+        Self { rows: self.monitor.begin(stage, &self.rows), ..self.clone() }
+    }
+
+    pub fn standardiser(&self) -> Standardiser {
+        Standardiser::new(&*self.rows, &self.targets, self.options.has_intercept)
+    }
+
+    /// All rows, as the `standardiser` sees them.
+    pub fn all_rows(&self, standardiser: &Arc<Standardiser>) -> Sample<'a> {
+        let (rows, targets) = (self.rows.clone(), self.targets.clone());
+        Sample { rows, targets, standardiser: Some(standardiser.clone()) }
+    }
+}

@@ -1,0 +1,82 @@
+//! A search from top to bottom.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::finish::finish;
+use super::rare_columns::refit_rare_columns;
+use super::safeguard::ensure_no_worse_than_convex;
+use super::starts;
+use crate::data::{Precision, Rows};
+use crate::error::Result;
+use crate::estimator::bandwidth::BandwidthRule;
+use crate::estimator::rounds::{self, Finalists};
+use crate::estimator::{Samples, Task, subsample_sizes};
+use crate::linear::fit::settings::{Initialisation, Settings};
+use crate::linear::fit::solution::Solution;
+use crate::linear::risk::{Collinearity, MarginPenalty};
+
+/// A single descent gains from a sample only if the table is this many times larger.
+const WORTH_A_SAMPLE: usize = 8;
+
+/// Whole moves are relaxed to continuous ones.
+pub(crate) fn fit(task: &Task<'_>, settings: &Settings, rule: BandwidthRule) -> Result<Solution> {
+    let Task { eps, options, ref monitor, .. } = *task;
+    let bandwidth_factor = settings.bandwidth_factor()?;
+    let attacker = &task.attacker.relaxed(eps);
+    let standardiser = &Arc::new(task.standardiser());
+    let all_rows = task.all_rows(standardiser);
+    let penalty = MarginPenalty::new(attacker, standardiser, eps);
+    let collinearity =
+        Collinearity::find(&all_rows, standardiser, &penalty, options.has_intercept, monitor);
+    let precision = if collinearity.is_some() { Precision::Double } else { Precision::Single };
+    let samples =
+        &Samples::draw(all_rows, &sample_sizes(settings, &*task.rows), precision, options.seed);
+    let context = &Context {
+        options,
+        settings,
+        attacker,
+        eps,
+        rule,
+        bandwidth_factor,
+        standardiser,
+        samples,
+        penalty,
+        collinearity,
+        monitor,
+    };
+
+    let mut fit = finish(context, race(context, starts::find(context)?));
+    // A chosen bandwidth or start asks for that problem's minimum, whatever its error.
+    if rule == BandwidthRule::Auto && settings.finds_starts() {
+        fit = ensure_no_worse_than_convex(context, fit);
+        fit = refit_rare_columns(context, fit);
+    }
+    Ok(fit.into_solution(context))
+}
+
+fn sample_sizes(settings: &Settings, rows: &dyn Rows) -> Vec<usize> {
+    let mut sizes = subsample_sizes(rows);
+    match settings.initialisation {
+        Initialisation::Search { .. } => {}
+        Initialisation::Mean => sizes.retain(|size| WORTH_A_SAMPLE * size <= rows.n_rows()),
+        Initialisation::Warm { .. } => sizes.clear(),
+    }
+    sizes
+}
+
+fn race(context: &Context<'_>, starts: Vec<Vec<f64>>) -> Finalists {
+    let unit = context.penalty.margin_unit;
+    if let BandwidthRule::Absolute(h) = context.rule
+        && !context.settings.finds_starts()
+    {
+        return rounds::race(context, starts, h / unit);
+    }
+    let automatic = context.automatic_bandwidth(&starts[0]);
+    match context.rule {
+        BandwidthRule::Auto => rounds::race_and_halve(context, starts, automatic),
+        rule => {
+            rounds::race_with_continuation(context, starts, automatic, rule.apply(automatic, unit))
+        }
+    }
+}
