@@ -142,7 +142,7 @@ impl Surrogate {
             let objective = objective(kink_smoothing);
             let stopping = Stopping::new(TOLERANCE_SHARE * kink_smoothing, MAX_ITERATIONS);
             let descent =
-                minimise(&objective, objective.evaluate(start), stopping, |iteration, value| {
+                minimise(&objective, objective.evaluate(start), stopping, &|iteration, value| {
                     monitor.descended(so_far + iteration, sample.targets.n_rows(), value)
                 });
             Descent { iterations: so_far + descent.iterations, ..descent }

@@ -46,7 +46,7 @@ pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend
     let start = vec![0.0; knots.len() + 1 + scores.ncols()];
     let likelihood = Likelihood { scores, classes, knots };
     let stopping = Stopping::new(CALIBRATION_TOLERANCE / classes.len() as f64, MAX_ITERATIONS);
-    let descent = lbfgs(&likelihood, start, stopping, |_, _| ControlFlow::Continue(()));
+    let descent = lbfgs(&likelihood, start, stopping, &|_, _| ControlFlow::Continue(()));
 
     let mut link = likelihood.link(&descent.point.position);
     link.knots.iter_mut().for_each(|knot| *knot *= unit);

@@ -74,7 +74,7 @@ pub(crate) fn smallest_flip(
     let is_enough = |eps: f64| {
         let edits = attack(eps)?;
         let changes = edits.iter().map(|edit| (edit.column, edit.to));
-        match model.predict_classes(&*edited_row(row, changes)) {
+        match model.predict_classes(&*edited_row(row, changes.collect())) {
             Ok(classes) if classes == [class] => return Ok(false),
             Ok(_) => found = Some(Evasion { eps, edits }),
             Err(Error::Overflow { .. }) => {}

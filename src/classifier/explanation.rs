@@ -1,7 +1,5 @@
 //! Each column's share of a decision.
 
-use std::collections::BTreeMap;
-
 use ndarray::ArrayView1;
 
 use super::attribution::{Attribution, Background};
@@ -79,14 +77,16 @@ fn attribute_decisions(
     )?;
 
     let (classes, scores) = (model.predict_classes(rows)?, model.class_scores(rows)?);
-    let mut rows_by_contest = BTreeMap::<[usize; 2], Vec<usize>>::new();
-    for (row, class) in classes.into_iter().map(usize::from).enumerate() {
-        rows_by_contest.entry([class, runner_up(scores.row(row), class)]).or_default().push(row);
-    }
+    let contest_of = |(row, class): (usize, usize)| [class, runner_up(scores.row(row), class)];
+    let contests: Vec<[usize; 2]> =
+        classes.into_iter().map(usize::from).enumerate().map(contest_of).collect();
+    let mut order: Vec<usize> = (0..contests.len()).collect();
+    sort_by_key(&mut order, |&row| (contests[row][0] * scores.ncols() + contests[row][1]) as f64);
     let mut decisions = vec![Default::default(); rows.n_rows()];
-    for (contest @ [class, rival], chosen) in rows_by_contest {
-        let attributions = model.attribute(class, rival, &*rows.pick(&chosen), &background);
-        for (row, mut attribution) in chosen.into_iter().zip(attributions) {
+    for chosen in order.chunk_by(|&a, &b| contests[a] == contests[b]) {
+        let contest @ [class, rival] = contests[chosen[0]];
+        let attributions = model.attribute(class, rival, &*rows.pick(chosen), &background);
+        for (&row, mut attribution) in chosen.iter().zip(attributions) {
             attribution.shares.retain(|&(_, share)| share != 0.0);
             sort_by_key(&mut attribution.shares, |(_, share)| -share);
             decisions[row] = (contest, attribution);

@@ -248,7 +248,9 @@ impl<T: Lane> Rows for Dense<'_, T> {
             }
         });
         if let Some((sum, partial)) = sum.zip(partial) {
-            sum.zip_mut_with(&partial, |sum, partial| *sum += partial.widen());
+            sum.iter_mut()
+                .zip(partial.as_slice().unwrap_or_default())
+                .for_each(|(sum, partial)| *sum += partial.widen());
         }
     }
 

@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::rows::Rows;
 use crate::numeric::simd;
-use crate::numeric::vector::add_scaled;
+use crate::numeric::vector::inlined;
 
 /// A matrix product begins by repacking the weights, which so few rows do not repay.
 const FEW_ROWS: usize = 4;
@@ -23,7 +23,7 @@ pub(super) fn add_product(
         #[inline(always)]
         || {
             for (column, value) in entries.filter(|&(_, value)| value != 0.0) {
-                add_scaled(scores, value, &weights[column * scores.len()..]);
+                inlined::add_scaled(scores, value, &weights[column * scores.len()..]);
             }
         },
     );
@@ -38,7 +38,10 @@ impl dyn Rows + '_ {
         if is_dense && rows.len() > FEW_ROWS {
             let mut block = Array2::zeros((rows.len(), self.n_columns()));
             for (mut values, row) in block.outer_iter_mut().zip(rows) {
-                values.assign(&ndarray::aview1(self.row(row, &mut buffer).values));
+                values
+                    .as_slice_mut()
+                    .unwrap_or_default()
+                    .copy_from_slice(self.row(row, &mut buffer).values);
             }
             ndarray::linalg::general_mat_mul(1.0, &block, &weights, 0.0, &mut products);
         } else {

@@ -148,17 +148,13 @@ impl<'a, T: Float> Sparse<'a, T> {
 }
 
 /// A table of the first of `rows`, with new values in some columns.
-pub(crate) fn edited_row(
-    rows: &dyn Rows,
-    changes: impl Iterator<Item = (usize, f64)>,
-) -> Table<'static> {
-    let mut entries: Vec<(usize, f64)> = changes.collect();
-    entries.extend(rows.row(0, &mut Vec::new()).entries());
+pub(crate) fn edited_row(rows: &dyn Rows, mut changes: Vec<(usize, f64)>) -> Table<'static> {
+    changes.extend(rows.row(0, &mut Vec::new()).entries());
     // The sort is stable, so a change precedes the value that it replaces.
-    sort_by_key(&mut entries, |&(column, _)| column as f64);
-    entries.dedup_by_key(|&mut (column, _)| column);
+    sort_by_key(&mut changes, |&(column, _)| column as f64);
+    changes.dedup_by_key(|&mut (column, _)| column);
     let (columns, values): (Vec<u32>, Vec<f64>) =
-        entries.iter().map(|&(column, value)| (column as u32, value)).unzip();
+        changes.iter().map(|&(column, value)| (column as u32, value)).unzip();
     Arc::new(Sparse {
         n_columns: rows.n_columns(),
         offsets: vec![0, columns.len()],

@@ -76,7 +76,7 @@ pub(crate) fn descend_roughly(
     let tolerance = ROUGH_SHARE_OF_OPTIMISM * risk.optimism(&position);
     let least_progress = risk.least_useful_progress(&position);
     let stopping = Stopping { least_progress, ..Stopping::new(tolerance, ROUGH_ITERATIONS) };
-    minimise(risk, risk.evaluate(position), stopping, |_, _| monitor.flow()).point.position
+    minimise(risk, risk.evaluate(position), stopping, &|_, _| monitor.flow()).point.position
 }
 
 /// Descends roughly from every position, and then [`eliminate`]s.

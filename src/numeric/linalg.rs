@@ -29,6 +29,24 @@ pub(crate) fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<
     product
 }
 
+/// `target += factor·source`. Each use of ndarray's own operators compiles a loop for every layout.
+pub(crate) fn add_matrix(target: &mut ArrayRef2<f64>, factor: f64, source: &ArrayRef2<f64>) {
+    target.scaled_add(factor, source);
+}
+
+pub(crate) fn add_to_diagonal(matrix: &mut Array2<f64>, values: impl IntoIterator<Item = f64>) {
+    values.into_iter().enumerate().for_each(|(place, value)| matrix[(place, place)] += value);
+}
+
+/// Each row of `matrix` times its factor, in standard layout.
+pub(crate) fn scaled_rows(matrix: ArrayView2<'_, f64>, factors: &[f64]) -> Array2<f64> {
+    let mut scaled = matrix.as_standard_layout().into_owned();
+    for (row, &factor) in scaled.outer_iter_mut().zip(factors) {
+        scale(row.into_slice().unwrap_or_default(), factor);
+    }
+    scaled
+}
+
 /// The lower triangular `L` of a positive definite matrix `L·Lᵀ`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Cholesky {
@@ -77,14 +95,19 @@ impl Cholesky {
             return Err(refuse(format!("is not positive definite: see its diagonal at row {row}")));
         }
         // With a unit diagonal, the tests below do not depend on the features' units.
-        let roots = matrix.diag().mapv(f64::sqrt);
-        let unit =
-            Array2::from_shape_fn(matrix.dim(), |(i, j)| matrix[(i, j)] / roots[i] / roots[j]);
-        let skewed = |&((i, j), value): &(_, &f64)| (value - unit[(j, i)]).abs() > max_asymmetry;
-        if let Some(((row, column), _)) = unit.indexed_iter().find(skewed) {
-            return Err(refuse(format!("is not symmetric at row {row}, column {column}")));
+        let roots: Vec<f64> = (0..matrix.nrows()).map(|row| matrix[(row, row)].sqrt()).collect();
+        let mut unit = Array2::zeros(matrix.dim());
+        for (row, column) in
+            (0..roots.len()).flat_map(|row| (row..roots.len()).map(move |column| (row, column)))
+        {
+            let [upper, lower] = [(row, column), (column, row)]
+                .map(|cell| matrix[cell] / roots[row] / roots[column]);
+            if (upper - lower).abs() > max_asymmetry {
+                return Err(refuse(format!("is not symmetric at row {row}, column {column}")));
+            }
+            unit[(row, column)] = (upper + lower) / 2.0;
+            unit[(column, row)] = unit[(row, column)];
         }
-        let unit = (&unit + &unit.t()) / 2.0;
 
         // Backward errors of order d·u in each entry move a quadratic form by d²·u/λ at most.
         let least = eigenvalue_range(&unit).map_or(f64::NEG_INFINITY, |(least, _)| least);

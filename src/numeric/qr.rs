@@ -5,6 +5,7 @@
 
 use super::simd;
 use super::triangular::{solve_lower, solve_lower_transposed};
+use super::vector::inlined;
 use super::vector::{add_scaled, dot, scale};
 
 /// The QR factorisation of `A` stacked on `√D`, to which columns are added one at a time.
@@ -36,9 +37,10 @@ impl GrowingQr {
             #[inline(always)]
             || {
                 for earlier in &self.basis {
-                    let coordinate = dot(&earlier.data, &data) + dot(&earlier.ridge, &ridge);
-                    add_scaled(&mut data, -coordinate, &earlier.data);
-                    add_scaled(&mut ridge, -coordinate, &earlier.ridge);
+                    let coordinate =
+                        inlined::dot(&earlier.data, &data) + inlined::dot(&earlier.ridge, &ridge);
+                    inlined::add_scaled(&mut data, -coordinate, &earlier.data);
+                    inlined::add_scaled(&mut ridge, -coordinate, &earlier.ridge);
                     coordinates.push(coordinate);
                 }
             },

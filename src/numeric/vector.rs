@@ -16,9 +16,9 @@ pub(crate) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) ->
     lanes.iter().sum::<f64>() + rest
 }
 
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    sum_pairs(a, b, |a, b| a * b)
+    inlined::dot(a, b)
 }
 
 pub(crate) fn sum(values: &[f64]) -> f64 {
@@ -26,11 +26,9 @@ pub(crate) fn sum(values: &[f64]) -> f64 {
 }
 
 /// `target += factor * source`
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
-    for (target, source) in target.iter_mut().zip(source) {
-        *target += factor * source;
-    }
+    inlined::add_scaled(target, factor, source);
 }
 
 pub(crate) fn scale(values: &mut [f64], factor: f64) {
@@ -86,6 +84,22 @@ pub(crate) fn power_norm(values: &[f64], p: f64) -> f64 {
             largest
                 * sum_pairs(values, values, |value, _| (value.abs() / largest).powf(p))
                     .powf(p.recip())
+        }
+    }
+}
+
+/// For loops that are [compiled for wider instructions](super::simd::vectorised). All other callers
+/// share one copy of each.
+pub(crate) mod inlined {
+    #[inline(always)]
+    pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+        super::sum_pairs(a, b, |a, b| a * b)
+    }
+
+    #[inline(always)]
+    pub fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
+        for (target, source) in target.iter_mut().zip(source) {
+            *target += factor * source;
         }
     }
 }

@@ -3,8 +3,6 @@
 //! A class that wins all its contests also survives a knock-out, which takes one for each other
 //! class. Rows with the same holder meet the next challenger together.
 
-use std::collections::BTreeMap;
-
 use super::two_class::{all_pairs, place_of, side};
 use crate::classifier::{Certify, Evasion, Outcome, Verdict, smallest_flip};
 use crate::data::{ClassIndex, Rows};
@@ -131,11 +129,11 @@ impl Tournament<'_> {
     pub fn attacks(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Vec<Edit<f64>>>> {
         let mut attacks = vec![Vec::new(); classes.len()];
         for (class, rows) in self.group(classes).into_iter().enumerate() {
-            let mut rows_by_rival = BTreeMap::<usize, Vec<usize>>::new();
+            let mut rows_by_rival = vec![Vec::new(); self.n_classes];
             for (&row, weakest) in rows.iter().zip(self.weakest_contests(class, &rows)?) {
-                rows_by_rival.entry(weakest.rival).or_default().push(row);
+                rows_by_rival[weakest.rival].push(row);
             }
-            for (rival, rows) in rows_by_rival {
+            for (rival, rows) in rows_by_rival.into_iter().enumerate() {
                 let found = self.attack_contest(class, rival, &rows, eps)?;
                 rows.into_iter().zip(found).for_each(|(row, edits)| attacks[row] = edits);
             }

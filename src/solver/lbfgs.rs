@@ -2,10 +2,9 @@
 //! much.
 
 use std::collections::VecDeque;
-use std::ops::ControlFlow;
 
 use super::problem::Point;
-use super::stopping::{StopReason, Stopping};
+use super::stopping::{Observer, StopReason, Stopping};
 use super::trust_region::Descent;
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
@@ -33,12 +32,12 @@ pub(crate) trait SmoothProblem {
     fn precondition(&self, gradient: &[f64]) -> Vec<f64>;
 }
 
-/// Descends from `start`. Before each iteration, `observe` sees how many are done, and the value.
+/// Descends from `start`.
 pub(crate) fn lbfgs(
-    problem: &impl SmoothProblem,
+    problem: &dyn SmoothProblem,
     start: Vec<f64>,
     stopping: Stopping,
-    mut observe: impl FnMut(usize, f64) -> ControlFlow<()>,
+    observe: Observer<'_>,
 ) -> Descent<Vec<f64>> {
     let mut point = problem.evaluate(start);
     let mut inverse_hessian = InverseHessian::for_gain(problem, &point, FIRST_GAIN * point.value);
@@ -75,7 +74,7 @@ pub(crate) fn lbfgs(
 
 /// Moves against `ascent`, and backtracks by quadratic interpolation.
 fn line_search(
-    problem: &impl SmoothProblem,
+    problem: &dyn SmoothProblem,
     from: &Point<Vec<f64>>,
     ascent: &[f64],
 ) -> Option<Point<Vec<f64>>> {
@@ -114,13 +113,13 @@ struct Secant {
 
 impl InverseHessian {
     /// The estimate whose first update has a slope of `gain`.
-    fn for_gain(problem: &impl SmoothProblem, point: &Point<Vec<f64>>, gain: f64) -> Self {
+    fn for_gain(problem: &dyn SmoothProblem, point: &Point<Vec<f64>>, gain: f64) -> Self {
         let slope = dot(&point.derivatives, &problem.precondition(&point.derivatives));
         Self { scale: gain / slope, secants: VecDeque::new() }
     }
 
     /// Nocedal's two-loop recursion.
-    fn product(&self, problem: &impl SmoothProblem, gradient: &[f64]) -> Vec<f64> {
+    fn product(&self, problem: &dyn SmoothProblem, gradient: &[f64]) -> Vec<f64> {
         let mut residual = gradient.to_vec();
         let mut shares = Vec::new();
         for Secant { update, change, curvature } in self.secants.iter().rev() {
@@ -139,12 +138,7 @@ impl InverseHessian {
         product
     }
 
-    fn learn(
-        &mut self,
-        problem: &impl SmoothProblem,
-        from: &Point<Vec<f64>>,
-        to: &Point<Vec<f64>>,
-    ) {
+    fn learn(&mut self, problem: &dyn SmoothProblem, from: &Point<Vec<f64>>, to: &Point<Vec<f64>>) {
         let update = zip(&to.position, &from.position, |to, from| to - from);
         let change = zip(&to.derivatives, &from.derivatives, |to, from| to - from);
         let curvature = dot(&update, &change);
@@ -164,6 +158,8 @@ impl InverseHessian {
 
 #[cfg(test)]
 mod tests {
+    use std::ops::ControlFlow;
+
     use super::*;
 
     struct Rosenbrock;
@@ -185,7 +181,7 @@ mod tests {
     #[test]
     fn it_follows_a_curved_valley_to_its_minimum() {
         let go_on = |_, _| ControlFlow::Continue(());
-        let descent = lbfgs(&Rosenbrock, vec![-1.2, 1.0], Stopping::new(1e-12, 100), go_on);
+        let descent = lbfgs(&Rosenbrock, vec![-1.2, 1.0], Stopping::new(1e-12, 100), &go_on);
         assert_eq!(descent.stop, StopReason::Converged);
         approx::assert_abs_diff_eq!(descent.point.position[..], [1.0, 1.0], epsilon = 1e-6);
     }

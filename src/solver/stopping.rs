@@ -1,6 +1,7 @@
 //! When a descent ends, and why.
 
 use std::fmt;
+use std::ops::ControlFlow;
 
 /// The tolerance is a share of the value, or of this if the value is less. An infimum of 0
 /// would otherwise be chased for ever.
@@ -12,6 +13,9 @@ const MAX_COSTLY_REFINEMENTS: u32 = 2;
 /// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
 /// count.
 const NOISE_SHARE: f64 = 0.2;
+
+/// Sees how many iterations are done, and the value, before each one. It may end the descent.
+pub(crate) type Observer<'a> = &'a dyn Fn(usize, f64) -> ControlFlow<()>;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {

@@ -36,7 +36,7 @@ fn unobserved(_iterations: usize, _value: f64) -> ControlFlow<()> {
 }
 
 fn solve<P: Problem>(problem: &P, start: &[f64]) -> Descent<P::Derivatives> {
-    minimise(problem, problem.evaluate(start.to_vec()), TIGHT, unobserved)
+    minimise(problem, problem.evaluate(start.to_vec()), TIGHT, &unobserved)
 }
 
 /// The matrix with 2 on its diagonal and −1 beside it, times `v`.
@@ -212,16 +212,16 @@ fn a_bound_constrained_quadratic_meets_its_optimality_conditions() {
 fn a_descent_says_why_it_ended_early() {
     let start = || RayleighQuotient.evaluate(vec![1.0, -2.0, 3.0, 0.5]);
     let capped =
-        minimise(&RayleighQuotient, start(), Stopping { max_iterations: 1, ..TIGHT }, unobserved);
+        minimise(&RayleighQuotient, start(), Stopping { max_iterations: 1, ..TIGHT }, &unobserved);
     assert_eq!((capped.stop, capped.iterations), (StopReason::IterationLimit, 1));
 
-    let mut values = Vec::new();
-    let interrupted = minimise(&RayleighQuotient, start(), TIGHT, |iteration, value| {
-        values.push(value);
+    let values = std::cell::RefCell::new(Vec::new());
+    let interrupted = minimise(&RayleighQuotient, start(), TIGHT, &|iteration, value| {
+        values.borrow_mut().push(value);
         if iteration == 2 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     assert_eq!((interrupted.stop, interrupted.iterations), (StopReason::Interrupted, 2));
-    assert!(values.is_sorted_by(|earlier, later| earlier >= later));
+    assert!(values.borrow().is_sorted_by(|earlier, later| earlier >= later));
 }
 
 #[test]
@@ -274,7 +274,7 @@ fn running_out_of_hessian_products_is_not_convergence() {
     // One product sees only the steepest curvature, and predicts a gain of about 10⁻⁶.
     let start = StarvedQuadratic.evaluate(vec![0.5, 1.0, 1.0, 1.0 + 1e-6]);
     let descent =
-        minimise(&StarvedQuadratic, start, Stopping { tolerance: 1e-4, ..TIGHT }, unobserved);
+        minimise(&StarvedQuadratic, start, Stopping { tolerance: 1e-4, ..TIGHT }, &unobserved);
     assert_eq!(descent.stop, StopReason::Converged);
     assert_abs_diff_eq!(descent.point.value, 1.0, epsilon = 2e-4);
 }

@@ -1,10 +1,9 @@
 //! The outer loop of a trust-region method, with a Hessian that is refined on demand.
 
 use std::cell::LazyCell;
-use std::ops::ControlFlow;
 
 use super::problem::{Point, Problem};
-use super::stopping::{StopReason, Stopping};
+use super::stopping::{Observer, StopReason, Stopping};
 use super::subproblem::Update;
 
 /// Below this ratio of actual to predicted reduction, the region shrinks.
@@ -28,12 +27,12 @@ pub(crate) struct Descent<D> {
     pub stop: StopReason,
 }
 
-/// Descends from `start`. Before each iteration, `observe` sees how many are done, and the value.
+/// Descends from `start`.
 pub(crate) fn minimise<P: Problem>(
     problem: &P,
     start: Point<P::Derivatives>,
     stopping: Stopping,
-    mut observe: impl FnMut(usize, f64) -> ControlFlow<()>,
+    observe: Observer<'_>,
 ) -> Descent<P::Derivatives> {
     let mut point = start;
     let mut region = TrustRegion::for_gain(point.value);

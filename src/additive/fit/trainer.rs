@@ -107,7 +107,7 @@ impl Stages<'_> {
         let stopping = Stopping::new(noise.clamp(least, greatest), self.settings.max_iterations);
         let observe = |iteration, value| monitor.descended(iteration, sample.design.n_rows, value);
         Minimiser::new(
-            minimise(&objective, best_multiple(&objective, start), stopping, observe),
+            minimise(&objective, best_multiple(&objective, start), stopping, &observe),
             None,
         )
     }

@@ -149,11 +149,7 @@ impl<'a> Margins<'a> {
     fn scores_to_margins(&self, rows: Range<usize>, scores: &mut [f64], buffers: &mut RowBuffers) {
         let targets = &self.sample.targets;
         if let Some(ranges) = self.ranges {
-            for (score, row) in scores.iter_mut().zip(rows.clone()) {
-                let z = self.sample.standard_row(row, buffers);
-                *score -= targets.signs().of(row)
-                    * ranges.extra_penalty(targets.class(row), self.theta, z);
-            }
+            self.correct_scores(ranges, rows.clone(), scores, buffers);
         }
         let [negative_offset, positive_offset] = self.class_offsets;
         for (score, is_positive) in scores.iter_mut().zip(targets.signs().are_positive(rows)) {
@@ -197,11 +193,47 @@ impl<'a> Margins<'a> {
         }
 
         if let Some(ranges) = self.ranges {
-            totals.range_corrections.resize(self.theta.len(), BySign::default());
-            for (row, &slope) in rows.zip(&*first).filter(|(_, slope)| **slope != 0.0) {
-                let z = self.sample.standard_row(row, &mut chunk.row_buffers);
-                ranges.add_gradient(targets.class(row), slope, z, &mut totals.range_corrections);
-            }
+            self.correct_gradient(
+                ranges,
+                rows,
+                first,
+                &mut totals.range_corrections,
+                &mut chunk.row_buffers,
+            );
+        }
+    }
+
+    /// This and the next gain nothing from wider instructions, so they stay out of the callers that
+    /// are compiled for each.
+    #[inline(never)]
+    fn correct_scores(
+        &self,
+        ranges: &RangeCorrection,
+        rows: Range<usize>,
+        scores: &mut [f64],
+        buffers: &mut RowBuffers,
+    ) {
+        let targets = &self.sample.targets;
+        for (score, row) in scores.iter_mut().zip(rows) {
+            let z = self.sample.standard_row(row, buffers);
+            *score -=
+                targets.signs().of(row) * ranges.extra_penalty(targets.class(row), self.theta, z);
+        }
+    }
+
+    #[inline(never)]
+    fn correct_gradient(
+        &self,
+        ranges: &RangeCorrection,
+        rows: Range<usize>,
+        slopes: &[f64],
+        corrections: &mut Vec<BySign>,
+        buffers: &mut RowBuffers,
+    ) {
+        corrections.resize(self.theta.len(), BySign::default());
+        for (row, &slope) in rows.zip(slopes).filter(|(_, slope)| **slope != 0.0) {
+            let z = self.sample.standard_row(row, buffers);
+            ranges.add_gradient(self.sample.targets.class(row), slope, z, corrections);
         }
     }
 }

@@ -3,6 +3,7 @@
 use super::distances::Distances;
 use super::whitening::{Moments, Whitening};
 use crate::estimator::Monitor;
+use crate::numeric::vector::sum;
 
 /// The ridge in rows, as a share of the rows' total variance.
 const HEAD_RIDGE: f64 = 0.05;
@@ -39,7 +40,7 @@ impl Conditioning {
         let whitening_for =
             |ridge: f64| moments.whitening(&metric, attack, ridge / curvature, monitor);
 
-        let mut ridge = HEAD_RIDGE * moments.variances.sum() / effective_size;
+        let mut ridge = HEAD_RIDGE * sum(&moments.variances) / effective_size;
         let mut whitening = whitening_for(ridge);
         let mut needs_precision = false;
         let hides_some_of = |signal: f64, whitening: &Whitening| {

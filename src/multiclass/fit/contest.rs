@@ -7,7 +7,8 @@ use ndarray::Array2;
 
 use super::loss::{RowLoss, Workspace};
 use crate::data::Targets;
-use crate::numeric::vector::{add_scaled, dot, sum};
+use crate::numeric::vector::inlined;
+use crate::numeric::vector::sum;
 
 /// Smaller slopes count as 0. Products with subnormal `f32` values are very slow.
 const LEAST_SLOPE: f64 = 1e-24;
@@ -83,7 +84,7 @@ impl Contest {
             margins[class] = f64::MAX;
         }
         loss.evaluate(margins, losses, products, workspace);
-        sums.loss += dot(losses, weights);
+        sums.loss += inlined::dot(losses, weights);
 
         let unit_slope = loss.unit_slope();
         let by_distance =
@@ -101,7 +102,7 @@ impl Contest {
                 *by_distance += *slope * (size + unit_slope * *margin);
             }
             slopes[class] = -sum(slopes);
-            add_scaled(&mut sums.by_intercept, 1.0, slopes);
+            inlined::add_scaled(&mut sums.by_intercept, 1.0, slopes);
         }
     }
 }

@@ -6,11 +6,11 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::estimator::Monitor;
 use crate::norm::{Lp, Mahalanobis, Norm, as_lp};
-use crate::numeric::linalg::product;
+use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, zip};
 
@@ -29,7 +29,7 @@ pub(super) enum Distances {
 }
 
 pub(super) enum Metric {
-    Diagonal(Array1<f64>),
+    Diagonal(Vec<f64>),
     Dense(Array2<f64>),
 }
 
@@ -52,7 +52,9 @@ impl Distances {
         }
         let dual_exponent = as_lp(&**norm).map(|lp| lp.conjugate().p());
         let norm = match dual_exponent {
-            Some(2.0) => return Self::Quadratic(Metric::Diagonal(Array1::from(reach).pow2())),
+            Some(2.0) => {
+                return Self::Quadratic(Metric::Diagonal(zip(&reach, &reach, |a, b| a * b)));
+            }
             Some(q) => {
                 Arc::new(Lp::new(q.min(GREATEST_DUAL_EXPONENT)).unwrap_or_default().conjugate())
             }
@@ -77,7 +79,7 @@ impl Distances {
             Self::General(GeneralNorm { reach, favours_zeros, .. }) => {
                 // An attack that moves all columns at once takes more than one of the same ℓ2 size.
                 let columns_moved = if *favours_zeros { (reach.len() as f64).sqrt() } else { 1.0 };
-                Metric::Diagonal(ndarray::aview1(reach).pow2() * columns_moved)
+                Metric::Diagonal(zip(reach, reach, |a, b| a * b * columns_moved))
             }
         }
     }
@@ -95,7 +97,7 @@ impl Distances {
             Self::Quadratic(metric) => {
                 let images = metric.times(weights);
                 let mut values = product(weights.t(), images.view());
-                let squares = values.diag().to_owned();
+                let squares = values.diag().to_vec();
                 for ((a, b), gram) in values.indexed_iter_mut() {
                     let square = squares[a] + squares[b] - 2.0 * *gram;
                     *gram = (square.max(0.0) + LEAST_DISTANCE.powi(2)).sqrt();
@@ -118,23 +120,25 @@ impl Distances {
 impl Metric {
     fn times(&self, weights: ArrayView2<'_, f64>) -> Array2<f64> {
         match self {
-            Self::Diagonal(diagonal) => &weights * &diagonal.view().insert_axis(Axis(1)),
+            Self::Diagonal(diagonal) => scaled_rows(weights, diagonal),
             Self::Dense(matrix) => product(matrix.view(), weights),
         }
     }
 
-    pub fn diagonal(&self) -> ArrayView1<'_, f64> {
+    pub fn diagonal(&self) -> Vec<f64> {
         match self {
-            Self::Diagonal(diagonal) => diagonal.view(),
-            Self::Dense(matrix) => matrix.diag(),
+            Self::Diagonal(diagonal) => diagonal.clone(),
+            Self::Dense(matrix) => matrix.diag().to_vec(),
         }
     }
 
     /// Adds `factor` times itself to `matrix`.
     pub fn add_to(&self, matrix: &mut Array2<f64>, factor: f64) {
         match self {
-            Self::Diagonal(diagonal) => matrix.diag_mut().scaled_add(factor, diagonal),
-            Self::Dense(own) => matrix.scaled_add(factor, own),
+            Self::Diagonal(diagonal) => {
+                add_to_diagonal(matrix, diagonal.iter().map(|entry| factor * entry))
+            }
+            Self::Dense(own) => add_matrix(matrix, factor, own),
         }
     }
 }
@@ -157,16 +161,14 @@ impl DistancesAt<'_> {
     /// The gradient of `Σ factors·distances` by the weights.
     pub fn gradient(&self, factors: Array2<f64>) -> Array2<f64> {
         // Each pair of classes pulls together like a spring of this stiffness.
-        let mut springs = factors / &self.values;
-        for (a, b) in (0..self.values.nrows()).flat_map(|a| (0..a).map(move |b| (a, b))) {
-            springs[(a, b)] += springs[(b, a)];
-            springs[(b, a)] = springs[(a, b)];
-        }
+        let springs = Array2::from_shape_fn(factors.dim(), |(a, b)| {
+            if a == b { 0.0 } else { (factors[(a, b)] + factors[(b, a)]) / self.values[(a, b)] }
+        });
         match &self.form {
             Form::Quadratic { images } => {
-                let totals = springs.sum_axis(Axis(1));
-                let mut laplacian = -springs;
-                laplacian.diag_mut().scaled_add(1.0, &totals);
+                let mut laplacian = Array2::zeros(springs.dim());
+                add_matrix(&mut laplacian, -1.0, &springs);
+                add_to_diagonal(&mut laplacian, springs.outer_iter().map(|row| row.sum()));
                 product(images.view(), laplacian.view())
             }
             Form::General(pairs) => {

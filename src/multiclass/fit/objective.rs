@@ -13,9 +13,10 @@ use super::loss::RowLoss;
 use super::whitening::Whitening;
 use crate::data::{Sample, Targets};
 use crate::estimator::Monitor;
+use crate::numeric::linalg::add_matrix;
 use crate::numeric::parallel;
 use crate::numeric::simd;
-use crate::numeric::vector::add_scaled;
+use crate::numeric::vector::{add_scaled, dot};
 use crate::solver::{Point, SmoothProblem};
 
 /// The margins that are worked on at a time, which stay in the core's fastest cache.
@@ -132,8 +133,10 @@ impl SmoothProblem for HeadObjective<'_> {
     fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
         let (weights, intercepts) = self.split(&position);
         let distances = self.distances.at(weights, self.kink_smoothing, self.monitor);
-        let mut value = 0.5 * self.ridge * weights.fold(0.0, |sum, weight| sum + weight * weight);
-        let mut by_weight = &weights * self.ridge;
+        let flat_weights = &position[..weights.len()];
+        let mut value = 0.5 * self.ridge * dot(flat_weights, flat_weights);
+        let mut by_weight = Array2::zeros(weights.dim());
+        add_matrix(&mut by_weight, self.ridge, &weights);
         let mut by_intercept = vec![0.0; intercepts.len()];
         let mut by_distance = Array2::zeros(distances.values.dim());
         parallel::map_in_waves(
@@ -142,16 +145,19 @@ impl SmoothProblem for HeadObjective<'_> {
             |chunk| self.pass(chunk, &position, &distances.values),
             |(sums, part)| {
                 value += sums.loss;
-                by_weight += &part;
+                add_matrix(&mut by_weight, 1.0, &part);
                 add_scaled(&mut by_intercept, 1.0, &sums.by_intercept);
                 let classes = sums.first_class..sums.first_class + sums.by_distance.nrows();
-                by_distance
-                    .slice_axis_mut(Axis(0), classes.into())
-                    .scaled_add(1.0, &sums.by_distance);
+                add_matrix(
+                    &mut by_distance.slice_axis_mut(Axis(0), classes.into()),
+                    1.0,
+                    &sums.by_distance,
+                );
             },
         );
-        by_weight += &distances.gradient(by_distance);
-        let derivatives = by_weight.into_iter().chain(by_intercept).collect();
+        add_matrix(&mut by_weight, 1.0, &distances.gradient(by_distance));
+        let (mut derivatives, _) = by_weight.into_raw_vec_and_offset();
+        derivatives.extend(by_intercept);
         Point { position, value, derivatives }
     }
 

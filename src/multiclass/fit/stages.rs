@@ -119,7 +119,7 @@ impl Stages<'_> {
             Stopping::first_order(tolerance, self.optimism(&start), self.settings.max_iterations);
         let observe =
             |iteration, value| self.monitor().descended(iteration, self.targets().n_rows(), value);
-        Minimiser::new(lbfgs(&objective, start, stopping, observe), None)
+        Minimiser::new(lbfgs(&objective, start, stopping, &observe), None)
     }
 }
 

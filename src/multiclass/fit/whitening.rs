@@ -3,15 +3,16 @@
 //! The Hessian of either loss is roughly that covariance for each class, plus the ridge, plus the
 //! curvature of the distances. Its inverse lets a few dozen iterations do the work of hundreds.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
+use ndarray::{Array2, ArrayView2};
 
 use super::distances::Metric;
 use crate::data::Sample;
 use crate::estimator::Monitor;
-use crate::numeric::linalg::product;
+use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
 use crate::numeric::symmetric::cholesky_rows;
 use crate::numeric::triangular::invert_lower;
+use crate::numeric::vector::{add_scaled, dot, sum, zip};
 
 /// Wider tables get a diagonal, and so do sparse ones past a fourth of this.
 const MAX_DENSE_COLUMNS: usize = 2048;
@@ -36,8 +37,8 @@ pub(super) fn covariance_rows(sample: &Sample<'_>) -> Option<usize> {
 
 pub(super) struct Moments {
     /// `None` without an intercept. Then all moments are about 0.
-    mean: Option<Array1<f64>>,
-    pub variances: Array1<f64>,
+    mean: Option<Vec<f64>>,
+    pub variances: Vec<f64>,
     drawn: Option<DrawnMoments>,
 }
 
@@ -57,14 +58,11 @@ impl Moments {
         monitor: &Monitor,
     ) -> Self {
         let mean = has_intercept.then(|| mean_of(sample));
-        let mut variances = Array1::from(sample.mean_squares());
+        let mut variances = sample.mean_squares();
         if let Some(mean) = &mean {
-            variances.zip_mut_with(mean, |square, mean| *square = (*square - mean * mean).max(0.0));
+            variances = zip(&variances, mean, |square, mean| (square - mean * mean).max(0.0));
         }
-        let mut drawn = drawn.map(|drawn| DrawnMoments::new(drawn, has_intercept, monitor));
-        if let Some(DrawnMoments { covariance, .. }) = &mut drawn {
-            covariance.diag_mut().mapv_inplace(|variance| variance * (1.0 + JITTER));
-        }
+        let drawn = drawn.map(|drawn| DrawnMoments::new(drawn, has_intercept, monitor));
         Self { mean, variances, drawn }
     }
 
@@ -80,11 +78,18 @@ impl Moments {
         let inverse_root = self.drawn.as_ref().and_then(|drawn| {
             let mut matrix = drawn.covariance.clone();
             metric.add_to(&mut matrix, attack);
-            matrix.diag_mut().mapv_inplace(|variance| variance + ridge);
+            add_to_diagonal(
+                &mut matrix,
+                drawn.covariance.diag().iter().map(|variance| JITTER * variance + ridge),
+            );
             monitor.worked(matrix.len() * matrix.nrows());
             cholesky_rows(&matrix).map(|lower| invert_lower(&lower))
         });
-        let diagonal = || (&self.variances + &metric.diagonal() * attack + ridge).recip();
+        let diagonal = || {
+            zip(&self.variances, &metric.diagonal(), |variance, entry| {
+                (variance + attack * entry + ridge).recip()
+            })
+        };
         let inverse = inverse_root.map_or_else(|| Inverse::Diagonal(diagonal()), Inverse::Root);
         Whitening { mean: self.mean.clone(), inverse, ridge }
     }
@@ -95,7 +100,7 @@ impl Moments {
         let (Some(drawn), Inverse::Root(root)) = (&self.drawn, &whitening.inverse) else {
             return 0.0;
         };
-        drawn.effective_size * product(root.view(), drawn.class_means.view()).pow2().sum()
+        drawn.effective_size * sum_of_squares(&product(root.view(), drawn.class_means.view()))
     }
 
     /// The most that [`signal`](Self::signal) can be.
@@ -106,35 +111,48 @@ impl Moments {
     }
 }
 
-fn mean_of(sample: &Sample<'_>) -> Array1<f64> {
-    sample.weighted_sum(|row| sample.targets.weight(row)).into()
+fn mean_of(sample: &Sample<'_>) -> Vec<f64> {
+    sample.weighted_sum(|row| sample.targets.weight(row))
+}
+
+/// The matrix is contiguous, as all of these are.
+fn sum_of_squares(matrix: &Array2<f64>) -> f64 {
+    let entries = matrix.as_slice_memory_order().unwrap_or_default();
+    dot(entries, entries)
 }
 
 impl DrawnMoments {
     fn new(sample: &Sample<'_>, has_intercept: bool, monitor: &Monitor) -> Self {
         let (targets, n_columns) = (&sample.targets, sample.n_columns());
-        let mean = if has_intercept { mean_of(sample) } else { Array1::zeros(n_columns) };
-        let centred = |row: usize| Array1::from(sample.rows.dense_row(row)) - &mean;
+        let mean = if has_intercept { mean_of(sample) } else { vec![0.0; n_columns] };
+        let add_row = |matrix: &mut Array2<f64>, place: usize, factor: f64, row: usize| {
+            let centred = zip(&sample.rows.dense_row(row), &mean, |value, mean| value - mean);
+            add_scaled(matrix.row_mut(place).into_slice().unwrap_or_default(), factor, &centred);
+        };
 
         let mut class_means = Array2::zeros((targets.n_classes(), n_columns));
         for row in (0..targets.n_rows()).filter(|&row| targets.weight(row) > 0.0) {
             let class = targets.class(row);
-            let factor = targets.weight(row) / targets.class_shares[class].sqrt();
-            class_means.row_mut(class).scaled_add(factor, &centred(row));
+            add_row(
+                &mut class_means,
+                class,
+                targets.weight(row) / targets.class_shares[class].sqrt(),
+                row,
+            );
         }
 
         let mut covariance = Array2::zeros((n_columns, n_columns));
         let block_sum = |start: usize| {
             let mut block = Array2::zeros((BLOCK_ROWS.min(targets.n_rows() - start), n_columns));
-            for (row, mut values) in (start..).zip(block.outer_iter_mut()) {
-                values.scaled_add(targets.weight(row).sqrt(), &centred(row));
+            for (place, row) in (start..start + block.nrows()).enumerate() {
+                add_row(&mut block, place, targets.weight(row).sqrt(), row);
             }
             monitor.worked(block.len() * n_columns);
             block.t().dot(&block)
         };
         let work = targets.n_rows() * n_columns * n_columns;
         parallel::map_in_waves((0..targets.n_rows()).step_by(BLOCK_ROWS), work, block_sum, |sum| {
-            covariance += &sum
+            add_matrix(&mut covariance, 1.0, &sum)
         });
         Self {
             covariance,
@@ -145,13 +163,13 @@ impl DrawnMoments {
 }
 
 pub(super) struct Whitening {
-    mean: Option<Array1<f64>>,
+    mean: Option<Vec<f64>>,
     inverse: Inverse,
     ridge: f64,
 }
 
 enum Inverse {
-    Diagonal(Array1<f64>),
+    Diagonal(Vec<f64>),
     /// `R`, where the inverse is `RᵀR`.
     Root(Array2<f64>),
 }
@@ -160,8 +178,8 @@ impl Whitening {
     /// About the number of directions in which the ridge outweighs the rest.
     pub fn damped_directions(&self) -> f64 {
         let trace = match &self.inverse {
-            Inverse::Diagonal(diagonal) => diagonal.sum(),
-            Inverse::Root(root) => root.fold(0.0, |sum, entry| sum + entry * entry),
+            Inverse::Diagonal(diagonal) => sum(diagonal),
+            Inverse::Root(root) => sum_of_squares(root),
         };
         self.ridge * trace
     }
@@ -169,22 +187,24 @@ impl Whitening {
     /// The update that this gradient would give if the rows were centred and white. Without an
     /// intercept, its part of the update is 0.
     pub fn precondition(&self, by_weight: ArrayView2<'_, f64>, by_intercept: &[f64]) -> Vec<f64> {
+        let n_classes = by_intercept.len();
         let mut centred = by_weight.to_owned();
-        for (mut row, mean) in centred.outer_iter_mut().zip(self.mean.iter().flatten()) {
-            row.scaled_add(-mean, &aview1(by_intercept));
+        for (row, mean) in centred.outer_iter_mut().zip(self.mean.iter().flatten()) {
+            add_scaled(row.into_slice().unwrap_or_default(), -mean, by_intercept);
         }
         let weights = match &self.inverse {
-            Inverse::Diagonal(diagonal) => centred * diagonal.view().insert_axis(Axis(1)),
+            Inverse::Diagonal(diagonal) => scaled_rows(centred.view(), diagonal),
             Inverse::Root(root) => product(root.t(), product(root.view(), centred.view()).view()),
         };
-        let mut intercepts = Array1::zeros(by_intercept.len());
+        let mut update = weights.into_raw_vec_and_offset().0;
+        let mut intercepts = vec![0.0; n_classes];
         if let Some(mean) = &self.mean {
-            intercepts += &aview1(by_intercept);
-            weights
-                .outer_iter()
-                .zip(mean)
-                .for_each(|(row, mean)| intercepts.scaled_add(-mean, &row));
+            intercepts.copy_from_slice(by_intercept);
+            for (row, mean) in update.chunks(n_classes).zip(mean) {
+                add_scaled(&mut intercepts, -mean, row);
+            }
         }
-        weights.into_iter().chain(intercepts).collect()
+        update.extend(intercepts);
+        update
     }
 }

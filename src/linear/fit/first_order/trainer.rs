@@ -143,7 +143,7 @@ impl Stages<'_> {
         let stopping = Stopping { tolerance: tolerance.unwrap_or(usual.tolerance), ..usual };
         let observe =
             |iteration, value| self.monitor().descended(iteration, targets.n_rows(), value);
-        Minimiser::new(lbfgs(&objective, start, stopping, observe), None)
+        Minimiser::new(lbfgs(&objective, start, stopping, &observe), None)
     }
 }
 

@@ -23,5 +23,5 @@ pub(super) fn hinge_fit(
         kink_smoothing: SEARCH_KINK_SMOOTHING,
         ..*objective
     };
-    minimise(&convex, convex.evaluate(start.to_vec()), stopping, |_, _| monitor.flow()).point
+    minimise(&convex, convex.evaluate(start.to_vec()), stopping, &|_, _| monitor.flow()).point
 }

@@ -33,7 +33,7 @@ pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
     let point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; all_rows.n_columns() + 1]));
 
     let stopping = stopping(context, &objective, &point.position);
-    let descent = minimise(&objective, point, stopping, |iteration, value| {
+    let descent = minimise(&objective, point, stopping, &|iteration, value| {
         context.monitor.descended(iteration, all_rows.targets.n_rows(), value)
     });
     Finished { descent, bandwidth }
