@@ -26,9 +26,8 @@ use clap::Parser;
 use indicatif::ProgressBar;
 use options::Options;
 use robust_linear::{
-    Calibrated, Classifier, Progress, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass,
+    AnyModel, Calibrated, Progress, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass,
 };
-use serde::Serialize;
 use table::{Part, Table};
 use tabular::{Kind, Result, Word, in_file};
 
@@ -84,16 +83,16 @@ impl<'a> Job<'a> {
                 })?
             }};
         }
-        match table.schema.model {
-            Kind::Linear => {
-                let model = train!(RobustLinear, fit);
-                self.finish(model.clone())?;
-                report::print_weights(&model, &table.schema, &training.x);
-            }
-            Kind::Additive => self.finish(train!(RobustAdditive, fit))?,
-            Kind::Multiclass => self.finish(train!(RobustMulticlass, fit))?,
-            Kind::PairwiseLinear => self.finish(train!(RobustLinear, fit_pairwise))?,
-            Kind::PairwiseAdditive => self.finish(train!(RobustAdditive, fit_pairwise))?,
+        let model: AnyModel<f64, Word> = match table.schema.model {
+            Kind::Linear => train!(RobustLinear, fit).into(),
+            Kind::Additive => train!(RobustAdditive, fit).into(),
+            Kind::Multiclass => train!(RobustMulticlass, fit).into(),
+            Kind::PairwiseLinear => train!(RobustLinear, fit_pairwise).into(),
+            Kind::PairwiseAdditive => train!(RobustAdditive, fit_pairwise).into(),
+        };
+        self.finish(model.clone())?;
+        if let AnyModel::Linear(model) = &model {
+            report::print_weights(model, &table.schema, &training.x);
         }
         println!(
             "\nWrote model.json, calibrated.json, columns.json and curve.svg to {}",
@@ -103,7 +102,7 @@ impl<'a> Job<'a> {
     }
 
     /// Tests, calibrates and saves a model of any kind.
-    fn finish<M: Classifier<f64, Word> + Serialize>(&self, model: M) -> Result<()> {
+    fn finish(&self, model: AnyModel<f64, Word>) -> Result<()> {
         let Self { options, table: Table { schema, all, .. }, held_out, .. } = self;
         let (path, test) =
             options.test.as_ref().zip(self.test.as_ref()).unwrap_or((&options.file, held_out));
@@ -130,13 +129,14 @@ impl<'a> Job<'a> {
         })
     }
 
-    fn save(&self, calibrated: &Calibrated<impl Serialize>, curve: &RobustCurve) -> Result<()> {
+    fn save(
+        &self,
+        calibrated: &Calibrated<AnyModel<f64, Word>>,
+        curve: &RobustCurve,
+    ) -> Result<()> {
         let (folder, schema) = (&self.options.out, &self.table.schema);
         plot::save(&folder.join("curve.svg"), &[report::panel(curve, schema)?])?;
-        std::fs::write(
-            folder.join("model.json"),
-            serde_json::to_string_pretty(calibrated.model())?,
-        )?;
+        std::fs::write(folder.join("model.json"), calibrated.model().to_json()?)?;
         std::fs::write(folder.join("calibrated.json"), calibrated.to_json()?)?;
         Ok(std::fs::write(folder.join("columns.json"), serde_json::to_string_pretty(schema)?)?)
     }

@@ -1,7 +1,7 @@
 //! What a trained model has learned, and how it does.
 
 use ndarray::{Array1, Array2, Axis, Slice};
-use robust_linear::{Classifier, Evaluation, RobustCurve, RobustLinear};
+use robust_linear::{AnyModel, Evaluation, RobustCurve, RobustLinear};
 
 use crate::plot::{Panel, Series};
 use crate::tabular::{ERRORS_LEGEND, Result, Schema, Word};
@@ -56,7 +56,7 @@ pub fn neglected_classes(
 
 /// Each column's part of all that moves the decisions on `x` away from a usual row's.
 pub fn print_importance(
-    model: &impl Classifier<f64, Word>,
+    model: &AnyModel<f64, Word>,
     schema: &Schema,
     x: &Array2<f64>,
 ) -> Result<()> {

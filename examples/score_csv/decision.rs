@@ -1,7 +1,7 @@
 //! All that the library says about one row.
 
 use ndarray::{Array2, ArrayView2, Axis};
-use robust_linear::{Calibrated, Classifier};
+use robust_linear::{AnyModel, Calibrated};
 
 use crate::tabular::{Result, Schema, Word};
 
@@ -28,14 +28,18 @@ pub struct Certificate {
     pub reverse_radius: f64,
 }
 
-pub struct Scorer<'a, M> {
+pub struct Scorer<'a> {
     pub schema: &'a Schema,
-    pub calibrated: Calibrated<M>,
+    pub model: Calibrated<AnyModel<f64, Word>>,
     /// The same model under the reversed threat.
-    pub reversed: M,
+    reversed: Calibrated<AnyModel<f64, Word>>,
 }
 
-impl<M: Classifier<f64, Word>> Scorer<'_, M> {
+impl<'a> Scorer<'a> {
+    pub fn new(schema: &'a Schema, model: Calibrated<AnyModel<f64, Word>>) -> Result<Self> {
+        Ok(Self { schema, reversed: model.with_threat(model.threat().reversed())?, model })
+    }
+
     /// `lines` has each row's line in its file.
     pub fn decide(&self, x: &Array2<f64>, lines: &[usize]) -> Result<Vec<Decision>> {
         let (background, length) =
@@ -54,8 +58,8 @@ impl<M: Classifier<f64, Word>> Scorer<'_, M> {
         background: &Array2<f64>,
         lines: &[usize],
     ) -> robust_linear::Result<Vec<Decision>> {
-        let model = self.calibrated.model();
-        let probabilities = self.calibrated.probabilities(&x)?;
+        let model = &self.model;
+        let probabilities = model.probabilities(&x)?;
         let decisions = model.explain(&x, background)?.into_iter().enumerate().map(|(row, why)| {
             let class = model.classes().iter().position(|label| *label == why.label).unwrap_or(0);
             // One at a time, so that a row that breaks a rule costs no other its certificate.
@@ -79,10 +83,10 @@ impl<M: Classifier<f64, Word>> Scorer<'_, M> {
         row: ArrayView2<'_, f64>,
         class: usize,
     ) -> robust_linear::Result<Certificate> {
-        let ends = self.calibrated.probability_range(&row, self.schema.eps)?;
+        let ends = self.model.probability_range(&row, self.schema.eps)?;
         Ok(Certificate {
             probability_range: ends.map(|end| end[(0, class)]),
-            radius: self.calibrated.model().certified_radius(&row)?[0],
+            radius: self.model.certified_radius(&row)?[0],
             reverse_radius: self.reversed.certified_radius(&row)?[0],
         })
     }

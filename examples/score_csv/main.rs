@@ -16,10 +16,8 @@ use std::process::ExitCode;
 use clap::Parser;
 use decision::{Decision, Scorer};
 use ndarray::Axis;
-use robust_linear::{
-    Calibrated, Classifier, Pairwise, RobustAdditive, RobustLinear, RobustMulticlass,
-};
-use tabular::{Cell, Dialect, ERRORS_LEGEND, Kind, Result, Schema, Sheet, Word, in_file, warn};
+use robust_linear::Calibrated;
+use tabular::{Cell, Dialect, ERRORS_LEGEND, Result, Schema, Sheet, Word, in_file, warn};
 
 const UNKNOWN_LABEL: &str = "is a label that training never saw";
 
@@ -50,22 +48,9 @@ fn run(options: &Options) -> Result<()> {
         in_file(&options.model.join("columns.json"), || Ok(serde_json::from_str(&columns)?))?;
     let sheet = in_file(&options.file, || schema.sheet(options.dialect.read(&options.file)?))?;
 
-    macro_rules! decide_as {
-        ($model:ty) => {{
-            let calibrated = Calibrated::<$model>::from_json(&calibrated)?;
-            let reversed =
-                calibrated.model().with_threat(calibrated.model().threat().reversed())?;
-            let scorer = Scorer { schema: &schema, calibrated, reversed };
-            in_file(&options.file, || decide(&scorer, &sheet, options.dialect.decimal_comma))?
-        }};
-    }
-    let decisions = match schema.model {
-        Kind::Linear => decide_as!(RobustLinear<f64, Word>),
-        Kind::Additive => decide_as!(RobustAdditive<f64, Word>),
-        Kind::Multiclass => decide_as!(RobustMulticlass<f64, Word>),
-        Kind::PairwiseLinear => decide_as!(Pairwise<RobustLinear<f64, Word>>),
-        Kind::PairwiseAdditive => decide_as!(Pairwise<RobustAdditive<f64, Word>>),
-    };
+    let scorer = Scorer::new(&schema, Calibrated::from_json(&calibrated)?)?;
+    let decisions =
+        in_file(&options.file, || decide(&scorer, &sheet, options.dialect.decimal_comma))?;
     match &options.out {
         Some(path) => {
             in_file(path, || output::write(File::create(path)?, &schema, &sheet, &decisions))
@@ -74,12 +59,8 @@ fn run(options: &Options) -> Result<()> {
     }
 }
 
-fn decide<M: Classifier<f64, Word>>(
-    scorer: &Scorer<'_, M>,
-    sheet: &Sheet,
-    decimal_comma: bool,
-) -> Result<Vec<Decision>> {
-    let (schema, model) = (scorer.schema, scorer.calibrated.model());
+fn decide(scorer: &Scorer<'_>, sheet: &Sheet, decimal_comma: bool) -> Result<Vec<Decision>> {
+    let (schema, model) = (scorer.schema, &scorer.model);
     let (x, surprises) = schema.encode(sheet, decimal_comma)?;
     let lines: Vec<usize> = sheet.rows.iter().map(|row| row.line).collect();
     let mut decisions = scorer.decide(&x, &lines)?;
