@@ -1,30 +1,38 @@
-//! Criterion benchmarks of the fused pass, whole fits, prediction and certification.
+//! The fused pass, whole fits, prediction and certification under each kind of threat. Name some
+//! parts to run only those: `cargo bench --bench kernels -- pass model`.
 
 mod support;
+#[path = "support/timing.rs"]
+mod timing;
 
+use std::any::type_name;
 use std::hint::black_box;
-use std::time::Duration;
 
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use ndarray::Array2;
 use robust_linear::{Float, Lp, Mahalanobis, RobustLinear, SmoothedRisk, Threat};
 use support::{diagonal, gaussians, plain_read};
+use timing::{race, run_chosen};
 
-fn pass<F: Float>(criterion: &mut Criterion) {
+const ROUNDS: usize = 10;
+
+fn pass<F: Float>() {
     for (rows, columns) in [(20_000, 16), (5_000, 100), (1_000_000, 100)] {
         let ((x, y), w) = (gaussians::<F>(rows, columns, |_| 1.0), diagonal(columns));
         let risk = SmoothedRisk::new(&x, &y, F::one(), 0.2).unwrap();
-        let mut group = criterion
-            .benchmark_group(format!("pass/{}/{rows}x{columns}", std::any::type_name::<F>()));
-        group.throughput(Throughput::Bytes((x.len() * size_of::<F>()) as u64));
-        group.bench_function("value and gradient", |bencher| {
-            bencher.iter(|| risk.value_and_gradient(black_box(&w)))
-        });
-        group.bench_function("plain read", |bencher| bencher.iter(|| plain_read(black_box(&x))));
+        let [pass, read] = race(
+            ROUNDS,
+            [&|| _ = black_box(risk.value_and_gradient(&w)), &|| _ = black_box(plain_read(&x))],
+        );
+        println!(
+            "pass over {rows}x{columns} {}: {:.2} ms, {:.2} plain reads",
+            type_name::<F>(),
+            1e3 * pass,
+            pass / read
+        );
     }
 }
 
-fn model<F: Float>(criterion: &mut Criterion) {
+fn model<F: Float>() {
     let (x, y) = gaussians::<F>(50_000, 50, |k| k.sqrt().recip());
     let covariance = Array2::from_shape_fn((50, 50), |(i, j)| 0.5_f64.powi(i.abs_diff(j) as i32));
     let threats = [
@@ -36,24 +44,31 @@ fn model<F: Float>(criterion: &mut Criterion) {
         ("linf in range", Threat::new(Lp::INFINITY).range(.., -8.0, 8.0), 0.1),
         ("mahalanobis", Threat::new(Mahalanobis::from_covariance(&covariance).unwrap()), 0.4),
     ];
-    let mut group = criterion.benchmark_group(std::any::type_name::<F>());
+
     for (name, threat, eps) in threats {
         let (builder, eps) = (RobustLinear::builder().threat(threat), F::from(eps).unwrap());
         let model = builder.fit(&x, &y, eps).unwrap();
-        group.bench_function(format!("fit/{name}"), |bencher| {
-            bencher.iter(|| builder.fit(black_box(&x), &y, eps))
-        });
-        group.bench_function(format!("certify/{name}"), |bencher| {
-            bencher.iter(|| model.certified_radius(black_box(&x)))
-        });
+        let times = race(
+            ROUNDS,
+            [
+                &|| _ = black_box(builder.fit(&x, &y, eps)),
+                &|| _ = black_box(model.predict(&x)),
+                &|| _ = black_box(model.certified_radius(&x)),
+            ],
+        );
+        let [fit, predict, certify] = times.map(|time| 1e3 * time);
+        println!(
+            "{name}, {}: {fit:.1} ms to fit, {predict:.2} to predict, {certify:.2} to certify",
+            type_name::<F>()
+        );
     }
-    let model = RobustLinear::fit(&x, &y, F::zero()).unwrap();
-    group.bench_function("predict", |bencher| bencher.iter(|| model.predict(black_box(&x))));
 }
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default().sample_size(10).warm_up_time(Duration::from_millis(300)).measurement_time(Duration::from_secs(1));
-    targets = pass::<f32>, pass::<f64>, model::<f32>, model::<f64>
+fn main() {
+    run_chosen(&[
+        ("pass", pass::<f32>),
+        ("pass", pass::<f64>),
+        ("model", model::<f32>),
+        ("model", model::<f64>),
+    ]);
 }
-criterion_main!(benches);
