@@ -4,5 +4,7 @@
 mod model;
 #[cfg(feature = "serde")]
 mod saving;
+#[cfg(test)]
+mod tests;
 
 pub use model::AnyModel;

@@ -1,200 +1,101 @@
-//! Any kind of model, so that one test can run on them all.
+//! What generic code gets from any kind of model, and from the types that wrap one.
 
-use ndarray::{Array1, Array2, ArrayRef2};
-use robust_linear::{
-    Calibrated, Classifier, Edit, Evaluation, Explanation, Features, FitReport, Float, Label,
-    Pairwise, Result, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass, Threat,
-};
+use std::fmt::Debug;
 
-#[derive(Clone, Debug)]
-pub enum AnyModel<F: Float, L: Label> {
-    Linear(RobustLinear<F, L>),
-    Additive(RobustAdditive<F, L>),
-    Head(RobustMulticlass<F, L>),
-    LinearPairs(Pairwise<RobustLinear<F, L>>),
-    AdditivePairs(Pairwise<RobustAdditive<F, L>>),
+use ndarray::{Array1, Array2};
+use robust_linear::{AnyModel, Calibrated, Classifier, Lp, RobustLinear, Threat};
+
+use crate::support::{ESTIMATORS, MANY_CLASSES, Method, assert_refused, ring};
+
+/// Everything that the trait says about some rows.
+fn answers(model: &impl Classifier<f64, usize>, x: &Array2<f64>, y: &Array1<usize>) -> String {
+    let answers: [&dyn Debug; 13] = [
+        &model.classes(),
+        &model.n_columns(),
+        model.threat(),
+        &model.report(),
+        &model.has_exact_certificates(),
+        &model.predict(x).unwrap().to_vec(),
+        &model.certified_radius(x).unwrap().to_vec(),
+        &model.nearest_rival(x).unwrap().to_vec(),
+        &model.evaluate(x, y, 0.3).unwrap(),
+        &model.explain(x, x).unwrap(),
+        &model.attack_edits(x, y, 0.3).unwrap(),
+        &model.cheapest_evasion(x).unwrap(),
+        &model.with_threat(Lp::ONE).unwrap().certified_radius(x).unwrap().to_vec(),
+    ];
+    format!("{answers:?}")
 }
 
-#[derive(Debug)]
-pub enum AnyCalibrated<F: Float, L: Label> {
-    Linear(Calibrated<RobustLinear<F, L>>),
-    Additive(Calibrated<RobustAdditive<F, L>>),
-    Head(Calibrated<RobustMulticlass<F, L>>),
-    LinearPairs(Calibrated<Pairwise<RobustLinear<F, L>>>),
-    AdditivePairs(Calibrated<Pairwise<RobustAdditive<F, L>>>),
+#[test]
+fn wrappers_answer_as_the_model_inside_does() {
+    let (x, y) = ring(30, 2, 1.0, 0);
+    let linear = RobustLinear::fit(&x, &y, 0.1).unwrap();
+    assert_eq!(answers(&AnyModel::from(linear.clone()), &x, &y), answers(&linear, &x, &y));
+
+    let (x, y) = ring(30, 3, 1.0, 0);
+    for method in MANY_CLASSES {
+        let model = method.fit(&x, &y, 0.1).unwrap();
+        let calibrated = Calibrated::fit(model.clone(), &x, &y).unwrap();
+        let moved = calibrated.with_threat(Lp::ONE).unwrap();
+        assert_eq!(moved.probabilities(&x), calibrated.probabilities(&x));
+        assert_eq!(calibrated.predict(&x), model.predict(&x));
+
+        let wrapped = AnyModel::from(calibrated);
+        assert_eq!(answers(&wrapped, &x, &y), answers(&model, &x, &y), "{method:?}");
+        assert_eq!(wrapped.scores(&x), model.scores(&x));
+    }
 }
 
-macro_rules! conversions {
-    ($($variant:ident($model:ty)),*) => {$(
-        impl<F: Float, L: Label> From<$model> for AnyModel<F, L> {
-            fn from(model: $model) -> Self {
-                Self::$variant(model)
-            }
-        }
-    )*};
-}
-conversions!(
-    Linear(RobustLinear<F, L>),
-    Additive(RobustAdditive<F, L>),
-    Head(RobustMulticlass<F, L>),
-    LinearPairs(Pairwise<RobustLinear<F, L>>),
-    AdditivePairs(Pairwise<RobustAdditive<F, L>>)
-);
+#[test]
+fn every_kind_has_its_columns_its_threat_and_a_report_that_is_true() {
+    let many = MANY_CLASSES.map(|method| (method, 5));
+    for (method, n_classes) in many.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+        let (x, y) = ring(300, n_classes, 1.3, 0);
+        let model = method.fit(&x, &y, 0.2).unwrap();
+        let (report, errors) =
+            (model.report().unwrap(), model.evaluate(&x, &y, 0.2).unwrap().overall());
+        assert_eq!(
+            (model.n_columns(), report.eps, report.clean_error, report.robust_error),
+            (2, 0.2, errors.clean_error(), errors.robust_error()),
+            "{method:?}"
+        );
 
-/// Evaluates `$body` for whichever kind `$any` holds.
-macro_rules! either {
-    ($any:expr, |$model:ident| $body:expr) => {
-        match $any {
-            Self::Linear($model) => $body,
-            Self::Additive($model) => $body,
-            Self::Head($model) => $body,
-            Self::LinearPairs($model) => $body,
-            Self::AdditivePairs($model) => $body,
-        }
+        let frozen = model.with_threat(Threat::new(Lp::INFINITY).freeze(..)).unwrap();
+        assert_eq!((frozen.report(), frozen.threat().norm().norm(&[3.0, 4.0])), (None, 4.0));
+        assert_refused(model.with_threat(Threat::new(Lp::TWO).freeze(2)), "column 2");
+    }
+}
+
+#[test]
+fn a_pairwise_models_scores_and_rivals_are_those_of_its_weakest_contests() {
+    let (x, y) = ring(200, 5, 1.5, 0);
+    let AnyModel::PairwiseLinear(model) = Method::LinearPairs.fit(&x, &y, 0.1).unwrap() else {
+        panic!("another kind of model");
     };
-}
-
-macro_rules! forward {
-    ($(fn $method:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        pub fn $method(&self, $($argument: $type),*) -> $result {
-            either!(self, |model| model.$method($($argument),*))
-        }
-    )*};
-}
-
-impl<F: Float, L: Label> AnyCalibrated<F, L> {
-    forward! {
-        fn probabilities(x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>>;
-        fn probability_range(x: &(impl Features<F> + ?Sized), eps: F) -> Result<[Array2<F>; 2]>;
-    }
-}
-
-impl<F: Float, L: Label> AnyModel<F, L> {
-    forward! {
-        fn predict(x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>>;
-        fn certified_radius(x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>>;
-        fn clean_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<f64>;
-        fn robust_error(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<f64>;
-        fn evaluate(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Evaluation>;
-        fn robust_curve(x: &(impl Features<F> + ?Sized), y: &Array1<L>) -> Result<RobustCurve>;
-        fn attack(x: &ArrayRef2<F>, y: &Array1<L>, eps: F) -> Result<Array2<F>>;
-        fn attack_edits(x: &(impl Features<F> + ?Sized), y: &Array1<L>, eps: F) -> Result<Vec<Vec<Edit<F>>>>;
-        fn cheapest_evasion(x: &(impl Features<F> + ?Sized)) -> Result<Vec<Option<Vec<Edit<F>>>>>;
-        fn has_exact_certificates() -> bool;
-    }
-
-    pub fn explain(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        background: &(impl Features<F> + ?Sized),
-    ) -> Result<Vec<Explanation<F, L>>> {
-        either!(self, |model| model.explain(x, background))
-    }
-
-    pub fn cast<G: Float>(&self) -> Result<AnyModel<G, L>> {
-        either!(self, |model| model.cast::<G>().map(AnyModel::from))
-    }
-
-    pub fn calibrated(&self, x: &Array2<F>, y: &Array1<L>) -> Result<AnyCalibrated<F, L>> {
-        Ok(match self.clone() {
-            Self::Linear(model) => AnyCalibrated::Linear(Calibrated::fit(model, x, y)?),
-            Self::Additive(model) => AnyCalibrated::Additive(Calibrated::fit(model, x, y)?),
-            Self::Head(model) => AnyCalibrated::Head(Calibrated::fit(model, x, y)?),
-            Self::LinearPairs(model) => AnyCalibrated::LinearPairs(Calibrated::fit(model, x, y)?),
-            Self::AdditivePairs(model) => {
-                AnyCalibrated::AdditivePairs(Calibrated::fit(model, x, y)?)
+    // These lie around the centre, where some rows have no class that wins every contest.
+    let x = x * 0.05;
+    let labels = model.predict(&x).unwrap();
+    let mut least_leads = Array2::from_elem((200, 5), f64::INFINITY);
+    let mut weakest = vec![(f64::INFINITY, None); 200];
+    for pair in model.pairs() {
+        let [negative, positive] = *pair.classes();
+        let (scores, radii) = (pair.scores(&x).unwrap(), pair.certified_radius(&x).unwrap());
+        for (row, &score) in scores.indexed_iter() {
+            for (class, rival, lead) in [(negative, positive, -score), (positive, negative, score)]
+            {
+                least_leads[(row, class)] = least_leads[(row, class)].min(lead);
+                let radius = if lead > 0.0 { radii[row] } else { 0.0 };
+                if class == labels[row] && radius < weakest[row].0 {
+                    weakest[row] = (radius, Some(rival));
+                }
             }
-        })
-    }
-
-    pub fn classes(&self) -> &[L] {
-        either!(self, |model| Classifier::classes(model))
-    }
-
-    /// A pairwise model gives its first pair's.
-    pub fn report(&self) -> Option<&FitReport> {
-        match self {
-            Self::Linear(model) => model.report(),
-            Self::Additive(model) => model.report(),
-            Self::Head(model) => model.report(),
-            Self::LinearPairs(model) => model.pairs()[0].report(),
-            Self::AdditivePairs(model) => model.pairs()[0].report(),
         }
     }
-
-    pub fn is_constant(&self) -> bool {
-        match self {
-            Self::Linear(model) => model.is_constant(),
-            Self::Additive(model) => model.is_constant(),
-            Self::Head(model) => model.is_constant(),
-            Self::LinearPairs(model) => model.pairs().iter().all(RobustLinear::is_constant),
-            Self::AdditivePairs(model) => model.pairs().iter().all(RobustAdditive::is_constant),
-        }
-    }
-
-    /// The second class's score in the first pair, or of a head, its own.
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        match self {
-            Self::Linear(model) => model.scores(x),
-            Self::Additive(model) => model.scores(x),
-            Self::Head(model) => model.scores(x).map(|scores| scores.column(1).to_owned()),
-            Self::LinearPairs(model) => model.pairs()[0].scores(x),
-            Self::AdditivePairs(model) => model.pairs()[0].scores(x),
-        }
-    }
-
-    pub fn with_threat(&self, threat: Threat) -> Result<Self> {
-        either!(self, |model| model.with_threat(threat).map(Self::from))
-    }
-
-    /// Every number that its scores depend on.
-    pub fn parameters(&self) -> Vec<f64> {
-        let linear = |model: &RobustLinear<F, L>| {
-            [model.weights().to_vec(), vec![model.intercept()]].concat()
-        };
-        let additive = |model: &RobustAdditive<F, L>| {
-            let parts = model.steps().iter().map(|function| {
-                let column = F::from(function.column()).unwrap();
-                [&[column], function.thresholds(), function.values()].concat()
-            });
-            parts.flatten().chain([model.intercept()]).collect::<Vec<F>>()
-        };
-        let numbers = match self {
-            Self::Linear(model) => linear(model),
-            Self::Additive(model) => additive(model),
-            Self::Head(model) => {
-                model.weights().iter().chain(model.intercepts()).copied().collect()
-            }
-            Self::LinearPairs(model) => model.pairs().iter().flat_map(linear).collect(),
-            Self::AdditivePairs(model) => model.pairs().iter().flat_map(additive).collect(),
-        };
-        numbers.into_iter().map(|number| number.to_f64().unwrap()).collect()
-    }
-}
-
-#[cfg(feature = "serde")]
-impl<F: Float, L: Label + serde::Serialize + serde::de::DeserializeOwned> AnyModel<F, L> {
-    pub fn to_json(&self) -> String {
-        either!(self, |model| model.to_json().unwrap())
-    }
-
-    /// The result of loading `json` as each kind, in the order of the variants.
-    pub fn load_as_each(json: &str) -> [Result<Self>; 5] {
-        [
-            RobustLinear::from_json(json).map(Self::Linear),
-            RobustAdditive::from_json(json).map(Self::Additive),
-            RobustMulticlass::from_json(json).map(Self::Head),
-            Pairwise::from_json(json).map(Self::LinearPairs),
-            Pairwise::from_json(json).map(Self::AdditivePairs),
-        ]
-    }
-
-    /// The model after a trip through JSON, by its own methods and then by serde's traits.
-    pub fn reloaded(&self) -> [Self; 2] {
-        fn through_serde<M: serde::Serialize + serde::de::DeserializeOwned>(model: &M) -> M {
-            serde_json::from_str(&serde_json::to_string(model).unwrap()).unwrap()
-        }
-        let loaded = Self::load_as_each(&self.to_json()).into_iter().flatten().next().unwrap();
-        [loaded, either!(self, |model| through_serde(model).into())]
-    }
+    assert!(weakest.iter().any(|&(radius, _)| radius == 0.0));
+    assert_eq!(model.scores(&x).unwrap(), least_leads);
+    assert_eq!(
+        model.nearest_rival(&x).unwrap(),
+        Array1::from_iter(weakest.iter().map(|own| own.1))
+    );
 }

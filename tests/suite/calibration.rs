@@ -41,7 +41,7 @@ fn every_kind_comes_near_the_posterior_of_round_gaussian_classes() {
         let [(x, y), (x_held_out, y_held_out), (x_new, _)] =
             [0, 1, 2].map(|seed| ring(3000, n_classes, 1.5, seed));
         let calibrated =
-            method.fit(&x, &y, 0.1).unwrap().calibrated(&x_held_out, &y_held_out).unwrap();
+            Calibrated::fit(method.fit(&x, &y, 0.1).unwrap(), &x_held_out, &y_held_out).unwrap();
         let (means, _) = ring(n_classes, n_classes, 0.0, 0);
         let odds = (x_new.dot(&means.t()) / 1.5_f64.powi(2)).exp();
         let posterior = &odds / &odds.sum_axis(Axis(1)).insert_axis(Axis(1));

@@ -4,9 +4,10 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand::seq::index::sample;
 use robust_linear::baselines::ConvexTraining;
-use robust_linear::{Bandwidth, Csr, Lp, RobustAdditive, RobustLinear, RobustMulticlass, Threat};
+use robust_linear::{
+    AnyModel, Bandwidth, Csr, Lp, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
+};
 
-use crate::any_model::AnyModel;
 use crate::support::{bits, compress, normal, rng, table};
 
 /// Both classes have all ten of their own words, and a few of the other 60.

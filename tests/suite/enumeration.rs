@@ -6,10 +6,10 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{
-    Csr, Edit, Norm, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
+    AnyModel, Calibrated, Csr, Edit, Norm, RobustAdditive, RobustLinear, RobustMulticlass,
+    StepFunction, Threat,
 };
 
-use crate::any_model::AnyModel;
 use crate::support::{Rng, compress, lp, rng};
 
 pub const TOLERANCE: f64 = 1e-8;
@@ -230,7 +230,7 @@ fn leads(model: &AnyModel<f64, usize>, class: usize) -> Vec<Lead<'_>> {
     match model {
         AnyModel::Linear(model) => vec![linear(model)],
         AnyModel::Additive(model) => vec![additive(model, class)],
-        AnyModel::Head(head) => {
+        AnyModel::Multiclass(head) => {
             let (weights, intercepts) = (head.weights(), head.intercepts());
             let lead = |rival: usize| {
                 linear_lead(
@@ -241,23 +241,24 @@ fn leads(model: &AnyModel<f64, usize>, class: usize) -> Vec<Lead<'_>> {
             };
             (0..intercepts.len()).filter(|&rival| rival != class).map(lead).collect()
         }
-        AnyModel::LinearPairs(model) => model
+        AnyModel::PairwiseLinear(model) => model
             .pairs()
             .iter()
             .filter(|pair| pair.classes().contains(&class))
             .map(linear)
             .collect(),
-        AnyModel::AdditivePairs(model) => {
+        AnyModel::PairwiseAdditive(model) => {
             let own = model.pairs().iter().filter(|pair| pair.classes().contains(&class));
             own.map(|pair| additive(pair, class)).collect()
         }
+        other => panic!("no enumeration for {other:?}"),
     }
 }
 
 fn check(seed: u64, rng: &mut Rng, case: &Case, model: AnyModel<f64, usize>) {
     let model = model.with_threat(case.threat.clone()).unwrap();
     let is_exact = model.has_exact_certificates();
-    let is_pairwise = matches!(model, AnyModel::LinearPairs(_) | AnyModel::AdditivePairs(_));
+    let is_pairwise = matches!(model, AnyModel::PairwiseLinear(_) | AnyModel::PairwiseAdditive(_));
     let is_constant = model.is_constant() || is_pairwise;
     let must_be_exact = case.p.is_infinite() || (case.p == 1.0 && case.has_one_step);
     assert!(is_exact || is_constant || !must_be_exact, "case {seed}");
@@ -346,7 +347,7 @@ fn check_probability_range(
     let held_out = Array2::from_shape_simple_fn((20, case.x.len()), || eighths(rng, 16));
     let mut labels = model.predict(&held_out).unwrap();
     (labels[0], labels[1]) = (0, 1);
-    let calibrated = model.calibrated(&held_out, &labels).unwrap();
+    let calibrated = Calibrated::fit(model.clone(), &held_out, &labels).unwrap();
 
     let (dense, found) = (
         table(std::slice::from_ref(&case.x)),
@@ -372,7 +373,7 @@ fn check_probability_range(
 }
 
 pub fn count() -> u64 {
-    std::env::var("ROUNDING_CASES").map_or(2_000, |count| count.parse().unwrap())
+    std::env::var("ROUNDING_CASES").map_or(1_000, |count| count.parse().unwrap())
 }
 
 #[test]

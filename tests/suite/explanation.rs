@@ -1,25 +1,24 @@
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
-use robust_linear::{Csr, RobustLinear};
+use robust_linear::{AnyModel, Csr, RobustLinear};
 
-use crate::any_model::AnyModel;
 use crate::support::{ESTIMATORS, MANY_CLASSES, assert_refused, compress, ring};
 
 /// The lead of `label` over `rival` in each row, from the public scores.
 fn leads(model: &AnyModel<f64, usize>, x: &Array2<f64>, label: usize, rival: usize) -> Array1<f64> {
     let (pair, sign) = if label > rival { ([rival, label], 1.0) } else { ([label, rival], -1.0) };
     let scores = match model {
-        AnyModel::Head(head) => {
+        AnyModel::Multiclass(head) => {
             let scores = head.scores(x).unwrap();
             Ok(&scores.column(pair[1]) - &scores.column(pair[0]))
         }
-        AnyModel::LinearPairs(model) => {
+        AnyModel::PairwiseLinear(model) => {
             model.pairs().iter().find(|own| *own.classes() == pair).unwrap().scores(x)
         }
-        AnyModel::AdditivePairs(model) => {
+        AnyModel::PairwiseAdditive(model) => {
             model.pairs().iter().find(|own| *own.classes() == pair).unwrap().scores(x)
         }
-        model => model.scores(x),
+        model => model.scores(x).map(|scores| scores.column(1).to_owned()),
     };
     sign * scores.unwrap()
 }
@@ -58,7 +57,7 @@ fn a_contribution_is_what_putting_that_value_into_the_background_gains() {
             let lead = mean_lead(&row.insert_axis(Axis(0)).to_owned());
             let total: f64 = why.contributions.iter().map(|&(_, share)| share).sum();
             assert_abs_diff_eq!(why.baseline + total, lead, epsilon = 1e-9);
-            if let AnyModel::Head(_) = model {
+            if let AnyModel::Multiclass(_) = model {
                 let lead_over =
                     |rival| leads(&model, &row.insert_axis(Axis(0)).to_owned(), label, rival)[0];
                 assert!((0..n_classes).all(|other| other == label || lead_over(other) >= lead));

@@ -5,46 +5,45 @@ use ndarray::{Array1, Array2, Axis, ShapeBuilder, Slice, array, concatenate, s};
 use rand::RngExt;
 use robust_linear::baselines::{ConvexTraining, KernelPerceptron, PrunedNeighbours, Rbf};
 use robust_linear::{
-    Bandwidth, Float, Label, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StopReason,
+    AnyModel, Bandwidth, Float, Label, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
+    StopReason,
 };
 
-use crate::any_model::AnyModel;
 use crate::support::{
-    ESTIMATORS, METHODS, MINIMISERS, Method, assert_refused, bits, blobs, overlapping, rng, table,
-    with_row,
+    ESTIMATORS, METHODS, MINIMISERS, Method, assert_refused, bits, blobs, overlapping, parameters,
+    rng, table, with_row,
 };
 
 #[test]
-fn the_greater_label_is_positive_and_labels_come_back() {
-    fn check<L: Label + Send + Sync>(lesser: L, greater: L) {
+fn the_greater_label_is_positive_in_any_order_of_the_rows() {
+    let (x, y) = blobs();
+    for rows in [Slice::from(..), Slice::from(..).step_by(-1), Slice::from(1..), Slice::from(..39)]
+    {
+        let (x, y) = (x.slice_axis(Axis(0), rows), y.slice_axis(Axis(0), rows).to_owned());
+        for method in METHODS {
+            let model = method.fit(&x, &y, 0.5).unwrap();
+            assert_eq!(
+                (model.classes(), model.predict(&x).unwrap()),
+                (&[-1, 1][..], y.clone()),
+                "{method:?}"
+            );
+            let scores = model.scores(&array![[2.0, 2.0]]).unwrap();
+            assert!(scores[(0, 1)] > scores[(0, 0)]);
+        }
+        let kernel = KernelPerceptron::new(Rbf::new(0.5).unwrap()).fit(&x, &y, 0.5).unwrap();
+        assert_eq!(kernel.predict(&x).unwrap(), y);
+        assert_eq!(PrunedNeighbours::fit(&x, &y, Lp::TWO, 0.5).unwrap().predict(&x).unwrap(), y);
+    }
+}
+
+/// Every method reads its labels through the same code, so one stands for all.
+#[test]
+fn labels_of_any_type_come_back() {
+    fn check<L: Label>(lesser: L, greater: L) {
         let (x, signs) = blobs();
         let y = signs.map(|&sign| if sign > 0 { greater.clone() } else { lesser.clone() });
-        for rows in
-            [Slice::from(..), Slice::from(..).step_by(-1), Slice::from(1..), Slice::from(..39)]
-        {
-            let (x, y) = (x.slice_axis(Axis(0), rows), y.slice_axis(Axis(0), rows).to_owned());
-            for method in METHODS {
-                let model = method.fit(&x, &y, 0.5).unwrap();
-                assert_eq!(
-                    (model.classes(), model.predict(&x).unwrap()),
-                    (&[lesser.clone(), greater.clone()][..], y.clone()),
-                    "{method:?}"
-                );
-                assert!(model.scores(&array![[2.0, 2.0]]).unwrap()[0] > 0.0);
-            }
-            assert_eq!(
-                KernelPerceptron::new(Rbf::new(0.5).unwrap())
-                    .fit(&x, &y, 0.5)
-                    .unwrap()
-                    .predict(&x)
-                    .unwrap(),
-                y
-            );
-            assert_eq!(
-                PrunedNeighbours::fit(&x, &y, Lp::TWO, 0.5).unwrap().predict(&x).unwrap(),
-                y
-            );
-        }
+        let model = RobustLinear::fit(&x, &y, 0.5).unwrap();
+        assert_eq!((model.classes(), model.predict(&x).unwrap()), (&[lesser, greater], y));
     }
     check(0, 1);
     check(-1.0, 1.0);
@@ -290,7 +289,7 @@ fn weights_act_as_repeated_rows() {
             fit(&repeated, &Array1::ones(repeats.len())),
         ];
         for other in others.into_iter().take(2 + usize::from(ignores_n)).map(Result::unwrap) {
-            assert_relative_eq!(other.parameters()[..], expected.parameters()[..], epsilon = 1e-3);
+            assert_relative_eq!(parameters(&other)[..], parameters(&expected)[..], epsilon = 1e-3);
         }
     }
 }

@@ -6,10 +6,9 @@ use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array, stack};
 use rand::RngExt;
 use robust_linear::{
-    Csr, Lp, Mahalanobis, Norm, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
+    AnyModel, Csr, Lp, Mahalanobis, Norm, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
 };
 
-use crate::any_model::AnyModel;
 use crate::support::{
     Rng, bits, compress, correlated, lp, normal, normals, overlapping, ring, rng,
 };

@@ -6,11 +6,10 @@ use std::sync::{Arc, Mutex};
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use robust_linear::{
-    Bandwidth, Csr, Error, Lp, Mahalanobis, Progress, RobustAdditive, RobustLinear,
+    AnyModel, Bandwidth, Csr, Error, Lp, Mahalanobis, Progress, RobustAdditive, RobustLinear,
     RobustMulticlass, Stage, StopReason, Threat,
 };
 
-use crate::any_model::AnyModel;
 use crate::support::{
     MANY_CLASSES, assert_refused, bits, compress, correlated, lp, normal, ring, rng,
 };
@@ -40,7 +39,7 @@ fn classes_come_in_the_labels_own_order_and_one_row_is_enough() {
         // Labels that cannot cross threads, and half stars.
         let y = classes.mapv(|class| std::rc::Rc::<str>::from(["d", "a", "c", "b"][class]));
         assert_eq!(method.fit(&x, &y, 0.2).unwrap().predict(&x).unwrap(), y);
-        let y = classes.mapv(|class| class as f32 / 2.0);
+        let y = classes.mapv(|class| class as f64 / 2.0);
         assert_eq!(method.fit(&x, &y, 0.2).unwrap().classes(), [0.0, 0.5, 1.0, 1.5]);
     }
 }
@@ -54,7 +53,7 @@ fn labels_and_options_that_make_no_sense_are_named() {
             method.fit(&x, &x.column(0).mapv(|value| (value * 20.0).round() / 20.0), 0.1),
             "y looks continuous",
         );
-        assert_refused(method.fit(&x, &Array1::from_iter(0..6000), 0.1), "too many classes");
+        assert_refused(method.fit(&x, &Array1::from_iter(0..6000_usize), 0.1), "too many classes");
         let model = method.fit(&x, &y, 0.1).unwrap();
         assert_refused(
             model.with_threat(Threat::new(Lp::INFINITY).negative_budget(0.0)),

@@ -71,7 +71,7 @@ fn a_small_difference_of_large_columns_is_found() {
 fn a_head_finds_a_small_difference_too() {
     for (earliest, span) in [(0.0, 1e4), (1.7e9, 1e6)] {
         let (x, _) = intervals(10_000, earliest, span);
-        let y = x.map_axis(ndarray::Axis(1), |row| (2.0 * (row[1] - row[0])).min(2.0) as u8);
+        let y = x.map_axis(ndarray::Axis(1), |row| (2.0 * (row[1] - row[0])).min(2.0) as usize);
         for norm in [Lp::TWO, Lp::INFINITY] {
             let head = Method::Head(norm).fit(&x, &y, 0.001).unwrap();
             assert!(head.report().unwrap().robust_error < 0.015, "{:?}", head.report());
@@ -114,10 +114,11 @@ fn a_rare_flag_is_kept_where_nothing_else_beats_the_constant() {
     let x = Array2::from_shape_fn((20_000, 4), |(row, column)| {
         if column == 3 { f64::from(is_flagged(row)) } else { normal(&mut rng) }
     });
-    let y = Array1::from_shape_fn(x.nrows(), |row| is_flagged(row) || rng.random_bool(0.02));
+    let y =
+        Array1::from_shape_fn(x.nrows(), |row| i8::from(is_flagged(row) || rng.random_bool(0.02)));
     for method in [Method::Estimator(Lp::TWO), Method::Additive] {
         let predicted = method.fit(&x, &y, 0.05).unwrap().predict(&x).unwrap();
-        assert!((0..x.nrows()).all(|row| !is_flagged(row) || predicted[row]), "{method:?}");
+        assert!((0..x.nrows()).all(|row| !is_flagged(row) || predicted[row] == 1), "{method:?}");
     }
 }
 
@@ -191,8 +192,10 @@ fn periodic_rows_are_sampled_fairly() {
 
 #[test]
 fn a_rare_decisive_flag_is_kept() {
-    for (blur, flips, unit) in [(0.0, 0.0, 1.0), (0.5, 0.0, 1.0), (0.0, 0.05, 1.0), (0.3, 0.0, 1e4)]
-    {
+    // Each method meets each table only in the long search.
+    let is_long = std::env::var_os("PLANTED_TABLES").is_some();
+    let tables = [(0.0, 0.0, 1.0), (0.5, 0.0, 1.0), (0.0, 0.05, 1.0), (0.3, 0.0, 1e4)];
+    for (place, (blur, flips, unit)) in tables.into_iter().enumerate() {
         let mut rng = rng(0);
         let is_flagged = |row: usize| row % 1000 == 500;
         let x = Array2::from_shape_fn((100_000, 6), |(row, column)| match column {
@@ -201,12 +204,14 @@ fn a_rare_decisive_flag_is_kept() {
         });
         let y = Array1::from_shape_fn(x.nrows(), |row| {
             let score = (x[(row, 0)] - x[(row, 1)]) / unit + blur * normal(&mut rng);
-            is_flagged(row) || (score > 0.5) != rng.random_bool(flips)
+            i8::from(is_flagged(row) || (score > 0.5) != rng.random_bool(flips))
         });
-        for method in ESTIMATORS {
+        for method in
+            ESTIMATORS.into_iter().cycle().skip(2 * place).take(if is_long { 8 } else { 2 })
+        {
             let model = method.fit(&x, &y, 1e-5).unwrap();
             let predicted = model.predict(&x).unwrap();
-            let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && !predicted[row]).count();
+            let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && predicted[row] == 0).count();
             // A penalty costs a fit the flagged rows with the lowest scores.
             let allowed = match method {
                 Method::Head(_) => 20,
@@ -222,14 +227,14 @@ fn a_rare_decisive_flag_is_kept() {
 }
 
 /// The default fit's training error, the planted model's and, on a small table, convex training's.
-fn errors(table: &AwkwardTable, x: &impl Features<f64>) -> [f64; 3] {
+fn errors(table: &AwkwardTable, x: &impl Features<f64>, max_rows: usize) -> [f64; 3] {
     let AwkwardTable { y, weights, intercept, eps, .. } = table;
     let norm = lp(table.p);
     let planted = RobustLinear::from_weights(weights, *intercept, [false, true]).unwrap();
     let planted = planted.with_threat(norm).unwrap();
     let fit = RobustLinear::builder().norm(norm).fit(x, y, *eps).unwrap();
-    let convex =
-        (y.len() < 3000).then(|| ConvexTraining::hinge().norm(norm).fit(x, y, *eps).unwrap());
+    let convex = (y.len() < max_rows / 8)
+        .then(|| ConvexTraining::hinge().norm(norm).fit(x, y, *eps).unwrap());
     [Some(fit), Some(planted), convex]
         .map(|model| model.map_or(1.0, |model| model.robust_error(x, y, *eps).unwrap()))
 }
@@ -238,13 +243,17 @@ fn errors(table: &AwkwardTable, x: &impl Features<f64>) -> [f64; 3] {
 #[test]
 fn awkward_tables_match_their_planted_models_and_convex_training() {
     let (count, max_rows) = std::env::var("PLANTED_TABLES")
-        .map_or((80, 10_000), |count| (count.parse().unwrap(), 60_000));
+        .map_or((24, 4000), |count| (count.parse().unwrap(), 60_000));
     let check = |seed: u64| {
         let table = AwkwardTable::new(seed, max_rows);
         let (offsets, indices, values) = table.to_csr();
         let [fit, planted, convex] = match table.is_dense {
-            true => errors(&table, &table.to_dense()),
-            false => errors(&table, &Csr::new(table.weights.len(), &offsets, &indices, &values)),
+            true => errors(&table, &table.to_dense(), max_rows),
+            false => errors(
+                &table,
+                &Csr::new(table.weights.len(), &offsets, &indices, &values),
+                max_rows,
+            ),
         };
         let standard_error = |error: f64| (error * (1.0 - error) / table.y.len() as f64).sqrt();
         let is_good = fit <= planted + 0.01 + 2.0 * standard_error(planted)

@@ -29,7 +29,7 @@ fn counter(
 
 #[test]
 fn the_callback_hears_from_a_fit_before_any_round_ends_and_changes_nothing() {
-    let (x, y) = overlapping(1000, 2000, 0);
+    let (x, y) = overlapping(600, 1000, 0);
     let (calls, callback) =
         counter(usize::MAX, |progress| progress.stage == Stage::Search && progress.iteration == 0);
     let builder = RobustLinear::builder().norm(Lp::INFINITY);

@@ -6,11 +6,10 @@ use robust_linear::baselines::{
 };
 use robust_linear::synthetic::GaussianPair;
 use robust_linear::{
-    Bandwidth, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear, RobustMulticlass,
-    StepFunction, Threat,
+    AnyModel, Bandwidth, Lp, Mahalanobis, Norm, Result, RobustAdditive, RobustLinear,
+    RobustMulticlass, StepFunction, Threat,
 };
 
-use crate::any_model::AnyModel;
 use crate::support::{MANY_CLASSES, METHODS, assert_refused, blobs};
 
 #[track_caller]

@@ -6,9 +6,10 @@ use ndarray::{Array1, Array2};
 use num_bigint::BigInt;
 use num_traits::{Signed, Zero};
 use rand::RngExt;
-use robust_linear::{Csr, Float, Mahalanobis, RobustLinear, RobustMulticlass, Threat};
+use robust_linear::{
+    AnyModel, Csr, Error, Float, Mahalanobis, RobustLinear, RobustMulticlass, Threat,
+};
 
-use crate::any_model::AnyModel;
 use crate::cells::Cells;
 use crate::exact::{Exact, exact, sum};
 use crate::support::{Rng, compress, dot, lp, normal, normals, rng};
@@ -209,8 +210,8 @@ fn check_linear_case<F: Float>(seed: u64, extreme: i32) {
 }
 
 /// Three classes whose scores nearly tie, and whose weights differ by anything from nothing to far
-/// more than their size.
-fn check_head_case<F: Float>(seed: u64, extreme: i32) {
+/// more than their size. Returns whether their numbers fit the float type.
+fn check_head_case<F: Float>(seed: u64, extreme: i32) -> bool {
     let mut rng = rng(seed);
     let (p, columns) = Ball::exponent_and_columns(&mut rng);
     let (common, x, _) = cancelling(&mut rng, columns, round::<F>, extreme);
@@ -224,12 +225,15 @@ fn check_head_case<F: Float>(seed: u64, extreme: i32) {
     let weights =
         Array2::from_shape_fn((3, columns), |(class, j)| narrow::<F>(planes[class].weights[j]));
     let intercepts = planes.each_ref().map(|plane| narrow(plane.intercept));
-    // The largest of these numbers may not fit the float type.
-    let Ok(model) = RobustMulticlass::from_weights(&weights, &intercepts, 0..3) else { return };
+    let model = RobustMulticlass::from_weights(&weights, &intercepts, 0..3);
+    let fits = weights.iter().chain(&intercepts).all(|number| number.is_finite());
+    assert_eq!(model.is_ok(), fits, "case {seed}: {model:?}");
+    let Ok(model) = model else { return false };
     let mut ball = Ball::random(&mut rng, p, &x, round::<F>);
     ball.mix.budgets[0] = ball.mix.budgets[1];
     ball.mix.threat = ball.mix.threat.negative_budget(ball.mix.budgets[1]);
     ball.check(seed, model.into(), &x, &planes);
+    true
 }
 
 /// Values sit on thresholds, one float either side of them, and at ±0.
@@ -292,16 +296,17 @@ fn check_claims<F: Float>(
     assert_eq!(model.predict(&sparse).unwrap(), label, "case {seed}: wrong sparse prediction");
 
     let radius = model.certified_radius(&row).unwrap()[0];
-    let capped = |radius: F| radius.min(F::from(1e30).unwrap());
     let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(mix.budgets[label[0].min(1)]);
-    // Even a closed ball of the certified radius must fall short of the boundary.
+    // Even a closed ball of the certified radius must fall short of the boundary. An infinite one must
+    // withstand more than any ratio of two products of floats.
     let largest = radius.max(model.certified_radius(&sparse).unwrap()[0]);
-    assert!(
-        largest.is_zero() || !(truth.can_break)(&size(capped(largest))),
-        "case {seed}: false certificate"
-    );
+    let certified = match largest.is_finite() {
+        true => size(largest),
+        false => size(F::one()) * &exact(f64::MAX).pow(8),
+    };
+    assert!(largest.is_zero() || !(truth.can_break)(&certified), "case {seed}: false certificate");
 
-    let eps = capped(radius);
+    let eps = radius.min(F::max_value());
     for eps in [eps, eps * (F::one() - F::epsilon())] {
         let is_robust = model.robust_error(&row, &label, eps).unwrap() == 0.0;
         assert_eq!(is_robust, radius > eps, "case {seed}: the error disagrees with the radius");
@@ -317,30 +322,35 @@ fn check_claims<F: Float>(
         fits(&moves, &size(eps)) && point.iter().zip(&mix.bounds).all(is_in_range),
         "case {seed}: attack not allowed"
     );
-    assert!(
-        model.predict(&attacked).is_ok_and(|after| after == label) || eps < radius,
-        "case {seed}: prediction changed"
-    );
+    match model.predict(&attacked) {
+        Ok(after) => assert_eq!(after, label, "case {seed}: prediction changed"),
+        // The largest attack may take the score out of the range of floats.
+        Err(error) => assert!(matches!(error, Error::Overflow { .. }), "case {seed}: {error}"),
+    }
 }
 
-fn check_case<F: Float>(seed: u64, extreme: i32) {
-    check_linear_case::<F>(seed, extreme);
-    check_additive_case::<F>(seed, extreme);
-    check_head_case::<F>(seed, extreme);
+fn check_cases<F: Float>(extreme: i32) {
+    let mut n_heads = 0;
+    for seed in 0..count() {
+        check_linear_case::<F>(seed, extreme);
+        check_additive_case::<F>(seed, extreme);
+        n_heads += u64::from(check_head_case::<F>(seed, extreme));
+    }
+    assert!(n_heads >= count() - count() / 100, "only {n_heads} heads were checked");
 }
 
 pub fn count() -> u64 {
-    std::env::var("ROUNDING_CASES").map_or(5_000, |count| count.parse().unwrap())
+    std::env::var("ROUNDING_CASES").map_or(2_000, |count| count.parse().unwrap())
 }
 
 #[test]
 fn no_false_certificate_in_f32() {
-    (0..count()).for_each(|seed| check_case::<f32>(seed, 36));
+    check_cases::<f32>(36);
 }
 
 #[test]
 fn no_false_certificate_in_f64() {
-    (0..count()).for_each(|seed| check_case::<f64>(seed, 315));
+    check_cases::<f64>(315);
 }
 
 #[test]

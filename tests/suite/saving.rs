@@ -1,15 +1,13 @@
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
-use proptest::prelude::*;
+
 use robust_linear::{
-    Calibrated, Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, StopReason, Threat,
+    AnyModel, Calibrated, Error, Float, Lp, Mahalanobis, Pairwise, Result, RobustAdditive,
+    RobustLinear, RobustMulticlass, StopReason, Threat,
 };
 use serde_json::Value;
 
-use crate::any_model::AnyModel;
-use crate::support::{
-    ESTIMATORS, assert_refused, bits, cases, correlated, lp, normals, overlapping, rng,
-};
+use crate::support::{ESTIMATORS, assert_refused, bits, correlated, lp, normals, overlapping, rng};
 
 const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
 const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
@@ -23,19 +21,91 @@ const FILES: [(&str, &str); 5] = [
     (include_str!("../fixtures/model-v2-pairwise-additive.json"), "Pairwise<RobustAdditive>"),
 ];
 
-fn load_kind(kind: usize, json: &str) -> robust_linear::Result<AnyModel<f64, String>> {
-    AnyModel::load_as_each(json).into_iter().nth(kind).unwrap()
+const VERSION_3: &str = include_str!("../fixtures/model-v3.json");
+const VERSION_4: &str = include_str!("../fixtures/model-v4.json");
+const VERSION_5: &str = include_str!("../fixtures/model-v5.json");
+
+fn all_files() -> impl Iterator<Item = &'static str> {
+    FILES.into_iter().map(|(file, _)| file).chain([VERSION_3, VERSION_4, VERSION_5])
+}
+
+fn load_any(json: &str) -> Result<AnyModel<f64, String>> {
+    AnyModel::from_json(json)
+}
+
+/// Loads `json` as the type of that place in `FILES`.
+fn load_kind(kind: usize, json: &str) -> Result<AnyModel<f64, String>> {
+    match kind {
+        0 => RobustLinear::from_json(json).map(AnyModel::Linear),
+        1 => RobustAdditive::from_json(json).map(AnyModel::Additive),
+        2 => RobustMulticlass::from_json(json).map(AnyModel::Multiclass),
+        3 => Pairwise::from_json(json).map(AnyModel::PairwiseLinear),
+        _ => Pairwise::from_json(json).map(AnyModel::PairwiseAdditive),
+    }
+}
+
+fn reloaded<F: Float>(model: &AnyModel<F, i8>) -> AnyModel<F, i8> {
+    AnyModel::from_json(&model.to_json().unwrap()).unwrap()
 }
 
 #[test]
-fn each_kind_loads_whole_as_its_own_type_and_as_no_other() {
+fn every_file_loads_whole_without_its_kind_being_named() {
+    for file in all_files() {
+        let fields: Value = file.parse().unwrap();
+        // A `Value` sorts its keys, so the kind comes after fields that depend on it.
+        for model in [load_any(file).unwrap(), serde_json::from_value(fields.clone()).unwrap()] {
+            assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), fields);
+        }
+    }
+    let calibrated = Calibrated::<AnyModel<f64, String>>::from_json(VERSION_4).unwrap();
+    assert!(matches!(calibrated.model(), AnyModel::Linear(_)));
+    assert_refused(load_any(&VERSION_2.replace("additive", "forest")), "lacks: \"forest\"");
+    assert_refused(load_any(&VERSION_2.replace("f64", "f32")), "holds f32 weights");
+}
+
+#[test]
+fn each_kind_loads_as_its_own_type_and_as_no_other() {
     for (kind, (file, name)) in FILES.into_iter().enumerate() {
-        let saved_again = load_kind(kind, file).unwrap().to_json();
-        assert_eq!(saved_again.parse::<Value>().unwrap(), file.parse::<Value>().unwrap());
+        assert_eq!(load_kind(kind, file).unwrap().to_json(), load_any(file).unwrap().to_json());
         for other in (0..FILES.len()).filter(|&other| other != kind) {
             assert_refused(load_kind(other, file), &format!("load it with `{name}`"));
         }
     }
+}
+
+#[test]
+fn a_pairwise_models_own_report_is_saved_in_version_5() {
+    let model = load_any(VERSION_5).unwrap();
+    let report = model.report().unwrap();
+    assert_eq!((report.eps, report.clean_error, report.robust_error), (0.5, 0.125, 0.25));
+    assert!(model.with_threat(Lp::ONE).unwrap().to_json().unwrap().contains("\"version\": 2"));
+    assert_refused(
+        load_any(&VERSION_5.replace("\"version\": 5", "\"version\": 2")),
+        "in version 5",
+    );
+}
+
+/// Binary formats store a struct as the list of its fields, and so can JSON.
+#[test]
+fn a_pairwise_file_without_names_of_fields_has_a_report_only_from_version_5() {
+    let names =
+        ["format", "version", "model", "float", "classes", "columns", "pairs", "threat", "report"];
+    for file in [FILES[3].0, VERSION_5] {
+        let fields: Value = file.parse().unwrap();
+        let list: Value = names.iter().filter_map(|&name| fields.get(name).cloned()).collect();
+        let model: Pairwise<RobustLinear<f64, String>> = serde_json::from_value(list).unwrap();
+        assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), fields);
+    }
+}
+
+#[test]
+fn calibrations_nest_only_so_deep() {
+    let (opening, _) = VERSION_4.split_once("\"classifier\":").unwrap();
+    let nested = |depth: usize| {
+        format!("{opening}\"classifier\":").repeat(depth) + VERSION_1 + &"}".repeat(depth)
+    };
+    assert_eq!(load_any(&nested(3)).unwrap().n_columns(), 3);
+    assert_refused(load_any(&nested(10_000)), "recursion limit");
 }
 
 #[test]
@@ -64,17 +134,16 @@ fn files_of_three_classes_keep_their_meaning() {
     }
 }
 
-fn load(json: &str) -> robust_linear::Result<RobustLinear<f64, String>> {
+fn load(json: &str) -> Result<RobustLinear<f64, String>> {
     RobustLinear::from_json(json)
 }
 
-fn load_additive(json: &str) -> robust_linear::Result<RobustAdditive<f64, String>> {
+fn load_additive(json: &str) -> Result<RobustAdditive<f64, String>> {
     RobustAdditive::from_json(json)
 }
 
 #[test]
 fn whole_moves_are_saved_in_version_3_by_every_kind() {
-    const VERSION_3: &str = include_str!("../fixtures/model-v3.json");
     let model = load(VERSION_3).unwrap();
     assert_eq!(
         model.to_json().unwrap().parse::<Value>().unwrap(),
@@ -87,20 +156,21 @@ fn whole_moves_are_saved_in_version_3_by_every_kind() {
         load(&VERSION_3.replace("\"version\": 3", "\"version\": 1")),
         "saved in version 3",
     );
-    assert_refused(load(&VERSION_3.replace("\"version\": 3", "\"version\": 5")), "upgrade");
+    assert_refused(load(&VERSION_3.replace("\"version\": 3", "\"version\": 99")), "upgrade");
 
     for (kind, (file, _)) in FILES.into_iter().enumerate() {
         let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
-        assert!(model.to_json().contains("\"version\": 3"));
-        for loaded in model.reloaded() {
-            assert_eq!(loaded.certified_radius(&x).unwrap(), model.certified_radius(&x).unwrap());
-        }
+        let json = model.to_json().unwrap();
+        assert!(json.contains("\"version\": 3"));
+        assert_eq!(
+            load_any(&json).unwrap().certified_radius(&x).unwrap(),
+            model.certified_radius(&x).unwrap()
+        );
     }
 }
 
 #[test]
 fn a_calibrated_model_is_saved_in_version_4() {
-    const VERSION_4: &str = include_str!("../fixtures/model-v4.json");
     type Filter = Calibrated<RobustLinear<f64, String>>;
     for filter in [Filter::from_json(VERSION_4).unwrap(), serde_json::from_str(VERSION_4).unwrap()]
     {
@@ -185,12 +255,11 @@ fn models_load_with_the_same_bits() {
             .with_threat(threat)
             .unwrap();
         let x = draw(1).mapv(F::abs).insert_axis(ndarray::Axis(0));
-        for loaded in AnyModel::from(model.clone()).reloaded() {
-            assert_eq!(
-                (bits(&loaded), loaded.classes(), loaded.certified_radius(&x)),
-                (bits(&model), &[3, 7][..], model.certified_radius(&x))
-            );
-        }
+        let loaded = reloaded(&model.clone().into());
+        assert_eq!(
+            (bits(&loaded), loaded.classes(), loaded.certified_radius(&x)),
+            (bits(&model), &[3, 7][..], model.certified_radius(&x))
+        );
     }
     let matrices =
         [Mahalanobis::from_covariance(&correlated(4)), Mahalanobis::from_precision(&correlated(4))]
@@ -212,9 +281,8 @@ fn fitted_models_load_with_their_reports() {
     let (x, y) = overlapping(200, 3, 0);
     let x = x.mapv(|value| value as f32);
     for fitted in ESTIMATORS.map(|method| method.fit(&x, &y, 0.1).unwrap()) {
-        for loaded in fitted.reloaded() {
-            assert_eq!((bits(&loaded), loaded.report()), (bits(&fitted), fitted.report()));
-        }
+        let loaded = reloaded(&fitted);
+        assert_eq!((bits(&loaded), loaded.report()), (bits(&fitted), fitted.report()));
     }
 }
 
@@ -237,21 +305,45 @@ fn faulty_files_are_errors() {
     }
 }
 
-proptest! {
-    #![proptest_config(cases(2000))]
-
-    #[test]
-    fn a_damaged_file_is_an_error_or_a_working_model(index: prop::sample::Index, value in prop::sample::select(vec!["", "null", "0", "-1", "1e308", "5e-324", "18446744073709551615", "[]", "\"x\""])) {
-        let damaged = |file: &str| {
-            let tokens: Vec<&str> = file.split_inclusive([',', '[', ']', ':']).collect();
-            let chosen = index.index(tokens.len());
-            [&tokens[..chosen].concat(), value, &tokens[chosen][tokens[chosen].len() - 1..], &tokens[chosen + 1..].concat()].concat()
-        };
-        for (kind, (file, _)) in FILES.into_iter().enumerate() {
-            let radii = load_kind(kind, &damaged(file)).and_then(|model| model.certified_radius(&Array2::ones((1, 3))));
-            prop_assert!(radii.is_err() || radii.unwrap()[0] >= 0.0);
+/// Each token of each file is replaced by each of several values.
+#[test]
+fn a_damaged_file_is_a_format_error_or_a_working_model() {
+    let values = ["", "null", "0", "-1", "1e308", "5e-324", "18446744073709551615", "[]", "\"x\""];
+    for file in all_files() {
+        let tokens: Vec<&str> = file.split_inclusive([',', '[', ']', ':']).collect();
+        let (mut n_refused, mut n_working) = (0, 0);
+        for (place, value) in (0..tokens.len()).flat_map(|place| values.map(|value| (place, value)))
+        {
+            let (before, after) = (tokens[..place].concat(), tokens[place + 1..].concat());
+            let separator = &tokens[place][tokens[place].len() - 1..];
+            let damaged = [&before, value, separator, &after].concat();
+            match load_any(&damaged) {
+                Err(Error::Format { .. }) => n_refused += 1,
+                Err(other) => panic!("{other:?} for {damaged}"),
+                Ok(model) => n_working += usize::from(certifies_or_names_a_cause(&model)),
+            }
         }
+        // Refusing every file would pass otherwise, and so would refusing every row.
+        assert!(n_refused >= tokens.len() && n_working >= 25, "{n_refused}, {n_working}: {file}");
     }
+}
+
+/// Whether it certifies a row. If not, the cause must be one that its new numbers explain.
+fn certifies_or_names_a_cause(model: &AnyModel<f64, String>) -> bool {
+    let saved_again = model.to_json().unwrap();
+    assert_eq!(load_any(&saved_again).unwrap().to_json().unwrap(), saved_again);
+    let row =
+        Array2::from_shape_fn((1, model.n_columns().min(3)), |(_, column)| f64::from(column < 2));
+    match model.certified_radius(&row) {
+        Ok(radii) => {
+            assert!(radii[0] >= 0.0 && model.classes().contains(&model.predict(&row).unwrap()[0]))
+        }
+        Err(Error::Overflow { .. } | Error::OutOfRange { .. } | Error::TwoLevels { .. }) => {
+            return false;
+        }
+        Err(other) => panic!("{other:?} for {saved_again}"),
+    }
+    true
 }
 
 #[test]

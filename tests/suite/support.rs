@@ -5,9 +5,9 @@ use proptest::test_runner::{Config, RngSeed};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
-use robust_linear::{Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustMulticlass};
-
-use crate::any_model::AnyModel;
+use robust_linear::{
+    AnyModel, Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustMulticlass,
+};
 
 pub type Rng = Xoshiro256PlusPlus;
 pub type Model = RobustLinear<f64, i8>;
@@ -158,8 +158,33 @@ impl Method {
     }
 }
 
+/// Every number that a model's scores depend on.
+pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
+    let linear =
+        |model: &RobustLinear<F, L>| [model.weights().to_vec(), vec![model.intercept()]].concat();
+    let additive = |model: &RobustAdditive<F, L>| {
+        let mut numbers = vec![model.intercept()];
+        for function in model.steps() {
+            numbers.push(F::from(function.column()).unwrap());
+            numbers.extend([function.thresholds(), function.values()].concat());
+        }
+        numbers
+    };
+    let numbers = match model {
+        AnyModel::Linear(model) => linear(model),
+        AnyModel::Additive(model) => additive(model),
+        AnyModel::Multiclass(model) => {
+            model.weights().iter().chain(model.intercepts()).copied().collect()
+        }
+        AnyModel::PairwiseLinear(model) => model.pairs().iter().flat_map(linear).collect(),
+        AnyModel::PairwiseAdditive(model) => model.pairs().iter().flat_map(additive).collect(),
+        other => panic!("{other:?} has no list of parameters"),
+    };
+    numbers.into_iter().map(|number| number.to_f64().unwrap()).collect()
+}
+
 pub fn bits<F: Float, L: Label>(model: &(impl Clone + Into<AnyModel<F, L>>)) -> Vec<u64> {
-    model.clone().into().parameters().into_iter().map(f64::to_bits).collect()
+    parameters(&model.clone().into()).into_iter().map(f64::to_bits).collect()
 }
 
 /// Offsets, indices and values.

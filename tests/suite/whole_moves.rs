@@ -4,10 +4,10 @@ use ndarray::{Array1, Array2, array};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{
-    Csr, Edit, Error, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
+    AnyModel, Csr, Edit, Error, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction,
+    Threat,
 };
 
-use crate::any_model::AnyModel;
 use crate::enumeration::{TOLERANCE, count};
 use crate::support::{assert_refused, compress, lp, rng};
 

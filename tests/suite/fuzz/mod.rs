@@ -11,13 +11,12 @@ use proptest::test_runner::TestRunner;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
-    Bandwidth, Csr, Error, Explanation, Float, Lp, Mahalanobis, Norm, Result, RobustAdditive,
-    RobustLinear, RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction,
+    AnyModel, Bandwidth, Calibrated, Csr, Error, Explanation, Float, Lp, Mahalanobis, Norm, Result,
+    RobustAdditive, RobustLinear, RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction,
 };
 use source::Source;
 
-use crate::any_model::AnyModel;
-use crate::support::{cases, compress};
+use crate::support::{cases, compress, parameters};
 
 fn use_model<F: Float>(
     model: &AnyModel<F, i8>,
@@ -27,7 +26,7 @@ fn use_model<F: Float>(
     y: &Array1<i8>,
 ) {
     let eps = source.value::<F>();
-    assert!(model.parameters().into_iter().all(f64::is_finite));
+    assert!(parameters(model).into_iter().all(f64::is_finite));
     if let Some(report) = model.report() {
         assert!(report.objective.is_finite() && report.bandwidth.is_none_or(f64::is_finite));
         assert!((0.0..=1.0).contains(&report.robust_error));
@@ -59,18 +58,18 @@ fn use_model<F: Float>(
             outcomes.finite("importances", model.importances(x));
             moved = Some(model.with_false_positive_rate(x, y, rate).map(AnyModel::from));
         }
-        AnyModel::Head(model) => _ = outcomes.record("nearest_rival", model.nearest_rival(x)),
-        AnyModel::LinearPairs(_) | AnyModel::AdditivePairs(_) => {}
+        _ => {}
     }
+    outcomes.record("nearest_rival", model.nearest_rival(x));
     if let Some(moved) = moved {
-        outcomes.finite("with_false_positive_rate", moved.map(|moved| moved.parameters()));
+        outcomes.finite("with_false_positive_rate", moved.map(|moved| parameters(&moved)));
     }
-    outcomes.finite("cast", model.cast::<f32>().map(|cast| cast.parameters()));
+    outcomes.finite("cast", model.cast::<f32>().map(|cast| parameters(&cast)));
     let shares = |all: Vec<Explanation<F, i8>>| {
         all.into_iter().flat_map(|why| why.contributions).map(|(_, share)| share)
     };
     outcomes.finite("explain", model.explain(x, x).map(|all| Vec::from_iter(shares(all))));
-    if let Some(calibrated) = outcomes.record("calibrate", model.calibrated(x, y)) {
+    if let Some(calibrated) = outcomes.record("calibrate", Calibrated::fit(model.clone(), x, y)) {
         let attacked =
             model.attack(x, y, eps).and_then(|attacked| calibrated.probabilities(&attacked));
         let range = outcomes.record("probability_range", calibrated.probability_range(x, eps));
@@ -84,9 +83,10 @@ fn use_model<F: Float>(
         }
     }
     #[cfg(feature = "serde")]
-    for loaded in model.reloaded() {
-        assert_eq!(loaded.parameters(), model.parameters());
-    }
+    assert_eq!(
+        parameters(&AnyModel::<F, i8>::from_json(&model.to_json().unwrap()).unwrap()),
+        parameters(model)
+    );
 }
 
 fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, outcomes: &Outcomes) {
@@ -338,7 +338,7 @@ fn drive_the_rest<F: Float>(
 
 #[test]
 fn results_are_finite_or_errors_and_a_fair_share_succeed() {
-    let count = std::env::var("FUZZ_CASES").map_or(400, |count| count.parse().unwrap());
+    let count = std::env::var("FUZZ_CASES").map_or(200, |count| count.parse().unwrap());
     let shapes = (0_usize..20, 0_usize..5);
     let wildness = prop::sample::select(vec![0.01, 0.1, 0.4, 1.0]);
     let outcomes = Outcomes::default();

@@ -1,0 +1,31 @@
+//! Whole fits and certificates with the instructions that older processors get.
+
+use ndarray::{Array1, Array2};
+
+use super::AnyModel;
+use crate::numeric::simd::with_each_instruction_set;
+use crate::{Lp, RobustAdditive, RobustLinear, RobustMulticlass};
+
+/// The classes lie 2 apart in column 0, and the other columns are noise. So no model is robust past
+/// 1, and one that finds the column is robust at 0.5.
+#[test]
+fn every_kind_finds_a_planted_gap_with_each_set_of_instructions() {
+    let y = Array1::from_shape_fn(300, |row| row % 2);
+    let x = Array2::from_shape_fn((y.len(), 19), |(row, column)| match column {
+        0 => 2.0 * y[row] as f64,
+        _ => ((row * column) as f64).sin(),
+    });
+    let check = || {
+        let models: [AnyModel<f64, usize>; 3] = [
+            RobustLinear::builder().norm(Lp::INFINITY).fit(&x, &y, 0.5).unwrap().into(),
+            RobustMulticlass::builder().norm(Lp::INFINITY).fit(&x, &y, 0.5).unwrap().into(),
+            RobustAdditive::fit(&x, &y, 0.5).unwrap().into(),
+        ];
+        for model in models {
+            assert_eq!(model.robust_error(&x, &y, 0.5).unwrap(), 0.0);
+            assert!(model.robust_error(&x, &y, 1.0).unwrap() > 0.0);
+        }
+    };
+    let one_thread = rayon_core::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    one_thread.install(|| with_each_instruction_set(check));
+}
