@@ -63,14 +63,14 @@ impl TwoStageFit for Stages<'_> {
         self.sample.margins(position).to_vec()
     }
 
-    /// Only the steps in use count.
+    /// Each step in use has a threshold and a height.
     fn optimism(&self, position: &[f64]) -> f64 {
         let heights = &position[..self.sample.n_steps()];
-        heights.iter().filter(|&&height| height > 0.0).count() as f64
-            / self.targets().effective_size
-    }
+        let in_use = heights.iter().filter(|&&height| height > 0.0).count();
+ 2.0 * in_use as f64 / self.targets().effective_size
+}
 
-    /// It starts with no steps, at about the intercept where the two classes' hinges pull equally
+/// It starts with no steps, at about the intercept where the two classes' hinges pull equally
     /// hard.
     fn fit_convex(&self) -> Minimiser {
         let Surrogate { centre, sharpness, .. } = Surrogate::HINGE;

@@ -53,19 +53,24 @@ pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) 
     };
 
     // Both errors are of the same rows, so they need little allowance for chance.
-    let acceptable = reference.error + 0.5 * (standard_error(reference.error, targets) + tolerance);
-    if constant_error <= acceptable {
+    let acceptable = reference.error + 0.5 * standard_error(reference.error, targets);
+    if error <= acceptable {
         return fit;
     }
-    // Descents from the reference at narrower and narrower bandwidths, and last the reference itself.
+    let restarted = restart_from(context, &reference, acceptable + 0.5 * tolerance);
+    keep_best(fit, [restarted], Finished::error, 0.0, context.monitor)
+}
+
+/// Descends from the reference on all rows, at narrower and narrower bandwidths until the error is
+/// low `enough`. The last resort is the reference itself.
+fn restart_from(context: &Context<'_>, reference: &Reference, enough: f64) -> Finished {
     let start = || reference.position.clone();
-    let bandwidth = context.automatic_bandwidth(&reference.position);
+    let widest = context.automatic_bandwidth(&reference.position);
+    let narrowest = halvings(widest).fold(widest, f64::min);
     let restart = |bandwidth| finish(context, Finalists { positions: vec![start()], bandwidth });
-    let unmoved = once_with(|| {
-        Finished::without_descent(context, start(), halvings(bandwidth).fold(bandwidth, f64::min))
-    });
-    let proposals = halvings(bandwidth).map(restart).chain(unmoved);
-    keep_best(fit, proposals, Finished::error, acceptable, context.monitor)
+    let unmoved = once_with(|| Finished::without_descent(context, start(), narrowest));
+    let proposals = halvings(widest).skip(1).map(restart).chain(unmoved);
+    keep_best(restart(widest), proposals, Finished::error, enough, context.monitor)
 }
 
 /// The convex fit on all rows, unless it is plain sooner that its error is at least `harmless`.
