@@ -67,10 +67,10 @@ impl TwoStageFit for Stages<'_> {
     fn optimism(&self, position: &[f64]) -> f64 {
         let heights = &position[..self.sample.n_steps()];
         let in_use = heights.iter().filter(|&&height| height > 0.0).count();
- 2.0 * in_use as f64 / self.targets().effective_size
-}
+        2.0 * in_use as f64 / self.targets().effective_size
+    }
 
-/// It starts with no steps, at about the intercept where the two classes' hinges pull equally
+    /// It starts with no steps, at about the intercept where the two classes' hinges pull equally
     /// hard.
     fn fit_convex(&self) -> Minimiser {
         let Surrogate { centre, sharpness, .. } = Surrogate::HINGE;

@@ -12,12 +12,12 @@
 //! | `coordinates` | The columns in use, with their centres and scales |
 //! | `distances` | What an attack takes from the gap between each two classes, smoothed |
 //! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
-//! | `whitening`, `conditioning` | The columns' covariance, which preconditions the descents, and the ridge that it allows |
+//! | `whitening` | The columns' covariance, which preconditions the descents |
 //! | `solution` | From a position to a model |
 
 mod builder;
 mod centroids;
-mod conditioning;
+
 mod contest;
 mod coordinates;
 mod distances;

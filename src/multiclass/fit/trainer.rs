@@ -1,6 +1,7 @@
 //! A head's fit from top to bottom.
 
-use super::conditioning::Conditioning;
+use std::sync::Arc;
+
 use super::coordinates::Coordinates;
 use super::distances::Distances;
 use super::loss::RowLoss;
@@ -12,8 +13,14 @@ use crate::data::{Drawn, Precision, Sample, draw_rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
 use crate::estimator::{Task, keep_best, two_stage};
+use crate::linear::risk::{Collinearity, MarginPenalty};
 use crate::numeric::parallel;
+use crate::numeric::vector::sum;
 
+/// The ridge in rows, as a share of the rows' total variance.
+const HEAD_RIDGE: f64 = 0.05;
+/// A row's loss has about this much curvature, shared among the classes.
+const ROW_CURVATURE: f64 = 0.1;
 /// The span of margins over which the kinks of the norm are smoothed.
 const HEAD_KINK_SMOOTHING: f64 = 0.01;
 /// If rows far from their class hold more weight than this, they may be no outliers.
@@ -59,27 +66,43 @@ impl Trainer<'_> {
         let sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
         let moments =
             self.moments(&coordinates, &Sample { targets: tame.clone(), ..sample.clone() });
-        let conditioning =
-            Conditioning::new(&moments, &distances, &sizes, tame.effective_size, monitor);
-        if conditioning.needs_precision {
+        let mut ridge = HEAD_RIDGE * sum(&moments.variances) / tame.effective_size;
+        if moments.has_covariance()
+            && let Some(collinearity) = self.collinearity()
+        {
+            // The usual ridge would hide a small difference of large columns, and `f32` blur it.
+            ridge *= collinearity.least_variance();
             drop(sample);
             sample = copy(Precision::Double);
         }
+        let attack = sizes.iter().copied().fold(0.0, f64::max).powi(2);
+        let curvature = ROW_CURVATURE / sizes.len() as f64;
+        let whitening =
+            moments.whitening(&distances.approximate_metric(), attack, ridge / curvature, monitor);
 
         let convex = HeadObjective {
             sample: &Sample { targets: tame, ..sample.clone() },
             distances: &distances,
             sizes: &sizes,
             loss: RowLoss::CrossEntropy,
-            ridge: conditioning.ridge,
+            ridge,
             kink_smoothing: HEAD_KINK_SMOOTHING,
-            whitening: &conditioning.whitening,
+            whitening: &whitening,
             monitor,
         };
         let stages =
             Stages { task, settings, rule, coordinates: &coordinates, convex, sample: &sample };
         let best = two_stage::fit(&stages, settings.finish);
         (Solution { minimiser: best.minimiser, error: best.error, coordinates }, wider)
+    }
+
+    /// The nearly dependent columns that a contest between two classes could use.
+    fn collinearity(&self) -> Option<Collinearity> {
+        let Task { attacker, eps, options, monitor, .. } = self.task;
+        let standardiser = &Arc::new(self.task.standardiser());
+        let penalty = MarginPenalty::new(attacker, standardiser, *eps);
+        let all_rows = self.task.all_rows(standardiser);
+        Collinearity::find(&all_rows, standardiser, &penalty, options.has_intercept, monitor)
     }
 
     fn moments(&self, coordinates: &Coordinates, sample: &Sample<'_>) -> Moments {

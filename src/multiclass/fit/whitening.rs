@@ -1,4 +1,4 @@
-//! The columns' covariance, which preconditions the descents and limits the ridge.
+//! The columns' covariance, which preconditions the descents .
 //!
 //! The Hessian of either loss is roughly that covariance for each class, plus the ridge, plus the
 //! curvature of the distances. Its inverse lets a few dozen iterations do the work of hundreds.
@@ -12,7 +12,7 @@ use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
 use crate::numeric::symmetric::cholesky_rows;
 use crate::numeric::triangular::invert_lower;
-use crate::numeric::vector::{add_scaled, dot, sum, zip};
+use crate::numeric::vector::{add_scaled, zip};
 
 /// Wider tables get a diagonal, and so do sparse ones past a fourth of this.
 const MAX_DENSE_COLUMNS: usize = 2048;
@@ -39,18 +39,11 @@ pub(super) struct Moments {
     /// `None` without an intercept. Then all moments are about 0.
     mean: Option<Vec<f64>>,
     pub variances: Vec<f64>,
-    drawn: Option<DrawnMoments>,
-}
-
-/// What a sample in `f64` shows.
-struct DrawnMoments {
-    covariance: Array2<f64>,
-    /// A column for each class: its mean, times the root of its share.
-    class_means: Array2<f64>,
-    effective_size: f64,
+    covariance: Option<Array2<f64>>,
 }
 
 impl Moments {
+    /// The covariance is that of the `drawn` rows, which are in `f64`.
     pub fn new(
         sample: &Sample<'_>,
         drawn: Option<&Sample<'_>>,
@@ -62,8 +55,12 @@ impl Moments {
         if let Some(mean) = &mean {
             variances = zip(&variances, mean, |square, mean| (square - mean * mean).max(0.0));
         }
-        let drawn = drawn.map(|drawn| DrawnMoments::new(drawn, has_intercept, monitor));
-        Self { mean, variances, drawn }
+        let covariance = drawn.map(|drawn| covariance_of(drawn, has_intercept, monitor));
+        Self { mean, variances, covariance }
+    }
+
+    pub fn has_covariance(&self) -> bool {
+        self.covariance.is_some()
     }
 
     /// The inverse of the covariance plus `attack·metric` plus `ridge` times the identity.
@@ -75,12 +72,12 @@ impl Moments {
         monitor: &Monitor,
     ) -> Whitening {
         let ridge = ridge.max(f64::EPSILON);
-        let inverse_root = self.drawn.as_ref().and_then(|drawn| {
-            let mut matrix = drawn.covariance.clone();
+        let inverse_root = self.covariance.as_ref().and_then(|covariance| {
+            let mut matrix = covariance.clone();
             metric.add_to(&mut matrix, attack);
             add_to_diagonal(
                 &mut matrix,
-                drawn.covariance.diag().iter().map(|variance| JITTER * variance + ridge),
+                covariance.diag().iter().map(|variance| JITTER * variance + ridge),
             );
             monitor.worked(matrix.len() * matrix.nrows());
             cholesky_rows(&matrix).map(|lower| invert_lower(&lower))
@@ -91,23 +88,7 @@ impl Moments {
             })
         };
         let inverse = inverse_root.map_or_else(|| Inverse::Diagonal(diagonal()), Inverse::Root);
-        Whitening { mean: self.mean.clone(), inverse, ridge }
-    }
-
-    /// How much of the classes least squares explains with this `whitening`, as a χ² statistic. It
-    /// is 0 without a whole covariance.
-    pub fn signal(&self, whitening: &Whitening) -> f64 {
-        let (Some(drawn), Inverse::Root(root)) = (&self.drawn, &whitening.inverse) else {
-            return 0.0;
-        };
-        drawn.effective_size * sum_of_squares(&product(root.view(), drawn.class_means.view()))
-    }
-
-    /// The most that [`signal`](Self::signal) can be.
-    pub fn greatest_signal(&self) -> f64 {
-        self.drawn
-            .as_ref()
-            .map_or(0.0, |drawn| drawn.effective_size * drawn.class_means.ncols() as f64)
+        Whitening { mean: self.mean.clone(), inverse }
     }
 }
 
@@ -115,57 +96,33 @@ fn mean_of(sample: &Sample<'_>) -> Vec<f64> {
     sample.weighted_sum(|row| sample.targets.weight(row))
 }
 
-/// The matrix is contiguous, as all of these are.
-fn sum_of_squares(matrix: &Array2<f64>) -> f64 {
-    let entries = matrix.as_slice_memory_order().unwrap_or_default();
-    dot(entries, entries)
-}
-
-impl DrawnMoments {
-    fn new(sample: &Sample<'_>, has_intercept: bool, monitor: &Monitor) -> Self {
-        let (targets, n_columns) = (&sample.targets, sample.n_columns());
-        let mean = if has_intercept { mean_of(sample) } else { vec![0.0; n_columns] };
-        let add_row = |matrix: &mut Array2<f64>, place: usize, factor: f64, row: usize| {
+fn covariance_of(sample: &Sample<'_>, has_intercept: bool, monitor: &Monitor) -> Array2<f64> {
+    let (targets, n_columns) = (&sample.targets, sample.n_columns());
+    let mean = if has_intercept { mean_of(sample) } else { vec![0.0; n_columns] };
+    let block_sum = |start: usize| {
+        let mut block = Array2::zeros((BLOCK_ROWS.min(targets.n_rows() - start), n_columns));
+        for (row, values) in (start..).zip(block.outer_iter_mut()) {
             let centred = zip(&sample.rows.dense_row(row), &mean, |value, mean| value - mean);
-            add_scaled(matrix.row_mut(place).into_slice().unwrap_or_default(), factor, &centred);
-        };
-
-        let mut class_means = Array2::zeros((targets.n_classes(), n_columns));
-        for row in (0..targets.n_rows()).filter(|&row| targets.weight(row) > 0.0) {
-            let class = targets.class(row);
-            add_row(
-                &mut class_means,
-                class,
-                targets.weight(row) / targets.class_shares[class].sqrt(),
-                row,
+            add_scaled(
+                values.into_slice().unwrap_or_default(),
+                targets.weight(row).sqrt(),
+                &centred,
             );
         }
-
-        let mut covariance = Array2::zeros((n_columns, n_columns));
-        let block_sum = |start: usize| {
-            let mut block = Array2::zeros((BLOCK_ROWS.min(targets.n_rows() - start), n_columns));
-            for (place, row) in (start..start + block.nrows()).enumerate() {
-                add_row(&mut block, place, targets.weight(row).sqrt(), row);
-            }
-            monitor.worked(block.len() * n_columns);
-            block.t().dot(&block)
-        };
-        let work = targets.n_rows() * n_columns * n_columns;
-        parallel::map_in_waves((0..targets.n_rows()).step_by(BLOCK_ROWS), work, block_sum, |sum| {
-            add_matrix(&mut covariance, 1.0, &sum)
-        });
-        Self {
-            covariance,
-            class_means: class_means.reversed_axes(),
-            effective_size: targets.effective_size,
-        }
-    }
+        monitor.worked(block.len() * n_columns);
+        block.t().dot(&block)
+    };
+    let mut covariance = Array2::zeros((n_columns, n_columns));
+    let work = targets.n_rows() * n_columns * n_columns;
+    parallel::map_in_waves((0..targets.n_rows()).step_by(BLOCK_ROWS), work, block_sum, |sum| {
+        add_matrix(&mut covariance, 1.0, &sum)
+    });
+    covariance
 }
 
 pub(super) struct Whitening {
     mean: Option<Vec<f64>>,
     inverse: Inverse,
-    ridge: f64,
 }
 
 enum Inverse {
@@ -175,15 +132,6 @@ enum Inverse {
 }
 
 impl Whitening {
-    /// About the number of directions in which the ridge outweighs the rest.
-    pub fn damped_directions(&self) -> f64 {
-        let trace = match &self.inverse {
-            Inverse::Diagonal(diagonal) => sum(diagonal),
-            Inverse::Root(root) => sum_of_squares(root),
-        };
-        self.ridge * trace
-    }
-
     /// The update that this gradient would give if the rows were centred and white. Without an
     /// intercept, its part of the update is 0.
     pub fn precondition(&self, by_weight: ArrayView2<'_, f64>, by_intercept: &[f64]) -> Vec<f64> {

@@ -75,6 +75,13 @@ impl Collinearity {
         }
     }
 
+    /// The least variance that one of these columns has beyond the others before it, in standard
+    /// coordinates.
+    pub fn least_variance(&self) -> f64 {
+        let diagonal = self.root.iter().filter_map(|column| column.last());
+        diagonal.fold(1.0, |least, entry| least.min(entry * entry))
+    }
+
     pub(super) fn columns(&self) -> &[usize] {
         &self.columns
     }
