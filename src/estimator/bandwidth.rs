@@ -13,7 +13,7 @@ const CAP: f64 = 6.0;
 const EQUAL_MARGINS: f64 = 1e-5;
 /// The automatic bandwidth falls with this power of the sample size, as a kernel density
 /// estimate's does.
-const RATE: f64 = 0.2;
+pub(super) const RATE: f64 = 0.2;
 /// How often the automatic bandwidth may be halved because it smooths a good start away.
 const MAX_HALVINGS: i32 = 8;
 
@@ -24,10 +24,10 @@ const MAX_HALVINGS: i32 = 8;
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Bandwidth {
-    /// `h = 0.6·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
-    /// an ℓ∞ attack `k` counts that start's terms, and otherwise it is `d`. A smoothing that is
-    /// steeper at 0 than the Gaussian widens `h` in proportion. It is halved while a start or a
-    /// convex fit makes clearly fewer errors. The default.
+    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
+    /// an ℓ∞ attack, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`.
+    /// A smoothing that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved
+    /// while a start or a convex fit makes clearly fewer errors. The default.
     #[default]
     Auto,
     /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.

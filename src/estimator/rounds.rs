@@ -1,6 +1,6 @@
 //! From starts to finalists: racing on growing samples, at a bandwidth that suits the starts.
 
-use super::bandwidth::halvings;
+use super::bandwidth::{RATE, halvings};
 use super::candidate::keep_best;
 use super::progress::Monitor;
 use super::race::{self, EmpiricalRisk};
@@ -33,17 +33,19 @@ pub(crate) struct Finalists {
     pub bandwidth: f64,
 }
 
-/// Races through the subsamples.
+/// Races through the subsamples. One of fewer rows gets a wider smoothing, as it would on its own.
 pub(crate) fn race(
     fit: &impl SearchFit,
     mut positions: Vec<Vec<f64>>,
     bandwidth: f64,
 ) -> Finalists {
+    let full_size = fit.samples().all_rows.targets.effective_size;
     for sample in &fit.samples().subsamples {
         if fit.monitor().is_interrupted() {
             break;
         }
-        positions = run_round(fit, &fit.risk(sample, bandwidth), positions);
+        let widening = (full_size / sample.targets.effective_size).max(1.0).powf(RATE);
+        positions = run_round(fit, &fit.risk(sample, bandwidth * widening), positions);
     }
     Finalists { positions, bandwidth }
 }

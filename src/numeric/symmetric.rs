@@ -1,8 +1,8 @@
 //! The two factorisations of a symmetric matrix that the crate needs, of which only the lower
 //! triangle is read. Under the `lapack` feature they are LAPACK's.
 //!
-//! Without it they are written out here. The pure-Rust libraries either take longer to build than
-//! this whole crate's kernels, or run several times slower than these loops.
+//! Without it they are written out here. nalgebra would add a quarter to a user's first build, and
+//! linfa-linalg takes four to ten times as long as these loops for a large Cholesky factor.
 
 use ndarray::Array2;
 

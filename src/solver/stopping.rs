@@ -22,6 +22,8 @@ pub(crate) struct Stopping {
     /// A point is a minimum if a Newton update would reduce its value by less than this share.
     pub tolerance: f64,
     pub max_iterations: usize,
+    /// A value this low is as good as the minimum.
+    pub target: f64,
     /// Give up once a few iterations in a row have together gained less than this share of the
     /// value. On a rough surface, those that would prove a point a minimum gain next to nothing.
     pub least_progress: f64,
@@ -29,7 +31,7 @@ pub(crate) struct Stopping {
 
 impl Stopping {
     pub const fn new(tolerance: f64, max_iterations: usize) -> Self {
-        Self { tolerance, max_iterations, least_progress: 0.0 }
+        Self { tolerance, max_iterations, target: 0.0, least_progress: 0.0 }
     }
 
     /// For L-BFGS on an empirical risk with so many weights for each row, its `optimism`.

@@ -48,7 +48,7 @@ pub(crate) fn minimise<P: Problem>(
                 break 'descent StopReason::Interrupted;
             }
             let negligible = stopping.negligible_reduction(point.value);
-            if point.value <= negligible {
+            if point.value <= negligible.max(stopping.target) {
                 break 'descent StopReason::Converged;
             }
             let Some(model) = &*model else { break 'descent StopReason::Saturated };

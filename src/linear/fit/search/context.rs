@@ -18,6 +18,9 @@ pub(super) const SEARCH_KINK_SMOOTHING: f64 = 0.1;
 /// The number of columns at which the automatic bandwidth is halved. Margins that sum many columns
 /// are nearly Gaussian, where smoothing costs little. With few, it moves the minimum more.
 const FEW_COLUMNS: f64 = 4.0;
+/// A sparse fit also chooses its columns, which is freedom that their count does not show. So it
+/// gets a wider smoothing, which is also quicker to descend.
+const SPARSE_WIDENING: f64 = 4.0 / 3.0;
 
 /// A fit at one radius.
 ///
@@ -75,7 +78,8 @@ impl Context<'_> {
         let optimism =
             pilot.degrees_of_freedom(start) / self.samples.all_rows.targets.effective_size;
         let d = pilot.sample.n_columns() as f64;
-        let factor = self.bandwidth_factor * d / (d + FEW_COLUMNS);
+        let widening = if self.penalty.induces_sparsity() { SPARSE_WIDENING } else { 1.0 };
+        let factor = self.bandwidth_factor * widening * d / (d + FEW_COLUMNS);
         factor * rule_of_thumb(&pilot.margins(start), &pilot.sample.targets, optimism)
     }
 

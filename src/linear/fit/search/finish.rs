@@ -11,6 +11,9 @@ use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
 
 /// The default tolerance is never less.
 const LEAST_TOLERANCE: f64 = 1e-5;
+/// A fit is done once its objective is below this share of the smaller class, and below its
+/// optimism too: new rows would show more errors than it has left.
+const SOLVED: f64 = 1e-4;
 /// With many weights the objective is rough, and a descent can creep on through its noise. It is
 /// given up then, once a few iterations gain less than this share of the value.
 const SLOW_PROGRESS: f64 = 4e-3;
@@ -47,6 +50,9 @@ fn stopping(context: &Context<'_>, objective: &NewtonObjective<'_>, position: &[
         (None, BandwidthRule::Absolute(_)) => Stopping::new(LEAST_TOLERANCE, max_iterations),
         (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
             least_progress: objective.least_useful_progress(position).min(SLOW_PROGRESS),
+            target: objective
+                .optimism(position)
+                .min(SOLVED * objective.sample.targets.smallest_share()),
             ..Stopping::new(
                 objective.noise_tolerance(position).max(LEAST_TOLERANCE),
                 max_iterations,

@@ -8,7 +8,7 @@
 use std::iter::once_with;
 
 use super::context::Context;
-use super::convex::hinge_fit;
+use super::convex::{hinge_fit, warm_start};
 use super::directions::Direction;
 use super::finish::{Finished, finish};
 use super::ranking::with_best_intercept;
@@ -88,7 +88,7 @@ fn reference_on_all_rows(
     let samples = context.samples;
     let pilot = context.unit_objective(samples.pilot());
     let n_rows = samples.all_rows.targets.n_rows();
-    let mut position = vec![0.0; fit.position().len()];
+    let mut position = warm_start(&pilot, fit.position());
     let can_vouch = |sample: &&Sample<'_>| {
         sample.targets.n_rows() < n_rows
             && sample.targets.effective_size
