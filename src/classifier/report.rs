@@ -7,8 +7,9 @@ use crate::solver::StopReason;
 /// How a fit went. Its errors are the final model's, on the training rows with their weights.
 ///
 /// For a default additive fit, "the last descent" is the convex one, before the finish. For a
-/// multiclass head it is the finish, although the model is a blend of both. A pairwise model has its
-/// pairs' mean objective, the iterations of the slowest, and the stop of any that did not converge.
+/// multiclass head it is the finish, although the model is a blend of both. A pairwise model has
+/// its pairs' mean objective, the iterations of the slowest, and the stop of any that did not
+/// converge.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FitReport {

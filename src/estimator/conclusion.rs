@@ -57,7 +57,8 @@ impl Task<'_> {
         Ok(Trained { model: model.with_report(report), outcomes })
     }
 
-    /// How each row fares under the `model`. If some are named as `doubtful`, the others are robust.
+    /// How each row fares under the `model`. If some are named as `doubtful`, the others are
+    /// robust.
     fn certify(&self, model: &impl Certify, doubtful: Option<&[usize]>) -> Result<Vec<Outcome>> {
         let classes = &self.targets.classes;
         let Some(doubtful) = doubtful else {
@@ -74,7 +75,8 @@ impl Task<'_> {
         Ok(outcomes)
     }
 
-    /// Whether always predicting the majority class does as well. If so, its outcomes replace these.
+    /// Whether always predicting the majority class does as well. If so, its outcomes replace
+    /// these.
     fn yields_to_constant(&self, outcomes: &mut [Outcome]) -> bool {
         let targets = &self.targets;
         let majority = targets.majority();

@@ -1,8 +1,9 @@
 //! A convex fit, a descent on the smoothed count from there, and a blend of the two.
 //!
-//! The second descent, the *finish*, puts training rows right both by giving up hopeless ones, which
-//! carries over to new rows, and by fitting noise, which does not. So a fit moves only part of the
-//! way to its result, as a shrinkage estimator does. A row that is robust at both ends stays so.
+//! The second descent, the *finish*, puts training rows right both by giving up hopeless ones,
+//! which carries over to new rows, and by fitting noise, which does not. So a fit moves only part
+//! of the way to its result, as a shrinkage estimator does. A row that is robust at both ends stays
+//! so.
 
 use std::iter::once_with;
 

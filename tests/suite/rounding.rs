@@ -297,8 +297,8 @@ fn check_claims<F: Float>(
 
     let radius = model.certified_radius(&row).unwrap()[0];
     let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(mix.budgets[label[0].min(1)]);
-    // Even a closed ball of the certified radius must fall short of the boundary. An infinite one must
-    // withstand more than any ratio of two products of floats.
+    // Even a closed ball of the certified radius must fall short of the boundary. An infinite one
+    // must withstand more than any ratio of two products of floats.
     let largest = radius.max(model.certified_radius(&sparse).unwrap()[0]);
     let certified = match largest.is_finite() {
         true => size(largest),

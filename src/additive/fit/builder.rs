@@ -79,9 +79,9 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
     /// That helps where errors are many and rows plenty, and harms small tables.
     ///
-    /// By default a descent that gives up no robust row is tried, and the model moves towards its result as far as the
-    /// rows that it puts right outnumber those that chance would. The report is then the convex
-    /// descent's.
+    /// By default a descent that gives up no robust row is tried, and the model moves towards its
+    /// result as far as the rows that it puts right outnumber those that chance would. The report
+    /// is then the convex descent's.
     pub fn smoothed_finish(mut self, finish: bool) -> Self {
         self.settings.finish = Finish::chosen(finish);
         self

@@ -16,8 +16,8 @@ enum Strategy<'a> {
     Search,
     /// Against edits of zeros and ones, or on a very wide table.
     FirstOrder([Opponent<'a>; 2]),
-    /// Against edits of other values. The search faces a stronger attacker, but copes with outliers,
-    /// nearly dependent columns, and a whole budget spent on one count.
+    /// Against edits of other values. The search faces a stronger attacker, but copes with
+    /// outliers, nearly dependent columns, and a whole budget spent on one count.
     SearchThenFirstOrder([Opponent<'a>; 2]),
 }
 

@@ -13,8 +13,8 @@ use crate::estimator::{Bandwidth, Candidate, Minimiser, Monitor, Task, keep_best
 use crate::numeric::vector::dot;
 use crate::solver::{Stopping, lbfgs};
 
-/// Continuation: if the norm has kinks, the convex fit smooths them over these spans in turn, before
-/// the objective's own.
+/// Continuation: if the norm has kinks, the convex fit smooths them over these spans in turn,
+/// before the objective's own.
 const WIDE_KINK_SMOOTHINGS: [f64; 3] = [0.3, 0.1, 0.03];
 /// Near kinks a descent makes slow progress long before it is done, and needs the second tolerance.
 const SMOOTH_TOLERANCE: f64 = 3e-3;

@@ -40,8 +40,8 @@ pub(super) fn refit_rare_columns(context: &Context<'_>, fit: Finished) -> Finish
     let mut changes = propose(&objective, &objective.margins(fit.position()), &rare);
     sort_by_key(&mut changes, |change| -change.gain);
 
-    // The changes ignore each other and the attacker, so only a pass can tell whether to make all of
-    // them, or the better half, and so on.
+    // The changes ignore each other and the attacker, so only a pass can tell whether to make all
+    // of them, or the better half, and so on.
     let counts = std::iter::successors(Some(changes.len()), |count| Some(count / 2));
     let moved_by = |count: usize| {
         let mut position = fit.position().to_vec();
@@ -56,8 +56,8 @@ pub(super) fn refit_rare_columns(context: &Context<'_>, fit: Finished) -> Finish
 fn propose(objective: &NewtonObjective<'_>, margins: &[f64], rare: &[usize]) -> Vec<Change> {
     let sample = objective.sample;
     let targets = &sample.targets;
-    // A column's entries are about 1 in standard coordinates, so this counts the errors that a change
-    // upwards would help, less those that it would harm.
+    // A column's entries are about 1 in standard coordinates, so this counts the errors that a
+    // change upwards would help, less those that it would harm.
     let net_errors = sample.weighted_sum(|row| {
         f64::from(is_error(margins[row])) * targets.signs().of(row) * targets.weight(row)
     });
@@ -80,8 +80,8 @@ fn propose(objective: &NewtonObjective<'_>, margins: &[f64], rare: &[usize]) -> 
     columns.filter_map(search).collect()
 }
 
-/// The length of the change with the greatest significant gain, and that gain. `slopes` gives the rows
-/// whose margins it moves, and by how much for each unit of length.
+/// The length of the change with the greatest significant gain, and that gain. `slopes` gives the
+/// rows whose margins it moves, and by how much for each unit of length.
 fn line_search(
     slopes: impl Iterator<Item = (usize, f64)>,
     margins: &[f64],
