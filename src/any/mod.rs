@@ -1,5 +1,5 @@
-//! The one type that holds a model of any kind. A new kind gets a variant in `model`, and a line in
-//! each list of `saving`.
+//! The one type that holds a model of any kind. A new kind gets a line in each list of `model`
+//! and `saving`.
 
 mod model;
 #[cfg(feature = "serde")]

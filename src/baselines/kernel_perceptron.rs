@@ -88,7 +88,7 @@ impl KernelPerceptron {
         for _ in 0..self.epochs {
             let before = machine.support.rows.len();
             check::limit(
-                "steps (updates² × columns)",
+                "operations (updates² × columns)",
                 &[before, before, points.n_columns],
                 MAX_WORK,
             )?;

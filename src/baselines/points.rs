@@ -23,7 +23,7 @@ impl Points {
     /// Copies a training set, whose `rows² × columns` may be at most `max_work`.
     pub fn new<L>(data: &TrainingSet<'_, L>, max_work: u64) -> Result<Self> {
         let (n_rows, n_columns) = (data.rows.n_rows(), data.rows.n_columns());
-        check::limit("steps (rows² × columns)", &[n_rows, n_rows, n_columns], max_work)?;
+        check::limit("operations (rows² × columns)", &[n_rows, n_rows, n_columns], max_work)?;
         check::limit("values (rows × columns)", &[n_rows, n_columns], MAX_VALUES)?;
         let rows = (0..n_rows).map(|row| data.rows.dense_row(row)).collect();
         Ok(Self { rows, classes: data.targets.classes.to_vec(), n_columns })

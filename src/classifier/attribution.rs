@@ -28,7 +28,7 @@ pub(crate) struct ColumnSum<'a> {
 /// The rows with which a decision is compared. They are finite, and there are some.
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct Background<'a> {
-    rows: &'a dyn Rows,
+    pub(crate) rows: &'a dyn Rows,
     sums: ByColumn,
     values: OnceCell<ByColumn>,
 }

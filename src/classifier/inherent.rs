@@ -47,7 +47,9 @@ macro_rules! classifier_methods {
         /// For each row, each column's share of its prediction: what the column adds to the score
         /// here, less what it adds on average in the `background` rows.
         ///
-        /// Those are exact Shapley values. For "why this row, and not a usual one?", pass some
+        /// For a sum over columns, those are exact Shapley values.
+        ///
+        /// For "why this row, and not a usual one?", pass some
         /// training rows. For "which of its words count?", pass one row of zeros, which also keeps
         /// the lists of sparse rows short. Add up the columns of a one-hot group.
         ///

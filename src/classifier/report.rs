@@ -17,7 +17,8 @@ pub struct FitReport {
     pub eps: f64,
     /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and where
     /// margins are not distances: in an additive fit, and in a linear one against edits or on a
-    /// very wide table. Each pair of a pairwise model has its own.
+    /// very wide table, unless the result is the search's. Each pair of a pairwise model has its
+    /// own.
     pub bandwidth: Option<f64>,
     /// The objective where the last descent ended, even if a constant classifier then replaced that
     /// point.
@@ -26,7 +27,7 @@ pub struct FitReport {
     pub clean_error: f64,
     /// The model's certified error at `eps`.
     pub robust_error: f64,
-    /// The iterations of the last descent, which uses all rows.
+    /// The iterations of the last descent.
     pub iterations: usize,
     /// Why that descent ended.
     pub stop: StopReason,

@@ -2,7 +2,7 @@
 //!
 //! A builder turns its input into a [`Task`]. A trainer finds a [`Minimiser`] for it, by
 //! [two stages](two_stage) or by a [search](rounds). [`Task::conclude`] then certifies the model
-//! that was made of that. On the way, [`keep_best`] makes every choice between two positions.
+//! that was made of that. On the way, [`keep_best`] chooses among positions by their errors.
 //!
 //! | File | Job |
 //! | --- | --- |

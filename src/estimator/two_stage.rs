@@ -2,8 +2,8 @@
 //!
 //! The second descent, the *finish*, puts training rows right both by giving up hopeless ones,
 //! which carries over to new rows, and by fitting noise, which does not. So a fit moves only part
-//! of the way to its result, as a shrinkage estimator does. A row that is robust at both ends stays
-//! so.
+//! of the way to its result, as a shrinkage estimator does. Where scores are linear in the
+//! position, a row that is robust at both ends stays so.
 
 use std::iter::once_with;
 

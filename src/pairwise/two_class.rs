@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-/// `RobustLinear` or `RobustAdditive`. It is no part of the public API.
+/// A model of two classes whose class scores are its one score and the negative of that, as
+/// `two_class_scores` makes them. It is no part of the public API.
 #[doc(hidden)]
 pub trait TwoClass: Model {
     /// The same model with class indices for labels, which unlike a user's can pass between

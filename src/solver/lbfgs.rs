@@ -12,7 +12,7 @@ use crate::numeric::vector::{add_scaled, dot, scale, zip};
 const MEMORY: usize = 6;
 /// A descent has converged once this many iterations together gain less than the tolerance.
 const PATIENCE: usize = 4;
-/// The first update aims at this share of the value.
+/// The first update aims to gain this share of the value.
 const FIRST_GAIN: f64 = 0.3;
 /// Armijo's condition: an update must gain this share of what its slope predicts.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
@@ -149,7 +149,7 @@ impl InverseHessian {
             }
             self.secants.push_back(Secant { update, change, curvature });
         } else {
-            // The old updates would keep proposing the same short one.
+            // The stored history would keep proposing the same short update.
             self.secants.clear();
             self.scale *= GROW_FACTOR;
         }

@@ -1,4 +1,5 @@
-//! The trust-region subproblem: minimise a quadratic model within a length and a face's bounds.
+//! The trust-region subproblem: minimise a quadratic model within the trust region and a face's
+//! bounds.
 
 use super::face::{ActiveSet, Face, Projector};
 use super::preconditioner::Preconditioner;

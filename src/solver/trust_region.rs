@@ -10,7 +10,7 @@ use super::subproblem::Update;
 const POOR_RATIO: f64 = 0.25;
 /// Above this ratio, the region may grow.
 const GOOD_RATIO: f64 = 0.7;
-/// The greatest length in those two cases, in lengths of the update.
+/// The region's new `max_length` in those two cases, as a multiple of the update's length.
 const SHRINK_FACTOR: f64 = 0.3;
 const GROW_FACTOR: f64 = 2.5;
 /// Each good update makes a length that failed count as this much longer.

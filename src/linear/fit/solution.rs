@@ -12,7 +12,6 @@ use crate::numeric::vector::{dot, zip};
 const MANY_EMPTY_COLUMNS: usize = 64;
 
 /// A minimiser in the data's own units, `f(x) = weights·(x − centre) + score_at_centre`.
-
 pub(crate) struct Solution {
     /// The columns that `weights` and `centre` belong to, unless that is all of them.
     pub columns: Option<Vec<usize>>,

@@ -1,6 +1,6 @@
 //! The best use of an ℓp budget when each column has only so much room: water filling.
 //!
-//! Moving column `j` by `zⱼ ≤ roomⱼ` gains `gainⱼ·zⱼ`. As the budget grows, the columns reach the
+//! Moving column `j` by `zⱼ ≤ roomⱼ` gains `rateⱼ·zⱼ`. As the budget grows, the columns reach the
 //! ends of their ranges in a fixed order. So at the optimum some prefix of that order is full, and
 //! the rest share what is left as if they had no ranges.
 
@@ -9,17 +9,17 @@ use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::{dot, power, zip};
 use crate::threat::item::{Item, Offer};
 
-/// The fractional items among some items, in the order in which they fill.
+/// The items with fractional offers, in the order in which they fill.
 pub(super) struct Filling {
     lp: Lp,
     n_items: usize,
     places: Vec<usize>,
-    gains: Vec<f64>,
+    rates: Vec<f64>,
     rooms: Vec<f64>,
 }
 
-/// Fractional items fill in the order of this. An unlimited move is proportional to `rate^(q − 1)`,
-/// so a fractional item fills at `room / rate^(q − 1)`.
+/// The key by which items fill, least first. An unlimited move is proportional to `rate^(q − 1)`,
+/// so an item is full at `room / rate^(q − 1)`.
 pub(crate) fn filling_rank(lp: Lp, rate: f64, room: f64) -> f64 {
     match lp.conjugate().p() {
         1.0 => room,
@@ -38,18 +38,18 @@ impl Filling {
         };
         let mut ranked: Vec<_> = items.iter().enumerate().filter_map(ranked).collect();
         sort_by_key(&mut ranked, |&(rank, _)| rank);
-        let (places, gains, rooms) = ranked.into_iter().map(|(_, fraction)| fraction).collect();
-        Self { lp, n_items: items.len(), places, gains, rooms }
+        let (places, rates, rooms) = ranked.into_iter().map(|(_, fraction)| fraction).collect();
+        Self { lp, n_items: items.len(), places, rates, rooms }
     }
 
     /// How many columns are full, given the size of the others' move for each such count.
     fn count_full(&self, size_of_rest: impl Fn(usize, f64) -> f64) -> usize {
         let overflows = |&full: &usize| {
-            let dual = self.lp.dual(&self.gains[full..]);
-            size_of_rest(full, dual) * power(self.gains[full] / dual, self.lp.conjugate().p() - 1.0)
+            let dual = self.lp.dual(&self.rates[full..]);
+            size_of_rest(full, dual) * power(self.rates[full] / dual, self.lp.conjugate().p() - 1.0)
                 > self.rooms[full]
         };
-        (0..self.gains.len()).collect::<Vec<_>>().partition_point(overflows)
+        (0..self.rates.len()).collect::<Vec<_>>().partition_point(overflows)
     }
 
     /// Each item's move in the most gainful attack of `allowed_size`, for p < ∞.
@@ -61,7 +61,7 @@ impl Filling {
         };
         let full = self.count_full(|full, _| left(full));
         let size = left(full);
-        let direction = self.lp.worst_direction(&self.gains[full..]);
+        let direction = self.lp.worst_direction(&self.rates[full..]);
         let rest = zip(&direction, &self.rooms[full..], |share, room| room.min(size * share));
         let mut moves = vec![0.0; self.n_items];
         for (&place, &size) in self.places.iter().zip(self.rooms[..full].iter().chain(&rest)) {
@@ -72,22 +72,22 @@ impl Filling {
 
     /// A lower bound, tight but for rounding, on the size of any attack that gains `clean_margin`.
     ///
-    /// For any `0 ≤ α ≤ gain`, an attack of size `r` gains at most `r‖α‖* + (gain − α)·room`. The
+    /// For any `0 ≤ α ≤ rate`, an attack of size `r` gains at most `r‖α‖* + (rate − α)·room`. The
     /// search only picks `α`, so its rounding errors cannot make the bound false.
     pub fn least_size(&self, clean_margin: f64) -> f64 {
-        let count = self.gains.len();
+        let count = self.rates.len();
         let slack = 1.0 + self.lp.rounding_bound(count);
         let underflow = f64::from_bits(count as u64);
-        if dot(&self.gains, &self.rooms) * slack + underflow < clean_margin {
+        if dot(&self.rates, &self.rooms) * slack + underflow < clean_margin {
             return f64::INFINITY;
         }
         let size_of_rest =
-            |full: usize, dual: f64| (clean_margin - dot(&self.gains[..full], &self.rooms)) / dual;
+            |full: usize, dual: f64| (clean_margin - dot(&self.rates[..full], &self.rooms)) / dual;
         let full = self.count_full(size_of_rest).min(count.saturating_sub(1));
-        let dual = self.lp.dual(&self.gains[full..]);
+        let dual = self.lp.dual(&self.rates[full..]);
         let size = size_of_rest(full, dual);
 
-        let mut alpha = self.gains.clone();
+        let mut alpha = self.rates.clone();
         for (alpha, room) in alpha.iter_mut().zip(&self.rooms[..full]) {
             let share = if self.lp.p().is_infinite() {
                 0.0
@@ -97,7 +97,7 @@ impl Filling {
             *alpha = alpha.min(dual * share);
         }
         let conceded =
-            dot(&zip(&self.gains[..full], &alpha, |gain, alpha| gain - alpha), &self.rooms);
+            dot(&zip(&self.rates[..full], &alpha, |rate, alpha| rate - alpha), &self.rooms);
         let remainder = (clean_margin - (conceded * slack + underflow)).next_down();
         (remainder / (self.lp.dual(&alpha) * slack).next_up()).next_down().max(0.0)
     }

@@ -28,7 +28,7 @@ const RANKING_SLACK: f64 = 1.0 - 1e-12;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Knapsack {
     pub lp: Lp,
-    /// The size of which every move but those on fractional items is a multiple, if there is one.
+    /// The size of which every whole move is a multiple, if there is one.
     pub common_increment: Option<f64>,
 }
 

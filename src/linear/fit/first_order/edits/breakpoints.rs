@@ -23,8 +23,8 @@ pub(super) struct Item {
 pub(super) struct Totals {
     /// The share of the budget that they take.
     pub spent: f64,
-    /// How many take a part of their room. Over the softness, it is how fast `spent` falls with the
-    /// multiplier.
+    /// How many take a part of their room. Divided by the softness, it is how fast `spent` falls
+    /// with the multiplier.
     pub n_partial: f64,
     /// What they gain beyond the multiplier, less their quadratic cost.
     pub surplus: f64,

@@ -2,10 +2,10 @@
 //!
 //! What it takes differs from row to row, and is no norm of the weights. It is a linear programme:
 //! spend the budget on the moves with the best *rate*, the margin taken for each share of the
-//! budget. The best weights tie for the largest rates, where that has kinks. So a move is charged a
-//! small quadratic cost, and then takes `(rate − multiplier) / softness` of the budget, up to its
-//! room. The *multiplier* is Lagrange's, for the budget: the one number that makes a row's moves
-//! add up.
+//! budget. Its value has kinks where the largest rates tie, as they do at the best weights. So a
+//! move is charged a small quadratic cost, and then takes `(rate − multiplier) / softness` of the
+//! budget, up to its room. The *multiplier* is Lagrange's, for the budget: the one number that
+//! makes a row's moves add up.
 //!
 //! | File | Job |
 //! | --- | --- |

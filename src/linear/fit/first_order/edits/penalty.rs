@@ -17,7 +17,7 @@ const LEVEL_SOFTNESS: f64 = 0.03;
 /// minimum there, so its error is the square.
 const SPENDING_TOLERANCE: f64 = 1e-3;
 const MAX_NEWTON_ITERATIONS: usize = 60;
-/// Few rows have a lower multiplier than the row of zeros would with so many times the budget.
+/// With this many times the budget, the row of zeros has a multiplier that few rows fall below.
 const USUAL_DEPTH: f64 = 3.0;
 
 /// The attacker of one class at given weights.
