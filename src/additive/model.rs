@@ -166,7 +166,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// other ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** It is infinite
     /// if no attack can work. An attack that only brings the score to exactly 0 counts as working,
     /// for either class. With class budgets, it takes the row to be of its predicted class. To ask
-    /// whether the row was attacked already, see [`Threat::reversed`].
+    /// whether the row was attacked already, see
+    /// [`Threat::reversed`](crate::Threat::reversed).
     ///
     /// # Errors
     /// [As usual](Self#errors).
