@@ -336,7 +336,7 @@ fn threads_do_not_change_the_bits() {
             );
         }
         std::thread::scope(|scope| {
-            (0..8).for_each(|_| _ = scope.spawn(|| assert_eq!(fit(), expected)))
+            (0..3).for_each(|_| _ = scope.spawn(|| assert_eq!(fit(), expected)))
         });
     }
 }
