@@ -65,7 +65,7 @@ impl<'a, T: Lane> Dense<'a, T> {
         &self,
         selection: Option<&[usize]>,
         rows: Range<usize>,
-        visit: impl FnMut(Range<usize>, &[T]),
+        visit: &mut dyn FnMut(Range<usize>, &[T]),
     ) {
         let length =
             (BLOCK_BYTES / (self.n_columns * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
@@ -77,7 +77,7 @@ impl<'a, T: Lane> Dense<'a, T> {
         length: usize,
         selection: Option<&[usize]>,
         rows: Range<usize>,
-        mut visit: impl FnMut(Range<usize>, &[T]),
+        visit: &mut dyn FnMut(Range<usize>, &[T]),
     ) {
         let mut buffer = Vec::new();
         for start in rows.clone().step_by(length) {
@@ -207,7 +207,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let mut partial = self.padded::<T>(&[]);
         let mut scores = [0.0; BLOCK];
         let Range { start: mut drained, end } = rows;
-        self.for_each_block(selection, rows, |block, values| {
+        self.for_each_block(selection, rows, &mut |block, values| {
             let scores = &mut scores[..block.len()];
             simd::scores(values, self.n_columns, &weights, scores);
             respond(block.clone(), scores);
@@ -232,7 +232,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let mut partial = sum.as_ref().map(|sum| Array2::<T>::zeros(sum.dim()));
         let mut products = Array2::<T>::zeros((BLOCK.min(rows.len()), weights.ncols()));
         let mut scores = Vec::new();
-        self.for_each_block_of(BLOCK, None, rows, |block, values| {
+        self.for_each_block_of(BLOCK, None, rows, &mut |block, values| {
             let Ok(values) = ArrayView2::from_shape((block.len(), self.n_columns), values) else {
                 return;
             };
@@ -256,7 +256,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
 
     fn column_squares(&self, factors: &[f64]) -> Vec<f64> {
         let mut sums = self.padded::<T>(&[]);
-        self.for_each_block(None, 0..self.n_rows, |block, values| {
+        self.for_each_block(None, 0..self.n_rows, &mut |block, values| {
             simd::add_rows::<T, true>(values, self.n_columns, &factors[block], &mut sums);
         });
         crate::numeric::float::widen_all(&sums[..self.n_columns])
@@ -266,7 +266,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let weights = self.padded::<f64>(weights);
         let first = rows.start;
         let mut scores = vec![(0.0, 0.0); rows.len()];
-        self.for_each_block(None, rows, |block, values| {
+        self.for_each_block(None, rows, &mut |block, values| {
             simd::bounded_scores(
                 values,
                 self.n_columns,

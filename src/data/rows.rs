@@ -273,7 +273,7 @@ impl dyn Rows + '_ {
         n_rows: usize,
         job: impl Fn(Range<usize>) -> T + Sync,
     ) -> Vec<T> {
-        parallel::map(self.chunks(n_rows), self.work_of(n_rows), job)
+        parallel::map(self.chunks(n_rows), self.work_of(n_rows), &job as &(dyn Fn(_) -> T + Sync))
     }
 
     /// The cuts of [`map_chunks_of`](Self::map_chunks_of).
@@ -306,25 +306,23 @@ impl dyn Rows + '_ {
         weights: &[f64],
         respond: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
     ) -> (Vec<f64>, Vec<S>) {
-        let (sums, states): (Vec<_>, _) = self
-            .map_chunks_of(selection.map_or(self.n_rows(), <[_]>::len), |rows| {
-                let (mut sum, mut state) = (vec![0.0; self.n_columns()], S::default());
-                self.scan(
-                    selection,
-                    rows,
-                    weights,
-                    &mut |block, scores| respond(&mut state, block, scores),
-                    Some(&mut sum),
-                );
-                (sum, state)
-            })
-            .into_iter()
-            .unzip();
-        let total = sums.into_iter().reduce(|mut total, sum| {
-            add_scaled(&mut total, 1.0, &sum);
-            total
+        let chunks = self.map_chunks_of(selection.map_or(self.n_rows(), <[_]>::len), |rows| {
+            let (mut sum, mut state) = (vec![0.0; self.n_columns()], S::default());
+            let mut respond = |block, scores: &mut [f64]| respond(&mut state, block, scores);
+            self.scan(selection, rows, weights, &mut respond, Some(&mut sum));
+            (sum, state)
         });
-        (total.unwrap_or_else(|| vec![0.0; self.n_columns()]), states)
+        let (mut total, mut states) = (Vec::new(), Vec::new());
+        for (sum, state) in chunks {
+            if states.is_empty() {
+                total = sum;
+            } else {
+                add_scaled(&mut total, 1.0, &sum);
+            }
+            states.push(state);
+        }
+        total.resize(self.n_columns(), 0.0);
+        (total, states)
     }
 
     /// Every row's score, in the rows' own precision.

@@ -3,9 +3,7 @@
 //! Jobs reach rayon as trait objects, so its scheduler is compiled once and not for each caller.
 
 use std::error::Error;
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 /// Multiply-adds below which waking another thread costs more than it saves.
 const WORTH_THREADS: usize = 200_000;
@@ -16,8 +14,7 @@ pub(crate) fn map<T: Send, U: Send>(
     work: usize,
     job: impl Fn(T) -> U + Sync,
 ) -> Vec<U> {
-    let items: Vec<Slot<T>> = items.into_iter().map(|item| Slot(Mutex::new(Some(item)))).collect();
-    map_indices(items.len(), work, for_each_index, &|index| items[index].take().map(&job))
+    Call::run_all(Call::for_each(items, &job), work, share_by_halves)
 }
 
 /// As [`map`], for results too large to hold at once. `take` gets them in order.
@@ -29,7 +26,9 @@ pub(crate) fn map_in_waves<T: Send, U: Send>(
 ) {
     let mut items = items.into_iter().peekable();
     while items.peek().is_some() {
-        map(items.by_ref().take(n_threads(work)), work, &job).into_iter().for_each(&mut take);
+        for result in map(items.by_ref().take(n_threads(work)), work, &job) {
+            take(result);
+        }
     }
 }
 
@@ -40,7 +39,7 @@ pub(crate) fn map_one_at_a_time<U: Send>(
     work: usize,
     job: impl Fn(usize) -> U + Sync,
 ) -> Vec<U> {
-    map_indices(count, work, for_each_index_in_turn, &|index| Some(job(index)))
+    Call::run_all(Call::for_each(0..count, &job), work, share_in_turn)
 }
 
 /// Runs a `job` that calls [`map`] many times on one of the pool's threads, which then joins in the
@@ -49,55 +48,78 @@ pub(crate) fn within_pool<T: Send>(work: usize, job: impl FnOnce() -> T + Send) 
     if is_worth_threads(work) { rayon_core::scope(|_| job()) } else { job() }
 }
 
-type Job<'a> = &'a (dyn Fn(usize) + Sync);
+/// A [`Call`] with its types hidden.
+trait Job: Send {
+    fn run(&mut self);
+}
 
-/// A value on its way from one thread to another.
-struct Slot<T>(Mutex<Option<T>>);
+/// One call of a function. It holds the argument until it has run, and then the result.
+struct Call<'a, T, U> {
+    function: &'a (dyn Fn(T) -> U + Sync),
+    argument: Option<T>,
+    result: Option<U>,
+}
 
-impl<T> Slot<T> {
-    fn take(&self) -> Option<T> {
-        self.replace(None)
-    }
-
-    fn replace(&self, value: Option<T>) -> Option<T> {
-        std::mem::replace(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner), value)
+impl<T: Send, U: Send> Job for Call<'_, T, U> {
+    fn run(&mut self) {
+        self.result = self.argument.take().map(self.function);
     }
 }
 
-fn map_indices<U: Send>(
-    count: usize,
-    work: usize,
-    schedule: fn(Range<usize>, Job<'_>),
-    job: &(dyn Fn(usize) -> Option<U> + Sync),
-) -> Vec<U> {
-    let mut results = Vec::with_capacity(count);
-    if count < 2 || !is_worth_threads(work) {
-        (0..count).for_each(|index| results.extend(job(index)));
+// These are compiled for dozens of types, and plain loops take far less code than adapters.
+impl<'a, T: Send, U: Send> Call<'a, T, U> {
+    fn for_each(
+        arguments: impl IntoIterator<Item = T>,
+        function: &'a (dyn Fn(T) -> U + Sync),
+    ) -> Vec<Self> {
+        let mut calls = Vec::new();
+        for argument in arguments {
+            calls.push(Self { function, argument: Some(argument), result: None });
+        }
+        calls
+    }
+
+    #[inline(never)]
+    fn run_all(mut calls: Vec<Self>, work: usize, share: fn(&mut [&mut dyn Job])) -> Vec<U> {
+        let mut jobs: Vec<&mut dyn Job> = Vec::new();
+        for call in &mut calls {
+            jobs.push(call);
+        }
+        run(&mut jobs, work, share);
+        let mut results = Vec::with_capacity(calls.len());
+        for call in &mut calls {
+            if let Some(result) = call.result.take() {
+                results.push(result);
+            }
+        }
+        results
+    }
+}
+
+#[inline(never)]
+fn run(jobs: &mut [&mut dyn Job], work: usize, share: fn(&mut [&mut dyn Job])) {
+    if jobs.len() > 1 && is_worth_threads(work) {
+        share(jobs);
     } else {
-        let slots: Vec<Slot<U>> = (0..count).map(|_| Slot(Mutex::new(None))).collect();
-        schedule(0..count, &|index| drop(slots[index].replace(job(index))));
-        slots.iter().for_each(|slot| results.extend(slot.take()));
+        jobs.iter_mut().for_each(|job| job.run());
     }
-    results
 }
 
-/// Halves the `indices` down to single ones, any of which an idle thread may steal.
-fn for_each_index(indices: Range<usize>, job: Job<'_>) {
-    if indices.len() < 2 {
-        return indices.for_each(job);
+/// Halves the `jobs` down to single ones, any of which an idle thread may steal.
+fn share_by_halves(jobs: &mut [&mut dyn Job]) {
+    if jobs.len() < 2 {
+        return jobs.iter_mut().for_each(|job| job.run());
     }
-    let middle = indices.start.midpoint(indices.end);
-    rayon_core::join(
-        || for_each_index(indices.start..middle, job),
-        || for_each_index(middle..indices.end, job),
-    );
+    let (first, second) = jobs.split_at_mut(jobs.len() / 2);
+    rayon_core::join(|| share_by_halves(first), || share_by_halves(second));
 }
 
-fn for_each_index_in_turn(indices: Range<usize>, job: Job<'_>) {
-    let next = AtomicUsize::new(indices.start);
-    let take = || Some(next.fetch_add(1, Relaxed)).filter(|index| indices.contains(index));
-    let n_workers = rayon_core::current_num_threads().min(indices.len());
-    for_each_index(0..n_workers, &|_| std::iter::from_fn(take).for_each(job));
+/// Gives each thread one worker, which takes the next job when it has finished the last.
+fn share_in_turn(jobs: &mut [&mut dyn Job]) {
+    let n_workers = rayon_core::current_num_threads().min(jobs.len());
+    let queue = Mutex::new(jobs.iter_mut());
+    let next = || queue.lock().ok()?.next();
+    map(0..n_workers, usize::MAX, |_| std::iter::from_fn(next).for_each(|job| job.run()));
 }
 
 fn n_threads(work: usize) -> usize {

@@ -38,9 +38,13 @@ pub(crate) fn scale(values: &mut [f64], factor: f64) {
 }
 
 /// Combines two slices element by element.
-#[inline(always)]
+#[inline]
 pub(crate) fn zip(a: &[f64], b: &[f64], combine: impl Fn(f64, f64) -> f64) -> Vec<f64> {
-    a.iter().zip(b).map(|(&a, &b)| combine(a, b)).collect()
+    let mut combined = a[..a.len().min(b.len())].to_vec();
+    for (a, &b) in combined.iter_mut().zip(b) {
+        *a = combine(*a, b);
+    }
+    combined
 }
 
 pub(crate) fn select(values: &[f64], places: &[usize]) -> Vec<f64> {
