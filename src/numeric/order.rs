@@ -19,8 +19,9 @@ pub(crate) fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> f64) {
     }
 }
 
+#[inline(never)]
 pub(crate) fn sort_values(values: &mut [f64]) {
-    sort_by_key(values, |&value| value);
+    values.sort_unstable_by(f64::total_cmp);
 }
 
 /// Keeps the `count` items with the least keys, in no particular order, in linear time.

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use crate::data::{Column, Drawn, NEGATIVE, POSITIVE, Targets};
-use crate::numeric::order::{keep_least, sort_by_key};
+use crate::numeric::order::keep_least;
 use crate::numeric::simd;
 
 /// About the most values of a class that are drawn.
@@ -39,9 +39,14 @@ pub(super) fn masses(classes: &[ClassValues<'_>; 2], seed: u64) -> [Vec<Mass>; 2
         .map(|[own, other]| classes[own].missed_by(&samples[own], &samples[other]));
     for (sample, mut missed) in samples.iter_mut().zip(missed) {
         sample.append(&mut missed);
-        sort_by_key(sample, |mass| mass.value);
+        sort(sample);
     }
     samples
+}
+
+/// The shared sort moves its items in a second pass, which here would cost a fit on images 6%.
+fn sort(masses: &mut [Mass]) {
+    masses.sort_by(|a, b| a.value.total_cmp(&b.value));
 }
 
 impl ClassValues<'_> {
@@ -63,7 +68,7 @@ impl ClassValues<'_> {
         let mut sample: Vec<Mass> = drawn.rows.into_iter().zip(drawn.weights).map(mass).collect();
         let zeros = |total: f64| Mass { value: 0.0, weight: (total - stored).max(0.0) };
         sample.extend(self.weight_with_zeros.map(zeros));
-        sort_by_key(&mut sample, |mass| mass.value);
+        sort(&mut sample);
         sample
     }
 
