@@ -12,8 +12,6 @@ use crate::numeric::vector::{add_scaled, dot, scale, zip};
 const MEMORY: usize = 6;
 /// A descent has converged once this many iterations together gain less than the tolerance.
 const PATIENCE: usize = 4;
-/// The first update aims to gain this share of the value.
-const FIRST_GAIN: f64 = 0.3;
 /// Armijo's condition: an update must gain this share of what its slope predicts.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_BACKTRACKS: usize = 30;
@@ -40,7 +38,8 @@ pub(crate) fn lbfgs(
     observe: Observer<'_>,
 ) -> Descent<Vec<f64>> {
     let mut point = problem.evaluate(start);
-    let mut inverse_hessian = InverseHessian::for_gain(problem, &point, FIRST_GAIN * point.value);
+    let mut inverse_hessian =
+        InverseHessian::for_gain(problem, &point, stopping.expected_gain * point.value);
     // The value before each iteration, and now.
     let mut values = vec![point.value];
     let stop = loop {

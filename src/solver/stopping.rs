@@ -13,6 +13,8 @@ const MAX_COSTLY_REFINEMENTS: u32 = 2;
 /// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
 /// count.
 const NOISE_SHARE: f64 = 0.2;
+/// The first update of a first-order descent aims at this share of the value.
+const FIRST_GAIN: f64 = 0.3;
 
 /// Sees how many iterations are done, and the value, before each one. It may end the descent.
 pub(crate) type Observer<'a> = &'a dyn Fn(usize, f64) -> ControlFlow<()>;
@@ -24,6 +26,8 @@ pub(crate) struct Stopping {
     pub max_iterations: usize,
     /// A value this low is as good as the minimum.
     pub target: f64,
+    /// About the share of the value that is left to gain, which sizes the first update.
+    pub expected_gain: f64,
     /// Give up once a few iterations in a row have together gained less than this share of the
     /// value. On a rough surface, those that would prove a point a minimum gain next to nothing.
     pub least_progress: f64,
@@ -31,12 +35,13 @@ pub(crate) struct Stopping {
 
 impl Stopping {
     pub const fn new(tolerance: f64, max_iterations: usize) -> Self {
-        Self { tolerance, max_iterations, target: 0.0, least_progress: 0.0 }
+        Self { tolerance, max_iterations, target: 0.0, expected_gain: 1.0, least_progress: 0.0 }
     }
 
     /// For L-BFGS on an empirical risk with so many weights for each row, its `optimism`.
     pub fn first_order(tolerance: f64, optimism: f64, max_iterations: usize) -> Self {
-        Self::new(tolerance.min(NOISE_SHARE * optimism), max_iterations)
+        let tolerance = tolerance.min(NOISE_SHARE * optimism);
+        Self { expected_gain: FIRST_GAIN, ..Self::new(tolerance, max_iterations) }
     }
 
     /// `values` holds the value before each iteration so far and now. Iterations with a refined

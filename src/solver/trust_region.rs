@@ -35,7 +35,7 @@ pub(crate) fn minimise<P: Problem>(
     observe: Observer<'_>,
 ) -> Descent<P::Derivatives> {
     let mut point = start;
-    let mut region = TrustRegion::for_gain(point.value);
+    let mut region = TrustRegion::for_gain(stopping.expected_gain * point.value);
     // The value before each iteration, and now.
     let mut values = vec![point.value];
     let stop = 'descent: loop {

@@ -45,10 +45,14 @@ pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
 /// An automatic bandwidth is chosen for the test error, so its descent does not chase noise.
 fn stopping(context: &Context<'_>, objective: &NewtonObjective<'_>, position: &[f64]) -> Stopping {
     let max_iterations = context.settings.max_iterations;
+    let last_sample = context.samples.subsamples.last();
     match (context.settings.tolerance, context.rule) {
         (Some(tolerance), _) => Stopping::new(tolerance, max_iterations),
         (None, BandwidthRule::Absolute(_)) => Stopping::new(LEAST_TOLERANCE, max_iterations),
         (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
+            // What the search's last sample lacked.
+            expected_gain: last_sample
+                .map_or(1.0, |sample| context.unit_objective(sample).optimism(position)),
             least_progress: objective.least_useful_progress(position).min(SLOW_PROGRESS),
             target: objective
                 .optimism(position)
