@@ -29,13 +29,13 @@ pub(crate) fn write_bins(values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut
 
 #[inline(always)]
 fn vector_length<S: Simd>(_: S) -> usize {
-    S::f64s::LEN
+    S::f64s::N
 }
 
 #[inline(always)]
 fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
     let mut vectors = [S::f64s::splat(simd, 0.0); COUNTED_VECTORS];
-    for (vector, values) in vectors.iter_mut().zip(values.chunks(S::f64s::LEN)) {
+    for (vector, values) in vectors.iter_mut().zip(values.chunks(S::f64s::N)) {
         *vector = load(simd, values);
     }
     // Adding 2⁵² leaves a whole number in the low bits.
@@ -45,7 +45,7 @@ fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], first_bin: u8, bin
             *count = vector.simd_ge(cut).select(*count + 1.0, *count);
         }
     }
-    for (bins, counts) in bins.chunks_mut(S::f64s::LEN).zip(counts) {
+    for (bins, counts) in bins.chunks_mut(S::f64s::N).zip(counts) {
         bins.iter_mut()
             .zip(counts.as_slice())
             .for_each(|(bin, count)| *bin = count.to_bits() as u8);

@@ -27,6 +27,27 @@ impl Lane for f64 {
     type Vector<S: Simd> = S::f64s;
 }
 
+/// Each vector's sum. A round adds neighbouring lanes and packs two vectors into one, so a group
+/// costs little more than its first vector would. `COUNT` is a power of two, and at least 2.
+#[inline(always)]
+fn sums_of_lanes<S: Simd, V: SimdBase<S>, const COUNT: usize>(
+    mut vectors: [V; COUNT],
+) -> [V::Element; COUNT] {
+    let mut n_packed = COUNT;
+    for _ in 0..const { V::N.ilog2() } {
+        n_packed = n_packed.div_ceil(2);
+        for place in 0..n_packed {
+            let (even, odd) = vectors[2 * place].deinterleave(vectors[2 * place + 1]);
+            vectors[place] = even + odd;
+        }
+    }
+    let mut sums = [vectors[0][0]; COUNT];
+    for (place, sum) in sums.iter_mut().enumerate() {
+        *sum = vectors[place / V::N][place % V::N];
+    }
+    sums
+}
+
 /// The first `ROWS` rows of `block`, each stretched to `length`.
 #[inline(always)]
 fn stretched_rows<T, const ROWS: usize>(
@@ -45,31 +66,38 @@ fn stretched_rows<T, const ROWS: usize>(
 pub(crate) fn scores<T: Lane>(block: &[T], n_columns: usize, weights: &[T], out: &mut [f64]) {
     // This is the reading that comes from memory. Hopping between rows within a page defeats the
     // processor's prefetcher and halves the speed, so such rows are read one after another.
-    let grouped = if (65..3000_usize).contains(&(n_columns * size_of::<T>())) {
-        0
-    } else {
-        out.len() / GROUP * GROUP
-    };
-    let (groups, rest) = out.split_at_mut(grouped);
+    let reads_together = !(65..3000_usize).contains(&(n_columns * size_of::<T>()));
     dispatch!(simd => {
-        let groups = groups.as_chunks_mut::<GROUP>().0;
-        for (group, out) in groups.iter_mut().enumerate() {
-            *out = score_group(simd, &block[group * GROUP * n_columns..], n_columns, weights);
-        }
-        for (row, out) in (groups.len() * GROUP..).zip(rest) {
-            [*out] = score_group(simd, &block[row * n_columns..], n_columns, weights);
+        for (group, out) in out.chunks_mut(GROUP).enumerate() {
+            let block = &block[group * GROUP * n_columns..];
+            let mut products = [T::Vector::splat(simd, T::zero()); GROUP];
+            if reads_together && out.len() == GROUP {
+                products = products_by_lane(simd, block, n_columns, weights);
+            } else {
+                for (row, product) in products[..out.len()].iter_mut().enumerate() {
+                    [*product] = products_by_lane(simd, &block[row * n_columns..], n_columns, weights);
+                }
+            }
+            let mut scores = [0.0; GROUP];
+            for (score, sum) in scores.iter_mut().zip(sums_of_lanes(products)) {
+                *score = sum.widen();
+            }
+            match out.first_chunk_mut() {
+                Some(whole_group) => *whole_group = scores,
+                None => out.copy_from_slice(&scores[..out.len()]),
+            }
         }
     });
 }
 
 #[inline(always)]
-fn score_group<S: Simd, T: Lane, const ROWS: usize>(
+fn products_by_lane<S: Simd, T: Lane, const ROWS: usize>(
     simd: S,
     block: &[T],
     n_columns: usize,
     weights: &[T],
-) -> [f64; ROWS] {
-    let (lanes, n_vectors) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
+) -> [T::Vector<S>; ROWS] {
+    let (lanes, n_vectors) = (T::Vector::<S>::N, n_columns.div_ceil(T::Vector::<S>::N));
     let (rows, weights) = (
         stretched_rows::<T, ROWS>(block, n_columns, n_vectors * lanes),
         &weights[..n_vectors * lanes],
@@ -81,11 +109,7 @@ fn score_group<S: Simd, T: Lane, const ROWS: usize>(
             *sum = T::Vector::from_slice(simd, &row[span.clone()]).mul_add(weights, *sum);
         }
     }
-    let mut scores = [0.0; ROWS];
-    for (score, sum) in scores.iter_mut().zip(sums) {
-        *score = sum.reduce_sum().widen();
-    }
-    scores
+    sums
 }
 
 /// `sums += Σ factors[i] · row i`, with each entry squared first if `SQUARE`.
@@ -114,7 +138,7 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
     factors: [f64; ROWS],
     sums: &mut [T],
 ) {
-    let (lanes, n_vectors) = (T::Vector::<S>::LEN, n_columns.div_ceil(T::Vector::<S>::LEN));
+    let (lanes, n_vectors) = (T::Vector::<S>::N, n_columns.div_ceil(T::Vector::<S>::N));
     let (rows, sums) = (
         stretched_rows::<T, ROWS>(block, n_columns, n_vectors * lanes),
         &mut sums[..n_vectors * lanes],
@@ -154,7 +178,7 @@ pub(crate) fn bounded_scores<T: Lane>(
                 sum += terms;
                 size += terms.abs();
             }
-            *out = (sum.reduce_sum(), size.reduce_sum());
+            *out = sums_of_lanes([sum, size]).into();
         }
     });
 }

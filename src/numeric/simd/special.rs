@@ -30,7 +30,7 @@ macro_rules! elementwise {
 
 #[inline(always)]
 pub(super) fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
-    match values.get(..S::f64s::LEN) {
+    match values.get(..S::f64s::N) {
         Some(values) => S::f64s::from_slice(simd, values),
         None => S::f64s::from_fn(simd, |lane| values.get(lane).copied().unwrap_or(0.0)),
     }
@@ -45,12 +45,12 @@ fn store<S: Simd>(
     end: usize,
 ) -> usize {
     for (result, out) in results.into_iter().zip(buffers) {
-        match out[..end].get_mut(start..start + S::f64s::LEN) {
+        match out[..end].get_mut(start..start + S::f64s::N) {
             Some(out) => result.store_slice(out),
             None => out[start..end].copy_from_slice(&result.as_slice()[..end - start]),
         }
     }
-    S::f64s::LEN
+    S::f64s::N
 }
 
 elementwise! {
@@ -78,7 +78,7 @@ pub(crate) fn exponentiate(values: &mut [f64]) {
 
 #[inline(always)]
 fn exponentiate_lanes<S: Simd>(simd: S, values: &mut [f64]) {
-    let mut vectors = values.chunks_exact_mut(S::f64s::LEN);
+    let mut vectors = values.chunks_exact_mut(S::f64s::N);
     for values in &mut vectors {
         exp(simd, load(simd, values)).store_slice(values);
     }
@@ -162,7 +162,8 @@ fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
     let shifted = x.mul_add(LOG2_E, SHIFTER);
     let halvings = shifted - SHIFTER;
     let rest = halvings.mul_add(-LN_2_LOW, halvings.mul_add(-LN_2_HIGH, x));
-    let value = polynomial(simd, rest, &EXP_SERIES) * S::f64s::from_bits(shifted.to_bits() << 52);
+    let power_of_two: S::f64s = (shifted.bitcast::<S::u64s>() << 52).bitcast();
+    let value = polynomial(simd, rest, &EXP_SERIES) * power_of_two;
     x.simd_lt(-708.0).select(S::f64s::splat(simd, 0.0), value)
 }
 
@@ -182,7 +183,7 @@ fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
 #[inline(always)]
 fn logistic_parts<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let decay = exp(simd, -t.abs());
-    let large = (decay + 1.0).recip();
+    let large = S::f64s::splat(simd, 1.0) / (decay + 1.0);
     let (small, negative) = (decay * large, t.simd_lt(0.0));
     [decay, negative.select(large, small), negative.select(small, large)]
 }
@@ -202,13 +203,13 @@ fn logistic_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
 }
 
 #[inline(always)]
-fn hinge_lanes<S: Simd>(_: S, t: S::f64s, smoothing: f64) -> [S::f64s; 3] {
+fn hinge_lanes<S: Simd>(simd: S, t: S::f64s, smoothing: f64) -> [S::f64s; 3] {
+    let one = S::f64s::splat(simd, 1.0);
     let shortfall = -t + 1.0;
     let root = shortfall.mul_add(shortfall, smoothing * smoothing).sqrt();
     // (shortfall + root) / 2, in a form that does not cancel.
-    let value =
-        shortfall.max(0.0) + (root + shortfall.abs()).recip() * (0.5 * smoothing * smoothing);
-    let inverse = root.recip();
+    let value = shortfall.max(0.0) + one / (root + shortfall.abs()) * (0.5 * smoothing * smoothing);
+    let inverse = one / root;
     [value, -value * inverse, inverse * inverse * inverse * (0.5 * smoothing * smoothing)]
 }
 
