@@ -84,6 +84,12 @@ impl Standardiser {
         self.frequency[column] >= CONTINUOUS
     }
 
+    /// About the share of all values that are off their centres.
+    pub fn mean_frequency(&self) -> f64 {
+        self.frequency.iter().map(|&share| f64::from(share)).sum::<f64>()
+            / self.frequency.len() as f64
+    }
+
     pub fn has_rare_columns(&self) -> bool {
         (0..self.frequency.len()).any(|column| self.is_rare(column))
     }

@@ -5,6 +5,9 @@ use crate::classifier::Convergence;
 use crate::data::Targets;
 use crate::solver::Descent;
 
+/// Keeps rounding error in the sums of weights from deciding a tie.
+const TIE_TOLERANCE: f64 = 1e-12;
+
 /// Whether a row with this margin under attack is not robust. A NaN comes from overflow.
 #[inline(always)]
 pub(crate) fn is_error(margin: f64) -> bool {
@@ -14,6 +17,10 @@ pub(crate) fn is_error(margin: f64) -> bool {
 /// The weight of the rows that are not robust.
 pub(crate) fn error_of(margins: &[f64], targets: &Targets) -> f64 {
     targets.share(|row| is_error(margins[row]))
+}
+
+pub(crate) fn is_less_error(error: f64, other: f64) -> bool {
+    error * (1.0 + TIE_TOLERANCE) < other
 }
 
 /// A solver's variables, with how they were found.

@@ -1,13 +1,11 @@
 //! How every fit ends: it certifies its model, falls back on a constant, and reports.
 
+use super::candidate::is_less_error;
 use super::task::Task;
 use crate::classifier::{Certify, Convergence, FitReport, Model, Outcome};
 use crate::data::ClassIndex;
 use crate::error::{Result, check};
 use crate::solver::StopReason;
-
-/// Keeps rounding error in the sums of weights from deciding a tie.
-const TIE_TOLERANCE: f64 = 1e-12;
 
 /// A kind of model that a fit can end with.
 pub(crate) trait Trainable: Model {
@@ -83,7 +81,7 @@ impl Task<'_> {
         let error = targets.share(|row| outcomes[row] != Outcome::Robust);
         let others = (0..targets.n_classes()).filter(|&class| class != majority);
         let constant_error: f64 = others.map(|class| targets.class_shares[class]).sum();
-        let is_matched = constant_error <= error * (1.0 + TIE_TOLERANCE);
+        let is_matched = !is_less_error(error, constant_error);
         if is_matched {
             for (row, outcome) in outcomes.iter_mut().enumerate() {
                 let is_right = targets.class(row) == majority;

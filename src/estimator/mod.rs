@@ -13,12 +13,15 @@
 //! | `two_stage` | A convex fit, a descent on the smoothed count, and a blend of the two |
 //! | `samples`, `race`, `rounds` | The search: its growing samples, one round of its race, and all rounds |
 //! | `conclusion` | Certify the model, fall back on a constant, and report |
-//! | `cross_validation` | Choosing among options by held-out rows |
+//! | `held_out` | A fit's own choice among candidates from simple to rich |
+//! | `cross_validation`, `folds` | A user's choice among options, and the folds of both |
 
 pub(crate) mod bandwidth;
 mod candidate;
 mod conclusion;
 mod cross_validation;
+mod folds;
+mod held_out;
 mod options;
 mod progress;
 pub(crate) mod race;
@@ -30,9 +33,10 @@ pub(crate) mod two_stage;
 pub use bandwidth::Bandwidth;
 pub use progress::{Progress, Stage};
 
-pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, keep_best};
+pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
 pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use cross_validation::Selection;
+pub(crate) use held_out::{Split, Trials};
 pub(crate) use options::{FitOptions, shared_setters};
 pub(crate) use progress::{Callback, Monitor};
 pub(crate) use samples::{Samples, subsample_sizes};

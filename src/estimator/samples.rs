@@ -1,6 +1,6 @@
 //! The growing samples of the rows on which a search runs.
 
-use crate::data::{Precision, Rows, Sample};
+use crate::data::{Precision, Rows, Sample, Targets};
 
 /// The pilot sample, on which starts are found, has at least this many rows.
 const FEWEST_PILOT_ROWS: usize = 1024;
@@ -16,6 +16,9 @@ pub(crate) struct Samples<'a> {
     pub all_rows: Sample<'a>,
     /// There may be none.
     pub subsamples: Vec<Sample<'a>>,
+    sizes: Vec<usize>,
+    precision: Precision,
+    seed: u64,
 }
 
 impl<'a> Samples<'a> {
@@ -27,7 +30,18 @@ impl<'a> Samples<'a> {
                 .push(subsamples.last().unwrap_or(&all_rows).subsample(size, precision, seed));
         }
         subsamples.reverse();
-        Self { all_rows, subsamples }
+        Self { all_rows, subsamples, sizes: sizes.to_vec(), precision, seed }
+    }
+
+    /// The same for other `targets`. If a copy holds every row with weight, it stands for the table.
+    pub fn reweighted(&self, targets: Targets) -> Self {
+        let is_copied_whole = self.sizes == [targets.n_rows()];
+        let all_rows = Sample { targets, ..self.all_rows.clone() };
+        let mut samples = Self::draw(all_rows, &self.sizes, self.precision, self.seed);
+        if is_copied_whole {
+            samples.all_rows = samples.pilot().clone();
+        }
+        samples
     }
 
     /// The smallest sample, on which starts are found and ranked.

@@ -105,6 +105,11 @@ impl MarginPenalty {
         self.gauges[SPHERE].value(theta)
     }
 
+    /// That norm of a unit vector.
+    pub fn axis_length(&self, column: usize) -> f64 {
+        self.gauges[SPHERE].axis_length(column, 1.0)
+    }
+
     /// What both classes together lose when `θ` is a unit vector times `sign`.
     pub fn of_single_column(&self, column: usize, sign: f64) -> f64 {
         let lost = |class: &ClassPenalty| {

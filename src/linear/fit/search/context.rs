@@ -4,7 +4,7 @@ use crate::data::{Sample, Standardiser};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::rounds::SearchFit;
-use crate::estimator::{FitOptions, Monitor, Samples};
+use crate::estimator::{FitOptions, Monitor, Samples, is_less_error};
 use crate::linear::fit::settings::Settings;
 use crate::linear::risk::{
     Collinearity, MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation,
@@ -35,8 +35,8 @@ pub(super) struct Context<'a> {
     pub bandwidth_factor: f64,
     pub rule: BandwidthRule,
     pub eps: f64,
-    pub penalty: MarginPenalty,
-    pub collinearity: Option<Collinearity>,
+    pub penalty: &'a MarginPenalty,
+    pub collinearity: Option<&'a Collinearity>,
     pub monitor: &'a Monitor,
 }
 
@@ -45,8 +45,8 @@ impl Context<'_> {
     pub fn objective<'o>(&'o self, sample: &'o Sample<'o>, bandwidth: f64) -> NewtonObjective<'o> {
         NewtonObjective {
             sample,
-            penalty: &self.penalty,
-            collinearity: self.collinearity.as_ref(),
+            penalty: self.penalty,
+            collinearity: self.collinearity,
             loss: Loss::Count(&*self.settings.smoothing),
             regularisation: Regularisation::Sphere { weight_norm: bandwidth.recip() },
             has_intercept: self.options.has_intercept,
@@ -66,7 +66,7 @@ impl Context<'_> {
         let is_copy = sample.standardiser.is_none();
         let mut sample =
             if is_copy { sample.with_outliers_down_weighted() } else { sample.clone() };
-        if let Some(collinearity) = &self.collinearity {
+        if let Some(collinearity) = self.collinearity {
             collinearity.down_weight_exceptions(&mut sample);
         }
         sample
@@ -81,6 +81,28 @@ impl Context<'_> {
         let widening = if self.penalty.induces_sparsity() { SPARSE_WIDENING } else { 1.0 };
         let factor = self.bandwidth_factor * widening * d / (d + FEW_COLUMNS);
         factor * rule_of_thumb(&pilot.margins(start), &pilot.sample.targets, optimism)
+    }
+
+    /// The error of the constant classifier that takes over from a fit which does no better.
+    pub fn constant_error(&self) -> f64 {
+        let targets = &self.samples.all_rows.targets;
+        if self.options.has_intercept { targets.smallest_share() } else { f64::INFINITY }
+    }
+
+    pub fn beats_constant(&self, error: f64) -> bool {
+        is_less_error(error, self.constant_error())
+    }
+
+    /// `position` scaled to norm 1, or the first axis if it has no direction.
+    pub fn on_unit_sphere(&self, position: Vec<f64>) -> Vec<f64> {
+        let objective = self.unit_objective(self.samples.pilot());
+        let mut position = objective.retract(position);
+        if position.iter().any(|value| !value.is_finite()) {
+            position.fill(0.0);
+            position[0] = 1.0;
+            position = objective.retract(position);
+        }
+        position
     }
 
     /// The position with these weights, given in the data's units, and this score at the centre.

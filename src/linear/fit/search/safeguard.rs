@@ -1,4 +1,4 @@
-//! Keeping a default fit from ending clearly worse than convex training on all rows would.
+//! Keeping a tall table's fit from ending clearly worse than convex training on all rows would.
 //!
 //! The search decides on samples, and the last descent is local, so neither can recover what the
 //! samples lacked. A convex fit has no such blind spot. It is run on growing samples until one
@@ -44,9 +44,7 @@ struct Reference {
 
 pub(super) fn ensure_no_worse_than_convex(context: &Context<'_>, fit: Finished) -> Finished {
     let targets = &context.samples.all_rows.targets;
-    // The constant classifier takes over from a fit that is worse than it.
-    let constant_error = if context.options.has_intercept { targets.smallest_share() } else { 1.0 };
-    let error = fit.error().min(constant_error);
+    let error = fit.error().min(context.constant_error());
     let tolerance = tolerance(targets);
     let Some(reference) = reference_on_all_rows(context, &fit, error - tolerance) else {
         return fit;

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use super::finish::finish;
+use super::few_rows::{self, has_few_rows, is_tall};
+use super::global::search;
 use super::rare_columns::refit_rare_columns;
 use super::safeguard::ensure_no_worse_than_convex;
-use super::starts;
 use crate::data::{Precision, Rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
-use crate::estimator::rounds::{self, Finalists};
 use crate::estimator::{Samples, Task, subsample_sizes};
 use crate::linear::fit::settings::{Initialisation, Settings};
 use crate::linear::fit::solution::Solution;
@@ -41,17 +40,20 @@ pub(crate) fn fit(task: &Task<'_>, settings: &Settings, rule: BandwidthRule) -> 
         bandwidth_factor,
         standardiser,
         samples,
-        penalty,
-        collinearity,
+        penalty: &penalty,
+        collinearity: collinearity.as_ref(),
         monitor,
     };
 
-    let mut fit = finish(context, race(context, starts::find(context)?));
     // A chosen bandwidth or start asks for that problem's minimum, whatever its error.
-    if rule == BandwidthRule::Auto && settings.finds_starts() {
-        fit = ensure_no_worse_than_convex(context, fit);
-        fit = refit_rare_columns(context, fit);
-    }
+    let fit = if rule != BandwidthRule::Auto || !settings.finds_starts() {
+        search(context)?
+    } else if has_few_rows(task) {
+        let fit = few_rows::fit(task, context)?;
+        if is_tall(task) { ensure_no_worse_than_convex(context, fit) } else { fit }
+    } else {
+        refit_rare_columns(context, ensure_no_worse_than_convex(context, search(context)?))
+    };
     Ok(fit.into_solution(context))
 }
 
@@ -63,20 +65,4 @@ fn sample_sizes(settings: &Settings, rows: &dyn Rows) -> Vec<usize> {
         Initialisation::Warm { .. } => sizes.clear(),
     }
     sizes
-}
-
-fn race(context: &Context<'_>, starts: Vec<Vec<f64>>) -> Finalists {
-    let unit = context.penalty.margin_unit;
-    if let BandwidthRule::Absolute(h) = context.rule
-        && !context.settings.finds_starts()
-    {
-        return rounds::race(context, starts, h / unit);
-    }
-    let automatic = context.automatic_bandwidth(&starts[0]);
-    match context.rule {
-        BandwidthRule::Auto => rounds::race_and_halve(context, starts, automatic),
-        rule => {
-            rounds::race_with_continuation(context, starts, automatic, rule.apply(automatic, unit))
-        }
-    }
 }

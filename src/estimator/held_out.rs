@@ -1,0 +1,110 @@
+//! Letting held-out rows choose among candidates that are ordered from simple to rich.
+//!
+//! Training rows always favour the richest. Held-out ones are fair but noisy, so a candidate has to
+//! be clearly better than a simpler one to take its place.
+
+use super::folds::Folds;
+use super::task::Task;
+use crate::data::Targets;
+use crate::error::Result;
+use crate::numeric::parallel;
+
+const N_FOLDS: usize = 4;
+/// No more folds are used once they hold out this many rows, so a large table is split once.
+const ENOUGH_ROWS: f64 = 600.0;
+/// A candidate must be better by so many standard errors, and by this share of a row besides, so
+/// that one mended row is never enough.
+const CLEARLY: f64 = 0.5;
+const CONTINUITY_CORRECTION: f64 = 0.6;
+/// About how many passes over the rows a candidate's fit costs.
+const PASSES_PER_CANDIDATE: usize = 20;
+
+/// The candidates of one split, trained as they are drawn, so that each can start from the last.
+/// An item says whether each of the split's held-out rows is an error.
+pub(crate) type Trials<'a> = Box<dyn Iterator<Item = Result<Vec<bool>>> + Send + 'a>;
+
+pub(crate) struct Split {
+    /// For all the task's rows. The held-out ones have no weight.
+    pub training: Targets,
+    pub held_out: Vec<usize>,
+}
+
+impl Task<'_> {
+    /// There are none if every class has a single row.
+    pub fn splits(&self) -> Vec<Split> {
+        let folds = Folds::deal(&self.targets, N_FOLDS, self.options.seed);
+        let needed = (ENOUGH_ROWS * N_FOLDS as f64 / self.targets.effective_size).ceil() as usize;
+        let split = |fold| Split { training: folds.training(fold), held_out: folds.rows(fold) };
+        (0..needed.min(N_FOLDS)).map(split).filter(|split| !split.held_out.is_empty()).collect()
+    }
+
+    /// The place of the chosen candidate, given the `trials` of each of the `splits`. If the fit is
+    /// interrupted, it is the choice so far.
+    pub fn choose(&self, splits: &[Split], mut trials: Vec<Trials<'_>>) -> Result<usize> {
+        let rows = splits.iter().flat_map(|split| &split.held_out);
+        let weights: Vec<f64> = rows.map(|&row| self.targets.weight(row)).collect();
+        let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
+        let draw = || {
+            let results = parallel::map(&mut trials, work, Iterator::next);
+            let errors: Result<Vec<_>> = results.into_iter().collect::<Option<_>>()?;
+            // A fit that was cut short would lose unfairly.
+            (!self.monitor.is_interrupted()).then(|| errors.map(|errors| errors.concat()))
+        };
+        last_clear_winner(std::iter::from_fn(draw), &weights)
+    }
+}
+
+/// Each candidate challenges the winner so far, for as long as a perfect one could beat that.
+fn last_clear_winner(
+    mut candidates: impl Iterator<Item = Result<Vec<bool>>>,
+    weights: &[f64],
+) -> Result<usize> {
+    let Some(mut to_beat) = candidates.next().transpose()? else { return Ok(0) };
+    let perfect = vec![false; weights.len()];
+    let (mut winner, mut place) = (0, 0);
+    while is_clearly_better(&perfect, &to_beat, weights)
+        && let Some(errors) = candidates.next().transpose()?
+    {
+        place += 1;
+        if is_clearly_better(&errors, &to_beat, weights) {
+            (winner, to_beat) = (place, errors);
+        }
+    }
+    Ok(winner)
+}
+
+/// McNemar's test, with weights. Only the rows on which the two differ are evidence.
+fn is_clearly_better(errors: &[bool], other_errors: &[bool], weights: &[f64]) -> bool {
+    let (mut gain, mut variance, mut evidence) = (0.0, 0.0, 0.0);
+    for ((&own, &other), weight) in errors.iter().zip(other_errors).zip(weights) {
+        let saved = weight * (f64::from(other) - f64::from(own));
+        gain += saved;
+        variance += saved * saved;
+        evidence += saved.abs();
+    }
+    gain > 0.0 && gain - CONTINUITY_CORRECTION * (variance / evidence) > CLEARLY * variance.sqrt()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The winner, and how many candidates were never trained. An `x` marks an error.
+    fn choice(candidates: &[&str], weights: &[f64]) -> (usize, usize) {
+        let mut errors = candidates.iter().map(|rows| Ok(rows.chars().map(|c| c == 'x').collect()));
+        (last_clear_winner(&mut errors, weights).unwrap(), errors.len())
+    }
+
+    #[test]
+    fn a_richer_candidate_must_be_clearly_better() {
+        let equal = [1.0; 8];
+        assert_eq!(choice(&["xxxx....", "xxx....."], &equal), (0, 0));
+        assert_eq!(choice(&["xxxx....", "xxx.....", "xx......"], &equal), (2, 0));
+        // Five rows mended and three broken: a gain of 2, with a standard error of √8.
+        assert_eq!(choice(&["xxxxx...", ".....xxx"], &equal), (0, 0));
+        assert_eq!(choice(&["xxxx....", "xxxxxxxx", "x.......", "........"], &equal), (2, 1));
+        assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 0.1]), (1, 0));
+        assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 4.0]), (0, 0));
+        assert_eq!(choice(&["", ""], &[]), (0, 1));
+    }
+}
