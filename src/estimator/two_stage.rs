@@ -5,9 +5,7 @@
 //! of the way to its result, as a shrinkage estimator does. Where scores are linear in the
 //! position, a row that is robust at both ends stays so.
 
-use std::iter::once_with;
-
-use super::candidate::{Candidate, Minimiser, error_of, keep_best};
+use super::candidate::{Candidate, Minimiser, error_of};
 use super::progress::Monitor;
 use crate::data::Targets;
 use crate::numeric::vector::zip;
@@ -46,9 +44,9 @@ pub(crate) trait TwoStageFit {
 
     fn fit_convex(&self) -> Minimiser;
 
-    /// A start for the finish that takes the `convex` fit's place if it makes fewer errors.
-    fn other_start(&self, _convex: &Minimiser) -> Option<Minimiser> {
-        None
+    /// Where the finish starts: the `convex` fit, or another position that makes fewer errors.
+    fn best_start(&self, convex: Candidate) -> Candidate {
+        convex
     }
 
     /// Whether a blended finish is worth its time.
@@ -76,9 +74,7 @@ pub(crate) fn fit(stages: &dyn TwoStageFit, finish: Finish) -> Candidate {
     if finish == Finish::Never {
         return convex;
     }
-    let minimiser = convex.minimiser.clone();
-    let other = once_with(|| stages.other_start(&minimiser).map(|start| stages.judge(start)));
-    let start = keep_best(convex, other.flatten(), |start| start.error, 0.0, monitor);
+    let start = stages.best_start(convex);
     match finish {
         _ if monitor.is_interrupted() => start,
         Finish::Full => stages.fit_count(&start),

@@ -1,4 +1,4 @@
-//! From the steps' heights to a model .
+//! From the steps' heights to a model.
 
 use super::binning::Order;
 use super::sample::BinnedSample;

@@ -15,7 +15,6 @@ const MAX_REACH: f64 = 1e50;
 const GREATEST_SCALE: f64 = 1e300;
 
 /// Standard coordinates, `z = (x − centre) / scale`.
-#[derive(Clone)]
 pub(super) struct Coordinates {
     pub columns: Vec<usize>,
     pub centre: Vec<f64>,
@@ -73,15 +72,6 @@ impl Coordinates {
         zip(&self.unit_moves, &self.scale, |unit_move, scale| {
             (unit_move / scale * self.margin_unit).min(MAX_REACH)
         })
-    }
-
-    /// The same, with each scale raised to the root mean square of the column in a `sample` of
-    /// these coordinates. Then no value is far out.
-    pub fn widened(&self, sample: &Sample<'_>) -> Self {
-        let scale = zip(&self.scale, &sample.mean_squares(), |scale, square| {
-            (scale * square.sqrt().max(1.0)).min(GREATEST_SCALE)
-        });
-        Self { scale, ..self.clone() }
     }
 
     /// A copy of some `rows` of the `table`, in these coordinates.

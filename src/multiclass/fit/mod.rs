@@ -9,6 +9,7 @@
 //! | `trainer` | Prepares the rows and the objective |
 //! | `stages` | The convex fit and the finish |
 //! | `centroids` | A second start |
+//! | `uneven` | A third, by Newton's method on the columns that no single scale suits |
 //! | `coordinates` | The columns in use, with their centres and scales |
 //! | `distances` | What an attack takes from the gap between each two classes, smoothed |
 //! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
@@ -17,11 +18,9 @@
 
 mod builder;
 mod centroids;
-
 mod contest;
 mod coordinates;
 mod distances;
-
 mod loss;
 mod objective;
 mod solution;
@@ -29,6 +28,7 @@ mod stages;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod uneven;
 mod whitening;
 
 pub use builder::MulticlassBuilder;

@@ -43,7 +43,7 @@ impl HeadObjective<'_> {
         &self.sample.targets
     }
 
-    fn split<'p>(&self, position: &'p [f64]) -> (ArrayView2<'p, f64>, &'p [f64]) {
+    pub fn split<'p>(&self, position: &'p [f64]) -> (ArrayView2<'p, f64>, &'p [f64]) {
         let shape = (self.sample.n_columns(), self.sizes.len());
         let (weights, intercepts) = position.split_at(shape.0 * shape.1);
         (

@@ -1,4 +1,4 @@
-//! From a position to a model .
+//! From a position to a model.
 
 use ndarray::{Array1, Array2};
 
@@ -13,8 +13,6 @@ use crate::numeric::float::Float;
 pub(super) struct Solution {
     pub minimiser: Minimiser,
     pub coordinates: Coordinates,
-    /// The robust error, as training sees it.
-    pub error: f64,
 }
 
 impl Solution {

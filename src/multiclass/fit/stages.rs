@@ -6,6 +6,7 @@ use super::centroids::nearest_centroid;
 use super::coordinates::Coordinates;
 use super::loss::RowLoss;
 use super::objective::HeadObjective;
+use super::uneven;
 use crate::data::{Sample, Targets};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::two_stage::{Finish, TwoStageFit};
@@ -72,9 +73,16 @@ impl TwoStageFit for Stages<'_> {
         self.descend(objective, position)
     }
 
-    fn other_start(&self, convex: &Minimiser) -> Option<Minimiser> {
-        let centroids = || Minimiser { position: nearest_centroid(self.sample), ..*convex };
-        self.task.options.has_intercept.then(centroids)
+    fn best_start(&self, convex: Candidate) -> Candidate {
+        if !self.task.options.has_intercept {
+            return convex;
+        }
+        let convergence = convex.minimiser.convergence;
+        let objective = HeadObjective { sample: self.sample, ..self.convex };
+        let refits = uneven::refits(objective, &convex, &self.coordinates.reach());
+        let others = refits.chain(once_with(|| nearest_centroid(self.sample)));
+        let others = others.map(|position| self.judge(Minimiser { position, convergence }));
+        keep_best(convex, others, |start| start.error, 0.0, self.monitor())
     }
 
     /// The ridge can leave errors on a small table that is separable, and the finish mends those.

@@ -12,7 +12,7 @@ use super::whitening::{Moments, covariance_rows};
 use crate::data::{Drawn, Precision, Sample, draw_rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
-use crate::estimator::{Task, keep_best, two_stage};
+use crate::estimator::{Task, two_stage};
 use crate::linear::risk::{Collinearity, MarginPenalty};
 use crate::numeric::parallel;
 use crate::numeric::vector::sum;
@@ -23,8 +23,6 @@ const HEAD_RIDGE: f64 = 0.05;
 const ROW_CURVATURE: f64 = 0.1;
 /// The span of margins over which the kinks of the norm are smoothed.
 const HEAD_KINK_SMOOTHING: f64 = 0.01;
-/// If rows far from their class hold more weight than this, they may be no outliers.
-const MANY_OUTLIERS: f64 = 0.01;
 
 struct Trainer<'a> {
     /// Its attacker has no whole moves.
@@ -39,27 +37,20 @@ pub(super) fn solve(task: &Task<'_>, settings: &Settings) -> Result<Solution> {
     let task = &Task { attacker: task.attacker.relaxed(task.eps), ..task.clone() };
     let rule = settings.bandwidth.resolve(task.targets.effective_size, task.rows.n_columns())?;
     let trainer = Trainer { task, settings, rule, rows: task.targets.rows_by_class().concat() };
-    parallel::within_pool(task.rows.work() * task.targets.n_classes(), || {
-        let (narrow, wider) = trainer.fit_in(Coordinates::new(task)?);
-        // A placeholder such as −9999 makes outliers of many rows. They are either lost, or kept by
-        // a fit that all but ignores their column, and only trying both can tell.
-        let wide = wider.into_iter().map(|coordinates| trainer.fit_in(coordinates).0);
-        Ok(keep_best(narrow, wide, |solution| solution.error, 0.0, &task.monitor))
-    })
+    let coordinates = Coordinates::new(task)?;
+    Ok(parallel::within_pool(task.rows.work() * task.targets.n_classes(), || {
+        trainer.fit(coordinates)
+    }))
 }
 
 impl Trainer<'_> {
-    /// Also returns wider coordinates, if many rows lie far out in these.
-    fn fit_in(&self, coordinates: Coordinates) -> (Solution, Option<Coordinates>) {
+    fn fit(&self, coordinates: Coordinates) -> Solution {
         let Self { task, settings, rule, ref rows } = *self;
         let Task { targets, attacker, monitor, .. } = task;
         let copy =
             |precision| coordinates.sample(&*task.rows, rows, targets.subset(rows), precision);
         let mut sample = copy(Precision::Single);
         let tame = sample.with_outliers_down_weighted().targets;
-        let outliers =
-            sample.targets.share(|row| tame.weight(row) < 0.5 * sample.targets.weight(row));
-        let wider = (outliers > MANY_OUTLIERS).then(|| coordinates.widened(&sample));
 
         let distances = Distances::new(&attacker.norm, coordinates.reach());
         let size = |class: usize| task.eps * attacker.budget(class) / coordinates.margin_unit;
@@ -92,8 +83,7 @@ impl Trainer<'_> {
         };
         let stages =
             Stages { task, settings, rule, coordinates: &coordinates, convex, sample: &sample };
-        let best = two_stage::fit(&stages, settings.finish);
-        (Solution { minimiser: best.minimiser, error: best.error, coordinates }, wider)
+        Solution { minimiser: two_stage::fit(&stages, settings.finish).minimiser, coordinates }
     }
 
     /// The nearly dependent columns that a contest between two classes could use.

@@ -1,4 +1,4 @@
-//! The columns' covariance, which preconditions the descents .
+//! The columns' covariance, which preconditions the descents.
 //!
 //! The Hessian of either loss is roughly that covariance for each class, plus the ridge, plus the
 //! curvature of the distances. Its inverse lets a few dozen iterations do the work of hundreds.

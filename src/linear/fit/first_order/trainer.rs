@@ -8,7 +8,7 @@ use crate::data::{Drawn, NEGATIVE, POSITIVE, Sample, Standardiser, Targets, draw
 use crate::error::Result;
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::two_stage::{self, Finish, TwoStageFit, errs_more_than_chance_mends};
-use crate::estimator::{Candidate, Minimiser, Monitor, Task};
+use crate::estimator::{Candidate, Minimiser, Monitor, Task, keep_best};
 use crate::linear::fit::settings::Settings;
 use crate::linear::fit::solution::Solution;
 use crate::numeric::parallel;
@@ -105,8 +105,9 @@ impl TwoStageFit for Stages<'_> {
         self.descend(FirstOrderObjective { sample: self.tame, ..self.objective }, start)
     }
 
-    fn other_start(&self, _convex: &Minimiser) -> Option<Minimiser> {
-        self.searched.clone()
+    fn best_start(&self, convex: Candidate) -> Candidate {
+        let searched = self.searched.iter().map(|start| self.judge(start.clone()));
+        keep_best(convex, searched, |start| start.error, 0.0, self.monitor())
     }
 
     /// A chosen bandwidth asks for a finish.
