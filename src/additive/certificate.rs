@@ -76,12 +76,7 @@ pub(super) fn supported_norm(attacker: &Attacker) -> Result<Lp> {
 
 impl Certifier {
     pub fn new(scorer: Scorer, attacker: Attacker) -> Result<Self> {
-        let columns = || scorer.terms.iter().map(|term| term.column);
-        let has_only_whole_moves = columns()
-            .map(|column| attacker.column(column))
-            .all(|rules| rules.is_whole || rules.is_frozen());
-        let common_increment =
-            attacker.common_increment(columns()).filter(|_| has_only_whole_moves);
+        let common_increment = attacker.edit_increment(scorer.terms.iter().map(|term| term.column));
         let mut certifier = Self {
             knapsack: Knapsack { lp: supported_norm(&attacker)?, common_increment },
             prepared: [NEGATIVE, POSITIVE].map(|class| Preparation::new(&scorer, &attacker, class)),

@@ -165,6 +165,13 @@ impl Attacker {
         (least <= greatest && greatest <= least * SAME_INCREMENT).then_some(least)
     }
 
+    /// The same, if none of the `columns` has any other moves.
+    pub fn edit_increment(&self, columns: impl Iterator<Item = usize> + Clone) -> Option<f64> {
+        let mut rules = columns.clone().map(|column| self.column(column));
+        let has_only_whole_moves = rules.all(|rules| rules.is_whole || rules.is_frozen());
+        self.common_increment(columns).filter(|_| has_only_whole_moves)
+    }
+
     /// Whether certificates are exact for a linear score that depends on these `columns`.
     pub fn is_exact_for(&self, columns: impl Iterator<Item = usize> + Clone) -> bool {
         let is_continuous = || columns.clone().all(|column| self.increment(column).is_none());

@@ -7,6 +7,8 @@ use crate::norm::Lp;
 /// A move that only rounding puts out of reach counts as within it, as it does for a certificate in
 /// `f32`.
 pub(crate) const NEARLY: f64 = 1.0 + 1e-6;
+/// See [`Attacker::additive_power`].
+const FEW_INCREMENTS: f64 = 2.0;
 
 impl Attacker {
     /// An attacker without whole moves who at `eps` can do all that this one can, if `lp` measures
@@ -40,6 +42,25 @@ impl Attacker {
             AttackSet::Ranged(lp) => self.continuous(lp, eps),
             AttackSet::Ball | AttackSet::Restricted(_) => self.clone(),
         }
+    }
+
+    /// The power of an increment's size that adds up to the budget, if an attack at `eps` is of that
+    /// kind.
+    ///
+    /// Under another norm than ℓ1, a column's second increment costs more than its first. Charging the
+    /// same makes the attacker stronger, but with so few increments, far less so than continuous moves
+    /// would.
+    pub fn additive_power(&self, eps: f64) -> Option<f64> {
+        let AttackSet::Ranged(lp) = self.set else { return None };
+        let size = eps * self.budgets.into_iter().fold(0.0, f64::max);
+        let has_few_increments = |column: usize| {
+            let rules = self.column(column);
+            let most = |increment: f64| (size / increment).floor().min(rules.high - rules.low);
+            rules.is_frozen()
+                || self.increment(column).is_some_and(|increment| most(increment) <= FEW_INCREMENTS)
+        };
+        (lp == Lp::ONE || (lp != Lp::INFINITY && (0..self.n_columns).all(has_few_increments)))
+            .then_some(lp.p())
     }
 
     /// The larger set that is left when ranges are ignored.

@@ -34,6 +34,11 @@ impl Order {
         rows.extend(with_weight(POSITIVE));
         Self { rows, n_negative }
     }
+
+    /// The class of the row at this place.
+    pub fn class(&self, place: usize) -> usize {
+        usize::from(place >= self.n_negative)
+    }
 }
 
 pub(super) struct Binning<'a> {
@@ -46,6 +51,8 @@ pub(super) struct Binning<'a> {
     /// Rounds a threshold to the model's float type.
     round: fn(f64) -> f64,
     seed: u64,
+    /// Whether rows are binned as they are, because an editor attacks them later.
+    pub is_edited: bool,
 }
 
 impl<'a> Binning<'a> {
@@ -63,10 +70,11 @@ impl<'a> Binning<'a> {
             radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
             round: |threshold| F::at_least(threshold).widen(),
             seed,
+            is_edited: false,
         }
     }
 
-    pub fn into_sample(self, rows: &dyn Rows, monitor: &Monitor) -> BinnedSample {
+    pub fn into_sample(self, rows: &dyn Rows, monitor: &Monitor) -> BinnedSample<'static> {
         monitor.worked(rows.work());
         let mut columns = Vec::new();
         rows.for_each_column_block(&self.order.rows, &mut |block| {
@@ -135,6 +143,7 @@ impl<'a> Binning<'a> {
     /// favour.
     fn cut(&self, column: usize, class: usize, step: &Step) -> f64 {
         match self.shift(column, class, step.is_rising) {
+            _ if self.is_edited => step.threshold,
             0.0 => step.threshold,
             shift if shift > 0.0 => (step.threshold - shift).next_down(),
             shift => (step.threshold - shift).next_up(),
@@ -153,13 +162,26 @@ impl<'a> Binning<'a> {
     /// Ranges need no care: a threshold lies between two values that were moved towards it, and so
     /// between two of the table's own.
     fn steps(&self, column: usize, masses: &[Vec<Mass>; 2]) -> Vec<Step> {
+        // An editor moves a column in some rows and not in others, so steps are placed for both.
+        let can_move = !self.attacker.column(column).is_frozen();
+        let ways: &[bool] = if self.is_edited && can_move { &[true, false] } else { &[true] };
         let mut steps = Vec::new();
         for (is_rising, classes) in [(true, [NEGATIVE, POSITIVE]), (false, [POSITIVE, NEGATIVE])] {
-            let [lower, upper] = classes.map(|class| Side {
-                masses: &masses[class],
-                shift: self.shift(column, class, is_rising),
-            });
-            let found = thresholds(lower, upper, MAX_STEPS, row_weight(&self.targets));
+            let mut found = Vec::new();
+            for &is_moved in ways {
+                let [lower, upper] = classes.map(|class| Side {
+                    masses: &masses[class],
+                    shift: if is_moved { self.shift(column, class, is_rising) } else { 0.0 },
+                });
+                found.extend(thresholds(
+                    lower,
+                    upper,
+                    MAX_STEPS / ways.len(),
+                    row_weight(&self.targets),
+                ));
+            }
+            sort_values(&mut found);
+            found.dedup();
             steps.extend(found.into_iter().map(|threshold| Step {
                 threshold: (self.round)(threshold),
                 is_rising,

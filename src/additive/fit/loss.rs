@@ -40,8 +40,10 @@ impl Surrogate {
 
 /// The weighted mean of a surrogate over the rows.
 pub(super) struct MeanLoss<'a> {
-    pub sample: &'a BinnedSample,
+    pub sample: &'a BinnedSample<'a>,
     pub surrogate: Surrogate,
+    /// That of the sample's editor, if it has one.
+    pub softness: f64,
     /// The rows that may not be given up, if any. Below its centre, their loss goes on as a
     /// straight line. Otherwise nothing would pull back a rare step that fell behind the others.
     pub held: &'a [bool],
@@ -62,7 +64,7 @@ impl<'s> MeanLoss<'s> {
     }
 
     pub fn at(&self, position: &[f64]) -> (f64, Derivatives<'s>) {
-        let mut scores = self.sample.scores(position);
+        let mut scores = self.sample.scores(position, self.softness);
         let mut second = self.sample.row_buffer();
         let work = LOSS_WORK * scores.len();
         let chunks = scores.chunks_mut(CHUNK_ROWS).zip(second.chunks_mut(CHUNK_ROWS));

@@ -12,7 +12,8 @@
 //! | `masses`, `candidates` | A sample of a column's values, and the steps that it may use |
 //! | `column`, `design` | Which steps each attacked row passes, in one byte for each value |
 //! | `sample` | The design with the rows' weights |
-//! | `loss`, `penalty`, `objective` | What margins and heights cost, and their sum as a problem for the solver |
+//! | `edits/` | Under ℓ1, where columns cannot all move at once, what the attacker takes from each row |
+//! | `loss`, `penalty`, `objective`, `hessian` | What margins and heights cost, and their sum as a problem for the solver |
 //! | `solution` | From heights to a model |
 
 mod binning;
@@ -20,12 +21,16 @@ mod builder;
 mod candidates;
 mod column;
 mod design;
+mod edits;
+mod hessian;
 mod loss;
 mod masses;
 mod objective;
 mod penalty;
 mod sample;
 mod solution;
+#[cfg(test)]
+mod tests;
 mod trainer;
 
 pub use builder::AdditiveBuilder;

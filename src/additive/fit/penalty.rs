@@ -25,7 +25,7 @@ impl Penalty {
     /// In a pairwise model a row meets `n_rivals`. Errors from noise add up over those contests,
     /// while a hard row loses several at once. So each pair does better to spread its weight over
     /// more steps.
-    pub fn new(sample: &BinnedSample, ridge: f64, slope: f64, n_rivals: usize) -> Self {
+    pub fn new(sample: &BinnedSample<'_>, ridge: f64, slope: f64, n_rivals: usize) -> Self {
         let rivals = n_rivals.min(MANY_RIVALS) as f64;
         let mut lassos = lassos(sample, slope);
         scale(&mut lassos, rivals.powf(-LASSO_RELIEF));
@@ -47,7 +47,7 @@ impl Penalty {
 /// If a share `p` of `n` rows passes a step, the noise in its gradient is `√(n·p·(1 − p))` times
 /// the slope. A lasso of about the root of the first factor suits few columns. Many columns offer
 /// so many lucky steps that it has to approach the noise itself.
-fn lassos(sample: &BinnedSample, slope: f64) -> Vec<f64> {
+fn lassos(sample: &BinnedSample<'_>, slope: f64) -> Vec<f64> {
     let BinnedSample { targets, effective_columns, .. } = sample;
     let share_of_noise = (effective_columns / MANY_COLUMNS).min(1.0).sqrt();
     let row_weight = row_weight(targets);
@@ -60,7 +60,7 @@ fn lassos(sample: &BinnedSample, slope: f64) -> Vec<f64> {
 
 /// A rise that is shared among `k` steps pays a `k`-th of the ridge. Making up for that lets the
 /// one step of a flag grow as tall as a whole staircase.
-fn ridges(sample: &BinnedSample, ridge: f64) -> Vec<f64> {
+fn ridges(sample: &BinnedSample<'_>, ridge: f64) -> Vec<f64> {
     let unit = ridge * row_weight(&sample.targets) / MAX_STEPS as f64;
     let columns = sample.design.columns.iter();
     let runs = columns.flat_map(|column| column.steps.chunk_by(|a, b| a.is_rising == b.is_rising));

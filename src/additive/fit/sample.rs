@@ -3,30 +3,35 @@
 use std::ops::Range;
 
 use super::design::Design;
+use super::edits::Editor;
 use crate::data::Targets;
 use crate::numeric::pool::{Pool, Pooled};
-use crate::numeric::vector::{dot, sum, zip};
+use crate::numeric::vector::{add_scaled, dot, sum, zip};
 
 /// A class counts as at least this many rows, so that the penalty never drowns it.
 const LEAST_CLASS_ROWS: f64 = 20.0;
+/// This softness leaves about the true editor.
+const HARDLY_SOFT: f64 = 1e-6;
 
 /// What one row weighs in a penalty. No lasso of a two-class fit is less.
 pub(super) fn row_weight(targets: &Targets) -> f64 {
     targets.effective_size.recip().min(targets.smallest_share() / LEAST_CLASS_ROWS)
 }
 
-pub(super) struct BinnedSample {
+pub(super) struct BinnedSample<'a> {
     pub design: Design<'static>,
     pub targets: Targets,
     /// Each step's mean over the rows. Taking it off parts the intercept from the heights.
     pub centres: Vec<f64>,
     /// A column counts in full if some step halves its rows, and a rare word counts for little.
     pub effective_columns: f64,
+    /// The attacker, unless the design holds the rows as attacked.
+    pub editor: Option<Editor<'a>>,
     /// Vectors with a value for each row.
     pool: Pool,
 }
 
-impl BinnedSample {
+impl BinnedSample<'_> {
     pub fn new(design: Design<'static>, targets: Targets) -> Self {
         let pool = Pool::default();
         let mut weights = pool.take(design.n_rows);
@@ -36,7 +41,7 @@ impl BinnedSample {
         let greatest_variance =
             |span: Range<usize>| centres[span].iter().copied().map(variance).fold(0.0, f64::max);
         let effective_columns = design.spans().map(|(_, span)| 4.0 * greatest_variance(span)).sum();
-        Self { design, targets, centres, effective_columns, pool }
+        Self { design, targets, centres, effective_columns, editor: None, pool }
     }
 
     /// The variance over the rows of whether they pass a step.
@@ -53,15 +58,34 @@ impl BinnedSample {
         self.pool.take(self.design.n_rows)
     }
 
-    pub fn scores(&self, position: &[f64]) -> Pooled<'_> {
+    /// Each row's score as attacked. An editor's moves share its budget if their gains differ by
+    /// less than the `softness`.
+    pub fn scores(&self, position: &[f64], softness: f64) -> Pooled<'_> {
         let mut scores = self.row_buffer();
         centred_product(&self.design, &self.centres, position, &mut scores);
+        if let Some(editor) = &self.editor {
+            add_scaled(&mut scores, 1.0, &editor.changes(position, softness));
+        }
         scores
     }
 
-    /// Each row's margin, with every step attacked on its own.
+    /// The gradient of `Σ factor·score` by the position.
+    pub fn gradient(&self, position: &[f64], softness: f64, factors: &[f64]) -> Vec<f64> {
+        let mut sums = centred_sums(&self.design, &self.centres, factors);
+        if let Some(editor) = &self.editor {
+            add_scaled(&mut sums, 1.0, &editor.gradient(position, softness, factors));
+        }
+        sums
+    }
+
+    /// The cost of either.
+    pub fn work(&self) -> usize {
+        self.design.work() + self.editor.as_ref().map_or(0, Editor::work)
+    }
+
+    /// Each row's margin. Without an editor, every step is attacked on its own.
     pub fn margins(&self, position: &[f64]) -> Pooled<'_> {
-        let mut margins = self.scores(position);
+        let mut margins = self.scores(position, HARDLY_SOFT);
         margins[..self.design.n_negative].iter_mut().for_each(|margin| *margin = -*margin);
         margins
     }

@@ -21,13 +21,13 @@ struct Stump {
 pub(super) struct Solution {
     stumps: Vec<Stump>,
     intercept: f64,
-    /// The table's rows that training could not show to be robust.
-    doubtful_rows: Vec<usize>,
+    /// The table's rows that training could not show to be robust. An editor proves nothing.
+    doubtful_rows: Option<Vec<usize>>,
     convergence: Convergence,
 }
 
 impl Solution {
-    pub fn new(sample: &BinnedSample, order: &Order, best: Candidate) -> Self {
+    pub fn new(sample: &BinnedSample<'_>, order: &Order, best: Candidate) -> Self {
         let Minimiser { position, convergence } = best.minimiser;
         let (heights, intercept) = position.split_at(sample.n_steps());
         let mut intercept = intercept[0] - dot(&sample.centres, heights);
@@ -48,8 +48,8 @@ impl Solution {
         let rounding_error = 4.0 * f64::from(f32::EPSILON) * size;
 
         let rows = order.rows.iter().zip(&best.margins);
-        let doubtful_rows =
-            rows.filter(|&(_, &margin)| margin <= rounding_error).map(|(&row, _)| row).collect();
+        let doubtful = rows.filter(|&(_, &margin)| margin <= rounding_error).map(|(&row, _)| row);
+        let doubtful_rows = sample.editor.is_none().then(|| doubtful.collect());
         Self { stumps, intercept, doubtful_rows, convergence }
     }
 
@@ -69,7 +69,12 @@ impl Solution {
         let steps = StepFunction::merge(self.stumps.iter().map(function).collect::<Result<_>>()?)?;
         let model =
             RobustAdditive::new(steps, F::nearest(self.intercept), labels, task.attacker.clone())?;
-        task.conclude(model, self.convergence, Some(&self.doubtful_rows), Fallback::MajorityClass)
+        task.conclude(
+            model,
+            self.convergence,
+            self.doubtful_rows.as_deref(),
+            Fallback::MajorityClass,
+        )
     }
 }
 

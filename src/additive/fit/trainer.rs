@@ -1,6 +1,7 @@
 //! An additive fit from top to bottom. Its two stages are the hinge and the smoothed count.
 
 use super::binning::{Binning, Order};
+use super::edits::{Editor, power_of_edits};
 use super::loss::{Derivatives, MeanLoss, Surrogate};
 use super::objective::AdditiveObjective;
 use super::penalty::Penalty;
@@ -20,6 +21,10 @@ const TOLERANCE_LIMITS: [f64; 2] = [1e-3, 4e-3];
 /// A start is scaled up by this factor, at most so many times.
 const GROWTH: f64 = 1.5;
 const MAX_GROWTHS: usize = 12;
+/// An editor's moves share its budget if their gains differ by less than this. From no steps, only
+/// many together gain anything, so a descent with the wider span comes first.
+const SOFTNESS: f64 = 0.1;
+const WIDE_SOFTNESS: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Settings {
@@ -32,16 +37,21 @@ pub(super) struct Settings {
 struct Stages<'a> {
     task: &'a Task<'a>,
     settings: Settings,
-    sample: &'a BinnedSample,
+    sample: &'a BinnedSample<'a>,
 }
 
 /// The thresholds are values of `F`.
 pub(super) fn solve<F: Float>(task: &Task<'_>, settings: Settings) -> Solution {
     let order = Order::new(&task.targets);
     let in_a_box = task.attacker.continuous(Lp::INFINITY, task.eps);
-    let binning = Binning::new::<F>(&order, &task.targets, &in_a_box, task.eps, task.options.seed);
+    let mut binning =
+        Binning::new::<F>(&order, &task.targets, &in_a_box, task.eps, task.options.seed);
+    let power = power_of_edits(task);
+    binning.is_edited = power.is_some();
     parallel::within_pool(task.rows.work(), || {
-        let sample = &binning.into_sample(&*task.rows, &task.monitor);
+        let mut sample = binning.into_sample(&*task.rows, &task.monitor);
+        sample.editor = power.map(|p| Editor::new(task, p, &order, &sample.design));
+        let sample = &sample;
         Solution::new(
             sample,
             &order,
@@ -78,7 +88,10 @@ impl TwoStageFit for Stages<'_> {
         let margin = (centre + excess_odds.ln() / sharpness).max(0.0);
         let mut start = vec![0.0; self.sample.n_steps()];
         start.push(class_sign(self.targets().majority()) * margin);
-        self.descend(Surrogate::HINGE, &[], start)
+        if self.sample.editor.is_some() {
+            start = self.descend(Surrogate::HINGE, &[], WIDE_SOFTNESS, start).position;
+        }
+        self.descend(Surrogate::HINGE, &[], SOFTNESS, start)
     }
 
     /// For a blend, no row that is robust at the start is given up, and the report stays the convex
@@ -86,18 +99,24 @@ impl TwoStageFit for Stages<'_> {
     fn fit_count(&self, start: &Candidate) -> Candidate {
         let position = start.minimiser.position.clone();
         if self.settings.finish == Finish::Full {
-            return self.judge(self.descend(Surrogate::COUNT, &[], position));
+            return self.judge(self.descend(Surrogate::COUNT, &[], SOFTNESS, position));
         }
         let held: Vec<bool> = start.margins.iter().map(|&margin| !is_error(margin)).collect();
-        let position = self.descend(Surrogate::COUNT, &held, position).position;
+        let position = self.descend(Surrogate::COUNT, &held, SOFTNESS, position).position;
         self.judge(Minimiser { position, ..start.minimiser })
     }
 }
 
 impl Stages<'_> {
-    fn descend(&self, surrogate: Surrogate, held: &[bool], start: Vec<f64>) -> Minimiser {
+    fn descend(
+        &self,
+        surrogate: Surrogate,
+        held: &[bool],
+        softness: f64,
+        start: Vec<f64>,
+    ) -> Minimiser {
         let (sample, monitor) = (self.sample, self.monitor());
-        let loss = MeanLoss { sample, surrogate, held };
+        let loss = MeanLoss { sample, surrogate, softness, held };
         let penalty =
             Penalty::new(sample, surrogate.ridge, loss.slope_at(&start), self.settings.n_rivals);
         let objective =

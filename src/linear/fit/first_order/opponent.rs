@@ -1,7 +1,7 @@
 //! The attacker that one class faces, and what it takes at given weights.
 
 use super::ball::Ball;
-use super::edits::{Attack, Corrections, Costs, EditPenalty, Tally, additive_power};
+use super::edits::{Attack, Corrections, Costs, EditPenalty, Tally};
 use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::norm::{Lp, as_lp};
 use crate::threat::Attacker;
@@ -22,7 +22,7 @@ impl<'a> Opponent<'a> {
     /// `None` unless the attacker makes edits, or moves within an ℓ2 ball.
     pub fn of_both_classes(attacker: &'a Attacker, rows: &dyn Rows, eps: f64) -> Option<[Self; 2]> {
         let classes = [NEGATIVE, POSITIVE];
-        if additive_power(attacker, eps).is_some() {
+        if attacker.additive_power(eps).is_some() {
             let longest_row = rows.longest_row();
             return Some(classes.map(|class| {
                 Costs::new(attacker, class, eps, longest_row).map_or(Self::Nobody, Self::Edits)

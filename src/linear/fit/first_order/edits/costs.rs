@@ -1,16 +1,12 @@
 //! What each move costs, as a share of one class's budget.
 
-use crate::norm::Lp;
 use crate::numeric::order::median;
 use crate::numeric::vector::power;
-use crate::threat::{AttackSet, Attacker, Group, NEARLY};
+use crate::threat::{Attacker, Group, NEARLY};
 
 /// With a budget of one edit, rates within this many logits of each other count as nearly tied. The
 /// span for each edit shrinks with the root of their number.
 const SOFTNESS: f64 = 0.12;
-
-/// See [`additive_power`].
-const FEW_INCREMENTS: f64 = 2.0;
 
 pub(crate) struct Costs<'a> {
     pub attacker: &'a Attacker,
@@ -31,29 +27,10 @@ pub(crate) struct Costs<'a> {
     pub longest_row: usize,
 }
 
-/// The power of an increment's size that adds up to the budget, if an attack at `eps` is of that
-/// kind.
-///
-/// Under another norm than ℓ1, a column's second increment costs more than its first. Charging the
-/// same makes the attacker stronger, but with so few increments, far less so than continuous moves
-/// would.
-pub(crate) fn additive_power(attacker: &Attacker, eps: f64) -> Option<f64> {
-    let AttackSet::Ranged(lp) = attacker.set else { return None };
-    let size = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
-    let has_few_increments = |column: usize| {
-        let rules = attacker.column(column);
-        let most = |increment: f64| (size / increment).floor().min(rules.high - rules.low);
-        rules.is_frozen()
-            || attacker.increment(column).is_some_and(|increment| most(increment) <= FEW_INCREMENTS)
-    };
-    (lp == Lp::ONE || (lp != Lp::INFINITY && (0..attacker.n_columns).all(has_few_increments)))
-        .then_some(lp.p())
-}
-
 impl<'a> Costs<'a> {
     /// `None` if rows of the `class` cannot be changed.
     pub fn new(attacker: &'a Attacker, class: usize, eps: f64, longest_row: usize) -> Option<Self> {
-        let (size, p) = (eps * attacker.budget(class), additive_power(attacker, eps)?);
+        let (size, p) = (eps * attacker.budget(class), attacker.additive_power(eps)?);
         let columns = 0..attacker.n_columns;
         let cost = |column: usize| match attacker.increment(column) {
             _ if attacker.column(column).is_frozen() => f64::INFINITY,
@@ -64,8 +41,7 @@ impl<'a> Costs<'a> {
         let mut of_column: Vec<f64> = columns.clone().map(cost).collect();
 
         let movable: Vec<usize> = columns.filter(|&column| of_column[column].is_finite()).collect();
-        let are_all_whole = movable.iter().all(|&column| attacker.column(column).is_whole);
-        if are_all_whole && attacker.common_increment(movable.iter().copied()).is_some() {
+        if attacker.edit_increment(movable.iter().copied()).is_some() {
             // What is left after the last whole edit buys nothing.
             movable.iter().for_each(|&column| {
                 of_column[column] = (NEARLY / of_column[column]).floor().recip()

@@ -17,5 +17,5 @@ mod breakpoints;
 mod costs;
 mod penalty;
 
-pub(super) use costs::{Costs, additive_power};
+pub(super) use costs::Costs;
 pub(super) use penalty::{Attack, Corrections, EditPenalty, Tally};
