@@ -4,7 +4,15 @@ use crate::data::{ClassIndex, NEGATIVE};
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;
 use crate::numeric::float::Float;
-use crate::numeric::order::nth_least;
+use crate::numeric::order::{nth_least, sort_values};
+
+/// Scores that differ by less than this share of their spread are tied, as rounding to `f32` could
+/// swap them.
+const TIED: f64 = 4.0 * f32::EPSILON as f64;
+/// If all scores are tied, the threshold lies above them by this share of their size, or by a
+/// distance that `f32` still holds.
+const CLEARANCE: f64 = 1e-3;
+const LEAST_CLEARANCE: f64 = 1e-30;
 
 /// The share of negative rows that may be flagged.
 #[derive(Clone, Copy)]
@@ -28,16 +36,16 @@ impl FalsePositiveRate {
         })
     }
 
-    /// The greatest intercept that keeps to it, given strict `upper_bounds` on the rows' scores
-    /// without one.
+    /// An intercept that flags the most rows while it keeps to the rate, given strict
+    /// `upper_bounds` on their scores without one.
     pub fn intercept<F: Float>(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<F> {
         let is_negative = |&row: &usize| usize::from(classes[row]) == NEGATIVE;
         let mut negatives: Vec<f64> =
             (0..classes.len()).filter(is_negative).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
         let allowed = self.most_flagged(count)?;
-        let threshold = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
-        let intercept = F::at_most(-threshold);
+        let least = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
+        let intercept = F::at_most(-clear_of_ties(least, upper_bounds));
         check::no_overflow("the intercept", &[intercept.widen()]).map(|()| intercept)
     }
 
@@ -59,6 +67,27 @@ impl FalsePositiveRate {
     }
 }
 
+/// The middle of the first gap among the `scores` from `least` up. Many rows may share a score, and
+/// at the edge of the gap a cast or another program's rounding would flag them all.
+fn clear_of_ties(least: f64, scores: &[f64]) -> f64 {
+    let mut scores = scores.to_vec();
+    sort_values(&mut scores);
+    let [low, high] = [1, 19].map(|twentieths| scores[scores.len() * twentieths / 20]);
+    let tolerance = TIED * (least - low).abs() + TIED * (high - least).abs();
+    let (below, above) = scores.split_at(scores.partition_point(|&score| score < least));
+    let mut last = least;
+    for &score in above {
+        if score - last > tolerance {
+            return last.midpoint(score);
+        }
+        last = score;
+    }
+    // No row lies above, so the gap below stands in.
+    let lower = below.iter().rfind(|&&score| least - score > tolerance);
+    last + lower
+        .map_or((CLEARANCE * last.abs()).max(LEAST_CLEARANCE), |lower| 0.5 * (least - lower))
+}
+
 /// Defines the methods that move a threshold, in an `impl<F: Float, L: Label>` that has
 /// `with_threshold`.
 macro_rules! threshold_methods {
@@ -66,7 +95,7 @@ macro_rules! threshold_methods {
         /// The same model, with the intercept that flags the most rows while predicting the
         /// positive class for at most a share `rate` of the negative rows given here.
         ///
-        /// On new rows the rate is higher about half the time;
+        /// The threshold lies midway between two rows' scores. On new rows the rate is often higher;
         /// [`with_false_positive_bound`](Self::with_false_positive_bound) guards against that. Use
         /// rows that the model was not trained on. The result has no [`report`](Self::report).
         ///
