@@ -5,6 +5,8 @@ const BISECTION_TOLERANCE: f64 = 1e-9;
 /// Its first stride above the guess, in units in the last place, and the factor for each next one.
 const FIRST_STRIDE: u64 = 1 << 12;
 const STRIDE_GROWTH: u64 = 16;
+/// This stride multiplies by 2¹⁶. A longer one could pass from too little straight to overflow.
+const LONGEST_STRIDE: u64 = 1 << 56;
 
 /// The least finite float from `guess` up that `is_enough`, which was the last to pass that test.
 /// `guess` is finite and not negative.
@@ -21,7 +23,7 @@ pub(crate) fn least_from<E>(
         }
         low = high;
         high = high.saturating_add(stride).min(f64::MAX.to_bits());
-        stride = stride.saturating_mul(STRIDE_GROWTH);
+        stride = (stride * STRIDE_GROWTH).min(LONGEST_STRIDE);
     }
     while high - low > (BISECTION_TOLERANCE / f64::EPSILON) as u64 {
         let middle = low.midpoint(high);
