@@ -66,7 +66,11 @@ impl HeadObjective<'_> {
             let rivals = (0..products.len()).filter(|&rival| rival != class);
             let radii =
                 rivals.map(|rival| (score(class) - score(rival)) / distances[(class, rival)]);
-            radii.fold(f64::INFINITY, f64::min) - self.sizes[class]
+            // A NaN comes from overflow, and `min` would pass over it.
+            let lesser = |least: f64, radius: f64| {
+                if radius.is_nan() { f64::NEG_INFINITY } else { least.min(radius) }
+            };
+            radii.fold(f64::INFINITY, lesser) - self.sizes[class]
         };
         let rows = &*self.sample.rows;
         let chunks = parallel::map(rows.chunks(rows.n_rows()), self.work(), |chunk| {

@@ -12,7 +12,7 @@ use super::loss::RowLoss;
 use super::objective::HeadObjective;
 use super::whitening::Moments;
 use crate::data::{Sample, TrainingSet, Weighting};
-use crate::estimator::Monitor;
+use crate::estimator::{Monitor, is_error};
 use crate::norm::{Lp, Mahalanobis, Norm};
 use crate::smoothing::{Gaussian, Smoothing};
 use crate::solver::SmoothProblem;
@@ -107,4 +107,19 @@ fn with_two_classes_the_count_is_the_papers_objective() {
             assert_relative_eq!(objective.evaluate(position).value, expected, epsilon = 1e-6);
         });
     }
+}
+
+#[test]
+fn a_margin_that_is_no_number_is_an_error() {
+    with_objective(
+        Arc::new(Lp::TWO),
+        [1.0; COLUMNS],
+        3,
+        RowLoss::CrossEntropy,
+        |objective, _, mut position| {
+            assert!(!objective.margins(&position).into_iter().all(is_error));
+            position[COLUMNS * 3] = f64::NAN;
+            assert!(objective.margins(&position).into_iter().all(is_error));
+        },
+    );
 }
