@@ -134,13 +134,15 @@ fn is_worth_threads(work: usize) -> bool {
 /// when rayon would, turns the refusal into an error.
 fn has_threads() -> bool {
     static GLOBAL_POOL_RUNS: LazyLock<bool> = LazyLock::new(|| {
-        // WebAssembly always refuses, and rayon has its own fallback there. An error with no source
-        // says only that the pool was running already.
+        // WebAssembly always refuses, and rayon has its own fallback there.
         cfg!(target_family = "wasm")
-            || rayon_core::ThreadPoolBuilder::new()
-                .build_global()
-                .err()
-                .is_none_or(|error| error.source().is_none())
+            || match rayon_core::ThreadPoolBuilder::new().build_global() {
+                // Someone has tried already, and only rayon's panic tells that they failed.
+                Err(error) if error.source().is_none() => {
+                    std::panic::catch_unwind(rayon_core::current_num_threads).is_ok()
+                }
+                result => result.is_ok(),
+            }
     });
     rayon_core::current_thread_index().is_some() || *GLOBAL_POOL_RUNS
 }

@@ -345,7 +345,10 @@ fn threads_do_not_change_the_bits() {
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
-    if std::env::var_os("THREADS_ARE_REFUSED").is_some() {
+    if let Some(first_to_ask) = std::env::var_os("THREADS_ARE_REFUSED") {
+        if first_to_ask == "the application" {
+            assert!(rayon::ThreadPoolBuilder::new().build_global().is_err());
+        }
         assert!(std::thread::Builder::new().spawn(|| {}).is_err());
         let (x, y) = overlapping(9000, 24, 0);
         for method in [
@@ -358,11 +361,13 @@ fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
         }
         return;
     }
-    let output = std::process::Command::new(std::env::current_exe().unwrap())
-        .args(["if_the_system_refuses_more", "--test-threads=1"])
-        .env("THREADS_ARE_REFUSED", "1")
-        .env("RUST_MIN_STACK", (1_u64 << 60).to_string())
-        .output()
-        .unwrap();
-    assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+    for first_to_ask in ["the fit", "the application"] {
+        let output = std::process::Command::new(std::env::current_exe().unwrap())
+            .args(["if_the_system_refuses_more", "--test-threads=1"])
+            .env("THREADS_ARE_REFUSED", first_to_ask)
+            .env("RUST_MIN_STACK", (1_u64 << 60).to_string())
+            .output()
+            .unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("1 passed"), "{output:?}");
+    }
 }
