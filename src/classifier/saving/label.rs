@@ -19,15 +19,40 @@ impl<'de, L: Deserialize<'de>> Deserialize<'de> for SavedLabel<L> {
 struct ExactFloats<D>(D);
 
 /// A number in a format that describes itself.
-#[derive(serde::Deserialize)]
-#[serde(untagged, expecting = "a number")]
 enum Number {
     Unsigned(u64),
     Signed(i64),
     Float(f64),
 }
 
+struct NumberVisitor;
+
+impl Visitor<'_> for NumberVisitor {
+    type Value = Number;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a number")
+    }
+
+    fn visit_u64<E>(self, whole: u64) -> Result<Number, E> {
+        Ok(Number::Unsigned(whole))
+    }
+
+    fn visit_i64<E>(self, whole: i64) -> Result<Number, E> {
+        Ok(Number::Signed(whole))
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Number, E> {
+        Ok(Number::Float(value))
+    }
+}
+
 impl Number {
+    /// It asks for a float. Asked for any value, JSON with `arbitrary_precision` would give a map.
+    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_f64(NumberVisitor)
+    }
+
     /// The number as the float that `round` gives, if that prints as it or equals it.
     fn exactly<T: Copy + fmt::Display + Into<f64>, E: de::Error>(
         self,
@@ -67,14 +92,14 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for ExactFloats<D> {
     // A binary format may not describe its numbers, so only the saved type can be asked of it.
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match self.0.is_human_readable() {
-            true => visitor.visit_f32(Number::deserialize(self.0)?.exactly(|value| value as f32)?),
+            true => visitor.visit_f32(Number::read(self.0)?.exactly(|value| value as f32)?),
             false => self.0.deserialize_f32(visitor),
         }
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match self.0.is_human_readable() {
-            true => visitor.visit_f64(Number::deserialize(self.0)?.exactly(|value| value)?),
+            true => visitor.visit_f64(Number::read(self.0)?.exactly(|value| value)?),
             false => self.0.deserialize_f64(visitor),
         }
     }
@@ -94,5 +119,36 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for ExactFloats<D> {
         deserialize_tuple_struct(name: &'static str, length: usize)
         deserialize_struct(name: &'static str, fields: &'static [&'static str])
         deserialize_enum(name: &'static str, variants: &'static [&'static str])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Gives a float only if it is asked for one, as JSON with `arbitrary_precision` does.
+    struct Reticent(f64);
+
+    impl<'de> Deserializer<'de> for Reticent {
+        type Error = de::value::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(de::Error::custom("a map"))
+        }
+
+        fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Self::Error> {
+            visitor.visit_f64(self.0)
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 char str string bytes byte_buf option unit
+            unit_struct newtype_struct seq tuple tuple_struct map struct enum identifier ignored_any
+        }
+    }
+
+    #[test]
+    fn a_float_label_loads_whatever_features_the_format_has() {
+        assert_eq!(SavedLabel::<f64>::deserialize(Reticent(0.1)).unwrap().0, 0.1);
+        assert_eq!(SavedLabel::<f32>::deserialize(Reticent(0.5)).unwrap().0, 0.5);
     }
 }
