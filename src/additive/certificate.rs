@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
-use crate::threat::{Attacker, Exposure, Knapsack, Level, Offers};
+use crate::threat::{Attacker, Exposure, Knapsack, Level, Offers, always_finishes};
 
 /// A score under an attacker. The rows that it is given keep to the attacker's rules.
 #[derive(Clone, Debug)]
@@ -103,8 +103,17 @@ impl Certifier {
 
     pub fn is_exact(&self) -> bool {
         let is_frozen = |term: &Term| self.attacker.column(term.column).is_frozen();
+        let moves_of = |term: &Term| {
+            let rules = self.attacker.column(term.column);
+            (term.thresholds.len(), rules.high - rules.low)
+        };
+        let terms = self.scorer.terms.iter();
+        let is_alone =
+            |term: &&Term| !is_frozen(term) && self.attacker.column(term.column).group().is_none();
+        let switches = self.attacker.groups.iter().map(|_| (1, 1.0));
+        let items = terms.filter(is_alone).map(moves_of).chain(switches);
         self.knapsack.lp == Lp::INFINITY
-            || self.knapsack.edit_size().is_some()
+            || (self.knapsack.edit_size().is_some() && always_finishes(items))
             || self.scorer.terms.iter().all(is_frozen)
     }
 
@@ -117,7 +126,6 @@ impl Certifier {
     pub fn outcomes<F: Float>(
         &self,
         rows: &dyn Rows,
-
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Outcome>> {

@@ -111,7 +111,6 @@ impl Scorer {
     pub fn map_predictions<T: Send>(
         &self,
         rows: &dyn Rows,
-
         judge: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {

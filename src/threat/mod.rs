@@ -39,7 +39,7 @@ pub(crate) use column_rules::{ColumnRules, Group};
 pub(crate) use columns::Selection;
 pub(crate) use exposure::Exposure;
 pub(crate) use item::{Jump, Level, Offer, Site};
-pub(crate) use knapsack::Knapsack;
+pub(crate) use knapsack::{Knapsack, always_finishes};
 #[cfg(feature = "serde")]
 pub(crate) use model::Rule;
 pub(crate) use offers::Offers;

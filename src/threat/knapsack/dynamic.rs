@@ -1,92 +1,144 @@
 //! ℓ1 attacks on jumps that are all multiples of one increment.
 //!
 //! A long jump may gain more for each increment than a short one, so no greedy order is best.
-//! Dynamic programming finds the most that each number of increments can gain.
+//! Dynamic programming keeps the *frontier*: the attacks that gain more than any smaller one.
 
 use crate::numeric::directed::{product, quotient};
 use crate::threat::item::{Item, Jump, Move, Offer};
 
-/// The table's cost grows with the increments in an attack, so it holds no more than this many.
-pub(super) const MAX_EDITS: usize = 1024;
-const FIRST_TRY: usize = 8;
+/// Attacks of up to this many increments are always found.
+const FEW_EDITS: f64 = 1024.0;
+/// Longer ones are given up once the frontiers of all items hold this many attacks.
+const MAX_ATTACKS: f64 = (1 << 24) as f64;
+const FIRST_TRY: f64 = 8.0;
+/// From this many increments on, their count may be rounded by less than its inverse.
+const COUNTLESS: f64 = (1_u64 << 40) as f64;
 
-/// The least size of an attack that gains `margin`. If that takes too many increments, the error is
-/// a size that it is not below.
-pub(super) fn least_size(items: &[Item], increment: f64, margin: f64) -> Result<f64, f64> {
-    let size_of = |n_increments: usize| product(n_increments as f64, increment).down();
-    let slack = 1.0 + (items.len() + 32) as f64 * f64::EPSILON;
-    let greatest: f64 = items.iter().map(|item| item.offer.within(f64::INFINITY).gain).sum();
-    if greatest * slack < margin {
-        return Ok(f64::INFINITY);
+/// Whether no row's attack is ever given up, if each item has so many moves, and at most so many
+/// increments in one.
+pub(crate) fn always_finishes(items: impl Iterator<Item = (usize, f64)>) -> bool {
+    let (mut n_items, mut combinations, mut increments) = (0.0, 1.0, 0.0);
+    for (n_moves, longest) in items {
+        n_items += 1.0;
+        combinations *= n_moves as f64 + 1.0;
+        increments += longest;
     }
-    let mut most = FIRST_TRY;
-    while most <= MAX_EDITS {
-        let gains = Table::new(items, increment, most).gains;
-        if let Some(n_increments) = gains.iter().position(|gain| gain * slack >= margin) {
-            return Ok(size_of(n_increments));
-        }
-        most *= 2;
-    }
-    Err(size_of(MAX_EDITS + 1))
+    increments <= FEW_EDITS || n_items * f64::min(combinations, increments + 1.0) <= MAX_ATTACKS
 }
 
-/// The size of each item's move in the most gainful attack of at most `size`, unless that allows
-/// too many increments.
-pub(super) fn best_moves(items: &[Item], increment: f64, size: f64) -> Option<Vec<f64>> {
-    let mut left = quotient(size, increment).up() as usize;
-    if left > MAX_EDITS {
-        return None;
+/// The least size of an attack that gains `margin`. If the search is given up, the error is a size
+/// that it is not below.
+pub(super) fn least_size(items: &[Item], increment: f64, margin: f64) -> Result<f64, f64> {
+    let size_of = |count: f64| {
+        product(if count < COUNTLESS { count } else { count - count / COUNTLESS }, increment).down()
+    };
+    let slack = 1.0 + (items.len() + 32) as f64 * f64::EPSILON;
+    let is_enough = |gain: f64| gain * slack >= margin;
+    if !is_enough(items.iter().map(|item| item.offer.within(f64::INFINITY).gain).sum()) {
+        return Ok(f64::INFINITY);
     }
-    let table = Table::new(items, increment, left);
+    let short = std::iter::successors(Some(FIRST_TRY), |most| Some(2.0 * most));
+    for most in short.take_while(|&most| most <= FEW_EDITS).chain([f64::INFINITY]) {
+        let Some(frontier) = frontier(items, increment, most, &is_enough, |_| {}) else { break };
+        if let Some(best) = frontier.last().filter(|best| is_enough(best.gain)) {
+            return Ok(size_of(best.increments));
+        }
+    }
+    Err(size_of(FEW_EDITS + 1.0))
+}
+
+/// The size of each item's move in the most gainful attack of at most `size`, unless the search is
+/// given up.
+pub(super) fn best_moves(items: &[Item], increment: f64, size: f64) -> Option<Vec<f64>> {
+    let most = quotient(size, increment).up().floor();
+    let mut choices: Vec<Vec<Choice>> = Vec::new();
+    let record =
+        |attacks: &[Attack]| choices.push(attacks.iter().map(|attack| attack.choice).collect());
+    let mut place = frontier(items, increment, most, &|_| false, record)?.len() - 1;
     let mut sizes = vec![0.0; items.len()];
-    for ((size, item), choices) in sizes.iter_mut().zip(items).zip(&table.choices).rev() {
-        let n_increments = usize::from(choices[left]);
-        let is_chosen = |option: &Move| increments_in(option, increment) == n_increments;
-        *size = options(&item.offer).into_iter().rfind(is_chosen).map_or(0.0, |option| option.size);
-        left -= n_increments;
+    for ((size, item), choices) in sizes.iter_mut().zip(items).zip(&choices).rev() {
+        let Choice { earlier, option } = choices[place];
+        *size = options(&item.offer)[option as usize].size;
+        place = earlier as usize;
     }
     Some(sizes)
 }
 
-struct Table {
-    /// The most that each number of increments can gain.
-    gains: Vec<f64>,
-    /// For each item and each number of increments, how many it takes if only earlier items get
-    /// the rest.
-    choices: Vec<Vec<u16>>,
+/// An attack on the first few items.
+#[derive(Clone, Copy, Default)]
+struct Attack {
+    increments: f64,
+    gain: f64,
+    choice: Choice,
 }
 
-impl Table {
-    fn new(items: &[Item], increment: f64, most: usize) -> Self {
-        let mut gains = vec![0.0; most + 1];
-        let add = |item: &Item| {
-            let without = gains.clone();
-            let mut choices = vec![0; most + 1];
-            for option in options(&item.offer) {
-                let n_increments = increments_in(&option, increment);
-                for total in n_increments..=most {
-                    let gain = without[total - n_increments] + option.gain;
-                    if gain > gains[total] {
-                        gains[total] = gain;
-                        choices[total] = n_increments as u16;
-                    }
-                }
+/// A place in the frontier of the items before the last, and one among that item's options.
+#[derive(Clone, Copy, Default)]
+struct Choice {
+    earlier: u32,
+    option: u32,
+}
+
+/// The frontier up to `most` increments, which ends early at a gain that `is_enough`. `visit` sees
+/// it after each item.
+fn frontier(
+    items: &[Item],
+    increment: f64,
+    most: f64,
+    is_enough: &dyn Fn(f64) -> bool,
+    mut visit: impl FnMut(&[Attack]),
+) -> Option<Vec<Attack>> {
+    let mut frontier = vec![Attack::default()];
+    let mut held = 0;
+    for item in items {
+        let mut next = Vec::new();
+        for (option, Move { size, gain }) in (0..).zip(options(&item.offer)) {
+            let increments = (size / increment).round();
+            let extended = (0..).zip(&frontier).map(|(earlier, attack)| Attack {
+                increments: attack.increments + increments,
+                gain: attack.gain + gain,
+                choice: Choice { earlier, option },
+            });
+            next = merge(&next, extended.take_while(|attack| attack.increments <= most), is_enough);
+            if most > FEW_EDITS && (held + next.len()) as f64 > MAX_ATTACKS {
+                return None;
             }
-            choices
-        };
-        let choices = items.iter().map(add).collect();
-        Self { gains, choices }
+        }
+        held += next.len();
+        frontier = next;
+        visit(&frontier);
     }
+    Some(frontier)
 }
 
-/// Beside jumps, the only other offers are switches, which have one increment.
+/// The frontier of two others.
+fn merge(
+    first: &[Attack],
+    second: impl Iterator<Item = Attack>,
+    is_enough: &dyn Fn(f64) -> bool,
+) -> Vec<Attack> {
+    let (mut first, mut second) = (first.iter().copied().peekable(), second.peekable());
+    let mut merged: Vec<Attack> = Vec::with_capacity(first.len() + 1);
+    while let Some(attack) = match (first.peek(), second.peek()) {
+        (Some(a), Some(b)) if (b.increments, -b.gain) < (a.increments, -a.gain) => second.next(),
+        _ => first.next().or_else(|| second.next()),
+    } {
+        match merged.last() {
+            Some(last) if is_enough(last.gain) => break,
+            Some(last) if last.gain >= attack.gain => {}
+            _ => merged.push(attack),
+        }
+    }
+    merged
+}
+
+/// No move at all, and then the others. Beside jumps, the only offers are switches, which have one
+/// increment.
 fn options(offer: &Offer) -> Vec<Move> {
+    let mut options = vec![Move::default()];
     match offer {
-        Offer::Jumps(jumps) => jumps.iter().map(Jump::as_move).collect(),
-        switch => vec![switch.increments(1.0)],
+        Offer::Jumps(jumps) => options.extend(jumps.iter().map(Jump::as_move)),
+        switch => options.push(switch.increments(1.0)),
     }
-}
-
-fn increments_in(option: &Move, increment: f64) -> usize {
-    (option.size / increment).round() as usize
+    options
 }

@@ -5,7 +5,7 @@
 //! | `fractional` | Fractional items alone | Exact |
 //! | `separately` | ℓ∞, where items do not compete | Exact |
 //! | `bounded` | ℓ1, if all whole moves have one size | Exact |
-//! | `dynamic` | The same, with jumps | Exact up to [`MAX_EDITS`](dynamic::MAX_EDITS) |
+//! | `dynamic` | The same, with jumps | Exact, unless too many long attacks compete |
 //! | `lagrangian` | Anything else | A safe bound, and a greedy attack |
 
 mod bounded;
@@ -14,6 +14,7 @@ mod fractional;
 mod lagrangian;
 mod separately;
 
+pub(crate) use dynamic::always_finishes;
 pub(super) use fractional::filling_rank;
 
 use super::item::{Item, Offer};
