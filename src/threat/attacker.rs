@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::column_rules::{ColumnRules, Group};
 use super::model::Threat;
+use super::rule_table::RuleTable;
 use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Norm, as_lp};
@@ -42,8 +43,7 @@ pub struct Attacker {
     pub has_whole_moves: bool,
     /// The number of columns whose range leaves out 0, which every row must therefore store.
     pub(super) n_never_zero: usize,
-    /// The last entry stands for all later columns too.
-    pub(super) columns: Arc<[ColumnRules]>,
+    pub(super) columns: RuleTable,
 }
 
 impl Attacker {
@@ -56,10 +56,10 @@ impl Attacker {
         for budget in threat.budgets {
             check::non_negative("a class budget", budget)?;
         }
-        let (columns, groups) = ColumnRules::resolve::<F>(&threat.rules, n_columns)?;
+        let (columns, groups) = RuleTable::resolve::<F>(&threat.rules, n_columns)?;
         let is_ruled =
             |rules: &ColumnRules| rules.has_range() || rules.is_restricted() || rules.is_whole;
-        if as_lp(norm).is_none() && columns.iter().any(is_ruled) {
+        if as_lp(norm).is_none() && columns.runs.iter().any(is_ruled) {
             let what =
                 "frozen, one-way, whole or one-hot columns or ranges with a norm other than ℓp";
             return Err(Error::Unsupported { what });
@@ -71,30 +71,28 @@ impl Attacker {
     pub(super) fn of_rules(
         threat: &Threat,
         n_columns: usize,
-        columns: Vec<ColumnRules>,
+        columns: RuleTable,
         groups: Vec<Group>,
     ) -> Self {
         let (norm, budgets) = (threat.norm.clone(), threat.budgets);
-        let has_whole_moves = columns.iter().any(|rules| rules.is_whole);
+        let has_whole_moves = columns.runs.iter().any(|rules| rules.is_whole);
         let set = match as_lp(&*norm) {
-            Some(lp) if has_whole_moves || columns.iter().any(ColumnRules::has_range) => {
+            Some(lp) if has_whole_moves || columns.runs.iter().any(ColumnRules::has_range) => {
                 AttackSet::Ranged(lp)
             }
-            Some(lp) if columns.iter().any(ColumnRules::is_restricted) => AttackSet::Restricted(lp),
+            Some(lp) if columns.runs.iter().any(ColumnRules::is_restricted) => {
+                AttackSet::Restricted(lp)
+            }
             _ => AttackSet::Ball,
         };
-        let mut n_never_zero = columns.iter().filter(|rules| !rules.admits(0.0)).count();
-        if columns.last().is_some_and(|last| !last.admits(0.0)) {
-            n_never_zero += n_columns.saturating_sub(columns.len());
-        }
-        let (columns, groups) = (columns.into(), groups.into());
+        let n_never_zero = columns.count(n_columns, |rules| !rules.admits(0.0));
         Self {
             threat: threat.clone(),
             norm,
             set,
             budgets,
             n_columns,
-            groups,
+            groups: groups.into(),
             has_whole_moves,
             n_never_zero,
             columns,
@@ -143,7 +141,7 @@ impl Attacker {
 
     #[inline]
     pub(crate) fn column(&self, column: usize) -> &ColumnRules {
-        &self.columns[column.min(self.columns.len() - 1)]
+        self.columns.get(column)
     }
 
     /// The size of a whole move of `column`, or of a switch of its group. `None` if it has none.

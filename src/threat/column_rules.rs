@@ -1,20 +1,18 @@
-//! A threat model's rules, resolved for each column.
+//! What a threat model's rules allow in one column.
 
-use super::model::Rule;
-use crate::error::{Error, Result, check};
+use crate::error::{Result, check};
 use crate::numeric::directed::{difference, product, quotient};
-use crate::numeric::float::Float;
 
 /// What may happen to one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct ColumnRules {
     /// The change that has size 1. In a one-hot group it only tells whether the level is frozen.
     pub scale: f64,
-    may_fall: bool,
-    may_rise: bool,
+    pub(super) may_fall: bool,
+    pub(super) may_rise: bool,
     pub is_whole: bool,
     /// The place of its one-hot group among the others.
-    group: Option<u32>,
+    pub(super) group: Option<u32>,
     /// The ends of its range, which are whole if the column is.
     pub low: f64,
     pub high: f64,
@@ -30,7 +28,7 @@ pub(crate) struct Group {
 }
 
 impl ColumnRules {
-    const FREE: Self = Self {
+    pub(super) const FREE: Self = Self {
         scale: 1.0,
         may_fall: true,
         may_rise: true,
@@ -40,25 +38,7 @@ impl ColumnRules {
         high: f64::INFINITY,
     };
 
-    /// Checks `rules` and applies them in order. The ends of ranges are rounded to `F`.
-    ///
-    /// The last entry stands for all later columns too, so that a million hashed ones can share it.
-    pub(super) fn resolve<F: Float>(
-        rules: &[Rule],
-        n_columns: usize,
-    ) -> Result<(Vec<Self>, Vec<Group>)> {
-        let told_apart = rules.iter().map(|rule| rule.alike_from(n_columns)).fold(0, usize::max);
-        let mut table = Table {
-            columns: vec![Self::FREE; told_apart.saturating_add(1).min(n_columns).max(1)],
-            groups: Vec::new(),
-            n_columns,
-        };
-        rules.iter().try_for_each(|rule| table.apply::<F>(rule))?;
-        table.columns.iter_mut().try_for_each(Self::narrow_range)?;
-        Ok((table.columns, table.groups))
-    }
-
-    fn narrow_range(&mut self) -> Result<()> {
+    pub(super) fn narrow_range(&mut self) -> Result<()> {
         let stated_low = self.low;
         if self.group.is_some() {
             (self.low, self.high) = (self.low.max(0.0), self.high.min(1.0));
@@ -141,66 +121,5 @@ impl ColumnRules {
     #[inline]
     pub fn admits(&self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
-    }
-}
-
-/// Rules in the making.
-struct Table {
-    columns: Vec<ColumnRules>,
-    groups: Vec<Group>,
-    n_columns: usize,
-}
-
-impl Table {
-    fn apply<F: Float>(&mut self, rule: &Rule) -> Result<()> {
-        let chosen = match rule.columns() {
-            Some(chosen) => chosen.resolve(self.n_columns, self.columns.len())?,
-            None => Vec::new(),
-        };
-        let mut update = |change: &dyn Fn(&mut ColumnRules)| {
-            chosen.iter().for_each(|&column| change(&mut self.columns[column]));
-        };
-        match *rule {
-            Rule::Scales(ref scales) => self.set_scales(scales)?,
-            Rule::NoRise(_) => update(&|column| column.may_rise = false),
-            Rule::NoFall(_) => update(&|column| column.may_fall = false),
-            Rule::Whole(_) => update(&|column| column.is_whole = true),
-            Rule::Range(_, low, high) => {
-                check::that(low < f64::INFINITY, "a range's lower end", "finite or −∞", low)?;
-                let is_ordered = high >= low && high > f64::NEG_INFINITY;
-                check::that(is_ordered, "a range's upper end", "at least its lower end", high)?;
-                update(&|column| {
-                    column.low = F::nearest(low).widen();
-                    column.high = F::nearest(high).widen();
-                });
-            }
-            Rule::OneHot(_, cost) => self.add_group(chosen, cost)?,
-        }
-        Ok(())
-    }
-
-    fn set_scales(&mut self, scales: &[f64]) -> Result<()> {
-        check::size("scales, one for each column", self.n_columns, scales.len())?;
-        check::finite("the list of scales", scales)?;
-        for (column, &scale) in self.columns.iter_mut().zip(scales) {
-            column.scale = check::non_negative("a column's scale", scale)?;
-        }
-        Ok(())
-    }
-
-    fn add_group(&mut self, mut columns: Vec<usize>, cost: f64) -> Result<()> {
-        check::positive("the cost of a switch", cost)?;
-        check::count("the number of columns in a one-hot group", columns.len())?;
-        columns.sort_unstable();
-        columns.dedup();
-        for &column in &columns {
-            let rules = &mut self.columns[column];
-            if rules.group.replace(self.groups.len() as u32).is_some() {
-                return Err(Error::OverlappingGroups { column });
-            }
-            rules.is_whole = true;
-        }
-        self.groups.push(Group { columns, cost });
-        Ok(())
     }
 }

@@ -15,29 +15,27 @@ pub(crate) enum Selection {
 }
 
 impl Columns {
-    /// A column from which on all are chosen, or none is.
-    pub(crate) fn alike_from(&self) -> usize {
-        match self.0 {
-            Selection::List(ref columns) => {
-                columns.iter().max().map_or(0, |last| last.saturating_add(1))
-            }
-            Selection::Span(start, end) => end.unwrap_or(start),
+    /// Refuses a column that the table lacks.
+    pub(super) fn check(&self, n_columns: usize) -> Result<()> {
+        let last = match self.0 {
+            Selection::List(ref columns) => columns.iter().copied().max(),
+            Selection::Span(start, end) => end.unwrap_or(start).checked_sub(1),
+        };
+        match last.filter(|&last| last >= n_columns) {
+            Some(column) => Err(Error::NoSuchColumn { column, columns: n_columns }),
+            None => Ok(()),
         }
     }
 
-    /// The chosen columns of a table, among its first `n_listed`.
-    pub(crate) fn resolve(&self, n_columns: usize, n_listed: usize) -> Result<Vec<usize>> {
-        let last = match self.0 {
-            Selection::List(ref columns) => columns.iter().copied().max(),
-            Selection::Span(..) => self.alike_from().checked_sub(1),
-        };
-        if let Some(column) = last.filter(|&last| last >= n_columns) {
-            return Err(Error::NoSuchColumn { column, columns: n_columns });
+    pub(super) fn spans(&self, n_columns: usize) -> Vec<Range<usize>> {
+        match self.0 {
+            Selection::List(ref columns) => {
+                columns.iter().map(|&column| column..column.saturating_add(1)).collect()
+            }
+            Selection::Span(start, end) => {
+                std::iter::once(start..end.unwrap_or(n_columns)).collect()
+            }
         }
-        Ok(match self.0 {
-            Selection::List(ref columns) => columns.clone(),
-            Selection::Span(start, end) => (start..end.unwrap_or(n_listed)).collect(),
-        })
     }
 }
 

@@ -6,7 +6,7 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `model`, `columns` | The public [`Threat`], as the user states it |
-//! | `attacker`, `column_rules`, `admission` | The same, resolved for a table, and the check of its rows |
+//! | `attacker`, `rule_table`, `column_rules`, `admission` | The same, resolved for a table, and the check of its rows |
 //! | `relaxation` | Simpler and stronger attackers, for training |
 //! | `item`, `offers` | The kinds of item, and those that a model gives a row |
 //! | `knapsack/` | The best use of a budget on some items, and the least that takes a margin |
@@ -28,6 +28,7 @@ mod offers;
 mod ranking;
 mod relaxation;
 mod response;
+mod rule_table;
 
 pub use columns::Columns;
 pub use edits::Edit;

@@ -1,8 +1,9 @@
 //! The threat model, as the user states it.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use super::columns::{Columns, Selection};
+use super::columns::Columns;
 use crate::norm::{Lp, Norm};
 
 /// A threat model: the changes that an attacker with radius ε may make to a row.
@@ -70,12 +71,8 @@ impl Rule {
         }
     }
 
-    /// A column of a table from which on the rule treats all alike.
-    pub(super) fn alike_from(&self, n_columns: usize) -> usize {
-        match self {
-            Self::OneHot(Columns(Selection::Span(_, None)), _) => n_columns,
-            rule => rule.columns().map_or(n_columns, Columns::alike_from),
-        }
+    pub(super) fn spans(&self, n_columns: usize) -> Vec<Range<usize>> {
+        self.columns().map_or_else(Vec::new, |columns| columns.spans(n_columns))
     }
 }
 

@@ -32,8 +32,7 @@ impl Attacker {
             };
             rules.continuous(sizes.map(scale_for).into_iter().fold(0.0, f64::max).min(f64::MAX))
         };
-        let columns = self.columns.iter().map(relax).collect();
-        Self::of_rules(&self.threat, self.n_columns, columns, Vec::new())
+        Self::of_rules(&self.threat, self.n_columns, self.columns.map(relax), Vec::new())
     }
 
     /// The same for the attacker's own norm.
@@ -66,7 +65,7 @@ impl Attacker {
     /// The larger set that is left when ranges are ignored.
     pub(crate) fn set_without_ranges(&self) -> AttackSet {
         match self.set {
-            AttackSet::Ranged(lp) if self.columns.iter().any(ColumnRules::is_restricted) => {
+            AttackSet::Ranged(lp) if self.columns.runs.iter().any(ColumnRules::is_restricted) => {
                 AttackSet::Restricted(lp)
             }
             AttackSet::Ranged(_) => AttackSet::Ball,
@@ -85,9 +84,7 @@ impl Attacker {
                 .collect(),
             cost: group.cost,
         };
-        let told_apart = columns.partition_point(|&column| column < self.columns.len()) + 1;
-        let rules = columns.iter().take(told_apart).map(|&column| *self.column(column)).collect();
         let groups = self.groups.iter().map(in_the_selection).collect();
-        Some(Self::of_rules(&self.threat, columns.len(), rules, groups))
+        Some(Self::of_rules(&self.threat, columns.len(), self.columns.select(columns), groups))
     }
 }
