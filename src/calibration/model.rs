@@ -5,9 +5,10 @@ use ndarray::{Array2, AsArray};
 use super::fit::fit_link;
 use super::link::{Link, softmax_against};
 use crate::classifier::{
-    Cast, Classifier, FitReport, Interval, Model, Scoring, Wrapper, labelled_rows, wrapper_methods,
+    Cast, Classifier, FitReport, Interval, MAX_CELLS, Model, Scoring, Wrapper, by_batches,
+    labelled_rows, wrapper_methods,
 };
-use crate::data::{Features, Label, table_with_columns};
+use crate::data::{Features, Label, Rows, table_with_columns};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
@@ -66,7 +67,10 @@ impl<M> Calibrated<M> {
             return Err(Error::Classes { found: 1 });
         }
         let may_bend = !model.has_relative_scores();
-        let link = fit_link(model.class_scores(&*data.rows)?, &data.classes, may_bend);
+        let of_batch = |rows: &dyn Rows| model.class_scores(rows);
+        let scores =
+            by_batches(&*data.rows, model.labels().len(), &of_batch, |_, score| Ok(score))?;
+        let link = fit_link(scores, &data.classes, may_bend);
         Ok(Self { model, link })
     }
 
@@ -87,8 +91,11 @@ impl<M> Calibrated<M> {
     where
         M: Classifier<F, L>,
     {
-        let scores = self.model.class_scores(&*table_with_columns(x, self.model.n_columns())?)?;
-        Ok(self.softmax_against(&scores, &scores).mapv(F::nearest))
+        let rows = table_with_columns(x, self.model.n_columns())?;
+        let of_batch = |rows: &dyn Rows| {
+            self.model.class_scores(rows).map(|scores| self.softmax_against(&scores, &scores))
+        };
+        by_batches(&*rows, self.link.offsets.len(), &of_batch, |_, chance| Ok(F::nearest(chance)))
     }
 
     /// The least and the greatest that each of the [`probabilities`](Self::probabilities) can
@@ -111,17 +118,26 @@ impl<M> Calibrated<M> {
     {
         let eps = check::non_negative("eps", eps.widen())?;
         let rows = table_with_columns(x, self.model.n_columns())?;
-        let ranges = self.model.class_score_ranges(&*rows, eps)?;
-        let lows = ranges.mapv(|Interval { low, .. }| low);
-        let highs = ranges.mapv(|Interval { high, .. }| high);
         let round_down =
             |low: f64| F::at_most((low * (1.0 - SOFTMAX_SLACK) - f64::MIN_POSITIVE).max(0.0));
         let round_up =
             |high: f64| F::at_least((high * (1.0 + SOFTMAX_SLACK) + f64::MIN_POSITIVE).min(1.0));
-        Ok([
-            self.softmax_against(&lows, &highs).mapv(round_down),
-            self.softmax_against(&highs, &lows).mapv(round_up),
-        ])
+        let shape = [rows.n_rows(), self.link.offsets.len()];
+        check::limit("rows times classes", &shape, MAX_CELLS)?;
+        let [mut least, mut greatest] = [(); 2].map(|()| Array2::zeros(shape));
+        rows.try_batches(shape[1], &mut |batch, places| {
+            let ranges = self.model.class_score_ranges(batch, eps)?;
+            let lows = ranges.mapv(|Interval { low, .. }| low);
+            let highs = ranges.mapv(|Interval { high, .. }| high);
+            let (worst, best) =
+                (self.softmax_against(&lows, &highs), self.softmax_against(&highs, &lows));
+            for (cell @ (row, class), &chance) in worst.indexed_iter() {
+                least[(places.start + row, class)] = round_down(chance);
+                greatest[(places.start + row, class)] = round_up(best[cell]);
+            }
+            Ok(())
+        })?;
+        Ok([least, greatest])
     }
 
     /// The same calibration, with its model cast to the float type `G`.

@@ -10,8 +10,6 @@ use crate::threat::Edit;
 
 /// The most edits that one call returns. An attack under ℓ2 edits every column that has a weight.
 const MAX_EDITS: u64 = 1 << 26;
-/// Rows are attacked in batches of about this many cells, so that the edits under way stay few.
-const BATCH_CELLS: usize = 1 << 22;
 
 pub(super) fn attacked_rows<F: Float>(
     model: &dyn Certify,
@@ -67,13 +65,8 @@ fn for_each_attack(
     mut take: impl FnMut(usize, Vec<Edit<f64>>) -> Result<()>,
 ) -> Result<()> {
     let eps = check::non_negative("eps", eps)?;
-    let rows: Vec<usize> = (0..data.classes.len()).collect();
-    let length = BATCH_CELLS.div_ceil(model.attacker().n_columns);
-    for (rows, classes) in rows.chunks(length).zip(data.classes.chunks(length)) {
-        let attacks = model
-            .attacks(&*data.rows.pick(rows), classes, eps)
-            .map_err(|error| error.renumbered(rows))?;
-        rows.iter().zip(attacks).try_for_each(|(&row, edits)| take(row, edits))?;
-    }
-    Ok(())
+    data.rows.try_batches(model.attacker().n_columns, &mut |rows, places| {
+        let attacks = model.attacks(rows, &data.classes[places.clone()], eps)?;
+        places.zip(attacks).try_for_each(|(row, edits)| take(row, edits))
+    })
 }

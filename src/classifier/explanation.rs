@@ -59,12 +59,17 @@ pub(super) fn explain<F: Float, L: Label>(
             contributions: found.shares.into_iter().map(narrow_pair).collect::<Result<_>>()?,
         })
     };
-    attribute_decisions(model, rows, background)?.into_iter().enumerate().map(explain_row).collect()
+    attribute_decisions(model, labels.len(), rows, background)?
+        .into_iter()
+        .enumerate()
+        .map(explain_row)
+        .collect()
 }
 
 /// Each row's predicted class and runner-up, with the shares of that lead from the greatest down.
 fn attribute_decisions(
     model: &dyn Scoring,
+    n_classes: usize,
     rows: &dyn Rows,
     background: &dyn Rows,
 ) -> Result<Vec<([usize; 2], Attribution)>> {
@@ -76,12 +81,15 @@ fn attribute_decisions(
         MAX_CONTRIBUTIONS,
     )?;
 
-    let (classes, scores) = (model.predict_classes(rows)?, model.class_scores(rows)?);
-    let contest_of = |(row, class): (usize, usize)| [class, runner_up(scores.row(row), class)];
-    let contests: Vec<[usize; 2]> =
-        classes.into_iter().map(usize::from).enumerate().map(contest_of).collect();
+    let mut contests: Vec<[usize; 2]> = Vec::new();
+    rows.try_batches(n_classes, &mut |rows, _| {
+        let (classes, scores) = (model.predict_classes(rows)?, model.class_scores(rows)?);
+        let contest_of = |(row, class): (usize, usize)| [class, runner_up(scores.row(row), class)];
+        contests.extend(classes.into_iter().map(usize::from).enumerate().map(contest_of));
+        Ok(())
+    })?;
     let mut order: Vec<usize> = (0..contests.len()).collect();
-    sort_by_key(&mut order, |&row| (contests[row][0] * scores.ncols() + contests[row][1]) as f64);
+    sort_by_key(&mut order, |&row| (contests[row][0] * n_classes + contests[row][1]) as f64);
     let mut decisions = vec![Default::default(); rows.n_rows()];
     for chosen in order.chunk_by(|&a, &b| contests[a] == contests[b]) {
         let contest @ [class, rival] = contests[chosen[0]];

@@ -43,7 +43,7 @@ pub(crate) use inherent::{classifier_methods, wrapper_methods};
 pub(crate) use interface::labelled_rows;
 pub(crate) use model::Model;
 pub(crate) use report::Convergence;
-pub(crate) use scores::{narrow_score, narrow_scores};
+pub(crate) use scores::{MAX_CELLS, by_batches, narrow_score, narrow_scores};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{FalsePositiveRate, threshold_methods};
 pub(crate) use verdict::{Outcome, Verdict};

@@ -1,9 +1,13 @@
 //! What models do alike with their scores.
 
-use ndarray::Array1;
+use ndarray::{Array1, Array2};
 
-use crate::error::{Error, Result};
+use crate::data::Rows;
+use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
+
+/// The most values in a table of results.
+pub(crate) const MAX_CELLS: u64 = 1 << 31;
 
 /// Rounds a row's score to `F`, and keeps its sign.
 pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
@@ -16,4 +20,23 @@ pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
 
 pub(crate) fn narrow_scores<F: Float>(scores: Vec<f64>) -> Result<Array1<F>> {
     scores.into_iter().enumerate().map(|(row, score)| narrow_score(row, score)).collect()
+}
+
+/// A value for each row and class, in little more memory than the result. `job` gives those of a
+/// batch of rows.
+pub(crate) fn by_batches<F: Float>(
+    rows: &dyn Rows,
+    n_classes: usize,
+    job: &dyn Fn(&dyn Rows) -> Result<Array2<f64>>,
+    narrow: fn(usize, f64) -> Result<F>,
+) -> Result<Array2<F>> {
+    check::limit("rows times classes", &[rows.n_rows(), n_classes], MAX_CELLS)?;
+    let mut table = Array2::zeros((rows.n_rows(), n_classes));
+    rows.try_batches(n_classes, &mut |batch, places| {
+        for ((row, class), &value) in job(batch)?.indexed_iter() {
+            table[(places.start + row, class)] = narrow(row, value)?;
+        }
+        Ok(())
+    })?;
+    Ok(table)
 }

@@ -16,6 +16,8 @@ const ROW_OVERHEAD: usize = 16;
 /// The least work in a chunk, the share of a pass that one thread takes at a time.
 const CHUNK_WORK: usize = 1 << 16;
 const MAX_CHUNKS: usize = 64;
+/// A batch of rows has about this many cells of results under way.
+const BATCH_CELLS: usize = 1 << 21;
 
 /// Rows that several owners share.
 pub type Table<'a> = Arc<dyn Rows + 'a>;
@@ -273,7 +275,26 @@ impl dyn Rows + '_ {
         n_rows: usize,
         job: impl Fn(Range<usize>) -> T + Sync,
     ) -> Vec<T> {
+        // As a trait object, the job needs no copy of the scheduler of its own.
         parallel::map(self.chunks(n_rows), self.work_of(n_rows), &job as &(dyn Fn(_) -> T + Sync))
+    }
+
+    /// Runs `job` on batches of rows in turn, with their places in the table. Each row has about so
+    /// many cells of results.
+    pub fn try_batches(
+        &self,
+        cells_per_row: usize,
+        job: &mut dyn FnMut(&dyn Rows, Range<usize>) -> Result<()>,
+    ) -> Result<()> {
+        let (n_rows, length) = (self.n_rows(), BATCH_CELLS.div_ceil(cells_per_row));
+        if n_rows <= length {
+            return job(self, 0..n_rows);
+        }
+        (0..n_rows).step_by(length).try_for_each(|start| {
+            let places = start..n_rows.min(start + length);
+            let rows: Vec<usize> = places.clone().collect();
+            job(&*self.pick(&rows), places).map_err(|error| error.renumbered(&rows))
+        })
     }
 
     /// The cuts of [`map_chunks_of`](Self::map_chunks_of).
@@ -312,16 +333,11 @@ impl dyn Rows + '_ {
             self.scan(selection, rows, weights, &mut respond, Some(&mut sum));
             (sum, state)
         });
-        let (mut total, mut states) = (Vec::new(), Vec::new());
+        let (mut total, mut states) = (vec![0.0; self.n_columns()], Vec::new());
         for (sum, state) in chunks {
-            if states.is_empty() {
-                total = sum;
-            } else {
-                add_scaled(&mut total, 1.0, &sum);
-            }
+            add_scaled(&mut total, 1.0, &sum);
             states.push(state);
         }
-        total.resize(self.n_columns(), 0.0);
         (total, states)
     }
 

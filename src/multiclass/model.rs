@@ -8,8 +8,8 @@ use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
 use super::rivals::Rivals;
 use super::scores::Head;
 use crate::classifier::{
-    Cast, Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_numbers,
-    classifier_methods, narrow_score,
+    Cast, Certify, Classifier, FitReport, Model, Outcome, Verdict, by_batches, cast_method,
+    cast_numbers, classifier_methods, narrow_score,
 };
 use crate::data::{
     ClassIndex, Features, Label, Rows, check_labels, check_n_columns, table_with_columns,
@@ -150,10 +150,12 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
         let rows = table_with_columns(x, self.n_columns())?;
         let n_classes = self.classes.len();
-        let scores: Vec<Vec<F>> = self.rivals.head.map_scores(&*rows, |scores| {
-            scores.all().map(|score| narrow_score(scores.index, score?)).collect()
-        })?;
-        Ok(Array2::from_shape_fn((scores.len(), n_classes), |(row, class)| scores[row][class]))
+        let of_batch = |rows: &dyn Rows| {
+            let scores: Vec<Vec<f64>> =
+                self.rivals.head.map_scores(rows, |scores| scores.all().collect())?;
+            Ok(Array2::from_shape_fn((scores.len(), n_classes), |(row, class)| scores[row][class]))
+        };
+        by_batches(&*rows, n_classes, &of_batch, narrow_score)
     }
 
     /// Each row's label: that of the largest exact score, or of the last class if several tie.

@@ -40,6 +40,7 @@ pub(crate) fn scale(values: &mut [f64], factor: f64) {
 /// Combines two slices element by element.
 #[inline]
 pub(crate) fn zip(a: &[f64], b: &[f64], combine: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    // A copy and a loop compile to far less code than `collect`.
     let mut combined = a[..a.len().min(b.len())].to_vec();
     for (a, &b) in combined.iter_mut().zip(b) {
         *a = combine(*a, b);

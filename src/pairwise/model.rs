@@ -5,8 +5,8 @@ use ndarray::{Array1, Array2};
 use super::tournament::Tournament;
 use super::two_class::TwoClass;
 use crate::classifier::{
-    Cast, Certify, Classifier, Evasion, FitReport, Model, Outcome, Scoring, Verdict, cast_method,
-    classifier_methods, narrow_score,
+    Cast, Certify, Classifier, Evasion, FitReport, Model, Outcome, Scoring, Verdict, by_batches,
+    cast_method, classifier_methods, narrow_score,
 };
 use crate::data::{ClassIndex, Features, Label, Rows, table_with_columns};
 use crate::error::Result;
@@ -77,12 +77,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     /// # Errors
     /// [As usual](Self#errors), and if a score does not fit `F`.
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
-        let leads = self.class_scores(&*table_with_columns(x, self.n_columns())?)?;
-        let mut scores = Array2::zeros(leads.dim());
-        for (cell @ (row, _), &lead) in leads.indexed_iter() {
-            scores[cell] = narrow_score(row, lead)?;
-        }
-        Ok(scores)
+        let rows = table_with_columns(x, self.n_columns())?;
+        by_batches(&*rows, self.classes.len(), &|rows| self.class_scores(rows), narrow_score)
     }
 
     /// Each row's label. With `K` classes, a row that has a clear winner takes under `2K` contests.
