@@ -24,7 +24,7 @@
 //! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
-//! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
+//! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`] |
 //! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
@@ -60,7 +60,9 @@ pub use ndarray;
 pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
 pub use any::AnyModel;
 pub use calibration::Calibrated;
-pub use classifier::{Classifier, ErrorCounts, Evaluation, Explanation, FitReport, RobustCurve};
+pub use classifier::{
+    Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport, RobustCurve,
+};
 pub use data::{Csr, Features, Label};
 pub use error::{Error, Result};
 pub use estimator::{Bandwidth, Progress, Stage};

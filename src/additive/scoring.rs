@@ -4,13 +4,19 @@ use ndarray::Array2;
 
 use super::model::RobustAdditive;
 use super::score::Term;
-use crate::classifier::{Attribution, Background, ColumnSum, Interval, Scoring, two_class_scores};
+use crate::classifier::{
+    Attribution, Background, ColumnSum, Interval, Scoring, Summary, two_class_scores,
+};
 use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
 use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::Exposure;
 
 impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
+    fn is_linear(&self) -> bool {
+        false
+    }
+
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let scores = self.scorer().map_predictions(rows, |_, _, prediction| prediction.score)?;
         Ok(two_class_scores(&scores))
@@ -38,7 +44,7 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         class: usize,
         _: usize,
         rows: &dyn Rows,
-        background: &Background<'_>,
+        background: &Background,
     ) -> Vec<Attribution> {
         let (sign, scorer) = (class_sign(class), self.scorer());
         let term = &|column: usize, value: f64| {
@@ -46,6 +52,11 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
             sign * scorer.term(column).map_or(0.0, rise)
         };
         let at_zero = sign * scorer.score_of_zeros();
-        background.split(ColumnSum { at_zero, term, is_linear: false }, rows)
+        let mean_term = &|column: usize, summary: &Summary| {
+            let Some(Term { thresholds, .. }) = scorer.term(column) else { return 0.0 };
+            let cells = summary.shares_between(thresholds);
+            cells.map(|(value, share)| share * term(column, value)).sum()
+        };
+        background.split(ColumnSum { at_zero, term, mean_term }, rows)
     }
 }

@@ -1,11 +1,10 @@
 //! Splitting a lead among the columns, beside some background rows.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use crate::data::Rows;
 use crate::error::{Error, Result};
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{sort_by_key, sort_values};
 
 /// One row's lead of a class over a rival, as a baseline plus a share for each column.
 #[derive(Clone, Debug, Default)]
@@ -21,23 +20,40 @@ pub(crate) struct ColumnSum<'a> {
     pub at_zero: f64,
     /// What a column's value adds to that.
     pub term: &'a dyn Fn(usize, f64) -> f64,
-    /// Whether each term is a multiple of its value, so that its mean needs only the column's sum.
-    pub is_linear: bool,
+    /// The mean of that over the background.
+    pub mean_term: &'a dyn Fn(usize, &Summary) -> f64,
 }
 
-/// The rows with which a decision is compared. They are finite, and there are some.
-#[expect(missing_debug_implementations, reason = "public only to seal a trait")]
-pub struct Background<'a> {
-    pub(crate) rows: &'a dyn Rows,
-    sums: ByColumn,
-    values: OnceCell<ByColumn>,
+/// A summary of the rows with which a decision is compared.
+#[derive(Clone, Debug)]
+pub struct Background {
+    /// Those that are not all zeros.
+    columns: BTreeMap<usize, Summary>,
 }
 
-/// For each column that is not all zeros, its other values or their sum.
-type ByColumn = BTreeMap<usize, Vec<f64>>;
+/// One column of a background.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Summary {
+    pub mean: f64,
+    /// The values that are not zero, in rising order. A linear model needs none.
+    values: Vec<f64>,
+    n_rows: usize,
+}
 
-impl<'a> Background<'a> {
-    pub(super) fn new(rows: &'a dyn Rows) -> Result<Self> {
+impl Summary {
+    /// For each stretch between some rising `thresholds` that holds any of the values, one of
+    /// those and their share of the rows.
+    pub fn shares_between(&self, thresholds: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+        let mut rest = &self.values[..];
+        thresholds.iter().chain([&f64::INFINITY]).filter_map(move |&end| {
+            let within = rest.split_off(..rest.partition_point(|&value| value < end))?;
+            Some((*within.first()?, within.len() as f64 / self.n_rows as f64))
+        })
+    }
+}
+
+impl Background {
+    pub(super) fn new(rows: &dyn Rows, is_for_linear_model: bool) -> Result<Self> {
         rows.check_not_empty()?;
         rows.check_finite().map_err(|error| match error {
             Error::NotFinite { row, column, .. } => {
@@ -45,25 +61,36 @@ impl<'a> Background<'a> {
             }
             error => error,
         })?;
-        Ok(Self { rows, sums: by_column(rows, true), values: OnceCell::new() })
+        let mut columns = BTreeMap::<usize, Summary>::new();
+        let mut buffer = Vec::new();
+        for index in 0..rows.n_rows() {
+            let entries = rows.row(index, &mut buffer).entries();
+            for (column, value) in entries.filter(|&(_, value)| value != 0.0) {
+                let summary = columns.entry(column).or_default();
+                summary.mean += value;
+                summary.values.extend((!is_for_linear_model).then_some(value));
+            }
+        }
+        for summary in columns.values_mut() {
+            summary.n_rows = rows.n_rows();
+            summary.mean /= rows.n_rows() as f64;
+            sort_values(&mut summary.values);
+        }
+        Ok(Self { columns })
     }
 
     pub(super) fn n_columns_in_use(&self) -> usize {
-        self.sums.len()
+        self.columns.len()
     }
 
     /// The exact Shapley values of a sum: each column's term, less its mean on the background.
     pub(crate) fn split(&self, lead: ColumnSum<'_>, rows: &dyn Rows) -> Vec<Attribution> {
-        let ColumnSum { at_zero, term, is_linear } = lead;
-        let columns = match is_linear {
-            true => &self.sums,
-            false => self.values.get_or_init(|| by_column(self.rows, false)),
-        };
-        let mean_term = |(&column, values): (&usize, &Vec<f64>)| {
-            let sum: f64 = values.iter().map(|&value| term(column, value)).sum();
-            (column, sum / self.rows.n_rows() as f64)
-        };
-        let means: Vec<(usize, f64)> = columns.iter().map(mean_term).collect();
+        let ColumnSum { at_zero, term, mean_term } = lead;
+        let means: Vec<(usize, f64)> = self
+            .columns
+            .iter()
+            .map(|(&column, summary)| (column, mean_term(column, summary)))
+            .collect();
         let baseline = at_zero + means.iter().map(|&(_, mean)| mean).sum::<f64>();
 
         let mut buffer = Vec::new();
@@ -80,20 +107,4 @@ impl<'a> Background<'a> {
         };
         (0..rows.n_rows()).map(split_row).collect()
     }
-}
-
-fn by_column(rows: &dyn Rows, adds_up: bool) -> ByColumn {
-    let mut columns = ByColumn::new();
-    let mut buffer = Vec::new();
-    for index in 0..rows.n_rows() {
-        let entries = rows.row(index, &mut buffer).entries();
-        for (column, value) in entries.filter(|&(_, value)| value != 0.0) {
-            let values = columns.entry(column).or_default();
-            match values.last_mut() {
-                Some(sum) if adds_up => *sum += value,
-                _ => values.push(value),
-            }
-        }
-    }
-    columns
 }

@@ -48,7 +48,7 @@ pub(super) fn explain<F: Float, L: Label>(
     model: &dyn Scoring,
     labels: &[L],
     rows: &dyn Rows,
-    background: &dyn Rows,
+    background: &Background,
 ) -> Result<Vec<Explanation<F, L>>> {
     let explain_row = |(index, ([class, rival], found)): (usize, ([usize; 2], Attribution))| {
         let narrow_pair = |(column, share)| Ok((column, narrow_score(index, share)?));
@@ -71,9 +71,8 @@ fn attribute_decisions(
     model: &dyn Scoring,
     n_classes: usize,
     rows: &dyn Rows,
-    background: &dyn Rows,
+    background: &Background,
 ) -> Result<Vec<([usize; 2], Attribution)>> {
-    let background = Background::new(background)?;
     let per_row = rows.entries_per_row().max(background.n_columns_in_use());
     check::limit(
         "contributions, rows times columns",
@@ -93,7 +92,7 @@ fn attribute_decisions(
     let mut decisions = vec![Default::default(); rows.n_rows()];
     for chosen in order.chunk_by(|&a, &b| contests[a] == contests[b]) {
         let contest @ [class, rival] = contests[chosen[0]];
-        let attributions = model.attribute(class, rival, &*rows.pick(chosen), &background);
+        let attributions = model.attribute(class, rival, &*rows.pick(chosen), background);
         for (&row, mut attribution) in chosen.iter().zip(attributions) {
             attribution.shares.retain(|&(_, share)| share != 0.0);
             sort_by_key(&mut attribution.shares, |(_, share)| -share);

@@ -47,11 +47,12 @@ macro_rules! classifier_methods {
         /// For each row, each column's share of its prediction: what the column adds to the score
         /// here, less what it adds on average in the `background` rows.
         ///
-        /// For a sum over columns, those are exact Shapley values.
+        /// For a sum over columns, those are exact Shapley values. Each call reads the whole
+        /// background, which an [`Explainer`](crate::Explainer) does only once.
         ///
-        /// For "why this row, and not a usual one?", pass some
-        /// training rows. For "which of its words count?", pass one row of zeros, which also keeps
-        /// the lists of sparse rows short. Add up the columns of a one-hot group.
+        /// For "why this row, and not a usual one?", pass some training rows. For "which of its
+        /// words count?", pass one row of zeros, which also keeps the lists of sparse rows short.
+        /// Add up the columns of a one-hot group.
         ///
         /// # Errors
         /// If there are no background rows, if the lists would pass 2²⁶ entries in all, and [as

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 
 use super::attacks;
+use super::attribution::Background;
 use super::curve::RobustCurve;
 use super::evaluation::Evaluation;
 use super::explanation::{Explanation, explain};
@@ -107,7 +108,8 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         background: &(impl Features<F> + ?Sized),
     ) -> Result<Vec<Explanation<F, L>>> {
         let rows = table_with_columns(x, self.n_columns())?;
-        explain(self, self.classes(), &*rows, &*table_with_columns(background, self.n_columns())?)
+        let background = table_with_columns(background, self.n_columns())?;
+        explain(self, self.classes(), &*rows, &Background::new(&*background, self.is_linear())?)
     }
 
     /// The share of rows that are misclassified.

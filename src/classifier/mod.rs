@@ -6,7 +6,7 @@
 //! | Trait | The model supplies | Written over it |
 //! | --- | --- | --- |
 //! | [`Certify`] | Each row's [`Verdict`], and its worst attack | `evaluation`, `curve`, `attacks` |
-//! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, and calibration |
+//! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, `explainer`, and calibration |
 //! | [`Model`] | Its labels, its report, and itself under another attacker | `interface`, `inherent` |
 //!
 //! `cast`, `threshold` and `saving/` hold the parts of those jobs that models have in common.
@@ -17,6 +17,7 @@ mod cast;
 mod certify;
 mod curve;
 mod evaluation;
+mod explainer;
 mod explanation;
 mod inherent;
 mod interface;
@@ -32,11 +33,12 @@ mod wrapper;
 
 pub use curve::RobustCurve;
 pub use evaluation::{ErrorCounts, Evaluation};
+pub use explainer::Explainer;
 pub use explanation::Explanation;
 pub use interface::Classifier;
 pub use report::FitReport;
 
-pub(crate) use attribution::{Attribution, Background, ColumnSum};
+pub(crate) use attribution::{Attribution, Background, ColumnSum, Summary};
 pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
 pub(crate) use certify::{Certify, Evasion, smallest_flip};
 pub(crate) use inherent::{classifier_methods, wrapper_methods};

@@ -19,6 +19,9 @@ pub trait Scoring: Certify {
         false
     }
 
+    /// Whether every lead is linear in the row, so that the means of a background are enough.
+    fn is_linear(&self) -> bool;
+
     /// Each row's score for each class. The better a class does, the greater it is.
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>>;
 
@@ -32,7 +35,7 @@ pub trait Scoring: Certify {
         class: usize,
         rival: usize,
         rows: &dyn Rows,
-        background: &Background<'_>,
+        background: &Background,
     ) -> Vec<Attribution>;
 }
 

@@ -9,6 +9,10 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
+    fn is_linear(&self) -> bool {
+        true
+    }
+
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let scores = self.certifier.hyperplane().map_scores(rows, |_, score, _| score.value)?;
         Ok(two_class_scores(&scores))
@@ -30,10 +34,17 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         class: usize,
         _: usize,
         rows: &dyn Rows,
-        background: &Background<'_>,
+        background: &Background,
     ) -> Vec<Attribution> {
         let (sign, plane) = (class_sign(class), self.certifier.hyperplane());
         let term = &|column: usize, value: f64| sign * plane.weights[column] * value;
-        background.split(ColumnSum { at_zero: sign * plane.intercept, term, is_linear: true }, rows)
+        background.split(
+            ColumnSum {
+                at_zero: sign * plane.intercept,
+                term,
+                mean_term: &|column, summary| term(column, summary.mean),
+            },
+            rows,
+        )
     }
 }

@@ -20,6 +20,10 @@ impl<F: Float, L: Label> Scoring for RobustMulticlass<F, L> {
         self.classes().len() > 2
     }
 
+    fn is_linear(&self) -> bool {
+        true
+    }
+
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         self.rivals.map_rivals(rows, |scores, origin, rival| Ok(scores.gap(rival, origin)?.value))
     }
@@ -40,14 +44,17 @@ impl<F: Float, L: Label> Scoring for RobustMulticlass<F, L> {
         class: usize,
         rival: usize,
         rows: &dyn Rows,
-        background: &Background<'_>,
+        background: &Background,
     ) -> Vec<Attribution> {
         let Head { weights, intercepts, .. } = &self.rivals.head;
         let term = &|column: usize, value: f64| {
             (weights[(class, column)].widen() - weights[(rival, column)].widen()) * value
         };
         let at_zero = intercepts[class].widen() - intercepts[rival].widen();
-        background.split(ColumnSum { at_zero, term, is_linear: true }, rows)
+        background.split(
+            ColumnSum { at_zero, term, mean_term: &|column, summary| term(column, summary.mean) },
+            rows,
+        )
     }
 }
 

@@ -11,6 +11,10 @@ use crate::data::{POSITIVE, Rows};
 use crate::error::Result;
 
 impl<M: TwoClass> Scoring for Pairwise<M> {
+    fn is_linear(&self) -> bool {
+        self.models.iter().all(M::is_linear)
+    }
+
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let as_point = |score| Interval { low: score, high: score };
         let leads = self.least_leads(rows, |model| Ok(model.class_scores(rows)?.mapv(as_point)))?;
@@ -26,7 +30,7 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         class: usize,
         rival: usize,
         rows: &dyn Rows,
-        background: &Background<'_>,
+        background: &Background,
     ) -> Vec<Attribution> {
         let model = &self.models[place_of(self.classes.len(), class, rival)];
         model.attribute(side(class, rival).into(), side(rival, class).into(), rows, background)

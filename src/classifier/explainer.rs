@@ -1,0 +1,65 @@
+//! Explaining many decisions beside one background.
+
+use super::attribution::Background;
+use super::explanation::{Explanation, explain};
+use super::interface::Classifier;
+use crate::data::{Features, Label, table_with_columns};
+use crate::error::Result;
+use crate::numeric::float::Float;
+
+/// A model with a summary of some background rows, for a server that explains one row at a time.
+///
+/// [`Classifier::explain`] reads the whole background in every call. This reads it once, and gives
+/// the same explanations.
+///
+/// ```
+/// use robust_linear::{Explainer, RobustLinear, ndarray::array};
+///
+/// let model = RobustLinear::from_weights(&[0.5, -2.0], 0.0, ["refuse", "lend"])?;
+/// let explainer = Explainer::new(model, &array![[30.0, 2.0], [50.0, 8.0]])?;
+/// let why = explainer.explain(&array![[44.0, 12.0]])?.remove(0);
+/// assert_eq!(why.contributions, [(1, 14.0), (0, -2.0)]);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Explainer<M> {
+    model: M,
+    background: Background,
+}
+
+impl<M> Explainer<M> {
+    /// Summarises the `background` for `model`.
+    ///
+    /// # Errors
+    /// If it has no rows, another number of columns than the model, or a value that is not finite.
+    pub fn new<F: Float, L: Label>(
+        model: M,
+        background: &(impl Features<F> + ?Sized),
+    ) -> Result<Self>
+    where
+        M: Classifier<F, L>,
+    {
+        let rows = table_with_columns(background, model.n_columns())?;
+        Ok(Self { background: Background::new(&*rows, model.is_linear())?, model })
+    }
+
+    /// The model, which predicts and certifies as before.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// For each row, each column's share of its prediction.
+    ///
+    /// # Errors
+    /// As [`Classifier::explain`].
+    pub fn explain<F: Float, L: Label>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+    ) -> Result<Vec<Explanation<F, L>>>
+    where
+        M: Classifier<F, L>,
+    {
+        let rows = table_with_columns(x, self.model.n_columns())?;
+        explain(&self.model, self.model.classes(), &*rows, &self.background)
+    }
+}
