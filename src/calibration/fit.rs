@@ -8,6 +8,7 @@ use std::ops::ControlFlow;
 use ndarray::{Array2, ArrayView1, Axis};
 
 use super::link::Link;
+use super::wild::without_wild_rows;
 use crate::data::ClassIndex;
 use crate::numeric::order::sort_values;
 use crate::numeric::parallel;
@@ -31,22 +32,29 @@ const UNIT_QUANTILE: f64 = 0.9;
 const OUTLIER: f64 = 10.0;
 /// The descent ends once it gains less than about this share of one row's loss.
 const CALIBRATION_TOLERANCE: f64 = 0.01;
+/// The starts' slopes have logarithms this far apart. They grow until the mean loss is so much above
+/// the least.
+const START_STRIDE: f64 = 2.0;
+const MAX_STARTS: i32 = 16;
+const PAST_THE_BEST: f64 = 0.25;
 const MAX_ITERATIONS: usize = 300;
 const CHUNK_ROWS: usize = 1024;
 
 /// The link for rows with these class `scores` and true `classes`. Unless it `may_bend`, it has one
 /// slope.
-pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend: bool) -> Link {
+pub(super) fn fit_link(scores: Array2<f64>, classes: &[ClassIndex], may_bend: bool) -> Link {
+    let (mut scores, classes) = without_wild_rows(scores, classes);
+    let classes = &classes[..];
     let sizes = sides(&scores, classes).map(|side| side.into_iter().map(f64::abs).collect());
     let units = sizes.into_iter().flat_map(|sizes| quantiles(sizes, [UNIT_QUANTILE]));
     let unit = units.reduce(f64::max).unwrap_or(1.0).clamp(1e-300, 1e300);
     scores.mapv_inplace(|score| (score / unit).clamp(-OUTLIER, OUTLIER));
 
     let knots = if may_bend { knots(&scores, classes) } else { Vec::new() };
-    let start = vec![0.0; knots.len() + 1 + scores.ncols()];
     let likelihood = Likelihood { scores, classes, knots };
     let stopping = Stopping::new(CALIBRATION_TOLERANCE / classes.len() as f64, MAX_ITERATIONS);
-    let descent = lbfgs(&likelihood, start, stopping, &|_, _| ControlFlow::Continue(()));
+    let descent =
+        lbfgs(&likelihood, likelihood.start(), stopping, &|_, _| ControlFlow::Continue(()));
 
     let mut link = likelihood.link(&descent.point.position);
     link.knots.iter_mut().for_each(|knot| *knot *= unit);
@@ -92,6 +100,24 @@ struct Likelihood<'a> {
 impl Likelihood<'_> {
     fn n_slopes(&self) -> usize {
         self.knots.len() + 1
+    }
+
+    /// The best of some straight links. A far class can make the unit so long that the other rows
+    /// have next to no gradient.
+    fn start(&self) -> Vec<f64> {
+        let straight = |steps: i32| {
+            let mut position = vec![f64::from(steps) * START_STRIDE; self.n_slopes()];
+            position.resize(self.n_slopes() + self.scores.ncols(), 0.0);
+            self.evaluate(position)
+        };
+        let mut best = straight(0);
+        for point in (1..MAX_STARTS).map(straight) {
+            if point.value > best.value + PAST_THE_BEST {
+                break;
+            }
+            best = if point.value < best.value { point } else { best };
+        }
+        best.position
     }
 
     fn link(&self, position: &[f64]) -> Link {

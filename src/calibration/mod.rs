@@ -15,5 +15,6 @@ mod link;
 mod model;
 #[cfg(feature = "serde")]
 mod saving;
+mod wild;
 
 pub use model::Calibrated;
