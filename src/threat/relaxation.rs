@@ -62,6 +62,16 @@ impl Attacker {
             .then_some(lp.p())
     }
 
+    /// The stronger attacker who ignores ranges. This one has no whole moves.
+    pub fn without_ranges(&self) -> Self {
+        let open = |rules: &ColumnRules| ColumnRules {
+            low: f64::NEG_INFINITY,
+            high: f64::INFINITY,
+            ..*rules
+        };
+        Self::of_rules(&self.threat, self.n_columns, self.columns.map(open), Vec::new())
+    }
+
     /// The larger set that is left when ranges are ignored.
     pub(crate) fn set_without_ranges(&self) -> AttackSet {
         match self.set {

@@ -137,6 +137,11 @@ impl MarginPenalty {
             .sum()
     }
 
+    /// Whether ranges make it differ from row to row.
+    pub fn has_ranges(&self) -> bool {
+        self.ranges.is_some()
+    }
+
     /// Whether the sphere is ℓ1's, so that most weights end up zero.
     pub fn induces_sparsity(&self) -> bool {
         self.gauges[SPHERE].exponent() == 1.0

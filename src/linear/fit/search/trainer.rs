@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::context::Context;
 use super::few_rows::{self, has_few_rows, is_tall};
+use super::finish::Finished;
 use super::global::search;
 use super::rare_columns::refit_rare_columns;
 use super::safeguard::ensure_no_worse_than_convex;
@@ -46,15 +47,32 @@ pub(crate) fn fit(task: &Task<'_>, settings: &Settings, rule: BandwidthRule) -> 
     };
 
     // A chosen bandwidth or start asks for that problem's minimum, whatever its error.
-    let fit = if rule != BandwidthRule::Auto || !settings.finds_starts() {
-        search(context)?
-    } else if has_few_rows(task) {
+    if rule != BandwidthRule::Auto || !settings.finds_starts() {
+        return Ok(search(context)?.into_solution(context));
+    }
+    let fit = if has_few_rows(task) {
         let fit = few_rows::fit(task, context)?;
         if is_tall(task) { ensure_no_worse_than_convex(context, fit) } else { fit }
     } else {
         refit_rare_columns(context, ensure_no_worse_than_convex(context, search(context)?))
     };
-    Ok(fit.into_solution(context))
+    Ok(ensure_no_worse_than_without_ranges(task, context, fit)?.into_solution(context))
+}
+
+/// Ranges only weaken the attacker, but they can lead a search to a worse minimum. A fit that
+/// ignores them takes about an eighth of the time.
+fn ensure_no_worse_than_without_ranges(
+    task: &Task<'_>,
+    context: &Context<'_>,
+    ranged: Finished,
+) -> Result<Finished> {
+    if !context.penalty.has_ranges() || ranged.error() == 0.0 || task.monitor.is_interrupted() {
+        return Ok(ranged);
+    }
+    let (attacker, monitor) = (context.attacker.without_ranges(), task.monitor.for_part());
+    let plain = fit(&Task { attacker, monitor, ..task.clone() }, context.settings, context.rule)?;
+    let plain = ranged.moved_to(context, plain.to_minimiser(context.standardiser).position);
+    Ok(if plain.error() < ranged.error() { plain } else { ranged })
 }
 
 fn sample_sizes(settings: &Settings, rows: &dyn Rows) -> Vec<usize> {
