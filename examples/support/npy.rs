@@ -1,70 +1,170 @@
-//! Reading what NumPy and SciPy save, with any common type of number, as `f64`.
+//! Reading what NumPy and SciPy save, with any common type of number. A file is read in pieces, so
+//! it takes no more memory than its result.
 
 use std::error::Error;
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
-use ndarray::{Array, Dimension, Ix1};
-use ndarray_npy::{ReadNpyError, ReadNpyExt};
+use ndarray::{Array, ArrayD, Dimension, Ix1};
+use ndarray_npy::npy::header::Header;
+use ndarray_npy::{ReadDataError, ReadableElement};
 use robust_linear::Csr;
+
+const PIECE_LENGTH: usize = 1 << 16;
+
+type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
 /// The parts of a CSR matrix.
 pub struct Sparse {
     columns: usize,
     offsets: Vec<i64>,
-    indices: Vec<i64>,
+    indices: Vec<i32>,
     values: Vec<f64>,
 }
 
 impl Sparse {
-    pub fn rows(&self) -> Csr<'_, f64, i64> {
+    pub fn rows(&self) -> Csr<'_, f64, i32, i64> {
         Csr::new(self.columns, &self.offsets, &self.indices, &self.values)
     }
 }
 
 pub fn read_dense<D: Dimension>(path: &Path) -> Result<Array<f64, D>, String> {
-    let read = || parse(&std::fs::read(path)?);
+    let read = || {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        parse(&mut BufReader::new(file), size, |value| value)
+    };
     read().map_err(|error| format!("{}: {error}", path.display()))
 }
 
 pub fn read_sparse(path: &Path) -> Result<Sparse, String> {
-    let read = || -> Result<Sparse, Box<dyn Error>> {
+    let read = || -> Result<Sparse> {
         let mut archive = zip::ZipArchive::new(File::open(path)?)?;
-        let mut bytes_of = |name: &str| -> Result<Vec<u8>, Box<dyn Error>> {
-            let missing =
-                |_| format!("it has no {name}; save a matrix with `scipy.sparse.save_npz`");
-            let mut bytes = Vec::new();
-            archive.by_name(name).map_err(missing)?.read_to_end(&mut bytes)?;
-            Ok(bytes)
-        };
+        let mut format = Vec::new();
+        archive.by_name("format.npy").map_err(|_| lacks("format.npy"))?.read_to_end(&mut format)?;
         // A square CSC matrix would otherwise pass as its transpose.
-        if !bytes_of("format.npy")?.ends_with(b"csr") {
+        if !format.ends_with(b"csr") {
             return Err("it is not in CSR form; save `x.tocsr()`".into());
         }
-        let mut numbers =
-            |name: &str| Ok::<_, Box<dyn Error>>(parse::<Ix1>(&bytes_of(name)?)?.to_vec());
-        let whole = |numbers: Vec<f64>| numbers.into_iter().map(|number| number as i64).collect();
+        let shape = part(&mut archive, "shape.npy", |length| length as usize)?;
         Ok(Sparse {
-            columns: *numbers("shape.npy")?.get(1).ok_or("it has one dimension")? as usize,
-            offsets: whole(numbers("indptr.npy")?),
-            indices: whole(numbers("indices.npy")?),
-            values: numbers("data.npy")?,
+            columns: *shape.get(1).ok_or("it has one dimension")?,
+            offsets: part(&mut archive, "indptr.npy", |offset| offset as i64)?,
+            indices: part(&mut archive, "indices.npy", |index| index as i32)?,
+            values: part(&mut archive, "data.npy", |value| value)?,
         })
     };
     read().map_err(|error| format!("{}: {error}", path.display()))
 }
 
-fn parse<D: Dimension>(bytes: &[u8]) -> Result<Array<f64, D>, Box<dyn Error>> {
+fn part<T: Clone + Default>(
+    archive: &mut zip::ZipArchive<File>,
+    name: &str,
+    convert: fn(f64) -> T,
+) -> Result<Vec<T>> {
+    let mut file = archive.by_name(name).map_err(|_| lacks(name))?;
+    let size = file.size();
+    Ok(parse::<T, Ix1>(&mut file, size, convert)?.into_raw_vec_and_offset().0)
+}
+
+fn lacks(name: &str) -> String {
+    format!("it has no {name}; save a matrix with `scipy.sparse.save_npz`")
+}
+
+/// An array in standard layout, whatever the layout of the file, which has `size` bytes.
+fn parse<T: Clone + Default, D: Dimension>(
+    mut file: &mut dyn Read,
+    size: u64,
+    convert: fn(f64) -> T,
+) -> Result<Array<T, D>> {
+    let header = Header::from_reader(&mut file)?;
+    let length =
+        header.shape.iter().try_fold(1_u64, |length, &side| length.checked_mul(side as u64));
+    if length.is_none_or(|length| length > size) {
+        return Err(ReadDataError::MissingData.into());
+    }
+    let mut array = ArrayD::from_elem(header.shape.clone(), T::default());
+    let mut left = array.len();
+    let in_file_order = if header.layout.is_fortran() {
+        array.view_mut().reversed_axes()
+    } else {
+        array.view_mut()
+    };
+    let mut cells = in_file_order.into_iter();
+    while left > 0 {
+        let piece = read_piece(file, &header, left.min(PIECE_LENGTH))?;
+        left -= piece.len();
+        piece.into_iter().zip(&mut cells).for_each(|(value, cell)| *cell = convert(value));
+    }
+    let shape = header.shape;
+    array.into_dimensionality().map_err(|_| {
+        format!("its shape is {shape:?}, but {} dimensions are needed", D::NDIM.unwrap_or(0)).into()
+    })
+}
+
+fn read_piece(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec<f64>> {
     macro_rules! try_as {
         ($($number:ty => $widen:expr),*) => {$(
-            match Array::<$number, D>::read_npy(bytes) {
-                Err(ReadNpyError::WrongDescriptor(_)) => {}
-                result => return Ok(result?.mapv_into_any($widen)),
+            let bytes = file.take((length * size_of::<$number>()) as u64);
+            match <$number>::read_to_end_exact_vec(bytes, &header.type_descriptor, length) {
+                Err(ReadDataError::WrongDescriptor(_)) => {}
+                result => return Ok(result?.into_iter().map($widen).collect()),
             }
         )*};
     }
-    try_as!(f64 => |value| value, f32 => f64::from, i64 => |value| value as f64, i32 => f64::from);
-    try_as!(i16 => f64::from, i8 => f64::from, u8 => f64::from, bool => f64::from);
+    try_as!(f64 => f64::from, f32 => f64::from, i64 => |value| value as f64, u64 => |value| value as f64);
+    try_as!(i32 => f64::from, u32 => f64::from, i16 => f64::from, u16 => f64::from);
+    try_as!(i8 => f64::from, u8 => f64::from, bool => f64::from);
     Err("it holds no floats, integers or booleans of a usual size; save it after `.astype(\"float64\")`".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::{Array2, Ix2};
+    use ndarray_npy::{WritableElement, WriteNpyExt};
+
+    use super::*;
+
+    fn saved<T: WritableElement>(array: &Array2<T>) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        array.write_npy(&mut bytes).unwrap();
+        bytes
+    }
+
+    fn read(mut bytes: &[u8]) -> Result<Array2<f64>> {
+        let size = bytes.len() as u64;
+        parse::<f64, Ix2>(&mut bytes, size, |value| value)
+    }
+
+    #[test]
+    fn every_type_and_layout_gives_the_same_rows() {
+        let bytes =
+            Array2::from_shape_fn((300, 500), |(row, column)| ((7 * row + column) % 100) as u8);
+        let by_columns = bytes.t().as_standard_layout().into_owned().reversed_axes();
+        macro_rules! saved_as {
+            ($($number:ty),*) => { [saved(&by_columns), $(saved(&bytes.mapv(|byte| byte as $number))),*] };
+        }
+        for file in saved_as!(f64, f32, i64, u64, i32, u32, i16, u16, i8) {
+            let found = read(&file).unwrap();
+            assert!(found == bytes.mapv(f64::from) && found.is_standard_layout());
+            assert!(read(&file[..file.len() - 1]).is_err() && read(&file[..200]).is_err());
+        }
+    }
+
+    #[test]
+    fn a_file_is_never_held_whole() {
+        /// Remembers the most bytes that were asked of it at once.
+        struct Watched<'a>(&'a [u8], usize);
+        impl Read for Watched<'_> {
+            fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+                self.1 = self.1.max(buffer.len());
+                self.0.read(buffer)
+            }
+        }
+        let file = saved(&Array2::<f64>::ones((1000, 1000)));
+        let mut watched = Watched(&file, 0);
+        parse::<f64, Ix2>(&mut watched, file.len() as u64, |value| value).unwrap();
+        assert!(watched.1 < file.len() / 10);
+    }
 }
