@@ -1,9 +1,9 @@
 //! Telling numbers from categories, and both from what a model cannot use.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
-use crate::tabular::{Cell, Column, Result, Sheet, number};
+use crate::tabular::{Cell, Column, Result, Sheet, number, unquoted};
 
 /// A column is taken for identifiers or free text if it has more categories than the first, or more
 /// than the second and nearly one for each row.
@@ -11,11 +11,37 @@ const MOST_CATEGORIES: usize = 1000;
 const FEW_CATEGORIES: usize = 10;
 const N_QUANTILES: usize = 50;
 
+/// What is known of a column before its cells are read.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Unknown,
+    Category,
+    /// One of the 0/1 columns of a category.
+    Level,
+}
+
+/// The cells that mean "missing", and those of them that do not where they could be a category.
+pub struct Marks<'a> {
+    pub missing: &'a [String],
+    pub not_missing: &'a [String],
+}
+
+impl Marks<'_> {
+    /// Whether the column at `place` has no value in any row.
+    pub fn leave_nothing(&self, sheet: &Sheet, place: usize) -> bool {
+        sheet.rows.iter().all(|row| self.is_missing(unquoted(row.cell(place))))
+    }
+
+    pub fn is_missing(&self, text: &str) -> bool {
+        Cell::is_missing(text, self.missing) && !Cell::is_missing(text, self.not_missing)
+    }
+}
+
 pub fn learn(
     sheet: &Sheet,
     place: usize,
-    is_declared_category: bool,
-    missing: &[String],
+    role: Role,
+    marks: &Marks<'_>,
     decimal_comma: bool,
 ) -> Result<Column> {
     sheet.check_reaches(place)?;
@@ -24,13 +50,36 @@ pub fn learn(
         format!("column {} ({name}) {problem}; leave it out with --ignore {}", place + 1, place + 1)
     };
     let texts = sheet.rows.iter().map(|row| row.cell(place));
-    let distinct: HashSet<&str> = texts.filter(|text| !Cell::is_missing(text, missing)).collect();
+    let (gaps, distinct): (BTreeSet<&str>, BTreeSet<&str>) =
+        texts.partition(|text| Cell::is_missing(unquoted(text), marks.missing));
     let n_numbers = distinct.iter().filter(|text| looks_like_a_number(text)).count();
-    let is_category = is_declared_category || 2 * n_numbers < distinct.len();
+    let is_category = match role {
+        Role::Unknown => 2 * n_numbers < distinct.len() || distinct.is_empty(),
+        role => role == Role::Category,
+    };
+    let mut column = Column {
+        name: name.clone(),
+        place,
+        categories: Vec::new(),
+        median: 0.0,
+        has_missing: false,
+        is_flag: role == Role::Level,
+        not_missing: if is_category { marks.not_missing.to_vec() } else { Vec::new() },
+        quantiles: Vec::new(),
+    };
+    let merged: Vec<&str> =
+        gaps.into_iter().filter(|text| !Cell::is_missing(text, &column.not_missing)).collect();
+    if merged.iter().any(|text| !text.eq_ignore_ascii_case(merged[0])) {
+        let advice = if is_category { "; keep one as a category with --not-missing" } else { "" };
+        eprintln!(
+            "note: column {} ({name}) has several kinds of missing cell, {merged:?}, which count as one{advice}",
+            place + 1
+        );
+    }
 
     let mut cells = Vec::new();
     for row in &sheet.rows {
-        cells.push(Cell::read(row.cell(place), is_category, missing, decimal_comma).map_err(|problem| {
+        cells.push(column.read(row.cell(place), is_category, marks.missing, decimal_comma).map_err(|problem| {
             let advice = "mend it, list it under --missing, or list the column under --categories or --ignore";
             sheet.complain(row, place, &format!("{problem}; {advice}"))
         })?);
@@ -38,12 +87,10 @@ pub fn learn(
     // No number is NaN. Missing cells come first.
     cells.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
     let filled = &cells[cells.partition_point(|cell| *cell == Cell::Missing)..];
-    let median = match filled.get(filled.len() / 2) {
-        None => return Err(refuse("has only missing cells").into()),
-        Some(&Cell::Number(median)) => median,
-        Some(_) => 0.0,
-    };
-    let categories: Vec<_> = filled
+    if let Some(&Cell::Number(median)) = filled.get(filled.len() / 2) {
+        column.median = median;
+    }
+    column.categories = filled
         .chunk_by(PartialEq::eq)
         .filter_map(|same| match &same[0] {
             Cell::Category(word) => Some(word.clone()),
@@ -52,10 +99,10 @@ pub fn learn(
         .collect();
 
     let most = (filled.len() / 2).clamp(FEW_CATEGORIES, MOST_CATEGORIES);
-    if categories.len() > most && !is_declared_category {
+    if column.categories.len() > most && role != Role::Category {
         let problem = format!(
             "looks like free text or identifiers, with {} different values",
-            categories.len()
+            column.categories.len()
         );
         return Err(
             format!("{}, or keep it with --categories {}", refuse(&problem), place + 1).into()
@@ -68,14 +115,9 @@ pub fn learn(
         );
     }
     let quantile = |index: usize| cells[(2 * index + 1) * cells.len() / (2 * N_QUANTILES)].clone();
-    Ok(Column {
-        name: name.clone(),
-        place,
-        categories,
-        median,
-        has_missing: filled.len() < cells.len(),
-        quantiles: (0..N_QUANTILES).map(quantile).collect(),
-    })
+    column.quantiles = (0..N_QUANTILES).map(quantile).collect();
+    column.has_missing = filled.len() < cells.len();
+    Ok(column)
 }
 
 /// Also true of `$1,200` and `5%`, which must be refused and not become categories.

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::tabular::{Cell, Result, Row, Sheet, Word, number};
+use crate::columns::Marks;
+use crate::tabular::{Result, Row, Sheet, Word, number, unquoted};
 
 /// A column with more distinct numbers is taken for a measurement, unless --label names it.
 const MOST_NUMBERED_CLASSES: usize = 30;
@@ -20,9 +21,10 @@ fn group(sheet: &Sheet, column: usize, decimal_comma: bool) -> Classes {
 
 /// The last of the `candidates` if it can be a label, or else the only column of words that can.
 pub fn choose(sheet: &Sheet, candidates: &[usize], decimal_comma: bool) -> Result<usize> {
-    let &last = candidates.last().ok_or("--ignore leaves no columns")?;
+    let &last =
+        candidates.last().ok_or("no column is left that has values and is not under --ignore")?;
     let has_words = |&column: &usize| {
-        let is_word = |row: &&Row| number(row.cell(column), decimal_comma).is_none();
+        let is_word = |row: &&Row| number(unquoted(row.cell(column)), decimal_comma).is_none();
         2 * sheet.rows.iter().filter(is_word).count() > sheet.rows.len()
     };
     let classes = |column| group(sheet, column, decimal_comma);
@@ -55,7 +57,7 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], decimal_comma: bool) -> Resul
 pub fn read(
     sheet: &Sheet,
     column: usize,
-    missing: &[String],
+    marks: &Marks<'_>,
     decimal_comma: bool,
 ) -> Result<Classes> {
     sheet.check_reaches(column)?;
@@ -63,9 +65,11 @@ pub fn read(
     for (label, rows) in &classes {
         // One of just two labels means something, even if it is NA.
         let is_missing =
-            label.text.is_empty() || (classes.len() > 2 && Cell::is_missing(&label.text, missing));
+            label.text.is_empty() || (classes.len() > 2 && marks.is_missing(&label.text));
         let problem = match rows.len() {
-            _ if is_missing => "is a missing label; fill it in, delete the row",
+            _ if is_missing => {
+                "is a missing label; fill it in, delete the row, keep it with --not-missing"
+            }
             _ if classes.len() == 1 => "is the label of every row; add others",
             1 => {
                 "is the only row with that label, and training and testing need one each; mend it, delete it"

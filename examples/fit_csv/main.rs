@@ -42,8 +42,9 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn new(options: &'a Options) -> Result<Self> {
-        let table =
-            in_file(&options.file, || Table::new(options.dialect.read(&options.file)?, options))?;
+        let table = in_file(&options.file, || {
+            Table::new(options.dialect.read(&options.file)?.filled_rows(), options)
+        })?;
         let [training, held_out] = table.split(options.seed);
         let attacker = Attacker::new(&table, &training.x, &options.attacker)?;
         let test =

@@ -6,6 +6,26 @@ use std::ops::Range;
 
 use ndarray::{Array1, ArrayView1};
 
+use crate::tabular::{Sheet, flag};
+
+/// Those of a `sheet`'s `places` that belong to such a category, even if they are spelled `True` and
+/// `False` as pandas does. None of the `declared` categories does.
+pub fn places_of_levels(
+    sheet: &Sheet,
+    places: &[usize],
+    declared: &[usize],
+    decimal_comma: bool,
+) -> Vec<usize> {
+    let values_of = |place: &usize| -> Option<Array1<f64>> {
+        let values = sheet.rows.iter().map(|row| flag(row.cell(*place), decimal_comma));
+        values.collect::<Option<_>>().filter(|_| !declared.contains(place))
+    };
+    let values: Vec<_> = places.iter().map(values_of).collect();
+    let flags: Vec<_> = values.iter().map(|own| own.as_ref().map(|own| own.view())).collect();
+    let names: Vec<&str> = places.iter().map(|&place| &*sheet.names[place]).collect();
+    find(&names, &flags).into_iter().flat_map(|run| &places[run]).copied().collect()
+}
+
 /// Runs of neighbouring columns with at most one 1 in each row. A run has a 1 in every row, or a
 /// prefix such as `job_` to itself. `flags` has the values of each column that holds only 0 and 1.
 pub fn find(names: &[&str], flags: &[Option<ArrayView1<'_, f64>>]) -> Vec<Range<usize>> {

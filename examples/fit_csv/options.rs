@@ -71,6 +71,10 @@ pub struct TableOptions {
     /// Further cells that mean "missing", besides ?, NA, N/A, #N/A, NaN, null and empty ones.
     #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
     pub missing: Vec<String>,
+    /// Those of these cells that are values after all, such as NA for North America. In a column of
+    /// numbers they are still missing.
+    #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub not_missing: Vec<String>,
 }
 
 #[derive(clap::Args)]

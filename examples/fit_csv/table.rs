@@ -7,7 +7,9 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
+use crate::columns::{Marks, Role, learn};
 use crate::labels::{self, Classes};
+use crate::one_hot;
 use crate::options::{Model, Options, column, columns};
 use crate::tabular::{Kind, Result, Row, Schema, Sheet, Word};
 
@@ -42,6 +44,18 @@ impl Table {
         let ignored = columns(&sheet, "--ignore", &flags.ignore)?;
         let mut places: Vec<usize> =
             (0..sheet.names.len()).filter(|place| !ignored.contains(place)).collect();
+        let marks = &Marks { missing: &missing, not_missing: &flags.not_missing };
+        places.retain(|&place| {
+            let is_empty = marks.leave_nothing(&sheet, place);
+            if is_empty {
+                eprintln!(
+                    "note: left out column {} ({}), which has no values",
+                    place + 1,
+                    sheet.names[place]
+                );
+            }
+            !is_empty
+        });
         let label = match &flags.label {
             Some(name) => column(&sheet, "--label", name)?,
             None => labels::choose(&sheet, &places, decimal_comma)?,
@@ -57,17 +71,15 @@ impl Table {
         }
 
         let categories = columns(&sheet, "--categories", &flags.categories)?;
-        let learn = |place| {
-            crate::columns::learn(
-                &sheet,
-                place,
-                categories.contains(&place),
-                &missing,
-                decimal_comma,
-            )
+        let levels = one_hot::places_of_levels(&sheet, &places, &categories, decimal_comma);
+        let role = |place: usize| match place {
+            _ if categories.contains(&place) => Role::Category,
+            _ if levels.contains(&place) => Role::Level,
+            _ => Role::Unknown,
         };
+        let learn = |place| learn(&sheet, place, role(place), marks, decimal_comma);
         let columns = places.into_iter().map(learn).collect::<Result<_>>()?;
-        let classes = labels::read(&sheet, label, &missing, decimal_comma)?;
+        let classes = labels::read(&sheet, label, marks, decimal_comma)?;
         let model = match (options.model, classes.len()) {
             (Model::Linear, 2) => Kind::Linear,
             (Model::Linear, _) => Kind::PairwiseLinear,
@@ -101,7 +113,7 @@ impl Table {
     }
 
     pub fn read_test_file(&self, path: &Path, options: &Options) -> Result<Part> {
-        let sheet = self.schema.sheet(options.dialect.read(path)?)?;
+        let sheet = self.schema.sheet(options.dialect.read(path)?.filled_rows())?;
         Part::new(&sheet, &self.schema, &self.classes, options.dialect.decimal_comma)
     }
 }
@@ -121,7 +133,8 @@ impl Part {
             .map(|(row, label)| label.ok_or_else(|| unknown(row)))
             .collect::<std::result::Result<_, _>>()?;
         let lines = sheet.rows.iter().map(|row| row.line).collect();
-        let (x, _) = schema.encode(sheet, decimal_comma)?;
+        let (x, readings) = schema.encode(sheet, decimal_comma)?;
+        readings.into_iter().try_for_each(|reading| reading.map(drop))?;
         Ok(Self { x, y, lines })
     }
 }

@@ -13,7 +13,7 @@ fn options(flags: &str) -> Options {
 
 fn read(text: &str, flags: &str) -> Result<Table> {
     let options = options(flags);
-    Table::new(options.dialect.parse(text)?, &options)
+    Table::new(options.dialect.parse(text)?.filled_rows(), &options)
 }
 
 fn attacker(text: &str, flags: &str) -> Result<Attacker> {
@@ -213,4 +213,48 @@ fn a_run_saves_a_model_and_keeps_names_as_text() {
     std::fs::write(&test, "<script>& kind,b,a\nz,0,7\n").unwrap();
     assert_refused(Job::new(&options), &["test.csv: line 2", "\"z\" is none of"]);
     std::fs::remove_dir_all(folder).unwrap();
+}
+
+#[test]
+fn one_hot_columns_are_one_category_however_they_are_spelled() {
+    let text = "job_clerk,job_cook,job_pilot,size,owns,ok\n1,0,0,2,1,x\n0,1,0,3,1,y\n0,0,1,4,0,x\n0,0,0,5,1,y\n";
+    for [no, yes] in [["False", "True"], ["FALSE", "TRUE"], ["no", "yes"], ["'f'", "'t'"]] {
+        let text = text.replace('0', no).replace('1', yes);
+        let table = read(&text, "").unwrap();
+        assert_eq!(table.all.x.row(1), array![0., 1., 0., 3., 0., 1.]);
+        let found = attacker(&text, "").unwrap().categories;
+        // A flag on its own stays a category, so that the attacker can flip it.
+        assert_eq!(found.iter().map(|own| own.members.clone()).collect::<Vec<_>>(), [4..5, 0..3]);
+    }
+}
+
+#[test]
+fn a_mark_of_missing_cells_can_be_kept_as_a_category() {
+    let text = "region,age,zone\nNA,1,NA\nEU,NA,EU\n,3,AS\nna,4,NA\nEU,5,EU\nEU,6,AS\n";
+    assert_refused(read(text, ""), &["missing label", "--not-missing"]);
+    let table = read(text, "--not-missing NA").unwrap();
+    // EU, NA and no region; age and its mark.
+    let first_rows = array![[0., 1., 0., 1., 0.], [1., 0., 0., 4., 1.], [0., 0., 1., 3., 0.]];
+    assert_eq!(table.all.x.slice(ndarray::s![..3, ..]), first_rows);
+    assert_eq!(table.classes.len(), 3);
+}
+
+#[test]
+fn numbers_in_single_quotes_are_read() {
+    let text = "'age','grade','class'\n'40-49','3','yes'\n'50-59','?','no'\n'40-49','1','yes'\n'50-59','2','no'\n";
+    let table = read(text, "--label class").unwrap();
+    assert_eq!(table.all.x.column(2), array![3., 2., 1., 2.]);
+    assert_refused(read(&CLEAN.replace("-3", "'-3"), ""), &["line 3", "single quote"]);
+}
+
+#[test]
+fn a_column_with_no_values_is_left_out() {
+    let clean = read(CLEAN, "").unwrap();
+    for text in [
+        CLEAN.replace("kind", "kind,notes"),
+        "a,gap,b,kind\n1.5,,2,x\n-3,NA,4,y\n0,?,5,x\n7,,6,y\n".into(),
+    ] {
+        let table = read(&text, "").unwrap();
+        assert_eq!((&table.all.x, &table.all.y), (&clean.all.x, &clean.all.y));
+    }
 }

@@ -1,13 +1,18 @@
 //! All that the library says about one row.
 
-use ndarray::{Array2, ArrayView2, Axis};
-use robust_linear::{AnyModel, Calibrated};
+use ndarray::{ArrayView2, Axis};
+use robust_linear::{AnyModel, Calibrated, Explainer};
 
 use crate::tabular::{Result, Schema, Word};
 
 pub const N_REASONS: usize = 3;
 /// Rows are scored in batches of about this many values.
 const BATCH_CELLS: usize = 1 << 22;
+
+type Model = Calibrated<AnyModel<f64, Word>>;
+
+/// A decision, or why a row has none.
+pub type Outcome = std::result::Result<Decision, String>;
 
 pub struct Decision {
     pub prediction: Word,
@@ -30,37 +35,49 @@ pub struct Certificate {
 
 pub struct Scorer<'a> {
     pub schema: &'a Schema,
-    pub model: Calibrated<AnyModel<f64, Word>>,
+    explainer: Explainer<Model>,
     /// The same model under the reversed threat.
-    reversed: Calibrated<AnyModel<f64, Word>>,
+    reversed: Model,
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(schema: &'a Schema, model: Calibrated<AnyModel<f64, Word>>) -> Result<Self> {
-        Ok(Self { schema, reversed: model.with_threat(model.threat().reversed())?, model })
+    pub fn new(schema: &'a Schema, model: Model) -> Result<Self> {
+        let reversed = model.with_threat(model.threat().reversed())?;
+        Ok(Self { schema, reversed, explainer: Explainer::new(model, &schema.background()?)? })
+    }
+
+    pub fn model(&self) -> &Model {
+        self.explainer.model()
     }
 
     /// `lines` has each row's line in its file.
-    pub fn decide(&self, x: &Array2<f64>, lines: &[usize]) -> Result<Vec<Decision>> {
-        let (background, length) =
-            (self.schema.background()?, BATCH_CELLS.div_ceil(x.ncols().max(1)));
-        let mut decisions = Vec::new();
+    pub fn decide(&self, x: ArrayView2<'_, f64>, lines: &[usize]) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        let length = BATCH_CELLS.div_ceil(x.ncols().max(1));
         for (x, lines) in x.axis_chunks_iter(Axis(0), length).zip(lines.chunks(length)) {
-            let batch = self.decide_batch(x, &background, lines);
-            decisions.extend(batch.map_err(|error| self.schema.describe(error, lines))?);
+            match self.decide_batch(x, lines) {
+                Ok(decisions) => outcomes.extend(decisions.into_iter().map(Ok)),
+                Err(error) if lines.len() == 1 => {
+                    outcomes.push(Err(self.schema.describe(error, lines)))
+                }
+                // One row must not cost the others their decisions.
+                Err(_) => {
+                    let rows = x.axis_chunks_iter(Axis(0), 1).zip(lines.chunks(1));
+                    outcomes.extend(rows.flat_map(|(row, line)| self.decide(row, line)));
+                }
+            }
         }
-        Ok(decisions)
+        outcomes
     }
 
     fn decide_batch(
         &self,
         x: ArrayView2<'_, f64>,
-        background: &Array2<f64>,
         lines: &[usize],
     ) -> robust_linear::Result<Vec<Decision>> {
-        let model = &self.model;
+        let model = self.model();
         let probabilities = model.probabilities(&x)?;
-        let decisions = model.explain(&x, background)?.into_iter().enumerate().map(|(row, why)| {
+        let decisions = self.explainer.explain(&x)?.into_iter().enumerate().map(|(row, why)| {
             let class = model.classes().iter().position(|label| *label == why.label).unwrap_or(0);
             // One at a time, so that a row that breaks a rule costs no other its certificate.
             let (certificate, notes) = match self.certify(x.row(row).insert_axis(Axis(0)), class) {
@@ -83,10 +100,10 @@ impl<'a> Scorer<'a> {
         row: ArrayView2<'_, f64>,
         class: usize,
     ) -> robust_linear::Result<Certificate> {
-        let ends = self.model.probability_range(&row, self.schema.eps)?;
+        let ends = self.model().probability_range(&row, self.schema.eps)?;
         Ok(Certificate {
             probability_range: ends.map(|end| end[(0, class)]),
-            radius: self.model.certified_radius(&row)?[0],
+            radius: self.model().certified_radius(&row)?[0],
             reverse_radius: self.reversed.certified_radius(&row)?[0],
         })
     }

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use csv::{QuoteStyle, WriterBuilder};
 
-use crate::decision::{Certificate, Decision, N_REASONS};
-use crate::tabular::{Result, Schema, Sheet, number};
+use crate::decision::{Certificate, N_REASONS, Outcome};
+use crate::tabular::{Result, Schema, Sheet, folded, number};
 
 const FIGURES: [&str; 6] = [
     "prediction",
@@ -16,37 +16,44 @@ const FIGURES: [&str; 6] = [
     "reverse_radius",
 ];
 
+/// A spreadsheet may split a line at any of these, whatever the file's own separator and quotes.
+const BREAKS: [char; 4] = [',', ';', '\t', '\n'];
+
+/// It keeps the input's `delimiter`, at which the spreadsheet that wrote it will split.
 pub fn write(
-    file: impl Write,
+    file: &mut dyn Write,
+    delimiter: char,
     schema: &Schema,
     sheet: &Sheet,
-    decisions: &[Decision],
+    outcomes: &[Outcome],
 ) -> Result<()> {
-    // Quotes keep a cell whole in a spreadsheet that also splits at semicolons or tabs.
-    let mut writer = WriterBuilder::new().quote_style(QuoteStyle::NonNumeric).from_writer(file);
+    let delimiter = if delimiter.is_ascii() { delimiter } else { ',' };
+    let mut writer = WriterBuilder::new()
+        .delimiter(delimiter as u8)
+        .quote_style(QuoteStyle::NonNumeric)
+        .from_writer(file);
     let mut header = [sheet.names.clone(), FIGURES.map(String::from).into()].concat();
     header.extend((1..=N_REASONS).map(|rank| format!("reason_{rank}")).chain(["notes".into()]));
-    writer.write_record(header.into_iter().map(as_text))?;
+    writer.write_record(header.iter().map(|cell| as_text(cell, delimiter)))?;
 
     let places = schema.places(sheet)?;
-    for (row, decision) in sheet.rows.iter().zip(decisions) {
+    for (row, outcome) in sheet.rows.iter().zip(outcomes) {
         let mut cells: Vec<String> =
             (0..sheet.names.len()).map(|column| row.cell(column).into()).collect();
-        cells.extend([decision.prediction.text.clone(), format!("{:.4}", decision.probability)]);
-        cells.extend(decision.certificate.as_ref().map(certified_figures).unwrap_or_default());
-        let reason = |&(column, part): &(usize, f64)| {
-            format!(
-                "{} = {} ({:.0}%)",
-                schema.columns[column].name,
-                row.cell(places[column]),
-                100.0 * part
-            )
-        };
-        cells.extend(
-            (0..N_REASONS).map(|rank| decision.reasons.get(rank).map(reason).unwrap_or_default()),
+        if let Ok(decision) = outcome {
+            cells
+                .extend([decision.prediction.text.clone(), format!("{:.4}", decision.probability)]);
+            cells.extend(decision.certificate.as_ref().map(certified_figures).unwrap_or_default());
+            cells.extend(decision.reasons.iter().map(|&(column, part)| {
+                let (name, cell) = (&schema.columns[column].name, row.cell(places[column]));
+                format!("{name} = {cell} ({:.0}%)", 100.0 * part)
+            }));
+        }
+        cells.resize(header.len() - 1, String::new());
+        cells.push(
+            outcome.as_ref().map_or_else(String::clone, |decision| decision.notes.join("; ")),
         );
-        cells.push(decision.notes.join("; "));
-        writer.write_record(cells.into_iter().map(as_text))?;
+        writer.write_record(cells.iter().map(|cell| as_text(cell, delimiter)))?;
     }
     Ok(writer.flush()?)
 }
@@ -62,10 +69,20 @@ fn certified_figures(certificate: &Certificate) -> [String; 4] {
     ]
 }
 
-/// Puts an apostrophe before a cell that a spreadsheet would run as a formula.
-fn as_text(cell: String) -> String {
-    let is_number = number(&cell, false).or(number(&cell, true)).is_some();
-    if cell.starts_with(['=', '+', '-', '@']) && !is_number { format!("'{cell}") } else { cell }
+/// Puts an apostrophe before each part of a cell that a spreadsheet could run as a formula. Quotes
+/// protect only the file's own `delimiter`.
+fn as_text(cell: &str, delimiter: char) -> String {
+    let is_break = |letter: char| BREAKS.contains(&letter) && letter != delimiter;
+    let guarded = |part: &str| {
+        let start = part.trim_start_matches(|letter: char| {
+            letter.is_whitespace() || letter.is_control() || letter == '"'
+        });
+        let value = start.trim_end_matches(is_break);
+        let is_number = number(value, false).or(number(value, true)).is_some();
+        let is_formula = folded(start).starts_with(['=', '+', '-', '@']) && !is_number;
+        if is_formula { format!("'{part}") } else { part.into() }
+    };
+    cell.split_inclusive(is_break).map(guarded).collect()
 }
 
 /// The first six digits, so that a radius is never overstated.

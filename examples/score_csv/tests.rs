@@ -85,3 +85,34 @@ fn a_row_that_cannot_be_scored_is_named() {
         assert!(message.contains(words), "{message}");
     }
 }
+
+#[test]
+fn a_row_that_cannot_be_read_costs_no_other_its_decision() {
+    let lines = score("income,job\n9,cook\nforty,cook\n9\n9,cook\n").unwrap();
+    assert!(lines[1].starts_with("9,cook,yes,") && lines[4] == lines[1], "{lines:?}");
+    assert!(lines[2].starts_with("forty,cook,,,,,,,,,,line 3, column 1 (income)"), "{lines:?}");
+    assert!(lines[3].starts_with("9,,,,,,,,,,,line 4 has 1 cells"), "{lines:?}");
+}
+
+#[test]
+fn a_row_of_empty_cells_keeps_its_place_unless_only_such_rows_follow() {
+    let lines = score(",\nincome,job\n9,cook\n,\n\n8,clerk\n,\n\n,\n").unwrap();
+    assert_eq!(lines.len(), 4, "{lines:?}");
+    assert!(lines[2].starts_with(",,'-no,") && lines[2].contains(EMPTY_ROW), "{lines:?}");
+    assert!(lines[3].starts_with("8,clerk,"), "{lines:?}");
+}
+
+#[test]
+fn the_separator_is_kept_and_no_part_of_a_cell_is_a_formula() {
+    for (separator, cell, written) in [
+        (";", "x;=1+1;y", "x;=1+1;y"),
+        (",", "x;=1+1;y", "x;'=1+1;y"),
+        ("\t", "x\n=1+1", "x\n'=1+1"),
+        (";", "＝1+1", "'＝1+1"),
+        (";", "-1,5", "-1,5"),
+    ] {
+        let text = format!("income|job|remark\n9|cook|\"{cell}\"\n").replace('|', separator);
+        let row = score(&text).unwrap()[1..].join("\n");
+        assert!(row.starts_with(&["9", "cook", written, "yes"].join(separator)), "{row:?}");
+    }
+}

@@ -8,8 +8,7 @@ mod word;
 pub use rows::{Dialect, Row};
 pub use schema::*;
 pub use sheet::Sheet;
-use word::folded;
-pub use word::{Word, number};
+pub use word::{Word, flag, folded, number, unquoted};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

@@ -29,6 +29,22 @@ pub struct Row {
     pub cells: StringRecord,
 }
 
+/// A file's rows, but for blank lines, up to the last that has a cell which is not empty.
+pub struct Text {
+    pub rows: Vec<Row>,
+    #[allow(dead_code, reason = "only `score_csv` writes a table")]
+    pub delimiter: char,
+}
+
+impl Text {
+    /// The rows that are not empty.
+    #[allow(dead_code, reason = "`score_csv` keeps the others too")]
+    pub fn filled_rows(mut self) -> Vec<Row> {
+        self.rows.retain(|row| row.extent() > 0);
+        self.rows
+    }
+}
+
 impl Row {
     /// Cells past the row's end are empty.
     pub fn cell(&self, column: usize) -> &str {
@@ -46,8 +62,7 @@ impl Row {
 }
 
 impl Dialect {
-    /// The rows that are not empty, of which there is at least one.
-    pub fn read(&self, path: &Path) -> Result<Vec<Row>> {
+    pub fn read(&self, path: &Path) -> Result<Text> {
         let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
             std::io::ErrorKind::InvalidData => {
                 "the file is not UTF-8 text; save it as \"CSV UTF-8\"".to_owned()
@@ -57,15 +72,16 @@ impl Dialect {
         self.parse(&text)
     }
 
-    pub fn parse(&self, text: &str) -> Result<Vec<Row>> {
+    pub fn parse(&self, text: &str) -> Result<Text> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let splits_most_rows = |&delimiter: &char| {
-            let first_rows = split(&text, delimiter).take(50).map_while(Result::ok);
-            let widths: Vec<usize> = first_rows.map(|row| row.extent()).collect();
+            let first_rows = split(&text, delimiter).map_while(Result::ok);
+            let widths = first_rows.map(|row| row.extent()).filter(|&width| width > 0);
+            let widths: Vec<usize> = widths.take(50).collect();
             2 * widths.iter().filter(|&&width| width > 1).count() > widths.len()
         };
         let delimiter = self.delimiter.or_else(|| DELIMITERS.into_iter().find(splits_most_rows));
-        let rows: Vec<Row> =
+        let mut rows: Vec<Row> =
             split(&text, delimiter.unwrap_or(DELIMITERS[0])).collect::<Result<_>>()?;
         if let Some(row) = rows.iter().find(|row| row.cells.as_slice().contains('\n')) {
             eprintln!("note: a quoted cell on line {} goes on over later lines", row.line);
@@ -79,7 +95,9 @@ impl Dialect {
                 "warning: line {line}: {cell:?} is read with a decimal point; if the points in this file separate thousands, remove them"
             );
         }
-        if rows.is_empty() { Err("the file has no rows".into()) } else { Ok(rows) }
+        let last = rows.iter().rposition(|row| row.extent() > 0).ok_or("the file has no rows")?;
+        rows.truncate(last + 1);
+        Ok(Text { rows, delimiter: delimiter.unwrap_or(',') })
     }
 }
 
@@ -105,7 +123,7 @@ fn parse_delimiter(text: &str) -> std::result::Result<char, &'static str> {
     }
 }
 
-/// The rows that are not empty. Nothing after an error has a meaning.
+/// The rows, but for blank lines. Nothing after an error has a meaning.
 fn split(mut text: &str, delimiter: char) -> impl Iterator<Item = Result<Row>> {
     let mut line = 1;
     let mut next_row = move |text: &mut &str| {
@@ -128,8 +146,17 @@ fn split(mut text: &str, delimiter: char) -> impl Iterator<Item = Result<Row>> {
             }
         }
     };
-    std::iter::from_fn(move || (!text.is_empty()).then(|| next_row(&mut text)))
-        .filter(|row| !row.as_ref().is_ok_and(|row| row.extent() == 0))
+    std::iter::from_fn(move || {
+        while !text.is_empty() {
+            let first_line = text.split('\n').next().unwrap_or_default();
+            let is_blank = first_line.trim().is_empty() && !first_line.contains(delimiter);
+            let row = next_row(&mut text);
+            if !is_blank {
+                return Some(row);
+            }
+        }
+        None
+    })
 }
 
 /// The first cell without its quotes, and the text from its end on. `None` if it has no end.

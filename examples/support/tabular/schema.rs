@@ -7,10 +7,14 @@ use ndarray::Array2;
 use robust_linear::Error;
 use serde::{Deserialize, Serialize};
 
-use super::{Result, Row, Sheet, Word, folded, number, warn};
+use super::{Result, Row, Sheet, Word, flag, folded, number, unquoted, warn};
 
 /// Rows are held densely, and this many take 4 GB.
 const MAX_CELLS: usize = 1 << 29;
+
+/// A row's cells of a kind that training never saw, or else why it cannot be read. Its values are
+/// then all 0.
+pub type Reading = std::result::Result<Vec<String>, String>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Schema {
@@ -49,6 +53,12 @@ pub struct Column {
     /// Stands in for a missing number.
     pub median: f64,
     pub has_missing: bool,
+    /// Whether it is a number that may be spelled `True` or `False` too.
+    #[serde(default)]
+    pub is_flag: bool,
+    /// The cells that are categories here, although they mean "missing" elsewhere.
+    #[serde(default)]
+    pub not_missing: Vec<String>,
     /// Evenly spaced cells of the sorted column. Reasons compare a row with these.
     pub quantiles: Vec<Cell>,
 }
@@ -65,27 +75,37 @@ impl Cell {
     pub fn is_missing(text: &str, missing: &[String]) -> bool {
         missing.iter().any(|mark| mark.eq_ignore_ascii_case(text))
     }
-
-    pub fn read(
-        text: &str,
-        is_category: bool,
-        missing: &[String],
-        decimal_comma: bool,
-    ) -> std::result::Result<Self, &'static str> {
-        match number(text, decimal_comma) {
-            _ if Self::is_missing(text, missing) => Ok(Self::Missing),
-            _ if is_category => Ok(Self::Category(Word::new(text, decimal_comma))),
-            Some(value) => Ok(Self::Number(value)),
-            None if number(text, !decimal_comma).is_none() => Err("is not a plain finite number"),
-            None if decimal_comma => Err("has a point, although --decimal-comma is set"),
-            None => Err("has a comma, which needs --decimal-comma if it is the decimal mark"),
-        }
-    }
 }
 
 impl Column {
     pub fn width(&self) -> usize {
         self.categories.len().max(1) + usize::from(self.has_missing)
+    }
+
+    /// The cell with this `text`, which `is_category` unless it is missing.
+    pub fn read(
+        &self,
+        text: &str,
+        is_category: bool,
+        missing: &[String],
+        decimal_comma: bool,
+    ) -> std::result::Result<Cell, &'static str> {
+        let text = if is_category { text } else { unquoted(text) };
+        match number(text, decimal_comma)
+            .or_else(|| flag(text, decimal_comma).filter(|_| self.is_flag))
+        {
+            _ if Cell::is_missing(text, missing) && !Cell::is_missing(text, &self.not_missing) => {
+                Ok(Cell::Missing)
+            }
+            _ if is_category => Ok(Cell::Category(Word::new(text, decimal_comma))),
+            Some(value) => Ok(Cell::Number(value)),
+            None if text.starts_with('\'') => {
+                Err("starts with a single quote, which no number does")
+            }
+            None if number(text, !decimal_comma).is_none() => Err("is not a plain finite number"),
+            None if decimal_comma => Err("has a point, although --decimal-comma is set"),
+            None => Err("has a comma, which needs --decimal-comma if it is the decimal mark"),
+        }
     }
 
     /// Appends the `cell`'s values. Returns what is new about it, if anything.
@@ -148,9 +168,9 @@ impl Schema {
     /// did.
     pub fn sheet(&self, rows: Vec<Row>) -> Result<Sheet> {
         let wanted: HashSet<String> =
-            self.columns.iter().map(|column| folded(&column.name)).collect();
+            self.columns.iter().map(|column| folded(unquoted(&column.name))).collect();
         let names_most = |row: &Row| {
-            2 * row.cells.iter().filter(|cell| wanted.contains(&folded(cell))).count()
+            2 * row.cells.iter().filter(|cell| wanted.contains(&folded(unquoted(cell)))).count()
                 >= wanted.len()
         };
         if let Some(header) = rows.iter().position(names_most) {
@@ -189,40 +209,50 @@ impl Schema {
         self.columns.iter().map(place).collect()
     }
 
-    /// The model's rows, and each row's cells of a kind that training never saw. It warns of those.
+    /// The model's rows, and what there is to say of each. It warns of the surprises.
     pub fn encode(
         &self,
         sheet: &Sheet,
         decimal_comma: bool,
-    ) -> Result<(Array2<f64>, Vec<Vec<String>>)> {
+    ) -> Result<(Array2<f64>, Vec<Reading>)> {
         let (places, shape) = (self.places(sheet)?, (sheet.rows.len(), self.width()));
-        sheet.check_reaches(places.iter().copied().max().unwrap_or(0))?;
         if shape.0.saturating_mul(shape.1) > MAX_CELLS {
             return Err(format!("{} rows of {} numbers pass the limit of {MAX_CELLS} in all; use fewer rows or categories", shape.0, shape.1).into());
         }
-        let (mut values, mut surprises) = (Vec::new(), Vec::new());
+        let (mut values, mut readings) = (Vec::new(), Vec::new());
         let mut warnings = BTreeMap::new();
         for row in &sheet.rows {
-            let mut own = Vec::new();
-            for (column, &place) in self.columns.iter().zip(&places) {
-                let cell = Cell::read(
+            let read = |(column, &place): (&Column, &usize)| {
+                // A short row may have been cut off, or have lost an earlier cell.
+                if place >= row.cells.len() && row.extent() > 0 {
+                    return Err(sheet.complain_of_width(row));
+                }
+                let cell = column.read(
                     row.cell(place),
                     !column.categories.is_empty(),
                     &self.missing,
                     decimal_comma,
-                )
-                .map_err(|problem| sheet.complain(row, place, problem))?;
-                if let Some(surprise) = column.encode(&cell, &mut values) {
-                    own.push(format!("{} {:?} {surprise}", column.name, row.cell(place)));
+                );
+                cell.map_err(|problem| sheet.complain(row, place, problem))
+            };
+            let cells: std::result::Result<Vec<Cell>, String> =
+                self.columns.iter().zip(&places).map(read).collect();
+            let mut surprises = Vec::new();
+            for ((column, &place), cell) in
+                self.columns.iter().zip(&places).zip(cells.iter().flatten())
+            {
+                if let Some(surprise) = column.encode(cell, &mut values) {
+                    surprises.push(format!("{} {:?} {surprise}", column.name, row.cell(place)));
                     warnings.entry((place, surprise)).or_insert((row, 0)).1 += 1;
                 }
             }
-            surprises.push(own);
+            readings.push(cells.map(|_| surprises));
+            values.resize(readings.len() * shape.1, 0.0);
         }
         for ((place, surprise), (first, count)) in warnings {
             warn(&sheet.complain(first, place, surprise), count);
         }
-        Ok((Array2::from_shape_vec(shape, values)?, surprises))
+        Ok((Array2::from_shape_vec(shape, values)?, readings))
     }
 
     /// A library's `error` in the file's own terms, given the line of each row.
@@ -236,6 +266,9 @@ impl Schema {
             }
             Error::TwoLevels { row, columns: [_, column], .. } => {
                 (row, column, "is a second 1 in its category".into())
+            }
+            Error::Overflow { row: Some(row), .. } => {
+                return format!("line {} has a number that is too large for the model", lines[row]);
             }
             error => return error.to_string(),
         };

@@ -1,6 +1,6 @@
 //! Rows of text under their columns' names.
 
-use super::{Result, Row, Word, folded};
+use super::{Result, Row, Word, folded, unquoted};
 
 pub struct Sheet {
     /// Empty for a column with no name.
@@ -33,21 +33,31 @@ impl Sheet {
 
     /// The number of columns in `rows` that have no header. One stray cell does not change it.
     pub fn width_of(rows: &[Row]) -> usize {
-        let mut lengths: Vec<usize> = rows.iter().map(|row| row.cells.len()).collect();
+        let mut lengths: Vec<usize> =
+            rows.iter().filter(|row| row.extent() > 0).map(|row| row.cells.len()).collect();
         lengths.sort_unstable();
         rows.iter().map(Row::extent).max().unwrap_or(0).min(lengths[lengths.len() / 2])
     }
 
     /// Refuses a row that ends before `column`. It may have been cut off, or have lost an earlier
     /// cell.
+    #[allow(dead_code, reason = "`score_csv` notes such a row, and goes on")]
     pub fn check_reaches(&self, column: usize) -> Result<()> {
         self.check_widths(|row| column < row.cells.len())
     }
 
-    fn check_widths(&self, fits: impl Fn(&Row) -> bool) -> Result<()> {
-        let Some(row) = self.rows.iter().find(|row| !fits(row)) else { return Ok(()) };
+    pub fn complain_of_width(&self, row: &Row) -> String {
         let (line, cells, width) = (row.line, row.cells.len(), self.names.len());
-        Err(format!("line {line} has {cells} cells, but there are {width} columns; mend or delete it, check --delimiter, and quote cells that hold the separator").into())
+        format!(
+            "line {line} has {cells} cells, but there are {width} columns; mend or delete it, check --delimiter, and put double quotes around cells that hold the separator"
+        )
+    }
+
+    fn check_widths(&self, fits: impl Fn(&Row) -> bool) -> Result<()> {
+        self.rows
+            .iter()
+            .find(|row| !fits(row))
+            .map_or(Ok(()), |row| Err(self.complain_of_width(row).into()))
     }
 
     /// The column of this name, in any letter case if none has it exactly.
@@ -57,7 +67,7 @@ impl Sheet {
         };
         let mut found = having(&|name| name == wanted);
         if found.is_empty() {
-            found = having(&|name| folded(name) == folded(wanted));
+            found = having(&|name| folded(unquoted(name)) == folded(unquoted(wanted)));
         }
         match *found {
             [] | [_] => Ok(found.first().copied()),

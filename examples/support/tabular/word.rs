@@ -83,3 +83,18 @@ pub fn number(cell: &str, decimal_comma: bool) -> Option<f64> {
     }
     cell.replace(',', ".").replace('−', "-").parse().ok().filter(|value: &f64| value.is_finite())
 }
+
+/// 1 or 0, however a file spells it.
+pub fn flag(cell: &str, decimal_comma: bool) -> Option<f64> {
+    match &*unquoted(cell).to_ascii_lowercase() {
+        "true" | "t" | "yes" | "y" => Some(1.0),
+        "false" | "f" | "no" | "n" => Some(0.0),
+        other => number(other, decimal_comma).filter(|value| [0.0, 1.0].contains(value)),
+    }
+}
+
+/// Weka puts single quotes around cells. They are dropped only where a number or a name is
+/// expected, because elsewhere they may belong to the text.
+pub fn unquoted(cell: &str) -> &str {
+    cell.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(cell)
+}
