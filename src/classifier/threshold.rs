@@ -9,10 +9,12 @@ use crate::numeric::order::{nth_least, sort_values};
 /// Scores that differ by less than this share of their spread are tied, as rounding to `f32` could
 /// swap them.
 const TIED: f64 = 4.0 * f32::EPSILON as f64;
-/// If all scores are tied, the threshold lies above them by this share of their size, or by a
-/// distance that `f32` still holds.
-const CLEARANCE: f64 = 1e-3;
-const LEAST_CLEARANCE: f64 = 1e-30;
+/// A threshold lies halfway across the gap above tied scores, and this far across any other. Going
+/// further would miss more positives.
+const CLEARANCE: f64 = 1.0 / 32.0;
+/// If all scores are tied, their gap is this share of their size, or a distance that `f32` holds.
+const ASSUMED_GAP: f64 = 1e-3;
+const LEAST_ASSUMED_GAP: f64 = 1e-30;
 
 /// The share of negative rows that may be flagged.
 #[derive(Clone, Copy)]
@@ -67,25 +69,22 @@ impl FalsePositiveRate {
     }
 }
 
-/// The middle of the first gap among the `scores` from `least` up. Many rows may share a score, and
-/// at the edge of the gap a cast or another program's rounding would flag them all.
+/// A point in the first gap among the `scores` from `least` up. At the gap's edge, a cast or another
+/// program's rounding would flag every row that shares the score below it.
 fn clear_of_ties(least: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);
     let [low, high] = [1, 19].map(|twentieths| scores[scores.len() * twentieths / 20]);
     let tolerance = TIED * (least - low).abs() + TIED * (high - least).abs();
-    let (below, above) = scores.split_at(scores.partition_point(|&score| score < least));
-    let mut last = least;
-    for &score in above {
-        if score - last > tolerance {
-            return last.midpoint(score);
-        }
-        last = score;
-    }
-    // No row lies above, so the gap below stands in.
-    let lower = below.iter().rfind(|&&score| least - score > tolerance);
-    last + lower
-        .map_or((CLEARANCE * last.abs()).max(LEAST_CLEARANCE), |lower| 0.5 * (least - lower))
+    let (below, rest) = scores.split_at(scores.partition_point(|&score| score < least - tolerance));
+    let n_ties = rest.windows(2).take_while(|pair| pair[1] - pair[0] <= tolerance).count();
+    let last = rest.get(n_ties).map_or(least, |&score| score.max(least));
+    let gap = match (rest.get(n_ties + 1), below.last()) {
+        (Some(above), _) => above - last,
+        (None, Some(lower)) => least - lower,
+        (None, None) => (ASSUMED_GAP * last.abs()).max(LEAST_ASSUMED_GAP),
+    };
+    last + gap * if n_ties > 0 { 0.5 } else { CLEARANCE }
 }
 
 /// Defines the methods that move a threshold, in an `impl<F: Float, L: Label>` that has
@@ -95,7 +94,7 @@ macro_rules! threshold_methods {
         /// The same model, with the intercept that flags the most rows while predicting the
         /// positive class for at most a share `rate` of the negative rows given here.
         ///
-        /// The threshold lies midway between two rows' scores. On new rows the rate is often higher;
+        /// The threshold keeps clear of the rows' scores. On new rows the rate is usually higher;
         /// [`with_false_positive_bound`](Self::with_false_positive_bound) guards against that. Use
         /// rows that the model was not trained on. The result has no [`report`](Self::report).
         ///

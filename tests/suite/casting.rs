@@ -1,6 +1,6 @@
 use approx::assert_relative_eq;
-use ndarray::{Array1, Axis, array};
-use robust_linear::{Calibrated, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
+use ndarray::{Array1, Array2, Axis, array};
+use robust_linear::{AnyModel, Calibrated, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
 
 use crate::support::{ESTIMATORS, assert_refused, bits, overlapping};
 
@@ -58,4 +58,34 @@ fn a_weight_that_does_not_fit_is_refused() {
         RobustLinear::from_weights(&[1e39], 0.0, [0, 1]).unwrap().cast::<f32>(),
         "overflows",
     );
+}
+
+#[test]
+fn a_cast_keeps_a_threshold_above_tied_scores() {
+    // The third table's ties differ by rounding, and the last has no other score.
+    let tables: [fn(usize) -> [f64; 2]; 4] = [
+        |row| [(row % 2) as f64, 0.0],
+        |row| [-((row % 2) as f64), 0.0],
+        |row| [[0.0, 0.0], [0.1, 0.2], [0.3, 0.0]][row % 3],
+        |_| [0.0, 0.0],
+    ];
+    let steps =
+        [0, 1].map(|column| StepFunction::new(column, [-0.5, 0.05], [-1.0, 0.0, 0.1]).unwrap());
+    let additive = RobustAdditive::from_steps(2, steps, 0.0, [false, true]).unwrap();
+    let linear = RobustLinear::from_weights(&[1.0, 1.0], 0.0, [false, true]).unwrap();
+    for row_of in tables {
+        let (x, y) = (Array2::from((0..1000).map(row_of).collect::<Vec<_>>()), [false; 1000]);
+        let models: [AnyModel<f64, bool>; 2] = [
+            linear.with_false_positive_bound(&x, &y, 0.01, 0.95).unwrap().into(),
+            additive.with_false_positive_bound(&x, &y, 0.01, 0.95).unwrap().into(),
+        ];
+        for model in models {
+            let narrow = model.cast::<f32>().unwrap();
+            assert_eq!(
+                narrow.clean_error(&x.mapv(|value| value as f32), &y).unwrap(),
+                0.0,
+                "{model:?}"
+            );
+        }
+    }
 }
