@@ -15,6 +15,7 @@ mod estimator;
 mod evaluation;
 mod exact;
 mod explanation;
+mod few_rows;
 mod fuzz;
 mod hard_fits;
 mod messy_tables;

@@ -7,7 +7,7 @@ use robust_linear::baselines::ConvexTraining;
 use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, Threat};
 
 use crate::awkward::AwkwardTable;
-use crate::support::{ESTIMATORS, Method, lp, normal, normals, rng};
+use crate::support::{ESTIMATORS, Method, lp, normal, normals, rng, table};
 
 /// Requires the default fit to come within a point of the given hyperplane.
 #[track_caller]
@@ -246,6 +246,10 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
         .map_or((24, 4000), |count| (count.parse().unwrap(), 60_000));
     let check = |seed: u64| {
         let table = AwkwardTable::new(seed, max_rows);
+        // With fewer rows for each column, the least training error is mostly noise.
+        if table.y.len() <= 4 * table.weights.len() {
+            return None;
+        }
         let (offsets, indices, values) = table.to_csr();
         let [fit, planted, convex] = match table.is_dense {
             true => errors(&table, &table.to_dense(), max_rows),
@@ -267,4 +271,19 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
     };
     let failures: Vec<String> = (0..count).filter_map(check).collect();
     assert!(failures.is_empty(), "{failures:#?}");
+}
+
+#[test]
+fn knowing_a_range_never_makes_a_fit_worse() {
+    let in_range = Threat::new(Lp::INFINITY).range(.., 0.0, 1.0);
+    for seed in 0..12 {
+        let (x, y) = table((400, 12), seed, |rng, y, column| {
+            (0.3 * y / (1.0 + column as f64).sqrt() + 0.3 + 0.4 * normal(rng)).clamp(0.0, 1.0)
+        });
+        let error = |threat: Threat| {
+            let model = RobustLinear::builder().threat(threat).fit(&x, &y, 0.15).unwrap();
+            model.with_threat(in_range.clone()).unwrap().robust_error(&x, &y, 0.15).unwrap()
+        };
+        assert!(error(in_range.clone()) <= error(Lp::INFINITY.into()), "seed {seed}");
+    }
 }

@@ -23,6 +23,8 @@ use crate::numeric::vector::dot;
 const TALL: f64 = 4.0;
 /// A tall table's rows are still few until it has so many more.
 const SPARE_ROWS: f64 = 200.0;
+/// So many rows are never few. On wider tables of words, the choice doubled the time for no gain.
+const MANY_ROWS: f64 = 20_000.0;
 /// The wide fits have the rule of thumb's bandwidth, a half of it and a quarter.
 const WIDE_FITS: usize = 3;
 /// That rule counts no more weights, because a wide smoothing follows only a few directions.
@@ -34,7 +36,7 @@ const WIDER_FITS: usize = 2;
 const MOSTLY_ZEROS: f64 = 0.125;
 
 pub(super) fn has_few_rows(task: &Task<'_>) -> bool {
-    spare_rows(task) < SPARE_ROWS
+    spare_rows(task) < SPARE_ROWS && task.targets.effective_size < MANY_ROWS
 }
 
 pub(super) fn is_tall(task: &Task<'_>) -> bool {

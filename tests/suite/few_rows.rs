@@ -1,0 +1,121 @@
+//! Tables with few rows, judged on rows that the fit has not seen.
+
+use ndarray::{Array1, Array2, Axis};
+use rand::RngExt;
+use robust_linear::baselines::ConvexTraining;
+use robust_linear::{Lp, RobustLinear};
+
+use crate::support::{Model, bits, normal, overlapping, rng, table};
+
+/// The mean test error of a `fit` to several tables of so many `rows` from `draw(rows, seed)`.
+fn test_error(
+    rows: usize,
+    eps: f64,
+    draw: impl Fn(usize, u64) -> (Array2<f64>, Array1<i8>),
+    fit: impl Fn(&Array2<f64>, &Array1<i8>) -> Model,
+) -> f64 {
+    let (x_test, y_test) = draw(2000, 99);
+    let error = |seed| {
+        let (x, y) = draw(rows, seed);
+        fit(&x, &y).robust_error(&x_test, &y_test, eps).unwrap()
+    };
+    (0..6).map(error).sum::<f64>() / 6.0
+}
+
+#[test]
+fn few_rows_do_as_well_as_the_nearest_mean_beside_faint_idle_columns() {
+    // In its own spread, a faint column would look as good as any.
+    let draw = |rows, seed| {
+        table((rows, 300), seed, |rng, y, column| match column {
+            ..100 => 0.25 * y + normal(rng),
+            _ => 0.1 * normal(rng),
+        })
+    };
+    let nearest_mean = |x: &Array2<f64>, y: &Array1<i8>| {
+        let gap = y.mapv(f64::from).dot(x);
+        RobustLinear::from_weights(&gap, -gap.dot(&x.mean_axis(Axis(0)).unwrap()), [-1, 1]).unwrap()
+    };
+    for rows in [4, 16, 100] {
+        let error = test_error(rows, 0.2, draw, |x, y| RobustLinear::fit(x, y, 0.2).unwrap());
+        let target = test_error(rows, 0.2, draw, nearest_mean);
+        assert!(error < target + 0.01, "{rows} rows: {error} against {target}");
+    }
+}
+
+#[test]
+fn a_few_telling_columns_are_found_under_the_box_attack() {
+    let draw = |rows, seed| {
+        table((rows, 200), seed, |rng, y, column| f64::from(column < 3) * y + normal(rng))
+    };
+    let fit =
+        |x: &_, y: &Array1<i8>| RobustLinear::builder().norm(Lp::INFINITY).fit(x, y, 0.1).unwrap();
+    // Equal votes of the three err on Φ(−0.9·√3), or 6%.
+    let error = test_error(100, 0.1, draw, fit);
+    assert!(error < 0.11, "{error}");
+}
+
+#[test]
+fn held_out_rows_prefer_the_search_if_the_telling_column_is_small() {
+    let draw = |rows, seed| {
+        table((rows, 30), seed, |rng, y, column| match column {
+            0 => 2.5 * y + normal(rng),
+            _ => 1000.0 * normal(rng),
+        })
+    };
+    // The gap between the means is all noise here, so a wide smoothing errs half the time.
+    let error = test_error(130, 0.1, draw, |x, y| RobustLinear::fit(x, y, 0.1).unwrap());
+    assert!(error < 0.08, "{error}");
+}
+
+#[test]
+fn pairs_learn_far_classes_from_any_small_number_of_rows() {
+    let mut rng = rng(0);
+    let mut centres = Array2::from_shape_simple_fn((10, 384), || normal(&mut rng));
+    centres.outer_iter_mut().for_each(|mut centre| centre *= 14.0 / centre.dot(&centre).sqrt());
+    let mut draw = |per_class: usize| {
+        let y = Array1::from_shape_fn(10 * per_class, |row| row % 10);
+        let x = Array2::from_shape_fn((y.len(), 384), |(row, column)| {
+            centres[(y[row], column)] + normal(&mut rng)
+        });
+        (x, y)
+    };
+    let (x_test, y_test) = draw(30);
+    for per_class in [1, 2, 3, 6] {
+        let (x, y) = draw(per_class);
+        let model = RobustLinear::builder().fit_pairwise(&x, &y, 0.5).unwrap();
+        assert!(model.robust_error(&x_test, &y_test, 0.5).unwrap() < 0.01, "{per_class}");
+    }
+}
+
+#[test]
+fn a_class_of_one_row_is_learnt() {
+    for columns in [2, 40] {
+        let mut rng = rng(0);
+        let y = Array1::from_shape_fn(60, |row| i8::from(row == 7));
+        let x = Array2::from_shape_fn((60, columns), |(row, _)| {
+            3.0 * f64::from(y[row]) + rng.random_range(-1.0..1.0)
+        });
+        assert_eq!(RobustLinear::fit(&x, &y, 0.2).unwrap().robust_error(&x, &y, 0.2).unwrap(), 0.0);
+    }
+}
+
+#[test]
+fn a_small_tall_table_still_matches_convex_training_on_its_own_rows() {
+    for seed in 0..20 {
+        let (x, y) = overlapping(60, 6, seed);
+        let error = |model: Model| model.robust_error(&x, &y, 0.1).unwrap();
+        let convex = error(ConvexTraining::hinge().fit(&x, &y, 0.1).unwrap());
+        let allowed = convex + 0.01 + (convex * (1.0 - convex) / 60.0).sqrt();
+        assert!(error(RobustLinear::fit(&x, &y, 0.1).unwrap()) <= allowed, "seed {seed}");
+    }
+}
+
+#[test]
+fn the_choice_has_the_same_bits_on_any_number_of_threads() {
+    let (x, y) = overlapping(300, 100, 0);
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        bits(&pool.install(|| RobustLinear::fit(&x, &y, 0.1).unwrap()))
+    });
+    assert_eq!(one, three);
+}
