@@ -1,7 +1,9 @@
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use rand::RngExt;
-use robust_linear::{Calibrated, Lp, Mahalanobis, RobustLinear, RobustMulticlass, Threat};
+use robust_linear::{
+    AnyModel, Calibrated, Lp, Mahalanobis, RobustLinear, RobustMulticlass, Threat,
+};
 
 use crate::support::{
     ESTIMATORS, MANY_CLASSES, Method, assert_refused, blobs, correlated, normal, overlapping, ring,
@@ -111,4 +113,69 @@ fn bad_input_is_refused() {
     let calibrated = Calibrated::fit(model, &x, &y).unwrap();
     assert_refused(calibrated.probabilities(&array![[0.0, f64::NAN]]), "row 0, column 1");
     assert_refused(calibrated.probability_range(&x, -1.0), "eps must be");
+}
+
+/// The mean of minus the logarithm of each row's probability of its own class.
+fn log_loss(
+    calibrated: &Calibrated<AnyModel<f64, usize>>,
+    (x, y): &(Array2<f64>, Array1<usize>),
+) -> f64 {
+    let found = calibrated.probabilities(x).unwrap();
+    -y.indexed_iter().map(|(row, &class)| found[(row, class)].ln()).sum::<f64>() / y.len() as f64
+}
+
+#[test]
+fn placeholders_cost_the_other_rows_nothing() {
+    for (n_classes, period, placeholder) in [(4, 101, -9999.0), (2, 11, -9999.0), (3, 5, 1e9)] {
+        let [training, clean, test] = [0, 1, 2].map(|seed| {
+            let (mut rng, y) = (rng(seed), Array1::from_shape_fn(2000, |row| row % n_classes));
+            let entry = |(row, column)| normal(&mut rng) + 3.0 * f64::from(column == y[row]);
+            (Array2::from_shape_fn((2000, n_classes), entry), y)
+        });
+        let mut spoilt = clean.0.clone();
+        spoilt.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = placeholder);
+        for method in [Method::Head(Lp::TWO), Method::LinearPairs] {
+            let model = method.fit(&training.0, &training.1, 0.1).unwrap();
+            let [with, without] = [&spoilt, &clean.0]
+                .map(|x| log_loss(&Calibrated::fit(model.clone(), x, &clean.1).unwrap(), &test));
+            assert!(with < without + 0.005, "{method:?}, {n_classes}: {with} against {without}");
+        }
+    }
+}
+
+#[test]
+fn a_far_class_does_not_blur_the_near_ones() {
+    for (far, rows) in [(1e3, 3000), (1e6, 300)] {
+        let [training, held_out, test] = [(0, 3000), (1, rows), (2, 3000)].map(|(seed, rows)| {
+            let (mut rng, y) = (rng(seed), Array1::from_shape_fn(rows, |row| row % 3));
+            (
+                Array2::from_shape_fn((rows, 1), |(row, _)| {
+                    [0.0, 3.0, far][y[row]] + normal(&mut rng)
+                }),
+                y,
+            )
+        });
+        let head = Method::Head(Lp::TWO).fit(&training.0, &training.1, 0.1).unwrap();
+        // The true posterior has 0.11.
+        let loss = log_loss(&Calibrated::fit(head, &held_out.0, &held_out.1).unwrap(), &test);
+        assert!(loss < 0.13, "{far}: {loss}");
+    }
+}
+
+#[test]
+fn batches_of_rows_give_each_row_its_own_result_and_its_own_place() {
+    let head = RobustMulticlass::from_weights(
+        &Array1::linspace(-1.0, 1.0, 1024).insert_axis(Axis(1)),
+        &[0.0; 1024],
+        Vec::from_iter(0..1024),
+    )
+    .unwrap();
+    let calibrated = Calibrated::fit(head.clone(), &array![[-1.0], [1.0]], &[0, 1023]).unwrap();
+    let mut x = Array1::linspace(1.0, 2.0, 2100).insert_axis(Axis(1));
+    let last = array![[2.0]];
+    assert_eq!(head.scores(&x).unwrap().row(2099), head.scores(&last).unwrap().row(0));
+    let [all, alone] = [&x, &last].map(|x| calibrated.probability_range(x, 0.1).unwrap());
+    assert_eq!((all[0].row(2099), all[1].row(2099)), (alone[0].row(0), alone[1].row(0)));
+    x[(2090, 0)] = f64::NAN;
+    assert_refused(calibrated.probabilities(&x), "row 2090");
 }

@@ -100,12 +100,13 @@ fn fits_against_edits_have_the_same_bits_on_any_number_of_threads() {
         f64::from(rng.random_bool(0.3 + 0.1 * y * (column % 2) as f64))
     });
     let builder = RobustLinear::builder().threat(flips(Lp::ONE)).bandwidth(Bandwidth::Scaled(1.0));
+    let additive = RobustAdditive::builder().threat(flips(Lp::ONE));
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| builder.fit(&x, &y, 1.0).unwrap())
+        pool.install(|| (builder.fit(&x, &y, 1.0).unwrap(), additive.fit(&x, &y, 1.0).unwrap()))
     });
-    assert!(!one.is_constant());
-    assert_eq!(bits(&one), bits(&three));
+    assert!(!one.0.is_constant() && !one.1.is_constant());
+    assert_eq!((bits(&one.0), bits(&one.1)), (bits(&three.0), bits(&three.1)));
 }
 
 /// Rows of 20 words from a vocabulary of `words`, five of which tell the label.
@@ -165,5 +166,43 @@ fn a_very_wide_table_trains_and_certifies_within_ranges() {
             .fit(&train, y.slice(ndarray::s![..2000]), 0.8)
             .unwrap();
         assert_eq!(model.robust_error(&test, &y, 0.8).unwrap(), 0.0);
+    }
+}
+
+#[test]
+fn an_additive_fit_faces_a_few_edits_and_not_all_at_once() {
+    let flags =
+        |seed| table((1500, 15), seed, |rng, y, _| f64::from(rng.random_bool(0.9) == (y > 0.0)));
+    // The same as categories, each with a level for either answer.
+    let categories = |seed| {
+        let (x, y) = flags(seed);
+        (
+            Array2::from_shape_fn((y.len(), 30), |(row, level)| {
+                f64::from(x[(row, level / 2)] == (level % 2) as f64)
+            }),
+            y,
+        )
+    };
+    let switches = (0..15)
+        .fold(Threat::new(Lp::ONE), |threat, group| threat.one_hot(2 * group..2 * group + 2, 1.0));
+    // Equal votes err if the wrong flags and the edits number 8, which these binomial tails give.
+    for (edits, tail) in [(1.0, 0.0003), (3.0, 0.0127)] {
+        for ([(x, y), (x_test, y_test)], threat) in
+            [([0, 1].map(flags), flips(Lp::ONE)), ([0, 1].map(categories), switches.clone())]
+        {
+            let (offsets, indices, values) = compress(&x);
+            let sparse = Csr::new(x.ncols(), &offsets, &indices, &values);
+            let builder = RobustAdditive::builder().threat(threat);
+            for model in
+                [builder.fit(&x, &y, edits).unwrap(), builder.fit(&sparse, &y, edits).unwrap()]
+            {
+                let error = model.robust_error(&x_test, &y_test, edits).unwrap();
+                assert!(error < tail + 0.01, "{edits} edits of {} columns: {error}", x.ncols());
+                assert_eq!(
+                    model.report().unwrap().robust_error,
+                    model.robust_error(&x, &y, edits).unwrap()
+                );
+            }
+        }
     }
 }

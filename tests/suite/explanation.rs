@@ -1,6 +1,6 @@
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
-use robust_linear::{AnyModel, Csr, RobustLinear};
+use robust_linear::{AnyModel, Csr, Explainer, RobustLinear};
 
 use crate::support::{ESTIMATORS, MANY_CLASSES, assert_refused, compress, ring};
 
@@ -69,6 +69,8 @@ fn a_contribution_is_what_putting_that_value_into_the_background_gains() {
             model.explain(&Csr::new(2, &offsets, &indices, &values), &background).unwrap(),
             explanations
         );
+        let explainer = Explainer::new(model, &background).unwrap();
+        assert_eq!(explainer.explain(&new).unwrap(), explanations);
     }
 }
 

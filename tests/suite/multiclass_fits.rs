@@ -5,13 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, array};
+use rand::RngExt;
 use robust_linear::{
     AnyModel, Bandwidth, Csr, Error, Lp, Mahalanobis, Progress, RobustAdditive, RobustLinear,
     RobustMulticlass, Stage, StopReason, Threat,
 };
 
 use crate::support::{
-    MANY_CLASSES, assert_refused, bits, compress, correlated, lp, normal, ring, rng,
+    MANY_CLASSES, Method, assert_refused, bits, compress, correlated, lp, normal, ring, rng,
 };
 
 #[test]
@@ -290,5 +291,50 @@ fn a_head_keeps_classes_that_the_ridge_would_give_up() {
     for builder in [builder.clone(), builder.class_weight(0, 1e4)] {
         let model = builder.fit(&on_a_line, &y, 0.5).unwrap();
         assert_eq!(model.robust_error(&on_a_line, &y, 0.5).unwrap(), 0.0);
+    }
+}
+
+#[test]
+fn a_head_keeps_every_class_of_a_skewed_column() {
+    for (n_classes, base, sign) in
+        [(4, 10.0_f64, 1.0), (6, 10.0, 1.0), (6, 10.0, -1.0), (10, 3.0, 1.0)]
+    {
+        let mut rng = rng(0);
+        let y = Array1::from_shape_fn(200 * n_classes, |row| row / 200);
+        let x = Array2::from_shape_fn((y.len(), 3), |(row, column)| match column {
+            0 => sign * 10.0 * base.powi(y[row] as i32) * rng.random_range(1.0..2.0),
+            _ => normal(&mut rng),
+        });
+        for norm in [Lp::TWO, Lp::INFINITY] {
+            let head = RobustMulticlass::builder().norm(norm).fit(&x, &y, 0.5).unwrap();
+            assert_eq!(head.robust_error(&x, &y, 0.5).unwrap(), 0.0, "{n_classes} {base} {norm}");
+        }
+    }
+}
+
+#[test]
+fn a_head_stays_close_to_pairs_beside_placeholders_and_far_wrong_labels() {
+    type Spoil = fn(&mut [f64], &mut usize, usize);
+    let spoilers: [Spoil; 3] = [
+        |row, _, _| row[0] = -9999.0,
+        |row, _, index| row[index % 5] = -9999.0,
+        |row, class, _| (row[1], *class) = (row[1] + 300.0, 0),
+    ];
+    for (place, spoil) in spoilers.into_iter().enumerate() {
+        let [(x, y), (x_test, y_test)] = [0, 1].map(|seed| {
+            let mut rng = rng(seed);
+            let mut y = Array1::from_shape_fn(3000, |row| row % 4);
+            let mut x = Array2::from_shape_fn((3000, 5), |(row, column)| {
+                3.0 * f64::from(column == y[row]) + normal(&mut rng)
+            });
+            for (index, (row, class)) in x.outer_iter_mut().zip(&mut y).enumerate().step_by(9) {
+                spoil(row.into_slice().unwrap(), class, index / 9);
+            }
+            (x, y)
+        });
+        let [head, pairs] = [Method::Head(Lp::TWO), Method::LinearPairs].map(|method| {
+            method.fit(&x, &y, 0.2).unwrap().robust_error(&x_test, &y_test, 0.2).unwrap()
+        });
+        assert!(head < pairs + 0.02, "case {place}: {head} against {pairs}");
     }
 }

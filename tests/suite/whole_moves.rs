@@ -186,3 +186,55 @@ fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
         }
     }
 }
+
+#[test]
+fn thousands_of_edits_are_counted_exactly_or_called_a_bound() {
+    let counts = Threat::new(Lp::ONE).whole(..);
+    let model = |stumps: &[(f64, f64)], intercept: f64| {
+        let steps = stumps.iter().enumerate().map(|(column, &(threshold, rise))| {
+            StepFunction::new(column, [threshold], [0.0, rise]).unwrap()
+        });
+        let model = RobustAdditive::from_steps(stumps.len(), steps, intercept, [0, 1]).unwrap();
+        model.with_threat(counts.clone()).unwrap()
+    };
+    let few = model(&[(2000.0, 10.0), (1500.0, 6.0), (1500.0, 6.0)], -11.0);
+    let zeros = Array2::zeros((1, 3));
+    assert!(few.has_exact_certificates());
+    assert_eq!(few.certified_radius(&zeros).unwrap()[0], 3000.0);
+    assert_eq!(few.attack(&zeros, &[0], 3000.0).unwrap(), array![[0.0, 1500.0, 1500.0]]);
+
+    // Each subset of these has another size and another gain.
+    let powers: Vec<_> = (0..30).map(|power| (2_f64.powi(power), 2_f64.powi(power))).collect();
+    assert!(!model(&powers, -1e8).has_exact_certificates());
+}
+
+#[test]
+fn a_row_on_the_boundary_has_an_evasion() {
+    for lp in [Lp::ONE, Lp::TWO, Lp::new(3.0).unwrap(), Lp::INFINITY] {
+        for scale in [1e-30, 1.0, 1e30] {
+            let threat = Threat::new(lp).whole(..).scales([scale]);
+            let model = RobustLinear::from_weights(&[1.0], -1.0, [0, 1])
+                .unwrap()
+                .with_threat(threat)
+                .unwrap();
+            let edits = model.cheapest_evasion(&array![[1.0]]).unwrap().remove(0).unwrap();
+            assert_eq!((edits.len(), edits[0].to), (1, 0.0), "{lp} {scale}");
+        }
+    }
+}
+
+#[test]
+fn rules_cost_only_the_columns_that_they_name() {
+    const LAST: usize = (1 << 26) - 1;
+    let step = |column| StepFunction::new(column, [2.5], [0.0, 1.0]).unwrap();
+    let model =
+        RobustAdditive::from_steps(LAST + 1, [5, LAST - 9, LAST].map(step), -0.5, [0, 1]).unwrap();
+    let threat =
+        Threat::new(Lp::INFINITY).freeze(..LAST - 9).whole(LAST).one_hot([7, LAST - 1], 1.0);
+    let zeros = Csr::<f64>::new(LAST + 1, &[0, 0], &[], &[]);
+    let radius =
+        |threat: Threat| model.with_threat(threat).unwrap().certified_radius(&zeros).unwrap()[0];
+    assert!((radius(threat.clone()) - 2.5).abs() < 1e-9);
+    assert_eq!(radius(threat.clone().range(LAST - 20..LAST - 1, 0.0, 2.0)), 3.0);
+    assert_eq!(radius(threat.only_fall(LAST - 9..)), f64::INFINITY);
+}
