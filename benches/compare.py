@@ -21,8 +21,9 @@ from datasets import Case, Split
 from peers import Fit
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["unseen", "accuracy", "additive", "classes", "speed", "solver", "sparse", "edits", "scaling"]
+PARTS = ["unseen", "accuracy", "few", "additive", "classes", "speed", "solver", "sparse", "edits", "scaling"]
 METHODS = ["hinge", "tuned", "default"]
+N_DRAWS = 10
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
 
 
@@ -106,6 +107,25 @@ def unseen(driver: str, _: Path) -> None:
     axes.legend(loc="upper right")
     with plt.rc_context({"svg.fonttype": "none"}):
         plt.savefig(ROOT / "target" / "accuracy.svg", metadata={"Date": None})
+
+
+def few(driver: str, fashion: Path) -> None:
+    sizes = [4, 16, 100, 400]
+    head("data", "attack", *(f"{rows} rows" for rows in sizes), f"times at {sizes[-1]}")
+    errors: dict[str, list[Any]] = {norm: [] for norm in NORMS}
+    for name, (whole,), attacks in datasets.to_draw_from(fashion):
+        for norm, eps in attacks:
+            figures = np.zeros((len(sizes), 2, 2))  # by size, method, and error or time
+            for place, rows in enumerate(sizes):
+                for data in datasets.draws(whole, rows, N_DRAWS):
+                    fits = peers.tuned_scikit_learn(data, norm, eps), ours(driver, "default", data, norm, eps, 1)
+                    figures[place] += [[fit.robust_error(data, norm, eps), 1e3 * fit.seconds] for fit in fits]
+            figures /= N_DRAWS
+            errors[norm].append(figures[..., 0])
+            times = "{:.0f} / {:.0f} ms".format(*figures[-1, :, 1])
+            line(name, f"{NORMS[norm]} {eps}", *(f"{plain:.1f} / {own:.1f}" for plain, own in errors[norm][-1]), times)
+    for norm, cases in errors.items():
+        line("mean", NORMS[norm], *(f"{plain:.1f} / {own:.1f}" for plain, own in np.mean(cases, 0)), "")
 
 
 def additive(driver: str, fashion: Path) -> None:
@@ -231,7 +251,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     driver = build_driver()
-    for name, part in zip(PARTS, [unseen, accuracy, additive, classes, speed, solver, sparse, edits, scaling]):
+    for name, part in zip(PARTS, [unseen, accuracy, few, additive, classes, speed, solver, sparse, edits, scaling]):
         if name in options.only:
             part(driver, options.fashion)
 

@@ -125,6 +125,28 @@ def many_classes(fashion_folder: Path) -> Iterator[Case]:
     yield "Fashion-MNIST, 10 classes", [whole_fashion(fashion_folder)], [("2", 0.5), ("inf", 0.1)]
 
 
+def draws(data: Split, rows: int, count: int) -> Iterator[Split]:
+    """Splits with only so many training rows, half of them from each class."""
+    rng = np.random.default_rng(rows)
+    for _ in range(count):
+        kept = np.ravel([rng.choice(np.flatnonzero(data.y == label), rows // 2, replace=False) for label in (-1, 1)])
+        yield Split(data.x[kept], data.y[kept], data.x_test, data.y_test)
+
+
+def to_draw_from(fashion_folder: Path) -> Iterator[Case]:
+    """Tables for `draws`, with attacks that leave a few rows something to learn."""
+    images, small = [("2", 0.3), ("inf", 0.03)], [("2", 0.1), ("inf", 0.03)]
+    yield "T-shirt, shirt", [fashion(fashion_folder, 0, 6)], images
+    yield "sandal, sneaker", [fashion(fashion_folder, 5, 7)], images
+    yield "pullover, coat", [fashion(fashion_folder, 2, 4)], images
+    for name, (x, digits), attacks in [
+        ("MNIST", mnist_data(), images),
+        ("digits", load_digits(return_X_y=True), small),
+    ]:
+        yield f"odd {name}", folds(x, digits % 2 == 1)[:1], attacks
+    yield "phishing", folds(*read_stream(Phishing()))[:1], small
+
+
 def gaussians(rows: int, columns: int) -> Split:
     """Dohmatob's pair, with means ±1/√d and a deviation of 1/k in column k."""
     rng = np.random.default_rng(0)

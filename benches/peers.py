@@ -11,6 +11,7 @@ from liblinear import liblinearutil
 from scipy.sparse import csr_matrix
 from scipy.special import ndtr
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 
 from certificates import two_class_error
 from datasets import Matrix, Split
@@ -41,6 +42,17 @@ def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[Any, float]:
 
 def scikit_learn(data: Split) -> Fit:
     model, seconds = timed(lambda: LogisticRegression().fit(data.x, data.y))
+    return Fit(model.coef_[0], model.intercept_[0], seconds)
+
+
+def tuned_scikit_learn(data: Split, norm: str, eps: float) -> Fit:
+    """Its ridge is the one with the least certified error in up to four folds."""
+
+    def score(model: Any, x: Matrix, y: Matrix) -> float:
+        return -Fit(model.coef_[0], model.intercept_[0], 0).robust_error(Split(x, y, x, y), norm, eps)
+
+    grid = GridSearchCV(LogisticRegression(), {"C": [0.01, 0.1, 1, 10]}, scoring=score, cv=min(4, len(data.y) // 2))
+    model, seconds = timed(lambda: grid.fit(data.x, data.y).best_estimator_, 1)
     return Fit(model.coef_[0], model.intercept_[0], seconds)
 
 
