@@ -27,10 +27,11 @@ pub enum Bandwidth {
     /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
     /// an ℓ∞ attack, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`.
     /// A smoothing that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved
-    /// while a start or a convex fit makes clearly fewer errors. The default.
+    /// while a start or a convex fit makes clearly fewer errors. With fewer than `4d + 200` rows,
+    /// held-out ones may choose a wider `h`. The default.
     #[default]
     Auto,
-    /// This multiple of the [`Auto`](Self::Auto) formula, with no halving.
+    /// This multiple of the [`Auto`](Self::Auto) formula, with no halving and no such choice.
     Scaled(f64),
     /// Dohmatob's `√(d·ln n / n)`. It has no units, so it suits only margins of about unit spread.
     Paper,

@@ -69,6 +69,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// `weights` has a row for each of `classes`, which may come in any order. That is the layout
     /// of scikit-learn's `coef_` and of PyTorch's `Linear.weight`. For two classes `coef_` has a
     /// single row, which [`RobustLinear::from_weights`](crate::RobustLinear::from_weights) takes.
+    /// The `coef_` of an `SVC` has a row for each pair of classes, and is no head.
     ///
     /// ```
     /// use robust_linear::{RobustMulticlass, ndarray::array};

@@ -1,7 +1,7 @@
 //! Sorting and selection by one number for each item.
 //!
 //! The standard library compiles a sort anew for each comparison, which costs seconds in all. Here
-//! every caller shares one sort of the keys. Floats are in the order of [`f64::total_cmp`].
+//! callers share one sort of the keys. Floats are in the order of [`f64::total_cmp`].
 
 /// A key as an integer of the same order, and the place of its item.
 #[derive(Clone, Copy)]

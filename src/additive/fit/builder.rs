@@ -39,8 +39,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 
 /// The options of an additive fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
 ///
-/// The norm must be an [`Lp`]. Under any but ℓ∞, the fit prepares for the stronger ℓ∞ attacker with
-/// the same ε.
+/// The norm must be an [`Lp`]. Under ℓ1 with whole moves or categories, the fit faces each row's
+/// best edits. If moves are continuous, it prepares for the stronger ℓ∞ attacker with the same ε.
 ///
 /// ```
 /// use robust_linear::{Lp, RobustAdditive, Threat, ndarray::array};

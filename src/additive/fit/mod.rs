@@ -12,7 +12,7 @@
 //! | `masses`, `candidates` | A sample of a column's values, and the steps that it may use |
 //! | `column`, `design` | Which steps each attacked row passes, in one byte for each value |
 //! | `sample` | The design with the rows' weights |
-//! | `edits/` | Under ℓ1, where columns cannot all move at once, what the attacker takes from each row |
+//! | `edits/` | Against edits, which cannot move all columns at once, what the attacker takes from each row |
 //! | `loss`, `penalty`, `objective`, `hessian` | What margins and heights cost, and their sum as a problem for the solver |
 //! | `solution` | From heights to a model |
 

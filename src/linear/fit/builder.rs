@@ -21,11 +21,12 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     ///
     /// `x` has one example in each row, and `y` has one of two labels for each. The result
     /// minimises `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does
-    /// as well, or other weights for some rare columns make clearly fewer errors. On its training
-    /// rows it is never clearly worse than [convex training](crate::baselines::ConvexTraining).
+    /// as well, or other weights for some rare columns make clearly fewer errors.
     ///
-    /// A table with more than 10,000 columns in use, and fewer rows, is the exception. There the
-    /// least training error is mostly noise, so the fit stays near a convex one with a ridge.
+    /// With more than four rows for each column, it is never clearly worse on its training rows than
+    /// [convex training](crate::baselines::ConvexTraining). With fewer, the least training error is
+    /// mostly noise. Held-out rows then choose how wide `h` is, or past 10,000 columns in use, the
+    /// fit stays near a convex one with a ridge.
     ///
     /// # Errors
     /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
