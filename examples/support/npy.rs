@@ -65,7 +65,10 @@ fn part<T: Clone + Default>(
 ) -> Result<Vec<T>> {
     let mut file = archive.by_name(name).map_err(|_| lacks(name))?;
     let size = file.size();
-    Ok(parse::<T, Ix1>(&mut file, size, convert)?.into_raw_vec_and_offset().0)
+    let array = parse::<T, Ix1>(&mut file, size, convert)?;
+    // The checksum is compared only at the end.
+    std::io::copy(&mut file, &mut std::io::sink())?;
+    Ok(array.into_raw_vec_and_offset().0)
 }
 
 fn lacks(name: &str) -> String {
