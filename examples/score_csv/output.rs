@@ -18,6 +18,7 @@ const FIGURES: [&str; 6] = [
 
 /// A spreadsheet may split a line at any of these, whatever the file's own separator and quotes.
 const BREAKS: [char; 4] = [',', ';', '\t', '\n'];
+const LONGEST_NUMBER: usize = 400;
 
 /// It keeps the input's `delimiter`, at which the spreadsheet that wrote it will split.
 pub fn write(
@@ -73,14 +74,20 @@ fn certified_figures(certificate: &Certificate) -> [String; 4] {
 /// protect only the file's own `delimiter`.
 fn as_text(cell: &str, delimiter: char) -> String {
     let is_break = |letter: char| BREAKS.contains(&letter) && letter != delimiter;
+    let mut rest = cell;
     let guarded = |part: &str| {
-        let start = part.trim_start_matches(|letter: char| {
-            letter.is_whitespace() || letter.is_control() || letter == '"'
-        });
-        let value = start.trim_end_matches(is_break);
-        let is_number = number(value, false).or(number(value, true)).is_some();
-        let is_formula = folded(start).starts_with(['=', '+', '-', '@']) && !is_number;
-        if is_formula { format!("'{part}") } else { part.into() }
+        let is_padding =
+            |letter: char| letter.is_whitespace() || letter.is_control() || letter == '"';
+        // The spreadsheet may not split where this part ends, so all the rest must be the number.
+        let is_number = rest.len() <= LONGEST_NUMBER
+            && [false, true].into_iter().any(|comma| number(rest.trim_start(), comma).is_some());
+        rest = &rest[part.len()..];
+        let start = folded(part.trim_start_matches(is_padding));
+        if start.starts_with(['=', '+', '-', '@']) && !is_number {
+            format!("'{part}")
+        } else {
+            part.into()
+        }
     };
     cell.split_inclusive(is_break).map(guarded).collect()
 }

@@ -110,9 +110,16 @@ fn the_separator_is_kept_and_no_part_of_a_cell_is_a_formula() {
         ("\t", "x\n=1+1", "x\n'=1+1"),
         (";", "＝1+1", "'＝1+1"),
         (";", "-1,5", "-1,5"),
+        (";", "-1,5+A1", "'-1,5+A1"),
     ] {
         let text = format!("income|job|remark\n9|cook|\"{cell}\"\n").replace('|', separator);
         let row = score(&text).unwrap()[1..].join("\n");
         assert!(row.starts_with(&["9", "cook", written, "yes"].join(separator)), "{row:?}");
     }
+}
+
+#[test]
+fn a_short_row_is_noted_even_if_the_model_needs_no_more_of_it() {
+    let lines = score("income,job,id\n9,cook,1001\n1002,cook\n").unwrap();
+    assert!(!lines[1].contains("shifted") && lines[2].contains("id is absent"), "{lines:?}");
 }

@@ -11,6 +11,7 @@ use super::{Result, Row, Sheet, Word, flag, folded, number, unquoted, warn};
 
 /// Rows are held densely, and this many take 4 GB.
 const MAX_CELLS: usize = 1 << 29;
+const SHORT_ROW: &str = "is absent, so the row's other cells may have shifted";
 
 /// A row's cells of a kind that training never saw, or else why it cannot be read. Its values are
 /// then all 0.
@@ -222,9 +223,10 @@ impl Schema {
         let (mut values, mut readings) = (Vec::new(), Vec::new());
         let mut warnings = BTreeMap::new();
         for row in &sheet.rows {
+            // It may have been cut off, or have lost an earlier cell.
+            let is_short = row.cells.len() < sheet.names.len() && row.extent() > 0;
             let read = |(column, &place): (&Column, &usize)| {
-                // A short row may have been cut off, or have lost an earlier cell.
-                if place >= row.cells.len() && row.extent() > 0 {
+                if is_short && place >= row.cells.len() {
                     return Err(sheet.complain_of_width(row));
                 }
                 let cell = column.read(
@@ -245,6 +247,11 @@ impl Schema {
                     surprises.push(format!("{} {:?} {surprise}", column.name, row.cell(place)));
                     warnings.entry((place, surprise)).or_insert((row, 0)).1 += 1;
                 }
+            }
+            if is_short && cells.is_ok() {
+                let last = sheet.names.len() - 1;
+                surprises.push(format!("{} {SHORT_ROW}", sheet.names[last]));
+                warnings.entry((last, SHORT_ROW)).or_insert((row, 0)).1 += 1;
             }
             readings.push(cells.map(|_| surprises));
             values.resize(readings.len() * shape.1, 0.0);
