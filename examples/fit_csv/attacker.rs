@@ -5,7 +5,6 @@ use std::ops::Range;
 use ndarray::Array2;
 use robust_linear::{Lp, Threat};
 
-use crate::one_hot;
 use crate::options::{AttackerOptions, column, columns};
 use crate::table::Table;
 use crate::tabular::{Kind, Result, Word, number};
@@ -61,7 +60,7 @@ impl Attacker {
             Rules {
                 name: column.name.clone(),
                 is_number,
-                is_flag: is_number && span.len() == 1 && is_binary,
+                is_flag: column.is_flag || (is_number && span.len() == 1 && is_binary),
                 may_rise: true,
                 may_fall: true,
                 is_whole: false,
@@ -78,18 +77,13 @@ impl Attacker {
         let mut rules: Vec<Rules> = defaults.collect();
         apply_flags(&mut rules, table, options)?;
 
-        let names: Vec<&str> = rules.iter().map(|own| &*own.name).collect();
-        let flags: Vec<_> = rules
-            .iter()
-            .map(|own| own.is_flag.then(|| table.all.x.column(own.span.start)))
-            .collect();
         let words =
             (0..rules.len()).filter(|&index| !rules[index].is_number).map(|index| index..index + 1);
         let category = |members: Range<usize>| {
             let costs = rules[members.clone()].iter().map(|own| own.switch_cost);
             Category { cost: costs.fold(f64::INFINITY, f64::min), members }
         };
-        let categories = words.chain(one_hot::find(&names, &flags)).map(category).collect();
+        let categories = words.chain(table.one_hot.iter().cloned()).map(category).collect();
         Ok(Self { eps, norm, budgets: budgets(table, &options.budget)?, rules, categories })
     }
 
@@ -118,8 +112,11 @@ impl Attacker {
             }
         }
         for Category { members, cost } in &self.categories {
-            let span = self.rules[members.start].span.start..self.rules[members.end - 1].span.end;
-            threat = threat.one_hot(span, *cost);
+            // A number's mark of missing cells is no level.
+            let levels =
+                |own: &Rules| own.span.clone().take(if own.is_number { 1 } else { usize::MAX });
+            let levels: Vec<usize> = self.rules[members.clone()].iter().flat_map(levels).collect();
+            threat = threat.one_hot(levels, *cost);
         }
         if scales.iter().all(|&scale| scale == 1.0) { threat } else { threat.scales(scales) }
     }

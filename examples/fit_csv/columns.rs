@@ -67,8 +67,8 @@ pub fn learn(
         not_missing: if is_category { marks.not_missing.to_vec() } else { Vec::new() },
         quantiles: Vec::new(),
     };
-    let merged: Vec<&str> =
-        gaps.into_iter().filter(|text| !Cell::is_missing(text, &column.not_missing)).collect();
+    let is_gap = |text: &&str| !is_category || marks.is_missing(text);
+    let merged: Vec<&str> = gaps.into_iter().filter(is_gap).collect();
     if merged.iter().any(|text| !text.eq_ignore_ascii_case(merged[0])) {
         let advice = if is_category { "; keep one as a category with --not-missing" } else { "" };
         eprintln!(
@@ -87,7 +87,10 @@ pub fn learn(
     // No number is NaN. Missing cells come first.
     cells.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
     let filled = &cells[cells.partition_point(|cell| *cell == Cell::Missing)..];
-    if let Some(&Cell::Number(median)) = filled.get(filled.len() / 2) {
+    // A missing level reads as 0, so that no row gets two.
+    if let Some(&Cell::Number(median)) = filled.get(filled.len() / 2)
+        && role != Role::Level
+    {
         column.median = median;
     }
     column.categories = filled

@@ -47,7 +47,7 @@ fn find(rows: &[Row], missing: &[String]) -> Result<usize> {
     let header = rows.iter().position(is_full).unwrap_or(0);
     if looks_like_data(&rows[header..], missing) {
         let line = rows[header].line;
-        return Err(format!("line {line} looks like data, not column names; if there is no header, pass --header 0 or --names A,B,…; if there is one, pass --header LINE").into());
+        return Err(format!("line {line} looks like data, not column names; if there is no header, pass --header 0 or --names A,B,…; if there is one, pass --header LINE, and check --delimiter").into());
     }
     Ok(header)
 }

@@ -4,65 +4,75 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, ArrayView1};
+use ndarray::Array1;
 
-use crate::tabular::{Sheet, flag};
+use crate::columns::Marks;
+use crate::tabular::{Row, Sheet, flag, unquoted};
 
-/// Those of a `sheet`'s `places` that belong to such a category, even if they are spelled `True` and
-/// `False` as pandas does. None of the `declared` categories does.
-pub fn places_of_levels(
+/// Columns belong together if chance would keep their ones apart less often than this.
+const COINCIDENCE: f64 = 1e-3;
+
+/// A column of 0 and 1, however those are spelled. A missing cell is NaN.
+struct Flag<'a> {
+    name: &'a str,
+    values: Array1<f64>,
+}
+
+/// Runs of neighbours among a `sheet`'s `places`, with at most one 1 in each row. None of the
+/// `declared` categories is in one.
+pub fn find(
     sheet: &Sheet,
     places: &[usize],
     declared: &[usize],
+    marks: &Marks<'_>,
     decimal_comma: bool,
-) -> Vec<usize> {
-    let values_of = |place: &usize| -> Option<Array1<f64>> {
-        let values = sheet.rows.iter().map(|row| flag(row.cell(*place), decimal_comma));
-        values.collect::<Option<_>>().filter(|_| !declared.contains(place))
+) -> Vec<Range<usize>> {
+    let flag_at = |&place: &usize| {
+        let value = |row: &Row| match row.cell(place) {
+            text if marks.is_missing(unquoted(text)) => Some(f64::NAN),
+            text => flag(text, decimal_comma),
+        };
+        let values = sheet.rows.iter().map(value).collect::<Option<_>>()?;
+        (!declared.contains(&place)).then_some(Flag { name: &sheet.names[place], values })
     };
-    let values: Vec<_> = places.iter().map(values_of).collect();
-    let flags: Vec<_> = values.iter().map(|own| own.as_ref().map(|own| own.view())).collect();
-    let names: Vec<&str> = places.iter().map(|&place| &*sheet.names[place]).collect();
-    find(&names, &flags).into_iter().flat_map(|run| &places[run]).copied().collect()
-}
-
-/// Runs of neighbouring columns with at most one 1 in each row. A run has a 1 in every row, or a
-/// prefix such as `job_` to itself. `flags` has the values of each column that holds only 0 and 1.
-pub fn find(names: &[&str], flags: &[Option<ArrayView1<'_, f64>>]) -> Vec<Range<usize>> {
+    let flags: Vec<_> = places.iter().map(flag_at).collect();
     let (mut groups, mut start) = (Vec::new(), 0);
     while start < flags.len() {
-        let end = longest_run(start, names, flags);
+        let end = longest_run(start, &flags);
         groups.extend(end.map(|end| start..end));
         start = end.unwrap_or(start + 1);
     }
     groups
 }
 
-fn longest_run(
-    start: usize,
-    names: &[&str],
-    flags: &[Option<ArrayView1<'_, f64>>],
-) -> Option<usize> {
-    let mut ones: Array1<f64> = flags[start]?.to_owned();
+/// A run has a 1 in every row, or a prefix such as `job_` to itself, or ones too many to have missed
+/// each other by chance.
+fn longest_run(start: usize, flags: &[Option<Flag<'_>>]) -> Option<usize> {
+    let ones_of = |flag: &Flag<'_>| flag.values.mapv(|value| f64::from(value == 1.0));
+    let mut ones = ones_of(flags[start].as_ref()?);
     let mut longest = None;
-    for (next, values) in (start + 1..).zip(flags[start + 1..].iter().map_while(Option::as_ref)) {
-        ones += values;
+    for (end, next) in (start + 2..).zip(flags[start + 1..].iter().map_while(Option::as_ref)) {
+        let added = ones_of(next);
+        let chance = (1.0 - ones.mean()?).powf(added.sum());
+        ones += &added;
         if ones.iter().any(|&count| count > 1.0) {
             break;
         }
-        if ones.iter().all(|&count| count == 1.0) || have_own_prefix(names, start..next + 1) {
-            longest = Some(next + 1);
+        let is_complete =
+            ones.iter().zip(&next.values).all(|(&count, own)| count == 1.0 || own.is_nan());
+        if is_complete || chance < COINCIDENCE || have_own_prefix(flags, start..end) {
+            longest = Some(end);
         }
     }
     longest
 }
 
-/// Whether the names of a `run` start alike up to a separator, and those beside it do not.
-fn have_own_prefix(names: &[&str], run: Range<usize>) -> bool {
-    let first = names[run.start];
+/// Whether the names of a `run` start alike up to a separator, and those of flags beside it do not.
+fn have_own_prefix(flags: &[Option<Flag<'_>>], run: Range<usize>) -> bool {
+    let name = |place: usize| flags.get(place).and_then(Option::as_ref).map_or("", |own| own.name);
+    let first = name(run.start);
     first.match_indices(['_', '=', ':', '.', '-', ' ']).any(|(end, _)| {
-        let has_it =
-            |place: usize| names.get(place).is_some_and(|name| name.starts_with(&first[..=end]));
+        let has_it = |place: usize| name(place).starts_with(&first[..=end]);
         !run.start.checked_sub(1).is_some_and(has_it) && !has_it(run.end) && run.clone().all(has_it)
     })
 }

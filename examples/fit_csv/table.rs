@@ -1,5 +1,6 @@
 //! A training file as a schema and labelled rows.
 
+use std::ops::Range;
 use std::path::Path;
 
 use ndarray::{Array1, Array2, Axis};
@@ -18,6 +19,8 @@ const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"]
 pub struct Table {
     pub sheet: Sheet,
     pub schema: Schema,
+    /// The runs among the schema's columns that each hold one category.
+    pub one_hot: Vec<Range<usize>>,
     pub classes: Classes,
     pub all: Part,
 }
@@ -60,6 +63,15 @@ impl Table {
             Some(name) => column(&sheet, "--label", name)?,
             None => labels::choose(&sheet, &places, decimal_comma)?,
         };
+        let categories = columns(&sheet, "--categories", &flags.categories)?;
+        let runs =
+            |places: &[usize]| one_hot::find(&sheet, places, &categories, marks, decimal_comma);
+        if runs(&places).into_iter().any(|run| places[run].contains(&label)) {
+            eprintln!(
+                "warning: the label ({}) looks like one level of a category, which its neighbours give away; see --label and --ignore",
+                sheet.names[label]
+            );
+        }
         places.retain(|&place| {
             if place != label && sheet.names[place].is_empty() {
                 eprintln!("note: left out column {}, which has no name", place + 1);
@@ -70,8 +82,9 @@ impl Table {
             return Err("no column is left besides the label".into());
         }
 
-        let categories = columns(&sheet, "--categories", &flags.categories)?;
-        let levels = one_hot::places_of_levels(&sheet, &places, &categories, decimal_comma);
+        let one_hot = runs(&places);
+        let levels: Vec<usize> =
+            one_hot.iter().flat_map(|run| &places[run.clone()]).copied().collect();
         let role = |place: usize| match place {
             _ if categories.contains(&place) => Role::Category,
             _ if levels.contains(&place) => Role::Level,
@@ -90,7 +103,7 @@ impl Table {
         let (eps, names) = (options.attacker.eps, sheet.names.clone());
         let schema = Schema { model, eps, names, has_header, label, missing, columns };
         let all = Part::new(&sheet, &schema, &classes, decimal_comma)?;
-        Ok(Self { sheet, schema, classes, all })
+        Ok(Self { sheet, schema, one_hot, classes, all })
     }
 
     /// Training rows and held-out rows, with a quarter of each class in the second.

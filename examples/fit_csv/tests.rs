@@ -229,6 +229,35 @@ fn one_hot_columns_are_one_category_however_they_are_spelled() {
 }
 
 #[test]
+fn one_hot_columns_are_found_with_a_level_dropped_or_a_row_missing() {
+    let rows = "3,0,0,x\n4,1,0,y\n5,0,1,x\n";
+    for text in [
+        format!("job_years,job_cook,job_pilot,ok\n{}", rows.repeat(2)),
+        format!("years,jobcook,jobpilot,ok\n{}", rows.repeat(20)),
+        format!("years,cook,pilot,ok\n{}6,NA,NA,y\n", rows.repeat(20)),
+        format!("years,cook,pilot,ok\n{}6,,,y\n", "4,True,False,y\n5,False,True,x\n".repeat(2)),
+    ] {
+        let (table, attacker) = (read(&text, "").unwrap(), attacker(&text, "--eps 0.2").unwrap());
+        // A model that looks only at `cook` is one switch from its other answer on every row.
+        let mut weights = vec![0.0; table.schema.width()];
+        weights[1] = 1.0;
+        let model = robust_linear::RobustLinear::from_weights(&weights, -0.5, [0, 1]).unwrap();
+        let radii = model.with_threat(attacker.threat()).unwrap().certified_radius(&table.all.x);
+        assert!(radii.unwrap().iter().all(|&radius| radius <= 0.2), "{text}");
+        assert_eq!(attacker.categories.len(), 1, "{text}");
+    }
+    assert!(
+        read(&format!("years,cook,pilot,ok\n{}", rows.repeat(2)), "").unwrap().one_hot.is_empty()
+    );
+}
+
+#[test]
+fn another_separator_inside_quotes_is_text() {
+    let table = read(&format!("x,tags,ok\n{}", "1,\"a;b\",no\n5,\"c|d;e\",yes\n".repeat(2)), "");
+    assert_eq!(table.unwrap().all.x.row(1), array![5., 0., 1.]);
+}
+
+#[test]
 fn a_mark_of_missing_cells_can_be_kept_as_a_category() {
     let text = "region,age,zone\nNA,1,NA\nEU,NA,EU\n,3,AS\nna,4,NA\nEU,5,EU\nEU,6,AS\n";
     assert_refused(read(text, ""), &["missing label", "--not-missing"]);

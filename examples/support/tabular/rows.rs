@@ -76,7 +76,13 @@ impl Dialect {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let splits_most_rows = |&delimiter: &char| {
             let first_rows = split(&text, delimiter).map_while(Result::ok);
-            let widths = first_rows.map(|row| row.extent()).filter(|&width| width > 0);
+            // Such a row has commas between its cells, and this delimiter only inside quotes.
+            let is_cut_in_quotes = |row: &Row| {
+                let first = row.cell(0);
+                first.contains(",\"") && first.matches('"').count() % 2 == 1
+            };
+            let width = |row: Row| if is_cut_in_quotes(&row) { 1 } else { row.extent() };
+            let widths = first_rows.map(width).filter(|&width| width > 0);
             let widths: Vec<usize> = widths.take(50).collect();
             2 * widths.iter().filter(|&&width| width > 1).count() > widths.len()
         };
