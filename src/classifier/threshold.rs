@@ -6,9 +6,9 @@ use crate::numeric::binomial;
 use crate::numeric::float::Float;
 use crate::numeric::order::{nth_least, sort_values};
 
-/// Scores that differ by less than this share of their spread are tied, as rounding to `f32` could
+/// Scores that differ by less than this share of their size are tied, as rounding to `f32` could
 /// swap them.
-const TIED: f64 = 4.0 * f32::EPSILON as f64;
+const TIED: f64 = 16.0 * f32::EPSILON as f64;
 /// A threshold lies halfway across the gap above tied scores, and this far across any other. Going
 /// further would miss more positives.
 const CLEARANCE: f64 = 1.0 / 32.0;
@@ -74,17 +74,23 @@ impl FalsePositiveRate {
 fn clear_of_ties(least: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);
-    let [low, high] = [1, 19].map(|twentieths| scores[scores.len() * twentieths / 20]);
-    let tolerance = TIED * (least - low).abs() + TIED * (high - least).abs();
+    let tolerance = TIED * least.abs().max(usual_size(&scores));
     let (below, rest) = scores.split_at(scores.partition_point(|&score| score < least - tolerance));
-    let n_ties = rest.windows(2).take_while(|pair| pair[1] - pair[0] <= tolerance).count();
-    let last = rest.get(n_ties).map_or(least, |&score| score.max(least));
-    let gap = match (rest.get(n_ties + 1), below.last()) {
-        (Some(above), _) => above - last,
-        (None, Some(lower)) => least - lower,
-        (None, None) => (ASSUMED_GAP * last.abs()).max(LEAST_ASSUMED_GAP),
-    };
-    last + gap * if n_ties > 0 { 0.5 } else { CLEARANCE }
+    let (ties, above) = rest.split_at(rest.partition_point(|&score| score <= least + tolerance));
+    let last = ties.last().map_or(least, |&score| score);
+    // The next score up may be a placeholder's, so the way down to the usual ones caps the gap.
+    let usual = below.get(below.len() / 2).map(|score| least - score);
+    let gap = above.first().map(|score| score - last).into_iter().chain(usual).reduce(f64::min);
+    let gap = gap.unwrap_or((ASSUMED_GAP * last.abs()).max(LEAST_ASSUMED_GAP));
+    last + gap * if ties.len() > 1 { 0.5 } else { CLEARANCE }
+}
+
+/// The lower quartile of the scores' different sizes, which neither ties nor far rows move much.
+fn usual_size(scores: &[f64]) -> f64 {
+    let mut sizes: Vec<f64> = scores.iter().map(|score| score.abs()).collect();
+    sort_values(&mut sizes);
+    sizes.dedup();
+    sizes[sizes.len() / 4]
 }
 
 /// Defines the methods that move a threshold, in an `impl<F: Float, L: Label>` that has

@@ -1,5 +1,5 @@
 use approx::assert_relative_eq;
-use ndarray::{Array1, Array2, array};
+use ndarray::{Array1, Array2, Axis, array};
 use rand::RngExt;
 use robust_linear::{RobustAdditive, RobustLinear, StepFunction};
 
@@ -96,6 +96,23 @@ fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
     // At most 3 of 400 rows fall in that tail with a chance of 0.041, and at most 8 with 0.593.
     let shares = failures.map(|count| count as f64 / f64::from(n_trials));
     assert!((0.03..0.05).contains(&shares[0]) && (0.56..0.62).contains(&shares[1]), "{shares:?}");
+}
+
+#[test]
+fn far_rows_do_not_raise_a_threshold() {
+    let model = RobustLinear::from_weights(&[1.0], 0.0, [false, true]).unwrap();
+    let threshold = |x: Array1<f64>, rate| {
+        let y = x.mapv(|value| value.abs() < 1e4 && value > 1.5);
+        -model.with_false_positive_rate(&x.insert_axis(Axis(1)), &y, rate).unwrap().intercept()
+    };
+    for far in [-1e4, -1e9] {
+        let value =
+            |row: usize| if row % 3 == 0 { far + row as f64 * 1e-9 } else { row as f64 * 1e-4 };
+        let found = threshold(Array1::from_shape_fn(20_000, value) - 1e-3, 0.0);
+        assert!((1.499..1.501).contains(&found), "{found}");
+    }
+    let found = threshold(array![0.0, 0.0, 1.0, 1.0, 1e9], 0.2);
+    assert!((1.25..1.75).contains(&found), "{found}");
 }
 
 #[test]
