@@ -8,22 +8,30 @@ use crate::threat::item::{Item, Jump, Move, Offer};
 
 /// Attacks of up to this many increments are always found.
 const FEW_EDITS: f64 = 1024.0;
-/// Longer ones are given up once the frontiers of all items hold this many attacks.
-const MAX_ATTACKS: f64 = (1 << 24) as f64;
+/// Longer ones are sought only if that takes at most so many steps.
+const MAX_WORK: f64 = (1 << 22) as f64;
 const FIRST_TRY: f64 = 8.0;
 /// From this many increments on, their count may be rounded by less than its inverse.
 const COUNTLESS: f64 = (1_u64 << 40) as f64;
 
-/// Whether no row's attack is ever given up, if each item has so many moves, and at most so many
+/// Whether attacks of any length are sought, if each item has so many moves, and at most so many
 /// increments in one.
 pub(crate) fn always_finishes(items: impl Iterator<Item = (usize, f64)>) -> bool {
-    let (mut n_items, mut combinations, mut increments) = (0.0, 1.0, 0.0);
+    let (mut all_moves, mut combinations, mut increments) = (0.0, 1.0, 0.0);
     for (n_moves, longest) in items {
-        n_items += 1.0;
+        all_moves += n_moves as f64;
         combinations *= n_moves as f64 + 1.0;
         increments += longest;
     }
-    increments <= FEW_EDITS || n_items * f64::min(combinations, increments + 1.0) <= MAX_ATTACKS
+    increments <= FEW_EDITS || all_moves * f64::min(combinations, increments + 1.0) <= MAX_WORK
+}
+
+fn is_small(items: &[Item], increment: f64) -> bool {
+    always_finishes(items.iter().map(|item| {
+        let options = options(&item.offer);
+        let longest = options.iter().map(|option| option.size).fold(0.0, f64::max);
+        (options.len() - 1, (longest / increment).round())
+    }))
 }
 
 /// The least size of an attack that gains `margin`. If the search is given up, the error is a size
@@ -38,8 +46,9 @@ pub(super) fn least_size(items: &[Item], increment: f64, margin: f64) -> Result<
         return Ok(f64::INFINITY);
     }
     let short = std::iter::successors(Some(FIRST_TRY), |most| Some(2.0 * most));
-    for most in short.take_while(|&most| most <= FEW_EDITS).chain([f64::INFINITY]) {
-        let Some(frontier) = frontier(items, increment, most, &is_enough, |_| {}) else { break };
+    let any = std::iter::once(f64::INFINITY).filter(|_| is_small(items, increment));
+    for most in short.take_while(|&most| most <= FEW_EDITS).chain(any) {
+        let frontier = frontier(items, increment, most, &is_enough, |_| {});
         if let Some(best) = frontier.last().filter(|best| is_enough(best.gain)) {
             return Ok(size_of(best.increments));
         }
@@ -51,10 +60,13 @@ pub(super) fn least_size(items: &[Item], increment: f64, margin: f64) -> Result<
 /// given up.
 pub(super) fn best_moves(items: &[Item], increment: f64, size: f64) -> Option<Vec<f64>> {
     let most = quotient(size, increment).up().floor();
+    if most > FEW_EDITS && !is_small(items, increment) {
+        return None;
+    }
     let mut choices: Vec<Vec<Choice>> = Vec::new();
     let record =
         |attacks: &[Attack]| choices.push(attacks.iter().map(|attack| attack.choice).collect());
-    let mut place = frontier(items, increment, most, &|_| false, record)?.len() - 1;
+    let mut place = frontier(items, increment, most, &|_| false, record).len() - 1;
     let mut sizes = vec![0.0; items.len()];
     for ((size, item), choices) in sizes.iter_mut().zip(items).zip(&choices).rev() {
         let Choice { earlier, option } = choices[place];
@@ -87,9 +99,8 @@ fn frontier(
     most: f64,
     is_enough: &dyn Fn(f64) -> bool,
     mut visit: impl FnMut(&[Attack]),
-) -> Option<Vec<Attack>> {
+) -> Vec<Attack> {
     let mut frontier = vec![Attack::default()];
-    let mut held = 0;
     for item in items {
         let mut next = Vec::new();
         for (option, Move { size, gain }) in (0..).zip(options(&item.offer)) {
@@ -100,15 +111,11 @@ fn frontier(
                 choice: Choice { earlier, option },
             });
             next = merge(&next, extended.take_while(|attack| attack.increments <= most), is_enough);
-            if most > FEW_EDITS && (held + next.len()) as f64 > MAX_ATTACKS {
-                return None;
-            }
         }
-        held += next.len();
         frontier = next;
         visit(&frontier);
     }
-    Some(frontier)
+    frontier
 }
 
 /// The frontier of two others.

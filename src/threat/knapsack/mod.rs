@@ -5,7 +5,7 @@
 //! | `fractional` | Fractional items alone | Exact |
 //! | `separately` | ℓ∞, where items do not compete | Exact |
 //! | `bounded` | ℓ1, if all whole moves have one size | Exact |
-//! | `dynamic` | The same, with jumps | Exact, unless too many long attacks compete |
+//! | `dynamic` | The same, with jumps | Exact, unless the attack is long and the jumps are many |
 //! | `lagrangian` | Anything else | A safe bound, and a greedy attack |
 
 mod bounded;
