@@ -8,7 +8,6 @@ use std::ops::ControlFlow;
 use ndarray::{Array2, ArrayView1, Axis};
 
 use super::link::Link;
-use super::wild::without_wild_rows;
 use crate::data::ClassIndex;
 use crate::numeric::order::sort_values;
 use crate::numeric::parallel;
@@ -42,9 +41,7 @@ const CHUNK_ROWS: usize = 1024;
 
 /// The link for rows with these class `scores` and true `classes`. Unless it `may_bend`, it has one
 /// slope.
-pub(super) fn fit_link(scores: Array2<f64>, classes: &[ClassIndex], may_bend: bool) -> Link {
-    let (mut scores, classes) = without_wild_rows(scores, classes);
-    let classes = &classes[..];
+pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend: bool) -> Link {
     let sizes = sides(&scores, classes).map(|side| side.into_iter().map(f64::abs).collect());
     let units = sizes.into_iter().flat_map(|sizes| quantiles(sizes, [UNIT_QUANTILE]));
     let unit = units.reduce(f64::max).unwrap_or(1.0).clamp(1e-300, 1e300);

@@ -9,6 +9,7 @@
 //! | `model`, `saving` | The public type, and its file |
 //! | `link` | From class scores to logits, and from logits to probabilities |
 //! | `fit` | Choosing the link and the offsets |
+//! | `wild` | Whether to do that without the rows whose scores say nothing |
 
 mod fit;
 mod link;

@@ -2,8 +2,8 @@
 
 use ndarray::{Array2, AsArray};
 
-use super::fit::fit_link;
 use super::link::{Link, softmax_against};
+use super::wild::fit_link_despite_wild_rows;
 use crate::classifier::{
     Cast, Classifier, FitReport, Interval, MAX_CELLS, Model, Scoring, Wrapper, by_batches,
     labelled_rows, wrapper_methods,
@@ -70,7 +70,7 @@ impl<M> Calibrated<M> {
         let of_batch = |rows: &dyn Rows| model.class_scores(rows);
         let scores =
             by_batches(&*data.rows, model.labels().len(), &of_batch, |_, score| Ok(score))?;
-        let link = fit_link(scores, &data.classes, may_bend);
+        let link = fit_link_despite_wild_rows(scores, &data.classes, may_bend);
         Ok(Self { model, link })
     }
 

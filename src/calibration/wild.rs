@@ -5,20 +5,49 @@
 
 use ndarray::{Array2, Axis};
 
+use super::fit::fit_link;
+use super::link::{Link, softmax_against};
 use crate::data::ClassIndex;
 use crate::numeric::order::sort_by_key;
+use crate::numeric::vector::dot;
 
 /// Rows lie beyond a gap if their scores are all this many times as large as any before it.
 const GAP: f64 = 4.0;
 /// A gap has at least this share of the rows before it.
 const LEAST_KEPT: f64 = 0.25;
+/// A loss on the rows beyond a gap counts for this much. They are set aside only if the others gain
+/// more, for they may just be the flagged rows of a rare class, which one link serves too.
+const FAR_WEIGHT: f64 = 0.1;
 
-/// Leaves out the rows beyond the first gap past which the scores are wrong more often than before.
-/// A class that is merely far from the others is right more often, and stays.
-pub(super) fn without_wild_rows(
+/// As [`fit_link`], but without the rows that would flatten the link for all others.
+pub(super) fn fit_link_despite_wild_rows(
     scores: Array2<f64>,
     classes: &[ClassIndex],
-) -> (Array2<f64>, Vec<ClassIndex>) {
+    may_bend: bool,
+) -> Link {
+    let Some([near, far]) = split_at_gap(&scores, classes) else {
+        return fit_link(scores, classes, may_bend);
+    };
+    let near_classes: Vec<ClassIndex> = near.iter().map(|&row| classes[row]).collect();
+    let of_near = fit_link(scores.select(Axis(0), &near), &near_classes, may_bend);
+    let of_all = fit_link(scores.clone(), classes, may_bend);
+    // Brier's score is bounded, however sure a link is of a far row.
+    let brier = |link: &Link, rows: &[usize]| -> f64 {
+        let of_row = |&row: &usize| {
+            let logits = link.logits(scores.row(row));
+            let mut errors = softmax_against(&logits, &logits);
+            errors[usize::from(classes[row])] -= 1.0;
+            dot(&errors, &errors)
+        };
+        rows.iter().map(of_row).sum()
+    };
+    let loss = |link| brier(link, &near) + FAR_WEIGHT * brier(link, &far);
+    if loss(&of_near) < loss(&of_all) { of_near } else { of_all }
+}
+
+/// The rows before and beyond the first gap past which the scores are wrong more often than before.
+/// A class that is merely far from the others is right more often.
+fn split_at_gap(scores: &Array2<f64>, classes: &[ClassIndex]) -> Option<[Vec<usize>; 2]> {
     let describe = |row: usize| {
         let (scores, own) = (scores.row(row), scores[(row, usize::from(classes[row]))]);
         let size = scores.fold(0.0, |size: f64, score| size.max(score.abs()));
@@ -36,9 +65,9 @@ pub(super) fn without_wild_rows(
         let rate_beyond = (n_wrong - wrong_before) as f64 / (rows.len() - count) as f64;
         // One more error before the gap keeps a few rows that are all right from condemning others.
         if is_gap && rate_beyond > (wrong_before + 1) as f64 / count as f64 {
-            let kept: Vec<usize> = rows[..count].iter().map(|&(row, ..)| row).collect();
-            return (scores.select(Axis(0), &kept), kept.iter().map(|&row| classes[row]).collect());
+            let sides = [&rows[..count], &rows[count..]];
+            return Some(sides.map(|side| side.iter().map(|&(row, ..)| row).collect()));
         }
     }
-    (scores, classes.to_vec())
+    None
 }

@@ -144,6 +144,17 @@ fn placeholders_cost_the_other_rows_nothing() {
 }
 
 #[test]
+fn the_flagged_rows_of_a_rare_class_are_not_taken_for_placeholders() {
+    let x = Array2::from_shape_fn((1000, 1), |(row, _)| f64::from(row < 100));
+    let y = Array1::from_shape_fn(1000, |row| !(20..991).contains(&row));
+    for intercept in [-0.5, -0.19, -1e-3] {
+        let model = RobustLinear::from_weights(&[1.0], intercept, [false, true]).unwrap();
+        let found = Calibrated::fit(model, &x, &y).unwrap().probabilities(&x).unwrap();
+        assert_abs_diff_eq!(found[(0, 1)], 0.2, epsilon = 0.02);
+    }
+}
+
+#[test]
 fn a_far_class_does_not_blur_the_near_ones() {
     for (far, rows) in [(1e3, 3000), (1e6, 300)] {
         let [training, held_out, test] = [(0, 3000), (1, rows), (2, 3000)].map(|(seed, rows)| {
