@@ -338,3 +338,17 @@ fn a_head_stays_close_to_pairs_beside_placeholders_and_far_wrong_labels() {
         assert!(head < pairs + 0.02, "case {place}: {head} against {pairs}");
     }
 }
+
+#[test]
+fn a_head_errs_only_where_a_placeholder_hides_the_class() {
+    for (n_classes, share) in [(4, 0.25), (6, 0.15)] {
+        let mut rng = rng(0);
+        let y = Array1::from_shape_fn(500 * n_classes, |row| row % n_classes);
+        let x = Array2::from_shape_fn((y.len(), n_classes), |(row, column)| {
+            let value = 4.0 * f64::from(column == y[row]) + normal(&mut rng);
+            if rng.random_bool(share) { -9999.0 } else { value }
+        });
+        let error = RobustMulticlass::fit(&x, &y, 0.5).unwrap().robust_error(&x, &y, 0.5).unwrap();
+        assert!(error < share + 0.05, "{n_classes}: {error}");
+    }
+}

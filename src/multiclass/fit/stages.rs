@@ -80,7 +80,7 @@ impl TwoStageFit for Stages<'_> {
         let convergence = convex.minimiser.convergence;
         let objective = HeadObjective { sample: self.sample, ..self.convex };
         let refits = uneven::refits(objective, &convex, &self.coordinates.reach());
-        let others = refits.chain(once_with(|| nearest_centroid(self.sample)));
+        let others = refits.into_iter().chain(once_with(|| nearest_centroid(self.sample)));
         let others = others.map(|position| self.judge(Minimiser { position, convergence }));
         keep_best(convex, others, |start| start.error, 0.0, self.monitor())
     }

@@ -28,6 +28,10 @@ use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 const UNEVEN: f64 = 10.0;
 /// The Hessian has no more rows than this.
 const MAX_VARIABLES: usize = 400;
+/// The rows that are near the centre of all such columns get a fit of their own, if their share
+/// lies between these.
+const LEAST_NEAR: f64 = 0.02;
+const MOST_NEAR: f64 = 0.75;
 const MAX_ROUNDS: usize = 20;
 const ROUND: Stopping = Stopping::new(1e-3, 4);
 /// The curvature of a logarithmic barrier with this factor is added for every margin.
@@ -38,20 +42,48 @@ const JITTER: f64 = 1e-11;
 
 /// Positions that follow on from the `start`, for as long as they gain. There are none if no column
 /// is uneven. `reach` is how far an attack of size 1 moves each column.
-pub(super) fn refits<'a>(
-    objective: HeadObjective<'a>,
+pub(super) fn refits(
+    objective: HeadObjective<'_>,
     start: &Candidate,
     reach: &[f64],
-) -> impl Iterator<Item = Vec<f64>> + use<'a> {
+) -> Vec<Vec<f64>> {
+    let (sample, start_position) = (objective.sample, &start.minimiser.position);
+    let columns = &uneven_columns(&objective, &start.margins, reach);
+    if columns.is_empty() {
+        return Vec::new();
+    }
+    let mut positions = rounds(objective, columns, start_position.clone());
+
+    // Many far rows hold the rounds near a constant classifier, unless the others go first.
+    let is_near = |row: usize| {
+        let mut buffer = Vec::new();
+        let mut cursor = sample.rows.row(row, &mut buffer).cursor();
+        f64::from(columns.iter().all(|&column| cursor.advance_to(column).abs() < UNEVEN))
+    };
+    if (LEAST_NEAR..MOST_NEAR).contains(&sample.targets.mean(is_near)) {
+        let near = &Sample { targets: sample.targets.reweighted(is_near), ..sample.clone() };
+        let first =
+            rounds(HeadObjective { sample: near, ..objective }, columns, start_position.clone())
+                .pop();
+        positions.extend(first.into_iter().flat_map(|first| rounds(objective, columns, first)));
+    }
+    positions
+}
+
+/// The position after each round.
+fn rounds(
+    objective: HeadObjective<'_>,
+    columns: &[usize],
+    mut position: Vec<f64>,
+) -> Vec<Vec<f64>> {
     let sample = objective.sample;
-    let columns = uneven_columns(&objective, &start.margins, reach);
-    let n_rounds = if columns.is_empty() { 0 } else { MAX_ROUNDS };
-    let mut position = start.minimiser.position.clone();
     let mut values = vec![f64::INFINITY; 2];
-    (0..n_rounds).map_while(move |_| {
-        let (losses, hessian) = losses_and_hessian(&objective, &columns, &position);
+    let round = |_| {
+        let (losses, hessian) = losses_and_hessian(&objective, columns, &position);
         let value = sample.targets.mean(|row| losses[row].ln_1p());
-        if value > (1.0 - ROUND.tolerance) * values[values.len() - 2] {
+        if value > (1.0 - ROUND.tolerance) * values[values.len() - 2]
+            || objective.monitor.is_interrupted()
+        {
             return None;
         }
         values.push(value);
@@ -59,13 +91,14 @@ pub(super) fn refits<'a>(
         let sample = &Sample { targets, ..sample.clone() };
         let block = Block {
             objective: HeadObjective { sample, ridge: 0.0, ..objective },
-            places: places(&objective, &columns),
+            places: places(&objective, columns),
             root: cholesky_rows(&hessian)?,
         };
         let observe = |_, _| objective.monitor.flow();
         position = lbfgs(&block, position.clone(), ROUND, &observe).point.position;
         Some(position.clone())
-    })
+    };
+    (0..MAX_ROUNDS).map_while(round).collect()
 }
 
 /// They are in rising order.
