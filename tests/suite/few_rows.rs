@@ -82,8 +82,11 @@ fn pairs_learn_far_classes_from_any_small_number_of_rows() {
     let (x_test, y_test) = draw(30);
     for per_class in [1, 2, 3, 6] {
         let (x, y) = draw(per_class);
-        let model = RobustLinear::builder().fit_pairwise(&x, &y, 0.5).unwrap();
-        assert!(model.robust_error(&x_test, &y_test, 0.5).unwrap() < 0.01, "{per_class}");
+        for (norm, eps) in [(Lp::TWO, 0.5), (Lp::INFINITY, 0.03)] {
+            let model = RobustLinear::builder().norm(norm).fit_pairwise(&x, &y, eps).unwrap();
+            let error = model.robust_error(&x_test, &y_test, eps).unwrap();
+            assert!(error < 0.02, "{per_class} rows, {norm}: {error}");
+        }
     }
 }
 

@@ -48,6 +48,12 @@ fn spare_rows(task: &Task<'_>) -> f64 {
 }
 
 pub(super) fn fit(task: &Task<'_>, context: &Context<'_>) -> Result<Finished> {
+    if context.penalty.induces_sparsity()
+        && !is_tall(task)
+        && let Some(fit) = flawless_dense_fit(task, context)
+    {
+        return Ok(fit);
+    }
     let trusts_separation = trusts_separation(task, context);
     let mut wide = Vec::new();
     for fit in wide_fits(task, context) {
@@ -68,6 +74,19 @@ pub(super) fn fit(task: &Task<'_>, context: &Context<'_>) -> Result<Finished> {
         Some(fit) => Ok(fit),
         None => searched.map_or_else(|| searched_fit(context), Ok),
     }
+}
+
+/// On the ℓ1 sphere a wide smoothing keeps few columns, which wastes a signal that is spread over
+/// many. This is the gap between the means itself, if no row is its error even when held out.
+fn flawless_dense_fit(task: &Task<'_>, context: &Context<'_>) -> Option<Finished> {
+    let dense =
+        |context: &Context<'_>| Finished::without_descent(context, gap_between_means(context), 1.0);
+    let holds = |split: &Split| {
+        let samples = &context.samples.reweighted(split.training.clone());
+        let part = &Context { samples, ..*context };
+        !errors(part, &dense(part), &context.samples.all_rows, &split.held_out).contains(&true)
+    };
+    Some(dense(context)).filter(|fit| fit.error() == 0.0 && task.splits().iter().all(holds))
 }
 
 /// Whether any fit that makes every row robust is taken at once. The widest always is.
