@@ -11,6 +11,7 @@ use super::context::Context;
 use super::finish::{Finished, finish};
 use super::global::search;
 use super::rare_columns::refit_rare_columns;
+use super::safeguard::ensure_no_worse_than_convex;
 use crate::data::Sample;
 use crate::error::Result;
 use crate::estimator::bandwidth::{halvings, rule_of_thumb};
@@ -39,7 +40,7 @@ pub(super) fn has_few_rows(task: &Task<'_>) -> bool {
     spare_rows(task) < SPARE_ROWS && task.targets.effective_size < MANY_ROWS
 }
 
-pub(super) fn is_tall(task: &Task<'_>) -> bool {
+fn is_tall(task: &Task<'_>) -> bool {
     spare_rows(task) > 0.0
 }
 
@@ -70,10 +71,13 @@ pub(super) fn fit(task: &Task<'_>, context: &Context<'_>) -> Result<Finished> {
     // A wide smoothing can drown a small class, and leave a constant classifier.
     let is_eligible = |fit: &Finished| context.beats_constant(fit.error());
     let place = choose(task, context, &wide.iter().map(is_eligible).collect::<Vec<_>>())?;
-    match wide.into_iter().filter(is_eligible).nth(place) {
-        Some(fit) => Ok(fit),
-        None => searched.map_or_else(|| searched_fit(context), Ok),
-    }
+    let fit = match wide.into_iter().filter(is_eligible).nth(place) {
+        // Convex training would beat it only by fitting noise.
+        Some(fit) if !is_tall(task) => return Ok(fit),
+        Some(fit) => fit,
+        None => searched.map_or_else(|| searched_fit(context), Ok)?,
+    };
+    Ok(ensure_no_worse_than_convex(context, fit))
 }
 
 /// On the ℓ1 sphere a wide smoothing keeps few columns, which wastes a signal that is spread over

@@ -8,8 +8,8 @@
 //! | `starts`, with `directions`, `ranking` and `intercept` | Find a few good, distinct starts on a pilot sample |
 //! | `estimator::rounds` | Race the starts on growing samples |
 //! | `finish` | Descend on all rows from the best finalist |
-//! | `safeguard`, with `convex` | On a tall table, start again from a convex fit if that does better |
-//! | `few_rows` | On a small or wide one, let held-out rows choose between wide smoothings and the search |
+//! | `safeguard`, with `convex` | Start again from a convex fit if that does better |
+//! | `few_rows` | On a small or wide table, let held-out rows choose between wide smoothings and the search |
 //! | `rare_columns` | Give rare, decisive columns the weights that their rows call for |
 
 mod context;

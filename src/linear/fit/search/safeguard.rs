@@ -1,4 +1,4 @@
-//! Keeping a tall table's fit from ending clearly worse than convex training on all rows would.
+//! Keeping a fit from ending clearly worse than convex training on all rows would.
 //!
 //! The search decides on samples, and the last descent is local, so neither can recover what the
 //! samples lacked. A convex fit has no such blind spot. It is run on growing samples until one

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use super::few_rows::{self, has_few_rows, is_tall};
+use super::few_rows::{self, has_few_rows};
 use super::finish::Finished;
 use super::global::search;
 use super::rare_columns::refit_rare_columns;
@@ -51,8 +51,7 @@ pub(crate) fn fit(task: &Task<'_>, settings: &Settings, rule: BandwidthRule) -> 
         return Ok(search(context)?.into_solution(context));
     }
     let fit = if has_few_rows(task) {
-        let fit = few_rows::fit(task, context)?;
-        if is_tall(task) { ensure_no_worse_than_convex(context, fit) } else { fit }
+        few_rows::fit(task, context)?
     } else {
         refit_rare_columns(context, ensure_no_worse_than_convex(context, search(context)?))
     };
