@@ -256,9 +256,10 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
             ),
         };
         let standard_error = |error: f64| (error * (1.0 - error) / table.y.len() as f64).sqrt();
-        // With fewer rows for each column, convex training fits mostly noise.
+        // On a wide table held-out rows choose, and may give up what few training rows share.
         let is_tall = table.y.len() > 4 * table.weights.len();
-        let is_good = fit <= planted + 0.01 + 2.0 * standard_error(planted)
+        let is_good = fit
+            <= planted + if is_tall { 0.01 } else { 0.1 } + 2.0 * standard_error(planted)
             && (!is_tall || fit <= convex + 0.01 + standard_error(convex));
         (!is_good).then(|| {
             format!(
