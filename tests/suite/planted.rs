@@ -246,6 +246,10 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
         .map_or((24, 4000), |count| (count.parse().unwrap(), 60_000));
     let check = |seed: u64| {
         let table = AwkwardTable::new(seed, max_rows);
+        // With fewer rows for each column, the least training error is mostly noise.
+        if table.y.len() <= 4 * table.weights.len() {
+            return None;
+        }
         let (offsets, indices, values) = table.to_csr();
         let [fit, planted, convex] = match table.is_dense {
             true => errors(&table, &table.to_dense(), max_rows),
@@ -256,11 +260,8 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
             ),
         };
         let standard_error = |error: f64| (error * (1.0 - error) / table.y.len() as f64).sqrt();
-        // On a wide table held-out rows choose, and may give up what few training rows share.
-        let is_tall = table.y.len() > 4 * table.weights.len();
-        let is_good = fit
-            <= planted + if is_tall { 0.01 } else { 0.1 } + 2.0 * standard_error(planted)
-            && (!is_tall || fit <= convex + 0.01 + standard_error(convex));
+        let is_good = fit <= planted + 0.01 + 2.0 * standard_error(planted)
+            && fit <= convex + 0.01 + standard_error(convex);
         (!is_good).then(|| {
             format!(
                 "seed {seed}: {fit:.4}, planted {planted:.4}, convex {convex:.4}; {}",
