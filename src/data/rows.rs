@@ -19,6 +19,9 @@ const MAX_CHUNKS: usize = 64;
 /// A batch of rows has about this many cells of results under way.
 const BATCH_CELLS: usize = 1 << 21;
 
+/// It is given some rows, and their places in the table.
+type BatchJob<'a> = dyn FnMut(&dyn Rows, Range<usize>) -> Result<()> + 'a;
+
 /// Rows that several owners share.
 pub type Table<'a> = Arc<dyn Rows + 'a>;
 
@@ -281,11 +284,7 @@ impl dyn Rows + '_ {
 
     /// Runs `job` on batches of rows in turn, with their places in the table. Each row has about so
     /// many cells of results.
-    pub fn try_batches(
-        &self,
-        cells_per_row: usize,
-        job: &mut dyn FnMut(&dyn Rows, Range<usize>) -> Result<()>,
-    ) -> Result<()> {
+    pub fn try_batches(&self, cells_per_row: usize, job: &mut BatchJob<'_>) -> Result<()> {
         let (n_rows, length) = (self.n_rows(), BATCH_CELLS.div_ceil(cells_per_row));
         if n_rows <= length {
             return job(self, 0..n_rows);

@@ -106,8 +106,9 @@ fn far_rows_do_not_raise_a_threshold() {
         -model.with_false_positive_rate(&x.insert_axis(Axis(1)), &y, rate).unwrap().intercept()
     };
     for far in [-1e4, -1e9] {
-        let value =
-            |row: usize| if row % 3 == 0 { far + row as f64 * 1e-9 } else { row as f64 * 1e-4 };
+        let value = |row: usize| {
+            if row.is_multiple_of(3) { far + row as f64 * 1e-9 } else { row as f64 * 1e-4 }
+        };
         let found = threshold(Array1::from_shape_fn(20_000, value) - 1e-3, 0.0);
         assert!((1.499..1.501).contains(&found), "{found}");
     }
