@@ -3,10 +3,12 @@
 use super::candidates::{Side, thresholds};
 use super::column::{BinnedColumn, MAX_STEPS, Sparsity, Step};
 use super::design::Design;
+use super::edits::{Editor, power_of_edits};
 use super::masses::{ClassValues, Mass, masses};
 use super::sample::{BinnedSample, row_weight};
 use crate::data::{Column, NEGATIVE, POSITIVE, Rows, Targets};
-use crate::estimator::Monitor;
+use crate::estimator::{Monitor, Task};
+use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_values;
 use crate::numeric::{parallel, simd};
@@ -41,7 +43,27 @@ impl Order {
     }
 }
 
-pub(super) struct Binning<'a> {
+/// The task's rows in that `order`, with thresholds that are values of `F`.
+pub(super) fn binned_sample<'a, F: Float>(
+    task: &'a Task<'_>,
+    order: &'a Order,
+) -> BinnedSample<'a> {
+    let (eps, power) = (task.eps, power_of_edits(task));
+    let binning = Binning {
+        order,
+        targets: task.targets.subset(&order.rows),
+        attacker: &task.attacker.continuous(Lp::INFINITY, eps),
+        radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
+        round: |threshold| F::at_least(threshold).widen(),
+        seed: task.options.seed,
+        is_edited: power.is_some(),
+    };
+    let design = binning.design(&*task.rows, &task.monitor);
+    let editor = power.map(|p| Editor::new(task, p, order, &design));
+    BinnedSample::new(design, binning.targets, editor)
+}
+
+struct Binning<'a> {
     order: &'a Order,
     /// In that order.
     targets: Targets,
@@ -52,29 +74,11 @@ pub(super) struct Binning<'a> {
     round: fn(f64) -> f64,
     seed: u64,
     /// Whether rows are binned as they are, because an editor attacks them later.
-    pub is_edited: bool,
+    is_edited: bool,
 }
 
-impl<'a> Binning<'a> {
-    pub fn new<F: Float>(
-        order: &'a Order,
-        targets: &Targets,
-        attacker: &'a Attacker,
-        eps: f64,
-        seed: u64,
-    ) -> Self {
-        Self {
-            order,
-            targets: targets.subset(&order.rows),
-            attacker,
-            radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
-            round: |threshold| F::at_least(threshold).widen(),
-            seed,
-            is_edited: false,
-        }
-    }
-
-    pub fn into_sample(self, rows: &dyn Rows, monitor: &Monitor) -> BinnedSample<'static> {
+impl Binning<'_> {
+    fn design(&self, rows: &dyn Rows, monitor: &Monitor) -> Design<'static> {
         monitor.worked(rows.work());
         let mut columns = Vec::new();
         rows.for_each_column_block(&self.order.rows, &mut |block| {
@@ -87,9 +91,7 @@ impl<'a> Binning<'a> {
             monitor.worked(work);
             monitor.flow()
         });
-        let design =
-            Design { columns, n_negative: self.order.n_negative, n_rows: self.order.rows.len() };
-        BinnedSample::new(design, self.targets)
+        Design { columns, n_negative: self.order.n_negative, n_rows: self.order.rows.len() }
     }
 
     /// `None` if no step in the column could help.

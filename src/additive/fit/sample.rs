@@ -31,8 +31,8 @@ pub(super) struct BinnedSample<'a> {
     pool: Pool,
 }
 
-impl BinnedSample<'_> {
-    pub fn new(design: Design<'static>, targets: Targets) -> Self {
+impl<'a> BinnedSample<'a> {
+    pub fn new(design: Design<'static>, targets: Targets, editor: Option<Editor<'a>>) -> Self {
         let pool = Pool::default();
         let mut weights = pool.take(design.n_rows);
         targets.write_weights(0..design.n_rows, &mut weights);
@@ -41,7 +41,7 @@ impl BinnedSample<'_> {
         let greatest_variance =
             |span: Range<usize>| centres[span].iter().copied().map(variance).fold(0.0, f64::max);
         let effective_columns = design.spans().map(|(_, span)| 4.0 * greatest_variance(span)).sum();
-        Self { design, targets, centres, effective_columns, editor: None, pool }
+        Self { design, targets, centres, effective_columns, editor, pool }
     }
 
     /// The variance over the rows of whether they pass a step.

@@ -5,8 +5,7 @@ use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::binning::{Binning, Order};
-use super::edits::{Editor, power_of_edits};
+use super::binning::{Order, binned_sample};
 use super::hessian::MAX_REFINEMENT;
 use super::loss::{MeanLoss, Surrogate};
 use super::objective::AdditiveObjective;
@@ -43,12 +42,8 @@ fn with_sample(threat: Threat, eps: f64, check: impl Fn(&BinnedSample<'_>, &[f64
     let data = TrainingSet::two_class(&x, y.view(), &Weighting::default()).unwrap();
     let options = FitOptions { threat, ..FitOptions::default() };
     let task = &Task::new(&data, eps, &options).unwrap();
-    let (order, power) = (&Order::new(&task.targets), power_of_edits(task));
-    let in_a_box = task.attacker.continuous(Lp::INFINITY, eps);
-    let mut binning = Binning::new::<f64>(order, &task.targets, &in_a_box, eps, 0);
-    binning.is_edited = power.is_some();
-    let mut sample = binning.into_sample(&*task.rows, &task.monitor);
-    sample.editor = power.map(|p| Editor::new(task, p, order, &sample.design));
+    let order = &Order::new(&task.targets);
+    let sample = binned_sample::<f64>(task, order);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let position: Vec<f64> = (0..=sample.n_steps()).map(|_| rng.random_range(0.05..0.5)).collect();
     check(&sample, &position);

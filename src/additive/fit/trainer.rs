@@ -1,7 +1,6 @@
 //! An additive fit from top to bottom. Its two stages are the hinge and the smoothed count.
 
-use super::binning::{Binning, Order};
-use super::edits::{Editor, power_of_edits};
+use super::binning::{Order, binned_sample};
 use super::loss::{Derivatives, MeanLoss, Surrogate};
 use super::objective::AdditiveObjective;
 use super::penalty::Penalty;
@@ -10,7 +9,6 @@ use super::solution::Solution;
 use crate::data::{Targets, class_sign};
 use crate::estimator::two_stage::{self, Finish, TwoStageFit};
 use crate::estimator::{Candidate, Minimiser, Monitor, Task, is_error};
-use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
 use crate::solver::{Point, Problem, Stopping, minimise};
@@ -43,15 +41,8 @@ struct Stages<'a> {
 /// The thresholds are values of `F`.
 pub(super) fn solve<F: Float>(task: &Task<'_>, settings: Settings) -> Solution {
     let order = Order::new(&task.targets);
-    let in_a_box = task.attacker.continuous(Lp::INFINITY, task.eps);
-    let mut binning =
-        Binning::new::<F>(&order, &task.targets, &in_a_box, task.eps, task.options.seed);
-    let power = power_of_edits(task);
-    binning.is_edited = power.is_some();
     parallel::within_pool(task.rows.work(), || {
-        let mut sample = binning.into_sample(&*task.rows, &task.monitor);
-        sample.editor = power.map(|p| Editor::new(task, p, &order, &sample.design));
-        let sample = &sample;
+        let sample = &binned_sample::<F>(task, &order);
         Solution::new(
             sample,
             &order,
