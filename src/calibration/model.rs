@@ -5,8 +5,8 @@ use ndarray::{Array2, AsArray};
 use super::link::{Link, softmax_against};
 use super::wild::fit_link_despite_wild_rows;
 use crate::classifier::{
-    Cast, Classifier, FitReport, Interval, MAX_CELLS, Model, Scoring, Wrapper, by_batches,
-    labelled_rows, wrapper_methods,
+    Cast, Classifier, FitReport, Interval, Model, Scoring, Wrapper, by_batches, labelled_rows,
+    table_of_zeros, wrapper_methods,
 };
 use crate::data::{Features, Label, Rows, table_with_columns};
 use crate::error::{Error, Result, check};
@@ -122,10 +122,10 @@ impl<M> Calibrated<M> {
             |low: f64| F::at_most((low * (1.0 - SOFTMAX_SLACK) - f64::MIN_POSITIVE).max(0.0));
         let round_up =
             |high: f64| F::at_least((high * (1.0 + SOFTMAX_SLACK) + f64::MIN_POSITIVE).min(1.0));
-        let shape = [rows.n_rows(), self.link.offsets.len()];
-        check::limit("rows times classes", &shape, MAX_CELLS)?;
-        let [mut least, mut greatest] = [(); 2].map(|()| Array2::zeros(shape));
-        rows.try_batches(shape[1], &mut |batch, places| {
+        let n_classes = self.link.offsets.len();
+        let mut least = table_of_zeros(&*rows, n_classes)?;
+        let mut greatest = table_of_zeros(&*rows, n_classes)?;
+        rows.try_batches(n_classes, &mut |batch, places| {
             let ranges = self.model.class_score_ranges(batch, eps)?;
             let lows = ranges.mapv(|Interval { low, .. }| low);
             let highs = ranges.mapv(|Interval { high, .. }| high);

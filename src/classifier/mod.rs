@@ -45,7 +45,7 @@ pub(crate) use inherent::{classifier_methods, wrapper_methods};
 pub(crate) use interface::labelled_rows;
 pub(crate) use model::Model;
 pub(crate) use report::Convergence;
-pub(crate) use scores::{MAX_CELLS, by_batches, narrow_score, narrow_scores};
+pub(crate) use scores::{by_batches, narrow_score, narrow_scores, table_of_zeros};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{FalsePositiveRate, threshold_methods};
 pub(crate) use verdict::{Outcome, Verdict};

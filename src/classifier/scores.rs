@@ -7,7 +7,7 @@ use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
 /// The most values in a table of results.
-pub(crate) const MAX_CELLS: u64 = 1 << 31;
+const MAX_CELLS: u64 = 1 << 31;
 
 /// Rounds a row's score to `F`, and keeps its sign.
 pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
@@ -22,6 +22,13 @@ pub(crate) fn narrow_scores<F: Float>(scores: Vec<f64>) -> Result<Array1<F>> {
     scores.into_iter().enumerate().map(|(row, score)| narrow_score(row, score)).collect()
 }
 
+/// Room for a value for each row and class, unless those are too many.
+pub(crate) fn table_of_zeros<F: Float>(rows: &dyn Rows, n_classes: usize) -> Result<Array2<F>> {
+    let shape = [rows.n_rows(), n_classes];
+    check::limit("rows times classes", &shape, MAX_CELLS)?;
+    Ok(Array2::zeros(shape))
+}
+
 /// A value for each row and class, in little more memory than the result. `job` gives those of a
 /// batch of rows.
 pub(crate) fn by_batches<F: Float>(
@@ -30,8 +37,7 @@ pub(crate) fn by_batches<F: Float>(
     job: &dyn Fn(&dyn Rows) -> Result<Array2<f64>>,
     narrow: fn(usize, f64) -> Result<F>,
 ) -> Result<Array2<F>> {
-    check::limit("rows times classes", &[rows.n_rows(), n_classes], MAX_CELLS)?;
-    let mut table = Array2::zeros((rows.n_rows(), n_classes));
+    let mut table = table_of_zeros(rows, n_classes)?;
     rows.try_batches(n_classes, &mut |batch, places| {
         for ((row, class), &value) in job(batch)?.indexed_iter() {
             table[(places.start + row, class)] = narrow(row, value)?;
