@@ -72,17 +72,6 @@ impl Attacker {
         Self::of_rules(&self.threat, self.n_columns, self.columns.map(open), Vec::new())
     }
 
-    /// The larger set that is left when ranges are ignored.
-    pub(crate) fn set_without_ranges(&self) -> AttackSet {
-        match self.set {
-            AttackSet::Ranged(lp) if self.columns.runs.iter().any(ColumnRules::is_restricted) => {
-                AttackSet::Restricted(lp)
-            }
-            AttackSet::Ranged(_) => AttackSet::Ball,
-            set => set,
-        }
-    }
-
     /// The attacker of a table that has only these increasing `columns`, if the norm allows that.
     pub fn select(&self, columns: &[usize]) -> Option<Self> {
         self.built_in_lp()?;

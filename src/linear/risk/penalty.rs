@@ -49,7 +49,7 @@ impl MarginPenalty {
         // Ranges are separable only under ℓ∞. Otherwise training faces the stronger attacker who
         // has none.
         let set = match attacker.set {
-            AttackSet::Ranged(lp) if lp != Lp::INFINITY => attacker.set_without_ranges(),
+            AttackSet::Ranged(lp) if lp != Lp::INFINITY => attacker.without_ranges().set,
             set => set,
         };
         let margin_unit = margin_unit(attacker, standardiser);
