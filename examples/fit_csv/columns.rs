@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
-use crate::tabular::{Cell, Column, Result, Sheet, number, unquoted};
+use crate::tabular::{Cell, Column, Marks, Result, Sheet, number, unquoted};
 
 /// A column is taken for identifiers or free text if it has more categories than the first, or more
 /// than the second and nearly one for each row.
@@ -20,21 +20,9 @@ pub enum Role {
     Level,
 }
 
-/// The cells that mean "missing", and those of them that do not where they could be a category.
-pub struct Marks<'a> {
-    pub missing: &'a [String],
-    pub not_missing: &'a [String],
-}
-
-impl Marks<'_> {
-    /// Whether the column at `place` has no value in any row.
-    pub fn leave_nothing(&self, sheet: &Sheet, place: usize) -> bool {
-        sheet.rows.iter().all(|row| self.is_missing(unquoted(row.cell(place))))
-    }
-
-    pub fn is_missing(&self, text: &str) -> bool {
-        Cell::is_missing(text, self.missing) && !Cell::is_missing(text, self.not_missing)
-    }
+/// Whether the column at `place` has no value in any row.
+pub fn has_no_values(sheet: &Sheet, place: usize, marks: &Marks<'_>) -> bool {
+    sheet.rows.iter().all(|row| marks.is_missing(unquoted(row.cell(place))))
 }
 
 pub fn learn(

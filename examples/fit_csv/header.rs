@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::options::TableOptions;
-use crate::tabular::{Cell, Result, Row, Sheet, number, unquoted};
+use crate::tabular::{Cell, Result, Row, Sheet, is_number, unquoted};
 
 /// The sheet, and whether its names are the file's own.
 pub fn sheet(rows: Vec<Row>, options: &TableOptions, missing: &[String]) -> Result<(Sheet, bool)> {
@@ -54,8 +54,7 @@ fn find(rows: &[Row], missing: &[String]) -> Result<usize> {
 
 /// Whether more cells of the first row are like those below them than are words above numbers.
 fn looks_like_data(rows: &[Row], missing: &[String]) -> bool {
-    let is_number =
-        |cell: &str| [false, true].into_iter().any(|comma| number(unquoted(cell), comma).is_some());
+    let is_number = |cell: &str| is_number(unquoted(cell));
     let is_missing = |cell: &str| Cell::is_missing(cell, missing);
     let vote = |column: usize| {
         let first = rows[0].cell(column);

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::columns::Marks;
-use crate::tabular::{Result, Row, Sheet, Word, number, unquoted};
+use crate::tabular::{Marks, Result, Row, Sheet, Word, number, unquoted};
 
 /// A column with more distinct numbers is taken for a measurement, unless --label names it.
 const MOST_NUMBERED_CLASSES: usize = 30;

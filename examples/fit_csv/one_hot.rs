@@ -6,8 +6,7 @@ use std::ops::Range;
 
 use ndarray::Array1;
 
-use crate::columns::Marks;
-use crate::tabular::{Row, Sheet, flag, unquoted};
+use crate::tabular::{Marks, Row, Sheet, flag, unquoted};
 
 /// Columns belong together if chance would keep their ones apart less often than this.
 const COINCIDENCE: f64 = 1e-3;

@@ -8,11 +8,11 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use crate::columns::{Marks, Role, learn};
+use crate::columns::{Role, has_no_values, learn};
 use crate::labels::{self, Classes};
 use crate::one_hot;
 use crate::options::{Model, Options, column, columns};
-use crate::tabular::{Kind, Result, Row, Schema, Sheet, Word};
+use crate::tabular::{Kind, Marks, Result, Row, Schema, Sheet, Word};
 
 const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
@@ -49,7 +49,7 @@ impl Table {
             (0..sheet.names.len()).filter(|place| !ignored.contains(place)).collect();
         let marks = &Marks { missing: &missing, not_missing: &flags.not_missing };
         places.retain(|&place| {
-            let is_empty = marks.leave_nothing(&sheet, place);
+            let is_empty = has_no_values(&sheet, place, marks);
             if is_empty {
                 eprintln!(
                     "note: left out column {} ({}), which has no values",

@@ -5,7 +5,7 @@ use std::io::Write;
 use csv::{QuoteStyle, WriterBuilder};
 
 use crate::decision::{Certificate, N_REASONS, Outcome};
-use crate::tabular::{Result, Schema, Sheet, folded, number};
+use crate::tabular::{Result, Schema, Sheet, folded, is_number};
 
 const FIGURES: [&str; 6] = [
     "prediction",
@@ -79,8 +79,7 @@ fn as_text(cell: &str, delimiter: char) -> String {
         let is_padding =
             |letter: char| letter.is_whitespace() || letter.is_control() || letter == '"';
         // The spreadsheet may not split where this part ends, so all the rest must be the number.
-        let is_number = rest.len() <= LONGEST_NUMBER
-            && [false, true].into_iter().any(|comma| number(rest.trim_start(), comma).is_some());
+        let is_number = rest.len() <= LONGEST_NUMBER && is_number(rest.trim_start());
         rest = &rest[part.len()..];
         let start = folded(part.trim_start_matches(is_padding));
         if start.starts_with(['=', '+', '-', '@']) && !is_number {

@@ -8,7 +8,7 @@ mod word;
 pub use rows::{Dialect, Row};
 pub use schema::*;
 pub use sheet::Sheet;
-pub use word::{Word, flag, folded, number, unquoted};
+pub use word::{Word, flag, folded, is_number, number, unquoted};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

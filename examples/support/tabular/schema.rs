@@ -78,6 +78,18 @@ impl Cell {
     }
 }
 
+/// The cells that mean "missing", and those of them that do not where they could be a category.
+pub struct Marks<'a> {
+    pub missing: &'a [String],
+    pub not_missing: &'a [String],
+}
+
+impl Marks<'_> {
+    pub fn is_missing(&self, text: &str) -> bool {
+        Cell::is_missing(text, self.missing) && !Cell::is_missing(text, self.not_missing)
+    }
+}
+
 impl Column {
     pub fn width(&self) -> usize {
         self.categories.len().max(1) + usize::from(self.has_missing)
@@ -91,13 +103,12 @@ impl Column {
         missing: &[String],
         decimal_comma: bool,
     ) -> std::result::Result<Cell, &'static str> {
+        let marks = Marks { missing, not_missing: &self.not_missing };
         let text = if is_category { text } else { unquoted(text) };
         match number(text, decimal_comma)
             .or_else(|| flag(text, decimal_comma).filter(|_| self.is_flag))
         {
-            _ if Cell::is_missing(text, missing) && !Cell::is_missing(text, &self.not_missing) => {
-                Ok(Cell::Missing)
-            }
+            _ if marks.is_missing(text) => Ok(Cell::Missing),
             _ if is_category => Ok(Cell::Category(Word::new(text, decimal_comma))),
             Some(value) => Ok(Cell::Number(value)),
             None if text.starts_with('\'') => {

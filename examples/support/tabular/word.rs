@@ -84,6 +84,11 @@ pub fn number(cell: &str, decimal_comma: bool) -> Option<f64> {
     cell.replace(',', ".").replace('−', "-").parse().ok().filter(|value: &f64| value.is_finite())
 }
 
+/// Whether it is a number with either decimal mark.
+pub fn is_number(cell: &str) -> bool {
+    number(cell, false).or(number(cell, true)).is_some()
+}
+
 /// 1 or 0, however a file spells it.
 pub fn flag(cell: &str, decimal_comma: bool) -> Option<f64> {
     match &*unquoted(cell).to_ascii_lowercase() {
