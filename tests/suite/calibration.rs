@@ -2,7 +2,8 @@ use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use rand::RngExt;
 use robust_linear::{
-    AnyModel, Calibrated, Lp, Mahalanobis, RobustLinear, RobustMulticlass, Threat,
+    AnyModel, Calibrated, Lp, Mahalanobis, RobustAdditive, RobustLinear, RobustMulticlass,
+    StepFunction, Threat,
 };
 
 use crate::support::{
@@ -189,4 +190,15 @@ fn batches_of_rows_give_each_row_its_own_result_and_its_own_place() {
     assert_eq!((all[0].row(2099), all[1].row(2099)), (alone[0].row(0), alone[1].row(0)));
     x[(2090, 0)] = f64::NAN;
     assert_refused(calibrated.probabilities(&x), "row 2090");
+}
+
+#[test]
+fn a_range_covers_a_switch_that_costs_next_to_nothing() {
+    let step = |column| StepFunction::new(column, vec![0.5], vec![0.0, 1.0]).unwrap();
+    let model = RobustAdditive::from_steps(4, [1, 2, 3].map(step), -0.5, [0, 1]).unwrap();
+    let model = model.with_threat(Threat::new(Lp::ONE).one_hot(0..2, 1e-307).whole(3..)).unwrap();
+    let x = array![[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 1.0, 1.0]];
+    let calibrated = Calibrated::fit(model, &x, &[0, 1]).unwrap();
+    let [_, highs] = calibrated.probability_range(&x, 1e13).unwrap();
+    assert!(highs[(0, 1)] >= calibrated.probabilities(&x).unwrap()[(1, 1)]);
 }
