@@ -8,8 +8,10 @@
 //!
 //! [`lbfgs()`] needs only the gradient of a [`SmoothProblem`].
 //! [`separate_from_origin`] is Wolfe's nearest-point algorithm, for margins and Bayes risks.
+//! [`solve_game`] finds the best mixed strategies of a small zero-sum game.
 
 mod face;
+mod game;
 mod lbfgs;
 mod nearest;
 mod preconditioner;
@@ -25,6 +27,7 @@ mod trust_region;
 pub use stopping::StopReason;
 
 pub(crate) use face::{Bounds, Face};
+pub(crate) use game::{Equilibrium, solve_game};
 pub(crate) use lbfgs::{SmoothProblem, lbfgs};
 pub(crate) use nearest::separate_from_origin;
 pub(crate) use preconditioner::{DenseBlock, Preconditioner};
