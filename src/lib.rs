@@ -46,6 +46,7 @@ mod classifier;
 mod data;
 mod error;
 mod estimator;
+mod head;
 mod linear;
 mod multiclass;
 mod norm;

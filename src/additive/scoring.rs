@@ -45,7 +45,7 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         _: usize,
         rows: &dyn Rows,
         background: &Background,
-    ) -> Vec<Attribution> {
+    ) -> Result<Vec<Attribution>> {
         let (sign, scorer) = (class_sign(class), self.scorer());
         let term = &|column: usize, value: f64| {
             let rise = |term: &Term| term.values[term.cell(value)] - term.values[term.cell(0.0)];
@@ -57,6 +57,6 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
             let cells = summary.shares_between(thresholds);
             cells.map(|(value, share)| share * term(column, value)).sum()
         };
-        background.split(ColumnSum { at_zero, term, mean_term }, rows)
+        Ok(background.split(ColumnSum { at_zero, term, mean_term }, rows))
     }
 }

@@ -92,7 +92,9 @@ fn attribute_decisions(
     let mut decisions = vec![Default::default(); rows.n_rows()];
     for chosen in order.chunk_by(|&a, &b| contests[a] == contests[b]) {
         let contest @ [class, rival] = contests[chosen[0]];
-        let attributions = model.attribute(class, rival, &*rows.pick(chosen), background);
+        let attributions = model
+            .attribute(class, rival, &*rows.pick(chosen), background)
+            .map_err(|error| error.renumbered(chosen))?;
         for (&row, mut attribution) in chosen.iter().zip(attributions) {
             attribution.shares.retain(|&(_, share)| share != 0.0);
             sort_by_key(&mut attribution.shares, |(_, share)| -share);

@@ -19,7 +19,7 @@ pub trait Scoring: Certify {
         false
     }
 
-    /// Whether every lead is linear in the row, so that the means of a background are enough.
+    /// Whether every lead is explained as a linear score, so that the means of a background are enough.
     fn is_linear(&self) -> bool;
 
     /// Each row's score for each class. The better a class does, the greater it is.
@@ -36,7 +36,7 @@ pub trait Scoring: Certify {
         rival: usize,
         rows: &dyn Rows,
         background: &Background,
-    ) -> Vec<Attribution>;
+    ) -> Result<Vec<Attribution>>;
 }
 
 /// The numbers from `low` to `high`, which may be infinite.

@@ -43,6 +43,6 @@ impl<W: Wrapper> Scoring for W {
         fn is_linear() -> bool;
         fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;
         fn class_score_ranges(rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>>;
-        fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background) -> Vec<Attribution>;
+        fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
     }
 }

@@ -78,7 +78,7 @@ pub(crate) fn check_labels<L: Label>(labels: &[L], max_classes: usize) -> Result
 }
 
 /// The distinct labels of `y` in rising order, and each row's class.
-pub(super) fn encode_classes<L: Label>(
+pub(crate) fn encode_classes<L: Label>(
     y: ArrayView1<'_, L>,
     max_classes: usize,
 ) -> Result<(Vec<L>, Vec<ClassIndex>)> {

@@ -36,7 +36,7 @@ pub(crate) use classes::{
     ClassIndex, NEGATIVE, POSITIVE, check_label_pair, class_of, class_sign, decode,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
-pub(crate) use label_order::check_labels;
+pub(crate) use label_order::{check_labels, encode_classes};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
 pub(crate) use rows::{BLOCK, Column, Gather, Precision, Row, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};

@@ -70,6 +70,11 @@ impl Targets {
         self.class_shares.len()
     }
 
+    /// Labels for a model whose caller's own are not needed.
+    pub fn class_indices(&self) -> Vec<ClassIndex> {
+        (0..self.n_classes() as ClassIndex).collect()
+    }
+
     #[inline]
     pub fn class(&self, row: usize) -> usize {
         self.classes[row].into()

@@ -112,7 +112,7 @@ pub(crate) fn halvings(bandwidth: f64) -> impl Iterator<Item = f64> {
 
 /// A standard deviation that outliers cannot inflate: distances from the median are capped at a
 /// few times the typical one. If all margins are equal, it is their size.
-fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
+pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
     let centre = median(&mut margins.to_vec()).unwrap_or(0.0);
     let mut distances: Vec<f64> = margins
         .iter()

@@ -23,6 +23,15 @@ const PASSES_PER_CANDIDATE: usize = 20;
 /// An item says whether each of the split's held-out rows is an error.
 pub(crate) type Trials<'a> = Box<dyn Iterator<Item = Result<Vec<bool>>> + Send + 'a>;
 
+/// How long to go on trying richer candidates.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Patience {
+    Endless,
+    /// Until one errs more than the last. The second is forgiven that, because the first is a model
+    /// of another kind.
+    UntilWorse,
+}
+
 pub(crate) struct Split {
     /// For all the task's rows. The held-out ones have no weight.
     pub training: Targets,
@@ -40,7 +49,12 @@ impl Task<'_> {
 
     /// The place of the chosen candidate, given the `trials` of each of the `splits`. If the fit is
     /// interrupted, it is the choice so far.
-    pub fn choose(&self, splits: &[Split], mut trials: Vec<Trials<'_>>) -> Result<usize> {
+    pub fn choose(
+        &self,
+        splits: &[Split],
+        mut trials: Vec<Trials<'_>>,
+        patience: Patience,
+    ) -> Result<usize> {
         let rows = splits.iter().flat_map(|split| &split.held_out);
         let weights: Vec<f64> = rows.map(|&row| self.targets.weight(row)).collect();
         let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
@@ -50,7 +64,7 @@ impl Task<'_> {
             // A fit that was cut short would lose unfairly.
             (!self.monitor.is_interrupted()).then(|| errors.map(|errors| errors.concat()))
         };
-        last_clear_winner(std::iter::from_fn(draw), &weights)
+        last_clear_winner(std::iter::from_fn(draw), &weights, patience)
     }
 }
 
@@ -58,14 +72,21 @@ impl Task<'_> {
 fn last_clear_winner(
     mut candidates: impl Iterator<Item = Result<Vec<bool>>>,
     weights: &[f64],
+    patience: Patience,
 ) -> Result<usize> {
     let Some(mut to_beat) = candidates.next().transpose()? else { return Ok(0) };
     let perfect = vec![false; weights.len()];
-    let (mut winner, mut place) = (0, 0);
+    let (mut winner, mut place, mut last_error) = (0, 0, f64::INFINITY);
     while is_clearly_better(&perfect, &to_beat, weights)
         && let Some(errors) = candidates.next().transpose()?
     {
         place += 1;
+        let error: f64 =
+            errors.iter().zip(weights).map(|(&errs, weight)| f64::from(errs) * weight).sum();
+        if patience == Patience::UntilWorse && error > last_error {
+            break;
+        }
+        last_error = error;
         if is_clearly_better(&errors, &to_beat, weights) {
             (winner, to_beat) = (place, errors);
         }
@@ -91,8 +112,12 @@ mod tests {
 
     /// The winner, and how many candidates were never trained. An `x` marks an error.
     fn choice(candidates: &[&str], weights: &[f64]) -> (usize, usize) {
+        choice_with(Patience::Endless, candidates, weights)
+    }
+
+    fn choice_with(patience: Patience, candidates: &[&str], weights: &[f64]) -> (usize, usize) {
         let mut errors = candidates.iter().map(|rows| Ok(rows.chars().map(|c| c == 'x').collect()));
-        (last_clear_winner(&mut errors, weights).unwrap(), errors.len())
+        (last_clear_winner(&mut errors, weights, patience).unwrap(), errors.len())
     }
 
     #[test]
@@ -106,5 +131,12 @@ mod tests {
         assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 0.1]), (1, 0));
         assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 4.0]), (0, 0));
         assert_eq!(choice(&["", ""], &[]), (0, 1));
+    }
+
+    #[test]
+    fn an_impatient_choice_ends_when_errors_rise_after_the_second_candidate() {
+        let choice = |candidates| choice_with(Patience::UntilWorse, candidates, &[1.0; 6]);
+        assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "x....."]), (3, 0));
+        assert_eq!(choice(&["xxxxxx", "xxx...", "xxxx..", "......"]), (1, 1));
     }
 }

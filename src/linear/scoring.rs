@@ -35,16 +35,14 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         _: usize,
         rows: &dyn Rows,
         background: &Background,
-    ) -> Vec<Attribution> {
+    ) -> Result<Vec<Attribution>> {
         let (sign, plane) = (class_sign(class), self.certifier.hyperplane());
         let term = &|column: usize, value: f64| sign * plane.weights[column] * value;
-        background.split(
-            ColumnSum {
-                at_zero: sign * plane.intercept,
-                term,
-                mean_term: &|column, summary| term(column, summary.mean),
-            },
-            rows,
-        )
+        let lead = ColumnSum {
+            at_zero: sign * plane.intercept,
+            term,
+            mean_term: &|column, summary| term(column, summary.mean),
+        };
+        Ok(background.split(lead, rows))
     }
 }

@@ -5,21 +5,14 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
 
-use super::rivals::Rivals;
-use super::scores::Head;
 use crate::classifier::{
-    Cast, Certify, Classifier, FitReport, Model, Outcome, Verdict, by_batches, cast_method,
-    cast_numbers, classifier_methods, narrow_score,
+    Cast, Classifier, FitReport, Model, Scoring, Wrapper, cast_method, classifier_methods,
 };
-use crate::data::{
-    ClassIndex, Features, Label, Rows, check_labels, check_n_columns, table_with_columns,
-};
-use crate::error::{Error, Result, check};
-use crate::numeric::float::{Float, widen_all};
-use crate::threat::{Attacker, Edit, Threat};
-
-/// A fit holds a few square matrices of this order.
-pub(super) const MAX_CLASSES: usize = 4096;
+use crate::data::{Features, Label, check_labels, table_with_columns};
+use crate::error::{Result, check};
+use crate::head::{Head, MAX_PIECES, Rivals};
+use crate::numeric::float::Float;
+use crate::threat::{Attacker, Threat};
 
 /// A linear classifier for any number of classes, with the threat model under which it is
 /// certified.
@@ -57,7 +50,7 @@ pub(super) const MAX_CLASSES: usize = 4096;
 /// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustMulticlass<F, L> {
-    pub(super) rivals: Arc<Rivals<F>>,
+    pub(crate) rivals: Arc<Rivals<F>>,
     classes: Vec<L>,
     pub(super) report: Option<FitReport>,
 }
@@ -88,8 +81,8 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         intercepts: impl AsArray<'b, F>,
         classes: impl IntoIterator<Item = L>,
     ) -> Result<Self> {
-        check::limit("classes", &[weights.nrows()], MAX_CLASSES as u64)?;
-        let classes = classes.into_iter().take(MAX_CLASSES + 1).collect();
+        check::limit("classes", &[weights.nrows()], MAX_PIECES as u64)?;
+        let classes = classes.into_iter().take(MAX_PIECES + 1).collect();
         let attacker = Attacker::new::<F>(&Threat::default(), weights.ncols())?;
         let weights = weights.as_standard_layout().into_owned();
         Self::new(weights, intercepts.into().iter().copied().collect(), classes, attacker)
@@ -101,23 +94,15 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         classes: Vec<L>,
         attacker: Attacker,
     ) -> Result<Self> {
-        check_labels(&classes, MAX_CLASSES)?;
+        check_labels(&classes, MAX_PIECES)?;
         check::size("rows of weights, one for each class", classes.len(), weights.nrows())?;
         check::size("intercepts, one for each class", classes.len(), intercepts.len())?;
-        check_n_columns(weights.nrows(), weights.ncols())?;
-        if let Some(((row, column), _)) =
-            weights.indexed_iter().find(|(_, weight)| !weight.is_finite())
-        {
-            return Err(Error::NotFinite {
-                input: "the weight matrix",
-                row: Some(row),
-                column: Some(column),
-            });
-        }
-        check::finite("the list of intercepts", &widen_all(&intercepts))?;
+        let owners = (0..classes.len()).collect();
+        Self::of_head(Head::new(weights, intercepts, owners)?, classes, attacker)
+    }
 
-        let rivals = Arc::new(Rivals::new(Head::new(weights, intercepts), attacker)?);
-        Ok(Self { rivals, classes, report: None })
+    pub(super) fn of_head(head: Head<F>, classes: Vec<L>, attacker: Attacker) -> Result<Self> {
+        Ok(Self { rivals: Arc::new(Rivals::new(head, attacker)?), classes, report: None })
     }
 
     cast_method!(RobustMulticlass<G, L>);
@@ -139,8 +124,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 
     /// Whether all classes have the same weights, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
-        let weights = self.weights();
-        weights.outer_iter().all(|own| own == weights.row(0))
+        self.rivals.head.is_flat()
     }
 
     /// Each row's score for each class. Two may round to the same value where
@@ -149,14 +133,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// # Errors
     /// [As usual](Self#errors), and if a score does not fit `F`.
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
-        let rows = table_with_columns(x, self.n_columns())?;
-        let n_classes = self.classes.len();
-        let of_batch = |rows: &dyn Rows| {
-            let scores: Vec<Vec<f64>> =
-                self.rivals.head.map_scores(rows, |scores| scores.all().collect())?;
-            Ok(Array2::from_shape_fn((scores.len(), n_classes), |(row, class)| scores[row][class]))
-        };
-        by_batches(&*rows, n_classes, &of_batch, narrow_score)
+        self.rivals.head.scores(&*table_with_columns(x, self.n_columns())?)
     }
 
     /// Each row's label: that of the largest exact score, or of the last class if several tie.
@@ -201,8 +178,7 @@ impl<F: Float, L: Label> Model for RobustMulticlass<F, L> {
     }
 
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        let (weights, intercepts) = (self.weights().to_owned(), self.intercepts().to_owned());
-        Self::new(weights, intercepts, self.classes.clone(), attacker)
+        Self::of_head(self.rivals.head.clone(), self.classes.clone(), attacker)
     }
 }
 
@@ -210,50 +186,14 @@ impl<F: Float, L: Label> Cast for RobustMulticlass<F, L> {
     type To<G: Float> = RobustMulticlass<G, L>;
 
     fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
-        let (weights, n_columns) = (cast_numbers(self.weights())?, self.n_columns());
-        RobustMulticlass::new(
-            Array2::from_shape_fn(self.weights().dim(), |(class, column)| {
-                weights[class * n_columns + column]
-            }),
-            cast_numbers(self.intercepts())?.into(),
-            self.classes.clone(),
-            Attacker::new::<G>(self.threat(), n_columns)?,
-        )
+        let attacker = Attacker::new::<G>(self.threat(), self.n_columns())?;
+        RobustMulticlass::of_head(self.rivals.head.cast()?, self.classes.clone(), attacker)
     }
 }
 
-impl<F: Float, L: Label> Certify for RobustMulticlass<F, L> {
-    fn attacker(&self) -> &Attacker {
-        &self.rivals.attacker
-    }
-
-    fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
-        self.rivals.head.map_scores(rows, |scores| Ok(scores.winner()? as ClassIndex))
-    }
-
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.rivals.certify(rows, |_, verdict| verdict)
-    }
-
-    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        self.rivals.certify(rows, |row, verdict| verdict.outcome(classes[row], eps))
-    }
-
-    fn is_exact(&self) -> bool {
-        self.rivals.attacker.is_exact_for(self.rivals.head.columns_in_use.iter().copied())
-    }
-
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
-        let rivals = &*self.rivals;
-        rivals.attacker.check_rows(rows)?;
-        rivals
-            .head
-            .map_scores(rows, |scores| rivals.attack(scores, classes[scores.index].into(), eps))
+impl<F: Float, L: Label> Wrapper for RobustMulticlass<F, L> {
+    fn inner(&self) -> &dyn Scoring {
+        &*self.rivals
     }
 }
 

@@ -68,7 +68,7 @@ impl Mahalanobis {
     }
 
     /// `A⁻¹δ`
-    fn whiten_change(&self, delta: &[f64]) -> Vec<f64> {
+    pub(crate) fn whiten_change(&self, delta: &[f64]) -> Vec<f64> {
         if self.is_covariance {
             self.factor.solve(delta)
         } else {

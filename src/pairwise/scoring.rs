@@ -31,7 +31,7 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         rival: usize,
         rows: &dyn Rows,
         background: &Background,
-    ) -> Vec<Attribution> {
+    ) -> Result<Vec<Attribution>> {
         let model = &self.models[place_of(self.classes.len(), class, rival)];
         model.attribute(side(class, rival).into(), side(rival, class).into(), rows, background)
     }

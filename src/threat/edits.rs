@@ -1,5 +1,7 @@
 //! From a planned attack to changes that the float type holds and that keep to the budget exactly.
 
+use std::collections::BTreeMap;
+
 use super::attacker::Attacker;
 use super::item::{Item, Level, Offer, Site};
 use crate::norm::Lp;
@@ -129,6 +131,29 @@ impl Attacker {
             shrinkage = 2.0 * rounding_error.max(shrinkage);
         }
         Vec::new()
+    }
+
+    /// The mean of some attacks of at most `size` on one row, each with its share. The attacker has
+    /// no whole moves.
+    pub fn blend<'a, F: Float>(
+        &self,
+        attacks: impl Iterator<Item = (f64, &'a [Edit<f64>])>,
+        size: f64,
+    ) -> Vec<Edit<f64>> {
+        let mut moves = BTreeMap::new();
+        for (share, edits) in attacks.filter(|&(share, _)| share > 0.0) {
+            for &Edit { column, from, to } in edits {
+                moves.entry(column).or_insert((from, 0.0)).1 += share * (to - from);
+            }
+        }
+        self.edits::<F>(size, |allowed| {
+            let shift = |(&column, &(value, distance)): (&usize, &(f64, f64))| Change::Shift {
+                column,
+                value,
+                size: distance / self.column(column).scale * (allowed / size),
+            };
+            moves.iter().map(shift).collect()
+        })
     }
 
     fn rounding_error(&self, n_parts: usize) -> f64 {

@@ -201,6 +201,11 @@ impl<F: Float, L: Label> Builder<F, L> {
     }
 }
 
+/// The fit with no options but the `task`'s, as a part of another model.
+pub(crate) fn train_by_default<F: Float>(task: &Task<'_>) -> Result<RobustLinear<F, bool>> {
+    train(task, &Settings::default(), [false, true]).map(|trained| trained.model)
+}
+
 pub(super) fn train<F: Float, L: Label>(
     task: &Task<'_>,
     settings: &Settings,

@@ -20,4 +20,5 @@ mod strategy;
 pub use builder::Builder;
 pub use selection::CrossValidation;
 
+pub(crate) use builder::train_by_default;
 pub(crate) use solution::Solution;

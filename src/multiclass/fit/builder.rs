@@ -6,16 +6,14 @@ use ndarray::{ArrayView1, AsArray};
 
 use super::stages::Settings;
 use super::trainer::solve;
-use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::data::{ClassIndex, Features, Label, TrainingSet, Weighting};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
 use crate::estimator::{Bandwidth, FitOptions, Stage, Task, shared_setters};
+use crate::head::{MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::linear::CrossValidation;
-use crate::multiclass::model::{MAX_CLASSES, RobustMulticlass};
+use crate::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
-
-/// A model holds a weight for every class and column, used or not.
-const MAX_MODEL_WEIGHTS: u64 = 1 << 27;
 
 impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
@@ -71,11 +69,7 @@ impl<F, L> Default for MulticlassBuilder<F, L> {
         Self {
             options: FitOptions::default(),
             weighting: Weighting::default(),
-            settings: Settings {
-                bandwidth: Bandwidth::Auto,
-                finish: Finish::Blended,
-                max_iterations: 200,
-            },
+            settings: Settings::default(),
             float: PhantomData,
         }
     }
@@ -164,10 +158,17 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
     ) -> Result<TrainingSet<'x, L>> {
-        let data = TrainingSet::multiclass(x, y, &self.weighting, MAX_CLASSES)?;
+        let data = TrainingSet::multiclass(x, y, &self.weighting, MAX_PIECES)?;
         check::limit("weights", &[data.labels.len(), data.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
         Ok(data)
     }
+}
+
+/// The fit with no options but the `task`'s, as a part of another model.
+pub(crate) fn train_by_default<F: Float>(
+    task: &Task<'_>,
+) -> Result<RobustMulticlass<F, ClassIndex>> {
+    train(task, &Settings::default(), &task.targets.class_indices())
 }
 
 fn train<F: Float, L: Label>(

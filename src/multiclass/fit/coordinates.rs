@@ -1,9 +1,12 @@
 //! The columns that a fit uses, with their centres and scales.
 
-use crate::data::{Gather, Precision, Rows, Sample, Targets};
-use crate::error::{Result, check};
+use ndarray::{Array1, Array2};
+
+use crate::data::{Gather, Precision, Rows, Sample, Table, Targets};
+use crate::error::{Error, Result, check};
 use crate::estimator::Task;
 use crate::norm::{as_lp, dual_axis_lengths};
+use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::numeric::vector::{select, zip};
 
@@ -15,7 +18,7 @@ const MAX_REACH: f64 = 1e50;
 const GREATEST_SCALE: f64 = 1e300;
 
 /// Standard coordinates, `z = (x − centre) / scale`.
-pub(super) struct Coordinates {
+pub(crate) struct Coordinates {
     pub columns: Vec<usize>,
     pub centre: Vec<f64>,
     pub scale: Vec<f64>,
@@ -69,12 +72,29 @@ impl Coordinates {
 
     /// How far an attack of one margin unit moves each column, in standard coordinates.
     pub fn reach(&self) -> Vec<f64> {
+        self.reach_of(self.margin_unit)
+    }
+
+    /// The same for an attack of this `size`.
+    pub fn reach_of(&self, size: f64) -> Vec<f64> {
         zip(&self.unit_moves, &self.scale, |unit_move, scale| {
-            (unit_move / scale * self.margin_unit).min(MAX_REACH)
+            (unit_move / scale * size).min(MAX_REACH)
         })
     }
 
     /// A copy of some `rows` of the `table`, in these coordinates.
+    pub fn copy(&self, table: &dyn Rows, rows: &[usize], precision: Precision) -> Table<'static> {
+        table.gather(&Gather {
+            rows,
+            columns: &self.columns,
+            shift: self.centre.clone(),
+            factor: self.scale.iter().map(|scale| scale.recip()).collect(),
+            adjust: None,
+            precision,
+        })
+    }
+
+    /// The same, with their `targets`.
     pub fn sample(
         &self,
         table: &dyn Rows,
@@ -82,14 +102,33 @@ impl Coordinates {
         targets: Targets,
         precision: Precision,
     ) -> Sample<'static> {
-        let request = Gather {
-            rows,
-            columns: &self.columns,
-            shift: self.centre.clone(),
-            factor: self.scale.iter().map(|scale| scale.recip()).collect(),
-            adjust: None,
-            precision,
-        };
-        Sample { rows: table.gather(&request), targets, standardiser: None }
+        Sample { rows: self.copy(table, rows, precision), targets, standardiser: None }
+    }
+
+    /// The weights and intercepts of a `position`, for a table of `n_columns`. The intercepts are
+    /// worked out after the weights are rounded, so that an offset in x still cancels.
+    pub fn in_table_units<F: Float>(
+        &self,
+        position: &[f64],
+        n_columns: usize,
+    ) -> Result<(Array2<F>, Array1<F>)> {
+        let Self { columns, centre, scale, .. } = self;
+        let n_scores = position.len() / (columns.len() + 1);
+        let (by_column, at_centre) = position.split_at(columns.len() * n_scores);
+        let mut weights = Array2::zeros((n_scores, n_columns));
+        let mut intercepts = Array1::from(at_centre.to_vec());
+        for (place, standard) in by_column.chunks(n_scores).enumerate() {
+            for (score, weight) in standard.iter().enumerate() {
+                let weight = F::nearest(weight / scale[place]);
+                weights[(score, columns[place])] = weight;
+                intercepts[score] -= weight.widen() * centre[place];
+            }
+        }
+        let intercepts = intercepts.mapv(F::nearest);
+        if weights.iter().chain(&intercepts).all(|value| value.is_finite()) {
+            Ok((weights, intercepts))
+        } else {
+            Err(Error::Overflow { what: "the model", row: None })
+        }
     }
 }

@@ -32,3 +32,6 @@ mod uneven;
 mod whitening;
 
 pub use builder::MulticlassBuilder;
+
+pub(crate) use builder::train_by_default;
+pub(crate) use coordinates::Coordinates;

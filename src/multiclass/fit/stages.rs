@@ -30,6 +30,12 @@ pub(super) struct Settings {
     pub max_iterations: usize,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        Self { bandwidth: Bandwidth::Auto, finish: Finish::Blended, max_iterations: 200 }
+    }
+}
+
 pub(super) struct Stages<'a> {
     pub task: &'a Task<'a>,
     pub settings: &'a Settings,
