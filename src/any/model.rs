@@ -13,6 +13,7 @@ use crate::linear::RobustLinear;
 use crate::multiclass::RobustMulticlass;
 use crate::numeric::float::Float;
 use crate::pairwise::Pairwise;
+use crate::piecewise::RobustPiecewise;
 use crate::threat::Attacker;
 
 /// A model whose kind is known only at run time. Every model converts into it with `into`.
@@ -51,8 +52,10 @@ pub enum AnyModel<F: Float, L: Label> {
     PairwiseLinear(Pairwise<RobustLinear<F, L>>),
     /// An additive model for each pair of classes.
     PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
-    /// Any of these, with probabilities.
+    /// Any other kind, with probabilities.
     Calibrated(Box<Calibrated<Self>>),
+    /// Several hyperplanes for each class.
+    Piecewise(RobustPiecewise<F, L>),
 }
 
 /// Evaluates `$body` with the `$model` that `$any` holds.
@@ -64,6 +67,7 @@ macro_rules! with_inner {
             AnyModel::Multiclass($model) => $body,
             AnyModel::PairwiseLinear($model) => $body,
             AnyModel::PairwiseAdditive($model) => $body,
+            AnyModel::Piecewise($model) => $body,
             AnyModel::Calibrated(boxed) => {
                 let $model = &**boxed;
                 $body
@@ -88,7 +92,8 @@ conversions!(
     Additive(RobustAdditive<F, L>),
     Multiclass(RobustMulticlass<F, L>),
     PairwiseLinear(Pairwise<RobustLinear<F, L>>),
-    PairwiseAdditive(Pairwise<RobustAdditive<F, L>>)
+    PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
+    Piecewise(RobustPiecewise<F, L>)
 );
 
 impl<F: Float, L: Label, M: Into<Self>> From<Calibrated<M>> for AnyModel<F, L> {
@@ -114,6 +119,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
             Self::Multiclass(model) => return model.scores(x),
             Self::PairwiseLinear(model) => return model.scores(x),
             Self::PairwiseAdditive(model) => return model.scores(x),
+            Self::Piecewise(model) => return model.scores(x),
             Self::Calibrated(calibrated) => return calibrated.model().scores(x),
         };
         let score = |(row, class): (usize, usize)| F::nearest(class_sign(class)) * single[row];

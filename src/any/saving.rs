@@ -13,6 +13,7 @@ use crate::linear::RobustLinear;
 use crate::multiclass::RobustMulticlass;
 use crate::numeric::float::Float;
 use crate::pairwise::Pairwise;
+use crate::piecewise::RobustPiecewise;
 
 impl<F: Float, L: Label> AnyModel<F, L> {
     /// The JSON that the model inside gives. Needs the `serde` feature.
@@ -54,6 +55,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
             Kind::Multiclass => RobustMulticlass::from_json(json).map(Self::Multiclass),
             Kind::PairwiseLinear => Pairwise::from_json(json).map(Self::PairwiseLinear),
             Kind::PairwiseAdditive => Pairwise::from_json(json).map(Self::PairwiseAdditive),
+            Kind::Piecewise => RobustPiecewise::from_json(json).map(Self::Piecewise),
             Kind::Calibrated => Calibrated::<Self>::from_json(json).map(Self::from),
         }
     }
@@ -76,6 +78,7 @@ enum Tagged<F: Float, L: Label> {
     PairwiseLinear(Pairwise<RobustLinear<F, L>>),
     PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
     Calibrated(Box<Calibrated<AnyModel<F, L>>>),
+    Piecewise(RobustPiecewise<F, L>),
 }
 
 impl<F: Float, L: Label + Serialize> Serialize for AnyModel<F, L> {

@@ -1,11 +1,11 @@
 //! The saved form of a multiclass head.
 
-use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use super::model::RobustMulticlass;
 use crate::classifier::saving::{
-    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_floats, malformed, saving_methods,
+    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_floats, load_matrix, malformed,
+    saving_methods,
 };
 use crate::data::Label;
 use crate::error::Result;
@@ -51,15 +51,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         let MulticlassFile { format, version, model, float, columns, .. } = file;
         Header { format, version, model, float }
             .check::<F>(Kind::Multiclass, file.threat.version())?;
-        if let Some(own) = file.weights.iter().find(|own| own.len() != columns) {
-            return Err(malformed(format!(
-                "a class has {} weights for {columns} columns",
-                own.len()
-            )));
-        }
-        let weights = load_floats(file.weights.concat())?;
-        let weights =
-            Array2::from_shape_vec((file.weights.len(), columns), weights).map_err(malformed)?;
+        let weights = load_matrix(file.weights, columns)?;
         let classes = file.classes.into_iter().map(|SavedLabel(label)| label).collect();
         let mut model = Self::new(
             weights,

@@ -85,6 +85,8 @@ pub enum StopReason {
     /// No row lies near enough to the boundary to give a gradient, yet some rows are errors. The
     /// model may or may not be a good one; a wider bandwidth can tell.
     Saturated,
+    /// A stochastic descent took all the steps of its schedule, which is its usual end.
+    Completed,
 }
 
 impl fmt::Display for StopReason {
@@ -95,6 +97,7 @@ impl fmt::Display for StopReason {
             Self::Interrupted => "interrupted",
             Self::Stalled => "stalled",
             Self::Saturated => "saturated",
+            Self::Completed => "completed its steps",
         })
     }
 }

@@ -8,8 +8,8 @@ use crate::support::{ESTIMATORS, MANY_CLASSES, assert_refused, compress, ring};
 fn leads(model: &AnyModel<f64, usize>, x: &Array2<f64>, label: usize, rival: usize) -> Array1<f64> {
     let (pair, sign) = if label > rival { ([rival, label], 1.0) } else { ([label, rival], -1.0) };
     let scores = match model {
-        AnyModel::Multiclass(head) => {
-            let scores = head.scores(x).unwrap();
+        AnyModel::Multiclass(_) | AnyModel::Piecewise(_) => {
+            let scores = model.scores(x).unwrap();
             Ok(&scores.column(pair[1]) - &scores.column(pair[0]))
         }
         AnyModel::PairwiseLinear(model) => {
@@ -38,6 +38,10 @@ fn a_contribution_is_what_putting_that_value_into_the_background_gains() {
         let model = method.fit(&x, &y, 0.1).unwrap();
         let [new, background] =
             [1, 2].map(|seed| ring(12, n_classes, 1.0, seed).0.mapv(f64::trunc));
+        // Several pieces are explained by the two that decide a row, which their own tests check.
+        if matches!(&model, AnyModel::Piecewise(model) if model.n_pieces() > n_classes) {
+            continue;
+        }
         let explanations = model.explain(&new, &background).unwrap();
         for ((why, row), label) in
             explanations.iter().zip(new.outer_iter()).zip(model.predict(&new).unwrap())

@@ -6,7 +6,7 @@ use rand::RngExt;
 use robust_linear::baselines::{ConvexTraining, KernelPerceptron, PrunedNeighbours, Rbf};
 use robust_linear::{
     AnyModel, Bandwidth, Float, Label, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
-    StopReason,
+    RobustPiecewise, StopReason,
 };
 
 use crate::support::{
@@ -99,7 +99,12 @@ fn units_do_not_change_predictions() {
                 let model = method.fit(&x, y, F::from(0.5 * unit).unwrap()).unwrap();
                 (model.predict(&x).unwrap(), model.report().map_or(0, |report| report.iterations))
             });
-            assert_eq!((&large.0, &small.0), (&plain.0, &plain.0), "{method:?}");
+            // Rounding sends a stochastic descent another way, which moves a few rows of an overlap.
+            let allowed = if let Method::Piecewise(_) = method { y.len() / 50 } else { 0 };
+            for other in [&large.0, &small.0] {
+                let n_changed = other.iter().zip(&plain.0).filter(|(a, b)| a != b).count();
+                assert!(n_changed <= allowed, "{method:?} changes {n_changed}");
+            }
             assert!(large.1.max(small.1) <= 2 * plain.1 + 5, "{method:?}");
         }
     }
@@ -202,8 +207,10 @@ fn a_flat_objective_is_not_called_converged() {
 #[test]
 fn a_longer_run_is_no_worse() {
     let (x, y) = overlapping(6000, 12, 0);
-    // Under ℓ∞ a head's last descent starts near its minimum, whatever the cap.
-    for method in ESTIMATORS.into_iter().filter(|&method| method != Method::Head(Lp::INFINITY)) {
+    // Under ℓ∞ a head's last descent starts near its minimum, whatever the cap. Pieces have no cap.
+    let is_capped =
+        |method: &Method| !matches!(method, Method::Head(Lp::INFINITY) | Method::Piecewise(_));
+    for method in ESTIMATORS.into_iter().filter(is_capped) {
         let reports = [1, 20, 10_000].map(|cap| {
             let model: AnyModel<_, _> = match method {
                 Method::Estimator(norm) => {
@@ -273,6 +280,9 @@ fn weights_act_as_repeated_rows() {
     let pairs: Fit<'_> = &|(x, y), weights| {
         RobustLinear::builder().sample_weights(weights).fit_pairwise(x, y, 0.2).map(AnyModel::from)
     };
+    let pieces: Fit<'_> = &|(x, y), weights| {
+        RobustPiecewise::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
+    };
     let data = (x, y);
     for (fit, ignores_n) in [
         (fixed, true),
@@ -281,6 +291,7 @@ fn weights_act_as_repeated_rows() {
         (additive, false),
         (head, false),
         (pairs, false),
+        (pieces, false),
     ] {
         let expected = fit(&data, &weights).unwrap();
         let others = [
@@ -355,6 +366,7 @@ fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
             Method::Estimator(Lp::TWO),
             Method::Additive,
             Method::Head(Lp::TWO),
+            Method::Piecewise(Some(3)),
             Method::LinearPairs,
         ] {
             assert!(method.training_error(&x, &y, 0.1) < 0.2);

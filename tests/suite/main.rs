@@ -23,6 +23,8 @@ mod multiclass;
 mod multiclass_fits;
 mod norms;
 mod objective;
+mod piecewise;
+mod piecewise_fits;
 mod planted;
 mod progress;
 mod refusals;

@@ -20,7 +20,7 @@ fn random_head(rng: &mut Rng, classes: usize, columns: usize) -> RobustMulticlas
 }
 
 /// Points all round the edge of a ball in the plane, each drawn back into `bounds`.
-fn edge(norm: &dyn Norm, x: &[f64], mix: &Mix, eps: f64) -> Array2<f64> {
+pub fn edge(norm: &dyn Norm, x: &[f64], mix: &Mix, eps: f64) -> Array2<f64> {
     const POINTS: usize = 4000;
     Array2::from_shape_fn((POINTS, 2), |(point, column)| {
         let (sine, cosine) = (TAU * point as f64 / POINTS as f64).sin_cos();
@@ -30,7 +30,7 @@ fn edge(norm: &dyn Norm, x: &[f64], mix: &Mix, eps: f64) -> Array2<f64> {
 }
 
 /// A random threat for a row in the plane, with equal budgets, and its norm.
-fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, Mix) {
+pub fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, Mix) {
     let mut mix = Mix::random(rng, Threat::new(lp(p.max(1.0))), x, |limit| limit);
     mix.threat = mix.threat.negative_budget(1.0).positive_budget(1.0);
     if p > 0.0 {

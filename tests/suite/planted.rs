@@ -206,9 +206,10 @@ fn a_rare_decisive_flag_is_kept() {
             let score = (x[(row, 0)] - x[(row, 1)]) / unit + blur * normal(&mut rng);
             i8::from(is_flagged(row) || (score > 0.5) != rng.random_bool(flips))
         });
-        for method in
-            ESTIMATORS.into_iter().cycle().skip(2 * place).take(if is_long { 8 } else { 2 })
-        {
+        // Stochastic steps seldom draw such rows, so pieces do not keep this promise.
+        let methods =
+            ESTIMATORS.into_iter().filter(|method| !matches!(method, Method::Piecewise(_)));
+        for method in methods.cycle().skip(2 * place).take(if is_long { 8 } else { 2 }) {
             let model = method.fit(&x, &y, 1e-5).unwrap();
             let predicted = model.predict(&x).unwrap();
             let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && predicted[row] == 0).count();

@@ -6,9 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    Bandwidth, Error, Lp, Progress, RobustAdditive, RobustLinear, Stage, StopReason,
+    Bandwidth, Error, Lp, Progress, RobustAdditive, RobustLinear, RobustPiecewise, Stage,
+    StopReason,
 };
 
+use crate::piecewise_fits::board;
 use crate::support::{bits, overlapping};
 
 /// A callback that counts the calls that `counts` picks, and breaks at call number `last` of those.
@@ -63,6 +65,23 @@ fn an_additive_fit_is_heard_throughout_and_stops_at_any_call() {
         let report = model.report().unwrap();
         assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
+    }
+}
+
+#[test]
+fn a_piecewise_fit_is_heard_throughout_and_stops_at_any_call() {
+    let (x, y) = board(900, 3, 2, 0);
+    let (calls, callback) = counter(usize::MAX, |_| true);
+    let watched = RobustPiecewise::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+    assert_eq!(bits(&watched), bits(&RobustPiecewise::fit(&x, &y, 0.2).unwrap()));
+    let total = calls.load(Relaxed);
+    for last in [1, total / 8, total / 3, total - 5] {
+        let (calls, callback) = counter(last, |_| true);
+        let model = RobustPiecewise::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+        let report = model.report().unwrap();
+        assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
+        assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
+        assert!(last < total / 2 || report.robust_error < 0.05);
     }
 }
 

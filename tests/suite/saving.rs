@@ -3,7 +3,7 @@ use ndarray::{Array1, Array2, array};
 
 use robust_linear::{
     AnyModel, Calibrated, Error, Float, Lp, Mahalanobis, Pairwise, Result, RobustAdditive,
-    RobustLinear, RobustMulticlass, StopReason, Threat,
+    RobustLinear, RobustMulticlass, RobustPiecewise, StopReason, Threat,
 };
 use serde_json::Value;
 
@@ -13,12 +13,13 @@ const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
 const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
 
 /// A file of each kind, with its type's name.
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 6] = [
     (VERSION_1, "RobustLinear"),
     (VERSION_2, "RobustAdditive"),
     (include_str!("../fixtures/model-v2-multiclass.json"), "RobustMulticlass"),
     (include_str!("../fixtures/model-v2-pairwise-linear.json"), "Pairwise<RobustLinear>"),
     (include_str!("../fixtures/model-v2-pairwise-additive.json"), "Pairwise<RobustAdditive>"),
+    (include_str!("../fixtures/model-v6.json"), "RobustPiecewise"),
 ];
 
 const VERSION_3: &str = include_str!("../fixtures/model-v3.json");
@@ -40,7 +41,8 @@ fn load_kind(kind: usize, json: &str) -> Result<AnyModel<f64, String>> {
         1 => RobustAdditive::from_json(json).map(AnyModel::Additive),
         2 => RobustMulticlass::from_json(json).map(AnyModel::Multiclass),
         3 => Pairwise::from_json(json).map(AnyModel::PairwiseLinear),
-        _ => Pairwise::from_json(json).map(AnyModel::PairwiseAdditive),
+        4 => Pairwise::from_json(json).map(AnyModel::PairwiseAdditive),
+        _ => RobustPiecewise::from_json(json).map(AnyModel::Piecewise),
     }
 }
 
@@ -109,6 +111,30 @@ fn calibrations_nest_only_so_deep() {
 }
 
 #[test]
+fn a_piecewise_file_keeps_its_meaning() {
+    let (file, x) = (FILES[5].0, array![[0.0, 1.5, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]]);
+    let model = load_any(file).unwrap();
+    assert_eq!(model.predict(&x).unwrap().to_vec(), ["ham", "spam", "spam"]);
+    assert_relative_eq!(
+        model.certified_radius(&x).unwrap(),
+        array![0.5, 2.0, 1.0],
+        epsilon = 1e-12
+    );
+    assert_eq!(model.report().unwrap().stop, StopReason::Completed);
+    for (from, to, words) in [
+        ("[1, 2]", "[3]", "expected 2 counts of pieces"),
+        ("[1, 2]", "[3, 0]", "a class's pieces"),
+        ("[1, 2]", "[2, 2]", "expected 4 rows of weights"),
+        ("[1, 2]", "[1, 5000]", "4096"),
+        ("[0.0, -1.0, -1.0]", "[0.0, -1.0]", "expected 3 intercepts"),
+        ("\"ham\"", "\"tuna\"", "rising order"),
+        ("\"version\": 6", "\"version\": 3", "has no piecewise models"),
+    ] {
+        assert_refused(load_any(&file.replace(from, to)), words);
+    }
+}
+
+#[test]
 fn files_of_three_classes_keep_their_meaning() {
     let x = array![[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]];
     for (kind, radii) in
@@ -143,7 +169,7 @@ fn load_additive(json: &str) -> Result<RobustAdditive<f64, String>> {
 }
 
 #[test]
-fn whole_moves_are_saved_in_version_3_by_every_kind() {
+fn whole_moves_are_saved_from_version_3_by_every_kind() {
     let model = load(VERSION_3).unwrap();
     assert_eq!(
         model.to_json().unwrap().parse::<Value>().unwrap(),
@@ -161,7 +187,8 @@ fn whole_moves_are_saved_in_version_3_by_every_kind() {
     for (kind, (file, _)) in FILES.into_iter().enumerate() {
         let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
         let json = model.to_json().unwrap();
-        assert!(json.contains("\"version\": 3"));
+        let version = if matches!(model, AnyModel::Piecewise(_)) { 6 } else { 3 };
+        assert!(json.contains(&format!("\"version\": {version}")));
         assert_eq!(
             load_any(&json).unwrap().certified_radius(&x).unwrap(),
             model.certified_radius(&x).unwrap()

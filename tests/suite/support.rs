@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
 use robust_linear::{
     AnyModel, Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustMulticlass,
+    RobustPiecewise,
 };
 
 pub type Rng = Xoshiro256PlusPlus;
@@ -90,6 +91,8 @@ pub enum Method {
     Estimator(Lp),
     Additive,
     Head(Lp),
+    /// With a fixed number of pieces, or else with the default choice.
+    Piecewise(Option<usize>),
     LinearPairs,
     AdditivePairs,
     Hinge,
@@ -100,9 +103,11 @@ pub enum Method {
 }
 
 /// Every method that certifies. The last has a bandwidth with units, and no intercept.
-pub const METHODS: [Method; 13] = [
+pub const METHODS: [Method; 15] = [
     Method::Head(Lp::TWO),
     Method::Head(Lp::INFINITY),
+    Method::Piecewise(None),
+    Method::Piecewise(Some(3)),
     Method::LinearPairs,
     Method::AdditivePairs,
     Method::Estimator(Lp::ONE),
@@ -117,11 +122,11 @@ pub const METHODS: [Method; 13] = [
 ];
 
 /// The first of those, which take any number of classes.
-pub const MANY_CLASSES: [Method; 4] = *METHODS.first_chunk().unwrap();
+pub const MANY_CLASSES: [Method; 6] = *METHODS.first_chunk().unwrap();
 /// The crate's own fits.
-pub const ESTIMATORS: [Method; 8] = *METHODS.first_chunk().unwrap();
+pub const ESTIMATORS: [Method; 10] = *METHODS.first_chunk().unwrap();
 /// Those, and convex training.
-pub const MINIMISERS: [Method; 10] = *METHODS.first_chunk().unwrap();
+pub const MINIMISERS: [Method; 12] = *METHODS.first_chunk().unwrap();
 
 impl Method {
     pub fn fit<F: Float, L: Label>(
@@ -134,6 +139,11 @@ impl Method {
             Self::Additive => return RobustAdditive::fit(x, y, eps).map(AnyModel::from),
             Self::Head(norm) => {
                 return RobustMulticlass::builder().norm(norm).fit(x, y, eps).map(AnyModel::from);
+            }
+            Self::Piecewise(pieces) => {
+                let builder = RobustPiecewise::builder();
+                let builder = pieces.map_or(builder.clone(), |count| builder.pieces(count));
+                return builder.fit(x, y, eps).map(AnyModel::from);
             }
             Self::LinearPairs => {
                 return RobustLinear::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
@@ -174,6 +184,9 @@ pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
         AnyModel::Linear(model) => linear(model),
         AnyModel::Additive(model) => additive(model),
         AnyModel::Multiclass(model) => {
+            model.weights().iter().chain(model.intercepts()).copied().collect()
+        }
+        AnyModel::Piecewise(model) => {
             model.weights().iter().chain(model.intercepts()).copied().collect()
         }
         AnyModel::PairwiseLinear(model) => model.pairs().iter().flat_map(linear).collect(),

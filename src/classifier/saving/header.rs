@@ -1,6 +1,7 @@
 //! The fields that say what a file is: the format's name, its version, the kind of model and the
 //! float type.
 
+use ndarray::Array2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -17,9 +18,10 @@ pub(crate) enum Version {
     V3 = 3,
     V4 = 4,
     V5 = 5,
+    V6 = 6,
 }
 
-const LATEST: u64 = Version::V5 as u64;
+const LATEST: u64 = Version::V6 as u64;
 
 /// A kind of model.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,16 +32,18 @@ pub enum Kind {
     PairwiseLinear,
     PairwiseAdditive,
     Calibrated,
+    Piecewise,
 }
 
 impl Kind {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Linear,
         Self::Additive,
         Self::Multiclass,
         Self::PairwiseLinear,
         Self::PairwiseAdditive,
         Self::Calibrated,
+        Self::Piecewise,
     ];
 
     /// A file's `model` field. A linear model's file has none.
@@ -51,6 +55,7 @@ impl Kind {
             Self::PairwiseLinear => "pairwise_linear",
             Self::PairwiseAdditive => "pairwise_additive",
             Self::Calibrated => "calibrated",
+            Self::Piecewise => "piecewise",
         }
     }
 
@@ -62,6 +67,7 @@ impl Kind {
             Self::PairwiseLinear => "Pairwise<RobustLinear>",
             Self::PairwiseAdditive => "Pairwise<RobustAdditive>",
             Self::Calibrated => "Calibrated",
+            Self::Piecewise => "RobustPiecewise",
         }
     }
 
@@ -77,6 +83,7 @@ impl Kind {
         match self {
             Self::Linear => Version::V1,
             Self::Calibrated => Version::V4,
+            Self::Piecewise => Version::V6,
             Self::Additive | Self::Multiclass | Self::PairwiseLinear | Self::PairwiseAdditive => {
                 Version::V2
             }
@@ -189,6 +196,14 @@ pub(crate) fn load_float<F: Float>(value: f64) -> Result<F> {
 
 pub(crate) fn load_floats<F: Float>(values: Vec<f64>) -> Result<Vec<F>> {
     values.into_iter().map(load_float).collect()
+}
+
+/// A head's weights, which have a row for each score.
+pub(crate) fn load_matrix<F: Float>(rows: Vec<Vec<f64>>, columns: usize) -> Result<Array2<F>> {
+    if let Some(row) = rows.iter().find(|row| row.len() != columns) {
+        return Err(malformed(format!("a score has {} weights for {columns} columns", row.len())));
+    }
+    Array2::from_shape_vec((rows.len(), columns), load_floats(rows.concat())?).map_err(malformed)
 }
 
 pub(crate) fn malformed(problem: impl ToString) -> Error {

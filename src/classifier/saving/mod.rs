@@ -11,7 +11,8 @@ mod report;
 mod threat;
 
 pub(crate) use header::{
-    Header, Kind, Version, from_json, kind_of, load_float, load_floats, malformed, to_json,
+    Header, Kind, Version, from_json, kind_of, load_float, load_floats, load_matrix, malformed,
+    to_json,
 };
 pub(crate) use label::SavedLabel;
 pub(crate) use methods::{SavedModel, saving_methods};

@@ -27,6 +27,7 @@ enum SavedStopReason {
     Interrupted,
     Stalled,
     Saturated,
+    Completed,
 }
 
 impl SavedReport {
@@ -44,6 +45,7 @@ impl SavedReport {
                 StopReason::Interrupted => SavedStopReason::Interrupted,
                 StopReason::Stalled => SavedStopReason::Stalled,
                 StopReason::Saturated => SavedStopReason::Saturated,
+                StopReason::Completed => SavedStopReason::Completed,
             },
         }
     }
@@ -64,6 +66,7 @@ impl SavedReport {
                 SavedStopReason::Interrupted => StopReason::Interrupted,
                 SavedStopReason::Stalled => StopReason::Stalled,
                 SavedStopReason::Saturated => StopReason::Saturated,
+                SavedStopReason::Completed => StopReason::Completed,
             },
         };
         let is_possible = self.objective.is_finite()

@@ -2,6 +2,7 @@
 
 mod bins;
 mod products;
+pub(crate) mod single;
 mod special;
 
 pub(crate) use bins::{BINS, Histogram, add_from_bin, places_within, sum_from_bin, write_bins};

@@ -12,7 +12,8 @@ use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
     AnyModel, Bandwidth, Calibrated, Csr, Error, Explanation, Float, Lp, Mahalanobis, Norm, Result,
-    RobustAdditive, RobustLinear, RobustMulticlass, Sigmoid, SmoothedRisk, StepFunction,
+    RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise, Sigmoid, SmoothedRisk,
+    StepFunction,
 };
 use source::Source;
 
@@ -56,6 +57,9 @@ fn use_model<F: Float>(
         }
         AnyModel::Additive(model) => {
             outcomes.finite("importances", model.importances(x));
+            moved = Some(model.with_false_positive_rate(x, y, rate).map(AnyModel::from));
+        }
+        AnyModel::Piecewise(model) if model.classes().len() == 2 => {
             moved = Some(model.with_false_positive_rate(x, y, rate).map(AnyModel::from));
         }
         _ => {}
@@ -146,6 +150,10 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     for model in multiclass_models(source, outcomes, (&x, &sparse, &grades), eps) {
         use_model(&model, source, outcomes, &x, &grades);
     }
+    let labels = if source.below(2) == 0 { &y } else { &grades };
+    for model in piecewise_models(source, outcomes, (&x, &sparse, labels), eps) {
+        use_model(&model.into(), source, outcomes, &x, labels);
+    }
     drive_whole_moves::<F>(source, outcomes, &y, columns + 2);
     drive_the_rest(source, outcomes, &x, &y, norm, eps);
 }
@@ -173,6 +181,11 @@ fn drive_whole_moves<F: Float>(
         given.and_then(|given| given.with_threat(threat.clone())).map(AnyModel::from),
         RobustLinear::builder().threat(threat.clone()).fit(&sparse, y, eps).map(AnyModel::from),
         RobustAdditive::builder().threat(threat.clone()).fit(&x, y, eps).map(AnyModel::from),
+        RobustPiecewise::builder()
+            .threat(threat.clone())
+            .pieces(2)
+            .fit(&x, y, eps)
+            .map(AnyModel::from),
         RobustMulticlass::builder().threat(threat).fit(&x, y, eps).map(AnyModel::from),
     ];
     for model in models.into_iter().filter_map(|model| outcomes.record("whole moves", model)) {
@@ -263,6 +276,35 @@ fn multiclass_models<F: Float>(
         ("wrapped head", given.and_then(|head| head.with_threat(threat)).map(AnyModel::from)),
         ("linear pairs", linear.fit_pairwise(sparse, y, eps).map(AnyModel::from)),
         ("additive pairs", additive.fit_pairwise(x, y, eps).map(AnyModel::from)),
+    ];
+    fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
+}
+
+fn piecewise_models<F: Float>(
+    source: &mut Source,
+    outcomes: &Outcomes,
+    (x, sparse, y): (&Array2<F>, &Csr<'_, F>, &Array1<i8>),
+    eps: F,
+) -> Vec<RobustPiecewise<F, i8>> {
+    let (rows, columns) = x.dim();
+    let threat = source.threat(columns);
+    let builder = RobustPiecewise::builder().threat(threat.clone());
+    let builder = match source.below(6) {
+        0 => builder.max_pieces([0, 2, usize::MAX][source.below(3)]),
+        1 => builder.sample_weights(&source.vector::<F>(rows).abs()).pieces(3),
+        2 => builder.class_weight(1, source.value()).max_pieces(2),
+        _ => builder.pieces([2, 3, usize::MAX][source.below(3)]),
+    };
+    let given = match source.below(2) {
+        0 => RobustPiecewise::from_prototypes(x, y),
+        _ => RobustPiecewise::from_weights(x, &source.vector(rows), y),
+    };
+    let fits = [
+        (
+            "piecewise fit",
+            if source.below(2) == 0 { builder.fit(x, y, eps) } else { builder.fit(sparse, y, eps) },
+        ),
+        ("wrapped pieces", given.and_then(|given| given.with_threat(threat))),
     ];
     fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
 }

@@ -1,0 +1,114 @@
+//! Loops over `f32` values. The short ones are for the body of a [`vectorised`](super::vectorised) call.
+
+use fearless_simd::{f32x8, prelude::*};
+use ndarray::Array2;
+
+use super::dispatch;
+
+const LANES: usize = 8;
+
+/// One row of a matrix in standard layout.
+#[inline(always)]
+pub(crate) fn row(matrix: &Array2<f32>, row: usize) -> &[f32] {
+    &matrix.as_slice().unwrap_or_default()[row * matrix.ncols()..][..matrix.ncols()]
+}
+
+#[inline(always)]
+pub(crate) fn row_mut(matrix: &mut Array2<f32>, row: usize) -> &mut [f32] {
+    let width = matrix.ncols();
+    &mut matrix.as_slice_mut().unwrap_or_default()[row * width..][..width]
+}
+
+pub(crate) fn rows(matrix: &Array2<f32>) -> impl Iterator<Item = &[f32]> {
+    matrix.as_slice().unwrap_or_default().chunks(matrix.ncols())
+}
+
+#[inline(always)]
+pub(crate) fn dot(a: &[f32], b: &[f32]) -> f32 {
+    let ((a_lanes, a_rest), (b_lanes, b_rest)) =
+        (a.as_chunks::<{ 2 * LANES }>(), b[..a.len()].as_chunks::<{ 2 * LANES }>());
+    let mut sums = [0.0; 2 * LANES];
+    for (a, b) in a_lanes.iter().zip(b_lanes) {
+        for lane in 0..2 * LANES {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    for half in [LANES, LANES / 2, LANES / 4] {
+        for lane in 0..half {
+            sums[lane] += sums[lane + half];
+        }
+    }
+    a_rest.iter().zip(b_rest).fold(sums[0] + sums[1], |sum, (a, b)| sum + a * b)
+}
+
+/// `target += factor * source`
+#[inline(always)]
+pub(crate) fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
+    for (target, source) in target.iter_mut().zip(source) {
+        *target += factor * source;
+    }
+}
+
+/// The greatest `(values[i] + offsets[i] − origin)·factors[i]` and its place, or −∞ and 0 if all are
+/// NaN or there are none.
+pub(crate) fn greatest(
+    values: &[f32],
+    offsets: &[f32],
+    origin: f32,
+    factors: &[f32],
+) -> (f32, usize) {
+    let length = values.len();
+    let [values, offsets, factors] = [values, &offsets[..length], &factors[..length]];
+    let mut best = (f32::NEG_INFINITY, 0);
+    let mut offer = |value: f32, place: usize| {
+        best = std::hint::select_unpredictable(value > best.0, (value, place), best);
+    };
+    if length >= LANES {
+        let (tops, starts) = dispatch!(simd => {
+            let mut tops = f32x8::splat(simd, f32::NEG_INFINITY);
+            let (mut starts, mut start) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 0.0));
+            let sums = values.as_chunks().0.iter().zip(offsets.as_chunks().0);
+            for ((values, offsets), factors) in sums.zip(factors.as_chunks().0) {
+                let sums = f32x8::load_array_ref(simd, values) + f32x8::load_array_ref(simd, offsets);
+                let found = (sums - origin) * f32x8::load_array_ref(simd, factors);
+                let is_greater = found.simd_gt(tops);
+                (tops, starts) = (is_greater.select(found, tops), is_greater.select(start, starts));
+                start += LANES as f32;
+            }
+            (<[f32; LANES]>::from(tops), <[f32; LANES]>::from(starts))
+        });
+        (0..LANES).for_each(|lane| offer(tops[lane], starts[lane] as u32 as usize + lane));
+    }
+    for place in length - length % LANES..length {
+        offer((values[place] + offsets[place] - origin) * factors[place], place);
+    }
+    best
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::simd::with_each_instruction_set;
+
+    #[test]
+    fn loops_match_plain_ones_at_every_length() {
+        for length in 1..70 {
+            let mut values: Vec<f32> = (0..length).map(|k| (k * 17 % 23) as f32 - 30.0).collect();
+            assert_eq!(
+                dot(&values, &values),
+                values.iter().map(|value| value * value).sum::<f32>()
+            );
+            let (offsets, mut factors) = (vec![2.0; length], vec![1.0; length]);
+            values[0] = f32::NAN;
+            for place in 1..length {
+                factors[place] = -1.0;
+                let expected = (1.0 - values[place], place);
+                with_each_instruction_set(|| {
+                    assert_eq!(greatest(&values, &offsets, 3.0, &factors), expected)
+                });
+                factors[place] = 1.0;
+            }
+        }
+        assert_eq!(greatest(&[], &[], 0.0, &[]), (f32::NEG_INFINITY, 0));
+    }
+}

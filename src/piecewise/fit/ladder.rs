@@ -1,0 +1,188 @@
+//! A piecewise fit from top to bottom: the numbers of pieces to try, and the choice among them.
+//!
+//! Models here have their classes' indices for labels, so that this is compiled only once for each
+//! float type.
+
+use std::iter::{once, successors};
+
+use ndarray::{Array2, array};
+
+use super::clusters::Start;
+use super::descent::{Effort, descend};
+use super::prototypes::Prototypes;
+use super::space::Space;
+use crate::classifier::{Certify, FitReport, Outcome};
+use crate::data::{ClassIndex, POSITIVE, Targets};
+use crate::error::{Error, Result, check};
+use crate::estimator::{Fallback, Patience, Split, Stage, Task, Trainable, Trials};
+use crate::head::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES};
+use crate::numeric::float::Float;
+use crate::piecewise::model::RobustPiecewise;
+use crate::solver::StopReason;
+use crate::{linear, multiclass};
+
+/// Each rung has so many times the pieces of the last.
+const GROWTH: usize = 4;
+/// Held-out rows are offered no rung with fewer rows for each piece, or with more weights to train.
+/// A step touches every weight, however sparse the rows are.
+const ROWS_PER_PIECE: f64 = 2.0;
+const MAX_WEIGHTS_TO_TRY: usize = 1 << 20;
+/// A descent holds a few copies of so many weights.
+const MAX_WEIGHTS_TO_TRAIN: u64 = 1 << 24;
+
+type Model<F> = RobustPiecewise<F, ClassIndex>;
+
+/// The number of pieces for each class.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Pieces {
+    Fixed(usize),
+    AtMost(usize),
+}
+
+impl Default for Pieces {
+    fn default() -> Self {
+        Self::AtMost(256)
+    }
+}
+
+pub(super) fn train<F: Float>(task: &Task<'_>, pieces: Pieces) -> Result<Model<F>> {
+    let (Pieces::Fixed(count) | Pieces::AtMost(count)) = pieces;
+    check::count("the number of pieces", count)?;
+    check_size(task, task.targets.n_classes())?;
+    match pieces {
+        _ if count == 1 => one_piece(task),
+        Pieces::Fixed(_) => fixed(task, count),
+        Pieces::AtMost(_) => chosen(task, count),
+    }
+}
+
+fn fixed<F: Float>(task: &Task<'_>, count: usize) -> Result<Model<F>> {
+    let total = n_pieces(&task.targets, count);
+    check_size(task, total)?;
+    let task = &task.begin(Stage::Search);
+    let space = Space::new(task)?;
+    check::limit("weights to train", &[total, space.n_columns()], MAX_WEIGHTS_TO_TRAIN)?;
+    finish(task, &space, Start::k_means(task, &space, count))
+}
+
+fn chosen<F: Float>(task: &Task<'_>, most: usize) -> Result<Model<F>> {
+    // This comes first, so that an interrupted fit has a model.
+    let mut simplest = one_piece(task)?;
+    match richer(task, most) {
+        Ok(Some(model)) => return Ok(model),
+        // One piece may suit a table that is too large or too wild for more.
+        Ok(None) | Err(Error::TooLarge { .. } | Error::Overflow { .. }) => {}
+        Err(error) => return Err(error),
+    }
+    if let Some(report) = simplest.report.as_mut().filter(|_| task.monitor.is_interrupted()) {
+        report.stop = StopReason::Interrupted;
+    }
+    Ok(simplest)
+}
+
+/// A model with several pieces for each class, if held-out rows prefer one.
+fn richer<F: Float>(task: &Task<'_>, most: usize) -> Result<Option<Model<F>>> {
+    let is_offered = |count: usize, n_columns: usize| {
+        let total = n_pieces(&task.targets, count);
+        total as f64 * ROWS_PER_PIECE <= task.targets.effective_size
+            && total * n_columns <= MAX_WEIGHTS_TO_TRY
+            && check_size(task, total).is_ok()
+    };
+    let powers = successors(Some(GROWTH), |count| count.checked_mul(GROWTH));
+    let mut rungs: Vec<usize> = powers.take_while(|&count| count < most).chain([most]).collect();
+    if task.monitor.is_interrupted() || !is_offered(rungs[0], 1) {
+        return Ok(None);
+    }
+    let task = &task.begin(Stage::Search);
+    let space = &Space::new(task)?;
+    rungs.retain(|&count| is_offered(count, space.n_columns()));
+
+    let splits = if rungs.is_empty() { Vec::new() } else { task.splits() };
+    let mut tried = vec![Vec::new(); splits.len()];
+    let trials = splits.iter().zip(&mut tried);
+    let trials = trials.map(|(split, tried)| trials_of::<F>(task, space, split, &rungs, tried));
+    let place = task.choose(&splits, trials.collect(), Patience::UntilWorse)?;
+    place.checked_sub(1).map(|rung| finish(task, space, tried[0].swap_remove(rung))).transpose()
+}
+
+/// The candidates of a `split`. Those with several pieces are left in `tried`.
+fn trials_of<'a, F: Float>(
+    task: &Task<'a>,
+    space: &'a Space,
+    split: &'a Split,
+    rungs: &'a [usize],
+    tried: &'a mut Vec<Start>,
+) -> Trials<'a> {
+    let task =
+        Task { targets: split.training.clone(), monitor: task.monitor.for_part(), ..task.clone() };
+    let classes = task.targets.select(&split.held_out, None).classes;
+    Box::new(once(&1).chain(rungs).map(move |&count| {
+        let model = if count == 1 {
+            one_piece::<F>(&task)?
+        } else {
+            let mut start = Start::k_means(&task, space, count);
+            descend(&task, space, &mut start, Effort::Trial);
+            let model = model_of(&task, space, &start.prototypes)?;
+            tried.push(start);
+            model
+        };
+        let outcomes = model.outcomes(&*task.rows.pick(&split.held_out), &classes, task.eps)?;
+        Ok(outcomes.into_iter().map(|outcome| outcome != Outcome::Robust).collect())
+    }))
+}
+
+/// Descends on all rows, and concludes the `task`.
+fn finish<F: Float>(task: &Task<'_>, space: &Space, mut start: Start) -> Result<Model<F>> {
+    let convergence = descend(task, space, &mut start, Effort::Full);
+    let model = model_of(task, space, &start.prototypes)?;
+    Ok(task.conclude(model, convergence, None, Fallback::MajorityClass)?.model)
+}
+
+fn model_of<F: Float>(task: &Task<'_>, space: &Space, prototypes: &Prototypes) -> Result<Model<F>> {
+    Model::of_task(task, space.head(prototypes.winners(task, space), task.rows.n_columns())?)
+}
+
+/// The linear fit, or the head.
+fn one_piece<F: Float>(task: &Task<'_>) -> Result<Model<F>> {
+    let (head, report) = if task.targets.n_classes() == 2 {
+        let model = linear::fit::train_by_default::<F>(task)?;
+        let mut weights = Array2::zeros((2, model.n_columns()));
+        weights.row_mut(POSITIVE).assign(&model.weights());
+        let intercepts = array![F::zero(), model.intercept()];
+        (Head::new(weights, intercepts, vec![0, 1])?, model.report().cloned())
+    } else {
+        let model = multiclass::fit::train_by_default::<F>(task)?;
+        (model.rivals.head.clone(), model.report().cloned())
+    };
+    let mut model = Model::of_task(task, head)?;
+    model.report = report;
+    Ok(model)
+}
+
+fn check_size(task: &Task<'_>, n_pieces: usize) -> Result<()> {
+    check::limit("pieces", &[n_pieces], MAX_PIECES as u64)?;
+    check::limit("weights", &[n_pieces, task.rows.n_columns()], MAX_MODEL_WEIGHTS)
+}
+
+/// The pieces of all classes, if each gets `count` or one for each of its rows.
+fn n_pieces(targets: &Targets, count: usize) -> usize {
+    targets.rows_by_class().iter().map(|rows| rows.len().min(count)).sum()
+}
+
+impl<F: Float> Model<F> {
+    fn of_task(task: &Task<'_>, head: Head<F>) -> Result<Self> {
+        Self::new(head, task.targets.class_indices(), task.attacker.clone())
+    }
+}
+
+impl<F: Float> Trainable for Model<F> {
+    fn constant(&self, class: usize) -> Result<Self> {
+        let head = Head::constant(class, self.classes().len(), self.n_columns())?;
+        Self::new(head, self.classes().to_vec(), self.attacker().clone())
+    }
+
+    fn with_report(mut self, report: FitReport) -> Self {
+        self.report = Some(report);
+        self
+    }
+}

@@ -1,0 +1,167 @@
+//! Training several pieces for each class, judged on rows that the fit has not seen.
+
+use ndarray::{Array1, Array2, Axis, array};
+use rand::RngExt;
+use robust_linear::{
+    Csr, Lp, Mahalanobis, RobustLinear, RobustMulticlass, RobustPiecewise, StopReason, Threat,
+};
+
+use crate::support::{assert_refused, bits, compress, normal, overlapping, ring, rng};
+
+/// Squares of side 0.4 about the points of a grid, whose classes alternate. The best model's radius
+/// is at least 0.3 on every row.
+pub fn board(rows: usize, side: usize, classes: usize, seed: u64) -> (Array2<f64>, Array1<usize>) {
+    let mut rng = rng(seed);
+    let cell = |row: usize| [row % side, row / side % side];
+    let x = Array2::from_shape_fn((rows, 2), |(row, column)| {
+        cell(row)[column] as f64 + rng.random_range(-0.2..0.2)
+    });
+    (x, (0..rows).map(|row| cell(row).iter().sum::<usize>() % classes).collect())
+}
+
+#[test]
+fn held_out_rows_choose_enough_pieces_for_a_board_and_none_is_idle() {
+    for (side, classes) in [(2, 2), (5, 2), (5, 3)] {
+        let ((x, y), (x_test, y_test)) =
+            (board(1500, side, classes, 0), board(1000, side, classes, 1));
+        let model = RobustPiecewise::fit(&x, &y, 0.25).unwrap();
+        assert!(model.robust_error(&x_test, &y_test, 0.25).unwrap() < 0.02, "{side}, {classes}");
+        assert!((side * side..=16 * classes).contains(&model.n_pieces()));
+        let report = model.report().unwrap();
+        assert_eq!(report.stop, StopReason::Completed);
+        assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.25).unwrap());
+
+        let scores = x.dot(&model.weights().t()) + model.intercepts();
+        let tops = scores.fold_axis(Axis(1), f64::MIN, |top, &score| score.max(*top));
+        assert!(scores.columns().into_iter().all(|own| own.iter().zip(&tops).any(|(a, b)| a == b)));
+    }
+}
+
+#[test]
+fn one_piece_is_the_linear_fit_or_the_head_and_wins_where_they_are_right() {
+    let (x, y) = overlapping(1500, 8, 0);
+    let linear = RobustLinear::builder().seed(3).fit(&x, &y, 0.2).unwrap();
+    let builder = RobustPiecewise::builder().seed(3);
+    for builder in [builder.clone(), builder.clone().pieces(1), builder.max_pieces(1)] {
+        let model = builder.fit(&x, &y, 0.2).unwrap();
+        assert_eq!((model.weights().row(1), model.report()), (linear.weights(), linear.report()));
+        assert_eq!(model.predict(&x).unwrap(), linear.predict(&x).unwrap());
+        assert!(model.has_exact_certificates());
+    }
+    let (x, y) = ring(600, 4, 0.3, 0);
+    let head = RobustMulticlass::fit(&x, &y, 0.1).unwrap();
+    assert_eq!(bits(&RobustPiecewise::fit(&x, &y, 0.1).unwrap()), bits(&head));
+}
+
+#[test]
+fn the_number_of_pieces_can_be_fixed_or_capped_within_the_limit() {
+    let (x, y) = board(4200, 5, 2, 0);
+    let builder = RobustPiecewise::builder();
+    for builder in [builder.clone().pieces(7), builder.clone().max_pieces(7)] {
+        assert!((10..=14).contains(&builder.fit(&x, &y, 0.2).unwrap().n_pieces()));
+    }
+    assert_refused(builder.clone().pieces(usize::MAX).fit(&x, &y, 0.2), "4096");
+    assert_refused(builder.clone().max_pieces(0).fit(&x, &y, 0.2), "the number of pieces");
+    let (x, y) = board(9, 3, 2, 0);
+    assert_eq!(builder.clone().pieces(usize::MAX).fit(&x, &y, 0.2).unwrap().n_pieces(), 9);
+    assert_eq!(builder.max_pieces(usize::MAX).fit(&x, &y, 0.2).unwrap().n_pieces(), 2);
+}
+
+/// Each table is the board in other coordinates, with the threat model that undoes them.
+#[test]
+fn training_faces_scales_mahalanobis_and_other_norms() {
+    let (shear, stretch) = (array![[1.0, 0.0], [0.8, 0.6]], array![[1e3, 0.0], [0.0, 1e-3]]);
+    for (map, threat, eps) in [
+        (stretch, Threat::default().scales(vec![1e3, 1e-3]), 0.25),
+        (shear.clone(), Mahalanobis::from_covariance(&shear.dot(&shear.t())).unwrap().into(), 0.2),
+        (Array2::eye(2), Lp::INFINITY.into(), 0.2),
+        (Array2::eye(2), Lp::ONE.into(), 0.25),
+    ] {
+        let ((x, y), (x_test, y_test)) = (board(900, 3, 2, 0), board(900, 3, 2, 1));
+        let model = RobustPiecewise::builder()
+            .threat(threat.clone())
+            .fit(&x.dot(&map.t()), &y, eps)
+            .unwrap();
+        let error = model.robust_error(&x_test.dot(&map.t()), &y_test, eps).unwrap();
+        assert!(error < 0.04, "{error} under {threat:?}");
+    }
+}
+
+#[test]
+fn pieces_rest_on_frozen_columns_if_the_others_can_be_forged() {
+    let table = |seed| {
+        let (mut x, y) = board(900, 3, 2, seed);
+        x *= 0.01;
+        x.push_column(y.mapv(|class| class as f64).view()).unwrap();
+        (x, y)
+    };
+    let ((x, y), (x_test, y_test)) = (table(0), table(1));
+    let model =
+        RobustPiecewise::builder().threat(Threat::default().freeze(0..2)).fit(&x, &y, 2.0).unwrap();
+    assert!(model.robust_error(&x_test, &y_test, 2.0).unwrap() < 0.02);
+}
+
+/// Three stripes, with gaps too narrow for both classes to be robust on their edges.
+#[test]
+fn weights_and_budgets_decide_which_class_gives_way() {
+    let x = Array2::from_shape_fn((900, 1), |(row, _)| row as f64 / 300.0);
+    let y = Array1::from_shape_fn(900, |row| usize::from(row / 300 == 1));
+    let builder = RobustPiecewise::builder().pieces(2);
+    let errors = |builder: robust_linear::PiecewiseBuilder<f64, usize>| {
+        let found = builder.fit(&x, &y, 0.1).unwrap().evaluate(&x, &y, 0.1).unwrap();
+        [found.negative().robust_error(), found.positive().robust_error()]
+    };
+    assert!(errors(builder.clone().class_weight(0, 10.0))[0] < 0.01);
+    assert!(errors(builder.clone().sample_weights(&y.mapv(|y| 1.0 + 9.0 * y as f64)))[1] < 0.01);
+    let [spared, attacked] = errors(builder.threat(Threat::default().negative_budget(0.0)));
+    assert!(600.0 * spared + 300.0 * attacked < 65.0);
+}
+
+#[test]
+fn sparse_rows_train_as_dense_ones_do() {
+    // A message is of the second class if it has just one of the first two topics.
+    let table = |seed| {
+        let mut rng = rng(seed);
+        let x = Array2::from_shape_fn((1200, 60), |(row, column)| {
+            let is_on_topic = column < 20 && (row >> (column / 10)) & 1 == 1;
+            f64::from(rng.random_bool(if is_on_topic { 0.8 } else { 0.02 }))
+        });
+        (x, Array1::from_shape_fn(1200, |row| (row ^ row >> 1) & 1))
+    };
+    let ((x, y), (x_test, y_test)) = (table(0), table(1));
+    let (offsets, indices, values) = compress(&x);
+    let sparse = RobustPiecewise::fit(&Csr::new(60, &offsets, &indices, &values), &y, 0.3);
+    for model in [sparse, RobustPiecewise::fit(&x, &y, 0.3)] {
+        assert!(model.unwrap().robust_error(&x_test, &y_test, 0.3).unwrap() < 0.02);
+    }
+}
+
+#[test]
+fn placeholders_wild_rows_and_offsets_leave_the_other_rows_right() {
+    let (x_test, y_test) = board(900, 3, 2, 1);
+    for (wild, period, offset) in
+        [(-9999.0, 10, 0.0), (1e12, 101, 0.0), (1e300, 101, 0.0), (1e9, 101, 1e9)]
+    {
+        let (mut x, y) = board(900, 3, 2, 0);
+        x += offset;
+        x.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = wild);
+        let model = RobustPiecewise::fit(&x, &y, 0.2).unwrap();
+        let error = model.robust_error(&(&x_test + offset), &y_test, 0.2).unwrap();
+        assert!(error < 0.03, "{error} beside {wild}");
+    }
+}
+
+#[test]
+fn the_seed_decides_the_bits_and_threads_do_not() {
+    let (mut x, y) = board(2500, 3, 2, 0);
+    let mut rng = rng(0);
+    x.append(Axis(1), Array2::from_shape_simple_fn((2500, 6), || 0.1 * normal(&mut rng)).view())
+        .unwrap();
+    let fit = |seed| bits(&RobustPiecewise::builder().seed(seed).fit(&x, &y, 0.2).unwrap());
+    let expected = fit(0);
+    assert!(expected.len() > 9 * 9 && expected != fit(1));
+    for threads in [1, 8] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        assert_eq!(pool.install(|| fit(0)), expected);
+    }
+}
