@@ -15,7 +15,8 @@ use std::time::Instant;
 use clap::Parser;
 use ndarray::{Array1, Ix2};
 use robust_linear::{
-    Features, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
+    Features, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
+    StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -40,6 +41,9 @@ struct Options {
     /// Fit one two-class model for each pair of classes.
     #[arg(long)]
     pairwise: bool,
+    /// Fit several hyperplanes for each class.
+    #[arg(long, conflicts_with_all = ["paper", "additive", "pairwise"])]
+    piecewise: bool,
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
@@ -96,6 +100,7 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
     labels.dedup();
     let &Options { eps, balanced, .. } = options;
     let multiclass = RobustMulticlass::builder().threat(threat(options)).balanced(balanced);
+    let piecewise = RobustPiecewise::builder().threat(threat(options)).balanced(balanced);
     let additive = RobustAdditive::builder().threat(threat(options)).balanced(balanced);
     let linear = RobustLinear::builder().threat(threat(options)).balanced(balanced);
     let linear = if options.paper { linear.paper() } else { linear };
@@ -107,6 +112,7 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
         (true, false) => {
             timed(|| linear.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), hyperplane))
         }
+        (false, false) if options.piecewise => timed(|| piecewise.fit(x, y, eps), pieces),
         (false, true) => timed(|| additive.fit(x, y, eps), steps),
         (false, false) if labels.len() <= 2 || options.paper => {
             timed(|| linear.fit(x, y, eps), hyperplane)
@@ -146,6 +152,14 @@ fn head(model: &RobustMulticlass<f64, f64>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["weights"] = model.weights().outer_iter().map(|own| own.to_vec()).collect();
     result["intercepts"] = model.intercepts().to_vec().into();
+    result
+}
+
+fn pieces(model: &RobustPiecewise<f64, f64>) -> Value {
+    let mut result = summary(model.classes(), model.report());
+    result["weights"] = model.weights().outer_iter().map(|own| own.to_vec()).collect();
+    result["intercepts"] = model.intercepts().to_vec().into();
+    result["owners"] = model.owners().to_vec().into();
     result
 }
 

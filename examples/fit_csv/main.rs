@@ -27,6 +27,7 @@ use indicatif::ProgressBar;
 use options::Options;
 use robust_linear::{
     AnyModel, Calibrated, Progress, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass,
+    RobustPiecewise,
 };
 use table::{Part, Table};
 use tabular::{Kind, Result, Word, in_file};
@@ -88,6 +89,7 @@ impl<'a> Job<'a> {
             Kind::Linear => train!(RobustLinear, fit).into(),
             Kind::Additive => train!(RobustAdditive, fit).into(),
             Kind::Multiclass => train!(RobustMulticlass, fit).into(),
+            Kind::Piecewise => train!(RobustPiecewise, fit).into(),
             Kind::PairwiseLinear => train!(RobustLinear, fit_pairwise).into(),
             Kind::PairwiseAdditive => train!(RobustAdditive, fit_pairwise).into(),
         };

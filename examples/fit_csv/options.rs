@@ -48,6 +48,8 @@ pub enum Model {
     Additive,
     /// A weight for each column and class.
     Head,
+    /// Several hyperplanes for each class, for attacks under --norm 2.
+    Piecewise,
 }
 
 #[derive(clap::Args)]

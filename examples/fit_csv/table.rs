@@ -99,6 +99,7 @@ impl Table {
             (Model::Additive, 2) => Kind::Additive,
             (Model::Additive, _) => Kind::PairwiseAdditive,
             (Model::Head, _) => Kind::Multiclass,
+            (Model::Piecewise, _) => Kind::Piecewise,
         };
         let (eps, names) = (options.attacker.eps, sheet.names.clone());
         let schema = Schema { model, eps, names, has_header, label, missing, columns };

@@ -40,6 +40,7 @@ pub enum Kind {
     Multiclass,
     PairwiseLinear,
     PairwiseAdditive,
+    Piecewise,
 }
 
 /// A column that the model uses. It becomes one number or a 0/1 column for each category, and then
