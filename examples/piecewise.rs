@@ -1,0 +1,84 @@
+//! Several hyperplanes for each class, beside the kernel perceptron and pruned neighbours: on two
+//! rings, and on the separated data of Bhattacharjee, Jha and Chaudhuri.
+
+#[path = "support/experiment.rs"]
+mod experiment;
+#[path = "support/plane.rs"]
+mod plane;
+
+use std::error::Error;
+
+use indicatif::ProgressBar;
+use ndarray::{Array1, Array2, Zip};
+use plotters::style::RGBColor;
+use robust_linear::baselines::{KernelPerceptron, PrunedNeighbours, Rbf};
+use robust_linear::synthetic::Separated;
+use robust_linear::{Lp, Result, RobustPiecewise};
+
+const SIZES: [usize; 5] = [20, 50, 100, 200, 500];
+const DRAWS: u64 = 10;
+const TEST_ROWS: usize = 1000;
+const BAND: RGBColor = RGBColor(240, 226, 170);
+
+type Table = (Array2<f64>, Array1<bool>);
+
+/// Prints each method's mean robust error on new rows from `sample`.
+fn compare(
+    title: &str,
+    eps: f64,
+    sample: impl Fn(usize, u64) -> Result<Table> + Sync,
+) -> Result<()> {
+    let (x_test, y_test) = &sample(TEST_ROWS, DRAWS)?;
+    let pieces = |(x, y): Table| RobustPiecewise::fit(&x, &y, eps);
+    let kernel = |(x, y): Table| KernelPerceptron::new(Rbf::new(0.25)?).epochs(20).fit(&x, &y, eps);
+    let methods: [(&str, &(dyn Fn(Table) -> Result<f64> + Sync)); 5] = [
+        ("pieces, at most", &|table| pieces(table)?.robust_error(x_test, y_test, eps)),
+        ("pieces, at least", &|table| {
+            let model = pieces(table)?;
+            model.clean_error(&model.attack(x_test, y_test, eps)?, y_test)
+        }),
+        ("RBF, at most", &|table| kernel(table)?.robust_error_upper_bound(x_test, y_test, eps)),
+        ("RBF, at least", &|table| kernel(table)?.robust_error_lower_bound(x_test, y_test, eps)),
+        ("neighbours, at most", &|(x, y)| {
+            PrunedNeighbours::fit(&x, &y, Lp::TWO, eps)?
+                .robust_error_upper_bound(x_test, y_test, eps)
+        }),
+    ];
+    let progress = ProgressBar::new((methods.len() * SIZES.len()) as u64);
+    let mut results = Vec::new();
+    for (name, error) in methods {
+        let trial = |rows, seed| error(sample(rows, seed)?);
+        results.push((name, experiment::repeat(&SIZES, DRAWS, &progress, trial)?));
+    }
+    progress.finish_and_clear();
+
+    println!("{title}: mean robust test error at ε = {eps} over {DRAWS} draws");
+    println!("{:20}{}", "training rows", SIZES.map(|rows| format!("{rows:8}")).concat());
+    for (name, points) in results {
+        println!("{name:20}{}", String::from_iter(points.iter().map(|at| format!("{:8.3}", at.1))));
+    }
+    println!();
+    Ok(())
+}
+
+fn main() -> std::result::Result<(), Box<dyn Error>> {
+    const EPS: f64 = 0.2;
+    let table = plane::rings(200, 0);
+    let model = RobustPiecewise::fit(&table.0, &table.1, EPS)?;
+    let title =
+        format!("{} pieces, and the band that is not certified at ε = {EPS}", model.n_pieces());
+    plane::draw("target/piecewise.svg", &title, &table, 0.0, |points| {
+        let (inside, radii) = (model.predict(points)?, model.certified_radius(points)?);
+        Ok(Zip::from(&inside).and(&radii).map_collect(|&inside, &radius| {
+            if radius > EPS { inside.then_some(plane::INNER) } else { Some(BAND) }
+        }))
+    })?;
+
+    compare("Two rings", EPS, |rows, seed| Ok(plane::rings(rows, seed)))?;
+    let truth = Separated::new(5, Lp::TWO, 0.5, 0.1)?;
+    compare("Separated, 5 columns, gap 0.1", 0.5, |rows, seed| {
+        truth.sample(rows, seed).map(|(x, y)| (x, y.mapv(|label| label > 0)))
+    })?;
+    println!("Wrote target/piecewise.svg");
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! Two rings in the plane, and pictures of what a model makes of them.
+
+use std::error::Error;
+use std::f64::consts::TAU;
+
+use ndarray::{Array1, Array2};
+use plotters::prelude::*;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+
+/// Half the side of the picture, and its number of cells along that side.
+const VIEW: (f64, usize) = (2.6, 200);
+/// The shade of the inner class's region.
+pub const INNER: RGBColor = RGBColor(220, 218, 240);
+
+/// A disc of radius 0.8 inside a ring from 1.7 to 2.2.
+pub fn rings(rows: usize, seed: u64) -> (Array2<f64>, Array1<bool>) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let inside = Array1::from_shape_fn(rows, |row| row % 2 == 0);
+    let point = |&inside: &bool| {
+        let radius: f64 = rng.random_range(if inside { 0.0..0.8 } else { 1.7..2.2 });
+        let angle = rng.random_range(0.0..TAU);
+        [radius * angle.cos(), radius * angle.sin()]
+    };
+    (inside.iter().map(point).collect::<Vec<_>>().into(), inside)
+}
+
+/// Draws the rows of `x` with their balls of radius `eps`, over the `shades` of the points behind.
+pub fn draw(
+    path: &str,
+    title: &str,
+    (x, y): &(Array2<f64>, Array1<bool>),
+    eps: f64,
+    shades: impl Fn(&Array2<f64>) -> robust_linear::Result<Array1<Option<RGBColor>>>,
+) -> Result<(), Box<dyn Error>> {
+    std::fs::create_dir_all("target")?;
+    let page = SVGBackend::new(path, (560, 580)).into_drawing_area();
+    page.fill(&WHITE)?;
+    let mut chart = ChartBuilder::on(&page)
+        .caption(title, ("sans-serif", 19))
+        .margin(10)
+        .x_label_area_size(45)
+        .y_label_area_size(50)
+        .build_cartesian_2d(-VIEW.0..VIEW.0, -VIEW.0..VIEW.0)?;
+    let mut mesh = chart.configure_mesh();
+    mesh.disable_mesh().x_desc("x₁").y_desc("x₂").label_style(("sans-serif", 15)).draw()?;
+
+    let edge = |cell: usize| VIEW.0 * (2.0 * cell as f64 / VIEW.1 as f64 - 1.0);
+    for line in 0..VIEW.1 {
+        let cells = Array2::from(Vec::from_iter((0..VIEW.1).map(|cell| [edge(cell), edge(line)])));
+        let mut start = 0;
+        for run in shades(&cells)?.to_vec().chunk_by(|a, b| a == b) {
+            let corners = [(edge(start), edge(line)), (edge(start + run.len()), edge(line + 1))];
+            chart.draw_series(run[0].map(|shade| Rectangle::new(corners, shade.filled())))?;
+            start += run.len();
+        }
+    }
+    let ball = chart.backend_coord(&(eps, 0.0)).0 - chart.backend_coord(&(0.0, 0.0)).0;
+    for (point, &inside) in x.outer_iter().zip(y) {
+        let centre = (point[0], point[1]);
+        let colour = if inside { RGBColor(51, 34, 136) } else { RGBColor(204, 102, 119) };
+        chart.draw_series([
+            Circle::new(centre, ball, colour),
+            Circle::new(centre, 2, colour.filled()),
+        ])?;
+    }
+    Ok(page.present()?)
+}
