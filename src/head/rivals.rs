@@ -14,6 +14,7 @@ use crate::data::Row;
 use crate::error::{Error, Result};
 use crate::numeric::directed::difference;
 use crate::numeric::float::{Float, widen_all};
+use crate::numeric::vector::dot;
 use crate::threat::{Attacker, BestResponse, Preparation, Weights};
 
 /// Responses to sparse rows are kept until they cover this many weights in all.
@@ -27,6 +28,7 @@ pub(crate) struct Rivals<F> {
     pub attacker: Attacker,
     /// For each piece, at least what an attack of size 1 can do to its score, either way.
     lengths: Vec<f64>,
+    half_axes: Option<Vec<f64>>,
     distances: ByPair<f64>,
     kept: ByPair<Box<Preparation>>,
     n_kept_weights: AtomicUsize,
@@ -66,6 +68,7 @@ impl<F: Float> Rivals<F> {
         };
         Ok(Self {
             lengths: (0..n_pieces).map(length).collect::<Result<_>>()?,
+            half_axes: attacker.half_axes(),
             distances: vec![OnceLock::new(); n_pieces],
             kept: vec![OnceLock::new(); n_pieces],
             n_kept_weights: AtomicUsize::new(0),
@@ -125,8 +128,26 @@ impl<F: Float> Rivals<F> {
         if let Some(&known) = slot.get() {
             return Ok(known);
         }
-        let distance = self.prepare(piece, rival)?.dual().min(self.triangle_bound(piece, rival));
-        Ok(*slot.get_or_init(|| distance))
+        let distance = match self.euclidean_distance(piece, rival) {
+            Some(distance) => distance,
+            None => self.prepare(piece, rival)?.dual(),
+        };
+        Ok(*slot.get_or_init(|| distance.min(self.triangle_bound(piece, rival))))
+    }
+
+    /// The same under ℓ2, as a plain sum of squares, unless that nears the ends of its range. A
+    /// thousand pieces have too many pairs for each term to be rounded with care.
+    fn euclidean_distance(&self, piece: usize, rival: usize) -> Option<f64> {
+        let half_axes = self.half_axes.as_ref()?;
+        let [own, other] = [piece, rival].map(|piece| self.head.weights.row(piece).to_slice());
+        let terms = own?.iter().zip(other?).zip(half_axes);
+        let rates =
+            Vec::from_iter(terms.map(|((own, other), axis)| (own.widen() - other.widen()) * axis));
+        let square = dot(&rates, &rates);
+        let rounding = self.attacker.norm.rounding_bound(self.head.columns_in_use.len());
+        (square * f64::EPSILON.powi(2))
+            .is_normal()
+            .then(|| (square.sqrt() * (1.0 + rounding)).next_up())
     }
 
     /// Each piece of another class, with a bound that its [`distance`](Self::distance) from `piece`

@@ -182,6 +182,15 @@ impl Attacker {
         }
     }
 
+    /// How far an attack of size 1 reaches along each column, if that is an ellipsoid but for ranges.
+    pub fn half_axes(&self) -> Option<Vec<f64>> {
+        let is_symmetric = |rules: &ColumnRules| rules.unit_move(true) == rules.unit_move(false);
+        (self.built_in_lp() == Some(Lp::TWO)
+            && self.groups.is_empty()
+            && self.columns.runs.iter().all(is_symmetric))
+        .then(|| (0..self.n_columns).map(|column| self.column(column).unit_move(true)).collect())
+    }
+
     /// The crate's own [`Lp`], which takes vectors of any length and so can leave out zeros.
     pub(super) fn built_in_lp(&self) -> Option<Lp> {
         (&*self.norm as &dyn Any).downcast_ref().copied()
