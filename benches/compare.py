@@ -21,7 +21,6 @@ from datasets import Case, Split
 from peers import Fit
 
 ROOT = Path(__file__).resolve().parent.parent
-PARTS = ["unseen", "accuracy", "few", "additive", "classes", "speed", "solver", "sparse", "edits", "scaling"]
 METHODS = ["hinge", "tuned", "default"]
 N_DRAWS = 10
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
@@ -50,6 +49,9 @@ def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, rep
         for part in parts:
             np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
         np.save(f"{folder}/y", data.y)
+        if method == "piecewise":
+            np.save(f"{folder}/x_test", data.x_test)
+            np.save(f"{folder}/y_test", data.y_test)
         if repeats > 1:
             time.sleep(0.2)  # The peers' BLAS threads spin for a moment after their last call.
         runs = [json.loads(subprocess.check_output([driver, method, folder, norm, repr(eps)])) for _ in range(repeats)]
@@ -167,6 +169,18 @@ def classes(driver: str, fashion: Path) -> None:
             line(name, f"{NORMS[norm]} {eps}", *cells, *[""] * (norm != "inf"))
 
 
+def pieces(driver: str, fashion: Path) -> None:
+    head("data", "ε", "one piece", "clean", "attacked", "certified", "pieces", "time")
+    for cases in [datasets.unseen(), datasets.used_in_tuning(fashion), datasets.many_classes(fashion)]:
+        for name, splits, attacks in cases:
+            eps = [eps for norm, eps in attacks if norm == "2"][-1]
+            method, error = ("head", multiclass_error) if "classes" in name else ("default", two_class_error)
+            simple = np.mean([error(run_driver(driver, method, data, "2", eps, 1), data, "2", eps) for data in splits])
+            runs = [run_driver(driver, "piecewise", data, "2", eps, 1) for data in splits]
+            errors, count, seconds = (np.mean([run[key] for run in runs], 0) for key in ["errors", "pieces", "seconds"])
+            line(name, eps, *(f"{share:.1f}%" for share in [simple, *100 * errors]), f"{count:.0f}", f"{seconds:.2f} s")
+
+
 def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, float]]) -> list[float]:
     plain, ratios = [peers.liblinear(data), peers.scikit_learn(data)], []
     for norm, eps in attacks:
@@ -235,13 +249,15 @@ def edits(driver: str, _: Path) -> None:
 
 def scaling(driver: str, _: Path) -> None:
     print(flush=True)
-    for bench in ["scaling", "additive", "multiclass", "sparse"]:
+    for bench in ["scaling", "additive", "multiclass", "piecewise", "sparse"]:
         subprocess.run(["cargo", "bench", "--quiet", "--bench", bench], cwd=ROOT, check=True)
 
 
 def main() -> None:
+    every = [unseen, accuracy, few, additive, classes, pieces, speed, solver, sparse, edits, scaling]
+    parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument(
         "--fashion",
         type=Path,
@@ -251,7 +267,7 @@ def main() -> None:
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     driver = build_driver()
-    for name, part in zip(PARTS, [unseen, accuracy, few, additive, classes, speed, solver, sparse, edits, scaling]):
+    for name, part in parts.items():
         if name in options.only:
             part(driver, options.fashion)
 

@@ -9,7 +9,8 @@ use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, StepFunction, Threat,
+    Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
+    StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -37,6 +38,8 @@ enum Method {
     ConvexHead,
     LinearPairs,
     AdditivePairs,
+    /// It also attacks the rows of x_test.npy, which have the labels of y_test.npy.
+    Piecewise,
 }
 
 #[derive(Parser)]
@@ -84,6 +87,12 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         Method::Additive => measured(|| additive.fit(x, &y, eps), steps),
         Method::Head => measured(|| multiclass.fit(x, &y, eps), head),
         Method::ConvexHead => measured(|| multiclass.smoothed_finish(false).fit(x, &y, eps), head),
+        Method::Piecewise => {
+            let x_test: Array2<f64> = read_npy(job.folder.join("x_test.npy"))?;
+            let y_test = vector(&job.folder, "y_test.npy")?;
+            let builder = RobustPiecewise::builder().norm(norm);
+            measured(|| builder.fit(x, &y, eps), |model| pieces(model, &x_test, &y_test, eps))
+        }
         Method::LinearPairs => {
             measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
         }
@@ -122,6 +131,14 @@ fn steps(model: &RobustAdditive<f64, f64>) -> Value {
 fn head(model: &RobustMulticlass<f64, f64>) -> Value {
     let weights: Value = model.weights().outer_iter().map(|own| own.to_vec()).collect();
     json!({ "weights": weights, "intercepts": model.intercepts().to_vec() })
+}
+
+fn pieces(model: &RobustPiecewise<f64, f64>, x: &Array2<f64>, y: &[f64], eps: f64) -> Value {
+    let attacked = model.attack(x, y, eps).and_then(|attacked| model.clean_error(&attacked, y));
+    json!({
+        "pieces": model.n_pieces(),
+        "errors": [model.clean_error(x, y).ok(), attacked.ok(), model.robust_error(x, y, eps).ok()],
+    })
 }
 
 fn pairs<M>(models: &[M], describe: fn(&M) -> Value) -> Value {
