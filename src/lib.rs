@@ -1,5 +1,5 @@
-//! Linear and additive classifiers that stay right when an attacker may move each input by up to ε,
-//! with a proof for each prediction of how far it holds.
+//! Linear, piecewise and additive classifiers that stay right when an attacker may move each input by
+//! up to ε, with a proof for each prediction of how far it holds.
 //!
 //! ```
 //! use robust_linear::{RobustLinear, ndarray::array};
@@ -21,12 +21,13 @@
 //! | --- | --- |
 //! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
 //! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
+//! | Train several hyperplanes for each class, which does far better under ℓ2 | [`RobustPiecewise`] |
 //! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
 //! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`] |
-//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`] |
+//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
@@ -86,6 +87,7 @@ pub use threat::{Columns, Edit, Threat};
 #[doc = include_str!("../docs/decisions.md")]
 #[doc = include_str!("../docs/edits.md")]
 #[doc = include_str!("../docs/multiclass.md")]
+#[doc = include_str!("../docs/piecewise.md")]
 #[doc = include_str!("../docs/threat-models.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
 struct Manual;

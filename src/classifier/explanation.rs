@@ -17,7 +17,8 @@ const MAX_CONTRIBUTIONS: u64 = 1 << 26;
 ///
 /// `baseline` and the `contributions` add up to the lead of `label` over `rival`. With two classes
 /// that is the score, or minus the score if `label` is the negative class. With more, it is the
-/// difference of a head's two scores, or the score of their pair.
+/// difference of a head's two scores, or the score of their pair. A piecewise model is explained by
+/// the best piece of each of the two classes on this row, as if those were a head.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};

@@ -47,8 +47,9 @@ macro_rules! classifier_methods {
         /// For each row, each column's share of its prediction: what the column adds to the score
         /// here, less what it adds on average in the `background` rows.
         ///
-        /// For a sum over columns, those are exact Shapley values. Each call reads the whole
-        /// background, which an [`Explainer`](crate::Explainer) does only once.
+        /// For a sum over columns, those are exact Shapley values. A piecewise model gives those
+        /// of the two pieces that decide the row. Each call reads the whole background,
+        /// which an [`Explainer`](crate::Explainer) does only once.
         ///
         /// For "why this row, and not a usual one?", pass some training rows. For "which of its
         /// words count?", pass one row of zeros, which also keeps the lists of sparse rows short.

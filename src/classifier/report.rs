@@ -16,9 +16,9 @@ pub struct FitReport {
     /// The radius that the model was trained for.
     pub eps: f64,
     /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and where
-    /// margins are not distances: in an additive fit, and in a linear one against edits or on a
-    /// very wide table, unless the result is the search's. Each pair of a pairwise model has its
-    /// own.
+    /// margins are not distances: in an additive fit, in one of several pieces, and in a linear one
+    /// against edits or on a very wide table, unless the result is the search's. Each pair of a
+    /// pairwise model has its own.
     pub bandwidth: Option<f64>,
     /// The objective where the last descent ended, even if a constant classifier then replaced that
     /// point.

@@ -16,6 +16,8 @@ const ENOUGH_ROWS: f64 = 600.0;
 /// that one mended row is never enough.
 const CLEARLY: f64 = 0.5;
 const CONTINUITY_CORRECTION: f64 = 0.6;
+/// Models of different kinds differ on many rows, so a wrong choice between them costs more.
+const VERY_CLEARLY: f64 = 1.5;
 /// About how many passes over the rows a candidate's fit costs.
 const PASSES_PER_CANDIDATE: usize = 20;
 
@@ -23,13 +25,14 @@ const PASSES_PER_CANDIDATE: usize = 20;
 /// An item says whether each of the split's held-out rows is an error.
 pub(crate) type Trials<'a> = Box<dyn Iterator<Item = Result<Vec<bool>>> + Send + 'a>;
 
-/// How long to go on trying richer candidates.
+/// How some candidates are related.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Patience {
-    Endless,
-    /// Until one errs more than the last. The second is forgiven that, because the first is a model
-    /// of another kind.
-    UntilWorse,
+pub(crate) enum Candidates {
+    /// Models of one kind, all of which are worth trying.
+    Alike,
+    /// A simple model, and then ever larger ones of another kind. Those must beat the first by more,
+    /// and end when one errs more than the last.
+    Ladder,
 }
 
 pub(crate) struct Split {
@@ -53,7 +56,7 @@ impl Task<'_> {
         &self,
         splits: &[Split],
         mut trials: Vec<Trials<'_>>,
-        patience: Patience,
+        kind: Candidates,
     ) -> Result<usize> {
         let rows = splits.iter().flat_map(|split| &split.held_out);
         let weights: Vec<f64> = rows.map(|&row| self.targets.weight(row)).collect();
@@ -64,7 +67,7 @@ impl Task<'_> {
             // A fit that was cut short would lose unfairly.
             (!self.monitor.is_interrupted()).then(|| errors.map(|errors| errors.concat()))
         };
-        last_clear_winner(std::iter::from_fn(draw), &weights, patience)
+        last_clear_winner(std::iter::from_fn(draw), &weights, kind)
     }
 }
 
@@ -72,22 +75,24 @@ impl Task<'_> {
 fn last_clear_winner(
     mut candidates: impl Iterator<Item = Result<Vec<bool>>>,
     weights: &[f64],
-    patience: Patience,
+    kind: Candidates,
 ) -> Result<usize> {
     let Some(mut to_beat) = candidates.next().transpose()? else { return Ok(0) };
     let perfect = vec![false; weights.len()];
+    let standard_errors =
+        |winner| if kind == Candidates::Ladder && winner == 0 { VERY_CLEARLY } else { CLEARLY };
     let (mut winner, mut place, mut last_error) = (0, 0, f64::INFINITY);
-    while is_clearly_better(&perfect, &to_beat, weights)
+    while is_better(&perfect, &to_beat, weights, standard_errors(winner))
         && let Some(errors) = candidates.next().transpose()?
     {
         place += 1;
         let error: f64 =
             errors.iter().zip(weights).map(|(&errs, weight)| f64::from(errs) * weight).sum();
-        if patience == Patience::UntilWorse && error > last_error {
+        if kind == Candidates::Ladder && error > last_error {
             break;
         }
         last_error = error;
-        if is_clearly_better(&errors, &to_beat, weights) {
+        if is_better(&errors, &to_beat, weights, standard_errors(winner)) {
             (winner, to_beat) = (place, errors);
         }
     }
@@ -95,7 +100,12 @@ fn last_clear_winner(
 }
 
 /// McNemar's test, with weights. Only the rows on which the two differ are evidence.
-fn is_clearly_better(errors: &[bool], other_errors: &[bool], weights: &[f64]) -> bool {
+fn is_better(
+    errors: &[bool],
+    other_errors: &[bool],
+    weights: &[f64],
+    standard_errors: f64,
+) -> bool {
     let (mut gain, mut variance, mut evidence) = (0.0, 0.0, 0.0);
     for ((&own, &other), weight) in errors.iter().zip(other_errors).zip(weights) {
         let saved = weight * (f64::from(other) - f64::from(own));
@@ -103,7 +113,8 @@ fn is_clearly_better(errors: &[bool], other_errors: &[bool], weights: &[f64]) ->
         variance += saved * saved;
         evidence += saved.abs();
     }
-    gain > 0.0 && gain - CONTINUITY_CORRECTION * (variance / evidence) > CLEARLY * variance.sqrt()
+    gain > 0.0
+        && gain - CONTINUITY_CORRECTION * (variance / evidence) > standard_errors * variance.sqrt()
 }
 
 #[cfg(test)]
@@ -112,12 +123,12 @@ mod tests {
 
     /// The winner, and how many candidates were never trained. An `x` marks an error.
     fn choice(candidates: &[&str], weights: &[f64]) -> (usize, usize) {
-        choice_with(Patience::Endless, candidates, weights)
+        choice_with(Candidates::Alike, candidates, weights)
     }
 
-    fn choice_with(patience: Patience, candidates: &[&str], weights: &[f64]) -> (usize, usize) {
+    fn choice_with(kind: Candidates, candidates: &[&str], weights: &[f64]) -> (usize, usize) {
         let mut errors = candidates.iter().map(|rows| Ok(rows.chars().map(|c| c == 'x').collect()));
-        (last_clear_winner(&mut errors, weights, patience).unwrap(), errors.len())
+        (last_clear_winner(&mut errors, weights, kind).unwrap(), errors.len())
     }
 
     #[test]
@@ -134,9 +145,10 @@ mod tests {
     }
 
     #[test]
-    fn an_impatient_choice_ends_when_errors_rise_after_the_second_candidate() {
-        let choice = |candidates| choice_with(Patience::UntilWorse, candidates, &[1.0; 6]);
-        assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "x....."]), (3, 0));
-        assert_eq!(choice(&["xxxxxx", "xxx...", "xxxx..", "......"]), (1, 1));
+    fn a_ladder_must_win_by_more_and_ends_when_its_errors_rise() {
+        let choice = |candidates: &[&str]| choice_with(Candidates::Ladder, candidates, &[1.0; 6]);
+        assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "......"]), (3, 0));
+        assert_eq!(choice(&["xxxx..", "x....."]), (0, 0));
+        assert_eq!(choice(&["xxxxxx", "xx....", "xxx...", "......"]), (1, 1));
     }
 }

@@ -36,7 +36,7 @@ pub use progress::{Progress, Stage};
 pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
 pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use cross_validation::Selection;
-pub(crate) use held_out::{Patience, Split, Trials};
+pub(crate) use held_out::{Candidates, Split, Trials};
 pub(crate) use options::{FitOptions, shared_setters};
 pub(crate) use progress::{Callback, Monitor};
 pub(crate) use samples::{Samples, subsample_sizes};

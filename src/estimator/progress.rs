@@ -15,8 +15,8 @@ const HEARTBEAT_WORK: usize = 1 << 22;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Finding starts and racing them on growing samples of the rows, or placing an additive
-    /// model's steps.
+    /// Finding starts and racing them on growing samples of the rows, placing an additive
+    /// model's steps, or trying numbers of pieces.
     Search,
     /// A descent on all rows, and the checks that follow it. If one of those fails, the fit
     /// descends again from a better start. Additive and multiclass fits descend twice, on two

@@ -14,7 +14,7 @@ use super::space::Space;
 use crate::classifier::{Certify, FitReport, Outcome};
 use crate::data::{ClassIndex, POSITIVE, Targets};
 use crate::error::{Error, Result, check};
-use crate::estimator::{Fallback, Patience, Split, Stage, Task, Trainable, Trials};
+use crate::estimator::{Candidates, Fallback, Split, Stage, Task, Trainable, Trials};
 use crate::head::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::numeric::float::Float;
 use crate::piecewise::model::RobustPiecewise;
@@ -101,7 +101,7 @@ fn richer<F: Float>(task: &Task<'_>, most: usize) -> Result<Option<Model<F>>> {
     let mut tried = vec![Vec::new(); splits.len()];
     let trials = splits.iter().zip(&mut tried);
     let trials = trials.map(|(split, tried)| trials_of::<F>(task, space, split, &rungs, tried));
-    let place = task.choose(&splits, trials.collect(), Patience::UntilWorse)?;
+    let place = task.choose(&splits, trials.collect(), Candidates::Ladder)?;
     place.checked_sub(1).map(|rung| finish(task, space, tried[0].swap_remove(rung))).transpose()
 }
 

@@ -16,7 +16,7 @@ use crate::data::Sample;
 use crate::error::Result;
 use crate::estimator::bandwidth::{halvings, rule_of_thumb};
 use crate::estimator::rounds::Finalists;
-use crate::estimator::{Patience, Split, Task, Trials, is_error};
+use crate::estimator::{Candidates, Split, Task, Trials, is_error};
 use crate::numeric::vector::dot;
 
 /// With more rows than this for each column, chance seldom lets a hyperplane fit them. Cover's
@@ -117,7 +117,7 @@ fn choose(task: &Task<'_>, context: &Context<'_>, is_eligible: &[bool]) -> Resul
         let fits = wide.map(|(fit, _)| Ok(fit)).chain(once_with(|| searched_fit(context)));
         Box::new(fits.map(|fit| Ok(errors(context, &fit?, all_rows, &split.held_out))))
     });
-    task.choose(&splits, trials.collect(), Patience::Endless)
+    task.choose(&splits, trials.collect(), Candidates::Alike)
 }
 
 /// Whether each of some `rows` is an error of the `fit`, or of the constant that would replace it.
