@@ -18,7 +18,8 @@ use robust_linear::{Lp, Result, RobustPiecewise};
 const SIZES: [usize; 5] = [20, 50, 100, 200, 500];
 const DRAWS: u64 = 10;
 const TEST_ROWS: usize = 1000;
-const BAND: RGBColor = RGBColor(240, 226, 170);
+/// The shades of the band that is not certified, in the outer class's region and in the inner's.
+const BANDS: [RGBColor; 2] = [RGBColor(246, 236, 196), RGBColor(221, 204, 119)];
 
 type Table = (Array2<f64>, Array1<bool>);
 
@@ -70,7 +71,11 @@ fn main() -> std::result::Result<(), Box<dyn Error>> {
     plane::draw("target/piecewise.svg", &title, &table, 0.0, |points| {
         let (inside, radii) = (model.predict(points)?, model.certified_radius(points)?);
         Ok(Zip::from(&inside).and(&radii).map_collect(|&inside, &radius| {
-            if radius > EPS { inside.then_some(plane::INNER) } else { Some(BAND) }
+            if radius > EPS {
+                inside.then_some(plane::INNER)
+            } else {
+                Some(BANDS[usize::from(inside)])
+            }
         }))
     })?;
 
