@@ -17,7 +17,8 @@ use timing::{race, run_chosen};
 
 const EPS: f32 = 0.3;
 
-/// The centres of some clusters, whose two classes alternate, and rows about them with their classes.
+/// The centres of some clusters, whose two classes alternate, and rows about them with their
+/// classes.
 fn clusters(
     rows: usize,
     columns: usize,

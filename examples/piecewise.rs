@@ -22,6 +22,8 @@ const TEST_ROWS: usize = 1000;
 const BANDS: [RGBColor; 2] = [RGBColor(246, 236, 196), RGBColor(221, 204, 119)];
 
 type Table = (Array2<f64>, Array1<bool>);
+/// Trains on a table, and gives an error on new rows.
+type Method<'a> = dyn Fn(Table) -> Result<f64> + Sync + 'a;
 
 /// Prints each method's mean robust error on new rows from `sample`.
 fn compare(
@@ -32,7 +34,7 @@ fn compare(
     let (x_test, y_test) = &sample(TEST_ROWS, DRAWS)?;
     let pieces = |(x, y): Table| RobustPiecewise::fit(&x, &y, eps);
     let kernel = |(x, y): Table| KernelPerceptron::new(Rbf::new(0.25)?).epochs(20).fit(&x, &y, eps);
-    let methods: [(&str, &(dyn Fn(Table) -> Result<f64> + Sync)); 5] = [
+    let methods: [(&str, &Method<'_>); 5] = [
         ("pieces, at most", &|table| pieces(table)?.robust_error(x_test, y_test, eps)),
         ("pieces, at least", &|table| {
             let model = pieces(table)?;

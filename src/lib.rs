@@ -1,5 +1,5 @@
-//! Linear, piecewise and additive classifiers that stay right when an attacker may move each input by
-//! up to ε, with a proof for each prediction of how far it holds.
+//! Linear, piecewise and additive classifiers that stay right when an attacker may move each input
+//! by up to ε, with a proof for each prediction of how far it holds.
 //!
 //! ```
 //! use robust_linear::{RobustLinear, ndarray::array};

@@ -19,7 +19,8 @@ pub trait Scoring: Certify {
         false
     }
 
-    /// Whether every lead is explained as a linear score, so that the means of a background are enough.
+    /// Whether every lead is explained as a linear score, so that the means of a background are
+    /// enough.
     fn is_linear(&self) -> bool;
 
     /// Each row's score for each class. The better a class does, the greater it is.

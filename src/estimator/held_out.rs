@@ -30,8 +30,8 @@ pub(crate) type Trials<'a> = Box<dyn Iterator<Item = Result<Vec<bool>>> + Send +
 pub(crate) enum Candidates {
     /// Models of one kind, all of which are worth trying.
     Alike,
-    /// A simple model, and then ever larger ones of another kind. Those must beat the first by more,
-    /// and end when one errs more than the last.
+    /// A simple model, and then ever larger ones of another kind. Those must beat the first by
+    /// more, and end when one errs more than the last.
     Ladder,
 }
 

@@ -82,7 +82,8 @@ impl<F: Float> Rivals<F> {
         Ok(best.filter(|best| best.lead() <= stay.lead()).unwrap_or(stay))
     }
 
-    /// The worst attack on the gap between `rival` and the pieces from `first` on, in these `shares`.
+    /// The worst attack on the gap between `rival` and the pieces from `first` on, in these
+    /// `shares`.
     fn respond_to_mixture(
         &self,
         scores: &Scores<'_, F>,

@@ -13,14 +13,17 @@
 //! | `certificate`, `attack` | The nearest rival, and the one to which an attack loses most |
 //! | `duel` | The attack that takes a rival past all the pieces of a class at once |
 //! | `scoring` | What probabilities and explanations need |
+//! | `model` | The methods and traits of both public types |
 
 mod attack;
 mod certificate;
 mod duel;
+mod model;
 mod pieces;
 mod rivals;
 mod scores;
 mod scoring;
 
+pub(crate) use model::head_model;
 pub(crate) use pieces::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES, check_finite, class_starts};
 pub(crate) use rivals::Rivals;

@@ -179,7 +179,8 @@ pub(super) struct Ranked {
 }
 
 /// The rival of the least `value`, or the first of several. It is asked only of those that their
-/// lower `bounds` do not rule out. It is also told the least so far, and may stop at any greater one.
+/// lower `bounds` do not rule out. It is also told the least so far, and may stop at any greater
+/// one.
 pub(super) fn least(
     bounds: &[Ranked],
     mut value: impl FnMut(usize, f64) -> Result<f64>,

@@ -22,7 +22,8 @@ pub(crate) struct Scores<'a, F> {
     pub row: Row<'a>,
     /// Each piece's score, as computed.
     pub values: &'a [f64],
-    /// At least the error of any difference of two of those. It is NaN or infinite if one overflowed.
+    /// At least the error of any difference of two of those. It is NaN or infinite if one
+    /// overflowed.
     pub slack: f64,
     /// Times a piece's largest weight, this bounds the rounding error of its product.
     error_per_weight: f64,

@@ -94,7 +94,8 @@ impl<F: Float> Rivals<F> {
         Ok(Array2::from_shape_fn((entries.len(), n_classes), |(row, class)| entries[row][class]))
     }
 
-    /// A lower bound on the lead of some `defenders` over a class after an attack of at most `size`.
+    /// A lower bound on the lead of some `defenders` over a class after an attack of at most
+    /// `size`.
     fn least_lead(
         &self,
         scores: &Scores<'_, F>,

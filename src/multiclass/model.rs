@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
 
-use crate::classifier::{
-    Cast, Classifier, FitReport, Model, Scoring, Wrapper, cast_method, classifier_methods,
-};
-use crate::data::{Features, Label, check_labels, table_with_columns};
+use crate::classifier::{Classifier, FitReport};
+use crate::data::{Features, Label, check_labels};
+#[cfg(doc)]
+use crate::error::Error;
 use crate::error::{Result, check};
-use crate::head::{Head, MAX_PIECES, Rivals};
+use crate::head::{Head, MAX_PIECES, Rivals, head_model};
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Threat};
 
@@ -101,12 +101,6 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         Self::of_head(Head::new(weights, intercepts, owners)?, classes, attacker)
     }
 
-    pub(super) fn of_head(head: Head<F>, classes: Vec<L>, attacker: Attacker) -> Result<Self> {
-        Ok(Self { rivals: Arc::new(Rivals::new(head, attacker)?), classes, report: None })
-    }
-
-    cast_method!(RobustMulticlass<G, L>);
-
     /// The weights, with a row for each of [`classes`](Self::classes).
     pub fn weights(&self) -> ArrayView2<'_, F> {
         self.rivals.head.weights.view()
@@ -122,28 +116,6 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         &self.classes
     }
 
-    /// Whether all classes have the same weights, so that every row gets the same label.
-    pub fn is_constant(&self) -> bool {
-        self.rivals.head.is_flat()
-    }
-
-    /// Each row's score for each class. Two may round to the same value where
-    /// [`predict`](Self::predict) still tells them apart.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors), and if a score does not fit `F`.
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
-        self.rivals.head.scores(&*table_with_columns(x, self.n_columns())?)
-    }
-
-    /// Each row's label: that of the largest exact score, or of the last class if several tie.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        Classifier::predict(self, x)
-    }
-
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
     /// For a plain ball it is the least `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`. It
@@ -155,47 +127,9 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }
-
-    classifier_methods!();
 }
 
-impl<F: Float, L: Label> Classifier<F, L> for RobustMulticlass<F, L> {}
-
-impl<F: Float, L: Label> Model for RobustMulticlass<F, L> {
-    type Float = F;
-    type Label = L;
-
-    fn labels(&self) -> &[L] {
-        &self.classes
-    }
-
-    fn fit_report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
-    }
-
-    fn is_flat(&self) -> bool {
-        self.is_constant()
-    }
-
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        Self::of_head(self.rivals.head.clone(), self.classes.clone(), attacker)
-    }
-}
-
-impl<F: Float, L: Label> Cast for RobustMulticlass<F, L> {
-    type To<G: Float> = RobustMulticlass<G, L>;
-
-    fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
-        let attacker = Attacker::new::<G>(self.threat(), self.n_columns())?;
-        RobustMulticlass::of_head(self.rivals.head.cast()?, self.classes.clone(), attacker)
-    }
-}
-
-impl<F: Float, L: Label> Wrapper for RobustMulticlass<F, L> {
-    fn inner(&self) -> &dyn Scoring {
-        &*self.rivals
-    }
-}
+head_model!(RobustMulticlass);
 
 impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustMulticlass<F, L> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -44,8 +44,8 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         Self::from_weights(&weights, &intercepts, labels)
     }
 
-    /// Wraps pieces that were trained elsewhere, to certify and attack them. `weights` has a row for
-    /// each piece, and `owners` has each one's label, in any order.
+    /// Wraps pieces that were trained elsewhere, to certify and attack them. `weights` has a row
+    /// for each piece, and `owners` has each one's label, in any order.
     ///
     /// Its threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another.
     ///
@@ -76,7 +76,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
             order.iter().map(|&piece| intercepts[piece]).collect(),
             order.iter().map(|&piece| owners[piece].into()).collect(),
         )?;
-        Self::new(head, classes, Attacker::new::<F>(&Threat::default(), weights.ncols())?)
+        Self::of_head(head, classes, Attacker::new::<F>(&Threat::default(), weights.ncols())?)
     }
 }
 

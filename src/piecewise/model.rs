@@ -3,24 +3,21 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView1, ArrayView2};
+use ndarray::{Array1, ArrayView1, ArrayView2};
 
-use crate::classifier::{
-    Cast, Classifier, FitReport, Model, Scoring, Wrapper, cast_method, classifier_methods,
-};
-use crate::data::{Features, Label, table_with_columns};
+use crate::classifier::{Classifier, FitReport};
+use crate::data::{Features, Label};
 use crate::error::Result;
-use crate::head::{Head, Rivals};
+use crate::head::{Rivals, head_model};
 use crate::numeric::float::Float;
-use crate::threat::Attacker;
 
 /// Several hyperplanes for each of two or more classes, with the threat model under which they are
 /// certified.
 ///
 /// Each *piece* has a score `wₘ·x + bₘ` and belongs to a class, and the largest score wins. So a
-/// class's region is a union of convex cells. `F` is the float type of its rows and weights, and `L`
-/// is the label type. Train one with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap a
-/// nearest-prototype classifier with [`from_prototypes`](Self::from_prototypes).
+/// class's region is a union of convex cells. `F` is the float type of its rows and weights, and
+/// `L` is the label type. Train one with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap
+/// a nearest-prototype classifier with [`from_prototypes`](Self::from_prototypes).
 ///
 /// It suits ℓ2 and Mahalanobis attacks on classes that no hyperplane separates. Its radii are lower
 /// bounds, unless every class has one piece.
@@ -51,16 +48,9 @@ pub struct RobustPiecewise<F, L> {
 }
 
 impl<F: Float, L: Label> RobustPiecewise<F, L> {
-    /// `classes` has a distinct label for each of the `head`'s.
-    pub(super) fn new(head: Head<F>, classes: Vec<L>, attacker: Attacker) -> Result<Self> {
-        Ok(Self { rivals: Arc::new(Rivals::new(head, attacker)?), classes, report: None })
-    }
-
     pub(super) fn with_labels<M>(self, classes: Vec<M>) -> RobustPiecewise<F, M> {
         RobustPiecewise { rivals: self.rivals, classes, report: self.report }
     }
-
-    cast_method!(RobustPiecewise<G, L>);
 
     /// The number of pieces, of all classes together.
     pub fn n_pieces(&self) -> usize {
@@ -87,81 +77,21 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         &self.classes
     }
 
-    /// Whether all pieces have the same weights, so that every row gets the same label.
-    pub fn is_constant(&self) -> bool {
-        self.rivals.head.is_flat()
-    }
-
-    /// Each row's score for each class, which is that of its best piece. Two may round to the same
-    /// value where [`predict`](Self::predict) still tells them apart.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors), and if a score does not fit `F`.
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
-        self.rivals.head.scores(&*table_with_columns(x, self.n_columns())?)
-    }
-
-    /// Each row's label: that of the largest exact score, or of the last class if several tie.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        Classifier::predict(self, x)
-    }
-
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
     /// Each piece `r` of another class must trail one of the predicted class's four best pieces
     /// `o`. For a plain ball that gives `min_r max_o (f_o − f_r) / ‖w_o − w_r‖*`. It is a lower
-    /// bound, and [`cheapest_evasion`](Self::cheapest_evasion) gives an upper one. It is infinite if
-    /// no attack can work.
+    /// bound, and [`cheapest_evasion`](Self::cheapest_evasion) gives an upper one. It is infinite
+    /// if no attack can work.
     ///
     /// # Errors
     /// [As usual](Self#errors).
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }
-
-    classifier_methods!();
 }
 
-impl<F: Float, L: Label> Classifier<F, L> for RobustPiecewise<F, L> {}
-
-impl<F: Float, L: Label> Model for RobustPiecewise<F, L> {
-    type Float = F;
-    type Label = L;
-
-    fn labels(&self) -> &[L] {
-        &self.classes
-    }
-
-    fn fit_report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
-    }
-
-    fn is_flat(&self) -> bool {
-        self.is_constant()
-    }
-
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        Self::new(self.rivals.head.clone(), self.classes.clone(), attacker)
-    }
-}
-
-impl<F: Float, L: Label> Wrapper for RobustPiecewise<F, L> {
-    fn inner(&self) -> &dyn Scoring {
-        &*self.rivals
-    }
-}
-
-impl<F: Float, L: Label> Cast for RobustPiecewise<F, L> {
-    type To<G: Float> = RobustPiecewise<G, L>;
-
-    fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
-        let attacker = Attacker::new::<G>(self.threat(), self.n_columns())?;
-        RobustPiecewise::new(self.rivals.head.cast()?, self.classes.clone(), attacker)
-    }
-}
+head_model!(RobustPiecewise);
 
 impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustPiecewise<F, L> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

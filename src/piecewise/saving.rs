@@ -67,7 +67,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
             (load_matrix(file.weights, columns)?, load_floats(file.intercepts)?);
         let head = Head::new(weights, intercepts.into(), owners).map_err(malformed)?;
         let mut model =
-            Self::new(head, classes, file.threat.load::<F>(columns)?).map_err(malformed)?;
+            Self::of_head(head, classes, file.threat.load::<F>(columns)?).map_err(malformed)?;
         model.report = file.report.map(|report| report.load(model.is_constant())).transpose()?;
         Ok(model)
     }

@@ -27,6 +27,6 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         }
         check::no_overflow("the intercept", &widen_all(&intercepts))?;
         let head = Head::new(head.weights.clone(), intercepts, head.owners.clone())?;
-        Self::new(head, self.classes().to_vec(), self.rivals.attacker.clone())
+        Self::of_head(head, self.classes().to_vec(), self.rivals.attacker.clone())
     }
 }

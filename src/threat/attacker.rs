@@ -182,7 +182,8 @@ impl Attacker {
         }
     }
 
-    /// How far an attack of size 1 reaches along each column, if that is an ellipsoid but for ranges.
+    /// How far an attack of size 1 reaches along each column, if that is an ellipsoid but for
+    /// ranges.
     pub fn half_axes(&self) -> Option<Vec<f64>> {
         let is_symmetric = |rules: &ColumnRules| rules.unit_move(true) == rules.unit_move(false);
         (self.built_in_lp() == Some(Lp::TWO)

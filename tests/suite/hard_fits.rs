@@ -99,7 +99,8 @@ fn units_do_not_change_predictions() {
                 let model = method.fit(&x, y, F::from(0.5 * unit).unwrap()).unwrap();
                 (model.predict(&x).unwrap(), model.report().map_or(0, |report| report.iterations))
             });
-            // Rounding sends a stochastic descent another way, which moves a few rows of an overlap.
+            // Rounding sends a stochastic descent another way, which moves a few rows of an
+            // overlap.
             let allowed = if let Method::Piecewise(_) = method { y.len() / 50 } else { 0 };
             for other in [&large.0, &small.0] {
                 let n_changed = other.iter().zip(&plain.0).filter(|(a, b)| a != b).count();

@@ -38,9 +38,9 @@ fn edited(row: ArrayView1<'_, f64>, edits: &[Edit<f64>]) -> Array2<f64> {
     row.insert_axis(Axis(0))
 }
 
-/// The square of the exact distance from `x` to where a rival catches up with all pieces of `class`,
-/// in the plane, for p = 1, 2 or ∞. Each rival's region is a polygon, whose nearest point is a corner
-/// or the foot of `x` on a side.
+/// The square of the exact distance from `x` to where a rival catches up with all pieces of
+/// `class`, in the plane, for p = 1, 2 or ∞. Each rival's region is a polygon, whose nearest point
+/// is a corner or the foot of `x` on a side.
 fn exact_square<F: Float>(model: &Model<F>, x: [f64; 2], class: usize, p: f64) -> Option<Exact> {
     let (zero, owners) = (exact(0.0), model.owners());
     let number = |value: F| exact(value.to_f64().unwrap());

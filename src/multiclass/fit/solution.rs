@@ -1,11 +1,9 @@
 //! From a position to a model.
 
 use super::coordinates::Coordinates;
-use crate::classifier::{Certify, FitReport};
 use crate::data::Label;
 use crate::error::Result;
-use crate::estimator::{Fallback, Minimiser, Task, Trainable};
-use crate::head::Head;
+use crate::estimator::{Fallback, Minimiser, Task};
 use crate::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
 
@@ -26,17 +24,5 @@ impl Solution {
         let model =
             RobustMulticlass::new(weights, intercepts, labels.to_vec(), task.attacker.clone())?;
         Ok(task.conclude(model, self.minimiser.convergence, None, Fallback::MajorityClass)?.model)
-    }
-}
-
-impl<F: Float, L: Label> Trainable for RobustMulticlass<F, L> {
-    fn constant(&self, class: usize) -> Result<Self> {
-        let head = Head::constant(class, self.classes().len(), self.n_columns())?;
-        Self::of_head(head, self.classes().to_vec(), self.attacker().clone())
-    }
-
-    fn with_report(mut self, report: FitReport) -> Self {
-        self.report = Some(report);
-        self
     }
 }

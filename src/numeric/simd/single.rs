@@ -1,4 +1,5 @@
-//! Loops over `f32` values. The short ones are for the body of a [`vectorised`](super::vectorised) call.
+//! Loops over `f32` values. The short ones are for the body of a [`vectorised`](super::vectorised)
+//! call.
 
 use fearless_simd::{f32x8, prelude::*};
 use ndarray::Array2;
@@ -49,8 +50,8 @@ pub(crate) fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
     }
 }
 
-/// The greatest `(values[i] + offsets[i] − origin)·factors[i]` and its place, or −∞ and 0 if all are
-/// NaN or there are none.
+/// The greatest `(values[i] + offsets[i] − origin)·factors[i]` and its place, or −∞ and 0 if all
+/// are NaN or there are none.
 pub(crate) fn greatest(
     values: &[f32],
     offsets: &[f32],

@@ -38,9 +38,9 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
 
 /// The options of a piecewise fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
 ///
-/// Several pieces train with the threat model's norm, scales, frozen columns and class budgets. They
-/// ignore ranges and one-way columns, and so prepare for a stronger attacker. Certificates, attacks
-/// and the choice of their number use them all.
+/// Several pieces train with the threat model's norm, scales, frozen columns and class budgets.
+/// They ignore ranges and one-way columns, and so prepare for a stronger attacker. Certificates,
+/// attacks and the choice of their number use them all.
 ///
 /// ```
 /// use robust_linear::{RobustPiecewise, Threat, ndarray::array};
@@ -75,8 +75,8 @@ impl<F, L> Default for PiecewiseBuilder<F, L> {
 impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
     shared_setters!(norm, threat, sample_weights, class_weight, balanced, seed, progress);
 
-    /// Trains `count` pieces for each class, and holds no rows out. A class gets no more than it has
-    /// rows, and pieces that win no row are dropped. This replaces a [cap](Self::max_pieces).
+    /// Trains `count` pieces for each class, and holds no rows out. A class gets no more than it
+    /// has rows, and pieces that win no row are dropped. This replaces a [cap](Self::max_pieces).
     pub fn pieces(mut self, count: usize) -> Self {
         self.pieces = Pieces::Fixed(count);
         self
@@ -93,8 +93,8 @@ impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
     /// Trains for an attacker with radius `eps`.
     ///
     /// # Errors
-    /// As [`RobustPiecewise::fit`], and if an option, a weight or the threat model is faulty or does
-    /// not suit the table. A fixed number that gives more than 4,096 pieces in all is an
+    /// As [`RobustPiecewise::fit`], and if an option, a weight or the threat model is faulty or
+    /// does not suit the table. A fixed number that gives more than 4,096 pieces in all is an
     /// [`Error::TooLarge`](crate::Error::TooLarge).
     pub fn fit<'y>(
         &self,

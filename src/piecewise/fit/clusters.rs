@@ -14,7 +14,8 @@ use crate::numeric::order::keep_least;
 use crate::numeric::parallel;
 use crate::numeric::simd::single::{row_mut, rows};
 
-/// Lloyd's algorithm runs so many rounds, on so many rows for each centre but no fewer than the last.
+/// Lloyd's algorithm runs so many rounds, on so many rows for each centre but no fewer than the
+/// last.
 const LLOYD_ROUNDS: usize = 3;
 const ROWS_PER_CENTRE: usize = 32;
 const LEAST_ROWS: usize = 512;

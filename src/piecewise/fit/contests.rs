@@ -1,9 +1,9 @@
 //! The smoothed count on a batch of rows, and the direction in which it falls.
 //!
-//! A row `z` whose own prototype `p` leads a rival `q` by `g` has the margin `(g − δ·(p − q)) / ‖p −
-//! q‖`, where `δ` is the worst attack. Let `y` be the point of their boundary that is nearest to the
-//! attacked row. The margin's gradient is then `(y − p) / ‖p − q‖` by `p`, and `−(y − q) / ‖p − q‖`
-//! by `q`: the row pulls its own prototype towards `y`, and pushes the rival away.
+//! Let a row's own prototype `p` lead a rival `q` by `g`, and let the worst attack take `a` of
+//! that. The row's margin is `(g − a) / ‖p − q‖`. If `y` is the point of their boundary that is
+//! nearest to the attacked row, the margin's gradient is `(y − p) / ‖p − q‖` by `p`, and `(q − y) /
+//! ‖p − q‖` by `q`. So the row pulls its own prototype towards `y`, and pushes the rival away.
 
 use std::ops::Range;
 
@@ -83,6 +83,48 @@ struct Contest {
     gap: f32,
 }
 
+/// The boundary between a row's own prototype and a rival.
+struct Boundary {
+    /// The difference of the two, and the reciprocal of its length.
+    normal: Vec<f32>,
+    nearness: f32,
+    /// The worst attack is minus `change` times `stretch`, and takes `loss` from the gap.
+    change: Vec<f32>,
+    stretch: f32,
+    loss: f32,
+}
+
+impl Boundary {
+    fn new(n_columns: usize) -> Self {
+        let zeros = vec![0.0; n_columns];
+        Self { normal: zeros.clone(), nearness: 0.0, change: zeros, stretch: 0.0, loss: 0.0 }
+    }
+
+    #[inline(always)]
+    fn measure(&mut self, field: &Field<'_>, [own, rival]: [usize; 2]) {
+        let Field { space, prototypes, .. } = field;
+        let centres = row(&prototypes.centres, own).iter().zip(row(&prototypes.centres, rival));
+        for (normal, (own, rival)) in self.normal.iter_mut().zip(centres) {
+            *normal = own - rival;
+        }
+        self.nearness = dot(&self.normal, &self.normal).sqrt().max(LEAST_LENGTH).recip();
+        let (loss, stretch) = space.ball.worst_change(&self.normal, &mut self.change);
+        let budget = space.budgets[prototypes.owners[own]];
+        (self.loss, self.stretch) = (budget * loss, budget * stretch);
+    }
+
+    /// Turns a weighted sum of rows into that of their points `y` less the `centre`. The weights
+    /// add up to `total`, and their products with the margins to `moment`.
+    #[inline(always)]
+    fn project(&self, sum: &mut [f32], centre: &[f32], total: f32, moment: f32) {
+        let (along_change, along_normal) = (total * self.stretch, moment * self.nearness);
+        let terms = centre.iter().zip(&self.change).zip(&self.normal);
+        for (sum, ((centre, change), normal)) in sum.iter_mut().zip(terms) {
+            *sum -= total * centre + along_change * change + along_normal * normal;
+        }
+    }
+}
+
 /// Some rows, and room for the work on them.
 pub(super) struct Batch {
     pub points: Points,
@@ -116,7 +158,8 @@ impl Batch {
         self.contests.iter().map(margin).filter(|margin| margin.is_finite()).collect()
     }
 
-    /// Adds minus the gradient of the count, times the `bandwidth`, to the pulls. Returns the count.
+    /// Adds minus the gradient of the count, times the `bandwidth`, to the pulls. Returns the
+    /// count.
     pub fn pull(&mut self, field: &Field<'_>, bandwidth: f32) -> f32 {
         self.find_contests(field);
         // Rows with the same contest share all work that does not depend on how sparse they are.
@@ -124,54 +167,39 @@ impl Batch {
             u64::from(pair[0]) << 48 | u64::from(pair[1]) << 32 | u64::from(*row)
         });
         let Self { points, pulls, is_pulled, contests, .. } = self;
-        let Field { space, prototypes, .. } = field;
-        let mut difference = vec![0.0; space.n_columns()];
-        let mut change = difference.clone();
+        let mut boundary = Boundary::new(field.space.n_columns());
         let mut count = 0.0;
         simd::vectorised(
             #[inline(always)]
             || {
                 for contests in contests.chunk_by(|a, b| a.pair == b.pair) {
-                    let [own, rival] = contests[0].pair.map(usize::from);
-                    let (p, q) = (row(&prototypes.centres, own), row(&prototypes.centres, rival));
-                    for ((difference, p), q) in difference.iter_mut().zip(p).zip(q) {
-                        *difference = p - q;
-                    }
-                    let nearness = dot(&difference, &difference).sqrt().max(LEAST_LENGTH).recip();
-                    let budget = space.budgets[prototypes.owners[own]];
-                    let (loss, factor) = space.ball.worst_change(&difference, &mut change);
-
+                    let pair @ [own, rival] = contests[0].pair.map(usize::from);
+                    boundary.measure(field, pair);
                     let (mut total, mut moment) = (0.0, 0.0);
                     for &Contest { row, gap, .. } in contests {
-                        let margin = (gap - budget * loss) * nearness;
+                        let margin = (gap - boundary.loss) * boundary.nearness;
                         let failure = (1.0 + libm::expf(margin / bandwidth)).recip();
                         let slope = failure * (1.0 - failure);
-                        // A NaN comes from overflow, and counts as a failure.
+                        // A NaN counts as a failure.
                         count += failure.min(1.0);
                         if 4.0 * slope > NEGLIGIBLE_SLOPE {
-                            let pull = slope * nearness;
+                            let pull = slope * boundary.nearness;
                             points.add_to(row_mut(pulls, own), pull, row as usize);
                             points.add_to(row_mut(pulls, rival), -pull, row as usize);
                             total += pull;
                             moment += pull * margin;
                         }
                     }
-                    if total == 0.0 {
-                        continue;
-                    }
-                    // From the rows to their points `y`, and from those to each prototype.
-                    let (along_change, along_difference) =
-                        (total * budget * factor, moment * nearness);
-                    for (piece, centre, sign) in [(own, p, -1.0), (rival, q, 1.0)] {
-                        is_pulled[piece] = true;
-                        let terms = centre.iter().zip(&change).zip(&difference);
-                        for (pull, ((centre, change), difference)) in
-                            row_mut(pulls, piece).iter_mut().zip(terms)
-                        {
-                            *pull += sign
-                                * (total * centre
-                                    + along_change * change
-                                    + along_difference * difference);
+                    if total > 0.0 {
+                        for (piece, sign) in [(own, 1.0), (rival, -1.0)] {
+                            let centre = row(&field.prototypes.centres, piece);
+                            boundary.project(
+                                row_mut(pulls, piece),
+                                centre,
+                                sign * total,
+                                sign * moment,
+                            );
+                            is_pulled[piece] = true;
                         }
                     }
                 }

@@ -124,7 +124,7 @@ fn step<R>(
                     }
                 }
                 let latest = if first.is_pulled[piece] { dot(pull, pull) } else { 0.0 };
-                *square += share * (latest.min(f32::MAX / 1e6) - *square);
+                *square += share * (latest - *square);
             }
             let least = LEAST_PULL * squares.iter().sum::<f32>() / squares.len() as f32;
             for (piece, square) in squares.iter().enumerate() {

@@ -11,10 +11,10 @@ use super::clusters::Start;
 use super::descent::{Effort, descend};
 use super::prototypes::Prototypes;
 use super::space::Space;
-use crate::classifier::{Certify, FitReport, Outcome};
+use crate::classifier::{Certify, Outcome};
 use crate::data::{ClassIndex, POSITIVE, Targets};
 use crate::error::{Error, Result, check};
-use crate::estimator::{Candidates, Fallback, Split, Stage, Task, Trainable, Trials};
+use crate::estimator::{Candidates, Fallback, Split, Stage, Task, Trials};
 use crate::head::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::numeric::float::Float;
 use crate::piecewise::model::RobustPiecewise;
@@ -171,18 +171,6 @@ fn n_pieces(targets: &Targets, count: usize) -> usize {
 
 impl<F: Float> Model<F> {
     fn of_task(task: &Task<'_>, head: Head<F>) -> Result<Self> {
-        Self::new(head, task.targets.class_indices(), task.attacker.clone())
-    }
-}
-
-impl<F: Float> Trainable for Model<F> {
-    fn constant(&self, class: usize) -> Result<Self> {
-        let head = Head::constant(class, self.classes().len(), self.n_columns())?;
-        Self::new(head, self.classes().to_vec(), self.attacker().clone())
-    }
-
-    fn with_report(mut self, report: FitReport) -> Self {
-        self.report = Some(report);
-        self
+        Self::of_head(head, task.targets.class_indices(), task.attacker.clone())
     }
 }

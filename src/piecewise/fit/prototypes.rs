@@ -67,7 +67,8 @@ pub(super) fn intercept(centre: &[f32]) -> f32 {
     -dot(centre, centre) / 2.0
 }
 
-/// The nearest of the `centres` to each of the `chosen` points, and half the square of its distance.
+/// The nearest of the `centres` to each of the `chosen` points, and half the square of its
+/// distance.
 pub(super) fn nearest(
     centres: &Array2<f32>,
     points: &Points,

@@ -1,7 +1,7 @@
 //! Drawing rows by their weights, and blurring them.
 //!
-//! The noise has the shape of the row's own cluster. It makes the count that of a kernel estimate of
-//! each class's density, which many prototypes cannot fit by chance as they could the rows.
+//! The noise has the shape of the row's own cluster. It makes the count that of a kernel estimate
+//! of each class's density, which many prototypes cannot fit by chance as they could the rows.
 
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;

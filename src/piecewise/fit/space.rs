@@ -114,8 +114,8 @@ impl Space {
 }
 
 impl Ball {
-    /// The most that an attack takes from a score with these `weights`. A multiple of the change that
-    /// does it is left in `change`, and its factor comes second.
+    /// The most that an attack takes from a score with these `weights`. A multiple of the change
+    /// that does it is left in `change`, and its factor comes second.
     #[inline(always)]
     pub fn worst_change(&self, weights: &[f32], change: &mut [f32]) -> (f32, f32) {
         match self {
