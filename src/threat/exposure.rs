@@ -36,9 +36,7 @@ pub(crate) trait Exposure: Offers {
         let moves = items.iter().zip(self.knapsack().best_moves(&items, size));
         let found: f64 = moves.map(|(item, size)| item.offer.within(size).gain).sum();
         let is_out_of_reach = |gain| Ok::<_, Infallible>(self.least_size(row, gain) > size);
-        // A rate that overflowed, times no move, is NaN.
-        let guess = if found > f64::MIN_POSITIVE { found.min(f64::MAX) } else { f64::MIN_POSITIVE };
-        let Ok(bound) = least_from(guess, is_out_of_reach);
+        let Ok(bound) = least_from(found.clamp(f64::MIN_POSITIVE, f64::MAX), is_out_of_reach);
         bound.unwrap_or(f64::INFINITY)
     }
 

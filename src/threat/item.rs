@@ -97,13 +97,15 @@ impl Offer {
     #[inline]
     pub(super) fn increments(&self, wanted: f64) -> Move {
         let &Self::Bounded { rate, increment, count, .. } = self else { return Move::default() };
-        at_rate(rate, product(wanted.min(count).max(0.0), increment).down())
+        let count = wanted.min(count).max(0.0);
+        at_rate(rate, product(count, increment).down().max(count.min(1.0) * increment))
     }
 }
 
 #[inline]
 fn at_rate(rate: f64, size: f64) -> Move {
-    Move { size, gain: rate * size }
+    // A move that costs next to nothing can have an infinite rate.
+    Move { size, gain: if size > 0.0 { rate * size } else { 0.0 } }
 }
 
 fn last_of(jumps: &[Jump]) -> Move {

@@ -196,9 +196,12 @@ fn batches_of_rows_give_each_row_its_own_result_and_its_own_place() {
 fn a_range_covers_a_switch_that_costs_next_to_nothing() {
     let step = |column| StepFunction::new(column, vec![0.5], vec![0.0, 1.0]).unwrap();
     let model = RobustAdditive::from_steps(4, [1, 2, 3].map(step), -0.5, [0, 1]).unwrap();
-    let model = model.with_threat(Threat::new(Lp::ONE).one_hot(0..2, 1e-307).whole(3..)).unwrap();
     let x = array![[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 1.0, 1.0]];
-    let calibrated = Calibrated::fit(model, &x, &[0, 1]).unwrap();
-    let [_, highs] = calibrated.probability_range(&x, 1e13).unwrap();
-    assert!(highs[(0, 1)] >= calibrated.probabilities(&x).unwrap()[(1, 1)]);
+    for (norm, cost) in [(Lp::ONE, 1e-307), (Lp::TWO, 1e-307), (Lp::INFINITY, 5e-324)] {
+        let model = model.with_threat(Threat::new(norm).one_hot(0..2, cost).whole(3..)).unwrap();
+        assert!(model.certified_radius(&x).unwrap()[0] <= cost);
+        let calibrated = Calibrated::fit(model, &x, &[0, 1]).unwrap();
+        let [_, highs] = calibrated.probability_range(&x, 1e13).unwrap();
+        assert!(highs[(0, 1)] >= calibrated.probabilities(&x).unwrap()[(1, 1)]);
+    }
 }
