@@ -138,7 +138,8 @@ macro_rules! classifier_methods {
         }
 
         /// The worst-case attack: each row moved, within `eps`, to where its true label fares
-        /// worst.
+        /// worst. Unless certificates are [exact](Self::has_exact_certificates), that is the worst
+        /// point that was found.
         ///
         /// Each point obeys the threat model as stored. For sparse rows, see
         /// [`attack_edits`](Self::attack_edits).
@@ -181,7 +182,8 @@ macro_rules! classifier_methods {
         /// label, by increasing column. It is `None` if no allowed change does that.
         ///
         /// If certificates are exact, its size is the row's certified radius, but for rounding and
-        /// for changes that only reach a tie. Otherwise a smaller one may exist. With class
+        /// for changes that only reach a tie. Otherwise a smaller one may exist, and with
+        /// several pieces and whole moves, one may exist although this is `None`. With class
         /// budgets, it takes the row to be of its predicted class.
         ///
         /// # Errors

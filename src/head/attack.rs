@@ -4,7 +4,12 @@ use super::rivals::{Ranked, Rivals, least};
 use super::scores::Scores;
 use crate::error::Result;
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
 use crate::threat::{AttackSet, Edit};
+
+/// Once an attack works, only so many more rivals are tried for a worse one. At a large ε no bound
+/// rules them out.
+const SPARE_DUELS: usize = 8;
 
 impl<F: Float> Rivals<F> {
     /// The change within `eps` after which `class` leads by least.
@@ -22,7 +27,7 @@ impl<F: Float> Rivals<F> {
         };
         let bound =
             |(rival, distance)| Ranked { value: least_gap_left(best, rival, distance), rival };
-        let bounds: Vec<Ranked> = self.bounds(best).map(bound).collect();
+        let mut bounds: Vec<Ranked> = self.bounds(best).map(bound).collect();
         // A tie goes to the later class.
         let with_tie = |rival: usize, lead: f64| if rival > best { lead.next_down() } else { lead };
 
@@ -32,16 +37,25 @@ impl<F: Float> Rivals<F> {
             return self.edits_against(scores, best, least(&bounds, lead)?.rival, eps);
         }
         let defenders = scores.defenders(best);
-        let lead = |rival: usize, to_beat: f64| {
+        sort_by_key(&mut bounds, |bound| bound.value);
+        let (mut edits, mut least_lead, mut n_spare) = (Vec::new(), f64::INFINITY, SPARE_DUELS);
+        'rivals: for Ranked { value, rival } in bounds {
+            if value > least_lead || n_spare == 0 {
+                break;
+            }
             for &piece in &defenders {
-                let assured = least_gap_left(piece, rival, self.distance(piece, rival)?);
-                if assured > to_beat {
-                    return Ok(assured);
+                if least_gap_left(piece, rival, self.distance(piece, rival)?) > least_lead {
+                    continue 'rivals;
                 }
             }
-            Ok(with_tie(rival, self.duel(scores, class, rival, eps, to_beat)?.lead()))
-        };
-        Ok(self.duel(scores, class, least(&bounds, lead)?.rival, eps, f64::INFINITY)?.edits)
+            n_spare -= usize::from(least_lead < 0.0);
+            let found = self.duel(scores, class, rival, eps, least_lead)?;
+            let lead = with_tie(rival, found.lead());
+            if lead < least_lead {
+                (edits, least_lead) = (found.edits, lead);
+            }
+        }
+        Ok(edits)
     }
 
     fn edits_against(

@@ -71,8 +71,8 @@ impl<F: Float> Rivals<F> {
             }
         }
 
-        // A mixture of continuous attacks is an attack too.
-        if let Some(Equilibrium { attack, .. }) = game.filter(|_| !self.attacker.has_whole_moves) {
+        // A mixture of attacks is an attack too, once its whole moves are rounded.
+        if let Some(Equilibrium { attack, .. }) = game {
             let shares = attack.into_iter().zip(moves.iter().map(|own| &own.edits[..]));
             let size = self.attacker.allowed_size(class, eps);
             moves.push(make(self.attacker.blend::<F>(shares, size)));

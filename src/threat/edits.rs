@@ -133,8 +133,8 @@ impl Attacker {
         Vec::new()
     }
 
-    /// The mean of some attacks of at most `size` on one row, each with its share. The attacker has
-    /// no whole moves.
+    /// The mean of some attacks of at most `size` on one row, each with its share. Whole moves are
+    /// rounded, and switches left out.
     pub fn blend<'a, F: Float>(
         &self,
         attacks: impl Iterator<Item = (f64, &'a [Edit<f64>])>,
@@ -142,7 +142,8 @@ impl Attacker {
     ) -> Vec<Edit<f64>> {
         let mut moves = BTreeMap::new();
         for (share, edits) in attacks.filter(|&(share, _)| share > 0.0) {
-            for &Edit { column, from, to } in edits {
+            let is_alone = |edit: &&Edit<f64>| self.column(edit.column).group().is_none();
+            for &Edit { column, from, to } in edits.iter().filter(is_alone) {
                 moves.entry(column).or_insert((from, 0.0)).1 += share * (to - from);
             }
         }
