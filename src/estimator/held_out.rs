@@ -81,17 +81,17 @@ fn last_clear_winner(
     let perfect = vec![false; weights.len()];
     let standard_errors =
         |winner| if kind == Candidates::Ladder && winner == 0 { VERY_CLEARLY } else { CLEARLY };
-    let (mut winner, mut place, mut last_error) = (0, 0, f64::INFINITY);
+    let (mut winner, mut place, mut last) = (0, 0, Vec::new());
     while is_better(&perfect, &to_beat, weights, standard_errors(winner))
         && let Some(errors) = candidates.next().transpose()?
     {
         place += 1;
-        let error: f64 =
-            errors.iter().zip(weights).map(|(&errs, weight)| f64::from(errs) * weight).sum();
-        if kind == Candidates::Ladder && error > last_error {
+        // Until a rung has won, all may be at chance, and one that is a little worse says nothing.
+        let doubt = if winner == 0 { VERY_CLEARLY } else { 0.0 };
+        if kind == Candidates::Ladder && place > 1 && is_better(&last, &errors, weights, doubt) {
             break;
         }
-        last_error = error;
+        last.clone_from(&errors);
         if is_better(&errors, &to_beat, weights, standard_errors(winner)) {
             (winner, to_beat) = (place, errors);
         }
@@ -149,6 +149,7 @@ mod tests {
         let choice = |candidates: &[&str]| choice_with(Candidates::Ladder, candidates, &[1.0; 6]);
         assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "......"]), (3, 0));
         assert_eq!(choice(&["xxxx..", "x....."]), (0, 0));
+        assert_eq!(choice(&["xxxx..", "xxxx..", "xxxxx.", "......"]), (3, 0));
         assert_eq!(choice(&["xxxxxx", "xx....", "xxx...", "......"]), (1, 1));
     }
 }
