@@ -3,12 +3,16 @@
 use ndarray::{Array1, Array2, ArrayRef2, AsArray, Axis};
 
 use super::model::RobustPiecewise;
-use crate::data::{Label, encode_classes};
+use crate::data::{Label, encode_classes, table_with_columns};
 use crate::error::{Error, Result, check};
 use crate::head::{Head, MAX_PIECES, check_finite};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::order::{median, sort_by_key};
 use crate::threat::{Attacker, Threat};
+
+const TOO_CLOSE: Error = Error::Unsupported {
+    what: "prototypes so close for their spread that rounding gives one another's label; try f64",
+};
 
 impl<F: Float, L: Label> RobustPiecewise<F, L> {
     /// The classifier that gives a row the label of the nearest of the `prototypes`, by Euclidean
@@ -16,7 +20,9 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     /// neighbour rule.
     ///
     /// Its threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another. The
-    /// hyperplanes are rounded to `F`, so a row within rounding error of a tie may go either way.
+    /// hyperplanes are rounded to `F`. That moves the boundary between two prototypes by about
+    /// `F`'s precision times the square of all prototypes' spread, over their own distance, so
+    /// prefer `f64`.
     ///
     /// ```
     /// use robust_linear::{RobustPiecewise, ndarray::array};
@@ -29,8 +35,8 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As [`from_weights`](Self::from_weights), and if the squares of the prototypes' distances do
-    /// not fit `F`.
+    /// As [`from_weights`](Self::from_weights), if the squares of the prototypes' distances do not
+    /// fit `F`, and if rounding gives a prototype the label of a different one.
     pub fn from_prototypes<'y>(
         prototypes: &ArrayRef2<F>,
         labels: impl AsArray<'y, L>,
@@ -41,7 +47,17 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         check::limit("pieces", &[prototypes.nrows()], MAX_PIECES as u64)?;
         check_finite("the matrix of prototypes", prototypes)?;
         let (weights, intercepts) = hyperplanes(prototypes)?;
-        Self::from_weights(&weights, &intercepts, labels)
+        let labels = labels.into();
+        let model = Self::from_weights(&weights, &intercepts, labels.view())?;
+
+        let head = &model.rivals.head;
+        let rows = table_with_columns(prototypes, model.n_columns())?;
+        let winners = head.map_scores(&*rows, |scores| scores.winner())?;
+        let is_kept = |(own, &winner): (usize, &usize)| {
+            model.classes()[head.owners[winner]] == labels[own]
+                || head.weights.row(winner) == weights.row(own)
+        };
+        if winners.iter().enumerate().all(is_kept) { Ok(model) } else { Err(TOO_CLOSE) }
     }
 
     /// Wraps pieces that were trained elsewhere, to certify and attack them. `weights` has a row

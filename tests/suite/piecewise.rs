@@ -206,6 +206,21 @@ fn an_attack_goes_between_two_own_pieces_if_passing_either_lands_on_the_other() 
 }
 
 #[test]
+fn an_attack_stops_short_if_a_longer_one_would_pass_the_rival() {
+    let model = Model::from_prototypes(&array![[0.0], [4.0], [8.0]], &[0, 1, 0]).unwrap();
+    for threat in [Threat::default(), Threat::default().whole(0).range(0, 0.0, 10.0)] {
+        let model = model.with_threat(threat).unwrap();
+        for eps in [7.0, 10.0, 1e6] {
+            assert_relative_eq!(
+                model.attack(&array![[0.0]], &[0], eps).unwrap()[(0, 0)],
+                4.0,
+                epsilon = 1e-6
+            );
+        }
+    }
+}
+
+#[test]
 fn whole_moves_never_beat_a_certificate_and_attacks_find_most_that_work() {
     let flags = Array2::from_shape_fn((256, 8), |(row, column)| ((row >> column) & 1) as f64);
     let (offsets, indices, values) = compress(&flags);
@@ -262,6 +277,8 @@ fn faulty_pieces_are_refused() {
     assert_refused(Model::from_prototypes(&Array2::<f64>::zeros((2, 0)), &[0, 1]), "0 columns");
     assert_refused(Model::from_prototypes(&Array2::<f64>::zeros((4097, 1)), &[0; 4097]), "4096");
     assert_refused(Model::from_weights(&two, &[0.0], &[0, 1]), "expected 2 intercepts");
+    let close = array![[0.0_f32], [1.0], [2.0], [3.0], [1e4], [10_000.1], [10_000.2]];
+    assert_refused(Model::from_prototypes(&close, &[0, 0, 0, 0, 0, 1, 0]), "try f64");
     let three = random_model(&mut rng(0), 3, 6, 1);
     assert_refused(three.with_false_positive_rate(&two, &[0, 1], 0.1), "more than two classes");
     assert_refused(

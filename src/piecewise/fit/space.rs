@@ -103,10 +103,11 @@ impl Space {
     pub fn head<F: Float>(&self, prototypes: Prototypes, n_columns: usize) -> Result<Head<F>> {
         let position = prototypes.position();
         let Some(whitening) = &self.whitening else {
-            let (weights, intercepts) = self.coordinates.in_table_units(&position, n_columns)?;
+            let (weights, intercepts) =
+                self.coordinates.in_table_units::<F>(&position, n_columns)?;
             return Head::new(weights, intercepts, prototypes.owners);
         };
-        let (weights, intercepts) = self.coordinates.in_table_units(&position, n_columns)?;
+        let (weights, intercepts) = self.coordinates.in_table_units::<f64>(&position, n_columns)?;
         let weights = product(weights.view(), whitening.t());
         check::no_overflow("the model", weights.as_slice().unwrap_or_default())?;
         Head::new(weights, intercepts, prototypes.owners)?.cast()
