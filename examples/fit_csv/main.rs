@@ -94,6 +94,10 @@ impl<'a> Job<'a> {
             Kind::PairwiseAdditive => train!(RobustAdditive, fit_pairwise).into(),
         };
         self.finish(model.clone())?;
+        if let AnyModel::Piecewise(model) = &model {
+            let (pieces, classes) = (model.n_pieces(), model.classes().len());
+            println!("\nHeld-out rows chose {pieces} pieces for the {classes} classes.");
+        }
         if let AnyModel::Linear(model) = &model {
             report::print_weights(model, &table.schema, &training.x);
         }

@@ -206,6 +206,14 @@ fn a_run_saves_a_model_and_keeps_names_as_text() {
     assert_eq!(RobustLinear::<f64, String>::from_json(&model).unwrap().classes(), &["x", "y"]);
     assert!(curve.contains("&lt;script&gt;&amp; kind"));
 
+    let options = Options { model: options::Model::Piecewise, ..options };
+    Job::new(&options).unwrap().run().unwrap();
+    let model = std::fs::read_to_string(folder.join("model.json")).unwrap();
+    assert_eq!(
+        RobustPiecewise::<f64, String>::from_json(&model).unwrap().owners(),
+        array!["x", "y"]
+    );
+
     let options = Options { test: Some(test.clone()), ..options };
     std::fs::write(&test, "<script>& kind,B,a\nY.,0,7\n").unwrap();
     let part = Job::new(&options).unwrap().test.unwrap();
