@@ -26,15 +26,15 @@ impl<F: Float> Scoring for Rivals<F> {
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
-        self.map_rivals(rows, |scores, origin, rival| Ok(scores.gap(rival[0], origin[0])?.value))
+        self.map_rivals(rows, |scores, origin, rival| Ok(scores.gap(rival, origin)?.value))
     }
 
     fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
         self.attacker.check_rows(rows)?;
         let size = self.attacker.largest_size(eps);
         self.map_rivals(rows, |scores, origin, rival| {
-            let low = self.least_lead(scores, rival, self.head.owners[origin[0]], size)?;
-            let high = -self.least_lead(scores, origin, self.head.owners[rival[0]], size)?;
+            let low = self.least_lead(scores, rival, self.head.owners[origin], size)?;
+            let high = -self.least_lead(scores, origin, self.head.owners[rival], size)?;
             Ok(Interval { low, high })
         })
     }
@@ -74,39 +74,39 @@ impl<F: Float> Scoring for Rivals<F> {
 }
 
 impl<F: Float> Rivals<F> {
-    /// For each row, what `judge` makes of its scores, and of the defenders of the class at the
+    /// For each row, what `judge` makes of its scores, and of the best piece of the class at the
     /// origin and of each other one. The origin's own entry is zero.
     fn map_rivals<T: Copy + Default + Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(&Scores<'_, F>, &[usize], &[usize]) -> Result<T> + Sync,
+        judge: impl Fn(&Scores<'_, F>, usize, usize) -> Result<T> + Sync,
     ) -> Result<Array2<T>> {
         let n_classes = self.head.n_classes();
         let entries: Vec<Vec<T>> = self.head.map_scores(rows, |scores| {
             let best = if n_classes == 2 { scores.best_of(NEGATIVE) } else { scores.winner() }?;
-            let origin = scores.defenders(best);
             let entry = |class| match class == self.head.owners[best] {
                 true => Ok(T::default()),
-                false => judge(scores, &origin, &scores.defenders(scores.best_of(class)?)),
+                false => judge(scores, best, scores.best_of(class)?),
             };
             (0..n_classes).map(entry).collect()
         })?;
         Ok(Array2::from_shape_fn((entries.len(), n_classes), |(row, class)| entries[row][class]))
     }
 
-    /// A lower bound on the lead of some `defenders` over a class after an attack of at most
-    /// `size`.
+    /// A lower bound on a class's lead over another after an attack of at most `size`, given its
+    /// `best` piece.
     fn least_lead(
         &self,
         scores: &Scores<'_, F>,
-        defenders: &[usize],
+        best: usize,
         rival_class: usize,
         size: f64,
     ) -> Result<f64> {
+        let defenders = scores.defenders(best);
         let mut least = f64::INFINITY;
         for rival in self.head.pieces_of(rival_class) {
             let mut lead = f64::NEG_INFINITY;
-            for &piece in defenders {
+            for &piece in &defenders {
                 let loss = self.greatest_loss(piece, rival, scores.row, size)?;
                 lead = lead.max(Interval::around(scores.gap(piece, rival)?.value, loss, 0.0).low);
                 if lead >= least {
