@@ -139,7 +139,10 @@ fn finish<F: Float>(task: &Task<'_>, space: &Space, mut start: Start) -> Result<
 }
 
 fn model_of<F: Float>(task: &Task<'_>, space: &Space, prototypes: &Prototypes) -> Result<Model<F>> {
-    Model::of_task(task, space.head(prototypes.winners(task, space), task.rows.n_columns())?)
+    Model::of_task(
+        task,
+        space.head(prototypes.winners(task, &space.points), task.rows.n_columns())?,
+    )
 }
 
 /// The linear fit, or the head.

@@ -5,7 +5,6 @@ use std::ops::Range;
 use ndarray::{Array2, Axis};
 
 use super::points::Points;
-use super::space::Space;
 use crate::data::BLOCK;
 use crate::estimator::{Monitor, Task};
 use crate::head::{MAX_PIECES, class_starts};
@@ -39,10 +38,10 @@ impl Prototypes {
     }
 
     /// Those that are nearest to some training row. A class that has none keeps its first.
-    pub fn winners(&self, task: &Task<'_>, space: &Space) -> Self {
+    pub fn winners(&self, task: &Task<'_>, points: &Points) -> Self {
         let mut wins = vec![false; self.len()];
         let rows = task.targets.rows_by_class().concat();
-        for (piece, _) in nearest(&self.centres, &space.points, &rows, &task.monitor) {
+        for (piece, _) in nearest(&self.centres, points, &rows, &task.monitor) {
             wins[piece] = true;
         }
         for own in (0..task.targets.n_classes()).map(|class| self.of(class)) {

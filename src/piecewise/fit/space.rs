@@ -39,8 +39,8 @@ pub(super) struct Space {
 
 /// The changes that the attacker may make. Ranges and one-way columns are ignored.
 pub(super) enum Ball {
-    /// An ellipsoid along the columns, with the squares of its half-axes.
-    Round(Vec<f32>),
+    /// That of ℓ2, with the square of its half-axis along each column.
+    Ellipsoid(Vec<f32>),
     /// That of any other norm, stretched by so much along each column.
     General(Arc<dyn Norm>, Vec<f64>),
 }
@@ -89,7 +89,9 @@ impl Space {
         let budgets = (0..targets.n_classes()).map(share).collect();
         let reach = coordinates.reach_of(eps * greatest);
         let ball = match as_lp(&*attacker.norm) {
-            Some(Lp::TWO) => Ball::Round(reach.iter().map(|reach| reach.powi(2) as f32).collect()),
+            Some(Lp::TWO) => {
+                Ball::Ellipsoid(reach.iter().map(|reach| reach.powi(2) as f32).collect())
+            }
             _ => Ball::General(attacker.norm.clone(), reach),
         };
         Ok(Self { points, ball, budgets, coordinates, whitening: None })
@@ -120,7 +122,7 @@ impl Ball {
     #[inline(always)]
     pub fn worst_change(&self, weights: &[f32], change: &mut [f32]) -> (f32, f32) {
         match self {
-            Self::Round(squares) => {
+            Self::Ellipsoid(squares) => {
                 for ((change, square), weight) in change.iter_mut().zip(squares).zip(weights) {
                     *change = square * weight;
                 }
