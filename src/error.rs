@@ -246,6 +246,9 @@ fn place(row: Option<usize>, column: Option<usize>) -> String {
 
 /// The checks that the whole crate shares.
 pub(crate) mod check {
+    use ndarray::ArrayRef2;
+    use num_traits::Float;
+
     use super::{Error, Result};
 
     pub fn that(
@@ -292,6 +295,15 @@ pub(crate) mod check {
         match values.iter().position(|value| !value.is_finite()) {
             None => Ok(()),
             column => Err(Error::NotFinite { input, row: None, column }),
+        }
+    }
+
+    pub fn finite_matrix(input: &'static str, matrix: &ArrayRef2<impl Float>) -> Result<()> {
+        match matrix.indexed_iter().find(|(_, value)| !value.is_finite()) {
+            None => Ok(()),
+            Some(((row, column), _)) => {
+                Err(Error::NotFinite { input, row: Some(row), column: Some(column) })
+            }
         }
     }
 

@@ -25,5 +25,5 @@ mod scores;
 mod scoring;
 
 pub(crate) use model::head_model;
-pub(crate) use pieces::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES, check_finite, class_starts};
+pub(crate) use pieces::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES, class_starts};
 pub(crate) use rivals::Rivals;

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, ArrayRef2};
+use ndarray::{Array1, Array2};
 
 use crate::classifier::cast_numbers;
 use crate::data::check_n_columns;
-use crate::error::{Error, Result, check};
+use crate::error::{Result, check};
 use crate::numeric::float::{Float, widen_all};
 
 /// Certificates and fits hold a few square matrices of this order.
@@ -37,7 +37,7 @@ impl<F: Float> Head<F> {
     pub fn new(weights: Array2<F>, intercepts: Array1<F>, owners: Vec<usize>) -> Result<Self> {
         let (n_pieces, n_columns) = weights.dim();
         check_n_columns(n_pieces, n_columns)?;
-        check_finite("the weight matrix", &weights)?;
+        check::finite_matrix("the weight matrix", &weights)?;
         check::finite("the list of intercepts", &widen_all(&intercepts))?;
 
         let by_column = Array2::from_shape_fn((n_columns, n_pieces), |(column, piece)| {
@@ -87,15 +87,6 @@ impl<F: Float> Head<F> {
     /// The pieces of all other classes.
     pub fn rivals_of(&self, class: usize) -> impl Iterator<Item = usize> + use<F> {
         (0..self.starts[class]).chain(self.starts[class + 1]..self.n_pieces())
-    }
-}
-
-pub(crate) fn check_finite<F: Float>(input: &'static str, matrix: &ArrayRef2<F>) -> Result<()> {
-    match matrix.indexed_iter().find(|(_, value)| !value.is_finite()) {
-        Some(((row, column), _)) => {
-            Err(Error::NotFinite { input, row: Some(row), column: Some(column) })
-        }
-        None => Ok(()),
     }
 }
 

@@ -82,15 +82,7 @@ impl Cholesky {
     /// The two limits apply to the matrix scaled to a unit diagonal.
     fn of_square(matrix: &Array2<f64>, max_asymmetry: f64, least_eigenvalue: f64) -> Result<Self> {
         let refuse = |problem: String| Error::Matrix { problem };
-        if let Some(((row, column), _)) =
-            matrix.indexed_iter().find(|(_, value)| !value.is_finite())
-        {
-            return Err(Error::NotFinite {
-                input: "the matrix",
-                row: Some(row),
-                column: Some(column),
-            });
-        }
+        check::finite_matrix("the matrix", matrix)?;
         if let Some(row) = matrix.diag().iter().position(|&value| value < f64::MIN_POSITIVE) {
             return Err(refuse(format!("is not positive definite: see its diagonal at row {row}")));
         }

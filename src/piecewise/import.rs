@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, ArrayRef2, AsArray, Axis};
 use super::model::RobustPiecewise;
 use crate::data::{Label, encode_classes, table_with_columns};
 use crate::error::{Error, Result, check};
-use crate::head::{Head, MAX_PIECES, check_finite};
+use crate::head::{Head, MAX_PIECES};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::order::{median, sort_by_key};
 use crate::threat::{Attacker, Threat};
@@ -45,7 +45,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         L: 'y,
     {
         check::limit("pieces", &[prototypes.nrows()], MAX_PIECES as u64)?;
-        check_finite("the matrix of prototypes", prototypes)?;
+        check::finite_matrix("the matrix of prototypes", prototypes)?;
         let (weights, intercepts) = hyperplanes(prototypes)?;
         let labels = labels.into();
         let model = Self::from_weights(&weights, &intercepts, labels.view())?;
@@ -81,7 +81,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         check::size("labels, one for each piece", weights.nrows(), owners.len())?;
         check::size("intercepts, one for each piece", weights.nrows(), intercepts.len())?;
         // Before the pieces are sorted, so that an error names the caller's row.
-        check_finite("the weight matrix", weights)?;
+        check::finite_matrix("the weight matrix", weights)?;
         check::finite("the list of intercepts", &widen_all(intercepts))?;
 
         let (classes, owners) = encode_classes(owners, MAX_PIECES)?;
