@@ -80,10 +80,9 @@ fn worst_value<F: Float>(
     };
     // The first float of each cell on the way out.
     let (below, above) = term.thresholds.split_at(term.cell(start));
-    let rising =
-        above.iter().map(|&threshold| if rules.is_whole { threshold.ceil() } else { threshold });
-    let falling = below.iter().rev().map(|threshold| F::at_most(threshold.next_down()).widen());
-    let falling = falling.map(|point| if rules.is_whole { point.floor() } else { point });
+    let rising = above.iter().map(|&threshold| rules.beyond(threshold, true));
+    let falling =
+        below.iter().rev().map(|&threshold| F::at_most(rules.beyond(threshold, false)).widen());
     let points = rising.take_while(can_reach).chain(falling.take_while(can_reach));
 
     let rank =

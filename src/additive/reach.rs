@@ -3,7 +3,7 @@
 use super::score::Term;
 use crate::data::POSITIVE;
 use crate::numeric::directed::quotient;
-use crate::threat::{Attacker, ColumnRules};
+use crate::threat::{Attacker, ColumnRules, Crossing};
 
 /// A move into another cell.
 #[derive(Clone, Copy, Debug)]
@@ -82,25 +82,12 @@ impl<'a> Reach<'a> {
         let crossed =
             if rising { self.cell + passed } else { self.cell.checked_sub(passed + 1)? };
         let &threshold = self.term.thresholds.get(crossed)?;
-        // A rising value has to reach the threshold, and a falling one has to pass it.
-        let mut to = if rising { threshold } else { threshold.next_down() };
-        let mut cell = crossed + usize::from(rising);
-        if self.rules.is_whole {
-            to = if rising { to.ceil() } else { to.floor() };
-            cell = self.term.cell(to);
-        }
-        let unit_move = self.rules.unit_move(rising);
-        if !self.rules.admits(to)
-            || unit_move == 0.0
-            || self.budget == 0.0
-            || self.rules.group().is_some()
-        {
+        if self.budget == 0.0 || self.rules.group().is_some() {
             return None;
         }
-        let size = match self.rules.is_whole {
-            true => self.rules.size_of_increments(self.value, to),
-            false => quotient((threshold - self.value).abs().next_down(), unit_move).down(),
-        };
+        let Crossing { size, to } = self.rules.crossing(self.value, threshold, rising)?;
+        let cell =
+            if self.rules.is_whole { self.term.cell(to) } else { crossed + usize::from(rising) };
         let size = quotient(size, self.budget).down().max(0.0);
         let rise = self.term.units[cell] - self.term.units[self.cell];
         Some(Jump { size, gain: if self.is_positive { -rise } else { rise }, to })

@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | `model`, `columns` | The public [`Threat`], as the user states it |
 //! | `attacker`, `rule_table`, `column_rules`, `admission` | The same, resolved for a table, and the check of its rows |
+//! | `crossing` | The cost of passing a threshold, for steps and trees |
 //! | `relaxation` | Simpler and stronger attackers, for training |
 //! | `item`, `offers` | The kinds of item, and those that a model gives a row |
 //! | `knapsack/` | The best use of a budget on some items, and the least that takes a margin |
@@ -19,6 +20,7 @@ mod admission;
 mod attacker;
 mod column_rules;
 mod columns;
+mod crossing;
 mod edits;
 mod exposure;
 mod item;
@@ -38,6 +40,7 @@ pub(crate) use attacker::{AttackSet, Attacker};
 pub(crate) use column_rules::{ColumnRules, Group};
 #[cfg(feature = "serde")]
 pub(crate) use columns::Selection;
+pub(crate) use crossing::Crossing;
 pub(crate) use exposure::Exposure;
 pub(crate) use item::{Jump, Level, Offer, Site};
 pub(crate) use knapsack::{Knapsack, always_finishes};
