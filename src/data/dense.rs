@@ -19,8 +19,9 @@ const BLOCK_BYTES: usize = 64 * 1024;
 /// A block of columns has at least this many values, and one in this many of the columns.
 const COLUMN_BLOCK_VALUES: usize = 1 << 18;
 const MAX_COLUMN_BLOCKS: usize = 32;
-/// Narrower blocks would fetch each cache line of the table too often.
-const MIN_BLOCK_COLUMNS: usize = 8;
+/// Narrower blocks would fetch each cache line of the table too often, and wider ones take much
+/// room beside a narrow table.
+const MIN_BLOCK_COLUMNS: usize = 4;
 /// The rows that a thread transposes at a time.
 const TRANSPOSED_ROWS: usize = 8 * BLOCK;
 
