@@ -50,10 +50,20 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         weighting: &Weighting<L>,
         max_classes: usize,
     ) -> Result<Self> {
+        let data = Self::multiclass_with_unread_values(x, y, weighting, max_classes)?;
+        data.rows.check_finite().map(|()| data)
+    }
+
+    pub fn multiclass_with_unread_values<F: Float>(
+        x: &'a (impl Features<F> + ?Sized),
+        y: ArrayView1<'_, L>,
+        weighting: &Weighting<L>,
+        max_classes: usize,
+    ) -> Result<Self> {
         let rows = training_rows(x, y.len())?;
         let (labels, classes) = encode_classes(y, max_classes)?;
         let targets = weighting.apply(classes.into(), &labels)?;
-        rows.check_finite().map(|()| Self { rows, targets, labels })
+        Ok(Self { rows, targets, labels })
     }
 
     /// The labels of a two-class set.

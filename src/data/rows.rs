@@ -189,6 +189,13 @@ impl<'a> Row<'a> {
         self.values.iter().enumerate().map(move |(position, &value)| (column(position), value))
     }
 
+    /// The value in `column`, stored or not.
+    #[inline(always)]
+    pub fn value(self, column: usize) -> f64 {
+        let Some(columns) = self.columns else { return self.values[column] };
+        columns.binary_search(&(column as u32)).map_or(0.0, |position| self.values[position])
+    }
+
     pub fn stores(self, column: usize) -> bool {
         self.columns.is_none_or(|columns| columns.binary_search(&(column as u32)).is_ok())
     }
@@ -204,12 +211,21 @@ impl<'a> Row<'a> {
     }
 
     pub fn check_finite(self, row: usize) -> Result<()> {
+        self.refuse(row, |value| !value.is_finite())
+    }
+
+    /// For a model that takes NaN as a missing value.
+    pub fn check_not_infinite(self, row: usize) -> Result<()> {
+        self.refuse(row, f64::is_infinite)
+    }
+
+    fn refuse(self, row: usize, is_bad: impl Fn(f64) -> bool) -> Result<()> {
         // A screen with no early exit is vectorised.
-        let screen = || self.values.iter().fold(true, |clean, value| clean & value.is_finite());
-        if simd::vectorised(screen) {
+        let screen = || self.values.iter().fold(false, |any, &value| any | is_bad(value));
+        if !simd::vectorised(screen) {
             return Ok(());
         }
-        match self.entries().find(|(_, value)| !value.is_finite()) {
+        match self.entries().find(|&(_, value)| is_bad(value)) {
             Some((column, _)) => {
                 Err(Error::NotFinite { input: "x", row: Some(row), column: Some(column) })
             }
@@ -236,6 +252,14 @@ impl Cursor<'_> {
         let is_stored = columns.get(self.position) == Some(&(column as u32));
         if is_stored { self.row.values[self.position] } else { 0.0 }
     }
+}
+
+fn join<T>(length: usize, chunks: Vec<Result<Vec<T>>>) -> Result<Vec<T>> {
+    let mut all = Vec::with_capacity(length);
+    for chunk in chunks {
+        all.append(&mut chunk?);
+    }
+    Ok(all)
 }
 
 impl dyn Rows + '_ {
@@ -265,11 +289,7 @@ impl dyn Rows + '_ {
         n_rows: usize,
         job: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
-        let mut all = Vec::with_capacity(n_rows);
-        for chunk in self.map_chunks_of(n_rows, job) {
-            all.append(&mut chunk?);
-        }
-        Ok(all)
+        join(n_rows, self.map_chunks_of(n_rows, job))
     }
 
     /// As [`map_chunks`](Self::map_chunks), for the places in a list of `n_rows` of the rows.
@@ -298,9 +318,12 @@ impl dyn Rows + '_ {
 
     /// The cuts of [`map_chunks_of`](Self::map_chunks_of).
     pub fn chunks(&self, n_rows: usize) -> impl Iterator<Item = Range<usize>> {
+        self.chunks_for(n_rows, self.work_of(n_rows))
+    }
+
+    fn chunks_for(&self, n_rows: usize, work: usize) -> impl Iterator<Item = Range<usize>> {
         // Each chunk fills a vector as wide as the table, which must stay small beside its rows.
-        let count =
-            (self.work_of(n_rows) / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
+        let count = (work / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
         let length = n_rows.div_ceil(count).next_multiple_of(8).max(8);
         (0..n_rows).step_by(length).map(move |start| start..n_rows.min(start + length))
     }
@@ -377,10 +400,29 @@ impl dyn Rows + '_ {
         &self,
         job: impl Fn(usize, Row<'_>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        self.try_map_chunks(self.n_rows(), |rows| {
+        self.try_map_costly_rows(0, job)
+    }
+
+    /// The same for a job that spends so many multiply-adds on each row, besides reading it.
+    pub fn try_map_costly_rows<T: Send>(
+        &self,
+        work_per_row: usize,
+        job: impl Fn(usize, Row<'_>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let work =
+            self.work_of(self.n_rows()).saturating_add(work_per_row.saturating_mul(self.n_rows()));
+        let of_chunk = |rows: Range<usize>| {
             let mut buffer = Vec::new();
             rows.map(|row| job(row, self.row(row, &mut buffer))).collect()
-        })
+        };
+        join(
+            self.n_rows(),
+            parallel::map(
+                self.chunks_for(self.n_rows(), work),
+                work,
+                &of_chunk as &(dyn Fn(_) -> _ + Sync),
+            ),
+        )
     }
 
     /// Runs `check` on every row, and returns the first complaint.
@@ -408,6 +450,10 @@ impl dyn Rows + '_ {
         } else {
             Ok(())
         }
+    }
+
+    pub fn check_not_infinite(&self) -> Result<()> {
+        self.check_rows(|row, values| values.check_not_infinite(row))
     }
 
     /// Whether every value is 0 or 1.

@@ -8,7 +8,7 @@ use crate::numeric::order::sort_by_key;
 
 impl Attacker {
     /// Refuses a value, stored or not, that is out of its range, a fraction in a whole column, and
-    /// two levels of one group.
+    /// two levels of one group. A NaN outside a group is left for the model to take or refuse.
     pub fn check_rows(&self, rows: &dyn Rows) -> Result<()> {
         match self.set {
             AttackSet::Ranged(_) => rows.check_rows(|index, row| self.check_row(index, row)),
@@ -17,7 +17,7 @@ impl Attacker {
     }
 
     fn check_row(&self, index: usize, row: Row<'_>) -> Result<()> {
-        row.check_finite(index)?;
+        row.check_not_infinite(index)?;
         row.entries().try_for_each(|(column, value)| self.check_value(index, column, value))?;
 
         let is_never_zero = |&column: &usize| !self.column(column).admits(0.0);
@@ -38,7 +38,10 @@ impl Attacker {
     #[inline]
     fn check_value(&self, row: usize, column: usize, value: f64) -> Result<()> {
         let rules @ &ColumnRules { low, high, is_whole, .. } = self.column(column);
-        if is_whole && value.fract() != 0.0 {
+        if value.is_nan() {
+            let (input, row, column) = ("a one-hot group of x", Some(row), Some(column));
+            rules.group().map_or(Ok(()), |_| Err(Error::NotFinite { input, row, column }))
+        } else if is_whole && value.fract() != 0.0 {
             Err(Error::NotWhole { row, column, value })
         } else if rules.admits(value) {
             Ok(())

@@ -1,6 +1,6 @@
 //! From a planned attack to changes that the float type holds and that keep to the budget exactly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::attacker::Attacker;
 use super::item::{Item, Level, Offer, Site};
@@ -178,21 +178,39 @@ impl Attacker {
             }
             Change::Switch { from, to } => {
                 edits.extend(Edit::of_switch(from, to));
-                let column = from.or(to)?;
-                return Some(Part {
-                    column,
-                    distance: 1.0,
-                    unit: Unit::Increment(self.increment(column)?),
-                });
+                return Some(self.part(Edit { column: from.or(to)?, from: 0.0, to: 1.0 }));
             }
         };
         if to == from || to.is_infinite() {
             return None;
         }
         edits.push(Edit { column, from, to });
+        Some(self.part(Edit { column, from, to }))
+    }
+
+    fn part(&self, Edit { column, from, to }: Edit<f64>) -> Part {
         let unit =
             self.increment(column).map_or(Unit::Scale(self.column(column).scale), Unit::Increment);
-        Some(Part { column, distance: difference(to, from).away_from_zero(), unit })
+        Part { column, distance: difference(to, from).away_from_zero(), unit }
+    }
+
+    /// Whether some `edits`, each of which keeps to its column's rules, have at most `size`. Those
+    /// of one group are one switch.
+    pub fn affords(&self, edits: &[Edit<f64>], size: f64) -> bool {
+        let mut switched = BTreeSet::new();
+        let is_first = |edit: &&Edit<f64>| {
+            self.column(edit.column).group().is_none_or(|group| switched.insert(group))
+        };
+        self.fit(edits.iter().filter(is_first).map(|&edit| self.part(edit)).collect(), size)
+    }
+
+    /// The least and the greatest value of `F` to which a move of at most `size` takes `value`.
+    pub fn reach<F: Float>(&self, column: usize, value: f64, size: f64) -> [f64; 2] {
+        let largest = F::max_value().widen();
+        [-size, size].map(|signed| match self.column(column).unit_move(signed > 0.0) {
+            0.0 => value,
+            _ => self.shifted::<F>(column, value, signed, size).clamp(-largest, largest),
+        })
     }
 
     /// `value` moved by `size` units of the norm, kept in range, and rounded back towards `value`.
