@@ -1,6 +1,6 @@
 //! The worst attack. Under ℓ∞ it is the worst of all points that the float type holds.
 
-use super::exposure::ExposedSteps;
+use super::certificate::Certifier;
 use super::score::Term;
 use crate::data::{Row, class_sign};
 use crate::norm::Lp;
@@ -15,19 +15,21 @@ const DOUBTFUL: f64 = 1e-12;
 /// The rounding error of a product above this is itself a float.
 const LEAST_EXACT_PRODUCT: f64 = 1e-280;
 
-pub(super) fn worst_edits<F: Float>(
-    steps: ExposedSteps<'_>,
+pub(crate) fn worst_edits<F: Float>(
+    certifier: &Certifier,
+    class: usize,
     row: Row<'_>,
     eps: f64,
 ) -> Vec<Edit<f64>> {
-    let ExposedSteps { attacker, scorer, knapsack, .. } = steps;
-    let class = steps.class();
+    let (Certifier { attacker, scorer, knapsack, .. }, steps) =
+        (certifier, certifier.exposed(class));
     let size = attacker.allowed_size(class, eps);
     if knapsack.lp != Lp::INFINITY {
         return steps.best_edits::<F>(row, size);
     }
     let move_column = |column: usize, from: f64| {
-        let to = worst_value::<F>(scorer.term(column)?, attacker, class, from, eps);
+        let term = scorer.term(column).filter(|_| !from.is_nan())?;
+        let to = worst_value::<F>(term, attacker, class, from, eps);
         (to != from && attacker.column(column).group().is_none()).then_some(Edit {
             column,
             from,

@@ -17,10 +17,10 @@ use crate::threat::{Attacker, Exposure, Knapsack, Level, Offers, always_finishes
 
 /// A score under an attacker. The rows that it is given keep to the attacker's rules.
 #[derive(Clone, Debug)]
-pub(super) struct Certifier {
+pub(crate) struct Certifier {
     pub scorer: Scorer,
     pub attacker: Attacker,
-    knapsack: Knapsack,
+    pub knapsack: Knapsack,
     prepared: [Preparation; 2],
     /// For each class, what a row of zeros loses as ε grows. A sparse row starts from that, and
     /// corrects it for the columns that it stores.
@@ -68,10 +68,10 @@ impl Losses {
     }
 }
 
-/// The ℓp norm of an attacker that additive models support.
-pub(super) fn supported_norm(attacker: &Attacker) -> Result<Lp> {
+/// The ℓp norm of an attacker that steps and trees support.
+pub(crate) fn supported_norm(attacker: &Attacker) -> Result<Lp> {
     as_lp(&*attacker.norm)
-        .ok_or(Error::Unsupported { what: "an additive model with a norm other than ℓp" })
+        .ok_or(Error::Unsupported { what: "steps or trees with a norm other than ℓp" })
 }
 
 impl Certifier {
@@ -96,7 +96,7 @@ impl Certifier {
         Losses::new(self.scorer.terms.iter().flat_map(of_term).chain(switches).collect())
     }
 
-    pub fn exposed(&self, class: usize) -> ExposedSteps<'_> {
+    pub(super) fn exposed(&self, class: usize) -> ExposedSteps<'_> {
         let Self { scorer, attacker, knapsack, prepared, .. } = self;
         ExposedSteps { scorer, attacker, knapsack: *knapsack, prepared: &prepared[class] }
     }
@@ -129,24 +129,44 @@ impl Certifier {
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Outcome>> {
-        // The least radius that is above `eps` once it is rounded.
-        let horizon = F::at_least(eps.next_up()).widen();
+        let horizon = Self::horizon::<F>(eps);
         self.scorer.map_predictions(rows, |index, row, prediction| match classes[index] {
             class if class != prediction.class() => Outcome::Misclassified,
-            _ if self.withstands_box(row, prediction, horizon) => Outcome::Robust,
-            _ if self.knapsack.lp == Lp::INFINITY => Outcome::Uncertified,
-            class => self.verdict::<F>(row, prediction).outcome(class, eps),
+            _ if self.withstands(row, prediction, horizon) => Outcome::Robust,
+            _ => Outcome::Uncertified,
         })
     }
 
+    /// The least radius that is above `eps` once it is rounded down to `F`.
+    pub fn horizon<F: Float>(eps: f64) -> f64 {
+        F::at_least(eps.next_up()).widen()
+    }
+
+    /// Whether the radius is at least `horizon`.
+    pub fn withstands(&self, row: Row<'_>, prediction: Prediction, horizon: f64) -> bool {
+        self.withstands_box(row, prediction, horizon)
+            || (self.knapsack.lp != Lp::INFINITY && self.radius(row, prediction) >= horizon)
+    }
+
+    /// At least the margin that an attack of `size` takes from a row of `class`.
+    pub fn greatest_gain(&self, class: usize, row: Row<'_>, size: f64) -> f64 {
+        self.exposed(class).greatest_gain(row, size)
+    }
+
     fn verdict<F: Float>(&self, row: Row<'_>, prediction: Prediction) -> Verdict {
+        let radius = F::at_most(self.radius(row, prediction)).widen();
+        Verdict::of_two_classes(prediction.class(), radius)
+    }
+
+    /// The ε below which no attack takes the `prediction`'s margin.
+    pub fn radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
         let mut radius = self.box_radius(row, prediction);
         if self.knapsack.lp != Lp::INFINITY && radius > 0.0 && radius.is_finite() {
             let class = prediction.class().into();
             let size = self.exposed(class).least_size(row, prediction.margin as f64);
             radius = radius.max(self.attacker.radius_of(class, size));
         }
-        Verdict::of_two_classes(prediction.class(), F::at_most(radius).widen())
+        radius
     }
 
     fn reach<'a>(&'a self, term: &'a Term, prediction: Prediction, value: f64) -> Reach<'a> {

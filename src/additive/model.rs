@@ -253,7 +253,7 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
         certifier.attacker.check_rows(rows)?;
         rows.try_map_rows(|index, row| {
             row.check_finite(index)?;
-            Ok(worst_edits::<F>(certifier.exposed(classes[index].into()), row, eps))
+            Ok(worst_edits::<F>(certifier, classes[index].into(), row, eps))
         })
     }
 }

@@ -7,14 +7,13 @@ use super::score::Term;
 use crate::classifier::{
     Attribution, Background, ColumnSum, Interval, Scoring, Summary, two_class_scores,
 };
-use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
+use crate::data::{Label, Rows, class_sign};
 use crate::error::Result;
 use crate::numeric::float::Float;
-use crate::threat::Exposure;
 
 impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
-    fn is_linear(&self) -> bool {
-        false
+    fn background(&self, rows: &dyn Rows) -> Result<Background> {
+        Background::of_values(rows)
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -27,14 +26,7 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         certifier.attacker.check_rows(rows)?;
         let size = certifier.attacker.largest_size(eps);
         let ranges = scorer.map_predictions(rows, |_, row, prediction| {
-            let loss =
-                |class| scorer.greatest_change(certifier.exposed(class).greatest_gain(row, size));
-            // A score past the range of floats is no centre for an interval.
-            Interval::around(
-                prediction.score.clamp(f64::MIN, f64::MAX),
-                loss(POSITIVE),
-                loss(NEGATIVE),
-            )
+            scorer.units.range(prediction.score, |class| certifier.greatest_gain(class, row, size))
         })?;
         Ok(two_class_scores(&ranges))
     }

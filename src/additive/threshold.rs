@@ -12,8 +12,9 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 
     fn with_threshold(&self, data: &LabelledRows<'_>, rate: FalsePositiveRate) -> Result<Self> {
         let scorer = Scorer::new(self.steps(), F::zero());
-        let upper_bounds = scorer
-            .map_predictions(&*data.rows, |_, _, prediction| scorer.just_above(prediction.score))?;
+        let upper_bounds = scorer.map_predictions(&*data.rows, |_, _, prediction| {
+            scorer.units.just_above(prediction.score)
+        })?;
         Self::new(
             self.steps().to_vec(),
             rate.intercept(&upper_bounds, &data.classes)?,

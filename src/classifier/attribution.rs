@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::data::Rows;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::numeric::order::{sort_by_key, sort_values};
 
 /// One row's lead of a class over a rival, as a baseline plus a share for each column.
@@ -25,10 +25,16 @@ pub(crate) struct ColumnSum<'a> {
 }
 
 /// A summary of the rows with which a decision is compared.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Background {
-    /// Those that are not all zeros.
+    /// Those that are not all zeros. This part suits any sum over the columns.
     columns: BTreeMap<usize, Summary>,
+    /// For each split of one model's trees, the share of its rows that go high.
+    pub(crate) high_shares: Option<Vec<f64>>,
+    /// Each pair's own summary, if a pairwise model's cannot share one.
+    pairs: Vec<Self>,
+    /// The most columns that may have a share in a row that stores nothing.
+    pub(super) n_columns_in_use: usize,
 }
 
 /// One column of a background.
@@ -53,14 +59,37 @@ impl Summary {
 }
 
 impl Background {
-    pub(super) fn new(rows: &dyn Rows, is_for_linear_model: bool) -> Result<Self> {
-        rows.check_not_empty()?;
-        rows.check_finite().map_err(|error| match error {
-            Error::NotFinite { row, column, .. } => {
-                Error::NotFinite { input: "the background", row, column }
-            }
-            error => error,
-        })?;
+    /// Enough for a linear score.
+    pub(crate) fn of_means(rows: &dyn Rows) -> Result<Self> {
+        Self::of_columns(rows, false)
+    }
+
+    /// Enough for any sum over the columns.
+    pub(crate) fn of_values(rows: &dyn Rows) -> Result<Self> {
+        Self::of_columns(rows, true)
+    }
+
+    pub(crate) fn of_splits(high_shares: Vec<f64>, n_columns_in_use: usize) -> Self {
+        Self { high_shares: Some(high_shares), n_columns_in_use, ..Self::default() }
+    }
+
+    /// Draws the summaries of a pairwise model's pairs, unless the first suits them all.
+    pub(crate) fn of_pairs(mut summaries: impl Iterator<Item = Result<Self>>) -> Result<Self> {
+        let first = summaries.next().transpose()?.unwrap_or_default();
+        if first.high_shares.is_none() {
+            return Ok(first);
+        }
+        let pairs: Vec<Self> = [Ok(first)].into_iter().chain(summaries).collect::<Result<_>>()?;
+        let n_columns_in_use = pairs.iter().map(|pair| pair.n_columns_in_use).max().unwrap_or(0);
+        Ok(Self { pairs, n_columns_in_use, ..Self::default() })
+    }
+
+    pub(crate) fn for_pair(&self, place: usize) -> &Self {
+        self.pairs.get(place).unwrap_or(self)
+    }
+
+    fn of_columns(rows: &dyn Rows, keeps_values: bool) -> Result<Self> {
+        rows.check_finite()?;
         let mut columns = BTreeMap::<usize, Summary>::new();
         let mut buffer = Vec::new();
         for index in 0..rows.n_rows() {
@@ -68,7 +97,7 @@ impl Background {
             for (column, value) in entries.filter(|&(_, value)| value != 0.0) {
                 let summary = columns.entry(column).or_default();
                 summary.mean += value;
-                summary.values.extend((!is_for_linear_model).then_some(value));
+                summary.values.extend(keeps_values.then_some(value));
             }
         }
         for summary in columns.values_mut() {
@@ -76,11 +105,7 @@ impl Background {
             summary.mean /= rows.n_rows() as f64;
             sort_values(&mut summary.values);
         }
-        Ok(Self { columns })
-    }
-
-    pub(super) fn n_columns_in_use(&self) -> usize {
-        self.columns.len()
+        Ok(Self { n_columns_in_use: columns.len(), columns, ..Self::default() })
     }
 
     /// The exact Shapley values of a sum: each column's term, less its mean on the background.

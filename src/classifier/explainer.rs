@@ -1,7 +1,7 @@
 //! Explaining many decisions beside one background.
 
 use super::attribution::Background;
-use super::explanation::{Explanation, explain};
+use super::explanation::{Explanation, explain, summarise};
 use super::interface::Classifier;
 use crate::data::{Features, Label, table_with_columns};
 use crate::error::Result;
@@ -31,7 +31,8 @@ impl<M> Explainer<M> {
     /// Summarises the `background` for `model`.
     ///
     /// # Errors
-    /// If it has no rows, another number of columns than the model, or a value that is not finite.
+    /// If it has no rows, another number of columns than the model, or a value that the model
+    /// refuses.
     pub fn new<F: Float, L: Label>(
         model: M,
         background: &(impl Features<F> + ?Sized),
@@ -40,7 +41,7 @@ impl<M> Explainer<M> {
         M: Classifier<F, L>,
     {
         let rows = table_with_columns(background, model.n_columns())?;
-        Ok(Self { background: Background::new(&*rows, model.is_linear())?, model })
+        Ok(Self { background: summarise(&model, &*rows)?, model })
     }
 
     /// The model, which predicts and certifies as before.

@@ -6,7 +6,7 @@ use super::attribution::{Attribution, Background};
 use super::scores::narrow_score;
 use super::scoring::Scoring;
 use crate::data::{Label, Rows};
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 
@@ -45,6 +45,16 @@ pub struct Explanation<F, L> {
     pub contributions: Vec<(usize, F)>,
 }
 
+pub(super) fn summarise(model: &dyn Scoring, background: &dyn Rows) -> Result<Background> {
+    background.check_not_empty()?;
+    model.background(background).map_err(|error| match error {
+        Error::NotFinite { row, column, .. } => {
+            Error::NotFinite { input: "the background", row, column }
+        }
+        error => error,
+    })
+}
+
 pub(super) fn explain<F: Float, L: Label>(
     model: &dyn Scoring,
     labels: &[L],
@@ -74,7 +84,7 @@ fn attribute_decisions(
     rows: &dyn Rows,
     background: &Background,
 ) -> Result<Vec<([usize; 2], Attribution)>> {
-    let per_row = rows.entries_per_row().max(background.n_columns_in_use());
+    let per_row = rows.entries_per_row().max(background.n_columns_in_use);
     check::limit(
         "contributions, rows times columns",
         &[rows.n_rows(), per_row],

@@ -3,10 +3,9 @@
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
 
 use super::attacks;
-use super::attribution::Background;
 use super::curve::RobustCurve;
 use super::evaluation::Evaluation;
-use super::explanation::{Explanation, explain};
+use super::explanation::{Explanation, explain, summarise};
 use super::model::Model;
 use super::report::FitReport;
 use super::verdict::Verdict;
@@ -35,8 +34,9 @@ use crate::threat::{Attacker, Edit, Threat};
 ///
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's, and a value
-/// that is not finite. Those that certify also refuse a row that breaks the threat model's rules.
-/// Those that take labels refuse an unknown one, and a table with no rows.
+/// that is not finite, though a sum of trees takes NaN as missing. Those that certify also refuse a
+/// row that breaks the threat model's rules. Those that take labels refuse an unknown one, and a
+/// table with no rows.
 pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     /// The label of each class.
     fn classes(&self) -> &[L] {
@@ -109,7 +109,7 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     ) -> Result<Vec<Explanation<F, L>>> {
         let rows = table_with_columns(x, self.n_columns())?;
         let background = table_with_columns(background, self.n_columns())?;
-        explain(self, self.classes(), &*rows, &Background::new(&*background, self.is_linear())?)
+        explain(self, self.classes(), &*rows, &summarise(self, &*background)?)
     }
 
     /// The share of rows that are misclassified.

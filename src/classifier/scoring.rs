@@ -19,9 +19,9 @@ pub trait Scoring: Certify {
         false
     }
 
-    /// Whether every lead is explained as a linear score, so that the means of a background are
-    /// enough.
-    fn is_linear(&self) -> bool;
+    /// What [`attribute`](Self::attribute) needs to know of some `rows`, of which there is at least
+    /// one.
+    fn background(&self, rows: &dyn Rows) -> Result<Background>;
 
     /// Each row's score for each class. The better a class does, the greater it is.
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>>;

@@ -40,7 +40,7 @@ impl<W: Wrapper> Certify for W {
 impl<W: Wrapper> Scoring for W {
     forward! {
         fn has_relative_scores() -> bool;
-        fn is_linear() -> bool;
+        fn background(rows: &dyn Rows) -> Result<Background>;
         fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;
         fn class_score_ranges(rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>>;
         fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;

@@ -21,8 +21,8 @@ impl<F: Float> Scoring for Rivals<F> {
         self.head.n_classes() > 2
     }
 
-    fn is_linear(&self) -> bool {
-        true
+    fn background(&self, rows: &dyn Rows) -> Result<Background> {
+        Background::of_means(rows)
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {

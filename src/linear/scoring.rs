@@ -9,8 +9,8 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
-    fn is_linear(&self) -> bool {
-        true
+    fn background(&self, rows: &dyn Rows) -> Result<Background> {
+        Background::of_means(rows)
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {

@@ -11,8 +11,8 @@ use crate::data::{POSITIVE, Rows};
 use crate::error::Result;
 
 impl<M: TwoClass> Scoring for Pairwise<M> {
-    fn is_linear(&self) -> bool {
-        self.models.iter().all(M::is_linear)
+    fn background(&self, rows: &dyn Rows) -> Result<Background> {
+        Background::of_pairs(self.models.iter().map(|model| model.background(rows)))
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -32,7 +32,8 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         rows: &dyn Rows,
         background: &Background,
     ) -> Result<Vec<Attribution>> {
-        let model = &self.models[place_of(self.classes.len(), class, rival)];
+        let place = place_of(self.classes.len(), class, rival);
+        let (model, background) = (&self.models[place], background.for_pair(place));
         model.attribute(side(class, rival).into(), side(rival, class).into(), rows, background)
     }
 }
