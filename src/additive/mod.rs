@@ -14,7 +14,7 @@
 mod attack;
 mod certificate;
 mod exposure;
-mod fit;
+pub(crate) mod fit;
 mod function;
 mod importance;
 mod model;
@@ -28,3 +28,8 @@ mod threshold;
 pub use fit::AdditiveBuilder;
 pub use function::StepFunction;
 pub use model::RobustAdditive;
+
+// The trees of a sum that test one column are certified as steps.
+pub(crate) use attack::worst_edits;
+pub(crate) use certificate::{Certifier, supported_norm};
+pub(crate) use score::{Prediction, Scorer, Term, Units};

@@ -108,3 +108,12 @@ pub(crate) mod inlined {
         }
     }
 }
+
+/// Replaces each value by the sum of those up to it.
+#[inline]
+pub(crate) fn accumulate<'a>(values: impl Iterator<Item = &'a mut f64>) {
+    values.fold(0.0, |sum, value| {
+        *value += sum;
+        *value
+    });
+}

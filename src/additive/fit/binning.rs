@@ -1,13 +1,13 @@
 //! From a table to a [`BinnedSample`] of one-byte bins, a column at a time.
 
 use super::candidates::{Side, thresholds};
-use super::column::{BinnedColumn, MAX_STEPS, Sparsity, Step};
+use super::column::{BinnedColumn, MAX_STEPS, PRESENT, Sparsity, Step};
 use super::design::Design;
 use super::edits::{Editor, power_of_edits};
 use super::masses::{ClassValues, Mass, masses};
 use super::sample::{BinnedSample, row_weight};
-use crate::data::{Column, NEGATIVE, POSITIVE, Rows, Targets};
-use crate::estimator::{Monitor, Task};
+use crate::data::{Column, NEGATIVE, POSITIVE, Targets};
+use crate::estimator::Task;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_values;
@@ -22,7 +22,7 @@ const VALUE_WORK: usize = 16;
 const MAX_CHUNKS: usize = 64;
 
 /// The rows that have weight: the negative ones, and then the positive ones.
-pub(super) struct Order {
+pub(crate) struct Order {
     pub rows: Vec<usize>,
     n_negative: usize,
 }
@@ -48,26 +48,27 @@ pub(super) fn binned_sample<'a, F: Float>(
     task: &'a Task<'_>,
     order: &'a Order,
 ) -> BinnedSample<'a> {
-    let (eps, power) = (task.eps, power_of_edits(task));
-    let binning = Binning {
-        order,
-        targets: task.targets.subset(&order.rows),
-        attacker: &task.attacker.continuous(Lp::INFINITY, eps),
-        radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
-        round: |threshold| F::at_least(threshold).widen(),
-        seed: task.options.seed,
-        is_edited: power.is_some(),
-    };
-    let design = binning.design(&*task.rows, &task.monitor);
+    let (targets, power) = (task.targets.subset(&order.rows), power_of_edits(task));
+    let design = Binning::new::<F>(task, order, &targets, power.is_some()).design(task);
     let editor = power.map(|p| Editor::new(task, p, order, &design));
-    BinnedSample::new(design, binning.targets, editor)
+    BinnedSample::new(design, targets, editor)
+}
+
+/// The same rows as an ℓ∞ attacker moves them. The `targets` are in that `order`. A row of no
+/// weight is binned, but places no threshold.
+pub(crate) fn moved_design<F: Float>(
+    task: &Task<'_>,
+    order: &Order,
+    targets: &Targets,
+) -> Design<'static> {
+    Binning::new::<F>(task, order, targets, false).design(task)
 }
 
 struct Binning<'a> {
     order: &'a Order,
     /// In that order.
-    targets: Targets,
-    attacker: &'a Attacker,
+    targets: &'a Targets,
+    attacker: Attacker,
     /// A little more than ε, so that a margin in training is one that can be certified.
     radius: f64,
     /// Rounds a threshold to the model's float type.
@@ -77,8 +78,26 @@ struct Binning<'a> {
     is_edited: bool,
 }
 
-impl Binning<'_> {
-    fn design(&self, rows: &dyn Rows, monitor: &Monitor) -> Design<'static> {
+impl<'a> Binning<'a> {
+    fn new<F: Float>(
+        task: &Task<'_>,
+        order: &'a Order,
+        targets: &'a Targets,
+        is_edited: bool,
+    ) -> Self {
+        let eps = task.eps;
+        Self {
+            order,
+            targets,
+            attacker: task.attacker.continuous(Lp::INFINITY, eps),
+            radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
+            round: |threshold| F::at_least(threshold).widen(),
+            seed: task.options.seed,
+            is_edited,
+        }
+    }
+
+    fn design(&self, Task { rows, monitor, .. }: &Task<'_>) -> Design<'static> {
         monitor.worked(rows.work());
         let mut columns = Vec::new();
         rows.for_each_column_block(&self.order.rows, &mut |block| {
@@ -105,7 +124,7 @@ impl Binning<'_> {
         let classes = [NEGATIVE, POSITIVE].map(|class| ClassValues {
             column,
             span: spans[class].clone(),
-            targets: &self.targets,
+            targets: self.targets,
             weight_with_zeros: (spans[class].len() < class_rows[class])
                 .then_some(self.targets.class_shares[class]),
         });
@@ -145,7 +164,7 @@ impl Binning<'_> {
     /// favour.
     fn cut(&self, column: usize, class: usize, step: &Step) -> f64 {
         match self.shift(column, class, step.is_rising) {
-            _ if self.is_edited => step.threshold,
+            _ if self.is_edited || step.threshold == PRESENT => step.threshold,
             0.0 => step.threshold,
             shift if shift > 0.0 => (step.threshold - shift).next_down(),
             shift => (step.threshold - shift).next_up(),
@@ -167,9 +186,11 @@ impl Binning<'_> {
         // An editor moves a column in some rows and not in others, so steps are placed for both.
         let can_move = !self.attacker.column(column).is_frozen();
         let ways: &[bool] = if self.is_edited && can_move { &[true, false] } else { &[true] };
+        let mut least_masses = masses.iter().filter_map(|masses| masses.first());
+        let has_missing = least_masses.any(|mass| mass.value == PRESENT);
         let mut steps = Vec::new();
         for (is_rising, classes) in [(true, [NEGATIVE, POSITIVE]), (false, [POSITIVE, NEGATIVE])] {
-            let mut found = Vec::new();
+            let mut found = Vec::from_iter(has_missing.then_some(PRESENT));
             for &is_moved in ways {
                 let [lower, upper] = classes.map(|class| Side {
                     masses: &masses[class],
@@ -179,7 +200,7 @@ impl Binning<'_> {
                     lower,
                     upper,
                     MAX_STEPS / ways.len(),
-                    row_weight(&self.targets),
+                    row_weight(self.targets),
                 ));
             }
             sort_values(&mut found);

@@ -67,7 +67,7 @@ impl<F, L> Default for AdditiveBuilder<F, L> {
         Self {
             options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
             weighting: Weighting::default(),
-            settings: Settings { finish: Finish::Blended, max_iterations: 200, n_rivals: 1 },
+            settings: Settings::default(),
             float: PhantomData,
         }
     }

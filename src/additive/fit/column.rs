@@ -5,20 +5,24 @@
 //! column with few steps is quicker with a vectorised comparison for each step.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::data::{NEGATIVE, POSITIVE};
 use crate::numeric::simd::{self, BINS, Histogram};
+use crate::numeric::vector::accumulate;
 
-/// The most rising steps of a column, and the most falling ones.
+/// The most rising steps of a column, and the most falling ones, besides one at [`PRESENT`].
 pub(super) const MAX_STEPS: usize = 32;
-const _: () = assert!(2 * (2 * MAX_STEPS + 1) <= BINS, "both classes' bins share a byte");
+/// The threshold that every value passes but a missing one.
+pub(super) const PRESENT: f64 = f64::NEG_INFINITY;
+const _: () = assert!(2 * (2 * (MAX_STEPS + 1) + 1) <= BINS, "both classes' bins share a byte");
 /// What a visit to a column costs besides its values, counted in values.
 pub(super) const VISIT_WORK: usize = 64;
 /// The most steps for which comparisons beat a table or a histogram, even with 256-bit vectors.
 const FEW_STEPS: usize = 3;
 
 #[derive(Clone, Copy)]
-pub(super) struct Step {
+pub(crate) struct Step {
     pub threshold: f64,
     pub is_rising: bool,
     /// For each class, the first of its bins that passes the step.
@@ -31,7 +35,7 @@ impl Step {
     }
 }
 
-pub(super) struct BinnedColumn<'a> {
+pub(crate) struct BinnedColumn<'a> {
     pub index: usize,
     /// The rising ones, and then the falling ones.
     pub steps: Vec<Step>,
@@ -42,7 +46,7 @@ pub(super) struct BinnedColumn<'a> {
 }
 
 /// Which rows a sparse column stores, and where the others are.
-pub(super) struct Sparsity<'a> {
+pub(crate) struct Sparsity<'a> {
     pub rows: Cow<'a, [u32]>,
     /// The place of 0 among each class's bins.
     pub zero_places: [usize; 2],
@@ -87,6 +91,43 @@ impl BinnedColumn<'_> {
         self.bins.len() + VISIT_WORK
     }
 
+    pub fn has_missing_values(&self) -> bool {
+        self.steps.first().is_some_and(|step| step.threshold == PRESENT)
+    }
+
+    /// The bins of some consecutive `rows` of one `class`, stored or not.
+    pub fn bins_of_span(&self, class: usize, rows: Range<usize>) -> Cow<'_, [u8]> {
+        let Some(sparsity) = &self.sparsity else { return self.bins[rows].into() };
+        let mut bins = vec![self.bin_of_zero(sparsity, class); rows.len()];
+        let start = sparsity.rows.partition_point(|&row| (row as usize) < rows.start);
+        for (&row, &stored) in sparsity.rows[start..].iter().zip(&self.bins[start..]) {
+            let Some(bin) = bins.get_mut(row as usize - rows.start) else { break };
+            *bin = stored;
+        }
+        bins.into()
+    }
+
+    /// Replaces `bins` by those of some increasing `rows`, stored or not.
+    pub fn gather_bins(&self, rows: &[u32], n_negative: usize, bins: &mut Vec<u8>) {
+        bins.clear();
+        let Some(sparsity) = &self.sparsity else {
+            let stored = &*self.bins;
+            return bins.extend(rows.iter().map(|&row| stored[row as usize]));
+        };
+        let mut entry = 0;
+        bins.extend(rows.iter().map(|&row| {
+            entry += sparsity.rows[entry..].iter().take_while(|&&stored| stored < row).count();
+            match sparsity.rows.get(entry) == Some(&row) {
+                true => self.bins[entry],
+                false => self.bin_of_zero(sparsity, usize::from(row as usize >= n_negative)),
+            }
+        }));
+    }
+
+    fn bin_of_zero(&self, sparsity: &Sparsity<'_>, class: usize) -> u8 {
+        (class * self.bins_per_class + sparsity.zero_places[class]) as u8
+    }
+
     pub fn with_steps(&self, places: impl Iterator<Item = usize>) -> BinnedColumn<'_> {
         BinnedColumn {
             steps: places.map(|place| self.steps[place]).collect(),
@@ -114,7 +155,11 @@ impl BinnedColumn<'_> {
     }
 
     /// `None` if every height is 0.
-    pub fn scoring<'h>(&self, heights: &'h [f64], tables: &mut Tables) -> Option<Scoring<'h>> {
+    pub(super) fn scoring<'h>(
+        &self,
+        heights: &'h [f64],
+        tables: &mut Tables,
+    ) -> Option<Scoring<'h>> {
         match heights.iter().filter(|&&height| height != 0.0).count() {
             0 => None,
             ..=FEW_STEPS if self.sparsity.is_none() => Some(Scoring::Comparisons { heights }),
@@ -141,7 +186,7 @@ impl BinnedColumn<'_> {
     }
 
     /// Adds to the `scores` of the rows from `first_row` on, which are all of one `class`.
-    pub fn add_scores(
+    pub(super) fn add_scores(
         &self,
         scoring: &Scoring<'_>,
         tables: &Tables,
@@ -180,7 +225,12 @@ impl BinnedColumn<'_> {
     }
 
     /// For each step, appends its sign times the sum of the factors of the rows that pass it.
-    pub fn push_sums(&self, factors: &Factors<'_>, histogram: &mut Histogram, sums: &mut Vec<f64>) {
+    pub(super) fn push_sums(
+        &self,
+        factors: &Factors<'_>,
+        histogram: &mut Histogram,
+        sums: &mut Vec<f64>,
+    ) {
         let mut push_each = |sum_from: &dyn Fn(usize, u8) -> f64| {
             let of_class = |step: &Step, class: usize| sum_from(class, step.first_bins[class]);
             let of_step =
@@ -215,12 +265,4 @@ impl BinnedColumn<'_> {
             push_each(&|_, bin| bin_sums[usize::from(bin)]);
         });
     }
-}
-
-/// Replaces each value by the sum of those up to it.
-fn accumulate<'a>(values: impl Iterator<Item = &'a mut f64>) {
-    values.fold(0.0, |sum, value| {
-        *value += sum;
-        *value
-    });
 }

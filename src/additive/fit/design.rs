@@ -18,7 +18,7 @@ const CHUNK_WORK: usize = 1 << 15;
 const VISITS_PER_CHUNK: usize = 4;
 
 /// Its rows are the negative ones and then the positive ones. Its steps are the columns', in turn.
-pub(super) struct Design<'a> {
+pub(crate) struct Design<'a> {
     pub columns: Vec<BinnedColumn<'a>>,
     pub n_negative: usize,
     pub n_rows: usize,

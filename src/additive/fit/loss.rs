@@ -4,7 +4,7 @@ use super::sample::BinnedSample;
 use crate::data::BLOCK;
 use crate::numeric::parallel;
 use crate::numeric::pool::Pooled;
-use crate::numeric::vector::{add_scaled, dot, zip};
+use crate::numeric::vector::{add_scaled, dot, scale, zip};
 use crate::smoothing::{Gaussian, Loss};
 
 /// The rows whose losses a thread works out at a time.
@@ -14,7 +14,7 @@ const LOSS_WORK: usize = 32;
 
 /// The loss `height·shape(sharpness·(margin − centre))`, with the ridge that suits it.
 #[derive(Clone, Copy)]
-pub(super) struct Surrogate {
+pub(crate) struct Surrogate {
     shape: Loss<'static>,
     height: f64,
     pub sharpness: f64,
@@ -36,6 +36,18 @@ impl Surrogate {
         centre: 0.0,
         ridge: 0.5,
     };
+
+    /// The loss at each margin, and its slope there.
+    pub fn at(self, margins: &[f64]) -> [Vec<f64>; 2] {
+        let Self { shape, height, sharpness, centre, .. } = self;
+        let arguments: Vec<f64> =
+            margins.iter().map(|margin| sharpness * (margin - centre)).collect();
+        let [mut values, mut first, mut second] = std::array::from_fn(|_| vec![0.0; margins.len()]);
+        shape.evaluate(&arguments, [&mut values, &mut first, &mut second]);
+        scale(&mut values, height);
+        scale(&mut first, height * sharpness);
+        [values, first]
+    }
 }
 
 /// The weighted mean of a surrogate over the rows.

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::column::PRESENT;
 use crate::data::{Column, Drawn, NEGATIVE, POSITIVE, Targets};
 use crate::numeric::order::keep_least;
 use crate::numeric::simd;
@@ -15,7 +16,7 @@ const SAMPLED_VALUES: usize = 2048;
 /// The gaps that are filled in besides the two tails.
 const CONTESTED_GAPS: usize = 2;
 
-/// A value, with the weight of the rows that it stands for.
+/// A value, with the weight of the rows that it stands for. A missing one is −∞.
 #[derive(Clone, Copy)]
 pub(super) struct Mass {
     pub value: f64,
@@ -63,8 +64,9 @@ impl ClassValues<'_> {
         let stored: f64 = weights.clone().sum();
         let rate = if self.is_sampled() { SAMPLED_VALUES as f64 / stored } else { f64::INFINITY };
         let drawn = Drawn::stratified(self.span.start, weights.map(|weight| (weight, rate)), seed);
-        let mass =
-            |(entry, weight): (usize, f64)| Mass { value: self.column.values[entry], weight };
+        // `max` turns a NaN into its other argument.
+        let value = |entry: usize| self.column.values[entry].max(PRESENT);
+        let mass = |(entry, weight): (usize, f64)| Mass { value: value(entry), weight };
         let mut sample: Vec<Mass> = drawn.rows.into_iter().zip(drawn.weights).map(mass).collect();
         let zeros = |total: f64| Mass { value: 0.0, weight: (total - stored).max(0.0) };
         sample.extend(self.weight_with_zeros.map(zeros));
@@ -97,6 +99,7 @@ impl ClassValues<'_> {
             value: values[place],
             weight: self.weight(self.span.start + place),
         };
-        simd::places_within(values, &gaps).into_iter().map(mass).collect()
+        let missed = simd::places_within(values, &gaps).into_iter().map(mass);
+        missed.filter(|mass| mass.weight > 0.0).collect()
     }
 }

@@ -34,3 +34,12 @@ mod tests;
 mod trainer;
 
 pub use builder::AdditiveBuilder;
+
+// A fit of rules starts from this one, and grows its rules on the same kind of design.
+pub(crate) use binning::{Order, moved_design};
+pub(crate) use design::Design;
+pub(crate) use loss::Surrogate;
+pub(crate) use penalty::{factors_for_rivals, plain_lasso};
+pub(crate) use sample::row_weight;
+pub(crate) use solution::{Solution, Stump};
+pub(crate) use trainer::{Settings, solve};

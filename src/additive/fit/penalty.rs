@@ -21,15 +21,11 @@ pub(super) struct Penalty {
 impl Penalty {
     /// `ridge` is that of a column with the most steps, and `slope` is the root mean square of the
     /// loss's slope over the rows.
-    ///
-    /// In a pairwise model a row meets `n_rivals`. Errors from noise add up over those contests,
-    /// while a hard row loses several at once. So each pair does better to spread its weight over
-    /// more steps.
     pub fn new(sample: &BinnedSample<'_>, ridge: f64, slope: f64, n_rivals: usize) -> Self {
-        let rivals = n_rivals.min(MANY_RIVALS) as f64;
+        let [lasso_factor, ridge_factor] = factors_for_rivals(n_rivals);
         let mut lassos = lassos(sample, slope);
-        scale(&mut lassos, rivals.powf(-LASSO_RELIEF));
-        Self { lassos, ridges: ridges(sample, ridge * rivals) }
+        scale(&mut lassos, lasso_factor);
+        Self { lassos, ridges: ridges(sample, ridge * ridge_factor) }
     }
 
     pub fn value(&self, heights: &[f64]) -> f64 {
@@ -44,6 +40,19 @@ impl Penalty {
     }
 }
 
+/// The factors of the lasso and of the ridge, where a row meets `n_rivals` in a pairwise model.
+/// Errors from noise add up over those contests, while a hard row loses several at once. So each
+/// pair does better to spread its weight over more steps.
+pub(crate) fn factors_for_rivals(n_rivals: usize) -> [f64; 2] {
+    let rivals = n_rivals.min(MANY_RIVALS) as f64;
+    [rivals.powf(-LASSO_RELIEF), rivals]
+}
+
+/// The lasso, in rows, where `spread` is `√(n·p·(1 − p))` and the columns are few.
+pub(crate) fn plain_lasso(spread: f64) -> f64 {
+    (LASSO * spread.sqrt()).max(1.0)
+}
+
 /// If a share `p` of `n` rows passes a step, the noise in its gradient is `√(n·p·(1 − p))` times
 /// the slope. A lasso of about the root of the first factor suits few columns. Many columns offer
 /// so many lucky steps that it has to approach the noise itself.
@@ -53,7 +62,7 @@ fn lassos(sample: &BinnedSample<'_>, slope: f64) -> Vec<f64> {
     let row_weight = row_weight(targets);
     let lasso = |step: usize| {
         let spread = (targets.effective_size * sample.variance(step)).sqrt();
-        row_weight * (LASSO * spread.sqrt()).max(share_of_noise * spread * slope).max(1.0)
+        row_weight * plain_lasso(spread).max(share_of_noise * spread * slope)
     };
     (0..sample.n_steps()).map(lasso).collect()
 }

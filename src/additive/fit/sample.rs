@@ -14,7 +14,7 @@ const LEAST_CLASS_ROWS: f64 = 20.0;
 const HARDLY_SOFT: f64 = 1e-6;
 
 /// What one row weighs in a penalty. No lasso of a two-class fit is less.
-pub(super) fn row_weight(targets: &Targets) -> f64 {
+pub(crate) fn row_weight(targets: &Targets) -> f64 {
     targets.effective_size.recip().min(targets.smallest_share() / LEAST_CLASS_ROWS)
 }
 

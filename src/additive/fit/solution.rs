@@ -12,34 +12,45 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
 
 /// A step in use. It scores 0 on the side of its threshold where 0 is.
-struct Stump {
-    column: usize,
-    threshold: f64,
-    values: [f64; 2],
+pub(crate) struct Stump {
+    pub column: usize,
+    pub threshold: f64,
+    pub values: [f64; 2],
+    /// That of whether an attacked row passes it.
+    pub variance: f64,
+    /// Whether its column has any. They pass no threshold.
+    pub has_missing_values: bool,
 }
 
-pub(super) struct Solution {
-    stumps: Vec<Stump>,
-    intercept: f64,
+pub(crate) struct Solution {
+    pub stumps: Vec<Stump>,
+    pub intercept: f64,
     /// The table's rows that training could not show to be robust. An editor proves nothing.
-    doubtful_rows: Option<Vec<usize>>,
-    convergence: Convergence,
+    pub doubtful_rows: Option<Vec<usize>>,
+    pub convergence: Convergence,
 }
 
 impl Solution {
-    pub fn new(sample: &BinnedSample<'_>, order: &Order, best: Candidate) -> Self {
+    pub(super) fn new(sample: &BinnedSample<'_>, order: &Order, best: Candidate) -> Self {
         let Minimiser { position, convergence } = best.minimiser;
         let (heights, intercept) = position.split_at(sample.n_steps());
         let mut intercept = intercept[0] - dot(&sample.centres, heights);
         let mut stumps = Vec::new();
         for (column, span) in sample.design.spans() {
-            let steps = column.steps.iter().zip(&heights[span]);
-            for (step, height) in steps.filter(|(_, height)| **height > 0.0) {
-                let rise = step.sign() * height;
+            for (step, place) in column.steps.iter().zip(span) {
+                let rise = step.sign() * heights[place];
+                if rise == 0.0 {
+                    continue;
+                }
                 let at_zero = if step.threshold <= 0.0 { rise } else { 0.0 };
                 intercept += at_zero;
-                let values = [0.0 - at_zero, rise - at_zero];
-                stumps.push(Stump { column: column.index, threshold: step.threshold, values });
+                stumps.push(Stump {
+                    column: column.index,
+                    threshold: step.threshold,
+                    values: [0.0 - at_zero, rise - at_zero],
+                    variance: sample.variance(place),
+                    has_missing_values: column.has_missing_values(),
+                });
             }
         }
 
@@ -54,7 +65,7 @@ impl Solution {
     }
 
     /// Rounds to `F`, and concludes the `task`.
-    pub fn into_model<F: Float, L: Label>(
+    pub(super) fn into_model<F: Float, L: Label>(
         self,
         task: &Task<'_>,
         labels: [L; 2],

@@ -25,11 +25,17 @@ const SOFTNESS: f64 = 0.1;
 const WIDE_SOFTNESS: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
+pub(crate) struct Settings {
     pub finish: Finish,
     pub max_iterations: usize,
     /// The other classes that each class has to beat.
     pub n_rivals: usize,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { finish: Finish::Blended, max_iterations: 200, n_rivals: 1 }
+    }
 }
 
 struct Stages<'a> {
@@ -39,7 +45,7 @@ struct Stages<'a> {
 }
 
 /// The thresholds are values of `F`.
-pub(super) fn solve<F: Float>(task: &Task<'_>, settings: Settings) -> Solution {
+pub(crate) fn solve<F: Float>(task: &Task<'_>, settings: Settings) -> Solution {
     let order = Order::new(&task.targets);
     parallel::within_pool(task.rows.work(), || {
         let sample = &binned_sample::<F>(task, &order);

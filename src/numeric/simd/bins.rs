@@ -87,6 +87,39 @@ pub(crate) fn sum_from_bin(factors: &[f64], bins: &[u8], first_bin: u8) -> f64 {
     lanes.into_iter().chain(rest).sum()
 }
 
+/// Clears each byte of `mask` unless its bin is at least `first_bin`, or below it if not `passes`.
+#[inline(always)]
+pub(crate) fn narrow_mask(mask: &mut [i8], bins: &[u8], first_bin: u8, passes: bool) {
+    for (flag, &bin) in mask.iter_mut().zip(bins) {
+        *flag &= -i8::from((bin >= first_bin) == passes);
+    }
+}
+
+/// `value` where a byte of a mask is all ones, and 0 where it is clear.
+#[inline(always)]
+fn masked(value: f32, flag: i8) -> f32 {
+    f32::from_bits(value.to_bits() & i32::from(flag) as u32)
+}
+
+#[inline(always)]
+pub(crate) fn add_masked(targets: &mut [f32], mask: &[i8], value: f32) {
+    targets.iter_mut().zip(mask).for_each(|(target, &flag)| *target += masked(value, flag));
+}
+
+#[inline(always)]
+pub(crate) fn sum_masked(values: &[f32], mask: &[i8]) -> f32 {
+    let (mask, last_flags) = mask[..values.len()].as_chunks::<BATCH>();
+    let (values, last_values) = values.as_chunks::<BATCH>();
+    let mut lanes = [0.0; BATCH];
+    for (values, mask) in values.iter().zip(mask) {
+        for lane in 0..BATCH {
+            lanes[lane] += masked(values[lane], mask[lane]);
+        }
+    }
+    let rest = last_values.iter().zip(last_flags).map(|(&value, &flag)| masked(value, flag));
+    lanes.into_iter().chain(rest).sum()
+}
+
 /// The places of the values that lie strictly inside any of the `intervals`, which few do.
 pub(crate) fn places_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usize> {
     let is_inside = |value: f64, &[low, high]: &[f64; 2]| (low < value) & (value < high);
@@ -166,6 +199,15 @@ mod tests {
 
                 let sum: f64 = values.iter().filter(|&&value| value >= 0.5).sum();
                 assert_eq!(sum_from_bin(&values, &bins, 203), sum);
+                let mut mask = vec![-1; length];
+                narrow_mask(&mut mask, &bins, 203, true);
+                let mut singles: Vec<f32> = values.iter().map(|&value| value as f32).collect();
+                assert_eq!(f64::from(sum_masked(&singles, &mask)), sum);
+                narrow_mask(&mut mask, &bins, 204, false);
+                add_masked(&mut singles, &mask, 8.0);
+                let raised = |&value: &f64| value + 8.0 * f64::from((0.5..5.0).contains(&value));
+                assert!(singles.into_iter().map(f64::from).eq(values.iter().map(raised)));
+
                 let inside = (0..length).filter(|&place| [2.0, 3.0].contains(&values[place]));
                 assert!(places_within(&values, &[[1.0, 4.0]]).into_iter().eq(inside));
             }

@@ -5,7 +5,10 @@ mod products;
 pub(crate) mod single;
 mod special;
 
-pub(crate) use bins::{BINS, Histogram, add_from_bin, places_within, sum_from_bin, write_bins};
+pub(crate) use bins::{
+    BINS, Histogram, add_from_bin, add_masked, narrow_mask, places_within, sum_from_bin,
+    sum_masked, write_bins,
+};
 pub(crate) use products::{Lane, PADDING, add_rows, bounded_scores, scores};
 pub(crate) use special::{
     LossBuffers, SQRT_2PI, exponentiate, gaussian, logistic_loss, sigmoid, smoothed_hinge,
