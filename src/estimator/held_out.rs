@@ -33,6 +33,8 @@ pub(crate) enum Candidates {
     /// A simple model, and then ever larger ones of another kind. Those must beat the first by
     /// more, and end when one errs more than the last.
     Ladder,
+    /// A simple model, and then another that is trained for ever longer, for as long as it gains.
+    Path,
 }
 
 pub(crate) struct Split {
@@ -88,7 +90,13 @@ fn last_clear_winner(
         place += 1;
         // Until a rung has won, all may be at chance, and one that is a little worse says nothing.
         let doubt = if winner == 0 { VERY_CLEARLY } else { 0.0 };
-        if kind == Candidates::Ladder && place > 1 && is_better(&last, &errors, weights, doubt) {
+        let is_past_the_best = match kind {
+            _ if place == 1 => false,
+            Candidates::Alike => false,
+            Candidates::Ladder => is_better(&last, &errors, weights, doubt),
+            Candidates::Path => !is_better(&errors, &last, weights, 0.0),
+        };
+        if is_past_the_best {
             break;
         }
         last.clone_from(&errors);
@@ -142,6 +150,13 @@ mod tests {
         assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 0.1]), (1, 0));
         assert_eq!(choice(&["xxx.", "...x"], &[1.0, 1.0, 1.0, 4.0]), (0, 0));
         assert_eq!(choice(&["", ""], &[]), (0, 1));
+    }
+
+    #[test]
+    fn a_path_ends_when_it_stops_gaining() {
+        let choice = |candidates: &[&str]| choice_with(Candidates::Path, candidates, &[1.0; 6]);
+        assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "xx....", "xx....", "......"]), (3, 1));
+        assert_eq!(choice(&["xxxx..", "xxxxx.", "xxxxx.", "......"]), (0, 1));
     }
 
     #[test]

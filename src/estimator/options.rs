@@ -29,7 +29,7 @@ impl FitOptions {
 macro_rules! shared_setters {
     (@norm) => {
         /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2,
-        /// or ℓ∞ for an additive model.
+        /// or ℓ∞ for an additive model and for rules.
         pub fn norm(mut self, norm: impl $crate::Norm) -> Self {
             self.options.threat.norm = std::sync::Arc::new(norm);
             self

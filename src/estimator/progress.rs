@@ -16,7 +16,7 @@ const HEARTBEAT_WORK: usize = 1 << 22;
 #[non_exhaustive]
 pub enum Stage {
     /// Finding starts and racing them on growing samples of the rows, placing an additive
-    /// model's steps, or trying numbers of pieces.
+    /// model's steps, or trying numbers of pieces or rules.
     Search,
     /// A descent on all rows, and the checks that follow it. If one of those fails, the fit
     /// descends again from a better start. Additive and multiclass fits descend twice, on two

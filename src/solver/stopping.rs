@@ -85,7 +85,7 @@ pub enum StopReason {
     /// No row lies near enough to the boundary to give a gradient, yet some rows are errors. The
     /// model may or may not be a good one; a wider bandwidth can tell.
     Saturated,
-    /// A stochastic descent took all the steps of its schedule, which is its usual end.
+    /// A stochastic descent or a fit of rules reached the end of its schedule, as it usually does.
     Completed,
 }
 
