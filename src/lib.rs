@@ -1,5 +1,5 @@
-//! Linear, piecewise and additive classifiers that stay right when an attacker may move each input
-//! by up to ε, with a proof for each prediction of how far it holds.
+//! Linear, piecewise, additive and rule-based classifiers that stay right when an attacker may move
+//! each input by up to ε, with a proof for each prediction of how far it holds.
 //!
 //! ```
 //! use robust_linear::{RobustLinear, ndarray::array};
@@ -21,13 +21,14 @@
 //! | --- | --- |
 //! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
 //! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
+//! | Train rules whose columns interact, which do better still, and take missing values | [`RobustTrees`] |
 //! | Train several hyperplanes for each class, which does far better under ℓ2 | [`RobustPiecewise`] |
 //! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
 //! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`] |
-//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
+//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
@@ -57,6 +58,7 @@ mod piecewise;
 mod smoothing;
 mod solver;
 mod threat;
+mod trees;
 
 pub use ndarray;
 
@@ -78,6 +80,7 @@ pub use piecewise::{PiecewiseBuilder, RobustPiecewise};
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Edit, Threat};
+pub use trees::{Condition, RobustTrees, Rule, TreesBuilder};
 
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]
@@ -89,5 +92,6 @@ pub use threat::{Columns, Edit, Threat};
 #[doc = include_str!("../docs/multiclass.md")]
 #[doc = include_str!("../docs/piecewise.md")]
 #[doc = include_str!("../docs/threat-models.md")]
+#[doc = include_str!("../docs/trees.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
 struct Manual;

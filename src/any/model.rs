@@ -15,6 +15,7 @@ use crate::numeric::float::Float;
 use crate::pairwise::Pairwise;
 use crate::piecewise::RobustPiecewise;
 use crate::threat::Attacker;
+use crate::trees::RobustTrees;
 
 /// A model whose kind is known only at run time. Every model converts into it with `into`.
 ///
@@ -56,6 +57,10 @@ pub enum AnyModel<F: Float, L: Label> {
     Calibrated(Box<Calibrated<Self>>),
     /// Several hyperplanes for each class.
     Piecewise(RobustPiecewise<F, L>),
+    /// A sum of trees or rules, for two classes.
+    Trees(RobustTrees<F, L>),
+    /// One of those for each pair of classes.
+    PairwiseTrees(Pairwise<RobustTrees<F, L>>),
 }
 
 /// Evaluates `$body` with the `$model` that `$any` holds.
@@ -68,6 +73,8 @@ macro_rules! with_inner {
             AnyModel::PairwiseLinear($model) => $body,
             AnyModel::PairwiseAdditive($model) => $body,
             AnyModel::Piecewise($model) => $body,
+            AnyModel::Trees($model) => $body,
+            AnyModel::PairwiseTrees($model) => $body,
             AnyModel::Calibrated(boxed) => {
                 let $model = &**boxed;
                 $body
@@ -93,7 +100,9 @@ conversions!(
     Multiclass(RobustMulticlass<F, L>),
     PairwiseLinear(Pairwise<RobustLinear<F, L>>),
     PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
-    Piecewise(RobustPiecewise<F, L>)
+    Piecewise(RobustPiecewise<F, L>),
+    Trees(RobustTrees<F, L>),
+    PairwiseTrees(Pairwise<RobustTrees<F, L>>)
 );
 
 impl<F: Float, L: Label, M: Into<Self>> From<Calibrated<M>> for AnyModel<F, L> {
@@ -116,9 +125,11 @@ impl<F: Float, L: Label> AnyModel<F, L> {
         let single = match self {
             Self::Linear(model) => model.scores(x)?,
             Self::Additive(model) => model.scores(x)?,
+            Self::Trees(model) => model.scores(x)?,
             Self::Multiclass(model) => return model.scores(x),
             Self::PairwiseLinear(model) => return model.scores(x),
             Self::PairwiseAdditive(model) => return model.scores(x),
+            Self::PairwiseTrees(model) => return model.scores(x),
             Self::Piecewise(model) => return model.scores(x),
             Self::Calibrated(calibrated) => return calibrated.model().scores(x),
         };

@@ -14,6 +14,7 @@ use crate::multiclass::RobustMulticlass;
 use crate::numeric::float::Float;
 use crate::pairwise::Pairwise;
 use crate::piecewise::RobustPiecewise;
+use crate::trees::RobustTrees;
 
 impl<F: Float, L: Label> AnyModel<F, L> {
     /// The JSON that the model inside gives. Needs the `serde` feature.
@@ -56,6 +57,8 @@ impl<F: Float, L: Label> AnyModel<F, L> {
             Kind::PairwiseLinear => Pairwise::from_json(json).map(Self::PairwiseLinear),
             Kind::PairwiseAdditive => Pairwise::from_json(json).map(Self::PairwiseAdditive),
             Kind::Piecewise => RobustPiecewise::from_json(json).map(Self::Piecewise),
+            Kind::Trees => RobustTrees::from_json(json).map(Self::Trees),
+            Kind::PairwiseTrees => Pairwise::from_json(json).map(Self::PairwiseTrees),
             Kind::Calibrated => Calibrated::<Self>::from_json(json).map(Self::from),
         }
     }
@@ -79,6 +82,8 @@ enum Tagged<F: Float, L: Label> {
     PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
     Calibrated(Box<Calibrated<AnyModel<F, L>>>),
     Piecewise(RobustPiecewise<F, L>),
+    Trees(RobustTrees<F, L>),
+    PairwiseTrees(Pairwise<RobustTrees<F, L>>),
 }
 
 impl<F: Float, L: Label + Serialize> Serialize for AnyModel<F, L> {

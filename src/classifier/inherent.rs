@@ -20,7 +20,7 @@ macro_rules! classifier_methods {
         ///
         /// # Errors
         /// If the threat model is faulty, is made for another number of columns, gives more than
-        /// two classes unequal budgets, or gives additive functions a norm other than
+        /// two classes unequal budgets, or gives additive functions or rules a norm other than
         /// [`Lp`](crate::Lp).
         pub fn with_threat(&self, threat: impl Into<$crate::Threat>) -> $crate::Result<Self> {
             $crate::Classifier::with_threat(self, threat)
@@ -48,8 +48,9 @@ macro_rules! classifier_methods {
         /// here, less what it adds on average in the `background` rows.
         ///
         /// For a sum over columns, those are exact Shapley values. A piecewise model gives those
-        /// of the two pieces that decide the row. Each call reads the whole background,
-        /// which an [`Explainer`](crate::Explainer) does only once.
+        /// of the two pieces that decide the row, and rules those of path-dependent TreeSHAP. Each
+        /// call reads the whole background, which an [`Explainer`](crate::Explainer) does only
+        /// once.
         ///
         /// For "why this row, and not a usual one?", pass some training rows. For "which of its
         /// words count?", pass one row of zeros, which also keeps the lists of sparse rows short.

@@ -7,16 +7,16 @@ use crate::solver::StopReason;
 /// How a fit went. Its errors are the final model's, on the training rows with their weights.
 ///
 /// For a default additive fit, "the last descent" is the convex one, before the finish. For a
-/// multiclass head it is the finish, although the model is a blend of both. A pairwise model has
-/// its pairs' mean objective, the iterations of the slowest, and the stop of any that did not
-/// converge.
+/// multiclass head it is the finish, although the model is a blend of both. For rules it is the
+/// rounds on all rows. A pairwise model has its pairs' mean objective, the iterations of the
+/// slowest, and the stop of any that did not converge.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FitReport {
     /// The radius that the model was trained for.
     pub eps: f64,
     /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and where
-    /// margins are not distances: in an additive fit, in one of several pieces, and in a linear one
+    /// margins are not distances: in a fit of steps, rules or several pieces, and in a linear one
     /// against edits or on a very wide table, unless the result is the search's. Each pair of a
     /// pairwise model has its own.
     pub bandwidth: Option<f64>,

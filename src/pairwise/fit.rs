@@ -30,7 +30,16 @@ pub(crate) fn training_set<'x, F: Float, L: Label>(
     y: ArrayView1<'_, L>,
     weighting: &Weighting<L>,
 ) -> Result<TrainingSet<'x, L>> {
-    let data = TrainingSet::multiclass(x, y, weighting, MAX_CLASSES)?;
+    let data = training_set_with_unread_values(x, y, weighting)?;
+    data.rows.check_finite().map(|()| data)
+}
+
+pub(crate) fn training_set_with_unread_values<'x, F: Float, L: Label>(
+    x: &'x (impl Features<F> + ?Sized),
+    y: ArrayView1<'_, L>,
+    weighting: &Weighting<L>,
+) -> Result<TrainingSet<'x, L>> {
+    let data = TrainingSet::multiclass_with_unread_values(x, y, weighting, MAX_CLASSES)?;
     let n_pairs = all_pairs(data.labels.len()).count();
     check::limit("pairs times columns", &[n_pairs, data.rows.n_columns()], MAX_PAIR_COLUMNS)?;
     Ok(data)

@@ -18,10 +18,10 @@ pub(super) const MAX_CLASSES: usize = 256;
 
 /// A classifier for any number of classes, with one two-class model for each pair of them.
 ///
-/// `M` is [`RobustLinear`](crate::RobustLinear) or [`RobustAdditive`](crate::RobustAdditive), and
-/// either one's builder trains it with `fit_pairwise`. It predicts the class that wins all its
-/// contests. If none does, it predicts the class that wins most, or the last of several, and the
-/// row's radius is 0.
+/// `M` is [`RobustLinear`](crate::RobustLinear), [`RobustAdditive`](crate::RobustAdditive) or
+/// [`RobustTrees`](crate::RobustTrees), whose builder trains it with `fit_pairwise`. It predicts
+/// the class that wins all its contests. If none does, it predicts the class that wins most, or the
+/// last of several, and the row's radius is 0.
 ///
 /// An attack aims at the weakest contest of a row's class. If any allowed change makes that class
 /// lose a contest, this one does, but the class may still win most. So errors on attacked rows can

@@ -28,9 +28,27 @@ struct PairwiseFile<L, Body> {
     columns: usize,
     pairs: Vec<Body>,
     threat: SavedThreat,
-    /// From version 5 on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default = "ReportField::absent", skip_serializing_if = "ReportField::is_absent")]
+    report: ReportField,
+}
+
+/// A file has this field from version 5 on, even if it is empty.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+struct ReportField {
     report: Option<SavedReport>,
+    #[serde(skip)]
+    is_absent: bool,
+}
+
+impl ReportField {
+    fn absent() -> Self {
+        Self { report: None, is_absent: true }
+    }
+
+    fn is_absent(&self) -> bool {
+        self.is_absent
+    }
 }
 
 impl<L: Serialize, Body: Serialize> Serialize for PairwiseFile<L, Body> {
@@ -57,8 +75,8 @@ impl<'de, L: Deserialize<'de>, Body: Deserialize<'de>> Visitor<'de> for FileVisi
     fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
         let (format, version, model, float, classes, columns, pairs, threat) =
             Deserialize::deserialize(SeqAccessDeserializer::new(&mut fields))?;
-        let report =
-            if version == Version::V5 as u64 { fields.next_element()?.flatten() } else { None };
+        let report = if version >= Version::V5 as u64 { fields.next_element()? } else { None };
+        let report = report.unwrap_or_else(ReportField::absent);
         Ok(PairwiseFile { format, version, model, float, classes, columns, pairs, threat, report })
     }
 }
@@ -111,14 +129,15 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
             columns: self.n_columns(),
             pairs: self.models.iter().map(M::body).collect(),
             threat,
-            report,
+            report: ReportField { report, is_absent: version < Version::V5 as u64 },
         })
     }
 
     fn load(file: PairwiseFile<L, M::Body>) -> Result<Self> {
         let PairwiseFile { format, version, model, float, columns, .. } = file;
+        let report = file.report.report;
         Header { format, version, model, float }
-            .check::<F>(M::PAIRS, version_of(&file.threat, file.report.as_ref()))?;
+            .check::<F>(M::PAIRS, version_of(&file.threat, report.as_ref()))?;
         let classes: Vec<L> = file.classes.into_iter().map(|SavedLabel(label)| label).collect();
         check_labels(&classes, MAX_CLASSES).map_err(malformed)?;
         check::size("pairs", all_pairs(classes.len()).count(), file.pairs.len())
@@ -141,7 +160,7 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
             .map(load)
             .collect::<Result<_>>()?;
         let mut model = Self { models, classes, report: None };
-        model.report = file.report.map(|report| report.load(model.is_constant())).transpose()?;
+        model.report = report.map(|report| report.load(model.is_constant())).transpose()?;
         Ok(model)
     }
 }

@@ -19,9 +19,10 @@ pub(crate) enum Version {
     V4 = 4,
     V5 = 5,
     V6 = 6,
+    V7 = 7,
 }
 
-const LATEST: u64 = Version::V6 as u64;
+const LATEST: u64 = Version::V7 as u64;
 
 /// A kind of model.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -33,10 +34,12 @@ pub enum Kind {
     PairwiseAdditive,
     Calibrated,
     Piecewise,
+    Trees,
+    PairwiseTrees,
 }
 
 impl Kind {
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 9] = [
         Self::Linear,
         Self::Additive,
         Self::Multiclass,
@@ -44,6 +47,8 @@ impl Kind {
         Self::PairwiseAdditive,
         Self::Calibrated,
         Self::Piecewise,
+        Self::Trees,
+        Self::PairwiseTrees,
     ];
 
     /// A file's `model` field. A linear model's file has none.
@@ -56,6 +61,8 @@ impl Kind {
             Self::PairwiseAdditive => "pairwise_additive",
             Self::Calibrated => "calibrated",
             Self::Piecewise => "piecewise",
+            Self::Trees => "trees",
+            Self::PairwiseTrees => "pairwise_trees",
         }
     }
 
@@ -68,6 +75,8 @@ impl Kind {
             Self::PairwiseAdditive => "Pairwise<RobustAdditive>",
             Self::Calibrated => "Calibrated",
             Self::Piecewise => "RobustPiecewise",
+            Self::Trees => "RobustTrees",
+            Self::PairwiseTrees => "Pairwise<RobustTrees>",
         }
     }
 
@@ -84,6 +93,7 @@ impl Kind {
             Self::Linear => Version::V1,
             Self::Calibrated => Version::V4,
             Self::Piecewise => Version::V6,
+            Self::Trees | Self::PairwiseTrees => Version::V7,
             Self::Additive | Self::Multiclass | Self::PairwiseLinear | Self::PairwiseAdditive => {
                 Version::V2
             }
