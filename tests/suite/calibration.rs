@@ -49,7 +49,8 @@ fn every_kind_comes_near_the_posterior_of_round_gaussian_classes() {
         let odds = (x_new.dot(&means.t()) / 1.5_f64.powi(2)).exp();
         let posterior = &odds / &odds.sum_axis(Axis(1)).insert_axis(Axis(1));
         let error = (calibrated.probabilities(&x_new).unwrap() - posterior).abs().mean().unwrap();
-        let is_linear = !matches!(method, Method::Additive | Method::AdditivePairs);
+        let is_linear =
+            !matches!(method, Method::Additive | Method::AdditivePairs) && !method.has_rules();
         // The posterior is linear in its log-odds, which steps can only come near.
         assert!(error < if is_linear { 0.03 } else { 0.06 }, "{method:?}, {n_classes}: {error}");
     }

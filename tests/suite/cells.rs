@@ -34,7 +34,7 @@ fn neighbour<F: Float>(value: f64, up: bool) -> f64 {
 }
 
 /// Every way to take one item from each list.
-fn combinations<T: Clone>(lists: &[Vec<T>]) -> Vec<Vec<T>> {
+pub fn combinations<T: Clone>(lists: &[Vec<T>]) -> Vec<Vec<T>> {
     lists.iter().fold(vec![Vec::new()], |heads, list| {
         let extend = |head: Vec<T>| {
             list.iter().map(move |item| [&head[..], std::slice::from_ref(item)].concat())

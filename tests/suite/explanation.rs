@@ -18,6 +18,9 @@ fn leads(model: &AnyModel<f64, usize>, x: &Array2<f64>, label: usize, rival: usi
         AnyModel::PairwiseAdditive(model) => {
             model.pairs().iter().find(|own| *own.classes() == pair).unwrap().scores(x)
         }
+        AnyModel::PairwiseTrees(model) => {
+            model.pairs().iter().find(|own| *own.classes() == pair).unwrap().scores(x)
+        }
         model => model.scores(x).map(|scores| scores.column(1).to_owned()),
     };
     sign * scores.unwrap()
@@ -51,7 +54,9 @@ fn a_contribution_is_what_putting_that_value_into_the_background_gains() {
             assert!(why.label == label && why.rival != label);
             assert!(why.contributions.is_sorted_by(|a, b| a.1 >= b.1));
             assert_abs_diff_eq!(why.baseline, mean_lead(&background), epsilon = 1e-9);
-            for &(column, share) in &why.contributions {
+            // Where columns interact, a column's share depends on the others.
+            let is_sum = !method.has_rules() || model.has_exact_certificates();
+            for &(column, share) in why.contributions.iter().filter(|_| is_sum) {
                 assert_abs_diff_eq!(
                     share,
                     mean_lead(&with_column(&background, row, column)) - why.baseline,

@@ -6,7 +6,7 @@ use rand::RngExt;
 use robust_linear::baselines::{ConvexTraining, KernelPerceptron, PrunedNeighbours, Rbf};
 use robust_linear::{
     AnyModel, Bandwidth, Float, Label, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
-    RobustPiecewise, StopReason,
+    RobustPiecewise, RobustTrees, StopReason,
 };
 
 use crate::support::{
@@ -84,7 +84,11 @@ fn small_tables_are_robust_on_their_own_rows() {
         table((9, 1), 0, |rng, y, _| y * rng.random_range(1.0..3.0)),
         wide,
     ] {
-        for method in METHODS {
+        // The wide table needs about a rule for each row.
+        for method in METHODS
+            .into_iter()
+            .filter(|method| !matches!(method, Method::Trees { is_capped: true }))
+        {
             assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?} on {:?}", x.dim());
         }
     }
@@ -208,9 +212,17 @@ fn a_flat_objective_is_not_called_converged() {
 #[test]
 fn a_longer_run_is_no_worse() {
     let (x, y) = overlapping(6000, 12, 0);
-    // Under ℓ∞ a head's last descent starts near its minimum, whatever the cap. Pieces have no cap.
-    let is_capped =
-        |method: &Method| !matches!(method, Method::Head(Lp::INFINITY) | Method::Piecewise(_));
+    // Under ℓ∞ a head's last descent starts near its minimum, whatever the cap. Pieces and rules
+    // have no cap.
+    let is_capped = |method: &Method| {
+        !matches!(
+            method,
+            Method::Head(Lp::INFINITY)
+                | Method::Piecewise(_)
+                | Method::Trees { .. }
+                | Method::TreePairs
+        )
+    };
     for method in ESTIMATORS.into_iter().filter(is_capped) {
         let reports = [1, 20, 10_000].map(|cap| {
             let model: AnyModel<_, _> = match method {
@@ -284,6 +296,13 @@ fn weights_act_as_repeated_rows() {
     let pieces: Fit<'_> = &|(x, y), weights| {
         RobustPiecewise::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
+    let rules: Fit<'_> = &|(x, y), weights| {
+        RobustTrees::builder()
+            .sample_weights(weights)
+            .max_rules(5)
+            .fit(x, y, 0.2)
+            .map(AnyModel::from)
+    };
     let data = (x, y);
     for (fit, ignores_n) in [
         (fixed, true),
@@ -293,6 +312,7 @@ fn weights_act_as_repeated_rows() {
         (head, false),
         (pairs, false),
         (pieces, false),
+        (rules, false),
     ] {
         let expected = fit(&data, &weights).unwrap();
         let others = [
@@ -369,6 +389,7 @@ fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
             Method::Head(Lp::TWO),
             Method::Piecewise(Some(3)),
             Method::LinearPairs,
+            Method::Trees { is_capped: false },
         ] {
             assert!(method.training_error(&x, &y, 0.1) < 0.2);
         }

@@ -36,4 +36,6 @@ mod sparse;
 mod support;
 mod synthetic;
 mod threats;
+mod trees;
+mod trees_fits;
 mod whole_moves;

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    Bandwidth, Error, Lp, Progress, RobustAdditive, RobustLinear, RobustPiecewise, Stage,
-    StopReason,
+    Bandwidth, Error, Lp, Progress, RobustAdditive, RobustLinear, RobustPiecewise, RobustTrees,
+    Stage, StopReason,
 };
 
 use crate::piecewise_fits::board;
@@ -82,6 +82,23 @@ fn a_piecewise_fit_is_heard_throughout_and_stops_at_any_call() {
         assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
         assert!(last < total / 2 || report.robust_error < 0.05);
+    }
+}
+
+#[test]
+fn a_fit_of_rules_is_heard_throughout_and_stops_at_any_call() {
+    let (x, y) = board(3000, 3, 2, 0);
+    let (calls, callback) = counter(usize::MAX, |_| true);
+    let watched = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+    assert_eq!(bits(&watched), bits(&RobustTrees::fit(&x, &y, 0.2).unwrap()));
+    let total = calls.load(Relaxed);
+    for last in [1, total / 3, total / 2, total - 3] {
+        let (calls, callback) = counter(last, |_| true);
+        let model = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+        let report = model.report().unwrap();
+        assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
+        assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
+        assert!(last < total - 3 || report.robust_error < 0.05);
     }
 }
 

@@ -3,7 +3,7 @@ use ndarray::{Array1, Array2, array};
 
 use robust_linear::{
     AnyModel, Calibrated, Error, Float, Lp, Mahalanobis, Pairwise, Result, RobustAdditive,
-    RobustLinear, RobustMulticlass, RobustPiecewise, StopReason, Threat,
+    RobustLinear, RobustMulticlass, RobustPiecewise, RobustTrees, StopReason, Threat,
 };
 use serde_json::Value;
 
@@ -13,13 +13,15 @@ const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
 const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
 
 /// A file of each kind, with its type's name.
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 8] = [
     (VERSION_1, "RobustLinear"),
     (VERSION_2, "RobustAdditive"),
     (include_str!("../fixtures/model-v2-multiclass.json"), "RobustMulticlass"),
     (include_str!("../fixtures/model-v2-pairwise-linear.json"), "Pairwise<RobustLinear>"),
     (include_str!("../fixtures/model-v2-pairwise-additive.json"), "Pairwise<RobustAdditive>"),
     (include_str!("../fixtures/model-v6.json"), "RobustPiecewise"),
+    (include_str!("../fixtures/model-v7.json"), "RobustTrees"),
+    (include_str!("../fixtures/model-v7-pairwise.json"), "Pairwise<RobustTrees>"),
 ];
 
 const VERSION_3: &str = include_str!("../fixtures/model-v3.json");
@@ -42,7 +44,9 @@ fn load_kind(kind: usize, json: &str) -> Result<AnyModel<f64, String>> {
         2 => RobustMulticlass::from_json(json).map(AnyModel::Multiclass),
         3 => Pairwise::from_json(json).map(AnyModel::PairwiseLinear),
         4 => Pairwise::from_json(json).map(AnyModel::PairwiseAdditive),
-        _ => RobustPiecewise::from_json(json).map(AnyModel::Piecewise),
+        5 => RobustPiecewise::from_json(json).map(AnyModel::Piecewise),
+        6 => RobustTrees::from_json(json).map(AnyModel::Trees),
+        _ => Pairwise::from_json(json).map(AnyModel::PairwiseTrees),
     }
 }
 
@@ -92,10 +96,17 @@ fn a_pairwise_models_own_report_is_saved_in_version_5() {
 fn a_pairwise_file_without_names_of_fields_has_a_report_only_from_version_5() {
     let names =
         ["format", "version", "model", "float", "classes", "columns", "pairs", "threat", "report"];
+    let list = |fields: &Value| {
+        Value::from_iter(names.iter().filter_map(|&name| fields.get(name).cloned()))
+    };
+    serde_json::from_value::<Pairwise<RobustTrees<f64, String>>>(list(
+        &FILES[7].0.parse().unwrap(),
+    ))
+    .unwrap();
     for file in [FILES[3].0, VERSION_5] {
         let fields: Value = file.parse().unwrap();
-        let list: Value = names.iter().filter_map(|&name| fields.get(name).cloned()).collect();
-        let model: Pairwise<RobustLinear<f64, String>> = serde_json::from_value(list).unwrap();
+        let model: Pairwise<RobustLinear<f64, String>> =
+            serde_json::from_value(list(&fields)).unwrap();
         assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), fields);
     }
 }
@@ -131,6 +142,35 @@ fn a_piecewise_file_keeps_its_meaning() {
         ("\"version\": 6", "\"version\": 3", "has no piecewise models"),
     ] {
         assert_refused(load_any(&file.replace(from, to)), words);
+    }
+}
+
+#[test]
+fn a_file_of_trees_keeps_its_meaning() {
+    let nan = f64::NAN;
+    let x =
+        array![[5.0, 0.0, 0.0], [0.0, 1.0, 0.0], [nan, nan, 0.0], [0.0, 0.0, nan], [0.0, 9.0, 0.0]];
+    let (file, model) = (FILES[6].0, RobustTrees::<f64, String>::from_json(FILES[6].0).unwrap());
+    assert_eq!(model.scores(&x).unwrap(), array![1.5, -0.5, 0.5, 0.25, 0.5]);
+    let radii = model.certified_radius(&x).unwrap();
+    assert_relative_eq!(
+        radii,
+        array![1.0, 2.0, f64::INFINITY, f64::INFINITY, 2.0],
+        epsilon = 1e-12
+    );
+    assert!(model.to_string().ends_with("if age is missing"));
+    for (from, to, words) in [
+        ("\"low\": 1, \"high\": 2 },", "\"low\": 0, \"high\": 2 },", "a later split"),
+        ("\"low\": 3", "\"low\": 2", "no other parent"),
+        ("\"low\": 1, \"high\": 2 },", "\"low\": 1, \"high\": 3 },", "the child of another"),
+        ("\"low\": 5", "\"low\": 6", "a leaf"),
+        ("[0.75, 0.0]", "[]", "number of leaves"),
+        ("\"column\": 2", "\"column\": 3", "number of columns, but is 3"),
+        ("\"high_if\": \"any_number\", ", "", "missing field `high_if`"),
+        (", \"age\"", "", "expected 3 names"),
+        ("\"version\": 7", "\"version\": 6", "has no trees models"),
+    ] {
+        assert_refused(load_any(&file.replacen(from, to, 1)), words);
     }
 }
 
@@ -187,7 +227,7 @@ fn whole_moves_are_saved_from_version_3_by_every_kind() {
     for (kind, (file, _)) in FILES.into_iter().enumerate() {
         let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
         let json = model.to_json().unwrap();
-        let version = if matches!(model, AnyModel::Piecewise(_)) { 6 } else { 3 };
+        let version = file.parse::<Value>().unwrap()["version"].as_u64().unwrap().max(3);
         assert!(json.contains(&format!("\"version\": {version}")));
         assert_eq!(
             load_any(&json).unwrap().certified_radius(&x).unwrap(),

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
 use robust_linear::{
     AnyModel, Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustMulticlass,
-    RobustPiecewise,
+    RobustPiecewise, RobustTrees,
 };
 
 pub type Rng = Xoshiro256PlusPlus;
@@ -95,6 +95,11 @@ pub enum Method {
     Piecewise(Option<usize>),
     LinearPairs,
     AdditivePairs,
+    /// With so few rules that the additive fit seldom qualifies, or else with the defaults.
+    Trees {
+        is_capped: bool,
+    },
+    TreePairs,
     Hinge,
     Logistic,
     Perceptron,
@@ -103,17 +108,20 @@ pub enum Method {
 }
 
 /// Every method that certifies. The last has a bandwidth with units, and no intercept.
-pub const METHODS: [Method; 15] = [
+pub const METHODS: [Method; 18] = [
     Method::Head(Lp::TWO),
     Method::Head(Lp::INFINITY),
     Method::Piecewise(None),
     Method::Piecewise(Some(3)),
     Method::LinearPairs,
     Method::AdditivePairs,
+    Method::TreePairs,
     Method::Estimator(Lp::ONE),
     Method::Estimator(Lp::TWO),
     Method::Estimator(Lp::INFINITY),
     Method::Additive,
+    Method::Trees { is_capped: false },
+    Method::Trees { is_capped: true },
     Method::Hinge,
     Method::Logistic,
     Method::Perceptron,
@@ -122,11 +130,11 @@ pub const METHODS: [Method; 15] = [
 ];
 
 /// The first of those, which take any number of classes.
-pub const MANY_CLASSES: [Method; 6] = *METHODS.first_chunk().unwrap();
+pub const MANY_CLASSES: [Method; 7] = *METHODS.first_chunk().unwrap();
 /// The crate's own fits.
-pub const ESTIMATORS: [Method; 10] = *METHODS.first_chunk().unwrap();
+pub const ESTIMATORS: [Method; 13] = *METHODS.first_chunk().unwrap();
 /// Those, and convex training.
-pub const MINIMISERS: [Method; 12] = *METHODS.first_chunk().unwrap();
+pub const MINIMISERS: [Method; 15] = *METHODS.first_chunk().unwrap();
 
 impl Method {
     pub fn fit<F: Float, L: Label>(
@@ -151,6 +159,14 @@ impl Method {
             Self::AdditivePairs => {
                 return RobustAdditive::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
             }
+            Self::Trees { is_capped } => {
+                let builder =
+                    RobustTrees::builder().max_rules(if is_capped { 12 } else { usize::MAX });
+                return builder.fit(x, y, eps).map(AnyModel::from);
+            }
+            Self::TreePairs => {
+                return RobustTrees::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
+            }
             Self::Estimator(norm) => RobustLinear::builder().norm(norm).fit(x, y, eps),
             Self::Hinge => ConvexTraining::hinge().fit(x, y, eps),
             Self::Logistic => ConvexTraining::logistic().fit(x, y, eps),
@@ -161,6 +177,11 @@ impl Method {
             Self::FixedBandwidth => fixed_bandwidth().fit(x, y, eps),
         };
         linear.map(AnyModel::from)
+    }
+
+    /// Only those methods take NaN as a missing value.
+    pub fn has_rules(self) -> bool {
+        matches!(self, Self::Trees { .. } | Self::TreePairs)
     }
 
     pub fn training_error(self, x: &Array2<f64>, y: &Array1<i8>, eps: f64) -> f64 {
@@ -180,7 +201,21 @@ pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
         }
         numbers
     };
+    let trees = |model: &RobustTrees<F, L>| {
+        let mut numbers = vec![model.intercept()];
+        for rule in model.rules() {
+            for test in rule.conditions {
+                numbers.push(F::from(2 * test.column + usize::from(test.missing)).unwrap());
+                let ends = [test.low, test.high];
+                numbers.extend(ends.map(|end| if end.is_infinite() { end.signum() } else { end }));
+            }
+            numbers.push(rule.value);
+        }
+        numbers
+    };
     let numbers = match model {
+        AnyModel::Trees(model) => trees(model),
+        AnyModel::PairwiseTrees(model) => model.pairs().iter().flat_map(trees).collect(),
         AnyModel::Linear(model) => linear(model),
         AnyModel::Additive(model) => additive(model),
         AnyModel::Multiclass(model) => {

@@ -11,9 +11,9 @@ use proptest::test_runner::TestRunner;
 use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{
-    AnyModel, Bandwidth, Calibrated, Csr, Error, Explanation, Float, Lp, Mahalanobis, Norm, Result,
-    RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise, Sigmoid, SmoothedRisk,
-    StepFunction,
+    AnyModel, Bandwidth, Calibrated, Condition, Csr, Error, Explanation, Float, Lp, Mahalanobis,
+    Norm, Result, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise, RobustTrees,
+    Rule, Sigmoid, SmoothedRisk, StepFunction,
 };
 use source::Source;
 
@@ -33,7 +33,12 @@ fn use_model<F: Float>(
         assert!((0.0..=1.0).contains(&report.robust_error));
     }
     outcomes.finite("scores", model.scores(x));
-    outcomes.finite("attack", model.attack(x, y, eps));
+    let stored = |attacked: Array2<F>| {
+        assert_eq!(attacked.mapv(F::is_nan), x.mapv(F::is_nan));
+        attacked.into_iter().filter(|value| !value.is_nan())
+    };
+    outcomes
+        .finite("attack", model.attack(x, y, eps).map(|attacked| Vec::from_iter(stored(attacked))));
     let labels = outcomes.record("predict", model.predict(x));
     assert!(labels.into_iter().flatten().all(|label| model.classes().contains(&label)));
     let radii = outcomes.record("certified_radius", model.certified_radius(x));
@@ -57,6 +62,10 @@ fn use_model<F: Float>(
         }
         AnyModel::Additive(model) => {
             outcomes.finite("importances", model.importances(x));
+            moved = Some(model.with_false_positive_rate(x, y, rate).map(AnyModel::from));
+        }
+        AnyModel::Trees(model) => {
+            assert_eq!(model.to_string().lines().count(), 1 + model.rules().len());
             moved = Some(model.with_false_positive_rate(x, y, rate).map(AnyModel::from));
         }
         AnyModel::Piecewise(model) if model.classes().len() == 2 => {
@@ -154,6 +163,10 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     for model in piecewise_models(source, outcomes, (&x, &sparse, labels), eps) {
         use_model(&model.into(), source, outcomes, &x, labels);
     }
+    let with_gaps = x.mapv(|value| if source.below(8) == 0 { F::nan() } else { value });
+    for model in tree_models(source, outcomes, (&with_gaps, &sparse, labels), eps) {
+        use_model(&model, source, outcomes, &with_gaps, labels);
+    }
     drive_whole_moves::<F>(source, outcomes, &y, columns + 2);
     drive_the_rest(source, outcomes, &x, &y, norm, eps);
 }
@@ -185,6 +198,9 @@ fn drive_whole_moves<F: Float>(
             .threat(threat.clone())
             .pieces(2)
             .fit(&x, y, eps)
+            .map(AnyModel::from),
+        given_rules(source, columns)
+            .and_then(|given| given.with_threat(threat.clone()))
             .map(AnyModel::from),
         RobustMulticlass::builder().threat(threat).fit(&x, y, eps).map(AnyModel::from),
     ];
@@ -306,6 +322,49 @@ fn piecewise_models<F: Float>(
         ),
         ("wrapped pieces", given.and_then(|given| given.with_threat(threat))),
     ];
+    fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
+}
+
+fn given_rules<F: Float>(source: &mut Source, columns: usize) -> Result<RobustTrees<F, i8>> {
+    let condition = |source: &mut Source| {
+        let column = source.below(columns.max(1));
+        match source.below(8) {
+            0 => Condition::missing(column),
+            1 => Condition::at_least(column, source.signed()).or_missing(),
+            2..5 => Condition::at_least(column, source.value()),
+            _ => Condition::below(column, source.signed()),
+        }
+    };
+    let rule = |_| {
+        Rule::new(Vec::from_iter((0..source.below(4)).map(|_| condition(source))), source.signed())
+    };
+    RobustTrees::from_rules(columns, Vec::from_iter((0..4).map(rule)), source.signed(), [0, 1])
+}
+
+fn tree_models<F: Float>(
+    source: &mut Source,
+    outcomes: &Outcomes,
+    (x, sparse, y): (&Array2<F>, &Csr<'_, F>, &Array1<i8>),
+    eps: F,
+) -> Vec<AnyModel<F, i8>> {
+    let (rows, columns) = x.dim();
+    let threat = source.threat(columns);
+    let builder = RobustTrees::builder()
+        .threat(threat.clone())
+        .max_rules([1, 2, usize::MAX][source.below(3)]);
+    let builder = match source.below(6) {
+        0 => builder.max_depth([0, 1, usize::MAX][source.below(3)]),
+        1 => builder.sample_weights(&source.vector::<F>(rows).abs()).balanced(source.below(2) == 0),
+        2 => builder.class_weight(1, source.value()),
+        _ => builder,
+    };
+    let fit = match source.below(3) {
+        0 => builder.fit(x, y, eps).map(AnyModel::from),
+        1 => builder.fit_pairwise(x, y, eps).map(AnyModel::from),
+        _ => builder.fit_pairwise(sparse, y, eps).map(AnyModel::from),
+    };
+    let given = given_rules(source, columns).and_then(|given| given.with_threat(threat));
+    let fits = [("fit of rules", fit), ("from_rules", given.map(AnyModel::from))];
     fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
 }
 

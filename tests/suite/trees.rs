@@ -1,0 +1,407 @@
+//! Small sums of rules, against a list of every cell that the attacker can reach.
+//!
+//! All numbers are multiples of 1/4, so sums are exact, and ties and values on thresholds are common.
+
+use approx::assert_abs_diff_eq;
+use ndarray::{Array2, array};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use robust_linear::{
+    Calibrated, Condition, Csr, Mahalanobis, Norm, RobustLinear, RobustTrees, Rule, Threat,
+};
+
+use crate::cells::combinations;
+use crate::support::{Rng, assert_refused, compress, lp, rng};
+
+const CASES: u64 = 1500;
+/// A continuous value falls below a threshold by this much, which stands for next to nothing.
+const HAIR: f64 = 1.0 / (1 << 30) as f64;
+const TOLERANCE: f64 = 1e-7;
+
+fn quarters(rng: &mut Rng, most: i32) -> f64 {
+    f64::from(rng.random_range(-most..=most)) / 4.0
+}
+
+/// The values of a column or of a one-hot group after a move, and the size of that.
+type Move = (Vec<f64>, f64);
+
+/// A random model, a row and a threat model.
+struct Case {
+    rules: Vec<Rule<f64>>,
+    model: RobustTrees<f64, bool>,
+    x: Vec<f64>,
+    p: f64,
+    budgets: [f64; 2],
+    /// A point of each cell that each column or group can reach. The first is the row's own.
+    sites: Vec<Vec<Move>>,
+}
+
+fn holds(rule: &Rule<f64>, point: &[f64]) -> bool {
+    rule.conditions.iter().all(|test| match point[test.column] {
+        value if value.is_nan() => test.missing,
+        value => test.low <= value && value < test.high,
+    })
+}
+
+fn random_rule(rng: &mut Rng, n_columns: usize) -> Rule<f64> {
+    let condition = |rng: &mut Rng| {
+        let (column, threshold) = (rng.random_range(0..n_columns), quarters(rng, 4));
+        match rng.random_range(0..12) {
+            0 => Condition::missing(column),
+            1 => Condition::at_least(column, f64::NEG_INFINITY),
+            2 => Condition::at_least(column, threshold).or_missing(),
+            3 => Condition::below(column, threshold).or_missing(),
+            4..8 => Condition::at_least(column, threshold),
+            _ => Condition::below(column, threshold),
+        }
+    };
+    Rule::new(Vec::from_iter((0..rng.random_range(1..4)).map(|_| condition(rng))), quarters(rng, 6))
+}
+
+impl Case {
+    fn random(rng: &mut Rng, p: f64, may_have_group: bool) -> Self {
+        let budgets = [0, 1].map(|_| *[1.0, 1.0, 1.0, 0.5, 2.0].choose(rng).unwrap());
+        let mut threat = Threat::new(lp(p)).negative_budget(budgets[0]).positive_budget(budgets[1]);
+        let (mut x, mut scales, mut sites) = (Vec::new(), Vec::new(), Vec::new());
+        for column in 0..rng.random_range(2..4) {
+            let (scale, is_whole) =
+                (*[1.0, 1.0, 0.5, 2.0].choose(rng).unwrap(), rng.random_bool(0.25));
+            let value = match is_whole {
+                _ if rng.random_bool(0.15) => f64::NAN,
+                true => quarters(rng, 4).round(),
+                false => quarters(rng, 4),
+            };
+            let (mut low, mut high) = (-2.0, 2.0);
+            threat = if is_whole { threat.whole(column) } else { threat };
+            match rng.random_range(0..8) {
+                0 => (threat, low) = (threat.only_rise(column), value),
+                1 => (threat, high) = (threat.only_fall(column), value),
+                2 => (threat, low, high) = (threat.freeze(column), value, value),
+                3 => (threat, low, high) = (threat.range(column, -1.0, 1.0), -1.0, 1.0),
+                _ => {}
+            }
+            let edges = (-8..=8).map(|quarter| f64::from(quarter) / 4.0);
+            let points =
+                edges.map(|edge| if edge > value || is_whole { edge } else { edge - HAIR });
+            let allowed = points.filter(|&to| {
+                let limit = if is_whole { 2.0 } else { 1.1 };
+                (low..=high).contains(&to)
+                    && to.abs() <= limit
+                    && (!is_whole || to.fract() == 0.0)
+                    && !value.is_nan()
+            });
+            let moves = allowed.map(|to| (vec![to], (to - value).abs() / scale));
+            sites.push([(vec![value], 0.0)].into_iter().chain(moves).collect());
+            x.push(value);
+            scales.push(scale);
+        }
+        if may_have_group && rng.random() {
+            let (start, own, cost) =
+                (x.len(), rng.random_range(0..4), *[0.25, 1.0].choose(rng).unwrap());
+            let frozen = rng.random_range(0..12);
+            threat = threat.one_hot(start..start + 3, cost);
+            threat = if frozen < 3 { threat.freeze(start + frozen) } else { threat };
+            // The last level is all zeros.
+            let level = |on: usize| Vec::from_iter((0..3).map(|place| f64::from(place == on)));
+            let is_free = |level: usize| level != frozen || level == 3;
+            let others = (0..4).filter(|&other| other != own && is_free(own) && is_free(other));
+            sites.push(
+                [(level(own), 0.0)].into_iter().chain(others.map(|on| (level(on), cost))).collect(),
+            );
+            x.extend(level(own));
+            scales.extend([1.0; 3]);
+        }
+        let rules = Vec::from_iter((0..rng.random_range(1..8)).map(|_| random_rule(rng, x.len())));
+        let model =
+            RobustTrees::from_rules(x.len(), rules.clone(), quarters(rng, 3), [false, true]);
+        let model = model.unwrap().with_threat(threat.scales(scales)).unwrap();
+        Self { rules, model, x, p, budgets, sites }
+    }
+
+    fn row(&self) -> Array2<f64> {
+        Array2::from_shape_vec((1, self.x.len()), self.x.clone()).unwrap()
+    }
+
+    fn score(&self, point: &[f64]) -> f64 {
+        let values = self.rules.iter().filter(|rule| holds(rule, point)).map(|rule| rule.value);
+        self.model.intercept() + values.sum::<f64>()
+    }
+
+    fn label(&self) -> bool {
+        self.score(&self.x) >= 0.0
+    }
+
+    /// Each point with the ε at which a row of this `label` reaches it.
+    fn points(&self, label: bool) -> Vec<Move> {
+        let join = |moves: Vec<Move>| {
+            let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = moves.into_iter().unzip();
+            (values.concat(), lp(self.p).norm(&sizes) / self.budgets[usize::from(label)])
+        };
+        combinations(&self.sites).into_iter().map(join).collect()
+    }
+
+    /// The least ε that reaches a point with such a score.
+    fn least_eps(&self, is_wanted: impl Fn(f64) -> bool) -> f64 {
+        let points = self.points(self.label()).into_iter();
+        points
+            .filter(|(point, _)| is_wanted(self.score(point)))
+            .fold(f64::INFINITY, |least, (_, eps)| least.min(eps))
+    }
+
+    /// The least ε at which the margin is gone if the attacker may move anew for each rule that
+    /// tests several columns, and once for all the others.
+    fn radius_rule_by_rule(&self) -> f64 {
+        let sign = if self.label() { 1.0 } else { -1.0 };
+        let is_joint = |rule: &&Rule<f64>| {
+            rule.conditions.iter().any(|test| test.column != rule.conditions[0].column)
+        };
+        let (joint, steps): (Vec<_>, Vec<_>) = self.rules.iter().partition(is_joint);
+        let points = self.points(self.label());
+        let margin = |eps: f64| {
+            let least = |rules: &[&Rule<f64>]| {
+                let sum = |point: &[f64]| {
+                    rules.iter().map(|rule| sign * rule.value * f64::from(holds(rule, point))).sum()
+                };
+                let within = points.iter().filter(|(_, own)| *own <= eps);
+                within.map(|(point, _)| sum(point)).fold(f64::INFINITY, f64::min)
+            };
+            sign * self.model.intercept() + least(&steps) + joint.chunks(1).map(least).sum::<f64>()
+        };
+        let mut sizes = Vec::from_iter(points.iter().map(|&(_, eps)| eps));
+        sizes.sort_by(f64::total_cmp);
+        sizes.get(sizes.partition_point(|&eps| margin(eps) > 0.0)).copied().unwrap_or(f64::INFINITY)
+    }
+
+    /// The ε that a change to this `point` needs, which must be one that the rules allow.
+    fn eps_of(&self, point: &[f64], label: bool) -> f64 {
+        let is_same =
+            |(a, b): (&f64, &f64)| (a - b).abs() <= 2.0 * HAIR || (a.is_nan() && b.is_nan());
+        let alike =
+            self.points(label).into_iter().filter(|(own, _)| own.iter().zip(point).all(is_same));
+        alike.map(|(_, eps)| eps).reduce(f64::min).expect("the attack breaks a rule")
+    }
+}
+
+fn is_near(a: f64, b: f64) -> bool {
+    a == b || (a - b).abs() < TOLERANCE
+}
+
+fn random_norm(rng: &mut Rng) -> f64 {
+    *[1.0, 2.0, f64::INFINITY, f64::INFINITY].choose(rng).unwrap()
+}
+
+#[test]
+fn radii_are_safe_and_agree_with_evaluations_and_sparse_rows() {
+    for seed in 0..CASES {
+        let rng = &mut rng(seed);
+        let p = random_norm(rng);
+        let case = Case::random(rng, p, true);
+        let (model, row, label) = (&case.model, case.row(), case.label());
+        assert_eq!(model.scores(&row).unwrap()[0], case.score(&case.x), "case {seed}");
+        let radius = model.certified_radius(&row).unwrap()[0];
+        let truth = case.least_eps(|score| score == 0.0 || (score > 0.0) != label);
+        assert!(radius <= truth, "case {seed}: {radius} > {truth}");
+        assert!(!model.has_exact_certificates() || is_near(radius, truth), "case {seed}");
+
+        let (offsets, indices, values) = compress(&row);
+        let sparse = Csr::new(row.len(), &offsets, &indices, &values);
+        assert!(is_near(model.certified_radius(&sparse).unwrap()[0], radius), "case {seed}");
+        for eps in [0.0, radius.next_down(), radius, 0.5].map(|eps| eps.clamp(0.0, 9.0)) {
+            assert_eq!(
+                model.robust_error(&row, &[label], eps).unwrap(),
+                f64::from(radius <= eps),
+                "case {seed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn radii_under_l_infinity_are_those_of_brute_force_rule_by_rule() {
+    let mut n_compared = 0;
+    for seed in 0..CASES {
+        let case = Case::random(&mut rng(seed), f64::INFINITY, false);
+        let (radius, expected) =
+            (case.model.certified_radius(&case.row()).unwrap()[0], case.radius_rule_by_rule());
+        // The bound looks at each test alone, so it cannot see that two of them leave no value.
+        let has_two_tests_of_a_column = |rule: &Rule<f64>| {
+            let tests = &rule.conditions;
+            (1..tests.len())
+                .any(|place| tests[..place].iter().any(|test| test.column == tests[place].column))
+        };
+        if !case.rules.iter().any(has_two_tests_of_a_column) {
+            assert!(is_near(radius, expected), "case {seed}: {radius} for {expected}");
+            n_compared += 1;
+        }
+        assert!(radius <= expected, "case {seed}");
+    }
+    assert!(n_compared > CASES / 10);
+}
+
+#[test]
+fn attacks_are_the_worst_of_all_and_probabilities_hold_them() {
+    for seed in 0..CASES {
+        let rng = &mut rng(seed);
+        let (p, label) = (random_norm(rng), rng.random());
+        let case = Case::random(rng, p, true);
+        // Quarters reach thresholds exactly. A sum of squares would be rounded.
+        let eps = quarters(rng, 6).abs() + if p == 2.0 { 0.01 } else { 0.0 };
+        let sign = if label { 1.0 } else { -1.0 };
+        let within = case.points(label).into_iter().filter(|&(_, own)| own <= eps);
+        let worst =
+            within.map(|(point, _)| sign * case.score(&point)).fold(f64::INFINITY, f64::min);
+
+        let attacked = case.model.attack(&case.row(), &[label], eps).unwrap();
+        let point = attacked.as_slice().unwrap();
+        assert!(case.eps_of(point, label) <= eps + TOLERANCE, "case {seed}: too large");
+        let is_knapsack =
+            p.is_finite() && case.model.rules().iter().all(|rule| rule.conditions.len() < 2);
+        assert!(sign * case.score(point) == worst || is_knapsack, "case {seed}: not the worst");
+
+        if seed % 10 == 0 {
+            let both = ndarray::concatenate![ndarray::Axis(0), case.row(), attacked];
+            let calibrated = Calibrated::fit(case.model.clone(), &both, &[label, !label]).unwrap();
+            let [lows, highs] = calibrated.probability_range(&case.row(), eps).unwrap();
+            let found = calibrated.probabilities(&attacked).unwrap();
+            assert!([&lows, &found, &highs].map(|all| all[(0, 1)]).is_sorted(), "case {seed}");
+        }
+    }
+}
+
+#[test]
+fn evasions_under_l_infinity_are_the_cheapest_of_all() {
+    for seed in 0..CASES / 3 {
+        let case = Case::random(&mut rng(seed), f64::INFINITY, true);
+        let expected = case.least_eps(|score| (score >= 0.0) != case.label());
+        let found = case.model.cheapest_evasion(&case.row()).unwrap().remove(0).map(|edits| {
+            let mut point = case.x.clone();
+            edits.iter().for_each(|edit| point[edit.column] = edit.to);
+            assert_ne!(case.score(&point) >= 0.0, case.label(), "case {seed}");
+            case.eps_of(&point, case.label())
+        });
+        assert!(
+            is_near(found.unwrap_or(f64::INFINITY), expected),
+            "case {seed}: {found:?} for {expected}"
+        );
+    }
+}
+
+/// Beside one row, a set of columns is worth the score with their values put into that row.
+#[test]
+fn reasons_beside_one_row_are_shapley_values_by_their_definition() {
+    for seed in 0..CASES / 5 {
+        let rng = &mut rng(seed);
+        let case = Case::random(rng, f64::INFINITY, true);
+        let n = case.x.len();
+        let usual = Array2::from_shape_simple_fn((1, n), || {
+            if rng.random_bool(0.2) { f64::NAN } else { quarters(rng, 4) }
+        });
+        let sign = if case.label() { 1.0 } else { -1.0 };
+        let worth = |set: usize| {
+            let value = |column: usize| {
+                if set >> column & 1 == 1 { case.x[column] } else { usual[(0, column)] }
+            };
+            sign * case.score(&Vec::from_iter((0..n).map(value)))
+        };
+        let factorial = |k: usize| (1..=k).product::<usize>() as f64;
+        let why = case.model.explain(&case.row(), &usual).unwrap().remove(0);
+        assert_eq!(why.baseline, worth(0), "case {seed}");
+        for column in 0..n {
+            let term = |set: usize| {
+                let size = set.count_ones() as usize;
+                (worth(set | 1 << column) - worth(set)) * factorial(size) * factorial(n - 1 - size)
+                    / factorial(n)
+            };
+            let expected: f64 = (0..1 << n).filter(|set| set >> column & 1 == 0).map(term).sum();
+            let found = why.contributions.iter().find(|(own, _)| *own == column);
+            assert_abs_diff_eq!(found.map_or(0.0, |&(_, share)| share), expected, epsilon = 1e-12);
+        }
+    }
+}
+
+#[test]
+fn a_models_own_rules_and_its_cast_give_its_scores() {
+    for seed in 0..CASES / 5 {
+        let case = Case::random(&mut rng(seed), f64::INFINITY, false);
+        let (rules, single) = (case.model.rules(), case.model.cast::<f32>().unwrap());
+        for (point, _) in case.points(true).into_iter().step_by(7) {
+            let is_met = |rule: &&Rule<f64>| {
+                rule.conditions.iter().all(|test| test.holds(point[test.column]))
+            };
+            let sum: f64 = rules.iter().filter(is_met).map(|rule| rule.value).sum();
+            assert_eq!(case.model.intercept() + sum, case.score(&point), "case {seed}");
+        }
+        let score = single.scores(&case.row().mapv(|value| value as f32)).unwrap()[0];
+        assert_eq!(f64::from(score), case.score(&case.x));
+    }
+    // No `f32` reaches the first threshold, and every one reaches the second.
+    let far = [Condition::at_least(0, 1e300).or_missing(), Condition::at_least(1, -1e300)];
+    let model = RobustTrees::from_rules(2, [Rule::new(far, 1.0)], 0.0, [0, 1]).unwrap();
+    let x = array![[f32::MAX, 0.0], [f32::NAN, f32::MIN], [f32::NAN, f32::NAN]];
+    assert_eq!(model.cast::<f32>().unwrap().scores(&x).unwrap(), array![0.0, 1.0, 0.0]);
+}
+
+#[test]
+fn the_sign_of_a_score_is_exact_where_values_cancel() {
+    let both = [Condition::at_least(0, 1.0), Condition::at_least(1, 1.0)];
+    let rules = [Rule::new(both, 1e300), Rule::new(both, -1e-300), Rule::new(&both[..1], -1e300)];
+    let model = RobustTrees::from_rules(2, rules, 0.0, [0, 1]).unwrap();
+    assert_eq!(model.scores(&array![[2.0, 2.0], [0.0, 2.0]]).unwrap(), array![-1e-300, 0.0]);
+    assert_eq!(model.certified_radius(&array![[2.0, 2.0]]).unwrap()[0], 0.0);
+}
+
+#[test]
+fn rules_print_with_names_and_with_the_tests_of_a_column_merged() {
+    let (at_least, below) = (Condition::at_least, Condition::below);
+    let rules = [
+        Rule::new(
+            [
+                at_least(0, 2.0),
+                below(1, 1.0 / 3.0).or_missing(),
+                at_least(0, 5.0),
+                below(0, 1e9 + 0.5),
+            ],
+            1.5,
+        ),
+        Rule::new([Condition::missing(1), below(0, 2.5e-20)], -0.25),
+        Rule::new([at_least(1, f64::NEG_INFINITY)], 0.125),
+        Rule::new([at_least(0, 3.0), below(0, 2.0)], 9.0),
+    ];
+    let model = RobustTrees::from_rules(2, rules, -0.5, ["fine", "fraud"]).unwrap();
+    assert!(model.to_string().contains("if x1 is missing and x0 <"));
+    let named = model.with_column_names(["amount", "age"]).unwrap();
+    let expected = [
+        "\"fraud\" if -0.5 and these add up to 0 or more, else \"fine\":",
+        "  +1.500  if 5 ≤ amount < 1000000000.5 and (age < 0.333333 or missing)",
+        "  -0.250  if age is missing and amount < 2.5e-20",
+        "  +0.125  if age is not missing",
+    ];
+    assert_eq!(Vec::from_iter(named.to_string().lines()), expected);
+    assert_eq!(named.cast::<f32>().unwrap().column_names().unwrap(), ["amount", "age"]);
+    assert_refused(model.with_column_names(["amount"]), "expected 2 names");
+}
+
+#[test]
+fn faulty_rules_and_rows_are_refused() {
+    let wrap = |conditions: &[Condition<f64>], value| {
+        RobustTrees::from_rules(3, [Rule::new(conditions, value)], 0.0, [0, 1])
+    };
+    let test = Condition::at_least(0, 0.5);
+    assert_refused(wrap(&[Condition::missing(3)], 1.0), "number of columns, but is 3");
+    assert_refused(wrap(&[Condition::below(0, f64::NAN)], 1.0), "a threshold");
+    assert_refused(wrap(&[test], f64::INFINITY), "the value of a rule");
+    assert_refused(wrap(&vec![test; 4097], 1.0), "4096");
+
+    let model = wrap(&[test], 1.0).unwrap();
+    assert_refused(model.predict(&array![[f64::NAN, f64::INFINITY, 0.0]]), "row 0, column 1");
+    assert_refused(model.explain(&array![[0.0; 3]], &array![[f64::INFINITY; 3]]), "the background");
+    assert_refused(
+        model.with_threat(Mahalanobis::from_precision(&Array2::<f64>::eye(3)).unwrap()),
+        "other than ℓp",
+    );
+    let (threat, x) = (Threat::default().one_hot(1..3, 1.0), array![[f64::NAN, 0.0, f64::NAN]]);
+    assert_refused(model.with_threat(threat).unwrap().certified_radius(&x), "row 0, column 2");
+    let linear = RobustLinear::from_weights(&[0.0; 3], 1.0, [0, 1]).unwrap();
+    let ranged = linear.with_threat(Threat::default().range(.., 0.0, 1.0)).unwrap();
+    assert_refused(ranged.certified_radius(&x), "row 0, column 0");
+}
