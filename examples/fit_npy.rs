@@ -15,8 +15,8 @@ use std::time::Instant;
 use clap::Parser;
 use ndarray::{Array1, Ix2};
 use robust_linear::{
-    Features, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
-    StepFunction, Threat,
+    Condition, Features, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
+    RobustPiecewise, RobustTrees, Rule, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -44,6 +44,9 @@ struct Options {
     /// Fit several hyperplanes for each class.
     #[arg(long, conflicts_with_all = ["paper", "additive", "pairwise"])]
     piecewise: bool,
+    /// Fit a sum of rules. X may then hold NaN for a missing value.
+    #[arg(long, conflicts_with_all = ["paper", "additive", "piecewise"])]
+    trees: bool,
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
@@ -102,10 +105,15 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
     let multiclass = RobustMulticlass::builder().threat(threat(options)).balanced(balanced);
     let piecewise = RobustPiecewise::builder().threat(threat(options)).balanced(balanced);
     let additive = RobustAdditive::builder().threat(threat(options)).balanced(balanced);
+    let trees = RobustTrees::builder().threat(threat(options)).balanced(balanced);
     let linear = RobustLinear::builder().threat(threat(options)).balanced(balanced);
     let linear = if options.paper { linear.paper() } else { linear };
 
     match (options.pairwise, options.additive) {
+        (true, _) if options.trees => {
+            timed(|| trees.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), rules))
+        }
+        (false, _) if options.trees => timed(|| trees.fit(x, y, eps), rules),
         (true, true) => {
             timed(|| additive.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), steps))
         }
@@ -146,6 +154,50 @@ fn steps(model: &RobustAdditive<f64, f64>) -> Value {
     result["intercept"] = model.intercept().into();
     result["exact_certificates"] = model.has_exact_certificates().into();
     result
+}
+
+/// The rules that test one column for one side of a threshold are printed as its step function,
+/// because a certificate for their sum is tighter than one for each.
+fn rules(model: &RobustTrees<f64, f64>) -> Value {
+    let (mut stumps, mut others) = (Vec::new(), Vec::new());
+    for rule in model.rules() {
+        match as_stump(&rule) {
+            Some(stump) => stumps.push(stump),
+            None => {
+                let tests: Value = rule.conditions.iter().flat_map(tests).collect();
+                others.push(json!({ "tests": tests, "value": rule.value }));
+            }
+        }
+    }
+    let sum = RobustAdditive::from_steps(model.n_columns(), stumps, 0.0, [false, true]);
+    let mut result = summary(model.classes(), model.report());
+    result["steps"] = sum.iter().flat_map(RobustAdditive::steps).map(step_function).collect();
+    result["rules"] = others.into();
+    result["intercept"] = model.intercept().into();
+    result
+}
+
+/// A step function gives 0 to a missing value.
+fn as_stump(rule: &Rule<f64>) -> Option<StepFunction<f64>> {
+    let [Condition { column, low, high, missing: false, .. }] = rule.conditions[..] else {
+        return None;
+    };
+    match (low.is_finite(), high.is_finite()) {
+        (true, false) => StepFunction::new(column, [low], [0.0, rule.value]).ok(),
+        (false, true) => StepFunction::new(column, [high], [rule.value, 0.0]).ok(),
+        _ => None,
+    }
+}
+
+/// A missing value fails a test unless that says `"or_missing": true`.
+fn tests(&Condition { column, low, high, missing, .. }: &Condition<f64>) -> Vec<Value> {
+    let ends = [("at_least", low), ("below", high)].into_iter().filter(|(_, end)| end.is_finite());
+    let test =
+        |(side, end): (&str, f64)| json!({ "column": column, side: end, "or_missing": missing });
+    match ends.map(test).collect::<Vec<_>>() {
+        tests if low < high && !tests.is_empty() => tests,
+        _ => vec![json!({ "column": column, "is_missing": missing })],
+    }
 }
 
 fn head(model: &RobustMulticlass<f64, f64>) -> Value {

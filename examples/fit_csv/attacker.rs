@@ -48,8 +48,11 @@ impl Attacker {
     /// Standard deviations are those of the `training` rows.
     pub fn new(table: &Table, training: &Array2<f64>, options: &AttackerOptions) -> Result<Self> {
         let eps = options.eps;
-        let is_additive = matches!(table.schema.model, Kind::Additive | Kind::PairwiseAdditive);
-        let norm = options.norm.unwrap_or(if is_additive { Lp::INFINITY } else { Lp::TWO });
+        let has_thresholds = matches!(
+            table.schema.model,
+            Kind::Additive | Kind::PairwiseAdditive | Kind::Trees | Kind::PairwiseTrees
+        );
+        let norm = options.norm.unwrap_or(if has_thresholds { Lp::INFINITY } else { Lp::TWO });
         if !(0.0..f64::INFINITY).contains(&eps) {
             return Err("--eps must be finite and at least 0".into());
         }

@@ -27,7 +27,7 @@ use indicatif::ProgressBar;
 use options::Options;
 use robust_linear::{
     AnyModel, Calibrated, Progress, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass,
-    RobustPiecewise,
+    RobustPiecewise, RobustTrees,
 };
 use table::{Part, Table};
 use tabular::{Kind, Result, Word, in_file};
@@ -90,6 +90,10 @@ impl<'a> Job<'a> {
             Kind::Additive => train!(RobustAdditive, fit).into(),
             Kind::Multiclass => train!(RobustMulticlass, fit).into(),
             Kind::Piecewise => train!(RobustPiecewise, fit).into(),
+            Kind::Trees => {
+                train!(RobustTrees, fit).with_column_names(report::names(&table.schema))?.into()
+            }
+            Kind::PairwiseTrees => train!(RobustTrees, fit_pairwise).into(),
             Kind::PairwiseLinear => train!(RobustLinear, fit_pairwise).into(),
             Kind::PairwiseAdditive => train!(RobustAdditive, fit_pairwise).into(),
         };
@@ -97,6 +101,9 @@ impl<'a> Job<'a> {
         if let AnyModel::Piecewise(model) = &model {
             let (pieces, classes) = (model.n_pieces(), model.classes().len());
             println!("\nHeld-out rows chose {pieces} pieces for the {classes} classes.");
+        }
+        if let AnyModel::Trees(model) = &model {
+            report::print_rules(model, &table.schema);
         }
         if let AnyModel::Linear(model) = &model {
             report::print_weights(model, &table.schema, &training.x);
@@ -143,6 +150,13 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         let (folder, schema) = (&self.options.out, &self.table.schema);
         plot::save(&folder.join("curve.svg"), &[report::panel(curve, schema)?])?;
+        let earlier = std::fs::read_to_string(folder.join("model.json")).unwrap_or_default();
+        if let AnyModel::Trees(model) = calibrated.model() {
+            std::fs::write(folder.join("rules.txt"), report::rules(model, schema))?;
+        } else if RobustTrees::<f64, Word>::from_json(&earlier).is_ok() {
+            // Its rules would pass for the new model's.
+            _ = std::fs::remove_file(folder.join("rules.txt"));
+        }
         std::fs::write(folder.join("model.json"), calibrated.model().to_json()?)?;
         std::fs::write(folder.join("calibrated.json"), calibrated.to_json()?)?;
         Ok(std::fs::write(folder.join("columns.json"), serde_json::to_string_pretty(schema)?)?)

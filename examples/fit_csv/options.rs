@@ -20,7 +20,8 @@ pub struct Options {
     /// A second file with the same columns, to test on.
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
-    /// The kind of model. With more than two classes, the first two train one for each pair.
+    /// The kind of model. With more than two classes, all but a head and pieces train one for
+    /// each pair.
     #[arg(long, value_enum, default_value_t = Model::Linear)]
     pub model: Model,
     /// Give each class the same weight in training, however rare it is.
@@ -50,6 +51,8 @@ pub enum Model {
     Head,
     /// Several hyperplanes for each class, for attacks under --norm 2.
     Piecewise,
+    /// Rules whose columns interact, for attacks under --norm inf.
+    Trees,
 }
 
 #[derive(clap::Args)]
@@ -86,7 +89,7 @@ pub struct AttackerOptions {
     #[arg(long)]
     pub eps: f64,
     /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: 2, or
-    /// inf for an additive model].
+    /// inf for an additive model and for trees].
     #[arg(long)]
     pub norm: Option<Lp>,
     /// Measure each number's change in its column's standard deviations.

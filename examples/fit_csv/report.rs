@@ -1,10 +1,10 @@
 //! What a trained model has learned, and how it does.
 
 use ndarray::{Array1, Array2, Axis, Slice};
-use robust_linear::{AnyModel, Evaluation, RobustCurve, RobustLinear};
+use robust_linear::{AnyModel, Evaluation, RobustCurve, RobustLinear, RobustTrees};
 
 use crate::plot::{Panel, Series};
-use crate::tabular::{ERRORS_LEGEND, Result, Schema, Word};
+use crate::tabular::{Column, ERRORS_LEGEND, Result, Schema, Word};
 
 const MOST_LISTED: usize = 10;
 /// A class gets a warning if the model finds less than this share of its rows.
@@ -77,13 +77,40 @@ pub fn print_importance(
     Ok(())
 }
 
-pub fn print_weights(model: &RobustLinear<f64, Word>, schema: &Schema, x: &Array2<f64>) {
+/// A name for each of the model's columns.
+pub fn names(schema: &Schema) -> Vec<String> {
     let mut names = Vec::new();
     for column in &schema.columns {
         names.extend(column.categories.is_empty().then(|| column.name.clone()));
         names.extend(column.categories.iter().map(|word| format!("{} = {word:?}", column.name)));
         names.extend(column.has_missing.then(|| format!("{} is missing", column.name)));
     }
+    names
+}
+
+/// The model's own listing, with words for its tests of categories and of missing marks.
+pub fn rules(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
+    let mut text = format!("{model}\n");
+    for Column { name, categories, has_missing, .. } in &schema.columns {
+        let levels = categories.iter().map(|word| ["=", "≠"].map(|is| format!("{is} {word:?}")));
+        let mark = has_missing.then(|| ["is missing", "is not missing"].map(String::from));
+        for [yes, no] in levels.chain(mark) {
+            for (test, words) in [("≥", &yes), ("<", &no)] {
+                text =
+                    text.replace(&format!("{name} {yes} {test} 0.5"), &format!("{name} {words}"));
+            }
+        }
+    }
+    text
+}
+
+pub fn print_rules(model: &RobustTrees<f64, Word>, schema: &Schema) {
+    println!("\nThe most important of the {} rules in rules.txt:", model.rules().len());
+    rules(model, schema).lines().take(1 + MOST_LISTED).for_each(|line| println!("{line}"));
+}
+
+pub fn print_weights(model: &RobustLinear<f64, Word>, schema: &Schema, x: &Array2<f64>) {
+    let names = names(schema);
     let effects = (&model.weights() * x.std_axis(Axis(0), 0.0)).to_vec();
     for (rank, column) in largest(&effects).enumerate() {
         if rank == 0 {

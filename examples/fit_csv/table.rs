@@ -100,6 +100,8 @@ impl Table {
             (Model::Additive, _) => Kind::PairwiseAdditive,
             (Model::Head, _) => Kind::Multiclass,
             (Model::Piecewise, _) => Kind::Piecewise,
+            (Model::Trees, 2) => Kind::Trees,
+            (Model::Trees, _) => Kind::PairwiseTrees,
         };
         let (eps, names) = (options.attacker.eps, sheet.names.clone());
         let schema = Schema { model, eps, names, has_header, label, missing, columns };

@@ -1,5 +1,5 @@
 use ndarray::array;
-use robust_linear::RobustLinear;
+use robust_linear::{Condition, RobustLinear, Rule};
 
 use super::*;
 
@@ -194,6 +194,20 @@ fn one_hot_columns_are_attacked_as_categories() {
 }
 
 #[test]
+fn rules_put_categories_and_missing_cells_into_words() {
+    let schema = read(MIXED, "").unwrap().schema;
+    let rules = [
+        Rule::new([Condition::below(1, 0.5), Condition::at_least(3, 0.5)], 1.0),
+        Rule::new([Condition::below(0, 0.5), Condition::below(2, 0.5)], 1.0),
+    ];
+    let classes = ["0", "1"].map(|label| Word::new(label, false));
+    let model = RobustTrees::from_rules(schema.width(), rules, 0.0, classes).unwrap();
+    let text = report::rules(&model.with_column_names(report::names(&schema)).unwrap(), &schema);
+    assert!(text.contains("if age is not missing and job = \"cook\"\n"), "{text}");
+    assert!(text.contains("if age < 0.5 and job ≠ \"clerk\"\n"), "{text}");
+}
+
+#[test]
 fn a_run_saves_a_model_and_keeps_names_as_text() {
     let folder = std::env::temp_dir().join(format!("fit_csv-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
@@ -213,6 +227,13 @@ fn a_run_saves_a_model_and_keeps_names_as_text() {
         RobustPiecewise::<f64, String>::from_json(&model).unwrap().owners(),
         array!["x", "y"]
     );
+
+    let options = Options { model: options::Model::Trees, ..options };
+    Job::new(&options).unwrap().run().unwrap();
+    assert!(std::fs::read_to_string(folder.join("rules.txt")).unwrap().contains("  if a ≥ "));
+    let options = Options { model: options::Model::Linear, ..options };
+    Job::new(&options).unwrap().run().unwrap();
+    assert!(!folder.join("rules.txt").exists());
 
     let options = Options { test: Some(test.clone()), ..options };
     std::fs::write(&test, "<script>& kind,B,a\nY.,0,7\n").unwrap();

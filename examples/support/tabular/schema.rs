@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use ndarray::Array2;
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::index;
 use robust_linear::Error;
 use serde::{Deserialize, Serialize};
 
@@ -41,6 +44,8 @@ pub enum Kind {
     PairwiseLinear,
     PairwiseAdditive,
     Piecewise,
+    Trees,
+    PairwiseTrees,
 }
 
 /// A column that the model uses. It becomes one number or a 0/1 column for each category, and then
@@ -168,10 +173,14 @@ impl Schema {
     /// Rows that have each column's usual values, though in no real combination.
     pub fn background(&self) -> Result<Array2<f64>> {
         let n_rows = self.columns.iter().map(|column| column.quantiles.len()).min().unwrap_or(0);
+        // Left in order, all columns would rise together, which rules would take for real.
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        let orders =
+            Vec::from_iter(self.columns.iter().map(|_| index::sample(&mut rng, n_rows, n_rows)));
         let mut values = Vec::new();
         for row in 0..n_rows {
-            for column in &self.columns {
-                column.encode(&column.quantiles[row], &mut values);
+            for (column, order) in self.columns.iter().zip(&orders) {
+                column.encode(&column.quantiles[order.index(row)], &mut values);
             }
         }
         Ok(Array2::from_shape_vec((n_rows, self.width()), values)?)
