@@ -1,4 +1,4 @@
-"""Puts the crate beside Pymanopt, LIBLINEAR and scikit-learn, and prints the tables of docs/benchmarks.md."""
+"""Puts the crate beside Pymanopt, LIBLINEAR, scikit-learn and LightGBM, and prints the tables of docs/benchmarks.md."""
 
 import argparse
 import json
@@ -49,7 +49,7 @@ def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, rep
         for part in parts:
             np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
         np.save(f"{folder}/y", data.y)
-        if method == "piecewise":
+        if method in ("piecewise", "trees", "tree-pairs"):
             np.save(f"{folder}/x_test", data.x_test)
             np.save(f"{folder}/y_test", data.y_test)
         if repeats > 1:
@@ -177,8 +177,28 @@ def pieces(driver: str, fashion: Path) -> None:
             method, error = ("head", multiclass_error) if "classes" in name else ("default", two_class_error)
             simple = np.mean([error(run_driver(driver, method, data, "2", eps, 1), data, "2", eps) for data in splits])
             runs = [run_driver(driver, "piecewise", data, "2", eps, 1) for data in splits]
-            errors, count, seconds = (np.mean([run[key] for run in runs], 0) for key in ["errors", "pieces", "seconds"])
+            errors, count, seconds = (np.mean([run[key] for run in runs], 0) for key in ["errors", "size", "seconds"])
             line(name, eps, *(f"{share:.1f}%" for share in [simple, *100 * errors]), f"{count:.0f}", f"{seconds:.2f} s")
+
+
+def trees(driver: str, fashion: Path) -> None:
+    head("data", "ε", "LightGBM", "rules at ε = 0", "clean", "attacked", "certified", "additive", "rules", "time")
+    for cases in [datasets.unseen(), datasets.used_in_tuning(fashion), datasets.many_classes(fashion)]:
+        for name, splits, attacks in cases:
+            for eps in [eps for norm, eps in attacks if norm == "inf"][-1:]:
+                line(name, eps, *cells_of_trees(driver, splits, "classes" in name, eps))
+
+
+def cells_of_trees(driver: str, splits: list[Split], is_pairs: bool, eps: float) -> list[str]:
+    method, simple = ("tree-pairs", "additive-pairs") if is_pairs else ("trees", "additive")
+    error = multiclass_error if is_pairs else two_class_error
+    plain_error, plain_seconds = np.mean([peers.boosted_trees(data) for data in splits], 0)
+    undefended = np.mean([run_driver(driver, method, data, "inf", 0, 1)["errors"][0] for data in splits])
+    steps = np.mean([error(run_driver(driver, simple, data, "inf", eps, 1), data, "inf", eps) for data in splits])
+    runs = [run_driver(driver, method, data, "inf", eps, 1) for data in splits]
+    errors, size, seconds = (np.mean([run[key] for run in runs], 0) for key in ["errors", "size", "seconds"])
+    shares = (f"{share:.1f}%" for share in [100 * undefended, *100 * errors, steps])
+    return [f"{plain_error:.1f}%, {plain_seconds:.2f} s", *shares, f"{size:.0f}", f"{seconds:.2f} s"]
 
 
 def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, float]]) -> list[float]:
@@ -249,12 +269,12 @@ def edits(driver: str, _: Path) -> None:
 
 def scaling(driver: str, _: Path) -> None:
     print(flush=True)
-    for bench in ["scaling", "additive", "multiclass", "piecewise", "sparse"]:
+    for bench in ["scaling", "additive", "multiclass", "piecewise", "trees", "sparse"]:
         subprocess.run(["cargo", "bench", "--quiet", "--bench", bench], cwd=ROOT, check=True)
 
 
 def main() -> None:
-    every = [unseen, accuracy, few, additive, classes, pieces, speed, solver, sparse, edits, scaling]
+    every = [unseen, accuracy, few, additive, classes, pieces, trees, speed, solver, sparse, edits, scaling]
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

@@ -9,8 +9,8 @@ use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
-    StepFunction, Threat,
+    Classifier, Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
+    RobustTrees, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -38,8 +38,10 @@ enum Method {
     ConvexHead,
     LinearPairs,
     AdditivePairs,
-    /// It also attacks the rows of x_test.npy, which have the labels of y_test.npy.
+    /// These three also attack the rows of x_test.npy, which have the labels of y_test.npy.
     Piecewise,
+    Trees,
+    TreePairs,
 }
 
 #[derive(Parser)]
@@ -57,6 +59,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let linear = RobustLinear::builder().norm(norm);
     let ranged = Threat::new(norm).range(.., 0.0, 1.0);
     let additive = RobustAdditive::builder().norm(norm);
+    let trees = RobustTrees::builder().norm(norm);
     let multiclass = RobustMulticlass::builder().norm(norm);
     let result = match job.method {
         Method::Default => measured(|| linear.fit(x, &y, eps), hyperplane),
@@ -88,10 +91,21 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         Method::Head => measured(|| multiclass.fit(x, &y, eps), head),
         Method::ConvexHead => measured(|| multiclass.smoothed_finish(false).fit(x, &y, eps), head),
         Method::Piecewise => {
-            let x_test: Array2<f64> = read_npy(job.folder.join("x_test.npy"))?;
-            let y_test = vector(&job.folder, "y_test.npy")?;
-            let builder = RobustPiecewise::builder().norm(norm);
-            measured(|| builder.fit(x, &y, eps), |model| pieces(model, &x_test, &y_test, eps))
+            let (builder, test) = (RobustPiecewise::builder().norm(norm), Test::read(job)?);
+            measured(|| builder.fit(x, &y, eps), |model| test.of(model, model.n_pieces()))
+        }
+        Method::Trees => {
+            let test = Test::read(job)?;
+            measured(|| trees.fit(x, &y, eps), |model| test.of(model, model.rules().len()))
+        }
+        Method::TreePairs => {
+            let test = Test::read(job)?;
+            let n_rules =
+                |pairs: &[RobustTrees<_, _>]| pairs.iter().map(|pair| pair.rules().len()).sum();
+            measured(
+                || trees.fit_pairwise(x, &y, eps),
+                |model| test.of(model, n_rules(model.pairs())),
+            )
         }
         Method::LinearPairs => {
             measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
@@ -133,12 +147,27 @@ fn head(model: &RobustMulticlass<f64, f64>) -> Value {
     json!({ "weights": weights, "intercepts": model.intercepts().to_vec() })
 }
 
-fn pieces(model: &RobustPiecewise<f64, f64>, x: &Array2<f64>, y: &[f64], eps: f64) -> Value {
-    let attacked = model.attack(x, y, eps).and_then(|attacked| model.clean_error(&attacked, y));
-    json!({
-        "pieces": model.n_pieces(),
-        "errors": [model.clean_error(x, y).ok(), attacked.ok(), model.robust_error(x, y, eps).ok()],
-    })
+struct Test {
+    x: Array2<f64>,
+    y: Vec<f64>,
+    eps: f64,
+}
+
+impl Test {
+    fn read(job: &Job) -> Result<Self, Box<dyn Error>> {
+        let (x, y) = (read_npy(job.folder.join("x_test.npy"))?, vector(&job.folder, "y_test.npy")?);
+        Ok(Self { x, y, eps: job.eps })
+    }
+
+    /// The clean, attacked and certified errors of a model that has so many pieces or rules.
+    fn of(&self, model: &impl Classifier<f64, f64>, size: usize) -> Value {
+        let &Self { ref x, ref y, eps } = self;
+        let attacked = model.attack(x, y, eps).and_then(|attacked| model.clean_error(&attacked, y));
+        json!({
+            "size": size,
+            "errors": [model.clean_error(x, y).ok(), attacked.ok(), model.robust_error(x, y, eps).ok()],
+        })
+    }
 }
 
 fn pairs<M>(models: &[M], describe: fn(&M) -> Value) -> Value {

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import lightgbm
 import numpy as np
 import pymanopt
 from liblinear import liblinearutil
@@ -60,6 +61,12 @@ def softmax(data: Split) -> dict[str, Any]:
     """scikit-learn's plain softmax regression, in the form in which the driver prints a head."""
     model, seconds = timed(lambda: LogisticRegression().fit(data.x, data.y), 1)
     return {"weights": model.coef_, "intercepts": model.intercept_, "seconds": seconds}
+
+
+def boosted_trees(data: Split) -> tuple[float, float]:
+    """The clean test error of 400 rounds of LightGBM, in percent, and their time."""
+    model, seconds = timed(lambda: lightgbm.LGBMClassifier(n_estimators=400, verbose=-1).fit(data.x, data.y), 1)
+    return 100 * float(np.mean(model.predict(data.x_test) != data.y_test)), seconds
 
 
 def liblinear(data: Split) -> Fit:

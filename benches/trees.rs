@@ -1,0 +1,86 @@
+//! What a sum of rules costs. Name some parts to run only those:
+//! `cargo bench --bench trees -- growth row`.
+
+#[path = "support/memory.rs"]
+mod memory;
+#[path = "support/timing.rs"]
+mod timing;
+
+use std::cell::OnceCell;
+use std::hint::black_box;
+
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, Axis};
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::{RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+use robust_linear::{Explainer, RobustTrees};
+use timing::{race, run_chosen};
+
+const COLUMNS: usize = 50;
+const EPS: f32 = 0.02;
+
+/// Normal columns, and the sign of a noisy sum of products of the first twelve.
+fn products(rows: usize, seed: u64) -> (Array2<f32>, Array1<bool>) {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+    let mut normal = || rng.sample::<f32, _>(StandardNormal);
+    let x = Array2::from_shape_simple_fn((rows, COLUMNS), &mut normal);
+    let signal = |row: ArrayView1<'_, f32>| {
+        (0..6).map(|pair| (row[2 * pair] + 0.5) * row[2 * pair + 1]).sum::<f32>()
+    };
+    let y = x.outer_iter().map(|row| signal(row) + 0.3 * normal() > 0.0).collect();
+    (x, y)
+}
+
+fn growth() {
+    let (x_test, y_test) = products(10_000, 1);
+    // In the order of their memory, because the peak never falls.
+    for rows in [100_000, 300_000, 1_000_000] {
+        let ((x, y), model) = (products(rows, 0), OnceCell::new());
+        let [fit] = race(1, [&|| _ = model.set(RobustTrees::fit(&x, &y, EPS).unwrap())]);
+        let (model, peak) = (model.get().unwrap(), memory::peak().unwrap_or(f64::NAN));
+        println!(
+            "{rows}x{COLUMNS} f32: {fit:.1} s to fit {} rules, with a clean error of {:.1}% and a \
+             certified one of {:.1}%; peak {:.0} MB with the table's {:.0}",
+            model.rules().len(),
+            100.0 * model.robust_error(&x_test, &y_test, 0.0).unwrap(),
+            100.0 * model.robust_error(&x_test, &y_test, EPS).unwrap(),
+            peak / 1e6,
+            4e-6 * x.len() as f64
+        );
+    }
+}
+
+fn row() {
+    const ROWS: usize = 200;
+    let ((x, y), (x_test, y_test)) = (products(30_000, 0), products(ROWS, 1));
+    for most in [30, 300, usize::MAX] {
+        let model = RobustTrees::builder().max_rules(most).fit(&x, &y, EPS).unwrap();
+        let explainer = Explainer::new(model.clone(), &x_test).unwrap();
+        let each_row = |call: &dyn Fn(&ArrayRef2<f32>, &[bool])| {
+            x_test
+                .axis_chunks_iter(Axis(0), 1)
+                .zip(&y_test)
+                .for_each(|(row, &label)| call(&row, &[label]))
+        };
+        let times = race(
+            3,
+            [
+                &|| each_row(&|row, _| _ = black_box(model.predict(row))),
+                &|| each_row(&|row, _| _ = black_box(model.certified_radius(row))),
+                &|| each_row(&|row, _| _ = black_box(explainer.explain(row))),
+                &|| each_row(&|row, label| _ = black_box(model.attack(row, label, EPS))),
+                &|| each_row(&|row, _| _ = black_box(model.cheapest_evasion(row))),
+            ],
+        );
+        let [predict, certify, explain, attack, evade] = times.map(|time| 1e6 * time / ROWS as f64);
+        println!(
+            "row, {} rules: {predict:.1} µs to predict, {certify:.1} µs to certify, \
+             {explain:.0} µs to explain, {attack:.0} µs to attack and {evade:.0} µs to evade",
+            model.rules().len()
+        );
+    }
+}
+
+fn main() {
+    run_chosen(&[("growth", growth), ("row", row)]);
+}
