@@ -7,9 +7,8 @@ use std::sync::Arc;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis};
 
-use super::rows::{
-    BLOCK, Column, Gather, Precision, Respond, Row, Rows, Score, Table, VisitColumns,
-};
+use super::row::Row;
+use super::rows::{BLOCK, Column, Gather, Precision, Respond, Rows, Score, Table, VisitColumns};
 use crate::numeric::float::Either;
 use crate::numeric::parallel;
 use crate::numeric::simd::{self, Lane, PADDING};

@@ -6,7 +6,7 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `features` | The tables that users may pass |
-//! | `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
+//! | `row`, `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
 //! | `products` | Their products with a matrix, in `f64` |
 //! | `watched` | The same rows, reporting the work done on them |
 //! | `classes`, `label_order`, `encoding`, `weighting`, `targets` | Labels as indices, and each row's weight |
@@ -20,6 +20,7 @@ mod features;
 mod label_order;
 mod labelled;
 mod products;
+mod row;
 mod rows;
 mod sample;
 mod sampling;
@@ -38,7 +39,8 @@ pub(crate) use classes::{
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use label_order::{check_labels, encode_classes};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
-pub(crate) use rows::{BLOCK, Column, Gather, Precision, Row, Rows, Score, Table};
+pub(crate) use row::Row;
+pub(crate) use rows::{BLOCK, Column, Gather, Precision, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};
 pub(crate) use sampling::{Drawn, draw_rows};
 pub(crate) use sparse::edited_row;

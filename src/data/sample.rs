@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::rows::{Gather, Precision, Row, Table};
+use super::row::Row;
+use super::rows::{Gather, Precision, Table};
 use super::sampling::{Drawn, draw_rows};
 use super::standardiser::Standardiser;
 use super::targets::Targets;

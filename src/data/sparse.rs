@@ -7,9 +7,8 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2};
 
 use super::products::add_product;
-use super::rows::{
-    BLOCK, Column, Gather, Precision, Respond, Row, Rows, Score, Table, VisitColumns,
-};
+use super::row::Row;
+use super::rows::{BLOCK, Column, Gather, Precision, Respond, Rows, Score, Table, VisitColumns};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;

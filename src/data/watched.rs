@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView2};
 
-use super::rows::{BLOCK, Gather, Respond, Row, Rows, Score, Table, VisitColumns};
+use super::row::Row;
+use super::rows::{BLOCK, Gather, Respond, Rows, Score, Table, VisitColumns};
 
 /// About what one who reads rows one by one, to certify them say, spends on each value.
 const ROW_READER_WORK: usize = 16;
