@@ -150,10 +150,11 @@ impl<'a> Job<'a> {
     ) -> Result<()> {
         let (folder, schema) = (&self.options.out, &self.table.schema);
         plot::save(&folder.join("curve.svg"), &[report::panel(curve, schema)?])?;
-        let earlier = std::fs::read_to_string(folder.join("model.json")).unwrap_or_default();
         if let AnyModel::Trees(model) = calibrated.model() {
             std::fs::write(folder.join("rules.txt"), report::rules(model, schema))?;
-        } else if RobustTrees::<f64, Word>::from_json(&earlier).is_ok() {
+        } else if let Ok(earlier) = std::fs::read_to_string(folder.join("model.json"))
+            && RobustTrees::<f64, Word>::from_json(&earlier).is_ok()
+        {
             // Its rules would pass for the new model's.
             _ = std::fs::remove_file(folder.join("rules.txt"));
         }
