@@ -28,12 +28,13 @@
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
 //! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`] |
-//! | Audit a model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
+//! | Audit XGBoost, LightGBM or scikit-learn's trees | [`RobustTrees::audit`], after `from_xgboost`, `from_lightgbm` or [`RobustTrees::from_trees`] |
+//! | Audit another model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
 //! | Pass sparse rows | [`Csr`], [`Features`] |
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
 //!
-//! The Cargo features are `serde` to save models, `sprs` to take its matrices, and `lapack` or
+//! The Cargo features are `serde` to save and read models, `sprs` to take its matrices, and `lapack` or
 //! `openblas-system` to factor matrices with LAPACK. None is on by default.
 
 #![forbid(unsafe_code)]
@@ -80,7 +81,7 @@ pub use piecewise::{PiecewiseBuilder, RobustPiecewise};
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Edit, Threat};
-pub use trees::{Condition, RobustTrees, Rule, TreesBuilder};
+pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreesBuilder};
 
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]

@@ -14,6 +14,7 @@ pub struct ErrorCounts {
     rows: usize,
     clean: usize,
     robust: usize,
+    undecided: usize,
 }
 
 impl ErrorCounts {
@@ -37,6 +38,7 @@ impl ErrorCounts {
             rows: total(|counts| counts.rows),
             clean: total(|counts| counts.clean),
             robust: total(|counts| counts.robust),
+            undecided: total(|counts| counts.undecided),
         }
     }
 
@@ -44,11 +46,19 @@ impl ErrorCounts {
         self.rows += 1;
         self.clean += usize::from(outcome == Outcome::Misclassified);
         self.robust += usize::from(outcome != Outcome::Robust);
+        self.undecided += usize::from(outcome == Outcome::Undecided);
     }
 
     /// The number of rows.
     pub fn rows(self) -> usize {
         self.rows
+    }
+
+    /// The number of rows for which the search of a [sum of trees](crate::RobustTrees) found
+    /// neither an attack nor a proof. They count as robust errors. Other models have no search,
+    /// and give 0.
+    pub fn undecided(self) -> usize {
+        self.undecided
     }
 
     /// The share of rows that are misclassified, or 0 if there are no rows.
@@ -96,12 +106,13 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
-    pub(super) fn new(
+    pub(crate) fn new(
         outcomes: &[Outcome],
         true_classes: &[ClassIndex],
         eps: impl Float,
-        names: Vec<String>,
+        labels: &[impl fmt::Debug],
     ) -> Self {
+        let names: Vec<String> = labels.iter().map(|label| format!("{label:?}")).collect();
         let mut classes = vec![ErrorCounts::default(); names.len()];
         for (&outcome, &class) in outcomes.iter().zip(true_classes) {
             classes[usize::from(class)].add_row(outcome);
@@ -155,6 +166,9 @@ impl fmt::Display for Evaluation {
                 counts.rows
             )?;
         }
-        Ok(())
+        match self.overall().undecided {
+            0 => Ok(()),
+            count => write!(formatter, "\nUndecided rows, which count as robust errors: {count}"),
+        }
     }
 }

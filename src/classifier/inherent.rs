@@ -83,6 +83,7 @@ macro_rules! classifier_methods {
         }
 
         /// The share of rows that are misclassified, or whose certified radius is not above `eps`.
+        /// Where the search for a radius of trees would not finish, this may prove more.
         ///
         /// # Errors
         /// As [`evaluate`](Self::evaluate).
@@ -133,7 +134,8 @@ macro_rules! classifier_methods {
 
         /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a
         /// lower bound, each robust error is an upper bound, and each attack is valid but perhaps
-        /// not the worst.
+        /// not the worst. Trees that need a search give `false`, though they are exact on each row
+        /// for which that finishes.
         pub fn has_exact_certificates(&self) -> bool {
             $crate::Classifier::has_exact_certificates(self)
         }

@@ -130,7 +130,8 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         Ok(wrong.count() as f64 / predictions.len() as f64)
     }
 
-    /// The share of rows that are misclassified, or whose certified radius is not above `eps`.
+    /// The share of rows that are misclassified, or not proved to withstand every attack within
+    /// `eps`.
     ///
     /// # Errors
     /// As [`evaluate`](Self::evaluate).
@@ -162,8 +163,7 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         check::non_negative("eps", eps.widen())?;
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
-        let names = self.classes().iter().map(|label| format!("{label:?}")).collect();
-        Ok(Evaluation::new(&outcomes, &data.classes, eps, names))
+        Ok(Evaluation::new(&outcomes, &data.classes, eps, self.classes()))
     }
 
     /// The robust error at every ε, from one sort of the certified radii.

@@ -17,6 +17,8 @@ pub enum Outcome {
     Misclassified,
     /// Right, but with a radius of ε or less.
     Uncertified,
+    /// Right, but a search found neither an attack nor a proof.
+    Undecided,
     Robust,
 }
 

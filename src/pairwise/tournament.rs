@@ -82,10 +82,9 @@ impl Tournament<'_> {
         Ok(lost)
     }
 
-    /// What the verdicts give at `eps`. A row drops out at the first contest in which it is not
-    /// robust.
+    /// What the verdicts give at `eps`. A row drops out at the first contest that it can lose.
     pub fn outcomes(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        let mut outcomes = vec![Outcome::Uncertified; classes.len()];
+        let mut outcomes = vec![Outcome::Robust; classes.len()];
         let predictions = self.predictions()?;
         for (class, mut rows) in self.group(classes).into_iter().enumerate() {
             for &row in rows.iter().filter(|&&row| predictions[row] != classes[row]) {
@@ -96,11 +95,12 @@ impl Tournament<'_> {
                 let found = self.contest(class, rival, &rows, |model, rows| {
                     model.outcomes(rows, &sides, eps)
                 })?;
-                let robust =
-                    rows.into_iter().zip(found).filter(|&(_, outcome)| outcome == Outcome::Robust);
-                rows = robust.map(|(row, _)| row).collect();
+                for (&row, outcome) in rows.iter().zip(found) {
+                    // A class that loses a contest may still win the vote.
+                    outcomes[row] = outcomes[row].min(outcome.max(Outcome::Uncertified));
+                }
+                rows.retain(|&row| outcomes[row] > Outcome::Uncertified);
             }
-            rows.iter().for_each(|&row| outcomes[row] = Outcome::Robust);
         }
         Ok(outcomes)
     }

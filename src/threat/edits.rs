@@ -195,22 +195,24 @@ impl Attacker {
     }
 
     /// Whether some `edits`, each of which keeps to its column's rules, have at most `size`. Those
-    /// of one group are one switch.
-    pub fn affords(&self, edits: &[Edit<f64>], size: f64) -> bool {
+    /// of one group are one switch, and any change to a column that `has_codes` is one increment.
+    pub fn affords(
+        &self,
+        edits: &[Edit<f64>],
+        size: f64,
+        has_codes: impl Fn(usize) -> bool,
+    ) -> bool {
+        let part = |edit @ &Edit { column, .. }: &Edit<f64>| match self.column(column) {
+            rules if rules.group().is_none() && has_codes(column) => {
+                Part { column, distance: 1.0, unit: Unit::Increment(rules.increment()) }
+            }
+            _ => self.part(*edit),
+        };
         let mut switched = BTreeSet::new();
         let is_first = |edit: &&Edit<f64>| {
             self.column(edit.column).group().is_none_or(|group| switched.insert(group))
         };
-        self.fit(edits.iter().filter(is_first).map(|&edit| self.part(edit)).collect(), size)
-    }
-
-    /// The least and the greatest value of `F` to which a move of at most `size` takes `value`.
-    pub fn reach<F: Float>(&self, column: usize, value: f64, size: f64) -> [f64; 2] {
-        let largest = F::max_value().widen();
-        [-size, size].map(|signed| match self.column(column).unit_move(signed > 0.0) {
-            0.0 => value,
-            _ => self.shifted::<F>(column, value, signed, size).clamp(-largest, largest),
-        })
+        self.fit(edits.iter().filter(is_first).map(part).collect(), size)
     }
 
     /// `value` moved by `size` units of the norm, kept in range, and rounded back towards `value`.

@@ -1,4 +1,4 @@
-//! The radius within which a prediction cannot change.
+//! The plain bound: a radius within which a prediction cannot change, with no search.
 //!
 //! Each joint tree is attacked on its own, within the box that holds the attacker's ball. A leaf is
 //! in reach if every split on its way is. What those trees leave of the margin, the steps have to
@@ -21,6 +21,11 @@ struct Loss {
 }
 
 impl Forest {
+    /// Whether a search could add nothing.
+    pub fn is_bound_exact(&self) -> bool {
+        self.joint.is_empty() && self.steps.is_exact() && self.setup.score_error == 0.0
+    }
+
     /// Radii are rounded down to `F`.
     pub fn verdicts<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
         self.attacker().check_rows(rows)?;
@@ -39,20 +44,19 @@ impl Forest {
     ) -> Result<Vec<Outcome>> {
         self.attacker().check_rows(rows)?;
         let horizon = Certifier::horizon::<F>(eps);
-        self.map_predictions(rows, |index, row, prediction| {
-            if classes[index] != prediction.class() {
-                return Outcome::Misclassified;
-            }
-            let class = prediction.class().into();
-            let lost = self
-                .joint_loss(row, class, |size| self.attacker().radius_of(class, size) < horizon);
-            let left = Prediction { margin: prediction.margin - lost, ..prediction };
-            if self.steps.withstands(row, left, horizon) {
-                Outcome::Robust
-            } else {
-                Outcome::Uncertified
-            }
+        self.map_predictions(rows, |index, row, prediction| match classes[index] {
+            class if class != prediction.class() => Outcome::Misclassified,
+            _ if self.withstands(row, prediction, horizon) => Outcome::Robust,
+            _ => Outcome::Uncertified,
         })
+    }
+
+    /// Whether the radius is at least `horizon`.
+    pub fn withstands(&self, row: Row<'_>, prediction: Prediction, horizon: f64) -> bool {
+        let class = prediction.class().into();
+        let is_allowed = |size| self.attacker().radius_of(class, size) < horizon;
+        let margin = prediction.margin - self.joint_loss(row, class, is_allowed);
+        self.steps.withstands(row, Prediction { margin, ..prediction }, horizon)
     }
 
     /// Bounds on each row's score after any attack within `eps`.
@@ -62,14 +66,14 @@ impl Forest {
         self.map_predictions(rows, |_, row, prediction| {
             self.units().range(prediction.score, |class| {
                 let joint = self.joint_loss(row, class, |size| size <= largest && largest > 0.0);
-                joint as f64 + self.steps.greatest_gain(class, row, largest)
+                (joint + self.score_error()) as f64 + self.steps.greatest_gain(class, row, largest)
             })
         })
     }
 
     /// As ε grows, the joint trees take more, and the radius of what they leave shrinks. The
     /// answer is where the two meet.
-    fn radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
+    pub fn radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
         let class = prediction.class().into();
         let mut losses = Vec::new();
         self.for_each_loss(row, class, f64::is_finite, |loss| losses.push(loss));
@@ -121,7 +125,7 @@ impl Forest {
                     let is_high = split.is_high(value);
                     let other = split.child(!is_high);
                     if is_worse(other)
-                        && let Some(own_size) = self.size_of_crossing(split, value, !is_high)
+                        && let Some(own_size) = self.size_of_crossing(split.column(), split, value)
                         && is_allowed(own_size)
                     {
                         pending.push((other, size.max(own_size)));
@@ -143,11 +147,19 @@ impl Forest {
         }
     }
 
-    /// A level of a one-hot group is taken to move alone, at the cost of a switch.
+    /// At most the size of any move that takes the `value` of a `column` to the other side of a
+    /// `split`. A level of a one-hot group is taken to move alone, at the cost of a switch.
     #[inline]
-    fn size_of_crossing(&self, split: &Split, value: f64, rising: bool) -> Option<f64> {
-        let rules = self.attacker().column(split.column());
-        let size = rules.crossing(value, split.threshold, rising)?.size;
+    pub fn size_of_crossing(&self, column: usize, split: &Split, value: f64) -> Option<f64> {
+        let rules = self.attacker().column(column);
+        if rules.group().is_none() && self.is_category(column) {
+            return (!rules.is_frozen()).then(|| rules.increment());
+        }
+        let size = |threshold: f64| Some(rules.crossing(value, threshold, threshold > value)?.size);
+        let size = match split.has_one_threshold() {
+            true => size(split.threshold),
+            false => split.thresholds().filter_map(size).reduce(f64::min),
+        }?;
         Some(rules.group().map_or(size.max(0.0), |group| self.attacker().groups[group].cost))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::tree::Tree;
+use super::tree::{Split, Tree};
 use crate::additive::{Certifier, Prediction, Scorer, Term, Units};
 use crate::data::{ClassIndex, POSITIVE, Row, Rows};
 use crate::error::{Result, check};
@@ -13,6 +13,7 @@ use crate::threat::Attacker;
 #[derive(Debug)]
 pub(super) struct Forest {
     pub trees: Vec<Tree>,
+    pub setup: Setup,
     /// The sum of the intercept and the trees that are not joint.
     pub steps: Certifier,
     /// What each term of the steps adds for a missing value.
@@ -20,6 +21,15 @@ pub(super) struct Forest {
     pub joint: Vec<FixedTree>,
     /// Those that the trees test, in rising order.
     pub columns: Vec<usize>,
+}
+
+/// What a model has besides its trees and its attacker.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Setup {
+    /// The columns that hold codes of categories, each with the names of its levels, if known.
+    pub categories: BTreeMap<usize, Vec<String>>,
+    /// The most by which the score of the library that made the trees differs from their exact sum.
+    pub score_error: f64,
 }
 
 /// A tree with its leaves in fixed point.
@@ -49,7 +59,7 @@ impl FixedTree {
 
 impl Forest {
     /// The trees test only columns that the `attacker` has.
-    pub fn new(trees: Vec<Tree>, intercept: f64, attacker: Attacker) -> Result<Self> {
+    pub fn new(trees: Vec<Tree>, intercept: f64, attacker: Attacker, setup: Setup) -> Result<Self> {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept)?;
         let leaves = trees.iter().flat_map(|tree| &tree.leaves);
         let units =
@@ -61,7 +71,9 @@ impl Forest {
             let own = FixedTree::new(tree.clone(), units);
             match tree.splits.first() {
                 None => base += own.leaves[0],
-                Some(_) if tree.is_joint() => joint.push(own),
+                Some(root) if tree.is_joint() || setup.categories.contains_key(&root.column()) => {
+                    joint.push(own)
+                }
                 Some(root) => by_column.entry(root.column()).or_default().push(own),
             }
         }
@@ -78,7 +90,17 @@ impl Forest {
         columns.sort_unstable();
         columns.dedup();
         let steps = Certifier::new(Scorer::of_terms(terms, intercept, units, base), attacker)?;
-        Ok(Self { trees, steps, missing_units, joint, columns })
+        Ok(Self { trees, setup, steps, missing_units, joint, columns })
+    }
+
+    /// The same trees with another `intercept` and `setup`.
+    pub fn with(&self, intercept: f64, setup: Setup) -> Result<Self> {
+        Self::new(self.trees.clone(), intercept, self.attacker().clone(), setup)
+    }
+
+    #[inline]
+    pub fn is_category(&self, column: usize) -> bool {
+        self.setup.categories.contains_key(&column)
     }
 
     pub fn attacker(&self) -> &Attacker {
@@ -118,7 +140,7 @@ impl Forest {
         TREE_WORK * self.joint.len()
     }
 
-    fn predict(&self, row: Row<'_>) -> Prediction {
+    pub fn predict(&self, row: Row<'_>) -> Prediction {
         let value_of = |column| row.value(column);
         let mut total = self.steps.scorer.base + FixedTree::sum(&self.joint, value_of);
         self.steps.scorer.for_each_stored(row, |place, term, value| {
@@ -128,10 +150,20 @@ impl Forest {
                 term.units[term.cell(value)]
             };
         });
-        self.units().prediction(total, || {
+        let Prediction { score, margin } = self.units().prediction(total, || {
             let leaves = self.trees.iter().map(|tree| tree.leaves[tree.leaf(value_of)]);
             leaves.chain([self.intercept()]).collect()
-        })
+        });
+        Prediction { score, margin: margin - self.score_error() }
+    }
+
+    /// That of the setup, in fixed point and rounded up.
+    pub fn score_error(&self) -> i128 {
+        match self.setup.score_error {
+            0.0 => 0,
+            // No score is as large as the cap.
+            error => self.units().fixed.units(error).min(1 << 124) + 1,
+        }
     }
 }
 
@@ -141,8 +173,8 @@ fn term(column: usize, trees: &[FixedTree], at_zero: i128, units: Units) -> Term
     let mut rises = Vec::new();
     for own in trees {
         let start = rises.len();
-        let finite = own.tree.splits.iter().filter(|split| split.threshold.is_finite());
-        rises.extend(finite.map(|split| (split.threshold, 0)));
+        let thresholds = own.tree.splits.iter().flat_map(Split::thresholds);
+        rises.extend(thresholds.filter(|own| own.is_finite()).map(|threshold| (threshold, 0)));
         sort_by_key(&mut rises[start..], |&(threshold, _)| threshold);
         let at = |value: f64| own.leaves[own.tree.leaf(|_| value)];
         let mut before = at(f64::NEG_INFINITY);

@@ -19,9 +19,10 @@ impl<F: Float, L: Label> fmt::Display for RobustTrees<F, L> {
             "{positive:?} if {intercept} and these add up to 0 or more, else {negative:?}:"
         )?;
         for Rule { conditions, value } in self.rules() {
-            let describe = |condition: &Condition<F>| match self.column_names() {
-                Some(names) => describe(condition, &names[condition.column]),
-                None => describe(condition, &format!("x{}", condition.column)),
+            let describe = |condition @ &Condition { column, .. }: &Condition<F>| {
+                let name =
+                    self.column_names().map_or(format!("x{column}"), |all| all[column].clone());
+                describe(condition, &name, self.categories(column))
             };
             let tests: Vec<String> = conditions.iter().map(describe).collect();
             match tests.is_empty() {
@@ -33,18 +34,48 @@ impl<F: Float, L: Label> fmt::Display for RobustTrees<F, L> {
     }
 }
 
-fn describe<F: Float>(condition: &Condition<F>, name: &str) -> String {
+/// A column of categories has `levels`.
+fn describe<F: Float>(condition: &Condition<F>, name: &str, levels: Option<&[String]>) -> String {
     let &Condition { low, high, missing, .. } = condition;
-    let [from, to] = [low, high].map(|end| rounded(end, 6));
-    let test = match (low.is_finite(), high.is_finite()) {
-        _ if low >= high => return format!("{name} is missing"),
-        (false, false) if missing => return format!("{name} is anything"),
-        (false, false) => format!("{name} is not missing"),
-        (true, false) => format!("{name} ≥ {from}"),
-        (false, true) => format!("{name} < {to}"),
-        (true, true) => format!("{from} ≤ {name} < {to}"),
+    let ends: Vec<f64> = condition.ends().collect();
+    let stretch = |ends: &[f64]| {
+        let [from, to] = [ends[0], ends[1]].map(|end| rounded(end, 6));
+        match (ends[0].is_finite(), ends[1].is_finite()) {
+            (false, false) => format!("{name} is not missing"),
+            (true, false) => format!("{name} ≥ {from}"),
+            (false, true) => format!("{name} < {to}"),
+            (true, true) => format!("{from} ≤ {name} < {to}"),
+        }
     };
-    if missing { format!("({test} or missing)") } else { test }
+    let mut tests: Vec<String> = match levels {
+        _ if low >= high => return format!("{name} is missing"),
+        _ if missing && ends.iter().all(|end| end.is_infinite()) => {
+            return format!("{name} is anything");
+        }
+        Some(levels) if high.is_finite() => vec![format!("{name} in {}", set(&ends, levels))],
+        Some(levels) => {
+            let others = [&[0.0], &ends[..ends.len() - 1]].concat();
+            vec![format!("{name} not in {}", set(&others, levels))]
+        }
+        None => ends.chunks(2).map(stretch).collect(),
+    };
+    tests.extend(missing.then(|| "missing".to_owned()));
+    if tests.len() > 1 { format!("({})", tests.join(" or ")) } else { tests.concat() }
+}
+
+/// The codes in the stretches between some `ends`, by the names of their `levels` if they have any.
+fn set(ends: &[f64], levels: &[String]) -> String {
+    let mut members = Vec::new();
+    for stretch in ends.chunks(2) {
+        let [start, end] = [stretch[0], stretch[1]].map(|end| end.ceil() as usize);
+        members.extend(levels.iter().take(end).skip(start).map(|level| format!("{level:?}")));
+        match (start.max(levels.len()), end) {
+            (first, end) if first >= end => {}
+            (first, end) if first + 1 == end => members.push(first.to_string()),
+            (first, end) => members.push(format!("{first} to {}", end - 1)),
+        }
+    }
+    format!("{{{}}}", members.join(", "))
 }
 
 /// With so many significant `digits`, or else one decimal place.

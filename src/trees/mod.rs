@@ -1,22 +1,24 @@
 //! The two-class sum of trees. A rule is the simplest tree: a chain of splits to one leaf that is
 //! not 0.
 //!
-//! The trees that test one column add up to a step function, which `additive/` certifies exactly.
-//! Each of the others, a *joint* tree, is taken to give the attacker its worst leaf within reach.
+//! The trees that test one number add up to a step function, which `additive/` certifies exactly.
+//! The *plain bound* lets each of the others, a *joint* tree, give the attacker its worst leaf within
+//! reach. A search closes the gap between that and the truth.
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `model`, `rule` | The public types |
+//! | `model`, `rule`, `finding` | The public types |
 //! | `tree` | One tree, and the walks over it |
 //! | `forest` | Their sum in fixed point, where it has no rounding error |
-//! | `certificate` | What the attacker can take from that, tree by tree |
-//! | `attack` | The search for the worst row within reach |
+//! | `certificate` | The plain bound |
+//! | `search` | Branch and bound over the rows within reach |
+//! | `verifier` | Certificates and attacks, from those two |
 //! | `scoring`, `reasons` | What probabilities and explanations need |
 //! | `listing` | The rules as text |
-//! | `fit` | Training |
+//! | `fit`, `foreign` | Training, and trees that another library trained |
 
-mod attack;
 mod certificate;
+mod finding;
 mod fit;
 mod forest;
 mod listing;
@@ -26,8 +28,11 @@ mod rule;
 #[cfg(feature = "serde")]
 mod saving;
 mod scoring;
+mod search;
 mod tree;
+mod verifier;
 
+pub use finding::{Audit, Finding};
 pub use fit::TreesBuilder;
 pub use model::RobustTrees;
 pub use rule::{Condition, Rule};

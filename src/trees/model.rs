@@ -4,14 +4,16 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::Array1;
+use ndarray::{Array1, AsArray};
 
-use super::forest::Forest;
+use super::finding::Audit;
+use super::forest::{Forest, Setup};
 use super::rule::{Condition, Rule};
-use super::tree::Tree;
+use super::tree::{Split, Tree};
+use super::verifier::Verifier;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
-    classifier_methods, narrow_scores,
+    Certify, Classifier, Evaluation, Evasion, FitReport, Model, Outcome, Verdict, cast_method,
+    cast_number, classifier_methods, labelled_rows, narrow_scores, smallest_flip,
 };
 use crate::data::{
     ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
@@ -21,6 +23,7 @@ use crate::error::Error;
 use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
+use crate::numeric::vector::largest_magnitude;
 use crate::pairwise::TwoClass;
 use crate::threat::{Attacker, Edit};
 
@@ -32,9 +35,11 @@ use crate::threat::{Attacker, Edit};
 ///
 /// `F` is the float type of its rows and rules, and `L` is the label type. It predicts the positive
 /// class where the score is at least 0. Train one with [`fit`](Self::fit) or
-/// [`builder`](Self::builder), or write one with [`from_rules`](Self::from_rules).
+/// [`builder`](Self::builder), or write one with [`from_rules`](Self::from_rules). To
+/// [`audit`](Self::audit) another library's, see [`from_trees`](Self::from_trees), or with the
+/// `serde` feature `from_xgboost` and `from_lightgbm`.
 ///
-/// **A NaN in a row is a missing value.** The attacker neither blanks a cell nor fills one in.
+/// **A NaN in a row is a missing value.** The attacker neither blanks a number nor fills one in.
 ///
 /// ```
 /// use robust_linear::{RobustTrees, ndarray::Array2};
@@ -57,7 +62,7 @@ use crate::threat::{Attacker, Edit};
 #[derive(Clone)]
 pub struct RobustTrees<F, L> {
     /// Its numbers are values of `F`.
-    pub(super) forest: Arc<Forest>,
+    pub(super) verifier: Verifier,
     classes: [L; 2],
     column_names: Option<Arc<[String]>>,
     pub(super) report: Option<FitReport>,
@@ -95,13 +100,18 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         check_n_columns(0, n_columns)?;
         let attacker = Attacker::new::<F>(&Lp::INFINITY.into(), n_columns)?;
         let trees = rules.into_iter().map(|rule| rule.to_tree(n_columns));
-        Self::new(Forest::new(trees.collect::<Result<_>>()?, intercept.widen(), attacker)?, classes)
+        let trees = trees.collect::<Result<_>>()?;
+        Self::new(Forest::new(trees, intercept.widen(), attacker, Setup::default())?, classes)
+    }
+
+    pub(super) fn forest(&self) -> &Forest {
+        &self.verifier.forest
     }
 
     pub(super) fn new(forest: Forest, classes: [L; 2]) -> Result<Self> {
         check_label_pair(&classes)?;
         Ok(Self {
-            forest: Arc::new(forest),
+            verifier: Verifier::new(forest, Verifier::DEFAULT_BUDGET),
             classes,
             column_names: None,
             report: None,
@@ -113,7 +123,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     pub(super) fn with_forest<G>(&self, forest: Forest) -> RobustTrees<G, L> {
         let (classes, column_names) = (self.classes.clone(), self.column_names.clone());
         RobustTrees {
-            forest: Arc::new(forest),
+            verifier: Verifier::new(forest, self.verifier.budget),
             classes,
             column_names,
             report: None,
@@ -136,6 +146,44 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.column_names.as_deref()
     }
 
+    /// The same model, with these `levels` for the codes 0, 1, … of a `column` of categories. The
+    /// list may be empty if they have no names.
+    ///
+    /// **An attack switches such a column to any other code, or to missing, as one move.** That has
+    /// the size of a change by 1, which is 1 divided by the column's
+    /// [scale](crate::Threat::scales). [`freeze`](crate::Threat::freeze) forbids it.
+    ///
+    /// # Errors
+    /// If it has no such column.
+    pub fn with_categories(
+        &self,
+        column: usize,
+        levels: impl IntoIterator<Item: Into<String>>,
+    ) -> Result<Self> {
+        Split::check_column(column, self.n_columns())?;
+        let mut setup = self.forest().setup.clone();
+        setup.categories.insert(column, levels.into_iter().map(Into::into).collect());
+        Ok(self.with_forest(self.forest().with(self.forest().intercept(), setup)?))
+    }
+
+    /// The names of the codes 0, 1, … if `column` holds [categories](Self::with_categories). The
+    /// list is empty if they are not known.
+    pub fn categories(&self, column: usize) -> Option<&[String]> {
+        self.forest().setup.categories.get(&column).map(Vec::as_slice)
+    }
+
+    /// The same model with another limit on the work that a call spends on one row.
+    ///
+    /// Work counts visits to nodes and not time, so results repeat. The default is 2²⁵, which
+    /// takes 0.1 to 0.2 s on the few rows that need it all. With 0, a radius is a quick bound that
+    /// attacks each tree on its own, and other calls try one attack.
+    #[must_use]
+    pub fn with_search_budget(&self, work: usize) -> Self {
+        let mut model = self.clone();
+        model.verifier.budget = work;
+        model
+    }
+
     cast_method!(RobustTrees<G, L>);
 
     /// One rule for each leaf that is not 0. With the intercept, they add up to the score.
@@ -144,7 +192,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// the training rows, farthest from its own mean.
     pub fn rules(&self) -> Vec<Rule<F>> {
         let mut rules = Vec::new();
-        for tree in &self.forest.trees {
+        for tree in &self.forest().trees {
             tree.for_each_path(|path, value| rules.push(Rule::of_path(tree, path, value)));
         }
         let can_hold =
@@ -155,7 +203,16 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
 
     /// The score of a row for which no rule holds.
     pub fn intercept(&self) -> F {
-        F::nearest(self.forest.intercept())
+        F::nearest(self.forest().intercept())
+    }
+
+    /// The same trees with another `intercept`, and no report. To flag from a score of `cut` up,
+    /// take `cut` from the present one.
+    ///
+    /// # Errors
+    /// If it is not finite.
+    pub fn with_intercept(&self, intercept: F) -> Result<Self> {
+        Ok(self.with_forest(self.forest().with(intercept.widen(), self.forest().setup.clone())?))
     }
 
     /// The negative label and the positive label.
@@ -168,7 +225,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         let is_flat = |tree: &Tree| {
             tree.splits.is_empty() || tree.leaves.windows(2).all(|pair| pair[0] == pair[1])
         };
-        self.forest.trees.iter().all(is_flat)
+        self.forest().trees.iter().all(is_flat)
     }
 
     /// Each row's score. Its sign is exact.
@@ -176,7 +233,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// # Errors
     /// [As usual](Self#errors), and if a score does not fit `F`.
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        narrow_scores(self.forest.scores(&*table_with_columns(x, self.n_columns())?)?)
+        narrow_scores(self.forest().scores(&*table_with_columns(x, self.n_columns())?)?)
     }
 
     /// Each row's label: the positive one where the exact score is at least 0.
@@ -189,15 +246,52 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
     ///
-    /// **It is [usually](Self::has_exact_certificates) a lower bound,** as it lets the attacker
-    /// move the row anew for each rule that tests several columns. It is infinite if no attack can
-    /// work even so. An attack that only brings the score to exactly 0 counts as working, for
-    /// either class. With class budgets, it takes the row to be of its predicted class.
+    /// It is exact where the search finishes within its [budget](Self::with_search_budget), and
+    /// else a lower bound. It is infinite if no attack can work. An attack that only brings the
+    /// score to 0, or to within another library's rounding of that, counts as working. With class
+    /// budgets, it takes the row to be of its predicted class.
     ///
     /// # Errors
     /// [As usual](Self#errors).
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
+    }
+
+    /// For each row, a proof that no attack within `eps` costs it its true label, or an attack that
+    /// does, or neither. [`evaluate`](Self::evaluate) gives only their counts.
+    ///
+    /// An attack has no move that it could shorten or leave out on its own.
+    ///
+    /// ```
+    /// use robust_linear::{Condition, Finding, RobustTrees, Rule, ndarray::array};
+    ///
+    /// let both = Rule::new([Condition::at_least(0, 1.0), Condition::at_least(1, 1.0)], 2.0);
+    /// let model = RobustTrees::from_rules(2, [both], -1.0, [false, true])?;
+    /// let findings = model.audit(&array![[0.0, 1.0], [0.75, 1.0]], &[false, false], 0.5)?.findings;
+    /// assert_eq!(findings[0], Finding::Robust);
+    /// assert!(matches!(&findings[1], Finding::Broken(edits) if edits[0].to == 1.0));
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As `evaluate`.
+    pub fn audit<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<Audit<F>>
+    where
+        L: 'y,
+    {
+        check::non_negative("eps", eps.widen())?;
+        let data = labelled_rows(self, x, y.into())?.non_empty()?;
+        let found = self.verifier.findings::<F>(&*data.rows, &data.classes, eps.widen())?;
+        let (findings, outcomes): (_, Vec<_>) = found.into_iter().unzip();
+        Ok(Audit {
+            findings,
+            evaluation: Evaluation::new(&outcomes, &data.classes, eps, &self.classes),
+        })
     }
 
     classifier_methods!();
@@ -231,36 +325,42 @@ impl<F: Float, L: Label> TwoClass for RobustTrees<F, L> {
     type As<G: Float> = RobustTrees<G, L>;
 
     fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
-        let RobustTrees { forest, column_names, report, float, .. } = model;
-        Self { forest, classes, column_names, report, float }
+        let RobustTrees { verifier, column_names, report, float, .. } = model;
+        Self { verifier, classes, column_names, report, float }
     }
 
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
-        let trees = self.forest.trees.iter().map(Tree::cast::<G>).collect::<Result<_>>()?;
+        let trees = self.forest().trees.iter().map(Tree::cast::<G>).collect::<Result<_>>()?;
         let intercept: G = cast_number(self.intercept())?;
-        Ok(self.with_forest(Forest::new(trees, intercept.widen(), attacker)?))
+        let mut setup = self.forest().setup.clone();
+        if setup.score_error > 0.0 && size_of::<G>() < size_of::<F>() {
+            let magnitudes = self.forest().trees.iter().map(|tree| largest_magnitude(&tree.leaves));
+            let total = magnitudes.sum::<f64>() + intercept.widen().abs();
+            setup.score_error += G::epsilon().widen() * total;
+        }
+        Ok(self.with_forest(Forest::new(trees, intercept.widen(), attacker, setup)?))
     }
 }
 
 impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
     fn attacker(&self) -> &Attacker {
-        self.forest.attacker()
+        self.forest().attacker()
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
-        self.forest.classes(rows)
+        self.forest().classes(rows)
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.forest.verdicts::<F>(rows)
+        self.verifier.verdicts::<F>(rows)
     }
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        self.forest.outcomes::<F>(rows, classes, eps)
+        self.verifier.outcomes::<F>(rows, classes, eps)
     }
 
     fn is_exact(&self) -> bool {
-        self.forest.joint.is_empty() && self.forest.steps.is_exact()
+        self.forest().is_bound_exact()
     }
 
     fn attacks(
@@ -269,7 +369,15 @@ impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Vec<Edit<f64>>>> {
-        self.forest.attacks::<F>(rows, classes, eps)
+        self.verifier.attacks::<F>(rows, classes, eps)
+    }
+
+    fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
+        let attack = |eps| Ok(self.attacks(row, &[verdict.class], eps)?.concat());
+        match self.is_exact() {
+            true => smallest_flip(self, row, verdict.class, verdict.radius, attack),
+            false => Ok(self.verifier.evasion::<F>(row, verdict)),
+        }
     }
 }
 

@@ -1,11 +1,14 @@
 //! Rules, as users read and write them.
 
-use super::tree::{Branch, Split, Tree};
+use std::ops::Range;
+
+use super::tree::{Branch, Split, Tree, changes};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 
-/// A test of one column. It holds where `low ≤ x < high`, and for a missing value if `missing`.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// A test of one column. It holds where `low ≤ x < high` but for the `gaps`, and for a missing value
+/// if `missing`.
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Condition<F> {
     /// The column, counted from 0.
@@ -14,6 +17,9 @@ pub struct Condition<F> {
     pub low: F,
     /// The least value above that which fails, or ∞. Unless it is above `low`, no value passes.
     pub high: F,
+    /// Stretches between those two that fail, such as the codes that a set of categories leaves
+    /// out. The rules of a fit have none.
+    pub gaps: Vec<Range<F>>,
     /// Whether a NaN passes.
     pub missing: bool,
 }
@@ -21,12 +27,12 @@ pub struct Condition<F> {
 impl<F: Float> Condition<F> {
     /// Holds where `x ≥ threshold`. At −∞, that is wherever the value is not missing.
     pub fn at_least(column: usize, threshold: F) -> Self {
-        Self { column, low: threshold, high: F::infinity(), missing: false }
+        Self { column, low: threshold, high: F::infinity(), gaps: Vec::new(), missing: false }
     }
 
     /// Holds where `x < threshold`.
     pub fn below(column: usize, threshold: F) -> Self {
-        Self { column, low: F::neg_infinity(), high: threshold, missing: false }
+        Self { high: threshold, ..Self::at_least(column, F::neg_infinity()) }
     }
 
     /// Holds only where the value is missing.
@@ -42,29 +48,41 @@ impl<F: Float> Condition<F> {
 
     /// Whether it holds for this value of its column.
     pub fn holds(&self, value: F) -> bool {
-        if value.is_nan() { self.missing } else { self.low <= value && value < self.high }
+        let is_in_gap = self.gaps.iter().any(|gap| gap.contains(&value));
+        if value.is_nan() {
+            self.missing
+        } else {
+            self.low <= value && value < self.high && !is_in_gap
+        }
     }
 
-    pub(super) fn of_branch(split: &Split, is_high: bool) -> Self {
-        let test = if is_high { Self::at_least } else { Self::below };
-        let missing = split.missing_is_high == is_high;
-        Self { missing, ..test(split.column(), F::nearest(split.threshold)) }
+    /// The test that a value takes each of these `sides` of some splits of one `column`.
+    fn of_sides(column: usize, sides: &[(&Split, bool)]) -> Self {
+        let holds = |value| sides.iter().all(|&(split, is_high)| split.is_high(value) == is_high);
+        let thresholds = sides.iter().flat_map(|(split, _)| split.thresholds());
+        let mut ends =
+            Vec::from_iter(changes(thresholds.collect(), holds).into_iter().map(F::nearest));
+        ends.resize(ends.len().next_multiple_of(2), F::infinity());
+        let (low, high, gaps) = match &ends[..] {
+            [low, inner @ .., high] => {
+                (*low, *high, inner.chunks(2).map(|gap| gap[0]..gap[1]).collect())
+            }
+            _ => (F::neg_infinity(), F::neg_infinity(), Vec::new()),
+        };
+        Self { column, low, high, gaps, missing: holds(f64::NAN) }
     }
 
-    fn and(self, other: Self) -> Self {
-        let (low, high) = (self.low.max(other.low), self.high.min(other.high));
-        Self { low, high, missing: self.missing && other.missing, ..self }
+    /// The ends of the whole, and those of the gaps between them.
+    pub(super) fn ends(&self) -> impl Iterator<Item = f64> {
+        let inner = self.gaps.iter().flat_map(|gap| [gap.start, gap.end]);
+        [self.low].into_iter().chain(inner).chain([self.high]).map(F::widen)
     }
 
-    /// The splits that a value has to pass, each with whether it has to go high.
-    fn splits(&self) -> impl Iterator<Item = (Split, bool)> {
-        let (low, high) = (self.low.widen(), self.high.widen());
-        let has_high = high < f64::INFINITY;
-        let has_low = low > f64::NEG_INFINITY || !(has_high || self.missing);
-        let ends = [has_low.then_some((low, true)), has_high.then_some((high, false))];
-        ends.into_iter().flatten().map(|(threshold, is_high)| {
-            (Split::new(self.column, threshold, self.missing == is_high), is_high)
-        })
+    /// The split that a value has to pass, with whether it has to go high.
+    fn split(&self) -> (Split, bool) {
+        let is_high = !self.holds(F::neg_infinity());
+        let test = |value| self.holds(F::nearest(value)) == is_high;
+        (Split::of_test(self.column, self.ends().collect(), test), is_high)
     }
 }
 
@@ -86,25 +104,23 @@ impl<F: Float> Rule<F> {
 
     /// The rule of the leaf at the end of a `path`, with the tests of each column merged.
     pub(super) fn of_path(tree: &Tree, path: &[Branch], value: f64) -> Self {
-        let mut conditions: Vec<Condition<F>> = Vec::new();
-        for branch in path {
-            let new = Condition::of_branch(&tree.splits[branch.split], branch.is_high);
-            match conditions.iter_mut().find(|condition| condition.column == new.column) {
-                Some(earlier) => *earlier = earlier.and(new),
-                None => conditions.push(new),
+        let mut columns: Vec<(usize, Vec<(&Split, bool)>)> = Vec::new();
+        for &Branch { split, is_high } in path {
+            let split = &tree.splits[split];
+            match columns.iter_mut().find(|(column, _)| *column == split.column()) {
+                Some((_, sides)) => sides.push((split, is_high)),
+                None => columns.push((split.column(), vec![(split, is_high)])),
             }
         }
-        Self { conditions, value: F::nearest(value) }
+        let conditions = columns.iter().map(|(column, sides)| Condition::of_sides(*column, sides));
+        Self { conditions: conditions.collect(), value: F::nearest(value) }
     }
 
     pub(super) fn to_tree(&self, n_columns: usize) -> Result<Tree> {
-        for &Condition { column, low, high, .. } in &self.conditions {
-            Split::check_column(column, n_columns)?;
-            check::that(!(low.is_nan() || high.is_nan()), "a threshold", "a number", f64::NAN)?;
+        for condition in &self.conditions {
+            Split::check_column(condition.column, n_columns)?;
+            check::that(!condition.ends().any(f64::is_nan), "a threshold", "a number", f64::NAN)?;
         }
-        Tree::chain(
-            self.conditions.iter().flat_map(Condition::splits).collect(),
-            self.value.widen(),
-        )
+        Tree::chain(self.conditions.iter().map(Condition::split).collect(), self.value.widen())
     }
 }

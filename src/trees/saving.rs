@@ -1,15 +1,18 @@
 //! The saved form of a sum of trees.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use super::forest::Forest;
+use super::forest::{Forest, Setup};
 use super::model::RobustTrees;
 use super::tree::{Split, Tree};
+use super::verifier::Verifier;
 use crate::classifier::saving::{
     Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, malformed, saving_methods,
 };
 use crate::data::Label;
-use crate::error::Result;
+use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::pairwise::SavedPair;
 use crate::threat::Attacker;
@@ -33,9 +36,22 @@ struct TreesFile<L> {
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct TreesBody {
     column_names: Option<Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    categories: Vec<SavedCategory>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    score_error: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    search_budget: Option<u64>,
     intercept: f64,
     report: Option<SavedReport>,
     trees: Vec<SavedTree>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedCategory {
+    column: usize,
+    levels: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -50,6 +66,8 @@ struct SavedTree {
 struct SavedSplit {
     column: usize,
     high_if: HighNumbers,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    changes_at: Vec<f64>,
     missing_is_high: bool,
     low: u32,
     high: u32,
@@ -71,6 +89,7 @@ impl SavedTree {
                 f64::NEG_INFINITY => HighNumbers::AnyNumber,
                 threshold => HighNumbers::AtLeast(threshold),
             },
+            changes_at: split.thresholds().skip(1).collect(),
             missing_is_high: split.missing_is_high,
             low: split.children[0],
             high: split.children[1],
@@ -80,13 +99,17 @@ impl SavedTree {
 
     /// `checked` refuses a number that the model's float type lacks.
     fn load(self, columns: usize, checked: fn(f64) -> Result<f64>) -> Result<Tree> {
-        let load = |SavedSplit { column, high_if, missing_is_high, low, high }| {
+        let load = |SavedSplit { column, high_if, changes_at, missing_is_high, low, high }| {
             Split::check_column(column, columns).map_err(malformed)?;
             let threshold = match high_if {
                 HighNumbers::AtLeast(threshold) => checked(threshold)?,
                 HighNumbers::AnyNumber => f64::NEG_INFINITY,
             };
-            let mut split = Split::new(column, threshold, missing_is_high);
+            let later: Vec<f64> = changes_at.into_iter().map(checked).collect::<Result<_>>()?;
+            let mut split = Split::new(column, threshold, missing_is_high).with_later(later);
+            if !split.thresholds().is_sorted_by(|a, b| a < b) {
+                return Err(malformed("the thresholds of a split must rise"));
+            }
             split.children = [low, high];
             Ok(split)
         };
@@ -101,21 +124,38 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
     type Body = TreesBody;
 
     fn body(&self) -> TreesBody {
+        let (Setup { categories, score_error }, budget) =
+            (self.forest().setup.clone(), self.verifier.budget);
+        let category = |(column, levels)| SavedCategory { column, levels };
         TreesBody {
+            categories: categories.into_iter().map(category).collect(),
+            score_error: (score_error > 0.0).then_some(score_error),
+            search_budget: (budget != Verifier::DEFAULT_BUDGET).then_some(budget as u64),
             column_names: self.column_names().map(<[String]>::to_vec),
-            intercept: self.forest.intercept(),
+            intercept: self.forest().intercept(),
             report: self.report().map(SavedReport::new),
-            trees: self.forest.trees.iter().map(SavedTree::new).collect(),
+            trees: self.forest().trees.iter().map(SavedTree::new).collect(),
         }
     }
 
     fn from_body(body: TreesBody, classes: [L; 2], attacker: Attacker) -> Result<Self> {
         let checked = |number| load_float(number).map(F::widen);
         let trees = body.trees.into_iter().map(|tree| tree.load(attacker.n_columns, checked));
-        let forest = Forest::new(trees.collect::<Result<_>>()?, checked(body.intercept)?, attacker);
+        let trees = trees.collect::<Result<_>>()?;
+        let mut categories = BTreeMap::new();
+        for SavedCategory { column, levels } in body.categories {
+            Split::check_column(column, attacker.n_columns).map_err(malformed)?;
+            categories.insert(column, levels);
+        }
+        let score_error = check::non_negative("score_error", body.score_error.unwrap_or(0.0));
+        let setup = Setup { categories, score_error: score_error.map_err(malformed)? };
+        let forest = Forest::new(trees, checked(body.intercept)?, attacker, setup);
         let mut model = forest.and_then(|forest| Self::new(forest, classes)).map_err(malformed)?;
         if let Some(names) = body.column_names {
             model = model.with_column_names(names).map_err(malformed)?;
+        }
+        if let Some(work) = body.search_budget {
+            model.verifier.budget = work.try_into().unwrap_or(usize::MAX);
         }
         model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
         Ok(model)

@@ -1,17 +1,24 @@
 //! One tree. No walk over it recurses, as it may come from a file.
 
+use std::sync::Arc;
+
 use crate::classifier::cast_number;
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
+use crate::numeric::order::sort_values;
 
 /// The most splits between a root and a leaf. Reasons cost the square of that for each leaf.
 const MAX_DEPTH: u64 = 1 << 12;
 
 /// A test that sends a row low if its value is below the threshold, and else high.
-#[derive(Clone, Copy, Debug)]
+///
+/// At each later threshold, the side changes again. That is how it tests for a set of categories.
+#[derive(Clone, Debug)]
 pub(super) struct Split {
     /// Finite, or −∞ to test only whether the value is missing.
     pub threshold: f64,
+    /// Finite and rising. Few splits have any, so the others pay only for a thin pointer.
+    later: Option<Arc<Vec<f64>>>,
     column: u32,
     /// The low node and the high one.
     pub children: [u32; 2],
@@ -21,12 +28,30 @@ pub(super) struct Split {
 impl Split {
     /// Its children are yet to be set. The `column` is one of a table's.
     pub fn new(column: usize, threshold: f64, missing_is_high: bool) -> Self {
-        Self { threshold, column: column as u32, children: [0; 2], missing_is_high }
+        Self { threshold, later: None, column: column as u32, children: [0; 2], missing_is_high }
+    }
+
+    /// The split that does as `is_high`, which changes its answer only at some of the `candidates`.
+    pub fn of_test(column: usize, candidates: Vec<f64>, is_high: impl Fn(f64) -> bool) -> Self {
+        let mut thresholds = changes(candidates, &is_high).into_iter();
+        let first = thresholds.next().unwrap_or(f64::INFINITY);
+        Self::new(column, first, is_high(f64::NAN)).with_later(thresholds.collect())
+    }
+
+    pub fn with_later(self, thresholds: Vec<f64>) -> Self {
+        Self { later: (!thresholds.is_empty()).then(|| Arc::new(thresholds)), ..self }
     }
 
     pub fn check_column(column: usize, n_columns: usize) -> Result<()> {
         let requirement = "less than the number of columns";
-        check::that(column < n_columns, "a tested column", requirement, column as f64).map(drop)
+        check::that(column < n_columns, "a column", requirement, column as f64).map(drop)
+    }
+
+    /// The same check for a `column` that may be negative.
+    pub fn column_of(column: i64, n_columns: usize) -> Result<usize> {
+        check::non_negative("a column", column as f64)?;
+        let column = column.try_into().unwrap_or(usize::MAX);
+        Self::check_column(column, n_columns).map(|()| column)
     }
 
     #[inline(always)]
@@ -34,19 +59,43 @@ impl Split {
         self.column as usize
     }
 
-    pub fn with_column(self, column: usize) -> Self {
-        Self { column: column as u32, ..self }
+    pub fn with_column(&self, column: usize) -> Self {
+        Self { column: column as u32, ..self.clone() }
+    }
+
+    #[inline(always)]
+    pub fn has_one_threshold(&self) -> bool {
+        self.later.is_none()
+    }
+
+    pub fn thresholds(&self) -> impl Iterator<Item = f64> {
+        let later = self.later.as_deref().map_or(&[][..], Vec::as_slice);
+        [self.threshold].into_iter().chain(later.iter().copied())
     }
 
     #[inline(always)]
     pub fn is_high(&self, value: f64) -> bool {
-        (value >= self.threshold) | (value.is_nan() & self.missing_is_high)
+        let is_past_first = (value >= self.threshold) | (value.is_nan() & self.missing_is_high);
+        match &self.later {
+            None => is_past_first,
+            Some(later) => is_past_first ^ (later.partition_point(|&own| own <= value) % 2 == 1),
+        }
     }
 
     #[inline(always)]
     pub fn child(&self, is_high: bool) -> usize {
         self.children[usize::from(is_high)] as usize
     }
+}
+
+/// The `candidates` at which a `test` of rising numbers changes its answer, starting from "no".
+/// The first is −∞ if it holds from the start.
+pub(super) fn changes(mut candidates: Vec<f64>, test: impl Fn(f64) -> bool) -> Vec<f64> {
+    candidates.push(f64::NEG_INFINITY);
+    sort_values(&mut candidates);
+    let mut held = false;
+    candidates.retain(|&at| at < f64::INFINITY && std::mem::replace(&mut held, test(at)) != held);
+    candidates
 }
 
 /// One side of the split at some place in a tree.
@@ -110,8 +159,12 @@ impl Tree {
 
     /// Thresholds are rounded up, so that every value of `G` keeps its leaf.
     pub fn cast<G: Float>(&self) -> Result<Self> {
-        let split =
-            |split: &Split| Split { threshold: G::at_least(split.threshold).widen(), ..*split };
+        let round = |threshold| G::at_least(threshold).widen();
+        let split = |split: &Split| {
+            let thresholds = split.thresholds().map(round).collect();
+            let rounded = Split::of_test(split.column(), thresholds, |value| split.is_high(value));
+            Split { children: split.children, ..rounded }
+        };
         let leaves = self.leaves.iter().map(|&leaf| cast_number(leaf).map(G::widen));
         Self::new(self.splits.iter().map(split).collect(), leaves.collect::<Result<_>>()?)
     }

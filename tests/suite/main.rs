@@ -2,6 +2,7 @@
 
 mod additive;
 mod any_model;
+mod audits;
 mod awkward;
 mod baselines;
 mod calibration;
@@ -29,7 +30,6 @@ mod planted;
 mod progress;
 mod refusals;
 mod rounding;
-#[cfg(feature = "serde")]
 mod saving;
 mod selection;
 mod sparse;

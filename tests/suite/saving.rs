@@ -175,6 +175,26 @@ fn a_file_of_trees_keeps_its_meaning() {
 }
 
 #[test]
+fn a_file_of_trees_with_categories_keeps_its_meaning() {
+    let file = include_str!("../fixtures/model-v7-categories.json");
+    let model = RobustTrees::<f64, String>::from_json(file).unwrap();
+    let x = array![[20.0, 3.0], [20.0, 2.0], [0.0, 1.0]];
+    assert_eq!(model.scores(&x).unwrap(), array![1.5, -0.5, -0.0625]);
+    // A switch costs 4, and the last score is within the error of 0.
+    assert_eq!(model.certified_radius(&x).unwrap(), array![4.0, 4.0, 0.0]);
+    assert!(model.to_string().ends_with(r#"if channel in {"mail", "web"} and amount ≥ 10"#));
+    let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
+    assert_eq!(parsed(&model.to_json().unwrap()), parsed(file));
+    for (from, to, words) in [
+        ("[2.0, 3.0,", "[3.0, 2.0,", "must rise"),
+        ("1, \"levels", "2, \"levels", "number of columns, but is 2"),
+        ("0.125", "-0.125", "score_error"),
+    ] {
+        assert_refused(load_any(&file.replacen(from, to, 1)), words);
+    }
+}
+
+#[test]
 fn files_of_three_classes_keep_their_meaning() {
     let x = array![[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]];
     for (kind, radii) in

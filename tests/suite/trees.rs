@@ -2,6 +2,8 @@
 //!
 //! All numbers are multiples of 1/4, so sums are exact, and ties and values on thresholds are common.
 
+use std::slice::from_ref;
+
 use approx::assert_abs_diff_eq;
 use ndarray::{Array2, array};
 use rand::RngExt;
@@ -191,7 +193,7 @@ fn random_norm(rng: &mut Rng) -> f64 {
 }
 
 #[test]
-fn radii_are_safe_and_agree_with_evaluations_and_sparse_rows() {
+fn radii_are_exact_and_agree_with_evaluations_and_sparse_rows() {
     for seed in 0..CASES {
         let rng = &mut rng(seed);
         let p = random_norm(rng);
@@ -201,7 +203,7 @@ fn radii_are_safe_and_agree_with_evaluations_and_sparse_rows() {
         let radius = model.certified_radius(&row).unwrap()[0];
         let truth = case.least_eps(|score| score == 0.0 || (score > 0.0) != label);
         assert!(radius <= truth, "case {seed}: {radius} > {truth}");
-        assert!(!model.has_exact_certificates() || is_near(radius, truth), "case {seed}");
+        assert!(is_near(radius, truth), "case {seed}: {radius} for {truth}");
 
         let (offsets, indices, values) = compress(&row);
         let sparse = Csr::new(row.len(), &offsets, &indices, &values);
@@ -217,12 +219,12 @@ fn radii_are_safe_and_agree_with_evaluations_and_sparse_rows() {
 }
 
 #[test]
-fn radii_under_l_infinity_are_those_of_brute_force_rule_by_rule() {
+fn plain_bounds_under_l_infinity_are_those_of_brute_force_rule_by_rule() {
     let mut n_compared = 0;
     for seed in 0..CASES {
         let case = Case::random(&mut rng(seed), f64::INFINITY, false);
-        let (radius, expected) =
-            (case.model.certified_radius(&case.row()).unwrap()[0], case.radius_rule_by_rule());
+        let radius = case.model.with_search_budget(0).certified_radius(&case.row()).unwrap()[0];
+        let expected = case.radius_rule_by_rule();
         // The bound looks at each test alone, so it cannot see that two of them leave no value.
         let has_two_tests_of_a_column = |rule: &Rule<f64>| {
             let tests = &rule.conditions;
@@ -254,9 +256,7 @@ fn attacks_are_the_worst_of_all_and_probabilities_hold_them() {
         let attacked = case.model.attack(&case.row(), &[label], eps).unwrap();
         let point = attacked.as_slice().unwrap();
         assert!(case.eps_of(point, label) <= eps + TOLERANCE, "case {seed}: too large");
-        let is_knapsack =
-            p.is_finite() && case.model.rules().iter().all(|rule| rule.conditions.len() < 2);
-        assert!(sign * case.score(point) == worst || is_knapsack, "case {seed}: not the worst");
+        assert_eq!(sign * case.score(point), worst, "case {seed}: not the worst");
 
         if seed % 10 == 0 {
             let both = ndarray::concatenate![ndarray::Axis(0), case.row(), attacked];
@@ -269,9 +269,11 @@ fn attacks_are_the_worst_of_all_and_probabilities_hold_them() {
 }
 
 #[test]
-fn evasions_under_l_infinity_are_the_cheapest_of_all() {
-    for seed in 0..CASES / 3 {
-        let case = Case::random(&mut rng(seed), f64::INFINITY, true);
+fn evasions_are_the_cheapest_of_all() {
+    for seed in 0..CASES / 2 {
+        let rng = &mut rng(seed);
+        let p = random_norm(rng);
+        let case = Case::random(rng, p, true);
         let expected = case.least_eps(|score| (score >= 0.0) != case.label());
         let found = case.model.cheapest_evasion(&case.row()).unwrap().remove(0).map(|edits| {
             let mut point = case.x.clone();
@@ -344,7 +346,8 @@ fn a_models_own_rules_and_its_cast_give_its_scores() {
 #[test]
 fn the_sign_of_a_score_is_exact_where_values_cancel() {
     let both = [Condition::at_least(0, 1.0), Condition::at_least(1, 1.0)];
-    let rules = [Rule::new(both, 1e300), Rule::new(both, -1e-300), Rule::new(&both[..1], -1e300)];
+    let rules =
+        [Rule::new(&both[..], 1e300), Rule::new(&both[..], -1e-300), Rule::new(&both[..1], -1e300)];
     let model = RobustTrees::from_rules(2, rules, 0.0, [0, 1]).unwrap();
     assert_eq!(model.scores(&array![[2.0, 2.0], [0.0, 2.0]]).unwrap(), array![-1e-300, 0.0]);
     assert_eq!(model.certified_radius(&array![[2.0, 2.0]]).unwrap()[0], 0.0);
@@ -389,8 +392,8 @@ fn faulty_rules_and_rows_are_refused() {
     let test = Condition::at_least(0, 0.5);
     assert_refused(wrap(&[Condition::missing(3)], 1.0), "number of columns, but is 3");
     assert_refused(wrap(&[Condition::below(0, f64::NAN)], 1.0), "a threshold");
-    assert_refused(wrap(&[test], f64::INFINITY), "the value of a rule");
-    assert_refused(wrap(&vec![test; 4097], 1.0), "4096");
+    assert_refused(wrap(from_ref(&test), f64::INFINITY), "the value of a rule");
+    assert_refused(wrap(&vec![test.clone(); 4097], 1.0), "4096");
 
     let model = wrap(&[test], 1.0).unwrap();
     assert_refused(model.predict(&array![[f64::NAN, f64::INFINITY, 0.0]]), "row 0, column 1");

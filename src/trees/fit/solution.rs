@@ -11,12 +11,15 @@ use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::pairwise::PAIR_LABELS;
 use crate::solver::StopReason;
-use crate::trees::forest::Forest;
+use crate::trees::forest::{Forest, Setup};
 use crate::trees::model::RobustTrees;
 use crate::trees::rule::{Condition, Rule};
+use crate::trees::verifier::Verifier;
 
 /// The rounding error of a sum of a batch's changes in `f32`, as a share of their sizes.
 const BATCH_ROUNDING: f64 = 32.0 * f32::EPSILON as f64;
+/// The search budget for the training rows, which must not make a fit slow.
+const REPORT_BUDGET: usize = 1 << 14;
 
 pub(super) struct Solution {
     /// Each with its importance.
@@ -85,6 +88,7 @@ impl Solution {
             trees.collect::<Result<_>>()?,
             F::nearest(self.intercept).widen(),
             task.attacker.clone(),
+            Setup::default(),
         )
     }
 
@@ -93,12 +97,13 @@ impl Solution {
         task: &Task<'_>,
     ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
         let model = RobustTrees::new(self.forest::<F>(task)?, PAIR_LABELS)?;
-        task.conclude(
-            model,
+        let Trained { model, outcomes } = task.conclude(
+            model.with_search_budget(REPORT_BUDGET),
             self.convergence,
             self.doubtful_rows.as_deref(),
             Fallback::MajorityClass,
-        )
+        )?;
+        Ok(Trained { model: model.with_search_budget(Verifier::DEFAULT_BUDGET), outcomes })
     }
 }
 
@@ -135,7 +140,8 @@ impl<F: Float, L: Label> Trainable for RobustTrees<F, L> {
         Ok(self.with_forest(Forest::new(
             Vec::new(),
             class_sign(class),
-            self.forest.attacker().clone(),
+            self.forest().attacker().clone(),
+            Setup::default(),
         )?))
     }
 

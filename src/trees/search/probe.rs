@@ -1,0 +1,108 @@
+//! One search of one row's surroundings.
+
+use std::cell::Cell;
+use std::ops::RangeInclusive;
+
+use super::branching::Search;
+use super::layout::Layout;
+use super::moves::{Rounding, round};
+use super::pricing::Pricing;
+use super::problem::Problem;
+use super::pruning::Pruned;
+use crate::data::Row;
+use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
+use crate::threat::Edit;
+use crate::trees::forest::Forest;
+
+/// Tying a branch to its moves takes about as long as so many visits.
+const BRANCH_WORK: usize = 16;
+/// A problem of which one sweep would visit more, and more than the budget allows, is not tried.
+const MAX_SIZE: usize = 1 << 26;
+
+pub(in crate::trees) struct Attack {
+    /// By increasing column.
+    pub edits: Vec<Edit<f64>>,
+    /// In the units of the norm, rounded down.
+    pub size: f64,
+    pub harm: i64,
+}
+
+pub(in crate::trees) struct Goal {
+    /// From the least harm that is of interest to the one that is enough.
+    pub harms: RangeInclusive<i64>,
+    /// No attack of up to this size is overlooked.
+    pub limit: f64,
+    /// If there is one, an attack must have at most this size in exact arithmetic.
+    pub strict_limit: Option<f64>,
+    pub work: usize,
+}
+
+/// The searches around one row of one class.
+pub(in crate::trees) struct Prober<'a> {
+    forest: &'a Forest,
+    pub layout: &'a Layout,
+    row: Row<'a>,
+    class: usize,
+    round: Rounding,
+    /// What is left of the row's budget.
+    pub work: usize,
+}
+
+impl<'a> Prober<'a> {
+    /// Attacks end on values of `F`.
+    pub fn new<F: Float>(
+        forest: &'a Forest,
+        layout: &'a Layout,
+        row: Row<'a>,
+        class: usize,
+        work: usize,
+    ) -> Self {
+        Self { forest, layout, row, class, round: round::<F>, work }
+    }
+
+    /// The most harmful attack that was found, and whether that answers the `goal` for certain.
+    pub fn probe(&mut self, goal: Goal) -> (Option<Attack>, bool) {
+        let Self { forest, layout, row, class, round, .. } = *self;
+        let pricing = Pricing { lp: forest.steps.knapsack.lp, limit: goal.limit };
+        let pruned = Pruned::new(forest, layout, row, class, pricing);
+        self.work = self.work.saturating_sub(pruned.work);
+        if pruned.bound < *goal.harms.start() {
+            return (None, true);
+        }
+        self.work = self.work.saturating_sub(BRANCH_WORK * pruned.branches.len());
+        let Some(problem) = Problem::new(forest, row, pruned, round, MAX_SIZE.max(goal.work))
+        else {
+            self.work /= 2;
+            return (None, false);
+        };
+
+        let attack = |choice: &[usize], harm: i64| {
+            let (mut edits, mut sizes) = (Vec::new(), Vec::new());
+            for (variable, &place) in problem.variables.iter().zip(choice) {
+                if place != variable.stay {
+                    let change = problem.moves[variable.moves.start + place].change;
+                    edits.extend(variable.site.edits(change.to));
+                    sizes.push(change.size);
+                }
+            }
+            sort_by_key(&mut edits, |edit| edit.column as f64);
+            // The order of the sites depends on the limit, and the size must not.
+            sort_by_key(&mut sizes, |&size| size);
+            Attack { edits, size: pricing.total(&sizes), harm }
+        };
+        let is_in_doubt = Cell::new(false);
+        let is_allowed = |choice: &[usize]| {
+            let Attack { edits, size, .. } = attack(choice, 0);
+            let fits =
+                |limit| forest.attacker().affords(&edits, limit, |own| forest.is_category(own));
+            let is_borderline = size <= goal.limit && !goal.strict_limit.is_none_or(fits);
+            is_in_doubt.set(is_in_doubt.get() || is_borderline);
+            size <= goal.limit && !is_borderline
+        };
+        let mut search = Search::new(&problem, goal.harms, &is_allowed);
+        let is_finished = search.run(goal.work);
+        self.work = self.work.saturating_sub(search.work());
+        (search.best.map(|(choice, harm)| attack(&choice, harm)), is_finished && !is_in_doubt.get())
+    }
+}
