@@ -81,7 +81,7 @@ pub use piecewise::{PiecewiseBuilder, RobustPiecewise};
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Edit, Threat};
-pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreesBuilder};
+pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreeArrays, TreesBuilder};
 
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]
@@ -94,5 +94,6 @@ pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreesBuilder};
 #[doc = include_str!("../docs/piecewise.md")]
 #[doc = include_str!("../docs/threat-models.md")]
 #[doc = include_str!("../docs/trees.md")]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/audit.md"))]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
 struct Manual;

@@ -20,6 +20,7 @@
 mod certificate;
 mod finding;
 mod fit;
+mod foreign;
 mod forest;
 mod listing;
 mod model;
@@ -34,5 +35,6 @@ mod verifier;
 
 pub use finding::{Audit, Finding};
 pub use fit::TreesBuilder;
+pub use foreign::TreeArrays;
 pub use model::RobustTrees;
 pub use rule::{Condition, Rule};
