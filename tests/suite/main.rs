@@ -5,6 +5,7 @@ mod any_model;
 mod audits;
 mod awkward;
 mod baselines;
+mod boosters;
 mod calibration;
 mod casting;
 mod cells;

@@ -1,6 +1,7 @@
 //! Every public entry point, with arbitrary shapes and floats, gives a finite result or a typed
 //! error. A fair share of each one's calls must succeed, or refusing everything would pass.
 
+mod files;
 mod models;
 mod outcomes;
 mod source;
@@ -96,7 +97,6 @@ fn use_model<F: Float>(
             }
         }
     }
-    #[cfg(feature = "serde")]
     assert_eq!(
         parameters(&AnyModel::<F, i8>::from_json(&model.to_json().unwrap()).unwrap()),
         parameters(model)

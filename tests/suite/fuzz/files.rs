@@ -1,0 +1,76 @@
+//! Damaged model files give a typed error, or a model that works.
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use robust_linear::{Float, Lp, RobustTrees};
+
+use crate::boosters::{bytes, read, rows};
+use crate::support::{Rng, rng};
+
+const FILES: [&str; 6] = [
+    "lightgbm-categories.txt",
+    "lightgbm-zero-is-missing.txt",
+    "xgboost-categories.json",
+    "xgboost-dart.json",
+    "xgboost-stopped-classifier.json",
+    "xgboost1-categories.json",
+];
+const WORDS: &str = "0 1 -1 2 3 7 9 -9 255 0.5 1e38 1e308 -1e308 1e-320 16777216 2147483647 -2147483648 \
+    4294967295 18446744073709551615 9223372036854775807 inf nan NaN Infinity -Infinity null [] {} \" é";
+
+/// Mostly, one number becomes another.
+fn damage(rng: &mut Rng, file: &mut Vec<u8>) {
+    // LightGBM's settings come last, and are not read.
+    let end = file.windows(12).position(|own| own == b"end of trees").unwrap_or(file.len());
+    let (start, length) = (rng.random_range(0..=end), rng.random_range(0..40));
+    let span = start..file.len().min(start + length);
+    let is_numeric = |byte: &u8| b"0123456789.-E".contains(byte);
+    match rng.random_range(0..12) {
+        0 => drop(file.drain(span)),
+        1 => drop(file.splice(start..start, file[span].to_vec())),
+        2 => file.insert(start, rng.random()),
+        _ => {
+            let first = start + file[start..].iter().take_while(|byte| !is_numeric(byte)).count();
+            let length = file[first..].iter().take_while(|byte| is_numeric(byte)).count();
+            let words = Vec::from_iter(WORDS.split(' '));
+            file.splice(first..first + length, words.choose(rng).unwrap().bytes());
+        }
+    }
+}
+
+fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
+    let Ok(model) = read::<F>(name, file) else { return false };
+    let model = model.with_threat(norm).unwrap();
+    let x = rows().slice(ndarray::s![..4, ..]).mapv(|value| F::from(value).unwrap());
+    let Ok(labels) = model.predict(&x) else { return false };
+    let radii = model.certified_radius(&x).unwrap();
+    for (row, edits) in model.cheapest_evasion(&x).unwrap().into_iter().enumerate() {
+        let mut evaded = x.clone();
+        edits.iter().flatten().for_each(|edit| evaded[(row, edit.column)] = edit.to);
+        assert_eq!(model.predict(&evaded).unwrap()[row] != labels[row], edits.is_some());
+        assert!(radii[row] >= F::zero() && (edits.is_none() || radii[row].is_finite()));
+    }
+    assert_eq!(model.audit(&x, &labels, F::one()).unwrap().findings.len(), labels.len());
+    let saved = RobustTrees::<F, bool>::from_json(&model.to_json().unwrap()).unwrap();
+    assert_eq!(saved.to_string(), model.to_string());
+    true
+}
+
+#[test]
+fn damaged_files_are_refused_or_give_a_model_that_works() {
+    let count = std::env::var("FUZZ_CASES").map_or(200, |count| count.parse().unwrap());
+    for name in FILES {
+        let is_usable = |&seed: &u64| {
+            let (rng, mut file) = (&mut rng(seed), bytes(name));
+            (0..rng.random_range(1..4)).for_each(|_| damage(rng, &mut file));
+            let norm = *[Lp::ONE, Lp::TWO, Lp::INFINITY].choose(rng).unwrap();
+            if rng.random() {
+                is_usable::<f64>(name, &file, norm)
+            } else {
+                is_usable::<f32>(name, &file, norm)
+            }
+        };
+        let share = (0..count).filter(is_usable).count() as f64 / count as f64;
+        assert!((0.1..0.9).contains(&share), "{name}: {share}");
+    }
+}
