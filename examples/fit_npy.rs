@@ -4,18 +4,20 @@
 //! cargo run --release --example fit_npy -- X.npy Y.npy inf 0.1 --clip 0 1
 //! ```
 
+#[path = "support/booster.rs"]
+mod booster;
 #[path = "support/npy.rs"]
 mod npy;
 
 use std::error::Error;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use ndarray::{Array1, Ix2};
+use ndarray::{Array1, Array2, Ix2};
 use robust_linear::{
-    Condition, Features, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
+    Condition, Features, Finding, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
     RobustPiecewise, RobustTrees, Rule, StepFunction, Threat,
 };
 use serde_json::{Value, json};
@@ -47,6 +49,10 @@ struct Options {
     /// Fit a sum of rules. X may then hold NaN for a missing value.
     #[arg(long, conflicts_with_all = ["paper", "additive", "piecewise"])]
     trees: bool,
+    /// Train nothing, and decide each row for this XGBoost (.json) or LightGBM (.txt) model. Its
+    /// positive class is the label 1, and its other one -1 or 0.
+    #[arg(long, value_name = "MODEL", conflicts_with_all = ["paper", "additive", "pairwise", "piecewise", "trees", "balanced"])]
+    audit: Option<PathBuf>,
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
@@ -76,6 +82,10 @@ fn main() -> ExitCode {
 
 fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     let y: Array1<f64> = npy::read_dense(&options.y)?;
+    if let Some(model) = &options.audit {
+        println!("{}", audit(options, model, npy::read_dense(&options.x)?, &y)?);
+        return Ok(());
+    }
     let result =
         if options.x.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
             fit(options, &npy::read_sparse(&options.x)?.rows(), &y)
@@ -127,6 +137,31 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
         }
         (false, false) => timed(|| multiclass.fit(x, y, eps), head),
     }
+}
+
+fn audit(
+    options: &Options,
+    model: &Path,
+    mut x: Array2<f64>,
+    y: &Array1<f64>,
+) -> Result<Value, Box<dyn Error>> {
+    let negative = if y.iter().any(|&label| label == 0.0) { 0.0 } else { -1.0 };
+    let model = booster::read(model, [negative, 1.0])?.with_threat(threat(options))?;
+    let began = Instant::now();
+    let findings = model.audit(&x, y, options.eps)?.findings;
+    let (seconds, scores) = (began.elapsed().as_secs_f64(), model.scores(&x)?.to_vec());
+
+    let verdict = |(row, finding): (usize, Finding<f64>)| match finding {
+        Finding::Robust => "robust",
+        Finding::Undecided => "unknown",
+        Finding::Broken(edits) => {
+            edits.iter().for_each(|edit| x[(row, edit.column)] = edit.to);
+            "broken"
+        }
+    };
+    let verdicts: Value = findings.into_iter().enumerate().map(verdict).collect();
+    let attacks: Value = x.outer_iter().map(|row| row.to_vec()).collect();
+    Ok(json!({ "scores": scores, "verdicts": verdicts, "attacks": attacks, "seconds": seconds }))
 }
 
 fn timed<M>(

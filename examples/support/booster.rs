@@ -1,0 +1,17 @@
+//! Reading a model that XGBoost or LightGBM saved.
+
+use std::error::Error;
+use std::path::Path;
+
+use robust_linear::{Label, RobustTrees};
+
+/// The file's content tells which library it is from, as its name may be anything.
+pub fn read<L: Label>(path: &Path, classes: [L; 2]) -> Result<RobustTrees<f64, L>, Box<dyn Error>> {
+    let in_file = |error: &dyn Error| format!("{}: {error}", path.display());
+    let file = std::fs::read(path).map_err(|error| in_file(&error))?;
+    let model = match file.iter().find(|byte| byte.is_ascii_graphic()) {
+        Some(b'{') => RobustTrees::from_xgboost(file, classes),
+        _ => RobustTrees::from_lightgbm(file, classes),
+    };
+    Ok(model.map_err(|error| in_file(&error))?)
+}
