@@ -4,12 +4,9 @@
 //! cargo run --release --features serde --example fit_csv -- examples/data/wdbc.csv --eps 0.2 --norm inf --standardise
 //! ```
 
-mod attacker;
 mod columns;
-mod describe;
-mod header;
-mod labels;
-mod one_hot;
+#[path = "../support/labelled/mod.rs"]
+mod labelled;
 mod options;
 #[path = "../support/plot.rs"]
 mod plot;
@@ -21,9 +18,9 @@ mod tabular;
 use std::ops::ControlFlow;
 use std::process::ExitCode;
 
-use attacker::Attacker;
 use clap::Parser;
 use indicatif::ProgressBar;
+use labelled::{Attacker, describe};
 use options::Options;
 use robust_linear::{
     AnyModel, Calibrated, Progress, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass,
@@ -47,7 +44,7 @@ impl<'a> Job<'a> {
             Table::new(options.dialect.read(&options.file)?.filled_rows(), options)
         })?;
         let [training, held_out] = table.split(options.seed);
-        let attacker = Attacker::new(&table, &training.x, &options.attacker)?;
+        let attacker = table.attacker(&training.x, &options.attacker)?;
         let test =
             options.test.as_ref().map(|path| in_file(path, || table.read_test_file(path, options)));
         Ok(Self { test: test.transpose()?, options, table, attacker, training, held_out })
@@ -56,7 +53,7 @@ impl<'a> Job<'a> {
     fn run(&self) -> Result<()> {
         let Self { options, table, attacker, training, held_out, .. } = self;
         let labels: Vec<_> = table.classes.keys().cloned().collect();
-        println!("{}\n\n{}\n", describe::table(table), describe::attacker(attacker, &labels));
+        println!("{}\n\n{}\n", report::table(table), describe::attacker(attacker, &labels));
         println!(
             "Training on {} rows, and calibrating on {} others.",
             training.y.len(),

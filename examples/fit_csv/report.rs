@@ -3,7 +3,9 @@
 use ndarray::{Array1, Array2, Axis, Slice};
 use robust_linear::{AnyModel, Evaluation, RobustCurve, RobustLinear, RobustTrees};
 
+use crate::labelled::describe::list;
 use crate::plot::{Panel, Series};
+use crate::table::Table;
 use crate::tabular::{Column, ERRORS_LEGEND, Result, Schema, Word};
 
 const MOST_LISTED: usize = 10;
@@ -11,6 +13,35 @@ const MOST_LISTED: usize = 10;
 const LEAST_RECALL: f64 = 0.25;
 /// The columns' importance is measured on about this many values.
 const EXPLAINED_CELLS: usize = 1 << 20;
+
+/// How the file was read.
+pub fn table(table: &Table) -> String {
+    let schema = &table.schema;
+    let classes =
+        table.classes.iter().map(|(label, rows)| format!("{label:?} ({} rows)", rows.len()));
+    let mut lines =
+        vec![format!("Predicting {}: {}", schema.names[schema.label], list(classes, ", "))];
+    let mut add = |title: &str, entry: &dyn Fn(&Column) -> Option<String>| {
+        let entries = list(schema.columns.iter().filter_map(entry), ", ");
+        lines.extend((!entries.is_empty()).then(|| format!("{title}: {entries}")));
+    };
+    add("Numbers", &|column| column.categories.is_empty().then(|| column.name.clone()));
+    add("Categories", &|column| {
+        (!column.categories.is_empty())
+            .then(|| format!("{} ({})", column.name, column.categories.len()))
+    });
+    add("A missing category counts as one of its own, in", &|column| {
+        (column.has_missing && !column.categories.is_empty()).then(|| column.name.clone())
+    });
+    add("A missing number becomes the median and gets a mark of its own, in", &|column| {
+        (column.has_missing && column.categories.is_empty())
+            .then(|| format!("{} ({})", column.name, column.median))
+    });
+    if schema.columns.iter().any(|column| column.has_missing) {
+        lines.push(format!("These cells are missing: {:?}", schema.missing));
+    }
+    lines.join("\n")
+}
 
 /// The errors, beside those of the best answer that needs no model.
 pub fn print_errors(evaluation: &Evaluation, labels: &[Word], is_exact: bool) {

@@ -7,14 +7,13 @@ use ndarray::{Array1, Array2, Axis};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
+use robust_linear::Lp;
 
 use crate::columns::{Role, has_no_values, learn};
-use crate::labels::{self, Classes};
-use crate::one_hot;
-use crate::options::{Model, Options, column, columns};
+use crate::labelled::labels::{self, Classes};
+use crate::labelled::{Attacker, AttackerOptions, Rules, column, columns, header, one_hot};
+use crate::options::{Model, Options};
 use crate::tabular::{Kind, Marks, Result, Row, Schema, Sheet, Word};
-
-const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
 pub struct Table {
     pub sheet: Sheet,
@@ -35,8 +34,8 @@ pub struct Part {
 impl Table {
     pub fn new(rows: Vec<Row>, options: &Options) -> Result<Self> {
         let (flags, decimal_comma) = (&options.table, options.dialect.decimal_comma);
-        let missing = [&USUALLY_MISSING.map(String::from)[..], &flags.missing].concat();
-        let (sheet, has_header) = crate::header::sheet(rows, flags, &missing)?;
+        let missing = flags.missing_marks();
+        let (sheet, has_header) = header::sheet(rows, flags, &missing)?;
         if sheet.names.len() < 2 {
             return Err(
                 "found no rows with two or more columns; name the separator with --delimiter"
@@ -126,6 +125,28 @@ impl Table {
             y: self.all.y.select(Axis(0), &rows),
             lines: rows.iter().map(|&row| self.all.lines[row]).collect(),
         })
+    }
+
+    /// Standard deviations are those of the `training` rows.
+    pub fn attacker(&self, training: &Array2<f64>, options: &AttackerOptions) -> Result<Attacker> {
+        let has_thresholds = matches!(
+            self.schema.model,
+            Kind::Additive | Kind::PairwiseAdditive | Kind::Trees | Kind::PairwiseTrees
+        );
+        let rules = self.schema.spans().map(|(column, span)| {
+            let is_number = column.categories.is_empty();
+            let is_binary = self.all.x.column(span.start).iter().all(|x| [0.0, 1.0].contains(x));
+            let deviation = training.column(span.start).std(0.0);
+            let is_flag = column.is_flag || (is_number && span.len() == 1 && is_binary);
+            Rules {
+                is_number,
+                is_flag,
+                ..Rules::new(&self.sheet, column.place, span, deviation, options)
+            }
+        });
+        let labels: Vec<Word> = self.classes.keys().cloned().collect();
+        let usual_norm = if has_thresholds { Lp::INFINITY } else { Lp::TWO };
+        Attacker::new(&self.sheet, rules.collect(), &self.one_hot, &labels, usual_norm, options)
     }
 
     pub fn read_test_file(&self, path: &Path, options: &Options) -> Result<Part> {

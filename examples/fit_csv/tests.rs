@@ -18,7 +18,7 @@ fn read(text: &str, flags: &str) -> Result<Table> {
 
 fn attacker(text: &str, flags: &str) -> Result<Attacker> {
     let table = read(text, flags)?;
-    Attacker::new(&table, &table.all.x, &options(flags).attacker)
+    table.attacker(&table.all.x, &options(flags).attacker)
 }
 
 fn names(table: &Table) -> Vec<&str> {
@@ -70,9 +70,7 @@ fn words_become_categories_and_missing_cells_get_a_mark() {
         [40., 0., 1., 0., 0.]
     ];
     assert_eq!(table.all.x, x);
-    assert!(
-        describe::table(&table).contains("the median and gets a mark of its own, in: age (40)")
-    );
+    assert!(report::table(&table).contains("the median and gets a mark of its own, in: age (40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
     assert_eq!(read(&respelled, "").unwrap().all.x, x);
     assert_eq!(read(&MIXED.replace('?', "-999"), "--missing -999").unwrap().all.x, x);

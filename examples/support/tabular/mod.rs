@@ -1,4 +1,4 @@
-//! What `fit_csv` and `score_csv` share: from a CSV file to a model's rows.
+//! What the examples for CSV files share: from a CSV file to a model's rows.
 
 mod rows;
 mod schema;

@@ -238,9 +238,7 @@ impl Schema {
         decimal_comma: bool,
     ) -> Result<(Array2<f64>, Vec<Reading>)> {
         let (places, shape) = (self.places(sheet)?, (sheet.rows.len(), self.width()));
-        if shape.0.saturating_mul(shape.1) > MAX_CELLS {
-            return Err(format!("{} rows of {} numbers pass the limit of {MAX_CELLS} in all; use fewer rows or categories", shape.0, shape.1).into());
-        }
+        check_cells(shape)?;
         let (mut values, mut readings) = (Vec::new(), Vec::new());
         let mut warnings = BTreeMap::new();
         for row in &sheet.rows {
@@ -285,23 +283,42 @@ impl Schema {
 
     /// A library's `error` in the file's own terms, given the line of each row.
     pub fn describe(&self, error: Error, lines: &[usize]) -> String {
-        let (row, column, problem) = match error {
-            Error::OutOfRange { row, column, value, low, high, .. } => {
-                (row, column, format!("{value} is outside its range of {low} to {high}"))
-            }
-            Error::NotWhole { row, column, value, .. } => {
-                (row, column, format!("{value} is not a whole number"))
-            }
-            Error::TwoLevels { row, columns: [_, column], .. } => {
-                (row, column, "is a second 1 in its category".into())
-            }
-            Error::Overflow { row: Some(row), .. } => {
-                return format!("line {} has a number that is too large for the model", lines[row]);
-            }
-            error => return error.to_string(),
+        let name = |column| {
+            self.spans().find(|(_, span)| span.contains(&column)).map(|(own, _)| &*own.name)
         };
-        let name =
-            self.spans().find(|(_, span)| span.contains(&column)).map_or("", |(own, _)| &own.name);
-        format!("line {} ({name}): {problem}, so the attacker's rules do not cover it", lines[row])
+        describe_error(error, lines, name)
     }
+}
+
+/// Refuses a table of this many rows and columns if it would be too large to hold.
+pub fn check_cells((rows, columns): (usize, usize)) -> Result<()> {
+    if rows.saturating_mul(columns) > MAX_CELLS {
+        return Err(format!("{rows} rows of {columns} numbers pass the limit of {MAX_CELLS} in all; use fewer rows or categories").into());
+    }
+    Ok(())
+}
+
+/// A library's `error` with the line of its row, and the `name` of its column in the file.
+pub fn describe_error<'a>(
+    error: Error,
+    lines: &[usize],
+    name: impl Fn(usize) -> Option<&'a str>,
+) -> String {
+    let (row, column, problem) = match error {
+        Error::OutOfRange { row, column, value, low, high, .. } => {
+            (row, column, format!("{value} is outside its range of {low} to {high}"))
+        }
+        Error::NotWhole { row, column, value, .. } => {
+            (row, column, format!("{value} is not a whole number"))
+        }
+        Error::TwoLevels { row, columns: [_, column], .. } => {
+            (row, column, "is a second 1 in its category".into())
+        }
+        Error::Overflow { row: Some(row), .. } => {
+            return format!("line {} has a number that is too large for the model", lines[row]);
+        }
+        error => return error.to_string(),
+    };
+    let name = name(column).unwrap_or_default();
+    format!("line {} ({name}): {problem}, so the attacker's rules do not cover it", lines[row])
 }

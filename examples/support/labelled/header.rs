@@ -1,8 +1,8 @@
-//! Finding the line of a training file that names its columns.
+//! Finding the line of a labelled file that names its columns.
 
 use std::collections::BTreeMap;
 
-use crate::options::TableOptions;
+use super::flags::TableOptions;
 use crate::tabular::{Cell, Result, Row, Sheet, is_number, unquoted};
 
 /// The sheet, and whether its names are the file's own.

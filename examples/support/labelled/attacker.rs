@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
-use ndarray::Array2;
 use robust_linear::{Lp, Threat};
 
-use crate::options::{AttackerOptions, column, columns};
-use crate::table::Table;
-use crate::tabular::{Kind, Result, Word, number};
+use super::flags::{AttackerOptions, column, columns};
+use crate::tabular::{Result, Sheet, Word, number};
 
+#[derive(Clone)]
 pub struct Attacker {
     pub eps: f64,
     pub norm: Lp,
-    /// For the lesser label and the greater.
+    /// For the negative label and the positive one.
     pub budgets: [f64; 2],
     /// What can be done to each of the file's columns that the model uses.
     pub rules: Vec<Rules>,
@@ -22,7 +21,9 @@ pub struct Attacker {
 #[derive(Clone)]
 pub struct Rules {
     pub name: String,
-    /// Among the model's columns.
+    /// Among the file's columns.
+    pub place: usize,
+    /// Among the model's.
     pub span: Range<usize>,
     pub is_number: bool,
     /// Whether it is a number that is always 0 or 1.
@@ -34,51 +35,61 @@ pub struct Rules {
     /// The standard deviation of a number.
     pub deviation: f64,
     pub range: [f64; 2],
-    switch_cost: f64,
+    pub switch_cost: f64,
 }
 
 /// One column of words, or several of 0 and 1.
+#[derive(Clone)]
 pub struct Category {
     /// Among the attacker's `rules`.
     pub members: Range<usize>,
     pub cost: f64,
 }
 
+impl Rules {
+    /// Those of a number that no flag names.
+    pub fn new(
+        sheet: &Sheet,
+        place: usize,
+        span: Range<usize>,
+        deviation: f64,
+        options: &AttackerOptions,
+    ) -> Self {
+        Self {
+            name: sheet.names[place].clone(),
+            place,
+            span,
+            is_number: true,
+            is_flag: false,
+            may_rise: true,
+            may_fall: true,
+            is_whole: false,
+            // A column that is constant so far has no deviation to go by, but it must not be
+            // frozen unasked.
+            scale: if options.standardise && deviation > 0.0 { deviation } else { 1.0 },
+            deviation,
+            range: [f64::NEG_INFINITY, f64::INFINITY],
+            // A certificate would flatter the model if no switch were affordable by default.
+            switch_cost: if options.eps > 0.0 { options.eps.min(1.0) } else { 1.0 },
+        }
+    }
+}
+
 impl Attacker {
-    /// Standard deviations are those of the `training` rows.
-    pub fn new(table: &Table, training: &Array2<f64>, options: &AttackerOptions) -> Result<Self> {
-        let eps = options.eps;
-        let has_thresholds = matches!(
-            table.schema.model,
-            Kind::Additive | Kind::PairwiseAdditive | Kind::Trees | Kind::PairwiseTrees
-        );
-        let norm = options.norm.unwrap_or(if has_thresholds { Lp::INFINITY } else { Lp::TWO });
+    /// Applies the flags to the default `rules`, some runs of which are `one_hot`.
+    pub fn new(
+        sheet: &Sheet,
+        mut rules: Vec<Rules>,
+        one_hot: &[Range<usize>],
+        labels: &[Word],
+        usual_norm: Lp,
+        options: &AttackerOptions,
+    ) -> Result<Self> {
+        let (eps, norm) = (options.eps, options.norm.unwrap_or(usual_norm));
         if !(0.0..f64::INFINITY).contains(&eps) {
             return Err("--eps must be finite and at least 0".into());
         }
-        let defaults = table.schema.spans().map(|(column, span)| {
-            let is_number = column.categories.is_empty();
-            let is_binary = table.all.x.column(span.start).iter().all(|x| [0.0, 1.0].contains(x));
-            let deviation = training.column(span.start).std(0.0);
-            Rules {
-                name: column.name.clone(),
-                is_number,
-                is_flag: column.is_flag || (is_number && span.len() == 1 && is_binary),
-                may_rise: true,
-                may_fall: true,
-                is_whole: false,
-                // A column that is constant so far has no deviation to go by, but it must not be
-                // frozen unasked.
-                scale: if options.standardise && deviation > 0.0 { deviation } else { 1.0 },
-                deviation,
-                range: [f64::NEG_INFINITY, f64::INFINITY],
-                // A certificate would flatter the model if no switch were affordable by default.
-                switch_cost: if eps > 0.0 { eps.min(1.0) } else { 1.0 },
-                span,
-            }
-        });
-        let mut rules: Vec<Rules> = defaults.collect();
-        apply_flags(&mut rules, table, options)?;
+        apply_flags(&mut rules, sheet, options)?;
 
         let words =
             (0..rules.len()).filter(|&index| !rules[index].is_number).map(|index| index..index + 1);
@@ -86,8 +97,8 @@ impl Attacker {
             let costs = rules[members.clone()].iter().map(|own| own.switch_cost);
             Category { cost: costs.fold(f64::INFINITY, f64::min), members }
         };
-        let categories = words.chain(table.one_hot.iter().cloned()).map(category).collect();
-        Ok(Self { eps, norm, budgets: budgets(table, &options.budget)?, rules, categories })
+        let categories = words.chain(one_hot.iter().cloned()).map(category).collect();
+        Ok(Self { eps, norm, budgets: budgets(labels, &options.budget)?, rules, categories })
     }
 
     pub fn threat(&self) -> Threat {
@@ -125,26 +136,26 @@ impl Attacker {
     }
 }
 
-fn apply_flags(rules: &mut [Rules], table: &Table, options: &AttackerOptions) -> Result<()> {
-    let Table { sheet, schema, .. } = table;
+fn apply_flags(rules: &mut [Rules], sheet: &Sheet, options: &AttackerOptions) -> Result<()> {
     let (frozen, movable) = (
         columns(sheet, "--frozen", &options.frozen)?,
         columns(sheet, "--movable", &options.movable)?,
     );
-    for (own, column) in rules.iter_mut().zip(&schema.columns) {
-        let may_move = !frozen.contains(&column.place)
-            && (movable.is_empty() || movable.contains(&column.place));
+    for own in rules.iter_mut() {
+        let may_move =
+            !frozen.contains(&own.place) && (movable.is_empty() || movable.contains(&own.place));
         (own.may_rise, own.may_fall) = (may_move, may_move);
     }
 
+    let kinds: Vec<(usize, bool)> = rules.iter().map(|own| (own.place, own.is_number)).collect();
     let index_of = |flag: &str, name: &str| -> Result<usize> {
         let place = column(sheet, flag, name)?;
         let unused = || format!("{flag}: the model does not use {}", sheet.names[place]);
-        Ok(schema.columns.iter().position(|column| column.place == place).ok_or_else(unused)?)
+        Ok(kinds.iter().position(|&(own, _)| own == place).ok_or_else(unused)?)
     };
     let number_of = |flag: &str, name: &str| -> Result<usize> {
         let index = index_of(flag, name)?;
-        if schema.columns[index].categories.is_empty() {
+        if kinds[index].1 {
             return Ok(index);
         }
         let advice = "write them as numbers, or use --frozen or --switch-cost";
@@ -189,8 +200,7 @@ fn apply_flags(rules: &mut [Rules], table: &Table, options: &AttackerOptions) ->
     Ok(())
 }
 
-fn budgets(table: &Table, settings: &[String]) -> Result<[f64; 2]> {
-    let labels: Vec<&Word> = table.classes.keys().collect();
+fn budgets(labels: &[Word], settings: &[String]) -> Result<[f64; 2]> {
     let mut budgets = [1.0; 2];
     for setting in settings {
         if labels.len() > 2 {
@@ -200,7 +210,7 @@ fn budgets(table: &Table, settings: &[String]) -> Result<[f64; 2]> {
         }
         let share = |text: &str| number(text, false).filter(|&share| share >= 0.0);
         let (label, budget) = assignment("--budget", setting, "LABEL=SHARE, as in ham=0", share)?;
-        let class = labels.iter().position(|known| **known == Word::new(label.trim(), false));
+        let class = labels.iter().position(|known| *known == Word::new(label.trim(), false));
         let unknown = format!("--budget: {label:?} is neither of the labels {labels:?}");
         budgets[class.ok_or(unknown)?] = budget;
     }

@@ -1,43 +1,14 @@
-//! The table and the attacker in plain words.
+//! The attacker in plain words.
 
 use robust_linear::{Lp, Norm};
 
-use crate::attacker::{Attacker, Category, Rules};
-use crate::table::Table;
-use crate::tabular::{Column, Word};
+use super::attacker::{Attacker, Category, Rules};
+use crate::tabular::Word;
 
 /// A longer list ends in a count.
 const MOST_LISTED: usize = 20;
 /// Columns whose spreads differ by more than this factor are likely to have different units.
 const UNEQUAL_SPREADS: f64 = 100.0;
-
-pub fn table(table: &Table) -> String {
-    let schema = &table.schema;
-    let classes =
-        table.classes.iter().map(|(label, rows)| format!("{label:?} ({} rows)", rows.len()));
-    let mut lines =
-        vec![format!("Predicting {}: {}", schema.names[schema.label], list(classes, ", "))];
-    let mut add = |title: &str, entry: &dyn Fn(&Column) -> Option<String>| {
-        let entries = list(schema.columns.iter().filter_map(entry), ", ");
-        lines.extend((!entries.is_empty()).then(|| format!("{title}: {entries}")));
-    };
-    add("Numbers", &|column| column.categories.is_empty().then(|| column.name.clone()));
-    add("Categories", &|column| {
-        (!column.categories.is_empty())
-            .then(|| format!("{} ({})", column.name, column.categories.len()))
-    });
-    add("A missing category counts as one of its own, in", &|column| {
-        (column.has_missing && !column.categories.is_empty()).then(|| column.name.clone())
-    });
-    add("A missing number becomes the median and gets a mark of its own, in", &|column| {
-        (column.has_missing && column.categories.is_empty())
-            .then(|| format!("{} ({})", column.name, column.median))
-    });
-    if schema.columns.iter().any(|column| column.has_missing) {
-        lines.push(format!("These cells are missing: {:?}", schema.missing));
-    }
-    lines.join("\n")
-}
 
 pub fn attacker(attacker: &Attacker, labels: &[Word]) -> String {
     let Attacker { eps, norm, budgets, ref rules, ref categories } = *attacker;
@@ -147,11 +118,11 @@ fn shift(rules: &Rules, size: f64) -> String {
 }
 
 /// To four significant digits.
-fn rounded(value: f64) -> String {
+pub fn rounded(value: f64) -> String {
     format!("{value:.3e}").parse().unwrap_or(value).to_string()
 }
 
-fn list(entries: impl Iterator<Item = String>, separator: &str) -> String {
+pub fn list(entries: impl Iterator<Item = String>, separator: &str) -> String {
     let mut entries: Vec<String> = entries.collect();
     if entries.len() > MOST_LISTED {
         let rest = entries.split_off(MOST_LISTED - 1);

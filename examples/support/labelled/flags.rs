@@ -1,0 +1,98 @@
+//! The flags that describe a labelled file and an attacker.
+
+use robust_linear::Lp;
+
+use crate::tabular::{Result, Sheet};
+
+const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "File")]
+pub struct TableOptions {
+    /// The line that names the columns, or 0 if none does [default: the first full row].
+    #[arg(long, value_name = "LINE")]
+    pub header: Option<usize>,
+    /// A name for each column of a file that has no header.
+    #[arg(long, value_delimiter = ',')]
+    pub names: Vec<String>,
+    /// The column of labels [default: the last, if it can be one].
+    #[arg(long, value_name = "COLUMN")]
+    pub label: Option<String>,
+    /// Columns to leave out, such as identifiers and free text.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub ignore: Vec<String>,
+    /// Columns that hold categories although they look like numbers or identifiers.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub categories: Vec<String>,
+    /// Further cells that mean "missing", besides ?, NA, N/A, #N/A, NaN, null and empty ones.
+    #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub missing: Vec<String>,
+    /// Those of these cells that are values after all, such as NA for North America. In a column of
+    /// numbers they are still missing.
+    #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub not_missing: Vec<String>,
+}
+
+impl TableOptions {
+    /// All the cells that mean "missing".
+    pub fn missing_marks(&self) -> Vec<String> {
+        [&USUALLY_MISSING.map(String::from)[..], &self.missing].concat()
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Attacker")]
+pub struct AttackerOptions {
+    /// The attack's radius, in the columns' units.
+    #[arg(long)]
+    pub eps: f64,
+    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: 2, or
+    /// inf for an additive model and for trees].
+    #[arg(long)]
+    pub norm: Option<Lp>,
+    /// Measure each number's change in its column's standard deviations.
+    #[arg(long, alias = "standardize")]
+    pub standardise: bool,
+    /// The change in a column that has size 1, as in income=500.
+    #[arg(long, value_name = "COLUMN=UNIT", value_delimiter = ',')]
+    pub scale: Vec<String>,
+    /// Columns that the attacker cannot change.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub frozen: Vec<String>,
+    /// The only columns that the attacker can change [default: all].
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub movable: Vec<String>,
+    /// Numbers that cannot fall.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub only_rise: Vec<String>,
+    /// Numbers that cannot rise.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub only_fall: Vec<String>,
+    /// Numbers that are whole, before and after an attack.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub whole: Vec<String>,
+    /// Limits on a number, as in hours=0:99. Leave an end out to leave it open.
+    #[arg(long, value_name = "COLUMN=LOW:HIGH", value_delimiter = ',')]
+    pub range: Vec<String>,
+    /// The size of a switch of category, in all columns or in one [default: 1, or --eps if that is
+    /// less].
+    #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
+    pub switch_cost: Vec<String>,
+    /// The multiple of --eps that rows of one of two labels get, as in ham=0 [default: 1].
+    #[arg(long, value_name = "LABEL=SHARE", allow_hyphen_values = true)]
+    pub budget: Vec<String>,
+}
+
+/// The column that a value of `flag` names.
+pub fn column(sheet: &Sheet, flag: &str, wanted: &str) -> Result<usize> {
+    let wanted = wanted.trim();
+    let named =
+        sheet.find(wanted).map_err(|error| format!("{flag}: {error}, or give its number"))?;
+    let numbered = wanted.parse().ok().filter(|number| (1..=sheet.names.len()).contains(number));
+    let unknown = || format!("{flag}: no column is called {wanted:?}; there are {:?}", sheet.names);
+    Ok(named.or(numbered.map(|number| number - 1)).ok_or_else(unknown)?)
+}
+
+pub fn columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
+    wanted.iter().map(|name| column(sheet, flag, name)).collect()
+}
