@@ -1,0 +1,126 @@
+//! Audits a model that XGBoost or LightGBM saved, on a labelled CSV file.
+//!
+//! ```text
+//! cargo run --release --example audit_csv -- model.txt test.csv --eps 0.1 --standardise --train train.csv
+//! ```
+
+#[path = "../support/booster.rs"]
+mod booster;
+mod cases;
+mod encoding;
+#[path = "../support/labelled/mod.rs"]
+mod labelled;
+mod options;
+mod report;
+mod rival;
+#[path = "../support/tabular/mod.rs"]
+#[allow(dead_code, unused_imports, reason = "a model from elsewhere has no schema of ours")]
+mod tabular;
+
+use std::process::ExitCode;
+
+use cases::Cases;
+use clap::Parser;
+use labelled::{Attacker, describe};
+use ndarray::Array2;
+use options::Options;
+use robust_linear::{Audit, Evaluation, RobustTrees};
+use tabular::{ERRORS_LEGEND, Result, Word, in_file};
+
+/// Their model under the attacker, with the rows to test it on.
+struct Job<'a> {
+    options: &'a Options,
+    model: RobustTrees<f64, Word>,
+    cases: Cases,
+    attacker: Attacker,
+}
+
+impl<'a> Job<'a> {
+    fn new(options: &'a Options) -> Result<Self> {
+        // The file of rows is read by the model's names, and then names the model's classes.
+        let unlabelled = booster::read(&options.model, [0, 1])?;
+        let cases = in_file(&options.file, || Cases::read(&options.file, &unlabelled, options))?;
+        let attacker = cases.attacker(options)?;
+        let mut model = booster::read(&options.model, cases.labels.clone())?;
+        model = model
+            .with_intercept(model.intercept() - options.cut)
+            .map_err(|_| "--cut must be finite")?;
+        for (column, own) in cases.encodings.iter().enumerate() {
+            if own.is_category() && model.categories(column).is_none() {
+                model = model.with_categories(column, [""; 0])?;
+            }
+        }
+        let model = options.limit_search(model.with_threat(cases::threat_over_codes(&attacker))?);
+        Ok(Self { options, model, cases, attacker })
+    }
+
+    /// Tests a `model` on `x`, whose columns are those that the `attacker` spans.
+    fn audit(
+        &self,
+        model: &RobustTrees<f64, Word>,
+        x: &Array2<f64>,
+        attacker: &Attacker,
+    ) -> Result<Audit<f64>> {
+        let audit = model.audit(x, &self.cases.y, attacker.eps);
+        in_file(&self.options.file, || {
+            Ok(audit.map_err(|error| self.cases.describe(error, attacker))?)
+        })
+    }
+
+    fn run(&self) -> Result<()> {
+        let Self { options, model, cases, attacker } = self;
+        println!("{}\n\n{}\n", report::table(cases), describe::attacker(attacker, &cases.labels));
+        report::undeclared_whole_columns(cases, attacker)
+            .inspect(|advice| eprintln!("note: {advice}"));
+        let Audit { findings, evaluation: theirs, .. } = self.audit(model, &cases.x, attacker)?;
+        println!("Errors of {}:\n\n{theirs}\n\n{ERRORS_LEGEND}", options.model.display());
+        if theirs.by_class().iter().map(|counts| counts.clean_error()).sum::<f64>() > 1.0 {
+            eprintln!(
+                "warning: the model does worse than chance; try --positive {:?}",
+                cases.labels[0]
+            );
+        }
+
+        println!("\n{}", report::attacks(&findings, attacker));
+        print!("{}", report::evasions(model, cases, &findings, attacker, options.evasions)?);
+        if let Some(ours) = self.rival()? {
+            println!("\nErrors of our rules:\n\n{ours}\n\n{}", report::comparison(&theirs, &ours));
+        }
+        Ok(())
+    }
+
+    /// The errors of our own model, if there is a file to train it on.
+    fn rival(&self) -> Result<Option<Evaluation>> {
+        let Self { options, model, cases, attacker } = self;
+        let Some(path) = &options.train else { return Ok(None) };
+        let rival = in_file(path, || {
+            let training = Cases::read(path, model, options)?;
+            if training.labels != cases.labels {
+                return Err(format!(
+                    "its labels are {:?}, and not {:?}",
+                    training.labels, cases.labels
+                )
+                .into());
+            }
+            println!(
+                "\nTraining our rules against the same attacker, on {} rows.",
+                training.y.len()
+            );
+            rival::Rival::train(&training, attacker, options)
+        })?;
+        Ok(Some(
+            self.audit(&rival.model, &rival.levels.spread(&cases.x)?, &rival.attacker)?.evaluation,
+        ))
+    }
+}
+
+fn main() -> ExitCode {
+    if let Err(error) = Job::new(&Options::parse()).and_then(|job| job.run()) {
+        eprintln!("error: {error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+#[cfg(test)]
+mod tests;

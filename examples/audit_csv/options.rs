@@ -1,0 +1,54 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::Parser;
+use robust_linear::RobustTrees;
+
+use crate::labelled::{AttackerOptions, TableOptions};
+use crate::tabular::{Dialect, Word};
+
+/// Proves how many rows of a CSV file an XGBoost or LightGBM model gets right under attack, and
+/// shows how the others are broken.
+///
+/// Give a column by its name, in any letter case, or by its number, counted from 1. Separate
+/// several by commas.
+#[derive(Parser)]
+#[command(allow_negative_numbers = true)]
+pub struct Options {
+    /// A two-class model from `save_model`: XGBoost's JSON, or LightGBM's text.
+    pub model: PathBuf,
+    /// A UTF-8 file of rows that it did not train on, with its columns and one of labels.
+    pub file: PathBuf,
+    /// The label that the model knows as 1 [default: the greater of the two].
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
+    /// The raw score from which you take the model to say 1. For a probability p, that is usually
+    /// ln(p / (1 - p)).
+    #[arg(long, value_name = "SCORE", default_value_t = 0.0)]
+    pub cut: f64,
+    /// Train our rules on this file, against the same attacker, and set them beside the model.
+    #[arg(long, value_name = "FILE")]
+    pub train: Option<PathBuf>,
+    /// Give each class the same weight in that training.
+    #[arg(long, requires = "train")]
+    pub balanced: bool,
+    /// The number of cheapest evasions to show.
+    #[arg(long, value_name = "COUNT", default_value_t = 6)]
+    pub evasions: usize,
+    /// The work that the search may spend on one row [default: 33554432].
+    #[arg(long, value_name = "WORK")]
+    search_budget: Option<usize>,
+    #[command(flatten)]
+    pub table: TableOptions,
+    #[command(flatten)]
+    pub dialect: Dialect,
+    #[command(flatten)]
+    pub attacker: AttackerOptions,
+}
+
+impl Options {
+    pub fn limit_search(&self, model: RobustTrees<f64, Word>) -> RobustTrees<f64, Word> {
+        self.search_budget.map_or(model.clone(), |work| model.with_search_budget(work))
+    }
+}

@@ -1,0 +1,129 @@
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use ndarray::array;
+
+use super::*;
+
+const CLEAN: &str = "amount,age,channel,unused,kind\n0.3,?,web,0,fraud\n0,0.1,app,0,fine\n-0.1,0,,0,fine\n0.2,0.3,mail,0,fraud\n";
+
+/// Runs a `check` on the audit of one of the fixtures' models, with a file of this `text`. `FILE`
+/// among the `flags` stands for that file.
+fn with_audit<T>(model: &str, text: &str, flags: &str, check: impl Fn(&Job<'_>) -> T) -> Result<T> {
+    static COUNT: AtomicUsize = AtomicUsize::new(0);
+    let name =
+        format!("audit_csv-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+    let (path, model) =
+        (std::env::temp_dir().join(name), format!("tests/fixtures/boosters/{model}"));
+    std::fs::write(&path, text)?;
+    let eps = if flags.contains("--eps") { "" } else { "--eps 0.01" };
+    let words = ["audit_csv", &model, "FILE"]
+        .into_iter()
+        .chain(eps.split_whitespace())
+        .chain(flags.split_whitespace());
+    let options = Options::parse_from(
+        words.map(|word| if word == "FILE" { path.as_os_str() } else { word.as_ref() }),
+    );
+    let result = Job::new(&options).map(|audit| check(&audit));
+    std::fs::remove_file(&path)?;
+    result
+}
+
+fn rows(model: &str, text: &str, flags: &str) -> Result<String> {
+    with_audit(model, text, flags, |audit| format!("{:?} {:?}", audit.cases.x, audit.cases.labels))
+}
+
+#[test]
+fn saved_forms_give_the_rows_that_the_model_takes() {
+    let nan = f64::NAN;
+    let x = array![
+        [0.3, nan, 5.0, 0.0],
+        [0.0, 0.1, 0.0, 0.0],
+        [-0.1, 0.0, nan, 0.0],
+        [0.2, 0.3, 2.0, 0.0]
+    ];
+    let expected = format!("{x:?} {:?}", ["fine", "fraud"]);
+    let body = CLEAN.split_once('\n').unwrap().1;
+    let turned =
+        CLEAN.lines().map(|line| Vec::from_iter(line.rsplit(',')).join(",") + "\n").collect();
+    for (text, flags) in [
+        (CLEAN.into(), ""),
+        (turned, ""),
+        (format!("Report\n\n{}", CLEAN.replace(',', "; ").replace('.', ",")), "--decimal-comma"),
+        (CLEAN.replace("amount", "AMOUNT").replace("web", "Web").replace(",0,f", ",False,f"), ""),
+        (CLEAN.replace(",,", ",telegraph,"), ""),
+        (body.into(), "--names amount,age,channel,unused,kind"),
+        (body.into(), "--header 0"),
+    ] {
+        for model in ["lightgbm-categories.txt", "xgboost-categories.json"] {
+            assert_eq!(rows(model, &text, flags).unwrap(), expected, "{text}");
+        }
+    }
+    let codes = CLEAN.replace("web", "5").replace("app", "0").replace("mail", "2");
+    for model in ["lightgbm-codes.txt", "xgboost-plain.json"] {
+        assert_eq!(rows(model, &codes, "").unwrap(), expected);
+    }
+}
+
+#[test]
+fn what_does_not_suit_the_model_is_refused() {
+    let codes = CLEAN.replace("web", "5").replace("app", "0").replace("mail", "2");
+    for (model, text, flags, words) in [
+        (
+            "lightgbm-categories.txt",
+            &*CLEAN.replace("age", "years"),
+            "",
+            "\"age\", which the model needs",
+        ),
+        ("lightgbm-categories.txt", &codes, "", "nor are most other cells"),
+        ("lightgbm-categories.txt", CLEAN, "--ignore age", "see --frozen"),
+        ("lightgbm-categories.txt", CLEAN, "--positive yes", "neither of"),
+        ("lightgbm-categories.txt", CLEAN, "--only-rise channel", "holds categories"),
+        ("lightgbm-codes.txt", CLEAN, "", "write their codes"),
+        ("xgboost-plain.json", CLEAN, "", "line 2, column 3 (channel): \"web\" is no number"),
+        ("xgboost-plain.json", &codes, "--ignore unused", "the model takes 4"),
+        ("lightgbm-pickle.bin", CLEAN, "", "a pickle"),
+    ] {
+        let message = rows(model, text, flags).unwrap_err().to_string();
+        assert!(message.contains(words), "{message}");
+    }
+}
+
+#[test]
+fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
+    let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
+    let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
+    let check = |Job { model, cases, attacker, .. }: &Job<'_>| {
+        assert_eq!(
+            model.certified_radius(&cases.x).unwrap().to_vec(),
+            [3.0, 3.0, f64::INFINITY, f64::INFINITY]
+        );
+        let findings = model.audit(&cases.x, &cases.y, 3.0).unwrap().findings;
+        assert!(report::attacks(&findings, attacker).ends_with("100.0%  channel"));
+        let shown = report::evasions(model, cases, &findings, attacker, 1).unwrap();
+        assert!(
+            shown.contains("line 2, \"fine\", is safe below ε = 3")
+                && shown.contains("channel: \"app\" → "),
+            "{shown}"
+        );
+    };
+    with_audit("lightgbm-categories.txt", text, flags, check).unwrap();
+}
+
+/// Only the channel tells the class, and only rows of one class may switch it.
+#[test]
+fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
+    let text = format!(
+        "amount,age,channel,unused,kind\n{}",
+        "0,0,web,0,a\n0,0,app,0,b\n0,?,,0,b\n".repeat(30)
+    );
+    for positive in ["a", "b"] {
+        let errors = |flags: &str| {
+            let flags = format!("--train FILE --positive {positive} {flags}");
+            let ours = with_audit("xgboost-categories.json", &text, &flags, |audit| audit.rival());
+            let ours = ours.unwrap().unwrap().unwrap();
+            [ours.negative(), ours.positive()].map(|counts| counts.robust_error())
+        };
+        assert_eq!(errors("--frozen channel"), [0.0, 0.0]);
+        assert_eq!(errors("--budget a=0"), [1.0, 0.0]);
+    }
+}
