@@ -1,7 +1,8 @@
-"""Puts the crate beside Pymanopt, LIBLINEAR, scikit-learn and LightGBM, and prints the tables of docs/benchmarks.md."""
+"""Puts the crate beside Pymanopt, LIBLINEAR, LightGBM and others, and prints the tables of docs/benchmarks.md."""
 
 import argparse
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -14,6 +15,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from scipy.stats import gmean
 
+import boosters
 import datasets
 import peers
 from certificates import error_after_flips, multiclass_error, two_class_error
@@ -23,6 +25,8 @@ from peers import Fit
 ROOT = Path(__file__).resolve().parent.parent
 METHODS = ["hinge", "tuned", "default"]
 N_DRAWS = 10
+AUDITED_ROWS = 100
+AUDITED_EPS = 0.021
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
 
 
@@ -42,13 +46,14 @@ def build_driver() -> str:
     return next(str(path) for message in reversed(messages) if (path := json.loads(message).get("executable")))
 
 
-def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int) -> Any:
+def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int, model: bytes = b"") -> Any:
     """What the quickest of a few fits printed. Each runs in a new process."""
     with tempfile.TemporaryDirectory() as folder:
         parts = ["x"] if isinstance(data.x, np.ndarray) else ["indptr", "indices", "data", "shape"]
         for part in parts:
             np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
         np.save(f"{folder}/y", data.y)
+        Path(folder, "model").write_bytes(model)
         if method in ("piecewise", "trees", "tree-pairs"):
             np.save(f"{folder}/x_test", data.x_test)
             np.save(f"{folder}/y_test", data.y_test)
@@ -201,6 +206,38 @@ def cells_of_trees(driver: str, splits: list[Split], is_pairs: bool, eps: float)
     return [f"{plain_error:.1f}%, {plain_seconds:.2f} s", *shares, f"{size:.0f}", f"{seconds:.2f} s"]
 
 
+def audits(driver: str, fashion: Path) -> None:
+    head("data", "model", "robust", "Veritas", "ours", "ratio", "radius", "ℓ1", "ℓ1 radius")
+    os.environ["RAYON_NUM_THREADS"] = "1"
+    for name, (data, *_), _ in [*datasets.unseen(), *datasets.used_in_tuning(fashion)]:
+        eps, stride = AUDITED_EPS, -(-len(data.y_test) // AUDITED_ROWS)
+        x, y = data.x_test[::stride].astype(np.float32).astype(float), data.y_test[::stride]
+        for method, (file, ensemble) in {
+            "xgboost": boosters.xgboost(data),
+            "lightgbm": boosters.lightgbm(data),
+        }.items():
+            box, edits = (
+                run_driver(driver, method, Split(x, y, x, y), norm, size, 1, file)
+                for norm, size in [("inf", eps), ("1", 4 * eps)]
+            )
+            verdicts, seconds = boosters.verify(ensemble, x, y, eps)
+            disputed = sum(theirs not in (None, own) for theirs, own in zip(verdicts, box["robust"]))
+            assert disputed <= box["undecided"], name
+            cells = [
+                f"{1e3 * time / len(y):.2f} ms" + (f" ({undecided})" if undecided else "")
+                for time, undecided in [
+                    (seconds, verdicts.count(None)),
+                    (box["seconds"], box["undecided"]),
+                    (box["radii"], 0),
+                    (edits["seconds"], edits["undecided"]),
+                    (edits["radii"], 0),
+                ]
+            ]
+            ratio = f"{seconds / box['seconds']:.0f}"
+            line(name, method, f"{sum(box['robust'])} of {len(y)}", *cells[:2], ratio, *cells[2:])
+    del os.environ["RAYON_NUM_THREADS"]
+
+
 def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, float]]) -> list[float]:
     plain, ratios = [peers.liblinear(data), peers.scikit_learn(data)], []
     for norm, eps in attacks:
@@ -274,7 +311,7 @@ def scaling(driver: str, _: Path) -> None:
 
 
 def main() -> None:
-    every = [unseen, accuracy, few, additive, classes, pieces, trees, speed, solver, sparse, edits, scaling]
+    every = [unseen, accuracy, few, additive, classes, pieces, trees, audits, speed, solver, sparse, edits, scaling]
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

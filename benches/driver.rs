@@ -9,8 +9,8 @@ use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    Classifier, Csr, Features, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
-    RobustTrees, StepFunction, Threat,
+    Audit, Classifier, Csr, Features, Finding, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
+    RobustPiecewise, RobustTrees, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -42,6 +42,9 @@ enum Method {
     Piecewise,
     Trees,
     TreePairs,
+    /// These two train nothing, and audit the file `model` in the folder.
+    Xgboost,
+    Lightgbm,
 }
 
 #[derive(Parser)]
@@ -107,6 +110,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
                 |model| test.of(model, n_rules(model.pairs())),
             )
         }
+        Method::Xgboost | Method::Lightgbm => Ok(audit(job, x, &y)?),
         Method::LinearPairs => {
             measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
         }
@@ -128,6 +132,23 @@ fn measured<M>(
     let mut result = describe(&model);
     result["seconds"] = seconds.into();
     result["peak"] = peak.into();
+    Ok(result)
+}
+
+/// The rows that are proved robust or left undecided, the time of that, and the time of their radii.
+fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
+    let file = std::fs::read(job.folder.join("model"))?;
+    let model = match job.method {
+        Method::Xgboost => RobustTrees::from_xgboost(file, [-1.0, 1.0]),
+        _ => RobustTrees::from_lightgbm(file, [-1.0, 1.0]),
+    };
+    let model = model?.with_threat(job.norm)?;
+    let counts = |audit: &Audit<f64>| {
+        let robust = Vec::from_iter(audit.findings.iter().map(|own| *own == Finding::Robust));
+        json!({ "robust": robust, "undecided": audit.evaluation.overall().undecided() })
+    };
+    let mut result = measured(|| model.audit(x, y, job.eps), counts)?;
+    result["radii"] = measured(|| model.certified_radius(x), |_| json!({}))?["seconds"].take();
     Ok(result)
 }
 

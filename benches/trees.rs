@@ -55,6 +55,7 @@ fn row() {
     let ((x, y), (x_test, y_test)) = (products(30_000, 0), products(ROWS, 1));
     for most in [30, 300, usize::MAX] {
         let model = RobustTrees::builder().max_rules(most).fit(&x, &y, EPS).unwrap();
+        let hasty = model.with_search_budget(0);
         let explainer = Explainer::new(model.clone(), &x_test).unwrap();
         let each_row = |call: &dyn Fn(&ArrayRef2<f32>, &[bool])| {
             x_test
@@ -66,15 +67,18 @@ fn row() {
             3,
             [
                 &|| each_row(&|row, _| _ = black_box(model.predict(row))),
+                &|| each_row(&|row, _| _ = black_box(hasty.certified_radius(row))),
                 &|| each_row(&|row, _| _ = black_box(model.certified_radius(row))),
                 &|| each_row(&|row, _| _ = black_box(explainer.explain(row))),
                 &|| each_row(&|row, label| _ = black_box(model.attack(row, label, EPS))),
                 &|| each_row(&|row, _| _ = black_box(model.cheapest_evasion(row))),
             ],
         );
-        let [predict, certify, explain, attack, evade] = times.map(|time| 1e6 * time / ROWS as f64);
+        let [predict, bound, certify, explain, attack, evade] =
+            times.map(|time| 1e6 * time / ROWS as f64);
         println!(
-            "row, {} rules: {predict:.1} µs to predict, {certify:.1} µs to certify, \
+            "row, {} rules: {predict:.1} µs to predict, {bound:.1} µs to bound the radius, \
+             {certify:.0} µs to search for it, \
              {explain:.0} µs to explain, {attack:.0} µs to attack and {evade:.0} µs to evade",
             model.rules().len()
         );
