@@ -129,7 +129,7 @@ fn another_intercept_moves_every_score() {
 }
 
 #[test]
-fn early_stopping_follows_the_interface_that_saved_the_file() {
+fn early_stopping_ends_only_a_classifiers_trees() {
     let names = ["xgboost-stopped-classifier.json", "xgboost-stopped-booster.json"];
     assert_faithful(&names);
     assert!(load(names[0]).rules().len() < load(names[1]).rules().len());
@@ -147,7 +147,7 @@ fn missing_values_go_where_the_library_sends_them() {
 
 #[test]
 fn categories_keep_their_sets_and_their_names() {
-    let named = ["lightgbm-categories.txt", "lightgbm-ordered.txt", "xgboost-categories.json"];
+    let named = ["lightgbm-categories.txt", "xgboost-categories.json"];
     let unnamed = ["lightgbm-codes.txt", "xgboost1-categories.json"];
     for (names, levels) in [(&named[..], &CHANNELS[..]), (&unnamed, &[])] {
         assert_faithful(names);
@@ -161,14 +161,28 @@ fn categories_keep_their_sets_and_their_names() {
     assert!(model.to_string().contains(r#"channel in {"app", "phone", "shop"}"#), "{model}");
     assert!(load(unnamed[0]).to_string().contains("(Column_2 not in {0, 3 to 4} or missing)"));
 
-    // With a second list of levels, either might be the channel's.
-    let twice = text(named[0]).replace("categorical:[", "categorical:[[1, 2, 3, 4, 5, 6], ");
-    let doubtful = twice.replace("infos=[-0.29999999999999999:0.29999999999999999]", "infos=none");
-    assert!(read::<f64>(named[0], doubtful).unwrap().categories(2).unwrap().is_empty());
-    let accented = text(named[2]).replace("\"values\":[97,112,", "\"values\":[-61,-87,");
-    assert!(read::<f64>(named[2], accented).unwrap().categories(2).unwrap().is_empty());
-    let odd = text(named[2]).replace("\"age\"", r#""\\\"NaN\\""#);
-    assert_eq!(read::<f64>(named[2], odd).unwrap().column_names().unwrap()[1], r#"\"NaN\"#);
+    // An ordered category passes for a number. Its levels might be those of the useless column.
+    let ordered = "lightgbm-ordered.txt";
+    assert_faithful(&[ordered]);
+    assert_eq!(load(ordered).categories(2), None);
+    let clear = read::<f64>(ordered, text(ordered).replace("] none", "] [7:9]")).unwrap();
+    assert_eq!(clear.categories(2).unwrap(), CHANNELS);
+    // A rare category is useless too, and its two levels must not go to a number from 0 to 1.
+    let rare = text(named[0])
+        .replace("\"web\"]", "\"web\"], [\"no\", \"yes\"]")
+        .replace("feature: 2]", "feature: 2,3]");
+    let rare =
+        read::<f64>(ordered, rare.replace("-0.29999999999999999:0.29999999999999999", "0:1"))
+            .unwrap();
+    assert_eq!(
+        [0, 1, 2, 3].map(|column| rare.categories(column).map(<[_]>::len)),
+        [None, None, Some(6), Some(2)]
+    );
+
+    let accented = text(named[1]).replace("\"values\":[97,112,", "\"values\":[-61,-87,");
+    assert!(read::<f64>(named[1], accented).unwrap().categories(2).unwrap().is_empty());
+    let odd = text(named[1]).replace("\"age\"", r#""\\\"NaN\\""#);
+    assert_eq!(read::<f64>(named[1], odd).unwrap().column_names().unwrap()[1], r#"\"NaN\"#);
 }
 
 #[test]
@@ -260,6 +274,7 @@ fn other_files_are_refused_with_advice() {
     assert_refused(read::<f64>("xgboost", &json[..900]), "not a whole file");
     assert_refused(read::<f64>("lightgbm", &lines[..900]), "cut off");
     assert_refused(read::<f64>("xgboost", json.replace("[3,2,0]", "[1,2,0]")), "save it again");
+    assert_refused(read::<f64>("xgboost", json.replace("[3E-1]", "[1E-8]")), "versions disagree");
     assert_refused(
         read::<f64>("xgboost", json.replace("children\":[1,3,", "children\":[1,0,")),
         "in tree 0, a child",

@@ -25,7 +25,7 @@ pub(super) fn text_of(file: &[u8], library: Library) -> Result<&str> {
     let found = match file {
         [0x80, ..] => "a pickle",
         [b'{', b'L' | b'i' | b'U', ..] => "XGBoost's binary UBJSON",
-        [b'[', ..] => "a dump, which lacks the prior",
+        [b'[', ..] => "a JSON list, such as a dump",
         _ if start.starts_with("booster[") || start.starts_with("0:") => {
             "a dump, which lacks the prior"
         }

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use serde_json::value::RawValue;
-
 use super::ensemble::{Ensemble, Node};
 use super::file::{Library, entry, in_tree, not_two_classes, parse, text_of};
+use super::lightgbm_levels::categories;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
 use crate::error::{Result, check};
@@ -205,53 +204,4 @@ fn split_of_number(column: usize, threshold: f64, kind: u8) -> Split {
         vec![threshold.next_up(), -NEARLY_ZERO, NEARLY_ZERO.next_up()],
         goes_right,
     )
-}
-
-/// The columns of categories, with the names of their levels if the `tail` of the file has them.
-///
-/// A column's info is `[least:greatest]` for a number, a list of codes, or `none` if it was
-/// useless. Python adds the levels of a data frame's categories, but not which columns those were:
-/// an ordered one passes for a number, and codes need not come from one. So the names are taken
-/// only if there is one way to deal them out, among the likeliest columns that can hold them.
-fn categories(infos: &[&str], tail: &str) -> Result<BTreeMap<usize, Vec<String>>> {
-    let lists = tail.lines().rev().find_map(|line| line.strip_prefix("pandas_categorical:"));
-    let lists: Option<Vec<Vec<&RawValue>>> =
-        serde_json::from_str(lists.unwrap_or("null")).map_err(malformed)?;
-    let name = |level: &&RawValue| {
-        serde_json::from_str(level.get()).unwrap_or_else(|_| level.get().to_owned())
-    };
-    let lists: Vec<Vec<String>> =
-        lists.iter().flatten().map(|list| list.iter().map(name).collect()).collect();
-
-    let has_codes = |column: &usize| infos[*column] != "none" && !infos[*column].starts_with('[');
-    let fits = |column: usize, n_levels: usize| match infos[column] {
-        "none" => true,
-        range if range.starts_with('[') => range == format!("[0:{}]", n_levels.saturating_sub(1)),
-        codes => {
-            codes.split(':').all(|code| code.parse().is_ok_and(|code: i64| code < n_levels as i64))
-        }
-    };
-    let deal = |columns: &mut dyn Iterator<Item = usize>,
-                lists: &mut dyn Iterator<Item = &Vec<String>>| {
-        let mut columns = columns.peekable();
-        lists
-            .map(|list| columns.find(|&column| fits(column, list.len())))
-            .collect::<Option<Vec<usize>>>()
-    };
-    let only_way = |columns: &[usize]| {
-        let mut latest = deal(&mut columns.iter().copied().rev(), &mut lists.iter().rev())?;
-        latest.reverse();
-        deal(&mut columns.iter().copied(), &mut lists.iter()).filter(|earliest| *earliest == latest)
-    };
-    let all: Vec<usize> = (0..infos.len()).collect();
-    let coded: Vec<usize> = all.iter().copied().filter(has_codes).collect();
-    let useful: Vec<usize> =
-        all.iter().copied().filter(|&column| infos[column] != "none").collect();
-    let named =
-        [&coded, &useful, &all].into_iter().find_map(|own| only_way(own)).unwrap_or_default();
-    Ok(coded
-        .into_iter()
-        .map(|column| (column, Vec::new()))
-        .chain(named.into_iter().zip(lists))
-        .collect())
 }

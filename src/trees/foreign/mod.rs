@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | `ensemble` | From nodes in any order to a model that allows for the library's rounding |
 //! | `arrays` | Plain arrays, as scikit-learn has them |
-//! | `lightgbm`, `xgboost` | Their saved files |
+//! | `lightgbm`, `lightgbm_levels`, `xgboost` | Their saved files |
 //! | `file` | What a file is, if it is not one of those |
 
 mod arrays;
@@ -16,6 +16,8 @@ mod ensemble;
 mod file;
 #[cfg(feature = "serde")]
 mod lightgbm;
+#[cfg(feature = "serde")]
+mod lightgbm_levels;
 #[cfg(feature = "serde")]
 mod xgboost;
 

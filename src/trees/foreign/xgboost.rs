@@ -15,7 +15,7 @@ use crate::numeric::float::Float;
 use crate::trees::model::RobustTrees;
 use crate::trees::tree::Split;
 
-/// XGBoost keeps a prior this far from 0 and from 1.
+/// Some versions of XGBoost keep a prior this far from 0 and from 1, and others do not.
 const LEAST_PRIOR: f32 = 1e-6;
 /// It takes no code from here on.
 const CODE_LIMIT: u32 = 1 << 24;
@@ -24,9 +24,9 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Reads the JSON that XGBoost's `save_model` writes. Needs the `serde` feature.
     ///
     /// Its [`scores`](Self::scores) are those of `predict(x, output_margin=True)`, but for
-    /// XGBoost's rounding, which certificates allow for. After early stopping it follows the
-    /// interface that saved the file: an `XGBClassifier` ends at the best iteration, and a `Booster`
-    /// uses every tree.
+    /// XGBoost's rounding, which certificates allow for. After early stopping, a model that was
+    /// ever saved by an `XGBClassifier` ends at its best iteration, as that class's do. Any other
+    /// uses every tree, as a `Booster` does.
     ///
     /// It has the file's column names and [categories](Self::categories), and the ℓ∞ ball for a
     /// threat model until [`with_threat`](Self::with_threat) sets another. `classes` holds the
@@ -173,8 +173,10 @@ fn read(text: &str) -> Result<Ensemble> {
             booster.name
         ))
     };
-    let (mut trees, weights) =
-        (model.trees.ok_or_else(no_trees)?, booster.weight_drop.or(model.weight_drop));
+    let (mut trees, weights) = (
+        model.trees.filter(|trees| !trees.is_empty()).ok_or_else(no_trees)?,
+        booster.weight_drop.or(model.weight_drop),
+    );
     if let Attributes { best_iteration: Some(best), scikit_learn: Some(_) } = attributes {
         let per_round = model.gbtree_model_param.num_parallel_tree.as_deref().unwrap_or("1");
         let n_rounds = parse::<usize>("best_iteration", &best)?.saturating_add(1);
@@ -225,8 +227,13 @@ fn intercept(learner: &Learner<'_>, version: [u32; 3]) -> Result<f32> {
     let prior: f32 = parse("base_score", base_score.trim_matches(['[', ']']))?;
     match &*learner.objective.name {
         _ if !prior.is_finite() => Err(malformed("`base_score` is not finite")),
+        "binary:logistic" | "reg:logistic"
+            if (LEAST_PRIOR..=1.0 - LEAST_PRIOR).contains(&prior) =>
+        {
+            Ok(-libm::logf(1.0 / prior - 1.0))
+        }
         "binary:logistic" | "reg:logistic" => {
-            Ok(-libm::logf(1.0 / prior.clamp(LEAST_PRIOR, 1.0 - LEAST_PRIOR) - 1.0))
+            Err(malformed("`base_score` is so near 0 or 1 that XGBoost's versions disagree on it"))
         }
         "binary:logitraw" | "binary:hinge" => Ok(prior),
         objective => Err(not_two_classes(format!("the objective {objective:.40}"))),
