@@ -103,6 +103,12 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 
     classifier_methods!();
 
+    /// The same with each pair's model changed in a way that keeps its scores and its attacker.
+    pub(crate) fn with_pairs(&self, change: impl Fn(&M) -> M) -> Self {
+        let (classes, report) = (self.classes.clone(), self.report.clone());
+        Self { models: self.models.iter().map(change).collect(), classes, report }
+    }
+
     fn tournament<'a>(&'a self, rows: &'a dyn Rows) -> Tournament<'a> {
         Tournament { models: &self.models, n_classes: self.classes.len(), rows }
     }

@@ -5,7 +5,7 @@
 
 use super::two_class::{all_pairs, place_of, side};
 use crate::classifier::{Certify, Evasion, Outcome, Verdict, smallest_flip};
-use crate::data::{ClassIndex, Rows};
+use crate::data::{ClassIndex, Rows, edited_row};
 use crate::error::Result;
 use crate::numeric::order::sort_by_key;
 use crate::threat::Edit;
@@ -145,23 +145,40 @@ impl Tournament<'_> {
     /// for the only row.
     pub fn evasion(&self, whole: &dyn Certify, class: ClassIndex) -> Result<Option<Evasion>> {
         let own = usize::from(class);
-        let mut radii = Vec::new();
+        let mut contests = Vec::new();
         for rival in self.rivals(own) {
             let verdicts = self.contest(own, rival, &[0], |model, rows| model.verdicts(rows))?;
-            radii.extend(
-                verdicts.iter().map(|verdict| (verdict.robust_radius(side(own, rival)), rival)),
-            );
+            let radius =
+                |verdict: Verdict| (verdict.robust_radius(side(own, rival)), rival, verdict);
+            contests.extend(verdicts.into_iter().map(radius));
         }
-        sort_by_key(&mut radii, |&(radius, _)| radius);
+        sort_by_key(&mut contests, |&(radius, ..)| radius);
 
         let mut cheapest: Option<Evasion> = None;
-        for (radius, rival) in radii {
+        for (radius, rival, verdict) in contests {
             let to_beat = cheapest.as_ref().map_or(f64::INFINITY, |evasion| evasion.eps);
-            if radius < to_beat {
-                let attack = |eps| Ok(self.attack_contest(own, rival, &[0], eps)?.concat());
-                let found = smallest_flip(whole, self.rows, class, radius, attack)?;
-                cheapest = found.filter(|evasion| evasion.eps < to_beat).or(cheapest);
+            if radius >= to_beat {
+                break;
             }
+            // The pair's own evasion is far quicker to find, and usually turns the vote too.
+            let mut found = match verdict.class == side(own, rival) {
+                true => self
+                    .models
+                    .at(place_of(self.n_classes, own, rival))
+                    .evasion(self.rows, verdict)?,
+                false => None,
+            };
+            let turns_vote = |evasion: &Evasion| {
+                let changes = evasion.edits.iter().map(|edit| (edit.column, edit.to));
+                whole
+                    .predict_classes(&*edited_row(self.rows, changes.collect()))
+                    .is_ok_and(|found| found != [class])
+            };
+            if !found.as_ref().is_some_and(turns_vote) {
+                let attack = |eps| Ok(self.attack_contest(own, rival, &[0], eps)?.concat());
+                found = smallest_flip(whole, self.rows, class, radius, attack)?;
+            }
+            cheapest = found.filter(|evasion| evasion.eps < to_beat).or(cheapest);
         }
         Ok(cheapest)
     }

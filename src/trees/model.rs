@@ -24,7 +24,7 @@ use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::vector::largest_magnitude;
-use crate::pairwise::TwoClass;
+use crate::pairwise::{Pairwise, TwoClass};
 use crate::threat::{Attacker, Edit};
 
 /// A classifier whose score is a sum of trees, with the threat model under which it is certified.
@@ -260,7 +260,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// For each row, a proof that no attack within `eps` costs it its true label, or an attack that
     /// does, or neither. [`evaluate`](Self::evaluate) gives only their counts.
     ///
-    /// An attack has no move that it could shorten or leave out on its own.
+    /// The moves of an attack are cut back to about what it needs, but it need not be the cheapest.
     ///
     /// ```
     /// use robust_linear::{Condition, Finding, RobustTrees, Rule, ndarray::array};
@@ -295,6 +295,14 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     }
 
     classifier_methods!();
+}
+
+impl<F: Float, L: Label> Pairwise<RobustTrees<F, L>> {
+    /// The same model, in which each pair has this [budget](RobustTrees::with_search_budget).
+    #[must_use]
+    pub fn with_search_budget(&self, work: usize) -> Self {
+        self.with_pairs(|pair| pair.with_search_budget(work))
+    }
 }
 
 impl<F: Float, L: Label> Classifier<F, L> for RobustTrees<F, L> {}

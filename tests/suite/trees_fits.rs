@@ -45,6 +45,19 @@ fn rules_learn_a_board_of_two_or_three_classes() {
         let model = RobustTrees::builder().fit_pairwise(&x, &y, 0.25).unwrap();
         assert!(model.robust_error(&x_test, &y_test, 0.25).unwrap() < 0.02, "{classes}");
         assert_eq!(model.report().unwrap().stop, StopReason::Completed);
+
+        let rows = x_test.slice(ndarray::s![..40, ..]);
+        let (labels, radii) =
+            (model.predict(&rows).unwrap(), model.certified_radius(&rows).unwrap());
+        let bounds = model.with_search_budget(0).certified_radius(&rows).unwrap();
+        assert!(
+            bounds.iter().zip(&radii).all(|(bound, radius)| bound <= radius) && bounds != radii
+        );
+        let mut evaded = rows.to_owned();
+        for (row, edits) in model.cheapest_evasion(&rows).unwrap().into_iter().enumerate() {
+            edits.unwrap().iter().for_each(|edit| evaded[(row, edit.column)] = edit.to);
+        }
+        assert!(model.predict(&evaded).unwrap().iter().zip(&labels).all(|(new, old)| new != old));
     }
 }
 
