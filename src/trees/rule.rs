@@ -1,5 +1,6 @@
 //! Rules, as users read and write them.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::tree::{Branch, Split, Tree, changes};
@@ -58,10 +59,13 @@ impl<F: Float> Condition<F> {
 
     /// The test that a value takes each of these `sides` of some splits of one `column`.
     fn of_sides(column: usize, sides: &[(&Split, bool)]) -> Self {
-        let holds = |value| sides.iter().all(|&(split, is_high)| split.is_high(value) == is_high);
-        let thresholds = sides.iter().flat_map(|(split, _)| split.thresholds());
-        let mut ends =
-            Vec::from_iter(changes(thresholds.collect(), holds).into_iter().map(F::nearest));
+        let narrow = |ends: Vec<f64>, &(split, is_high): &(&Split, bool)| {
+            let is_inside = |value| ends.partition_point(|&end| end <= value) % 2 == 1;
+            let candidates = split.thresholds().chain(ends.iter().copied()).collect();
+            changes(candidates, |value| is_inside(value) && split.is_high(value) == is_high)
+        };
+        let ends = sides.iter().fold(vec![f64::NEG_INFINITY], narrow);
+        let mut ends = Vec::from_iter(ends.into_iter().map(F::nearest));
         ends.resize(ends.len().next_multiple_of(2), F::infinity());
         let (low, high, gaps) = match &ends[..] {
             [low, inner @ .., high] => {
@@ -69,7 +73,8 @@ impl<F: Float> Condition<F> {
             }
             _ => (F::neg_infinity(), F::neg_infinity(), Vec::new()),
         };
-        Self { column, low, high, gaps, missing: holds(f64::NAN) }
+        let missing = sides.iter().all(|&(split, is_high)| split.missing_is_high == is_high);
+        Self { column, low, high, gaps, missing }
     }
 
     /// The ends of the whole, and those of the gaps between them.
@@ -104,13 +109,14 @@ impl<F: Float> Rule<F> {
 
     /// The rule of the leaf at the end of a `path`, with the tests of each column merged.
     pub(super) fn of_path(tree: &Tree, path: &[Branch], value: f64) -> Self {
-        let mut columns: Vec<(usize, Vec<(&Split, bool)>)> = Vec::new();
+        let (mut columns, mut places) = (Vec::new(), BTreeMap::new());
         for &Branch { split, is_high } in path {
             let split = &tree.splits[split];
-            match columns.iter_mut().find(|(column, _)| *column == split.column()) {
-                Some((_, sides)) => sides.push((split, is_high)),
-                None => columns.push((split.column(), vec![(split, is_high)])),
-            }
+            let place = *places.entry(split.column()).or_insert_with(|| {
+                columns.push((split.column(), Vec::new()));
+                columns.len() - 1
+            });
+            columns[place].1.push((split, is_high));
         }
         let conditions = columns.iter().map(|(column, sides)| Condition::of_sides(*column, sides));
         Self { conditions: conditions.collect(), value: F::nearest(value) }

@@ -69,8 +69,23 @@ impl Split {
     }
 
     pub fn thresholds(&self) -> impl Iterator<Item = f64> {
-        let later = self.later.as_deref().map_or(&[][..], Vec::as_slice);
-        [self.threshold].into_iter().chain(later.iter().copied())
+        [self.threshold].into_iter().chain(self.later().iter().copied())
+    }
+
+    /// The least threshold above a `value`, or else ∞.
+    #[inline]
+    pub fn next_threshold(&self, value: f64) -> f64 {
+        let later = self.later().get(self.later().partition_point(|&own| own <= value));
+        if self.threshold > value {
+            self.threshold
+        } else {
+            later.copied().unwrap_or(f64::INFINITY)
+        }
+    }
+
+    #[inline]
+    fn later(&self) -> &[f64] {
+        self.later.as_deref().map_or(&[], Vec::as_slice)
     }
 
     #[inline(always)]

@@ -9,7 +9,7 @@ use crate::additive::{Certifier, Prediction, worst_edits};
 use crate::classifier::{Evasion, Outcome, Verdict};
 use crate::data::{ClassIndex, Row, Rows};
 use crate::error::Result;
-use crate::numeric::directed::{product, quotient};
+use crate::numeric::directed::product;
 use crate::numeric::float::Float;
 use crate::threat::Edit;
 
@@ -119,7 +119,7 @@ impl Verifier {
             (attacker.allowed_size(class, verdict.radius), prober.layout.harm_of_flip(class));
         let Attack { edits, size, .. } =
             least_attack(&mut prober, safe, harm, Priority::Attack).1?;
-        Some(Evasion { eps: quotient(size, attacker.budget(class)).up(), edits })
+        Some(Evasion { eps: attacker.radius_of(class, size), edits })
     }
 
     fn decide<F: Float>(

@@ -10,6 +10,8 @@ use super::relaxation::Relaxation;
 const SWEEPS_AHEAD: i64 = 10;
 /// The stalls that are forgiven while the rate is being sought, as each change sets the bound back.
 const PATIENCE: usize = 3;
+/// The passes that shorten the moves of an attack. One move may be needless only once another is.
+const SHORTENINGS: usize = 2;
 
 pub(super) struct Search<'a> {
     problem: &'a Problem<'a>,
@@ -106,21 +108,20 @@ impl<'a> Search<'a> {
         self.offer(rounded);
     }
 
-    /// Keeps the choice of a settled `node` if it is good, with no move larger than it has to be.
+    /// Keeps the choice of a settled `node` if it is good, with its moves cut back to what it needs.
     fn offer(&mut self, mut node: Node<'_>) {
         if node.bound < self.needed || self.needed > self.enough {
             return;
         }
-        let (kept, mut choice, mut earlier) =
-            (node.bound.min(self.enough), node.choice(), Vec::new());
-        while choice != earlier {
+        let kept = node.bound.min(self.enough);
+        for _ in 0..SHORTENINGS {
             for (site, variable) in self.problem.variables.iter().enumerate().rev() {
-                if choice[site] != variable.stay {
+                if node.domains[site].span.start != variable.stay {
                     self.relaxation.settle(&mut node, site, |_, harm| harm.min(kept));
                 }
             }
-            earlier = std::mem::replace(&mut choice, node.choice());
         }
+        let choice = node.choice();
         if (self.is_allowed)(&choice) {
             (self.needed, self.best) = (node.bound + 1, Some((choice, node.bound)));
         }

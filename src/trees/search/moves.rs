@@ -56,13 +56,8 @@ impl<'a> Site<'a> {
         Self { forest, column, kind, value }
     }
 
-    /// Whether its moves are in the order of their values.
-    pub fn is_ordered(self) -> bool {
-        matches!(self.kind, Kind::Number)
-    }
-
-    /// The moves of at most `limit` that the rules allow, with the place of the one that stays.
-    /// The `splits` name places among the forest's columns.
+    /// The moves of at most `limit` that the rules allow, in rising order with NaN last, and the
+    /// place of the one that stays. The `splits` name places among the forest's columns.
     pub fn moves<'s>(
         self,
         splits: impl Iterator<Item = &'s Split>,
@@ -83,8 +78,7 @@ impl<'a> Site<'a> {
         };
         moves.retain(|own| own.size <= limit && !self.is_unchanged(own.to));
         moves.dedup_by_key(|own| own.to);
-        let stay =
-            if self.is_ordered() { moves.partition_point(|own| own.to < self.value) } else { 0 };
+        let stay = moves.partition_point(|own| own.to < self.value || self.value.is_nan());
         moves.insert(stay, Move { to: self.value, size: 0.0 });
         (moves, stay)
     }
@@ -145,6 +139,14 @@ impl<'a> Site<'a> {
             Kind::OneHot(_) => f64::from(to == self.forest.columns[split.column()] as f64),
             _ => to,
         })
+    }
+
+    /// The least `to` above this one at which a `split` may take another side.
+    #[inline]
+    pub fn next_change(self, split: &Split, to: f64) -> f64 {
+        let Kind::OneHot(_) = self.kind else { return split.next_threshold(to) };
+        let level = self.forest.columns[split.column()] as f64;
+        [level, level + 1.0].into_iter().find(|&own| own > to).unwrap_or(f64::INFINITY)
     }
 
     /// Those of a move `to` another value.

@@ -15,10 +15,8 @@ use crate::numeric::order::sort_by_key;
 use crate::threat::Edit;
 use crate::trees::forest::Forest;
 
-/// Tying a branch to its moves takes about as long as so many visits.
-const BRANCH_WORK: usize = 16;
-/// A problem of which one sweep would visit more, and more than the budget allows, is not tried.
-const MAX_SIZE: usize = 1 << 26;
+/// A problem up to this size gets one try, however small the budget.
+const ALWAYS_TRIED: usize = 1 << 24;
 
 pub(in crate::trees) struct Attack {
     /// By increasing column.
@@ -70,12 +68,11 @@ impl<'a> Prober<'a> {
         if pruned.bound < *goal.harms.start() {
             return (None, true);
         }
-        self.work = self.work.saturating_sub(BRANCH_WORK * pruned.branches.len());
-        let Some(problem) = Problem::new(forest, row, pruned, round, MAX_SIZE.max(goal.work))
-        else {
-            self.work /= 2;
-            return (None, false);
-        };
+        let max_size = goal.work.max(ALWAYS_TRIED);
+        let problem = Problem::new(forest, row, pruned, round, max_size);
+        self.work =
+            self.work.saturating_sub(problem.as_ref().map_or(max_size, |problem| problem.size));
+        let Some(problem) = problem else { return (None, false) };
 
         let attack = |choice: &[usize], harm: i64| {
             let (mut edits, mut sizes) = (Vec::new(), Vec::new());
@@ -96,9 +93,13 @@ impl<'a> Prober<'a> {
             let Attack { edits, size, .. } = attack(choice, 0);
             let fits =
                 |limit| forest.attacker().affords(&edits, limit, |own| forest.is_category(own));
-            let is_borderline = size <= goal.limit && !goal.strict_limit.is_none_or(fits);
-            is_in_doubt.set(is_in_doubt.get() || is_borderline);
-            size <= goal.limit && !is_borderline
+            if size > goal.limit {
+                return false;
+            }
+            // A size that is rounded down may be within the limit although the true one is not.
+            let surely_fits = goal.strict_limit.is_none_or(fits);
+            is_in_doubt.set(is_in_doubt.get() || !surely_fits);
+            surely_fits
         };
         let mut search = Search::new(&problem, goal.harms, &is_allowed);
         let is_finished = search.run(goal.work);

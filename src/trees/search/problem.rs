@@ -11,6 +11,10 @@ use crate::data::Row;
 use crate::numeric::order::sort_by_key;
 use crate::trees::forest::Forest;
 
+/// Finding a run of moves takes about as long as so many visits.
+const RUN_SIZE: usize = 8;
+
+/// A site is known here by its place among the `variables`.
 pub(super) struct Problem<'a> {
     pub fixed_harm: i64,
     /// The harm of each leaf.
@@ -28,8 +32,8 @@ pub(super) struct Problem<'a> {
     /// The most that the prices of a choice may add up to.
     pub budget: i64,
     pub prohibitive: i64,
-    /// The leaves and moves that a pass over all stretches visits.
-    size: usize,
+    /// The work of making it, and of a pass over its stretches.
+    pub size: usize,
 }
 
 pub(super) struct Variable<'a> {
@@ -190,22 +194,17 @@ impl<'a> Problem<'a> {
         branch: &OpenBranch<'_>,
     ) -> Range<usize> {
         let (moves, first_run) = (&self.moves[first_move..], self.runs.len());
-        let is_high = |own: &PricedMove| site.is_high(branch.split, own.change.to);
         for run in runs {
             let Range { mut start, end } = self.runs[run].clone();
             while start < end {
-                let side = is_high(&moves[start]);
-                let is_alike = |own: &PricedMove| is_high(own) == side;
-                let is_sorted = site.is_ordered() && branch.split.has_one_threshold();
-                let length = match is_sorted {
-                    true => moves[start..end].partition_point(is_alike),
-                    false => moves[start..end].iter().take_while(|own| is_alike(own)).count(),
-                };
-                self.size += if is_sorted { 1 } else { length };
-                if side == branch.is_high {
+                let to = moves[start].change.to;
+                let change = site.next_change(branch.split, to);
+                let length = moves[start..end].partition_point(|own| own.change.to < change).max(1);
+                if site.is_high(branch.split, to) == branch.is_high {
                     self.runs.push(start..start + length);
                 }
                 start += length;
+                self.size += RUN_SIZE;
             }
         }
         first_run..self.runs.len()
