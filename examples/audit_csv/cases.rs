@@ -31,10 +31,15 @@ impl Cases {
         let (flags, decimal_comma) = (&options.table, options.dialect.decimal_comma);
         let missing = flags.missing_marks();
         let marks = &Marks { missing: &missing, not_missing: &flags.not_missing };
-        let (sheet, has_header) =
+        let (mut sheet, has_header) =
             header::sheet(options.dialect.read(path)?.filled_rows(), flags, &missing)?;
-        let (label, places) =
-            locate(&sheet, model, has_header || !flags.names.is_empty(), options)?;
+        let has_names = has_header || !flags.names.is_empty();
+        let (label, places) = locate(&sheet, model, has_names, options)?;
+        for (&place, name) in
+            places.iter().zip(model.column_names().filter(|_| !has_names).unwrap_or_default())
+        {
+            sheet.names[place] = name.replace(char::is_control, " ");
+        }
 
         let classes = labels::read(&sheet, label, marks, decimal_comma)?;
         let mut labels: [Word; 2] =
@@ -74,6 +79,25 @@ impl Cases {
         Ok(Self { sheet, label, places, encodings, labels, x, y })
     }
 
+    /// A file to train on, which must have the same labels.
+    pub fn read_alike(
+        &self,
+        path: &Path,
+        model: &RobustTrees<f64, Word>,
+        options: &Options,
+    ) -> Result<Self> {
+        let other = Self::read(path, model, options)?;
+        if other.labels != self.labels {
+            return Err(
+                format!("its labels are {:?}, and not {:?}", other.labels, self.labels).into()
+            );
+        }
+        if other.x.mapv(f64::to_bits) == self.x.mapv(f64::to_bits) {
+            eprintln!("warning: --train has the audited rows themselves, which flatters our rules");
+        }
+        Ok(other)
+    }
+
     /// Each of its rules spans one column. Standard deviations are those of these rows.
     pub fn attacker(&self, options: &Options) -> Result<Attacker> {
         let Self { sheet, places, encodings, .. } = self;
@@ -98,6 +122,22 @@ impl Cases {
         Attacker::new(sheet, rules, &one_hot, &self.labels, Lp::INFINITY, &options.attacker)
     }
 
+    /// The threat to a model that takes a category as one code. A switch of that costs what a change
+    /// by 1 would. Where cells hold names, no cell becomes a code that has none.
+    pub fn threat(&self, attacker: &Attacker) -> Threat {
+        let mut attacker = attacker.clone();
+        attacker.categories.retain(|category| attacker.rules[category.members.start].is_number);
+        for (own, encoding) in attacker.rules.iter_mut().zip(&self.encodings) {
+            if encoding.is_category() {
+                (own.is_number, own.scale) = (true, own.switch_cost.recip());
+            }
+            if let Encoding::Names(levels) = encoding {
+                own.range = [0.0, levels.len() as f64 - 1.0];
+            }
+        }
+        attacker.threat()
+    }
+
     /// A library's `error` in the file's own terms.
     pub fn describe(&self, error: Error, attacker: &Attacker) -> String {
         let lines: Vec<usize> = self.sheet.rows.iter().map(|row| row.line).collect();
@@ -106,17 +146,6 @@ impl Cases {
         };
         describe_error(error, &lines, name)
     }
-}
-
-/// The threat to a model that takes a category as one code. A switch of that costs what a change
-/// by 1 would.
-pub fn threat_over_codes(attacker: &Attacker) -> Threat {
-    let mut attacker = attacker.clone();
-    attacker.categories.retain(|category| attacker.rules[category.members.start].is_number);
-    for own in attacker.rules.iter_mut().filter(|own| !own.is_number) {
-        (own.is_number, own.scale) = (true, own.switch_cost.recip());
-    }
-    attacker.threat()
 }
 
 /// The places of the label and of the model's columns. They go by name if both sides have names.
@@ -171,6 +200,11 @@ fn locate(
         places.push(place.filter(|place| !places.contains(place)).ok_or_else(lacking)?);
     }
     offered.retain(|place| !places.contains(place));
+    let has_two_values =
+        |&place: &usize| labels::group(sheet, place, options.dialect.decimal_comma).len() == 2;
+    if offered.iter().any(has_two_values) {
+        offered.retain(has_two_values);
+    }
     let label = label_among(&offered)?;
     match places.iter().find(|&place| *place == label || ignored.contains(place)) {
         Some(&place) => Err(format!(

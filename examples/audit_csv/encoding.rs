@@ -48,9 +48,7 @@ impl Encoding {
     pub fn describe(&self, value: f64) -> String {
         match self {
             _ if value.is_nan() => "missing".into(),
-            Self::Names(levels) => levels
-                .get(value as usize)
-                .map_or("an unknown category".into(), |level| format!("{:?}", level.trim())),
+            Self::Names(levels) => format!("{:?}", levels[value as usize].trim()),
             // `Display` would write a tiny number with dozens of zeros.
             _ => format!("{value:?}").trim_end_matches(".0").to_owned(),
         }

@@ -24,6 +24,7 @@ use clap::Parser;
 use labelled::{Attacker, describe};
 use ndarray::Array2;
 use options::Options;
+use rival::Rival;
 use robust_linear::{Audit, Evaluation, RobustTrees};
 use tabular::{ERRORS_LEGEND, Result, Word, in_file};
 
@@ -32,6 +33,7 @@ struct Job<'a> {
     options: &'a Options,
     model: RobustTrees<f64, Word>,
     cases: Cases,
+    training: Option<Cases>,
     attacker: Attacker,
 }
 
@@ -41,6 +43,15 @@ impl<'a> Job<'a> {
         let unlabelled = booster::read(&options.model, [0, 1])?;
         let cases = in_file(&options.file, || Cases::read(&options.file, &unlabelled, options))?;
         let attacker = cases.attacker(options)?;
+        let unnamed =
+            (0..cases.places.len()).filter(|&column| unlabelled.categories(column) == Some(&[]));
+        let unnamed =
+            describe::list(unnamed.map(|column| attacker.rules[column].name.clone()), ", ");
+        if !unnamed.is_empty() {
+            eprintln!(
+                "warning: no names are known for the categories of {unnamed}, so their cells are taken for codes; for a data frame's category, those are its .cat.codes and not its values"
+            );
+        }
         let mut model = booster::read(&options.model, cases.labels.clone())?;
         model = model
             .with_intercept(model.intercept() - options.cut)
@@ -50,8 +61,12 @@ impl<'a> Job<'a> {
                 model = model.with_categories(column, [""; 0])?;
             }
         }
-        let model = options.limit_search(model.with_threat(cases::threat_over_codes(&attacker))?);
-        Ok(Self { options, model, cases, attacker })
+        let model = options.limit_search(model.with_threat(cases.threat(&attacker))?);
+        let training = options
+            .train
+            .as_ref()
+            .map(|path| in_file(path, || cases.read_alike(path, &model, options)));
+        Ok(Self { options, training: training.transpose()?, model, cases, attacker })
     }
 
     /// Tests a `model` on `x`, whose columns are those that the `attacker` spans.
@@ -68,8 +83,12 @@ impl<'a> Job<'a> {
     }
 
     fn run(&self) -> Result<()> {
-        let Self { options, model, cases, attacker } = self;
-        println!("{}\n\n{}\n", report::table(cases), describe::attacker(attacker, &cases.labels));
+        let Self { options, model, cases, attacker, .. } = self;
+        println!(
+            "{}\n\n{}\n",
+            report::table(cases, options.cut),
+            describe::attacker(attacker, &cases.labels)
+        );
         report::undeclared_whole_columns(cases, attacker)
             .inspect(|advice| eprintln!("note: {advice}"));
         let Audit { findings, evaluation: theirs, .. } = self.audit(model, &cases.x, attacker)?;
@@ -91,23 +110,12 @@ impl<'a> Job<'a> {
 
     /// The errors of our own model, if there is a file to train it on.
     fn rival(&self) -> Result<Option<Evaluation>> {
-        let Self { options, model, cases, attacker } = self;
-        let Some(path) = &options.train else { return Ok(None) };
-        let rival = in_file(path, || {
-            let training = Cases::read(path, model, options)?;
-            if training.labels != cases.labels {
-                return Err(format!(
-                    "its labels are {:?}, and not {:?}",
-                    training.labels, cases.labels
-                )
-                .into());
-            }
-            println!(
-                "\nTraining our rules against the same attacker, on {} rows.",
-                training.y.len()
-            );
-            rival::Rival::train(&training, attacker, options)
-        })?;
+        let Self { options, cases, training, attacker, .. } = self;
+        let Some((path, training)) = options.train.as_ref().zip(training.as_ref()) else {
+            return Ok(None);
+        };
+        println!("\nTraining our rules against the same attacker, on {} rows.", training.y.len());
+        let rival = in_file(path, || Rival::train(training, attacker, options))?;
         Ok(Some(
             self.audit(&rival.model, &rival.levels.spread(&cases.x)?, &rival.attacker)?.evaluation,
         ))

@@ -7,19 +7,23 @@ use robust_linear::{Edit, Evaluation, Finding, RobustTrees};
 
 use crate::cases::Cases;
 use crate::encoding::Encoding;
-use crate::labelled::describe::{list, rounded};
+use crate::labelled::describe::{list, name_of, rounded};
 use crate::labelled::{Attacker, Rules};
 use crate::tabular::{Result, Word};
 
 const MOST_COLUMNS: usize = 10;
 
 /// How the file was read.
-pub fn table(cases: &Cases) -> String {
+pub fn table(cases: &Cases, cut: f64) -> String {
     let (names, [negative, positive]) = (&cases.sheet.names, &cases.labels);
     let mut lines = vec![format!(
         "Predicting {}, where the model's 1 is {positive:?} and its 0 is {negative:?}. --positive changes that.",
         names[cases.label]
     )];
+    if cut != 0.0 {
+        let probability = rounded(1.0 / (1.0 + (-cut).exp()));
+        lines.push(format!("It says 1 from a raw score of {cut} up, which is usually a probability of {probability}."));
+    }
     let mut add = |title: &str, is_listed: &dyn Fn(usize) -> bool| {
         let listed = (0..cases.places.len()).filter(|&column| is_listed(column));
         let entries = list(listed.map(|column| names[cases.places[column]].clone()), ", ");
@@ -36,7 +40,8 @@ pub fn table(cases: &Cases) -> String {
     lines.join("\n")
 }
 
-/// XGBoost puts its thresholds on the values themselves, so the least fraction crosses one.
+/// XGBoost puts its thresholds on the values themselves, and LightGBM one beside 0. So the least
+/// fraction may cross one.
 pub fn undeclared_whole_columns(cases: &Cases, attacker: &Attacker) -> Option<String> {
     let is_grouped = |column| attacker.categories.iter().any(|own| own.members.contains(&column));
     let is_undeclared = |&(column, own): &(usize, &Rules)| {
@@ -47,7 +52,7 @@ pub fn undeclared_whole_columns(cases: &Cases, attacker: &Attacker) -> Option<St
     let names =
         attacker.rules.iter().enumerate().filter(is_undeclared).map(|(_, own)| own.name.clone());
     let names = list(names, ",");
-    (!names.is_empty()).then(|| format!("attacks may put fractions into columns of whole numbers, unless you pass --whole {names}"))
+    (!names.is_empty()).then(|| format!("attacks may put fractions into columns of whole numbers, unless you pass --whole '{names}'"))
 }
 
 /// The edits of a row that was right until it was attacked.
@@ -60,9 +65,19 @@ fn attack(finding: &Finding<f64>) -> Option<&[Edit<f64>]> {
 
 /// The columns that attacks use most.
 pub fn attacks(findings: &[Finding<f64>], attacker: &Attacker) -> String {
-    let mut uses: Vec<(usize, &str)> = attacker.rules.iter().map(|own| (0, &*own.name)).collect();
     let attacks: Vec<_> = findings.iter().filter_map(attack).collect();
-    attacks.iter().copied().flatten().for_each(|edit| uses[edit.column].0 += 1);
+    let (mut uses, mut start) = (Vec::new(), 0);
+    while start < attacker.rules.len() {
+        let category = attacker.categories.iter().find(|own| own.members.start == start);
+        let members = category.map_or(start..start + 1, |own| own.members.clone());
+        let changes =
+            |edits: &&&[Edit<f64>]| edits.iter().any(|edit| members.contains(&edit.column));
+        uses.push((
+            attacks.iter().filter(changes).count(),
+            name_of(&attacker.rules[members.clone()]),
+        ));
+        start = members.end;
+    }
     uses.sort_by_key(|&(count, _)| std::cmp::Reverse(count));
     let mut text = format!("Rows that were right, and that an attack breaks: {}", attacks.len());
     for (rank, (count, name)) in
@@ -96,16 +111,17 @@ pub fn evasions(
     ranked.sort_unstable();
 
     let mut text = String::new();
-    for (.., other, row) in ranked.into_iter().take(count) {
+    for (is_robust, _, other, row) in ranked.into_iter().take(count) {
         let x = cases.x.select(Axis(0), &[row]);
         let Some(edits) = model.cheapest_evasion(&x)?.remove(0) else { continue };
         let (line, label, other) =
             (cases.sheet.rows[row].line, &cases.y[row], &cases.labels[other]);
         let radius = rounded(model.certified_radius(&x)?[0]);
-        text += if text.is_empty() { "\nSome cheapest evasions:\n" } else { "" };
+        let beyond = if is_robust { ", which is beyond this attacker" } else { "" };
+        text += if text.is_empty() { "\nThe cheapest evasions of some rows:\n" } else { "" };
         writeln!(
             text,
-            "  line {line}, {label:?}, is safe below ε = {radius}, and passes for {other:?} with"
+            "  line {line}, {label:?}, passes for {other:?} (radius {radius}{beyond}):"
         )?;
         for (column, to) in readable(model, &x, &edits)? {
             let [from, to] =

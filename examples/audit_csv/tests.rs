@@ -48,11 +48,12 @@ fn saved_forms_give_the_rows_that_the_model_takes() {
     for (text, flags) in [
         (CLEAN.into(), ""),
         (turned, ""),
+        (CLEAN.replace('\n', ",checked\n").replacen("checked", "remarks", 1), ""),
         (format!("Report\n\n{}", CLEAN.replace(',', "; ").replace('.', ",")), "--decimal-comma"),
         (CLEAN.replace("amount", "AMOUNT").replace("web", "Web").replace(",0,f", ",False,f"), ""),
         (CLEAN.replace(",,", ",telegraph,"), ""),
         (body.into(), "--names amount,age,channel,unused,kind"),
-        (body.into(), "--header 0"),
+        (body.into(), "--header 0 --frozen age"),
     ] {
         for model in ["lightgbm-categories.txt", "xgboost-categories.json"] {
             assert_eq!(rows(model, &text, flags).unwrap(), expected, "{text}");
@@ -101,7 +102,7 @@ fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
         assert!(report::attacks(&findings, attacker).ends_with("100.0%  channel"));
         let shown = report::evasions(model, cases, &findings, attacker, 1).unwrap();
         assert!(
-            shown.contains("line 2, \"fine\", is safe below ε = 3")
+            shown.contains("line 2, \"fine\", passes for \"fraud\" (radius 3):")
                 && shown.contains("channel: \"app\" → "),
             "{shown}"
         );
@@ -126,4 +127,17 @@ fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
         assert_eq!(errors("--frozen channel"), [0.0, 0.0]);
         assert_eq!(errors("--budget a=0"), [1.0, 0.0]);
     }
+}
+
+#[test]
+fn one_hot_columns_are_named_together_and_frozen_levels_are_told() {
+    let text = "amount,job_a,job_b,job_c,kind\n0,1,0,0,x\n1,0,1,0,x\n2,0,0,1,y\n3,1,0,0,y\n";
+    let words = |flags| {
+        with_audit("xgboost-plain.json", text, flags, |job| describe::attacker(&job.attacker, &[]))
+    };
+    assert!(words("--movable JOB_*").unwrap().contains("job_a to job_c to any other category"));
+    assert!(
+        words("--movable job_a,job_c").unwrap().contains("only among job_a, job_c and an unknown")
+    );
+    assert!(words("--movable job").unwrap_err().to_string().contains("'job_*'"));
 }

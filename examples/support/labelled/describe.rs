@@ -87,14 +87,23 @@ fn unequal_units<'a>(numbers: impl Iterator<Item = &'a Rules> + Clone) -> Option
 }
 
 fn switch(members: &[Rules], cost: f64, size: f64) -> String {
-    let name = match members {
+    let name = name_of(members);
+    let open = Vec::from_iter(members.iter().filter(|own| own.may_rise || own.may_fall));
+    if cost > size {
+        format!("(no switch of {name}, which would cost {cost})")
+    } else if open.len() < members.len() {
+        let levels = list(open.iter().map(|own| own.name.clone()), ", ");
+        format!("switch {name} only among {levels} and an unknown category, at a cost of {cost}")
+    } else {
+        format!("switch {name} to any other category, or to an unknown one, at a cost of {cost}")
+    }
+}
+
+/// That of one column, or of a run that holds one category.
+pub fn name_of(members: &[Rules]) -> String {
+    match members {
         [first, .., last] => format!("the one-hot columns {} to {}", first.name, last.name),
         _ => members[0].name.clone(),
-    };
-    if cost <= size {
-        format!("switch {name} to any other category, or to an unknown one, at a cost of {cost}")
-    } else {
-        format!("(no switch of {name}, which would cost {cost})")
     }
 }
 
@@ -119,7 +128,10 @@ fn shift(rules: &Rules, size: f64) -> String {
 
 /// To four significant digits.
 pub fn rounded(value: f64) -> String {
-    format!("{value:.3e}").parse().unwrap_or(value).to_string()
+    // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.
+    format!("{:?}", format!("{value:.3e}").parse().unwrap_or(value))
+        .trim_end_matches(".0")
+        .to_owned()
 }
 
 pub fn list(entries: impl Iterator<Item = String>, separator: &str) -> String {

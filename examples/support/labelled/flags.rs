@@ -2,7 +2,7 @@
 
 use robust_linear::Lp;
 
-use crate::tabular::{Result, Sheet};
+use crate::tabular::{Result, Sheet, folded};
 
 const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
@@ -56,7 +56,7 @@ pub struct AttackerOptions {
     /// The change in a column that has size 1, as in income=500.
     #[arg(long, value_name = "COLUMN=UNIT", value_delimiter = ',')]
     pub scale: Vec<String>,
-    /// Columns that the attacker cannot change.
+    /// Columns that the attacker cannot change. In a list, job_* means all that start with job_.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub frozen: Vec<String>,
     /// The only columns that the attacker can change [default: all].
@@ -89,10 +89,28 @@ pub fn column(sheet: &Sheet, flag: &str, wanted: &str) -> Result<usize> {
     let named =
         sheet.find(wanted).map_err(|error| format!("{flag}: {error}, or give its number"))?;
     let numbered = wanted.parse().ok().filter(|number| (1..=sheet.names.len()).contains(number));
-    let unknown = || format!("{flag}: no column is called {wanted:?}; there are {:?}", sheet.names);
+    let unknown = || match sheet.names.iter().any(|name| name.starts_with(&format!("{wanted}_"))) {
+        true => format!(
+            "{flag}: no column is called {wanted:?}; a list takes its one-hot columns as '{wanted}_*'"
+        ),
+        false => format!("{flag}: no column is called {wanted:?}; there are {:?}", sheet.names),
+    };
     Ok(named.or(numbered.map(|number| number - 1)).ok_or_else(unknown)?)
 }
 
+/// The same for a list, in which `job_*` stands for all columns whose names start with `job_`.
 pub fn columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
-    wanted.iter().map(|name| column(sheet, flag, name)).collect()
+    let mut places = Vec::new();
+    for name in wanted {
+        let start = name.trim().strip_suffix('*').map(folded);
+        let matches = |&place: &usize| {
+            start.as_ref().is_some_and(|start| folded(&sheet.names[place]).starts_with(start))
+        };
+        let matching = Vec::from_iter((0..sheet.names.len()).filter(matches));
+        match column(sheet, flag, name) {
+            Err(_) if !matching.is_empty() => places.extend(matching),
+            place => places.push(place?),
+        }
+    }
+    Ok(places)
 }

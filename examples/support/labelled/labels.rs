@@ -10,7 +10,7 @@ const MOST_NUMBERED_CLASSES: usize = 30;
 /// Each label with the rows that have it.
 pub type Classes = BTreeMap<Word, Vec<usize>>;
 
-fn group(sheet: &Sheet, column: usize, decimal_comma: bool) -> Classes {
+pub fn group(sheet: &Sheet, column: usize, decimal_comma: bool) -> Classes {
     let mut classes = Classes::new();
     for (index, row) in sheet.rows.iter().enumerate() {
         classes.entry(Word::new(row.cell(column), decimal_comma)).or_default().push(index);
