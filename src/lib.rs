@@ -34,8 +34,8 @@
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
 //!
-//! The Cargo features are `serde` to save and read models, `sprs` to take its matrices, and `lapack` or
-//! `openblas-system` to factor matrices with LAPACK. None is on by default.
+//! The Cargo features are `serde` to save and read models, `sprs` to take its matrices, and
+//! `lapack` or `openblas-system` to factor matrices with LAPACK. None is on by default.
 
 #![forbid(unsafe_code)]
 

@@ -1,7 +1,7 @@
 //! Audits a model that XGBoost or LightGBM saved, on a labelled CSV file.
 //!
 //! ```text
-//! cargo run --release --example audit_csv -- model.txt test.csv --eps 0.1 --standardise --train train.csv
+//! cargo run --release --features serde --example audit_csv -- model.txt test.csv --eps 0.1 --standardise
 //! ```
 
 #[path = "../support/booster.rs"]

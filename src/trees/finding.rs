@@ -1,18 +1,8 @@
-//! What an audit says of labelled rows.
+//! What an audit says of one row.
 
-use crate::classifier::{Evaluation, Outcome};
+use crate::classifier::Outcome;
 use crate::numeric::float::Float;
 use crate::threat::Edit;
-
-/// The result of [`RobustTrees::audit`](crate::RobustTrees::audit).
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Audit<F> {
-    /// One for each row.
-    pub findings: Vec<Finding<F>>,
-    /// Their counts.
-    pub evaluation: Evaluation,
-}
 
 /// How a labelled row fares against every attack of some size.
 #[derive(Clone, Debug, PartialEq)]

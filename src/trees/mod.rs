@@ -2,12 +2,12 @@
 //! not 0.
 //!
 //! The trees that test one number add up to a step function, which `additive/` certifies exactly.
-//! The *plain bound* lets each of the others, a *joint* tree, give the attacker its worst leaf within
-//! reach. A search closes the gap between that and the truth.
+//! The *plain bound* lets each of the others, a *joint* tree, give the attacker its worst leaf
+//! within reach. A search closes the gap between that and the truth.
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `model`, `rule`, `finding` | The public types |
+//! | `model`, `rule`, `audit`, `finding` | The public types |
 //! | `tree` | One tree, and the walks over it |
 //! | `forest` | Their sum in fixed point, where it has no rounding error |
 //! | `certificate` | The plain bound |
@@ -17,6 +17,7 @@
 //! | `listing` | The rules as text |
 //! | `fit`, `foreign` | Training, and trees that another library trained |
 
+mod audit;
 mod certificate;
 mod finding;
 mod fit;
@@ -33,7 +34,8 @@ mod search;
 mod tree;
 mod verifier;
 
-pub use finding::{Audit, Finding};
+pub use audit::Audit;
+pub use finding::Finding;
 pub use fit::TreesBuilder;
 pub use foreign::TreeArrays;
 pub use model::RobustTrees;

@@ -4,16 +4,15 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::{Array1, AsArray};
+use ndarray::Array1;
 
-use super::finding::Audit;
 use super::forest::{Forest, Setup};
 use super::rule::{Condition, Rule};
 use super::tree::{Split, Tree};
 use super::verifier::Verifier;
 use crate::classifier::{
-    Certify, Classifier, Evaluation, Evasion, FitReport, Model, Outcome, Verdict, cast_method,
-    cast_number, classifier_methods, labelled_rows, narrow_scores, smallest_flip,
+    Certify, Classifier, Evasion, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
+    classifier_methods, narrow_scores, smallest_flip,
 };
 use crate::data::{
     ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
@@ -24,7 +23,7 @@ use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::vector::largest_magnitude;
-use crate::pairwise::{Pairwise, TwoClass};
+use crate::pairwise::TwoClass;
 use crate::threat::{Attacker, Edit};
 
 /// A classifier whose score is a sum of trees, with the threat model under which it is certified.
@@ -172,18 +171,6 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.forest().setup.categories.get(&column).map(Vec::as_slice)
     }
 
-    /// The same model with another limit on the work that a call spends on one row.
-    ///
-    /// Work counts visits to nodes and not time, so results repeat. The default is 2²⁵, which
-    /// takes 0.1 to 0.2 s on the few rows that need it all. With 0, a radius is a quick bound that
-    /// attacks each tree on its own, and other calls try one attack.
-    #[must_use]
-    pub fn with_search_budget(&self, work: usize) -> Self {
-        let mut model = self.clone();
-        model.verifier.budget = work;
-        model
-    }
-
     cast_method!(RobustTrees<G, L>);
 
     /// One rule for each leaf that is not 0. With the intercept, they add up to the score.
@@ -257,52 +244,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    /// For each row, a proof that no attack within `eps` costs it its true label, or an attack that
-    /// does, or neither. [`evaluate`](Self::evaluate) gives only their counts.
-    ///
-    /// The moves of an attack are cut back to about what it needs, but it need not be the cheapest.
-    ///
-    /// ```
-    /// use robust_linear::{Condition, Finding, RobustTrees, Rule, ndarray::array};
-    ///
-    /// let both = Rule::new([Condition::at_least(0, 1.0), Condition::at_least(1, 1.0)], 2.0);
-    /// let model = RobustTrees::from_rules(2, [both], -1.0, [false, true])?;
-    /// let findings = model.audit(&array![[0.0, 1.0], [0.75, 1.0]], &[false, false], 0.5)?.findings;
-    /// assert_eq!(findings[0], Finding::Robust);
-    /// assert!(matches!(&findings[1], Finding::Broken(edits) if edits[0].to == 1.0));
-    /// # Ok::<(), robust_linear::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As `evaluate`.
-    pub fn audit<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-    ) -> Result<Audit<F>>
-    where
-        L: 'y,
-    {
-        check::non_negative("eps", eps.widen())?;
-        let data = labelled_rows(self, x, y.into())?.non_empty()?;
-        let found = self.verifier.findings::<F>(&*data.rows, &data.classes, eps.widen())?;
-        let (findings, outcomes): (_, Vec<_>) = found.into_iter().unzip();
-        Ok(Audit {
-            findings,
-            evaluation: Evaluation::new(&outcomes, &data.classes, eps, &self.classes),
-        })
-    }
-
     classifier_methods!();
-}
-
-impl<F: Float, L: Label> Pairwise<RobustTrees<F, L>> {
-    /// The same model, in which each pair has this [budget](RobustTrees::with_search_budget).
-    #[must_use]
-    pub fn with_search_budget(&self, work: usize) -> Self {
-        self.with_pairs(|pair| pair.with_search_budget(work))
-    }
 }
 
 impl<F: Float, L: Label> Classifier<F, L> for RobustTrees<F, L> {}

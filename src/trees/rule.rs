@@ -7,8 +7,8 @@ use super::tree::{Branch, Split, Tree, changes};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 
-/// A test of one column. It holds where `low ≤ x < high` but for the `gaps`, and for a missing value
-/// if `missing`.
+/// A test of one column. It holds where `low ≤ x < high` but for the `gaps`, and for a missing
+/// value if `missing`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Condition<F> {

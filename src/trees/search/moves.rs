@@ -30,7 +30,7 @@ pub(super) struct Site<'a> {
     column: usize,
     kind: Kind<'a>,
     /// As a move's `to`.
-    pub value: f64,
+    value: f64,
 }
 
 #[derive(Clone, Copy)]
