@@ -217,7 +217,7 @@ def audits(driver: str, fashion: Path) -> None:
             "lightgbm": boosters.lightgbm(data),
         }.items():
             box, edits = (
-                run_driver(driver, method, Split(x, y, x, y), norm, size, 1, file)
+                run_driver(driver, "audit", Split(x, y, x, y), norm, size, 1, file)
                 for norm, size in [("inf", eps), ("1", 4 * eps)]
             )
             verdicts, seconds = boosters.verify(ensemble, x, y, eps)

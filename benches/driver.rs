@@ -14,6 +14,8 @@ use robust_linear::{
 };
 use serde_json::{Value, json};
 
+#[path = "../examples/support/booster.rs"]
+mod booster;
 #[path = "support/memory.rs"]
 mod memory;
 #[path = "support/silence.rs"]
@@ -42,9 +44,8 @@ enum Method {
     Piecewise,
     Trees,
     TreePairs,
-    /// These two train nothing, and audit the file `model` in the folder.
-    Xgboost,
-    Lightgbm,
+    /// Trains nothing, and audits the file `model` in the folder.
+    Audit,
 }
 
 #[derive(Parser)]
@@ -110,7 +111,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
                 |model| test.of(model, n_rules(model.pairs())),
             )
         }
-        Method::Xgboost | Method::Lightgbm => Ok(audit(job, x, &y)?),
+        Method::Audit => Ok(audit(job, x, &y)?),
         Method::LinearPairs => {
             measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
         }
@@ -137,12 +138,7 @@ fn measured<M>(
 
 /// The rows that are proved robust or left undecided, the time of that, and the time of their radii.
 fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
-    let file = std::fs::read(job.folder.join("model"))?;
-    let model = match job.method {
-        Method::Xgboost => RobustTrees::from_xgboost(file, [-1.0, 1.0]),
-        _ => RobustTrees::from_lightgbm(file, [-1.0, 1.0]),
-    };
-    let model = model?.with_threat(job.norm)?;
+    let model = booster::read(&job.folder.join("model"), [-1.0, 1.0])?.with_threat(job.norm)?;
     let counts = |audit: &Audit<f64>| {
         let robust = Vec::from_iter(audit.findings.iter().map(|own| *own == Finding::Robust));
         json!({ "robust": robust, "undecided": audit.evaluation.overall().undecided() })
