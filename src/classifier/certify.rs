@@ -55,6 +55,17 @@ pub struct Evasion {
     pub edits: Vec<Edit<f64>>,
 }
 
+/// Whether the `model` no longer predicts `class` for the one `row` after some `edits`.
+pub(crate) fn flips(
+    model: &(impl Certify + ?Sized),
+    row: &dyn Rows,
+    class: ClassIndex,
+    edits: &[Edit<f64>],
+) -> Result<bool> {
+    let changes = edits.iter().map(|edit| (edit.column, edit.to));
+    Ok(model.predict_classes(&*edited_row(row, changes.collect()))? != [class])
+}
+
 /// The smallest `attack`, from ε = `radius` up, after which the `model` no longer predicts `class`
 /// for the one `row`.
 ///
@@ -73,10 +84,9 @@ pub(crate) fn smallest_flip(
     let mut found = None;
     let is_enough = |eps: f64| {
         let edits = attack(eps)?;
-        let changes = edits.iter().map(|edit| (edit.column, edit.to));
-        match model.predict_classes(&*edited_row(row, changes.collect())) {
-            Ok(classes) if classes == [class] => return Ok(false),
-            Ok(_) => found = Some(Evasion { eps, edits }),
+        match flips(model, row, class, &edits) {
+            Ok(false) => return Ok(false),
+            Ok(true) => found = Some(Evasion { eps, edits }),
             Err(Error::Overflow { .. }) => {}
             Err(error) => return Err(error),
         }

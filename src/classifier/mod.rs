@@ -40,7 +40,7 @@ pub use report::FitReport;
 
 pub(crate) use attribution::{Attribution, Background, ColumnSum, Summary};
 pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
-pub(crate) use certify::{Certify, Evasion, smallest_flip};
+pub(crate) use certify::{Certify, Evasion, flips, smallest_flip};
 pub(crate) use inherent::{classifier_methods, wrapper_methods};
 pub(crate) use interface::labelled_rows;
 pub(crate) use model::Model;

@@ -4,8 +4,8 @@
 //! class. Rows with the same holder meet the next challenger together.
 
 use super::two_class::{all_pairs, place_of, side};
-use crate::classifier::{Certify, Evasion, Outcome, Verdict, smallest_flip};
-use crate::data::{ClassIndex, Rows, edited_row};
+use crate::classifier::{Certify, Evasion, Outcome, Verdict, flips, smallest_flip};
+use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
 use crate::numeric::order::sort_by_key;
 use crate::threat::Edit;
@@ -168,12 +168,7 @@ impl Tournament<'_> {
                     .evasion(self.rows, verdict)?,
                 false => None,
             };
-            let turns_vote = |evasion: &Evasion| {
-                let changes = evasion.edits.iter().map(|edit| (edit.column, edit.to));
-                whole
-                    .predict_classes(&*edited_row(self.rows, changes.collect()))
-                    .is_ok_and(|found| found != [class])
-            };
+            let turns_vote = |own: &Evasion| flips(whole, self.rows, class, &own.edits) == Ok(true);
             if !found.as_ref().is_some_and(turns_vote) {
                 let attack = |eps| Ok(self.attack_contest(own, rival, &[0], eps)?.concat());
                 found = smallest_flip(whole, self.rows, class, radius, attack)?;
