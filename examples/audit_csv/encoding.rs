@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::labelled::describe::in_full;
 use crate::tabular::{Cell, Marks, Result, Sheet, Word, flag, number, unquoted, warn};
 
 pub enum Encoding {
@@ -49,8 +50,7 @@ impl Encoding {
         match self {
             _ if value.is_nan() => "missing".into(),
             Self::Names(levels) => format!("{:?}", levels[value as usize].trim()),
-            // `Display` would write a tiny number with dozens of zeros.
-            _ => format!("{value:?}").trim_end_matches(".0").to_owned(),
+            _ => in_full(value),
         }
     }
 }

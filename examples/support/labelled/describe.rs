@@ -128,10 +128,13 @@ fn shift(rules: &Rules, size: f64) -> String {
 
 /// To four significant digits.
 pub fn rounded(value: f64) -> String {
+    in_full(format!("{value:.3e}").parse().unwrap_or(value))
+}
+
+/// With every digit that it needs.
+pub fn in_full(value: f64) -> String {
     // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.
-    format!("{:?}", format!("{value:.3e}").parse().unwrap_or(value))
-        .trim_end_matches(".0")
-        .to_owned()
+    format!("{value:?}").trim_end_matches(".0").to_owned()
 }
 
 pub fn list(entries: impl Iterator<Item = String>, separator: &str) -> String {
