@@ -80,6 +80,13 @@ impl<F: Float> StepFunction<F> {
         if x.is_nan() { x } else { self.values[cell] }
     }
 
+    pub(super) fn negated(&self) -> Self {
+        Self {
+            values: self.values.iter().map(|&value| F::zero() - value).collect(),
+            ..self.clone()
+        }
+    }
+
     /// Thresholds are rounded up, so that every value of `G` stays on its own step. Steps that hold
     /// no such value are dropped.
     pub(super) fn cast<G: Float>(&self) -> Result<StepFunction<G>> {

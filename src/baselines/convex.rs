@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::AsArray;
 
-use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, shared_setters};
 use crate::linear::RobustLinear;
@@ -41,7 +41,7 @@ const LEAST_GAIN: f64 = 1e-7;
 #[must_use]
 pub struct ConvexTraining<F, L> {
     options: FitOptions,
-    weighting: Weighting<L>,
+    class_options: ClassOptions<L>,
     surrogate: Surrogate,
     float: PhantomData<F>,
 }
@@ -72,7 +72,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
     fn new(loss: ConvexLoss) -> Self {
         Self {
             options: FitOptions::default(),
-            weighting: Weighting::default(),
+            class_options: ClassOptions::default(),
             surrogate: Surrogate { loss, ridge: None },
             float: PhantomData,
         }
@@ -85,7 +85,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         self
     }
 
-    shared_setters!(norm, threat, intercept, sample_weights, class_weight, balanced, progress);
+    shared_setters!(intercept);
 
     /// Trains for an attacker with radius `eps`.
     ///
@@ -101,7 +101,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         L: 'y,
     {
         check::non_negative("the ridge", self.surrogate.ridge.unwrap_or(0.0))?;
-        let data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
+        let data = TrainingSet::two_class(x, y.into(), &self.class_options)?;
         let task = &Task::new(&data, eps, &self.options)?.begin(Stage::Descent);
         let solution =
             Solution::on_stored_columns(task, |task, _| Ok(self.surrogate.minimise(task)))?;

@@ -9,7 +9,7 @@ use super::kernel::Kernel;
 use super::points::{Points, difference, longest_in_ball};
 use crate::classifier::{ErrorCounts, Verdict};
 use crate::data::{
-    ClassIndex, Features, Label, LabelledRows, TrainingSet, Weighting, class_sign,
+    ClassIndex, ClassOptions, Features, Label, LabelledRows, TrainingSet, class_sign,
     table_with_columns,
 };
 use crate::error::{Error, Result, check};
@@ -76,7 +76,7 @@ impl KernelPerceptron {
     ) -> Result<KernelModel<F, L>> {
         let eps = check::non_negative("eps", eps.widen())?;
         check::count("the number of epochs", self.epochs)?;
-        let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+        let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
         let machine = self.train(&Points::new(&data, MAX_WORK)?, eps)?;
         Ok(KernelModel { machine, classes: data.label_pair(), float: PhantomData })
     }

@@ -3,7 +3,7 @@
 use ndarray::AsArray;
 
 use super::points::{Points, difference, longest_in_ball};
-use crate::data::{Features, Label, NEGATIVE, POSITIVE, Rows, Targets, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Features, Label, NEGATIVE, POSITIVE, Rows, Targets, TrainingSet};
 use crate::error::{Error, Result, check};
 use crate::linear::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
@@ -45,7 +45,7 @@ pub fn hard_margin<'y, F: Float, L: Label + 'y>(
     eps: F,
 ) -> Result<RobustLinear<F, L>> {
     let (eps, threat) = (check::non_negative("eps", eps.widen())?, Threat::new(norm));
-    let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+    let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
     Attacker::new::<F>(&threat, data.rows.n_columns())?;
     let slab = widest_slab(&*data.rows, &data.targets, threat.norm(), eps)?;
     RobustLinear::nearest(&slab.normal, -slab.middle, data.label_pair(), threat)
@@ -78,7 +78,7 @@ pub fn separation<'y, F: Float, L: Label + 'y>(
     eps: F,
 ) -> Result<Separation> {
     let eps = check::non_negative("eps", eps.widen())?;
-    let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+    let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
     let points = Points::new(&data, MAX_DIAMETER_WORK)?;
     let robust_margin = widest_slab(&*data.rows, &data.targets, &norm, eps)?.half_width;
     let margin = widest_slab(&*data.rows, &data.targets, &norm, 0.0)?.half_width;

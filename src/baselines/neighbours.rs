@@ -9,7 +9,7 @@ use super::matching::{VertexSet, least_vertex_cover};
 use super::points::{Points, difference};
 use crate::classifier::{ErrorCounts, Verdict};
 use crate::data::{
-    ClassIndex, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, TrainingSet, Weighting,
+    ClassIndex, ClassOptions, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, TrainingSet,
     decode, table_with_columns,
 };
 use crate::error::{Result, check};
@@ -86,7 +86,7 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
     {
         let (y, eps) = (y.into(), check::non_negative("eps", eps.widen())?);
         check::limit("rows to prune", &[y.len()], MAX_ROWS)?;
-        let data = TrainingSet::two_class(x, y, &Weighting::default())?;
+        let data = TrainingSet::two_class(x, y, &ClassOptions::default())?;
         let points = Points::new(&data, MAX_WORK)?;
         let norm = Attacker::new::<F>(&Threat::new(norm), points.n_columns)?.norm;
 

@@ -9,8 +9,8 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
 use crate::data::{
-    ClassIndex, Features, Label, LabelledRows, Row, Rows, TrainingSet, Weighting, check_label_pair,
-    class_sign,
+    ClassIndex, ClassOptions, Features, Label, LabelledRows, Row, Rows, TrainingSet,
+    check_label_pair, class_sign,
 };
 use crate::error::{Result, check};
 use crate::linear::RobustLinear;
@@ -114,7 +114,7 @@ impl Perceptron {
         eps: F,
     ) -> Result<PerceptronFit<F, L>> {
         check::count("the number of epochs", self.epochs)?;
-        let data = TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+        let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
         let mut learner = self.online(data.rows.n_columns(), data.label_pair(), eps)?;
         let mut order: Vec<usize> = (0..data.rows.n_rows()).collect();
         let mut rng = self.shuffle.map(Xoshiro256PlusPlus::seed_from_u64);

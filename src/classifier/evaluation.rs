@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use super::model::Model;
 use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
 use crate::numeric::binomial;
-use crate::numeric::float::Float;
 
 /// Errors among some rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -85,7 +85,7 @@ impl ErrorCounts {
 }
 
 /// A model's errors on labelled rows at one ε. It prints as a table, with a 95% bound in its last
-/// column.
+/// column. If the classes' budgets differ, a line below says which is attacked.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
@@ -102,22 +102,24 @@ pub struct Evaluation {
     /// As the model's float type prints it.
     eps: String,
     names: Vec<String>,
+    /// Those of the negative class, and of any other.
+    budgets: [f64; 2],
     classes: Vec<ErrorCounts>,
 }
 
 impl Evaluation {
-    pub(crate) fn new(
+    pub(crate) fn new<M: Model>(
+        model: &M,
         outcomes: &[Outcome],
         true_classes: &[ClassIndex],
-        eps: impl Float,
-        labels: &[impl fmt::Debug],
+        eps: M::Float,
     ) -> Self {
-        let names: Vec<String> = labels.iter().map(|label| format!("{label:?}")).collect();
+        let names: Vec<String> = model.labels().iter().map(|label| format!("{label:?}")).collect();
         let mut classes = vec![ErrorCounts::default(); names.len()];
         for (&outcome, &class) in outcomes.iter().zip(true_classes) {
             classes[usize::from(class)].add_row(outcome);
         }
-        Self { eps: format!("{eps:?}"), names, classes }
+        Self { eps: format!("{eps:?}"), names, budgets: model.attacker().budgets, classes }
     }
 
     /// The errors on all rows.
@@ -165,6 +167,17 @@ impl fmt::Display for Evaluation {
                 "\n{name:width$}  {:>9}  {clean:>11}  {robust:>12}  {bound:>9}",
                 counts.rows
             )?;
+        }
+        let [negative, positive] = [NEGATIVE, POSITIVE].map(|class| &self.names[class]);
+        match self.budgets {
+            [0.0, 0.0] => write!(formatter, "\nNo class is attacked.")?,
+            [first, second] if first == second => {}
+            [0.0, 1.0] => write!(formatter, "\nOnly {positive} is attacked.")?,
+            [1.0, 0.0] => write!(formatter, "\nOnly {negative} is attacked.")?,
+            [first, second] => write!(
+                formatter,
+                "\nAttacks move {negative} by {first}·ε, and {positive} by {second}·ε."
+            )?,
         }
         match self.overall().undecided {
             0 => Ok(()),

@@ -26,6 +26,19 @@ macro_rules! classifier_methods {
             $crate::Classifier::with_threat(self, threat)
         }
 
+        /// The same classifier, where rows with this `label` may move by `budget·ε`. Give 0 to a
+        /// class that does not attack.
+        ///
+        /// Budgets are part of the threat model, so call this after
+        /// [`with_threat`](Self::with_threat). The result has no [`report`](Self::report).
+        ///
+        /// # Errors
+        /// If the label is unknown, if the budget is negative or not finite, or if more than two
+        /// classes would have unequal budgets.
+        pub fn with_class_budget(&self, label: L, budget: f64) -> $crate::Result<Self> {
+            $crate::Classifier::with_class_budget(self, label, budget)
+        }
+
         /// How the fit went. `None` if the model was not made by minimising an objective, or has
         /// been changed since.
         pub fn report(&self) -> Option<&$crate::FitReport> {

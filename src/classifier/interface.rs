@@ -61,6 +61,14 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
     }
 
+    /// The same classifier, with no report, where rows with this `label` may move by `budget·ε`.
+    ///
+    /// # Errors
+    /// If the label is unknown or the budget is faulty, or if more than two classes would differ.
+    fn with_class_budget(&self, label: L, budget: f64) -> Result<Self> {
+        self.with_threat(self.threat().with_class_budgets(&[(label, budget)], self.classes())?)
+    }
+
     /// How the fit went. `None` if the model was not made by a fit, or has been changed since.
     fn report(&self) -> Option<&FitReport> {
         self.fit_report()
@@ -163,7 +171,7 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         check::non_negative("eps", eps.widen())?;
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
-        Ok(Evaluation::new(&outcomes, &data.classes, eps, self.classes()))
+        Ok(Evaluation::new(self, &outcomes, &data.classes, eps))
     }
 
     /// The robust error at every ε, from one sort of the certified radii.

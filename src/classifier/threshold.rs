@@ -1,6 +1,7 @@
-//! Choosing a two-class model's intercept to meet a false-positive rate.
+//! Choosing a two-class model's positive class, and its intercept to meet a false-positive rate.
 
-use crate::data::{ClassIndex, NEGATIVE};
+use super::model::Model;
+use crate::data::{ClassIndex, NEGATIVE, Rows};
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;
 use crate::numeric::float::Float;
@@ -15,6 +16,25 @@ const CLEARANCE: f64 = 1.0 / 32.0;
 /// If all scores are tied, their gap is this share of their size, or a distance that `f32` holds.
 const ASSUMED_GAP: f64 = 1e-3;
 const LEAST_ASSUMED_GAP: f64 = 1e-30;
+
+/// Chooses the score from which rows are flagged, given strict upper bounds on theirs.
+pub(crate) type Cut<'a> = &'a dyn Fn(&[f64]) -> Result<f64>;
+
+/// A model that has a threshold between two classes.
+pub(crate) trait Threshold: Model {
+    /// The same model with no report, which flags from the `cut` of these `rows` up. The scores
+    /// that it shows the cut may be off its own by a constant.
+    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self>;
+
+    /// The same model with no report, whose score is the negative of this one's.
+    fn with_classes_swapped(&self) -> Result<Self>;
+}
+
+/// The intercept that flags no score below a `threshold`.
+pub(crate) fn intercept_for<F: Float>(threshold: f64) -> Result<F> {
+    let intercept = F::at_most(-threshold);
+    check::no_overflow("the intercept", &[intercept.widen()]).map(|()| intercept)
+}
 
 /// The share of negative rows that may be flagged.
 #[derive(Clone, Copy)]
@@ -38,17 +58,15 @@ impl FalsePositiveRate {
         })
     }
 
-    /// An intercept that flags the most rows while it keeps to the rate, given strict
-    /// `upper_bounds` on their scores without one.
-    pub fn intercept<F: Float>(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<F> {
+    /// The [`Cut`] that flags the most rows while it keeps to the rate.
+    pub fn cut(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<f64> {
         let is_negative = |&row: &usize| usize::from(classes[row]) == NEGATIVE;
         let mut negatives: Vec<f64> =
             (0..classes.len()).filter(is_negative).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
         let allowed = self.most_flagged(count)?;
         let least = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
-        let intercept = F::at_most(-clear_of_ties(least, upper_bounds));
-        check::no_overflow("the intercept", &[intercept.widen()]).map(|()| intercept)
+        Ok(clear_of_ties(least, upper_bounds))
     }
 
     /// How many of `count` negative rows may be flagged.
@@ -93,10 +111,29 @@ fn usual_size(scores: &[f64]) -> f64 {
     sizes[sizes.len() / 4]
 }
 
-/// Defines the methods that move a threshold, in an `impl<F: Float, L: Label>` that has
-/// `with_threshold`.
+/// Defines the methods that move a threshold, in an `impl<F: Float, L: Label>` of a [`Threshold`].
 macro_rules! threshold_methods {
     () => {
+        /// The same classifier with this `label` as its positive class, which high scores stand
+        /// for, and whose false positives thresholds and ROC curves count.
+        ///
+        /// If that was the negative class, the score changes sign and each label keeps its budget.
+        /// The result then has no [`report`](Self::report), and a row whose score is exactly 0
+        /// changes sides.
+        ///
+        /// # Errors
+        /// If the label is unknown, or there are more than two classes.
+        pub fn with_positive_class(&self, label: L) -> $crate::Result<Self> {
+            $crate::data::check_two_classes(
+                "a positive class among more than two",
+                self.classes(),
+            )?;
+            match $crate::data::class_of(&label, self.classes())? {
+                $crate::data::POSITIVE => Ok(self.clone()),
+                _ => $crate::classifier::Threshold::with_classes_swapped(self),
+            }
+        }
+
         /// The same model, with the intercept that flags the most rows while predicting the
         /// positive class for at most a share `rate` of the negative rows given here.
         ///
@@ -118,7 +155,8 @@ macro_rules! threshold_methods {
         {
             let rate = $crate::classifier::FalsePositiveRate::on_given_rows(rate)?;
             let data = $crate::classifier::labelled_rows(self, x, y.into())?;
-            self.with_threshold(&data, rate)
+            let cut = |scores: &[f64]| rate.cut(scores, &data.classes);
+            $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
         }
 
         /// The same model, with the intercept that flags the most rows while its false-positive
@@ -144,7 +182,8 @@ macro_rules! threshold_methods {
         {
             let rate = $crate::classifier::FalsePositiveRate::on_new_rows(rate, confidence)?;
             let data = $crate::classifier::labelled_rows(self, x, y.into())?;
-            self.with_threshold(&data, rate)
+            let cut = |scores: &[f64]| rate.cut(scores, &data.classes);
+            $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
         }
     };
 }

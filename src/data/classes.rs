@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 
 /// A class label: an integer, a float, a `bool`, a string or any other ordered type.
 ///
-/// A fit puts the classes in the labels' own order. Of two, the greater is the positive class.
+/// A fit puts the classes in the labels' own order. Of two, the greater is the positive class,
+/// unless [`positive_class`](crate::Builder::positive_class) names the other.
 pub trait Label: Clone + PartialOrd + Debug {}
 
 impl<L: Clone + PartialOrd + Debug> Label for L {}
@@ -34,6 +35,11 @@ pub(crate) fn decode<L: Label>(classes: &[ClassIndex], labels: &[L]) -> Array1<L
 /// The class of a label that an option names.
 pub(crate) fn class_of<L: Label>(label: &L, labels: &[L]) -> Result<usize> {
     labels.iter().position(|known| known == label).ok_or_else(|| unknown_label(label, None, labels))
+}
+
+/// Refuses `what` has no meaning for more than two classes.
+pub(crate) fn check_two_classes<L>(what: &'static str, labels: &[L]) -> Result<()> {
+    if labels.len() > 2 { Err(Error::Unsupported { what }) } else { Ok(()) }
 }
 
 pub(super) fn unknown_label<L: Label>(label: &L, row: Option<usize>, labels: &[L]) -> Error {

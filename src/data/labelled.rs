@@ -2,13 +2,13 @@
 
 use ndarray::ArrayView1;
 
+use super::class_options::ClassOptions;
 use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE};
 use super::encoding::{encode, encode_two_classes};
 use super::features::{Features, table_with_columns};
 use super::label_order::encode_classes;
 use super::rows::Table;
 use super::targets::Targets;
-use super::weighting::Weighting;
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 
@@ -17,17 +17,19 @@ use crate::numeric::float::Float;
 pub(crate) struct TrainingSet<'a, L> {
     pub rows: Table<'a>,
     pub targets: Targets,
-    /// Each class's label, in rising order.
+    /// Each class's label. They rise, unless the lesser of two is named as positive.
     pub labels: Vec<L>,
+    /// The attack budgets that are given by label.
+    pub budgets: Vec<(L, f64)>,
 }
 
 impl<'a, L: Label> TrainingSet<'a, L> {
     pub fn two_class<F: Float>(
         x: &'a (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-        weighting: &Weighting<L>,
+        class_options: &ClassOptions<L>,
     ) -> Result<Self> {
-        let data = Self::two_class_with_unread_values(x, y, weighting)?;
+        let data = Self::two_class_with_unread_values(x, y, class_options)?;
         data.rows.check_finite().map(|()| data)
     }
 
@@ -35,35 +37,44 @@ impl<'a, L: Label> TrainingSet<'a, L> {
     pub fn two_class_with_unread_values<F: Float>(
         x: &'a (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-        weighting: &Weighting<L>,
+        class_options: &ClassOptions<L>,
     ) -> Result<Self> {
         let rows = training_rows(x, y.len())?;
         let (labels, classes) = encode_two_classes(y)?;
-        let targets = weighting.apply(classes.into(), &labels)?;
-        Ok(Self { rows, targets, labels: labels.into() })
+        Self::new(rows, labels.into(), classes, class_options)
     }
 
     /// Takes from two to `max_classes` classes.
     pub fn multiclass<F: Float>(
         x: &'a (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-        weighting: &Weighting<L>,
+        class_options: &ClassOptions<L>,
         max_classes: usize,
     ) -> Result<Self> {
-        let data = Self::multiclass_with_unread_values(x, y, weighting, max_classes)?;
+        let data = Self::multiclass_with_unread_values(x, y, class_options, max_classes)?;
         data.rows.check_finite().map(|()| data)
     }
 
     pub fn multiclass_with_unread_values<F: Float>(
         x: &'a (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-        weighting: &Weighting<L>,
+        class_options: &ClassOptions<L>,
         max_classes: usize,
     ) -> Result<Self> {
         let rows = training_rows(x, y.len())?;
         let (labels, classes) = encode_classes(y, max_classes)?;
-        let targets = weighting.apply(classes.into(), &labels)?;
-        Ok(Self { rows, targets, labels })
+        Self::new(rows, labels, classes, class_options)
+    }
+
+    fn new(
+        rows: Table<'a>,
+        mut labels: Vec<L>,
+        mut classes: Vec<ClassIndex>,
+        options: &ClassOptions<L>,
+    ) -> Result<Self> {
+        options.reorder(&mut labels, &mut classes)?;
+        let targets = options.targets(classes, &labels)?;
+        Ok(Self { rows, targets, labels, budgets: options.budgets.clone() })
     }
 
     /// The labels of a two-class set.

@@ -9,10 +9,11 @@
 //! | `row`, `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
 //! | `products` | Their products with a matrix, in `f64` |
 //! | `watched` | The same rows, reporting the work done on them |
-//! | `classes`, `label_order`, `encoding`, `weighting`, `targets` | Labels as indices, and each row's weight |
+//! | `classes`, `label_order`, `encoding`, `class_options`, `targets` | Labels as indices, and each row's weight |
 //! | `labelled` | Rows with their classes, for a fit or for a test |
 //! | `standardiser`, `sampling`, `sample` | Standard coordinates, and weighted subsamples in them |
 
+mod class_options;
 mod classes;
 mod dense;
 mod encoding;
@@ -28,13 +29,14 @@ mod sparse;
 mod standardiser;
 mod targets;
 mod watched;
-mod weighting;
 
 pub use classes::Label;
 pub use features::{Csr, Features};
 
+pub(crate) use class_options::ClassOptions;
 pub(crate) use classes::{
-    ClassIndex, NEGATIVE, POSITIVE, check_label_pair, class_of, class_sign, decode,
+    ClassIndex, NEGATIVE, POSITIVE, check_label_pair, check_two_classes, class_of, class_sign,
+    decode,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use label_order::{check_labels, encode_classes};
@@ -47,4 +49,3 @@ pub(crate) use sparse::edited_row;
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
 pub(crate) use watched::watched;
-pub(crate) use weighting::Weighting;

@@ -3,7 +3,7 @@
 use super::progress::{Callback, Monitor};
 use crate::threat::Threat;
 
-/// The shared options, but for the weights, whose type depends on the labels'.
+/// The shared options, but for those whose type depends on the labels'.
 #[derive(Clone, Debug)]
 pub(crate) struct FitOptions {
     pub threat: Threat,
@@ -24,8 +24,8 @@ impl FitOptions {
     }
 }
 
-/// Defines the named setters, in an `impl<F: Float, L: Label>` of a builder that has the fields
-/// `options: FitOptions` and `weighting: Weighting<L>`. A trait would have to be imported.
+/// Defines the usual setters and the named ones, in an `impl<F: Float, L: Label>` of a builder that has the fields
+/// `options: FitOptions` and `class_options: ClassOptions<L>`. A trait would have to be imported.
 macro_rules! shared_setters {
     (@norm) => {
         /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2,
@@ -43,6 +43,24 @@ macro_rules! shared_setters {
             self
         }
     };
+    (@positive_class) => {
+        /// Which of two classes is the positive one: the one to catch, which high scores stand for.
+        /// The default is the greater label, so of "fraud" and "legit" it is "legit". With more
+        /// classes, this is an [`Error::Unsupported`](crate::Error::Unsupported).
+        pub fn positive_class(mut self, label: L) -> Self {
+            self.class_options.positive = Some(label);
+            self
+        }
+    };
+    (@class_budget) => {
+        /// Rows with this label may move by `budget·ε`, whatever the [`threat`](Self::threat) says
+        /// of their class. Give 0 to a class that does not attack. More than two classes must all
+        /// have the same budget.
+        pub fn class_budget(mut self, label: L, budget: f64) -> Self {
+            self.class_options.budgets.push((label, budget));
+            self
+        }
+    };
     (@intercept) => {
         /// Whether to fit an intercept, which no penalty or norm counts. Without one, the fit never
         /// falls back on the larger class. The default is `true`.
@@ -55,14 +73,14 @@ macro_rules! shared_setters {
         /// A weight for each row, finite and at least 0. Only their ratios matter. The default is
         /// equal weights.
         pub fn sample_weights<'w>(mut self, weights: impl ndarray::AsArray<'w, F>) -> Self {
-            self.weighting.rows = Some($crate::numeric::float::widen_all(weights.into()));
+            self.class_options.row_weights = Some($crate::numeric::float::widen_all(weights.into()));
             self
         }
     };
     (@class_weight) => {
         /// Multiplies the weights of the rows with this label. The default is 1.
         pub fn class_weight(mut self, label: L, weight: f64) -> Self {
-            self.weighting.classes.push((label, weight));
+            self.class_options.weights.push((label, weight));
             self
         }
     };
@@ -70,7 +88,7 @@ macro_rules! shared_setters {
         /// Whether to give each class the same total weight, before any
         /// [`class_weight`](Self::class_weight). The default is `false`.
         pub fn balanced(mut self, balanced: bool) -> Self {
-            self.weighting.balanced = balanced;
+            self.class_options.balanced = balanced;
             self
         }
     };
@@ -95,7 +113,13 @@ macro_rules! shared_setters {
             self
         }
     };
-    ($($setter:ident),+) => {
+    // Every builder has the first list.
+    ($($setter:ident),*) => {
+        $crate::estimator::shared_setters!(
+            [norm, threat, positive_class, class_budget, sample_weights, class_weight, balanced, progress $(, $setter)*]
+        );
+    };
+    ([$($setter:ident),+]) => {
         $($crate::estimator::shared_setters!(@$setter);)+
     };
 }

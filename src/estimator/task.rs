@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::options::FitOptions;
 use super::progress::{Monitor, Stage};
-use crate::data::{Sample, Standardiser, Table, Targets, TrainingSet};
+use crate::data::{Label, Sample, Standardiser, Table, Targets, TrainingSet};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
@@ -23,13 +23,14 @@ pub(crate) struct Task<'a> {
 
 impl<'a> Task<'a> {
     /// Checks `eps`, and that the threat model suits the `data`.
-    pub fn new<F: Float, L>(
+    pub fn new<F: Float, L: Label>(
         data: &TrainingSet<'a, L>,
         eps: F,
         options: &'a FitOptions,
     ) -> Result<Self> {
         let eps = check::non_negative("eps", eps.widen())?;
-        let attacker = Attacker::for_rows::<F>(&options.threat, &*data.rows)?;
+        let threat = options.threat.with_class_budgets(&data.budgets, &data.labels)?;
+        let attacker = Attacker::for_rows::<F>(&threat, &*data.rows)?;
         attacker.check_n_classes(data.labels.len())?;
         let (rows, targets) = (data.rows.clone(), data.targets.clone());
         Ok(Self { rows, targets, attacker, eps, options, monitor: options.monitor() })

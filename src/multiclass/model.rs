@@ -111,7 +111,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         self.rivals.head.intercepts.view()
     }
 
-    /// The label of each class. After a fit they are in rising order.
+    /// The label of each class. A fit puts them in rising order, or a named positive class second.
     pub fn classes(&self) -> &[L] {
         &self.classes
     }

@@ -7,7 +7,7 @@ use ndarray::ArrayView1;
 use super::model::{MAX_CLASSES, Pairwise};
 use super::two_class::{TwoClass, all_pairs};
 use crate::classifier::{Certify, Convergence, FitReport, Outcome};
-use crate::data::{ClassIndex, Features, Label, TrainingSet, Weighting};
+use crate::data::{ClassIndex, ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::{Stage, Task, Trained};
 use crate::numeric::float::Float;
@@ -28,18 +28,18 @@ type FitPair<'f, M> = &'f (dyn Fn(&Task<'_>) -> Result<Trained<M>> + Sync);
 pub(crate) fn training_set<'x, F: Float, L: Label>(
     x: &'x (impl Features<F> + ?Sized),
     y: ArrayView1<'_, L>,
-    weighting: &Weighting<L>,
+    class_options: &ClassOptions<L>,
 ) -> Result<TrainingSet<'x, L>> {
-    let data = training_set_with_unread_values(x, y, weighting)?;
+    let data = training_set_with_unread_values(x, y, class_options)?;
     data.rows.check_finite().map(|()| data)
 }
 
 pub(crate) fn training_set_with_unread_values<'x, F: Float, L: Label>(
     x: &'x (impl Features<F> + ?Sized),
     y: ArrayView1<'_, L>,
-    weighting: &Weighting<L>,
+    class_options: &ClassOptions<L>,
 ) -> Result<TrainingSet<'x, L>> {
-    let data = TrainingSet::multiclass_with_unread_values(x, y, weighting, MAX_CLASSES)?;
+    let data = TrainingSet::multiclass_with_unread_values(x, y, class_options, MAX_CLASSES)?;
     let n_pairs = all_pairs(data.labels.len()).count();
     check::limit("pairs times columns", &[n_pairs, data.rows.n_columns()], MAX_PAIR_COLUMNS)?;
     Ok(data)

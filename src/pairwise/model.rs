@@ -54,7 +54,7 @@ pub struct Pairwise<M: TwoClass> {
 impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     cast_method!(Pairwise<M::As<G>>);
 
-    /// The label of each class. After a fit they are in rising order.
+    /// The label of each class. A fit puts them in rising order, or a named positive class second.
     pub fn classes(&self) -> &[L] {
         &self.classes
     }

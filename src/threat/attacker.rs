@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use super::column_rules::{ColumnRules, Group};
-use super::model::Threat;
+use super::model::{Threat, UNEQUAL_BUDGETS};
 use super::rule_table::RuleTable;
 use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::error::{Error, Result, check};
@@ -109,11 +109,17 @@ impl Attacker {
     /// agree.
     pub fn check_n_classes(&self, n_classes: usize) -> Result<()> {
         if n_classes > 2 && self.budgets[NEGATIVE] != self.budgets[POSITIVE] {
-            return Err(Error::Unsupported {
-                what: "unequal class budgets with more than two classes",
-            });
+            return Err(UNEQUAL_BUDGETS);
         }
         Ok(())
+    }
+
+    /// The same attacker, for a model whose two classes have changed places.
+    pub fn with_classes_swapped(&self) -> Self {
+        let mut swapped = self.clone();
+        swapped.budgets.reverse();
+        swapped.threat.budgets.reverse();
+        swapped
     }
 
     pub fn budget(&self, class: usize) -> f64 {

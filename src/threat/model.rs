@@ -4,7 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::columns::Columns;
+use crate::data::{Label, POSITIVE, class_of};
+use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Norm};
+
+pub(super) const UNEQUAL_BUDGETS: Error =
+    Error::Unsupported { what: "unequal class budgets with more than two classes" };
 
 /// A threat model: the changes that an attacker with radius ε may make to a row.
 ///
@@ -21,11 +26,11 @@ use crate::norm::{Lp, Norm};
 /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
 ///
 /// // Spam may add words (columns 0 and 1), but cannot age its domain (column 2).
-/// let threat = Threat::new(Lp::INFINITY).only_rise(0..2).freeze(2).negative_budget(0.0);
+/// let threat = Threat::new(Lp::INFINITY).only_rise(0..2).freeze(2);
 /// let x = array![[3.0, 0.0, 1.0], [4.0, 1.0, 2.0], [0.0, 2.0, 9.0], [1.0, 3.0, 7.0]];
-/// let spam = [true, true, false, false];
-/// let model = RobustLinear::builder().threat(threat).fit(&x, &spam, 50.0)?;
-/// assert_eq!(model.robust_error(&x, &spam, 50.0)?, 0.0);
+/// let y = ["spam", "spam", "ham", "ham"];
+/// let model = RobustLinear::builder().threat(threat).class_budget("ham", 0.0).fit(&x, &y, 50.0)?;
+/// assert_eq!(model.robust_error(&x, &y, 50.0)?, 0.0);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -160,9 +165,11 @@ impl Threat {
 
     /// Rows of the positive class may move by `budget·ε`. The default is 1.
     ///
-    /// That class is the second of a model's `classes`, which in a fit is the greater label. With
-    /// more than two classes, unequal budgets are an
-    /// [`Error::Unsupported`](crate::Error::Unsupported).
+    /// That class is the second of a model's `classes`, which in a fit is by default the greater
+    /// label. It is safer to name the class, with a builder's
+    /// [`class_budget`](crate::Builder::class_budget) or a model's
+    /// [`with_class_budget`](crate::RobustLinear::with_class_budget). With more than two classes,
+    /// unequal budgets are an [`Error::Unsupported`].
     pub fn positive_budget(mut self, budget: f64) -> Self {
         self.budgets[1] = budget;
         self
@@ -186,8 +193,9 @@ impl Threat {
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
     ///
     /// // Spam may add harmless words, which column 1 counts.
-    /// let spammer = Threat::new(Lp::ONE).whole(..).freeze(0).only_rise(1).negative_budget(0.0);
-    /// let filter = RobustLinear::from_weights(&[2.0, -1.0], -0.5, ["ham", "spam"])?.with_threat(spammer)?;
+    /// let spammer = Threat::new(Lp::ONE).whole(..).freeze(0).only_rise(1);
+    /// let filter = RobustLinear::from_weights(&[2.0, -1.0], -0.5, ["ham", "spam"])?;
+    /// let filter = filter.with_threat(spammer)?.with_class_budget("ham", 0.0)?;
     /// let message = array![[2.0, 5.0]];
     /// assert_eq!(filter.predict(&message)?[0], "ham");
     /// assert_eq!(filter.certified_radius(&message)?[0], f64::INFINITY); // nobody attacks ham
@@ -208,6 +216,26 @@ impl Threat {
     /// The norm that measures a change.
     pub fn norm(&self) -> &dyn Norm {
         &*self.norm
+    }
+
+    /// The same, with the `named` budgets for the classes that have these `labels`.
+    pub(crate) fn with_class_budgets<L: Label>(
+        &self,
+        named: &[(L, f64)],
+        labels: &[L],
+    ) -> Result<Self> {
+        if named.is_empty() {
+            return Ok(self.clone());
+        }
+        let mut budgets: Vec<f64> =
+            (0..labels.len()).map(|class| self.budgets[class.min(POSITIVE)]).collect();
+        for (label, budget) in named {
+            budgets[class_of(label, labels)?] = check::non_negative("a class budget", *budget)?;
+        }
+        if budgets[POSITIVE..].windows(2).any(|pair| pair[0] != pair[1]) {
+            return Err(UNEQUAL_BUDGETS);
+        }
+        Ok(Self { budgets: [budgets[0], budgets[1]], ..self.clone() })
     }
 
     fn with(mut self, rule: Rule) -> Self {

@@ -62,7 +62,7 @@ use crate::threat::{Attacker, Edit};
 pub struct RobustTrees<F, L> {
     /// Its numbers are values of `F`.
     pub(super) verifier: Verifier,
-    classes: [L; 2],
+    pub(super) classes: [L; 2],
     column_names: Option<Arc<[String]>>,
     pub(super) report: Option<FitReport>,
     float: PhantomData<F>,

@@ -2,12 +2,14 @@
 
 use ndarray::Array2;
 
+use super::forest::Forest;
 use super::model::RobustTrees;
+use super::tree::Tree;
 use crate::classifier::{
-    Attribution, Background, FalsePositiveRate, Interval, Scoring, threshold_methods,
+    Attribution, Background, Cut, Interval, Scoring, Threshold, intercept_for, threshold_methods,
     two_class_scores,
 };
-use crate::data::{Label, LabelledRows, Rows, class_sign};
+use crate::data::{Label, Rows, class_sign};
 use crate::error::Result;
 use crate::numeric::float::Float;
 
@@ -41,11 +43,24 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
     threshold_methods!();
+}
 
-    fn with_threshold(&self, data: &LabelledRows<'_>, rate: FalsePositiveRate) -> Result<Self> {
+impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
         let bare = self.with_intercept(F::zero())?;
-        let mut upper_bounds = bare.forest().scores(&*data.rows)?;
+        let mut upper_bounds = bare.forest().scores(rows)?;
         upper_bounds.iter_mut().for_each(|score| *score = bare.forest().units().just_above(*score));
-        self.with_intercept(rate.intercept(&upper_bounds, &data.classes)?)
+        self.with_intercept(intercept_for(cut(&upper_bounds)?)?)
+    }
+
+    fn with_classes_swapped(&self) -> Result<Self> {
+        let Forest { trees, setup, .. } = self.forest();
+        let (trees, intercept) =
+            (trees.iter().map(Tree::negated).collect(), self.forest().intercept());
+        let attacker = self.forest().attacker().with_classes_swapped();
+        let mut swapped =
+            self.with_forest(Forest::new(trees, 0.0 - intercept, attacker, setup.clone())?);
+        swapped.classes.reverse();
+        Ok(swapped)
     }
 }

@@ -172,6 +172,10 @@ impl Tree {
         Self::new(tests.into_iter().zip(1..).map(link).collect(), vec![value, 0.0])
     }
 
+    pub fn negated(&self) -> Self {
+        Self { leaves: self.leaves.iter().map(|leaf| 0.0 - leaf).collect(), ..self.clone() }
+    }
+
     /// Thresholds are rounded up, so that every value of `G` keeps its leaf.
     pub fn cast<G: Float>(&self) -> Result<Self> {
         let round = |threshold| G::at_least(threshold).widen();

@@ -138,7 +138,6 @@ fn a_piecewise_file_keeps_its_meaning() {
         ("[1, 2]", "[2, 2]", "expected 4 rows of weights"),
         ("[1, 2]", "[1, 5000]", "4096"),
         ("[0.0, -1.0, -1.0]", "[0.0, -1.0]", "expected 3 intercepts"),
-        ("\"ham\"", "\"tuna\"", "rising order"),
         ("\"version\": 6", "\"version\": 3", "has no piecewise models"),
     ] {
         assert_refused(load_any(&file.replace(from, to)), words);

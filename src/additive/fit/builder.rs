@@ -7,7 +7,7 @@ use ndarray::AsArray;
 use super::trainer::{Settings, solve};
 use crate::additive::certificate::supported_norm;
 use crate::additive::model::RobustAdditive;
-use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
 use crate::estimator::{FitOptions, Stage, Task, Trained, shared_setters};
@@ -47,9 +47,9 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 ///
 /// // Spam can add links, but not remove them.
 /// let links = array![[0.0_f32], [1.0], [2.0], [7.0]];
-/// let spam = [false, false, true, true];
-/// let threat = Threat::new(Lp::INFINITY).only_rise(0).negative_budget(0.0);
-/// let model = RobustAdditive::builder().threat(threat).fit(&links, &spam, 5.0)?;
+/// let y = ["ham", "ham", "spam", "spam"];
+/// let builder = RobustAdditive::builder().threat(Threat::new(Lp::INFINITY).only_rise(0));
+/// let model = builder.class_budget("ham", 0.0).fit(&links, &y, 5.0)?;
 /// assert_eq!(model.certified_radius(&links)?[2], f32::INFINITY);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
@@ -57,7 +57,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 #[must_use]
 pub struct AdditiveBuilder<F, L> {
     options: FitOptions,
-    weighting: Weighting<L>,
+    class_options: ClassOptions<L>,
     settings: Settings,
     float: PhantomData<F>,
 }
@@ -66,7 +66,7 @@ impl<F, L> Default for AdditiveBuilder<F, L> {
     fn default() -> Self {
         Self {
             options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
-            weighting: Weighting::default(),
+            class_options: ClassOptions::default(),
             settings: Settings::default(),
             float: PhantomData,
         }
@@ -74,7 +74,7 @@ impl<F, L> Default for AdditiveBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> AdditiveBuilder<F, L> {
-    shared_setters!(norm, threat, sample_weights, class_weight, balanced, seed, progress);
+    shared_setters!(seed);
 
     /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
     /// That helps where errors are many and rows plenty, and harms small tables.
@@ -107,7 +107,7 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     where
         L: 'y,
     {
-        let data = TrainingSet::two_class(x, y.into(), &self.weighting)?;
+        let data = TrainingSet::two_class(x, y.into(), &self.class_options)?;
         Ok(train(&self.task(&data, eps)?, self.settings, data.label_pair())?.model)
     }
 
@@ -128,7 +128,7 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     where
         L: 'y,
     {
-        let data = pairwise::training_set(x, y.into(), &self.weighting)?;
+        let data = pairwise::training_set(x, y.into(), &self.class_options)?;
         let settings = Settings { n_rivals: data.labels.len() - 1, ..self.settings };
         Pairwise::fit(&self.task(&data, eps)?, &data.labels, &|pair| {
             train(pair, settings, PAIR_LABELS)

@@ -11,7 +11,7 @@ use super::loss::{MeanLoss, Surrogate};
 use super::objective::AdditiveObjective;
 use super::penalty::Penalty;
 use super::sample::BinnedSample;
-use crate::data::{TrainingSet, Weighting};
+use crate::data::{ClassOptions, TrainingSet};
 use crate::estimator::{FitOptions, Monitor, Task};
 use crate::norm::Lp;
 use crate::solver::taylor_slopes;
@@ -39,7 +39,7 @@ fn editor() -> Threat {
 /// Calls `check` with the table's sample and a random position.
 fn with_sample(threat: Threat, eps: f64, check: impl Fn(&BinnedSample<'_>, &[f64])) {
     let (x, y) = table();
-    let data = TrainingSet::two_class(&x, y.view(), &Weighting::default()).unwrap();
+    let data = TrainingSet::two_class(&x, y.view(), &ClassOptions::default()).unwrap();
     let options = FitOptions { threat, ..FitOptions::default() };
     let task = &Task::new(&data, eps, &options).unwrap();
     let order = &Order::new(&task.targets);

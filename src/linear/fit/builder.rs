@@ -8,11 +8,11 @@ use ndarray::{ArrayView1, AsArray};
 
 use super::settings::{Initialisation, Settings};
 use super::strategy::solve;
-use crate::data::{Features, Label, TrainingSet, Weighting, class_of};
+use crate::data::{ClassOptions, Features, Label, NEGATIVE, POSITIVE, TrainingSet, class_of};
 use crate::error::Result;
 use crate::estimator::{Bandwidth, Fallback, FitOptions, Stage, Task, Trained, shared_setters};
 use crate::linear::model::RobustLinear;
-use crate::numeric::float::Float;
+use crate::numeric::float::{Float, widen_all};
 use crate::smoothing::{Gaussian, Smoothing};
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
@@ -67,7 +67,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
 #[must_use]
 pub struct Builder<F, L> {
     pub(super) options: FitOptions,
-    pub(super) weighting: Weighting<L>,
+    pub(super) class_options: ClassOptions<L>,
     pub(super) settings: Settings,
     warm_start_labels: Vec<L>,
     float: PhantomData<F>,
@@ -77,7 +77,7 @@ impl<F, L> Default for Builder<F, L> {
     fn default() -> Self {
         Self {
             options: FitOptions::default(),
-            weighting: Weighting::default(),
+            class_options: ClassOptions::default(),
             settings: Settings::default(),
             warm_start_labels: Vec::new(),
             float: PhantomData,
@@ -94,16 +94,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
     }
 
-    shared_setters!(
-        norm,
-        threat,
-        intercept,
-        sample_weights,
-        class_weight,
-        balanced,
-        seed,
-        progress
-    );
+    shared_setters!(intercept, seed);
 
     /// The function `Q` that smooths the error count. The default is [`Gaussian`].
     pub fn smoothing(mut self, smoothing: impl Smoothing) -> Self {
@@ -127,14 +118,11 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// Descend from this model alone, with no search. It must have the table's two labels, in
     /// either order. A constant model has no direction, so the search runs after all.
     pub fn warm_start(mut self, model: &RobustLinear<F, L>) -> Self {
-        // A fit's positive class is the greater label, which a wrapped model's need not be.
-        let [negative, positive] = model.classes();
-        let sign = if negative > positive { -1.0 } else { 1.0 };
         self.settings.initialisation = match model.is_constant() {
             true => Initialisation::Search { n_starts: None },
             false => Initialisation::Warm {
-                weights: model.weights().iter().map(|weight| sign * weight.widen()).collect(),
-                intercept: sign * model.intercept().widen(),
+                weights: widen_all(model.weights()),
+                intercept: model.intercept().widen(),
             },
         };
         self.warm_start_labels = model.classes().to_vec();
@@ -174,30 +162,32 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let data = self.check(x, y.into())?;
+        let (data, settings) = self.check(x, y.into())?;
         let task = Task::new(&data, eps, &self.options)?;
         // A fit ends by certifying every row, which fails on a value that is not finite. That saves
         // a pass over the table, if any other failure is first traced back to such a value.
-        let trained = train(&task, &self.settings, data.label_pair());
+        let trained = train(&task, &settings, data.label_pair());
         trained
             .map(|trained| trained.model)
             .or_else(|error| data.rows.check_finite().and(Err(error)))
     }
 
-    /// Checks the settings and the table, but not that its values are finite.
+    /// The table and the settings for it. Both are checked, but not that its values are finite.
     pub(super) fn check<'x>(
         &self,
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-    ) -> Result<TrainingSet<'x, L>> {
-        let data = TrainingSet::two_class_with_unread_values(x, y, &self.weighting)?;
+    ) -> Result<(TrainingSet<'x, L>, Settings)> {
+        let data = TrainingSet::two_class_with_unread_values(x, y, &self.class_options)?;
         self.settings.check(data.rows.n_columns())?;
-        if let Initialisation::Warm { .. } = self.settings.initialisation {
-            self.warm_start_labels
-                .iter()
-                .try_for_each(|label| class_of(label, &data.labels).map(drop))?;
+        let mut settings = self.settings.clone();
+        if let Initialisation::Warm { weights, intercept } = &mut settings.initialisation {
+            let classes = self.warm_start_labels.iter().map(|label| class_of(label, &data.labels));
+            if classes.collect::<Result<Vec<_>>>()? == [POSITIVE, NEGATIVE] {
+                weights.iter_mut().chain([intercept]).for_each(|value| *value = -*value);
+            }
         }
-        Ok(data)
+        Ok((data, settings))
     }
 }
 
@@ -220,7 +210,7 @@ impl<F, L: fmt::Debug> fmt::Debug for Builder<F, L> {
         formatter
             .debug_struct("Builder")
             .field("options", &self.options)
-            .field("weighting", &self.weighting)
+            .field("class_options", &self.class_options)
             .field("settings", &self.settings)
             .finish()
     }

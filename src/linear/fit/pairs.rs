@@ -71,7 +71,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         if let Initialisation::Warm { .. } = self.settings.initialisation {
             return Err(Error::Unsupported { what: "a warm start for a pairwise fit" });
         }
-        let data = pairwise::training_set(x, y, &self.weighting)?;
+        let data = pairwise::training_set(x, y, &self.class_options)?;
         self.settings.check(data.rows.n_columns()).map(|()| data)
     }
 }

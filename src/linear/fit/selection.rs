@@ -69,11 +69,11 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let data = self.check(x, y.into())?;
+        let (data, settings) = self.check(x, y.into())?;
         data.rows.check_finite()?;
         let task = Task::new(&data, eps, &self.options)?;
         let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
-            let settings = Settings { bandwidth: bandwidth.clone(), ..self.settings.clone() };
+            let settings = Settings { bandwidth: bandwidth.clone(), ..settings.clone() };
             Ok(train(task, &settings, data.label_pair())?.model)
         });
         selection.map(CrossValidation::new)
@@ -112,9 +112,9 @@ impl<F: Float, L: Label> Builder<F, L> {
             .iter()
             .map(|eps| check::non_negative("eps", eps.widen()))
             .collect::<Result<Vec<f64>>>()?;
-        let data = self.check(x, y.into())?;
+        let (data, settings) = self.check(x, y.into())?;
         data.rows.check_finite()?;
-        let fits = solve_each(&Task::new(&data, F::zero(), &self.options)?, &self.settings, &radii);
+        let fits = solve_each(&Task::new(&data, F::zero(), &self.options)?, &settings, &radii);
         // Labels may not be shared between threads, so the models are put together here.
         let model_of = |(solution, task): (Result<Solution>, Task<'_>)| {
             Ok(solution?.into_model(&task, data.label_pair(), Fallback::MajorityClass)?.model)

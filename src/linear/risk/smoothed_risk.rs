@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array1, Array2, ArrayView1, AsArray};
 
 use super::pass::Margins;
-use crate::data::{Features, Label, Sample, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Features, Label, Sample, TrainingSet};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg;
@@ -51,7 +51,7 @@ impl<'a> SmoothedRisk<'a> {
         let eps = check::non_negative("eps", eps.widen())?;
         let bandwidth = check::positive("the bandwidth", bandwidth)?;
         let TrainingSet { rows, targets, .. } =
-            TrainingSet::two_class(x, y.into(), &Weighting::default())?;
+            TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
         Ok(Self {
             sample: Sample { rows, targets, standardiser: None },
             eps,

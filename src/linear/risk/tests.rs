@@ -8,7 +8,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::penalty::SPHERE;
 use super::{MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation};
-use crate::data::{Sample, Standardiser, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Sample, Standardiser, TrainingSet};
 use crate::norm::{Lp, Mahalanobis};
 use crate::smoothing::{Gaussian, Loss, Sigmoid};
 use crate::solver::{Problem, taylor_slopes};
@@ -61,8 +61,8 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&NewtonObjective<'_>, &str
         (rng.random_range(-1.0..2.0) + f64::from(y[row])) / (1.0 + 0.1 * column as f64)
     });
     let weights = (0..ROWS).map(|_| rng.random_range(0.5..2.0)).collect();
-    let weighting = Weighting { rows: Some(weights), ..Weighting::default() };
-    let data = TrainingSet::two_class(&x, y.view(), &weighting).unwrap();
+    let class_options = ClassOptions { row_weights: Some(weights), ..ClassOptions::default() };
+    let data = TrainingSet::two_class(&x, y.view(), &class_options).unwrap();
     let attacker = Attacker::for_rows::<f64>(threat, &*data.rows).unwrap();
 
     for intercept in [true, false] {

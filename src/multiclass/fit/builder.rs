@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, AsArray};
 
 use super::stages::Settings;
 use super::trainer::solve;
-use crate::data::{ClassIndex, Features, Label, TrainingSet, Weighting};
+use crate::data::{ClassIndex, ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
 use crate::estimator::{Bandwidth, FitOptions, Stage, Task, shared_setters};
@@ -59,7 +59,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 #[must_use]
 pub struct MulticlassBuilder<F, L> {
     options: FitOptions,
-    weighting: Weighting<L>,
+    class_options: ClassOptions<L>,
     settings: Settings,
     float: PhantomData<F>,
 }
@@ -68,7 +68,7 @@ impl<F, L> Default for MulticlassBuilder<F, L> {
     fn default() -> Self {
         Self {
             options: FitOptions::default(),
-            weighting: Weighting::default(),
+            class_options: ClassOptions::default(),
             settings: Settings::default(),
             float: PhantomData,
         }
@@ -76,16 +76,7 @@ impl<F, L> Default for MulticlassBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> MulticlassBuilder<F, L> {
-    shared_setters!(
-        norm,
-        threat,
-        intercept,
-        sample_weights,
-        class_weight,
-        balanced,
-        seed,
-        progress
-    );
+    shared_setters!(intercept, seed);
 
     /// The rule for the bandwidth of the smoothed count. For a head, the default
     /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's
@@ -158,7 +149,7 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
     ) -> Result<TrainingSet<'x, L>> {
-        let data = TrainingSet::multiclass(x, y, &self.weighting, MAX_PIECES)?;
+        let data = TrainingSet::multiclass(x, y, &self.class_options, MAX_PIECES)?;
         check::limit("weights", &[data.labels.len(), data.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
         Ok(data)
     }

@@ -11,7 +11,7 @@ use super::distances::Distances;
 use super::loss::RowLoss;
 use super::objective::HeadObjective;
 use super::whitening::Moments;
-use crate::data::{Sample, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Sample, TrainingSet};
 use crate::estimator::{Monitor, is_error};
 use crate::norm::{Lp, Mahalanobis, Norm};
 use crate::smoothing::{Gaussian, Smoothing};
@@ -34,9 +34,9 @@ fn with_objective(
     let x = Array2::from_shape_simple_fn((ROWS, COLUMNS), || rng.random_range(-2.0..2.0));
     let y = Array1::from_shape_fn(ROWS, |row| row * n_classes / ROWS);
     let weights = (0..ROWS).map(|_| rng.random_range(0.5..2.0)).collect();
-    let weighting = Weighting { rows: Some(weights), ..Weighting::default() };
+    let class_options = ClassOptions { row_weights: Some(weights), ..ClassOptions::default() };
     let TrainingSet { rows, targets, .. } =
-        TrainingSet::multiclass(&x, y.view(), &weighting, 9).unwrap();
+        TrainingSet::multiclass(&x, y.view(), &class_options, 9).unwrap();
     let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
     let distances = &Distances::new(&norm, reach.into());
     let whitening = &Moments::new(sample, None, true, monitor).whitening(

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use ndarray::AsArray;
 
 use super::ladder::{Pieces, train};
-use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::Result;
 use crate::estimator::{FitOptions, Task, shared_setters};
 use crate::head::MAX_PIECES;
@@ -56,7 +56,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
 #[must_use]
 pub struct PiecewiseBuilder<F, L> {
     options: FitOptions,
-    weighting: Weighting<L>,
+    class_options: ClassOptions<L>,
     pieces: Pieces,
     float: PhantomData<F>,
 }
@@ -65,7 +65,7 @@ impl<F, L> Default for PiecewiseBuilder<F, L> {
     fn default() -> Self {
         Self {
             options: FitOptions::default(),
-            weighting: Weighting::default(),
+            class_options: ClassOptions::default(),
             pieces: Pieces::default(),
             float: PhantomData,
         }
@@ -73,7 +73,7 @@ impl<F, L> Default for PiecewiseBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
-    shared_setters!(norm, threat, sample_weights, class_weight, balanced, seed, progress);
+    shared_setters!(seed);
 
     /// Trains `count` pieces for each class, and holds no rows out. A class gets no more than it
     /// has rows, and pieces that win no row are dropped. This replaces a [cap](Self::max_pieces).
@@ -105,7 +105,7 @@ impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
     where
         L: 'y,
     {
-        let data = TrainingSet::multiclass(x, y.into(), &self.weighting, MAX_PIECES)?;
+        let data = TrainingSet::multiclass(x, y.into(), &self.class_options, MAX_PIECES)?;
         let task = Task::new(&data, eps, &self.options)?;
         train::<F>(&task, self.pieces).map(|model| model.with_labels(data.labels))
     }

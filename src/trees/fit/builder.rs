@@ -7,7 +7,7 @@ use ndarray::AsArray;
 use super::booster::Settings;
 use super::trainer::train;
 use crate::additive::supported_norm;
-use crate::data::{Features, Label, TrainingSet, Weighting};
+use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::{FitOptions, Task, shared_setters};
 use crate::norm::Lp;
@@ -58,7 +58,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
 #[must_use]
 pub struct TreesBuilder<F, L> {
     options: FitOptions,
-    weighting: Weighting<L>,
+    class_options: ClassOptions<L>,
     settings: Settings,
     float: PhantomData<F>,
 }
@@ -67,7 +67,7 @@ impl<F, L> Default for TreesBuilder<F, L> {
     fn default() -> Self {
         Self {
             options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
-            weighting: Weighting::default(),
+            class_options: ClassOptions::default(),
             settings: Settings { max_depth: 16, max_rules: usize::MAX, n_rivals: 1 },
             float: PhantomData,
         }
@@ -75,7 +75,7 @@ impl<F, L> Default for TreesBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> TreesBuilder<F, L> {
-    shared_setters!(norm, threat, sample_weights, class_weight, balanced, seed, progress);
+    shared_setters!(seed);
 
     /// The most tests in a rule. A column that is bounded on both sides takes two. The default is
     /// 16, and most rules stop far short of that.
@@ -105,7 +105,7 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
     where
         L: 'y,
     {
-        let data = TrainingSet::two_class_with_unread_values(x, y.into(), &self.weighting)?;
+        let data = TrainingSet::two_class_with_unread_values(x, y.into(), &self.class_options)?;
         let model = train(&self.task(&data, eps)?, self.settings)?.model;
         Ok(RobustTrees::labelled(model, data.label_pair()))
     }
@@ -126,7 +126,7 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
     where
         L: 'y,
     {
-        let data = pairwise::training_set_with_unread_values(x, y.into(), &self.weighting)?;
+        let data = pairwise::training_set_with_unread_values(x, y.into(), &self.class_options)?;
         let settings = Settings { n_rivals: data.labels.len() - 1, ..self.settings };
         Pairwise::fit(&self.task(&data, eps)?, &data.labels, &|pair| train(pair, settings))
     }

@@ -8,7 +8,7 @@ use super::ball::Ball;
 use super::edits::Costs;
 use super::objective::{FirstOrderObjective, Preconditioner, Regularisation};
 use super::opponent::Opponent;
-use crate::data::{NEGATIVE, POSITIVE, Sample, TrainingSet, Weighting};
+use crate::data::{ClassOptions, NEGATIVE, POSITIVE, Sample, TrainingSet};
 use crate::smoothing::{Gaussian, Loss};
 use crate::solver::SmoothProblem;
 use crate::threat::Attacker;
@@ -50,7 +50,7 @@ fn for_each_case(check: impl Fn(FirstOrderObjective<'_>, &[f64], &[f64])) {
             (0..=ROWS).map(|end| x.iter().take(end * COLUMNS).sum::<f64>() as usize).collect();
         let ones = vec![1.0; columns.len()];
         let sparse = Csr::new(COLUMNS, &offsets, &columns, &ones);
-        let data = TrainingSet::two_class(&sparse, y.view(), &Weighting::default()).unwrap();
+        let data = TrainingSet::two_class(&sparse, y.view(), &ClassOptions::default()).unwrap();
         let attacker = Attacker::for_rows::<f64>(&threat, &*data.rows).unwrap();
         let opponents = &[NEGATIVE, POSITIVE].map(|class| {
             match Costs::new(&attacker, class, eps, data.rows.longest_row()) {

@@ -1,34 +1,51 @@
-//! The weights that a caller asks for.
+//! The options of a fit that name its classes or weigh its rows.
 
-use std::sync::Arc;
-
-use super::classes::{ClassIndex, Label, class_of};
+use super::classes::{ClassIndex, Label, NEGATIVE, check_two_classes, class_of};
 use super::targets::Targets;
 use crate::error::{Error, Result, check};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Weighting<L> {
-    pub rows: Option<Vec<f64>>,
-    /// A later weight for a label replaces an earlier one.
-    pub classes: Vec<(L, f64)>,
+pub(crate) struct ClassOptions<L> {
+    pub positive: Option<L>,
+    /// In this list and the next, a later entry for a label replaces an earlier one.
+    pub budgets: Vec<(L, f64)>,
+    pub weights: Vec<(L, f64)>,
     pub balanced: bool,
+    pub row_weights: Option<Vec<f64>>,
 }
 
-impl<L> Default for Weighting<L> {
+impl<L> Default for ClassOptions<L> {
     fn default() -> Self {
-        Self { rows: None, classes: Vec::new(), balanced: false }
+        Self {
+            positive: None,
+            budgets: Vec::new(),
+            weights: Vec::new(),
+            balanced: false,
+            row_weights: None,
+        }
     }
 }
 
-impl<L: Label> Weighting<L> {
+impl<L: Label> ClassOptions<L> {
+    /// Puts the positive class second among the `labels`, and renumbers the rows' `classes`.
+    pub(super) fn reorder(&self, labels: &mut [L], classes: &mut [ClassIndex]) -> Result<()> {
+        let Some(positive) = &self.positive else { return Ok(()) };
+        check_two_classes("a positive class among more than two", labels)?;
+        if class_of(positive, labels)? == NEGATIVE {
+            labels.reverse();
+            classes.iter_mut().for_each(|class| *class ^= 1);
+        }
+        Ok(())
+    }
+
     /// Checks the weights and combines them. Every class must keep some weight.
-    pub(super) fn apply(&self, classes: Arc<[ClassIndex]>, labels: &[L]) -> Result<Targets> {
-        let targets = match &self.rows {
+    pub(super) fn targets(&self, classes: Vec<ClassIndex>, labels: &[L]) -> Result<Targets> {
+        let targets = match &self.row_weights {
             Some(weights) => {
                 check_row_weights(weights, classes.len())?;
-                Targets::weighted(classes, labels.len(), weights.clone())
+                Targets::weighted(classes.into(), labels.len(), weights.clone())
             }
-            None => Targets::unweighted(classes, labels.len()),
+            None => Targets::unweighted(classes.into(), labels.len()),
         };
         check_no_class_is_empty(&targets, labels)?;
 
@@ -42,7 +59,7 @@ impl<L: Label> Weighting<L> {
 
     fn class_factors(&self, targets: &Targets, labels: &[L]) -> Result<Vec<f64>> {
         let mut factors = vec![1.0; labels.len()];
-        for (label, weight) in &self.classes {
+        for (label, weight) in &self.weights {
             let weight = check::non_negative("a class weight", *weight)?;
             factors[class_of(label, labels)?] = weight;
         }
