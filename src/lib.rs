@@ -67,7 +67,7 @@ pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
 pub use any::AnyModel;
 pub use calibration::Calibrated;
 pub use classifier::{
-    Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport, RobustCurve,
+    Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport, RobustCurve, RocCurve,
 };
 pub use data::{Csr, Features, Label};
 pub use error::{Error, Result};

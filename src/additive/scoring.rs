@@ -21,10 +21,9 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         Ok(two_class_scores(&scores))
     }
 
-    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
+    fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
         let (certifier, scorer) = (&self.certifier, self.scorer());
         certifier.attacker.check_rows(rows)?;
-        let size = certifier.attacker.largest_size(eps);
         let ranges = scorer.map_predictions(rows, |_, row, prediction| {
             scorer.units.range(prediction.score, |class| certifier.greatest_gain(class, row, size))
         })?;

@@ -126,7 +126,8 @@ impl<M> Calibrated<M> {
         let mut least = table_of_zeros(&*rows, n_classes)?;
         let mut greatest = table_of_zeros(&*rows, n_classes)?;
         rows.try_batches(n_classes, &mut |batch, places| {
-            let ranges = self.model.class_score_ranges(batch, eps)?;
+            let ranges =
+                self.model.class_score_ranges(batch, self.model.attacker().largest_size(eps))?;
             let lows = ranges.mapv(|Interval { low, .. }| low);
             let highs = ranges.mapv(|Interval { high, .. }| high);
             let (worst, best) =

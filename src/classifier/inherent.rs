@@ -145,6 +145,27 @@ macro_rules! classifier_methods {
             $crate::Classifier::robust_curve(self, x, y)
         }
 
+        /// The ROC curve under an attack within `eps` on the rows of the positive class, which is
+        /// the second of its [`classes`](Self::classes).
+        ///
+        /// Where certificates are only bounds, so is each recall. Trees search for each positive
+        /// row's least score.
+        ///
+        /// # Errors
+        /// Unless the model and the rows both have two classes, and as
+        /// [`evaluate`](Self::evaluate).
+        pub fn roc_curve<'y>(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+            y: impl ndarray::AsArray<'y, L>,
+            eps: F,
+        ) -> $crate::Result<$crate::RocCurve>
+        where
+            L: 'y,
+        {
+            $crate::Classifier::roc_curve(self, x, y, eps)
+        }
+
         /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a
         /// lower bound, each robust error is an upper bound, and each attack is valid but perhaps
         /// not the worst. Trees that need a search give `false`, though they are exact on each row

@@ -8,8 +8,9 @@ use super::evaluation::Evaluation;
 use super::explanation::{Explanation, explain, summarise};
 use super::model::Model;
 use super::report::FitReport;
+use super::roc::{RocCurve, scores_under_attack};
 use super::verdict::Verdict;
-use crate::data::{Features, Label, LabelledRows, decode, table_with_columns};
+use crate::data::{Features, Label, LabelledRows, check_two_classes, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Edit, Threat};
@@ -188,6 +189,25 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     {
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
         Ok(RobustCurve::new(&self.verdicts(&*data.rows)?, &data.classes))
+    }
+
+    /// The certified recall of the positive class at `eps`, against the false-positive rate.
+    ///
+    /// # Errors
+    /// Unless the model and the rows both have two classes, and as [`evaluate`](Self::evaluate).
+    fn roc_curve<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<RocCurve>
+    where
+        L: 'y,
+    {
+        check_two_classes("an ROC curve of more than two classes", self.classes())?;
+        let eps = check::non_negative("eps", eps.widen())?;
+        let data = labelled_rows(self, x, y.into())?.non_empty()?;
+        RocCurve::new(&scores_under_attack(self, &*data.rows, &data.classes, eps)?, &data.classes)
     }
 
     /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a lower

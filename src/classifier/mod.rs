@@ -6,7 +6,7 @@
 //! | Trait | The model supplies | Written over it |
 //! | --- | --- | --- |
 //! | [`Certify`] | Each row's [`Verdict`], and its worst attack | `evaluation`, `curve`, `attacks` |
-//! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, `explainer`, and calibration |
+//! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, `explainer`, `roc`, and calibration |
 //! | [`Model`] | Its labels, its report, and itself under another attacker | `interface`, `inherent` |
 //!
 //! `cast`, `threshold` and `saving/` hold the parts of those jobs that models have in common.
@@ -23,6 +23,7 @@ mod inherent;
 mod interface;
 mod model;
 mod report;
+mod roc;
 #[cfg(feature = "serde")]
 pub(crate) mod saving;
 mod scores;
@@ -37,6 +38,7 @@ pub use explainer::Explainer;
 pub use explanation::Explanation;
 pub use interface::Classifier;
 pub use report::FitReport;
+pub use roc::RocCurve;
 
 pub(crate) use attribution::{Attribution, Background, ColumnSum, Summary};
 pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};

@@ -26,8 +26,19 @@ pub trait Scoring: Certify {
     /// Each row's score for each class. The better a class does, the greater it is.
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>>;
 
-    /// Bounds on those after any attack within `eps`, with the greater of the class budgets.
-    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>>;
+    /// Bounds on those after any attack of at most this `size`.
+    fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
+
+    /// For two classes, a lower bound on each row's positive score after such an attack. Each is
+    /// given as an interval that covers its rounding error.
+    fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+        let (scores, ranges) = (self.class_scores(rows)?, self.class_score_ranges(rows, size)?);
+        let with_slack = |(score, &Interval { low, .. }): (&f64, &Interval)| Interval {
+            low,
+            high: low + 2.0 * SCORE_SLACK * (score - low + score.abs()),
+        };
+        Ok(scores.column(POSITIVE).iter().zip(ranges.column(POSITIVE)).map(with_slack).collect())
+    }
 
     /// For each of `rows`, the columns' shares in the lead of `class` over `rival`, beside the
     /// `background`. A lead that is a sum over the columns can leave this to [`Background::split`].

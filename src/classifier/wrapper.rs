@@ -42,7 +42,8 @@ impl<W: Wrapper> Scoring for W {
         fn has_relative_scores() -> bool;
         fn background(rows: &dyn Rows) -> Result<Background>;
         fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;
-        fn class_score_ranges(rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>>;
+        fn class_score_ranges(rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
+        fn least_scores(rows: &dyn Rows, size: f64) -> Result<Vec<Interval>>;
         fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
     }
 }

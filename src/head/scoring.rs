@@ -29,9 +29,8 @@ impl<F: Float> Scoring for Rivals<F> {
         self.map_rivals(rows, |scores, origin, rival| Ok(scores.gap(rival, origin)?.value))
     }
 
-    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
+    fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
         self.attacker.check_rows(rows)?;
-        let size = self.attacker.largest_size(eps);
         self.map_rivals(rows, |scores, origin, rival| {
             let low = self.least_lead(scores, rival, self.head.owners[origin], size)?;
             let high = -self.least_lead(scores, origin, self.head.owners[rival], size)?;

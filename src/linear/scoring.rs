@@ -18,9 +18,8 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         Ok(two_class_scores(&scores))
     }
 
-    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
+    fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
         let responses = self.certifier.responses(rows)?;
-        let size = self.certifier.attacker.largest_size(eps);
         let ranges = self.certifier.hyperplane().map_scores(rows, |index, score, buffer| {
             let row = rows.row(index, buffer);
             let loss = |class: usize| responses[class].greatest_loss(row, size);

@@ -21,8 +21,12 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         Ok(leads.mapv(|lead| lead.low))
     }
 
-    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
-        self.least_leads(rows, |model| model.class_score_ranges(rows, eps))
+    fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
+        self.least_leads(rows, |model| model.class_score_ranges(rows, size))
+    }
+
+    fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+        self.models[0].least_scores(rows, size)
     }
 
     fn attribute(

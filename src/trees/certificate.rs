@@ -59,10 +59,9 @@ impl Forest {
         self.steps.withstands(row, Prediction { margin, ..prediction }, horizon)
     }
 
-    /// Bounds on each row's score after any attack within `eps`.
-    pub fn score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Vec<Interval>> {
+    /// Bounds on each row's score after any attack of at most the `largest` size.
+    pub fn score_ranges(&self, rows: &dyn Rows, largest: f64) -> Result<Vec<Interval>> {
         self.attacker().check_rows(rows)?;
-        let largest = self.attacker().largest_size(eps);
         self.map_predictions(rows, |_, row, prediction| {
             self.units().range(prediction.score, |class| {
                 let joint = self.joint_loss(row, class, |size| size <= largest && largest > 0.0);

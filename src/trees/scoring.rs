@@ -22,8 +22,12 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
         Ok(two_class_scores(&self.forest().scores(rows)?))
     }
 
-    fn class_score_ranges(&self, rows: &dyn Rows, eps: f64) -> Result<Array2<Interval>> {
-        Ok(two_class_scores(&self.forest().score_ranges(rows, eps)?))
+    fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
+        Ok(two_class_scores(&self.forest().score_ranges(rows, size)?))
+    }
+
+    fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+        self.verifier.least_scores::<F>(rows, size)
     }
 
     fn attribute(

@@ -6,8 +6,8 @@ use super::finding::Finding;
 use super::forest::Forest;
 use super::search::{Attack, Goal, Layout, Priority, Prober, least_attack};
 use crate::additive::{Certifier, Prediction, worst_edits};
-use crate::classifier::{Evasion, Outcome, Verdict};
-use crate::data::{ClassIndex, Row, Rows};
+use crate::classifier::{Evasion, Interval, Outcome, Verdict};
+use crate::data::{ClassIndex, POSITIVE, Row, Rows};
 use crate::error::Result;
 use crate::numeric::directed::product;
 use crate::numeric::float::Float;
@@ -104,6 +104,14 @@ impl Verifier {
                 worst = prober.probe(goal(flip..=flip, prober.work)).0.or(worst);
             }
             worst.map_or_else(Vec::new, |attack| attack.edits)
+        })
+    }
+
+    /// They bound the trees' exact sum, and leave out another library's rounding.
+    pub fn least_scores<F: Float>(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+        self.map_rows(rows, |_, row, _| {
+            let mut prober = self.prober::<F>(row, POSITIVE);
+            prober.layout.positive_score(prober.greatest_harm(size, self.budget / WORST_SHARE))
         })
     }
 

@@ -40,28 +40,29 @@ impl<'a> Search<'a> {
         self.relaxation.work
     }
 
-    /// Returns whether it finished. It tries one choice, however little `work` it may do.
-    pub fn run(&mut self, work: usize) -> bool {
+    /// Unless it finishes, it returns a bound on the harm of the choices that are left. It tries
+    /// one choice, however little `work` it may do.
+    pub fn run(&mut self, work: usize) -> Option<i64> {
         let mut root = Node::root(self.problem);
         // At first, the whole budget is worth all that the bound has to lose.
         root.set_rate((root.bound - self.needed).max(1) as f64 / self.problem.budget as f64);
         // Most rows are decided here, by one sweep or by the attack that it suggests.
         if !self.relaxation.sweep(&mut root, self.needed) {
-            return true;
+            return None;
         }
         self.round(root.clone());
 
         let mut pending = vec![root];
         while let Some(mut node) = pending.pop().filter(|_| self.needed <= self.enough) {
             if self.work() >= work {
-                return false;
+                return pending.iter().chain([&node]).map(|node| node.bound).max();
             }
             if self.tighten(&mut node, work) {
                 self.round(node.clone());
                 pending.extend(node.branch().into_iter().flatten());
             }
         }
-        true
+        None
     }
 
     /// Lowers the bound for as long as it falls quickly. Returns whether it stays high enough.

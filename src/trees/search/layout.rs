@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::classifier::Interval;
 use crate::data::{POSITIVE, Row};
 use crate::trees::forest::Forest;
 use crate::trees::tree::{Split, Tree};
@@ -17,6 +18,10 @@ pub(in crate::trees) struct Layout {
     pub(super) prohibitive: i64,
     /// The most by which a sum can differ from the true score, or from the original library's.
     slack: i64,
+    /// The first of those two.
+    rounding_error: i64,
+    /// The score that a harm of 1 stands for.
+    unit: f64,
 }
 
 #[derive(Debug)]
@@ -63,6 +68,8 @@ impl Layout {
             sites: columns.iter().enumerate().map(site).collect(),
             prohibitive,
             slack: rounding_error + score_error,
+            rounding_error,
+            unit: fixed.float(1 << shift),
         }
     }
 
@@ -72,6 +79,13 @@ impl Layout {
             |(tree, own): (&Tree, &CoarseTree)| own.leaves[tree.leaf(|column| row.value(column))];
         let score = self.intercept + forest.trees.iter().zip(&self.trees).map(leaf).sum::<i64>();
         if class == POSITIVE { -score } else { score }
+    }
+
+    /// Holds the true score of a positive row that has this `harm`.
+    pub fn positive_score(&self, harm: i64) -> Interval {
+        let [low, high] =
+            [-1, 1].map(|side| (side * self.rounding_error - harm) as f64 * self.unit);
+        Interval { low, high }
     }
 
     /// With less harm, a row surely keeps a margin.

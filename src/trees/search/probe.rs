@@ -61,18 +61,33 @@ impl<'a> Prober<'a> {
 
     /// The most harmful attack that was found, and whether that answers the `goal` for certain.
     pub fn probe(&mut self, goal: Goal) -> (Option<Attack>, bool) {
+        let (attack, unexplored) = self.explore(goal);
+        (attack, unexplored.is_none())
+    }
+
+    /// A bound on the harm of any attack of up to this size, which is exact if the `work` is enough.
+    pub fn greatest_harm(&mut self, limit: f64, work: usize) -> i64 {
+        let own = self.layout.harm(self.forest, self.row, self.class);
+        let (attack, unexplored) =
+            self.explore(Goal { harms: own + 1..=i64::MAX, limit, strict_limit: None, work });
+        attack.map_or(own, |attack| attack.harm).max(unexplored.unwrap_or(own))
+    }
+
+    /// The most harmful attack that was found, and a bound on the harm of any that are in doubt.
+    fn explore(&mut self, goal: Goal) -> (Option<Attack>, Option<i64>) {
         let Self { forest, layout, row, class, round, .. } = *self;
         let pricing = Pricing { lp: forest.steps.knapsack.lp, limit: goal.limit };
         let pruned = Pruned::new(forest, layout, row, class, pricing);
         self.work = self.work.saturating_sub(pruned.work);
         if pruned.bound < *goal.harms.start() {
-            return (None, true);
+            return (None, None);
         }
+        let plain_bound = Some(pruned.bound);
         let max_size = goal.work.max(ALWAYS_TRIED);
         let problem = Problem::new(forest, row, pruned, round, max_size);
         self.work =
             self.work.saturating_sub(problem.as_ref().map_or(max_size, |problem| problem.size));
-        let Some(problem) = problem else { return (None, false) };
+        let Some(problem) = problem else { return (None, plain_bound) };
 
         let attack = |choice: &[usize], harm: i64| {
             let (mut edits, mut sizes) = (Vec::new(), Vec::new());
@@ -102,8 +117,11 @@ impl<'a> Prober<'a> {
             surely_fits
         };
         let mut search = Search::new(&problem, goal.harms, &is_allowed);
-        let is_finished = search.run(goal.work);
+        let unexplored = search.run(goal.work);
         self.work = self.work.saturating_sub(search.work());
-        (search.best.map(|(choice, harm)| attack(&choice, harm)), is_finished && !is_in_doubt.get())
+        (
+            search.best.map(|(choice, harm)| attack(&choice, harm)),
+            if is_in_doubt.get() { plain_bound } else { unexplored },
+        )
     }
 }
