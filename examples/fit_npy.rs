@@ -68,6 +68,10 @@ struct Options {
     /// Give the classes the same total weight.
     #[arg(long)]
     balanced: bool,
+    /// Train for the most certified recall of the greater label, with this share of the other
+    /// flagged.
+    #[arg(long, value_name = "RATE", conflicts_with_all = ["paper", "pairwise", "audit", "balanced"])]
+    false_positive_rate: Option<f64>,
 }
 
 fn main() -> ExitCode {
@@ -113,11 +117,19 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
     labels.dedup();
     let &Options { eps, balanced, .. } = options;
     let multiclass = RobustMulticlass::builder().threat(threat(options)).balanced(balanced);
-    let piecewise = RobustPiecewise::builder().threat(threat(options)).balanced(balanced);
-    let additive = RobustAdditive::builder().threat(threat(options)).balanced(balanced);
-    let trees = RobustTrees::builder().threat(threat(options)).balanced(balanced);
-    let linear = RobustLinear::builder().threat(threat(options)).balanced(balanced);
-    let linear = if options.paper { linear.paper() } else { linear };
+    let mut piecewise = RobustPiecewise::builder().threat(threat(options)).balanced(balanced);
+    let mut additive = RobustAdditive::builder().threat(threat(options)).balanced(balanced);
+    let mut trees = RobustTrees::builder().threat(threat(options)).balanced(balanced);
+    let mut linear = RobustLinear::builder().threat(threat(options)).balanced(balanced);
+    if options.paper {
+        linear = linear.paper();
+    }
+    if let Some(rate) = options.false_positive_rate {
+        piecewise = piecewise.false_positive_rate(rate);
+        additive = additive.false_positive_rate(rate);
+        trees = trees.false_positive_rate(rate);
+        linear = linear.false_positive_rate(rate);
+    }
 
     match (options.pairwise, options.additive) {
         (true, _) if options.trees => {
@@ -132,7 +144,9 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
         }
         (false, false) if options.piecewise => timed(|| piecewise.fit(x, y, eps), pieces),
         (false, true) => timed(|| additive.fit(x, y, eps), steps),
-        (false, false) if labels.len() <= 2 || options.paper => {
+        (false, false)
+            if labels.len() <= 2 || options.paper || options.false_positive_rate.is_some() =>
+        {
             timed(|| linear.fit(x, y, eps), hyperplane)
         }
         (false, false) => timed(|| multiclass.fit(x, y, eps), head),

@@ -117,10 +117,12 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
-    /// A threat model names a column that the table lacks.
-    #[error("the threat model names column {column}, but there are only {columns} columns")]
+    /// A threat model or a constraint names a column that the table lacks.
+    #[error("{input} names column {column}, but there are only {columns} columns")]
     #[non_exhaustive]
     NoSuchColumn {
+        /// What names it.
+        input: &'static str,
         /// The column named.
         column: usize,
         /// The number of columns in the table.
@@ -282,6 +284,10 @@ pub(crate) mod check {
 
     pub fn size(what: &'static str, expected: usize, found: usize) -> Result<()> {
         if expected == found { Ok(()) } else { Err(Error::Shape { what, expected, found }) }
+    }
+
+    pub fn supported(holds: bool, what: &'static str) -> Result<()> {
+        if holds { Ok(()) } else { Err(Error::Unsupported { what }) }
     }
 
     /// Refuses a job whose size, the product of `factors`, is past `limit`.

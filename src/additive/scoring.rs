@@ -30,6 +30,11 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         Ok(two_class_scores(&ranges))
     }
 
+    fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {
+        let values = self.scorer().term(column).map_or(&[][..], |term| &term.values);
+        Ok(values.is_sorted_by(|before, after| sign * before <= sign * after))
+    }
+
     fn attribute(
         &self,
         class: usize,

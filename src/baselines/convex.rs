@@ -134,6 +134,7 @@ impl Surrogate {
                 ConvexLoss::Logistic => Loss::Logistic,
             },
             regularisation: Regularisation::Ridge(ridge),
+            monotone: &task.monotone,
             has_intercept: options.has_intercept,
             kink_smoothing,
             accuracy: NewtonAccuracy::Close,

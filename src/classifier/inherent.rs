@@ -166,6 +166,27 @@ macro_rules! classifier_methods {
             $crate::Classifier::roc_curve(self, x, y, eps)
         }
 
+        /// Whether the score of the positive class never falls as one of these `columns` rises.
+        ///
+        /// The answer is exact, and covers every row, whether or not the threat model allows it. A
+        /// missing value is neither above a number nor below it.
+        ///
+        /// # Errors
+        /// If it has no such column. [`Error::Unsupported`](crate::Error::Unsupported) unless the
+        /// model is linear, additive or a sum of trees. [`Error::TooLarge`](crate::Error::TooLarge)
+        /// after a few seconds, if trees make up for each other's falls in too many ways.
+        pub fn is_increasing(&self, columns: impl Into<$crate::Columns>) -> $crate::Result<bool> {
+            $crate::Classifier::is_increasing(self, columns)
+        }
+
+        /// Whether that score never rises as one of these `columns` does.
+        ///
+        /// # Errors
+        /// As [`is_increasing`](Self::is_increasing).
+        pub fn is_decreasing(&self, columns: impl Into<$crate::Columns>) -> $crate::Result<bool> {
+            $crate::Classifier::is_decreasing(self, columns)
+        }
+
         /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a
         /// lower bound, each robust error is an upper bound, and each attack is valid but perhaps
         /// not the worst. Trees that need a search give `false`, though they are exact on each row

@@ -9,11 +9,12 @@ use super::explanation::{Explanation, explain, summarise};
 use super::model::Model;
 use super::report::FitReport;
 use super::roc::{RocCurve, scores_under_attack};
+use super::scoring::Scoring;
 use super::verdict::Verdict;
 use crate::data::{Features, Label, LabelledRows, check_two_classes, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Edit, Threat};
+use crate::threat::{Attacker, Columns, Edit, Threat};
 
 /// A classifier that proves, for each prediction, how large an attack it withstands. Sealed.
 ///
@@ -210,6 +211,22 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         RocCurve::new(&scores_under_attack(self, &*data.rows, &data.classes, eps)?, &data.classes)
     }
 
+    /// Whether the score never falls as one of these `columns` rises, on any row.
+    ///
+    /// # Errors
+    /// If it has no such column, or is not linear, additive or a sum of trees.
+    fn is_increasing(&self, columns: impl Into<Columns>) -> Result<bool> {
+        is_monotone(self, &columns.into(), 1.0)
+    }
+
+    /// Whether the score never rises as one of these `columns` does, on any row.
+    ///
+    /// # Errors
+    /// As [`is_increasing`](Self::is_increasing).
+    fn is_decreasing(&self, columns: impl Into<Columns>) -> Result<bool> {
+        is_monotone(self, &columns.into(), -1.0)
+    }
+
     /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a lower
     /// bound, and each attack is valid but perhaps not the worst.
     fn has_exact_certificates(&self) -> bool {
@@ -255,6 +272,11 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     ) -> Result<Vec<Option<Vec<Edit<F>>>>> {
         attacks::cheapest_evasions(self, &*table_with_columns(x, self.n_columns())?)
     }
+}
+
+fn is_monotone(model: &dyn Scoring, columns: &Columns, sign: f64) -> Result<bool> {
+    let mut columns = columns.among(model.attacker().n_columns, "the check of a direction")?;
+    columns.try_fold(true, |so_far, column| Ok(so_far && model.is_monotone(column, sign)?))
 }
 
 /// Rows with their true classes among a `model`'s.

@@ -47,8 +47,11 @@ pub(crate) use inherent::{classifier_methods, wrapper_methods};
 pub(crate) use interface::labelled_rows;
 pub(crate) use model::Model;
 pub(crate) use report::Convergence;
+pub(crate) use roc::scores_under_attack;
 pub(crate) use scores::{by_batches, narrow_score, narrow_scores, table_of_zeros};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
-pub(crate) use threshold::{Cut, FalsePositiveRate, Threshold, intercept_for, threshold_methods};
+pub(crate) use threshold::{
+    Cut, FalsePositiveRate, Threshold, clear_of_ties, intercept_for, threshold_methods,
+};
 pub(crate) use verdict::{Outcome, Verdict};
 pub(crate) use wrapper::Wrapper;

@@ -58,3 +58,9 @@ pub(crate) struct Convergence {
     pub iterations: usize,
     pub stop: StopReason,
 }
+
+impl Convergence {
+    pub fn of(&FitReport { bandwidth, objective, iterations, stop, .. }: &FitReport) -> Self {
+        Self { bandwidth, objective, iterations, stop }
+    }
+}

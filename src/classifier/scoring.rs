@@ -5,7 +5,7 @@ use ndarray::Array2;
 use super::attribution::{Attribution, Background};
 use super::certify::Certify;
 use crate::data::{POSITIVE, Rows};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Covers the rounding error of a score, both before and after an attack.
 const SCORE_SLACK: f64 = 1e-10;
@@ -38,6 +38,11 @@ pub trait Scoring: Certify {
             high: low + 2.0 * SCORE_SLACK * (score - low + score.abs()),
         };
         Ok(scores.column(POSITIVE).iter().zip(ranges.column(POSITIVE)).map(with_slack).collect())
+    }
+
+    /// Whether the positive score never moves against `sign` as a `column` rises.
+    fn is_monotone(&self, _column: usize, _sign: f64) -> Result<bool> {
+        Err(Error::Unsupported { what: "the direction of a column in a head, pieces or pairs" })
     }
 
     /// For each of `rows`, the columns' shares in the lead of `class` over `rival`, beside the

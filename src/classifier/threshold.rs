@@ -89,7 +89,7 @@ impl FalsePositiveRate {
 
 /// A point in the first gap among the `scores` from `least` up. At the gap's edge, a cast or another
 /// program's rounding would flag every row that shares the score below it.
-fn clear_of_ties(least: f64, scores: &[f64]) -> f64 {
+pub(crate) fn clear_of_ties(least: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);
     let tolerance = TIED * least.abs().max(usual_size(&scores));

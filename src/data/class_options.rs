@@ -11,6 +11,8 @@ pub(crate) struct ClassOptions<L> {
     pub budgets: Vec<(L, f64)>,
     pub weights: Vec<(L, f64)>,
     pub balanced: bool,
+    /// It takes the place of those two.
+    pub false_positive_rate: Option<f64>,
     pub row_weights: Option<Vec<f64>>,
 }
 
@@ -21,6 +23,7 @@ impl<L> Default for ClassOptions<L> {
             budgets: Vec::new(),
             weights: Vec::new(),
             balanced: false,
+            false_positive_rate: None,
             row_weights: None,
         }
     }
@@ -50,7 +53,7 @@ impl<L: Label> ClassOptions<L> {
         check_no_class_is_empty(&targets, labels)?;
 
         let factors = self.class_factors(&targets, labels)?;
-        if factors.iter().all(|&factor| factor == 1.0) {
+        if self.false_positive_rate.is_some() || factors.iter().all(|&factor| factor == 1.0) {
             return Ok(targets);
         }
         let targets = targets.reweighted(|row| factors[targets.class(row)]);

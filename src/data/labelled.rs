@@ -21,6 +21,7 @@ pub(crate) struct TrainingSet<'a, L> {
     pub labels: Vec<L>,
     /// The attack budgets that are given by label.
     pub budgets: Vec<(L, f64)>,
+    pub false_positive_rate: Option<f64>,
 }
 
 impl<'a, L: Label> TrainingSet<'a, L> {
@@ -74,7 +75,8 @@ impl<'a, L: Label> TrainingSet<'a, L> {
     ) -> Result<Self> {
         options.reorder(&mut labels, &mut classes)?;
         let targets = options.targets(classes, &labels)?;
-        Ok(Self { rows, targets, labels, budgets: options.budgets.clone() })
+        let (budgets, false_positive_rate) = (options.budgets.clone(), options.false_positive_rate);
+        Ok(Self { rows, targets, labels, budgets, false_positive_rate })
     }
 
     /// The labels of a two-class set.

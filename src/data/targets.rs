@@ -114,6 +114,12 @@ impl Targets {
         self.class_shares.iter().copied().fold(1.0, f64::min)
     }
 
+    /// Kish's effective size of one class.
+    pub fn effective_size_of(&self, class: usize) -> f64 {
+        let square = |row: usize| (self.weight(row) / self.class_shares[class]).powi(2);
+        self.rows_of(class).map(square).sum::<f64>().recip()
+    }
+
     /// The view that a two-class model takes.
     pub fn signs(&self) -> Signs<'_> {
         Signs(&self.classes)

@@ -45,6 +45,7 @@ impl Task<'_> {
         }
         let mut outcomes = self.certify(&model, doubtful)?;
         if self.options.has_intercept
+            && self.rate.is_none()
             && fallback == Fallback::MajorityClass
             && self.yields_to_constant(&mut outcomes)
         {

@@ -20,6 +20,10 @@ impl Task<'_> {
         n_folds: usize,
         fit: impl Fn(&C, &Task<'_>) -> Result<M>,
     ) -> Result<Selection<M>> {
+        check::supported(
+            self.rate.is_none(),
+            "cross-validation of a fit for a false-positive rate",
+        )?;
         let targets = &self.targets;
         let has_room =
             targets.rows_by_class().iter().all(|rows| (2..=rows.len()).contains(&n_folds));

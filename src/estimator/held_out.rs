@@ -3,8 +3,11 @@
 //! Training rows always favour the richest. Held-out ones are fair but noisy, so a candidate has to
 //! be clearly better than a simpler one to take its place.
 
+use super::candidate::is_error;
 use super::folds::Folds;
+use super::misses::partial_misses;
 use super::task::Task;
+use crate::classifier::{Outcome, Scoring, scores_under_attack};
 use crate::data::Targets;
 use crate::error::Result;
 use crate::numeric::parallel;
@@ -22,8 +25,8 @@ const VERY_CLEARLY: f64 = 1.5;
 const PASSES_PER_CANDIDATE: usize = 20;
 
 /// The candidates of one split, trained as they are drawn, so that each can start from the last.
-/// An item says whether each of the split's held-out rows is an error.
-pub(crate) type Trials<'a> = Box<dyn Iterator<Item = Result<Vec<bool>>> + Send + 'a>;
+/// An item says how far each of the split's held-out rows is an error, from 0 to 1.
+pub(crate) type Trials<'a> = Box<dyn Iterator<Item = Result<Vec<f64>>> + Send + 'a>;
 
 /// How some candidates are related.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,10 +49,43 @@ pub(crate) struct Split {
 impl Task<'_> {
     /// There are none if every class has a single row.
     pub fn splits(&self) -> Vec<Split> {
+        self.splits_holding(ENOUGH_ROWS / self.targets.effective_size)
+    }
+
+    /// The fewest splits that together hold out this `share` of the rows, or else all.
+    pub(super) fn splits_holding(&self, share: f64) -> Vec<Split> {
         let folds = Folds::deal(&self.targets, N_FOLDS, self.options.seed);
-        let needed = (ENOUGH_ROWS * N_FOLDS as f64 / self.targets.effective_size).ceil() as usize;
+        let needed = (share * N_FOLDS as f64).ceil() as usize;
         let split = |fold| Split { training: folds.training(fold), held_out: folds.rows(fold) };
         (0..needed.min(N_FOLDS)).map(split).filter(|split| !split.held_out.is_empty()).collect()
+    }
+
+    /// The same task on the training rows of a `split`.
+    pub fn for_split(&self, split: &Split) -> Self {
+        Self { targets: split.training.clone(), monitor: self.monitor.for_part(), ..self.clone() }
+    }
+
+    /// The item of a trial for this `model`.
+    pub fn held_out_errors(&self, split: &Split, model: &dyn Scoring) -> Result<Vec<f64>> {
+        let (rows, targets) =
+            (&*self.rows.pick(&split.held_out), self.targets.subset(&split.held_out));
+        if let Some(rate) = self.rate {
+            let scores = scores_under_attack(model, rows, &targets.classes, self.eps)?;
+            return Ok(partial_misses(&scores, &targets, rate));
+        }
+        let outcomes = model.outcomes(rows, &targets.classes, self.eps)?;
+        Ok(outcomes.into_iter().map(|outcome| f64::from(outcome != Outcome::Robust)).collect())
+    }
+
+    /// The same for a model that gives all the task's rows these `margins`.
+    pub fn errors_of_margins(&self, split: &Split, margins: &[f64]) -> Vec<f64> {
+        let rows = split.held_out.iter();
+        let Some(rate) = self.rate else {
+            return rows.map(|&row| f64::from(is_error(margins[row]))).collect();
+        };
+        let scores: Vec<f64> =
+            rows.map(|&row| self.targets.signs().of(row) * margins[row]).collect();
+        partial_misses(&scores, &self.targets.subset(&split.held_out), rate)
     }
 
     /// The place of the chosen candidate, given the `trials` of each of the `splits`. If the fit is
@@ -75,12 +111,12 @@ impl Task<'_> {
 
 /// Each candidate challenges the winner so far, for as long as a perfect one could beat that.
 fn last_clear_winner(
-    mut candidates: impl Iterator<Item = Result<Vec<bool>>>,
+    mut candidates: impl Iterator<Item = Result<Vec<f64>>>,
     weights: &[f64],
     kind: Candidates,
 ) -> Result<usize> {
     let Some(mut to_beat) = candidates.next().transpose()? else { return Ok(0) };
-    let perfect = vec![false; weights.len()];
+    let perfect = vec![0.0; weights.len()];
     let standard_errors =
         |winner| if kind == Candidates::Ladder && winner == 0 { VERY_CLEARLY } else { CLEARLY };
     let (mut winner, mut place, mut last) = (0, 0, Vec::new());
@@ -108,15 +144,10 @@ fn last_clear_winner(
 }
 
 /// McNemar's test, with weights. Only the rows on which the two differ are evidence.
-fn is_better(
-    errors: &[bool],
-    other_errors: &[bool],
-    weights: &[f64],
-    standard_errors: f64,
-) -> bool {
+fn is_better(errors: &[f64], other_errors: &[f64], weights: &[f64], standard_errors: f64) -> bool {
     let (mut gain, mut variance, mut evidence) = (0.0, 0.0, 0.0);
     for ((&own, &other), weight) in errors.iter().zip(other_errors).zip(weights) {
-        let saved = weight * (f64::from(other) - f64::from(own));
+        let saved = weight * (other - own);
         gain += saved;
         variance += saved * saved;
         evidence += saved.abs();
@@ -135,7 +166,8 @@ mod tests {
     }
 
     fn choice_with(kind: Candidates, candidates: &[&str], weights: &[f64]) -> (usize, usize) {
-        let mut errors = candidates.iter().map(|rows| Ok(rows.chars().map(|c| c == 'x').collect()));
+        let mut errors =
+            candidates.iter().map(|rows| Ok(rows.chars().map(|c| f64::from(c == 'x')).collect()));
         (last_clear_winner(&mut errors, weights, kind).unwrap(), errors.len())
     }
 

@@ -6,13 +6,14 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `options`, `progress` | What every builder offers |
+//! | `options`, `monotone`, `progress` | What every builder offers |
 //! | `task` | A checked problem, free of the caller's types |
 //! | `candidate` | The count of errors, and the loop that keeps a proposal if it makes fewer |
 //! | `bandwidth` | The rules for `h` |
 //! | `two_stage` | A convex fit, a descent on the smoothed count, and a blend of the two |
 //! | `samples`, `race`, `rounds` | The search: its growing samples, one round of its race, and all rounds |
 //! | `conclusion` | Certify the model, fall back on a constant, and report |
+//! | `misses`, `rate` | For a false-positive rate, what counts as an error, and the threshold |
 //! | `held_out` | A fit's own choice among candidates from simple to rich |
 //! | `cross_validation`, `folds` | A user's choice among options, and the folds of both |
 
@@ -22,9 +23,12 @@ mod conclusion;
 mod cross_validation;
 mod folds;
 mod held_out;
+mod misses;
+mod monotone;
 mod options;
 mod progress;
 pub(crate) mod race;
+mod rate;
 pub(crate) mod rounds;
 mod samples;
 mod task;
@@ -37,6 +41,8 @@ pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_err
 pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use cross_validation::Selection;
 pub(crate) use held_out::{Candidates, Split, Trials};
+pub(crate) use misses::threshold_and_misses;
+pub(crate) use monotone::Monotone;
 pub(crate) use options::{FitOptions, shared_setters};
 pub(crate) use progress::{Callback, Monitor};
 pub(crate) use samples::{Samples, subsample_sizes};

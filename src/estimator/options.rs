@@ -1,20 +1,28 @@
 //! The options that every kind of fit has, and their setters.
 
 use super::progress::{Callback, Monitor};
-use crate::threat::Threat;
+use crate::threat::{Columns, Threat};
 
 /// The shared options, but for those whose type depends on the labels'.
 #[derive(Clone, Debug)]
 pub(crate) struct FitOptions {
     pub threat: Threat,
     pub has_intercept: bool,
+    /// Columns, and the sign of the score's slope in them.
+    pub monotone: Vec<(Columns, i8)>,
     pub seed: u64,
     pub progress: Option<Callback>,
 }
 
 impl Default for FitOptions {
     fn default() -> Self {
-        Self { threat: Threat::default(), has_intercept: true, seed: 0, progress: None }
+        Self {
+            threat: Threat::default(),
+            has_intercept: true,
+            monotone: Vec::new(),
+            seed: 0,
+            progress: None,
+        }
     }
 }
 
@@ -58,6 +66,38 @@ macro_rules! shared_setters {
         /// have the same budget.
         pub fn class_budget(mut self, label: L, budget: f64) -> Self {
             self.class_options.budgets.push((label, budget));
+            self
+        }
+    };
+    (@false_positive_rate) => {
+        /// Trains for the most certified recall of the [positive class](Self::positive_class) with
+        /// at most this share of the negative rows flagged, in place of the least error.
+        ///
+        /// Held-out rows set the threshold, so that new negative rows are flagged at about this
+        /// `rate`. They count as they are, with no attack. Class weights play no part.
+        ///
+        /// The rate is between 0 and 1. It is an [`Error::Unsupported`](crate::Error::Unsupported)
+        /// with more than two classes, pairs, cross-validation or no intercept, or if only the
+        /// negative class attacks.
+        pub fn false_positive_rate(mut self, rate: f64) -> Self {
+            self.class_options.false_positive_rate = Some(rate);
+            self
+        }
+    };
+    (@monotone) => {
+        /// The score, and so the chance of the [positive class](Self::positive_class), never falls
+        /// as one of these columns rises. That holds exactly, on any row.
+        ///
+        /// A later constraint on a column replaces an earlier one. A pairwise fit refuses them.
+        pub fn increasing(mut self, columns: impl Into<$crate::Columns>) -> Self {
+            self.options.monotone.push((columns.into(), 1));
+            self
+        }
+
+        /// The score never rises as one of these columns does. See
+        /// [`increasing`](Self::increasing).
+        pub fn decreasing(mut self, columns: impl Into<$crate::Columns>) -> Self {
+            self.options.monotone.push((columns.into(), -1));
             self
         }
     };

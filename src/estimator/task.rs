@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use super::monotone::Monotone;
 use super::options::FitOptions;
 use super::progress::{Monitor, Stage};
-use crate::data::{Label, Sample, Standardiser, Table, Targets, TrainingSet};
+use crate::data::{
+    Label, NEGATIVE, POSITIVE, Sample, Standardiser, Table, Targets, TrainingSet, check_two_classes,
+};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
@@ -17,6 +20,9 @@ pub(crate) struct Task<'a> {
     pub targets: Targets,
     pub attacker: Attacker,
     pub eps: f64,
+    /// The false-positive rate to train for. The attacker then spares the negative rows.
+    pub rate: Option<f64>,
+    pub monotone: Monotone,
     pub options: &'a FitOptions,
     pub monitor: Monitor,
 }
@@ -30,10 +36,31 @@ impl<'a> Task<'a> {
     ) -> Result<Self> {
         let eps = check::non_negative("eps", eps.widen())?;
         let threat = options.threat.with_class_budgets(&data.budgets, &data.labels)?;
-        let attacker = Attacker::for_rows::<F>(&threat, &*data.rows)?;
+        let mut attacker = Attacker::for_rows::<F>(&threat, &*data.rows)?;
         attacker.check_n_classes(data.labels.len())?;
+        let rate = data.false_positive_rate;
+        if let Some(rate) = rate {
+            check::fraction("the false-positive rate", rate)?;
+            check_two_classes("a false-positive rate with more than two classes", &data.labels)?;
+            check::supported(options.has_intercept, "a false-positive rate with no intercept")?;
+            check::supported(
+                attacker.budgets[POSITIVE] > 0.0 || attacker.budgets[NEGATIVE] == 0.0,
+                "a false-positive rate where only the negative class attacks; name the class to catch with `positive_class`",
+            )?;
+            attacker.budgets[NEGATIVE] = 0.0;
+        }
+        let monotone = Monotone::new(&options.monotone, data.rows.n_columns())?;
         let (rows, targets) = (data.rows.clone(), data.targets.clone());
-        Ok(Self { rows, targets, attacker, eps, options, monitor: options.monitor() })
+        Ok(Self {
+            rows,
+            targets,
+            attacker,
+            eps,
+            rate,
+            monotone,
+            options,
+            monitor: options.monitor(),
+        })
     }
 
     /// Begins at this `stage`. Work on the rows of the result keeps the progress callback informed.

@@ -57,9 +57,13 @@ pub(crate) trait TwoStageFit {
     /// Descends on the smoothed count. The result has the scale of the `start`.
     fn fit_count(&self, start: &Candidate) -> Candidate;
 
+    fn error(&self, margins: &[f64]) -> f64 {
+        error_of(margins, self.targets())
+    }
+
     fn judge(&self, minimiser: Minimiser) -> Candidate {
         let margins = self.margins(&minimiser.position);
-        Candidate { error: error_of(&margins, self.targets()), minimiser, margins }
+        Candidate { error: self.error(&margins), minimiser, margins }
     }
 }
 

@@ -28,6 +28,10 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         Ok(two_class_scores(&ranges))
     }
 
+    fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {
+        Ok(sign * self.weights()[column].widen() >= 0.0)
+    }
+
     fn attribute(
         &self,
         class: usize,

@@ -51,6 +51,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         labels: &[L],
         fit_pair: FitPair<'_, M::Indexed>,
     ) -> Result<Self> {
+        check::supported(task.rate.is_none(), "a false-positive rate for a pairwise fit")?;
+        check::supported(task.monotone.is_free(), "a monotone constraint on a pairwise fit")?;
         let (models, worst_outcomes) = fit_pairs(task, fit_pair)?;
         let labelled = |(model, pair): (_, [usize; 2])| {
             M::labelled(model, pair.map(|class| labels[class].clone()))

@@ -28,6 +28,9 @@ pub(crate) trait SmoothProblem {
 
     /// Multiplies by an estimate of the inverse Hessian, on any scale.
     fn precondition(&self, gradient: &[f64]) -> Vec<f64>;
+
+    /// Keeps a move against `ascent` from leaving any bounds on which the `point` lies.
+    fn confine(&self, _point: &Point<Vec<f64>>, _ascent: &mut [f64]) {}
 }
 
 /// Descends from `start`.
@@ -56,7 +59,8 @@ pub(crate) fn lbfgs(
         if iterations == stopping.max_iterations {
             break StopReason::IterationLimit;
         }
-        let ascent = inverse_hessian.product(problem, &point.derivatives);
+        let mut ascent = inverse_hessian.product(problem, &point.derivatives);
+        problem.confine(&point, &mut ascent);
         let Some(next) = line_search(problem, &point, &ascent) else {
             break if point.value <= negligible {
                 StopReason::Converged

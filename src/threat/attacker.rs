@@ -114,6 +114,11 @@ impl Attacker {
         Ok(())
     }
 
+    /// The same attacker, with the budgets that its threat model states.
+    pub fn as_stated(&self) -> Self {
+        Self { budgets: self.threat.budgets, ..self.clone() }
+    }
+
     /// The same attacker, for a model whose two classes have changed places.
     pub fn with_classes_swapped(&self) -> Self {
         let mut swapped = self.clone();

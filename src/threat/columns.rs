@@ -15,14 +15,23 @@ pub(crate) enum Selection {
 }
 
 impl Columns {
-    /// Refuses a column that the table lacks.
-    pub(super) fn check(&self, n_columns: usize) -> Result<()> {
+    /// Each of them in a table of `n_columns`, unless that lacks one.
+    pub(crate) fn among(
+        &self,
+        n_columns: usize,
+        input: &'static str,
+    ) -> Result<impl Iterator<Item = usize>> {
+        self.check(n_columns, input).map(|()| self.spans(n_columns).into_iter().flatten())
+    }
+
+    /// Refuses a column that the table lacks, in the name of the `input` that has it.
+    pub(super) fn check(&self, n_columns: usize, input: &'static str) -> Result<()> {
         let last = match self.0 {
             Selection::List(ref columns) => columns.iter().copied().max(),
             Selection::Span(start, end) => end.unwrap_or(start).checked_sub(1),
         };
         match last.filter(|&last| last >= n_columns) {
-            Some(column) => Err(Error::NoSuchColumn { column, columns: n_columns }),
+            Some(column) => Err(Error::NoSuchColumn { input, column, columns: n_columns }),
             None => Ok(()),
         }
     }

@@ -95,7 +95,8 @@ struct Draft {
 
 impl Draft {
     fn apply<F: Float>(&mut self, rule: &Rule) -> Result<()> {
-        rule.columns().map_or(Ok(()), |columns| columns.check(self.n_columns))?;
+        rule.columns()
+            .map_or(Ok(()), |columns| columns.check(self.n_columns, "the threat model"))?;
         let spans = rule.spans(self.n_columns);
         let run_from = |column: usize| self.starts.partition_point(|&start| start < column);
         let chosen: Vec<usize> =

@@ -36,7 +36,7 @@ pub(super) struct Setup {
 #[derive(Debug)]
 pub(super) struct FixedTree {
     pub tree: Tree,
-    leaves: Vec<i128>,
+    pub leaves: Vec<i128>,
 }
 
 impl FixedTree {

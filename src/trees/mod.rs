@@ -14,6 +14,7 @@
 //! | `search` | Branch and bound over the rows within reach |
 //! | `verifier` | Certificates and attacks, from those two |
 //! | `scoring`, `reasons` | What probabilities and explanations need |
+//! | `monotonicity` | Whether the score only rises with a column |
 //! | `listing` | The rules as text |
 //! | `fit`, `foreign` | Training, and trees that another library trained |
 
@@ -25,6 +26,7 @@ mod foreign;
 mod forest;
 mod listing;
 mod model;
+mod monotonicity;
 mod reasons;
 mod rule;
 #[cfg(feature = "serde")]

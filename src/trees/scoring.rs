@@ -30,6 +30,10 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
         self.verifier.least_scores::<F>(rows, size)
     }
 
+    fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {
+        self.forest().is_monotone(column, sign)
+    }
+
     fn attribute(
         &self,
         class: usize,

@@ -7,7 +7,7 @@ use super::edits::{Editor, power_of_edits};
 use super::masses::{ClassValues, Mass, masses};
 use super::sample::{BinnedSample, row_weight};
 use crate::data::{Column, NEGATIVE, POSITIVE, Targets};
-use crate::estimator::Task;
+use crate::estimator::{Monotone, Task};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_values;
@@ -69,6 +69,7 @@ struct Binning<'a> {
     /// In that order.
     targets: &'a Targets,
     attacker: Attacker,
+    monotone: Monotone,
     /// A little more than ε, so that a margin in training is one that can be certified.
     radius: f64,
     /// Rounds a threshold to the model's float type.
@@ -90,6 +91,7 @@ impl<'a> Binning<'a> {
             order,
             targets,
             attacker: task.attacker.continuous(Lp::INFINITY, eps),
+            monotone: task.monotone.clone(),
             radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
             round: |threshold| F::at_least(threshold).widen(),
             seed: task.options.seed,
@@ -191,7 +193,9 @@ impl<'a> Binning<'a> {
         let mut steps = Vec::new();
         for (is_rising, classes) in [(true, [NEGATIVE, POSITIVE]), (false, [POSITIVE, NEGATIVE])] {
             let mut found = Vec::from_iter(has_missing.then_some(PRESENT));
-            for &is_moved in ways {
+            // A missing value has no place in the column's order, so its step is always allowed.
+            let is_allowed = self.monotone.allows(column, if is_rising { 1.0 } else { -1.0 });
+            for &is_moved in ways.iter().filter(|_| is_allowed) {
                 let [lower, upper] = classes.map(|class| Side {
                     masses: &masses[class],
                     shift: if is_moved { self.shift(column, class, is_rising) } else { 0.0 },

@@ -74,14 +74,14 @@ impl<F, L> Default for AdditiveBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> AdditiveBuilder<F, L> {
-    shared_setters!(seed);
+    shared_setters!(false_positive_rate, monotone, seed);
 
     /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
     /// That helps where errors are many and rows plenty, and harms small tables.
     ///
     /// By default a descent that gives up no robust row is tried, and the model moves towards its
     /// result as far as the rows that it puts right outnumber those that chance would. The report
-    /// is then the convex descent's.
+    /// is then the convex descent's. A fit for a false-positive rate has no finish.
     pub fn smoothed_finish(mut self, finish: bool) -> Self {
         self.settings.finish = Finish::chosen(finish);
         self
@@ -108,7 +108,11 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
         L: 'y,
     {
         let data = TrainingSet::two_class(x, y.into(), &self.class_options)?;
-        Ok(train(&self.task(&data, eps)?, self.settings, data.label_pair())?.model)
+        let (task, settings) = (self.task(&data, eps)?, self.settings);
+        let model = train(&task, settings, data.label_pair())?.model;
+        task.keep_to_rate(model, &|fold| {
+            Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
+        })
     }
 
     /// Trains a model with these options for each pair of classes, on that pair's rows.

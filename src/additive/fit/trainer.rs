@@ -47,13 +47,11 @@ struct Stages<'a> {
 /// The thresholds are values of `F`.
 pub(crate) fn solve<F: Float>(task: &Task<'_>, settings: Settings) -> Solution {
     let order = Order::new(&task.targets);
+    // The finish counts errors, which for a rare class spoils the ranking.
+    let finish = if task.rate.is_some() { Finish::Never } else { settings.finish };
     parallel::within_pool(task.rows.work(), || {
         let sample = &binned_sample::<F>(task, &order);
-        Solution::new(
-            sample,
-            &order,
-            two_stage::fit(&Stages { task, settings, sample }, settings.finish),
-        )
+        Solution::new(sample, &order, two_stage::fit(&Stages { task, settings, sample }, finish))
     })
 }
 

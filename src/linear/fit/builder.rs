@@ -7,6 +7,7 @@ use std::sync::Arc;
 use ndarray::{ArrayView1, AsArray};
 
 use super::settings::{Initialisation, Settings};
+use super::solution::Solution;
 use super::strategy::solve;
 use crate::data::{ClassOptions, Features, Label, NEGATIVE, POSITIVE, TrainingSet, class_of};
 use crate::error::Result;
@@ -94,7 +95,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
     }
 
-    shared_setters!(intercept, seed);
+    shared_setters!(false_positive_rate, monotone, intercept, seed);
 
     /// The function `Q` that smooths the error count. The default is [`Gaussian`].
     pub fn smoothing(mut self, smoothing: impl Smoothing) -> Self {
@@ -163,12 +164,11 @@ impl<F: Float, L: Label> Builder<F, L> {
         L: 'y,
     {
         let (data, settings) = self.check(x, y.into())?;
-        let task = Task::new(&data, eps, &self.options)?;
+        let task = &Task::new(&data, eps, &self.options)?.begin(Stage::Search);
         // A fit ends by certifying every row, which fails on a value that is not finite. That saves
         // a pass over the table, if any other failure is first traced back to such a value.
-        let trained = train(&task, &settings, data.label_pair());
-        trained
-            .map(|trained| trained.model)
+        solve(task, &settings)
+            .and_then(|solution| conclude(task, &settings, solution, data.label_pair()))
             .or_else(|error| data.rows.check_finite().and(Err(error)))
     }
 
@@ -191,7 +191,8 @@ impl<F: Float, L: Label> Builder<F, L> {
     }
 }
 
-/// The fit with no options but the `task`'s, as a part of another model.
+/// The fit with no options but the `task`'s, as a part of another model. That one sets any
+/// threshold.
 pub(crate) fn train_by_default<F: Float>(task: &Task<'_>) -> Result<RobustLinear<F, bool>> {
     train(task, &Settings::default(), [false, true]).map(|trained| trained.model)
 }
@@ -203,6 +204,19 @@ pub(super) fn train<F: Float, L: Label>(
 ) -> Result<Trained<RobustLinear<F, L>>> {
     let task = &task.begin(Stage::Search);
     solve(task, settings)?.into_model(task, labels, Fallback::MajorityClass)
+}
+
+/// The model of a `solution`, with the threshold for any false-positive rate.
+pub(super) fn conclude<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: &Settings,
+    solution: Solution,
+    labels: [L; 2],
+) -> Result<RobustLinear<F, L>> {
+    let model = solution.into_model(task, labels, Fallback::MajorityClass)?.model;
+    task.keep_to_rate(model, &|fold| {
+        Ok(Box::new(train::<F, _>(fold, settings, [false, true])?.model))
+    })
 }
 
 impl<F, L: fmt::Debug> fmt::Debug for Builder<F, L> {

@@ -4,13 +4,13 @@ use std::marker::PhantomData;
 
 use ndarray::AsArray;
 
-use super::builder::{Builder, train};
+use super::builder::{Builder, conclude, train};
 use super::settings::Settings;
 use super::solution::Solution;
 use super::strategy::solve;
 use crate::data::{Features, Label};
 use crate::error::{Result, check};
-use crate::estimator::{Bandwidth, Fallback, Selection, Stage, Task};
+use crate::estimator::{Bandwidth, Selection, Stage, Task};
 use crate::linear::model::RobustLinear;
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
@@ -117,7 +117,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         let fits = solve_each(&Task::new(&data, F::zero(), &self.options)?, &settings, &radii);
         // Labels may not be shared between threads, so the models are put together here.
         let model_of = |(solution, task): (Result<Solution>, Task<'_>)| {
-            Ok(solution?.into_model(&task, data.label_pair(), Fallback::MajorityClass)?.model)
+            conclude(&task, &settings, solution?, data.label_pair())
         };
         fits.into_iter().map(model_of).collect()
     }

@@ -55,7 +55,8 @@ impl Solution {
         if let Some((columns, rows)) = task.rows.without_empty_columns(many)
             && let Some(attacker) = task.attacker.select(&columns)
         {
-            let solution = fit(&Task { rows, attacker, ..task.clone() }, Some(&columns))?;
+            let monotone = task.monotone.select(&columns);
+            let solution = fit(&Task { rows, attacker, monotone, ..task.clone() }, Some(&columns))?;
             return Ok(Self { columns: Some(columns), ..solution });
         }
         fit(task, None)

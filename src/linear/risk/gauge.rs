@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::norm::Norm;
-use crate::numeric::vector::{dot, largest_magnitude, power, power_norm, zip};
+use crate::numeric::vector::{dot, largest_magnitude, power, power_norm, select, zip};
 
 /// For q < 2 the curvature at a zero weight is infinite, so derivatives are taken no closer to zero
 /// than this share of the largest weight.
@@ -143,10 +143,10 @@ impl Expansion {
         of_norm * self.gauge.axis_length(column, sign).powi(2)
     }
 
-    /// The scaled Hessian times `v`, given the `gradient` and `diagonal` on the working set. A norm
-    /// that is not ℓq has no kinks, so its working set is every column.
+    /// The scaled Hessian times `v`, given the `gradient` and `diagonal` on the working set's `columns`.
     pub fn scaled_hessian_product(
         &self,
+        columns: &[usize],
         gradient: &[f64],
         diagonal: &[f64],
         v: &[f64],
@@ -154,9 +154,16 @@ impl Expansion {
         match &self.gauge.norm {
             GaugeNorm::DualOf { norm, .. } if self.value > 0.0 && is_finite(v) => {
                 let factors = &self.gauge.factors_if_positive;
-                let scaled_v = zip(v, factors, |v, factor| v * factor);
+                let mut scaled_v = vec![0.0; factors.len()];
+                columns
+                    .iter()
+                    .zip(v)
+                    .for_each(|(&column, v)| scaled_v[column] = v * factors[column]);
                 let product = norm.dual_curvature(&self.scaled, &scaled_v);
-                zip(&product, factors, |product, factor| self.value * product * factor)
+                select(
+                    &zip(&product, factors, |product, factor| self.value * product * factor),
+                    columns,
+                )
             }
             _ => {
                 let along_gradient = (self.gauge.exponent() - 1.0) * dot(gradient, v);

@@ -121,7 +121,12 @@ impl<'a> Hessian<'a> {
             }
             add_scaled(&mut product, along_gradient, &gauge.gradient);
             if let Some(diagonal) = &gauge.diagonal {
-                let own = gauge.expansion.scaled_hessian_product(&gauge.gradient, diagonal, v);
+                let own = gauge.expansion.scaled_hessian_product(
+                    &self.columns,
+                    &gauge.gradient,
+                    diagonal,
+                    v,
+                );
                 add_scaled(&mut product, gauge.derivatives.first_over_value, &own);
             }
         }

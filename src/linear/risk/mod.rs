@@ -8,6 +8,7 @@
 //!
 //! | File | Job |
 //! | --- | --- |
+//! | `at_rate` | The next one, under a constraint on the false positives |
 //! | `problem` | A [`NewtonObjective`] as a problem for the solver and the race |
 //! | `quadratic` | Its quadratic model, from the next four |
 //! | `lagrangian` | First derivatives, with the sphere's multiplier |
@@ -19,6 +20,7 @@
 //!
 //! `smoothed_risk` offers the paper's objective to users. Training does not go through it.
 
+mod at_rate;
 mod collinearity;
 mod gauge;
 mod hessian;
@@ -37,6 +39,7 @@ mod working_set;
 
 pub use smoothed_risk::SmoothedRisk;
 
+pub(crate) use at_rate::AtRate;
 pub(crate) use collinearity::Collinearity;
 pub(crate) use objective::{NewtonAccuracy, NewtonObjective, Regularisation};
 pub(crate) use pass::Derivatives;

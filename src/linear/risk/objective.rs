@@ -5,7 +5,7 @@ use super::gauge::Gauge;
 use super::pass::Margins;
 use super::penalty::{GaugeDerivatives, MarginPenalty};
 use crate::data::{NEGATIVE, POSITIVE, Sample};
-use crate::estimator::error_of;
+use crate::estimator::{Monotone, error_of};
 use crate::numeric::vector::scale;
 use crate::smoothing::Loss;
 
@@ -37,6 +37,7 @@ pub(crate) struct NewtonObjective<'a> {
     pub collinearity: Option<&'a Collinearity>,
     pub loss: Loss<'a>,
     pub regularisation: Regularisation,
+    pub monotone: &'a Monotone,
     /// Whether the intercept may move.
     pub has_intercept: bool,
     /// The span of margins over which the penalty's kinks are smoothed, where the solver's faces do
@@ -51,8 +52,10 @@ impl NewtonObjective<'_> {
         &position[..self.sample.n_columns()]
     }
 
-    /// Scales `position` onto the sphere, if there is one. Its hyperplane stays the same.
+    /// Drops any weight that has a forbidden sign, and scales `position` onto the sphere if there
+    /// is one.
     pub fn retract(&self, mut position: Vec<f64>) -> Vec<f64> {
+        self.monotone.project(&mut position);
         if let Regularisation::Sphere { weight_norm } = self.regularisation {
             let norm = self.penalty.norm(self.weights(&position));
             scale(&mut position, weight_norm / norm);

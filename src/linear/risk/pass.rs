@@ -130,12 +130,13 @@ impl<'a> Margins<'a> {
         margins
     }
 
-    pub fn differentiate(&self, loss: Loss<'_>) -> Derivatives {
+    /// Any `class_factors` multiply the rows' weights.
+    pub fn differentiate(&self, loss: Loss<'_>, class_factors: Option<[f64; 2]>) -> Derivatives {
         let (stored_sum, chunks) =
             self.sample.rows.sweep(&self.stored_weights, |chunk: &mut Chunk, rows, scores| {
                 simd::vectorised(
                     #[inline(always)]
-                    || self.add_block(loss, chunk, rows, scores),
+                    || self.add_block(loss, class_factors, chunk, rows, scores),
                 );
             });
         let mut total = Derivatives { in_weights: stored_sum, ..Derivatives::default() };
@@ -162,13 +163,25 @@ impl<'a> Margins<'a> {
     /// Adds a block of rows to its chunk's totals, and leaves each row's factor in the gradient in
     /// place of its score.
     #[inline(always)]
-    fn add_block(&self, loss: Loss<'_>, chunk: &mut Chunk, rows: Range<usize>, scores: &mut [f64]) {
+    fn add_block(
+        &self,
+        loss: Loss<'_>,
+        class_factors: Option<[f64; 2]>,
+        chunk: &mut Chunk,
+        rows: Range<usize>,
+        scores: &mut [f64],
+    ) {
         let targets = &self.sample.targets;
         let totals = &mut chunk.totals;
         let [signs, weights, losses, first, second] =
             chunk.block_buffers.each_mut().map(|buffer| &mut buffer[..rows.len()]);
         targets.write_weights(rows.clone(), weights);
         targets.signs().write(rows.clone(), signs);
+        if let Some([negative, positive]) = class_factors {
+            for (weight, &sign) in weights.iter_mut().zip(&*signs) {
+                *weight *= if sign > 0.0 { positive } else { negative };
+            }
+        }
 
         self.scores_to_margins(rows.clone(), scores, &mut chunk.row_buffers);
         let margins = &*scores;

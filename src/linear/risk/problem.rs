@@ -16,7 +16,7 @@ impl Problem for NewtonObjective<'_> {
 
     fn evaluate(&self, position: Vec<f64>) -> Point<Derivatives> {
         let position = self.retract(position);
-        let derivatives = self.margins_at(&position).differentiate(self.loss);
+        let derivatives = self.margins_at(&position).differentiate(self.loss, None);
         let value = derivatives.loss + self.regulariser(&position);
         Point { position, value, derivatives }
     }

@@ -26,7 +26,7 @@ pub(super) fn quadratic_model<'a>(
 ) -> QuadraticModel<'a> {
     let of_loss = &point.derivatives;
     let lagrangian = Lagrangian::at(objective, point);
-    let set = WorkingSet::choose(&lagrangian);
+    let set = WorkingSet::choose(&lagrangian, objective.monotone);
 
     let mut gradient = set.map(|column, sign| lagrangian.direct_derivative(column, sign));
     let hessian = Hessian::new(

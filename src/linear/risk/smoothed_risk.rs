@@ -75,7 +75,8 @@ impl<'a> SmoothedRisk<'a> {
     /// If `w` has the wrong length or is not finite, or if the gradient overflows.
     pub fn value_and_gradient<'w>(&self, w: impl AsArray<'w, f64>) -> Result<(f64, Array1<f64>)> {
         let position = self.position("w", w.into())?;
-        let derivatives = self.margins(&position).differentiate(Loss::Count(&*self.smoothing));
+        let derivatives =
+            self.margins(&position).differentiate(Loss::Count(&*self.smoothing), None);
         check::no_overflow("the objective", &[derivatives.loss])?;
         Ok((derivatives.loss, self.finish("the gradient", derivatives.in_weights)?))
     }

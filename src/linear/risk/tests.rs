@@ -6,6 +6,7 @@ use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
+use super::at_rate::AtRate;
 use super::penalty::SPHERE;
 use super::{MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::data::{ClassOptions, Sample, Standardiser, TrainingSet};
@@ -80,6 +81,7 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&NewtonObjective<'_>, &str
             ("logistic", Loss::Logistic, Regularisation::Ridge(0.05)),
         ] {
             let objective = NewtonObjective {
+                monotone: &Default::default(),
                 sample: &sample,
                 penalty: &penalty,
                 collinearity: None,
@@ -129,6 +131,27 @@ fn the_model_is_second_order_where_weights_are_tied() {
         (0..COLUMNS).for_each(|column| position[column] /= gauge.factor(column, 1.0));
         assert_second_order(objective, &position, case);
     });
+}
+
+#[test]
+fn the_model_is_second_order_at_a_rate() {
+    for threat in threats() {
+        for_each_objective(&threat.negative_budget(0.0), |objective, case| {
+            if objective.is_on_sphere() && objective.has_intercept {
+                let level = AtRate { objective: *objective, rate: 0.3 }
+                    .evaluate(INTERIOR.to_vec())
+                    .position;
+                let sample = &without_flat_rows(objective, &level);
+                let problem =
+                    AtRate { objective: NewtonObjective { sample, ..*objective }, rate: 0.3 };
+                let [first, second] = taylor_slopes(&problem, &level, 0, 1.0);
+                assert!(
+                    first > 1.9 && second > 2.8,
+                    "slopes {first:.2} and {second:.2} for {case}"
+                );
+            }
+        });
+    }
 }
 
 #[test]

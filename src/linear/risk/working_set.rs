@@ -3,8 +3,9 @@
 use super::gauge::Expansion;
 use super::lagrangian::Lagrangian;
 use super::penalty::SPHERE;
+use crate::estimator::Monotone;
 use crate::numeric::order::{keep_least, sort_by_key};
-use crate::numeric::vector::{dot, zip};
+use crate::numeric::vector::{dot, select, zip};
 use crate::solver::Bounds;
 
 /// Weights within this share of the largest count as tied with it.
@@ -29,18 +30,21 @@ struct Violator {
 }
 
 impl WorkingSet {
-    pub fn choose(lagrangian: &Lagrangian<'_>) -> Self {
-        if lagrangian.gauges[SPHERE].expansion.gauge.exponent().is_infinite() {
-            Self::on_cube(lagrangian)
-        } else {
-            Self::in_orthant(lagrangian)
-        }
+    pub fn choose(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Self {
+        let is_cube = lagrangian.gauges[SPHERE].expansion.gauge.exponent().is_infinite();
+        let on_cube = is_cube.then(|| Self::on_cube(lagrangian, monotone)).flatten();
+        on_cube.unwrap_or_else(|| Self::in_orthant(lagrangian, monotone))
     }
 
-    /// Every weight but those that rest at a kink at zero and cannot leave it downhill.
-    fn in_orthant(lagrangian: &Lagrangian<'_>) -> Self {
+    /// Every weight but those that rest at a kink at zero and cannot leave it downhill. A
+    /// constraint on the sign is such a kink, with one side barred.
+    fn in_orthant(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Self {
         let has_kink = |column: usize| {
-            lagrangian.gauges.iter().any(|term| term.expansion.gauge.has_kink_at_zero(column))
+            monotone.constrains(column)
+                || lagrangian
+                    .gauges
+                    .iter()
+                    .any(|term| term.expansion.gauge.has_kink_at_zero(column))
         };
         let mut chosen = Vec::new();
         let mut violators = Vec::new();
@@ -49,8 +53,11 @@ impl WorkingSet {
                 chosen.push((column, weight.signum()));
                 continue;
             }
-            let upwards = -lagrangian.derivative(column, 1.0);
-            let downwards = lagrangian.derivative(column, -1.0);
+            let [upwards, downwards] =
+                [1.0, -1.0].map(|sign| match monotone.allows(column, sign) {
+                    true => -sign * lagrangian.derivative(column, sign),
+                    false => 0.0,
+                });
             let descent_rate = upwards.max(downwards);
             if descent_rate > 0.0 {
                 let sign = if upwards > downwards { 1.0 } else { -1.0 };
@@ -71,39 +78,41 @@ impl WorkingSet {
         Self { columns, signs, bounds }
     }
 
-    /// Every weight, with the largest tied for as long as their bounds' multipliers say so.
-    fn on_cube(lagrangian: &Lagrangian<'_>) -> Self {
+    /// Every weight that no constraint pins, with the largest tied for as long as their bounds'
+    /// multipliers say so. `None` if there is none.
+    fn on_cube(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Option<Self> {
         let sphere = &lagrangian.gauges[SPHERE];
         let Expansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
-        let factors = gauge.factors_if_positive.to_vec();
-        let columns: Vec<usize> = (0..factors.len()).collect();
-        let is_at_bound = |column: usize| scaled[column].abs() >= half_side * (1.0 - TIE_TOLERANCE);
-        let gradient: Vec<f64> =
-            columns.iter().map(|&column| lagrangian.direct_derivative(column, 1.0)).collect();
+        let derivatives =
+            (0..scaled.len()).map(|column| (column, lagrangian.direct_derivative(column, 1.0)));
+        let (columns, gradient): (Vec<usize>, Vec<f64>) = derivatives
+            .filter(|&(column, derivative)| !monotone.pins(column, scaled[column], derivative))
+            .unzip();
+        let (factors, scaled) =
+            (select(&gauge.factors_if_positive, &columns), select(scaled, &columns));
+        let is_at_bound = |place: usize| scaled[place].abs() >= half_side * (1.0 - TIE_TOLERANCE);
         let signs = match *half_side > 0.0 {
             true => scaled.iter().map(|weight| weight.signum()).collect::<Vec<f64>>(),
             false => gradient.iter().map(|derivative| -derivative.signum()).collect(),
         };
         // The rate at which the objective would fall if this weight alone could pass its bound.
-        let multiplier = |column: usize| -signs[column] * gradient[column] / factors[column];
-        let at_bound: Vec<usize> =
-            (0..factors.len()).filter(|&column| is_at_bound(column)).collect();
+        let multiplier = |place: usize| -signs[place] * gradient[place] / factors[place];
+        let at_bound: Vec<usize> = (0..columns.len()).filter(|&place| is_at_bound(place)).collect();
 
         // If the multipliers outweigh the cost of a larger cube, it is about to grow, and the
         // weights with the least multipliers are left behind.
-        let total: f64 = at_bound.iter().map(|&column| multiplier(column).max(0.0)).sum();
+        let total: f64 = at_bound.iter().map(|&place| multiplier(place).max(0.0)).sum();
         let surplus = (total - sphere.derivatives.first).max(0.0);
         let least_to_stay = if *half_side > 0.0 { surplus / at_bound.len() as f64 } else { 0.0 };
-        let staying =
-            at_bound.iter().copied().filter(|&column| multiplier(column) >= least_to_stay);
+        let staying = at_bound.iter().copied().filter(|&place| multiplier(place) >= least_to_stay);
         let by_multiplier = |&a: &usize, &b: &usize| multiplier(a).total_cmp(&multiplier(b));
         let strongest = at_bound.iter().copied().max_by(by_multiplier).unwrap_or(0);
 
         let mut ties = vec![0.0; columns.len()];
-        for column in staying.chain([strongest]) {
-            ties[column] = signs[column];
+        for place in staying.chain([strongest]) {
+            ties[place] = *signs.get(place)?;
         }
-        Self { columns, signs, bounds: Bounds::Cube { factors, ties } }
+        Some(Self { columns, signs, bounds: Bounds::Cube { factors, ties } })
     }
 
     /// The gradient of a gauge on this face.

@@ -11,7 +11,6 @@ use super::clusters::Start;
 use super::descent::{Effort, descend};
 use super::prototypes::Prototypes;
 use super::space::Space;
-use crate::classifier::{Certify, Outcome};
 use crate::data::{ClassIndex, POSITIVE, Targets};
 use crate::error::{Error, Result, check};
 use crate::estimator::{Candidates, Fallback, Split, Stage, Task, Trials};
@@ -49,14 +48,28 @@ pub(super) fn train<F: Float>(task: &Task<'_>, pieces: Pieces) -> Result<Model<F
     let (Pieces::Fixed(count) | Pieces::AtMost(count)) = pieces;
     check::count("the number of pieces", count)?;
     check_size(task, task.targets.n_classes())?;
-    match pieces {
-        _ if count == 1 => one_piece(task),
-        Pieces::Fixed(_) => fixed(task, count),
-        Pieces::AtMost(_) => chosen(task, count),
+    let (model, count) = match pieces {
+        Pieces::AtMost(2..) => chosen(&weighted(task), count)?,
+        _ => (fixed(&weighted(task), count)?, count),
+    };
+    task.keep_to_rate(model, &|fold| Ok(Box::new(fixed::<F>(&weighted(fold), count)?)))
+}
+
+/// For a false-positive rate, the classes are weighted halfway to balance. With less a rare one is
+/// given up, and with more its pieces spread over the other's rows.
+fn weighted<'a>(task: &Task<'a>) -> Task<'a> {
+    let Task { targets, .. } = task;
+    let factor = |row: usize| targets.class_shares[targets.class(row)].sqrt().recip();
+    Task {
+        targets: task.rate.map_or_else(|| targets.clone(), |_| targets.reweighted(factor)),
+        ..task.clone()
     }
 }
 
 fn fixed<F: Float>(task: &Task<'_>, count: usize) -> Result<Model<F>> {
+    if count == 1 {
+        return one_piece(task);
+    }
     let total = n_pieces(&task.targets, count);
     check_size(task, total)?;
     let task = &task.begin(Stage::Search);
@@ -65,11 +78,12 @@ fn fixed<F: Float>(task: &Task<'_>, count: usize) -> Result<Model<F>> {
     finish(task, &space, Start::k_means(task, &space, count))
 }
 
-fn chosen<F: Float>(task: &Task<'_>, most: usize) -> Result<Model<F>> {
+/// The model, and the number of pieces that each class was given.
+fn chosen<F: Float>(task: &Task<'_>, most: usize) -> Result<(Model<F>, usize)> {
     // This comes first, so that an interrupted fit has a model.
     let mut simplest = one_piece(task)?;
     match richer(task, most) {
-        Ok(Some(model)) => return Ok(model),
+        Ok(Some(winner)) => return Ok(winner),
         // One piece may suit a table that is too large or too wild for more.
         Ok(None) | Err(Error::TooLarge { .. } | Error::Overflow { .. }) => {}
         Err(error) => return Err(error),
@@ -77,11 +91,11 @@ fn chosen<F: Float>(task: &Task<'_>, most: usize) -> Result<Model<F>> {
     if let Some(report) = simplest.report.as_mut().filter(|_| task.monitor.is_interrupted()) {
         report.stop = StopReason::Interrupted;
     }
-    Ok(simplest)
+    Ok((simplest, 1))
 }
 
 /// A model with several pieces for each class, if held-out rows prefer one.
-fn richer<F: Float>(task: &Task<'_>, most: usize) -> Result<Option<Model<F>>> {
+fn richer<F: Float>(task: &Task<'_>, most: usize) -> Result<Option<(Model<F>, usize)>> {
     let is_offered = |count: usize, n_columns: usize| {
         let total = n_pieces(&task.targets, count);
         total as f64 * ROWS_PER_PIECE <= task.targets.effective_size
@@ -102,7 +116,8 @@ fn richer<F: Float>(task: &Task<'_>, most: usize) -> Result<Option<Model<F>>> {
     let trials = splits.iter().zip(&mut tried);
     let trials = trials.map(|(split, tried)| trials_of::<F>(task, space, split, &rungs, tried));
     let place = task.choose(&splits, trials.collect(), Candidates::Ladder)?;
-    place.checked_sub(1).map(|rung| finish(task, space, tried[0].swap_remove(rung))).transpose()
+    let Some(rung) = place.checked_sub(1) else { return Ok(None) };
+    Ok(Some((finish(task, space, tried[0].swap_remove(rung))?, rungs[rung])))
 }
 
 /// The candidates of a `split`. Those with several pieces are left in `tried`.
@@ -113,9 +128,7 @@ fn trials_of<'a, F: Float>(
     rungs: &'a [usize],
     tried: &'a mut Vec<Start>,
 ) -> Trials<'a> {
-    let task =
-        Task { targets: split.training.clone(), monitor: task.monitor.for_part(), ..task.clone() };
-    let classes = task.targets.select(&split.held_out, None).classes;
+    let (whole, task) = (task.clone(), task.for_split(split));
     Box::new(once(&1).chain(rungs).map(move |&count| {
         let model = if count == 1 {
             one_piece::<F>(&task)?
@@ -126,8 +139,7 @@ fn trials_of<'a, F: Float>(
             tried.push(start);
             model
         };
-        let outcomes = model.outcomes(&*task.rows.pick(&split.held_out), &classes, task.eps)?;
-        Ok(outcomes.into_iter().map(|outcome| outcome != Outcome::Robust).collect())
+        whole.held_out_errors(split, &model)
     }))
 }
 

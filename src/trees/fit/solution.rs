@@ -14,7 +14,6 @@ use crate::solver::StopReason;
 use crate::trees::forest::{Forest, Setup};
 use crate::trees::model::RobustTrees;
 use crate::trees::rule::{Condition, Rule};
-use crate::trees::verifier::Verifier;
 
 /// The rounding error of a sum of a batch's changes in `f32`, as a share of their sizes.
 const BATCH_ROUNDING: f64 = 32.0 * f32::EPSILON as f64;
@@ -78,32 +77,24 @@ impl Solution {
         self.rules.iter().flat_map(|(rule, _)| &rule.conditions).map(|test| test.column).collect()
     }
 
-    /// Rounds to `F`, whose values the thresholds are already.
-    pub fn forest<F: Float>(&self, task: &Task<'_>) -> Result<Forest> {
+    /// Rounds to `F`, whose values the thresholds are already. It has the fit's search budget.
+    pub fn model<F: Float>(&self, task: &Task<'_>) -> Result<RobustTrees<F, ClassIndex>> {
         let mut rules: Vec<_> = self.rules.iter().collect();
         sort_by_key(&mut rules, |(_, importance)| -importance);
         let trees =
             rules.iter().map(|(rule, _)| rule.to_tree(task.attacker.n_columns)?.cast::<F>());
-        Forest::new(
-            trees.collect::<Result<_>>()?,
-            F::nearest(self.intercept).widen(),
-            task.attacker.clone(),
-            Setup::default(),
-        )
+        let (trees, intercept) =
+            (trees.collect::<Result<_>>()?, F::nearest(self.intercept).widen());
+        let forest = Forest::new(trees, intercept, task.attacker.clone(), Setup::default())?;
+        Ok(RobustTrees::new(forest, PAIR_LABELS)?.with_search_budget(REPORT_BUDGET))
     }
 
     pub fn conclude<F: Float>(
         self,
         task: &Task<'_>,
     ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
-        let model = RobustTrees::new(self.forest::<F>(task)?, PAIR_LABELS)?;
-        let Trained { model, outcomes } = task.conclude(
-            model.with_search_budget(REPORT_BUDGET),
-            self.convergence,
-            self.doubtful_rows.as_deref(),
-            Fallback::MajorityClass,
-        )?;
-        Ok(Trained { model: model.with_search_budget(Verifier::DEFAULT_BUDGET), outcomes })
+        let doubtful = self.doubtful_rows.as_deref();
+        task.conclude(self.model(task)?, self.convergence, doubtful, Fallback::MajorityClass)
     }
 }
 

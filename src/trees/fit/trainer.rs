@@ -9,13 +9,14 @@ use std::iter::{once_with, successors};
 use super::booster::{Booster, Settings};
 use super::solution::Solution;
 use crate::additive::fit::{self as additive, Order, moved_design};
-use crate::classifier::Outcome;
+use crate::classifier::Scoring;
 use crate::data::ClassIndex;
 use crate::error::Result;
-use crate::estimator::{Candidates, Split, Stage, Task, Trained, Trials, is_error};
+use crate::estimator::{Candidates, Split, Stage, Task, Trained, Trials};
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
 use crate::trees::model::RobustTrees;
+use crate::trees::verifier::Verifier;
 
 /// Held-out rows are asked after the first so many rounds, and then whenever those have doubled.
 const FIRST_ROUNDS: usize = 8;
@@ -38,8 +39,30 @@ pub(super) fn train<F: Float>(
             true => None,
             false => fit_rules::<F>(task, settings, &steps.columns(), may_be_steps)?,
         };
-        rules.unwrap_or(steps).conclude(task)
+        let rounds = rules.as_ref().map(|&(_, rounds)| rounds);
+        let solution = rules.map_or(steps, |(rules, _)| rules);
+        let refit = |fold: &Task<'_>| -> Result<Box<dyn Scoring>> {
+            Ok(Box::new(fit_for_so_long::<F>(fold, settings, rounds).model::<F>(fold)?))
+        };
+        let mut trained = solution.conclude::<F>(task)?;
+        trained.model =
+            task.keep_to_rate(trained.model, &refit)?.with_search_budget(Verifier::DEFAULT_BUDGET);
+        Ok(trained)
     })
+}
+
+/// So many `rounds` of rules, or else steps.
+fn fit_for_so_long<F: Float>(
+    task: &Task<'_>,
+    settings: Settings,
+    rounds: Option<usize>,
+) -> Solution {
+    let steps = fit_steps::<F>(task, settings);
+    let Some(rounds) = rounds else { return steps };
+    let order = &Order::new(&task.targets);
+    let mut booster = new_booster::<F>(task, order, settings, &steps.columns());
+    booster.run(rounds, |_, _| {});
+    Solution::of_rules(&booster, order, rounds)
 }
 
 fn fit_steps<F: Float>(task: &Task<'_>, Settings { n_rivals, .. }: Settings) -> Solution {
@@ -49,13 +72,13 @@ fn fit_steps<F: Float>(task: &Task<'_>, Settings { n_rivals, .. }: Settings) -> 
     ))
 }
 
-/// `None` if the result `may_be_steps`, and held-out rows find rules no better.
+/// The rules and their rounds in all. `None` if the result `may_be_steps`, and held-out rows find rules no better.
 fn fit_rules<F: Float>(
     task: &Task<'_>,
     settings: Settings,
     useful_columns: &[usize],
     may_be_steps: bool,
-) -> Result<Option<Solution>> {
+) -> Result<Option<(Solution, usize)>> {
     let task = &task.begin(Stage::Search);
     let (order, splits) = (&Order::new(&task.targets), task.splits());
     let mut boosters: Vec<Option<Booster>> = splits.iter().map(|_| None).collect();
@@ -77,7 +100,7 @@ fn fit_rules<F: Float>(
     booster.run(rounds, |round, booster| {
         let _ = task.monitor.descended(round, order.rows.len(), booster.objective());
     });
-    Ok(Some(Solution::of_rules(&booster, order, rounds)))
+    Ok(Some((Solution::of_rules(&booster, order, rounds), all_rounds)))
 }
 
 /// The candidates of a `split`: the additive fit, and then ever more rules. Their `booster` is
@@ -89,8 +112,7 @@ fn trials_of<'a, F: Float>(
     settings: Settings,
     booster: &'a mut Option<Booster>,
 ) -> Trials<'a> {
-    let task =
-        Task { targets: split.training.clone(), monitor: task.monitor.for_part(), ..task.clone() };
+    let (whole, task) = (task.clone(), task.for_split(split));
     let mut useful_columns = Vec::new();
     let lengths = successors(Some(FIRST_ROUNDS), |rounds| Some(2 * rounds));
     let lengths = lengths.take_while(|&rounds| rounds <= MAX_ROUNDS);
@@ -98,24 +120,18 @@ fn trials_of<'a, F: Float>(
         if rounds == 0 {
             let steps = fit_steps::<F>(&task, settings);
             useful_columns = steps.columns();
-            let classes = task.targets.select(&split.held_out, None).classes;
-            let outcomes = steps.forest::<F>(&task)?.outcomes::<F>(
-                &*task.rows.pick(&split.held_out),
-                &classes,
-                task.eps,
-            )?;
-            return Ok(outcomes.into_iter().map(|outcome| outcome != Outcome::Robust).collect());
+            return whole.held_out_errors(split, &steps.model::<F>(&task)?);
         }
         let booster = booster
             .get_or_insert_with(|| new_booster::<F>(&task, order, settings, &useful_columns));
         booster.run(rounds - booster.rounds, |_, _| {});
-        let mut are_errors = vec![false; task.targets.n_rows()];
+        let mut margins = vec![0.0; task.targets.n_rows()];
         order
             .rows
             .iter()
             .zip(booster.margins.all())
-            .for_each(|(&row, margin)| are_errors[row] = is_error(margin));
-        Ok(split.held_out.iter().map(|&row| are_errors[row]).collect())
+            .for_each(|(&row, margin)| margins[row] = margin);
+        Ok(whole.errors_of_margins(split, &margins))
     }))
 }
 

@@ -55,6 +55,8 @@ fn use_model<F: Float>(
             .and_then(|evaluation| evaluation.positive().robust_error_bound(source.value())),
     );
     let rate = source.value();
+    outcomes.share("roc_curve", model.roc_curve(x, y, eps).map(|curve| curve.area()));
+    outcomes.record("is_increasing", model.is_increasing(..));
     let mut moved = None;
     match model {
         AnyModel::Linear(model) => {
@@ -112,7 +114,7 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
     let mut builder =
         RobustLinear::builder().threat(threat.clone()).intercept(source.below(3) > 0).seed(seed);
     let given = RobustLinear::from_weights(&source.vector(columns), source.signed(), [0, 1]);
-    builder = match (source.below(9), &given) {
+    builder = match (source.below(11), &given) {
         (0, _) => builder.paper(),
         (1, _) => builder.bandwidth(Bandwidth::Fixed(source.value())).smoothing(Sigmoid),
         (2, _) => builder.bandwidth(Bandwidth::Scaled(source.value())).tolerance(source.value()),
@@ -123,6 +125,9 @@ fn drive<F: Float>(seed: u64, (rows, columns): (usize, usize), wildness: f64, ou
         (5, _) => {
             builder.starts([0, 1, usize::MAX][source.below(3)]).class_weight(1, source.value())
         }
+        (6, _) => builder.false_positive_rate(source.value()).positive_class(0),
+        (7, _) => builder.false_positive_rate(0.2).decreasing(0),
+        (8, _) => builder.increasing(..).class_budget(0, source.value()),
         _ => builder,
     };
     let offsets: Vec<usize> = (0..=rows).map(|row| source.about(row)).collect();

@@ -22,6 +22,7 @@ pub fn additive_models<F: Float>(
         0 => builder.smoothed_finish(source.below(2) == 0).max_iterations(source.about(50)),
         1 => builder.sample_weights(&source.vector::<F>(rows).abs()).balanced(source.below(2) == 0),
         2 => builder.class_weight(1, source.value()),
+        3 => builder.false_positive_rate([0.2, source.value()][source.below(2)]).increasing(0),
         _ => builder,
     };
     let stump = |_| {
@@ -64,6 +65,7 @@ pub fn multiclass_models<F: Float>(
         ("sparse head fit", builder.fit(sparse, y, eps).map(AnyModel::from)),
         ("wrapped head", given.and_then(|head| head.with_threat(threat)).map(AnyModel::from)),
         ("linear pairs", linear.fit_pairwise(sparse, y, eps).map(AnyModel::from)),
+        ("linear pairs", linear.fit_pairwise(x, y, eps).map(AnyModel::from)),
         ("additive pairs", additive.fit_pairwise(x, y, eps).map(AnyModel::from)),
     ];
     fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
@@ -82,6 +84,7 @@ pub fn piecewise_models<F: Float>(
         0 => builder.max_pieces([0, 2, usize::MAX][source.below(3)]),
         1 => builder.sample_weights(&source.vector::<F>(rows).abs()).pieces(3),
         2 => builder.class_weight(1, source.value()).max_pieces(2),
+        3 => builder.false_positive_rate(0.2).pieces(1 + source.below(2)),
         _ => builder.pieces([2, 3, usize::MAX][source.below(3)]),
     };
     let given = match source.below(2) {
@@ -129,6 +132,7 @@ pub fn tree_models<F: Float>(
         0 => builder.max_depth([0, 1, usize::MAX][source.below(3)]),
         1 => builder.sample_weights(&source.vector::<F>(rows).abs()).balanced(source.below(2) == 0),
         2 => builder.class_weight(1, source.value()),
+        3 => builder.false_positive_rate([0.2, source.value()][source.below(2)]).increasing(0),
         _ => builder,
     };
     let fit = match source.below(3) {

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::edits::{Attack, Corrections, Tally};
 use super::opponent::{Opponent, Penalty};
 use crate::data::{BLOCK, Sample};
+use crate::estimator::Monotone;
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 use crate::smoothing::Loss;
 use crate::solver::{Point, SmoothProblem};
@@ -21,6 +22,7 @@ pub(super) struct FirstOrderObjective<'a> {
     pub opponents: &'a [Opponent<'a>; 2],
     pub loss: Loss<'a>,
     pub regularisation: Regularisation,
+    pub monotone: &'a Monotone,
     pub preconditioner: &'a Preconditioner,
 }
 
@@ -179,10 +181,12 @@ impl Attacked<'_> {
 }
 
 impl SmoothProblem for FirstOrderObjective<'_> {
-    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
+    /// The position and the gradient are both projected onto the constraints.
+    fn evaluate(&self, mut position: Vec<f64>) -> Point<Vec<f64>> {
+        self.monotone.project(&mut position);
         let theta = &position[..self.sample.n_columns()];
         let square = dot(theta, theta);
-        let (value, derivatives) = match self.regularisation {
+        let (value, mut derivatives) = match self.regularisation {
             Regularisation::Ridge(ridge) => {
                 let (loss, mut gradient) = self.differentiate(&position);
                 add_scaled(&mut gradient, ridge, theta);
@@ -196,7 +200,21 @@ impl SmoothProblem for FirstOrderObjective<'_> {
                 (loss, rescaled(gradient, factor))
             }
         };
+        for (column, (&weight, derivative)) in theta.iter().zip(&mut derivatives).enumerate() {
+            if self.monotone.pins(column, weight, *derivative) {
+                *derivative = 0.0;
+            }
+        }
         Point { position, value, derivatives }
+    }
+
+    fn confine(&self, Point { position, derivatives, .. }: &Point<Vec<f64>>, ascent: &mut [f64]) {
+        for column in 0..self.sample.n_columns() {
+            let pins = |slope| self.monotone.pins(column, position[column], slope);
+            if pins(derivatives[column]) || pins(ascent[column]) {
+                ascent[column] = 0.0;
+            }
+        }
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {

@@ -72,6 +72,7 @@ fn for_each_case(check: impl Fn(FirstOrderObjective<'_>, &[f64], &[f64])) {
             scores.iter().zip(&y).map(|(score, &y)| if y == 1 { *score } else { -score }).collect();
 
         let objective = FirstOrderObjective {
+            monotone: &Default::default(),
             sample: &Sample { rows: data.rows, targets: data.targets, standardiser: None },
             opponents,
             loss: Loss::Logistic,

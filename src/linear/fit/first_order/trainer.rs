@@ -8,7 +8,9 @@ use crate::data::{Drawn, NEGATIVE, POSITIVE, Sample, Standardiser, Targets, draw
 use crate::error::Result;
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::two_stage::{self, Finish, TwoStageFit, errs_more_than_chance_mends};
-use crate::estimator::{Candidate, Minimiser, Monitor, Task, keep_best};
+use crate::estimator::{
+    Candidate, Minimiser, Monitor, Task, error_of, keep_best, threshold_and_misses,
+};
 use crate::linear::fit::settings::Settings;
 use crate::linear::fit::solution::Solution;
 use crate::numeric::parallel;
@@ -63,6 +65,7 @@ pub(crate) fn fit(
         opponents,
         loss: Loss::Logistic,
         regularisation: Regularisation::Ridge(ridge),
+        monotone: &task.monotone,
         preconditioner: &preconditioner(tame, ridge, task.options.has_intercept),
     };
     let stages = Stages {
@@ -110,11 +113,20 @@ impl TwoStageFit for Stages<'_> {
         keep_best(convex, searched, |start| start.error, 0.0, self.monitor())
     }
 
-    /// A chosen bandwidth asks for a finish.
+    fn error(&self, margins: &[f64]) -> f64 {
+        match self.task.rate {
+            Some(rate) => threshold_and_misses(margins, self.targets(), rate).1,
+            None => error_of(margins, self.targets()),
+        }
+    }
+
+    /// A chosen bandwidth asks for a finish. It counts errors, which a false-positive rate does not.
     fn is_worth_finishing(&self, start: &Candidate) -> bool {
         let position = &start.minimiser.position;
         let optimism = if self.rule == BandwidthRule::Auto { self.optimism(position) } else { 0.0 };
-        errs_more_than_chance_mends(start.error, optimism) && norm(position).is_normal()
+        self.task.rate.is_none()
+            && errs_more_than_chance_mends(start.error, optimism)
+            && norm(position).is_normal()
     }
 
     fn fit_count(&self, start: &Candidate) -> Candidate {

@@ -4,7 +4,7 @@ use crate::data::{Sample, Standardiser};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::rounds::SearchFit;
-use crate::estimator::{FitOptions, Monitor, Samples, is_less_error};
+use crate::estimator::{FitOptions, Monitor, Monotone, Samples, is_less_error};
 use crate::linear::fit::settings::Settings;
 use crate::linear::risk::{
     Collinearity, MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation,
@@ -29,6 +29,7 @@ pub(super) struct Context<'a> {
     pub options: &'a FitOptions,
     pub settings: &'a Settings,
     pub attacker: &'a Attacker,
+    pub monotone: &'a Monotone,
     pub standardiser: &'a Standardiser,
     pub samples: &'a Samples<'a>,
     /// What multiplies the rule of thumb.
@@ -49,6 +50,7 @@ impl Context<'_> {
             collinearity: self.collinearity,
             loss: Loss::Count(&*self.settings.smoothing),
             regularisation: Regularisation::Sphere { weight_norm: bandwidth.recip() },
+            monotone: self.monotone,
             has_intercept: self.options.has_intercept,
             kink_smoothing: SEARCH_KINK_SMOOTHING,
             accuracy: NewtonAccuracy::Rough,
@@ -64,8 +66,15 @@ impl Context<'_> {
     /// long would cost the table itself a slow pass, so only its copies get that.
     pub fn with_outliers_down_weighted<'s>(&self, sample: &Sample<'s>) -> Sample<'s> {
         let is_copy = sample.standardiser.is_none();
-        let mut sample =
-            if is_copy { sample.with_outliers_down_weighted() } else { sample.clone() };
+        self.without_exceptions(if is_copy {
+            sample.with_outliers_down_weighted()
+        } else {
+            sample.clone()
+        })
+    }
+
+    /// Weights down the rows that break a near dependence of columns.
+    pub fn without_exceptions<'s>(&self, mut sample: Sample<'s>) -> Sample<'s> {
         if let Some(collinearity) = self.collinearity {
             collinearity.down_weight_exceptions(&mut sample);
         }
@@ -93,13 +102,18 @@ impl Context<'_> {
         is_less_error(error, self.constant_error())
     }
 
+    /// Flat data gives no direction at all, and a fit needs one. This is the first column's weight.
+    pub fn last_resort(&self) -> f64 {
+        if self.monotone.allows(0, 1.0) { 1.0 } else { -1.0 }
+    }
+
     /// `position` scaled to norm 1, or the first axis if it has no direction.
     pub fn on_unit_sphere(&self, position: Vec<f64>) -> Vec<f64> {
         let objective = self.unit_objective(self.samples.pilot());
         let mut position = objective.retract(position);
         if position.iter().any(|value| !value.is_finite()) {
             position.fill(0.0);
-            position[0] = 1.0;
+            position[0] = self.last_resort();
             position = objective.retract(position);
         }
         position

@@ -9,22 +9,23 @@ use crate::smoothing::Loss;
 use crate::solver::{Point, Problem, Stopping, minimise};
 
 /// A well smoothed hinge gives a rough solution in few iterations.
-const LOSS: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
+pub(super) const HINGE: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
 /// A warm start tries this many scales, each half the last.
 const SCALES_TRIED: i32 = 10;
 /// The median margin at the first of them.
 const LARGEST_MEDIAN_MARGIN: f64 = 16.0;
 
-/// Adversarial training with the hinge, on the sample and against the attacker of `objective`.
-pub(super) fn hinge_fit(
+/// Adversarial training on the sample and against the attacker of `objective`.
+pub(super) fn convex_fit(
     objective: &NewtonObjective<'_>,
+    loss: Loss<'_>,
     ridge: f64,
     start: &[f64],
     stopping: Stopping,
     monitor: &Monitor,
 ) -> Point<Derivatives> {
     let convex = NewtonObjective {
-        loss: LOSS,
+        loss,
         regularisation: Regularisation::WhitenedRidge(ridge),
         kink_smoothing: SEARCH_KINK_SMOOTHING,
         ..*objective
@@ -39,7 +40,8 @@ pub(super) fn warm_start(objective: &NewtonObjective<'_>, position: &[f64]) -> V
     let mut sizes: Vec<f64> = margins.iter().map(|margin| margin.abs()).collect();
     let largest = LARGEST_MEDIAN_MARGIN / median(&mut sizes).unwrap_or(1.0);
     let loss_at = |factor: f64| {
-        let losses = LOSS.values(&margins.iter().map(|margin| factor * margin).collect::<Vec<_>>());
+        let losses =
+            HINGE.values(&margins.iter().map(|margin| factor * margin).collect::<Vec<_>>());
         objective.sample.targets.mean(|row| losses[row])
     };
     let factors = (0..SCALES_TRIED).map(|halvings| largest / 2_f64.powi(halvings));

@@ -3,7 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::convex::hinge_fit;
+use super::convex::{HINGE, convex_fit};
 use crate::data::{NEGATIVE, POSITIVE, Targets};
 use crate::estimator::Monitor;
 use crate::estimator::race::EmpiricalRisk;
@@ -38,11 +38,6 @@ pub(super) enum Direction {
 }
 
 impl Direction {
-    /// Flat data gives no direction at all, and a fit needs one.
-    pub fn last_resort() -> Self {
-        Self::Vote(vec![(0, 1.0)])
-    }
-
     /// The position on the objective's sphere, with no intercept, unless the direction is zero.
     pub fn position(&self, objective: &NewtonObjective<'_>) -> Option<Vec<f64>> {
         let sample = objective.sample;
@@ -79,8 +74,9 @@ pub(super) fn from_convex_fits(
         ..STOPPING
     };
     let solve = |penalty: &MarginPenalty, ridge: f64, start: &[f64]| {
-        hinge_fit(
+        convex_fit(
             &NewtonObjective { penalty, ..*objective },
+            HINGE,
             ridge / size,
             start,
             stopping,
@@ -121,7 +117,7 @@ pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<Direction
         gap_under_attack / squares[column].sqrt()
     };
     let mut merits: Vec<(f64, usize)> = (0..gap.len())
-        .filter(|&column| gap[column] != 0.0)
+        .filter(|&column| gap[column] != 0.0 && objective.monotone.allows(column, gap[column]))
         .map(|column| (merit(column), column))
         .collect();
     sort_by_key(&mut merits, |(merit, _)| -merit);

@@ -88,7 +88,7 @@ fn flawless_dense_fit(task: &Task<'_>, context: &Context<'_>) -> Option<Finished
     let holds = |split: &Split| {
         let samples = &context.samples.reweighted(split.training.clone());
         let part = &Context { samples, ..*context };
-        !errors(part, &dense(part), &context.samples.all_rows, &split.held_out).contains(&true)
+        !errors(part, &dense(part), &context.samples.all_rows, &split.held_out).contains(&1.0)
     };
     Some(dense(context)).filter(|fit| fit.error() == 0.0 && task.splits().iter().all(holds))
 }
@@ -120,15 +120,15 @@ fn choose(task: &Task<'_>, context: &Context<'_>, is_eligible: &[bool]) -> Resul
     task.choose(&splits, trials.collect(), Candidates::Alike)
 }
 
-/// Whether each of some `rows` is an error of the `fit`, or of the constant that would replace it.
-fn errors(context: &Context<'_>, fit: &Finished, table: &Sample<'_>, rows: &[usize]) -> Vec<bool> {
+/// 1 for each of some `rows` that is an error of the `fit`, or of the constant that would replace it.
+fn errors(context: &Context<'_>, fit: &Finished, table: &Sample<'_>, rows: &[usize]) -> Vec<f64> {
     let margins = context.unit_objective(table).margins(fit.position());
     let majority = table.targets.majority();
     let errs = |&row: &usize| match context.beats_constant(fit.error()) {
         true => is_error(margins[row]),
         false => table.targets.class(row) != majority,
     };
-    rows.iter().map(errs).collect()
+    rows.iter().map(errs).map(f64::from).collect()
 }
 
 fn searched_fit(context: &Context<'_>) -> Result<Finished> {

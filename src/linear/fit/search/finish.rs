@@ -43,7 +43,11 @@ pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
 }
 
 /// An automatic bandwidth is chosen for the test error, so its descent does not chase noise.
-fn stopping(context: &Context<'_>, objective: &NewtonObjective<'_>, position: &[f64]) -> Stopping {
+pub(super) fn stopping(
+    context: &Context<'_>,
+    objective: &NewtonObjective<'_>,
+    position: &[f64],
+) -> Stopping {
     let max_iterations = context.settings.max_iterations;
     let last_sample = context.samples.subsamples.last();
     match (context.settings.tolerance, context.rule) {
@@ -65,7 +69,7 @@ fn stopping(context: &Context<'_>, objective: &NewtonObjective<'_>, position: &[
     }
 }
 
-fn final_objective<'a>(context: &'a Context<'_>, bandwidth: f64) -> NewtonObjective<'a> {
+pub(super) fn final_objective<'a>(context: &'a Context<'_>, bandwidth: f64) -> NewtonObjective<'a> {
     let objective = context.objective(&context.samples.all_rows, bandwidth);
     NewtonObjective { kink_smoothing: FINAL_KINK_SMOOTHING, ..objective }
 }

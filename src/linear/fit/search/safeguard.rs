@@ -8,7 +8,7 @@
 use std::iter::once_with;
 
 use super::context::Context;
-use super::convex::{hinge_fit, warm_start};
+use super::convex::{HINGE, convex_fit, warm_start};
 use super::directions::Direction;
 use super::finish::{Finished, finish};
 use super::ranking::with_best_intercept;
@@ -110,7 +110,7 @@ fn refit(context: &Context<'_>, sample: &Sample<'_>, position: &mut Vec<f64>) ->
         (CONVEX_WORK / sample.rows.work().max(1)).clamp(FEWEST_ITERATIONS, MOST_ITERATIONS);
     let stopping = Stopping::new(CONVEX_TOLERANCE, iterations);
     let convex = context.unit_objective(&training);
-    *position = hinge_fit(&convex, ridge, position, stopping, context.monitor).position;
+    *position = convex_fit(&convex, HINGE, ridge, position, stopping, context.monitor).position;
     let direction = Direction::Weights(convex.weights(position).to_vec());
     let best = with_best_intercept(&context.unit_objective(sample), &direction);
     (!context.monitor.is_interrupted()).then(|| match best {

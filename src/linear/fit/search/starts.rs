@@ -53,7 +53,7 @@ fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f6
         n_pairs as usize,
         context.options.seed,
     ));
-    candidates.push(Direction::last_resort());
+    candidates.push(last_resort(context));
     rank(&context.unit_objective(pilot), &candidates, n_starts.unwrap_or(STARTS))
 }
 
@@ -75,6 +75,10 @@ fn only(context: &Context<'_>, position: Vec<f64>) -> Vec<Vec<f64>> {
     if position.iter().all(|value| value.is_finite()) {
         vec![position]
     } else {
-        rank(&objective, &[Direction::last_resort()], 1)
+        rank(&objective, &[last_resort(context)], 1)
     }
+}
+
+fn last_resort(context: &Context<'_>) -> Direction {
+    Direction::Vote(vec![(0, context.last_resort())])
 }

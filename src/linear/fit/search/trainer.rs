@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::at_rate;
 use super::context::Context;
 use super::few_rows::{self, has_few_rows};
 use super::finish::Finished;
@@ -36,6 +37,7 @@ pub(crate) fn fit(task: &Task<'_>, settings: &Settings, rule: BandwidthRule) -> 
         options,
         settings,
         attacker,
+        monotone: &task.monotone,
         eps,
         rule,
         bandwidth_factor,
@@ -46,6 +48,9 @@ pub(crate) fn fit(task: &Task<'_>, settings: &Settings, rule: BandwidthRule) -> 
         monitor,
     };
 
+    if let Some(rate) = task.rate {
+        return Ok(at_rate::fit(context, rate)?.into_solution(context));
+    }
     // A chosen bandwidth or start asks for that problem's minimum, whatever its error.
     if rule != BandwidthRule::Auto || !settings.finds_starts() {
         return Ok(search(context)?.into_solution(context));

@@ -1,0 +1,90 @@
+//! A fit for a false-positive rate: a descent on the constrained count, from a convex fit.
+
+use std::iter::{once, once_with};
+
+use super::context::Context;
+use super::convex::convex_fit;
+use super::directions::{self, Direction};
+use super::finish::{Finished, final_objective, stopping};
+use super::starts;
+use crate::data::POSITIVE;
+use crate::error::Result;
+use crate::estimator::bandwidth::{BandwidthRule, halvings, rule_of_thumb};
+use crate::estimator::{keep_best, threshold_and_misses};
+use crate::linear::risk::AtRate;
+use crate::smoothing::Loss;
+use crate::solver::{Problem, Stopping, minimise};
+
+/// The logistic start's ridge, in rows. The hinge would give a rare class no weights at all.
+const LOGISTIC_RIDGE: f64 = 2.0;
+const LOGISTIC_STOPPING: Stopping = Stopping::new(1e-3, 40);
+
+/// A position whose intercept meets the rate, and the share of the positive rows that it misses.
+struct Judged {
+    position: Vec<f64>,
+    misses: f64,
+}
+
+pub(super) fn fit(context: &Context<'_>, rate: f64) -> Result<Finished> {
+    let all_rows = &context.samples.all_rows;
+    let judge = |mut position: Vec<f64>| {
+        let margins = context.unit_objective(all_rows).margins(&position);
+        let (threshold, misses) = threshold_and_misses(&margins, &all_rows.targets, rate);
+        position[all_rows.n_columns()] -= threshold;
+        Judged { position, misses }
+    };
+    let mut starts = find_starts(context)?.into_iter().map(judge);
+    let first = starts
+        .next()
+        .unwrap_or_else(|| judge(context.on_unit_sphere(vec![0.0; all_rows.n_columns() + 1])));
+    let start = keep_best(first, starts, |start| start.misses, 0.0, context.monitor);
+
+    let widest = context
+        .rule
+        .apply(automatic_bandwidth(context, &start.position), context.penalty.margin_unit);
+    let descend = |bandwidth| descend(context, rate, start.position.clone(), bandwidth);
+    if context.rule != BandwidthRule::Auto {
+        return Ok(descend(widest));
+    }
+    // The smoothing may blur a narrow gap that the start has found.
+    let unmoved = once_with(|| Finished::without_descent(context, start.position.clone(), widest));
+    let narrower = halvings(widest).skip(1).map(descend).chain(unmoved);
+    let misses = |fit: &Finished| judge(fit.position().to_vec()).misses;
+    Ok(keep_best(descend(widest), narrower, misses, start.misses, context.monitor))
+}
+
+/// Positions of norm 1. A strong attacker leaves the convex fit no weights, and the others stand in.
+fn find_starts(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
+    if !context.settings.finds_starts() {
+        return starts::find(context);
+    }
+    let sample =
+        &context.without_exceptions(context.samples.all_rows.with_outliers_down_weighted());
+    let objective = &context.unit_objective(sample);
+    let (ridge, zeros) =
+        (LOGISTIC_RIDGE / sample.targets.effective_size, vec![0.0; sample.n_columns() + 1]);
+    let logistic =
+        convex_fit(objective, Loss::Logistic, ridge, &zeros, LOGISTIC_STOPPING, context.monitor);
+    let directions = once(Direction::Weights(objective.weights(&logistic.position).to_vec()))
+        .chain(directions::from_class_means(objective));
+    Ok(directions.filter_map(|direction| direction.position(objective)).collect())
+}
+
+/// The rule of thumb, for the spread of the scores and the number of positive rows.
+fn automatic_bandwidth(context: &Context<'_>, start: &[f64]) -> f64 {
+    let objective = context.unit_objective(&context.samples.all_rows);
+    let (targets, mut scores) = (&objective.sample.targets, objective.margins(start));
+    scores.iter_mut().enumerate().for_each(|(row, score)| *score *= targets.signs().of(row));
+    let optimism = objective.degrees_of_freedom(start) / targets.effective_size_of(POSITIVE);
+    context.bandwidth_factor * rule_of_thumb(&scores, targets, optimism)
+}
+
+fn descend(context: &Context<'_>, rate: f64, start: Vec<f64>, bandwidth: f64) -> Finished {
+    let problem = AtRate { objective: final_objective(context, bandwidth), rate };
+    let point = problem.evaluate(start);
+    let stopping = stopping(context, &problem.objective, &point.position);
+    let descent = minimise(&problem, point, stopping, &|iteration, value| {
+        context.monitor.descended(iteration, context.samples.all_rows.targets.n_rows(), value)
+    });
+    Finished { descent, bandwidth }
+}

@@ -1,0 +1,122 @@
+//! Classes by their labels. The truth is the same fit on labels whose own order is the right one.
+
+use ndarray::{Array1, Array2, array};
+use robust_linear::baselines::ConvexTraining;
+use robust_linear::{
+    AnyModel, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise, RobustTrees,
+    Threat,
+};
+
+use crate::support::{assert_refused, bits, overlapping, ring};
+
+const EPS: f64 = 0.3;
+
+/// Fraud is the class 1, and the lesser of the two names.
+fn claims() -> (Array2<f64>, Array1<i8>, Array1<&'static str>) {
+    let (x, y) = overlapping(400, 3, 0);
+    let names = y.mapv(|y| if y > 0 { "fraud" } else { "legit" });
+    (x, y, names)
+}
+
+#[test]
+fn every_builder_takes_the_named_class_for_the_positive_one() {
+    let (x, y, names) = claims();
+    let threat = Threat::new(Lp::INFINITY).only_fall(0);
+    macro_rules! check {
+        ($($builder:expr, $fit:ident;)*) => {$(
+            let by_order = $builder.threat(threat.clone().negative_budget(0.0)).class_weight(1, 2.0);
+            let by_name = $builder.class_budget("legit", 0.0).threat(threat.clone()).class_weight("fraud", 2.0);
+            let expected = by_order.$fit(&x, &y, EPS).unwrap();
+            let found = by_name.positive_class("fraud").$fit(&x, &names, EPS).unwrap();
+            assert_eq!(found.classes()[..], ["legit", "fraud"]);
+            assert_eq!(bits(&found), bits(&expected));
+            let loaded = AnyModel::<f64, String>::from_json(&found.to_json().unwrap()).unwrap();
+            assert_eq!(loaded.classes(), ["legit", "fraud"]);
+            assert_eq!(loaded.certified_radius(&x), expected.certified_radius(&x));
+        )*};
+    }
+    check! {
+        RobustLinear::builder(), fit;
+        RobustLinear::builder(), fit_pairwise;
+        RobustAdditive::builder(), fit;
+        RobustTrees::builder(), fit;
+        RobustPiecewise::builder().pieces(2), fit;
+        RobustMulticlass::builder(), fit;
+        ConvexTraining::logistic(), fit;
+    }
+}
+
+#[test]
+fn a_model_keeps_its_decisions_when_its_classes_change_places() {
+    let (x, _, y) = claims();
+    macro_rules! check {
+        ($($builder:expr),*) => {$(
+            let model = $builder.class_budget("legit", 0.5).fit(&x, &y, EPS).unwrap();
+            assert!(model.with_positive_class("legit").unwrap().report().is_some());
+            let swapped = model.with_positive_class("fraud").unwrap();
+            assert_eq!(swapped.classes()[..], ["legit", "fraud"]);
+            assert_eq!(swapped.predict(&x), model.predict(&x));
+            let radii = [&swapped, &model].map(|own| own.certified_radius(&x).unwrap());
+            approx::assert_relative_eq!(radii[0], radii[1], max_relative = 1e-9);
+
+            let strict = swapped.with_false_positive_rate(&x, &y, 0.05).unwrap();
+            let flagged = strict.predict(&x).unwrap().iter().zip(&y).filter(|&pair| pair == (&"fraud", &"legit")).count();
+            assert!((1..=10).contains(&flagged), "{flagged} of 200");
+            assert_refused(model.with_positive_class("spam"), "neither of the two");
+        )*};
+    }
+    check!(
+        RobustLinear::builder(),
+        RobustAdditive::builder(),
+        RobustTrees::builder(),
+        RobustPiecewise::builder().pieces(3)
+    );
+}
+
+#[test]
+fn a_warm_start_follows_the_named_class() {
+    let (x, _, y) = claims();
+    let first = RobustLinear::fit(&x, &y, EPS).unwrap();
+    let builder =
+        RobustLinear::builder().positive_class("fraud").warm_start(&first).max_iterations(0);
+    assert_eq!(builder.fit(&x, &y, EPS).unwrap().predict(&x), first.predict(&x));
+}
+
+#[test]
+fn an_evaluation_says_which_class_is_attacked() {
+    let model = RobustLinear::from_weights(&[1.0], 0.0, ["fraud", "legit"]).unwrap();
+    let last_line = |fraud, legit| {
+        let model = model
+            .with_class_budget("fraud", fraud)
+            .unwrap()
+            .with_class_budget("legit", legit)
+            .unwrap();
+        let table =
+            model.evaluate(&array![[-1.0], [1.0]], &["fraud", "legit"], 1.0).unwrap().to_string();
+        table.lines().last().unwrap().to_owned()
+    };
+    assert_eq!(last_line(1.0, 0.0), r#"Only "fraud" is attacked."#);
+    assert_eq!(last_line(0.0, 1.0), r#"Only "legit" is attacked."#);
+    assert_eq!(last_line(2.0, 0.5), r#"Attacks move "fraud" by 2·ε, and "legit" by 0.5·ε."#);
+    assert_eq!(last_line(0.0, 0.0), "No class is attacked.");
+    assert!(last_line(1.0, 1.0).starts_with("all"));
+}
+
+#[test]
+fn names_that_do_not_suit_the_labels_are_refused() {
+    let (x, _, y) = claims();
+    let builder = RobustLinear::builder();
+    assert_refused(
+        builder.clone().positive_class("Fraud").fit(&x, &y, EPS),
+        "\"Fraud\" is neither",
+    );
+    assert_refused(builder.clone().class_budget("ok", 0.0).fit(&x, &y, EPS), "\"ok\" is neither");
+    assert_refused(builder.class_budget("legit", -1.0).fit(&x, &y, EPS), "a class budget");
+
+    let (x, y) = ring(30, 3, 0.1, 0);
+    let builder = RobustMulticlass::builder();
+    assert_refused(builder.clone().positive_class(1).fit(&x, &y, EPS), "more than two");
+    for class in 0..3 {
+        assert_refused(builder.clone().class_budget(class, 0.0).fit(&x, &y, EPS), "unequal");
+    }
+}

@@ -1,0 +1,227 @@
+//! Fits for a false-positive rate, judged on new rows from known distributions.
+
+use std::ops::ControlFlow;
+
+use ndarray::{Array1, Array2, array};
+use rand::RngExt;
+use robust_linear::{
+    AnyModel, Bandwidth, Gaussian, Lp, RobustAdditive, RobustLinear, RobustPiecewise, RobustTrees,
+    Smoothing, StopReason, Threat,
+};
+
+use crate::support::{Rng, assert_refused, bits, blobs, normal, ring, rng};
+
+const EPS: f64 = 0.2;
+
+/// One row in 16 is positive. `entry` takes that and the column.
+fn rare(
+    shape: (usize, usize),
+    seed: u64,
+    entry: impl Fn(&mut Rng, bool, usize) -> f64,
+) -> (Array2<f64>, Array1<i8>) {
+    let (rng, y) = (&mut rng(seed), Array1::from_shape_fn(shape.0, |row| i8::from(row % 16 == 0)));
+    (Array2::from_shape_fn(shape, |(row, column)| entry(rng, y[row] == 1, column)), y)
+}
+
+/// Three columns carry a signal, and the others let a fit overrate its training rows.
+fn noisy(rng: &mut Rng, is_positive: bool, column: usize) -> f64 {
+    normal(rng) + if is_positive && column < 3 { 1.2 } else { 0.0 }
+}
+
+fn fit(kind: usize, rate: f64, x: &Array2<f64>, y: &Array1<i8>) -> AnyModel<f64, i8> {
+    match kind {
+        0 => RobustLinear::builder().false_positive_rate(rate).fit(x, y, EPS).unwrap().into(),
+        1 => RobustAdditive::builder().false_positive_rate(rate).fit(x, y, EPS).unwrap().into(),
+        2 => RobustTrees::builder()
+            .false_positive_rate(rate)
+            .max_rules(60)
+            .fit(x, y, EPS)
+            .unwrap()
+            .into(),
+        3 => RobustPiecewise::builder()
+            .false_positive_rate(rate)
+            .pieces(4)
+            .fit(x, y, EPS)
+            .unwrap()
+            .into(),
+        _ => RobustPiecewise::builder().false_positive_rate(rate).fit(x, y, EPS).unwrap().into(),
+    }
+}
+
+fn flagged(model: &AnyModel<f64, i8>, x: &Array2<f64>, y: &Array1<i8>) -> f64 {
+    model.evaluate(x, y, 0.0).unwrap().negative().clean_error()
+}
+
+/// `RATE_DRAWS=100 cargo test --release new_rows_are -- --nocapture` prints the manual's table.
+#[test]
+fn new_rows_are_flagged_at_about_the_rate() {
+    let n_draws: u64 = std::env::var("RATE_DRAWS").map_or(5, |text| text.parse().unwrap());
+    let (x_new, y_new) = rare((32_000, 20), u64::MAX, noisy);
+    for (kind, name) in ["linear", "additive", "trees", "piecewise"].into_iter().enumerate() {
+        for rate in [0.01, 0.05] {
+            let rates = |seed| {
+                let (x, y) = rare((2400, 20), seed, noisy);
+                let model = fit(kind, rate, &x, &y);
+                let new = model
+                    .predict(&x_new)
+                    .unwrap()
+                    .iter()
+                    .zip(&y_new)
+                    .filter(|&pair| pair == (&1, &0))
+                    .count();
+                (flagged(&model, &x, &y), new as f64 / 30_000.0)
+            };
+            let (own, new): (Vec<f64>, Vec<f64>) = (0..n_draws).map(rates).unzip();
+            let [own, new] = [own, new].map(|rates| 100.0 * Array1::from(rates));
+            let (mean, deviation) = (new.mean().unwrap(), new.std(1.0));
+            println!(
+                "{name} at {rate}: {:.2}% of training rows, {mean:.2} ± {deviation:.2}% of new ones",
+                own.mean().unwrap()
+            );
+            // Three standard errors of the quantile of 2,250 rows, and a tenth for bias.
+            let allowed = 0.1 * rate + 3.0 * (rate / 2250.0 / n_draws as f64).sqrt();
+            assert!((mean / 100.0 - rate).abs() < allowed, "{name} flags {mean}% for {rate}");
+        }
+    }
+}
+
+/// The first column parts the means best, but the second has the thinner tail of negative rows.
+#[test]
+fn a_hyperplane_nears_the_best_recall_at_its_rate() {
+    const GAPS: [f64; 2] = [2.0, 0.6];
+    const DEVIATIONS: [[f64; 2]; 2] = [[1.5, 0.4], [0.5, 2.0]];
+    const Z_OF_ONE_PERCENT: f64 = 2.326_347_874;
+    let entry = |rng: &mut Rng, is_positive: bool, column: usize| {
+        f64::from(is_positive) * GAPS[column]
+            + DEVIATIONS[usize::from(is_positive)][column] * normal(rng)
+    };
+    let recall = |[a, b]: [f64; 2]| {
+        let [negative, positive] = DEVIATIONS.map(|own| (a * own[0]).hypot(b * own[1]));
+        let mean = a * GAPS[0] + b * GAPS[1] - EPS * a.hypot(b);
+        Gaussian.value((Z_OF_ONE_PERCENT * negative - mean) / positive)
+    };
+    let best = (0..3600)
+        .map(|step| recall((f64::from(step) / 10.0).to_radians().sin_cos().into()))
+        .fold(0.0, f64::max);
+
+    let (x, y) = rare((16_000, 2), 0, entry);
+    let of_fit = |builder: robust_linear::Builder<f64, i8>| {
+        let model = builder.class_budget(0, 0.0).fit(&x, &y, EPS).unwrap();
+        recall([model.weights()[0], model.weights()[1]])
+    };
+    let (found, balanced) = (
+        of_fit(RobustLinear::builder().false_positive_rate(0.01)),
+        of_fit(RobustLinear::builder().balanced(true)),
+    );
+    assert!(found > best - 0.01 && balanced < best - 0.1, "{found} and {balanced}, of {best}");
+}
+
+#[test]
+fn the_rate_counts_rows_by_their_weights_and_ignores_class_weights() {
+    // The rows of no weight would move any threshold far up.
+    let (mut x, y) = rare((3200, 3), 0, noisy);
+    let weights = Array1::from_shape_fn(y.len(), |row| f64::from(row % 4 != 1));
+    x.outer_iter_mut().skip(1).step_by(4).for_each(|mut row| row += 9.0);
+    let builder = RobustLinear::builder().false_positive_rate(0.05).sample_weights(&weights);
+    let model = builder.clone().fit(&x, &y, EPS).unwrap();
+    assert_eq!(
+        bits(&model),
+        bits(&builder.balanced(true).class_weight(0, 9.0).fit(&x, &y, EPS).unwrap())
+    );
+    let (x_new, y_new) = rare((16_000, 3), 1, noisy);
+    assert!((0.04..0.06).contains(&flagged(&model.into(), &x_new, &y_new)));
+}
+
+#[test]
+fn tied_rows_are_flagged_only_if_all_of_them_may_be() {
+    // A tenth of the negative rows have the flag that marks half of the positive ones.
+    let entry = |rng: &mut Rng, is_positive, _| {
+        f64::from(rng.random_bool(if is_positive { 0.5 } else { 0.1 }))
+    };
+    let (x, y) = rare((3200, 1), 0, entry);
+    for kind in [0, 1, 2, 4] {
+        assert_eq!(
+            fit(kind, 0.05, &x, &y).predict(&array![[0.0], [1.0]]),
+            Ok(array![0, 0]),
+            "{kind}"
+        );
+        assert_eq!(
+            fit(kind, 0.2, &x, &y).predict(&array![[0.0], [1.0]]),
+            Ok(array![0, 1]),
+            "{kind}"
+        );
+        assert_eq!(
+            flagged(&fit(kind, 0.2, &Array2::ones(x.dim()), &y), &Array2::ones(x.dim()), &y),
+            0.0
+        );
+    }
+}
+
+#[test]
+fn the_model_keeps_the_stated_attacker_and_reports_on_its_own_threshold() {
+    let (x, y) = rare((800, 3), 0, noisy);
+    for kind in 0..4 {
+        let model = fit(kind, 0.05, &x, &y);
+        let (report, evaluation) = (model.report().unwrap(), model.evaluate(&x, &y, EPS).unwrap());
+        assert!(evaluation.negative().robust_error() > evaluation.negative().clean_error());
+        assert_eq!(report.clean_error, evaluation.overall().clean_error());
+        assert!(report.robust_error >= evaluation.overall().robust_error());
+    }
+}
+
+#[test]
+fn edits_and_other_options_take_a_rate_too() {
+    let word = |rng: &mut Rng, is_positive, column| {
+        f64::from(rng.random_bool(if is_positive && column < 12 { 0.5 } else { 0.08 }))
+    };
+    let [(x, y), (x_new, y_new)] =
+        [(3200, 0), (16_000, 1)].map(|(rows, seed)| rare((rows, 60), seed, word));
+    let builder = RobustLinear::builder()
+        .false_positive_rate(0.02)
+        .threat(Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0));
+    let first = builder.clone().fit(&x, &y, 1.0).unwrap();
+    assert_eq!(bits(&builder.clone().path(&x, &y, &[1.0]).unwrap()[0]), bits(&first));
+    for builder in [
+        builder.clone(),
+        builder.clone().warm_start(&first),
+        builder.bandwidth(Bandwidth::Fixed(1.0)),
+    ] {
+        let model = builder.fit(&x, &y, 1.0).unwrap();
+        assert!(model.roc_curve(&x_new, &y_new, 1.0).unwrap().recall_at(0.02).unwrap() > 0.55);
+        assert!((0.01..0.03).contains(&flagged(&model.into(), &x_new, &y_new)));
+    }
+}
+
+#[test]
+fn an_interrupted_fit_still_keeps_to_the_rate_on_its_own_rows() {
+    let (x, y) = rare((1600, 3), 0, noisy);
+    let builder =
+        RobustLinear::builder().false_positive_rate(0.05).progress(|_| ControlFlow::Break(()));
+    let model = builder.fit(&x, &y, EPS).unwrap();
+    assert_eq!(model.report().unwrap().stop, StopReason::Interrupted);
+    assert!(flagged(&model.into(), &x, &y) <= 0.05);
+}
+
+#[test]
+fn a_rate_that_cannot_be_trained_for_is_refused() {
+    let (x, y) = blobs();
+    for rate in [0.0, 1.0, -0.1, f64::NAN] {
+        assert_refused(
+            RobustTrees::builder().false_positive_rate(rate).fit(&x, &y, EPS),
+            "between 0 and 1",
+        );
+    }
+    let builder = || RobustLinear::builder().false_positive_rate(0.1);
+    assert_refused(builder().intercept(false).fit(&x, &y, EPS), "no intercept");
+    assert_refused(builder().class_budget(1, 0.0).fit(&x, &y, EPS), "positive_class");
+    assert_refused(builder().fit_pairwise(&x, &y, EPS), "pairwise");
+    assert_refused(
+        builder().cross_validate(&x, &y, EPS, &[Bandwidth::Auto], 2),
+        "cross-validation",
+    );
+    let (x, y) = ring(30, 3, 0.1, 0);
+    assert_refused(
+        RobustPiecewise::builder().false_positive_rate(0.1).fit(&x, &y, EPS),
+        "more than two",
+    );
+}

@@ -1,0 +1,166 @@
+//! ROC curves against a count over all pairs of rows, and over all that an attacker can make of one.
+//!
+//! Rows are small whole numbers and so are most models' values, so ties are common.
+
+use ndarray::{Array1, Array2, array};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use robust_linear::{
+    AnyModel, Condition, Lp, Norm, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
+    RobustTrees, Rule, StepFunction, Threat,
+};
+
+use crate::support::{Rng, assert_refused, rng};
+
+const COLUMNS: usize = 3;
+const LEVELS: usize = 4;
+const CLASSES: [i8; 2] = [1, 0];
+
+fn random_model(rng: &mut Rng, kind: usize) -> AnyModel<f64, i8> {
+    // Tenths have no exact sums, but rows that pass the same tests are still tied.
+    let unit = if kind == 4 { 0.1 + rng.random::<f64>() } else { 1.0 };
+    let value = |rng: &mut Rng| unit * f64::from(rng.random_range(-3..=3));
+    let values = |rng: &mut Rng, count| Array1::from_shape_simple_fn(count, || value(rng));
+    match kind {
+        0 => RobustLinear::from_weights(&values(rng, COLUMNS), value(rng), CLASSES).unwrap().into(),
+        1 => {
+            let weights = values(rng, 2 * COLUMNS).into_shape_with_order((2, COLUMNS)).unwrap();
+            RobustMulticlass::from_weights(&weights, &values(rng, 2), CLASSES).unwrap().into()
+        }
+        2 => {
+            let step =
+                |column| StepFunction::new(column, [0.5, 2.0], values(rng, 3).to_vec()).unwrap();
+            RobustAdditive::from_steps(COLUMNS, (0..COLUMNS).map(step), 0.5, CLASSES)
+                .unwrap()
+                .into()
+        }
+        _ => {
+            let rule = |_| {
+                let test = |_| {
+                    let test = [Condition::at_least, Condition::below].choose(rng).unwrap();
+                    test(rng.random_range(0..COLUMNS), f64::from(rng.random_range(1..4)))
+                };
+                Rule::new(
+                    [(); 2].map(test),
+                    if kind == 4 { rng.random_range(-1.0..1.0) } else { value(rng) },
+                )
+            };
+            RobustTrees::from_rules(COLUMNS, (0..8).map(rule), 0.3, CLASSES).unwrap().into()
+        }
+    }
+}
+
+/// The scores of the negative rows, and the least that each positive row can get.
+fn true_scores(
+    model: &AnyModel<f64, i8>,
+    x: &Array2<f64>,
+    y: &Array1<i8>,
+    norm: Lp,
+    size: f64,
+) -> [Vec<f64>; 2] {
+    let digit = |(row, column): (usize, usize)| (row / LEVELS.pow(column as u32) % LEVELS) as f64;
+    let grid = Array2::from_shape_fn((LEVELS.pow(COLUMNS as u32), COLUMNS), digit);
+    let scores = model.scores(&grid).unwrap();
+    [0, 1].map(|class| {
+        let least = |row: ndarray::ArrayView1<'_, f64>| {
+            let is_in_reach =
+                |&to: &usize| norm.norm(&(&grid.row(to) - &row).to_vec()) <= size * class as f64;
+            let leads =
+                (0..grid.nrows()).filter(is_in_reach).map(|to| scores[(to, 1)] - scores[(to, 0)]);
+            leads.fold(f64::INFINITY, f64::min)
+        };
+        x.outer_iter()
+            .zip(y)
+            .filter(|(_, label)| **label == model.classes()[class])
+            .map(|(row, _)| least(row))
+            .collect()
+    })
+}
+
+fn share_from(scores: &[f64], threshold: f64) -> f64 {
+    scores.iter().filter(|&&score| score >= threshold).count() as f64 / scores.len() as f64
+}
+
+fn true_area([negatives, positives]: &[Vec<f64>; 2]) -> f64 {
+    let pairs = positives.iter().flat_map(|own| {
+        negatives.iter().map(move |other| f64::from(own > other) + f64::from(own >= other))
+    });
+    pairs.sum::<f64>() / (2 * negatives.len() * positives.len()) as f64
+}
+
+fn random_rows(rng: &mut Rng) -> (Array2<f64>, Array1<i8>) {
+    let n_rows = rng.random_range(2..40);
+    let x = Array2::from_shape_simple_fn((n_rows, COLUMNS), || rng.random_range(0..LEVELS) as f64);
+    (x, Array1::from_shape_fn(n_rows, |row| i8::from(row % 3 == 0)))
+}
+
+fn threat(norm: Lp) -> Threat {
+    Threat::new(norm).whole(..).range(.., 0.0, LEVELS as f64 - 1.0)
+}
+
+#[test]
+fn the_curve_and_its_area_are_those_of_a_count() {
+    let (rng, mut n_tied) = (&mut rng(0), 0);
+    for case in 0..1500 {
+        // Those are the norms under which each kind's certificates are exact.
+        let norm = if case % 5 == 2 || rng.random() { Lp::INFINITY } else { Lp::ONE };
+        let (eps, budget) =
+            *[(0.0, 1.0), (1.25, 1.0), (1.25, 2.0), (2.5, 0.5), (1.0, 1.0)].choose(rng).unwrap();
+        let model =
+            random_model(rng, case % 5).with_threat(threat(norm).positive_budget(budget)).unwrap();
+        let (x, y) = random_rows(rng);
+        let (curve, scores) = (
+            model.roc_curve(&x, &y, eps).unwrap(),
+            true_scores(&model, &x, &y, norm, eps * budget),
+        );
+        let case = format!("{model:?} at {eps} on {x}");
+        assert!((curve.area() - true_area(&scores)).abs() < 1e-14, "{case}");
+        n_tied += usize::from(scores[1].iter().any(|score| scores[0].contains(score)));
+
+        let thresholds = scores.iter().flatten().chain(&[f64::INFINITY]);
+        let points: Vec<(f64, f64)> =
+            thresholds.map(|&at| scores.each_ref().map(|own| share_from(own, at)).into()).collect();
+        assert!(curve.points().iter().all(|point| points.contains(point)), "{case}");
+        for rate in points.iter().flat_map(|&(rate, _)| [rate, 0.99 * rate]) {
+            let best = points
+                .iter()
+                .filter(|point| point.0 <= rate)
+                .map(|point| point.1)
+                .fold(0.0, f64::max);
+            assert_eq!(curve.recall_at(rate), Ok(best), "{rate} for {case}");
+        }
+    }
+    assert!(n_tied > 1000, "{n_tied}");
+}
+
+#[test]
+fn bounds_never_flatter_a_model() {
+    let rng = &mut rng(1);
+    for case in 0..400 {
+        let model = match random_model(rng, 3 + case % 2) {
+            AnyModel::Trees(trees) if case % 4 > 0 => AnyModel::from(trees.with_search_budget(0)),
+            _ => {
+                let weights = Array2::from_shape_simple_fn((4, COLUMNS), || {
+                    f64::from(rng.random_range(-3..=3))
+                });
+                RobustPiecewise::from_weights(&weights, &[0.0, 1.0, 2.0, -1.0], &[0, 0, 1, 1])
+                    .unwrap()
+                    .into()
+            }
+        };
+        let (model, (x, y)) = (model.with_threat(threat(Lp::TWO)).unwrap(), random_rows(rng));
+        let truth = true_area(&true_scores(&model, &x, &y, Lp::TWO, 1.5));
+        assert!(model.roc_curve(&x, &y, 1.5).unwrap().area() <= truth + 1e-14, "{model:?} on {x}");
+    }
+}
+
+#[test]
+fn a_curve_needs_two_classes() {
+    let model = RobustLinear::from_weights(&[1.0], 0.0, [0, 1]).unwrap();
+    let x = array![[0.0], [1.0]];
+    assert_refused(model.roc_curve(&x, &[1, 1], 0.1), "two classes");
+    assert_refused(model.roc_curve(&x, &[0, 1], -0.1), "eps");
+    assert_refused(model.roc_curve(&x, &[0, 1], 0.1).unwrap().recall_at(f64::NAN), "from 0 to 1");
+    let head = RobustMulticlass::from_weights(&array![[0.0], [1.0], [2.0]], &[0.0; 3], [0, 1, 2]);
+    assert_refused(head.unwrap().roc_curve(&x, &[0, 1], 0.1), "more than two");
+}
