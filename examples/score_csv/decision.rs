@@ -1,6 +1,6 @@
 //! All that the library says about one row.
 
-use ndarray::{ArrayView2, Axis};
+use ndarray::{Array1, ArrayView2, Axis};
 use robust_linear::{AnyModel, Calibrated, Explainer};
 
 use crate::tabular::{Result, Schema, Word};
@@ -18,6 +18,8 @@ pub struct Decision {
     pub prediction: Word,
     /// That the prediction is right.
     pub probability: f64,
+    /// Of two classes, the positive one's score and probability.
+    pub positive: Option<[f64; 2]>,
     /// `None` for a row that the attacker's rules do not cover.
     pub certificate: Option<Certificate>,
     /// The schema's columns that speak most for the prediction, with their parts of all that do.
@@ -77,6 +79,7 @@ impl<'a> Scorer<'a> {
     ) -> robust_linear::Result<Vec<Decision>> {
         let model = self.model();
         let probabilities = model.probabilities(&x)?;
+        let scores = positive_scores(model.model(), x)?;
         let decisions = self.explainer.explain(&x)?.into_iter().enumerate().map(|(row, why)| {
             let class = model.classes().iter().position(|label| *label == why.label).unwrap_or(0);
             // One at a time, so that a row that breaks a rule costs no other its certificate.
@@ -86,6 +89,7 @@ impl<'a> Scorer<'a> {
             };
             Decision {
                 probability: probabilities[(row, class)],
+                positive: scores.as_ref().map(|scores| [scores[row], probabilities[(row, 1)]]),
                 reasons: reasons(self.schema.by_column(&why.contributions)),
                 prediction: why.label,
                 certificate,
@@ -107,6 +111,21 @@ impl<'a> Scorer<'a> {
             reverse_radius: self.reversed.certified_radius(&row)?[0],
         })
     }
+}
+
+/// Each is at least 0 where the positive class is predicted. `None` if there are more than two.
+fn positive_scores(
+    model: &AnyModel<f64, Word>,
+    x: ArrayView2<'_, f64>,
+) -> robust_linear::Result<Option<Array1<f64>>> {
+    if model.classes().len() > 2 {
+        return Ok(None);
+    }
+    let scores = model.scores(&x)?;
+    Ok(Some(match model {
+        AnyModel::Multiclass(_) | AnyModel::Piecewise(_) => &scores.column(1) - &scores.column(0),
+        _ => scores.column(1).to_owned(),
+    }))
 }
 
 fn reasons(shares: Vec<f64>) -> Vec<(usize, f64)> {

@@ -23,7 +23,7 @@ use tabular::{Cell, Dialect, ERRORS_LEGEND, Result, Schema, Sheet, Word, in_file
 const UNKNOWN_LABEL: &str = "is a label that training never saw";
 const EMPTY_ROW: &str = "every cell of the row is empty";
 
-/// Copies each row of a CSV file, and adds its prediction, probability, radii and leading reasons.
+/// Copies each row of a CSV file, and adds its prediction, probability, radii, reasons and score.
 #[derive(Parser)]
 struct Options {
     /// A UTF-8 file with the model's columns, in any order. It needs no labels.
@@ -55,7 +55,7 @@ fn run(options: &Options) -> Result<()> {
     let outcomes =
         in_file(&options.file, || decide(&scorer, &sheet, options.dialect.decimal_comma))?;
     let write =
-        |file: &mut dyn Write| output::write(file, text.delimiter, &schema, &sheet, &outcomes);
+        |file: &mut dyn Write| output::write(file, text.delimiter, &scorer, &sheet, &outcomes);
     match &options.out {
         Some(path) => in_file(path, || write(&mut File::create(path)?)),
         None => write(&mut std::io::stdout().lock()),

@@ -4,8 +4,8 @@ use std::io::Write;
 
 use csv::{QuoteStyle, WriterBuilder};
 
-use crate::decision::{Certificate, N_REASONS, Outcome};
-use crate::tabular::{Result, Schema, Sheet, folded, is_number};
+use crate::decision::{Certificate, Decision, N_REASONS, Outcome, Scorer};
+use crate::tabular::{Result, Sheet, folded, is_number};
 
 const FIGURES: [&str; 6] = [
     "prediction",
@@ -24,10 +24,11 @@ const LONGEST_NUMBER: usize = 400;
 pub fn write(
     file: &mut dyn Write,
     delimiter: char,
-    schema: &Schema,
+    scorer: &Scorer<'_>,
     sheet: &Sheet,
     outcomes: &[Outcome],
 ) -> Result<()> {
+    let schema = scorer.schema;
     let delimiter = if delimiter.is_ascii() { delimiter } else { ',' };
     let mut writer = WriterBuilder::new()
         .delimiter(delimiter as u8)
@@ -35,6 +36,10 @@ pub fn write(
         .from_writer(file);
     let mut header = [sheet.names.clone(), FIGURES.map(String::from).into()].concat();
     header.extend((1..=N_REASONS).map(|rank| format!("reason_{rank}")).chain(["notes".into()]));
+    let notes = header.len() - 1;
+    if let [_, positive] = scorer.model().classes() {
+        header.extend(["score".into(), format!("probability_of_{}", positive.text)]);
+    }
     writer.write_record(header.iter().map(|cell| as_text(cell, delimiter)))?;
 
     let places = schema.places(sheet)?;
@@ -50,10 +55,14 @@ pub fn write(
                 format!("{name} = {cell} ({:.0}%)", 100.0 * part)
             }));
         }
-        cells.resize(header.len() - 1, String::new());
+        cells.resize(notes, String::new());
         cells.push(
             outcome.as_ref().map_or_else(String::clone, |decision| decision.notes.join("; ")),
         );
+        if let &Ok(Decision { positive: Some([score, probability]), .. }) = outcome {
+            cells.extend([truncated(score), format!("{probability:.6}")]);
+        }
+        cells.resize(header.len(), String::new());
         writer.write_record(cells.iter().map(|cell| as_text(cell, delimiter)))?;
     }
     Ok(writer.flush()?)
@@ -65,8 +74,8 @@ fn certified_figures(certificate: &Certificate) -> [String; 4] {
     [
         format!("{:.4}", (low * 1e4).floor() / 1e4),
         format!("{:.4}", (high * 1e4).ceil() / 1e4),
-        rounded_down(certificate.radius),
-        rounded_down(certificate.reverse_radius),
+        truncated(certificate.radius),
+        truncated(certificate.reverse_radius),
     ]
 }
 
@@ -91,14 +100,14 @@ fn as_text(cell: &str, delimiter: char) -> String {
     cell.split_inclusive(is_break).map(guarded).collect()
 }
 
-/// The first six digits, so that a radius is never overstated.
-fn rounded_down(radius: f64) -> String {
-    let exact = format!("{radius:e}");
+/// The first six digits, so that a radius is never overstated and a score keeps its sign.
+fn truncated(value: f64) -> String {
+    let exact = format!("{:e}", value.abs());
     let cut = exact
         .split_once('e')
         .and_then(|(digits, exponent)| format!("{digits:.7}e{exponent}").parse().ok());
-    match cut.unwrap_or(radius) {
-        cut if (1e-4..1e15).contains(&cut) || cut == 0.0 => cut.to_string(),
+    match cut.map_or(value, |cut: f64| cut.copysign(value)) {
+        cut if (1e-4..1e15).contains(&cut.abs()) || cut == 0.0 => cut.to_string(),
         cut => format!("{cut:e}"),
     }
 }

@@ -48,9 +48,9 @@ fn rows_get_the_figures_of_their_closed_forms() {
     assert_eq!(
         lines,
         [
-            "id,JOB,income,prediction,probability,probability_low,probability_high,radius,reverse_radius,reason_1,reason_2,reason_3,notes",
-            "007,Cook,9,yes,0.9526,0.9525,0.9821,inf,3,job = Cook (67%),income = 9 (33%),,",
-            "8,clerk,8,'-no,0.8808,0.7310,0.8808,2,inf,job = clerk (100%),,,",
+            "id,JOB,income,prediction,probability,probability_low,probability_high,radius,reverse_radius,reason_1,reason_2,reason_3,notes,score,probability_of_yes",
+            "007,Cook,9,yes,0.9526,0.9525,0.9821,inf,3,job = Cook (67%),income = 9 (33%),,,3,0.952574",
+            "8,clerk,8,'-no,0.8808,0.7310,0.8808,2,inf,job = clerk (100%),,,,-2,0.119203",
         ]
     );
     assert_eq!(score("9,Cook\n").unwrap()[1], lines[1].replace("007,Cook,9", "9,Cook"));
