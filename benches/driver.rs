@@ -72,7 +72,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         }
         Method::Ranged => measured(|| linear.threat(ranged).fit(x, &y, eps), hyperplane),
         Method::Spam => measured(
-            || linear.threat(ranged.negative_budget(0.0)).balanced(true).fit(x, &y, eps),
+            || linear.threat(ranged).class_budget(-1.0, 0.0).balanced(true).fit(x, &y, eps),
             hyperplane,
         ),
         Method::Hinge => {

@@ -14,11 +14,11 @@ const CONFIDENCE: f64 = 0.95;
 /// A word needs a column only if at least this many training messages have it.
 const LEAST_MESSAGES: usize = 2;
 
-type Filter = RobustLinear<f64, bool>;
+type Filter = RobustLinear<f64, &'static str>;
 
-struct Message<'a> {
-    is_spam: bool,
-    text: &'a str,
+struct Message {
+    label: &'static str,
+    text: &'static str,
 }
 
 /// Each message's words as a sparse row of ones.
@@ -27,13 +27,12 @@ struct Bags {
     columns: Vec<usize>,
     ones: Vec<f64>,
     n_words: usize,
-    is_spam: Vec<bool>,
+    labels: Vec<&'static str>,
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
     let lines = include_str!("data/sms.tsv").lines().filter_map(|line| line.split_once('\t'));
-    let mut messages: Vec<Message<'_>> =
-        lines.map(|(label, text)| Message { is_spam: label == "spam", text }).collect();
+    let mut messages: Vec<Message> = lines.map(|(label, text)| Message { label, text }).collect();
     // A repeated message would be tested on after it was trained on.
     let mut seen = BTreeSet::new();
     messages.retain(|message| seen.insert(words(message.text)));
@@ -44,14 +43,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         [train, held_out, test].map(|part| Bags::new(part, &vocabulary));
 
     // Each word is there or not, and each change is one edit. Only spam is edited.
-    let spammer = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0).negative_budget(0.0);
-    let (x, y) = (train_bags.rows(), &train_bags.is_spam);
-    let robust =
-        RobustLinear::builder().threat(spammer.clone()).balanced(true).fit(&x, y, EDITS)?;
-    let plain = ConvexTraining::logistic().balanced(true).fit(&x, y, 0.0)?.with_threat(spammer)?;
+    let spammer = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
+    let (x, y) = (train_bags.rows(), &train_bags.labels);
+    let builder =
+        RobustLinear::builder().positive_class("spam").threat(spammer).class_budget("ham", 0.0);
+    let robust = builder.false_positive_rate(FALSE_POSITIVE_RATE).fit(&x, y, EDITS)?;
+    let plain = ConvexTraining::logistic().positive_class("spam").balanced(true).fit(&x, y, 0.0)?;
+    let plain = plain.with_threat(robust.threat().clone())?;
 
     let at_the_same_rate = |filter: Filter| {
-        let (x, y) = (held_out.rows(), &held_out.is_spam);
+        let (x, y) = (held_out.rows(), &held_out.labels);
         filter.with_false_positive_bound(&x, y, FALSE_POSITIVE_RATE, CONFIDENCE)
     };
     let filters =
@@ -78,7 +79,7 @@ fn words(text: &str) -> BTreeSet<String> {
 }
 
 /// In alphabetical order, which is that of the columns.
-fn vocabulary(messages: &[Message<'_>]) -> Vec<String> {
+fn vocabulary(messages: &[Message]) -> Vec<String> {
     let mut counts = BTreeMap::<String, usize>::new();
     for word in messages.iter().flat_map(|message| words(message.text)) {
         *counts.entry(word).or_default() += 1;
@@ -87,7 +88,7 @@ fn vocabulary(messages: &[Message<'_>]) -> Vec<String> {
 }
 
 impl Bags {
-    fn new(messages: &[Message<'_>], vocabulary: &[String]) -> Self {
+    fn new(messages: &[Message], vocabulary: &[String]) -> Self {
         let (mut offsets, mut columns) = (vec![0], Vec::new());
         for message in messages {
             columns.extend(
@@ -95,14 +96,8 @@ impl Bags {
             );
             offsets.push(columns.len());
         }
-        let is_spam = messages.iter().map(|message| message.is_spam).collect();
-        Self {
-            offsets,
-            ones: vec![1.0; columns.len()],
-            columns,
-            n_words: vocabulary.len(),
-            is_spam,
-        }
+        let labels = messages.iter().map(|message| message.label).collect();
+        Self { offsets, ones: vec![1.0; columns.len()], columns, n_words: vocabulary.len(), labels }
     }
 
     fn rows(&self) -> Csr<'_, f64> {
@@ -119,7 +114,7 @@ fn print_detection(filters: &[(&str, Filter)], test: &Bags) -> robust_linear::Re
         BUDGETS.map(|edits| format!("{:>8}", format!("k = {edits}"))).concat()
     );
     for (name, filter) in filters {
-        let at = |edits| filter.evaluate(&test.rows(), &test.is_spam, edits);
+        let at = |edits| filter.evaluate(&test.rows(), &test.labels, edits);
         print!("{name:14}  {:10.1}%", 100.0 * at(0.0)?.negative().clean_error());
         for edits in BUDGETS {
             print!("{:7.1}%", 100.0 * (1.0 - at(edits)?.positive().robust_error()));
@@ -131,10 +126,11 @@ fn print_detection(filters: &[(&str, Filter)], test: &Bags) -> robust_linear::Re
 
 fn print_evasions(
     filters: &[(&str, Filter)],
-    test: &[Message<'_>],
+    test: &[Message],
     vocabulary: &[String],
 ) -> Result<(), Box<dyn Error>> {
-    let place = test.iter().position(|message| message.is_spam).ok_or("there is no spam")?;
+    let place =
+        test.iter().position(|message| message.label == "spam").ok_or("there is no spam")?;
     let bag = Bags::new(&test[place..=place], vocabulary);
     println!("\nThe fewest edits that get this message through:\n{:?}", test[place].text);
     for (name, filter) in filters {
@@ -150,19 +146,19 @@ fn print_evasions(
 /// What a server can say of a message, of which it does not know whether it was edited.
 fn print_decisions(
     filter: &Filter,
-    test: &[Message<'_>],
+    test: &[Message],
     vocabulary: &[String],
 ) -> Result<(), Box<dyn Error>> {
     let hindsight = filter.with_threat(filter.threat().reversed())?;
-    let no_words = Bags::new(&[Message { is_spam: false, text: "" }], vocabulary);
-    let first = |is_spam| test.iter().position(|message| message.is_spam == is_spam);
-    for place in [true, false].into_iter().filter_map(first) {
+    let no_words = Bags::new(&[Message { label: "ham", text: "" }], vocabulary);
+    let first = |label| test.iter().position(|message| message.label == label);
+    for place in ["spam", "ham"].into_iter().filter_map(first) {
         let bag = Bags::new(&test[place..=place], vocabulary);
         let why = filter.explain(&bag.rows(), &no_words.rows())?.remove(0);
         let in_favour = why.contributions.iter().filter(|&&(_, share)| share > 0.0);
         let reasons: Vec<_> = in_favour.take(3).map(|&(word, _)| &vocabulary[word]).collect();
         println!("\n{:?}", test[place].text);
-        if why.label {
+        if why.label == "spam" {
             println!("is flagged, above all for the words {reasons:?}.");
         } else {
             let edits = hindsight.certified_radius(&bag.rows())?[0];

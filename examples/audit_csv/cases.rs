@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2};
 use robust_linear::{Error, Label, Lp, RobustTrees, Threat};
 
 use crate::encoding::Encoding;
-use crate::labelled::{Attacker, Rules, column, columns, header, labels, one_hot};
+use crate::labelled::{Attacker, Rules, class, column, columns, header, labels, one_hot};
 use crate::options::Options;
 use crate::tabular::{Marks, Result, Sheet, Word, describe_error, folded, unquoted};
 
@@ -52,12 +52,8 @@ impl Cases {
             })?;
         let y = sheet.labels(label, &labels, decimal_comma).into_iter().flatten().collect();
         if let Some(positive) = &options.positive {
-            match labels.iter().position(|own| *own == Word::new(positive.trim(), false)) {
-                Some(class) => labels.swap(class, 1),
-                None => {
-                    return Err(format!("--positive: {positive:?} is neither of {labels:?}").into());
-                }
-            }
+            let class = class(&labels, "--positive", positive)?;
+            labels.swap(class, 1);
         }
 
         let declared = columns(&sheet, "--categories", &flags.categories)?;

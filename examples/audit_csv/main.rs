@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use cases::Cases;
 use clap::Parser;
-use labelled::{Attacker, describe};
+use labelled::{Attacker, Ranking, describe};
 use ndarray::Array2;
 use options::Options;
 use rival::Rival;
@@ -61,7 +61,10 @@ impl<'a> Job<'a> {
                 model = model.with_categories(column, [""; 0])?;
             }
         }
-        let model = options.limit_search(model.with_threat(cases.threat(&attacker))?);
+        model = options.limit_search(model.with_threat(cases.threat(&attacker))?);
+        for (label, &budget) in &attacker.budgets {
+            model = model.with_class_budget(label.clone(), budget)?;
+        }
         let training = options
             .train
             .as_ref()
@@ -84,11 +87,7 @@ impl<'a> Job<'a> {
 
     fn run(&self) -> Result<()> {
         let Self { options, model, cases, attacker, .. } = self;
-        println!(
-            "{}\n\n{}\n",
-            report::table(cases, options.cut),
-            describe::attacker(attacker, &cases.labels)
-        );
+        println!("{}\n\n{}\n", report::table(cases, options.cut), describe::attacker(attacker));
         report::undeclared_whole_columns(cases, attacker)
             .inspect(|advice| eprintln!("note: {advice}"));
         let Audit { findings, evaluation: theirs, .. } = self.audit(model, &cases.x, attacker)?;
@@ -100,10 +99,17 @@ impl<'a> Job<'a> {
             );
         }
 
+        if options.roc || options.false_positive_rate.is_some() {
+            println!(
+                "\n{}",
+                Ranking::new(model, &cases.x, &cases.y, attacker.eps)?
+                    .table(options.false_positive_rate)
+            );
+        }
         println!("\n{}", report::attacks(&findings, attacker));
         print!("{}", report::evasions(model, cases, &findings, attacker, options.evasions)?);
         if let Some(ours) = self.rival()? {
-            println!("\nErrors of our rules:\n\n{ours}\n\n{}", report::comparison(&theirs, &ours));
+            println!("\n{}", report::comparison(&theirs, &ours));
         }
         Ok(())
     }
@@ -116,9 +122,17 @@ impl<'a> Job<'a> {
         };
         println!("\nTraining our rules against the same attacker, on {} rows.", training.y.len());
         let rival = in_file(path, || Rival::train(training, attacker, options))?;
-        Ok(Some(
-            self.audit(&rival.model, &rival.levels.spread(&cases.x)?, &rival.attacker)?.evaluation,
-        ))
+        let x = rival.levels.spread(&cases.x)?;
+        let evaluation = self.audit(&rival.model, &x, &rival.attacker)?.evaluation;
+        println!("\nErrors of our rules:\n\n{evaluation}");
+        if options.roc || options.false_positive_rate.is_some() {
+            println!(
+                "\n{}",
+                Ranking::new(&rival.model, &x, &cases.y, attacker.eps)?
+                    .table(options.false_positive_rate)
+            );
+        }
+        Ok(Some(evaluation))
     }
 }
 

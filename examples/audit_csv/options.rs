@@ -33,6 +33,12 @@ pub struct Options {
     /// Give each class the same weight in that training.
     #[arg(long, requires = "train")]
     pub balanced: bool,
+    /// Train for the most certified recall of the positive label at this rate. It implies --roc.
+    #[arg(long, value_name = "RATE", requires = "train", conflicts_with = "balanced")]
+    pub false_positive_rate: Option<f64>,
+    /// Also show how much of the positive label is caught at some false-positive rates.
+    #[arg(long)]
+    pub roc: bool,
     /// The number of cheapest evasions to show.
     #[arg(long, value_name = "COUNT", default_value_t = 6)]
     pub evasions: usize,

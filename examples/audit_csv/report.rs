@@ -103,7 +103,9 @@ pub fn evasions(
     for (row, finding) in findings.iter().enumerate() {
         let (class, is_robust) =
             (usize::from(cases.y[row] == cases.labels[1]), *finding == Finding::Robust);
-        if attacker.budgets[class] > 0.0 && (is_robust || attack(finding).is_some()) {
+        if attacker.budgets.get(&cases.y[row]) != Some(&0.0)
+            && (is_robust || attack(finding).is_some())
+        {
             seen[class][usize::from(is_robust)] += 1;
             ranked.push((is_robust, seen[class][usize::from(is_robust)], 1 - class, row));
         }

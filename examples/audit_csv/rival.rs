@@ -29,11 +29,16 @@ impl Rival {
             levels.push(codes);
         }
         let levels = Levels(levels);
-        // A fit takes the greater label for the positive one.
-        if !training.labels.is_sorted() {
-            attacker.budgets.reverse();
+        let mut builder = RobustTrees::builder()
+            .threat(attacker.threat())
+            .positive_class(training.labels[1].clone())
+            .balanced(options.balanced);
+        for (label, &budget) in &attacker.budgets {
+            builder = builder.class_budget(label.clone(), budget);
         }
-        let builder = RobustTrees::builder().threat(attacker.threat()).balanced(options.balanced);
+        if let Some(rate) = options.false_positive_rate {
+            builder = builder.false_positive_rate(rate);
+        }
         let model = builder.fit(&levels.spread(&training.x)?, &training.y, attacker.eps);
         let model =
             options.limit_search(model.map_err(|error| training.describe(error, &attacker))?);

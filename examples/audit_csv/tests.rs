@@ -122,7 +122,9 @@ fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
             let flags = format!("--train FILE --positive {positive} {flags}");
             let ours = with_audit("xgboost-categories.json", &text, &flags, |audit| audit.rival());
             let ours = ours.unwrap().unwrap().unwrap();
-            [ours.negative(), ours.positive()].map(|counts| counts.robust_error())
+            let mut errors = [ours.negative(), ours.positive()].map(|counts| counts.robust_error());
+            errors.rotate_left(usize::from(positive == "a"));
+            errors
         };
         assert_eq!(errors("--frozen channel"), [0.0, 0.0]);
         assert_eq!(errors("--budget a=0"), [1.0, 0.0]);
@@ -133,7 +135,7 @@ fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
 fn one_hot_columns_are_named_together_and_frozen_levels_are_told() {
     let text = "amount,job_a,job_b,job_c,kind\n0,1,0,0,x\n1,0,1,0,x\n2,0,0,1,y\n3,1,0,0,y\n";
     let words = |flags| {
-        with_audit("xgboost-plain.json", text, flags, |job| describe::attacker(&job.attacker, &[]))
+        with_audit("xgboost-plain.json", text, flags, |job| describe::attacker(&job.attacker))
     };
     assert!(words("--movable JOB_*").unwrap().contains("job_a to job_c to any other category"));
     assert!(

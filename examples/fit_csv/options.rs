@@ -24,21 +24,48 @@ pub struct Options {
     /// each pair.
     #[arg(long, value_enum, default_value_t = Model::Linear)]
     pub model: Model,
-    /// Give each class the same weight in training, however rare it is.
-    #[arg(long)]
-    pub balanced: bool,
     /// The seed of the split and of the fit.
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// The folder for model.json, calibrated.json, columns.json and curve.svg.
+    /// The folder for model.json, calibrated.json, columns.json and the plots.
     #[arg(long, value_name = "FOLDER", default_value = "target/fit_csv")]
     pub out: PathBuf,
+    #[command(flatten)]
+    pub aim: AimOptions,
     #[command(flatten)]
     pub table: TableOptions,
     #[command(flatten)]
     pub dialect: Dialect,
     #[command(flatten)]
     pub attacker: AttackerOptions,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Aim")]
+pub struct AimOptions {
+    /// The one of two labels that is to be caught, and that high scores stand for [default: the
+    /// last in order].
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
+    /// Catch the most of the positive label, under attack, while flagging about this share of the
+    /// other, such as 0.01.
+    #[arg(long, value_name = "RATE", requires = "positive", conflicts_with_all = ["balanced", "class_cost"])]
+    pub false_positive_rate: Option<f64>,
+    /// Raise the threshold until that rate holds on new rows with this probability, such as 0.95.
+    #[arg(long, value_name = "CHANCE", requires = "false_positive_rate")]
+    pub confidence: Option<f64>,
+    /// Give each class the same weight in training, however rare it is.
+    #[arg(long)]
+    pub balanced: bool,
+    /// What an error on a row with this label costs, as in fraud=20 [default: 1].
+    #[arg(long, value_name = "LABEL=COST", allow_hyphen_values = true)]
+    pub class_cost: Vec<String>,
+    /// Numbers whose rise never speaks against the positive label.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', requires = "positive")]
+    pub increasing: Vec<String>,
+    /// Numbers whose rise never speaks for it.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',', requires = "positive")]
+    pub decreasing: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, Axis, Slice};
 use robust_linear::{AnyModel, Evaluation, RobustCurve, RobustLinear, RobustTrees};
 
+use crate::labelled::Ranking;
 use crate::labelled::describe::list;
 use crate::plot::{Panel, Series};
 use crate::table::Table;
@@ -185,4 +186,29 @@ pub fn panel(curve: &RobustCurve, schema: &Schema) -> Result<Panel> {
         logarithmic: [false; 2],
         series: vec![errors, marker],
     })
+}
+
+/// The whole curves, and their low rates on a logarithmic axis.
+pub fn roc_panels(ranking: &Ranking) -> Result<[Panel; 2]> {
+    let least = (ranking.n_negative as f64).recip().min(0.01);
+    let (mut whole, mut low) = (Vec::new(), Vec::new());
+    for (name, curve) in &ranking.curves {
+        let series = |points| Series { name: (*name).into(), points, reference: None };
+        whole.push(series(
+            curve.points().into_iter().map(|(rate, recall)| (rate, recall, 0.0)).collect(),
+        ));
+        let rates = (0..=255).rev().map(|step| least.powf(f64::from(step) / 255.0));
+        let points = rates.map(|rate| Ok((rate, curve.recall_at(rate)?, 0.0)));
+        low.push(series(points.collect::<Result<_>>()?));
+    }
+    let panel = |title: String, is_logarithmic, series| Panel {
+        title,
+        labels: ["false-positive rate", "certified recall"],
+        logarithmic: [is_logarithmic, false],
+        series,
+    };
+    Ok([
+        panel(format!("ROC curve for {:?}", ranking.labels[1]), false, whole),
+        panel("At low rates".into(), true, low),
+    ])
 }

@@ -32,6 +32,27 @@ fn assert_refused<T>(result: Result<T>, words: &[&str]) {
 }
 
 #[test]
+fn the_aim_names_labels_and_columns_as_the_file_does() {
+    let aim = |flags: &str| Aim::new(&read(MIXED, flags)?, &options(flags).aim);
+    let found = aim("--positive 0.0 --decreasing AGE --class-cost 1=2.5").unwrap();
+    assert_eq!(Vec::from_iter(found.labels.iter().map(|label| &*label.text)), ["1", "0"]);
+    assert_eq!(Vec::from_iter(found.decreasing), [(0, "age".into())]);
+    assert_eq!(Vec::from_iter(found.costs), [(found.labels[0].clone(), 2.5)]);
+    for (flags, words) in [
+        ("--positive 2", "neither of the labels"),
+        ("--positive 1 --increasing job", "no order"),
+        ("--positive 1 --increasing ok", "does not use ok"),
+        ("--positive 1 --increasing age --decreasing 1", "both"),
+        ("--positive 1 --increasing age --model piecewise", "linear, additive or trees"),
+        ("--positive 1 --false-positive-rate 5", "between 0 and 1"),
+        ("--positive 1 --false-positive-rate 0.1 --model head", "needs --model"),
+        ("--class-cost 1=0", "positive cost"),
+    ] {
+        assert_refused(aim(flags), &[words]);
+    }
+}
+
+#[test]
 fn saved_forms_give_the_clean_table() {
     let clean = read(CLEAN, "").unwrap();
     assert_eq!(clean.all.x, array![[1.5, 2.0], [-3.0, 4.0], [0.0, 5.0], [7.0, 6.0]]);
@@ -119,7 +140,7 @@ fn the_flags_make_the_attacker_that_they_describe() {
     let flags = "--norm 1 --eps 3 --only-rise age --whole age --scale age=2 --range age=:45 --switch-cost job=2 --budget 1=0";
     let attacker = attacker(MIXED, flags).unwrap();
     let labels = ["0", "1"].map(|label| Word::new(label, false));
-    let words = describe::attacker(&attacker, &labels);
+    let words = describe::attacker(&attacker);
     for part in
         ["raise age by up to 6 in whole steps", "at a cost of 2", "\"1\" are never attacked"]
     {
@@ -133,13 +154,13 @@ fn the_flags_make_the_attacker_that_they_describe() {
         [45., 0., 1., 0., 0.]
     ];
     let radii = model.with_threat(attacker.threat()).unwrap().certified_radius(&cooks).unwrap();
-    approx::assert_relative_eq!(radii, array![7.0, 2.5, 2.0, f64::INFINITY], epsilon = 1e-9);
+    approx::assert_relative_eq!(radii, array![7.0, 2.5, 2.0, 2.0], epsilon = 1e-9);
 }
 
 #[test]
 fn the_norm_suits_the_model_and_unequal_units_get_advice() {
     let text = "rate,amount,ok\n1,1000,x\n2,2000,y\n3,3000,x\n4,4000,y\n";
-    let words = |flags| describe::attacker(&attacker(text, flags).unwrap(), &[]);
+    let words = |flags| describe::attacker(&attacker(text, flags).unwrap());
     assert!(words("").contains("ℓ2") && words("--model additive").contains("ℓ∞"));
     assert!(words("").contains("rate and amount, which varies 1000 times as much"));
     assert!(!words("--scale amount=500").contains("varies"));
@@ -186,9 +207,7 @@ fn one_hot_columns_are_attacked_as_categories() {
     let found: Vec<_> =
         attacker.categories.iter().map(|own| (own.members.clone(), own.cost)).collect();
     assert_eq!(found, [(0..2, 0.5), (2..4, 0.5)]);
-    assert!(
-        describe::attacker(&attacker, &[]).contains("flip a 0 or 1 in has_free, has_win, has_cash")
-    );
+    assert!(describe::attacker(&attacker).contains("flip a 0 or 1 in has_free, has_win, has_cash"));
 }
 
 #[test]
@@ -239,6 +258,38 @@ fn a_run_saves_a_model_and_keeps_names_as_text() {
     assert_eq!((part.x, &*part.y[0].text), (array![[7.0, 0.0]], "y"));
     std::fs::write(&test, "<script>& kind,b,a\nz,0,7\n").unwrap();
     assert_refused(Job::new(&options), &["test.csv: line 2", "\"z\" is none of"]);
+    std::fs::remove_dir_all(folder).unwrap();
+}
+
+#[test]
+fn a_run_trains_for_the_named_label() {
+    let folder = std::env::temp_dir().join(format!("fit_csv-aim-{}", std::process::id()));
+    std::fs::create_dir_all(&folder).unwrap();
+    // Fraud has the large amounts, but for the very largest.
+    let row = |amount| {
+        format!("{amount},{}\n", if (700..780).contains(&amount) { "fraud" } else { "legit" })
+    };
+    let file = folder.join("claims.csv");
+    std::fs::write(
+        &file,
+        String::from_iter(["amount,kind\n".into()].into_iter().chain((0..800).map(row))),
+    )
+    .unwrap();
+    for kind in ["linear", "additive", "trees"] {
+        let flags = format!(
+            "--model {kind} --positive FRAUD --budget legit=0 --increasing amount --false-positive-rate 0.1 --confidence 0.9"
+        );
+        Job::new(&Options { file: file.clone(), out: folder.clone(), ..options(&flags) })
+            .unwrap()
+            .run()
+            .unwrap();
+        let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
+        let model = AnyModel::<f64, String>::from_json(&read("model.json")).unwrap();
+        let x = array![[100.0], [750.0], [799.0]];
+        assert_eq!(model.predict(&x).unwrap(), array!["legit", "fraud", "fraud"]);
+        assert_eq!(model.certified_radius(&x).unwrap()[0], f64::INFINITY);
+        assert!(read("roc.svg").contains("ROC curve for &quot;fraud&quot;"));
+    }
     std::fs::remove_dir_all(folder).unwrap();
 }
 

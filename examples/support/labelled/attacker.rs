@@ -1,18 +1,19 @@
 //! From the attacker's flags to a threat model.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use robust_linear::{Lp, Threat};
 
-use super::flags::{AttackerOptions, column, columns};
+use super::flags::{AttackerOptions, assignment, by_label, column, columns};
 use crate::tabular::{Result, Sheet, Word, number};
 
 #[derive(Clone)]
 pub struct Attacker {
     pub eps: f64,
     pub norm: Lp,
-    /// For the negative label and the positive one.
-    pub budgets: [f64; 2],
+    /// Those that are not 1.
+    pub budgets: BTreeMap<Word, f64>,
     /// What can be done to each of the file's columns that the model uses.
     pub rules: Vec<Rules>,
     pub categories: Vec<Category>,
@@ -98,12 +99,21 @@ impl Attacker {
             Category { cost: costs.fold(f64::INFINITY, f64::min), members }
         };
         let categories = words.chain(one_hot.iter().cloned()).map(category).collect();
-        Ok(Self { eps, norm, budgets: budgets(labels, &options.budget)?, rules, categories })
+        if labels.len() > 2 && !options.budget.is_empty() {
+            return Err(
+                format!("--budget needs two classes, but there are {}", labels.len()).into()
+            );
+        }
+        let share = |text: &str| number(text, false).filter(|&share| share >= 0.0);
+        let mut budgets =
+            by_label("--budget", &options.budget, "LABEL=SHARE, as in ham=0", labels, share)?;
+        budgets.retain(|_, budget| *budget != 1.0);
+        Ok(Self { eps, norm, budgets, rules, categories })
     }
 
+    /// All but the budgets.
     pub fn threat(&self) -> Threat {
-        let [negative, positive] = self.budgets;
-        let mut threat = Threat::new(self.norm).negative_budget(negative).positive_budget(positive);
+        let mut threat = Threat::new(self.norm);
         let mut scales = Vec::new();
         for rules in &self.rules {
             let Rules { span, range: [low, high], .. } = rules.clone();
@@ -198,35 +208,6 @@ fn apply_flags(rules: &mut [Rules], sheet: &Sheet, options: &AttackerOptions) ->
         own.switch_cost = cost;
     }
     Ok(())
-}
-
-fn budgets(labels: &[Word], settings: &[String]) -> Result<[f64; 2]> {
-    let mut budgets = [1.0; 2];
-    for setting in settings {
-        if labels.len() > 2 {
-            return Err(
-                format!("--budget needs two classes, but there are {}", labels.len()).into()
-            );
-        }
-        let share = |text: &str| number(text, false).filter(|&share| share >= 0.0);
-        let (label, budget) = assignment("--budget", setting, "LABEL=SHARE, as in ham=0", share)?;
-        let class = labels.iter().position(|known| *known == Word::new(label.trim(), false));
-        let unknown = format!("--budget: {label:?} is neither of the labels {labels:?}");
-        budgets[class.ok_or(unknown)?] = budget;
-    }
-    Ok(budgets)
-}
-
-/// The two sides of `NAME=VALUE`. The name may hold an `=` too.
-fn assignment<'a, T>(
-    flag: &str,
-    setting: &'a str,
-    form: &str,
-    parse: impl Fn(&str) -> Option<T>,
-) -> Result<(&'a str, T)> {
-    let parsed =
-        setting.rsplit_once('=').and_then(|(name, value)| Some((name, parse(value.trim())?)));
-    Ok(parsed.ok_or(format!("{flag}: expected {form}, but found {setting:?}"))?)
 }
 
 fn positive(text: &str) -> Option<f64> {

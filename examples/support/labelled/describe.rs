@@ -3,16 +3,16 @@
 use robust_linear::{Lp, Norm};
 
 use super::attacker::{Attacker, Category, Rules};
-use crate::tabular::Word;
 
 /// A longer list ends in a count.
 const MOST_LISTED: usize = 20;
 /// Columns whose spreads differ by more than this factor are likely to have different units.
 const UNEQUAL_SPREADS: f64 = 100.0;
 
-pub fn attacker(attacker: &Attacker, labels: &[Word]) -> String {
-    let Attacker { eps, norm, budgets, ref rules, ref categories } = *attacker;
-    let size = eps * budgets[0].max(budgets[1]);
+pub fn attacker(attacker: &Attacker) -> String {
+    let Attacker { eps, norm, ref budgets, ref rules, ref categories } = *attacker;
+    let unlisted = if budgets.len() < 2 { 1.0 } else { 0.0 };
+    let size = eps * budgets.values().copied().fold(unlisted, f64::max);
     let is_open = |own: &&Rules| own.may_rise || own.may_fall;
     let is_grouped = |index| categories.iter().any(|category| category.members.contains(&index));
     let numbers = (0..rules.len())
@@ -61,8 +61,8 @@ pub fn attacker(attacker: &Attacker, labels: &[Word]) -> String {
         "It never empties a cell or fills one, except by a switch that it can afford.".into(),
     );
     lines.extend(unequal_units(numbers));
-    for (label, budget) in labels.iter().zip(budgets).filter(|&(_, budget)| budget != 1.0) {
-        lines.push(match budget {
+    for (label, budget) in budgets {
+        lines.push(match *budget {
             0.0 => format!("Rows that are really {label:?} are never attacked."),
             _ => format!("Rows that are really {label:?} get {budget} times ε."),
         });

@@ -1,8 +1,10 @@
 //! The flags that describe a labelled file and an attacker.
 
+use std::collections::BTreeMap;
+
 use robust_linear::Lp;
 
-use crate::tabular::{Result, Sheet, folded};
+use crate::tabular::{Result, Sheet, Word, folded};
 
 const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
@@ -113,4 +115,38 @@ pub fn columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize
         }
     }
     Ok(places)
+}
+
+/// The class of the label that a value of `flag` names.
+pub fn class(labels: &[Word], flag: &str, wanted: &str) -> Result<usize> {
+    let class = labels.iter().position(|known| *known == Word::new(wanted.trim(), false));
+    let none = if labels.len() == 2 { "neither" } else { "none" };
+    Ok(class.ok_or(format!("{flag}: {wanted:?} is {none} of the labels {labels:?}"))?)
+}
+
+/// The number that some `settings` of the `form` `LABEL=NUMBER` give each label.
+pub fn by_label(
+    flag: &str,
+    settings: &[String],
+    form: &str,
+    labels: &[Word],
+    parse: impl Fn(&str) -> Option<f64>,
+) -> Result<BTreeMap<Word, f64>> {
+    let entry = |setting: &String| {
+        let (label, value) = assignment(flag, setting, form, &parse)?;
+        Ok((labels[class(labels, flag, label)?].clone(), value))
+    };
+    settings.iter().map(entry).collect()
+}
+
+/// The two sides of `NAME=VALUE`. The name may hold an `=` too.
+pub fn assignment<'a, T>(
+    flag: &str,
+    setting: &'a str,
+    form: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<(&'a str, T)> {
+    let parsed =
+        setting.rsplit_once('=').and_then(|(name, value)| Some((name, parse(value.trim())?)));
+    Ok(parsed.ok_or(format!("{flag}: expected {form}, but found {setting:?}"))?)
 }

@@ -6,6 +6,9 @@ mod flags;
 pub mod header;
 pub mod labels;
 pub mod one_hot;
+mod ranking;
 
 pub use attacker::{Attacker, Rules};
-pub use flags::{AttackerOptions, TableOptions, column, columns};
+#[allow(unused_imports, reason = "each example takes its own share")]
+pub use flags::{AttackerOptions, TableOptions, by_label, class, column, columns};
+pub use ranking::Ranking;
