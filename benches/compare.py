@@ -54,7 +54,7 @@ def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, rep
             np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
         np.save(f"{folder}/y", data.y)
         Path(folder, "model").write_bytes(model)
-        if method in ("piecewise", "trees", "tree-pairs"):
+        if method in ("piecewise", "trees", "tree-pairs", "rare"):
             np.save(f"{folder}/x_test", data.x_test)
             np.save(f"{folder}/y_test", data.y_test)
         if repeats > 1:
@@ -206,6 +206,22 @@ def cells_of_trees(driver: str, splits: list[Split], is_pairs: bool, eps: float)
     return [f"{plain_error:.1f}%, {plain_seconds:.2f} s", *shares, f"{size:.0f}", f"{seconds:.2f} s"]
 
 
+def rare(driver: str, fashion: Path) -> None:
+    head("data", "ε", "convex", "balanced", "linear", "additive", "rules", "LightGBM", "flagged", "times")
+    recalls = []
+    for name, splits, attacks in [*datasets.unseen(), *datasets.used_in_tuning(fashion)]:
+        if len(splits[0].y) < 1000:
+            continue
+        eps, splits = min(eps for norm, eps in attacks if norm == "inf"), list(map(datasets.thinned, splits))
+        own = np.mean([run_driver(driver, "rare", data, "inf", eps, 1)["figures"] for data in splits], 0)
+        recall, seconds = np.mean([peers.monotone_boosting(data, eps, 0.01) for data in splits], 0)
+        recalls.append(100 * np.array([*own[:, 0], recall]))
+        flagged = ", ".join(f"{100 * share:.1f}" for share in own[2:, 1])
+        times = ", ".join(f"{1e3 * time:.0f}" for time in [*own[2:, 2], seconds])
+        line(name, eps, *(f"{share:.1f}%" for share in recalls[-1]), f"{flagged}%", f"{times} ms")
+    line("mean", "", *(f"{mean:.1f}%" for mean in np.mean(recalls, 0)), "", "")
+
+
 def audits(driver: str, fashion: Path) -> None:
     head("data", "model", "robust", "Veritas", "ours", "ratio", "radius", "ℓ1", "ℓ1 radius")
     os.environ["RAYON_NUM_THREADS"] = "1"
@@ -311,7 +327,8 @@ def scaling(driver: str, _: Path) -> None:
 
 
 def main() -> None:
-    every = [unseen, accuracy, few, additive, classes, pieces, trees, audits, speed, solver, sparse, edits, scaling]
+    every = [unseen, accuracy, few, additive, classes, pieces, trees, rare, audits]
+    every += [speed, solver, sparse, edits, scaling]
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

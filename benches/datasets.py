@@ -133,6 +133,13 @@ def draws(data: Split, rows: int, count: int) -> Iterator[Split]:
         yield Split(data.x[kept], data.y[kept], data.x_test, data.y_test)
 
 
+def thinned(data: Split) -> Split:
+    """The same with one positive training row for every 19 negative ones."""
+    positives, negatives = np.flatnonzero(data.y > 0), np.flatnonzero(data.y < 0)
+    kept = np.sort([*negatives, *np.random.default_rng(0).choice(positives, len(negatives) // 19, replace=False)])
+    return Split(data.x[kept], data.y[kept], data.x_test, data.y_test)
+
+
 def to_draw_from(fashion_folder: Path) -> Iterator[Case]:
     """Tables for `draws`, with attacks that leave a few rows something to learn."""
     images, small = [("2", 0.3), ("inf", 0.03)], [("2", 0.1), ("inf", 0.03)]

@@ -44,6 +44,8 @@ enum Method {
     Piecewise,
     Trees,
     TreePairs,
+    /// Several fits for a rare class, and what each catches of those rows at 1% false positives.
+    Rare,
     /// Trains nothing, and audits the file `model` in the folder.
     Audit,
 }
@@ -111,6 +113,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
                 |model| test.of(model, n_rules(model.pairs())),
             )
         }
+        Method::Rare => rare(job, x, &y, &Test::read(job)?),
         Method::Audit => Ok(audit(job, x, &y)?),
         Method::LinearPairs => {
             measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
@@ -146,6 +149,33 @@ fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Result<Value, Bo
     let mut result = measured(|| model.audit(x, y, job.eps), counts)?;
     result["radii"] = measured(|| model.certified_radius(x), |_| json!({}))?["seconds"].take();
     Ok(result)
+}
+
+fn rare(
+    job: &Job,
+    x: &impl Features<f64>,
+    y: &Array1<f64>,
+    test: &Test,
+) -> robust_linear::Result<Value> {
+    const RATE: f64 = 0.01;
+    macro_rules! judge {
+        ($($builder:expr),*) => {[$({
+            let builder = $builder.norm(job.norm).class_budget(-1.0, 0.0);
+            let began = Instant::now();
+            let model = builder.fit(x, y, job.eps)?;
+            let seconds = began.elapsed().as_secs_f64();
+            let recall = model.roc_curve(&test.x, &test.y, job.eps)?.recall_at(RATE)?;
+            [recall, model.evaluate(&test.x, &test.y, 0.0)?.negative().clean_error(), seconds]
+        }),*]};
+    }
+    let figures = judge!(
+        ConvexTraining::logistic(),
+        RobustLinear::builder().balanced(true),
+        RobustLinear::builder().false_positive_rate(RATE),
+        RobustAdditive::builder().false_positive_rate(RATE),
+        RobustTrees::builder().false_positive_rate(RATE)
+    );
+    Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
 fn hyperplane(model: &RobustLinear<f64, f64>) -> Value {

@@ -69,6 +69,27 @@ def boosted_trees(data: Split) -> tuple[float, float]:
     return 100 * float(np.mean(model.predict(data.x_test) != data.y_test)), seconds
 
 
+def monotone_boosting(data: Split, eps: float, rate: float) -> tuple[float, float]:
+    """The certified recall of LightGBM at a false-positive rate, and its time.
+
+    It gets each column with both signs and may only rise with them, so the worst attack lowers them all.
+    """
+
+    def attacked(x: Matrix, y: Matrix) -> Matrix:
+        return np.where(y[:, None] > 0, np.c_[x, -x] - 1.0001 * eps, np.c_[x, -x])
+
+    x, stops = attacked(data.x, data.y), np.arange(len(data.y)) % 4 == 0
+    model = lightgbm.LGBMClassifier(
+        num_leaves=15, learning_rate=0.05, n_estimators=1500, metric="auc", monotone_constraints=[1] * x.shape[1]
+    ).set_params(verbose=-1)
+    stopping: dict[str, Any] = {"eval_set": [(x[stops], data.y[stops])]}
+    callback = lightgbm.early_stopping(100, verbose=False)
+    _, seconds = timed(lambda: model.fit(x[~stops], data.y[~stops], callbacks=[callback], **stopping), 1)
+    scores = np.asarray(model.predict(attacked(data.x_test, data.y_test), raw_score=True))
+    negatives = np.sort(scores[data.y_test < 0])[::-1]
+    return float(np.mean(scores[data.y_test > 0] > negatives[int(rate * len(negatives))])), seconds
+
+
 def liblinear(data: Split) -> Fit:
     problem = liblinearutil.problem(data.y, csr_matrix(data.x))
     model, seconds = timed(lambda: liblinearutil.train(problem, "-s 0 -B 1 -q"))

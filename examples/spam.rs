@@ -47,7 +47,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (x, y) = (train_bags.rows(), &train_bags.labels);
     let builder =
         RobustLinear::builder().positive_class("spam").threat(spammer).class_budget("ham", 0.0);
-    let robust = builder.false_positive_rate(FALSE_POSITIVE_RATE).fit(&x, y, EDITS)?;
+    let robust = builder.balanced(true).fit(&x, y, EDITS)?;
     let plain = ConvexTraining::logistic().positive_class("spam").balanced(true).fit(&x, y, 0.0)?;
     let plain = plain.with_threat(robust.threat().clone())?;
 

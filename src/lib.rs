@@ -26,6 +26,7 @@
 //! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
+//! | Catch a rare class, and fix a column's direction | [`Builder::positive_class`], [`Builder::false_positive_rate`], [`RocCurve`], [`Builder::increasing`] |
 //! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`] |
 //! | Audit XGBoost, LightGBM or scikit-learn's trees | [`RobustTrees::audit`], after `from_xgboost`, `from_lightgbm` or [`RobustTrees::from_trees`] |
@@ -92,6 +93,7 @@ pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreeArrays, TreesB
 #[doc = include_str!("../docs/edits.md")]
 #[doc = include_str!("../docs/multiclass.md")]
 #[doc = include_str!("../docs/piecewise.md")]
+#[doc = include_str!("../docs/rare.md")]
 #[doc = include_str!("../docs/threat-models.md")]
 #[doc = include_str!("../docs/trees.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/audit.md"))]

@@ -13,6 +13,8 @@ pub struct Ranking {
     pub labels: [Word; 2],
     pub curves: [(&'static str, RocCurve); 2],
     pub n_negative: usize,
+    /// Whether there is an attack, and it makes no difference.
+    is_unmoved: bool,
 }
 
 impl Ranking {
@@ -28,7 +30,7 @@ impl Ranking {
         ];
         let labels = [0, 1].map(|class| model.classes()[class].clone());
         let n_negative = y.iter().filter(|&label| *label == labels[0]).count();
-        Ok(Self { labels, curves, n_negative })
+        Ok(Self { is_unmoved: eps > 0.0 && curves[0].1 == curves[1].1, labels, curves, n_negative })
     }
 
     /// The area, and the recall at a `wanted` rate and at the usual ones that allow a false positive.
@@ -48,6 +50,11 @@ impl Ranking {
             text += &format!("\n{name:12}  {:8.4}", curve.area());
             let recalls = rates.iter().flat_map(|&rate| curve.recall_at(rate));
             text.extend(recalls.map(|recall| format!("  {:7.2}%", 100.0 * recall)));
+        }
+        if self.is_unmoved {
+            text += &format!(
+                "\nNo attack on {positive:?} changes these. To count attacks on {negative:?}, make that the --positive label."
+            );
         }
         text
     }
