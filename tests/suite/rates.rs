@@ -52,7 +52,7 @@ fn flagged(model: &AnyModel<f64, i8>, x: &Array2<f64>, y: &Array1<i8>) -> f64 {
     model.evaluate(x, y, 0.0).unwrap().negative().clean_error()
 }
 
-/// `RATE_DRAWS=100 cargo test --release new_rows_are -- --nocapture` prints the manual's table.
+/// `RATE_DRAWS=100 cargo test new_rows_are_flagged -- --nocapture` prints the manual's table.
 #[test]
 fn new_rows_are_flagged_at_about_the_rate() {
     let n_draws: u64 = std::env::var("RATE_DRAWS").map_or(5, |text| text.parse().unwrap());
