@@ -10,6 +10,9 @@ use crate::numeric::order::{nth_least, sort_values};
 /// Scores that differ by less than this share of their size are tied, as rounding to `f32` could
 /// swap them.
 const TIED: f64 = 16.0 * f32::EPSILON as f64;
+/// They also differ by less than this share of the scores' range. An offset in a column makes all
+/// scores large, and would otherwise tie them all.
+const TIED_IN_RANGE: f64 = 1e-4;
 /// A threshold lies halfway across the gap above tied scores, and this far across any other. Going
 /// further would miss more positives.
 const CLEARANCE: f64 = 1.0 / 32.0;
@@ -92,7 +95,8 @@ impl FalsePositiveRate {
 pub(crate) fn clear_of_ties(least: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);
-    let tolerance = TIED * least.abs().max(usual_size(&scores));
+    let range = scores[scores.len() - 1] - scores[0];
+    let tolerance = (TIED * least.abs().max(usual_size(&scores))).min(TIED_IN_RANGE * range);
     let (below, rest) = scores.split_at(scores.partition_point(|&score| score < least - tolerance));
     let (ties, above) = rest.split_at(rest.partition_point(|&score| score <= least + tolerance));
     let last = ties.last().map_or(least, |&score| score);

@@ -11,7 +11,7 @@ pub(crate) struct ClassOptions<L> {
     pub budgets: Vec<(L, f64)>,
     pub weights: Vec<(L, f64)>,
     pub balanced: bool,
-    /// It takes the place of those two.
+    /// If there is one, the classes are neither weighted nor balanced.
     pub false_positive_rate: Option<f64>,
     pub row_weights: Option<Vec<f64>>,
 }

@@ -124,5 +124,7 @@ pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
     };
     let capped = |row: usize| ((margins[row] - centre) / typical).clamp(-CAP, CAP);
     let mean = targets.mean(capped);
-    typical * targets.mean(|row| (capped(row) - mean).powi(2)).sqrt()
+    let deviation = targets.mean(|row| (capped(row) - mean).powi(2)).sqrt();
+    // The only margins that differ may be those of held-out rows, which have no weight.
+    if deviation < EQUAL_MARGINS { typical } else { typical * deviation }
 }

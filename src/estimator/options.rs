@@ -32,8 +32,9 @@ impl FitOptions {
     }
 }
 
-/// Defines the usual setters and the named ones, in an `impl<F: Float, L: Label>` of a builder that has the fields
-/// `options: FitOptions` and `class_options: ClassOptions<L>`. A trait would have to be imported.
+/// Defines the usual setters and the named ones, in an `impl<F: Float, L: Label>` of a builder that
+/// has the fields `options: FitOptions` and `class_options: ClassOptions<L>`. A trait would have to
+/// be imported.
 macro_rules! shared_setters {
     (@norm) => {
         /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2,

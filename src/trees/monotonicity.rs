@@ -11,47 +11,46 @@ use std::collections::BTreeMap;
 use super::forest::{FixedTree, Forest};
 use super::tree::Split;
 use crate::error::{Result, check};
-use crate::numeric::order::{sort_by_key, sort_values};
+use crate::numeric::order::sort_by_key;
 
-/// The most nodes that the check of one column visits. It is NP-hard in general.
+/// The most steps in the check of one column, which is NP-hard in general. A visit to a node takes
+/// several.
 const MAX_WORK: u64 = 1 << 28;
+const NODE_WORK: usize = 8;
 
-/// The values from `low` up to but not including `high`, and perhaps the missing one.
-#[derive(Clone, Copy)]
-struct Stretch {
-    low: f64,
-    high: f64,
-    has_missing: bool,
-}
+/// For each column that is narrowed, a split whose high side holds the values that are left.
+#[derive(Clone, Default)]
+struct Region(BTreeMap<usize, Split>);
 
-impl Stretch {
-    const ALL: Self = Self { low: f64::MIN, high: f64::INFINITY, has_missing: true };
-
-    /// Two parts if the `split` tells some of its values apart, and else the side that they take.
-    fn divide(self, split: &Split) -> Result<[Self; 2], bool> {
-        let (next, has_numbers) = (split.next_threshold(self.low), self.low < self.high);
-        let side = split.is_high(if has_numbers { self.low } else { f64::NAN });
-        let without_missing = Self { has_missing: false, ..self };
-        if self.has_missing && split.missing_is_high != side {
-            let end = next.min(self.high);
-            Ok([Self { high: end, ..without_missing }, Self { low: end, ..self }])
-        } else if next < self.high {
-            Ok([Self { high: next, ..self }, Self { low: next, ..without_missing }])
-        } else {
-            Err(side)
-        }
+impl Region {
+    /// Its part on one side of a `split`, unless that is empty.
+    fn part(&self, split: &Split, is_high: bool) -> Option<Self> {
+        let (column, left) = (split.column(), self.0.get(&split.column()));
+        let candidates = left.into_iter().chain([split]).flat_map(Split::thresholds).collect();
+        let holds =
+            |value| split.is_high(value) == is_high && left.is_none_or(|left| left.is_high(value));
+        let values = Split::of_test(column, candidates, holds);
+        (values.threshold < f64::INFINITY || values.missing_is_high).then(|| {
+            let mut part = self.clone();
+            part.0.insert(column, values);
+            part
+        })
     }
 }
 
-/// The columns that are narrowed so far.
-type Region = BTreeMap<usize, Stretch>;
+/// A tree that has the threshold at hand.
+struct Stepping<'a> {
+    fixed: &'a FixedTree,
+    /// For each node, whether it or a split below it has that.
+    leads_there: Vec<bool>,
+}
 
 /// What one tree can add to the score in a region, as a row passes the threshold.
-struct Jumps {
+struct Jumps<'a> {
     least: i128,
     greatest: i128,
-    /// The first division of the region that the tree asks for.
-    division: Option<(usize, [Stretch; 2])>,
+    /// The first of its splits that divides the region.
+    divider: Option<&'a Split>,
 }
 
 struct Check {
@@ -63,22 +62,24 @@ struct Check {
 impl Forest {
     /// Whether the score never moves against `sign` as `column` rises.
     pub fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {
-        let mut check = Check { column, sign: sign as i128, work: 0 };
         let (mut trees, mut thresholds) = (Vec::new(), Vec::new());
         for tree in &self.trees {
             let own = tree.splits.iter().filter(|split| split.column() == column);
-            let mut own: Vec<f64> =
-                own.flat_map(Split::thresholds).filter(|at| at.is_finite()).collect();
-            if !own.is_empty() {
-                sort_values(&mut own);
-                own.dedup();
-                thresholds.extend(own.into_iter().map(|threshold| (threshold + 0.0, trees.len())));
-                trees.push(FixedTree::new(tree.clone(), self.units()));
-            }
+            let (own, before) = (own.flat_map(Split::thresholds), thresholds.len());
+            // Adding 0 turns −0 into 0.
+            thresholds.extend(own.filter(|at| at.is_finite()).map(|at| (at + 0.0, trees.len())));
+            trees.extend(
+                (thresholds.len() > before).then(|| FixedTree::new(tree.clone(), self.units())),
+            );
         }
         sort_by_key(&mut thresholds, |&(threshold, _)| threshold);
+        thresholds.dedup();
+
+        let mut check = Check { column, sign: sign as i128, work: 0 };
         for alike in thresholds.chunk_by(|a, b| a.0 == b.0) {
-            let stepping: Vec<&FixedTree> = alike.iter().map(|&(_, tree)| &trees[tree]).collect();
+            let stepping =
+                alike.iter().map(|&(threshold, tree)| check.stepping(&trees[tree], threshold));
+            let stepping: Vec<Stepping<'_>> = stepping.collect();
             if check.finds_a_fall(&stepping, alike[0].0)? {
                 return Ok(false);
             }
@@ -88,63 +89,75 @@ impl Forest {
 }
 
 impl Check {
-    fn finds_a_fall(&mut self, trees: &[&FixedTree], threshold: f64) -> Result<bool> {
-        let mut pending = vec![Region::new()];
+    fn stepping<'a>(&mut self, fixed: &'a FixedTree, threshold: f64) -> Stepping<'a> {
+        let splits = &fixed.tree.splits;
+        let mut leads_there = vec![false; splits.len() + fixed.leaves.len()];
+        for (node, split) in splits.iter().enumerate().rev() {
+            leads_there[node] = leads_there[split.child(false)]
+                || leads_there[split.child(true)]
+                || (split.column() == self.column
+                    && split.next_threshold(threshold.next_down()) == threshold);
+        }
+        self.work += splits.len();
+        Stepping { fixed, leads_there }
+    }
+
+    fn finds_a_fall(&mut self, trees: &[Stepping<'_>], threshold: f64) -> Result<bool> {
+        let mut pending = vec![Region::default()];
         while let Some(region) = pending.pop() {
             let jumps = trees.iter().map(|tree| self.jumps(tree, threshold, &region));
-            let jumps: Vec<Jumps> = jumps.collect::<Result<_>>()?;
+            let jumps: Vec<Jumps<'_>> = jumps.collect::<Result<_>>()?;
             if jumps.iter().map(|own| own.greatest).sum::<i128>() < 0 {
                 return Ok(true);
             }
-            let is_safe = jumps.iter().map(|own| own.least).sum::<i128>() >= 0;
             let least_settled = jumps.iter().max_by_key(|own| own.greatest - own.least);
-            if let (false, Some(&Jumps { division: Some((column, parts)), .. })) =
-                (is_safe, least_settled)
+            if jumps.iter().map(|own| own.least).sum::<i128>() < 0
+                && let Some(split) = least_settled.and_then(|own| own.divider)
             {
-                pending.extend(parts.map(|part| narrowed(&region, column, part)));
+                pending
+                    .extend([false, true].into_iter().filter_map(|side| region.part(split, side)));
             }
         }
         Ok(false)
     }
 
     /// It walks down the tree with two rows, one on either side of the `threshold`.
-    fn jumps(&mut self, own: &FixedTree, threshold: f64, region: &Region) -> Result<Jumps> {
-        let (splits, values) = (&own.tree.splits, [threshold.next_down(), threshold]);
-        let mut jumps = Jumps { least: i128::MAX, greatest: i128::MIN, division: None };
+    fn jumps<'a>(
+        &mut self,
+        tree: &Stepping<'a>,
+        threshold: f64,
+        region: &Region,
+    ) -> Result<Jumps<'a>> {
+        let (splits, values) = (&tree.fixed.tree.splits, [threshold.next_down(), threshold]);
+        let mut jumps = Jumps { least: i128::MAX, greatest: i128::MIN, divider: None };
         let mut pending = vec![([0, 0], region.clone())];
-        while let Some((mut nodes, region)) = pending.pop() {
-            self.work += 1 + region.len();
+        while let Some((nodes, region)) = pending.pop() {
             check::limit("steps in the check of a column's direction", &[self.work], MAX_WORK)?;
-            let Some(side) =
-                (0..2).filter(|&side| nodes[side] < splits.len()).min_by_key(|&side| nodes[side])
-            else {
-                let [before, after] = nodes.map(|node| own.leaves[node - splits.len()]);
-                let jump = self.sign * (after - before);
+            let first = nodes[0].min(nodes[1]);
+            let will_part = nodes[0] != nodes[1] || tree.leads_there[first];
+            let Some(split) = splits.get(first).filter(|_| will_part) else {
+                let leaf = |row: usize| tree.fixed.leaves[nodes[row] - splits.len()];
+                let jump = if will_part { self.sign * (leaf(1) - leaf(0)) } else { 0 };
                 (jumps.least, jumps.greatest) = (jumps.least.min(jump), jumps.greatest.max(jump));
                 continue;
             };
-            let (split, column) = (&splits[nodes[side]], splits[nodes[side]].column());
-            let parts = match column == self.column {
-                true => Err(split.is_high(values[side])),
-                false => region.get(&column).unwrap_or(&Stretch::ALL).divide(split),
+            let after = |sides: [bool; 2]| {
+                [0, 1].map(
+                    |row| if nodes[row] == first { split.child(sides[row]) } else { nodes[row] },
+                )
             };
-            match parts {
-                Ok(parts) => {
-                    jumps.division.get_or_insert((column, parts));
-                    pending.extend(parts.map(|part| (nodes, narrowed(&region, column, part))));
-                }
-                Err(is_high) => {
-                    nodes[side] = split.child(is_high);
-                    pending.push((nodes, region));
-                }
+            self.work += NODE_WORK + region.0.len() + split.thresholds().count();
+            if split.column() == self.column {
+                pending.push((after(values.map(|value| split.is_high(value))), region));
+                continue;
             }
+            let parts =
+                [false, true].map(|side| Some((after([side; 2]), region.part(split, side)?)));
+            if parts.iter().all(Option::is_some) {
+                jumps.divider.get_or_insert(split);
+            }
+            pending.extend(parts.into_iter().flatten());
         }
         Ok(jumps)
     }
-}
-
-fn narrowed(region: &Region, column: usize, part: Stretch) -> Region {
-    let mut region = region.clone();
-    region.insert(column, part);
-    region
 }

@@ -158,6 +158,25 @@ fn tied_rows_are_flagged_only_if_all_of_them_may_be() {
 }
 
 #[test]
+fn an_offset_in_the_columns_does_not_move_the_threshold() {
+    let (x, y) = rare((3200, 3), 0, noisy);
+    let [plain, offset] =
+        [0.0, 1e8].map(|offset| flagged(&fit(0, 0.05, &(&x + offset), &y), &(&x + offset), &y));
+    assert!(plain > 0.04 && (offset - plain).abs() < 0.002, "{offset} for {plain}");
+}
+
+#[test]
+fn a_fold_may_hold_out_every_row_that_differs() {
+    for seed in 0..30 {
+        let (x, y) = rare((200, 1), seed, |rng, is_positive, _| {
+            f64::from(rng.random_bool(if is_positive { 0.1 } else { 0.01 }))
+        });
+        let model = RobustLinear::builder().false_positive_rate(0.05).fit(&x, &y, 0.0).unwrap();
+        assert!(flagged(&model.into(), &x, &y) <= 0.05);
+    }
+}
+
+#[test]
 fn the_model_keeps_the_stated_attacker_and_reports_on_its_own_threshold() {
     let (x, y) = rare((800, 3), 0, noisy);
     for kind in 0..4 {

@@ -8,7 +8,7 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `at_rate` | The next one, under a constraint on the false positives |
+//! | `at_rate` | The smoothed count of misses at a false-positive rate, as a problem for the solver |
 //! | `problem` | A [`NewtonObjective`] as a problem for the solver and the race |
 //! | `quadratic` | Its quadratic model, from the next four |
 //! | `lagrangian` | First derivatives, with the sphere's multiplier |

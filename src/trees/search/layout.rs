@@ -18,7 +18,7 @@ pub(in crate::trees) struct Layout {
     pub(super) prohibitive: i64,
     /// The most by which a sum can differ from the true score, or from the original library's.
     slack: i64,
-    /// The first of those two.
+    /// The part of the slack that comes from this fixed point.
     rounding_error: i64,
     /// The score that a harm of 1 stands for.
     unit: f64,
