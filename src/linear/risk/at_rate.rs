@@ -1,4 +1,4 @@
-//! The smoothed count of missed positive rows, where that of flagged negative ones is held at a rate.
+//! The smoothed count of missed positive rows, with that of flagged negative ones held at a rate.
 //!
 //! The constraint fixes the intercept, so it is solved for at every position. The gradient is then
 //! that of the Lagrangian `misses + λ·flagged`, which is a smoothed count with class weights. Its

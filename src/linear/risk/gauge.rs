@@ -143,7 +143,7 @@ impl Expansion {
         of_norm * self.gauge.axis_length(column, sign).powi(2)
     }
 
-    /// The scaled Hessian times `v`, given the `gradient` and `diagonal` on the working set's `columns`.
+    /// The scaled Hessian times `v`, given the `gradient` and `diagonal` on some `columns`.
     pub fn scaled_hessian_product(
         &self,
         columns: &[usize],

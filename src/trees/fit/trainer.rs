@@ -72,7 +72,8 @@ fn fit_steps<F: Float>(task: &Task<'_>, Settings { n_rivals, .. }: Settings) -> 
     ))
 }
 
-/// The rules and their rounds in all. `None` if the result `may_be_steps`, and held-out rows find rules no better.
+/// The rules and their rounds in all. `None` if the result `may_be_steps`, and held-out rows find
+/// rules no better.
 fn fit_rules<F: Float>(
     task: &Task<'_>,
     settings: Settings,

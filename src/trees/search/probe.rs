@@ -65,7 +65,7 @@ impl<'a> Prober<'a> {
         (attack, unexplored.is_none())
     }
 
-    /// A bound on the harm of any attack of up to this size, which is exact if the `work` is enough.
+    /// A bound on the harm of any attack of up to this size. With enough `work` it is exact.
     pub fn greatest_harm(&mut self, limit: f64, work: usize) -> i64 {
         let own = self.layout.harm(self.forest, self.row, self.class);
         let (attack, unexplored) =

@@ -120,7 +120,7 @@ impl TwoStageFit for Stages<'_> {
         }
     }
 
-    /// A chosen bandwidth asks for a finish. It counts errors, which a false-positive rate does not.
+    /// A chosen bandwidth asks for a finish. A false-positive rate has no use for its count.
     fn is_worth_finishing(&self, start: &Candidate) -> bool {
         let position = &start.minimiser.position;
         let optimism = if self.rule == BandwidthRule::Auto { self.optimism(position) } else { 0.0 };

@@ -53,7 +53,7 @@ pub(super) fn fit(context: &Context<'_>, rate: f64) -> Result<Finished> {
     Ok(keep_best(descend(widest), narrower, misses, start.misses, context.monitor))
 }
 
-/// Positions of norm 1. A strong attacker leaves the convex fit no weights, and the others stand in.
+/// Positions of norm 1. If the attacker leaves the convex fit no weights, the others stand in.
 fn find_starts(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
     if !context.settings.finds_starts() {
         return starts::find(context);

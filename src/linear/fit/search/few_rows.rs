@@ -120,7 +120,7 @@ fn choose(task: &Task<'_>, context: &Context<'_>, is_eligible: &[bool]) -> Resul
     task.choose(&splits, trials.collect(), Candidates::Alike)
 }
 
-/// 1 for each of some `rows` that is an error of the `fit`, or of the constant that would replace it.
+/// 1 for each of some `rows` that is an error of the `fit`, or of a constant that replaces it.
 fn errors(context: &Context<'_>, fit: &Finished, table: &Sample<'_>, rows: &[usize]) -> Vec<f64> {
     let margins = context.unit_objective(table).margins(fit.position());
     let majority = table.targets.majority();
