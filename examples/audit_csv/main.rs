@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 use cases::Cases;
 use clap::Parser;
-use labelled::{Attacker, Ranking, describe};
+use labelled::{Attacker, Ranking, class, describe};
 use ndarray::Array2;
 use options::Options;
 use rival::Rival;
@@ -35,6 +35,8 @@ struct Job<'a> {
     cases: Cases,
     training: Option<Cases>,
     attacker: Attacker,
+    /// The label of --catch.
+    wanted: Option<Word>,
 }
 
 impl<'a> Job<'a> {
@@ -69,7 +71,12 @@ impl<'a> Job<'a> {
             .train
             .as_ref()
             .map(|path| in_file(path, || cases.read_alike(path, &model, options)));
-        Ok(Self { options, training: training.transpose()?, model, cases, attacker })
+        let wanted = options.catch.as_ref().map(|label| class(&cases.labels, "--catch", label));
+        let wanted = wanted.transpose()?.map(|class| cases.labels[class].clone());
+        if let (Some(label), Some(_)) = (&wanted, options.false_positive_rate) {
+            attacker.check_attacks(label, "--catch")?;
+        }
+        Ok(Self { options, training: training.transpose()?, model, cases, attacker, wanted })
     }
 
     /// Tests a `model` on `x`, whose columns are those that the `attacker` spans.
@@ -83,6 +90,15 @@ impl<'a> Job<'a> {
         in_file(&self.options.file, || {
             Ok(audit.map_err(|error| self.cases.describe(error, attacker))?)
         })
+    }
+
+    fn print_ranking(&self, model: &RobustTrees<f64, Word>, x: &Array2<f64>) -> Result<()> {
+        if let Some(label) = &self.wanted {
+            let model = model.with_positive_class(label.clone())?;
+            let ranking = Ranking::new(&model, x, &self.cases.y, self.attacker.eps)?;
+            println!("\n{}", ranking.table(self.options.false_positive_rate, "--catch"));
+        }
+        Ok(())
     }
 
     fn run(&self) -> Result<()> {
@@ -99,12 +115,9 @@ impl<'a> Job<'a> {
             );
         }
 
-        if options.roc || options.false_positive_rate.is_some() {
-            println!(
-                "\n{}",
-                Ranking::new(model, &cases.x, &cases.y, attacker.eps)?
-                    .table(options.false_positive_rate)
-            );
+        self.print_ranking(model, &cases.x)?;
+        if options.directions {
+            println!("\n{}", report::directions(model, attacker));
         }
         println!("\n{}", report::attacks(&findings, attacker));
         print!("{}", report::evasions(model, cases, &findings, attacker, options.evasions)?);
@@ -121,17 +134,12 @@ impl<'a> Job<'a> {
             return Ok(None);
         };
         println!("\nTraining our rules against the same attacker, on {} rows.", training.y.len());
-        let rival = in_file(path, || Rival::train(training, attacker, options))?;
+        let positive = self.wanted.as_ref().unwrap_or(&cases.labels[1]);
+        let rival = in_file(path, || Rival::train(training, attacker, positive, options))?;
         let x = rival.levels.spread(&cases.x)?;
         let evaluation = self.audit(&rival.model, &x, &rival.attacker)?.evaluation;
         println!("\nErrors of our rules:\n\n{evaluation}");
-        if options.roc || options.false_positive_rate.is_some() {
-            println!(
-                "\n{}",
-                Ranking::new(&rival.model, &x, &cases.y, attacker.eps)?
-                    .table(options.false_positive_rate)
-            );
-        }
+        self.print_ranking(&rival.model, &x)?;
         Ok(Some(evaluation))
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Parser;
 use robust_linear::RobustTrees;
 
-use crate::labelled::{AttackerOptions, TableOptions};
+use crate::labelled::{AttackerOptions, TableOptions, share};
 use crate::tabular::{Dialect, Word};
 
 /// Proves how many rows of a CSV file an XGBoost or LightGBM model gets right under attack, and
@@ -33,12 +33,15 @@ pub struct Options {
     /// Give each class the same weight in that training.
     #[arg(long, requires = "train")]
     pub balanced: bool,
-    /// Train for the most certified recall of the positive label at this rate. It implies --roc.
-    #[arg(long, value_name = "RATE", requires = "train", conflicts_with = "balanced")]
+    /// Also show how much of this label is surely caught, at some false-positive rates.
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub catch: Option<String>,
+    /// With --train and --catch, train for the most certified recall at this rate.
+    #[arg(long, value_name = "RATE", value_parser = share, requires_all = ["train", "catch"], conflicts_with = "balanced")]
     pub false_positive_rate: Option<f64>,
-    /// Also show how much of the positive label is caught at some false-positive rates.
+    /// Also check with which numbers the model's score only rises, or only falls.
     #[arg(long)]
-    pub roc: bool,
+    pub directions: bool,
     /// The number of cheapest evasions to show.
     #[arg(long, value_name = "COUNT", default_value_t = 6)]
     pub evasions: usize,

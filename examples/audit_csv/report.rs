@@ -1,5 +1,6 @@
 //! What the audit found, in the table's own words.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use ndarray::{Array2, Axis};
@@ -53,6 +54,26 @@ pub fn undeclared_whole_columns(cases: &Cases, attacker: &Attacker) -> Option<St
         attacker.rules.iter().enumerate().filter(is_undeclared).map(|(_, own)| own.name.clone());
     let names = list(names, ",");
     (!names.is_empty()).then(|| format!("attacks may put fractions into columns of whole numbers, unless you pass --whole '{names}'"))
+}
+
+/// The numbers by what their rise can do to the model's score.
+pub fn directions(model: &RobustTrees<f64, Word>, attacker: &Attacker) -> String {
+    let mut groups = BTreeMap::<&str, Vec<String>>::new();
+    for (column, own) in attacker.rules.iter().enumerate().filter(|(_, own)| own.is_number) {
+        let effect = match (model.is_increasing(column), model.is_decreasing(column)) {
+            (Ok(true), Ok(true)) => "makes no difference",
+            (Ok(true), _) => "never lowers it",
+            (_, Ok(true)) => "never raises it",
+            (Ok(false), Ok(false)) => "can move it either way",
+            _ => "was too hard to decide",
+        };
+        groups.entry(effect).or_default().push(own.name.clone());
+    }
+    let mut text = format!("For the score of {:?}, a rise in a number", model.classes()[1]);
+    text.extend(
+        groups.into_iter().map(|(effect, names)| format!("\n  {effect}: {}", names.join(", "))),
+    );
+    text
 }
 
 /// The edits of a row that was right until it was attacked.

@@ -20,7 +20,12 @@ pub struct Rival {
 pub struct Levels(Vec<Option<Vec<f64>>>);
 
 impl Rival {
-    pub fn train(training: &Cases, attacker: &Attacker, options: &Options) -> Result<Self> {
+    pub fn train(
+        training: &Cases,
+        attacker: &Attacker,
+        positive: &Word,
+        options: &Options,
+    ) -> Result<Self> {
         let (mut attacker, mut levels, mut width) = (attacker.clone(), Vec::new(), 0);
         for (rules, values) in attacker.rules.iter_mut().zip(training.x.columns()) {
             let codes = (!rules.is_number).then(|| distinct(values));
@@ -31,7 +36,7 @@ impl Rival {
         let levels = Levels(levels);
         let mut builder = RobustTrees::builder()
             .threat(attacker.threat())
-            .positive_class(training.labels[1].clone())
+            .positive_class(positive.clone())
             .balanced(options.balanced);
         for (label, &budget) in &attacker.budgets {
             builder = builder.class_budget(label.clone(), budget);

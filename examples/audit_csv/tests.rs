@@ -131,6 +131,19 @@ fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
     }
 }
 
+/// The rule for large amounts also holds for a fifth of the other label's rows.
+#[test]
+fn our_rules_keep_to_a_rate_for_the_label_to_catch() {
+    let rows = "0,0,web,0,b\n".repeat(80) + &"9,0,web,0,b\n9,0,web,0,a\n".repeat(20);
+    let text = format!("amount,age,channel,unused,kind\n{rows}");
+    for (rate, errors) in [(0.1, [0.0, 1.0]), (0.3, [0.2, 0.0])] {
+        let flags = format!("--train FILE --catch a --false-positive-rate {rate}");
+        let ours = with_audit("xgboost-categories.json", &text, &flags, |audit| audit.rival());
+        let ours = ours.unwrap().unwrap().unwrap();
+        assert_eq!([ours.negative(), ours.positive()].map(|counts| counts.clean_error()), errors);
+    }
+}
+
 #[test]
 fn one_hot_columns_are_named_together_and_frozen_levels_are_told() {
     let text = "amount,job_a,job_b,job_c,kind\n0,1,0,0,x\n1,0,1,0,x\n2,0,0,1,y\n3,1,0,0,y\n";

@@ -6,15 +6,22 @@ use crate::labelled::describe::{list, rounded};
 use crate::labelled::{by_label, class, columns};
 use crate::options::AimOptions;
 use crate::table::Table;
-use crate::tabular::{Kind, Result, Word, number};
+use crate::tabular::{Kind, Result, Word, flag as truth, number};
 
 pub struct Aim {
     /// Of two, the second is the positive one.
     pub labels: Vec<Word>,
     pub costs: BTreeMap<Word, f64>,
-    /// Each of the model's columns with which the score may only rise, with its name.
-    pub increasing: BTreeMap<usize, String>,
-    pub decreasing: BTreeMap<usize, String>,
+    increasing: Vec<Direction>,
+    decreasing: Vec<Direction>,
+}
+
+/// How one of the model's columns moves as a named one of the file's rises.
+#[derive(PartialEq)]
+struct Direction {
+    name: String,
+    column: usize,
+    rises: bool,
 }
 
 impl Aim {
@@ -31,16 +38,6 @@ impl Aim {
             let class = class(&labels, "--positive", positive)?;
             labels.swap(class, 1);
         }
-        for (flag, value) in [
-            ("--false-positive-rate", options.false_positive_rate),
-            ("--confidence", options.confidence),
-        ] {
-            if value.is_some_and(|share| !(share > 0.0 && share < 1.0)) {
-                return Err(
-                    format!("{flag} is a share between 0 and 1, such as 0.05 for 5%").into()
-                );
-            }
-        }
         let cost = |text: &str| number(text, false).filter(|&cost| cost > 0.0);
         let aim = Self {
             costs: by_label(
@@ -50,12 +47,12 @@ impl Aim {
                 &labels,
                 cost,
             )?,
-            increasing: numbers(table, "--increasing", &options.increasing)?,
-            decreasing: numbers(table, "--decreasing", &options.decreasing)?,
+            increasing: directions(table, "--increasing", &options.increasing)?,
+            decreasing: directions(table, "--decreasing", &options.decreasing)?,
             labels,
         };
-        if let Some((_, name)) =
-            aim.increasing.iter().find(|(column, _)| aim.decreasing.contains_key(column))
+        if let Some(Direction { name, .. }) =
+            aim.increasing.iter().find(|own| aim.decreasing.contains(own))
         {
             return Err(format!("{name} is under both --increasing and --decreasing").into());
         }
@@ -70,6 +67,13 @@ impl Aim {
             }
             _ => Ok(aim),
         }
+    }
+
+    /// The model's columns with which the score may only rise, or else only fall.
+    pub fn monotone_columns(&self, score_rises: bool) -> Vec<usize> {
+        let increasing = self.increasing.iter().filter(|own| own.rises == score_rises);
+        let decreasing = self.decreasing.iter().filter(|own| own.rises != score_rises);
+        increasing.chain(decreasing).map(|own| own.column).collect()
     }
 
     /// In plain words, a line for each part.
@@ -88,7 +92,8 @@ impl Aim {
             }
             for (columns, side) in [(&self.increasing, "against"), (&self.decreasing, "for")] {
                 if !columns.is_empty() {
-                    let names = list(columns.values().cloned(), ", ");
+                    let named = columns.chunk_by(|a, b| a.name == b.name);
+                    let names = list(named.map(|levels| levels[0].name.clone()), ", ");
                     text += &format!("A rise never speaks {side} {positive:?}, in: {names}\n");
                 }
             }
@@ -100,18 +105,30 @@ impl Aim {
     }
 }
 
-/// The model's column for each of the numbers that `flag` lists.
-fn numbers(table: &Table, flag: &str, wanted: &[String]) -> Result<BTreeMap<usize, String>> {
-    let entry = |place: usize| {
+/// Each of the model's columns that must rise, or else fall, where one that `flag` lists does.
+fn directions(table: &Table, flag: &str, wanted: &[String]) -> Result<Vec<Direction>> {
+    let mut directions = Vec::new();
+    for place in columns(&table.sheet, flag, wanted)? {
         let name = &table.sheet.names[place];
-        match table.schema.spans().find(|(column, _)| column.place == place) {
-            Some((column, span)) if column.categories.is_empty() => Ok((span.start, name.clone())),
-            Some(_) => Err(format!(
-                "{flag}: {name} holds categories, which have no order; write them as numbers"
-            )
-            .into()),
-            None => Err(format!("{flag}: the model does not use {name}").into()),
-        }
-    };
-    columns(&table.sheet, flag, wanted)?.into_iter().map(entry).collect()
+        let (column, span) = table
+            .schema
+            .spans()
+            .find(|(column, _)| column.place == place)
+            .ok_or(format!("{flag}: the model does not use {name}"))?;
+        let unordered =
+            format!("{flag}: {name} holds categories, which have no order; write them as numbers");
+        // A step from no to yes raises the one level and lowers the other.
+        let is_yes = |word: &Word| truth(&word.text, false).map(|value| value == 1.0);
+        let rises: Option<Vec<bool>> = match &column.categories[..] {
+            [] => Some(vec![true]),
+            levels => levels.iter().map(is_yes).collect(),
+        };
+        let levels = span.zip(rises.ok_or(unordered)?);
+        directions.extend(levels.map(|(column, rises)| Direction {
+            name: name.clone(),
+            column,
+            rises,
+        }));
+    }
+    Ok(directions)
 }

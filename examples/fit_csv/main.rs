@@ -49,6 +49,9 @@ impl<'a> Job<'a> {
         let aim = Aim::new(&table, &options.aim)?;
         let [training, held_out] = table.split(options.seed);
         let attacker = table.attacker(&training.x, &options.attacker)?;
+        if options.aim.false_positive_rate.is_some() {
+            attacker.check_attacks(&aim.labels[1], "--positive")?;
+        }
         let test =
             options.test.as_ref().map(|path| in_file(path, || table.read_test_file(path, options)));
         Ok(Self { test: test.transpose()?, options, table, aim, attacker, training, held_out })
@@ -68,10 +71,16 @@ impl<'a> Job<'a> {
             let count = training.y.iter().filter(|&label| *label == aim.labels[0]).count();
             if rate * (count as f64) < 1.0 {
                 eprintln!(
-                    "warning: {count} training rows of {:?} are too few for that rate; expect about 1 in {count} to be flagged",
+                    "warning: {count} training rows of {:?} are too few for that rate; up to about 1 in {count} may be flagged",
                     aim.labels[0]
                 );
             }
+        }
+
+        if options.aim.confidence.is_some() && options.test.is_none() {
+            eprintln!(
+                "warning: the rows that set the threshold also test it, which flatters it; pass --test"
+            );
         }
 
         let spinner = ProgressBar::new_spinner();
@@ -139,8 +148,8 @@ impl<'a> Job<'a> {
             };
             ($model:ident with rate and directions) => {
                 builder!($model with rate)
-                    .increasing(Vec::from_iter(aim.increasing.keys().copied()))
-                    .decreasing(Vec::from_iter(aim.decreasing.keys().copied()))
+                    .increasing(aim.monotone_columns(true))
+                    .decreasing(aim.monotone_columns(false))
             };
         }
         let eps = attacker.eps;
@@ -173,7 +182,7 @@ impl<'a> Job<'a> {
         println!("Errors on {tested}:\n");
         report::print_errors(&evaluation, model.classes(), model.has_exact_certificates());
         let remedy = match (model.classes().len(), options.aim.false_positive_rate) {
-            (_, Some(_)) => "a greater --false-positive-rate",
+            (_, Some(_)) => "another --false-positive-rate",
             (2, None) => "--false-positive-rate, --class-cost",
             _ => "--balanced, --class-cost",
         };
@@ -185,7 +194,7 @@ impl<'a> Job<'a> {
         let ranking =
             has_both.then(|| Ranking::new(&model, &test.x, &test.y, schema.eps)).transpose()?;
         if let Some(ranking) = &ranking {
-            println!("{}\n", ranking.table(options.aim.false_positive_rate));
+            println!("{}\n", ranking.table(options.aim.false_positive_rate, "--positive"));
         }
         report::print_importance(&model, schema, &held_out.x)?;
 

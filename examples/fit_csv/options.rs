@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 
-use crate::labelled::{AttackerOptions, TableOptions};
+use crate::labelled::{AttackerOptions, TableOptions, share};
 use crate::tabular::Dialect;
 
 /// Trains a robust classifier on three quarters of a CSV file. The rest calibrate its
@@ -49,10 +49,10 @@ pub struct AimOptions {
     pub positive: Option<String>,
     /// Catch the most of the positive label, under attack, while flagging about this share of the
     /// other, such as 0.01.
-    #[arg(long, value_name = "RATE", requires = "positive", conflicts_with_all = ["balanced", "class_cost"])]
+    #[arg(long, value_name = "RATE", value_parser = share, requires = "positive", conflicts_with_all = ["balanced", "class_cost"])]
     pub false_positive_rate: Option<f64>,
     /// Raise the threshold until that rate holds on new rows with this probability, such as 0.95.
-    #[arg(long, value_name = "CHANCE", requires = "false_positive_rate")]
+    #[arg(long, value_name = "CHANCE", value_parser = share, requires = "false_positive_rate")]
     pub confidence: Option<f64>,
     /// Give each class the same weight in training, however rare it is.
     #[arg(long)]
@@ -60,10 +60,10 @@ pub struct AimOptions {
     /// What an error on a row with this label costs, as in fraud=20 [default: 1].
     #[arg(long, value_name = "LABEL=COST", allow_hyphen_values = true)]
     pub class_cost: Vec<String>,
-    /// Numbers whose rise never speaks against the positive label.
+    /// Numbers or yes/no columns whose rise never speaks against the positive label.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', requires = "positive")]
     pub increasing: Vec<String>,
-    /// Numbers whose rise never speaks for it.
+    /// Those whose rise never speaks for it.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', requires = "positive")]
     pub decreasing: Vec<String>,
 }

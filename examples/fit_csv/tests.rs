@@ -36,7 +36,7 @@ fn the_aim_names_labels_and_columns_as_the_file_does() {
     let aim = |flags: &str| Aim::new(&read(MIXED, flags)?, &options(flags).aim);
     let found = aim("--positive 0.0 --decreasing AGE --class-cost 1=2.5").unwrap();
     assert_eq!(Vec::from_iter(found.labels.iter().map(|label| &*label.text)), ["1", "0"]);
-    assert_eq!(Vec::from_iter(found.decreasing), [(0, "age".into())]);
+    assert_eq!([true, false].map(|rises| found.monotone_columns(rises)), [vec![], vec![0]]);
     assert_eq!(Vec::from_iter(found.costs), [(found.labels[0].clone(), 2.5)]);
     for (flags, words) in [
         ("--positive 2", "neither of the labels"),
@@ -44,12 +44,15 @@ fn the_aim_names_labels_and_columns_as_the_file_does() {
         ("--positive 1 --increasing ok", "does not use ok"),
         ("--positive 1 --increasing age --decreasing 1", "both"),
         ("--positive 1 --increasing age --model piecewise", "linear, additive or trees"),
-        ("--positive 1 --false-positive-rate 5", "between 0 and 1"),
         ("--positive 1 --false-positive-rate 0.1 --model head", "needs --model"),
         ("--class-cost 1=0", "positive cost"),
     ] {
         assert_refused(aim(flags), &[words]);
     }
+
+    let (text, flags) = ("owes,ok\nyes,x\nno,x\nyes,y\nno,y\n", "--positive x --increasing owes");
+    let found = Aim::new(&read(text, flags).unwrap(), &options(flags).aim).unwrap();
+    assert_eq!([true, false].map(|rises| found.monotone_columns(rises)), [[1], [0]]);
 }
 
 #[test]
@@ -94,7 +97,9 @@ fn words_become_categories_and_missing_cells_get_a_mark() {
     assert!(report::table(&table).contains("the median and gets a mark of its own, in: age (40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
     assert_eq!(read(&respelled, "").unwrap().all.x, x);
-    assert_eq!(read(&MIXED.replace('?', "-999"), "--missing -999").unwrap().all.x, x);
+    for mark in ["-999", "-999.0"] {
+        assert_eq!(read(&MIXED.replace('?', mark), "--missing -999").unwrap().all.x, x);
+    }
 }
 
 #[test]

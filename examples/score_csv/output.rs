@@ -38,7 +38,10 @@ pub fn write(
     header.extend((1..=N_REASONS).map(|rank| format!("reason_{rank}")).chain(["notes".into()]));
     let notes = header.len() - 1;
     if let [_, positive] = scorer.model().classes() {
-        header.extend(["score".into(), format!("probability_of_{}", positive.text)]);
+        // A table of credit applicants may well have a score of its own.
+        let has_score = sheet.names.iter().any(|name| folded(name) == "score");
+        let score = if has_score { "model_score" } else { "score" };
+        header.extend([score.into(), format!("probability_of_{}", positive.text)]);
     }
     writer.write_record(header.iter().map(|cell| as_text(cell, delimiter)))?;
 

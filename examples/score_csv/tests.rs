@@ -25,12 +25,16 @@ const COLUMNS: &str = r#"{
 
 /// The lines of the scored file, without their quotes.
 fn score(text: &str) -> Result<Vec<String>> {
+    score_with(CALIBRATED, text)
+}
+
+fn score_with(calibrated: &str, text: &str) -> Result<Vec<String>> {
     static RUNS: AtomicUsize = AtomicUsize::new(0);
     let name = format!("score_csv-{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed));
     let model = std::env::temp_dir().join(name);
     std::fs::create_dir_all(&model)?;
     for (name, text) in
-        [("calibrated.json", CALIBRATED), ("columns.json", COLUMNS), ("new.csv", text)]
+        [("calibrated.json", calibrated), ("columns.json", COLUMNS), ("new.csv", text)]
     {
         std::fs::write(model.join(name), text)?;
     }
@@ -54,6 +58,15 @@ fn rows_get_the_figures_of_their_closed_forms() {
         ]
     );
     assert_eq!(score("9,Cook\n").unwrap()[1], lines[1].replace("007,Cook,9", "9,Cook"));
+}
+
+#[test]
+fn the_positive_label_may_be_the_lesser_one() {
+    let model = CALIBRATED.replace(r#"["-no", "yes"]"#, r#"["legit", "fraud"]"#);
+    let lines =
+        score_with(&model, "income,job,Score,ok\n9,cook,1,fraud\n8,clerk,2,legit\n").unwrap();
+    assert!(lines[0].ends_with(",notes,model_score,probability_of_fraud"), "{lines:?}");
+    assert!(lines[1].ends_with(",,3,0.952574") && lines[2].ends_with(",,-2,0.119203"), "{lines:?}");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Monotone constraints, on tables that speak against them, and the check against all rows of a grid.
+//! Monotone constraints on tables that speak against them, and their check against a full grid.
 
 use ndarray::{Array1, Array2, array};
 use proptest::prelude::*;

@@ -1,4 +1,4 @@
-//! ROC curves against a count over all pairs of rows, and over all that an attacker can make of one.
+//! ROC curves against a count over all pairs of rows, and over every attack on each.
 //!
 //! Rows are small whole numbers and so are most models' values, so ties are common.
 

@@ -111,6 +111,16 @@ impl Attacker {
         Ok(Self { eps, norm, budgets, rules, categories })
     }
 
+    /// A fit for a false-positive rate prepares only for attacks on the `positive` label.
+    pub fn check_attacks(&self, positive: &Word, flag: &str) -> Result<()> {
+        let spared =
+            Vec::from_iter(self.budgets.keys().filter(|&label| self.budgets[label] == 0.0));
+        if spared == [positive] {
+            return Err(format!("--false-positive-rate defends against rows of {positive:?}, which --budget spares; name the label that attacks with {flag}").into());
+        }
+        Ok(())
+    }
+
     /// All but the budgets.
     pub fn threat(&self) -> Threat {
         let mut threat = Threat::new(self.norm);

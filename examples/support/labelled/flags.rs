@@ -36,9 +36,16 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    /// All the cells that mean "missing".
+    /// All the cells that mean "missing". In a column of floats, pandas writes -999 as -999.0.
     pub fn missing_marks(&self) -> Vec<String> {
-        [&USUALLY_MISSING.map(String::from)[..], &self.missing].concat()
+        let whole = self.missing.iter().filter(|mark| mark.parse::<i64>().is_ok());
+        let as_floats = whole.map(|mark| format!("{mark}.0"));
+        USUALLY_MISSING
+            .map(String::from)
+            .into_iter()
+            .chain(self.missing.clone())
+            .chain(as_floats)
+            .collect()
     }
 }
 
@@ -115,6 +122,12 @@ pub fn columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize
         }
     }
     Ok(places)
+}
+
+/// Reads a rate or a confidence.
+pub fn share(text: &str) -> std::result::Result<f64, &'static str> {
+    let share = text.parse().ok().filter(|&share| share > 0.0 && share < 1.0);
+    share.ok_or("expected a share between 0 and 1, where 1% is 0.01 and 95% is 0.95")
 }
 
 /// The class of the label that a value of `flag` names.

@@ -10,5 +10,5 @@ mod ranking;
 
 pub use attacker::{Attacker, Rules};
 #[allow(unused_imports, reason = "each example takes its own share")]
-pub use flags::{AttackerOptions, TableOptions, by_label, class, column, columns};
+pub use flags::{AttackerOptions, TableOptions, by_label, class, column, columns, share};
 pub use ranking::Ranking;

@@ -33,8 +33,9 @@ impl Ranking {
         Ok(Self { is_unmoved: eps > 0.0 && curves[0].1 == curves[1].1, labels, curves, n_negative })
     }
 
-    /// The area, and the recall at a `wanted` rate and at the usual ones that allow a false positive.
-    pub fn table(&self, wanted: Option<f64>) -> String {
+    /// The area, and the recall at a `wanted` rate and at the usual ones that allow a false
+    /// positive. The `flag` names the label to catch.
+    pub fn table(&self, wanted: Option<f64>, flag: &str) -> String {
         let usual = USUAL_RATES.into_iter().filter(|rate| rate * self.n_negative as f64 >= 1.0);
         let mut rates: Vec<f64> = usual.chain(wanted).collect();
         rates.sort_by(f64::total_cmp);
@@ -53,7 +54,7 @@ impl Ranking {
         }
         if self.is_unmoved {
             text += &format!(
-                "\nNo attack on {positive:?} changes these. To count attacks on {negative:?}, make that the --positive label."
+                "\nNo attack on {positive:?} changes these. To count attacks on {negative:?}, name that with {flag}."
             );
         }
         text

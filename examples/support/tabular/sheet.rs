@@ -1,5 +1,7 @@
 //! Rows of text under their columns' names.
 
+use std::collections::BTreeSet;
+
 use super::{Result, Row, Word, folded, unquoted};
 
 pub struct Sheet {
@@ -75,11 +77,11 @@ impl Sheet {
         }
     }
 
-    /// Each row's label as it is spelled among the `known` ones, which are sorted, if it is one.
+    /// Each row's label as it is spelled among the `known` ones, if it is one.
     pub fn labels(&self, column: usize, known: &[Word], decimal_comma: bool) -> Vec<Option<Word>> {
+        let known = BTreeSet::from_iter(known);
         let label = |row: &Row| {
-            let class = known.binary_search(&Word::new(row.cell(column), decimal_comma)).ok()?;
-            Some(known[class].clone())
+            known.get(&Word::new(row.cell(column), decimal_comma)).map(|&own| own.clone())
         };
         let labels: Vec<_> = self.rows.iter().map(label).collect();
         let mut pairs =
