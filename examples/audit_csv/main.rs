@@ -121,7 +121,8 @@ impl<'a> Job<'a> {
         }
         println!("\n{}", report::attacks(&findings, attacker));
         print!("{}", report::evasions(model, cases, &findings, attacker, options.evasions)?);
-        if let Some(ours) = self.rival()? {
+        // Errors at a rate's threshold would be no fair match for theirs.
+        if let Some(ours) = self.rival()?.filter(|_| options.false_positive_rate.is_none()) {
             println!("\n{}", report::comparison(&theirs, &ours));
         }
         Ok(())
