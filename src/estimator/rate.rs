@@ -7,7 +7,7 @@
 use super::bandwidth::robust_spread;
 use super::conclusion::{Fallback, Trainable};
 use super::held_out::Split;
-use super::misses::Negatives;
+use super::misses::Tail;
 use super::task::Task;
 use crate::classifier::{Convergence, Scoring, Threshold, clear_of_ties};
 use crate::data::{NEGATIVE, POSITIVE, Targets};
@@ -31,7 +31,7 @@ struct Yardstick {
 impl Yardstick {
     /// Its origin is the score that this `share` of the negative rows exceed.
     fn new(scores: &[f64], targets: &Targets, share: f64) -> Self {
-        let origin = Negatives::of(targets, |row| scores[row]).quantile(share);
+        let origin = Tail::of(targets, share, |row| scores[row]).quantile();
         Self { origin, unit: robust_spread(scores, targets) }
     }
 }
@@ -53,11 +53,11 @@ impl Task<'_> {
         let held_out = self.held_out_negatives(&splits, origin_share, refit)?;
         // The score of rank k among n is exceeded by a share k / (n + 1) of new rows, on average.
         let unbiased_rate = rate - 0.5 / held_out.len() as f64;
-        let reading = Negatives::new(held_out.into_iter()).quantile(unbiased_rate);
+        let reading = Tail::new(held_out, unbiased_rate).quantile();
 
         let cut = |scores: &[f64]| {
             let Yardstick { origin, unit } = Yardstick::new(scores, &self.targets, origin_share);
-            let of_own_rows = Negatives::of(&self.targets, |row| scores[row]).quantile(rate);
+            let of_own_rows = Tail::of(&self.targets, rate, |row| scores[row]).quantile();
             Ok(clear_of_ties(of_own_rows.max(origin + reading * unit), scores))
         };
         let model =

@@ -7,7 +7,7 @@ use super::convex::convex_fit;
 use super::directions::{self, Direction};
 use super::finish::{Finished, final_objective, stopping};
 use super::starts;
-use crate::data::POSITIVE;
+use crate::data::{POSITIVE, Sample};
 use crate::error::Result;
 use crate::estimator::bandwidth::{BandwidthRule, halvings, rule_of_thumb};
 use crate::estimator::{keep_best, threshold_and_misses};
@@ -18,48 +18,48 @@ use crate::solver::{Problem, Stopping, minimise};
 /// The logistic start's ridge, in rows. The hinge would give a rare class no weights at all.
 const LOGISTIC_RIDGE: f64 = 2.0;
 const LOGISTIC_STOPPING: Stopping = Stopping::new(1e-3, 40);
-
-/// A position whose intercept meets the rate, and the share of the positive rows that it misses.
-struct Judged {
-    position: Vec<f64>,
-    misses: f64,
-}
+/// Starts are found on a sample if it has so many rows.
+const ENOUGH_FOR_STARTS: usize = 1 << 14;
 
 pub(super) fn fit(context: &Context<'_>, rate: f64) -> Result<Finished> {
     let all_rows = &context.samples.all_rows;
-    let judge = |mut position: Vec<f64>| {
-        let margins = context.unit_objective(all_rows).margins(&position);
-        let (threshold, misses) = threshold_and_misses(&margins, &all_rows.targets, rate);
-        position[all_rows.n_columns()] -= threshold;
-        Judged { position, misses }
+    let judge = |sample: &Sample<'_>, position: &[f64]| {
+        threshold_and_misses(
+            &context.unit_objective(sample).margins(position),
+            &sample.targets,
+            rate,
+        )
     };
-    let mut starts = find_starts(context)?.into_iter().map(judge);
+    let largest = context.samples.subsamples.last();
+    let sample =
+        largest.filter(|own| own.targets.n_rows() >= ENOUGH_FOR_STARTS).unwrap_or(all_rows);
+    let mut starts = find_starts(context, sample)?.into_iter();
     let first = starts
         .next()
-        .unwrap_or_else(|| judge(context.on_unit_sphere(vec![0.0; all_rows.n_columns() + 1])));
-    let start = keep_best(first, starts, |start| start.misses, 0.0, context.monitor);
+        .unwrap_or_else(|| context.on_unit_sphere(vec![0.0; all_rows.n_columns() + 1]));
+    let mut start = keep_best(first, starts, |start| judge(sample, start).1, 0.0, context.monitor);
+    let (threshold, misses_at_start) = judge(all_rows, &start);
+    start[all_rows.n_columns()] -= threshold;
 
-    let widest = context
-        .rule
-        .apply(automatic_bandwidth(context, &start.position), context.penalty.margin_unit);
-    let descend = |bandwidth| descend(context, rate, start.position.clone(), bandwidth);
+    let widest =
+        context.rule.apply(automatic_bandwidth(context, &start), context.penalty.margin_unit);
+    let descend = |bandwidth| descend(context, rate, start.clone(), bandwidth);
     if context.rule != BandwidthRule::Auto {
         return Ok(descend(widest));
     }
     // The smoothing may blur a narrow gap that the start has found.
-    let unmoved = once_with(|| Finished::without_descent(context, start.position.clone(), widest));
+    let unmoved = once_with(|| Finished::without_descent(context, start.clone(), widest));
     let narrower = halvings(widest).skip(1).map(descend).chain(unmoved);
-    let misses = |fit: &Finished| judge(fit.position().to_vec()).misses;
-    Ok(keep_best(descend(widest), narrower, misses, start.misses, context.monitor))
+    let misses = |fit: &Finished| judge(all_rows, fit.position()).1;
+    Ok(keep_best(descend(widest), narrower, misses, misses_at_start, context.monitor))
 }
 
 /// Positions of norm 1. If the attacker leaves the convex fit no weights, the others stand in.
-fn find_starts(context: &Context<'_>) -> Result<Vec<Vec<f64>>> {
+fn find_starts(context: &Context<'_>, sample: &Sample<'_>) -> Result<Vec<Vec<f64>>> {
     if !context.settings.finds_starts() {
         return starts::find(context);
     }
-    let sample =
-        &context.without_exceptions(context.samples.all_rows.with_outliers_down_weighted());
+    let sample = &context.without_exceptions(sample.with_outliers_down_weighted());
     let objective = &context.unit_objective(sample);
     let (ridge, zeros) =
         (LOGISTIC_RIDGE / sample.targets.effective_size, vec![0.0; sample.n_columns() + 1]);
