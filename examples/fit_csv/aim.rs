@@ -29,9 +29,9 @@ impl Aim {
         let mut labels: Vec<Word> = table.classes.keys().cloned().collect();
         if let Some(positive) = &options.positive {
             if labels.len() > 2 {
+                let (name, count) = (&table.schema.names[table.schema.label], labels.len());
                 return Err(format!(
-                    "--positive needs two classes, but there are {}",
-                    labels.len()
+                    "--positive needs two classes, but the column {name} has {count}; see --label"
                 )
                 .into());
             }
