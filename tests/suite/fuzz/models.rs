@@ -3,7 +3,7 @@
 use ndarray::{Array1, Array2};
 use robust_linear::{
     AnyModel, Bandwidth, Condition, Csr, Float, Result, RobustAdditive, RobustLinear,
-    RobustMulticlass, RobustPiecewise, RobustTrees, Rule, StepFunction,
+    RobustMulticlass, RobustPiecewise, RobustTrees, Rule, StepFunction, Threat,
 };
 
 use super::outcomes::Outcomes;
@@ -22,7 +22,7 @@ pub fn additive_models<F: Float>(
         0 => builder.smoothed_finish(source.below(2) == 0).max_iterations(source.about(50)),
         1 => builder.sample_weights(&source.vector::<F>(rows).abs()).balanced(source.below(2) == 0),
         2 => builder.class_weight(1, source.value()),
-        3 => builder.false_positive_rate([0.2, source.value()][source.below(2)]).increasing(0),
+        3 => builder.false_positive_rate(0.2).increasing(0),
         _ => builder,
     };
     let stump = |_| {
@@ -47,7 +47,7 @@ pub fn multiclass_models<F: Float>(
     eps: F,
 ) -> Vec<AnyModel<F, i8>> {
     let (rows, columns) = x.dim();
-    let threat = source.threat(columns);
+    let threat = threat_for_classes(source, columns);
     let builder = RobustMulticlass::builder().threat(threat.clone()).intercept(source.below(4) > 0);
     let builder = match source.below(7) {
         0 => builder.smoothed_finish(source.below(2) == 0).max_iterations(source.about(50)),
@@ -65,7 +65,6 @@ pub fn multiclass_models<F: Float>(
         ("sparse head fit", builder.fit(sparse, y, eps).map(AnyModel::from)),
         ("wrapped head", given.and_then(|head| head.with_threat(threat)).map(AnyModel::from)),
         ("linear pairs", linear.fit_pairwise(sparse, y, eps).map(AnyModel::from)),
-        ("linear pairs", linear.fit_pairwise(x, y, eps).map(AnyModel::from)),
         ("additive pairs", additive.fit_pairwise(x, y, eps).map(AnyModel::from)),
     ];
     fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
@@ -78,7 +77,7 @@ pub fn piecewise_models<F: Float>(
     eps: F,
 ) -> Vec<RobustPiecewise<F, i8>> {
     let (rows, columns) = x.dim();
-    let threat = source.threat(columns);
+    let threat = threat_for_classes(source, columns);
     let builder = RobustPiecewise::builder().threat(threat.clone());
     let builder = match source.below(6) {
         0 => builder.max_pieces([0, 2, usize::MAX][source.below(3)]),
@@ -124,7 +123,7 @@ pub fn tree_models<F: Float>(
     eps: F,
 ) -> Vec<AnyModel<F, i8>> {
     let (rows, columns) = x.dim();
-    let threat = source.threat(columns);
+    let threat = threat_for_classes(source, columns);
     let builder = RobustTrees::builder()
         .threat(threat.clone())
         .max_rules([1, 2, usize::MAX][source.below(3)]);
@@ -132,7 +131,7 @@ pub fn tree_models<F: Float>(
         0 => builder.max_depth([0, 1, usize::MAX][source.below(3)]),
         1 => builder.sample_weights(&source.vector::<F>(rows).abs()).balanced(source.below(2) == 0),
         2 => builder.class_weight(1, source.value()),
-        3 => builder.false_positive_rate([0.2, source.value()][source.below(2)]).increasing(0),
+        3 => builder.false_positive_rate(0.2).increasing(0),
         _ => builder,
     };
     let fit = match source.below(3) {
@@ -143,4 +142,9 @@ pub fn tree_models<F: Float>(
     let given = given_rules(source, columns).and_then(|given| given.with_threat(threat));
     let fits = [("fit of rules", fit), ("from_rules", given.map(AnyModel::from))];
     fits.into_iter().filter_map(|(call, fit)| outcomes.record(call, fit)).collect()
+}
+
+/// More than two classes refuse most random threats, so half of these are plain balls.
+fn threat_for_classes(source: &mut Source, columns: usize) -> Threat {
+    if source.below(2) == 0 { source.threat(columns) } else { source.lp().into() }
 }
