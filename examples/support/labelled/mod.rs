@@ -9,6 +9,6 @@ pub mod one_hot;
 mod ranking;
 
 pub use attacker::{Attacker, Rules};
-#[allow(unused_imports, reason = "each example takes its own share")]
+#[allow(unused_imports, reason = "no example uses them all")]
 pub use flags::{AttackerOptions, TableOptions, by_label, class, column, columns, share};
 pub use ranking::Ranking;
