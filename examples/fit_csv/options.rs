@@ -51,7 +51,7 @@ pub struct AimOptions {
     /// other, such as 0.01.
     #[arg(long, value_name = "RATE", value_parser = share, requires = "positive", conflicts_with_all = ["balanced", "class_cost"])]
     pub false_positive_rate: Option<f64>,
-    /// Raise the threshold until that rate holds on new rows with this probability, such as 0.95.
+    /// Set the threshold so that this rate holds on new rows with this probability, such as 0.95.
     #[arg(long, value_name = "CHANCE", value_parser = share, requires = "false_positive_rate")]
     pub confidence: Option<f64>,
     /// Give each class the same weight in training, however rare it is.
