@@ -1,7 +1,7 @@
 //! Certified recall against the false-positive rate.
 
 use super::scoring::{Interval, Scoring};
-use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Rows};
+use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Rows, rows_of};
 use crate::error::{Error, Result, check};
 use crate::numeric::directed::product;
 use crate::numeric::order::sort_values;
@@ -123,8 +123,4 @@ pub(crate) fn scores_under_attack(
         scores[row] = next.copied().filter(|&score| score <= high).unwrap_or(low);
     }
     Ok(scores)
-}
-
-fn rows_of(class: usize, classes: &[ClassIndex]) -> impl Iterator<Item = usize> {
-    (0..classes.len()).filter(move |&row| usize::from(classes[row]) == class)
 }

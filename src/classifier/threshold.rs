@@ -1,7 +1,7 @@
 //! Choosing a two-class model's positive class, and its intercept to meet a false-positive rate.
 
 use super::model::Model;
-use crate::data::{ClassIndex, NEGATIVE, Rows};
+use crate::data::{ClassIndex, NEGATIVE, Rows, rows_of};
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;
 use crate::numeric::float::Float;
@@ -63,9 +63,8 @@ impl FalsePositiveRate {
 
     /// The [`Cut`] that flags the most rows while it keeps to the rate.
     pub fn cut(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<f64> {
-        let is_negative = |&row: &usize| usize::from(classes[row]) == NEGATIVE;
         let mut negatives: Vec<f64> =
-            (0..classes.len()).filter(is_negative).map(|row| upper_bounds[row]).collect();
+            rows_of(NEGATIVE, classes).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
         let allowed = self.most_flagged(count)?;
         let least = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
@@ -128,13 +127,9 @@ macro_rules! threshold_methods {
         /// # Errors
         /// If the label is unknown, or there are more than two classes.
         pub fn with_positive_class(&self, label: L) -> $crate::Result<Self> {
-            $crate::data::check_two_classes(
-                "a positive class among more than two",
-                self.classes(),
-            )?;
-            match $crate::data::class_of(&label, self.classes())? {
-                $crate::data::POSITIVE => Ok(self.clone()),
-                _ => $crate::classifier::Threshold::with_classes_swapped(self),
+            match $crate::data::must_swap(&label, self.classes())? {
+                true => $crate::classifier::Threshold::with_classes_swapped(self),
+                false => Ok(self.clone()),
             }
         }
 

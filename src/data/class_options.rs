@@ -1,6 +1,6 @@
 //! The options of a fit that name its classes or weigh its rows.
 
-use super::classes::{ClassIndex, Label, NEGATIVE, check_two_classes, class_of};
+use super::classes::{ClassIndex, Label, class_of, must_swap};
 use super::targets::Targets;
 use crate::error::{Error, Result, check};
 
@@ -32,9 +32,9 @@ impl<L> Default for ClassOptions<L> {
 impl<L: Label> ClassOptions<L> {
     /// Puts the positive class second among the `labels`, and renumbers the rows' `classes`.
     pub(super) fn reorder(&self, labels: &mut [L], classes: &mut [ClassIndex]) -> Result<()> {
-        let Some(positive) = &self.positive else { return Ok(()) };
-        check_two_classes("a positive class among more than two", labels)?;
-        if class_of(positive, labels)? == NEGATIVE {
+        if let Some(positive) = &self.positive
+            && must_swap(positive, labels)?
+        {
             labels.reverse();
             classes.iter_mut().for_each(|class| *class ^= 1);
         }

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use ndarray::Array1;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check};
 
 /// A class label: an integer, a float, a `bool`, a string or any other ordered type.
 ///
@@ -27,6 +27,11 @@ pub(crate) fn class_sign(class: impl Into<usize>) -> f64 {
     if class.into() == POSITIVE { 1.0 } else { -1.0 }
 }
 
+/// The rows that are of one `class`, given each row's.
+pub(crate) fn rows_of(class: usize, classes: &[ClassIndex]) -> impl Iterator<Item = usize> {
+    (0..classes.len()).filter(move |&row| usize::from(classes[row]) == class)
+}
+
 /// Each row's label.
 pub(crate) fn decode<L: Label>(classes: &[ClassIndex], labels: &[L]) -> Array1<L> {
     classes.iter().map(|&class| labels[usize::from(class)].clone()).collect()
@@ -37,9 +42,15 @@ pub(crate) fn class_of<L: Label>(label: &L, labels: &[L]) -> Result<usize> {
     labels.iter().position(|known| known == label).ok_or_else(|| unknown_label(label, None, labels))
 }
 
+/// Whether two classes must change places, for the `positive` label to be the second.
+pub(crate) fn must_swap<L: Label>(positive: &L, labels: &[L]) -> Result<bool> {
+    check_two_classes("a positive class among more than two", labels)?;
+    Ok(class_of(positive, labels)? == NEGATIVE)
+}
+
 /// Refuses `what` has no meaning for more than two classes.
 pub(crate) fn check_two_classes<L>(what: &'static str, labels: &[L]) -> Result<()> {
-    if labels.len() > 2 { Err(Error::Unsupported { what }) } else { Ok(()) }
+    check::supported(labels.len() <= 2, what)
 }
 
 pub(super) fn unknown_label<L: Label>(label: &L, row: Option<usize>, labels: &[L]) -> Error {

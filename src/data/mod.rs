@@ -36,7 +36,7 @@ pub use features::{Csr, Features};
 pub(crate) use class_options::ClassOptions;
 pub(crate) use classes::{
     ClassIndex, NEGATIVE, POSITIVE, check_label_pair, check_two_classes, class_of, class_sign,
-    decode,
+    decode, must_swap, rows_of,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use label_order::{check_labels, encode_classes};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::classes::{ClassIndex, POSITIVE, class_sign};
+use super::classes::{ClassIndex, POSITIVE, class_sign, rows_of};
 use crate::numeric::vector::{dot, largest_magnitude, select};
 
 /// Each row's class, and its share of the total weight.
@@ -81,7 +81,7 @@ impl Targets {
     }
 
     pub fn rows_of(&self, class: usize) -> impl Iterator<Item = usize> {
-        (0..self.n_rows()).filter(move |&row| self.class(row) == class)
+        rows_of(class, &self.classes)
     }
 
     /// Each class's rows, less those of zero weight.

@@ -17,8 +17,8 @@ impl Tail {
         let total: f64 = scores.iter().map(|(_, weight)| weight).sum();
         // A sort of all rows would take most of a fit's time.
         let mut count = (2.0 * share * scores.len() as f64) as usize + 2;
+        let mut falling: Vec<f64> = scores.iter().map(|(score, _)| -score).collect();
         loop {
-            let mut falling: Vec<f64> = scores.iter().map(|(score, _)| -score).collect();
             let least =
                 nth_least(&mut falling, count).map_or(f64::NEG_INFINITY, |negated| -negated);
             let mut highest: Vec<_> =

@@ -5,7 +5,7 @@ use std::iter::{once, once_with};
 use super::context::Context;
 use super::convex::convex_fit;
 use super::directions::{self, Direction};
-use super::finish::{Finished, final_objective, stopping};
+use super::finish::{self, Finished, final_objective};
 use super::starts;
 use crate::data::{POSITIVE, Sample};
 use crate::error::Result;
@@ -13,7 +13,7 @@ use crate::estimator::bandwidth::{BandwidthRule, halvings, rule_of_thumb};
 use crate::estimator::{keep_best, threshold_and_misses};
 use crate::linear::risk::AtRate;
 use crate::smoothing::Loss;
-use crate::solver::{Problem, Stopping, minimise};
+use crate::solver::{Problem, Stopping};
 
 /// The logistic start's ridge, in rows. The hinge would give a rare class no weights at all.
 const LOGISTIC_RIDGE: f64 = 2.0;
@@ -43,7 +43,10 @@ pub(super) fn fit(context: &Context<'_>, rate: f64) -> Result<Finished> {
 
     let widest =
         context.rule.apply(automatic_bandwidth(context, &start), context.penalty.margin_unit);
-    let descend = |bandwidth| descend(context, rate, start.clone(), bandwidth);
+    let descend = |bandwidth| {
+        let problem = AtRate { objective: final_objective(context, bandwidth), rate };
+        finish::descend(context, &problem, problem.evaluate(start.clone()), bandwidth)
+    };
     if context.rule != BandwidthRule::Auto {
         return Ok(descend(widest));
     }
@@ -77,14 +80,4 @@ fn automatic_bandwidth(context: &Context<'_>, start: &[f64]) -> f64 {
     scores.iter_mut().enumerate().for_each(|(row, score)| *score *= targets.signs().of(row));
     let optimism = objective.degrees_of_freedom(start) / targets.effective_size_of(POSITIVE);
     context.bandwidth_factor * rule_of_thumb(&scores, targets, optimism)
-}
-
-fn descend(context: &Context<'_>, rate: f64, start: Vec<f64>, bandwidth: f64) -> Finished {
-    let problem = AtRate { objective: final_objective(context, bandwidth), rate };
-    let point = problem.evaluate(start);
-    let stopping = stopping(context, &problem.objective, &point.position);
-    let descent = minimise(&problem, point, stopping, &|iteration, value| {
-        context.monitor.descended(iteration, context.samples.all_rows.targets.n_rows(), value)
-    });
-    Finished { descent, bandwidth }
 }

@@ -7,7 +7,7 @@ use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::rounds::Finalists;
 use crate::linear::fit::solution::Solution;
 use crate::linear::risk::{Derivatives, NewtonObjective};
-use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
+use crate::solver::{Descent, Point, Problem, StopReason, Stopping, minimise};
 
 /// The default tolerance is never less.
 const LEAST_TOLERANCE: f64 = 1e-5;
@@ -35,19 +35,25 @@ pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
     let best = points.reduce(|best, point| if point.value < best.value { point } else { best });
     let point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; all_rows.n_columns() + 1]));
 
-    let stopping = stopping(context, &objective, &point.position);
-    let descent = minimise(&objective, point, stopping, &|iteration, value| {
-        context.monitor.descended(iteration, all_rows.targets.n_rows(), value)
+    descend(context, &objective, point, bandwidth)
+}
+
+/// The `problem` is the final objective at this `bandwidth`, perhaps under a constraint.
+pub(super) fn descend(
+    context: &Context<'_>,
+    problem: &impl Problem<Derivatives = Derivatives>,
+    start: Point<Derivatives>,
+    bandwidth: f64,
+) -> Finished {
+    let stopping = stopping(context, &final_objective(context, bandwidth), &start.position);
+    let descent = minimise(problem, start, stopping, &|iteration, value| {
+        context.monitor.descended(iteration, context.samples.all_rows.targets.n_rows(), value)
     });
     Finished { descent, bandwidth }
 }
 
 /// An automatic bandwidth is chosen for the test error, so its descent does not chase noise.
-pub(super) fn stopping(
-    context: &Context<'_>,
-    objective: &NewtonObjective<'_>,
-    position: &[f64],
-) -> Stopping {
+fn stopping(context: &Context<'_>, objective: &NewtonObjective<'_>, position: &[f64]) -> Stopping {
     let max_iterations = context.settings.max_iterations;
     let last_sample = context.samples.subsamples.last();
     match (context.settings.tolerance, context.rule) {

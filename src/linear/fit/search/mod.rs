@@ -10,8 +10,8 @@
 //! | `finish` | Descend on all rows from the best finalist |
 //! | `safeguard`, with `convex` | Start again from a convex fit if that does better |
 //! | `few_rows` | On a small or wide table, let held-out rows choose between wide smoothings and the search |
-//! | `at_rate` | In place of all those, a fit for a false-positive rate |
 //! | `rare_columns` | Give rare, decisive columns the weights that their rows call for |
+//! | `at_rate` | In place of all those, a fit for a false-positive rate |
 
 mod at_rate;
 mod context;
