@@ -31,5 +31,5 @@ pub use model::RobustAdditive;
 
 // The trees of a sum that test one column are certified as steps.
 pub(crate) use attack::worst_edits;
-pub(crate) use certificate::{Certifier, supported_norm};
+pub(crate) use certificate::Certifier;
 pub(crate) use score::{Prediction, Scorer, Term, Units};

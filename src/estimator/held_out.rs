@@ -46,6 +46,22 @@ pub(crate) struct Split {
     pub held_out: Vec<usize>,
 }
 
+/// A kind of model that has been tried on some splits, and is ready to train on all rows.
+pub(crate) struct Audition<'a, M> {
+    /// Each split's model. There are none if nothing was worth training.
+    pub models: Vec<Box<dyn Scoring + Send>>,
+    /// It is not if the kind's own fit prefers the simpler kind that it starts from.
+    pub is_eligible: bool,
+    pub train: Box<dyn FnOnce() -> Result<M> + 'a>,
+}
+
+impl<'a, M: 'a> Audition<'a, M> {
+    pub fn map<N>(self, convert: impl FnOnce(M) -> N + 'a) -> Audition<'a, N> {
+        let Self { models, is_eligible, train } = self;
+        Audition { models, is_eligible, train: Box::new(|| train().map(convert)) }
+    }
+}
+
 impl Task<'_> {
     /// There are none if every class has a single row.
     pub fn splits(&self) -> Vec<Split> {
@@ -65,6 +81,20 @@ impl Task<'_> {
         Self { targets: split.training.clone(), monitor: self.monitor.for_part(), ..self.clone() }
     }
 
+    /// For a kind whose fit on all rows has no use for those on the `splits`.
+    pub fn audition<'a, S: Scoring + Send + 'static, M>(
+        &self,
+        splits: &[Split],
+        trial: impl Fn(&Self) -> Result<S> + Sync,
+        train: impl FnOnce() -> Result<M> + 'a,
+    ) -> Result<Audition<'a, M>> {
+        let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
+        let models =
+            parallel::map(splits, work, |split| Ok(Box::new(trial(&self.for_split(split))?) as _));
+        let models = models.into_iter().collect::<Result<_>>()?;
+        Ok(Audition { models, is_eligible: true, train: Box::new(train) })
+    }
+
     /// The item of a trial for this `model`.
     pub fn held_out_errors(&self, split: &Split, model: &dyn Scoring) -> Result<Vec<f64>> {
         let (rows, targets) =
@@ -77,7 +107,17 @@ impl Task<'_> {
         Ok(outcomes.into_iter().map(|outcome| f64::from(outcome != Outcome::Robust)).collect())
     }
 
-    /// The same for a model that gives all the task's rows these `margins`.
+    /// The same with no attacker.
+    pub fn held_out_clean_errors(&self, split: &Split, model: &dyn Scoring) -> Result<Vec<f64>> {
+        if self.rate.is_some() {
+            return Self { eps: 0.0, ..self.clone() }.held_out_errors(split, model);
+        }
+        let predictions = model.predict_classes(&*self.rows.pick(&split.held_out))?;
+        let is_wrong = |(&row, class): (&usize, _)| f64::from(self.targets.classes[row] != class);
+        Ok(split.held_out.iter().zip(predictions).map(is_wrong).collect())
+    }
+
+    /// The errors under attack of a model that gives all the task's rows these `margins`.
     pub fn errors_of_margins(&self, split: &Split, margins: &[f64]) -> Vec<f64> {
         let rows = split.held_out.iter();
         let Some(rate) = self.rate else {
@@ -96,8 +136,6 @@ impl Task<'_> {
         mut trials: Vec<Trials<'_>>,
         kind: Candidates,
     ) -> Result<usize> {
-        let rows = splits.iter().flat_map(|split| &split.held_out);
-        let weights: Vec<f64> = rows.map(|&row| self.targets.weight(row)).collect();
         let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
         let draw = || {
             let results = parallel::map(&mut trials, work, Iterator::next);
@@ -105,8 +143,19 @@ impl Task<'_> {
             // A fit that was cut short would lose unfairly.
             (!self.monitor.is_interrupted()).then(|| errors.map(|errors| errors.concat()))
         };
-        last_clear_winner(std::iter::from_fn(draw), &weights, kind)
+        last_clear_winner(std::iter::from_fn(draw), &self.held_out_weights(splits), kind)
     }
+
+    /// Those of the held-out rows, split by split.
+    pub fn held_out_weights(&self, splits: &[Split]) -> Vec<f64> {
+        let rows = splits.iter().flat_map(|split| &split.held_out);
+        rows.map(|&row| self.targets.weight(row)).collect()
+    }
+}
+
+/// Whether a candidate with these `errors` may replace a simpler one.
+pub(crate) fn is_clearly_better(errors: &[f64], simpler_errors: &[f64], weights: &[f64]) -> bool {
+    is_better(errors, simpler_errors, weights, CLEARLY)
 }
 
 /// Each candidate challenges the winner so far, for as long as a perfect one could beat that.

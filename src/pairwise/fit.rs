@@ -40,9 +40,13 @@ pub(crate) fn training_set_with_unread_values<'x, F: Float, L: Label>(
     class_options: &ClassOptions<L>,
 ) -> Result<TrainingSet<'x, L>> {
     let data = TrainingSet::multiclass_with_unread_values(x, y, class_options, MAX_CLASSES)?;
-    let n_pairs = all_pairs(data.labels.len()).count();
-    check::limit("pairs times columns", &[n_pairs, data.rows.n_columns()], MAX_PAIR_COLUMNS)?;
-    Ok(data)
+    check_size(data.labels.len(), data.rows.n_columns()).map(|()| data)
+}
+
+pub(crate) fn check_size(n_classes: usize, n_columns: usize) -> Result<()> {
+    check::limit("classes", &[n_classes], MAX_CLASSES as u64)?;
+    let n_pairs = all_pairs(n_classes).count();
+    check::limit("pairs times columns", &[n_pairs, n_columns], MAX_PAIR_COLUMNS)
 }
 
 impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
@@ -53,7 +57,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     ) -> Result<Self> {
         check::supported(task.rate.is_none(), "a false-positive rate for a pairwise fit")?;
         check::supported(task.monotone.is_free(), "a monotone constraint on a pairwise fit")?;
-        let (models, worst_outcomes) = fit_pairs(task, fit_pair)?;
+        let (models, worst_outcomes) =
+            fit_pairs(task, all_pairs(labels.len()).collect(), fit_pair)?;
         let labelled = |(model, pair): (_, [usize; 2])| {
             M::labelled(model, pair.map(|class| labels[class].clone()))
         };
@@ -68,9 +73,20 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     }
 }
 
+/// A lower bound on a pairwise model's training error, from just one contest of each class.
+pub(crate) fn error_floor<M: Send>(task: &Task<'_>, fit_pair: FitPair<'_, M>) -> Result<f64> {
+    let pairs = (0..task.targets.n_classes() / 2).map(|place| [2 * place, 2 * place + 1]);
+    let (_, worst) = fit_pairs(task, pairs.collect(), fit_pair)?;
+    Ok(task.targets.share(|row| worst[row] != Outcome::Robust))
+}
+
 /// Each pair's model, and each row's worst outcome in any contest of its class. A thread fits one
 /// pair at a time, on a view of that pair's rows.
-fn fit_pairs<M: Send>(task: &Task<'_>, fit_pair: FitPair<'_, M>) -> Result<(Vec<M>, Vec<Outcome>)> {
+fn fit_pairs<M: Send>(
+    task: &Task<'_>,
+    pairs: Vec<[usize; 2]>,
+    fit_pair: FitPair<'_, M>,
+) -> Result<(Vec<M>, Vec<Outcome>)> {
     let Task { rows: table, targets, monitor, .. } = task;
     monitor.begin(Stage::Pairs, table);
     let rows_by_class = targets.rows_by_class();
@@ -79,7 +95,6 @@ fn fit_pairs<M: Send>(task: &Task<'_>, fit_pair: FitPair<'_, M>) -> Result<(Vec<
         rows.sort_unstable();
         rows
     };
-    let pairs: Vec<[usize; 2]> = all_pairs(targets.n_classes()).collect();
     let done = AtomicUsize::new(0);
     let work = PASSES_PER_PAIR * table.work() * targets.n_classes();
     let fits = parallel::map_one_at_a_time(pairs.len(), work, |place| {

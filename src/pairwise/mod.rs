@@ -18,7 +18,9 @@ mod two_class;
 
 pub use model::Pairwise;
 
-pub(crate) use fit::{PAIR_LABELS, training_set, training_set_with_unread_values};
+pub(crate) use fit::{
+    PAIR_LABELS, check_size, error_floor, training_set, training_set_with_unread_values,
+};
 #[cfg(feature = "serde")]
 pub(crate) use saving::SavedPair;
 pub(crate) use two_class::TwoClass;

@@ -2,7 +2,7 @@
 //!
 //! [`model`] is the public type, and [`fit`] trains it. Its arithmetic is in [`crate::head`].
 
-mod fit;
+pub(crate) mod fit;
 mod import;
 mod model;
 #[cfg(feature = "serde")]

@@ -48,7 +48,7 @@ pub struct RobustPiecewise<F, L> {
 }
 
 impl<F: Float, L: Label> RobustPiecewise<F, L> {
-    pub(super) fn with_labels<M>(self, classes: Vec<M>) -> RobustPiecewise<F, M> {
+    pub(crate) fn with_labels<M>(self, classes: Vec<M>) -> RobustPiecewise<F, M> {
         RobustPiecewise { rivals: self.rivals, classes, report: self.report }
     }
 

@@ -21,7 +21,7 @@
 mod audit;
 mod certificate;
 mod finding;
-mod fit;
+pub(crate) mod fit;
 mod foreign;
 mod forest;
 mod listing;

@@ -108,11 +108,7 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
         L: 'y,
     {
         let data = TrainingSet::two_class(x, y.into(), &self.class_options)?;
-        let (task, settings) = (self.task(&data, eps)?, self.settings);
-        let model = train(&task, settings, data.label_pair())?.model;
-        task.keep_to_rate(model, &|fold| {
-            Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
-        })
+        fit(&self.task(&data, eps)?, self.settings, data.label_pair())
     }
 
     /// Trains a model with these options for each pair of classes, on that pair's rows.
@@ -133,20 +129,42 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
         L: 'y,
     {
         let data = pairwise::training_set(x, y.into(), &self.class_options)?;
-        let settings = Settings { n_rivals: data.labels.len() - 1, ..self.settings };
-        Pairwise::fit(&self.task(&data, eps)?, &data.labels, &|pair| {
-            train(pair, settings, PAIR_LABELS)
-        })
+        fit_pairs(&self.task(&data, eps)?, self.settings, &data.labels)
     }
 
     fn task<'a>(&'a self, data: &TrainingSet<'a, L>, eps: F) -> Result<Task<'a>> {
         let task = Task::new(data, eps, &self.options)?;
-        check::limit("rows", &[data.rows.n_rows()], u32::MAX.into())?;
-        supported_norm(&task.attacker).map(|_| task)
+        check_task(&task).map(|()| task)
     }
 }
 
-fn train<F: Float, L: Label>(
+/// Refuses what neither steps nor rules can be trained for.
+pub(crate) fn check_task(task: &Task<'_>) -> Result<()> {
+    check::limit("rows", &[task.rows.n_rows()], u32::MAX.into())?;
+    supported_norm(&task.attacker).map(drop)
+}
+
+pub(crate) fn fit<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: Settings,
+    labels: [L; 2],
+) -> Result<RobustAdditive<F, L>> {
+    task.keep_to_rate(train(task, settings, labels)?.model, &|fold| {
+        Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
+    })
+}
+
+pub(crate) fn fit_pairs<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: Settings,
+    labels: &[L],
+) -> Result<Pairwise<RobustAdditive<F, L>>> {
+    let settings = Settings { n_rivals: labels.len() - 1, ..settings };
+    Pairwise::fit(task, labels, &|pair| train(pair, settings, PAIR_LABELS))
+}
+
+/// The model before any threshold.
+pub(crate) fn train<F: Float, L: Label>(
     task: &Task<'_>,
     settings: Settings,
     labels: [L; 2],

@@ -35,6 +35,8 @@ mod trainer;
 
 pub use builder::AdditiveBuilder;
 
+pub(crate) use builder::{check_task, fit, fit_pairs, train};
+
 // A fit of rules starts from this one, and grows its rules on the same kind of design.
 pub(crate) use binning::{Order, moved_design};
 pub(crate) use design::Design;

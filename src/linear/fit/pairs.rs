@@ -76,6 +76,13 @@ impl<F: Float, L: Label> Builder<F, L> {
     }
 }
 
+pub(crate) fn fit_pairs_by_default<F: Float, L: Label>(
+    task: &Task<'_>,
+    labels: &[L],
+) -> Result<Pairwise<RobustLinear<F, L>>> {
+    train_pairs(task, &Settings::default(), labels)
+}
+
 fn train_pairs<F: Float, L: Label>(
     task: &Task<'_>,
     settings: &Settings,

@@ -6,7 +6,7 @@ use ndarray::{ArrayView1, AsArray};
 
 use super::stages::Settings;
 use super::trainer::solve;
-use crate::data::{ClassIndex, ClassOptions, Features, Label, TrainingSet};
+use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
 use crate::estimator::{Bandwidth, FitOptions, Stage, Task, shared_setters};
@@ -149,17 +149,16 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
         x: &'x (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
     ) -> Result<TrainingSet<'x, L>> {
-        let data = TrainingSet::multiclass(x, y, &self.class_options, MAX_PIECES)?;
-        check::limit("weights", &[data.labels.len(), data.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
-        Ok(data)
+        TrainingSet::multiclass(x, y, &self.class_options, MAX_PIECES)
     }
 }
 
-/// The fit with no options but the `task`'s, as a part of another model.
-pub(crate) fn train_by_default<F: Float>(
+/// The fit with no options but the `task`'s.
+pub(crate) fn train_by_default<F: Float, L: Label>(
     task: &Task<'_>,
-) -> Result<RobustMulticlass<F, ClassIndex>> {
-    train(task, &Settings::default(), &task.targets.class_indices())
+    labels: &[L],
+) -> Result<RobustMulticlass<F, L>> {
+    train(task, &Settings::default(), labels)
 }
 
 fn train<F: Float, L: Label>(
@@ -167,6 +166,7 @@ fn train<F: Float, L: Label>(
     settings: &Settings,
     labels: &[L],
 ) -> Result<RobustMulticlass<F, L>> {
+    check::limit("weights", &[labels.len(), task.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
     let task = &task.begin(Stage::Search);
     solve(task, settings)?.into_model(task, labels)
 }

@@ -13,7 +13,7 @@ use super::prototypes::Prototypes;
 use super::space::Space;
 use crate::data::{ClassIndex, POSITIVE, Targets};
 use crate::error::{Error, Result, check};
-use crate::estimator::{Candidates, Fallback, Split, Stage, Task, Trials};
+use crate::estimator::{Audition, Candidates, Fallback, Split, Stage, Task, Trials};
 use crate::head::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::numeric::float::Float;
 use crate::piecewise::model::RobustPiecewise;
@@ -22,6 +22,7 @@ use crate::{linear, multiclass};
 
 /// Each rung has so many times the pieces of the last.
 const GROWTH: usize = 4;
+const USUAL_MOST: usize = 256;
 /// Held-out rows are offered no rung with fewer rows for each piece, or with more weights to train.
 /// A step touches every weight, however sparse the rows are.
 const ROWS_PER_PIECE: f64 = 2.0;
@@ -40,7 +41,7 @@ pub(super) enum Pieces {
 
 impl Default for Pieces {
     fn default() -> Self {
-        Self::AtMost(256)
+        Self::AtMost(USUAL_MOST)
     }
 }
 
@@ -49,10 +50,34 @@ pub(super) fn train<F: Float>(task: &Task<'_>, pieces: Pieces) -> Result<Model<F
     check::count("the number of pieces", count)?;
     check_size(task, task.targets.n_classes())?;
     let (model, count) = match pieces {
-        Pieces::AtMost(2..) => chosen(&weighted(task), count)?,
-        _ => (fixed(&weighted(task), count)?, count),
+        Pieces::AtMost(2..) => chosen(task, count)?,
+        _ => (fixed(task, count)?, count),
     };
-    task.keep_to_rate(model, &|fold| Ok(Box::new(fixed::<F>(&weighted(fold), count)?)))
+    with_threshold(task, model, count)
+}
+
+/// The default fit, paused after its held-out choice.
+pub(crate) fn audition<'a, F: Float>(
+    task: &'a Task<'_>,
+    splits: &[Split],
+) -> Result<Audition<'a, Model<F>>> {
+    let Some(climb) = Climb::new::<F>(task, splits, USUAL_MOST)? else {
+        let train = Box::new(|| train(task, Pieces::Fixed(1)));
+        return Ok(Audition { models: Vec::new(), is_eligible: false, train });
+    };
+    let model_on = |(split, start): (_, &Start)| {
+        let fold = weighted(&task.for_split(split));
+        Ok(Box::new(model_of::<F>(&fold, &climb.space, &start.prototypes)?) as _)
+    };
+    let models = splits.iter().zip(&climb.starts).map(model_on).collect::<Result<_>>()?;
+    let (is_eligible, count) = (climb.beats_one_piece, climb.count);
+    let train = Box::new(move || with_threshold(task, climb.finish(task)?, count));
+    Ok(Audition { models, is_eligible, train })
+}
+
+/// For a false-positive rate. Each class of the `model` was given `count` pieces.
+fn with_threshold<F: Float>(task: &Task<'_>, model: Model<F>, count: usize) -> Result<Model<F>> {
+    task.keep_to_rate(model, &|fold| Ok(Box::new(fixed::<F>(fold, count)?)))
 }
 
 /// For a false-positive rate, the classes are weighted halfway to balance. With less a rare one is
@@ -67,6 +92,7 @@ fn weighted<'a>(task: &Task<'a>) -> Task<'a> {
 }
 
 fn fixed<F: Float>(task: &Task<'_>, count: usize) -> Result<Model<F>> {
+    let task = &weighted(task);
     if count == 1 {
         return one_piece(task);
     }
@@ -81,8 +107,12 @@ fn fixed<F: Float>(task: &Task<'_>, count: usize) -> Result<Model<F>> {
 /// The model, and the number of pieces that each class was given.
 fn chosen<F: Float>(task: &Task<'_>, most: usize) -> Result<(Model<F>, usize)> {
     // This comes first, so that an interrupted fit has a model.
-    let mut simplest = one_piece(task)?;
-    match richer(task, most) {
+    let mut simplest = fixed(task, 1)?;
+    let richer = Climb::new::<F>(task, &task.splits(), most).and_then(|climb| {
+        let winner = climb.filter(|climb| climb.beats_one_piece);
+        winner.map(|climb @ Climb { count, .. }| Ok((climb.finish(task)?, count))).transpose()
+    });
+    match richer {
         Ok(Some(winner)) => return Ok(winner),
         // One piece may suit a table that is too large or too wild for more.
         Ok(None) | Err(Error::TooLarge { .. } | Error::Overflow { .. }) => {}
@@ -94,30 +124,54 @@ fn chosen<F: Float>(task: &Task<'_>, most: usize) -> Result<(Model<F>, usize)> {
     Ok((simplest, 1))
 }
 
-/// A model with several pieces for each class, if held-out rows prefer one.
-fn richer<F: Float>(task: &Task<'_>, most: usize) -> Result<Option<(Model<F>, usize)>> {
-    let is_offered = |count: usize, n_columns: usize| {
-        let total = n_pieces(&task.targets, count);
-        total as f64 * ROWS_PER_PIECE <= task.targets.effective_size
-            && total * n_columns <= MAX_WEIGHTS_TO_TRY
-            && check_size(task, total).is_ok()
-    };
-    let powers = successors(Some(GROWTH), |count| count.checked_mul(GROWTH));
-    let mut rungs: Vec<usize> = powers.take_while(|&count| count < most).chain([most]).collect();
-    if task.monitor.is_interrupted() || !is_offered(rungs[0], 1) {
-        return Ok(None);
-    }
-    let task = &task.begin(Stage::Search);
-    let space = &Space::new(task)?;
-    rungs.retain(|&count| is_offered(count, space.n_columns()));
+/// The number of pieces that held-out rows prefer, or else the least above one.
+struct Climb {
+    space: Space,
+    count: usize,
+    /// Each split's prototypes for that number.
+    starts: Vec<Start>,
+    beats_one_piece: bool,
+}
 
-    let splits = if rungs.is_empty() { Vec::new() } else { task.splits() };
-    let mut tried = vec![Vec::new(); splits.len()];
-    let trials = splits.iter().zip(&mut tried);
-    let trials = trials.map(|(split, tried)| trials_of::<F>(task, space, split, &rungs, tried));
-    let place = task.choose(&splits, trials.collect(), Candidates::Ladder)?;
-    let Some(rung) = place.checked_sub(1) else { return Ok(None) };
-    Ok(Some((finish(task, space, tried[0].swap_remove(rung))?, rungs[rung])))
+impl Climb {
+    /// `None` if no number above one was worth trying.
+    fn new<F: Float>(task: &Task<'_>, splits: &[Split], most: usize) -> Result<Option<Self>> {
+        let is_offered = |count: usize, n_columns: usize| {
+            let total = n_pieces(&task.targets, count);
+            total as f64 * ROWS_PER_PIECE <= task.targets.effective_size
+                && total * n_columns <= MAX_WEIGHTS_TO_TRY
+                && check_size(task, total).is_ok()
+        };
+        let powers = successors(Some(GROWTH), |count| count.checked_mul(GROWTH));
+        let mut rungs: Vec<usize> =
+            powers.take_while(|&count| count < most).chain([most]).collect();
+        if task.monitor.is_interrupted() || !is_offered(rungs[0], 1) {
+            return Ok(None);
+        }
+        let task = &task.begin(Stage::Search);
+        let space = Space::new(&weighted(task))?;
+        rungs.retain(|&count| is_offered(count, space.n_columns()));
+
+        let splits = if rungs.is_empty() { &[] } else { splits };
+        let mut tried = vec![Vec::new(); splits.len()];
+        let trials = splits.iter().zip(&mut tried);
+        let trials =
+            trials.map(|(split, tried)| trials_of::<F>(task, &space, split, &rungs, tried));
+        let place = task.choose(splits, trials.collect(), Candidates::Ladder)?;
+        let rung = place.saturating_sub(1);
+        let starts = Vec::from_iter(tried.into_iter().filter_map(|own| own.into_iter().nth(rung)));
+        let beats_one_piece = place > 0;
+        Ok((!starts.is_empty()).then(|| Self {
+            space,
+            count: rungs[rung],
+            starts,
+            beats_one_piece,
+        }))
+    }
+
+    fn finish<F: Float>(mut self, task: &Task<'_>) -> Result<Model<F>> {
+        finish(&weighted(task).begin(Stage::Search), &self.space, self.starts.remove(0))
+    }
 }
 
 /// The candidates of a `split`. Those with several pieces are left in `tried`.
@@ -128,7 +182,7 @@ fn trials_of<'a, F: Float>(
     rungs: &'a [usize],
     tried: &'a mut Vec<Start>,
 ) -> Trials<'a> {
-    let (whole, task) = (task.clone(), task.for_split(split));
+    let (whole, task) = (task.clone(), weighted(&task.for_split(split)));
     Box::new(once(&1).chain(rungs).map(move |&count| {
         let model = if count == 1 {
             one_piece::<F>(&task)?
@@ -166,7 +220,7 @@ fn one_piece<F: Float>(task: &Task<'_>) -> Result<Model<F>> {
         let intercepts = array![F::zero(), model.intercept()];
         (Head::new(weights, intercepts, vec![0, 1])?, model.report().cloned())
     } else {
-        let model = multiclass::fit::train_by_default::<F>(task)?;
+        let model = multiclass::fit::train_by_default::<F, _>(task, &task.targets.class_indices())?;
         (model.rivals.head.clone(), model.report().cloned())
     };
     let mut model = Model::of_task(task, head)?;

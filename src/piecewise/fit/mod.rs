@@ -27,3 +27,5 @@ mod space;
 mod tests;
 
 pub use builder::PiecewiseBuilder;
+
+pub(crate) use ladder::audition;

@@ -36,6 +36,12 @@ pub(super) struct Settings {
     pub n_rivals: usize,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        Self { max_depth: 16, max_rules: usize::MAX, n_rivals: 1 }
+    }
+}
+
 pub(super) struct Booster {
     pub margins: Margins,
     /// Each has a height above 0.

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 use ndarray::AsArray;
 
 use super::booster::Settings;
-use super::trainer::train;
-use crate::additive::supported_norm;
+use super::trainer::{train, train_pairs};
+use crate::additive::fit::check_task;
 use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::{FitOptions, Task, shared_setters};
@@ -68,7 +68,7 @@ impl<F, L> Default for TreesBuilder<F, L> {
         Self {
             options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
             class_options: ClassOptions::default(),
-            settings: Settings { max_depth: 16, max_rules: usize::MAX, n_rivals: 1 },
+            settings: Settings::default(),
             float: PhantomData,
         }
     }
@@ -127,16 +127,14 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
         L: 'y,
     {
         let data = pairwise::training_set_with_unread_values(x, y.into(), &self.class_options)?;
-        let settings = Settings { n_rivals: data.labels.len() - 1, ..self.settings };
-        Pairwise::fit(&self.task(&data, eps)?, &data.labels, &|pair| train(pair, settings))
+        train_pairs(&self.task(&data, eps)?, self.settings, &data.labels)
     }
 
     fn task<'a>(&'a self, data: &TrainingSet<'a, L>, eps: F) -> Result<Task<'a>> {
         check::count("the most tests in a rule", self.settings.max_depth)?;
         check::count("the most rules", self.settings.max_rules)?;
-        check::limit("rows", &[data.rows.n_rows()], u32::MAX.into())?;
         data.rows.check_not_infinite()?;
         let task = Task::new(data, eps, &self.options)?;
-        supported_norm(&task.attacker).map(|_| task)
+        check_task(&task).map(|()| task)
     }
 }

@@ -24,3 +24,5 @@ mod solution;
 mod trainer;
 
 pub use builder::TreesBuilder;
+
+pub(crate) use trainer::{audition, audition_pairs};

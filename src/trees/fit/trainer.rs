@@ -10,17 +10,20 @@ use super::booster::{Booster, Settings};
 use super::solution::Solution;
 use crate::additive::fit::{self as additive, Order, moved_design};
 use crate::classifier::Scoring;
-use crate::data::ClassIndex;
+use crate::data::{ClassIndex, Label};
 use crate::error::Result;
-use crate::estimator::{Candidates, Split, Stage, Task, Trained, Trials};
+use crate::estimator::{Audition, Candidates, Split, Stage, Task, Trained, Trials};
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
+use crate::pairwise::Pairwise;
 use crate::trees::model::RobustTrees;
 use crate::trees::verifier::Verifier;
 
 /// Held-out rows are asked after the first so many rounds, and then whenever those have doubled.
 const FIRST_ROUNDS: usize = 8;
 const MAX_ROUNDS: usize = 128;
+/// About as many as a pair's own fit ends with.
+const ROUNDS_OF_TRIED_PAIRS: usize = 32;
 /// About how many passes over the rows a fit costs.
 const PASSES: usize = 100;
 
@@ -34,21 +37,81 @@ pub(super) fn train<F: Float>(
     parallel::within_pool(PASSES * task.rows.work(), || {
         let steps = fit_steps::<F>(task, settings);
         let may_be_steps = steps.rules.len() <= settings.max_rules;
-        let rules = match may_be_steps && (settings.max_depth == 1 || task.monitor.is_interrupted())
-        {
-            true => None,
-            false => fit_rules::<F>(task, settings, &steps.columns(), may_be_steps)?,
-        };
-        let rounds = rules.as_ref().map(|&(_, rounds)| rounds);
-        let solution = rules.map_or(steps, |(rules, _)| rules);
-        let refit = |fold: &Task<'_>| -> Result<Box<dyn Scoring>> {
-            Ok(Box::new(fit_for_so_long::<F>(fold, settings, rounds).model::<F>(fold)?))
-        };
-        let mut trained = solution.conclude::<F>(task)?;
-        trained.model =
-            task.keep_to_rate(trained.model, &refit)?.with_search_budget(Verifier::DEFAULT_BUDGET);
-        Ok(trained)
+        if may_be_steps && (settings.max_depth == 1 || task.monitor.is_interrupted()) {
+            return conclude(task, settings, steps, None);
+        }
+        let task = &task.begin(Stage::Search);
+        let trial = RulesOnSplits::new::<F>(task, &task.splits(), settings)?;
+        if may_be_steps && !trial.beats_steps {
+            return conclude(task, settings, steps, None);
+        }
+        trial.finish(task, settings, || steps)
     })
+}
+
+pub(super) fn train_pairs<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: Settings,
+    labels: &[L],
+) -> Result<Pairwise<RobustTrees<F, L>>> {
+    let settings = Settings { n_rivals: labels.len() - 1, ..settings };
+    Pairwise::fit(task, labels, &|pair| train(pair, settings))
+}
+
+/// The default fit, paused after its held-out choice.
+pub(crate) fn audition<'a, F: Float>(
+    task: &'a Task<'_>,
+    splits: &[Split],
+) -> Result<Audition<'a, RobustTrees<F, ClassIndex>>> {
+    let (settings, work) = (Settings::default(), PASSES * task.rows.work());
+    let task = task.begin(Stage::Search);
+    let trial = parallel::within_pool(work, || RulesOnSplits::new::<F>(&task, splits, settings))?;
+    let model_of = |booster| {
+        Ok(Box::new(Solution::of_rules(booster, &trial.order, 0).model::<F>(&task)?) as _)
+    };
+    let models = trial.boosters.iter().map(model_of).collect::<Result<_>>()?;
+    let is_eligible = trial.beats_steps;
+    let train = move || {
+        let steps = || fit_steps::<F>(&task, settings);
+        let trained = parallel::within_pool(work, || match is_eligible {
+            true => trial.finish(&task, settings, steps),
+            false => conclude(&task, settings, steps(), None),
+        });
+        Ok(trained?.model)
+    };
+    Ok(Audition { models, is_eligible, train: Box::new(train) })
+}
+
+/// Each pair's fit holds out rows of its own, which costs too much to repeat on every split. So
+/// there the pairs get a fixed number of rounds.
+pub(crate) fn audition_pairs<'a, F: Float, L: Label>(
+    task: &'a Task<'_>,
+    splits: &[Split],
+    labels: &'a [L],
+) -> Result<Audition<'a, Pairwise<RobustTrees<F, L>>>> {
+    let settings = Settings { n_rivals: labels.len() - 1, ..Settings::default() };
+    let trial = |fold: &Task<'_>| {
+        Pairwise::<RobustTrees<F, _>>::fit(fold, &fold.targets.class_indices(), &|pair| {
+            fit_for_so_long::<F>(pair, settings, Some(ROUNDS_OF_TRIED_PAIRS)).conclude::<F>(pair)
+        })
+    };
+    task.audition(splits, trial, move || train_pairs(task, settings, labels))
+}
+
+/// The model of a `solution`, with the threshold for any false-positive rate. It has so many
+/// `rounds` of rules, or else steps.
+fn conclude<F: Float>(
+    task: &Task<'_>,
+    settings: Settings,
+    solution: Solution,
+    rounds: Option<usize>,
+) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
+    let refit = |fold: &Task<'_>| -> Result<Box<dyn Scoring>> {
+        Ok(Box::new(fit_for_so_long::<F>(fold, settings, rounds).model::<F>(fold)?))
+    };
+    let Trained { model, outcomes } = solution.conclude::<F>(task)?;
+    let model = task.keep_to_rate(model, &refit)?.with_search_budget(Verifier::DEFAULT_BUDGET);
+    Ok(Trained { model, outcomes })
 }
 
 /// So many `rounds` of rules, or else steps.
@@ -72,36 +135,47 @@ fn fit_steps<F: Float>(task: &Task<'_>, Settings { n_rivals, .. }: Settings) -> 
     ))
 }
 
-/// The rules and their rounds in all. `None` if the result `may_be_steps`, and held-out rows find
-/// rules no better.
-fn fit_rules<F: Float>(
-    task: &Task<'_>,
-    settings: Settings,
-    useful_columns: &[usize],
-    may_be_steps: bool,
-) -> Result<Option<(Solution, usize)>> {
-    let task = &task.begin(Stage::Search);
-    let (order, splits) = (&Order::new(&task.targets), task.splits());
-    let mut boosters: Vec<Option<Booster>> = splits.iter().map(|_| None).collect();
-    let trials = splits.iter().zip(&mut boosters);
-    let trials =
-        trials.map(|(split, booster)| trials_of::<F>(task, order, split, settings, booster));
-    if task.choose(&splits, trials.collect(), Candidates::Path)? == 0 && may_be_steps {
-        return Ok(None);
+/// Rules that were grown on each split for as long as its held-out rows gained.
+struct RulesOnSplits {
+    order: Order,
+    /// There are none if steps left nothing to gain.
+    boosters: Vec<Booster>,
+    beats_steps: bool,
+}
+
+impl RulesOnSplits {
+    fn new<F: Float>(task: &Task<'_>, splits: &[Split], settings: Settings) -> Result<Self> {
+        let order = Order::new(&task.targets);
+        let mut boosters: Vec<Option<Booster>> = splits.iter().map(|_| None).collect();
+        let trials = splits.iter().zip(&mut boosters);
+        let trials =
+            trials.map(|(split, booster)| trials_of::<F>(task, &order, split, settings, booster));
+        let beats_steps = task.choose(splits, trials.collect(), Candidates::Path)? > 0;
+        Ok(Self { order, boosters: boosters.into_iter().flatten().collect(), beats_steps })
     }
 
-    let tried = boosters.into_iter().next().flatten();
-    let all_rounds = FIRST_ROUNDS.max(tried.as_ref().map_or(0, |booster| booster.rounds) * 3 / 2);
-    // A table that needs several splits is small. It gains most from a fresh start on all its rows.
-    let mut booster = match tried.filter(|_| splits.len() == 1) {
-        Some(booster) => booster.with_targets(&task.targets.subset(&order.rows)),
-        None => new_booster::<F>(task, order, settings, useful_columns),
-    };
-    let rounds = all_rounds - booster.rounds;
-    booster.run(rounds, |round, booster| {
-        let _ = task.monitor.descended(round, order.rows.len(), booster.objective());
-    });
-    Ok(Some((Solution::of_rules(&booster, order, rounds), all_rounds)))
+    /// Trains rules on all rows. A fresh start favours the columns that the `steps` use.
+    fn finish<F: Float>(
+        self,
+        task: &Task<'_>,
+        settings: Settings,
+        steps: impl FnOnce() -> Solution,
+    ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
+        let Self { order, boosters, .. } = self;
+        let all_rounds = FIRST_ROUNDS.max(boosters.first().map_or(0, |own| own.rounds) * 3 / 2);
+        // A table that needs several splits is small. It gains most from a fresh start.
+        let mut booster = match <[Booster; 1]>::try_from(boosters) {
+            Ok([booster]) => booster.with_targets(&task.targets.subset(&order.rows)),
+            Err(_) => new_booster::<F>(task, &order, settings, &steps().columns()),
+        };
+        let rounds = all_rounds - booster.rounds;
+        booster.run(rounds, |round, booster| {
+            let _ = task.monitor.descended(round, order.rows.len(), booster.objective());
+        });
+        let solution = Solution::of_rules(&booster, &order, rounds);
+        drop(booster);
+        conclude(task, settings, solution, Some(all_rounds))
+    }
 }
 
 /// The candidates of a `split`: the additive fit, and then ever more rules. Their `booster` is
