@@ -65,7 +65,7 @@ mod trees;
 pub use ndarray;
 
 pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
-pub use any::AnyModel;
+pub use any::{AnyModel, Choice, Chooser, Trial};
 pub use calibration::Calibrated;
 pub use classifier::{
     Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport, RobustCurve, RocCurve,

@@ -10,6 +10,7 @@ mod calibration;
 mod casting;
 mod cells;
 mod certificates;
+mod choice;
 mod convex;
 mod edit_fits;
 mod enumeration;

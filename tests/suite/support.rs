@@ -100,6 +100,7 @@ pub enum Method {
         is_capped: bool,
     },
     TreePairs,
+    Choice,
     Hinge,
     Logistic,
     Perceptron,
@@ -108,7 +109,7 @@ pub enum Method {
 }
 
 /// Every method that certifies. The last has a bandwidth with units, and no intercept.
-pub const METHODS: [Method; 18] = [
+pub const METHODS: [Method; 19] = [
     Method::Head(Lp::TWO),
     Method::Head(Lp::INFINITY),
     Method::Piecewise(None),
@@ -116,6 +117,7 @@ pub const METHODS: [Method; 18] = [
     Method::LinearPairs,
     Method::AdditivePairs,
     Method::TreePairs,
+    Method::Choice,
     Method::Estimator(Lp::ONE),
     Method::Estimator(Lp::TWO),
     Method::Estimator(Lp::INFINITY),
@@ -130,11 +132,11 @@ pub const METHODS: [Method; 18] = [
 ];
 
 /// The first of those, which take any number of classes.
-pub const MANY_CLASSES: [Method; 7] = *METHODS.first_chunk().unwrap();
+pub const MANY_CLASSES: [Method; 8] = *METHODS.first_chunk().unwrap();
 /// The crate's own fits.
-pub const ESTIMATORS: [Method; 13] = *METHODS.first_chunk().unwrap();
+pub const ESTIMATORS: [Method; 14] = *METHODS.first_chunk().unwrap();
 /// Those, and convex training.
-pub const MINIMISERS: [Method; 15] = *METHODS.first_chunk().unwrap();
+pub const MINIMISERS: [Method; 16] = *METHODS.first_chunk().unwrap();
 
 impl Method {
     pub fn fit<F: Float, L: Label>(
@@ -167,6 +169,7 @@ impl Method {
             Self::TreePairs => {
                 return RobustTrees::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
             }
+            Self::Choice => return AnyModel::choose(x, y, eps).map(|choice| choice.model),
             Self::Estimator(norm) => RobustLinear::builder().norm(norm).fit(x, y, eps),
             Self::Hinge => ConvexTraining::hinge().fit(x, y, eps),
             Self::Logistic => ConvexTraining::logistic().fit(x, y, eps),
@@ -181,7 +184,7 @@ impl Method {
 
     /// Only those methods take NaN as a missing value.
     pub fn has_rules(self) -> bool {
-        matches!(self, Self::Trees { .. } | Self::TreePairs)
+        matches!(self, Self::Trees { .. } | Self::TreePairs | Self::Choice)
     }
 
     pub fn training_error(self, x: &Array2<f64>, y: &Array1<i8>, eps: f64) -> f64 {

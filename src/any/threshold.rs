@@ -1,0 +1,37 @@
+//! Moving the threshold of the model inside, if it has one.
+
+use super::model::AnyModel;
+use crate::classifier::{Cut, Threshold, threshold_methods};
+use crate::data::{Label, Rows};
+use crate::error::{Error, Result};
+use crate::numeric::float::Float;
+
+/// These need a linear, additive, piecewise or tree model of two classes. Any other, or a
+/// calibrated one, gives an [`Error::Unsupported`].
+impl<F: Float, L: Label> AnyModel<F, L> {
+    threshold_methods!();
+}
+
+macro_rules! changed {
+    ($any:expr, $model:ident => $change:expr) => {
+        match $any {
+            AnyModel::Linear($model) => $change.map(AnyModel::Linear),
+            AnyModel::Additive($model) => $change.map(AnyModel::Additive),
+            AnyModel::Piecewise($model) => $change.map(AnyModel::Piecewise),
+            AnyModel::Trees($model) => $change.map(AnyModel::Trees),
+            _ => Err(Error::Unsupported {
+                what: "a threshold or a positive class for a head, pairs or a calibrated model",
+            }),
+        }
+    };
+}
+
+impl<F: Float, L: Label> Threshold for AnyModel<F, L> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
+        changed!(self, model => model.with_threshold(rows, cut))
+    }
+
+    fn with_classes_swapped(&self) -> Result<Self> {
+        changed!(self, model => model.with_classes_swapped())
+    }
+}
