@@ -58,9 +58,6 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
             .check::<F>(Kind::Piecewise, file.threat.version())?;
         let classes: Vec<L> = file.classes.into_iter().map(|SavedLabel(label)| label).collect();
         check_labels(&classes, MAX_PIECES).map_err(malformed)?;
-        if classes.len() > 2 && !classes.is_sorted() {
-            return Err(malformed("its classes are not in rising order"));
-        }
         let sizes = [file.weights.len(), file.intercepts.len()];
         let owners = owners(&file.pieces, classes.len(), sizes).map_err(malformed)?;
         let (weights, intercepts) =
