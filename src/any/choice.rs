@@ -57,6 +57,11 @@ impl<F: Float, L: Label> fmt::Display for Choice<F, L> {
             }
             formatter.write_str(if place == self.winner { "  ← chosen" } else { "" })?;
         }
+        let error = |trial: &Trial| trial.errors.as_ref().map_or(f64::NAN, |errors| errors[1]);
+        let chosen = self.trials.get(self.winner).map_or(f64::NAN, error);
+        if self.trials.iter().any(|trial| error(trial) < chosen) {
+            formatter.write_str("\nA richer kind is chosen only if it is clearly better.")?;
+        }
         match self.rate {
             Some(rate) => write!(
                 formatter,
