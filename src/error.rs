@@ -209,6 +209,39 @@ pub enum Error {
     /// The progress callback stopped a job that had no model to return yet.
     #[error("the progress callback stopped the cross-validation before it had a winner")]
     Interrupted,
+    /// A record with more or fewer cells than there are names.
+    #[error("record {row} has {found} cells, but there are {expected} names")]
+    #[non_exhaustive]
+    RecordLength {
+        /// Its row.
+        row: usize,
+        /// The number of names.
+        expected: usize,
+        /// The number of cells.
+        found: usize,
+    },
+    /// A named column that is absent, or cannot be used as it is.
+    #[error("the column {column:?} {problem}")]
+    #[non_exhaustive]
+    Column {
+        /// Its name.
+        column: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A cell of a record that cannot be used.
+    #[error("{cell:?} in the column {column:?}{} {problem}", place(*row, None))]
+    #[non_exhaustive]
+    Cell {
+        /// Its row, if there are several records.
+        row: Option<usize>,
+        /// Its column's name.
+        column: String,
+        /// Its text.
+        cell: String,
+        /// What is wrong with it.
+        problem: String,
+    },
     /// A saved model that cannot be read or written.
     #[error("bad model file: {problem}")]
     #[non_exhaustive]

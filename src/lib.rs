@@ -41,6 +41,8 @@
 #![forbid(unsafe_code)]
 
 pub mod baselines;
+#[cfg(feature = "serde")]
+pub mod pipeline;
 pub mod synthetic;
 
 mod additive;

@@ -60,6 +60,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
             Kind::Trees => RobustTrees::from_json(json).map(Self::Trees),
             Kind::PairwiseTrees => Pairwise::from_json(json).map(Self::PairwiseTrees),
             Kind::Calibrated => Calibrated::<Self>::from_json(json).map(Self::from),
+            Kind::Pipeline => Err(Kind::Pipeline.needs_another_type()),
         }
     }
 }

@@ -127,6 +127,13 @@ impl Attacker {
         swapped
     }
 
+    /// Whether it is its own [reverse](Threat::reversed).
+    #[cfg(feature = "serde")]
+    pub fn is_symmetric(&self) -> bool {
+        self.budgets[NEGATIVE] == self.budgets[POSITIVE]
+            && self.columns.runs.iter().all(|rules| rules.may_rise == rules.may_fall)
+    }
+
     pub fn budget(&self, class: usize) -> f64 {
         self.budgets[class.min(POSITIVE)]
     }

@@ -30,6 +30,7 @@ mod norms;
 mod objective;
 mod piecewise;
 mod piecewise_fits;
+mod pipeline;
 mod planted;
 mod progress;
 mod rates;

@@ -20,9 +20,10 @@ pub(crate) enum Version {
     V5 = 5,
     V6 = 6,
     V7 = 7,
+    V8 = 8,
 }
 
-const LATEST: u64 = Version::V7 as u64;
+const LATEST: u64 = Version::V8 as u64;
 
 /// A kind of model.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,10 +37,11 @@ pub enum Kind {
     Piecewise,
     Trees,
     PairwiseTrees,
+    Pipeline,
 }
 
 impl Kind {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 10] = [
         Self::Linear,
         Self::Additive,
         Self::Multiclass,
@@ -49,6 +51,7 @@ impl Kind {
         Self::Piecewise,
         Self::Trees,
         Self::PairwiseTrees,
+        Self::Pipeline,
     ];
 
     /// A file's `model` field. A linear model's file has none.
@@ -63,6 +66,7 @@ impl Kind {
             Self::Piecewise => "piecewise",
             Self::Trees => "trees",
             Self::PairwiseTrees => "pairwise_trees",
+            Self::Pipeline => "pipeline",
         }
     }
 
@@ -77,7 +81,15 @@ impl Kind {
             Self::Piecewise => "RobustPiecewise",
             Self::Trees => "RobustTrees",
             Self::PairwiseTrees => "Pairwise<RobustTrees>",
+            Self::Pipeline => "Pipeline",
         }
+    }
+
+    /// The error for a file of this kind, if another was expected.
+    pub fn needs_another_type(self) -> Error {
+        let (name, type_name) = (self.name(), self.type_name());
+        let or_any = if self == Self::Pipeline { "" } else { " or `AnyModel`" };
+        malformed(format!("its model is {name}; load it with `{type_name}`{or_any}"))
     }
 
     /// Version 3 adds rules to every earlier kind, and version 5 a report to the pairwise ones.
@@ -94,6 +106,7 @@ impl Kind {
             Self::Calibrated => Version::V4,
             Self::Piecewise => Version::V6,
             Self::Trees | Self::PairwiseTrees => Version::V7,
+            Self::Pipeline => Version::V8,
             Self::Additive | Self::Multiclass | Self::PairwiseLinear | Self::PairwiseAdditive => {
                 Version::V2
             }
@@ -242,10 +255,7 @@ fn kind_named(format: &str, version: u64, model: &str) -> Result<Kind> {
 fn check_kind(kind: Kind, version: u64, expected: Kind) -> Result<()> {
     let model = kind.name();
     if kind != expected {
-        Err(malformed(format!(
-            "its model is {model}; load it with `{}` or `AnyModel`",
-            kind.type_name()
-        )))
+        Err(kind.needs_another_type())
     } else if !kind.is_in_version(version) {
         let advice = "if a later release wrote it, upgrade robust-linear";
         Err(malformed(format!(

@@ -1,0 +1,45 @@
+//! The time of a whole decision on one raw record.
+//!
+//! It takes a folder that `fit_csv` wrote, and a file of records with the training file's columns,
+//! separated by commas and with no header.
+
+#[path = "support/timing.rs"]
+#[allow(dead_code, reason = "this benchmark has one part")]
+mod timing;
+
+use std::error::Error;
+use std::fs::read_to_string;
+use std::hint::black_box;
+
+use robust_linear::pipeline::Pipeline;
+
+const MOST_RECORDS: usize = 2000;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments = Vec::from_iter(std::env::args().skip(1).filter(|own| own != "--bench"));
+    let [folder, file] = &arguments[..] else {
+        return Err("usage: cargo bench --bench pipeline -- FOLDER FILE".into());
+    };
+    let json = read_to_string(format!("{folder}/pipeline.json"))?;
+    let layout: serde_json::Value = read_to_string(format!("{folder}/columns.json"))?.parse()?;
+    let names: Vec<String> = serde_json::from_value(layout["names"].clone())?;
+    let text = read_to_string(file)?;
+    let lines = Vec::from_iter(text.lines().take(MOST_RECORDS));
+
+    let whole = Pipeline::<String>::from_json(&json)?;
+    let brief = whole.clone().with_evasions(false);
+    let decide_all = |pipeline: &Pipeline| {
+        for line in &lines {
+            black_box(pipeline.decide(names.iter().zip(line.split(','))).unwrap());
+        }
+    };
+    let load = || drop(black_box(Pipeline::<String>::from_json(&json)));
+    let [whole, brief, load] =
+        timing::race(5, [&|| decide_all(&whole), &|| decide_all(&brief), &load]);
+    let [whole, brief] = [whole, brief].map(|seconds| 1e6 * seconds / lines.len() as f64);
+    println!(
+        "{whole:.1} µs a record, {brief:.1} µs without its evasion, {:.1} ms to load",
+        1e3 * load
+    );
+    Ok(())
+}

@@ -1,0 +1,14 @@
+//! Decides each record of a CSV file on standard input, with the pipeline that `fit_csv` saved.
+
+use robust_linear::pipeline::Pipeline;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let json = std::fs::read_to_string("target/fit_csv/pipeline.json")?;
+    let pipeline = Pipeline::<String>::from_json(&json)?;
+    let mut records = csv::Reader::from_reader(std::io::stdin());
+    let names = records.headers()?.clone();
+    for record in records.records() {
+        println!("{}", serde_json::to_string(&pipeline.decide(names.iter().zip(&record?))?)?);
+    }
+    Ok(())
+}

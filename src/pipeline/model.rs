@@ -1,0 +1,221 @@
+//! The public pipeline, and its decision on one record.
+
+use ndarray::{ArrayRef2, Axis, aview1};
+
+use super::background::UsualValues;
+use super::column::Form;
+use super::decision::{Certificate, Decision, Reason};
+use super::evasion::cheapest_evasion;
+use super::note::Note;
+use super::schema::Schema;
+use super::spelling::Spelling;
+use crate::any::AnyModel;
+use crate::calibration::Calibrated;
+use crate::classifier::{Certify, Explainer, Explanation, Scoring};
+use crate::data::{Label, POSITIVE, class_of, table_with_columns};
+use crate::error::{Result, check};
+use crate::numeric::order::sort_by_key;
+
+/// A smaller share of a decision may be rounding error.
+const LEAST_SHARE: f64 = 0.01;
+
+/// All that turns a raw record into a [`Decision`]: a schema, a calibrated model, the ε that it was
+/// trained for, and each column's usual values.
+///
+/// `L` is the label type. A pipeline is `Send` and `Sync` if that is, and saves as one file. See
+/// the [module's example](super).
+#[derive(Clone, Debug)]
+pub struct Pipeline<L: Label = String> {
+    pub(super) schema: Schema,
+    pub(super) usual: UsualValues,
+    eps: f64,
+    explainer: Explainer<Calibrated<AnyModel<f64, L>>>,
+    /// The model under the reversed threat, unless that is the same.
+    reversed: Option<AnyModel<f64, L>>,
+    finds_evasions: bool,
+}
+
+impl<L: Label> Pipeline<L> {
+    /// Joins a `schema` to a model that was trained for `eps` on its rows. Reasons compare a record
+    /// with the `background` rows, such as the training ones, of which it keeps only quantiles.
+    ///
+    /// # Errors
+    /// If `eps` is negative or not finite, the background is empty, or it or the model has another
+    /// number of columns than the schema gives. [`Error::Column`](crate::Error::Column) if the
+    /// model's threat would move a category or a mark of missing cells by fractions, as none from a
+    /// [`NamedThreat`](super::NamedThreat) does.
+    pub fn new(
+        schema: Schema,
+        model: Calibrated<impl Into<AnyModel<f64, L>>>,
+        eps: f64,
+        background: &ArrayRef2<f64>,
+    ) -> Result<Self> {
+        let rows = table_with_columns(background, schema.width())?;
+        rows.check_not_empty().and(rows.check_not_infinite())?;
+        let usual = UsualValues::of(&schema, background);
+        Self::of_parts(schema, model.map(Into::into), eps, usual)
+    }
+
+    pub(super) fn of_parts(
+        schema: Schema,
+        model: Calibrated<AnyModel<f64, L>>,
+        eps: f64,
+        usual: UsualValues,
+    ) -> Result<Self> {
+        check::size(
+            "columns in the model, as the schema gives",
+            schema.width(),
+            model.n_columns(),
+        )?;
+        check_threat(&schema, model.model())?;
+        let reversed = match model.attacker().is_symmetric() {
+            true => None,
+            false => Some(model.model().with_threat(model.threat().reversed())?),
+        };
+        Ok(Self {
+            explainer: Explainer::new(model, &usual.rows(&schema))?,
+            eps: check::non_negative("eps", eps)?,
+            finds_evasions: true,
+            schema,
+            usual,
+            reversed,
+        })
+    }
+
+    /// How it reads records.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The model, which takes the schema's rows.
+    pub fn model(&self) -> &Calibrated<AnyModel<f64, L>> {
+        self.explainer.model()
+    }
+
+    /// The size of attack that a probability's range covers.
+    pub fn eps(&self) -> f64 {
+        self.eps
+    }
+
+    /// The same pipeline, for records that are written in another way than the training ones.
+    #[must_use]
+    pub fn with_spelling(self, spelling: Spelling) -> Self {
+        Self { schema: self.schema.with_spelling(spelling), ..self }
+    }
+
+    /// Whether a decision looks for the cheapest evasion, as it does by default. For a piecewise
+    /// model that takes most of its time. This is not saved.
+    #[must_use]
+    pub fn with_evasions(self, finds_evasions: bool) -> Self {
+        Self { finds_evasions, ..self }
+    }
+
+    /// Decides one `record`, given as pairs of a name and a cell, such as a map's. They may come in
+    /// any order, and those that the model does not use are skipped.
+    ///
+    /// # Errors
+    /// - [`Error::Column`](crate::Error::Column) if one of the schema's columns is absent or given
+    ///   twice. Pass an empty cell for a value that is missing.
+    /// - [`Error::Cell`](crate::Error::Cell) for a word in place of a number.
+    /// - [`Error::Overflow`](crate::Error::Overflow) for a number that is too large for the model.
+    pub fn decide(
+        &self,
+        record: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Decision<L>> {
+        let fields = Vec::from_iter(record);
+        let (places, _) = self.schema.locate(fields.iter().map(|(name, _)| name.as_ref()))?;
+        self.decide_cells(&Vec::from_iter(
+            places.iter().map(|&place| fields[place].1.as_ref().trim()),
+        ))
+    }
+
+    /// There is a cell for each of the schema's columns.
+    fn decide_cells(&self, cells: &[&str]) -> Result<Decision<L>> {
+        let (model, mut row) = (self.model(), Vec::with_capacity(self.schema.width()));
+        let mut notes = self.schema.encode_row(cells.iter().copied(), None, &mut row)?;
+        let x = aview1(&row).insert_axis(Axis(0));
+        let Explanation { label, rival, contributions, .. } = self.explainer.explain(&x)?.remove(0);
+        let (class, rival) =
+            (class_of(&label, model.classes())?, class_of(&rival, model.classes())?);
+        let scores = model.class_scores(&*table_with_columns(&x, row.len())?)?;
+        let score = match model.classes().len() {
+            2 => scores[(0, POSITIVE)],
+            _ if model.has_relative_scores() => scores[(0, class)] - scores[(0, rival)],
+            _ => scores[(0, class)],
+        };
+        let certificate = match self.certify(&row, cells, class) {
+            Ok(certificate) => Some(certificate),
+            Err(error) => {
+                let (_, column, _, kind) = self.schema.broken_rule(&error).ok_or(error)?;
+                let (column, cell) =
+                    (self.schema.columns[column].name.clone(), cells[column].into());
+                notes.push(Note { column, cell, kind });
+                None
+            }
+        };
+        let probabilities = model.probabilities(&x)?.row(0).to_vec();
+        let (probability, reasons) = (probabilities[class], self.reasons(&contributions, cells));
+        Ok(Decision { label, score, probability, probabilities, certificate, reasons, notes })
+    }
+
+    fn certify(&self, row: &[f64], cells: &[&str], class: usize) -> Result<Certificate> {
+        let x = aview1(row).insert_axis(Axis(0));
+        let rows = &*table_with_columns(&x, row.len())?;
+        let verdict = self.model().verdicts(rows)?[0];
+        let reversed = self.reversed.as_ref().map(|model| model.verdicts(rows)).transpose()?;
+        let evasion = self
+            .finds_evasions
+            .then(|| cheapest_evasion(&self.schema, self.model().model(), row, cells, verdict));
+        Ok(Certificate {
+            probability_range: self
+                .model()
+                .probability_range(&x, self.eps)?
+                .map(|end| end[(0, class)]),
+            radius: verdict.radius,
+            reverse_radius: reversed.map_or(verdict.radius, |verdicts| verdicts[0].radius),
+            evasion: evasion.transpose()?.flatten(),
+        })
+    }
+
+    fn reasons(&self, contributions: &[(usize, f64)], cells: &[&str]) -> Vec<Reason> {
+        let mut pushes = Vec::from_iter((0..cells.len()).map(|column| (column, 0.0)));
+        for &(position, contribution) in contributions {
+            pushes[self.schema.column_at(position)].1 += contribution;
+        }
+        pushes.retain(|&(_, push)| push > 0.0);
+        sort_by_key(&mut pushes, |(_, push)| -push);
+        let total: f64 = pushes.iter().map(|(_, push)| push).sum();
+        let shares = pushes.into_iter().map(|(column, push)| (column, push / total));
+        let reason = |(column, share): (usize, f64)| Reason {
+            column: self.schema.columns[column].name.clone(),
+            cell: cells[column].into(),
+            share,
+        };
+        shares.take_while(|&(_, share)| share >= LEAST_SHARE).map(reason).collect()
+    }
+}
+
+/// Every attack must end on a row that some record gives. A certificate against one that only
+/// nudges a category's zeros and ones would also flatter the model.
+fn check_threat<L: Label>(schema: &Schema, model: &AnyModel<f64, L>) -> Result<()> {
+    for (index, column) in schema.columns.iter().enumerate() {
+        let span = schema.span(index);
+        let rules = |position| model.attacker().column(position);
+        let group = rules(span.start).group();
+        let suits = match (column.form, model) {
+            (Form::Number, _) => !column.has_missing || rules(span.end - 1).is_frozen(),
+            (Form::Categories, _) => {
+                span.clone().all(|own| rules(own).is_frozen())
+                    || span.clone().all(|own| group.is_some() && rules(own).group() == group)
+            }
+            (Form::Codes, AnyModel::Trees(trees)) => trees.categories(span.start).is_some(),
+            (Form::Codes, _) => false,
+        };
+        if !suits {
+            return Err(column.error(
+                "has categories or a mark of missing cells, which the model's threat moves as plain numbers; make that with `NamedThreat`",
+            ));
+        }
+    }
+    Ok(())
+}

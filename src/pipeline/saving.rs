@@ -1,0 +1,236 @@
+//! A pipeline's file, and the folder that `fit_csv` wrote in version 0.2.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::background::UsualValues;
+use super::column::{Column, Form, Value};
+use super::model::Pipeline;
+use super::schema::Schema;
+use super::spelling::Spelling;
+use super::word::Word;
+use crate::calibration::Calibrated;
+use crate::classifier::saving::{Header, Kind, Version, from_json, malformed, to_json};
+use crate::data::Label;
+use crate::error::{Error, Result};
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PipelineFile<Classifier> {
+    format: String,
+    version: u64,
+    model: String,
+    eps: f64,
+    label: String,
+    missing: Vec<String>,
+    not_missing: Vec<String>,
+    decimal_comma: bool,
+    columns: Vec<SavedColumn>,
+    one_hot: Vec<Range<usize>>,
+    classifier: Classifier,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedColumn {
+    name: String,
+    form: Form,
+    categories: Vec<Word>,
+    stand_in: Option<f64>,
+    has_missing: bool,
+    is_flag: bool,
+    seen: Option<[f64; 2]>,
+    usual: Vec<Cell>,
+}
+
+/// `null`, a number or a string. An untagged enum could not read numbers under serde_json's
+/// `arbitrary_precision`.
+type Cell = serde_json::Value;
+
+/// `columns.json`. Its other fields say where a CSV file has these columns.
+#[derive(Deserialize)]
+struct Folder {
+    eps: f64,
+    names: Vec<String>,
+    label: usize,
+    missing: Vec<String>,
+    #[serde(default)]
+    not_missing: Vec<String>,
+    columns: Vec<FolderColumn>,
+}
+
+#[derive(Deserialize)]
+struct FolderColumn {
+    name: String,
+    categories: Vec<Word>,
+    median: f64,
+    has_missing: bool,
+    #[serde(default)]
+    is_flag: bool,
+    quantiles: Vec<Cell>,
+}
+
+impl<L: Label> Pipeline<L> {
+    /// The whole pipeline as JSON.
+    ///
+    /// # Errors
+    /// As [`Calibrated::to_json`].
+    pub fn to_json(&self) -> Result<String>
+    where
+        L: Serialize,
+    {
+        let Header { format, version, model, .. } = Header::new::<f64>(Kind::Pipeline, Version::V1);
+        let (schema, spelling) = (&self.schema, &self.schema.spelling);
+        let Spelling { missing, not_missing, decimal_comma } = spelling.clone();
+        let columns = schema.columns.iter().zip(&self.usual.0);
+        to_json(&PipelineFile {
+            format,
+            version,
+            model,
+            eps: self.eps(),
+            label: schema.label().into(),
+            missing,
+            not_missing,
+            decimal_comma,
+            columns: columns.map(|(own, usual)| SavedColumn::new(own, usual, spelling)).collect(),
+            one_hot: schema.one_hot.clone(),
+            classifier: self.model(),
+        })
+    }
+
+    /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Labels that were text of any
+    /// type load as `String`.
+    ///
+    /// # Errors
+    /// [`Error::Format`] if the text is cut off or inconsistent, is from a newer release, or was
+    /// saved with another label type.
+    pub fn from_json(json: &str) -> Result<Self>
+    where
+        L: DeserializeOwned,
+    {
+        let file: PipelineFile<Box<RawValue>> = from_json(json, Kind::Pipeline)?;
+        let PipelineFile { missing, not_missing, decimal_comma, one_hot, .. } = file;
+        let spelling = Spelling { missing, not_missing, decimal_comma };
+        let parts = load_columns(file.columns, file.label, spelling, one_hot);
+        Self::load(parts, file.eps, file.classifier.get())
+    }
+
+    /// Loads a folder that the example `fit_csv` wrote before it had pipelines, from the texts of
+    /// its `columns.json` and `calibrated.json`. A name that the table had twice gets a `'` for
+    /// each earlier use.
+    ///
+    /// # Errors
+    /// As [`from_json`](Self::from_json).
+    pub fn from_folder(columns: &str, calibrated: &str) -> Result<Self>
+    where
+        L: DeserializeOwned,
+    {
+        let folder: Folder = serde_json::from_str(columns).map_err(malformed)?;
+        let label = folder.names.get(folder.label).ok_or_else(|| malformed("it has no label"))?;
+        let mut names = BTreeSet::from([label.trim().to_owned()]);
+        let saved = |mut column: FolderColumn| {
+            while !names.insert(column.name.trim().to_owned()) {
+                column.name.push('\'');
+            }
+            let FolderColumn { name, categories, median, has_missing, is_flag, quantiles } = column;
+            let form = if categories.is_empty() { Form::Number } else { Form::Categories };
+            let stand_in = categories.is_empty().then_some(median);
+            SavedColumn {
+                name,
+                form,
+                categories,
+                stand_in,
+                has_missing,
+                is_flag,
+                seen: None,
+                usual: quantiles,
+            }
+        };
+        let Folder { missing, not_missing, .. } = folder;
+        let spelling = Spelling { missing, not_missing, decimal_comma: false };
+        let columns = folder.columns.into_iter().map(saved).collect();
+        Self::load(
+            load_columns(columns, label.clone(), spelling, Vec::new()),
+            folder.eps,
+            calibrated,
+        )
+    }
+
+    fn load(parts: Result<(Schema, UsualValues)>, eps: f64, calibrated: &str) -> Result<Self>
+    where
+        L: DeserializeOwned,
+    {
+        let loaded = parts.and_then(|(schema, usual)| {
+            Self::of_parts(schema, Calibrated::from_json(calibrated)?, eps, usual)
+        });
+        loaded.map_err(|error| match error {
+            Error::Format { .. } => error,
+            _ => malformed(error),
+        })
+    }
+}
+
+fn load_columns(
+    saved: Vec<SavedColumn>,
+    label: String,
+    spelling: Spelling,
+    one_hot: Vec<Range<usize>>,
+) -> Result<(Schema, UsualValues)> {
+    let loaded = saved.into_iter().map(|column| column.load(&spelling));
+    let (columns, usual): (Vec<_>, Vec<_>) = loaded.collect::<Result<_>>()?;
+    let is_run = |run: &Range<usize>| {
+        let members = columns.get(run.clone()).filter(|members| members.len() > 1);
+        members.is_some_and(|members| members.iter().all(|own: &Column| own.form == Form::Number))
+    };
+    if !one_hot.iter().all(is_run) || !one_hot.is_sorted_by(|a, b| a.end <= b.start) {
+        return Err(malformed("its one-hot runs are not of numbers, in rising order"));
+    }
+    let mut schema = Schema::new(columns, label)?.with_spelling(spelling);
+    schema.one_hot = one_hot;
+    Ok((schema, UsualValues(usual)))
+}
+
+impl SavedColumn {
+    fn new(column: &Column, usual: &[Value], spelling: &Spelling) -> Self {
+        let cell = |&value: &Value| match value {
+            Value::Missing => Cell::Null,
+            Value::Number(number) => number.into(),
+            Value::Level(_) | Value::Unknown => column.write(value, spelling).into(),
+        };
+        Self {
+            name: column.name.clone(),
+            form: column.form,
+            categories: column.levels.clone(),
+            stand_in: Some(column.stand_in).filter(|own| !own.is_nan()),
+            has_missing: column.has_missing,
+            is_flag: column.is_flag,
+            seen: column.seen,
+            usual: usual.iter().map(cell).collect(),
+        }
+    }
+
+    fn load(self, spelling: &Spelling) -> Result<(Column, Vec<Value>)> {
+        let mut column = Column::new(self.name, self.form, self.categories);
+        column.stand_in = self.stand_in.unwrap_or(f64::NAN);
+        (column.has_missing, column.is_flag, column.seen) =
+            (self.has_missing, self.is_flag, self.seen);
+        if self.form == Form::Number && !column.levels.is_empty() {
+            return Err(column.error("is a number with categories"));
+        }
+        let value = |cell: &Cell| {
+            let value = match (cell, column.levels.is_empty()) {
+                (Cell::Null, _) => Some(Value::Missing),
+                (Cell::Number(number), true) => number.as_f64().map(Value::Number),
+                (Cell::String(text), false) => column.read(text.trim(), spelling).ok(),
+                _ => None,
+            };
+            value.ok_or_else(|| column.error(format!("cannot have the usual value {cell}")))
+        };
+        let usual = self.usual.iter().map(value).collect::<Result<_>>()?;
+        Ok((column, usual))
+    }
+}

@@ -1,0 +1,290 @@
+//! From raw records to rows, and to decisions.
+
+use std::collections::HashMap;
+
+use approx::assert_relative_eq;
+use ndarray::{Array2, array};
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use robust_linear::pipeline::{
+    Column, Decision, NamedThreat, NoteKind, Pipeline, Schema, Spelling,
+};
+use robust_linear::{AnyModel, Calibrated, Error, Lp, RobustLinear, Threat};
+use serde_json::Value;
+
+use crate::support::{assert_refused, normal, rng};
+
+/// Its score is `income + age/4 − [no age] + 4·[cook] + [NA] + [zone b]/2 − 20`, and is its logit.
+/// Under ℓ∞, a refused applicant may add 1 to the income and 4 to the age, or switch jobs for 3.
+const VERSION_8: &str = include_str!("../fixtures/pipeline-v8.json");
+const FIELDS: [&str; 5] = ["income", "age", "job", "zone_a", "zone_b"];
+
+fn decide(cells: &str) -> robust_linear::Result<Decision<String>> {
+    Pipeline::from_json(VERSION_8)?.decide(FIELDS.iter().zip(cells.split(',')))
+}
+
+fn texts(items: &[impl ToString]) -> Vec<String> {
+    items.iter().map(ToString::to_string).collect()
+}
+
+fn sigmoid(score: f64) -> f64 {
+    1.0 / (1.0 + (-score).exp())
+}
+
+#[test]
+fn a_decision_has_the_figures_of_its_closed_form() {
+    let refused = decide("7, 38 ,Clerk,True,no").unwrap();
+    assert_eq!((&*refused.label, refused.score, refused.notes.len()), ("no", -3.5, 0));
+    assert_relative_eq!(refused.probabilities[..], [sigmoid(3.5), sigmoid(-3.5)]);
+    assert_eq!(refused.probability, refused.probabilities[0]);
+    // Beside the usual record these take 2, 1 and 0: half of the usual ones have no age.
+    assert_eq!(texts(&refused.reasons), ["job = Clerk (67%)", "income = 7 (33%)"]);
+    let certificate = refused.certificate.unwrap();
+    assert_relative_eq!(
+        certificate.probability_range[..],
+        [sigmoid(1.5), sigmoid(4.5)],
+        epsilon = 1e-8
+    );
+    assert_relative_eq!(certificate.radius, 2.0, epsilon = 1e-9);
+    assert_eq!(certificate.reverse_radius, f64::INFINITY);
+    assert_eq!(
+        texts(&certificate.evasion.unwrap()),
+        [r#"income: "7" → "9""#, r#"age: "38" → "46""#]
+    );
+
+    let approved = decide("9,40,cook,0,1").unwrap().certificate.unwrap();
+    assert_eq!((approved.radius, approved.evasion), (f64::INFINITY, None));
+    assert_relative_eq!(approved.reverse_radius, 2.0, epsilon = 1e-9);
+}
+
+#[test]
+fn an_evasion_makes_no_needless_change_and_moves_no_missing_number() {
+    let evasion = |cells| texts(&decide(cells).unwrap().certificate.unwrap().evasion.unwrap());
+    assert_eq!(evasion("9,42,clerk,1,0").len(), 1);
+    assert_eq!(evasion("9,?,clerk,1,0"), [r#"income: "9" → "11""#]);
+    assert_eq!(evasion("7,?,clerk,1,0"), [r#"job: "clerk" → "cook""#]);
+    let quick = Pipeline::<String>::from_json(VERSION_8).unwrap().with_evasions(false);
+    let decision = quick.decide(FIELDS.iter().zip(["7", "38", "clerk", "1", "0"])).unwrap();
+    assert_eq!(decision.certificate.unwrap().evasion, None);
+}
+
+#[test]
+fn whatever_is_unseen_gets_a_note_and_whatever_is_unreadable_an_error() {
+    let out_of_range = NoteKind::OutOfRange { low: 18.0, high: f64::INFINITY };
+    for (cells, column, kind, is_certified) in [
+        ("7,38,pilot,1,0", "job", NoteKind::UnseenCategory, true),
+        ("7,38,?,1,0", "job", NoteKind::UnseenMissing, true),
+        ("NA,38,NA,1,0", "income", NoteKind::UnseenMissing, true),
+        ("41,38,cook,1,0", "income", NoteKind::FarNumber, true),
+        ("7.5,38,cook,1,0", "income", NoteKind::NotWhole, false),
+        ("40,17,cook,1,0", "age", out_of_range, false),
+        ("7,38,cook,1,1", "zone_b", NoteKind::SecondLevel, false),
+    ] {
+        let Decision { notes, certificate, .. } = decide(cells).unwrap();
+        let found = Vec::from_iter(notes.iter().map(|note| (&*note.column, note.kind)));
+        assert_eq!((found, certificate.is_some()), (vec![(column, kind)], is_certified));
+    }
+    assert_eq!(decide(",40,cook,1,0").unwrap().score, decide("8,40,cook,1,0").unwrap().score);
+
+    assert_refused(decide("lots,38,cook,1,0"), r#""lots" in the column "income" is not a plain"#);
+    assert_refused(decide("7,inf,cook,1,0"), "finite number");
+    assert_refused(decide("7,38,cook,1"), r#""zone_b" is absent"#);
+    let pipeline = Pipeline::<String>::from_json(VERSION_8).unwrap();
+    let record = || FIELDS.into_iter().zip(["7", "38,5", "cook", "1", "0"]);
+    assert_refused(pipeline.decide(record()), "has a comma");
+    let pipeline = pipeline.with_spelling(Spelling::default().decimal_comma(true));
+    assert_refused(pipeline.decide(record().chain([("job", "clerk")])), "given twice");
+    // An exact name wins, and other fields are skipped.
+    let mut map = HashMap::<_, _>::from_iter(record().chain([("JOB", "clerk"), ("id", "x")]));
+    assert_eq!(pipeline.decide(&map).unwrap().score, 0.625);
+    map.remove("job");
+    assert_eq!(pipeline.decide(&map).unwrap().score, -3.375);
+}
+
+#[test]
+fn a_pipeline_saves_whole_and_is_shared_between_threads() {
+    let pipeline = Pipeline::<String>::from_json(VERSION_8).unwrap();
+    let json = std::thread::scope(|scope| scope.spawn(|| pipeline.to_json()).join()).unwrap();
+    assert_eq!(json.unwrap().parse::<Value>().unwrap(), VERSION_8.parse::<Value>().unwrap());
+    std::thread::spawn(move || drop(pipeline)).join().unwrap();
+
+    assert_refused(AnyModel::<f64, String>::from_json(VERSION_8), "load it with `Pipeline`");
+    for (from, to, words) in [
+        ("\"version\": 8", "\"version\": 9", "upgrade"),
+        ("\"eps\": 1.0", "\"eps\": -1.0", "eps must be"),
+        (", \"NA\"], \"stand_in\"", "], \"stand_in\"", "columns in the model"),
+        ("\"zone_a\"", "\"age\"", "given twice"),
+        ("[6.0, 10.0]", "[6.0, \"ten\"]", "usual value"),
+        ("[6.0, 10.0]", "[]", "empty"),
+        ("\"end\": 5", "\"end\": 6", "one-hot runs"),
+        ("4.0, 0.0, 1.0", "4.0, 1.0, 1.0", "as plain numbers"),
+    ] {
+        let loaded = Pipeline::<String>::from_json(&VERSION_8.replacen(from, to, 1));
+        assert!(matches!(loaded, Err(Error::Format { .. })), "{from}");
+        assert_refused(loaded, words);
+    }
+}
+
+/// `scored.csv` is what that release's `score_csv` made of some rows.
+#[test]
+fn a_folder_of_version_0_2_scores_as_it_did() {
+    let pipeline = Pipeline::<String>::from_folder(
+        include_str!("../fixtures/folder-0.2/columns.json"),
+        include_str!("../fixtures/folder-0.2/calibrated.json"),
+    );
+    let pipeline = Pipeline::<String>::from_json(&pipeline.unwrap().to_json().unwrap()).unwrap();
+    let scored = include_str!("../fixtures/folder-0.2/scored.csv");
+    let rows = csv::Reader::from_reader(scored.as_bytes()).into_records();
+    let rows = Vec::from_iter(rows.map(Result::unwrap));
+    assert_eq!(rows.len(), 11);
+    for row in rows {
+        let names = ["age", "job", "hours", "zone", "hours'"];
+        let decision = pipeline.decide(names.iter().zip(&row)).unwrap();
+        let own = decision.certificate.unwrap();
+        let [low, high] = own.probability_range;
+        let figures = [decision.probability, low, high, own.radius, own.reverse_radius];
+        let theirs = [7, 8, 9, 10, 11].map(|column| row[column].parse::<f64>().unwrap());
+        assert_relative_eq!(figures[..], theirs[..], epsilon = 1e-4);
+        assert_eq!((&*decision.label, decision.notes.is_empty()), (&row[6], row[15].is_empty()));
+        assert_eq!(decision.reasons[0].to_string().replace('\'', ""), row[12]);
+    }
+}
+
+#[test]
+fn a_schema_is_learned_from_what_the_cells_hold() {
+    let names = ["id", "age", "job", "zip", "gap", "ok"];
+    let text = "a,30,cook,10,,y\nb,?,Cook.,2,NA,n\nc,-999.0,NA,10.0,?,Y\nd,40,clerk,2,,n";
+    let records = || text.lines().map(|line| line.split(','));
+    let builder = Schema::builder().spelling(Spelling::default().missing(["-999"]));
+    let schema = builder.ignore(["ID"]).categories(["zip"]).learn(names, records(), "ok").unwrap();
+    let rows = schema.encode(names, records()).unwrap();
+    assert_eq!(
+        schema.feature_names().join(", ").replace('"', ""),
+        "age, age is missing, job = clerk, job = cook, job is missing, zip = 2, zip = 10"
+    );
+    let x = array![
+        [30., 0., 0., 1., 0., 0., 1.],
+        [40., 1., 0., 1., 0., 1., 0.],
+        [40., 1., 0., 0., 1., 0., 1.],
+        [40., 0., 1., 0., 0., 1., 0.]
+    ];
+    assert_eq!((rows.x, rows.y[0] == rows.y[2], rows.notes.len()), (x, true, 0));
+    assert_eq!((schema.warnings().len(), schema.position("AGE")), (2, Ok(0)));
+
+    assert_refused(schema.position("job"), "no order");
+    assert_refused(Schema::learn(names, records(), "label"), "not among");
+    assert_refused(Schema::learn(&names[1..], records(), "ok"), "record 0 has 6 cells");
+    assert_refused(Schema::learn(["a", "b"], [["1", "x"], ["$2", "y"]], "b"), "at row 1");
+    assert_refused(Schema::learn(["a", "a", "b"], [["1", "2", "x"]], "b"), "given twice");
+    assert_refused(Schema::learn(["a", "b"], [[""; 2]; 0], "b"), "number of records");
+    assert_refused(Schema::new([Column::categories("a", ["x", "x "])], "b"), "twice");
+    let wide = Schema::new([Column::categories("a", (0..30_000).map(|own| own.to_string()))], "b");
+    assert_refused(wide.unwrap().encode(["a"], vec![["1"]; 20_000]), "too many values");
+}
+
+#[test]
+fn a_threat_by_name_is_the_one_that_its_rules_state() {
+    let columns =
+        [Column::number("age", 40.0).with_missing(), Column::categories("job", ["a", "b"])];
+    let schema = Schema::new(columns, "ok").unwrap();
+    let x = array![[30., 0., 1., 0.], [39., 0., 1., 0.], [45., 0., 1., 0.], [45., 0., 0., 1.]];
+    let threat = || NamedThreat::new(&schema, &x, Lp::ONE, 3.0).unwrap();
+    let model = RobustLinear::from_weights(&[1.0, 100.0, 0.0, 10.0], -50.0, [0, 1]).unwrap();
+    let radii =
+        |threat: NamedThreat<'_>| model.with_threat(threat).unwrap().certified_radius(&x).unwrap();
+
+    let rules = threat().only_rise(["age"]).and_then(|own| {
+        own.whole(["age"])?
+            .scale(["age"], 2.0)?
+            .range(["age"], 0.0, 45.0)?
+            .switch_cost(["job"], 2.0)
+    });
+    assert_relative_eq!(radii(rules.unwrap()), array![7.0, 2.5, 2.0, 2.0], epsilon = 1e-9);
+    let in_deviations = array![20.0, 11.0, 5.0, 5.0] / x.column(0).std(0.0);
+    assert_relative_eq!(
+        radii(threat().movable(["age"]).unwrap().standardise()),
+        in_deviations,
+        epsilon = 1e-9
+    );
+
+    assert_refused(threat().freeze(["ok"]), "none of those that the model uses");
+    assert_refused(threat().whole(["job"]), "no order");
+    assert_refused(threat().switch_cost(["age"], 1.0), "holds numbers");
+    assert_refused(threat().scale(["age"], f64::NAN), "unit");
+    let broken = model.with_threat(threat().range(["age"], 35.0, 50.0).unwrap()).unwrap();
+    let error = broken.certified_radius(&x).map_err(|error| schema.name_error(error));
+    assert_refused(error, r#""30" in the column "age" at row 0 is outside"#);
+
+    let nudged = model.with_threat(Threat::default().freeze(1)).unwrap();
+    let calibrated = Calibrated::fit(nudged, &x, &[0, 0, 0, 1]).unwrap();
+    assert_refused(
+        Pipeline::new(schema.clone(), calibrated.clone(), 1.0, &x),
+        "\"job\" has categories",
+    );
+    assert_refused(Pipeline::new(schema, calibrated, 1.0, &Array2::zeros((1, 3))), "columns");
+}
+
+/// Whatever kind wins, the saved pipeline says of a record what the model says of its row, and its
+/// evasion is a record with another label.
+#[test]
+fn decisions_agree_with_the_model_and_evasions_work_as_records() {
+    let names = ["size", "count", "shop", "way_in", "way_out", "kind"];
+    for (seed, norm, n_classes) in [
+        (0, Lp::INFINITY, 2),
+        (1, Lp::TWO, 2),
+        (2, Lp::ONE, 2),
+        (3, Lp::INFINITY, 3),
+        (4, Lp::TWO, 3),
+    ] {
+        let rng = &mut rng(seed);
+        let record = |_| {
+            let (size, count, way) = (normal(rng), rng.random_range(0..6), rng.random_range(0..2));
+            let shop = *["a", "b", "c", ""].choose(rng).unwrap();
+            let sum = size.abs() * f64::from(count) + f64::from(way) + f64::from(shop < "b");
+            let size = if rng.random_bool(0.1) { "?".into() } else { format!("{size:.3}") };
+            let kind = format!("{}", 8 + (sum as usize / 2).min(n_classes - 1));
+            [size, count.to_string(), shop.into(), way.to_string(), (1 - way).to_string(), kind]
+        };
+        let records = Vec::from_iter((0..300).map(record));
+        let schema = Schema::learn(names, &records, "kind").unwrap();
+        let rows = schema.encode(names, &records).unwrap();
+        let threat =
+            NamedThreat::new(&schema, &rows.x, norm, 1.0).unwrap().whole(["count"]).unwrap();
+        let builder = AnyModel::builder().threat(threat.only_rise(["count"]).unwrap().into());
+        let model = builder.choose(&rows.x, &rows.y, 0.05).unwrap().model;
+        let calibrated = Calibrated::fit(model, &rows.x, &rows.y).unwrap();
+        let json = Pipeline::new(schema, calibrated.clone(), 0.05, &rows.x).unwrap().to_json();
+        let pipeline = Pipeline::<String>::from_json(&json.unwrap()).unwrap();
+
+        let x = rows.x.slice(ndarray::s![..25, ..]);
+        let reversed = calibrated.with_threat(calibrated.threat().reversed()).unwrap();
+        let radii = [&calibrated, &reversed].map(|own| own.certified_radius(&x).unwrap());
+        let (labels, probabilities) =
+            (calibrated.predict(&x).unwrap(), calibrated.probabilities(&x).unwrap());
+        let mut n_evasions = 0;
+        for (row, record) in records.iter().enumerate().take(x.nrows()) {
+            let mut record = HashMap::<_, _>::from_iter(names.into_iter().zip(record.clone()));
+            let decision = pipeline.decide(&record).unwrap();
+            let own = decision.certificate.unwrap();
+            assert_eq!(decision.label, labels[row].as_str());
+            assert_relative_eq!(
+                decision.probabilities[..],
+                probabilities.row(row).to_vec()[..],
+                epsilon = 1e-12
+            );
+            assert_relative_eq!(
+                [own.radius, own.reverse_radius][..],
+                [radii[0][row], radii[1][row]][..],
+                max_relative = 1e-9
+            );
+            let Some(changes) = own.evasion else { continue };
+            changes
+                .into_iter()
+                .for_each(|change| *record.get_mut(&*change.column).unwrap() = change.to);
+            let evaded = pipeline.decide(&record).unwrap();
+            assert!(evaded.label != decision.label && evaded.certificate.is_some(), "{record:?}");
+            n_evasions += 1;
+        }
+        assert!(n_evasions >= 20, "{seed}: {n_evasions}");
+    }
+}
