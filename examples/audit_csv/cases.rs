@@ -1,25 +1,23 @@
 //! A labelled file as rows for a model from elsewhere.
 
 use std::path::Path;
+use std::rc::Rc;
 
-use ndarray::{Array1, Array2};
-use robust_linear::{Error, Label, Lp, RobustTrees, Threat};
+use robust_linear::pipeline::{Column, NoteKind, Schema, Word};
+use robust_linear::{Label, RobustTrees};
 
-use crate::encoding::Encoding;
-use crate::labelled::{Attacker, Rules, class, column, columns, header, labels, one_hot};
+use crate::labelled::{Part, class, column, columns, distinct_fields, header, labels, learn};
 use crate::options::Options;
-use crate::tabular::{Marks, Result, Sheet, Word, describe_error, folded, unquoted};
+use crate::tabular::{Result, Sheet, folded, unquoted};
 
 pub struct Cases {
-    pub sheet: Sheet,
-    /// Where the sheet has the label, and each of the model's columns.
-    pub label: usize,
-    pub places: Vec<usize>,
-    pub encodings: Vec<Encoding>,
+    /// It gives the values that the model takes: NaN for a missing cell, and a category's code.
+    pub schema: Schema,
+    pub part: Part,
+    /// Where the sheet has the label.
+    label: usize,
     /// The negative one and the positive one.
     pub labels: [Word; 2],
-    pub x: Array2<f64>,
-    pub y: Array1<Word>,
 }
 
 impl Cases {
@@ -28,11 +26,9 @@ impl Cases {
         model: &RobustTrees<f64, impl Label>,
         options: &Options,
     ) -> Result<Self> {
-        let (flags, decimal_comma) = (&options.table, options.dialect.decimal_comma);
-        let missing = flags.missing_marks();
-        let marks = &Marks { missing: &missing, not_missing: &flags.not_missing };
+        let (flags, spelling) = (&options.table, &options.table.spelling(&options.dialect));
         let (mut sheet, has_header) =
-            header::sheet(options.dialect.read(path)?.filled_rows(), flags, &missing)?;
+            header::sheet(options.dialect.read(path)?.filled_rows(), flags, spelling)?;
         let has_names = has_header || !flags.names.is_empty();
         let (label, places) = locate(&sheet, model, has_names, options)?;
         for (&place, name) in
@@ -41,7 +37,7 @@ impl Cases {
             sheet.names[place] = name.replace(char::is_control, " ");
         }
 
-        let classes = labels::read(&sheet, label, marks, decimal_comma)?;
+        let classes = labels::read(&sheet, label, spelling)?;
         let mut labels: [Word; 2] =
             Vec::from_iter(classes.into_keys()).try_into().map_err(|all: Vec<Word>| {
                 format!(
@@ -50,97 +46,58 @@ impl Cases {
                     all.len()
                 )
             })?;
-        let y = sheet.labels(label, &labels, decimal_comma).into_iter().flatten().collect();
+        let y = sheet.labels(label, &labels, spelling).into_iter().flatten().collect();
         if let Some(positive) = &options.positive {
             let class = class(&labels, "--positive", positive)?;
             labels.swap(class, 1);
         }
 
         let declared = columns(&sheet, "--categories", &flags.categories)?;
-        let (mut x, mut encodings) = (Array2::zeros((sheet.rows.len(), places.len())), Vec::new());
-        for (column, &place) in places.iter().enumerate() {
-            let encoding = match model.categories(column) {
-                None if !declared.contains(&place) => Encoding::Number,
-                None | Some([]) => Encoding::Codes,
-                Some(levels) => Encoding::Names(levels.to_vec()),
-            };
-            x.column_mut(column).assign(&Array1::from(encoding.read(
-                &sheet,
-                place,
-                marks,
-                decimal_comma,
-            )?));
-            encodings.push(encoding);
-        }
-        Ok(Self { sheet, label, places, encodings, labels, x, y })
-    }
-
-    /// A file to train on, which must have the same labels.
-    pub fn read_alike(
-        &self,
-        path: &Path,
-        model: &RobustTrees<f64, Word>,
-        options: &Options,
-    ) -> Result<Self> {
-        let other = Self::read(path, model, options)?;
-        if other.labels != self.labels {
-            return Err(
-                format!("its labels are {:?}, and not {:?}", other.labels, self.labels).into()
-            );
-        }
-        if other.x.mapv(f64::to_bits) == self.x.mapv(f64::to_bits) {
-            eprintln!("warning: --train has the audited rows themselves, which flatters our rules");
-        }
-        Ok(other)
-    }
-
-    /// Each of its rules spans one column. Standard deviations are those of these rows.
-    pub fn attacker(&self, options: &Options) -> Result<Attacker> {
-        let Self { sheet, places, encodings, .. } = self;
-        let rules = places.iter().enumerate().map(|(column, &place)| {
-            let filled = Array1::from_iter(
-                self.x.column(column).iter().copied().filter(|own| !own.is_nan()),
-            );
-            let deviation = if filled.is_empty() { 0.0 } else { filled.std(0.0) };
-            let is_number = !encodings[column].is_category();
-            let is_flag = is_number && filled.iter().all(|own| [0.0, 1.0].contains(own));
-            let usual = Rules::new(sheet, place, column..column + 1, deviation, &options.attacker);
-            Rules { is_number, is_flag, ..usual }
-        });
-        let rules: Vec<Rules> = rules.collect();
-        // A group has no place for a missing cell.
-        let is_no_level = |own: &&Rules| {
-            !own.is_number || self.x.column(own.span.start).iter().any(|x| x.is_nan())
+        let fields = distinct_fields(&sheet, [places.clone(), vec![label]].concat());
+        let column = |(index, name): (usize, &String)| match model.categories(index) {
+            None if !declared.contains(&places[index]) => Column::number(name, f64::NAN),
+            levels => Column::codes(name, levels.unwrap_or_default().to_vec()),
         };
-        let others: Vec<usize> = rules.iter().filter(is_no_level).map(|own| own.place).collect();
-        let marks = Marks { missing: &[], not_missing: &[] };
-        let one_hot = one_hot::find(sheet, places, &others, &marks, options.dialect.decimal_comma);
-        Attacker::new(sheet, rules, &one_hot, &self.labels, Lp::INFINITY, &options.attacker)
-    }
+        let columns = fields.names[..places.len()].iter().enumerate().map(column);
+        let builder = Schema::builder().spelling(spelling.clone()).declare(columns);
+        let (schema, fields) = learn(builder, &sheet, &fields, label)?;
+        let (part, notes) = Part::new(path, Rc::new(sheet), fields, &schema, y).map_err(|error| {
+            format!("{error}; the file must hold the values that the model itself gets, and see --missing")
+        })?;
 
-    /// The threat to a model that takes a category as one code. A switch of that costs what a change
-    /// by 1 would. Where cells hold names, no cell becomes a code that has none.
-    pub fn threat(&self, attacker: &Attacker) -> Threat {
-        let mut attacker = attacker.clone();
-        attacker.categories.retain(|category| attacker.rules[category.members.start].is_number);
-        for (own, encoding) in attacker.rules.iter_mut().zip(&self.encodings) {
-            if encoding.is_category() {
-                (own.is_number, own.scale) = (true, own.switch_cost.recip());
-            }
-            if let Encoding::Names(levels) = encoding {
-                own.range = [0.0, levels.len() as f64 - 1.0];
+        for column in schema.columns() {
+            let unknown = notes.iter().filter(|(_, note)| {
+                note.kind == NoteKind::UnseenCategory && note.column == column.name()
+            });
+            if 2 * unknown.count() > part.y.len() {
+                let some = Vec::from_iter(column.levels().into_iter().flatten().take(3));
+                let name = column.name();
+                return Err(format!(
+                    "most cells of {name} are none of the model's categories, such as {some:?}"
+                )
+                .into());
             }
         }
-        attacker.threat()
+        Ok(Self { schema, part, label, labels })
     }
 
-    /// A library's `error` in the file's own terms.
-    pub fn describe(&self, error: Error, attacker: &Attacker) -> String {
-        let lines: Vec<usize> = self.sheet.rows.iter().map(|row| row.line).collect();
-        let name = |column| {
-            attacker.rules.iter().find(|own| own.span.contains(&column)).map(|own| &*own.name)
+    /// The same columns for our own rules, which take a 0/1 column for each category that the
+    /// `training` rows have.
+    pub fn spread_schema(&self, training: &Self) -> Result<Schema> {
+        let (Part { sheet, fields, .. }, spelling) = (&self.part, self.schema.spelling());
+        let spread = |(column, &place): (&Column, &usize)| match column.levels() {
+            None => column.clone(),
+            Some([]) => {
+                let codes = labels::group(&training.part.sheet, place, spelling).into_keys();
+                let codes = codes.filter(|code| !spelling.is_missing(code.as_str()));
+                Column::categories(column.name(), codes).with_missing()
+            }
+            Some(levels) => Column::categories(column.name(), levels.to_vec()).with_missing(),
         };
-        describe_error(error, &lines, name)
+        let columns = self.schema.columns().iter().zip(&training.part.fields.places).map(spread);
+        let builder = Schema::builder().spelling(spelling.clone()).declare(columns);
+        let fields = distinct_fields(sheet, [fields.places.clone(), vec![self.label]].concat());
+        Ok(learn(builder, sheet, &fields, self.label)?.0)
     }
 }
 
@@ -151,6 +108,7 @@ fn locate(
     has_names: bool,
     options: &Options,
 ) -> Result<(usize, Vec<usize>)> {
+    let spelling = &options.table.spelling(&options.dialect);
     let ignored = columns(sheet, "--ignore", &options.table.ignore)?;
     let is_offered = |place: &usize| !ignored.contains(place) && !sheet.names[*place].is_empty();
     let mut offered: Vec<usize> = (0..sheet.names.len()).filter(is_offered).collect();
@@ -159,7 +117,7 @@ fn locate(
         None if candidates.is_empty() => {
             Err("it has no column of labels besides the model's own".into())
         }
-        None => labels::choose(sheet, candidates, options.dialect.decimal_comma),
+        None => labels::choose(sheet, candidates, spelling),
     };
     // LightGBM and pandas make names up where there are none.
     let is_made_up =
@@ -196,8 +154,7 @@ fn locate(
         places.push(place.filter(|place| !places.contains(place)).ok_or_else(lacking)?);
     }
     offered.retain(|place| !places.contains(place));
-    let has_two_values =
-        |&place: &usize| labels::group(sheet, place, options.dialect.decimal_comma).len() == 2;
+    let has_two_values = |&place: &usize| labels::group(sheet, place, spelling).len() == 2;
     if offered.iter().any(has_two_values) {
         offered.retain(has_two_values);
     }

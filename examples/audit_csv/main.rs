@@ -7,26 +7,33 @@
 #[path = "../support/booster.rs"]
 mod booster;
 mod cases;
-mod encoding;
+mod findings;
 #[path = "../support/labelled/mod.rs"]
 mod labelled;
 mod options;
-mod report;
+#[path = "../support/plot.rs"]
+mod plot;
+#[path = "../support/review/mod.rs"]
+mod review;
 mod rival;
 #[path = "../support/tabular/mod.rs"]
-#[allow(dead_code, unused_imports, reason = "a model from elsewhere has no schema of ours")]
+#[allow(dead_code, unused_imports, reason = "a model from elsewhere has no layout of ours")]
 mod tabular;
 
 use std::process::ExitCode;
 
 use cases::Cases;
 use clap::Parser;
-use labelled::{Attacker, Ranking, class, describe};
-use ndarray::Array2;
+use labelled::{Attacker, Part, class};
 use options::Options;
+use review::{Ranking, Report, Sample, percent, rounded};
 use rival::Rival;
-use robust_linear::{Audit, Evaluation, RobustTrees};
-use tabular::{ERRORS_LEGEND, Result, Word, in_file};
+use robust_linear::pipeline::{Pipeline, Word};
+use robust_linear::{Audit, Calibrated, Evaluation, Lp, RobustTrees};
+use tabular::{Result, in_file};
+
+/// A radius costs about ten searches, so only so many rows of each class get one.
+const ROWS_WITH_RADII: usize = 250;
 
 /// Their model under the attacker, with the rows to test it on.
 struct Job<'a> {
@@ -35,113 +42,163 @@ struct Job<'a> {
     cases: Cases,
     training: Option<Cases>,
     attacker: Attacker,
-    /// The label of --catch.
-    wanted: Option<Word>,
+    /// The label to catch.
+    wanted: Word,
 }
 
 impl<'a> Job<'a> {
     fn new(options: &'a Options) -> Result<Self> {
         // The file of rows is read by the model's names, and then names the model's classes.
         let unlabelled = booster::read(&options.model, [0, 1])?;
-        let cases = in_file(&options.file, || Cases::read(&options.file, &unlabelled, options))?;
-        let attacker = cases.attacker(options)?;
-        let unnamed =
-            (0..cases.places.len()).filter(|&column| unlabelled.categories(column) == Some(&[]));
-        let unnamed =
-            describe::list(unnamed.map(|column| attacker.rules[column].name.clone()), ", ");
-        if !unnamed.is_empty() {
-            eprintln!(
-                "warning: no names are known for the categories of {unnamed}, so their cells are taken for codes; for a data frame's category, those are its .cat.codes and not its values"
-            );
-        }
-        let mut model = booster::read(&options.model, cases.labels.clone())?;
+        let read =
+            |path: &std::path::Path| in_file(path, || Cases::read(path, &unlabelled, options));
+        let cases = read(&options.file)?;
+        let Cases { schema, part, labels, .. } = &cases;
+        let attacker = Attacker::new(schema, part, labels, Lp::INFINITY, &options.attacker)?;
+
+        let mut model = booster::read(&options.model, labels.clone())?;
         model = model
             .with_intercept(model.intercept() - options.cut)
             .map_err(|_| "--cut must be finite")?;
-        for (column, own) in cases.encodings.iter().enumerate() {
-            if own.is_category() && model.categories(column).is_none() {
-                model = model.with_categories(column, [""; 0])?;
+        for (column, own) in
+            schema.columns().iter().enumerate().filter(|(_, own)| own.levels().is_some())
+        {
+            match model.categories(column) {
+                None => model = model.with_categories(column, [""; 0])?,
+                Some([]) => eprintln!(
+                    "warning: no names are known for the categories of {}, so its cells are taken for codes; for a data frame's category, those are its .cat.codes and not its values",
+                    own.name()
+                ),
+                Some(_) => {}
             }
         }
-        model = options.limit_search(model.with_threat(cases.threat(&attacker))?);
+        model = options.limit_search(model.with_threat(attacker.threat.clone())?);
         for (label, &budget) in &attacker.budgets {
             model = model.with_class_budget(label.clone(), budget)?;
         }
-        let training = options
-            .train
-            .as_ref()
-            .map(|path| in_file(path, || cases.read_alike(path, &model, options)));
-        let wanted = options.catch.as_ref().map(|label| class(&cases.labels, "--catch", label));
-        let wanted = wanted.transpose()?.map(|class| cases.labels[class].clone());
-        if let (Some(label), Some(_)) = (&wanted, options.false_positive_rate) {
-            attacker.check_attacks(label, "--catch")?;
-        }
-        Ok(Self { options, training: training.transpose()?, model, cases, attacker, wanted })
-    }
 
-    /// Tests a `model` on `x`, whose columns are those that the `attacker` spans.
-    fn audit(
-        &self,
-        model: &RobustTrees<f64, Word>,
-        x: &Array2<f64>,
-        attacker: &Attacker,
-    ) -> Result<Audit<f64>> {
-        let audit = model.audit(x, &self.cases.y, attacker.eps);
-        in_file(&self.options.file, || {
-            Ok(audit.map_err(|error| self.cases.describe(error, attacker))?)
-        })
-    }
-
-    fn print_ranking(&self, model: &RobustTrees<f64, Word>, x: &Array2<f64>) -> Result<()> {
-        if let Some(label) = &self.wanted {
-            let model = model.with_positive_class(label.clone())?;
-            let ranking = Ranking::new(&model, x, &self.cases.y, self.attacker.eps)?;
-            println!("\n{}", ranking.table(self.options.false_positive_rate, "--catch"));
+        let training = options.train.as_deref().map(read).transpose()?;
+        if let Some(other) = training.as_ref().filter(|other| other.labels != *labels) {
+            return Err(
+                format!("--train: its labels are {:?}, and not {labels:?}", other.labels).into()
+            );
         }
-        Ok(())
+        let wanted =
+            options.catch.as_ref().map_or(Ok(1), |label| class(labels, "--catch", label))?;
+        let wanted = labels[wanted].clone();
+        if options.false_positive_rate.is_some() {
+            attacker.check_attacks(&wanted, "--catch")?;
+        }
+        Ok(Self { options, training, model, cases, attacker, wanted })
     }
 
     fn run(&self) -> Result<()> {
-        let Self { options, model, cases, attacker, .. } = self;
-        println!("{}\n\n{}\n", report::table(cases, options.cut), describe::attacker(attacker));
-        report::undeclared_whole_columns(cases, attacker)
-            .inspect(|advice| eprintln!("note: {advice}"));
-        let Audit { findings, evaluation: theirs, .. } = self.audit(model, &cases.x, attacker)?;
-        println!("Errors of {}:\n\n{theirs}\n\n{ERRORS_LEGEND}", options.model.display());
-        if theirs.by_class().iter().map(|counts| counts.clean_error()).sum::<f64>() > 1.0 {
-            eprintln!(
-                "warning: the model does worse than chance; try --positive {:?}",
-                cases.labels[0]
-            );
+        let Self { options, model, cases: Cases { schema, part, labels, .. }, attacker, .. } = self;
+        let ([negative, positive], cut) = (labels, options.cut);
+        let report = &mut Report::new(format!("An audit of {}", options.model.display()));
+        report.section("The table");
+        report.text(&format!(
+            "Predicting {}, where the model's 1 is {positive:?} and its 0 is {negative:?}.",
+            schema.label()
+        ));
+        report.print("--positive changes that.");
+        if cut != 0.0 {
+            let probability = rounded(1.0 / (1.0 + (-cut).exp()));
+            report.text(&format!("It says 1 from a raw score of {cut} up, which is usually a probability of {probability}."));
         }
+        report.schema(schema);
+        report.attacker(attacker);
 
-        self.print_ranking(model, &cases.x)?;
+        let Audit { findings, evaluation: theirs, .. } =
+            part.run(schema, |x, y| model.audit(x, y, attacker.eps))?;
+        report.section("Errors");
+        report.text(&format!("Errors of {}, on {}:", options.model.display(), part.path.display()));
+        report.errors("The audited model", &theirs, labels);
+        if theirs.by_class().iter().map(|counts| counts.clean_error()).sum::<f64>() > 1.0 {
+            report.warn(&format!("the model does worse than chance; try --positive {negative:?}"));
+        }
+        report.section("Other thresholds");
+        self.show_ranking(report, model, part)?;
+
+        let calibrated = Calibrated::fit(model.clone(), &part.x, &part.y)?;
+        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &part.x)?;
+        let sample = Sample::new(&pipeline, part, ROWS_WITH_RADII)?;
+        report.section("How it is broken");
+        findings::show_attacks(report, &findings, schema);
+        if options.evasions > 0 {
+            report.section("The cheapest evasions of some rows");
+            report.text(&sample.evasions(options.evasions)?);
+        }
         if options.directions {
-            println!("\n{}", report::directions(model, attacker));
+            report.section("Directions");
+            report.text(&findings::directions(model, schema));
         }
-        println!("\n{}", report::attacks(&findings, attacker));
-        print!("{}", report::evasions(model, cases, &findings, attacker, options.evasions)?);
-        // Errors at a rate's threshold would be no fair match for theirs.
-        if let Some(ours) = self.rival()?.filter(|_| options.false_positive_rate.is_none()) {
-            println!("\n{}", report::comparison(&theirs, &ours));
-        }
+        report.quiet_section("Smaller and larger attacks");
+        report.text(&format!("This is estimated from up to {ROWS_WITH_RADII} rows of each class."));
+        report.chart(&[sample.curve()])?;
+        report.quiet_section("What the model has learned");
+        report.text(&findings::main_rules(model, schema, &part.x)?);
+        self.compare(report, &theirs)?;
+        report.limits();
+
+        let path = options.out.join("report.html");
+        let written = std::fs::create_dir_all(&options.out)
+            .and_then(|()| std::fs::write(&path, report.page()));
+        written.map_err(|error| {
+            format!("cannot write {}: {error}; choose a folder with --out", path.display())
+        })?;
+        eprintln!("\nWrote {}", path.display());
         Ok(())
     }
 
-    /// The errors of our own model, if there is a file to train it on.
-    fn rival(&self) -> Result<Option<Evaluation>> {
-        let Self { options, cases, training, attacker, .. } = self;
-        let Some((path, training)) = options.train.as_ref().zip(training.as_ref()) else {
+    fn show_ranking(
+        &self,
+        report: &mut Report,
+        model: &RobustTrees<f64, Word>,
+        test: &Part,
+    ) -> Result<()> {
+        let ranking = Ranking::new(
+            &model.with_positive_class(self.wanted.clone())?,
+            test,
+            self.attacker.eps,
+        )?;
+        ranking.show(report, self.options.false_positive_rate, "--catch")
+    }
+
+    /// Trains our own model, if there is a file for that, and gives its errors.
+    fn compare(&self, report: &mut Report, theirs: &Evaluation) -> Result<Option<Evaluation>> {
+        let Self { options, cases, training: Some(training), attacker, wanted, .. } = self else {
             return Ok(None);
         };
-        println!("\nTraining our rules against the same attacker, on {} rows.", training.y.len());
-        let positive = self.wanted.as_ref().unwrap_or(&cases.labels[1]);
-        let rival = in_file(path, || Rival::train(training, attacker, positive, options))?;
-        let x = rival.levels.spread(&cases.x)?;
-        let evaluation = self.audit(&rival.model, &x, &rival.attacker)?.evaluation;
-        println!("\nErrors of our rules:\n\n{evaluation}");
-        self.print_ranking(&rival.model, &x)?;
-        Ok(Some(evaluation))
+        report.section("A certified replacement");
+        report.print(&format!(
+            "Training our rules against the same attacker, on {} rows.",
+            training.part.y.len()
+        ));
+        if training.part.x.mapv(f64::to_bits) == cases.part.x.mapv(f64::to_bits) {
+            report.warn("--train has the audited rows themselves, which flatters our rules");
+        }
+        let Rival { model, schema, test } = Rival::train(training, cases, wanted, options)?;
+        let ours = test.run(&schema, |x, y| model.evaluate(x, y, attacker.eps))?;
+        report.text(&format!(
+            "Errors of our rules, which were trained on {}:",
+            training.part.path.display()
+        ));
+        report.errors("The replacement", &ours, model.classes());
+        report.print("");
+        self.show_ranking(report, &model, &test)?;
+        // Errors at a rate's threshold would be no fair match for theirs.
+        if options.false_positive_rate.is_none() {
+            let row = |(name, evaluation): (&str, &Evaluation)| {
+                let counts = evaluation.overall();
+                let [clean, robust] = [counts.clean_error(), counts.robust_error()].map(percent);
+                vec![name.into(), clean, robust, counts.undecided().to_string()]
+            };
+            report.print("");
+            let rows = [("your model", theirs), ("our rules", &ours)].map(row);
+            report.table(&["", "clean error", "robust error", "undecided rows"], rows.into());
+        }
+        Ok(Some(ours))
     }
 }
 

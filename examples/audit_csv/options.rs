@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::Parser;
 use robust_linear::RobustTrees;
+use robust_linear::pipeline::Word;
 
 use crate::labelled::{AttackerOptions, TableOptions, share};
-use crate::tabular::{Dialect, Word};
+use crate::tabular::Dialect;
 
 /// Proves how many rows of a CSV file an XGBoost or LightGBM model gets right under attack, and
 /// shows how the others are broken.
@@ -33,7 +34,7 @@ pub struct Options {
     /// Give each class the same weight in that training.
     #[arg(long, requires = "train")]
     pub balanced: bool,
-    /// Also show how much of this label is surely caught, at some false-positive rates.
+    /// The label that is to be caught, at some false-positive rates [default: the model's 1].
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub catch: Option<String>,
     /// With --train and --catch, train for the most certified recall at this rate.
@@ -45,6 +46,9 @@ pub struct Options {
     /// The number of cheapest evasions to show.
     #[arg(long, value_name = "COUNT", default_value_t = 6)]
     pub evasions: usize,
+    /// The folder for report.html.
+    #[arg(long, value_name = "FOLDER", default_value = "target/audit_csv")]
+    pub out: PathBuf,
     /// The work that the search may spend on one row [default: 33554432].
     #[arg(long, value_name = "WORK")]
     search_budget: Option<usize>,

@@ -20,16 +20,25 @@ fn with_audit<T>(model: &str, text: &str, flags: &str, check: impl Fn(&Job<'_>) 
         .into_iter()
         .chain(eps.split_whitespace())
         .chain(flags.split_whitespace());
-    let options = Options::parse_from(
-        words.map(|word| if word == "FILE" { path.as_os_str() } else { word.as_ref() }),
-    );
+    let words = words.map(|word| if word == "FILE" { path.as_os_str() } else { word.as_ref() });
+    let mut options = Options::parse_from(words);
+    options.out = path.with_extension("out");
     let result = Job::new(&options).map(|audit| check(&audit));
     std::fs::remove_file(&path)?;
     result
 }
 
+/// The errors of our own rules.
+fn ours(job: &Job<'_>) -> Evaluation {
+    let Part { x, y, .. } = &job.cases.part;
+    let theirs = job.model.evaluate(x, y, 0.0).unwrap();
+    job.compare(&mut Report::new(String::new()), &theirs).unwrap().unwrap()
+}
+
 fn rows(model: &str, text: &str, flags: &str) -> Result<String> {
-    with_audit(model, text, flags, |audit| format!("{:?} {:?}", audit.cases.x, audit.cases.labels))
+    with_audit(model, text, flags, |audit| {
+        format!("{:?} {:?}", audit.cases.part.x, audit.cases.labels)
+    })
 }
 
 #[test]
@@ -75,12 +84,12 @@ fn what_does_not_suit_the_model_is_refused() {
             "",
             "\"age\", which the model needs",
         ),
-        ("lightgbm-categories.txt", &codes, "", "nor are most other cells"),
+        ("lightgbm-categories.txt", &codes, "", "most cells of channel are none"),
         ("lightgbm-categories.txt", CLEAN, "--ignore age", "see --frozen"),
         ("lightgbm-categories.txt", CLEAN, "--positive yes", "neither of"),
         ("lightgbm-categories.txt", CLEAN, "--only-rise channel", "holds categories"),
         ("lightgbm-codes.txt", CLEAN, "", "write their codes"),
-        ("xgboost-plain.json", CLEAN, "", "line 2, column 3 (channel): \"web\" is no number"),
+        ("xgboost-plain.json", CLEAN, "", "line 2, column 3 (channel): \"web\" is not a plain"),
         ("xgboost-plain.json", &codes, "--ignore unused", "the model takes 4"),
         ("lightgbm-pickle.bin", CLEAN, "", "a pickle"),
     ] {
@@ -93,19 +102,20 @@ fn what_does_not_suit_the_model_is_refused() {
 fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
     let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
-    let check = |Job { model, cases, attacker, .. }: &Job<'_>| {
-        assert_eq!(
-            model.certified_radius(&cases.x).unwrap().to_vec(),
-            [3.0, 3.0, f64::INFINITY, f64::INFINITY]
-        );
-        let findings = model.audit(&cases.x, &cases.y, 3.0).unwrap().findings;
-        assert!(report::attacks(&findings, attacker).ends_with("100.0%  channel"));
-        let shown = report::evasions(model, cases, &findings, attacker, 1).unwrap();
-        assert!(
-            shown.contains("line 2, \"fine\", passes for \"fraud\" (radius 3):")
-                && shown.contains("channel: \"app\" → "),
-            "{shown}"
-        );
+    let check = |job: &Job<'_>| {
+        let radii = job.model.certified_radius(&job.cases.part.x).unwrap();
+        assert_eq!(radii.to_vec(), [3.0, 3.0, f64::INFINITY, f64::INFINITY]);
+        job.run().unwrap();
+        let page = std::fs::read_to_string(job.options.out.join("report.html")).unwrap();
+        std::fs::remove_dir_all(&job.options.out).unwrap();
+        for part in [
+            "<td>channel</td><td>100.00%</td>",
+            "Line 2, 'fine', passes for 'fraud' (radius 3):",
+            "<li>channel: 'app' → ",
+            "An audit of tests",
+        ] {
+            assert!(page.contains(&part.replace('\'', "&quot;")), "{part} {page}");
+        }
     };
     with_audit("lightgbm-categories.txt", text, flags, check).unwrap();
 }
@@ -120,8 +130,8 @@ fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
     for positive in ["a", "b"] {
         let errors = |flags: &str| {
             let flags = format!("--train FILE --positive {positive} {flags}");
-            let ours = with_audit("xgboost-categories.json", &text, &flags, |audit| audit.rival());
-            let ours = ours.unwrap().unwrap().unwrap();
+            let ours = with_audit("xgboost-categories.json", &text, &flags, ours);
+            let ours = ours.unwrap();
             let mut errors = [ours.negative(), ours.positive()].map(|counts| counts.robust_error());
             errors.rotate_left(usize::from(positive == "a"));
             errors
@@ -138,8 +148,8 @@ fn our_rules_keep_to_a_rate_for_the_label_to_catch() {
     let text = format!("amount,age,channel,unused,kind\n{rows}");
     for (rate, errors) in [(0.1, [0.0, 1.0]), (0.3, [0.2, 0.0])] {
         let flags = format!("--train FILE --catch a --false-positive-rate {rate}");
-        let ours = with_audit("xgboost-categories.json", &text, &flags, |audit| audit.rival());
-        let ours = ours.unwrap().unwrap().unwrap();
+        let ours = with_audit("xgboost-categories.json", &text, &flags, ours);
+        let ours = ours.unwrap();
         assert_eq!([ours.negative(), ours.positive()].map(|counts| counts.clean_error()), errors);
     }
 }
@@ -148,7 +158,7 @@ fn our_rules_keep_to_a_rate_for_the_label_to_catch() {
 fn one_hot_columns_are_named_together_and_frozen_levels_are_told() {
     let text = "amount,job_a,job_b,job_c,kind\n0,1,0,0,x\n1,0,1,0,x\n2,0,0,1,y\n3,1,0,0,y\n";
     let words = |flags| {
-        with_audit("xgboost-plain.json", text, flags, |job| describe::attacker(&job.attacker))
+        with_audit("xgboost-plain.json", text, flags, |job| job.attacker.description.clone())
     };
     assert!(words("--movable JOB_*").unwrap().contains("job_a to job_c to any other category"));
     assert!(

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::labelled::describe::{list, rounded};
-use crate::labelled::{by_label, class, columns};
-use crate::options::AimOptions;
+use robust_linear::pipeline::Word;
+
+use crate::labelled::{Part, by_label, class, columns, positive};
+use crate::options::{AimOptions, Model, Options};
+use crate::review::{Report, rounded};
 use crate::table::Table;
-use crate::tabular::{Kind, Result, Word, flag as truth, number};
+use crate::tabular::Result;
 
 pub struct Aim {
     /// Of two, the second is the positive one.
@@ -25,11 +27,11 @@ struct Direction {
 }
 
 impl Aim {
-    pub fn new(table: &Table, options: &AimOptions) -> Result<Self> {
+    pub fn new(table: &Table, Options { aim: options, model, .. }: &Options) -> Result<Self> {
         let mut labels: Vec<Word> = table.classes.keys().cloned().collect();
         if let Some(positive) = &options.positive {
             if labels.len() > 2 {
-                let (name, count) = (&table.schema.names[table.schema.label], labels.len());
+                let (name, count) = (table.schema.label(), labels.len());
                 return Err(format!(
                     "--positive needs two classes, but the column {name} has {count}; see --label"
                 )
@@ -38,14 +40,13 @@ impl Aim {
             let class = class(&labels, "--positive", positive)?;
             labels.swap(class, 1);
         }
-        let cost = |text: &str| number(text, false).filter(|&cost| cost > 0.0);
         let aim = Self {
             costs: by_label(
                 "--class-cost",
                 &options.class_cost,
                 "LABEL=COST, with a positive cost",
                 &labels,
-                cost,
+                positive,
             )?,
             increasing: directions(table, "--increasing", &options.increasing)?,
             decreasing: directions(table, "--decreasing", &options.decreasing)?,
@@ -57,14 +58,15 @@ impl Aim {
             return Err(format!("{name} is under both --increasing and --decreasing").into());
         }
         let is_free = aim.increasing.is_empty() && aim.decreasing.is_empty();
-        match table.schema.model {
-            Kind::Multiclass | Kind::Piecewise if !is_free => {
-                Err("--increasing and --decreasing need --model linear, additive or trees".into())
-            }
-            Kind::Multiclass if options.false_positive_rate.is_some() => {
-                Err("--false-positive-rate needs --model linear, additive, trees or piecewise"
+        match model {
+            Model::Head | Model::Piecewise if !is_free => {
+                Err("--increasing and --decreasing need --model auto, linear, additive or trees"
                     .into())
             }
+            Model::Head if options.false_positive_rate.is_some() => Err(
+                "--false-positive-rate needs --model auto, linear, additive, trees or piecewise"
+                    .into(),
+            ),
             _ => Ok(aim),
         }
     }
@@ -77,53 +79,59 @@ impl Aim {
     }
 
     /// In plain words, a line for each part.
-    pub fn describe(&self, options: &AimOptions) -> String {
-        let mut text = String::new();
+    pub fn show(&self, report: &mut Report, options: &AimOptions) {
         if let [negative, positive] = &self.labels[..] {
-            text += &format!("The positive label is {positive:?}. --positive changes that.\n");
+            report.text(&format!("The positive label is {positive:?}."));
+            if options.positive.is_none() {
+                report.print("--positive changes that.");
+            }
             if let Some(rate) = options.false_positive_rate {
                 let share = rounded(100.0 * rate);
-                text += &match options.confidence.map(|chance| rounded(100.0 * chance)) {
-                    None => format!("The threshold will flag about {share}% of {negative:?}.\n"),
+                report.text(&match options.confidence.map(|chance| rounded(100.0 * chance)) {
+                    None => format!("The threshold will flag about {share}% of {negative:?}."),
                     Some(chance) => format!(
-                        "The threshold will flag at most {share}% of {negative:?}, with {chance}% confidence.\n"
+                        "The threshold will flag at most {share}% of {negative:?}, with {chance}% confidence."
                     ),
-                };
+                });
             }
             for (columns, side) in [(&self.increasing, "against"), (&self.decreasing, "for")] {
                 if !columns.is_empty() {
                     let named = columns.chunk_by(|a, b| a.name == b.name);
-                    let names = list(named.map(|levels| levels[0].name.clone()), ", ");
-                    text += &format!("A rise never speaks {side} {positive:?}, in: {names}\n");
+                    let names = Vec::from_iter(named.map(|levels| &*levels[0].name)).join(", ");
+                    report.text(&format!("A rise never speaks {side} {positive:?}, in: {names}"));
                 }
             }
         }
-        text.extend(
-            self.costs.iter().map(|(label, cost)| format!("An error on {label:?} costs {cost}.\n")),
-        );
-        text
+        for (label, cost) in &self.costs {
+            report.text(&format!("An error on {label:?} costs {cost}."));
+        }
+        if options.balanced {
+            report.text("Each class has the same weight.");
+        }
     }
 }
 
 /// Each of the model's columns that must rise, or else fall, where one that `flag` lists does.
 fn directions(table: &Table, flag: &str, wanted: &[String]) -> Result<Vec<Direction>> {
+    let (Part { sheet, fields, .. }, schema) = (&table.all, &table.schema);
     let mut directions = Vec::new();
-    for place in columns(&table.sheet, flag, wanted)? {
-        let name = &table.sheet.names[place];
-        let (column, span) = table
-            .schema
-            .spans()
-            .find(|(column, _)| column.place == place)
-            .ok_or(format!("{flag}: the model does not use {name}"))?;
+    for place in columns(sheet, flag, wanted)? {
+        let name = &sheet.names[place];
+        let index = fields.places.iter().position(|&own| own == place);
+        let column =
+            &schema.columns()[index.ok_or(format!("{flag}: the model does not use {name}"))?];
         let unordered =
             format!("{flag}: {name} holds categories, which have no order; write them as numbers");
         // A step from no to yes raises the one level and lowers the other.
-        let is_yes = |word: &Word| truth(&word.text, false).map(|value| value == 1.0);
-        let rises: Option<Vec<bool>> = match &column.categories[..] {
-            [] => Some(vec![true]),
-            levels => levels.iter().map(is_yes).collect(),
+        let (start, rises) = match column.levels() {
+            None => (schema.position(column.name())?, vec![true]),
+            Some(levels) => {
+                let group = schema.groups().into_iter().find(|(own, _)| own == column.name());
+                let rises = levels.iter().map(Word::truth).collect();
+                group.map(|(_, span)| span.start).zip(rises).ok_or(unordered)?
+            }
         };
-        let levels = span.zip(rises.ok_or(unordered)?);
+        let levels = (start..).zip(rises);
         directions.extend(levels.map(|(column, rises)| Direction {
             name: name.clone(),
             column,

@@ -1,35 +1,38 @@
-//! Trains on a CSV file as it is published, tests the model, and saves all that `score_csv` needs.
+//! Trains on a CSV file as it is published, tests the model, and saves a pipeline and a report.
 //!
 //! ```text
-//! cargo run --release --features serde --example fit_csv -- examples/data/wdbc.csv --eps 0.2 --norm inf --standardise
+//! cargo run --release --features serde --example fit_csv -- examples/data/wdbc.csv --model auto --eps 0.2 --standardise
 //! ```
 
 mod aim;
-mod columns;
+mod findings;
+mod folder;
 #[path = "../support/labelled/mod.rs"]
 mod labelled;
 mod options;
 #[path = "../support/plot.rs"]
 mod plot;
-mod report;
+#[path = "../support/review/mod.rs"]
+mod review;
 mod table;
 #[path = "../support/tabular/mod.rs"]
 mod tabular;
+mod train;
 
-use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use aim::Aim;
 use clap::Parser;
-use indicatif::ProgressBar;
-use labelled::{Attacker, Ranking, describe};
+use labelled::{Attacker, Part};
 use options::Options;
-use robust_linear::{
-    AnyModel, Calibrated, Progress, RobustAdditive, RobustCurve, RobustLinear, RobustMulticlass,
-    RobustPiecewise, RobustTrees,
-};
-use table::{Part, Table};
-use tabular::{Kind, Result, Word, in_file};
+use review::{Ranking, Report, Sample, percent};
+use robust_linear::pipeline::{Pipeline, Word};
+use robust_linear::{AnyModel, Calibrated};
+use table::Table;
+use tabular::{Result, in_file};
+
+const N_EVASIONS: usize = 6;
 
 struct Job<'a> {
     options: &'a Options,
@@ -46,218 +49,152 @@ impl<'a> Job<'a> {
         let table = in_file(&options.file, || {
             Table::new(options.dialect.read(&options.file)?.filled_rows(), options)
         })?;
-        let aim = Aim::new(&table, &options.aim)?;
-        let [training, held_out] = table.split(options.seed);
-        let attacker = table.attacker(&training.x, &options.attacker)?;
+        let aim = Aim::new(&table, options)?;
+        let read = |path: &Option<PathBuf>| {
+            path.as_ref().map(|path| in_file(path, || table.read_alike(path, options))).transpose()
+        };
+        let [training, held_out] = match read(&options.calibrate)? {
+            Some(held_out) => [table.all.select(&Vec::from_iter(0..table.all.y.len())), held_out],
+            None => table.split(options.seed),
+        };
+        let norm = options.model.usual_norm();
+        let attacker =
+            Attacker::new(&table.schema, &training, &aim.labels, norm, &options.attacker)?;
         if options.aim.false_positive_rate.is_some() {
             attacker.check_attacks(&aim.labels[1], "--positive")?;
         }
-        let test =
-            options.test.as_ref().map(|path| in_file(path, || table.read_test_file(path, options)));
-        Ok(Self { test: test.transpose()?, options, table, aim, attacker, training, held_out })
+        Ok(Self { test: read(&options.test)?, options, table, aim, attacker, training, held_out })
     }
 
     fn run(&self) -> Result<()> {
-        let Self { options, table, aim, attacker, training, held_out, .. } = self;
-        println!("{}\n{}", report::table(table), aim.describe(&options.aim));
-        println!("{}\n", describe::attacker(attacker));
-        println!(
-            "Training on {} rows, and calibrating on {} others.",
-            training.y.len(),
-            held_out.y.len()
-        );
+        let Self { options, table, aim, attacker, held_out, .. } = self;
+        let (schema, test) = (&table.schema, self.test.as_ref().unwrap_or(held_out));
+        let report = &mut Report::new(format!("A certified model of {}", schema.label()));
+        report.section("The table");
+        let classes =
+            table.classes.iter().map(|(label, rows)| format!("{label:?} ({} rows)", rows.len()));
+        report.text(&format!(
+            "Predicting {}: {}",
+            schema.label(),
+            Vec::from_iter(classes).join(", ")
+        ));
+        report.schema(schema);
+        aim.show(report, &options.aim);
+        report.attacker(attacker);
 
-        if let Some(rate) = options.aim.false_positive_rate {
-            let count = training.y.iter().filter(|&label| *label == aim.labels[0]).count();
-            if rate * (count as f64) < 1.0 {
-                eprintln!(
-                    "warning: {count} training rows of {:?} are too few for that rate; up to about 1 in {count} may be flagged",
-                    aim.labels[0]
-                );
-            }
-        }
+        report.section("Training");
+        let model = self.train(report)?;
+        let calibrated = held_out.run(schema, |x, y| Calibrated::fit(model, x, y))?;
+        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &table.all.x)?;
+        let model = pipeline.model().model();
+        let ranking = self.test_model(report, model, test)?;
+        report.section("What the model has learned");
+        findings::show(report, model, schema, &held_out.x)?;
 
-        if options.aim.confidence.is_some() && options.test.is_none() {
-            eprintln!(
-                "warning: the rows that set the threshold also test it, which flatters it; pass --test"
-            );
-        }
+        let sample = Sample::new(&pipeline, test, usize::MAX)?;
+        let curve = [sample.curve()];
+        report.quiet_section("Smaller and larger attacks");
+        report.chart(&curve)?;
+        report.quiet_section("The cheapest evasions of some test rows");
+        report.text(&sample.evasions(N_EVASIONS)?);
+        report.limits();
 
-        let spinner = ProgressBar::new_spinner();
-        let shown = spinner.clone();
-        let show = move |Progress { stage, rows, objective, .. }: &Progress| {
-            shown.set_message(format!("{stage:?} on {rows} rows: {objective:.5}"));
-            ControlFlow::Continue(())
-        };
-        let model = self.train(show);
-        spinner.finish_and_clear();
-        let model = in_file(&options.file, || {
-            Ok(model.map_err(|error| table.schema.describe(error, &training.lines))?)
-        })?;
-        let model = match options.aim.false_positive_rate.zip(options.aim.confidence) {
-            Some((rate, confidence)) => {
-                with_bound(model, held_out, rate, confidence).map_err(|error| {
-                    format!(
-                        "--confidence, on the held-out rows: {}",
-                        table.schema.describe(error, &held_out.lines)
-                    )
-                })?
-            }
-            None => model,
-        };
-        self.finish(model.clone())?;
-        if let AnyModel::Piecewise(model) = &model {
-            let (pieces, classes) = (model.n_pieces(), model.classes().len());
-            println!("\nHeld-out rows chose {pieces} pieces for the {classes} classes.");
-        }
-        if let AnyModel::Trees(model) = &model {
-            report::print_rules(model, &table.schema);
-        }
-        if let AnyModel::Linear(model) = &model {
-            report::print_weights(model, &table.schema, &training.x);
-        }
-        println!("\nWrote the model and its plots to {}", options.out.display());
+        let out = options.out.display();
+        folder::save(&options.out, &pipeline, &table.layout, report, (&curve, ranking.as_ref()))
+            .map_err(|error| {
+                format!("cannot write to {out}: {error}; choose a folder with --out")
+            })?;
+        eprintln!("\nWrote pipeline.json, report.html and their parts to {out}");
         Ok(())
     }
 
-    fn train(
-        &self,
-        show: impl Fn(&Progress) -> ControlFlow<()> + Send + Sync + 'static,
-    ) -> robust_linear::Result<AnyModel<f64, Word>> {
-        let Self { options, table, aim, attacker, training: Part { x, y, .. }, .. } = self;
-        // The builders have these setters in common, but no trait.
-        macro_rules! builder {
-            ($model:ident) => {{
-                let mut builder = $model::builder().threat(attacker.threat()).balanced(options.aim.balanced);
-                if let [_, positive] = &aim.labels[..] {
-                    builder = builder.positive_class(positive.clone());
-                }
-                for (label, &budget) in &attacker.budgets {
-                    builder = builder.class_budget(label.clone(), budget);
-                }
-                for (label, &cost) in &aim.costs {
-                    builder = builder.class_weight(label.clone(), cost);
-                }
-                builder.seed(options.seed).progress(show)
-            }};
-            ($model:ident with rate) => {
-                match (builder!($model), options.aim.false_positive_rate) {
-                    (builder, Some(rate)) => builder.false_positive_rate(rate),
-                    (builder, None) => builder,
-                }
-            };
-            ($model:ident with rate and directions) => {
-                builder!($model with rate)
-                    .increasing(aim.monotone_columns(true))
-                    .decreasing(aim.monotone_columns(false))
-            };
+    fn train(&self, report: &mut Report) -> Result<AnyModel<f64, Word>> {
+        let Self { options, table: Table { schema, .. }, aim, attacker, training, held_out, test } =
+            self;
+        let [count, others] = [training, held_out].map(|part| part.y.len());
+        report.text(&match &options.calibrate {
+            Some(path) => format!(
+                "Training on all {count} rows, and calibrating on the {others} of {}.",
+                path.display()
+            ),
+            None => format!("Training on {count} rows, and calibrating on {others} others."),
+        });
+        let is_in_training = |part: &Part| options.calibrate.is_some() && part.x == training.x;
+        if [held_out].into_iter().chain(test).any(is_in_training) {
+            report.warn(
+                "--calibrate or --test has the training rows themselves, which flatters the model",
+            );
         }
-        let eps = attacker.eps;
-        Ok(match table.schema.model {
-            Kind::Linear => builder!(RobustLinear with rate and directions).fit(x, y, eps)?.into(),
-            Kind::Additive => {
-                builder!(RobustAdditive with rate and directions).fit(x, y, eps)?.into()
-            }
-            Kind::Trees => {
-                let model = builder!(RobustTrees with rate and directions).fit(x, y, eps)?;
-                model.with_column_names(report::names(&table.schema))?.into()
-            }
-            Kind::Piecewise => builder!(RobustPiecewise with rate).fit(x, y, eps)?.into(),
-            Kind::Multiclass => builder!(RobustMulticlass).fit(x, y, eps)?.into(),
-            Kind::PairwiseLinear => builder!(RobustLinear).fit_pairwise(x, y, eps)?.into(),
-            Kind::PairwiseAdditive => builder!(RobustAdditive).fit_pairwise(x, y, eps)?.into(),
-            Kind::PairwiseTrees => builder!(RobustTrees).fit_pairwise(x, y, eps)?.into(),
-        })
+        let (negative, rate) = (&aim.labels[0], options.aim.false_positive_rate);
+        let count = training.y.iter().filter(|&label| label == negative).count();
+        if rate.is_some_and(|rate| rate * (count as f64) < 1.0) {
+            report.warn(&format!(
+                "{count} training rows of {negative:?} are too few for that rate; up to about 1 in {count} may be flagged"
+            ));
+        }
+        if options.aim.confidence.is_some() && test.as_ref().is_none_or(|test| test.x == held_out.x)
+        {
+            report.warn(
+                "the rows that set the threshold also test it, which flatters it; pass --test",
+            );
+        }
+
+        let model = match training
+            .run(schema, |x, y| train::train((x, y), attacker, aim, options, report))?
+        {
+            AnyModel::Trees(model) => model.with_column_names(schema.feature_names())?.into(),
+            model => model,
+        };
+        let Some((rate, confidence)) = rate.zip(options.aim.confidence) else { return Ok(model) };
+        let bounded =
+            held_out.run(schema, |x, y| model.with_false_positive_bound(x, y, rate, confidence));
+        Ok(bounded.map_err(|error| format!("--confidence, on the held-out rows of {error}"))?)
     }
 
-    /// Tests, calibrates and saves a model of any kind.
-    fn finish(&self, model: AnyModel<f64, Word>) -> Result<()> {
-        let Self { options, table: Table { schema, all, .. }, held_out, .. } = self;
-        let (path, test) =
-            options.test.as_ref().zip(self.test.as_ref()).unwrap_or((&options.file, held_out));
-        let evaluation = model.evaluate(&test.x, &test.y, schema.eps);
-        let evaluation =
-            in_file(path, || Ok(evaluation.map_err(|error| schema.describe(error, &test.lines))?))?;
-        let tested = if self.test.is_some() { "the test file" } else { "those others" };
-        println!("Errors on {tested}:\n");
-        report::print_errors(&evaluation, model.classes(), model.has_exact_certificates());
+    /// There is a ranking if the `test` has rows of both of two classes.
+    fn test_model(
+        &self,
+        report: &mut Report,
+        model: &AnyModel<f64, Word>,
+        test: &Part,
+    ) -> Result<Option<Ranking>> {
+        let Self {
+            options, table: Table { schema, all, .. }, attacker: Attacker { eps, .. }, ..
+        } = self;
+        let evaluation = test.run(schema, |x, y| model.evaluate(x, y, *eps))?;
+        report.section("Errors");
+        report.text(&match &options.test {
+            Some(path) => format!("Errors on the test file, {}:", path.display()),
+            None => "Errors on the rows that calibrate:".into(),
+        });
+        report.errors("The model", &evaluation, model.classes());
+        if !model.has_exact_certificates() && !matches!(model, AnyModel::Trees(_)) {
+            report.text("Under these rules the certificates are cautious: the true robust error may be less.");
+        }
+        let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
+        if let Some((size, label)) = sizes.clone().zip(model.classes()).max() {
+            let error = percent(1.0 - size as f64 / test.y.len() as f64);
+            report.text(&format!("Always answering {label:?} would have an error of {error}."));
+        }
         let remedy = match (model.classes().len(), options.aim.false_positive_rate) {
             (_, Some(_)) => "another --false-positive-rate",
             (2, None) => "--false-positive-rate, --class-cost",
             _ => "--balanced, --class-cost",
         };
-        for problem in report::neglected_classes(model.classes(), &all.y, &model.predict(&all.x)?) {
-            eprintln!("warning: {problem}; try {remedy}, a smaller --eps or more --frozen columns");
-        }
-        let has_both =
-            matches!(evaluation.by_class(), [first, second] if first.rows().min(second.rows()) > 0);
-        let ranking =
-            has_both.then(|| Ranking::new(&model, &test.x, &test.y, schema.eps)).transpose()?;
-        if let Some(ranking) = &ranking {
-            println!("{}\n", ranking.table(options.aim.false_positive_rate, "--positive"));
-        }
-        report::print_importance(&model, schema, &held_out.x)?;
-
-        let curve = model.robust_curve(&test.x, &test.y)?;
-        self.save(&Calibrated::fit(model, &held_out.x, &held_out.y)?, &curve, ranking.as_ref())
-            .map_err(|error| {
-                format!(
-                    "cannot write to {}: {error}; choose a folder with --out",
-                    options.out.display()
-                )
-                .into()
-            })
-    }
-
-    fn save(
-        &self,
-        calibrated: &Calibrated<AnyModel<f64, Word>>,
-        curve: &RobustCurve,
-        ranking: Option<&Ranking>,
-    ) -> Result<()> {
-        let (folder, schema) = (&self.options.out, &self.table.schema);
-        plot::save(&folder.join("curve.svg"), &[report::panel(curve, schema)?])?;
-        match ranking {
-            Some(ranking) => plot::save(&folder.join("roc.svg"), &report::roc_panels(ranking)?)?,
-            // An earlier model's would pass for this one's.
-            None if folder.join("model.json").exists() => {
-                _ = std::fs::remove_file(folder.join("roc.svg"))
-            }
-            None => {}
-        }
-        if let AnyModel::Trees(model) = calibrated.model() {
-            std::fs::write(folder.join("rules.txt"), report::rules(model, schema))?;
-        } else if let Ok(earlier) = std::fs::read_to_string(folder.join("model.json"))
-            && RobustTrees::<f64, Word>::from_json(&earlier).is_ok()
+        for problem in findings::neglected_classes(model.classes(), &all.y, &model.predict(&all.x)?)
         {
-            // Its rules would pass for the new model's.
-            _ = std::fs::remove_file(folder.join("rules.txt"));
+            report.warn(&format!(
+                "{problem}; try {remedy}, a smaller --eps or more --frozen columns"
+            ));
         }
-        std::fs::write(folder.join("model.json"), calibrated.model().to_json()?)?;
-        std::fs::write(folder.join("calibrated.json"), calibrated.to_json()?)?;
-        Ok(std::fs::write(folder.join("columns.json"), serde_json::to_string_pretty(schema)?)?)
+        if model.classes().len() > 2 || sizes.min() == Some(0) {
+            return Ok(None);
+        }
+        let ranking = Ranking::new(model, test, *eps)?;
+        report.section("Other thresholds");
+        ranking.show(report, options.aim.false_positive_rate, "--positive")?;
+        Ok(Some(ranking))
     }
-}
-
-/// The same model, with a threshold that keeps to the `rate` with that `confidence`.
-fn with_bound(
-    model: AnyModel<f64, Word>,
-    Part { x, y, .. }: &Part,
-    rate: f64,
-    confidence: f64,
-) -> robust_linear::Result<AnyModel<f64, Word>> {
-    Ok(match model {
-        AnyModel::Linear(model) => model.with_false_positive_bound(x, y, rate, confidence)?.into(),
-        AnyModel::Additive(model) => {
-            model.with_false_positive_bound(x, y, rate, confidence)?.into()
-        }
-        AnyModel::Trees(model) => model.with_false_positive_bound(x, y, rate, confidence)?.into(),
-        AnyModel::Piecewise(model) => {
-            model.with_false_positive_bound(x, y, rate, confidence)?.into()
-        }
-        // No other kind takes a rate.
-        model => model,
-    })
 }
 
 fn main() -> ExitCode {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
+use robust_linear::Lp;
 
 use crate::labelled::{AttackerOptions, TableOptions, share};
 use crate::tabular::Dialect;
 
-/// Trains a robust classifier on three quarters of a CSV file. The rest calibrate its
-/// probabilities, and test it unless there is a --test file.
+/// Trains a robust classifier on a CSV file. Unless there is a --calibrate file, a random quarter is
+/// held out to calibrate its probabilities. Those rows also test it, unless there is a --test file.
 ///
 /// Give a column by its name, in any letter case, or by its number, counted from 1. Separate
 /// several by commas.
@@ -17,7 +18,10 @@ use crate::tabular::Dialect;
 pub struct Options {
     /// A UTF-8 file with a column of labels, and numbers or categories in the others.
     pub file: PathBuf,
-    /// A second file with the same columns, to test on.
+    /// A file with the same columns, to calibrate on. The model then trains on all of the first.
+    #[arg(long, value_name = "FILE", alias = "calibration")]
+    pub calibrate: Option<PathBuf>,
+    /// A file with the same columns, to test on.
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
     /// The kind of model. With more than two classes, all but a head and pieces train one for
@@ -27,7 +31,7 @@ pub struct Options {
     /// The seed of the split and of the fit.
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// The folder for model.json, calibrated.json, columns.json and the plots.
+    /// The folder for pipeline.json, report.html and their parts.
     #[arg(long, value_name = "FOLDER", default_value = "target/fit_csv")]
     pub out: PathBuf,
     #[command(flatten)]
@@ -70,6 +74,8 @@ pub struct AimOptions {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Model {
+    /// Whichever does best on held-out rows.
+    Auto,
     /// A weight for each column.
     Linear,
     /// A step function for each column, for attacks under --norm inf.
@@ -80,4 +86,13 @@ pub enum Model {
     Piecewise,
     /// Rules whose columns interact, for attacks under --norm inf.
     Trees,
+}
+
+impl Model {
+    pub fn usual_norm(self) -> Lp {
+        match self {
+            Self::Auto | Self::Additive | Self::Trees => Lp::INFINITY,
+            Self::Linear | Self::Head | Self::Piecewise => Lp::TWO,
+        }
+    }
 }

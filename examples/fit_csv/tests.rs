@@ -1,5 +1,5 @@
 use ndarray::array;
-use robust_linear::{Condition, RobustLinear, Rule};
+use robust_linear::{Condition, RobustLinear, RobustPiecewise, RobustTrees, Rule};
 
 use super::*;
 
@@ -18,11 +18,17 @@ fn read(text: &str, flags: &str) -> Result<Table> {
 
 fn attacker(text: &str, flags: &str) -> Result<Attacker> {
     let table = read(text, flags)?;
-    table.attacker(&table.all.x, &options(flags).attacker)
+    let (options, labels) = (options(flags), Vec::from_iter(table.classes.keys().cloned()));
+    Attacker::new(&table.schema, &table.all, &labels, options.model.usual_norm(), &options.attacker)
 }
 
 fn names(table: &Table) -> Vec<&str> {
-    table.schema.columns.iter().map(|column| &*column.name).collect()
+    table.schema.columns().iter().map(|column| column.name()).collect()
+}
+
+/// The spans of the model's columns that an attacker changes as one.
+fn groups(table: &Table) -> Vec<std::ops::Range<usize>> {
+    table.schema.groups().into_iter().map(|(_, span)| span).collect()
 }
 
 #[track_caller]
@@ -33,9 +39,9 @@ fn assert_refused<T>(result: Result<T>, words: &[&str]) {
 
 #[test]
 fn the_aim_names_labels_and_columns_as_the_file_does() {
-    let aim = |flags: &str| Aim::new(&read(MIXED, flags)?, &options(flags).aim);
+    let aim = |flags: &str| Aim::new(&read(MIXED, flags)?, &options(flags));
     let found = aim("--positive 0.0 --decreasing AGE --class-cost 1=2.5").unwrap();
-    assert_eq!(Vec::from_iter(found.labels.iter().map(|label| &*label.text)), ["1", "0"]);
+    assert_eq!(Vec::from_iter(found.labels.iter().map(|label| label.as_str())), ["1", "0"]);
     assert_eq!([true, false].map(|rises| found.monotone_columns(rises)), [vec![], vec![0]]);
     assert_eq!(Vec::from_iter(found.costs), [(found.labels[0].clone(), 2.5)]);
     for (flags, words) in [
@@ -51,7 +57,7 @@ fn the_aim_names_labels_and_columns_as_the_file_does() {
     }
 
     let (text, flags) = ("owes,ok\nyes,x\nno,x\nyes,y\nno,y\n", "--positive x --increasing owes");
-    let found = Aim::new(&read(text, flags).unwrap(), &options(flags).aim).unwrap();
+    let found = Aim::new(&read(text, flags).unwrap(), &options(flags)).unwrap();
     assert_eq!([true, false].map(|rises| found.monotone_columns(rises)), [[1], [0]]);
 }
 
@@ -94,7 +100,7 @@ fn words_become_categories_and_missing_cells_get_a_mark() {
         [40., 0., 1., 0., 0.]
     ];
     assert_eq!(table.all.x, x);
-    assert!(report::table(&table).contains("the median and gets a mark of its own, in: age (40)"));
+    assert!(table.schema.to_string().contains("a stand-in and a mark of its own, in: age (40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
     assert_eq!(read(&respelled, "").unwrap().all.x, x);
     for mark in ["-999", "-999.0"] {
@@ -110,7 +116,7 @@ fn the_last_column_is_the_label_whenever_it_can_be_one() {
         ("kind,size\nx,0.5\ny,1.5\nx,2.5\ny,3.5\n", "kind"),
     ] {
         let schema = read(text, "").unwrap().schema;
-        assert_eq!(schema.names[schema.label], label);
+        assert_eq!(schema.label(), label);
     }
 }
 
@@ -144,8 +150,8 @@ fn doubtful_files_are_refused_with_the_place_and_the_flag() {
 fn the_flags_make_the_attacker_that_they_describe() {
     let flags = "--norm 1 --eps 3 --only-rise age --whole age --scale age=2 --range age=:45 --switch-cost job=2 --budget 1=0";
     let attacker = attacker(MIXED, flags).unwrap();
-    let labels = ["0", "1"].map(|label| Word::new(label, false));
-    let words = describe::attacker(&attacker);
+    let labels = ["0", "1"].map(Word::from);
+    let words = attacker.description;
     for part in
         ["raise age by up to 6 in whole steps", "at a cost of 2", "\"1\" are never attacked"]
     {
@@ -158,14 +164,14 @@ fn the_flags_make_the_attacker_that_they_describe() {
         [45., 0., 0., 1., 0.],
         [45., 0., 1., 0., 0.]
     ];
-    let radii = model.with_threat(attacker.threat()).unwrap().certified_radius(&cooks).unwrap();
+    let radii = model.with_threat(attacker.threat).unwrap().certified_radius(&cooks).unwrap();
     approx::assert_relative_eq!(radii, array![7.0, 2.5, 2.0, 2.0], epsilon = 1e-9);
 }
 
 #[test]
 fn the_norm_suits_the_model_and_unequal_units_get_advice() {
     let text = "rate,amount,ok\n1,1000,x\n2,2000,y\n3,3000,x\n4,4000,y\n";
-    let words = |flags| describe::attacker(&attacker(text, flags).unwrap());
+    let words = |flags| attacker(text, flags).unwrap().description;
     assert!(words("").contains("ℓ2") && words("--model additive").contains("ℓ∞"));
     assert!(words("").contains("rate and amount, which varies 1000 times as much"));
     assert!(!words("--scale amount=500").contains("varies"));
@@ -176,7 +182,7 @@ fn neglected_classes_get_a_warning() {
     let words =
         |text: &str| text.chars().map(|letter| Word::from(letter.to_string())).collect::<Vec<_>>();
     let warnings = |predictions| {
-        report::neglected_classes(
+        findings::neglected_classes(
             &words("abc"),
             &words("aaaaabc").into(),
             &words(predictions).into(),
@@ -209,10 +215,12 @@ fn one_hot_columns_are_attacked_as_categories() {
     let text = "job_a,job_b,red,green,has_free,has_win,has_cash,ok\n\
                 1,0,1,0,1,0,1,0\n0,1,0,1,0,1,0,1\n0,0,1,0,0,0,1,0\n1,0,0,1,0,0,0,1\n";
     let attacker = attacker(text, "--standardise --eps 0.5").unwrap();
-    let found: Vec<_> =
-        attacker.categories.iter().map(|own| (own.members.clone(), own.cost)).collect();
-    assert_eq!(found, [(0..2, 0.5), (2..4, 0.5)]);
-    assert!(describe::attacker(&attacker).contains("flip a 0 or 1 in has_free, has_win, has_cash"));
+    assert_eq!(groups(&read(text, "").unwrap()), [0..2, 2..4, 4..5, 5..6, 6..7]);
+    for part in
+        ["red to green to any other", "cost of 0.5", "flip a 0 or 1 in has_free, has_win, has_cash"]
+    {
+        assert!(attacker.description.contains(part), "{}", attacker.description);
+    }
 }
 
 #[test]
@@ -222,9 +230,9 @@ fn rules_put_categories_and_missing_cells_into_words() {
         Rule::new([Condition::below(1, 0.5), Condition::at_least(3, 0.5)], 1.0),
         Rule::new([Condition::below(0, 0.5), Condition::below(2, 0.5)], 1.0),
     ];
-    let classes = ["0", "1"].map(|label| Word::new(label, false));
-    let model = RobustTrees::from_rules(schema.width(), rules, 0.0, classes).unwrap();
-    let text = report::rules(&model.with_column_names(report::names(&schema)).unwrap(), &schema);
+    let classes = ["0", "1"].map(Word::from);
+    let model = RobustTrees::from_rules(5, rules, 0.0, classes).unwrap();
+    let text = findings::rules(&model.with_column_names(schema.feature_names()).unwrap(), &schema);
     assert!(text.contains("if age is not missing and job = \"cook\"\n"), "{text}");
     assert!(text.contains("if age < 0.5 and job ≠ \"clerk\"\n"), "{text}");
 }
@@ -260,9 +268,56 @@ fn a_run_saves_a_model_and_keeps_names_as_text() {
     let options = Options { test: Some(test.clone()), ..options };
     std::fs::write(&test, "<script>& kind,B,a\nY.,0,7\n").unwrap();
     let part = Job::new(&options).unwrap().test.unwrap();
-    assert_eq!((part.x, &*part.y[0].text), (array![[7.0, 0.0]], "y"));
+    assert_eq!((part.x, part.y[0].as_str()), (array![[7.0, 0.0]], "y"));
     std::fs::write(&test, "<script>& kind,b,a\nz,0,7\n").unwrap();
     assert_refused(Job::new(&options), &["test.csv: line 2", "\"z\" is none of"]);
+    std::fs::remove_dir_all(folder).unwrap();
+}
+
+/// Claims over 60 are fraud in the training file, and more often in the later ones.
+#[test]
+fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
+    let folder = std::env::temp_dir().join(format!("fit_csv-files-{}", std::process::id()));
+    std::fs::create_dir_all(&folder).unwrap();
+    let write = |name: &str, amounts: std::ops::Range<usize>| {
+        let row = |amount| {
+            let kind = if amount > 60 { "<i>fraud" } else { "fine" };
+            format!("{amount},<b>{},{kind}\n", amount % 2)
+        };
+        let text = String::from_iter(amounts.map(row));
+        std::fs::write(folder.join(name), format!("</title><i>amount,shop,<b>kind\n{text}"))
+            .unwrap();
+        folder.join(name)
+    };
+    let options = Options {
+        file: write("old.csv", 0..80),
+        calibrate: Some(write("later.csv", 30..90)),
+        test: Some(write("<i>last.csv", 50..100)),
+        out: folder.clone(),
+        ..options("--model auto --eps 2")
+    };
+    let job = Job::new(&options).unwrap();
+    assert_eq!([job.training.y.len(), job.held_out.y.len()], [80, 60]);
+    job.run().unwrap();
+
+    let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
+    let page = read("report.html");
+    assert!(!page.contains("<i>") && !page.contains("<b>"), "{page}");
+    for part in [
+        "&lt;/title&gt;&lt;i&gt;amount by up to 2",
+        "of 50 test rows",
+        "passes for",
+        "<svg",
+        "not covered",
+    ] {
+        assert!(page.contains(part), "{part}");
+    }
+    // Programs for version 0.2 read the pipeline's parts.
+    let whole = Pipeline::<String>::from_json(&read("pipeline.json")).unwrap();
+    let parts = Pipeline::from_folder(&read("columns.json"), &read("calibrated.json")).unwrap();
+    let record = [("shop", "<b>1"), ("</title><i>amount", "70")];
+    assert_eq!(whole.decide(record).unwrap().label, "<i>fraud");
+    assert_eq!(whole.decide(record), parts.decide(record));
     std::fs::remove_dir_all(folder).unwrap();
 }
 
@@ -280,7 +335,7 @@ fn a_run_trains_for_the_named_label() {
         String::from_iter(["amount,kind\n".into()].into_iter().chain((0..800).map(row))),
     )
     .unwrap();
-    for kind in ["linear", "additive", "trees"] {
+    for kind in ["auto", "linear", "additive", "trees"] {
         let flags = format!(
             "--model {kind} --positive FRAUD --budget legit=0 --increasing amount --false-positive-rate 0.1 --confidence 0.9"
         );
@@ -305,9 +360,8 @@ fn one_hot_columns_are_one_category_however_they_are_spelled() {
         let text = text.replace('0', no).replace('1', yes);
         let table = read(&text, "").unwrap();
         assert_eq!(table.all.x.row(1), array![0., 1., 0., 3., 0., 1.]);
-        let found = attacker(&text, "").unwrap().categories;
         // A flag on its own stays a category, so that the attacker can flip it.
-        assert_eq!(found.iter().map(|own| own.members.clone()).collect::<Vec<_>>(), [4..5, 0..3]);
+        assert_eq!(groups(&table), [0..3, 3..4, 4..6]);
     }
 }
 
@@ -322,16 +376,15 @@ fn one_hot_columns_are_found_with_a_level_dropped_or_a_row_missing() {
     ] {
         let (table, attacker) = (read(&text, "").unwrap(), attacker(&text, "--eps 0.2").unwrap());
         // A model that looks only at `cook` is one switch from its other answer on every row.
-        let mut weights = vec![0.0; table.schema.width()];
+        let mut weights = vec![0.0; table.all.x.ncols()];
         weights[1] = 1.0;
         let model = robust_linear::RobustLinear::from_weights(&weights, -0.5, [0, 1]).unwrap();
-        let radii = model.with_threat(attacker.threat()).unwrap().certified_radius(&table.all.x);
+        let radii = model.with_threat(attacker.threat).unwrap().certified_radius(&table.all.x);
         assert!(radii.unwrap().iter().all(|&radius| radius <= 0.2), "{text}");
-        assert_eq!(attacker.categories.len(), 1, "{text}");
+        assert_eq!(table.schema.groups().len(), 2, "{text}");
     }
-    assert!(
-        read(&format!("years,cook,pilot,ok\n{}", rows.repeat(2)), "").unwrap().one_hot.is_empty()
-    );
+    let too_few = read(&format!("years,cook,pilot,ok\n{}", rows.repeat(2)), "").unwrap();
+    assert_eq!(groups(&too_few), [0..1, 1..2, 2..3]);
 }
 
 #[test]

@@ -3,10 +3,12 @@
 use std::io::Write;
 
 use csv::{QuoteStyle, WriterBuilder};
+use robust_linear::pipeline::{Certificate, Word};
 
-use crate::decision::{Certificate, Decision, N_REASONS, Outcome, Scorer};
+use crate::scoring::Scored;
 use crate::tabular::{Result, Sheet, folded, is_number};
 
+const N_REASONS: usize = 3;
 const FIGURES: [&str; 6] = [
     "prediction",
     "probability",
@@ -24,11 +26,11 @@ const LONGEST_NUMBER: usize = 400;
 pub fn write(
     file: &mut dyn Write,
     delimiter: char,
-    scorer: &Scorer<'_>,
+    labels: &[Word],
     sheet: &Sheet,
-    outcomes: &[Outcome],
+    scored: &[Scored],
+    has_evasions: bool,
 ) -> Result<()> {
-    let schema = scorer.schema;
     let delimiter = if delimiter.is_ascii() { delimiter } else { ',' };
     let mut writer = WriterBuilder::new()
         .delimiter(delimiter as u8)
@@ -36,34 +38,32 @@ pub fn write(
         .from_writer(file);
     let mut header = [sheet.names.clone(), FIGURES.map(String::from).into()].concat();
     header.extend((1..=N_REASONS).map(|rank| format!("reason_{rank}")).chain(["notes".into()]));
-    let notes = header.len() - 1;
-    if let [_, positive] = scorer.model().classes() {
+    let place_of_notes = header.len() - 1;
+    if let [_, positive] = labels {
         // A table of credit applicants may well have a score of its own.
         let has_score = sheet.names.iter().any(|name| folded(name) == "score");
         let score = if has_score { "model_score" } else { "score" };
-        header.extend([score.into(), format!("probability_of_{}", positive.text)]);
+        header.extend([score.into(), format!("probability_of_{positive}")]);
     }
+    header.extend(has_evasions.then(|| "evasion".into()));
     writer.write_record(header.iter().map(|cell| as_text(cell, delimiter)))?;
 
-    let places = schema.places(sheet)?;
-    for (row, outcome) in sheet.rows.iter().zip(outcomes) {
+    for (row, Scored { decision, notes }) in sheet.rows.iter().zip(scored) {
         let mut cells: Vec<String> =
             (0..sheet.names.len()).map(|column| row.cell(column).into()).collect();
-        if let Ok(decision) = outcome {
-            cells
-                .extend([decision.prediction.text.clone(), format!("{:.4}", decision.probability)]);
+        if let Some(decision) = decision {
+            cells.extend([decision.label.to_string(), format!("{:.4}", decision.probability)]);
             cells.extend(decision.certificate.as_ref().map(certified_figures).unwrap_or_default());
-            cells.extend(decision.reasons.iter().map(|&(column, part)| {
-                let (name, cell) = (&schema.columns[column].name, row.cell(places[column]));
-                format!("{name} = {cell} ({:.0}%)", 100.0 * part)
-            }));
+            cells.extend(decision.reasons.iter().take(N_REASONS).map(ToString::to_string));
         }
-        cells.resize(notes, String::new());
-        cells.push(
-            outcome.as_ref().map_or_else(String::clone, |decision| decision.notes.join("; ")),
-        );
-        if let &Ok(Decision { positive: Some([score, probability]), .. }) = outcome {
-            cells.extend([truncated(score), format!("{probability:.6}")]);
+        cells.resize(place_of_notes, String::new());
+        cells.push(notes.join("; "));
+        if let Some(decision) = decision {
+            if let [_, probability] = decision.probabilities[..] {
+                cells.extend([truncated(decision.score), format!("{probability:.6}")]);
+            }
+            let changes = decision.certificate.iter().flat_map(|own| &own.evasion).flatten();
+            cells.push(Vec::from_iter(changes.map(ToString::to_string)).join("; "));
         }
         cells.resize(header.len(), String::new());
         writer.write_record(cells.iter().map(|cell| as_text(cell, delimiter)))?;

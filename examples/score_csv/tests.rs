@@ -1,5 +1,6 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::scoring::EMPTY_ROW;
 use super::*;
 
 /// Approves if `income − 10 + 4·[job is cook] ≥ 0`, with that score for its logit. A refused
@@ -58,6 +59,22 @@ fn rows_get_the_figures_of_their_closed_forms() {
         ]
     );
     assert_eq!(score("9,Cook\n").unwrap()[1], lines[1].replace("007,Cook,9", "9,Cook"));
+}
+
+#[test]
+fn a_pipelines_own_file_scores_alike_and_can_give_evasions() {
+    let path = |name| std::env::temp_dir().join(format!("score_csv-{}-{name}", std::process::id()));
+    let [model, file, out] = ["pipeline.json", "new.csv", "scored.csv"].map(path);
+    let pipeline = Pipeline::<String>::from_folder(COLUMNS, CALIBRATED).unwrap();
+    let text = "job,income\nclerk,6\n";
+    std::fs::write(&model, pipeline.to_json().unwrap()).unwrap();
+    std::fs::write(&file, text).unwrap();
+    let defaults = Options::parse_from(["score_csv", "unused.csv", "--evasions"]);
+    let options = Options { file, model, out: Some(out.clone()), ..defaults };
+    run(&options).unwrap();
+    let (scored, plain) = (read_to_string(&out).unwrap().replace('"', ""), score(text).unwrap());
+    assert_eq!(scored, format!("{},evasion\n{},job: clerk → cook\n", plain[0], plain[1]));
+    [options.model, options.file, out].iter().for_each(|own| std::fs::remove_file(own).unwrap());
 }
 
 #[test]

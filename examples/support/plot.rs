@@ -32,12 +32,18 @@ pub struct Panel {
     pub series: Vec<Series>,
 }
 
-/// Draws the panels two abreast.
+#[allow(dead_code, reason = "`audit_csv` only puts charts into its report")]
 pub fn save(path: &Path, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
     std::fs::create_dir_all(path.parent().unwrap_or(path))?;
+    Ok(std::fs::write(path, svg(panels)?)?)
+}
+
+/// Draws the panels two abreast. Their text is escaped.
+pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
     let (rows, columns) = (panels.len().div_ceil(2), panels.len().min(2));
-    let page = SVGBackend::new(path, (PANEL_SIZE.0 * columns as u32, PANEL_SIZE.1 * rows as u32))
-        .into_drawing_area();
+    let (mut text, size) =
+        (String::new(), (PANEL_SIZE.0 * columns as u32, PANEL_SIZE.1 * rows as u32));
+    let page = SVGBackend::with_string(&mut text, size).into_drawing_area();
     page.fill(&WHITE)?;
     for (area, panel) in page.split_evenly((rows, columns)).iter().zip(panels) {
         let [x, y] = panel.ranges();
@@ -48,7 +54,9 @@ pub fn save(path: &Path, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
             [false, false] => panel.draw(area, x, y)?,
         }
     }
-    Ok(page.present()?)
+    page.present()?;
+    drop(page);
+    Ok(text)
 }
 
 impl Panel {

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use robust_linear::Lp;
+use robust_linear::pipeline::{Spelling, Word};
 
-use crate::tabular::{Result, Sheet, Word, folded};
-
-const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
+use crate::tabular::{Dialect, Result, Sheet, folded};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "File")]
@@ -36,16 +35,9 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    /// All the cells that mean "missing". In a column of floats, pandas writes -999 as -999.0.
-    pub fn missing_marks(&self) -> Vec<String> {
-        let whole = self.missing.iter().filter(|mark| mark.parse::<i64>().is_ok());
-        let as_floats = whole.map(|mark| format!("{mark}.0"));
-        USUALLY_MISSING
-            .map(String::from)
-            .into_iter()
-            .chain(self.missing.clone())
-            .chain(as_floats)
-            .collect()
+    pub fn spelling(&self, dialect: &Dialect) -> Spelling {
+        let spelling = Spelling::default().missing(&self.missing).not_missing(&self.not_missing);
+        spelling.decimal_comma(dialect.decimal_comma)
     }
 }
 
@@ -55,8 +47,8 @@ pub struct AttackerOptions {
     /// The attack's radius, in the columns' units.
     #[arg(long)]
     pub eps: f64,
-    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: 2, or
-    /// inf for an additive model and for trees].
+    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: inf,
+    /// but 2 to train a linear model, a head or pieces].
     #[arg(long)]
     pub norm: Option<Lp>,
     /// Measure each number's change in its column's standard deviations.
@@ -124,6 +116,10 @@ pub fn columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize
     Ok(places)
 }
 
+pub fn positive(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0)
+}
+
 /// Reads a rate or a confidence.
 pub fn share(text: &str) -> std::result::Result<f64, &'static str> {
     let share = text.parse().ok().filter(|&share| share > 0.0 && share < 1.0);
@@ -132,7 +128,7 @@ pub fn share(text: &str) -> std::result::Result<f64, &'static str> {
 
 /// The class of the label that a value of `flag` names.
 pub fn class(labels: &[Word], flag: &str, wanted: &str) -> Result<usize> {
-    let class = labels.iter().position(|known| *known == Word::new(wanted.trim(), false));
+    let class = labels.iter().position(|known| *known == Word::from(wanted.trim()));
     let none = if labels.len() == 2 { "neither" } else { "none" };
     Ok(class.ok_or(format!("{flag}: {wanted:?} is {none} of the labels {labels:?}"))?)
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use robust_linear::pipeline::Spelling;
+
 use super::flags::TableOptions;
-use crate::tabular::{Cell, Result, Row, Sheet, is_number, unquoted};
+use crate::tabular::{Result, Row, Sheet, is_number};
 
 /// The sheet, and whether its names are the file's own.
-pub fn sheet(rows: Vec<Row>, options: &TableOptions, missing: &[String]) -> Result<(Sheet, bool)> {
+pub fn sheet(rows: Vec<Row>, options: &TableOptions, spelling: &Spelling) -> Result<(Sheet, bool)> {
     let header = match (options.header, &*options.names) {
-        (None, []) => find(&rows, missing)?,
-        (None | Some(0), names) => return Ok((without_header(rows, names, missing)?, false)),
+        (None, []) => find(&rows, spelling)?,
+        (None | Some(0), names) => return Ok((without_header(rows, names, spelling)?, false)),
         (Some(line), []) => {
             let header = rows.iter().position(|row| row.line == line);
             header.ok_or(format!("--header: line {line} is empty"))?
@@ -19,7 +21,7 @@ pub fn sheet(rows: Vec<Row>, options: &TableOptions, missing: &[String]) -> Resu
     Ok((Sheet::below(header, rows)?, true))
 }
 
-fn without_header(rows: Vec<Row>, names: &[String], missing: &[String]) -> Result<Sheet> {
+fn without_header(rows: Vec<Row>, names: &[String], spelling: &Spelling) -> Result<Sheet> {
     let width = Sheet::width_of(&rows);
     if names.is_empty() {
         return Sheet::new((1..=width).map(|number| format!("column {number}")).collect(), rows);
@@ -31,21 +33,21 @@ fn without_header(rows: Vec<Row>, names: &[String], missing: &[String]) -> Resul
         )
         .into());
     }
-    if !looks_like_data(&rows, missing) {
+    if !looks_like_data(&rows, spelling) {
         eprintln!("warning: line {} looks like a header, but --names makes it data", rows[0].line);
     }
     Sheet::new(names.iter().map(|name| name.trim().replace(char::is_control, " ")).collect(), rows)
 }
 
 /// The first row that is about as full as the data, past any titles.
-fn find(rows: &[Row], missing: &[String]) -> Result<usize> {
+fn find(rows: &[Row], spelling: &Spelling) -> Result<usize> {
     let mut counts = BTreeMap::new();
     rows.iter().for_each(|row| *counts.entry(row.filled().count()).or_insert(0) += 1);
     let usual = counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width);
     // A data frame's index column has no name.
     let is_full = |row: &Row| row.filled().count() + usize::from(row.cell(0).is_empty()) >= usual;
     let header = rows.iter().position(is_full).unwrap_or(0);
-    if looks_like_data(&rows[header..], missing) {
+    if looks_like_data(&rows[header..], spelling) {
         let line = rows[header].line;
         return Err(format!("line {line} looks like data, not column names; if there is no header, pass --header 0 or --names A,B,…; if there is one, pass --header LINE, and check --delimiter").into());
     }
@@ -53,9 +55,8 @@ fn find(rows: &[Row], missing: &[String]) -> Result<usize> {
 }
 
 /// Whether more cells of the first row are like those below them than are words above numbers.
-fn looks_like_data(rows: &[Row], missing: &[String]) -> bool {
-    let is_number = |cell: &str| is_number(unquoted(cell));
-    let is_missing = |cell: &str| Cell::is_missing(cell, missing);
+fn looks_like_data(rows: &[Row], spelling: &Spelling) -> bool {
+    let is_missing = |cell: &str| spelling.is_missing(cell);
     let vote = |column: usize| {
         let first = rows[0].cell(column);
         let below = || rows[1..].iter().map(|row| row.cell(column));

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::tabular::{Marks, Result, Row, Sheet, Word, number, unquoted};
+use robust_linear::pipeline::{Spelling, Word};
+
+use crate::tabular::{Result, Row, Sheet};
 
 /// A column with more distinct numbers is taken for a measurement, unless --label names it.
 const MOST_NUMBERED_CLASSES: usize = 30;
@@ -10,23 +12,23 @@ const MOST_NUMBERED_CLASSES: usize = 30;
 /// Each label with the rows that have it.
 pub type Classes = BTreeMap<Word, Vec<usize>>;
 
-pub fn group(sheet: &Sheet, column: usize, decimal_comma: bool) -> Classes {
+pub fn group(sheet: &Sheet, column: usize, spelling: &Spelling) -> Classes {
     let mut classes = Classes::new();
     for (index, row) in sheet.rows.iter().enumerate() {
-        classes.entry(Word::new(row.cell(column), decimal_comma)).or_default().push(index);
+        classes.entry(spelling.word(row.cell(column))).or_default().push(index);
     }
     classes
 }
 
 /// The last of the `candidates` if it can be a label, or else the only column of words that can.
-pub fn choose(sheet: &Sheet, candidates: &[usize], decimal_comma: bool) -> Result<usize> {
+pub fn choose(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Result<usize> {
     let &last =
         candidates.last().ok_or("no column is left that has values and is not under --ignore")?;
     let has_words = |&column: &usize| {
-        let is_word = |row: &&Row| number(unquoted(row.cell(column)), decimal_comma).is_none();
+        let is_word = |row: &&Row| spelling.number(row.cell(column)).is_none();
         2 * sheet.rows.iter().filter(is_word).count() > sheet.rows.len()
     };
-    let classes = |column| group(sheet, column, decimal_comma);
+    let classes = |column| group(sheet, column, spelling);
     let repeats = |classes: &Classes| (2..=sheet.rows.len() / 2).contains(&classes.len());
     let words: Vec<usize> = candidates.iter().copied().filter(has_words).collect();
 
@@ -53,18 +55,13 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], decimal_comma: bool) -> Resul
 }
 
 /// The classes of a training file, of which there are at least two, with two rows each.
-pub fn read(
-    sheet: &Sheet,
-    column: usize,
-    marks: &Marks<'_>,
-    decimal_comma: bool,
-) -> Result<Classes> {
+pub fn read(sheet: &Sheet, column: usize, spelling: &Spelling) -> Result<Classes> {
     sheet.check_reaches(column)?;
-    let classes = group(sheet, column, decimal_comma);
+    let classes = group(sheet, column, spelling);
     for (label, rows) in &classes {
         // One of just two labels means something, even if it is NA.
         let is_missing =
-            label.text.is_empty() || (classes.len() > 2 && marks.is_missing(&label.text));
+            label.as_str().is_empty() || (classes.len() > 2 && spelling.is_missing(label.as_str()));
         let problem = match rows.len() {
             _ if is_missing => {
                 "is a missing label; fill it in, delete the row, keep it with --not-missing"

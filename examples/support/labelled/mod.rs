@@ -1,14 +1,12 @@
 //! What `fit_csv` and `audit_csv` share: a labelled file, and an attacker of its columns.
 
 mod attacker;
-pub mod describe;
 mod flags;
 pub mod header;
 pub mod labels;
-pub mod one_hot;
-mod ranking;
+mod part;
 
-pub use attacker::{Attacker, Rules};
+pub use attacker::Attacker;
 #[allow(unused_imports, reason = "no example uses them all")]
-pub use flags::{AttackerOptions, TableOptions, by_label, class, column, columns, share};
-pub use ranking::Ranking;
+pub use flags::{AttackerOptions, TableOptions, by_label, class, column, columns, positive, share};
+pub use part::{Part, distinct_fields, learn};

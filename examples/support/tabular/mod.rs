@@ -1,14 +1,14 @@
-//! What the examples for CSV files share: from a CSV file to a model's rows.
+//! What the examples for CSV files share: from a file to the records that a schema reads.
 
+mod layout;
 mod rows;
-mod schema;
 mod sheet;
-mod word;
+mod text;
 
+pub use layout::{Layout, PlacedColumn};
 pub use rows::{Dialect, Row};
-pub use schema::*;
-pub use sheet::Sheet;
-pub use word::{Word, flag, folded, is_number, number, unquoted};
+pub use sheet::{Fields, Sheet, Tally};
+pub use text::{folded, is_number, unquoted};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -16,13 +16,6 @@ pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 pub const ERRORS_LEGEND: &str = "\
 The robust error counts rows that are wrong, or that an allowed attack could make wrong.
 The bound is on the robust error of new rows like these.";
-
-/// Warns once of `n_rows` that have the same problem, of which `complaint` names the first.
-pub fn warn(complaint: &str, n_rows: usize) {
-    let others =
-        if n_rows > 1 { format!(" (the first of {n_rows} such rows)") } else { String::new() };
-    eprintln!("warning: {complaint}{others}");
-}
 
 /// Runs a `job` on the file at `path`, and names the file in its error.
 pub fn in_file<T>(path: &std::path::Path, job: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use csv::StringRecord;
 
-use super::{Result, number};
+use super::{Result, is_number};
 
 /// In order of preference. A comma comes last because it also turns up inside numbers and names.
 const DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
@@ -116,8 +116,7 @@ fn doubtful_point(rows: &[Row]) -> Option<(usize, &str)> {
         })
     };
     let cells = rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell)));
-    let mut pointed =
-        cells.filter(|(_, cell)| cell.contains('.') && number(cell, false).is_some()).peekable();
+    let mut pointed = cells.filter(|(_, cell)| cell.contains('.') && is_number(cell)).peekable();
     let first = *pointed.peek()?;
     pointed.all(|(_, cell)| could_be_thousands(cell)).then_some(first)
 }

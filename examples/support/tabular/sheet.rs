@@ -1,14 +1,71 @@
 //! Rows of text under their columns' names.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Result, Row, Word, folded, unquoted};
+use robust_linear::Error;
+use robust_linear::pipeline::{Schema, Spelling, Word};
+
+use super::{Result, Row, folded, unquoted};
+
+const SHORT_ROW: &str = "is absent, so the row's other cells may have shifted";
 
 pub struct Sheet {
     /// Empty for a column with no name.
     pub names: Vec<String>,
     /// There is at least one, and none is wider than the names.
     pub rows: Vec<Row>,
+}
+
+/// Some of a sheet's columns, under the names that a schema has for them.
+#[derive(Clone)]
+pub struct Fields {
+    pub names: Vec<String>,
+    pub places: Vec<usize>,
+}
+
+/// Problems that many rows may share, each with its first message and its count.
+#[derive(Default)]
+pub struct Tally(BTreeMap<String, (String, usize)>);
+
+impl Fields {
+    pub fn of_schema(schema: &Schema, places: Vec<usize>) -> Self {
+        Self { names: schema.columns().iter().map(|own| own.name().into()).collect(), places }
+    }
+
+    pub fn cells<'a>(&self, row: &'a Row) -> impl Iterator<Item = &'a str> {
+        self.places.iter().map(|&place| row.cell(place))
+    }
+
+    pub fn place_of(&self, name: &str) -> usize {
+        self.names.iter().position(|own| own == name).map_or(0, |index| self.places[index])
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, problem: String, message: impl FnOnce() -> String) {
+        self.0.entry(problem).or_insert_with(|| (message(), 0)).1 += 1;
+    }
+
+    pub fn add_cell(&mut self, sheet: &Sheet, row: &Row, place: usize, problem: &str) {
+        self.add(format!("{place:9} {problem}"), || sheet.complain(row, place, problem));
+    }
+
+    /// A note on a `row` that lacks its last cells. It may have been cut off, or have lost an
+    /// earlier one.
+    pub fn add_if_short(&mut self, sheet: &Sheet, row: &Row) -> Option<String> {
+        let last = sheet.names.len() - 1;
+        (row.cells.len() <= last && row.extent() > 0).then(|| {
+            self.add_cell(sheet, row, last, SHORT_ROW);
+            format!("{} {SHORT_ROW}", sheet.names[last])
+        })
+    }
+
+    pub fn warn(self) {
+        for (message, count) in self.0.into_values() {
+            let others = (count > 1).then(|| format!(" (the first of {count} such rows)"));
+            eprintln!("warning: {message}{}", others.unwrap_or_default());
+        }
+    }
 }
 
 impl Sheet {
@@ -78,16 +135,14 @@ impl Sheet {
     }
 
     /// Each row's label as it is spelled among the `known` ones, if it is one.
-    pub fn labels(&self, column: usize, known: &[Word], decimal_comma: bool) -> Vec<Option<Word>> {
+    pub fn labels(&self, column: usize, known: &[Word], spelling: &Spelling) -> Vec<Option<Word>> {
         let known = BTreeSet::from_iter(known);
-        let label = |row: &Row| {
-            known.get(&Word::new(row.cell(column), decimal_comma)).map(|&own| own.clone())
-        };
+        let label = |row: &Row| known.get(&spelling.word(row.cell(column))).map(|&own| own.clone());
         let labels: Vec<_> = self.rows.iter().map(label).collect();
         let mut pairs =
             self.rows.iter().zip(&labels).filter_map(|(row, label)| Some((row, label.as_ref()?)));
-        if let Some((row, label)) =
-            pairs.find(|(row, label)| row.cell(column).ends_with('.') != label.text.ends_with('.'))
+        if let Some((row, label)) = pairs
+            .find(|(row, label)| row.cell(column).ends_with('.') != label.as_str().ends_with('.'))
         {
             let remark = format!(
                 "is read as {label:?}; a full stop at the end of a label makes no difference"
@@ -95,6 +150,21 @@ impl Sheet {
             eprintln!("note: {}", self.complain(row, column, &remark));
         }
         labels
+    }
+
+    /// A library's `error` about the `fields` of one `row`, in the file's own terms.
+    pub fn restate(&self, error: Error, fields: &Fields, row: &Row) -> String {
+        match error {
+            Error::Cell { column, problem, .. } => {
+                let is_about_marks = problem.contains("decimal mark");
+                let advice = if is_about_marks { "; see --decimal-comma" } else { "" };
+                self.complain(row, fields.place_of(&column), &(problem + advice))
+            }
+            Error::Overflow { row: Some(_), .. } => {
+                format!("line {} has a number that is too large for the model", row.line)
+            }
+            error => error.to_string(),
+        }
     }
 
     /// A message about one cell.

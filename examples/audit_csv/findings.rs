@@ -1,0 +1,95 @@
+//! What the audit says of the model's columns and rules.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use ndarray::Array2;
+use robust_linear::pipeline::{Schema, Word};
+use robust_linear::{Condition, Finding, RobustTrees, Rule};
+
+use crate::review::{Report, percent};
+use crate::tabular::Result;
+
+const MOST_LISTED: usize = 10;
+/// Rules are ranked on about so many rows.
+const RANKING_ROWS: usize = 500;
+
+/// The numbers by what their rise can do to the model's score.
+pub fn directions(model: &RobustTrees<f64, Word>, schema: &Schema) -> String {
+    let mut groups = BTreeMap::<&str, Vec<&str>>::new();
+    for (column, own) in
+        schema.columns().iter().enumerate().filter(|(_, own)| own.levels().is_none())
+    {
+        let effect = match (model.is_increasing(column), model.is_decreasing(column)) {
+            (Ok(true), Ok(true)) => "makes no difference",
+            (Ok(true), _) => "never lowers it",
+            (_, Ok(true)) => "never raises it",
+            (Ok(false), Ok(false)) => "can move it either way",
+            _ => "was too hard to decide",
+        };
+        groups.entry(effect).or_default().push(own.name());
+    }
+    let mut text = format!("For the score of {:?}, a rise in a number", model.classes()[1]);
+    text.extend(
+        groups.into_iter().map(|(effect, names)| format!("\n  {effect}: {}", names.join(", "))),
+    );
+    text
+}
+
+/// The columns that attacks use most.
+pub fn show_attacks(report: &mut Report, findings: &[Finding<f64>], schema: &Schema) {
+    let attacks = Vec::from_iter(findings.iter().filter_map(|finding| match finding {
+        Finding::Broken(edits) if !edits.is_empty() => Some(edits),
+        _ => None,
+    }));
+    let mut uses = Vec::new();
+    for (name, span) in schema.groups() {
+        let count = attacks
+            .iter()
+            .filter(|edits| edits.iter().any(|own| span.contains(&own.column)))
+            .count();
+        uses.extend((count > 0).then_some((Reverse(count), name)));
+    }
+    uses.sort();
+    report.text(&format!("Rows that were right, and that an attack breaks: {}", attacks.len()));
+    let row = |(Reverse(count), name)| vec![name, percent(count as f64 / attacks.len() as f64)];
+    if !uses.is_empty() {
+        report.table(
+            &["column", "attacks that change it"],
+            uses.into_iter().take(MOST_LISTED).map(row).collect(),
+        );
+    }
+}
+
+/// The leaves whose values lie farthest from their own means, on average over the rows `x`.
+pub fn main_rules(
+    model: &RobustTrees<f64, Word>,
+    schema: &Schema,
+    x: &Array2<f64>,
+) -> Result<String> {
+    let rows = Vec::from_iter(x.outer_iter().step_by(x.nrows().div_ceil(RANKING_ROWS)));
+    let ranked = |rule: Rule<f64>| {
+        let passes = |row: &ndarray::ArrayView1<'_, f64>, test: &Condition<f64>| {
+            test.holds(row[test.column])
+        };
+        let held =
+            rows.iter().filter(|row| rule.conditions.iter().all(|test| passes(row, test))).count();
+        (rule.value.abs() * (held * (rows.len() - held)) as f64, rule)
+    };
+    let mut rules = Vec::from_iter(model.rules().into_iter().map(ranked));
+    rules.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+    let heading = format!(
+        "The most important of its {} leaves, where positive means {:?}:",
+        rules.len(),
+        model.classes()[1]
+    );
+    let main = rules.into_iter().take(MOST_LISTED).map(|(_, rule)| rule);
+    let mut listed = RobustTrees::from_rules(x.ncols(), main, 0.0, [0, 1])?
+        .with_column_names(schema.feature_names())?;
+    for column in 0..x.ncols() {
+        if let Some(levels) = model.categories(column) {
+            listed = listed.with_categories(column, levels)?;
+        }
+    }
+    Ok(listed.to_string().lines().skip(1).fold(heading, |text, line| text + "\n  " + line))
+}

@@ -1,0 +1,99 @@
+//! From the flags to a fit.
+
+use std::ops::ControlFlow;
+
+use indicatif::ProgressBar;
+use ndarray::{Array1, Array2};
+use robust_linear::pipeline::Word;
+use robust_linear::{
+    AnyModel, Progress, Result, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
+    RobustTrees,
+};
+
+use crate::aim::Aim;
+use crate::labelled::Attacker;
+use crate::options::{Model, Options};
+use crate::review::{Report, percent};
+
+/// The `report` gets the table of any choice.
+pub fn train(
+    (x, y): (&Array2<f64>, &Array1<Word>),
+    attacker: &Attacker,
+    aim: &Aim,
+    options: &Options,
+    report: &mut Report,
+) -> Result<AnyModel<f64, Word>> {
+    let spinner = ProgressBar::new_spinner();
+    let shown = spinner.clone();
+    let show = move |Progress { stage, rows, objective, .. }: &Progress| {
+        shown.set_message(format!("{stage:?} on {rows} rows: {objective:.5}"));
+        ControlFlow::Continue(())
+    };
+    // The builders have these setters in common, but no trait.
+    macro_rules! builder {
+        ($model:ident) => {{
+            let mut builder = $model::builder().threat(attacker.threat.clone()).balanced(options.aim.balanced);
+            if let [_, positive] = &aim.labels[..] {
+                builder = builder.positive_class(positive.clone());
+            }
+            for (label, &budget) in &attacker.budgets {
+                builder = builder.class_budget(label.clone(), budget);
+            }
+            for (label, &cost) in &aim.costs {
+                builder = builder.class_weight(label.clone(), cost);
+            }
+            builder.seed(options.seed).progress(show)
+        }};
+        ($model:ident with rate) => {
+            match (builder!($model), options.aim.false_positive_rate) {
+                (builder, Some(rate)) => builder.false_positive_rate(rate),
+                (builder, None) => builder,
+            }
+        };
+        ($model:ident with rate and directions) => {
+            builder!($model with rate)
+                .increasing(aim.monotone_columns(true))
+                .decreasing(aim.monotone_columns(false))
+        };
+    }
+    let eps = attacker.eps;
+    let model = match (options.model, aim.labels.len()) {
+        (Model::Linear, 2) => {
+            builder!(RobustLinear with rate and directions).fit(x, y, eps)?.into()
+        }
+        (Model::Additive, 2) => {
+            builder!(RobustAdditive with rate and directions).fit(x, y, eps)?.into()
+        }
+        (Model::Trees, 2) => builder!(RobustTrees with rate and directions).fit(x, y, eps)?.into(),
+        (Model::Linear, _) => builder!(RobustLinear).fit_pairwise(x, y, eps)?.into(),
+        (Model::Additive, _) => builder!(RobustAdditive).fit_pairwise(x, y, eps)?.into(),
+        (Model::Trees, _) => builder!(RobustTrees).fit_pairwise(x, y, eps)?.into(),
+        (Model::Piecewise, _) => builder!(RobustPiecewise with rate).fit(x, y, eps)?.into(),
+        (Model::Head, _) => builder!(RobustMulticlass).fit(x, y, eps)?.into(),
+        (Model::Auto, _) => {
+            let choice = builder!(AnyModel with rate and directions).choose(x, y, eps)?;
+            spinner.finish_and_clear();
+            let tried = choice.trials.iter().filter_map(|trial| {
+                let [clean, certified] = trial.errors.as_ref().ok()?.map(percent);
+                Some(vec![trial.kind.into(), clean, certified, format!("{:.1?}", trial.time)])
+            });
+            let errors = if options.aim.false_positive_rate.is_some() {
+                "missed positive rows"
+            } else {
+                "errors"
+            };
+            report.text(&format!(
+                "The kind of model is {}, chosen by the {errors} on a part of the training rows:",
+                choice.trials[choice.winner].kind
+            ));
+            report.table_printed_as(
+                &choice.to_string(),
+                &["kind", "clean", "certified", "time"],
+                tried.collect(),
+            );
+            choice.model
+        }
+    };
+    spinner.finish_and_clear();
+    Ok(model)
+}

@@ -1,0 +1,11 @@
+//! The report that `fit_csv` and `audit_csv` print, and write as one HTML file.
+
+mod evasions;
+mod ranking;
+mod report;
+mod sample;
+mod sections;
+
+pub use ranking::Ranking;
+pub use report::{Report, percent, rounded};
+pub use sample::Sample;

@@ -1,0 +1,73 @@
+//! Where the training file had its columns, by which another file's are found.
+
+use std::collections::HashSet;
+
+use robust_linear::pipeline::Schema;
+use serde::Deserialize;
+
+use super::{Fields, Result, Row, Sheet, folded, unquoted};
+
+/// These are fields of `columns.json`.
+#[derive(Deserialize)]
+pub struct Layout {
+    /// Every column of the training file, in order.
+    pub names: Vec<String>,
+    pub has_header: bool,
+    /// The label's place among those.
+    pub label: usize,
+    /// One for each of the schema's.
+    pub columns: Vec<PlacedColumn>,
+}
+
+#[derive(Deserialize)]
+pub struct PlacedColumn {
+    pub name: String,
+    pub place: usize,
+}
+
+impl Layout {
+    /// Another file's `rows` under their names. It may go without a header if the training file
+    /// did.
+    pub fn sheet(&self, rows: Vec<Row>) -> Result<Sheet> {
+        let wanted: HashSet<String> =
+            self.columns.iter().map(|column| folded(unquoted(&column.name))).collect();
+        let names_most = |row: &Row| {
+            2 * row.cells.iter().filter(|cell| wanted.contains(&folded(unquoted(cell)))).count()
+                >= wanted.len()
+        };
+        if let Some(header) = rows.iter().position(names_most) {
+            return Sheet::below(header, rows);
+        }
+        let (mut names, width) = (self.names.clone(), Sheet::width_of(&rows));
+        if width + 1 == names.len() && self.label < names.len() {
+            names.remove(self.label);
+        }
+        if self.has_header || width != names.len() {
+            let names = &self.names;
+            return Err(format!("no line names the columns, and its rows have {width} cells; check --delimiter, or add a header like {names:?}").into());
+        }
+        eprintln!(
+            "note: no line names the columns, so they are taken in the order of the training file"
+        );
+        Sheet::new(names, rows)
+    }
+
+    /// Where `sheet` has the column that was at `place` in training.
+    pub fn locate(&self, sheet: &Sheet, place: usize) -> Result<Option<usize>> {
+        match self.names.get(place) {
+            Some(_) if sheet.names == self.names => Ok(Some(place)),
+            Some(name) => sheet.find(name),
+            None => Err("columns.json is damaged".into()),
+        }
+    }
+
+    /// Where `sheet` has each of the `schema`'s columns.
+    pub fn fields(&self, sheet: &Sheet, schema: &Schema) -> Result<Fields> {
+        let place = |column: &PlacedColumn| {
+            let lacking =
+                || format!("no column is called {:?}, which the model needs", column.name);
+            Ok(self.locate(sheet, column.place)?.ok_or_else(lacking)?)
+        };
+        Ok(Fields::of_schema(schema, self.columns.iter().map(place).collect::<Result<_>>()?))
+    }
+}
