@@ -54,7 +54,7 @@ def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, rep
             np.save(f"{folder}/{part}", data.x if part == "x" else getattr(data.x, part))
         np.save(f"{folder}/y", data.y)
         Path(folder, "model").write_bytes(model)
-        if method in ("piecewise", "trees", "tree-pairs", "rare"):
+        if method in ("piecewise", "trees", "tree-pairs", "rare", "kinds"):
             np.save(f"{folder}/x_test", data.x_test)
             np.save(f"{folder}/y_test", data.y_test)
         if repeats > 1:
@@ -206,6 +206,23 @@ def cells_of_trees(driver: str, splits: list[Split], is_pairs: bool, eps: float)
     return [f"{plain_error:.1f}%, {plain_seconds:.2f} s", *shares, f"{size:.0f}", f"{seconds:.2f} s"]
 
 
+def choice(driver: str, fashion: Path) -> None:
+    head("data", "attack", "best kind", "its error", "the choice's", "its time", "the choice's")
+    kinds, cases = ["pieces", "linear", "additive", "rules", "linear pairs"], []
+    for name, splits, attacks in [*datasets.unseen(), *datasets.many_classes(fashion)]:
+        for norm, eps in dict(attacks).items():
+            chosen, *singles = np.mean([run_driver(driver, "kinds", s, norm, eps, 1)["figures"] for s in splits], 0)
+            # Of kinds that tie, the quickest counts.
+            error, seconds, kind = min((round(error, 9), time, kind) for (error, time), kind in zip(singles, kinds))
+            cases.append([100 * error, 100 * chosen[0], seconds, chosen[1]])
+            shares, times = (f"{own:.1f}%" for own in cases[-1][:2]), (f"{own:.3f} s" for own in cases[-1][2:])
+            line(name, f"{NORMS[norm]} {eps}", kind, *shares, *times)
+    *errors, own_times, times_of_choice = np.transpose(cases)
+    line("mean", "", "", *(f"{np.mean(own):.2f}%" for own in errors), "", "")
+    ratios, in_all = times_of_choice / own_times, times_of_choice.sum() / own_times.sum()
+    print(f"\nRatio of times: {in_all:.1f} in all, geometric mean {gmean(ratios):.1f}, median {np.median(ratios):.1f}")
+
+
 def rare(driver: str, fashion: Path) -> None:
     head("data", "ε", "convex", "balanced", "linear", "additive", "rules", "LightGBM", "flagged", "times")
     recalls = []
@@ -327,7 +344,7 @@ def scaling(driver: str, _: Path) -> None:
 
 
 def main() -> None:
-    every = [unseen, accuracy, few, additive, classes, pieces, trees, rare, audits]
+    every = [unseen, accuracy, few, additive, classes, pieces, trees, choice, rare, audits]
     every += [speed, solver, sparse, edits, scaling]
     parts = {part.__name__: part for part in every}
     parser = argparse.ArgumentParser(description=__doc__)

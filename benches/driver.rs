@@ -9,8 +9,8 @@ use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    Audit, Classifier, Csr, Features, Finding, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
-    RobustPiecewise, RobustTrees, StepFunction, Threat,
+    AnyModel, Audit, Classifier, Csr, Features, Finding, Lp, RobustAdditive, RobustLinear,
+    RobustMulticlass, RobustPiecewise, RobustTrees, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -46,6 +46,8 @@ enum Method {
     TreePairs,
     /// Several fits for a rare class, and what each catches of those rows at 1% false positives.
     Rare,
+    /// The fit that chooses, and then each kind on its own.
+    Kinds,
     /// Trains nothing, and audits the file `model` in the folder.
     Audit,
 }
@@ -114,6 +116,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
             )
         }
         Method::Rare => rare(job, x, &y, &Test::read(job)?),
+        Method::Kinds => kinds(job, x, &y, &Test::read(job)?),
         Method::Audit => Ok(audit(job, x, &y)?),
         Method::LinearPairs => {
             measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
@@ -175,6 +178,35 @@ fn rare(
         RobustAdditive::builder().false_positive_rate(RATE),
         RobustTrees::builder().false_positive_rate(RATE)
     );
+    Ok(json!({ "figures": figures, "seconds": 0.0 }))
+}
+
+/// Each fit's certified test error and time.
+fn kinds(
+    job: &Job,
+    x: &impl Features<f64>,
+    y: &Array1<f64>,
+    test: &Test,
+) -> robust_linear::Result<Value> {
+    let &Job { norm, eps, .. } = job;
+    macro_rules! judge {
+        ($($model:ident.$fit:ident $(.$field:ident)?),*) => {vec![$({
+            let began = Instant::now();
+            let model = $model::builder().norm(norm).$fit(x, y, eps)?$(.$field)?;
+            let seconds = began.elapsed().as_secs_f64();
+            [model.robust_error(&test.x, &test.y, eps)?, seconds]
+        }),*]};
+    }
+    let mut figures = judge!(AnyModel.choose.model, RobustPiecewise.fit);
+    figures.extend(match y.iter().all(|label| label.abs() == 1.0) {
+        true => judge!(RobustLinear.fit, RobustAdditive.fit, RobustTrees.fit),
+        false => judge!(
+            RobustMulticlass.fit,
+            RobustAdditive.fit_pairwise,
+            RobustTrees.fit_pairwise,
+            RobustLinear.fit_pairwise
+        ),
+    });
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
