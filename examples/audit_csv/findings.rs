@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView1};
 use robust_linear::pipeline::{Schema, Word};
-use robust_linear::{Condition, Finding, RobustTrees, Rule};
+use robust_linear::{Finding, RobustTrees};
 
 use crate::review::{Report, percent};
 use crate::tabular::Result;
@@ -61,26 +61,34 @@ pub fn show_attacks(report: &mut Report, findings: &[Finding<f64>], schema: &Sch
     }
 }
 
-/// The leaves whose values lie farthest from their own means, on average over the rows `x`.
+/// The leaves that move their trees' scores most, over the rows `x`.
 pub fn main_rules(
     model: &RobustTrees<f64, Word>,
     schema: &Schema,
     x: &Array2<f64>,
 ) -> Result<String> {
     let rows = Vec::from_iter(x.outer_iter().step_by(x.nrows().div_ceil(RANKING_ROWS)));
-    let ranked = |rule: Rule<f64>| {
-        let passes = |row: &ndarray::ArrayView1<'_, f64>, test: &Condition<f64>| {
-            test.holds(row[test.column])
+    let (mut rules, mut tree, mut reached) = (Vec::new(), Vec::new(), 0);
+    for rule in model.rules() {
+        let holds = |row: &&ArrayView1<'_, f64>| {
+            rule.conditions.iter().all(|own| own.holds(row[own.column]))
         };
-        let held =
-            rows.iter().filter(|row| rule.conditions.iter().all(|test| passes(row, test))).count();
-        (rule.value.abs() * (held * (rows.len() - held)) as f64, rule)
-    };
-    let mut rules = Vec::from_iter(model.rules().into_iter().map(ranked));
+        let count = rows.iter().filter(holds).count();
+        tree.push((count as f64 / rows.len() as f64, rule));
+        reached += count;
+        // A tree ends once its leaves hold every row. Its mean is no part of what it has learned.
+        if reached >= rows.len() {
+            let mean: f64 = tree.iter().map(|(share, rule)| share * rule.value).sum();
+            for (share, mut rule) in tree.drain(..) {
+                rule.value -= mean;
+                rules.push((share * rule.value.abs(), rule));
+            }
+            reached = 0;
+        }
+    }
     rules.sort_by(|(a, _), (b, _)| b.total_cmp(a));
     let heading = format!(
-        "The most important of its {} leaves, where positive means {:?}:",
-        rules.len(),
+        "The leaves that matter most, less their trees' means, where positive means {:?}:",
         model.classes()[1]
     );
     let main = rules.into_iter().take(MOST_LISTED).map(|(_, rule)| rule);

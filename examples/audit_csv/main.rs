@@ -107,6 +107,13 @@ impl<'a> Job<'a> {
             report.text(&format!("It says 1 from a raw score of {cut} up, which is usually a probability of {probability}."));
         }
         report.schema(schema);
+        let gaps = schema.columns().iter().zip(part.x.columns());
+        let gaps = Vec::from_iter(
+            gaps.filter(|(_, x)| x.iter().any(|x| x.is_nan())).map(|(own, _)| own.name()),
+        );
+        if !gaps.is_empty() {
+            report.text(&format!("Some cells are missing in: {}", gaps.join(", ")));
+        }
         report.attacker(attacker);
 
         let Audit { findings, evaluation: theirs, .. } =
@@ -127,6 +134,7 @@ impl<'a> Job<'a> {
         findings::show_attacks(report, &findings, schema);
         if options.evasions > 0 {
             report.section("The cheapest evasions of some rows");
+            report.print("The cheapest evasions of some rows:");
             report.text(&sample.evasions(options.evasions)?);
         }
         if options.directions {

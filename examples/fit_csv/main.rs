@@ -23,7 +23,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use aim::Aim;
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use labelled::{Attacker, Part};
 use options::Options;
 use review::{Ranking, Report, Sample, percent};
@@ -119,6 +119,8 @@ impl<'a> Job<'a> {
             ),
             None => format!("Training on {count} rows, and calibrating on {others} others."),
         });
+        let kind = options.model.to_possible_value().filter(|own| own.get_name() != "auto");
+        kind.inspect(|own| report.text(&format!("The kind of model is {}.", own.get_name())));
         let is_in_training = |part: &Part| options.calibrate.is_some() && part.x == training.x;
         if [held_out].into_iter().chain(test).any(is_in_training) {
             report.warn(

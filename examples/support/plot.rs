@@ -110,14 +110,21 @@ impl Panel {
             .x_label_area_size(42)
             .y_label_area_size(if self.logarithmic[1] { 92 } else { 74 })
             .build_cartesian_2d(x, y)?;
-        let number = |value: &f64| format!("{}", *value as f32);
+        // On a linear axis, the tick at 0 may carry the rounding error of the steps to it.
+        let ranges = self.ranges();
+        let tick = |axis: usize, value: f64| {
+            let is_zero = !self.logarithmic[axis]
+                && value.abs() < 1e-9 * (ranges[axis].end - ranges[axis].start);
+            if is_zero { "0".into() } else { (value as f32).to_string() }
+        };
+        let (x_tick, y_tick) = (|value: &f64| tick(0, *value), |value: &f64| tick(1, *value));
         let mut mesh = chart.configure_mesh();
         mesh.x_desc(self.labels[0])
             .y_desc(self.labels[1])
             .label_style(("sans-serif", 15))
             .x_labels(6)
-            .x_label_formatter(&number)
-            .y_label_formatter(&number);
+            .x_label_formatter(&x_tick)
+            .y_label_formatter(&y_tick);
         mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.08)).draw()?;
 
         for ((series, code), line) in self.series.iter().zip(COLOURS.iter().cycle()).zip(1..) {

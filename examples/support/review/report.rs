@@ -26,8 +26,10 @@ impl Report {
     }
 
     pub fn section(&mut self, title: &str) {
-        self.print("");
         self.is_printed = true;
+        if !self.body.is_empty() {
+            self.print("");
+        }
         self.body.push(html! { h2 { (title) } });
     }
 
