@@ -20,6 +20,8 @@
 //! | To | See |
 //! | --- | --- |
 //! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
+//! | Let held-out rows choose the kind of model | [`AnyModel::choose`], and [`Chooser`] for options |
+//! | Train on records of text, and decide on one | `pipeline`, with the `serde` feature |
 //! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
 //! | Train rules whose columns interact, which do better still, and take missing values | [`RobustTrees`] |
 //! | Train several hyperplanes for each class, which does far better under ℓ2 | [`RobustPiecewise`] |
@@ -35,8 +37,8 @@
 //! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
 //!
-//! The Cargo features are `serde` to save and read models, `sprs` to take its matrices, and
-//! `lapack` or `openblas-system` to factor matrices with LAPACK. None is on by default.
+//! The Cargo features are `serde` to save and read models and for pipelines, `sprs` to take its
+//! matrices, and `lapack` or `openblas-system` to factor matrices with LAPACK. None is on by default.
 
 #![forbid(unsafe_code)]
 
@@ -89,15 +91,14 @@ pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreeArrays, TreesB
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/additive.md")]
+#[doc = include_str!("../docs/choosing.md")]
 #[doc = include_str!("../docs/data.md")]
 #[doc = include_str!("../docs/decisions.md")]
 #[doc = include_str!("../docs/edits.md")]
-#[doc = include_str!("../docs/multiclass.md")]
-#[doc = include_str!("../docs/piecewise.md")]
 #[doc = include_str!("../docs/rare.md")]
 #[doc = include_str!("../docs/threat-models.md")]
-#[doc = include_str!("../docs/trees.md")]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/audit.md"))]
 #[cfg_attr(feature = "serde", doc = include_str!("../docs/format.md"))]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/replacing.md"))]
+#[cfg_attr(feature = "serde", doc = include_str!("../docs/serving.md"))]
 struct Manual;

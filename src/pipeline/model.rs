@@ -103,8 +103,8 @@ impl<L: Label> Pipeline<L> {
         Self { schema: self.schema.with_spelling(spelling), ..self }
     }
 
-    /// Whether a decision looks for the cheapest evasion, as it does by default. For a piecewise
-    /// model that takes most of its time. This is not saved.
+    /// Whether a decision looks for the cheapest evasion, as it does by default. With many pieces
+    /// that takes most of its time. This is not saved.
     #[must_use]
     pub fn with_evasions(self, finds_evasions: bool) -> Self {
         Self { finds_evasions, ..self }
