@@ -38,7 +38,8 @@
 //! | Compare with other methods | [`baselines`], [`synthetic`] |
 //!
 //! The Cargo features are `serde` to save and read models and for pipelines, `sprs` to take its
-//! matrices, and `lapack` or `openblas-system` to factor matrices with LAPACK. None is on by default.
+//! matrices, and `lapack` or `openblas-system` to factor matrices with LAPACK. None is on by
+//! default.
 
 #![forbid(unsafe_code)]
 

@@ -72,7 +72,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         self.rivals.head.owners.iter().map(|&class| self.classes[class].clone()).collect()
     }
 
-    /// The label of each class. Of two, the second is the positive one. A fit puts more in rising order.
+    /// The label of each class. Of two, the second is the positive one. A fit sorts more.
     pub fn classes(&self) -> &[L] {
         &self.classes
     }

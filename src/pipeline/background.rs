@@ -12,7 +12,7 @@ use super::column::{Column, Value};
 use super::schema::Schema;
 use crate::numeric::order::sort_by_key;
 
-const N_QUANTILES: usize = 50;
+pub(super) const N_QUANTILES: usize = 50;
 
 /// The same number of values for each of a schema's columns.
 #[derive(Clone, Debug)]

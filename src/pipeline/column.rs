@@ -19,8 +19,11 @@ pub struct Column {
     pub(super) levels: Vec<Word>,
     lookup: Lookup,
     pub(super) stand_in: f64,
+    /// Whether a mark of missing cells follows its values.
     pub(super) has_missing: bool,
-    /// Whether it is a number that is 0 or 1, and may be spelled `True` or `no` too.
+    /// Whether a missing cell is usual, although it has no mark.
+    pub(super) expects_missing: bool,
+    /// Whether it holds yes or no, which any cell may spell as `1`, `True` or `y`.
     pub(super) is_flag: bool,
     /// The least and the greatest number that it was learned from.
     pub(super) seen: Option<[f64; 2]>,
@@ -83,8 +86,9 @@ impl Column {
 
     pub(super) fn new(name: String, form: Form, levels: Vec<Word>) -> Self {
         let lookup = Lookup::new(levels.iter().map(Word::as_str));
-        let (has_missing, is_flag) = (false, false);
-        Self { name, form, levels, lookup, stand_in: f64::NAN, has_missing, is_flag, seen: None }
+        let (has_missing, expects_missing, is_flag, seen) = Default::default();
+        let stand_in = f64::NAN;
+        Self { name, form, levels, lookup, stand_in, has_missing, expects_missing, is_flag, seen }
     }
 
     pub(super) fn check(&self) -> Result<()> {
@@ -115,16 +119,22 @@ impl Column {
     /// The meaning of a trimmed `cell`, or else what is wrong with it. A category may be spelled as
     /// a missing cell is.
     pub(super) fn read(&self, cell: &str, spelling: &Spelling) -> Result<Value, &'static str> {
+        let flag = || self.is_flag.then(|| spelling.flag(cell))?;
         if !self.levels.is_empty() {
+            let same_answer = || {
+                let answer = flag()?;
+                self.levels.iter().position(|own| own.truth().map(f64::from) == Some(answer))
+            };
             return Ok(match self.lookup.exact(cell) {
                 Some(level) => Value::Level(level),
                 None if spelling.is_missing_category(cell) => Value::Missing,
-                None => {
-                    self.lookup.alike(&spelling.word(cell)).map_or(Value::Unknown, Value::Level)
-                }
+                None => self
+                    .lookup
+                    .alike(&spelling.word(cell))
+                    .or_else(same_answer)
+                    .map_or(Value::Unknown, Value::Level),
             });
         }
-        let flag = || self.is_flag.then(|| spelling.flag(cell))?;
         match spelling.number(cell).or_else(flag) {
             _ if spelling.is_missing_number(cell) => Ok(Value::Missing),
             Some(number) => Ok(Value::Number(number)),
@@ -167,7 +177,7 @@ impl Column {
         let found = match value {
             Value::Number(number) => Some(spelling.write(number)),
             Value::Level(level) => Some(self.levels[level].as_str().trim().into()),
-            Value::Missing => spelling.missing.iter().cloned().find(reads_so),
+            Value::Missing => spelling.missing.iter().find(|&own| reads_so(own)).cloned(),
             Value::Unknown => {
                 (1..=self.levels.len() + 1).map(|count| ANY_OTHER.repeat(count)).find(reads_so)
             }
@@ -180,7 +190,9 @@ impl Column {
         let passes_gaps_on = self.form != Form::Categories && self.stand_in.is_nan();
         match (value, self.seen) {
             (Value::Unknown, _) => Some(NoteKind::UnseenCategory),
-            (Value::Missing, _) if !self.has_missing && !passes_gaps_on => {
+            (Value::Missing, _)
+                if !(self.has_missing || self.expects_missing || passes_gaps_on) =>
+            {
                 Some(NoteKind::UnseenMissing)
             }
             (Value::Number(number), Some([low, high])) => {

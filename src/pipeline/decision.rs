@@ -70,12 +70,18 @@ pub struct Change {
 
 impl fmt::Display for Reason {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} = {} ({:.0}%)", self.column, self.cell, 100.0 * self.share)
+        let (column, percent) = (&self.column, 100.0 * self.share);
+        match &*self.cell {
+            "" => write!(formatter, "{column} is missing ({percent:.0}%)"),
+            cell => write!(formatter, "{column} = {cell} ({percent:.0}%)"),
+        }
     }
 }
 
 impl fmt::Display for Change {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}: {:?} → {:?}", self.column, self.from, self.to)
+        let shown =
+            |cell: &str| if cell.is_empty() { "missing".into() } else { format!("{cell:?}") };
+        write!(formatter, "{}: {} → {}", self.column, shown(&self.from), shown(&self.to))
     }
 }

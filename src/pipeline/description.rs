@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::column::{Column, Form};
 use super::moves::Moves;
 use super::schema::{Schema, list};
-use super::word::in_full;
+use super::word::rounded;
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_values;
 
@@ -15,8 +15,10 @@ const UNEQUAL_SPREADS: f64 = 100.0;
 type Number<'a> = (&'a Column, &'a Moves);
 
 pub(super) fn describe(schema: &Schema, norm: Lp, moves: &[Moves], size: f64) -> String {
-    let is_category =
-        |run: &Range<usize>| run.len() > 1 || schema.columns[run.start].form != Form::Number;
+    let is_category = |run: &Range<usize>| {
+        schema.one_hot.binary_search_by_key(&run.start, |own| own.start).is_ok()
+            || schema.columns[run.start].form != Form::Number
+    };
     let open = schema.runs().filter(|run| moves[run.clone()].iter().any(Moves::is_open));
     let (categories, numbers): (Vec<_>, Vec<_>) = open.partition(is_category);
     let numbers = numbers.iter().map(|run| (&schema.columns[run.start], &moves[run.start]));
@@ -82,6 +84,9 @@ fn switch(schema: &Schema, moves: &[Moves], run: Range<usize>, size: f64) -> Str
     let open = Vec::from_iter(run.clone().filter(|&column| moves[column].is_open()));
     if cost > size {
         format!("(no switch of {name}, which would cost {cost})")
+    } else if run.len() == 1 && moves[run.start].may_rise != moves[run.start].may_fall {
+        let way = if moves[run.start].may_rise { "no to yes" } else { "yes to no" };
+        format!("switch {name} only from {way}, at a cost of {cost}")
     } else if open.len() < run.len() {
         let levels = list(open.iter().map(|&column| schema.columns[column].name.clone()), ", ");
         format!("switch {name} only among {levels} and an unknown category, at a cost of {cost}")
@@ -99,7 +104,7 @@ fn shift((column, moves): Number<'_>, size: f64) -> String {
     let reach = size * moves.scale;
     let reach = match moves.is_whole {
         true => format!("{} in whole steps", (reach + 1e-9).floor()),
-        false => in_full(format!("{reach:.3e}").parse().unwrap_or(reach)),
+        false => rounded(reach),
     };
     let limits = match moves.range {
         [low, high] if low.is_finite() || high.is_finite() => format!(", within {low} to {high}"),

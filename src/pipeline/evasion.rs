@@ -12,6 +12,9 @@ use crate::error::Result;
 use crate::norm::{Lp, as_lp};
 use crate::threat::Edit;
 
+/// Trying to do without an edit costs a prediction, so a longer list stays as it is.
+const MOST_TO_PRUNE: usize = 128;
+
 /// The record has these `cells`, which give that `row` and that `verdict`.
 pub(super) fn cheapest_evasion<L: Label>(
     schema: &Schema,
@@ -36,10 +39,13 @@ pub(super) fn cheapest_evasion<L: Label>(
     let Some(mut edits) = evasion.map(|own| own.edits) else { return Ok(None) };
 
     // Under ℓ∞ all but the largest change are free, so an attack makes many that it does not need.
-    if as_lp(model.threat().norm()) == Some(Lp::INFINITY) {
-        for run in schema.runs() {
-            let is_other = |edit: &&Edit<f64>| !run.contains(&schema.column_at(edit.column));
-            let others = Vec::from_iter(edits.iter().filter(is_other).copied());
+    if as_lp(model.threat().norm()) == Some(Lp::INFINITY) && edits.len() <= MOST_TO_PRUNE {
+        // The two halves of a switch stand or fall together.
+        let site =
+            |edit: &Edit<f64>| model.attacker().column(edit.column).group().ok_or(edit.column);
+        for tried in edits.clone() {
+            let others =
+                Vec::from_iter(edits.iter().copied().filter(|own| site(own) != site(&tried)));
             if (1..edits.len()).contains(&others.len())
                 && flips(model, rows, verdict.class, &others)?
             {

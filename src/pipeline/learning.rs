@@ -11,7 +11,7 @@ use super::schema::{Schema, faulty_cell};
 use super::spelling::Spelling;
 use super::word::{Lookup, Word, number, unquoted};
 use crate::error::{Error, Result, check};
-use crate::numeric::order::sort_values;
+use crate::numeric::order::{sort_by_key, sort_values};
 
 /// A column is taken for identifiers or free text if it has more categories than the first, or more
 /// than the second and nearly one for each row.
@@ -19,9 +19,12 @@ const MOST_CATEGORIES: usize = 1000;
 const FEW_CATEGORIES: usize = 10;
 /// More whole numbers than this, of which none repeats, may be identifiers.
 const FEW_SERIAL_NUMBERS: usize = 50;
+/// Whole numbers of one length may be codes if each has this many rows, and so many unused numbers
+/// lie between them.
+const SPARSE_CODES: f64 = 10.0;
 
 impl Schema {
-    /// Learns a column for each of the `names` but the `label`, from `records` with a cell for each.
+    /// Learns a column for each of the `names` but the `label`, from `records` of as many cells.
     ///
     /// A column in which most different cells are numbers holds numbers, with its median as the
     /// stand-in. Any other holds categories. Either gets a [mark](Column::with_missing) if it has
@@ -145,8 +148,19 @@ impl Learner<'_> {
             flags.remove(index);
         }
 
-        let (one_hot, is_flag) = (one_hot::runs(&flags), flags.iter().map(Option::is_some));
-        let is_flag: Vec<bool> = is_flag.collect();
+        let mut one_hot = one_hot::runs(&flags);
+        // A declared number that is written as words has no values between its two.
+        let is_lone_word = |&index: &usize| {
+            let place = places[index];
+            matches!(self.roles[place], Role::Declared(_))
+                && flags[index].as_ref().is_some_and(|flag| flag.may_join)
+                && self.records.column(place).all(|cell| self.spelling.number(cell).is_none())
+                && !one_hot.iter().any(|run| run.contains(&index))
+        };
+        let lone = Vec::from_iter((0..places.len()).filter(is_lone_word));
+        one_hot.extend(lone.into_iter().map(|index| index..index + 1));
+        sort_by_key(&mut one_hot, |run| run.start as f64);
+        let is_flag = Vec::from_iter(flags.iter().map(Option::is_some));
         for &place in one_hot.iter().flat_map(|run| &places[run.clone()]) {
             if matches!(self.roles[place], Role::Unknown) {
                 self.roles[place] = Role::Level;
@@ -180,9 +194,9 @@ impl<'a> Learner<'a> {
     fn flag(&self, place: usize) -> Option<Flag<'a>> {
         let takes_gaps = match &self.roles[place] {
             Role::Category => return None,
-            Role::Declared(column) if column.form != Form::Number => return None,
+            Role::Declared(column) if !column.levels.is_empty() => return None,
             // A group has no place for another stand-in than 0.
-            Role::Declared(column) => column.stand_in == 0.0,
+            Role::Declared(column) => column.stand_in == 0.0 && !column.has_missing,
             _ => true,
         };
         let value = |cell| match self.spelling.is_missing(cell) {
@@ -190,7 +204,8 @@ impl<'a> Learner<'a> {
             false => self.spelling.flag(cell),
         };
         let values: Array1<f64> = self.records.column(place).map(value).collect::<Option<_>>()?;
-        let may_join = takes_gaps || !values.iter().any(|value| value.is_nan());
+        let is_code = matches!(&self.roles[place], Role::Declared(own) if own.form == Form::Codes);
+        let may_join = !is_code && (takes_gaps || !values.iter().any(|value| value.is_nan()));
         Some(Flag { name: &self.records.names[place], values, may_join })
     }
 
@@ -220,9 +235,23 @@ impl<'a> Learner<'a> {
                 &format!("has several kinds of missing cell, {gaps:?}, which count as one"),
             );
         }
-        let column =
+        let is_abbreviation =
+            |cell: &&str| cell.len() == 2 && cell.bytes().all(|own| own.is_ascii_uppercase());
+        if is_category && gaps == ["NA"] && filled.iter().any(is_abbreviation) {
+            self.warn(
+                place,
+                "has \"NA\" as missing; if that is a category, list it as not missing",
+            );
+        }
+        let mut column =
             if is_category { self.categories(place) } else { self.numbers(place, is_flag) }?;
-        Ok(if gaps.is_empty() { column } else { column.with_missing() })
+        column.is_flag = is_flag;
+        // A switch cannot clear a mark, so a model could lean on that of a level.
+        match self.roles[place] {
+            Role::Level => column.expects_missing = !gaps.is_empty(),
+            _ => column.has_missing = !gaps.is_empty(),
+        }
+        Ok(column)
     }
 
     /// Each category is spelled as it first was.
@@ -267,9 +296,21 @@ impl<'a> Learner<'a> {
             && numbers.is_sorted_by(|a, b| a < b)
         {
             self.warn(place, "looks like identifiers, with another whole number in each row");
+        } else if look_like_codes(&numbers) {
+            self.warn(place, "is read as numbers; if they are codes, list it among the categories");
         }
         Ok(column)
     }
+}
+
+/// As those of merchants or postal districts do. The numbers are sorted.
+fn look_like_codes(numbers: &[f64]) -> bool {
+    let [low, .., high] = *numbers else { return false };
+    let count = numbers.chunk_by(|a, b| a == b).count() as f64;
+    low >= 100.0
+        && low.log10().floor() == high.log10().floor()
+        && numbers.iter().all(|number| number.fract() == 0.0)
+        && (high - low).min(numbers.len() as f64) > SPARSE_CODES * count
 }
 
 /// Also true of `$1,200` and `5%`, which must be refused and not become categories.

@@ -1,4 +1,4 @@
-//! From raw records to a model's rows, and from one record to a decision. Needs the `serde` feature.
+//! From raw records to a model's rows, and from one record to a decision. Needs `serde`.
 //!
 //! A [`Schema`] turns cells of text into numbers, and a [`NamedThreat`] states the attacker in its
 //! columns' names. A [`Pipeline`] holds the schema with a calibrated model, in one file.

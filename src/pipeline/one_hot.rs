@@ -28,8 +28,8 @@ pub(super) fn runs(flags: &[Option<Flag<'_>>]) -> Vec<Range<usize>> {
     groups
 }
 
-/// A run has a 1 in every row, or a prefix such as `job_` to itself, or ones too many to have missed
-/// each other by chance.
+/// A run has a 1 in every row, or a prefix such as `job_` to itself, or ones too many to have
+/// missed each other by chance.
 fn longest_run(start: usize, flags: &[Option<&Flag<'_>>]) -> Option<usize> {
     let ones_of = |flag: &Flag<'_>| flag.values.mapv(|value| f64::from(value == 1.0));
     let mut ones = ones_of(flags[start]?);

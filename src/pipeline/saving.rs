@@ -1,13 +1,13 @@
 //! A pipeline's file, and the folder that `fit_csv` wrote in version 0.2.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::background::UsualValues;
+use super::background::{N_QUANTILES, UsualValues};
 use super::column::{Column, Form, Value};
 use super::model::Pipeline;
 use super::schema::Schema;
@@ -16,7 +16,7 @@ use super::word::Word;
 use crate::calibration::Calibrated;
 use crate::classifier::saving::{Header, Kind, Version, from_json, malformed, to_json};
 use crate::data::Label;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, check};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -42,6 +42,8 @@ struct SavedColumn {
     categories: Vec<Word>,
     stand_in: Option<f64>,
     has_missing: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    expects_missing: bool,
     is_flag: bool,
     seen: Option<[f64; 2]>,
     usual: Vec<Cell>,
@@ -102,8 +104,8 @@ impl<L: Label> Pipeline<L> {
         })
     }
 
-    /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Labels that were text of any
-    /// type load as `String`.
+    /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Labels that were text of
+    /// any type load as `String`.
     ///
     /// # Errors
     /// [`Error::Format`] if the text is cut off or inconsistent, is from a newer release, or was
@@ -120,8 +122,8 @@ impl<L: Label> Pipeline<L> {
     }
 
     /// Loads a folder that the example `fit_csv` wrote before it had pipelines, from the texts of
-    /// its `columns.json` and `calibrated.json`. A name that the table had twice gets a `'` for
-    /// each earlier use.
+    /// its `columns.json` and `calibrated.json`. A name that the table had twice is `name (2)`
+    /// the second time.
     ///
     /// # Errors
     /// As [`from_json`](Self::from_json).
@@ -131,11 +133,11 @@ impl<L: Label> Pipeline<L> {
     {
         let folder: Folder = serde_json::from_str(columns).map_err(malformed)?;
         let label = folder.names.get(folder.label).ok_or_else(|| malformed("it has no label"))?;
-        let mut names = BTreeSet::from([label.trim().to_owned()]);
+        let mut names = BTreeMap::from([(label.trim().to_owned(), 1)]);
         let saved = |mut column: FolderColumn| {
-            while !names.insert(column.name.trim().to_owned()) {
-                column.name.push('\'');
-            }
+            let uses =
+                names.entry(column.name.trim().to_owned()).and_modify(|own| *own += 1).or_insert(1);
+            column.name.extend((*uses > 1).then(|| format!(" ({uses})")));
             let FolderColumn { name, categories, median, has_missing, is_flag, quantiles } = column;
             let form = if categories.is_empty() { Form::Number } else { Form::Categories };
             let stand_in = categories.is_empty().then_some(median);
@@ -145,6 +147,7 @@ impl<L: Label> Pipeline<L> {
                 categories,
                 stand_in,
                 has_missing,
+                expects_missing: false,
                 is_flag,
                 seen: None,
                 usual: quantiles,
@@ -183,7 +186,7 @@ fn load_columns(
     let loaded = saved.into_iter().map(|column| column.load(&spelling));
     let (columns, usual): (Vec<_>, Vec<_>) = loaded.collect::<Result<_>>()?;
     let is_run = |run: &Range<usize>| {
-        let members = columns.get(run.clone()).filter(|members| members.len() > 1);
+        let members = columns.get(run.clone()).filter(|members| !members.is_empty());
         members.is_some_and(|members| members.iter().all(|own: &Column| own.form == Form::Number))
     };
     if !one_hot.iter().all(is_run) || !one_hot.is_sorted_by(|a, b| a.end <= b.start) {
@@ -207,6 +210,7 @@ impl SavedColumn {
             categories: column.levels.clone(),
             stand_in: Some(column.stand_in).filter(|own| !own.is_nan()),
             has_missing: column.has_missing,
+            expects_missing: column.expects_missing,
             is_flag: column.is_flag,
             seen: column.seen,
             usual: usual.iter().map(cell).collect(),
@@ -218,6 +222,8 @@ impl SavedColumn {
         column.stand_in = self.stand_in.unwrap_or(f64::NAN);
         (column.has_missing, column.is_flag, column.seen) =
             (self.has_missing, self.is_flag, self.seen);
+        column.expects_missing = self.expects_missing;
+        check::limit("usual values", &[self.usual.len()], N_QUANTILES as u64)?;
         if self.form == Form::Number && !column.levels.is_empty() {
             return Err(column.error("is a number with categories"));
         }

@@ -10,7 +10,7 @@ use super::column::{Column, Form, Value};
 use super::note::{Note, NoteKind};
 use super::records::Records;
 use super::spelling::Spelling;
-use super::word::{Lookup, Word, in_full, unquoted};
+use super::word::{Lookup, Word, in_full, rounded, unquoted};
 use crate::error::{Error, Result, check};
 
 /// Rows are held densely, and this many values take 4 GB.
@@ -213,7 +213,7 @@ impl Schema {
         };
         let needed = |(index, column): (usize, &Column)| {
             place(index, &column.name)?
-                .ok_or_else(|| column.error("is absent, and the model needs it"))
+                .ok_or_else(|| column.error("is absent, and the model needs each of its columns; give an empty cell for a missing value"))
         };
         let places = self.columns.iter().enumerate().map(needed).collect::<Result<_>>()?;
         Ok((places, place(self.columns.len(), &self.label)?))
@@ -302,9 +302,13 @@ impl fmt::Display for Schema {
         });
         add("A missing number gets a stand-in and a mark of its own, in", &|own| {
             (own.has_missing && own.form == Form::Number)
-                .then(|| format!("{} ({})", own.name, own.stand_in))
+                .then(|| format!("{} (as {})", own.name, rounded(own.stand_in)))
         });
-        lines.push(format!("These cells count as missing: {:?}", self.spelling.missing));
+        let Spelling { missing, not_missing, .. } = &self.spelling;
+        lines.push(format!("These cells count as missing: {missing:?}"));
+        lines.extend(
+            (!not_missing.is_empty()).then(|| format!("But these are categories: {not_missing:?}")),
+        );
         formatter.write_str(&lines.join("\n"))
     }
 }

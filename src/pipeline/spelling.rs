@@ -88,8 +88,11 @@ impl Spelling {
         }
     }
 
+    /// A number such as -1 gets an exponent if it would otherwise read as missing.
     pub(super) fn write(&self, value: f64) -> String {
-        if self.decimal_comma { in_full(value).replace('.', ",") } else { in_full(value) }
+        let marked = |text: String| if self.decimal_comma { text.replace('.', ",") } else { text };
+        let plain = marked(in_full(value));
+        if self.is_missing_number(&plain) { marked(format!("{value:e}")) } else { plain }
     }
 }
 

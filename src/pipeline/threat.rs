@@ -78,19 +78,19 @@ impl<'a> NamedThreat<'a> {
         Ok(self)
     }
 
-    /// These numbers cannot fall.
+    /// These numbers cannot fall. For a category of yes and no, a yes stays.
     pub fn only_rise(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        self.set(names, Schema::find_number, |own| own.may_fall = false)
+        self.set(names, find_ordered, |own| own.may_fall = false)
     }
 
-    /// These numbers cannot rise.
+    /// These numbers cannot rise. For a category of yes and no, a no stays.
     pub fn only_fall(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        self.set(names, Schema::find_number, |own| own.may_rise = false)
+        self.set(names, find_ordered, |own| own.may_rise = false)
     }
 
     /// These numbers are whole, before and after an attack.
     pub fn whole(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        self.set(names, Schema::find_number, |own| own.is_whole = true)
+        self.set(names, find_ordered, |own| own.is_whole = true)
     }
 
     /// In these numbers, a change by this positive `unit` has size 1.
@@ -157,6 +157,18 @@ impl<'a> NamedThreat<'a> {
     }
 }
 
+/// A number, or a category of yes and no.
+fn find_ordered(schema: &Schema, name: &str) -> Result<usize> {
+    match schema.find(name)? {
+        index
+            if schema.columns[index].is_flag && schema.columns[index].form == Form::Categories =>
+        {
+            Ok(index)
+        }
+        _ => schema.find_number(name),
+    }
+}
+
 impl From<NamedThreat<'_>> for Threat {
     fn from(NamedThreat { schema, norm, moves }: NamedThreat<'_>) -> Self {
         let (mut threat, mut scales) = (Self::new(norm), Vec::new());
@@ -170,11 +182,21 @@ impl From<NamedThreat<'_>> for Threat {
                 (Form::Codes, count) => (own.switch_cost.recip(), [0.0, count as f64 - 1.0]),
             };
             scales.resize(span.end, scale);
-            if !own.may_rise {
-                threat = threat.only_fall(span.clone());
-            }
-            if !own.may_fall {
-                threat = threat.only_rise(span.clone());
+            if column.form == Form::Categories && own.may_rise != own.may_fall {
+                // One answer cannot be left, and the other cannot be entered.
+                for (position, level) in span.clone().zip(&column.levels) {
+                    threat = match level.truth() == Some(own.may_rise) {
+                        true => threat.only_rise(position),
+                        false => threat.only_fall(position),
+                    };
+                }
+            } else {
+                if !own.may_rise {
+                    threat = threat.only_fall(span.clone());
+                }
+                if !own.may_fall {
+                    threat = threat.only_rise(span.clone());
+                }
             }
             if own.is_whole {
                 threat = threat.whole(span.start);
@@ -189,7 +211,6 @@ impl From<NamedThreat<'_>> for Threat {
             }
         }
         for run in &schema.one_hot {
-            // A number's mark of missing cells is no level.
             let levels = Vec::from_iter(run.clone().map(|column| schema.span(column).start));
             threat = threat.one_hot(levels, Moves::least_switch_cost(&moves[run.clone()]));
         }

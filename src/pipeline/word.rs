@@ -145,6 +145,11 @@ pub(super) fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(cell)
 }
 
+/// To four significant digits.
+pub(super) fn rounded(value: f64) -> String {
+    in_full(format!("{value:.3e}").parse().unwrap_or(value))
+}
+
 /// With every digit that it needs.
 pub(super) fn in_full(value: f64) -> String {
     // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.

@@ -7,7 +7,7 @@ use ndarray::{Array2, array};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::pipeline::{
-    Column, Decision, NamedThreat, NoteKind, Pipeline, Schema, Spelling,
+    Column, Decision, NamedThreat, NoteKind, Pipeline, Schema, SchemaBuilder, Spelling, Word,
 };
 use robust_linear::{AnyModel, Calibrated, Error, Lp, RobustLinear, Threat};
 use serde_json::Value;
@@ -116,6 +116,7 @@ fn a_pipeline_saves_whole_and_is_shared_between_threads() {
         ("\"zone_a\"", "\"age\"", "given twice"),
         ("[6.0, 10.0]", "[6.0, \"ten\"]", "usual value"),
         ("[6.0, 10.0]", "[]", "empty"),
+        ("[6.0, 10.0]", &*format!("{:?}", [6.0; 51]), "too many usual"),
         ("\"end\": 5", "\"end\": 6", "one-hot runs"),
         ("4.0, 0.0, 1.0", "4.0, 1.0, 1.0", "as plain numbers"),
     ] {
@@ -138,7 +139,7 @@ fn a_folder_of_version_0_2_scores_as_it_did() {
     let rows = Vec::from_iter(rows.map(Result::unwrap));
     assert_eq!(rows.len(), 11);
     for row in rows {
-        let names = ["age", "job", "hours", "zone", "hours'"];
+        let names = ["age", "job", "hours", "zone", "hours (2)"];
         let decision = pipeline.decide(names.iter().zip(&row)).unwrap();
         let own = decision.certificate.unwrap();
         let [low, high] = own.probability_range;
@@ -146,7 +147,7 @@ fn a_folder_of_version_0_2_scores_as_it_did() {
         let theirs = [7, 8, 9, 10, 11].map(|column| row[column].parse::<f64>().unwrap());
         assert_relative_eq!(figures[..], theirs[..], epsilon = 1e-4);
         assert_eq!((&*decision.label, decision.notes.is_empty()), (&row[6], row[15].is_empty()));
-        assert_eq!(decision.reasons[0].to_string().replace('\'', ""), row[12]);
+        assert_eq!(decision.reasons[0].to_string().replace(" (2)", ""), row[12]);
     }
 }
 
@@ -222,6 +223,74 @@ fn a_threat_by_name_is_the_one_that_its_rules_state() {
         "\"job\" has categories",
     );
     assert_refused(Pipeline::new(schema, calibrated, 1.0, &Array2::zeros((1, 3))), "columns");
+}
+
+/// The pipeline of a hyperplane with these `weights`, on a table of `text` whose last column is `ok`.
+fn by_hand(
+    text: &str,
+    builder: SchemaBuilder,
+    weights: &[f64],
+    rules: fn(NamedThreat<'_>) -> robust_linear::Result<NamedThreat<'_>>,
+) -> Pipeline<Word> {
+    let (header, body) = text.split_once(' ').unwrap();
+    let records = || body.split(' ').map(|record| record.split(','));
+    let schema = builder.learn(header.split(','), records(), "ok").unwrap();
+    let rows = schema.encode(header.split(','), records()).unwrap();
+    assert_eq!(rows.notes, []);
+    let threat = rules(NamedThreat::new(&schema, &rows.x, Lp::INFINITY, 1.0).unwrap()).unwrap();
+    let model = RobustLinear::from_weights(weights, -0.5, ["n", "y"].map(Word::from)).unwrap();
+    let calibrated = Calibrated::fit(model.with_threat(threat).unwrap(), &rows.x, &rows.y).unwrap();
+    Pipeline::from_json(
+        &Pipeline::new(schema, calibrated, 1.0, &rows.x).unwrap().to_json().unwrap(),
+    )
+    .unwrap()
+}
+
+#[test]
+fn a_switch_fills_in_blank_one_hot_columns_and_keeps_both_its_halves() {
+    let text = "job_a,job_b,ok 1,0,y 0,1,n ,,n 1,0,y";
+    let pipeline = by_hand(text, Schema::builder(), &[1.0, 0.0], |own| Ok(own));
+    let changes = |cells: [&str; 2]| {
+        let decision = pipeline.decide(["job_a", "job_b"].iter().zip(cells)).unwrap();
+        let certificate = decision.certificate.unwrap();
+        assert_eq!((certificate.radius, decision.notes), (1.0, vec![]));
+        texts(&certificate.evasion.unwrap()).join(", ").replace('"', "")
+    };
+    assert_eq!(changes(["", ""]), "job_a: missing → 1");
+    assert_eq!(changes(["0", "1"]), "job_a: 0 → 1, job_b: 1 → 0");
+}
+
+#[test]
+fn yes_and_no_have_an_order_and_any_spelling() {
+    let text = "secure,ok True,y False,n";
+    let declared = Schema::builder().declare([Column::number("secure", f64::NAN)]);
+    for (builder, weights) in [(Schema::builder(), &[0.0, 1.0][..]), (declared, &[1.0])] {
+        let pipeline = by_hand(text, builder, weights, |own| own.only_rise(["secure"]));
+        for (cell, label, radius) in [("0", "n", 1.0), ("yes", "y", f64::INFINITY)] {
+            let decision = pipeline.decide([("secure", cell)]).unwrap();
+            assert_eq!((decision.label.as_str(), decision.notes), (label, vec![]));
+            assert_eq!(decision.certificate.unwrap().radius, radius);
+        }
+    }
+}
+
+#[test]
+fn an_evasion_is_not_written_as_a_missing_cell() {
+    let builder = Schema::builder().spelling(Spelling::default().missing(["-1"]));
+    let pipeline = by_hand("a,ok 2,n -3,y", builder, &[-1.0], |own| own.whole(["a"]));
+    let evasion = pipeline.decide([("a", "0")]).unwrap().certificate.unwrap().evasion.unwrap();
+    assert_eq!(pipeline.decide([("a", &evasion[0].to)]).unwrap().score, 0.5);
+}
+
+#[test]
+fn codes_and_north_america_get_a_warning() {
+    let warnings = |cells: [&str; 3]| {
+        let records = cells.repeat(20).into_iter().map(|cell| [cell, "y"]);
+        Schema::learn(["a", "ok"], records, "ok").unwrap().warnings().concat()
+    };
+    assert!(warnings(["5411", "5732", "7995"]).contains("codes"));
+    assert!(warnings(["EU", "NA", "APAC"]).contains("not missing"));
+    assert_eq!(warnings(["2019", "2020", "2024"]) + &warnings(["cook", "NA", "clerk"]), "");
 }
 
 /// Whatever kind wins, the saved pipeline says of a record what the model says of its row, and its
