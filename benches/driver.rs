@@ -142,7 +142,7 @@ fn measured<M>(
     Ok(result)
 }
 
-/// The rows that are proved robust or left undecided, the time of that, and the time of their radii.
+/// The rows that are proved robust or left undecided, the time of that, and that of their radii.
 fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
     let model = booster::read(&job.folder.join("model"), [-1.0, 1.0])?.with_threat(job.norm)?;
     let counts = |audit: &Audit<f64>| {

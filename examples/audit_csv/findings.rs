@@ -1,7 +1,7 @@
 //! What the audit says of the model's columns and rules.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ndarray::{Array2, ArrayView1};
 use robust_linear::pipeline::{Schema, Word};
@@ -91,7 +91,20 @@ pub fn main_rules(
         "The leaves that matter most, less their trees' means, where positive means {:?}:",
         model.classes()[1]
     );
-    let main = rules.into_iter().take(MOST_LISTED).map(|(_, rule)| rule);
+    // Boosting repeats itself, so each set of columns stands once, and each class gets half.
+    let (mut seen, mut counts) = (BTreeSet::new(), [0, 0]);
+    let has_gaps = |column: usize| x.column(column).iter().any(|own| own.is_nan());
+    let main = rules.into_iter().filter_map(|(_, mut rule)| {
+        let side = usize::from(rule.value > 0.0);
+        let columns = BTreeSet::from_iter(rule.conditions.iter().map(|own| own.column));
+        (2 * counts[side] < MOST_LISTED && seen.insert((side, columns))).then(|| {
+            counts[side] += 1;
+            rule.conditions
+                .iter_mut()
+                .for_each(|own| own.missing &= own.low >= own.high || has_gaps(own.column));
+            rule
+        })
+    });
     let mut listed = RobustTrees::from_rules(x.ncols(), main, 0.0, [0, 1])?
         .with_column_names(schema.feature_names())?;
     for column in 0..x.ncols() {

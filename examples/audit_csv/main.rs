@@ -101,11 +101,11 @@ impl<'a> Job<'a> {
             "Predicting {}, where the model's 1 is {positive:?} and its 0 is {negative:?}.",
             schema.label()
         ));
-        report.print("--positive changes that.");
-        if cut != 0.0 {
-            let probability = rounded(1.0 / (1.0 + (-cut).exp()));
-            report.text(&format!("It says 1 from a raw score of {cut} up, which is usually a probability of {probability}."));
-        }
+        let probability = rounded(1.0 / (1.0 + (-cut).exp()));
+        report.text(&format!("It says 1 from a raw score of {cut} up, which is usually a probability of {probability}."));
+        report.print("--positive and --cut change that.");
+        let parts = [part].into_iter().chain(self.training.as_ref().map(|own| &own.part));
+        parts.flat_map(|part| &part.warnings).for_each(|warning| report.warn(warning));
         report.schema(schema);
         let gaps = schema.columns().iter().zip(part.x.columns());
         let gaps = Vec::from_iter(
@@ -120,12 +120,12 @@ impl<'a> Job<'a> {
             part.run(schema, |x, y| model.audit(x, y, attacker.eps))?;
         report.section("Errors");
         report.text(&format!("Errors of {}, on {}:", options.model.display(), part.path.display()));
-        report.errors("The audited model", &theirs, labels);
+        report.errors("The audited model", &theirs, labels, usize::from(self.wanted == *positive));
         if theirs.by_class().iter().map(|counts| counts.clean_error()).sum::<f64>() > 1.0 {
             report.warn(&format!("the model does worse than chance; try --positive {negative:?}"));
         }
         report.section("Other thresholds");
-        self.show_ranking(report, model, part)?;
+        self.show_ranking(report, "The audited model", model, part)?;
 
         let calibrated = Calibrated::fit(model.clone(), &part.x, &part.y)?;
         let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &part.x)?;
@@ -162,6 +162,7 @@ impl<'a> Job<'a> {
     fn show_ranking(
         &self,
         report: &mut Report,
+        name: &str,
         model: &RobustTrees<f64, Word>,
         test: &Part,
     ) -> Result<()> {
@@ -170,7 +171,7 @@ impl<'a> Job<'a> {
             test,
             self.attacker.eps,
         )?;
-        ranking.show(report, self.options.false_positive_rate, "--catch")
+        ranking.show(report, name, self.options.false_positive_rate, "--catch")
     }
 
     /// Trains our own model, if there is a file for that, and gives its errors.
@@ -192,9 +193,9 @@ impl<'a> Job<'a> {
             "Errors of our rules, which were trained on {}:",
             training.part.path.display()
         ));
-        report.errors("The replacement", &ours, model.classes());
+        report.errors("The replacement", &ours, model.classes(), 1);
         report.print("");
-        self.show_ranking(report, &model, &test)?;
+        self.show_ranking(report, "The replacement", &model, &test)?;
         // Errors at a rate's threshold would be no fair match for theirs.
         if options.false_positive_rate.is_none() {
             let row = |(name, evaluation): (&str, &Evaluation)| {

@@ -37,8 +37,8 @@ pub struct Options {
     /// The label that is to be caught, at some false-positive rates [default: the model's 1].
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub catch: Option<String>,
-    /// With --train and --catch, train for the most certified recall at this rate.
-    #[arg(long, value_name = "RATE", value_parser = share, requires_all = ["train", "catch"], conflicts_with = "balanced")]
+    /// With --train, train for the most certified recall at this rate.
+    #[arg(long, value_name = "RATE", value_parser = share, requires = "train", conflicts_with = "balanced")]
     pub false_positive_rate: Option<f64>,
     /// Also check with which numbers the model's score only rises, or only falls.
     #[arg(long)]

@@ -64,6 +64,12 @@ pub fn show(
     report.text("Each column's share in moving scores away from a usual row's:");
     report.table(&["column", "share"], largest(&totals).map(row).collect());
 
+    let unused = groups.iter().zip(&totals).filter(|&(_, &total)| total == 0.0);
+    let unused = Vec::from_iter(unused.map(|((name, _), _)| &**name));
+    if (1..=2 * MOST_LISTED).contains(&unused.len()) {
+        report.text(&format!("These make no difference: {}", unused.join(", ")));
+    }
+
     report.print("");
     match model {
         AnyModel::Linear(model) => show_weights(report, model, schema, x),
@@ -145,22 +151,26 @@ fn show_functions(
         ]
     };
     if !flags.is_empty() {
-        report.table(&["if", "it adds"], flags.iter().take(MOST_LISTED).map(row).collect());
+        report.table(
+            &["if (the most telling first)", "it adds"],
+            flags.iter().take(MOST_LISTED).map(row).collect(),
+        );
     }
     let panel = |own: &StepFunction<f64>| {
         let (steps, values) = (own.thresholds(), own.values());
         // A far value would squeeze all the steps into a corner.
         let [first, last] = [steps[0], steps[steps.len() - 1]];
-        let room = (last - first).max(x.column(own.column()).std(0.0)) / 4.0;
+        let room =
+            if last > first { last - first } else { first.abs().max(f64::MIN_POSITIVE) } / 4.0;
         let start =
             x.column(own.column()).fold(first, |least, &own| least.min(own)).max(first - room);
         let ends = [&[start], steps, &[last + room]].concat();
         let level = |cell: usize| [ends[cell], ends[cell + 1]].map(|end| (end, values[cell], 0.0));
         let points = (0..values.len()).flat_map(level).collect();
-        let series = vec![Series { name: "score".into(), points, reference: None }];
+        let series = vec![Series { name: String::new(), points, reference: None }];
         Panel {
             title: names[own.column()].clone(),
-            labels: ["value", "adds"],
+            labels: ["the column's value", "what it adds to the score"],
             logarithmic: [false; 2],
             series,
         }

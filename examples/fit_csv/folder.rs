@@ -61,6 +61,7 @@ fn columns(pipeline: &Value, layout: &Layout) -> Value {
         "names": layout.names,
         "has_header": layout.has_header,
         "label": layout.label,
+        "has_pipeline": layout.has_pipeline,
         "missing": pipeline["missing"],
         "not_missing": pipeline["not_missing"],
         "columns": layout.columns.iter().enumerate().map(column).collect::<Value>(),

@@ -26,7 +26,7 @@ use aim::Aim;
 use clap::{Parser, ValueEnum};
 use labelled::{Attacker, Part};
 use options::Options;
-use review::{Ranking, Report, Sample, percent};
+use review::{Ranking, Report, Sample};
 use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{AnyModel, Calibrated};
 use table::Table;
@@ -79,6 +79,8 @@ impl<'a> Job<'a> {
             Vec::from_iter(classes).join(", ")
         ));
         report.schema(schema);
+        let parts = [&table.all, held_out].into_iter().chain(&self.test);
+        parts.flat_map(|part| &part.warnings).for_each(|warning| report.warn(warning));
         aim.show(report, &options.aim);
         report.attacker(attacker);
 
@@ -169,14 +171,12 @@ impl<'a> Job<'a> {
             Some(path) => format!("Errors on the test file, {}:", path.display()),
             None => "Errors on the rows that calibrate:".into(),
         });
-        report.errors("The model", &evaluation, model.classes());
+        report.errors("The model", &evaluation, model.classes(), 1);
         if !model.has_exact_certificates() && !matches!(model, AnyModel::Trees(_)) {
             report.text("Under these rules the certificates are cautious: the true robust error may be less.");
         }
-        let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
-        if let Some((size, label)) = sizes.clone().zip(model.classes()).max() {
-            let error = percent(1.0 - size as f64 / test.y.len() as f64);
-            report.text(&format!("Always answering {label:?} would have an error of {error}."));
+        if options.aim.confidence.is_some() {
+            report.text("The promise is on the true rate. That of the test rows has noise of its own, and may lie a little above it.");
         }
         let remedy = match (model.classes().len(), options.aim.false_positive_rate) {
             (_, Some(_)) => "another --false-positive-rate",
@@ -189,12 +189,14 @@ impl<'a> Job<'a> {
                 "{problem}; try {remedy}, a smaller --eps or more --frozen columns"
             ));
         }
-        if model.classes().len() > 2 || sizes.min() == Some(0) {
+        if model.classes().len() > 2
+            || evaluation.by_class().iter().any(|counts| counts.rows() == 0)
+        {
             return Ok(None);
         }
         let ranking = Ranking::new(model, test, *eps)?;
         report.section("Other thresholds");
-        ranking.show(report, options.aim.false_positive_rate, "--positive")?;
+        ranking.show(report, "The model", options.aim.false_positive_rate, "--positive")?;
         Ok(Some(ranking))
     }
 }

@@ -8,8 +8,8 @@ use robust_linear::Lp;
 use crate::labelled::{AttackerOptions, TableOptions, share};
 use crate::tabular::Dialect;
 
-/// Trains a robust classifier on a CSV file. Unless there is a --calibrate file, a random quarter is
-/// held out to calibrate its probabilities. Those rows also test it, unless there is a --test file.
+/// Trains a robust classifier on a CSV file. Unless there is a --calibrate file, a random quarter
+/// is held out to calibrate its probabilities. Those also test it, unless there is a --test file.
 ///
 /// Give a column by its name, in any letter case, or by its number, counted from 1. Separate
 /// several by commas.

@@ -69,7 +69,8 @@ impl Table {
         let classes = labels::read(&sheet, label, spelling)?;
         let placed = |&place: &usize| PlacedColumn { name: sheet.names[place].clone(), place };
         let columns = fields.places.iter().map(placed).collect();
-        let layout = Layout { names: sheet.names.clone(), has_header, label, columns };
+        let layout =
+            Layout { names: sheet.names.clone(), has_header, label, columns, has_pipeline: true };
         let all = part(&options.file, sheet, &layout, &schema, &classes)?;
         Ok(Self { schema, layout, classes, all })
     }

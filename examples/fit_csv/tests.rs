@@ -100,7 +100,7 @@ fn words_become_categories_and_missing_cells_get_a_mark() {
         [40., 0., 1., 0., 0.]
     ];
     assert_eq!(table.all.x, x);
-    assert!(table.schema.to_string().contains("a stand-in and a mark of its own, in: age (40)"));
+    assert!(table.schema.to_string().contains("a stand-in and a mark of its own, in: age (as 40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
     assert_eq!(read(&respelled, "").unwrap().all.x, x);
     for mark in ["-999", "-999.0"] {
@@ -292,7 +292,7 @@ fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
     let options = Options {
         file: write("old.csv", 0..80),
         calibrate: Some(write("later.csv", 30..90)),
-        test: Some(write("<i>last.csv", 50..100)),
+        test: Some(write("<i>last.csv", 50..200)),
         out: folder.clone(),
         ..options("--model auto --eps 2")
     };
@@ -305,7 +305,8 @@ fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
     assert!(!page.contains("<i>") && !page.contains("<b>"), "{page}");
     for part in [
         "&lt;/title&gt;&lt;i&gt;amount by up to 2",
-        "of 50 test rows",
+        "of all 150 test rows",
+        "far from every number",
         "passes for",
         "<svg",
         "not covered",
@@ -319,6 +320,20 @@ fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
     assert_eq!(whole.decide(record).unwrap().label, "<i>fraud");
     assert_eq!(whole.decide(record), parts.decide(record));
     std::fs::remove_dir_all(folder).unwrap();
+}
+
+#[test]
+fn a_number_too_large_to_draw_costs_only_its_chart() {
+    let out = std::env::temp_dir().join(format!("fit_csv-huge-{}", std::process::id()));
+    std::fs::create_dir_all(&out).unwrap();
+    let file = out.join("table.csv");
+    std::fs::write(&file, format!("a,ok\n{}", "-1e308,y\n1,n\n1.7e308,y\n".repeat(20))).unwrap();
+    Job::new(&Options { file, out: out.clone(), ..options("--model additive") })
+        .unwrap()
+        .run()
+        .unwrap();
+    assert!(out.join("pipeline.json").exists());
+    std::fs::remove_dir_all(out).unwrap();
 }
 
 #[test]

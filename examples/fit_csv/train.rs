@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2};
 use robust_linear::pipeline::Word;
 use robust_linear::{
     AnyModel, Progress, Result, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise,
-    RobustTrees,
+    RobustTrees, Trial,
 };
 
 use crate::aim::Aim;
@@ -73,24 +73,32 @@ pub fn train(
         (Model::Auto, _) => {
             let choice = builder!(AnyModel with rate and directions).choose(x, y, eps)?;
             spinner.finish_and_clear();
-            let tried = choice.trials.iter().filter_map(|trial| {
-                let [clean, certified] = trial.errors.as_ref().ok()?.map(percent);
-                Some(vec![trial.kind.into(), clean, certified, format!("{:.1?}", trial.time)])
-            });
-            let errors = if options.aim.false_positive_rate.is_some() {
-                "missed positive rows"
-            } else {
-                "errors"
+            let row = |trial: &Trial| match &trial.errors {
+                Ok(errors) => {
+                    let [clean, certified] = errors.map(percent);
+                    vec![
+                        trial.kind.into(),
+                        clean,
+                        certified,
+                        format!("{:.2} s", trial.time.as_secs_f64()),
+                    ]
+                }
+                Err(reason) => vec![format!("{} ({reason})", trial.kind)],
             };
+            let kind = choice.trials[choice.winner].kind;
             report.text(&format!(
-                "The kind of model is {}, chosen by the {errors} on a part of the training rows:",
-                choice.trials[choice.winner].kind
+                "The kind of model is {kind}, which a part of the training rows chose:"
             ));
+            let (text, heading) =
+                (choice.to_string(), ["kind", "clean error", "robust error", "time"]);
+            let lines = Vec::from_iter(text.lines());
+            let (table, remarks) = lines.split_at(1 + choice.trials.len());
             report.table_printed_as(
-                &choice.to_string(),
-                &["kind", "clean", "certified", "time"],
-                tried.collect(),
+                &table.join("\n"),
+                &heading,
+                choice.trials.iter().map(row).collect(),
             );
+            remarks.iter().for_each(|remark| report.text(remark));
             choice.model
         }
     };

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use robust_linear::pipeline::{Pipeline, Word};
+use robust_linear::pipeline::{Column, Pipeline, Word};
 use tabular::{Dialect, Layout, PlacedColumn, Result, in_file};
 
 /// Copies each row of a CSV file, and adds its prediction, probability, radii, reasons and score.
@@ -70,16 +70,41 @@ fn load(path: &Path) -> Result<(Pipeline<Word>, Layout)> {
         );
         let names =
             columns.iter().map(|own| own.name.clone()).chain([pipeline.schema().label().into()]);
-        let layout =
-            Layout { names: names.collect(), has_header: true, label: columns.len(), columns };
+        let layout = Layout {
+            names: names.collect(),
+            has_header: true,
+            label: columns.len(),
+            columns,
+            has_pipeline: true,
+        };
         return Ok((pipeline, layout));
     }
     let columns = read(&path.join("columns.json"))?;
-    let layout = in_file(&path.join("columns.json"), || Ok(serde_json::from_str(&columns)?))?;
-    match path.join("pipeline.json") {
-        file if file.exists() => Ok((parse(&file)?, layout)),
-        _ => Ok((Pipeline::from_folder(&columns, &read(&path.join("calibrated.json"))?)?, layout)),
+    let layout: Layout =
+        in_file(&path.join("columns.json"), || Ok(serde_json::from_str(&columns)?))?;
+    if !layout.has_pipeline {
+        return Ok((
+            Pipeline::from_folder(&columns, &read(&path.join("calibrated.json"))?)?,
+            layout,
+        ));
     }
+    let pipeline = parse(&path.join("pipeline.json"))?;
+    // A repeated name has a number after it.
+    let is_alike = |(own, placed): (&Column, &PlacedColumn)| {
+        own.name()
+            .strip_prefix(placed.name.trim())
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with(" ("))
+    };
+    let used = pipeline.schema().columns();
+    if used.len() != layout.columns.len() || !used.iter().zip(&layout.columns).all(is_alike) {
+        let advice = "give --model the pipeline's own file";
+        return Err(format!(
+            "{}: pipeline.json and columns.json are of different tables; {advice}",
+            path.display()
+        )
+        .into());
+    }
+    Ok((pipeline, layout))
 }
 
 fn main() -> ExitCode {

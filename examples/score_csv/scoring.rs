@@ -66,12 +66,14 @@ pub fn score(pipeline: &Pipeline<Word>, layout: &Layout, sheet: &Sheet) -> Resul
             }
         }
     }
-    tally.warn();
+    tally.warnings().for_each(|warning| eprintln!("warning: {warning}"));
     if !y.is_empty() {
         let evaluation =
             model.evaluate(&schema.encode(&fields.names, records)?.x, &y, pipeline.eps())?;
         eprintln!("Errors on the rows that have a known label and a radius:\n\n{evaluation}\n");
-        eprintln!("{ERRORS_LEGEND}\nRows that the model was trained on make them look too good.");
+        eprintln!(
+            "{ERRORS_LEGEND}\nIf the model was trained on any of these rows, they look too good."
+        );
     }
     Ok(scored)
 }

@@ -34,9 +34,12 @@ fn score_with(calibrated: &str, text: &str) -> Result<Vec<String>> {
     let name = format!("score_csv-{}-{}", std::process::id(), RUNS.fetch_add(1, Ordering::Relaxed));
     let model = std::env::temp_dir().join(name);
     std::fs::create_dir_all(&model)?;
-    for (name, text) in
-        [("calibrated.json", calibrated), ("columns.json", COLUMNS), ("new.csv", text)]
-    {
+    for (name, text) in [
+        ("calibrated.json", calibrated),
+        ("columns.json", COLUMNS),
+        ("new.csv", text),
+        ("pipeline.json", "stale"),
+    ] {
         std::fs::write(model.join(name), text)?;
     }
     let (file, out) = (model.join("new.csv"), model.join("scored.csv"));

@@ -47,6 +47,10 @@ pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
     page.fill(&WHITE)?;
     for (area, panel) in page.split_evenly((rows, columns)).iter().zip(panels) {
         let [x, y] = panel.ranges();
+        // The search for an axis's ticks would never end.
+        if [&x, &y].iter().any(|axis| !(1e-290..1e290).contains(&(axis.end - axis.start))) {
+            continue;
+        }
         match panel.logarithmic {
             [true, true] => panel.draw(area, x.log_scale(), y.log_scale())?,
             [true, false] => panel.draw(area, x.log_scale(), y)?,
@@ -141,6 +145,9 @@ impl Panel {
             if let Some(height) = series.reference {
                 let ends = [(chart.x_range().start, height), (chart.x_range().end, height)];
                 chart.draw_series(DashedLineSeries::new(ends, 10, 10, colour.into()))?;
+            }
+            if series.name.is_empty() {
+                continue;
             }
             legend.draw(&PathElement::new(
                 [(0, 20 * line), (16, 20 * line)],

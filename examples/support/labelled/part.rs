@@ -1,6 +1,6 @@
 //! From a labelled sheet to a schema and a model's rows.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -20,17 +20,19 @@ pub struct Part {
     rows: Vec<usize>,
     pub x: Array2<f64>,
     pub y: Array1<Word>,
+    /// About the cells of the whole file.
+    pub warnings: Vec<String>,
 }
 
-/// The columns at these `places`. A schema needs distinct names, so a repeated one gets a `'`.
+/// The columns at these `places`. A schema needs distinct names, so a repeated one is numbered.
 pub fn distinct_fields(sheet: &Sheet, places: Vec<usize>) -> Fields {
-    let mut taken = BTreeSet::new();
+    let mut uses = BTreeMap::new();
     let name = |&place: &usize| {
-        let mut name = sheet.names[place].trim().to_owned();
-        while !taken.insert(name.clone()) {
-            name.push('\'');
+        let name = sheet.names[place].trim();
+        match *uses.entry(name).and_modify(|count| *count += 1).or_insert(1) {
+            1 => name.to_owned(),
+            count => format!("{name} ({count})"),
         }
-        name
     };
     Fields { names: places.iter().map(name).collect(), places }
 }
@@ -52,17 +54,18 @@ pub fn learn(
         ),
         Error::Column { column, problem, .. } if problem.contains("ignore") => {
             let number = fields.place_of(&column) + 1;
-            format!("column {number} ({column}) {problem}, with --ignore {number} or --categories {number}")
+            format!("column {number} ({column}) {problem}, with --ignore {number} or --categories {number}, or its name in place of {number}")
         }
         error => error.to_string(),
     })?;
-    let places = schema.columns().iter().map(|column| fields.place_of(column.name())).collect();
+    let places = BTreeMap::from_iter(fields.names.iter().map(String::as_str).zip(&fields.places));
+    let places = schema.columns().iter().map(|column| *places[column.name()]).collect();
     let used = Fields::of_schema(&schema, places);
     Ok((schema, used))
 }
 
 impl Part {
-    /// All rows of a `sheet`, whose labels are `y`, and the notes on them. It warns of those.
+    /// All rows of a `sheet`, whose labels are `y`, and the notes on them.
     pub fn new(
         path: &Path,
         sheet: Rc<Sheet>,
@@ -81,9 +84,12 @@ impl Part {
         for (row, Note { column, kind, .. }) in &encoded.notes {
             tally.add_cell(&sheet, &sheet.rows[*row], fields.place_of(column), &kind.to_string());
         }
-        tally.warn();
+        let warnings = tally.warnings().map(|own| format!("{}: {own}", path.display())).collect();
         let rows = (0..y.len()).collect();
-        Ok((Self { path: path.into(), sheet, fields, rows, x: encoded.x, y }, encoded.notes))
+        Ok((
+            Self { path: path.into(), sheet, fields, rows, x: encoded.x, y, warnings },
+            encoded.notes,
+        ))
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
@@ -94,6 +100,7 @@ impl Part {
             rows: rows.iter().map(|&row| self.rows[row]).collect(),
             x: self.x.select(Axis(0), rows),
             y: self.y.select(Axis(0), rows),
+            warnings: Vec::new(),
         }
     }
 

@@ -1,5 +1,7 @@
 //! The cheapest evasions of some test rows, in the table's own words.
 
+use std::collections::BTreeMap;
+
 use robust_linear::pipeline::{Change, Word};
 
 use super::report::rounded;
@@ -42,17 +44,13 @@ impl Sample<'_> {
         Ok(if lines.is_empty() { "No evasion was found.".into() } else { lines.join("\n") })
     }
 
-    /// A `row`'s new label and the changes that give it. Their numbers are short, if that works too.
+    /// A `row`'s new label and the changes that give it. Numbers are short, if that works.
     fn evasion(&self, row: usize) -> Result<Option<(Word, Vec<Change>)>> {
         let (fields, cells) = (&self.part.fields, self.part.row(row));
         let decide = |changes: &[Change]| {
-            let changed = |(name, cell)| match changes.iter().find(|own| own.column == name) {
-                Some(change) => (name, &*change.to),
-                None => (name, cell),
-            };
-            self.pipeline.decide(
-                fields.names.iter().map(String::as_str).zip(fields.cells(cells)).map(changed),
-            )
+            let mut record = BTreeMap::from_iter(fields.names.iter().zip(fields.cells(cells)));
+            record.extend(changes.iter().map(|change| (&change.column, &*change.to)));
+            self.pipeline.decide(record)
         };
         let Some(exact) = decide(&[])?.certificate.and_then(|own| own.evasion) else {
             return Ok(None);

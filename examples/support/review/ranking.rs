@@ -33,7 +33,13 @@ impl Ranking {
 
     /// The area, and the recall at a `wanted` rate and at the usual ones that allow a false
     /// positive. The `flag` names the label to catch.
-    pub fn show(&self, report: &mut Report, wanted: Option<f64>, flag: &str) -> Result<()> {
+    pub fn show(
+        &self,
+        report: &mut Report,
+        name: &str,
+        wanted: Option<f64>,
+        flag: &str,
+    ) -> Result<()> {
         let usual = USUAL_RATES.into_iter().filter(|rate| rate * self.n_negative as f64 >= 1.0);
         let mut rates: Vec<f64> = usual.chain(wanted).collect();
         rates.sort_by(f64::total_cmp);
@@ -41,7 +47,7 @@ impl Ranking {
 
         let [negative, positive] = &self.labels;
         report.text(&format!(
-            "The share of {positive:?} that is surely caught, by a threshold that flags so much of {negative:?}:"
+            "The share of {positive:?} that is surely caught, by a threshold that is set to flag so much of these rows of {negative:?}:"
         ));
         let titles = Vec::from_iter(rates.iter().map(|rate| format!("{}%", rounded(100.0 * rate))));
         let heading = ["", "ROC area"].into_iter().chain(titles.iter().map(String::as_str));
@@ -50,6 +56,15 @@ impl Ranking {
             [name.into(), format!("{:.4}", curve.area())].into_iter().chain(recalls).collect()
         };
         report.table(&Vec::from_iter(heading), self.named_curves().map(row).collect());
+        let rate = wanted.unwrap_or(USUAL_RATES[1]);
+        if rates.contains(&rate) {
+            let [caught, surely] =
+                [self.curves[0].recall_at(rate)?, self.curves[1].recall_at(rate)?].map(percent);
+            report.summarise(&format!(
+                "{name}, with its threshold set to flag {}% of the test rows of {negative:?}, catches {caught} of {positive:?}, and at least {surely} under attack. Compare models by this.",
+                rounded(100.0 * rate)
+            ));
+        }
         if self.eps > 0.0 && self.curves[0] == self.curves[1] {
             report.text(&format!("No attack on {positive:?} changes these."));
             report.print(&format!("To count attacks on {negative:?}, name that with {flag}."));

@@ -74,7 +74,7 @@ impl<'a> Sample<'a> {
         let points = vec![(eps, 0.0, 0.0), (eps, top, 0.0)];
         series.push(Series { name: "the stated ε".into(), points, reference: None });
         Panel {
-            title: format!("Certified error for {}", self.pipeline.schema().label()),
+            title: format!("Robust error for {}", self.pipeline.schema().label()),
             labels: ["attack radius ε", "robust error"],
             logarithmic: [false; 2],
             series,

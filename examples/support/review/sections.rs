@@ -28,8 +28,9 @@ impl Report {
         self.print("The flags under \"Attacker\" in --help change that, and so does --categories.");
     }
 
-    /// The errors of a model that goes by this `name`, whose classes have these `labels`.
-    pub fn errors(&mut self, name: &str, evaluation: &Evaluation, labels: &[Word]) {
+    /// The errors of a model that goes by this `name`, whose classes have these `labels`. Of two,
+    /// the `wanted` one is to be caught.
+    pub fn errors(&mut self, name: &str, evaluation: &Evaluation, labels: &[Word], wanted: usize) {
         let figures = |counts: ErrorCounts| {
             let bound = counts.robust_error_bound(0.95).unwrap_or(1.0);
             [counts.clean_error(), counts.robust_error(), bound]
@@ -44,15 +45,28 @@ impl Report {
         self.table_printed_as(&format!("\n{evaluation}\n"), &heading, rows.collect());
         self.text(ERRORS_LEGEND);
 
+        let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
+        if let Some((size, label)) = sizes.zip(labels).max() {
+            let error = percent(1.0 - size as f64 / overall.rows() as f64);
+            self.text(&format!("Always answering {label:?} would have an error of {error}."));
+        }
+
         let [clean, robust, bound] = figures(overall);
         let mut summary = format!(
-            "{name} gets {clean} of {} test rows wrong, and at most {robust} under attack. For new rows like these, that is at most {bound}, with 95% confidence.",
+            "{name} gets {clean} of all {} test rows wrong, and at most {robust} under attack. For new rows like these, that is at most {bound}, with 95% confidence.",
             overall.rows()
         );
-        if let ([first, second], [a, b]) = (labels, evaluation.by_class()) {
-            let [[a_clean, a_robust, _], [b_clean, b_robust, _]] = [*a, *b].map(figures);
-            summary += &format!(
-                " Of {second:?} it gets {b_clean} wrong, and {b_robust} under attack. Of {first:?} it gets {a_clean} wrong, and {a_robust} under attack."
+        if let counts @ [first, second] = evaluation.by_class()
+            && first.rows().min(second.rows()) > 0
+        {
+            let (own, other) = (counts[wanted], counts[1 - wanted]);
+            let [caught, surely] =
+                [own.clean_error(), own.robust_error()].map(|own| percent(1.0 - own));
+            summary = format!(
+                "{name} catches {caught} of {:?} at its own threshold, and at least {surely} under attack. It flags {} of {:?}. {summary}",
+                labels[wanted],
+                percent(other.clean_error()),
+                labels[1 - wanted]
             );
         }
         if overall.undecided() > 0 {

@@ -17,6 +17,10 @@ pub struct Layout {
     pub label: usize,
     /// One for each of the schema's.
     pub columns: Vec<PlacedColumn>,
+    /// Version 0.2 leaves it out, and leaves any older `pipeline.json` where it is.
+    #[serde(default)]
+    #[allow(dead_code, reason = "only `score_csv` reads a folder")]
+    pub has_pipeline: bool,
 }
 
 #[derive(Deserialize)]

@@ -60,11 +60,11 @@ impl Tally {
         })
     }
 
-    pub fn warn(self) {
-        for (message, count) in self.0.into_values() {
-            let others = (count > 1).then(|| format!(" (the first of {count} such rows)"));
-            eprintln!("warning: {message}{}", others.unwrap_or_default());
-        }
+    pub fn warnings(self) -> impl Iterator<Item = String> {
+        self.0.into_values().map(|(message, count)| match count {
+            1 => message,
+            _ => format!("{message} (the first of {count} such rows)"),
+        })
     }
 }
 
