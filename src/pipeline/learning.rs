@@ -1,6 +1,7 @@
 //! Telling numbers from categories, and both from what a model cannot use.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use ndarray::Array1;
 
@@ -115,10 +116,9 @@ impl SchemaBuilder {
         let mut roles = vec![Role::Unknown; names.len()];
         for (name, role) in self.roles.iter().chain([&(label.into(), Role::Label)]) {
             let place = lookup.exact(name.trim()).or_else(|| lookup.alike(&name.trim().into()));
-            let problem = || "is not among the records' names".into();
-            roles[place
-                .ok_or_else(|| Error::Column { column: name.clone(), problem: problem() })?] =
-                role.clone();
+            let problem = "is not among the records' names".into();
+            let place = place.ok_or(Error::Column { column: name.clone(), problem })?;
+            roles[place] = role.clone();
         }
         Ok(roles)
     }
@@ -132,7 +132,7 @@ struct Learner<'a> {
     warnings: Vec<String>,
 }
 
-impl Learner<'_> {
+impl<'a> Learner<'a> {
     fn schema(mut self, label: &str) -> Result<Schema> {
         check::count("the number of records", self.records.n_rows)?;
         let mut places = Vec::from_iter(0..self.roles.len());
@@ -148,18 +148,7 @@ impl Learner<'_> {
             flags.remove(index);
         }
 
-        let mut one_hot = one_hot::runs(&flags);
-        // A declared number that is written as words has no values between its two.
-        let is_lone_word = |&index: &usize| {
-            let place = places[index];
-            matches!(self.roles[place], Role::Declared(_))
-                && flags[index].as_ref().is_some_and(|flag| flag.may_join)
-                && self.records.column(place).all(|cell| self.spelling.number(cell).is_none())
-                && !one_hot.iter().any(|run| run.contains(&index))
-        };
-        let lone = Vec::from_iter((0..places.len()).filter(is_lone_word));
-        one_hot.extend(lone.into_iter().map(|index| index..index + 1));
-        sort_by_key(&mut one_hot, |run| run.start as f64);
+        let one_hot = self.one_hot_runs(&places, &flags);
         let is_flag = Vec::from_iter(flags.iter().map(Option::is_some));
         for &place in one_hot.iter().flat_map(|run| &places[run.clone()]) {
             if matches!(self.roles[place], Role::Unknown) {
@@ -170,6 +159,25 @@ impl Learner<'_> {
         let mut schema = Schema::new(columns.collect::<Result<Vec<_>>>()?, label)?;
         (schema.one_hot, schema.warnings) = (one_hot, self.warnings);
         Ok(schema.with_spelling(self.spelling.clone()))
+    }
+
+    /// A declared number that is written as words has no values between its two, so it is a run of
+    /// its own.
+    fn one_hot_runs(&self, places: &[usize], flags: &[Option<Flag<'_>>]) -> Vec<Range<usize>> {
+        let mut runs = one_hot::runs(flags);
+        let is_lone_word = |&index: &usize| {
+            matches!(self.roles[places[index]], Role::Declared(_))
+                && flags[index].as_ref().is_some_and(|flag| flag.may_join)
+                && self
+                    .records
+                    .column(places[index])
+                    .all(|cell| self.spelling.number(cell).is_none())
+                && !runs.iter().any(|run| run.contains(&index))
+        };
+        let lone = Vec::from_iter((0..places.len()).filter(is_lone_word));
+        runs.extend(lone.into_iter().map(|index| index..index + 1));
+        sort_by_key(&mut runs, |run| run.start as f64);
+        runs
     }
 
     fn is_kept(&mut self, place: usize) -> bool {
@@ -187,25 +195,25 @@ impl Learner<'_> {
     fn warn(&mut self, place: usize, problem: &str) {
         self.warnings.push(format!("the column {:?} {problem}", self.records.names[place]));
     }
-}
 
-impl<'a> Learner<'a> {
     /// The column at `place`, if it may be a number that is always 0 or 1.
     fn flag(&self, place: usize) -> Option<Flag<'a>> {
-        let takes_gaps = match &self.roles[place] {
+        let declared = match &self.roles[place] {
             Role::Category => return None,
             Role::Declared(column) if !column.levels.is_empty() => return None,
-            // A group has no place for another stand-in than 0.
-            Role::Declared(column) => column.stand_in == 0.0 && !column.has_missing,
-            _ => true,
+            Role::Declared(column) => Some(column),
+            _ => None,
         };
         let value = |cell| match self.spelling.is_missing(cell) {
             true => Some(f64::NAN),
             false => self.spelling.flag(cell),
         };
         let values: Array1<f64> = self.records.column(place).map(value).collect::<Option<_>>()?;
-        let is_code = matches!(&self.roles[place], Role::Declared(own) if own.form == Form::Codes);
-        let may_join = !is_code && (takes_gaps || !values.iter().any(|value| value.is_nan()));
+        // In a group, a missing cell has to read as 0 and nothing else.
+        let may_join = declared.is_none_or(|own| {
+            let has_gaps = values.iter().any(|value| value.is_nan());
+            own.form == Form::Number && !own.has_missing && (own.stand_in == 0.0 || !has_gaps)
+        });
         Some(Flag { name: &self.records.names[place], values, may_join })
     }
 
