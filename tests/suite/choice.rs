@@ -100,7 +100,11 @@ fn kinds_that_cannot_serve_or_cannot_win_are_left_out() {
 
     let edits = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
     let choice = AnyModel::builder().threat(edits).choose(&x.mapv(f64::round).abs(), &y, 1.0);
-    assert!(!tried(&choice.unwrap()).contains(&"additive"));
+    let choice = choice.unwrap();
+    for (kind, reason) in [("additive", "it is linear"), ("trees", "every column at once")] {
+        let trial = choice.trials.iter().find(|trial| trial.kind == kind).unwrap();
+        assert!(trial.errors.as_ref().unwrap_err().contains(reason), "{choice}");
+    }
 
     x[(0, 0)] = f64::NAN;
     assert_eq!(tried(&AnyModel::choose(&x, &y, 0.1).unwrap()), ["trees"]);
