@@ -61,17 +61,21 @@ impl Cases {
         let columns = fields.names[..places.len()].iter().enumerate().map(column);
         let builder = Schema::builder().spelling(spelling.clone()).declare(columns);
         let (schema, fields) = learn(builder, &sheet, &fields, label)?;
-        let (part, notes) = Part::new(path, Rc::new(sheet), fields, &schema, y).map_err(|error| {
+        let (mut part, notes) = Part::new(path, Rc::new(sheet), fields, &schema, y).map_err(|error| {
             format!("{error}; the file must hold the values that the model itself gets, and see --missing")
         })?;
 
-        for column in schema.columns() {
+        for (column, values) in schema.columns().iter().zip(part.x.columns()) {
+            let name = column.name();
+            if values.iter().all(|value| value.is_nan()) {
+                part.warnings
+                    .push(format!("{}: the column {name:?} has no values", path.display()));
+            }
             let unknown = notes.iter().filter(|(_, note)| {
                 note.kind == NoteKind::UnseenCategory && note.column == column.name()
             });
             if 2 * unknown.count() > part.y.len() {
                 let some = Vec::from_iter(column.levels().into_iter().flatten().take(3));
-                let name = column.name();
                 return Err(format!(
                     "most cells of {name} are none of the model's categories, such as {some:?}"
                 )

@@ -99,6 +99,16 @@ fn what_does_not_suit_the_model_is_refused() {
 }
 
 #[test]
+fn a_column_with_no_values_gets_a_warning() {
+    let warnings = |text: &str| {
+        let joined = |job: &Job<'_>| job.cases.part.warnings.concat();
+        with_audit("lightgbm-categories.txt", text, "", joined).unwrap()
+    };
+    assert_eq!(warnings(CLEAN), "");
+    assert!(warnings(&CLEAN.replace(",0,f", ",,f")).contains("\"unused\" has no values"));
+}
+
+#[test]
 fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
     let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
