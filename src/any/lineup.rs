@@ -76,9 +76,7 @@ impl<'a, L: Label> Lineup<'a, L> {
     /// Why this `kind` need not be tried, whatever the others do.
     pub fn objection(&self, kind: Kind) -> Option<&'static str> {
         match kind {
-            Kind::Trees if self.edits_flags && !self.has_missing_values => {
-                Some("it would face edits of every column at once")
-            }
+            Kind::Trees if self.edits_flags => Some("it would face edits of every column at once"),
             Kind::Trees => None,
             _ if self.has_missing_values => Some("it takes no missing values"),
             Kind::Piecewise if !self.task.monotone.is_free() => Some("it has no monotone columns"),
