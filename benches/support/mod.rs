@@ -13,7 +13,7 @@ pub fn diagonal(columns: usize) -> Array1<f64> {
     Array1::from_elem(columns, (columns as f64).sqrt().recip())
 }
 
-/// Reads every value once, on all threads: the limit for a pass over a matrix that is not in cache.
+/// Reads every value once, on all threads: a yardstick for a pass over a matrix that is not in cache.
 pub fn plain_read<F: Float>(x: &Array2<F>) -> F {
     let sum = |chunk: &[F]| {
         let mut lanes = [F::zero(); 16];

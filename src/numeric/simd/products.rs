@@ -48,44 +48,33 @@ fn sums_of_lanes<S: Simd, V: SimdBase<S>, const COUNT: usize>(
     sums
 }
 
-/// The first `ROWS` rows of `block`, each stretched to `length`.
+/// `ROWS` rows of `block` that start `stride` values apart, each stretched to `length`.
 #[inline(always)]
-fn stretched_rows<T, const ROWS: usize>(
-    block: &[T],
-    n_columns: usize,
-    length: usize,
-) -> [&[T]; ROWS] {
+fn stretched_rows<T, const ROWS: usize>(block: &[T], stride: usize, length: usize) -> [&[T]; ROWS] {
     let mut rows = [&block[..length]; ROWS];
     for (index, row) in rows.iter_mut().enumerate() {
-        *row = &block[index * n_columns..][..length];
+        *row = &block[index * stride..][..length];
     }
     rows
 }
 
 /// `out[i] = row i · weights`, for as many rows of `block` as `out` has room for.
 pub(crate) fn scores<T: Lane>(block: &[T], n_columns: usize, weights: &[T], out: &mut [f64]) {
-    // This is the reading that comes from memory. Hopping between rows within a page defeats the
-    // processor's prefetcher and halves the speed, so such rows are read one after another.
-    let reads_together = !(65..3000_usize).contains(&(n_columns * size_of::<T>()));
+    // This is the reading that comes from memory. A group takes a row from each eighth of the
+    // block, so the processor's prefetcher follows eight steady streams. Neighbouring rows would
+    // hop about within a page, at half the speed.
+    let gap = out.len() / GROUP;
     dispatch!(simd => {
-        for (group, out) in out.chunks_mut(GROUP).enumerate() {
-            let block = &block[group * GROUP * n_columns..];
-            let mut products = [T::Vector::splat(simd, T::zero()); GROUP];
-            if reads_together && out.len() == GROUP {
-                products = products_by_lane(simd, block, n_columns, weights);
-            } else {
-                for (row, product) in products[..out.len()].iter_mut().enumerate() {
-                    [*product] = products_by_lane(simd, &block[row * n_columns..], n_columns, weights);
-                }
+        for first in 0..gap {
+            let rows = &block[first * n_columns..];
+            let products = products_by_lane::<_, T, GROUP>(simd, rows, gap * n_columns, n_columns, weights);
+            for (place, sum) in sums_of_lanes(products).into_iter().enumerate() {
+                out[first + place * gap] = sum.widen();
             }
-            let mut scores = [0.0; GROUP];
-            for (score, sum) in scores.iter_mut().zip(sums_of_lanes(products)) {
-                *score = sum.widen();
-            }
-            match out.first_chunk_mut() {
-                Some(whole_group) => *whole_group = scores,
-                None => out.copy_from_slice(&scores[..out.len()]),
-            }
+        }
+        for (row, out) in out.iter_mut().enumerate().skip(GROUP * gap) {
+            let [product] = products_by_lane(simd, &block[row * n_columns..], 0, n_columns, weights);
+            *out = sums_of_lanes([product; 2])[0].widen();
         }
     });
 }
@@ -94,12 +83,13 @@ pub(crate) fn scores<T: Lane>(block: &[T], n_columns: usize, weights: &[T], out:
 fn products_by_lane<S: Simd, T: Lane, const ROWS: usize>(
     simd: S,
     block: &[T],
+    stride: usize,
     n_columns: usize,
     weights: &[T],
 ) -> [T::Vector<S>; ROWS] {
     let (lanes, n_vectors) = (T::Vector::<S>::N, n_columns.div_ceil(T::Vector::<S>::N));
     let (rows, weights) = (
-        stretched_rows::<T, ROWS>(block, n_columns, n_vectors * lanes),
+        stretched_rows::<T, ROWS>(block, stride, n_vectors * lanes),
         &weights[..n_vectors * lanes],
     );
     let mut sums = [T::Vector::splat(simd, T::zero()); ROWS];
@@ -165,9 +155,11 @@ pub(crate) fn bounded_scores<T: Lane>(
     weights: &[f64],
     out: &mut [(f64, f64)],
 ) {
+    // Rows are read in about the order of `scores`, for the prefetcher.
+    let (n_rows, gap) = (out.len(), out.len().div_ceil(GROUP));
     dispatch!(simd => {
         let weights = &weights.as_chunks::<8>().0[..n_columns.div_ceil(8)];
-        for (row, out) in out.iter_mut().enumerate() {
+        for row in (0..GROUP * gap).map(|turn| turn / GROUP + turn % GROUP * gap).filter(|&row| row < n_rows) {
             let (mut sum, mut size) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
             for (values, weights) in block[row * n_columns..][..8 * weights.len()].as_chunks::<8>().0.iter().zip(weights) {
                 let mut wide = [0.0; 8];
@@ -178,7 +170,7 @@ pub(crate) fn bounded_scores<T: Lane>(
                 sum += terms;
                 size += terms.abs();
             }
-            *out = sums_of_lanes([sum, size]).into();
+            out[row] = sums_of_lanes([sum, size]).into();
         }
     });
 }
