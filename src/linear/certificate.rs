@@ -57,19 +57,13 @@ impl<F: Float> Certifier<F> {
         eps: f64,
     ) -> Result<Vec<Outcome>> {
         let responses = self.responses(rows)?;
+        let robust_radius = F::at_least(eps.next_up()).widen();
         self.hyperplane().map_scores(rows, |row, score, buffer| {
-            let radius = |response: &BestResponse<'_, &[f64]>, margin| match response
-                .radius_of_any_row(margin)
-            {
-                radius
-                    if predicted_class(score) != classes[row]
-                        || F::at_most(radius).widen() > eps =>
-                {
-                    radius
-                }
-                _ => response.radius(margin, || rows.row(row, buffer)),
-            };
-            verdict::<F>(&responses, score, radius).outcome(classes[row], eps)
+            let enough = if predicted_class(score) == classes[row] { robust_radius } else { 0.0 };
+            verdict::<F>(&responses, score, |response, margin| {
+                response.radius_up_to(enough, margin, || rows.row(row, buffer))
+            })
+            .outcome(classes[row], eps)
         })
     }
 

@@ -121,21 +121,42 @@ impl<W: Weights> BestResponse<'_, W> {
         self.prepared.dual == 0.0 || self.budget() == 0.0
     }
 
-    /// A lower bound on the least ε at which an attack takes `clean_margin` off any row's score.
-    #[inline]
-    pub fn radius_of_any_row(&self, clean_margin: f64) -> f64 {
-        radius_without_ranges(clean_margin, self.prepared.dual, self.budget())
-    }
-
-    /// The same for one row, whose values are read only if they matter.
+    /// A lower bound on the least ε at which an attack takes `clean_margin` off a row's score. Its
+    /// values are read only if they matter.
     #[inline]
     pub fn radius<'r>(&self, clean_margin: f64, row: impl FnOnce() -> Row<'r>) -> f64 {
-        let radius = self.radius_of_any_row(clean_margin);
+        self.radius_up_to(f64::INFINITY, clean_margin, row)
+    }
+
+    /// The same, but a bound that is already `enough` is not improved.
+    #[inline]
+    pub fn radius_up_to<'r>(
+        &self,
+        enough: f64,
+        clean_margin: f64,
+        row: impl FnOnce() -> Row<'r>,
+    ) -> f64 {
+        let radius = radius_without_ranges(clean_margin, self.prepared.dual, self.budget());
         match self.attacker.set {
-            AttackSet::Ranged(_) if clean_margin > 0.0 && radius.is_finite() => radius.max(
-                self.attacker.radius_of(self.prepared.class, self.least_size(row(), clean_margin)),
-            ),
-            _ => radius,
+            AttackSet::Ranged(_) => self.raise_by_ranges(radius, enough, clean_margin, row),
+            AttackSet::Ball | AttackSet::Restricted(_) => radius,
+        }
+    }
+
+    /// Inlined, its unpredictable test would be made for every kind of attacker.
+    #[inline(never)]
+    fn raise_by_ranges<'r>(
+        &self,
+        radius: f64,
+        enough: f64,
+        clean_margin: f64,
+        row: impl FnOnce() -> Row<'r>,
+    ) -> f64 {
+        if clean_margin > 0.0 && radius < enough {
+            let size = self.least_size(row(), clean_margin);
+            radius.max(self.attacker.radius_of(self.prepared.class, size))
+        } else {
+            radius
         }
     }
 
