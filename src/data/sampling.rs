@@ -35,13 +35,12 @@ impl Drawn {
         let mut interval = 0;
         let mut point = point_in(interval);
         let mut covered = 0.0;
-        for (row, (weight, rate)) in (first_row..).zip(offers) {
-            let probability = (weight.abs() * rate).max(0.0);
+        let mut offers = (first_row..).zip(offers);
+        while let Some((row, weight, probability)) = next_drawn(&mut offers, &mut covered, point) {
             if probability >= 1.0 {
                 drawn.push(row, weight);
                 continue;
             }
-            covered += probability;
             // A row that straddles two intervals may hold the points of both, and counts twice.
             let mut hits = 0.0;
             while covered > point {
@@ -49,9 +48,7 @@ impl Drawn {
                 interval += 1;
                 point = point_in(interval);
             }
-            if hits > 0.0 {
-                drawn.push(row, hits * weight / probability);
-            }
+            drawn.push(row, hits * weight / probability);
         }
         drawn
     }
@@ -65,6 +62,22 @@ impl Drawn {
         self.rows.push(row);
         self.weights.push(weight);
     }
+}
+
+/// The next row that is certain or takes `covered` past the `point`, with its weight and
+/// probability. Beside the caller's calls, the running sum would not stay in a register.
+#[inline(never)]
+fn next_drawn(
+    offers: &mut impl Iterator<Item = (usize, (f64, f64))>,
+    covered: &mut f64,
+    point: f64,
+) -> Option<(usize, f64, f64)> {
+    offers.find_map(|(row, (weight, rate))| {
+        let probability = (weight.abs() * rate).max(0.0);
+        let is_certain = probability >= 1.0;
+        *covered += if is_certain { 0.0 } else { probability };
+        (is_certain || *covered > point).then_some((row, weight, probability))
+    })
 }
 
 fn uniform(key: u64) -> f64 {
