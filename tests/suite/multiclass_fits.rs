@@ -48,6 +48,7 @@ fn classes_come_in_the_labels_own_order_and_one_row_is_enough() {
 #[test]
 fn labels_and_options_that_make_no_sense_are_named() {
     let (x, y) = ring(6000, 3, 0.1, 0);
+    let (few_x, few_y) = ring(60, 3, 0.1, 0);
     for method in MANY_CLASSES {
         assert_refused(method.fit(&x, &x.column(0).to_owned(), 0.1), "y looks continuous");
         assert_refused(
@@ -55,7 +56,7 @@ fn labels_and_options_that_make_no_sense_are_named() {
             "y looks continuous",
         );
         assert_refused(method.fit(&x, &Array1::from_iter(0..6000_usize), 0.1), "too many classes");
-        let model = method.fit(&x, &y, 0.1).unwrap();
+        let model = method.fit(&few_x, &few_y, 0.1).unwrap();
         assert_refused(
             model.with_threat(Threat::new(Lp::INFINITY).negative_budget(0.0)),
             "unequal class budgets",
