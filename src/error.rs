@@ -242,6 +242,41 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// Input that can be read in more than one way, with different results.
+    #[error("{problem}; settle that with `{option}`")]
+    #[non_exhaustive]
+    Ambiguous {
+        /// What is unclear.
+        problem: String,
+        /// The name of the method that says which reading is meant.
+        option: &'static str,
+    },
+    /// A NaN that keeps [`AnyModel::choose`](crate::AnyModel::choose) from the model that suits the
+    /// table, because only trees take missing values.
+    #[error(
+        "x has a NaN at row {row}, column {column}, and only trees take missing values; fill in each NaN, because a {better} model then does clearly better, or train `RobustTrees` directly"
+    )]
+    #[non_exhaustive]
+    MissingValue {
+        /// The row of the first NaN.
+        row: usize,
+        /// Its column.
+        column: usize,
+        /// The kind of model that beat trees on the validation rows, with each NaN filled in.
+        better: &'static str,
+    },
+    /// A user-defined [`Norm`](crate::Norm) or [`Smoothing`](crate::Smoothing) that breaks the
+    /// contract of its trait.
+    #[error("the {what} {name} {problem}")]
+    #[non_exhaustive]
+    Contract {
+        /// `"norm"` or `"smoothing"`.
+        what: &'static str,
+        /// The value, as `Debug` prints it.
+        name: String,
+        /// What it returned, and why that cannot be right.
+        problem: String,
+    },
     /// A saved model that cannot be read or written.
     #[error("bad model file: {problem}")]
     #[non_exhaustive]

@@ -1,10 +1,13 @@
 //! Norms that measure an attack, and their duals, which measure a model.
 
+mod contract;
 mod lp;
 mod mahalanobis;
 
 pub use lp::Lp;
 pub use mahalanobis::Mahalanobis;
+
+pub(crate) use contract::{check_contract, check_contract_at};
 
 use crate::error::{Result, check};
 use crate::numeric::vector::zip;
@@ -13,7 +16,8 @@ use crate::numeric::vector::zip;
 ///
 /// A change of size ε lowers the score `w·x` by at most `ε‖w‖*`, where `‖w‖*` is the dual norm.
 /// Implement this trait to train and certify under your own norm. The crate calls it with finite
-/// slices that have one value for each column.
+/// slices that have one value for each column. If `norm`, `dual` and `worst_direction` disagree at a
+/// model's weights, making that model is an [`Error::Contract`](crate::Error::Contract).
 ///
 /// ```
 /// use robust_linear::{Norm, RobustLinear, ndarray::array};

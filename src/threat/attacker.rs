@@ -8,7 +8,7 @@ use super::model::{Threat, UNEQUAL_BUDGETS};
 use super::rule_table::RuleTable;
 use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::error::{Error, Result, check};
-use crate::norm::{Lp, Norm, as_lp};
+use crate::norm::{Lp, Norm, as_lp, check_contract};
 use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
@@ -53,6 +53,7 @@ impl Attacker {
         let bound = norm.rounding_bound(n_columns);
         let is_small = (0.0..MAX_ROUNDING_BOUND).contains(&bound);
         check::that(is_small, "the norm's rounding bound", "from 0 to 0.1", bound)?;
+        check_contract(norm, n_columns)?;
         for budget in threat.budgets {
             check::non_negative("a class budget", budget)?;
         }

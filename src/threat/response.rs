@@ -11,7 +11,7 @@ use super::offers::Offers;
 use super::ranking::Ranking;
 use crate::data::{NEGATIVE, POSITIVE, Row, class_sign};
 use crate::error::{Result, check};
-use crate::norm::{as_lp, checked_direction};
+use crate::norm::{as_lp, check_contract_at, checked_direction};
 use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
@@ -95,6 +95,7 @@ impl Preparation {
         let rates = attacker.vector(response.rates());
         check::no_overflow("a weight times its column's scale", &rates)?;
         if rates.iter().any(|&rate| rate != 0.0) {
+            check_contract_at(&*attacker.norm, &rates)?;
             let dual = attacker.norm.dual(&rates);
             check::that(dual >= 0.0, "the dual norm of the weights", "at least 0", dual)?;
             prepared.dual =
