@@ -1,5 +1,6 @@
 //! Smooth functions that stand in for the 0/1 loss, and the convex losses that fits start with.
 
+mod checked;
 mod gaussian;
 mod loss;
 mod sigmoid;
@@ -7,6 +8,7 @@ mod sigmoid;
 pub use gaussian::Gaussian;
 pub use sigmoid::Sigmoid;
 
+pub(crate) use checked::CheckedSmoothing;
 pub(crate) use loss::Loss;
 
 use crate::error::{Result, check};
@@ -14,7 +16,8 @@ use crate::error::{Result, check};
 /// A smooth function `Q` that falls from 1 at −∞ to 0 at +∞, such as a survival function.
 ///
 /// The estimator minimises the mean of `Q((y·f(x) − ε) / h)`. Implement this trait to train with
-/// your own smoothing. It must be falling at 0.
+/// your own smoothing. It must be falling at 0. A fit in which it returns NaN or an infinity is an
+/// [`Error::Contract`](crate::Error::Contract), and `t` may be as large as ±10¹⁰⁰.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, Smoothing, ndarray::array};

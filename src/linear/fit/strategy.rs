@@ -1,5 +1,7 @@
 //! Which trainer suits a problem.
 
+use std::sync::Arc;
+
 use super::first_order::{self, Opponent};
 use super::search;
 use super::settings::Settings;
@@ -7,6 +9,7 @@ use super::solution::Solution;
 use crate::error::Result;
 use crate::estimator::Task;
 use crate::estimator::bandwidth::BandwidthRule;
+use crate::smoothing::CheckedSmoothing;
 
 /// A table is very wide if it has more columns than this, and than rows.
 const VERY_WIDE: usize = 10_000;
@@ -43,6 +46,12 @@ impl<'a> Strategy<'a> {
 
 /// A linear fit, from the checked task to the weights.
 pub(super) fn solve(task: &Task<'_>, settings: &Settings) -> Result<Solution> {
+    let smoothing = Arc::new(CheckedSmoothing::new(settings.smoothing.clone()));
+    let solution = run_trainer(task, &Settings { smoothing: smoothing.clone(), ..settings.clone() });
+    smoothing.check().and(solution)
+}
+
+fn run_trainer(task: &Task<'_>, settings: &Settings) -> Result<Solution> {
     let rule = settings.bandwidth.resolve(task.targets.effective_size, task.rows.n_columns())?;
     Solution::on_stored_columns(task, |task, columns| {
         let settings = &settings.for_columns(columns);

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg;
 use crate::numeric::symmetric::eigenvalue_range;
-use crate::smoothing::{Gaussian, Loss, Smoothing, steepness};
+use crate::smoothing::{CheckedSmoothing, Gaussian, Loss, Smoothing, steepness};
 
 /// The smoothed robust error of equation (11), `F(w) = mean Q((y·w·x − ε) / h)`, on borrowed rows.
 ///
@@ -75,8 +75,9 @@ impl<'a> SmoothedRisk<'a> {
     /// If `w` has the wrong length or is not finite, or if the gradient overflows.
     pub fn value_and_gradient<'w>(&self, w: impl AsArray<'w, f64>) -> Result<(f64, Array1<f64>)> {
         let position = self.position("w", w.into())?;
-        let derivatives =
-            self.margins(&position).differentiate(Loss::Count(&*self.smoothing), None);
+        let smoothing = CheckedSmoothing::new(self.smoothing.clone());
+        let derivatives = self.margins(&position).differentiate(Loss::Count(&smoothing), None);
+        smoothing.check()?;
         check::no_overflow("the objective", &[derivatives.loss])?;
         Ok((derivatives.loss, self.finish("the gradient", derivatives.in_weights)?))
     }
@@ -93,15 +94,17 @@ impl<'a> SmoothedRisk<'a> {
         let position = self.position("w", w.into())?;
         let direction = self.position("v", v.into())?;
         let margins = self.margins(&position).to_vec();
+        let smoothing = CheckedSmoothing::new(self.smoothing.clone());
         let (product, _) = self.sample.rows.sweep(
             &direction[..self.sample.n_columns()],
             |(): &mut (), rows, scores| {
                 for (score, &margin) in scores.iter_mut().zip(&margins[rows]) {
-                    *score *= self.smoothing.second_derivative(margin)
+                    *score *= smoothing.second_derivative(margin)
                         / self.sample.targets.effective_size;
                 }
             },
         );
+        smoothing.check()?;
         self.finish("the Hessian product", product)
     }
 
