@@ -51,6 +51,11 @@ impl Derivatives {
         self.in_penalties[NEGATIVE] - self.in_penalties[POSITIVE]
     }
 
+    /// The weighted mean of the loss's slope, in magnitude, at the rows' margins.
+    pub fn mean_slope(&self) -> f64 {
+        self.in_penalties[NEGATIVE].abs() + self.in_penalties[POSITIVE].abs()
+    }
+
     /// Each row's weight times the second derivative of the loss at its margin.
     pub(super) fn curvatures(&self) -> impl Iterator<Item = f64> {
         self.chunks_of_curvatures.iter().flatten().map(|&curvature| f64::from(curvature))

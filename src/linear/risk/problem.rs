@@ -3,7 +3,7 @@
 use super::objective::NewtonObjective;
 use super::pass::Derivatives;
 use super::quadratic::quadratic_model;
-use crate::data::{NEGATIVE, POSITIVE, Targets};
+use crate::data::Targets;
 use crate::estimator::race::EmpiricalRisk;
 use crate::numeric::vector::dot;
 use crate::solver::{Point, Problem, QuadraticModel};
@@ -26,9 +26,7 @@ impl Problem for NewtonObjective<'_> {
         point: &'a Point<Derivatives>,
         refinement: u32,
     ) -> Option<QuadraticModel<'a>> {
-        let slopes = point.derivatives.in_penalties;
-        let slope = slopes[NEGATIVE].abs() + slopes[POSITIVE].abs();
-        let slope_in_rows = slope * self.sample.targets.effective_size;
+        let slope_in_rows = point.derivatives.mean_slope() * self.sample.targets.effective_size;
         let is_flat = self.is_on_sphere() && slope_in_rows < FLAT_ROWS * point.value;
         (!is_flat).then(|| quadratic_model(self, point, refinement))
     }

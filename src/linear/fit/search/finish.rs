@@ -17,6 +17,9 @@ const SOLVED: f64 = 1e-4;
 /// With many weights the objective is rough, and a descent can creep on through its noise. It is
 /// given up then, once a few iterations gain less than this share of the value.
 const SLOW_PROGRESS: f64 = 4e-3;
+/// On a plateau, a Newton update gains as little as at a minimum. There the slopes of all rows'
+/// losses add up to less than this, where one row on the boundary gives about 0.4.
+const PLATEAU_SLOPE: f64 = 0.01;
 /// The span of margins, in bandwidths, over which the last descent smooths the penalty's kinks.
 const FINAL_KINK_SMOOTHING: f64 = 0.001;
 
@@ -46,9 +49,14 @@ pub(super) fn descend(
     bandwidth: f64,
 ) -> Finished {
     let stopping = stopping(context, &final_objective(context, bandwidth), &start.position);
-    let descent = minimise(problem, start, stopping, &|iteration, value| {
+    let mut descent = minimise(problem, start, stopping, &|iteration, value| {
         context.monitor.descended(iteration, context.samples.all_rows.targets.n_rows(), value)
     });
+    let derivatives = &descent.point.derivatives;
+    let slope = derivatives.mean_slope() * context.samples.all_rows.targets.effective_size;
+    if descent.stop == StopReason::Converged && derivatives.error > 0.0 && slope < PLATEAU_SLOPE {
+        descent.stop = StopReason::Saturated;
+    }
     Finished { descent, bandwidth }
 }
 
