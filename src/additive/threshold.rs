@@ -6,6 +6,7 @@ use super::score::Scorer;
 use crate::classifier::{Cut, Threshold, intercept_for, threshold_methods};
 use crate::data::{Label, Rows};
 use crate::error::Result;
+use crate::estimator::with_positive_class_confirmed;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> RobustAdditive<F, L> {
@@ -23,6 +24,10 @@ impl<F: Float, L: Label> Threshold for RobustAdditive<F, L> {
             self.classes().clone(),
             self.certifier.attacker.clone(),
         )
+    }
+
+    fn with_classes_confirmed(&self) -> Result<Self> {
+        with_positive_class_confirmed(self)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {

@@ -31,6 +31,15 @@ impl<F: Float, L: Label> Threshold for AnyModel<F, L> {
         changed!(self, model => model.with_threshold(rows, cut))
     }
 
+    fn with_classes_confirmed(&self) -> Result<Self> {
+        match self {
+            Self::Linear(_) | Self::Additive(_) | Self::Piecewise(_) | Self::Trees(_) => {
+                changed!(self, model => model.with_classes_confirmed())
+            }
+            _ => Ok(self.clone()),
+        }
+    }
+
     fn with_classes_swapped(&self) -> Result<Self> {
         changed!(self, model => model.with_classes_swapped())
     }

@@ -10,11 +10,12 @@ use super::model::Model;
 use super::report::FitReport;
 use super::roc::{RocCurve, scores_under_attack};
 use super::scoring::Scoring;
+use super::threshold::check_positive_class;
 use super::verdict::Verdict;
 use crate::data::{Features, Label, LabelledRows, check_two_classes, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Columns, Edit, Threat};
+use crate::threat::{Columns, Edit, Threat};
 
 /// A classifier that proves, for each prediction, how large an attack it withstands. Sealed.
 ///
@@ -60,7 +61,7 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     /// # Errors
     /// If the threat model is faulty, or does not suit this model.
     fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
-        self.with_attacker(Attacker::new::<F>(&threat.into(), self.n_columns())?)
+        self.with_attacker(self.attacker().with_threat::<F>(&threat.into())?)
     }
 
     /// The same classifier, with no report, where rows with this `label` may move by `budget·ε`.
@@ -208,6 +209,7 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         check_two_classes("an ROC curve of more than two classes", self.classes())?;
         let eps = check::non_negative("eps", eps.widen())?;
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
+        check_positive_class(self, "an ROC curve", &data.classes)?;
         RocCurve::new(&scores_under_attack(self, &*data.rows, &data.classes, eps)?, &data.classes)
     }
 

@@ -1,7 +1,9 @@
 //! Choosing a two-class model's positive class, and its intercept to meet a false-positive rate.
 
 use super::model::Model;
-use crate::data::{ClassIndex, NEGATIVE, Rows, rows_of};
+use crate::data::{
+    ClassIndex, NEGATIVE, POSITIVE, Rows, is_positive_class_evident, rows_of, unnamed_positive_class,
+};
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;
 use crate::numeric::float::Float;
@@ -31,6 +33,28 @@ pub(crate) trait Threshold: Model {
 
     /// The same model with no report, whose score is the negative of this one's.
     fn with_classes_swapped(&self) -> Result<Self>;
+
+    /// The same model and report, after a caller has named its present positive class.
+    fn with_classes_confirmed(&self) -> Result<Self>;
+}
+
+/// Refuses a `request` about the positive class if nothing shows that the right class is positive.
+/// The rows that come with the request have these `classes`.
+pub(crate) fn check_positive_class(
+    model: &impl Model,
+    request: &str,
+    classes: &[ClassIndex],
+) -> Result<()> {
+    let labels = model.labels();
+    // Only a caller's choice makes the lesser label positive.
+    let is_in_default_order = labels.len() == 2 && labels[NEGATIVE] < labels[POSITIVE];
+    if model.attacker().guesses_positive_class
+        && is_in_default_order
+        && !is_positive_class_evident(labels, classes)
+    {
+        return Err(unnamed_positive_class(request, labels, "with_positive_class"));
+    }
+    Ok(())
 }
 
 /// The intercept that flags no score below a `threshold`.
@@ -129,7 +153,7 @@ macro_rules! threshold_methods {
         pub fn with_positive_class(&self, label: L) -> $crate::Result<Self> {
             match $crate::data::must_swap(&label, self.classes())? {
                 true => $crate::classifier::Threshold::with_classes_swapped(self),
-                false => Ok(self.clone()),
+                false => $crate::classifier::Threshold::with_classes_confirmed(self),
             }
         }
 
@@ -142,7 +166,8 @@ macro_rules! threshold_methods {
         ///
         /// # Errors
         /// If `rate` is not at least 0 and below 1, if no row is negative, and [as
-        /// usual](Self#errors).
+        /// usual](Self#errors). [`Error::Ambiguous`](crate::Error::Ambiguous) if the [positive
+        /// class](crate::Builder::positive_class) is neither named nor evident.
         pub fn with_false_positive_rate<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -154,6 +179,7 @@ macro_rules! threshold_methods {
         {
             let rate = $crate::classifier::FalsePositiveRate::on_given_rows(rate)?;
             let data = $crate::classifier::labelled_rows(self, x, y.into())?;
+            $crate::classifier::check_positive_class(self, "a false-positive rate", &data.classes)?;
             let cut = |scores: &[f64]| rate.cut(scores, &data.classes);
             $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
         }
@@ -169,6 +195,8 @@ macro_rules! threshold_methods {
         /// If `rate` or `confidence` is not between 0 and 1, and [as usual](Self#errors).
         /// [`Error::TooFewNegatives`](crate::Error::TooFewNegatives) says how many negative rows
         /// the promise needs: 299 for a rate of 0.01 at a confidence of 0.95.
+        /// [`Error::Ambiguous`](crate::Error::Ambiguous) if the [positive
+        /// class](crate::Builder::positive_class) is neither named nor evident.
         pub fn with_false_positive_bound<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -181,6 +209,7 @@ macro_rules! threshold_methods {
         {
             let rate = $crate::classifier::FalsePositiveRate::on_new_rows(rate, confidence)?;
             let data = $crate::classifier::labelled_rows(self, x, y.into())?;
+            $crate::classifier::check_positive_class(self, "a false-positive rate", &data.classes)?;
             let cut = |scores: &[f64]| rate.cut(scores, &data.classes);
             $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
         }

@@ -22,6 +22,8 @@ pub(crate) struct TrainingSet<'a, L> {
     /// The attack budgets that are given by label.
     pub budgets: Vec<(L, f64)>,
     pub false_positive_rate: Option<f64>,
+    /// Whether the caller chose the positive class.
+    pub names_positive_class: bool,
 }
 
 impl<'a, L: Label> TrainingSet<'a, L> {
@@ -76,7 +78,8 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         options.reorder(&mut labels, &mut classes)?;
         let targets = options.targets(classes, &labels)?;
         let (budgets, false_positive_rate) = (options.budgets.clone(), options.false_positive_rate);
-        Ok(Self { rows, targets, labels, budgets, false_positive_rate })
+        let names_positive_class = options.positive.is_some();
+        Ok(Self { rows, targets, labels, budgets, false_positive_rate, names_positive_class })
     }
 
     /// The labels of a two-class set.

@@ -20,6 +20,7 @@ mod encoding;
 mod features;
 mod label_order;
 mod labelled;
+mod positive_class;
 mod products;
 mod row;
 mod rows;
@@ -41,6 +42,7 @@ pub(crate) use classes::{
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use label_order::{check_labels, encode_classes};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
+pub(crate) use positive_class::{is_positive_class_evident, unnamed_positive_class};
 pub(crate) use row::Row;
 pub(crate) use rows::{BLOCK, Column, Gather, Precision, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};

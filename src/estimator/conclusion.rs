@@ -15,6 +15,17 @@ pub(crate) trait Trainable: Model {
     fn with_report(self, report: FitReport) -> Self;
 }
 
+/// The same `model` and report, with its positive class marked as the caller's choice.
+pub(crate) fn with_positive_class_confirmed<M: Trainable>(model: &M) -> Result<M> {
+    let mut attacker = model.attacker().clone();
+    attacker.guesses_positive_class = false;
+    let confirmed = model.with_attacker(attacker)?;
+    Ok(match model.fit_report() {
+        Some(report) => confirmed.with_report(report.clone()),
+        None => confirmed,
+    })
+}
+
 /// What replaces a model that does no better than a constant classifier, given an intercept.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fallback {

@@ -54,8 +54,12 @@ macro_rules! shared_setters {
     };
     (@positive_class) => {
         /// Which of two classes is the positive one: the one to catch, which high scores stand for.
-        /// The default is the greater label, so of "fraud" and "legit" it is "legit". With more
-        /// classes, this is an [`Error::Unsupported`](crate::Error::Unsupported).
+        /// With more classes, this is an [`Error::Unsupported`](crate::Error::Unsupported).
+        ///
+        /// The default is the greater label. A false-positive rate, a monotone constraint, an ROC
+        /// curve and budgets that are given by position rely on that default only if it is evident:
+        /// if the greater label is `true`, the greater number, or has at most half as many rows as
+        /// the other. Otherwise they return an [`Error::Ambiguous`](crate::Error::Ambiguous).
         pub fn positive_class(mut self, label: L) -> Self {
             self.class_options.positive = Some(label);
             self

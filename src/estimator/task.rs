@@ -7,6 +7,7 @@ use super::options::FitOptions;
 use super::progress::{Monitor, Stage};
 use crate::data::{
     Label, NEGATIVE, POSITIVE, Sample, Standardiser, Table, Targets, TrainingSet, check_two_classes,
+    is_positive_class_evident, unnamed_positive_class,
 };
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
@@ -39,6 +40,21 @@ impl<'a> Task<'a> {
         let mut attacker = Attacker::for_rows::<F>(&threat, &*data.rows)?;
         attacker.check_n_classes(data.labels.len())?;
         let rate = data.false_positive_rate;
+        let monotone = Monotone::new(&options.monotone, data.rows.n_columns())?;
+        attacker.guesses_positive_class = data.labels.len() == 2
+            && !data.names_positive_class
+            && !is_positive_class_evident(&data.labels, &data.targets.classes);
+        if attacker.guesses_positive_class {
+            let [negative_budget, positive_budget] = options.threat.budgets;
+            let requests = [
+                (rate.is_some(), "a false-positive rate"),
+                (!monotone.is_free(), "a monotone constraint"),
+                (negative_budget != positive_budget, "`negative_budget` or `positive_budget`"),
+            ];
+            if let Some((_, request)) = requests.into_iter().find(|&(is_made, _)| is_made) {
+                return Err(unnamed_positive_class(request, &data.labels, "positive_class"));
+            }
+        }
         if let Some(rate) = rate {
             check::fraction("the false-positive rate", rate)?;
             check_two_classes("a false-positive rate with more than two classes", &data.labels)?;
@@ -49,7 +65,6 @@ impl<'a> Task<'a> {
             )?;
             attacker.budgets[NEGATIVE] = 0.0;
         }
-        let monotone = Monotone::new(&options.monotone, data.rows.n_columns())?;
         let (rows, targets) = (data.rows.clone(), data.targets.clone());
         Ok(Self {
             rows,

@@ -82,7 +82,7 @@ macro_rules! head_model {
             type To<G: $crate::Float> = $model<G, L>;
 
             fn cast_to<G: $crate::Float>(&self) -> $crate::Result<Self::To<G>> {
-                let attacker = $crate::threat::Attacker::new::<G>(self.threat(), self.n_columns())?;
+                let attacker = self.rivals.attacker.with_threat::<G>(self.threat())?;
                 $model::of_head(self.rivals.head.cast()?, self.classes.clone(), attacker)
             }
         }

@@ -5,6 +5,7 @@ use super::scores::Hyperplane;
 use crate::classifier::{Cut, Threshold, intercept_for, threshold_methods};
 use crate::data::{Label, Rows};
 use crate::error::Result;
+use crate::estimator::with_positive_class_confirmed;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
@@ -21,6 +22,10 @@ impl<F: Float, L: Label> Threshold for RobustLinear<F, L> {
             self.classes().clone(),
             self.certifier.attacker.clone(),
         )
+    }
+
+    fn with_classes_confirmed(&self) -> Result<Self> {
+        with_positive_class_confirmed(self)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {

@@ -147,7 +147,7 @@ impl<M: TwoClass> Cast for Pairwise<M> {
     type To<G: Float> = Pairwise<M::As<G>>;
 
     fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
-        let attacker = Attacker::new::<G>(self.threat(), self.n_columns())?;
+        let attacker = self.attacker().with_threat::<G>(self.threat())?;
         let models = self.models.iter().map(|model| model.cast_with_attacker(attacker.clone()));
         Ok(Pairwise {
             models: models.collect::<Result<_>>()?,

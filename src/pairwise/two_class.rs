@@ -26,8 +26,7 @@ impl<M: TwoClass> Cast for M {
     type To<G: Float> = M::As<G>;
 
     fn cast_to<G: Float>(&self) -> Result<Self::To<G>> {
-        let Attacker { threat, n_columns, .. } = self.attacker();
-        self.cast_with_attacker(Attacker::new::<G>(threat, *n_columns)?)
+        self.cast_with_attacker(self.attacker().with_threat::<G>(&self.attacker().threat)?)
     }
 }
 

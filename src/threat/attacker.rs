@@ -38,6 +38,9 @@ pub struct Attacker {
     pub(crate) set: AttackSet,
     /// For the negative class and the positive class.
     pub budgets: [f64; 2],
+    /// Whether the two classes are in an order that nobody has confirmed: after a fit in which the
+    /// positive class was neither named nor evident, and after loading, as files do not record it.
+    pub guesses_positive_class: bool,
     pub n_columns: usize,
     pub(crate) groups: Arc<[Group]>,
     pub has_whole_moves: bool,
@@ -92,12 +95,19 @@ impl Attacker {
             norm,
             set,
             budgets,
+            guesses_positive_class: false,
             n_columns,
             groups: groups.into(),
             has_whole_moves,
             n_never_zero,
             columns,
         }
+    }
+
+    /// The attacker of the same model under another `threat`, or for another float type.
+    pub fn with_threat<F: Float>(&self, threat: &Threat) -> Result<Self> {
+        let guesses_positive_class = self.guesses_positive_class;
+        Ok(Self { guesses_positive_class, ..Self::new::<F>(threat, self.n_columns)? })
     }
 
     /// The attacker of a training table, which must keep to its rules.
@@ -122,7 +132,7 @@ impl Attacker {
 
     /// The same attacker, for a model whose two classes have changed places.
     pub fn with_classes_swapped(&self) -> Self {
-        let mut swapped = self.clone();
+        let mut swapped = Self { guesses_positive_class: false, ..self.clone() };
         swapped.budgets.reverse();
         swapped.threat.budgets.reverse();
         swapped

@@ -11,6 +11,7 @@ use crate::classifier::{
 };
 use crate::data::{Label, Rows, class_sign};
 use crate::error::Result;
+use crate::estimator::with_positive_class_confirmed;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
@@ -59,6 +60,10 @@ impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
         let mut upper_bounds = bare.forest().scores(rows)?;
         upper_bounds.iter_mut().for_each(|score| *score = bare.forest().units().just_above(*score));
         self.with_intercept(intercept_for(cut(&upper_bounds)?)?)
+    }
+
+    fn with_classes_confirmed(&self) -> Result<Self> {
+        with_positive_class_confirmed(self)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {
