@@ -75,7 +75,7 @@ pub use calibration::Calibrated;
 pub use classifier::{
     Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport, RobustCurve, RocCurve,
 };
-pub use data::{Csr, Features, Label};
+pub use data::{Csr, Features, Label, row_groups};
 pub use error::{Error, Result};
 pub use estimator::{Bandwidth, Progress, Stage};
 pub use linear::{Builder, CrossValidation, RobustLinear, SmoothedRisk};

@@ -77,7 +77,7 @@ impl<F, L> Default for Chooser<F, L> {
 }
 
 impl<F: Float, L: Label> Chooser<F, L> {
-    shared_setters!(false_positive_rate, monotone, seed);
+    shared_setters!(false_positive_rate, monotone, groups, seed);
 
     /// Chooses and trains a model for an attacker with radius `eps`.
     ///

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::model::Model;
 use super::verdict::{Outcome, Verdict};
-use crate::data::{ClassIndex, NEGATIVE, POSITIVE};
+use crate::data::{ClassIndex, LabelledRows, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
 use crate::numeric::binomial;
 
@@ -15,6 +15,8 @@ pub struct ErrorCounts {
     clean: usize,
     robust: usize,
     undecided: usize,
+    /// The number of ordered pairs of different rows that are not independent of each other.
+    dependent_pairs: u64,
 }
 
 impl ErrorCounts {
@@ -39,6 +41,7 @@ impl ErrorCounts {
             clean: total(|counts| counts.clean),
             robust: total(|counts| counts.robust),
             undecided: total(|counts| counts.undecided),
+            dependent_pairs: parts.iter().map(|counts| counts.dependent_pairs).sum(),
         }
     }
 
@@ -47,6 +50,12 @@ impl ErrorCounts {
         self.clean += usize::from(outcome == Outcome::Misclassified);
         self.robust += usize::from(outcome != Outcome::Robust);
         self.undecided += usize::from(outcome == Outcome::Undecided);
+    }
+
+    /// Takes each row to be one of at least `design_effect` that are not independent.
+    fn raise_design_effect(&mut self, design_effect: f64) {
+        let pairs = self.rows as f64 * (design_effect.min(self.rows as f64) - 1.0);
+        self.dependent_pairs = self.dependent_pairs.max(pairs.round() as u64);
     }
 
     /// The number of rows.
@@ -74,13 +83,16 @@ impl ErrorCounts {
     /// The exact one-sided binomial (Clopper–Pearson) upper bound on the true robust error.
     ///
     /// It holds with probability `confidence` if the rows are independent draws that played no part
-    /// in training or choosing the model.
+    /// in training or choosing the model. If some rows are [copies](crate::row_groups) of others,
+    /// the bound is an approximate one, for the smaller effective sample size that they leave.
     ///
     /// # Errors
     /// [`Error::Parameter`](crate::Error::Parameter) unless `confidence` is between 0 and 1.
     pub fn robust_error_bound(self, confidence: f64) -> Result<f64> {
         check::fraction("the confidence", confidence)?;
-        Ok(binomial::upper_bound(self.robust, self.rows, confidence))
+        let design_effect = 1.0 + self.dependent_pairs as f64 / self.rows.max(1) as f64;
+        let [errors, rows] = [self.robust, self.rows].map(|count| count as f64 / design_effect);
+        Ok(binomial::upper_bound(errors.ceil() as usize, rows as usize, confidence))
     }
 }
 
@@ -111,15 +123,31 @@ impl Evaluation {
     pub(crate) fn new<M: Model>(
         model: &M,
         outcomes: &[Outcome],
-        true_classes: &[ClassIndex],
+        data: &LabelledRows<'_>,
         eps: M::Float,
     ) -> Self {
         let names: Vec<String> = model.labels().iter().map(|label| format!("{label:?}")).collect();
         let mut classes = vec![ErrorCounts::default(); names.len()];
-        for (&outcome, &class) in outcomes.iter().zip(true_classes) {
+        for (&outcome, &class) in outcomes.iter().zip(&data.classes) {
             classes[usize::from(class)].add_row(outcome);
         }
+        for (counts, effect) in classes.iter_mut().zip(data.design_effects(names.len())) {
+            counts.raise_design_effect(effect);
+        }
         Self { eps: format!("{eps:?}"), names, budgets: model.attacker().budgets, classes }
+    }
+
+    /// The same errors with wider bounds, for rows that come in groups, such as one customer's.
+    ///
+    /// The bounds then count `design_effect` rows as one independent draw. A cautious value is the
+    /// mean, over the rows, of the size of a row's group. Copies of a row are allowed for already.
+    ///
+    /// # Errors
+    /// [`Error::Parameter`](crate::Error::Parameter) unless it is at least 1.
+    pub fn with_design_effect(mut self, design_effect: f64) -> Result<Self> {
+        check::that(design_effect >= 1.0, "the design effect", "at least 1", design_effect)?;
+        self.classes.iter_mut().for_each(|counts| counts.raise_design_effect(design_effect));
+        Ok(self)
     }
 
     /// The errors on all rows.

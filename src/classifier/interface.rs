@@ -11,7 +11,7 @@ use super::report::FitReport;
 use super::roc::{RocCurve, scores_under_attack};
 use super::scoring::Scoring;
 use super::threshold::check_positive_class;
-use super::verdict::Verdict;
+use super::verdict::{Outcome, Verdict};
 use crate::data::{Features, Label, LabelledRows, check_two_classes, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
@@ -155,7 +155,11 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     where
         L: 'y,
     {
-        Ok(self.evaluate(x, y, eps)?.overall().robust_error())
+        check::non_negative("eps", eps.widen())?;
+        let data = labelled_rows(self, x, y.into())?.non_empty()?;
+        let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
+        let errors = outcomes.iter().filter(|&&outcome| outcome != Outcome::Robust);
+        Ok(errors.count() as f64 / outcomes.len() as f64)
     }
 
     /// Clean and robust errors at `eps`, overall and for each class. The result prints as a table.
@@ -174,7 +178,7 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         check::non_negative("eps", eps.widen())?;
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
-        Ok(Evaluation::new(self, &outcomes, &data.classes, eps))
+        Ok(Evaluation::new(self, &outcomes, &data, eps))
     }
 
     /// The robust error at every ε, from one sort of the certified radii.

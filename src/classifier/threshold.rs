@@ -2,7 +2,7 @@
 
 use super::model::Model;
 use crate::data::{
-    ClassIndex, NEGATIVE, POSITIVE, Rows, is_positive_class_evident, rows_of, unnamed_positive_class,
+    ClassIndex, LabelledRows, NEGATIVE, POSITIVE, Rows, is_positive_class_evident, rows_of, unnamed_positive_class,
 };
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;
@@ -86,11 +86,14 @@ impl FalsePositiveRate {
     }
 
     /// The [`Cut`] that flags the most rows while it keeps to the rate.
-    pub fn cut(self, upper_bounds: &[f64], classes: &[ClassIndex]) -> Result<f64> {
+    pub fn cut(self, upper_bounds: &[f64], data: &LabelledRows<'_>) -> Result<f64> {
         let mut negatives: Vec<f64> =
-            rows_of(NEGATIVE, classes).map(|row| upper_bounds[row]).collect();
+            rows_of(NEGATIVE, &data.classes).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
-        let allowed = self.most_flagged(count)?;
+        // Copies of a row are no further evidence about new rows.
+        let copies = self.confidence.map_or(1.0, |_| data.design_effects(2)[NEGATIVE]);
+        let independent = (count as f64 / copies) as usize;
+        let allowed = (self.most_flagged(independent)? as f64 * copies) as usize;
         let least = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
         Ok(clear_of_ties(least, upper_bounds))
     }
@@ -180,7 +183,7 @@ macro_rules! threshold_methods {
             let rate = $crate::classifier::FalsePositiveRate::on_given_rows(rate)?;
             let data = $crate::classifier::labelled_rows(self, x, y.into())?;
             $crate::classifier::check_positive_class(self, "a false-positive rate", &data.classes)?;
-            let cut = |scores: &[f64]| rate.cut(scores, &data.classes);
+            let cut = |scores: &[f64]| rate.cut(scores, &data);
             $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
         }
 
@@ -210,7 +213,7 @@ macro_rules! threshold_methods {
             let rate = $crate::classifier::FalsePositiveRate::on_new_rows(rate, confidence)?;
             let data = $crate::classifier::labelled_rows(self, x, y.into())?;
             $crate::classifier::check_positive_class(self, "a false-positive rate", &data.classes)?;
-            let cut = |scores: &[f64]| rate.cut(scores, &data.classes);
+            let cut = |scores: &[f64]| rate.cut(scores, &data);
             $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
         }
     };

@@ -1,5 +1,7 @@
 //! The options of a fit that name its classes or weigh its rows.
 
+use std::sync::Arc;
+
 use super::classes::{ClassIndex, Label, class_of, must_swap};
 use super::targets::Targets;
 use crate::error::{Error, Result, check};
@@ -14,6 +16,7 @@ pub(crate) struct ClassOptions<L> {
     /// If there is one, the classes are neither weighted nor balanced.
     pub false_positive_rate: Option<f64>,
     pub row_weights: Option<Vec<f64>>,
+    pub groups: Option<Arc<[usize]>>,
 }
 
 impl<L> Default for ClassOptions<L> {
@@ -25,6 +28,7 @@ impl<L> Default for ClassOptions<L> {
             balanced: false,
             false_positive_rate: None,
             row_weights: None,
+            groups: None,
         }
     }
 }
@@ -43,7 +47,7 @@ impl<L: Label> ClassOptions<L> {
 
     /// Checks the weights and combines them. Every class must keep some weight.
     pub(super) fn targets(&self, classes: Vec<ClassIndex>, labels: &[L]) -> Result<Targets> {
-        let targets = match &self.row_weights {
+        let mut targets = match &self.row_weights {
             Some(weights) => {
                 check_row_weights(weights, classes.len())?;
                 Targets::weighted(classes.into(), labels.len(), weights.clone())
@@ -51,6 +55,10 @@ impl<L: Label> ClassOptions<L> {
             None => Targets::unweighted(classes.into(), labels.len()),
         };
         check_no_class_is_empty(&targets, labels)?;
+        if let Some(groups) = &self.groups {
+            check::size("group numbers", targets.n_rows(), groups.len())?;
+            targets.groups = Some(groups.clone());
+        }
 
         let factors = self.class_factors(&targets, labels)?;
         if self.false_positive_rate.is_some() || factors.iter().all(|&factor| factor == 1.0) {

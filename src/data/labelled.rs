@@ -6,6 +6,7 @@ use super::class_options::ClassOptions;
 use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE};
 use super::encoding::{encode, encode_two_classes};
 use super::features::{Features, table_with_columns};
+use super::groups::group_rows;
 use super::label_order::encode_classes;
 use super::rows::Table;
 use super::targets::Targets;
@@ -110,6 +111,20 @@ impl<'a> LabelledRows<'a> {
         let rows = table_with_columns(x, n_columns)?;
         check::size("labels", rows.n_rows(), y.len())?;
         Ok(Self { rows, classes: encode(y, labels)? })
+    }
+
+    /// For each class, Kish's design effect of the copies among its rows: the mean, over those
+    /// rows, of how many are the same row. It is 1 if there are no copies.
+    pub fn design_effects(&self, n_classes: usize) -> Vec<f64> {
+        let groups = group_rows(&*self.rows, None);
+        let mut members = Vec::from_iter(self.classes.iter().zip(groups));
+        members.sort_unstable();
+        let mut sums = vec![[0.0; 2]; n_classes];
+        for copies in members.chunk_by(|a, b| a == b) {
+            let ([squares, rows], size) = (&mut sums[usize::from(*copies[0].0)], copies.len() as f64);
+            (*squares, *rows) = (*squares + size * size, *rows + size);
+        }
+        sums.into_iter().map(|[squares, rows]| f64::max(squares / rows, 1.0)).collect()
     }
 
     /// Refuses a table with no rows, on which no error rate is defined.

@@ -10,6 +10,8 @@
 //! | `products` | Their products with a matrix, in `f64` |
 //! | `watched` | The same rows, reporting the work done on them |
 //! | `classes`, `label_order`, `encoding`, `class_options`, `targets` | Labels as indices, and each row's weight |
+//! | `positive_class` | When the greater label may be taken for the positive class |
+//! | `groups` | Rows that must stay on one side of a validation split |
 //! | `labelled` | Rows with their classes, for a fit or for a test |
 //! | `standardiser`, `sampling`, `sample` | Standard coordinates, and weighted subsamples in them |
 
@@ -18,6 +20,7 @@ mod classes;
 mod dense;
 mod encoding;
 mod features;
+mod groups;
 mod label_order;
 mod labelled;
 mod positive_class;
@@ -33,6 +36,7 @@ mod watched;
 
 pub use classes::Label;
 pub use features::{Csr, Features};
+pub use groups::row_groups;
 
 pub(crate) use class_options::ClassOptions;
 pub(crate) use classes::{
@@ -40,6 +44,7 @@ pub(crate) use classes::{
     decode, must_swap, rows_of,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
+pub(crate) use groups::group_rows;
 pub(crate) use label_order::{check_labels, encode_classes};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
 pub(crate) use positive_class::{is_positive_class_evident, unnamed_positive_class};

@@ -16,6 +16,8 @@ pub(crate) struct Targets {
     pub class_shares: Vec<f64>,
     /// Kish's effective sample size, `(Σw)² / Σw²`.
     pub effective_size: f64,
+    /// The caller's group of each row, if it gave any.
+    pub groups: Option<Arc<[usize]>>,
 }
 
 impl Targets {
@@ -24,7 +26,7 @@ impl Targets {
         classes.iter().for_each(|&class| counts[usize::from(class)] += 1);
         let effective_size = classes.len() as f64;
         let class_shares = counts.iter().map(|&count| count as f64 / effective_size).collect();
-        Self { classes, weights: None, class_shares, effective_size }
+        Self { classes, weights: None, class_shares, effective_size, groups: None }
     }
 
     /// Takes finite, non-negative weights on any scale.
@@ -38,22 +40,29 @@ impl Targets {
             class_shares[usize::from(class)] += *weight;
         }
         let effective_size = dot(&weights, &weights).recip();
-        Self { classes, weights: Some(weights.into()), class_shares, effective_size }
+        Self { classes, weights: Some(weights.into()), class_shares, effective_size, groups: None }
     }
 
     /// The same rows, each weight multiplied by `factor(row)`.
     pub fn reweighted(&self, factor: impl Fn(usize) -> f64) -> Self {
         let weights = (0..self.n_rows()).map(|row| self.weight(row) * factor(row)).collect();
-        Self::weighted(self.classes.clone(), self.n_classes(), weights)
+        self.with_weights(weights)
+    }
+
+    /// The same rows with other `weights`, on any scale.
+    pub fn with_weights(&self, weights: Vec<f64>) -> Self {
+        let groups = self.groups.clone();
+        Self { groups, ..Self::weighted(self.classes.clone(), self.n_classes(), weights) }
     }
 
     /// Some rows, with new weights or else with equal ones.
     pub fn select(&self, rows: &[usize], weights: Option<Vec<f64>>) -> Self {
         let classes = rows.iter().map(|&row| self.classes[row]).collect();
-        match weights {
+        let selected = match weights {
             Some(weights) => Self::weighted(classes, self.n_classes(), weights),
             None => Self::unweighted(classes, self.n_classes()),
-        }
+        };
+        Self { groups: self.groups_of(rows), ..selected }
     }
 
     /// Some rows, with their own weights.
@@ -97,10 +106,15 @@ impl Targets {
     pub fn pair(&self, rows: &[usize], positive: usize) -> Self {
         let classes =
             rows.iter().map(|&row| ClassIndex::from(self.class(row) == positive)).collect();
-        match &self.weights {
+        let pair = match &self.weights {
             Some(weights) => Self::weighted(classes, 2, select(weights, rows)),
             None => Self::unweighted(classes, 2),
-        }
+        };
+        Self { groups: self.groups_of(rows), ..pair }
+    }
+
+    fn groups_of(&self, rows: &[usize]) -> Option<Arc<[usize]>> {
+        self.groups.as_ref().map(|groups| rows.iter().map(|&row| groups[row]).collect())
     }
 
     /// The heaviest class, or the last of several.

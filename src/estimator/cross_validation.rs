@@ -1,6 +1,5 @@
 //! Stratified cross-validation of any kind of model.
 
-use super::folds::Folds;
 use super::task::Task;
 use crate::classifier::{Certify, Outcome};
 use crate::error::{Error, Result, check};
@@ -30,7 +29,11 @@ impl Task<'_> {
         let requirement = "from 2 to the number of rows in the smallest class";
         check::that(has_room, "the number of folds", requirement, n_folds as f64)?;
         check::count("the number of candidates", candidates.len())?;
-        let folds = Folds::deal(targets, n_folds, self.options.seed);
+        let folds = self.folds(n_folds);
+        check::supported(
+            folds.covers_all_rows(),
+            "cross-validation where a class has too few groups of rows; copies of a row are one group",
+        )?;
         let mut robust_errors = vec![0.0; candidates.len()];
         for fold in 0..n_folds {
             let training = Task { targets: folds.training(fold), ..self.clone() };

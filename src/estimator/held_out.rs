@@ -8,7 +8,7 @@ use super::folds::Folds;
 use super::misses::partial_misses;
 use super::task::Task;
 use crate::classifier::{Outcome, Scoring, scores_under_attack};
-use crate::data::Targets;
+use crate::data::{Targets, group_rows};
 use crate::error::Result;
 use crate::numeric::parallel;
 
@@ -63,17 +63,22 @@ impl<'a, M: 'a> Audition<'a, M> {
 }
 
 impl Task<'_> {
-    /// There are none if every class has a single row.
+    /// There are none if every class has a single row, or a single group of rows.
     pub fn splits(&self) -> Vec<Split> {
         self.splits_holding(ENOUGH_ROWS / self.targets.effective_size)
     }
 
     /// The fewest splits that together hold out this `share` of the rows, or else all.
     pub(super) fn splits_holding(&self, share: f64) -> Vec<Split> {
-        let folds = Folds::deal(&self.targets, N_FOLDS, self.options.seed);
+        let folds = self.folds(N_FOLDS);
         let needed = (share * N_FOLDS as f64).ceil() as usize;
         let split = |fold| Split { training: folds.training(fold), held_out: folds.rows(fold) };
         (0..needed.min(N_FOLDS)).map(split).filter(|split| !split.held_out.is_empty()).collect()
+    }
+
+    pub(super) fn folds(&self, n_folds: usize) -> Folds<'_> {
+        let groups = group_rows(&*self.rows, self.targets.groups.as_deref());
+        Folds::deal(&self.targets, &groups, n_folds, self.options.seed)
     }
 
     /// The same task on the training rows of a `split`.

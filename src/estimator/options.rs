@@ -122,6 +122,14 @@ macro_rules! shared_setters {
             self
         }
     };
+    (@groups) => {
+        /// A group number for each row, such as its customer's. Rows of one group stay on one side
+        /// of every validation split and fold, as [copies of a row](crate::row_groups) always do.
+        pub fn groups(mut self, groups: impl IntoIterator<Item = usize>) -> Self {
+            self.class_options.groups = Some(groups.into_iter().collect());
+            self
+        }
+    };
     (@class_weight) => {
         /// Multiplies the weights of the rows with this label. The default is 1.
         pub fn class_weight(mut self, label: L, weight: f64) -> Self {

@@ -52,7 +52,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let found = self.verifier.findings::<F>(&*data.rows, &data.classes, eps.widen())?;
         let (findings, outcomes): (_, Vec<_>) = found.into_iter().unzip();
-        Ok(Audit { findings, evaluation: Evaluation::new(self, &outcomes, &data.classes, eps) })
+        Ok(Audit { findings, evaluation: Evaluation::new(self, &outcomes, &data, eps) })
     }
 
     /// The same model with another limit on the work that a call spends on one row.

@@ -74,7 +74,7 @@ impl<F, L> Default for AdditiveBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> AdditiveBuilder<F, L> {
-    shared_setters!(false_positive_rate, monotone, seed);
+    shared_setters!(false_positive_rate, monotone, groups, seed);
 
     /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
     /// That helps where errors are many and rows plenty, and harms small tables.

@@ -95,7 +95,7 @@ impl<F: Float, L: Label> Builder<F, L> {
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
     }
 
-    shared_setters!(false_positive_rate, monotone, intercept, seed);
+    shared_setters!(false_positive_rate, monotone, intercept, groups, seed);
 
     /// The function `Q` that smooths the error count. The default is [`Gaussian`].
     pub fn smoothing(mut self, smoothing: impl Smoothing) -> Self {

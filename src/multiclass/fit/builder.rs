@@ -76,7 +76,7 @@ impl<F, L> Default for MulticlassBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> MulticlassBuilder<F, L> {
-    shared_setters!(intercept, seed);
+    shared_setters!(intercept, groups, seed);
 
     /// The rule for the bandwidth of the smoothed count. For a head, the default
     /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's

@@ -73,7 +73,7 @@ impl<F, L> Default for PiecewiseBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
-    shared_setters!(false_positive_rate, seed);
+    shared_setters!(false_positive_rate, groups, seed);
 
     /// Trains `count` pieces for each class, and holds no rows out. A class gets no more than it
     /// has rows, and pieces that win no row are dropped. This replaces a [cap](Self::max_pieces).

@@ -75,7 +75,7 @@ impl<F, L> Default for TreesBuilder<F, L> {
 }
 
 impl<F: Float, L: Label> TreesBuilder<F, L> {
-    shared_setters!(false_positive_rate, monotone, seed);
+    shared_setters!(false_positive_rate, monotone, groups, seed);
 
     /// The most tests in a rule. A column that is bounded on both sides takes two. The default is
     /// 16, and most rules stop far short of that.
