@@ -35,7 +35,9 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit), but for a NaN in `x`.
+    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit), but for a NaN in `x`. That is an
+    /// [`Error::MissingValue`](crate::Error::MissingValue) if filling it in would let another kind
+    /// beat trees by over two points of validation error.
     pub fn choose<'y>(
         x: &(impl Features<F> + ?Sized),
         y: impl AsArray<'y, L>,

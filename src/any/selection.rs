@@ -9,14 +9,17 @@ use super::choice::{Choice, Trial};
 use super::lineup::{Entry, Kind, Lineup};
 use super::model::AnyModel;
 use crate::classifier::{FitReport, Scoring};
-use crate::data::{Label, POSITIVE};
+use crate::data::{Label, POSITIVE, filled_rows};
 use crate::error::{Error, Result};
-use crate::estimator::{Audition, Split, Task, Trainable, is_clearly_better};
+use crate::estimator::{Audition, Split, Task, Trainable, is_clearly_better, is_very_clearly_better};
+use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
 use crate::solver::StopReason;
 
 const NOTHING_TO_GAIN: &str = "too few rows or errors are left to show a gain";
+/// The most validation error that missing values may cost, by ruling out all kinds but trees.
+const COST_OF_MISSING_VALUES: f64 = 0.02;
 
 /// A trial's clean and certified error, or else why it has none.
 type Figures = std::result::Result<[f64; 2], String>;
@@ -52,6 +55,8 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
         selection.trials.push(Trial { kind: selection.lineup.name(kind), errors: errors?, time });
     }
 
+    selection.check_cost_of_missing_values(labels)?;
+
     let Selection { mut trials, leader, weights, .. } = selection;
     let Leader { place, train, .. } = leader.ok_or(Error::Interrupted)?;
     let (winner, (model, time)) = match fallback {
@@ -65,8 +70,11 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
 
 impl<'a, F: Float, L: Label> Selection<'a, F, L> {
     fn new(task: &'a Task<'a>, labels: &'a [L]) -> Result<Self> {
-        let (lineup, splits) = (Lineup::new(task, labels)?, task.splits());
-        let weights = task.held_out_weights(&splits);
+        Self::on_splits(task, labels, task.splits())
+    }
+
+    fn on_splits(task: &'a Task<'a>, labels: &'a [L], splits: Vec<Split>) -> Result<Self> {
+        let (lineup, weights) = (Lineup::new(task, labels)?, task.held_out_weights(&splits));
         Ok(Self { task, lineup, splits, weights, trials: Vec::new(), leader: None, lowest: None })
     }
 
@@ -77,6 +85,37 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
         }
         let (model, time) = timed(self.lineup.audition(Kind::Linear, &[])?.train);
         Ok(Some((model?, time)))
+    }
+
+    /// Refuses a table whose missing values leave only trees, if another kind does far better once
+    /// they are filled in. Under ℓ1 or ℓ2, one NaN could otherwise end in a constant model.
+    fn check_cost_of_missing_values(&self, labels: &[L]) -> Result<()> {
+        let (Err(Error::NotFinite { row: Some(row), column: Some(column), .. }), Some(trees)) =
+            (self.task.rows.check_finite(), &self.leader)
+        else {
+            return Ok(());
+        };
+        let error_of_trees = self.mean(&trees.errors);
+        if error_of_trees <= COST_OF_MISSING_VALUES || self.task.monitor.is_interrupted() {
+            return Ok(());
+        }
+        let filled = &Task { rows: filled_rows(&*self.task.rows), ..self.task.clone() };
+        let mut others = Selection::<F, L>::on_splits(filled, labels, self.splits.clone())?;
+        // Trees include the additive model, and only they and the linear model suit ℓ∞.
+        let is_round = as_lp(&*filled.attacker.norm) != Some(Lp::INFINITY);
+        for kind in [Kind::Linear].into_iter().chain(is_round.then_some(Kind::Piecewise)) {
+            if others.objection((kind, None)).is_none() {
+                // A kind that cannot take the table is no better.
+                _ = others.try_kind(kind);
+            }
+            if let Some(Leader { errors, .. }) = &others.leader
+                && self.mean(errors) + COST_OF_MISSING_VALUES < error_of_trees
+                && is_very_clearly_better(errors, &trees.errors, &self.weights)
+            {
+                return Err(Error::MissingValue { row, column, better: others.lineup.name(kind) });
+            }
+        }
+        Ok(())
     }
 
     /// Why a kind is not worth trying.

@@ -52,7 +52,7 @@ pub(crate) use row::Row;
 pub(crate) use rows::{BLOCK, Column, Gather, Precision, Rows, Score, Table};
 pub(crate) use sample::{RowBuffers, Sample};
 pub(crate) use sampling::{Drawn, draw_rows};
-pub(crate) use sparse::edited_row;
+pub(crate) use sparse::{edited_row, filled_rows};
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
 pub(crate) use watched::watched;

@@ -1,6 +1,7 @@
 //! Compressed sparse rows.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use super::row::Row;
 use super::rows::{BLOCK, Column, Gather, Precision, Respond, Rows, Score, Table, VisitColumns};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
-use crate::numeric::order::sort_by_key;
+use crate::numeric::order::{nth_least, sort_by_key};
 use crate::numeric::vector::add_scaled;
 
 /// The columns that are handed over at a time.
@@ -160,6 +161,36 @@ pub(crate) fn edited_row(rows: &dyn Rows, mut changes: Vec<(usize, f64)>) -> Tab
         columns,
         values: values.into(),
     })
+}
+
+/// A copy of `rows` in which each NaN is the median of its column's other values, or else 0.
+pub(crate) fn filled_rows(rows: &dyn Rows) -> Table<'static> {
+    let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    let mut buffer = Vec::new();
+    for row in 0..rows.n_rows() {
+        for (column, value) in rows.row(row, &mut buffer).entries() {
+            columns.push(column as u32);
+            values.push(value);
+        }
+        offsets.push(values.len());
+    }
+    let entries = || columns.iter().zip(&values);
+    let gaps = entries().filter(|(_, value)| value.is_nan());
+    let mut stored = BTreeMap::from_iter(gaps.map(|(&column, _)| (column, Vec::new())));
+    for (&column, &value) in entries() {
+        stored.entry(column).and_modify(|own| own.push(value));
+    }
+    let median_of = |(column, mut own): (u32, Vec<f64>)| {
+        own.resize(rows.n_rows(), 0.0);
+        own.retain(|value| !value.is_nan());
+        let middle = own.len() / 2;
+        (column, nth_least(&mut own, middle).unwrap_or(0.0))
+    };
+    let medians = BTreeMap::from_iter(stored.into_iter().map(median_of));
+    for (column, value) in columns.iter().zip(&mut values).filter(|(_, value)| value.is_nan()) {
+        *value = medians[column];
+    }
+    Arc::new(Sparse { n_columns: rows.n_columns(), offsets, columns, values: values.into() })
 }
 
 impl<T: Float> Rows for Sparse<'_, T> {

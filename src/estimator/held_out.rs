@@ -40,6 +40,7 @@ pub(crate) enum Candidates {
     Path,
 }
 
+#[derive(Clone)]
 pub(crate) struct Split {
     /// For all the task's rows. The held-out ones have no weight.
     pub training: Targets,
@@ -161,6 +162,11 @@ impl Task<'_> {
 /// Whether a candidate with these `errors` may replace a simpler one.
 pub(crate) fn is_clearly_better(errors: &[f64], simpler_errors: &[f64], weights: &[f64]) -> bool {
     is_better(errors, simpler_errors, weights, CLEARLY)
+}
+
+/// The same with more evidence, for a conclusion that is costly if it is wrong.
+pub(crate) fn is_very_clearly_better(errors: &[f64], other_errors: &[f64], weights: &[f64]) -> bool {
+    is_better(errors, other_errors, weights, VERY_CLEARLY)
 }
 
 /// Each candidate challenges the winner so far, for as long as a perfect one could beat that.
