@@ -11,7 +11,9 @@ use super::model::AnyModel;
 use crate::classifier::{FitReport, Scoring};
 use crate::data::{Label, POSITIVE, filled_rows};
 use crate::error::{Error, Result};
-use crate::estimator::{Audition, Split, Task, Trainable, is_clearly_better, is_very_clearly_better};
+use crate::estimator::{
+    Audition, Split, Task, Trainable, is_clearly_better, is_very_clearly_better,
+};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;

@@ -51,7 +51,8 @@ pub(crate) use roc::scores_under_attack;
 pub(crate) use scores::{by_batches, narrow_score, narrow_scores, table_of_zeros};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{
-    Cut, FalsePositiveRate, Threshold, check_positive_class, clear_of_ties, intercept_for, threshold_methods,
+    Cut, FalsePositiveRate, Threshold, check_positive_class, clear_of_ties, intercept_for,
+    threshold_methods,
 };
 pub(crate) use verdict::{Outcome, Verdict};
 pub(crate) use wrapper::Wrapper;

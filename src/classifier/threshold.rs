@@ -2,7 +2,8 @@
 
 use super::model::Model;
 use crate::data::{
-    ClassIndex, LabelledRows, NEGATIVE, POSITIVE, Rows, is_positive_class_evident, rows_of, unnamed_positive_class,
+    ClassIndex, LabelledRows, NEGATIVE, POSITIVE, Rows, is_positive_class_evident, rows_of,
+    unnamed_positive_class,
 };
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;

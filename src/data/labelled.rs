@@ -121,7 +121,8 @@ impl<'a> LabelledRows<'a> {
         members.sort_unstable();
         let mut sums = vec![[0.0; 2]; n_classes];
         for copies in members.chunk_by(|a, b| a == b) {
-            let ([squares, rows], size) = (&mut sums[usize::from(*copies[0].0)], copies.len() as f64);
+            let ([squares, rows], size) =
+                (&mut sums[usize::from(*copies[0].0)], copies.len() as f64);
             (*squares, *rows) = (*squares + size * size, *rows + size);
         }
         sums.into_iter().map(|[squares, rows]| f64::max(squares / rows, 1.0)).collect()

@@ -165,7 +165,11 @@ pub(crate) fn is_clearly_better(errors: &[f64], simpler_errors: &[f64], weights:
 }
 
 /// The same with more evidence, for a conclusion that is costly if it is wrong.
-pub(crate) fn is_very_clearly_better(errors: &[f64], other_errors: &[f64], weights: &[f64]) -> bool {
+pub(crate) fn is_very_clearly_better(
+    errors: &[f64],
+    other_errors: &[f64],
+    weights: &[f64],
+) -> bool {
     is_better(errors, other_errors, weights, VERY_CLEARLY)
 }
 

@@ -40,7 +40,9 @@ pub use progress::{Progress, Stage};
 pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
 pub(crate) use conclusion::{Fallback, Trainable, Trained, with_positive_class_confirmed};
 pub(crate) use cross_validation::Selection;
-pub(crate) use held_out::{Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better};
+pub(crate) use held_out::{
+    Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,
+};
 pub(crate) use misses::threshold_and_misses;
 pub(crate) use monotone::Monotone;
 pub(crate) use options::{FitOptions, shared_setters};

@@ -6,8 +6,8 @@ use super::monotone::Monotone;
 use super::options::FitOptions;
 use super::progress::{Monitor, Stage};
 use crate::data::{
-    Label, NEGATIVE, POSITIVE, Sample, Standardiser, Table, Targets, TrainingSet, check_two_classes,
-    is_positive_class_evident, unnamed_positive_class,
+    Label, NEGATIVE, POSITIVE, Sample, Standardiser, Table, Targets, TrainingSet,
+    check_two_classes, is_positive_class_evident, unnamed_positive_class,
 };
 use crate::error::{Result, check};
 use crate::numeric::float::Float;

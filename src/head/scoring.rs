@@ -6,10 +6,10 @@
 use ndarray::Array2;
 
 use super::pieces::Head;
-use super::rivals::Rivals;
+use super::rivals::{Ranked, Rivals};
 use super::scores::Scores;
 use crate::classifier::{Attribution, Background, ColumnSum, Interval, Scoring};
-use crate::data::{NEGATIVE, Row, Rows};
+use crate::data::{NEGATIVE, Rows};
 use crate::error::Result;
 use crate::numeric::directed::product;
 use crate::numeric::float::Float;
@@ -102,30 +102,35 @@ impl<F: Float> Rivals<F> {
         size: f64,
     ) -> Result<f64> {
         let defenders = scores.defenders(best);
-        let mut least = f64::INFINITY;
+        let lead = |piece: usize, rival: usize, loss: f64| -> Result<f64> {
+            Ok(Interval::around(scores.gap(piece, rival)?.value, loss, 0.0).low)
+        };
+        // A bound that ignores ranges and whole moves is cheap, and rules out most rivals.
+        let mut bounds = Vec::new();
         for rival in self.head.pieces_of(rival_class) {
-            let mut lead = f64::NEG_INFINITY;
+            let mut value = f64::NEG_INFINITY;
             for &piece in &defenders {
-                let loss = self.greatest_loss(piece, rival, scores.row, size)?;
-                lead = lead.max(Interval::around(scores.gap(piece, rival)?.value, loss, 0.0).low);
-                if lead >= least {
-                    break;
+                let loss = product(size, self.distance(piece, rival)?).up();
+                value = value.max(lead(piece, rival, loss)?);
+            }
+            bounds.push(Ranked { value, rival });
+        }
+        sort_by_key(&mut bounds, |bound| bound.value);
+        let AttackSet::Ranged(_) = self.attacker.set else { return Ok(bounds[0].value) };
+
+        let mut least = f64::INFINITY;
+        for Ranked { mut value, rival } in bounds {
+            for &piece in &defenders {
+                // No attack adds to a lead, so a piece that trails already cannot raise the bound.
+                if value < least && scores.gap(piece, rival)?.value > value {
+                    let loss = self.respond(piece, rival, scores.row, |response| {
+                        response.greatest_loss(scores.row, size)
+                    })?;
+                    value = value.max(lead(piece, rival, loss)?);
                 }
             }
-            least = least.min(lead);
+            least = least.min(value);
         }
         Ok(least)
-    }
-
-    /// An upper bound on what an attack of at most `size` takes from the lead of `piece`.
-    fn greatest_loss(&self, piece: usize, rival: usize, row: Row<'_>, size: f64) -> Result<f64> {
-        match self.attacker.set {
-            AttackSet::Ranged(_) => {
-                self.respond(piece, rival, row, |response| response.greatest_loss(row, size))
-            }
-            AttackSet::Ball | AttackSet::Restricted(_) => {
-                Ok(product(size, self.distance(piece, rival)?).up())
-            }
-        }
     }
 }

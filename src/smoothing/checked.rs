@@ -32,7 +32,9 @@ impl CheckedSmoothing {
         // An argument that is not finite comes from the data, and is reported as such.
         if !result.is_finite() && t.is_finite() {
             self.fault.get_or_init(|| {
-                format!("returns {result} as its {name} at t = {t:.4e}; it must be finite for every t")
+                format!(
+                    "returns {result} as its {name} at t = {t:.4e}; it must be finite for every t"
+                )
             });
         }
         result

@@ -72,7 +72,8 @@ impl SavedThreat {
 
     /// The same for a file that has a weight for each column, and so is no smaller than the result.
     pub fn load_unlimited<F: Float>(self, n_columns: usize) -> Result<Attacker> {
-        let mut attacker = Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
+        let mut attacker =
+            Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
         attacker.guesses_positive_class = true;
         Ok(attacker)
     }

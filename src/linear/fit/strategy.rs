@@ -47,7 +47,8 @@ impl<'a> Strategy<'a> {
 /// A linear fit, from the checked task to the weights.
 pub(super) fn solve(task: &Task<'_>, settings: &Settings) -> Result<Solution> {
     let smoothing = Arc::new(CheckedSmoothing::new(settings.smoothing.clone()));
-    let solution = run_trainer(task, &Settings { smoothing: smoothing.clone(), ..settings.clone() });
+    let solution =
+        run_trainer(task, &Settings { smoothing: smoothing.clone(), ..settings.clone() });
     smoothing.check().and(solution)
 }
 

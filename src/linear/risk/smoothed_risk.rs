@@ -99,8 +99,8 @@ impl<'a> SmoothedRisk<'a> {
             &direction[..self.sample.n_columns()],
             |(): &mut (), rows, scores| {
                 for (score, &margin) in scores.iter_mut().zip(&margins[rows]) {
-                    *score *= smoothing.second_derivative(margin)
-                        / self.sample.targets.effective_size;
+                    *score *=
+                        smoothing.second_derivative(margin) / self.sample.targets.effective_size;
                 }
             },
         );
