@@ -88,6 +88,8 @@ pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Edit, Threat};
 pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreeArrays, TreesBuilder};
+#[cfg(feature = "serde")]
+pub use trees::{Imported, Importer};
 
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]

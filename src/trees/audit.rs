@@ -25,6 +25,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// does, or neither. [`evaluate`](Self::evaluate) gives only their counts.
     ///
     /// The moves of an attack are cut back to about what it needs, but it need not be the cheapest.
+    /// For another library's model they end on `f32` values where `eps` leaves room, so that
+    /// rounding the attacked row does not undo them.
     ///
     /// ```
     /// use robust_linear::{Condition, Finding, RobustTrees, Rule, ndarray::array};

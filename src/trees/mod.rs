@@ -40,5 +40,7 @@ pub use audit::Audit;
 pub use finding::Finding;
 pub use fit::TreesBuilder;
 pub use foreign::TreeArrays;
+#[cfg(feature = "serde")]
+pub use foreign::{Imported, Importer};
 pub use model::RobustTrees;
 pub use rule::{Condition, Rule};

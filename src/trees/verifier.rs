@@ -42,7 +42,16 @@ impl Verifier {
         eps: f64,
     ) -> Result<Vec<(Finding<F>, Outcome)>> {
         self.map_rows(rows, |index, row, prediction| {
-            let finding = self.decide::<F>(row, classes[index], prediction, eps);
+            let mut finding = self.decide::<F>(row, classes[index], prediction, eps);
+            // Another library may be handed the attacked row as `f32`.
+            if let Finding::Broken(edits) = &mut finding
+                && self.forest.setup.score_error > 0.0
+            {
+                let class = classes[index].into();
+                let limit = self.forest.attacker().allowed_size(class, eps);
+                let rounded = self.prober::<F>(row, class).on_f32_values(edits, limit);
+                rounded.inspect(|rounded| edits.clone_from(rounded));
+            }
             let outcome = finding.outcome(classes[index] == prediction.class());
             (finding.narrow(), outcome)
         })

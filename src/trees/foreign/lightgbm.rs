@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::ensemble::{Ensemble, Node};
-use super::file::{Library, entry, in_tree, not_two_classes, parse, text_of};
+use super::ensemble::{Ensemble, Node, least_rounding_to};
+use super::file::{entry, in_tree, not_two_classes, parse};
+use super::importer::{Importer, Output};
 use super::lightgbm_levels::categories;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
-use crate::error::{Result, check};
-use crate::numeric::float::Float;
+use crate::error::{Error, Result, check};
+use crate::numeric::float::{Float, Sealed};
 use crate::trees::model::RobustTrees;
 use crate::trees::tree::Split;
 
@@ -26,7 +27,9 @@ const NAN_IS_MISSING: u8 = 8;
 impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Reads the text that LightGBM's `save_model` writes. Needs the `serde` feature.
     ///
-    /// Its [`scores`](Self::scores) are those of `predict(x, raw_score=True)`. It has the file's
+    /// Its [`scores`](Self::scores) are those of `predict(x, raw_score=True)` for an array of `F`.
+    /// If LightGBM gets `float32` or integer arrays, take `f32` for `F`, or see
+    /// [`Importer::f32_rows`]. It has the file's
     /// column names and [categories](Self::categories), and the ℓ∞ ball for a threat model until
     /// [`with_threat`](Self::with_threat) sets another. `classes` holds the labels for 0 and 1.
     ///
@@ -41,19 +44,19 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Format`](crate::Error::Format) names what cannot be read: another kind of file, a
+    /// [`Error::Format`] names what cannot be read: another kind of file, a
     /// damaged one, linear leaves, or an objective that is not for two classes. The limits are 2³⁰
-    /// bytes and those of [`from_trees`](Self::from_trees).
+    /// bytes and those of [`from_trees`](Self::from_trees). [`Error::Ambiguous`] asks for
+    /// [`Importer::pandas_categories`] if the file's levels could belong to several columns.
     pub fn from_lightgbm(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
-        read(text_of(file.as_ref(), Library::LightGbm)?)?.into_model::<f64, F, L>(classes)
+        Ok(Importer::default().lightgbm(file, classes)?.model)
     }
 }
 
-fn read(text: &str) -> Result<Ensemble> {
-    let cut_off = || malformed("it has no line `end of trees`, so it was cut off");
-    let (body, tail) = text.split_once("\nend of trees").ok_or_else(cut_off)?;
+pub(super) fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
+    let (body, tail) = text.split_once("\nend of trees").ok_or_else(|| lacks_end_of_trees(text))?;
     let mut blocks = body.split("\nTree=").map(Block::new);
-    let header = blocks.next().ok_or_else(cut_off)?;
+    let header = blocks.next().unwrap_or_else(|| Block::new(""));
     match (header.number::<usize>("num_class")?, header.words("objective").next()) {
         // A custom objective has no name.
         (1, None | Some("binary" | "cross_entropy" | "xentropy" | "custom")) => {}
@@ -69,13 +72,19 @@ fn read(text: &str) -> Result<Ensemble> {
         (header.list("feature_names")?, header.words("feature_infos").collect());
     check::size("feature_names", n_columns, names.len()).map_err(malformed)?;
     check::size("feature_infos", n_columns, infos.len()).map_err(malformed)?;
+    ensemble.categories = categories(&names, &infos, tail, options.pandas_categories.as_deref())?;
     ensemble.column_names = Some(names);
-    ensemble.categories = categories(&infos, tail)?;
 
     let mut n_trees = 0;
     for block in blocks {
-        let add =
-            |tree: SavedTree| ensemble.add_tree(tree.n_nodes(), |node| tree.node(node, n_columns));
+        let add = |tree: SavedTree| {
+            ensemble.add_tree(tree.n_nodes(), |node| match tree.node(node, n_columns)? {
+                Node::Split(split, children) if options.f32_rows => {
+                    Ok(Node::Split(after_rounding_to_f32(&split), children))
+                }
+                node => Ok(node),
+            })
+        };
         SavedTree::new(&block).and_then(add).map_err(in_tree(n_trees))?;
         n_trees += 1;
     }
@@ -83,7 +92,42 @@ fn read(text: &str) -> Result<Ensemble> {
         check::size("trees, as in `tree_sizes`", header.words("tree_sizes").count(), n_trees)
             .map_err(malformed)?;
     }
-    Ok(ensemble)
+    // A random forest's raw score is the sum of its trees, and its probability takes their mean.
+    let is_forest = body.lines().any(|line| line.trim_end() == "average_output");
+    let divisor = if is_forest { n_trees.max(1) as f64 } else { 1.0 };
+    let sigmoid_slope = sigmoid(&header)?.map(|slope| slope / divisor);
+    Ok((ensemble, Output { cut: Some(0.0), sigmoid_slope }))
+}
+
+/// Early versions go straight from the last tree to the feature importances.
+fn lacks_end_of_trees(text: &str) -> Error {
+    let is_whole = ["\nfeature importances:", "\nfeature_importances:"];
+    malformed(match is_whole.iter().any(|line| text.contains(line)) {
+        true => {
+            "it is in the format of LightGBM 2.1 or earlier; load it in a later version, and save it again"
+        }
+        false => "it has no line `end of trees`, so it was cut off",
+    })
+}
+
+/// The `sigmoid` parameter. A custom objective gives no probability, and so has none.
+fn sigmoid(header: &Block<'_>) -> Result<Option<f64>> {
+    if matches!(header.words("objective").next(), None | Some("custom")) {
+        return Ok(None);
+    }
+    let stated = header.words("objective").find_map(|word| word.strip_prefix("sigmoid:"));
+    let slope = parse("sigmoid", stated.unwrap_or("1"))?;
+    check::positive("`sigmoid`", slope).map(Some).map_err(malformed)
+}
+
+/// The split that a value meets if it is first rounded to `f32`.
+fn after_rounding_to_f32(split: &Split) -> Split {
+    // From here on, a value rounds to infinity.
+    let overflow = f64::from(f32::MAX).midpoint(2_f64.powi(f32::MAX_EXP));
+    let thresholds = split.thresholds().map(|own| least_rounding_to(f32::at_least(own)));
+    Split::of_test(split.column(), thresholds.chain([overflow]).collect(), |value| {
+        split.is_high(f64::from(value as f32).clamp(f64::MIN, f64::MAX))
+    })
 }
 
 struct Block<'a> {

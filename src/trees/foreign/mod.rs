@@ -7,7 +7,8 @@
 //! | --- | --- |
 //! | `ensemble` | From nodes in any order to a model that allows for the library's rounding |
 //! | `arrays` | Plain arrays, as scikit-learn has them |
-//! | `lightgbm`, `lightgbm_levels`, `xgboost` | Their saved files |
+//! | `lightgbm`, `lightgbm_levels`, `xgboost`, `xgboost_attributes` | Their saved files |
+//! | `importer` | The options for what those files do not record |
 //! | `file` | What a file is, if it is not one of those |
 
 mod arrays;
@@ -15,10 +16,16 @@ mod ensemble;
 #[cfg(feature = "serde")]
 mod file;
 #[cfg(feature = "serde")]
+mod importer;
+#[cfg(feature = "serde")]
 mod lightgbm;
 #[cfg(feature = "serde")]
 mod lightgbm_levels;
 #[cfg(feature = "serde")]
 mod xgboost;
+#[cfg(feature = "serde")]
+mod xgboost_attributes;
 
 pub use arrays::TreeArrays;
+#[cfg(feature = "serde")]
+pub use importer::{Imported, Importer};

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::ensemble::{Ensemble, Node, least_rounding_to};
-use super::file::{Library, entry, in_tree, not_two_classes, parse, text_of};
+use super::file::{entry, in_tree, not_two_classes, parse};
+use super::importer::{Importer, Output};
+use super::xgboost_attributes::Attributes;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
 use crate::error::{Result, check};
@@ -19,14 +20,19 @@ use crate::trees::tree::Split;
 const LEAST_PRIOR: f32 = 1e-6;
 /// It takes no code from here on.
 const CODE_LIMIT: u32 = 1 << 24;
+/// `XGBClassifier` compares any output with this, even the raw margin of `binary:logitraw`.
+const CLASSIFIER_THRESHOLD: f64 = 0.5;
+/// Earlier versions count the letters of a level's name as bytes, and so lose the end of a list
+/// that is not all ASCII.
+const KEEPS_UTF8_LEVELS: [u32; 3] = [3, 4, 0];
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Reads the JSON that XGBoost's `save_model` writes. Needs the `serde` feature.
     ///
     /// Its [`scores`](Self::scores) are those of `predict(x, output_margin=True)`, but for
-    /// XGBoost's rounding, which certificates allow for. After early stopping, a model that was
-    /// ever saved by an `XGBClassifier` ends at its best iteration, as that class's do. Any other
-    /// uses every tree, as a `Booster` does.
+    /// XGBoost's rounding, which certificates allow for. A file that `XGBClassifier` saved is read
+    /// as that class serves it: it ends at its best iteration, takes any `missing` value that it
+    /// records, and under `binary:logitraw` has 0.5 taken off its scores.
     ///
     /// It has the file's column names and [categories](Self::categories), and the ℓ∞ ball for a
     /// threat model until [`with_threat`](Self::with_threat) sets another. `classes` holds the
@@ -45,8 +51,10 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// [`Error::Format`](crate::Error::Format) names what cannot be read: another kind of file, a
     /// damaged one, a linear booster, or an objective that is not for two classes. The limits are
     /// 2³⁰ bytes and those of [`from_trees`](Self::from_trees).
+    /// [`Error::Ambiguous`](crate::Error::Ambiguous) asks for [`Importer::best_iteration`] if any
+    /// other file has trees past its best iteration.
     pub fn from_xgboost(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
-        read(text_of(file.as_ref(), Library::XgBoost)?)?.into_model::<f32, F, L>(classes)
+        Ok(Importer::default().xgboost(file, classes)?.model)
     }
 }
 
@@ -68,12 +76,6 @@ struct Learner<'a> {
     gradient_booster: Booster<'a>,
     learner_model_param: Parameters,
     objective: Objective,
-}
-
-#[derive(Deserialize)]
-struct Attributes {
-    best_iteration: Option<String>,
-    scikit_learn: Option<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
@@ -155,16 +157,18 @@ struct SavedTree<'a> {
     categories: Vec<u32>,
 }
 
-fn read(text: &str) -> Result<Ensemble> {
+pub(super) fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
     let text = as_strict_json(text);
     let File { learner, version } = serde_json::from_str(&text).map_err(|error| {
         malformed(format!("it is not a whole file from XGBoost's `save_model`: {error}"))
     })?;
-    let intercept = intercept(&learner, version)?;
+    let estimator = learner.attributes.estimator()?;
+    let output = output(&learner.objective, estimator.is_classifier);
+    let intercept = f64::from(intercept(&learner, version)?) - output.cut.unwrap_or(0.0);
     let Learner { attributes, feature_names, feature_types, gradient_booster: booster, .. } =
         learner;
     let n_columns = parse("num_feature", &learner.learner_model_param.num_feature)?;
-    let mut ensemble = Ensemble::new(n_columns, intercept.into())?;
+    let mut ensemble = Ensemble::new(n_columns, intercept)?;
 
     let model = booster.model.or(booster.gbtree.map(|plain| plain.model)).unwrap_or_default();
     let no_trees = || {
@@ -177,36 +181,56 @@ fn read(text: &str) -> Result<Ensemble> {
         model.trees.filter(|trees| !trees.is_empty()).ok_or_else(no_trees)?,
         booster.weight_drop.or(model.weight_drop),
     );
-    if let Attributes { best_iteration: Some(best), scikit_learn: Some(_) } = attributes {
-        let per_round = model.gbtree_model_param.num_parallel_tree.as_deref().unwrap_or("1");
-        let n_rounds = parse::<usize>("best_iteration", &best)?.saturating_add(1);
-        trees.truncate(n_rounds.saturating_mul(parse("num_parallel_tree", per_round)?));
-    }
+    let per_round = model.gbtree_model_param.num_parallel_tree.as_deref().unwrap_or("1");
+    let per_round = parse("num_parallel_tree", per_round)?;
+    trees.truncate(attributes.n_served_trees(trees.len(), per_round, options.best_iteration)?);
 
     let mut coded: Vec<usize> =
         (0..feature_types.len()).filter(|&column| feature_types[column] == "c").collect();
     for (place, tree) in trees.iter().enumerate() {
         let weight = weights.as_ref().map_or(Ok(1.0), |all| entry("weight_drop", all, place))?;
         let sets = tree.sets().map_err(in_tree(place))?;
-        let read = |node| {
-            let read = tree.node(node, n_columns, &sets, weight)?;
-            if let Node::Split(split, _) = &read {
+        let read = |node| match tree.node(node, n_columns, &sets, weight)? {
+            Node::Split(split, children) => {
                 coded.extend(sets.contains_key(&node).then_some(split.column()));
+                Ok(Node::Split(with_missing_value(split, estimator.missing), children))
             }
-            Ok(read)
+            leaf => Ok(leaf),
         };
         ensemble.add_tree(tree.left_children.len(), read).map_err(in_tree(place))?;
     }
     for column in coded {
         Split::check_column(column, n_columns).map_err(malformed)?;
-        let names = || model.cats.enc.get(column).and_then(ColumnLevels::names).unwrap_or_default();
+        let levels = model.cats.enc.get(column);
+        let names = || levels.and_then(|levels| levels.names(version)).unwrap_or_default();
         ensemble.categories.entry(column).or_insert_with(names);
     }
     if !feature_names.is_empty() {
         check::size("feature_names", n_columns, feature_names.len()).map_err(malformed)?;
         ensemble.column_names = Some(feature_names);
     }
-    Ok(ensemble)
+    Ok((ensemble, output))
+}
+
+fn output(objective: &Objective, is_classifier: bool) -> Output {
+    match &*objective.name {
+        "binary:logitraw" => {
+            Output { cut: is_classifier.then_some(CLASSIFIER_THRESHOLD), sigmoid_slope: None }
+        }
+        "binary:hinge" => Output { cut: Some(0.0), sigmoid_slope: None },
+        _ => Output { cut: Some(0.0), sigmoid_slope: Some(1.0) },
+    }
+}
+
+/// The same split, where a value that rounds to the `missing` one goes where NaN does.
+fn with_missing_value(split: Split, missing: Option<f32>) -> Split {
+    let Some(missing) = missing else { return split };
+    let ends = [missing, missing.next_up()].map(least_rounding_to);
+    // An infinite value stands as the greatest finite one.
+    let candidates = split.thresholds().chain(ends).chain([f64::MIN.next_up(), f64::MAX]);
+    Split::of_test(split.column(), candidates.collect(), |value| {
+        split.is_high(if value as f32 == missing { f64::NAN } else { value })
+    })
 }
 
 fn intercept(learner: &Learner<'_>, version: [u32; 3]) -> Result<f32> {
@@ -303,22 +327,23 @@ impl SavedTree<'_> {
 }
 
 impl ColumnLevels {
-    /// `None` unless all are ASCII. XGBoost counts the letters of other names as bytes, and so
-    /// loses the end of the list.
-    fn names(&self) -> Option<Vec<String>> {
+    /// `None` if the `version` that wrote them has lost some.
+    fn names(&self, version: [u32; 3]) -> Option<Vec<String>> {
         let Some(offsets) = &self.offsets else {
             return Some(self.values.iter().map(ToString::to_string).collect());
         };
-        let letter = |byte: &serde_json::Number| {
-            u8::try_from(byte.as_u64()?).ok().filter(u8::is_ascii).map(char::from)
-        };
-        let text: String = self.values.iter().map(letter).collect::<Option<_>>()?;
+        // The bytes are saved as signed numbers.
+        let byte = |number: &serde_json::Number| Some(number.as_i64()? as u8);
+        let text = String::from_utf8(self.values.iter().map(byte).collect::<Option<_>>()?).ok()?;
+        if version < KEEPS_UTF8_LEVELS && !text.is_ascii() {
+            return None;
+        }
         offsets.windows(2).map(|ends| text.get(ends[0]..ends[1]).map(str::to_owned)).collect()
     }
 }
 
 /// XGBoost writes `Infinity` and `NaN` outside strings, where JSON has no such words.
-fn as_strict_json(text: &str) -> String {
+pub(super) fn as_strict_json(text: &str) -> String {
     let (mut strict, mut is_in_string) = (String::with_capacity(text.len()), false);
     for piece in text.split_inclusive('"') {
         if is_in_string {

@@ -75,8 +75,12 @@ impl Layout {
 
     /// That of a `row` of `class` as it is.
     pub fn harm(&self, forest: &Forest, row: Row<'_>, class: usize) -> i64 {
-        let leaf =
-            |(tree, own): (&Tree, &CoarseTree)| own.leaves[tree.leaf(|column| row.value(column))];
+        self.harm_at(forest, |column| row.value(column), class)
+    }
+
+    /// That of a row of `class` that has `value_of` each column.
+    pub fn harm_at(&self, forest: &Forest, value_of: impl Fn(usize) -> f64, class: usize) -> i64 {
+        let leaf = |(tree, own): (&Tree, &CoarseTree)| own.leaves[tree.leaf(&value_of)];
         let score = self.intercept + forest.trees.iter().zip(&self.trees).map(leaf).sum::<i64>();
         if class == POSITIVE { -score } else { score }
     }

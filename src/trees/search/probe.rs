@@ -65,6 +65,29 @@ impl<'a> Prober<'a> {
         (attack, unexplored.is_none())
     }
 
+    /// The same `edits`, each continued to the next `f32`, if that attack is within the `limit` and
+    /// still works. An edit that just passes an `f64` threshold is undone when the row is rounded.
+    pub fn on_f32_values(&self, edits: &[Edit<f64>], limit: f64) -> Option<Vec<Edit<f64>>> {
+        let Self { forest, layout, row, class, .. } = *self;
+        let continued = |&edit: &Edit<f64>| {
+            let Edit { column, from, to } = edit;
+            if to.is_nan() {
+                return Some(edit);
+            }
+            let to = round::<f32>(to, to > from);
+            (to.is_finite() && forest.attacker().column(column).admits(to))
+                .then_some(Edit { to, ..edit })
+        };
+        let edits: Vec<Edit<f64>> = edits.iter().map(continued).collect::<Option<_>>()?;
+        let value_of = |column| match edits.binary_search_by_key(&column, |edit| edit.column) {
+            Ok(place) => edits[place].to,
+            Err(_) => row.value(column),
+        };
+        let works = layout.harm_at(forest, value_of, class) >= layout.harm_of_tie()
+            && forest.attacker().affords(&edits, limit, |own| forest.is_category(own));
+        works.then_some(edits)
+    }
+
     /// A bound on the harm of any attack of up to this size. With enough `work` it is exact.
     pub fn greatest_harm(&mut self, limit: f64, work: usize) -> i64 {
         let own = self.layout.harm(self.forest, self.row, self.class);
