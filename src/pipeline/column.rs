@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::lookup::{Lookup, Matching};
 use super::note::NoteKind;
 use super::spelling::Spelling;
-use super::word::{Lookup, Word};
+use super::word::Word;
 use crate::error::{Error, Result};
 
 /// What an evasion writes for a category that the model does not know.
@@ -48,9 +49,11 @@ pub(super) enum Value {
 
 impl Column {
     /// A number. A missing one counts as the `stand_in`, with a [note](NoteKind::UnseenMissing).
-    /// Trees take a stand-in of NaN, which needs no note.
+    ///
+    /// Trees take a stand-in of NaN, which needs no note. Such a column also takes `inf` and `-inf`,
+    /// which lie beyond every threshold, as they do for LightGBM and XGBoost.
     pub fn number(name: impl Into<String>, stand_in: f64) -> Self {
-        Self { stand_in, ..Self::new(name.into(), Form::Number, Vec::new()) }
+        Self { stand_in, ..Self::new(name.into(), Form::Number, Vec::new(), Matching::Loose) }
     }
 
     /// A category, which becomes a 0/1 column for each of its `levels`. Any other is all zeros,
@@ -59,14 +62,19 @@ impl Column {
         name: impl Into<String>,
         levels: impl IntoIterator<Item: Into<Word>>,
     ) -> Self {
-        Self::new(name.into(), Form::Categories, levels.into_iter().map(Into::into).collect())
+        let levels = levels.into_iter().map(Into::into).collect();
+        Self::new(name.into(), Form::Categories, levels, Matching::Loose)
     }
 
     /// A [native category](crate::RobustTrees::with_categories) of another library's trees. It
     /// becomes its place among the `levels`, or NaN if it is missing or unknown. With no levels,
     /// the cells are the codes.
+    ///
+    /// A cell must match its level exactly, spaces included, as it must for that library. Only
+    /// `1.0` matches `1`, and `True` matches `true`.
     pub fn codes(name: impl Into<String>, levels: impl IntoIterator<Item: Into<Word>>) -> Self {
-        Self::new(name.into(), Form::Codes, levels.into_iter().map(Into::into).collect())
+        let levels = levels.into_iter().map(Into::into).collect();
+        Self::new(name.into(), Form::Codes, levels, Matching::Exact)
     }
 
     /// The same, with one more 0/1 column that marks a missing cell, which then needs no note.
@@ -84,16 +92,21 @@ impl Column {
         (self.form != Form::Number).then_some(&self.levels)
     }
 
-    pub(super) fn new(name: String, form: Form, levels: Vec<Word>) -> Self {
-        let lookup = Lookup::new(levels.iter().map(Word::as_str));
+    pub(super) fn new(name: String, form: Form, levels: Vec<Word>, matching: Matching) -> Self {
+        let texts = levels.iter().map(|level| level_text(level.as_str(), form, matching));
+        let lookup = Lookup::new(texts, matching);
         let (has_missing, expects_missing, is_flag, seen) = Default::default();
         let stand_in = f64::NAN;
         Self { name, form, levels, lookup, stand_in, has_missing, expects_missing, is_flag, seen }
     }
 
+    pub(super) fn matching(&self) -> Matching {
+        self.lookup.matching
+    }
+
     pub(super) fn check(&self) -> Result<()> {
-        let problem = match self.lookup.repeated(self.levels.iter().map(Word::as_str)) {
-            Some(level) => format!("has the category {level:?} twice, spaces aside"),
+        let problem = match &self.lookup.repeated {
+            Some(level) => format!("has the category {level:?} twice"),
             None if self.form == Form::Categories && self.levels.is_empty() => {
                 "has no categories".into()
             }
@@ -116,32 +129,48 @@ impl Column {
         values + usize::from(self.has_missing)
     }
 
-    /// The meaning of a trimmed `cell`, or else what is wrong with it. A category may be spelled as
-    /// a missing cell is.
+    /// The meaning of a `cell`, or else what is wrong with it.
     pub(super) fn read(&self, cell: &str, spelling: &Spelling) -> Result<Value, &'static str> {
-        let flag = || self.is_flag.then(|| spelling.flag(cell))?;
         if !self.levels.is_empty() {
-            let same_answer = || {
-                let answer = flag()?;
-                self.levels.iter().position(|own| own.truth().map(f64::from) == Some(answer))
-            };
-            return Ok(match self.lookup.exact(cell) {
-                Some(level) => Value::Level(level),
-                None if spelling.is_missing_category(cell) => Value::Missing,
-                None => self
-                    .lookup
-                    .alike(&spelling.word(cell))
-                    .or_else(same_answer)
-                    .map_or(Value::Unknown, Value::Level),
-            });
+            return Ok(self.read_level(level_text(cell, self.form, self.matching()), spelling));
         }
-        match spelling.number(cell).or_else(flag) {
+        let cell = cell.trim();
+        let flag = || self.is_flag.then(|| spelling.flag(cell))?;
+        let infinity = || {
+            let value = cell.parse().ok().filter(|value: &f64| value.is_infinite())?;
+            (self.form == Form::Number && self.stand_in.is_nan()).then(|| f64::MAX.copysign(value))
+        };
+        match spelling.number(cell).or_else(flag).or_else(infinity) {
             _ if spelling.is_missing_number(cell) => Ok(Value::Missing),
             Some(number) => Ok(Value::Number(number)),
             None if self.form == Form::Codes => {
                 Err("is no code, and this column's categories have no names; write their codes")
             }
             None => Err(spelling.fault(cell)),
+        }
+    }
+
+    /// A category may be spelled as a missing cell is.
+    fn read_level(&self, cell: &str, spelling: &Spelling) -> Value {
+        let same_answer = || match self.matching() {
+            // A booster's file has the booleans of a data frame as JSON writes them.
+            Matching::Exact => (self.form == Form::Codes && self.levels.len() <= 2)
+                .then(|| self.lookup.exact(&cell.to_ascii_lowercase()))?
+                .filter(|&level| ["false", "true"].contains(&self.levels[level].as_str())),
+            Matching::Loose | Matching::ByValue => {
+                let answer = spelling.flag(cell).filter(|_| self.is_flag)?;
+                self.levels.iter().position(|own| own.truth().map(f64::from) == Some(answer))
+            }
+        };
+        match self.lookup.exact(cell) {
+            Some(level) => Value::Level(level),
+            None if spelling.is_missing_category(cell.trim()) => Value::Missing,
+            None if cell != cell.trim() => Value::Unknown,
+            None => self
+                .lookup
+                .alike(spelling.word(cell).as_str())
+                .or_else(same_answer)
+                .map_or(Value::Unknown, Value::Level),
         }
     }
 
@@ -176,7 +205,9 @@ impl Column {
         let reads_so = |cell: &String| self.read(cell, spelling) == Ok(value);
         let found = match value {
             Value::Number(number) => Some(spelling.write(number)),
-            Value::Level(level) => Some(self.levels[level].as_str().trim().into()),
+            Value::Level(level) => {
+                Some(level_text(self.levels[level].as_str(), self.form, self.matching()).into())
+            }
             Value::Missing => spelling.missing.iter().find(|&own| reads_so(own)).cloned(),
             Value::Unknown => {
                 (1..=self.levels.len() + 1).map(|count| ANY_OTHER.repeat(count)).find(reads_so)
@@ -212,4 +243,9 @@ impl Column {
         };
         own.into_iter().chain(has_missing.then(|| format!("{name} is missing")))
     }
+}
+
+/// Spaces around a category count only where another library's model counts them.
+fn level_text(text: &str, form: Form, matching: Matching) -> &str {
+    if (form, matching) == (Form::Codes, Matching::Exact) { text } else { text.trim() }
 }

@@ -37,7 +37,8 @@ pub struct Certificate {
     /// No attack below this size changes the label.
     pub radius: f64,
     /// No attack below this size [made this record](crate::Threat::reversed) from one that had
-    /// another label.
+    /// another label. It is 0, which promises nothing, if a number that the attacker can move is
+    /// missing.
     pub reverse_radius: f64,
     /// The cheapest change to the record that alters its label, if one is found.
     pub evasion: Option<Vec<Change>>,

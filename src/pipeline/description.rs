@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::column::{Column, Form};
 use super::moves::Moves;
-use super::schema::{Schema, list};
+use super::schema::Schema;
 use super::word::rounded;
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_values;
@@ -16,15 +16,17 @@ type Number<'a> = (&'a Column, &'a Moves);
 
 pub(super) fn describe(schema: &Schema, norm: Lp, moves: &[Moves], size: f64) -> String {
     let is_category = |run: &Range<usize>| {
-        schema.one_hot.binary_search_by_key(&run.start, |own| own.start).is_ok()
-            || schema.columns[run.start].form != Form::Number
+        let (column, own) = (&schema.columns[run.start], &moves[run.start]);
+        let is_flag = schema.group_of(run.start).is_some() || own.has_own_cost;
+        run.len() > 1 || column.form != Form::Number || (is_flag && own.is_flip())
     };
     let open = schema.runs().filter(|run| moves[run.clone()].iter().any(Moves::is_open));
     let (categories, numbers): (Vec<_>, Vec<_>) = open.partition(is_category);
     let numbers = numbers.iter().map(|run| (&schema.columns[run.start], &moves[run.start]));
 
     let switches = categories.iter().map(|run| switch(schema, moves, run.clone(), size));
-    let all = list(switches.chain(numbers.clone().map(|own| shift(own, size))), "\n  ");
+    let all =
+        Vec::from_iter(switches.chain(numbers.clone().map(|own| shift(own, size)))).join("\n  ");
     let extent = if norm == Lp::INFINITY {
         "all of these at once"
     } else {
@@ -46,13 +48,14 @@ pub(super) fn describe(schema: &Schema, norm: Lp, moves: &[Moves], size: f64) ->
     }
 
     let mut add = |start: &str, columns: &mut dyn Iterator<Item = Number<'_>>, end: &str| {
-        let names = list(columns.map(|(column, _)| column.name.clone()), ", ");
+        let names = Vec::from_iter(columns.map(|(column, _)| column.name())).join(", ");
         lines.extend((!names.is_empty()).then(|| format!("{start} {names}{end}")));
     };
     let frozen = &mut schema.columns.iter().zip(moves).filter(|(_, own)| !own.is_open());
     add("It cannot change", frozen, ".");
-    let stuck =
-        &mut numbers.clone().filter(|(column, own)| column.is_flag && size * own.scale < 1.0);
+    let stuck = &mut numbers
+        .clone()
+        .filter(|(column, own)| column.is_flag && size * own.scale + 1e-9 < 1.0);
     add("It cannot afford to flip a 0 or 1 in", stuck, ". As categories, it could.");
     let undeclared = &mut numbers.clone().filter(|(_, own)| !own.is_whole && !own.has_fractions);
     add("It may put fractions into", undeclared, ", unless they are declared whole.");
@@ -82,13 +85,25 @@ fn unequal_units<'a>(numbers: impl Iterator<Item = Number<'a>> + Clone) -> Optio
 fn switch(schema: &Schema, moves: &[Moves], run: Range<usize>, size: f64) -> String {
     let (name, cost) = (schema.name_of(run.clone()), Moves::least_switch_cost(&moves[run.clone()]));
     let open = Vec::from_iter(run.clone().filter(|&column| moves[column].is_open()));
+    let is_flag = run.len() == 1 && schema.columns[run.start].form == Form::Number;
     if cost > size {
         format!("(no switch of {name}, which would cost {cost})")
     } else if run.len() == 1 && moves[run.start].may_rise != moves[run.start].may_fall {
-        let way = if moves[run.start].may_rise { "no to yes" } else { "yes to no" };
-        format!("switch {name} only from {way}, at a cost of {cost}")
+        let [no, yes] = if is_flag { ["0", "1"] } else { ["no", "yes"] };
+        let [from, to] = if moves[run.start].may_rise { [no, yes] } else { [yes, no] };
+        format!("switch {name} only from {from} to {to}, at a cost of {cost}")
+    } else if is_flag {
+        format!("switch {name} between 0 and 1, at a cost of {cost}")
+    } else if run.clone().any(|column| moves[column].may_rise != moves[column].may_fall) {
+        let levels = |is_listed: fn(&Moves) -> bool| {
+            let listed = run.clone().filter(|&own| is_listed(&moves[own]));
+            let names = listed.map(|own| schema.columns[own].name()).chain(["an unknown category"]);
+            Vec::from_iter(names).join(", ")
+        };
+        let [from, to] = [levels(|own| own.may_fall), levels(|own| own.may_rise)];
+        format!("switch {name} only from ({from}) to ({to}), at a cost of {cost}")
     } else if open.len() < run.len() {
-        let levels = list(open.iter().map(|&column| schema.columns[column].name.clone()), ", ");
+        let levels = Vec::from_iter(open.iter().map(|&own| schema.columns[own].name())).join(", ");
         format!("switch {name} only among {levels} and an unknown category, at a cost of {cost}")
     } else {
         format!("switch {name} to any other category, or to an unknown one, at a cost of {cost}")

@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use ndarray::Array1;
-
 use super::column::{Column, Form, Value};
-use super::one_hot::{self, Flag};
+use super::lookup::Matching;
+use super::numeric_text::{
+    are_mostly_numbers, are_too_long, look_like_codes, look_like_identifiers,
+};
+use super::one_hot::{self, Flag, Group, Runs};
 use super::records::Records;
 use super::schema::{Schema, faulty_cell};
 use super::spelling::Spelling;
-use super::word::{Lookup, Word, number, unquoted};
+use super::variants::Values;
+use super::word::Word;
 use crate::error::{Error, Result, check};
 use crate::numeric::order::{sort_by_key, sort_values};
 
@@ -18,50 +21,10 @@ use crate::numeric::order::{sort_by_key, sort_values};
 /// than the second and nearly one for each row.
 const MOST_CATEGORIES: usize = 1000;
 const FEW_CATEGORIES: usize = 10;
-/// More whole numbers than this, of which none repeats, may be identifiers.
-const FEW_SERIAL_NUMBERS: usize = 50;
-/// Whole numbers of one length may be codes if each has this many rows, and so many unused numbers
-/// lie between them.
-const SPARSE_CODES: f64 = 10.0;
 
-impl Schema {
-    /// Learns a column for each of the `names` but the `label`, from `records` of as many cells.
-    ///
-    /// A column in which most different cells are numbers holds numbers, with its median as the
-    /// stand-in. Any other holds categories. Either gets a [mark](Column::with_missing) if it has
-    /// missing cells, and one with no values is left out. Neighbours that already encode a category
-    /// as 0 and 1 are attacked as one. See the result's [`warnings`](Self::warnings).
-    ///
-    /// # Errors
-    /// - [`Error::Column`] if the label is not among the names, if a name comes twice, or if a
-    ///   column looks like free text or identifiers.
-    /// - [`Error::RecordLength`] for a record with more or fewer cells.
-    /// - [`Error::Cell`] for a word, `$1,200` or the wrong decimal mark among numbers.
-    pub fn learn(
-        names: impl IntoIterator<Item: AsRef<str>>,
-        records: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>,
-        label: &str,
-    ) -> Result<Self> {
-        Self::builder().learn(names, records, label)
-    }
-
-    /// The options of that, at their defaults.
-    pub fn builder() -> SchemaBuilder {
-        SchemaBuilder::default()
-    }
-}
-
-/// The options of [`Schema::learn`]. Setters cannot fail; [`learn`](Self::learn) checks everything.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct SchemaBuilder {
-    spelling: Spelling,
-    /// A later role for a name replaces an earlier one.
-    roles: Vec<(String, Role)>,
-}
-
+/// What is known of a column before its cells are read.
 #[derive(Clone, Debug)]
-enum Role {
+pub(super) enum Role {
     Unknown,
     Ignored,
     Label,
@@ -71,113 +34,127 @@ enum Role {
     Declared(Box<Column>),
 }
 
-impl SchemaBuilder {
-    /// How cells are written.
-    pub fn spelling(self, spelling: Spelling) -> Self {
-        Self { spelling, ..self }
-    }
-
-    /// Leaves these columns out, as identifiers and free text must be.
-    pub fn ignore(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.roles.extend(names.into_iter().map(|name| (name.into(), Role::Ignored)));
-        self
-    }
-
-    /// These hold categories, although they look like numbers or identifiers.
-    pub fn categories(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.roles.extend(names.into_iter().map(|name| (name.into(), Role::Category)));
-        self
-    }
-
-    /// Takes these columns as they are, in their places among the names.
-    pub fn declare(mut self, columns: impl IntoIterator<Item = Column>) -> Self {
-        let role = |column: Column| (column.name.clone(), Role::Declared(column.into()));
-        self.roles.extend(columns.into_iter().map(role));
-        self
-    }
-
-    /// Learns the other columns from these `records`.
-    ///
-    /// # Errors
-    /// As [`Schema::learn`], and if an option names a column that is not among the `names`.
-    pub fn learn(
-        &self,
-        names: impl IntoIterator<Item: AsRef<str>>,
-        records: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>,
-        label: &str,
-    ) -> Result<Schema> {
-        let records = &Records::new(names, records)?;
-        let roles = self.roles_of(&records.names, label)?;
-        Learner { records, spelling: &self.spelling, roles, warnings: Vec::new() }.schema(label)
-    }
-
-    fn roles_of(&self, names: &[String], label: &str) -> Result<Vec<Role>> {
-        let lookup = Lookup::new(names.iter().map(String::as_str));
-        let mut roles = vec![Role::Unknown; names.len()];
-        for (name, role) in self.roles.iter().chain([&(label.into(), Role::Label)]) {
-            let place = lookup.exact(name.trim()).or_else(|| lookup.alike(&name.trim().into()));
-            let problem = "is not among the records' names".into();
-            let place = place.ok_or(Error::Column { column: name.clone(), problem })?;
-            roles[place] = role.clone();
-        }
-        Ok(roles)
-    }
-}
-
-struct Learner<'a> {
-    records: &'a Records,
-    spelling: &'a Spelling,
+pub(super) struct Learner<'a> {
+    pub records: &'a Records,
+    pub spelling: &'a Spelling,
+    pub merge_spellings: Option<bool>,
+    /// The places of the columns that are no flags, whatever their cells.
+    pub numbers: BTreeSet<usize>,
     /// One for each of the records' names.
-    roles: Vec<Role>,
-    warnings: Vec<String>,
+    pub roles: Vec<Role>,
+    pub warnings: Vec<String>,
 }
 
-impl<'a> Learner<'a> {
-    fn schema(mut self, label: &str) -> Result<Schema> {
+impl Learner<'_> {
+    /// The caller has `declared` that each of some sets of places is a one-hot group.
+    pub fn schema(mut self, label: &str, declared: &[BTreeSet<usize>]) -> Result<Schema> {
         check::count("the number of records", self.records.n_rows)?;
         let mut places = Vec::from_iter(0..self.roles.len());
         places.retain(|&place| self.is_kept(place));
         let mut flags = Vec::from_iter(places.iter().map(|&place| self.flag(place)));
         if let Some(index) = places.iter().position(|&own| matches!(self.roles[own], Role::Label)) {
-            if one_hot::runs(&flags).iter().any(|run| run.contains(&index)) {
+            if self.runs(&places, &flags, &[]).complete.iter().any(|run| run.contains(&index)) {
                 self.warnings.push(format!(
                     "the label {label:?} looks like one level of a category, which its neighbours give away"
                 ));
             }
-            places.remove(index);
+            self.values(places.remove(index))?;
             flags.remove(index);
         }
 
-        let one_hot = self.one_hot_runs(&places, &flags);
-        let is_flag = Vec::from_iter(flags.iter().map(Option::is_some));
-        for &place in one_hot.iter().flat_map(|run| &places[run.clone()]) {
-            if matches!(self.roles[place], Role::Unknown) {
-                self.roles[place] = Role::Level;
+        let mut groups = self.groups(&places, &flags, declared)?;
+        let mut is_in_group = vec![false; places.len()];
+        for index in groups.iter().flat_map(|group| group.columns.clone()) {
+            is_in_group[index] = true;
+            if matches!(self.roles[places[index]], Role::Unknown) {
+                self.roles[places[index]] = Role::Level;
             }
         }
-        let columns = places.into_iter().zip(is_flag).map(|(place, flag)| self.column(place, flag));
-        let mut schema = Schema::new(columns.collect::<Result<Vec<_>>>()?, label)?;
-        (schema.one_hot, schema.warnings) = (one_hot, self.warnings);
-        Ok(schema.with_spelling(self.spelling.clone()))
+        let mut columns = Vec::new();
+        for (index, (&place, flag)) in places.iter().zip(&flags).enumerate() {
+            let column = self.column(place, flag.is_some())?;
+            let is_lone_flag = flag.as_ref().is_some_and(|flag| self.is_plainly_flag(place, flag));
+            if is_lone_flag && column.form == Form::Number && !is_in_group[index] {
+                groups.push(Group { columns: index..index + 1, is_declared: false });
+            }
+            columns.push(column);
+        }
+        sort_by_key(&mut groups, |group| group.columns.start as f64);
+
+        let mut schema = Schema::new(columns, label)?.with_spelling(self.spelling.clone());
+        (schema.one_hot, schema.warnings) = (groups, self.warnings);
+        schema.merge_spellings = self.merge_spellings;
+        Ok(schema)
     }
 
-    /// A declared number that is written as words has no values between its two, so it is a run of
-    /// its own.
-    fn one_hot_runs(&self, places: &[usize], flags: &[Option<Flag<'_>>]) -> Vec<Range<usize>> {
-        let mut runs = one_hot::runs(flags);
-        let is_lone_word = |&index: &usize| {
-            matches!(self.roles[places[index]], Role::Declared(_))
-                && flags[index].as_ref().is_some_and(|flag| flag.may_join)
-                && self
-                    .records
-                    .column(places[index])
-                    .all(|cell| self.spelling.number(cell).is_none())
-                && !runs.iter().any(|run| run.contains(&index))
-        };
-        let lone = Vec::from_iter((0..places.len()).filter(is_lone_word));
-        runs.extend(lone.into_iter().map(|index| index..index + 1));
-        sort_by_key(&mut runs, |run| run.start as f64);
-        runs
+    /// The `declared` one-hot groups, and those that the `flags` at these `places` show.
+    fn groups(
+        &mut self,
+        places: &[usize],
+        flags: &[Option<Flag>],
+        declared: &[BTreeSet<usize>],
+    ) -> Result<Vec<Group>> {
+        let mut groups = Vec::<Group>::new();
+        for members in declared {
+            let indices = members.iter().filter_map(|place| places.binary_search(place).ok());
+            let indices = Vec::from_iter(indices);
+            let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else { continue };
+            for index in first..=last {
+                let problem = match &flags[index] {
+                    _ if !members.contains(&places[index]) => {
+                        "lies between the columns of a one-hot group, which must be neighbours"
+                    }
+                    _ if groups.iter().any(|group| group.columns.contains(&index)) => {
+                        "is in two one-hot groups"
+                    }
+                    None => "is in a one-hot group, but holds other values than 0 and 1",
+                    Some(flag) if first < last && !self.may_join(places[index], flag) => {
+                        "is in a one-hot group, where a missing cell must count as 0"
+                    }
+                    Some(_) => continue,
+                };
+                let column = self.records.names[places[index]].clone();
+                return Err(Error::Column { column, problem: problem.into() });
+            }
+            groups.push(Group { columns: first..last + 1, is_declared: true });
+        }
+
+        let Runs { complete, likely } = self.runs(places, flags, &groups);
+        let name = |index: usize| &self.records.names[places[index]];
+        let ends = |run: &Range<usize>| format!("{:?} to {:?}", name(run.start), name(run.end - 1));
+        if !likely.is_empty() {
+            self.warnings.push(format!(
+                "no row has two 1s among the columns {}. They are attacked as separate flags; if they hold one category, declare it with `one_hot`",
+                Vec::from_iter(likely.iter().map(ends)).join(", or among ")
+            ));
+        }
+        groups.extend(complete.into_iter().map(|columns| Group { columns, is_declared: false }));
+        Ok(groups)
+    }
+
+    /// The runs among the `flags` at these `places`, but for those in the `known` groups.
+    fn runs(&self, places: &[usize], flags: &[Option<Flag>], known: &[Group]) -> Runs {
+        let joining = flags.iter().zip(places);
+        let mut free = Vec::from_iter(
+            joining.map(|(flag, &place)| flag.as_ref().filter(|own| self.may_join(place, own))),
+        );
+        known.iter().for_each(|group| free[group.columns.clone()].fill(None));
+        one_hot::runs(&free, self.records.n_rows)
+    }
+
+    /// In a group, a missing cell has to read as 0 and nothing else.
+    fn may_join(&self, place: usize, flag: &Flag) -> bool {
+        let Role::Declared(column) = &self.roles[place] else { return true };
+        let reads_gaps_as_zero = column.stand_in == 0.0 || flag.gaps.is_empty();
+        column.form == Form::Number && !column.has_missing && reads_gaps_as_zero
+    }
+
+    /// A column that is always 0, or always 1, may be any number unless it is written in words.
+    fn is_plainly_flag(&self, place: usize, flag: &Flag) -> bool {
+        let is_word =
+            |cell: &str| self.spelling.number(cell).is_none() && !self.spelling.is_missing(cell);
+        (1..self.records.n_rows - flag.gaps.len()).contains(&flag.ones.len())
+            || self.records.column(place).any(is_word)
     }
 
     fn is_kept(&mut self, place: usize) -> bool {
@@ -197,24 +174,22 @@ impl<'a> Learner<'a> {
     }
 
     /// The column at `place`, if it may be a number that is always 0 or 1.
-    fn flag(&self, place: usize) -> Option<Flag<'a>> {
-        let declared = match &self.roles[place] {
+    fn flag(&self, place: usize) -> Option<Flag> {
+        match &self.roles[place] {
+            _ if self.numbers.contains(&place) => return None,
             Role::Category => return None,
             Role::Declared(column) if !column.levels.is_empty() => return None,
-            Role::Declared(column) => Some(column),
-            _ => None,
-        };
-        let value = |cell| match self.spelling.is_missing(cell) {
-            true => Some(f64::NAN),
-            false => self.spelling.flag(cell),
-        };
-        let values: Array1<f64> = self.records.column(place).map(value).collect::<Option<_>>()?;
-        // In a group, a missing cell has to read as 0 and nothing else.
-        let may_join = declared.is_none_or(|own| {
-            let has_gaps = values.iter().any(|value| value.is_nan());
-            own.form == Form::Number && !own.has_missing && (own.stand_in == 0.0 || !has_gaps)
-        });
-        Some(Flag { name: &self.records.names[place], values, may_join })
+            _ => {}
+        }
+        let mut flag = Flag::default();
+        for (row, cell) in self.records.column(place).enumerate() {
+            if self.spelling.is_missing(cell) {
+                flag.gaps.push(row);
+            } else if self.spelling.flag(cell)? == 1.0 {
+                flag.ones.push(row);
+            }
+        }
+        Some(flag)
     }
 
     fn column(&mut self, place: usize, is_flag: bool) -> Result<Column> {
@@ -230,10 +205,7 @@ impl<'a> Learner<'a> {
             }
             Role::Category => true,
             Role::Level => false,
-            _ => {
-                let n_numbers = filled.iter().filter(|cell| looks_like_a_number(cell)).count();
-                2 * n_numbers < filled.len() || filled.is_empty()
-            }
+            _ => !are_mostly_numbers(&filled),
         };
         let is_gap = |cell: &&str| !is_category || spelling.is_missing_category(cell);
         let gaps = Vec::from_iter(gaps.into_iter().filter(is_gap));
@@ -251,8 +223,10 @@ impl<'a> Learner<'a> {
                 "has \"NA\" as missing; if that is a category, list it as not missing",
             );
         }
-        let mut column =
-            if is_category { self.categories(place) } else { self.numbers(place, is_flag) }?;
+        let mut column = match is_category {
+            true => self.categories(place)?,
+            false => self.numbers(place, is_flag, &filled)?,
+        };
         column.is_flag = is_flag;
         // A switch cannot clear a mark, so a model could lean on that of a level.
         match self.roles[place] {
@@ -262,15 +236,29 @@ impl<'a> Learner<'a> {
         Ok(column)
     }
 
-    /// Each category is spelled as it first was.
-    fn categories(&self, place: usize) -> Result<Column> {
+    /// The distinct categories or labels at `place`, with a warning that lists any merged spellings.
+    fn values(&mut self, place: usize) -> Result<Vec<Word>> {
+        let Self { records, spelling, merge_spellings, .. } = *self;
+        let cells = records.column(place).filter(|cell| !spelling.is_missing_category(cell));
+        let Values { words, merges } =
+            Values::of(&records.names[place], cells, spelling, merge_spellings)?;
+        if !merges.is_empty() {
+            self.warn(place, &format!("has spellings that are merged: {}", merges.join(", ")));
+        }
+        Ok(words)
+    }
+
+    fn categories(&mut self, place: usize) -> Result<Column> {
         let Self { records, spelling, .. } = *self;
         let cells = records.column(place).filter(|cell| !spelling.is_missing_category(cell));
-        let (mut spellings, mut levels) = (BTreeSet::new(), BTreeSet::<Word>::new());
-        for cell in cells.clone().filter(|&cell| spellings.insert(cell)) {
-            levels.insert(spelling.word(cell));
-        }
-        let column = Column::categories(&records.names[place], levels);
+        let matching =
+            if self.merge_spellings == Some(false) { Matching::Exact } else { Matching::Loose };
+        let column = Column::new(
+            records.names[place].clone(),
+            Form::Categories,
+            self.values(place)?,
+            matching,
+        );
         let count = column.levels.len();
         if count > (cells.count() / 2).clamp(FEW_CATEGORIES, MOST_CATEGORIES)
             && !matches!(self.roles[place], Role::Category)
@@ -282,8 +270,14 @@ impl<'a> Learner<'a> {
         Ok(column)
     }
 
-    fn numbers(&mut self, place: usize, is_flag: bool) -> Result<Column> {
+    /// The column's distinct `cells` are given, but for the missing ones.
+    fn numbers(&mut self, place: usize, is_flag: bool, cells: &[&str]) -> Result<Column> {
         let mut column = Column::number(&self.records.names[place], 0.0);
+        if are_too_long(cells) {
+            return Err(column.error(
+                "has whole numbers with too many digits to tell apart, as identifiers do; ignore it, or list it among the categories",
+            ));
+        }
         column.is_flag = is_flag;
         let mut numbers = Vec::new();
         for (row, cell) in self.records.column(place).enumerate() {
@@ -299,30 +293,11 @@ impl<'a> Learner<'a> {
             column.stand_in = numbers.get(numbers.len() / 2).copied().unwrap_or(0.0);
         }
         column.seen = numbers.first().zip(numbers.last()).map(|(&low, &high)| [low, high]);
-        if numbers.len() > FEW_SERIAL_NUMBERS
-            && numbers.iter().all(|number| number.fract() == 0.0)
-            && numbers.is_sorted_by(|a, b| a < b)
-        {
+        if look_like_identifiers(&numbers) {
             self.warn(place, "looks like identifiers, with another whole number in each row");
-        } else if look_like_codes(&numbers) {
+        } else if look_like_codes(&numbers, cells) {
             self.warn(place, "is read as numbers; if they are codes, list it among the categories");
         }
         Ok(column)
     }
-}
-
-/// As those of merchants or postal districts do. The numbers are sorted.
-fn look_like_codes(numbers: &[f64]) -> bool {
-    let [low, .., high] = *numbers else { return false };
-    let count = numbers.chunk_by(|a, b| a == b).count() as f64;
-    low >= 100.0
-        && low.log10().floor() == high.log10().floor()
-        && numbers.iter().all(|number| number.fract() == 0.0)
-        && (high - low).min(numbers.len() as f64) > SPARSE_CODES * count
-}
-
-/// Also true of `$1,200` and `5%`, which must be refused and not become categories.
-fn looks_like_a_number(cell: &str) -> bool {
-    let is_ornament = |letter: char| letter.is_whitespace() || ".,'’%()$€£¥".contains(letter);
-    number(&cell.replace(is_ornament, ""), false).or(number(unquoted(cell), false)).is_some()
 }

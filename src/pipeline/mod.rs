@@ -32,33 +32,38 @@
 
 // | File | Job |
 // | --- | --- |
-// | `word`, `spelling` | One cell's text as a number, a category or a gap |
+// | `word`, `spelling`, `lookup` | One cell's text as a number, a category or a gap |
 // | `column`, `records`, `schema` | From cells to a model's columns, and back |
-// | `learning`, `one_hot` | A schema from records |
+// | `builder`, `learning`, `numeric_text`, `variants`, `one_hot` | A schema from records |
 // | `threat`, `moves`, `description` | The attacker by name, and in plain words |
-// | `model`, `background`, `decision`, `evasion`, `note` | A decision on one record |
+// | `model`, `background`, `decision`, `evasion`, `markers`, `note` | A decision on one record |
 // | `saving` | The file, and the folders of version 0.2 |
 
 mod background;
+mod builder;
 mod column;
 mod decision;
 mod description;
 mod evasion;
 mod learning;
+mod lookup;
+mod markers;
 mod model;
 mod moves;
 mod note;
+mod numeric_text;
 mod one_hot;
 mod records;
 mod saving;
 mod schema;
 mod spelling;
 mod threat;
+mod variants;
 mod word;
 
+pub use builder::SchemaBuilder;
 pub use column::Column;
 pub use decision::{Certificate, Change, Decision, Reason};
-pub use learning::SchemaBuilder;
 pub use model::Pipeline;
 pub use note::{Note, NoteKind};
 pub use schema::{Encoded, Schema};

@@ -1,12 +1,13 @@
 //! The public pipeline, and its decision on one record.
 
-use ndarray::{ArrayRef2, Axis, aview1};
+use ndarray::{Array1, ArrayRef2, Axis, aview1};
 
 use super::background::UsualValues;
-use super::column::Form;
+use super::column::{Form, Value};
 use super::decision::{Certificate, Decision, Reason};
 use super::evasion::cheapest_evasion;
-use super::note::Note;
+use super::markers::{Markers, MoveToMarker};
+use super::note::{Note, NoteKind};
 use super::schema::Schema;
 use super::spelling::Spelling;
 use crate::any::AnyModel;
@@ -43,9 +44,10 @@ impl<L: Label> Pipeline<L> {
     /// If `eps` is negative or not finite, the background is empty, or it or the model has another
     /// number of columns than the schema gives. [`Error::Column`](crate::Error::Column) if the
     /// model's threat would move a category or a mark of missing cells by fractions, as none from a
-    /// [`NamedThreat`](super::NamedThreat) does.
+    /// [`NamedThreat`](super::NamedThreat) does. [`Error::Cell`](crate::Error::Cell) if an attack
+    /// can turn a number in the background into one that stands for a missing value.
     pub fn new(
-        schema: Schema,
+        mut schema: Schema,
         model: Calibrated<impl Into<AnyModel<f64, L>>>,
         eps: f64,
         background: &ArrayRef2<f64>,
@@ -53,7 +55,19 @@ impl<L: Label> Pipeline<L> {
         let rows = table_with_columns(background, schema.width())?;
         rows.check_not_empty().and(rows.check_not_infinite())?;
         let usual = UsualValues::of(&schema, background);
-        Self::of_parts(schema, model.map(Into::into), eps, usual)
+        let model: Calibrated<AnyModel<f64, L>> = model.map(Into::into);
+        let attacker = model.attacker();
+        check::size(
+            "columns in the model, as the schema gives",
+            schema.width(),
+            model.n_columns(),
+        )?;
+        Markers::new(&schema, attacker).check(background, attacker.largest_size(eps))?;
+        // The attacker's rules may have shown a group to be separate flags.
+        schema.split_groups(|schema, group| {
+            attacker.column(schema.span(group.columns.start).start).group().is_none()
+        });
+        Self::of_parts(schema, model, eps, usual)
     }
 
     pub(super) fn of_parts(
@@ -110,6 +124,18 @@ impl<L: Label> Pipeline<L> {
         Self { finds_evasions, ..self }
     }
 
+    /// The [`radius`](Certificate::radius) of each encoded row. That is the model's certified radius,
+    /// or less if the attacker can first reach a number that stands for a missing value.
+    ///
+    /// # Errors
+    /// As the model's `certified_radius`.
+    pub fn certified_radius(&self, x: &ArrayRef2<f64>) -> Result<Array1<f64>> {
+        let verdicts = self.model().verdicts(&*table_with_columns(x, self.schema.width())?)?;
+        let markers = Markers::new(&self.schema, self.model().attacker());
+        let radii = verdicts.iter().zip(x.outer_iter());
+        Ok(radii.map(|(own, row)| own.radius.min(markers.radius(row, own.class.into()))).collect())
+    }
+
     /// Decides one `record`, given as pairs of a name and a cell, such as a map's. They may come in
     /// any order, and those that the model does not use are skipped.
     ///
@@ -124,9 +150,7 @@ impl<L: Label> Pipeline<L> {
     ) -> Result<Decision<L>> {
         let fields = Vec::from_iter(record);
         let (places, _) = self.schema.locate(fields.iter().map(|(name, _)| name.as_ref()))?;
-        self.decide_cells(&Vec::from_iter(
-            places.iter().map(|&place| fields[place].1.as_ref().trim()),
-        ))
+        self.decide_cells(&Vec::from_iter(places.iter().map(|&place| fields[place].1.as_ref())))
     }
 
     /// There is a cell for each of the schema's columns.
@@ -143,13 +167,23 @@ impl<L: Label> Pipeline<L> {
             _ if model.has_relative_scores() => scores[(0, class)] - scores[(0, rival)],
             _ => scores[(0, class)],
         };
-        let certificate = match self.certify(&row, cells, class) {
-            Ok(certificate) => Some(certificate),
+        let note = |column: usize, kind| {
+            let (name, cell) = (&self.schema.columns[column].name, cells[column].trim());
+            Note { column: name.clone(), cell: cell.into(), kind }
+        };
+        let blanks = self.movable_blanks(cells);
+        // A column that had no missing cell in training has its note already.
+        let is_usual = |&&own: &&usize| self.schema.columns[own].surprise(Value::Missing).is_none();
+        notes.extend(blanks.iter().filter(is_usual).map(|&own| note(own, NoteKind::MaybeBlanked)));
+        let certificate = match self.certify(&row, cells, class, &blanks) {
+            Ok(Ok(certificate)) => Some(certificate),
+            Ok(Err(MoveToMarker { column, marker, .. })) => {
+                notes.push(note(column, NoteKind::NearMarker { marker }));
+                None
+            }
             Err(error) => {
                 let (_, column, _, kind) = self.schema.broken_rule(&error).ok_or(error)?;
-                let (column, cell) =
-                    (self.schema.columns[column].name.clone(), cells[column].into());
-                notes.push(Note { column, cell, kind });
+                notes.push(note(column, kind));
                 None
             }
         };
@@ -158,23 +192,56 @@ impl<L: Label> Pipeline<L> {
         Ok(Decision { label, score, probability, probabilities, certificate, reasons, notes })
     }
 
-    fn certify(&self, row: &[f64], cells: &[&str], class: usize) -> Result<Certificate> {
-        let x = aview1(row).insert_axis(Axis(0));
+    /// The columns whose number is missing, although the attacker can move it. A missing cell in a
+    /// one-hot group is a 0, which a switch covers.
+    fn movable_blanks(&self, cells: &[&str]) -> Vec<usize> {
+        let is_blank = |&column: &usize| {
+            let rules = self.model().attacker().column(self.schema.span(column).start);
+            self.schema.columns[column].form == Form::Number
+                && !rules.is_frozen()
+                && rules.group().is_none()
+                && self.schema.spelling.is_missing_number(cells[column].trim())
+        };
+        (0..cells.len()).filter(is_blank).collect()
+    }
+
+    /// There is no certificate if an attack within ε can move a number to a marker.
+    fn certify(
+        &self,
+        row: &[f64],
+        cells: &[&str],
+        class: usize,
+        blanks: &[usize],
+    ) -> Result<Result<Certificate, MoveToMarker>> {
+        let (x, attacker) = (aview1(row).insert_axis(Axis(0)), self.model().attacker());
         let rows = &*table_with_columns(&x, row.len())?;
         let verdict = self.model().verdicts(rows)?[0];
-        let reversed = self.reversed.as_ref().map(|model| model.verdicts(rows)).transpose()?;
-        let evasion = self
-            .finds_evasions
-            .then(|| cheapest_evasion(&self.schema, self.model().model(), row, cells, verdict));
-        Ok(Certificate {
-            probability_range: self
-                .model()
-                .probability_range(&x, self.eps)?
-                .map(|end| end[(0, class)]),
-            radius: verdict.radius,
-            reverse_radius: reversed.map_or(verdict.radius, |verdicts| verdicts[0].radius),
+        let (markers, size) =
+            (Markers::new(&self.schema, attacker), attacker.largest_size(self.eps));
+        if let Some(reached) =
+            markers.nearest(aview1(row)).filter(|own| own.size <= size && size > 0.0)
+        {
+            return Ok(Err(reached));
+        }
+        let radius = verdict.radius.min(markers.radius(aview1(row), class));
+        let reverse_radius = match &self.reversed {
+            _ if !blanks.is_empty() => 0.0,
+            None => radius,
+            Some(model) => {
+                let markers = Markers::new(&self.schema, model.attacker());
+                model.verdicts(rows)?[0].radius.min(markers.radius(aview1(row), class))
+            }
+        };
+        let evasion = self.finds_evasions.then(|| {
+            cheapest_evasion(&self.schema, self.model().model(), (row, cells), blanks, verdict)
+        });
+        let ends = self.model().probability_range(&x, self.eps)?;
+        Ok(Ok(Certificate {
+            probability_range: ends.map(|end| end[(0, class)]),
+            radius,
+            reverse_radius,
             evasion: evasion.transpose()?.flatten(),
-        })
+        }))
     }
 
     fn reasons(&self, contributions: &[(usize, f64)], cells: &[&str]) -> Vec<Reason> {
@@ -188,7 +255,7 @@ impl<L: Label> Pipeline<L> {
         let shares = pushes.into_iter().map(|(column, push)| (column, push / total));
         let reason = |(column, share): (usize, f64)| Reason {
             column: self.schema.columns[column].name.clone(),
-            cell: cells[column].into(),
+            cell: cells[column].trim().into(),
             share,
         };
         shares.take_while(|&(_, share)| share >= LEAST_SHARE).map(reason).collect()

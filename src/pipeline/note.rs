@@ -40,6 +40,15 @@ pub enum NoteKind {
     NotWhole,
     /// It is a second 1 among one-hot columns, so the record has no certificate.
     SecondLevel,
+    /// It is a missing number in a column that the attacker can move. Blanking it may have changed
+    /// the label, so the record's reverse radius is 0.
+    MaybeBlanked,
+    /// An attack within ε can turn it into a number that stands for a missing value, so the record
+    /// has no certificate.
+    NearMarker {
+        /// That number, such as −1.
+        marker: f64,
+    },
 }
 
 impl fmt::Display for Note {
@@ -62,6 +71,13 @@ impl fmt::Display for NoteKind {
             }
             Self::NotWhole => write!(formatter, "is not a whole number, {UNCOVERED}"),
             Self::SecondLevel => write!(formatter, "is a second 1 in its category, {UNCOVERED}"),
+            Self::MaybeBlanked => {
+                write!(formatter, "is a missing cell, which the attacker may have blanked")
+            }
+            Self::NearMarker { marker } => write!(
+                formatter,
+                "is within the attacker's reach of {marker}, which counts as missing, {UNCOVERED}"
+            ),
         }
     }
 }

@@ -1,61 +1,70 @@
-//! Finding categories that a table has already spread over 0/1 columns.
+//! Finding a category that a table has already spread over 0/1 columns.
 //!
-//! Left as numbers, they would be certified against an attacker who can only nudge each 0 and 1.
+//! An attacker of such a group can never set two of its columns. That would be too weak an attacker
+//! for flags that only happen not to occur together, so a group needs exactly one 1 in every row.
 
 use std::ops::Range;
 
-use ndarray::Array1;
+/// Flags that never meet are worth a warning if independent ones would have met in this many rows.
+const EXPECTED_MEETINGS: f64 = 3.0;
 
-/// Columns belong together if chance would keep their ones apart less often than this.
-const COINCIDENCE: f64 = 1e-3;
-
-/// A column of 0 and 1, however those are spelled. A missing cell is NaN.
-pub(super) struct Flag<'a> {
-    pub name: &'a str,
-    pub values: Array1<f64>,
-    pub may_join: bool,
+/// Neighbouring 0/1 columns that an attacker switches as one. One column on its own is a flag.
+#[derive(Clone, Debug)]
+pub(super) struct Group {
+    pub columns: Range<usize>,
+    /// Whether the caller named it. Any other group gives way to a rule for one of its columns.
+    pub is_declared: bool,
 }
 
-/// Runs of neighbouring `flags` with at most one 1 in each row.
-pub(super) fn runs(flags: &[Option<Flag<'_>>]) -> Vec<Range<usize>> {
-    let flags = Vec::from_iter(flags.iter().map(|flag| flag.as_ref().filter(|own| own.may_join)));
-    let (mut groups, mut start) = (Vec::new(), 0);
+/// A column of 0 and 1, however those are spelled.
+#[derive(Default)]
+pub(super) struct Flag {
+    /// The rows that hold a 1.
+    pub ones: Vec<usize>,
+    /// The rows whose cell is missing.
+    pub gaps: Vec<usize>,
+}
+
+/// Runs of neighbouring flags of which no row has two.
+#[derive(Default)]
+pub(super) struct Runs {
+    /// Every row has one, unless its cells are missing.
+    pub complete: Vec<Range<usize>>,
+    /// Some rows have none, as when a level was dropped.
+    pub likely: Vec<Range<usize>>,
+}
+
+pub(super) fn runs(flags: &[Option<&Flag>], n_rows: usize) -> Runs {
+    let (mut runs, mut start) = (Runs::default(), 0);
     while start < flags.len() {
-        let end = longest_run(start, &flags);
-        groups.extend(end.map(|end| start..end));
-        start = end.unwrap_or(start + 1);
+        let (length, n_covered, meetings) = disjoint_flags(&flags[start..], n_rows);
+        let is_new = runs.likely.last().is_none_or(|last| last.end <= start);
+        if length > 1 && n_covered == n_rows {
+            runs.likely.retain(|run| run.end <= start);
+            runs.complete.push(start..start + length);
+            start += length - 1;
+        } else if is_new && meetings >= EXPECTED_MEETINGS {
+            runs.likely.push(start..start + length);
+        }
+        start += 1;
     }
-    groups
+    runs
 }
 
-/// A run has a 1 in every row, or a prefix such as `job_` to itself, or ones too many to have
-/// missed each other by chance.
-fn longest_run(start: usize, flags: &[Option<&Flag<'_>>]) -> Option<usize> {
-    let ones_of = |flag: &Flag<'_>| flag.values.mapv(|value| f64::from(value == 1.0));
-    let mut ones = ones_of(flags[start]?);
-    let mut longest = None;
-    for (end, next) in (start + 2..).zip(flags[start + 1..].iter().map_while(|&flag| flag)) {
-        let added = ones_of(next);
-        let chance = (1.0 - ones.mean()?).powf(added.sum());
-        ones += &added;
-        if ones.iter().any(|&count| count > 1.0) {
+/// How many of the first `flags` share no row, how many rows they cover, and in how many they would
+/// have met if they were independent. A column of zeros neither starts nor ends such a run.
+fn disjoint_flags(flags: &[Option<&Flag>], n_rows: usize) -> (usize, usize, f64) {
+    let Some(first) = flags[0].filter(|first| !first.ones.is_empty()) else { return (0, 0, 0.0) };
+    let mut is_covered = vec![false; n_rows];
+    first.gaps.iter().for_each(|&row| is_covered[row] = true);
+    let (mut length, mut n_ones, mut meetings) = (0, 0, 0.0);
+    for (count, Flag { ones, .. }) in (1..).zip(flags.iter().map_while(|&flag| flag)) {
+        if ones.iter().any(|&row| std::mem::replace(&mut is_covered[row], true)) {
             break;
         }
-        let is_complete =
-            ones.iter().zip(&next.values).all(|(&count, own)| count == 1.0 || own.is_nan());
-        if is_complete || chance < COINCIDENCE || have_own_prefix(flags, start..end) {
-            longest = Some(end);
-        }
+        meetings += n_ones as f64 * ones.len() as f64 / n_rows as f64;
+        n_ones += ones.len();
+        length = if ones.is_empty() { length } else { count };
     }
-    longest
-}
-
-/// Whether the names of a `run` start alike up to a separator, and those of flags beside it do not.
-fn have_own_prefix(flags: &[Option<&Flag<'_>>], run: Range<usize>) -> bool {
-    let name = |place: usize| flags.get(place).copied().flatten().map_or("", |own| own.name);
-    let first = name(run.start);
-    first.match_indices(['_', '=', ':', '.', '-', ' ']).any(|(end, _)| {
-        let has_it = |place: usize| name(place).starts_with(&first[..=end]);
-        !run.start.checked_sub(1).is_some_and(has_it) && !has_it(run.end) && run.clone().all(has_it)
-    })
+    (length, n_ones + first.gaps.len(), meetings)
 }

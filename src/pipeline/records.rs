@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 
-/// Trimmed cells under their names, in one buffer.
+/// Cells under their names, in one buffer.
 pub(super) struct Records {
     pub names: Vec<String>,
     text: String,
@@ -21,7 +21,7 @@ impl Records {
         for record in records {
             let before = starts.len();
             for cell in record {
-                text += cell.as_ref().trim();
+                text += cell.as_ref();
                 starts.push(text.len());
             }
             let (expected, found) = (names.len(), starts.len() - before);
@@ -33,12 +33,14 @@ impl Records {
         Ok(Self { names, text, starts, n_rows })
     }
 
+    /// With any spaces around it.
     pub fn cell(&self, row: usize, place: usize) -> &str {
         let index = row * self.names.len() + place;
         &self.text[self.starts[index]..self.starts[index + 1]]
     }
 
+    /// Its cells, trimmed.
     pub fn column(&self, place: usize) -> impl Iterator<Item = &str> + Clone {
-        (0..self.n_rows).map(move |row| self.cell(row, place))
+        (0..self.n_rows).map(move |row| self.cell(row, place).trim())
     }
 }

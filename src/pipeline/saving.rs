@@ -1,7 +1,6 @@
 //! A pipeline's file, and the folder that `fit_csv` wrote in version 0.2.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -9,7 +8,9 @@ use serde_json::value::RawValue;
 
 use super::background::{N_QUANTILES, UsualValues};
 use super::column::{Column, Form, Value};
+use super::lookup::Matching;
 use super::model::Pipeline;
+use super::one_hot::Group;
 use super::schema::Schema;
 use super::spelling::Spelling;
 use super::word::Word;
@@ -30,8 +31,29 @@ struct PipelineFile<Classifier> {
     not_missing: Vec<String>,
     decimal_comma: bool,
     columns: Vec<SavedColumn>,
-    one_hot: Vec<Range<usize>>,
+    one_hot: Vec<SavedGroup>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    merge_spellings: Option<bool>,
     classifier: Classifier,
+}
+
+impl<Classifier> PipelineFile<Classifier> {
+    /// The first version that has all the fields in use.
+    fn needed_version(&self) -> Version {
+        let has_later_fields = self.merge_spellings.is_some()
+            || self.one_hot.iter().any(|group| group.is_declared)
+            || self.columns.iter().any(|column| column.matching.is_some());
+        if has_later_fields { Version::V9 } else { Version::V8 }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct SavedGroup {
+    start: usize,
+    end: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_declared: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +62,8 @@ struct SavedColumn {
     name: String,
     form: Form,
     categories: Vec<Word>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    matching: Option<Matching>,
     stand_in: Option<f64>,
     has_missing: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -89,7 +113,12 @@ impl<L: Label> Pipeline<L> {
         let (schema, spelling) = (&self.schema, &self.schema.spelling);
         let Spelling { missing, not_missing, decimal_comma } = spelling.clone();
         let columns = schema.columns.iter().zip(&self.usual.0);
-        to_json(&PipelineFile {
+        let saved = |Group { columns, is_declared }: &Group| SavedGroup {
+            start: columns.start,
+            end: columns.end,
+            is_declared: *is_declared,
+        };
+        let file = PipelineFile {
             format,
             version,
             model,
@@ -99,9 +128,11 @@ impl<L: Label> Pipeline<L> {
             not_missing,
             decimal_comma,
             columns: columns.map(|(own, usual)| SavedColumn::new(own, usual, spelling)).collect(),
-            one_hot: schema.one_hot.clone(),
+            one_hot: schema.one_hot.iter().map(saved).collect(),
+            merge_spellings: schema.merge_spellings,
             classifier: self.model(),
-        })
+        };
+        to_json(&PipelineFile { version: file.needed_version() as u64, ..file })
     }
 
     /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Labels that were text of
@@ -115,9 +146,19 @@ impl<L: Label> Pipeline<L> {
         L: DeserializeOwned,
     {
         let file: PipelineFile<Box<RawValue>> = from_json(json, Kind::Pipeline)?;
-        let PipelineFile { missing, not_missing, decimal_comma, one_hot, .. } = file;
+        let (version, needed) = (file.version, file.needed_version() as u64);
+        if version != needed {
+            return Err(malformed(format!(
+                "its format version is {version}, but it has the fields of version {needed}; if a later release wrote it, upgrade robust-linear"
+            )));
+        }
+        let PipelineFile { missing, not_missing, decimal_comma, one_hot, merge_spellings, .. } =
+            file;
         let spelling = Spelling { missing, not_missing, decimal_comma };
-        let parts = load_columns(file.columns, file.label, spelling, one_hot);
+        let mut parts = load_columns(file.columns, file.label, spelling, one_hot);
+        if let Ok((schema, _)) = &mut parts {
+            schema.merge_spellings = merge_spellings;
+        }
         Self::load(parts, file.eps, file.classifier.get())
     }
 
@@ -145,6 +186,7 @@ impl<L: Label> Pipeline<L> {
                 name,
                 form,
                 categories,
+                matching: None,
                 stand_in,
                 has_missing,
                 expects_missing: false,
@@ -181,19 +223,20 @@ fn load_columns(
     saved: Vec<SavedColumn>,
     label: String,
     spelling: Spelling,
-    one_hot: Vec<Range<usize>>,
+    one_hot: Vec<SavedGroup>,
 ) -> Result<(Schema, UsualValues)> {
     let loaded = saved.into_iter().map(|column| column.load(&spelling));
     let (columns, usual): (Vec<_>, Vec<_>) = loaded.collect::<Result<_>>()?;
-    let is_run = |run: &Range<usize>| {
-        let members = columns.get(run.clone()).filter(|members| !members.is_empty());
+    let is_run = |run: &SavedGroup| {
+        let members = columns.get(run.start..run.end).filter(|members| !members.is_empty());
         members.is_some_and(|members| members.iter().all(|own: &Column| own.form == Form::Number))
     };
     if !one_hot.iter().all(is_run) || !one_hot.is_sorted_by(|a, b| a.end <= b.start) {
         return Err(malformed("its one-hot runs are not of numbers, in rising order"));
     }
     let mut schema = Schema::new(columns, label)?.with_spelling(spelling);
-    schema.one_hot = one_hot;
+    let group = |SavedGroup { start, end, is_declared }| Group { columns: start..end, is_declared };
+    schema.one_hot = one_hot.into_iter().map(group).collect();
     Ok((schema, UsualValues(usual)))
 }
 
@@ -208,6 +251,8 @@ impl SavedColumn {
             name: column.name.clone(),
             form: column.form,
             categories: column.levels.clone(),
+            matching: Some(column.matching())
+                .filter(|&own| own != Matching::default() && !column.levels.is_empty()),
             stand_in: Some(column.stand_in).filter(|own| !own.is_nan()),
             has_missing: column.has_missing,
             expects_missing: column.expects_missing,
@@ -218,7 +263,8 @@ impl SavedColumn {
     }
 
     fn load(self, spelling: &Spelling) -> Result<(Column, Vec<Value>)> {
-        let mut column = Column::new(self.name, self.form, self.categories);
+        let mut column =
+            Column::new(self.name, self.form, self.categories, self.matching.unwrap_or_default());
         column.stand_in = self.stand_in.unwrap_or(f64::NAN);
         (column.has_missing, column.is_flag, column.seen) =
             (self.has_missing, self.is_flag, self.seen);
@@ -231,7 +277,7 @@ impl SavedColumn {
             let value = match (cell, column.levels.is_empty()) {
                 (Cell::Null, _) => Some(Value::Missing),
                 (Cell::Number(number), true) => number.as_f64().map(Value::Number),
-                (Cell::String(text), false) => column.read(text.trim(), spelling).ok(),
+                (Cell::String(text), false) => column.read(text, spelling).ok(),
                 _ => None,
             };
             value.ok_or_else(|| column.error(format!("cannot have the usual value {cell}")))

@@ -7,16 +7,17 @@ use std::ops::Range;
 use ndarray::Array2;
 
 use super::column::{Column, Form, Value};
+use super::lookup::Lookup;
 use super::note::{Note, NoteKind};
+use super::one_hot::Group;
 use super::records::Records;
 use super::spelling::Spelling;
-use super::word::{Lookup, Word, in_full, rounded, unquoted};
+use super::variants::Values;
+use super::word::{Word, in_full, rounded, unquoted};
 use crate::error::{Error, Result, check};
 
 /// Rows are held densely, and this many values take 4 GB.
 const MAX_VALUES: u64 = 1 << 29;
-/// A longer list ends in a count.
-const MOST_LISTED: usize = 20;
 
 /// The columns that a model reads from records of text, and the name of the label beside them.
 ///
@@ -32,8 +33,10 @@ pub struct Schema {
     lookup: Lookup,
     label: String,
     pub(super) spelling: Spelling,
-    /// Runs of `columns` that each hold one category as 0 and 1.
-    pub(super) one_hot: Vec<Range<usize>>,
+    /// The flags and the one-hot groups among the `columns`, in order.
+    pub(super) one_hot: Vec<Group>,
+    /// The builder's option, which holds for the labels of any records.
+    pub(super) merge_spellings: Option<bool>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -68,14 +71,14 @@ impl Schema {
         check::count("the number of columns besides the label", columns.len())?;
         columns.iter().try_for_each(Column::check)?;
         let names = columns.iter().map(Column::name).chain([&*label]);
-        let lookup = Lookup::new(names.clone());
-        if let Some(name) = lookup.repeated(names) {
+        let lookup = Lookup::of_names(names);
+        if let Some(name) = &lookup.repeated {
             return Err(given_twice(name));
         }
         let mut starts = vec![0];
         columns.iter().for_each(|column| starts.push(starts[starts.len() - 1] + column.width()));
-        let (spelling, one_hot, warnings) = Default::default();
-        Ok(Self { columns, starts, lookup, label, spelling, one_hot, warnings })
+        let (spelling, one_hot, merge_spellings, warnings) = Default::default();
+        Ok(Self { columns, starts, lookup, label, spelling, one_hot, merge_spellings, warnings })
     }
 
     /// The same schema, for cells that are written in another way.
@@ -97,6 +100,13 @@ impl Schema {
     /// The name of the field that holds the label.
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    /// The label that a `cell` stands for. It is [exact](Word::exact) if the schema was learned
+    /// without [merging spellings](super::SchemaBuilder::merge_spellings).
+    pub fn label_of(&self, cell: &str) -> Word {
+        let word = self.spelling.word(cell);
+        if self.merge_spellings == Some(false) { Word::exact(word) } else { word }
     }
 
     /// What was doubtful in the records that it was learned from. These are not saved.
@@ -132,7 +142,8 @@ impl Schema {
     /// # Errors
     /// - [`Error::Column`] if one of its columns is not among the names, or is there twice.
     /// - [`Error::RecordLength`] for a record with more or fewer cells.
-    /// - [`Error::Cell`] for a word among numbers, or an empty label.
+    /// - [`Error::Cell`] for a word among numbers, or a missing label such as `NA`.
+    /// - [`Error::Ambiguous`] if a label has two common spellings.
     /// - [`Error::TooLarge`] past 2²⁹ values.
     pub fn encode(
         &self,
@@ -160,16 +171,29 @@ impl Schema {
             let own = self.encode_row(cells, Some(row), &mut values)?;
             notes.extend(own.into_iter().map(|note| (row, note)));
         }
-        let labels = label.into_iter().flat_map(|place| records.column(place)).enumerate();
-        let y = labels.map(|(row, cell)| match cell {
-            "" => Err(faulty_cell(Some(row), &self.label, cell, "is an empty label")),
-            _ => Ok(self.spelling.word(cell)),
-        });
-        let x = Array2::from_shape_vec(shape, values).unwrap_or_default();
-        Ok(Encoded { x, y: y.collect::<Result<_>>()?, notes })
+        let y = label.map_or(Ok(Vec::new()), |place| self.labels(records.column(place)))?;
+        Ok(Encoded { x: Array2::from_shape_vec(shape, values).unwrap_or_default(), y, notes })
     }
 
-    /// Appends the `values` of one record, which has a trimmed cell for each column.
+    /// Each of the `cells` as a label, in that label's commonest spelling.
+    fn labels<'a>(&self, cells: impl Iterator<Item = &'a str> + Clone) -> Result<Vec<Word>> {
+        let Self { spelling, label: name, .. } = self;
+        let known = Values::of(name, cells.clone(), spelling, self.merge_spellings)?.words;
+        let label = |(row, cell): (usize, &str)| {
+            // A marker such as −1 is meant for other columns, if it is one of just two labels.
+            let is_marker = known.len() <= 2 && spelling.number(cell).is_some();
+            if cell.is_empty() || (spelling.is_missing(cell) && !is_marker) {
+                let problem =
+                    "is a missing label; drop the record, or list the cell as not missing";
+                return Err(faulty_cell(Some(row), name, cell, problem));
+            }
+            let word = self.label_of(cell);
+            Ok(known.binary_search(&word).map_or(word, |place| known[place].clone()))
+        };
+        cells.enumerate().map(label).collect()
+    }
+
+    /// Appends the `values` of one record, which has a cell for each column.
     pub(super) fn encode_row<'a>(
         &self,
         cells: impl Iterator<Item = &'a str>,
@@ -179,9 +203,10 @@ impl Schema {
         let mut notes = Vec::new();
         for (column, cell) in self.columns.iter().zip(cells) {
             let value = column.read(cell, &self.spelling);
-            let value = value.map_err(|problem| faulty_cell(row, &column.name, cell, problem))?;
+            let value =
+                value.map_err(|problem| faulty_cell(row, &column.name, cell.trim(), problem))?;
             column.encode(value, values);
-            let note = |kind| Note { column: column.name.clone(), cell: cell.into(), kind };
+            let note = |kind| Note { column: column.name.clone(), cell: cell.trim().into(), kind };
             notes.extend(column.surprise(value).map(note));
         }
         Ok(notes)
@@ -220,7 +245,7 @@ impl Schema {
     }
 
     fn match_name(&self, name: &str) -> Option<(usize, bool)> {
-        let alike = || Some((self.lookup.alike(&unquoted(name.trim()).into())?, false));
+        let alike = || Some((self.lookup.alike(unquoted(name.trim()))?, false));
         self.lookup.exact(name.trim()).map(|column| (column, true)).or_else(alike)
     }
 
@@ -252,14 +277,29 @@ impl Schema {
         self.starts.partition_point(|&start| start <= position) - 1
     }
 
+    /// The flag or the one-hot group that this column is part of.
+    pub(super) fn group_of(&self, column: usize) -> Option<&Group> {
+        let place = self.one_hot.partition_point(|group| group.columns.end <= column);
+        self.one_hot.get(place).filter(|group| group.columns.contains(&column))
+    }
+
     /// Each one-hot run, and each other column on its own.
     pub(super) fn runs(&self) -> impl Iterator<Item = Range<usize>> {
         let run_from = |start: usize| {
-            let found = self.one_hot.binary_search_by_key(&start, |run| run.start);
-            let run = found.map_or(start..start + 1, |place| self.one_hot[place].clone());
+            let run = self.group_of(start).map_or(start..start + 1, |own| own.columns.clone());
             (start < self.columns.len()).then_some(run)
         };
         std::iter::successors(run_from(0), move |run| run_from(run.end))
+    }
+
+    /// Turns each one-hot group that `is_split` into separate flags.
+    pub(super) fn split_groups(&mut self, is_split: impl Fn(&Self, &Group) -> bool) {
+        let flag = |column: usize| Group { columns: column..column + 1, is_declared: false };
+        let parts = |group: &Group| match group.columns.len() > 1 && is_split(self, group) {
+            true => group.columns.clone().map(flag).collect(),
+            false => vec![group.clone()],
+        };
+        self.one_hot = self.one_hot.iter().flat_map(parts).collect();
     }
 
     pub(super) fn name_of(&self, run: Range<usize>) -> String {
@@ -287,7 +327,7 @@ impl fmt::Display for Schema {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut lines = Vec::new();
         let mut add = |title: &str, entry: &dyn Fn(&Column) -> Option<String>| {
-            let entries = list(self.columns.iter().filter_map(entry), ", ");
+            let entries = Vec::from_iter(self.columns.iter().filter_map(entry)).join(", ");
             lines.extend((!entries.is_empty()).then(|| format!("{title}: {entries}")));
         };
         add("Numbers", &|own| (own.form == Form::Number).then(|| own.name.clone()));
@@ -319,13 +359,4 @@ pub(super) fn faulty_cell(row: Option<usize>, column: &str, cell: &str, problem:
 
 fn given_twice(name: &str) -> Error {
     Error::Column { column: name.into(), problem: "is given twice".into() }
-}
-
-pub(super) fn list(entries: impl Iterator<Item = String>, separator: &str) -> String {
-    let mut entries: Vec<String> = entries.collect();
-    if entries.len() > MOST_LISTED {
-        let rest = entries.split_off(MOST_LISTED - 1);
-        entries.push(format!("and {} more", rest.len()));
-    }
-    entries.join(separator)
 }

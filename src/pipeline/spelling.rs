@@ -1,5 +1,7 @@
 //! How a source of records writes numbers and gaps.
 
+use std::collections::BTreeSet;
+
 use super::word::{Word, in_full, number, truth, unquoted};
 
 const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
@@ -22,7 +24,8 @@ impl Default for Spelling {
 }
 
 impl Spelling {
-    /// These cells are missing too. `-999` also covers `-999.0`, as pandas writes it.
+    /// These cells are missing too. `-999` also covers `-999.0`, as pandas writes it, and any other
+    /// form of that number in the records from which a schema is learned.
     pub fn missing(mut self, cells: impl IntoIterator<Item: Into<String>>) -> Self {
         for cell in cells.into_iter().map(Into::into) {
             let as_float = cell.parse::<i64>().is_ok().then(|| format!("{cell}.0"));
@@ -61,6 +64,26 @@ impl Spelling {
             Some(_) => cell.trim().replace(',', ".").into(),
             None => cell.trim().into(),
         }
+    }
+
+    /// The numbers that stand for a missing value.
+    pub(super) fn markers(&self) -> impl Iterator<Item = f64> {
+        self.missing.iter().filter_map(|cell| number(cell, false).or(number(cell, true)))
+    }
+
+    /// The same spelling, with each of the `cells` that is another form of a marker, such as
+    /// `-999.00`.
+    pub(super) fn with_forms_in<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Self {
+        let (markers, mut spelling) = (Vec::from_iter(self.markers()), self.clone());
+        if !markers.is_empty() {
+            let is_marker =
+                |cell: &&str| self.number(cell).is_some_and(|own| markers.contains(&own));
+            // With leading zeros it is a code.
+            let is_form = |cell: &&str| cell.contains(['.', ',']) && !self.is_missing_number(cell);
+            let forms = BTreeSet::from_iter(cells.filter(is_marker).filter(is_form));
+            spelling.missing.extend(forms.into_iter().map(|cell| unquoted(cell).to_owned()));
+        }
+        spelling
     }
 
     pub(super) fn is_missing_category(&self, cell: &str) -> bool {

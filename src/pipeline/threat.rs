@@ -4,17 +4,26 @@ use ndarray::ArrayRef2;
 
 use super::column::Form;
 use super::description::describe;
+use super::markers::Markers;
 use super::moves::Moves;
+use super::one_hot::Group;
 use super::schema::Schema;
 use crate::error::{Result, check};
 use crate::norm::Lp;
-use crate::threat::Threat;
+use crate::threat::{Attacker, Threat};
+
+const FROZEN_WITH_RULE: &str =
+    "has a rule for how it moves, but is frozen or not listed as movable; drop one of the two";
 
 /// A threat model in the names of a [`Schema`]'s columns. `into` makes it a [`Threat`].
 ///
-/// At first the attacker can move every number and switch every category. It never empties a number
-/// or fills one in. **Under ℓ∞ it can switch all categories at once,** so freeze those that cannot
-/// be faked.
+/// At first the attacker can move every number, flip every 0/1 column and switch every category. It
+/// never empties a number or fills one in. Under ℓ∞ it can do all of that at once, so freeze the
+/// columns that cannot be faked.
+///
+/// A flip costs as much as a switch. A 0/1 column moves as a number instead if it is given a
+/// [`scale`](Self::scale) or a wider [`range`](Self::range). One-hot columns that the schema found
+/// for itself become separate flags if any of them gets a rule of its own.
 ///
 /// ```
 /// use robust_linear::{Lp, pipeline::{NamedThreat, Schema}};
@@ -28,7 +37,9 @@ use crate::threat::Threat;
 /// ```
 ///
 /// # Errors
-/// A setter refuses a name that the schema lacks, and a rule for numbers refuses a category.
+/// A setter refuses a name that the schema lacks, and a rule for numbers refuses a category. Rules
+/// that contradict each other are refused too, such as a scale or a direction for a column that
+/// [`movable`](Self::movable) leaves out.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct NamedThreat<'a> {
@@ -72,7 +83,10 @@ impl<'a> NamedThreat<'a> {
         for name in names {
             is_named[self.schema.find(name.as_ref())?] = true;
         }
-        for (own, _) in self.moves.iter_mut().zip(is_named).filter(|(_, is_named)| !is_named) {
+        for (column, own) in self.moves.iter_mut().enumerate().filter(|(own, _)| !is_named[*own]) {
+            if own.is_meant_to_move() {
+                return Err(self.schema.columns[column].error(FROZEN_WITH_RULE));
+            }
             (own.may_rise, own.may_fall) = (false, false);
         }
         Ok(self)
@@ -80,12 +94,12 @@ impl<'a> NamedThreat<'a> {
 
     /// These numbers cannot fall. For a category of yes and no, a yes stays.
     pub fn only_rise(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        self.set(names, find_ordered, |own| own.may_fall = false)
+        self.set_direction(names, true)
     }
 
     /// These numbers cannot rise. For a category of yes and no, a no stays.
     pub fn only_fall(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        self.set(names, find_ordered, |own| own.may_rise = false)
+        self.set_direction(names, false)
     }
 
     /// These numbers are whole, before and after an attack.
@@ -96,7 +110,16 @@ impl<'a> NamedThreat<'a> {
     /// In these numbers, a change by this positive `unit` has size 1.
     pub fn scale(self, names: impl IntoIterator<Item: AsRef<str>>, unit: f64) -> Result<Self> {
         check::positive("a column's unit", unit)?;
-        self.set(names, Schema::find_number, |own| own.scale = unit)
+        let find = |schema: &Schema, name: &str| {
+            let column = schema.find_number(name)?;
+            match schema.group_of(column) {
+                Some(Group { columns, is_declared: true }) if columns.len() > 1 => Err(schema
+                    .columns[column]
+                    .error("is one-hot, so it takes a switch cost and no scale")),
+                _ => Ok(column),
+            }
+        };
+        self.set_movable(names, find, |own| (own.scale, own.has_own_scale) = (unit, true))
     }
 
     /// These numbers stay from `low` to `high`. An infinite end leaves that side open.
@@ -128,7 +151,7 @@ impl<'a> NamedThreat<'a> {
                         .error("holds numbers; give it a scale, or list it among the categories")),
                 }
             };
-        self.set(names, find, |own| own.switch_cost = cost)
+        self.set_movable(names, find, |own| (own.switch_cost, own.has_own_cost) = (cost, true))
     }
 
     /// The same for every category.
@@ -141,7 +164,92 @@ impl<'a> NamedThreat<'a> {
     /// What an attack of this `size` can do, in plain words, with any sign that a rule is missing.
     /// The size is ε, times any class budget.
     pub fn describe(&self, size: f64) -> String {
-        describe(self.schema, self.norm, &self.moves, size)
+        let (schema, moves) = self.resolve();
+        describe(&schema, self.norm, &moves, size)
+    }
+
+    /// Signs that the rules may not be the ones that were meant.
+    pub fn warnings(&self) -> Vec<String> {
+        let split = self.schema.one_hot.iter().filter(|group| self.splits(group));
+        let mut warnings = Vec::from_iter(split.map(|Group { columns, .. }| {
+            let [first, last] = [columns.start, columns.end - 1].map(|own| &self.schema.columns[own].name);
+            format!(
+                "every row has exactly one 1 among the columns {first:?} to {last:?}. Some have rules of their own, so they are attacked as separate flags; if they hold one category, declare it with `one_hot`"
+            )
+        }));
+        let idle = self.schema.columns.iter().zip(&self.moves);
+        let idle = idle.filter(|(_, own)| !own.is_open() && (own.is_whole || own.has_range()));
+        let names = Vec::from_iter(idle.map(|(column, _)| column.name()));
+        warnings.extend((!names.is_empty()).then(|| {
+            format!("these are whole or have a range, but cannot move at all: {}", names.join(", "))
+        }));
+        warnings
+    }
+
+    /// Checks that no attack of this `size` can turn a number in `x` into one that stands for a
+    /// missing value, such as −1. A model's certificates would not cover that jump.
+    ///
+    /// # Errors
+    /// [`Error::Cell`](crate::Error::Cell) for the first such number, or if `x` has another number
+    /// of columns.
+    pub fn check_markers(&self, x: &ArrayRef2<f64>, size: f64) -> Result<()> {
+        check::size("columns, as the schema gives", self.schema.width(), x.ncols())?;
+        let attacker = Attacker::new::<f64>(&self.clone().into(), x.ncols())?;
+        Markers::new(self.schema, &attacker).check(x, size)
+    }
+
+    /// Whether the rules turn a `group` into separate flags.
+    fn splits(&self, Group { columns, is_declared }: &Group) -> bool {
+        columns.len() > 1 && !is_declared && Moves::have_own_rules(&self.moves[columns.clone()])
+    }
+
+    /// The schema with the groups that these rules leave, and each column's moves in it.
+    fn resolve(&self) -> (Schema, Vec<Moves>) {
+        let mut schema = self.schema.clone();
+        schema.split_groups(|_, group| self.splits(group));
+        let resolved = |(column, own): (usize, &Moves)| {
+            let is_flag = match schema.group_of(column) {
+                Some(group) => group.columns.len() == 1,
+                None => own.has_own_cost && schema.columns[column].form == Form::Number,
+            };
+            if is_flag { own.of_flag() } else { own.clone() }
+        };
+        let moves = self.moves.iter().enumerate().map(resolved).collect();
+        (schema, moves)
+    }
+
+    fn set_direction(
+        mut self,
+        names: impl IntoIterator<Item: AsRef<str>>,
+        rises: bool,
+    ) -> Result<Self> {
+        for name in names {
+            self = self.set_movable([&name], find_ordered, |own| {
+                (own.may_rise, own.may_fall) = (own.may_rise && rises, own.may_fall && !rises);
+            })?;
+            let column = self.schema.find(name.as_ref())?;
+            if !self.moves[column].is_open() {
+                return Err(self.schema.columns[column].error("may both only rise and only fall"));
+            }
+        }
+        Ok(self)
+    }
+
+    /// As [`set`](Self::set), for a rule that makes no sense for a frozen column.
+    fn set_movable(
+        mut self,
+        names: impl IntoIterator<Item: AsRef<str>>,
+        find: fn(&Schema, &str) -> Result<usize>,
+        change: impl Fn(&mut Moves),
+    ) -> Result<Self> {
+        for name in names {
+            let column = find(self.schema, name.as_ref())?;
+            if !self.moves[column].is_open() {
+                return Err(self.schema.columns[column].error(FROZEN_WITH_RULE));
+            }
+            change(&mut self.moves[column]);
+        }
+        Ok(self)
     }
 
     fn set(
@@ -170,8 +278,9 @@ fn find_ordered(schema: &Schema, name: &str) -> Result<usize> {
 }
 
 impl From<NamedThreat<'_>> for Threat {
-    fn from(NamedThreat { schema, norm, moves }: NamedThreat<'_>) -> Self {
-        let (mut threat, mut scales) = (Self::new(norm), Vec::new());
+    fn from(named: NamedThreat<'_>) -> Self {
+        let (schema, moves) = named.resolve();
+        let (mut threat, mut scales) = (Self::new(named.norm), Vec::new());
         for (index, (column, own)) in schema.columns.iter().zip(&moves).enumerate() {
             let span = schema.span(index);
             // A switch of a native category costs what a change by 1 would.
@@ -183,12 +292,15 @@ impl From<NamedThreat<'_>> for Threat {
             };
             scales.resize(span.end, scale);
             if column.form == Form::Categories && own.may_rise != own.may_fall {
-                // One answer cannot be left, and the other cannot be entered.
+                // One answer cannot be left. The other cannot be entered, nor can a missing cell.
                 for (position, level) in span.clone().zip(&column.levels) {
                     threat = match level.truth() == Some(own.may_rise) {
                         true => threat.only_rise(position),
                         false => threat.only_fall(position),
                     };
+                }
+                if column.has_missing {
+                    threat = threat.only_fall(span.end - 1);
                 }
             } else {
                 if !own.may_rise {
@@ -210,7 +322,7 @@ impl From<NamedThreat<'_>> for Threat {
                 _ => {}
             }
         }
-        for run in &schema.one_hot {
+        for run in schema.runs().filter(|run| run.len() > 1) {
             let levels = Vec::from_iter(run.clone().map(|column| schema.span(column).start));
             threat = threat.one_hot(levels, Moves::least_switch_cost(&moves[run.clone()]));
         }

@@ -1,28 +1,47 @@
 //! Text that compares by what it means.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 /// A label or a category. It prints and saves as it was written, but compares by meaning: `Spam.`
-/// is `spam`, and `1.0` is `1`. Numbers come first in its order, by their values.
+/// is `spam`. Numbers come first in its order, by their values.
+///
+/// Numbers may be codes, so `042` is not `42`, and `250.1` is not `250.10`. Only `1.0` is `1`,
+/// because pandas writes whole numbers both ways.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Word {
     text: String,
     key: Key,
+    is_exact: bool,
 }
 
 #[derive(Clone, PartialEq, PartialOrd)]
 enum Key {
-    Number(f64),
+    /// The value, and the digits that tell it from other codes with that value.
+    Number(f64, String),
     Text(String),
 }
 
 impl Word {
+    /// A word that equals only those with the same spelling, so that `a` is not `A`. `1.0` is still
+    /// `1`. It saves as plain text, so load a model with such labels as one with `String` labels.
+    pub fn exact(text: impl Into<String>) -> Self {
+        Self { is_exact: true, ..text.into().into() }
+    }
+
+    /// A word that equals every other number of the same value.
+    pub(super) fn by_value(text: &str) -> Self {
+        let mut word = Self::from(text);
+        if let Key::Number(_, digits) = &mut word.key {
+            digits.clear();
+        }
+        word
+    }
+
     /// As it was written.
     pub fn as_str(&self) -> &str {
         &self.text
@@ -32,14 +51,29 @@ impl Word {
     pub fn truth(&self) -> Option<bool> {
         truth(&self.text, false)
     }
+
+    /// Its text, in one form for the spellings that only a file's writer tells apart: `1` and
+    /// `1.0`, and composed and decomposed accents.
+    pub(super) fn canonical_text(&self) -> String {
+        without_point_zero(&self.text).nfc().collect()
+    }
 }
 
 impl From<String> for Word {
     fn from(text: String) -> Self {
         let plain = text.strip_suffix('.').unwrap_or(&text);
-        let folded = || Key::Text(plain.nfkc().collect::<String>().to_lowercase());
-        Self { key: number(plain, false).map_or_else(folded, Key::Number), text }
+        let key = match number(plain, false) {
+            Some(value) => Key::Number(value, without_point_zero(&plain.replace('−', "-")).into()),
+            None => Key::Text(plain.nfkc().collect::<String>().to_lowercase()),
+        };
+        Self { key, text, is_exact: false }
     }
+}
+
+/// `1` for `1.0`. A code such as `01.0` stays as it is.
+fn without_point_zero(text: &str) -> &str {
+    let is_whole = |digits: &&str| digits.parse().is_ok_and(|own: i128| own.to_string() == *digits);
+    text.strip_suffix(".0").filter(is_whole).unwrap_or(text)
 }
 
 impl From<&str> for Word {
@@ -57,7 +91,11 @@ impl From<Word> for String {
 impl Ord for Word {
     fn cmp(&self, other: &Self) -> Ordering {
         // No key is NaN.
-        self.key.partial_cmp(&other.key).unwrap_or(Ordering::Equal)
+        let by_meaning = self.key.partial_cmp(&other.key).unwrap_or(Ordering::Equal);
+        match by_meaning.is_eq() && (self.is_exact || other.is_exact) {
+            true => without_point_zero(&self.text).cmp(without_point_zero(&other.text)),
+            false => by_meaning,
+        }
     }
 }
 
@@ -69,7 +107,7 @@ impl PartialOrd for Word {
 
 impl PartialEq for Word {
     fn eq(&self, other: &Self) -> bool {
-        self.key == other.key
+        self.cmp(other).is_eq()
     }
 }
 
@@ -84,39 +122,6 @@ impl fmt::Display for Word {
 impl fmt::Debug for Word {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "\"{}\"", self.text.replace(char::is_control, "\u{fffd}"))
-    }
-}
-
-/// The places of some names or categories.
-#[derive(Clone, Debug, Default)]
-pub(super) struct Lookup {
-    exact: BTreeMap<String, usize>,
-    /// A meaning that several share has none.
-    alike: BTreeMap<Word, Option<usize>>,
-}
-
-impl Lookup {
-    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut lookup = Self::default();
-        for (place, text) in texts.into_iter().map(str::trim).enumerate() {
-            lookup.exact.insert(text.into(), place);
-            lookup.alike.entry(text.into()).and_modify(|own| *own = None).or_insert(Some(place));
-        }
-        lookup
-    }
-
-    /// The first of the same `texts` that a later one repeats.
-    pub fn repeated<'a>(&self, texts: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-        let mut texts = texts.into_iter().enumerate();
-        texts.find(|&(place, text)| self.exact(text.trim()) != Some(place)).map(|(_, text)| text)
-    }
-
-    pub fn exact(&self, text: &str) -> Option<usize> {
-        self.exact.get(text).copied()
-    }
-
-    pub fn alike(&self, word: &Word) -> Option<usize> {
-        *self.alike.get(word)?
     }
 }
 

@@ -21,9 +21,10 @@ pub(crate) enum Version {
     V6 = 6,
     V7 = 7,
     V8 = 8,
+    V9 = 9,
 }
 
-const LATEST: u64 = Version::V8 as u64;
+const LATEST: u64 = Version::V9 as u64;
 
 /// A kind of model.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,12 +93,14 @@ impl Kind {
         malformed(format!("its model is {name}; load it with `{type_name}`{or_any}"))
     }
 
-    /// Version 3 adds rules to every earlier kind, and version 5 a report to the pairwise ones.
+    /// Version 3 adds rules to every earlier kind, version 5 a report to the pairwise ones, and
+    /// version 9 the matching of spellings to a pipeline.
     fn is_in_version(self, version: u64) -> bool {
         let is_pairwise = matches!(self, Self::PairwiseLinear | Self::PairwiseAdditive);
         let with_rules = self.version().max(Version::V3);
         [self.version(), with_rules].map(|own| own as u64).contains(&version)
             || (is_pairwise && version == Version::V5 as u64)
+            || (self == Self::Pipeline && version == Version::V9 as u64)
     }
 
     fn version(self) -> Version {
