@@ -10,12 +10,15 @@ mod booster;
 mod npy;
 
 use std::error::Error;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
+use booster::{Precision, Serving};
 use clap::Parser;
-use ndarray::{Array1, Array2, Ix2};
+use ndarray::{Array1, Ix2};
+use npy::Number;
 use robust_linear::{
     Condition, Features, Finding, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
     RobustPiecewise, RobustTrees, Rule, StepFunction, Threat,
@@ -72,6 +75,8 @@ struct Options {
     /// flagged.
     #[arg(long, value_name = "RATE", conflicts_with_all = ["paper", "pairwise", "audit", "balanced"])]
     false_positive_rate: Option<f64>,
+    #[command(flatten)]
+    serving: Serving,
 }
 
 fn main() -> ExitCode {
@@ -85,19 +90,17 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<(), Box<dyn Error>> {
-    let y: Array1<f64> = npy::read_dense(&options.y)?;
-    if let Some(model) = &options.audit {
-        println!("{}", audit(options, model, npy::read_dense(&options.x)?, &y)?);
-        return Ok(());
+    let y = npy::read_labels(&options.y)?;
+    let is_sparse = options.x.extension().is_some_and(|own| own.eq_ignore_ascii_case("npz"));
+    let result = match &options.audit {
+        Some(model) => audit(options, model, &y.mapv(f64::from))?,
+        None if is_sparse => fit(options, &npy::read_sparse(&options.x)?.rows(), &y)?,
+        None => fit(options, &npy::read_dense::<Ix2>(&options.x)?, &y)?,
+    };
+    match writeln!(std::io::stdout(), "{result}") {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
     }
-    let result =
-        if options.x.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz")) {
-            fit(options, &npy::read_sparse(&options.x)?.rows(), &y)
-        } else {
-            fit(options, &npy::read_dense::<Ix2>(&options.x)?, &y)
-        };
-    println!("{}", result?);
-    Ok(())
 }
 
 fn threat(options: &Options) -> Threat {
@@ -111,10 +114,13 @@ fn threat(options: &Options) -> Threat {
     if options.whole { threat.whole(..) } else { threat }
 }
 
-fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_linear::Result<Value> {
-    let mut labels = y.to_vec();
-    labels.sort_unstable_by(f64::total_cmp);
-    labels.dedup();
+fn fit(
+    options: &Options,
+    x: &impl Features<f64>,
+    y: &Array1<Number>,
+) -> robust_linear::Result<Value> {
+    let second_label = y.iter().find(|&label| *label != y[0]);
+    let has_two_labels = y.iter().all(|label| *label == y[0] || Some(label) == second_label);
     let &Options { eps, balanced, .. } = options;
     let multiclass = RobustMulticlass::builder().threat(threat(options)).balanced(balanced);
     let mut piecewise = RobustPiecewise::builder().threat(threat(options)).balanced(balanced);
@@ -145,7 +151,7 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
         (false, false) if options.piecewise => timed(|| piecewise.fit(x, y, eps), pieces),
         (false, true) => timed(|| additive.fit(x, y, eps), steps),
         (false, false)
-            if labels.len() <= 2 || options.paper || options.false_positive_rate.is_some() =>
+            if has_two_labels || options.paper || options.false_positive_rate.is_some() =>
         {
             timed(|| linear.fit(x, y, eps), hyperplane)
         }
@@ -153,17 +159,20 @@ fn fit(options: &Options, x: &impl Features<f64>, y: &Array1<f64>) -> robust_lin
     }
 }
 
-fn audit(
-    options: &Options,
-    model: &Path,
-    mut x: Array2<f64>,
-    y: &Array1<f64>,
-) -> Result<Value, Box<dyn Error>> {
+fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
+    let mut x = npy::read_dense::<Ix2>(&options.x)?;
+    // The greatest float lies beyond every threshold, as infinity does.
+    x.mapv_inplace(|value| value.clamp(f64::MIN, f64::MAX));
+    // LightGBM turns an array of any other type into `f32`.
+    let of_array = if npy::holds_f64(&options.x)? { Precision::F64 } else { Precision::F32 };
+    let precision = options.serving.precision.unwrap_or(of_array);
     let negative = if y.iter().any(|&label| label == 0.0) { 0.0 } else { -1.0 };
-    let model = booster::read(model, [negative, 1.0])?.with_threat(threat(options))?;
+    let booster = options.serving.read(model, [negative, 1.0], precision)?;
+    let model = booster.model.with_threat(threat(options))?;
     let began = Instant::now();
     let findings = model.audit(&x, y, options.eps)?.findings;
-    let (seconds, scores) = (began.elapsed().as_secs_f64(), model.scores(&x)?.to_vec());
+    let seconds = began.elapsed().as_secs_f64();
+    let scores = (model.scores(&x)? + booster.cut).to_vec();
 
     let verdict = |(row, finding): (usize, Finding<f64>)| match finding {
         Finding::Robust => "robust",
@@ -190,14 +199,14 @@ fn timed<M>(
     Ok(result)
 }
 
-fn hyperplane(model: &RobustLinear<f64, f64>) -> Value {
+fn hyperplane(model: &RobustLinear<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["weights"] = model.weights().to_vec().into();
     result["intercept"] = model.intercept().into();
     result
 }
 
-fn steps(model: &RobustAdditive<f64, f64>) -> Value {
+fn steps(model: &RobustAdditive<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["steps"] = model.steps().iter().map(step_function).collect();
     result["intercept"] = model.intercept().into();
@@ -207,7 +216,7 @@ fn steps(model: &RobustAdditive<f64, f64>) -> Value {
 
 /// The rules that test one column for one side of a threshold are printed as its step function,
 /// because a certificate for their sum is tighter than one for each.
-fn rules(model: &RobustTrees<f64, f64>) -> Value {
+fn rules(model: &RobustTrees<f64, Number>) -> Value {
     let (mut stumps, mut others) = (Vec::new(), Vec::new());
     for rule in model.rules() {
         match as_stump(&rule) {
@@ -249,14 +258,14 @@ fn tests(&Condition { column, low, high, missing, .. }: &Condition<f64>) -> Vec<
     }
 }
 
-fn head(model: &RobustMulticlass<f64, f64>) -> Value {
+fn head(model: &RobustMulticlass<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["weights"] = model.weights().outer_iter().map(|own| own.to_vec()).collect();
     result["intercepts"] = model.intercepts().to_vec().into();
     result
 }
 
-fn pieces(model: &RobustPiecewise<f64, f64>) -> Value {
+fn pieces(model: &RobustPiecewise<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["weights"] = model.weights().outer_iter().map(|own| own.to_vec()).collect();
     result["intercepts"] = model.intercepts().to_vec().into();
@@ -269,7 +278,8 @@ fn pairs<M>(models: &[M], describe: fn(&M) -> Value) -> Value {
 }
 
 /// The fields that every fit has.
-fn summary(classes: &[f64], report: Option<&FitReport>) -> Value {
+fn summary(classes: &[Number], report: Option<&FitReport>) -> Value {
+    let classes = Value::from(classes.to_vec());
     let Some(report) = report else { return json!({ "classes": classes }) };
     json!({
         "classes": classes,

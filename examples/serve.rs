@@ -1,5 +1,7 @@
 //! Decides each record of a CSV file on standard input, with the pipeline that `fit_csv` saved.
 
+use std::io::{ErrorKind, Write};
+
 use robust_linear::pipeline::Pipeline;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -8,7 +10,11 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut records = csv::Reader::from_reader(std::io::stdin());
     let names = records.headers()?.clone();
     for record in records.records() {
-        println!("{}", serde_json::to_string(&pipeline.decide(names.iter().zip(&record?))?)?);
+        let line = serde_json::to_string(&pipeline.decide(names.iter().zip(&record?))?)?;
+        match writeln!(std::io::stdout(), "{line}") {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => break,
+            written => written?,
+        }
     }
     Ok(())
 }

@@ -1,19 +1,25 @@
 //! A labelled file as rows for a model from elsewhere.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::rc::Rc;
 
-use robust_linear::pipeline::{Column, NoteKind, Schema, Word};
+use robust_linear::pipeline::{Column, NoteKind, Schema, SchemaBuilder, Word};
 use robust_linear::{Label, RobustTrees};
 
+use crate::booster::Booster;
 use crate::labelled::{Part, class, column, columns, distinct_fields, header, labels, learn};
+use crate::levels;
 use crate::options::Options;
-use crate::tabular::{Result, Sheet, folded, unquoted};
+use crate::tabular::{Result, Sheet, folded, tell, unquoted};
+use crate::thresholds::Thresholds;
 
 pub struct Cases {
     /// It gives the values that the model takes: NaN for a missing cell, and a category's code.
     pub schema: Schema,
     pub part: Part,
+    /// The options with which the schema was learned, but for its columns.
+    builder: SchemaBuilder,
     /// Where the sheet has the label.
     label: usize,
     /// The negative one and the positive one.
@@ -21,12 +27,9 @@ pub struct Cases {
 }
 
 impl Cases {
-    pub fn read(
-        path: &Path,
-        model: &RobustTrees<f64, impl Label>,
-        options: &Options,
-    ) -> Result<Self> {
-        let (flags, spelling) = (&options.table, &options.table.spelling(&options.dialect));
+    pub fn read(path: &Path, booster: &Booster<impl Label>, options: &Options) -> Result<Self> {
+        let (model, flags) = (&booster.model, &options.table);
+        let spelling = &flags.spelling(&options.dialect);
         let (mut sheet, has_header) =
             header::sheet(options.dialect.read(path)?.filled_rows(), flags, spelling)?;
         let has_names = has_header || !flags.names.is_empty();
@@ -36,34 +39,44 @@ impl Cases {
         {
             sheet.names[place] = name.replace(char::is_control, " ");
         }
+        let labels = two_labels(&sheet, label, options)?;
 
-        let classes = labels::read(&sheet, label, spelling)?;
-        let mut labels: [Word; 2] =
-            Vec::from_iter(classes.into_keys()).try_into().map_err(|all: Vec<Word>| {
-                format!(
-                    "{} has {} labels, and the model two; see --label",
-                    sheet.names[label],
-                    all.len()
-                )
-            })?;
-        let y = sheet.labels(label, &labels, spelling).into_iter().flatten().collect();
-        if let Some(positive) = &options.positive {
-            let class = class(&labels, "--positive", positive)?;
-            labels.swap(class, 1);
+        let fields = distinct_fields(&sheet, [places.clone(), vec![label]].concat());
+        let declared = declare_columns(&mut sheet, (&fields.names, &places), booster, options)?;
+        // The audited rows may be too few to show whether a column is a flag, so the trees help.
+        let thresholds = Thresholds::of(model);
+        let named = || declared.iter().map(Column::name).enumerate();
+        let numbers = named().filter(|&(index, _)| thresholds.rule_out_flag(index));
+        let mut builder =
+            flags.builder(&sheet, &fields, &options.dialect)?.numbers(numbers.map(|own| own.1));
+        let learn_with = |builder: &SchemaBuilder| {
+            learn(builder.clone().declare(declared.clone()), &sheet, &fields, label)
+        };
+        let (mut schema, used) = learn_with(&builder)?;
+        let is_constant_flag = |index: usize| {
+            let values = sheet.rows.iter().map(|row| row.cell(places[index]));
+            let mut values =
+                values.filter(|cell| !spelling.is_missing(cell)).map(|own| spelling.number(own));
+            thresholds.suggest_flag(index)
+                && declared[index].levels().is_none()
+                && values.next().is_some_and(|first| {
+                    [Some(0.0), Some(1.0)].contains(&first) && values.all(|own| own == first)
+                })
+        };
+        let lone = schema.groups().into_iter().filter(|(_, span)| span.len() == 1);
+        let constant_flags = Vec::from_iter(lone.filter(|(_, span)| is_constant_flag(span.start)));
+        if !constant_flags.is_empty() {
+            builder =
+                constant_flags.into_iter().fold(builder, |own, (name, _)| own.one_hot([name]));
+            schema = learn_with(&builder)?.0;
         }
 
-        let declared = columns(&sheet, "--categories", &flags.categories)?;
-        let fields = distinct_fields(&sheet, [places.clone(), vec![label]].concat());
-        let column = |(index, name): (usize, &String)| match model.categories(index) {
-            None if !declared.contains(&places[index]) => Column::number(name, f64::NAN),
-            levels => Column::codes(name, levels.unwrap_or_default().to_vec()),
-        };
-        let columns = fields.names[..places.len()].iter().enumerate().map(column);
-        let builder = Schema::builder().spelling(spelling.clone()).declare(columns);
-        let (schema, fields) = learn(builder, &sheet, &fields, label)?;
-        let (mut part, notes) = Part::new(path, Rc::new(sheet), fields, &schema, y).map_err(|error| {
-            format!("{error}; the file must hold the values that the model itself gets, and see --missing")
+        let y = sheet.labels(label, &labels, &schema).into_iter().flatten().collect();
+        let group = flags.group(&sheet)?;
+        let (mut part, notes) = Part::new(path, Rc::new(sheet), used, &schema, y).map_err(|error| {
+            format!("{error}; the file must hold the values that the model itself gets; see --missing and --pandas-categories")
         })?;
+        part.group = group;
 
         for (column, values) in schema.columns().iter().zip(part.x.columns()) {
             let name = column.name();
@@ -77,12 +90,12 @@ impl Cases {
             if 2 * unknown.count() > part.y.len() {
                 let some = Vec::from_iter(column.levels().into_iter().flatten().take(3));
                 return Err(format!(
-                    "most cells of {name} are none of the model's categories, such as {some:?}"
+                    "most cells of {name} are none of the model's categories, such as {some:?}; see --codes, --spellings and --pandas-categories"
                 )
                 .into());
             }
         }
-        Ok(Self { schema, part, label, labels })
+        Ok(Self { schema, part, builder, label, labels })
     }
 
     /// The same columns for our own rules, which take a 0/1 column for each category that the
@@ -96,13 +109,69 @@ impl Cases {
                 let codes = codes.filter(|code| !spelling.is_missing(code.as_str()));
                 Column::categories(column.name(), codes).with_missing()
             }
-            Some(levels) => Column::categories(column.name(), levels.to_vec()).with_missing(),
+            Some(levels) => {
+                let mut seen = BTreeSet::new();
+                let distinct = levels.iter().filter(|level| seen.insert(level.as_str().trim()));
+                Column::categories(column.name(), distinct.cloned()).with_missing()
+            }
         };
         let columns = self.schema.columns().iter().zip(&training.part.fields.places).map(spread);
-        let builder = Schema::builder().spelling(spelling.clone()).declare(columns);
         let fields = distinct_fields(sheet, [fields.places.clone(), vec![self.label]].concat());
-        Ok(learn(builder, sheet, &fields, self.label)?.0)
+        Ok(learn(self.builder.clone().declare(columns), sheet, &fields, self.label)?.0)
     }
+}
+
+/// The label that the model knows as 0, and the one that it knows as 1.
+fn two_labels(sheet: &Sheet, place: usize, options: &Options) -> Result<[Word; 2]> {
+    let classes =
+        labels::read(sheet, place, &options.table, &options.table.spelling(&options.dialect))?;
+    let mut labels: [Word; 2] =
+        Vec::from_iter(classes.into_keys()).try_into().map_err(|all: Vec<Word>| {
+            format!(
+                "{} has {} labels, and the model two; see --label",
+                sheet.names[place],
+                all.len()
+            )
+        })?;
+    if let Some(positive) = &options.positive {
+        let class = class(&labels, "--positive", positive)?;
+        labels.swap(class, 1);
+    }
+    Ok(labels)
+}
+
+/// The model's columns, which have these `names` and these `places` in the `sheet`.
+fn declare_columns(
+    sheet: &mut Sheet,
+    (names, places): (&[String], &[usize]),
+    Booster { model, is_lightgbm, .. }: &Booster<impl Label>,
+    options: &Options,
+) -> Result<Vec<Column>> {
+    let spelling = &options.table.spelling(&options.dialect);
+    let switched = columns(sheet, "--categories", &options.table.categories)?;
+    let coded = columns(sheet, "--codes", &options.codes)?;
+    // Only a data frame gives XGBoost both the names of columns and categories that are not codes.
+    let may_have_lost_names = !is_lightgbm && model.column_names().is_some();
+    let mut declared = Vec::new();
+    for (index, (name, &place)) in names.iter().zip(places).enumerate() {
+        let levels = match model.categories(index) {
+            None if switched.contains(&place) => {
+                levels::check_codes(sheet, place, spelling).map(|()| &[][..])?
+            }
+            None => {
+                declared.push(Column::number(name, f64::NAN));
+                continue;
+            }
+            Some(_) if coded.contains(&place) => &[],
+            Some([]) if may_have_lost_names => {
+                levels::check_values_are_codes(sheet, place, spelling).map(|()| &[][..])?
+            }
+            Some(levels) => levels,
+        };
+        levels::respell(sheet, place, levels, options.table.spellings)?;
+        declared.push(Column::codes(name, levels.to_vec()));
+    }
+    Ok(declared)
 }
 
 /// The places of the label and of the model's columns. They go by name if both sides have names.
@@ -114,7 +183,10 @@ fn locate(
 ) -> Result<(usize, Vec<usize>)> {
     let spelling = &options.table.spelling(&options.dialect);
     let ignored = columns(sheet, "--ignore", &options.table.ignore)?;
-    let is_offered = |place: &usize| !ignored.contains(place) && !sheet.names[*place].is_empty();
+    let group = options.table.group(sheet)?;
+    let is_offered = |&place: &usize| {
+        !ignored.contains(&place) && group != Some(place) && !sheet.names[place].is_empty()
+    };
     let mut offered: Vec<usize> = (0..sheet.names.len()).filter(is_offered).collect();
     let label_among = |candidates: &[usize]| match &options.table.label {
         Some(name) => column(sheet, "--label", name),
@@ -135,20 +207,22 @@ fn locate(
         if found != needed {
             return Err(format!("it has {found} columns besides the label, and the model takes {needed}; see --ignore and --delimiter").into());
         }
-        eprintln!(
-            "note: the model or the file has no names of columns, so they are taken in order"
-        );
+        tell("note: the model or the file has no names of columns, so they are taken in order");
         return Ok((label, offered));
     };
 
-    // LightGBM writes a space in a name as an underscore.
-    let key = |name: &str| folded(unquoted(name.trim()).trim_start_matches('_')).replace(' ', "_");
-    let keys: Vec<String> = sheet.names.iter().map(|name| key(name)).collect();
+    // LightGBM writes a space in a name as an underscore, even at its ends.
+    let key = |name: &str| folded(unquoted(name.trim()).trim_matches('_')).replace(' ', "_");
+    let mut by_key = BTreeMap::<String, Vec<usize>>::new();
+    for (place, name) in sheet.names.iter().enumerate() {
+        by_key.entry(key(name)).or_default().push(place);
+    }
     let mut places = Vec::new();
     for name in names {
-        let (wanted, exact) = (key(name), sheet.find(name)?);
-        let alike = Vec::from_iter((0..keys.len()).filter(|&place| keys[place] == wanted));
-        let place = exact.or(if let [only] = *alike { Some(only) } else { None });
+        let place = match by_key.get(&key(name)).map(Vec::as_slice) {
+            Some(&[only]) => Some(only),
+            _ => sheet.find(name)?,
+        };
         let lacking = || {
             format!(
                 "no one column is called {name:?}, which the model needs; there are {:?}",

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView1, Axis};
 use robust_linear::pipeline::{Schema, Word};
 use robust_linear::{Finding, RobustTrees};
 
@@ -59,6 +59,30 @@ pub fn show_attacks(report: &mut Report, findings: &[Finding<f64>], schema: &Sch
             uses.into_iter().take(MOST_LISTED).map(row).collect(),
         );
     }
+}
+
+/// A warning if attacks on the rows `x` put a fraction into a column that has only whole numbers.
+/// XGBoost splits on the values themselves, so 27.9999 passes for 27.
+pub fn fractions_warning(
+    findings: &[Finding<f64>],
+    schema: &Schema,
+    x: &Array2<f64>,
+) -> Option<String> {
+    let is_fraction = |value: f64| value.fract().abs() > 0.0;
+    let is_whole = x.map_axis(Axis(0), |values| !values.iter().any(|&value| is_fraction(value)));
+    let (mut n_attacks, mut columns) = (0, BTreeSet::new());
+    for finding in findings {
+        let Finding::Broken(edits) = finding else { continue };
+        let fractional = edits.iter().filter(|edit| is_whole[edit.column] && is_fraction(edit.to));
+        n_attacks += usize::from(fractional.clone().next().is_some());
+        columns.extend(fractional.map(|edit| edit.column));
+    }
+    let names = Vec::from_iter(columns.iter().map(|&own| schema.columns()[own].name())).join(",");
+    (n_attacks > 0).then(|| {
+        format!(
+            "{n_attacks} of the attacks put a fraction into a column that has only whole numbers; if the attacker cannot, pass --whole {names}"
+        )
+    })
 }
 
 /// The leaves that move their trees' scores most, over the rows `x`.

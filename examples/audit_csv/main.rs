@@ -10,6 +10,7 @@ mod cases;
 mod findings;
 #[path = "../support/labelled/mod.rs"]
 mod labelled;
+mod levels;
 mod options;
 #[path = "../support/plot.rs"]
 mod plot;
@@ -19,18 +20,21 @@ mod rival;
 #[path = "../support/tabular/mod.rs"]
 #[allow(dead_code, unused_imports, reason = "a model from elsewhere has no layout of ours")]
 mod tabular;
+mod thresholds;
 
 use std::process::ExitCode;
 
+use booster::{Booster, Precision};
 use cases::Cases;
 use clap::Parser;
+use labelled::groups::Overlap;
 use labelled::{Attacker, Part, class};
 use options::Options;
-use review::{Ranking, Report, Sample, percent, rounded};
+use review::{Errors, Ranking, Report, Sample, percent, rounded};
 use rival::Rival;
 use robust_linear::pipeline::{Pipeline, Word};
-use robust_linear::{Audit, Calibrated, Evaluation, Lp, RobustTrees};
-use tabular::{Result, in_file};
+use robust_linear::{Audit, Calibrated, Evaluation, Finding, Lp, RobustTrees};
+use tabular::{Replacement, Result, exit_code, in_file, tell};
 
 /// A radius costs about ten searches, so only so many rows of each class get one.
 const ROWS_WITH_RADII: usize = 250;
@@ -38,7 +42,7 @@ const ROWS_WITH_RADII: usize = 250;
 /// Their model under the attacker, with the rows to test it on.
 struct Job<'a> {
     options: &'a Options,
-    model: RobustTrees<f64, Word>,
+    booster: Booster<Word>,
     cases: Cases,
     training: Option<Cases>,
     attacker: Attacker,
@@ -49,33 +53,14 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn new(options: &'a Options) -> Result<Self> {
         // The file of rows is read by the model's names, and then names the model's classes.
-        let unlabelled = booster::read(&options.model, [0, 1])?;
+        let unlabelled = options.serving.read(&options.model, [0, 1], Precision::F64)?;
         let read =
             |path: &std::path::Path| in_file(path, || Cases::read(path, &unlabelled, options));
         let cases = read(&options.file)?;
         let Cases { schema, part, labels, .. } = &cases;
-        let attacker = Attacker::new(schema, part, labels, Lp::INFINITY, &options.attacker)?;
-
-        let mut model = booster::read(&options.model, labels.clone())?;
-        model = model
-            .with_intercept(model.intercept() - options.cut)
-            .map_err(|_| "--cut must be finite")?;
-        for (column, own) in
-            schema.columns().iter().enumerate().filter(|(_, own)| own.levels().is_some())
-        {
-            match model.categories(column) {
-                None => model = model.with_categories(column, [""; 0])?,
-                Some([]) => eprintln!(
-                    "warning: no names are known for the categories of {}, so its cells are taken for codes; for a data frame's category, those are its .cat.codes and not its values",
-                    own.name()
-                ),
-                Some(_) => {}
-            }
-        }
-        model = options.limit_search(model.with_threat(attacker.threat.clone())?);
-        for (label, &budget) in &attacker.budgets {
-            model = model.with_class_budget(label.clone(), budget)?;
-        }
+        let attacker = Attacker::new(schema, (part, &[]), labels, Lp::INFINITY, &options.attacker)?;
+        let precision = options.serving.precision.unwrap_or(Precision::F64);
+        let booster = under_attack(options, &cases, &attacker, precision)?;
 
         let training = options.train.as_deref().map(read).transpose()?;
         if let Some(other) = training.as_ref().filter(|other| other.labels != *labels) {
@@ -89,21 +74,27 @@ impl<'a> Job<'a> {
         if options.false_positive_rate.is_some() {
             attacker.check_attacks(&wanted, "--catch")?;
         }
-        Ok(Self { options, training, model, cases, attacker, wanted })
+        Ok(Self { options, training, booster, cases, attacker, wanted })
     }
 
     fn run(&self) -> Result<()> {
-        let Self { options, model, cases: Cases { schema, part, labels, .. }, attacker, .. } = self;
-        let ([negative, positive], cut) = (labels, options.cut);
+        let Self { options, booster, cases: Cases { schema, part, labels, .. }, attacker, .. } =
+            self;
+        let (Booster { model, cut, probability, .. }, [negative, positive]) = (booster, labels);
         let report = &mut Report::new(format!("An audit of {}", options.model.display()));
         report.section("The table");
         report.text(&format!(
             "Predicting {}, where the model's 1 is {positive:?} and its 0 is {negative:?}.",
             schema.label()
         ));
-        let probability = rounded(1.0 / (1.0 + (-cut).exp()));
-        report.text(&format!("It says 1 from a raw score of {cut} up, which is usually a probability of {probability}."));
-        report.print("--positive and --cut change that.");
+        report.text(&match probability.map(rounded) {
+            Some(chance) => format!(
+                "It says 1 above a raw score of {}, which is a probability of {chance}.",
+                rounded(*cut)
+            ),
+            None => format!("It says 1 above a raw score of {cut}."),
+        });
+        report.print("--positive, --threshold and --cut change that.");
         let parts = [part].into_iter().chain(self.training.as_ref().map(|own| &own.part));
         parts.flat_map(|part| &part.warnings).for_each(|warning| report.warn(warning));
         report.schema(schema);
@@ -118,12 +109,23 @@ impl<'a> Job<'a> {
 
         let Audit { findings, evaluation: theirs, .. } =
             part.run(schema, |x, y| model.audit(x, y, attacker.eps))?;
+        self.check_precision(&findings)?;
+        self.check_labels(report)?;
+        findings::fractions_warning(&findings, schema, &part.x).inspect(|own| report.warn(own));
         report.section("Errors");
         report.text(&format!("Errors of {}, on {}:", options.model.display(), part.path.display()));
+        // Their model is taken to have learned from the same file as ours.
+        let new_rows = match &self.training {
+            Some(training) => {
+                let Overlap { new_rows, warning } =
+                    Overlap::new(part, &[&training.part], schema.spelling())?;
+                warning.inspect(|warning| report.warn(warning));
+                new_rows
+            }
+            None => (0..part.y.len()).collect(),
+        };
+        let theirs = Errors::new((model, attacker.eps), theirs, (part, schema), &new_rows)?;
         report.errors("The audited model", &theirs, labels, usize::from(self.wanted == *positive));
-        if theirs.by_class().iter().map(|counts| counts.clean_error()).sum::<f64>() > 1.0 {
-            report.warn(&format!("the model does worse than chance; try --positive {negative:?}"));
-        }
         report.section("Other thresholds");
         self.show_ranking(report, "The audited model", model, part)?;
 
@@ -131,7 +133,7 @@ impl<'a> Job<'a> {
         let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &part.x)?;
         let sample = Sample::new(&pipeline, part, ROWS_WITH_RADII)?;
         report.section("How it is broken");
-        findings::show_attacks(report, &findings, schema);
+        findings::show_attacks(report, &findings, pipeline.schema());
         if options.evasions > 0 {
             report.section("The cheapest evasions of some rows");
             report.print("The cheapest evasions of some rows:");
@@ -146,16 +148,65 @@ impl<'a> Job<'a> {
         report.chart(&[sample.curve()])?;
         report.quiet_section("What the model has learned");
         report.text(&findings::main_rules(model, schema, &part.x)?);
-        self.compare(report, &theirs)?;
+        self.compare(report, &theirs, &new_rows)?;
         report.limits();
 
         let path = options.out.join("report.html");
+        let mut file = Replacement::default();
         let written = std::fs::create_dir_all(&options.out)
-            .and_then(|()| std::fs::write(&path, report.page()));
+            .and_then(|()| file.write(&path, report.page()))
+            .and_then(|()| file.finish());
         written.map_err(|error| {
             format!("cannot write {}: {error}; choose a folder with --out", path.display())
         })?;
-        eprintln!("\nWrote {}", path.display());
+        tell(format!("\nWrote {}", path.display()));
+        Ok(())
+    }
+
+    /// LightGBM compares a row's numbers as it gets them. Unless the user has said in which type
+    /// that is, the `findings` for `f64` must hold for `f32` too.
+    fn check_precision(&self, findings: &[Finding<f64>]) -> Result<()> {
+        let Self { options, booster, cases, attacker, .. } = self;
+        if !booster.is_lightgbm || options.serving.precision.is_some() {
+            return Ok(());
+        }
+        let Part { x, y, .. } = &cases.part;
+        let rounded = under_attack(options, cases, attacker, Precision::F32)?.model;
+        let others = rounded.audit(x, y, attacker.eps)?.findings;
+        let (labels, other_labels) = (booster.model.predict(x)?, rounded.predict(x)?);
+        let differs = |&row: &usize| {
+            labels[row] != other_labels[row]
+                || matches!(
+                    (&findings[row], &others[row]),
+                    (Finding::Robust, Finding::Broken(_)) | (Finding::Broken(_), Finding::Robust)
+                )
+        };
+        let rows = Vec::from_iter((0..y.len()).filter(differs));
+        let Some(&first) = rows.first() else { return Ok(()) };
+        Err(format!(
+            "the verdicts of {} rows, first on line {}, depend on whether LightGBM gets f32 or f64 numbers; pass --precision f32 for float32 data or an array of integers, or else --precision f64",
+            rows.len(),
+            cases.part.row(first).line
+        )
+        .into())
+    }
+
+    /// The file does not say which label the model knows as 1. If it ranks the rows backwards, that
+    /// was probably the other one.
+    fn check_labels(&self, report: &mut Report) -> Result<()> {
+        let Cases { part: Part { x, y, .. }, labels: [negative, positive], .. } = &self.cases;
+        let area = self.booster.model.roc_curve(x, y, 0.0)?.area();
+        if area >= 0.5 {
+            return Ok(());
+        }
+        let problem = format!(
+            "with {positive:?} as its 1, the model does worse than chance, with a ROC area of {area:.3}"
+        );
+        let are_0_and_1 = (negative.truth(), positive.truth()) == (Some(false), Some(true));
+        if self.options.positive.is_none() && !are_0_and_1 {
+            return Err(format!("{problem}; name its 1, as in --positive {negative:?}").into());
+        }
+        report.warn(&format!("{problem}; try --positive {negative:?}"));
         Ok(())
     }
 
@@ -175,7 +226,12 @@ impl<'a> Job<'a> {
     }
 
     /// Trains our own model, if there is a file for that, and gives its errors.
-    fn compare(&self, report: &mut Report, theirs: &Evaluation) -> Result<Option<Evaluation>> {
+    fn compare(
+        &self,
+        report: &mut Report,
+        theirs: &Errors,
+        new_rows: &[usize],
+    ) -> Result<Option<Evaluation>> {
         let Self { options, cases, training: Some(training), attacker, wanted, .. } = self else {
             return Ok(None);
         };
@@ -184,11 +240,9 @@ impl<'a> Job<'a> {
             "Training our rules against the same attacker, on {} rows.",
             training.part.y.len()
         ));
-        if training.part.x.mapv(f64::to_bits) == cases.part.x.mapv(f64::to_bits) {
-            report.warn("--train has the audited rows themselves, which flatters our rules");
-        }
         let Rival { model, schema, test } = Rival::train(training, cases, wanted, options)?;
         let ours = test.run(&schema, |x, y| model.evaluate(x, y, attacker.eps))?;
+        let ours = Errors::new((&model, attacker.eps), ours, (&test, &schema), new_rows)?;
         report.text(&format!(
             "Errors of our rules, which were trained on {}:",
             training.part.path.display()
@@ -197,26 +251,49 @@ impl<'a> Job<'a> {
         report.print("");
         self.show_ranking(report, "The replacement", &model, &test)?;
         // Errors at a rate's threshold would be no fair match for theirs.
-        if options.false_positive_rate.is_none() {
+        if let (None, Some(theirs), Some(ours)) =
+            (options.false_positive_rate, &theirs.unseen, &ours.unseen)
+        {
             let row = |(name, evaluation): (&str, &Evaluation)| {
                 let counts = evaluation.overall();
                 let [clean, robust] = [counts.clean_error(), counts.robust_error()].map(percent);
                 vec![name.into(), clean, robust, counts.undecided().to_string()]
             };
             report.print("");
-            let rows = [("your model", theirs), ("our rules", &ours)].map(row);
+            let rows = [("your model", theirs), ("our rules", ours)].map(row);
             report.table(&["", "clean error", "robust error", "undecided rows"], rows.into());
         }
-        Ok(Some(ours))
+        Ok(Some(ours.all))
     }
 }
 
-fn main() -> ExitCode {
-    if let Err(error) = Job::new(&Options::parse()).and_then(|job| job.run()) {
-        eprintln!("error: {error}");
-        return ExitCode::FAILURE;
+/// The audited model for the columns and the labels of the `cases`, under the `attacker`.
+fn under_attack(
+    options: &Options,
+    cases: &Cases,
+    attacker: &Attacker,
+    precision: Precision,
+) -> Result<Booster<Word>> {
+    let booster = options.serving.read(&options.model, cases.labels.clone(), precision)?;
+    let mut model = booster.model;
+    for (column, own) in cases.schema.columns().iter().enumerate() {
+        if own.levels().is_some() && model.categories(column).is_none() {
+            model = model.with_categories(column, [""; 0])?;
+        }
     }
-    ExitCode::SUCCESS
+    // A score of exactly 0 is positive here, and negative for both libraries.
+    if model.scores(&cases.part.x)?.iter().any(|&score| score == 0.0) {
+        model = model.with_intercept(model.intercept().next_down())?;
+    }
+    model = options.limit_search(model.with_threat(attacker.threat.clone())?);
+    for (label, &budget) in &attacker.budgets {
+        model = model.with_class_budget(label.clone(), budget)?;
+    }
+    Ok(Booster { model, ..booster })
+}
+
+fn main() -> ExitCode {
+    exit_code(Job::new(&Options::parse()).and_then(|job| job.run()))
 }
 
 #[cfg(test)]

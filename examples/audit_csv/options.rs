@@ -6,6 +6,7 @@ use clap::Parser;
 use robust_linear::RobustTrees;
 use robust_linear::pipeline::Word;
 
+use crate::booster::Serving;
 use crate::labelled::{AttackerOptions, TableOptions, share};
 use crate::tabular::Dialect;
 
@@ -24,10 +25,9 @@ pub struct Options {
     /// The label that the model knows as 1 [default: the greater of the two].
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub positive: Option<String>,
-    /// The raw score from which you take the model to say 1. For a probability p, that is usually
-    /// ln(p / (1 - p)).
-    #[arg(long, value_name = "SCORE", default_value_t = 0.0)]
-    pub cut: f64,
+    /// Categories whose cells hold the model's codes, such as pandas' .cat.codes, and not their values.
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub codes: Vec<String>,
     /// Train our rules on this file, against the same attacker, and set them beside the model.
     #[arg(long, value_name = "FILE")]
     pub train: Option<PathBuf>,
@@ -52,6 +52,8 @@ pub struct Options {
     /// The work that the search may spend on one row [default: 33554432].
     #[arg(long, value_name = "WORK")]
     search_budget: Option<usize>,
+    #[command(flatten)]
+    pub serving: Serving,
     #[command(flatten)]
     pub table: TableOptions,
     #[command(flatten)]

@@ -4,7 +4,7 @@ use robust_linear::pipeline::{Schema, Word};
 use robust_linear::{Lp, RobustTrees};
 
 use crate::cases::Cases;
-use crate::labelled::{Attacker, Part};
+use crate::labelled::{Attacker, Part, groups};
 use crate::options::Options;
 use crate::tabular::{Fields, Result};
 
@@ -23,16 +23,19 @@ impl Rival {
         options: &Options,
     ) -> Result<Self> {
         let schema = audited.spread_schema(training)?;
-        let spread = |Part { path, sheet, fields, y, .. }: &Part| -> Result<Part> {
+        let spread = |Part { path, sheet, fields, y, group, .. }: &Part| -> Result<Part> {
             let fields = Fields::of_schema(&schema, fields.places.clone());
-            Ok(Part::new(path, sheet.clone(), fields, &schema, y.clone())?.0)
+            let mut part = Part::new(path, sheet.clone(), fields, &schema, y.clone())?.0;
+            part.group = *group;
+            Ok(part)
         };
         let (training, test) = (spread(&training.part)?, spread(&audited.part)?);
         let attacker =
-            Attacker::new(&schema, &test, &audited.labels, Lp::INFINITY, &options.attacker)?;
+            Attacker::new(&schema, (&test, &[]), &audited.labels, Lp::INFINITY, &options.attacker)?;
         let mut builder = RobustTrees::builder()
             .threat(attacker.threat)
             .positive_class(positive.clone())
+            .groups(groups::given(&[&training], schema.spelling()))
             .balanced(options.balanced);
         for (label, budget) in attacker.budgets {
             builder = builder.class_budget(label, budget);

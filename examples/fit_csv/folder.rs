@@ -1,6 +1,6 @@
 //! The files that a run leaves.
 
-use std::fs::{read_to_string, remove_file, write};
+use std::fs::{create_dir_all, read_to_string, remove_file};
 use std::path::Path;
 
 use robust_linear::pipeline::{Pipeline, Word};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::findings;
 use crate::plot::{self, Panel};
 use crate::review::{Ranking, Report};
-use crate::tabular::{Layout, PlacedColumn, Result};
+use crate::tabular::{Layout, PlacedColumn, Replacement, Result};
 
 pub fn save(
     folder: &Path,
@@ -19,26 +19,39 @@ pub fn save(
     report: &Report,
     (curve, ranking): (&[Panel], Option<&Ranking>),
 ) -> Result<()> {
-    plot::save(&folder.join("curve.svg"), curve)?;
-    // An earlier model's plot or rules would pass for this one's.
-    if let Ok(earlier) = read_to_string(folder.join("model.json")) {
-        _ = remove_file(folder.join("roc.svg"));
-        if RobustTrees::<f64, Word>::from_json(&earlier).is_ok() {
-            _ = remove_file(folder.join("rules.txt"));
-        }
-    }
-    if let Some(ranking) = ranking {
-        plot::save(&folder.join("roc.svg"), &ranking.panels()?)?;
-    }
     let (calibrated, json) = (pipeline.model(), pipeline.to_json()?);
-    if let AnyModel::Trees(model) = calibrated.model() {
-        write(folder.join("rules.txt"), findings::rules(model, pipeline.schema()))?;
+    let rules = match calibrated.model() {
+        AnyModel::Trees(model) => Some(findings::rules(model, pipeline.schema())),
+        _ => None,
+    };
+    let contents = [
+        ("curve.svg", Some(plot::svg(curve)?)),
+        ("roc.svg", ranking.map(|own| plot::svg(&own.panels()?)).transpose()?),
+        ("rules.txt", rules),
+        ("report.html", Some(report.page())),
+        ("model.json", Some(calibrated.model().to_json()?)),
+        ("calibrated.json", Some(calibrated.to_json()?)),
+        ("columns.json", Some(format!("{:#}", columns(&json.parse()?, layout)))),
+        ("pipeline.json", Some(json)),
+    ];
+    let earlier = read_to_string(folder.join("model.json")).ok();
+    create_dir_all(folder)?;
+    let mut files = Replacement::default();
+    for (name, content) in &contents {
+        content.iter().try_for_each(|content| files.write(&folder.join(name), content))?;
     }
-    write(folder.join("report.html"), report.page())?;
-    write(folder.join("model.json"), calibrated.model().to_json()?)?;
-    write(folder.join("calibrated.json"), calibrated.to_json()?)?;
-    write(folder.join("columns.json"), format!("{:#}", columns(&json.parse()?, layout)))?;
-    Ok(write(folder.join("pipeline.json"), json)?)
+    files.finish()?;
+
+    // An earlier model's plot or rules would pass for this one's.
+    let is_earlier_models = |name: &str| {
+        let has_rules = |json| RobustTrees::<f64, String>::from_json(json).is_ok();
+        earlier.as_deref().is_some_and(|json| name != "rules.txt" || has_rules(json))
+    };
+    for (name, _) in contents.iter().filter(|(name, own)| own.is_none() && is_earlier_models(name))
+    {
+        _ = remove_file(folder.join(name));
+    }
+    Ok(())
 }
 
 /// The `layout`, and those parts of a saved `pipeline` that programs for version 0.2 read here.

@@ -11,6 +11,7 @@ mod folder;
 mod labelled;
 mod options;
 #[path = "../support/plot.rs"]
+#[allow(dead_code, reason = "the plots are saved with the other files")]
 mod plot;
 #[path = "../support/review/mod.rs"]
 mod review;
@@ -19,18 +20,20 @@ mod table;
 mod tabular;
 mod train;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use aim::Aim;
 use clap::{Parser, ValueEnum};
+use labelled::groups::{self, Overlap};
 use labelled::{Attacker, Part};
 use options::Options;
-use review::{Ranking, Report, Sample};
+use review::{Errors, Ranking, Report, Sample};
 use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{AnyModel, Calibrated};
 use table::Table;
-use tabular::{Result, in_file};
+use tabular::{Result, exit_code, in_file, tell};
 
 const N_EVASIONS: usize = 6;
 
@@ -46,24 +49,36 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn new(options: &'a Options) -> Result<Self> {
-        let table = in_file(&options.file, || {
+        let mut table = in_file(&options.file, || {
             Table::new(options.dialect.read(&options.file)?.filled_rows(), options)
         })?;
         let aim = Aim::new(&table, options)?;
         let read = |path: &Option<PathBuf>| {
             path.as_ref().map(|path| in_file(path, || table.read_alike(path, options))).transpose()
         };
-        let [training, held_out] = match read(&options.calibrate)? {
-            Some(held_out) => [table.all.select(&Vec::from_iter(0..table.all.y.len())), held_out],
-            None => table.split(options.seed),
+        let (calibration, test) = (read(&options.calibrate)?, read(&options.test)?);
+        table.correct_flags(&Vec::from_iter(calibration.iter().chain(&test)))?;
+        let [training, held_out] = match calibration {
+            Some(rows) => {
+                let training = table.all.select(&Vec::from_iter(0..table.all.y.len()));
+                let held_out = unseen_rows(rows, &training, &table)?;
+                [training, held_out]
+            }
+            None => in_file(&options.file, || table.split(options.seed))?,
         };
-        let norm = options.model.usual_norm();
-        let attacker =
-            Attacker::new(&table.schema, &training, &aim.labels, norm, &options.attacker)?;
+        let (norm, tested) =
+            (options.model.usual_norm(), Vec::from_iter(test.iter().chain([&held_out])));
+        let attacker = Attacker::new(
+            &table.schema,
+            (&training, &tested),
+            &aim.labels,
+            norm,
+            &options.attacker,
+        )?;
         if options.aim.false_positive_rate.is_some() {
             attacker.check_attacks(&aim.labels[1], "--positive")?;
         }
-        Ok(Self { test: read(&options.test)?, options, table, aim, attacker, training, held_out })
+        Ok(Self { options, table, aim, attacker, training, held_out, test })
     }
 
     fn run(&self) -> Result<()> {
@@ -91,7 +106,7 @@ impl<'a> Job<'a> {
         let model = pipeline.model().model();
         let ranking = self.test_model(report, model, test)?;
         report.section("What the model has learned");
-        findings::show(report, model, schema, &held_out.x)?;
+        findings::show(report, model, pipeline.schema(), &held_out.x)?;
 
         let sample = Sample::new(&pipeline, test, usize::MAX)?;
         let curve = [sample.curve()];
@@ -106,7 +121,7 @@ impl<'a> Job<'a> {
             .map_err(|error| {
                 format!("cannot write to {out}: {error}; choose a folder with --out")
             })?;
-        eprintln!("\nWrote pipeline.json, report.html and their parts to {out}");
+        tell(format!("\nWrote pipeline.json, report.html and their parts to {out}"));
         Ok(())
     }
 
@@ -123,12 +138,6 @@ impl<'a> Job<'a> {
         });
         let kind = options.model.to_possible_value().filter(|own| own.get_name() != "auto");
         kind.inspect(|own| report.text(&format!("The kind of model is {}.", own.get_name())));
-        let is_in_training = |part: &Part| options.calibrate.is_some() && part.x == training.x;
-        if [held_out].into_iter().chain(test).any(is_in_training) {
-            report.warn(
-                "--calibrate or --test has the training rows themselves, which flatters the model",
-            );
-        }
         let (negative, rate) = (&aim.labels[0], options.aim.false_positive_rate);
         let count = training.y.iter().filter(|&label| label == negative).count();
         if rate.is_some_and(|rate| rate * (count as f64) < 1.0) {
@@ -143,16 +152,32 @@ impl<'a> Job<'a> {
             );
         }
 
+        let groups = groups::given(&[training], schema.spelling());
         let model = match training
-            .run(schema, |x, y| train::train((x, y), attacker, aim, options, report))?
+            .run(schema, |x, y| train::train((x, y, groups), attacker, aim, options, report))?
         {
             AnyModel::Trees(model) => model.with_column_names(schema.feature_names())?.into(),
             model => model,
         };
         let Some((rate, confidence)) = rate.zip(options.aim.confidence) else { return Ok(model) };
-        let bounded =
-            held_out.run(schema, |x, y| model.with_false_positive_bound(x, y, rate, confidence));
+        // The promise needs independent rows, so each group gives one of each label.
+        let (groups, mut seen) = (groups::given(&[held_out], schema.spelling()), BTreeSet::new());
+        let rows = (0..groups.len()).filter(|&row| seen.insert((groups[row], &held_out.y[row])));
+        let bounded = held_out
+            .select(&Vec::from_iter(rows))
+            .run(schema, |x, y| model.with_false_positive_bound(x, y, rate, confidence));
         Ok(bounded.map_err(|error| format!("--confidence, on the held-out rows of {error}"))?)
+    }
+
+    /// The test rows that played no part in the model or its threshold, with a warning of any others.
+    fn new_rows(&self, report: &mut Report) -> Result<Vec<usize>> {
+        let Some(test) = &self.test else { return Ok((0..self.held_out.y.len()).collect()) };
+        let threshold_rows = self.options.aim.confidence.map(|_| &self.held_out);
+        let learned_from = Vec::from_iter([&self.training].into_iter().chain(threshold_rows));
+        let Overlap { new_rows, warning } =
+            Overlap::new(test, &learned_from, self.table.schema.spelling())?;
+        warning.inspect(|warning| report.warn(warning));
+        Ok(new_rows)
     }
 
     /// There is a ranking if the `test` has rows of both of two classes.
@@ -166,12 +191,14 @@ impl<'a> Job<'a> {
             options, table: Table { schema, all, .. }, attacker: Attacker { eps, .. }, ..
         } = self;
         let evaluation = test.run(schema, |x, y| model.evaluate(x, y, *eps))?;
+        let errors =
+            Errors::new((model, *eps), evaluation, (test, schema), &self.new_rows(report)?)?;
         report.section("Errors");
         report.text(&match &options.test {
             Some(path) => format!("Errors on the test file, {}:", path.display()),
             None => "Errors on the rows that calibrate:".into(),
         });
-        report.errors("The model", &evaluation, model.classes(), 1);
+        report.errors("The model", &errors, model.classes(), 1);
         if !model.has_exact_certificates() && !matches!(model, AnyModel::Trees(_)) {
             report.text("Under these rules the certificates are cautious: the true robust error may be less.");
         }
@@ -190,7 +217,7 @@ impl<'a> Job<'a> {
             ));
         }
         if model.classes().len() > 2
-            || evaluation.by_class().iter().any(|counts| counts.rows() == 0)
+            || errors.all.by_class().iter().any(|counts| counts.rows() == 0)
         {
             return Ok(None);
         }
@@ -201,12 +228,27 @@ impl<'a> Job<'a> {
     }
 }
 
-fn main() -> ExitCode {
-    if let Err(error) = Job::new(&Options::parse()).and_then(|job| job.run()) {
-        eprintln!("error: {error}");
-        return ExitCode::FAILURE;
+/// The `calibration` rows, less those that repeat `training` ones. A model is too sure of those.
+fn unseen_rows(calibration: Part, training: &Part, table: &Table) -> Result<Part> {
+    let Overlap { new_rows, warning } =
+        Overlap::new(&calibration, &[training], table.schema.spelling())?;
+    if new_rows.is_empty() {
+        return Err(format!(
+            "--calibrate needs other rows than the training ones: {}",
+            warning.unwrap_or_default()
+        )
+        .into());
     }
-    ExitCode::SUCCESS
+    let mut part = calibration.select(&new_rows);
+    let is_whole = new_rows.len() == calibration.y.len();
+    part.warnings = calibration.warnings;
+    part.warnings
+        .extend(warning.map(|own| if is_whole { own } else { own + "; they are left out" }));
+    Ok(part)
+}
+
+fn main() -> ExitCode {
+    exit_code(Job::new(&Options::parse()).and_then(|job| job.run()))
 }
 
 #[cfg(test)]

@@ -6,18 +6,21 @@ use std::rc::Rc;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
-use robust_linear::pipeline::{Schema, Word};
+use robust_linear::pipeline::{Schema, SchemaBuilder, Word};
 
 use crate::labelled::labels::{self, Classes};
-use crate::labelled::{Part, column, columns, distinct_fields, header, learn};
+use crate::labelled::{Part, column, columns, distinct_fields, groups, header, learn};
 use crate::options::Options;
-use crate::tabular::{Layout, PlacedColumn, Result, Row, Sheet};
+use crate::tabular::{Fields, Layout, PlacedColumn, Result, Row, Sheet, tell};
 
 pub struct Table {
     pub schema: Schema,
     pub layout: Layout,
     pub classes: Classes,
     pub all: Part,
+    /// The options and the columns from which the schema was learned.
+    builder: SchemaBuilder,
+    offered: Fields,
 }
 
 impl Table {
@@ -30,17 +33,19 @@ impl Table {
                     .into(),
             );
         }
-        let ignored = columns(&sheet, "--ignore", &flags.ignore)?;
+        let (mut ignored, group) =
+            (columns(&sheet, "--ignore", &flags.ignore)?, flags.group(&sheet)?);
+        ignored.extend(group);
         let mut places =
             Vec::from_iter((0..sheet.names.len()).filter(|own| !ignored.contains(own)));
         places.retain(|&place| {
             let is_empty = sheet.rows.iter().all(|row| spelling.is_missing(row.cell(place)));
             if is_empty {
-                eprintln!(
+                tell(format!(
                     "note: left out column {} ({}), which has no values",
                     place + 1,
                     sheet.names[place]
-                );
+                ));
             }
             !is_empty
         });
@@ -50,7 +55,7 @@ impl Table {
         };
         places.retain(|&place| {
             if place != label && sheet.names[place].is_empty() {
-                eprintln!("note: left out column {}, which has no name", place + 1);
+                tell(format!("note: left out column {}, which has no name", place + 1));
             }
             place != label && !sheet.names[place].is_empty()
         });
@@ -64,35 +69,95 @@ impl Table {
         let named = fields.names.iter().zip(&fields.places);
         let categories =
             named.filter(|(_, place)| categories.contains(place)).map(|(name, _)| name);
-        let builder = Schema::builder().spelling(spelling.clone()).categories(categories);
-        let (schema, fields) = learn(builder, &sheet, &fields, label)?;
-        let classes = labels::read(&sheet, label, spelling)?;
+        if group == Some(label) {
+            return Err(
+                "--group names the label, so no class could be on both sides of a split".into()
+            );
+        }
+        let builder = flags.builder(&sheet, &fields, &options.dialect)?.categories(categories);
+        let (schema, used) = learn(builder.clone(), &sheet, &fields, label)?;
+        let classes = labels::read(&sheet, label, flags, spelling)?;
         let placed = |&place: &usize| PlacedColumn { name: sheet.names[place].clone(), place };
-        let columns = fields.places.iter().map(placed).collect();
+        let columns = used.places.iter().map(placed).collect();
         let layout =
             Layout { names: sheet.names.clone(), has_header, label, columns, has_pipeline: true };
-        let all = part(&options.file, sheet, &layout, &schema, &classes)?;
-        Ok(Self { schema, layout, classes, all })
+        let mut all = part(&options.file, sheet, &layout, &schema, &classes)?;
+        all.group = group;
+        Ok(Self { schema, layout, classes, all, builder, offered: fields })
     }
 
-    /// Training rows and held-out rows, with a quarter of each class in the second.
-    pub fn split(&self, seed: u64) -> [Part; 2] {
+    /// A column with only 0 and 1 in this file is no flag if the `others` have other numbers there.
+    pub fn correct_flags(&mut self, others: &[&Part]) -> Result<()> {
+        let is_binary = |part: &Part, position| {
+            part.x.column(position).iter().all(|value| [0.0, 1.0].contains(value))
+        };
+        let is_number = |name: &&str| {
+            self.schema.position(name).is_ok_and(|position| {
+                is_binary(&self.all, position) && !others.iter().all(|own| is_binary(own, position))
+            })
+        };
+        let numbers =
+            Vec::from_iter(self.schema.columns().iter().map(|own| own.name()).filter(is_number));
+        if !numbers.is_empty() {
+            let builder = self.builder.clone().numbers(numbers);
+            let schema = learn(builder, &self.all.sheet, &self.offered, self.layout.label)?.0;
+            // A level of a one-hot group may be encoded otherwise on its own.
+            if schema.feature_names() == self.schema.feature_names() {
+                self.schema = schema;
+            }
+        }
+        Ok(())
+    }
+
+    /// Training rows and held-out rows, with about a quarter of each class in the second. A group
+    /// of rows stays on one side, and goes with the rarest of its classes.
+    pub fn split(&self, seed: u64) -> Result<[Part; 2]> {
+        let groups = groups::of(&[&self.all], self.schema.spelling())?;
+        let mut members = vec![Vec::new(); groups.len()];
+        groups.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
+        // By first appearance, so that the labels' spelling cannot change the split.
+        let mut classes = Vec::from_iter(self.classes.values());
+        classes.sort();
+        let mut owners = vec![None::<usize>; groups.len()];
+        for (class, rows) in classes.iter().enumerate() {
+            for &row in *rows {
+                let rarer = owners[groups[row]].filter(|&other| classes[other].len() <= rows.len());
+                owners[groups[row]] = rarer.or(Some(class));
+            }
+        }
+
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
         let (mut training, mut held_out) = (Vec::new(), Vec::new());
-        // By first appearance, so that the labels' spelling cannot change the split.
-        let mut classes: Vec<Vec<usize>> = self.classes.values().cloned().collect();
-        classes.sort();
-        for mut rows in classes {
-            rows.shuffle(&mut rng);
-            training.extend(rows.split_off(rows.len().div_ceil(4)));
-            held_out.extend(rows);
+        for class in 0..classes.len() {
+            let mut own =
+                Vec::from_iter((0..groups.len()).filter(|&group| owners[group] == Some(class)));
+            own.shuffle(&mut rng);
+            let n_rows: usize = own.iter().map(|&group| members[group].len()).sum();
+            let enough = held_out.len() + n_rows.div_ceil(4);
+            for (place, &group) in own.iter().enumerate() {
+                let is_held_out = held_out.len() < enough && place + 1 < own.len();
+                if is_held_out { &mut held_out } else { &mut training }.extend(&members[group]);
+            }
         }
-        [training, held_out].map(|rows| self.all.select(&rows))
+        let parts = [training, held_out].map(|rows| self.all.select(&rows));
+        match self.classes.keys().find(|&label| parts.iter().any(|part| !part.y.iter().any(|own| own == label))) {
+            Some(label) => Err(format!(
+                "the rows of {label:?} are copies of too few, or in too few groups, to be on both sides of a split; add others, or pass a --calibrate file"
+            )
+            .into()),
+            None => Ok(parts),
+        }
     }
 
     pub fn read_alike(&self, path: &Path, options: &Options) -> Result<Part> {
         let sheet = self.layout.sheet(options.dialect.read(path)?.filled_rows())?;
-        part(path, sheet, &self.layout, &self.schema, &self.classes)
+        let group = self.all.group.map(|place| self.layout.locate(&sheet, place)).transpose()?;
+        if group == Some(None) {
+            return Err("it lacks the column that --group names".into());
+        }
+        let mut part = part(path, sheet, &self.layout, &self.schema, &self.classes)?;
+        part.group = group.flatten();
+        Ok(part)
     }
 }
 
@@ -109,7 +174,7 @@ fn part(
     let unknown = |row| {
         sheet.complain(row, place, &format!("is none of the training file's labels, {known:?}"))
     };
-    let labels = sheet.rows.iter().zip(sheet.labels(place, &known, schema.spelling()));
+    let labels = sheet.rows.iter().zip(sheet.labels(place, &known, schema));
     let y =
         labels.map(|(row, label)| Ok(label.ok_or_else(|| unknown(row))?)).collect::<Result<_>>()?;
     let fields = layout.fields(&sheet, schema)?;

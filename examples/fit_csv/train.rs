@@ -15,9 +15,9 @@ use crate::labelled::Attacker;
 use crate::options::{Model, Options};
 use crate::review::{Report, percent};
 
-/// The `report` gets the table of any choice.
+/// Rows with the same number in `groups` stay together in validation splits. The `report` gets the table of any choice.
 pub fn train(
-    (x, y): (&Array2<f64>, &Array1<Word>),
+    (x, y, groups): (&Array2<f64>, &Array1<Word>, Vec<usize>),
     attacker: &Attacker,
     aim: &Aim,
     options: &Options,
@@ -42,7 +42,7 @@ pub fn train(
             for (label, &cost) in &aim.costs {
                 builder = builder.class_weight(label.clone(), cost);
             }
-            builder.seed(options.seed).progress(show)
+            builder.groups(groups).seed(options.seed).progress(show)
         }};
         ($model:ident with rate) => {
             match (builder!($model), options.aim.false_positive_rate) {

@@ -9,14 +9,14 @@ mod scoring;
 #[path = "../support/tabular/mod.rs"]
 mod tabular;
 
-use std::fs::{File, read_to_string};
-use std::io::Write;
+use std::fs::read_to_string;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use robust_linear::pipeline::{Column, Pipeline, Word};
-use tabular::{Dialect, Layout, PlacedColumn, Result, in_file};
+use robust_linear::pipeline::{Column, Pipeline};
+use tabular::{Dialect, Layout, PlacedColumn, Replacement, Result, exit_code, in_file};
 
 /// Copies each row of a CSV file, and adds its prediction, probability, radii, reasons and score.
 #[derive(Parser)]
@@ -48,14 +48,18 @@ fn run(options: &Options) -> Result<()> {
     let write = |file: &mut dyn Write| {
         output::write(file, text.delimiter, labels, &sheet, &scored, options.evasions)
     };
-    match &options.out {
-        Some(path) => in_file(path, || write(&mut File::create(path)?)),
-        None => write(&mut std::io::stdout().lock()),
-    }
+    let Some(path) = &options.out else {
+        return match write(&mut std::io::stdout().lock()) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+            written => Ok(written?),
+        };
+    };
+    let mut file = Replacement::default();
+    in_file(path, || Ok(file.write_with(path, write).and_then(|()| file.finish())?))
 }
 
 /// A folder also says how the training file was laid out. One from version 0.2 has no pipeline.
-fn load(path: &Path) -> Result<(Pipeline<Word>, Layout)> {
+fn load(path: &Path) -> Result<(Pipeline, Layout)> {
     let read = |path: &Path| {
         read_to_string(path).map_err(|error| {
             format!("{}: {error}; --model names the folder that fit_csv wrote", path.display())
@@ -108,11 +112,7 @@ fn load(path: &Path) -> Result<(Pipeline<Word>, Layout)> {
 }
 
 fn main() -> ExitCode {
-    if let Err(error) = run(&Options::parse()) {
-        eprintln!("error: {error}");
-        return ExitCode::FAILURE;
-    }
-    ExitCode::SUCCESS
+    exit_code(run(&Options::parse()))
 }
 
 #[cfg(test)]

@@ -1,12 +1,12 @@
 //! The scored file.
 
-use std::io::Write;
+use std::io::{Error, Result, Write};
 
 use csv::{QuoteStyle, WriterBuilder};
-use robust_linear::pipeline::{Certificate, Word};
+use robust_linear::pipeline::{Certificate, Decision, NoteKind};
 
 use crate::scoring::Scored;
-use crate::tabular::{Result, Sheet, folded, is_number};
+use crate::tabular::{Sheet, folded, is_number};
 
 const N_REASONS: usize = 3;
 const FIGURES: [&str; 6] = [
@@ -26,7 +26,7 @@ const LONGEST_NUMBER: usize = 400;
 pub fn write(
     file: &mut dyn Write,
     delimiter: char,
-    labels: &[Word],
+    labels: &[String],
     sheet: &Sheet,
     scored: &[Scored],
     has_evasions: bool,
@@ -46,14 +46,14 @@ pub fn write(
         header.extend([score.into(), format!("probability_of_{positive}")]);
     }
     header.extend(has_evasions.then(|| "evasion".into()));
-    writer.write_record(header.iter().map(|cell| as_text(cell, delimiter)))?;
+    writer.write_record(header.iter().map(|cell| as_text(cell, delimiter))).map_err(io_error)?;
 
     for (row, Scored { decision, notes }) in sheet.rows.iter().zip(scored) {
         let mut cells: Vec<String> =
             (0..sheet.names.len()).map(|column| row.cell(column).into()).collect();
         if let Some(decision) = decision {
             cells.extend([decision.label.to_string(), format!("{:.4}", decision.probability)]);
-            cells.extend(decision.certificate.as_ref().map(certified_figures).unwrap_or_default());
+            cells.extend(certified_figures(decision).unwrap_or_default());
             cells.extend(decision.reasons.iter().take(N_REASONS).map(ToString::to_string));
         }
         cells.resize(place_of_notes, String::new());
@@ -66,20 +66,31 @@ pub fn write(
             cells.push(Vec::from_iter(changes.map(ToString::to_string)).join("; "));
         }
         cells.resize(header.len(), String::new());
-        writer.write_record(cells.iter().map(|cell| as_text(cell, delimiter)))?;
+        writer.write_record(cells.iter().map(|cell| as_text(cell, delimiter))).map_err(io_error)?;
     }
-    Ok(writer.flush()?)
+    writer.flush()
+}
+
+/// The `csv` crate's own conversion hides the kind of error, which tells a closed pipe.
+fn io_error(error: csv::Error) -> Error {
+    match error.kind() {
+        csv::ErrorKind::Io(inner) => Error::new(inner.kind(), error),
+        _ => error.into(),
+    }
 }
 
 /// Each is rounded to its safe side.
-fn certified_figures(certificate: &Certificate) -> [String; 4] {
-    let [low, high] = certificate.probability_range;
-    [
+fn certified_figures(decision: &Decision<String>) -> Option<[String; 4]> {
+    let &Certificate { probability_range: [low, high], radius, reverse_radius, .. } =
+        decision.certificate.as_ref()?;
+    let is_blank = |kind| matches!(kind, NoteKind::MaybeBlanked | NoteKind::UnseenMissing);
+    let is_unknown = reverse_radius == 0.0 && decision.notes.iter().any(|note| is_blank(note.kind));
+    Some([
         format!("{:.4}", (low * 1e4).floor() / 1e4),
         format!("{:.4}", (high * 1e4).ceil() / 1e4),
-        truncated(certificate.radius),
-        truncated(certificate.reverse_radius),
-    ]
+        truncated(radius),
+        if is_unknown { String::new() } else { truncated(reverse_radius) },
+    ])
 }
 
 /// Puts an apostrophe before each part of a cell that a spreadsheet could run as a formula. Quotes

@@ -1,21 +1,21 @@
 //! A decision for each row of a file, and all that is to be noted about it.
 
 use rayon::prelude::*;
-use robust_linear::pipeline::{Decision, Note, NoteKind, Pipeline, Word};
+use robust_linear::pipeline::{Decision, Note, NoteKind, Pipeline};
 
-use crate::tabular::{ERRORS_LEGEND, Fields, Layout, Result, Row, Sheet, Tally};
+use crate::tabular::{ERRORS_LEGEND, Fields, Layout, Result, Row, Sheet, Tally, tell};
 
 const UNKNOWN_LABEL: &str = "is a label that training never saw";
 pub const EMPTY_ROW: &str = "every cell of the row is empty";
 
 pub struct Scored {
     /// If there is none, the notes say why.
-    pub decision: Option<Decision<Word>>,
+    pub decision: Option<Decision<String>>,
     pub notes: Vec<String>,
 }
 
 /// It warns of the notes, and prints the errors of any labelled rows.
-pub fn score(pipeline: &Pipeline<Word>, layout: &Layout, sheet: &Sheet) -> Result<Vec<Scored>> {
+pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<Scored>> {
     let (schema, model) = (pipeline.schema(), pipeline.model());
     let fields = &layout.fields(sheet, schema)?;
     let decide = |row: &Row| {
@@ -45,14 +45,20 @@ pub fn score(pipeline: &Pipeline<Word>, layout: &Layout, sheet: &Sheet) -> Resul
 
     let (mut records, mut y) = (Vec::new(), Vec::new());
     if let Some(place) = layout.locate(sheet, layout.label)? {
-        let labels = sheet.labels(place, model.classes(), schema.spelling());
+        let known = Vec::from_iter(model.classes().iter().map(|label| schema.label_of(label)));
+        let labels = sheet.labels(place, &known, schema);
         for ((row, label), Scored { decision, notes }) in
             sheet.rows.iter().zip(labels).zip(&mut scored)
         {
             match (label, decision) {
                 (Some(label), Some(Decision { certificate: Some(_), .. })) => {
                     records.push(fields.cells(row));
-                    y.push(label);
+                    y.extend(
+                        known
+                            .iter()
+                            .position(|own| *own == label)
+                            .map(|own| model.classes()[own].clone()),
+                    );
                 }
                 (None, Some(_)) if !schema.spelling().is_missing(row.cell(place)) => {
                     notes.push(format!(
@@ -66,20 +72,20 @@ pub fn score(pipeline: &Pipeline<Word>, layout: &Layout, sheet: &Sheet) -> Resul
             }
         }
     }
-    tally.warnings().for_each(|warning| eprintln!("warning: {warning}"));
+    tally.warnings().for_each(|warning| tell(format!("warning: {warning}")));
     if !y.is_empty() {
         let evaluation =
             model.evaluate(&schema.encode(&fields.names, records)?.x, &y, pipeline.eps())?;
-        eprintln!("Errors on the rows that have a known label and a radius:\n\n{evaluation}\n");
-        eprintln!(
+        tell(format!("Errors on the rows that have a known label and a radius:\n\n{evaluation}\n"));
+        tell(format!(
             "{ERRORS_LEGEND}\nIf the model was trained on any of these rows, they look too good."
-        );
+        ));
     }
     Ok(scored)
 }
 
 fn notes(
-    decision: &Decision<Word>,
+    decision: &Decision<String>,
     sheet: &Sheet,
     fields: &Fields,
     row: &Row,
@@ -92,7 +98,10 @@ fn notes(
     }
     for note @ Note { column, cell, kind, .. } in &decision.notes {
         let problem = match kind {
-            NoteKind::OutOfRange { .. } | NoteKind::NotWhole | NoteKind::SecondLevel => {
+            NoteKind::OutOfRange { .. }
+            | NoteKind::NotWhole
+            | NoteKind::SecondLevel
+            | NoteKind::NearMarker { .. } => {
                 notes.insert(0, format!("line {} ({column}): {cell} {kind}", row.line));
                 format!("{kind} and it gets no radius")
             }

@@ -15,6 +15,53 @@ const PIECE_LENGTH: usize = 1 << 16;
 
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
+/// A number as it was saved. An `f64` alone would take different 64-bit integers for one label.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Number {
+    nearest: f64,
+    /// What a long integer has beyond that.
+    remainder: i32,
+}
+
+impl Number {
+    fn of_integer(value: impl Into<i128>) -> Self {
+        let value: i128 = value.into();
+        Self { nearest: value as f64, remainder: (value - value as f64 as i128) as i32 }
+    }
+
+    fn of_float(value: impl Into<f64>) -> Self {
+        Self { nearest: value.into(), remainder: 0 }
+    }
+
+    /// Its digits, if it is a whole number too long for a float to be trusted with them.
+    fn long_integer(self) -> Option<serde_json::Number> {
+        let value = (self.nearest as i128).saturating_add(self.remainder.into());
+        serde_json::Number::from_i128(value)
+            .filter(|_| value.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
+    }
+}
+
+impl From<Number> for f64 {
+    fn from(number: Number) -> Self {
+        number.nearest
+    }
+}
+
+impl From<Number> for serde_json::Value {
+    fn from(number: Number) -> Self {
+        number.long_integer().map_or(number.nearest.into(), Self::Number)
+    }
+}
+
+impl std::fmt::Debug for Number {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.long_integer() {
+            Some(digits) => write!(formatter, "{digits}"),
+            None => write!(formatter, "{:?}", self.nearest),
+        }
+    }
+}
+
 /// The parts of a CSR matrix.
 pub struct Sparse {
     columns: usize,
@@ -30,12 +77,29 @@ impl Sparse {
 }
 
 pub fn read_dense<D: Dimension>(path: &Path) -> Result<Array<f64, D>, String> {
-    let read = || {
+    read_file(path, |file, size| parse(file, size, f64::from))
+}
+
+pub fn read_labels(path: &Path) -> Result<Array<Number, Ix1>, String> {
+    read_file(path, |file, size| parse(file, size, |label| label))
+}
+
+/// Whether the array's type is `float64`.
+pub fn holds_f64(path: &Path) -> Result<bool, String> {
+    read_file(path, |mut file, _| {
+        let descriptor = Header::from_reader(&mut file)?.type_descriptor;
+        Ok(descriptor.as_string().is_some_and(|name| name.ends_with("f8")))
+    })
+}
+
+/// Calls `read` with the file and its size.
+fn read_file<T>(path: &Path, read: impl Fn(&mut dyn Read, u64) -> Result<T>) -> Result<T, String> {
+    let open_and_read = || {
         let file = File::open(path)?;
         let size = file.metadata()?.len();
-        parse(&mut BufReader::new(file), size, |value| value)
+        read(&mut BufReader::new(file), size)
     };
-    read().map_err(|error| format!("{}: {error}", path.display()))
+    open_and_read().map_err(|error| format!("{}: {error}", path.display()))
 }
 
 pub fn read_sparse(path: &Path) -> Result<Sparse, String> {
@@ -65,7 +129,7 @@ fn part<T: Clone + Default>(
 ) -> Result<Vec<T>> {
     let mut file = archive.by_name(name).map_err(|_| lacks(name))?;
     let size = file.size();
-    let array = parse::<T, Ix1>(&mut file, size, convert)?;
+    let array = parse::<T, Ix1>(&mut file, size, |value| convert(value.into()))?;
     // The checksum is compared only at the end.
     std::io::copy(&mut file, &mut std::io::sink())?;
     Ok(array.into_raw_vec_and_offset().0)
@@ -79,7 +143,7 @@ fn lacks(name: &str) -> String {
 fn parse<T: Clone + Default, D: Dimension>(
     mut file: &mut dyn Read,
     size: u64,
-    convert: fn(f64) -> T,
+    convert: impl Fn(Number) -> T,
 ) -> Result<Array<T, D>> {
     let header = Header::from_reader(&mut file)?;
     let length =
@@ -106,9 +170,9 @@ fn parse<T: Clone + Default, D: Dimension>(
     })
 }
 
-fn read_piece(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec<f64>> {
+fn read_piece(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec<Number>> {
     macro_rules! try_as {
-        ($($number:ty => $widen:expr),*) => {$(
+        ($widen:expr => $($number:ty),*) => {$(
             let bytes = file.take((length * size_of::<$number>()) as u64);
             match <$number>::read_to_end_exact_vec(bytes, &header.type_descriptor, length) {
                 Err(ReadDataError::WrongDescriptor(_)) => {}
@@ -116,9 +180,8 @@ fn read_piece(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec
             }
         )*};
     }
-    try_as!(f64 => f64::from, f32 => f64::from, i64 => |value| value as f64, u64 => |value| value as f64);
-    try_as!(i32 => f64::from, u32 => f64::from, i16 => f64::from, u16 => f64::from);
-    try_as!(i8 => f64::from, u8 => f64::from, bool => f64::from);
+    try_as!(Number::of_float => f64, f32, i32, u32, i16, u16, i8, u8, bool);
+    try_as!(Number::of_integer => i64, u64);
     Err("it holds no floats, integers or booleans of a usual size; save it after `.astype(\"float64\")`".into())
 }
 
@@ -137,7 +200,7 @@ mod tests {
 
     fn read(mut bytes: &[u8]) -> Result<Array2<f64>> {
         let size = bytes.len() as u64;
-        parse::<f64, Ix2>(&mut bytes, size, |value| value)
+        parse::<f64, Ix2>(&mut bytes, size, f64::from)
     }
 
     #[test]
@@ -156,6 +219,17 @@ mod tests {
     }
 
     #[test]
+    fn long_integer_labels_stay_apart_and_keep_their_digits() {
+        let ids =
+            Array2::from_shape_fn((1, 4), |(_, place)| 9_000_000_000_000_000_001 + place as i64);
+        let file = saved(&ids);
+        let labels =
+            parse::<Number, Ix2>(&mut &file[..], file.len() as u64, |label| label).unwrap();
+        assert!(labels.iter().is_sorted_by(|a, b| a < b));
+        assert_eq!(labels.mapv(|label| serde_json::Value::from(label).as_i64().unwrap()), ids);
+    }
+
+    #[test]
     fn a_file_is_never_held_whole() {
         /// Remembers the most bytes that were asked of it at once.
         struct Watched<'a>(&'a [u8], usize);
@@ -167,7 +241,7 @@ mod tests {
         }
         let file = saved(&Array2::<f64>::ones((1000, 1000)));
         let mut watched = Watched(&file, 0);
-        parse::<f64, Ix2>(&mut watched, file.len() as u64, |value| value).unwrap();
+        parse::<f64, Ix2>(&mut watched, file.len() as u64, f64::from).unwrap();
         assert!(watched.1 < file.len() / 10);
     }
 }

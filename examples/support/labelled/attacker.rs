@@ -1,6 +1,6 @@
 //! From the attacker's flags to a threat model.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use robust_linear::pipeline::{NamedThreat, Schema, Word};
 use robust_linear::{Lp, Threat};
@@ -17,13 +17,14 @@ pub struct Attacker {
     pub budgets: BTreeMap<Word, f64>,
     /// In plain words.
     pub description: String,
+    pub warnings: Vec<String>,
 }
 
 impl Attacker {
-    /// Standard deviations are those of the `part`'s rows.
+    /// Standard deviations are those of the `part`'s rows. The `others` will be attacked too.
     pub fn new(
         schema: &Schema,
-        part: &Part,
+        (part, others): (&Part, &[&Part]),
         labels: &[Word],
         usual_norm: Lp,
         options: &AttackerOptions,
@@ -44,13 +45,17 @@ impl Attacker {
         budgets.retain(|_, budget| *budget != 1.0);
 
         let unlisted = if budgets.len() < 2 { 1.0 } else { 0.0 };
-        let mut description =
-            threat.describe(eps * budgets.values().copied().fold(unlisted, f64::max));
+        let size = eps * budgets.values().copied().fold(unlisted, f64::max);
+        for part in others.iter().chain([&part]) {
+            let checked = part.run(schema, |x, _| threat.check_markers(x, size));
+            checked.map_err(|error| format!("{error}; see --range and --missing"))?;
+        }
+        let (mut description, warnings) = (threat.describe(size), threat.warnings());
         description.extend(budgets.iter().map(|(label, &budget)| match budget {
             0.0 => format!("\nRows that are really {label:?} are never attacked."),
             _ => format!("\nRows that are really {label:?} get a size of {}.", budget * eps),
         }));
-        Ok(Self { eps, threat: threat.into(), budgets, description })
+        Ok(Self { eps, threat: threat.into(), budgets, description, warnings })
     }
 
     /// A fit for a false-positive rate prepares only for attacks on the `positive` label.
@@ -69,7 +74,16 @@ fn apply_flags<'a>(
     Part { sheet, fields, .. }: &Part,
     options: &AttackerOptions,
 ) -> Result<NamedThreat<'a>> {
-    let used = |place| Some(&fields.names[fields.places.iter().position(|&own| own == place)?]);
+    let used = |place| fields.name_of(place);
+    // A pattern may overlap with the other list, to make an exception.
+    let named = |flag, list: &[String]| {
+        BTreeSet::from_iter(list.iter().filter_map(|name| column(sheet, flag, name).ok()))
+    };
+    let (frozen, movable) =
+        (named("--frozen", &options.frozen), named("--movable", &options.movable));
+    if let Some(&place) = frozen.intersection(&movable).next() {
+        return Err(format!("{} is under both --frozen and --movable", sheet.names[place]).into());
+    }
     threat =
         threat.freeze(columns(sheet, "--frozen", &options.frozen)?.into_iter().filter_map(used))?;
     if !options.movable.is_empty() {
@@ -79,10 +93,16 @@ fn apply_flags<'a>(
     if options.standardise {
         threat = threat.standardise();
     }
+    let mut values = BTreeMap::new();
     // Calls a setter for the column that a value of a flag names.
     macro_rules! set {
         ($flag:literal, $setter:ident($name:expr $(, $value:expr)*)) => {{
             let place = column(sheet, $flag, $name)?;
+            let value = Vec::<f64>::from([$($value),*]);
+            if values.insert(($flag, place), value.clone()).is_some_and(|earlier| earlier != value) {
+                let name = &sheet.names[place];
+                return Err(format!("{}: {name} is given two different values", $flag).into());
+            }
             let unused = || format!("{}: the model does not use {}", $flag, sheet.names[place]);
             let changed = threat.$setter([used(place).ok_or_else(unused)?] $(, $value)*);
             threat = changed.map_err(|error| format!("{}: {error}", $flag))?;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use robust_linear::Lp;
-use robust_linear::pipeline::{Spelling, Word};
+use robust_linear::pipeline::{Schema, SchemaBuilder, Spelling, Word};
 
-use crate::tabular::{Dialect, Result, Sheet, folded};
+use crate::tabular::{Dialect, Fields, Result, Sheet, folded};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "File")]
@@ -25,6 +25,18 @@ pub struct TableOptions {
     /// Columns that hold categories although they look like numbers or identifiers.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub categories: Vec<String>,
+    /// Neighbouring 0/1 columns that hold one category, so that a row never has two. Repeat the flag
+    /// for each category, or give each as a pattern such as 'job_*'.
+    #[arg(long, value_name = "COLUMNS")]
+    pub one_hot: Vec<String>,
+    /// A column, such as a customer's id, whose rows are not independent. They stay on one side of
+    /// every split and widen the bounds. It is not trained on.
+    #[arg(long, value_name = "COLUMN")]
+    pub group: Option<String>,
+    /// Whether categories or labels such as Spam and spam are one value [default: a stray spelling
+    /// is merged, and two common ones are refused; an audit matches the model's names exactly].
+    #[arg(long, value_enum)]
+    pub spellings: Option<Spellings>,
     /// Further cells that mean "missing", besides ?, NA, N/A, #N/A, NaN, null and empty ones.
     #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
     pub missing: Vec<String>,
@@ -34,7 +46,48 @@ pub struct TableOptions {
     pub not_missing: Vec<String>,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Spellings {
+    /// Letter case, Unicode form and a final full stop make no difference.
+    Merge,
+    /// Each spelling is a value of its own.
+    Distinct,
+}
+
 impl TableOptions {
+    /// The schema's options that these flags give, for the `fields` of a `sheet`.
+    pub fn builder(
+        &self,
+        sheet: &Sheet,
+        fields: &Fields,
+        dialect: &Dialect,
+    ) -> Result<SchemaBuilder> {
+        let mut builder = Schema::builder().spelling(self.spelling(dialect));
+        if let Some(spellings) = self.spellings {
+            builder = builder.merge_spellings(spellings == Spellings::Merge);
+        }
+        for list in &self.one_hot {
+            let (patterns, names): (Vec<_>, Vec<_>) =
+                list.split(',').map(String::from).partition(|name| name.trim().ends_with('*'));
+            for group in patterns.into_iter().map(|pattern| vec![pattern]).chain([names]) {
+                let places = columns(sheet, "--one-hot", &group)?;
+                builder = builder.one_hot(places.into_iter().filter_map(|own| fields.name_of(own)));
+            }
+        }
+        Ok(builder)
+    }
+
+    /// The place of the column that --group names.
+    pub fn group(&self, sheet: &Sheet) -> Result<Option<usize>> {
+        self.group.as_ref().map(|name| column(sheet, "--group", name)).transpose()
+    }
+
+    /// The label that a `cell` stands for, before there is a schema to say so.
+    pub fn label_of(&self, cell: &str, spelling: &Spelling) -> Word {
+        let word = spelling.word(cell);
+        if self.spellings == Some(Spellings::Distinct) { Word::exact(word) } else { word }
+    }
+
     pub fn spelling(&self, dialect: &Dialect) -> Spelling {
         let spelling = Spelling::default().missing(&self.missing).not_missing(&self.not_missing);
         spelling.decimal_comma(dialect.decimal_comma)
@@ -75,8 +128,8 @@ pub struct AttackerOptions {
     /// Limits on a number, as in hours=0:99. Leave an end out to leave it open.
     #[arg(long, value_name = "COLUMN=LOW:HIGH", value_delimiter = ',')]
     pub range: Vec<String>,
-    /// The size of a switch of category, in all columns or in one [default: 1, or --eps if that is
-    /// less].
+    /// The size of a switch of category or a flip of a 0/1 column, in all columns or in one
+    /// [default: 1, or --eps if that is less].
     #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
     pub switch_cost: Vec<String>,
     /// The multiple of --eps that rows of one of two labels get, as in ham=0 [default: 1].
@@ -128,7 +181,15 @@ pub fn share(text: &str) -> std::result::Result<f64, &'static str> {
 
 /// The class of the label that a value of `flag` names.
 pub fn class(labels: &[Word], flag: &str, wanted: &str) -> Result<usize> {
-    let class = labels.iter().position(|known| *known == Word::from(wanted.trim()));
+    let value = |text: &str| text.trim().parse::<f64>().ok();
+    let matches = |is_wanted: &dyn Fn(&Word) -> bool| {
+        let found = Vec::from_iter((0..labels.len()).filter(|&class| is_wanted(&labels[class])));
+        if let [only] = *found { Some(only) } else { None }
+    };
+    // A label that NumPy wrote as 1.0e+00 need not be typed so.
+    let class = matches(&|known| *known == Word::from(wanted.trim())).or_else(|| {
+        matches(&|known| value(wanted).is_some_and(|own| value(known.as_str()) == Some(own)))
+    });
     let none = if labels.len() == 2 { "neither" } else { "none" };
     Ok(class.ok_or(format!("{flag}: {wanted:?} is {none} of the labels {labels:?}"))?)
 }
@@ -141,11 +202,15 @@ pub fn by_label(
     labels: &[Word],
     parse: impl Fn(&str) -> Option<f64>,
 ) -> Result<BTreeMap<Word, f64>> {
-    let entry = |setting: &String| {
+    let mut values = BTreeMap::new();
+    for setting in settings {
         let (label, value) = assignment(flag, setting, form, &parse)?;
-        Ok((labels[class(labels, flag, label)?].clone(), value))
-    };
-    settings.iter().map(entry).collect()
+        let label = &labels[class(labels, flag, label)?];
+        if values.insert(label.clone(), value).is_some_and(|earlier| earlier != value) {
+            return Err(format!("{flag}: {label:?} is given two different values").into());
+        }
+    }
+    Ok(values)
 }
 
 /// The two sides of `NAME=VALUE`. The name may hold an `=` too.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use robust_linear::pipeline::Spelling;
 
 use super::flags::TableOptions;
-use crate::tabular::{Result, Row, Sheet, is_number};
+use crate::tabular::{Result, Row, Sheet, header_key, is_number, tell};
 
 /// The sheet, and whether its names are the file's own.
 pub fn sheet(rows: Vec<Row>, options: &TableOptions, spelling: &Spelling) -> Result<(Sheet, bool)> {
@@ -34,7 +34,10 @@ fn without_header(rows: Vec<Row>, names: &[String], spelling: &Spelling) -> Resu
         .into());
     }
     if !looks_like_data(&rows, spelling) {
-        eprintln!("warning: line {} looks like a header, but --names makes it data", rows[0].line);
+        tell(format!(
+            "warning: line {} looks like a header, but --names makes it data",
+            rows[0].line
+        ));
     }
     Sheet::new(names.iter().map(|name| name.trim().replace(char::is_control, " ")).collect(), rows)
 }
@@ -57,9 +60,16 @@ fn find(rows: &[Row], spelling: &Spelling) -> Result<usize> {
 /// Whether more cells of the first row are like those below them than are words above numbers.
 fn looks_like_data(rows: &[Row], spelling: &Spelling) -> bool {
     let is_missing = |cell: &str| spelling.is_missing(cell);
+    // In joined files the header comes again, which must not make it look like data.
+    let repeats_first = |row: &&Row| {
+        rows[0]
+            .filled()
+            .all(|column| header_key(row.cell(column)) == header_key(rows[0].cell(column)))
+    };
+    let others = Vec::from_iter(rows[1..].iter().filter(|row| !repeats_first(row)));
     let vote = |column: usize| {
         let first = rows[0].cell(column);
-        let below = || rows[1..].iter().map(|row| row.cell(column));
+        let below = || others.iter().map(|row| row.cell(column));
         if is_number(first) || below().any(|cell| cell.eq_ignore_ascii_case(first)) {
             1
         } else if !is_missing(first) && below().all(|cell| is_number(cell) || is_missing(cell)) {

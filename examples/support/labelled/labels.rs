@@ -1,10 +1,12 @@
 //! Choosing the column to predict, and reading its classes.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use robust_linear::pipeline::{Spelling, Word};
 
-use crate::tabular::{Result, Row, Sheet};
+use super::flags::TableOptions;
+use crate::tabular::{Result, Row, Sheet, tell};
 
 /// A column with more distinct numbers is taken for a measurement, unless --label names it.
 const MOST_NUMBERED_CLASSES: usize = 30;
@@ -40,7 +42,9 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Resul
     match *words {
         [only] if only != last && is_better(only) => {
             let name = &sheet.names[only];
-            eprintln!("note: took {name}, the only column of words, for the label; see --label");
+            tell(format!(
+                "note: took {name}, the only column of words, for the label; see --label"
+            ));
             Ok(only)
         }
         _ if can_be_label || own.len() <= 2 => Ok(last),
@@ -54,14 +58,32 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Resul
     }
 }
 
-/// The classes of a training file, of which there are at least two, with two rows each.
-pub fn read(sheet: &Sheet, column: usize, spelling: &Spelling) -> Result<Classes> {
+/// The classes of a training file, of which there are at least two, with two rows each. Each label
+/// has its commonest spelling.
+pub fn read(
+    sheet: &Sheet,
+    column: usize,
+    flags: &TableOptions,
+    spelling: &Spelling,
+) -> Result<Classes> {
     sheet.check_reaches(column)?;
-    let classes = group(sheet, column, spelling);
+    let word = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
+    let mut classes = Classes::new();
+    (0..sheet.rows.len()).for_each(|row| classes.entry(word(row)).or_default().push(row));
+    let respelled = |rows: Vec<usize>| {
+        let mut counts = BTreeMap::new();
+        for &row in &rows {
+            counts.entry(sheet.rows[row].cell(column)).or_insert((0, Reverse(row))).0 += 1;
+        }
+        let commonest = counts.into_values().max().map_or(rows[0], |(_, Reverse(row))| row);
+        (word(commonest), rows)
+    };
+    let classes = Classes::from_iter(classes.into_values().map(respelled));
     for (label, rows) in &classes {
-        // One of just two labels means something, even if it is NA.
+        // A marker such as −1 is meant for other columns, if it is one of just two labels.
+        let is_marker = classes.len() <= 2 && spelling.number(label.as_str()).is_some();
         let is_missing =
-            label.as_str().is_empty() || (classes.len() > 2 && spelling.is_missing(label.as_str()));
+            label.as_str().is_empty() || (spelling.is_missing(label.as_str()) && !is_marker);
         let problem = match rows.len() {
             _ if is_missing => {
                 "is a missing label; fill it in, delete the row, keep it with --not-missing"

@@ -2,11 +2,14 @@
 
 mod attacker;
 mod flags;
+pub mod groups;
 pub mod header;
 pub mod labels;
 mod part;
 
 pub use attacker::Attacker;
 #[allow(unused_imports, reason = "no example uses them all")]
-pub use flags::{AttackerOptions, TableOptions, by_label, class, column, columns, positive, share};
+pub use flags::{
+    AttackerOptions, Spellings, TableOptions, by_label, class, column, columns, positive, share,
+};
 pub use part::{Part, distinct_fields, learn};

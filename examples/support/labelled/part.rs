@@ -16,6 +16,8 @@ pub struct Part {
     pub sheet: Rc<Sheet>,
     /// The schema's columns.
     pub fields: Fields,
+    /// The place of the column that --group names.
+    pub group: Option<usize>,
     /// Among the sheet's.
     rows: Vec<usize>,
     pub x: Array2<f64>,
@@ -87,7 +89,7 @@ impl Part {
         let warnings = tally.warnings().map(|own| format!("{}: {own}", path.display())).collect();
         let rows = (0..y.len()).collect();
         Ok((
-            Self { path: path.into(), sheet, fields, rows, x: encoded.x, y, warnings },
+            Self { path: path.into(), sheet, fields, group: None, rows, x: encoded.x, y, warnings },
             encoded.notes,
         ))
     }
@@ -97,6 +99,7 @@ impl Part {
             path: self.path.clone(),
             sheet: self.sheet.clone(),
             fields: self.fields.clone(),
+            group: self.group,
             rows: rows.iter().map(|&row| self.rows[row]).collect(),
             x: self.x.select(Axis(0), rows),
             y: self.y.select(Axis(0), rows),

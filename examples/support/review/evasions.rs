@@ -39,7 +39,7 @@ impl Sample<'_> {
             ));
             lines.extend(changes.iter().take(MOST_CHANGES).map(|change| format!("  {change}")));
             let rest = changes.len().saturating_sub(MOST_CHANGES);
-            lines.extend((rest > 0).then(|| format!("  and {rest} more")));
+            lines.extend((rest > 0).then(|| format!("  (further changes: {rest})")));
         }
         Ok(if lines.is_empty() { "No evasion was found.".into() } else { lines.join("\n") })
     }
@@ -64,13 +64,15 @@ impl Sample<'_> {
         Ok(None)
     }
 
-    /// A change ends a hair past the boundary. This goes on to a number of six digits.
+    /// A change ends a hair past the boundary. This goes on to a number of six digits, which is
+    /// still past it as an `f32`.
     fn shortened(&self, change: &Change) -> Change {
         let (spelling, mut change) = (self.pipeline.schema().spelling(), change.clone());
         if let (Some(from), Some(to)) = (spelling.number(&change.from), spelling.number(&change.to))
             && change.to.len() > SHORT_NUMBER
             && to.fract() != 0.0
         {
+            let to = to + (to * f64::from(f32::EPSILON)).copysign(to - from);
             let unit = 10_f64.powf(from.abs().max(to.abs()).log10().floor() - 5.0);
             let further = if to > from { (to / unit).ceil() } else { (to / unit).floor() } * unit;
             let short: f64 = format!("{further:.5e}").parse().unwrap_or(to);

@@ -6,7 +6,7 @@ use std::iter::once;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::plot::{self, Panel};
-use crate::tabular::Result;
+use crate::tabular::{Result, in_terms_of_flags, tell};
 
 /// The templates escape all text. Even so, the page may run and load nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
@@ -67,8 +67,8 @@ impl Report {
     }
 
     pub fn warn(&mut self, text: &str) {
-        eprintln!("warning: {text}");
-        self.top.push(html! { p.warning { "Warning: " (text) } });
+        tell(format!("warning: {text}"));
+        self.top.push(html! { p.warning { "Warning: " (in_terms_of_flags(text)) } });
     }
 
     /// A table whose first column holds text, and whose others hold numbers.

@@ -33,7 +33,7 @@ impl<'a> Sample<'a> {
             shares.push(own.len() as f64 / test.y.len() as f64);
         }
         let part = test.select(&rows);
-        let (predictions, radii) = (model.predict(&part.x)?, model.certified_radius(&part.x)?);
+        let (predictions, radii) = (model.predict(&part.x)?, pipeline.certified_radius(&part.x)?);
         let if_right = |row| (predictions[row] == part.y[row]).then_some(radii[row]);
         Ok(Self { radii: (0..rows.len()).map(if_right).collect(), pipeline, part, classes, shares })
     }

@@ -1,11 +1,9 @@
 //! The parts that both reports have.
 
-use robust_linear::pipeline::{Schema, Word};
-use robust_linear::{ErrorCounts, Evaluation};
+use robust_linear::pipeline::Schema;
 
-use super::report::{Report, percent};
+use super::report::Report;
 use crate::labelled::Attacker;
-use crate::tabular::ERRORS_LEGEND;
 
 const NOT_COVERED: &str = "\
 The figures hold for the attacker above and for no other. They do not cover:
@@ -25,54 +23,8 @@ impl Report {
     pub fn attacker(&mut self, attacker: &Attacker) {
         self.section("The attacker");
         self.text(&attacker.description);
+        attacker.warnings.iter().for_each(|warning| self.warn(warning));
         self.print("The flags under \"Attacker\" in --help change that, and so does --categories.");
-    }
-
-    /// The errors of a model that goes by this `name`, whose classes have these `labels`. Of two,
-    /// the `wanted` one is to be caught.
-    pub fn errors(&mut self, name: &str, evaluation: &Evaluation, labels: &[Word], wanted: usize) {
-        let figures = |counts: ErrorCounts| {
-            let bound = counts.robust_error_bound(0.95).unwrap_or(1.0);
-            [counts.clean_error(), counts.robust_error(), bound]
-                .map(|share| if counts.rows() == 0 { "-".into() } else { percent(share) })
-        };
-        let overall = evaluation.overall();
-        let classes = labels.iter().map(|label| format!("{label:?}")).zip(evaluation.by_class());
-        let rows = classes.chain([("all".into(), &overall)]).map(|(name, &counts)| {
-            [name, counts.rows().to_string()].into_iter().chain(figures(counts)).collect()
-        });
-        let heading = ["class", "rows", "clean error", "robust error", "95% bound"];
-        self.table_printed_as(&format!("\n{evaluation}\n"), &heading, rows.collect());
-        self.text(ERRORS_LEGEND);
-
-        let sizes = evaluation.by_class().iter().map(|counts| counts.rows());
-        if let Some((size, label)) = sizes.zip(labels).max() {
-            let error = percent(1.0 - size as f64 / overall.rows() as f64);
-            self.text(&format!("Always answering {label:?} would have an error of {error}."));
-        }
-
-        let [clean, robust, bound] = figures(overall);
-        let mut summary = format!(
-            "{name} gets {clean} of all {} test rows wrong, and at most {robust} under attack. For new rows like these, that is at most {bound}, with 95% confidence.",
-            overall.rows()
-        );
-        if let counts @ [first, second] = evaluation.by_class()
-            && first.rows().min(second.rows()) > 0
-        {
-            let (own, other) = (counts[wanted], counts[1 - wanted]);
-            let [caught, surely] =
-                [own.clean_error(), own.robust_error()].map(|own| percent(1.0 - own));
-            summary = format!(
-                "{name} catches {caught} of {:?} at its own threshold, and at least {surely} under attack. It flags {} of {:?}. {summary}",
-                labels[wanted],
-                percent(other.clean_error()),
-                labels[1 - wanted]
-            );
-        }
-        if overall.undecided() > 0 {
-            summary += &format!(" {} undecided rows count as errors.", overall.undecided());
-        }
-        self.summarise(&summary);
     }
 
     pub fn limits(&mut self) {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use robust_linear::pipeline::Schema;
 use serde::Deserialize;
 
-use super::{Fields, Result, Row, Sheet, folded, unquoted};
+use super::{Fields, Result, Row, Sheet, folded, tell, unquoted};
 
 /// These are fields of `columns.json`.
 #[derive(Deserialize)]
@@ -36,7 +36,11 @@ impl Layout {
         let wanted: HashSet<String> =
             self.columns.iter().map(|column| folded(unquoted(&column.name))).collect();
         let names_most = |row: &Row| {
-            2 * row.cells.iter().filter(|cell| wanted.contains(&folded(unquoted(cell)))).count()
+            2 * row
+                .cells
+                .iter()
+                .filter(|cell| wanted.contains(&folded(unquoted(cell.trim()))))
+                .count()
                 >= wanted.len()
         };
         if let Some(header) = rows.iter().position(names_most) {
@@ -50,8 +54,8 @@ impl Layout {
             let names = &self.names;
             return Err(format!("no line names the columns, and its rows have {width} cells; check --delimiter, or add a header like {names:?}").into());
         }
-        eprintln!(
-            "note: no line names the columns, so they are taken in the order of the training file"
+        tell(
+            "note: no line names the columns, so they are taken in the order of the training file",
         );
         Sheet::new(names, rows)
     }

@@ -1,14 +1,19 @@
 //! What the examples for CSV files share: from a file to the records that a schema reads.
 
 mod layout;
+mod replacement;
 mod rows;
 mod sheet;
+mod terminal;
 mod text;
 
 pub use layout::{Layout, PlacedColumn};
+pub use replacement::Replacement;
 pub use rows::{Dialect, Row};
 pub use sheet::{Fields, Sheet, Tally};
-pub use text::{folded, is_number, unquoted};
+#[allow(unused_imports, reason = "`score_csv` has no report")]
+pub use terminal::{exit_code, in_terms_of_flags, tell};
+pub use text::{folded, header_key, is_number, unquoted};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use csv::StringRecord;
 
-use super::{Result, is_number};
+use super::{Result, is_number, tell};
 
 /// In order of preference. A comma comes last because it also turns up inside numbers and names.
 const DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
@@ -21,11 +21,15 @@ pub struct Dialect {
     /// Numbers are written 0,5 in place of 0.5.
     #[arg(long, help_heading = "File")]
     pub decimal_comma: bool,
+    /// A number such as 77.516 has a decimal point, and is not 77516.
+    #[arg(long, conflicts_with = "decimal_comma", help_heading = "File")]
+    decimal_point: bool,
 }
 
 pub struct Row {
     /// Counted from 1, as editors do.
     pub line: usize,
+    /// With any spaces around them.
     pub cells: StringRecord,
 }
 
@@ -46,8 +50,12 @@ impl Text {
 }
 
 impl Row {
-    /// Cells past the row's end are empty.
+    /// Without the spaces around it. Cells past the row's end are empty.
     pub fn cell(&self, column: usize) -> &str {
+        self.untrimmed_cell(column).trim()
+    }
+
+    pub fn untrimmed_cell(&self, column: usize) -> &str {
         self.cells.get(column).unwrap_or_default()
     }
 
@@ -90,16 +98,18 @@ impl Dialect {
         let mut rows: Vec<Row> =
             split(&text, delimiter.unwrap_or(DELIMITERS[0])).collect::<Result<_>>()?;
         if let Some(row) = rows.iter().find(|row| row.cells.as_slice().contains('\n')) {
-            eprintln!("note: a quoted cell on line {} goes on over later lines", row.line);
+            tell(format!("note: a quoted cell on line {} goes on over later lines", row.line));
         }
         // Where a point separates thousands, a comma does not separate cells.
         if delimiter != Some(',')
             && !self.decimal_comma
+            && !self.decimal_point
             && let Some((line, cell)) = doubtful_point(&rows)
         {
-            eprintln!(
-                "warning: line {line}: {cell:?} is read with a decimal point; if the points in this file separate thousands, remove them"
-            );
+            return Err(format!(
+                "line {line}: the point in {cell:?} may be decimal or separate thousands; pass --decimal-point, or else remove the points"
+            )
+            .into());
         }
         let last = rows.iter().rposition(|row| row.extent() > 0).ok_or("the file has no rows")?;
         rows.truncate(last + 1);
@@ -115,7 +125,7 @@ fn doubtful_point(rows: &[Row]) -> Option<(usize, &str)> {
             (1..=3).contains(&high.len()) && !high.starts_with('0') && low.len() == 3
         })
     };
-    let cells = rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell)));
+    let cells = rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.trim())));
     let mut pointed = cells.filter(|(_, cell)| cell.contains('.') && is_number(cell)).peekable();
     let first = *pointed.peek()?;
     pointed.all(|(_, cell)| could_be_thousands(cell)).then_some(first)
@@ -140,7 +150,7 @@ fn split(mut text: &str, delimiter: char) -> impl Iterator<Item = Result<Row>> {
                 )
                 .into());
             };
-            row.cells.push_field(cell.trim());
+            row.cells.push_field(&cell);
             line += cell.matches('\n').count();
             let mut after = rest.chars();
             let ends_row = after.next() != Some(delimiter);
@@ -180,7 +190,7 @@ fn first_cell(text: &str, delimiter: char) -> Option<(Cow<'_, str>, &str)> {
     let (tail, rest) = after.split_at(end_of(after));
     // A quote on a later line that does not end its cell belongs to another one.
     let is_closed = tail.trim().is_empty() || !quoted.contains('\n');
-    is_closed.then(|| ((quoted.replace("\"\"", "\"") + tail).into(), rest))
+    is_closed.then(|| ((quoted.replace("\"\"", "\"") + tail.trim_end()).into(), rest))
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use robust_linear::Error;
-use robust_linear::pipeline::{Schema, Spelling, Word};
+use robust_linear::pipeline::{Schema, Word};
 
-use super::{Result, Row, folded, unquoted};
+use super::{Result, Row, folded, header_key, is_number, tell, unquoted};
 
 const SHORT_ROW: &str = "is absent, so the row's other cells may have shifted";
 
@@ -32,8 +32,15 @@ impl Fields {
         Self { names: schema.columns().iter().map(|own| own.name().into()).collect(), places }
     }
 
+    /// The schema decides whether the spaces around a cell count.
     pub fn cells<'a>(&self, row: &'a Row) -> impl Iterator<Item = &'a str> {
-        self.places.iter().map(|&place| row.cell(place))
+        self.places.iter().map(|&place| row.untrimmed_cell(place))
+    }
+
+    /// The name of the sheet's column at this `place`, if it is one of these.
+    #[allow(dead_code, reason = "`score_csv` has no flags that name columns")]
+    pub fn name_of(&self, place: usize) -> Option<&String> {
+        Some(&self.names[self.places.iter().position(|&own| own == place)?])
     }
 
     pub fn place_of(&self, name: &str) -> usize {
@@ -70,6 +77,7 @@ impl Tally {
 
 impl Sheet {
     pub fn new(names: Vec<String>, rows: Vec<Row>) -> Result<Self> {
+        let rows = without_repeated_headers(&names, rows)?;
         if rows.is_empty() {
             return Err("there are no rows below the header".into());
         }
@@ -82,11 +90,17 @@ impl Sheet {
     pub fn below(header: usize, mut rows: Vec<Row>) -> Result<Self> {
         let row = &rows[header];
         if header > 0 {
-            eprintln!("note: took line {} as the header and skipped what is above it", row.line);
+            tell(format!(
+                "note: took line {} as the header and skipped what is above it",
+                row.line
+            ));
         }
         // Names are printed and drawn, where control characters would act or break the SVG.
-        let names =
-            row.cells.iter().take(row.extent()).map(|name| name.replace(char::is_control, " "));
+        let names = row
+            .cells
+            .iter()
+            .take(row.extent())
+            .map(|name| name.trim().replace(char::is_control, " "));
         Self::new(names.collect(), rows.split_off(header + 1))
     }
 
@@ -134,21 +148,21 @@ impl Sheet {
         }
     }
 
-    /// Each row's label as it is spelled among the `known` ones, if it is one.
-    pub fn labels(&self, column: usize, known: &[Word], spelling: &Spelling) -> Vec<Option<Word>> {
-        let known = BTreeSet::from_iter(known);
-        let label = |row: &Row| known.get(&spelling.word(row.cell(column))).map(|&own| own.clone());
-        let labels: Vec<_> = self.rows.iter().map(label).collect();
-        let mut pairs =
-            self.rows.iter().zip(&labels).filter_map(|(row, label)| Some((row, label.as_ref()?)));
-        if let Some((row, label)) = pairs
-            .find(|(row, label)| row.cell(column).ends_with('.') != label.as_str().ends_with('.'))
-        {
-            let remark = format!(
-                "is read as {label:?}; a full stop at the end of a label makes no difference"
-            );
-            eprintln!("note: {}", self.complain(row, column, &remark));
-        }
+    /// Each row's label as it is spelled among the `known` ones, if it is one. Every other spelling
+    /// gets a note.
+    pub fn labels(&self, column: usize, known: &[Word], schema: &Schema) -> Vec<Option<Word>> {
+        let (known, mut respelled) = (BTreeSet::from_iter(known), Tally::default());
+        let mut label = |row: &Row| {
+            let word = schema.label_of(row.cell(column));
+            let &label = known.get(&word)?;
+            if word.as_str() != label.as_str() {
+                let remark = || self.complain(row, column, &format!("is read as {label:?}"));
+                respelled.add(word.into(), remark);
+            }
+            Some(label.clone())
+        };
+        let labels = self.rows.iter().map(&mut label).collect();
+        respelled.warnings().for_each(|remark| tell(format!("note: {remark}")));
         labels
     }
 
@@ -172,4 +186,27 @@ impl Sheet {
         let (line, name, cell) = (row.line, &self.names[column], row.cell(column));
         format!("line {line}, column {} ({name}): {cell:?} {problem}", column + 1)
     }
+}
+
+/// Joining two files leaves the second one's header among the `rows`.
+fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<Row>> {
+    if names.iter().all(|name| name.is_empty() || is_number(name)) {
+        return Ok(rows);
+    }
+    let names = Vec::from_iter(names.iter().map(|name| header_key(name)));
+    let known = BTreeSet::from_iter(names.iter().cloned());
+    let mut lines = Vec::new();
+    for row in &rows {
+        let cells = || (0..names.len()).map(|column| header_key(row.cell(column)));
+        if cells().eq(names.iter().cloned()) {
+            tell(format!("note: line {} repeats the header, and is skipped", row.line));
+            lines.push(row.line);
+        } else if cells().all(|cell| known.contains(&cell)) && BTreeSet::from_iter(cells()) == known
+        {
+            let line = row.line;
+            return Err(format!("line {line} is a header with the columns in another order; join the files by their columns' names").into());
+        }
+    }
+    rows.retain(|row| lines.binary_search(&row.line).is_err());
+    Ok(rows)
 }

@@ -21,3 +21,9 @@ pub fn is_number(cell: &str) -> bool {
 pub fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(cell)
 }
+
+/// The same for a column's name in the headers of two joined files. The second may start with a
+/// byte-order mark, which keeps a quote after it from being read as one.
+pub fn header_key(name: &str) -> String {
+    folded(name.trim_start_matches('\u{feff}').trim_matches('"'))
+}
