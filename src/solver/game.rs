@@ -103,6 +103,10 @@ mod tests {
             let payoffs: Vec<Vec<f64>> = (0..n_attacks).map(|_| row()).collect();
             let rows: Vec<&[f64]> = payoffs.iter().map(|row| &row[..]).collect();
             let Equilibrium { attack, defence, value } = solve_game(&rows).unwrap();
+            for shares in [&attack, &defence] {
+                assert!(shares.iter().all(|&share| share >= 0.0));
+                assert!((shares.iter().sum::<f64>() - 1.0).abs() < 1e-12);
+            }
             assert!(rows.iter().all(|row| dot(row, &defence) > value - 1e-9));
             for column in 0..n_defences {
                 let column: Vec<f64> = rows.iter().map(|row| row[column]).collect();

@@ -255,7 +255,7 @@ fn leads(model: &AnyModel<f64, usize>, class: usize) -> Vec<Lead<'_>> {
     }
 }
 
-fn check(seed: u64, rng: &mut Rng, case: &Case, model: AnyModel<f64, usize>) {
+fn check(seed: u64, rng: &mut Rng, case: &Case, model: AnyModel<f64, usize>) -> bool {
     let model = model.with_threat(case.threat.clone()).unwrap();
     let is_exact = model.has_exact_certificates();
     let is_pairwise = matches!(model, AnyModel::PairwiseLinear(_) | AnyModel::PairwiseAdditive(_));
@@ -301,6 +301,7 @@ fn check(seed: u64, rng: &mut Rng, case: &Case, model: AnyModel<f64, usize>) {
     assert_eq!(is_robust, model.certified_radius(&sparse).unwrap()[0] > eps, "case {seed}");
 
     let cheapest = least(&|lead| lead.least_size(case, true));
+    let mut has_evasion = false;
     for evasions in [model.cheapest_evasion(&dense), model.cheapest_evasion(&sparse)] {
         let Some(edits) = evasions.unwrap().remove(0) else {
             assert!(
@@ -312,6 +313,7 @@ fn check(seed: u64, rng: &mut Rng, case: &Case, model: AnyModel<f64, usize>) {
         let (point, size) = case.apply(&edits);
         let after = model.predict(&Array2::from_shape_vec(dense.dim(), point).unwrap()).unwrap();
         assert_ne!(after, class, "case {seed}");
+        has_evasion = true;
         assert!(
             !is_exact || is_pairwise || is_near(size, cheapest),
             "case {seed}: {size} is not {cheapest}"
@@ -320,6 +322,7 @@ fn check(seed: u64, rng: &mut Rng, case: &Case, model: AnyModel<f64, usize>) {
     if seed.is_multiple_of(4) {
         check_probability_range(seed, rng, case, &model, eps);
     }
+    has_evasion
 }
 
 fn check_probability_range(
@@ -413,6 +416,7 @@ fn additive_models_agree_with_enumeration() {
 
 #[test]
 fn pairwise_models_agree_with_enumeration() {
+    let mut n_evaded = [0; 2];
     for seed in 0..count() / 20 {
         let mut rng = rng(seed);
         let case = Case::random(&mut rng, false);
@@ -421,17 +425,14 @@ fn pairwise_models_agree_with_enumeration() {
         let x = Array2::from_shape_fn((60, case.x.len()), |(row, column)| {
             means[(y[row], column)] + eighths(&mut rng, 6)
         });
-        check(
-            seed,
-            &mut rng,
-            &case,
+        let models: [AnyModel<f64, usize>; 2] = [
             RobustLinear::builder().fit_pairwise(&x, &y, 0.0).unwrap().into(),
-        );
-        check(
-            seed,
-            &mut rng,
-            &case,
             RobustAdditive::builder().fit_pairwise(&x, &y, 0.0).unwrap().into(),
-        );
+        ];
+        for (model, count) in models.into_iter().zip(&mut n_evaded) {
+            *count += u64::from(check(seed, &mut rng, &case, model));
+        }
     }
+    // A pairwise model may miss an evasion, so these show that it does not miss them all.
+    assert!(n_evaded.iter().all(|&found| found >= count() / 60), "{n_evaded:?}");
 }

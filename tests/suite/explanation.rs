@@ -42,13 +42,12 @@ fn a_contribution_is_what_putting_that_value_into_the_background_gains() {
         let [new, background] =
             [1, 2].map(|seed| ring(12, n_classes, 1.0, seed).0.mapv(f64::trunc));
         // Several pieces are explained by the two that decide a row, which their own tests check.
-        if matches!(&model, AnyModel::Piecewise(model) if model.n_pieces() > n_classes) {
-            continue;
-        }
+        let has_pieces =
+            matches!(&model, AnyModel::Piecewise(model) if model.n_pieces() > n_classes);
         let explanations = model.explain(&new, &background).unwrap();
-        for ((why, row), label) in
-            explanations.iter().zip(new.outer_iter()).zip(model.predict(&new).unwrap())
-        {
+        assert_eq!(explanations.len(), new.nrows());
+        let rows = explanations.iter().zip(new.outer_iter()).zip(model.predict(&new).unwrap());
+        for ((why, row), label) in rows.filter(|_| !has_pieces) {
             let mean_lead =
                 |x: &Array2<f64>| leads(&model, x, why.label, why.rival).mean().unwrap();
             assert!(why.label == label && why.rival != label);

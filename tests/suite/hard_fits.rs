@@ -221,6 +221,7 @@ fn a_longer_run_is_no_worse() {
                 | Method::Piecewise(_)
                 | Method::Trees { .. }
                 | Method::TreePairs
+                | Method::Choice
         )
     };
     for method in ESTIMATORS.into_iter().filter(is_capped) {
@@ -237,11 +238,15 @@ fn a_longer_run_is_no_worse() {
                 Method::Additive => {
                     RobustAdditive::builder().max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
                 }
-                _ => RobustAdditive::builder()
-                    .max_iterations(cap)
-                    .fit_pairwise(&x, &y, 0.1)
-                    .unwrap()
-                    .into(),
+                Method::LinearPairs => {
+                    let builder = RobustLinear::builder().tolerance(1e-11);
+                    builder.max_iterations(cap).fit_pairwise(&x, &y, 0.1).unwrap().into()
+                }
+                Method::AdditivePairs => {
+                    let builder = RobustAdditive::builder().max_iterations(cap);
+                    builder.fit_pairwise(&x, &y, 0.1).unwrap().into()
+                }
+                other => panic!("{other:?} has no cap"),
             };
             model.report().unwrap().clone()
         });

@@ -43,40 +43,70 @@ fn threats(is_linear: bool) -> Vec<Threat> {
     threats
 }
 
-proptest! {
-    #![proptest_config(cases(300))]
+#[test]
+fn no_rise_of_a_constrained_column_moves_a_score_the_wrong_way() {
+    // A constant model obeys any constraint, so the others are counted.
+    let n_moved = std::cell::RefCell::new([0; 3]);
+    let inputs = (any::<u64>(), 0..3_usize, any::<bool>());
+    let verdict = proptest::test_runner::TestRunner::new(cases(300)).run(
+        &inputs,
+        |(seed, kind, is_binary)| {
+            let rng = &mut rng(seed);
+            let n_rows = *[6, 60, 400].choose(rng).unwrap();
+            let (mut x, y) = bumpy(rng, n_rows, is_binary);
+            if kind == 2 {
+                x.iter_mut().step_by(13).for_each(|value| *value = f64::NAN);
+            }
+            let signs = [(); COLUMNS].map(|()| *[-1.0, 0.0, 1.0, 1.0].choose(rng).unwrap());
+            let [rising, falling] = [1.0, -1.0]
+                .map(|sign| Vec::from_iter((0..COLUMNS).filter(|&column| signs[column] == sign)));
+            let (threat, eps) = (
+                threats(kind == 0).choose(rng).unwrap().clone(),
+                *[0.0, 0.3, 1.0].choose(rng).unwrap(),
+            );
+            macro_rules! fit {
+                ($model:ident) => {{
+                    let builder = $model::builder()
+                        .threat(threat)
+                        .increasing(rising.clone())
+                        .decreasing(falling.clone());
+                    let builder =
+                        if rng.random() { builder.false_positive_rate(0.1) } else { builder };
+                    AnyModel::from(builder.fit(&x, &y, eps).unwrap())
+                }};
+            }
+            let model = match kind {
+                0 => fit!(RobustLinear),
+                1 => fit!(RobustAdditive),
+                _ => fit!(RobustTrees),
+            };
+            prop_assert!(
+                model.is_increasing(rising.clone())? && model.is_decreasing(falling.clone())?
+            );
 
-    #[test]
-    fn no_rise_of_a_constrained_column_moves_a_score_the_wrong_way(seed: u64, kind in 0..3, is_binary: bool) {
-        let rng = &mut rng(seed);
-        let n_rows = *[6, 60, 400].choose(rng).unwrap();
-        let (mut x, y) = bumpy(rng, n_rows, is_binary);
-        if kind == 2 {
-            x.iter_mut().step_by(13).for_each(|value| *value = f64::NAN);
-        }
-        let signs = [(); COLUMNS].map(|()| *[-1.0, 0.0, 1.0, 1.0].choose(rng).unwrap());
-        let [rising, falling] = [1.0, -1.0].map(|sign| Vec::from_iter((0..COLUMNS).filter(|&column| signs[column] == sign)));
-        let (threat, eps) = (threats(kind == 0).choose(rng).unwrap().clone(), *[0.0, 0.3, 1.0].choose(rng).unwrap());
-        macro_rules! fit {
-            ($model:ident) => {{
-                let builder = $model::builder().threat(threat).increasing(rising.clone()).decreasing(falling.clone());
-                let builder = if rng.random() { builder.false_positive_rate(0.1) } else { builder };
-                AnyModel::from(builder.fit(&x, &y, eps).unwrap())
-            }};
-        }
-        let model = match kind { 0 => fit!(RobustLinear), 1 => fit!(RobustAdditive), _ => fit!(RobustTrees) };
-        prop_assert!(model.is_increasing(rising.clone())? && model.is_decreasing(falling.clone())?);
-
-        let (narrow, rows) = (model.cast::<f32>()?, x.mapv(|value| value + normal(rng)));
-        let mut moved = rows.clone();
-        for ((_, column), value) in moved.indexed_iter_mut() {
-            *value += signs[column] * f64::from(rng.random::<bool>()) * 10_f64.powf(rng.random_range(-3.0..1.0));
-        }
-        let [before, after] = [&rows, &moved].map(|x| (model.scores(x).unwrap(), narrow.scores(&x.mapv(|value| value as f32)).unwrap()));
-        for row in 0..n_rows {
-            prop_assert!(after.0[(row, 1)] >= before.0[(row, 1)] && after.1[(row, 1)] >= before.1[(row, 1)], "{model:?}");
-        }
-    }
+            let (narrow, rows) = (model.cast::<f32>()?, x.mapv(|value| value + normal(rng)));
+            let mut moved = rows.clone();
+            for ((_, column), value) in moved.indexed_iter_mut() {
+                *value += signs[column]
+                    * f64::from(rng.random::<bool>())
+                    * 10_f64.powf(rng.random_range(-3.0..1.0));
+            }
+            let [before, after] = [&rows, &moved].map(|x| {
+                (model.scores(x).unwrap(), narrow.scores(&x.mapv(|value| value as f32)).unwrap())
+            });
+            for row in 0..n_rows {
+                prop_assert!(
+                    after.0[(row, 1)] >= before.0[(row, 1)]
+                        && after.1[(row, 1)] >= before.1[(row, 1)],
+                    "{model:?}"
+                );
+            }
+            n_moved.borrow_mut()[kind] += usize::from(after.0 != before.0);
+            Ok(())
+        },
+    );
+    verdict.unwrap();
+    assert!(n_moved.borrow().iter().all(|&count| count >= 25), "{n_moved:?}");
 }
 
 /// The first column's weight should be positive, so a ban on that is as good as leaving it out.

@@ -195,6 +195,7 @@ fn a_rare_decisive_flag_is_kept() {
     // Each method meets each table only in the long search.
     let is_long = std::env::var_os("PLANTED_TABLES").is_some();
     let tables = [(0.0, 0.0, 1.0), (0.5, 0.0, 1.0), (0.0, 0.05, 1.0), (0.3, 0.0, 1e4)];
+    let mut tried = Vec::new();
     for (place, (blur, flips, unit)) in tables.into_iter().enumerate() {
         let mut rng = rng(0);
         let is_flagged = |row: usize| row % 1000 == 500;
@@ -209,7 +210,9 @@ fn a_rare_decisive_flag_is_kept() {
         // Stochastic steps seldom draw such rows, so pieces do not keep this promise.
         let methods =
             ESTIMATORS.into_iter().filter(|method| !matches!(method, Method::Piecewise(_)));
-        for method in methods.cycle().skip(2 * place).take(if is_long { 8 } else { 2 }) {
+        let is_due = |index: usize| is_long || index / 2 == place || index == 8 + place;
+        for (_, method) in methods.enumerate().filter(|&(index, _)| is_due(index)) {
+            tried.push(method);
             let model = method.fit(&x, &y, 1e-5).unwrap();
             let predicted = model.predict(&x).unwrap();
             let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && predicted[row] == 0).count();
@@ -225,19 +228,19 @@ fn a_rare_decisive_flag_is_kept() {
             );
         }
     }
+    let n_tried = ESTIMATORS.iter().filter(|method| tried.contains(method)).count();
+    assert_eq!(n_tried, ESTIMATORS.len() - 2);
 }
 
-/// The default fit's training error, the planted model's and, on a small table, convex training's.
-fn errors(table: &AwkwardTable, x: &impl Features<f64>, max_rows: usize) -> [f64; 3] {
+/// The default fit's training error, the planted model's and convex training's.
+fn errors(table: &AwkwardTable, x: &impl Features<f64>) -> [f64; 3] {
     let AwkwardTable { y, weights, intercept, eps, .. } = table;
     let norm = lp(table.p);
     let planted = RobustLinear::from_weights(weights, *intercept, [false, true]).unwrap();
     let planted = planted.with_threat(norm).unwrap();
     let fit = RobustLinear::builder().norm(norm).fit(x, y, *eps).unwrap();
-    let convex = (y.len() < max_rows / 8)
-        .then(|| ConvexTraining::hinge().norm(norm).fit(x, y, *eps).unwrap());
-    [Some(fit), Some(planted), convex]
-        .map(|model| model.map_or(1.0, |model| model.robust_error(x, y, *eps).unwrap()))
+    let convex = ConvexTraining::hinge().norm(norm).fit(x, y, *eps).unwrap();
+    [fit, planted, convex].map(|model| model.robust_error(x, y, *eps).unwrap())
 }
 
 /// `PLANTED_TABLES` sets their number, and lets them be taller.
@@ -245,20 +248,11 @@ fn errors(table: &AwkwardTable, x: &impl Features<f64>, max_rows: usize) -> [f64
 fn awkward_tables_match_their_planted_models_and_convex_training() {
     let (count, max_rows) = std::env::var("PLANTED_TABLES")
         .map_or((24, 4000), |count| (count.parse().unwrap(), 60_000));
-    let check = |seed: u64| {
-        let table = AwkwardTable::new(seed, max_rows);
-        // With fewer rows for each column, the least training error is mostly noise.
-        if table.y.len() <= 4 * table.weights.len() {
-            return None;
-        }
+    let check = |(seed, table): (u64, AwkwardTable)| {
         let (offsets, indices, values) = table.to_csr();
         let [fit, planted, convex] = match table.is_dense {
-            true => errors(&table, &table.to_dense(), max_rows),
-            false => errors(
-                &table,
-                &Csr::new(table.weights.len(), &offsets, &indices, &values),
-                max_rows,
-            ),
+            true => errors(&table, &table.to_dense()),
+            false => errors(&table, &Csr::new(table.weights.len(), &offsets, &indices, &values)),
         };
         let standard_error = |error: f64| (error * (1.0 - error) / table.y.len() as f64).sqrt();
         let is_good = fit <= planted + 0.01 + 2.0 * standard_error(planted)
@@ -270,7 +264,12 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
             )
         })
     };
-    let failures: Vec<String> = (0..count).filter_map(check).collect();
+    // With fewer rows for each column, the least training error is mostly noise.
+    let tables = (0..).map(|seed| (seed, AwkwardTable::new(seed, max_rows)));
+    let tall = tables.filter(|(_, table)| table.y.len() > 4 * table.weights.len());
+    let outcomes: Vec<Option<String>> = tall.take(count).map(check).collect();
+    assert_eq!(outcomes.len(), count);
+    let failures = Vec::from_iter(outcomes.into_iter().flatten());
     assert!(failures.is_empty(), "{failures:#?}");
 }
 

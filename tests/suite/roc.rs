@@ -135,7 +135,7 @@ fn the_curve_and_its_area_are_those_of_a_count() {
 
 #[test]
 fn bounds_never_flatter_a_model() {
-    let rng = &mut rng(1);
+    let (rng, mut n_positive) = (&mut rng(1), [0; 2]);
     for case in 0..400 {
         let model = match random_model(rng, 3 + case % 2) {
             AnyModel::Trees(trees) if case % 4 > 0 => AnyModel::from(trees.with_search_budget(0)),
@@ -150,8 +150,11 @@ fn bounds_never_flatter_a_model() {
         };
         let (model, (x, y)) = (model.with_threat(threat(Lp::TWO)).unwrap(), random_rows(rng));
         let truth = true_area(&true_scores(&model, &x, &y, Lp::TWO, 1.5));
-        assert!(model.roc_curve(&x, &y, 1.5).unwrap().area() <= truth + 1e-14, "{model:?} on {x}");
+        let area = model.roc_curve(&x, &y, 1.5).unwrap().area();
+        assert!(area <= truth + 1e-14, "{model:?} on {x}");
+        n_positive[usize::from(case % 4 > 0)] += usize::from(area > 0.0);
     }
+    assert!(n_positive[0] > 50 && n_positive[1] > 150, "{n_positive:?}");
 }
 
 #[test]

@@ -36,7 +36,9 @@ fn a_path_gives_what_fit_does_however_far_its_radii_go() {
     let radii = [0.5, 0.0, 0.1, 200.0, 0.3, 0.1, 3.2];
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
         let builder = RobustLinear::builder().norm(norm).balanced(true);
-        for (model, eps) in builder.path(&x, &y, &radii).unwrap().into_iter().zip(radii) {
+        let models = builder.path(&x, &y, &radii).unwrap();
+        assert_eq!(models.len(), radii.len());
+        for (model, eps) in models.into_iter().zip(radii) {
             let alone = builder.fit(&x, &y, eps).unwrap();
             assert_eq!((bits(&model), model.report()), (bits(&alone), alone.report()));
         }

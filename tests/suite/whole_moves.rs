@@ -92,6 +92,7 @@ fn a_scale_of_one_over_a_cost_means_that_cost() {
 
 #[test]
 fn a_wide_sparse_row_gets_the_dense_results() {
+    let mut n_exact = 0;
     for seed in 0..count() / 4 {
         let mut rng = rng(seed);
         let lp = lp(*[1.0, 1.0, 2.0, 3.0, f64::INFINITY].choose(&mut rng).unwrap());
@@ -124,7 +125,9 @@ fn a_wide_sparse_row_gets_the_dense_results() {
             !model.has_exact_certificates() || (from_sparse - from_dense).abs() < TOLERANCE,
             "case {seed}"
         );
+        n_exact += u64::from(model.has_exact_certificates());
     }
+    assert!(n_exact >= count() / 10, "only {n_exact} attacks were compared");
 }
 
 #[test]
