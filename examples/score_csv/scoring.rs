@@ -73,7 +73,10 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
         }
     }
     tally.warnings().for_each(|warning| tell(format!("warning: {warning}")));
-    if !y.is_empty() {
+    let mut notes = scored.iter().flat_map(|own| &own.decision).flat_map(|own| &own.notes);
+    if !y.is_empty() && notes.any(|note| matches!(note.kind, NoteKind::NearMarker { .. })) {
+        tell("warning: no errors are given, because they would leave out moves to a missing value");
+    } else if !y.is_empty() {
         let evaluation =
             model.evaluate(&schema.encode(&fields.names, records)?.x, &y, pipeline.eps())?;
         tell(format!("Errors on the rows that have a known label and a radius:\n\n{evaluation}\n"));
@@ -98,10 +101,7 @@ fn notes(
     }
     for note @ Note { column, cell, kind, .. } in &decision.notes {
         let problem = match kind {
-            NoteKind::OutOfRange { .. }
-            | NoteKind::NotWhole
-            | NoteKind::SecondLevel
-            | NoteKind::NearMarker { .. } => {
+            NoteKind::OutOfRange { .. } | NoteKind::NotWhole | NoteKind::SecondLevel => {
                 notes.insert(0, format!("line {} ({column}): {cell} {kind}", row.line));
                 format!("{kind} and it gets no radius")
             }

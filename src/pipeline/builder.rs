@@ -76,7 +76,8 @@ impl SchemaBuilder {
         self
     }
 
-    /// These are no flags even if the records have only 0 and 1 in them, as a rare count may.
+    /// These are no flags even if the records have only 0 and 1 in them, as a rare count may. That
+    /// gives way to [`one_hot`](Self::one_hot).
     pub fn numbers(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.numbers.extend(names.into_iter().map(Into::into));
         self
@@ -128,7 +129,8 @@ impl SchemaBuilder {
 
         let used = (0..roles.len()).filter(|&place| !matches!(roles[place], Role::Ignored));
         let spelling = &self.spelling.with_forms_in(used.flat_map(|place| records.column(place)));
-        let (numbers, merge_spellings) = (places_of(&self.numbers)?, self.merge_spellings);
+        let (mut numbers, merge_spellings) = (places_of(&self.numbers)?, self.merge_spellings);
+        one_hot.iter().flatten().for_each(|place| _ = BTreeSet::remove(&mut numbers, place));
         Learner { records, spelling, merge_spellings, numbers, roles, warnings: Vec::new() }
             .schema(label, &one_hot)
     }

@@ -45,7 +45,7 @@ impl<'a> Markers<'a> {
     }
 
     /// The smallest allowed move of a number in this encoded `row` to a marker.
-    pub fn nearest(&self, row: ArrayView1<'_, f64>) -> Option<MoveToMarker> {
+    fn nearest(&self, row: ArrayView1<'_, f64>) -> Option<MoveToMarker> {
         let allowed_move = |&(column, marker): &(usize, f64)| {
             let span = self.schema.span(column);
             let (value, rules) = (row[span.start], self.attacker.column(span.start));
@@ -67,6 +67,11 @@ impl<'a> Markers<'a> {
         self.admitted.iter().filter_map(allowed_move).min_by(|a, b| a.size.total_cmp(&b.size))
     }
 
+    /// The same, if an attack of this `size` can make it.
+    pub fn within(&self, row: ArrayView1<'_, f64>, size: f64) -> Option<MoveToMarker> {
+        self.nearest(row).filter(|own| own.size <= size && size > 0.0)
+    }
+
     /// The least ε at which a `row` of this `class` reaches a marker.
     pub fn radius(&self, row: ArrayView1<'_, f64>, class: usize) -> f64 {
         self.nearest(row).map_or(f64::INFINITY, |own| self.attacker.radius_of(class, own.size))
@@ -75,8 +80,7 @@ impl<'a> Markers<'a> {
     /// Refuses a row of `x` from which an attack of this `size` reaches a marker.
     pub fn check(&self, x: &ArrayRef2<f64>, size: f64) -> Result<()> {
         for (row, values) in x.outer_iter().enumerate() {
-            let reached = self.nearest(values).filter(|own| own.size <= size && size > 0.0);
-            if let Some(MoveToMarker { column, marker, .. }) = reached {
+            if let Some(MoveToMarker { column, marker, .. }) = self.within(values, size) {
                 let problem = format!(
                     "is within the attacker's reach of {marker}, which counts as missing; give the column a range without {marker} if the attacker cannot write that, or else do not list it as missing"
                 );

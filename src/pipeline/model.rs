@@ -176,10 +176,16 @@ impl<L: Label> Pipeline<L> {
         let is_usual = |&&own: &&usize| self.schema.columns[own].surprise(Value::Missing).is_none();
         notes.extend(blanks.iter().filter(is_usual).map(|&own| note(own, NoteKind::MaybeBlanked)));
         let certificate = match self.certify(&row, cells, class, &blanks) {
-            Ok(Ok(certificate)) => Some(certificate),
-            Ok(Err(MoveToMarker { column, marker, .. })) => {
-                notes.push(note(column, NoteKind::NearMarker { marker }));
-                None
+            Ok(mut certificate) => {
+                let markers = Markers::new(&self.schema, model.attacker());
+                let size = model.attacker().largest_size(self.eps);
+                if let Some(MoveToMarker { column, marker, .. }) =
+                    markers.within(aview1(&row), size)
+                {
+                    notes.push(note(column, NoteKind::NearMarker { marker }));
+                    certificate.probability_range = [0.0, 1.0];
+                }
+                Some(certificate)
             }
             Err(error) => {
                 let (_, column, _, kind) = self.schema.broken_rule(&error).ok_or(error)?;
@@ -205,24 +211,17 @@ impl<L: Label> Pipeline<L> {
         (0..cells.len()).filter(is_blank).collect()
     }
 
-    /// There is no certificate if an attack within ε can move a number to a marker.
     fn certify(
         &self,
         row: &[f64],
         cells: &[&str],
         class: usize,
         blanks: &[usize],
-    ) -> Result<Result<Certificate, MoveToMarker>> {
+    ) -> Result<Certificate> {
         let (x, attacker) = (aview1(row).insert_axis(Axis(0)), self.model().attacker());
         let rows = &*table_with_columns(&x, row.len())?;
         let verdict = self.model().verdicts(rows)?[0];
-        let (markers, size) =
-            (Markers::new(&self.schema, attacker), attacker.largest_size(self.eps));
-        if let Some(reached) =
-            markers.nearest(aview1(row)).filter(|own| own.size <= size && size > 0.0)
-        {
-            return Ok(Err(reached));
-        }
+        let markers = Markers::new(&self.schema, attacker);
         let radius = verdict.radius.min(markers.radius(aview1(row), class));
         let reverse_radius = match &self.reversed {
             _ if !blanks.is_empty() => 0.0,
@@ -236,12 +235,12 @@ impl<L: Label> Pipeline<L> {
             cheapest_evasion(&self.schema, self.model().model(), (row, cells), blanks, verdict)
         });
         let ends = self.model().probability_range(&x, self.eps)?;
-        Ok(Ok(Certificate {
+        Ok(Certificate {
             probability_range: ends.map(|end| end[(0, class)]),
             radius,
             reverse_radius,
             evasion: evasion.transpose()?.flatten(),
-        }))
+        })
     }
 
     fn reasons(&self, contributions: &[(usize, f64)], cells: &[&str]) -> Vec<Reason> {

@@ -43,8 +43,8 @@ pub enum NoteKind {
     /// It is a missing number in a column that the attacker can move. Blanking it may have changed
     /// the label, so the record's reverse radius is 0.
     MaybeBlanked,
-    /// An attack within ε can turn it into a number that stands for a missing value, so the record
-    /// has no certificate.
+    /// An attack within ε can turn it into a number that stands for a missing value, so the radius
+    /// ends there, and the probability may become anything.
     NearMarker {
         /// That number, such as −1.
         marker: f64,
@@ -76,7 +76,7 @@ impl fmt::Display for NoteKind {
             }
             Self::NearMarker { marker } => write!(
                 formatter,
-                "is within the attacker's reach of {marker}, which counts as missing, {UNCOVERED}"
+                "is within the attacker's reach of {marker}, which counts as missing"
             ),
         }
     }

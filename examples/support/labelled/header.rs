@@ -1,6 +1,6 @@
 //! Finding the line of a labelled file that names its columns.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use robust_linear::pipeline::Spelling;
 
@@ -61,10 +61,11 @@ fn find(rows: &[Row], spelling: &Spelling) -> Result<usize> {
 fn looks_like_data(rows: &[Row], spelling: &Spelling) -> bool {
     let is_missing = |cell: &str| spelling.is_missing(cell);
     // In joined files the header comes again, which must not make it look like data.
+    let names =
+        BTreeSet::from_iter(rows[0].filled().map(|column| header_key(rows[0].cell(column))));
     let repeats_first = |row: &&Row| {
-        rows[0]
-            .filled()
-            .all(|column| header_key(row.cell(column)) == header_key(rows[0].cell(column)))
+        let cells = || row.filled().map(|column| header_key(row.cell(column)));
+        cells().all(|cell| names.contains(&cell)) && BTreeSet::from_iter(cells()) == names
     };
     let others = Vec::from_iter(rows[1..].iter().filter(|row| !repeats_first(row)));
     let vote = |column: usize| {
