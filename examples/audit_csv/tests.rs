@@ -31,8 +31,8 @@ fn with_audit<T>(model: &str, text: &str, flags: &str, check: impl Fn(&Job<'_>) 
 /// The errors of our own rules.
 fn ours(job: &Job<'_>) -> Evaluation {
     let Part { x, y, .. } = &job.cases.part;
-    let theirs = job.model.evaluate(x, y, 0.0).unwrap();
-    job.compare(&mut Report::new(String::new()), &theirs).unwrap().unwrap()
+    let theirs = Errors { all: job.booster.model.evaluate(x, y, 0.0).unwrap(), unseen: None };
+    job.compare(&mut Report::new(String::new()), &theirs, &[]).unwrap().unwrap()
 }
 
 fn rows(model: &str, text: &str, flags: &str) -> Result<String> {
@@ -59,7 +59,8 @@ fn saved_forms_give_the_rows_that_the_model_takes() {
         (turned, ""),
         (CLEAN.replace('\n', ",checked\n").replacen("checked", "remarks", 1), ""),
         (format!("Report\n\n{}", CLEAN.replace(',', "; ").replace('.', ",")), "--decimal-comma"),
-        (CLEAN.replace("amount", "AMOUNT").replace("web", "Web").replace(",0,f", ",False,f"), ""),
+        (CLEAN.replace("amount", "AMOUNT").replace(",0,f", ",False,f"), ""),
+        (CLEAN.replace("web", "Web"), "--spellings merge"),
         (CLEAN.replace(",,", ",telegraph,"), ""),
         (body.into(), "--names amount,age,channel,unused,kind"),
         (body.into(), "--header 0 --frozen age"),
@@ -91,6 +92,8 @@ fn what_does_not_suit_the_model_is_refused() {
         ("lightgbm-codes.txt", CLEAN, "", "write their codes"),
         ("xgboost-plain.json", CLEAN, "", "line 2, column 3 (channel): \"web\" is not a plain"),
         ("xgboost-plain.json", &codes, "--ignore unused", "the model takes 4"),
+        ("lightgbm-categories.txt", &CLEAN.replace("web", "web "), "", "--spellings"),
+        ("xgboost-plain.json", &codes, "--categories amount", "no whole number from 0 up"),
         ("lightgbm-pickle.bin", CLEAN, "", "a pickle"),
     ] {
         let message = rows(model, text, flags).unwrap_err().to_string();
@@ -113,7 +116,7 @@ fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
     let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
     let check = |job: &Job<'_>| {
-        let radii = job.model.certified_radius(&job.cases.part.x).unwrap();
+        let radii = job.booster.model.certified_radius(&job.cases.part.x).unwrap();
         assert_eq!(radii.to_vec(), [3.0, 3.0, f64::INFINITY, f64::INFINITY]);
         job.run().unwrap();
         let page = std::fs::read_to_string(job.options.out.join("report.html")).unwrap();
@@ -170,9 +173,99 @@ fn one_hot_columns_are_named_together_and_frozen_levels_are_told() {
     let words = |flags| {
         with_audit("xgboost-plain.json", text, flags, |job| job.attacker.description.clone())
     };
-    assert!(words("--movable JOB_*").unwrap().contains("job_a to job_c to any other category"));
     assert!(
-        words("--movable job_a,job_c").unwrap().contains("only among job_a, job_c and an unknown")
+        words("--one-hot job_* --movable JOB_*")
+            .unwrap()
+            .contains("job_a to job_c to any other category")
+    );
+    assert!(
+        words("--one-hot job_* --movable job_a,job_c")
+            .unwrap()
+            .contains("only among job_a, job_c and an unknown")
+    );
+    // The model splits `job_a` at other numbers than a flag has, and never splits `job_c`.
+    let undeclared = words("--movable job_a,job_c").unwrap();
+    assert!(
+        undeclared.contains("move job_a by") && undeclared.contains("switch job_c between 0 and 1")
     );
     assert!(words("--movable job").unwrap_err().to_string().contains("'job_*'"));
+}
+
+/// The page of the audit of a `model` in the folder `served`, on the `rows` there. Their labels are
+/// the library's own predictions.
+fn served(model: &str, rows: &str, flags: &str) -> Result<String> {
+    let text = std::fs::read_to_string(format!("tests/fixtures/boosters/served/{rows}.csv"))?;
+    let page = |job: &Job<'_>| {
+        job.run()?;
+        let page = std::fs::read_to_string(job.options.out.join("report.html"))?;
+        std::fs::remove_dir_all(&job.options.out)?;
+        Ok(page)
+    };
+    with_audit(&format!("served/{model}"), &text, flags, page)?
+}
+
+#[test]
+fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
+    for (model, rows, needed) in [
+        ("ordered.txt", "ordered", "--pandas-categories grade"),
+        ("ordered-and-codes.txt", "ordered-and-codes", "--pandas-categories grade"),
+        ("spellings.txt", "spellings", ""),
+        ("infinite.txt", "infinite", ""),
+        ("integers.txt", "integers", "--precision f32"),
+        ("stopped.json", "stopped", "--iterations best"),
+        ("stopped.json", "stopped-all", "--iterations all"),
+        ("logitraw.json", "logitraw", ""),
+        ("logitraw-booster.json", "logitraw", "--cut 0.5"),
+        ("missing.json", "missing", ""),
+        ("accents.json", "accents", ""),
+    ] {
+        let page = served(model, rows, &format!("--standardise {needed}")).unwrap();
+        assert!(page.contains("gets 0.00% of all 60 test rows wrong"), "{rows}: {page}");
+        if let Some((flag, _)) = needed.split_once(' ') {
+            assert!(served(model, rows, "").unwrap_err().to_string().contains(flag), "{rows}");
+        }
+    }
+    for name in ["unnamed", "lost-accents"] {
+        let message = served(&format!("{name}.json"), name, "").unwrap_err().to_string();
+        assert!(
+            message.contains("lacks the names") && message.contains("--codes city"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn a_threshold_is_the_librarys_probability() {
+    for name in ["sigmoid", "forest"] {
+        let page = served(&format!("{name}.txt"), name, "--threshold 0.7").unwrap();
+        assert!(
+            page.contains("gets 0.00% of all") && page.contains("a probability of 0.7."),
+            "{page}"
+        );
+    }
+    // With sigmoid=2, that is 1 / (1 + e⁻²).
+    assert!(
+        served("sigmoid.txt", "sigmoid", "--cut 1").unwrap().contains("a probability of 0.8808.")
+    );
+}
+
+#[test]
+fn attacks_that_need_fractions_are_counted() {
+    let page = |flags| {
+        served(
+            "stopped.json",
+            "stopped",
+            &format!("--iterations all --movable age --eps 0.9 {flags}"),
+        )
+    };
+    assert!(page("").unwrap().contains("of the attacks put a fraction"));
+    assert!(!page("--whole age").unwrap().contains("of the attacks put a fraction"));
+}
+
+#[test]
+fn labels_that_the_model_ranks_backwards_are_not_guessed() {
+    let text = std::fs::read_to_string("tests/fixtures/boosters/served/logitraw.csv").unwrap();
+    let text = text.replace(",1\n", ",fraud\n").replace(",0\n", ",legit\n");
+    let refusal = with_audit("served/logitraw.json", &text, "", |job| job.run().unwrap_err());
+    assert!(refusal.unwrap().to_string().contains("--positive \"fraud\""));
 }

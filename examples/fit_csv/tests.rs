@@ -19,7 +19,13 @@ fn read(text: &str, flags: &str) -> Result<Table> {
 fn attacker(text: &str, flags: &str) -> Result<Attacker> {
     let table = read(text, flags)?;
     let (options, labels) = (options(flags), Vec::from_iter(table.classes.keys().cloned()));
-    Attacker::new(&table.schema, &table.all, &labels, options.model.usual_norm(), &options.attacker)
+    Attacker::new(
+        &table.schema,
+        (&table.all, &[]),
+        &labels,
+        options.model.usual_norm(),
+        &options.attacker,
+    )
 }
 
 fn names(table: &Table) -> Vec<&str> {
@@ -76,6 +82,7 @@ fn saved_forms_give_the_clean_table() {
         (format!("\u{feff}\n\n{CLEAN}"), "--header 3"),
         (CLEAN.replace(',', ";").replace('.', ","), "--decimal-comma"),
         (rows.into(), "--names a,b,kind"),
+        (CLEAN.replace("0,5", "\u{feff}\"A\",b,kind\n0,5"), ""),
         ("kind,a,b\nx,1.5,2\ny,-3,4\nx,0,5\ny,7,6\n".into(), ""),
         (",a,b,kind\n0,1.5,2,x\n1,-3,4,y\n2,0,5,x\n3,7,6,y\n".into(), ""),
         (CLEAN.replace('\n', ", \"well, \"\"quite\"\"\nsure\"\n"), "--label KIND --ignore 4"),
@@ -132,6 +139,8 @@ fn doubtful_files_are_refused_with_the_place_and_the_flag() {
         ),
         (CLEAN.replace(',', ";").replace('.', ","), ["line 2, column 1 (a)", "--decimal-comma"]),
         (with("a,b,kind\n", ""), ["line 1", "--header 0"]),
+        (with("0,5", "b,a,kind\n0,5"), ["line 4", "another order"]),
+        (with("1.5", "1.500").replace(',', ";"), ["line 2", "--decimal-point"]),
         ("red,round,x\nred,flat,y\nblue,flat,x\nblue,round,y\n".into(), ["line 1", "--names"]),
         (with("4,", "4,5,"), ["line 3 has 4 cells", "--delimiter"]),
         ("kind,a,b\nx,1,2\ny,3\nx,5,6\ny,7,8\nx,9,9\n".into(), ["line 3 has 2 cells", "mend"]),
@@ -204,6 +213,10 @@ fn faulty_flags_are_named() {
         ("--switch-cost 0", "a positive COST"),
         ("--budget maybe=0", "neither of the labels"),
         ("--movable height", "no column is called"),
+        ("--scale age=50 --movable job", "\"age\" has a rule"),
+        ("--only-rise age --frozen age", "\"age\" has a rule"),
+        ("--frozen age --movable age", "age is under both"),
+        ("--scale age=2,age=3", "two different values"),
     ] {
         assert_refused(attacker(MIXED, flags), &[flags.split(' ').next().unwrap(), words]);
     }
@@ -215,10 +228,9 @@ fn one_hot_columns_are_attacked_as_categories() {
     let text = "job_a,job_b,red,green,has_free,has_win,has_cash,ok\n\
                 1,0,1,0,1,0,1,0\n0,1,0,1,0,1,0,1\n0,0,1,0,0,0,1,0\n1,0,0,1,0,0,0,1\n";
     let attacker = attacker(text, "--standardise --eps 0.5").unwrap();
-    assert_eq!(groups(&read(text, "").unwrap()), [0..2, 2..4, 4..5, 5..6, 6..7]);
-    for part in
-        ["red to green to any other", "cost of 0.5", "flip a 0 or 1 in has_free, has_win, has_cash"]
-    {
+    assert_eq!(groups(&read(text, "").unwrap()), [0..1, 1..2, 2..4, 4..5, 5..6, 6..7]);
+    assert_eq!(groups(&read(text, "--one-hot job_*").unwrap()), [0..2, 2..4, 4..5, 5..6, 6..7]);
+    for part in ["red to green to any other", "switch has_free between 0 and 1, at a cost of 0.5"] {
         assert!(attacker.description.contains(part), "{}", attacker.description);
     }
 }
@@ -282,7 +294,7 @@ fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
     let write = |name: &str, amounts: std::ops::Range<usize>| {
         let row = |amount| {
             let kind = if amount > 60 { "<i>fraud" } else { "fine" };
-            format!("{amount},<b>{},{kind}\n", amount % 2)
+            format!("{amount}.{},<b>{},{kind}\n", name.len(), amount % 2)
         };
         let text = String::from_iter(amounts.map(row));
         std::fs::write(folder.join(name), format!("</title><i>amount,shop,<b>kind\n{text}"))
@@ -373,7 +385,7 @@ fn one_hot_columns_are_one_category_however_they_are_spelled() {
     let text = "job_clerk,job_cook,job_pilot,size,owns,ok\n1,0,0,2,1,x\n0,1,0,3,1,y\n0,0,1,4,0,x\n0,0,0,5,1,y\n";
     for [no, yes] in [["False", "True"], ["FALSE", "TRUE"], ["no", "yes"], ["'f'", "'t'"]] {
         let text = text.replace('0', no).replace('1', yes);
-        let table = read(&text, "").unwrap();
+        let table = read(&text, "--one-hot job_*").unwrap();
         assert_eq!(table.all.x.row(1), array![0., 1., 0., 3., 0., 1.]);
         // A flag on its own stays a category, so that the attacker can flip it.
         assert_eq!(groups(&table), [0..3, 3..4, 4..6]);
@@ -381,7 +393,7 @@ fn one_hot_columns_are_one_category_however_they_are_spelled() {
 }
 
 #[test]
-fn one_hot_columns_are_found_with_a_level_dropped_or_a_row_missing() {
+fn one_hot_columns_may_have_a_level_dropped_or_a_row_missing() {
     let rows = "3,0,0,x\n4,1,0,y\n5,0,1,x\n";
     for text in [
         format!("job_years,job_cook,job_pilot,ok\n{}", rows.repeat(2)),
@@ -389,7 +401,10 @@ fn one_hot_columns_are_found_with_a_level_dropped_or_a_row_missing() {
         format!("years,cook,pilot,ok\n{}6,NA,NA,y\n", rows.repeat(20)),
         format!("years,cook,pilot,ok\n{}6,,,y\n", "4,True,False,y\n5,False,True,x\n".repeat(2)),
     ] {
-        let (table, attacker) = (read(&text, "").unwrap(), attacker(&text, "--eps 0.2").unwrap());
+        let (table, attacker) = (
+            read(&text, "--one-hot 2,3").unwrap(),
+            attacker(&text, "--one-hot 2,3 --eps 0.2").unwrap(),
+        );
         // A model that looks only at `cook` is one switch from its other answer on every row.
         let mut weights = vec![0.0; table.all.x.ncols()];
         weights[1] = 1.0;
@@ -398,8 +413,9 @@ fn one_hot_columns_are_found_with_a_level_dropped_or_a_row_missing() {
         assert!(radii.unwrap().iter().all(|&radius| radius <= 0.2), "{text}");
         assert_eq!(table.schema.groups().len(), 2, "{text}");
     }
-    let too_few = read(&format!("years,cook,pilot,ok\n{}", rows.repeat(2)), "").unwrap();
-    assert_eq!(groups(&too_few), [0..1, 1..2, 2..3]);
+    let undeclared = read(&format!("years,cook,pilot,ok\n{}", rows.repeat(20)), "").unwrap();
+    assert_eq!(groups(&undeclared), [0..1, 1..2, 2..3]);
+    assert!(tabular::in_terms_of_flags(&undeclared.schema.warnings()[0]).contains("--one-hot"));
 }
 
 #[test]
@@ -437,4 +453,77 @@ fn a_column_with_no_values_is_left_out() {
         let table = read(&text, "").unwrap();
         assert_eq!((&table.all.x, &table.all.y), (&clean.all.x, &clean.all.y));
     }
+}
+
+/// Runs on these `files`, of which the first is for training, and gives the report's page.
+fn report_of(name: &str, files: &[String], flags: &str) -> Result<String> {
+    let out = std::env::temp_dir().join(format!("fit_csv-{name}-{}", std::process::id()));
+    std::fs::create_dir_all(&out)?;
+    let path = |place: usize| out.join(format!("{place}.csv"));
+    (0..files.len()).try_for_each(|place| std::fs::write(path(place), &files[place]))?;
+    let test = (files.len() > 1).then(|| path(1));
+    let options = Options { file: path(0), test, out: out.clone(), ..options(flags) };
+    let page = Job::new(&options).and_then(|job| job.run());
+    let page = page.and_then(|()| Ok(std::fs::read_to_string(out.join("report.html"))?));
+    std::fs::remove_dir_all(out)?;
+    page
+}
+
+/// Customers with random numbers and labels, whose rows differ by a `drift`.
+fn customers(ids: std::ops::Range<usize>, copies: usize, drift: f64) -> String {
+    let random = |seed: usize| (seed as f64 * 12.9898).sin() * 43758.5453 % 1.0;
+    let row = |row: usize| {
+        let id = ids.start + row % ids.len();
+        let [a, b, c, coin] = [1, 2, 3, 4].map(|place| random(4 * id + place));
+        format!("u{id},{},{b},{c},{}\n", a + drift * row as f64, coin > 0.0)
+    };
+    format!("id,a,b,c,ok\n{}", String::from_iter((0..copies * ids.len()).map(row)))
+}
+
+#[test]
+fn copies_and_groups_stay_on_one_side_of_the_split() {
+    for (drift, flags) in [(0.0, "--ignore id"), (1e-9, "--group id")] {
+        let table = read(&customers(0..150, 6, drift), flags).unwrap();
+        let ids = |part: &Part| {
+            BTreeSet::from_iter((0..part.y.len()).map(|row| part.row(row).cell(0).to_owned()))
+        };
+        let [training, held_out] = table.split(0).unwrap().each_ref().map(ids);
+        assert!(
+            training.is_disjoint(&held_out) && (37..=39).contains(&held_out.len()),
+            "{held_out:?}"
+        );
+        assert_eq!(names(&table), ["a", "b", "c"]);
+    }
+}
+
+#[test]
+fn test_rows_that_repeat_training_rows_are_counted_and_bound_nothing() {
+    let files = [customers(0..100, 1, 0.0), customers(60..200, 1, 0.0)];
+    let training =
+        read(&files[0], "--ignore id").unwrap().split(0).unwrap().into_iter().next().unwrap();
+    let n_seen = (0..training.y.len()).filter(|&row| training.row(row).line >= 62).count();
+    let page = report_of("repeats", &files, "--ignore id --eps 0.01").unwrap();
+    assert!(page.contains(&format!("{n_seen} of its 140 rows repeat a training row")), "{page}");
+    assert!(page.contains(&format!("the {} test rows that training did not see", 140 - n_seen)));
+}
+
+#[test]
+fn a_column_that_is_0_or_1_only_in_training_is_a_number() {
+    let table = |greatest: usize| {
+        let rows = (0..40).map(|row| format!("{},{row}.5,{}\n", row % (greatest + 1), row > 20));
+        format!("claims,size,ok\n{}", String::from_iter(rows))
+    };
+    assert!(
+        report_of("counts", &[table(1), table(2)], "").unwrap().contains("move claims by up to 1")
+    );
+}
+
+#[test]
+fn labels_in_two_common_spellings_need_a_flag() {
+    let rows = (0..200).map(|row| format!("{}.{row},{}\n", row % 4, ["a", "A", "b", "B"][row % 4]));
+    let files = [format!("size,kind\n{}", String::from_iter(rows))];
+    assert_refused(read(&files[0], ""), &["\"a\" in 50 rows", "`merge_spellings`"]);
+    assert_eq!(read(&files[0], "--spellings merge").unwrap().classes.len(), 2);
+    let page = report_of("spellings", &files, "--spellings distinct --eps 0.01").unwrap();
+    assert_eq!(page.matches("(50 rows)").count(), 4);
 }

@@ -2,7 +2,7 @@
 //! `tests/fixtures/boosters/make.py` wrote both.
 
 use ndarray::{Array1, Array2, array};
-use robust_linear::{Finding, Float, Lp, Result, RobustTrees, Threat, TreeArrays};
+use robust_linear::{Finding, Float, Importer, Lp, Result, RobustTrees, Threat, TreeArrays};
 
 use crate::support::assert_refused;
 
@@ -129,10 +129,16 @@ fn another_intercept_moves_every_score() {
 }
 
 #[test]
-fn early_stopping_ends_only_a_classifiers_trees() {
+fn early_stopping_follows_a_classifiers_file_or_the_caller() {
     let names = ["xgboost-stopped-classifier.json", "xgboost-stopped-booster.json"];
-    assert_faithful(&names);
-    assert!(load(names[0]).rules().len() < load(names[1]).rules().len());
+    assert_faithful(&names[..1]);
+    assert_refused(read::<f64>(names[1], bytes(names[1])), "`best_iteration`");
+    for file in names {
+        for (ends_at_best, truth) in [(true, names[0]), (false, names[1])] {
+            let importer = Importer::default().best_iteration(ends_at_best);
+            assert_scores(&importer.xgboost(bytes(file), [false, true]).unwrap().model, truth);
+        }
+    }
 }
 
 #[test]
@@ -163,8 +169,13 @@ fn categories_keep_their_sets_and_their_names() {
 
     // An ordered category passes for a number. Its levels might be those of the useless column.
     let ordered = "lightgbm-ordered.txt";
-    assert_faithful(&[ordered]);
-    assert_eq!(load(ordered).categories(2), None);
+    assert_refused(read::<f64>(ordered, bytes(ordered)), "`pandas_categories`");
+    let told = |column| {
+        Importer::default().pandas_categories([column]).lightgbm(bytes(ordered), [false, true])
+    };
+    assert_scores(&told("channel").unwrap().model, ordered);
+    assert_eq!(told("channel").unwrap().model.categories(2).unwrap(), CHANNELS);
+    assert_refused(told("age"), "cannot have had the levels");
     let clear = read::<f64>(ordered, text(ordered).replace("] none", "] [7:9]")).unwrap();
     assert_eq!(clear.categories(2).unwrap(), CHANNELS);
     // A rare category is useless too, and its two levels must not go to a number from 0 to 1.

@@ -142,3 +142,11 @@ fn a_model_of_any_kind_takes_a_threshold_if_the_one_inside_does() {
     let pairs = AnyModel::from(RobustLinear::builder().fit_pairwise(&x, &y, 0.1).unwrap());
     assert_refused(pairs.with_false_positive_rate(&x, &y, 0.1), "a threshold");
 }
+
+/// Each column says little, so under ℓ2 trees learn nothing, and a hyperplane errs on about 10%.
+#[test]
+fn a_nan_that_would_cost_the_best_model_is_named() {
+    let (mut x, y) = table((600, 30), 0, |rng, y, _| 0.4 * y + normal(rng));
+    x[(17, 3)] = f64::NAN;
+    assert_refused(AnyModel::choose(&x, &y, 1.0), "a NaN at row 17, column 3");
+}

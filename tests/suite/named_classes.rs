@@ -120,3 +120,53 @@ fn names_that_do_not_suit_the_labels_are_refused() {
         assert_refused(builder.clone().class_budget(class, 0.0).fit(&x, &y, EPS), "unequal");
     }
 }
+
+#[test]
+fn whatever_depends_on_the_positive_class_needs_it_named_or_evident() {
+    let (x, y) = overlapping(400, 3, 0);
+    let is_fraud = Array1::from_shape_fn(400, |row| y[row] > 0 && row % 10 == 0);
+    let names = is_fraud.mapv(|is_fraud| if is_fraud { "fraud" } else { "legit" });
+    let builder = RobustLinear::builder;
+    for unnamed in [
+        builder().false_positive_rate(0.05),
+        builder().increasing(0),
+        builder().threat(Threat::default().negative_budget(0.0)),
+    ] {
+        assert_refused(unnamed.fit(&x, &names, EPS), "`positive_class`");
+        for label in ["fraud", "legit"] {
+            assert_eq!(
+                unnamed.clone().positive_class(label).fit(&x, &names, EPS).unwrap().classes()[1],
+                label
+            );
+        }
+    }
+    assert_refused(AnyModel::builder().increasing(0).choose(&x, &names, EPS), "`positive_class`");
+
+    // The greater label is the rarer one, `true`, or the greater number.
+    let rare = names.mapv(|name| if name == "fraud" { "spam" } else { "ham" });
+    assert!(builder().increasing(0).fit(&x, &rare, EPS).is_ok());
+    assert!(RobustLinear::builder().increasing(0).fit(&x, &is_fraud.mapv(|own| !own), EPS).is_ok());
+    let digits = |pair: [&'static str; 2]| is_fraud.mapv(|own| pair[usize::from(own)]);
+    assert!(builder().increasing(0).fit(&x, &digits(["1", "0"]), EPS).is_ok());
+    assert_refused(builder().increasing(0).fit(&x, &digits(["9", "10"]), EPS), "`positive_class`");
+
+    // The doubt outlives a new threat, a cast and a file, and so does an answer to it.
+    let model = builder().balanced(true).fit(&x, &names, EPS).unwrap();
+    let changed = |model: &RobustLinear<f64, &'static str>| {
+        model.with_threat(Lp::ONE).unwrap().cast::<f64>().unwrap()
+    };
+    assert_refused(
+        changed(&model).with_false_positive_bound(&x, &names, 0.2, 0.9),
+        "`with_positive_class`",
+    );
+    assert_refused(model.roc_curve(&x, &names, EPS), "`with_positive_class`");
+    let loaded = AnyModel::<f64, String>::from_json(&model.to_json().unwrap()).unwrap();
+    assert_refused(
+        loaded.with_false_positive_rate(&x, &names.mapv(String::from), 0.2),
+        "`with_positive_class`",
+    );
+    for label in ["fraud", "legit"] {
+        let named = changed(&model.with_positive_class(label).unwrap());
+        assert!(named.with_false_positive_bound(&x, &names, 0.2, 0.9).is_ok());
+    }
+}

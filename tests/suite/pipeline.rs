@@ -110,7 +110,7 @@ fn a_pipeline_saves_whole_and_is_shared_between_threads() {
 
     assert_refused(AnyModel::<f64, String>::from_json(VERSION_8), "load it with `Pipeline`");
     for (from, to, words) in [
-        ("\"version\": 8", "\"version\": 9", "upgrade"),
+        ("\"version\": 8", "\"version\": 10", "upgrade"),
         ("\"eps\": 1.0", "\"eps\": -1.0", "eps must be"),
         (", \"NA\"], \"stand_in\"", "], \"stand_in\"", "columns in the model"),
         ("\"zone_a\"", "\"age\"", "given twice"),
@@ -144,7 +144,11 @@ fn a_folder_of_version_0_2_scores_as_it_did() {
         let own = decision.certificate.unwrap();
         let [low, high] = own.probability_range;
         let figures = [decision.probability, low, high, own.radius, own.reverse_radius];
-        let theirs = [7, 8, 9, 10, 11].map(|column| row[column].parse::<f64>().unwrap());
+        let mut theirs = [7, 8, 9, 10, 11].map(|column| row[column].parse::<f64>().unwrap());
+        // That release gave a reverse radius where the attacker may have blanked the hours.
+        if &row[2] == "NA" {
+            theirs[4] = 0.0;
+        }
         assert_relative_eq!(figures[..], theirs[..], epsilon = 1e-4);
         assert_eq!((&*decision.label, decision.notes.is_empty()), (&row[6], row[15].is_empty()));
         assert_eq!(decision.reasons[0].to_string().replace(" (2)", ""), row[12]);
@@ -170,7 +174,8 @@ fn a_schema_is_learned_from_what_the_cells_hold() {
         [40., 0., 1., 0., 0., 1., 0.]
     ];
     assert_eq!((rows.x, rows.y[0] == rows.y[2], rows.notes.len()), (x, true, 0));
-    assert_eq!((schema.warnings().len(), schema.position("AGE")), (2, Ok(0)));
+    assert_eq!((schema.warnings().len(), schema.position("AGE")), (5, Ok(0)));
+    assert_eq!(schema.warnings().iter().filter(|own| own.contains("are merged")).count(), 3);
 
     assert_refused(schema.position("job"), "no order");
     assert_refused(Schema::learn(names, records(), "label"), "not among");
@@ -343,7 +348,7 @@ fn decisions_agree_with_the_model_and_evasions_work_as_records() {
             );
             assert_relative_eq!(
                 [own.radius, own.reverse_radius][..],
-                [radii[0][row], radii[1][row]][..],
+                [radii[0][row], if record["size"] == "?" { 0.0 } else { radii[1][row] }][..],
                 max_relative = 1e-9
             );
             let Some(changes) = own.evasion else { continue };

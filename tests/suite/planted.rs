@@ -207,9 +207,11 @@ fn a_rare_decisive_flag_is_kept() {
             let score = (x[(row, 0)] - x[(row, 1)]) / unit + blur * normal(&mut rng);
             i8::from(is_flagged(row) || (score > 0.5) != rng.random_bool(flips))
         });
-        // Stochastic steps seldom draw such rows, so pieces do not keep this promise.
-        let methods =
-            ESTIMATORS.into_iter().filter(|method| !matches!(method, Method::Piecewise(_)));
+        // Stochastic steps seldom draw such rows, so pieces do not keep this promise. Nor do trees
+        // with a cap on their rules, which keep those that matter on average.
+        let methods = ESTIMATORS.into_iter().filter(|method| {
+            !matches!(method, Method::Piecewise(_) | Method::Trees { is_capped: true })
+        });
         let is_due = |index: usize| is_long || index / 2 == place || index == 8 + place;
         for (_, method) in methods.enumerate().filter(|&(index, _)| is_due(index)) {
             tried.push(method);
@@ -229,7 +231,7 @@ fn a_rare_decisive_flag_is_kept() {
         }
     }
     let n_tried = ESTIMATORS.iter().filter(|method| tried.contains(method)).count();
-    assert_eq!(n_tried, ESTIMATORS.len() - 2);
+    assert_eq!(n_tried, ESTIMATORS.len() - 3);
 }
 
 /// The default fit's training error, the planted model's and convex training's.

@@ -1,0 +1,77 @@
+//! Tables with copies of rows, and with rows that come in groups.
+
+use ndarray::{Array1, Array2, Axis};
+use rand::RngExt;
+use robust_linear::{AnyModel, Bandwidth, Csr, Error, Lp, RobustLinear, row_groups};
+
+use crate::support::{assert_refused, compress, normal, overlapping, rng};
+
+/// 150 random rows whose labels are coin tosses, each six times, with this much `jitter`.
+fn memorable(jitter: f64) -> (Array2<f64>, Array1<bool>) {
+    let rng = &mut rng(0);
+    let x = Array2::from_shape_simple_fn((150, 5), || normal(rng));
+    let y = Array1::from_shape_simple_fn(150, || rng.random());
+    let rows = Vec::from_iter((0..900).map(|row| row % 150));
+    (x.select(Axis(0), &rows).mapv(|own| own + jitter * normal(rng)), y.select(Axis(0), &rows))
+}
+
+#[test]
+fn copies_form_groups_and_common_values_do_not() {
+    let (mut x, _) = memorable(0.0);
+    x.column_mut(0).mapv_inplace(|value| if value > 1.0 { f64::NAN } else { value.max(0.0) });
+    let expected = Vec::from_iter((0..900).map(|row| row % 150));
+    assert_eq!(row_groups(&x, None).unwrap(), expected);
+    let (offsets, indices, values) = compress(&x);
+    assert_eq!(row_groups(&Csr::new(5, &offsets, &indices, &values), None).unwrap(), expected);
+    assert_refused(row_groups(&x, Some(&[0])), "group numbers");
+
+    // One category as codes and as one-hot columns, five flags, and a flag beside its own copy.
+    type Entry = fn(usize, usize) -> usize;
+    let tables: [(usize, Entry); 4] = [
+        (1, |row, _| row % 40),
+        (40, |row, column| usize::from(row % 40 == column)),
+        (5, |row, column| row >> column & 1),
+        (9, |row, _| row % 2),
+    ];
+    for (n_columns, value) in tables {
+        let x = Array2::from_shape_fn((900, n_columns), |(row, column)| value(row, column) as f64);
+        assert!(row_groups(&x, None).unwrap().into_iter().eq(0..900), "{n_columns}");
+    }
+}
+
+/// The truth is 50%, and a model that is validated on copies gets near 0%.
+#[test]
+fn no_validation_split_rewards_memorising() {
+    for (jitter, norm) in [(0.0, Lp::INFINITY), (0.0, Lp::TWO), (1e-6, Lp::INFINITY)] {
+        let ((x, y), builder) = (memorable(jitter), AnyModel::builder().norm(norm));
+        let builder =
+            if jitter > 0.0 { builder.groups((0..900).map(|row| row % 150)) } else { builder };
+        let choice = builder.choose(&x, &y, 0.001).unwrap();
+        let errors =
+            Vec::from_iter(choice.trials.iter().filter_map(|trial| trial.errors.clone().ok()));
+        assert!(errors.len() >= 3 && errors.iter().all(|own| own[0] > 0.35), "{choice}");
+    }
+
+    let ((x, y), builder) = (memorable(0.0), RobustLinear::builder());
+    let by_label = builder.groups(y.iter().map(|&label| usize::from(label)));
+    assert_refused(by_label.cross_validate(&x, &y, 0.0, &[Bandwidth::Auto], 3), "too few groups");
+}
+
+#[test]
+fn copies_do_not_tighten_a_bound() {
+    let (x, y) = overlapping(400, 3, 0);
+    let rows = Vec::from_iter((0..2400).map(|row| row % 400));
+    let (copies, labels) = (x.select(Axis(0), &rows), y.select(Axis(0), &rows));
+    let model = RobustLinear::from_weights(&[1.0, 0.5, 0.3], 0.0, [-1, 1]).unwrap();
+    let [once, often] =
+        [model.evaluate(&x, &y, 0.1), model.evaluate(&copies, &labels, 0.1)].map(Result::unwrap);
+    let bound = |evaluation: &robust_linear::Evaluation| {
+        evaluation.overall().robust_error_bound(0.95).unwrap()
+    };
+    assert_eq!((often.overall().rows(), bound(&often)), (2400, bound(&once)));
+    assert!(bound(&once.clone().with_design_effect(4.0).unwrap()) > bound(&once) + 0.02);
+
+    // 1% at 95% needs 299 negative rows, and there are 200 different ones.
+    let threshold = model.with_false_positive_bound(&copies, &labels, 0.01, 0.95);
+    assert!(matches!(threshold, Err(Error::TooFewNegatives { needed: 299, found: 200, .. })));
+}

@@ -1,0 +1,112 @@
+//! Which cells count as one category, one label, or a number.
+
+use robust_linear::pipeline::{Pipeline, Schema, SchemaBuilder, Spelling, Word};
+use robust_linear::{Error, Result};
+use serde_json::Value;
+
+use crate::support::assert_refused;
+
+/// The schema of one column `a`, which holds each of the `cells` so many times.
+fn learn(builder: SchemaBuilder, cells: &[(&str, usize)]) -> Result<Schema> {
+    let records = cells.iter().flat_map(|&(cell, count)| vec![[cell, "y"]; count]);
+    builder.learn(["a", "ok"], records, "ok")
+}
+
+fn levels(schema: Result<Schema>) -> Vec<String> {
+    schema.unwrap().columns()[0].levels().unwrap().iter().map(Word::to_string).collect()
+}
+
+#[test]
+fn codes_keep_their_digits() {
+    let of = |cells: &[&str]| {
+        levels(learn(
+            Schema::builder().categories(["a"]),
+            &Vec::from_iter(cells.iter().map(|&own| (own, 9))),
+        ))
+    };
+    let ids = ["9000000000000000001", "9000000000000000002", "9000000000000000003"];
+    assert_eq!(of(&ids), ids);
+    assert_refused(learn(Schema::builder(), &ids.map(|id| (id, 9))), "too many digits");
+    let codes = ["0042", "042", "250.1", "250.10", "V27"];
+    assert_eq!(of(&codes), codes);
+    assert_eq!(of(&["1", "1.0", "1.00", "01.0"]), ["01.0", "1", "1.00"]);
+}
+
+#[test]
+fn a_stray_spelling_is_merged_and_listed_and_a_common_one_is_refused() {
+    let stray = learn(Schema::builder(), &[("Spam", 3), ("spam", 97), ("ham", 9)]);
+    assert!(stray.as_ref().unwrap().warnings()[0].contains("\"Spam\" as \"spam\" (3 of 100 rows)"));
+    assert_eq!(levels(stray), ["ham", "spam"]);
+    assert_eq!(levels(learn(Schema::builder(), &[("True", 50), ("TRUE", 50), ("no", 9)])).len(), 2);
+
+    let common = [("a", 50), ("A", 50), ("b", 50), ("B", 50)];
+    assert_refused(learn(Schema::builder(), &common), "`merge_spellings`");
+    assert_eq!(levels(learn(Schema::builder().merge_spellings(true), &common)), ["a", "b"]);
+    assert_eq!(
+        levels(learn(Schema::builder().merge_spellings(false), &common)),
+        ["A", "a", "B", "b"]
+    );
+
+    let records = Vec::from_iter((0..200).map(|row| ["2", common[row % 4].0]));
+    assert_refused(Schema::learn(["a", "ok"], &records, "ok"), "`merge_spellings`");
+    let schema =
+        Schema::builder().merge_spellings(false).learn(["a", "ok"], &records, "ok").unwrap();
+    let y = schema.encode(["a", "ok"], &records).unwrap().y;
+    assert!(y[0] != y[1] && y[0] == y[4] && y[1] == "A".into() && y[0] != "A".into());
+}
+
+#[test]
+fn amounts_with_units_are_refused_and_codes_are_not() {
+    let column = |form: &str| {
+        let cells = Vec::from_iter((4..20).map(|number| form.replace('#', &number.to_string())));
+        learn(Schema::builder(), &Vec::from_iter(cells.iter().map(|cell| (&**cell, 5))))
+    };
+    for form in ["$#", "₹#", "# EUR", "# months", "#kg", "EUR #", "Rs. #", "US$#", "#.5 °C", "USD#"]
+    {
+        assert_refused(column(form), "is not a plain finite number");
+    }
+    for form in ["V#", "#th", "zone_#", "SKU-#", "store #", "#-99"] {
+        assert_eq!(levels(column(form)).len(), 16, "{form}");
+    }
+}
+
+#[test]
+fn a_missing_label_is_no_class() {
+    let encode = |spelling: Spelling, labels: [&str; 3]| {
+        let records = labels.map(|label| ["2", label]);
+        Schema::builder()
+            .spelling(spelling)
+            .learn(["a", "ok"], records, "ok")?
+            .encode(["a", "ok"], records)
+    };
+    for gap in ["?", "NA", "null", ""] {
+        assert!(matches!(
+            encode(Spelling::default(), ["x", "y", gap]),
+            Err(Error::Cell { row: Some(2), .. })
+        ));
+    }
+    assert!(encode(Spelling::default().not_missing(["NA"]), ["EU", "AS", "NA"]).is_ok());
+    let marker = || Spelling::default().missing(["-1"]);
+    assert!(encode(marker(), ["1", "1", "-1"]).is_ok());
+    assert_refused(encode(marker(), ["0", "1", "-1"]), "missing label");
+}
+
+/// The two files differ in little but the matching of `job`, whose level `cook` adds 4 to the score.
+#[test]
+fn a_pipeline_matches_cells_as_its_version_did() {
+    let score = |json: &str, level: &str, cell: &str| {
+        let pipeline = Pipeline::<String>::from_json(&json.replace("cook", level)).unwrap();
+        let record =
+            [("income", "7"), ("age", "40"), ("job", cell), ("zone_a", "1"), ("zone_b", "0")];
+        pipeline.decide(record).unwrap().score
+    };
+    let [old, new] = [
+        include_str!("../fixtures/pipeline-v8.json"),
+        include_str!("../fixtures/pipeline-v9.json"),
+    ];
+    assert_eq!([old, new].map(|json| score(json, "042", "042")), [1.0, 1.0]);
+    assert_eq!([old, new].map(|json| score(json, "042", "42")), [1.0, -3.0]);
+    assert_eq!([old, new].map(|json| score(json, "cook", "Cook")), [1.0, -3.0]);
+    let saved = Pipeline::<String>::from_json(new).unwrap().to_json().unwrap();
+    assert_eq!(saved.parse::<Value>().unwrap(), new.parse::<Value>().unwrap());
+}
