@@ -33,6 +33,12 @@ pub(crate) trait Exposure: Offers {
         if size == 0.0 || items.is_empty() {
             return 0.0;
         }
+        // A sparse row's list lacks moves that a bound has to allow for.
+        if row.columns.is_none()
+            && let Some(bound) = self.knapsack().greatest_gain(&items, size)
+        {
+            return bound;
+        }
         let moves = items.iter().zip(self.knapsack().best_moves(&items, size));
         let found: f64 = moves.map(|(item, size)| item.offer.within(size).gain).sum();
         let is_out_of_reach = |gain| Ok::<_, Infallible>(self.least_size(row, gain) > size);

@@ -10,7 +10,7 @@ use crate::norm::Lp;
 use crate::numeric::directed::product;
 use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::vector::power;
-use crate::threat::item::{Item, Jump, Move, Offer};
+use crate::threat::item::{Item, Jump, Move, Offer, total_gain};
 
 /// Costs are in units of about the largest move that matters, so one this high is never worth
 /// paying.
@@ -41,6 +41,39 @@ pub(super) fn least_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64
         next = cuts.get(cuts.len() / 2).copied();
     }
     best
+}
+
+/// A gain that no attack of at most `size` exceeds, unless the figures are too extreme to work with.
+///
+/// At any price, an attack's gain is worth at most its cost plus the most profit that each item
+/// offers. That is the bound of [`least_size`], solved for the gain.
+pub(super) fn greatest_gain(knapsack: Knapsack, items: &[Item], size: f64) -> Option<f64> {
+    let (items, p) = (&*smaller_than(items, size.next_up()), knapsack.lp.p());
+    let alone = items.iter().map(|item| item.offer.within(size).gain);
+    let (gain_unit, all_at_once) = (alone.clone().fold(0.0, f64::max), total_gain(alone));
+    if !gain_unit.is_normal() || !size.is_normal() {
+        return None;
+    }
+    let slack = 1.0 + (items.len() as f64 + 64.0 + 4.0 * p) * f64::EPSILON;
+    let budget = match whole_increment(knapsack, items) {
+        Some(increment) => {
+            let increments = power(size / increment, p);
+            ((increments * slack).floor() / increments).min(1.0)
+        }
+        None => 1.0,
+    };
+    let market = Market { items, p, unit: size, gain_unit, longest: size };
+    let price = market.bracket(|basket| basket.cost > budget).price;
+    let basket = market.at_price(price * slack);
+    let profit = price * basket.gain * slack.powi(3) - basket.cost / slack;
+    let bound = (budget * slack.powi(2) + profit) / price * gain_unit * slack.powi(2);
+    Some(if price.is_normal() && bound.is_normal() { bound.min(all_at_once) } else { all_at_once })
+}
+
+/// The size of which every move is a multiple, if there is one and `p` is whole.
+fn whole_increment(knapsack: Knapsack, items: &[Item]) -> Option<f64> {
+    let are_whole = !items.iter().any(|item| item.offer.is_fractional());
+    knapsack.common_increment.filter(|_| are_whole && knapsack.lp.p().fract() == 0.0)
 }
 
 /// The items with only their whole moves below `size`.
@@ -81,14 +114,8 @@ fn fractional_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
         return 0.0;
     }
     let size = (power(cost / slack, p.recip()) / slack * unit).next_down();
-    match knapsack.common_increment {
-        Some(increment)
-            if p.fract() == 0.0 && !items.iter().any(|item| item.offer.is_fractional()) =>
-        {
-            size.max(next_whole_cost(size, increment, p))
-        }
-        _ => size,
-    }
+    whole_increment(knapsack, items)
+        .map_or(size, |increment| size.max(next_whole_cost(size, increment, p)))
 }
 
 /// If all moves are multiples of `increment` and `p` is whole, every cost is a multiple of

@@ -56,6 +56,16 @@ impl Knapsack {
         }
     }
 
+    /// An upper bound on the gain of any attack of at most `size`, where [`least_size`] is itself
+    /// only a bound. Elsewhere the best attack is exact, and gives a tighter one quickly.
+    ///
+    /// [`least_size`]: Self::least_size
+    pub(super) fn greatest_gain(self, items: &[Item], size: f64) -> Option<f64> {
+        let is_bound =
+            self.lp != Lp::INFINITY && self.edit_size().is_none() && !are_fractional(items);
+        Some(is_bound.then(|| lagrangian::greatest_gain(self, items, size))?? / RANKING_SLACK)
+    }
+
     /// The size of each item's move in the most gainful attack of at most `size`.
     pub(super) fn best_moves(self, items: &[Item], size: f64) -> Vec<f64> {
         let greedily = || lagrangian::best_moves(self.lp, items, size);
