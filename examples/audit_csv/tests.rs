@@ -255,7 +255,7 @@ fn attacks_that_need_fractions_are_counted() {
         served(
             "stopped.json",
             "stopped",
-            &format!("--iterations all --movable age --eps 0.9 {flags}"),
+            &format!("--iterations all --movable age --eps 9.5 {flags}"),
         )
     };
     assert!(page("").unwrap().contains("of the attacks put a fraction"));
