@@ -6,11 +6,15 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use ndarray::AsArray;
+
+use super::classes::{ClassIndex, Label};
 use super::features::Features;
+use super::label_order::encode_classes;
 use super::row::Row;
 use super::rows::Rows;
 use super::sampling::hash as mix;
-use crate::error::{Result, check};
+use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
 /// Equal rows are copies if there are this many times more of them than independent columns would
@@ -30,33 +34,56 @@ const COMMON_COUNT: usize = 10;
 ///
 /// Equal rows are not taken for copies where the table has so few distinct rows that new ones will
 /// repeat them too. That is so if independent columns would give at least a quarter as many equal
-/// rows, or if there are ten or more and they make up a sixteenth of the table.
+/// rows, or if there are ten or more and they make up a sixteenth of the table. Each class
+/// of `y` is also judged on its own, which finds an oversampled one.
 ///
 /// ```
 /// use robust_linear::{ndarray::array, row_groups};
 ///
 /// let x = array![[1.5, 7.0, 3.0], [2.5, 8.0, 4.0], [1.5, 7.0, 3.0], [3.5, 9.0, 5.0], [4.5, 6.0, 2.0]];
-/// assert_eq!(row_groups(&x, None)?, [0, 1, 0, 3, 4]);
-/// assert_eq!(row_groups(&x, Some(&[10, 11, 12, 13, 12]))?, [0, 1, 0, 3, 0]);
+/// let y = ["fine", "fine", "fine", "fraud", "fraud"];
+/// assert_eq!(row_groups(&x, &y, None)?, [0, 1, 0, 3, 4]);
+/// assert_eq!(row_groups(&x, &y, Some(&[10, 11, 12, 13, 12]))?, [0, 1, 0, 3, 0]);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
 /// # Errors
-/// If `x` is a faulty sparse matrix, or `given` has another length.
-pub fn row_groups<F: Float>(
+/// If `x` is a faulty sparse matrix, `y` or `given` has another length, or the labels are no classes.
+pub fn row_groups<'y, F: Float, L: Label + 'y>(
     x: &(impl Features<F> + ?Sized),
+    y: impl AsArray<'y, L>,
     given: Option<&[usize]>,
 ) -> Result<Vec<usize>> {
-    let rows = x.as_table()?;
+    let (rows, y) = (x.as_table()?, y.into());
+    check::size("labels", rows.n_rows(), y.len())?;
     check::size("group numbers", rows.n_rows(), given.map_or(rows.n_rows(), <[_]>::len))?;
-    Ok(group_rows(&*rows, given))
+    let classes = match encode_classes(y, usize::from(ClassIndex::MAX) - 1) {
+        Err(Error::Classes { .. }) => vec![0; y.len()],
+        encoded => encoded?.1,
+    };
+    Ok(group_rows(&*rows, &classes, given))
 }
 
 /// [`row_groups`], for input that has been checked.
-pub(crate) fn group_rows(rows: &dyn Rows, given: Option<&[usize]>) -> Vec<usize> {
+pub(crate) fn group_rows(
+    rows: &dyn Rows,
+    classes: &[ClassIndex],
+    given: Option<&[usize]>,
+) -> Vec<usize> {
     let mut groups = DisjointSets(Vec::from_iter(0..rows.n_rows()));
-    for copies in sets_of_copies(rows) {
-        copies.iter().for_each(|&row| groups.join(copies[0], row));
+    let equal_rows = sets_of_equal_rows(rows);
+    let (n_sets, mut copies) = (equal_rows.len(), beyond_chance(rows, equal_rows));
+    if copies.len() < n_sets {
+        let mut rows_by_class = BTreeMap::<_, Vec<usize>>::new();
+        (0..classes.len()).for_each(|row| rows_by_class.entry(classes[row]).or_default().push(row));
+        for own in rows_by_class.into_values() {
+            let table = &*rows.pick(&own);
+            let sets = beyond_chance(table, sets_of_equal_rows(table));
+            copies.extend(sets.iter().map(|set| set.iter().map(|&place| own[place]).collect()));
+        }
+    }
+    for set in copies {
+        set.iter().for_each(|&row| groups.join(set[0], row));
     }
     let mut first_rows = BTreeMap::new();
     for (row, number) in given.unwrap_or_default().iter().enumerate() {
@@ -65,8 +92,8 @@ pub(crate) fn group_rows(rows: &dyn Rows, given: Option<&[usize]>) -> Vec<usize>
     (0..rows.n_rows()).map(|row| groups.first_of(row)).collect()
 }
 
-fn sets_of_copies(rows: &dyn Rows) -> Vec<Vec<usize>> {
-    let mut sets = sets_of_equal_rows(rows);
+/// Those of the `sets` of equal `rows` that are copies.
+fn beyond_chance(rows: &dyn Rows, mut sets: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
     let n_rows = rows.n_rows() as f64;
     sets.retain(|set| set.len() < COMMON_COUNT || (set.len() as f64) < COMMON_SHARE * n_rows);
     if sets.is_empty() {

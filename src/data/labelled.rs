@@ -116,7 +116,7 @@ impl<'a> LabelledRows<'a> {
     /// For each class, Kish's design effect of the copies among its rows: the mean, over those
     /// rows, of how many are the same row. It is 1 if there are no copies.
     pub fn design_effects(&self, n_classes: usize) -> Vec<f64> {
-        let groups = group_rows(&*self.rows, None);
+        let groups = group_rows(&*self.rows, &self.classes, None);
         let mut members = Vec::from_iter(self.classes.iter().zip(groups));
         members.sort_unstable();
         let mut sums = vec![[0.0; 2]; n_classes];

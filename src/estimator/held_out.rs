@@ -78,7 +78,7 @@ impl Task<'_> {
     }
 
     pub(super) fn folds(&self, n_folds: usize) -> Folds<'_> {
-        let groups = group_rows(&*self.rows, self.targets.groups.as_deref());
+        let groups = group_rows(&*self.rows, &self.targets.classes, self.targets.groups.as_deref());
         Folds::deal(&self.targets, &groups, n_folds, self.options.seed)
     }
 

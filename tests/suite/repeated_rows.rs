@@ -17,13 +17,13 @@ fn memorable(jitter: f64) -> (Array2<f64>, Array1<bool>) {
 
 #[test]
 fn copies_form_groups_and_common_values_do_not() {
-    let (mut x, _) = memorable(0.0);
+    let (mut x, y) = memorable(0.0);
     x.column_mut(0).mapv_inplace(|value| if value > 1.0 { f64::NAN } else { value.max(0.0) });
     let expected = Vec::from_iter((0..900).map(|row| row % 150));
-    assert_eq!(row_groups(&x, None).unwrap(), expected);
+    assert_eq!(row_groups(&x, &y, None).unwrap(), expected);
     let (offsets, indices, values) = compress(&x);
-    assert_eq!(row_groups(&Csr::new(5, &offsets, &indices, &values), None).unwrap(), expected);
-    assert_refused(row_groups(&x, Some(&[0])), "group numbers");
+    assert_eq!(row_groups(&Csr::new(5, &offsets, &indices, &values), &y, None).unwrap(), expected);
+    assert_refused(row_groups(&x, &y, Some(&[0])), "group numbers");
 
     // One category as codes and as one-hot columns, five flags, and a flag beside its own copy.
     type Entry = fn(usize, usize) -> usize;
@@ -35,8 +35,21 @@ fn copies_form_groups_and_common_values_do_not() {
     ];
     for (n_columns, value) in tables {
         let x = Array2::from_shape_fn((900, n_columns), |(row, column)| value(row, column) as f64);
-        assert!(row_groups(&x, None).unwrap().into_iter().eq(0..900), "{n_columns}");
+        for y in [&y, &Array1::from_shape_fn(900, |row| row % 40 < 2)] {
+            assert!(row_groups(&x, y, None).unwrap().into_iter().eq(0..900), "{n_columns}");
+        }
     }
+}
+
+/// Ten flags have so few values that the table as a whole would not show it.
+#[test]
+fn an_oversampled_class_is_found_among_common_values() {
+    let rng = &mut rng(0);
+    let x = Array2::from_shape_simple_fn((3000, 10), || f64::from(rng.random::<bool>()));
+    let rows = Vec::from_iter((120..3000).chain((0..1200).map(|row| row % 120)));
+    let y = Vec::from_iter(rows.iter().map(|&row| row < 120));
+    let groups = row_groups(&x.select(Axis(0), &rows), &y, None).unwrap();
+    assert!((2880..4080).all(|row| groups[row] == groups[2880 + (row - 2880) % 120]));
 }
 
 /// The truth is 50%, and a model that is validated on copies gets near 0%.

@@ -26,7 +26,8 @@ pub fn given(parts: &[&Part], spelling: &Spelling) -> Vec<usize> {
 /// For the rows of some `parts`, one after another, the first row of each one's group.
 pub fn of(parts: &[&Part], spelling: &Spelling) -> Result<Vec<usize>> {
     let x = concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.x.view())))?;
-    Ok(row_groups(&x, Some(&given(parts, spelling)))?)
+    let y = Vec::from_iter(parts.iter().flat_map(|part| &part.y).cloned());
+    Ok(row_groups(&x, &y, Some(&given(parts, spelling)))?)
 }
 
 /// The mean size of a row's group under --group.
