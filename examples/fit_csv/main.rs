@@ -49,7 +49,7 @@ struct Job<'a> {
 
 impl<'a> Job<'a> {
     fn new(options: &'a Options) -> Result<Self> {
-        let mut table = in_file(&options.file, || {
+        let table = in_file(&options.file, || {
             Table::new(options.dialect.read(&options.file)?.filled_rows(), options)
         })?;
         let aim = Aim::new(&table, options)?;
@@ -57,7 +57,6 @@ impl<'a> Job<'a> {
             path.as_ref().map(|path| in_file(path, || table.read_alike(path, options))).transpose()
         };
         let (calibration, test) = (read(&options.calibrate)?, read(&options.test)?);
-        table.correct_flags(&Vec::from_iter(calibration.iter().chain(&test)))?;
         let [training, held_out] = match calibration {
             Some(rows) => {
                 let training = table.all.select(&Vec::from_iter(0..table.all.y.len()));

@@ -6,21 +6,18 @@ use std::rc::Rc;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
-use robust_linear::pipeline::{Schema, SchemaBuilder, Word};
+use robust_linear::pipeline::{Schema, Word};
 
 use crate::labelled::labels::{self, Classes};
 use crate::labelled::{Part, column, columns, distinct_fields, groups, header, learn};
 use crate::options::Options;
-use crate::tabular::{Fields, Layout, PlacedColumn, Result, Row, Sheet, tell};
+use crate::tabular::{Layout, PlacedColumn, Result, Row, Sheet, tell};
 
 pub struct Table {
     pub schema: Schema,
     pub layout: Layout,
     pub classes: Classes,
     pub all: Part,
-    /// The options and the columns from which the schema was learned.
-    builder: SchemaBuilder,
-    offered: Fields,
 }
 
 impl Table {
@@ -75,7 +72,7 @@ impl Table {
             );
         }
         let builder = flags.builder(&sheet, &fields, &options.dialect)?.categories(categories);
-        let (schema, used) = learn(builder.clone(), &sheet, &fields, label)?;
+        let (schema, used) = learn(builder, &sheet, &fields, label)?;
         let classes = labels::read(&sheet, label, flags, spelling)?;
         let placed = |&place: &usize| PlacedColumn { name: sheet.names[place].clone(), place };
         let columns = used.places.iter().map(placed).collect();
@@ -83,30 +80,7 @@ impl Table {
             Layout { names: sheet.names.clone(), has_header, label, columns, has_pipeline: true };
         let mut all = part(&options.file, sheet, &layout, &schema, &classes)?;
         all.group = group;
-        Ok(Self { schema, layout, classes, all, builder, offered: fields })
-    }
-
-    /// A column with only 0 and 1 in this file is no flag if the `others` have other numbers there.
-    pub fn correct_flags(&mut self, others: &[&Part]) -> Result<()> {
-        let is_binary = |part: &Part, position| {
-            part.x.column(position).iter().all(|value| [0.0, 1.0].contains(value))
-        };
-        let is_number = |name: &&str| {
-            self.schema.position(name).is_ok_and(|position| {
-                is_binary(&self.all, position) && !others.iter().all(|own| is_binary(own, position))
-            })
-        };
-        let numbers =
-            Vec::from_iter(self.schema.columns().iter().map(|own| own.name()).filter(is_number));
-        if !numbers.is_empty() {
-            let builder = self.builder.clone().numbers(numbers);
-            let schema = learn(builder, &self.all.sheet, &self.offered, self.layout.label)?.0;
-            // A level of a one-hot group may be encoded otherwise on its own.
-            if schema.feature_names() == self.schema.feature_names() {
-                self.schema = schema;
-            }
-        }
-        Ok(())
+        Ok(Self { schema, layout, classes, all })
     }
 
     /// Training rows and held-out rows, with about a quarter of each class in the second. A group

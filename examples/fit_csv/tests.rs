@@ -508,14 +508,14 @@ fn test_rows_that_repeat_training_rows_are_counted_and_bound_nothing() {
 }
 
 #[test]
-fn a_column_that_is_0_or_1_only_in_training_is_a_number() {
+fn a_test_file_does_not_turn_a_flag_into_a_number() {
     let table = |greatest: usize| {
         let rows = (0..40).map(|row| format!("{},{row}.5,{}\n", row % (greatest + 1), row > 20));
         format!("claims,size,ok\n{}", String::from_iter(rows))
     };
-    assert!(
-        report_of("counts", &[table(1), table(2)], "").unwrap().contains("move claims by up to 1")
-    );
+    let page = |flags| report_of("counts", &[table(1), table(2)], flags);
+    assert_refused(page(""), &["line 4, column 1 (claims)", "--range"]);
+    assert!(page("--range claims=0:").unwrap().contains("move claims by up to 1"));
 }
 
 #[test]

@@ -170,8 +170,13 @@ impl Sheet {
     pub fn restate(&self, error: Error, fields: &Fields, row: &Row) -> String {
         match error {
             Error::Cell { column, problem, .. } => {
-                let is_about_marks = problem.contains("decimal mark");
-                let advice = if is_about_marks { "; see --decimal-comma" } else { "" };
+                let advice = match &problem {
+                    own if own.contains("decimal mark") => "; see --decimal-comma",
+                    own if own.contains("rules do not cover") => {
+                        "; mend it, or see --missing, --range and --whole. A column with only 0 and 1 in training is a flag, unless --range or --scale makes it a number"
+                    }
+                    _ => "",
+                };
                 self.complain(row, fields.place_of(&column), &(problem + advice))
             }
             Error::Overflow { row: Some(_), .. } => {
