@@ -44,6 +44,8 @@ struct Job<'a> {
     attacker: Attacker,
     training: Part,
     held_out: Part,
+    /// How those overlap with the training rows.
+    held_out_overlap: Overlap,
     test: Option<Part>,
 }
 
@@ -58,13 +60,17 @@ impl<'a> Job<'a> {
         };
         let (calibration, test) = (read(&options.calibrate)?, read(&options.test)?);
         let [training, held_out] = match calibration {
-            Some(rows) => {
-                let training = table.all.select(&Vec::from_iter(0..table.all.y.len()));
-                let held_out = unseen_rows(rows, &training, &table)?;
-                [training, held_out]
-            }
+            Some(rows) => [table.all.select(&Vec::from_iter(0..table.all.y.len())), rows],
             None => in_file(&options.file, || table.split(options.seed))?,
         };
+        let mut held_out_overlap = Overlap::new(&held_out, &[&training], table.schema.spelling())?;
+        held_out_overlap.warning.take_if(|_| options.calibrate.is_none());
+        if held_out_overlap.new_rows.is_empty() {
+            let warning = held_out_overlap.warning.unwrap_or_default();
+            return Err(
+                format!("--calibrate needs other rows than the training ones: {warning}").into()
+            );
+        }
         let (norm, tested) =
             (options.model.usual_norm(), Vec::from_iter(test.iter().chain([&held_out])));
         let attacker = Attacker::new(
@@ -77,7 +83,7 @@ impl<'a> Job<'a> {
         if options.aim.false_positive_rate.is_some() {
             attacker.check_attacks(&aim.labels[1], "--positive")?;
         }
-        Ok(Self { options, table, aim, attacker, training, held_out, test })
+        Ok(Self { options, table, aim, attacker, training, held_out, held_out_overlap, test })
     }
 
     fn run(&self) -> Result<()> {
@@ -95,6 +101,7 @@ impl<'a> Job<'a> {
         report.schema(schema);
         let parts = [&table.all, held_out].into_iter().chain(&self.test);
         parts.flat_map(|part| &part.warnings).for_each(|warning| report.warn(warning));
+        self.held_out_overlap.warning.iter().for_each(|warning| report.warn(warning));
         aim.show(report, &options.aim);
         report.attacker(attacker);
 
@@ -125,8 +132,16 @@ impl<'a> Job<'a> {
     }
 
     fn train(&self, report: &mut Report) -> Result<AnyModel<f64, Word>> {
-        let Self { options, table: Table { schema, .. }, aim, attacker, training, held_out, test } =
-            self;
+        let Self {
+            options,
+            table: Table { schema, .. },
+            aim,
+            attacker,
+            training,
+            held_out,
+            test,
+            ..
+        } = self;
         let [count, others] = [training, held_out].map(|part| part.y.len());
         report.text(&match &options.calibrate {
             Some(path) => format!(
@@ -159,18 +174,48 @@ impl<'a> Job<'a> {
             model => model,
         };
         let Some((rate, confidence)) = rate.zip(options.aim.confidence) else { return Ok(model) };
-        // The promise needs independent rows, so each group gives one of each label.
-        let (groups, mut seen) = (groups::given(&[held_out], schema.spelling()), BTreeSet::new());
-        let rows = (0..groups.len()).filter(|&row| seen.insert((groups[row], &held_out.y[row])));
-        let bounded = held_out
-            .select(&Vec::from_iter(rows))
-            .run(schema, |x, y| model.with_false_positive_bound(x, y, rate, confidence));
-        Ok(bounded.map_err(|error| format!("--confidence, on the held-out rows of {error}"))?)
+        self.keep_promise(&model, rate, confidence)
+    }
+
+    /// The `model` with a threshold that keeps to the `rate` on new rows, with this `confidence`.
+    ///
+    /// Repeated rows may be an accident of the files, or may come again in serving, as a standard
+    /// purchase does. So the threshold is the strictest of those with and without them.
+    fn keep_promise(
+        &self,
+        model: &AnyModel<f64, Word>,
+        rate: f64,
+        confidence: f64,
+    ) -> Result<AnyModel<f64, Word>> {
+        let Self { table: Table { schema, .. }, training, held_out, .. } = self;
+        let bounded = |part: &Part| {
+            // The promise needs independent rows, so each group gives one of each label.
+            let (groups, mut seen) = (groups::given(&[part], schema.spelling()), BTreeSet::new());
+            let rows = (0..groups.len()).filter(|&row| seen.insert((groups[row], &part.y[row])));
+            let independent = part.select(&Vec::from_iter(rows));
+            let bounded = independent
+                .run(schema, |x, y| model.with_false_positive_bound(x, y, rate, confidence));
+            bounded.map_err(|error| format!("--confidence, on the held-out rows of {error}"))
+        };
+        let mut candidates =
+            vec![bounded(&held_out.select(&self.held_out_overlap.new_rows))?, bounded(held_out)?];
+        // A split may have put all copies of a common row among the training rows.
+        if !groups::of(&[training], schema.spelling())?.into_iter().eq(0..training.y.len()) {
+            candidates
+                .push(training.run(schema, |x, y| model.with_false_positive_rate(x, y, rate))?);
+        }
+        let (first_row, mut strictest) = (held_out.select(&[0]).x, candidates.remove(0));
+        for candidate in candidates {
+            if candidate.scores(&first_row)?[(0, 1)] < strictest.scores(&first_row)?[(0, 1)] {
+                strictest = candidate;
+            }
+        }
+        Ok(strictest)
     }
 
     /// The test rows that played no part in the model or its threshold, with a warning of any others.
     fn new_rows(&self, report: &mut Report) -> Result<Vec<usize>> {
-        let Some(test) = &self.test else { return Ok((0..self.held_out.y.len()).collect()) };
+        let Some(test) = &self.test else { return Ok(self.held_out_overlap.new_rows.clone()) };
         let threshold_rows = self.options.aim.confidence.map(|_| &self.held_out);
         let learned_from = Vec::from_iter([&self.training].into_iter().chain(threshold_rows));
         let Overlap { new_rows, warning } =
@@ -225,25 +270,6 @@ impl<'a> Job<'a> {
         ranking.show(report, "The model", options.aim.false_positive_rate, "--positive")?;
         Ok(Some(ranking))
     }
-}
-
-/// The `calibration` rows, less those that repeat `training` ones. A model is too sure of those.
-fn unseen_rows(calibration: Part, training: &Part, table: &Table) -> Result<Part> {
-    let Overlap { new_rows, warning } =
-        Overlap::new(&calibration, &[training], table.schema.spelling())?;
-    if new_rows.is_empty() {
-        return Err(format!(
-            "--calibrate needs other rows than the training ones: {}",
-            warning.unwrap_or_default()
-        )
-        .into());
-    }
-    let mut part = calibration.select(&new_rows);
-    let is_whole = new_rows.len() == calibration.y.len();
-    part.warnings = calibration.warnings;
-    part.warnings
-        .extend(warning.map(|own| if is_whole { own } else { own + "; they are left out" }));
-    Ok(part)
 }
 
 fn main() -> ExitCode {

@@ -527,3 +527,29 @@ fn labels_in_two_common_spellings_need_a_flag() {
     let page = report_of("spellings", &files, "--spellings distinct --eps 0.01").unwrap();
     assert_eq!(page.matches("(50 rows)").count(), 4);
 }
+
+/// One honest purchase in twenty is a standard one, which looks like fraud.
+#[test]
+fn a_promised_rate_holds_if_a_common_row_is_in_every_file() {
+    let folder = std::env::temp_dir().join(format!("fit_csv-promise-{}", std::process::id()));
+    std::fs::create_dir_all(&folder).unwrap();
+    let write = |name: &str, start: usize| {
+        let row = |row: usize| match (row % 25, (row as f64).sin(), (row as f64).cos()) {
+            (0, ..) => "5,0.5,7,fine\n".to_owned(),
+            (1..=4, a, b) => format!("{},{b},{},fraud\n", 5.0 + a, a * b),
+            (_, a, b) => format!("{a},{b},{},fine\n", a * b),
+        };
+        let rows = String::from_iter((start..start + 2500).map(row));
+        std::fs::write(folder.join(name), format!("amount,b,c,kind\n{rows}")).unwrap();
+        folder.join(name)
+    };
+    let flags = "--eps 0.1 --positive fraud --increasing amount --false-positive-rate 0.02 --confidence 0.5";
+    for calibrate in [None, Some(write("later.csv", 5000))] {
+        let options = Options { file: write("old.csv", 0), calibrate, ..options(flags) };
+        let by_amount =
+            RobustLinear::from_weights(&[1.0, 0.0, 0.0], 0.0, ["fine", "fraud"].map(Word::from));
+        let model = Job::new(&options).unwrap().keep_promise(&by_amount.unwrap().into(), 0.02, 0.5);
+        assert_eq!(model.unwrap().predict(&array![[5.0, 0.5, 7.0]]).unwrap()[0].as_str(), "fine");
+    }
+    std::fs::remove_dir_all(folder).unwrap();
+}

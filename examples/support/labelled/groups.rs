@@ -67,12 +67,12 @@ impl Overlap {
             (_, 0) => {
                 Some(format!("{repeats}, as new rows will in a table with so few distinct ones"))
             }
-            _ if n_equal == n_seen => Some(format!("{repeats}, and so say nothing about new rows")),
+            _ if n_equal == n_seen => Some(format!("{repeats}, which may flatter the model")),
             _ if part.group.is_some() => Some(format!(
-                "{repeats}, and {n_seen} are a copy of one or share its --group, and so say nothing about new rows"
+                "{repeats}, and {n_seen} are a copy of one or share its --group, which may flatter the model"
             )),
             _ => Some(format!(
-                "{repeats}. For {n_seen} of them that is beyond chance, so those say nothing about new rows"
+                "{repeats}. For {n_seen} of them that is beyond chance, which may flatter the model"
             )),
         };
         Ok(Self { new_rows, warning })

@@ -56,7 +56,7 @@ impl Report {
             self.text(&match n_unseen {
                 0 => "Training has seen all of these rows, so nothing is known about new ones."
                     .into(),
-                _ => format!("Errors on the {n_unseen} of these rows that training did not see:"),
+                _ => format!("Errors on the {n_unseen} of these rows that training did not see, with bounds for new rows that it has not seen either:"),
             });
         }
         let Some(evaluation) = unseen else {
