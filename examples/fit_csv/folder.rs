@@ -74,6 +74,7 @@ fn columns(pipeline: &Value, layout: &Layout) -> Value {
         "names": layout.names,
         "has_header": layout.has_header,
         "label": layout.label,
+        "group": layout.group,
         "has_pipeline": layout.has_pipeline,
         "missing": pipeline["missing"],
         "not_missing": pipeline["not_missing"],

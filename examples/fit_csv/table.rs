@@ -76,8 +76,14 @@ impl Table {
         let classes = labels::read(&sheet, label, flags, spelling)?;
         let placed = |&place: &usize| PlacedColumn { name: sheet.names[place].clone(), place };
         let columns = used.places.iter().map(placed).collect();
-        let layout =
-            Layout { names: sheet.names.clone(), has_header, label, columns, has_pipeline: true };
+        let layout = Layout {
+            names: sheet.names.clone(),
+            has_header,
+            label,
+            columns,
+            group,
+            has_pipeline: true,
+        };
         let mut all = part(&options.file, sheet, &layout, &schema, &classes)?;
         all.group = group;
         Ok(Self { schema, layout, classes, all })
@@ -125,7 +131,7 @@ impl Table {
 
     pub fn read_alike(&self, path: &Path, options: &Options) -> Result<Part> {
         let sheet = self.layout.sheet(options.dialect.read(path)?.filled_rows())?;
-        let group = self.all.group.map(|place| self.layout.locate(&sheet, place)).transpose()?;
+        let group = self.layout.group.map(|place| self.layout.locate(&sheet, place)).transpose()?;
         if group == Some(None) {
             return Err("it lacks the column that --group names".into());
         }

@@ -79,6 +79,7 @@ fn load(path: &Path) -> Result<(Pipeline, Layout)> {
             has_header: true,
             label: columns.len(),
             columns,
+            group: None,
             has_pipeline: true,
         };
         return Ok((pipeline, layout));

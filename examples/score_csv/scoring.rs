@@ -3,7 +3,9 @@
 use rayon::prelude::*;
 use robust_linear::pipeline::{Decision, Note, NoteKind, Pipeline};
 
-use crate::tabular::{ERRORS_LEGEND, Fields, Layout, Result, Row, Sheet, Tally, tell};
+use crate::tabular::{
+    ERRORS_LEGEND, Fields, Layout, Result, Row, Sheet, Tally, design_effect, group_numbers, tell,
+};
 
 const UNKNOWN_LABEL: &str = "is a label that training never saw";
 pub const EMPTY_ROW: &str = "every cell of the row is empty";
@@ -52,7 +54,7 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
         {
             match (label, decision) {
                 (Some(label), Some(Decision { certificate: Some(_), .. })) => {
-                    records.push(fields.cells(row));
+                    records.push(row);
                     y.extend(
                         known
                             .iter()
@@ -77,8 +79,21 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
     if !y.is_empty() && notes.any(|note| matches!(note.kind, NoteKind::NearMarker { .. })) {
         tell("warning: no errors are given, because they would leave out moves to a missing value");
     } else if !y.is_empty() {
-        let evaluation =
-            model.evaluate(&schema.encode(&fields.names, records)?.x, &y, pipeline.eps())?;
+        let x = schema.encode(&fields.names, records.iter().map(|row| fields.cells(row)))?.x;
+        let mut evaluation = model.evaluate(&x, &y, pipeline.eps())?;
+        match layout.group.map(|place| layout.locate(sheet, place)).transpose()? {
+            Some(Some(place)) => {
+                let groups =
+                    group_numbers(records.iter().map(|row| row.cell(place)), schema.spelling());
+                evaluation = evaluation.with_design_effect(design_effect(&groups))?;
+            }
+            // With no groups to go by, all rows may be one.
+            Some(None) => {
+                tell("warning: the bounds need the column that --group named in training");
+                evaluation = evaluation.with_design_effect(f64::INFINITY)?;
+            }
+            None => {}
+        }
         tell(format!("Errors on the rows that have a known label and a radius:\n\n{evaluation}\n"));
         tell(format!(
             "{ERRORS_LEGEND}\nIf the model was trained on any of these rows, they look too good."

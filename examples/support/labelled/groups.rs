@@ -1,13 +1,13 @@
 //! Rows that are not independent: copies of a row, and those that --group joins.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use ndarray::{ArrayView1, Axis, concatenate};
-use robust_linear::pipeline::{Spelling, Word};
+use robust_linear::pipeline::Spelling;
 use robust_linear::row_groups;
 
 use super::part::Part;
-use crate::tabular::Result;
+use crate::tabular::{Result, group_numbers};
 
 /// For the rows of some `parts`, one after another, a number for each value under --group. A row
 /// with no such value gets a number of its own.
@@ -15,12 +15,7 @@ pub fn given(parts: &[&Part], spelling: &Spelling) -> Vec<usize> {
     let cells = parts.iter().flat_map(|part| {
         (0..part.y.len()).map(|row| part.group.map_or("", |place| part.row(row).cell(place)))
     });
-    let mut first_rows = BTreeMap::<Word, usize>::new();
-    let number = |(row, cell): (usize, &str)| match cell.is_empty() || spelling.is_missing(cell) {
-        true => row,
-        false => *first_rows.entry(cell.into()).or_insert(row),
-    };
-    cells.enumerate().map(number).collect()
+    group_numbers(cells, spelling)
 }
 
 /// For the rows of some `parts`, one after another, the first row of each one's group.
@@ -28,13 +23,6 @@ pub fn of(parts: &[&Part], spelling: &Spelling) -> Result<Vec<usize>> {
     let x = concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.x.view())))?;
     let y = Vec::from_iter(parts.iter().flat_map(|part| &part.y).cloned());
     Ok(row_groups(&x, &y, Some(&given(parts, spelling)))?)
-}
-
-/// The mean size of a row's group under --group.
-pub fn design_effect(part: &Part, spelling: &Spelling) -> f64 {
-    let mut sizes = vec![0.0; part.y.len()];
-    given(&[part], spelling).into_iter().for_each(|group| sizes[group] += 1.0);
-    sizes.iter().map(|size| size * size).sum::<f64>() / part.y.len() as f64
 }
 
 /// How some rows overlap with those that a model has learned from.

@@ -5,7 +5,7 @@ use robust_linear::{Classifier, ErrorCounts, Evaluation};
 
 use super::report::{Report, percent};
 use crate::labelled::{Part, groups};
-use crate::tabular::{ERRORS_LEGEND, Result};
+use crate::tabular::{ERRORS_LEGEND, Result, design_effect};
 
 pub struct Errors {
     /// On all test rows.
@@ -31,7 +31,8 @@ impl Errors {
             true => all.clone(),
             false => new.run(schema, |x, y| model.evaluate(x, y, eps))?,
         };
-        let unseen = unseen.with_design_effect(groups::design_effect(&new, schema.spelling()))?;
+        let unseen =
+            unseen.with_design_effect(design_effect(&groups::given(&[&new], schema.spelling())))?;
         Ok(Self { all, unseen: Some(unseen) })
     }
 }

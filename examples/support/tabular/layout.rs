@@ -17,6 +17,9 @@ pub struct Layout {
     pub label: usize,
     /// One for each of the schema's.
     pub columns: Vec<PlacedColumn>,
+    /// The place of the column that --group named.
+    #[serde(default)]
+    pub group: Option<usize>,
     /// Version 0.2 leaves it out, and leaves any older `pipeline.json` where it is.
     #[serde(default)]
     #[allow(dead_code, reason = "only `score_csv` reads a folder")]

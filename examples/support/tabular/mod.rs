@@ -1,5 +1,6 @@
 //! What the examples for CSV files share: from a file to the records that a schema reads.
 
+mod group_column;
 mod layout;
 mod replacement;
 mod rows;
@@ -7,6 +8,7 @@ mod sheet;
 mod terminal;
 mod text;
 
+pub use group_column::{design_effect, group_numbers};
 pub use layout::{Layout, PlacedColumn};
 pub use replacement::Replacement;
 pub use rows::{Dialect, Row};
