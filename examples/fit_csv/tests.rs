@@ -178,6 +178,12 @@ fn the_flags_make_the_attacker_that_they_describe() {
 }
 
 #[test]
+fn a_class_with_a_smaller_budget_can_still_afford_a_switch() {
+    let words = attacker(MIXED, "--eps 0.3 --budget 0=0 --budget 1=0.9").unwrap().description;
+    assert!(words.contains("switch job to any other"), "{words}");
+}
+
+#[test]
 fn the_norm_suits_the_model_and_unequal_units_get_advice() {
     let text = "rate,amount,ok\n1,1000,x\n2,2000,y\n3,3000,x\n4,4000,y\n";
     let words = |flags| attacker(text, flags).unwrap().description;

@@ -85,15 +85,16 @@ fn unequal_units<'a>(numbers: impl Iterator<Item = Number<'a>> + Clone) -> Optio
 fn switch(schema: &Schema, moves: &[Moves], run: Range<usize>, size: f64) -> String {
     let (name, cost) = (schema.name_of(run.clone()), Moves::least_switch_cost(&moves[run.clone()]));
     let open = Vec::from_iter(run.clone().filter(|&column| moves[column].is_open()));
+    let price = rounded(cost);
     let is_flag = run.len() == 1 && schema.columns[run.start].form == Form::Number;
     if cost > size {
-        format!("(no switch of {name}, which would cost {cost})")
+        format!("(no switch of {name}, which would cost {price})")
     } else if run.len() == 1 && moves[run.start].may_rise != moves[run.start].may_fall {
         let [no, yes] = if is_flag { ["0", "1"] } else { ["no", "yes"] };
         let [from, to] = if moves[run.start].may_rise { [no, yes] } else { [yes, no] };
-        format!("switch {name} only from {from} to {to}, at a cost of {cost}")
+        format!("switch {name} only from {from} to {to}, at a cost of {price}")
     } else if is_flag {
-        format!("switch {name} between 0 and 1, at a cost of {cost}")
+        format!("switch {name} between 0 and 1, at a cost of {price}")
     } else if run.clone().any(|column| moves[column].may_rise != moves[column].may_fall) {
         let levels = |is_listed: fn(&Moves) -> bool| {
             let listed = run.clone().filter(|&own| is_listed(&moves[own]));
@@ -101,12 +102,12 @@ fn switch(schema: &Schema, moves: &[Moves], run: Range<usize>, size: f64) -> Str
             Vec::from_iter(names).join(", ")
         };
         let [from, to] = [levels(|own| own.may_fall), levels(|own| own.may_rise)];
-        format!("switch {name} only from ({from}) to ({to}), at a cost of {cost}")
+        format!("switch {name} only from ({from}) to ({to}), at a cost of {price}")
     } else if open.len() < run.len() {
         let levels = Vec::from_iter(open.iter().map(|&own| schema.columns[own].name())).join(", ");
-        format!("switch {name} only among {levels} and an unknown category, at a cost of {cost}")
+        format!("switch {name} only among {levels} and an unknown category, at a cost of {price}")
     } else {
-        format!("switch {name} to any other category, or to an unknown one, at a cost of {cost}")
+        format!("switch {name} to any other category, or to an unknown one, at a cost of {price}")
     }
 }
 

@@ -60,6 +60,7 @@ impl Moves {
                 || own.has_range()
                 || own.may_rise != own.may_fall
                 || own.is_open() != members[0].is_open()
+                || own.switch_cost != members[0].switch_cost
         })
     }
 

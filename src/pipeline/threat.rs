@@ -133,8 +133,8 @@ impl<'a> NamedThreat<'a> {
         self.set(names, Schema::find_number, |own| own.range = [low, high])
     }
 
-    /// A switch of these categories has this positive size. One that is spread over 0/1 columns
-    /// costs the least of theirs.
+    /// A switch of these categories has this positive size. A declared one-hot group
+    /// costs the least of its columns' costs.
     pub fn switch_cost(
         self,
         names: impl IntoIterator<Item: AsRef<str>>,

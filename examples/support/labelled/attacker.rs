@@ -33,7 +33,6 @@ impl Attacker {
         if !(0.0..f64::INFINITY).contains(&eps) {
             return Err("--eps must be finite and at least 0".into());
         }
-        let threat = apply_flags(NamedThreat::new(schema, &part.x, norm, eps)?, part, options)?;
         if labels.len() > 2 && !options.budget.is_empty() {
             return Err(
                 format!("--budget needs two classes, but there are {}", labels.len()).into()
@@ -43,6 +42,12 @@ impl Attacker {
         let mut budgets =
             by_label("--budget", &options.budget, "LABEL=SHARE, as in ham=0", labels, share)?;
         budgets.retain(|_, budget| *budget != 1.0);
+
+        // By default, every class that is attacked can afford a switch.
+        let sizes = budgets.values().filter(|&&own| own > 0.0).map(|own| (own * eps).next_down());
+        let least_size = sizes.fold(eps, f64::min).max(0.0);
+        let threat =
+            apply_flags(NamedThreat::new(schema, &part.x, norm, least_size)?, part, options)?;
 
         let unlisted = if budgets.len() < 2 { 1.0 } else { 0.0 };
         let size = eps * budgets.values().copied().fold(unlisted, f64::max);
@@ -94,19 +99,19 @@ fn apply_flags<'a>(
         threat = threat.standardise();
     }
     let mut values = BTreeMap::new();
-    // Calls a setter for the column that a value of a flag names.
+    // Calls a setter for each column that a value of a flag names.
     macro_rules! set {
-        ($flag:literal, $setter:ident($name:expr $(, $value:expr)*)) => {{
-            let place = column(sheet, $flag, $name)?;
-            let value = Vec::<f64>::from([$($value),*]);
-            if values.insert(($flag, place), value.clone()).is_some_and(|earlier| earlier != value) {
-                let name = &sheet.names[place];
-                return Err(format!("{}: {name} is given two different values", $flag).into());
+        ($flag:literal, $setter:ident($name:expr $(, $value:expr)*)) => {
+            for place in columns(sheet, $flag, &[$name.to_string()])? {
+                let (name, value) = (&sheet.names[place], Vec::<f64>::from([$($value),*]));
+                if values.insert(($flag, place), value.clone()).is_some_and(|earlier| earlier != value) {
+                    return Err(format!("{}: {name} is given two different values", $flag).into());
+                }
+                let unused = || format!("{}: the model does not use {name}", $flag);
+                let changed = threat.$setter([used(place).ok_or_else(unused)?] $(, $value)*);
+                threat = changed.map_err(|error| format!("{}: {error}", $flag))?;
             }
-            let unused = || format!("{}: the model does not use {}", $flag, sheet.names[place]);
-            let changed = threat.$setter([used(place).ok_or_else(unused)?] $(, $value)*);
-            threat = changed.map_err(|error| format!("{}: {error}", $flag))?;
-        }};
+        };
     }
     for name in &options.only_rise {
         set!("--only-rise", only_rise(name));
