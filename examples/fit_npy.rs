@@ -90,6 +90,9 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<(), Box<dyn Error>> {
+    if options.audit.is_none() && options.serving != Serving::default() {
+        return Err("the flags under \"Audited model\" need --audit".into());
+    }
     let y = npy::read_labels(&options.y)?;
     let is_sparse = options.x.extension().is_some_and(|own| own.eq_ignore_ascii_case("npz"));
     let result = match &options.audit {

@@ -5,7 +5,8 @@ use std::io::{ErrorKind, Write};
 use robust_linear::pipeline::Pipeline;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let json = std::fs::read_to_string("target/fit_csv/pipeline.json")?;
+    let path = "target/fit_csv/pipeline.json";
+    let json = std::fs::read_to_string(path).map_err(|error| format!("{path}: {error}"))?;
     let pipeline = Pipeline::<String>::from_json(&json)?;
     let mut records = csv::Reader::from_reader(std::io::stdin());
     let names = records.headers()?.clone();

@@ -114,21 +114,25 @@ impl Aim {
 /// Each of the model's columns that must rise, or else fall, where one that `flag` lists does.
 fn directions(table: &Table, flag: &str, wanted: &[String]) -> Result<Vec<Direction>> {
     let (Part { sheet, fields, .. }, schema) = (&table.all, &table.schema);
-    let mut directions = Vec::new();
+    let (mut directions, groups) = (Vec::new(), BTreeMap::from_iter(schema.groups()));
     for place in columns(sheet, flag, wanted)? {
         let name = &sheet.names[place];
         let index = fields.places.iter().position(|&own| own == place);
         let column =
             &schema.columns()[index.ok_or(format!("{flag}: the model does not use {name}"))?];
+        if column.levels().is_none() && !groups.contains_key(column.name()) {
+            return Err(
+                format!("{flag}: {name} is one level of a category, which has no order").into()
+            );
+        }
         let unordered =
             format!("{flag}: {name} holds categories, which have no order; write them as numbers");
         // A step from no to yes raises the one level and lowers the other.
         let (start, rises) = match column.levels() {
             None => (schema.position(column.name())?, vec![true]),
             Some(levels) => {
-                let group = schema.groups().into_iter().find(|(own, _)| own == column.name());
                 let rises = levels.iter().map(Word::truth).collect();
-                group.map(|(_, span)| span.start).zip(rises).ok_or(unordered)?
+                groups.get(column.name()).map(|span| span.start).zip(rises).ok_or(unordered)?
             }
         };
         let levels = (start..).zip(rises);

@@ -62,6 +62,13 @@ fn the_aim_names_labels_and_columns_as_the_file_does() {
         assert_refused(aim(flags), &[words]);
     }
 
+    let (text, flags) =
+        ("web,shop,ok\n1,0,x\n0,1,x\n1,0,y\n0,1,y\n", "--positive x --increasing web");
+    assert_refused(
+        Aim::new(&read(text, flags).unwrap(), &options(flags)),
+        &["one level of a category"],
+    );
+
     let (text, flags) = ("owes,ok\nyes,x\nno,x\nyes,y\nno,y\n", "--positive x --increasing owes");
     let found = Aim::new(&read(text, flags).unwrap(), &options(flags)).unwrap();
     assert_eq!([true, false].map(|rises| found.monotone_columns(rises)), [[1], [0]]);
@@ -139,6 +146,7 @@ fn doubtful_files_are_refused_with_the_place_and_the_flag() {
         ),
         (CLEAN.replace(',', ";").replace('.', ","), ["line 2, column 1 (a)", "--decimal-comma"]),
         (with("a,b,kind\n", ""), ["line 1", "--header 0"]),
+        (with("a,b", "Label,b"), ["Label or kind", "--label"]),
         (with("0,5", "b,a,kind\n0,5"), ["line 4", "another order"]),
         (with("1.5", "1.500").replace(',', ";"), ["line 2", "--decimal-point"]),
         ("red,round,x\nred,flat,y\nblue,flat,x\nblue,round,y\n".into(), ["line 1", "--names"]),

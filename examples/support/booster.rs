@@ -13,7 +13,7 @@ const FLAGS: [(&str, &str); 2] = [
 ];
 
 /// What a model's file does not say about how it is served.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Audited model")]
 pub struct Serving {
     /// The probability above which you take the model to say 1 [default: as its library does].

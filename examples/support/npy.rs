@@ -166,7 +166,11 @@ fn parse<T: Clone + Default, D: Dimension>(
     }
     let shape = header.shape;
     array.into_dimensionality().map_err(|_| {
-        format!("its shape is {shape:?}, but {} dimensions are needed", D::NDIM.unwrap_or(0)).into()
+        format!(
+            "its shape is {shape:?}, but {} dimensions are needed; see `ravel` and `reshape`",
+            D::NDIM.unwrap_or(0)
+        )
+        .into()
     })
 }
 
@@ -182,7 +186,7 @@ fn read_piece(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec
     }
     try_as!(Number::of_float => f64, f32, i32, u32, i16, u16, i8, u8, bool);
     try_as!(Number::of_integer => i64, u64);
-    Err("it holds no floats, integers or booleans of a usual size; save it after `.astype(\"float64\")`".into())
+    Err("it holds no floats, integers or booleans of a usual size; save it after `.astype(\"float64\")`, and words as codes".into())
 }
 
 #[cfg(test)]

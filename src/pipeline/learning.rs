@@ -102,7 +102,7 @@ impl Learner<'_> {
             for index in first..=last {
                 let problem = match &flags[index] {
                     _ if !members.contains(&places[index]) => {
-                        "lies between the columns of a one-hot group, which must be neighbours"
+                        "lies between the columns of a one-hot group, which must be neighbours; reorder the columns"
                     }
                     _ if groups.iter().any(|group| group.columns.contains(&index)) => {
                         "is in two one-hot groups"

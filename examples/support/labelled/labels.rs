@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use robust_linear::pipeline::{Spelling, Word};
 
 use super::flags::TableOptions;
-use crate::tabular::{Result, Row, Sheet, tell};
+use crate::tabular::{Result, Row, Sheet, folded, tell};
 
 /// A column with more distinct numbers is taken for a measurement, unless --label names it.
 const MOST_NUMBERED_CLASSES: usize = 30;
@@ -39,7 +39,9 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Resul
     let can_be_label = repeats(&own) && !is_measurement;
     // Beside the only two words of a table, a column of many numbers is one more feature.
     let is_better = |column| !can_be_label || (own.len() > 2 && classes(column).len() == 2);
-    match *words {
+    let is_named_so =
+        |&&column: &&usize| ["label", "target"].contains(&&*folded(&sheet.names[column]));
+    let chosen: Result<usize> = match *words {
         [only] if only != last && is_better(only) => {
             let name = &sheet.names[only];
             tell(format!(
@@ -55,6 +57,14 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Resul
             own.len()
         )
         .into()),
+    };
+    let chosen = chosen?;
+    match candidates.iter().rfind(is_named_so) {
+        Some(&named) if named != chosen => {
+            let [named, chosen] = [named, chosen].map(|column| &sheet.names[column]);
+            Err(format!("the label may be {named} or {chosen}; choose one with --label").into())
+        }
+        _ => Ok(chosen),
     }
 }
 
