@@ -567,3 +567,18 @@ fn a_promised_rate_holds_if_a_common_row_is_in_every_file() {
     }
     std::fs::remove_dir_all(folder).unwrap();
 }
+
+#[test]
+fn a_printed_evasion_of_a_long_number_is_within_eps() {
+    let rows = (0..400).map(|row| format!("{}.5,{}\n", 1_700_000_000 + 7 * row, row > 200));
+    let page =
+        report_of("times", &[format!("time,late\n{}", String::from_iter(rows))], "--eps 300")
+            .unwrap();
+    let size = |item: &str| {
+        let ends: Vec<f64> =
+            item.split("&quot;").take(3).filter_map(|own| own.parse().ok()).collect();
+        (ends[1] - ends[0]).abs()
+    };
+    let sizes = Vec::from_iter(page.split("<li>time: &quot;").skip(1).map(size));
+    assert!(sizes.len() == N_EVASIONS && sizes.iter().all(|&size| size <= 300.0), "{sizes:?}");
+}

@@ -11,6 +11,8 @@ use crate::tabular::Result;
 const MOST_CHANGES: usize = 8;
 /// A longer number is worth shortening.
 const SHORT_NUMBER: usize = 9;
+/// Shortening a number makes its move at most this many times as long.
+const MOST_GROWTH: f64 = 1.002;
 
 impl Sample<'_> {
     /// Those of rows that an attack breaks, from each class in turn. If there are too few, robust
@@ -55,7 +57,11 @@ impl Sample<'_> {
         let Some(exact) = decide(&[])?.certificate.and_then(|own| own.evasion) else {
             return Ok(None);
         };
-        for changes in [exact.iter().map(|change| self.shortened(change)).collect(), exact] {
+        // A longer move must not take an evasion beyond ε.
+        let (radius, eps) = (self.radii[row].unwrap_or_default(), self.pipeline.eps());
+        let has_room = radius > eps || radius * MOST_GROWTH <= eps;
+        let short = has_room.then(|| exact.iter().map(|change| self.shortened(change)).collect());
+        for changes in short.into_iter().chain([exact]) {
             let decision = decide(&changes)?;
             if decision.label != self.part.y[row] && decision.certificate.is_some() {
                 return Ok(Some((decision.label, changes)));
@@ -64,18 +70,20 @@ impl Sample<'_> {
         Ok(None)
     }
 
-    /// A change ends a hair past the boundary. This goes on to a number of six digits, which is
-    /// still past it as an `f32`.
+    /// A change ends a hair past the boundary. This goes on to the fourth digit of the move, and if
+    /// that is enough, also past the boundary as an `f32`.
     fn shortened(&self, change: &Change) -> Change {
         let (spelling, mut change) = (self.pipeline.schema().spelling(), change.clone());
         if let (Some(from), Some(to)) = (spelling.number(&change.from), spelling.number(&change.to))
             && change.to.len() > SHORT_NUMBER
             && to.fract() != 0.0
         {
-            let to = to + (to * f64::from(f32::EPSILON)).copysign(to - from);
-            let unit = 10_f64.powf(from.abs().max(to.abs()).log10().floor() - 5.0);
+            let exponent = (to - from).abs().log10().floor() - 3.0;
+            let unit = 10_f64.powf(exponent);
+            let to = to + (to.abs() * f64::from(f32::EPSILON)).min(unit).copysign(to - from);
             let further = if to > from { (to / unit).ceil() } else { (to / unit).floor() } * unit;
-            let short: f64 = format!("{further:.5e}").parse().unwrap_or(to);
+            let digits = (further.abs().log10().floor() - exponent).clamp(0.0, 16.0) as usize;
+            let short: f64 = format!("{further:.digits$e}").parse().unwrap_or(to);
             let mark = if spelling.number("0,5").is_some() { "," } else { "." };
             change.to = format!("{short:?}").trim_end_matches(".0").replace('.', mark);
         }
