@@ -96,6 +96,11 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
     let y = npy::read_labels(&options.y)?;
     let is_sparse = options.x.extension().is_some_and(|own| own.eq_ignore_ascii_case("npz"));
     let result = match &options.audit {
+        Some(_) if is_sparse => {
+            return Err(
+                "--audit takes a dense X; for XGBoost, put NaN where an entry is absent".into()
+            );
+        }
         Some(model) => audit(options, model, &y.mapv(f64::from))?,
         None if is_sparse => fit(options, &npy::read_sparse(&options.x)?.rows(), &y)?,
         None => fit(options, &npy::read_dense::<Ix2>(&options.x)?, &y)?,
@@ -170,6 +175,11 @@ fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<
     let of_array = if npy::holds_f64(&options.x)? { Precision::F64 } else { Precision::F32 };
     let precision = options.serving.precision.unwrap_or(of_array);
     let negative = if y.iter().any(|&label| label == 0.0) { 0.0 } else { -1.0 };
+    if let Some(label) = y.iter().find(|&label| ![negative, 1.0].contains(label)) {
+        return Err(
+            format!("--audit takes the labels 1 and either 0 or -1, but Y has {label}").into()
+        );
+    }
     let booster = options.serving.read(model, [negative, 1.0], precision)?;
     let model = booster.model.with_threat(threat(options))?;
     let began = Instant::now();

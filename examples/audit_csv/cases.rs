@@ -84,6 +84,14 @@ impl Cases {
                 part.warnings
                     .push(format!("{}: the column {name:?} has no values", path.display()));
             }
+            if column
+                .levels()
+                .is_some_and(|levels| levels.iter().any(|own| own.as_str().is_empty()))
+            {
+                part.warnings.push(format!(
+                    "an empty cell of {name:?} counts as the model's category \"\"; write a missing one as NaN"
+                ));
+            }
             let unknown = notes.iter().filter(|(_, note)| {
                 note.kind == NoteKind::UnseenCategory && note.column == column.name()
             });
@@ -158,18 +166,34 @@ fn declare_columns(
             None if switched.contains(&place) => {
                 levels::check_codes(sheet, place, spelling).map(|()| &[][..])?
             }
+            None if coded.contains(&place) => {
+                return Err(format!(
+                    "--codes: the model takes {name} as a number; see --categories"
+                )
+                .into());
+            }
             None => {
                 declared.push(Column::number(name, f64::NAN));
                 continue;
             }
             Some(_) if coded.contains(&place) => &[],
             Some([]) if may_have_lost_names => {
-                levels::check_values_are_codes(sheet, place, spelling).map(|()| &[][..])?
+                return Err(format!(
+                    "the model's file lacks the names of the categories of {name}, because XGBoost saves none before 3.1, and only ASCII ones before 3.4; write their codes, which are .cat.codes in pandas and as.integer(f) - 1 in R, and pass --codes {name}"
+                )
+                .into());
             }
             Some(levels) => levels,
         };
         levels::respell(sheet, place, levels, options.table.spellings)?;
+        levels::clear_missing(sheet, place, levels, &options.table.missing);
         declared.push(Column::codes(name, levels.to_vec()));
+    }
+    // XGBoost's own `missing=0` also covers False and the first level of each category.
+    let is_word = |cell: &str| spelling.number(cell).is_none() && !spelling.is_missing(cell);
+    let has_words = |&place: &usize| sheet.rows.iter().any(|row| is_word(row.cell(place)));
+    if !is_lightgbm && spelling.is_missing("0") && places.iter().any(has_words) {
+        return Err("--missing 0 covers only cells that are written 0; for XGBoost's own `missing` argument, pass --xgboost-missing 0 instead, or else empty those cells".into());
     }
     Ok(declared)
 }
@@ -195,11 +219,16 @@ fn locate(
         }
         None => labels::choose(sheet, candidates, spelling),
     };
-    // LightGBM and pandas make names up where there are none.
+    // The libraries make names up where there are none. A file may still have them, in any order.
     let is_made_up =
         |(column, name): (usize, &String)| name.trim_start_matches("Column_") == column.to_string();
-    let names =
-        model.column_names().filter(|names| has_names && !names.iter().enumerate().all(is_made_up));
+    let in_file = BTreeSet::from_iter(&sheet.names);
+    let made_up = ["Column_", "f", ""].map(|prefix| {
+        Vec::from_iter((0..model.n_columns()).map(|column| format!("{prefix}{column}")))
+    });
+    let made_up = made_up.iter().find(|names| names.iter().all(|name| in_file.contains(name)));
+    let own_names = model.column_names().filter(|names| !names.iter().enumerate().all(is_made_up));
+    let names = own_names.or(made_up.map(Vec::as_slice)).filter(|_| has_names);
     let Some(names) = names else {
         let label = label_among(&offered)?;
         offered.retain(|&place| place != label);

@@ -52,12 +52,7 @@ pub fn respell(
         };
         respelled.extend((level != cell).then(|| (cell.to_owned(), level.to_owned())));
     }
-    for row in &mut sheet.rows {
-        if let Some(level) = respelled.get(row.untrimmed_cell(place)) {
-            let cell = |(own, cell)| if own == place { level.as_str() } else { cell };
-            row.cells = row.cells.iter().enumerate().map(cell).collect();
-        }
-    }
+    replace_cells(sheet, place, &respelled);
     Ok(())
 }
 
@@ -83,21 +78,23 @@ pub fn check_codes(sheet: &Sheet, place: usize, spelling: &Spelling) -> Result<(
         .map_or(Ok(()), |row| Err(sheet.complain(row, place, problem).into()))
 }
 
-/// For a category whose names the model's file has lost. The model saw each value's place among the
-/// sorted ones, which is the value itself only if they count up from 0.
-pub fn check_values_are_codes(sheet: &Sheet, place: usize, spelling: &Spelling) -> Result<()> {
-    let filled = sheet.rows.iter().filter(|row| !spelling.is_missing(row.cell(place)));
-    let code =
-        |row| number(row, place, spelling).filter(|own| own.fract() == 0.0).map(|own| own as i64);
-    let codes = BTreeSet::from_iter(filled.map(code));
-    if codes.iter().copied().eq((0..codes.len() as i64).map(Some)) {
-        return Ok(());
+/// Empties the cells at `place` that the user has `listed` as missing, although they are among the
+/// model's `levels`. Those would otherwise match first.
+pub fn clear_missing(sheet: &mut Sheet, place: usize, levels: &[String], listed: &[String]) {
+    let gap = ["", "NaN", "null"].into_iter().find(|gap| levels.iter().all(|level| level != gap));
+    let is_listed = |level: &&String| listed.iter().any(|own| own.trim() == level.trim());
+    let cleared =
+        levels.iter().filter(is_listed).map(|level| (level.clone(), gap.unwrap_or("?").into()));
+    replace_cells(sheet, place, &cleared.collect());
+}
+
+fn replace_cells(sheet: &mut Sheet, place: usize, replacements: &BTreeMap<String, String>) {
+    for row in &mut sheet.rows {
+        if let Some(new) = replacements.get(row.untrimmed_cell(place)) {
+            let cell = |(own, cell)| if own == place { new.as_str() } else { cell };
+            row.cells = row.cells.iter().enumerate().map(cell).collect();
+        }
     }
-    let name = &sheet.names[place];
-    Err(format!(
-        "the model's file lacks the names of the categories of {name}, because XGBoost saves none before 3.1, and only ASCII ones before 3.4; write their codes, which for a data frame are its .cat.codes, and pass --codes {name}"
-    )
-    .into())
 }
 
 fn number(row: &Row, place: usize, spelling: &Spelling) -> Option<f64> {

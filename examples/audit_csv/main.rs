@@ -202,8 +202,8 @@ impl<'a> Job<'a> {
         let problem = format!(
             "with {positive:?} as its 1, the model does worse than chance, with a ROC area of {area:.3}"
         );
-        let are_0_and_1 = (negative.truth(), positive.truth()) == (Some(false), Some(true));
-        if self.options.positive.is_none() && !are_0_and_1 {
+        // Words sort otherwise in Python than here, but the greater number is the 1 everywhere.
+        if self.options.positive.is_none() && positive.as_str().parse::<f64>().is_err() {
             return Err(format!("{problem}; name its 1, as in --positive {negative:?}").into());
         }
         report.warn(&format!("{problem}; try --positive {negative:?}"));

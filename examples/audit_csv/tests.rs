@@ -269,3 +269,21 @@ fn labels_that_the_model_ranks_backwards_are_not_guessed() {
     let refusal = with_audit("served/logitraw.json", &text, "", |job| job.run().unwrap_err());
     assert!(refusal.unwrap().to_string().contains("--positive \"fraud\""));
 }
+
+#[test]
+fn made_up_names_are_matched_where_the_file_has_them() {
+    let expected =
+        rows("lightgbm-plain.txt", "a,b,c,d,y\n1,2,3,4,0\n1,2,3,4,0\n5,6,7,8,1\n5,6,7,8,1\n", "");
+    for (model, prefix) in [("lightgbm-plain.txt", "Column_"), ("xgboost-plain.json", "f")] {
+        let text =
+            "#3,#2,#1,#0,y\n4,3,2,1,0\n4,3,2,1,0\n8,7,6,5,1\n8,7,6,5,1\n".replace('#', prefix);
+        assert_eq!(&rows(model, &text, "").unwrap(), expected.as_ref().unwrap());
+    }
+}
+
+#[test]
+fn a_level_that_is_listed_as_missing_is_missing() {
+    let rows = |text: &str, flags| rows("xgboost-categories.json", text, flags);
+    assert_eq!(rows(CLEAN, "--missing web").unwrap(), rows(&CLEAN.replace("web", ""), "").unwrap());
+    assert!(rows(CLEAN, "--missing 0").unwrap_err().to_string().contains("--xgboost-missing 0"));
+}

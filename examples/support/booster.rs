@@ -25,7 +25,11 @@ pub struct Serving {
     /// The trees that you serve of an XGBoost model that stopped early.
     #[arg(long, value_enum)]
     iterations: Option<Iterations>,
-    /// The model's columns that had the category dtype, ordered or not, in LightGBM's data frame.
+    /// The `missing` argument of an XGBoost model, which versions from 2.0 on do not save.
+    #[arg(long, value_name = "VALUE")]
+    xgboost_missing: Option<f32>,
+    /// The columns that had the category dtype, ordered or not, in LightGBM's data frame, by their
+    /// exact names.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pandas_categories: Vec<String>,
     /// The type of the numbers that LightGBM gets. It turns an array of integers into f32.
@@ -79,6 +83,17 @@ impl Serving {
         }
         let file = std::fs::read(path).map_err(|error| in_file(&error))?;
         let is_lightgbm = file.iter().find(|byte| byte.is_ascii_graphic()) != Some(&b'{');
+        if let Some(value) = self.xgboost_missing {
+            importer = importer.missing(value);
+        }
+        if is_lightgbm && (self.iterations.is_some() || self.xgboost_missing.is_some()) {
+            return Err(
+                "--iterations and --xgboost-missing are for XGBoost, and this is LightGBM".into()
+            );
+        }
+        if !is_lightgbm && !self.pandas_categories.is_empty() {
+            return Err("--pandas-categories is for LightGBM, and this is XGBoost".into());
+        }
         let imported = match is_lightgbm {
             true => importer.lightgbm(file, classes),
             false => importer.xgboost(file, classes),

@@ -27,6 +27,16 @@ fn a_classifiers_file_decides_as_the_classifier_does() {
 }
 
 #[test]
+fn a_missing_value_that_the_file_lacks_can_be_given() {
+    let file = String::from_utf8(bytes("served/missing.json")).unwrap().replace("-999,", "NaN,");
+    let (x, y) = case("missing");
+    let predict = |importer: Importer| {
+        importer.xgboost(&file, [false, true]).unwrap().model.predict(&x).unwrap()
+    };
+    assert!(predict(Importer::default().missing(-999.0)) == y && predict(Importer::default()) != y);
+}
+
+#[test]
 fn lightgbm_rounds_an_array_of_integers_to_f32() {
     let (x, y) = case("integers");
     let predict = |is_rounded| {

@@ -29,6 +29,7 @@ pub struct Importer {
     pub(super) best_iteration: Option<bool>,
     pub(super) pandas_categories: Option<Vec<String>>,
     pub(super) f32_rows: bool,
+    pub(super) missing: Option<f32>,
 }
 
 /// A model that an [`Importer`] has read, and how its library turns a raw score into a decision.
@@ -54,6 +55,13 @@ impl Importer {
     /// other file with later trees is refused.
     pub fn best_iteration(mut self, ends_there: bool) -> Self {
         self.best_iteration = Some(ends_there);
+        self
+    }
+
+    /// XGBoost's `missing` argument, which versions from 2.0 on do not save. That value then counts
+    /// as NaN in every column, also as a category's code.
+    pub fn missing(mut self, value: f32) -> Self {
+        self.missing = Some(value);
         self
     }
 

@@ -163,6 +163,7 @@ pub(super) fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)>
         malformed(format!("it is not a whole file from XGBoost's `save_model`: {error}"))
     })?;
     let estimator = learner.attributes.estimator()?;
+    let missing = options.missing.or(estimator.missing).filter(|value| !value.is_nan());
     let output = output(&learner.objective, estimator.is_classifier);
     let intercept = f64::from(intercept(&learner, version)?) - output.cut.unwrap_or(0.0);
     let Learner { attributes, feature_names, feature_types, gradient_booster: booster, .. } =
@@ -193,7 +194,7 @@ pub(super) fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)>
         let read = |node| match tree.node(node, n_columns, &sets, weight)? {
             Node::Split(split, children) => {
                 coded.extend(sets.contains_key(&node).then_some(split.column()));
-                Ok(Node::Split(with_missing_value(split, estimator.missing), children))
+                Ok(Node::Split(with_missing_value(split, missing), children))
             }
             leaf => Ok(leaf),
         };
