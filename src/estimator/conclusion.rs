@@ -3,7 +3,7 @@
 use super::candidate::is_less_error;
 use super::task::Task;
 use crate::classifier::{Certify, Convergence, FitReport, Model, Outcome};
-use crate::data::ClassIndex;
+use crate::data::{ClassIndex, POSITIVE};
 use crate::error::{Result, check};
 use crate::solver::StopReason;
 
@@ -62,6 +62,15 @@ impl Task<'_> {
         {
             model = model.constant(self.targets.majority())?;
         }
+        // The smoothed count is level all around a boundary that has every row on one side.
+        if convergence.stop == StopReason::Converged
+            && convergence.bandwidth.is_some()
+            && self.rate.is_none()
+            && !model.is_flat()
+            && self.is_one_label_for_all(&outcomes)
+        {
+            convergence.stop = StopReason::Saturated;
+        }
         let report =
             FitReport::new(self.eps, convergence, &outcomes, &self.targets, model.is_flat());
         Ok(Trained { model: model.with_report(report), outcomes })
@@ -83,6 +92,15 @@ impl Task<'_> {
             outcomes[row] = outcome;
         }
         Ok(outcomes)
+    }
+
+    /// Whether these are the `outcomes` of giving every row of two classes the same label.
+    fn is_one_label_for_all(&self, outcomes: &[Outcome]) -> bool {
+        let is_positive = |row: usize| {
+            (self.targets.class(row) == POSITIVE) == (outcomes[row] != Outcome::Misclassified)
+        };
+        self.targets.n_classes() == 2
+            && (1..outcomes.len()).all(|row| is_positive(row) == is_positive(0))
     }
 
     /// Whether always predicting the majority class does as well. If so, its outcomes replace

@@ -82,8 +82,9 @@ pub enum StopReason {
     /// it, or under the default tolerance, the last few updates gained far less than the sampling
     /// noise.
     Stalled,
-    /// No row lies near enough to the boundary to give a gradient, yet some rows are errors. The
-    /// model may or may not be a good one; a wider bandwidth can tell.
+    /// The descent ended on a plateau: no row lies near enough to the boundary to give a gradient
+    /// although some are errors, or every row lies on one side of it. The model may or may not be a
+    /// good one; a wider bandwidth can tell.
     Saturated,
     /// A stochastic descent or a fit of rules reached the end of its schedule, as it usually does.
     Completed,
