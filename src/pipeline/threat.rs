@@ -237,19 +237,19 @@ impl<'a> NamedThreat<'a> {
 
     /// As [`set`](Self::set), for a rule that makes no sense for a frozen column.
     fn set_movable(
-        mut self,
+        self,
         names: impl IntoIterator<Item: AsRef<str>>,
         find: fn(&Schema, &str) -> Result<usize>,
         change: impl Fn(&mut Moves),
     ) -> Result<Self> {
-        for name in names {
+        let names = Vec::from_iter(names);
+        for name in &names {
             let column = find(self.schema, name.as_ref())?;
             if !self.moves[column].is_open() {
                 return Err(self.schema.columns[column].error(FROZEN_WITH_RULE));
             }
-            change(&mut self.moves[column]);
         }
-        Ok(self)
+        self.set(names, find, change)
     }
 
     fn set(
