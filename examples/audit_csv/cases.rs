@@ -1,17 +1,18 @@
 //! A labelled file as rows for a model from elsewhere.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::rc::Rc;
 
-use robust_linear::pipeline::{Column, NoteKind, Schema, SchemaBuilder, Word};
+use robust_linear::pipeline::{Column, Note, NoteKind, Schema, SchemaBuilder, Word};
 use robust_linear::{Label, RobustTrees};
 
 use crate::booster::Booster;
-use crate::labelled::{Part, class, column, columns, distinct_fields, header, labels, learn};
+use crate::labelled::{Part, class, columns, distinct_fields, header, labels, learn};
 use crate::levels;
+use crate::location::locate;
 use crate::options::Options;
-use crate::tabular::{Result, Sheet, folded, tell, unquoted};
+use crate::tabular::{Fields, Result, Sheet};
 use crate::thresholds::Thresholds;
 
 pub struct Cases {
@@ -43,33 +44,9 @@ impl Cases {
 
         let fields = distinct_fields(&sheet, [places.clone(), vec![label]].concat());
         let declared = declare_columns(&mut sheet, (&fields.names, &places), booster, options)?;
-        // The audited rows may be too few to show whether a column is a flag, so the trees help.
-        let thresholds = Thresholds::of(model);
-        let named = || declared.iter().map(Column::name).enumerate();
-        let numbers = named().filter(|&(index, _)| thresholds.rule_out_flag(index));
-        let mut builder =
-            flags.builder(&sheet, &fields, &options.dialect)?.numbers(numbers.map(|own| own.1));
-        let learn_with = |builder: &SchemaBuilder| {
-            learn(builder.clone().declare(declared.clone()), &sheet, &fields, label)
-        };
-        let (mut schema, used) = learn_with(&builder)?;
-        let is_constant_flag = |index: usize| {
-            let values = sheet.rows.iter().map(|row| row.cell(places[index]));
-            let mut values =
-                values.filter(|cell| !spelling.is_missing(cell)).map(|own| spelling.number(own));
-            thresholds.suggest_flag(index)
-                && declared[index].levels().is_none()
-                && values.next().is_some_and(|first| {
-                    [Some(0.0), Some(1.0)].contains(&first) && values.all(|own| own == first)
-                })
-        };
-        let lone = schema.groups().into_iter().filter(|(_, span)| span.len() == 1);
-        let constant_flags = Vec::from_iter(lone.filter(|(_, span)| is_constant_flag(span.start)));
-        if !constant_flags.is_empty() {
-            builder =
-                constant_flags.into_iter().fold(builder, |own, (name, _)| own.one_hot([name]));
-            schema = learn_with(&builder)?.0;
-        }
+        let builder = flags.builder(&sheet, &fields, &options.dialect)?;
+        let builder = with_flags_of(model, builder, &declared, (&sheet, &fields, label))?;
+        let (schema, used) = learn(builder.clone().declare(declared), &sheet, &fields, label)?;
 
         let y = sheet.labels(label, &labels, &schema).into_iter().flatten().collect();
         let group = flags.group(&sheet)?;
@@ -77,32 +54,7 @@ impl Cases {
             format!("{error}; the file must hold the values that the model itself gets; see --missing and --pandas-categories")
         })?;
         part.group = group;
-
-        for (column, values) in schema.columns().iter().zip(part.x.columns()) {
-            let name = column.name();
-            if values.iter().all(|value| value.is_nan()) {
-                part.warnings
-                    .push(format!("{}: the column {name:?} has no values", path.display()));
-            }
-            if column
-                .levels()
-                .is_some_and(|levels| levels.iter().any(|own| own.as_str().is_empty()))
-            {
-                part.warnings.push(format!(
-                    "an empty cell of {name:?} counts as the model's category \"\"; write a missing one as NaN"
-                ));
-            }
-            let unknown = notes.iter().filter(|(_, note)| {
-                note.kind == NoteKind::UnseenCategory && note.column == column.name()
-            });
-            if 2 * unknown.count() > part.y.len() {
-                let some = Vec::from_iter(column.levels().into_iter().flatten().take(3));
-                return Err(format!(
-                    "most cells of {name} are none of the model's categories, such as {some:?}; see --codes, --spellings and --pandas-categories"
-                )
-                .into());
-            }
-        }
+        check_cells(&mut part, &schema, &notes)?;
         Ok(Self { schema, part, builder, label, labels })
     }
 
@@ -198,80 +150,57 @@ fn declare_columns(
     Ok(declared)
 }
 
-/// The places of the label and of the model's columns. They go by name if both sides have names.
-fn locate(
-    sheet: &Sheet,
+/// The audited rows may be too few to show whether a column is a flag. This adds to the `builder`
+/// what the `model`'s thresholds show about its `declared` columns, which are the first `fields`.
+fn with_flags_of(
     model: &RobustTrees<f64, impl Label>,
-    has_names: bool,
-    options: &Options,
-) -> Result<(usize, Vec<usize>)> {
-    let spelling = &options.table.spelling(&options.dialect);
-    let ignored = columns(sheet, "--ignore", &options.table.ignore)?;
-    let group = options.table.group(sheet)?;
-    let is_offered = |&place: &usize| {
-        !ignored.contains(&place) && group != Some(place) && !sheet.names[place].is_empty()
-    };
-    let mut offered: Vec<usize> = (0..sheet.names.len()).filter(is_offered).collect();
-    let label_among = |candidates: &[usize]| match &options.table.label {
-        Some(name) => column(sheet, "--label", name),
-        None if candidates.is_empty() => {
-            Err("it has no column of labels besides the model's own".into())
-        }
-        None => labels::choose(sheet, candidates, spelling),
-    };
-    // The libraries make names up where there are none. A file may still have them, in any order.
-    let is_made_up =
-        |(column, name): (usize, &String)| name.trim_start_matches("Column_") == column.to_string();
-    let in_file = BTreeSet::from_iter(&sheet.names);
-    let made_up = ["Column_", "f", ""].map(|prefix| {
-        Vec::from_iter((0..model.n_columns()).map(|column| format!("{prefix}{column}")))
-    });
-    let made_up = made_up.iter().find(|names| names.iter().all(|name| in_file.contains(name)));
-    let own_names = model.column_names().filter(|names| !names.iter().enumerate().all(is_made_up));
-    let names = own_names.or(made_up.map(Vec::as_slice)).filter(|_| has_names);
-    let Some(names) = names else {
-        let label = label_among(&offered)?;
-        offered.retain(|&place| place != label);
-        let (found, needed) = (offered.len(), model.n_columns());
-        if found != needed {
-            return Err(format!("it has {found} columns besides the label, and the model takes {needed}; see --ignore and --delimiter").into());
-        }
-        tell("note: the model or the file has no names of columns, so they are taken in order");
-        return Ok((label, offered));
-    };
+    builder: SchemaBuilder,
+    declared: &[Column],
+    (sheet, fields, label): (&Sheet, &Fields, usize),
+) -> Result<SchemaBuilder> {
+    let thresholds = Thresholds::of(model);
+    let numbers = (0..declared.len()).filter(|&index| thresholds.rule_out_flag(index));
+    let builder = builder.numbers(numbers.map(|index| declared[index].name()));
 
-    // LightGBM writes a space in a name as an underscore, even at its ends.
-    let key = |name: &str| folded(unquoted(name.trim()).trim_matches('_')).replace(' ', "_");
-    let mut by_key = BTreeMap::<String, Vec<usize>>::new();
-    for (place, name) in sheet.names.iter().enumerate() {
-        by_key.entry(key(name)).or_default().push(place);
+    let schema = learn(builder.clone().declare(declared.to_vec()), sheet, fields, label)?.0;
+    let spelling = schema.spelling();
+    let is_constant_flag = |index: usize| {
+        let cells = sheet.rows.iter().map(|row| row.cell(fields.places[index]));
+        let values =
+            cells.filter(|cell| !spelling.is_missing(cell)).map(|own| spelling.number(own));
+        let is_always = |bit: f64| values.clone().all(|value| value == Some(bit));
+        thresholds.suggest_flag(index)
+            && declared[index].levels().is_none()
+            && (is_always(0.0) || is_always(1.0))
+    };
+    let groups = schema.groups().into_iter();
+    let flags = groups.filter(|(_, span)| span.len() == 1 && is_constant_flag(span.start));
+    Ok(flags.fold(builder, |builder, (name, _)| builder.one_hot([name])))
+}
+
+/// Adds warnings to the `part` about whole columns, and refuses one that the model cannot have had.
+fn check_cells(part: &mut Part, schema: &Schema, notes: &[(usize, Note)]) -> Result<()> {
+    let path = &part.path;
+    for (column, values) in schema.columns().iter().zip(part.x.columns()) {
+        let name = column.name();
+        if values.iter().all(|value| value.is_nan()) {
+            part.warnings.push(format!("{}: the column {name:?} has no values", path.display()));
+        }
+        if column.levels().is_some_and(|levels| levels.iter().any(|own| own.as_str().is_empty())) {
+            part.warnings.push(format!(
+                    "an empty cell of {name:?} counts as the model's category \"\"; write a missing one as NaN"
+                ));
+        }
+        let unknown = notes.iter().filter(|(_, note)| {
+            note.kind == NoteKind::UnseenCategory && note.column == column.name()
+        });
+        if 2 * unknown.count() > part.y.len() {
+            let some = Vec::from_iter(column.levels().into_iter().flatten().take(3));
+            return Err(format!(
+                    "most cells of {name} are none of the model's categories, such as {some:?}; see --codes, --spellings and --pandas-categories"
+                )
+                .into());
+        }
     }
-    let mut places = Vec::new();
-    for name in names {
-        let place = match by_key.get(&key(name)).map(Vec::as_slice) {
-            Some(&[only]) => Some(only),
-            _ => sheet.find(name)?,
-        };
-        let lacking = || {
-            format!(
-                "no one column is called {name:?}, which the model needs; there are {:?}",
-                sheet.names
-            )
-        };
-        places.push(place.filter(|place| !places.contains(place)).ok_or_else(lacking)?);
-    }
-    offered.retain(|place| !places.contains(place));
-    let has_two_values = |&place: &usize| labels::group(sheet, place, spelling).len() == 2;
-    if offered.iter().any(has_two_values) {
-        offered.retain(has_two_values);
-    }
-    let label = label_among(&offered)?;
-    match places.iter().find(|&place| *place == label || ignored.contains(place)) {
-        Some(&place) => Err(format!(
-            "the model needs {}, so it can be neither the label nor ignored; see --frozen",
-            sheet.names[place]
-        )
-        .into()),
-        None => Ok((label, places)),
-    }
+    Ok(())
 }

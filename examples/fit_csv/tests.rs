@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use ndarray::array;
 use robust_linear::{Condition, RobustLinear, RobustPiecewise, RobustTrees, Rule};
 

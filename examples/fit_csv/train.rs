@@ -15,7 +15,8 @@ use crate::labelled::Attacker;
 use crate::options::{Model, Options};
 use crate::review::{Report, percent};
 
-/// Rows with the same number in `groups` stay together in validation splits. The `report` gets the table of any choice.
+/// Rows with the same number in `groups` stay together in validation splits. The `report` gets the
+/// table of any choice.
 pub fn train(
     (x, y, groups): (&Array2<f64>, &Array1<Word>, Vec<usize>),
     attacker: &Attacker,
