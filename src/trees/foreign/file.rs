@@ -65,3 +65,19 @@ pub(super) fn not_two_classes(what: impl Display) -> Error {
         "it has {what}, but only one score for two classes can be read; train with a binary objective, and save that"
     ))
 }
+
+/// XGBoost writes `Infinity` and `NaN` outside strings, where JSON has no such words.
+pub(super) fn as_strict_json(text: &str) -> String {
+    let (mut strict, mut is_in_string) = (String::with_capacity(text.len()), false);
+    for piece in text.split_inclusive('"') {
+        if is_in_string {
+            strict.push_str(piece);
+            let backslashes = piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\');
+            is_in_string = backslashes.count() % 2 == 1;
+        } else {
+            strict.push_str(&piece.replace("Infinity", "1e999").replace("NaN", "null"));
+            is_in_string = true;
+        }
+    }
+    strict
+}

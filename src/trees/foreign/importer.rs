@@ -1,9 +1,6 @@
 //! The options for what a LightGBM or XGBoost file does not record.
 
-use super::file::{Library, text_of};
-use super::{lightgbm, xgboost};
 use crate::data::Label;
-use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::trees::model::RobustTrees;
 
@@ -82,32 +79,6 @@ impl Importer {
         self.f32_rows = are_rounded;
         self
     }
-
-    /// Reads the text that LightGBM's `save_model` writes.
-    ///
-    /// # Errors
-    /// As [`RobustTrees::from_lightgbm`], and if the `pandas_categories` do not suit the file.
-    pub fn lightgbm<F: Float, L: Label>(
-        &self,
-        file: impl AsRef<[u8]>,
-        classes: [L; 2],
-    ) -> Result<Imported<F, L>> {
-        let (ensemble, output) = lightgbm::read(text_of(file.as_ref(), Library::LightGbm)?, self)?;
-        Ok(output.of(ensemble.into_model::<f64, F, L>(classes)?))
-    }
-
-    /// Reads the JSON that XGBoost's `save_model` writes.
-    ///
-    /// # Errors
-    /// As [`RobustTrees::from_xgboost`].
-    pub fn xgboost<F: Float, L: Label>(
-        &self,
-        file: impl AsRef<[u8]>,
-        classes: [L; 2],
-    ) -> Result<Imported<F, L>> {
-        let (ensemble, output) = xgboost::read(text_of(file.as_ref(), Library::XgBoost)?, self)?;
-        Ok(output.of(ensemble.into_model::<f32, F, L>(classes)?))
-    }
 }
 
 /// The fields of [`Imported`] that a file's objective gives.
@@ -118,7 +89,7 @@ pub(super) struct Output {
 }
 
 impl Output {
-    fn of<F: Float, L: Label>(self, model: RobustTrees<F, L>) -> Imported<F, L> {
+    pub fn of<F: Float, L: Label>(self, model: RobustTrees<F, L>) -> Imported<F, L> {
         Imported { model, cut: self.cut, sigmoid_slope: self.sigmoid_slope }
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use super::ensemble::{Ensemble, Node, least_rounding_to};
-use super::file::{entry, in_tree, not_two_classes, parse};
-use super::importer::{Importer, Output};
+use super::file::{Library, entry, in_tree, not_two_classes, parse, text_of};
+use super::importer::{Imported, Importer, Output};
 use super::lightgbm_levels::categories;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
@@ -29,9 +29,11 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     ///
     /// Its [`scores`](Self::scores) are those of `predict(x, raw_score=True)` for an array of `F`.
     /// If LightGBM gets `float32` or integer arrays, take `f32` for `F`, or see
-    /// [`Importer::f32_rows`]. It has the file's
-    /// column names and [categories](Self::categories), and the ℓ∞ ball for a threat model until
-    /// [`with_threat`](Self::with_threat) sets another. `classes` holds the labels for 0 and 1.
+    /// [`Importer::f32_rows`].
+    ///
+    /// The model has the file's column names and [categories](Self::categories), and the ℓ∞ ball for
+    /// a threat model until [`with_threat`](Self::with_threat) sets another. `classes` holds the
+    /// labels for 0 and 1.
     ///
     /// ```
     /// use robust_linear::RobustTrees;
@@ -53,7 +55,22 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     }
 }
 
-pub(super) fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
+impl Importer {
+    /// Reads the text that LightGBM's `save_model` writes.
+    ///
+    /// # Errors
+    /// As [`RobustTrees::from_lightgbm`], and if the `pandas_categories` do not suit the file.
+    pub fn lightgbm<F: Float, L: Label>(
+        &self,
+        file: impl AsRef<[u8]>,
+        classes: [L; 2],
+    ) -> Result<Imported<F, L>> {
+        let (ensemble, output) = read(text_of(file.as_ref(), Library::LightGbm)?, self)?;
+        Ok(output.of(ensemble.into_model::<f64, F, L>(classes)?))
+    }
+}
+
+fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
     let (body, tail) = text.split_once("\nend of trees").ok_or_else(|| lacks_end_of_trees(text))?;
     let mut blocks = body.split("\nTree=").map(Block::new);
     let header = blocks.next().unwrap_or_else(|| Block::new(""));

@@ -9,7 +9,7 @@
 //! | `arrays` | Plain arrays, as scikit-learn has them |
 //! | `lightgbm`, `lightgbm_levels`, `xgboost`, `xgboost_attributes` | Their saved files |
 //! | `importer` | The options for what those files do not record |
-//! | `file` | What a file is, if it is not one of those |
+//! | `file` | A file's text, and what the file is if it is not one of those |
 
 mod arrays;
 mod ensemble;

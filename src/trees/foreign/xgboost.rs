@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::ensemble::{Ensemble, Node, least_rounding_to};
-use super::file::{entry, in_tree, not_two_classes, parse};
-use super::importer::{Importer, Output};
+use super::file::{Library, as_strict_json, entry, in_tree, not_two_classes, parse, text_of};
+use super::importer::{Imported, Importer, Output};
 use super::xgboost_attributes::Attributes;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
@@ -157,7 +157,22 @@ struct SavedTree<'a> {
     categories: Vec<u32>,
 }
 
-pub(super) fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
+impl Importer {
+    /// Reads the JSON that XGBoost's `save_model` writes.
+    ///
+    /// # Errors
+    /// As [`RobustTrees::from_xgboost`].
+    pub fn xgboost<F: Float, L: Label>(
+        &self,
+        file: impl AsRef<[u8]>,
+        classes: [L; 2],
+    ) -> Result<Imported<F, L>> {
+        let (ensemble, output) = read(text_of(file.as_ref(), Library::XgBoost)?, self)?;
+        Ok(output.of(ensemble.into_model::<f32, F, L>(classes)?))
+    }
+}
+
+fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
     let text = as_strict_json(text);
     let File { learner, version } = serde_json::from_str(&text).map_err(|error| {
         malformed(format!("it is not a whole file from XGBoost's `save_model`: {error}"))
@@ -341,20 +356,4 @@ impl ColumnLevels {
         }
         offsets.windows(2).map(|ends| text.get(ends[0]..ends[1]).map(str::to_owned)).collect()
     }
-}
-
-/// XGBoost writes `Infinity` and `NaN` outside strings, where JSON has no such words.
-pub(super) fn as_strict_json(text: &str) -> String {
-    let (mut strict, mut is_in_string) = (String::with_capacity(text.len()), false);
-    for piece in text.split_inclusive('"') {
-        if is_in_string {
-            strict.push_str(piece);
-            let backslashes = piece.bytes().rev().skip(1).take_while(|&byte| byte == b'\\');
-            is_in_string = backslashes.count() % 2 == 1;
-        } else {
-            strict.push_str(&piece.replace("Infinity", "1e999").replace("NaN", "null"));
-            is_in_string = true;
-        }
-    }
-    strict
 }

@@ -3,8 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::file::parse;
-use super::xgboost::as_strict_json;
+use super::file::{as_strict_json, parse};
 use crate::classifier::saving::malformed;
 use crate::error::{Error, Result};
 
