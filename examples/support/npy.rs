@@ -36,8 +36,8 @@ impl Number {
     /// Its digits, if it is a whole number too long for a float to be trusted with them.
     fn long_integer(self) -> Option<serde_json::Number> {
         let value = (self.nearest as i128).saturating_add(self.remainder.into());
-        serde_json::Number::from_i128(value)
-            .filter(|_| value.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
+        let digits = i64::try_from(value).map(Into::into).or(u64::try_from(value).map(Into::into));
+        digits.ok().filter(|_| value.unsigned_abs() > 1 << f64::MANTISSA_DIGITS)
     }
 }
 
