@@ -23,8 +23,11 @@ pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
 
 /// Checks that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`.
 pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> {
+    if is_built_in(norm) {
+        return Ok(());
+    }
     let largest = largest_magnitude(weights);
-    if is_built_in(norm) || !largest.is_normal() {
+    if !largest.is_normal() {
         return Ok(());
     }
     // Both equations hold at any scale, and at this one a plain sum of squares cannot overflow.
