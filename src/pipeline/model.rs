@@ -57,11 +57,7 @@ impl<L: Label> Pipeline<L> {
         let usual = UsualValues::of(&schema, background);
         let model: Calibrated<AnyModel<f64, L>> = model.map(Into::into);
         let attacker = model.attacker();
-        check::size(
-            "columns in the model, as the schema gives",
-            schema.width(),
-            model.n_columns(),
-        )?;
+        check_width(&schema, model.n_columns())?;
         Markers::new(&schema, attacker).check(background, attacker.largest_size(eps))?;
         // The attacker's rules may have shown a group to be separate flags.
         schema.split_groups(|schema, group| {
@@ -76,11 +72,7 @@ impl<L: Label> Pipeline<L> {
         eps: f64,
         usual: UsualValues,
     ) -> Result<Self> {
-        check::size(
-            "columns in the model, as the schema gives",
-            schema.width(),
-            model.n_columns(),
-        )?;
+        check_width(&schema, model.n_columns())?;
         check_threat(&schema, model.model())?;
         let reversed = match model.attacker().is_symmetric() {
             true => None,
@@ -175,9 +167,9 @@ impl<L: Label> Pipeline<L> {
         // A column that had no missing cell in training has its note already.
         let is_usual = |&&own: &&usize| self.schema.columns[own].surprise(Value::Missing).is_none();
         notes.extend(blanks.iter().filter(is_usual).map(|&own| note(own, NoteKind::MaybeBlanked)));
-        let certificate = match self.certify(&row, cells, class, &blanks) {
+        let markers = Markers::new(&self.schema, model.attacker());
+        let certificate = match self.certify(&row, cells, class, &blanks, &markers) {
             Ok(mut certificate) => {
-                let markers = Markers::new(&self.schema, model.attacker());
                 let size = model.attacker().largest_size(self.eps);
                 if let Some(MoveToMarker { column, marker, .. }) =
                     markers.within(aview1(&row), size)
@@ -217,11 +209,11 @@ impl<L: Label> Pipeline<L> {
         cells: &[&str],
         class: usize,
         blanks: &[usize],
+        markers: &Markers<'_>,
     ) -> Result<Certificate> {
-        let (x, attacker) = (aview1(row).insert_axis(Axis(0)), self.model().attacker());
+        let x = aview1(row).insert_axis(Axis(0));
         let rows = &*table_with_columns(&x, row.len())?;
         let verdict = self.model().verdicts(rows)?[0];
-        let markers = Markers::new(&self.schema, attacker);
         let radius = verdict.radius.min(markers.radius(aview1(row), class));
         let reverse_radius = match &self.reversed {
             _ if !blanks.is_empty() => 0.0,
@@ -259,6 +251,10 @@ impl<L: Label> Pipeline<L> {
         };
         shares.take_while(|&(_, share)| share >= LEAST_SHARE).map(reason).collect()
     }
+}
+
+fn check_width(schema: &Schema, n_columns: usize) -> Result<()> {
+    check::size("columns in the model, as the schema gives", schema.width(), n_columns)
 }
 
 /// Every attack must end on a row that some record gives. A certificate against one that only
