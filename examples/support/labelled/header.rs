@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use robust_linear::pipeline::Spelling;
 
 use super::flags::TableOptions;
-use crate::tabular::{Result, Row, Sheet, header_key, is_number, tell};
+use crate::tabular::{Result, Row, Sheet, has_same_names, header_key, is_number, tell};
 
 /// The sheet, and whether its names are the file's own.
 pub fn sheet(rows: Vec<Row>, options: &TableOptions, spelling: &Spelling) -> Result<(Sheet, bool)> {
@@ -64,8 +64,7 @@ fn looks_like_data(rows: &[Row], spelling: &Spelling) -> bool {
     let names =
         BTreeSet::from_iter(rows[0].filled().map(|column| header_key(rows[0].cell(column))));
     let repeats_first = |row: &&Row| {
-        let cells = || row.filled().map(|column| header_key(row.cell(column)));
-        cells().all(|cell| names.contains(&cell)) && BTreeSet::from_iter(cells()) == names
+        has_same_names(row.filled().map(|column| header_key(row.cell(column))), &names)
     };
     let others = Vec::from_iter(rows[1..].iter().filter(|row| !repeats_first(row)));
     let vote = |column: usize| {

@@ -12,6 +12,8 @@ pub use group_column::{design_effect, group_numbers};
 pub use layout::{Layout, PlacedColumn};
 pub use replacement::Replacement;
 pub use rows::{Dialect, Row};
+#[allow(unused_imports, reason = "`score_csv` does not search for a header")]
+pub use sheet::has_same_names;
 pub use sheet::{Fields, Sheet, Tally};
 #[allow(unused_imports, reason = "`score_csv` has no report")]
 pub use terminal::{exit_code, in_terms_of_flags, tell};

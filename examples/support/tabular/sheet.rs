@@ -193,6 +193,13 @@ impl Sheet {
     }
 }
 
+/// Whether the `keys` of a row's cells are the `names` of a header, in any order.
+pub fn has_same_names(keys: impl Iterator<Item = String>, names: &BTreeSet<String>) -> bool {
+    // This stops at the first other cell, so a row of data costs little.
+    let found: Option<BTreeSet<_>> = keys.map(|key| names.get(&key)).collect();
+    found.is_some_and(|found| found.len() == names.len())
+}
+
 /// Joining two files leaves the second one's header among the `rows`.
 fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<Row>> {
     if names.iter().all(|name| name.is_empty() || is_number(name)) {
@@ -206,8 +213,7 @@ fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<
         if cells().eq(names.iter().cloned()) {
             tell(format!("note: line {} repeats the header, and is skipped", row.line));
             lines.push(row.line);
-        } else if cells().all(|cell| known.contains(&cell)) && BTreeSet::from_iter(cells()) == known
-        {
+        } else if has_same_names(cells(), &known) {
             let line = row.line;
             return Err(format!("line {line} is a header with the columns in another order; join the files by their columns' names").into());
         }
