@@ -188,8 +188,8 @@ fn check_cells(part: &mut Part, schema: &Schema, notes: &[(usize, Note)]) -> Res
         }
         if column.levels().is_some_and(|levels| levels.iter().any(|own| own.as_str().is_empty())) {
             part.warnings.push(format!(
-                    "an empty cell of {name:?} counts as the model's category \"\"; write a missing one as NaN"
-                ));
+                "an empty cell of {name:?} counts as the model's category \"\"; write a missing one as NaN"
+            ));
         }
         let unknown = notes.iter().filter(|(_, note)| {
             note.kind == NoteKind::UnseenCategory && note.column == column.name()
@@ -197,9 +197,9 @@ fn check_cells(part: &mut Part, schema: &Schema, notes: &[(usize, Note)]) -> Res
         if 2 * unknown.count() > part.y.len() {
             let some = Vec::from_iter(column.levels().into_iter().flatten().take(3));
             return Err(format!(
-                    "most cells of {name} are none of the model's categories, such as {some:?}; see --codes, --spellings and --pandas-categories"
-                )
-                .into());
+                "most cells of {name} are none of the model's categories, such as {some:?}; see --codes, --spellings and --pandas-categories"
+            )
+            .into());
         }
     }
     Ok(())

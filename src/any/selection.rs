@@ -104,8 +104,8 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
         let filled = &Task { rows: filled_rows(&*self.task.rows), ..self.task.clone() };
         let mut others = Selection::<F, L>::on_splits(filled, labels, self.splits.clone())?;
         // Trees include the additive model, and only they and the linear model suit ℓ∞.
-        let is_round = as_lp(&*filled.attacker.norm) != Some(Lp::INFINITY);
-        for kind in [Kind::Linear].into_iter().chain(is_round.then_some(Kind::Piecewise)) {
+        let tries_piecewise = as_lp(&*filled.attacker.norm) != Some(Lp::INFINITY);
+        for kind in [Kind::Linear].into_iter().chain(tries_piecewise.then_some(Kind::Piecewise)) {
             if others.objection((kind, None)).is_none() {
                 // A kind that cannot take the table is no better.
                 _ = others.try_kind(kind);

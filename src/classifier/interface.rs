@@ -158,6 +158,7 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         check::non_negative("eps", eps.widen())?;
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
         let outcomes = self.outcomes(&*data.rows, &data.classes, eps.widen())?;
+        // An `Evaluation` would also search for repeated rows, which only its bounds need.
         let errors = outcomes.iter().filter(|&&outcome| outcome != Outcome::Robust);
         Ok(errors.count() as f64 / outcomes.len() as f64)
     }

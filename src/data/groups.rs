@@ -99,10 +99,12 @@ fn beyond_chance(rows: &dyn Rows, mut sets: Vec<Vec<usize>>) -> Vec<Vec<usize>> 
     if sets.is_empty() {
         return sets;
     }
-    let mut chances = chances_of_rows(rows, &Vec::from_iter(sets.iter().map(|set| set[0])));
-    chances.reverse();
-    sets.retain(|set| set.len() as f64 > BEYOND_CHANCE * n_rows * chances.pop().unwrap_or(0.0));
-    sets
+    let chances = chances_of_rows(rows, &Vec::from_iter(sets.iter().map(|set| set[0])));
+    sets.into_iter()
+        .zip(chances)
+        .filter(|(set, chance)| set.len() as f64 > BEYOND_CHANCE * n_rows * chance)
+        .map(|(set, _)| set)
+        .collect()
 }
 
 /// The sets of two or more rows that have the same 64-bit hash. A collision of different rows is

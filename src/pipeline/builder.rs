@@ -130,7 +130,9 @@ impl SchemaBuilder {
         let used = (0..roles.len()).filter(|&place| !matches!(roles[place], Role::Ignored));
         let spelling = &self.spelling.with_forms_in(used.flat_map(|place| records.column(place)));
         let (mut numbers, merge_spellings) = (places_of(&self.numbers)?, self.merge_spellings);
-        one_hot.iter().flatten().for_each(|place| _ = BTreeSet::remove(&mut numbers, place));
+        for place in one_hot.iter().flatten() {
+            BTreeSet::remove(&mut numbers, place);
+        }
         Learner { records, spelling, merge_spellings, numbers, roles, warnings: Vec::new() }
             .schema(label, &one_hot)
     }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-/// Flags that never meet are worth a warning if independent ones would have met in this many rows.
-const EXPECTED_MEETINGS: f64 = 3.0;
+/// Flags that never co-occur are worth a warning if independent ones would in this many rows.
+const EXPECTED_CO_OCCURRENCES: f64 = 3.0;
 
 /// Neighbouring 0/1 columns that an attacker switches as one. One column on its own is a flag.
 #[derive(Clone, Debug)]
@@ -37,13 +37,13 @@ pub(super) struct Runs {
 pub(super) fn runs(flags: &[Option<&Flag>], n_rows: usize) -> Runs {
     let (mut runs, mut start) = (Runs::default(), 0);
     while start < flags.len() {
-        let (length, n_covered, meetings) = disjoint_flags(&flags[start..], n_rows);
+        let (length, n_covered, co_occurrences) = disjoint_flags(&flags[start..], n_rows);
         let is_new = runs.likely.last().is_none_or(|last| last.end <= start);
         if length > 1 && n_covered == n_rows {
             runs.likely.retain(|run| run.end <= start);
             runs.complete.push(start..start + length);
             start += length - 1;
-        } else if is_new && meetings >= EXPECTED_MEETINGS {
+        } else if is_new && co_occurrences >= EXPECTED_CO_OCCURRENCES {
             runs.likely.push(start..start + length);
         }
         start += 1;
@@ -52,19 +52,19 @@ pub(super) fn runs(flags: &[Option<&Flag>], n_rows: usize) -> Runs {
 }
 
 /// How many of the first `flags` share no row, how many rows they cover, and in how many they would
-/// have met if they were independent. A column of zeros neither starts nor ends such a run.
+/// have co-occurred if they were independent. A column of zeros neither starts nor ends such a run.
 fn disjoint_flags(flags: &[Option<&Flag>], n_rows: usize) -> (usize, usize, f64) {
     let Some(first) = flags[0].filter(|first| !first.ones.is_empty()) else { return (0, 0, 0.0) };
     let mut is_covered = vec![false; n_rows];
     first.gaps.iter().for_each(|&row| is_covered[row] = true);
-    let (mut length, mut n_ones, mut meetings) = (0, 0, 0.0);
+    let (mut length, mut n_ones, mut co_occurrences) = (0, 0, 0.0);
     for (count, Flag { ones, .. }) in (1..).zip(flags.iter().map_while(|&flag| flag)) {
         if ones.iter().any(|&row| std::mem::replace(&mut is_covered[row], true)) {
             break;
         }
-        meetings += n_ones as f64 * ones.len() as f64 / n_rows as f64;
+        co_occurrences += n_ones as f64 * ones.len() as f64 / n_rows as f64;
         n_ones += ones.len();
         length = if ones.is_empty() { length } else { count };
     }
-    (length, n_ones + first.gaps.len(), meetings)
+    (length, n_ones + first.gaps.len(), co_occurrences)
 }

@@ -78,7 +78,7 @@ impl Spelling {
         if !markers.is_empty() {
             let is_marker =
                 |cell: &&str| self.number(cell).is_some_and(|own| markers.contains(&own));
-            // With leading zeros it is a code.
+            // Only forms with a decimal mark count, as one such as `-0999` may be a code.
             let is_form = |cell: &&str| cell.contains(['.', ',']) && !self.is_missing_number(cell);
             let forms = BTreeSet::from_iter(cells.filter(is_marker).filter(is_form));
             spelling.missing.extend(forms.into_iter().map(|cell| unquoted(cell).to_owned()));
