@@ -48,48 +48,42 @@ pub mod baselines;
 pub mod pipeline;
 pub mod synthetic;
 
-mod additive;
-mod any;
-mod calibration;
 mod classifier;
 mod data;
 mod error;
 mod estimator;
-mod head;
-mod linear;
-mod multiclass;
+mod interop;
+mod models;
 mod norm;
 mod numeric;
-mod pairwise;
-mod piecewise;
 mod smoothing;
 mod solver;
 mod threat;
-mod trees;
 
 pub use ndarray;
 
-pub use additive::{AdditiveBuilder, RobustAdditive, StepFunction};
-pub use any::{AnyModel, Choice, Chooser, Trial};
-pub use calibration::Calibrated;
 pub use classifier::{
-    Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport, RobustCurve, RocCurve,
+    Calibrated, Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport,
+    RobustCurve, RocCurve,
 };
 pub use data::{Csr, Features, Label, row_groups};
 pub use error::{Error, Result};
 pub use estimator::{Bandwidth, Progress, Stage};
-pub use linear::{Builder, CrossValidation, RobustLinear, SmoothedRisk};
-pub use multiclass::{MulticlassBuilder, RobustMulticlass};
+pub use interop::TreeArrays;
+#[cfg(feature = "serde")]
+pub use interop::{Imported, Importer};
+pub use models::additive::{AdditiveBuilder, RobustAdditive, StepFunction};
+pub use models::any::{AnyModel, Choice, Chooser, Trial};
+pub use models::linear::{Builder, CrossValidation, RobustLinear, SmoothedRisk};
+pub use models::multiclass::{MulticlassBuilder, RobustMulticlass};
+pub use models::pairwise::Pairwise;
+pub use models::piecewise::{PiecewiseBuilder, RobustPiecewise};
+pub use models::trees::{Audit, Condition, Finding, RobustTrees, Rule, TreesBuilder};
 pub use norm::{DualSphere, Lp, Mahalanobis, Norm};
 pub use numeric::float::Float;
-pub use pairwise::Pairwise;
-pub use piecewise::{PiecewiseBuilder, RobustPiecewise};
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Edit, Threat};
-pub use trees::{Audit, Condition, Finding, RobustTrees, Rule, TreeArrays, TreesBuilder};
-#[cfg(feature = "serde")]
-pub use trees::{Imported, Importer};
 
 /// Runs the code in the README and the manual as doctests.
 #[cfg(doctest)]

@@ -8,9 +8,9 @@ use ndarray::AsArray;
 use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, shared_setters};
-use crate::linear::RobustLinear;
-use crate::linear::fit::Solution;
-use crate::linear::risk::{
+use crate::models::linear::RobustLinear;
+use crate::models::linear::fit::Solution;
+use crate::models::linear::risk::{
     Collinearity, MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation,
 };
 use crate::numeric::float::Float;

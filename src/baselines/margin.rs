@@ -5,7 +5,7 @@ use ndarray::AsArray;
 use super::points::{Points, difference, longest_in_ball};
 use crate::data::{ClassOptions, Features, Label, NEGATIVE, POSITIVE, Rows, Targets, TrainingSet};
 use crate::error::{Error, Result, check};
-use crate::linear::RobustLinear;
+use crate::models::linear::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot, zip};

@@ -13,7 +13,7 @@ use crate::data::{
     check_label_pair, class_sign,
 };
 use crate::error::{Result, check};
-use crate::linear::RobustLinear;
+use crate::models::linear::RobustLinear;
 use crate::norm::{Norm, checked_direction};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot};

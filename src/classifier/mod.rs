@@ -10,9 +10,11 @@
 //! | [`Model`] | Its labels, its report, and itself under another attacker | `interface`, `inherent` |
 //!
 //! `cast`, `threshold` and `saving/` hold the parts of those jobs that models have in common.
+//! `calibration/` gives any model probabilities.
 
 mod attacks;
 mod attribution;
+mod calibration;
 mod cast;
 mod certify;
 mod curve;
@@ -32,6 +34,7 @@ mod threshold;
 mod verdict;
 mod wrapper;
 
+pub use calibration::Calibrated;
 pub use curve::RobustCurve;
 pub use evaluation::{ErrorCounts, Evaluation};
 pub use explainer::Explainer;

@@ -10,11 +10,11 @@ use super::markers::{Markers, MoveToMarker};
 use super::note::{Note, NoteKind};
 use super::schema::Schema;
 use super::spelling::Spelling;
-use crate::any::AnyModel;
-use crate::calibration::Calibrated;
+use crate::classifier::Calibrated;
 use crate::classifier::{Certify, Explainer, Explanation, Scoring};
 use crate::data::{Label, POSITIVE, class_of, table_with_columns};
 use crate::error::{Result, check};
+use crate::models::any::AnyModel;
 use crate::numeric::order::sort_by_key;
 
 /// A smaller share of a decision may be rounding error.

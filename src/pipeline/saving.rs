@@ -14,7 +14,7 @@ use super::one_hot::Group;
 use super::schema::Schema;
 use super::spelling::Spelling;
 use super::word::Word;
-use crate::calibration::Calibrated;
+use crate::classifier::Calibrated;
 use crate::classifier::saving::{Header, Kind, Version, from_json, malformed, to_json};
 use crate::data::Label;
 use crate::error::{Error, Result, check};

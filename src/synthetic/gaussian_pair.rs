@@ -2,7 +2,7 @@ use ndarray::{Array1, Array2, ArrayRef2, AsArray};
 
 use crate::data::{NEGATIVE, POSITIVE, class_sign};
 use crate::error::{Error, Result, check};
-use crate::linear::RobustLinear;
+use crate::models::linear::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg::{self, Cholesky};

@@ -2,7 +2,7 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 
 use crate::error::{Result, check};
-use crate::linear::RobustLinear;
+use crate::models::linear::RobustLinear;
 use crate::norm::{Lp, Norm};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot, scale};

@@ -1,0 +1,273 @@
+//! The public additive model: its parts, predictions, certificates and attacks.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ndarray::Array1;
+
+use super::attack::worst_edits;
+use super::certificate::Certifier;
+use super::function::StepFunction;
+use super::score::Scorer;
+use crate::classifier::{
+    Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
+    classifier_methods, narrow_scores,
+};
+use crate::data::{
+    ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
+};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::{Result, check};
+use crate::models::pairwise::TwoClass;
+use crate::norm::Lp;
+use crate::numeric::float::Float;
+use crate::threat::{Attacker, Edit};
+
+/// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is
+/// certified.
+///
+/// Each `gⱼ` is a [`StepFunction`] of one column, so the model can be read column by column. Under
+/// ℓ∞ its certificates are exact, and its certified error is usually far below a linear model's.
+///
+/// `F` is the float type of its rows and steps, and `L` is the label type. It predicts the positive
+/// class where `f(x) ≥ 0`. Train one with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap
+/// steps from elsewhere with [`from_steps`](Self::from_steps).
+///
+/// ```
+/// use robust_linear::{RobustAdditive, ndarray::array};
+///
+/// // No line separates these, but two steps do.
+/// let x = array![[0.0], [1.0], [4.0], [5.0], [8.0], [9.0]];
+/// let y = ["bad", "bad", "good", "good", "bad", "bad"];
+/// let model = RobustAdditive::fit(&x, &y, 0.5)?;
+///
+/// assert_eq!(model.steps()[0].thresholds(), [2.5, 6.5]);
+/// assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows refuses another number of columns than the model's
+/// ([`Error::Shape`]) and a value that is not finite ([`Error::NotFinite`]). Those that certify or
+/// attack also refuse a row that breaks the threat model's rules ([`Error::OutOfRange`],
+/// [`Error::NotWhole`], [`Error::TwoLevels`]). Those that take labels refuse an unknown one
+/// ([`Error::UnknownLabel`]).
+#[derive(Clone)]
+pub struct RobustAdditive<F, L> {
+    steps: Vec<StepFunction<F>>,
+    intercept: F,
+    classes: [L; 2],
+    pub(super) certifier: Arc<Certifier>,
+    pub(super) report: Option<FitReport>,
+}
+
+impl<F: Float, L: Label> RobustAdditive<F, L> {
+    /// Wraps a classifier trained elsewhere, such as boosted stumps, to certify and attack it. Its
+    /// threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another.
+    ///
+    /// `steps` may come in any order. Several for one column are added up, and the sums are rounded
+    /// to `F`. `classes` holds the label for negative scores, then the label for the others.
+    ///
+    /// ```
+    /// use robust_linear::{RobustAdditive, StepFunction, ndarray::array};
+    ///
+    /// let stumps = [(0, 0.5_f64, -1.0, 1.0), (1, 2.0, 0.5, -0.25), (0, 0.75, 0.0, 1.0)]
+    ///     .map(|(column, split, left, right)| StepFunction::new(column, [split], [left, right]));
+    /// let stumps = stumps.into_iter().collect::<Result<Vec<_>, _>>()?;
+    /// let model = RobustAdditive::from_steps(2, stumps, 0.0, ["ham", "spam"])?;
+    /// assert_eq!(model.steps()[0].values(), [-1.0, 1.0, 2.0]);
+    /// assert!((model.certified_radius(&array![[0.9, 0.0]])?[0] - 0.4).abs() < 1e-12);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If `n_columns` is 0 or above 2²⁶, a function's column is not below it, the intercept or a
+    /// sum is not finite, or the two labels are equal.
+    pub fn from_steps(
+        n_columns: usize,
+        steps: impl IntoIterator<Item = StepFunction<F>>,
+        intercept: F,
+        classes: [L; 2],
+    ) -> Result<Self> {
+        let steps = StepFunction::merge(steps.into_iter().collect())?;
+        check::count("the number of columns", n_columns)?;
+        check_n_columns(0, n_columns)?;
+        Self::new(steps, intercept, classes, Attacker::new::<F>(&Lp::INFINITY.into(), n_columns)?)
+    }
+
+    /// `steps` has one function for each column in use, by increasing column.
+    pub(super) fn new(
+        steps: Vec<StepFunction<F>>,
+        intercept: F,
+        classes: [L; 2],
+        attacker: Attacker,
+    ) -> Result<Self> {
+        if let Some(column) = steps.last().map(StepFunction::column) {
+            let requirement = "below the number of columns";
+            check::that(
+                column < attacker.n_columns,
+                "a step function's column",
+                requirement,
+                column as f64,
+            )?;
+        }
+        check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
+        check_label_pair(&classes)?;
+
+        let certifier = Arc::new(Certifier::new(Scorer::new(&steps, intercept), attacker)?);
+        Ok(Self { steps, intercept, classes, certifier, report: None })
+    }
+
+    cast_method!(RobustAdditive<G, L>);
+
+    /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.
+    pub fn steps(&self) -> &[StepFunction<F>] {
+        &self.steps
+    }
+
+    /// `b`
+    pub fn intercept(&self) -> F {
+        self.intercept
+    }
+
+    /// The negative label and the positive label.
+    pub fn classes(&self) -> &[L; 2] {
+        &self.classes
+    }
+
+    /// Whether every function is flat, so that every row gets the same label.
+    pub fn is_constant(&self) -> bool {
+        self.steps
+            .iter()
+            .all(|function| function.values().windows(2).all(|pair| pair[0] == pair[1]))
+    }
+
+    /// Each row's score, `b + Σ gⱼ(xⱼ)`. Its sign is exact.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and if a score does not fit `F`.
+    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        let rows = table_with_columns(x, self.n_columns())?;
+        narrow_scores(self.scorer().map_predictions(&*rows, |_, _, prediction| prediction.score)?)
+    }
+
+    /// Each row's label: the positive one where the exact score is at least 0.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
+        Classifier::predict(self, x)
+    }
+
+    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+    ///
+    /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under
+    /// other ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** It is infinite
+    /// if no attack can work. An attack that only brings the score to exactly 0 counts as working,
+    /// for either class. With class budgets, it takes the row to be of its predicted class. To ask
+    /// whether the row was attacked already, see
+    /// [`Threat::reversed`](crate::Threat::reversed).
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        Classifier::certified_radius(self, x)
+    }
+
+    classifier_methods!();
+
+    pub(super) fn scorer(&self) -> &Scorer {
+        &self.certifier.scorer
+    }
+}
+
+impl<F: Float, L: Label> Classifier<F, L> for RobustAdditive<F, L> {}
+
+impl<F: Float, L: Label> Model for RobustAdditive<F, L> {
+    type Float = F;
+    type Label = L;
+
+    fn labels(&self) -> &[L] {
+        &self.classes
+    }
+
+    fn fit_report(&self) -> Option<&FitReport> {
+        self.report.as_ref()
+    }
+
+    fn is_flat(&self) -> bool {
+        self.is_constant()
+    }
+
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        self.cast_with_attacker(attacker)
+    }
+}
+
+impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
+    type Indexed = RobustAdditive<F, ClassIndex>;
+    type As<G: Float> = RobustAdditive<G, L>;
+
+    fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
+        let RobustAdditive { steps, intercept, certifier, report, .. } = model;
+        Self { classes, steps, intercept, certifier, report }
+    }
+
+    fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
+        let steps = self.steps.iter().map(StepFunction::cast).collect::<Result<_>>()?;
+        RobustAdditive::new(steps, cast_number(self.intercept)?, self.classes.clone(), attacker)
+    }
+}
+
+impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
+    fn attacker(&self) -> &Attacker {
+        &self.certifier.attacker
+    }
+
+    fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
+        self.scorer().map_predictions(rows, |_, _, prediction| prediction.class())
+    }
+
+    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        self.certifier.attacker.check_rows(rows)?;
+        self.certifier.verdicts::<F>(rows)
+    }
+
+    fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
+        self.certifier.attacker.check_rows(rows)?;
+        self.certifier.outcomes::<F>(rows, classes, eps)
+    }
+
+    fn is_exact(&self) -> bool {
+        self.certifier.is_exact()
+    }
+
+    fn attacks(
+        &self,
+        rows: &dyn Rows,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Result<Vec<Vec<Edit<f64>>>> {
+        let certifier = &self.certifier;
+        certifier.attacker.check_rows(rows)?;
+        rows.try_map_rows(|index, row| {
+            row.check_finite(index)?;
+            Ok(worst_edits::<F>(certifier, classes[index].into(), row, eps))
+        })
+    }
+}
+
+impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustAdditive<F, L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RobustAdditive")
+            .field("n_columns", &self.certifier.attacker.n_columns)
+            .field("steps", &self.steps)
+            .field("intercept", &self.intercept)
+            .field("classes", &self.classes)
+            .field("threat", &self.certifier.attacker.threat)
+            .field("report", &self.report)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,176 @@
+//! The public enum of all models.
+
+use ndarray::Array2;
+
+use crate::classifier::Calibrated;
+use crate::classifier::{
+    Cast, Classifier, FitReport, Model, Scoring, Wrapper, cast_method, wrapper_methods,
+};
+use crate::data::{Features, Label, class_sign};
+use crate::error::Result;
+use crate::models::additive::RobustAdditive;
+use crate::models::linear::RobustLinear;
+use crate::models::multiclass::RobustMulticlass;
+use crate::models::pairwise::Pairwise;
+use crate::models::piecewise::RobustPiecewise;
+use crate::models::trees::RobustTrees;
+use crate::numeric::float::Float;
+use crate::threat::Attacker;
+
+/// A model whose kind is known only at run time. Every model converts into it with `into`.
+///
+/// It predicts, certifies, attacks and explains as the model inside does. With the `serde` feature,
+/// `from_json` loads any saved model, and `Calibrated<AnyModel<F, L>>` any calibrated one with its
+/// probabilities at hand.
+///
+/// ```
+/// use robust_linear::{AnyModel, RobustAdditive, RobustLinear, ndarray::array};
+///
+/// let (x, y) = (array![[0.0], [1.0], [4.0], [5.0]], ["ham", "ham", "spam", "spam"]);
+/// let models: [AnyModel<f64, &str>; 2] =
+///     [RobustLinear::fit(&x, &y, 0.5)?.into(), RobustAdditive::fit(&x, &y, 0.5)?.into()];
+/// for model in &models {
+///     assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
+///     if let AnyModel::Linear(linear) = model {
+///         assert!(linear.weights()[0] > 0.0);
+///     }
+/// }
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows or labels refuses those that the model inside would.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum AnyModel<F: Float, L: Label> {
+    /// A hyperplane between two classes.
+    Linear(RobustLinear<F, L>),
+    /// A step function for each column, for two classes.
+    Additive(RobustAdditive<F, L>),
+    /// A linear head for any number of classes.
+    Multiclass(RobustMulticlass<F, L>),
+    /// A hyperplane for each pair of classes.
+    PairwiseLinear(Pairwise<RobustLinear<F, L>>),
+    /// An additive model for each pair of classes.
+    PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
+    /// Any other kind, with probabilities.
+    Calibrated(Box<Calibrated<Self>>),
+    /// Several hyperplanes for each class.
+    Piecewise(RobustPiecewise<F, L>),
+    /// A sum of trees or rules, for two classes.
+    Trees(RobustTrees<F, L>),
+    /// One of those for each pair of classes.
+    PairwiseTrees(Pairwise<RobustTrees<F, L>>),
+}
+
+/// Evaluates `$body` with the `$model` that `$any` holds.
+macro_rules! with_inner {
+    ($any:expr, $model:ident => $body:expr) => {
+        match $any {
+            AnyModel::Linear($model) => $body,
+            AnyModel::Additive($model) => $body,
+            AnyModel::Multiclass($model) => $body,
+            AnyModel::PairwiseLinear($model) => $body,
+            AnyModel::PairwiseAdditive($model) => $body,
+            AnyModel::Piecewise($model) => $body,
+            AnyModel::Trees($model) => $body,
+            AnyModel::PairwiseTrees($model) => $body,
+            AnyModel::Calibrated(boxed) => {
+                let $model = &**boxed;
+                $body
+            }
+        }
+    };
+}
+#[cfg(feature = "serde")]
+pub(super) use with_inner;
+
+macro_rules! conversions {
+    ($($variant:ident($model:ty)),*) => {$(
+        impl<F: Float, L: Label> From<$model> for AnyModel<F, L> {
+            fn from(model: $model) -> Self {
+                Self::$variant(model)
+            }
+        }
+    )*};
+}
+conversions!(
+    Linear(RobustLinear<F, L>),
+    Additive(RobustAdditive<F, L>),
+    Multiclass(RobustMulticlass<F, L>),
+    PairwiseLinear(Pairwise<RobustLinear<F, L>>),
+    PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
+    Piecewise(RobustPiecewise<F, L>),
+    Trees(RobustTrees<F, L>),
+    PairwiseTrees(Pairwise<RobustTrees<F, L>>)
+);
+
+impl<F: Float, L: Label, M: Into<Self>> From<Calibrated<M>> for AnyModel<F, L> {
+    fn from(calibrated: Calibrated<M>) -> Self {
+        Self::Calibrated(Box::new(calibrated.map(M::into)))
+    }
+}
+
+impl<F: Float, L: Label> AnyModel<F, L> {
+    wrapper_methods!();
+
+    cast_method!(AnyModel<G, L>);
+
+    /// Each row's score for each class, as the model inside gives them. One that has a single score
+    /// gives that to the positive class, and its negative to the other.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and if a score does not fit `F`.
+    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
+        let single = match self {
+            Self::Linear(model) => model.scores(x)?,
+            Self::Additive(model) => model.scores(x)?,
+            Self::Trees(model) => model.scores(x)?,
+            Self::Multiclass(model) => return model.scores(x),
+            Self::PairwiseLinear(model) => return model.scores(x),
+            Self::PairwiseAdditive(model) => return model.scores(x),
+            Self::PairwiseTrees(model) => return model.scores(x),
+            Self::Piecewise(model) => return model.scores(x),
+            Self::Calibrated(calibrated) => return calibrated.model().scores(x),
+        };
+        let score = |(row, class): (usize, usize)| F::nearest(class_sign(class)) * single[row];
+        Ok(Array2::from_shape_fn((single.len(), 2), score))
+    }
+}
+
+impl<F: Float, L: Label> Classifier<F, L> for AnyModel<F, L> {}
+
+impl<F: Float, L: Label> Model for AnyModel<F, L> {
+    type Float = F;
+    type Label = L;
+
+    fn labels(&self) -> &[L] {
+        with_inner!(self, model => model.labels())
+    }
+
+    fn fit_report(&self) -> Option<&FitReport> {
+        with_inner!(self, model => model.fit_report())
+    }
+
+    fn is_flat(&self) -> bool {
+        with_inner!(self, model => model.is_flat())
+    }
+
+    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
+        with_inner!(self, model => model.with_attacker(attacker).map(Self::from))
+    }
+}
+
+impl<F: Float, L: Label> Wrapper for AnyModel<F, L> {
+    fn inner(&self) -> &dyn Scoring {
+        with_inner!(self, model => model)
+    }
+}
+
+impl<F: Float, L: Label> Cast for AnyModel<F, L> {
+    type To<G: Float> = AnyModel<G, L>;
+
+    fn cast_to<G: Float>(&self) -> Result<AnyModel<G, L>> {
+        with_inner!(self, model => model.cast_to::<G>().map(AnyModel::from))
+    }
+}

@@ -1,0 +1,108 @@
+//! Saving a model of any kind as its own file, and loading whichever kind a file holds.
+
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::model::{AnyModel, with_inner};
+use crate::classifier::Calibrated;
+use crate::classifier::saving::{Kind, SavedModel, kind_of, to_json};
+use crate::data::Label;
+use crate::error::Result;
+use crate::models::additive::RobustAdditive;
+use crate::models::linear::RobustLinear;
+use crate::models::multiclass::RobustMulticlass;
+use crate::models::pairwise::Pairwise;
+use crate::models::piecewise::RobustPiecewise;
+use crate::models::trees::RobustTrees;
+use crate::numeric::float::Float;
+
+impl<F: Float, L: Label> AnyModel<F, L> {
+    /// The JSON that the model inside gives. Needs the `serde` feature.
+    ///
+    /// It also implements `Serialize` and `Deserialize`. In a text format its fields are those of
+    /// the model inside. A binary format may not let a reader look ahead, so there a tag comes
+    /// first.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::to_json`].
+    pub fn to_json(&self) -> Result<String>
+    where
+        L: Serialize,
+    {
+        to_json(self)
+    }
+
+    /// Loads what any model's `to_json` wrote, with the same bits. Needs the `serde` feature.
+    ///
+    /// ```
+    /// use robust_linear::{AnyModel, RobustAdditive, ndarray::array};
+    ///
+    /// let (x, y) = (array![[1.0], [2.0], [-1.0], [-2.0]], ["spam", "spam", "ham", "ham"]);
+    /// let json = RobustAdditive::fit(&x, &y, 0.5)?.to_json()?;
+    /// assert_eq!(AnyModel::<f64, String>::from_json(&json)?.predict(&x)?[0], "spam");
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// [`Error::Format`](crate::Error::Format) if the text is cut off or inconsistent, is from a
+    /// newer release, or was saved with another float type or label type.
+    pub fn from_json(json: &str) -> Result<Self>
+    where
+        L: DeserializeOwned,
+    {
+        match kind_of(json)? {
+            Kind::Linear => RobustLinear::from_json(json).map(Self::Linear),
+            Kind::Additive => RobustAdditive::from_json(json).map(Self::Additive),
+            Kind::Multiclass => RobustMulticlass::from_json(json).map(Self::Multiclass),
+            Kind::PairwiseLinear => Pairwise::from_json(json).map(Self::PairwiseLinear),
+            Kind::PairwiseAdditive => Pairwise::from_json(json).map(Self::PairwiseAdditive),
+            Kind::Piecewise => RobustPiecewise::from_json(json).map(Self::Piecewise),
+            Kind::Trees => RobustTrees::from_json(json).map(Self::Trees),
+            Kind::PairwiseTrees => Pairwise::from_json(json).map(Self::PairwiseTrees),
+            Kind::Calibrated => Calibrated::<Self>::from_json(json).map(Self::from),
+            Kind::Pipeline => Err(Kind::Pipeline.needs_another_type()),
+        }
+    }
+}
+
+impl<F: Float, L: Label + DeserializeOwned> SavedModel for AnyModel<F, L> {
+    fn load_json(json: &str) -> Result<Self> {
+        Self::from_json(json)
+    }
+}
+
+/// The form for binary formats. They tell variants by their places, so a new one goes last.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "AnyModel")]
+#[serde(bound(serialize = "L: Serialize", deserialize = "L: DeserializeOwned"))]
+enum Tagged<F: Float, L: Label> {
+    Linear(RobustLinear<F, L>),
+    Additive(RobustAdditive<F, L>),
+    Multiclass(RobustMulticlass<F, L>),
+    PairwiseLinear(Pairwise<RobustLinear<F, L>>),
+    PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
+    Calibrated(Box<Calibrated<AnyModel<F, L>>>),
+    Piecewise(RobustPiecewise<F, L>),
+    Trees(RobustTrees<F, L>),
+    PairwiseTrees(Pairwise<RobustTrees<F, L>>),
+}
+
+impl<F: Float, L: Label + Serialize> Serialize for AnyModel<F, L> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match serializer.is_human_readable() {
+            true => with_inner!(self, model => model.serialize(serializer)),
+            false => Tagged::serialize(self, serializer),
+        }
+    }
+}
+
+impl<'de, F: Float, L: Label + DeserializeOwned> Deserialize<'de> for AnyModel<F, L> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        if !deserializer.is_human_readable() {
+            return Tagged::deserialize(deserializer);
+        }
+        // The field that names the kind may come after those that depend on it.
+        let file = serde_json::Value::deserialize(deserializer)?;
+        Self::from_json(&file.to_string()).map_err(D::Error::custom)
+    }
+}

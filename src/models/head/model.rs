@@ -1,0 +1,102 @@
+//! What the public types around a head do alike.
+
+/// Makes a model of a struct with the fields `rivals: Arc<Rivals<F>>`, `classes: Vec<L>` and
+/// `report`.
+macro_rules! head_model {
+    ($model:ident) => {
+        impl<F: $crate::Float, L: $crate::Label> $model<F, L> {
+            /// `classes` has a distinct label for each of the `head`'s.
+            pub(crate) fn of_head(
+                head: $crate::models::head::Head<F>,
+                classes: Vec<L>,
+                attacker: $crate::threat::Attacker,
+            ) -> $crate::Result<Self> {
+                let rivals = $crate::models::head::Rivals::new(head, attacker)?.into();
+                Ok(Self { rivals, classes, report: None })
+            }
+
+            $crate::classifier::cast_method!($model<G, L>);
+
+            /// Whether all scores have the same weights, so that every row gets the same label.
+            pub fn is_constant(&self) -> bool {
+                self.rivals.head.is_flat()
+            }
+
+            /// Each row's score for each class, which is the best of them if it has several. Two
+            /// may round to the same value where [`predict`](Self::predict) still tells them apart.
+            ///
+            /// # Errors
+            /// [As usual](Self#errors), and if a score does not fit `F`.
+            pub fn scores(
+                &self,
+                x: &(impl $crate::Features<F> + ?Sized),
+            ) -> $crate::Result<ndarray::Array2<F>> {
+                self.rivals.head.scores(&*$crate::data::table_with_columns(x, self.n_columns())?)
+            }
+
+            /// Each row's label: that of the largest exact score, or of the last class if several
+            /// tie.
+            ///
+            /// # Errors
+            /// [As usual](Self#errors).
+            pub fn predict(
+                &self,
+                x: &(impl $crate::Features<F> + ?Sized),
+            ) -> $crate::Result<ndarray::Array1<L>> {
+                $crate::Classifier::predict(self, x)
+            }
+
+            $crate::classifier::classifier_methods!();
+        }
+
+        impl<F: $crate::Float, L: $crate::Label> $crate::Classifier<F, L> for $model<F, L> {}
+
+        impl<F: $crate::Float, L: $crate::Label> $crate::classifier::Model for $model<F, L> {
+            type Float = F;
+            type Label = L;
+
+            fn labels(&self) -> &[L] {
+                &self.classes
+            }
+
+            fn fit_report(&self) -> Option<&$crate::FitReport> {
+                self.report.as_ref()
+            }
+
+            fn is_flat(&self) -> bool {
+                self.is_constant()
+            }
+
+            fn with_attacker(&self, attacker: $crate::threat::Attacker) -> $crate::Result<Self> {
+                Self::of_head(self.rivals.head.clone(), self.classes.clone(), attacker)
+            }
+        }
+
+        impl<F: $crate::Float, L: $crate::Label> $crate::classifier::Wrapper for $model<F, L> {
+            fn inner(&self) -> &dyn $crate::classifier::Scoring {
+                &*self.rivals
+            }
+        }
+
+        impl<F: $crate::Float, L: $crate::Label> $crate::classifier::Cast for $model<F, L> {
+            type To<G: $crate::Float> = $model<G, L>;
+
+            fn cast_to<G: $crate::Float>(&self) -> $crate::Result<Self::To<G>> {
+                let attacker = self.rivals.attacker.with_threat::<G>(self.threat())?;
+                $model::of_head(self.rivals.head.cast()?, self.classes.clone(), attacker)
+            }
+        }
+
+        impl<F: $crate::Float, L: $crate::Label> $crate::estimator::Trainable for $model<F, L> {
+            fn constant(&self, class: usize) -> $crate::Result<Self> {
+                let head = $crate::models::head::Head::constant(class, self.classes.len(), self.n_columns())?;
+                Self::of_head(head, self.classes.clone(), self.rivals.attacker.clone())
+            }
+
+            fn with_report(self, report: $crate::FitReport) -> Self {
+                Self { report: Some(report), ..self }
+            }
+        }
+    };
+}
+pub(crate) use head_model;

@@ -1,0 +1,172 @@
+//! The public entry to a head's fit, and its options.
+
+use std::marker::PhantomData;
+
+use ndarray::{ArrayView1, AsArray};
+
+use super::stages::Settings;
+use super::trainer::solve;
+use crate::data::{ClassOptions, Features, Label, TrainingSet};
+use crate::error::{Result, check};
+use crate::estimator::two_stage::Finish;
+use crate::estimator::{Bandwidth, FitOptions, Stage, Task, shared_setters};
+use crate::models::head::{MAX_MODEL_WEIGHTS, MAX_PIECES};
+use crate::models::linear::CrossValidation;
+use crate::models::multiclass::model::RobustMulticlass;
+use crate::numeric::float::Float;
+
+impl<F: Float, L: Label> RobustMulticlass<F, L> {
+    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
+    /// defaults of [`MulticlassBuilder`].
+    ///
+    /// `x` has one example in each row, and `y` has a label for each. The fit minimises the
+    /// cross-entropy against each rival's worst case, and then a smoothed count of the rows that
+    /// are not robust.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), except that `y` may have from 2 to 4,096
+    /// distinct labels. More are an [`Error::TooLarge`](crate::Error::TooLarge), and labels that
+    /// look like measurements are an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
+    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
+    where
+        L: 'y,
+    {
+        Self::builder().fit(x, y, eps)
+    }
+
+    /// The fit's options, at their defaults.
+    pub fn builder() -> MulticlassBuilder<F, L> {
+        MulticlassBuilder::default()
+    }
+}
+
+/// The options of a head's fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
+///
+/// Training uses the threat model's norm, scales and frozen columns. It ignores ranges and one-way
+/// columns, and so prepares for a stronger attacker. Certificates and attacks use them all.
+///
+/// ```
+/// use robust_linear::{Lp, RobustMulticlass, ndarray::array};
+///
+/// let x = array![[0.0_f32], [1.0], [4.0], [5.0], [6.0], [9.0]];
+/// let grade = [2, 2, 5, 5, 5, 10];
+/// let model = RobustMulticlass::builder().norm(Lp::INFINITY).balanced(true).fit(&x, &grade, 0.5)?;
+/// assert_eq!(model.classes(), [2, 5, 10]);
+/// assert_eq!(model.robust_error(&x, &grade, 0.5)?, 0.0);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct MulticlassBuilder<F, L> {
+    options: FitOptions,
+    class_options: ClassOptions<L>,
+    settings: Settings,
+    float: PhantomData<F>,
+}
+
+impl<F, L> Default for MulticlassBuilder<F, L> {
+    fn default() -> Self {
+        Self {
+            options: FitOptions::default(),
+            class_options: ClassOptions::default(),
+            settings: Settings::default(),
+            float: PhantomData,
+        }
+    }
+}
+
+impl<F: Float, L: Label> MulticlassBuilder<F, L> {
+    shared_setters!(intercept, groups, seed);
+
+    /// The rule for the bandwidth of the smoothed count. For a head, the default
+    /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's
+    /// margins and `k` counts the weights, up to `n`.
+    pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
+        self.settings.bandwidth = bandwidth;
+        self
+    }
+
+    /// Whether to follow the convex fit with a descent on the smoothed count. Without it the fit is
+    /// convex adversarial training, or at `eps = 0` plain softmax regression. Its clean error is
+    /// then usually lower, and its robust error higher.
+    ///
+    /// By default the model moves towards that descent's result as far as the rows that it puts
+    /// right outnumber those that chance would. With `true` it goes all the way.
+    pub fn smoothed_finish(mut self, finish: bool) -> Self {
+        self.settings.finish = Finish::chosen(finish);
+        self
+    }
+
+    /// The most iterations of each descent. The default is 200.
+    pub fn max_iterations(mut self, iterations: usize) -> Self {
+        self.settings.max_iterations = iterations;
+        self
+    }
+
+    /// Trains for an attacker with radius `eps`.
+    ///
+    /// # Errors
+    /// As [`RobustMulticlass::fit`], and if an option, a weight or the threat model is faulty or
+    /// does not suit the table.
+    pub fn fit<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<RobustMulticlass<F, L>>
+    where
+        L: 'y,
+    {
+        let data = self.check(x, y.into())?;
+        train(&Task::new(&data, eps, &self.options)?, &self.settings, &data.labels)
+    }
+
+    /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit) and [`Builder::cross_validate`](crate::Builder::cross_validate).
+    pub fn cross_validate<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+        candidates: &[Bandwidth],
+        folds: usize,
+    ) -> Result<CrossValidation<F, L, RobustMulticlass<F, L>>>
+    where
+        L: 'y,
+    {
+        let data = self.check(x, y.into())?;
+        let task = Task::new(&data, eps, &self.options)?;
+        let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
+            train(task, &Settings { bandwidth: bandwidth.clone(), ..self.settings }, &data.labels)
+        });
+        selection.map(CrossValidation::new)
+    }
+
+    fn check<'x>(
+        &self,
+        x: &'x (impl Features<F> + ?Sized),
+        y: ArrayView1<'_, L>,
+    ) -> Result<TrainingSet<'x, L>> {
+        TrainingSet::multiclass(x, y, &self.class_options, MAX_PIECES)
+    }
+}
+
+/// The fit with no options but the `task`'s.
+pub(crate) fn train_by_default<F: Float, L: Label>(
+    task: &Task<'_>,
+    labels: &[L],
+) -> Result<RobustMulticlass<F, L>> {
+    train(task, &Settings::default(), labels)
+}
+
+fn train<F: Float, L: Label>(
+    task: &Task<'_>,
+    settings: &Settings,
+    labels: &[L],
+) -> Result<RobustMulticlass<F, L>> {
+    check::limit("weights", &[labels.len(), task.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
+    let task = &task.begin(Stage::Search);
+    solve(task, settings)?.into_model(task, labels)
+}

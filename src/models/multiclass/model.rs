@@ -1,0 +1,145 @@
+//! The public multiclass head: its parts, predictions, certificates and attacks.
+
+use std::fmt;
+use std::sync::Arc;
+
+use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
+
+use crate::classifier::{Classifier, FitReport};
+use crate::data::{Features, Label, check_labels};
+#[cfg(doc)]
+use crate::error::Error;
+use crate::error::{Result, check};
+use crate::models::head::{Head, MAX_PIECES, Rivals, head_model};
+use crate::numeric::float::Float;
+use crate::threat::{Attacker, Threat};
+
+/// A linear classifier for any number of classes, with the threat model under which it is
+/// certified.
+///
+/// Each class has a score `wₖ·x + bₖ`, and the largest wins, as in the softmax head of a neural
+/// network. `F` is the float type of its rows and weights, and `L` is the label type. Train one
+/// with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap a head from elsewhere with
+/// [`from_weights`](Self::from_weights).
+///
+/// It suits embeddings under ℓ2 or Mahalanobis attacks. Under ℓ∞, a [`Pairwise`](crate::Pairwise)
+/// model usually errs far less.
+///
+/// An attack takes a row to where its true class leads the best other one by least, or trails it by
+/// most.
+///
+/// ```
+/// use robust_linear::{RobustMulticlass, ndarray::array};
+///
+/// let x = array![[4.0, 0.0], [5.0, 1.0], [0.0, 4.0], [1.0, 5.0], [-4.0, -4.0], [-5.0, -3.0]];
+/// let y = ["refund", "refund", "delivery", "delivery", "login", "login"];
+/// let model = RobustMulticlass::fit(&x, &y, 0.5)?;
+///
+/// let new = array![[4.0, 2.0]];
+/// assert_eq!(model.predict(&new)?[0], "refund");
+/// assert!(model.certified_radius(&new)?[0] > 0.5);
+/// assert_eq!(model.nearest_rival(&new)?[0], Some("delivery"));
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// # Errors
+/// Every method that takes rows refuses another number of columns than the model's
+/// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the
+/// range of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks
+/// the threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
+/// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
+#[derive(Clone)]
+pub struct RobustMulticlass<F, L> {
+    pub(crate) rivals: Arc<Rivals<F>>,
+    classes: Vec<L>,
+    pub(super) report: Option<FitReport>,
+}
+
+impl<F: Float, L: Label> RobustMulticlass<F, L> {
+    /// Wraps a head trained elsewhere, to certify and attack it. Its threat model is the ℓ2 ball
+    /// until [`with_threat`](Self::with_threat) sets another.
+    ///
+    /// `weights` has a row for each of `classes`, which may come in any order. That is the layout
+    /// of scikit-learn's `coef_` and of PyTorch's `Linear.weight`. For two classes `coef_` has a
+    /// single row, which [`RobustLinear::from_weights`](crate::RobustLinear::from_weights) takes.
+    /// The `coef_` of an `SVC` has a row for each pair of classes, and is no head.
+    ///
+    /// ```
+    /// use robust_linear::{RobustMulticlass, ndarray::array};
+    ///
+    /// let weights = array![[1.0_f64, 0.0], [0.0, 1.0], [-1.0, 0.0]];
+    /// let model = RobustMulticlass::from_weights(&weights, &[0.0; 3], ["east", "north", "west"])?;
+    /// assert!((model.certified_radius(&array![[3.0, -4.0]])?[0] - 3.0).abs() < 1e-12);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the sizes disagree, a number is not finite, or there are not from 2 to 4,096 labels, all
+    /// distinct.
+    pub fn from_weights<'b>(
+        weights: &ArrayRef2<F>,
+        intercepts: impl AsArray<'b, F>,
+        classes: impl IntoIterator<Item = L>,
+    ) -> Result<Self> {
+        check::limit("classes", &[weights.nrows()], MAX_PIECES as u64)?;
+        let classes = classes.into_iter().take(MAX_PIECES + 1).collect();
+        let attacker = Attacker::new::<F>(&Threat::default(), weights.ncols())?;
+        let weights = weights.as_standard_layout().into_owned();
+        Self::new(weights, intercepts.into().iter().copied().collect(), classes, attacker)
+    }
+
+    pub(super) fn new(
+        weights: Array2<F>,
+        intercepts: Array1<F>,
+        classes: Vec<L>,
+        attacker: Attacker,
+    ) -> Result<Self> {
+        check_labels(&classes, MAX_PIECES)?;
+        check::size("rows of weights, one for each class", classes.len(), weights.nrows())?;
+        check::size("intercepts, one for each class", classes.len(), intercepts.len())?;
+        let owners = (0..classes.len()).collect();
+        Self::of_head(Head::new(weights, intercepts, owners)?, classes, attacker)
+    }
+
+    /// The weights, with a row for each of [`classes`](Self::classes).
+    pub fn weights(&self) -> ArrayView2<'_, F> {
+        self.rivals.head.weights.view()
+    }
+
+    /// The intercept of each class.
+    pub fn intercepts(&self) -> ArrayView1<'_, F> {
+        self.rivals.head.intercepts.view()
+    }
+
+    /// The label of each class. A fit puts them in rising order, or a named positive class second.
+    pub fn classes(&self) -> &[L] {
+        &self.classes
+    }
+
+    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+    ///
+    /// For a plain ball it is the least `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`. It
+    /// is exact but for a rounding margin, which always lowers it, unless whole moves make it [a
+    /// bound](Self::has_exact_certificates). It is infinite if no attack can work.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors).
+    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
+        Classifier::certified_radius(self, x)
+    }
+}
+
+head_model!(RobustMulticlass);
+
+impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustMulticlass<F, L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("RobustMulticlass")
+            .field("weights", &self.rivals.head.weights)
+            .field("intercepts", &self.rivals.head.intercepts)
+            .field("classes", &self.classes)
+            .field("threat", &self.rivals.attacker.threat)
+            .field("report", &self.report)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,119 @@
+//! Piecewise models that were made elsewhere.
+
+use ndarray::{Array1, Array2, ArrayRef2, AsArray, Axis};
+
+use super::model::RobustPiecewise;
+use crate::data::{Label, encode_classes, table_with_columns};
+use crate::error::{Error, Result, check};
+use crate::models::head::{Head, MAX_PIECES};
+use crate::numeric::float::{Float, widen_all};
+use crate::numeric::order::{median, sort_by_key};
+use crate::threat::{Attacker, Threat};
+
+const TOO_CLOSE: Error = Error::Unsupported {
+    what: "prototypes so close for their spread that rounding gives one another's label; try f64",
+};
+
+impl<F: Float, L: Label> RobustPiecewise<F, L> {
+    /// The classifier that gives a row the label of the nearest of the `prototypes`, by Euclidean
+    /// distance. They may be class means, k-means centres, or the training rows of a one-nearest-
+    /// neighbour rule.
+    ///
+    /// Its threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another. The
+    /// hyperplanes are rounded to `F`. That moves the boundary between two prototypes by about
+    /// `F`'s precision times the square of all prototypes' spread, over their own distance, so
+    /// prefer `f64`.
+    ///
+    /// ```
+    /// use robust_linear::{RobustPiecewise, ndarray::array};
+    ///
+    /// let prototypes = array![[0.0_f64, 0.0], [4.0, 0.0], [8.0, 0.0]];
+    /// let model = RobustPiecewise::from_prototypes(&prototypes, &["low", "mid", "low"])?;
+    /// assert_eq!(model.predict(&array![[4.5, 9.0]])?[0], "mid");
+    /// assert!((model.certified_radius(&array![[4.5, 9.0]])?[0] - 1.5).abs() < 1e-12);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`from_weights`](Self::from_weights), if the squares of the prototypes' distances do not
+    /// fit `F`, and if rounding gives a prototype the label of a different one.
+    pub fn from_prototypes<'y>(
+        prototypes: &ArrayRef2<F>,
+        labels: impl AsArray<'y, L>,
+    ) -> Result<Self>
+    where
+        L: 'y,
+    {
+        check::limit("pieces", &[prototypes.nrows()], MAX_PIECES as u64)?;
+        check::finite_matrix("the matrix of prototypes", prototypes)?;
+        let (weights, intercepts) = hyperplanes(prototypes)?;
+        let labels = labels.into();
+        let model = Self::from_weights(&weights, &intercepts, labels.view())?;
+
+        let head = &model.rivals.head;
+        let rows = table_with_columns(prototypes, model.n_columns())?;
+        let winners = head.map_scores(&*rows, |scores| scores.winner())?;
+        let is_kept = |(own, &winner): (usize, &usize)| {
+            model.classes()[head.owners[winner]] == labels[own]
+                || head.weights.row(winner) == weights.row(own)
+        };
+        if winners.iter().enumerate().all(is_kept) { Ok(model) } else { Err(TOO_CLOSE) }
+    }
+
+    /// Wraps pieces that were trained elsewhere, to certify and attack them. `weights` has a row
+    /// for each piece, and `owners` has each one's label, in any order.
+    ///
+    /// Its threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another.
+    ///
+    /// # Errors
+    /// If the sizes disagree, a number is not finite, there are more than 4,096 pieces, or all have
+    /// one label.
+    pub fn from_weights<'b, 'y>(
+        weights: &ArrayRef2<F>,
+        intercepts: impl AsArray<'b, F>,
+        owners: impl AsArray<'y, L>,
+    ) -> Result<Self>
+    where
+        L: 'y,
+    {
+        let (intercepts, owners) = (intercepts.into(), owners.into());
+        check::limit("pieces", &[weights.nrows()], MAX_PIECES as u64)?;
+        check::size("labels, one for each piece", weights.nrows(), owners.len())?;
+        check::size("intercepts, one for each piece", weights.nrows(), intercepts.len())?;
+        // Before the pieces are sorted, so that an error names the caller's row.
+        check::finite_matrix("the weight matrix", weights)?;
+        check::finite("the list of intercepts", &widen_all(intercepts))?;
+
+        let (classes, owners) = encode_classes(owners, MAX_PIECES)?;
+        let mut order: Vec<usize> = (0..owners.len()).collect();
+        sort_by_key(&mut order, |&piece| owners[piece].into());
+        let head = Head::new(
+            weights.select(Axis(0), &order).as_standard_layout().into_owned(),
+            order.iter().map(|&piece| intercepts[piece]).collect(),
+            order.iter().map(|&piece| owners[piece].into()).collect(),
+        )?;
+        Self::of_head(head, classes, Attacker::new::<F>(&Threat::default(), weights.ncols())?)
+    }
+}
+
+/// With `w = p − c`, the score `w·(x − c) − ‖w‖²/2` is greatest for the nearest `p`. A centre `c`
+/// among the prototypes keeps an offset in `x` from being squared.
+fn hyperplanes<F: Float>(prototypes: &ArrayRef2<F>) -> Result<(Array2<F>, Array1<F>)> {
+    let centre =
+        prototypes.map_axis(Axis(0), |column| median(&mut widen_all(column)).unwrap_or(0.0));
+    let weights = Array2::from_shape_fn(prototypes.dim(), |(piece, column)| {
+        F::nearest(prototypes[(piece, column)].widen() - centre[column])
+    });
+    let mut intercepts = Array1::zeros(weights.nrows());
+    for (intercept, own) in intercepts.iter_mut().zip(weights.outer_iter()) {
+        let terms = own.iter().zip(&centre).map(|(w, c)| w.widen() * (c + w.widen() / 2.0));
+        *intercept = F::nearest(-terms.sum::<f64>());
+    }
+    let largest = weights.fold(F::zero(), |largest, weight| weight.abs().max(largest));
+    let is_in_range = largest.is_zero() || (largest * largest).is_normal();
+    if is_in_range && intercepts.iter().all(|intercept| intercept.is_finite()) {
+        Ok((weights, intercepts))
+    } else {
+        Err(Error::Overflow { what: "the square of a prototype", row: None })
+    }
+}
