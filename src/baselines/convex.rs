@@ -7,12 +7,12 @@ use ndarray::AsArray;
 
 use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
+use crate::estimator::collinearity::Collinearity;
+use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, shared_setters};
 use crate::models::linear::RobustLinear;
 use crate::models::linear::fit::Solution;
-use crate::models::linear::risk::{
-    Collinearity, MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation,
-};
+use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::smoothing::Loss;

@@ -16,13 +16,21 @@
 //! | `misses`, `rate` | For a false-positive rate, what counts as an error, and the threshold |
 //! | `held_out` | A fit's own choice among candidates from simple to rich |
 //! | `cross_validation`, `folds` | A user's choice among options, and the folds of both |
+//! | `binning/` | Binned rows, with the loss and penalties of additive models and trees |
+//! | `margin_penalty/` | What an attack takes from the margin of a linear score |
+//! | `collinearity/` | Nearly dependent columns, which need more than a diagonal preconditioner |
+//! | `coordinates` | The columns that a multiclass or piecewise fit uses, with their centres and scales |
 
 pub(crate) mod bandwidth;
+pub(crate) mod binning;
 mod candidate;
+pub(crate) mod collinearity;
 mod conclusion;
+mod coordinates;
 mod cross_validation;
 mod folds;
 mod held_out;
+pub(crate) mod margin_penalty;
 mod misses;
 mod monotone;
 mod options;
@@ -39,6 +47,7 @@ pub use progress::{Progress, Stage};
 
 pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
 pub(crate) use conclusion::{Fallback, Trainable, Trained, with_positive_class_confirmed};
+pub(crate) use coordinates::Coordinates;
 pub(crate) use cross_validation::Selection;
 pub(crate) use held_out::{
     Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,

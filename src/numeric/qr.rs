@@ -5,8 +5,7 @@
 
 use super::simd;
 use super::triangular::{solve_lower, solve_lower_transposed};
-use super::vector::inlined;
-use super::vector::{add_scaled, dot, scale};
+use super::vector::{add_scaled, dot, inlined, scale};
 
 /// The QR factorisation of `A` stacked on `√D`, to which columns are added one at a time.
 #[derive(Default)]

@@ -2,9 +2,8 @@
 
 use ndarray::Array2;
 
-use crate::classifier::Calibrated;
 use crate::classifier::{
-    Cast, Classifier, FitReport, Model, Scoring, Wrapper, cast_method, wrapper_methods,
+    Calibrated, Cast, Classifier, FitReport, Model, Scoring, Wrapper, cast_method, wrapper_methods,
 };
 use crate::data::{Features, Label, class_sign};
 use crate::error::Result;

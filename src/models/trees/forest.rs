@@ -18,7 +18,7 @@ pub(crate) struct Forest {
     pub steps: Certifier,
     /// What each term of the steps adds for a missing value.
     missing_units: Vec<i128>,
-    pub joint: Vec<FixedTree>,
+    pub(super) joint: Vec<FixedTree>,
     /// Those that the trees test, in rising order.
     pub columns: Vec<usize>,
 }

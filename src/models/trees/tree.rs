@@ -204,7 +204,7 @@ impl Tree {
     }
 
     /// Visits each path to a leaf that is not 0, with that leaf's value.
-    pub fn for_each_path(&self, mut visit: impl FnMut(&[Branch], f64)) {
+    pub(super) fn for_each_path(&self, mut visit: impl FnMut(&[Branch], f64)) {
         let (mut path, mut node) = (Vec::new(), 0);
         loop {
             while let Some(split) = self.splits.get(node) {

@@ -1,11 +1,11 @@
 //! The objective's Hessian on a working set and the intercept, from a sample of the rows.
 
-use super::design::Design;
 use super::edits::Response;
 use super::loss::{Derivatives, MeanLoss};
 use super::penalty::Penalty;
 use super::sample::{centred_product, centred_sums};
 use crate::data::Drawn;
+use crate::estimator::binning::Design;
 use crate::numeric::vector::{add_scaled, select, sum, zip};
 use crate::solver::Point;
 

@@ -2,53 +2,15 @@
 
 use super::sample::BinnedSample;
 use crate::data::BLOCK;
+use crate::estimator::binning::Surrogate;
 use crate::numeric::parallel;
 use crate::numeric::pool::Pooled;
-use crate::numeric::vector::{add_scaled, dot, scale, zip};
-use crate::smoothing::{Gaussian, Loss};
+use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// The rows whose losses a thread works out at a time.
 const CHUNK_ROWS: usize = 8 * BLOCK;
 /// What a row's loss costs, in multiply-adds.
 const LOSS_WORK: usize = 32;
-
-/// The loss `height·shape(sharpness·(margin − centre))`, with the ridge that suits it.
-#[derive(Clone, Copy)]
-pub(crate) struct Surrogate {
-    shape: Loss<'static>,
-    height: f64,
-    pub sharpness: f64,
-    pub centre: f64,
-    /// In rows. It shares a rise among neighbouring steps.
-    pub ridge: f64,
-}
-
-impl Surrogate {
-    /// The hinge, with its kink smoothed by a softplus.
-    pub const HINGE: Self =
-        Self { shape: Loss::Logistic, height: 0.25, sharpness: 4.0, centre: 1.0, ridge: 2.0 };
-    /// Dohmatob's smoothed count. Its bandwidth is the hinge's margin, and it is about as steep as
-    /// the hinge, so that one lasso suits both.
-    pub const COUNT: Self = Self {
-        shape: Loss::Count(&Gaussian),
-        height: 2.0,
-        sharpness: 1.0,
-        centre: 0.0,
-        ridge: 0.5,
-    };
-
-    /// The loss at each margin, and its slope there.
-    pub fn at(self, margins: &[f64]) -> [Vec<f64>; 2] {
-        let Self { shape, height, sharpness, centre, .. } = self;
-        let arguments: Vec<f64> =
-            margins.iter().map(|margin| sharpness * (margin - centre)).collect();
-        let [mut values, mut first, mut second] = std::array::from_fn(|_| vec![0.0; margins.len()]);
-        shape.evaluate(&arguments, [&mut values, &mut first, &mut second]);
-        scale(&mut values, height);
-        scale(&mut first, height * sharpness);
-        [values, first]
-    }
-}
 
 /// The weighted mean of a surrogate over the rows.
 pub(super) struct MeanLoss<'a> {

@@ -1,17 +1,11 @@
 //! What each step's height costs. Penalties are measured in rows, so they fade as a table grows.
 
-use super::column::MAX_STEPS;
-use super::sample::{BinnedSample, row_weight};
+use super::sample::BinnedSample;
+use crate::estimator::binning::{MAX_STEPS, factors_for_rivals, plain_lasso, row_weight};
 use crate::numeric::vector::scale;
 
-/// The lasso's factor for few columns.
-const LASSO: f64 = 0.75;
 /// From so many columns on, a lasso is a whole standard deviation of the noise.
 const MANY_COLUMNS: f64 = 1600.0;
-/// With `r` rivals, or this many if there are more, the ridge is multiplied by `r` and the lasso
-/// divided by `r^LASSO_RELIEF`.
-const MANY_RIVALS: usize = 5;
-const LASSO_RELIEF: f64 = 0.25;
 
 pub(super) struct Penalty {
     lassos: Vec<f64>,
@@ -38,19 +32,6 @@ impl Penalty {
             gradient[step] += lasso + self.ridges[step] * heights[step];
         }
     }
-}
-
-/// The factors of the lasso and of the ridge, where a row meets `n_rivals` in a pairwise model.
-/// Errors from noise add up over those contests, while a hard row loses several at once. So each
-/// pair does better to spread its weight over more steps.
-pub(crate) fn factors_for_rivals(n_rivals: usize) -> [f64; 2] {
-    let rivals = n_rivals.min(MANY_RIVALS) as f64;
-    [rivals.powf(-LASSO_RELIEF), rivals]
-}
-
-/// The lasso, in rows, where `spread` is `√(n·p·(1 − p))` and the columns are few.
-pub(crate) fn plain_lasso(spread: f64) -> f64 {
-    (LASSO * spread.sqrt()).max(1.0)
 }
 
 /// If a share `p` of `n` rows passes a step, the noise in its gradient is `√(n·p·(1 − p))` times

@@ -2,20 +2,26 @@
 
 use std::ops::Range;
 
-use super::design::Design;
-use super::edits::Editor;
+use super::edits::{Editor, power_of_edits};
 use crate::data::Targets;
+use crate::estimator::Task;
+use crate::estimator::binning::{Design, Order, bin_rows};
+use crate::numeric::float::Float;
 use crate::numeric::pool::{Pool, Pooled};
 use crate::numeric::vector::{add_scaled, dot, sum, zip};
 
-/// A class counts as at least this many rows, so that the penalty never drowns it.
-const LEAST_CLASS_ROWS: f64 = 20.0;
 /// This softness leaves about the true editor.
 const HARDLY_SOFT: f64 = 1e-6;
 
-/// What one row weighs in a penalty. No lasso of a two-class fit is less.
-pub(crate) fn row_weight(targets: &Targets) -> f64 {
-    targets.effective_size.recip().min(targets.smallest_share() / LEAST_CLASS_ROWS)
+/// The task's rows in that `order`, with thresholds that are values of `F`.
+pub(super) fn binned_sample<'a, F: Float>(
+    task: &'a Task<'_>,
+    order: &'a Order,
+) -> BinnedSample<'a> {
+    let (targets, power) = (task.targets.subset(&order.rows), power_of_edits(task));
+    let design = bin_rows::<F>(task, order, &targets, power.is_some());
+    let editor = power.map(|p| Editor::new(task, p, order, &design));
+    BinnedSample::new(design, targets, editor)
 }
 
 pub(super) struct BinnedSample<'a> {

@@ -1,10 +1,10 @@
 //! From the steps' heights to a model.
 
-use super::binning::Order;
 use super::sample::BinnedSample;
 use crate::classifier::{Certify, Convergence, FitReport};
 use crate::data::{Label, class_sign};
 use crate::error::Result;
+use crate::estimator::binning::Order;
 use crate::estimator::{Candidate, Fallback, Minimiser, Task, Trainable, Trained};
 use crate::models::additive::function::StepFunction;
 use crate::models::additive::model::RobustAdditive;

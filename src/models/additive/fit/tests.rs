@@ -5,13 +5,13 @@ use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::binning::{Order, binned_sample};
 use super::hessian::MAX_REFINEMENT;
-use super::loss::{MeanLoss, Surrogate};
+use super::loss::MeanLoss;
 use super::objective::AdditiveObjective;
 use super::penalty::Penalty;
-use super::sample::BinnedSample;
+use super::sample::{BinnedSample, binned_sample};
 use crate::data::{ClassOptions, TrainingSet};
+use crate::estimator::binning::{Order, Surrogate};
 use crate::estimator::{FitOptions, Monitor, Task};
 use crate::norm::Lp;
 use crate::solver::taylor_slopes;

@@ -1,12 +1,12 @@
 //! An additive fit from top to bottom. Its two stages are the hinge and the smoothed count.
 
-use super::binning::{Order, binned_sample};
-use super::loss::{Derivatives, MeanLoss, Surrogate};
+use super::loss::{Derivatives, MeanLoss};
 use super::objective::AdditiveObjective;
 use super::penalty::Penalty;
-use super::sample::BinnedSample;
+use super::sample::{BinnedSample, binned_sample};
 use super::solution::Solution;
 use crate::data::{Targets, class_sign};
+use crate::estimator::binning::{Order, Surrogate};
 use crate::estimator::two_stage::{self, Finish, TwoStageFit};
 use crate::estimator::{Candidate, Minimiser, Monitor, Task, is_error};
 use crate::numeric::float::Float;

@@ -1,13 +1,12 @@
 //! The Lagrangian's Hessian on a working set: the rows' part, the gauges' part and the ridge.
 
-use super::collinearity::Collinearity;
-use super::gauge::{Expansion, GaugeNorm};
 use super::lagrangian::{ClassTerm, GaugeTerm, Lagrangian};
 use super::objective::{NewtonObjective, Regularisation};
-use super::penalty::GaugeDerivatives;
 use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
 use crate::data::{NEGATIVE, POSITIVE};
+use crate::estimator::collinearity::Collinearity;
+use crate::estimator::margin_penalty::{Expansion, GaugeDerivatives, GaugeNorm};
 use crate::numeric::vector::{add_scaled, dot};
 use crate::solver::Preconditioner;
 

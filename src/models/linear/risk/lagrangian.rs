@@ -6,11 +6,10 @@
 //! `L` depends on `θ` directly, through the rows' scores and the ridge, and indirectly, through
 //! the values of the gauges.
 
-use super::gauge::Expansion;
 use super::objective::NewtonObjective;
 use super::pass::Derivatives;
-use super::penalty::{GaugeDerivatives, SPHERE};
 use crate::data::{NEGATIVE, POSITIVE};
+use crate::estimator::margin_penalty::{Expansion, GaugeDerivatives, SPHERE};
 use crate::solver::Point;
 
 pub(super) struct Lagrangian<'a> {

@@ -1,7 +1,7 @@
 //! The objectives of linear fits, with their derivatives.
 //!
 //! Each is the weighted mean of a loss of `t = y(θ·z + β) − penalty(θ)`, the margin that a row
-//! keeps under attack. `z` is the row in standard coordinates, the [`MarginPenalty`] is what the
+//! keeps under attack. `z` is the row in standard coordinates, the margin penalty is what the
 //! attacker takes, and a *position* is the weights `θ` followed by the intercept `β`.
 //!
 //! From the solver down:
@@ -15,22 +15,16 @@
 //! | `working_set` | The face on which the next update is taken |
 //! | `hessian`, `sampled_hessian` | Hessian products, and the rows' part of them |
 //! | `objective`, `pass` | Margins and values, and the one reading of the rows behind them |
-//! | `collinearity` | Nearly dependent columns, which need more than a diagonal preconditioner |
-//! | `penalty`, `ranges`, `gauge` | The threat model in standard coordinates |
 //!
 //! `smoothed_risk` offers the paper's objective to users. Training does not go through it.
 
 mod at_rate;
-mod collinearity;
-mod gauge;
 mod hessian;
 mod lagrangian;
 mod objective;
 mod pass;
-mod penalty;
 mod problem;
 mod quadratic;
-mod ranges;
 mod sampled_hessian;
 mod smoothed_risk;
 #[cfg(test)]
@@ -40,7 +34,5 @@ mod working_set;
 pub use smoothed_risk::SmoothedRisk;
 
 pub(crate) use at_rate::AtRate;
-pub(crate) use collinearity::Collinearity;
 pub(crate) use objective::{NewtonAccuracy, NewtonObjective, Regularisation};
 pub(crate) use pass::Derivatives;
-pub(crate) use penalty::MarginPenalty;

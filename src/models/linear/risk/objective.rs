@@ -1,10 +1,9 @@
 //! A loss, a sample and an attacker, put together as a function of the position.
 
-use super::collinearity::Collinearity;
-use super::gauge::Gauge;
 use super::pass::Margins;
-use super::penalty::{GaugeDerivatives, MarginPenalty};
 use crate::data::{NEGATIVE, POSITIVE, Sample};
+use crate::estimator::collinearity::Collinearity;
+use crate::estimator::margin_penalty::{Gauge, GaugeDerivatives, MarginPenalty};
 use crate::estimator::{Monotone, error_of};
 use crate::numeric::vector::scale;
 use crate::smoothing::Loss;

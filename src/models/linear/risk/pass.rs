@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use super::ranges::{BySign, RangeCorrection};
 use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, RowBuffers, Sample};
 use crate::estimator::is_error;
+use crate::estimator::margin_penalty::{BySign, RangeCorrection};
 use crate::numeric::vector::{add_scaled, sum_pairs};
 use crate::numeric::{parallel, simd};
 use crate::smoothing::Loss;

@@ -4,10 +4,10 @@ use super::hessian::Hessian;
 use super::lagrangian::Lagrangian;
 use super::objective::{NewtonAccuracy, NewtonObjective};
 use super::pass::Derivatives;
-use super::penalty::SPHERE;
 use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
 use crate::data::{NEGATIVE, POSITIVE};
+use crate::estimator::margin_penalty::SPHERE;
 use crate::numeric::vector::add_scaled;
 use crate::solver::{Face, Point, QuadraticModel};
 

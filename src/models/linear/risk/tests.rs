@@ -7,9 +7,9 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::at_rate::AtRate;
-use super::penalty::SPHERE;
-use super::{MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation};
+use super::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::data::{ClassOptions, Sample, Standardiser, TrainingSet};
+use crate::estimator::margin_penalty::{MarginPenalty, SPHERE};
 use crate::norm::{Lp, Mahalanobis};
 use crate::smoothing::{Gaussian, Loss, Sigmoid};
 use crate::solver::{Problem, taylor_slopes};

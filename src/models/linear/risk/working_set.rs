@@ -1,9 +1,8 @@
 //! The choice of the face on which the next update is taken.
 
-use super::gauge::Expansion;
 use super::lagrangian::Lagrangian;
-use super::penalty::SPHERE;
 use crate::estimator::Monotone;
+use crate::estimator::margin_penalty::{Expansion, SPHERE};
 use crate::numeric::order::{keep_least, sort_by_key};
 use crate::numeric::vector::{dot, select, zip};
 use crate::solver::Bounds;

@@ -7,8 +7,7 @@ use ndarray::Array2;
 
 use super::loss::{RowLoss, Workspace};
 use crate::data::Targets;
-use crate::numeric::vector::inlined;
-use crate::numeric::vector::sum;
+use crate::numeric::vector::{inlined, sum};
 
 /// Smaller slopes count as 0. Products with subnormal `f32` values are very slow.
 const LEAST_SLOPE: f64 = 1e-24;

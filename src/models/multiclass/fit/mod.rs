@@ -10,7 +10,6 @@
 //! | `stages` | The convex fit and the finish |
 //! | `centroids` | A second start |
 //! | `uneven` | A third, by Newton's method on the columns that no single scale suits |
-//! | `coordinates` | The columns in use, with their centres and scales |
 //! | `distances` | What an attack takes from the gap between each two classes, smoothed |
 //! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
 //! | `whitening` | The columns' covariance, which preconditions the descents |
@@ -19,7 +18,6 @@
 mod builder;
 mod centroids;
 mod contest;
-mod coordinates;
 mod distances;
 mod loss;
 mod objective;
@@ -34,4 +32,3 @@ mod whitening;
 pub use builder::MulticlassBuilder;
 
 pub(crate) use builder::train_by_default;
-pub(crate) use coordinates::Coordinates;

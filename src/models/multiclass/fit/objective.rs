@@ -14,9 +14,8 @@ use super::whitening::Whitening;
 use crate::data::{Sample, Targets};
 use crate::estimator::Monitor;
 use crate::numeric::linalg::add_matrix;
-use crate::numeric::parallel;
-use crate::numeric::simd;
 use crate::numeric::vector::{add_scaled, dot};
+use crate::numeric::{parallel, simd};
 use crate::solver::{Point, SmoothProblem};
 
 /// The margins that are worked on at a time, which stay in the core's fastest cache.

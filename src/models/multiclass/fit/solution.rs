@@ -1,9 +1,8 @@
 //! From a position to a model.
 
-use super::coordinates::Coordinates;
 use crate::data::Label;
 use crate::error::Result;
-use crate::estimator::{Fallback, Minimiser, Task};
+use crate::estimator::{Coordinates, Fallback, Minimiser, Task};
 use crate::models::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
 

@@ -3,14 +3,13 @@
 use std::iter::once_with;
 
 use super::centroids::nearest_centroid;
-use super::coordinates::Coordinates;
 use super::loss::RowLoss;
 use super::objective::HeadObjective;
 use super::uneven;
 use crate::data::{Sample, Targets};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::two_stage::{Finish, TwoStageFit};
-use crate::estimator::{Bandwidth, Candidate, Minimiser, Monitor, Task, keep_best};
+use crate::estimator::{Bandwidth, Candidate, Coordinates, Minimiser, Monitor, Task, keep_best};
 use crate::numeric::vector::dot;
 use crate::solver::{Stopping, lbfgs};
 

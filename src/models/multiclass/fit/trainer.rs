@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::coordinates::Coordinates;
 use super::distances::Distances;
 use super::loss::RowLoss;
 use super::objective::HeadObjective;
@@ -12,8 +11,9 @@ use super::whitening::{Moments, covariance_rows};
 use crate::data::{Drawn, Precision, Sample, draw_rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
-use crate::estimator::{Task, two_stage};
-use crate::models::linear::risk::{Collinearity, MarginPenalty};
+use crate::estimator::collinearity::Collinearity;
+use crate::estimator::margin_penalty::MarginPenalty;
+use crate::estimator::{Coordinates, Task, two_stage};
 use crate::numeric::parallel;
 use crate::numeric::vector::sum;
 

@@ -14,9 +14,8 @@ use crate::classifier::Convergence;
 use crate::data::Targets;
 use crate::estimator::Task;
 use crate::estimator::bandwidth::robust_spread;
-use crate::numeric::parallel;
-use crate::numeric::simd;
 use crate::numeric::simd::single::{add_scaled, dot, row_mut};
+use crate::numeric::{parallel, simd};
 use crate::solver::StopReason;
 
 /// A step has so many batches, which threads share, of so many rows.

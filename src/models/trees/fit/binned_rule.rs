@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::models::additive::fit::{Design, factors_for_rivals, plain_lasso};
+use crate::estimator::binning::{Design, factors_for_rivals, plain_lasso};
 use crate::numeric::simd;
 
 /// For each test of a rule: the ridge in rows, and the lasso as a share of an additive step's.

@@ -9,7 +9,7 @@ use super::growth::{CURVATURE, Grower};
 use super::margins::Margins;
 use crate::data::{NEGATIVE, POSITIVE, Targets, class_sign};
 use crate::estimator::Monitor;
-use crate::models::additive::fit::{Design, row_weight};
+use crate::estimator::binning::{Design, row_weight};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 

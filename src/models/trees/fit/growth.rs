@@ -6,7 +6,7 @@ use rand::seq::{IndexedRandom, index};
 
 use super::binned_rule::{BinnedRule, Penalty, Test};
 use crate::data::{Drawn, NEGATIVE, POSITIVE};
-use crate::models::additive::fit::Design;
+use crate::estimator::binning::Design;
 use crate::numeric::simd::Histogram;
 use crate::numeric::vector::accumulate;
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::binned_rule::BinnedRule;
 use crate::data::{Drawn, NEGATIVE, POSITIVE, Targets, class_sign};
 use crate::estimator::Monitor;
-use crate::models::additive::fit::{Design, Surrogate, row_weight};
+use crate::estimator::binning::{Design, Surrogate, row_weight};
 use crate::numeric::{parallel, simd};
 
 /// A chunk's values stay in the core's fastest cache while a batch of rules is applied to it.

@@ -11,8 +11,9 @@ use super::solution::Solution;
 use crate::classifier::Scoring;
 use crate::data::{ClassIndex, Label};
 use crate::error::Result;
+use crate::estimator::binning::{Order, bin_rows};
 use crate::estimator::{Audition, Candidates, Split, Stage, Task, Trained, Trials};
-use crate::models::additive::fit::{self as additive, Order, moved_design};
+use crate::models::additive::fit::{self as additive};
 use crate::models::pairwise::Pairwise;
 use crate::models::trees::model::RobustTrees;
 use crate::models::trees::verifier::Verifier;
@@ -218,6 +219,6 @@ fn new_booster<F: Float>(
     useful_columns: &[usize],
 ) -> Booster {
     let targets = &task.targets.subset(&order.rows);
-    let design = moved_design::<F>(task, order, targets);
+    let design = bin_rows::<F>(task, order, targets, false);
     Booster::new(design, targets, useful_columns, settings, task.options.seed, task.monitor.clone())
 }

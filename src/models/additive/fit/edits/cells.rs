@@ -1,6 +1,6 @@
 //! The cells of all columns, numbered in one sequence.
 
-use crate::models::additive::fit::design::Design;
+use crate::estimator::binning::Design;
 use crate::numeric::order::sort_values;
 use crate::threat::Attacker;
 

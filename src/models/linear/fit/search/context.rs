@@ -2,13 +2,13 @@
 
 use crate::data::{Sample, Standardiser};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
+use crate::estimator::collinearity::Collinearity;
+use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::rounds::SearchFit;
 use crate::estimator::{FitOptions, Monitor, Monotone, Samples, is_less_error};
 use crate::models::linear::fit::settings::Settings;
-use crate::models::linear::risk::{
-    Collinearity, MarginPenalty, NewtonAccuracy, NewtonObjective, Regularisation,
-};
+use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::numeric::vector::zip;
 use crate::smoothing::Loss;
 use crate::threat::Attacker;

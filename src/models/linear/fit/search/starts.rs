@@ -4,8 +4,8 @@ use super::context::Context;
 use super::directions::{self, Direction};
 use super::ranking::rank;
 use crate::error::{Error, Result};
+use crate::estimator::margin_penalty::MarginPenalty;
 use crate::models::linear::fit::settings::Initialisation;
-use crate::models::linear::risk::MarginPenalty;
 use crate::numeric::vector::{dot, zip};
 
 /// The share of the radius at which the second convex start is trained.

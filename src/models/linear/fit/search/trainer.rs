@@ -12,10 +12,11 @@ use super::safeguard::ensure_no_worse_than_convex;
 use crate::data::{Precision, Rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
+use crate::estimator::collinearity::Collinearity;
+use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::{Samples, Task, subsample_sizes};
 use crate::models::linear::fit::settings::{Initialisation, Settings};
 use crate::models::linear::fit::solution::Solution;
-use crate::models::linear::risk::{Collinearity, MarginPenalty};
 
 /// A single descent gains from a sample only if the table is this many times larger.
 const WORTH_A_SAMPLE: usize = 8;

@@ -12,7 +12,7 @@ use crate::numeric::simd::{self, BINS, Histogram};
 use crate::numeric::vector::accumulate;
 
 /// The most rising steps of a column, and the most falling ones, besides one at [`PRESENT`].
-pub(super) const MAX_STEPS: usize = 32;
+pub(crate) const MAX_STEPS: usize = 32;
 /// The threshold that every value passes but a missing one.
 pub(super) const PRESENT: f64 = f64::NEG_INFINITY;
 const _: () = assert!(2 * (2 * (MAX_STEPS + 1) + 1) <= BINS, "both classes' bins share a byte");

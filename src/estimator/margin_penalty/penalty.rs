@@ -15,20 +15,20 @@ use crate::threat::{AttackSet, Attacker};
 
 /// The index of the gauge that defines the sphere. It is a true norm, and for a plain ball it is
 /// the only gauge.
-pub(super) const SPHERE: usize = 0;
+pub(crate) const SPHERE: usize = 0;
 
 #[derive(Clone)]
 pub(crate) struct MarginPenalty {
-    pub(super) gauges: Vec<Gauge>,
-    pub(super) classes: [ClassPenalty; 2],
-    pub(super) ranges: Option<RangeCorrection>,
+    pub gauges: Vec<Gauge>,
+    pub classes: [ClassPenalty; 2],
+    pub ranges: Option<RangeCorrection>,
     /// The length, in the units of ε, that a margin of 1 stands for when the weights have norm 1.
     pub margin_unit: f64,
 }
 
 /// A class loses `attack_size` times the value of one gauge.
 #[derive(Clone, Copy)]
-pub(super) struct ClassPenalty {
+pub(crate) struct ClassPenalty {
     pub gauge: usize,
     /// ε times the class's budget, in margin units.
     attack_size: f64,
@@ -36,7 +36,7 @@ pub(super) struct ClassPenalty {
 
 /// The derivatives of some function in the value of a gauge.
 #[derive(Clone, Copy, Default)]
-pub(super) struct GaugeDerivatives {
+pub(crate) struct GaugeDerivatives {
     pub first: f64,
     /// `first` over the gauge's value, by which the gauge's scaled Hessian is multiplied. It stays
     /// finite at 0 once the kink there is smoothed.
@@ -130,7 +130,7 @@ impl MarginPenalty {
     }
 
     /// The mean of what the two classes lose at `θ`.
-    pub(super) fn mean_over_classes(&self, theta: &[f64]) -> f64 {
+    pub fn mean_over_classes(&self, theta: &[f64]) -> f64 {
         self.classes
             .iter()
             .map(|class| 0.5 * class.attack_size * self.gauges[class.gauge].value(theta))
@@ -148,7 +148,7 @@ impl MarginPenalty {
     }
 
     /// A gauge with its kinks smoothed: a class's own maximum becomes a high power.
-    pub(super) fn smoothed_gauge(&self, index: usize, kink_smoothing: f64) -> Gauge {
+    pub fn smoothed_gauge(&self, index: usize, kink_smoothing: f64) -> Gauge {
         let mut gauge = self.gauges[index].clone();
         if index != SPHERE && gauge.exponent().is_infinite() {
             gauge.norm = GaugeNorm::Lq(2.0 / kink_smoothing);
@@ -160,7 +160,7 @@ impl MarginPenalty {
     ///
     /// A gauge has a kink where its value is 0. A hyperbola smooths it, unless the solver's faces
     /// follow it or, `on_sphere`, the weights never come near it.
-    pub(super) fn of_class(
+    pub fn of_class(
         &self,
         class: usize,
         value: f64,

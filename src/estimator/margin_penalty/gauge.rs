@@ -12,14 +12,14 @@ const NEAR_ZERO: f64 = 1e-5;
 /// A convex function of `θ` that grows in proportion to it: the norm of `θ` after each `θⱼ` is
 /// multiplied by a factor, which may depend on its sign.
 #[derive(Clone)]
-pub(super) struct Gauge {
+pub(crate) struct Gauge {
     pub norm: GaugeNorm,
     pub factors_if_negative: Arc<[f64]>,
     pub factors_if_positive: Arc<[f64]>,
 }
 
 #[derive(Clone)]
-pub(super) enum GaugeNorm {
+pub(crate) enum GaugeNorm {
     /// The ℓq norm with this exponent.
     Lq(f64),
     /// The dual of a norm that is not ℓp. It is taken to be smooth, and its factors do not depend
@@ -107,7 +107,7 @@ impl Gauge {
 ///
 /// A gauge's Hessian shrinks as `1 / value`. The methods here give the *scaled Hessian*, `value`
 /// times the Hessian, which stays finite at `θ = 0`.
-pub(super) struct Expansion {
+pub(crate) struct Expansion {
     pub gauge: Gauge,
     /// `θ` times the factors.
     pub scaled: Vec<f64>,

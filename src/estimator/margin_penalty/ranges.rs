@@ -22,20 +22,20 @@ struct Move {
 
 /// A value for each sign that a column's weight may have.
 #[derive(Clone, Copy, Default)]
-pub(super) struct BySign {
+pub(crate) struct BySign {
     pub negative: f64,
     pub positive: f64,
 }
 
 #[derive(Clone)]
-pub(super) struct RangeCorrection {
+pub(crate) struct RangeCorrection {
     /// Indexed by class, then by column, then by whether the move is a rise.
     moves: [Arc<[[Move; 2]]>; 2],
 }
 
 /// Whether the attacker raises a column, which it does if the weight's `sign` opposes the class.
 #[inline(always)]
-pub(super) fn attacker_raises(class: usize, sign: f64) -> bool {
+pub(crate) fn attacker_raises(class: usize, sign: f64) -> bool {
     (class == POSITIVE) == (sign < 0.0)
 }
 

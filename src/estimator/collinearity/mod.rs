@@ -8,9 +8,9 @@ mod detection;
 mod exceptions;
 
 use self::detection::{Dependences, detect};
-use super::penalty::MarginPenalty;
 use crate::data::{Sample, Standardiser};
-use crate::estimator::Monitor;
+use crate::estimator::margin_penalty::MarginPenalty;
+use crate::estimator::progress::Monitor;
 use crate::numeric::order::median;
 use crate::numeric::qr::{GrowingQr, gram_product};
 use crate::numeric::vector::add_scaled;
@@ -82,17 +82,13 @@ impl Collinearity {
         diagonal.fold(1.0, |least, entry| least.min(entry * entry))
     }
 
-    pub(super) fn columns(&self) -> &[usize] {
+    pub fn columns(&self) -> &[usize] {
         &self.columns
     }
 
     /// Replaces these columns' part of `v` by its product with their covariance. `place_of` gives a
     /// column's place in `v`, if it has one.
-    pub(super) fn apply_covariance(
-        &self,
-        v: &mut [f64],
-        place_of: impl Fn(usize) -> Option<usize>,
-    ) {
+    pub fn apply_covariance(&self, v: &mut [f64], place_of: impl Fn(usize) -> Option<usize>) {
         let places: Vec<Option<usize>> =
             self.columns.iter().map(|&column| place_of(column)).collect();
         let own: Vec<f64> =
@@ -106,7 +102,7 @@ impl Collinearity {
 
     /// A preconditioner with this `diagonal`, but for these columns and the intercept. They get
     /// `curvature` times their second moments, plus `ridge` times their covariance.
-    pub(super) fn preconditioner(
+    pub fn preconditioner(
         &self,
         mut diagonal: Vec<f64>,
         place_of: impl Fn(usize) -> Option<usize>,

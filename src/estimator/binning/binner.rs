@@ -1,13 +1,13 @@
-//! From a table to a [`BinnedSample`] of one-byte bins, a column at a time.
+//! From a table to a [`Design`] of one-byte bins, a column at a time.
 
 use super::candidates::{Side, thresholds};
 use super::column::{BinnedColumn, MAX_STEPS, PRESENT, Sparsity, Step};
 use super::design::Design;
-use super::edits::{Editor, power_of_edits};
+use super::loss::row_weight;
 use super::masses::{ClassValues, Mass, masses};
-use super::sample::{BinnedSample, row_weight};
 use crate::data::{Column, NEGATIVE, POSITIVE, Targets};
-use crate::estimator::{Monotone, Task};
+use crate::estimator::monotone::Monotone;
+use crate::estimator::task::Task;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_values;
@@ -43,25 +43,18 @@ impl Order {
     }
 }
 
-/// The task's rows in that `order`, with thresholds that are values of `F`.
-pub(super) fn binned_sample<'a, F: Float>(
-    task: &'a Task<'_>,
-    order: &'a Order,
-) -> BinnedSample<'a> {
-    let (targets, power) = (task.targets.subset(&order.rows), power_of_edits(task));
-    let design = Binning::new::<F>(task, order, &targets, power.is_some()).design(task);
-    let editor = power.map(|p| Editor::new(task, p, order, &design));
-    BinnedSample::new(design, targets, editor)
-}
-
-/// The same rows as an ℓ∞ attacker moves them. The `targets` are in that `order`. A row of no
-/// weight is binned, but places no threshold.
-pub(crate) fn moved_design<F: Float>(
+/// The task's rows in that `order`, with thresholds that are values of `F`. The `targets` are in the
+/// same order. A row of no weight is binned, but places no threshold.
+///
+/// Rows are binned as an ℓ∞ attacker moves them, unless the fit applies edits to them later, which
+/// `is_edited` says.
+pub(crate) fn bin_rows<F: Float>(
     task: &Task<'_>,
     order: &Order,
     targets: &Targets,
+    is_edited: bool,
 ) -> Design<'static> {
-    Binning::new::<F>(task, order, targets, false).design(task)
+    Binning::new::<F>(task, order, targets, is_edited).design(task)
 }
 
 struct Binning<'a> {

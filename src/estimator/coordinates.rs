@@ -2,9 +2,9 @@
 
 use ndarray::{Array1, Array2};
 
+use super::task::Task;
 use crate::data::{Gather, Precision, Rows, Sample, Table, Targets};
 use crate::error::{Error, Result, check};
-use crate::estimator::Task;
 use crate::norm::{as_lp, dual_axis_lengths};
 use crate::numeric::float::Float;
 use crate::numeric::order::median;

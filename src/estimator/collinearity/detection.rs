@@ -2,8 +2,8 @@
 
 use super::exceptions::{hiding_rows, without_extreme_rows};
 use crate::data::{Sample, Standardiser, Targets};
-use crate::estimator::Monitor;
-use crate::models::linear::risk::penalty::MarginPenalty;
+use crate::estimator::margin_penalty::MarginPenalty;
+use crate::estimator::progress::Monitor;
 use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::qr::GrowingQr;
 use crate::numeric::vector::dot;
