@@ -63,7 +63,7 @@ mod threat;
 pub use ndarray;
 
 pub use classifier::{
-    Calibrated, Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport,
+    Calibrated, Classifier, ErrorCounts, Evaluation, Explainer, Explanation, FitReport, ModelKind,
     RobustCurve, RocCurve,
 };
 pub use data::{Csr, Features, Label, row_groups};

@@ -4,6 +4,11 @@
 /// [`Classifier<F, L>`](crate::Classifier) whose own docs have a section on errors.
 macro_rules! classifier_methods {
     () => {
+        /// Which kind of model it is. A calibrated model has the kind of the one inside.
+        pub fn kind(&self) -> $crate::ModelKind {
+            $crate::Classifier::kind(self)
+        }
+
         /// The number of columns that its rows have, in use or not.
         pub fn n_columns(&self) -> usize {
             $crate::Classifier::n_columns(self)
@@ -267,6 +272,19 @@ macro_rules! wrapper_methods {
         /// Whether the model inside is constant, so that every row gets the same label.
         pub fn is_constant(&self) -> bool {
             $crate::classifier::Model::is_flat(self)
+        }
+
+        /// Each row's score for each class, as the model inside gives them. One that has a single
+        /// score gives that to the positive class, and its negative to the other.
+        ///
+        /// # Errors
+        /// [As usual](Self#errors), and if a score does not fit `F`.
+        #[doc(alias = "decision_function")]
+        pub fn scores(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+        ) -> $crate::Result<ndarray::Array2<F>> {
+            $crate::Classifier::scores(self, x)
         }
 
         /// Each row's label, as the model inside predicts it.

@@ -6,6 +6,7 @@ use super::attacks;
 use super::curve::RobustCurve;
 use super::evaluation::Evaluation;
 use super::explanation::{Explanation, explain, summarise};
+use super::kind::ModelKind;
 use super::model::Model;
 use super::report::FitReport;
 use super::roc::{RocCurve, scores_under_attack};
@@ -41,6 +42,11 @@ use crate::threat::{Columns, Edit, Threat};
 /// row that breaks the threat model's rules. Those that take labels refuse an unknown one, and a
 /// table with no rows.
 pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
+    /// Which kind of model it is. A calibrated model has the kind of the one inside.
+    fn kind(&self) -> ModelKind {
+        self.model_kind()
+    }
+
     /// The label of each class.
     fn classes(&self) -> &[L] {
         self.labels()
@@ -84,6 +90,19 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
         let rows = table_with_columns(x, self.n_columns())?;
         Ok(decode(&self.predict_classes(&*rows)?, self.classes()))
+    }
+
+    /// Each row's score for each of its [`classes`](Self::classes). The better a class does, the
+    /// greater its score.
+    ///
+    /// A model that has a single score gives that to the positive class, in column 1, and its
+    /// negative to the other. Its own `scores` method returns the single score alone.
+    ///
+    /// # Errors
+    /// [As usual](Self#errors), and if a score does not fit `F`.
+    #[doc(alias = "decision_function")]
+    fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
+        self.score_table(&*table_with_columns(x, self.n_columns())?)
     }
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.

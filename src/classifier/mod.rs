@@ -10,7 +10,7 @@
 //! | [`Model`] | Its labels, its report, and itself under another attacker | `interface`, `inherent` |
 //!
 //! `cast`, `threshold` and `saving/` hold the parts of those jobs that models have in common.
-//! `calibration/` gives any model probabilities.
+//! `two_class` is the shell of the models that have one score, and `calibration/` gives any model probabilities.
 
 mod attacks;
 mod attribution;
@@ -23,6 +23,7 @@ mod explainer;
 mod explanation;
 mod inherent;
 mod interface;
+mod kind;
 mod model;
 mod report;
 mod roc;
@@ -31,6 +32,7 @@ pub(crate) mod saving;
 mod scores;
 mod scoring;
 mod threshold;
+mod two_class;
 mod verdict;
 mod wrapper;
 
@@ -40,6 +42,7 @@ pub use evaluation::{ErrorCounts, Evaluation};
 pub use explainer::Explainer;
 pub use explanation::Explanation;
 pub use interface::Classifier;
+pub use kind::ModelKind;
 pub use report::FitReport;
 pub use roc::RocCurve;
 
@@ -48,14 +51,15 @@ pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
 pub(crate) use certify::{Certify, Evasion, flips, smallest_flip};
 pub(crate) use inherent::{classifier_methods, wrapper_methods};
 pub(crate) use interface::labelled_rows;
-pub(crate) use model::Model;
+pub(crate) use model::{Model, model_accessors};
 pub(crate) use report::Convergence;
 pub(crate) use roc::scores_under_attack;
-pub(crate) use scores::{by_batches, narrow_score, narrow_scores, table_of_zeros};
+pub(crate) use scores::{by_batches, narrow_score, narrow_scores, opposite_scores, table_of_zeros};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{
     Cut, FalsePositiveRate, Threshold, check_positive_class, clear_of_ties, intercept_for,
     threshold_methods,
 };
+pub(crate) use two_class::{TwoClass, two_class_model};
 pub(crate) use verdict::{Outcome, Verdict};
 pub(crate) use wrapper::Wrapper;

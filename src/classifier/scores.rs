@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Array2};
 
-use crate::data::Rows;
+use crate::data::{Rows, class_sign};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
@@ -20,6 +20,13 @@ pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
 
 pub(crate) fn narrow_scores<F: Float>(scores: Vec<f64>) -> Result<Array1<F>> {
     scores.into_iter().enumerate().map(|(row, score)| narrow_score(row, score)).collect()
+}
+
+/// A two-class model's `scores` in the positive class's column, and their negatives in the other.
+pub(crate) fn opposite_scores<F: Float>(scores: Vec<f64>) -> Result<Array2<F>> {
+    let scores = narrow_scores::<F>(scores)?;
+    let score = |(row, class): (usize, usize)| F::nearest(class_sign(class)) * scores[row];
+    Ok(Array2::from_shape_fn((scores.len(), 2), score))
 }
 
 /// Room for a value for each row and class, unless those are too many.

@@ -36,7 +36,11 @@ pub(crate) trait Threshold: Model {
     fn with_classes_swapped(&self) -> Result<Self>;
 
     /// The same model and report, after a caller has named its present positive class.
-    fn with_classes_confirmed(&self) -> Result<Self>;
+    fn with_classes_confirmed(&self) -> Result<Self> {
+        let mut attacker = self.attacker().clone();
+        attacker.guesses_positive_class = false;
+        Ok(self.with_attacker(attacker)?.with_report(self.fit_report().cloned()))
+    }
 }
 
 /// Refuses a `request` about the positive class if nothing shows that the right class is positive.

@@ -11,19 +11,6 @@ use crate::solver::StopReason;
 pub(crate) trait Trainable: Model {
     /// The model with the same labels and attacker that always predicts `class`.
     fn constant(&self, class: usize) -> Result<Self>;
-
-    fn with_report(self, report: FitReport) -> Self;
-}
-
-/// The same `model` and report, with its positive class marked as the caller's choice.
-pub(crate) fn with_positive_class_confirmed<M: Trainable>(model: &M) -> Result<M> {
-    let mut attacker = model.attacker().clone();
-    attacker.guesses_positive_class = false;
-    let confirmed = model.with_attacker(attacker)?;
-    Ok(match model.fit_report() {
-        Some(report) => confirmed.with_report(report.clone()),
-        None => confirmed,
-    })
 }
 
 /// What replaces a model that does no better than a constant classifier, given an intercept.
@@ -73,7 +60,7 @@ impl Task<'_> {
         }
         let report =
             FitReport::new(self.eps, convergence, &outcomes, &self.targets, model.is_flat());
-        Ok(Trained { model: model.with_report(report), outcomes })
+        Ok(Trained { model: model.with_report(Some(report)), outcomes })
     }
 
     /// How each row fares under the `model`. If some are named as `doubtful`, the others are

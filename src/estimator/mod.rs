@@ -46,7 +46,7 @@ pub use bandwidth::Bandwidth;
 pub use progress::{Progress, Stage};
 
 pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
-pub(crate) use conclusion::{Fallback, Trainable, Trained, with_positive_class_confirmed};
+pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use coordinates::Coordinates;
 pub(crate) use cross_validation::Selection;
 pub(crate) use held_out::{

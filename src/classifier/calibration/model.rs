@@ -5,8 +5,8 @@ use ndarray::{Array2, AsArray};
 use super::link::{Link, softmax_against};
 use super::wild::fit_link_despite_wild_rows;
 use crate::classifier::{
-    Cast, Classifier, FitReport, Interval, Model, Scoring, Wrapper, by_batches, labelled_rows,
-    table_of_zeros, wrapper_methods,
+    Cast, Classifier, FitReport, Interval, Model, ModelKind, Scoring, Wrapper, by_batches,
+    labelled_rows, table_of_zeros, wrapper_methods,
 };
 use crate::data::{Features, Label, Rows, table_with_columns};
 use crate::error::{Error, Result, check};
@@ -178,12 +178,24 @@ impl<M: Model> Model for Calibrated<M> {
     type Float = M::Float;
     type Label = M::Label;
 
+    fn model_kind(&self) -> ModelKind {
+        self.model.model_kind()
+    }
+
     fn labels(&self) -> &[M::Label] {
         self.model.labels()
     }
 
     fn fit_report(&self) -> Option<&FitReport> {
         self.model.fit_report()
+    }
+
+    fn with_report(self, report: Option<FitReport>) -> Self {
+        self.map(|model| model.with_report(report))
+    }
+
+    fn score_table(&self, rows: &dyn Rows) -> Result<Array2<M::Float>> {
+        self.model.score_table(rows)
     }
 
     fn is_flat(&self) -> bool {

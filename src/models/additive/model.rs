@@ -10,16 +10,12 @@ use super::certificate::Certifier;
 use super::function::StepFunction;
 use super::score::Scorer;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
-    classifier_methods, narrow_scores,
+    Certify, Classifier, FitReport, Outcome, Verdict, cast_number, two_class_model,
 };
-use crate::data::{
-    ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
-};
+use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};
-use crate::models::pairwise::TwoClass;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Edit};
@@ -119,8 +115,6 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         Ok(Self { steps, intercept, classes, certifier, report: None })
     }
 
-    cast_method!(RobustAdditive<G, L>);
-
     /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.
     pub fn steps(&self) -> &[StepFunction<F>] {
         &self.steps
@@ -131,33 +125,11 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         self.intercept
     }
 
-    /// The negative label and the positive label.
-    pub fn classes(&self) -> &[L; 2] {
-        &self.classes
-    }
-
     /// Whether every function is flat, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         self.steps
             .iter()
             .all(|function| function.values().windows(2).all(|pair| pair[0] == pair[1]))
-    }
-
-    /// Each row's score, `b + Σ gⱼ(xⱼ)`. Its sign is exact.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors), and if a score does not fit `F`.
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        let rows = table_with_columns(x, self.n_columns())?;
-        narrow_scores(self.scorer().map_predictions(&*rows, |_, _, prediction| prediction.score)?)
-    }
-
-    /// Each row's label: the positive one where the exact score is at least 0.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        Classifier::predict(self, x)
     }
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
@@ -175,50 +147,21 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    classifier_methods!();
+    pub(super) fn raw_scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
+        self.scorer().map_predictions(rows, |_, _, prediction| prediction.score)
+    }
+
+    fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
+        let steps = self.steps.iter().map(StepFunction::cast).collect::<Result<_>>()?;
+        RobustAdditive::new(steps, cast_number(self.intercept)?, self.classes.clone(), attacker)
+    }
 
     pub(super) fn scorer(&self) -> &Scorer {
         &self.certifier.scorer
     }
 }
 
-impl<F: Float, L: Label> Classifier<F, L> for RobustAdditive<F, L> {}
-
-impl<F: Float, L: Label> Model for RobustAdditive<F, L> {
-    type Float = F;
-    type Label = L;
-
-    fn labels(&self) -> &[L] {
-        &self.classes
-    }
-
-    fn fit_report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
-    }
-
-    fn is_flat(&self) -> bool {
-        self.is_constant()
-    }
-
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        self.cast_with_attacker(attacker)
-    }
-}
-
-impl<F: Float, L: Label> TwoClass for RobustAdditive<F, L> {
-    type Indexed = RobustAdditive<F, ClassIndex>;
-    type As<G: Float> = RobustAdditive<G, L>;
-
-    fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
-        let RobustAdditive { steps, intercept, certifier, report, .. } = model;
-        Self { classes, steps, intercept, certifier, report }
-    }
-
-    fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
-        let steps = self.steps.iter().map(StepFunction::cast).collect::<Result<_>>()?;
-        RobustAdditive::new(steps, cast_number(self.intercept)?, self.classes.clone(), attacker)
-    }
-}
+two_class_model!(RobustAdditive { steps, intercept, certifier }, Additive, PairwiseAdditive);
 
 impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
     fn attacker(&self) -> &Attacker {

@@ -17,8 +17,7 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
-        let scores = self.scorer().map_predictions(rows, |_, _, prediction| prediction.score)?;
-        Ok(two_class_scores(&scores))
+        Ok(two_class_scores(&self.raw_scores(rows)?))
     }
 
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {

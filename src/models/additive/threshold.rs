@@ -3,15 +3,10 @@
 use super::function::StepFunction;
 use super::model::RobustAdditive;
 use super::score::Scorer;
-use crate::classifier::{Cut, Threshold, intercept_for, threshold_methods};
+use crate::classifier::{Cut, Threshold, intercept_for};
 use crate::data::{Label, Rows};
 use crate::error::Result;
-use crate::estimator::with_positive_class_confirmed;
 use crate::numeric::float::Float;
-
-impl<F: Float, L: Label> RobustAdditive<F, L> {
-    threshold_methods!();
-}
 
 impl<F: Float, L: Label> Threshold for RobustAdditive<F, L> {
     fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
@@ -24,10 +19,6 @@ impl<F: Float, L: Label> Threshold for RobustAdditive<F, L> {
             self.classes().clone(),
             self.certifier.attacker.clone(),
         )
-    }
-
-    fn with_classes_confirmed(&self) -> Result<Self> {
-        with_positive_class_confirmed(self)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {

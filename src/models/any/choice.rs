@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::model::AnyModel;
+use crate::classifier::ModelKind;
 use crate::data::Label;
 use crate::numeric::float::Float;
 
@@ -28,6 +29,9 @@ pub struct Choice<F: Float, L: Label> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Trial {
+    /// The kind of model that was tried.
+    pub model_kind: ModelKind,
+    /// Its name in the printed table:
     /// `"linear"`, `"additive"`, `"piecewise"` or `"trees"`. With more than two classes it is
     /// `"head"`, `"additive pairs"`, `"piecewise"`, `"tree pairs"` or `"linear pairs"`.
     pub kind: &'static str,
@@ -46,7 +50,7 @@ impl<F: Float, L: Label> fmt::Display for Choice<F, L> {
         let title = format!("{} held-out rows", self.n_held_out);
         let width = title.len().max("additive pairs".len());
         write!(formatter, "{title:width$}  clean error  certified error       time")?;
-        for (place, Trial { kind, errors, time }) in self.trials.iter().enumerate() {
+        for (place, Trial { kind, errors, time, .. }) in self.trials.iter().enumerate() {
             write!(formatter, "\n{kind:width$}  ")?;
             match errors.as_ref().map(|errors| errors.map(|error| 100.0 * error)) {
                 Ok([clean, certified]) => {

@@ -1,10 +1,11 @@
 //! The kinds of model that the choice is among, and how each is trained.
 
 use super::model::AnyModel;
+use crate::classifier::{ModelKind, TwoClass};
 use crate::data::{Label, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
 use crate::estimator::{Audition, Split, Task};
-use crate::models::pairwise::{self, PAIR_LABELS, TwoClass};
+use crate::models::pairwise::{self, PAIR_LABELS};
 use crate::models::trees::RobustTrees;
 use crate::models::{additive, linear, multiclass, piecewise, trees};
 use crate::norm::{Lp, as_lp};
@@ -60,16 +61,16 @@ impl<'a, L: Label> Lineup<'a, L> {
         entries
     }
 
-    pub fn name(&self, kind: Kind) -> &'static str {
+    pub fn model_kind(&self, kind: Kind) -> ModelKind {
         match (kind, self.has_many_classes()) {
-            (Kind::Linear, false) => "linear",
-            (Kind::Linear, true) => "head",
-            (Kind::Additive, false) => "additive",
-            (Kind::Additive, true) => "additive pairs",
-            (Kind::Trees, false) => "trees",
-            (Kind::Trees, true) => "tree pairs",
-            (Kind::Piecewise, _) => "piecewise",
-            (Kind::LinearPairs, _) => "linear pairs",
+            (Kind::Linear, false) => ModelKind::Linear,
+            (Kind::Linear, true) => ModelKind::Multiclass,
+            (Kind::Additive, false) => ModelKind::Additive,
+            (Kind::Additive, true) => ModelKind::PairwiseAdditive,
+            (Kind::Trees, false) => ModelKind::Trees,
+            (Kind::Trees, true) => ModelKind::PairwiseTrees,
+            (Kind::Piecewise, _) => ModelKind::Piecewise,
+            (Kind::LinearPairs, _) => ModelKind::PairwiseLinear,
         }
     }
 

@@ -3,9 +3,10 @@
 use ndarray::Array2;
 
 use crate::classifier::{
-    Calibrated, Cast, Classifier, FitReport, Model, Scoring, Wrapper, cast_method, wrapper_methods,
+    Calibrated, Cast, Classifier, FitReport, Model, ModelKind, Scoring, Wrapper, cast_method,
+    wrapper_methods,
 };
-use crate::data::{Features, Label, class_sign};
+use crate::data::{Label, Rows};
 use crate::error::Result;
 use crate::models::additive::RobustAdditive;
 use crate::models::linear::RobustLinear;
@@ -114,27 +115,6 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     wrapper_methods!();
 
     cast_method!(AnyModel<G, L>);
-
-    /// Each row's score for each class, as the model inside gives them. One that has a single score
-    /// gives that to the positive class, and its negative to the other.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors), and if a score does not fit `F`.
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
-        let single = match self {
-            Self::Linear(model) => model.scores(x)?,
-            Self::Additive(model) => model.scores(x)?,
-            Self::Trees(model) => model.scores(x)?,
-            Self::Multiclass(model) => return model.scores(x),
-            Self::PairwiseLinear(model) => return model.scores(x),
-            Self::PairwiseAdditive(model) => return model.scores(x),
-            Self::PairwiseTrees(model) => return model.scores(x),
-            Self::Piecewise(model) => return model.scores(x),
-            Self::Calibrated(calibrated) => return calibrated.model().scores(x),
-        };
-        let score = |(row, class): (usize, usize)| F::nearest(class_sign(class)) * single[row];
-        Ok(Array2::from_shape_fn((single.len(), 2), score))
-    }
 }
 
 impl<F: Float, L: Label> Classifier<F, L> for AnyModel<F, L> {}
@@ -143,12 +123,24 @@ impl<F: Float, L: Label> Model for AnyModel<F, L> {
     type Float = F;
     type Label = L;
 
+    fn model_kind(&self) -> ModelKind {
+        with_inner!(self, model => model.model_kind())
+    }
+
     fn labels(&self) -> &[L] {
         with_inner!(self, model => model.labels())
     }
 
     fn fit_report(&self) -> Option<&FitReport> {
         with_inner!(self, model => model.fit_report())
+    }
+
+    fn with_report(self, report: Option<FitReport>) -> Self {
+        with_inner!(&self, model => model.clone().with_report(report).into())
+    }
+
+    fn score_table(&self, rows: &dyn Rows) -> Result<Array2<F>> {
+        with_inner!(self, model => model.score_table(rows))
     }
 
     fn is_flat(&self) -> bool {

@@ -8,12 +8,10 @@ use std::time::{Duration, Instant};
 use super::choice::{Choice, Trial};
 use super::lineup::{Entry, Kind, Lineup};
 use super::model::AnyModel;
-use crate::classifier::{FitReport, Scoring};
+use crate::classifier::{FitReport, Model, Scoring};
 use crate::data::{Label, POSITIVE, filled_rows};
 use crate::error::{Error, Result};
-use crate::estimator::{
-    Audition, Split, Task, Trainable, is_clearly_better, is_very_clearly_better,
-};
+use crate::estimator::{Audition, Split, Task, is_clearly_better, is_very_clearly_better};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
@@ -54,7 +52,8 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
             Some(objection) => Ok(Err(objection)),
             None => selection.try_kind(kind),
         });
-        selection.trials.push(Trial { kind: selection.lineup.name(kind), errors: errors?, time });
+        let model_kind = selection.lineup.model_kind(kind);
+        selection.trials.push(Trial { model_kind, kind: model_kind.name(), errors: errors?, time });
     }
 
     selection.check_cost_of_missing_values(labels)?;
@@ -114,7 +113,11 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
                 && self.mean(errors) + COST_OF_MISSING_VALUES < error_of_trees
                 && is_very_clearly_better(errors, &trees.errors, &self.weights)
             {
-                return Err(Error::MissingValue { row, column, better: others.lineup.name(kind) });
+                return Err(Error::MissingValue {
+                    row,
+                    column,
+                    better: others.lineup.model_kind(kind).name(),
+                });
             }
         }
         Ok(())
@@ -134,7 +137,10 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
         }
         let (best, least_error) = self.lowest?;
         if let Some(behind) = builds_on.filter(|&own| own != best) {
-            return Some(format!("it builds on {}, which is behind", self.lineup.name(behind)));
+            return Some(format!(
+                "it builds on {}, which is behind",
+                self.lineup.model_kind(behind)
+            ));
         }
         let floor = self.lineup.error_floor::<F>(kind);
         (floor > least_error).then(|| format!("a few pairs alone err on {:.0}%", 100.0 * floor))
@@ -192,11 +198,8 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
 
 fn interrupted<F: Float, L: Label>(model: AnyModel<F, L>) -> AnyModel<F, L> {
     let stop = StopReason::Interrupted;
-    match (model.report().map(|report| FitReport { stop, ..report.clone() }), model) {
-        (Some(report), AnyModel::Linear(model)) => model.with_report(report).into(),
-        (Some(report), AnyModel::Multiclass(model)) => model.with_report(report).into(),
-        (_, model) => model,
-    }
+    let report = model.report().map(|report| FitReport { stop, ..report.clone() });
+    model.with_report(report)
 }
 
 fn timed<T>(job: impl FnOnce() -> T) -> (T, Duration) {

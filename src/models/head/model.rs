@@ -3,7 +3,7 @@
 /// Makes a model of a struct with the fields `rivals: Arc<Rivals<F>>`, `classes: Vec<L>` and
 /// `report`.
 macro_rules! head_model {
-    ($model:ident) => {
+    ($model:ident, $kind:ident) => {
         impl<F: $crate::Float, L: $crate::Label> $model<F, L> {
             /// `classes` has a distinct label for each of the `head`'s.
             pub(crate) fn of_head(
@@ -27,11 +27,12 @@ macro_rules! head_model {
             ///
             /// # Errors
             /// [As usual](Self#errors), and if a score does not fit `F`.
+            #[doc(alias = "decision_function")]
             pub fn scores(
                 &self,
                 x: &(impl $crate::Features<F> + ?Sized),
             ) -> $crate::Result<ndarray::Array2<F>> {
-                self.rivals.head.scores(&*$crate::data::table_with_columns(x, self.n_columns())?)
+                $crate::Classifier::scores(self, x)
             }
 
             /// Each row's label: that of the largest exact score, or of the last class if several
@@ -55,16 +56,14 @@ macro_rules! head_model {
             type Float = F;
             type Label = L;
 
-            fn labels(&self) -> &[L] {
-                &self.classes
+            $crate::classifier::model_accessors!();
+
+            fn model_kind(&self) -> $crate::ModelKind {
+                $crate::ModelKind::$kind
             }
 
-            fn fit_report(&self) -> Option<&$crate::FitReport> {
-                self.report.as_ref()
-            }
-
-            fn is_flat(&self) -> bool {
-                self.is_constant()
+            fn score_table(&self, rows: &dyn $crate::data::Rows) -> $crate::Result<ndarray::Array2<F>> {
+                self.rivals.head.scores(rows)
             }
 
             fn with_attacker(&self, attacker: $crate::threat::Attacker) -> $crate::Result<Self> {
@@ -91,10 +90,6 @@ macro_rules! head_model {
             fn constant(&self, class: usize) -> $crate::Result<Self> {
                 let head = $crate::models::head::Head::constant(class, self.classes.len(), self.n_columns())?;
                 Self::of_head(head, self.classes.clone(), self.rivals.attacker.clone())
-            }
-
-            fn with_report(self, report: $crate::FitReport) -> Self {
-                Self { report: Some(report), ..self }
             }
         }
     };

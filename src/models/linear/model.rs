@@ -8,14 +8,12 @@ use ndarray::{Array1, ArrayView1, AsArray};
 use super::certificate::Certifier;
 use super::scores::predicted_class;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
-    cast_numbers, classifier_methods, narrow_scores,
+    Certify, Classifier, FitReport, Outcome, Verdict, cast_number, cast_numbers, two_class_model,
 };
-use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, table_with_columns};
+use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};
-use crate::models::pairwise::TwoClass;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Edit, Threat, Weights};
 
@@ -123,8 +121,6 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         Self::new(weights, round(intercept)?, classes, attacker)
     }
 
-    cast_method!(RobustLinear<G, L>);
-
     /// `w`, with one weight for each column.
     pub fn weights(&self) -> ArrayView1<'_, F> {
         self.certifier.weights.view()
@@ -135,31 +131,9 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         self.certifier.intercept
     }
 
-    /// The negative label and the positive label.
-    pub fn classes(&self) -> &[L; 2] {
-        &self.classes
-    }
-
     /// Whether all weights are zero, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         self.weights().iter().all(|weight| weight.is_zero())
-    }
-
-    /// Each row's score, `w·x + b`. Its sign is exact.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors), and if a score does not fit `F`.
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        let rows = table_with_columns(x, self.n_columns())?;
-        narrow_scores(self.certifier.hyperplane().map_scores(&*rows, |_, score, _| score.value)?)
-    }
-
-    /// Each row's label: the positive one where the exact score is at least 0.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        Classifier::predict(self, x)
     }
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
@@ -175,45 +149,17 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    classifier_methods!();
-}
-
-impl<F: Float, L: Label> Classifier<F, L> for RobustLinear<F, L> {}
-
-impl<F: Float, L: Label> Model for RobustLinear<F, L> {
-    type Float = F;
-    type Label = L;
-
-    fn labels(&self) -> &[L] {
-        &self.classes
+    pub(super) fn raw_scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
+        self.certifier.hyperplane().map_scores(rows, |_, score, _| score.value)
     }
 
-    fn fit_report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
-    }
-
-    fn is_flat(&self) -> bool {
-        self.is_constant()
-    }
-
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        self.cast_with_attacker(attacker)
-    }
-}
-
-impl<F: Float, L: Label> TwoClass for RobustLinear<F, L> {
-    type Indexed = RobustLinear<F, ClassIndex>;
-    type As<G: Float> = RobustLinear<G, L>;
-
-    fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
-        Self { classes, certifier: model.certifier, report: model.report }
-    }
-
-    fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustLinear<G, L>> {
+    fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustLinear<G, L>> {
         let weights = cast_numbers(self.weights())?;
         RobustLinear::new(weights, cast_number(self.intercept())?, self.classes.clone(), attacker)
     }
 }
+
+two_class_model!(RobustLinear { certifier }, Linear, PairwiseLinear);
 
 impl<F: Float, L: Label> Certify for RobustLinear<F, L> {
     fn attacker(&self) -> &Attacker {

@@ -14,8 +14,7 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
-        let scores = self.certifier.hyperplane().map_scores(rows, |_, score, _| score.value)?;
-        Ok(two_class_scores(&scores))
+        Ok(two_class_scores(&self.raw_scores(rows)?))
     }
 
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {

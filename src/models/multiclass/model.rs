@@ -129,7 +129,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     }
 }
 
-head_model!(RobustMulticlass);
+head_model!(RobustMulticlass, Multiclass);
 
 impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustMulticlass<F, L> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

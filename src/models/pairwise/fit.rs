@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use ndarray::ArrayView1;
 
 use super::model::{MAX_CLASSES, Pairwise};
-use super::two_class::{TwoClass, all_pairs};
-use crate::classifier::{Certify, Convergence, FitReport, Outcome};
+use super::pairs::all_pairs;
+use crate::classifier::{Certify, Convergence, FitReport, Outcome, TwoClass};
 use crate::data::{ClassIndex, ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::{Stage, Task, Trained};

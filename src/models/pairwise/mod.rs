@@ -1,20 +1,20 @@
-//! One two-class model for each pair of classes. It works with any kind that is [`TwoClass`].
+//! One two-class model for each pair of classes. It works with any kind that is `TwoClass`.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `model`, `saving` | The public type, and its file |
-//! | `two_class` | What it needs of a kind of model |
+//! | `pairs` | How the pairs are numbered |
 //! | `tournament` | Finding each row's winner in few contests, its radius and its attacks |
 //! | `scoring` | What probabilities and explanations need |
 //! | `fit` | Training the pairs side by side |
 
 mod fit;
 mod model;
+mod pairs;
 #[cfg(feature = "serde")]
 mod saving;
 mod scoring;
 mod tournament;
-mod two_class;
 
 pub use model::Pairwise;
 
@@ -23,4 +23,3 @@ pub(crate) use fit::{
 };
 #[cfg(feature = "serde")]
 pub(crate) use saving::SavedPair;
-pub(crate) use two_class::TwoClass;

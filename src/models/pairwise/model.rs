@@ -3,12 +3,11 @@
 use ndarray::{Array1, Array2};
 
 use super::tournament::Tournament;
-use super::two_class::TwoClass;
 use crate::classifier::{
-    Cast, Certify, Classifier, Evasion, FitReport, Model, Outcome, Scoring, Verdict, by_batches,
-    cast_method, classifier_methods, narrow_score,
+    Cast, Certify, Classifier, Evasion, FitReport, Model, ModelKind, Outcome, Scoring, TwoClass,
+    Verdict, by_batches, cast_method, classifier_methods, model_accessors, narrow_score,
 };
-use crate::data::{ClassIndex, Features, Label, Rows, table_with_columns};
+use crate::data::{ClassIndex, Features, Label, Rows};
 use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Edit};
@@ -76,9 +75,9 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     ///
     /// # Errors
     /// [As usual](Self#errors), and if a score does not fit `F`.
+    #[doc(alias = "decision_function")]
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
-        let rows = table_with_columns(x, self.n_columns())?;
-        by_batches(&*rows, self.classes.len(), &|rows| self.class_scores(rows), narrow_score)
+        Classifier::scores(self, x)
     }
 
     /// Each row's label. With `K` classes, a row that has a clear winner takes under `2K` contests.
@@ -120,16 +119,14 @@ impl<M: TwoClass> Model for Pairwise<M> {
     type Float = M::Float;
     type Label = M::Label;
 
-    fn labels(&self) -> &[M::Label] {
-        &self.classes
+    model_accessors!();
+
+    fn model_kind(&self) -> ModelKind {
+        M::PAIRWISE_KIND
     }
 
-    fn fit_report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
-    }
-
-    fn is_flat(&self) -> bool {
-        self.is_constant()
+    fn score_table(&self, rows: &dyn Rows) -> Result<Array2<M::Float>> {
+        by_batches(rows, self.classes.len(), &|rows| self.class_scores(rows), narrow_score)
     }
 
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {

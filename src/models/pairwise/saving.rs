@@ -8,7 +8,8 @@ use serde::de::{DeserializeOwned, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::model::{MAX_CLASSES, Pairwise};
-use super::two_class::{TwoClass, all_pairs};
+use super::pairs::all_pairs;
+use crate::classifier::TwoClass;
 use crate::classifier::saving::{
     Header, Kind, SavedLabel, SavedReport, SavedThreat, Version, malformed, saving_methods,
 };

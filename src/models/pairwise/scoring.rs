@@ -5,8 +5,8 @@
 use ndarray::Array2;
 
 use super::model::Pairwise;
-use super::two_class::{TwoClass, all_pairs, place_of, side};
-use crate::classifier::{Attribution, Background, Interval, Scoring};
+use super::pairs::{all_pairs, place_of, side};
+use crate::classifier::{Attribution, Background, Interval, Scoring, TwoClass};
 use crate::data::{POSITIVE, Rows};
 use crate::error::Result;
 

@@ -3,7 +3,7 @@
 //! A class that wins all its contests also survives a knock-out, which takes one for each other
 //! class. Rows with the same holder meet the next challenger together.
 
-use super::two_class::{all_pairs, place_of, side};
+use super::pairs::{all_pairs, place_of, side};
 use crate::classifier::{Certify, Evasion, Outcome, Verdict, flips, smallest_flip};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;

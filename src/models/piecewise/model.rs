@@ -91,7 +91,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     }
 }
 
-head_model!(RobustPiecewise);
+head_model!(RobustPiecewise, Piecewise);
 
 impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustPiecewise<F, L> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

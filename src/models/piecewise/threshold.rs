@@ -6,7 +6,6 @@ use super::model::RobustPiecewise;
 use crate::classifier::{Cut, Threshold, intercept_for, threshold_methods};
 use crate::data::{Label, NEGATIVE, POSITIVE, Rows, check_two_classes};
 use crate::error::{Result, check};
-use crate::estimator::with_positive_class_confirmed;
 use crate::models::head::{Head, Rivals};
 use crate::numeric::directed::sum;
 use crate::numeric::float::{Float, widen_all};
@@ -31,10 +30,6 @@ impl<F: Float, L: Label> Threshold for RobustPiecewise<F, L> {
         check::no_overflow("the intercept", &widen_all(&intercepts))?;
         let head = Head::new(head.weights.clone(), intercepts, head.owners.clone())?;
         Self::of_head(head, self.classes().to_vec(), self.rivals.attacker.clone())
-    }
-
-    fn with_classes_confirmed(&self) -> Result<Self> {
-        with_positive_class_confirmed(self)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {

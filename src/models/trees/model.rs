@@ -11,16 +11,13 @@ use super::rule::{Condition, Rule};
 use super::tree::{Split, Tree};
 use super::verifier::Verifier;
 use crate::classifier::{
-    Certify, Classifier, Evasion, FitReport, Model, Outcome, Verdict, cast_method, cast_number,
-    classifier_methods, narrow_scores, smallest_flip,
+    Certify, Classifier, Evasion, FitReport, Outcome, Verdict, cast_number, smallest_flip,
+    two_class_model,
 };
-use crate::data::{
-    ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns, table_with_columns,
-};
+use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};
-use crate::models::pairwise::TwoClass;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::vector::largest_magnitude;
@@ -171,8 +168,6 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.forest().setup.categories.get(&column).map(Vec::as_slice)
     }
 
-    cast_method!(RobustTrees<G, L>);
-
     /// One rule for each leaf that is not 0. With the intercept, they add up to the score.
     ///
     /// Those of a fit come with the most important first: the one whose value is, on average over
@@ -202,33 +197,12 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         Ok(self.with_forest(self.forest().with(intercept.widen(), self.forest().setup.clone())?))
     }
 
-    /// The negative label and the positive label.
-    pub fn classes(&self) -> &[L; 2] {
-        &self.classes
-    }
-
     /// Whether every tree is flat, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         let is_flat = |tree: &Tree| {
             tree.splits.is_empty() || tree.leaves.windows(2).all(|pair| pair[0] == pair[1])
         };
         self.forest().trees.iter().all(is_flat)
-    }
-
-    /// Each row's score. Its sign is exact.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors), and if a score does not fit `F`.
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        narrow_scores(self.forest().scores(&*table_with_columns(x, self.n_columns())?)?)
-    }
-
-    /// Each row's label: the positive one where the exact score is at least 0.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        Classifier::predict(self, x)
     }
 
     /// For each row, a radius such that no attack with a smaller ε changes its prediction.
@@ -244,42 +218,11 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         Classifier::certified_radius(self, x)
     }
 
-    classifier_methods!();
-}
-
-impl<F: Float, L: Label> Classifier<F, L> for RobustTrees<F, L> {}
-
-impl<F: Float, L: Label> Model for RobustTrees<F, L> {
-    type Float = F;
-    type Label = L;
-
-    fn labels(&self) -> &[L] {
-        &self.classes
+    pub(super) fn raw_scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
+        self.forest().scores(rows)
     }
 
-    fn fit_report(&self) -> Option<&FitReport> {
-        self.report.as_ref()
-    }
-
-    fn is_flat(&self) -> bool {
-        self.is_constant()
-    }
-
-    fn with_attacker(&self, attacker: Attacker) -> Result<Self> {
-        self.cast_with_attacker(attacker)
-    }
-}
-
-impl<F: Float, L: Label> TwoClass for RobustTrees<F, L> {
-    type Indexed = RobustTrees<F, ClassIndex>;
-    type As<G: Float> = RobustTrees<G, L>;
-
-    fn labelled(model: Self::Indexed, classes: [L; 2]) -> Self {
-        let RobustTrees { verifier, column_names, report, float, .. } = model;
-        Self { verifier, classes, column_names, report, float }
-    }
-
-    fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
+    fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
         let trees = self.forest().trees.iter().map(Tree::cast::<G>).collect::<Result<_>>()?;
         let intercept: G = cast_number(self.intercept())?;
         let mut setup = self.forest().setup.clone();
@@ -291,6 +234,8 @@ impl<F: Float, L: Label> TwoClass for RobustTrees<F, L> {
         Ok(self.with_forest(Forest::new(trees, intercept.widen(), attacker, setup)?))
     }
 }
+
+two_class_model!(RobustTrees { verifier, column_names, float }, Trees, PairwiseTrees);
 
 impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
     fn attacker(&self) -> &Attacker {

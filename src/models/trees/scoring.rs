@@ -6,12 +6,10 @@ use super::forest::Forest;
 use super::model::RobustTrees;
 use super::tree::Tree;
 use crate::classifier::{
-    Attribution, Background, Cut, Interval, Scoring, Threshold, intercept_for, threshold_methods,
-    two_class_scores,
+    Attribution, Background, Cut, Interval, Scoring, Threshold, intercept_for, two_class_scores,
 };
 use crate::data::{Label, Rows, class_sign};
 use crate::error::Result;
-use crate::estimator::with_positive_class_confirmed;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
@@ -20,7 +18,7 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
-        Ok(two_class_scores(&self.forest().scores(rows)?))
+        Ok(two_class_scores(&self.raw_scores(rows)?))
     }
 
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
@@ -50,20 +48,12 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
     }
 }
 
-impl<F: Float, L: Label> RobustTrees<F, L> {
-    threshold_methods!();
-}
-
 impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
     fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
         let bare = self.with_intercept(F::zero())?;
         let mut upper_bounds = bare.forest().scores(rows)?;
         upper_bounds.iter_mut().for_each(|score| *score = bare.forest().units().just_above(*score));
         self.with_intercept(intercept_for(cut(&upper_bounds)?)?)
-    }
-
-    fn with_classes_confirmed(&self) -> Result<Self> {
-        with_positive_class_confirmed(self)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {

@@ -1,7 +1,7 @@
 //! From the steps' heights to a model.
 
 use super::sample::BinnedSample;
-use crate::classifier::{Certify, Convergence, FitReport};
+use crate::classifier::{Certify, Convergence};
 use crate::data::{Label, class_sign};
 use crate::error::Result;
 use crate::estimator::binning::Order;
@@ -97,10 +97,5 @@ impl<F: Float, L: Label> Trainable for RobustAdditive<F, L> {
             self.classes().clone(),
             self.attacker().clone(),
         )
-    }
-
-    fn with_report(mut self, report: FitReport) -> Self {
-        self.report = Some(report);
-        self
     }
 }

@@ -1,6 +1,6 @@
 //! From a minimiser to a model.
 
-use crate::classifier::{Certify, Convergence, FitReport};
+use crate::classifier::{Certify, Convergence};
 use crate::data::{Label, POSITIVE, Standardiser, class_sign};
 use crate::error::Result;
 use crate::estimator::{Fallback, Minimiser, Task, Trainable, Trained};
@@ -94,10 +94,5 @@ impl<F: Float, L: Label> Trainable for RobustLinear<F, L> {
     fn constant(&self, class: usize) -> Result<Self> {
         let (labels, attacker) = (self.classes().clone(), self.attacker().clone());
         Self::nearest_of_entries(std::iter::empty(), class_sign(class), labels, attacker)
-    }
-
-    fn with_report(mut self, report: FitReport) -> Self {
-        self.report = Some(report);
-        self
     }
 }

@@ -6,11 +6,12 @@ use ndarray::AsArray;
 
 use super::booster::Settings;
 use super::trainer::{train, train_pairs};
+use crate::classifier::TwoClass;
 use crate::data::{ClassOptions, Features, Label, TrainingSet};
 use crate::error::{Result, check};
 use crate::estimator::{FitOptions, Task, shared_setters};
 use crate::models::additive::fit::check_task;
-use crate::models::pairwise::{self, Pairwise, TwoClass};
+use crate::models::pairwise::{self, Pairwise};
 use crate::models::trees::model::RobustTrees;
 use crate::norm::Lp;
 use crate::numeric::float::Float;

@@ -2,7 +2,7 @@
 
 use super::binned_rule::{BinnedRule, Test};
 use super::booster::Booster;
-use crate::classifier::{Convergence, FitReport};
+use crate::classifier::Convergence;
 use crate::data::{ClassIndex, Label, class_sign};
 use crate::error::Result;
 use crate::estimator::binning::{Design, Order};
@@ -135,10 +135,5 @@ impl<F: Float, L: Label> Trainable for RobustTrees<F, L> {
             self.forest().attacker().clone(),
             Setup::default(),
         )?))
-    }
-
-    fn with_report(mut self, report: FitReport) -> Self {
-        self.report = Some(report);
-        self
     }
 }
