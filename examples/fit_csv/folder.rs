@@ -5,12 +5,11 @@ use std::path::Path;
 
 use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{AnyModel, RobustTrees};
-use serde_json::{Value, json};
 
 use crate::findings;
 use crate::plot::{self, Panel};
 use crate::review::{Ranking, Report};
-use crate::tabular::{Layout, PlacedColumn, Replacement, Result};
+use crate::tabular::{Layout, Replacement, Result};
 
 pub fn save(
     folder: &Path,
@@ -19,7 +18,7 @@ pub fn save(
     report: &Report,
     (curve, ranking): (&[Panel], Option<&Ranking>),
 ) -> Result<()> {
-    let (calibrated, json) = (pipeline.model(), pipeline.to_json()?);
+    let calibrated = pipeline.model();
     let rules = match calibrated.model() {
         AnyModel::Trees(model) => Some(findings::rules(model, pipeline.schema())),
         _ => None,
@@ -31,8 +30,8 @@ pub fn save(
         ("report.html", Some(report.page())),
         ("model.json", Some(calibrated.model().to_json()?)),
         ("calibrated.json", Some(calibrated.to_json()?)),
-        ("columns.json", Some(format!("{:#}", columns(&json.parse()?, layout)))),
-        ("pipeline.json", Some(json)),
+        ("columns.json", Some(serde_json::to_string_pretty(layout)?)),
+        ("pipeline.json", Some(pipeline.to_json()?)),
     ];
     let earlier = read_to_string(folder.join("model.json")).ok();
     create_dir_all(folder)?;
@@ -52,32 +51,4 @@ pub fn save(
         _ = remove_file(folder.join(name));
     }
     Ok(())
-}
-
-/// The `layout`, and those parts of a saved `pipeline` that programs for version 0.2 read here.
-fn columns(pipeline: &Value, layout: &Layout) -> Value {
-    let column = |(index, PlacedColumn { name, place }): (usize, &PlacedColumn)| {
-        let saved = &pipeline["columns"][index];
-        json!({
-            "name": name,
-            "place": place,
-            "categories": saved["categories"],
-            "median": saved["stand_in"].as_f64().unwrap_or(0.0),
-            "has_missing": saved["has_missing"],
-            "is_flag": saved["is_flag"],
-            "quantiles": saved["usual"],
-        })
-    };
-    json!({
-        "model": pipeline["classifier"]["classifier"]["model"].as_str().unwrap_or("linear"),
-        "eps": pipeline["eps"],
-        "names": layout.names,
-        "has_header": layout.has_header,
-        "label": layout.label,
-        "group": layout.group,
-        "has_pipeline": layout.has_pipeline,
-        "missing": pipeline["missing"],
-        "not_missing": pipeline["not_missing"],
-        "columns": layout.columns.iter().enumerate().map(column).collect::<Value>(),
-    })
 }

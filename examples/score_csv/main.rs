@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Parser;
-use robust_linear::pipeline::{Column, Pipeline};
+use robust_linear::pipeline::Pipeline;
 use tabular::{Dialect, Layout, PlacedColumn, Replacement, Result, exit_code, in_file};
 
 /// Copies each row of a CSV file, and adds its prediction, probability, radii, reasons and score.
@@ -93,23 +93,7 @@ fn load(path: &Path) -> Result<(Pipeline, Layout)> {
             layout,
         ));
     }
-    let pipeline = parse(&path.join("pipeline.json"))?;
-    // A repeated name has a number after it.
-    let is_alike = |(own, placed): (&Column, &PlacedColumn)| {
-        own.name()
-            .strip_prefix(placed.name.trim())
-            .is_some_and(|rest| rest.is_empty() || rest.starts_with(" ("))
-    };
-    let used = pipeline.schema().columns();
-    if used.len() != layout.columns.len() || !used.iter().zip(&layout.columns).all(is_alike) {
-        let advice = "give --model the pipeline's own file";
-        return Err(format!(
-            "{}: pipeline.json and columns.json are of different tables; {advice}",
-            path.display()
-        )
-        .into());
-    }
-    Ok((pipeline, layout))
+    Ok((parse(&path.join("pipeline.json"))?, layout))
 }
 
 fn main() -> ExitCode {

@@ -15,7 +15,7 @@ use super::schema::Schema;
 use super::spelling::Spelling;
 use super::word::Word;
 use crate::classifier::Calibrated;
-use crate::classifier::saving::{Header, Kind, Version, from_json, malformed, to_json};
+use crate::classifier::saving::{FORMAT, Kind, VERSION, from_json, malformed, to_json};
 use crate::data::Label;
 use crate::error::{Error, Result, check};
 
@@ -35,16 +35,6 @@ struct PipelineFile<Classifier> {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     merge_spellings: Option<bool>,
     classifier: Classifier,
-}
-
-impl<Classifier> PipelineFile<Classifier> {
-    /// The first version that has all the fields in use.
-    fn needed_version(&self) -> Version {
-        let has_later_fields = self.merge_spellings.is_some()
-            || self.one_hot.iter().any(|group| group.is_declared)
-            || self.columns.iter().any(|column| column.matching.is_some());
-        if has_later_fields { Version::V9 } else { Version::V8 }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -109,7 +99,6 @@ impl<L: Label> Pipeline<L> {
     where
         L: Serialize,
     {
-        let Header { format, version, model, .. } = Header::new::<f64>(Kind::Pipeline, Version::V1);
         let (schema, spelling) = (&self.schema, &self.schema.spelling);
         let Spelling { missing, not_missing, decimal_comma } = spelling.clone();
         let columns = schema.columns.iter().zip(&self.usual.0);
@@ -118,10 +107,10 @@ impl<L: Label> Pipeline<L> {
             end: columns.end,
             is_declared: *is_declared,
         };
-        let file = PipelineFile {
-            format,
-            version,
-            model,
+        to_json(&PipelineFile {
+            format: FORMAT.into(),
+            version: VERSION,
+            model: Kind::Pipeline.name(),
             eps: self.eps(),
             label: schema.label().into(),
             missing,
@@ -131,8 +120,7 @@ impl<L: Label> Pipeline<L> {
             one_hot: schema.one_hot.iter().map(saved).collect(),
             merge_spellings: schema.merge_spellings,
             classifier: self.model(),
-        };
-        to_json(&PipelineFile { version: file.needed_version() as u64, ..file })
+        })
     }
 
     /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Labels that were text of
@@ -146,12 +134,6 @@ impl<L: Label> Pipeline<L> {
         L: DeserializeOwned,
     {
         let file: PipelineFile<Box<RawValue>> = from_json(json, Kind::Pipeline)?;
-        let (version, needed) = (file.version, file.needed_version() as u64);
-        if version != needed {
-            return Err(malformed(format!(
-                "its format version is {version}, but it has the fields of version {needed}; if a later release wrote it, upgrade robust-linear"
-            )));
-        }
         let PipelineFile { missing, not_missing, decimal_comma, one_hot, merge_spellings, .. } =
             file;
         let spelling = Spelling { missing, not_missing, decimal_comma };
@@ -172,7 +154,9 @@ impl<L: Label> Pipeline<L> {
     where
         L: DeserializeOwned,
     {
-        let folder: Folder = serde_json::from_str(columns).map_err(malformed)?;
+        let advice = "if the folder has a pipeline.json, load that with `Pipeline::from_json`";
+        let folder: Folder = serde_json::from_str(columns)
+            .map_err(|error| malformed(format!("{error}; {advice}")))?;
         let label = folder.names.get(folder.label).ok_or_else(|| malformed("it has no label"))?;
         let mut names = BTreeMap::from([(label.trim().to_owned(), 1)]);
         let saved = |mut column: FolderColumn| {

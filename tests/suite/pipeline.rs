@@ -12,7 +12,7 @@ use robust_linear::pipeline::{
 use robust_linear::{AnyModel, Calibrated, Error, Lp, RobustLinear, Threat};
 use serde_json::Value;
 
-use crate::support::{assert_refused, normal, rng};
+use crate::support::{assert_refused, in_current_version, normal, rng};
 
 /// Its score is `income + age/4 − [no age] + 4·[cook] + [NA] + [zone b]/2 − 20`, and is its logit.
 /// Under ℓ∞, a refused applicant may add 1 to the income and 4 to the age, or switch jobs for 3.
@@ -105,7 +105,7 @@ fn whatever_is_unseen_gets_a_note_and_whatever_is_unreadable_an_error() {
 fn a_pipeline_saves_whole_and_is_shared_between_threads() {
     let pipeline = Pipeline::<String>::from_json(VERSION_8).unwrap();
     let json = std::thread::scope(|scope| scope.spawn(|| pipeline.to_json()).join()).unwrap();
-    assert_eq!(json.unwrap().parse::<Value>().unwrap(), VERSION_8.parse::<Value>().unwrap());
+    assert_eq!(json.unwrap().parse::<Value>().unwrap(), in_current_version(VERSION_8));
     std::thread::spawn(move || drop(pipeline)).join().unwrap();
 
     assert_refused(AnyModel::<f64, String>::from_json(VERSION_8), "load it with `Pipeline`");

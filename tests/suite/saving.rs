@@ -7,7 +7,9 @@ use robust_linear::{
 };
 use serde_json::Value;
 
-use crate::support::{ESTIMATORS, assert_refused, bits, correlated, lp, normals, overlapping, rng};
+use crate::support::{
+    ESTIMATORS, assert_refused, bits, correlated, in_current_version, lp, normals, overlapping, rng,
+};
 
 const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
 const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
@@ -27,9 +29,10 @@ const FILES: [(&str, &str); 8] = [
 const VERSION_3: &str = include_str!("../fixtures/model-v3.json");
 const VERSION_4: &str = include_str!("../fixtures/model-v4.json");
 const VERSION_5: &str = include_str!("../fixtures/model-v5.json");
+const VERSION_9: &str = include_str!("../fixtures/model-v9.json");
 
 fn all_files() -> impl Iterator<Item = &'static str> {
-    FILES.into_iter().map(|(file, _)| file).chain([VERSION_3, VERSION_4, VERSION_5])
+    FILES.into_iter().map(|(file, _)| file).chain([VERSION_3, VERSION_4, VERSION_5, VERSION_9])
 }
 
 fn load_any(json: &str) -> Result<AnyModel<f64, String>> {
@@ -60,7 +63,10 @@ fn every_file_loads_whole_without_its_kind_being_named() {
         let fields: Value = file.parse().unwrap();
         // A `Value` sorts its keys, so the kind comes after fields that depend on it.
         for model in [load_any(file).unwrap(), serde_json::from_value(fields.clone()).unwrap()] {
-            assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), fields);
+            assert_eq!(
+                model.to_json().unwrap().parse::<Value>().unwrap(),
+                in_current_version(file)
+            );
         }
     }
     let calibrated = Calibrated::<AnyModel<f64, String>>::from_json(VERSION_4).unwrap();
@@ -80,15 +86,11 @@ fn each_kind_loads_as_its_own_type_and_as_no_other() {
 }
 
 #[test]
-fn a_pairwise_models_own_report_is_saved_in_version_5() {
+fn a_pairwise_models_own_report_loads() {
     let model = load_any(VERSION_5).unwrap();
     let report = model.report().unwrap();
     assert_eq!((report.eps, report.clean_error, report.robust_error), (0.5, 0.125, 0.25));
-    assert!(model.with_threat(Lp::ONE).unwrap().to_json().unwrap().contains("\"version\": 2"));
-    assert_refused(
-        load_any(&VERSION_5.replace("\"version\": 5", "\"version\": 2")),
-        "in version 5",
-    );
+    assert_eq!(load_any(VERSION_9).unwrap().report(), None);
 }
 
 /// Binary formats store a struct as the list of its fields, and so can JSON.
@@ -103,11 +105,11 @@ fn a_pairwise_file_without_names_of_fields_has_a_report_only_from_version_5() {
         &FILES[7].0.parse().unwrap(),
     ))
     .unwrap();
-    for file in [FILES[3].0, VERSION_5] {
+    for file in [FILES[3].0, VERSION_5, VERSION_9] {
         let fields: Value = file.parse().unwrap();
         let model: Pairwise<RobustLinear<f64, String>> =
             serde_json::from_value(list(&fields)).unwrap();
-        assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), fields);
+        assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), in_current_version(file));
     }
 }
 
@@ -183,7 +185,7 @@ fn a_file_of_trees_with_categories_keeps_its_meaning() {
     assert_eq!(model.certified_radius(&x).unwrap(), array![4.0, 4.0, 0.0]);
     assert!(model.to_string().ends_with(r#"if channel in {"mail", "web"} and amount ≥ 10"#));
     let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
-    assert_eq!(parsed(&model.to_json().unwrap()), parsed(file));
+    assert_eq!(parsed(&model.to_json().unwrap()), in_current_version(file));
     for (from, to, words) in [
         ("[2.0, 3.0,", "[3.0, 2.0,", "must rise"),
         ("1, \"levels", "2, \"levels", "number of columns, but is 2"),
@@ -228,26 +230,17 @@ fn load_additive(json: &str) -> Result<RobustAdditive<f64, String>> {
 }
 
 #[test]
-fn whole_moves_are_saved_from_version_3_by_every_kind() {
+fn whole_moves_are_saved_by_every_kind() {
     let model = load(VERSION_3).unwrap();
-    assert_eq!(
-        model.to_json().unwrap().parse::<Value>().unwrap(),
-        VERSION_3.parse::<Value>().unwrap()
-    );
+    assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), in_current_version(VERSION_3));
     // A switch takes 3 of the margin of 4.5, and two steps take the rest.
     let x = array![[3.0, 1.0, 0.0]];
     assert_eq!(model.certified_radius(&x).unwrap()[0], 3.0);
-    assert_refused(
-        load(&VERSION_3.replace("\"version\": 3", "\"version\": 1")),
-        "saved in version 3",
-    );
     assert_refused(load(&VERSION_3.replace("\"version\": 3", "\"version\": 99")), "upgrade");
 
     for (kind, (file, _)) in FILES.into_iter().enumerate() {
         let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
         let json = model.to_json().unwrap();
-        let version = file.parse::<Value>().unwrap()["version"].as_u64().unwrap().max(3);
-        assert!(json.contains(&format!("\"version\": {version}")));
         assert_eq!(
             load_any(&json).unwrap().certified_radius(&x).unwrap(),
             model.certified_radius(&x).unwrap()
@@ -256,13 +249,13 @@ fn whole_moves_are_saved_from_version_3_by_every_kind() {
 }
 
 #[test]
-fn a_calibrated_model_is_saved_in_version_4() {
+fn a_calibrated_file_keeps_its_meaning() {
     type Filter = Calibrated<RobustLinear<f64, String>>;
     for filter in [Filter::from_json(VERSION_4).unwrap(), serde_json::from_str(VERSION_4).unwrap()]
     {
         assert_eq!(
             filter.to_json().unwrap().parse::<Value>().unwrap(),
-            VERSION_4.parse::<Value>().unwrap()
+            in_current_version(VERSION_4)
         );
         let spam = filter.probabilities(&array![[3.0, 0.0], [0.0, 1.0]]).unwrap();
         let logits = array![2.0_f64 + 0.5 * 2.0 - 1.0, -2.0 - 1.0];

@@ -4,7 +4,7 @@ use robust_linear::pipeline::{Pipeline, Schema, SchemaBuilder, Spelling, Word};
 use robust_linear::{Error, Result};
 use serde_json::Value;
 
-use crate::support::assert_refused;
+use crate::support::{assert_refused, in_current_version};
 
 /// The schema of one column `a`, which holds each of the `cells` so many times.
 fn learn(builder: SchemaBuilder, cells: &[(&str, usize)]) -> Result<Schema> {
@@ -108,5 +108,5 @@ fn a_pipeline_matches_cells_as_its_version_did() {
     assert_eq!([old, new].map(|json| score(json, "042", "42")), [1.0, -3.0]);
     assert_eq!([old, new].map(|json| score(json, "cook", "Cook")), [1.0, -3.0]);
     let saved = Pipeline::<String>::from_json(new).unwrap().to_json().unwrap();
-    assert_eq!(saved.parse::<Value>().unwrap(), new.parse::<Value>().unwrap());
+    assert_eq!(saved.parse::<Value>().unwrap(), in_current_version(new));
 }

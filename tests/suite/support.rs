@@ -251,6 +251,20 @@ pub fn compress<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
     (offsets, indices, values)
 }
 
+/// What an older saved `file` becomes when it is loaded and saved again.
+pub fn in_current_version(file: &str) -> serde_json::Value {
+    let mut fields: serde_json::Value = file.parse().unwrap();
+    let mut part = Some(&mut fields);
+    while let Some(own) = part {
+        own["version"] = 9.into();
+        if own.get("pairs").is_some() {
+            own["report"] = own["report"].take();
+        }
+        part = own.get_mut("classifier");
+    }
+    fields
+}
+
 #[track_caller]
 pub fn assert_refused<T: std::fmt::Debug>(result: Result<T>, words: &str) {
     let message = result.unwrap_err().to_string();

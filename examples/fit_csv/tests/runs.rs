@@ -78,12 +78,11 @@ fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
     ] {
         assert!(page.contains(part), "{part}");
     }
-    // Programs for version 0.2 read the pipeline's parts.
     let whole = Pipeline::<String>::from_json(&read("pipeline.json")).unwrap();
-    let parts = Pipeline::from_folder(&read("columns.json"), &read("calibrated.json")).unwrap();
     let record = [("shop", "<b>1"), ("</title><i>amount", "70")];
     assert_eq!(whole.decide(record).unwrap().label, "<i>fraud");
-    assert_eq!(whole.decide(record), parts.decide(record));
+    let parts = Pipeline::<String>::from_folder(&read("columns.json"), &read("calibrated.json"));
+    assert!(parts.unwrap_err().to_string().contains("pipeline.json"));
     std::fs::remove_dir_all(folder).unwrap();
 }
 

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use robust_linear::pipeline::Schema;
-use serde::Deserialize;
+use robust_linear::pipeline::{Column, Schema};
+use serde::{Deserialize, Serialize};
 
 use super::{Fields, Result, Row, Sheet, folded, tell, unquoted};
 
-/// These are fields of `columns.json`.
-#[derive(Deserialize)]
+/// The contents of `columns.json`.
+#[derive(Serialize, Deserialize)]
 pub struct Layout {
     /// Every column of the training file, in order.
     pub names: Vec<String>,
@@ -22,11 +22,10 @@ pub struct Layout {
     pub group: Option<usize>,
     /// Version 0.2 leaves it out, and leaves any older `pipeline.json` where it is.
     #[serde(default)]
-    #[allow(dead_code, reason = "only `score_csv` reads a folder")]
     pub has_pipeline: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct PlacedColumn {
     pub name: String,
     pub place: usize,
@@ -74,11 +73,21 @@ impl Layout {
 
     /// Where `sheet` has each of the `schema`'s columns.
     pub fn fields(&self, sheet: &Sheet, schema: &Schema) -> Result<Fields> {
-        let place = |column: &PlacedColumn| {
-            let lacking =
-                || format!("no column is called {:?}, which the model needs", column.name);
-            Ok(self.locate(sheet, column.place)?.ok_or_else(lacking)?)
+        let place = |(index, column): (usize, &Column)| {
+            let name = column.name();
+            // The place in training tells apart columns that share a name, such as `a` and `a (2)`.
+            let is_same = |placed: &&PlacedColumn| {
+                let suffix = name.strip_prefix(placed.name.trim());
+                suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with(" ("))
+            };
+            let found = match self.columns.get(index).filter(is_same) {
+                Some(placed) => self.locate(sheet, placed.place)?,
+                None => sheet.find(name)?,
+            };
+            Ok(found
+                .ok_or_else(|| format!("no column is called {name:?}, which the model needs"))?)
         };
-        Ok(Fields::of_schema(schema, self.columns.iter().map(place).collect::<Result<_>>()?))
+        let places = schema.columns().iter().enumerate().map(place);
+        Ok(Fields::of_schema(schema, places.collect::<Result<_>>()?))
     }
 }

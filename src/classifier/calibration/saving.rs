@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 
 use super::link::Link;
 use super::model::Calibrated;
-use crate::classifier::saving::{Header, Kind, SavedModel, Version, from_json, malformed, to_json};
+use crate::classifier::saving::{FORMAT, Kind, SavedModel, VERSION, from_json, malformed, to_json};
 use crate::error::{Error, Result, check};
 
 #[derive(Serialize, Deserialize)]
@@ -66,7 +66,7 @@ impl<Classifier> CalibratedFile<Classifier> {
         load_model: impl FnOnce(Classifier) -> Result<M>,
     ) -> Result<Calibrated<M>> {
         let Self { format, version, model, knots, slopes, offsets, classifier } = self;
-        Header::check_start(&format, version, &model, Kind::Calibrated)?;
+        Kind::Calibrated.check(&format, version, &model)?;
         let model = load_model(classifier)?;
         check::size("slopes, one more than the knots", knots.len() + 1, slopes.len())
             .map_err(malformed)?;
@@ -84,9 +84,7 @@ impl<Classifier> CalibratedFile<Classifier> {
 
 impl<M: Serialize> Serialize for Calibrated<M> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        // The float type and the threat model are the classifier's own business.
-        let Header { format, version, model, .. } =
-            Header::new::<f64>(Kind::Calibrated, Version::V1);
+        let (format, version, model) = (FORMAT.into(), VERSION, Kind::Calibrated.name());
         let Link { knots, slopes, offsets } = self.link.clone();
         CalibratedFile { format, version, model, knots, slopes, offsets, classifier: &self.model }
             .serialize(serializer)

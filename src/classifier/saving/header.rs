@@ -5,160 +5,95 @@ use ndarray::Array2;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::classifier::kind::ModelKind;
 use crate::error::{Error, Result};
 use crate::numeric::float::Float;
 
-const FORMAT: &str = "robust-linear";
+pub(crate) const FORMAT: &str = "robust-linear";
+/// The version in which every file is written.
+pub(crate) const VERSION: u64 = 9;
+/// From this version on, a version holds every kind of file.
+const FIRST_COMMON_VERSION: u64 = 9;
 
-/// A version of the format. Each part of a file names the first version that can hold it.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Version {
-    V1 = 1,
-    V2 = 2,
-    V3 = 3,
-    V4 = 4,
-    V5 = 5,
-    V6 = 6,
-    V7 = 7,
-    V8 = 8,
-    V9 = 9,
-}
-
-const LATEST: u64 = Version::V9 as u64;
-
-/// A kind of model.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Linear,
-    Additive,
-    Multiclass,
-    PairwiseLinear,
-    PairwiseAdditive,
+/// What a file holds.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kind {
+    Model(ModelKind),
     Calibrated,
-    Piecewise,
-    Trees,
-    PairwiseTrees,
     Pipeline,
 }
 
 impl Kind {
     const ALL: [Self; 10] = [
-        Self::Linear,
-        Self::Additive,
-        Self::Multiclass,
-        Self::PairwiseLinear,
-        Self::PairwiseAdditive,
+        Self::Model(ModelKind::Linear),
+        Self::Model(ModelKind::Additive),
+        Self::Model(ModelKind::Trees),
+        Self::Model(ModelKind::Multiclass),
+        Self::Model(ModelKind::Piecewise),
+        Self::Model(ModelKind::PairwiseLinear),
+        Self::Model(ModelKind::PairwiseAdditive),
+        Self::Model(ModelKind::PairwiseTrees),
         Self::Calibrated,
-        Self::Piecewise,
-        Self::Trees,
-        Self::PairwiseTrees,
         Self::Pipeline,
     ];
 
-    /// A file's `model` field. A linear model's file has none.
-    pub fn name(self) -> &'static str {
+    /// The file's `model` field, the type that loads it, and the versions before
+    /// [`FIRST_COMMON_VERSION`] that hold it.
+    fn description(self) -> (&'static str, &'static str, &'static [u64]) {
+        use ModelKind::*;
         match self {
-            Self::Linear => "linear",
-            Self::Additive => "additive",
-            Self::Multiclass => "multiclass",
-            Self::PairwiseLinear => "pairwise_linear",
-            Self::PairwiseAdditive => "pairwise_additive",
-            Self::Calibrated => "calibrated",
-            Self::Piecewise => "piecewise",
-            Self::Trees => "trees",
-            Self::PairwiseTrees => "pairwise_trees",
-            Self::Pipeline => "pipeline",
+            Self::Model(Linear) => ("linear", "RobustLinear", &[1, 3]),
+            Self::Model(Additive) => ("additive", "RobustAdditive", &[2, 3]),
+            Self::Model(Trees) => ("trees", "RobustTrees", &[7]),
+            Self::Model(Multiclass) => ("multiclass", "RobustMulticlass", &[2, 3]),
+            Self::Model(Piecewise) => ("piecewise", "RobustPiecewise", &[6]),
+            Self::Model(PairwiseLinear) => {
+                ("pairwise_linear", "Pairwise<RobustLinear>", &[2, 3, 5])
+            }
+            Self::Model(PairwiseAdditive) => {
+                ("pairwise_additive", "Pairwise<RobustAdditive>", &[2, 3, 5])
+            }
+            Self::Model(PairwiseTrees) => ("pairwise_trees", "Pairwise<RobustTrees>", &[7]),
+            Self::Calibrated => ("calibrated", "Calibrated", &[4]),
+            Self::Pipeline => ("pipeline", "Pipeline", &[8]),
         }
     }
 
-    fn type_name(self) -> &'static str {
-        match self {
-            Self::Linear => "RobustLinear",
-            Self::Additive => "RobustAdditive",
-            Self::Multiclass => "RobustMulticlass",
-            Self::PairwiseLinear => "Pairwise<RobustLinear>",
-            Self::PairwiseAdditive => "Pairwise<RobustAdditive>",
-            Self::Calibrated => "Calibrated",
-            Self::Piecewise => "RobustPiecewise",
-            Self::Trees => "RobustTrees",
-            Self::PairwiseTrees => "Pairwise<RobustTrees>",
-            Self::Pipeline => "Pipeline",
-        }
+    /// The file's `model` field.
+    pub fn name(self) -> String {
+        self.description().0.into()
     }
 
     /// The error for a file of this kind, if another was expected.
     pub fn needs_another_type(self) -> Error {
-        let (name, type_name) = (self.name(), self.type_name());
+        let (name, type_name, _) = self.description();
         let or_any = if self == Self::Pipeline { "" } else { " or `AnyModel`" };
         malformed(format!("its model is {name}; load it with `{type_name}`{or_any}"))
     }
 
-    /// Version 3 adds rules to every earlier kind, version 5 a report to the pairwise ones, and
-    /// version 9 the matching of spellings to a pipeline.
-    fn is_in_version(self, version: u64) -> bool {
-        let is_pairwise = matches!(self, Self::PairwiseLinear | Self::PairwiseAdditive);
-        let with_rules = self.version().max(Version::V3);
-        [self.version(), with_rules].map(|own| own as u64).contains(&version)
-            || (is_pairwise && version == Version::V5 as u64)
-            || (self == Self::Pipeline && version == Version::V9 as u64)
-    }
-
-    fn version(self) -> Version {
-        match self {
-            Self::Linear => Version::V1,
-            Self::Calibrated => Version::V4,
-            Self::Piecewise => Version::V6,
-            Self::Trees | Self::PairwiseTrees => Version::V7,
-            Self::Pipeline => Version::V8,
-            Self::Additive | Self::Multiclass | Self::PairwiseLinear | Self::PairwiseAdditive => {
-                Version::V2
-            }
-        }
-    }
-}
-
-pub(crate) struct Header {
-    pub format: String,
-    pub version: u64,
-    pub model: String,
-    pub float: String,
-}
-
-impl Header {
-    /// The header with the lowest version that holds the model and its `parts`, so that as many
-    /// releases as possible can read the file.
-    pub fn new<F: Float>(kind: Kind, parts: Version) -> Self {
-        Self {
-            format: FORMAT.into(),
-            version: kind.version().max(parts) as u64,
-            model: kind.name().into(),
-            float: F::NAME.into(),
-        }
-    }
-
-    /// Checks what does not depend on the rest of the file.
-    pub fn check_start(format: &str, version: u64, model: &str, kind: Kind) -> Result<()> {
-        check_kind(kind_named(format, version, model)?, version, kind)
-    }
-
-    pub fn check<F: Float>(&self, kind: Kind, parts: Version) -> Result<()> {
-        Self::check_start(&self.format, self.version, &self.model, kind)?;
-        let needed = kind.version().max(parts) as u64;
-        if self.version != needed {
-            return Err(malformed(format!(
-                "its format version is {}, but what it holds is saved in version {needed}",
-                self.version
-            )));
-        }
-        if self.float == F::NAME {
-            Ok(())
+    /// Checks that a file with these first fields is of this kind.
+    pub fn check(self, format: &str, version: u64, model: &str) -> Result<()> {
+        let found = kind_named(format, version, model)?;
+        let (_, _, early_versions) = self.description();
+        if found != self {
+            Err(found.needs_another_type())
+        } else if version < FIRST_COMMON_VERSION && !early_versions.contains(&version) {
+            Err(malformed(format!("its format version is {version}, which has no {model} models")))
         } else {
-            Err(malformed(format!(
-                "it holds {} weights, but {} was asked for",
-                self.float,
-                F::NAME
-            )))
+            Ok(())
         }
+    }
+}
+
+/// A linear model's file has no `model` field, and stands for this one.
+pub(crate) fn linear_model_name() -> String {
+    Kind::Model(ModelKind::Linear).name()
+}
+
+pub(crate) fn check_float<F: Float>(float: &str) -> Result<()> {
+    match float == F::NAME {
+        true => Ok(()),
+        false => Err(malformed(format!("it holds {float} weights, but {} was asked for", F::NAME))),
     }
 }
 
@@ -172,21 +107,8 @@ pub(crate) fn to_json(file: &impl Serialize) -> Result<String> {
 struct Start {
     format: String,
     version: u64,
-    model: Option<String>,
-}
-
-impl Start {
-    fn of(json: &str) -> Result<Self> {
-        serde_json::from_str(json).map_err(malformed)
-    }
-
-    fn check(&self, expected: Kind) -> Result<()> {
-        check_kind(self.kind()?, self.version, expected)
-    }
-
-    fn kind(&self) -> Result<Kind> {
-        kind_named(&self.format, self.version, self.model.as_deref().unwrap_or(Kind::Linear.name()))
-    }
+    #[serde(default = "linear_model_name")]
+    model: String,
 }
 
 /// The kind of model in a file.
@@ -198,7 +120,8 @@ pub(crate) fn kind_of(json: &str) -> Result<Kind> {
         #[serde(rename = "classifier")]
         _inner: Option<Box<Nesting>>,
     }
-    let kind = Start::of(json)?.kind()?;
+    let Start { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
+    let kind = kind_named(&format, version, &model)?;
     if kind == Kind::Calibrated {
         serde_json::from_str::<Nesting>(json).map_err(malformed)?;
     }
@@ -206,7 +129,8 @@ pub(crate) fn kind_of(json: &str) -> Result<Kind> {
 }
 
 pub(crate) fn from_json<File: DeserializeOwned>(json: &str, expected: Kind) -> Result<File> {
-    Start::of(json)?.check(expected)?;
+    let Start { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
+    expected.check(&format, version, &model)?;
     serde_json::from_str(json).map_err(malformed)
 }
 
@@ -238,10 +162,10 @@ pub(crate) fn malformed(problem: impl ToString) -> Error {
 
 fn check_version(format: &str, version: u64) -> Result<()> {
     match (format, version) {
-        (FORMAT, 1..=LATEST) => Ok(()),
+        (FORMAT, 1..=VERSION) => Ok(()),
         (FORMAT, 0) => Err(malformed("there is no format version 0")),
         (FORMAT, _) => Err(malformed(format!(
-            "its format version is {version}, but this release reads up to {LATEST}; upgrade robust-linear"
+            "its format version is {version}, but this release reads up to {VERSION}; upgrade robust-linear"
         ))),
         _ => Err(malformed(format!("its format is {format:?}, not {FORMAT:?}"))),
     }
@@ -253,18 +177,4 @@ fn kind_named(format: &str, version: u64, model: &str) -> Result<Kind> {
     kind.ok_or_else(|| {
         malformed(format!("it holds a kind of model that this release lacks: {model:?}"))
     })
-}
-
-fn check_kind(kind: Kind, version: u64, expected: Kind) -> Result<()> {
-    let model = kind.name();
-    if kind != expected {
-        Err(kind.needs_another_type())
-    } else if !kind.is_in_version(version) {
-        let advice = "if a later release wrote it, upgrade robust-linear";
-        Err(malformed(format!(
-            "its format version is {version}, which has no {model} models; {advice}"
-        )))
-    } else {
-        Ok(())
-    }
 }

@@ -59,7 +59,7 @@ macro_rules! saving_methods {
             where
                 L: serde::de::DeserializeOwned,
             {
-                Self::load($crate::classifier::saving::from_json(json, $kind)?)
+                Self::load($crate::classifier::saving::from_json(json, $crate::classifier::saving::Kind::Model($kind))?)
             }
         }
 

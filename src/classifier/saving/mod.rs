@@ -1,18 +1,20 @@
 //! The parts that every saved model has. `docs/format.md` describes the format.
 //!
-//! A file is a [`Header`], a body, a threat model and a report. Each kind of model defines its own
+//! A file is a header, a body, a threat model and a report. Each kind of model defines its own
 //! body, in its own folder. These types *are* the format. They are kept apart from the live ones,
 //! so that those can change while old files still load.
 
+mod envelope;
 mod header;
 mod label;
 mod methods;
 mod report;
 mod threat;
 
+pub(crate) use envelope::model_file;
 pub(crate) use header::{
-    Header, Kind, Version, from_json, kind_of, load_float, load_floats, load_matrix, malformed,
-    to_json,
+    FORMAT, Kind, VERSION, check_float, from_json, kind_of, linear_model_name, load_float,
+    load_floats, load_matrix, malformed, to_json,
 };
 pub(crate) use label::SavedLabel;
 pub(crate) use methods::{SavedModel, saving_methods};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::header::malformed;
+use crate::classifier::model::Model;
 use crate::classifier::report::FitReport;
 use crate::error::Result;
 use crate::solver::StopReason;
@@ -31,7 +32,17 @@ enum SavedStopReason {
 }
 
 impl SavedReport {
-    pub fn new(report: &FitReport) -> Self {
+    pub fn of(model: &impl Model) -> Option<Self> {
+        model.fit_report().map(Self::new)
+    }
+
+    /// The `model` with the `saved` report, if there is one.
+    pub fn attach<M: Model>(saved: Option<Self>, model: M) -> Result<M> {
+        let report = saved.map(|saved| saved.load(model.is_flat())).transpose()?;
+        Ok(model.with_report(report))
+    }
+
+    fn new(report: &FitReport) -> Self {
         Self {
             eps: report.eps,
             bandwidth: report.bandwidth,
@@ -51,7 +62,7 @@ impl SavedReport {
     }
 
     /// Whether the model `is_constant` is not saved, because its body shows that.
-    pub fn load(self, is_constant: bool) -> Result<FitReport> {
+    fn load(self, is_constant: bool) -> Result<FitReport> {
         let report = FitReport {
             eps: self.eps,
             clean_error: self.clean_error,

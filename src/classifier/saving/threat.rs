@@ -6,8 +6,7 @@ use std::sync::Arc;
 use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
-use super::header::{Version, malformed};
-use crate::data::check_n_columns;
+use super::header::malformed;
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Mahalanobis, Norm};
 use crate::numeric::float::Float;
@@ -59,19 +58,8 @@ impl SavedThreat {
         })
     }
 
-    /// The first version that has all its rules.
-    pub fn version(&self) -> Version {
-        self.rules.iter().map(SavedRule::version).fold(Version::V1, Version::max)
-    }
-
     /// The attacker of a model with so many columns.
     pub fn load<F: Float>(self, n_columns: usize) -> Result<Attacker> {
-        check_n_columns(0, n_columns).map_err(malformed)?;
-        self.load_unlimited::<F>(n_columns)
-    }
-
-    /// The same for a file that has a weight for each column, and so is no smaller than the result.
-    pub fn load_unlimited<F: Float>(self, n_columns: usize) -> Result<Attacker> {
         let mut attacker =
             Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
         attacker.guesses_positive_class = true;
@@ -132,13 +120,6 @@ impl SavedRule {
             }
             Rule::Whole(columns) => Self::Whole(SavedColumns::new(columns)),
             Rule::OneHot(columns, cost) => Self::OneHot(SavedColumns::new(columns), *cost),
-        }
-    }
-
-    fn version(&self) -> Version {
-        match self {
-            Self::Scales(_) | Self::NoRise(_) | Self::NoFall(_) | Self::Range(..) => Version::V1,
-            Self::Whole(_) | Self::OneHot(..) => Version::V3,
         }
     }
 

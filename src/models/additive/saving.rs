@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::function::StepFunction;
 use super::model::RobustAdditive;
+use crate::classifier::ModelKind;
 use crate::classifier::saving::{
-    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, load_floats, malformed,
-    saving_methods,
+    SavedLabel, SavedReport, load_float, load_floats, malformed, model_file, saving_methods,
 };
 use crate::data::Label;
 use crate::error::Result;
@@ -14,19 +14,14 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::{Float, widen_all};
 use crate::threat::Attacker;
 
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AdditiveFile<L> {
-    format: String,
-    version: u64,
-    model: String,
-    float: String,
-    classes: [SavedLabel<L>; 2],
-    columns: usize,
-    steps: Vec<SavedFunction>,
-    intercept: f64,
-    threat: SavedThreat,
-    report: Option<SavedReport>,
+model_file! {
+    struct AdditiveFile<L> {
+        ...classes: [SavedLabel<L>; 2],
+        steps: Vec<SavedFunction>,
+        intercept: f64,
+        ...threat,
+        report: Option<SavedReport>,
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,14 +58,13 @@ pub struct AdditiveBody {
 }
 
 impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
-    const PAIRS: Kind = Kind::PairwiseAdditive;
     type Body = AdditiveBody;
 
     fn body(&self) -> AdditiveBody {
         AdditiveBody {
             steps: self.steps().iter().map(SavedFunction::new).collect(),
             intercept: self.intercept().widen(),
-            report: self.report().map(SavedReport::new),
+            report: SavedReport::of(self),
         }
     }
 
@@ -79,55 +73,26 @@ impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
             return Err(malformed("its steps are not by increasing column"));
         }
         let steps = body.steps.into_iter().map(SavedFunction::load).collect::<Result<_>>()?;
-        let mut model =
+        let model =
             Self::new(steps, load_float(body.intercept)?, classes, attacker).map_err(malformed)?;
-        model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
-        Ok(model)
+        SavedReport::attach(body.report, model)
     }
 }
 
-saving_methods!(RobustAdditive, Kind::Additive);
+saving_methods!(RobustAdditive, ModelKind::Additive);
 
 impl<F: Float, L: Label> RobustAdditive<F, L> {
     fn save(&self) -> Result<AdditiveFile<&L>> {
-        let threat = SavedThreat::new(self.threat())?;
-        let Header { format, version, model, float } =
-            Header::new::<F>(Kind::Additive, threat.version());
         let AdditiveBody { steps, intercept, report } = self.body();
-        let classes = self.classes().each_ref().map(SavedLabel);
-        let columns = self.n_columns();
-        Ok(AdditiveFile {
-            format,
-            version,
-            model,
-            float,
-            classes,
-            columns,
-            steps,
-            intercept,
-            threat,
-            report,
-        })
+        AdditiveFile::new(self, self.classes().each_ref().map(SavedLabel), steps, intercept, report)
     }
 
     fn load(file: AdditiveFile<L>) -> Result<Self> {
-        let AdditiveFile {
-            format,
-            version,
-            model,
-            float,
-            classes,
-            columns,
-            steps,
-            intercept,
-            threat,
-            report,
-        } = file;
-        Header { format, version, model, float }.check::<F>(Kind::Additive, threat.version())?;
+        let (classes, attacker, steps, intercept, report) = file.open::<F>(ModelKind::Additive)?;
         Self::from_body(
             AdditiveBody { steps, intercept, report },
-            classes.map(|SavedLabel(label)| label),
-            threat.load::<F>(columns)?,
+            classes.map(|saved| saved.0),
+            attacker,
         )
     }
 }

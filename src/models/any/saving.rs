@@ -4,8 +4,8 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::model::{AnyModel, with_inner};
-use crate::classifier::Calibrated;
 use crate::classifier::saving::{Kind, SavedModel, kind_of, to_json};
+use crate::classifier::{Calibrated, ModelKind};
 use crate::data::Label;
 use crate::error::Result;
 use crate::models::additive::RobustAdditive;
@@ -51,14 +51,24 @@ impl<F: Float, L: Label> AnyModel<F, L> {
         L: DeserializeOwned,
     {
         match kind_of(json)? {
-            Kind::Linear => RobustLinear::from_json(json).map(Self::Linear),
-            Kind::Additive => RobustAdditive::from_json(json).map(Self::Additive),
-            Kind::Multiclass => RobustMulticlass::from_json(json).map(Self::Multiclass),
-            Kind::PairwiseLinear => Pairwise::from_json(json).map(Self::PairwiseLinear),
-            Kind::PairwiseAdditive => Pairwise::from_json(json).map(Self::PairwiseAdditive),
-            Kind::Piecewise => RobustPiecewise::from_json(json).map(Self::Piecewise),
-            Kind::Trees => RobustTrees::from_json(json).map(Self::Trees),
-            Kind::PairwiseTrees => Pairwise::from_json(json).map(Self::PairwiseTrees),
+            Kind::Model(ModelKind::Linear) => RobustLinear::from_json(json).map(Self::Linear),
+            Kind::Model(ModelKind::Additive) => RobustAdditive::from_json(json).map(Self::Additive),
+            Kind::Model(ModelKind::Multiclass) => {
+                RobustMulticlass::from_json(json).map(Self::Multiclass)
+            }
+            Kind::Model(ModelKind::PairwiseLinear) => {
+                Pairwise::from_json(json).map(Self::PairwiseLinear)
+            }
+            Kind::Model(ModelKind::PairwiseAdditive) => {
+                Pairwise::from_json(json).map(Self::PairwiseAdditive)
+            }
+            Kind::Model(ModelKind::Piecewise) => {
+                RobustPiecewise::from_json(json).map(Self::Piecewise)
+            }
+            Kind::Model(ModelKind::Trees) => RobustTrees::from_json(json).map(Self::Trees),
+            Kind::Model(ModelKind::PairwiseTrees) => {
+                Pairwise::from_json(json).map(Self::PairwiseTrees)
+            }
             Kind::Calibrated => Calibrated::<Self>::from_json(json).map(Self::from),
             Kind::Pipeline => Err(Kind::Pipeline.needs_another_type()),
         }

@@ -3,8 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::model::RobustLinear;
+use crate::classifier::ModelKind;
 use crate::classifier::saving::{
-    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, load_floats, malformed,
+    SavedLabel, SavedReport, linear_model_name, load_float, load_floats, malformed, model_file,
     saving_methods,
 };
 use crate::data::Label;
@@ -13,20 +14,16 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::{Float, widen_all};
 use crate::threat::Attacker;
 
-/// The header's three fields, the body's four, the threat model and the report. They are listed
-/// here because serde cannot flatten a struct and still refuse unknown fields.
-#[derive(Serialize, Deserialize)]
-#[serde(rename = "Version1", deny_unknown_fields)]
-struct LinearFile<L> {
-    format: String,
-    version: u64,
-    float: String,
-    classes: [SavedLabel<L>; 2],
-    columns: usize,
-    weights: Vec<f64>,
-    intercept: f64,
-    threat: SavedThreat,
-    report: Option<SavedReport>,
+model_file! {
+    #[serde(rename = "Version1")]
+    struct LinearFile<L> {
+        #[serde(skip, default = "linear_model_name")] model,
+        ...classes: [SavedLabel<L>; 2],
+        weights: Vec<f64>,
+        intercept: f64,
+        ...threat,
+        report: Option<SavedReport>,
+    }
 }
 
 /// What tells one linear model from another with the same labels and threat.
@@ -40,24 +37,22 @@ pub struct LinearBody {
 }
 
 impl<F: Float, L: Label> SavedPair for RobustLinear<F, L> {
-    const PAIRS: Kind = Kind::PairwiseLinear;
     type Body = LinearBody;
 
     fn body(&self) -> LinearBody {
         LinearBody {
             weights: widen_all(self.weights()),
             intercept: self.intercept().widen(),
-            report: self.report().map(SavedReport::new),
+            report: SavedReport::of(self),
         }
     }
 
     fn from_body(body: LinearBody, classes: [L; 2], attacker: Attacker) -> Result<Self> {
         check_weights(&body.weights, attacker.n_columns)?;
         let weights = load_floats(body.weights)?;
-        let mut model = Self::new(weights, load_float(body.intercept)?, classes, attacker)
+        let model = Self::new(weights, load_float(body.intercept)?, classes, attacker)
             .map_err(malformed)?;
-        model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
-        Ok(model)
+        SavedReport::attach(body.report, model)
     }
 }
 
@@ -68,47 +63,21 @@ fn check_weights(weights: &[f64], columns: usize) -> Result<()> {
     }
 }
 
-saving_methods!(RobustLinear, Kind::Linear);
+saving_methods!(RobustLinear, ModelKind::Linear);
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
     fn save(&self) -> Result<LinearFile<&L>> {
-        let threat = SavedThreat::new(self.threat())?;
-        let Header { format, version, float, .. } =
-            Header::new::<F>(Kind::Linear, threat.version());
         let LinearBody { weights, intercept, report } = self.body();
-        let classes = self.classes().each_ref().map(SavedLabel);
-        Ok(LinearFile {
-            format,
-            version,
-            float,
-            classes,
-            columns: weights.len(),
-            weights,
-            intercept,
-            threat,
-            report,
-        })
+        LinearFile::new(self, self.classes().each_ref().map(SavedLabel), weights, intercept, report)
     }
 
     fn load(file: LinearFile<L>) -> Result<Self> {
-        let LinearFile {
-            format,
-            version,
-            float,
-            classes,
-            columns,
-            weights,
-            intercept,
-            threat,
-            report,
-        } = file;
-        Header { format, version, model: Kind::Linear.name().into(), float }
-            .check::<F>(Kind::Linear, threat.version())?;
-        check_weights(&weights, columns)?;
+        check_weights(&file.weights, file.columns)?;
+        let (classes, attacker, weights, intercept, report) = file.open::<F>(ModelKind::Linear)?;
         Self::from_body(
             LinearBody { weights, intercept, report },
-            classes.map(|SavedLabel(label)| label),
-            threat.load_unlimited::<F>(columns)?,
+            classes.map(|saved| saved.0),
+            attacker,
         )
     }
 }

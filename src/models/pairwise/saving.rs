@@ -10,45 +10,22 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::model::{MAX_CLASSES, Pairwise};
 use super::pairs::all_pairs;
 use crate::classifier::TwoClass;
-use crate::classifier::saving::{
-    Header, Kind, SavedLabel, SavedReport, SavedThreat, Version, malformed, saving_methods,
-};
+use crate::classifier::saving::{SavedLabel, SavedReport, malformed, model_file, saving_methods};
 use crate::data::{Label, check_labels};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Self", deny_unknown_fields)]
-struct PairwiseFile<L, Body> {
-    format: String,
-    version: u64,
-    model: String,
-    float: String,
-    classes: Vec<SavedLabel<L>>,
-    columns: usize,
-    pairs: Vec<Body>,
-    threat: SavedThreat,
-    #[serde(default = "ReportField::absent", skip_serializing_if = "ReportField::is_absent")]
-    report: ReportField,
-}
+/// Earlier files have no `report` field.
+const FIRST_VERSION_WITH_REPORT: u64 = 5;
 
-/// A file has this field from version 5 on, even if it is empty.
-#[derive(Serialize, Deserialize)]
-#[serde(transparent)]
-struct ReportField {
-    report: Option<SavedReport>,
-    #[serde(skip)]
-    is_absent: bool,
-}
-
-impl ReportField {
-    fn absent() -> Self {
-        Self { report: None, is_absent: true }
-    }
-
-    fn is_absent(&self) -> bool {
-        self.is_absent
+model_file! {
+    #[serde(remote = "Self")]
+    struct PairwiseFile<L, Body> {
+        ...classes: Vec<SavedLabel<L>>,
+        pairs: Vec<Body>,
+        ...threat,
+        report: Option<SavedReport>,
     }
 }
 
@@ -76,8 +53,8 @@ impl<'de, L: Deserialize<'de>, Body: Deserialize<'de>> Visitor<'de> for FileVisi
     fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Self::Value, A::Error> {
         let (format, version, model, float, classes, columns, pairs, threat) =
             Deserialize::deserialize(SeqAccessDeserializer::new(&mut fields))?;
-        let report = if version >= Version::V5 as u64 { fields.next_element()? } else { None };
-        let report = report.unwrap_or_else(ReportField::absent);
+        let has_report = version >= FIRST_VERSION_WITH_REPORT;
+        let report = if has_report { fields.next_element()?.flatten() } else { None };
         Ok(PairwiseFile { format, version, model, float, classes, columns, pairs, threat, report })
     }
 }
@@ -92,16 +69,9 @@ impl<'de, L: Deserialize<'de>, Body: Deserialize<'de>> Deserialize<'de> for Pair
     }
 }
 
-/// The first version that holds these.
-fn version_of(threat: &SavedThreat, report: Option<&SavedReport>) -> Version {
-    if report.is_some() { Version::V5 } else { threat.version() }
-}
-
 /// A two-class model as a part of a file. It is no part of the public API.
 #[doc(hidden)]
 pub trait SavedPair: TwoClass {
-    /// The kind of file that holds pairs of these.
-    const PAIRS: Kind;
     /// What a file holds of each pair.
     type Body: Serialize + DeserializeOwned;
 
@@ -111,39 +81,26 @@ pub trait SavedPair: TwoClass {
 }
 
 saving_methods!(
-    Pairwise<M>, [M: SavedPair<Float = F, Label = L>], M::PAIRS,
+    Pairwise<M>, [M: SavedPair<Float = F, Label = L>], M::PAIRWISE_KIND,
     fitted: "RobustLinear::builder().fit_pairwise", loaded: "Pairwise::<RobustLinear<f64, String>>"
 );
 
 impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
     fn save(&self) -> Result<PairwiseFile<&L, M::Body>> {
-        let threat = SavedThreat::new(self.threat())?;
-        let report = self.report().map(SavedReport::new);
-        let Header { format, version, model, float } =
-            Header::new::<F>(M::PAIRS, version_of(&threat, report.as_ref()));
-        Ok(PairwiseFile {
-            format,
-            version,
-            model,
-            float,
-            classes: self.classes.iter().map(SavedLabel).collect(),
-            columns: self.n_columns(),
-            pairs: self.models.iter().map(M::body).collect(),
-            threat,
-            report: ReportField { report, is_absent: version < Version::V5 as u64 },
-        })
+        let classes = self.classes.iter().map(SavedLabel).collect();
+        PairwiseFile::new(
+            self,
+            classes,
+            self.models.iter().map(M::body).collect(),
+            SavedReport::of(self),
+        )
     }
 
     fn load(file: PairwiseFile<L, M::Body>) -> Result<Self> {
-        let PairwiseFile { format, version, model, float, columns, .. } = file;
-        let report = file.report.report;
-        Header { format, version, model, float }
-            .check::<F>(M::PAIRS, version_of(&file.threat, report.as_ref()))?;
-        let classes: Vec<L> = file.classes.into_iter().map(|SavedLabel(label)| label).collect();
+        let (classes, attacker, pairs, report) = file.open::<F>(M::PAIRWISE_KIND)?;
+        let classes: Vec<L> = classes.into_iter().map(|saved| saved.0).collect();
         check_labels(&classes, MAX_CLASSES).map_err(malformed)?;
-        check::size("pairs", all_pairs(classes.len()).count(), file.pairs.len())
-            .map_err(malformed)?;
-        let attacker = file.threat.load::<F>(columns)?;
+        check::size("pairs", all_pairs(classes.len()).count(), pairs.len()).map_err(malformed)?;
         attacker.check_n_classes(classes.len()).map_err(malformed)?;
         let load = |(body, pair): (M::Body, [usize; 2])| {
             let labels = pair.map(|class| classes[class].clone());
@@ -154,14 +111,8 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
                 error => error,
             })
         };
-        let models = file
-            .pairs
-            .into_iter()
-            .zip(all_pairs(classes.len()))
-            .map(load)
-            .collect::<Result<_>>()?;
-        let mut model = Self { models, classes, report: None };
-        model.report = report.map(|report| report.load(model.is_constant())).transpose()?;
-        Ok(model)
+        let models =
+            pairs.into_iter().zip(all_pairs(classes.len())).map(load).collect::<Result<_>>()?;
+        SavedReport::attach(report, Self { models, classes, report: None })
     }
 }

@@ -8,8 +8,9 @@ use super::forest::{Forest, Setup};
 use super::model::RobustTrees;
 use super::tree::{Split, Tree};
 use super::verifier::Verifier;
+use crate::classifier::ModelKind;
 use crate::classifier::saving::{
-    Header, Kind, SavedLabel, SavedReport, SavedThreat, load_float, malformed, saving_methods,
+    SavedLabel, SavedReport, load_float, malformed, model_file, saving_methods,
 };
 use crate::data::Label;
 use crate::error::{Result, check};
@@ -17,17 +18,12 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-#[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct TreesFile<L> {
-    format: String,
-    version: u64,
-    model: String,
-    float: String,
-    classes: [SavedLabel<L>; 2],
-    columns: usize,
-    threat: SavedThreat,
-    sum: TreesBody,
+model_file! {
+    struct TreesFile<L> {
+        ...classes: [SavedLabel<L>; 2],
+        ...threat,
+        sum: TreesBody,
+    }
 }
 
 /// What tells one sum of trees from another with the same labels and threat.
@@ -120,7 +116,6 @@ impl SavedTree {
 }
 
 impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
-    const PAIRS: Kind = Kind::PairwiseTrees;
     type Body = TreesBody;
 
     fn body(&self) -> TreesBody {
@@ -133,7 +128,7 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
             search_budget: (budget != Verifier::DEFAULT_BUDGET).then_some(budget as u64),
             column_names: self.column_names().map(<[String]>::to_vec),
             intercept: self.forest().intercept(),
-            report: self.report().map(SavedReport::new),
+            report: SavedReport::of(self),
             trees: self.forest().trees.iter().map(SavedTree::new).collect(),
         }
     }
@@ -157,25 +152,19 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
         if let Some(work) = body.search_budget {
             model.verifier.budget = work.try_into().unwrap_or(usize::MAX);
         }
-        model.report = body.report.map(|report| report.load(model.is_constant())).transpose()?;
-        Ok(model)
+        SavedReport::attach(body.report, model)
     }
 }
 
-saving_methods!(RobustTrees, Kind::Trees);
+saving_methods!(RobustTrees, ModelKind::Trees);
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
     fn save(&self) -> Result<TreesFile<&L>> {
-        let threat = SavedThreat::new(self.threat())?;
-        let Header { format, version, model, float } =
-            Header::new::<F>(Kind::Trees, threat.version());
-        let (classes, columns) = (self.classes().each_ref().map(SavedLabel), self.n_columns());
-        Ok(TreesFile { format, version, model, float, classes, columns, threat, sum: self.body() })
+        TreesFile::new(self, self.classes().each_ref().map(SavedLabel), self.body())
     }
 
     fn load(file: TreesFile<L>) -> Result<Self> {
-        let TreesFile { format, version, model, float, classes, columns, threat, sum } = file;
-        Header { format, version, model, float }.check::<F>(Kind::Trees, threat.version())?;
-        Self::from_body(sum, classes.map(|SavedLabel(label)| label), threat.load::<F>(columns)?)
+        let (classes, attacker, sum) = file.open::<F>(ModelKind::Trees)?;
+        Self::from_body(sum, classes.map(|saved| saved.0), attacker)
     }
 }
