@@ -68,15 +68,15 @@ pub use classifier::{
 };
 pub use data::{Csr, Features, Label, row_groups};
 pub use error::{Error, Result};
-pub use estimator::{Bandwidth, Progress, Stage};
+pub use estimator::{Bandwidth, CrossValidation, Fit, FitOptions, Progress, Stage};
 pub use interop::TreeArrays;
 #[cfg(feature = "serde")]
 pub use interop::{Imported, Importer};
 pub use models::additive::{AdditiveBuilder, RobustAdditive, StepFunction};
-pub use models::any::{AnyModel, Choice, Chooser, Trial};
-pub use models::linear::{Builder, CrossValidation, RobustLinear, SmoothedRisk};
+pub use models::any::{AnyBuilder, AnyModel, Choice, Chooser, Trial};
+pub use models::linear::{Builder, RobustLinear, SmoothedRisk};
 pub use models::multiclass::{MulticlassBuilder, RobustMulticlass};
-pub use models::pairwise::Pairwise;
+pub use models::pairwise::{Pairwise, PairwiseBuilder};
 pub use models::piecewise::{PiecewiseBuilder, RobustPiecewise};
 pub use models::trees::{Audit, Condition, Finding, RobustTrees, Rule, TreesBuilder};
 pub use norm::{DualSphere, Lp, Mahalanobis, Norm};

@@ -1,18 +1,18 @@
 //! Convex adversarial training.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ndarray::AsArray;
 
-use crate::data::{ClassOptions, Features, Label, TrainingSet};
+use crate::data::{Features, Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::MarginPenalty;
-use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, shared_setters};
+use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, Train, builder};
 use crate::models::linear::RobustLinear;
 use crate::models::linear::fit::Solution;
 use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
+use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::smoothing::Loss;
@@ -32,22 +32,22 @@ const MAX_RIDGE: f64 = 1e100;
 /// Weights must beat zero weights by this share of the objective to be kept.
 const LEAST_GAIN: f64 = 1e-7;
 
-/// Exact adversarial training with a convex loss: it minimises
-/// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`.
-///
-/// No convex loss is consistent for the robust error, and one outlier can sway it. The report's
-/// objective is the formula above, which is solved to about 10⁻⁶.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct ConvexTraining<F, L> {
-    options: FitOptions,
-    class_options: ClassOptions<L>,
-    surrogate: Surrogate,
-    float: PhantomData<F>,
+builder! {
+    /// Exact adversarial training with a convex loss: it minimises
+    /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`.
+    ///
+    /// No convex loss is consistent for the robust error, and one outlier can sway it. The report's
+    /// objective is the formula above, which is solved to about 10⁻⁶.
+    #[doc(alias("LogisticRegression", "SVM", "adversarial training"))]
+    pub struct ConvexTraining {
+        model: RobustLinear,
+        settings: Surrogate,
+        setters: [intercept],
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Surrogate {
+pub(super) struct Surrogate {
     loss: ConvexLoss,
     ridge: Option<f64>,
 }
@@ -70,42 +70,31 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
     }
 
     fn new(loss: ConvexLoss) -> Self {
-        Self {
-            options: FitOptions::default(),
-            class_options: ClassOptions::default(),
-            surrogate: Surrogate { loss, ridge: None },
-            float: PhantomData,
-        }
+        Self { shared: FitOptions::new(Lp::TWO), settings: Surrogate { loss, ridge: None } }
     }
 
     /// The penalty's factor, finite and at least 0. The default is `s² / n`, where `s` is the
     /// spread of the median column, so that the data's unit does not matter.
+    #[doc(alias("l2", "alpha", "regularization"))]
     pub fn ridge(mut self, ridge: f64) -> Self {
-        self.surrogate.ridge = Some(ridge);
+        self.settings.ridge = Some(ridge);
         self
     }
+}
 
-    shared_setters!(intercept);
+impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for ConvexTraining<F, L> {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.shared.clone()
+    }
 
-    /// Trains for an attacker with radius `eps`.
-    ///
-    /// # Errors
-    /// As [`Builder::fit`](crate::Builder::fit).
-    pub fn fit<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-    ) -> Result<RobustLinear<F, L>>
-    where
-        L: 'y,
-    {
-        check::non_negative("the ridge", self.surrogate.ridge.unwrap_or(0.0))?;
-        let data = TrainingSet::two_class(x, y.into(), &self.class_options)?;
-        let task = &Task::new(&data, eps, &self.options)?.begin(Stage::Descent);
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
+        check::non_negative("the ridge", self.settings.ridge.unwrap_or(0.0))?;
+        task.rows.check_finite()?;
+        task.refuse_rate("a false-positive rate for convex training")?;
+        let task = &task.begin(Stage::Descent);
         let solution =
-            Solution::on_stored_columns(task, |task, _| Ok(self.surrogate.minimise(task)))?;
-        Ok(solution.into_model(task, data.label_pair(), Fallback::Nothing)?.model)
+            Solution::on_stored_columns(task, |task, _| Ok(self.settings.minimise(task)))?;
+        Ok(solution.into_model(task, label_pair(labels), Fallback::Nothing)?.model)
     }
 }
 

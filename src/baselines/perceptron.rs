@@ -8,15 +8,16 @@ use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
+use crate::classifier::Model;
 use crate::data::{
-    ClassIndex, ClassOptions, Features, Label, LabelledRows, Row, Rows, TrainingSet,
-    check_label_pair, class_sign,
+    ClassIndex, Features, Label, LabelledRows, Row, Rows, check_label_pair, class_sign, label_pair,
 };
 use crate::error::{Result, check};
+use crate::estimator::{Fit, FitOptions, Stage, Task, Train};
 use crate::models::linear::RobustLinear;
 use crate::norm::{Norm, checked_direction};
 use crate::numeric::float::Float;
-use crate::numeric::vector::{add_scaled, dot};
+use crate::numeric::vector::{add_scaled, dot, largest_magnitude};
 use crate::threat::{Attacker, Threat};
 
 /// The adversarial perceptron: attack each row in turn, and add the attacked row to the weights if
@@ -113,14 +114,35 @@ impl Perceptron {
         y: impl AsArray<'y, L>,
         eps: F,
     ) -> Result<PerceptronFit<F, L>> {
+        self.run(x.as_table()?, y.into(), eps, |task, labels| self.learn(task, labels))
+    }
+
+    fn learn<F: Float, L: Label>(
+        &self,
+        task: &Task<'_>,
+        labels: &[L],
+    ) -> Result<PerceptronFit<F, L>> {
+        let Task { rows, targets, attacker, monitor, .. } = &task.begin(Stage::Descent);
         check::count("the number of epochs", self.epochs)?;
-        let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
-        let mut learner = self.online(data.rows.n_columns(), data.label_pair(), eps)?;
-        let mut order: Vec<usize> = (0..data.rows.n_rows()).collect();
+        rows.check_finite()?;
+        task.refuse_rate("a false-positive rate for the perceptron")?;
+        task.refuse_monotone("a monotone constraint on the perceptron")?;
+        let what = "a threat model with scales or constraints on columns for the perceptron";
+        check::supported(attacker.threat.rules.is_empty(), what)?;
+
+        let options = Self { threat: attacker.threat.clone(), ..self.clone() };
+        let mut learner =
+            options.online(rows.n_columns(), label_pair(labels), F::nearest(task.eps))?;
+        let weights = Vec::from_iter((0..rows.n_rows()).map(|row| targets.weight(row)));
+        let heaviest = largest_magnitude(&weights);
+        let mut order = Vec::from_iter((0..rows.n_rows()).filter(|&row| weights[row] > 0.0));
         let mut rng = self.shuffle.map(Xoshiro256PlusPlus::seed_from_u64);
-        for _ in 0..self.epochs {
+        for epoch in 0..self.epochs {
             rng.iter_mut().for_each(|rng| order.shuffle(rng));
-            if learner.state.pass(self, &*data.rows, &data.targets.classes, &order)? == 0 {
+            let visits = order.iter().map(|&row| (row, weights[row] / heaviest));
+            let updates = learner.state.pass(&options, &**rows, &targets.classes, visits)?;
+            let error = updates as f64 / order.len() as f64;
+            if updates == 0 || monitor.descended(epoch, order.len(), error).is_break() {
                 break;
             }
         }
@@ -146,6 +168,22 @@ impl Perceptron {
         let zeros = vec![0.0; columns + 1];
         let state = State { eps, weights: zeros.clone(), sum: zeros, ..State::default() };
         Ok(OnlinePerceptron { options: self.clone(), classes, state, float: PhantomData })
+    }
+}
+
+/// Shared options apply as to any builder. A row's weight scales its updates, and only
+/// [`shuffle`](Perceptron::shuffle) changes the order of the rows.
+impl<F: Float, L: Label> Fit<F, L> for Perceptron {
+    type Model = RobustLinear<F, L>;
+}
+
+impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for Perceptron {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        FitOptions::new(self.threat.clone())
+    }
+
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
+        self.learn(task, labels)?.model.with_attacker(task.attacker.clone())
     }
 }
 
@@ -178,8 +216,12 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
             LabelledRows::new(x, y.into(), n_columns, &self.classes)?;
         rows.check_finite()?;
         let mut state = self.state.clone();
-        let updates =
-            state.pass(&self.options, &*rows, &classes, &(0..classes.len()).collect::<Vec<_>>())?;
+        let updates = state.pass(
+            &self.options,
+            &*rows,
+            &classes,
+            (0..classes.len()).map(|row| (row, 1.0)),
+        )?;
         self.state = state;
         Ok(updates)
     }
@@ -229,22 +271,24 @@ struct State {
 }
 
 impl State {
+    /// Each of the `visits` is a row, and the weight of its update.
     fn pass(
         &mut self,
         options: &Perceptron,
         rows: &dyn Rows,
         classes: &[ClassIndex],
-        order: &[usize],
+        visits: impl Iterator<Item = (usize, f64)>,
     ) -> Result<usize> {
         let (before, mut buffer) = (self.updates, Vec::new());
-        for &row in order {
+        for (row, weight) in visits {
             let (x, y) = (rows.row(row, &mut buffer), class_sign(classes[row]));
             let score =
                 x.entries().map(|(column, value)| self.weights[column] * value).sum::<f64>()
                     + self.weights[rows.n_columns()];
             check::no_overflow("the perceptron's score", &[score])?;
-            if y * score <= self.margin_penalty {
-                self.update(options, x, y)?;
+            let budget = options.threat.budgets[usize::from(classes[row])];
+            if y * score <= budget * self.margin_penalty {
+                self.update(options, x, y * weight, -y * budget * self.eps)?;
             }
             self.streak += 1.0;
             self.visits += 1.0;
@@ -252,20 +296,21 @@ impl State {
         Ok(self.updates - before)
     }
 
-    fn update(&mut self, options: &Perceptron, x: Row<'_>, y: f64) -> Result<()> {
+    /// Moves `x` by `attack` along the worst direction, and adds it `step` times to the weights.
+    fn update(&mut self, options: &Perceptron, x: Row<'_>, step: f64, attack: f64) -> Result<()> {
         add_scaled(&mut self.sum, std::mem::take(&mut self.streak), &self.weights);
         let n_columns = self.weights.len() - 1;
         let mut attacked = x.to_dense(n_columns);
         add_scaled(
             &mut attacked,
-            -y * self.eps,
+            attack,
             &checked_direction(options.threat.norm(), &self.weights[..n_columns])?,
         );
         if options.intercept && self.constant == 0.0 {
             self.constant = dot(&attacked, &attacked);
         }
         attacked.push(self.constant);
-        add_scaled(&mut self.weights, y, &attacked);
+        add_scaled(&mut self.weights, step, &attacked);
         check::no_overflow("a weight of the perceptron", &self.weights)?;
         self.margin_penalty = self.eps * options.threat.norm.dual(&self.weights[..n_columns]);
         self.updates += 1;

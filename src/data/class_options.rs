@@ -12,7 +12,7 @@ pub(crate) struct ClassOptions<L> {
     /// In this list and the next, a later entry for a label replaces an earlier one.
     pub budgets: Vec<(L, f64)>,
     pub weights: Vec<(L, f64)>,
-    pub balanced: bool,
+    pub balanced: Option<bool>,
     /// If there is one, the classes are neither weighted nor balanced.
     pub false_positive_rate: Option<f64>,
     pub row_weights: Option<Vec<f64>>,
@@ -25,7 +25,7 @@ impl<L> Default for ClassOptions<L> {
             positive: None,
             budgets: Vec::new(),
             weights: Vec::new(),
-            balanced: false,
+            balanced: None,
             false_positive_rate: None,
             row_weights: None,
             groups: None,
@@ -34,6 +34,19 @@ impl<L> Default for ClassOptions<L> {
 }
 
 impl<L: Label> ClassOptions<L> {
+    /// These options, overridden by those that `later` sets.
+    pub fn merged(self, later: Self) -> Self {
+        Self {
+            positive: later.positive.or(self.positive),
+            budgets: [self.budgets, later.budgets].concat(),
+            weights: [self.weights, later.weights].concat(),
+            balanced: later.balanced.or(self.balanced),
+            false_positive_rate: later.false_positive_rate.or(self.false_positive_rate),
+            row_weights: later.row_weights.or(self.row_weights),
+            groups: later.groups.or(self.groups),
+        }
+    }
+
     /// Puts the positive class second among the `labels`, and renumbers the rows' `classes`.
     pub(super) fn reorder(&self, labels: &mut [L], classes: &mut [ClassIndex]) -> Result<()> {
         if let Some(positive) = &self.positive
@@ -74,7 +87,7 @@ impl<L: Label> ClassOptions<L> {
             let weight = check::non_negative("a class weight", *weight)?;
             factors[class_of(label, labels)?] = weight;
         }
-        if self.balanced {
+        if self.balanced == Some(true) {
             // Relative to the lightest class, so that no factor overflows.
             let lightest = targets.smallest_share();
             factors

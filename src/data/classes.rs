@@ -27,6 +27,11 @@ pub(crate) fn class_sign(class: impl Into<usize>) -> f64 {
     if class.into() == POSITIVE { 1.0 } else { -1.0 }
 }
 
+/// The negative label and the positive one.
+pub(crate) fn label_pair<L: Label>(labels: &[L]) -> [L; 2] {
+    [NEGATIVE, POSITIVE].map(|class| labels[class].clone())
+}
+
 /// The rows that are of one `class`, given each row's.
 pub(crate) fn rows_of(class: usize, classes: &[ClassIndex]) -> impl Iterator<Item = usize> {
     (0..classes.len()).filter(move |&row| usize::from(classes[row]) == class)

@@ -3,7 +3,7 @@
 use ndarray::ArrayView1;
 
 use super::class_options::ClassOptions;
-use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE};
+use super::classes::{ClassIndex, Label, label_pair};
 use super::encoding::{encode, encode_two_classes};
 use super::features::{Features, table_with_columns};
 use super::groups::group_rows;
@@ -28,54 +28,29 @@ pub(crate) struct TrainingSet<'a, L> {
 }
 
 impl<'a, L: Label> TrainingSet<'a, L> {
+    /// A set of two classes, whose values are checked too.
     pub fn two_class<F: Float>(
         x: &'a (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
-        class_options: &ClassOptions<L>,
-    ) -> Result<Self> {
-        let data = Self::two_class_with_unread_values(x, y, class_options)?;
-        data.rows.check_finite().map(|()| data)
-    }
-
-    /// Checks everything but the values of `x`, for a caller that reads them all later anyway.
-    pub fn two_class_with_unread_values<F: Float>(
-        x: &'a (impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-        class_options: &ClassOptions<L>,
-    ) -> Result<Self> {
-        let rows = training_rows(x, y.len())?;
-        let (labels, classes) = encode_two_classes(y)?;
-        Self::new(rows, labels.into(), classes, class_options)
-    }
-
-    /// Takes from two to `max_classes` classes.
-    pub fn multiclass<F: Float>(
-        x: &'a (impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-        class_options: &ClassOptions<L>,
-        max_classes: usize,
-    ) -> Result<Self> {
-        let data = Self::multiclass_with_unread_values(x, y, class_options, max_classes)?;
-        data.rows.check_finite().map(|()| data)
-    }
-
-    pub fn multiclass_with_unread_values<F: Float>(
-        x: &'a (impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-        class_options: &ClassOptions<L>,
-        max_classes: usize,
-    ) -> Result<Self> {
-        let rows = training_rows(x, y.len())?;
-        let (labels, classes) = encode_classes(y, max_classes)?;
-        Self::new(rows, labels, classes, class_options)
-    }
-
-    fn new(
-        rows: Table<'a>,
-        mut labels: Vec<L>,
-        mut classes: Vec<ClassIndex>,
         options: &ClassOptions<L>,
     ) -> Result<Self> {
+        let data = Self::new(x.as_table()?, y, options, 2)?;
+        data.rows.check_finite().map(|()| data)
+    }
+
+    /// Takes from two to `max_classes` classes, and checks everything but the values in the `rows`.
+    pub fn new(
+        rows: Table<'a>,
+        y: ArrayView1<'_, L>,
+        options: &ClassOptions<L>,
+        max_classes: usize,
+    ) -> Result<Self> {
+        rows.check_not_empty()?;
+        check::size("labels", rows.n_rows(), y.len())?;
+        let (mut labels, mut classes) = match max_classes {
+            2 => encode_two_classes(y).map(|(labels, classes)| (labels.into(), classes))?,
+            _ => encode_classes(y, max_classes)?,
+        };
         options.reorder(&mut labels, &mut classes)?;
         let targets = options.targets(classes, &labels)?;
         let (budgets, false_positive_rate) = (options.budgets.clone(), options.false_positive_rate);
@@ -85,14 +60,8 @@ impl<'a, L: Label> TrainingSet<'a, L> {
 
     /// The labels of a two-class set.
     pub fn label_pair(&self) -> [L; 2] {
-        [NEGATIVE, POSITIVE].map(|class| self.labels[class].clone())
+        label_pair(&self.labels)
     }
-}
-
-fn training_rows<F: Float>(x: &(impl Features<F> + ?Sized), n_labels: usize) -> Result<Table<'_>> {
-    let rows = x.as_table()?;
-    rows.check_not_empty()?;
-    check::size("labels", rows.n_rows(), n_labels).map(|()| rows)
 }
 
 /// Rows for a model that exists already, in that model's classes. Their values are not yet checked.

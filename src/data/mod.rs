@@ -41,7 +41,7 @@ pub use groups::row_groups;
 pub(crate) use class_options::ClassOptions;
 pub(crate) use classes::{
     ClassIndex, NEGATIVE, POSITIVE, check_label_pair, check_two_classes, class_of, class_sign,
-    decode, must_swap, rows_of,
+    decode, label_pair, must_swap, rows_of,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use groups::group_rows;

@@ -65,7 +65,11 @@ impl Task<'_> {
 
     /// How each row fares under the `model`. If some are named as `doubtful`, the others are
     /// robust.
-    fn certify(&self, model: &impl Certify, doubtful: Option<&[usize]>) -> Result<Vec<Outcome>> {
+    pub(super) fn certify(
+        &self,
+        model: &impl Certify,
+        doubtful: Option<&[usize]>,
+    ) -> Result<Vec<Outcome>> {
         let classes = &self.targets.classes;
         let Some(doubtful) = doubtful else {
             return model.outcomes(&*self.rows, classes, self.eps);

@@ -1,55 +1,74 @@
 //! Stratified cross-validation of any kind of model.
 
+use std::marker::PhantomData;
+
 use super::task::Task;
 use crate::classifier::{Certify, Outcome};
 use crate::error::{Error, Result, check};
 
-/// The candidates' certified errors on held-out rows, and the winner trained on all rows.
-pub(crate) struct Selection<M> {
+/// The result of choosing among candidates, as [`Builder::cross_validate`](crate::Builder::cross_validate)
+/// does. `M` is the kind of model.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CrossValidation<F, L, M = crate::RobustLinear<F, L>> {
+    /// Each candidate's certified error on held-out rows, in the order given.
     pub robust_errors: Vec<f64>,
+    /// The index of the candidate with the least error, or of the first such one.
     pub best: usize,
+    /// The model trained on all rows with that candidate.
     pub model: M,
+    types: PhantomData<(F, L)>,
 }
 
 impl Task<'_> {
     /// Picks among `candidates`, which need not be in any order.
-    pub fn cross_validate<C, M: Certify>(
+    pub fn select<F, L, C, M: Certify>(
         &self,
         candidates: &[C],
         n_folds: usize,
         fit: impl Fn(&C, &Task<'_>) -> Result<M>,
-    ) -> Result<Selection<M>> {
-        check::supported(
-            self.rate.is_none(),
-            "cross-validation of a fit for a false-positive rate",
-        )?;
+    ) -> Result<CrossValidation<F, L, M>> {
+        check::count("the number of candidates", candidates.len())?;
+        let error_of = |candidate| self.cross_validated_error(n_folds, |fold| fit(candidate, fold));
+        let robust_errors: Vec<f64> = candidates.iter().map(error_of).collect::<Result<_>>()?;
+        let by_error = |&a: &usize, &b: &usize| robust_errors[a].total_cmp(&robust_errors[b]);
+        let best = (0..candidates.len()).min_by(by_error).unwrap_or(0);
+        let model = fit(&candidates[best], self)?;
+        Ok(CrossValidation { robust_errors, best, model, types: PhantomData })
+    }
+
+    /// The weighted share of rows that the `fit` on the other folds does not certify.
+    pub fn cross_validated_error<M: Certify>(
+        &self,
+        n_folds: usize,
+        fit: impl Fn(&Task<'_>) -> Result<M>,
+    ) -> Result<f64> {
+        self.refuse_rate("cross-validation of a fit for a false-positive rate")?;
         let targets = &self.targets;
         let has_room =
             targets.rows_by_class().iter().all(|rows| (2..=rows.len()).contains(&n_folds));
         let requirement = "from 2 to the number of rows in the smallest class";
         check::that(has_room, "the number of folds", requirement, n_folds as f64)?;
-        check::count("the number of candidates", candidates.len())?;
         let folds = self.folds(n_folds);
         check::supported(
             folds.covers_all_rows(),
             "cross-validation where a class has too few groups of rows; copies of a row are one group",
         )?;
-        let mut robust_errors = vec![0.0; candidates.len()];
+        let mut error = 0.0;
         for fold in 0..n_folds {
-            let training = Task { targets: folds.training(fold), ..self.clone() };
-            for (candidate, error) in candidates.iter().zip(&mut robust_errors) {
-                let model = fit(candidate, &training)?;
-                // A fit that was cut short would lose unfairly.
-                if self.monitor.is_interrupted() {
-                    return Err(Error::Interrupted);
-                }
-                let outcomes = model.outcomes(&*self.rows, &targets.classes, self.eps)?;
-                *error += targets
-                    .share(|row| folds.holds_out(fold, row) && outcomes[row] != Outcome::Robust);
+            let held_out = folds.rows(fold);
+            // With fewer groups than folds, some folds are empty.
+            if held_out.is_empty() {
+                continue;
             }
+            let model = fit(&Task { targets: folds.training(fold), ..self.clone() })?;
+            // A fit that was cut short would lose unfairly.
+            if self.monitor.is_interrupted() {
+                return Err(Error::Interrupted);
+            }
+            let outcomes = self.certify(&model, Some(&held_out))?;
+            error += targets.share(|row| outcomes[row] != Outcome::Robust);
         }
-        let by_error = |&a: &usize, &b: &usize| robust_errors[a].total_cmp(&robust_errors[b]);
-        let best = (0..candidates.len()).min_by(by_error).unwrap_or(0);
-        Ok(Selection { model: fit(&candidates[best], self)?, robust_errors, best })
+        Ok(error)
     }
 }

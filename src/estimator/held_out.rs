@@ -79,7 +79,7 @@ impl Task<'_> {
 
     pub(super) fn folds(&self, n_folds: usize) -> Folds<'_> {
         let groups = group_rows(&*self.rows, &self.targets.classes, self.targets.groups.as_deref());
-        Folds::deal(&self.targets, &groups, n_folds, self.options.seed)
+        Folds::deal(&self.targets, &groups, n_folds, self.options.seed())
     }
 
     /// The same task on the training rows of a `split`.

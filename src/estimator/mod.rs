@@ -23,11 +23,13 @@
 
 pub(crate) mod bandwidth;
 pub(crate) mod binning;
+mod builder;
 mod candidate;
 pub(crate) mod collinearity;
 mod conclusion;
 mod coordinates;
 mod cross_validation;
+mod fit;
 mod folds;
 mod held_out;
 pub(crate) mod margin_penalty;
@@ -39,22 +41,28 @@ pub(crate) mod race;
 mod rate;
 pub(crate) mod rounds;
 mod samples;
+mod setters;
 mod task;
 pub(crate) mod two_stage;
 
 pub use bandwidth::Bandwidth;
+pub use cross_validation::CrossValidation;
+pub use fit::Fit;
+pub use options::FitOptions;
 pub use progress::{Progress, Stage};
 
+pub(crate) use builder::builder;
 pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
 pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use coordinates::Coordinates;
-pub(crate) use cross_validation::Selection;
+pub(crate) use fit::Train;
 pub(crate) use held_out::{
     Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,
 };
 pub(crate) use misses::threshold_and_misses;
 pub(crate) use monotone::Monotone;
-pub(crate) use options::{FitOptions, shared_setters};
+pub(crate) use options::TaskOptions;
 pub(crate) use progress::{Callback, Monitor};
 pub(crate) use samples::{Samples, subsample_sizes};
+pub(crate) use setters::shared_setters;
 pub(crate) use task::Task;

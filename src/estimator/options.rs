@@ -1,179 +1,98 @@
-//! The options that every kind of fit has, and their setters.
+//! The options that every kind of fit has.
+
+use std::marker::PhantomData;
 
 use super::progress::{Callback, Monitor};
+use super::setters::shared_setters;
+use crate::data::{ClassOptions, Label};
+use crate::numeric::float::Float;
 use crate::threat::{Columns, Threat};
 
-/// The shared options, but for those whose type depends on the labels'.
+/// Options to set once and give to any builder, with [`Fit::options`](crate::Fit::options).
+///
+/// They always include a threat model. Builders differ in their default norm, so without one a
+/// comparison could be against different attackers.
+///
+/// ```
+/// use robust_linear::{FitOptions, Lp, RobustLinear, RobustTrees, ndarray::array};
+///
+/// let (x, y) = (array![[0.0], [1.0], [4.0], [5.0]], ["ham", "ham", "spam", "spam"]);
+/// let options = FitOptions::new(Lp::INFINITY).positive_class("spam").balanced(true).seed(7);
+/// let linear = RobustLinear::builder().options(&options).fit(&x, &y, 0.5)?;
+/// let trees = RobustTrees::builder().options(&options).max_rules(9).fit(&x, &y, 0.5)?;
+/// assert_eq!(linear.predict(&x)?, trees.predict(&x)?);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// No option is ignored. A fit that cannot honour one returns an
+/// [`Error::Unsupported`](crate::Error::Unsupported):
+///
+/// | Option | Refused by |
+/// | --- | --- |
+/// | A false-positive rate | Multiclass and pairwise fits, convex training and the perceptron |
+/// | Monotone columns | Multiclass, pairwise and piecewise fits, and the perceptron |
+/// | A threat model with scales or constraints on columns | The perceptron |
+/// | A norm other than [`Lp`](crate::Lp) | Additive models and trees |
 #[derive(Clone, Debug)]
-pub(crate) struct FitOptions {
+#[must_use]
+pub struct FitOptions<F, L> {
+    pub(crate) options: TaskOptions,
+    pub(crate) class_options: ClassOptions<L>,
+    float: PhantomData<F>,
+}
+
+impl<F, L> FitOptions<F, L> {
+    /// The default options, under this threat model or plain norm.
+    pub fn new(threat: impl Into<Threat>) -> Self {
+        let options = TaskOptions { threat: threat.into(), ..TaskOptions::default() };
+        Self { options, class_options: ClassOptions::default(), float: PhantomData }
+    }
+}
+
+impl<F: Float, L: Label> FitOptions<F, L> {
+    shared_setters!(in []: false_positive_rate, monotone);
+
+    /// The result of calling here the setters that were called on the `later` options.
+    pub(crate) fn merged(mut self, later: &Self) -> Self {
+        let (own, TaskOptions { threat, monotone, chosen_seed, progress, .. }) =
+            (&mut self.options, later.options.clone());
+        own.threat = threat;
+        own.monotone.extend(monotone);
+        own.chosen_seed = chosen_seed.or(own.chosen_seed);
+        own.progress = progress.or(own.progress.take());
+        Self { class_options: self.class_options.merged(later.class_options.clone()), ..self }
+    }
+}
+
+/// The options that a trainer sees: all but those whose type depends on the labels'.
+#[derive(Clone, Debug)]
+pub(crate) struct TaskOptions {
     pub threat: Threat,
     pub has_intercept: bool,
     /// Columns, and the sign of the score's slope in them.
     pub monotone: Vec<(Columns, i8)>,
-    pub seed: u64,
+    pub chosen_seed: Option<u64>,
     pub progress: Option<Callback>,
 }
 
-impl Default for FitOptions {
+impl Default for TaskOptions {
     fn default() -> Self {
         Self {
             threat: Threat::default(),
             has_intercept: true,
             monotone: Vec::new(),
-            seed: 0,
+            chosen_seed: None,
             progress: None,
         }
     }
 }
 
-impl FitOptions {
+impl TaskOptions {
+    pub fn seed(&self) -> u64 {
+        self.chosen_seed.unwrap_or(0)
+    }
+
     pub fn monitor(&self) -> Monitor {
         Monitor::new(self.progress.as_ref())
     }
 }
-
-/// Defines the usual setters and the named ones, in an `impl<F: Float, L: Label>` of a builder that
-/// has the fields `options: FitOptions` and `class_options: ClassOptions<L>`. A trait would have to
-/// be imported.
-macro_rules! shared_setters {
-    (@norm) => {
-        /// The norm that measures an attack. The rest of the threat model stays. The default is ℓ2,
-        /// or ℓ∞ for an additive model and for rules.
-        pub fn norm(mut self, norm: impl $crate::Norm) -> Self {
-            self.options.threat.norm = std::sync::Arc::new(norm);
-            self
-        }
-    };
-    (@threat) => {
-        /// The whole threat model, norm included. The default is the plain ball of the default
-        /// [`norm`](Self::norm).
-        pub fn threat(mut self, threat: $crate::Threat) -> Self {
-            self.options.threat = threat;
-            self
-        }
-    };
-    (@positive_class) => {
-        /// Which of two classes is the positive one: the one to catch, which high scores stand for.
-        /// With more classes, this is an [`Error::Unsupported`](crate::Error::Unsupported).
-        ///
-        /// The default is the greater label. A false-positive rate, a monotone constraint, an ROC
-        /// curve and budgets that are given by position rely on that default only if it is evident:
-        /// if the greater label is `true`, the greater number, or has at most half as many rows as
-        /// the other. Otherwise they return an [`Error::Ambiguous`](crate::Error::Ambiguous).
-        pub fn positive_class(mut self, label: L) -> Self {
-            self.class_options.positive = Some(label);
-            self
-        }
-    };
-    (@class_budget) => {
-        /// Rows with this label may move by `budget·ε`, whatever the [`threat`](Self::threat) says
-        /// of their class. Give 0 to a class that does not attack. More than two classes must all
-        /// have the same budget.
-        pub fn class_budget(mut self, label: L, budget: f64) -> Self {
-            self.class_options.budgets.push((label, budget));
-            self
-        }
-    };
-    (@false_positive_rate) => {
-        /// Trains for the most certified recall of the [positive class](Self::positive_class) with
-        /// at most this share of the negative rows flagged, in place of the least error.
-        ///
-        /// Held-out rows set the threshold, so that new negative rows are flagged at about this
-        /// `rate`. They count as they are, with no attack. Class weights play no part.
-        ///
-        /// The rate is between 0 and 1. It is an [`Error::Unsupported`](crate::Error::Unsupported)
-        /// with more than two classes, pairs, cross-validation or no intercept, or if only the
-        /// negative class attacks.
-        pub fn false_positive_rate(mut self, rate: f64) -> Self {
-            self.class_options.false_positive_rate = Some(rate);
-            self
-        }
-    };
-    (@monotone) => {
-        /// The score, and so the chance of the [positive class](Self::positive_class), never falls
-        /// as one of these columns rises. That holds exactly, on any row.
-        ///
-        /// A later constraint on a column replaces an earlier one. A pairwise fit refuses them.
-        pub fn increasing(mut self, columns: impl Into<$crate::Columns>) -> Self {
-            self.options.monotone.push((columns.into(), 1));
-            self
-        }
-
-        /// The score never rises as one of these columns does. See
-        /// [`increasing`](Self::increasing).
-        pub fn decreasing(mut self, columns: impl Into<$crate::Columns>) -> Self {
-            self.options.monotone.push((columns.into(), -1));
-            self
-        }
-    };
-    (@intercept) => {
-        /// Whether to fit an intercept, which no penalty or norm counts. Without one, the fit never
-        /// falls back on the larger class. The default is `true`.
-        pub fn intercept(mut self, intercept: bool) -> Self {
-            self.options.has_intercept = intercept;
-            self
-        }
-    };
-    (@sample_weights) => {
-        /// A weight for each row, finite and at least 0. Only their ratios matter. The default is
-        /// equal weights.
-        pub fn sample_weights<'w>(mut self, weights: impl ndarray::AsArray<'w, F>) -> Self {
-            self.class_options.row_weights = Some($crate::numeric::float::widen_all(weights.into()));
-            self
-        }
-    };
-    (@groups) => {
-        /// A group number for each row, such as its customer's. Rows of one group stay on one side
-        /// of every validation split and fold, as [copies of a row](crate::row_groups) always do.
-        pub fn groups(mut self, groups: impl IntoIterator<Item = usize>) -> Self {
-            self.class_options.groups = Some(groups.into_iter().collect());
-            self
-        }
-    };
-    (@class_weight) => {
-        /// Multiplies the weights of the rows with this label. The default is 1.
-        pub fn class_weight(mut self, label: L, weight: f64) -> Self {
-            self.class_options.weights.push((label, weight));
-            self
-        }
-    };
-    (@balanced) => {
-        /// Whether to give each class the same total weight, before any
-        /// [`class_weight`](Self::class_weight). The default is `false`.
-        pub fn balanced(mut self, balanced: bool) -> Self {
-            self.class_options.balanced = balanced;
-            self
-        }
-    };
-    (@seed) => {
-        /// The seed of the fit's samples and random choices. One seed gives the same bits on any
-        /// number of threads. The default is 0.
-        pub fn seed(mut self, seed: u64) -> Self {
-            self.options.seed = seed;
-            self
-        }
-    };
-    (@progress) => {
-        /// Calls `callback` after each round of a search, before each iteration of a descent on all
-        /// rows, and every few milliseconds of work in between. One fit makes one call at a time,
-        /// from any of its threads. If it breaks, the fit returns its best model so far, with
-        /// [`StopReason::Interrupted`](crate::StopReason::Interrupted).
-        pub fn progress(
-            mut self,
-            callback: impl Fn(&$crate::Progress) -> std::ops::ControlFlow<()> + Send + Sync + 'static,
-        ) -> Self {
-            self.options.progress = Some($crate::estimator::Callback(std::sync::Arc::new(callback)));
-            self
-        }
-    };
-    // Every builder has the first list.
-    ($($setter:ident),*) => {
-        $crate::estimator::shared_setters!(
-            [norm, threat, positive_class, class_budget, sample_weights, class_weight, balanced, progress $(, $setter)*]
-        );
-    };
-    ([$($setter:ident),+]) => {
-        $($crate::estimator::shared_setters!(@$setter);)+
-    };
-}
-pub(crate) use shared_setters;

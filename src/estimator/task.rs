@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::monotone::Monotone;
-use super::options::FitOptions;
+use super::options::TaskOptions;
 use super::progress::{Monitor, Stage};
 use crate::data::{
     Label, NEGATIVE, POSITIVE, Sample, Standardiser, Table, Targets, TrainingSet,
@@ -24,7 +24,7 @@ pub(crate) struct Task<'a> {
     /// The false-positive rate to train for. The attacker then spares the negative rows.
     pub rate: Option<f64>,
     pub monotone: Monotone,
-    pub options: &'a FitOptions,
+    pub options: &'a TaskOptions,
     pub monitor: Monitor,
 }
 
@@ -33,7 +33,7 @@ impl<'a> Task<'a> {
     pub fn new<F: Float, L: Label>(
         data: &TrainingSet<'a, L>,
         eps: F,
-        options: &'a FitOptions,
+        options: &'a TaskOptions,
     ) -> Result<Self> {
         let eps = check::non_negative("eps", eps.widen())?;
         let threat = options.threat.with_class_budgets(&data.budgets, &data.labels)?;
@@ -76,6 +76,21 @@ impl<'a> Task<'a> {
             options,
             monitor: options.monitor(),
         })
+    }
+
+    /// The same task at another radius, with its own progress.
+    pub fn at_radius(&self, eps: f64) -> Self {
+        Self { eps, monitor: self.options.monitor(), ..self.clone() }
+    }
+
+    /// Refuses a false-positive rate, as `what` is not supported.
+    pub fn refuse_rate(&self, what: &'static str) -> Result<()> {
+        check::supported(self.rate.is_none(), what)
+    }
+
+    /// Refuses monotone columns, as `what` is not supported.
+    pub fn refuse_monotone(&self, what: &'static str) -> Result<()> {
+        check::supported(self.monotone.is_free(), what)
     }
 
     /// Begins at this `stage`. Work on the rows of the result keeps the progress callback informed.

@@ -87,7 +87,7 @@ impl<'a> Binning<'a> {
             monotone: task.monotone.clone(),
             radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
             round: |threshold| F::at_least(threshold).widen(),
-            seed: task.options.seed,
+            seed: task.options.seed(),
             is_edited,
         }
     }

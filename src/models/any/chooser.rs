@@ -1,16 +1,15 @@
 //! The public entry to the fit that chooses, and its options.
 
-use std::marker::PhantomData;
-
 use ndarray::AsArray;
 
 use super::choice::Choice;
 use super::model::AnyModel;
 use super::selection::choose;
-use crate::data::{ClassOptions, Features, Label, TrainingSet};
+use crate::data::{Features, Label};
 use crate::error::Result;
-use crate::estimator::{FitOptions, Task, shared_setters};
+use crate::estimator::{FitOptions, Task, Train, builder};
 use crate::models::head::MAX_PIECES;
+use crate::norm::Lp;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> AnyModel<F, L> {
@@ -48,39 +47,24 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     {
         Self::builder().choose(x, y, eps)
     }
-
-    /// The options of that choice, at their defaults.
-    pub fn builder() -> Chooser<F, L> {
-        Chooser::default()
-    }
 }
 
-/// The options of [`AnyModel::choose`]. Setters cannot fail; [`choose`](Self::choose) checks
-/// everything.
-///
-/// They hold for every kind's fit and for the choice, and a kind that cannot honour one is left
-/// out. If the progress callback breaks before the winner is known, the simplest kind is returned.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Chooser<F, L> {
-    options: FitOptions,
-    class_options: ClassOptions<L>,
-    float: PhantomData<F>,
-}
-
-impl<F, L> Default for Chooser<F, L> {
-    fn default() -> Self {
-        Self {
-            options: FitOptions::default(),
-            class_options: ClassOptions::default(),
-            float: PhantomData,
-        }
+builder! {
+    /// The options of [`AnyModel::choose`]. Setters cannot fail; [`choose`](Self::choose) checks
+    /// everything.
+    ///
+    /// They hold for every kind's fit and for the choice, and a kind that cannot honour one is left
+    /// out. If the progress callback breaks before the winner is known, the simplest kind is returned.
+    /// [`fit`](Self::fit) returns the chosen model without the table of trials.
+    pub struct Chooser {
+        model: AnyModel,
+        settings: (),
+        setters: [false_positive_rate, monotone],
+        default_norm: Lp::TWO,
     }
 }
 
 impl<F: Float, L: Label> Chooser<F, L> {
-    shared_setters!(false_positive_rate, monotone, groups, seed);
-
     /// Chooses and trains a model for an attacker with radius `eps`.
     ///
     /// # Errors
@@ -95,9 +79,20 @@ impl<F: Float, L: Label> Chooser<F, L> {
     where
         L: 'y,
     {
-        let options = &self.class_options;
-        let data = TrainingSet::multiclass_with_unread_values(x, y.into(), options, MAX_PIECES)?;
-        data.rows.check_not_infinite()?;
-        choose(&Task::new(&data, eps, &self.options)?, &data.labels)
+        self.run(x.as_table()?, y.into(), eps, choose)
+    }
+}
+
+impl<F: Float, L: Label> Train<F, L, AnyModel<F, L>> for Chooser<F, L> {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.shared.clone()
+    }
+
+    fn max_classes(&self) -> usize {
+        MAX_PIECES
+    }
+
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>> {
+        choose(task, labels).map(|choice| choice.model)
     }
 }

@@ -3,10 +3,12 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `model`, `threshold`, `saving` | The enum. A new kind gets a line in each of their lists. |
+//! | `builder` | The same for builders |
 //! | `chooser`, `choice` | The options of the fit that chooses, and its result |
 //! | `lineup` | The kinds that suit a task, and how each is trained |
 //! | `selection` | Trying those in turn |
 
+mod builder;
 mod choice;
 mod chooser;
 mod lineup;
@@ -18,6 +20,7 @@ mod selection;
 mod tests;
 mod threshold;
 
+pub use builder::AnyBuilder;
 pub use choice::{Choice, Trial};
 pub use chooser::Chooser;
 pub use model::AnyModel;

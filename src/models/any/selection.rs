@@ -45,6 +45,7 @@ struct Leader<'a, M> {
 }
 
 pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Result<Choice<F, L>> {
+    task.rows.check_not_infinite()?;
     let mut selection = Selection::new(task, labels)?;
     let fallback = selection.fallback()?;
     for entry @ (kind, _) in selection.lineup.entries() {

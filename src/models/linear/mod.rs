@@ -13,6 +13,6 @@ mod scores;
 mod scoring;
 mod threshold;
 
-pub use fit::{Builder, CrossValidation};
+pub use fit::Builder;
 pub use model::RobustLinear;
 pub use risk::SmoothedRisk;

@@ -2,12 +2,10 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use ndarray::ArrayView1;
-
 use super::model::{MAX_CLASSES, Pairwise};
 use super::pairs::all_pairs;
 use crate::classifier::{Certify, Convergence, FitReport, Outcome, TwoClass};
-use crate::data::{ClassIndex, ClassOptions, Features, Label, TrainingSet};
+use crate::data::{ClassIndex, Label};
 use crate::error::{Result, check};
 use crate::estimator::{Stage, Task, Trained};
 use crate::numeric::float::Float;
@@ -24,25 +22,6 @@ pub(crate) const PAIR_LABELS: [ClassIndex; 2] = [0, 1];
 
 type FitPair<'f, M> = &'f (dyn Fn(&Task<'_>) -> Result<Trained<M>> + Sync);
 
-/// Checks a whole table, so that no pair's fit can fail on a row.
-pub(crate) fn training_set<'x, F: Float, L: Label>(
-    x: &'x (impl Features<F> + ?Sized),
-    y: ArrayView1<'_, L>,
-    class_options: &ClassOptions<L>,
-) -> Result<TrainingSet<'x, L>> {
-    let data = training_set_with_unread_values(x, y, class_options)?;
-    data.rows.check_finite().map(|()| data)
-}
-
-pub(crate) fn training_set_with_unread_values<'x, F: Float, L: Label>(
-    x: &'x (impl Features<F> + ?Sized),
-    y: ArrayView1<'_, L>,
-    class_options: &ClassOptions<L>,
-) -> Result<TrainingSet<'x, L>> {
-    let data = TrainingSet::multiclass_with_unread_values(x, y, class_options, MAX_CLASSES)?;
-    check_size(data.labels.len(), data.rows.n_columns()).map(|()| data)
-}
-
 pub(crate) fn check_size(n_classes: usize, n_columns: usize) -> Result<()> {
     check::limit("classes", &[n_classes], MAX_CLASSES as u64)?;
     let n_pairs = all_pairs(n_classes).count();
@@ -55,8 +34,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         labels: &[L],
         fit_pair: FitPair<'_, M::Indexed>,
     ) -> Result<Self> {
-        check::supported(task.rate.is_none(), "a false-positive rate for a pairwise fit")?;
-        check::supported(task.monotone.is_free(), "a monotone constraint on a pairwise fit")?;
+        task.refuse_rate("a false-positive rate for a pairwise fit")?;
+        task.refuse_monotone("a monotone constraint on a pairwise fit")?;
         let (models, worst_outcomes) =
             fit_pairs(task, all_pairs(labels.len()).collect(), fit_pair)?;
         let labelled = |(model, pair): (_, [usize; 2])| {

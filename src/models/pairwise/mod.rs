@@ -6,8 +6,9 @@
 //! | `pairs` | How the pairs are numbered |
 //! | `tournament` | Finding each row's winner in few contests, its radius and its attacks |
 //! | `scoring` | What probabilities and explanations need |
-//! | `fit` | Training the pairs side by side |
+//! | `builder`, `fit` | Training the pairs side by side |
 
+mod builder;
 mod fit;
 mod model;
 mod pairs;
@@ -16,10 +17,10 @@ mod saving;
 mod scoring;
 mod tournament;
 
+pub use builder::PairwiseBuilder;
 pub use model::Pairwise;
 
-pub(crate) use fit::{
-    PAIR_LABELS, check_size, error_floor, training_set, training_set_with_unread_values,
-};
+pub(crate) use builder::{TrainPairs, fit_pairwise_method};
+pub(crate) use fit::{PAIR_LABELS, check_size, error_floor};
 #[cfg(feature = "serde")]
 pub(crate) use saving::SavedPair;

@@ -1,17 +1,15 @@
 //! The public entry to an additive fit, and its options.
 
-use std::marker::PhantomData;
-
 use ndarray::AsArray;
 
 use super::trainer::{Settings, solve};
-use crate::data::{ClassOptions, Features, Label, TrainingSet};
+use crate::data::{Features, Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
-use crate::estimator::{FitOptions, Stage, Task, Trained, shared_setters};
+use crate::estimator::{FitOptions, Stage, Task, Train, Trained, builder};
 use crate::models::additive::certificate::supported_norm;
 use crate::models::additive::model::RobustAdditive;
-use crate::models::pairwise::{self, PAIR_LABELS, Pairwise};
+use crate::models::pairwise::{PAIR_LABELS, Pairwise, TrainPairs, fit_pairwise_method};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 
@@ -30,52 +28,34 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     {
         Self::builder().fit(x, y, eps)
     }
-
-    /// The fit's options, at their defaults.
-    pub fn builder() -> AdditiveBuilder<F, L> {
-        AdditiveBuilder::default()
-    }
 }
 
-/// The options of an additive fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
-///
-/// The norm must be an [`Lp`]. Under ℓ1 with whole moves or categories, the fit faces each row's
-/// best edits. If moves are continuous, it prepares for the stronger ℓ∞ attacker with the same ε.
-///
-/// ```
-/// use robust_linear::{Lp, RobustAdditive, Threat, ndarray::array};
-///
-/// // Spam can add links, but not remove them.
-/// let links = array![[0.0_f32], [1.0], [2.0], [7.0]];
-/// let y = ["ham", "ham", "spam", "spam"];
-/// let builder = RobustAdditive::builder().threat(Threat::new(Lp::INFINITY).only_rise(0));
-/// let model = builder.class_budget("ham", 0.0).fit(&links, &y, 5.0)?;
-/// assert_eq!(model.certified_radius(&links)?[2], f32::INFINITY);
-/// # Ok::<(), robust_linear::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct AdditiveBuilder<F, L> {
-    options: FitOptions,
-    class_options: ClassOptions<L>,
-    settings: Settings,
-    float: PhantomData<F>,
-}
-
-impl<F, L> Default for AdditiveBuilder<F, L> {
-    fn default() -> Self {
-        Self {
-            options: FitOptions { threat: Lp::INFINITY.into(), ..FitOptions::default() },
-            class_options: ClassOptions::default(),
-            settings: Settings::default(),
-            float: PhantomData,
-        }
+builder! {
+    /// The options of an additive fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    ///
+    /// The norm must be an [`Lp`]. Under ℓ1 with whole moves or categories, the fit faces each row's
+    /// best edits. If moves are continuous, it prepares for the stronger ℓ∞ attacker with the same ε.
+    ///
+    /// ```
+    /// use robust_linear::{Lp, RobustAdditive, Threat, ndarray::array};
+    ///
+    /// // Spam can add links, but not remove them.
+    /// let links = array![[0.0_f32], [1.0], [2.0], [7.0]];
+    /// let y = ["ham", "ham", "spam", "spam"];
+    /// let builder = RobustAdditive::builder().threat(Threat::new(Lp::INFINITY).only_rise(0));
+    /// let model = builder.class_budget("ham", 0.0).fit(&links, &y, 5.0)?;
+    /// assert_eq!(model.certified_radius(&links)?[2], f32::INFINITY);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    pub struct AdditiveBuilder {
+        model: RobustAdditive,
+        settings: Settings,
+        setters: [false_positive_rate, monotone],
+        default_norm: Lp::INFINITY,
     }
 }
 
 impl<F: Float, L: Label> AdditiveBuilder<F, L> {
-    shared_setters!(false_positive_rate, monotone, groups, seed);
-
     /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
     /// That helps where errors are many and rows plenty, and harms small tables.
     ///
@@ -88,53 +68,32 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     }
 
     /// The most iterations of each descent. The default is 200.
+    #[doc(alias("max_iter", "epochs"))]
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
         self
     }
 
-    /// Trains for an attacker with radius `eps`.
-    ///
-    /// # Errors
-    /// As [`RobustAdditive::fit`], and if an option, a weight or the threat model is faulty or does
-    /// not suit the table.
-    pub fn fit<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-    ) -> Result<RobustAdditive<F, L>>
-    where
-        L: 'y,
-    {
-        let data = TrainingSet::two_class(x, y.into(), &self.class_options)?;
-        fit(&self.task(&data, eps)?, self.settings, data.label_pair())
+    fit_pairwise_method!(RobustAdditive);
+}
+
+impl<F: Float, L: Label> Train<F, L, RobustAdditive<F, L>> for AdditiveBuilder<F, L> {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.shared.clone()
     }
 
-    /// Trains a model with these options for each pair of classes, on that pair's rows.
-    ///
-    /// The progress callback hears how many pairs are done. If it breaks, the others get constant
-    /// models.
-    ///
-    /// # Errors
-    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit) and [`fit`](Self::fit), but for
-    /// at most 256 classes.
-    pub fn fit_pairwise<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-    ) -> Result<Pairwise<RobustAdditive<F, L>>>
-    where
-        L: 'y,
-    {
-        let data = pairwise::training_set(x, y.into(), &self.class_options)?;
-        fit_pairs(&self.task(&data, eps)?, self.settings, &data.labels)
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustAdditive<F, L>> {
+        task.rows.check_finite()?;
+        check_task(task)?;
+        fit(task, self.settings, label_pair(labels))
     }
+}
 
-    fn task<'a>(&'a self, data: &TrainingSet<'a, L>, eps: F) -> Result<Task<'a>> {
-        let task = Task::new(data, eps, &self.options)?;
-        check_task(&task).map(|()| task)
+impl<F: Float, L: Label> TrainPairs<F, L, RobustAdditive<F, L>> for AdditiveBuilder<F, L> {
+    fn train_pairs(&self, task: &Task<'_>, labels: &[L]) -> Result<Pairwise<RobustAdditive<F, L>>> {
+        task.rows.check_finite()?;
+        check_task(task)?;
+        fit_pairs(task, self.settings, labels)
     }
 }
 

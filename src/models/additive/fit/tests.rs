@@ -12,7 +12,7 @@ use super::penalty::Penalty;
 use super::sample::{BinnedSample, binned_sample};
 use crate::data::{ClassOptions, TrainingSet};
 use crate::estimator::binning::{Order, Surrogate};
-use crate::estimator::{FitOptions, Monitor, Task};
+use crate::estimator::{Monitor, Task, TaskOptions};
 use crate::norm::Lp;
 use crate::solver::taylor_slopes;
 use crate::threat::Threat;
@@ -40,7 +40,7 @@ fn editor() -> Threat {
 fn with_sample(threat: Threat, eps: f64, check: impl Fn(&BinnedSample<'_>, &[f64])) {
     let (x, y) = table();
     let data = TrainingSet::two_class(&x, y.view(), &ClassOptions::default()).unwrap();
-    let options = FitOptions { threat, ..FitOptions::default() };
+    let options = TaskOptions { threat, ..TaskOptions::default() };
     let task = &Task::new(&data, eps, &options).unwrap();
     let order = &Order::new(&task.targets);
     let sample = binned_sample::<f64>(task, order);

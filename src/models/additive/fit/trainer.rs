@@ -115,7 +115,7 @@ impl Stages<'_> {
         let penalty =
             Penalty::new(sample, surrogate.ridge, loss.slope_at(&start), self.settings.n_rivals);
         let objective =
-            AdditiveObjective { sample, loss, penalty, seed: self.task.options.seed, monitor };
+            AdditiveObjective { sample, loss, penalty, seed: self.task.options.seed(), monitor };
         let [least, greatest] = TOLERANCE_LIMITS;
         let noise = 0.5 * sample.effective_columns / sample.targets.effective_size;
         let stopping = Stopping::new(noise.clamp(least, greatest), self.settings.max_iterations);

@@ -1,20 +1,23 @@
 //! The public entry to a linear fit, and its options.
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::{ArrayView1, AsArray};
+use ndarray::AsArray;
 
 use super::settings::{Initialisation, Settings};
 use super::solution::Solution;
 use super::strategy::solve;
-use crate::data::{ClassOptions, Features, Label, NEGATIVE, POSITIVE, TrainingSet, class_of};
+use crate::data::{Features, Label, NEGATIVE, POSITIVE, class_of, label_pair};
 use crate::error::Result;
-use crate::estimator::{Bandwidth, Fallback, FitOptions, Stage, Task, Trained, shared_setters};
+use crate::estimator::{Bandwidth, Fallback, FitOptions, Stage, Task, Train, Trained, builder};
 use crate::models::linear::model::RobustLinear;
+use crate::norm::Lp;
 use crate::numeric::float::{Float, widen_all};
+use crate::numeric::parallel;
 use crate::smoothing::{Gaussian, Smoothing};
+
+/// About how many passes over the rows a fit costs.
+const PASSES_PER_FIT: usize = 10;
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
     /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
@@ -43,46 +46,41 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     {
         Self::builder().fit(x, y, eps)
     }
+}
 
-    /// The estimator's options, at their defaults.
-    pub fn builder() -> Builder<F, L> {
-        Builder::default()
+builder! {
+    /// The estimator's options. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    ///
+    /// ```
+    /// use robust_linear::{Bandwidth, Lp, RobustLinear, Sigmoid, ndarray::array};
+    ///
+    /// let x = array![[1.0_f32, 0.3], [2.0, -0.2], [-1.0, 0.1], [-2.0, -0.4]];
+    /// let model = RobustLinear::builder()
+    ///     .norm(Lp::INFINITY)
+    ///     .smoothing(Sigmoid)
+    ///     .bandwidth(Bandwidth::Fixed(0.25))
+    ///     .fit(&x, &[1, 1, 0, 0], 0.5)?;
+    /// assert_eq!(model.weights()[1], 0.0);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    pub struct Builder {
+        model: RobustLinear,
+        settings: LinearSettings<L>,
+        setters: [false_positive_rate, monotone, intercept],
+        default_norm: Lp::TWO,
     }
 }
 
-/// The estimator's options. Setters cannot fail; [`fit`](Self::fit) checks everything.
-///
-/// ```
-/// use robust_linear::{Bandwidth, Lp, RobustLinear, Sigmoid, ndarray::array};
-///
-/// let x = array![[1.0_f32, 0.3], [2.0, -0.2], [-1.0, 0.1], [-2.0, -0.4]];
-/// let model = RobustLinear::builder()
-///     .norm(Lp::INFINITY)
-///     .smoothing(Sigmoid)
-///     .bandwidth(Bandwidth::Fixed(0.25))
-///     .fit(&x, &[1, 1, 0, 0], 0.5)?;
-/// assert_eq!(model.weights()[1], 0.0);
-/// # Ok::<(), robust_linear::Error>(())
-/// ```
-#[derive(Clone)]
-#[must_use]
-pub struct Builder<F, L> {
-    pub(super) options: FitOptions,
-    pub(super) class_options: ClassOptions<L>,
-    pub(super) settings: Settings,
+/// The trainer's settings, and the labels of the model that it starts from, if any.
+#[derive(Clone, Debug)]
+pub(super) struct LinearSettings<L> {
+    pub trainer: Settings,
     warm_start_labels: Vec<L>,
-    float: PhantomData<F>,
 }
 
-impl<F, L> Default for Builder<F, L> {
+impl<L> Default for LinearSettings<L> {
     fn default() -> Self {
-        Self {
-            options: FitOptions::default(),
-            class_options: ClassOptions::default(),
-            settings: Settings::default(),
-            warm_start_labels: Vec::new(),
-            float: PhantomData,
-        }
+        Self { trainer: Settings::default(), warm_start_labels: Vec::new() }
     }
 }
 
@@ -91,42 +89,41 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// and one descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change
     /// any of these.
     pub fn paper(mut self) -> Self {
-        self.settings.initialisation = Initialisation::Mean;
+        self.settings.trainer.initialisation = Initialisation::Mean;
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
     }
 
-    shared_setters!(false_positive_rate, monotone, intercept, groups, seed);
-
     /// The function `Q` that smooths the error count. The default is [`Gaussian`].
     pub fn smoothing(mut self, smoothing: impl Smoothing) -> Self {
-        self.settings.smoothing = Arc::new(smoothing);
+        self.settings.trainer.smoothing = Arc::new(smoothing);
         self
     }
 
     /// The rule for the bandwidth. The default is [`Bandwidth::Auto`].
     pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
-        self.settings.bandwidth = bandwidth;
+        self.settings.trainer.bandwidth = bandwidth;
         self
     }
 
     /// Race up to `count` distinct starts, the best of a few dozen candidates. This replaces a warm
     /// start. The default is 3.
     pub fn starts(mut self, count: usize) -> Self {
-        self.settings.initialisation = Initialisation::Search { n_starts: Some(count) };
+        self.settings.trainer.initialisation = Initialisation::Search { n_starts: Some(count) };
         self
     }
 
     /// Descend from this model alone, with no search. It must have the table's two labels, in
-    /// either order. A constant model has no direction, so the search runs after all.
+    /// either order. A constant model has no direction, so the search runs after all. A pairwise fit
+    /// refuses a warm start.
     pub fn warm_start(mut self, model: &RobustLinear<F, L>) -> Self {
-        self.settings.initialisation = match model.is_constant() {
+        self.settings.trainer.initialisation = match model.is_constant() {
             true => Initialisation::Search { n_starts: None },
             false => Initialisation::Warm {
                 weights: widen_all(model.weights()),
                 intercept: model.intercept().widen(),
             },
         };
-        self.warm_start_labels = model.classes().to_vec();
+        self.settings.warm_start_labels = model.classes().to_vec();
         self
     }
 
@@ -134,8 +131,9 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// 0.01 if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a
     /// hundredth of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
     /// That default also ends a descent which only creeps through such noise.
+    #[doc(alias = "tol")]
     pub fn tolerance(mut self, tolerance: f64) -> Self {
-        self.settings.tolerance = Some(tolerance);
+        self.settings.trainer.tolerance = Some(tolerance);
         self
     }
 
@@ -144,51 +142,59 @@ impl<F: Float, L: Label> Builder<F, L> {
     ///
     /// Against edits or on a very wide table, this and the [`tolerance`](Self::tolerance) hold for
     /// each of two descents by L-BFGS, whose default tolerance is at most 0.02.
+    #[doc(alias("max_iter", "epochs"))]
     pub fn max_iterations(mut self, iterations: usize) -> Self {
-        self.settings.max_iterations = iterations;
+        self.settings.trainer.max_iterations = iterations;
         self
     }
 
-    /// Trains for an attacker with radius `eps`.
-    ///
-    /// # Errors
-    /// As [`RobustLinear::fit`], and if an option, a weight or the threat model is faulty or does
-    /// not suit the table.
-    pub fn fit<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-    ) -> Result<RobustLinear<F, L>>
-    where
-        L: 'y,
-    {
-        let (data, settings) = self.check(x, y.into())?;
-        let task = &Task::new(&data, eps, &self.options)?.begin(Stage::Search);
-        // A fit ends by certifying every row, which fails on a value that is not finite. That saves
-        // a pass over the table, if any other failure is first traced back to such a value.
-        solve(task, &settings)
-            .and_then(|solution| conclude(task, &settings, solution, data.label_pair()))
-            .or_else(|error| data.rows.check_finite().and(Err(error)))
-    }
-
-    /// The table and the settings for it. Both are checked, but not that its values are finite.
-    pub(super) fn check<'x>(
-        &self,
-        x: &'x (impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-    ) -> Result<(TrainingSet<'x, L>, Settings)> {
-        let data = TrainingSet::two_class_with_unread_values(x, y, &self.class_options)?;
-        self.settings.check(data.rows.n_columns())?;
-        let mut settings = self.settings.clone();
-        if let Initialisation::Warm { weights, intercept } = &mut settings.initialisation {
-            let classes = self.warm_start_labels.iter().map(|label| class_of(label, &data.labels));
+    /// The trainer's settings, checked, for a task with these `labels`.
+    fn settings_for(&self, task: &Task<'_>, labels: &[L]) -> Result<Settings> {
+        let LinearSettings { mut trainer, warm_start_labels } = self.settings.clone();
+        trainer.check(task.rows.n_columns())?;
+        if let Initialisation::Warm { weights, intercept } = &mut trainer.initialisation {
+            let classes = warm_start_labels.iter().map(|label| class_of(label, labels));
             if classes.collect::<Result<Vec<_>>>()? == [POSITIVE, NEGATIVE] {
                 weights.iter_mut().chain([intercept]).for_each(|value| *value = -*value);
             }
         }
-        Ok((data, settings))
+        Ok(trainer)
     }
+}
+
+impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for Builder<F, L> {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.shared.clone()
+    }
+
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
+        let (settings, task) = (&self.settings_for(task, labels)?, &task.begin(Stage::Search));
+        // A fit ends by certifying every row, which fails on a value that is not finite. That saves
+        // a pass over the table, if any other failure is first traced back to such a value.
+        solve(task, settings)
+            .and_then(|solution| conclude(task, settings, solution, label_pair(labels)))
+            .or_else(|error| task.rows.check_finite().and(Err(error)))
+    }
+
+    fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<RobustLinear<F, L>>> {
+        let Some(first) = tasks.first() else { return Ok(Vec::new()) };
+        first.rows.check_finite()?;
+        let settings = &self.settings_for(first, labels)?;
+        // Labels may not be shared between threads, so the models are put together here.
+        let model_of = |(solution, task): (Result<Solution>, Task<'_>)| {
+            conclude(&task, settings, solution?, label_pair(labels))
+        };
+        solve_each(tasks, settings).into_iter().map(model_of).collect()
+    }
+}
+
+/// The solutions of several `tasks` on the same rows, found side by side.
+fn solve_each<'a>(tasks: &[Task<'a>], settings: &Settings) -> Vec<(Result<Solution>, Task<'a>)> {
+    let work = PASSES_PER_FIT * tasks.iter().map(|task| task.rows.work()).sum::<usize>();
+    parallel::map(tasks, work, |task| {
+        let task = task.begin(Stage::Search);
+        (solve(&task, settings), task)
+    })
 }
 
 /// The fit with no options but the `task`'s, as a part of another model. That one sets any
@@ -216,7 +222,7 @@ pub(super) fn train<F: Float, L: Label>(
 }
 
 /// The model of a `solution`, with the threshold for any false-positive rate.
-pub(super) fn conclude<F: Float, L: Label>(
+fn conclude<F: Float, L: Label>(
     task: &Task<'_>,
     settings: &Settings,
     solution: Solution,
@@ -226,15 +232,4 @@ pub(super) fn conclude<F: Float, L: Label>(
     task.keep_to_rate(model, &|fold| {
         Ok(Box::new(train::<F, _>(fold, settings, [false, true])?.model))
     })
-}
-
-impl<F, L: fmt::Debug> fmt::Debug for Builder<F, L> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("Builder")
-            .field("options", &self.options)
-            .field("class_options", &self.class_options)
-            .field("settings", &self.settings)
-            .finish()
-    }
 }

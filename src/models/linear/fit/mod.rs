@@ -18,7 +18,6 @@ mod solution;
 mod strategy;
 
 pub use builder::Builder;
-pub use selection::CrossValidation;
 
 pub(crate) use builder::{fit_by_default, train_by_default};
 pub(crate) use pairs::fit_pairs_by_default;

@@ -1,38 +1,20 @@
 //! A linear model for each pair of classes.
 
-use ndarray::{ArrayView1, AsArray};
+use ndarray::AsArray;
 
 use super::builder::{Builder, train};
-use super::selection::CrossValidation;
 use super::settings::{Initialisation, Settings};
-use crate::data::{Features, Label, TrainingSet};
-use crate::error::{Error, Result};
-use crate::estimator::{Bandwidth, Task};
+use crate::data::{Features, Label};
+use crate::error::{Result, check};
+use crate::estimator::{Bandwidth, CrossValidation, Task, Train};
 use crate::models::linear::model::RobustLinear;
-use crate::models::pairwise::{self, PAIR_LABELS, Pairwise};
+use crate::models::pairwise::{
+    PAIR_LABELS, Pairwise, PairwiseBuilder, TrainPairs, fit_pairwise_method,
+};
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Builder<F, L> {
-    /// Trains a model with these options for each pair of classes, on that pair's rows.
-    ///
-    /// The progress callback hears how many pairs are done. If it breaks, the others get rough
-    /// models.
-    ///
-    /// # Errors
-    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit) and [`fit`](Self::fit), but for
-    /// at most 256 classes. A warm start is an [`Error::Unsupported`].
-    pub fn fit_pairwise<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-    ) -> Result<Pairwise<RobustLinear<F, L>>>
-    where
-        L: 'y,
-    {
-        let data = self.check_pairs(x, y.into())?;
-        train_pairs(&Task::new(&data, eps, &self.options)?, &self.settings, &data.labels)
-    }
+    fit_pairwise_method!(RobustLinear);
 
     /// As [`cross_validate`](Self::cross_validate), for a pairwise model. All pairs share the
     /// winner.
@@ -54,25 +36,22 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let data = self.check_pairs(x, y.into())?;
-        let task = Task::new(&data, eps, &self.options)?;
-        let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
-            let settings = Settings { bandwidth: bandwidth.clone(), ..self.settings.clone() };
-            train_pairs(task, &settings, &data.labels)
-        });
-        selection.map(CrossValidation::new)
+        PairwiseBuilder::new(self.clone()).run(x.as_table()?, y.into(), eps, |task, labels| {
+            task.select(candidates, folds, |bandwidth, task| {
+                PairwiseBuilder::new(self.clone().bandwidth(bandwidth.clone())).train(task, labels)
+            })
+        })
     }
+}
 
-    fn check_pairs<'x>(
-        &self,
-        x: &'x (impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-    ) -> Result<TrainingSet<'x, L>> {
-        if let Initialisation::Warm { .. } = self.settings.initialisation {
-            return Err(Error::Unsupported { what: "a warm start for a pairwise fit" });
-        }
-        let data = pairwise::training_set(x, y, &self.class_options)?;
-        self.settings.check(data.rows.n_columns()).map(|()| data)
+impl<F: Float, L: Label> TrainPairs<F, L, RobustLinear<F, L>> for Builder<F, L> {
+    fn train_pairs(&self, task: &Task<'_>, labels: &[L]) -> Result<Pairwise<RobustLinear<F, L>>> {
+        let settings = &self.settings.trainer;
+        let is_warm = matches!(settings.initialisation, Initialisation::Warm { .. });
+        check::supported(!is_warm, "a warm start for a pairwise fit")?;
+        task.rows.check_finite()?;
+        settings.check(task.rows.n_columns())?;
+        train_pairs(task, settings, labels)
     }
 }
 

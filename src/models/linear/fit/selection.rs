@@ -1,47 +1,19 @@
 //! Model selection: cross-validation of the bandwidth, and a path over many radii.
 
-use std::marker::PhantomData;
-
 use ndarray::AsArray;
 
-use super::builder::{Builder, conclude, train};
-use super::settings::Settings;
-use super::solution::Solution;
-use super::strategy::solve;
+use super::builder::Builder;
 use crate::data::{Features, Label};
-use crate::error::{Result, check};
-use crate::estimator::{Bandwidth, Selection, Stage, Task};
+use crate::error::Result;
+use crate::estimator::{Bandwidth, CrossValidation, Fit, Train};
 use crate::models::linear::model::RobustLinear;
 use crate::numeric::float::Float;
-use crate::numeric::parallel;
-
-/// About how many passes over the rows a fit costs.
-const PASSES_PER_FIT: usize = 10;
-
-/// The result of a cross-validation, such as [`Builder::cross_validate`]. `M` is the kind of model.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct CrossValidation<F, L, M = RobustLinear<F, L>> {
-    /// Each candidate's certified error on held-out rows, in the order given.
-    pub robust_errors: Vec<f64>,
-    /// The index of the candidate with the least error, or of the first such one.
-    pub best: usize,
-    /// The model trained on all rows with that candidate.
-    pub model: M,
-    types: PhantomData<(F, L)>,
-}
-
-impl<F, L, M> CrossValidation<F, L, M> {
-    pub(crate) fn new(Selection { robust_errors, best, model }: Selection<M>) -> Self {
-        Self { robust_errors, best, model, types: PhantomData }
-    }
-}
 
 impl<F: Float, L: Label> Builder<F, L> {
     /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
     ///
     /// Each class is shuffled by the seed and split evenly into `folds` parts. No rows are copied
-    /// for a fold.
+    /// for a fold. For the error of one builder, see [`Fit::cross_validated_error`].
     ///
     /// ```
     /// use robust_linear::{Bandwidth, RobustLinear, synthetic::GaussianPair};
@@ -69,14 +41,11 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let (data, settings) = self.check(x, y.into())?;
-        data.rows.check_finite()?;
-        let task = Task::new(&data, eps, &self.options)?;
-        let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
-            let settings = Settings { bandwidth: bandwidth.clone(), ..settings.clone() };
-            Ok(train(task, &settings, data.label_pair())?.model)
-        });
-        selection.map(CrossValidation::new)
+        self.run(x.as_table()?, y.into(), eps, |task, labels| {
+            task.select(candidates, folds, |bandwidth, task| {
+                self.clone().bandwidth(bandwidth.clone()).train(task, labels)
+            })
+        })
     }
 
     /// One model for each of `radii`, in their order. Their reports show what robustness costs in
@@ -108,30 +77,6 @@ impl<F: Float, L: Label> Builder<F, L> {
     where
         L: 'y,
     {
-        let radii = radii
-            .iter()
-            .map(|eps| check::non_negative("eps", eps.widen()))
-            .collect::<Result<Vec<f64>>>()?;
-        let (data, settings) = self.check(x, y.into())?;
-        data.rows.check_finite()?;
-        let fits = solve_each(&Task::new(&data, F::zero(), &self.options)?, &settings, &radii);
-        // Labels may not be shared between threads, so the models are put together here.
-        let model_of = |(solution, task): (Result<Solution>, Task<'_>)| {
-            conclude(&task, &settings, solution?, data.label_pair())
-        };
-        fits.into_iter().map(model_of).collect()
+        Fit::path(self, x, y, radii)
     }
-}
-
-/// The solution at each of `radii`, with its own task.
-fn solve_each<'a>(
-    task: &Task<'a>,
-    settings: &Settings,
-    radii: &[f64],
-) -> Vec<(Result<Solution>, Task<'a>)> {
-    parallel::map(radii, PASSES_PER_FIT * radii.len() * task.rows.work(), |&eps| {
-        let task =
-            Task { eps, monitor: task.options.monitor(), ..task.clone() }.begin(Stage::Search);
-        (solve(&task, settings), task)
-    })
 }

@@ -1,18 +1,16 @@
 //! The public entry to a head's fit, and its options.
 
-use std::marker::PhantomData;
-
-use ndarray::{ArrayView1, AsArray};
+use ndarray::AsArray;
 
 use super::stages::Settings;
 use super::trainer::solve;
-use crate::data::{ClassOptions, Features, Label, TrainingSet};
+use crate::data::{Features, Label};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
-use crate::estimator::{Bandwidth, FitOptions, Stage, Task, shared_setters};
+use crate::estimator::{Bandwidth, CrossValidation, FitOptions, Stage, Task, Train, builder};
 use crate::models::head::{MAX_MODEL_WEIGHTS, MAX_PIECES};
-use crate::models::linear::CrossValidation;
 use crate::models::multiclass::model::RobustMulticlass;
+use crate::norm::Lp;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> RobustMulticlass<F, L> {
@@ -33,51 +31,33 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     {
         Self::builder().fit(x, y, eps)
     }
-
-    /// The fit's options, at their defaults.
-    pub fn builder() -> MulticlassBuilder<F, L> {
-        MulticlassBuilder::default()
-    }
 }
 
-/// The options of a head's fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
-///
-/// Training uses the threat model's norm, scales and frozen columns. It ignores ranges and one-way
-/// columns, and so prepares for a stronger attacker. Certificates and attacks use them all.
-///
-/// ```
-/// use robust_linear::{Lp, RobustMulticlass, ndarray::array};
-///
-/// let x = array![[0.0_f32], [1.0], [4.0], [5.0], [6.0], [9.0]];
-/// let grade = [2, 2, 5, 5, 5, 10];
-/// let model = RobustMulticlass::builder().norm(Lp::INFINITY).balanced(true).fit(&x, &grade, 0.5)?;
-/// assert_eq!(model.classes(), [2, 5, 10]);
-/// assert_eq!(model.robust_error(&x, &grade, 0.5)?, 0.0);
-/// # Ok::<(), robust_linear::Error>(())
-/// ```
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct MulticlassBuilder<F, L> {
-    options: FitOptions,
-    class_options: ClassOptions<L>,
-    settings: Settings,
-    float: PhantomData<F>,
-}
-
-impl<F, L> Default for MulticlassBuilder<F, L> {
-    fn default() -> Self {
-        Self {
-            options: FitOptions::default(),
-            class_options: ClassOptions::default(),
-            settings: Settings::default(),
-            float: PhantomData,
-        }
+builder! {
+    /// The options of a head's fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    ///
+    /// Training uses the threat model's norm, scales and frozen columns. It ignores ranges and one-way
+    /// columns, and so prepares for a stronger attacker. Certificates and attacks use them all.
+    ///
+    /// ```
+    /// use robust_linear::{Lp, RobustMulticlass, ndarray::array};
+    ///
+    /// let x = array![[0.0_f32], [1.0], [4.0], [5.0], [6.0], [9.0]];
+    /// let grade = [2, 2, 5, 5, 5, 10];
+    /// let model = RobustMulticlass::builder().norm(Lp::INFINITY).balanced(true).fit(&x, &grade, 0.5)?;
+    /// assert_eq!(model.classes(), [2, 5, 10]);
+    /// assert_eq!(model.robust_error(&x, &grade, 0.5)?, 0.0);
+    /// # Ok::<(), robust_linear::Error>(())
+    /// ```
+    pub struct MulticlassBuilder {
+        model: RobustMulticlass,
+        settings: Settings,
+        setters: [intercept],
+        default_norm: Lp::TWO,
     }
 }
 
 impl<F: Float, L: Label> MulticlassBuilder<F, L> {
-    shared_setters!(intercept, groups, seed);
-
     /// The rule for the bandwidth of the smoothed count. For a head, the default
     /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's
     /// margins and `k` counts the weights, up to `n`.
@@ -98,27 +78,10 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     }
 
     /// The most iterations of each descent. The default is 200.
+    #[doc(alias("max_iter", "epochs"))]
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
         self
-    }
-
-    /// Trains for an attacker with radius `eps`.
-    ///
-    /// # Errors
-    /// As [`RobustMulticlass::fit`], and if an option, a weight or the threat model is faulty or
-    /// does not suit the table.
-    pub fn fit<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-    ) -> Result<RobustMulticlass<F, L>>
-    where
-        L: 'y,
-    {
-        let data = self.check(x, y.into())?;
-        train(&Task::new(&data, eps, &self.options)?, &self.settings, &data.labels)
     }
 
     /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
@@ -136,20 +99,28 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     where
         L: 'y,
     {
-        let data = self.check(x, y.into())?;
-        let task = Task::new(&data, eps, &self.options)?;
-        let selection = task.cross_validate(candidates, folds, |bandwidth, task| {
-            train(task, &Settings { bandwidth: bandwidth.clone(), ..self.settings }, &data.labels)
-        });
-        selection.map(CrossValidation::new)
+        self.run(x.as_table()?, y.into(), eps, |task, labels| {
+            task.select(candidates, folds, |bandwidth, task| {
+                self.clone().bandwidth(bandwidth.clone()).train(task, labels)
+            })
+        })
+    }
+}
+
+impl<F: Float, L: Label> Train<F, L, RobustMulticlass<F, L>> for MulticlassBuilder<F, L> {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.shared.clone()
     }
 
-    fn check<'x>(
-        &self,
-        x: &'x (impl Features<F> + ?Sized),
-        y: ArrayView1<'_, L>,
-    ) -> Result<TrainingSet<'x, L>> {
-        TrainingSet::multiclass(x, y, &self.class_options, MAX_PIECES)
+    fn max_classes(&self) -> usize {
+        MAX_PIECES
+    }
+
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustMulticlass<F, L>> {
+        task.rows.check_finite()?;
+        task.refuse_rate("a false-positive rate for a multiclass linear model")?;
+        task.refuse_monotone("a monotone constraint on a multiclass linear model")?;
+        train(task, &self.settings, labels)
     }
 }
 

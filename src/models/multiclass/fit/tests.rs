@@ -11,7 +11,7 @@ use super::distances::Distances;
 use super::loss::RowLoss;
 use super::objective::HeadObjective;
 use super::whitening::Moments;
-use crate::data::{ClassOptions, Sample, TrainingSet};
+use crate::data::{ClassOptions, Sample, TrainingSet, table_with_columns};
 use crate::estimator::{Monitor, is_error};
 use crate::norm::{Lp, Mahalanobis, Norm};
 use crate::smoothing::{Gaussian, Smoothing};
@@ -36,7 +36,8 @@ fn with_objective(
     let weights = (0..ROWS).map(|_| rng.random_range(0.5..2.0)).collect();
     let class_options = ClassOptions { row_weights: Some(weights), ..ClassOptions::default() };
     let TrainingSet { rows, targets, .. } =
-        TrainingSet::multiclass(&x, y.view(), &class_options, 9).unwrap();
+        TrainingSet::new(table_with_columns(&x, x.ncols()).unwrap(), y.view(), &class_options, 9)
+            .unwrap();
     let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
     let distances = &Distances::new(&norm, reach.into());
     let whitening = &Moments::new(sample, None, true, monitor).whitening(

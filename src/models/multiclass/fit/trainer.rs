@@ -98,7 +98,7 @@ impl Trainer<'_> {
     fn moments(&self, coordinates: &Coordinates, sample: &Sample<'_>) -> Moments {
         let Task { rows: table, options, monitor, .. } = self.task;
         let drawn = covariance_rows(sample).map(|count| {
-            let Drawn { rows: places, weights } = draw_rows(&sample.targets, count, options.seed);
+            let Drawn { rows: places, weights } = draw_rows(&sample.targets, count, options.seed());
             let rows: Vec<usize> = places.iter().map(|&place| self.rows[place]).collect();
             let targets = sample.targets.select(&places, Some(weights));
             coordinates.sample(&**table, &rows, targets, Precision::Double)

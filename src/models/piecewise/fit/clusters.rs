@@ -39,7 +39,7 @@ impl Start {
         let classes = targets.rows_by_class().into_iter().enumerate();
         let work = space.points.work().saturating_mul(count);
         let by_class = parallel::map(classes, work, |(class, mut sample)| {
-            let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed ^ class as u64);
+            let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed() ^ class as u64);
             sample.shuffle(&mut rng);
             sample.truncate(LEAST_ROWS.max(ROWS_PER_CENTRE.saturating_mul(count)));
             let weights = sample.iter().map(|&row| targets.weight(row)).collect();

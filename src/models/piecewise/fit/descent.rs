@@ -64,7 +64,7 @@ pub(super) fn descend(
     let Task { targets, monitor, options, .. } = task;
     let source = Source::new(&space.points, targets, &start.cluster_of_row);
     let mut field = Field::new(space, &mut start.prototypes);
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed.wrapping_add(effort as u64));
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed().wrapping_add(effort as u64));
     let spread = *start.spread.get_or_insert_with(|| spread(&field, &source, &mut rng));
     let mut batches: Vec<_> =
         (0..BATCHES).map(|_| (Batch::new(&field, BATCH_ROWS), rng.fork())).collect();

@@ -9,7 +9,7 @@ use super::contests::{Batch, Field};
 use super::prototypes::Prototypes;
 use super::space::Space;
 use crate::data::{ClassOptions, TrainingSet};
-use crate::estimator::{FitOptions, Task};
+use crate::estimator::{Task, TaskOptions};
 use crate::{Csr, Features, Lp, Threat};
 
 const EPS: f64 = 0.1;
@@ -39,7 +39,7 @@ fn failure(
 fn check(x: &Array2<f64>, rows: &impl Features<f64>, threat: &Threat, moves: [f64; 3]) {
     let y = Array1::from_shape_fn(ROWS, |row| row % 2);
     let data = TrainingSet::two_class(rows, y.view(), &ClassOptions::default()).unwrap();
-    let options = FitOptions { threat: threat.clone().negative_budget(0.5), ..Default::default() };
+    let options = TaskOptions { threat: threat.clone().negative_budget(0.5), ..Default::default() };
     let space = Space::new(&Task::new(&data, EPS, &options).unwrap()).unwrap();
     let scale = Array1::from(space.coordinates.scale.clone());
     let z = (x - Array1::from(space.coordinates.centre.clone())) / &scale;

@@ -220,5 +220,12 @@ fn new_booster<F: Float>(
 ) -> Booster {
     let targets = &task.targets.subset(&order.rows);
     let design = bin_rows::<F>(task, order, targets, false);
-    Booster::new(design, targets, useful_columns, settings, task.options.seed, task.monitor.clone())
+    Booster::new(
+        design,
+        targets,
+        useful_columns,
+        settings,
+        task.options.seed(),
+        task.monitor.clone(),
+    )
 }

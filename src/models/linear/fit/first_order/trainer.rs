@@ -55,8 +55,11 @@ pub(crate) fn fit(
         false => task.standardiser(),
     });
     let all_rows = &task.all_rows(standardiser);
-    let sample =
-        &if searched.is_some() { subsample(all_rows, task.options.seed) } else { all_rows.clone() };
+    let sample = &if searched.is_some() {
+        subsample(all_rows, task.options.seed())
+    } else {
+        all_rows.clone()
+    };
     let tame = &if is_binary { sample.clone() } else { sample.with_outliers_down_weighted() };
     let n_rows = (0..task.targets.n_rows()).filter(|&row| task.targets.weight(row) > 0.0).count();
     let ridge = LOGISTIC_RIDGE / n_rows as f64;

@@ -6,7 +6,7 @@ use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::rounds::SearchFit;
-use crate::estimator::{FitOptions, Monitor, Monotone, Samples, is_less_error};
+use crate::estimator::{Monitor, Monotone, Samples, TaskOptions, is_less_error};
 use crate::models::linear::fit::settings::Settings;
 use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::numeric::vector::zip;
@@ -26,7 +26,7 @@ const SPARSE_WIDENING: f64 = 4.0 / 3.0;
 ///
 /// Its positions are in standard coordinates, and its bandwidths are in the penalty's margin units.
 pub(super) struct Context<'a> {
-    pub options: &'a FitOptions,
+    pub options: &'a TaskOptions,
     pub settings: &'a Settings,
     pub attacker: &'a Attacker,
     pub monotone: &'a Monotone,

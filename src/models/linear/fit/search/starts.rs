@@ -51,7 +51,7 @@ fn best_candidates(context: &Context<'_>, n_starts: Option<usize>) -> Vec<Vec<f6
     candidates.extend(directions::from_random_pairs(
         &pilot.targets,
         n_pairs as usize,
-        context.options.seed,
+        context.options.seed(),
     ));
     candidates.push(last_resort(context));
     rank(&context.unit_objective(pilot), &candidates, n_starts.unwrap_or(STARTS))

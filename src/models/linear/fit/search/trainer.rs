@@ -33,7 +33,7 @@ pub(crate) fn fit(task: &Task<'_>, settings: &Settings, rule: BandwidthRule) -> 
         Collinearity::find(&all_rows, standardiser, &penalty, options.has_intercept, monitor);
     let precision = if collinearity.is_some() { Precision::Double } else { Precision::Single };
     let samples =
-        &Samples::draw(all_rows, &sample_sizes(settings, &*task.rows), precision, options.seed);
+        &Samples::draw(all_rows, &sample_sizes(settings, &*task.rows), precision, options.seed());
     let context = &Context {
         options,
         settings,

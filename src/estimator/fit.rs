@@ -1,0 +1,187 @@
+//! The trait that every builder implements.
+
+use std::fmt::Debug;
+
+use ndarray::{ArrayView1, AsArray};
+
+use super::options::FitOptions;
+use super::task::Task;
+use crate::classifier::Classifier;
+use crate::data::{Features, Label, Table, TrainingSet};
+use crate::error::{Result, check};
+use crate::numeric::float::Float;
+
+/// A way to train a [`Classifier`]: a kind of model with its options. Sealed.
+///
+/// Fitting takes rows, their labels and the attack's radius ε, and returns a model that carries
+/// its threat model. Builders have `fit` and `options` as their own methods too. Import the trait
+/// to cross-validate, to train at several radii, or to write code that takes any builder:
+///
+/// ```
+/// use robust_linear::{Fit, FitOptions, Lp, Result, RobustLinear, RobustTrees};
+/// use robust_linear::synthetic::GaussianPair;
+///
+/// fn error_of(builder: impl Fit<f64, i8>) -> Result<f64> {
+///     let (x, y) = GaussianPair::isotropic(&[2.0, 0.5])?.sample(300, 0)?;
+///     builder.options(&FitOptions::new(Lp::INFINITY)).cross_validated_error(&x, &y, 0.2, 5)
+/// }
+///
+/// assert!(error_of(RobustLinear::builder())? < 0.1);
+/// assert!(error_of(RobustTrees::builder().max_depth(2))? < 0.1);
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// To keep builders of several kinds in one list, or to pick one at run time, see
+/// [`AnyBuilder`](crate::AnyBuilder).
+#[doc(alias("Estimator", "Trainer", "Learner"))]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a builder for `{F}` rows and `{L}` labels",
+    note = "get one from a model's `builder()`, such as `RobustLinear::builder()`"
+)]
+#[expect(private_bounds, reason = "the private supertrait seals this one")]
+pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
+    /// The type of the trained model.
+    type Model: Classifier<F, L>;
+
+    /// Takes the threat model of these shared `options`, and every other option that they set, as
+    /// if its setter were called here.
+    #[doc(alias("with_options", "set_params"))]
+    #[must_use]
+    fn options(
+        self,
+        options: &FitOptions<F, L>,
+    ) -> impl Fit<F, L, Model = Self::Model> + use<Self, F, L> {
+        WithOptions { options: self.shared_options().merged(options), builder: self }
+    }
+
+    /// Trains for an attacker with radius `eps`.
+    ///
+    /// # Errors
+    /// As the builder's own `fit`.
+    #[doc(alias = "train")]
+    fn fit<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<Self::Model>
+    where
+        L: 'y,
+    {
+        self.run(x.as_table()?, y.into(), eps, |task, labels| self.train(task, labels))
+    }
+
+    /// The robust error at `eps` by stratified cross-validation: the share of rows, with their
+    /// weights, that a model trained on the other `folds` does not certify.
+    ///
+    /// The seed shuffles the rows, so builders with the same seed, weights and groups get the same
+    /// folds. Copies of a row, and the rows of a group, stay in one fold.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit), with a false-positive rate, and unless `folds` is from 2 to the number
+    /// of rows in the smallest class. [`Error::Interrupted`](crate::Error::Interrupted) if the
+    /// progress callback breaks.
+    #[doc(alias("cross_val_score", "cross_validate", "kfold"))]
+    fn cross_validated_error<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+        folds: usize,
+    ) -> Result<f64>
+    where
+        L: 'y,
+    {
+        self.run(x.as_table()?, y.into(), eps, |task, labels| {
+            task.cross_validated_error(folds, |fold| self.train(fold, labels))
+        })
+    }
+
+    /// One model for each of `radii`, in their order. Each is the model that [`fit`](Self::fit)
+    /// gives at that radius, so together they show what robustness costs in clean error.
+    ///
+    /// If the progress callback breaks, only the fit that called it stops.
+    ///
+    /// # Errors
+    /// As [`fit`](Self::fit), for each radius.
+    #[doc(alias = "sweep")]
+    fn path<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        radii: &[F],
+    ) -> Result<Vec<Self::Model>>
+    where
+        L: 'y,
+    {
+        let radii = radii.iter().map(|eps| check::non_negative("eps", eps.widen()));
+        let radii: Vec<f64> = radii.collect::<Result<_>>()?;
+        self.run(x.as_table()?, y.into(), F::zero(), |task, labels| {
+            let tasks = Vec::from_iter(radii.iter().map(|&eps| task.at_radius(eps)));
+            self.train_each(&tasks, labels)
+        })
+    }
+}
+
+/// What a builder supplies to get [`Fit`]. `M` is its model.
+pub(crate) trait Train<F: Float, L: Label, M>: Debug {
+    fn shared_options(&self) -> FitOptions<F, L>;
+
+    fn max_classes(&self) -> usize {
+        2
+    }
+
+    /// Checks the builder's own options, the values in the rows, and that it can honour the whole
+    /// `task`, and then trains.
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<M>;
+
+    /// The same for several `tasks`, which a builder may run side by side.
+    fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<M>> {
+        tasks.iter().map(|task| self.train(task, labels)).collect()
+    }
+
+    /// Checks the input, and gives `job` the task and each class's label.
+    fn run<T>(
+        &self,
+        rows: Table<'_>,
+        y: ArrayView1<'_, L>,
+        eps: F,
+        job: impl FnOnce(&Task<'_>, &[L]) -> Result<T>,
+    ) -> Result<T>
+    where
+        Self: Sized,
+    {
+        let FitOptions { options, class_options, .. } = &self.shared_options();
+        let data = TrainingSet::new(rows, y, class_options, self.max_classes())?;
+        job(&Task::new(&data, eps, options)?, &data.labels)
+    }
+}
+
+/// A builder with other shared options than its own.
+#[derive(Clone, Debug)]
+struct WithOptions<B, F, L> {
+    builder: B,
+    options: FitOptions<F, L>,
+}
+
+impl<F: Float, L: Label, B: Fit<F, L>> Fit<F, L> for WithOptions<B, F, L> {
+    type Model = B::Model;
+}
+
+impl<F: Float, L: Label, B: Fit<F, L>> Train<F, L, B::Model> for WithOptions<B, F, L> {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.options.clone()
+    }
+
+    fn max_classes(&self) -> usize {
+        self.builder.max_classes()
+    }
+
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<B::Model> {
+        self.builder.train(task, labels)
+    }
+
+    fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<B::Model>> {
+        self.builder.train_each(tasks, labels)
+    }
+}

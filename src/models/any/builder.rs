@@ -1,0 +1,102 @@
+//! The one type that holds a builder of any kind.
+
+use std::sync::Arc;
+
+use super::model::AnyModel;
+use crate::classifier::ModelKind;
+use crate::data::Label;
+use crate::error::Result;
+use crate::estimator::{Fit, FitOptions, Task, Train};
+use crate::models::additive::RobustAdditive;
+use crate::models::linear::RobustLinear;
+use crate::models::multiclass::RobustMulticlass;
+use crate::models::pairwise::PairwiseBuilder;
+use crate::models::piecewise::RobustPiecewise;
+use crate::models::trees::RobustTrees;
+use crate::numeric::float::Float;
+
+/// A builder whose kind is known only at run time. It is a [`Fit`] that returns an [`AnyModel`].
+///
+/// ```
+/// use robust_linear::baselines::ConvexTraining;
+/// use robust_linear::{AnyBuilder, Fit, FitOptions, Lp, ModelKind, RobustTrees, ndarray::array};
+///
+/// let (x, y) = (array![[0.0], [1.0], [4.0], [5.0]], ["ham", "ham", "spam", "spam"]);
+/// let options = FitOptions::new(Lp::INFINITY);
+/// for builder in [
+///     AnyBuilder::of_kind(ModelKind::Additive),
+///     AnyBuilder::new(RobustTrees::builder().max_depth(3)),
+///     AnyBuilder::new(ConvexTraining::hinge()),
+/// ] {
+///     let model = builder.options(&options).fit(&x, &y, 0.5)?;
+///     assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
+/// }
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+#[doc(alias("dyn Fit", "boxed"))]
+pub struct AnyBuilder<'a, F: Float, L: Label>(
+    Arc<dyn Train<F, L, AnyModel<F, L>> + Send + Sync + 'a>,
+);
+
+impl<'a, F: Float, L: Label + Send + Sync + 'a> AnyBuilder<'a, F, L> {
+    /// Wraps any `builder`, with its options.
+    pub fn new(builder: impl Fit<F, L, Model: Into<AnyModel<F, L>>> + Send + Sync + 'a) -> Self {
+        Self(Arc::new(IntoAnyModel(builder)))
+    }
+
+    /// The builder of this `kind` of model, with its default options.
+    pub fn of_kind(kind: ModelKind) -> Self {
+        match kind {
+            ModelKind::Linear => Self::new(RobustLinear::builder()),
+            ModelKind::Additive => Self::new(RobustAdditive::builder()),
+            ModelKind::Trees => Self::new(RobustTrees::builder()),
+            ModelKind::Multiclass => Self::new(RobustMulticlass::builder()),
+            ModelKind::Piecewise => Self::new(RobustPiecewise::builder()),
+            ModelKind::PairwiseLinear => Self::new(PairwiseBuilder::new(RobustLinear::builder())),
+            ModelKind::PairwiseAdditive => {
+                Self::new(PairwiseBuilder::new(RobustAdditive::builder()))
+            }
+            ModelKind::PairwiseTrees => Self::new(PairwiseBuilder::new(RobustTrees::builder())),
+        }
+    }
+}
+
+impl<F: Float, L: Label> Fit<F, L> for AnyBuilder<'_, F, L> {
+    type Model = AnyModel<F, L>;
+}
+
+impl<F: Float, L: Label> Train<F, L, AnyModel<F, L>> for AnyBuilder<'_, F, L> {
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.0.shared_options()
+    }
+
+    fn max_classes(&self) -> usize {
+        self.0.max_classes()
+    }
+
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>> {
+        self.0.train(task, labels)
+    }
+}
+
+#[derive(Debug)]
+struct IntoAnyModel<B>(B);
+
+impl<F: Float, L: Label, B> Train<F, L, AnyModel<F, L>> for IntoAnyModel<B>
+where
+    B: Fit<F, L, Model: Into<AnyModel<F, L>>>,
+{
+    fn shared_options(&self) -> FitOptions<F, L> {
+        self.0.shared_options()
+    }
+
+    fn max_classes(&self) -> usize {
+        self.0.max_classes()
+    }
+
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>> {
+        self.0.train(task, labels).map(Into::into)
+    }
+}
