@@ -38,6 +38,17 @@ pub enum Error {
         /// The size given.
         found: usize,
     },
+    /// A list of rows has one of another length than the first.
+    #[error("row {row} has {found} values, but the first row has {expected}")]
+    #[non_exhaustive]
+    RowLength {
+        /// The row, counted from 0.
+        row: usize,
+        /// The length of the first row.
+        expected: usize,
+        /// The length of this one.
+        found: usize,
+    },
     /// The labels, less those of zero weight, are of one class, or of more than a two-class model
     /// takes.
     #[error(

@@ -42,6 +42,7 @@ use crate::{Bandwidth, Builder, Float, Label, Sigmoid};
 ///
 /// Its bandwidth does not shrink with `n`, so it is not consistent. To try another `h`, call
 /// [`bandwidth`](Builder::bandwidth) on the result with [`Bandwidth::Fixed`].
+#[doc(alias("Bao", "surrogate"))]
 pub fn fixed_bandwidth<F: Float, L: Label>() -> Builder<F, L> {
     Builder::default().paper().smoothing(Sigmoid).bandwidth(Bandwidth::Fixed(1.0))
 }

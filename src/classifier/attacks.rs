@@ -1,6 +1,6 @@
 //! Attacks in the forms that users ask for, all from a model's lists of edits.
 
-use ndarray::{Array2, ArrayRef2};
+use ndarray::Array2;
 
 use super::certify::Certify;
 use crate::data::{LabelledRows, Rows};
@@ -10,15 +10,22 @@ use crate::threat::Edit;
 
 /// The most edits that one call returns. An attack under ℓ2 edits every column that has a weight.
 const MAX_EDITS: u64 = 1 << 26;
+/// The most values in the dense copy of a sparse table.
+const MAX_DENSE_VALUES: u64 = 1 << 28;
 
 pub(super) fn attacked_rows<F: Float>(
     model: &dyn Certify,
-    x: &ArrayRef2<F>,
     data: &LabelledRows<'_>,
     eps: f64,
 ) -> Result<Array2<F>> {
-    let mut attacked = x.as_standard_layout().into_owned();
+    let (rows, mut buffer) = (&data.rows, Vec::new());
+    let shape = [rows.n_rows(), rows.n_columns()];
+    check::limit("values in dense rows", &shape, MAX_DENSE_VALUES.max(rows.entries() as u64))?;
+    let mut attacked = Array2::zeros(shape);
     for_each_attack(model, data, eps, |row, edits| {
+        for (column, value) in rows.row(row, &mut buffer).entries() {
+            attacked[(row, column)] = F::nearest(value);
+        }
         edits.iter().for_each(|edit| attacked[(row, edit.column)] = F::nearest(edit.to));
         Ok(())
     })?;

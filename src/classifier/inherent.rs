@@ -10,6 +10,7 @@ macro_rules! classifier_methods {
         }
 
         /// The number of columns that its rows have, in use or not.
+        #[doc(alias("n_features"))]
         pub fn n_columns(&self) -> usize {
             $crate::Classifier::n_columns(self)
         }
@@ -77,6 +78,7 @@ macro_rules! classifier_methods {
         /// # Errors
         /// If there are no background rows, if the lists would pass 2²⁶ entries in all, and [as
         /// usual](Self#errors).
+        #[doc(alias("shap", "feature_contributions"))]
         pub fn explain(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -89,6 +91,7 @@ macro_rules! classifier_methods {
         ///
         /// # Errors
         /// If there are no rows, and [as usual](Self#errors).
+        #[doc(alias("accuracy", "score"))]
         pub fn clean_error<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -105,6 +108,7 @@ macro_rules! classifier_methods {
         ///
         /// # Errors
         /// As [`evaluate`](Self::evaluate).
+        #[doc(alias("robust_accuracy", "certified_accuracy"))]
         pub fn robust_error<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -159,6 +163,7 @@ macro_rules! classifier_methods {
         /// # Errors
         /// Unless the model and the rows both have two classes, and as
         /// [`evaluate`](Self::evaluate).
+        #[doc(alias("auc"))]
         pub fn roc_curve<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -204,14 +209,15 @@ macro_rules! classifier_methods {
         /// worst. Unless certificates are [exact](Self::has_exact_certificates), that is the worst
         /// point that was found.
         ///
-        /// Each point obeys the threat model as stored. For sparse rows, see
-        /// [`attack_edits`](Self::attack_edits).
+        /// Each point obeys the threat model as stored. The result is dense, so a sparse table with
+        /// more than 2²⁸ cells needs [`attack_edits`](Self::attack_edits).
         ///
         /// # Errors
         /// If `eps` is negative or not finite, and [as usual](Self#errors).
+        #[doc(alias("adversarial_examples", "pgd"))]
         pub fn attack<'y>(
             &self,
-            x: &ndarray::ArrayRef2<F>,
+            x: &(impl $crate::Features<F> + ?Sized),
             y: impl ndarray::AsArray<'y, L>,
             eps: F,
         ) -> $crate::Result<ndarray::Array2<F>>
@@ -251,6 +257,7 @@ macro_rules! classifier_methods {
         ///
         /// # Errors
         /// [As usual](Self#errors), and once the lists pass 2²⁶ edits in all.
+        #[doc(alias("counterfactual"))]
         pub fn cheapest_evasion(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -302,6 +309,7 @@ macro_rules! wrapper_methods {
         ///
         /// # Errors
         /// [As usual](Self#errors).
+        #[doc(alias("certify"))]
         pub fn certified_radius(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),

@@ -1,6 +1,6 @@
 //! The public trait. All its methods are written over the private ones that a model implements.
 
-use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, AsArray};
+use ndarray::{Array1, Array2, ArrayView1, AsArray};
 
 use super::attacks;
 use super::curve::RobustCurve;
@@ -41,6 +41,7 @@ use crate::threat::{Columns, Edit, Threat};
 /// that is not finite, though a sum of trees takes NaN as missing. Those that certify also refuse a
 /// row that breaks the threat model's rules. Those that take labels refuse an unknown one, and a
 /// table with no rows.
+#[doc(alias("Model", "Predict"))]
 pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
     /// Which kind of model it is. A calibrated model has the kind of the one inside.
     fn kind(&self) -> ModelKind {
@@ -259,16 +260,21 @@ pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         self.is_exact()
     }
 
-    /// Each dense row after the worst change within `eps` for its true label.
+    /// Each row after the worst change within `eps` for its true label, as a dense table.
     ///
     /// # Errors
     /// If `eps` is negative or not finite, and [as usual](Self#errors).
-    fn attack<'y>(&self, x: &ArrayRef2<F>, y: impl AsArray<'y, L>, eps: F) -> Result<Array2<F>>
+    fn attack<'y>(
+        &self,
+        x: &(impl Features<F> + ?Sized),
+        y: impl AsArray<'y, L>,
+        eps: F,
+    ) -> Result<Array2<F>>
     where
         L: 'y,
     {
         let data = labelled_rows(self, x, y.into())?;
-        attacks::attacked_rows(self, x, &data, eps.widen())
+        attacks::attacked_rows(self, &data, eps.widen())
     }
 
     /// The same changes as a list for each row, which may be sparse.

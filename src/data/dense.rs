@@ -51,6 +51,11 @@ impl<'a, T: Lane> Dense<'a, T> {
         Self { layout, n_rows, n_columns }
     }
 
+    /// Borrows `rows` that each have `n_columns` values.
+    pub fn of_rows(rows: Vec<&'a [T]>, n_columns: usize) -> Self {
+        Self { n_rows: rows.len(), layout: Layout::Picked(rows), n_columns }
+    }
+
     fn values(&self, row: usize) -> &[T] {
         match &self.layout {
             Layout::Packed(values) => &values[row * self.n_columns..][..self.n_columns],

@@ -1,8 +1,9 @@
 //! The tables that users may pass.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use ndarray::{ArrayBase, ArrayRef2, Data, Ix2};
+use ndarray::{ArrayBase, ArrayRef, ArrayRef1, ArrayRef2, Axis, Data};
 
 use super::dense::Dense;
 use super::rows::Table;
@@ -13,13 +14,37 @@ use crate::numeric::float::{Either, EitherSlice, EitherView, Float};
 /// A model holds a weight for every column, used or not, and a fit holds dozens of such vectors.
 const MAX_COLUMNS: u64 = 1 << 26;
 
-/// A table with one example in each row: any two-dimensional ndarray array or view, a [`Csr`], or,
-/// under the `sprs` feature, a `sprs` matrix in CSR order. Sealed.
+/// A table with one example in each row. Sealed.
 ///
-/// A view whose rows are contiguous is read in place. Any other layout, such as column-major,
-/// is copied once for each call. A table may have up to 2²⁶ columns.
+/// | You have | Types |
+/// | --- | --- |
+/// | A dense table | Any two-dimensional ndarray array or view |
+/// | A list of rows | `Vec<Vec<F>>`, or any `Vec`, slice or array of them |
+/// | One row | A `Vec<F>`, a slice, an array, or a one-dimensional ndarray array or view |
+/// | Sparse rows | [`Csr`], or under the `sprs` feature a `sprs` matrix in CSR order |
+///
+/// ```
+/// use robust_linear::RobustLinear;
+///
+/// let x = vec![vec![2.0, 1.0], vec![3.0, 2.5], vec![-2.0, -1.0], vec![-1.5, -3.0]];
+/// let model = RobustLinear::fit(&x, &["spam", "spam", "ham", "ham"], 0.5)?;
+/// assert_eq!(model.predict(&[2.5, 2.0])?[0], "spam");
+/// # Ok::<(), robust_linear::Error>(())
+/// ```
+///
+/// Rows that are contiguous are read in place. Any other layout, such as column-major, is copied
+/// once for each call. A table may have up to 2²⁶ columns.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a table of `{F}` values",
+    label = "expected one example in each row",
+    note = "pass an ndarray `Array2` or view, a `Vec<Vec<_>>`, a `Csr`, or one row as a slice",
+    note = "the values must be `f32` or `f64`, of the same type as `eps` and the model; convert them with `mapv`, or the model with `cast`",
+    note = "an ndarray must be of the version that `robust_linear::ndarray` exports, and a `sprs` matrix needs the `sprs` feature"
+)]
+#[doc(alias("Dataset", "Matrix", "DataFrame"))]
 pub trait Features<F: Float>: AsTable<F> {}
 
+#[diagnostic::do_not_recommend]
 impl<F: Float, X: AsTable<F> + ?Sized> Features<F> for X {}
 
 /// The private side of [`Features`]. It is no part of the public API.
@@ -70,11 +95,83 @@ impl<F: Float> AsTable<F> for ArrayRef2<F> {
     }
 }
 
-impl<F: Float, S: Data<Elem = F>> AsTable<F> for ArrayBase<S, Ix2> {
+impl<F: Float> AsTable<F> for ArrayRef1<F> {
+    fn as_table(&self) -> Result<Table<'_>> {
+        check_n_columns(1, self.len())?;
+        Ok(dense(F::either_view(self.view().insert_axis(Axis(0)))))
+    }
+}
+
+impl<F: Float, S: Data<Elem = F>, D> AsTable<F> for ArrayBase<S, D>
+where
+    ArrayRef<F, D>: AsTable<F>,
+{
     fn as_table(&self) -> Result<Table<'_>> {
         (**self).as_table()
     }
 }
+
+/// What a slice may hold to be a table: the values of one row, or whole rows. It is no part of the
+/// public API.
+#[doc(hidden)]
+pub trait Element<F>: Sized {
+    fn rows(elements: &[Self]) -> Vec<&[F]>;
+}
+
+impl<F: Float> Element<F> for F {
+    fn rows(values: &[F]) -> Vec<&[F]> {
+        vec![values]
+    }
+}
+
+macro_rules! row_types {
+    ($($row:ty $(where $length:ident)?),*) => {$(
+        impl<F: Float $(, const $length: usize)?> Element<F> for $row {
+            fn rows(rows: &[Self]) -> Vec<&[F]> {
+                rows.iter().map(|row| &row[..]).collect()
+            }
+        }
+    )*};
+}
+row_types!(Vec<F>, &Vec<F>, &[F], [F; N] where N);
+
+impl<F: Float, E: Element<F>> AsTable<F> for [E] {
+    fn as_table(&self) -> Result<Table<'_>> {
+        let rows = E::rows(self);
+        let n_columns = rows.first().map_or(0, |row| row.len());
+        check_n_columns(rows.len(), n_columns)?;
+        if let Some(row) = rows.iter().position(|row| row.len() != n_columns) {
+            return Err(Error::RowLength { row, expected: n_columns, found: rows[row].len() });
+        }
+        Ok(match F::either_rows(rows) {
+            Either::Single(rows) => Arc::new(Dense::of_rows(rows, n_columns)),
+            Either::Double(rows) => Arc::new(Dense::of_rows(rows, n_columns)),
+        })
+    }
+}
+
+impl<F: Float, E: Element<F>> AsTable<F> for Vec<E> {
+    fn as_table(&self) -> Result<Table<'_>> {
+        self.as_slice().as_table()
+    }
+}
+
+impl<F: Float, E: Element<F>, const N: usize> AsTable<F> for [E; N] {
+    fn as_table(&self) -> Result<Table<'_>> {
+        self.as_slice().as_table()
+    }
+}
+
+macro_rules! pointer_types {
+    ($($pointer:ty),*) => {$(
+        impl<F, X: AsTable<F> + ?Sized> AsTable<F> for $pointer {
+            fn as_table(&self) -> Result<Table<'_>> {
+                (**self).as_table()
+            }
+        }
+    )*};
+}
+pointer_types!(&X, &mut X, Box<X>, Rc<X>, Arc<X>);
 
 /// Sparse rows in compressed form, borrowed from three slices laid out as SciPy's are.
 ///

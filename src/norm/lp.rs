@@ -24,10 +24,13 @@ pub struct Lp {
 
 impl Lp {
     /// ℓ1: the changes to all features share one budget.
+    #[doc(alias("L1"))]
     pub const ONE: Self = Self { p: 1.0, q: f64::INFINITY };
     /// ℓ2: the Euclidean length of the change.
+    #[doc(alias("L2"))]
     pub const TWO: Self = Self { p: 2.0, q: 2.0 };
     /// ℓ∞: each feature may change by ε.
+    #[doc(alias("Linf", "INF"))]
     pub const INFINITY: Self = Self { p: f64::INFINITY, q: 1.0 };
 
     /// The ℓp norm.

@@ -5,6 +5,10 @@ use std::fmt::{Debug, Display};
 use ndarray::ArrayView2;
 
 /// `f32` or `f64`: the type of a table's values and of a model's weights. Sealed.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not `f32` or `f64`",
+    note = "rows and `eps` are floats of one type; write `1.0`, not `1`"
+)]
 pub trait Float: num_traits::Float + Debug + Display + Send + Sync + 'static + Sealed {}
 
 impl Float for f32 {}
@@ -42,6 +46,8 @@ pub trait Sealed: Copy {
     fn either_view(view: ArrayView2<'_, Self>) -> EitherView<'_>;
 
     fn either_slice(values: &[Self]) -> EitherSlice<'_>;
+
+    fn either_rows(rows: Vec<&[Self]>) -> Either<Vec<&[f32]>, Vec<&[f64]>>;
 }
 
 macro_rules! seal {
@@ -71,6 +77,10 @@ macro_rules! seal {
 
             fn either_view(view: ArrayView2<'_, Self>) -> EitherView<'_> {
                 Either::$variant(view)
+            }
+
+            fn either_rows(rows: Vec<&[Self]>) -> Either<Vec<&[f32]>, Vec<&[f64]>> {
+                Either::$variant(rows)
             }
 
             fn either_slice(values: &[Self]) -> EitherSlice<'_> {

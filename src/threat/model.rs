@@ -35,6 +35,7 @@ pub(super) const UNEQUAL_BUDGETS: Error =
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
+#[doc(alias("ThreatModel", "Attacker"))]
 pub struct Threat {
     pub(crate) norm: Arc<dyn Norm>,
     /// For the negative class and the positive class.

@@ -41,6 +41,7 @@ const SOFTMAX_SLACK: f64 = 1e-9;
 /// # Errors
 /// Every method that takes rows or labels refuses those that its model would.
 #[derive(Clone, Debug)]
+#[doc(alias("predict_proba"))]
 pub struct Calibrated<M> {
     pub(super) model: M,
     pub(super) link: Link,
@@ -84,6 +85,7 @@ impl<M> Calibrated<M> {
     ///
     /// # Errors
     /// As the model's `predict`.
+    #[doc(alias("predict_proba"))]
     pub fn probabilities<F: Float, L: Label>(
         &self,
         x: &(impl Features<F> + ?Sized),

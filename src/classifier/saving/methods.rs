@@ -41,6 +41,7 @@ macro_rules! saving_methods {
             /// [`Error::Unsupported`](crate::Error::Unsupported) for a norm of your own, which has
             /// no saved form, and [`Error::Format`](crate::Error::Format) for labels that JSON
             /// cannot hold.
+            #[doc(alias("save"))]
             pub fn to_json(&self) -> $crate::Result<String>
             where
                 L: serde::Serialize,
@@ -55,6 +56,7 @@ macro_rules! saving_methods {
             /// [`Error::Format`](crate::Error::Format) if the text is cut off or inconsistent, is
             /// from a newer release, or was saved with another kind of model, float type or label
             /// type.
+            #[doc(alias("load"))]
             pub fn from_json(json: &str) -> $crate::Result<Self>
             where
                 L: serde::de::DeserializeOwned,

@@ -50,6 +50,7 @@ use crate::threat::{Attacker, Edit};
 /// [`Error::NotWhole`], [`Error::TwoLevels`]). Those that take labels refuse an unknown one
 /// ([`Error::UnknownLabel`]).
 #[derive(Clone)]
+#[doc(alias("GAM"))]
 pub struct RobustAdditive<F, L> {
     steps: Vec<StepFunction<F>>,
     intercept: F,
@@ -143,6 +144,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     ///
     /// # Errors
     /// [As usual](Self#errors).
+    #[doc(alias("certify"))]
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }

@@ -25,6 +25,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     ///
     /// # Errors
     /// As [`RobustLinear::to_json`].
+    #[doc(alias("save"))]
     pub fn to_json(&self) -> Result<String>
     where
         L: Serialize,
@@ -46,6 +47,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     /// # Errors
     /// [`Error::Format`](crate::Error::Format) if the text is cut off or inconsistent, is from a
     /// newer release, or was saved with another float type or label type.
+    #[doc(alias("load"))]
     pub fn from_json(json: &str) -> Result<Self>
     where
         L: DeserializeOwned,

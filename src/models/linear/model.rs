@@ -122,11 +122,13 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     }
 
     /// `w`, with one weight for each column.
+    #[doc(alias("coef", "coefficients"))]
     pub fn weights(&self) -> ArrayView1<'_, F> {
         self.certifier.weights.view()
     }
 
     /// `b`
+    #[doc(alias("bias"))]
     pub fn intercept(&self) -> F {
         self.certifier.intercept
     }
@@ -145,6 +147,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     ///
     /// # Errors
     /// [As usual](Self#errors).
+    #[doc(alias("certify"))]
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }

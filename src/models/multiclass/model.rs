@@ -49,6 +49,7 @@ use crate::threat::{Attacker, Threat};
 /// the threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
 /// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
+#[doc(alias("softmax"))]
 pub struct RobustMulticlass<F, L> {
     pub(crate) rivals: Arc<Rivals<F>>,
     classes: Vec<L>,
@@ -102,6 +103,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     }
 
     /// The weights, with a row for each of [`classes`](Self::classes).
+    #[doc(alias("coef", "coefficients"))]
     pub fn weights(&self) -> ArrayView2<'_, F> {
         self.rivals.head.weights.view()
     }
@@ -124,6 +126,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     ///
     /// # Errors
     /// [As usual](Self#errors).
+    #[doc(alias("certify"))]
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }

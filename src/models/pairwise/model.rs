@@ -43,6 +43,7 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// # Errors
 /// Every method that takes rows or labels refuses those that a two-class model would.
 #[derive(Clone, Debug)]
+#[doc(alias("OneVsOne"))]
 pub struct Pairwise<M: TwoClass> {
     /// In the order of `all_pairs`, all with the same columns and threat model.
     pub(super) models: Vec<M>,
@@ -96,6 +97,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     ///
     /// # Errors
     /// [As usual](Self#errors).
+    #[doc(alias("certify"))]
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }

@@ -58,6 +58,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     }
 
     /// The weights, with a row for each piece. Pieces come in the order of their classes.
+    #[doc(alias("coef", "coefficients"))]
     pub fn weights(&self) -> ArrayView2<'_, F> {
         self.rivals.head.weights.view()
     }
@@ -86,6 +87,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     ///
     /// # Errors
     /// [As usual](Self#errors).
+    #[doc(alias("certify"))]
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }

@@ -56,6 +56,7 @@ use crate::threat::{Attacker, Edit};
 /// [`Error::NotWhole`], [`Error::TwoLevels`]) or has a NaN in a one-hot group. Those that take
 /// labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
+#[doc(alias("GBDT", "RandomForest", "boosting"))]
 pub struct RobustTrees<F, L> {
     /// Its numbers are values of `F`.
     pub(super) verifier: Verifier,
@@ -214,6 +215,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     ///
     /// # Errors
     /// [As usual](Self#errors).
+    #[doc(alias("certify"))]
     pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
         Classifier::certified_radius(self, x)
     }

@@ -88,6 +88,7 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// Dohmatob's estimator as printed: the Gaussian smoothing, no intercept, [`Bandwidth::Paper`],
     /// and one descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change
     /// any of these.
+    #[doc(alias = "Dohmatob")]
     pub fn paper(mut self) -> Self {
         self.settings.trainer.initialisation = Initialisation::Mean;
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
