@@ -3,9 +3,7 @@
 //! Certificates use `dual`, and attacks use `worst_direction`. If the two disagree, an attack can
 //! break a row that was certified.
 
-use std::any::Any;
-
-use super::{DualSphere, Lp, Mahalanobis, Norm, checked_direction};
+use super::{DualSphere, Norm, checked_direction};
 use crate::error::{Error, Result};
 use crate::numeric::vector::{dot, largest_magnitude};
 
@@ -14,7 +12,7 @@ const TOLERANCE: f64 = 1e-6;
 
 /// Checks the norm at fixed weights of unequal sizes and both signs, before any training starts.
 pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
-    if is_built_in(norm) {
+    if norm.built_in().is_some() {
         return Ok(());
     }
     let weights = Vec::from_iter((0..n_columns).map(|column| libm::sin(1.0 + column as f64)));
@@ -23,7 +21,7 @@ pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
 
 /// Checks that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`.
 pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> {
-    if is_built_in(norm) {
+    if norm.built_in().is_some() {
         return Ok(());
     }
     let largest = largest_magnitude(weights);
@@ -54,8 +52,4 @@ pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> 
         }
         DualSphere::Smooth => Ok(()),
     }
-}
-
-fn is_built_in(norm: &dyn Any) -> bool {
-    norm.is::<Lp>() || norm.is::<Mahalanobis>()
 }

@@ -85,6 +85,10 @@ impl Norm for Lp {
     fn dual_sphere(&self) -> DualSphere {
         DualSphere::Lq(self.conjugate())
     }
+
+    fn built_in(&self) -> Option<&dyn std::any::Any> {
+        Some(self)
+    }
 }
 
 impl Default for Lp {

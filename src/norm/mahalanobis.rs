@@ -129,6 +129,10 @@ impl Norm for Mahalanobis {
     fn rounding_bound(&self, _: usize) -> f64 {
         self.factor.rounding_error
     }
+
+    fn built_in(&self) -> Option<&dyn std::any::Any> {
+        Some(self)
+    }
 }
 
 impl fmt::Debug for Mahalanobis {

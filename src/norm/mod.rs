@@ -10,6 +10,7 @@ pub use mahalanobis::Mahalanobis;
 pub(crate) use contract::{check_contract, check_contract_at};
 
 use crate::error::{Result, check};
+use crate::numeric::pointers::forward_to_pointee;
 use crate::numeric::vector::zip;
 
 /// The norm in which an attacker's change is measured.
@@ -40,6 +41,10 @@ use crate::numeric::vector::zip;
 /// assert_eq!(model.robust_error(&x, &y, 1.5)?, 0.0);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a norm",
+    note = "use `Lp::ONE`, `Lp::TWO`, `Lp::INFINITY`, `Lp::new(p)?` or a `Mahalanobis`, and give a whole `Threat` to `threat`"
+)]
 pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     /// `‖δ‖`
     fn norm(&self, delta: &[f64]) -> f64;
@@ -83,7 +88,24 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     fn rounding_bound(&self, columns: usize) -> f64 {
         (columns as f64 + 16.0) * f64::EPSILON
     }
+
+    /// The crate's own norm that this is or points to. It is no part of the public API.
+    #[doc(hidden)]
+    fn built_in(&self) -> Option<&dyn std::any::Any> {
+        None
+    }
 }
+
+forward_to_pointee!(Norm {
+    fn norm(delta: &[f64]) -> f64;
+    fn dual(w: &[f64]) -> f64;
+    fn worst_direction(w: &[f64]) -> Vec<f64>;
+    fn dual_sphere() -> DualSphere;
+    fn dual_curvature(w: &[f64], v: &[f64]) -> Vec<f64>;
+    fn dimension() -> Option<usize>;
+    fn rounding_bound(columns: usize) -> f64;
+    fn built_in() -> Option<&dyn std::any::Any>;
+});
 
 /// The shape of the set `‖w‖* = 1`, on which the estimator searches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -103,6 +125,11 @@ pub(crate) fn checked_direction(norm: &dyn Norm, w: &[f64]) -> Result<Vec<f64>> 
         if w.iter().all(|&weight| weight == 0.0) { w.to_vec() } else { norm.worst_direction(w) };
     check::size("values in the norm's worst direction", w.len(), direction.len())?;
     check::finite("the norm's worst direction", &direction).map(|()| direction)
+}
+
+/// The `norm` as one of the crate's own types, even behind a pointer.
+pub(crate) fn downcast<N: Norm>(norm: &dyn Norm) -> Option<&N> {
+    norm.built_in()?.downcast_ref()
 }
 
 /// The attack's exponent, if its ball is an ℓp ball.

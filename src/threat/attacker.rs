@@ -8,7 +8,7 @@ use super::model::{Threat, UNEQUAL_BUDGETS};
 use super::rule_table::RuleTable;
 use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::error::{Error, Result, check};
-use crate::norm::{Lp, Norm, as_lp, check_contract};
+use crate::norm::{Lp, Norm, as_lp, check_contract, downcast};
 use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
@@ -223,7 +223,7 @@ impl Attacker {
 
     /// The crate's own [`Lp`], which takes vectors of any length and so can leave out zeros.
     pub(super) fn built_in_lp(&self) -> Option<Lp> {
-        (&*self.norm as &dyn Any).downcast_ref().copied()
+        downcast(&*self.norm).copied()
     }
 
     /// The vector for the norm that has these `entries`, of a column and a value, and zeros

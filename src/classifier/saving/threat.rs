@@ -1,6 +1,5 @@
 //! The saved form of a threat model.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use ndarray::Array2;
@@ -8,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::header::malformed;
 use crate::error::{Error, Result, check};
-use crate::norm::{Lp, Mahalanobis, Norm};
+use crate::norm::{Lp, Mahalanobis, Norm, downcast};
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Columns, Rule, Selection, Threat};
 
@@ -77,12 +76,11 @@ impl SavedThreat {
 
 impl SavedNorm {
     fn new(norm: &dyn Norm) -> Result<Self> {
-        let norm: &dyn Any = norm;
-        if let Some(&lp) = norm.downcast_ref::<Lp>() {
+        if let Some(&lp) = downcast::<Lp>(norm) {
             return Ok(if lp == Lp::INFINITY { Self::LInfinity } else { Self::Lp(lp.p()) });
         }
         let what = "saving a norm of your own; save the model under an ℓp norm, and restore yours with `with_threat`";
-        let norm = norm.downcast_ref::<Mahalanobis>().ok_or(Error::Unsupported { what })?;
+        let norm = downcast::<Mahalanobis>(norm).ok_or(Error::Unsupported { what })?;
         let rows = norm.matrix.outer_iter().map(|row| row.to_vec()).collect();
         Ok(if norm.is_covariance { Self::Covariance(rows) } else { Self::Precision(rows) })
     }

@@ -3,13 +3,12 @@
 //! Its kinks are smoothed. Ranges and one-way columns are ignored, which only strengthens the
 //! attacker.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::estimator::Monitor;
-use crate::norm::{Lp, Mahalanobis, Norm, as_lp};
+use crate::norm::{Lp, Mahalanobis, Norm, as_lp, downcast};
 use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, zip};
@@ -43,7 +42,7 @@ pub(super) struct GeneralNorm {
 impl Distances {
     /// `reach` is how far an attack of size 1 moves each column.
     pub fn new(norm: &Arc<dyn Norm>, reach: Vec<f64>) -> Self {
-        if let Some(mahalanobis) = (&**norm as &dyn Any).downcast_ref::<Mahalanobis>() {
+        if let Some(mahalanobis) = downcast::<Mahalanobis>(&**norm) {
             let mut metric = mahalanobis.covariance();
             metric
                 .indexed_iter_mut()

@@ -1,6 +1,5 @@
 //! The rows and the attacker, in the standard coordinates where prototypes live.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Axis};
@@ -11,7 +10,7 @@ use crate::data::{Precision, table_with_columns};
 use crate::error::{Result, check};
 use crate::estimator::{Coordinates, Task};
 use crate::models::head::Head;
-use crate::norm::{Lp, Mahalanobis, Norm, as_lp, checked_direction};
+use crate::norm::{Lp, Mahalanobis, Norm, as_lp, checked_direction, downcast};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg::product;
 use crate::numeric::simd::single::dot;
@@ -47,7 +46,7 @@ pub(super) enum Ball {
 impl Space {
     pub fn new(task: &Task<'_>) -> Result<Self> {
         let Task { rows, attacker, eps, monitor, .. } = task;
-        let Some(norm) = (&*attacker.norm as &dyn Any).downcast_ref::<Mahalanobis>() else {
+        let Some(norm) = downcast::<Mahalanobis>(&*attacker.norm) else {
             return Self::standardised(&Task { attacker: attacker.relaxed(*eps), ..task.clone() });
         };
         let shape @ [_, n_columns] = [rows.n_rows(), rows.n_columns()];
