@@ -17,25 +17,37 @@
 //! dual of the attack's norm. No convex loss is consistent for that condition, so the crate
 //! minimises a smoothed count of the rows that fail it, following Dohmatob (2024).
 //!
+//! # Using it
+//!
 //! | To | See |
 //! | --- | --- |
-//! | Train | [`RobustLinear::fit`], and [`Builder`] for options, cross-validation and paths over ε |
-//! | Let held-out rows choose the kind of model | [`AnyModel::choose`], and [`Chooser`] for options |
+//! | Train one hyperplane | [`RobustLinear::fit`], and [`Builder`] for options |
+//! | Let a validation set choose the kind of model | [`AnyModel::choose`], and [`Chooser`] for options |
+//! | Cross-validate any builder, or train it at several radii | [`Fit`], [`FitOptions`], [`AnyBuilder`] |
 //! | Train on records of text, and decide on one | `pipeline`, with the `serde` feature |
 //! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
 //! | Train rules whose columns interact, which do better still, and take missing values | [`RobustTrees`] |
 //! | Train several hyperplanes for each class, which does far better under ℓ2 | [`RobustPiecewise`] |
 //! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
-//! | Describe the attacker | [`Lp`], [`Mahalanobis`], [`Threat`] |
+//! | Describe the attacker | [`norm`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
 //! | Catch a rare class, and fix a column's direction | [`Builder::positive_class`], [`Builder::false_positive_rate`], [`RocCurve`], [`Builder::increasing`] |
-//! | Defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
-//! | Load or hold a model of any kind | [`AnyModel`] |
+//! | Get probabilities, and defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
+//! | Load or hold a model of any kind | [`AnyModel`], [`ModelKind`] |
 //! | Audit XGBoost, LightGBM or scikit-learn's trees | [`RobustTrees::audit`], after `from_xgboost`, `from_lightgbm` or [`RobustTrees::from_trees`] |
 //! | Audit another model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
-//! | Pass sparse rows | [`Csr`], [`Features`] |
-//! | Extend the method | [`Norm`], [`Smoothing`], [`SmoothedRisk`] |
-//! | Compare with other methods | [`baselines`], [`synthetic`] |
+//! | Pass one row, a list of rows or sparse rows | [`Features`], [`Csr`] |
+//!
+//! # The papers
+//!
+//! | Method | See |
+//! | --- | --- |
+//! | The consistent estimator of Dohmatob (2024) | [`estimator`], and [`Builder::paper`] for it as printed |
+//! | Its smoothing functions, dual norms and objective | [`smoothing`], [`norm`], [`SmoothedRisk`] |
+//! | The surrogate of Bao, Scott and Sugiyama | [`baselines::fixed_bandwidth`] |
+//! | The adversarial perceptrons of Bhattacharjee, Jha and Chaudhuri (2021) | [`baselines::Perceptron`], [`baselines::KernelPerceptron`] |
+//! | Convex adversarial training, and the hard-margin classifier | [`baselines::ConvexTraining`], [`baselines::hard_margin`] |
+//! | The distributions of their experiments | [`synthetic`] |
 //!
 //! The Cargo features are `serde` to save and read models and for pipelines, `sprs` to take its
 //! matrices, and `lapack` or `openblas-system` to factor matrices with LAPACK. None is on by
@@ -43,22 +55,45 @@
 
 #![forbid(unsafe_code)]
 
+// The layers, from the top down. Each module uses only those below it.
+
+// Methods to compare with, and the papers' distributions.
 pub mod baselines;
-#[cfg(feature = "serde")]
-pub mod pipeline;
 pub mod synthetic;
 
-mod classifier;
-mod data;
-mod error;
-mod estimator;
+// From raw records to decisions: schemas, encodings, and attackers by column name.
+#[cfg(feature = "serde")]
+pub mod pipeline;
+
+// Other libraries' formats: LightGBM, XGBoost and scikit-learn.
 mod interop;
+
+// One folder for each kind of model, with its training, certificates and saved form.
 mod models;
-mod norm;
-mod numeric;
-mod smoothing;
-mod solver;
+
+// What training shares: `Fit`, options, validation splits, binning and regularisation.
+pub mod estimator;
+
+// What trained models share: `Classifier`, metrics, explanations, calibration and saving.
+mod classifier;
+
+// Threat models: what an attacker may do to each column, and its best moves.
 mod threat;
+
+// The two traits that users may implement.
+pub mod norm;
+pub mod smoothing;
+
+// Optimisers, which never see a row.
+mod solver;
+
+// The tables, labels and weights that users pass, checked.
+mod data;
+
+// Vector kernels, exact and directed rounding, linear algebra and threads.
+mod numeric;
+
+mod error;
 
 pub use ndarray;
 

@@ -1,4 +1,40 @@
 //! Norms that measure an attack, and their duals, which measure a model.
+//!
+//! The attacker adds any `δ` with `‖δ‖ ≤ ε` to a row. The most that this takes from a linear score
+//! `w·x + b` is `ε‖w‖*`, where the *dual norm* is
+//!
+//! ```text
+//! ‖w‖* = max { w·δ : ‖δ‖ ≤ 1 }
+//! ```
+//!
+//! So a prediction holds up to the radius `|w·x + b| / ‖w‖*`, and the `δ` that attains the maximum
+//! is the direction of the worst attack. Scaling the score changes neither, so the
+//! [estimator](crate::estimator) searches only the *dual unit sphere*, `‖w‖* = 1`.
+//!
+//! | Attack | `‖δ‖` | `‖w‖*` | The dual unit sphere |
+//! | --- | --- | --- | --- |
+//! | [`Lp::INFINITY`] | The largest change to a column | ℓ1 | A cross-polytope, whose corners are sparse weights |
+//! | [`Lp::TWO`] | The Euclidean length | ℓ2 | Round |
+//! | [`Lp::ONE`] | The sum of the changes | ℓ∞ | A cube, whose corners are weights of equal size |
+//! | [`Lp::new`] | ℓp | ℓq, with `1/p + 1/q = 1` | Between those |
+//! | [`Mahalanobis`] | `√(δᵀΣ⁻¹δ)` | `√(wᵀΣw)` | An ellipsoid |
+//!
+//! ```
+//! use robust_linear::RobustLinear;
+//! use robust_linear::norm::{Lp, Norm};
+//!
+//! let w = [3.0, -4.0];
+//! assert_eq!(Lp::INFINITY.dual(&w), 7.0);
+//! assert_eq!(Lp::INFINITY.worst_direction(&w), [1.0, -1.0]);
+//!
+//! // This row scores 14, so its radius is 14 / 7.
+//! let model = RobustLinear::from_weights(&w, 0.0, [0, 1])?.with_threat(Lp::INFINITY)?;
+//! assert!((model.certified_radius(&[2.0, -2.0])?[0] - 2.0).abs() < 1e-12);
+//! # Ok::<(), robust_linear::Error>(())
+//! ```
+//!
+//! Implement [`Norm`] for any other norm, such as a group norm. A `Box` or an `Arc` of a norm is a
+//! norm too. A [`Threat`](crate::Threat) adds scales, ranges and frozen columns to one.
 
 mod contract;
 mod lp;

@@ -1,4 +1,35 @@
-//! Smooth functions that stand in for the 0/1 loss, and the convex losses that fits start with.
+//! Smooth functions that stand in for the 0/1 loss.
+//!
+//! A row is a robust error if its margin `m = y·(w·x + b) − ε‖w‖*` is at most 0. That step has no
+//! gradient to follow, so the [estimator](crate::estimator) replaces it:
+//!
+//! ```text
+//! 1[m ≤ 0]  ≈  Q(m / h)
+//! ```
+//!
+//! The *smoothing function* `Q` falls from 1 at −∞ to 0 at +∞. As the *bandwidth* `h` goes to 0,
+//! `Q(m / h)` tends to the step. Unlike the hinge or the logistic loss, `Q` is bounded, so a row
+//! that cannot be saved costs one error and no more. The price is an objective that is not convex.
+//!
+//! | Type | `Q(t)` |
+//! | --- | --- |
+//! | [`Gaussian`], the default | `1 − Φ(t)`, where `Φ` is the standard normal distribution function |
+//! | [`Sigmoid`] | `1 / (1 + eᵗ)` |
+//!
+//! ```
+//! use robust_linear::smoothing::{Gaussian, Sigmoid, Smoothing};
+//! use robust_linear::{RobustLinear, ndarray::array};
+//!
+//! // A row with a margin of 0.1 counts for less as the bandwidth shrinks.
+//! assert!(Gaussian.value(0.1 / 1.0) > 0.46 && Gaussian.value(0.1 / 0.02) < 1e-6);
+//!
+//! let (x, y) = (array![[-2.0], [-1.0], [1.0], [3.0]], [0, 0, 1, 1]);
+//! let model = RobustLinear::builder().smoothing(Sigmoid).fit(&x, &y, 0.5)?;
+//! assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
+//! # Ok::<(), robust_linear::Error>(())
+//! ```
+//!
+//! Implement [`Smoothing`] for any other function. A `Box` or an `Arc` of one works too.
 
 mod checked;
 mod gaussian;
