@@ -9,8 +9,8 @@ use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    AnyModel, Audit, Classifier, Csr, Features, Finding, Lp, RobustAdditive, RobustLinear,
-    RobustMulticlass, RobustPiecewise, RobustTrees, StepFunction, Threat,
+    AnyBuilder, AnyModel, Audit, Csr, Features, Finding, Fit, FitOptions, Lp, ModelKind,
+    RobustAdditive, RobustLinear, RobustMulticlass, RobustTrees, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -61,152 +61,134 @@ struct Job {
     eps: f64,
 }
 
+type Outcome = Result<Value, Box<dyn Error>>;
+
 fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let y: Array1<f64> = read_npy(job.folder.join("y.npy"))?;
-    let &Job { norm, eps, .. } = job;
-    let linear = RobustLinear::builder().norm(norm);
-    let ranged = Threat::new(norm).range(.., 0.0, 1.0);
-    let additive = RobustAdditive::builder().norm(norm);
-    let trees = RobustTrees::builder().norm(norm);
-    let multiclass = RobustMulticlass::builder().norm(norm);
+    let (options, eps) = (FitOptions::new(job.norm), job.eps);
+    let ranged = RobustLinear::builder().threat(Threat::new(job.norm).range(.., 0.0, 1.0));
+    let run = |builder: AnyBuilder<'_, f64, f64>| -> Outcome {
+        let builder = builder.options(&options);
+        measured(|| builder.fit(x, &y, eps), |model| describe(model, job))
+    };
     let result = match job.method {
-        Method::Default => measured(|| linear.fit(x, &y, eps), hyperplane),
-        Method::Paper => {
-            measured(|| RobustLinear::builder().paper().norm(norm).fit(x, &y, eps), hyperplane)
+        Method::Default => run(AnyBuilder::of_kind(ModelKind::Linear)),
+        Method::Additive => run(AnyBuilder::of_kind(ModelKind::Additive)),
+        Method::Head => run(AnyBuilder::of_kind(ModelKind::Multiclass)),
+        Method::Piecewise => run(AnyBuilder::of_kind(ModelKind::Piecewise)),
+        Method::Trees => run(AnyBuilder::of_kind(ModelKind::Trees)),
+        Method::LinearPairs => run(AnyBuilder::of_kind(ModelKind::PairwiseLinear)),
+        Method::AdditivePairs => run(AnyBuilder::of_kind(ModelKind::PairwiseAdditive)),
+        Method::TreePairs => run(AnyBuilder::of_kind(ModelKind::PairwiseTrees)),
+        Method::Paper => run(AnyBuilder::new(RobustLinear::builder().paper())),
+        Method::Hinge => run(AnyBuilder::new(ConvexTraining::hinge())),
+        Method::ConvexHead => {
+            run(AnyBuilder::new(RobustMulticlass::builder().smoothed_finish(false)))
         }
-        Method::Ranged => measured(|| linear.threat(ranged).fit(x, &y, eps), hyperplane),
-        Method::Spam => measured(
-            || linear.threat(ranged).class_budget(-1.0, 0.0).balanced(true).fit(x, &y, eps),
-            hyperplane,
-        ),
-        Method::Hinge => {
-            measured(|| ConvexTraining::hinge().norm(norm).fit(x, &y, eps), hyperplane)
+        Method::Ranged => measured(|| ranged.fit(x, &y, eps), |model| Ok(hyperplane(model))),
+        Method::Spam => {
+            let builder = ranged.class_budget(-1.0, 0.0).balanced(true);
+            measured(|| builder.fit(x, &y, eps), |model| Ok(hyperplane(model)))
         }
-        Method::Tuned => measured(|| tuned(job, x, &y), hyperplane),
+        Method::Tuned => measured(|| tuned(job, x, &y), |model| Ok(hyperplane(model))),
         Method::Watched => {
-            let mut result = None;
+            let mut result = Ok(Value::Null);
             let (silence, _) = silence::measure(|callback| {
-                result = Some(measured(
-                    || linear.clone().progress(callback).fit(x, &y, eps),
-                    hyperplane,
-                ));
+                result = run(AnyBuilder::new(RobustLinear::builder().progress(callback)));
             });
-            let mut result = result.ok_or("the fit did not run")??;
+            let mut result = result?;
             result["silence"] = silence.into();
             Ok(result)
         }
-        Method::Additive => measured(|| additive.fit(x, &y, eps), steps),
-        Method::Head => measured(|| multiclass.fit(x, &y, eps), head),
-        Method::ConvexHead => measured(|| multiclass.smoothed_finish(false).fit(x, &y, eps), head),
-        Method::Piecewise => {
-            let (builder, test) = (RobustPiecewise::builder().norm(norm), Test::read(job)?);
-            measured(|| builder.fit(x, &y, eps), |model| test.of(model, model.n_pieces()))
-        }
-        Method::Trees => {
-            let test = Test::read(job)?;
-            measured(|| trees.fit(x, &y, eps), |model| test.of(model, model.rules().len()))
-        }
-        Method::TreePairs => {
-            let test = Test::read(job)?;
-            let n_rules =
-                |pairs: &[RobustTrees<_, _>]| pairs.iter().map(|pair| pair.rules().len()).sum();
-            measured(
-                || trees.fit_pairwise(x, &y, eps),
-                |model| test.of(model, n_rules(model.pairs())),
-            )
-        }
         Method::Rare => rare(job, x, &y, &Test::read(job)?),
         Method::Kinds => kinds(job, x, &y, &Test::read(job)?),
-        Method::Audit => Ok(audit(job, x, &y)?),
-        Method::LinearPairs => {
-            measured(|| linear.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), hyperplane))
-        }
-        Method::AdditivePairs => {
-            measured(|| additive.fit_pairwise(x, &y, eps), |model| pairs(model.pairs(), steps))
-        }
+        Method::Audit => audit(job, x, &y),
     };
     println!("{}", result?);
     Ok(())
 }
 
+/// A simple model's parameters, for `compare.py` to judge, or a rich one's size and test errors.
+fn describe(model: &AnyModel<f64, f64>, job: &Job) -> Outcome {
+    let size = match model {
+        AnyModel::Linear(model) => return Ok(hyperplane(model)),
+        AnyModel::Additive(model) => return Ok(steps(model)),
+        AnyModel::Multiclass(model) => return Ok(head(model)),
+        AnyModel::PairwiseLinear(model) => return Ok(pairs(model.pairs(), hyperplane)),
+        AnyModel::PairwiseAdditive(model) => return Ok(pairs(model.pairs(), steps)),
+        AnyModel::Piecewise(model) => model.n_pieces(),
+        AnyModel::Trees(model) => model.rules().len(),
+        AnyModel::PairwiseTrees(model) => model.pairs().iter().map(|pair| pair.rules().len()).sum(),
+        other => return Err(format!("a {} model has no description", other.kind()).into()),
+    };
+    let Test { x, y } = &Test::read(job)?;
+    let attacked = model.attack(x, y, job.eps).and_then(|attacked| model.clean_error(&attacked, y));
+    let errors = [model.clean_error(x, y), attacked, model.robust_error(x, y, job.eps)];
+    Ok(json!({ "size": size, "errors": errors.map(Result::ok) }))
+}
+
 fn measured<M>(
     fit: impl FnOnce() -> robust_linear::Result<M>,
-    describe: impl Fn(&M) -> Value,
-) -> robust_linear::Result<Value> {
+    describe: impl Fn(&M) -> Outcome,
+) -> Outcome {
     let began = Instant::now();
     let model = fit()?;
     let (seconds, peak) = (began.elapsed().as_secs_f64(), memory::peak());
-    let mut result = describe(&model);
+    let mut result = describe(&model)?;
     result["seconds"] = seconds.into();
     result["peak"] = peak.into();
     Ok(result)
 }
 
 /// The rows that are proved robust or left undecided, the time of that, and that of their radii.
-fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
+fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
     let model = booster::read(&job.folder.join("model"), [-1.0, 1.0])?.with_threat(job.norm)?;
     let counts = |audit: &Audit<f64>| {
         let robust = Vec::from_iter(audit.findings.iter().map(|own| *own == Finding::Robust));
-        json!({ "robust": robust, "undecided": audit.evaluation.overall().undecided() })
+        Ok(json!({ "robust": robust, "undecided": audit.evaluation.overall().undecided() }))
     };
     let mut result = measured(|| model.audit(x, y, job.eps), counts)?;
-    result["radii"] = measured(|| model.certified_radius(x), |_| json!({}))?["seconds"].take();
+    result["radii"] = measured(|| model.certified_radius(x), |_| Ok(json!({})))?["seconds"].take();
     Ok(result)
 }
 
-fn rare(
-    job: &Job,
-    x: &impl Features<f64>,
-    y: &Array1<f64>,
-    test: &Test,
-) -> robust_linear::Result<Value> {
+fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>, test: &Test) -> Outcome {
     const RATE: f64 = 0.01;
-    macro_rules! judge {
-        ($($builder:expr),*) => {[$({
-            let builder = $builder.norm(job.norm).class_budget(-1.0, 0.0);
-            let began = Instant::now();
-            let model = builder.fit(x, y, job.eps)?;
-            let seconds = began.elapsed().as_secs_f64();
-            let recall = model.roc_curve(&test.x, &test.y, job.eps)?.recall_at(RATE)?;
-            [recall, model.evaluate(&test.x, &test.y, 0.0)?.negative().clean_error(), seconds]
-        }),*]};
+    let options = FitOptions::new(job.norm).class_budget(-1.0, 0.0);
+    let mut figures = Vec::new();
+    for builder in [
+        AnyBuilder::new(ConvexTraining::logistic()),
+        AnyBuilder::new(RobustLinear::builder().balanced(true)),
+        AnyBuilder::new(RobustLinear::builder().false_positive_rate(RATE)),
+        AnyBuilder::new(RobustAdditive::builder().false_positive_rate(RATE)),
+        AnyBuilder::new(RobustTrees::builder().false_positive_rate(RATE)),
+    ] {
+        let began = Instant::now();
+        let model = builder.options(&options).fit(x, y, job.eps)?;
+        let seconds = began.elapsed().as_secs_f64();
+        let recall = model.roc_curve(&test.x, &test.y, job.eps)?.recall_at(RATE)?;
+        let false_positives = model.evaluate(&test.x, &test.y, 0.0)?.negative().clean_error();
+        figures.push([recall, false_positives, seconds]);
     }
-    let figures = judge!(
-        ConvexTraining::logistic(),
-        RobustLinear::builder().balanced(true),
-        RobustLinear::builder().false_positive_rate(RATE),
-        RobustAdditive::builder().false_positive_rate(RATE),
-        RobustTrees::builder().false_positive_rate(RATE)
-    );
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
 /// Each fit's certified test error and time.
-fn kinds(
-    job: &Job,
-    x: &impl Features<f64>,
-    y: &Array1<f64>,
-    test: &Test,
-) -> robust_linear::Result<Value> {
-    let &Job { norm, eps, .. } = job;
-    macro_rules! judge {
-        ($($model:ident.$fit:ident $(.$field:ident)?),*) => {vec![$({
-            let began = Instant::now();
-            let model = $model::builder().norm(norm).$fit(x, y, eps)?$(.$field)?;
-            let seconds = began.elapsed().as_secs_f64();
-            [model.robust_error(&test.x, &test.y, eps)?, seconds]
-        }),*]};
+fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>, test: &Test) -> Outcome {
+    use ModelKind::*;
+    let kinds: &[ModelKind] = match y.iter().all(|label| label.abs() == 1.0) {
+        true => &[Piecewise, Linear, Additive, Trees],
+        false => &[Piecewise, Multiclass, PairwiseAdditive, PairwiseTrees, PairwiseLinear],
+    };
+    let mut builders = vec![AnyBuilder::new(AnyModel::builder())];
+    builders.extend(kinds.iter().copied().map(AnyBuilder::of_kind));
+    let mut figures = Vec::new();
+    for builder in builders {
+        let began = Instant::now();
+        let model = builder.options(&FitOptions::new(job.norm)).fit(x, y, job.eps)?;
+        let seconds = began.elapsed().as_secs_f64();
+        figures.push([model.robust_error(&test.x, &test.y, job.eps)?, seconds]);
     }
-    let mut figures = judge!(AnyModel.choose.model, RobustPiecewise.fit);
-    figures.extend(match y.iter().all(|label| label.abs() == 1.0) {
-        true => judge!(RobustLinear.fit, RobustAdditive.fit, RobustTrees.fit),
-        false => judge!(
-            RobustMulticlass.fit,
-            RobustAdditive.fit_pairwise,
-            RobustTrees.fit_pairwise,
-            RobustLinear.fit_pairwise
-        ),
-    });
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
@@ -229,23 +211,12 @@ fn head(model: &RobustMulticlass<f64, f64>) -> Value {
 struct Test {
     x: Array2<f64>,
     y: Vec<f64>,
-    eps: f64,
 }
 
 impl Test {
     fn read(job: &Job) -> Result<Self, Box<dyn Error>> {
         let (x, y) = (read_npy(job.folder.join("x_test.npy"))?, vector(&job.folder, "y_test.npy")?);
-        Ok(Self { x, y, eps: job.eps })
-    }
-
-    /// The clean, attacked and certified errors of a model that has so many pieces or rules.
-    fn of(&self, model: &impl Classifier<f64, f64>, size: usize) -> Value {
-        let &Self { ref x, ref y, eps } = self;
-        let attacked = model.attack(x, y, eps).and_then(|attacked| model.clean_error(&attacked, y));
-        json!({
-            "size": size,
-            "errors": [model.clean_error(x, y).ok(), attacked.ok(), model.robust_error(x, y, eps).ok()],
-        })
+        Ok(Self { x, y })
     }
 }
 

@@ -20,8 +20,9 @@ use clap::Parser;
 use ndarray::{Array1, Ix2};
 use npy::Number;
 use robust_linear::{
-    Condition, Features, Finding, FitReport, Lp, RobustAdditive, RobustLinear, RobustMulticlass,
-    RobustPiecewise, RobustTrees, Rule, StepFunction, Threat,
+    AnyBuilder, AnyModel, Condition, Features, Finding, Fit, FitOptions, FitReport, Lp, ModelKind,
+    PairwiseBuilder, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise, RobustTrees,
+    Rule, StepFunction, Threat,
 };
 use serde_json::{Value, json};
 
@@ -126,45 +127,46 @@ fn fit(
     options: &Options,
     x: &impl Features<f64>,
     y: &Array1<Number>,
-) -> robust_linear::Result<Value> {
+) -> Result<Value, Box<dyn Error>> {
+    let mut shared = FitOptions::new(threat(options)).balanced(options.balanced);
+    if let Some(rate) = options.false_positive_rate {
+        shared = shared.false_positive_rate(rate);
+    }
+    let builder = builder(options, y).options(&shared);
+    let began = Instant::now();
+    let model = builder.fit(x, y, options.eps)?;
+    let seconds = began.elapsed().as_secs_f64();
+    let mut result = match &model {
+        AnyModel::Linear(model) => hyperplane(model),
+        AnyModel::Additive(model) => steps(model),
+        AnyModel::Trees(model) => rules(model),
+        AnyModel::Multiclass(model) => head(model),
+        AnyModel::Piecewise(model) => pieces(model),
+        AnyModel::PairwiseLinear(model) => pairs(model.pairs(), hyperplane),
+        AnyModel::PairwiseAdditive(model) => pairs(model.pairs(), steps),
+        AnyModel::PairwiseTrees(model) => pairs(model.pairs(), rules),
+        other => return Err(format!("a {} model has no printed form", other.kind()).into()),
+    };
+    result["seconds"] = seconds.into();
+    Ok(result)
+}
+
+fn builder(options: &Options, y: &Array1<Number>) -> AnyBuilder<'static, f64, Number> {
     let second_label = y.iter().find(|&label| *label != y[0]);
     let has_two_labels = y.iter().all(|label| *label == y[0] || Some(label) == second_label);
-    let &Options { eps, balanced, .. } = options;
-    let multiclass = RobustMulticlass::builder().threat(threat(options)).balanced(balanced);
-    let mut piecewise = RobustPiecewise::builder().threat(threat(options)).balanced(balanced);
-    let mut additive = RobustAdditive::builder().threat(threat(options)).balanced(balanced);
-    let mut trees = RobustTrees::builder().threat(threat(options)).balanced(balanced);
-    let mut linear = RobustLinear::builder().threat(threat(options)).balanced(balanced);
-    if options.paper {
-        linear = linear.paper();
-    }
-    if let Some(rate) = options.false_positive_rate {
-        piecewise = piecewise.false_positive_rate(rate);
-        additive = additive.false_positive_rate(rate);
-        trees = trees.false_positive_rate(rate);
-        linear = linear.false_positive_rate(rate);
-    }
-
-    match (options.pairwise, options.additive) {
-        (true, _) if options.trees => {
-            timed(|| trees.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), rules))
-        }
-        (false, _) if options.trees => timed(|| trees.fit(x, y, eps), rules),
-        (true, true) => {
-            timed(|| additive.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), steps))
-        }
-        (true, false) => {
-            timed(|| linear.fit_pairwise(x, y, eps), |model| pairs(model.pairs(), hyperplane))
-        }
-        (false, false) if options.piecewise => timed(|| piecewise.fit(x, y, eps), pieces),
-        (false, true) => timed(|| additive.fit(x, y, eps), steps),
-        (false, false)
-            if has_two_labels || options.paper || options.false_positive_rate.is_some() =>
-        {
-            timed(|| linear.fit(x, y, eps), hyperplane)
-        }
-        (false, false) => timed(|| multiclass.fit(x, y, eps), head),
-    }
+    let paper = RobustLinear::builder().paper();
+    AnyBuilder::of_kind(match options.pairwise {
+        true if options.paper => return AnyBuilder::new(PairwiseBuilder::new(paper)),
+        false if options.paper => return AnyBuilder::new(paper),
+        true if options.trees => ModelKind::PairwiseTrees,
+        true if options.additive => ModelKind::PairwiseAdditive,
+        true => ModelKind::PairwiseLinear,
+        false if options.trees => ModelKind::Trees,
+        false if options.additive => ModelKind::Additive,
+        false if options.piecewise => ModelKind::Piecewise,
+        false if has_two_labels || options.false_positive_rate.is_some() => ModelKind::Linear,
+        false => ModelKind::Multiclass,
+    })
 }
 
 fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
@@ -198,18 +200,6 @@ fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<
     let verdicts: Value = findings.into_iter().enumerate().map(verdict).collect();
     let attacks: Value = x.outer_iter().map(|row| row.to_vec()).collect();
     Ok(json!({ "scores": scores, "verdicts": verdicts, "attacks": attacks, "seconds": seconds }))
-}
-
-fn timed<M>(
-    fit: impl FnOnce() -> robust_linear::Result<M>,
-    describe: impl Fn(&M) -> Value,
-) -> robust_linear::Result<Value> {
-    let began = Instant::now();
-    let model = fit()?;
-    let seconds = began.elapsed().as_secs_f64();
-    let mut result = describe(&model);
-    result["seconds"] = seconds.into();
-    Ok(result)
 }
 
 fn hyperplane(model: &RobustLinear<f64, Number>) -> Value {

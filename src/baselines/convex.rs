@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use ndarray::AsArray;
-
-use crate::data::{Features, Label, label_pair};
+use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::MarginPenalty;

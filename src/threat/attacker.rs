@@ -1,6 +1,5 @@
 //! A threat model, checked against a table's number of columns.
 
-use std::any::Any;
 use std::sync::Arc;
 
 use super::column_rules::{ColumnRules, Group};
