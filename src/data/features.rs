@@ -84,7 +84,13 @@ pub(crate) fn table_with_columns<F: Float>(
     x: &(impl Features<F> + ?Sized),
     n_columns: usize,
 ) -> Result<Table<'_>> {
-    let rows = x.as_table()?;
+    let rows = match x.as_table() {
+        // An empty list of rows has no width to check.
+        Err(Error::Empty { rows: 0, columns: 0 }) => {
+            Arc::new(Dense::<f64>::of_rows(Vec::new(), n_columns))
+        }
+        rows => rows?,
+    };
     check::size("columns", n_columns, rows.n_columns()).map(|()| rows)
 }
 

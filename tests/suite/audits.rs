@@ -6,7 +6,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{Condition, Edit, Finding, Norm, RobustTrees, Rule, Threat};
 
-use crate::cells::combinations;
+use crate::support::cells::combinations;
 use crate::support::{Rng, lp, rng};
 
 const N_VALUES: i32 = 4;

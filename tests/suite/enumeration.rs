@@ -10,9 +10,7 @@ use robust_linear::{
     StepFunction, Threat,
 };
 
-use crate::support::{Rng, compress, lp, rng};
-
-pub const TOLERANCE: f64 = 1e-8;
+use crate::support::{Rng, TOLERANCE, compress, lp, n_enumerated_cases, rng};
 
 fn eighths(rng: &mut Rng, most: i32) -> f64 {
     f64::from(rng.random_range(-most..=most)) / 8.0
@@ -374,14 +372,9 @@ fn check_probability_range(
         }
     }
 }
-
-pub fn count() -> u64 {
-    std::env::var("ROUNDING_CASES").map_or(1_000, |count| count.parse().unwrap())
-}
-
 #[test]
 fn hyperplanes_and_heads_agree_with_enumeration() {
-    for seed in 0..count() {
+    for seed in 0..n_enumerated_cases() {
         let mut rng = rng(seed);
         let case = Case::random(&mut rng, true);
         let weights = Array2::from_shape_simple_fn((3, case.x.len()), || eighths(&mut rng, 16));
@@ -399,7 +392,7 @@ fn hyperplanes_and_heads_agree_with_enumeration() {
 
 #[test]
 fn additive_models_agree_with_enumeration() {
-    for seed in 0..count() {
+    for seed in 0..n_enumerated_cases() {
         let mut rng = rng(seed);
         let case = Case::random(&mut rng, false);
         let mut stump = |column: usize| {
@@ -417,7 +410,7 @@ fn additive_models_agree_with_enumeration() {
 #[test]
 fn pairwise_models_agree_with_enumeration() {
     let mut n_evaded = [0; 2];
-    for seed in 0..count() / 20 {
+    for seed in 0..n_enumerated_cases() / 20 {
         let mut rng = rng(seed);
         let case = Case::random(&mut rng, false);
         let y = Array1::from_shape_fn(60, |row| row % 3);
@@ -434,5 +427,5 @@ fn pairwise_models_agree_with_enumeration() {
         }
     }
     // A pairwise model may miss an evasion, so these show that it does not miss them all.
-    assert!(n_evaded.iter().all(|&found| found >= count() / 60), "{n_evaded:?}");
+    assert!(n_evaded.iter().all(|&found| found >= n_enumerated_cases() / 60), "{n_evaded:?}");
 }

@@ -5,8 +5,8 @@ use proptest::prelude::*;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{
-    AnyModel, Condition, Csr, Lp, Mahalanobis, RobustAdditive, RobustLinear, RobustMulticlass,
-    RobustTrees, Rule, StepFunction, Threat,
+    AnyBuilder, AnyModel, Condition, Csr, Fit, FitOptions, Lp, Mahalanobis, ModelKind,
+    RobustAdditive, RobustLinear, RobustMulticlass, RobustTrees, Rule, StepFunction, Threat,
 };
 
 use crate::support::{
@@ -64,22 +64,13 @@ fn no_rise_of_a_constrained_column_moves_a_score_the_wrong_way() {
                 threats(kind == 0).choose(rng).unwrap().clone(),
                 *[0.0, 0.3, 1.0].choose(rng).unwrap(),
             );
-            macro_rules! fit {
-                ($model:ident) => {{
-                    let builder = $model::builder()
-                        .threat(threat)
-                        .increasing(rising.clone())
-                        .decreasing(falling.clone());
-                    let builder =
-                        if rng.random() { builder.false_positive_rate(0.1) } else { builder };
-                    AnyModel::from(builder.fit(&x, &y, eps).unwrap())
-                }};
-            }
-            let model = match kind {
-                0 => fit!(RobustLinear),
-                1 => fit!(RobustAdditive),
-                _ => fit!(RobustTrees),
-            };
+            let options =
+                FitOptions::new(threat).increasing(rising.clone()).decreasing(falling.clone());
+            let options = if rng.random() { options.false_positive_rate(0.1) } else { options };
+            let builder = AnyBuilder::of_kind(
+                [ModelKind::Linear, ModelKind::Additive, ModelKind::Trees][kind],
+            );
+            let model = builder.options(&options).fit(&x, &y, eps)?;
             prop_assert!(
                 model.is_increasing(rising.clone())? && model.is_decreasing(falling.clone())?
             );

@@ -1,45 +1,18 @@
 //! Certificates and attacks with more than two classes, against brute force and two-class models.
 
-use std::f64::consts::TAU;
-
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array, stack};
 use rand::RngExt;
 use robust_linear::{
-    AnyModel, Csr, Lp, Mahalanobis, Norm, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
+    AnyModel, Csr, Lp, Norm, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
 };
 
-use crate::support::{
-    Rng, bits, compress, correlated, lp, normal, normals, overlapping, ring, rng,
-};
-use crate::threats::Mix;
+use crate::support::threats::{Mix, edge, planar_threat};
+use crate::support::{Rng, bits, compress, lp, normal, normals, overlapping, ring, rng};
 
 fn random_head(rng: &mut Rng, classes: usize, columns: usize) -> RobustMulticlass<f64, usize> {
     let weights = Array2::from_shape_simple_fn((classes, columns), || normal(rng));
     RobustMulticlass::from_weights(&weights, &normals(rng, classes), 0..classes).unwrap()
-}
-
-/// Points all round the edge of a ball in the plane, each drawn back into `bounds`.
-pub fn edge(norm: &dyn Norm, x: &[f64], mix: &Mix, eps: f64) -> Array2<f64> {
-    const POINTS: usize = 4000;
-    Array2::from_shape_fn((POINTS, 2), |(point, column)| {
-        let (sine, cosine) = (TAU * point as f64 / POINTS as f64).sin_cos();
-        let step = eps * mix.scales[column] * [cosine, sine][column] / norm.norm(&[cosine, sine]);
-        (x[column] + step).clamp(mix.bounds[column].0, mix.bounds[column].1)
-    })
-}
-
-/// A random threat for a row in the plane, with equal budgets, and its norm.
-pub fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, Mix) {
-    let mut mix = Mix::random(rng, Threat::new(lp(p.max(1.0))), x, |limit| limit);
-    mix.threat = mix.threat.negative_budget(1.0).positive_budget(1.0);
-    if p > 0.0 {
-        return (Box::new(lp(p)), mix);
-    }
-    let norm = Mahalanobis::from_covariance(&correlated(2)).unwrap();
-    mix.threat = Threat::new(norm.clone()).scales(mix.scales.clone());
-    mix.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
-    (Box::new(norm), mix)
 }
 
 #[test]

@@ -7,8 +7,8 @@ use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use rand::RngExt;
 use robust_linear::{
-    AnyModel, Bandwidth, Csr, Error, Lp, Mahalanobis, Progress, RobustAdditive, RobustLinear,
-    RobustMulticlass, Stage, StopReason, Threat,
+    AnyBuilder, AnyModel, Bandwidth, Csr, Error, Fit, FitOptions, Lp, Mahalanobis, ModelKind,
+    Progress, RobustAdditive, RobustLinear, RobustMulticlass, Stage, StopReason, Threat,
 };
 
 use crate::support::{
@@ -37,12 +37,16 @@ fn classes_come_in_the_labels_own_order_and_one_row_is_enough() {
             "18 at row 0 is none of the 4",
         );
 
-        // Labels that cannot cross threads, and half stars.
-        let y = classes.mapv(|class| std::rc::Rc::<str>::from(["d", "a", "c", "b"][class]));
-        assert_eq!(method.fit(&x, &y, 0.2).unwrap().predict(&x).unwrap(), y);
         let y = classes.mapv(|class| class as f64 / 2.0);
         assert_eq!(method.fit(&x, &y, 0.2).unwrap().classes(), [0.0, 0.5, 1.0, 1.5]);
     }
+
+    // Labels that cannot cross threads.
+    let y = classes.mapv(|class| std::rc::Rc::<str>::from(["d", "a", "c", "b"][class]));
+    let pairs = RobustLinear::builder().fit_pairwise(&x, &y, 0.2).unwrap();
+    assert_eq!(pairs.predict(&x).unwrap(), y);
+    assert_eq!(RobustMulticlass::fit(&x, &y, 0.2).unwrap().predict(&x).unwrap(), y);
+    assert_eq!(AnyModel::choose(&x, &y, 0.2).unwrap().model.predict(&x).unwrap(), y);
 }
 
 #[test]
@@ -154,23 +158,25 @@ fn without_an_intercept_the_scores_vanish_at_the_origin() {
     assert_eq!(head.report().unwrap().clean_error, 0.0);
 }
 
+/// Each with its default norm.
+const KINDS: [(ModelKind, Lp); 3] = [
+    (ModelKind::Multiclass, Lp::TWO),
+    (ModelKind::PairwiseLinear, Lp::TWO),
+    (ModelKind::PairwiseAdditive, Lp::INFINITY),
+];
+
 #[test]
 fn class_weights_act_as_sample_weights() {
     let (x, y) = ring(900, 3, 1.2, 0);
     let weights = y.mapv(|class| if class == 2 { 4.0 } else { 1.0 });
-    macro_rules! three_fits {
-        ($builder:expr, $fit:ident) => {
-            [$builder, $builder.class_weight(2, 4.0), $builder.sample_weights(&weights)]
-                .map(|builder| AnyModel::from(builder.$fit(&x, &y, 0.2).unwrap()))
-        };
-    }
-    for fits in [
-        three_fits!(RobustMulticlass::builder(), fit),
-        three_fits!(RobustLinear::builder(), fit_pairwise),
-        three_fits!(RobustAdditive::builder(), fit_pairwise),
-    ] {
-        let [plain, by_class, by_row] =
-            fits.map(|model| model.evaluate(&x, &y, 0.2).unwrap().by_class()[2].robust_error());
+    let plain = FitOptions::new(Lp::TWO);
+    let options =
+        [plain.clone(), plain.clone().class_weight(2, 4.0), plain.sample_weights(&weights)];
+    for (kind, norm) in KINDS {
+        let [plain, by_class, by_row] = options.clone().map(|options| {
+            let model = AnyBuilder::of_kind(kind).options(&options.norm(norm)).fit(&x, &y, 0.2);
+            model.unwrap().evaluate(&x, &y, 0.2).unwrap().by_class()[2].robust_error()
+        });
         assert_relative_eq!(by_class, by_row, epsilon = 0.01);
         assert!(by_class < plain - 0.05);
     }
@@ -185,19 +191,9 @@ fn sparse_rows_give_the_dense_models() {
     });
     let (offsets, indices, values) = compress(&dense);
     let sparse = Csr::new(8, &offsets, &indices, &values);
-    macro_rules! both {
-        ($builder:expr, $fit:ident) => {
-            [
-                AnyModel::from($builder.$fit(&dense, &y, 0.2).unwrap()),
-                $builder.$fit(&sparse, &y, 0.2).unwrap().into(),
-            ]
-        };
-    }
-    for [from_dense, from_sparse] in [
-        both!(RobustMulticlass::builder(), fit),
-        both!(RobustLinear::builder(), fit_pairwise),
-        both!(RobustAdditive::builder(), fit_pairwise),
-    ] {
+    for (kind, _) in KINDS {
+        let from_dense = AnyBuilder::of_kind(kind).fit(&dense, &y, 0.2).unwrap();
+        let from_sparse = AnyBuilder::of_kind(kind).fit(&sparse, &y, 0.2).unwrap();
         let expected = from_dense.robust_error(&dense, &y, 0.2).unwrap();
         assert_eq!(from_dense.robust_error(&sparse, &y, 0.2).unwrap(), expected);
         assert_relative_eq!(

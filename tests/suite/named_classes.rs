@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, array};
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
-    AnyModel, Lp, RobustAdditive, RobustLinear, RobustMulticlass, RobustPiecewise, RobustTrees,
-    Threat,
+    AnyBuilder, AnyModel, Fit, FitOptions, Label, Lp, ModelKind, RobustLinear, RobustMulticlass,
+    RobustPiecewise, Threat,
 };
 
 use crate::support::{assert_refused, bits, overlapping, ring};
@@ -18,59 +18,65 @@ fn claims() -> (Array2<f64>, Array1<i8>, Array1<&'static str>) {
     (x, y, names)
 }
 
+/// The first four make models that have a threshold.
+fn builders<L: Label + Send + Sync + 'static>() -> [AnyBuilder<'static, f64, L>; 7] {
+    [
+        AnyBuilder::of_kind(ModelKind::Linear),
+        AnyBuilder::of_kind(ModelKind::Additive),
+        AnyBuilder::of_kind(ModelKind::Trees),
+        AnyBuilder::new(RobustPiecewise::builder().pieces(3)),
+        AnyBuilder::of_kind(ModelKind::PairwiseLinear),
+        AnyBuilder::of_kind(ModelKind::Multiclass),
+        AnyBuilder::new(ConvexTraining::logistic()),
+    ]
+}
+
 #[test]
 fn every_builder_takes_the_named_class_for_the_positive_one() {
     let (x, y, names) = claims();
     let threat = Threat::new(Lp::INFINITY).only_fall(0);
-    macro_rules! check {
-        ($($builder:expr, $fit:ident;)*) => {$(
-            let by_order = $builder.threat(threat.clone().negative_budget(0.0)).class_weight(1, 2.0);
-            let by_name = $builder.class_budget("legit", 0.0).threat(threat.clone()).class_weight("fraud", 2.0);
-            let expected = by_order.$fit(&x, &y, EPS).unwrap();
-            let found = by_name.positive_class("fraud").$fit(&x, &names, EPS).unwrap();
-            assert_eq!(found.classes()[..], ["legit", "fraud"]);
-            assert_eq!(bits(&found), bits(&expected));
-            let loaded = AnyModel::<f64, String>::from_json(&found.to_json().unwrap()).unwrap();
-            assert_eq!(loaded.classes(), ["legit", "fraud"]);
-            assert_eq!(loaded.certified_radius(&x), expected.certified_radius(&x));
-        )*};
-    }
-    check! {
-        RobustLinear::builder(), fit;
-        RobustLinear::builder(), fit_pairwise;
-        RobustAdditive::builder(), fit;
-        RobustTrees::builder(), fit;
-        RobustPiecewise::builder().pieces(2), fit;
-        RobustMulticlass::builder(), fit;
-        ConvexTraining::logistic(), fit;
+    let by_order = FitOptions::new(threat.clone().negative_budget(0.0)).class_weight(1, 2.0);
+    let by_name = FitOptions::new(threat)
+        .class_budget("legit", 0.0)
+        .class_weight("fraud", 2.0)
+        .positive_class("fraud");
+    for (numbered, named) in builders().into_iter().zip(builders()) {
+        let expected = numbered.options(&by_order).fit(&x, &y, EPS).unwrap();
+        let found = named.options(&by_name).fit(&x, &names, EPS).unwrap();
+        assert_eq!(found.classes(), ["legit", "fraud"]);
+        assert_eq!(bits(&found), bits(&expected));
+        let loaded = AnyModel::<f64, String>::from_json(&found.to_json().unwrap()).unwrap();
+        assert_eq!(loaded.classes(), ["legit", "fraud"]);
+        assert_eq!(loaded.certified_radius(&x), expected.certified_radius(&x));
     }
 }
 
 #[test]
 fn a_model_keeps_its_decisions_when_its_classes_change_places() {
     let (x, _, y) = claims();
-    macro_rules! check {
-        ($($builder:expr),*) => {$(
-            let model = $builder.class_budget("legit", 0.5).fit(&x, &y, EPS).unwrap();
-            assert!(model.with_positive_class("legit").unwrap().report().is_some());
-            let swapped = model.with_positive_class("fraud").unwrap();
-            assert_eq!(swapped.classes()[..], ["legit", "fraud"]);
-            assert_eq!(swapped.predict(&x), model.predict(&x));
-            let radii = [&swapped, &model].map(|own| own.certified_radius(&x).unwrap());
-            approx::assert_relative_eq!(radii[0], radii[1], max_relative = 1e-9);
+    for (builder, norm) in
+        builders().into_iter().zip([Lp::TWO, Lp::INFINITY, Lp::INFINITY, Lp::TWO])
+    {
+        let options = FitOptions::new(norm).class_budget("legit", 0.5);
+        let model = builder.options(&options).fit(&x, &y, EPS).unwrap();
+        assert!(model.with_positive_class("legit").unwrap().report().is_some());
+        let swapped = model.with_positive_class("fraud").unwrap();
+        assert_eq!(swapped.classes()[..], ["legit", "fraud"]);
+        assert_eq!(swapped.predict(&x), model.predict(&x));
+        let radii = [&swapped, &model].map(|own| own.certified_radius(&x).unwrap());
+        approx::assert_relative_eq!(radii[0], radii[1], max_relative = 1e-9);
 
-            let strict = swapped.with_false_positive_rate(&x, &y, 0.05).unwrap();
-            let flagged = strict.predict(&x).unwrap().iter().zip(&y).filter(|&pair| pair == (&"fraud", &"legit")).count();
-            assert!((1..=10).contains(&flagged), "{flagged} of 200");
-            assert_refused(model.with_positive_class("spam"), "neither of the two");
-        )*};
+        let strict = swapped.with_false_positive_rate(&x, &y, 0.05).unwrap();
+        let flagged = strict
+            .predict(&x)
+            .unwrap()
+            .iter()
+            .zip(&y)
+            .filter(|&pair| pair == (&"fraud", &"legit"))
+            .count();
+        assert!((1..=10).contains(&flagged), "{flagged} of 200");
+        assert_refused(model.with_positive_class("spam"), "neither of the two");
     }
-    check!(
-        RobustLinear::builder(),
-        RobustAdditive::builder(),
-        RobustTrees::builder(),
-        RobustPiecewise::builder().pieces(3)
-    );
 }
 
 #[test]

@@ -6,8 +6,8 @@ use ndarray::{Array1, Array2, ArrayView1, Axis, array};
 use rand::RngExt;
 use robust_linear::{Calibrated, Csr, Edit, Float, Lp, Norm, RobustPiecewise, Threat};
 
-use crate::exact::{Exact, exact};
-use crate::multiclass::{edge, planar_threat};
+use crate::support::exact::{Exact, exact};
+use crate::support::threats::{edge, planar_threat};
 use crate::support::{Rng, assert_refused, compress, lp, normal, normals, rng};
 
 type Model<F = f64> = RobustPiecewise<F, usize>;

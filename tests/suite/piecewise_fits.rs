@@ -6,18 +6,7 @@ use robust_linear::{
     Csr, Lp, Mahalanobis, RobustLinear, RobustMulticlass, RobustPiecewise, StopReason, Threat,
 };
 
-use crate::support::{assert_refused, bits, compress, normal, overlapping, ring, rng};
-
-/// Squares of side 0.4 about the points of a grid, whose classes alternate. The best model's radius
-/// is at least 0.3 on every row.
-pub fn board(rows: usize, side: usize, classes: usize, seed: u64) -> (Array2<f64>, Array1<usize>) {
-    let mut rng = rng(seed);
-    let cell = |row: usize| [row % side, row / side % side];
-    let x = Array2::from_shape_fn((rows, 2), |(row, column)| {
-        cell(row)[column] as f64 + rng.random_range(-0.2..0.2)
-    });
-    (x, (0..rows).map(|row| cell(row).iter().sum::<usize>() % classes).collect())
-}
+use crate::support::{assert_refused, bits, board, compress, normal, overlapping, ring, rng};
 
 #[test]
 fn held_out_rows_choose_enough_pieces_for_a_board_and_none_is_idle() {

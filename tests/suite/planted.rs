@@ -6,7 +6,7 @@ use rand_distr::{Exp1, Zipf};
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustAdditive, RobustLinear, Threat};
 
-use crate::awkward::AwkwardTable;
+use crate::support::awkward::AwkwardTable;
 use crate::support::{ESTIMATORS, Method, lp, normal, normals, rng, table};
 
 /// Requires the default fit to come within a point of the given hyperplane.

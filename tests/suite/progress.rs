@@ -10,8 +10,7 @@ use robust_linear::{
     Stage, StopReason,
 };
 
-use crate::piecewise_fits::board;
-use crate::support::{bits, overlapping};
+use crate::support::{bits, board, overlapping};
 
 /// A callback that counts the calls that `counts` picks, and breaks at call number `last` of those.
 fn counter(

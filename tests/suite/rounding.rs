@@ -10,10 +10,10 @@ use robust_linear::{
     AnyModel, Csr, Error, Float, Mahalanobis, RobustLinear, RobustMulticlass, Threat,
 };
 
-use crate::cells::Cells;
-use crate::exact::{Exact, exact, sum};
-use crate::support::{Rng, compress, dot, lp, normal, normals, rng};
-use crate::threats::Mix;
+use crate::support::cells::Cells;
+use crate::support::exact::{Exact, exact, sum};
+use crate::support::threats::Mix;
+use crate::support::{Rng, compress, dot, lp, n_rounding_cases, normal, normals, rng};
 
 /// A column's gain for each unit of the norm, and its room in those units if that is finite.
 type Column = (Exact, Option<Exact>);
@@ -331,18 +331,16 @@ fn check_claims<F: Float>(
 
 fn check_cases<F: Float>(extreme: i32) {
     let mut n_heads = 0;
-    for seed in 0..count() {
+    for seed in 0..n_rounding_cases() {
         check_linear_case::<F>(seed, extreme);
         check_additive_case::<F>(seed, extreme);
         n_heads += u64::from(check_head_case::<F>(seed, extreme));
     }
-    assert!(n_heads >= count() - count() / 100, "only {n_heads} heads were checked");
+    assert!(
+        n_heads >= n_rounding_cases() - n_rounding_cases() / 100,
+        "only {n_heads} heads were checked"
+    );
 }
-
-pub fn count() -> u64 {
-    std::env::var("ROUNDING_CASES").map_or(2_000, |count| count.parse().unwrap())
-}
-
 #[test]
 fn no_false_certificate_in_f32() {
     check_cases::<f32>(36);

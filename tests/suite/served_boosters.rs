@@ -4,8 +4,8 @@
 use ndarray::{Array1, Array2};
 use robust_linear::{Finding, Importer, RobustTrees, TreeArrays};
 
-use crate::boosters::{bytes, load, rows};
 use crate::support::assert_refused;
+use crate::support::boosters::{bytes, load, rows};
 
 /// The rows of a case whose cells are all numbers, and what the library predicts for them.
 fn case(name: &str) -> (Array2<f64>, Array1<bool>) {

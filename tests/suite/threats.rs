@@ -3,76 +3,10 @@
 use ndarray::{Array1, Array2, array};
 use proptest::prelude::*;
 use rand::RngExt;
-use robust_linear::{Lp, Norm, RobustLinear, Threat};
+use robust_linear::{Lp, RobustLinear, Threat};
 
-use crate::support::{Rng, cases, dot, lp, normal, normals, rng, table};
-
-/// A threat model spelled out for one row, apart from the crate's own bookkeeping.
-pub struct Mix {
-    pub threat: Threat,
-    pub scales: Vec<f64>,
-    /// The least and the greatest value that each column may take.
-    pub bounds: Vec<(f64, f64)>,
-    pub budgets: [f64; 2],
-}
-
-impl Mix {
-    /// `round` brings a limit to the row's float type.
-    pub fn random(rng: &mut Rng, base: Threat, x: &[f64], round: impl Fn(f64) -> f64) -> Self {
-        let scales: Vec<f64> =
-            x.iter().map(|_| [1.0, rng.random_range(0.2..5.0)][rng.random_range(0..2)]).collect();
-        let budgets = [(); 2].map(|()| [1.0, 1.0, 1.0, 0.3, 2.7, 0.0][rng.random_range(0..6)]);
-        let (mut threat, has_ranges) = (
-            base.scales(scales.clone()).negative_budget(budgets[0]).positive_budget(budgets[1]),
-            rng.random_bool(0.7),
-        );
-        let mut bounds = Vec::new();
-        for (column, &value) in x.iter().enumerate() {
-            let mut room = || {
-                if has_ranges {
-                    [f64::INFINITY, 0.0, rng.random(), rng.random()][rng.random_range(0..4)]
-                } else {
-                    f64::INFINITY
-                }
-            };
-            let (low, high) = (round(value - room()), round(value + room()));
-            let ranged = threat.range(column, low, high);
-            let (restricted, ends) = match rng.random_range(0..8) {
-                0 => (ranged.freeze(column), (value, value)),
-                1 => (ranged.only_rise(column), (value, high)),
-                2 => (ranged.only_fall(column), (low, value)),
-                _ => (ranged, (low, high)),
-            };
-            threat = restricted;
-            bounds.push(ends);
-        }
-        Self { threat, scales, bounds, budgets }
-    }
-
-    fn size(&self, norm: Lp, x: &[f64], point: &[f64]) -> f64 {
-        norm.norm(&(0..x.len()).map(|j| (point[j] - x[j]) / self.scales[j]).collect::<Vec<_>>())
-    }
-
-    /// The lowest `w·point` that random moves find, each brought back into the allowed set.
-    fn search(&self, rng: &mut Rng, norm: Lp, x: &[f64], w: &[f64], budget: f64) -> f64 {
-        let mut best = x.to_vec();
-        for round in 0..1500 {
-            let stride = budget * 0.995_f64.powi(round);
-            let trial: Vec<f64> = (0..x.len())
-                .map(|j| {
-                    (best[j] + stride * self.scales[j] * normal(rng))
-                        .clamp(self.bounds[j].0, self.bounds[j].1)
-                })
-                .collect();
-            let shrink = (budget / self.size(norm, x, &trial)).min(1.0);
-            let trial: Vec<f64> = (0..x.len()).map(|j| x[j] + shrink * (trial[j] - x[j])).collect();
-            if dot(w, &trial) < dot(w, &best) {
-                best = trial;
-            }
-        }
-        dot(w, &best)
-    }
-}
+use crate::support::threats::Mix;
+use crate::support::{cases, dot, lp, normal, normals, rng, table};
 
 proptest! {
     #![proptest_config(cases(400))]

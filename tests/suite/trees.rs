@@ -12,7 +12,7 @@ use robust_linear::{
     Calibrated, Condition, Csr, Mahalanobis, Norm, RobustLinear, RobustTrees, Rule, Threat,
 };
 
-use crate::cells::combinations;
+use crate::support::cells::combinations;
 use crate::support::{Rng, assert_refused, compress, lp, rng};
 
 const CASES: u64 = 1500;

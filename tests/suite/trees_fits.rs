@@ -5,8 +5,7 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 use robust_linear::{Csr, Lp, Mahalanobis, RobustAdditive, RobustTrees, StopReason, Threat};
 
-use crate::piecewise_fits::board;
-use crate::support::{Rng, assert_refused, bits, compress, overlapping, rng, table};
+use crate::support::{Rng, assert_refused, bits, board, compress, overlapping, rng, table};
 
 type Data = (Array2<f64>, Array1<bool>);
 

@@ -8,8 +8,7 @@ use robust_linear::{
     Threat,
 };
 
-use crate::enumeration::{TOLERANCE, count};
-use crate::support::{assert_refused, compress, lp, rng};
+use crate::support::{TOLERANCE, assert_refused, compress, lp, n_enumerated_cases, rng};
 
 #[test]
 fn a_move_that_the_budget_takes_to_the_end_of_a_range_lands_on_it() {
@@ -93,7 +92,7 @@ fn a_scale_of_one_over_a_cost_means_that_cost() {
 #[test]
 fn a_wide_sparse_row_gets_the_dense_results() {
     let mut n_exact = 0;
-    for seed in 0..count() / 4 {
+    for seed in 0..n_enumerated_cases() / 4 {
         let mut rng = rng(seed);
         let lp = lp(*[1.0, 1.0, 2.0, 3.0, f64::INFINITY].choose(&mut rng).unwrap());
         let n_costs = *[1, 3, 30].choose(&mut rng).unwrap();
@@ -127,7 +126,7 @@ fn a_wide_sparse_row_gets_the_dense_results() {
         );
         n_exact += u64::from(model.has_exact_certificates());
     }
-    assert!(n_exact >= count() / 10, "only {n_exact} attacks were compared");
+    assert!(n_exact >= n_enumerated_cases() / 10, "only {n_exact} attacks were compared");
 }
 
 #[test]

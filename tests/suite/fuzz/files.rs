@@ -4,7 +4,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{Float, Lp, RobustTrees};
 
-use crate::boosters::{bytes, read, rows};
+use crate::support::boosters::{bytes, read, rows};
 use crate::support::{Rng, rng};
 
 const FILES: [&str; 6] = [

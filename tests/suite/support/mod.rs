@@ -1,14 +1,24 @@
-//! Seeded data, and the methods that many tests run in turn.
+//! What several test files share. They import from here, and never from each other.
 
-use ndarray::{Array1, Array2, ArrayRef2};
+pub mod awkward;
+pub mod boosters;
+pub mod cells;
+pub mod exact;
+mod methods;
+pub mod threats;
+
+pub use methods::{ESTIMATORS, MANY_CLASSES, METHODS, MINIMISERS, Method};
+
+use ndarray::{Array1, Array2};
 use proptest::test_runner::{Config, RngSeed};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
 use robust_linear::{
-    AnyModel, Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustMulticlass,
-    RobustPiecewise, RobustTrees,
+    AnyModel, Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustTrees,
 };
+
+/// How far a result may be from that of an enumeration.
+pub const TOLERANCE: f64 = 1e-8;
 
 pub type Rng = Xoshiro256PlusPlus;
 pub type Model = RobustLinear<f64, i8>;
@@ -35,6 +45,16 @@ pub fn lp(p: f64) -> Lp {
 
 pub fn cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
+}
+
+/// How many cases a search in exact arithmetic tries.
+pub fn n_rounding_cases() -> u64 {
+    std::env::var("ROUNDING_CASES").map_or(2_000, |count| count.parse().unwrap())
+}
+
+/// How many cases are compared with an enumeration of all moves.
+pub fn n_enumerated_cases() -> u64 {
+    n_rounding_cases() / 2
 }
 
 /// A table from `entry(rng, label, column)`, whose labels alternate from 1.
@@ -69,6 +89,17 @@ pub fn ring(rows: usize, classes: usize, noise: f64, seed: u64) -> (Array2<f64>,
     (x, y)
 }
 
+/// Squares of side 0.4 about the points of a grid, whose classes alternate. The best model's radius
+/// is at least 0.3 on every row.
+pub fn board(rows: usize, side: usize, classes: usize, seed: u64) -> (Array2<f64>, Array1<usize>) {
+    let mut rng = rng(seed);
+    let cell = |row: usize| [row % side, row / side % side];
+    let x = Array2::from_shape_fn((rows, 2), |(row, column)| {
+        cell(row)[column] as f64 + rng.random_range(-0.2..0.2)
+    });
+    (x, (0..rows).map(|row| cell(row).iter().sum::<usize>() % classes).collect())
+}
+
 pub fn correlated(columns: usize) -> Array2<f64> {
     Array2::from_shape_fn((columns, columns), |(i, j)| {
         0.6_f64.powi(i.abs_diff(j) as i32) / (1.0 + 0.3 * i as f64) / (1.0 + 0.3 * j as f64)
@@ -84,112 +115,6 @@ pub fn with_row(
     let mut x = x.clone();
     x.push_row(row.into()).unwrap();
     (x, y.iter().copied().chain([label]).collect())
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Method {
-    Estimator(Lp),
-    Additive,
-    Head(Lp),
-    /// With a fixed number of pieces, or else with the default choice.
-    Piecewise(Option<usize>),
-    LinearPairs,
-    AdditivePairs,
-    /// With so few rules that the additive fit seldom qualifies, or else with the defaults.
-    Trees {
-        is_capped: bool,
-    },
-    TreePairs,
-    Choice,
-    Hinge,
-    Logistic,
-    Perceptron,
-    HardMargin,
-    FixedBandwidth,
-}
-
-/// Every method that certifies. The last has a bandwidth with units, and no intercept.
-pub const METHODS: [Method; 19] = [
-    Method::Head(Lp::TWO),
-    Method::Head(Lp::INFINITY),
-    Method::Piecewise(None),
-    Method::Piecewise(Some(3)),
-    Method::LinearPairs,
-    Method::AdditivePairs,
-    Method::TreePairs,
-    Method::Choice,
-    Method::Estimator(Lp::ONE),
-    Method::Estimator(Lp::TWO),
-    Method::Estimator(Lp::INFINITY),
-    Method::Additive,
-    Method::Trees { is_capped: false },
-    Method::Trees { is_capped: true },
-    Method::Hinge,
-    Method::Logistic,
-    Method::Perceptron,
-    Method::HardMargin,
-    Method::FixedBandwidth,
-];
-
-/// The first of those, which take any number of classes.
-pub const MANY_CLASSES: [Method; 8] = *METHODS.first_chunk().unwrap();
-/// The crate's own fits.
-pub const ESTIMATORS: [Method; 14] = *METHODS.first_chunk().unwrap();
-/// Those, and convex training.
-pub const MINIMISERS: [Method; 16] = *METHODS.first_chunk().unwrap();
-
-impl Method {
-    pub fn fit<F: Float, L: Label>(
-        self,
-        x: &ArrayRef2<F>,
-        y: &Array1<L>,
-        eps: F,
-    ) -> Result<AnyModel<F, L>> {
-        let linear = match self {
-            Self::Additive => return RobustAdditive::fit(x, y, eps).map(AnyModel::from),
-            Self::Head(norm) => {
-                return RobustMulticlass::builder().norm(norm).fit(x, y, eps).map(AnyModel::from);
-            }
-            Self::Piecewise(pieces) => {
-                let builder = RobustPiecewise::builder();
-                let builder = pieces.map_or(builder.clone(), |count| builder.pieces(count));
-                return builder.fit(x, y, eps).map(AnyModel::from);
-            }
-            Self::LinearPairs => {
-                return RobustLinear::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
-            }
-            Self::AdditivePairs => {
-                return RobustAdditive::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
-            }
-            Self::Trees { is_capped } => {
-                let builder =
-                    RobustTrees::builder().max_rules(if is_capped { 12 } else { usize::MAX });
-                return builder.fit(x, y, eps).map(AnyModel::from);
-            }
-            Self::TreePairs => {
-                return RobustTrees::builder().fit_pairwise(x, y, eps).map(AnyModel::from);
-            }
-            Self::Choice => return AnyModel::choose(x, y, eps).map(|choice| choice.model),
-            Self::Estimator(norm) => RobustLinear::builder().norm(norm).fit(x, y, eps),
-            Self::Hinge => ConvexTraining::hinge().fit(x, y, eps),
-            Self::Logistic => ConvexTraining::logistic().fit(x, y, eps),
-            Self::Perceptron => {
-                Perceptron::new().intercept(true).epochs(100).fit(x, y, eps).map(|fit| fit.model)
-            }
-            Self::HardMargin => hard_margin(x, y, Lp::TWO, eps),
-            Self::FixedBandwidth => fixed_bandwidth().fit(x, y, eps),
-        };
-        linear.map(AnyModel::from)
-    }
-
-    /// Only those methods take NaN as a missing value.
-    pub fn has_rules(self) -> bool {
-        matches!(self, Self::Trees { .. } | Self::TreePairs | Self::Choice)
-    }
-
-    pub fn training_error(self, x: &Array2<f64>, y: &Array1<i8>, eps: f64) -> f64 {
-        self.fit(x, y, eps).unwrap().robust_error(x, y, eps).unwrap()
-    }
 }
 
 /// Every number that a model's scores depend on.

@@ -1,0 +1,134 @@
+//! The `Fit` trait and shared options, on every builder.
+
+use std::ops::ControlFlow;
+
+use approx::assert_abs_diff_eq;
+use ndarray::{Array1, Axis};
+use robust_linear::baselines::{ConvexTraining, Perceptron};
+use robust_linear::{
+    AnyBuilder, AnyModel, Error, Fit, FitOptions, Lp, ModelKind, RobustLinear, RobustPiecewise,
+    Threat,
+};
+
+use crate::support::{assert_refused, bits, normal, overlapping, table};
+
+const KINDS: [ModelKind; 8] = [
+    ModelKind::Linear,
+    ModelKind::Additive,
+    ModelKind::Trees,
+    ModelKind::Multiclass,
+    ModelKind::Piecewise,
+    ModelKind::PairwiseLinear,
+    ModelKind::PairwiseAdditive,
+    ModelKind::PairwiseTrees,
+];
+
+fn builders() -> Vec<AnyBuilder<'static, f64, i8>> {
+    let others = [
+        AnyBuilder::new(AnyModel::builder()),
+        AnyBuilder::new(ConvexTraining::hinge()),
+        AnyBuilder::new(Perceptron::new().averaged(true).epochs(5)),
+    ];
+    KINDS.map(AnyBuilder::of_kind).into_iter().chain(others).collect()
+}
+
+#[test]
+fn each_kind_of_builder_makes_that_kind_of_model() {
+    let (x, y) = overlapping(100, 2, 0);
+    for kind in KINDS {
+        assert_eq!(AnyBuilder::of_kind(kind).fit(&x, &y, 0.1).unwrap().kind(), kind);
+    }
+    let choice = AnyModel::choose(&x, &y, 0.1).unwrap();
+    assert_eq!(choice.trials[choice.winner].model_kind, choice.model.kind());
+}
+
+/// With class means at ±1.5 and an attack of 0.5, the best robust error is 1 − Φ(1).
+#[test]
+fn cross_validation_is_near_the_best_error_of_a_gaussian_pair() {
+    let (x, y) = table((1500, 1), 0, |rng, y, _| 1.5 * y + normal(rng));
+    for builder in builders() {
+        let builder = builder.options(&FitOptions::new(Lp::INFINITY));
+        let error = builder.cross_validated_error(&x, &y, 0.5, 3).unwrap();
+        assert!((error - 0.1587).abs() < 0.03, "{error} for {builder:?}");
+    }
+}
+
+/// The labels are noise, so a model that does well on a row has seen it or a copy of it.
+#[test]
+fn no_builder_sees_the_rows_that_it_is_tested_on() {
+    let (x, y) = table((120, 150), 0, |rng, _, _| normal(rng));
+    let twice = Vec::from_iter((0..240).map(|row| row % 120));
+    let (x, y) = (x.select(Axis(0), &twice), y.select(Axis(0), &twice));
+    assert_eq!(ConvexTraining::hinge().fit(&x, &y, 0.0).unwrap().clean_error(&x, &y), Ok(0.0));
+    for builder in builders() {
+        let error = builder.cross_validated_error(&x, &y, 0.0, 3).unwrap();
+        assert!(error > 0.38, "{error} for {builder:?}");
+    }
+}
+
+#[test]
+fn a_path_holds_the_fit_at_each_radius() {
+    let ((x, y), radii) = (overlapping(150, 3, 0), [0.3, 0.0]);
+    for builder in builders() {
+        let path = builder.path(&x, &y, &radii).unwrap();
+        let fits = radii.map(|eps| bits(&builder.fit(&x, &y, eps).unwrap()));
+        assert_eq!(Vec::from_iter(path.iter().map(bits)), fits);
+        assert_ne!(fits[0], fits[1]);
+        assert_refused(builder.path(&x, &y, &[0.1, -1.0]), "eps must be");
+    }
+}
+
+#[test]
+fn shared_options_act_as_their_setters_and_leave_the_others() {
+    let (x, y) = overlapping(301, 3, 0);
+    let weights = Array1::from_shape_fn(301, |row| 1.0 + (row % 4) as f64);
+    let options = FitOptions::new(Lp::ONE).sample_weights(&weights).class_weight(1, 2.0);
+    let own = RobustPiecewise::builder().pieces(3).seed(5).balanced(true).class_weight(1, 9.0);
+    let by_setters = own.clone().norm(Lp::ONE).sample_weights(&weights).class_weight(1, 2.0);
+    let expected = bits(&by_setters.fit(&x, &y, 0.1).unwrap());
+    assert_eq!(bits(&own.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
+    let any = AnyBuilder::new(own);
+    assert_eq!(bits(&any.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
+    assert_ne!(bits(&any.options(&options.clone().seed(0)).fit(&x, &y, 0.1).unwrap()), expected);
+
+    let paper = RobustLinear::builder().paper().decreasing(0).options(&options);
+    let model = paper.fit(&x, &y, 0.1).unwrap();
+    assert!(model.intercept() == 0.0 && model.weights()[0] <= 0.0);
+}
+
+#[test]
+fn every_builder_honours_or_refuses_each_option() {
+    let (x, y) = overlapping(400, 3, 0);
+    let plain = || FitOptions::new(Lp::INFINITY);
+    let mut n_honoured = [0; 3];
+    for builder in builders() {
+        let fit = |options| match builder.clone().options(&options).fit(&x, &y, 0.1) {
+            Err(Error::Unsupported { .. }) => None,
+            model => Some(model.unwrap()),
+        };
+        if let Some(model) = fit(plain().decreasing(0)) {
+            assert!(model.is_decreasing(0).unwrap() && !model.is_constant());
+            n_honoured[0] += 1;
+        }
+        if let Some(model) = fit(plain().false_positive_rate(0.02)) {
+            assert!(model.evaluate(&x, &y, 0.0).unwrap().negative().clean_error() < 0.04);
+            n_honoured[1] += 1;
+        }
+        if let Some(model) = fit(FitOptions::new(Threat::new(Lp::INFINITY).freeze(..))) {
+            assert_eq!(model.robust_error(&x, &y, 9.0), model.clean_error(&x, &y));
+            n_honoured[2] += 1;
+        }
+        let stopped = builder.options(&plain().progress(|_| ControlFlow::Break(())));
+        assert_eq!(stopped.cross_validated_error(&x, &y, 0.1, 2), Err(Error::Interrupted));
+    }
+    assert_eq!(n_honoured, [5, 5, 10]);
+}
+
+/// The first row adds (3, 0). The second moves by twice ε to (1, −2), and half of that is taken off.
+#[test]
+fn the_perceptron_follows_weights_and_budgets() {
+    let (x, y) = ([[3.0, 0.0], [0.0, -2.0], [9.0, 9.0]], [1, -1, -1]);
+    let options = FitOptions::new(Lp::TWO).sample_weights(&[2.0, 1.0, 0.0]).class_budget(-1, 2.0);
+    let model = Perceptron::new().options(&options).fit(&x, &y, 0.5).unwrap();
+    assert_abs_diff_eq!(model.weights(), ndarray::array![2.5, 1.0], epsilon = 1e-12);
+}

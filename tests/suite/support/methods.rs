@@ -1,0 +1,102 @@
+//! The methods that many tests run in turn.
+
+use ndarray::{Array1, Array2, ArrayRef2};
+use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
+use robust_linear::{
+    AnyBuilder, AnyModel, Fit, Float, Label, Lp, ModelKind, Result, RobustLinear, RobustMulticlass,
+    RobustPiecewise, RobustTrees,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    Estimator(Lp),
+    Additive,
+    Head(Lp),
+    /// With a fixed number of pieces, or else with the default choice.
+    Piecewise(Option<usize>),
+    LinearPairs,
+    AdditivePairs,
+    /// With so few rules that the additive fit seldom qualifies, or else with the defaults.
+    Trees {
+        is_capped: bool,
+    },
+    TreePairs,
+    Choice,
+    Hinge,
+    Logistic,
+    Perceptron,
+    HardMargin,
+    FixedBandwidth,
+}
+
+/// Every method that certifies. The last has a bandwidth with units, and no intercept.
+pub const METHODS: [Method; 19] = [
+    Method::Head(Lp::TWO),
+    Method::Head(Lp::INFINITY),
+    Method::Piecewise(None),
+    Method::Piecewise(Some(3)),
+    Method::LinearPairs,
+    Method::AdditivePairs,
+    Method::TreePairs,
+    Method::Choice,
+    Method::Estimator(Lp::ONE),
+    Method::Estimator(Lp::TWO),
+    Method::Estimator(Lp::INFINITY),
+    Method::Additive,
+    Method::Trees { is_capped: false },
+    Method::Trees { is_capped: true },
+    Method::Hinge,
+    Method::Logistic,
+    Method::Perceptron,
+    Method::HardMargin,
+    Method::FixedBandwidth,
+];
+
+/// The first of those, which take any number of classes.
+pub const MANY_CLASSES: [Method; 8] = *METHODS.first_chunk().unwrap();
+/// The crate's own fits.
+pub const ESTIMATORS: [Method; 14] = *METHODS.first_chunk().unwrap();
+/// Those, and convex training.
+pub const MINIMISERS: [Method; 16] = *METHODS.first_chunk().unwrap();
+
+impl Method {
+    pub fn fit<F: Float, L: Label + Send + Sync>(
+        self,
+        x: &ArrayRef2<F>,
+        y: &Array1<L>,
+        eps: F,
+    ) -> Result<AnyModel<F, L>> {
+        let builder = match self {
+            Self::Estimator(norm) => AnyBuilder::new(RobustLinear::builder().norm(norm)),
+            Self::Head(norm) => AnyBuilder::new(RobustMulticlass::builder().norm(norm)),
+            Self::Piecewise(Some(count)) => {
+                AnyBuilder::new(RobustPiecewise::builder().pieces(count))
+            }
+            Self::Trees { is_capped: true } => {
+                AnyBuilder::new(RobustTrees::builder().max_rules(12))
+            }
+            Self::Additive => AnyBuilder::of_kind(ModelKind::Additive),
+            Self::Piecewise(None) => AnyBuilder::of_kind(ModelKind::Piecewise),
+            Self::Trees { is_capped: false } => AnyBuilder::of_kind(ModelKind::Trees),
+            Self::LinearPairs => AnyBuilder::of_kind(ModelKind::PairwiseLinear),
+            Self::AdditivePairs => AnyBuilder::of_kind(ModelKind::PairwiseAdditive),
+            Self::TreePairs => AnyBuilder::of_kind(ModelKind::PairwiseTrees),
+            Self::Choice => AnyBuilder::new(AnyModel::builder()),
+            Self::Hinge => AnyBuilder::new(ConvexTraining::hinge()),
+            Self::Logistic => AnyBuilder::new(ConvexTraining::logistic()),
+            Self::Perceptron => AnyBuilder::new(Perceptron::new().intercept(true).epochs(100)),
+            Self::FixedBandwidth => AnyBuilder::new(fixed_bandwidth()),
+            Self::HardMargin => return hard_margin(x, y, Lp::TWO, eps).map(AnyModel::from),
+        };
+        builder.fit(x, y, eps)
+    }
+
+    /// Only those methods take NaN as a missing value.
+    pub fn has_rules(self) -> bool {
+        matches!(self, Self::Trees { .. } | Self::TreePairs | Self::Choice)
+    }
+
+    pub fn training_error(self, x: &Array2<f64>, y: &Array1<i8>, eps: f64) -> f64 {
+        self.fit(x, y, eps).unwrap().robust_error(x, y, eps).unwrap()
+    }
+}
