@@ -1,6 +1,5 @@
 //! Small additive models against brute force over all their cells, in exact arithmetic.
 
-use num_traits::Signed;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{Csr, Float};
