@@ -49,8 +49,8 @@ pub use roc::RocCurve;
 pub(crate) use attribution::{Attribution, Background, ColumnSum, Summary};
 pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
 pub(crate) use certify::{Certify, Evasion, flips, smallest_flip};
-pub(crate) use inherent::{classifier_methods, wrapper_methods};
-pub(crate) use interface::labelled_rows;
+pub(crate) use inherent::forwarding_methods;
+pub(crate) use interface::{classifier_methods, labelled_rows};
 pub(crate) use model::{Model, model_accessors};
 pub(crate) use report::Convergence;
 pub(crate) use roc::scores_under_attack;
@@ -62,4 +62,4 @@ pub(crate) use threshold::{
 };
 pub(crate) use two_class::{TwoClass, two_class_model};
 pub(crate) use verdict::{Outcome, Verdict};
-pub(crate) use wrapper::Wrapper;
+pub(crate) use wrapper::{Wrapper, wrapper_methods};

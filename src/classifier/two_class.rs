@@ -62,21 +62,11 @@ macro_rules! two_class_model {
                 $crate::classifier::narrow_scores(self.raw_scores(&*rows)?)
             }
 
-            /// Each row's label: the positive one where the exact score is at least 0.
-            ///
-            /// # Errors
-            /// [As usual](Self#errors).
-            pub fn predict(
-                &self,
-                x: &(impl $crate::Features<F> + ?Sized),
-            ) -> $crate::Result<ndarray::Array1<L>> {
-                $crate::Classifier::predict(self, x)
-            }
-
-            $crate::classifier::classifier_methods!();
             $crate::classifier::threshold_methods!();
             $crate::classifier::cast_method!($model<G, L>);
         }
+
+        $crate::classifier::classifier_methods!([] $model<F, L>);
 
         impl<F: $crate::Float, L: $crate::Label> $crate::Classifier<F, L> for $model<F, L> {}
 

@@ -48,3 +48,32 @@ impl<W: Wrapper> Scoring for W {
         fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
     }
 }
+
+/// Defines the methods that `classifier_methods!` leaves out, for a public wrapper.
+macro_rules! wrapper_methods {
+    () => {
+        /// The label of each class.
+        pub fn classes(&self) -> &[L] {
+            $crate::Classifier::classes(self)
+        }
+
+        /// Whether the model inside is constant, so that every row gets the same label.
+        pub fn is_constant(&self) -> bool {
+            $crate::classifier::Model::is_flat(self)
+        }
+
+        /// Each row's score for each class, as the model inside gives them. One that has a single
+        /// score gives that to the positive class, and its negative to the other.
+        ///
+        /// # Errors
+        /// [As usual](Self#errors), and if a score does not fit `F`.
+        #[doc(alias = "decision_function")]
+        pub fn scores(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+        ) -> $crate::Result<ndarray::Array2<F>> {
+            $crate::Classifier::scores(self, x)
+        }
+    };
+}
+pub(crate) use wrapper_methods;

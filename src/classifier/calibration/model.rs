@@ -6,7 +6,7 @@ use super::link::{Link, softmax_against};
 use super::wild::fit_link_despite_wild_rows;
 use crate::classifier::{
     Cast, Classifier, FitReport, Interval, Model, ModelKind, Scoring, Wrapper, by_batches,
-    labelled_rows, table_of_zeros, wrapper_methods,
+    classifier_methods, labelled_rows, table_of_zeros, wrapper_methods,
 };
 use crate::data::{Features, Label, Rows, table_with_columns};
 use crate::error::{Error, Result, check};
@@ -173,6 +173,8 @@ impl<M> Calibrated<M> {
 impl<F: Float, L: Label, M: Model<Float = F, Label = L>> Calibrated<M> {
     wrapper_methods!();
 }
+
+classifier_methods!([M: Model<Float = F, Label = L>] Calibrated<M>);
 
 impl<M: Model> Classifier<M::Float, M::Label> for Calibrated<M> {}
 

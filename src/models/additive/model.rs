@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::Array1;
-
 use super::attack::worst_edits;
 use super::certificate::Certifier;
 use super::function::StepFunction;
@@ -42,6 +40,11 @@ use crate::threat::{Attacker, Edit};
 /// assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
+///
+/// # Certificates
+/// Under ℓ∞, the [radius](Self::certified_radius) is exact but for a few units in the last place.
+/// **Under other ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** An attack
+/// that only brings the score to exactly 0 counts as working, for either class.
 ///
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
@@ -131,22 +134,6 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         self.steps
             .iter()
             .all(|function| function.values().windows(2).all(|pair| pair[0] == pair[1]))
-    }
-
-    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
-    ///
-    /// Under ℓ∞ it is exact but for a few units in the last place, which always lower it. **Under
-    /// other ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** It is infinite
-    /// if no attack can work. An attack that only brings the score to exactly 0 counts as working,
-    /// for either class. With class budgets, it takes the row to be of its predicted class. To ask
-    /// whether the row was attacked already, see
-    /// [`Threat::reversed`](crate::Threat::reversed).
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    #[doc(alias("certify"))]
-    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        Classifier::certified_radius(self, x)
     }
 
     pub(super) fn raw_scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {

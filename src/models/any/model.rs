@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::classifier::{
     Calibrated, Cast, Classifier, FitReport, Model, ModelKind, Scoring, Wrapper, cast_method,
-    wrapper_methods,
+    classifier_methods, wrapper_methods,
 };
 use crate::data::{Label, Rows};
 use crate::error::Result;
@@ -116,6 +116,8 @@ impl<F: Float, L: Label> AnyModel<F, L> {
 
     cast_method!(AnyModel<G, L>);
 }
+
+classifier_methods!([] AnyModel<F, L>);
 
 impl<F: Float, L: Label> Classifier<F, L> for AnyModel<F, L> {}
 

@@ -34,21 +34,9 @@ macro_rules! head_model {
             ) -> $crate::Result<ndarray::Array2<F>> {
                 $crate::Classifier::scores(self, x)
             }
-
-            /// Each row's label: that of the largest exact score, or of the last class if several
-            /// tie.
-            ///
-            /// # Errors
-            /// [As usual](Self#errors).
-            pub fn predict(
-                &self,
-                x: &(impl $crate::Features<F> + ?Sized),
-            ) -> $crate::Result<ndarray::Array1<L>> {
-                $crate::Classifier::predict(self, x)
-            }
-
-            $crate::classifier::classifier_methods!();
         }
+
+        $crate::classifier::classifier_methods!([] $model<F, L>);
 
         impl<F: $crate::Float, L: $crate::Label> $crate::Classifier<F, L> for $model<F, L> {}
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array1, ArrayView1, AsArray};
+use ndarray::{ArrayView1, AsArray};
 
 use super::certificate::Certifier;
 use super::scores::predicted_class;
@@ -36,6 +36,10 @@ use crate::threat::{Attacker, Edit, Threat, Weights};
 /// assert!(model.certified_radius(&new)?[0] > 0.5);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
+///
+/// # Certificates
+/// For a plain ball, the [radius](Self::certified_radius) is `|w·x + b| / ‖w‖*`. It is exact but for
+/// rounding, unless whole moves make it [a bound](Self::has_exact_certificates).
 ///
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
@@ -136,20 +140,6 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     /// Whether all weights are zero, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         self.weights().iter().all(|weight| weight.is_zero())
-    }
-
-    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
-    ///
-    /// For a plain ball it is `|w·x + b| / ‖w‖*`. It is exact but for a rounding margin, which
-    /// always lowers it, unless whole moves make it [a bound](Self::has_exact_certificates). It is
-    /// infinite if no attack can work. With class budgets, it takes the row to be of its predicted
-    /// class. To ask whether the row was attacked already, see [`Threat::reversed`].
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    #[doc(alias("certify"))]
-    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        Classifier::certified_radius(self, x)
     }
 
     pub(super) fn raw_scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {

@@ -42,6 +42,11 @@ use crate::threat::{Attacker, Threat};
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
+/// # Certificates
+/// For a plain ball, the [radius](Self::certified_radius) is the least `(f_y − fₖ) / ‖w_y − wₖ‖*`
+/// over the other classes `k`. It is exact but for rounding, unless whole moves make it [a
+/// bound](Self::has_exact_certificates).
+///
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
 /// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the
@@ -116,19 +121,6 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// The label of each class. A fit puts them in rising order, or a named positive class second.
     pub fn classes(&self) -> &[L] {
         &self.classes
-    }
-
-    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
-    ///
-    /// For a plain ball it is the least `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`. It
-    /// is exact but for a rounding margin, which always lowers it, unless whole moves make it [a
-    /// bound](Self::has_exact_certificates). It is infinite if no attack can work.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    #[doc(alias("certify"))]
-    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        Classifier::certified_radius(self, x)
     }
 }
 

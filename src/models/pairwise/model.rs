@@ -1,6 +1,6 @@
 //! The public pairwise model.
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 
 use super::tournament::Tournament;
 use crate::classifier::{
@@ -39,6 +39,11 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// assert_eq!(model.pairs()[0].classes(), &["high", "low"]);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
+///
+/// # Certificates
+/// The [radius](Self::certified_radius) is the least of the predicted class's contests, and as exact
+/// as those are for the claim that this class keeps winning them all. A larger attack need not change
+/// the prediction. With `K` classes, predicting a row that has a clear winner takes under `2K` contests.
 ///
 /// # Errors
 /// Every method that takes rows or labels refuses those that a two-class model would.
@@ -81,29 +86,6 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         Classifier::scores(self, x)
     }
 
-    /// Each row's label. With `K` classes, a row that has a clear winner takes under `2K` contests.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        Classifier::predict(self, x)
-    }
-
-    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
-    ///
-    /// It is the least radius of the predicted class's contests, and as exact as those are for the
-    /// claim that this class keeps winning them all. A larger attack need not change the
-    /// prediction, since the class may still win most.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    #[doc(alias("certify"))]
-    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        Classifier::certified_radius(self, x)
-    }
-
-    classifier_methods!();
-
     /// The same with each pair's model changed in a way that keeps its scores and its attacker.
     pub(crate) fn with_pairs(&self, change: impl Fn(&M) -> M) -> Self {
         let (classes, report) = (self.classes.clone(), self.report.clone());
@@ -114,6 +96,8 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         Tournament { models: &self.models, n_classes: self.classes.len(), rows }
     }
 }
+
+classifier_methods!([M: TwoClass<Float = F, Label = L>] Pairwise<M>);
 
 impl<M: TwoClass> Classifier<M::Float, M::Label> for Pairwise<M> {}
 

@@ -7,7 +7,6 @@ use ndarray::{Array1, ArrayView1, ArrayView2};
 
 use crate::classifier::{Classifier, FitReport};
 use crate::data::{Features, Label};
-use crate::error::Result;
 use crate::models::head::{Rivals, head_model};
 use crate::numeric::float::Float;
 
@@ -36,6 +35,12 @@ use crate::numeric::float::Float;
 /// assert_eq!(model.robust_error(&x, &y, 0.5)?, 0.0);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
+///
+/// # Certificates
+/// Each piece `r` of another class must trail one of the predicted class's four best pieces `o`. For
+/// a plain ball, that gives the [radius](Self::certified_radius)
+/// `min_r max_o (f_o − f_r) / ‖w_o − w_r‖*`. It is a lower bound, and
+/// [`cheapest_evasion`](Self::cheapest_evasion) gives an upper one.
 ///
 /// # Errors
 /// Every method that takes rows or labels refuses those that [a
@@ -76,20 +81,6 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     /// The label of each class. Of two, the second is the positive one. A fit sorts more.
     pub fn classes(&self) -> &[L] {
         &self.classes
-    }
-
-    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
-    ///
-    /// Each piece `r` of another class must trail one of the predicted class's four best pieces
-    /// `o`. For a plain ball that gives `min_r max_o (f_o − f_r) / ‖w_o − w_r‖*`. It is a lower
-    /// bound, and [`cheapest_evasion`](Self::cheapest_evasion) gives an upper one. It is infinite
-    /// if no attack can work.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    #[doc(alias("certify"))]
-    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        Classifier::certified_radius(self, x)
     }
 }
 

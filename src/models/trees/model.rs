@@ -4,8 +4,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use ndarray::Array1;
-
 use super::forest::{Forest, Setup};
 use super::rule::{Condition, Rule};
 use super::tree::{Split, Tree};
@@ -48,6 +46,11 @@ use crate::threat::{Attacker, Edit};
 /// println!("{}", model.with_column_names(["billed abroad", "shipped abroad"])?);
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
+///
+/// # Certificates
+/// The [radius](Self::certified_radius) is exact where the search finishes within its
+/// [budget](Self::with_search_budget), and else a lower bound. An attack that only brings the score
+/// to 0, or to within another library's rounding of that, counts as working.
 ///
 /// # Errors
 /// Every method that takes rows refuses another number of columns than the model's
@@ -204,20 +207,6 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
             tree.splits.is_empty() || tree.leaves.windows(2).all(|pair| pair[0] == pair[1])
         };
         self.forest().trees.iter().all(is_flat)
-    }
-
-    /// For each row, a radius such that no attack with a smaller ε changes its prediction.
-    ///
-    /// It is exact where the search finishes within its [budget](Self::with_search_budget), and
-    /// else a lower bound. It is infinite if no attack can work. An attack that only brings the
-    /// score to 0, or to within another library's rounding of that, counts as working. With class
-    /// budgets, it takes the row to be of its predicted class.
-    ///
-    /// # Errors
-    /// [As usual](Self#errors).
-    #[doc(alias("certify"))]
-    pub fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
-        Classifier::certified_radius(self, x)
     }
 
     pub(super) fn raw_scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
