@@ -27,8 +27,8 @@ macro_rules! builder {
             /// Trains for an attacker with radius `eps`.
             ///
             /// # Errors
-            #[doc = concat!("As [`", stringify!($model), "`]'s plain fit, and if an option, a weight or the threat")]
-            /// model is faulty or does not suit the table.
+            /// As a fit with the default options, such as [`RobustLinear::fit`](crate::RobustLinear::fit),
+            /// and if an option, a weight or the threat model is faulty or does not suit the table.
             #[doc(alias = "train")]
             pub fn fit<'y>(
                 &self,
@@ -48,7 +48,8 @@ macro_rules! builder {
                 Self { shared: self.shared.merged(options), ..self }
             }
 
-            $crate::estimator::shared_setters!(in [shared]: $($setter),*);
+            $crate::estimator::shared_setters!(in [shared]);
+            $($crate::estimator::shared_setters!($setter in [shared]);)*
         }
 
         impl<F: $crate::Float, L: $crate::Label> $crate::Fit<F, L> for $builder<F, L> {

@@ -50,7 +50,9 @@ impl<F, L> FitOptions<F, L> {
 }
 
 impl<F: Float, L: Label> FitOptions<F, L> {
-    shared_setters!(in []: false_positive_rate, monotone);
+    shared_setters!(in []);
+    shared_setters!(false_positive_rate in []);
+    shared_setters!(monotone in []);
 
     /// The result of calling here the setters that were called on the `later` options.
     pub(crate) fn merged(mut self, later: &Self) -> Self {

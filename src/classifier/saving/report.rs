@@ -9,19 +9,27 @@ use crate::error::Result;
 use crate::solver::StopReason;
 
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct SavedReport {
+#[serde(transparent)]
+pub(crate) struct SavedReport(#[serde(with = "SavedFields")] FitReport);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "FitReport", rename = "SavedReport", deny_unknown_fields)]
+struct SavedFields {
     eps: f64,
     bandwidth: Option<f64>,
     objective: f64,
     clean_error: f64,
     robust_error: f64,
     iterations: usize,
-    stop: SavedStopReason,
+    #[serde(with = "SavedStopReason")]
+    stop: StopReason,
+    /// The model's own fields show it.
+    #[serde(skip)]
+    constant: bool,
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(remote = "StopReason", rename_all = "snake_case")]
 enum SavedStopReason {
     Converged,
     IterationLimit,
@@ -33,57 +41,20 @@ enum SavedStopReason {
 
 impl SavedReport {
     pub fn of(model: &impl Model) -> Option<Self> {
-        model.fit_report().map(Self::new)
+        model.fit_report().cloned().map(Self)
     }
 
     /// The `model` with the `saved` report, if there is one.
     pub fn attach<M: Model>(saved: Option<Self>, model: M) -> Result<M> {
-        let report = saved.map(|saved| saved.load(model.is_flat())).transpose()?;
-        Ok(model.with_report(report))
-    }
-
-    fn new(report: &FitReport) -> Self {
-        Self {
-            eps: report.eps,
-            bandwidth: report.bandwidth,
-            objective: report.objective,
-            clean_error: report.clean_error,
-            robust_error: report.robust_error,
-            iterations: report.iterations,
-            stop: match report.stop {
-                StopReason::Converged => SavedStopReason::Converged,
-                StopReason::IterationLimit => SavedStopReason::IterationLimit,
-                StopReason::Interrupted => SavedStopReason::Interrupted,
-                StopReason::Stalled => SavedStopReason::Stalled,
-                StopReason::Saturated => SavedStopReason::Saturated,
-                StopReason::Completed => SavedStopReason::Completed,
-            },
+        let Some(Self(report)) = saved else { return Ok(model) };
+        let is_possible = report.objective.is_finite()
+            && report.bandwidth.is_none_or(f64::is_finite)
+            && (0.0..f64::INFINITY).contains(&report.eps)
+            && [0.0, report.clean_error, report.robust_error, 1.0].is_sorted();
+        if !is_possible {
+            return Err(malformed("its report has impossible figures"));
         }
-    }
-
-    /// Whether the model `is_constant` is not saved, because its body shows that.
-    fn load(self, is_constant: bool) -> Result<FitReport> {
-        let report = FitReport {
-            eps: self.eps,
-            clean_error: self.clean_error,
-            robust_error: self.robust_error,
-            constant: is_constant,
-            bandwidth: self.bandwidth,
-            objective: self.objective,
-            iterations: self.iterations,
-            stop: match self.stop {
-                SavedStopReason::Converged => StopReason::Converged,
-                SavedStopReason::IterationLimit => StopReason::IterationLimit,
-                SavedStopReason::Interrupted => StopReason::Interrupted,
-                SavedStopReason::Stalled => StopReason::Stalled,
-                SavedStopReason::Saturated => StopReason::Saturated,
-                SavedStopReason::Completed => StopReason::Completed,
-            },
-        };
-        let is_possible = self.objective.is_finite()
-            && self.bandwidth.is_none_or(f64::is_finite)
-            && (0.0..f64::INFINITY).contains(&self.eps)
-            && [0.0, self.clean_error, self.robust_error, 1.0].is_sorted();
-        if is_possible { Ok(report) } else { Err(malformed("its report has impossible figures")) }
+        let report = FitReport { constant: model.is_flat(), ..report };
+        Ok(model.with_report(Some(report)))
     }
 }

@@ -1,29 +1,22 @@
 //! The kinds of model that the choice is among, and how each is trained.
 
 use super::model::AnyModel;
-use crate::classifier::{ModelKind, TwoClass};
-use crate::data::{Label, NEGATIVE, POSITIVE};
+use crate::classifier::ModelKind::{self, *};
+use crate::classifier::TwoClass;
+use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
-use crate::estimator::{Audition, Split, Task};
-use crate::models::pairwise::{self, PAIR_LABELS};
-use crate::models::trees::RobustTrees;
-use crate::models::{additive, linear, multiclass, piecewise, trees};
+use crate::estimator::{Audition, Fit, Split, Task, Train};
+use crate::models::additive::{self, RobustAdditive};
+use crate::models::linear::{self, RobustLinear};
+use crate::models::multiclass::RobustMulticlass;
+use crate::models::pairwise::{self, PAIR_LABELS, PairwiseBuilder, TrainPairs};
+use crate::models::piecewise;
+use crate::models::trees::{self, RobustTrees};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
-    /// A hyperplane, or with more than two classes a head.
-    Linear,
-    /// With more than two classes, this kind and trees have a model for each pair.
-    Additive,
-    Trees,
-    Piecewise,
-    LinearPairs,
-}
-
 /// A kind, and the simpler one that has to have the fewest errors so far for it to be tried.
-pub(super) type Entry = (Kind, Option<Kind>);
+pub(super) type Entry = (ModelKind, Option<ModelKind>);
 
 /// The kinds for one task.
 pub(super) struct Lineup<'a, L> {
@@ -51,46 +44,44 @@ impl<'a, L: Label> Lineup<'a, L> {
     /// pieces for round balls. Each beats the other on its ground, unless the other's simple kind
     /// does so already.
     pub fn entries(&self) -> Vec<Entry> {
-        let mut entries = vec![(Kind::Linear, None), (Kind::Additive, None)];
+        let (linear, additive, trees) = match self.has_many_classes() {
+            false => (Linear, Additive, Trees),
+            true => (Multiclass, PairwiseAdditive, PairwiseTrees),
+        };
+        let mut entries = vec![(linear, None), (additive, None)];
         entries.extend(match as_lp(&*self.task.attacker.norm) {
-            _ if self.has_missing_values => [(Kind::Trees, None), (Kind::Piecewise, None)],
-            Some(Lp::INFINITY) => [(Kind::Trees, None), (Kind::Piecewise, Some(Kind::Linear))],
-            _ => [(Kind::Piecewise, None), (Kind::Trees, Some(Kind::Additive))],
+            _ if self.has_missing_values => [(trees, None), (Piecewise, None)],
+            Some(Lp::INFINITY) => [(trees, None), (Piecewise, Some(linear))],
+            _ => [(Piecewise, None), (trees, Some(additive))],
         });
-        entries.extend(self.has_many_classes().then_some((Kind::LinearPairs, Some(Kind::Linear))));
+        entries.extend(self.has_many_classes().then_some((PairwiseLinear, Some(linear))));
         entries
     }
 
-    pub fn model_kind(&self, kind: Kind) -> ModelKind {
-        match (kind, self.has_many_classes()) {
-            (Kind::Linear, false) => ModelKind::Linear,
-            (Kind::Linear, true) => ModelKind::Multiclass,
-            (Kind::Additive, false) => ModelKind::Additive,
-            (Kind::Additive, true) => ModelKind::PairwiseAdditive,
-            (Kind::Trees, false) => ModelKind::Trees,
-            (Kind::Trees, true) => ModelKind::PairwiseTrees,
-            (Kind::Piecewise, _) => ModelKind::Piecewise,
-            (Kind::LinearPairs, _) => ModelKind::PairwiseLinear,
-        }
+    pub fn simplest(&self) -> ModelKind {
+        if self.has_many_classes() { Multiclass } else { Linear }
     }
 
     /// Why this `kind` need not be tried, whatever the others do.
-    pub fn objection(&self, kind: Kind) -> Option<&'static str> {
+    pub fn objection(&self, kind: ModelKind) -> Option<&'static str> {
         match kind {
-            Kind::Trees if self.edits_flags => Some("it would face edits of every column at once"),
-            Kind::Trees => None,
+            Trees | PairwiseTrees => {
+                self.edits_flags.then_some("it would face edits of every column at once")
+            }
             _ if self.has_missing_values => Some("it takes no missing values"),
-            Kind::Piecewise if !self.task.monotone.is_free() => Some("it has no monotone columns"),
-            Kind::Additive if self.edits_flags => Some("on columns of 0 and 1 it is linear"),
+            Piecewise if !self.task.monotone.is_free() => Some("it has no monotone columns"),
+            Additive | PairwiseAdditive if self.edits_flags => {
+                Some("on columns of 0 and 1 it is linear")
+            }
             _ => None,
         }
     }
 
     /// An error that this `kind` will not get below. Pairs of steps are many, and often hopeless
     /// under ℓ2, which a few of them show.
-    pub fn error_floor<F: Float>(&self, kind: Kind) -> f64 {
+    pub fn error_floor<F: Float>(&self, kind: ModelKind) -> f64 {
         let &Self { task, labels, .. } = self;
-        if kind != Kind::Additive || !self.has_many_classes() || self.check(kind).is_err() {
+        if kind != PairwiseAdditive || self.check(kind).is_err() {
             return 0.0;
         }
         let steps = additive::fit::Settings { n_rivals: labels.len() - 1, ..Default::default() };
@@ -100,55 +91,65 @@ impl<'a, L: Label> Lineup<'a, L> {
 
     pub fn audition<F: Float>(
         &self,
-        kind: Kind,
+        kind: ModelKind,
         splits: &[Split],
     ) -> Result<Audition<'a, AnyModel<F, L>>> {
         let &Self { task, labels, .. } = self;
         self.check(kind)?;
-        let pair = [NEGATIVE, POSITIVE].map(|class| labels[class].clone());
-        let (indices, steps) = (&task.targets.class_indices(), additive::fit::Settings::default());
-        match (kind, self.has_many_classes()) {
-            (Kind::Linear, false) => {
-                task.audition(splits, linear::fit::train_by_default::<F>, move || {
-                    Ok(linear::fit::fit_by_default(task, pair)?.into())
-                })
-            }
-            (Kind::Linear, true) => task.audition(
+        let indices = &task.targets.class_indices();
+        match kind {
+            Linear => task.audition(
                 splits,
-                |fold| multiclass::fit::train_by_default::<F, _>(fold, indices),
-                move || Ok(multiclass::fit::train_by_default(task, labels)?.into()),
+                linear::fit::train_by_default::<F>,
+                self.fit_with(RobustLinear::builder()),
             ),
-            (Kind::LinearPairs, _) => task.audition(
+            Additive => task.audition(
                 splits,
-                |fold| linear::fit::fit_pairs_by_default::<F, _>(fold, indices),
-                move || Ok(linear::fit::fit_pairs_by_default(task, labels)?.into()),
+                |fold| {
+                    Ok(additive::fit::train::<F, _>(fold, Default::default(), PAIR_LABELS)?.model)
+                },
+                self.fit_with(RobustAdditive::builder()),
             ),
-            (Kind::Additive, false) => task.audition(
+            Multiclass => task.audition(
                 splits,
-                |fold| Ok(additive::fit::train::<F, _>(fold, steps, PAIR_LABELS)?.model),
-                move || Ok(additive::fit::fit(task, steps, pair)?.into()),
+                |fold| RobustMulticlass::<F, _>::builder().train(fold, indices),
+                self.fit_with(RobustMulticlass::builder()),
             ),
-            (Kind::Additive, true) => task.audition(
+            PairwiseLinear => task.audition(
                 splits,
-                |fold| additive::fit::fit_pairs::<F, _>(fold, steps, indices),
-                move || Ok(additive::fit::fit_pairs(task, steps, labels)?.into()),
+                |fold| RobustLinear::<F, _>::builder().train_pairs(fold, indices),
+                self.fit_with(PairwiseBuilder::new(RobustLinear::builder())),
             ),
-            (Kind::Trees, false) => Ok(trees::fit::audition(task, splits)?
-                .map(move |model| RobustTrees::labelled(model, pair).into())),
-            (Kind::Trees, true) => {
+            PairwiseAdditive => task.audition(
+                splits,
+                |fold| RobustAdditive::<F, _>::builder().train_pairs(fold, indices),
+                self.fit_with(PairwiseBuilder::new(RobustAdditive::builder())),
+            ),
+            Trees => Ok(trees::fit::audition(task, splits)?
+                .map(|model| RobustTrees::labelled(model, label_pair(labels)).into())),
+            PairwiseTrees => {
                 Ok(trees::fit::audition_pairs(task, splits, labels)?.map(AnyModel::from))
             }
-            (Kind::Piecewise, _) => Ok(piecewise::fit::audition(task, splits)?
-                .map(move |model| model.with_labels(labels.to_vec()).into())),
+            Piecewise => Ok(piecewise::fit::audition(task, splits)?
+                .map(|model| model.with_labels(labels.to_vec()).into())),
         }
     }
 
-    fn check(&self, kind: Kind) -> Result<()> {
-        if matches!(kind, Kind::Additive | Kind::Trees) {
+    /// The `builder`'s fit on all rows, to be run if its kind wins.
+    fn fit_with<F: Float, B: Fit<F, L, Model: Into<AnyModel<F, L>>>>(
+        &self,
+        builder: B,
+    ) -> impl FnOnce() -> Result<AnyModel<F, L>> + use<'a, F, L, B> {
+        let &Self { task, labels, .. } = self;
+        move || builder.train(task, labels).map(Into::into)
+    }
+
+    fn check(&self, kind: ModelKind) -> Result<()> {
+        if matches!(kind, Additive | Trees | PairwiseAdditive | PairwiseTrees) {
             additive::fit::check_task(self.task)?;
         }
         match kind {
-            Kind::Linear | Kind::Piecewise => Ok(()),
+            Linear | Multiclass | Piecewise => Ok(()),
             _ => pairwise::check_size(self.labels.len(), self.task.rows.n_columns()),
         }
     }

@@ -6,9 +6,9 @@
 use std::time::{Duration, Instant};
 
 use super::choice::{Choice, Trial};
-use super::lineup::{Entry, Kind, Lineup};
+use super::lineup::{Entry, Lineup};
 use super::model::AnyModel;
-use crate::classifier::{FitReport, Model, Scoring};
+use crate::classifier::{FitReport, Model, ModelKind, Scoring};
 use crate::data::{Label, POSITIVE, filled_rows};
 use crate::error::{Error, Result};
 use crate::estimator::{Audition, Split, Task, is_clearly_better, is_very_clearly_better};
@@ -33,7 +33,7 @@ struct Selection<'a, F: Float, L: Label> {
     trials: Vec<Trial>,
     leader: Option<Leader<'a, AnyModel<F, L>>>,
     /// The kind with the least error so far, however slightly, and that error.
-    lowest: Option<(Kind, f64)>,
+    lowest: Option<(ModelKind, f64)>,
 }
 
 /// The kind that a richer one has to beat clearly.
@@ -53,8 +53,7 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
             Some(objection) => Ok(Err(objection)),
             None => selection.try_kind(kind),
         });
-        let model_kind = selection.lineup.model_kind(kind);
-        selection.trials.push(Trial { model_kind, kind: model_kind.name(), errors: errors?, time });
+        selection.trials.push(Trial { model_kind: kind, kind: kind.name(), errors: errors?, time });
     }
 
     selection.check_cost_of_missing_values(labels)?;
@@ -82,10 +81,11 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
 
     /// The simplest kind on all rows, so that a fit which may be interrupted has a model.
     fn fallback(&self) -> Result<Option<(AnyModel<F, L>, Duration)>> {
-        if self.task.options.progress.is_none() || self.lineup.objection(Kind::Linear).is_some() {
+        let simplest = self.lineup.simplest();
+        if self.task.options.progress.is_none() || self.lineup.objection(simplest).is_some() {
             return Ok(None);
         }
-        let (model, time) = timed(self.lineup.audition(Kind::Linear, &[])?.train);
+        let (model, time) = timed(self.lineup.audition(simplest, &[])?.train);
         Ok(Some((model?, time)))
     }
 
@@ -105,7 +105,10 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
         let mut others = Selection::<F, L>::on_splits(filled, labels, self.splits.clone())?;
         // Trees include the additive model, and only they and the linear model suit ℓ∞.
         let tries_piecewise = as_lp(&*filled.attacker.norm) != Some(Lp::INFINITY);
-        for kind in [Kind::Linear].into_iter().chain(tries_piecewise.then_some(Kind::Piecewise)) {
+        for kind in [self.lineup.simplest()]
+            .into_iter()
+            .chain(tries_piecewise.then_some(ModelKind::Piecewise))
+        {
             if others.objection((kind, None)).is_none() {
                 // A kind that cannot take the table is no better.
                 _ = others.try_kind(kind);
@@ -114,11 +117,7 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
                 && self.mean(errors) + COST_OF_MISSING_VALUES < error_of_trees
                 && is_very_clearly_better(errors, &trees.errors, &self.weights)
             {
-                return Err(Error::MissingValue {
-                    row,
-                    column,
-                    better: others.lineup.model_kind(kind).name(),
-                });
+                return Err(Error::MissingValue { row, column, better: kind.name() });
             }
         }
         Ok(())
@@ -138,16 +137,13 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
         }
         let (best, least_error) = self.lowest?;
         if let Some(behind) = builds_on.filter(|&own| own != best) {
-            return Some(format!(
-                "it builds on {}, which is behind",
-                self.lineup.model_kind(behind)
-            ));
+            return Some(format!("it builds on {behind}, which is behind"));
         }
         let floor = self.lineup.error_floor::<F>(kind);
         (floor > least_error).then(|| format!("a few pairs alone err on {:.0}%", 100.0 * floor))
     }
 
-    fn try_kind(&mut self, kind: Kind) -> Result<Figures> {
+    fn try_kind(&mut self, kind: ModelKind) -> Result<Figures> {
         let tried = self.lineup.audition(kind, &self.splits);
         let tried = tried.and_then(|audition| Ok((self.judge(&audition.models)?, audition)));
         let ([clean, errors], Audition { is_eligible, train, .. }) = match tried {

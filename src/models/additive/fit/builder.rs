@@ -85,7 +85,10 @@ impl<F: Float, L: Label> Train<F, L, RobustAdditive<F, L>> for AdditiveBuilder<F
     fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustAdditive<F, L>> {
         task.rows.check_finite()?;
         check_task(task)?;
-        fit(task, self.settings, label_pair(labels))
+        let settings = self.settings;
+        task.keep_to_rate(train(task, settings, label_pair(labels))?.model, &|fold| {
+            Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
+        })
     }
 }
 
@@ -93,7 +96,8 @@ impl<F: Float, L: Label> TrainPairs<F, L, RobustAdditive<F, L>> for AdditiveBuil
     fn train_pairs(&self, task: &Task<'_>, labels: &[L]) -> Result<Pairwise<RobustAdditive<F, L>>> {
         task.rows.check_finite()?;
         check_task(task)?;
-        fit_pairs(task, self.settings, labels)
+        let settings = Settings { n_rivals: labels.len() - 1, ..self.settings };
+        Pairwise::fit(task, labels, &|pair| train(pair, settings, PAIR_LABELS))
     }
 }
 
@@ -101,25 +105,6 @@ impl<F: Float, L: Label> TrainPairs<F, L, RobustAdditive<F, L>> for AdditiveBuil
 pub(crate) fn check_task(task: &Task<'_>) -> Result<()> {
     check::limit("rows", &[task.rows.n_rows()], u32::MAX.into())?;
     supported_norm(&task.attacker).map(drop)
-}
-
-pub(crate) fn fit<F: Float, L: Label>(
-    task: &Task<'_>,
-    settings: Settings,
-    labels: [L; 2],
-) -> Result<RobustAdditive<F, L>> {
-    task.keep_to_rate(train(task, settings, labels)?.model, &|fold| {
-        Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
-    })
-}
-
-pub(crate) fn fit_pairs<F: Float, L: Label>(
-    task: &Task<'_>,
-    settings: Settings,
-    labels: &[L],
-) -> Result<Pairwise<RobustAdditive<F, L>>> {
-    let settings = Settings { n_rivals: labels.len() - 1, ..settings };
-    Pairwise::fit(task, labels, &|pair| train(pair, settings, PAIR_LABELS))
 }
 
 /// The model before any threshold.

@@ -27,7 +27,7 @@ mod trainer;
 
 pub use builder::AdditiveBuilder;
 
-pub(crate) use builder::{check_task, fit, fit_pairs, train};
+pub(crate) use builder::{check_task, train};
 
 // A fit of trees starts from an additive fit.
 pub(crate) use solution::{Solution, Stump};

@@ -204,15 +204,6 @@ pub(crate) fn train_by_default<F: Float>(task: &Task<'_>) -> Result<RobustLinear
     train(task, &Settings::default(), [false, true]).map(|trained| trained.model)
 }
 
-/// The same as a model of its own.
-pub(crate) fn fit_by_default<F: Float, L: Label>(
-    task: &Task<'_>,
-    labels: [L; 2],
-) -> Result<RobustLinear<F, L>> {
-    let (task, settings) = (&task.begin(Stage::Search), &Settings::default());
-    conclude(task, settings, solve(task, settings)?, labels)
-}
-
 pub(super) fn train<F: Float, L: Label>(
     task: &Task<'_>,
     settings: &Settings,

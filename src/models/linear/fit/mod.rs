@@ -19,6 +19,5 @@ mod strategy;
 
 pub use builder::Builder;
 
-pub(crate) use builder::{fit_by_default, train_by_default};
-pub(crate) use pairs::fit_pairs_by_default;
+pub(crate) use builder::train_by_default;
 pub(crate) use solution::Solution;

@@ -3,7 +3,7 @@
 use ndarray::AsArray;
 
 use super::builder::{Builder, train};
-use super::settings::{Initialisation, Settings};
+use super::settings::Initialisation;
 use crate::data::{Features, Label};
 use crate::error::{Result, check};
 use crate::estimator::{Bandwidth, CrossValidation, Task, Train};
@@ -51,21 +51,6 @@ impl<F: Float, L: Label> TrainPairs<F, L, RobustLinear<F, L>> for Builder<F, L> 
         check::supported(!is_warm, "a warm start for a pairwise fit")?;
         task.rows.check_finite()?;
         settings.check(task.rows.n_columns())?;
-        train_pairs(task, settings, labels)
+        Pairwise::fit(task, labels, &|pair| train(pair, settings, PAIR_LABELS))
     }
-}
-
-pub(crate) fn fit_pairs_by_default<F: Float, L: Label>(
-    task: &Task<'_>,
-    labels: &[L],
-) -> Result<Pairwise<RobustLinear<F, L>>> {
-    train_pairs(task, &Settings::default(), labels)
-}
-
-fn train_pairs<F: Float, L: Label>(
-    task: &Task<'_>,
-    settings: &Settings,
-    labels: &[L],
-) -> Result<Pairwise<RobustLinear<F, L>>> {
-    Pairwise::fit(task, labels, &|pair| train(pair, settings, PAIR_LABELS))
 }

@@ -120,24 +120,8 @@ impl<F: Float, L: Label> Train<F, L, RobustMulticlass<F, L>> for MulticlassBuild
         task.rows.check_finite()?;
         task.refuse_rate("a false-positive rate for a multiclass linear model")?;
         task.refuse_monotone("a monotone constraint on a multiclass linear model")?;
-        train(task, &self.settings, labels)
+        check::limit("weights", &[labels.len(), task.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
+        let task = &task.begin(Stage::Search);
+        solve(task, &self.settings)?.into_model(task, labels)
     }
-}
-
-/// The fit with no options but the `task`'s.
-pub(crate) fn train_by_default<F: Float, L: Label>(
-    task: &Task<'_>,
-    labels: &[L],
-) -> Result<RobustMulticlass<F, L>> {
-    train(task, &Settings::default(), labels)
-}
-
-fn train<F: Float, L: Label>(
-    task: &Task<'_>,
-    settings: &Settings,
-    labels: &[L],
-) -> Result<RobustMulticlass<F, L>> {
-    check::limit("weights", &[labels.len(), task.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
-    let task = &task.begin(Stage::Search);
-    solve(task, settings)?.into_model(task, labels)
 }

@@ -30,5 +30,3 @@ mod uneven;
 mod whitening;
 
 pub use builder::MulticlassBuilder;
-
-pub(crate) use builder::train_by_default;

@@ -13,10 +13,11 @@ use super::prototypes::Prototypes;
 use super::space::Space;
 use crate::data::{ClassIndex, POSITIVE, Targets};
 use crate::error::{Error, Result, check};
-use crate::estimator::{Audition, Candidates, Fallback, Split, Stage, Task, Trials};
+use crate::estimator::{Audition, Candidates, Fallback, Split, Stage, Task, Train, Trials};
 use crate::models::head::{Head, MAX_MODEL_WEIGHTS, MAX_PIECES};
+use crate::models::linear;
+use crate::models::multiclass::RobustMulticlass;
 use crate::models::piecewise::model::RobustPiecewise;
-use crate::models::{linear, multiclass};
 use crate::numeric::float::Float;
 use crate::solver::StopReason;
 
@@ -220,7 +221,8 @@ fn one_piece<F: Float>(task: &Task<'_>) -> Result<Model<F>> {
         let intercepts = array![F::zero(), model.intercept()];
         (Head::new(weights, intercepts, vec![0, 1])?, model.report().cloned())
     } else {
-        let model = multiclass::fit::train_by_default::<F, _>(task, &task.targets.class_indices())?;
+        let model =
+            RobustMulticlass::<F, _>::builder().train(task, &task.targets.class_indices())?;
         (model.rivals.head.clone(), model.report().cloned())
     };
     let mut model = Model::of_task(task, head)?;
