@@ -1,21 +1,13 @@
 //! Ratios that show how additive models scale. Name some parts to run only those:
 //! `cargo bench --bench additive -- memory growth row progress`.
 
-#[path = "support/gaussians.rs"]
-mod gaussians;
-#[path = "support/memory.rs"]
-mod memory;
-#[path = "support/silence.rs"]
-mod silence;
-#[path = "support/timing.rs"]
-mod timing;
+mod support;
 
 use std::hint::black_box;
 
-use gaussians::gaussians;
 use ndarray::Array2;
 use robust_linear::{Csr, RobustAdditive, StepFunction};
-use timing::{race, run_chosen};
+use support::{gaussians, race, run_chosen};
 
 /// A fifth of a class's mean, which is 1/√d in every column.
 fn eps_for(columns: usize) -> f32 {
@@ -25,7 +17,7 @@ fn eps_for(columns: usize) -> f32 {
 fn memory() {
     let (x, y) = gaussians::<f32>(1_000_000, 100, |_| 1.0);
     black_box(RobustAdditive::fit(&x, &y, eps_for(100)).unwrap());
-    if let Some(peak) = memory::peak() {
+    if let Some(peak) = support::peak_memory() {
         let share = peak / (4 * x.len()) as f64;
         println!("memory: a fit of 1000000x100 f32 peaks at {share:.2} times the data");
     }
@@ -87,7 +79,7 @@ fn row() {
 fn progress() {
     for (rows, columns) in [(10_000_000, 20), (100_000, 2_000)] {
         let (x, y) = gaussians::<f32>(rows, columns, |_| 1.0);
-        let (silence, whole) = silence::measure(|callback| {
+        let (silence, whole) = support::longest_silence(|callback| {
             black_box(
                 RobustAdditive::builder().progress(callback).fit(&x, &y, eps_for(columns)).unwrap(),
             );

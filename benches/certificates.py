@@ -16,8 +16,8 @@ def worst_margins(model: Any, x: Matrix, signs: Matrix, norm: str, eps: float) -
     if "weights" in model:
         weights = np.asarray(model["weights"])
         return margins + signs * (x @ weights) - eps * np.linalg.norm(weights, DUAL[norm])
-    for column, thresholds, values in model["steps"]:
-        cells = x[:, [column]]
+    for function in model["steps"]:
+        cells, thresholds, values = x[:, [function["column"]]], function["thresholds"], function["values"]
         in_reach = (cells + eps >= np.r_[-np.inf, thresholds]) & (cells - eps < np.r_[thresholds, np.inf])
         margins += np.where(in_reach, np.outer(signs, values), np.inf).min(1)
     return margins

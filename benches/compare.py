@@ -146,7 +146,7 @@ def additive(driver: str, fashion: Path) -> None:
                 for data in splits:
                     model = run_driver(driver, "additive", data, "inf", eps, 3)
                     linear = ours(driver, "default", data, "inf", eps, 1).robust_error(data, "inf", eps)
-                    steps = sum(len(thresholds) for _, thresholds, _ in model["steps"])
+                    steps = sum(len(function["thresholds"]) for function in model["steps"])
                     attacked, clean = (two_class_error(model, data, "inf", radius) for radius in (eps, 0))
                     figures.append([linear, attacked, clean, steps, model["seconds"]])
                 *shares, steps, seconds = np.mean(figures, 0)

@@ -16,10 +16,7 @@ use serde_json::{Value, json};
 
 #[path = "../examples/support/booster.rs"]
 mod booster;
-#[path = "support/memory.rs"]
-mod memory;
-#[path = "support/silence.rs"]
-mod silence;
+mod support;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Method {
@@ -71,6 +68,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         let builder = builder.options(&options);
         measured(|| builder.fit(x, &y, eps), |model| describe(model, job))
     };
+    let saved = |model: &RobustLinear<f64, f64>| Ok(model.to_json()?.parse()?);
     let result = match job.method {
         Method::Default => run(AnyBuilder::of_kind(ModelKind::Linear)),
         Method::Additive => run(AnyBuilder::of_kind(ModelKind::Additive)),
@@ -85,15 +83,15 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         Method::ConvexHead => {
             run(AnyBuilder::new(RobustMulticlass::builder().smoothed_finish(false)))
         }
-        Method::Ranged => measured(|| ranged.fit(x, &y, eps), |model| Ok(hyperplane(model))),
+        Method::Ranged => measured(|| ranged.fit(x, &y, eps), saved),
         Method::Spam => {
             let builder = ranged.class_budget(-1.0, 0.0).balanced(true);
-            measured(|| builder.fit(x, &y, eps), |model| Ok(hyperplane(model)))
+            measured(|| builder.fit(x, &y, eps), saved)
         }
-        Method::Tuned => measured(|| tuned(job, x, &y), |model| Ok(hyperplane(model))),
+        Method::Tuned => measured(|| tuned(job, x, &y), saved),
         Method::Watched => {
             let mut result = Ok(Value::Null);
-            let (silence, _) = silence::measure(|callback| {
+            let (silence, _) = support::longest_silence(|callback| {
                 result = run(AnyBuilder::new(RobustLinear::builder().progress(callback)));
             });
             let mut result = result?;
@@ -108,18 +106,13 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// A simple model's parameters, for `compare.py` to judge, or a rich one's size and test errors.
+/// A simple model's saved file, for `compare.py` to judge, or a rich one's size and test errors.
 fn describe(model: &AnyModel<f64, f64>, job: &Job) -> Outcome {
     let size = match model {
-        AnyModel::Linear(model) => return Ok(hyperplane(model)),
-        AnyModel::Additive(model) => return Ok(steps(model)),
-        AnyModel::Multiclass(model) => return Ok(head(model)),
-        AnyModel::PairwiseLinear(model) => return Ok(pairs(model.pairs(), hyperplane)),
-        AnyModel::PairwiseAdditive(model) => return Ok(pairs(model.pairs(), steps)),
         AnyModel::Piecewise(model) => model.n_pieces(),
         AnyModel::Trees(model) => model.rules().len(),
         AnyModel::PairwiseTrees(model) => model.pairs().iter().map(|pair| pair.rules().len()).sum(),
-        other => return Err(format!("a {} model has no description", other.kind()).into()),
+        _ => return Ok(model.to_json()?.parse()?),
     };
     let Test { x, y } = &Test::read(job)?;
     let attacked = model.attack(x, y, job.eps).and_then(|attacked| model.clean_error(&attacked, y));
@@ -133,7 +126,7 @@ fn measured<M>(
 ) -> Outcome {
     let began = Instant::now();
     let model = fit()?;
-    let (seconds, peak) = (began.elapsed().as_secs_f64(), memory::peak());
+    let (seconds, peak) = (began.elapsed().as_secs_f64(), support::peak_memory());
     let mut result = describe(&model)?;
     result["seconds"] = seconds.into();
     result["peak"] = peak.into();
@@ -192,22 +185,6 @@ fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>, test: &Test) -> Out
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
-fn hyperplane(model: &RobustLinear<f64, f64>) -> Value {
-    json!({ "weights": model.weights().to_vec(), "intercept": model.intercept() })
-}
-
-fn steps(model: &RobustAdditive<f64, f64>) -> Value {
-    let parts = |function: &StepFunction<f64>| {
-        json!([function.column(), function.thresholds(), function.values()])
-    };
-    json!({ "steps": model.steps().iter().map(parts).collect::<Value>(), "intercept": model.intercept() })
-}
-
-fn head(model: &RobustMulticlass<f64, f64>) -> Value {
-    let weights: Value = model.weights().outer_iter().map(|own| own.to_vec()).collect();
-    json!({ "weights": weights, "intercepts": model.intercepts().to_vec() })
-}
-
 struct Test {
     x: Array2<f64>,
     y: Vec<f64>,
@@ -218,10 +195,6 @@ impl Test {
         let (x, y) = (read_npy(job.folder.join("x_test.npy"))?, vector(&job.folder, "y_test.npy")?);
         Ok(Self { x, y })
     }
-}
-
-fn pairs<M>(models: &[M], describe: fn(&M) -> Value) -> Value {
-    json!({ "pairs": models.iter().map(describe).collect::<Value>() })
 }
 
 /// Tries both losses, three ridges, and training at the whole radius or at half of it. Every fourth

@@ -2,16 +2,13 @@
 //! parts to run only those: `cargo bench --bench kernels -- pass model`.
 
 mod support;
-#[path = "support/timing.rs"]
-mod timing;
 
 use std::any::type_name;
 use std::hint::black_box;
 
 use ndarray::Array2;
 use robust_linear::{Float, Lp, Mahalanobis, RobustLinear, SmoothedRisk, Threat};
-use support::{diagonal, gaussians, plain_read};
-use timing::{race, run_chosen};
+use support::{diagonal, gaussians, plain_read, race, run_chosen};
 
 const ROUNDS: usize = 10;
 

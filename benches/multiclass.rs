@@ -1,21 +1,16 @@
 //! What a head with many classes costs. Name some parts to run only those:
 //! `cargo bench --bench multiclass -- fit row`.
 
-#[path = "support/memory.rs"]
-mod memory;
-#[path = "support/silence.rs"]
-mod silence;
-#[path = "support/timing.rs"]
-mod timing;
+mod support;
 
 use std::hint::black_box;
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use robust_linear::RobustMulticlass;
-use timing::{race, run_chosen};
+use support::{race, run_chosen};
 
 const COLUMNS: usize = 512;
 /// The length of a class's mean, where the noise has length 1.
@@ -36,11 +31,11 @@ fn clusters(rows: usize, classes: usize) -> (Array2<f32>, Array2<f32>, Array1<us
 fn fit() {
     let (_, x, y) = clusters(100_000, 1_000);
     let mut error = f64::NAN;
-    let (silence, whole) = silence::measure(|callback| {
+    let (silence, whole) = support::longest_silence(|callback| {
         let model = RobustMulticlass::builder().progress(callback).fit(&x, &y, EPS).unwrap();
         error = model.report().unwrap().robust_error;
     });
-    let share = memory::peak().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
+    let share = support::peak_memory().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
     println!(
         "fit of 1000 classes on 100000x{COLUMNS} f32: {whole:.1} s, silent for {:.0} ms at most, peaks at \
          {share:.2} times the data, robust training error {error:.3}",
@@ -54,17 +49,13 @@ fn row() {
         let (means, x, _) = clusters(ROWS, classes);
         let wrap =
             || RobustMulticlass::from_weights(&means, &vec![0.0; classes], 0..classes).unwrap();
-        let each_row = |call: &dyn Fn(&ndarray::ArrayRef2<f32>)| {
-            x.axis_chunks_iter(Axis(0), 1).for_each(|row| call(&row))
+        let certify = |model: &RobustMulticlass<_, _>| {
+            x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)))
         };
         let (model, new) = (wrap(), wrap());
-        let [first] = race(1, [&|| each_row(&|row| _ = black_box(new.certified_radius(row)))]);
-        let [score, certify] = race(
-            5,
-            [&|| each_row(&|row| _ = black_box(model.scores(row))), &|| {
-                each_row(&|row| _ = black_box(model.certified_radius(row)))
-            }],
-        );
+        let score = || x.outer_iter().for_each(|row| _ = black_box(model.scores(&row)));
+        let [first] = race(1, [&|| certify(&new)]);
+        let [score, certify] = race(5, [&score, &|| certify(&model)]);
         let [first, score, certify] = [first, score, certify].map(|time| 1e6 * time / ROWS as f64);
         println!(
             "row, {classes} classes: {score:.1} µs to score and {certify:.1} µs to certify, or {first:.1} µs \

@@ -1,19 +1,16 @@
 //! What several pieces for each class cost. Name some parts to run only those:
 //! `cargo bench --bench piecewise -- growth row`.
 
-#[path = "support/memory.rs"]
-mod memory;
-#[path = "support/timing.rs"]
-mod timing;
+mod support;
 
 use std::hint::black_box;
 
-use ndarray::{Array1, Array2, ArrayRef2, Axis};
+use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use robust_linear::RobustPiecewise;
-use timing::{race, run_chosen};
+use support::{race, run_chosen};
 
 const EPS: f32 = 0.3;
 
@@ -52,7 +49,7 @@ fn growth() {
             "{rows}x{COLUMNS} f32, {} pieces: {fit:.2} s to fit and {certify:.3} s to certify, peak {:.0} MB \
              with the table's {:.0}",
             model.n_pieces(),
-            memory::peak().unwrap_or(f64::NAN) / 1e6,
+            support::peak_memory().unwrap_or(f64::NAN) / 1e6,
             4e-6 * x.len() as f64
         );
     }
@@ -64,13 +61,10 @@ fn row() {
         let (centres, x, y) = clusters(ROWS, columns, pieces);
         let owners = Array1::from_shape_fn(pieces, |piece| piece % 2);
         let model = RobustPiecewise::from_prototypes(&centres, &owners).unwrap();
-        let each_row = |call: &dyn Fn(&ArrayRef2<f32>)| {
-            x.axis_chunks_iter(Axis(0), 1).for_each(|row| call(&row))
-        };
-        let certify = || each_row(&|row| _ = black_box(model.certified_radius(row)));
+        let predict = || x.outer_iter().for_each(|row| _ = black_box(model.predict(&row)));
+        let certify = || x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)));
         let [first] = race(1, [&certify]);
-        let [predict, certify] =
-            race(5, [&|| each_row(&|row| _ = black_box(model.predict(row))), &certify]);
+        let [predict, certify] = race(5, [&predict, &certify]);
         let [attack, evade] = race(
             1,
             [&|| _ = black_box(model.attack(&x, &y, EPS)), &|| {

@@ -1,13 +1,7 @@
 //! Ratios that show how the crate scales. Name some parts to run only those:
 //! `cargo bench --bench scaling -- pass memory growth path progress floor`.
 
-#[path = "support/memory.rs"]
-mod memory;
-#[path = "support/silence.rs"]
-mod silence;
 mod support;
-#[path = "support/timing.rs"]
-mod timing;
 
 use std::hint::black_box;
 
@@ -15,8 +9,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, robust_error_floor};
 use robust_linear::{Csr, Features, Lp, RobustLinear, SmoothedRisk, Threat};
-use support::{diagonal, gaussians, plain_read};
-use timing::{race, run_chosen};
+use support::{diagonal, gaussians, plain_read, race, run_chosen};
 
 fn memory() {
     // The smaller table comes first, because the peak never falls.
@@ -25,7 +18,7 @@ fn memory() {
     {
         let (x, y) = gaussians::<f64>(rows, columns, deviation);
         black_box(RobustLinear::fit(&x, &y, 0.5).unwrap());
-        if let Some(peak) = memory::peak() {
+        if let Some(peak) = support::peak_memory() {
             let share = peak / (8 * x.len()) as f64;
             println!(
                 "memory: an ℓ2 fit of {rows}x{columns} f64 peaks at {share:.2} times the data"
@@ -98,8 +91,8 @@ fn path() {
     }
 }
 
-fn print_silence(name: &str, fit: impl FnOnce(silence::Callback)) {
-    let (silence, whole) = silence::measure(fit);
+fn print_silence(name: &str, fit: impl FnOnce(support::Callback)) {
+    let (silence, whole) = support::longest_silence(fit);
     println!(
         "progress {name}: silent for {:.0} ms at most, in a fit of {whole:.2} s",
         1e3 * silence

@@ -1,10 +1,7 @@
 //! What sparse rows cost beside their columns. Name some parts to run only those:
 //! `cargo bench --bench sparse -- hashed row ranges`.
 
-#[path = "support/memory.rs"]
-mod memory;
-#[path = "support/timing.rs"]
-mod timing;
+mod support;
 
 use std::hint::black_box;
 
@@ -13,7 +10,7 @@ use rand::seq::index::sample;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use robust_linear::{Csr, Lp, RobustLinear, Threat};
-use timing::{race, run_chosen};
+use support::{race, run_chosen};
 
 type Model = RobustLinear<f64, bool>;
 
@@ -76,7 +73,7 @@ fn hashed() {
         let table = Table::new(1_000, 1 << bits, 20);
         let [seconds] =
             race(1, [&|| _ = black_box(RobustLinear::fit(&table.rows(), &table.y, 0.1).unwrap())]);
-        let peak = memory::peak().unwrap_or(f64::NAN) / 1e6;
+        let peak = support::peak_memory().unwrap_or(f64::NAN) / 1e6;
         println!(
             "fit of 1000 rows of 20 entries in 2^{bits} columns: {seconds:.3} s, peaks at {peak:.0} MB"
         );

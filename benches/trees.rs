@@ -1,20 +1,17 @@
 //! What a sum of rules costs. Name some parts to run only those:
 //! `cargo bench --bench trees -- growth row`.
 
-#[path = "support/memory.rs"]
-mod memory;
-#[path = "support/timing.rs"]
-mod timing;
+mod support;
 
 use std::cell::OnceCell;
 use std::hint::black_box;
 
-use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, Axis};
+use ndarray::{Array1, Array2, ArrayRef1, ArrayView1};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use robust_linear::{Explainer, RobustTrees};
-use timing::{race, run_chosen};
+use support::{race, run_chosen};
 
 const COLUMNS: usize = 50;
 const EPS: f32 = 0.02;
@@ -37,7 +34,7 @@ fn growth() {
     for rows in [100_000, 300_000, 1_000_000] {
         let ((x, y), model) = (products(rows, 0), OnceCell::new());
         let [fit] = race(1, [&|| _ = model.set(RobustTrees::fit(&x, &y, EPS).unwrap())]);
-        let (model, peak) = (model.get().unwrap(), memory::peak().unwrap_or(f64::NAN));
+        let (model, peak) = (model.get().unwrap(), support::peak_memory().unwrap_or(f64::NAN));
         println!(
             "{rows}x{COLUMNS} f32: {fit:.1} s to fit {} rules, with a clean error of {:.1}% and a \
              certified one of {:.1}%; peak {:.0} MB with the table's {:.0}",
@@ -57,11 +54,8 @@ fn row() {
         let model = RobustTrees::builder().max_rules(most).fit(&x, &y, EPS).unwrap();
         let hasty = model.with_search_budget(0);
         let explainer = Explainer::new(model.clone(), &x_test).unwrap();
-        let each_row = |call: &dyn Fn(&ArrayRef2<f32>, &[bool])| {
-            x_test
-                .axis_chunks_iter(Axis(0), 1)
-                .zip(&y_test)
-                .for_each(|(row, &label)| call(&row, &[label]))
+        let each_row = |call: &dyn Fn(&ArrayRef1<f32>, &[bool])| {
+            x_test.outer_iter().zip(&y_test).for_each(|(row, &label)| call(&row, &[label]))
         };
         let times = race(
             3,

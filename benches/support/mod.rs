@@ -1,12 +1,20 @@
-//! Data and yardsticks that the benchmarks of linear models share.
+//! Data and yardsticks that the benchmarks share.
+
+#![allow(dead_code, unused_imports, reason = "each benchmark uses a part")]
 
 mod gaussians;
+mod memory;
+mod silence;
+mod timing;
 
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 use robust_linear::Float;
 
 pub use gaussians::gaussians;
+pub use memory::peak_memory;
+pub use silence::{Callback, longest_silence};
+pub use timing::{race, run_chosen};
 
 /// A unit vector along the means.
 pub fn diagonal(columns: usize) -> Array1<f64> {

@@ -10,7 +10,7 @@ pub type Callback = Box<dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync>;
 
 /// Runs `fit` with a callback. Returns the longest silence, counting those before the first call
 /// and after the last, and the whole time, both in seconds.
-pub fn measure(fit: impl FnOnce(Callback)) -> (f64, f64) {
+pub fn longest_silence(fit: impl FnOnce(Callback)) -> (f64, f64) {
     let moments = Arc::new(Mutex::new(vec![Instant::now()]));
     let shared = moments.clone();
     fit(Box::new(move |_| {

@@ -10,7 +10,7 @@ use super::score::Scorer;
 use crate::classifier::{
     Certify, Classifier, FitReport, Outcome, Verdict, cast_number, two_class_model,
 };
-use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns};
+use crate::data::{ClassIndex, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};

@@ -10,7 +10,7 @@ use super::scores::predicted_class;
 use crate::classifier::{
     Certify, Classifier, FitReport, Outcome, Verdict, cast_number, cast_numbers, two_class_model,
 };
-use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair};
+use crate::data::{ClassIndex, Label, Rows, check_label_pair};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};

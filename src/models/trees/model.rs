@@ -12,7 +12,7 @@ use crate::classifier::{
     Certify, Classifier, Evasion, FitReport, Outcome, Verdict, cast_number, smallest_flip,
     two_class_model,
 };
-use crate::data::{ClassIndex, Features, Label, Rows, check_label_pair, check_n_columns};
+use crate::data::{ClassIndex, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};
