@@ -103,6 +103,7 @@ pub use classifier::{
 };
 pub use data::{Csr, Features, Label, row_groups};
 pub use error::{Error, Result};
+#[doc(inline)]
 pub use estimator::{Bandwidth, CrossValidation, Fit, FitOptions, Progress, Stage};
 pub use interop::TreeArrays;
 #[cfg(feature = "serde")]
@@ -114,8 +115,10 @@ pub use models::multiclass::{MulticlassBuilder, RobustMulticlass};
 pub use models::pairwise::{Pairwise, PairwiseBuilder};
 pub use models::piecewise::{PiecewiseBuilder, RobustPiecewise};
 pub use models::trees::{Audit, Condition, Finding, RobustTrees, Rule, TreesBuilder};
+#[doc(inline)]
 pub use norm::{DualSphere, Lp, Mahalanobis, Norm};
 pub use numeric::float::Float;
+#[doc(inline)]
 pub use smoothing::{Gaussian, Sigmoid, Smoothing};
 pub use solver::StopReason;
 pub use threat::{Columns, Edit, Threat};

@@ -7,9 +7,7 @@ use super::attack::worst_edits;
 use super::certificate::Certifier;
 use super::function::StepFunction;
 use super::score::Scorer;
-use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, cast_number, two_class_model,
-};
+use crate::classifier::{Certify, FitReport, Outcome, Verdict, cast_number, two_class_model};
 use crate::data::{ClassIndex, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
 use crate::error::Error;

@@ -8,7 +8,7 @@ use ndarray::{ArrayView1, AsArray};
 use super::certificate::Certifier;
 use super::scores::predicted_class;
 use crate::classifier::{
-    Certify, Classifier, FitReport, Outcome, Verdict, cast_number, cast_numbers, two_class_model,
+    Certify, FitReport, Outcome, Verdict, cast_number, cast_numbers, two_class_model,
 };
 use crate::data::{ClassIndex, Label, Rows, check_label_pair};
 #[cfg(doc)]

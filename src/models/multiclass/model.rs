@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
 
-use crate::classifier::{Classifier, FitReport};
+use crate::classifier::FitReport;
 use crate::data::{Label, check_labels};
 #[cfg(doc)]
 use crate::error::Error;

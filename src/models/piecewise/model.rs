@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::{Array1, ArrayView1, ArrayView2};
 
-use crate::classifier::{Classifier, FitReport};
+use crate::classifier::FitReport;
 use crate::data::Label;
 use crate::models::head::{Rivals, head_model};
 use crate::numeric::float::Float;

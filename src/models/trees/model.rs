@@ -9,8 +9,7 @@ use super::rule::{Condition, Rule};
 use super::tree::{Split, Tree};
 use super::verifier::Verifier;
 use crate::classifier::{
-    Certify, Classifier, Evasion, FitReport, Outcome, Verdict, cast_number, smallest_flip,
-    two_class_model,
+    Certify, Evasion, FitReport, Outcome, Verdict, cast_number, smallest_flip, two_class_model,
 };
 use crate::data::{ClassIndex, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
