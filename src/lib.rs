@@ -23,7 +23,7 @@
 //! | --- | --- |
 //! | Train one hyperplane | [`RobustLinear::fit`], and [`Builder`] for options |
 //! | Let a validation set choose the kind of model | [`AnyModel::choose`], and [`Chooser`] for options |
-//! | Cross-validate any builder, or train it at several radii | [`Fit`], [`FitOptions`], [`AnyBuilder`] |
+//! | Give any builder shared options, cross-validate it, or train it at several radii | [`Fit`], [`FitOptions`], [`AnyBuilder`] |
 //! | Train on records of text, and decide on one | `pipeline`, with the `serde` feature |
 //! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
 //! | Train rules whose columns interact, which do better still, and take missing values | [`RobustTrees`] |
@@ -68,7 +68,8 @@ pub mod pipeline;
 // Other libraries' formats: LightGBM, XGBoost and scikit-learn.
 mod interop;
 
-// One folder for each kind of model, with its training, certificates and saved form.
+// A folder for each kind of model, with its training, certificates and saved form. `any` is their
+// enum, and `head` is the arithmetic that multiclass and piecewise models share.
 mod models;
 
 // What training shares: `Fit`, options, validation splits, binning and regularisation.

@@ -3,13 +3,13 @@
 use ndarray::{Array1, Array2, ArrayView1, AsArray};
 
 use super::attacks;
-use super::curve::RobustCurve;
 use super::evaluation::Evaluation;
 use super::explanation::{Explanation, explain, summarise};
 use super::inherent::with_inherent_methods;
 use super::kind::ModelKind;
 use super::model::Model;
 use super::report::FitReport;
+use super::robust_curve::RobustCurve;
 use super::roc::{RocCurve, scores_under_attack};
 use super::scoring::Scoring;
 use super::threshold::check_positive_class;

@@ -5,7 +5,7 @@
 //!
 //! | Trait | The model supplies | Written over it |
 //! | --- | --- | --- |
-//! | [`Certify`] | Each row's [`Verdict`], and its worst attack | `evaluation`, `curve`, `attacks` |
+//! | [`Certify`] | Each row's [`Verdict`], and its worst attack | `evaluation`, `robust_curve`, `attacks` |
 //! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, `explainer`, `roc`, and calibration |
 //! | [`Model`] | Its labels, its report, and itself under another attacker | `interface`, `inherent` |
 //!
@@ -17,7 +17,6 @@ mod attribution;
 mod calibration;
 mod cast;
 mod certify;
-mod curve;
 mod evaluation;
 mod explainer;
 mod explanation;
@@ -26,6 +25,7 @@ mod interface;
 mod kind;
 mod model;
 mod report;
+mod robust_curve;
 mod roc;
 #[cfg(feature = "serde")]
 pub(crate) mod saving;
@@ -37,13 +37,13 @@ mod verdict;
 mod wrapper;
 
 pub use calibration::Calibrated;
-pub use curve::RobustCurve;
 pub use evaluation::{ErrorCounts, Evaluation};
 pub use explainer::Explainer;
 pub use explanation::Explanation;
 pub use interface::Classifier;
 pub use kind::ModelKind;
 pub use report::FitReport;
+pub use robust_curve::RobustCurve;
 pub use roc::RocCurve;
 
 pub(crate) use attribution::{Attribution, Background, ColumnSum, Summary};

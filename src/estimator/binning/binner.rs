@@ -1,7 +1,7 @@
 //! From a table to a [`Design`] of one-byte bins, a column at a time.
 
-use super::candidates::{Side, thresholds};
 use super::column::{BinnedColumn, MAX_STEPS, PRESENT, Sparsity, Step};
+use super::cut_points::{Side, thresholds};
 use super::design::Design;
 use super::loss::row_weight;
 use super::masses::{ClassValues, Mass, masses};

@@ -6,13 +6,13 @@
 //! | File | Job |
 //! | --- | --- |
 //! | `binner` | Reads the table column by column, with the next four |
-//! | `masses`, `candidates` | A sample of a column's values, and the thresholds that it may use |
+//! | `masses`, `cut_points` | A sample of a column's values, and the thresholds that it may use |
 //! | `column`, `design` | Which thresholds each attacked row passes |
 //! | `loss` | The loss and the penalties that both kinds of model use |
 
 mod binner;
-mod candidates;
 mod column;
+mod cut_points;
 mod design;
 mod loss;
 mod masses;
