@@ -41,6 +41,7 @@ builder! {
         model: RobustLinear,
         settings: Surrogate,
         setters: [intercept],
+        max_classes: 2,
     }
 }
 
@@ -78,14 +79,8 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
         self.settings.ridge = Some(ridge);
         self
     }
-}
 
-impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for ConvexTraining<F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.shared.clone()
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
+    fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
         check::non_negative("the ridge", self.settings.ridge.unwrap_or(0.0))?;
         task.rows.check_finite()?;
         task.refuse_rate("a false-positive rate for convex training")?;

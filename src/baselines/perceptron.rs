@@ -182,6 +182,10 @@ impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for Perceptron {
         FitOptions::new(self.threat.clone())
     }
 
+    fn max_classes(&self) -> usize {
+        2
+    }
+
     fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
         self.learn(task, labels)?.model.with_attacker(task.attacker.clone())
     }

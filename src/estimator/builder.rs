@@ -1,9 +1,11 @@
 //! What the builders of all kinds of model have in common.
 
 /// Declares a builder, which holds the shared options and its own `settings`. It gets the shared
-/// setters and the listed ones, and becomes a [`Fit`](super::Fit) once it implements `Train`.
+/// setters, the listed ones, and [`Fit`](super::Fit).
 ///
-/// With a `default_norm`, the builder also gets `Default`, and its model gets `builder`.
+/// It supplies the method `train_model`, which is [`Train::train`](super::Train::train), and may name
+/// one for `train_each`. With a `default_norm` it gets `Default`, and its model gets `builder`. The
+/// docs after that are those of the model's `fit` with the default options.
 macro_rules! builder {
     (
         $(#[$attribute:meta])*
@@ -11,8 +13,11 @@ macro_rules! builder {
             model: $model:ident,
             settings: $settings:ty,
             setters: [$($setter:ident),*],
+            max_classes: $max_classes:expr,
+            $(train_each: $train_each:ident,)?
             $(default_norm: $norm:expr,)?
         }
+        $($(#[$fit_attribute:meta])+ pub fn fit;)?
     ) => {
         $(#[$attribute])*
         #[derive(Clone, Debug)]
@@ -55,6 +60,34 @@ macro_rules! builder {
         impl<F: $crate::Float, L: $crate::Label> $crate::Fit<F, L> for $builder<F, L> {
             type Model = $model<F, L>;
         }
+
+        impl<F: $crate::Float, L: $crate::Label> $crate::estimator::Train<F, L, $model<F, L>> for $builder<F, L> {
+            fn shared_options(&self) -> $crate::FitOptions<F, L> {
+                self.shared.clone()
+            }
+
+            fn max_classes(&self) -> usize {
+                $max_classes
+            }
+
+            fn train(&self, task: &Task<'_>, labels: &[L]) -> $crate::Result<$model<F, L>> {
+                self.train_model(task, labels)
+            }
+
+            $(fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> $crate::Result<Vec<$model<F, L>>> {
+                self.$train_each(tasks, labels)
+            })?
+        }
+
+        $(impl<F: $crate::Float, L: $crate::Label> $model<F, L> {
+            $(#[$fit_attribute])+
+            pub fn fit<'y>(x: &(impl $crate::Features<F> + ?Sized), y: impl ndarray::AsArray<'y, L>, eps: F) -> $crate::Result<Self>
+            where
+                L: 'y,
+            {
+                Self::builder().fit(x, y, eps)
+            }
+        })?
 
         $(
             impl<F, L> Default for $builder<F, L> {

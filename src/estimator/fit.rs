@@ -127,9 +127,7 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
 pub(crate) trait Train<F: Float, L: Label, M>: Debug {
     fn shared_options(&self) -> FitOptions<F, L>;
 
-    fn max_classes(&self) -> usize {
-        2
-    }
+    fn max_classes(&self) -> usize;
 
     /// Checks the builder's own options, the values in the rows, and that it can honour the whole
     /// `task`, and then trains.

@@ -7,7 +7,7 @@ use super::model::AnyModel;
 use super::selection::choose;
 use crate::data::{Features, Label};
 use crate::error::Result;
-use crate::estimator::{FitOptions, Task, Train, builder};
+use crate::estimator::{Task, Train, builder};
 use crate::models::head::MAX_PIECES;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
@@ -60,6 +60,7 @@ builder! {
         model: AnyModel,
         settings: (),
         setters: [false_positive_rate, monotone],
+        max_classes: MAX_PIECES,
         default_norm: Lp::TWO,
     }
 }
@@ -81,18 +82,8 @@ impl<F: Float, L: Label> Chooser<F, L> {
     {
         self.run(x.as_table()?, y.into(), eps, choose)
     }
-}
 
-impl<F: Float, L: Label> Train<F, L, AnyModel<F, L>> for Chooser<F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.shared.clone()
-    }
-
-    fn max_classes(&self) -> usize {
-        MAX_PIECES
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>> {
+    fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>> {
         choose(task, labels).map(|choice| choice.model)
     }
 }

@@ -6,29 +6,12 @@ use super::trainer::{Settings, solve};
 use crate::data::{Features, Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
-use crate::estimator::{FitOptions, Stage, Task, Train, Trained, builder};
+use crate::estimator::{Stage, Task, Train, Trained, builder};
 use crate::models::additive::certificate::supported_norm;
 use crate::models::additive::model::RobustAdditive;
 use crate::models::pairwise::{PAIR_LABELS, Pairwise, TrainPairs, fit_pairwise_method};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
-
-impl<F: Float, L: Label> RobustAdditive<F, L> {
-    /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
-    /// of [`AdditiveBuilder`].
-    ///
-    /// `x` has one example in each row, and `y` has one of two labels for each. The steps are
-    /// placed for this `eps`, so the robust error may rise sharply just past it.
-    ///
-    /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit).
-    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
-    where
-        L: 'y,
-    {
-        Self::builder().fit(x, y, eps)
-    }
-}
 
 builder! {
     /// The options of an additive fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
@@ -51,8 +34,19 @@ builder! {
         model: RobustAdditive,
         settings: Settings,
         setters: [false_positive_rate, monotone],
+        max_classes: 2,
         default_norm: Lp::INFINITY,
     }
+
+    /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
+    /// of [`AdditiveBuilder`].
+    ///
+    /// `x` has one example in each row, and `y` has one of two labels for each. The steps are
+    /// placed for this `eps`, so the robust error may rise sharply just past it.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::fit`](crate::RobustLinear::fit).
+    pub fn fit;
 }
 
 impl<F: Float, L: Label> AdditiveBuilder<F, L> {
@@ -75,14 +69,8 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     }
 
     fit_pairwise_method!(RobustAdditive);
-}
 
-impl<F: Float, L: Label> Train<F, L, RobustAdditive<F, L>> for AdditiveBuilder<F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.shared.clone()
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustAdditive<F, L>> {
+    fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustAdditive<F, L>> {
         task.rows.check_finite()?;
         check_task(task)?;
         let settings = self.settings;

@@ -9,7 +9,7 @@ use super::solution::Solution;
 use super::strategy::solve;
 use crate::data::{Features, Label, NEGATIVE, POSITIVE, class_of, label_pair};
 use crate::error::Result;
-use crate::estimator::{Bandwidth, Fallback, FitOptions, Stage, Task, Train, Trained, builder};
+use crate::estimator::{Bandwidth, Fallback, Stage, Task, Train, Trained, builder};
 use crate::models::linear::model::RobustLinear;
 use crate::norm::Lp;
 use crate::numeric::float::{Float, widen_all};
@@ -18,35 +18,6 @@ use crate::smoothing::{Gaussian, Smoothing};
 
 /// About how many passes over the rows a fit costs.
 const PASSES_PER_FIT: usize = 10;
-
-impl<F: Float, L: Label> RobustLinear<F, L> {
-    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
-    /// defaults of [`Builder`].
-    ///
-    /// `x` has one example in each row, and `y` has one of two labels for each. The result
-    /// minimises `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does
-    /// as well, or other weights for some rare columns make clearly fewer errors.
-    ///
-    /// With more than four rows for each column, it is never clearly worse on its training rows than
-    /// [convex training](crate::baselines::ConvexTraining). With fewer, the least training error is
-    /// mostly noise. Held-out rows then choose how wide `h` is, or past 10,000 columns in use, the
-    /// fit stays near a convex one with a ridge.
-    ///
-    /// # Errors
-    /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
-    ///   empty or `y` has another length.
-    /// - [`Error::NotFinite`](crate::Error::NotFinite) for a NaN or an infinity in `x` or `y`.
-    /// - [`Error::Classes`](crate::Error::Classes) unless `y` has exactly two distinct labels.
-    /// - [`Error::Parameter`](crate::Error::Parameter) if `eps` is negative or not finite.
-    /// - [`Error::Overflow`](crate::Error::Overflow) if values lie so near the ends of the float
-    ///   type's range that the model does not fit it.
-    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
-    where
-        L: 'y,
-    {
-        Self::builder().fit(x, y, eps)
-    }
-}
 
 builder! {
     /// The estimator's options. Setters cannot fail; [`fit`](Self::fit) checks everything.
@@ -67,8 +38,32 @@ builder! {
         model: RobustLinear,
         settings: LinearSettings<L>,
         setters: [false_positive_rate, monotone, intercept],
+        max_classes: 2,
+        train_each: train_side_by_side,
         default_norm: Lp::TWO,
     }
+
+    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
+    /// defaults of [`Builder`].
+    ///
+    /// `x` has one example in each row, and `y` has one of two labels for each. The result
+    /// minimises `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does
+    /// as well, or other weights for some rare columns make clearly fewer errors.
+    ///
+    /// With more than four rows for each column, it is never clearly worse on its training rows than
+    /// [convex training](crate::baselines::ConvexTraining). With fewer, the least training error is
+    /// mostly noise. Held-out rows then choose how wide `h` is, or past 10,000 columns in use, the
+    /// fit stays near a convex one with a ridge.
+    ///
+    /// # Errors
+    /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
+    ///   empty or `y` has another length.
+    /// - [`Error::NotFinite`](crate::Error::NotFinite) for a NaN or an infinity in `x` or `y`.
+    /// - [`Error::Classes`](crate::Error::Classes) unless `y` has exactly two distinct labels.
+    /// - [`Error::Parameter`](crate::Error::Parameter) if `eps` is negative or not finite.
+    /// - [`Error::Overflow`](crate::Error::Overflow) if values lie so near the ends of the float
+    ///   type's range that the model does not fit it.
+    pub fn fit;
 }
 
 /// The trainer's settings, and the labels of the model that it starts from, if any.
@@ -161,14 +156,8 @@ impl<F: Float, L: Label> Builder<F, L> {
         }
         Ok(trainer)
     }
-}
 
-impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for Builder<F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.shared.clone()
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
+    fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
         let (settings, task) = (&self.settings_for(task, labels)?, &task.begin(Stage::Search));
         // A fit ends by certifying every row, which fails on a value that is not finite. That saves
         // a pass over the table, if any other failure is first traced back to such a value.
@@ -177,7 +166,11 @@ impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for Builder<F, L> {
             .or_else(|error| task.rows.check_finite().and(Err(error)))
     }
 
-    fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<RobustLinear<F, L>>> {
+    fn train_side_by_side(
+        &self,
+        tasks: &[Task<'_>],
+        labels: &[L],
+    ) -> Result<Vec<RobustLinear<F, L>>> {
         let Some(first) = tasks.first() else { return Ok(Vec::new()) };
         first.rows.check_finite()?;
         let settings = &self.settings_for(first, labels)?;

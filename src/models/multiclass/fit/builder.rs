@@ -7,31 +7,11 @@ use super::trainer::solve;
 use crate::data::{Features, Label};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
-use crate::estimator::{Bandwidth, CrossValidation, FitOptions, Stage, Task, Train, builder};
+use crate::estimator::{Bandwidth, CrossValidation, Stage, Task, Train, builder};
 use crate::models::head::{MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::models::multiclass::model::RobustMulticlass;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
-
-impl<F: Float, L: Label> RobustMulticlass<F, L> {
-    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
-    /// defaults of [`MulticlassBuilder`].
-    ///
-    /// `x` has one example in each row, and `y` has a label for each. The fit minimises the
-    /// cross-entropy against each rival's worst case, and then a smoothed count of the rows that
-    /// are not robust.
-    ///
-    /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), except that `y` may have from 2 to 4,096
-    /// distinct labels. More are an [`Error::TooLarge`](crate::Error::TooLarge), and labels that
-    /// look like measurements are an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
-    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
-    where
-        L: 'y,
-    {
-        Self::builder().fit(x, y, eps)
-    }
-}
 
 builder! {
     /// The options of a head's fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
@@ -53,8 +33,22 @@ builder! {
         model: RobustMulticlass,
         settings: Settings,
         setters: [intercept],
+        max_classes: MAX_PIECES,
         default_norm: Lp::TWO,
     }
+
+    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
+    /// defaults of [`MulticlassBuilder`].
+    ///
+    /// `x` has one example in each row, and `y` has a label for each. The fit minimises the
+    /// cross-entropy against each rival's worst case, and then a smoothed count of the rows that
+    /// are not robust.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), except that `y` may have from 2 to 4,096
+    /// distinct labels. More are an [`Error::TooLarge`](crate::Error::TooLarge), and labels that
+    /// look like measurements are an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
+    pub fn fit;
 }
 
 impl<F: Float, L: Label> MulticlassBuilder<F, L> {
@@ -105,18 +99,8 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
             })
         })
     }
-}
 
-impl<F: Float, L: Label> Train<F, L, RobustMulticlass<F, L>> for MulticlassBuilder<F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.shared.clone()
-    }
-
-    fn max_classes(&self) -> usize {
-        MAX_PIECES
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustMulticlass<F, L>> {
+    fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustMulticlass<F, L>> {
         task.rows.check_finite()?;
         task.refuse_rate("a false-positive rate for a multiclass linear model")?;
         task.refuse_monotone("a monotone constraint on a multiclass linear model")?;

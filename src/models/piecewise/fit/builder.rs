@@ -5,30 +5,11 @@ use ndarray::AsArray;
 use super::ladder::{Pieces, train};
 use crate::data::{Features, Label};
 use crate::error::Result;
-use crate::estimator::{FitOptions, Task, Train, builder};
+use crate::estimator::{Task, Train, builder};
 use crate::models::head::MAX_PIECES;
 use crate::models::piecewise::model::RobustPiecewise;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
-
-impl<F: Float, L: Label> RobustPiecewise<F, L> {
-    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
-    /// defaults of [`PiecewiseBuilder`].
-    ///
-    /// `x` has one example in each row, and `y` has a label for each. Held-out rows choose among 1,
-    /// 4, 16, 64 and 256 pieces for each class. One piece is the fit of
-    /// [`RobustLinear`](crate::RobustLinear) for two classes, and that of
-    /// [`RobustMulticlass`](crate::RobustMulticlass) for more.
-    ///
-    /// # Errors
-    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit).
-    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
-    where
-        L: 'y,
-    {
-        Self::builder().fit(x, y, eps)
-    }
-}
 
 builder! {
     /// The options of a piecewise fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
@@ -51,8 +32,21 @@ builder! {
         model: RobustPiecewise,
         settings: Pieces,
         setters: [false_positive_rate],
+        max_classes: MAX_PIECES,
         default_norm: Lp::TWO,
     }
+
+    /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
+    /// defaults of [`PiecewiseBuilder`].
+    ///
+    /// `x` has one example in each row, and `y` has a label for each. Held-out rows choose among 1,
+    /// 4, 16, 64 and 256 pieces for each class. One piece is the fit of
+    /// [`RobustLinear`](crate::RobustLinear) for two classes, and that of
+    /// [`RobustMulticlass`](crate::RobustMulticlass) for more.
+    ///
+    /// # Errors
+    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit).
+    pub fn fit;
 }
 
 impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
@@ -71,18 +65,8 @@ impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
         self.settings = Pieces::AtMost(count);
         self
     }
-}
 
-impl<F: Float, L: Label> Train<F, L, RobustPiecewise<F, L>> for PiecewiseBuilder<F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.shared.clone()
-    }
-
-    fn max_classes(&self) -> usize {
-        MAX_PIECES
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustPiecewise<F, L>> {
+    fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustPiecewise<F, L>> {
         task.rows.check_finite()?;
         task.refuse_monotone("a monotone constraint on a piecewise model")?;
         train::<F>(task, self.settings).map(|model| model.with_labels(labels.to_vec()))

@@ -7,30 +7,12 @@ use super::trainer::{train, train_pairs};
 use crate::classifier::TwoClass;
 use crate::data::{Features, Label, label_pair};
 use crate::error::{Result, check};
-use crate::estimator::{FitOptions, Task, Train, builder};
+use crate::estimator::{Task, Train, builder};
 use crate::models::additive::fit::check_task;
 use crate::models::pairwise::{Pairwise, TrainPairs, fit_pairwise_method};
 use crate::models::trees::model::RobustTrees;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
-
-impl<F: Float, L: Label> RobustTrees<F, L> {
-    /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
-    /// of [`TreesBuilder`].
-    ///
-    /// `x` has one example in each row, with NaN for a missing value, and `y` has one of two labels
-    /// for each. The thresholds are placed for this `eps`, so the robust error may rise sharply
-    /// just past it.
-    ///
-    /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), but for a NaN in `x`.
-    pub fn fit<'y>(x: &(impl Features<F> + ?Sized), y: impl AsArray<'y, L>, eps: F) -> Result<Self>
-    where
-        L: 'y,
-    {
-        Self::builder().fit(x, y, eps)
-    }
-}
 
 builder! {
     /// The options of a fit of rules. Setters cannot fail; [`fit`](Self::fit) checks everything.
@@ -53,8 +35,20 @@ builder! {
         model: RobustTrees,
         settings: Settings,
         setters: [false_positive_rate, monotone],
+        max_classes: 2,
         default_norm: Lp::INFINITY,
     }
+
+    /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
+    /// of [`TreesBuilder`].
+    ///
+    /// `x` has one example in each row, with NaN for a missing value, and `y` has one of two labels
+    /// for each. The thresholds are placed for this `eps`, so the robust error may rise sharply
+    /// just past it.
+    ///
+    /// # Errors
+    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), but for a NaN in `x`.
+    pub fn fit;
 }
 
 impl<F: Float, L: Label> TreesBuilder<F, L> {
@@ -81,14 +75,8 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
         task.rows.check_not_infinite()?;
         check_task(task)
     }
-}
 
-impl<F: Float, L: Label> Train<F, L, RobustTrees<F, L>> for TreesBuilder<F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.shared.clone()
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustTrees<F, L>> {
+    fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustTrees<F, L>> {
         self.check(task)?;
         Ok(RobustTrees::labelled(train(task, self.settings)?.model, label_pair(labels)))
     }
