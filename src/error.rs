@@ -39,7 +39,7 @@ pub enum Error {
         found: usize,
     },
     /// A list of rows has one of another length than the first.
-    #[error("row {row} has {found} values, but the first row has {expected}")]
+    #[error("row {row} has length {found}, but the first row has length {expected}")]
     #[non_exhaustive]
     RowLength {
         /// The row, counted from 0.
@@ -54,7 +54,7 @@ pub enum Error {
     #[error(
         "expected {}two classes of positive weight, found {found}{}",
         if *found < 2 { "at least " } else { "" },
-        if *found > 2 { "; `RobustMulticlass` and `fit_pairwise` take more" } else { "" }
+        if *found > 2 { "; `RobustMulticlass` and `fit_pairwise` take more, as does `RobustPiecewise`" } else { "" }
     )]
     #[non_exhaustive]
     Classes {
@@ -218,7 +218,7 @@ pub enum Error {
         row: Option<usize>,
     },
     /// The progress callback stopped a job that had no model to return yet.
-    #[error("the progress callback stopped the cross-validation before it had a winner")]
+    #[error("the progress callback stopped the job before it had a result")]
     Interrupted,
     /// A record with more or fewer cells than there are names.
     #[error("record {row} has {found} cells, but there are {expected} names")]

@@ -6,7 +6,7 @@ use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::MarginPenalty;
-use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, Train, builder};
+use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, builder};
 use crate::models::linear::RobustLinear;
 use crate::models::linear::fit::Solution;
 use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
@@ -36,7 +36,6 @@ builder! {
     ///
     /// No convex loss is consistent for the robust error, and one outlier can sway it. The report's
     /// objective is the formula above, which is solved to about 10⁻⁶.
-    #[doc(alias("LogisticRegression", "SVM", "adversarial training"))]
     pub struct ConvexTraining {
         model: RobustLinear,
         settings: Surrogate,
@@ -59,11 +58,13 @@ enum ConvexLoss {
 
 impl<F: Float, L: Label> ConvexTraining<F, L> {
     /// The loss `max(0, 1 − t)`.
+    #[doc(alias = "SVM")]
     pub fn hinge() -> Self {
         Self::new(ConvexLoss::Hinge)
     }
 
     /// The loss `ln(1 + e⁻ᵗ)`. With `eps = 0` this is plain logistic regression.
+    #[doc(alias = "LogisticRegression")]
     pub fn logistic() -> Self {
         Self::new(ConvexLoss::Logistic)
     }

@@ -136,7 +136,8 @@ impl Perceptron {
         let weights = Vec::from_iter((0..rows.n_rows()).map(|row| targets.weight(row)));
         let heaviest = largest_magnitude(&weights);
         let mut order = Vec::from_iter((0..rows.n_rows()).filter(|&row| weights[row] > 0.0));
-        let mut rng = self.shuffle.map(Xoshiro256PlusPlus::seed_from_u64);
+        let seed = self.shuffle.map(|own| task.options.chosen_seed.unwrap_or(own));
+        let mut rng = seed.map(Xoshiro256PlusPlus::seed_from_u64);
         for epoch in 0..self.epochs {
             rng.iter_mut().for_each(|rng| order.shuffle(rng));
             let visits = order.iter().map(|&row| (row, weights[row] / heaviest));
@@ -171,8 +172,9 @@ impl Perceptron {
     }
 }
 
-/// Shared options apply as to any builder. A row's weight scales its updates, and only
-/// [`shuffle`](Perceptron::shuffle) changes the order of the rows.
+/// A row's weight scales its updates, and a shared seed replaces that of
+/// [`shuffle`](Perceptron::shuffle). If the progress callback breaks, the present pass is the last.
+/// The model has no report.
 impl<F: Float, L: Label> Fit<F, L> for Perceptron {
     type Model = RobustLinear<F, L>;
 }

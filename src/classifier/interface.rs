@@ -43,7 +43,6 @@ with_inherent_methods!(
     /// that is not finite, though a sum of trees takes NaN as missing. Those that certify also refuse a
     /// row that breaks the threat model's rules. Those that take labels refuse an unknown one, and a
     /// table with no rows.
-    #[doc(alias("Model", "Predict"))]
     pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         // Each model defines its own `classes` and `scores`, whose types differ for two classes.
 
@@ -177,7 +176,7 @@ with_inherent_methods!(
             explain(self, self.classes(), &*rows, &summarise(self, &*background)?)
         }
 
-        /// The share of rows that are misclassified.
+        /// The share of rows that are misclassified, which is 1 minus the accuracy.
         ///
         /// # Errors
         /// If there are no rows, and [as usual](Self#errors).
@@ -197,6 +196,7 @@ with_inherent_methods!(
         }
 
         /// The share of rows that are misclassified, or whose certified radius is not above `eps`.
+        /// It is 1 minus the certified accuracy.
         /// Where the search for a radius of trees would not finish, this may prove more.
         ///
         /// # Errors

@@ -35,13 +35,12 @@ const MAX_COLUMNS: u64 = 1 << 26;
 /// Rows that are contiguous are read in place. Any other layout, such as column-major, is copied
 /// once for each call. A table may have up to 2²⁶ columns.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a table of `{F}` values",
+    message = "`{Self}` is not a table with the float type of `eps` or the model",
     label = "expected one example in each row",
     note = "pass an ndarray `Array2` or view, a `Vec<Vec<_>>`, a `Csr`, or one row as a slice",
     note = "the values must be `f32` or `f64`, of the same type as `eps` and the model; convert them with `mapv`, or the model with `cast`",
     note = "an ndarray must be of the version that `robust_linear::ndarray` exports, and a `sprs` matrix needs the `sprs` feature"
 )]
-#[doc(alias("Dataset", "Matrix", "DataFrame"))]
 pub trait Features<F: Float>: AsTable<F> {}
 
 #[diagnostic::do_not_recommend]

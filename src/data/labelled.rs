@@ -46,7 +46,10 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         max_classes: usize,
     ) -> Result<Self> {
         rows.check_not_empty()?;
-        check::size("labels", rows.n_rows(), y.len())?;
+        let may_be_a_column = rows.n_rows() == 1 && rows.n_columns() == y.len();
+        let what =
+            if may_be_a_column { "label (a flat list of values is one row)" } else { "labels" };
+        check::size(what, rows.n_rows(), y.len())?;
         let (mut labels, mut classes) = match max_classes {
             2 => encode_two_classes(y).map(|(labels, classes)| (labels.into(), classes))?,
             _ => encode_classes(y, max_classes)?,

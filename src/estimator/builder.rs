@@ -47,8 +47,8 @@ macro_rules! builder {
                 $crate::Fit::fit(self, x, y, eps)
             }
 
-            /// Takes the threat model of these shared `options`, and every other option that they
-            /// set, as if its setter were called here.
+            /// Replaces the whole threat model with that of these shared `options`, and takes each other
+            /// option that was set on them, as if its setter were called here.
             pub fn options(self, options: &$crate::FitOptions<F, L>) -> Self {
                 Self { shared: self.shared.merged(options), ..self }
             }

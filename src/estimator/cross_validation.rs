@@ -54,19 +54,22 @@ impl Task<'_> {
             folds.covers_all_rows(),
             "cross-validation where a class has too few groups of rows; copies of a row are one group",
         )?;
+        // Folds are filled from the first, so the last is the one that may be empty.
+        let is_filled = !folds.rows(n_folds - 1).is_empty();
+        check::that(
+            is_filled,
+            "the number of folds",
+            "at most the number of groups of rows",
+            n_folds as f64,
+        )?;
         let mut error = 0.0;
         for fold in 0..n_folds {
-            let held_out = folds.rows(fold);
-            // With fewer groups than folds, some folds are empty.
-            if held_out.is_empty() {
-                continue;
-            }
             let model = fit(&Task { targets: folds.training(fold), ..self.clone() })?;
             // A fit that was cut short would lose unfairly.
             if self.monitor.is_interrupted() {
                 return Err(Error::Interrupted);
             }
-            let outcomes = self.certify(&model, Some(&held_out))?;
+            let outcomes = self.certify(&model, Some(&folds.rows(fold)))?;
             error += targets.share(|row| outcomes[row] != Outcome::Robust);
         }
         Ok(error)

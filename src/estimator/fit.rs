@@ -33,7 +33,6 @@ use crate::numeric::float::Float;
 ///
 /// To keep builders of several kinds in one list, or to pick one at run time, see
 /// [`AnyBuilder`](crate::AnyBuilder).
-#[doc(alias("Estimator", "Trainer", "Learner"))]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a builder for `{F}` rows and `{L}` labels",
     note = "get one from a model's `builder()`, such as `RobustLinear::builder()`"
@@ -43,8 +42,8 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     /// The type of the trained model.
     type Model: Classifier<F, L>;
 
-    /// Takes the threat model of these shared `options`, and every other option that they set, as
-    /// if its setter were called here.
+    /// Replaces the whole threat model with that of these shared `options`, and takes each other
+    /// option that was set on them, as if its setter were called here.
     #[doc(alias("with_options", "set_params"))]
     #[must_use]
     fn options(
@@ -58,7 +57,7 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     ///
     /// # Errors
     /// As the builder's own `fit`.
-    #[doc(alias = "train")]
+    #[doc(alias("train", "Estimator", "Trainer", "Learner"))]
     fn fit<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -78,9 +77,9 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     /// folds. Copies of a row, and the rows of a group, stay in one fold.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit), with a false-positive rate, and unless `folds` is from 2 to the number
-    /// of rows in the smallest class. [`Error::Interrupted`](crate::Error::Interrupted) if the
-    /// progress callback breaks.
+    /// As [`fit`](Self::fit). `folds` must be at least 2, and no more than the groups or the rows of
+    /// the smallest class. A false-positive rate is not supported. If the progress callback breaks,
+    /// the result is [`Error::Interrupted`](crate::Error::Interrupted).
     #[doc(alias("cross_val_score", "cross_validate", "kfold"))]
     fn cross_validated_error<'y>(
         &self,

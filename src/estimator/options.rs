@@ -29,7 +29,7 @@ use crate::threat::{Columns, Threat};
 ///
 /// | Option | Refused by |
 /// | --- | --- |
-/// | A false-positive rate | Multiclass and pairwise fits, convex training and the perceptron |
+/// | A false-positive rate | Multiclass and pairwise fits, fits with no intercept, convex training, the perceptron and cross-validation |
 /// | Monotone columns | Multiclass, pairwise and piecewise fits, and the perceptron |
 /// | A threat model with scales or constraints on columns | The perceptron |
 /// | A norm other than [`Lp`](crate::Lp) | Additive models and trees |
@@ -42,7 +42,7 @@ pub struct FitOptions<F, L> {
 }
 
 impl<F, L> FitOptions<F, L> {
-    /// The default options, under this threat model or plain norm.
+    /// Sets only the threat model, which may be a plain norm.
     pub fn new(threat: impl Into<Threat>) -> Self {
         let options = TaskOptions { threat: threat.into(), ..TaskOptions::default() };
         Self { options, class_options: ClassOptions::default(), float: PhantomData }

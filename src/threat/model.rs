@@ -35,7 +35,6 @@ pub(super) const UNEQUAL_BUDGETS: Error =
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-#[doc(alias("ThreatModel", "Attacker"))]
 pub struct Threat {
     pub(crate) norm: Arc<dyn Norm>,
     /// For the negative class and the positive class.
@@ -84,6 +83,7 @@ impl Rule {
 
 impl Threat {
     /// The plain ball of `norm`: every column may move either way, in rows of both classes.
+    #[doc(alias("ThreatModel", "Attacker"))]
     pub fn new(norm: impl Norm) -> Self {
         Self { norm: Arc::new(norm), budgets: [1.0; 2], rules: Arc::default() }
     }

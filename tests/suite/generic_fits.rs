@@ -67,6 +67,14 @@ fn no_builder_sees_the_rows_that_it_is_tested_on() {
 }
 
 #[test]
+fn there_are_no_more_folds_than_groups() {
+    let (x, y) = overlapping(60, 2, 0);
+    let builder = RobustLinear::builder().groups((0..60).map(|row| row % 3));
+    assert!(builder.cross_validated_error(&x, &y, 0.1, 3).unwrap() < 0.5);
+    assert_refused(builder.cross_validated_error(&x, &y, 0.1, 4), "at most the number of groups");
+}
+
+#[test]
 fn a_path_holds_the_fit_at_each_radius() {
     let ((x, y), radii) = (overlapping(150, 3, 0), [0.3, 0.0]);
     for builder in builders() {

@@ -42,7 +42,11 @@ fn one_row_may_be_a_slice_an_array_or_a_view() {
         assert_eq!(scores.unwrap(), array![1.5]);
     }
     assert_refused(model.predict(&[3.0]), "expected 2 columns, found 1");
-    assert_refused(model.predict(&[vec![3.0, 1.0], vec![2.0]]), "row 1 has 1 values");
+    assert_refused(model.predict(&[vec![3.0, 1.0], vec![2.0]]), "row 1 has length 1");
+    assert_refused(
+        RobustLinear::fit(&[1.0, 2.0], &[0, 1], 0.1),
+        "a flat list of values is one row",
+    );
     assert_eq!(model.predict(&Vec::<Vec<f32>>::new()).unwrap().len(), 0);
     assert_refused(RobustLinear::<f32, i8>::fit(&Vec::<Vec<f32>>::new(), &[], 0.1), "0 rows");
 }

@@ -41,7 +41,6 @@ const SOFTMAX_SLACK: f64 = 1e-9;
 /// # Errors
 /// Every method that takes rows or labels refuses those that its model would.
 #[derive(Clone, Debug)]
-#[doc(alias("predict_proba"))]
 pub struct Calibrated<M> {
     pub(super) model: M,
     pub(super) link: Link,

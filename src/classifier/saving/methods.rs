@@ -9,8 +9,8 @@ pub trait SavedModel: Model {
     fn load_json(json: &str) -> Result<Self>;
 }
 
-/// Gives `$model<F, L>` its JSON methods and serde's traits. It must have `save`, which returns
-/// its file, and `load`, which takes one.
+/// Gives `$model<F, L>` its JSON methods and serde's traits. It must have `to_saved`, which returns
+/// its file, and `from_saved`, which takes one.
 macro_rules! saving_methods {
     ($model:ident, $kind:expr) => {
         $crate::classifier::saving::saving_methods!(
@@ -46,7 +46,7 @@ macro_rules! saving_methods {
             where
                 L: serde::Serialize,
             {
-                $crate::classifier::saving::to_json(&self.save()?)
+                $crate::classifier::saving::to_json(&self.to_saved()?)
             }
 
             /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Needs the `serde`
@@ -61,13 +61,13 @@ macro_rules! saving_methods {
             where
                 L: serde::de::DeserializeOwned,
             {
-                Self::load($crate::classifier::saving::from_json(json, $crate::classifier::saving::Kind::Model($kind))?)
+                Self::from_saved($crate::classifier::saving::from_json(json, $crate::classifier::saving::Kind::Model($kind))?)
             }
         }
 
         impl<F: $crate::Float, L: $crate::Label + serde::Serialize, $($parameters)*> serde::Serialize for $model {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serde::Serialize::serialize(&self.save().map_err(serde::ser::Error::custom)?, serializer)
+                serde::Serialize::serialize(&self.to_saved().map_err(serde::ser::Error::custom)?, serializer)
             }
         }
 
@@ -87,7 +87,7 @@ macro_rules! saving_methods {
             L: $crate::Label + serde::Deserialize<'de>,
         {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                Self::load(serde::Deserialize::deserialize(deserializer)?)
+                Self::from_saved(serde::Deserialize::deserialize(deserializer)?)
                     .map_err(serde::de::Error::custom)
             }
         }

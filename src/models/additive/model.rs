@@ -51,7 +51,6 @@ use crate::threat::{Attacker, Edit};
 /// [`Error::NotWhole`], [`Error::TwoLevels`]). Those that take labels refuse an unknown one
 /// ([`Error::UnknownLabel`]).
 #[derive(Clone)]
-#[doc(alias("GAM"))]
 pub struct RobustAdditive<F, L> {
     steps: Vec<StepFunction<F>>,
     intercept: F,

@@ -82,12 +82,12 @@ impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
 saving_methods!(RobustAdditive, ModelKind::Additive);
 
 impl<F: Float, L: Label> RobustAdditive<F, L> {
-    fn save(&self) -> Result<AdditiveFile<&L>> {
+    fn to_saved(&self) -> Result<AdditiveFile<&L>> {
         let AdditiveBody { steps, intercept, report } = self.body();
         AdditiveFile::new(self, self.classes().each_ref().map(SavedLabel), steps, intercept, report)
     }
 
-    fn load(file: AdditiveFile<L>) -> Result<Self> {
+    fn from_saved(file: AdditiveFile<L>) -> Result<Self> {
         let (classes, attacker, steps, intercept, report) = file.open::<F>(ModelKind::Additive)?;
         Self::from_body(
             AdditiveBody { steps, intercept, report },

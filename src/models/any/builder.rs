@@ -35,18 +35,19 @@ use crate::numeric::float::Float;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
-#[doc(alias("dyn Fit", "boxed"))]
 pub struct AnyBuilder<'a, F: Float, L: Label>(
     Arc<dyn Train<F, L, AnyModel<F, L>> + Send + Sync + 'a>,
 );
 
 impl<'a, F: Float, L: Label + Send + Sync + 'a> AnyBuilder<'a, F, L> {
     /// Wraps any `builder`, with its options.
+    #[doc(alias("dyn Fit", "boxed"))]
     pub fn new(builder: impl Fit<F, L, Model: Into<AnyModel<F, L>>> + Send + Sync + 'a) -> Self {
         Self(Arc::new(IntoAnyModel(builder)))
     }
 
-    /// The builder of this `kind` of model, with its default options.
+    /// The builder of this `kind` of model, with its default options. Kinds differ in their
+    /// default norm, so give them the same [`options`](Fit::options) before you compare them.
     pub fn of_kind(kind: ModelKind) -> Self {
         match kind {
             ModelKind::Linear => Self::new(RobustLinear::builder()),

@@ -66,12 +66,12 @@ fn check_weights(weights: &[f64], columns: usize) -> Result<()> {
 saving_methods!(RobustLinear, ModelKind::Linear);
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
-    fn save(&self) -> Result<LinearFile<&L>> {
+    fn to_saved(&self) -> Result<LinearFile<&L>> {
         let LinearBody { weights, intercept, report } = self.body();
         LinearFile::new(self, self.classes().each_ref().map(SavedLabel), weights, intercept, report)
     }
 
-    fn load(file: LinearFile<L>) -> Result<Self> {
+    fn from_saved(file: LinearFile<L>) -> Result<Self> {
         check_weights(&file.weights, file.columns)?;
         let (classes, attacker, weights, intercept, report) = file.open::<F>(ModelKind::Linear)?;
         Self::from_body(

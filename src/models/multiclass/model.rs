@@ -54,7 +54,6 @@ use crate::threat::{Attacker, Threat};
 /// the threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
 /// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
-#[doc(alias("softmax"))]
 pub struct RobustMulticlass<F, L> {
     pub(crate) rivals: Arc<Rivals<F>>,
     classes: Vec<L>,

@@ -22,7 +22,7 @@ model_file! {
 saving_methods!(RobustMulticlass, ModelKind::Multiclass);
 
 impl<F: Float, L: Label> RobustMulticlass<F, L> {
-    fn save(&self) -> Result<MulticlassFile<&L>> {
+    fn to_saved(&self) -> Result<MulticlassFile<&L>> {
         let classes = self.classes().iter().map(SavedLabel).collect();
         let weights = self.weights().outer_iter().map(widen_all).collect();
         MulticlassFile::new(
@@ -34,7 +34,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         )
     }
 
-    fn load(file: MulticlassFile<L>) -> Result<Self> {
+    fn from_saved(file: MulticlassFile<L>) -> Result<Self> {
         let (classes, attacker, weights, intercepts, report) =
             file.open::<F>(ModelKind::Multiclass)?;
         let weights = load_matrix(weights, attacker.n_columns)?;

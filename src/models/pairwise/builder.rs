@@ -75,7 +75,7 @@ macro_rules! fit_pairwise_method {
         /// # Errors
         /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit) and [`fit`](Self::fit), but
         /// for at most 256 classes.
-        #[doc(alias("one_vs_one", "ovo"))]
+        #[doc(alias("one_vs_one", "OneVsOne", "ovo"))]
         pub fn fit_pairwise<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),

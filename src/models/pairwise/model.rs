@@ -48,7 +48,6 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// # Errors
 /// Every method that takes rows or labels refuses those that a two-class model would.
 #[derive(Clone, Debug)]
-#[doc(alias("OneVsOne"))]
 pub struct Pairwise<M: TwoClass> {
     /// In the order of `all_pairs`, all with the same columns and threat model.
     pub(super) models: Vec<M>,

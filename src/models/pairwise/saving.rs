@@ -86,7 +86,7 @@ saving_methods!(
 );
 
 impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
-    fn save(&self) -> Result<PairwiseFile<&L, M::Body>> {
+    fn to_saved(&self) -> Result<PairwiseFile<&L, M::Body>> {
         let classes = self.classes.iter().map(SavedLabel).collect();
         PairwiseFile::new(
             self,
@@ -96,7 +96,7 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
         )
     }
 
-    fn load(file: PairwiseFile<L, M::Body>) -> Result<Self> {
+    fn from_saved(file: PairwiseFile<L, M::Body>) -> Result<Self> {
         let (classes, attacker, pairs, report) = file.open::<F>(M::PAIRWISE_KIND)?;
         let classes: Vec<L> = classes.into_iter().map(|saved| saved.0).collect();
         check_labels(&classes, MAX_CLASSES).map_err(malformed)?;

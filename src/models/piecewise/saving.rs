@@ -25,7 +25,7 @@ model_file! {
 saving_methods!(RobustPiecewise, ModelKind::Piecewise);
 
 impl<F: Float, L: Label> RobustPiecewise<F, L> {
-    fn save(&self) -> Result<PiecewiseFile<&L>> {
+    fn to_saved(&self) -> Result<PiecewiseFile<&L>> {
         let head = &self.rivals.head;
         PiecewiseFile::new(
             self,
@@ -37,7 +37,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         )
     }
 
-    fn load(file: PiecewiseFile<L>) -> Result<Self> {
+    fn from_saved(file: PiecewiseFile<L>) -> Result<Self> {
         let (classes, attacker, pieces, weights, intercepts, report) =
             file.open::<F>(ModelKind::Piecewise)?;
         let classes: Vec<L> = classes.into_iter().map(|saved| saved.0).collect();

@@ -58,7 +58,6 @@ use crate::threat::{Attacker, Edit};
 /// [`Error::NotWhole`], [`Error::TwoLevels`]) or has a NaN in a one-hot group. Those that take
 /// labels refuse an unknown one ([`Error::UnknownLabel`]).
 #[derive(Clone)]
-#[doc(alias("GBDT", "RandomForest", "boosting"))]
 pub struct RobustTrees<F, L> {
     /// Its numbers are values of `F`.
     pub(super) verifier: Verifier,

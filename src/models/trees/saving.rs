@@ -159,11 +159,11 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
 saving_methods!(RobustTrees, ModelKind::Trees);
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
-    fn save(&self) -> Result<TreesFile<&L>> {
+    fn to_saved(&self) -> Result<TreesFile<&L>> {
         TreesFile::new(self, self.classes().each_ref().map(SavedLabel), self.body())
     }
 
-    fn load(file: TreesFile<L>) -> Result<Self> {
+    fn from_saved(file: TreesFile<L>) -> Result<Self> {
         let (classes, attacker, sum) = file.open::<F>(ModelKind::Trees)?;
         Self::from_body(sum, classes.map(|saved| saved.0), attacker)
     }

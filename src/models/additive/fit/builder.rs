@@ -1,12 +1,10 @@
 //! The public entry to an additive fit, and its options.
 
-use ndarray::AsArray;
-
 use super::trainer::{Settings, solve};
-use crate::data::{Features, Label, label_pair};
+use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
-use crate::estimator::{Stage, Task, Train, Trained, builder};
+use crate::estimator::{Stage, Task, Trained, builder};
 use crate::models::additive::certificate::supported_norm;
 use crate::models::additive::model::RobustAdditive;
 use crate::models::pairwise::{PAIR_LABELS, Pairwise, TrainPairs, fit_pairwise_method};
@@ -46,6 +44,7 @@ builder! {
     ///
     /// # Errors
     /// As [`RobustLinear::fit`](crate::RobustLinear::fit).
+    #[doc(alias("GAM"))]
     pub fn fit;
 }
 

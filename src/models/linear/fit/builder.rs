@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use ndarray::AsArray;
-
 use super::settings::{Initialisation, Settings};
 use super::solution::Solution;
 use super::strategy::solve;
-use crate::data::{Features, Label, NEGATIVE, POSITIVE, class_of, label_pair};
+use crate::data::{Label, NEGATIVE, POSITIVE, class_of, label_pair};
 use crate::error::Result;
-use crate::estimator::{Bandwidth, Fallback, Stage, Task, Train, Trained, builder};
+use crate::estimator::{Bandwidth, Fallback, Stage, Task, Trained, builder};
 use crate::models::linear::model::RobustLinear;
 use crate::norm::Lp;
 use crate::numeric::float::{Float, widen_all};

@@ -48,6 +48,7 @@ builder! {
     /// As [`RobustLinear::fit`](crate::RobustLinear::fit), except that `y` may have from 2 to 4,096
     /// distinct labels. More are an [`Error::TooLarge`](crate::Error::TooLarge), and labels that
     /// look like measurements are an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
+    #[doc(alias("softmax"))]
     pub fn fit;
 }
 

@@ -1,11 +1,9 @@
 //! The public entry to a piecewise fit, and its options.
 
-use ndarray::AsArray;
-
 use super::ladder::{Pieces, train};
-use crate::data::{Features, Label};
+use crate::data::Label;
 use crate::error::Result;
-use crate::estimator::{Task, Train, builder};
+use crate::estimator::{Task, builder};
 use crate::models::head::MAX_PIECES;
 use crate::models::piecewise::model::RobustPiecewise;
 use crate::norm::Lp;

@@ -1,13 +1,11 @@
 //! The public entry to a fit of rules, and its options.
 
-use ndarray::AsArray;
-
 use super::booster::Settings;
 use super::trainer::{train, train_pairs};
 use crate::classifier::TwoClass;
-use crate::data::{Features, Label, label_pair};
+use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
-use crate::estimator::{Task, Train, builder};
+use crate::estimator::{Task, builder};
 use crate::models::additive::fit::check_task;
 use crate::models::pairwise::{Pairwise, TrainPairs, fit_pairwise_method};
 use crate::models::trees::model::RobustTrees;
@@ -48,12 +46,14 @@ builder! {
     ///
     /// # Errors
     /// As [`RobustLinear::fit`](crate::RobustLinear::fit), but for a NaN in `x`.
+    #[doc(alias("GBDT", "RandomForest", "boosting"))]
     pub fn fit;
 }
 
 impl<F: Float, L: Label> TreesBuilder<F, L> {
     /// The most tests in a rule. A column that is bounded on both sides takes two. The default is
     /// 16, and most rules stop far short of that.
+    #[doc(alias = "num_leaves")]
     pub fn max_depth(mut self, tests: usize) -> Self {
         self.settings.max_depth = tests;
         self
@@ -61,7 +61,8 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
 
     /// The most rules in the model, or in each pair's. The fit grows more, and keeps the most
     /// important. By default there is no limit, and a large table gets a few thousand.
-    #[doc(alias("n_estimators", "num_boost_round"))]
+    /// There is no learning rate, because the rules' values are refitted together.
+    #[doc(alias("n_estimators", "num_boost_round", "learning_rate"))]
     pub fn max_rules(mut self, rules: usize) -> Self {
         self.settings.max_rules = rules;
         self
