@@ -7,7 +7,7 @@
 //! | --- | --- | --- |
 //! | [`Certify`] | Each row's [`Verdict`], and its worst attack | `evaluation`, `robust_curve`, `attacks` |
 //! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, `explainer`, `roc`, and calibration |
-//! | [`Model`] | Its labels, its report, and itself under another attacker | `interface`, `inherent` |
+//! | [`Model`] | Its `kind`, labels, report and score table, and itself under another attacker | `interface`, `inherent` |
 //!
 //! `cast`, `threshold` and `saving/` hold the parts of those jobs that models have in common.
 //! `two_class` is the shell of the models that have one score, and `calibration/` gives any model probabilities.

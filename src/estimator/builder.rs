@@ -3,7 +3,7 @@
 /// Declares a builder, which holds the shared options and its own `settings`. It gets the shared
 /// setters, the listed ones, and [`Fit`](super::Fit).
 ///
-/// It supplies the method `train_model`, which is [`Train::train`](super::Train::train), and may name
+/// Write the method `train_model` for it, which is [`Train::train`](super::Train::train), and perhaps
 /// one for `train_each`. With a `default_norm` it gets `Default`, and its model gets `builder`. The
 /// docs after that are those of the model's `fit` with the default options.
 macro_rules! builder {

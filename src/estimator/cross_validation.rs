@@ -59,7 +59,7 @@ impl Task<'_> {
         check::that(
             is_filled,
             "the number of folds",
-            "at most the number of groups of rows",
+            "at most the number of groups in some class",
             n_folds as f64,
         )?;
         let mut error = 0.0;

@@ -14,7 +14,7 @@ use crate::numeric::float::Float;
 /// A way to train a [`Classifier`]: a kind of model with its options. Sealed.
 ///
 /// Fitting takes rows, their labels and the attack's radius ε, and returns a model that carries
-/// its threat model. Builders have `fit` and `options` as their own methods too. Import the trait
+/// its threat model. A model's builder also has its own `fit` and `options`. Import the trait
 /// to cross-validate, to train at several radii, or to write code that takes any builder:
 ///
 /// ```
@@ -77,9 +77,9 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     /// folds. Copies of a row, and the rows of a group, stay in one fold.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit). `folds` must be at least 2, and no more than the groups or the rows of
-    /// the smallest class. A false-positive rate is not supported. If the progress callback breaks,
-    /// the result is [`Error::Interrupted`](crate::Error::Interrupted).
+    /// As [`fit`](Self::fit). `folds` must be from 2 to the rows of the smallest class, and some
+    /// class must have that many groups. A false-positive rate is not supported. A break by the
+    /// progress callback is an [`Error::Interrupted`](crate::Error::Interrupted).
     #[doc(alias("cross_val_score", "cross_validate", "kfold"))]
     fn cross_validated_error<'y>(
         &self,

@@ -1,12 +1,12 @@
-//! The kinds of model, one folder each. Every folder has its public type in `model.rs`, its
-//! training in `fit/` and its saved form in `saving.rs`.
+//! The kinds of model, one folder each. A model's public type is in `model.rs`, its saved form in
+//! `saving.rs`, and any trainer of its own in `fit/`.
 //!
 //! | Folder | Model | Uses |
 //! | --- | --- | --- |
 //! | `any` | An enum of all the others, and the fit that chooses among them | All the others |
 //! | `piecewise` | Several linear scores for each class | `head`, and the default fits of `linear` and `multiclass` |
 //! | `multiclass` | One linear score for each class | `head` |
-//! | `trees` | A sum of trees | `additive`, as a start and to certify the trees of one column |
+//! | `trees` | A sum of trees | `pairwise`, and `additive` as a start and to certify the trees of one column |
 //! | `additive` | A step function for each column | `pairwise` |
 //! | `linear` | One hyperplane | `pairwise` |
 //! | `pairwise` | One-vs-one, for any two-class model | |

@@ -77,8 +77,9 @@ impl Layout {
             let name = column.name();
             // The place in training tells apart columns that share a name, such as `a` and `a (2)`.
             let is_same = |placed: &&PlacedColumn| {
-                let suffix = name.strip_prefix(placed.name.trim());
-                suffix.is_some_and(|suffix| suffix.is_empty() || suffix.starts_with(" ("))
+                let base = placed.name.trim();
+                name == base
+                    || (2..=self.names.len()).any(|copy| name == format!("{base} ({copy})"))
             };
             let found = match self.columns.get(index).filter(is_same) {
                 Some(placed) => self.locate(sheet, placed.place)?,

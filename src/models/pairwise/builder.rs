@@ -73,8 +73,8 @@ macro_rules! fit_pairwise_method {
         /// or constant models.
         ///
         /// # Errors
-        /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit) and [`fit`](Self::fit), but
-        /// for at most 256 classes.
+        /// As [`fit`](Self::fit), but for up to 256 classes. Labels that look like measurements are
+        /// an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
         #[doc(alias("one_vs_one", "OneVsOne", "ovo"))]
         pub fn fit_pairwise<'y>(
             &self,
