@@ -9,7 +9,7 @@ use super::kernel::Kernel;
 use super::points::{Points, difference, longest_in_ball};
 use crate::classifier::{ErrorCounts, Verdict};
 use crate::data::{
-    ClassIndex, ClassOptions, Features, Label, LabelledRows, TrainingSet, class_sign,
+    ClassIndex, ClassOptions, Features, Label, LabelledRows, TrainingSet, class_sign, label_pair,
     table_with_columns,
 };
 use crate::error::{Error, Result, check};
@@ -78,7 +78,7 @@ impl KernelPerceptron {
         check::count("the number of epochs", self.epochs)?;
         let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
         let machine = self.train(&Points::new(&data, MAX_WORK)?, eps)?;
-        Ok(KernelModel { machine, classes: data.label_pair(), float: PhantomData })
+        Ok(KernelModel { machine, classes: label_pair(&data.labels), float: PhantomData })
     }
 
     fn train(&self, points: &Points, eps: f64) -> Result<Machine> {

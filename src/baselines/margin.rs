@@ -3,7 +3,9 @@
 use ndarray::AsArray;
 
 use super::points::{Points, difference, longest_in_ball};
-use crate::data::{ClassOptions, Features, Label, NEGATIVE, POSITIVE, Rows, Targets, TrainingSet};
+use crate::data::{
+    ClassOptions, Features, Label, NEGATIVE, POSITIVE, Rows, Targets, TrainingSet, label_pair,
+};
 use crate::error::{Error, Result, check};
 use crate::models::linear::RobustLinear;
 use crate::norm::{Lp, Norm, checked_direction};
@@ -48,7 +50,7 @@ pub fn hard_margin<'y, F: Float, L: Label + 'y>(
     let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
     Attacker::new::<F>(&threat, data.rows.n_columns())?;
     let slab = widest_slab(&*data.rows, &data.targets, threat.norm(), eps)?;
-    RobustLinear::nearest(&slab.normal, -slab.middle, data.label_pair(), threat)
+    RobustLinear::nearest(&slab.normal, -slab.middle, label_pair(&data.labels), threat)
 }
 
 /// How well a sample is separated. All four lengths and ratios are Euclidean.

@@ -10,7 +10,7 @@ use super::points::{Points, difference};
 use crate::classifier::{ErrorCounts, Verdict};
 use crate::data::{
     ClassIndex, ClassOptions, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, TrainingSet,
-    decode, table_with_columns,
+    decode, label_pair, table_with_columns,
 };
 use crate::error::{Result, check};
 use crate::norm::Norm;
@@ -101,7 +101,7 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
             }
         }
         let voters = Voters { points: kept, norm, majority: 1 };
-        Ok(Self { voters, dropped, classes: data.label_pair(), float: PhantomData })
+        Ok(Self { voters, dropped, classes: label_pair(&data.labels), float: PhantomData })
     }
 
     /// The same classifier, taking the majority of the `k` nearest rows.

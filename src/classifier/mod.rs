@@ -57,8 +57,7 @@ pub(crate) use roc::scores_under_attack;
 pub(crate) use scores::{by_batches, narrow_score, narrow_scores, opposite_scores, table_of_zeros};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{
-    Cut, FalsePositiveRate, Threshold, check_positive_class, clear_of_ties, intercept_for,
-    threshold_methods,
+    Cut, FalsePositiveRate, Threshold, clear_of_ties, intercept_for, threshold_methods,
 };
 pub(crate) use two_class::{TwoClass, two_class_model};
 pub(crate) use verdict::{Outcome, Verdict};

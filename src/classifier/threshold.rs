@@ -90,8 +90,14 @@ impl FalsePositiveRate {
         })
     }
 
+    /// The `model` with the threshold that keeps to the rate on this `data`.
+    pub fn apply<M: Threshold>(self, model: &M, data: &LabelledRows<'_>) -> Result<M> {
+        check_positive_class(model, "a false-positive rate", &data.classes)?;
+        model.with_threshold(&*data.rows, &|scores| self.cut(scores, data))
+    }
+
     /// The [`Cut`] that flags the most rows while it keeps to the rate.
-    pub fn cut(self, upper_bounds: &[f64], data: &LabelledRows<'_>) -> Result<f64> {
+    fn cut(self, upper_bounds: &[f64], data: &LabelledRows<'_>) -> Result<f64> {
         let mut negatives: Vec<f64> =
             rows_of(NEGATIVE, &data.classes).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
@@ -186,10 +192,7 @@ macro_rules! threshold_methods {
             L: 'y,
         {
             let rate = $crate::classifier::FalsePositiveRate::on_given_rows(rate)?;
-            let data = $crate::classifier::labelled_rows(self, x, y.into())?;
-            $crate::classifier::check_positive_class(self, "a false-positive rate", &data.classes)?;
-            let cut = |scores: &[f64]| rate.cut(scores, &data);
-            $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
+            rate.apply(self, &$crate::classifier::labelled_rows(self, x, y.into())?)
         }
 
         /// The same model, with the intercept that flags the most rows while its false-positive
@@ -216,10 +219,7 @@ macro_rules! threshold_methods {
             L: 'y,
         {
             let rate = $crate::classifier::FalsePositiveRate::on_new_rows(rate, confidence)?;
-            let data = $crate::classifier::labelled_rows(self, x, y.into())?;
-            $crate::classifier::check_positive_class(self, "a false-positive rate", &data.classes)?;
-            let cut = |scores: &[f64]| rate.cut(scores, &data);
-            $crate::classifier::Threshold::with_threshold(self, &*data.rows, &cut)
+            rate.apply(self, &$crate::classifier::labelled_rows(self, x, y.into())?)
         }
     };
 }

@@ -3,7 +3,7 @@
 use ndarray::ArrayView1;
 
 use super::class_options::ClassOptions;
-use super::classes::{ClassIndex, Label, label_pair};
+use super::classes::{ClassIndex, Label};
 use super::encoding::{encode, encode_two_classes};
 use super::features::{Features, table_with_columns};
 use super::groups::group_rows;
@@ -59,11 +59,6 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         let (budgets, false_positive_rate) = (options.budgets.clone(), options.false_positive_rate);
         let names_positive_class = options.positive.is_some();
         Ok(Self { rows, targets, labels, budgets, false_positive_rate, names_positive_class })
-    }
-
-    /// The labels of a two-class set.
-    pub fn label_pair(&self) -> [L; 2] {
-        label_pair(&self.labels)
     }
 }
 

@@ -1,7 +1,5 @@
 //! The cheapest evasion, as changes to a record's cells.
 
-use ndarray::{Axis, aview1};
-
 use super::column::{Form, Value};
 use super::decision::Change;
 use super::schema::Schema;
@@ -25,8 +23,7 @@ pub(super) fn cheapest_evasion<L: Label>(
     blanks: &[usize],
     verdict: Verdict,
 ) -> Result<Option<Vec<Change>>> {
-    let x = aview1(row).insert_axis(Axis(0));
-    let rows = &*table_with_columns(&x, row.len())?;
+    let rows = &*table_with_columns(row, row.len())?;
     // The model's attacker can do two things that a record's cannot: move the stand-in of a missing
     // number, and leave a one-way yes/no column for an unknown category. Each column in which it
     // does so is frozen, and the search runs again.

@@ -210,8 +210,7 @@ impl<L: Label> Pipeline<L> {
         blanks: &[usize],
         markers: &Markers<'_>,
     ) -> Result<Certificate> {
-        let x = aview1(row).insert_axis(Axis(0));
-        let rows = &*table_with_columns(&x, row.len())?;
+        let rows = &*table_with_columns(row, row.len())?;
         let verdict = self.model().verdicts(rows)?[0];
         let radius = verdict.radius.min(markers.radius(aview1(row), class));
         let reverse_radius = match &self.reversed {
@@ -225,7 +224,7 @@ impl<L: Label> Pipeline<L> {
         let evasion = self.finds_evasions.then(|| {
             cheapest_evasion(&self.schema, self.model().model(), (row, cells), blanks, verdict)
         });
-        let ends = self.model().probability_range(&x, self.eps)?;
+        let ends = self.model().probability_range(row, self.eps)?;
         Ok(Certificate {
             probability_range: ends.map(|end| end[(0, class)]),
             radius,

@@ -42,8 +42,12 @@ enum SavedRule {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum SavedColumns {
+#[serde(transparent)]
+struct SavedColumns(#[serde(with = "SavedSelection")] Selection);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Selection", rename = "SavedColumns", rename_all = "snake_case")]
+enum SavedSelection {
     List(Vec<usize>),
     Span(usize, Option<usize>),
 }
@@ -108,47 +112,30 @@ fn square_matrix(rows: &[Vec<f64>]) -> Result<Array2<f64>> {
 
 impl SavedRule {
     fn new(rule: &Rule) -> Self {
+        let saved = |columns: &Columns| SavedColumns(columns.0.clone());
         let end = |&end: &f64| end.is_finite().then_some(end);
         match rule {
             Rule::Scales(scales) => Self::Scales(scales.clone()),
-            Rule::NoRise(columns) => Self::NoRise(SavedColumns::new(columns)),
-            Rule::NoFall(columns) => Self::NoFall(SavedColumns::new(columns)),
-            Rule::Range(columns, low, high) => {
-                Self::Range(SavedColumns::new(columns), end(low), end(high))
-            }
-            Rule::Whole(columns) => Self::Whole(SavedColumns::new(columns)),
-            Rule::OneHot(columns, cost) => Self::OneHot(SavedColumns::new(columns), *cost),
+            Rule::NoRise(columns) => Self::NoRise(saved(columns)),
+            Rule::NoFall(columns) => Self::NoFall(saved(columns)),
+            Rule::Range(columns, low, high) => Self::Range(saved(columns), end(low), end(high)),
+            Rule::Whole(columns) => Self::Whole(saved(columns)),
+            Rule::OneHot(columns, cost) => Self::OneHot(saved(columns), *cost),
         }
     }
 
     fn load(self) -> Rule {
         match self {
             Self::Scales(scales) => Rule::Scales(scales),
-            Self::NoRise(columns) => Rule::NoRise(columns.load()),
-            Self::NoFall(columns) => Rule::NoFall(columns.load()),
+            Self::NoRise(columns) => Rule::NoRise(Columns(columns.0)),
+            Self::NoFall(columns) => Rule::NoFall(Columns(columns.0)),
             Self::Range(columns, low, high) => Rule::Range(
-                columns.load(),
+                Columns(columns.0),
                 low.unwrap_or(f64::NEG_INFINITY),
                 high.unwrap_or(f64::INFINITY),
             ),
-            Self::Whole(columns) => Rule::Whole(columns.load()),
-            Self::OneHot(columns, cost) => Rule::OneHot(columns.load(), cost),
+            Self::Whole(columns) => Rule::Whole(Columns(columns.0)),
+            Self::OneHot(columns, cost) => Rule::OneHot(Columns(columns.0), cost),
         }
-    }
-}
-
-impl SavedColumns {
-    fn new(Columns(selection): &Columns) -> Self {
-        match *selection {
-            Selection::List(ref list) => Self::List(list.clone()),
-            Selection::Span(start, end) => Self::Span(start, end),
-        }
-    }
-
-    fn load(self) -> Columns {
-        Columns(match self {
-            Self::List(list) => Selection::List(list),
-            Self::Span(start, end) => Selection::Span(start, end),
-        })
     }
 }

@@ -52,27 +52,20 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     where
         L: DeserializeOwned,
     {
-        match kind_of(json)? {
-            Kind::Model(ModelKind::Linear) => RobustLinear::from_json(json).map(Self::Linear),
-            Kind::Model(ModelKind::Additive) => RobustAdditive::from_json(json).map(Self::Additive),
-            Kind::Model(ModelKind::Multiclass) => {
-                RobustMulticlass::from_json(json).map(Self::Multiclass)
-            }
-            Kind::Model(ModelKind::PairwiseLinear) => {
-                Pairwise::from_json(json).map(Self::PairwiseLinear)
-            }
-            Kind::Model(ModelKind::PairwiseAdditive) => {
-                Pairwise::from_json(json).map(Self::PairwiseAdditive)
-            }
-            Kind::Model(ModelKind::Piecewise) => {
-                RobustPiecewise::from_json(json).map(Self::Piecewise)
-            }
-            Kind::Model(ModelKind::Trees) => RobustTrees::from_json(json).map(Self::Trees),
-            Kind::Model(ModelKind::PairwiseTrees) => {
-                Pairwise::from_json(json).map(Self::PairwiseTrees)
-            }
-            Kind::Calibrated => Calibrated::<Self>::from_json(json).map(Self::from),
-            Kind::Pipeline => Err(Kind::Pipeline.needs_another_type()),
+        let kind = match kind_of(json)? {
+            Kind::Model(kind) => kind,
+            Kind::Calibrated => return Calibrated::<Self>::from_json(json).map(Self::from),
+            Kind::Pipeline => return Err(Kind::Pipeline.needs_another_type()),
+        };
+        match kind {
+            ModelKind::Linear => RobustLinear::from_json(json).map(Self::Linear),
+            ModelKind::Additive => RobustAdditive::from_json(json).map(Self::Additive),
+            ModelKind::Trees => RobustTrees::from_json(json).map(Self::Trees),
+            ModelKind::Multiclass => RobustMulticlass::from_json(json).map(Self::Multiclass),
+            ModelKind::Piecewise => RobustPiecewise::from_json(json).map(Self::Piecewise),
+            ModelKind::PairwiseLinear => Pairwise::from_json(json).map(Self::PairwiseLinear),
+            ModelKind::PairwiseAdditive => Pairwise::from_json(json).map(Self::PairwiseAdditive),
+            ModelKind::PairwiseTrees => Pairwise::from_json(json).map(Self::PairwiseTrees),
         }
     }
 }

@@ -17,6 +17,22 @@ macro_rules! head_model {
 
             $crate::classifier::cast_method!($model<G, L>);
 
+            /// The weights, with a row for each linear score, in the order of the [`classes`](Self::classes).
+            #[doc(alias("coef", "coefficients"))]
+            pub fn weights(&self) -> ndarray::ArrayView2<'_, F> {
+                self.rivals.head.weights.view()
+            }
+
+            /// The intercept of each linear score.
+            pub fn intercepts(&self) -> ndarray::ArrayView1<'_, F> {
+                self.rivals.head.intercepts.view()
+            }
+
+            /// The label of each class. Of two, the second is the positive one. A fit sorts more.
+            pub fn classes(&self) -> &[L] {
+                &self.classes
+            }
+
             /// Whether all scores have the same weights, so that every row gets the same label.
             pub fn is_constant(&self) -> bool {
                 self.rivals.head.is_flat()

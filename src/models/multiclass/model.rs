@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, ArrayView2, AsArray};
+use ndarray::{Array1, Array2, ArrayRef2, AsArray};
 
 use crate::classifier::FitReport;
 use crate::data::{Label, check_labels};
@@ -104,22 +104,6 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         check::size("intercepts, one for each class", classes.len(), intercepts.len())?;
         let owners = (0..classes.len()).collect();
         Self::of_head(Head::new(weights, intercepts, owners)?, classes, attacker)
-    }
-
-    /// The weights, with a row for each of [`classes`](Self::classes).
-    #[doc(alias("coef", "coefficients"))]
-    pub fn weights(&self) -> ArrayView2<'_, F> {
-        self.rivals.head.weights.view()
-    }
-
-    /// The intercept of each class.
-    pub fn intercepts(&self) -> ArrayView1<'_, F> {
-        self.rivals.head.intercepts.view()
-    }
-
-    /// The label of each class. A fit puts them in rising order, or a named positive class second.
-    pub fn classes(&self) -> &[L] {
-        &self.classes
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use ndarray::{Array1, ArrayView1, ArrayView2};
+use ndarray::Array1;
 
 use crate::classifier::FitReport;
 use crate::data::Label;
@@ -62,25 +62,9 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         self.rivals.head.n_pieces()
     }
 
-    /// The weights, with a row for each piece. Pieces come in the order of their classes.
-    #[doc(alias("coef", "coefficients"))]
-    pub fn weights(&self) -> ArrayView2<'_, F> {
-        self.rivals.head.weights.view()
-    }
-
-    /// The intercept of each piece.
-    pub fn intercepts(&self) -> ArrayView1<'_, F> {
-        self.rivals.head.intercepts.view()
-    }
-
     /// The label of each piece.
     pub fn owners(&self) -> Array1<L> {
         self.rivals.head.owners.iter().map(|&class| self.classes[class].clone()).collect()
-    }
-
-    /// The label of each class. Of two, the second is the positive one. A fit sorts more.
-    pub fn classes(&self) -> &[L] {
-        &self.classes
     }
 }
 
