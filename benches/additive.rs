@@ -7,7 +7,7 @@ use std::hint::black_box;
 
 use ndarray::Array2;
 use robust_linear::{Csr, RobustAdditive, StepFunction};
-use support::{gaussians, race, run_chosen};
+use support::{gaussians, print_growth, print_memory, print_silence, race, run_chosen};
 
 /// A fifth of a class's mean, which is 1/√d in every column.
 fn eps_for(columns: usize) -> f32 {
@@ -15,34 +15,13 @@ fn eps_for(columns: usize) -> f32 {
 }
 
 fn memory() {
-    let (x, y) = gaussians::<f32>(1_000_000, 100, |_| 1.0);
-    black_box(RobustAdditive::fit(&x, &y, eps_for(100)).unwrap());
-    if let Some(peak) = support::peak_memory() {
-        let share = peak / (4 * x.len()) as f64;
-        println!("memory: a fit of 1000000x100 f32 peaks at {share:.2} times the data");
-    }
+    print_memory(RobustAdditive::builder(), (1_000_000, 100), |_| 1.0, eps_for(100));
 }
 
+/// Every column matters a little, or the first few matter most.
 fn growth() {
-    // Every column matters a little, or the first few matter most.
-    for (signal, deviation) in [("even", (|_| 1.0) as fn(f64) -> f64), ("fading", f64::sqrt)] {
-        for shapes in [
-            [(100_000, 20), (1_000_000, 20), (10_000_000, 20)],
-            [(100_000, 20), (100_000, 200), (100_000, 2_000)],
-        ] {
-            let tables = shapes.map(|(rows, columns)| gaussians::<f32>(rows, columns, deviation));
-            let fit = |table: usize| {
-                let (x, y) = &tables[table];
-                black_box(RobustAdditive::fit(x, y, eps_for(x.ncols())).unwrap());
-            };
-            let times = race(2, [&|| fit(0), &|| fit(1), &|| fit(2)]);
-            println!(
-                "growth {signal} {shapes:?}: {times:.3?} s, by {:.1} and {:.1}",
-                times[1] / times[0],
-                times[2] / times[1]
-            );
-        }
-    }
+    print_growth("even", RobustAdditive::builder(), |_| 1.0, eps_for);
+    print_growth("fading", RobustAdditive::builder(), f64::sqrt, eps_for);
 }
 
 fn row() {
@@ -79,15 +58,10 @@ fn row() {
 fn progress() {
     for (rows, columns) in [(10_000_000, 20), (100_000, 2_000)] {
         let (x, y) = gaussians::<f32>(rows, columns, |_| 1.0);
-        let (silence, whole) = support::longest_silence(|callback| {
-            black_box(
-                RobustAdditive::builder().progress(callback).fit(&x, &y, eps_for(columns)).unwrap(),
-            );
+        print_silence(&format!("{rows}x{columns}"), |callback| {
+            let builder = RobustAdditive::builder().progress(callback);
+            black_box(builder.fit(&x, &y, eps_for(columns)).unwrap());
         });
-        println!(
-            "progress {rows}x{columns}: silent for {:.0} ms at most, in a fit of {whole:.2} s",
-            1e3 * silence
-        );
     }
 }
 

@@ -98,8 +98,8 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
             result["silence"] = silence.into();
             Ok(result)
         }
-        Method::Rare => rare(job, x, &y, &Test::read(job)?),
-        Method::Kinds => kinds(job, x, &y, &Test::read(job)?),
+        Method::Rare => rare(job, x, &y),
+        Method::Kinds => kinds(job, x, &y),
         Method::Audit => audit(job, x, &y),
     };
     println!("{}", result?);
@@ -114,7 +114,7 @@ fn describe(model: &AnyModel<f64, f64>, job: &Job) -> Outcome {
         AnyModel::PairwiseTrees(model) => model.pairs().iter().map(|pair| pair.rules().len()).sum(),
         _ => return Ok(model.to_json()?.parse()?),
     };
-    let Test { x, y } = &Test::read(job)?;
+    let (x, y) = &test_rows(job)?;
     let attacked = model.attack(x, y, job.eps).and_then(|attacked| model.clean_error(&attacked, y));
     let errors = [model.clean_error(x, y), attacked, model.robust_error(x, y, job.eps)];
     Ok(json!({ "size": size, "errors": errors.map(Result::ok) }))
@@ -145,7 +145,8 @@ fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
     Ok(result)
 }
 
-fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>, test: &Test) -> Outcome {
+fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
+    let (x_test, y_test) = &test_rows(job)?;
     const RATE: f64 = 0.01;
     let options = FitOptions::new(job.norm).class_budget(-1.0, 0.0);
     let mut figures = Vec::new();
@@ -159,15 +160,16 @@ fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>, test: &Test) -> Outc
         let began = Instant::now();
         let model = builder.options(&options).fit(x, y, job.eps)?;
         let seconds = began.elapsed().as_secs_f64();
-        let recall = model.roc_curve(&test.x, &test.y, job.eps)?.recall_at(RATE)?;
-        let false_positives = model.evaluate(&test.x, &test.y, 0.0)?.negative().clean_error();
+        let recall = model.roc_curve(x_test, y_test, job.eps)?.recall_at(RATE)?;
+        let false_positives = model.evaluate(x_test, y_test, 0.0)?.negative().clean_error();
         figures.push([recall, false_positives, seconds]);
     }
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
 /// Each fit's certified test error and time.
-fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>, test: &Test) -> Outcome {
+fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
+    let (x_test, y_test) = &test_rows(job)?;
     use ModelKind::*;
     let kinds: &[ModelKind] = match y.iter().all(|label| label.abs() == 1.0) {
         true => &[Piecewise, Linear, Additive, Trees],
@@ -180,21 +182,13 @@ fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>, test: &Test) -> Out
         let began = Instant::now();
         let model = builder.options(&FitOptions::new(job.norm)).fit(x, y, job.eps)?;
         let seconds = began.elapsed().as_secs_f64();
-        figures.push([model.robust_error(&test.x, &test.y, job.eps)?, seconds]);
+        figures.push([model.robust_error(x_test, y_test, job.eps)?, seconds]);
     }
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
-struct Test {
-    x: Array2<f64>,
-    y: Vec<f64>,
-}
-
-impl Test {
-    fn read(job: &Job) -> Result<Self, Box<dyn Error>> {
-        let (x, y) = (read_npy(job.folder.join("x_test.npy"))?, vector(&job.folder, "y_test.npy")?);
-        Ok(Self { x, y })
-    }
+fn test_rows(job: &Job) -> Result<(Array2<f64>, Vec<f64>), Box<dyn Error>> {
+    Ok((read_npy(job.folder.join("x_test.npy"))?, vector(&job.folder, "y_test.npy")?))
 }
 
 /// Tries both losses, three ridges, and training at the whole radius or at half of it. Every fourth

@@ -3,9 +3,7 @@
 //! It takes a folder that `fit_csv` wrote, and a file of records with the training file's columns,
 //! separated by commas and with no header.
 
-#[path = "support/timing.rs"]
-#[allow(dead_code, reason = "this benchmark has one part")]
-mod timing;
+mod support;
 
 use std::error::Error;
 use std::fs::read_to_string;
@@ -35,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let load = || drop(black_box(Pipeline::<String>::from_json(&json)));
     let [whole, brief, load] =
-        timing::race(5, [&|| decide_all(&whole), &|| decide_all(&brief), &load]);
+        support::race(5, [&|| decide_all(&whole), &|| decide_all(&brief), &load]);
     let [whole, brief] = [whole, brief].map(|seconds| 1e6 * seconds / lines.len() as f64);
     println!(
         "{whole:.1} µs a record, {brief:.1} µs without its evasion, {:.1} ms to load",

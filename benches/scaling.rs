@@ -1,30 +1,24 @@
 //! Ratios that show how the crate scales. Name some parts to run only those:
-//! `cargo bench --bench scaling -- pass memory growth path progress floor`.
+//! `cargo bench --bench scaling -- pass memory growth path progress floor threats`.
 
 mod support;
 
+use std::any::type_name;
 use std::hint::black_box;
 
+use ndarray::Array2;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, robust_error_floor};
-use robust_linear::{Csr, Features, Lp, RobustLinear, SmoothedRisk, Threat};
-use support::{diagonal, gaussians, plain_read, race, run_chosen};
+use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustLinear, SmoothedRisk, Threat};
+use support::{
+    diagonal, gaussians, plain_read, print_growth, print_memory, print_silence, race, run_chosen,
+};
 
 fn memory() {
     // The smaller table comes first, because the peak never falls.
-    for (rows, columns, deviation) in
-        [(1_000_000, 100, f64::recip as fn(f64) -> f64), (100_000, 2_000, |_| 1.0)]
-    {
-        let (x, y) = gaussians::<f64>(rows, columns, deviation);
-        black_box(RobustLinear::fit(&x, &y, 0.5).unwrap());
-        if let Some(peak) = support::peak_memory() {
-            let share = peak / (8 * x.len()) as f64;
-            println!(
-                "memory: an ℓ2 fit of {rows}x{columns} f64 peaks at {share:.2} times the data"
-            );
-        }
-    }
+    print_memory(RobustLinear::builder(), (1_000_000, 100), f64::recip, 0.5_f64);
+    print_memory(RobustLinear::builder(), (100_000, 2_000), |_| 1.0, 0.5_f64);
 }
 
 fn pass() {
@@ -62,21 +56,7 @@ fn pass() {
 }
 
 fn growth() {
-    let fit_time = |(rows, columns)| {
-        let (x, y) = gaussians::<f64>(rows, columns, |_| 1.0);
-        race(5, [&|| _ = black_box(RobustLinear::fit(&x, &y, 0.5))])[0]
-    };
-    for shapes in [
-        [(100_000, 20), (1_000_000, 20), (10_000_000, 20)],
-        [(100_000, 20), (100_000, 200), (100_000, 2_000)],
-    ] {
-        let times = shapes.map(fit_time);
-        println!(
-            "growth {shapes:?}: {times:.3?} s, by {:.1} and {:.1}",
-            times[1] / times[0],
-            times[2] / times[1]
-        );
-    }
+    print_growth("linear", RobustLinear::builder(), |_| 1.0, |_| 0.5_f64);
 }
 
 fn path() {
@@ -89,14 +69,6 @@ fn path() {
         let [together, one_by_one] = race(5, [&together, &one_by_one]);
         println!("path {rows}x{columns}: {:.2} of ten fits' time", together / one_by_one);
     }
-}
-
-fn print_silence(name: &str, fit: impl FnOnce(support::Callback)) {
-    let (silence, whole) = support::longest_silence(fit);
-    println!(
-        "progress {name}: silent for {:.0} ms at most, in a fit of {whole:.2} s",
-        1e3 * silence
-    );
 }
 
 fn watch_fit(name: &str, x: &impl Features<f64>, y: &[i8], threat: Threat, eps: f64) {
@@ -143,6 +115,38 @@ fn floor() {
     println!("floor of 2500, 5000 and 10000 planar rows: {times:.3?} s");
 }
 
+fn threats<F: Float>() {
+    let (x, y) = gaussians::<F>(50_000, 50, |k| k.sqrt().recip());
+    let covariance = Array2::from_shape_fn((50, 50), |(i, j)| 0.5_f64.powi(i.abs_diff(j) as i32));
+    let threats = [
+        ("l1", Threat::new(Lp::ONE), 3.0),
+        ("l1.5", Threat::new(Lp::new(1.5).unwrap()), 1.2),
+        ("l2", Threat::new(Lp::TWO), 0.7),
+        ("l3", Threat::new(Lp::new(3.0).unwrap()), 0.35),
+        ("linf", Threat::new(Lp::INFINITY), 0.1),
+        ("linf in range", Threat::new(Lp::INFINITY).range(.., -8.0, 8.0), 0.1),
+        ("mahalanobis", Threat::new(Mahalanobis::from_covariance(&covariance).unwrap()), 0.4),
+    ];
+
+    for (name, threat, eps) in threats {
+        let (builder, eps) = (RobustLinear::builder().threat(threat), F::from(eps).unwrap());
+        let model = builder.fit(&x, &y, eps).unwrap();
+        let times = race(
+            10,
+            [
+                &|| _ = black_box(builder.fit(&x, &y, eps)),
+                &|| _ = black_box(model.predict(&x)),
+                &|| _ = black_box(model.certified_radius(&x)),
+            ],
+        );
+        let [fit, predict, certify] = times.map(|time| 1e3 * time);
+        println!(
+            "{name}, {}: {fit:.1} ms to fit, {predict:.2} to predict, {certify:.2} to certify",
+            type_name::<F>()
+        );
+    }
+}
+
 fn main() {
     // Memory comes first, because the peak never falls.
     run_chosen(&[
@@ -152,5 +156,7 @@ fn main() {
         ("path", path),
         ("progress", progress),
         ("floor", floor),
+        ("threats", threats::<f32>),
+        ("threats", threats::<f64>),
     ]);
 }

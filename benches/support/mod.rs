@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "each benchmark uses a part")]
 
+mod fits;
 mod gaussians;
 mod memory;
 mod silence;
@@ -11,6 +12,7 @@ use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 use robust_linear::Float;
 
+pub use fits::{print_growth, print_memory, print_silence};
 pub use gaussians::gaussians;
 pub use memory::peak_memory;
 pub use silence::{Callback, longest_silence};
