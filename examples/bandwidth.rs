@@ -32,27 +32,23 @@ fn main() -> Result<(), Box<dyn Error>> {
             format!("Σ = diag({variance}, 0.01), ε = {EPS}"),
             truth.bayes_optimum(Lp::TWO, EPS)?.risk,
         );
-        let mut table = format!(
-            "{title}: mean robust risk over 10 draws; the optimum is {optimum:.4}\n{:10}",
-            "n"
-        );
-        table.extend(SIZES.map(|rows| format!("{rows:8}")));
-
         let mut series = Vec::new();
         for (name, builder) in &builders {
             let points = experiment::repeat(&SIZES, 10, &progress, |rows, seed| {
                 let (x, y) = truth.sample(rows, seed)?;
                 truth.robust_risk(&builder.fit(&x, &y, EPS)?, EPS)
             })?;
-            table += &format!("\n{name:10}");
-            table.extend(points.iter().map(|point| format!("{:8.4}", point.1)));
             series.push(Series {
                 name: (*name).into(),
                 points,
                 reference: series.is_empty().then_some(optimum),
             });
         }
-        progress.suspend(|| println!("{table}\n"));
+        let table =
+            experiment::table("training rows", series.iter().map(|own| (&*own.name, &*own.points)));
+        let heading =
+            format!("{title}: mean robust risk over 10 draws; the optimum is {optimum:.4}");
+        progress.suspend(|| println!("{heading}\n{table}\n"));
         panels.push(Panel {
             title,
             labels: ["training rows", "robust risk (dashed: optimum)"],

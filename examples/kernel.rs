@@ -49,17 +49,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     ];
     progress.finish_and_clear();
 
-    println!(
-        "Mean robust test error at ε = {EPS} over {DRAWS} draws\n{:15}{}",
-        "training rows",
-        SIZES.map(|rows| format!("{rows:8}")).concat()
-    );
-    for (name, points) in &results {
-        println!(
-            "{name:15}{}",
-            points.iter().map(|point| format!("{:8.3}", point.1)).collect::<String>()
-        );
-    }
+    let rows = results.iter().map(|(name, points)| (*name, &**points));
+    println!("Mean robust test error at ε = {EPS} over {DRAWS} draws");
+    println!("{}", experiment::table("training rows", rows));
     let series =
         results.map(|(name, points)| Series { name: name.into(), points, reference: None }).into();
     let panel = Panel {

@@ -56,11 +56,8 @@ fn compare(
     progress.finish_and_clear();
 
     println!("{title}: mean robust test error at ε = {eps} over {DRAWS} draws");
-    println!("{:20}{}", "training rows", SIZES.map(|rows| format!("{rows:8}")).concat());
-    for (name, points) in results {
-        println!("{name:20}{}", String::from_iter(points.iter().map(|at| format!("{:8.3}", at.1))));
-    }
-    println!();
+    let rows = results.iter().map(|(name, points)| (*name, &**points));
+    println!("{}\n", experiment::table("training rows", rows));
     Ok(())
 }
 

@@ -75,18 +75,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     progress.finish_and_clear();
     for Panel { title, labels, series, .. } in &panels {
         println!("{title}: mean {} at ε = {EPS} over {DRAWS} draws", labels[1]);
-        println!(
-            "{:14}{}",
-            labels[0],
-            series[0].points.iter().map(|point| format!("{:10}", point.0)).collect::<String>()
-        );
-        for Series { name, points, .. } in series {
-            println!(
-                "{name:14}{}",
-                points.iter().map(|point| format!("{:10.5}", point.1)).collect::<String>()
-            );
-        }
-        println!();
+        let results = series.iter().map(|own| (&*own.name, &*own.points));
+        println!("{}\n", experiment::table(labels[0], results));
     }
     plot::save(Path::new("target/separated.svg"), &panels)?;
     println!("Wrote target/separated.svg");

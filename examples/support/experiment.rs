@@ -5,6 +5,9 @@ use ndarray::Array1;
 use rayon::prelude::*;
 use robust_linear::Result;
 
+/// A value of the grid, with the mean and the standard deviation of its trials.
+type Point = (f64, f64, f64);
+
 /// For each of `grid`, the mean and the standard deviation of `trial(value, seed)` over `draws`
 /// seeds.
 pub fn repeat(
@@ -12,7 +15,7 @@ pub fn repeat(
     draws: u64,
     progress: &ProgressBar,
     trial: impl Fn(usize, u64) -> Result<f64> + Sync,
-) -> Result<Vec<(f64, f64, f64)>> {
+) -> Result<Vec<Point>> {
     let summarise = |&value: &usize| {
         let results = Array1::from(
             (0..draws)
@@ -24,4 +27,19 @@ pub fn repeat(
         Ok((value as f64, results.sum() / draws as f64, results.std(1.0)))
     };
     grid.iter().map(summarise).collect()
+}
+
+/// A table of the means in each named result of [`repeat`], with the grid as its first line.
+#[allow(dead_code, reason = "`consistency` prints regrets, not means")]
+pub fn table<'a>(grid_name: &str, results: impl Iterator<Item = (&'a str, &'a [Point])>) -> String {
+    let mut text = String::new();
+    for (name, points) in results {
+        if text.is_empty() {
+            text += &format!("{grid_name:20}");
+            text.extend(points.iter().map(|(value, ..)| format!("{value:9}")));
+        }
+        text += &format!("\n{name:20}");
+        text.extend(points.iter().map(|(_, mean, _)| format!("{mean:9.5}")));
+    }
+    text
 }
