@@ -16,7 +16,7 @@ use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisatio
 use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::smoothing::Loss;
-use crate::solver::{Descent, Problem, StopReason, Stopping, minimise};
+use crate::solver::{Descent, Problem, StopReason, Stopping};
 
 /// Continuation: kinks are smoothed over these spans of margins in turn, and each solution starts
 /// the next descent.
@@ -36,7 +36,8 @@ const LEAST_GAIN: f64 = 1e-7;
 /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`.
 ///
 /// No convex loss is consistent for the robust error, and one outlier can sway it. The report's
-/// objective is the formula above, which is solved to about 10⁻⁶.
+/// objective is the formula above, which is solved to about 10⁻⁶, or to 10⁻³ of its value under a
+/// norm of your own that has corners.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct ConvexTraining<F, L> {
@@ -142,10 +143,10 @@ impl Surrogate {
         let descend = |kink_smoothing: f64, start: Vec<f64>, so_far: usize| {
             let objective = objective(kink_smoothing);
             let stopping = Stopping::new(TOLERANCE_SHARE * kink_smoothing, MAX_ITERATIONS);
-            let descent =
-                minimise(&objective, objective.evaluate(start), stopping, &|iteration, value| {
-                    monitor.descended(so_far + iteration, sample.targets.n_rows(), value)
-                });
+            let start = objective.evaluate(start);
+            let descent = objective.minimise(None, start, stopping, &|iteration, value| {
+                monitor.descended(so_far + iteration, sample.targets.n_rows(), value)
+            });
             Descent { iterations: so_far + descent.iterations, ..descent }
         };
 

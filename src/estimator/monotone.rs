@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
+use crate::solver::Point;
 use crate::threat::Columns;
 
 /// For each column, the sign that the score's slope in it must have, or 0 if it is free.
@@ -49,6 +50,16 @@ impl Monotone {
     /// Whether a `weight` is held at 0, against the `derivative` of a function that is minimised.
     pub fn pins(&self, column: usize, weight: f64, derivative: f64) -> bool {
         weight == 0.0 && self.constrains(column) && self.sign(column) * derivative >= 0.0
+    }
+
+    /// Keeps a move against `ascent` from taking a zero weight of the `point` to a forbidden sign.
+    pub fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
+        for column in 0..self.0.as_deref().map_or(0, <[i8]>::len) {
+            let pins = |slope| self.pins(column, point.position[column], slope);
+            if pins(point.derivatives[column]) || pins(ascent[column]) {
+                ascent[column] = 0.0;
+            }
+        }
     }
 
     /// The same for a table that has only these `columns`.

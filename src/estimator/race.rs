@@ -7,7 +7,7 @@ use super::progress::Monitor;
 use crate::data::Targets;
 use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
-use crate::solver::{Problem, Stopping, minimise};
+use crate::solver::{Problem, Stopping};
 
 /// The standard errors by which a runner must trail the leader to drop out.
 const SIGNIFICANT: f64 = 2.5;
@@ -40,6 +40,9 @@ pub(crate) trait EmpiricalRisk: Problem + Sync {
 
     /// The part of the value that belongs to no row.
     fn regulariser(&self, position: &[f64]) -> f64;
+
+    /// Minimises the risk from `position`, by whichever solver suits it.
+    fn descend(&self, position: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64>;
 
     /// How many parameters a fit near `position` is free to set.
     fn degrees_of_freedom(&self, position: &[f64]) -> f64;
@@ -76,7 +79,7 @@ pub(crate) fn descend_roughly(
     let tolerance = ROUGH_SHARE_OF_OPTIMISM * risk.optimism(&position);
     let least_progress = risk.least_useful_progress(&position);
     let stopping = Stopping { least_progress, ..Stopping::new(tolerance, ROUGH_ITERATIONS) };
-    minimise(risk, risk.evaluate(position), stopping, &|_, _| monitor.flow()).point.position
+    risk.descend(position, stopping, monitor)
 }
 
 /// Descends roughly from every position, and then [`eliminate`]s.

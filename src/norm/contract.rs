@@ -56,6 +56,6 @@ pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> 
     }
 }
 
-fn is_built_in(norm: &dyn Any) -> bool {
+pub(super) fn is_built_in(norm: &dyn Any) -> bool {
     norm.is::<Lp>() || norm.is::<Mahalanobis>()
 }

@@ -3,11 +3,13 @@
 mod contract;
 mod lp;
 mod mahalanobis;
+mod rounding;
 
 pub use lp::Lp;
 pub use mahalanobis::Mahalanobis;
 
 pub(crate) use contract::{check_contract, check_contract_at};
+pub(crate) use rounding::Rounding;
 
 use crate::error::{Result, check};
 use crate::numeric::vector::zip;
@@ -50,6 +52,7 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     /// A `δ` with `‖δ‖ = 1` and `w·δ = ‖w‖*`, or zeros if `w` is zero.
     ///
     /// It is also the normal of the dual unit sphere at `w`: the gradient of [`dual`](Self::dual).
+    /// At a corner there are several, and any will do.
     fn worst_direction(&self, w: &[f64]) -> Vec<f64>;
 
     /// The shape of the dual unit sphere, which tells the solver where its corners are. The
@@ -61,7 +64,7 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     /// The Hessian of [`dual`](Self::dual) at `w`, times `v`.
     ///
     /// The default takes central differences of [`worst_direction`](Self::worst_direction). The
-    /// solver calls it only on a [`DualSphere::Smooth`].
+    /// solver calls it only on a [`DualSphere::Smooth`] in which it has found no corner.
     fn dual_curvature(&self, w: &[f64], v: &[f64]) -> Vec<f64> {
         let nudge = 1e-5 * self.dual(w) / self.dual(v);
         if !nudge.is_normal() {
@@ -89,7 +92,8 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum DualSphere {
-    /// It has no corners. If it does have some, the solver may stall at one, and reports that.
+    /// Any other shape. A fit looks for corners, and if it finds one, trains on a rounded copy of
+    /// the norm. That is several times slower, and leaves weights only nearly zero or tied.
     Smooth,
     /// It is the unit sphere of this ℓq norm: a cross-polytope for `q = 1` and a cube for `q = ∞`.
     Lq(Lp),
@@ -103,6 +107,11 @@ pub(crate) fn checked_direction(norm: &dyn Norm, w: &[f64]) -> Result<Vec<f64>> 
         if w.iter().all(|&weight| weight == 0.0) { w.to_vec() } else { norm.worst_direction(w) };
     check::size("values in the norm's worst direction", w.len(), direction.len())?;
     check::finite("the norm's worst direction", &direction).map(|()| direction)
+}
+
+/// The dual norm, or NaN for weights that are not finite, which a user's norm is never given.
+pub(crate) fn finite_dual(norm: &dyn Norm, w: &[f64]) -> f64 {
+    if w.iter().all(|weight| weight.is_finite()) { norm.dual(w) } else { f64::NAN }
 }
 
 /// The attack's exponent, if its ball is an ℓp ball.

@@ -30,9 +30,9 @@ pub(crate) use face::{Bounds, Face};
 pub(crate) use game::{Equilibrium, solve_game};
 pub(crate) use lbfgs::{SmoothProblem, lbfgs};
 pub(crate) use nearest::separate_from_origin;
-pub(crate) use preconditioner::{DenseBlock, Preconditioner};
+pub(crate) use preconditioner::{DenseBlock, FreeInverse, Preconditioner};
 pub(crate) use problem::{Point, Problem};
-pub(crate) use stopping::Stopping;
+pub(crate) use stopping::{Observer, Stopping};
 pub(crate) use subproblem::QuadraticModel;
 #[cfg(test)]
 pub(crate) use taylor::taylor_slopes;

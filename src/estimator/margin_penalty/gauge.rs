@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::norm::Norm;
+use crate::norm::{Norm, finite_dual};
 use crate::numeric::vector::{dot, largest_magnitude, power, power_norm, select, zip};
 
 /// For q < 2 the curvature at a zero weight is infinite, so derivatives are taken no closer to zero
@@ -22,12 +22,13 @@ pub(crate) struct Gauge {
 pub(crate) enum GaugeNorm {
     /// The ℓq norm with this exponent.
     Lq(f64),
-    /// The dual of a norm that is not ℓp. It is taken to be smooth, and its factors do not depend
-    /// on signs.
+    /// The dual of a norm that is not ℓp. Its factors do not depend on signs.
     DualOf {
         norm: Arc<dyn Norm>,
         /// The dual norm of each unit vector.
         axis_lengths: Arc<[f64]>,
+        /// The gradient of a linear function that stands in for the dual norm, near one `θ`.
+        tangent: Option<Vec<f64>>,
     },
 }
 
@@ -51,7 +52,7 @@ impl Gauge {
         }
     }
 
-    /// The `q` of an ℓq norm. Other norms are smooth, and count as ℓ2.
+    /// The `q` of an ℓq norm. Other norms count as ℓ2.
     pub fn exponent(&self) -> f64 {
         if let GaugeNorm::Lq(q) = self.norm { q } else { 2.0 }
     }
@@ -75,9 +76,9 @@ impl Gauge {
         let scaled = self.scaled(theta);
         let value = self.norm_of(&scaled);
         let mut norm_gradient = Vec::new();
-        if let GaugeNorm::DualOf { norm, .. } = &self.norm {
+        if let GaugeNorm::DualOf { norm, tangent, .. } = &self.norm {
             if value > 0.0 {
-                norm_gradient = norm.worst_direction(&scaled);
+                norm_gradient = tangent.clone().unwrap_or_else(|| norm.worst_direction(&scaled));
             }
             norm_gradient.resize(scaled.len(), 0.0);
         }
@@ -86,7 +87,7 @@ impl Gauge {
         Expansion { gauge: self.clone(), scaled, value, least_magnitude, norm_gradient }
     }
 
-    fn scaled(&self, theta: &[f64]) -> Vec<f64> {
+    pub(super) fn scaled(&self, theta: &[f64]) -> Vec<f64> {
         let factors = self.factors_if_negative.iter().zip(&*self.factors_if_positive);
         let scale = |(&theta, (negative, positive)): (&f64, (&f64, &f64))| {
             theta * if theta > 0.0 { positive } else { negative }
@@ -97,8 +98,8 @@ impl Gauge {
     fn norm_of(&self, scaled: &[f64]) -> f64 {
         match &self.norm {
             GaugeNorm::Lq(q) => power_norm(scaled, *q),
-            GaugeNorm::DualOf { norm, .. } if is_finite(scaled) => norm.dual(scaled),
-            GaugeNorm::DualOf { .. } => f64::NAN,
+            GaugeNorm::DualOf { tangent: Some(gradient), .. } => dot(gradient, scaled),
+            GaugeNorm::DualOf { norm, .. } => finite_dual(&**norm, scaled),
         }
     }
 }

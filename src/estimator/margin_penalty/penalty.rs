@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::gauge::{Gauge, GaugeNorm};
 use super::ranges::{RangeCorrection, attacker_raises};
 use crate::data::{NEGATIVE, POSITIVE, Standardiser};
-use crate::norm::{Lp, as_lp, dual_axis_lengths};
+use crate::norm::{Lp, Rounding, as_lp, dual_axis_lengths};
 use crate::numeric::order::median;
 use crate::threat::{AttackSet, Attacker};
 
@@ -24,6 +24,8 @@ pub(crate) struct MarginPenalty {
     pub ranges: Option<RangeCorrection>,
     /// The length, in the units of ε, that a margin of 1 stands for when the weights have norm 1.
     pub margin_unit: f64,
+    /// For a user's norm that has corners.
+    pub rounding: Option<Rounding>,
 }
 
 /// A class loses `attack_size` times the value of one gauge.
@@ -61,6 +63,7 @@ impl MarginPenalty {
             }),
             ranges: None,
             margin_unit,
+            rounding: Rounding::new(&attacker.norm, standardiser.scale.len(), 1),
         };
         match set {
             AttackSet::Ball => {}
@@ -156,6 +159,16 @@ impl MarginPenalty {
         gauge
     }
 
+    /// The penalty with the norm replaced by the tangent at `θ` to its rounding over this `width`.
+    /// That has the rounded norm's value and gradient at each positive multiple of `θ`.
+    pub fn tangent(&self, theta: &[f64], width: f64) -> Self {
+        let (mut penalty, scaled) = (self.clone(), self.gauges[SPHERE].scaled(theta));
+        if let GaugeNorm::DualOf { tangent, .. } = &mut penalty.gauges[SPHERE].norm {
+            *tangent = self.rounding.as_ref().map(|rounding| rounding.gradient(&scaled, width));
+        }
+        penalty
+    }
+
     /// What `class` loses when its gauge has `value`, with the derivatives of that.
     ///
     /// A gauge has a kink where its value is 0. A hyperbola smooths it, unless the solver's faces
@@ -213,6 +226,7 @@ fn sphere_gauge(
         (_, None) => GaugeNorm::DualOf {
             norm: attacker.norm.clone(),
             axis_lengths: dual_axis_lengths(&*attacker.norm, n_columns).into(),
+            tangent: None,
         },
     };
     // A frozen column has no scale of its own, so it gets the median column's factor, which is 1.

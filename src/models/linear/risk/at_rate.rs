@@ -16,7 +16,7 @@ const MAX_ROOT_ITERATIONS: usize = 100;
 /// The multiplier has no bound where no negative row is near the boundary.
 const MAX_MULTIPLIER: f64 = 1e9;
 
-pub(crate) struct AtRate<'a> {
+pub(super) struct AtRate<'a> {
     /// It has an intercept, and its negative rows are not attacked.
     pub objective: NewtonObjective<'a>,
     pub rate: f64,

@@ -8,6 +8,7 @@
 //!
 //! | File | Job |
 //! | --- | --- |
+//! | `descent` | The choice of a solver, and L-BFGS for a user's norm that has corners |
 //! | `at_rate` | The smoothed count of misses at a false-positive rate, as a problem for the solver |
 //! | `problem` | A [`NewtonObjective`] as a problem for the solver and the race |
 //! | `quadratic` | Its quadratic model, from the next four |
@@ -19,6 +20,7 @@
 //! `smoothed_risk` offers the paper's objective to users. Training does not go through it.
 
 mod at_rate;
+mod descent;
 mod hessian;
 mod lagrangian;
 mod objective;
@@ -33,6 +35,5 @@ mod working_set;
 
 pub use smoothed_risk::SmoothedRisk;
 
-pub(crate) use at_rate::AtRate;
 pub(crate) use objective::{NewtonAccuracy, NewtonObjective, Regularisation};
 pub(crate) use pass::Derivatives;

@@ -4,9 +4,10 @@ use super::objective::NewtonObjective;
 use super::pass::Derivatives;
 use super::quadratic::quadratic_model;
 use crate::data::Targets;
+use crate::estimator::Monitor;
 use crate::estimator::race::EmpiricalRisk;
 use crate::numeric::vector::dot;
-use crate::solver::{Point, Problem, QuadraticModel};
+use crate::solver::{Point, Problem, QuadraticModel, Stopping};
 
 /// With less slope than this many rows at the boundary would give, a smoothed count is flat.
 const FLAT_ROWS: f64 = 1e-9;
@@ -49,6 +50,12 @@ impl EmpiricalRisk for NewtonObjective<'_> {
     fn regulariser(&self, position: &[f64]) -> f64 {
         let theta = self.weights(position);
         self.ridge_product(theta, Some).map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
+    }
+
+    fn descend(&self, position: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64> {
+        self.minimise(None, self.evaluate(position), stopping, &|_, _| monitor.flow())
+            .point
+            .position
     }
 
     fn degrees_of_freedom(&self, position: &[f64]) -> f64 {

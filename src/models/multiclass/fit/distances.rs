@@ -9,10 +9,10 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::estimator::Monitor;
-use crate::norm::{Lp, Mahalanobis, Norm, as_lp};
+use crate::norm::{Lp, Mahalanobis, Norm, Rounding, as_lp};
 use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
-use crate::numeric::vector::{add_scaled, zip};
+use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// No distance is below this, since it has a kink at zero.
 const LEAST_DISTANCE: f64 = 0.01;
@@ -38,11 +38,12 @@ pub(super) struct GeneralNorm {
     reach: Vec<f64>,
     /// Whether the dual has kinks or sharp bends where a weight is zero.
     favours_zeros: bool,
+    rounding: Option<Rounding>,
 }
 
 impl Distances {
     /// `reach` is how far an attack of size 1 moves each column.
-    pub fn new(norm: &Arc<dyn Norm>, reach: Vec<f64>) -> Self {
+    pub fn new(norm: &Arc<dyn Norm>, reach: Vec<f64>, n_classes: usize) -> Self {
         if let Some(mahalanobis) = (&**norm as &dyn Any).downcast_ref::<Mahalanobis>() {
             let mut metric = mahalanobis.covariance();
             metric
@@ -61,14 +62,15 @@ impl Distances {
             None => norm.clone(),
         };
         Self::General(GeneralNorm {
+            rounding: Rounding::new(&norm, reach.len(), n_classes * (n_classes - 1) / 2),
             norm,
             reach,
             favours_zeros: dual_exponent.is_some_and(|q| q < 2.0),
         })
     }
 
-    pub fn favours_zeros(&self) -> bool {
-        matches!(self, Self::General(GeneralNorm { favours_zeros: true, .. }))
+    pub fn has_kinks(&self) -> bool {
+        matches!(self, Self::General(norm) if norm.favours_zeros || norm.rounding.is_some())
     }
 
     /// A quadratic form of about the same size, for a preconditioner.
@@ -85,7 +87,7 @@ impl Distances {
     }
 
     /// The distances between the columns of `weights`. Kinks at single weights are smoothed over
-    /// `kink_smoothing`, divided by the root of their number.
+    /// `kink_smoothing`, divided by the root of their number. A user's norm is rounded over it.
     pub fn at(
         &self,
         weights: ArrayView2<'_, f64>,
@@ -108,8 +110,11 @@ impl Distances {
                 let by_class = weights.t().as_standard_layout().into_owned();
                 let pairs = Pairs { general, by_class, kink_smoothing, monitor: monitor.clone() };
                 let to_earlier = pairs.map_classes(|a| (0..a).map(|b| pairs.dual(a, b)).collect());
+                // Rounding leaves the kink at zero weights, where a fit starts.
+                let least =
+                    if general.rounding.is_some() { kink_smoothing } else { LEAST_DISTANCE };
                 let values = Array2::from_shape_fn((n_classes, n_classes), |(a, b)| {
-                    to_earlier[a.max(b)].get(a.min(b)).unwrap_or(&0.0).hypot(LEAST_DISTANCE)
+                    to_earlier[a.max(b)].get(a.min(b)).unwrap_or(&0.0).hypot(least)
                 });
                 DistancesAt { values, form: Form::General(pairs) }
             }
@@ -191,7 +196,8 @@ struct Pairs<'a> {
 
 impl Pairs<'_> {
     fn map_classes(&self, job: impl Fn(usize) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
-        let work = PAIR_WORK * self.by_class.len();
+        let n_calls = self.general.rounding.as_ref().map_or(1, Rounding::n_calls);
+        let work = PAIR_WORK * n_calls * self.by_class.len();
         parallel::map(0..self.by_class.nrows(), work * self.by_class.nrows(), |class| {
             self.monitor.worked(work);
             job(class)
@@ -222,18 +228,31 @@ impl Pairs<'_> {
     }
 
     fn dual(&self, a: usize, b: usize) -> f64 {
-        self.general.norm.dual(&self.gains(a, b).0)
+        let (GeneralNorm { norm, rounding, .. }, (gains, _)) = (self.general, self.gains(a, b));
+        match rounding {
+            Some(rounding) => dot(&rounding.gradient(&gains, self.kink_smoothing), &gains),
+            None => norm.dual(&gains),
+        }
     }
 
     /// The gradient of `Σ spring·dual² / 2` by the weights of `class`.
     fn pull(&self, class: usize, springs: ArrayView1<'_, f64>) -> Vec<f64> {
-        let norm = &self.general.norm;
+        let GeneralNorm { norm, rounding, .. } = self.general;
         let mut pull = vec![0.0; self.by_class.ncols()];
         for (rival, &spring) in springs.iter().enumerate().filter(|(_, spring)| **spring != 0.0) {
             let (gains, slopes) = self.gains(class, rival);
-            let direction =
-                zip(&norm.worst_direction(&gains), &slopes, |share, slope| share * slope);
-            add_scaled(&mut pull, spring * norm.dual(&gains), &direction);
+            let (dual, shares) = match rounding {
+                Some(rounding) => {
+                    let gradient = rounding.gradient(&gains, self.kink_smoothing);
+                    (dot(&gradient, &gains), gradient)
+                }
+                None => (norm.dual(&gains), norm.worst_direction(&gains)),
+            };
+            add_scaled(
+                &mut pull,
+                spring * dual,
+                &zip(&shares, &slopes, |share, slope| share * slope),
+            );
         }
         pull
     }

@@ -70,7 +70,7 @@ impl TwoStageFit for Stages<'_> {
             if self.task.options.has_intercept { share.max(f64::EPSILON).ln() } else { 0.0 }
         }));
         for kink_smoothing in WIDE_KINK_SMOOTHINGS {
-            if objective.distances.favours_zeros() && !self.monitor().is_interrupted() {
+            if objective.distances.has_kinks() && !self.monitor().is_interrupted() {
                 position =
                     self.descend(HeadObjective { kink_smoothing, ..objective }, position).position;
             }
@@ -127,7 +127,7 @@ impl TwoStageFit for Stages<'_> {
 impl Stages<'_> {
     fn descend(&self, objective: HeadObjective<'_>, start: Vec<f64>) -> Minimiser {
         let tolerance =
-            if objective.distances.favours_zeros() { KINKED_TOLERANCE } else { SMOOTH_TOLERANCE };
+            if objective.distances.has_kinks() { KINKED_TOLERANCE } else { SMOOTH_TOLERANCE };
         let stopping =
             Stopping::first_order(tolerance, self.optimism(&start), self.settings.max_iterations);
         let observe =

@@ -38,7 +38,7 @@ fn with_objective(
     let TrainingSet { rows, targets, .. } =
         TrainingSet::multiclass(&x, y.view(), &class_options, 9).unwrap();
     let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
-    let distances = &Distances::new(&norm, reach.into());
+    let distances = &Distances::new(&norm, reach.into(), n_classes);
     let whitening = &Moments::new(sample, None, true, monitor).whitening(
         &distances.approximate_metric(),
         0.0,

@@ -52,7 +52,7 @@ impl Trainer<'_> {
         let mut sample = copy(Precision::Single);
         let tame = sample.with_outliers_down_weighted().targets;
 
-        let distances = Distances::new(&attacker.norm, coordinates.reach());
+        let distances = Distances::new(&attacker.norm, coordinates.reach(), targets.n_classes());
         let size = |class: usize| task.eps * attacker.budget(class) / coordinates.margin_unit;
         let sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
         let moments =

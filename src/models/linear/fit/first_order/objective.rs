@@ -208,13 +208,8 @@ impl SmoothProblem for FirstOrderObjective<'_> {
         Point { position, value, derivatives }
     }
 
-    fn confine(&self, Point { position, derivatives, .. }: &Point<Vec<f64>>, ascent: &mut [f64]) {
-        for column in 0..self.sample.n_columns() {
-            let pins = |slope| self.monotone.pins(column, position[column], slope);
-            if pins(derivatives[column]) || pins(ascent[column]) {
-                ascent[column] = 0.0;
-            }
-        }
+    fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
+        self.monotone.confine(point, ascent);
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {

@@ -11,9 +11,8 @@ use crate::data::{POSITIVE, Sample};
 use crate::error::Result;
 use crate::estimator::bandwidth::{BandwidthRule, halvings, rule_of_thumb};
 use crate::estimator::{keep_best, threshold_and_misses};
-use crate::models::linear::risk::AtRate;
 use crate::smoothing::Loss;
-use crate::solver::{Problem, Stopping};
+use crate::solver::Stopping;
 
 /// The logistic start's ridge, in rows. The hinge would give a rare class no weights at all.
 const LOGISTIC_RIDGE: f64 = 2.0;
@@ -44,8 +43,8 @@ pub(super) fn fit(context: &Context<'_>, rate: f64) -> Result<Finished> {
     let widest =
         context.rule.apply(automatic_bandwidth(context, &start), context.penalty.margin_unit);
     let descend = |bandwidth| {
-        let problem = AtRate { objective: final_objective(context, bandwidth), rate };
-        finish::descend(context, &problem, problem.evaluate(start.clone()), bandwidth)
+        let start = final_objective(context, bandwidth).evaluate_at(Some(rate), start.clone());
+        finish::descend(context, Some(rate), start, bandwidth)
     };
     if context.rule != BandwidthRule::Auto {
         return Ok(descend(widest));

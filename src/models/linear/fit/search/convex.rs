@@ -6,7 +6,7 @@ use crate::models::linear::risk::{Derivatives, NewtonObjective, Regularisation};
 use crate::numeric::order::median;
 use crate::numeric::vector::{largest_magnitude, scale};
 use crate::smoothing::Loss;
-use crate::solver::{Point, Problem, Stopping, minimise};
+use crate::solver::{Point, Problem, Stopping};
 
 /// A well smoothed hinge gives a rough solution in few iterations.
 pub(super) const HINGE: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
@@ -30,7 +30,7 @@ pub(super) fn convex_fit(
         kink_smoothing: SEARCH_KINK_SMOOTHING,
         ..*objective
     };
-    minimise(&convex, convex.evaluate(start.to_vec()), stopping, &|_, _| monitor.flow()).point
+    convex.minimise(None, convex.evaluate(start.to_vec()), stopping, &|_, _| monitor.flow()).point
 }
 
 /// The multiple of `position` with the least hinge loss, which may be zero. Margins scale with the

@@ -7,7 +7,7 @@ use crate::estimator::race::EmpiricalRisk;
 use crate::estimator::rounds::Finalists;
 use crate::models::linear::fit::solution::Solution;
 use crate::models::linear::risk::{Derivatives, NewtonObjective};
-use crate::solver::{Descent, Point, Problem, StopReason, Stopping, minimise};
+use crate::solver::{Descent, Point, Problem, StopReason, Stopping};
 
 /// The default tolerance is never less.
 const LEAST_TOLERANCE: f64 = 1e-5;
@@ -38,18 +38,19 @@ pub(super) fn finish(context: &Context<'_>, finalists: Finalists) -> Finished {
     let best = points.reduce(|best, point| if point.value < best.value { point } else { best });
     let point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; all_rows.n_columns() + 1]));
 
-    descend(context, &objective, point, bandwidth)
+    descend(context, None, point, bandwidth)
 }
 
-/// The `problem` is the final objective at this `bandwidth`, perhaps under a constraint.
+/// Descends on the final objective at this `bandwidth`, and at any false-positive `rate`.
 pub(super) fn descend(
     context: &Context<'_>,
-    problem: &impl Problem<Derivatives = Derivatives>,
+    rate: Option<f64>,
     start: Point<Derivatives>,
     bandwidth: f64,
 ) -> Finished {
-    let stopping = stopping(context, &final_objective(context, bandwidth), &start.position);
-    let mut descent = minimise(problem, start, stopping, &|iteration, value| {
+    let objective = final_objective(context, bandwidth);
+    let stopping = stopping(context, &objective, &start.position);
+    let mut descent = objective.minimise(rate, start, stopping, &|iteration, value| {
         context.monitor.descended(iteration, context.samples.all_rows.targets.n_rows(), value)
     });
     let derivatives = &descent.point.derivatives;
