@@ -1,15 +1,15 @@
 //! Norms that measure an attack, and their duals, which measure a model.
 
 mod contract;
+mod corners;
 mod lp;
 mod mahalanobis;
-mod rounding;
 
 pub use lp::Lp;
 pub use mahalanobis::Mahalanobis;
 
 pub(crate) use contract::{check_contract, check_contract_at};
-pub(crate) use rounding::Rounding;
+pub(crate) use corners::RoundedDual;
 
 use crate::error::{Result, check};
 use crate::numeric::vector::zip;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::gauge::{Gauge, GaugeNorm};
 use super::ranges::{RangeCorrection, attacker_raises};
 use crate::data::{NEGATIVE, POSITIVE, Standardiser};
-use crate::norm::{Lp, Rounding, as_lp, dual_axis_lengths};
+use crate::norm::{Lp, RoundedDual, as_lp, dual_axis_lengths};
 use crate::numeric::order::median;
 use crate::threat::{AttackSet, Attacker};
 
@@ -25,7 +25,7 @@ pub(crate) struct MarginPenalty {
     /// The length, in the units of ε, that a margin of 1 stands for when the weights have norm 1.
     pub margin_unit: f64,
     /// For a user's norm that has corners.
-    pub rounding: Option<Rounding>,
+    pub rounded: Option<RoundedDual>,
 }
 
 /// A class loses `attack_size` times the value of one gauge.
@@ -63,7 +63,7 @@ impl MarginPenalty {
             }),
             ranges: None,
             margin_unit,
-            rounding: Rounding::new(&attacker.norm, standardiser.scale.len(), 1),
+            rounded: RoundedDual::new(&attacker.norm, standardiser.scale.len(), 1),
         };
         match set {
             AttackSet::Ball => {}
@@ -164,7 +164,7 @@ impl MarginPenalty {
     pub fn tangent(&self, theta: &[f64], width: f64) -> Self {
         let (mut penalty, scaled) = (self.clone(), self.gauges[SPHERE].scaled(theta));
         if let GaugeNorm::DualOf { tangent, .. } = &mut penalty.gauges[SPHERE].norm {
-            *tangent = self.rounding.as_ref().map(|rounding| rounding.gradient(&scaled, width));
+            *tangent = self.rounded.as_ref().map(|rounded| rounded.gradient(&scaled, width));
         }
         penalty
     }

@@ -37,7 +37,7 @@ impl NewtonObjective<'_> {
         observe: Observer<'_>,
     ) -> Descent<Derivatives> {
         let width = self.kink_smoothing.max(NARROW_WIDTH);
-        let widths: &[f64] = match (&self.penalty.rounding, rate) {
+        let widths: &[f64] = match (&self.penalty.rounded, rate) {
             (Some(_), _) if self.accuracy == NewtonAccuracy::Rough => &WIDTHS,
             (Some(_), _) => &[width, 0.3 * width],
             (None, Some(rate)) => {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::estimator::Monitor;
-use crate::norm::{Lp, Mahalanobis, Norm, Rounding, as_lp};
+use crate::norm::{Lp, Mahalanobis, Norm, RoundedDual, as_lp};
 use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, dot, zip};
@@ -38,7 +38,7 @@ pub(super) struct GeneralNorm {
     reach: Vec<f64>,
     /// Whether the dual has kinks or sharp bends where a weight is zero.
     favours_zeros: bool,
-    rounding: Option<Rounding>,
+    rounded: Option<RoundedDual>,
 }
 
 impl Distances {
@@ -62,7 +62,7 @@ impl Distances {
             None => norm.clone(),
         };
         Self::General(GeneralNorm {
-            rounding: Rounding::new(&norm, reach.len(), n_classes * (n_classes - 1) / 2),
+            rounded: RoundedDual::new(&norm, reach.len(), n_classes * (n_classes - 1) / 2),
             norm,
             reach,
             favours_zeros: dual_exponent.is_some_and(|q| q < 2.0),
@@ -70,7 +70,7 @@ impl Distances {
     }
 
     pub fn has_kinks(&self) -> bool {
-        matches!(self, Self::General(norm) if norm.favours_zeros || norm.rounding.is_some())
+        matches!(self, Self::General(norm) if norm.favours_zeros || norm.rounded.is_some())
     }
 
     /// A quadratic form of about the same size, for a preconditioner.
@@ -111,8 +111,7 @@ impl Distances {
                 let pairs = Pairs { general, by_class, kink_smoothing, monitor: monitor.clone() };
                 let to_earlier = pairs.map_classes(|a| (0..a).map(|b| pairs.dual(a, b)).collect());
                 // Rounding leaves the kink at zero weights, where a fit starts.
-                let least =
-                    if general.rounding.is_some() { kink_smoothing } else { LEAST_DISTANCE };
+                let least = if general.rounded.is_some() { kink_smoothing } else { LEAST_DISTANCE };
                 let values = Array2::from_shape_fn((n_classes, n_classes), |(a, b)| {
                     to_earlier[a.max(b)].get(a.min(b)).unwrap_or(&0.0).hypot(least)
                 });
@@ -196,7 +195,7 @@ struct Pairs<'a> {
 
 impl Pairs<'_> {
     fn map_classes(&self, job: impl Fn(usize) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
-        let n_calls = self.general.rounding.as_ref().map_or(1, Rounding::n_calls);
+        let n_calls = self.general.rounded.as_ref().map_or(1, RoundedDual::n_calls);
         let work = PAIR_WORK * n_calls * self.by_class.len();
         parallel::map(0..self.by_class.nrows(), work * self.by_class.nrows(), |class| {
             self.monitor.worked(work);
@@ -228,22 +227,22 @@ impl Pairs<'_> {
     }
 
     fn dual(&self, a: usize, b: usize) -> f64 {
-        let (GeneralNorm { norm, rounding, .. }, (gains, _)) = (self.general, self.gains(a, b));
-        match rounding {
-            Some(rounding) => dot(&rounding.gradient(&gains, self.kink_smoothing), &gains),
+        let (GeneralNorm { norm, rounded, .. }, (gains, _)) = (self.general, self.gains(a, b));
+        match rounded {
+            Some(rounded) => dot(&rounded.gradient(&gains, self.kink_smoothing), &gains),
             None => norm.dual(&gains),
         }
     }
 
     /// The gradient of `Σ spring·dual² / 2` by the weights of `class`.
     fn pull(&self, class: usize, springs: ArrayView1<'_, f64>) -> Vec<f64> {
-        let GeneralNorm { norm, rounding, .. } = self.general;
+        let GeneralNorm { norm, rounded, .. } = self.general;
         let mut pull = vec![0.0; self.by_class.ncols()];
         for (rival, &spring) in springs.iter().enumerate().filter(|(_, spring)| **spring != 0.0) {
             let (gains, slopes) = self.gains(class, rival);
-            let (dual, shares) = match rounding {
-                Some(rounding) => {
-                    let gradient = rounding.gradient(&gains, self.kink_smoothing);
+            let (dual, shares) = match rounded {
+                Some(rounded) => {
+                    let gradient = rounded.gradient(&gains, self.kink_smoothing);
                     (dot(&gradient, &gains), gradient)
                 }
                 None => (norm.dual(&gains), norm.worst_direction(&gains)),

@@ -25,12 +25,12 @@ const BISECTIONS: usize = 40;
 const JUMP: f64 = 1e-3;
 
 #[derive(Clone)]
-pub(crate) struct Rounding {
+pub(crate) struct RoundedDual {
     norm: Arc<dyn Norm>,
     noise: Arc<[Vec<f64>]>,
 }
 
-impl Rounding {
+impl RoundedDual {
     /// `None` for an ℓp norm, whose corners the solvers know, and for one in which none is found.
     /// One evaluation of the objective takes the norm of `n_vectors` vectors.
     pub fn new(norm: &Arc<dyn Norm>, n_columns: usize, n_vectors: usize) -> Option<Self> {
