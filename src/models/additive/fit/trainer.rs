@@ -13,9 +13,8 @@ use crate::numeric::float::Float;
 use crate::numeric::parallel;
 use crate::solver::{Point, Problem, Stopping, minimise};
 
-/// Between these, the tolerance is half the ratio of columns to rows. Closer solutions only fit
-/// noise.
-const TOLERANCE_LIMITS: [f64; 2] = [1e-3, 4e-3];
+/// Closer solutions only fit noise.
+const TOLERANCE: f64 = 2e-3;
 /// A start is scaled up by this factor, at most so many times.
 const GROWTH: f64 = 1.5;
 const MAX_GROWTHS: usize = 12;
@@ -116,9 +115,7 @@ impl Stages<'_> {
             Penalty::new(sample, surrogate.ridge, loss.slope_at(&start), self.settings.n_rivals);
         let objective =
             AdditiveObjective { sample, loss, penalty, seed: self.task.options.seed, monitor };
-        let [least, greatest] = TOLERANCE_LIMITS;
-        let noise = 0.5 * sample.effective_columns / sample.targets.effective_size;
-        let stopping = Stopping::new(noise.clamp(least, greatest), self.settings.max_iterations);
+        let stopping = Stopping::new(TOLERANCE, self.settings.max_iterations);
         let observe = |iteration, value| monitor.descended(iteration, sample.design.n_rows, value);
         Minimiser::new(
             minimise(&objective, best_multiple(&objective, start), stopping, &observe),
