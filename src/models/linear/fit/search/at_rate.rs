@@ -61,7 +61,7 @@ fn find_starts(context: &Context<'_>, sample: &Sample<'_>) -> Result<Vec<Vec<f64
     if !context.settings.finds_starts() {
         return starts::find(context);
     }
-    let sample = &context.without_exceptions(sample.with_outliers_down_weighted());
+    let sample = &context.without_exceptions(sample.clone());
     let objective = &context.unit_objective(sample);
     let (ridge, zeros) =
         (LOGISTIC_RIDGE / sample.targets.effective_size, vec![0.0; sample.n_columns() + 1]);
