@@ -8,10 +8,6 @@ use crate::smoothing::{Gaussian, Loss};
 const LEAST_CLASS_ROWS: f64 = 20.0;
 /// The lasso's factor for few columns.
 const LASSO: f64 = 0.75;
-/// With `r` rivals, or this many if there are more, the ridge is multiplied by `r` and the lasso
-/// divided by `r^LASSO_RELIEF`.
-const MANY_RIVALS: usize = 5;
-const LASSO_RELIEF: f64 = 0.25;
 
 /// The loss `height·shape(sharpness·(margin − centre))`, with the ridge that suits it.
 #[derive(Clone, Copy)]
@@ -54,14 +50,6 @@ impl Surrogate {
 /// What one row weighs in a penalty. No lasso of a two-class fit is less.
 pub(crate) fn row_weight(targets: &Targets) -> f64 {
     targets.effective_size.recip().min(targets.smallest_share() / LEAST_CLASS_ROWS)
-}
-
-/// The factors of the lasso and of the ridge, where a row meets `n_rivals` in a pairwise model.
-/// Errors from noise add up over those contests, while a hard row loses several at once. So each
-/// pair does better to spread its weight over more steps.
-pub(crate) fn factors_for_rivals(n_rivals: usize) -> [f64; 2] {
-    let rivals = n_rivals.min(MANY_RIVALS) as f64;
-    [rivals.powf(-LASSO_RELIEF), rivals]
 }
 
 /// The lasso, in rows, where `spread` is `√(n·p·(1 − p))` and the columns are few.

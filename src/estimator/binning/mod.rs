@@ -20,4 +20,4 @@ mod masses;
 pub(crate) use binner::{Order, bin_rows};
 pub(crate) use column::MAX_STEPS;
 pub(crate) use design::Design;
-pub(crate) use loss::{Surrogate, factors_for_rivals, plain_lasso, row_weight};
+pub(crate) use loss::{Surrogate, plain_lasso, row_weight};

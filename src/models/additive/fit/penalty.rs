@@ -1,11 +1,15 @@
 //! What each step's height costs. Penalties are measured in rows, so they fade as a table grows.
 
 use super::sample::BinnedSample;
-use crate::estimator::binning::{MAX_STEPS, factors_for_rivals, plain_lasso, row_weight};
+use crate::estimator::binning::{MAX_STEPS, plain_lasso, row_weight};
 use crate::numeric::vector::scale;
 
 /// From so many columns on, a lasso is a whole standard deviation of the noise.
 const MANY_COLUMNS: f64 = 1600.0;
+/// With `r` rivals, or this many if there are more, the ridge is multiplied by `r` and the lasso
+/// divided by `r^LASSO_RELIEF`.
+const MANY_RIVALS: usize = 5;
+const LASSO_RELIEF: f64 = 0.25;
 
 pub(super) struct Penalty {
     lassos: Vec<f64>,
@@ -15,11 +19,14 @@ pub(super) struct Penalty {
 impl Penalty {
     /// `ridge` is that of a column with the most steps, and `slope` is the root mean square of the
     /// loss's slope over the rows.
+    ///
+    /// In a pairwise model a row meets `n_rivals`. Errors from noise add up over those contests,
+    /// while a hard row loses several at once. So each pair spreads its weight over more steps.
     pub fn new(sample: &BinnedSample<'_>, ridge: f64, slope: f64, n_rivals: usize) -> Self {
-        let [lasso_factor, ridge_factor] = factors_for_rivals(n_rivals);
+        let rivals = n_rivals.min(MANY_RIVALS) as f64;
         let mut lassos = lassos(sample, slope);
-        scale(&mut lassos, lasso_factor);
-        Self { lassos, ridges: ridges(sample, ridge * ridge_factor) }
+        scale(&mut lassos, rivals.powf(-LASSO_RELIEF));
+        Self { lassos, ridges: ridges(sample, ridge * rivals) }
     }
 
     pub fn value(&self, heights: &[f64]) -> f64 {

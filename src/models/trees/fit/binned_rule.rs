@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::estimator::binning::{Design, factors_for_rivals, plain_lasso};
+use crate::estimator::binning::{Design, plain_lasso};
 use crate::numeric::simd;
 
 /// For each test of a rule: the ridge in rows, and the lasso as a share of an additive step's.
@@ -81,19 +81,16 @@ impl BinnedRule {
 #[derive(Clone, Copy)]
 pub(super) struct Penalty {
     effective_size: f64,
-    lasso: f64,
-    ridge: f64,
 }
 
 impl Penalty {
-    pub fn new(effective_size: f64, n_rivals: usize) -> Self {
-        let [lasso, ridge] = factors_for_rivals(n_rivals);
-        Self { effective_size, lasso: LASSO * lasso, ridge: RIDGE * ridge }
+    pub fn new(effective_size: f64) -> Self {
+        Self { effective_size }
     }
 
     /// The lasso and the ridge of a rule of so many tests, whose rows are not yet known.
     pub fn least(self, n_tests: usize) -> [f64; 2] {
-        [self.lasso, self.ridge].map(|factor| factor * n_tests as f64)
+        [LASSO, RIDGE].map(|factor| factor * n_tests as f64)
     }
 
     pub fn of(self, rule: &BinnedRule) -> [f64; 2] {

@@ -32,7 +32,7 @@ const MAX_REFITS: usize = 16;
 pub(super) struct Settings {
     pub max_depth: usize,
     pub max_rules: usize,
-    /// The other classes that each class has to beat.
+    /// The other classes that each class has to beat, for the additive fit's penalties.
     pub n_rivals: usize,
 }
 
@@ -79,7 +79,7 @@ impl Booster {
             rounds: 0,
             distance_moved: 0.0,
             settings,
-            penalty: Penalty::new(targets.effective_size, settings.n_rivals),
+            penalty: Penalty::new(targets.effective_size),
             row_weight: row_weight(targets),
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             monitor,
@@ -89,7 +89,7 @@ impl Booster {
     /// Goes on with other weights for the same rows.
     pub fn with_targets(mut self, targets: &Targets) -> Self {
         self.margins.set_weights(targets);
-        self.penalty = Penalty::new(targets.effective_size, self.settings.n_rivals);
+        self.penalty = Penalty::new(targets.effective_size);
         self.row_weight = row_weight(targets);
         self.refit();
         self
