@@ -30,6 +30,7 @@ mod multiclass_fits;
 mod named_classes;
 mod norms;
 mod objective;
+mod own_norms;
 mod piecewise;
 mod piecewise_fits;
 mod pipeline;
