@@ -36,7 +36,7 @@ const LEAST_GAIN: f64 = 1e-7;
 /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`.
 ///
 /// No convex loss is consistent for the robust error, and one outlier can sway it. The report's
-/// objective is the formula above, which is solved to about 10⁻⁶, or to 10⁻³ of its value under a
+/// objective is the formula above, which is solved to about 10⁻⁶, or 10⁻³ of its value under a
 /// norm of your own that has corners.
 #[derive(Clone, Debug)]
 #[must_use]

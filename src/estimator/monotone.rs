@@ -54,10 +54,11 @@ impl Monotone {
 
     /// Keeps a move against `ascent` from taking a zero weight of the `point` to a forbidden sign.
     pub fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
-        for column in 0..self.0.as_deref().map_or(0, <[i8]>::len) {
+        let n_columns = self.0.as_deref().map_or(0, <[i8]>::len);
+        for (column, ascent) in ascent[..n_columns].iter_mut().enumerate() {
             let pins = |slope| self.pins(column, point.position[column], slope);
-            if pins(point.derivatives[column]) || pins(ascent[column]) {
-                ascent[column] = 0.0;
+            if pins(point.derivatives[column]) || pins(*ascent) {
+                *ascent = 0.0;
             }
         }
     }

@@ -118,8 +118,8 @@ fn plain_weighted_and_rotated_copies_train_as_well_as_lp() {
 
 #[test]
 fn group_norms_come_close_to_the_best_hyperplane() {
-    let (x, y) = two_classes(8000);
-    let mean: Vec<f64> = (0..COLUMNS).map(signal).collect();
+    let mean: Vec<f64> = (0..36).map(|column| 0.9 * 0.93_f64.powi(column)).collect();
+    let (x, y) = table((20_000, mean.len()), 0, |rng, y, column| y * mean[column] + normal(rng));
     let groups = lengths(&mean);
     // The best margin, in standard deviations, is the distance from the mean to the attacker's
     // ball. These radii take 0.6 from every group, and cut each group down to 0.6.
