@@ -144,6 +144,7 @@ impl<F: Float, L: Label> Builder<F, L> {
     ///
     /// Against edits or on a very wide table, this and the [`tolerance`](Self::tolerance) hold for
     /// each of two descents by L-BFGS, whose default tolerance is at most 0.02.
+    /// Under a norm of your own that has corners, they hold for each of four.
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
         self
