@@ -39,7 +39,7 @@ fn with_objective(
         TrainingSet::new(table_with_columns(&x, x.ncols()).unwrap(), y.view(), &class_options, 9)
             .unwrap();
     let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
-    let distances = &Distances::new(&norm, reach.into());
+    let distances = &Distances::new(&norm, reach.into(), n_classes);
     let whitening = &Moments::new(sample, None, true, monitor).whitening(
         &distances.approximate_metric(),
         0.0,
