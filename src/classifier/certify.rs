@@ -4,7 +4,7 @@ use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, Rows, edited_row};
 use crate::error::{Error, Result};
 use crate::numeric::bisection::least_from;
-use crate::threat::{Attacker, Edit};
+use crate::threat::{Attacker, Edit, Edits};
 
 /// The part of [`Classifier`](crate::Classifier) that proves and attacks. It is no part of the
 /// public API.
@@ -34,12 +34,7 @@ pub trait Certify {
     fn is_exact(&self) -> bool;
 
     /// The worst change within `eps` to each row of these true `classes`, by increasing column.
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>>;
+    fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>>;
 
     /// The cheapest change to the prediction for a table of one `row`, which has this `verdict`.
     fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
@@ -52,7 +47,7 @@ pub trait Certify {
 #[derive(Clone, Debug)]
 pub struct Evasion {
     pub eps: f64,
-    pub edits: Vec<Edit<f64>>,
+    pub edits: Edits,
 }
 
 /// Whether the `model` no longer predicts `class` for the one `row` after some `edits`.
@@ -76,7 +71,7 @@ pub(crate) fn smallest_flip(
     row: &dyn Rows,
     class: ClassIndex,
     radius: f64,
-    attack: impl Fn(f64) -> Result<Vec<Edit<f64>>>,
+    attack: impl Fn(f64) -> Result<Edits>,
 ) -> Result<Option<Evasion>> {
     if radius.is_infinite() {
         return Ok(None);

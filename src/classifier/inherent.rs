@@ -2,23 +2,15 @@
 
 /// Wraps the definition of `Classifier`, and also defines the macro `classifier_methods!`.
 ///
-/// `classifier_methods!([generics] Model)` gives a model each method after the trait's first two,
-/// with the same docs. The model's own docs must have a section on errors.
+/// `classifier_methods!([generics] Model)` gives a model each method of the trait, with the same
+/// docs. The model's own docs must have a section on errors.
 macro_rules! with_inherent_methods {
     (
         $(#[$attribute:meta])*
-        pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
-            $classes:item
-            $scores:item
-            $($methods:tt)*
-        }
+        pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> { $($methods:tt)* }
     ) => {
         $(#[$attribute])*
-        pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
-            $classes
-            $scores
-            $($methods)*
-        }
+        pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> { $($methods)* }
 
         macro_rules! classifier_methods {
             ($generics:tt $model:ty) => {
@@ -32,6 +24,10 @@ pub(super) use with_inherent_methods;
 
 /// Defines these methods of the trait on the `$model`, each as a call of the trait's.
 macro_rules! forwarding_methods {
+    // A two-class model has its own `classes` and `scores`, which are the first two.
+    (two_class $model:ty { $classes:item $scores:item $($methods:tt)* }) => {
+        $crate::classifier::forwarding_methods!([] $model { $($methods)* });
+    };
     ([$($generics:tt)*] $model:ty {$(
         $(#[$attribute:meta])*
         fn $method:ident $(<$lifetime:lifetime>)? (&self $(, $argument:ident: $type:ty)* $(,)?) -> $result:ty

@@ -44,9 +44,9 @@ with_inherent_methods!(
     /// row that breaks the threat model's rules. Those that take labels refuse an unknown one, and a
     /// table with no rows.
     pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
-        // Each model defines its own `classes` and `scores`, whose types differ for two classes.
+        // Keep `classes` and `scores` first: a two-class model defines its own, with other types.
 
-        /// The label of each class.
+        /// The label of each class. Of two, the second is the positive one. A fit sorts more.
         fn classes(&self) -> &[L] {
             self.labels()
         }
@@ -55,7 +55,8 @@ with_inherent_methods!(
         /// greater its score.
         ///
         /// A model that has a single score gives that to the positive class, in column 1, and its
-        /// negative to the other. Its own `scores` method returns the single score alone.
+        /// negative to the other. A linear, additive or tree model's own `scores` returns just that
+        /// score. Two scores may round to one value where `predict` still tells them apart.
         ///
         /// # Errors
         /// [As usual](Self#errors), and if a score does not fit `F`.

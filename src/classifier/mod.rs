@@ -61,4 +61,4 @@ pub(crate) use threshold::{
 };
 pub(crate) use two_class::{TwoClass, two_class_model};
 pub(crate) use verdict::{Outcome, Verdict};
-pub(crate) use wrapper::{Wrapper, wrapper_methods};
+pub(crate) use wrapper::Wrapper;

@@ -66,7 +66,7 @@ macro_rules! two_class_model {
             $crate::classifier::cast_method!($model<G, L>);
         }
 
-        $crate::classifier::classifier_methods!([] $model<F, L>);
+        $crate::classifier::classifier_methods!(two_class $model<F, L>);
 
         impl<F: $crate::Float, L: $crate::Label> $crate::Classifier<F, L> for $model<F, L> {}
 

@@ -8,7 +8,7 @@ use super::scoring::{Interval, Scoring};
 use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
-use crate::threat::{Attacker, Edit};
+use crate::threat::{Attacker, Edits};
 
 /// It is no part of the public API.
 #[doc(hidden)]
@@ -32,7 +32,7 @@ impl<W: Wrapper> Certify for W {
         fn verdicts(rows: &dyn Rows) -> Result<Vec<Verdict>>;
         fn outcomes(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>>;
         fn is_exact() -> bool;
-        fn attacks(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Vec<Edit<f64>>>>;
+        fn attacks(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>>;
         fn evasion(row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>>;
     }
 }
@@ -48,32 +48,3 @@ impl<W: Wrapper> Scoring for W {
         fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
     }
 }
-
-/// Defines the methods that `classifier_methods!` leaves out, for a public wrapper.
-macro_rules! wrapper_methods {
-    () => {
-        /// The label of each class.
-        pub fn classes(&self) -> &[L] {
-            $crate::Classifier::classes(self)
-        }
-
-        /// Whether the model inside is constant, so that every row gets the same label.
-        pub fn is_constant(&self) -> bool {
-            $crate::classifier::Model::is_flat(self)
-        }
-
-        /// Each row's score for each class, as the model inside gives them. One that has a single
-        /// score gives that to the positive class, and its negative to the other.
-        ///
-        /// # Errors
-        /// [As usual](Self#errors), and if a score does not fit `F`.
-        #[doc(alias = "decision_function")]
-        pub fn scores(
-            &self,
-            x: &(impl $crate::Features<F> + ?Sized),
-        ) -> $crate::Result<ndarray::Array2<F>> {
-            $crate::Classifier::scores(self, x)
-        }
-    };
-}
-pub(crate) use wrapper_methods;

@@ -75,3 +75,30 @@ impl Task<'_> {
         Ok(error)
     }
 }
+
+/// Defines a method that picks a bandwidth by cross-validation, in an `impl<F: Float, L: Label>` of
+/// a builder that has `bandwidth`. `$wrap` turns that builder into the one that trains.
+macro_rules! bandwidth_selection {
+    ($(#[$attribute:meta])* pub fn $method:ident -> $model:ty, by $wrap:expr) => {
+        $(#[$attribute])*
+        pub fn $method<'y>(
+            &self,
+            x: &(impl $crate::Features<F> + ?Sized),
+            y: impl ndarray::AsArray<'y, L>,
+            eps: F,
+            candidates: &[$crate::Bandwidth],
+            folds: usize,
+        ) -> $crate::Result<$crate::CrossValidation<F, L, $model>>
+        where
+            L: 'y,
+        {
+            use $crate::estimator::Train;
+            $wrap(self.clone()).run(x.as_table()?, y.into(), eps, |task, labels| {
+                task.select(candidates, folds, |bandwidth, task| {
+                    $wrap(self.clone().bandwidth(bandwidth.clone())).train(task, labels)
+                })
+            })
+        }
+    };
+}
+pub(crate) use bandwidth_selection;

@@ -101,6 +101,7 @@ pub(crate) use builder::builder;
 pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
 pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use coordinates::Coordinates;
+pub(crate) use cross_validation::bandwidth_selection;
 pub(crate) use fit::Train;
 pub(crate) use held_out::{
     Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,

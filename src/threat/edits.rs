@@ -22,6 +22,9 @@ pub struct Edit<F> {
     pub to: F,
 }
 
+/// The changes that an attack makes to one row, by increasing column.
+pub(crate) type Edits = Vec<Edit<f64>>;
+
 impl Edit<f64> {
     pub(crate) fn of_switch(from: Level, to: Level) -> impl Iterator<Item = Self> {
         let off = from.map(|column| Self { column, from: 1.0, to: 0.0 });

@@ -41,6 +41,7 @@ pub(crate) use column_rules::{ColumnRules, Group};
 #[cfg(feature = "serde")]
 pub(crate) use columns::Selection;
 pub(crate) use crossing::Crossing;
+pub(crate) use edits::Edits;
 pub(crate) use exposure::Exposure;
 pub(crate) use item::{Jump, Level, Offer, Site};
 pub(crate) use knapsack::{Knapsack, always_finishes};

@@ -6,7 +6,7 @@ use super::link::{Link, softmax_against};
 use super::wild::fit_link_despite_wild_rows;
 use crate::classifier::{
     Cast, Classifier, FitReport, Interval, Model, ModelKind, Scoring, Wrapper, by_batches,
-    classifier_methods, labelled_rows, table_of_zeros, wrapper_methods,
+    classifier_methods, labelled_rows, table_of_zeros,
 };
 use crate::data::{Features, Label, Rows, table_with_columns};
 use crate::error::{Error, Result, check};
@@ -169,8 +169,11 @@ impl<M> Calibrated<M> {
     }
 }
 
-impl<F: Float, L: Label, M: Model<Float = F, Label = L>> Calibrated<M> {
-    wrapper_methods!();
+impl<M: Model> Calibrated<M> {
+    /// Whether the model inside is constant, so that every row gets the same label.
+    pub fn is_constant(&self) -> bool {
+        self.is_flat()
+    }
 }
 
 classifier_methods!([M: Model<Float = F, Label = L>] Calibrated<M>);

@@ -6,9 +6,8 @@
 //! | `score` | The same sum in fixed point, where it has no rounding error |
 //! | `reach`, `exposure` | What the attacker can do to one column, and to a group |
 //! | `certificate`, `attack` | What that comes to over all columns |
-//! | `scoring` | What probabilities and explanations need |
+//! | `scoring` | What probabilities, explanations and thresholds need |
 //! | `importance` | How much each column matters |
-//! | `threshold` | An intercept for a false-positive rate |
 //! | `fit` | Training |
 
 mod attack;
@@ -23,7 +22,6 @@ mod reach;
 mod saving;
 mod score;
 mod scoring;
-mod threshold;
 
 pub use fit::AdditiveBuilder;
 pub use function::StepFunction;

@@ -14,7 +14,7 @@ use crate::error::Error;
 use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Edit};
+use crate::threat::{Attacker, Edits};
 
 /// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is
 /// certified.
@@ -172,12 +172,7 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
         self.certifier.is_exact()
     }
 
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         let certifier = &self.certifier;
         certifier.attacker.check_rows(rows)?;
         rows.try_map_rows(|index, row| {

@@ -1,11 +1,13 @@
-//! An additive model's score, as probabilities and explanations need it.
+//! An additive model's score, as probabilities, explanations and thresholds need it.
 
 use ndarray::Array2;
 
+use super::function::StepFunction;
 use super::model::RobustAdditive;
-use super::score::Term;
+use super::score::{Scorer, Term};
 use crate::classifier::{
-    Attribution, Background, ColumnSum, Interval, Scoring, Summary, two_class_scores,
+    Attribution, Background, ColumnSum, Cut, Interval, Scoring, Summary, Threshold, intercept_for,
+    two_class_scores,
 };
 use crate::data::{Label, Rows, class_sign};
 use crate::error::Result;
@@ -53,5 +55,26 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
             cells.map(|(value, share)| share * term(column, value)).sum()
         };
         Ok(background.split(ColumnSum { at_zero, term, mean_term }, rows))
+    }
+}
+
+impl<F: Float, L: Label> Threshold for RobustAdditive<F, L> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
+        let scorer = Scorer::new(self.steps(), F::zero());
+        let upper_bounds = scorer
+            .map_predictions(rows, |_, _, prediction| scorer.units.just_above(prediction.score))?;
+        Self::new(
+            self.steps().to_vec(),
+            intercept_for(cut(&upper_bounds)?)?,
+            self.classes().clone(),
+            self.certifier.attacker.clone(),
+        )
+    }
+
+    fn with_classes_swapped(&self) -> Result<Self> {
+        let steps = self.steps().iter().map(StepFunction::negated).collect();
+        let [negative, positive] = self.classes().clone();
+        let attacker = self.certifier.attacker.with_classes_swapped();
+        Self::new(steps, F::zero() - self.intercept(), [positive, negative], attacker)
     }
 }

@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::classifier::{
     Calibrated, Cast, Classifier, FitReport, Model, ModelKind, Scoring, Wrapper, cast_method,
-    classifier_methods, wrapper_methods,
+    classifier_methods,
 };
 use crate::data::{Label, Rows};
 use crate::error::Result;
@@ -112,7 +112,10 @@ impl<F: Float, L: Label, M: Into<Self>> From<Calibrated<M>> for AnyModel<F, L> {
 }
 
 impl<F: Float, L: Label> AnyModel<F, L> {
-    wrapper_methods!();
+    /// Whether the model inside is constant, so that every row gets the same label.
+    pub fn is_constant(&self) -> bool {
+        self.is_flat()
+    }
 
     cast_method!(AnyModel<G, L>);
 }

@@ -9,7 +9,7 @@ use crate::classifier::{Certify, Outcome, Verdict};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
 use crate::numeric::float::Float;
-use crate::threat::{AttackSet, Attacker, Edit, radius_without_ranges};
+use crate::threat::{AttackSet, Attacker, Edits, radius_without_ranges};
 
 /// Far more than the rounding error of a few operations.
 const ROUGHLY: f64 = 1.001;
@@ -42,12 +42,7 @@ impl<F: Float> Certify for Rivals<F> {
             && self.attacker.is_exact_for(self.head.columns_in_use.iter().copied())
     }
 
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         self.attacker.check_rows(rows)?;
         self.head.map_scores(rows, |scores| self.attack(scores, classes[scores.index].into(), eps))
     }

@@ -28,27 +28,9 @@ macro_rules! head_model {
                 self.rivals.head.intercepts.view()
             }
 
-            /// The label of each class. Of two, the second is the positive one. A fit sorts more.
-            pub fn classes(&self) -> &[L] {
-                &self.classes
-            }
-
             /// Whether all scores have the same weights, so that every row gets the same label.
             pub fn is_constant(&self) -> bool {
                 self.rivals.head.is_flat()
-            }
-
-            /// Each row's score for each class, which is the best of them if it has several. Two
-            /// may round to the same value where [`predict`](Self::predict) still tells them apart.
-            ///
-            /// # Errors
-            /// [As usual](Self#errors), and if a score does not fit `F`.
-            #[doc(alias = "decision_function")]
-            pub fn scores(
-                &self,
-                x: &(impl $crate::Features<F> + ?Sized),
-            ) -> $crate::Result<ndarray::Array2<F>> {
-                $crate::Classifier::scores(self, x)
             }
         }
 
@@ -72,6 +54,20 @@ macro_rules! head_model {
 
             fn with_attacker(&self, attacker: $crate::threat::Attacker) -> $crate::Result<Self> {
                 Self::of_head(self.rivals.head.clone(), self.classes.clone(), attacker)
+            }
+        }
+
+        impl<F: std::fmt::Debug, L: std::fmt::Debug> std::fmt::Debug for $model<F, L> {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter
+                    .debug_struct(stringify!($model))
+                    .field("weights", &self.rivals.head.weights)
+                    .field("intercepts", &self.rivals.head.intercepts)
+                    .field("owners", &self.rivals.head.owners)
+                    .field("classes", &self.classes)
+                    .field("threat", &self.rivals.attacker.threat)
+                    .field("report", &self.report)
+                    .finish_non_exhaustive()
             }
         }
 

@@ -9,7 +9,7 @@ use crate::classifier::{Outcome, Verdict};
 use crate::data::{ClassIndex, Rows, Score};
 use crate::error::Result;
 use crate::numeric::float::{Either, Float, widen_all};
-use crate::threat::{Attacker, BestResponse, Edit, Preparation};
+use crate::threat::{Attacker, BestResponse, Edits, Preparation};
 
 /// A hyperplane under an attacker, with all that depends on those two alone.
 pub(super) struct Certifier<F> {
@@ -67,12 +67,7 @@ impl<F: Float> Certifier<F> {
         })
     }
 
-    pub fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    pub fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         let responses = self.responses(rows)?;
         rows.try_map_rows(|index, row| {
             row.check_finite(index)?;

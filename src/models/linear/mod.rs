@@ -11,7 +11,6 @@ pub(crate) mod risk;
 mod saving;
 mod scores;
 mod scoring;
-mod threshold;
 
 pub use fit::Builder;
 pub use model::RobustLinear;

@@ -15,7 +15,7 @@ use crate::data::{ClassIndex, Label, Rows, check_label_pair};
 use crate::error::Error;
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Edit, Threat, Weights};
+use crate::threat::{Attacker, Edits, Threat, Weights};
 
 /// A linear classifier, `f(x) = w·x + b`, with the threat model under which it is certified.
 ///
@@ -175,12 +175,7 @@ impl<F: Float, L: Label> Certify for RobustLinear<F, L> {
         self.certifier.attacker.is_exact_for(self.certifier.hyperplane().weights.in_use())
     }
 
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         self.certifier.attacks(rows, classes, eps)
     }
 }

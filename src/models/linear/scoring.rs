@@ -1,9 +1,13 @@
-//! A linear model's score, as probabilities and explanations need it.
+//! A linear model's score, as probabilities, explanations and thresholds need it.
 
 use ndarray::Array2;
 
 use super::model::RobustLinear;
-use crate::classifier::{Attribution, Background, ColumnSum, Interval, Scoring, two_class_scores};
+use super::scores::Hyperplane;
+use crate::classifier::{
+    Attribution, Background, ColumnSum, Cut, Interval, Scoring, Threshold, intercept_for,
+    two_class_scores,
+};
 use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
 use crate::error::Result;
 use crate::numeric::float::Float;
@@ -46,5 +50,25 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
             mean_term: &|column, summary| term(column, summary.mean),
         };
         Ok(background.split(lead, rows))
+    }
+}
+
+impl<F: Float, L: Label> Threshold for RobustLinear<F, L> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
+        let upper_bounds = Hyperplane { intercept: 0.0, ..self.certifier.hyperplane() }
+            .map_scores(rows, |_, score, _| (score.value + score.error).next_up())?;
+        Self::new(
+            self.weights().to_vec(),
+            intercept_for(cut(&upper_bounds)?)?,
+            self.classes().clone(),
+            self.certifier.attacker.clone(),
+        )
+    }
+
+    fn with_classes_swapped(&self) -> Result<Self> {
+        let weights = self.weights().iter().map(|&weight| F::zero() - weight).collect();
+        let [negative, positive] = self.classes().clone();
+        let attacker = self.certifier.attacker.with_classes_swapped();
+        Self::new(weights, F::zero() - self.intercept(), [positive, negative], attacker)
     }
 }

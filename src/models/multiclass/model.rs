@@ -1,6 +1,5 @@
 //! The public multiclass head: its parts, predictions, certificates and attacks.
 
-use std::fmt;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef2, AsArray};
@@ -108,16 +107,3 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
 }
 
 head_model!(RobustMulticlass, Multiclass);
-
-impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustMulticlass<F, L> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("RobustMulticlass")
-            .field("weights", &self.rivals.head.weights)
-            .field("intercepts", &self.rivals.head.intercepts)
-            .field("classes", &self.classes)
-            .field("threat", &self.rivals.attacker.threat)
-            .field("report", &self.report)
-            .finish_non_exhaustive()
-    }
-}

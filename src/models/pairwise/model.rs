@@ -10,7 +10,7 @@ use crate::classifier::{
 use crate::data::{ClassIndex, Features, Label, Rows};
 use crate::error::Result;
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Edit};
+use crate::threat::{Attacker, Edits};
 
 /// These make 32,640 pairs.
 pub(super) const MAX_CLASSES: usize = 256;
@@ -21,6 +21,9 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// [`RobustTrees`](crate::RobustTrees), whose builder trains it with `fit_pairwise`. It predicts
 /// the class that wins all its contests. If none does, it predicts the class that wins most, or the
 /// last of several, and the row's radius is 0.
+///
+/// A class's [score](Self::scores) is its least lead in any contest, so it is positive only if the
+/// class wins them all. Scores take every contest, unlike a prediction.
 ///
 /// An attack aims at the weakest contest of a row's class. If any allowed change makes that class
 /// lose a contest, this one does, but the class may still win most. So errors on attacked rows can
@@ -58,11 +61,6 @@ pub struct Pairwise<M: TwoClass> {
 impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     cast_method!(Pairwise<M::As<G>>);
 
-    /// The label of each class. A fit puts them in rising order, or a named positive class second.
-    pub fn classes(&self) -> &[L] {
-        &self.classes
-    }
-
     /// The model of each pair: the first class against each later one, then the second, and so on.
     /// Each has its own labels and report.
     pub fn pairs(&self) -> &[M] {
@@ -72,17 +70,6 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     /// Whether the model of every pair is constant, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         self.models.iter().all(M::is_flat)
-    }
-
-    /// Each row's score for each class: the least lead of that class in any of its contests. It is
-    /// positive only if the class wins them all. This takes every contest, unlike
-    /// [`predict`](Self::predict).
-    ///
-    /// # Errors
-    /// [As usual](Self#errors), and if a score does not fit `F`.
-    #[doc(alias = "decision_function")]
-    pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
-        Classifier::scores(self, x)
     }
 
     /// The same with each pair's model changed in a way that keeps its scores and its attacker.
@@ -160,12 +147,7 @@ impl<M: TwoClass> Certify for Pairwise<M> {
         self.models.iter().all(M::is_exact)
     }
 
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         self.tournament(rows).attacks(classes, eps)
     }
 

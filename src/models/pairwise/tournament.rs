@@ -8,7 +8,7 @@ use crate::classifier::{Certify, Evasion, Outcome, Verdict, flips, smallest_flip
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
 use crate::numeric::order::sort_by_key;
-use crate::threat::Edit;
+use crate::threat::Edits;
 
 /// The pairs' models with their type erased, so that a tournament is compiled once.
 pub(super) trait Contests {
@@ -126,7 +126,7 @@ impl Tournament<'_> {
     }
 
     /// The worst attack on the weakest contest of each row's class.
-    pub fn attacks(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Vec<Edit<f64>>>> {
+    pub fn attacks(&self, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         let mut attacks = vec![Vec::new(); classes.len()];
         for (class, rows) in self.group(classes).into_iter().enumerate() {
             let mut rows_by_rival = vec![Vec::new(); self.n_classes];
@@ -184,7 +184,7 @@ impl Tournament<'_> {
         rival: usize,
         rows: &[usize],
         eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    ) -> Result<Vec<Edits>> {
         let sides = vec![side(class, rival); rows.len()];
         self.contest(class, rival, rows, |model, rows| model.attacks(rows, &sides, eps))
     }

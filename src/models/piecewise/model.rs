@@ -1,6 +1,5 @@
 //! The public piecewise model: its parts, predictions, certificates and attacks.
 
-use std::fmt;
 use std::sync::Arc;
 
 use ndarray::Array1;
@@ -36,6 +35,8 @@ use crate::numeric::float::Float;
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
+/// A class's [score](Self::scores) is that of its best piece.
+///
 /// # Certificates
 /// Each piece `r` of another class must trail one of the predicted class's four best pieces `o`. For
 /// a plain ball, that gives the [radius](Self::certified_radius)
@@ -69,17 +70,3 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
 }
 
 head_model!(RobustPiecewise, Piecewise);
-
-impl<F: fmt::Debug, L: fmt::Debug> fmt::Debug for RobustPiecewise<F, L> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("RobustPiecewise")
-            .field("weights", &self.rivals.head.weights)
-            .field("intercepts", &self.rivals.head.intercepts)
-            .field("owners", &self.rivals.head.owners)
-            .field("classes", &self.classes)
-            .field("threat", &self.rivals.attacker.threat)
-            .field("report", &self.report)
-            .finish_non_exhaustive()
-    }
-}

@@ -18,7 +18,7 @@ use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::vector::largest_magnitude;
-use crate::threat::{Attacker, Edit};
+use crate::threat::{Attacker, Edits};
 
 /// A classifier whose score is a sum of trees, with the threat model under which it is certified.
 ///
@@ -247,12 +247,7 @@ impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
         self.forest().is_bound_exact()
     }
 
-    fn attacks(
-        &self,
-        rows: &dyn Rows,
-        classes: &[ClassIndex],
-        eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         self.verifier.attacks::<F>(rows, classes, eps)
     }
 

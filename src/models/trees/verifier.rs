@@ -11,7 +11,7 @@ use crate::error::Result;
 use crate::models::additive::{Certifier, Prediction, worst_edits};
 use crate::numeric::directed::product;
 use crate::numeric::float::Float;
-use crate::threat::Edit;
+use crate::threat::Edits;
 
 /// A guess at the time of one row's search, in multiply-adds.
 const SEARCH_WORK: usize = 1 << 16;
@@ -96,7 +96,7 @@ impl Verifier {
         rows: &dyn Rows,
         classes: &[ClassIndex],
         eps: f64,
-    ) -> Result<Vec<Vec<Edit<f64>>>> {
+    ) -> Result<Vec<Edits>> {
         self.map_rows(rows, |index, row, _| {
             let class = classes[index].into();
             if self.forest.is_bound_exact() {

@@ -5,47 +5,33 @@ use ndarray::AsArray;
 use super::builder::Builder;
 use crate::data::{Features, Label};
 use crate::error::Result;
-use crate::estimator::{Bandwidth, CrossValidation, Fit, Train};
+use crate::estimator::{Fit, Train, bandwidth_selection};
 use crate::models::linear::model::RobustLinear;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Builder<F, L> {
-    /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
-    ///
-    /// Each class is shuffled by the seed and split evenly into `folds` parts. No rows are copied
-    /// for a fold. For the error of one builder, see [`Fit::cross_validated_error`].
-    ///
-    /// ```
-    /// use robust_linear::{Bandwidth, RobustLinear, synthetic::GaussianPair};
-    ///
-    /// let (x, y) = GaussianPair::isotropic(&[1.0, 0.5])?.sample::<f64>(300, 0)?;
-    /// let candidates = [0.5, 1.0, 2.0].map(Bandwidth::Scaled);
-    /// let choice = RobustLinear::builder().cross_validate(&x, &y, 0.2, &candidates, 5)?;
-    /// assert!(choice.robust_errors[choice.best] < 0.3);
-    /// # Ok::<(), robust_linear::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
-    /// number of rows in the smallest class. If the progress callback breaks before the winner is
-    /// known, no more fits start and the result is
-    /// [`Error::Interrupted`](crate::Error::Interrupted).
-    pub fn cross_validate<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-        candidates: &[Bandwidth],
-        folds: usize,
-    ) -> Result<CrossValidation<F, L>>
-    where
-        L: 'y,
-    {
-        self.run(x.as_table()?, y.into(), eps, |task, labels| {
-            task.select(candidates, folds, |bandwidth, task| {
-                self.clone().bandwidth(bandwidth.clone()).train(task, labels)
-            })
-        })
+    bandwidth_selection! {
+        /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
+        ///
+        /// Each class is shuffled by the seed and split evenly into `folds` parts. No rows are copied
+        /// for a fold. For the error of one builder, see [`Fit::cross_validated_error`].
+        ///
+        /// ```
+        /// use robust_linear::{Bandwidth, RobustLinear, synthetic::GaussianPair};
+        ///
+        /// let (x, y) = GaussianPair::isotropic(&[1.0, 0.5])?.sample::<f64>(300, 0)?;
+        /// let candidates = [0.5, 1.0, 2.0].map(Bandwidth::Scaled);
+        /// let choice = RobustLinear::builder().cross_validate(&x, &y, 0.2, &candidates, 5)?;
+        /// assert!(choice.robust_errors[choice.best] < 0.3);
+        /// # Ok::<(), robust_linear::Error>(())
+        /// ```
+        ///
+        /// # Errors
+        /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
+        /// number of rows in the smallest class. If the progress callback breaks before the winner is
+        /// known, no more fits start and the result is
+        /// [`Error::Interrupted`](crate::Error::Interrupted).
+        pub fn cross_validate -> RobustLinear<F, L>, by std::convert::identity
     }
 
     /// One model for each of `radii`, in their order. Their reports show what robustness costs in

@@ -7,7 +7,7 @@ use super::trainer::solve;
 use crate::data::{Features, Label};
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
-use crate::estimator::{Bandwidth, CrossValidation, Stage, Task, Train, builder};
+use crate::estimator::{Bandwidth, Stage, Task, Train, bandwidth_selection, builder};
 use crate::models::head::{MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::models::multiclass::model::RobustMulticlass;
 use crate::norm::Lp;
@@ -79,26 +79,12 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
         self
     }
 
-    /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
-    ///
-    /// # Errors
-    /// As [`fit`](Self::fit) and [`Builder::cross_validate`](crate::Builder::cross_validate).
-    pub fn cross_validate<'y>(
-        &self,
-        x: &(impl Features<F> + ?Sized),
-        y: impl AsArray<'y, L>,
-        eps: F,
-        candidates: &[Bandwidth],
-        folds: usize,
-    ) -> Result<CrossValidation<F, L, RobustMulticlass<F, L>>>
-    where
-        L: 'y,
-    {
-        self.run(x.as_table()?, y.into(), eps, |task, labels| {
-            task.select(candidates, folds, |bandwidth, task| {
-                self.clone().bandwidth(bandwidth.clone()).train(task, labels)
-            })
-        })
+    bandwidth_selection! {
+        /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
+        ///
+        /// # Errors
+        /// As [`fit`](Self::fit) and [`Builder::cross_validate`](crate::Builder::cross_validate).
+        pub fn cross_validate -> RobustMulticlass<F, L>, by std::convert::identity
     }
 
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustMulticlass<F, L>> {
