@@ -6,30 +6,22 @@ mod support;
 use std::hint::black_box;
 
 use ndarray::{Array1, Array2};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
 use robust_linear::RobustMulticlass;
-use support::{race, run_chosen};
+use support::{clusters, race, run_chosen};
 
 const COLUMNS: usize = 512;
 /// The length of a class's mean, where the noise has length 1.
 const SIGNAL: f32 = 0.3;
 const EPS: f32 = 0.02;
 
-/// Each class's mean, and rows that are those means plus Gaussian noise, with their classes.
-fn clusters(rows: usize, classes: usize) -> (Array2<f32>, Array2<f32>, Array1<usize>) {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let mut noise = || rng.sample::<f32, _>(StandardNormal) / (COLUMNS as f32).sqrt();
-    let means = Array2::from_shape_simple_fn((classes, COLUMNS), || SIGNAL * noise());
-    let y = Array1::from_shape_fn(rows, |row| row % classes);
-    let x =
-        Array2::from_shape_fn((rows, COLUMNS), |(row, column)| means[(y[row], column)] + noise());
-    (means, x, y)
+/// Each class's mean, and rows of each class in turn.
+fn classes_and_rows(rows: usize, classes: usize) -> [Array2<f32>; 2] {
+    clusters((rows, COLUMNS), classes, [SIGNAL, 1.0].map(|length| length / (COLUMNS as f32).sqrt()))
 }
 
 fn fit() {
-    let (_, x, y) = clusters(100_000, 1_000);
+    let [_, x] = classes_and_rows(100_000, 1_000);
+    let y = Array1::from_shape_fn(x.nrows(), |row| row % 1_000);
     let mut error = f64::NAN;
     let (silence, whole) = support::longest_silence(|callback| {
         let model = RobustMulticlass::builder().progress(callback).fit(&x, &y, EPS).unwrap();
@@ -46,7 +38,7 @@ fn fit() {
 fn row() {
     const ROWS: usize = 200;
     for classes in [10, 1_000] {
-        let (means, x, _) = clusters(ROWS, classes);
+        let [means, x] = classes_and_rows(ROWS, classes);
         let wrap =
             || RobustMulticlass::from_weights(&means, &vec![0.0; classes], 0..classes).unwrap();
         let certify = |model: &RobustMulticlass<_, _>| {

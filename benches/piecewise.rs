@@ -5,29 +5,17 @@ mod support;
 
 use std::hint::black_box;
 
-use ndarray::{Array1, Array2};
-use rand::rngs::Xoshiro256PlusPlus;
-use rand::{RngExt, SeedableRng};
-use rand_distr::StandardNormal;
+use ndarray::Array1;
 use robust_linear::RobustPiecewise;
-use support::{race, run_chosen};
+use support::{clusters, race, run_chosen};
 
 const EPS: f32 = 0.3;
+/// Those of the clusters' centres, and of the rows about them.
+const DEVIATIONS: [f32; 2] = [1.0, 0.7];
 
-/// The centres of some clusters, whose two classes alternate, and rows about them with their
-/// classes.
-fn clusters(
-    rows: usize,
-    columns: usize,
-    count: usize,
-) -> (Array2<f32>, Array2<f32>, Array1<usize>) {
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-    let mut noise = || rng.sample::<f32, _>(StandardNormal);
-    let centres = Array2::from_shape_simple_fn((count, columns), &mut noise);
-    let x = Array2::from_shape_fn((rows, columns), |(row, column)| {
-        centres[(row % count, column)] + 0.7 * noise()
-    });
-    (centres, x, Array1::from_shape_fn(rows, |row| row % 2))
+/// The clusters' two classes alternate, and so do the rows'.
+fn alternating(count: usize) -> Array1<usize> {
+    Array1::from_shape_fn(count, |place| place % 2)
 }
 
 fn growth() {
@@ -36,7 +24,7 @@ fn growth() {
     for (rows, pieces) in
         [(20_000, 100), (20_000, 1000), (200_000, 100), (200_000, 1000), (2_000_000, 1000)]
     {
-        let (_, x, y) = clusters(rows, COLUMNS, pieces);
+        let ([_, x], y) = (clusters((rows, COLUMNS), pieces, DEVIATIONS), alternating(rows));
         let builder = RobustPiecewise::builder().pieces(pieces / 2);
         let model = builder.fit(&x, &y, EPS).unwrap();
         let [fit, certify] = race(
@@ -58,9 +46,8 @@ fn growth() {
 fn row() {
     const ROWS: usize = 200;
     for (columns, pieces) in [(16, 8), (16, 512), (784, 128), (384, 1232)] {
-        let (centres, x, y) = clusters(ROWS, columns, pieces);
-        let owners = Array1::from_shape_fn(pieces, |piece| piece % 2);
-        let model = RobustPiecewise::from_prototypes(&centres, &owners).unwrap();
+        let ([centres, x], y) = (clusters((ROWS, columns), pieces, DEVIATIONS), alternating(ROWS));
+        let model = RobustPiecewise::from_prototypes(&centres, &alternating(pieces)).unwrap();
         let predict = || x.outer_iter().for_each(|row| _ = black_box(model.predict(&row)));
         let certify = || x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)));
         let [first] = race(1, [&certify]);

@@ -24,3 +24,18 @@ pub fn gaussians<F: Float>(
     });
     (x, y)
 }
+
+/// The centres of `count` clusters, and rows that belong to each in turn. `deviations` are those of
+/// the centres, and of the rows about them.
+pub fn clusters(
+    (rows, columns): (usize, usize),
+    count: usize,
+    deviations: [f32; 2],
+) -> [Array2<f32>; 2] {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut noise = || rng.sample::<f32, _>(StandardNormal);
+    let centres = Array2::from_shape_simple_fn((count, columns), || deviations[0] * noise());
+    let value = |(row, column)| centres[(row % count, column)] + deviations[1] * noise();
+    let x = Array2::from_shape_fn((rows, columns), value);
+    [centres, x]
+}

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use robust_linear::Float;
 
 pub use fits::{print_growth, print_memory, print_silence};
-pub use gaussians::gaussians;
+pub use gaussians::{clusters, gaussians};
 pub use memory::peak_memory;
 pub use silence::{Callback, longest_silence};
 pub use timing::{race, run_chosen};

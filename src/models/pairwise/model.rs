@@ -7,7 +7,7 @@ use crate::classifier::{
     Cast, Certify, Classifier, Evasion, FitReport, Model, ModelKind, Outcome, Scoring, TwoClass,
     Verdict, by_batches, cast_method, classifier_methods, model_accessors, narrow_score,
 };
-use crate::data::{ClassIndex, Features, Label, Rows};
+use crate::data::{ClassIndex, Label, Rows};
 use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Edits};

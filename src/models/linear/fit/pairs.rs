@@ -1,10 +1,8 @@
 //! A linear model for each pair of classes.
 
-use ndarray::AsArray;
-
 use super::builder::{Builder, train};
 use super::settings::Initialisation;
-use crate::data::{Features, Label};
+use crate::data::Label;
 use crate::error::{Result, check};
 use crate::estimator::{Task, Train, bandwidth_selection};
 use crate::models::linear::model::RobustLinear;

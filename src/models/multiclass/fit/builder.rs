@@ -1,10 +1,8 @@
 //! The public entry to a head's fit, and its options.
 
-use ndarray::AsArray;
-
 use super::stages::Settings;
 use super::trainer::solve;
-use crate::data::{Features, Label};
+use crate::data::Label;
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
 use crate::estimator::{Bandwidth, Stage, Task, Train, bandwidth_selection, builder};
