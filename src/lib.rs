@@ -95,6 +95,7 @@ mod data;
 mod numeric;
 
 mod error;
+mod forward;
 
 pub use ndarray;
 

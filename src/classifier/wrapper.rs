@@ -8,6 +8,7 @@ use super::scoring::{Interval, Scoring};
 use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
+use crate::forward::forward;
 use crate::threat::{Attacker, Edits};
 
 /// It is no part of the public API.
@@ -16,17 +17,8 @@ pub trait Wrapper {
     fn inner(&self) -> &dyn Scoring;
 }
 
-/// Defines each method as a call of the inner model's.
-macro_rules! forward {
-    ($(fn $method:ident($($argument:ident: $type:ty),*) -> $result:ty;)*) => {$(
-        fn $method(&self, $($argument: $type),*) -> $result {
-            self.inner().$method($($argument),*)
-        }
-    )*};
-}
-
 impl<W: Wrapper> Certify for W {
-    forward! {
+    forward! { to inner:
         fn attacker() -> &Attacker;
         fn predict_classes(rows: &dyn Rows) -> Result<Vec<ClassIndex>>;
         fn verdicts(rows: &dyn Rows) -> Result<Vec<Verdict>>;
@@ -38,7 +30,7 @@ impl<W: Wrapper> Certify for W {
 }
 
 impl<W: Wrapper> Scoring for W {
-    forward! {
+    forward! { to inner:
         fn has_relative_scores() -> bool;
         fn background(rows: &dyn Rows) -> Result<Background>;
         fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;

@@ -155,28 +155,25 @@ impl<F: Float, E: Element<F>> AsTable<F> for [E] {
     }
 }
 
-impl<F: Float, E: Element<F>> AsTable<F> for Vec<E> {
-    fn as_table(&self) -> Result<Table<'_>> {
-        self.as_slice().as_table()
-    }
-}
-
-impl<F: Float, E: Element<F>, const N: usize> AsTable<F> for [E; N] {
-    fn as_table(&self) -> Result<Table<'_>> {
-        self.as_slice().as_table()
-    }
-}
-
-macro_rules! pointer_types {
-    ($($pointer:ty),*) => {$(
-        impl<F, X: AsTable<F> + ?Sized> AsTable<F> for $pointer {
+/// Each of these types is the table that it dereferences or coerces to.
+macro_rules! tables_by_reference {
+    ($([$($generics:tt)*] $type:ty => $target:ty),*) => {$(
+        impl<F: Float, $($generics)*> AsTable<F> for $type {
             fn as_table(&self) -> Result<Table<'_>> {
-                (**self).as_table()
+                <$target>::as_table(self)
             }
         }
     )*};
 }
-pointer_types!(&X, &mut X, Box<X>, Rc<X>, Arc<X>);
+tables_by_reference!(
+    [E: Element<F>] Vec<E> => [E],
+    [E: Element<F>, const N: usize] [E; N] => [E],
+    [X: AsTable<F> + ?Sized] &X => X,
+    [X: AsTable<F> + ?Sized] &mut X => X,
+    [X: AsTable<F> + ?Sized] Box<X> => X,
+    [X: AsTable<F> + ?Sized] Rc<X> => X,
+    [X: AsTable<F> + ?Sized] Arc<X> => X
+);
 
 /// Sparse rows in compressed form, borrowed from three slices laid out as SciPy's are.
 ///

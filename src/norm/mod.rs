@@ -48,7 +48,7 @@ pub(crate) use contract::{check_contract, check_contract_at};
 pub(crate) use corners::RoundedDual;
 
 use crate::error::{Result, check};
-use crate::numeric::pointers::forward_to_pointee;
+use crate::forward::forward;
 use crate::numeric::vector::zip;
 
 /// The norm in which an attacker's change is measured.
@@ -135,7 +135,7 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
     }
 }
 
-forward_to_pointee!(Norm {
+forward! { pointers to Norm:
     fn norm(delta: &[f64]) -> f64;
     fn dual(w: &[f64]) -> f64;
     fn worst_direction(w: &[f64]) -> Vec<f64>;
@@ -144,7 +144,7 @@ forward_to_pointee!(Norm {
     fn dimension() -> Option<usize>;
     fn rounding_bound(columns: usize) -> f64;
     fn built_in() -> Option<&dyn std::any::Any>;
-});
+}
 
 /// The shape of the set `‖w‖* = 1`, on which the estimator searches.
 #[derive(Clone, Copy, Debug, PartialEq)]

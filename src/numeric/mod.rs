@@ -9,7 +9,6 @@ pub(crate) mod float;
 pub(crate) mod linalg;
 pub(crate) mod order;
 pub(crate) mod parallel;
-pub(crate) mod pointers;
 pub(crate) mod pool;
 pub(crate) mod qr;
 pub(crate) mod simd;

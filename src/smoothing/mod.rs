@@ -43,7 +43,7 @@ pub(crate) use checked::CheckedSmoothing;
 pub(crate) use loss::Loss;
 
 use crate::error::{Result, check};
-use crate::numeric::pointers::forward_to_pointee;
+use crate::forward::forward;
 
 /// A smooth function `Q` that falls from 1 at −∞ to 0 at +∞, such as a survival function.
 ///
@@ -93,13 +93,13 @@ pub trait Smoothing: std::fmt::Debug + Send + Sync + 'static {
     }
 }
 
-forward_to_pointee!(Smoothing {
+forward! { pointers to Smoothing:
     fn value(t: f64) -> f64;
     fn derivative(t: f64) -> f64;
     fn second_derivative(t: f64) -> f64;
     fn curvature_bound() -> f64;
     fn evaluate(t: &[f64], values: &mut [f64], first: &mut [f64], second: &mut [f64]);
-});
+}
 
 /// How much steeper than the Gaussian's a smoothing is at 0. Refuses one that is plainly no falling
 /// function.

@@ -160,19 +160,14 @@ pub(crate) fn malformed(problem: impl ToString) -> Error {
     Error::Format { problem: problem.to_string() }
 }
 
-fn check_version(format: &str, version: u64) -> Result<()> {
-    match (format, version) {
-        (FORMAT, 1..=VERSION) => Ok(()),
-        (FORMAT, 0) => Err(malformed("there is no format version 0")),
-        (FORMAT, _) => Err(malformed(format!(
-            "its format version is {version}, but this release reads up to {VERSION}; upgrade robust-linear"
-        ))),
-        _ => Err(malformed(format!("its format is {format:?}, not {FORMAT:?}"))),
-    }
-}
-
 fn kind_named(format: &str, version: u64, model: &str) -> Result<Kind> {
-    check_version(format, version)?;
+    if format != FORMAT {
+        return Err(malformed(format!("its format is {format:?}, not {FORMAT:?}")));
+    }
+    if version > VERSION {
+        let limit = format!("this release reads up to {VERSION}; upgrade robust-linear");
+        return Err(malformed(format!("its format version is {version}, but {limit}")));
+    }
     let kind = Kind::ALL.into_iter().find(|kind| kind.name() == model);
     kind.ok_or_else(|| {
         malformed(format!("it holds a kind of model that this release lacks: {model:?}"))

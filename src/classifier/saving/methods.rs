@@ -9,18 +9,12 @@ pub trait SavedModel: Model {
     fn load_json(json: &str) -> Result<Self>;
 }
 
-/// Gives `$model<F, L>` its JSON methods and serde's traits. It must have `to_saved`, which returns
+/// Gives a `$model` in `F`, `L` and any further `$parameters` its
+/// JSON methods and serde's traits. It must have `to_saved`, which returns
 /// its file, and `from_saved`, which takes one.
 macro_rules! saving_methods {
-    ($model:ident, $kind:expr) => {
-        $crate::classifier::saving::saving_methods!(
-            $model<F, L>, [], $kind,
-            fitted: concat!(stringify!($model), "::fit"), loaded: concat!(stringify!($model), "::<f64, String>")
-        );
-    };
-    // For a type with further parameters. The last two arguments spell it in the example.
-    ($model:ty, [$($parameters:tt)*], $kind:expr, fitted: $fitted:expr, loaded: $loaded:expr) => {
-        impl<F: $crate::Float, L: $crate::Label, $($parameters)*> $model {
+    ($model:ty, $kind:expr $(, $($parameters:tt)*)?) => {
+        impl<F: $crate::Float, L: $crate::Label, $($($parameters)*)?> $model {
             /// The model as JSON, with its labels, threat model and report. Needs the `serde`
             /// feature.
             ///
@@ -28,11 +22,11 @@ macro_rules! saving_methods {
             /// checks.
             ///
             /// ```
-            /// use robust_linear::{ndarray::array, *};
+            /// use robust_linear::{RobustLinear, ndarray::array};
             ///
             /// let (x, y) = (array![[1.0], [2.0], [-1.0], [-2.0]], ["spam", "spam", "ham", "ham"]);
-            #[doc = concat!("let model = ", $fitted, "(&x, &y, 0.5)?;")]
-            #[doc = concat!("let loaded = ", $loaded, "::from_json(&model.to_json()?)?;")]
+            /// let model = RobustLinear::fit(&x, &y, 0.5)?;
+            /// let loaded = RobustLinear::<f64, String>::from_json(&model.to_json()?)?;
             /// assert_eq!(loaded.certified_radius(&x)?, model.certified_radius(&x)?);
             /// # Ok::<(), robust_linear::Error>(())
             /// ```
@@ -65,13 +59,13 @@ macro_rules! saving_methods {
             }
         }
 
-        impl<F: $crate::Float, L: $crate::Label + serde::Serialize, $($parameters)*> serde::Serialize for $model {
+        impl<F: $crate::Float, L: $crate::Label + serde::Serialize, $($($parameters)*)?> serde::Serialize for $model {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 serde::Serialize::serialize(&self.to_saved().map_err(serde::ser::Error::custom)?, serializer)
             }
         }
 
-        impl<F, L, $($parameters)*> $crate::classifier::saving::SavedModel for $model
+        impl<F, L, $($($parameters)*)?> $crate::classifier::saving::SavedModel for $model
         where
             F: $crate::Float,
             L: $crate::Label + serde::de::DeserializeOwned,
@@ -81,7 +75,7 @@ macro_rules! saving_methods {
             }
         }
 
-        impl<'de, F, L, $($parameters)*> serde::Deserialize<'de> for $model
+        impl<'de, F, L, $($($parameters)*)?> serde::Deserialize<'de> for $model
         where
             F: $crate::Float,
             L: $crate::Label + serde::Deserialize<'de>,

@@ -79,7 +79,7 @@ impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
     }
 }
 
-saving_methods!(RobustAdditive, ModelKind::Additive);
+saving_methods!(RobustAdditive<F, L>, ModelKind::Additive);
 
 impl<F: Float, L: Label> RobustAdditive<F, L> {
     fn to_saved(&self) -> Result<AdditiveFile<&L>> {

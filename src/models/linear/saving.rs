@@ -63,7 +63,7 @@ fn check_weights(weights: &[f64], columns: usize) -> Result<()> {
     }
 }
 
-saving_methods!(RobustLinear, ModelKind::Linear);
+saving_methods!(RobustLinear<F, L>, ModelKind::Linear);
 
 impl<F: Float, L: Label> RobustLinear<F, L> {
     fn to_saved(&self) -> Result<LinearFile<&L>> {

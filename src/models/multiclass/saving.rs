@@ -19,7 +19,7 @@ model_file! {
     }
 }
 
-saving_methods!(RobustMulticlass, ModelKind::Multiclass);
+saving_methods!(RobustMulticlass<F, L>, ModelKind::Multiclass);
 
 impl<F: Float, L: Label> RobustMulticlass<F, L> {
     fn to_saved(&self) -> Result<MulticlassFile<&L>> {

@@ -80,10 +80,7 @@ pub trait SavedPair: TwoClass {
     fn from_body(body: Self::Body, classes: [Self::Label; 2], attacker: Attacker) -> Result<Self>;
 }
 
-saving_methods!(
-    Pairwise<M>, [M: SavedPair<Float = F, Label = L>], M::PAIRWISE_KIND,
-    fitted: "RobustLinear::builder().fit_pairwise", loaded: "Pairwise::<RobustLinear<f64, String>>"
-);
+saving_methods!(Pairwise<M>, M::PAIRWISE_KIND, M: SavedPair<Float = F, Label = L>);
 
 impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
     fn to_saved(&self) -> Result<PairwiseFile<&L, M::Body>> {

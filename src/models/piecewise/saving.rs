@@ -22,7 +22,7 @@ model_file! {
     }
 }
 
-saving_methods!(RobustPiecewise, ModelKind::Piecewise);
+saving_methods!(RobustPiecewise<F, L>, ModelKind::Piecewise);
 
 impl<F: Float, L: Label> RobustPiecewise<F, L> {
     fn to_saved(&self) -> Result<PiecewiseFile<&L>> {

@@ -156,7 +156,7 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
     }
 }
 
-saving_methods!(RobustTrees, ModelKind::Trees);
+saving_methods!(RobustTrees<F, L>, ModelKind::Trees);
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
     fn to_saved(&self) -> Result<TreesFile<&L>> {

@@ -2,7 +2,7 @@
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `builder`, `settings`, `selection`, `pairs` | The public options and entry points |
+//! | `builder`, `settings`, `many_fits` | The public options and entry points |
 //! | `strategy` | Picks between the next two, or runs one after the other |
 //! | `search/` | A search for the global minimum of the smoothed count, by Newton's method |
 //! | `first_order/` | Two stages by L-BFGS, for an attacker with a few edits or a very wide table |
@@ -10,9 +10,8 @@
 
 mod builder;
 mod first_order;
-mod pairs;
+mod many_fits;
 mod search;
-mod selection;
 mod settings;
 mod solution;
 mod strategy;
