@@ -136,19 +136,13 @@ fn show_functions(
     let is_flag =
         |own: &StepFunction<f64>| x.column(own.column()).iter().all(|own| [0.0, 1.0].contains(own));
     let (flags, numbers): (Vec<_>, Vec<_>) = steps.into_iter().partition(is_flag);
-    let value = |own: &StepFunction<f64>, at: f64| {
-        own.values()[own.thresholds().partition_point(|&step| step <= at)]
-    };
 
     report.text(&format!(
         "Each column adds to the score on its own, where positive means {:?}.",
         model.classes()[1]
     ));
-    let row = |own| {
-        vec![
-            names[StepFunction::column(own)].clone(),
-            format!("{:+.3}", value(own, 1.0) - value(own, 0.0)),
-        ]
+    let row = |own: &StepFunction<f64>| {
+        vec![names[own.column()].clone(), format!("{:+.3}", own.value_at(1.0) - own.value_at(0.0))]
     };
     if !flags.is_empty() {
         report.table(

@@ -18,7 +18,7 @@ pub trait Wrapper {
 }
 
 impl<W: Wrapper> Certify for W {
-    forward! { to inner:
+    forward! { |wrapper| wrapper.inner();
         fn attacker() -> &Attacker;
         fn predict_classes(rows: &dyn Rows) -> Result<Vec<ClassIndex>>;
         fn verdicts(rows: &dyn Rows) -> Result<Vec<Verdict>>;
@@ -30,7 +30,7 @@ impl<W: Wrapper> Certify for W {
 }
 
 impl<W: Wrapper> Scoring for W {
-    forward! { to inner:
+    forward! { |wrapper| wrapper.inner();
         fn has_relative_scores() -> bool;
         fn background(rows: &dyn Rows) -> Result<Background>;
         fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;

@@ -7,6 +7,7 @@ use ndarray::{Array2, ArrayView2};
 
 use super::row::Row;
 use super::rows::{BLOCK, Gather, Respond, Rows, Score, Table, VisitColumns};
+use crate::forward::forward;
 
 /// About what one who reads rows one by one, to certify them say, spends on each value.
 const ROW_READER_WORK: usize = 16;
@@ -32,24 +33,13 @@ impl Watched<'_> {
 }
 
 impl Rows for Watched<'_> {
-    fn n_rows(&self) -> usize {
-        self.rows.n_rows()
-    }
-
-    fn n_columns(&self) -> usize {
-        self.rows.n_columns()
-    }
-
-    fn entries(&self) -> usize {
-        self.rows.entries()
-    }
-
-    fn longest_row(&self) -> usize {
-        self.rows.longest_row()
-    }
-
-    fn is_single_precision(&self) -> bool {
-        self.rows.is_single_precision()
+    forward! { |watched| watched.rows;
+        fn n_rows() -> usize;
+        fn n_columns() -> usize;
+        fn entries() -> usize;
+        fn longest_row() -> usize;
+        fn is_single_precision() -> bool;
+        fn for_each_column_block(rows: &[usize], visit: &mut VisitColumns<'_>);
     }
 
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s> {
@@ -107,9 +97,5 @@ impl Rows for Watched<'_> {
     fn gather(&self, request: &Gather<'_>) -> Table<'static> {
         self.report(request.rows.len());
         watched(self.rows.gather(request), self.watcher.clone())
-    }
-
-    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>) {
-        self.rows.for_each_column_block(rows, visit);
     }
 }

@@ -50,7 +50,7 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
         self,
         options: &FitOptions<F, L>,
     ) -> impl Fit<F, L, Model = Self::Model> + use<Self, F, L> {
-        WithOptions { options: self.shared_options().merged(options), builder: self }
+        Adapter { options: self.shared_options().merged(options), builder: self }
     }
 
     /// Trains for an attacker with radius `eps`.
@@ -154,18 +154,18 @@ pub(crate) trait Train<F: Float, L: Label, M>: Debug {
     }
 }
 
-/// A builder with other shared options than its own.
+/// A builder with other shared options than its own, which trains any type that its model converts into.
 #[derive(Clone, Debug)]
-struct WithOptions<B, F, L> {
-    builder: B,
-    options: FitOptions<F, L>,
+pub(crate) struct Adapter<B, F, L> {
+    pub options: FitOptions<F, L>,
+    pub builder: B,
 }
 
-impl<F: Float, L: Label, B: Fit<F, L>> Fit<F, L> for WithOptions<B, F, L> {
+impl<F: Float, L: Label, B: Fit<F, L>> Fit<F, L> for Adapter<B, F, L> {
     type Model = B::Model;
 }
 
-impl<F: Float, L: Label, B: Fit<F, L>> Train<F, L, B::Model> for WithOptions<B, F, L> {
+impl<F: Float, L: Label, B: Fit<F, L, Model: Into<M>>, M> Train<F, L, M> for Adapter<B, F, L> {
     fn shared_options(&self) -> FitOptions<F, L> {
         self.options.clone()
     }
@@ -174,11 +174,11 @@ impl<F: Float, L: Label, B: Fit<F, L>> Train<F, L, B::Model> for WithOptions<B, 
         self.builder.max_classes()
     }
 
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<B::Model> {
-        self.builder.train(task, labels)
+    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<M> {
+        self.builder.train(task, labels).map(Into::into)
     }
 
-    fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<B::Model>> {
-        self.builder.train_each(tasks, labels)
+    fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<M>> {
+        Ok(self.builder.train_each(tasks, labels)?.into_iter().map(Into::into).collect())
     }
 }

@@ -102,7 +102,7 @@ pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_err
 pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use coordinates::Coordinates;
 pub(crate) use cross_validation::bandwidth_selection;
-pub(crate) use fit::Train;
+pub(crate) use fit::{Adapter, Train};
 pub(crate) use held_out::{
     Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,
 };

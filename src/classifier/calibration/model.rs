@@ -10,6 +10,7 @@ use crate::classifier::{
 };
 use crate::data::{Features, Label, Rows, table_with_columns};
 use crate::error::{Error, Result, check};
+use crate::forward::forward;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
@@ -184,28 +185,16 @@ impl<M: Model> Model for Calibrated<M> {
     type Float = M::Float;
     type Label = M::Label;
 
-    fn model_kind(&self) -> ModelKind {
-        self.model.model_kind()
-    }
-
-    fn labels(&self) -> &[M::Label] {
-        self.model.labels()
-    }
-
-    fn fit_report(&self) -> Option<&FitReport> {
-        self.model.fit_report()
+    forward! { |calibrated| calibrated.model;
+        fn model_kind() -> ModelKind;
+        fn labels() -> &[M::Label];
+        fn fit_report() -> Option<&FitReport>;
+        fn score_table(rows: &dyn Rows) -> Result<Array2<M::Float>>;
+        fn is_flat() -> bool;
     }
 
     fn with_report(self, report: Option<FitReport>) -> Self {
         self.map(|model| model.with_report(report))
-    }
-
-    fn score_table(&self, rows: &dyn Rows) -> Result<Array2<M::Float>> {
-        self.model.score_table(rows)
-    }
-
-    fn is_flat(&self) -> bool {
-        self.model.is_flat()
     }
 
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {

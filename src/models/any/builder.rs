@@ -6,7 +6,8 @@ use super::model::AnyModel;
 use crate::classifier::ModelKind;
 use crate::data::Label;
 use crate::error::Result;
-use crate::estimator::{Fit, FitOptions, Task, Train};
+use crate::estimator::{Adapter, Fit, FitOptions, Task, Train};
+use crate::forward::forward;
 use crate::models::additive::RobustAdditive;
 use crate::models::linear::RobustLinear;
 use crate::models::multiclass::RobustMulticlass;
@@ -43,7 +44,7 @@ impl<'a, F: Float, L: Label + Send + Sync + 'a> AnyBuilder<'a, F, L> {
     /// Wraps any `builder`, with its options.
     #[doc(alias("dyn Fit", "boxed"))]
     pub fn new(builder: impl Fit<F, L, Model: Into<AnyModel<F, L>>> + Send + Sync + 'a) -> Self {
-        Self(Arc::new(IntoAnyModel(builder)))
+        Self(Arc::new(Adapter { options: builder.shared_options(), builder }))
     }
 
     /// The builder of this `kind` of model, with its default options. Kinds differ in their
@@ -69,35 +70,10 @@ impl<F: Float, L: Label> Fit<F, L> for AnyBuilder<'_, F, L> {
 }
 
 impl<F: Float, L: Label> Train<F, L, AnyModel<F, L>> for AnyBuilder<'_, F, L> {
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.0.shared_options()
-    }
-
-    fn max_classes(&self) -> usize {
-        self.0.max_classes()
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>> {
-        self.0.train(task, labels)
-    }
-}
-
-#[derive(Debug)]
-struct IntoAnyModel<B>(B);
-
-impl<F: Float, L: Label, B> Train<F, L, AnyModel<F, L>> for IntoAnyModel<B>
-where
-    B: Fit<F, L, Model: Into<AnyModel<F, L>>>,
-{
-    fn shared_options(&self) -> FitOptions<F, L> {
-        self.0.shared_options()
-    }
-
-    fn max_classes(&self) -> usize {
-        self.0.max_classes()
-    }
-
-    fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>> {
-        self.0.train(task, labels).map(Into::into)
+    forward! { |any| any.0;
+        fn shared_options() -> FitOptions<F, L>;
+        fn max_classes() -> usize;
+        fn train(task: &Task<'_>, labels: &[L]) -> Result<AnyModel<F, L>>;
+        fn train_each(tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<AnyModel<F, L>>>;
     }
 }
