@@ -6,7 +6,7 @@ use super::builder::{Builder, train};
 use super::settings::Initialisation;
 use crate::data::{Features, Label};
 use crate::error::{Result, check};
-use crate::estimator::{Fit, Task, Train, bandwidth_selection};
+use crate::estimator::{Fit, Task, bandwidth_selection};
 use crate::models::linear::model::RobustLinear;
 use crate::models::pairwise::{
     PAIR_LABELS, Pairwise, PairwiseBuilder, TrainPairs, fit_pairwise_method,

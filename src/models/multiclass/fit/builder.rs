@@ -5,7 +5,7 @@ use super::trainer::solve;
 use crate::data::Label;
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
-use crate::estimator::{Bandwidth, Stage, Task, Train, bandwidth_selection, builder};
+use crate::estimator::{Bandwidth, Stage, Task, bandwidth_selection, builder};
 use crate::models::head::{MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::models::multiclass::model::RobustMulticlass;
 use crate::norm::Lp;
