@@ -5,8 +5,9 @@ use std::ops::Range;
 use crate::estimator::binning::{Design, plain_lasso};
 use crate::numeric::simd;
 
-/// In rows, for each test of a rule, so that it grows long only where that gains much.
-pub(super) const RIDGE: f64 = 4.0;
+/// For each test of a rule: the ridge in rows, and the lasso as a share of an additive step's.
+const RIDGE: f64 = 4.0;
+const LASSO: f64 = 0.8;
 
 /// A step of a column, by their places in the design.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,10 +74,27 @@ impl BinnedRule {
             simd::narrow_mask(mask, &bins, first_bin, self.wants_passing(design, test));
         }
     }
+}
 
-    /// The lasso and the ridge on its height, in rows. The lasso is that of an additive model's step
-    /// that as many rows pass.
-    pub fn penalty(&self, effective_size: f64) -> [f64; 2] {
-        [plain_lasso((effective_size * self.variance()).sqrt()), RIDGE * self.tests.len() as f64]
+/// A rule pays for each of its tests about what a step of an additive model does, so it grows long
+/// only where that gains much. Both parts are measured in rows.
+#[derive(Clone, Copy)]
+pub(super) struct Penalty {
+    effective_size: f64,
+}
+
+impl Penalty {
+    pub fn new(effective_size: f64) -> Self {
+        Self { effective_size }
+    }
+
+    /// The lasso and the ridge of a rule of so many tests, whose rows are not yet known.
+    pub fn least(self, n_tests: usize) -> [f64; 2] {
+        [LASSO, RIDGE].map(|factor| factor * n_tests as f64)
+    }
+
+    pub fn of(self, rule: &BinnedRule) -> [f64; 2] {
+        let [lasso, ridge] = self.least(rule.tests.len());
+        [lasso * plain_lasso((self.effective_size * rule.variance()).sqrt()), ridge]
     }
 }

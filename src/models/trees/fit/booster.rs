@@ -4,7 +4,7 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::binned_rule::BinnedRule;
+use super::binned_rule::{BinnedRule, Penalty};
 use super::growth::{CURVATURE, Grower};
 use super::margins::Margins;
 use crate::data::{NEGATIVE, POSITIVE, Targets, class_sign};
@@ -51,7 +51,7 @@ pub(super) struct Booster {
     /// The sum of the sizes of all changes in heights, which bounds the margins' rounding error.
     pub distance_moved: f64,
     settings: Settings,
-    effective_size: f64,
+    penalty: Penalty,
     row_weight: f64,
     /// The places of the columns that the additive fit uses.
     first_favourites: Vec<usize>,
@@ -79,7 +79,7 @@ impl Booster {
             rounds: 0,
             distance_moved: 0.0,
             settings,
-            effective_size: targets.effective_size,
+            penalty: Penalty::new(targets.effective_size),
             row_weight: row_weight(targets),
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             monitor,
@@ -89,7 +89,7 @@ impl Booster {
     /// Goes on with other weights for the same rows.
     pub fn with_targets(mut self, targets: &Targets) -> Self {
         self.margins.set_weights(targets);
-        self.effective_size = targets.effective_size;
+        self.penalty = Penalty::new(targets.effective_size);
         self.row_weight = row_weight(targets);
         self.refit();
         self
@@ -123,7 +123,7 @@ impl Booster {
     /// The mean loss, with the penalties.
     pub fn objective(&self) -> f64 {
         let cost = |rule: &BinnedRule| {
-            let [lasso, ridge] = rule.penalty(self.effective_size);
+            let [lasso, ridge] = self.penalty.of(rule);
             rule.height * (lasso + 0.5 * ridge * rule.height)
         };
         self.row_weight * (self.margins.total_loss() + self.rules.iter().map(cost).sum::<f64>())
@@ -141,8 +141,12 @@ impl Booster {
 
         let in_use = rules.iter().flat_map(|rule| &rule.tests).map(|test| test.column);
         let favourites = &Vec::from_iter(in_use.chain(self.first_favourites.iter().copied()));
-        let grower =
-            Grower { design: &margins.design, max_depth: self.settings.max_depth, favourites };
+        let grower = Grower {
+            design: &margins.design,
+            penalty: self.penalty,
+            max_depth: self.settings.max_depth,
+            favourites,
+        };
         let work = 8 * BATCH * samples[0].rows.len() * grower.n_columns_tried();
         self.monitor.worked(work);
         let grown = parallel::map(0..BATCH, work, |place| {
@@ -180,10 +184,8 @@ impl Booster {
         let all_sums = self.margins.sums(&batch);
         for (rule, sums) in batch.iter_mut().zip(all_sums) {
             rule.share = sums.count as f64 / self.margins.design.n_rows as f64;
-            let ([lasso, ridge], [negative, positive]) = (
-                rule.penalty(self.effective_size),
-                [NEGATIVE, POSITIVE].map(|class| sums.pulls[class]),
-            );
+            let ([lasso, ridge], [negative, positive]) =
+                (self.penalty.of(rule), [NEGATIVE, POSITIVE].map(|class| sums.pulls[class]));
             let slope = rule.sign * (positive - negative) - lasso - ridge * rule.height;
             // The intercept has no ridge, and no bound.
             let newton = slope / (CURVATURE * (positive + negative) + ridge.max(1.0));

@@ -4,7 +4,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, index};
 
-use super::binned_rule::{BinnedRule, RIDGE, Test};
+use super::binned_rule::{BinnedRule, Penalty, Test};
 use crate::data::{Drawn, NEGATIVE, POSITIVE};
 use crate::estimator::binning::Design;
 use crate::numeric::simd::Histogram;
@@ -19,6 +19,7 @@ const MAX_COLUMNS: usize = 48;
 
 pub(super) struct Grower<'a> {
     pub design: &'a Design<'a>,
+    pub penalty: Penalty,
     pub max_depth: usize,
     /// The places of columns that have proved useful, as often as they have.
     pub favourites: &'a [usize],
@@ -109,8 +110,7 @@ impl Grower<'_> {
     /// negative if the height would fall.
     #[inline(always)]
     fn gain(&self, sign: f64, n_tests: usize, [negative, positive]: [f64; 2]) -> f64 {
-        // The lasso is the least that any rule pays, one row.
-        let (lasso, ridge) = (1.0, RIDGE * n_tests as f64);
+        let [lasso, ridge] = self.penalty.least(n_tests);
         let slope = sign * (positive - negative) - lasso;
         slope * slope.abs() / (CURVATURE * (positive + negative) + ridge)
     }
