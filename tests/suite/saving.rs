@@ -114,6 +114,16 @@ fn a_pairwise_file_without_names_of_fields_has_a_report_only_from_version_5() {
 }
 
 #[test]
+fn every_kind_survives_a_binary_format_without_names_of_fields() {
+    for file in all_files() {
+        let model = load_any(file).unwrap();
+        let loaded: AnyModel<f64, String> =
+            postcard::from_bytes(&postcard::to_allocvec(&model).unwrap()).unwrap();
+        assert_eq!(loaded.to_json(), model.to_json());
+    }
+}
+
+#[test]
 fn calibrations_nest_only_so_deep() {
     let (opening, _) = VERSION_4.split_once("\"classifier\":").unwrap();
     let nested = |depth: usize| {

@@ -27,16 +27,16 @@ model_file! {
 }
 
 /// What tells one sum of trees from another with the same labels and threat.
+///
+/// Every field is always written, because a binary format cannot tell which one was left out.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct TreesBody {
     column_names: Option<Vec<String>>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     categories: Vec<SavedCategory>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     score_error: Option<f64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     search_budget: Option<u64>,
     intercept: f64,
     report: Option<SavedReport>,
@@ -62,7 +62,7 @@ struct SavedTree {
 struct SavedSplit {
     column: usize,
     high_if: HighNumbers,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default)]
     changes_at: Vec<f64>,
     missing_is_high: bool,
     low: u32,

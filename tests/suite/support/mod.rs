@@ -185,9 +185,32 @@ pub fn in_current_version(file: &str) -> serde_json::Value {
         if own.get("pairs").is_some() {
             own["report"] = own["report"].take();
         }
+        own.get_mut("sum").into_iter().for_each(add_defaults_of_trees);
+        let pairs = own.get_mut("pairs").and_then(|pairs| pairs.as_array_mut());
+        pairs
+            .into_iter()
+            .flatten()
+            .filter(|pair| pair.get("trees").is_some())
+            .for_each(add_defaults_of_trees);
         part = own.get_mut("classifier");
     }
     fields
+}
+
+fn add_defaults_of_trees(sum: &mut serde_json::Value) {
+    let add = |object: &mut serde_json::Value, field: &str, default: &str| {
+        object.as_object_mut().unwrap().entry(field).or_insert(default.parse().unwrap());
+    };
+    add(sum, "categories", "[]");
+    add(sum, "score_error", "null");
+    add(sum, "search_budget", "null");
+    for tree in sum["trees"].as_array_mut().unwrap() {
+        tree["splits"]
+            .as_array_mut()
+            .unwrap()
+            .iter_mut()
+            .for_each(|split| add(split, "changes_at", "[]"));
+    }
 }
 
 #[track_caller]
