@@ -4,13 +4,14 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use booster::{Precision, Serving};
 use clap::{Parser, ValueEnum};
 use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{
     AnyBuilder, AnyModel, Audit, Csr, Features, Finding, Fit, FitOptions, Lp, ModelKind,
-    RobustAdditive, RobustLinear, RobustMulticlass, RobustTrees, StepFunction, Threat,
+    RobustAdditive, RobustLinear, RobustMulticlass, RobustTrees, Threat,
 };
 use serde_json::{Value, json};
 
@@ -135,7 +136,9 @@ fn measured<M>(
 
 /// The rows that are proved robust or left undecided, the time of that, and that of their radii.
 fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
-    let model = booster::read(&job.folder.join("model"), [-1.0, 1.0])?.with_threat(job.norm)?;
+    let booster =
+        Serving::default().read(&job.folder.join("model"), [-1.0, 1.0], Precision::F64)?;
+    let model = booster.model.with_threat(job.norm)?;
     let counts = |audit: &Audit<f64>| {
         let robust = Vec::from_iter(audit.findings.iter().map(|own| *own == Finding::Robust));
         Ok(json!({ "robust": robust, "undecided": audit.evaluation.overall().undecided() }))
