@@ -28,27 +28,28 @@ impl Task<'_> {
         n_folds: usize,
         fit: impl Fn(&C, &Task<'_>) -> Result<M>,
     ) -> Result<CrossValidation<F, L, M>> {
-        check::count("the number of candidates", candidates.len())?;
-        let error_of = |candidate| self.cross_validated_error(n_folds, |fold| fit(candidate, fold));
-        let robust_errors: Vec<f64> = candidates.iter().map(error_of).collect::<Result<_>>()?;
+        let robust_errors = self.cross_validated_errors(candidates, n_folds, &fit)?;
         let by_error = |&a: &usize, &b: &usize| robust_errors[a].total_cmp(&robust_errors[b]);
         let best = (0..candidates.len()).min_by(by_error).unwrap_or(0);
         let model = fit(&candidates[best], self)?;
         Ok(CrossValidation { robust_errors, best, model, types: PhantomData })
     }
 
-    /// The weighted share of rows that the `fit` on the other folds does not certify.
-    pub fn cross_validated_error<M: Certify>(
+    /// For each candidate, the weighted share of rows that its `fit` on the other folds does not
+    /// certify.
+    pub fn cross_validated_errors<C, M: Certify>(
         &self,
+        candidates: &[C],
         n_folds: usize,
-        fit: impl Fn(&Task<'_>) -> Result<M>,
-    ) -> Result<f64> {
+        fit: impl Fn(&C, &Task<'_>) -> Result<M>,
+    ) -> Result<Vec<f64>> {
         self.refuse_rate("cross-validation of a fit for a false-positive rate")?;
         let targets = &self.targets;
         let has_room =
             targets.rows_by_class().iter().all(|rows| (2..=rows.len()).contains(&n_folds));
         let requirement = "from 2 to the number of rows in the smallest class";
         check::that(has_room, "the number of folds", requirement, n_folds as f64)?;
+        check::count("the number of candidates", candidates.len())?;
         let folds = self.folds(n_folds);
         check::supported(
             folds.covers_all_rows(),
@@ -62,17 +63,21 @@ impl Task<'_> {
             "at most the number of groups in some class",
             n_folds as f64,
         )?;
-        let mut error = 0.0;
+        let mut errors = vec![0.0; candidates.len()];
         for fold in 0..n_folds {
-            let model = fit(&Task { targets: folds.training(fold), ..self.clone() })?;
-            // A fit that was cut short would lose unfairly.
-            if self.monitor.is_interrupted() {
-                return Err(Error::Interrupted);
+            let training = Task { targets: folds.training(fold), ..self.clone() };
+            let held_out = folds.rows(fold);
+            for (candidate, error) in candidates.iter().zip(&mut errors) {
+                let model = fit(candidate, &training)?;
+                // A fit that was cut short would lose unfairly.
+                if self.monitor.is_interrupted() {
+                    return Err(Error::Interrupted);
+                }
+                let outcomes = self.certify(&model, Some(&held_out))?;
+                *error += targets.share(|row| outcomes[row] != Outcome::Robust);
             }
-            let outcomes = self.certify(&model, Some(&folds.rows(fold)))?;
-            error += targets.share(|row| outcomes[row] != Outcome::Robust);
         }
-        Ok(error)
+        Ok(errors)
     }
 }
 

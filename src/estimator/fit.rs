@@ -92,7 +92,8 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
         L: 'y,
     {
         self.run(x.as_table()?, y.into(), eps, |task, labels| {
-            task.cross_validated_error(folds, |fold| self.train(fold, labels))
+            let train = |builder: &&Self, fold: &Task<'_>| builder.train(fold, labels);
+            Ok(task.cross_validated_errors(&[self], folds, train)?[0])
         })
     }
 
