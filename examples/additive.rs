@@ -1,4 +1,5 @@
-//! An additive spam filter beside a linear one, with a plot of what it has learnt.
+//! Compares an additive spam filter with a linear one under an ℓ∞ attack, and plots the step
+//! functions of the additive model's most important columns.
 
 #[path = "support/plot.rs"]
 mod plot;
@@ -19,7 +20,8 @@ const PLOT_POINTS: usize = 400;
 type Filter = RobustAdditive<f64, String>;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    // How often some words and characters occur in a message, and its runs of capitals.
+    // Spambase's columns are the frequencies of some words and characters in a message, and the
+    // lengths of its runs of capital letters.
     let (names, train, test) = tables::split(include_str!("data/spambase.csv"))?;
     let deviations = train.x.std_axis(Axis(0), 0.0);
     let threat =
@@ -31,10 +33,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("Additive model:\n{}\n", additive.evaluate(&test.x, &test.y, EPS)?);
     println!("Linear model:\n{}\n", linear.evaluate(&test.x, &test.y, EPS)?);
 
-    println!("Both were trained for ε = {EPS}. Their certified errors at other radii:");
+    println!("Both were trained for ε = {EPS}. Robust test error at other ℓ∞ radii:");
     println!("{:>6}{:>10}{:>10}", "ε", "additive", "linear");
     let curves = [additive.robust_curve(&test.x, &test.y)?, linear.robust_curve(&test.x, &test.y)?];
-    for eps in [0.0, 0.5, 1.0, 1.1, 1.5].map(|share| share * EPS) {
+    for eps in [0.0, 0.5, 1.0, 1.1, 1.5].map(|multiple| multiple * EPS) {
         println!("{eps:6.2}{:9.1}%{:9.1}%", 100.0 * curves[0].at(eps)?, 100.0 * curves[1].at(eps)?);
     }
 
@@ -42,7 +44,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut functions: Vec<&StepFunction<f64>> = additive.steps().iter().collect();
     functions.sort_by(|a, b| importances[b.column()].total_cmp(&importances[a.column()]));
     println!(
-        "\nThe additive model uses {} of the {} columns. The leading ones:",
+        "\nThe additive model uses {} of the {} columns. The most important are:",
         functions.len(),
         names.len()
     );
@@ -59,14 +61,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// One column's function, and how far down spam and how far up good mail can be moved on it.
+/// Plots one column's step function, with its minimum and maximum within `max_change` of each
+/// value. An attacker moves spam to the minimum, and legitimate mail to the maximum.
 fn panel(
     model: &Filter,
     function: &StepFunction<f64>,
     name: &str,
-    reach: f64,
+    max_change: f64,
 ) -> Result<Panel, Box<dyn Error>> {
-    let end = function.thresholds().last().unwrap_or(&0.0) + 2.0 * reach;
+    let end = function.thresholds().last().unwrap_or(&0.0) + 2.0 * max_change;
     let grid = Array1::linspace(0.0, end, PLOT_POINTS);
     let mut rows = Array2::zeros((PLOT_POINTS, model.n_columns()));
     rows.column_mut(function.column()).assign(&grid);
@@ -76,15 +79,15 @@ fn panel(
         Series { name: name.into(), points, reference: None }
     };
     let attacked = |label: &String| model.attack(&rows, &vec![label.clone(); PLOT_POINTS], EPS);
-    let [good, spam] = model.classes();
+    let [ham, spam] = model.classes();
     Ok(Panel {
-        title: format!("{name}: the attacker's reach is ±{reach:.2}"),
+        title: format!("{name}: the attacker may change it by ±{max_change:.2}"),
         labels: ["value", "score; higher means spam"],
         logarithmic: [false; 2],
         series: vec![
-            line("as it is", &rows),
-            line("least in reach", &attacked(spam)?),
-            line("most in reach", &attacked(good)?),
+            line("no attack", &rows),
+            line("attacked: minimum", &attacked(spam)?),
+            line("attacked: maximum", &attacked(ham)?),
         ],
     })
 }

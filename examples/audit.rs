@@ -1,5 +1,5 @@
-//! Audits a logistic regression that scikit-learn trained, and retrains for the threat that breaks
-//! it.
+//! Measures the robustness of a logistic regression from scikit-learn, and then trains a robust
+//! linear model for the same threat model.
 
 #[path = "support/tables.rs"]
 mod tables;
@@ -18,8 +18,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut weights: Vec<f64> = terms.into_iter().map(|(_, weight)| weight).collect();
     let intercept = weights.pop().ok_or("no intercept")?;
 
-    // Most columns come from cell outlines that an operator draws. Suppose that each may be off by
-    // ε of its standard deviation, but never below 0. Texture comes from grey levels, and stays.
+    // Most columns are measured from cell outlines that an operator draws. Suppose that each may be
+    // off by ε standard deviations, but never below 0. The texture columns come from grey levels
+    // instead, so they are frozen.
     let texture: Vec<usize> =
         (0..names.len()).filter(|&column| names[column].contains("texture")).collect();
     let threat = Threat::new(Lp::INFINITY)
@@ -35,9 +36,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     );
     println!("{}\n", plain.evaluate(&test.x, &test.y, EPS)?);
     let curve = plain.robust_curve(&test.x, &test.y)?;
-    for share in [0.1, 0.25, 0.5] {
-        if let Some((eps, _)) = curve.steps().into_iter().find(|&(_, error)| error >= share) {
-            println!("ε = {eps:.2} is enough to break {:.0}% of its test rows.", 100.0 * share);
+    for fraction in [0.1, 0.25, 0.5] {
+        if let Some((eps, _)) = curve.steps().into_iter().find(|&(_, error)| error >= fraction) {
+            println!("Its robust test error reaches {:.0}% at ε = {eps:.2}.", 100.0 * fraction);
         }
     }
 

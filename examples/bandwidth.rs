@@ -1,4 +1,5 @@
-//! Dohmatob's Figure 4: a bandwidth that does not shrink never reaches the optimum.
+//! Reproduces Figure 4 of Dohmatob (2024): unless the smoothing bandwidth `h` shrinks as the sample
+//! grows, the robust risk does not converge to the optimum.
 
 #[path = "support/experiment.rs"]
 mod experiment;
@@ -29,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for variance in [0.01, 1.0] {
         let truth = GaussianPair::new(&[0.5_f64.sqrt(); 2], &array![[variance, 0.0], [0.0, 0.01]])?;
         let (title, optimum) = (
-            format!("Σ = diag({variance}, 0.01), ε = {EPS}"),
+            format!("Σ = diag({variance}, 0.01), ℓ2, ε = {EPS}"),
             truth.bayes_optimum(Lp::TWO, EPS)?.risk,
         );
         let mut series = Vec::new();
@@ -44,8 +45,10 @@ fn main() -> Result<(), Box<dyn Error>> {
                 reference: series.is_empty().then_some(optimum),
             });
         }
-        let table =
-            experiment::table("training rows", series.iter().map(|own| (&*own.name, &*own.points)));
+        let table = experiment::table(
+            "training rows",
+            series.iter().map(|line| (&*line.name, &*line.points)),
+        );
         let heading =
             format!("{title}: mean robust risk over 10 draws; the optimum is {optimum:.4}");
         progress.suspend(|| println!("{heading}\n{table}\n"));

@@ -1,4 +1,5 @@
-//! Dohmatob's Figures 2 and 3: the robust risk falls to the optimum as the sample grows.
+//! Reproduces Figures 2 and 3 of Dohmatob (2024): the robust risk converges to the optimum as the
+//! sample grows.
 
 #[path = "support/experiment.rs"]
 mod experiment;
@@ -16,15 +17,15 @@ use robust_linear::{Builder, Lp, RobustLinear};
 
 const COLUMNS: usize = 20;
 const DRAWS: u64 = 10;
-/// The ReLU features have no closed form. Their risks are measured on this many fresh rows, and
-/// their optimum is estimated by the risk of a default fit to as many others.
+/// With ReLU features, the robust risk has no closed form. It is estimated on this many test rows,
+/// and the optimum is estimated by the risk of a default fit to this many training rows.
 const LARGE_SAMPLE: usize = 200_000;
 
 type Sample = (Array2<f32>, Array1<i8>);
 
 struct Distribution {
     pair: GaussianPair,
-    /// The test rows, for the ReLU features.
+    /// With ReLU features, the test rows. `None` means Gaussian features, whose risk is exact.
     relu: Option<Sample>,
 }
 
@@ -37,6 +38,7 @@ impl Distribution {
         }
     }
 
+    /// The robust risk of the model that `builder` trains on a sample of `rows` rows.
     fn risk_of(
         &self,
         builder: &Builder<f32, i8>,
@@ -75,7 +77,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     ];
     let progress = ProgressBar::new((8 * radii.len() * sizes.len()) as u64);
 
-    println!("Mean regret at n = 10,000 over {DRAWS} draws, with no intercept.");
+    println!(
+        "Mean excess robust risk under ℓ2 at n = 10,000 over {DRAWS} draws, with no intercept."
+    );
     println!(
         "For ReLU features the optimum is a default fit to {LARGE_SAMPLE} rows, tested on as many more.\n"
     );

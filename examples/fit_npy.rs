@@ -32,48 +32,48 @@ use serde_json::{Value, json};
 struct Options {
     /// An n × d array, or a CSR matrix in an .npz file from `scipy.sparse.save_npz`.
     x: PathBuf,
-    /// n labels. Of two, the greater is the positive class. More get a multiclass head.
+    /// n labels. With two classes, the larger label is positive. With more, the default model is
+    /// multiclass linear.
     y: PathBuf,
     /// The attack's norm: 1, 2, inf or any other p.
     norm: Lp,
     /// The attack's radius.
     eps: f64,
-    /// Use Dohmatob's settings as printed in place of the defaults.
+    /// Use the estimator exactly as Dohmatob (2024) states it, instead of the default settings.
     #[arg(long)]
     paper: bool,
-    /// Fit a step function for each column in place of a weight.
+    /// Fit an additive model, which has a step function for each column.
     #[arg(long, conflicts_with = "paper")]
     additive: bool,
-    /// Fit one two-class model for each pair of classes.
+    /// Fit one-vs-one: a two-class model for each pair of classes.
     #[arg(long)]
     pairwise: bool,
-    /// Fit several hyperplanes for each class.
+    /// Fit a piecewise-linear model, which has several linear scores for each class.
     #[arg(long, conflicts_with_all = ["paper", "additive", "pairwise"])]
     piecewise: bool,
-    /// Fit a sum of rules. X may then hold NaN for a missing value.
+    /// Fit a tree ensemble. X may then hold NaN for a missing value.
     #[arg(long, conflicts_with_all = ["paper", "additive", "piecewise"])]
     trees: bool,
-    /// Train nothing, and decide each row for this XGBoost (.json) or LightGBM (.txt) model. Its
-    /// positive class is the label 1, and its other one -1 or 0.
+    /// Instead of training, verify the robustness of this XGBoost (.json) or LightGBM (.txt) model
+    /// on each row. Y must hold 1 for the positive class, and -1 or 0 for the negative class.
     #[arg(long, value_name = "MODEL", conflicts_with_all = ["paper", "additive", "pairwise", "piecewise", "trees", "balanced"])]
     audit: Option<PathBuf>,
     /// Keep every attacked feature in this range.
     #[arg(long, num_args = 2, value_names = ["LOW", "HIGH"], allow_hyphen_values = true)]
     clip: Option<Vec<f64>>,
-    /// Let no feature fall.
+    /// Let the attacker only increase features.
     #[arg(long)]
     only_rise: bool,
-    /// Keep every feature a whole number.
+    /// Let the attacker set features only to integer values.
     #[arg(long)]
     whole: bool,
-    /// The multiple of EPS by which rows of the lesser label may move.
+    /// The attack's radius for rows of the negative class, as a multiple of EPS.
     #[arg(long, default_value_t = 1.0, value_name = "BUDGET")]
     negative_budget: f64,
     /// Give the classes the same total weight.
     #[arg(long)]
     balanced: bool,
-    /// Train for the most certified recall of the greater label, with this share of the other
-    /// flagged.
+    /// Maximise the certified recall of the positive class at this false-positive rate.
     #[arg(long, value_name = "RATE", conflicts_with_all = ["paper", "pairwise", "audit", "balanced"])]
     false_positive_rate: Option<f64>,
     #[command(flatten)]
@@ -95,7 +95,8 @@ fn run(options: &Options) -> Result<(), Box<dyn Error>> {
         return Err("the flags under \"Audited model\" need --audit".into());
     }
     let y = npy::read_labels(&options.y)?;
-    let is_sparse = options.x.extension().is_some_and(|own| own.eq_ignore_ascii_case("npz"));
+    let is_sparse =
+        options.x.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npz"));
     let result = match &options.audit {
         Some(_) if is_sparse => {
             return Err(
@@ -137,14 +138,14 @@ fn fit(
     let model = builder.fit(x, y, options.eps)?;
     let seconds = began.elapsed().as_secs_f64();
     let mut result = match &model {
-        AnyModel::Linear(model) => hyperplane(model),
-        AnyModel::Additive(model) => steps(model),
-        AnyModel::Trees(model) => rules(model),
-        AnyModel::Multiclass(model) => head(model),
-        AnyModel::Piecewise(model) => pieces(model),
-        AnyModel::PairwiseLinear(model) => pairs(model.pairs(), hyperplane),
-        AnyModel::PairwiseAdditive(model) => pairs(model.pairs(), steps),
-        AnyModel::PairwiseTrees(model) => pairs(model.pairs(), rules),
+        AnyModel::Linear(model) => linear_json(model),
+        AnyModel::Additive(model) => additive_json(model),
+        AnyModel::Trees(model) => trees_json(model),
+        AnyModel::Multiclass(model) => multiclass_json(model),
+        AnyModel::Piecewise(model) => piecewise_json(model),
+        AnyModel::PairwiseLinear(model) => one_vs_one_json(model.pairs(), linear_json),
+        AnyModel::PairwiseAdditive(model) => one_vs_one_json(model.pairs(), additive_json),
+        AnyModel::PairwiseTrees(model) => one_vs_one_json(model.pairs(), trees_json),
         other => return Err(format!("a {} model has no printed form", other.kind()).into()),
     };
     result["seconds"] = seconds.into();
@@ -171,11 +172,11 @@ fn builder(options: &Options, y: &Array1<Number>) -> AnyBuilder<'static, f64, Nu
 
 fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
     let mut x = npy::read_dense::<Ix2>(&options.x)?;
-    // The greatest float lies beyond every threshold, as infinity does.
+    // Replace infinities by the largest finite floats, which compare the same with any threshold.
     x.mapv_inplace(|value| value.clamp(f64::MIN, f64::MAX));
     // LightGBM turns an array of any other type into `f32`.
-    let of_array = if npy::holds_f64(&options.x)? { Precision::F64 } else { Precision::F32 };
-    let precision = options.serving.precision.unwrap_or(of_array);
+    let array_precision = if npy::holds_f64(&options.x)? { Precision::F64 } else { Precision::F32 };
+    let precision = options.serving.precision.unwrap_or(array_precision);
     let negative = if y.iter().any(|&label| label == 0.0) { 0.0 } else { -1.0 };
     if let Some(label) = y.iter().find(|&label| ![negative, 1.0].contains(label)) {
         return Err(
@@ -202,14 +203,14 @@ fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<
     Ok(json!({ "scores": scores, "verdicts": verdicts, "attacks": attacks, "seconds": seconds }))
 }
 
-fn hyperplane(model: &RobustLinear<f64, Number>) -> Value {
+fn linear_json(model: &RobustLinear<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["weights"] = model.weights().to_vec().into();
     result["intercept"] = model.intercept().into();
     result
 }
 
-fn steps(model: &RobustAdditive<f64, Number>) -> Value {
+fn additive_json(model: &RobustAdditive<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["steps"] = model.steps().iter().map(step_function).collect();
     result["intercept"] = model.intercept().into();
@@ -217,16 +218,16 @@ fn steps(model: &RobustAdditive<f64, Number>) -> Value {
     result
 }
 
-/// The rules that test one column for one side of a threshold are printed as its step function,
-/// because a certificate for their sum is tighter than one for each.
-fn rules(model: &RobustTrees<f64, Number>) -> Value {
+/// Describes a tree ensemble. Its decision stumps are summed into one step function per column,
+/// because certifying their sum is tighter than certifying each stump separately.
+fn trees_json(model: &RobustTrees<f64, Number>) -> Value {
     let (mut stumps, mut others) = (Vec::new(), Vec::new());
     for rule in model.rules() {
         match as_stump(&rule) {
             Some(stump) => stumps.push(stump),
             None => {
-                let tests: Value = rule.conditions.iter().flat_map(tests).collect();
-                others.push(json!({ "tests": tests, "value": rule.value }));
+                let comparisons: Value = rule.conditions.iter().flat_map(comparisons).collect();
+                others.push(json!({ "tests": comparisons, "value": rule.value }));
             }
         }
     }
@@ -238,7 +239,8 @@ fn rules(model: &RobustTrees<f64, Number>) -> Value {
     result
 }
 
-/// A step function gives 0 to a missing value.
+/// The rule as a step function, if it is a decision stump: a single comparison with a threshold. A
+/// missing value must fail the rule, because a step function scores it 0.
 fn as_stump(rule: &Rule<f64>) -> Option<StepFunction<f64>> {
     let [Condition { column, low, high, missing: false, .. }] = rule.conditions[..] else {
         return None;
@@ -250,33 +252,34 @@ fn as_stump(rule: &Rule<f64>) -> Option<StepFunction<f64>> {
     }
 }
 
-/// A missing value fails a test unless that says `"or_missing": true`.
-fn tests(&Condition { column, low, high, missing, .. }: &Condition<f64>) -> Vec<Value> {
+/// A condition as JSON comparisons, one for each finite bound. A missing value fails a comparison
+/// unless it has `"or_missing": true`.
+fn comparisons(&Condition { column, low, high, missing, .. }: &Condition<f64>) -> Vec<Value> {
     let ends = [("at_least", low), ("below", high)].into_iter().filter(|(_, end)| end.is_finite());
     let test =
         |(side, end): (&str, f64)| json!({ "column": column, side: end, "or_missing": missing });
     match ends.map(test).collect::<Vec<_>>() {
-        tests if low < high && !tests.is_empty() => tests,
+        comparisons if low < high && !comparisons.is_empty() => comparisons,
         _ => vec![json!({ "column": column, "is_missing": missing })],
     }
 }
 
-fn head(model: &RobustMulticlass<f64, Number>) -> Value {
+fn multiclass_json(model: &RobustMulticlass<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
-    result["weights"] = model.weights().outer_iter().map(|own| own.to_vec()).collect();
+    result["weights"] = model.weights().outer_iter().map(|row| row.to_vec()).collect();
     result["intercepts"] = model.intercepts().to_vec().into();
     result
 }
 
-fn pieces(model: &RobustPiecewise<f64, Number>) -> Value {
+fn piecewise_json(model: &RobustPiecewise<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
-    result["weights"] = model.weights().outer_iter().map(|own| own.to_vec()).collect();
+    result["weights"] = model.weights().outer_iter().map(|row| row.to_vec()).collect();
     result["intercepts"] = model.intercepts().to_vec().into();
     result["owners"] = model.owners().to_vec().into();
     result
 }
 
-fn pairs<M>(models: &[M], describe: fn(&M) -> Value) -> Value {
+fn one_vs_one_json<M>(models: &[M], describe: fn(&M) -> Value) -> Value {
     json!({ "pairs": models.iter().map(describe).collect::<Value>() })
 }
 

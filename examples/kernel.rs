@@ -1,4 +1,5 @@
-//! The adversarial kernel perceptron on two rings, a boundary that no line can draw.
+//! Trains the adversarial kernel perceptron on two concentric classes, which are not linearly
+//! separable.
 
 #[path = "support/experiment.rs"]
 mod experiment;
@@ -35,13 +36,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     let results = [
         ("linear, exact", experiment::repeat(&SIZES, DRAWS, &progress, best_line)?),
         (
-            "RBF, at most",
+            "RBF, upper bound",
             experiment::repeat(&SIZES, DRAWS, &progress, |rows, seed| {
                 train(rows, seed)?.robust_error_upper_bound(&x, &y, EPS)
             })?,
         ),
         (
-            "RBF, at least",
+            "RBF, lower bound",
             experiment::repeat(&SIZES, DRAWS, &progress, |rows, seed| {
                 train(rows, seed)?.robust_error_lower_bound(&x, &y, EPS)
             })?,
@@ -50,7 +51,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     progress.finish_and_clear();
 
     let rows = results.iter().map(|(name, points)| (*name, &**points));
-    println!("Mean robust test error at ε = {EPS} over {DRAWS} draws");
+    println!("Mean robust test error under ℓ2 at ε = {EPS} over {DRAWS} draws");
     println!("{}", experiment::table("training rows", rows));
     let series =
         results.map(|(name, points)| Series { name: name.into(), points, reference: None }).into();

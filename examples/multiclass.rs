@@ -1,4 +1,5 @@
-//! Ten classes: a plain softmax head, audited beside a robust head and pairwise additive models.
+//! Compares softmax regression, a robust multiclass linear model and one-vs-one additive models on
+//! handwritten digits.
 
 #[path = "support/tables.rs"]
 mod tables;
@@ -11,14 +12,14 @@ use tables::Part;
 
 /// The attacker may move an image by 0.3 in Euclidean distance, or else every pixel by 0.1.
 const L2_EPS: f64 = 0.3;
-const BOX_EPS: f64 = 0.1;
-/// The table counts the dark points in each 4 × 4 block of a scan.
-const DARKEST: f64 = 16.0;
+const LINF_EPS: f64 = 0.1;
+/// The largest pixel value. A pixel counts the dark points in a 4 × 4 block of the scan.
+const MAX_PIXEL: f64 = 16.0;
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (_, mut train, mut test) = tables::split(include_str!("data/digits.csv"))?;
-    train.x /= DARKEST;
-    test.x /= DARKEST;
+    train.x /= MAX_PIXEL;
+    test.x /= MAX_PIXEL;
 
     // Trained by scikit-learn. Each row has a class's weights, and then its intercept.
     let (_, plain) = tables::read(include_str!("data/digits_softmax.csv"))?;
@@ -29,28 +30,29 @@ fn main() -> Result<(), Box<dyn Error>> {
     )?;
 
     heading(Lp::TWO, L2_EPS);
-    line("plain softmax head", &plain, &test, L2_EPS)?;
-    let head = RobustMulticlass::fit(&train.x, &train.y, L2_EPS)?;
-    line("robust head", &head, &test, L2_EPS)?;
+    print_errors("softmax regression", &plain, &test, L2_EPS)?;
+    let robust_l2 = RobustMulticlass::fit(&train.x, &train.y, L2_EPS)?;
+    print_errors("robust linear", &robust_l2, &test, L2_EPS)?;
 
-    heading(Lp::INFINITY, BOX_EPS);
-    line("plain softmax head", &plain.with_threat(Lp::INFINITY)?, &test, BOX_EPS)?;
-    let box_head =
-        RobustMulticlass::builder().norm(Lp::INFINITY).fit(&train.x, &train.y, BOX_EPS)?;
-    line("robust head", &box_head, &test, BOX_EPS)?;
-    let pairs = RobustAdditive::builder().fit_pairwise(&train.x, &train.y, BOX_EPS)?;
-    line("pairwise additive", &pairs, &test, BOX_EPS)?;
+    heading(Lp::INFINITY, LINF_EPS);
+    print_errors("softmax regression", &plain.with_threat(Lp::INFINITY)?, &test, LINF_EPS)?;
+    let robust_linf =
+        RobustMulticlass::builder().norm(Lp::INFINITY).fit(&train.x, &train.y, LINF_EPS)?;
+    print_errors("robust linear", &robust_linf, &test, LINF_EPS)?;
+    let one_vs_one = RobustAdditive::builder().fit_pairwise(&train.x, &train.y, LINF_EPS)?;
+    print_errors("one-vs-one additive", &one_vs_one, &test, LINF_EPS)?;
 
     println!(
-        "\nThe robust ℓ2 head, class by class:\n{}\n",
-        head.evaluate(&test.x, &test.y, L2_EPS)?
+        "\nThe robust linear model for ℓ2, class by class:\n{}\n",
+        robust_l2.evaluate(&test.x, &test.y, L2_EPS)?
     );
     let first = test.x.slice_axis(Axis(0), (..5).into());
-    let (radii, rivals) = (head.certified_radius(&first)?, head.nearest_rival(&first)?);
-    for (row, digit) in head.predict(&first)?.iter().enumerate() {
-        let rival = rivals[row].as_deref().unwrap_or("nothing");
+    let (radii, other_classes) =
+        (robust_l2.certified_radius(&first)?, robust_l2.nearest_rival(&first)?);
+    for (row, digit) in robust_l2.predict(&first)?.iter().enumerate() {
+        let other_class = other_classes[row].as_deref().unwrap_or("nothing");
         println!(
-            "Test image {row} reads as {digit} up to ε = {:.2}, and then as {rival}.",
+            "Test image {row} is classified as {digit} up to ε = {:.2}. The nearest other class is {other_class}.",
             radii[row]
         );
     }
@@ -58,10 +60,10 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn heading(norm: Lp, eps: f64) {
-    println!("\n{:20}  clean error  certified error", format!("{norm} attack of {eps}"));
+    println!("\n{:20}  clean error     robust error", format!("{norm}, ε = {eps}"));
 }
 
-fn line(
+fn print_errors(
     name: &str,
     model: &impl Classifier<f64, String>,
     test: &Part,

@@ -1,5 +1,6 @@
-//! Several hyperplanes for each class, beside the kernel perceptron and pruned neighbours: on two
-//! rings, and on the separated data of Bhattacharjee, Jha and Chaudhuri.
+//! Compares a piecewise-linear model with the adversarial kernel perceptron and nearest neighbours
+//! with adversarial pruning. The data are two concentric classes, and the linearly separated
+//! distribution of Bhattacharjee, Jha and Chaudhuri (2021).
 
 #[path = "support/experiment.rs"]
 mod experiment;
@@ -18,11 +19,11 @@ use robust_linear::{Lp, Result, RobustPiecewise};
 const SIZES: [usize; 5] = [20, 50, 100, 200, 500];
 const DRAWS: u64 = 10;
 const TEST_ROWS: usize = 1000;
-/// The shades of the band that is not certified, in the outer class's region and in the inner's.
+/// The colours of points that are not certified, for the predicted outer class and inner class.
 const BANDS: [RGBColor; 2] = [RGBColor(246, 236, 196), RGBColor(221, 204, 119)];
 
 type Table = (Array2<f64>, Array1<bool>);
-/// Trains on a table, and gives an error on new rows.
+/// Trains on a table, and returns a test error.
 type Method<'a> = dyn Fn(Table) -> Result<f64> + Sync + 'a;
 
 /// Prints each method's mean robust error on new rows from `sample`.
@@ -35,14 +36,14 @@ fn compare(
     let pieces = |(x, y): Table| RobustPiecewise::fit(&x, &y, eps);
     let kernel = |(x, y): Table| KernelPerceptron::new(Rbf::new(0.25)?).epochs(20).fit(&x, &y, eps);
     let methods: [(&str, &Method<'_>); 5] = [
-        ("pieces, at most", &|table| pieces(table)?.robust_error(x_test, y_test, eps)),
-        ("pieces, at least", &|table| {
+        ("piecewise, upper bound", &|table| pieces(table)?.robust_error(x_test, y_test, eps)),
+        ("piecewise, lower bound", &|table| {
             let model = pieces(table)?;
             model.clean_error(&model.attack(x_test, y_test, eps)?, y_test)
         }),
-        ("RBF, at most", &|table| kernel(table)?.robust_error_upper_bound(x_test, y_test, eps)),
-        ("RBF, at least", &|table| kernel(table)?.robust_error_lower_bound(x_test, y_test, eps)),
-        ("neighbours, at most", &|(x, y)| {
+        ("RBF, upper bound", &|table| kernel(table)?.robust_error_upper_bound(x_test, y_test, eps)),
+        ("RBF, lower bound", &|table| kernel(table)?.robust_error_lower_bound(x_test, y_test, eps)),
+        ("neighbours, upper bound", &|(x, y)| {
             PrunedNeighbours::fit(&x, &y, Lp::TWO, eps)?
                 .robust_error_upper_bound(x_test, y_test, eps)
         }),
@@ -55,7 +56,7 @@ fn compare(
     }
     progress.finish_and_clear();
 
-    println!("{title}: mean robust test error at ε = {eps} over {DRAWS} draws");
+    println!("{title}: mean robust test error under ℓ2 at ε = {eps} over {DRAWS} draws");
     let rows = results.iter().map(|(name, points)| (*name, &**points));
     println!("{}\n", experiment::table("training rows", rows));
     Ok(())

@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         test.y.len()
     );
     println!("The attacker may move a row by {EPS} standard deviation, in Euclidean distance.\n");
-    println!("{:12}  clean error  certified error", "model");
+    println!("{:12}  clean error     robust error", "model");
     for (name, model) in models {
         let (clean, certified) =
             (model.clean_error(&test.x, &test.y)?, model.robust_error(&test.x, &test.y, EPS)?);
@@ -41,14 +41,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let attacked = undefended.attack(&test.x, &test.y, EPS)?;
     let (before, after) = (undefended.predict(&test.x)?, undefended.predict(&attacked)?);
     let (labels, radii) = (robust.predict(&test.x)?, robust.certified_radius(&test.x)?);
-    let shows_it = |&row: &usize| {
+    let flips_only_undefended = |&row: &usize| {
         before[row] == test.y[row]
             && after[row] != test.y[row]
             && labels[row] == test.y[row]
             && radii[row] > EPS
     };
-    let clearest =
-        (0..test.y.len()).filter(shows_it).max_by(|&a, &b| radii[a].total_cmp(&radii[b]));
+    let clearest = (0..test.y.len())
+        .filter(flips_only_undefended)
+        .max_by(|&a, &b| radii[a].total_cmp(&radii[b]));
     let row = clearest.ok_or("no attack flips only the undefended model")?;
 
     println!(

@@ -1,4 +1,5 @@
-//! The two stories of Bhattacharjee, Jha and Chaudhuri, on linearly separated data.
+//! Illustrates the two results of Bhattacharjee, Jha and Chaudhuri (2021) on linearly separated
+//! data. The *gap* is the margin between the classes that is left after an attack of size ε.
 
 #[path = "support/experiment.rs"]
 mod experiment;
@@ -48,8 +49,8 @@ fn with_a_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     })
 }
 
-/// With none, the max-margin classifier makes no clean error, yet its robust error grows with the
-/// dimension.
+/// With no gap, the maximum-margin classifier makes no clean error, yet its robust error grows with
+/// the dimension.
 fn with_no_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     let mut series = Vec::new();
     for (name, eps) in [("robust", EPS), ("clean", 0.0)] {
@@ -74,8 +75,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let panels = [with_a_gap(&progress)?, with_no_gap(&progress)?];
     progress.finish_and_clear();
     for Panel { title, labels, series, .. } in &panels {
-        println!("{title}: mean {} at ε = {EPS} over {DRAWS} draws", labels[1]);
-        let results = series.iter().map(|own| (&*own.name, &*own.points));
+        println!("{title}: mean {} under ℓ2 at ε = {EPS} over {DRAWS} draws", labels[1]);
+        let results = series.iter().map(|line| (&*line.name, &*line.points));
         println!("{}\n", experiment::table(labels[0], results));
     }
     plot::save(Path::new("target/separated.svg"), &panels)?;

@@ -1,4 +1,5 @@
-//! Decides each record of a CSV file on standard input, with the pipeline that `fit_csv` saved.
+//! Reads CSV records from standard input, and prints a JSON decision for each, using the pipeline
+//! that `fit_csv` saved.
 
 use std::io::{ErrorKind, Write};
 

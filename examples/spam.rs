@@ -1,4 +1,5 @@
-//! From raw text messages to a filter that withstands a spammer who adds or drops a few words.
+//! Trains a spam filter on raw text messages that is robust to a spammer who adds or removes a few
+//! words.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::error::Error;
@@ -8,11 +9,11 @@ use robust_linear::{Csr, Lp, RobustLinear, Threat};
 
 /// The filter is trained for this many edits.
 const EDITS: f64 = 3.0;
-/// At most this share of new ham is flagged, with this confidence.
+/// With probability `CONFIDENCE`, the false-positive rate on new ham is at most this.
 const FALSE_POSITIVE_RATE: f64 = 0.01;
 const CONFIDENCE: f64 = 0.95;
-/// A word needs a column only if at least this many training messages have it.
-const LEAST_MESSAGES: usize = 2;
+/// A word enters the vocabulary only if it occurs in at least this many training messages.
+const MIN_DOCUMENT_FREQUENCY: usize = 2;
 
 type Filter = RobustLinear<f64, &'static str>;
 
@@ -21,8 +22,8 @@ struct Message {
     text: &'static str,
 }
 
-/// Each message's words as a sparse row of ones.
-struct Bags {
+/// A binary bag-of-words matrix in CSR form, with one row and one label for each message.
+struct BagOfWords {
     offsets: Vec<usize>,
     columns: Vec<usize>,
     ones: Vec<f64>,
@@ -33,16 +34,16 @@ struct Bags {
 fn main() -> Result<(), Box<dyn Error>> {
     let lines = include_str!("data/sms.tsv").lines().filter_map(|line| line.split_once('\t'));
     let mut messages: Vec<Message> = lines.map(|(label, text)| Message { label, text }).collect();
-    // A repeated message would be tested on after it was trained on.
+    // Remove duplicates, which would leak from the training set into the test set.
     let mut seen = BTreeSet::new();
     messages.retain(|message| seen.insert(words(message.text)));
     let (train, rest) = messages.split_at(messages.len() / 2);
-    let (held_out, test) = rest.split_at(rest.len() / 2);
+    let (calibration, test) = rest.split_at(rest.len() / 2);
     let vocabulary = vocabulary(train);
-    let [train_bags, held_out, test_bags] =
-        [train, held_out, test].map(|part| Bags::new(part, &vocabulary));
+    let [train_bags, calibration, test_bags] =
+        [train, calibration, test].map(|part| BagOfWords::new(part, &vocabulary));
 
-    // Each word is there or not, and each change is one edit. Only spam is edited.
+    // Each column is 0 or 1, so adding or removing a word costs 1 in ℓ1. Only spam is attacked.
     let spammer = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
     let (x, y) = (train_bags.rows(), &train_bags.labels);
     let builder =
@@ -51,12 +52,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let plain = ConvexTraining::logistic().positive_class("spam").balanced(true).fit(&x, y, 0.0)?;
     let plain = plain.with_threat(robust.threat().clone())?;
 
-    let at_the_same_rate = |filter: Filter| {
-        let (x, y) = (held_out.rows(), &held_out.labels);
+    let with_threshold = |filter: Filter| {
+        let (x, y) = (calibration.rows(), &calibration.labels);
         filter.with_false_positive_bound(&x, y, FALSE_POSITIVE_RATE, CONFIDENCE)
     };
-    let filters =
-        [("plain logistic", at_the_same_rate(plain)?), ("robust", at_the_same_rate(robust)?)];
+    let filters = [("plain logistic", with_threshold(plain)?), ("robust", with_threshold(robust)?)];
     println!(
         "{} training messages, {} words, {} test messages\n",
         train.len(),
@@ -69,7 +69,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     print_decisions(robust, test, &vocabulary)
 }
 
-/// In lower case, and with `#` for each digit, so that all phone numbers are one word.
+/// The distinct words of `text`, in lower case. Each digit becomes `#`, so that all phone numbers
+/// of one length are the same word.
 fn words(text: &str) -> BTreeSet<String> {
     let words =
         text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -78,16 +79,20 @@ fn words(text: &str) -> BTreeSet<String> {
         .collect()
 }
 
-/// In alphabetical order, which is that of the columns.
+/// The words that get a column, in alphabetical order. A word's index is its column.
 fn vocabulary(messages: &[Message]) -> Vec<String> {
     let mut counts = BTreeMap::<String, usize>::new();
     for word in messages.iter().flat_map(|message| words(message.text)) {
         *counts.entry(word).or_default() += 1;
     }
-    counts.into_iter().filter(|&(_, count)| count >= LEAST_MESSAGES).map(|(word, _)| word).collect()
+    counts
+        .into_iter()
+        .filter(|&(_, count)| count >= MIN_DOCUMENT_FREQUENCY)
+        .map(|(word, _)| word)
+        .collect()
 }
 
-impl Bags {
+impl BagOfWords {
     fn new(messages: &[Message], vocabulary: &[String]) -> Self {
         let (mut offsets, mut columns) = (vec![0], Vec::new());
         for message in messages {
@@ -105,11 +110,11 @@ impl Bags {
     }
 }
 
-fn print_detection(filters: &[(&str, Filter)], test: &Bags) -> robust_linear::Result<()> {
+fn print_detection(filters: &[(&str, Filter)], test: &BagOfWords) -> robust_linear::Result<()> {
     const BUDGETS: [f64; 6] = [0.0, 1.0, 2.0, 3.0, 5.0, 10.0];
-    println!("{:14}  {:11}  spam that is still caught after any k edits", "", "");
+    println!("{:14}  {:>11}  certified recall of spam against k edits", "", "false");
     println!(
-        "{:14}  ham flagged{}",
+        "{:14}    positives{}",
         "",
         BUDGETS.map(|edits| format!("{:>8}", format!("k = {edits}"))).concat()
     );
@@ -129,10 +134,10 @@ fn print_evasions(
     test: &[Message],
     vocabulary: &[String],
 ) -> Result<(), Box<dyn Error>> {
-    let place =
+    let index =
         test.iter().position(|message| message.label == "spam").ok_or("there is no spam")?;
-    let bag = Bags::new(&test[place..=place], vocabulary);
-    println!("\nThe fewest edits that get this message through:\n{:?}", test[place].text);
+    let bag = BagOfWords::new(&test[index..=index], vocabulary);
+    println!("\nThe fewest edits that get this message through:\n{:?}", test[index].text);
     for (name, filter) in filters {
         let edits = filter.cheapest_evasion(&bag.rows())?.remove(0).unwrap_or_default();
         let signed = edits.iter().map(|edit| {
@@ -143,25 +148,27 @@ fn print_evasions(
     Ok(())
 }
 
-/// What a server can say of a message, of which it does not know whether it was edited.
+/// Prints what a server could report about a message without knowing whether it was edited.
 fn print_decisions(
     filter: &Filter,
     test: &[Message],
     vocabulary: &[String],
 ) -> Result<(), Box<dyn Error>> {
-    let hindsight = filter.with_threat(filter.threat().reversed())?;
-    let no_words = Bags::new(&[Message { label: "ham", text: "" }], vocabulary);
+    // The reversed threat model measures how far the message is from those it may have come from.
+    let reversed_filter = filter.with_threat(filter.threat().reversed())?;
+    let no_words = BagOfWords::new(&[Message { label: "ham", text: "" }], vocabulary);
     let first = |label| test.iter().position(|message| message.label == label);
-    for place in ["spam", "ham"].into_iter().filter_map(first) {
-        let bag = Bags::new(&test[place..=place], vocabulary);
-        let why = filter.explain(&bag.rows(), &no_words.rows())?.remove(0);
-        let in_favour = why.contributions.iter().filter(|&&(_, share)| share > 0.0);
-        let reasons: Vec<_> = in_favour.take(3).map(|&(word, _)| &vocabulary[word]).collect();
-        println!("\n{:?}", test[place].text);
-        if why.label == "spam" {
-            println!("is flagged, above all for the words {reasons:?}.");
+    for index in ["spam", "ham"].into_iter().filter_map(first) {
+        let bag = BagOfWords::new(&test[index..=index], vocabulary);
+        let explanation = filter.explain(&bag.rows(), &no_words.rows())?.remove(0);
+        let positive =
+            explanation.contributions.iter().filter(|&&(_, contribution)| contribution > 0.0);
+        let top_words: Vec<_> = positive.take(3).map(|&(word, _)| &vocabulary[word]).collect();
+        println!("\n{:?}", test[index].text);
+        if explanation.label == "spam" {
+            println!("is flagged as spam. The words that contribute most are {top_words:?}.");
         } else {
-            let edits = hindsight.certified_radius(&bag.rows())?[0];
+            let edits = reversed_filter.certified_radius(&bag.rows())?[0];
             println!(
                 "passes, and is at least {edits} edits from any message that would be flagged."
             );

@@ -1,4 +1,5 @@
-//! A spam filter of rules beside an additive one, and a version short enough to read.
+//! Compares two spam filters under an ℓ∞ attack: a tree ensemble and an additive model. It also
+//! trains and prints an ensemble with few enough rules to read.
 
 #[path = "support/tables.rs"]
 mod tables;
@@ -9,10 +10,11 @@ use ndarray::Axis;
 use robust_linear::{AnyModel, Lp, RobustAdditive, RobustTrees, Threat};
 
 const EPS: f64 = 0.1;
-const SHORT_LIST: usize = 12;
+const FEW_RULES: usize = 12;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    // How often some words and characters occur in a message, and its runs of capitals.
+    // Spambase's columns are the frequencies of some words and characters in a message, and the
+    // lengths of its runs of capital letters.
     let (names, train, test) = tables::split(include_str!("data/spambase.csv"))?;
     let deviations = train.x.std_axis(Axis(0), 0.0);
     let threat =
@@ -21,10 +23,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let additive = RobustAdditive::builder().threat(threat.clone()).fit(&train.x, &train.y, EPS)?;
     let builder = RobustTrees::builder().threat(threat);
     let full = builder.fit(&train.x, &train.y, EPS)?;
-    let short = builder.max_rules(SHORT_LIST).max_depth(3).fit(&train.x, &train.y, EPS)?;
+    let short = builder.max_rules(FEW_RULES).max_depth(3).fit(&train.x, &train.y, EPS)?;
 
     println!("Test errors if every column may move by {EPS} standard deviations:\n");
-    println!("{:12}{:>10}{:>10}{:>11}", "", "clean", "attacked", "certified");
+    println!("{:12}{:>10}{:>10}{:>11}", "", "clean", "attacked", "robust");
     let models: [(String, AnyModel<f64, String>); 3] = [
         ("additive".into(), additive.into()),
         (format!("{} rules", full.rules().len()), full.into()),
@@ -34,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         let errors = model.evaluate(&test.x, &test.y, EPS)?.overall();
         let attacked = model.clean_error(&model.attack(&test.x, &test.y, EPS)?, &test.y)?;
         let [clean, attacked, certified] =
-            [errors.clean_error(), attacked, errors.robust_error()].map(|share| 100.0 * share);
+            [errors.clean_error(), attacked, errors.robust_error()].map(|error| 100.0 * error);
         println!("{name:12}{clean:9.1}%{attacked:9.1}%{certified:10.1}%");
     }
     println!("\n{}", short.with_column_names(names)?);

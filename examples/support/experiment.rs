@@ -1,4 +1,4 @@
-//! Repeated draws over a grid, with a progress bar.
+//! Repeats an experiment with several seeds at each value of a grid, and tabulates the results.
 
 use indicatif::ProgressBar;
 use ndarray::Array1;
@@ -35,10 +35,10 @@ pub fn table<'a>(grid_name: &str, results: impl Iterator<Item = (&'a str, &'a [P
     let mut text = String::new();
     for (name, points) in results {
         if text.is_empty() {
-            text += &format!("{grid_name:20}");
+            text += &format!("{grid_name:24}");
             text.extend(points.iter().map(|(value, ..)| format!("{value:9}")));
         }
-        text += &format!("\n{name:20}");
+        text += &format!("\n{name:24}");
         text.extend(points.iter().map(|(_, mean, _)| format!("{mean:9.5}")));
     }
     text

@@ -1,5 +1,5 @@
-//! Reading what NumPy and SciPy save, with any common type of number. A file is read in pieces, so
-//! it takes no more memory than its result.
+//! Reads NumPy's `.npy` arrays and SciPy's `.npz` CSR matrices, with any common numeric type. A
+//! file is read in chunks, so reading takes little more memory than the result.
 
 use std::error::Error;
 use std::fs::File;
@@ -11,29 +11,29 @@ use ndarray_npy::npy::header::Header;
 use ndarray_npy::{ReadDataError, ReadableElement};
 use robust_linear::Csr;
 
-const PIECE_LENGTH: usize = 1 << 16;
+const CHUNK_LENGTH: usize = 1 << 16;
 
 type Result<T, E = Box<dyn Error>> = std::result::Result<T, E>;
 
-/// A number as it was saved. An `f64` alone would take different 64-bit integers for one label.
+/// An array element, held exactly. An `f64` alone would merge distinct 64-bit integer labels.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub struct Number {
     nearest: f64,
-    /// What a long integer has beyond that.
+    /// The exact value minus `nearest`. It is nonzero only for integers beyond 2⁵³.
     remainder: i32,
 }
 
 impl Number {
-    fn of_integer(value: impl Into<i128>) -> Self {
+    fn from_integer(value: impl Into<i128>) -> Self {
         let value: i128 = value.into();
         Self { nearest: value as f64, remainder: (value - value as f64 as i128) as i32 }
     }
 
-    fn of_float(value: impl Into<f64>) -> Self {
+    fn from_float(value: impl Into<f64>) -> Self {
         Self { nearest: value.into(), remainder: 0 }
     }
 
-    /// Its digits, if it is a whole number too long for a float to be trusted with them.
+    /// The exact value, if it is a 64-bit integer too large for an `f64` to hold exactly.
     fn long_integer(self) -> Option<serde_json::Number> {
         let value = (self.nearest as i128).saturating_add(self.remainder.into());
         let digits = i64::try_from(value).map(Into::into).or(u64::try_from(value).map(Into::into));
@@ -63,14 +63,14 @@ impl std::fmt::Debug for Number {
 }
 
 /// The parts of a CSR matrix.
-pub struct Sparse {
+pub struct CsrArrays {
     columns: usize,
     offsets: Vec<i64>,
     indices: Vec<i32>,
     values: Vec<f64>,
 }
 
-impl Sparse {
+impl CsrArrays {
     pub fn rows(&self) -> Csr<'_, f64, i32, i64> {
         Csr::new(self.columns, &self.offsets, &self.indices, &self.values)
     }
@@ -102,44 +102,48 @@ fn read_file<T>(path: &Path, read: impl Fn(&mut dyn Read, u64) -> Result<T>) -> 
     open_and_read().map_err(|error| format!("{}: {error}", path.display()))
 }
 
-pub fn read_sparse(path: &Path) -> Result<Sparse, String> {
-    let read = || -> Result<Sparse> {
+pub fn read_sparse(path: &Path) -> Result<CsrArrays, String> {
+    let read = || -> Result<CsrArrays> {
         let mut archive = zip::ZipArchive::new(File::open(path)?)?;
         let mut format = Vec::new();
-        archive.by_name("format.npy").map_err(|_| lacks("format.npy"))?.read_to_end(&mut format)?;
+        archive
+            .by_name("format.npy")
+            .map_err(|_| missing_entry_message("format.npy"))?
+            .read_to_end(&mut format)?;
         // A square CSC matrix would otherwise pass as its transpose.
         if !format.ends_with(b"csr") {
             return Err("it is not in CSR form; save `x.tocsr()`".into());
         }
-        let shape = part(&mut archive, "shape.npy", |length| length as usize)?;
-        Ok(Sparse {
+        let shape = read_entry(&mut archive, "shape.npy", |length| length as usize)?;
+        Ok(CsrArrays {
             columns: *shape.get(1).ok_or("it has one dimension")?,
-            offsets: part(&mut archive, "indptr.npy", |offset| offset as i64)?,
-            indices: part(&mut archive, "indices.npy", |index| index as i32)?,
-            values: part(&mut archive, "data.npy", |value| value)?,
+            offsets: read_entry(&mut archive, "indptr.npy", |offset| offset as i64)?,
+            indices: read_entry(&mut archive, "indices.npy", |index| index as i32)?,
+            values: read_entry(&mut archive, "data.npy", |value| value)?,
         })
     };
     read().map_err(|error| format!("{}: {error}", path.display()))
 }
 
-fn part<T: Clone + Default>(
+/// Reads the one-dimensional array `name` from an `.npz` archive.
+fn read_entry<T: Clone + Default>(
     archive: &mut zip::ZipArchive<File>,
     name: &str,
     convert: fn(f64) -> T,
 ) -> Result<Vec<T>> {
-    let mut file = archive.by_name(name).map_err(|_| lacks(name))?;
+    let mut file = archive.by_name(name).map_err(|_| missing_entry_message(name))?;
     let size = file.size();
     let array = parse::<T, Ix1>(&mut file, size, |value| convert(value.into()))?;
-    // The checksum is compared only at the end.
+    // Read to the end of the entry, where the zip reader verifies the checksum.
     std::io::copy(&mut file, &mut std::io::sink())?;
     Ok(array.into_raw_vec_and_offset().0)
 }
 
-fn lacks(name: &str) -> String {
+fn missing_entry_message(name: &str) -> String {
     format!("it has no {name}; save a matrix with `scipy.sparse.save_npz`")
 }
 
-/// An array in standard layout, whatever the layout of the file, which has `size` bytes.
+/// Parses an `.npy` file of `size` bytes into a row-major array, whatever the file's own layout.
 fn parse<T: Clone + Default, D: Dimension>(
     mut file: &mut dyn Read,
     size: u64,
@@ -152,17 +156,17 @@ fn parse<T: Clone + Default, D: Dimension>(
         return Err(ReadDataError::MissingData.into());
     }
     let mut array = ArrayD::from_elem(header.shape.clone(), T::default());
-    let mut left = array.len();
+    let mut remaining = array.len();
     let in_file_order = if header.layout.is_fortran() {
         array.view_mut().reversed_axes()
     } else {
         array.view_mut()
     };
     let mut cells = in_file_order.into_iter();
-    while left > 0 {
-        let piece = read_piece(file, &header, left.min(PIECE_LENGTH))?;
-        left -= piece.len();
-        piece.into_iter().zip(&mut cells).for_each(|(value, cell)| *cell = convert(value));
+    while remaining > 0 {
+        let chunk = read_chunk(file, &header, remaining.min(CHUNK_LENGTH))?;
+        remaining -= chunk.len();
+        chunk.into_iter().zip(&mut cells).for_each(|(value, cell)| *cell = convert(value));
     }
     let shape = header.shape;
     array.into_dimensionality().map_err(|_| {
@@ -174,7 +178,7 @@ fn parse<T: Clone + Default, D: Dimension>(
     })
 }
 
-fn read_piece(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec<Number>> {
+fn read_chunk(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec<Number>> {
     macro_rules! try_as {
         ($widen:expr => $($number:ty),*) => {$(
             let bytes = file.take((length * size_of::<$number>()) as u64);
@@ -184,9 +188,9 @@ fn read_piece(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec
             }
         )*};
     }
-    try_as!(Number::of_float => f64, f32, i32, u32, i16, u16, i8, u8, bool);
-    try_as!(Number::of_integer => i64, u64);
-    Err("it holds no floats, integers or booleans of a usual size; save it after `.astype(\"float64\")`, and words as codes".into())
+    try_as!(Number::from_float => f64, f32, i32, u32, i16, u16, i8, u8, bool);
+    try_as!(Number::from_integer => i64, u64);
+    Err("its element type is not a common float, integer or boolean type; save it after `.astype(\"float64\")`, and encode strings as integers".into())
 }
 
 #[cfg(test)]
@@ -225,7 +229,7 @@ mod tests {
     #[test]
     fn long_integer_labels_stay_apart_and_keep_their_digits() {
         let ids =
-            Array2::from_shape_fn((1, 4), |(_, place)| 9_000_000_000_000_000_001 + place as i64);
+            Array2::from_shape_fn((1, 4), |(_, index)| 9_000_000_000_000_000_001 + index as i64);
         let file = saved(&ids);
         let labels =
             parse::<Number, Ix2>(&mut &file[..], file.len() as u64, |label| label).unwrap();
@@ -235,17 +239,17 @@ mod tests {
 
     #[test]
     fn a_file_is_never_held_whole() {
-        /// Remembers the most bytes that were asked of it at once.
-        struct Watched<'a>(&'a [u8], usize);
-        impl Read for Watched<'_> {
+        /// A reader that records the size of the largest single read.
+        struct RecordingReader<'a>(&'a [u8], usize);
+        impl Read for RecordingReader<'_> {
             fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
                 self.1 = self.1.max(buffer.len());
                 self.0.read(buffer)
             }
         }
         let file = saved(&Array2::<f64>::ones((1000, 1000)));
-        let mut watched = Watched(&file, 0);
-        parse::<f64, Ix2>(&mut watched, file.len() as u64, f64::from).unwrap();
-        assert!(watched.1 < file.len() / 10);
+        let mut reader = RecordingReader(&file, 0);
+        parse::<f64, Ix2>(&mut reader, file.len() as u64, f64::from).unwrap();
+        assert!(reader.1 < file.len() / 10);
     }
 }

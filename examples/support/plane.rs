@@ -1,4 +1,4 @@
-//! Two rings in the plane, and pictures of what a model makes of them.
+//! A two-dimensional data set of two concentric classes, and plots of a model's decision regions.
 
 use std::error::Error;
 use std::f64::consts::TAU;
@@ -8,12 +8,13 @@ use plotters::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-/// Half the side of the picture, and its number of cells along that side.
+/// Half the width of the plotted square, and the number of grid cells along each side.
 const VIEW: (f64, usize) = (2.6, 200);
 /// The shade of the inner class's region.
 pub const INNER: RGBColor = RGBColor(220, 218, 240);
 
-/// A disc of radius 0.8 inside a ring from 1.7 to 2.2.
+/// Samples two classes: `true` from a disc of radius 0.8, and `false` from a ring around it with
+/// radii from 1.7 to 2.2.
 pub fn rings(rows: usize, seed: u64) -> (Array2<f64>, Array1<bool>) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let inside = Array1::from_shape_fn(rows, |row| row % 2 == 0);
@@ -25,7 +26,8 @@ pub fn rings(rows: usize, seed: u64) -> (Array2<f64>, Array1<bool>) {
     (inside.iter().map(point).collect::<Vec<_>>().into(), inside)
 }
 
-/// Draws the rows of `x` with their balls of radius `eps`, over the `shades` of the points behind.
+/// Saves a scatter plot of `x`, with a circle of radius `eps` around each row. `shades` maps points
+/// of the plane to their background colours.
 pub fn draw(
     path: &str,
     title: &str,

@@ -20,13 +20,13 @@ pub struct Series {
     pub name: String,
     /// `x`, `y` and the half-height of the error bar.
     pub points: Vec<(f64, f64, f64)>,
-    /// The height of a dashed line in the same colour.
+    /// The `y` value of a dashed horizontal line in the same colour.
     pub reference: Option<f64>,
 }
 
 pub struct Panel {
     pub title: String,
-    /// For the horizontal axis and the vertical one.
+    /// The titles of the horizontal and vertical axes.
     pub labels: [&'static str; 2],
     pub logarithmic: [bool; 2],
     pub series: Vec<Series>,
@@ -38,7 +38,7 @@ pub fn save(path: &Path, panels: &[Panel]) -> Result<(), Box<dyn Error>> {
     Ok(std::fs::write(path, svg(panels)?)?)
 }
 
-/// Draws the panels two abreast. Their text is escaped.
+/// Draws the panels as SVG, two to a row. Their text is escaped.
 pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
     let (rows, columns) = (panels.len().div_ceil(2), panels.len().min(2));
     let (mut text, size) =
@@ -47,7 +47,8 @@ pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
     page.fill(&WHITE)?;
     for (area, panel) in page.split_evenly((rows, columns)).iter().zip(panels) {
         let [x, y] = panel.ranges();
-        // The search for an axis's ticks would never end.
+        // Skip a panel whose range is extreme, because plotters would never finish placing its
+        // ticks.
         if [&x, &y].iter().any(|axis| !(1e-290..1e290).contains(&(axis.end - axis.start))) {
             continue;
         }
@@ -64,7 +65,8 @@ pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
 }
 
 impl Panel {
-    /// A logarithmic axis cannot show 0, so points there are left out and bars are cut short.
+    /// Each point's `x`, and its error bar as `[low, y, high]`. A logarithmic axis cannot show 0,
+    /// so on such an axis points at 0 are omitted and bars are clipped.
     fn bars<'a>(&'a self, series: &'a Series) -> impl Iterator<Item = (f64, [f64; 3])> + 'a {
         let shown = series.points.iter().filter(|point| point.1 > 0.0 || !self.logarithmic[1]);
         shown.map(|&(x, y, error)| {
@@ -114,7 +116,7 @@ impl Panel {
             .x_label_area_size(42)
             .y_label_area_size(if self.logarithmic[1] { 92 } else { 74 })
             .build_cartesian_2d(x, y)?;
-        // On a linear axis, the tick at 0 may carry the rounding error of the steps to it.
+        // On a linear axis, the tick at 0 may have a rounding error, which must not be printed.
         let ranges = self.ranges();
         let tick = |axis: usize, value: f64| {
             let is_zero = !self.logarithmic[axis]

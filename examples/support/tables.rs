@@ -9,7 +9,7 @@ pub struct Part {
     pub y: Array1<String>,
 }
 
-/// The columns' names, and all rows. The label comes last.
+/// Returns the feature names and all rows. The last column of the file is the label.
 pub fn read(csv: &str) -> Result<(Vec<String>, Part), Box<dyn Error>> {
     let mut reader = csv::Reader::from_reader(csv.as_bytes());
     let mut names: Vec<String> = reader.headers()?.iter().map(String::from).collect();
@@ -26,7 +26,7 @@ pub fn read(csv: &str) -> Result<(Vec<String>, Part), Box<dyn Error>> {
     Ok((names, Part { x, y: labels.into() }))
 }
 
-/// The columns' names, the training rows, and every third row for testing.
+/// Returns the feature names, the training set and the test set, which is every third row.
 pub fn split(csv: &str) -> Result<(Vec<String>, Part, Part), Box<dyn Error>> {
     let (names, Part { x, y }) = read(csv)?;
     let (test, train): (Vec<usize>, Vec<usize>) = (0..y.len()).partition(|row| row % 3 == 0);
