@@ -7,9 +7,9 @@ use std::hint::black_box;
 
 use ndarray::Array2;
 use robust_linear::{Csr, RobustAdditive, StepFunction};
-use support::{gaussians, print_growth, print_memory, print_silence, race, run_chosen};
+use support::{gaussians, min_times, print_growth, print_memory, print_silence, run_chosen};
 
-/// A fifth of a class's mean, which is 1/√d in every column.
+/// A fifth of the class mean, which is `±1/√d` in each of the `d` columns.
 fn eps_for(columns: usize) -> f32 {
     0.2 / (columns as f32).sqrt()
 }
@@ -18,7 +18,7 @@ fn memory() {
     print_memory(RobustAdditive::builder(), (1_000_000, 100), |_| 1.0, eps_for(100));
 }
 
-/// Every column matters a little, or the first few matter most.
+/// Measures fit time when all columns are equally informative, and when later ones are noisier.
 fn growth() {
     print_growth("even", RobustAdditive::builder(), |_| 1.0, eps_for);
     print_growth("fading", RobustAdditive::builder(), f64::sqrt, eps_for);
@@ -27,18 +27,18 @@ fn growth() {
 fn row() {
     const CALLS: usize = 200;
     for (columns, in_use) in [(1_000, 30), (1_000, 1_000), (1_000_000, 30), (1_000_000, 100_000)] {
-        let function = |place: usize| {
-            let sign = if place.is_multiple_of(2) { 1.0 } else { -1.0 };
-            StepFunction::new(place * (columns / in_use), [0.25, 0.5], [0.0, sign, 2.0 * sign])
+        let function = |index: usize| {
+            let sign = if index.is_multiple_of(2) { 1.0 } else { -1.0 };
+            StepFunction::new(index * (columns / in_use), [0.25, 0.5], [0.0, sign, 2.0 * sign])
                 .unwrap()
         };
         let model =
             RobustAdditive::from_steps(columns, (0..in_use).map(function), 0.5, [0, 1]).unwrap();
-        let indices: Vec<usize> = (0..30).map(|place| place * (columns / in_use)).collect();
+        let indices: Vec<usize> = (0..30).map(|index| index * (columns / in_use)).collect();
         let sparse = Csr::new(columns, &[0, 30], &indices, &[1.0; 30]);
         let dense = Array2::<f64>::ones((1, columns));
         let repeat = |call: &dyn Fn()| (0..CALLS).for_each(|_| call());
-        let times = race(
+        let times = min_times(
             5,
             [
                 &|| repeat(&|| _ = black_box(model.predict(&sparse))),

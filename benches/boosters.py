@@ -15,12 +15,12 @@ from datasets import Matrix, Split
 ROUNDS = 300
 SECONDS_FOR_A_ROW = 1.0
 
-# A leaf's value, or a column, the least value that goes right, and two children.
+# A leaf's value, or a split: its column, the smallest value that goes right, and its two children.
 Node = float | tuple[int, float, Any, Any]
 
 
 def ensemble(roots: list[Any], read: Callable[[Any], Node]) -> Any:
-    """Veritas's own converters do not always give the library's scores."""
+    """Builds Veritas's form of the trees. Its own converters do not always reproduce the library's scores."""
     trees = veritas.AddTree(1, veritas.AddTreeType.REGR)
     for root in roots:
         tree = trees.add_tree()
@@ -55,24 +55,24 @@ def lightgbm(data: Split) -> tuple[bytes, Any]:
     def read(node: Any) -> Node:
         if "threshold" not in node:
             return float(node["leaf_value"])
-        least = float(np.nextafter(node["threshold"], np.inf))
-        return node["split_feature"], least, node["left_child"], node["right_child"]
+        threshold = float(np.nextafter(node["threshold"], np.inf))
+        return node["split_feature"], threshold, node["left_child"], node["right_child"]
 
     roots = [tree["tree_structure"] for tree in model.dump_model()["tree_info"]]
     return model.model_to_string().encode(), ensemble(roots, read)
 
 
 def verify(trees: Any, x: Matrix, y: Matrix, eps: float) -> tuple[list[bool | None], float]:
-    """Whether each row is robust under ℓ∞, or `None` if time ran out, and the time of the searches."""
+    """Whether each row is robust under ℓ∞, or `None` if time ran out, and the total time."""
     settings = veritas.Config(veritas.HeuristicType.MAX_OUTPUT)
     settings.ignore_state_when_worse_than = 0.0
     settings.stop_when_num_solutions_exceeds = 1
     settings.stop_when_optimal = False
-    harms = {-1: trees, 1: trees.negate_leaf_values()}
+    adversarial_scores = {-1: trees, 1: trees.negate_leaf_values()}
     boxes = [[veritas.Interval(*ends) for ends in zip(row - eps, row + eps)] for row in x]
 
     def is_robust(box: Any, label: float) -> bool | None:
-        search = settings.get_search(harms[int(label)], box)
+        search = settings.get_search(adversarial_scores[int(label)], box)
         reason = search.step_for(SECONDS_FOR_A_ROW, 50)
         if search.num_solutions() > 0:
             return False

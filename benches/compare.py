@@ -1,4 +1,4 @@
-"""Puts the crate beside Pymanopt, LIBLINEAR, LightGBM and others, and prints the tables of docs/benchmarks.md."""
+"""Compares the crate with Pymanopt, LIBLINEAR, LightGBM and others, and prints the tables of docs/benchmarks.md."""
 
 import argparse
 import json
@@ -30,14 +30,14 @@ AUDITED_EPS = 0.021
 NORMS = {"2": "ℓ2", "inf": "ℓ∞"}
 
 
-def line(*cells: object) -> None:
+def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def head(*cells: str) -> None:
+def print_header(*cells: str) -> None:
     print()
-    line(*cells)
-    line(*["---"] * len(cells))
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
 
 
 def build_driver() -> str:
@@ -47,7 +47,7 @@ def build_driver() -> str:
 
 
 def run_driver(driver: str, method: str, data: Split, norm: str, eps: float, repeats: int, model: bytes = b"") -> Any:
-    """What the quickest of a few fits printed. Each runs in a new process."""
+    """The driver's JSON output for the fastest of `repeats` fits. Each fit runs in a new process."""
     with tempfile.TemporaryDirectory() as folder:
         parts = ["x"] if isinstance(data.x, np.ndarray) else ["indptr", "indices", "data", "shape"]
         for part in parts:
@@ -69,8 +69,8 @@ def ours(driver: str, method: str, data: Split, norm: str, eps: float, repeats: 
 
 
 def errors_on(driver: str, cases: Iterable[Case]) -> dict[str, list[float]]:
-    """Prints each case's certified test errors, and returns them by its name."""
-    head("data", "attack", "scikit-learn", "our hinge", "tuned convex", "default")
+    """Prints each case's robust test errors, and returns them keyed by the case's name."""
+    print_header("data", "attack", "scikit-learn", "our hinge", "tuned convex", "default")
     results = {}
     for name, splits, attacks in cases:
         plain = [peers.scikit_learn(data) for data in splits]
@@ -80,9 +80,9 @@ def errors_on(driver: str, cases: Iterable[Case]) -> dict[str, list[float]]:
                 float(np.mean([fit.robust_error(data, norm, eps) for fit, data in zip(runs, splits)]))
                 for runs in [plain, *fits]
             ]
-            line(name, f"{NORMS[norm]} {eps}", *(f"{error:.1f}%" for error in errors))
+            print_row(name, f"{NORMS[norm]} {eps}", *(f"{error:.1f}%" for error in errors))
             results[f"{name}, {NORMS[norm]} {eps}"] = errors
-    line("mean", "", *(f"{mean:.2f}%" for mean in np.mean(list(results.values()), 0)))
+    print_row("mean", "", *(f"{mean:.2f}%" for mean in np.mean(list(results.values()), 0)))
     return results
 
 
@@ -106,7 +106,7 @@ def unseen(driver: str, _: Path) -> None:
             label=label,
             markersize=5,
         )
-    axes.set(xlabel="certified test error, % (logarithmic; lower is better)", xscale="log")
+    axes.set(xlabel="robust test error, % (logarithmic; lower is better)", xscale="log")
     axes.set_xticks([5, 10, 20, 30, 50, 100], labels=["5", "10", "20", "30", "50", "100"])
     axes.minorticks_off()
     axes.invert_yaxis()
@@ -118,26 +118,31 @@ def unseen(driver: str, _: Path) -> None:
 
 def few(driver: str, fashion: Path) -> None:
     sizes = [4, 16, 100, 400]
-    head("data", "attack", *(f"{rows} rows" for rows in sizes), f"times at {sizes[-1]}")
+    print_header("data", "attack", *(f"{rows} rows" for rows in sizes), f"times at {sizes[-1]}")
     errors: dict[str, list[Any]] = {norm: [] for norm in NORMS}
     for name, (whole,), attacks in datasets.to_draw_from(fashion):
         for norm, eps in attacks:
             figures = np.zeros((len(sizes), 2, 2))  # by size, method, and error or time
-            for place, rows in enumerate(sizes):
+            for index, rows in enumerate(sizes):
                 for data in datasets.draws(whole, rows, N_DRAWS):
                     fits = peers.tuned_scikit_learn(data, norm, eps), ours(driver, "default", data, norm, eps, 1)
-                    figures[place] += [[fit.robust_error(data, norm, eps), 1e3 * fit.seconds] for fit in fits]
+                    figures[index] += [[fit.robust_error(data, norm, eps), 1e3 * fit.seconds] for fit in fits]
             figures /= N_DRAWS
             errors[norm].append(figures[..., 0])
             times = "{:.0f} / {:.0f} ms".format(*figures[-1, :, 1])
-            line(name, f"{NORMS[norm]} {eps}", *(f"{plain:.1f} / {own:.1f}" for plain, own in errors[norm][-1]), times)
+            print_row(
+                name,
+                f"{NORMS[norm]} {eps}",
+                *(f"{plain:.1f} / {robust:.1f}" for plain, robust in errors[norm][-1]),
+                times,
+            )
     for norm, cases in errors.items():
-        line("mean", NORMS[norm], *(f"{plain:.1f} / {own:.1f}" for plain, own in np.mean(cases, 0)), "")
+        print_row("mean", NORMS[norm], *(f"{plain:.1f} / {robust:.1f}" for plain, robust in np.mean(cases, 0)), "")
 
 
 def additive(driver: str, fashion: Path) -> None:
     for cases in [datasets.unseen(), datasets.used_in_tuning(fashion)]:
-        head("data", "ε", "linear", "additive", "without attack", "steps", "time", "scikit-learn's time")
+        print_header("data", "ε", "linear", "additive", "without attack", "steps", "time", "scikit-learn's time")
         errors = []
         for name, splits, attacks in cases:
             plain = np.mean([peers.scikit_learn(data).seconds for data in splits])
@@ -149,19 +154,21 @@ def additive(driver: str, fashion: Path) -> None:
                     steps = sum(len(function["thresholds"]) for function in model["steps"])
                     attacked, clean = (two_class_error(model, data, "inf", radius) for radius in (eps, 0))
                     figures.append([linear, attacked, clean, steps, model["seconds"]])
-                *shares, steps, seconds = np.mean(figures, 0)
-                errors.append(shares)
+                *percents, steps, seconds = np.mean(figures, 0)
+                errors.append(percents)
                 costs = f"{steps:.0f}", f"{1e3 * seconds:.0f} ms", f"{1e3 * plain:.0f} ms"
-                line(name, eps, *(f"{share:.1f}%" for share in shares), *costs)
-        line("mean", "", *(f"{mean:.2f}%" for mean in np.mean(errors, 0)), "", "", "")
+                print_row(name, eps, *(f"{percent:.1f}%" for percent in percents), *costs)
+        print_row("mean", "", *(f"{mean:.2f}%" for mean in np.mean(errors, 0)), "", "", "")
 
 
 def classes(driver: str, fashion: Path) -> None:
-    head("data", "attack", "plain softmax", "convex head", "head", "linear pairs", "additive pairs")
+    print_header(
+        "data", "attack", "softmax", "convex stage", "multiclass linear", "one-vs-one linear", "one-vs-one additive"
+    )
     for name, splits, attacks in datasets.many_classes(fashion):
         plain = [peers.softmax(data) for data in splits]
         for norm, eps in attacks:
-            methods = ["convex-head", "head", "linear-pairs"] + ["additive-pairs"] * (norm == "inf")
+            methods = ["convex-multiclass", "multiclass", "linear-pairs"] + ["additive-pairs"] * (norm == "inf")
             fits = [[run_driver(driver, method, data, norm, eps, 1) for data in splits] for method in methods]
             cells = []
             for models in [plain, *fits]:
@@ -171,27 +178,33 @@ def classes(driver: str, fashion: Path) -> None:
                 )
                 seconds = np.mean([model["seconds"] for model in models])
                 cells.append(f"{clean:.1f} / {certified:.1f}" + f", {seconds:.1f} s" * (len(splits) == 1))
-            line(name, f"{NORMS[norm]} {eps}", *cells, *[""] * (norm != "inf"))
+            print_row(name, f"{NORMS[norm]} {eps}", *cells, *[""] * (norm != "inf"))
 
 
 def pieces(driver: str, fashion: Path) -> None:
-    head("data", "ε", "one piece", "clean", "attacked", "certified", "pieces", "time")
+    print_header("data", "ε", "one piece", "clean", "attacked", "robust", "pieces", "time")
     for cases in [datasets.unseen(), datasets.used_in_tuning(fashion), datasets.many_classes(fashion)]:
         for name, splits, attacks in cases:
             eps = [eps for norm, eps in attacks if norm == "2"][-1]
-            method, error = ("head", multiclass_error) if "classes" in name else ("default", two_class_error)
+            method, error = ("multiclass", multiclass_error) if "classes" in name else ("default", two_class_error)
             simple = np.mean([error(run_driver(driver, method, data, "2", eps, 1), data, "2", eps) for data in splits])
             runs = [run_driver(driver, "piecewise", data, "2", eps, 1) for data in splits]
             errors, count, seconds = (np.mean([run[key] for run in runs], 0) for key in ["errors", "size", "seconds"])
-            line(name, eps, *(f"{share:.1f}%" for share in [simple, *100 * errors]), f"{count:.0f}", f"{seconds:.2f} s")
+            print_row(
+                name,
+                eps,
+                *(f"{percent:.1f}%" for percent in [simple, *100 * errors]),
+                f"{count:.0f}",
+                f"{seconds:.2f} s",
+            )
 
 
 def trees(driver: str, fashion: Path) -> None:
-    head("data", "ε", "LightGBM", "rules at ε = 0", "clean", "attacked", "certified", "additive", "rules", "time")
+    print_header("data", "ε", "LightGBM", "trees at ε = 0", "clean", "attacked", "robust", "additive", "rules", "time")
     for cases in [datasets.unseen(), datasets.used_in_tuning(fashion), datasets.many_classes(fashion)]:
         for name, splits, attacks in cases:
             for eps in [eps for norm, eps in attacks if norm == "inf"][-1:]:
-                line(name, eps, *cells_of_trees(driver, splits, "classes" in name, eps))
+                print_row(name, eps, *cells_of_trees(driver, splits, "classes" in name, eps))
 
 
 def cells_of_trees(driver: str, splits: list[Split], is_pairs: bool, eps: float) -> list[str]:
@@ -202,45 +215,47 @@ def cells_of_trees(driver: str, splits: list[Split], is_pairs: bool, eps: float)
     steps = np.mean([error(run_driver(driver, simple, data, "inf", eps, 1), data, "inf", eps) for data in splits])
     runs = [run_driver(driver, method, data, "inf", eps, 1) for data in splits]
     errors, size, seconds = (np.mean([run[key] for run in runs], 0) for key in ["errors", "size", "seconds"])
-    shares = (f"{share:.1f}%" for share in [100 * undefended, *100 * errors, steps])
-    return [f"{plain_error:.1f}%, {plain_seconds:.2f} s", *shares, f"{size:.0f}", f"{seconds:.2f} s"]
+    percents = (f"{percent:.1f}%" for percent in [100 * undefended, *100 * errors, steps])
+    return [f"{plain_error:.1f}%, {plain_seconds:.2f} s", *percents, f"{size:.0f}", f"{seconds:.2f} s"]
 
 
 def choice(driver: str, fashion: Path) -> None:
-    head("data", "attack", "best kind", "its error", "the choice's", "its time", "the choice's")
-    kinds, cases = ["pieces", "linear", "additive", "rules", "linear pairs"], []
+    print_header("data", "attack", "best kind", "its error", "selected model's error", "its time", "time of selection")
+    kinds, cases = ["piecewise-linear", "linear", "additive", "trees", "one-vs-one linear"], []
     for name, splits, attacks in [*datasets.unseen(), *datasets.many_classes(fashion)]:
         for norm, eps in dict(attacks).items():
             chosen, *singles = np.mean([run_driver(driver, "kinds", s, norm, eps, 1)["figures"] for s in splits], 0)
-            # Of kinds that tie, the quickest counts.
+            # If several kinds have the same error, take the fastest.
             error, seconds, kind = min((round(error, 9), time, kind) for (error, time), kind in zip(singles, kinds))
             cases.append([100 * error, 100 * chosen[0], seconds, chosen[1]])
-            shares, times = (f"{own:.1f}%" for own in cases[-1][:2]), (f"{own:.3f} s" for own in cases[-1][2:])
-            line(name, f"{NORMS[norm]} {eps}", kind, *shares, *times)
-    *errors, own_times, times_of_choice = np.transpose(cases)
-    line("mean", "", "", *(f"{np.mean(own):.2f}%" for own in errors), "", "")
-    ratios, in_all = times_of_choice / own_times, times_of_choice.sum() / own_times.sum()
+            percents, times = (f"{error:.1f}%" for error in cases[-1][:2]), (f"{time:.3f} s" for time in cases[-1][2:])
+            print_row(name, f"{NORMS[norm]} {eps}", kind, *percents, *times)
+    *errors, times_of_best, times_of_choice = np.transpose(cases)
+    print_row("mean", "", "", *(f"{np.mean(column):.2f}%" for column in errors), "", "")
+    ratios, in_all = times_of_choice / times_of_best, times_of_choice.sum() / times_of_best.sum()
     print(f"\nRatio of times: {in_all:.1f} in all, geometric mean {gmean(ratios):.1f}, median {np.median(ratios):.1f}")
 
 
 def rare(driver: str, fashion: Path) -> None:
-    head("data", "ε", "convex", "balanced", "linear", "additive", "rules", "LightGBM", "flagged", "times")
+    print_header(
+        "data", "ε", "convex", "balanced", "linear", "additive", "trees", "LightGBM", "false-positive rates", "times"
+    )
     recalls = []
     for name, splits, attacks in [*datasets.unseen(), *datasets.used_in_tuning(fashion)]:
         if len(splits[0].y) < 1000:
             continue
         eps, splits = min(eps for norm, eps in attacks if norm == "inf"), list(map(datasets.thinned, splits))
-        own = np.mean([run_driver(driver, "rare", data, "inf", eps, 1)["figures"] for data in splits], 0)
+        figures = np.mean([run_driver(driver, "rare", data, "inf", eps, 1)["figures"] for data in splits], 0)
         recall, seconds = np.mean([peers.monotone_boosting(data, eps, 0.01) for data in splits], 0)
-        recalls.append(100 * np.array([*own[:, 0], recall]))
-        flagged = ", ".join(f"{100 * share:.1f}" for share in own[2:, 1])
-        times = ", ".join(f"{1e3 * time:.0f}" for time in [*own[2:, 2], seconds])
-        line(name, eps, *(f"{share:.1f}%" for share in recalls[-1]), f"{flagged}%", f"{times} ms")
-    line("mean", "", *(f"{mean:.1f}%" for mean in np.mean(recalls, 0)), "", "")
+        recalls.append(100 * np.array([*figures[:, 0], recall]))
+        rates = ", ".join(f"{100 * rate:.1f}" for rate in figures[2:, 1])
+        times = ", ".join(f"{1e3 * time:.0f}" for time in [*figures[2:, 2], seconds])
+        print_row(name, eps, *(f"{percent:.1f}%" for percent in recalls[-1]), f"{rates}%", f"{times} ms")
+    print_row("mean", "", *(f"{mean:.1f}%" for mean in np.mean(recalls, 0)), "", "")
 
 
 def audits(driver: str, fashion: Path) -> None:
-    head("data", "model", "robust", "Veritas", "ours", "ratio", "radius", "ℓ1", "ℓ1 radius")
+    print_header("data", "model", "robust", "Veritas", "ours", "ratio", "radius", "ℓ1", "ℓ1 radius")
     os.environ["RAYON_NUM_THREADS"] = "1"
     for name, (data, *_), _ in [*datasets.unseen(), *datasets.used_in_tuning(fashion)]:
         eps, stride = AUDITED_EPS, -(-len(data.y_test) // AUDITED_ROWS)
@@ -254,7 +269,7 @@ def audits(driver: str, fashion: Path) -> None:
                 for norm, size in [("inf", eps), ("1", 4 * eps)]
             )
             verdicts, seconds = boosters.verify(ensemble, x, y, eps)
-            disputed = sum(theirs not in (None, own) for theirs, own in zip(verdicts, box["robust"]))
+            disputed = sum(theirs not in (None, robust) for theirs, robust in zip(verdicts, box["robust"]))
             assert disputed <= box["undecided"], name
             cells = [
                 f"{1e3 * time / len(y):.2f} ms" + (f" ({undecided})" if undecided else "")
@@ -267,7 +282,7 @@ def audits(driver: str, fashion: Path) -> None:
                 ]
             ]
             ratio = f"{seconds / box['seconds']:.0f}"
-            line(name, method, f"{sum(box['robust'])} of {len(y)}", *cells[:2], ratio, *cells[2:])
+            print_row(name, method, f"{sum(box['robust'])} of {len(y)}", *cells[:2], ratio, *cells[2:])
     del os.environ["RAYON_NUM_THREADS"]
 
 
@@ -279,12 +294,14 @@ def against_plain(driver: str, name: str, data: Split, attacks: list[tuple[str, 
         cells = [f"{run.seconds:.3f} s, {run.robust_error(data, norm, eps):.1f}%" for run in [*plain, fit]]
         silence = ours(driver, "watched", data, norm, eps, 1).silence or np.nan
         costs = f"{(fit.peak or np.nan) / 1e6:.0f} MB", f"{1e3 * silence:.0f} ms"
-        line(name, f"{NORMS[norm]} {eps}", *cells, f"{ratios[-1]:.1f}×", *costs)
+        print_row(name, f"{NORMS[norm]} {eps}", *cells, f"{ratios[-1]:.1f}×", *costs)
     return ratios
 
 
 def speed(driver: str, fashion: Path) -> None:
-    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory", "longest silence")
+    print_header(
+        "data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory", "longest silence"
+    )
     ratios = [
         *against_plain(driver, "Gaussians, 16,000 × 16", datasets.gaussians(16_000, 16), [("2", 0.9), ("inf", 0.22)]),
         *against_plain(
@@ -294,29 +311,31 @@ def speed(driver: str, fashion: Path) -> None:
             driver, "Gaussians, 1,000,000 × 50", datasets.gaussians(1_000_000, 50), [("2", 0.9), ("inf", 0.12)]
         ),
     ]
-    line("geometric mean", "", "", "", "", f"{gmean(ratios):.1f}×", "", "")
+    print_row("geometric mean", "", "", "", "", f"{gmean(ratios):.1f}×", "", "")
 
 
 def solver(driver: str, _: Path) -> None:
-    head("rows × columns", "Pymanopt", "ours", "speed-up", "our objective minus theirs")
+    print_header("rows × columns", "Pymanopt", "ours", "speed-up", "our objective minus theirs")
     ratios = []
     for rows, columns in [(10_000, 20), (1_000_000, 20), (100_000, 200), (20_000, 1_000)]:
         data = datasets.gaussians(rows, columns)
         theirs, fit = peers.trust_regions(data, 0.9), ours(driver, "paper", data, "2", 0.9)
         excess = peers.paper_objective(data, 0.9, fit.weights) - peers.paper_objective(data, 0.9, theirs.weights)
         ratios.append(theirs.seconds / fit.seconds)
-        line(
+        print_row(
             f"{rows:,} × {columns:,}",
             f"{theirs.seconds:.4f} s",
             f"{fit.seconds:.4f} s",
             f"{ratios[-1]:.1f}×",
             f"{excess:.0e}",
         )
-    line("geometric mean", "", "", f"{gmean(ratios):.1f}×", "")
+    print_row("geometric mean", "", "", f"{gmean(ratios):.1f}×", "")
 
 
 def sparse(driver: str, _: Path) -> None:
-    head("data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory", "longest silence")
+    print_header(
+        "data", "attack", "LIBLINEAR", "scikit-learn", "default", "speed-up", "our peak memory", "longest silence"
+    )
     data = datasets.words(200_000, 1_000_000, 50)
     against_plain(driver, "words, 200,000 × 1,000,000", data, [("2", 0.1), ("2", 0.01), ("inf", 0.01)])
     without, within = (ours(driver, method, data, "2", 0.1).seconds for method in ["default", "ranged"])
@@ -324,7 +343,7 @@ def sparse(driver: str, _: Path) -> None:
 
 
 def edits(driver: str, _: Path) -> None:
-    head("edits", "LIBLINEAR", "default", "our time over LIBLINEAR's")
+    print_header("edits", "LIBLINEAR", "default", "our time over LIBLINEAR's")
     splits = datasets.text_messages(ROOT / "examples" / "data" / "sms.tsv")
     plain = [peers.liblinear(data) for data in splits]
     for count in [1, 3, 10]:
@@ -334,7 +353,7 @@ def edits(driver: str, _: Path) -> None:
         ]
         times = [np.mean([fit.seconds for fit in fits]) for fits in runs]
         cells = (f"{1e3 * seconds:.0f} ms, {error:.1f}%" for seconds, error in zip(times, errors))
-        line(count, *cells, f"{times[1] / times[0]:.1f}×")
+        print_row(count, *cells, f"{times[1] / times[0]:.1f}×")
 
 
 def scaling(driver: str, _: Path) -> None:
@@ -352,7 +371,7 @@ def main() -> None:
     parser.add_argument(
         "--fashion",
         type=Path,
-        default=Path("/usr/share/datasets/fashion-mnist"),
+        default=Path("/usr/percent/datasets/fashion-mnist"),
         help="the folder of Fashion-MNIST's four .gz files",
     )
     options = parser.parse_args()

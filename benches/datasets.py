@@ -35,7 +35,7 @@ def folds_by_label(x: Matrix, y: Matrix) -> list[Split]:
 
 
 def folds(x: Matrix, positive: Matrix) -> list[Split]:
-    """The same for two classes, labelled ±1."""
+    """Five scaled folds of a table with two classes, labelled ±1."""
     return [Split(s.x, 2 * s.y - 1, s.x_test, 2 * s.y_test - 1) for s in folds_by_label(x, positive)]
 
 
@@ -53,7 +53,7 @@ def whole_fashion(folder: Path) -> Split:
 
 
 def fashion(folder: Path, positive: int, negative: int) -> Split:
-    """Two of its classes."""
+    """Two classes of Fashion-MNIST, labelled ±1."""
     whole, parts = whole_fashion(folder), []
     for x, y in [(whole.x, whole.y), (whole.x_test, whole.y_test)]:
         kept = np.isin(y, [positive, negative])
@@ -90,7 +90,7 @@ def used_in_tuning(fashion_folder: Path) -> Iterator[Case]:
 
 
 def unseen() -> Iterator[Case]:
-    """Tables that played no part in choosing them. One set of radii serves all but the images."""
+    """Tables that played no part in choosing the estimator's constants. All but the images use the same radii."""
     wine, diabetes = load_wine(), load_diabetes()
     tables = {
         "wine": (wine.data, wine.target == 1),
@@ -126,7 +126,7 @@ def many_classes(fashion_folder: Path) -> Iterator[Case]:
 
 
 def draws(data: Split, rows: int, count: int) -> Iterator[Split]:
-    """Splits with only so many training rows, half of them from each class."""
+    """`count` random splits with `rows` training rows each, half of them from each class."""
     rng = np.random.default_rng(rows)
     for _ in range(count):
         kept = np.ravel([rng.choice(np.flatnonzero(data.y == label), rows // 2, replace=False) for label in (-1, 1)])
@@ -134,14 +134,14 @@ def draws(data: Split, rows: int, count: int) -> Iterator[Split]:
 
 
 def thinned(data: Split) -> Split:
-    """The same with one positive training row for every 19 negative ones."""
+    """The split with its positive training rows subsampled to one for every 19 negative rows."""
     positives, negatives = np.flatnonzero(data.y > 0), np.flatnonzero(data.y < 0)
     kept = np.sort([*negatives, *np.random.default_rng(0).choice(positives, len(negatives) // 19, replace=False)])
     return Split(data.x[kept], data.y[kept], data.x_test, data.y_test)
 
 
 def to_draw_from(fashion_folder: Path) -> Iterator[Case]:
-    """Tables for `draws`, with attacks that leave a few rows something to learn."""
+    """Tables for `draws`, with attacks weak enough that a model can still be learnt from a few rows."""
     images, small = [("2", 0.3), ("inf", 0.03)], [("2", 0.1), ("inf", 0.03)]
     yield "T-shirt, shirt", [fashion(fashion_folder, 0, 6)], images
     yield "sandal, sneaker", [fashion(fashion_folder, 5, 7)], images
@@ -175,7 +175,7 @@ def words(rows: int, columns: int, entries: int) -> Split:
 
 
 def text_messages(path: Path) -> list[Split]:
-    """Five folds of the SMS Spam Collection, with a flag for each word that two messages have."""
+    """Five folds of the SMS Spam Collection, with a binary column for each word in at least two messages."""
     labels, texts = zip(*(line.split("\t", 1) for line in path.read_text("utf-8").splitlines()))
     x = CountVectorizer(binary=True, min_df=2, dtype=float).fit_transform(texts)
     y = np.where(np.array(labels) == "spam", 1.0, -1.0)

@@ -24,27 +24,27 @@ enum Method {
     Default,
     Paper,
     Hinge,
-    /// The best of twelve convex fits on held-out rows.
+    /// The best of twelve convex fits on a validation set.
     Tuned,
-    /// The default, with a progress callback whose longest silence is measured.
+    /// The default fit, measuring the longest interval between progress callbacks.
     Watched,
-    /// The default, with every value kept from 0 to 1.
+    /// The default fit, with every column constrained to `[0, 1]`.
     Ranged,
-    /// The same, if only positive rows move and the classes weigh the same.
+    /// Like `Ranged`, with balanced class weights and only positive rows attacked.
     Spam,
     Additive,
-    Head,
-    /// A head without its smoothed finish.
-    ConvexHead,
+    Multiclass,
+    /// A multiclass linear model without fine-tuning on the smoothed 0-1 loss.
+    ConvexMulticlass,
     LinearPairs,
     AdditivePairs,
-    /// These three also attack the rows of x_test.npy, which have the labels of y_test.npy.
+    /// This method and the next two also report errors on x_test.npy and y_test.npy.
     Piecewise,
     Trees,
     TreePairs,
-    /// Several fits for a rare class, and what each catches of those rows at 1% false positives.
+    /// Several fits for a rare class, with their certified test recall at a 1% false-positive rate.
     Rare,
-    /// The fit that chooses, and then each kind on its own.
+    /// Automatic model selection, and then each kind of model separately.
     Kinds,
     /// Trains nothing, and audits the file `model` in the folder.
     Audit,
@@ -73,7 +73,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let result = match job.method {
         Method::Default => run(AnyBuilder::of_kind(ModelKind::Linear)),
         Method::Additive => run(AnyBuilder::of_kind(ModelKind::Additive)),
-        Method::Head => run(AnyBuilder::of_kind(ModelKind::Multiclass)),
+        Method::Multiclass => run(AnyBuilder::of_kind(ModelKind::Multiclass)),
         Method::Piecewise => run(AnyBuilder::of_kind(ModelKind::Piecewise)),
         Method::Trees => run(AnyBuilder::of_kind(ModelKind::Trees)),
         Method::LinearPairs => run(AnyBuilder::of_kind(ModelKind::PairwiseLinear)),
@@ -81,7 +81,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         Method::TreePairs => run(AnyBuilder::of_kind(ModelKind::PairwiseTrees)),
         Method::Paper => run(AnyBuilder::new(RobustLinear::builder().paper())),
         Method::Hinge => run(AnyBuilder::new(ConvexTraining::hinge())),
-        Method::ConvexHead => {
+        Method::ConvexMulticlass => {
             run(AnyBuilder::new(RobustMulticlass::builder().smoothed_finish(false)))
         }
         Method::Ranged => measured(|| ranged.fit(x, &y, eps), saved),
@@ -107,7 +107,8 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// A simple model's saved file, for `compare.py` to judge, or a rich one's size and test errors.
+/// The JSON that describes a model. For piecewise-linear models and trees, it holds the size and
+/// the test errors. For the others it is the saved model, which `compare.py` certifies itself.
 fn describe(model: &AnyModel<f64, f64>, job: &Job) -> Outcome {
     let size = match model {
         AnyModel::Piecewise(model) => model.n_pieces(),
@@ -134,13 +135,15 @@ fn measured<M>(
     Ok(result)
 }
 
-/// The rows that are proved robust or left undecided, the time of that, and that of their radii.
+/// Audits a booster. Reports which rows are robust, how many are undecided, and the times of the
+/// audit and of computing certified radii.
 fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
     let booster =
         Serving::default().read(&job.folder.join("model"), [-1.0, 1.0], Precision::F64)?;
     let model = booster.model.with_threat(job.norm)?;
     let counts = |audit: &Audit<f64>| {
-        let robust = Vec::from_iter(audit.findings.iter().map(|own| *own == Finding::Robust));
+        let robust =
+            Vec::from_iter(audit.findings.iter().map(|finding| *finding == Finding::Robust));
         Ok(json!({ "robust": robust, "undecided": audit.evaluation.overall().undecided() }))
     };
     let mut result = measured(|| model.audit(x, y, job.eps), counts)?;
@@ -170,7 +173,7 @@ fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
     Ok(json!({ "figures": figures, "seconds": 0.0 }))
 }
 
-/// Each fit's certified test error and time.
+/// The robust test error and the fit time of model selection, and then of each kind of model.
 fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
     let (x_test, y_test) = &test_rows(job)?;
     use ModelKind::*;
@@ -194,15 +197,15 @@ fn test_rows(job: &Job) -> Result<(Array2<f64>, Vec<f64>), Box<dyn Error>> {
     Ok((read_npy(job.folder.join("x_test.npy"))?, vector(&job.folder, "y_test.npy")?))
 }
 
-/// Tries both losses, three ridges, and training at the whole radius or at half of it. Every fourth
-/// row is held out to judge them, and the winner is trained again on all rows.
+/// A grid search over two losses, three strengths of L2 regularisation, and training at ε or ε/2.
+/// Every fourth row is the validation set, and the best setting is refitted on all rows.
 fn tuned(
     job: &Job,
     x: &impl Features<f64>,
     y: &Array1<f64>,
 ) -> robust_linear::Result<RobustLinear<f64, f64>> {
-    let is_held_out = |row: usize| row.is_multiple_of(4);
-    let weights = Array1::from_shape_fn(y.len(), |row| f64::from(!is_held_out(row)));
+    let is_validation = |row: usize| row.is_multiple_of(4);
+    let weights = Array1::from_shape_fn(y.len(), |row| f64::from(!is_validation(row)));
     let mut best = (usize::MAX, ConvexTraining::hinge(), job.eps);
     for loss in [ConvexTraining::hinge(), ConvexTraining::logistic()] {
         for ridge in [1e-2, 1e-4, 1e-6] {
@@ -211,7 +214,7 @@ fn tuned(
                 let model = training.clone().sample_weights(&weights).fit(x, y, eps)?;
                 let (labels, radii) = (model.predict(x)?, model.certified_radius(x)?);
                 let fails = |&row: &usize| labels[row] != y[row] || radii[row] <= job.eps;
-                let errors = (0..y.len()).filter(|&row| is_held_out(row)).filter(fails).count();
+                let errors = (0..y.len()).filter(|&row| is_validation(row)).filter(fails).count();
                 if errors < best.0 {
                     best = (errors, training, eps);
                 }

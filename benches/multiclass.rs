@@ -1,4 +1,4 @@
-//! What a head with many classes costs. Name some parts to run only those:
+//! Time and memory of a multiclass linear model with many classes. Name parts to run only those:
 //! `cargo bench --bench multiclass -- fit row`.
 
 mod support;
@@ -7,14 +7,14 @@ use std::hint::black_box;
 
 use ndarray::{Array1, Array2};
 use robust_linear::RobustMulticlass;
-use support::{clusters, race, run_chosen};
+use support::{clusters, min_times, run_chosen};
 
 const COLUMNS: usize = 512;
 /// The length of a class's mean, where the noise has length 1.
 const SIGNAL: f32 = 0.3;
 const EPS: f32 = 0.02;
 
-/// Each class's mean, and rows of each class in turn.
+/// The class means, and the rows. Row `i` belongs to class `i % classes`.
 fn classes_and_rows(rows: usize, classes: usize) -> [Array2<f32>; 2] {
     clusters((rows, COLUMNS), classes, [SIGNAL, 1.0].map(|length| length / (COLUMNS as f32).sqrt()))
 }
@@ -27,10 +27,10 @@ fn fit() {
         let model = RobustMulticlass::builder().progress(callback).fit(&x, &y, EPS).unwrap();
         error = model.report().unwrap().robust_error;
     });
-    let share = support::peak_memory().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
+    let ratio = support::peak_memory().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
     println!(
         "fit of 1000 classes on 100000x{COLUMNS} f32: {whole:.1} s, silent for {:.0} ms at most, peaks at \
-         {share:.2} times the data, robust training error {error:.3}",
+         {ratio:.2} times the data, robust training error {error:.3}",
         1e3 * silence
     );
 }
@@ -46,8 +46,8 @@ fn row() {
         };
         let (model, new) = (wrap(), wrap());
         let score = || x.outer_iter().for_each(|row| _ = black_box(model.scores(&row)));
-        let [first] = race(1, [&|| certify(&new)]);
-        let [score, certify] = race(5, [&score, &|| certify(&model)]);
+        let [first] = min_times(1, [&|| certify(&new)]);
+        let [score, certify] = min_times(5, [&score, &|| certify(&model)]);
         let [first, score, certify] = [first, score, certify].map(|time| 1e6 * time / ROWS as f64);
         println!(
             "row, {classes} classes: {score:.1} µs to score and {certify:.1} µs to certify, or {first:.1} µs \

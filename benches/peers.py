@@ -32,7 +32,7 @@ class Fit:
 
 
 def timed(work: Callable[[], Any], repeats: int = 3) -> tuple[Any, float]:
-    """The result, and the least time of a few runs."""
+    """The result, and the minimum time of `repeats` runs."""
     times = []
     for _ in range(repeats):
         began = time.perf_counter()
@@ -47,7 +47,7 @@ def scikit_learn(data: Split) -> Fit:
 
 
 def tuned_scikit_learn(data: Split, norm: str, eps: float) -> Fit:
-    """Its ridge is the one with the least certified error in up to four folds."""
+    """Logistic regression whose L2 regularisation minimises the cross-validated robust error."""
 
     def score(model: Any, x: Matrix, y: Matrix) -> float:
         return -Fit(model.coef_[0], model.intercept_[0], 0).robust_error(Split(x, y, x, y), norm, eps)
@@ -58,7 +58,7 @@ def tuned_scikit_learn(data: Split, norm: str, eps: float) -> Fit:
 
 
 def softmax(data: Split) -> dict[str, Any]:
-    """scikit-learn's plain softmax regression, in the form in which the driver prints a head."""
+    """scikit-learn's plain softmax regression, in the form in which the driver prints a multiclass linear model."""
     model, seconds = timed(lambda: LogisticRegression().fit(data.x, data.y), 1)
     return {"weights": model.coef_, "intercepts": model.intercept_, "seconds": seconds}
 
@@ -72,19 +72,20 @@ def boosted_trees(data: Split) -> tuple[float, float]:
 def monotone_boosting(data: Split, eps: float, rate: float) -> tuple[float, float]:
     """The certified recall of LightGBM at a false-positive rate, and its time.
 
-    It gets each column with both signs and may only rise with them, so the worst attack lowers them all.
+    The model gets each column with both signs and is constrained to increase in all of them. So the worst
+    attack on a positive row decreases every column by ε.
     """
 
     def attacked(x: Matrix, y: Matrix) -> Matrix:
         return np.where(y[:, None] > 0, np.c_[x, -x] - 1.0001 * eps, np.c_[x, -x])
 
-    x, stops = attacked(data.x, data.y), np.arange(len(data.y)) % 4 == 0
+    x, validation = attacked(data.x, data.y), np.arange(len(data.y)) % 4 == 0
     model = lightgbm.LGBMClassifier(
         num_leaves=15, learning_rate=0.05, n_estimators=1500, metric="auc", monotone_constraints=[1] * x.shape[1]
     ).set_params(verbose=-1)
-    stopping: dict[str, Any] = {"eval_set": [(x[stops], data.y[stops])]}
+    stopping: dict[str, Any] = {"eval_set": [(x[validation], data.y[validation])]}
     callback = lightgbm.early_stopping(100, verbose=False)
-    _, seconds = timed(lambda: model.fit(x[~stops], data.y[~stops], callbacks=[callback], **stopping), 1)
+    _, seconds = timed(lambda: model.fit(x[~validation], data.y[~validation], callbacks=[callback], **stopping), 1)
     scores = np.asarray(model.predict(attacked(data.x_test, data.y_test), raw_score=True))
     negatives = np.sort(scores[data.y_test < 0])[::-1]
     return float(np.mean(scores[data.y_test > 0] > negatives[int(rate * len(negatives))])), seconds
@@ -115,7 +116,7 @@ def trust_regions(data: Split, eps: float) -> Fit:
         if not np.array_equal(last.get("w", []), w):
             t = (signed @ w - eps) / h
             slope = -np.exp(-0.5 * t * t) / (np.sqrt(2 * np.pi) * len(t) * h)
-            last.update(w=w.copy(), t=t, slope=slope, bend=-t * slope / h)
+            last.update(w=w.copy(), t=t, slope=slope, curvature=-t * slope / h)
         return last
 
     function = pymanopt.function.numpy(sphere)
@@ -123,7 +124,7 @@ def trust_regions(data: Split, eps: float) -> Fit:
         sphere,
         function(lambda w: ndtr(-at(w)["t"]).mean()),
         euclidean_gradient=function(lambda w: at(w)["slope"] @ signed),
-        euclidean_hessian=function(lambda w, v: (at(w)["bend"] * (signed @ v)) @ signed),
+        euclidean_hessian=function(lambda w, v: (at(w)["curvature"] * (signed @ v)) @ signed),
     )
     start, optimiser = signed.mean(0), pymanopt.optimizers.TrustRegions(verbosity=0)
     result, seconds = timed(lambda: optimiser.run(problem, initial_point=start / np.linalg.norm(start)))

@@ -1,4 +1,4 @@
-//! What several pieces for each class cost. Name some parts to run only those:
+//! Time and memory of piecewise-linear models. Name some parts to run only those:
 //! `cargo bench --bench piecewise -- growth row`.
 
 mod support;
@@ -7,27 +7,27 @@ use std::hint::black_box;
 
 use ndarray::Array1;
 use robust_linear::RobustPiecewise;
-use support::{clusters, race, run_chosen};
+use support::{clusters, min_times, run_chosen};
 
 const EPS: f32 = 0.3;
-/// Those of the clusters' centres, and of the rows about them.
+/// The standard deviations of the cluster centres, and of the rows around their centres.
 const DEVIATIONS: [f32; 2] = [1.0, 0.7];
 
-/// The clusters' two classes alternate, and so do the rows'.
+/// The labels 0, 1, 0, 1 and so on, for clusters or for rows.
 fn alternating(count: usize) -> Array1<usize> {
-    Array1::from_shape_fn(count, |place| place % 2)
+    Array1::from_shape_fn(count, |index| index % 2)
 }
 
 fn growth() {
     const COLUMNS: usize = 32;
-    // In the order of their memory, because the peak never falls.
+    // Smallest first, because the process's peak memory never falls.
     for (rows, pieces) in
         [(20_000, 100), (20_000, 1000), (200_000, 100), (200_000, 1000), (2_000_000, 1000)]
     {
         let ([_, x], y) = (clusters((rows, COLUMNS), pieces, DEVIATIONS), alternating(rows));
         let builder = RobustPiecewise::builder().pieces(pieces / 2);
         let model = builder.fit(&x, &y, EPS).unwrap();
-        let [fit, certify] = race(
+        let [fit, certify] = min_times(
             2,
             [&|| _ = black_box(builder.fit(&x, &y, EPS)), &|| {
                 _ = black_box(model.certified_radius(&x))
@@ -50,9 +50,9 @@ fn row() {
         let model = RobustPiecewise::from_prototypes(&centres, &alternating(pieces)).unwrap();
         let predict = || x.outer_iter().for_each(|row| _ = black_box(model.predict(&row)));
         let certify = || x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)));
-        let [first] = race(1, [&certify]);
-        let [predict, certify] = race(5, [&predict, &certify]);
-        let [attack, evade] = race(
+        let [first] = min_times(1, [&certify]);
+        let [predict, certify] = min_times(5, [&predict, &certify]);
+        let [attack, evade] = min_times(
             1,
             [&|| _ = black_box(model.attack(&x, &y, EPS)), &|| {
                 _ = black_box(model.cheapest_evasion(&x))

@@ -11,10 +11,11 @@ use std::hint::black_box;
 
 use robust_linear::pipeline::Pipeline;
 
-const MOST_RECORDS: usize = 2000;
+const MAX_RECORDS: usize = 2000;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let arguments = Vec::from_iter(std::env::args().skip(1).filter(|own| own != "--bench"));
+    let arguments =
+        Vec::from_iter(std::env::args().skip(1).filter(|argument| argument != "--bench"));
     let [folder, file] = &arguments[..] else {
         return Err("usage: cargo bench --bench pipeline -- FOLDER FILE".into());
     };
@@ -22,21 +23,24 @@ fn main() -> Result<(), Box<dyn Error>> {
     let layout: serde_json::Value = read_to_string(format!("{folder}/columns.json"))?.parse()?;
     let names: Vec<String> = serde_json::from_value(layout["names"].clone())?;
     let text = read_to_string(file)?;
-    let lines = Vec::from_iter(text.lines().take(MOST_RECORDS));
+    let lines = Vec::from_iter(text.lines().take(MAX_RECORDS));
 
-    let whole = Pipeline::<String>::from_json(&json)?;
-    let brief = whole.clone().with_evasions(false);
+    let with_evasions = Pipeline::<String>::from_json(&json)?;
+    let without_evasions = with_evasions.clone().with_evasions(false);
     let decide_all = |pipeline: &Pipeline| {
         for line in &lines {
             black_box(pipeline.decide(names.iter().zip(line.split(','))).unwrap());
         }
     };
     let load = || drop(black_box(Pipeline::<String>::from_json(&json)));
-    let [whole, brief, load] =
-        support::race(5, [&|| decide_all(&whole), &|| decide_all(&brief), &load]);
-    let [whole, brief] = [whole, brief].map(|seconds| 1e6 * seconds / lines.len() as f64);
+    let [with_evasions, without_evasions, load] = support::min_times(
+        5,
+        [&|| decide_all(&with_evasions), &|| decide_all(&without_evasions), &load],
+    );
+    let [with_evasions, without_evasions] =
+        [with_evasions, without_evasions].map(|seconds| 1e6 * seconds / lines.len() as f64);
     println!(
-        "{whole:.1} µs a record, {brief:.1} µs without its evasion, {:.1} ms to load",
+        "{with_evasions:.1} µs a record, {without_evasions:.1} µs without its evasion, {:.1} ms to load",
         1e3 * load
     );
     Ok(())

@@ -12,7 +12,8 @@ use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, robust_error_floor};
 use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustLinear, SmoothedRisk, Threat};
 use support::{
-    diagonal, gaussians, plain_read, print_growth, print_memory, print_silence, race, run_chosen,
+    diagonal, gaussians, min_times, plain_read, print_growth, print_memory, print_silence,
+    run_chosen,
 };
 
 fn memory() {
@@ -29,7 +30,7 @@ fn pass() {
             [SmoothedRisk::new(&wide, &y, 0.5, 0.2), SmoothedRisk::new(&narrow, &y, 0.5, 0.2)]
                 .map(Result::unwrap);
         let pass = |float: usize| _ = black_box(risks[float].value_and_gradient(&w));
-        let times = race(
+        let times = min_times(
             15,
             [&|| pass(0), &|| pass(1), &|| _ = black_box(plain_read(&wide)), &|| {
                 _ = black_box(plain_read(&narrow))
@@ -51,7 +52,7 @@ fn pass() {
     let passes = |pool: usize| {
         pools[pool].install(|| (0..50).for_each(|_| _ = black_box(risk.value_and_gradient(&w))))
     };
-    let [one, two] = race(20, [&|| passes(0), &|| passes(1)]);
+    let [one, two] = min_times(20, [&|| passes(0), &|| passes(1)]);
     println!("pass 10000x100, in cache: two threads are {:.2} times as fast as one", one / two);
 }
 
@@ -66,7 +67,7 @@ fn path() {
         let builder = RobustLinear::builder();
         let together = || _ = black_box(builder.path(&x, &y, &radii));
         let one_by_one = || radii.iter().for_each(|&eps| _ = black_box(builder.fit(&x, &y, eps)));
-        let [together, one_by_one] = race(5, [&together, &one_by_one]);
+        let [together, one_by_one] = min_times(5, [&together, &one_by_one]);
         println!("path {rows}x{columns}: {:.2} of ten fits' time", together / one_by_one);
     }
 }
@@ -110,7 +111,7 @@ fn progress() {
 fn floor() {
     let times = [2_500, 5_000, 10_000].map(|rows| {
         let (x, y) = gaussians::<f64>(rows, 2, |_| 1.0);
-        race(3, [&|| _ = black_box(robust_error_floor(&x, &y, Lp::TWO, 0.3))])[0]
+        min_times(3, [&|| _ = black_box(robust_error_floor(&x, &y, Lp::TWO, 0.3))])[0]
     });
     println!("floor of 2500, 5000 and 10000 planar rows: {times:.3?} s");
 }
@@ -131,7 +132,7 @@ fn threats<F: Float>() {
     for (name, threat, eps) in threats {
         let (builder, eps) = (RobustLinear::builder().threat(threat), F::from(eps).unwrap());
         let model = builder.fit(&x, &y, eps).unwrap();
-        let times = race(
+        let times = min_times(
             10,
             [
                 &|| _ = black_box(builder.fit(&x, &y, eps)),

@@ -1,4 +1,4 @@
-//! What sparse rows cost beside their columns. Name some parts to run only those:
+//! How time and memory on sparse rows grow with the columns. Name some parts to run only those:
 //! `cargo bench --bench sparse -- hashed row ranges`.
 
 mod support;
@@ -10,7 +10,7 @@ use rand::seq::index::sample;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use robust_linear::{Csr, Lp, RobustLinear, Threat};
-use support::{race, run_chosen};
+use support::{min_times, run_chosen};
 
 type Model = RobustLinear<f64, bool>;
 
@@ -24,21 +24,22 @@ struct Table {
 }
 
 impl Table {
-    /// Three of each row's `entries` come from a few columns of its own class, or in a tenth of the
-    /// rows, of the other.
+    /// Each row has `entries` nonzero columns. Three of them are drawn from a small set that
+    /// indicates the row's class, or, in 10% of the rows, the other class. The rest are noise.
     fn new(rows: usize, columns: usize, entries: usize) -> Self {
-        const TELLING: usize = 50;
+        const INFORMATIVE: usize = 50;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         let y: Vec<bool> = (0..rows).map(|row| row % 2 == 0).collect();
         let mut indices = Vec::new();
         for &label in &y {
             let start = indices.len();
-            let first = TELLING * usize::from(label != rng.random_bool(0.1));
-            indices.extend(sample(&mut rng, TELLING, 3).into_iter().map(|column| first + column));
+            let first = INFORMATIVE * usize::from(label != rng.random_bool(0.1));
+            indices
+                .extend(sample(&mut rng, INFORMATIVE, 3).into_iter().map(|column| first + column));
             indices.extend(
-                sample(&mut rng, columns - 2 * TELLING, entries - 3)
+                sample(&mut rng, columns - 2 * INFORMATIVE, entries - 3)
                     .into_iter()
-                    .map(|column| 2 * TELLING + column),
+                    .map(|column| 2 * INFORMATIVE + column),
             );
             indices[start..].sort_unstable();
         }
@@ -71,8 +72,10 @@ impl Table {
 fn hashed() {
     for bits in [20, 23, 26] {
         let table = Table::new(1_000, 1 << bits, 20);
-        let [seconds] =
-            race(1, [&|| _ = black_box(RobustLinear::fit(&table.rows(), &table.y, 0.1).unwrap())]);
+        let [seconds] = min_times(
+            1,
+            [&|| _ = black_box(RobustLinear::fit(&table.rows(), &table.y, 0.1).unwrap())],
+        );
         let peak = support::peak_memory().unwrap_or(f64::NAN) / 1e6;
         println!(
             "fit of 1000 rows of 20 entries in 2^{bits} columns: {seconds:.3} s, peaks at {peak:.0} MB"
@@ -90,7 +93,8 @@ fn row() {
     });
     let compare = |name: &str, models: &[Model; 2], call: &dyn Fn(&Model, &Csr<'_, f64>)| {
         let each = |size: usize| tables[size].for_each_row(|row| call(&models[size], row));
-        let [few, many] = race(7, [&|| each(0), &|| each(1)]).map(|time| 1e6 * time / ROWS as f64);
+        let [few, many] =
+            min_times(7, [&|| each(0), &|| each(1)]).map(|time| 1e6 * time / ROWS as f64);
         println!(
             "row, {name}: {few:.2} µs with 1000 weights and {many:.2} µs with 1000000, {:.1} times",
             many / few
@@ -99,22 +103,22 @@ fn row() {
     compare("predict", &models, &|model, row| _ = black_box(model.predict(row).unwrap()));
     for lp in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
         let ranges = Threat::new(lp).range(.., 0.0, 1.0);
-        for (rules, threat) in [
+        for (constraints, threat) in [
             ("", lp.into()),
             (" with ranges", ranges.clone()),
-            (" with whole moves", ranges.whole(..)),
+            (" with integer changes", ranges.whole(..)),
         ] {
             let models =
                 models.each_ref().map(|model| model.with_threat(Threat::clone(&threat)).unwrap());
             let certify = |model: &Model, row: &Csr<'_, f64>| {
                 _ = black_box(model.certified_radius(row).unwrap())
             };
-            compare(&format!("certify under {lp}{rules}"), &models, &certify);
+            compare(&format!("certify under {lp}{constraints}"), &models, &certify);
             if lp == Lp::ONE {
                 let evade = |model: &Model, row: &Csr<'_, f64>| {
                     _ = black_box(model.cheapest_evasion(row).unwrap())
                 };
-                compare(&format!("evade under {lp}{rules}"), &models, &evade);
+                compare(&format!("evade under {lp}{constraints}"), &models, &evade);
             }
         }
     }
@@ -128,8 +132,10 @@ fn ranges() {
                 RobustLinear::builder().threat(threat).fit(&table.rows(), &table.y, 0.1).unwrap(),
             )
         };
-        let [without, with] =
-            race(2, [&|| fit(Threat::default()), &|| fit(Threat::default().range(.., 0.0, 1.0))]);
+        let [without, with] = min_times(
+            2,
+            [&|| fit(Threat::default()), &|| fit(Threat::default().range(.., 0.0, 1.0))],
+        );
         println!(
             "ℓ2 fit of {rows}x{columns}: {without:.3} s, and {:.2} times that with ranges",
             with / without

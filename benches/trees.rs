@@ -1,4 +1,4 @@
-//! What a sum of rules costs. Name some parts to run only those:
+//! Time and memory of tree ensembles. Name some parts to run only those:
 //! `cargo bench --bench trees -- growth row`.
 
 mod support;
@@ -11,12 +11,12 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use robust_linear::{Explainer, RobustTrees};
-use support::{race, run_chosen};
+use support::{min_times, run_chosen};
 
 const COLUMNS: usize = 50;
 const EPS: f32 = 0.02;
 
-/// Normal columns, and the sign of a noisy sum of products of the first twelve.
+/// Standard normal columns. The label is the sign of a noisy sum of products of the first twelve.
 fn products(rows: usize, seed: u64) -> (Array2<f32>, Array1<bool>) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut normal = || rng.sample::<f32, _>(StandardNormal);
@@ -30,14 +30,14 @@ fn products(rows: usize, seed: u64) -> (Array2<f32>, Array1<bool>) {
 
 fn growth() {
     let (x_test, y_test) = products(10_000, 1);
-    // In the order of their memory, because the peak never falls.
+    // Smallest first, because the process's peak memory never falls.
     for rows in [100_000, 300_000, 1_000_000] {
         let ((x, y), model) = (products(rows, 0), OnceCell::new());
-        let [fit] = race(1, [&|| _ = model.set(RobustTrees::fit(&x, &y, EPS).unwrap())]);
+        let [fit] = min_times(1, [&|| _ = model.set(RobustTrees::fit(&x, &y, EPS).unwrap())]);
         let (model, peak) = (model.get().unwrap(), support::peak_memory().unwrap_or(f64::NAN));
         println!(
             "{rows}x{COLUMNS} f32: {fit:.1} s to fit {} rules, with a clean error of {:.1}% and a \
-             certified one of {:.1}%; peak {:.0} MB with the table's {:.0}",
+             robust error of {:.1}%; peak {:.0} MB with the table's {:.0}",
             model.rules().len(),
             100.0 * model.robust_error(&x_test, &y_test, 0.0).unwrap(),
             100.0 * model.robust_error(&x_test, &y_test, EPS).unwrap(),
@@ -50,18 +50,18 @@ fn growth() {
 fn row() {
     const ROWS: usize = 200;
     let ((x, y), (x_test, y_test)) = (products(30_000, 0), products(ROWS, 1));
-    for most in [30, 300, usize::MAX] {
-        let model = RobustTrees::builder().max_rules(most).fit(&x, &y, EPS).unwrap();
-        let hasty = model.with_search_budget(0);
+    for max_rules in [30, 300, usize::MAX] {
+        let model = RobustTrees::builder().max_rules(max_rules).fit(&x, &y, EPS).unwrap();
+        let bound_only = model.with_search_budget(0);
         let explainer = Explainer::new(model.clone(), &x_test).unwrap();
         let each_row = |call: &dyn Fn(&ArrayRef1<f32>, &[bool])| {
             x_test.outer_iter().zip(&y_test).for_each(|(row, &label)| call(&row, &[label]))
         };
-        let times = race(
+        let times = min_times(
             3,
             [
                 &|| each_row(&|row, _| _ = black_box(model.predict(row))),
-                &|| each_row(&|row, _| _ = black_box(hasty.certified_radius(row))),
+                &|| each_row(&|row, _| _ = black_box(bound_only.certified_radius(row))),
                 &|| each_row(&|row, _| _ = black_box(model.certified_radius(row))),
                 &|| each_row(&|row, _| _ = black_box(explainer.explain(row))),
                 &|| each_row(&|row, label| _ = black_box(model.attack(row, label, EPS))),
@@ -72,7 +72,7 @@ fn row() {
             times.map(|time| 1e6 * time / ROWS as f64);
         println!(
             "row, {} rules: {predict:.1} µs to predict, {bound:.1} µs to bound the radius, \
-             {certify:.0} µs to search for it, \
+             {certify:.0} µs to tighten it by branch and bound, \
              {explain:.0} µs to explain, {attack:.0} µs to attack and {evade:.0} µs to evade",
             model.rules().len()
         );

@@ -1,14 +1,14 @@
-//! What a fit of any builder costs, on Gaussian pairs.
+//! Measures the time and memory of any builder's fit on two Gaussian classes.
 
 use std::hint::black_box;
 
 use robust_linear::{Fit, Float};
 
-use super::{Callback, gaussians, longest_silence, peak_memory, race};
+use super::{Callback, gaussians, longest_silence, min_times, peak_memory};
 
 /// Rows and columns.
 type Shape = (usize, usize);
-/// Each column's deviation, from its number.
+/// Maps a column's number, counted from 1, to its standard deviation.
 pub type Deviation = fn(f64) -> f64;
 
 pub fn print_memory<F: Float>(
@@ -19,11 +19,12 @@ pub fn print_memory<F: Float>(
 ) {
     let (x, y) = gaussians::<F>(rows, columns, deviation);
     black_box(builder.fit(&x, &y, eps).unwrap());
-    let share = peak_memory().unwrap_or(f64::NAN) / (size_of::<F>() * x.len()) as f64;
-    println!("memory: a fit of {rows}x{columns} peaks at {share:.2} times the data");
+    let ratio = peak_memory().unwrap_or(f64::NAN) / (size_of::<F>() * x.len()) as f64;
+    println!("memory: a fit of {rows}x{columns} peaks at {ratio:.2} times the data");
 }
 
-/// How the time grows with the rows, and then with the columns. `eps` takes the number of those.
+/// Prints how fit time grows with the number of rows, and then with the number of columns. `eps`
+/// maps the number of columns to the attack's radius.
 pub fn print_growth<F: Float>(
     name: &str,
     builder: impl Fit<F, i8>,
@@ -32,7 +33,7 @@ pub fn print_growth<F: Float>(
 ) {
     let fit_time = |(rows, columns)| {
         let (x, y) = gaussians::<F>(rows, columns, deviation);
-        race(3, [&|| _ = black_box(builder.fit(&x, &y, eps(columns)).unwrap())])[0]
+        min_times(3, [&|| _ = black_box(builder.fit(&x, &y, eps(columns)).unwrap())])[0]
     };
     for shapes in [
         [(100_000, 20), (1_000_000, 20), (10_000_000, 20)],

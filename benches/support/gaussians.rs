@@ -6,8 +6,8 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use robust_linear::Float;
 
-/// Two Gaussians with means `±1/√d` in every column, and a deviation of `deviation(k)` in column
-/// `k`, from 1.
+/// Two Gaussian classes with means `±1/√d` in each of the `d` columns. Column `k`, counted from 1,
+/// has the standard deviation `deviation(k)`.
 pub fn gaussians<F: Float>(
     rows: usize,
     columns: usize,
@@ -25,8 +25,8 @@ pub fn gaussians<F: Float>(
     (x, y)
 }
 
-/// The centres of `count` clusters, and rows that belong to each in turn. `deviations` are those of
-/// the centres, and of the rows about them.
+/// Returns `count` cluster centres, and the rows. Row `i` belongs to cluster `i % count`.
+/// `deviations` holds the standard deviations of the centres and of the rows around them.
 pub fn clusters(
     (rows, columns): (usize, usize),
     count: usize,

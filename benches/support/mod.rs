@@ -1,4 +1,4 @@
-//! Data and yardsticks that the benchmarks share.
+//! Data and measurements that the benchmarks share.
 
 #![allow(dead_code, unused_imports, reason = "each benchmark uses a part")]
 
@@ -16,14 +16,14 @@ pub use fits::{print_growth, print_memory, print_silence};
 pub use gaussians::{clusters, gaussians};
 pub use memory::peak_memory;
 pub use silence::{Callback, longest_silence};
-pub use timing::{race, run_chosen};
+pub use timing::{min_times, run_chosen};
 
-/// A unit vector along the means.
+/// The unit vector in the direction of the class means of [`gaussians()`].
 pub fn diagonal(columns: usize) -> Array1<f64> {
     Array1::from_elem(columns, (columns as f64).sqrt().recip())
 }
 
-/// Reads every value once, on all threads: a yardstick for a pass over a matrix that is not in cache.
+/// Sums every value on all threads. Its time is the memory-bound baseline for a pass over a matrix.
 pub fn plain_read<F: Float>(x: &Array2<F>) -> F {
     let sum = |chunk: &[F]| {
         let mut lanes = [F::zero(); 16];

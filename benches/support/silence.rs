@@ -1,4 +1,4 @@
-//! The longest stretch of a fit with no call to its progress callback.
+//! Measures the longest interval between two calls of a fit's progress callback.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
@@ -8,17 +8,17 @@ use robust_linear::Progress;
 
 pub type Callback = Box<dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync>;
 
-/// Runs `fit` with a callback. Returns the longest silence, counting those before the first call
-/// and after the last, and the whole time, both in seconds.
+/// Runs `fit` with a callback. Returns the longest interval without a call and the total time, in
+/// seconds. The intervals before the first call and after the last count too.
 pub fn longest_silence(fit: impl FnOnce(Callback)) -> (f64, f64) {
-    let moments = Arc::new(Mutex::new(vec![Instant::now()]));
-    let shared = moments.clone();
+    let call_times = Arc::new(Mutex::new(vec![Instant::now()]));
+    let shared = call_times.clone();
     fit(Box::new(move |_| {
         shared.lock().unwrap().push(Instant::now());
         ControlFlow::Continue(())
     }));
-    let mut moments = moments.lock().unwrap();
-    moments.push(Instant::now());
-    let gaps = moments.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64());
+    let mut call_times = call_times.lock().unwrap();
+    call_times.push(Instant::now());
+    let gaps = call_times.windows(2).map(|pair| (pair[1] - pair[0]).as_secs_f64());
     (gaps.clone().fold(0.0, f64::max), gaps.sum())
 }

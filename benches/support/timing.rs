@@ -1,16 +1,17 @@
-//! Times that are fit to be compared, and the choice of a benchmark's parts.
+//! Times jobs so that they can be compared, and selects which parts of a benchmark run.
 
 use std::time::Instant;
 
-/// The least time of each job. They take turns, so that a noisy spell hits them all.
-pub fn race<const N: usize>(rounds: usize, jobs: [&dyn Fn(); N]) -> [f64; N] {
+/// The minimum time of each job over `rounds` runs, in seconds. The jobs are interleaved, so that a
+/// period of machine noise affects them all.
+pub fn min_times<const N: usize>(rounds: usize, jobs: [&dyn Fn(); N]) -> [f64; N] {
     let time = |job: &dyn Fn()| {
         let began = Instant::now();
         job();
         began.elapsed().as_secs_f64()
     };
-    (0..rounds).fold([f64::INFINITY; N], |least, _| {
-        std::array::from_fn(|job| least[job].min(time(jobs[job])))
+    (0..rounds).fold([f64::INFINITY; N], |minima, _| {
+        std::array::from_fn(|job| minima[job].min(time(jobs[job])))
     })
 }
 
