@@ -1,4 +1,4 @@
-//! The options of a fit that name its classes or weigh its rows.
+//! The options of a fit that concern classes and row weights, and their conversion to [`Targets`].
 
 use std::sync::Arc;
 
@@ -6,16 +6,24 @@ use super::classes::{ClassIndex, Label, class_of, must_swap};
 use super::targets::Targets;
 use crate::error::{Error, Result, check};
 
+/// The class and weight options, as set on a builder. `L` is the label type, and `None` means that
+/// an option was not set.
 #[derive(Clone, Debug)]
 pub(crate) struct ClassOptions<L> {
+    /// The label of the positive class.
     pub positive: Option<L>,
-    /// In this list and the next, a later entry for a label replaces an earlier one.
+    /// Attack budgets by label, as multiples of ε. A later entry for a label replaces an earlier
+    /// entry.
     pub budgets: Vec<(L, f64)>,
+    /// Class weights by label. A later entry for a label replaces an earlier entry.
     pub weights: Vec<(L, f64)>,
+    /// Whether to reweight the classes to equal total weight, before class weights are applied.
     pub balanced: Option<bool>,
-    /// If there is one, the classes are neither weighted nor balanced.
+    /// The target false-positive rate. If it is set, `weights` and `balanced` have no effect.
     pub false_positive_rate: Option<f64>,
+    /// The sample weight of each row.
     pub row_weights: Option<Vec<f64>>,
+    /// The group number of each row. Validation splits keep the rows of a group together.
     pub groups: Option<Arc<[usize]>>,
 }
 
@@ -34,7 +42,7 @@ impl<L> Default for ClassOptions<L> {
 }
 
 impl<L: Label> ClassOptions<L> {
-    /// These options, overridden by those that `later` sets.
+    /// Combines two sets of options. Where both set an option, `later` takes precedence.
     pub fn merged(self, later: Self) -> Self {
         Self {
             positive: later.positive.or(self.positive),
@@ -47,8 +55,13 @@ impl<L: Label> ClassOptions<L> {
         }
     }
 
-    /// Puts the positive class second among the `labels`, and renumbers the rows' `classes`.
-    pub(super) fn reorder(&self, labels: &mut [L], classes: &mut [ClassIndex]) -> Result<()> {
+    /// If the caller named the first of two `labels` as positive, swaps the labels and updates each
+    /// row's class index in `classes`.
+    pub(super) fn put_positive_class_second(
+        &self,
+        labels: &mut [L],
+        classes: &mut [ClassIndex],
+    ) -> Result<()> {
         if let Some(positive) = &self.positive
             && must_swap(positive, labels)?
         {
@@ -58,8 +71,9 @@ impl<L: Label> ClassOptions<L> {
         Ok(())
     }
 
-    /// Checks the weights and combines them. Every class must keep some weight.
-    pub(super) fn targets(&self, classes: Vec<ClassIndex>, labels: &[L]) -> Result<Targets> {
+    /// Builds the targets from each row's class index, multiplying the sample weights by the class
+    /// weights. Returns an error if a weight is invalid or a class has a total weight of 0.
+    pub(super) fn build_targets(&self, classes: Vec<ClassIndex>, labels: &[L]) -> Result<Targets> {
         let mut targets = match &self.row_weights {
             Some(weights) => {
                 check_row_weights(weights, classes.len())?;
@@ -81,6 +95,8 @@ impl<L: Label> ClassOptions<L> {
         check_no_class_is_empty(&targets, labels).map(|()| targets)
     }
 
+    /// The factor that multiplies the row weights of each class: its class weight, times a
+    /// balancing factor if `balanced` is set.
     fn class_factors(&self, targets: &Targets, labels: &[L]) -> Result<Vec<f64>> {
         let mut factors = vec![1.0; labels.len()];
         for (label, weight) in &self.weights {
@@ -88,12 +104,12 @@ impl<L: Label> ClassOptions<L> {
             factors[class_of(label, labels)?] = weight;
         }
         if self.balanced == Some(true) {
-            // Relative to the lightest class, so that no factor overflows.
-            let lightest = targets.smallest_share();
+            // Balancing scales every class down to the smallest class, so no factor overflows.
+            let smallest_fraction = targets.smallest_share();
             factors
                 .iter_mut()
                 .zip(&targets.class_shares)
-                .for_each(|(factor, share)| *factor *= lightest / share);
+                .for_each(|(factor, fraction)| *factor *= smallest_fraction / fraction);
         }
         Ok(factors)
     }

@@ -1,4 +1,6 @@
-//! Dense rows.
+//! The implementation of [`Rows`] for dense, row-major tables of `f32` or `f64`.
+//!
+//! Passes over the table work on cache-sized blocks of rows with the SIMD kernels of [`simd`].
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -8,64 +10,72 @@ use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2, Axis};
 
 use super::row::Row;
-use super::rows::{BLOCK, Column, Gather, Precision, Respond, Rows, Score, Table, VisitColumns};
+use super::rows::{
+    BLOCK, Column, ColumnVisitor, Gather, Precision, Rows, Score, ScoreCallback, Table,
+};
 use crate::numeric::float::Either;
 use crate::numeric::parallel;
 use crate::numeric::simd::{self, Lane, PADDING};
 
-/// A block of this many bytes stays in the core's own cache between its two readings.
+/// The target size of a block of rows. A pass reads each block twice, first for the scores and then
+/// for the weighted sum, and a block of this size stays in the core's cache in between.
 const BLOCK_BYTES: usize = 64 * 1024;
-/// A block of columns has at least this many values, and one in this many of the columns.
+/// When the table is transposed, a block of columns holds at least about this many values.
 const COLUMN_BLOCK_VALUES: usize = 1 << 18;
+/// When the table is transposed, its columns are divided into at most about this many blocks.
 const MAX_COLUMN_BLOCKS: usize = 32;
-/// Narrower blocks would fetch each cache line of the table too often, and wider ones take much
-/// room beside a narrow table.
+/// The minimum number of columns in a transposed block. With fewer, each cache line of the table
+/// would be fetched too often. With more, the buffer would be large relative to a narrow table.
 const MIN_BLOCK_COLUMNS: usize = 4;
-/// The rows that a thread transposes at a time.
-const TRANSPOSED_ROWS: usize = 8 * BLOCK;
+/// The number of rows that a thread transposes at a time.
+const TRANSPOSE_CHUNK_ROWS: usize = 8 * BLOCK;
 
+/// A dense table, which borrows the caller's values where their layout allows.
 pub(super) struct Dense<'a, T: Clone> {
-    layout: Layout<'a, T>,
+    layout: DenseLayout<'a, T>,
     n_rows: usize,
     n_columns: usize,
 }
 
-enum Layout<'a, T: Clone> {
-    /// One row right after another.
-    Packed(Cow<'a, [T]>),
-    /// Whole rows with gaps between them, as in a slice of a larger matrix.
+/// How the rows are arranged in memory. The values within a row are always contiguous.
+enum DenseLayout<'a, T: Clone> {
+    /// Each row directly follows the previous row.
+    Contiguous(Cow<'a, [T]>),
+    /// Rows are a fixed distance apart, as in a slice of a larger matrix.
     Strided(ArrayView2<'a, T>),
-    /// Rows from anywhere in another table.
-    Picked(Vec<&'a [T]>),
+    /// Each row is a separate slice, such as a row selected from another table.
+    RowSlices(Vec<&'a [T]>),
 }
 
 impl<'a, T: Lane> Dense<'a, T> {
-    /// Borrows a view whose rows are contiguous, and copies any other.
+    /// Borrows `view` if each of its rows is contiguous, and otherwise copies it.
     pub fn new(view: ArrayView2<'a, T>) -> Self {
         let (n_rows, n_columns) = view.dim();
         let layout = match view.to_slice() {
-            Some(values) => Layout::Packed(values.into()),
-            None if n_columns == 1 || view.stride_of(Axis(1)) == 1 => Layout::Strided(view),
-            None => Layout::Packed(view.iter().copied().collect()),
+            Some(values) => DenseLayout::Contiguous(values.into()),
+            None if n_columns == 1 || view.stride_of(Axis(1)) == 1 => DenseLayout::Strided(view),
+            None => DenseLayout::Contiguous(view.iter().copied().collect()),
         };
         Self { layout, n_rows, n_columns }
     }
 
     /// Borrows `rows` that each have `n_columns` values.
-    pub fn of_rows(rows: Vec<&'a [T]>, n_columns: usize) -> Self {
-        Self { n_rows: rows.len(), layout: Layout::Picked(rows), n_columns }
+    pub fn from_rows(rows: Vec<&'a [T]>, n_columns: usize) -> Self {
+        Self { n_rows: rows.len(), layout: DenseLayout::RowSlices(rows), n_columns }
     }
 
     fn values(&self, row: usize) -> &[T] {
         match &self.layout {
-            Layout::Packed(values) => &values[row * self.n_columns..][..self.n_columns],
-            Layout::Strided(view) => view.row(row).to_slice().unwrap_or_default(),
-            Layout::Picked(rows) => rows[row],
+            DenseLayout::Contiguous(values) => &values[row * self.n_columns..][..self.n_columns],
+            DenseLayout::Strided(view) => view.row(row).to_slice().unwrap_or_default(),
+            DenseLayout::RowSlices(rows) => rows[row],
         }
     }
 
-    /// Visits `rows` in blocks that fit the cache. At least `PADDING` values follow a block's last
-    /// row.
+    /// Calls `visit` with the index range and the row-major values of each cache-sized block of
+    /// `rows`. If `selection` is given, the ranges index into `selection`.
+    ///
+    /// At least `PADDING` values follow the last row of a block, as the SIMD kernels require.
     fn for_each_block(
         &self,
         selection: Option<&[usize]>,
@@ -74,10 +84,11 @@ impl<'a, T: Lane> Dense<'a, T> {
     ) {
         let length =
             (BLOCK_BYTES / (self.n_columns * size_of::<T>())).next_multiple_of(8).clamp(8, BLOCK);
-        self.for_each_block_of(length, selection, rows, visit);
+        self.for_each_block_of_length(length, selection, rows, visit);
     }
 
-    fn for_each_block_of(
+    /// Like [`for_each_block`](Self::for_each_block), with `length` rows per block.
+    fn for_each_block_of_length(
         &self,
         length: usize,
         selection: Option<&[usize]>,
@@ -87,16 +98,16 @@ impl<'a, T: Lane> Dense<'a, T> {
         let mut buffer = Vec::new();
         for start in rows.clone().step_by(length) {
             let block = start..rows.end.min(start + length);
-            if let Layout::Packed(values) = &self.layout
+            if let DenseLayout::Contiguous(values) = &self.layout
                 && selection.is_none()
                 && block.end * self.n_columns + PADDING <= values.len()
             {
                 visit(block, &values[start * self.n_columns..]);
             } else {
                 buffer.clear();
-                for place in block.clone() {
+                for index in block.clone() {
                     buffer.extend_from_slice(
-                        self.values(selection.map_or(place, |rows| rows[place])),
+                        self.values(selection.map_or(index, |rows| rows[index])),
                     );
                 }
                 buffer.extend([T::zero(); PADDING]);
@@ -105,23 +116,26 @@ impl<'a, T: Lane> Dense<'a, T> {
         }
     }
 
+    /// Converts one value per column to `U`, and pads with zeros for the SIMD kernels.
     fn padded<U: Lane>(&self, values: &[f64]) -> Vec<U> {
         let mut padded = vec![U::zero(); self.n_columns.next_multiple_of(PADDING)];
         padded.iter_mut().zip(values).for_each(|(padded, &value)| *padded = U::nearest(value));
         padded
     }
 
-    /// Fills `transposed` with these `rows` of as many columns as it holds, from `first_column` on.
+    /// Copies the given `rows` into `transposed` in column-major order. The copy starts at
+    /// `first_column`, and covers as many columns as fit in `transposed`.
     fn transpose(&self, rows: &[usize], first_column: usize, transposed: &mut [f64]) {
         let work = 4 * transposed.len();
-        let mut pieces: Vec<_> =
-            rows.chunks(TRANSPOSED_ROWS).map(|rows| (rows, Vec::new())).collect();
+        let mut chunks: Vec<_> =
+            rows.chunks(TRANSPOSE_CHUNK_ROWS).map(|rows| (rows, Vec::new())).collect();
         for column in transposed.chunks_mut(rows.len()) {
-            for ((_, parts), part) in pieces.iter_mut().zip(column.chunks_mut(TRANSPOSED_ROWS)) {
+            for ((_, parts), part) in chunks.iter_mut().zip(column.chunks_mut(TRANSPOSE_CHUNK_ROWS))
+            {
                 parts.push(part);
             }
         }
-        parallel::map(pieces, work, |(rows, mut parts)| {
+        parallel::map(chunks, work, |(rows, mut parts)| {
             let sources: Vec<&[T]> = rows.iter().map(|&row| self.values(row)).collect();
             for (first_row, sources) in (0..).step_by(BLOCK).zip(sources.chunks(BLOCK)) {
                 for (column, part) in (first_column..).zip(&mut parts) {
@@ -133,11 +147,12 @@ impl<'a, T: Lane> Dense<'a, T> {
         });
     }
 
+    /// Implements [`Rows::gather`] for a copy of float type `U`.
     fn gather_as<U: Lane>(&self, request: &Gather<'_>) -> Table<'static> {
         let (n_rows, n_columns) = (request.rows.len(), request.columns.len());
         let mut values = vec![U::zero(); n_rows * n_columns + PADDING];
-        let pieces = values.chunks_mut(BLOCK * n_columns).zip(request.rows.chunks(BLOCK));
-        parallel::map(pieces, 2 * n_rows * n_columns, |(values, rows)| {
+        let chunks = values.chunks_mut(BLOCK * n_columns).zip(request.rows.chunks(BLOCK));
+        parallel::map(chunks, 2 * n_rows * n_columns, |(values, rows)| {
             let mut chosen = Vec::new();
             for (out, &row) in values.chunks_exact_mut(n_columns).zip(rows) {
                 let mut source = self.values(row);
@@ -158,18 +173,19 @@ impl<'a, T: Lane> Dense<'a, T> {
                     },
                 );
                 if let Some(adjust) = request.adjust {
-                    for (position, out) in out.iter_mut().enumerate() {
-                        *out = U::nearest(adjust(row, position, out.widen()));
+                    for (index, out) in out.iter_mut().enumerate() {
+                        *out = U::nearest(adjust(row, index, out.widen()));
                     }
                 }
             }
         });
-        Arc::new(Dense { layout: Layout::Packed(values.into()), n_rows, n_columns })
+        Arc::new(Dense { layout: DenseLayout::Contiguous(values.into()), n_rows, n_columns })
     }
 }
 
-/// Moves short sums in the rows' precision into long ones in `f64`.
-fn drain<T: Lane>(partial: &mut [T], sum: &mut [f64]) {
+/// Adds the `partial` sums to the `f64` totals in `sum`, and resets them to zero. Flushing often
+/// limits the rounding error that accumulates in `f32`.
+fn flush_partial_sums<T: Lane>(partial: &mut [T], sum: &mut [f64]) {
     sum.iter_mut().zip(&*partial).for_each(|(sum, partial)| *sum += partial.widen());
     partial.fill(T::zero());
 }
@@ -205,22 +221,22 @@ impl<T: Lane> Rows for Dense<'_, T> {
         selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
-        respond: &mut Respond<'_>,
+        on_scores: &mut ScoreCallback<'_>,
         mut sum: Option<&mut [f64]>,
     ) {
         let weights = self.padded::<T>(weights);
         let mut partial = self.padded::<T>(&[]);
         let mut scores = [0.0; BLOCK];
-        let Range { start: mut drained, end } = rows;
+        let Range { start: mut flushed_up_to, end } = rows;
         self.for_each_block(selection, rows, &mut |block, values| {
             let scores = &mut scores[..block.len()];
             simd::scores(values, self.n_columns, &weights, scores);
-            respond(block.clone(), scores);
+            on_scores(block.clone(), scores);
             if let Some(sum) = &mut sum {
                 simd::add_rows::<T, false>(values, self.n_columns, scores, &mut partial);
-                if block.end >= end.min(drained + BLOCK) {
-                    drain(&mut partial, sum);
-                    drained = block.end;
+                if block.end >= end.min(flushed_up_to + BLOCK) {
+                    flush_partial_sums(&mut partial, sum);
+                    flushed_up_to = block.end;
                 }
             }
         });
@@ -230,14 +246,14 @@ impl<T: Lane> Rows for Dense<'_, T> {
         &self,
         rows: Range<usize>,
         weights: ArrayView2<'_, f64>,
-        respond: &mut Respond<'_>,
+        on_scores: &mut ScoreCallback<'_>,
         sum: Option<&mut Array2<f64>>,
     ) {
         let weights = weights.mapv(T::nearest);
         let mut partial = sum.as_ref().map(|sum| Array2::<T>::zeros(sum.dim()));
         let mut products = Array2::<T>::zeros((BLOCK.min(rows.len()), weights.ncols()));
         let mut scores = Vec::new();
-        self.for_each_block_of(BLOCK, None, rows, &mut |block, values| {
+        self.for_each_block_of_length(BLOCK, None, rows, &mut |block, values| {
             let Ok(values) = ArrayView2::from_shape((block.len(), self.n_columns), values) else {
                 return;
             };
@@ -246,7 +262,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
             let flat = products.as_slice_mut().unwrap_or_default();
             scores.clear();
             scores.extend(flat.iter().map(|product| product.widen()));
-            respond(block, &mut scores);
+            on_scores(block, &mut scores);
             if let Some(partial) = &mut partial {
                 flat.iter_mut().zip(&scores).for_each(|(slot, &factor)| *slot = T::nearest(factor));
                 general_mat_mul(T::one(), &values.t(), &products, T::one(), partial);
@@ -282,12 +298,15 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let rounding_error = (self.n_columns / 8 + 9) as f64 * f64::EPSILON;
         scores
             .into_iter()
-            .map(|(value, size)| Score { value, error: size * rounding_error })
+            .map(|(value, sum_of_magnitudes)| Score {
+                value,
+                error: sum_of_magnitudes * rounding_error,
+            })
             .collect()
     }
 
     fn pick(&self, rows: &[usize]) -> Table<'_> {
-        let layout = Layout::Picked(rows.iter().map(|&row| self.values(row)).collect());
+        let layout = DenseLayout::RowSlices(rows.iter().map(|&row| self.values(row)).collect());
         Arc::new(Dense { layout, n_rows: rows.len(), n_columns: self.n_columns })
     }
 
@@ -298,7 +317,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         }
     }
 
-    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>) {
+    fn for_each_column_block(&self, rows: &[usize], visit: &mut ColumnVisitor<'_>) {
         let block_columns = (COLUMN_BLOCK_VALUES / rows.len())
             .max(self.n_columns / MAX_COLUMN_BLOCKS)
             .max(MIN_BLOCK_COLUMNS);

@@ -1,41 +1,46 @@
-//! From each row's label to its class.
+//! Label encoding: converts each row's label to a class index.
+//!
+//! This file handles a known list of labels, and finds the labels of a two-class problem.
+//! `label_order` finds the labels when there may be more than two.
 
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use ndarray::{Array1, ArrayView1};
 
-use super::classes::{ClassIndex, Label, check_label, unknown_label};
-use super::label_order::LabelOrder;
+use super::classes::{ClassIndex, Label, check_label, unknown_label_error};
+use super::label_order::SortedLabels;
 use crate::error::{Error, Result};
 
-/// Marks a label that is not in the list.
+/// The placeholder class index of a row whose label has not been found.
 const UNKNOWN: ClassIndex = ClassIndex::MAX;
 
-/// Each row's class.
+/// The index in `labels` of each label in `y`. Returns an error for the first unknown label.
 pub(super) fn encode<L: Label>(y: ArrayView1<'_, L>, labels: &[L]) -> Result<Vec<ClassIndex>> {
     if labels.len() > 2 {
-        let order = LabelOrder::of(labels)?;
+        let order = SortedLabels::new(labels)?;
         let class = |(row, label)| {
-            order.class(label).ok_or_else(|| unknown_label(label, Some(row), labels))
+            order.class(label).ok_or_else(|| unknown_label_error(label, Some(row), labels))
         };
         return y.iter().enumerate().map(class).collect();
     }
-    // A sweep for each label has no branches, where a search for each row would mispredict them.
+    // One pass over the rows per label needs no branches. A search per row would mispredict often.
     let mut classes = Array1::from_elem(y.len(), UNKNOWN);
     for (class, label) in (0..).zip(labels) {
-        classes.zip_mut_with(&y, |slot, own| *slot = if own == label { class } else { *slot });
+        classes.zip_mut_with(&y, |slot, row_label| {
+            *slot = if row_label == label { class } else { *slot }
+        });
     }
     let (classes, _) = classes.into_raw_vec_and_offset();
     if !classes.contains(&UNKNOWN) {
         return Ok(classes);
     }
     let row = classes.iter().take_while(|&&class| class != UNKNOWN).count();
-    Err(unknown_label(&y[row], Some(row), labels))
+    Err(unknown_label_error(&y[row], Some(row), labels))
 }
 
-/// The lesser and the greater of the two distinct labels in `y`, which is not empty, and each row's
-/// class.
+/// Finds the two distinct labels in `y`, and returns them in ascending order with each row's class
+/// index. `y` must not be empty. Returns an error unless there are exactly two labels.
 pub(super) fn encode_two_classes<L: Label>(
     y: ArrayView1<'_, L>,
 ) -> Result<([L; 2], Vec<ClassIndex>)> {
@@ -49,13 +54,13 @@ pub(super) fn encode_two_classes<L: Label>(
     }
     let Ok(classes) = encode(y, &labels) else {
         y.iter().enumerate().try_for_each(|(row, label)| check_label(label, Some(row)))?;
-        // Counted as printed, because sorting by a partial order may panic.
+        // Count the distinct `Debug` strings, because sorting by a partial order may panic.
         let distinct: HashSet<String> = y.iter().map(|label| format!("{label:?}")).collect();
         return Err(Error::Classes { found: distinct.len() });
     };
     match order {
         Some(Ordering::Less | Ordering::Greater) => Ok((labels, classes)),
         Some(Ordering::Equal) => Err(Error::Classes { found: 1 }),
-        None => Err(Error::Unsupported { what: "two labels of which neither is the greater" }),
+        None => Err(Error::Unsupported { what: "labels that cannot be compared with each other" }),
     }
 }

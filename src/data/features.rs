@@ -1,4 +1,5 @@
-//! The tables that users may pass.
+//! The input types accepted as a feature matrix `x`, and their conversion to the internal
+//! [`Table`].
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -11,10 +12,12 @@ use super::sparse::Sparse;
 use crate::error::{Error, Result, check};
 use crate::numeric::float::{Either, EitherSlice, EitherView, Float};
 
-/// A model holds a weight for every column, used or not, and a fit holds dozens of such vectors.
+/// The maximum number of columns. It bounds memory: a model stores a weight for every column, even
+/// an empty column of a sparse table, and a fit holds dozens of vectors of that length.
 const MAX_COLUMNS: u64 = 1 << 26;
 
-/// A table with one example in each row. Sealed.
+/// A feature matrix, with one example per row. The trait is sealed, so only the types below
+/// implement it.
 ///
 /// | You have | Types |
 /// | --- | --- |
@@ -32,8 +35,8 @@ const MAX_COLUMNS: u64 = 1 << 26;
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
-/// Rows that are contiguous are read in place. Any other layout, such as column-major, is copied
-/// once for each call. A table may have up to 2²⁶ columns.
+/// Contiguous rows are read in place. Any other layout, such as column-major, is copied once per
+/// call. A table may have up to 2²⁶ columns.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a table with the float type of `eps` or the model",
     label = "expected one example in each row",
@@ -46,10 +49,10 @@ pub trait Features<F: Float>: AsTable<F> {}
 #[diagnostic::do_not_recommend]
 impl<F: Float, X: AsTable<F> + ?Sized> Features<F> for X {}
 
-/// The private side of [`Features`]. It is no part of the public API.
+/// The conversion behind [`Features`]. It is not part of the public API.
 #[doc(hidden)]
 pub trait AsTable<F> {
-    /// The rows, with their structure checked but not their values.
+    /// Converts to a table. The shape and any sparse structure are checked, but the values are not.
     fn as_table(&self) -> Result<Table<'_>>;
 }
 
@@ -73,12 +76,13 @@ fn sparse(
     })
 }
 
+/// Checks that a table has from 1 to `MAX_COLUMNS` columns. `rows` is only for the error message.
 pub(crate) fn check_n_columns(rows: usize, columns: usize) -> Result<()> {
     check::limit("columns", &[columns], MAX_COLUMNS)?;
     if columns == 0 { Err(Error::Empty { rows, columns }) } else { Ok(()) }
 }
 
-/// The rows of `x`, for a model of `n_columns` columns.
+/// Converts `x` to a table, and checks that it has the `n_columns` columns that a model expects.
 pub(crate) fn table_with_columns<F: Float>(
     x: &(impl Features<F> + ?Sized),
     n_columns: usize,
@@ -86,7 +90,7 @@ pub(crate) fn table_with_columns<F: Float>(
     let rows = match x.as_table() {
         // An empty list of rows has no width to check.
         Err(Error::Empty { rows: 0, columns: 0 }) => {
-            Arc::new(Dense::<f64>::of_rows(Vec::new(), n_columns))
+            Arc::new(Dense::<f64>::from_rows(Vec::new(), n_columns))
         }
         rows => rows?,
     };
@@ -116,8 +120,8 @@ where
     }
 }
 
-/// What a slice may hold to be a table: the values of one row, or whole rows. It is no part of the
-/// public API.
+/// The element type of a slice that can be used as a table. A slice of floats is one row, and a
+/// slice of rows is a table. It is not part of the public API.
 #[doc(hidden)]
 pub trait Element<F>: Sized {
     fn rows(elements: &[Self]) -> Vec<&[F]>;
@@ -149,13 +153,13 @@ impl<F: Float, E: Element<F>> AsTable<F> for [E] {
             return Err(Error::RowLength { row, expected: n_columns, found: rows[row].len() });
         }
         Ok(match F::either_rows(rows) {
-            Either::Single(rows) => Arc::new(Dense::of_rows(rows, n_columns)),
-            Either::Double(rows) => Arc::new(Dense::of_rows(rows, n_columns)),
+            Either::Single(rows) => Arc::new(Dense::from_rows(rows, n_columns)),
+            Either::Double(rows) => Arc::new(Dense::from_rows(rows, n_columns)),
         })
     }
 }
 
-/// Each of these types is the table that it dereferences or coerces to.
+/// Implements `AsTable` for each type by dereferencing or coercing it to the target type.
 macro_rules! tables_by_reference {
     ($([$($generics:tt)*] $type:ty => $target:ty),*) => {$(
         impl<F: Float, $($generics)*> AsTable<F> for $type {
@@ -175,11 +179,12 @@ tables_by_reference!(
     [X: AsTable<F> + ?Sized] Arc<X> => X
 );
 
-/// Sparse rows in compressed form, borrowed from three slices laid out as SciPy's are.
+/// A compressed sparse row (CSR) matrix that borrows three slices, laid out like `indptr`,
+/// `indices` and `data` in SciPy.
 ///
-/// The slices are checked when the table is used. Unsorted columns give the sorted table's result;
-/// a repeated or out-of-range column is an [`Error::Sparse`]. The indices may be of any integer
-/// type.
+/// The slices are checked when the table is used. The column indices within a row need not be
+/// sorted, but a repeated or out-of-range index is an [`Error::Sparse`]. The indices may be of any
+/// integer type.
 ///
 /// ```
 /// use robust_linear::{Csr, RobustLinear};
@@ -199,8 +204,8 @@ pub struct Csr<'a, F, I = usize, P = I> {
 }
 
 impl<'a, F, I, P> Csr<'a, F, I, P> {
-    /// Row `i` has the values `values[offsets[i]..offsets[i + 1]]`, in the columns that the same
-    /// span of `indices` lists.
+    /// Creates a matrix with `columns` columns. Row `i` has the values
+    /// `values[offsets[i]..offsets[i + 1]]`, and the same range of `indices` gives their columns.
     pub fn new(columns: usize, offsets: &'a [P], indices: &'a [I], values: &'a [F]) -> Self {
         Self { columns, offsets, indices, values }
     }
@@ -208,7 +213,8 @@ impl<'a, F, I, P> Csr<'a, F, I, P> {
 
 impl<F: Float, I: Copy + TryInto<u32>, P: Copy + TryInto<usize>> AsTable<F> for Csr<'_, F, I, P> {
     fn as_table(&self) -> Result<Table<'_>> {
-        // An index that does not convert, a negative one say, becomes one that the checks refuse.
+        // An index that does not convert, such as a negative index, becomes the maximum value,
+        // which the checks then reject.
         let offsets = self.offsets.iter().map(|&offset| offset.try_into().unwrap_or(usize::MAX));
         let columns = self.indices.iter().map(|&index| index.try_into().unwrap_or(u32::MAX));
         sparse(self.columns, offsets.collect(), columns.collect(), F::either_slice(self.values))

@@ -1,8 +1,10 @@
-//! Rows that must stay on one side of a validation split.
+//! Finds groups of rows that must stay on the same side of a validation split, to prevent leakage.
 //!
-//! A model that is tested on a copy of a training row is rewarded for memorising it. Equal rows are
-//! not always copies, though. A table with one categorical column has only a few distinct rows, and
-//! new rows will equal them too. Holding out all rows of a category would hide it from training.
+//! A model that is validated on a duplicate of a training row is rewarded for memorising that row.
+//! However, equal rows are not always duplicates. A table with a single categorical column has only
+//! a few distinct rows, and future rows will equal them too. Grouping those rows would hide a whole
+//! level of the column from training. So equal rows count as duplicates only if they are much more
+//! frequent than chance would explain.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,29 +15,33 @@ use super::features::Features;
 use super::label_order::encode_classes;
 use super::row::Row;
 use super::rows::Rows;
-use super::sampling::hash as mix;
+use super::sampling::splitmix64;
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
-/// Equal rows are copies if there are this many times more of them than independent columns would
-/// give. The factor leaves room for chance, and for columns that depend on each other.
-const BEYOND_CHANCE: f64 = 4.0;
-/// A row that makes up at least this share of a table is a common value, and not a copy.
-const COMMON_SHARE: f64 = 1.0 / 16.0;
-/// A row that occurs less often than this is no common value, however small the table.
-const COMMON_COUNT: usize = 10;
+/// Equal rows are duplicates if their count exceeds this multiple of the count expected with
+/// independent columns. The factor allows for sampling noise and for correlated columns.
+const DUPLICATE_COUNT_RATIO: f64 = 4.0;
+/// Equal rows are a common value, and not duplicates, if they make up at least this fraction of the
+/// table and number at least `COMMON_ROW_MIN_COUNT`.
+const COMMON_ROW_MIN_FRACTION: f64 = 1.0 / 16.0;
+/// The minimum count of a common value. It keeps a few duplicates in a small table from qualifying.
+const COMMON_ROW_MIN_COUNT: usize = 10;
 
-/// Finds the rows of `x` that must stay on one side of a split into training and test rows. Each
-/// row gets the index of the first row of its group.
+/// Groups the rows of `x` that must stay on the same side of a train/test split. Returns, for each
+/// row, the index of the first row of its group.
 ///
-/// Copies of a row form a group, whatever their labels. So do rows that have the same number in
-/// `given`, such as those of one customer, and groups that share a row are merged. Every fit keeps
+/// Duplicate rows form a group, whatever their labels. Rows that have the same number in `given`,
+/// such as a customer ID, also form a group. Groups that share a row are merged. Every fit keeps
 /// these groups together in its own validation splits.
 ///
-/// Equal rows are not taken for copies where the table has so few distinct rows that new ones will
-/// repeat them too. That is so if independent columns would give at least a quarter as many equal
-/// rows, or if there are ten or more and they make up a sixteenth of the table. Each class
-/// of `y` is also judged on its own, which finds an oversampled one.
+/// Equal rows do not count as duplicates if future rows are likely to equal them too, as in a table
+/// with few distinct rows. A set of equal rows is left ungrouped if either of these holds:
+///
+/// - Its expected size, if the columns were independent, is at least a quarter of its actual size.
+/// - It has at least 10 rows and makes up at least 1/16 of the table.
+///
+/// The test is also applied within each class of `y`, which detects an oversampled class.
 ///
 /// ```
 /// use robust_linear::{ndarray::array, row_groups};
@@ -48,7 +54,8 @@ const COMMON_COUNT: usize = 10;
 /// ```
 ///
 /// # Errors
-/// If `x` is a faulty sparse matrix, `y` or `given` has another length, or the labels are no classes.
+/// If `x` is an invalid sparse matrix, if `y` or `given` does not have one entry per row, or if `y`
+/// holds invalid class labels, such as NaN or continuous values.
 pub fn row_groups<'y, F: Float, L: Label + 'y>(
     x: &(impl Features<F> + ?Sized),
     y: impl AsArray<'y, L>,
@@ -72,47 +79,54 @@ pub(crate) fn group_rows(
 ) -> Vec<usize> {
     let mut groups = DisjointSets(Vec::from_iter(0..rows.n_rows()));
     let equal_rows = sets_of_equal_rows(rows);
-    let (n_sets, mut copies) = (equal_rows.len(), beyond_chance(rows, equal_rows));
-    if copies.len() < n_sets {
+    let (n_sets, mut duplicates) = (equal_rows.len(), keep_duplicates(rows, equal_rows));
+    if duplicates.len() < n_sets {
         let mut rows_by_class = BTreeMap::<_, Vec<usize>>::new();
         (0..classes.len()).for_each(|row| rows_by_class.entry(classes[row]).or_default().push(row));
-        for own in rows_by_class.into_values() {
-            let table = &*rows.pick(&own);
-            let sets = beyond_chance(table, sets_of_equal_rows(table));
-            copies.extend(sets.iter().map(|set| set.iter().map(|&place| own[place]).collect()));
+        for class_rows in rows_by_class.into_values() {
+            let table = &*rows.pick(&class_rows);
+            let sets = keep_duplicates(table, sets_of_equal_rows(table));
+            duplicates.extend(
+                sets.iter().map(|set| set.iter().map(|&index| class_rows[index]).collect()),
+            );
         }
     }
-    for set in copies {
-        set.iter().for_each(|&row| groups.join(set[0], row));
+    for set in duplicates {
+        set.iter().for_each(|&row| groups.union(set[0], row));
     }
     let mut first_rows = BTreeMap::new();
     for (row, number) in given.unwrap_or_default().iter().enumerate() {
-        groups.join(*first_rows.entry(number).or_insert(row), row);
+        groups.union(*first_rows.entry(number).or_insert(row), row);
     }
-    (0..rows.n_rows()).map(|row| groups.first_of(row)).collect()
+    (0..rows.n_rows()).map(|row| groups.find(row)).collect()
 }
 
-/// Those of the `sets` of equal `rows` that are copies.
-fn beyond_chance(rows: &dyn Rows, mut sets: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
+/// Filters `sets` of equal rows, keeping only the sets that count as duplicates.
+fn keep_duplicates(rows: &dyn Rows, mut sets: Vec<Vec<usize>>) -> Vec<Vec<usize>> {
     let n_rows = rows.n_rows() as f64;
-    sets.retain(|set| set.len() < COMMON_COUNT || (set.len() as f64) < COMMON_SHARE * n_rows);
+    sets.retain(|set| {
+        set.len() < COMMON_ROW_MIN_COUNT || (set.len() as f64) < COMMON_ROW_MIN_FRACTION * n_rows
+    });
     if sets.is_empty() {
         return sets;
     }
-    let chances = chances_of_rows(rows, &Vec::from_iter(sets.iter().map(|set| set[0])));
+    let probabilities =
+        probabilities_if_independent(rows, &Vec::from_iter(sets.iter().map(|set| set[0])));
     sets.into_iter()
-        .zip(chances)
-        .filter(|(set, chance)| set.len() as f64 > BEYOND_CHANCE * n_rows * chance)
+        .zip(probabilities)
+        .filter(|(set, probability)| {
+            set.len() as f64 > DUPLICATE_COUNT_RATIO * n_rows * probability
+        })
         .map(|(set, _)| set)
         .collect()
 }
 
-/// The sets of two or more rows that have the same 64-bit hash. A collision of different rows is
-/// very rare, and only keeps them together.
+/// The sets of two or more rows that have the same 64-bit hash. A hash collision is very rare, and
+/// at worst puts different rows in one group.
 fn sets_of_equal_rows(rows: &dyn Rows) -> Vec<Vec<usize>> {
     let hash = |row: Row<'_>| {
         non_zeros(row).fold(0_u64, |sum, (column, bits)| {
-            sum.wrapping_add(mix(mix(bits).wrapping_add(column as u64)))
+            sum.wrapping_add(splitmix64(splitmix64(bits).wrapping_add(column as u64)))
         })
     };
     let mut hashes = rows.try_map_rows(|index, row| Ok((hash(row), index))).unwrap_or_default();
@@ -121,8 +135,9 @@ fn sets_of_equal_rows(rows: &dyn Rows) -> Vec<Vec<usize>> {
     sets.map(|set| set.iter().map(|&(_, row)| row).collect()).collect()
 }
 
-/// For each of the `chosen` rows, the product over the columns of its value's share of that column.
-fn chances_of_rows(rows: &dyn Rows, chosen: &[usize]) -> Vec<f64> {
+/// The probability of each `chosen` row if the columns were independent: the product, over the
+/// columns, of the relative frequency of the row's value in that column.
+fn probabilities_if_independent(rows: &dyn Rows, chosen: &[usize]) -> Vec<f64> {
     let (mut buffer, n_rows) = (Vec::new(), rows.n_rows() as f64);
     let mut counts = HashMap::new();
     for &row in chosen {
@@ -135,29 +150,34 @@ fn chances_of_rows(rows: &dyn Rows, chosen: &[usize]) -> Vec<f64> {
             counts.entry(entry).and_modify(|count| *count += 1.0);
         }
     }
-    // Start from a row of zeros, and replace one factor for each other value. A column that has no
-    // zeros is replaced in every row, so any finite factor will do for it.
-    let log_share = |count: f64| libm::log(count.max(1.0) / n_rows);
-    let of_zeros: f64 = n_zeros.iter().map(|&count| log_share(count)).sum();
-    let chance = |&row: &usize| {
+    // Start from the log probability of an all-zero row, and replace one term for each non-zero
+    // value. If a column has no zeros, its term is replaced in every row, so any finite value
+    // works.
+    let log_frequency = |count: f64| libm::log(count.max(1.0) / n_rows);
+    let log_probability_of_zeros: f64 = n_zeros.iter().map(|&count| log_frequency(count)).sum();
+    let probability = |&row: &usize| {
         let changes = non_zeros(rows.row(row, &mut buffer))
-            .map(|entry| log_share(counts[&entry]) - log_share(n_zeros[entry.0]));
-        libm::exp(of_zeros + changes.sum::<f64>())
+            .map(|entry| log_frequency(counts[&entry]) - log_frequency(n_zeros[entry.0]));
+        libm::exp(log_probability_of_zeros + changes.sum::<f64>())
     };
-    chosen.iter().map(chance).collect()
+    chosen.iter().map(probability).collect()
 }
 
-/// The columns and the bits of a row's values but 0, so that dense and sparse rows agree.
+/// The column and the bit pattern of each non-zero value of a row. Zeros are skipped so that dense
+/// and sparse rows give the same result.
 fn non_zeros(row: Row<'_>) -> impl Iterator<Item = (usize, u64)> {
     let bits = |value: f64| if value.is_nan() { f64::NAN } else { value }.to_bits();
-    row.entries().filter(|&(_, value)| value != 0.0).map(move |(column, own)| (column, bits(own)))
+    row.entries()
+        .filter(|&(_, value)| value != 0.0)
+        .map(move |(column, value)| (column, bits(value)))
 }
 
-/// A union-find structure. Each row points to an earlier row of its set, and the first to itself.
+/// A union-find structure over rows. Each row's parent is an earlier row of its set. The first row
+/// of a set is its root, and is its own parent.
 struct DisjointSets(Vec<usize>);
 
 impl DisjointSets {
-    fn first_of(&mut self, mut row: usize) -> usize {
+    fn find(&mut self, mut row: usize) -> usize {
         while self.0[row] != row {
             self.0[row] = self.0[self.0[row]];
             row = self.0[row];
@@ -165,8 +185,8 @@ impl DisjointSets {
         row
     }
 
-    fn join(&mut self, row: usize, other: usize) {
-        let (first, second) = (self.first_of(row), self.first_of(other));
+    fn union(&mut self, row: usize, other: usize) {
+        let (first, second) = (self.find(row), self.find(other));
         self.0[first.max(second)] = first.min(second);
     }
 }

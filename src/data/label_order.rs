@@ -1,4 +1,5 @@
-//! Any number of labels, kept in order so that each row's is found by bisection.
+//! Label encoding for any number of classes. The distinct labels are kept sorted, and each row's
+//! label is looked up by binary search.
 
 use std::cmp::Ordering;
 
@@ -7,60 +8,66 @@ use ndarray::ArrayView1;
 use super::classes::{ClassIndex, Label, check_label};
 use crate::error::{Error, Result, check};
 
-/// More labels than this are taken for measurements, if any is a number with a fraction.
+/// With more distinct labels than this, any non-integer label marks `y` as a regression target.
 const MAX_FRACTIONAL_CLASSES: usize = 20;
 
-const UNORDERED: Error = Error::Unsupported { what: "two labels of which neither is the greater" };
+const INCOMPARABLE_LABELS: Error =
+    Error::Unsupported { what: "labels that cannot be compared with each other" };
 
-/// Distinct labels in rising order, each with its class.
-pub(super) struct LabelOrder<'a, L>(Vec<(&'a L, ClassIndex)>);
+/// Distinct labels in ascending order, each with its class index.
+pub(super) struct SortedLabels<'a, L>(Vec<(&'a L, ClassIndex)>);
 
-/// Where a label stands among the known ones.
-enum Place {
-    Known(ClassIndex),
-    Before(usize),
-    Unordered,
+/// The result of searching for a label in [`SortedLabels`].
+enum LabelLookup {
+    /// The label is present, and has this class index.
+    Found(ClassIndex),
+    /// The label is absent, and belongs at this index of the sorted list.
+    InsertAt(usize),
+    /// The label cannot be compared with a known label, as happens with NaN.
+    Incomparable,
 }
 
-impl<'a, L: Label> LabelOrder<'a, L> {
-    /// Checks labels that a caller gives as the classes, in any order.
-    pub fn of(labels: &'a [L]) -> Result<Self> {
-        let mut order = Self(Vec::with_capacity(labels.len()));
+impl<'a, L: Label> SortedLabels<'a, L> {
+    /// Builds the lookup in which `labels[i]` has class index `i`. Returns an error unless there are
+    /// at least two labels, all distinct and valid.
+    pub fn new(labels: &'a [L]) -> Result<Self> {
+        let mut sorted = Self(Vec::with_capacity(labels.len()));
         for label in labels {
-            order.insert(label, None)?;
+            sorted.insert(label, None)?;
         }
         if labels.len() > 2 {
-            check::size("distinct labels", labels.len(), order.0.len())?;
+            check::size("distinct labels", labels.len(), sorted.0.len())?;
         }
-        order.check_two_or_more().map(|()| order)
+        sorted.check_two_or_more().map(|()| sorted)
     }
 
     pub fn class(&self, label: &L) -> Option<ClassIndex> {
-        match self.place(label) {
-            Place::Known(class) => Some(class),
-            Place::Before(_) | Place::Unordered => None,
+        match self.search(label) {
+            LabelLookup::Found(class) => Some(class),
+            LabelLookup::InsertAt(_) | LabelLookup::Incomparable => None,
         }
     }
 
-    /// Sorting by a partial order may panic, but a bisection cannot.
-    fn place(&self, label: &L) -> Place {
-        let place = self.0.partition_point(|&(known, _)| known < label);
-        match self.0.get(place).map(|&(known, class)| (known.partial_cmp(label), class)) {
-            Some((Some(Ordering::Equal), class)) => Place::Known(class),
-            Some((None, _)) => Place::Unordered,
-            _ => Place::Before(place),
+    /// Finds `label` by binary search, which unlike sorting cannot panic on a partial order.
+    fn search(&self, label: &L) -> LabelLookup {
+        let index = self.0.partition_point(|&(known, _)| known < label);
+        match self.0.get(index).map(|&(known, class)| (known.partial_cmp(label), class)) {
+            Some((Some(Ordering::Equal), class)) => LabelLookup::Found(class),
+            Some((None, _)) => LabelLookup::Incomparable,
+            _ => LabelLookup::InsertAt(index),
         }
     }
 
-    /// Returns the label's class. Classes count up in the order of insertion.
+    /// Adds `label` if it is new, and returns its class index. Indices are assigned in order of
+    /// insertion. `row` is only for error messages.
     fn insert(&mut self, label: &'a L, row: Option<usize>) -> Result<ClassIndex> {
-        match self.place(label) {
-            Place::Known(class) => Ok(class),
-            Place::Unordered => check_label(label, row).and(Err(UNORDERED)),
-            Place::Before(place) => {
+        match self.search(label) {
+            LabelLookup::Found(class) => Ok(class),
+            LabelLookup::Incomparable => check_label(label, row).and(Err(INCOMPARABLE_LABELS)),
+            LabelLookup::InsertAt(index) => {
                 check_label(label, row)?;
                 let class = self.0.len() as ClassIndex;
-                self.0.insert(place, (label, class));
+                self.0.insert(index, (label, class));
                 Ok(class)
             }
         }
@@ -71,23 +78,23 @@ impl<'a, L: Label> LabelOrder<'a, L> {
     }
 }
 
-/// Checks any number of labels that a caller gives as the classes.
+/// Checks that the caller's `labels` are distinct and valid, and number from 2 to `max_classes`.
 pub(crate) fn check_labels<L: Label>(labels: &[L], max_classes: usize) -> Result<()> {
     check::limit("classes", &[labels.len()], max_classes as u64)?;
-    LabelOrder::of(labels).map(drop)
+    SortedLabels::new(labels).map(drop)
 }
 
-/// The distinct labels of `y` in rising order, and each row's class.
+/// Returns the distinct labels of `y` in ascending order, and each row's index into that list.
 pub(crate) fn encode_classes<L: Label>(
     y: ArrayView1<'_, L>,
     max_classes: usize,
 ) -> Result<(Vec<L>, Vec<ClassIndex>)> {
-    let mut order = LabelOrder(Vec::new());
+    let mut sorted = SortedLabels(Vec::new());
     let mut first_rows = Vec::new();
     let mut classes = Vec::with_capacity(y.len());
     for (row, label) in y.iter().enumerate() {
-        classes.push(order.insert(label, Some(row))?);
-        if order.0.len() > first_rows.len() {
+        classes.push(sorted.insert(label, Some(row))?);
+        if sorted.0.len() > first_rows.len() {
             first_rows.push(row);
         }
         if first_rows.len() > max_classes {
@@ -95,17 +102,20 @@ pub(crate) fn encode_classes<L: Label>(
         }
     }
     check_discrete(y, &first_rows)?;
-    check::limit("classes (the count stopped there)", &[first_rows.len()], max_classes as u64)?;
-    order.check_two_or_more()?;
+    let what = "classes (counting stopped at the first one over the limit)";
+    check::limit(what, &[first_rows.len()], max_classes as u64)?;
+    sorted.check_two_or_more()?;
 
-    let mut ranks = vec![0; order.0.len()];
-    order.0.iter().zip(0..).for_each(|(&(_, class), rank)| ranks[usize::from(class)] = rank);
+    // Renumber the classes from insertion order to sorted order.
+    let mut ranks = vec![0; sorted.0.len()];
+    sorted.0.iter().zip(0..).for_each(|(&(_, class), rank)| ranks[usize::from(class)] = rank);
     classes.iter_mut().for_each(|class| *class = ranks[usize::from(*class)]);
-    Ok((order.0.into_iter().map(|(label, _)| label.clone()).collect(), classes))
+    Ok((sorted.0.into_iter().map(|(label, _)| label.clone()).collect(), classes))
 }
 
-/// Refuses numbers with fractions if they are many, or if they seldom repeat. Half stars still
-/// pass.
+/// Returns an error if `y` looks like a regression target: some label is a non-integer number, and
+/// the distinct labels are many or seldom repeat. A few repeated values, such as half-star ratings,
+/// are accepted. `first_rows` holds the first row of each distinct label.
 fn check_discrete<L: Label>(y: ArrayView1<'_, L>, first_rows: &[usize]) -> Result<()> {
     if first_rows.len() <= (y.len() / 2).clamp(2, MAX_FRACTIONAL_CLASSES) {
         return Ok(());

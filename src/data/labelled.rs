@@ -1,4 +1,5 @@
-//! Rows together with their classes.
+//! Tables paired with class indices: [`TrainingSet`] for fitting a model, and [`LabelledRows`] for
+//! evaluating or calibrating an existing model.
 
 use ndarray::ArrayView1;
 
@@ -13,22 +14,25 @@ use super::targets::Targets;
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 
-/// Weighted rows for a fit, whose classes are those that the rows have.
+/// The checked input of a fit: rows, class indices and weights. The classes are the distinct labels
+/// in `y`.
 #[derive(Clone)]
 pub(crate) struct TrainingSet<'a, L> {
     pub rows: Table<'a>,
     pub targets: Targets,
-    /// Each class's label. They rise, unless the lesser of two is named as positive.
+    /// The label of each class, in ascending order, except that a positive class named by the
+    /// caller always comes second.
     pub labels: Vec<L>,
-    /// The attack budgets that are given by label.
+    /// Attack budgets by label, as multiples of ε.
     pub budgets: Vec<(L, f64)>,
+    /// The target false-positive rate, if the caller set one.
     pub false_positive_rate: Option<f64>,
     /// Whether the caller chose the positive class.
     pub names_positive_class: bool,
 }
 
 impl<'a, L: Label> TrainingSet<'a, L> {
-    /// A set of two classes, whose values are checked too.
+    /// Builds a training set with exactly two classes, and also checks that `x` is finite.
     pub fn two_class<F: Float>(
         x: &'a (impl Features<F> + ?Sized),
         y: ArrayView1<'_, L>,
@@ -38,7 +42,8 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         data.rows.check_finite().map(|()| data)
     }
 
-    /// Takes from two to `max_classes` classes, and checks everything but the values in the `rows`.
+    /// Builds a training set with 2 to `max_classes` classes. The shapes, labels and weights are
+    /// checked, but the values in `rows` are not.
     pub fn new(
         rows: Table<'a>,
         y: ArrayView1<'_, L>,
@@ -54,15 +59,16 @@ impl<'a, L: Label> TrainingSet<'a, L> {
             2 => encode_two_classes(y).map(|(labels, classes)| (labels.into(), classes))?,
             _ => encode_classes(y, max_classes)?,
         };
-        options.reorder(&mut labels, &mut classes)?;
-        let targets = options.targets(classes, &labels)?;
+        options.put_positive_class_second(&mut labels, &mut classes)?;
+        let targets = options.build_targets(classes, &labels)?;
         let (budgets, false_positive_rate) = (options.budgets.clone(), options.false_positive_rate);
         let names_positive_class = options.positive.is_some();
         Ok(Self { rows, targets, labels, budgets, false_positive_rate, names_positive_class })
     }
 }
 
-/// Rows for a model that exists already, in that model's classes. Their values are not yet checked.
+/// Rows whose labels are encoded with the class indices of an existing model. The feature values
+/// have not been checked.
 pub(crate) struct LabelledRows<'a> {
     pub rows: Table<'a>,
     pub classes: Vec<ClassIndex>,
@@ -80,22 +86,23 @@ impl<'a> LabelledRows<'a> {
         Ok(Self { rows, classes: encode(y, labels)? })
     }
 
-    /// For each class, Kish's design effect of the copies among its rows: the mean, over those
-    /// rows, of how many are the same row. It is 1 if there are no copies.
+    /// Kish's design effect of duplicate rows, for each class: the factor by which duplicates
+    /// reduce the effective sample size. It is the mean, over the rows of the class, of the size of
+    /// the row's group of duplicates, and is 1 if there are no duplicates.
     pub fn design_effects(&self, n_classes: usize) -> Vec<f64> {
         let groups = group_rows(&*self.rows, &self.classes, None);
         let mut members = Vec::from_iter(self.classes.iter().zip(groups));
         members.sort_unstable();
         let mut sums = vec![[0.0; 2]; n_classes];
-        for copies in members.chunk_by(|a, b| a == b) {
+        for duplicates in members.chunk_by(|a, b| a == b) {
             let ([squares, rows], size) =
-                (&mut sums[usize::from(*copies[0].0)], copies.len() as f64);
+                (&mut sums[usize::from(*duplicates[0].0)], duplicates.len() as f64);
             (*squares, *rows) = (*squares + size * size, *rows + size);
         }
         sums.into_iter().map(|[squares, rows]| f64::max(squares / rows, 1.0)).collect()
     }
 
-    /// Refuses a table with no rows, on which no error rate is defined.
+    /// Returns an error if there are no rows, because an error rate would be undefined.
     pub fn non_empty(self) -> Result<Self> {
         self.rows.check_not_empty().map(|()| self)
     }

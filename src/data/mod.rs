@@ -1,19 +1,21 @@
-//! The caller's rows, labels and weights, checked and reduced to a form that is not generic.
+//! Input data: checks the caller's features, labels and weights, and converts them to internal
+//! types.
 //!
-//! Rows of any layout and float type become a [`Rows`] trait object, and labels become class
-//! indices.
+//! A table of any layout and float type becomes a [`Rows`] trait object, and labels become class
+//! indices. Training code is therefore not generic over the caller's types, and is compiled once.
 //!
-//! | File | Job |
+//! | File | Purpose |
 //! | --- | --- |
-//! | `features` | The tables that users may pass |
-//! | `row`, `rows`, `dense`, `sparse` | One interface to them, with the passes over rows |
-//! | `products` | Their products with a matrix, in `f64` |
-//! | `watched` | The same rows, reporting the work done on them |
-//! | `classes`, `label_order`, `encoding`, `class_options`, `targets` | Labels as indices, and each row's weight |
-//! | `positive_class` | When the greater label may be taken for the positive class |
-//! | `groups` | Rows that must stay on one side of a validation split |
-//! | `labelled` | Rows with their classes, for a fit or for a test |
-//! | `standardiser`, `sampling`, `sample` | Standard coordinates, and weighted subsamples in them |
+//! | `features` | The input types accepted as a feature matrix |
+//! | `row`, `rows`, `dense`, `sparse` | A common interface to dense and sparse tables, and parallel passes over their rows |
+//! | `products` | The product of a table with a weight matrix, in `f64` |
+//! | `work_reporting` | A wrapper around a table that reports the work done, for progress callbacks |
+//! | `classes`, `label_order`, `encoding` | Encoding labels as class indices |
+//! | `class_options`, `targets` | Class options, and each row's class and weight |
+//! | `positive_class` | Whether the default choice of positive class is safe |
+//! | `groups` | Rows that must stay on the same side of a validation split |
+//! | `labelled` | Tables paired with class indices, for training or evaluation |
+//! | `standardiser`, `sampling`, `sample` | Column standardisation, and weighted subsamples of standardised rows |
 
 mod class_options;
 mod classes;
@@ -32,7 +34,7 @@ mod sampling;
 mod sparse;
 mod standardiser;
 mod targets;
-mod watched;
+mod work_reporting;
 
 pub use classes::Label;
 pub use features::{Csr, Features};
@@ -55,4 +57,4 @@ pub(crate) use sampling::{Drawn, draw_rows};
 pub(crate) use sparse::{edited_row, filled_rows};
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
-pub(crate) use watched::watched;
+pub(crate) use work_reporting::watched;

@@ -1,28 +1,31 @@
-//! Whether the default positive class, which is the greater label, can be trusted.
+//! Decides whether it is safe to use the default positive class, which is the larger label.
 //!
-//! A false-positive rate, a monotone constraint, an ROC curve and a class budget that is given by
-//! position all mean the opposite if the classes are swapped. Of "fraud" and "legit" the greater
-//! label is "legit", so those calls need the class to be named, unless it is evident.
+//! Some requests change meaning if the two classes are swapped: a false-positive rate, a monotone
+//! constraint, an ROC curve, and `negative_budget` or `positive_budget`. The default can be wrong:
+//! with the labels "fraud" and "legit", it makes "legit" positive. So these requests require the
+//! caller to name the positive class, unless the default is evidently right.
 
 use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, rows_of};
 use crate::error::Error;
 
-/// A class is clearly the rarer one if the other has at least this many times its rows.
-const RARER_BY: usize = 2;
+/// A class is clearly the minority if the other class has at least this many times as many rows.
+const MIN_IMBALANCE_RATIO: usize = 2;
 
-/// Whether the second of two `labels` is `true`, the greater number, or clearly the rarer class.
+/// Whether the second of two `labels` is evidently the positive class: it is `true`, or it is the
+/// larger of two numbers, or it is clearly the minority class. `classes` holds each row's class.
 pub(crate) fn is_positive_class_evident(labels: &[impl Label], classes: &[ClassIndex]) -> bool {
-    // A label of any type can show its value only by how it prints.
+    // The label type is generic, so a label's value is only available from its `Debug` output.
     let [negative, positive] = [NEGATIVE, POSITIVE]
         .map(|class| format!("{:?}", labels[class]).trim_matches(['"', '\'']).to_owned());
     let numbers = negative.parse::<f64>().ok().zip(positive.parse::<f64>().ok());
     let count = |class| rows_of(class, classes).count();
     positive.eq_ignore_ascii_case("true")
         || numbers.is_some_and(|(negative, positive)| negative < positive)
-        || RARER_BY * count(POSITIVE) <= count(NEGATIVE)
+        || MIN_IMBALANCE_RATIO * count(POSITIVE) <= count(NEGATIVE)
 }
 
-/// The error for a `request` that needs the positive class, which the `option` would name.
+/// The error for a request that depends on an ambiguous positive class. `request` describes what
+/// was asked for, and `option` is the name of the method that sets the positive class.
 pub(crate) fn unnamed_positive_class(
     request: &str,
     labels: &[impl Label],
@@ -30,7 +33,7 @@ pub(crate) fn unnamed_positive_class(
 ) -> Error {
     let (negative, positive) = (&labels[NEGATIVE], &labels[POSITIVE]);
     let problem = format!(
-        "{request} depends on which of {negative:?} and {positive:?} is the positive class, the one to catch"
+        "{request} depends on which of {negative:?} and {positive:?} is the positive class (the class to detect)"
     );
     Error::Ambiguous { problem, option }
 }

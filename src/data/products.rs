@@ -1,4 +1,5 @@
-//! Products of rows with a matrix of weights, in `f64` whatever the rows' own precision.
+//! The product `X·W` of a table `X` with a weight matrix `W`, for models that have several linear
+//! scores. It is computed in `f64` even if the table is `f32`.
 
 use std::ops::Range;
 
@@ -8,11 +9,12 @@ use super::rows::Rows;
 use crate::numeric::simd;
 use crate::numeric::vector::inlined;
 
-/// A matrix product begins by repacking the weights, which so few rows do not repay.
+/// Up to this many rows are multiplied one at a time. A general matrix product first repacks the
+/// weights, which costs more than it saves for so few rows.
 const FEW_ROWS: usize = 4;
 
-/// Adds a row's product with `weights`, which hold as many values for each column as there are
-/// `scores`.
+/// Adds the product `x·W` of one row to `scores`. `entries` yields the row's `(column, value)`
+/// pairs, and `weights` holds `W` in row-major order, with shape `(n_columns, scores.len())`.
 #[inline]
 pub(super) fn add_product(
     scores: &mut [f64],
@@ -30,7 +32,8 @@ pub(super) fn add_product(
 }
 
 impl dyn Rows + '_ {
-    /// `weights` has a row for each column of the table. It and the result are in standard layout.
+    /// Returns `X[rows]·weights`. `weights` must have shape `(n_columns, n_scores)` and row-major
+    /// layout. The result has shape `(rows.len(), n_scores)` and is row-major too.
     pub fn products(&self, rows: Range<usize>, weights: ArrayView2<'_, f64>) -> Array2<f64> {
         let mut products = Array2::zeros((rows.len(), weights.ncols()));
         let mut buffer = Vec::new();

@@ -1,18 +1,18 @@
-//! One row, dense or sparse.
+//! A borrowed view of one row of a dense or sparse table, with values in `f64`.
 
 use crate::error::{Error, Result};
 use crate::numeric::simd;
 
-/// The stored values of one row.
+/// The stored values of one row. Columns that a sparse row does not store have the value 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Row<'a> {
-    /// `None` if every column is stored.
+    /// The column of each value, in ascending order, or `None` for a dense row.
     pub columns: Option<&'a [u32]>,
     pub values: &'a [f64],
 }
 
 impl<'a> Row<'a> {
-    /// Pairs of a column and its value, by increasing column.
+    /// The stored `(column, value)` pairs, in ascending column order.
     #[inline]
     pub fn entries(self) -> impl Iterator<Item = (usize, f64)> + Clone + 'a {
         let column = move |position: usize| {
@@ -21,7 +21,7 @@ impl<'a> Row<'a> {
         self.values.iter().enumerate().map(move |(position, &value)| (column(position), value))
     }
 
-    /// The value in `column`, stored or not.
+    /// The value in `column`, which is 0 if a sparse row does not store it.
     #[inline(always)]
     pub fn value(self, column: usize) -> f64 {
         let Some(columns) = self.columns else { return self.values[column] };
@@ -32,8 +32,8 @@ impl<'a> Row<'a> {
         self.columns.is_none_or(|columns| columns.binary_search(&(column as u32)).is_ok())
     }
 
-    pub fn cursor(self) -> Cursor<'a> {
-        Cursor { row: self, position: 0 }
+    pub fn cursor(self) -> RowCursor<'a> {
+        RowCursor { row: self, position: 0 }
     }
 
     pub fn to_dense(self, n_columns: usize) -> Vec<f64> {
@@ -42,19 +42,22 @@ impl<'a> Row<'a> {
         dense
     }
 
+    /// Returns an error if a value is NaN or infinite. `row` is the index to report.
     pub fn check_finite(self, row: usize) -> Result<()> {
-        self.refuse(row, |value| !value.is_finite())
+        self.check_values(row, |value| !value.is_finite())
     }
 
-    /// For a model that takes NaN as a missing value.
+    /// Returns an error if a value is infinite. NaN is allowed, for models that support missing
+    /// values.
     pub fn check_not_infinite(self, row: usize) -> Result<()> {
-        self.refuse(row, f64::is_infinite)
+        self.check_values(row, f64::is_infinite)
     }
 
-    fn refuse(self, row: usize, is_bad: impl Fn(f64) -> bool) -> Result<()> {
-        // A screen with no early exit is vectorised.
-        let screen = || self.values.iter().fold(false, |any, &value| any | is_bad(value));
-        if !simd::vectorised(screen) {
+    /// Returns an error that locates the first value for which `is_bad` holds, if there is any.
+    fn check_values(self, row: usize, is_bad: impl Fn(f64) -> bool) -> Result<()> {
+        // This first pass has no early exit, so that it vectorises.
+        let has_bad_value = || self.values.iter().fold(false, |any, &value| any | is_bad(value));
+        if !simd::vectorised(has_bad_value) {
             return Ok(());
         }
         match self.entries().find(|&(_, value)| is_bad(value)) {
@@ -66,15 +69,15 @@ impl<'a> Row<'a> {
     }
 }
 
-/// Reads a row's values, stored or not, by increasing column.
+/// Looks up the values of a row in ascending column order, without a binary search for each.
 #[derive(Debug)]
-pub struct Cursor<'a> {
+pub struct RowCursor<'a> {
     row: Row<'a>,
     position: usize,
 }
 
-impl Cursor<'_> {
-    /// The value in `column`, which is no less than the last one asked for.
+impl RowCursor<'_> {
+    /// The value in `column`, or 0 if it is not stored. `column` must not decrease between calls.
     #[inline]
     pub fn advance_to(&mut self, column: usize) -> f64 {
         let Some(columns) = self.row.columns else { return self.row.values[column] };

@@ -1,4 +1,9 @@
-//! One interface over dense and sparse rows of either float type, and the passes built on it.
+//! The [`Rows`] trait, a common interface to dense and sparse tables of `f32` or `f64`, and the
+//! parallel passes over rows that are built on it.
+//!
+//! A pass divides the rows into *chunks*, each of which is one job for a thread. A chunk is
+//! processed in *blocks* that fit in the cache. A row's *score* is its dot product with a weight
+//! vector, and *work* is an estimate of cost in multiply-adds.
 
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
@@ -10,29 +15,31 @@ use crate::error::{Error, Result};
 use crate::numeric::parallel;
 use crate::numeric::vector::add_scaled;
 
-/// The most rows that a pass hands over at once.
+/// The maximum number of rows in a block.
 pub(crate) const BLOCK: usize = 256;
-/// What a row costs a pass besides its entries, counted in entries.
+/// The fixed cost of a row in a pass, in multiply-adds, on top of one per stored value.
 const ROW_OVERHEAD: usize = 16;
-/// The least work in a chunk, the share of a pass that one thread takes at a time.
-const CHUNK_WORK: usize = 1 << 16;
+/// The minimum work in a chunk, in multiply-adds.
+const MIN_CHUNK_WORK: usize = 1 << 16;
 const MAX_CHUNKS: usize = 64;
-/// A batch of rows has about this many cells of results under way.
-const BATCH_CELLS: usize = 1 << 21;
+/// The approximate number of result values per batch, which bounds the memory of batched jobs.
+const BATCH_RESULT_VALUES: usize = 1 << 21;
 
-/// It is given some rows, and their places in the table.
+/// A callback that receives a batch of rows, and the range of the full table that the batch covers.
 type BatchJob<'a> = dyn FnMut(&dyn Rows, Range<usize>) -> Result<()> + 'a;
 
-/// Rows that several owners share.
+/// A shared, reference-counted table.
 pub type Table<'a> = Arc<dyn Rows + 'a>;
 
-/// Turns the scores of a block of rows into the factors by which those rows are summed.
-pub type Respond<'a> = dyn FnMut(Range<usize>, &mut [f64]) + 'a;
+/// A callback that receives the index range and the scores of a block of rows. It overwrites each
+/// score with the factor that the row gets in a weighted sum of rows. For a gradient, the factor is
+/// the derivative of the loss with respect to the score.
+pub type ScoreCallback<'a> = dyn FnMut(Range<usize>, &mut [f64]) + 'a;
 
-/// Takes a block of columns, and says whether to go on.
-pub type VisitColumns<'a> = dyn FnMut(&[Column<'_>]) -> ControlFlow<()> + 'a;
+/// A callback that receives a block of columns, and returns `Break` to stop early.
+pub type ColumnVisitor<'a> = dyn FnMut(&[Column<'_>]) -> ControlFlow<()> + 'a;
 
-/// Storage for a matrix with at least one column.
+/// A dense or sparse table with at least one column.
 pub trait Rows: Send + Sync {
     fn n_rows(&self) -> usize;
 
@@ -41,37 +48,40 @@ pub trait Rows: Send + Sync {
     /// The number of stored values.
     fn entries(&self) -> usize;
 
-    /// The most values that a row stores.
+    /// The largest number of values stored in any row.
     fn longest_row(&self) -> usize {
         self.n_columns()
     }
 
-    /// Whether values are stored, and scanned, as `f32`.
+    /// Whether the values are stored as `f32`, in which case passes may also compute in `f32`.
     fn is_single_precision(&self) -> bool;
 
-    /// One row's stored values, widened into `buffer`.
+    /// The stored values of one row as `f64`. `buffer` holds them if they have to be copied.
     fn row<'s>(&'s self, row: usize, buffer: &'s mut Vec<f64>) -> Row<'s>;
 
-    /// Scores `rows` block by block and, while a block is in cache, adds its rows to `sum`, each
-    /// times the factor that `respond` leaves in place of its score. Given a `selection`, `rows`
-    /// and the blocks are places in that list.
+    /// Computes the scores `xᵢ·weights` of `rows`, and optionally a weighted sum of those rows, in
+    /// one pass.
+    ///
+    /// For each block, `on_scores` replaces the scores with factors `fᵢ`. Then `Σ fᵢ·xᵢ` is added
+    /// to `sum` while the block is still in the cache. If `selection` is given, `rows` and the
+    /// block ranges index into `selection` instead of the table.
     fn scan(
         &self,
         selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
-        respond: &mut Respond<'_>,
+        on_scores: &mut ScoreCallback<'_>,
         sum: Option<&mut [f64]>,
     );
 
-    /// As [`scan`](Self::scan), for `weights` that have a row for each column of the table. A
-    /// block's scores come row by row, and `sum` has the shape of `weights`. Both are in standard
-    /// layout.
+    /// Like [`scan`](Self::scan), with several scores per row. `weights` and `sum` have shape
+    /// `(n_columns, n_scores)`, and the scores of a block have shape `(block length, n_scores)`.
+    /// All three are row-major.
     fn scan_matrix(
         &self,
         rows: Range<usize>,
         weights: ArrayView2<'_, f64>,
-        respond: &mut Respond<'_>,
+        on_scores: &mut ScoreCallback<'_>,
         sum: Option<&mut Array2<f64>>,
     );
 
@@ -81,33 +91,37 @@ pub trait Rows: Send + Sync {
     /// Each row's score in `f64`, with a bound on its rounding error that ignores underflow.
     fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score>;
 
-    /// A table of some of the rows. Dense values are not copied.
+    /// A table of the given `rows`, in the given order. Dense values are borrowed, not copied.
     fn pick(&self, rows: &[usize]) -> Table<'_>;
 
-    /// The columns in which some row stores a value, and the rows with only those, if that leaves
-    /// out more than `least_empty` but not all.
-    fn without_empty_columns(&self, _least_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
+    /// Drops the columns in which no row stores a value, and returns the indices of the remaining
+    /// columns with the narrower table. Returns `None` if at most `max_empty` columns are empty, or
+    /// if all are.
+    fn without_empty_columns(&self, _max_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
         None
     }
 
     /// A compact, standardised copy of some rows and columns.
     fn gather(&self, request: &Gather<'_>) -> Table<'static>;
 
-    /// Transposes `rows`, of which there are from 1 to 2³², and hands over their columns in order,
-    /// a few at a time. Columns that store nothing are left out.
-    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>);
+    /// Transposes the given `rows`, and passes their columns to `visit` in order, a block at a
+    /// time. Columns with no stored values are skipped. There must be from 1 to 2³² rows.
+    fn for_each_column_block(&self, rows: &[usize], visit: &mut ColumnVisitor<'_>);
 }
 
-/// The stored values of one column, in a list of rows.
+/// The stored values of one column, for the list of rows given to [`Rows::for_each_column_block`].
 #[derive(Clone, Copy, Debug)]
 pub struct Column<'a> {
+    /// The index of the column in the table.
     pub index: usize,
-    /// The values' increasing places in that list, or `None` if every row has one.
+    /// For each value, the index of its row in the list of rows, in ascending order. `None` if
+    /// every row stores a value.
     pub places: Option<&'a [u32]>,
     pub values: &'a [f64],
 }
 
-/// A computed score, which lies within `error` of the true one.
+/// A floating-point score with a bound on its rounding error: the exact score lies within `error`
+/// of `value`.
 #[derive(Clone, Copy, Debug)]
 pub struct Score {
     pub value: f64,
@@ -115,47 +129,50 @@ pub struct Score {
 }
 
 impl Score {
-    /// A score whose error bound is more than this share of it is computed again, exactly.
-    const DOUBTFUL: f64 = 2e-11;
+    /// A score whose relative error bound reaches this limit is recomputed with exact arithmetic.
+    const MAX_RELATIVE_ERROR: f64 = 2e-11;
 
-    /// The result of an exact sum, unless it overflowed.
+    /// Wraps the rounded result of an exact sum. Returns `None` if the result overflowed.
     pub(crate) fn rounded(value: f64) -> Option<Self> {
         value
             .is_finite()
             .then(|| Self { value, error: 4.0 * f64::EPSILON * value.abs() + f64::from_bits(1) })
     }
 
-    /// Adds an intercept to a product. The bound then covers terms that underflowed too.
+    /// Adds an intercept to a dot product. The new error bound also covers terms that underflowed.
     #[inline]
     pub(crate) fn plus(self, intercept: f64) -> Self {
         let value = self.value + intercept;
         Self { value, error: self.error + f64::EPSILON * value.abs() + f64::MIN_POSITIVE }
     }
 
+    /// Whether the score is finite and accurate enough to use without exact recomputation.
     #[inline]
     pub(crate) fn is_accurate(self) -> bool {
-        self.error < Self::DOUBTFUL * self.value.abs() && self.value.is_finite()
+        self.error < Self::MAX_RELATIVE_ERROR * self.value.abs() && self.value.is_finite()
     }
 }
 
-/// What [`Rows::gather`] copies: `(x − shift)·factor`, held within ±[`Gather::LARGEST`].
+/// Describes the copy that [`Rows::gather`] makes. Each value `x` becomes `(x − shift)·factor`,
+/// clamped to ±[`Gather::MAX_MAGNITUDE`].
 #[derive(Clone)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
 pub struct Gather<'a> {
+    /// The rows to copy.
     pub rows: &'a [usize],
-    /// Increasing and not empty.
+    /// The columns to copy, in ascending order. There must be at least one.
     pub columns: &'a [usize],
-    /// One for each of `columns`.
+    /// The value to subtract, for each entry of `columns`.
     pub shift: Vec<f64>,
-    /// One for each of `columns`.
+    /// The factor to multiply by after the shift, for each entry of `columns`.
     pub factor: Vec<f64>,
-    /// Maps a row of the source, a position in `columns` and a standardised value to what is
-    /// stored.
+    /// An optional final transformation of each stored value. It is called as
+    /// `adjust(source row, index into columns, standardised value)`.
     pub adjust: Option<&'a (dyn Fn(usize, usize, f64) -> f64 + Sync)>,
     pub precision: Precision,
 }
 
-/// The float type of a copy.
+/// The float type of a copied table: `f32` or `f64`.
 #[derive(Clone, Copy, Debug)]
 pub enum Precision {
     Single,
@@ -163,16 +180,19 @@ pub enum Precision {
 }
 
 impl Gather<'_> {
-    /// Its square, times many rows, still fits an `f32`.
-    pub const LARGEST: f64 = 1e15;
+    /// The largest magnitude of a standardised value. A sum of squares of such values over many
+    /// rows still fits in an `f32`.
+    pub const MAX_MAGNITUDE: f64 = 1e15;
 
     #[inline(always)]
     pub fn standardise(value: f64, shift: f64, factor: f64) -> f64 {
-        ((value - shift) * factor).clamp(-Self::LARGEST, Self::LARGEST)
+        ((value - shift) * factor).clamp(-Self::MAX_MAGNITUDE, Self::MAX_MAGNITUDE)
     }
 }
 
-fn join<T>(length: usize, chunks: Vec<Result<Vec<T>>>) -> Result<Vec<T>> {
+/// Concatenates the results of all chunks, or returns the first error. `length` is the expected
+/// total length.
+fn concatenate_results<T>(length: usize, chunks: Vec<Result<Vec<T>>>) -> Result<Vec<T>> {
     let mut all = Vec::with_capacity(length);
     for chunk in chunks {
         all.append(&mut chunk?);
@@ -195,82 +215,94 @@ impl dyn Rows + '_ {
         self.entries() + ROW_OVERHEAD * self.n_rows()
     }
 
-    /// Runs `job` on consecutive chunks of rows. The cuts depend on the shape alone, so results
-    /// combined in order have the same bits on any number of threads.
+    /// Runs `job` in parallel on consecutive chunks of rows, and returns one result per chunk. The
+    /// chunk boundaries depend only on the size of the table, so results that are combined in order
+    /// are bit-identical for any number of threads.
     pub fn map_chunks<T: Send>(&self, job: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
         self.map_chunks_of(self.n_rows(), job)
     }
 
-    /// Joins the results for each of `n_rows` places, or returns the first complaint.
+    /// Runs `job` on chunks of `0..n_rows` and concatenates the results, or returns the first
+    /// error.
     pub fn try_map_chunks<T: Send>(
         &self,
         n_rows: usize,
         job: impl Fn(Range<usize>) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
-        join(n_rows, self.map_chunks_of(n_rows, job))
+        concatenate_results(n_rows, self.map_chunks_of(n_rows, job))
     }
 
-    /// As [`map_chunks`](Self::map_chunks), for the places in a list of `n_rows` of the rows.
+    /// Like [`map_chunks`](Self::map_chunks), but divides `0..n_rows`. Use it to iterate over a
+    /// list of `n_rows` selected rows.
     pub fn map_chunks_of<T: Send>(
         &self,
         n_rows: usize,
         job: impl Fn(Range<usize>) -> T + Sync,
     ) -> Vec<T> {
-        // As a trait object, the job needs no copy of the scheduler of its own.
-        parallel::map(self.chunks(n_rows), self.work_of(n_rows), &job as &(dyn Fn(_) -> T + Sync))
+        // Passing a trait object avoids compiling `parallel::map` again for each closure type.
+        parallel::map(
+            self.chunks(n_rows),
+            self.work_for_rows(n_rows),
+            &job as &(dyn Fn(_) -> T + Sync),
+        )
     }
 
-    /// Runs `job` on batches of rows in turn, with their places in the table. Each row has about so
-    /// many cells of results.
-    pub fn try_batches(&self, cells_per_row: usize, job: &mut BatchJob<'_>) -> Result<()> {
-        let (n_rows, length) = (self.n_rows(), BATCH_CELLS.div_ceil(cells_per_row));
+    /// Runs `job` on one batch of rows after another, to bound memory. `results_per_row` is about
+    /// the number of values that `job` produces per row. Errors refer to rows of the full table.
+    pub fn try_batches(&self, results_per_row: usize, job: &mut BatchJob<'_>) -> Result<()> {
+        let (n_rows, length) = (self.n_rows(), BATCH_RESULT_VALUES.div_ceil(results_per_row));
         if n_rows <= length {
             return job(self, 0..n_rows);
         }
         (0..n_rows).step_by(length).try_for_each(|start| {
-            let places = start..n_rows.min(start + length);
-            let rows: Vec<usize> = places.clone().collect();
-            job(&*self.pick(&rows), places).map_err(|error| error.renumbered(&rows))
+            let batch = start..n_rows.min(start + length);
+            let rows: Vec<usize> = batch.clone().collect();
+            job(&*self.pick(&rows), batch).map_err(|error| error.renumbered(&rows))
         })
     }
 
-    /// The cuts of [`map_chunks_of`](Self::map_chunks_of).
+    /// The chunks that [`map_chunks_of`](Self::map_chunks_of) uses for `n_rows` rows.
     pub fn chunks(&self, n_rows: usize) -> impl Iterator<Item = Range<usize>> {
-        self.chunks_for(n_rows, self.work_of(n_rows))
+        self.chunks_for_work(n_rows, self.work_for_rows(n_rows))
     }
 
-    fn chunks_for(&self, n_rows: usize, work: usize) -> impl Iterator<Item = Range<usize>> {
-        // Each chunk fills a vector as wide as the table, which must stay small beside its rows.
-        let count = (work / CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
+    fn chunks_for_work(&self, n_rows: usize, work: usize) -> impl Iterator<Item = Range<usize>> {
+        // Each chunk may allocate one value per column, which must be cheap relative to its work.
+        let count = (work / MIN_CHUNK_WORK.max(4 * self.n_columns())).clamp(1, MAX_CHUNKS);
         let length = n_rows.div_ceil(count).next_multiple_of(8).max(8);
         (0..n_rows).step_by(length).map(move |start| start..n_rows.min(start + length))
     }
 
-    fn work_of(&self, n_rows: usize) -> usize {
+    fn work_for_rows(&self, n_rows: usize) -> usize {
         n_rows * (self.entries_per_row() + ROW_OVERHEAD)
     }
 
-    /// The fused pass: scores every row, lets `respond` turn scores into factors, and returns
-    /// `Σ factor·row` with the state that `respond` built up in each chunk.
+    /// Computes scores and a weighted sum of rows in one parallel pass, as a loss and its gradient
+    /// require.
+    ///
+    /// For each block, `on_scores` replaces the scores `xᵢ·weights` with factors `fᵢ`. It may also
+    /// update a per-chunk state `S`, such as a running loss. Returns `Σ fᵢ·xᵢ` and the state of
+    /// each chunk.
     pub fn sweep<S: Default + Send>(
         &self,
         weights: &[f64],
-        respond: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
+        on_scores: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
     ) -> (Vec<f64>, Vec<S>) {
-        self.sweep_selected(None, weights, respond)
+        self.sweep_selected(None, weights, on_scores)
     }
 
-    /// The same for a `selection` of the rows, if there is one. `respond` sees places in it.
+    /// Like [`sweep`](Self::sweep), but only over the rows in `selection` if it is given. The
+    /// ranges passed to `on_scores` then index into `selection`.
     pub fn sweep_selected<S: Default + Send>(
         &self,
         selection: Option<&[usize]>,
         weights: &[f64],
-        respond: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
+        on_scores: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
     ) -> (Vec<f64>, Vec<S>) {
         let chunks = self.map_chunks_of(selection.map_or(self.n_rows(), <[_]>::len), |rows| {
             let (mut sum, mut state) = (vec![0.0; self.n_columns()], S::default());
-            let mut respond = |block, scores: &mut [f64]| respond(&mut state, block, scores);
-            self.scan(selection, rows, weights, &mut respond, Some(&mut sum));
+            let mut on_scores = |block, scores: &mut [f64]| on_scores(&mut state, block, scores);
+            self.scan(selection, rows, weights, &mut on_scores, Some(&mut sum));
             (sum, state)
         });
         let (mut total, mut states) = (vec![0.0; self.n_columns()], Vec::new());
@@ -281,7 +313,7 @@ impl dyn Rows + '_ {
         (total, states)
     }
 
-    /// Every row's score, in the rows' own precision.
+    /// The score `xᵢ·weights` of every row. It may be computed in `f32` if the table is `f32`.
     pub fn scores(&self, weights: &[f64]) -> Vec<f64> {
         self.map_chunks(|rows| {
             let mut all = Vec::with_capacity(rows.len());
@@ -291,8 +323,9 @@ impl dyn Rows + '_ {
         .concat()
     }
 
-    /// What `request` would copy from all rows, column by column, as pairs of a row and a value
-    /// that is not zero. Only a chunk of rows is copied at a time.
+    /// For each of `request.columns`, the `(row, value)` pairs whose standardised value is not
+    /// zero. All rows are read, so `request.rows` is ignored. Only one chunk per thread is copied
+    /// at a time.
     pub fn non_zero_entries(&self, request: &Gather<'_>) -> Vec<Vec<(usize, f64)>> {
         let chunks = self.map_chunks(|chunk| {
             let rows: Vec<usize> = chunk.collect();
@@ -302,18 +335,19 @@ impl dyn Rows + '_ {
             for (index, &row) in rows.iter().enumerate() {
                 let entries =
                     copy.row(index, &mut buffer).entries().filter(|&(_, value)| value != 0.0);
-                found.extend(entries.map(|(place, value)| (place, row, value)));
+                found.extend(entries.map(|(column_index, value)| (column_index, row, value)));
             }
             found
         });
         let mut columns = vec![Vec::new(); request.columns.len()];
-        for (place, row, value) in chunks.into_iter().flatten() {
-            columns[place].push((row, value));
+        for (column_index, row, value) in chunks.into_iter().flatten() {
+            columns[column_index].push((row, value));
         }
         columns
     }
 
-    /// Maps every row with its index, or returns the first complaint.
+    /// Calls `job(index, row)` on every row in parallel, and returns the results or the first
+    /// error.
     pub fn try_map_rows<T: Send>(
         &self,
         job: impl Fn(usize, Row<'_>) -> Result<T> + Sync,
@@ -321,49 +355,52 @@ impl dyn Rows + '_ {
         self.try_map_costly_rows(0, job)
     }
 
-    /// The same for a job that spends so many multiply-adds on each row, besides reading it.
+    /// Like [`try_map_rows`](Self::try_map_rows), for a `job` that costs `work_per_row`
+    /// multiply-adds per row in addition to reading the row.
     pub fn try_map_costly_rows<T: Send>(
         &self,
         work_per_row: usize,
         job: impl Fn(usize, Row<'_>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let work =
-            self.work_of(self.n_rows()).saturating_add(work_per_row.saturating_mul(self.n_rows()));
-        let of_chunk = |rows: Range<usize>| {
+        let work = self
+            .work_for_rows(self.n_rows())
+            .saturating_add(work_per_row.saturating_mul(self.n_rows()));
+        let map_chunk = |rows: Range<usize>| {
             let mut buffer = Vec::new();
             rows.map(|row| job(row, self.row(row, &mut buffer))).collect()
         };
-        join(
+        concatenate_results(
             self.n_rows(),
             parallel::map(
-                self.chunks_for(self.n_rows(), work),
+                self.chunks_for_work(self.n_rows(), work),
                 work,
-                &of_chunk as &(dyn Fn(_) -> _ + Sync),
+                &map_chunk as &(dyn Fn(_) -> _ + Sync),
             ),
         )
     }
 
-    /// Runs `check` on every row, and returns the first complaint.
+    /// Runs `check` on every row, and returns the first error.
     pub fn check_rows(&self, check: impl Fn(usize, Row<'_>) -> Result<()> + Sync) -> Result<()> {
         self.try_map_rows(check).map(drop)
     }
 
     pub fn check_finite(&self) -> Result<()> {
-        // Zero weights score a row 0 unless it holds a NaN or an infinity, so the quick kernel
-        // screens.
+        // With zero weights, a row scores 0 unless it contains NaN or an infinity. So the fast
+        // scoring kernel serves as a first check, and the rows are searched only if that check
+        // fails.
         let zeros = vec![0.0; self.n_columns()];
-        let clean = self.map_chunks(|rows| {
-            let mut clean = true;
+        let is_finite = self.map_chunks(|rows| {
+            let mut is_finite = true;
             self.scan(
                 None,
                 rows,
                 &zeros,
-                &mut |_, scores| scores.iter().for_each(|&score| clean &= score == 0.0),
+                &mut |_, scores| scores.iter().for_each(|&score| is_finite &= score == 0.0),
                 None,
             );
-            clean
+            is_finite
         });
-        if clean.contains(&false) {
+        if is_finite.contains(&false) {
             self.check_rows(|row, values| values.check_finite(row))
         } else {
             Ok(())

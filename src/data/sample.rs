@@ -1,4 +1,6 @@
-//! Labelled rows, seen in standard coordinates.
+//! [`Sample`], the standardised training data that solvers work on.
+//!
+//! `x` denotes a row as it is stored, and `z = (x − centre) / scale` denotes the standardised row.
 
 use std::sync::Arc;
 
@@ -11,23 +13,25 @@ use crate::numeric::order::median;
 use crate::numeric::simd;
 use crate::numeric::vector::{add_scaled, dot, select, zip};
 
-/// A row is an outlier past this many times its class's median squared length.
-const OUTLIER_SQUARE: f64 = 16.0;
+/// A row is an outlier if its squared norm exceeds this multiple of the median in its class.
+const OUTLIER_SQUARED_NORM_RATIO: f64 = 16.0;
 
-/// The user's own rows, standardised on the fly, or a standardised copy of some.
+/// Rows with their classes and weights, presented in standardised coordinates. The rows are either
+/// the caller's table, standardised on the fly, or a standardised copy of a subsample.
 #[derive(Clone)]
 pub(crate) struct Sample<'a> {
     pub rows: Table<'a>,
     pub targets: Targets,
-    /// `None` if the rows are stored in standard coordinates.
+    /// The standardisation to apply on the fly, or `None` if the stored rows are already
+    /// standardised.
     pub standardiser: Option<Arc<Standardiser>>,
 }
 
-/// Room for [`Sample::standard_row`] to work in.
+/// Reusable scratch space for [`Sample::standard_row`].
 #[derive(Default)]
 pub(crate) struct RowBuffers {
     stored: Vec<f64>,
-    standard: Vec<f64>,
+    standardised: Vec<f64>,
 }
 
 impl Sample<'_> {
@@ -35,7 +39,8 @@ impl Sample<'_> {
         self.rows.n_columns()
     }
 
-    /// The weights and the intercept that score stored rows as `weights` score standard ones.
+    /// Converts `weights` for standardised rows to weights `w` and an intercept `b` for stored
+    /// rows, such that `w·x + b = weights·z`.
     pub fn stored_weights(&self, weights: &[f64]) -> (Vec<f64>, f64) {
         let Some(standardiser) = &self.standardiser else { return (weights.to_vec(), 0.0) };
         let stored = zip(weights, &standardiser.scale, |weight, scale| weight / scale);
@@ -43,8 +48,7 @@ impl Sample<'_> {
         (stored, intercept)
     }
 
-    /// Turns a weighted sum of stored rows, whose factors add up to `total`, into that of standard
-    /// ones.
+    /// Converts `sum` from `Σ fᵢ·xᵢ` to `Σ fᵢ·zᵢ` in place, where `total` is `Σ fᵢ`.
     pub fn standardise_sum(&self, sum: &mut [f64], total: f64) {
         if let Some(standardiser) = &self.standardiser {
             for ((sum, centre), scale) in
@@ -55,7 +59,7 @@ impl Sample<'_> {
         }
     }
 
-    /// `Σ factor(row)·z`
+    /// The weighted sum of the standardised rows, `Σ factor(i)·zᵢ`.
     pub fn weighted_sum(&self, factor: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
         let (mut sum, totals) =
             self.rows.sweep(&vec![0.0; self.n_columns()], |total: &mut f64, rows, factors| {
@@ -73,19 +77,19 @@ impl Sample<'_> {
         self.column_squares_of(&rows, &weights)
     }
 
-    /// `Σ factor·z²` for each column, over some rows with a factor each. It leaves out the values
-    /// that sparse rows do not store, which is exact where a column's centre is 0.
+    /// For each column `j`, `Σₖ factors[k]·z[rows[k], j]²`. Values that sparse rows do not store
+    /// are skipped, so the result is exact for a sparse column only if its centre is 0.
     pub fn column_squares_of(&self, rows: &[usize], factors: &[f64]) -> Vec<f64> {
         let columns: Vec<usize> = (0..self.n_columns()).collect();
         let Gather { shift, factor: inverse_scale, .. } =
             self.gather_request(&[], &columns, Precision::Double);
-        let chunks = self.rows.map_chunks_of(rows.len(), |places| {
+        let chunks = self.rows.map_chunks_of(rows.len(), |indices| {
             let mut sums = vec![0.0; self.n_columns()];
             let mut buffer = Vec::new();
-            for place in places {
-                let row = self.rows.row(rows[place], &mut buffer);
+            for index in indices {
+                let row = self.rows.row(rows[index], &mut buffer);
                 let term = |x: f64, shift: f64, inverse: f64| {
-                    factors[place] * Gather::standardise(x, shift, inverse).powi(2)
+                    factors[index] * Gather::standardise(x, shift, inverse).powi(2)
                 };
                 match row.columns {
                     Some(_) => row
@@ -111,18 +115,18 @@ impl Sample<'_> {
         total
     }
 
-    /// One row's stored entries, in standard coordinates.
+    /// The standardised values of one row. For a sparse row, only the stored columns are returned.
     pub fn standard_row<'s>(&'s self, row: usize, buffers: &'s mut RowBuffers) -> Row<'s> {
-        let RowBuffers { stored, standard } = buffers;
+        let RowBuffers { stored, standardised } = buffers;
         let row = self.rows.row(row, stored);
         let Some(standardiser) = &self.standardiser else { return row };
-        standard.clear();
+        standardised.clear();
         let Standardiser { centre, scale, .. } = &**standardiser;
         match row.columns {
-            Some(_) => standard
+            Some(_) => standardised
                 .extend(row.entries().map(|(column, x)| (x - centre[column]) / scale[column])),
-            // The same with no indices, so that it vectorises.
-            None => standard.extend(
+            // A dense row needs no column indices, which lets the loop vectorise.
+            None => standardised.extend(
                 row.values
                     .iter()
                     .zip(centre)
@@ -130,10 +134,10 @@ impl Sample<'_> {
                     .map(|((x, centre), scale)| (x - centre) / scale),
             ),
         }
-        Row { values: standard, ..row }
+        Row { values: standardised, ..row }
     }
 
-    /// A request for some rows and columns in standard coordinates.
+    /// Builds a request for a standardised copy of the given `rows` and `columns`.
     pub fn gather_request<'r>(
         &self,
         rows: &'r [usize],
@@ -150,17 +154,23 @@ impl Sample<'_> {
         Gather { rows, columns, shift, factor, adjust: None, precision }
     }
 
-    /// A standardised copy of about `count` rows, weighted to stand for all.
+    /// A standardised copy of about `count` randomly sampled rows, reweighted to represent all
+    /// rows.
     pub fn subsample(&self, count: usize, precision: Precision, seed: u64) -> Sample<'static> {
-        self.copy(count, &(0..self.n_columns()).collect::<Vec<_>>(), precision, seed)
+        self.standardised_subsample(
+            count,
+            &(0..self.n_columns()).collect::<Vec<_>>(),
+            precision,
+            seed,
+        )
     }
 
-    /// The same in `f64`, with only some columns.
+    /// Like [`subsample`](Self::subsample), but copies only the given `columns`, in `f64`.
     pub fn subsample_columns(&self, count: usize, columns: &[usize], seed: u64) -> Sample<'static> {
-        self.copy(count, columns, Precision::Double, seed)
+        self.standardised_subsample(count, columns, Precision::Double, seed)
     }
 
-    fn copy(
+    fn standardised_subsample(
         &self,
         count: usize,
         columns: &[usize],
@@ -176,39 +186,39 @@ impl Sample<'_> {
         }
     }
 
-    /// For each of `columns`, the rows in which it is not zero in standard coordinates, with its
-    /// values there.
+    /// For each of `columns`, the `(row, z)` pairs whose standardised value `z` is not zero.
     pub fn non_zero_entries(&self, columns: &[usize]) -> Vec<Vec<(usize, f64)>> {
         self.rows.non_zero_entries(&self.gather_request(&[], columns, Precision::Single))
     }
 
-    /// The same rows, with those far outside their class weighted down. A convex loss, a mean or a
-    /// covariance would follow them anywhere.
+    /// Returns the sample with outliers down-weighted, in inverse proportion to their squared norm.
+    /// Otherwise one extreme row could dominate a convex loss, a mean or a covariance.
     pub fn with_outliers_down_weighted(&self) -> Self {
         let targets = &self.targets;
-        let squares = self.squared_lengths();
-        let limit_of =
-            |rows: &Vec<usize>| OUTLIER_SQUARE * median(&mut select(&squares, rows)).unwrap_or(1.0);
-        let limits: Vec<f64> = targets.rows_by_class().iter().map(limit_of).collect();
+        let squares = self.squared_norms();
+        let class_limit = |rows: &Vec<usize>| {
+            OUTLIER_SQUARED_NORM_RATIO * median(&mut select(&squares, rows)).unwrap_or(1.0)
+        };
+        let limits: Vec<f64> = targets.rows_by_class().iter().map(class_limit).collect();
         let targets =
             targets.reweighted(|row| (limits[targets.class(row)] / squares[row]).min(1.0));
         Self { targets, ..self.clone() }
     }
 
-    /// Each row's squared length in standard coordinates, with a 1 for the intercept.
-    fn squared_lengths(&self) -> Vec<f64> {
-        // A value that is not stored is still off its column's centre.
+    /// `1 + ‖z‖²` for each row. The 1 is the constant feature of the intercept.
+    fn squared_norms(&self) -> Vec<f64> {
+        // A zero that a sparse row does not store still contributes `(centre / scale)²`.
         let zero_squares = self.standardiser.as_ref().map_or_else(Vec::new, |standardiser| {
             zip(&standardiser.centre, &standardiser.scale, |centre, scale| (centre / scale).powi(2))
         });
-        let empty_square: f64 = zero_squares.iter().sum();
+        let zero_row_square: f64 = zero_squares.iter().sum();
         let chunks = self.rows.map_chunks(|rows| {
             let mut buffers = RowBuffers::default();
             let square = |row: usize| {
                 let z = self.standard_row(row, &mut buffers);
-                let stored = z.columns.filter(|_| empty_square > 0.0);
+                let stored = z.columns.filter(|_| zero_row_square > 0.0);
                 let unstored = stored.map_or(0.0, |columns| {
-                    empty_square
+                    zero_row_square
                         - columns.iter().map(|&column| zero_squares[column as usize]).sum::<f64>()
                 });
                 1.0 + dot(z.values, z.values) + unstored.max(0.0)

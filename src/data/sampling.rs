@@ -1,15 +1,20 @@
-//! Unbiased samples of weighted rows.
+//! Subsampling of weighted rows, with probability proportional to weight.
+//!
+//! The method is stratified sampling along the cumulative inclusion probabilities, as in the
+//! stratified resampling of particle filters. Sampled rows get Horvitz–Thompson (inverse
+//! probability) weights, so weighted sums over the sample are unbiased.
 
 use super::targets::Targets;
 use crate::numeric::parallel;
 
-/// A class gets at least this part of an equal share of a sample, or all its rows.
-const LEAST_PART: f64 = 0.5;
+/// Rare classes are oversampled: each class gets at least this fraction of the rows that it would
+/// get in a class-balanced sample, or all its rows if it has too few.
+const MIN_FRACTION_OF_BALANCED: f64 = 0.5;
 
-/// The rows that a thread samples at a time.
+/// The number of rows that a thread samples from at a time.
 const CHUNK_ROWS: usize = 1 << 13;
 
-/// Some rows, with Horvitz–Thompson weights, which leave every weighted sum unbiased.
+/// The indices of sampled rows, with weights that make weighted sums over them unbiased.
 #[derive(Default)]
 pub(crate) struct Drawn {
     pub rows: Vec<usize>,
@@ -17,33 +22,37 @@ pub(crate) struct Drawn {
 }
 
 impl Drawn {
-    /// Stratified sampling. `offers` gives a weight and a rate for each row from `first_row` on,
-    /// and the row is drawn with probability `|weight|·rate`, or for certain if that is 1 or more.
+    /// Draws a stratified sample. `candidates` yields `(weight, rate)` for consecutive rows
+    /// starting at `first_row`. A row is expected to be drawn `min(|weight|·rate, 1)` times.
     ///
-    /// The probabilities are laid end to end, and one random point falls in each unit interval.
-    /// So every stretch of the table gets its share, whatever the rows' order, and randomness costs
-    /// time only for the rows that are drawn.
+    /// Rows with probability 1 are always included. The other probabilities are accumulated along a
+    /// line, one random point is placed in each unit interval of that line, and a row is drawn if
+    /// its segment contains a point. So every part of the table is represented proportionally,
+    /// whatever the row order, and only one random number is needed per drawn row.
     #[inline(always)]
     pub fn stratified(
         first_row: usize,
-        offers: impl Iterator<Item = (f64, f64)>,
+        candidates: impl Iterator<Item = (f64, f64)>,
         seed: u64,
     ) -> Self {
-        let stream = hash(hash(seed).wrapping_add(first_row as u64));
+        let stream = splitmix64(splitmix64(seed).wrapping_add(first_row as u64));
         let point_in = |interval: u64| interval as f64 + uniform(stream.wrapping_add(interval));
         let mut drawn = Self::default();
         let mut interval = 0;
         let mut point = point_in(interval);
-        let mut covered = 0.0;
-        let mut offers = (first_row..).zip(offers);
-        while let Some((row, weight, probability)) = next_drawn(&mut offers, &mut covered, point) {
+        let mut cumulative = 0.0;
+        let mut candidates = (first_row..).zip(candidates);
+        while let Some((row, weight, probability)) =
+            next_sampled(&mut candidates, &mut cumulative, point)
+        {
             if probability >= 1.0 {
                 drawn.push(row, weight);
                 continue;
             }
-            // A row that straddles two intervals may hold the points of both, and counts twice.
+            // A row whose segment spans two intervals may contain both points, and then counts
+            // twice.
             let mut hits = 0.0;
-            while covered > point {
+            while cumulative > point {
                 hits += 1.0;
                 interval += 1;
                 point = point_in(interval);
@@ -64,40 +73,46 @@ impl Drawn {
     }
 }
 
-/// The next row that is certain or takes `covered` past the `point`, with its weight and
-/// probability. Beside the caller's calls, the running sum would not stay in a register.
+/// Advances to the next row that has probability at least 1 or raises the `cumulative` probability
+/// above `point`, and returns `(row, weight, probability)`.
+///
+/// This loop is a separate function so that the running sum stays in a register, which the function
+/// calls in the caller's loop would prevent.
 #[inline(never)]
-fn next_drawn(
-    offers: &mut impl Iterator<Item = (usize, (f64, f64))>,
-    covered: &mut f64,
+fn next_sampled(
+    candidates: &mut impl Iterator<Item = (usize, (f64, f64))>,
+    cumulative: &mut f64,
     point: f64,
 ) -> Option<(usize, f64, f64)> {
-    offers.find_map(|(row, (weight, rate))| {
+    candidates.find_map(|(row, (weight, rate))| {
         let probability = (weight.abs() * rate).max(0.0);
         let is_certain = probability >= 1.0;
-        *covered += if is_certain { 0.0 } else { probability };
-        (is_certain || *covered > point).then_some((row, weight, probability))
+        *cumulative += if is_certain { 0.0 } else { probability };
+        (is_certain || *cumulative > point).then_some((row, weight, probability))
     })
 }
 
+/// A pseudo-random number in `[0, 1)`, determined by `key`.
 fn uniform(key: u64) -> f64 {
-    (hash(key) >> 11) as f64 / 2_f64.powi(53)
+    (splitmix64(key) >> 11) as f64 / 2_f64.powi(53)
 }
 
-/// One output of Steele, Lea and Flood's SplitMix64, for the state `key` places from 0.
-pub(super) fn hash(key: u64) -> u64 {
+/// Output number `key` of the SplitMix64 generator (Steele, Lea and Flood) with seed 0. It also
+/// serves as a 64-bit hash of `key`.
+pub(super) fn splitmix64(key: u64) -> u64 {
     let state = key.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     let mixed = (state ^ (state >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     mixed ^ (mixed >> 31)
 }
 
-/// About `count` rows.
+/// Samples about `count` rows with probability proportional to their weight, oversampling rare
+/// classes. If `count` is at least the number of rows, every row of positive weight is returned.
 pub(crate) fn draw_rows(targets: &Targets, count: usize, seed: u64) -> Drawn {
-    let least_share = LEAST_PART / targets.n_classes() as f64;
-    let rate = |&share: &f64| match count >= targets.n_rows() {
+    let min_fraction = MIN_FRACTION_OF_BALANCED / targets.n_classes() as f64;
+    let rate = |&fraction: &f64| match count >= targets.n_rows() {
         true => f64::INFINITY,
-        false => count as f64 / (share / least_share).min(1.0),
+        false => count as f64 / (fraction / min_fraction).min(1.0),
     };
     let rates: Vec<f64> = targets.class_shares.iter().map(rate).collect();
     let n_rows = targets.n_rows();
@@ -122,7 +137,8 @@ mod tests {
         for (index, sample) in samples.iter().enumerate() {
             assert!(sample.len().abs_diff(10_000) <= 10);
             for other in &samples[..index] {
-                // The count is binomial, and the range spans four deviations on either side.
+                // The overlap is about binomial, and the range spans four standard deviations on
+                // either side of its mean.
                 let common = sample.iter().filter(|row| other.binary_search(row).is_ok()).count();
                 assert!((880..1_120).contains(&common), "{common}");
             }

@@ -1,4 +1,5 @@
-//! Compressed sparse rows.
+//! The implementation of [`Rows`] for compressed sparse row (CSR) tables, and two functions that
+//! build a modified copy of any table in CSR form.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,16 +10,19 @@ use ndarray::{Array2, ArrayView2};
 
 use super::products::add_product;
 use super::row::Row;
-use super::rows::{BLOCK, Column, Gather, Precision, Respond, Rows, Score, Table, VisitColumns};
+use super::rows::{
+    BLOCK, Column, ColumnVisitor, Gather, Precision, Rows, Score, ScoreCallback, Table,
+};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::numeric::order::{nth_least, sort_by_key};
 use crate::numeric::vector::add_scaled;
 
-/// The columns that are handed over at a time.
+/// The number of columns that `for_each_column_block` passes to its visitor at a time.
 const BLOCK_COLUMNS: usize = 1 << 12;
 
-/// Row `i` holds the entries `offsets[i]..offsets[i + 1]`, by increasing column.
+/// A CSR table. Row `i` is the range `offsets[i]..offsets[i + 1]` of `columns` and `values`, in
+/// ascending column order.
 pub(super) struct Sparse<'a, T: Clone> {
     n_columns: usize,
     offsets: Vec<usize>,
@@ -35,14 +39,14 @@ impl<'a, T: Float> Sparse<'a, T> {
         values: &'a [T],
     ) -> Result<Self> {
         check::size("sparse indices", values.len(), columns.len())?;
-        let refuse = |row: usize, problem: String| Err(Error::Sparse { row, problem });
+        let invalid = |row: usize, problem: String| Err(Error::Sparse { row, problem });
         let (Some(0), Some(&end)) = (offsets.first(), offsets.last()) else {
-            return refuse(0, "does not start at offset 0".into());
+            return invalid(0, "does not start at offset 0".into());
         };
         if let Some(row) =
             offsets.windows(2).position(|ends| ends[0] > ends[1] || ends[1] > values.len())
         {
-            return refuse(row, "ends before it starts, or past the last value".into());
+            return invalid(row, "ends before it starts, or past the last value".into());
         }
         check::size("sparse values", end, values.len())?;
         let mut rows = Self { n_columns, offsets, columns, values: values.into() };
@@ -61,10 +65,10 @@ impl<'a, T: Float> Sparse<'a, T> {
                 }
             }
             if columns.last().is_some_and(|&last| last as usize >= n_columns) {
-                return refuse(row, format!("has a column index outside 0..{n_columns}"));
+                return invalid(row, format!("has a column index outside 0..{n_columns}"));
             }
             if let Some(pair) = columns.windows(2).find(|pair| pair[0] == pair[1]) {
-                return refuse(
+                return invalid(
                     row,
                     format!("repeats column {}; add up or drop the repeats", pair[0]),
                 );
@@ -73,16 +77,19 @@ impl<'a, T: Float> Sparse<'a, T> {
         Ok(rows)
     }
 
+    /// The range of `columns` and `values` that belongs to `row`.
     fn span(&self, row: usize) -> Range<usize> {
         self.offsets[row]..self.offsets[row + 1]
     }
 
+    /// The stored `(column, value)` pairs of `row`.
     fn stored(&self, row: usize) -> impl Iterator<Item = (usize, f64)> {
         let entries = self.columns[self.span(row)].iter().zip(&self.values[self.span(row)]);
         entries.map(|(&column, value)| (column as usize, value.widen()))
     }
 
-    /// Four sums do not wait for each other.
+    /// The dot product of `row` with `weights`. Four independent accumulators let the processor
+    /// overlap the additions.
     #[inline]
     fn product(&self, row: usize, weights: &[f64]) -> f64 {
         let (columns, last_columns) = self.columns[self.span(row)].as_chunks::<4>();
@@ -99,43 +106,46 @@ impl<'a, T: Float> Sparse<'a, T> {
         (sums[0] + sums[1]) + (sums[2] + sums[3]) + rest
     }
 
+    /// Implements [`Rows::gather`] for a copy of float type `U`.
     fn gather_as<U: Float>(&self, request: &Gather<'_>) -> Table<'static> {
-        let mut positions = vec![u32::MAX; self.n_columns];
+        let mut new_columns = vec![u32::MAX; self.n_columns];
         request
             .columns
             .iter()
             .zip(0..)
-            .for_each(|(&column, position)| positions[column] = position);
-        // A shift is a median, so a shifted column is at least half full, and filling it costs
-        // little.
+            .for_each(|(&column, new_column)| new_columns[column] = new_column);
+        // A shift makes a column's implicit zeros non-zero, so they must be stored. This is cheap:
+        // a shift is the column's median, so at least half of a shifted column is stored already.
         let shifted: Vec<u32> = (0..)
             .zip(&request.shift)
             .filter(|(_, shift)| **shift != 0.0)
-            .map(|(position, _)| position)
+            .map(|(new_column, _)| new_column)
             .collect();
 
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
         for &row in request.rows {
-            let mut push = |position: u32, value: f64, stored: bool| {
-                let index = position as usize;
+            let mut push = |new_column: u32, value: f64, stored: bool| {
+                let index = new_column as usize;
                 let value = Gather::standardise(value, request.shift[index], request.factor[index]);
                 let adjust = request.adjust.filter(|_| stored);
-                columns.push(position);
+                columns.push(new_column);
                 values.push(U::nearest(adjust.map_or(value, |adjust| adjust(row, index, value))));
             };
-            let mut fillers = shifted.iter().copied().peekable();
-            for (position, value) in
-                self.stored(row).map(|(column, value)| (positions[column], value))
+            let mut implicit_zeros = shifted.iter().copied().peekable();
+            for (new_column, value) in
+                self.stored(row).map(|(column, value)| (new_columns[column], value))
             {
-                if position != u32::MAX {
-                    while let Some(filler) = fillers.next_if(|&filler| filler < position) {
-                        push(filler, 0.0, false);
+                if new_column != u32::MAX {
+                    while let Some(zero_column) =
+                        implicit_zeros.next_if(|&zero_column| zero_column < new_column)
+                    {
+                        push(zero_column, 0.0, false);
                     }
-                    fillers.next_if_eq(&position);
-                    push(position, value, true);
+                    implicit_zeros.next_if_eq(&new_column);
+                    push(new_column, value, true);
                 }
             }
-            fillers.for_each(|filler| push(filler, 0.0, false));
+            implicit_zeros.for_each(|zero_column| push(zero_column, 0.0, false));
             offsets.push(columns.len());
         }
         Arc::new(Sparse {
@@ -147,10 +157,12 @@ impl<'a, T: Float> Sparse<'a, T> {
     }
 }
 
-/// A table of the first of `rows`, with new values in some columns.
+/// A one-row table holding the first row of `rows`, with the `(column, new value)` pairs in
+/// `changes` applied.
 pub(crate) fn edited_row(rows: &dyn Rows, mut changes: Vec<(usize, f64)>) -> Table<'static> {
     changes.extend(rows.row(0, &mut Vec::new()).entries());
-    // The sort is stable, so a change precedes the value that it replaces.
+    // The sort is stable, so a change precedes the original value, and deduplication keeps the
+    // change.
     sort_by_key(&mut changes, |&(column, _)| column as f64);
     changes.dedup_by_key(|&mut (column, _)| column);
     let (columns, values): (Vec<u32>, Vec<f64>) =
@@ -163,7 +175,8 @@ pub(crate) fn edited_row(rows: &dyn Rows, mut changes: Vec<(usize, f64)>) -> Tab
     })
 }
 
-/// A copy of `rows` in which each NaN is the median of its column's other values, or else 0.
+/// A copy of `rows` with median imputation: each NaN is replaced by the median of the non-missing
+/// values in its column, or by 0 if the whole column is missing.
 pub(crate) fn filled_rows(rows: &dyn Rows) -> Table<'static> {
     let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
     let mut buffer = Vec::new();
@@ -175,16 +188,16 @@ pub(crate) fn filled_rows(rows: &dyn Rows) -> Table<'static> {
         offsets.push(values.len());
     }
     let entries = || columns.iter().zip(&values);
-    let gaps = entries().filter(|(_, value)| value.is_nan());
-    let mut stored = BTreeMap::from_iter(gaps.map(|(&column, _)| (column, Vec::new())));
+    let missing = entries().filter(|(_, value)| value.is_nan());
+    let mut stored = BTreeMap::from_iter(missing.map(|(&column, _)| (column, Vec::new())));
     for (&column, &value) in entries() {
-        stored.entry(column).and_modify(|own| own.push(value));
+        stored.entry(column).and_modify(|column_values| column_values.push(value));
     }
-    let median_of = |(column, mut own): (u32, Vec<f64>)| {
-        own.resize(rows.n_rows(), 0.0);
-        own.retain(|value| !value.is_nan());
-        let middle = own.len() / 2;
-        (column, nth_least(&mut own, middle).unwrap_or(0.0))
+    let median_of = |(column, mut column_values): (u32, Vec<f64>)| {
+        column_values.resize(rows.n_rows(), 0.0);
+        column_values.retain(|value| !value.is_nan());
+        let middle = column_values.len() / 2;
+        (column, nth_least(&mut column_values, middle).unwrap_or(0.0))
     };
     let medians = BTreeMap::from_iter(stored.into_iter().map(median_of));
     for (column, value) in columns.iter().zip(&mut values).filter(|(_, value)| value.is_nan()) {
@@ -225,18 +238,18 @@ impl<T: Float> Rows for Sparse<'_, T> {
         selection: Option<&[usize]>,
         rows: Range<usize>,
         weights: &[f64],
-        respond: &mut Respond<'_>,
+        on_scores: &mut ScoreCallback<'_>,
         mut sum: Option<&mut [f64]>,
     ) {
         let mut scores = [0.0; BLOCK];
-        let row_at = |place: usize| selection.map_or(place, |rows| rows[place]);
+        let row_at = |index: usize| selection.map_or(index, |rows| rows[index]);
         for start in rows.clone().step_by(BLOCK) {
             let block = start..rows.end.min(start + BLOCK);
             let scores = &mut scores[..block.len()];
             for (score, row) in scores.iter_mut().zip(block.clone().map(row_at)) {
                 *score = self.product(row, weights);
             }
-            respond(block.clone(), scores);
+            on_scores(block.clone(), scores);
             if let Some(sum) = &mut sum {
                 for (&factor, row) in
                     scores.iter().zip(block.map(row_at)).filter(|(factor, _)| **factor != 0.0)
@@ -251,7 +264,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
         &self,
         rows: Range<usize>,
         weights: ArrayView2<'_, f64>,
-        respond: &mut Respond<'_>,
+        on_scores: &mut ScoreCallback<'_>,
         sum: Option<&mut Array2<f64>>,
     ) {
         let n_scores = weights.ncols();
@@ -263,7 +276,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
             for (scores, row) in scores.chunks_mut(n_scores).zip(block.clone()) {
                 add_product(scores, self.stored(row), weights);
             }
-            respond(block.clone(), &mut scores);
+            on_scores(block.clone(), &mut scores);
             let Some(sum) = &mut sum else { continue };
             for (factors, row) in scores.chunks(n_scores).zip(block) {
                 for (column, value) in self.stored(row) {
@@ -284,9 +297,14 @@ impl<T: Float> Rows for Sparse<'_, T> {
     fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
         let score = |row: usize| {
             let terms = self.stored(row).map(|(column, value)| weights[column] * value);
-            let (sum, size) =
-                terms.fold((0.0, 0.0), |(sum, size), term| (sum + term, size + term.abs()));
-            Score { value: sum, error: size * (self.span(row).len() + 1) as f64 * f64::EPSILON }
+            let (sum, sum_of_magnitudes) = terms
+                .fold((0.0, 0.0), |(sum, sum_of_magnitudes), term| {
+                    (sum + term, sum_of_magnitudes + term.abs())
+                });
+            Score {
+                value: sum,
+                error: sum_of_magnitudes * (self.span(row).len() + 1) as f64 * f64::EPSILON,
+            }
         };
         rows.map(score).collect()
     }
@@ -301,26 +319,27 @@ impl<T: Float> Rows for Sparse<'_, T> {
         Arc::new(Sparse { n_columns: self.n_columns, offsets, columns, values: values.into() })
     }
 
-    /// A bit for each column is all that the empty ones cost.
-    fn without_empty_columns(&self, least_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
+    /// Marks the used columns in a bit set, so an empty column costs only about one bit of memory.
+    fn without_empty_columns(&self, max_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
         let mut words = vec![0_u64; self.n_columns.div_ceil(64)];
         self.columns.iter().for_each(|&column| words[column as usize / 64] |= 1 << (column % 64));
         let mut kept = Vec::new();
         let mut kept_before = Vec::with_capacity(words.len());
-        for (place, &word) in words.iter().enumerate() {
+        for (index, &word) in words.iter().enumerate() {
             kept_before.push(kept.len() as u32);
             let bits = std::iter::successors(Some(word), |rest| Some(rest & rest.wrapping_sub(1)));
             kept.extend(
                 bits.take_while(|&rest| rest != 0)
-                    .map(|rest| 64 * place + rest.trailing_zeros() as usize),
+                    .map(|rest| 64 * index + rest.trailing_zeros() as usize),
             );
         }
-        if kept.is_empty() || self.n_columns - kept.len() <= least_empty {
+        if kept.is_empty() || self.n_columns - kept.len() <= max_empty {
             return None;
         }
+        // A column's new index is the number of used columns before it.
         let rank = |&column: &u32| {
-            let place = column as usize / 64;
-            kept_before[place] + (words[place] & ((1 << (column % 64)) - 1)).count_ones()
+            let index = column as usize / 64;
+            kept_before[index] + (words[index] & ((1 << (column % 64)) - 1)).count_ones()
         };
         let rows = Sparse {
             n_columns: kept.len(),
@@ -338,8 +357,8 @@ impl<T: Float> Rows for Sparse<'_, T> {
         }
     }
 
-    /// A counting sort of the entries by column.
-    fn for_each_column_block(&self, rows: &[usize], visit: &mut VisitColumns<'_>) {
+    /// Transposes with a counting sort of the entries by column.
+    fn for_each_column_block(&self, rows: &[usize], visit: &mut ColumnVisitor<'_>) {
         let mut cursors = vec![0; self.n_columns];
         for &row in rows {
             self.columns[self.span(row)].iter().for_each(|&column| cursors[column as usize] += 1);
@@ -353,18 +372,18 @@ impl<T: Float> Rows for Sparse<'_, T> {
             spans.push((column, span));
         }
 
-        let mut places = vec![0; n_entries];
+        let mut row_indices = vec![0; n_entries];
         let mut values = vec![0.0; n_entries];
-        for (&row, place) in rows.iter().zip(0..=u32::MAX) {
+        for (&row, row_index) in rows.iter().zip(0..=u32::MAX) {
             for (column, value) in self.stored(row) {
-                places[cursors[column]] = place;
+                row_indices[cursors[column]] = row_index;
                 values[cursors[column]] = value;
                 cursors[column] += 1;
             }
         }
         let column = |(index, span): &(usize, Range<usize>)| Column {
             index: *index,
-            places: Some(&places[span.clone()]),
+            places: Some(&row_indices[span.clone()]),
             values: &values[span.clone()],
         };
         for block in spans.chunks(BLOCK_COLUMNS) {

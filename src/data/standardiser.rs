@@ -1,4 +1,8 @@
-//! A centre and a scale for each column, which free the solver from the data's units.
+//! Robust standardisation of columns, which makes the solvers independent of the data's units.
+//!
+//! It resembles scaling by the median and the median absolute deviation (MAD). The differences are
+//! that values equal to the median are left out of the MAD, and that both statistics are estimated
+//! from a subsample.
 
 use super::rows::{Gather, Precision, Rows};
 use super::sampling::draw_rows;
@@ -6,62 +10,69 @@ use super::targets::Targets;
 use crate::numeric::order::median;
 use crate::numeric::parallel;
 
-/// About this many values of each column settle its medians.
+/// The subsample is sized to hold about this many stored values per column.
 const VALUES_PER_COLUMN: usize = 96;
-/// Scales stay where their reciprocals are finite.
-const LEAST_SCALE: f64 = 1e-300;
-const GREATEST_SCALE: f64 = 1e300;
-/// The least frequency of a common column, and the greatest of a rare one.
-const COMMON: f32 = 0.02;
-const RARE: f32 = 0.06;
-/// The least frequency of a continuous column.
-const CONTINUOUS: f32 = 0.75;
-/// The columns that a thread summarises at a time.
+/// Scales are clamped to `MIN_SCALE..=MAX_SCALE`, so that they and their reciprocals are finite.
+const MIN_SCALE: f64 = 1e-300;
+const MAX_SCALE: f64 = 1e300;
+/// A column is common if at least this fraction of its values differ from its centre.
+const MIN_COMMON_FREQUENCY: f32 = 0.02;
+/// A non-constant column is rare if less than this fraction of its values differ from its centre.
+const MAX_RARE_FREQUENCY: f32 = 0.06;
+/// A column is continuous if at least this fraction of its values differ from its centre.
+const MIN_CONTINUOUS_FREQUENCY: f32 = 0.75;
+/// The number of columns that a thread processes at a time.
 const COLUMNS_PER_JOB: usize = 256;
 
-/// Standard coordinates, `z = (x − centre) / scale`. Both are medians, so outliers move neither.
+/// The standardisation `z = (x − centre) / scale`, with one centre and one scale per column. Both
+/// are medians, so they are robust to outliers.
 #[derive(Clone)]
 pub(crate) struct Standardiser {
+    /// The median of each column, or 0 if centring is off.
     pub centre: Vec<f64>,
-    /// The median distance from the centre among the values that are off it, so that an indicator
-    /// column has scale 1 however rare it is.
+    /// The median of `|x − centre|` over the values that differ from the centre. An indicator
+    /// column therefore has scale 1, however rarely it is set.
     pub scale: Vec<f64>,
-    /// About the share of rows that are off the centre. It is 0 only for a constant column.
+    /// The estimated fraction of each column's values that differ from its centre. It is 0 only for
+    /// a constant column.
     frequency: Vec<f32>,
 }
 
-/// What some rows show of one column.
-struct Summary {
+/// The [`Standardiser`] statistics of one column, as estimated from a set of rows.
+struct ColumnEstimates {
     centre: f64,
-    /// `None` if they all have the same value.
+    /// `None` if every value in those rows equals the centre.
     scale: Option<f64>,
     frequency: f32,
 }
 
 impl Standardiser {
-    /// Centring needs an intercept to undo it, so without one the centre is 0.
+    /// Estimates the centres and scales of `rows`. If `centred` is false, every centre is 0, as a
+    /// model without an intercept requires.
     pub fn new(rows: &dyn Rows, targets: &Targets, centred: bool) -> Self {
         let n_columns = rows.n_columns();
         let density = rows.entries().max(1) as f64 / (rows.n_rows() as f64 * n_columns as f64);
-        let drawn = draw_rows(targets, (VALUES_PER_COLUMN as f64 / density) as usize, 0).rows;
-        let mut summaries = summarise_columns(rows, &drawn, centred);
+        let sampled_rows =
+            draw_rows(targets, (VALUES_PER_COLUMN as f64 / density) as usize, 0).rows;
+        let mut estimates = estimate_columns(rows, &sampled_rows, centred);
 
-        let mut scales: Vec<f64> = summaries.iter().filter_map(|summary| summary.scale).collect();
-        let typical = median(&mut scales).unwrap_or(1.0).clamp(LEAST_SCALE, GREATEST_SCALE);
-        if drawn.len() < rows.n_rows() {
-            complete_from_all_rows(rows, targets, &mut summaries, typical);
+        let mut scales: Vec<f64> = estimates.iter().filter_map(|estimate| estimate.scale).collect();
+        let median_scale = median(&mut scales).unwrap_or(1.0).clamp(MIN_SCALE, MAX_SCALE);
+        if sampled_rows.len() < rows.n_rows() {
+            recheck_constant_columns(rows, targets, &mut estimates, median_scale);
         }
-        // A constant column takes the others' scale.
-        let scale =
-            |summary: &Summary| summary.scale.unwrap_or(typical).clamp(LEAST_SCALE, GREATEST_SCALE);
+        // A constant column gets the median scale of the other columns.
+        let scale = |estimate: &ColumnEstimates| {
+            estimate.scale.unwrap_or(median_scale).clamp(MIN_SCALE, MAX_SCALE)
+        };
         Self {
-            centre: summaries.iter().map(|summary| summary.centre).collect(),
-            scale: summaries.iter().map(scale).collect(),
-            frequency: summaries.iter().map(|summary| summary.frequency).collect(),
+            centre: estimates.iter().map(|estimate| estimate.centre).collect(),
+            scale: estimates.iter().map(scale).collect(),
+            frequency: estimates.iter().map(|estimate| estimate.frequency).collect(),
         }
     }
 
-    /// The coordinates that the table has already.
+    /// The standardiser that leaves every value unchanged.
     pub fn identity(n_columns: usize) -> Self {
         Self {
             centre: vec![0.0; n_columns],
@@ -74,19 +85,21 @@ impl Standardiser {
         self.frequency[column] == 0.0
     }
 
-    /// Whether any sample of the search has a fair number of the column's values.
+    /// Whether the column differs from its centre often enough that the subsamples used in
+    /// multi-start optimisation will contain a fair number of such values.
     pub fn is_common(&self, column: usize) -> bool {
-        self.frequency[column] >= COMMON
+        self.frequency[column] >= MIN_COMMON_FREQUENCY
     }
 
-    /// Whether no one value fills much of the column.
+    /// Whether most of the column's values differ from its centre, as is the case for a continuous
+    /// feature.
     pub fn is_continuous(&self, column: usize) -> bool {
-        self.frequency[column] >= CONTINUOUS
+        self.frequency[column] >= MIN_CONTINUOUS_FREQUENCY
     }
 
-    /// About the share of all values that are off their centres.
+    /// The estimated fraction of all values in the table that differ from their column's centre.
     pub fn mean_frequency(&self) -> f64 {
-        self.frequency.iter().map(|&share| f64::from(share)).sum::<f64>()
+        self.frequency.iter().map(|&frequency| f64::from(frequency)).sum::<f64>()
             / self.frequency.len() as f64
     }
 
@@ -94,15 +107,20 @@ impl Standardiser {
         (0..self.frequency.len()).any(|column| self.is_rare(column))
     }
 
-    /// Whether nearly all rows have the same value, but not all. The frequency is rough, so a
-    /// column may count as both common and rare.
+    /// Whether the column is nearly constant, but not exactly. Frequencies are only estimates, so
+    /// the thresholds overlap, and a column may count as both common and rare.
     pub fn is_rare(&self, column: usize) -> bool {
-        self.frequency[column] > 0.0 && self.frequency[column] < RARE
+        self.frequency[column] > 0.0 && self.frequency[column] < MAX_RARE_FREQUENCY
     }
 }
 
-fn summarise_columns(rows: &dyn Rows, drawn: &[usize], centred: bool) -> Vec<Summary> {
-    let (starts, mut values) = transpose(rows, drawn);
+/// Estimates the statistics of every column from the `sampled_rows`.
+fn estimate_columns(
+    rows: &dyn Rows,
+    sampled_rows: &[usize],
+    centred: bool,
+) -> Vec<ColumnEstimates> {
+    let (starts, mut values) = transpose(rows, sampled_rows);
     let work = 4 * values.len();
     let mut rest = values.as_mut_slice();
     let mut columns: Vec<&mut [f64]> = starts
@@ -110,45 +128,49 @@ fn summarise_columns(rows: &dyn Rows, drawn: &[usize], centred: bool) -> Vec<Sum
         .map(|ends| rest.split_off_mut(..ends[1] - ends[0]).unwrap_or_default())
         .collect();
     let jobs = parallel::map(columns.chunks_mut(COLUMNS_PER_JOB), work, |columns| {
-        columns.iter().map(|column| summarise(column, drawn.len(), centred)).collect::<Vec<_>>()
+        columns
+            .iter()
+            .map(|column| estimate_column(column, sampled_rows.len(), centred))
+            .collect::<Vec<_>>()
     });
     jobs.into_iter().flatten().collect()
 }
 
-/// A column that looks constant in a sample may be a rare flag, in any unit. Only all rows can
-/// tell.
-fn complete_from_all_rows(
+/// Re-estimates, from all rows, the scale and frequency of each column that was constant in the
+/// subsample. Such a column may be a rare indicator with an unknown scale.
+fn recheck_constant_columns(
     rows: &dyn Rows,
     targets: &Targets,
-    summaries: &mut [Summary],
-    typical: f64,
+    estimates: &mut [ColumnEstimates],
+    median_scale: f64,
 ) {
-    let unseen: Vec<usize> =
-        (0..summaries.len()).filter(|&column| summaries[column].scale.is_none()).collect();
-    if unseen.is_empty() {
+    let constant_columns: Vec<usize> =
+        (0..estimates.len()).filter(|&column| estimates[column].scale.is_none()).collect();
+    if constant_columns.is_empty() {
         return;
     }
     let request = Gather {
         rows: &[],
-        columns: &unseen,
-        shift: unseen.iter().map(|&column| summaries[column].centre).collect(),
-        factor: vec![typical.recip(); unseen.len()],
+        columns: &constant_columns,
+        shift: constant_columns.iter().map(|&column| estimates[column].centre).collect(),
+        factor: vec![median_scale.recip(); constant_columns.len()],
         adjust: None,
         precision: Precision::Double,
     };
-    for (&column, entries) in unseen.iter().zip(rows.non_zero_entries(&request)) {
+    for (&column, entries) in constant_columns.iter().zip(rows.non_zero_entries(&request)) {
         let weighted = entries.into_iter().filter(|&(row, _)| targets.weight(row) > 0.0);
-        let mut distances: Vec<f64> = weighted.map(|(_, z)| typical * z.abs()).collect();
-        summaries[column].scale = median(&mut distances);
-        summaries[column].frequency = distances.len() as f32 / rows.n_rows() as f32;
+        let mut distances: Vec<f64> = weighted.map(|(_, z)| median_scale * z.abs()).collect();
+        estimates[column].scale = median(&mut distances);
+        estimates[column].frequency = distances.len() as f32 / rows.n_rows() as f32;
     }
 }
 
-/// The non-zero values of the `drawn`, column by column, and where each column starts.
-fn transpose(rows: &dyn Rows, drawn: &[usize]) -> (Vec<usize>, Vec<f64>) {
+/// Collects the non-zero values of the `sampled_rows` by column. Returns `(starts, values)`, where
+/// column `j` is `values[starts[j]..starts[j + 1]]`.
+fn transpose(rows: &dyn Rows, sampled_rows: &[usize]) -> (Vec<usize>, Vec<f64>) {
     let mut buffer = Vec::new();
     let mut for_each = |visit: &mut dyn FnMut(usize, f64)| {
-        for &row in drawn {
+        for &row in sampled_rows {
             rows.row(row, &mut buffer)
                 .entries()
                 .filter(|&(_, value)| value != 0.0)
@@ -170,8 +192,8 @@ fn transpose(rows: &dyn Rows, drawn: &[usize]) -> (Vec<usize>, Vec<f64>) {
     (starts, values)
 }
 
-/// The summary of a column of `length` values, given those that are not zero.
-fn summarise(non_zeros: &[f64], length: usize, centred: bool) -> Summary {
+/// Estimates the statistics of a column that has `length` values, given its non-zero values.
+fn estimate_column(non_zeros: &[f64], length: usize, centred: bool) -> ColumnEstimates {
     let zeros = length - non_zeros.len();
     let mut column = non_zeros.to_vec();
     let mut centre = 0.0;
@@ -181,5 +203,9 @@ fn summarise(non_zeros: &[f64], length: usize, centred: bool) -> Summary {
     }
     column.retain(|&value| value != centre);
     column.iter_mut().for_each(|value| *value = (*value - centre).abs());
-    Summary { centre, frequency: column.len() as f32 / length as f32, scale: median(&mut column) }
+    ColumnEstimates {
+        centre,
+        frequency: column.len() as f32 / length as f32,
+        scale: median(&mut column),
+    }
 }

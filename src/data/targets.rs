@@ -1,4 +1,4 @@
-//! Each training row's class and weight.
+//! [`Targets`]: the class index and the sample weight of each training row.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -6,17 +6,17 @@ use std::sync::Arc;
 use super::classes::{ClassIndex, POSITIVE, class_sign, rows_of};
 use crate::numeric::vector::{dot, largest_magnitude, select};
 
-/// Each row's class, and its share of the total weight.
+/// The class index and the weight of each row. The weights are normalised to sum to 1.
 #[derive(Clone)]
 pub(crate) struct Targets {
     pub classes: Arc<[ClassIndex]>,
-    /// They sum to 1. `None` if all are equal.
+    /// The weight of each row, or `None` if all rows have equal weight.
     weights: Option<Arc<[f64]>>,
-    /// The total weight of each class.
+    /// The fraction of the total weight that belongs to each class.
     pub class_shares: Vec<f64>,
     /// Kish's effective sample size, `(Σw)² / Σw²`.
     pub effective_size: f64,
-    /// The caller's group of each row, if it gave any.
+    /// The group number of each row, if the caller gave groups for validation splits.
     pub groups: Option<Arc<[usize]>>,
 }
 
@@ -29,9 +29,9 @@ impl Targets {
         Self { classes, weights: None, class_shares, effective_size, groups: None }
     }
 
-    /// Takes finite, non-negative weights on any scale.
+    /// Normalises `weights`, which must be finite and non-negative but may have any scale.
     pub fn weighted(classes: Arc<[ClassIndex]>, n_classes: usize, mut weights: Vec<f64>) -> Self {
-        // Dividing by the largest weight first keeps the total from overflow.
+        // Dividing by the largest weight first prevents the total from overflowing.
         let largest = largest_magnitude(&weights).max(f64::from_bits(1));
         let total = weights.iter().map(|weight| weight / largest).sum::<f64>().max(1.0);
         let mut class_shares = vec![0.0; n_classes];
@@ -43,29 +43,30 @@ impl Targets {
         Self { classes, weights: Some(weights.into()), class_shares, effective_size, groups: None }
     }
 
-    /// The same rows, each weight multiplied by `factor(row)`.
+    /// A copy with each row's weight multiplied by `factor(row)`, and then normalised.
     pub fn reweighted(&self, factor: impl Fn(usize) -> f64) -> Self {
         let weights = (0..self.n_rows()).map(|row| self.weight(row) * factor(row)).collect();
         self.with_weights(weights)
     }
 
-    /// The same rows with other `weights`, on any scale.
+    /// A copy with the given `weights`, which may have any scale.
     pub fn with_weights(&self, weights: Vec<f64>) -> Self {
         let groups = self.groups.clone();
         Self { groups, ..Self::weighted(self.classes.clone(), self.n_classes(), weights) }
     }
 
-    /// Some rows, with new weights or else with equal ones.
+    /// The targets of the given `rows`, with new `weights`, or with equal weights if that is
+    /// `None`.
     pub fn select(&self, rows: &[usize], weights: Option<Vec<f64>>) -> Self {
         let classes = rows.iter().map(|&row| self.classes[row]).collect();
         let selected = match weights {
             Some(weights) => Self::weighted(classes, self.n_classes(), weights),
             None => Self::unweighted(classes, self.n_classes()),
         };
-        Self { groups: self.groups_of(rows), ..selected }
+        Self { groups: self.select_groups(rows), ..selected }
     }
 
-    /// Some rows, with their own weights.
+    /// The targets of the given `rows`, which keep their relative weights.
     pub fn subset(&self, rows: &[usize]) -> Self {
         let weights = self.weights.as_ref().map(|weights| select(weights, rows));
         self.select(rows, weights)
@@ -79,7 +80,8 @@ impl Targets {
         self.class_shares.len()
     }
 
-    /// Labels for a model whose caller's own are not needed.
+    /// The list `0..n_classes`, to use as the labels of an internal model that does not need the
+    /// caller's labels.
     pub fn class_indices(&self) -> Vec<ClassIndex> {
         (0..self.n_classes() as ClassIndex).collect()
     }
@@ -93,7 +95,7 @@ impl Targets {
         rows_of(class, &self.classes)
     }
 
-    /// Each class's rows, less those of zero weight.
+    /// The row indices of each class, excluding rows of zero weight.
     pub fn rows_by_class(&self) -> Vec<Vec<usize>> {
         let mut rows = vec![Vec::new(); self.n_classes()];
         for row in (0..self.n_rows()).filter(|&row| self.weight(row) > 0.0) {
@@ -102,7 +104,8 @@ impl Targets {
         rows
     }
 
-    /// Some `rows` of two classes as a two-class table, with their own weights.
+    /// The binary targets of a one-vs-one problem. `rows` must belong to two classes, of which
+    /// `positive` becomes the positive class. The rows keep their relative weights.
     pub fn pair(&self, rows: &[usize], positive: usize) -> Self {
         let classes =
             rows.iter().map(|&row| ClassIndex::from(self.class(row) == positive)).collect();
@@ -110,31 +113,32 @@ impl Targets {
             Some(weights) => Self::weighted(classes, 2, select(weights, rows)),
             None => Self::unweighted(classes, 2),
         };
-        Self { groups: self.groups_of(rows), ..pair }
+        Self { groups: self.select_groups(rows), ..pair }
     }
 
-    fn groups_of(&self, rows: &[usize]) -> Option<Arc<[usize]>> {
+    fn select_groups(&self, rows: &[usize]) -> Option<Arc<[usize]>> {
         self.groups.as_ref().map(|groups| rows.iter().map(|&row| groups[row]).collect())
     }
 
-    /// The heaviest class, or the last of several.
+    /// The class with the largest total weight. Ties go to the highest class index.
     pub fn majority(&self) -> usize {
-        let by_share =
+        let by_weight =
             |&a: &usize, &b: &usize| self.class_shares[a].total_cmp(&self.class_shares[b]);
-        (0..self.n_classes()).max_by(by_share).unwrap_or(0)
+        (0..self.n_classes()).max_by(by_weight).unwrap_or(0)
     }
 
+    /// The smallest fraction of the total weight that any class has.
     pub fn smallest_share(&self) -> f64 {
         self.class_shares.iter().copied().fold(1.0, f64::min)
     }
 
-    /// Kish's effective size of one class.
+    /// Kish's effective sample size of the rows of one class.
     pub fn effective_size_of(&self, class: usize) -> f64 {
         let square = |row: usize| (self.weight(row) / self.class_shares[class]).powi(2);
         self.rows_of(class).map(square).sum::<f64>().recip()
     }
 
-    /// The view that a two-class model takes.
+    /// The classes as signs `y = ±1`. This is only meaningful with two classes.
     pub fn signs(&self) -> Signs<'_> {
         Signs(&self.classes)
     }
@@ -152,7 +156,7 @@ impl Targets {
         }
     }
 
-    /// The weighted mean of `value(row)`. Rows of zero weight are not looked at.
+    /// The weighted mean of `value(row)`. `value` is not called for rows of zero weight.
     pub fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         match &self.weights {
             Some(weights) => (0..weights.len())
@@ -163,18 +167,20 @@ impl Targets {
         }
     }
 
-    /// The total weight of the rows for which `counts` holds.
-    pub fn share(&self, counts: impl Fn(usize) -> bool) -> f64 {
+    /// The weighted fraction of rows for which `predicate` holds.
+    pub fn share(&self, predicate: impl Fn(usize) -> bool) -> f64 {
         match self.weights {
-            Some(_) => self.mean(|row| f64::from(counts(row))).min(1.0),
+            Some(_) => self.mean(|row| f64::from(predicate(row))).min(1.0),
             None => {
-                (0..self.n_rows()).filter(|&row| counts(row)).count() as f64 / self.effective_size
+                (0..self.n_rows()).filter(|&row| predicate(row)).count() as f64
+                    / self.effective_size
             }
         }
     }
 }
 
-/// Two classes, read as `y = ±1`.
+/// A view of binary class indices as signs: `y = 1` for the positive class and `y = −1` for the
+/// negative class.
 #[derive(Clone, Copy)]
 pub(crate) struct Signs<'a>(&'a [ClassIndex]);
 
@@ -184,7 +190,7 @@ impl Signs<'_> {
         class_sign(self.0[row])
     }
 
-    /// Whether each of `rows` is positive, in a form that a vectorised loop can select by.
+    /// Whether each of `rows` is positive. The iterator suits a branch-free, vectorised loop.
     #[inline(always)]
     pub fn are_positive(self, rows: Range<usize>) -> impl Iterator<Item = bool> {
         self.0[rows].iter().map(|&class| usize::from(class) == POSITIVE)

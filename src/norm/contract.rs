@@ -1,16 +1,16 @@
-//! Checks that the methods of a user-defined norm describe one and the same norm.
+//! Checks that the methods of a user-defined [`Norm`] are consistent with each other.
 //!
-//! Certificates use `dual`, and attacks use `worst_direction`. If the two disagree, an attack can
-//! break a row that was certified.
+//! Certificates use `dual`, and attacks use `worst_direction`. If the two methods disagree, an
+//! attack could succeed on a row that was certified as robust.
 
 use super::{DualSphere, Norm, checked_direction};
 use crate::error::{Error, Result};
 use crate::numeric::vector::{dot, largest_magnitude};
 
-/// The relative difference that is put down to rounding, on top of the norm's own bound.
+/// The relative difference allowed for rounding, in addition to the norm's own `rounding_bound`.
 const TOLERANCE: f64 = 1e-6;
 
-/// Checks the norm at fixed weights of unequal sizes and both signs, before any training starts.
+/// Checks the norm before training, at a fixed weight vector with varied magnitudes and signs.
 pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
     if norm.built_in().is_some() {
         return Ok(());
@@ -19,7 +19,8 @@ pub(crate) fn check_contract(norm: &dyn Norm, n_columns: usize) -> Result<()> {
     check_contract_at(norm, &weights)
 }
 
-/// Checks that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`.
+/// Checks, at `w = weights`, that `δ = worst_direction(w)` has `w·δ = dual(w)` and `norm(δ) = 1`,
+/// and that `dual` agrees with `dual_sphere`. Built-in norms are not checked.
 pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> {
     if norm.built_in().is_some() {
         return Ok(());
@@ -28,7 +29,7 @@ pub(crate) fn check_contract_at(norm: &dyn Norm, weights: &[f64]) -> Result<()> 
     if !largest.is_normal() {
         return Ok(());
     }
-    // Both equations hold at any scale, and at this one a plain sum of squares cannot overflow.
+    // The equations hold at any scale. Normalising keeps a naive sum of squares from overflowing.
     let weights = Vec::from_iter(weights.iter().map(|weight| weight / largest));
     let (direction, dual) = (checked_direction(norm, &weights)?, norm.dual(&weights));
     let tolerance = TOLERANCE + 4.0 * norm.rounding_bound(weights.len());

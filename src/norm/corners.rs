@@ -1,8 +1,11 @@
-//! Randomised smoothing, which rounds the corners of a user's dual norm `N` during training.
+//! Smooths a user-defined dual norm `N` for training, if it has corners (points where it is not
+//! differentiable), because Newton steps stall at corners.
 //!
-//! The rounded norm of `w` is the `r` for which `r = mean N(w ± width·r·u)`, over fixed random
-//! vectors with `N(u) = 1`. It lies between `N(w)` and `N(w) / (1 − width)`, and has many slight
-//! kinks in place of each sharp one.
+//! The method is randomised smoothing, as used in non-smooth optimisation, except that the noise
+//! scales with the norm so that the result is still a norm. The smoothed norm of `w` is the `r`
+//! that solves `r = mean N(w ± width·r·u)`, where the mean is over fixed random vectors `u` with
+//! `N(u) = 1`. It lies between `N(w)` and `N(w) / (1 − width)`, and replaces each sharp corner with
+//! many slight ones.
 
 use std::sync::Arc;
 
@@ -14,24 +17,31 @@ use super::{Norm, as_lp, checked_direction, dual_axis_lengths, finite_dual};
 use crate::error::Result;
 use crate::numeric::vector::{add_scaled, dot, power_norm, scale, zip};
 
-/// The random vectors number as many as fit into so many values, within the two limits.
-const NOISE_VALUES: usize = 1 << 18;
-const NOISE_LIMITS: [usize; 2] = [4, 64];
-/// The search for a corner halves so many segments, each so many times.
+/// The target for `noise vectors × columns × norms per evaluation`, which bounds the cost of one
+/// evaluation of the objective.
+const MAX_NOISE_VALUES: usize = 1 << 18;
+/// The minimum and the maximum number of noise vectors.
+const NOISE_VECTOR_LIMITS: [usize; 2] = [4, 64];
+/// The number of line segments that are searched for a corner.
 const SEGMENTS: usize = 8;
+/// The number of times that each segment is bisected.
 const BISECTIONS: usize = 40;
-/// A worst direction that still moves this far over the last half has jumped.
-const JUMP: f64 = 1e-3;
+/// A corner is detected if the gradient's change over the final interval of a bisection exceeds
+/// this fraction of its change over the whole segment.
+const MIN_RELATIVE_JUMP: f64 = 1e-3;
 
+/// The smoothed dual of a user-defined norm.
 #[derive(Clone)]
 pub(crate) struct RoundedDual {
     norm: Arc<dyn Norm>,
+    /// The fixed random vectors `u`, each with a dual norm of 1.
     noise: Arc<[Vec<f64>]>,
 }
 
 impl RoundedDual {
-    /// `None` for an ℓp norm, whose corners the solvers know, and for one in which none is found.
-    /// One evaluation of the objective takes the norm of `n_vectors` vectors.
+    /// Returns `None` if smoothing is not needed: the norm is built in, or is an ℓp norm (whose
+    /// corners the solvers handle exactly), or no corner is found. `n_vectors` is the number of
+    /// weight vectors whose norm is computed in one evaluation of the objective.
     pub fn new(norm: &Arc<dyn Norm>, n_columns: usize, n_vectors: usize) -> Option<Self> {
         if norm.built_in().is_some() || as_lp(&**norm).is_some() || n_columns < 2 {
             return None;
@@ -45,52 +55,55 @@ impl RoundedDual {
             scale(&mut noise, size.recip());
             noise
         };
-        let [fewest, most] = NOISE_LIMITS;
-        let count = (NOISE_VALUES / n_columns / n_vectors).clamp(fewest, most);
+        let [min_count, max_count] = NOISE_VECTOR_LIMITS;
+        let count = (MAX_NOISE_VALUES / n_columns / n_vectors).clamp(min_count, max_count);
         let noise: Arc<[Vec<f64>]> = (0..count).map(draw).collect();
 
-        // Segments begin on axes, since a segment in general position misses a group's zero.
-        let has_corner = noise.iter().take(SEGMENTS).enumerate().any(|(place, end)| {
-            let (mut axis, column) = (vec![0.0; n_columns], place * n_columns / SEGMENTS);
+        // Each segment starts on a coordinate axis. A group norm has its corners where a whole
+        // group of weights is zero, and a fully random segment would miss those points.
+        let has_corner = noise.iter().take(SEGMENTS).enumerate().any(|(segment, end)| {
+            let (mut axis, column) = (vec![0.0; n_columns], segment * n_columns / SEGMENTS);
             axis[column] = axis_lengths[column].recip();
             jumps_between(&**norm, [axis, end.clone()]).unwrap_or(false)
         });
         has_corner.then(|| Self { norm: norm.clone(), noise })
     }
 
-    /// How many worst directions a gradient takes.
+    /// The number of calls to `worst_direction` that one gradient needs.
     pub fn n_calls(&self) -> usize {
         2 * self.noise.len()
     }
 
-    /// The rounded norm's gradient, whose product with `w` is that norm. It is zero at zero, and
-    /// NaN after an overflow or a fault in the user's norm.
+    /// The gradient of the smoothed norm at `w`. Its dot product with `w` is the smoothed norm
+    /// itself. It is zero if `w` is zero, and NaN after an overflow or an invalid result from the
+    /// user's norm.
     pub fn gradient(&self, w: &[f64], width: f64) -> Vec<f64> {
-        // One Newton update from `r = N(w)` solves for `r`, to about the cube of the width.
+        // One Newton step from `r = N(w)` solves for `r`, with an error of about `width³`.
         let step = width * finite_dual(&*self.norm, w);
         let (mut sum, mut divisor) = (vec![0.0; w.len()], 0.0);
         for noise in &*self.noise {
             for sign in [1.0, -1.0] {
-                let moved = zip(w, noise, |w, noise| w + sign * step * noise);
-                let Ok(direction) = checked_direction(&*self.norm, &moved) else {
+                let perturbed = zip(w, noise, |w, noise| w + sign * step * noise);
+                let Ok(direction) = checked_direction(&*self.norm, &perturbed) else {
                     return vec![f64::NAN; w.len()];
                 };
                 add_scaled(&mut sum, 1.0, &direction);
                 divisor += 1.0 - sign * width * dot(&direction, noise);
             }
         }
-        // Rounding only enlarges the norm, and so the attack. This centres its error on zero.
+        // Smoothing can only enlarge the norm, and so overstates the attack. The factor
+        // `1 − width / 2` centres that error on zero.
         scale(&mut sum, (1.0 - 0.5 * width) / divisor);
         sum
     }
 }
 
-/// Whether the worst direction jumps between two `ends`. Bisection keeps the half over which it
-/// moves more.
+/// Whether `worst_direction`, the gradient of the dual norm, is discontinuous on the segment
+/// between the two `ends`. Each bisection keeps the half over which the gradient changes more.
 fn jumps_between(norm: &dyn Norm, mut ends: [Vec<f64>; 2]) -> Result<bool> {
     let distance = |a: &[f64], b: &[f64]| power_norm(&zip(a, b, |a, b| a - b), 2.0);
     let mut directions = [checked_direction(norm, &ends[0])?, checked_direction(norm, &ends[1])?];
-    let at_first = distance(&directions[0], &directions[1]);
+    let initial_distance = distance(&directions[0], &directions[1]);
     for _ in 0..BISECTIONS {
         let middle = zip(&ends[0], &ends[1], f64::midpoint);
         let direction = checked_direction(norm, &middle)?;
@@ -98,5 +111,5 @@ fn jumps_between(norm: &dyn Norm, mut ends: [Vec<f64>; 2]) -> Result<bool> {
         let dropped = usize::from(first >= second);
         (ends[dropped], directions[dropped]) = (middle, direction);
     }
-    Ok(distance(&directions[0], &directions[1]) > JUMP * at_first)
+    Ok(distance(&directions[0], &directions[1]) > MIN_RELATIVE_JUMP * initial_distance)
 }

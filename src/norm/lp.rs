@@ -1,3 +1,5 @@
+//! The ℓp norms, which include the usual ℓ1, ℓ2 and ℓ∞ measures of a perturbation's size.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,7 +9,7 @@ use crate::numeric::vector::{largest_magnitude, power, power_norm, sign};
 
 /// The ℓp norm, `(Σ|δⱼ|ᵖ)^(1/p)`, for any `p` from 1 to ∞. Its dual is ℓq, with `1/p + 1/q = 1`.
 ///
-/// The default is ℓ2. It parses from a number or from `inf`.
+/// The default is ℓ2. An `Lp` can be parsed from a number or from `inf`.
 ///
 /// ```
 /// use robust_linear::{Lp, Norm};
@@ -63,7 +65,7 @@ impl Norm for Lp {
         power_norm(w, self.q)
     }
 
-    /// Where weights tie for the largest, ℓ1 spends its whole budget on the first.
+    /// For ℓ1, if several weights tie for the largest magnitude, the direction is along the first.
     fn worst_direction(&self, w: &[f64]) -> Vec<f64> {
         let mut direction = vec![0.0; w.len()];
         let largest = largest_magnitude(w);

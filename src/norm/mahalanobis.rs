@@ -1,3 +1,8 @@
+//! The Mahalanobis norm, for perturbations that lie in an ellipsoid.
+//!
+//! The covariance is factorised as `Σ = A·Aᵀ`. In the whitened coordinates `z = A⁻¹δ`, the norm of
+//! a perturbation `δ` is the Euclidean norm of `z`.
+
 use std::fmt;
 
 use ndarray::{Array2, ArrayRef2};
@@ -10,8 +15,8 @@ use crate::numeric::vector::{dot, largest_magnitude, zip};
 
 /// The norm `√(δᵀMδ)` of a precision matrix `M = Σ⁻¹`. Its dual is `√(wᵀΣw)`.
 ///
-/// The attacker moves farthest along the directions in which the covariance `Σ` is largest. Given a
-/// slice of another length than the matrix's order, the methods of [`Norm`] return NaN.
+/// An attacker can move a row farthest in the directions where the covariance `Σ` is largest. The
+/// methods of [`Norm`] return NaN for a slice whose length differs from the number of rows of `Σ`.
 ///
 /// ```
 /// use robust_linear::{Mahalanobis, Norm, ndarray::array};
@@ -22,9 +27,11 @@ use crate::numeric::vector::{dot, largest_magnitude, zip};
 /// ```
 #[derive(Clone, PartialEq)]
 pub struct Mahalanobis {
-    /// Kept as given, so that a saved model holds the user's own numbers.
+    /// The matrix exactly as given, so that a saved model holds the user's own numbers.
     pub(crate) matrix: Array2<f64>,
+    /// Whether `matrix` is the covariance `Σ`. Otherwise it is the precision `Σ⁻¹`.
     pub(crate) is_covariance: bool,
+    /// The Cholesky factor `L` of `matrix`. `A` is `L` for a covariance and `L⁻ᵀ` for a precision.
     factor: Cholesky,
 }
 
@@ -41,15 +48,16 @@ impl Mahalanobis {
     /// The norm `√(δᵀMδ)`.
     ///
     /// # Errors
-    /// As [`from_covariance`](Self::from_covariance).
+    /// The same errors as [`from_covariance`](Self::from_covariance).
     pub fn from_precision<F: Float>(precision: &ArrayRef2<F>) -> Result<Self> {
         Self::new(precision, false)
     }
 
-    /// The matrix of a norm that was accepted once, in a float type that is no longer known.
+    /// Restores a saved norm. The matrix was valid when it was saved, but its original float type
+    /// is unknown, so the looser tolerances apply.
     #[cfg(feature = "serde")]
     pub(crate) fn from_saved(matrix: Array2<f64>, is_covariance: bool) -> Result<Self> {
-        Ok(Self { factor: Cholesky::of_either_precision(&matrix)?, matrix, is_covariance })
+        Ok(Self { factor: Cholesky::from_either_precision(&matrix)?, matrix, is_covariance })
     }
 
     fn new<F: Float>(matrix: &ArrayRef2<F>, is_covariance: bool) -> Result<Self> {
@@ -57,17 +65,17 @@ impl Mahalanobis {
         Ok(Self { matrix: matrix.mapv(F::widen), is_covariance, factor })
     }
 
-    /// `Σ`
+    /// The covariance matrix `Σ`.
     pub(crate) fn covariance(&self) -> Array2<f64> {
         if self.is_covariance { self.matrix.clone() } else { self.factor.inverse() }
     }
 
-    /// `Aᵀw`, where `Σ = A·Aᵀ`: the weights in the coordinates that make the ball round.
+    /// `Aᵀw`: the weights in whitened coordinates.
     fn whiten_weights(&self, w: &[f64]) -> Vec<f64> {
         if self.is_covariance { self.factor.transpose_times(w) } else { self.factor.solve(w) }
     }
 
-    /// `A⁻¹δ`
+    /// `A⁻¹δ`: a perturbation in whitened coordinates.
     pub(crate) fn whiten_change(&self, delta: &[f64]) -> Vec<f64> {
         if self.is_covariance {
             self.factor.solve(delta)
@@ -76,13 +84,14 @@ impl Mahalanobis {
         }
     }
 
-    /// `A·z`
-    fn colour_change(&self, z: &[f64]) -> Vec<f64> {
+    /// `A·z`: converts a perturbation from whitened coordinates back to the original coordinates.
+    fn unwhiten_perturbation(&self, z: &[f64]) -> Vec<f64> {
         if self.is_covariance { self.factor.times(z) } else { self.factor.transpose_solve(z) }
     }
 
-    /// `values` over their largest magnitude, which keeps products with the factor in range, and
-    /// that magnitude.
+    /// Returns `values` divided by their largest magnitude, and that magnitude. The scaling
+    /// prevents overflow and underflow in products with the factor. Both are NaN if the length is
+    /// wrong.
     fn normalise(&self, values: &[f64]) -> (Vec<f64>, f64) {
         if values.len() != self.factor.order() {
             return (vec![f64::NAN; self.factor.order()], f64::NAN);
@@ -108,7 +117,7 @@ impl Norm for Mahalanobis {
         if size.is_nan() {
             w
         } else {
-            self.colour_change(&Lp::TWO.worst_direction(&self.whiten_weights(&w)))
+            self.unwhiten_perturbation(&Lp::TWO.worst_direction(&self.whiten_weights(&w)))
         }
     }
 
@@ -117,15 +126,15 @@ impl Norm for Mahalanobis {
         let (w, v) = (self.whiten_weights(&w), self.whiten_weights(&v));
         let (length, normal) = (w_size * Lp::TWO.norm(&w), Lp::TWO.worst_direction(&w));
         let (along, gain) = (dot(&normal, &v), if length == 0.0 { 0.0 } else { v_size / length });
-        self.colour_change(&zip(&v, &normal, |v, normal| gain * (v - along * normal)))
+        self.unwhiten_perturbation(&zip(&v, &normal, |v, normal| gain * (v - along * normal)))
     }
 
     fn dimension(&self) -> Option<usize> {
         Some(self.factor.order())
     }
 
-    /// `4(d + 2)²·2⁻⁵² / λ`, where `λ` is the least eigenvalue of the matrix scaled to a unit
-    /// diagonal.
+    /// `4(d + 2)²·2⁻⁵² / λ`, where `d` is the number of columns and `λ` is the smallest eigenvalue
+    /// of the matrix scaled to a unit diagonal.
     fn rounding_bound(&self, _: usize) -> f64 {
         self.factor.rounding_error
     }

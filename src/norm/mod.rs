@@ -1,22 +1,24 @@
-//! Norms that measure an attack, and their duals, which measure a model.
+//! Norms that measure the size of a perturbation, and their dual norms, which measure how sensitive
+//! a linear score is to perturbations.
 //!
-//! The attacker adds any `δ` with `‖δ‖ ≤ ε` to a row. The most that this takes from a linear score
-//! `w·x + b` is `ε‖w‖*`, where the *dual norm* is
+//! The attacker may add any perturbation `δ` with `‖δ‖ ≤ ε` to a row. The worst-case decrease of a
+//! linear score `w·x + b` is then `ε‖w‖*`, where the *dual norm* is
 //!
 //! ```text
 //! ‖w‖* = max { w·δ : ‖δ‖ ≤ 1 }
 //! ```
 //!
-//! So a prediction holds up to the radius `|w·x + b| / ‖w‖*`, and the `δ` that attains the maximum
-//! is the direction of the worst attack. Scaling the score changes neither, so the
-//! [estimator](crate::estimator) searches only the *dual unit sphere*, `‖w‖* = 1`.
+//! So a prediction cannot change within the radius `|w·x + b| / ‖w‖*`, and the `δ` that attains the
+//! maximum gives the direction of the worst-case attack. Neither the radius nor the direction
+//! depends on the scale of the score, so the [estimator](crate::estimator) optimises only over the
+//! *dual unit sphere*, `‖w‖* = 1`.
 //!
 //! | Attack | `‖δ‖` | `‖w‖*` | The dual unit sphere |
 //! | --- | --- | --- | --- |
 //! | [`Lp::INFINITY`] | The largest change to a column | ℓ1 | A cross-polytope, whose corners are sparse weights |
-//! | [`Lp::TWO`] | The Euclidean length | ℓ2 | Round |
-//! | [`Lp::ONE`] | The sum of the changes | ℓ∞ | A cube, whose corners are weights of equal size |
-//! | [`Lp::new`] | ℓp | ℓq, with `1/p + 1/q = 1` | Between those |
+//! | [`Lp::TWO`] | The Euclidean length | ℓ2 | A Euclidean sphere |
+//! | [`Lp::ONE`] | The sum of the absolute changes | ℓ∞ | A cube, whose corners are weights of equal magnitude |
+//! | [`Lp::new`] | ℓp | ℓq, with `1/p + 1/q = 1` | Between a cross-polytope and a cube |
 //! | [`Mahalanobis`] | `√(δᵀΣ⁻¹δ)` | `√(wᵀΣw)` | An ellipsoid |
 //!
 //! ```
@@ -33,8 +35,9 @@
 //! # Ok::<(), robust_linear::Error>(())
 //! ```
 //!
-//! Implement [`Norm`] for any other norm, such as a group norm. A `Box` or an `Arc` of a norm is a
-//! norm too. A [`Threat`](crate::Threat) adds scales, ranges and frozen columns to one.
+//! Implement [`Norm`] for any other norm, such as a group norm. A `Box` or an `Arc` of a norm also
+//! implements the trait. A [`Threat`](crate::Threat) combines a norm with per-column scales, ranges
+//! and frozen columns.
 
 mod contract;
 mod corners;
@@ -51,12 +54,13 @@ use crate::error::{Result, check};
 use crate::forward::forward;
 use crate::numeric::vector::zip;
 
-/// The norm in which an attacker's change is measured.
+/// The norm that measures the size of an attacker's perturbation `δ`.
 ///
-/// A change of size ε lowers the score `w·x` by at most `ε‖w‖*`, where `‖w‖*` is the dual norm.
-/// Implement this trait to train and certify under your own norm. The crate calls it with finite
-/// slices that have one value for each column. If `norm`, `dual` and `worst_direction` disagree at a
-/// model's weights, making that model is an [`Error::Contract`](crate::Error::Contract).
+/// A perturbation of size ε lowers the score `w·x` by at most `ε‖w‖*`, where `‖w‖*` is the dual
+/// norm. Implement this trait to train and certify under your own norm. The crate calls its methods
+/// with finite slices that have one value per column. If `norm`, `dual` and `worst_direction` are
+/// inconsistent at a model's weights, fitting or constructing the model returns an
+/// [`Error::Contract`](crate::Error::Contract).
 ///
 /// ```
 /// use robust_linear::{Norm, RobustLinear, ndarray::array};
@@ -84,16 +88,16 @@ use crate::numeric::vector::zip;
     note = "use `Lp::ONE`, `Lp::TWO`, `Lp::INFINITY`, `Lp::new(p)?` or a `Mahalanobis`, and give a whole `Threat` to `threat`"
 )]
 pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
-    /// `‖δ‖`
+    /// The norm `‖δ‖`.
     fn norm(&self, delta: &[f64]) -> f64;
 
-    /// `‖w‖*`, the greatest `w·δ` with `‖δ‖ ≤ 1`.
+    /// The dual norm `‖w‖*`: the maximum of `w·δ` over all `δ` with `‖δ‖ ≤ 1`.
     fn dual(&self, w: &[f64]) -> f64;
 
     /// A `δ` with `‖δ‖ = 1` and `w·δ = ‖w‖*`, or zeros if `w` is zero.
     ///
-    /// It is also the normal of the dual unit sphere at `w`: the gradient of [`dual`](Self::dual).
-    /// At a corner there are several, and any will do.
+    /// This `δ` is also the gradient of [`dual`](Self::dual) at `w`, and so is normal to the dual
+    /// unit sphere. At a corner, where `dual` is not differentiable, any subgradient is valid.
     fn worst_direction(&self, w: &[f64]) -> Vec<f64>;
 
     /// The shape of the dual unit sphere, which tells the solver where its corners are. The
@@ -102,33 +106,35 @@ pub trait Norm: std::fmt::Debug + std::any::Any + Send + Sync {
         DualSphere::Smooth
     }
 
-    /// The Hessian of [`dual`](Self::dual) at `w`, times `v`.
+    /// The Hessian-vector product `H·v`, where `H` is the Hessian of [`dual`](Self::dual) at `w`.
     ///
-    /// The default takes central differences of [`worst_direction`](Self::worst_direction). The
-    /// solver calls it only on a [`DualSphere::Smooth`] in which it has found no corner.
+    /// The default uses central differences of [`worst_direction`](Self::worst_direction). The
+    /// solver calls this method only for a [`DualSphere::Smooth`] norm in which it has found no
+    /// corner.
     fn dual_curvature(&self, w: &[f64], v: &[f64]) -> Vec<f64> {
-        let nudge = 1e-5 * self.dual(w) / self.dual(v);
-        if !nudge.is_normal() {
+        let step = 1e-5 * self.dual(w) / self.dual(v);
+        if !step.is_normal() {
             return vec![0.0; w.len()];
         }
-        let normal = |nudge: f64| self.worst_direction(&zip(w, v, |w, v| w + nudge * v));
-        zip(&normal(nudge), &normal(-nudge), |ahead, behind| (ahead - behind) / (2.0 * nudge))
+        let normal = |step: f64| self.worst_direction(&zip(w, v, |w, v| w + step * v));
+        zip(&normal(step), &normal(-step), |ahead, behind| (ahead - behind) / (2.0 * step))
     }
 
-    /// The number of columns, if the norm works on only one. The default is `None`.
+    /// The number of columns that the norm requires, or `None` (the default) if any number works.
     fn dimension(&self) -> Option<usize> {
         None
     }
 
     /// A bound on the relative rounding error of [`norm`](Self::norm) and [`dual`](Self::dual) on
-    /// `columns` values. Certificates and attacks leave this much room.
+    /// `columns` values. Certificates and attacks include a safety margin of this size.
     ///
-    /// The default, `(columns + 16)·2⁻⁵²`, covers a sum of positive terms and a root.
+    /// The default, `(columns + 16)·2⁻⁵²`, is valid for a root of a sum of positive terms.
     fn rounding_bound(&self, columns: usize) -> f64 {
         (columns as f64 + 16.0) * f64::EPSILON
     }
 
-    /// The crate's own norm that this is or points to. It is no part of the public API.
+    /// The built-in norm that this value is or points to, or `None` for a user-defined norm. It is
+    /// not part of the public API.
     #[doc(hidden)]
     fn built_in(&self) -> Option<&dyn std::any::Any> {
         None
@@ -146,19 +152,20 @@ forward! { pointers to Norm:
     fn built_in() -> Option<&dyn std::any::Any>;
 }
 
-/// The shape of the set `‖w‖* = 1`, on which the estimator searches.
+/// The shape of the dual unit sphere `‖w‖* = 1`, over which the estimator optimises the weights.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum DualSphere {
-    /// Any other shape. A fit looks for corners, and if it finds one, trains on a rounded copy of
-    /// the norm. That is several times slower, and leaves weights only nearly zero or tied.
+    /// Any shape other than an ℓq sphere. A fit searches for corners, and if it finds any, it
+    /// trains with a smoothed approximation of the norm. Training is then several times slower, and
+    /// weights that should be zero or equal are only approximately so.
     Smooth,
-    /// It is the unit sphere of this ℓq norm: a cross-polytope for `q = 1` and a cube for `q = ∞`.
+    /// The unit sphere of the given ℓq norm: a cross-polytope for `q = 1` and a cube for `q = ∞`.
     Lq(Lp),
 }
 
-/// A norm's worst direction, which is zero for zero weights and is checked because the norm may be
-/// a user's.
+/// Calls [`Norm::worst_direction`], and checks that the result is finite and has the right length,
+/// because the norm may be user-defined. Returns zeros if `w` is zero.
 pub(crate) fn checked_direction(norm: &dyn Norm, w: &[f64]) -> Result<Vec<f64>> {
     check::no_overflow("a weight", w)?;
     let direction =
@@ -167,17 +174,18 @@ pub(crate) fn checked_direction(norm: &dyn Norm, w: &[f64]) -> Result<Vec<f64>> 
     check::finite("the norm's worst direction", &direction).map(|()| direction)
 }
 
-/// The `norm` as one of the crate's own types, even behind a pointer.
+/// Downcasts `norm` to the built-in type `N`, looking through any `Box` or `Arc`.
 pub(crate) fn downcast<N: Norm>(norm: &dyn Norm) -> Option<&N> {
     norm.built_in()?.downcast_ref()
 }
 
-/// The dual norm, or NaN for weights that are not finite, which a user's norm is never given.
+/// The dual norm of `w`, or NaN if `w` is not finite. A user-defined norm therefore only receives
+/// finite input.
 pub(crate) fn finite_dual(norm: &dyn Norm, w: &[f64]) -> f64 {
     if w.iter().all(|weight| weight.is_finite()) { norm.dual(w) } else { f64::NAN }
 }
 
-/// The attack's exponent, if its ball is an ℓp ball.
+/// The ℓp norm that `norm` equals according to its `dual_sphere`, or `None` if it is not ℓp.
 pub(crate) fn as_lp(norm: &dyn Norm) -> Option<Lp> {
     match norm.dual_sphere() {
         DualSphere::Lq(dual) => Some(dual.conjugate()),
@@ -185,7 +193,8 @@ pub(crate) fn as_lp(norm: &dyn Norm) -> Option<Lp> {
     }
 }
 
-/// The dual norm of each unit vector where that is cheap to know, and 1 elsewhere.
+/// The dual norm of each standard basis vector. It is exactly 1 for an ℓp norm, and is approximated
+/// by 1 if there are too many columns to compute it cheaply.
 pub(crate) fn dual_axis_lengths(norm: &dyn Norm, columns: usize) -> Vec<f64> {
     let length = |column: usize| {
         let mut axis = vec![0.0; columns];

@@ -1,7 +1,8 @@
-//! The exact upper confidence bound on a binomial rate.
+//! The exact (Clopper–Pearson) upper confidence bound on a binomial proportion, such as a
+//! false-positive rate.
 
-/// The least rate at which `successes` or fewer in `trials` have a chance of at most
-/// `1 − confidence`: the one-sided bound of Clopper and Pearson.
+/// The one-sided Clopper–Pearson upper bound: the smallest success probability `p` for which
+/// `P(Binomial(trials, p) ≤ successes) ≤ 1 − confidence`. It is found by bisection.
 pub(crate) fn upper_bound(successes: usize, trials: usize, confidence: f64) -> f64 {
     if successes >= trials {
         return 1.0;
@@ -9,7 +10,8 @@ pub(crate) fn upper_bound(successes: usize, trials: usize, confidence: f64) -> f
     let (mut low, mut high) = (0.0, 1.0);
     for _ in 0..64 {
         let rate: f64 = 0.5 * (low + high);
-        // Only the tail that leads away from the mode can be summed from its first term.
+        // `lower_tail` needs decreasing terms, so sum the tail that does not contain the mode. The
+        // upper tail of the successes is the lower tail of the failures.
         let is_excluded = if (successes as f64) < rate * trials as f64 {
             lower_tail(successes, trials, rate.ln(), (-rate).ln_1p()) <= 1.0 - confidence
         } else {
@@ -20,14 +22,16 @@ pub(crate) fn upper_bound(successes: usize, trials: usize, confidence: f64) -> f
     high
 }
 
-/// The chance of at most `count` successes, given the logarithms of one trial's two chances. It
-/// takes a few times `√trials` terms. The incomplete beta function's continued fraction needs as
-/// many, and libraries cut it off sooner.
+/// The probability of at most `count` successes in `trials` trials. `ln_success` and `ln_failure`
+/// are `ln p` and `ln(1 − p)`, and `count` must not be above the mode.
+///
+/// The sum needs a few times `√trials` terms. The continued fraction of the incomplete beta
+/// function needs as many, but library implementations truncate it sooner.
 fn lower_tail(count: usize, trials: usize, ln_success: f64, ln_failure: f64) -> f64 {
     let (k, n) = (count as f64, trials as f64);
     let ln_factorial = |value: f64| libm::lgamma(value + 1.0);
-    let ln_ways = ln_factorial(n) - ln_factorial(n - k) - ln_factorial(k);
-    let mut term = (ln_ways + k * ln_success + (n - k) * ln_failure).exp();
+    let ln_binomial_coefficient = ln_factorial(n) - ln_factorial(n - k) - ln_factorial(k);
+    let mut term = (ln_binomial_coefficient + k * ln_success + (n - k) * ln_failure).exp();
     let odds_against = (ln_failure - ln_success).exp();
     let mut sum = term;
     for successes in (1..=count).rev() {
@@ -58,7 +62,7 @@ mod tests {
     #[test]
     fn the_extremes_match_their_closed_forms() {
         for trials in [1, 7, 1000, 1_000_000] {
-            let root = |chance: f64| chance.powf(1.0 / trials as f64);
+            let root = |probability: f64| probability.powf(1.0 / trials as f64);
             assert_abs_diff_eq!(upper_bound(0, trials, 0.95), 1.0 - root(0.05), epsilon = 1e-12);
             assert_abs_diff_eq!(upper_bound(trials - 1, trials, 0.95), root(0.95), epsilon = 1e-12);
         }

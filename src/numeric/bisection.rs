@@ -1,33 +1,42 @@
-//! Finding the least float that passes a test, from a good guess below it.
+//! Finds the smallest float that satisfies a monotone predicate, such as "an attack of this size
+//! succeeds".
+//!
+//! The method is exponential (galloping) search upwards from a guess, followed by bisection. Both
+//! run on the bit patterns of floats, so steps are measured in units in the last place (ulps).
 
-/// The search ends within this share of the answer.
+/// The relative tolerance of the result.
 const BISECTION_TOLERANCE: f64 = 1e-9;
-/// Its first stride above the guess, in units in the last place, and the factor for each next one.
+/// The first step above the guess, in ulps.
 const FIRST_STRIDE: u64 = 1 << 12;
+/// The factor by which each step exceeds the previous step.
 const STRIDE_GROWTH: u64 = 16;
-/// This stride multiplies by 2¹⁶. A longer one could pass from too little straight to overflow.
-const LONGEST_STRIDE: u64 = 1 << 56;
+/// The largest step, in ulps, which multiplies the value by 2¹⁶. A larger step could jump from a
+/// value that is too small directly to a value that makes the predicate overflow.
+const MAX_STRIDE: u64 = 1 << 56;
 
-/// The least finite float from `guess` up that `is_enough`, which was the last to pass that test.
-/// `guess` is finite and not negative.
+/// The smallest finite float at or above `guess` for which `predicate` holds, up to the tolerance,
+/// or `None` if there is none. `guess` must be finite and non-negative.
+///
+/// The result is always the last argument for which `predicate` returned `true`, so a caller can
+/// keep data from that call.
 pub(crate) fn least_from<E>(
     guess: f64,
-    mut is_enough: impl FnMut(f64) -> Result<bool, E>,
+    mut predicate: impl FnMut(f64) -> Result<bool, E>,
 ) -> Result<Option<f64>, E> {
-    // Floats that are not negative have the order of their bits.
+    // Non-negative floats have the same order as their bit patterns.
     let mut low = guess.abs().to_bits();
     let (mut high, mut stride) = (low, FIRST_STRIDE);
-    while !is_enough(f64::from_bits(high))? {
+    while !predicate(f64::from_bits(high))? {
         if high == f64::MAX.to_bits() {
             return Ok(None);
         }
         low = high;
         high = high.saturating_add(stride).min(f64::MAX.to_bits());
-        stride = (stride * STRIDE_GROWTH).min(LONGEST_STRIDE);
+        stride = (stride * STRIDE_GROWTH).min(MAX_STRIDE);
     }
     while high - low > (BISECTION_TOLERANCE / f64::EPSILON) as u64 {
         let middle = low.midpoint(high);
-        if is_enough(f64::from_bits(middle))? { high = middle } else { low = middle }
+        if predicate(f64::from_bits(middle))? { high = middle } else { low = middle }
     }
     Ok(Some(f64::from_bits(high)))
 }

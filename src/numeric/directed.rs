@@ -1,27 +1,33 @@
-//! Arithmetic that rounds in a chosen direction, and not at all if the result is a float.
+//! Directed rounding: arithmetic whose result can be rounded up or down, so that certified bounds
+//! stay valid in floating point.
 //!
-//! That keeps whole numbers whole: three edits of size 1 have size 3, and a budget of 3 buys them.
+//! Each operation finds its own rounding error with an error-free transformation, and leaves an
+//! exact result unchanged. Integers therefore stay integers: three edits of size 1 have a total
+//! size of exactly 3, and fit a budget of 3.
 
-/// The rounding error of a product above this is itself a float.
-const LEAST_EXACT_PRODUCT: f64 = 1e-280;
+/// For a product of at least this magnitude, the rounding error does not underflow, so a fused
+/// multiply-add gives it exactly.
+const MIN_EXACT_PRODUCT: f64 = 1e-280;
 
-/// The result of one operation.
+/// The result of one operation, rounded to nearest, with the direction of its rounding error.
 #[derive(Clone, Copy)]
-pub(crate) struct Rounded {
+pub(crate) struct RoundedResult {
     nearest: f64,
-    /// Has the sign of the true result less `nearest`. It is NaN if that is not known.
-    excess: f64,
+    /// A number with the sign of `exact result − nearest`, or NaN if the sign is unknown.
+    error: f64,
 }
 
-impl Rounded {
+impl RoundedResult {
+    /// An upper bound on the exact result.
     #[inline]
     pub fn up(self) -> f64 {
-        if self.excess <= 0.0 { self.nearest } else { self.nearest.next_up() }
+        if self.error <= 0.0 { self.nearest } else { self.nearest.next_up() }
     }
 
+    /// A lower bound on the exact result.
     #[inline]
     pub fn down(self) -> f64 {
-        if self.excess >= 0.0 { self.nearest } else { self.nearest.next_down() }
+        if self.error >= 0.0 { self.nearest } else { self.nearest.next_down() }
     }
 
     #[inline]
@@ -31,48 +37,48 @@ impl Rounded {
 
     #[inline]
     fn exact(nearest: f64) -> Self {
-        Self { nearest, excess: 0.0 }
+        Self { nearest, error: 0.0 }
     }
 }
 
-/// Knuth's two-sum gives the rounding error exactly.
+/// `a + b`. Knuth's two-sum algorithm gives the rounding error exactly.
 #[inline]
-pub(crate) fn sum(a: f64, b: f64) -> Rounded {
+pub(crate) fn sum(a: f64, b: f64) -> RoundedResult {
     let nearest = a + b;
     if a.is_infinite() || b.is_infinite() {
-        return Rounded::exact(nearest);
+        return RoundedResult::exact(nearest);
     }
     let b_part = nearest - a;
-    Rounded { nearest, excess: (a - (nearest - b_part)) + (b - b_part) }
+    RoundedResult { nearest, error: (a - (nearest - b_part)) + (b - b_part) }
 }
 
 #[inline]
-pub(crate) fn difference(a: f64, b: f64) -> Rounded {
+pub(crate) fn difference(a: f64, b: f64) -> RoundedResult {
     sum(a, -b)
 }
 
-/// Zero times anything is zero.
+/// `a·b`. Unlike in IEEE arithmetic, zero times infinity or NaN is zero.
 #[inline]
-pub(crate) fn product(a: f64, b: f64) -> Rounded {
+pub(crate) fn product(a: f64, b: f64) -> RoundedResult {
     match a * b {
-        _ if a == 0.0 || b == 0.0 => Rounded::exact(0.0),
-        nearest if b == 1.0 || a.is_infinite() || b.is_infinite() => Rounded::exact(nearest),
-        nearest if nearest.abs() < LEAST_EXACT_PRODUCT => Rounded { nearest, excess: f64::NAN },
-        nearest => Rounded { nearest, excess: a.mul_add(b, -nearest) },
+        _ if a == 0.0 || b == 0.0 => RoundedResult::exact(0.0),
+        nearest if b == 1.0 || a.is_infinite() || b.is_infinite() => RoundedResult::exact(nearest),
+        nearest if nearest.abs() < MIN_EXACT_PRODUCT => RoundedResult { nearest, error: f64::NAN },
+        nearest => RoundedResult { nearest, error: a.mul_add(b, -nearest) },
     }
 }
 
-/// `divisor` is positive and finite.
+/// `dividend / divisor`. `divisor` must be positive and finite.
 #[inline]
-pub(crate) fn quotient(dividend: f64, divisor: f64) -> Rounded {
+pub(crate) fn quotient(dividend: f64, divisor: f64) -> RoundedResult {
     if divisor == 1.0 || dividend == 0.0 || dividend.is_infinite() {
-        return Rounded::exact(dividend);
+        return RoundedResult::exact(dividend);
     }
     let nearest = dividend / divisor;
-    let is_tiny = dividend.abs() < LEAST_EXACT_PRODUCT;
-    Rounded {
+    let is_tiny = dividend.abs() < MIN_EXACT_PRODUCT;
+    RoundedResult {
         nearest,
-        excess: if is_tiny { f64::NAN } else { (-nearest).mul_add(divisor, dividend) },
+        error: if is_tiny { f64::NAN } else { (-nearest).mul_add(divisor, dividend) },
     }
 }
 

@@ -1,20 +1,24 @@
-//! Dot products without rounding, for scores that cancellation leaves in doubt.
+//! Exact dot products with a Kulisch accumulator. They are used for scores whose floating-point
+//! value is unreliable because of cancellation.
 
 /// The lowest bit of a product of two `f64` is 2⁻²¹⁴⁸.
 const LOWEST_EXPONENT: i32 = -2148;
-/// Enough 32-bit digits for 2³² products of up to 2²⁰⁴⁸ each.
+/// The number of 32-bit digits in the accumulator: enough for 2³² products of up to 2²⁰⁴⁸ each.
 const DIGITS: usize = 136;
 
-/// `Σ a·b` over finite pairs. The sign is exact, and the value is within 2⁻⁵⁰ of the truth, or
-/// within the least subnormal of it.
+/// `Σ a·b` over pairs of finite floats, rounded only at the end. The sign is exact. The error is at
+/// most 2⁻⁵⁰ relative to the exact sum, or at most the smallest subnormal number.
 pub(crate) fn dot(pairs: impl Iterator<Item = (f64, f64)>) -> f64 {
     let mut sum = Accumulator::new();
     pairs.for_each(|(a, b)| sum.add_product(a, b));
     sum.value()
 }
 
-/// Adds products in one long fixed-point number, as Kulisch proposed. Unlike compensated summation
-/// it cannot underflow or overflow on the way.
+/// A Kulisch accumulator: a fixed-point number wide enough to hold a sum of products exactly.
+/// Unlike compensated summation, it has no intermediate underflow or overflow.
+///
+/// The digits are in base 2³², least significant first. Each is stored in an `i128`, so carries can
+/// be postponed until the value is read.
 pub(crate) struct Accumulator([i128; DIGITS]);
 
 impl Accumulator {
@@ -23,7 +27,7 @@ impl Accumulator {
     }
 
     pub fn add_product(&mut self, a: f64, b: f64) {
-        let ((a, a_exponent), (b, b_exponent)) = (split(a), split(b));
+        let ((a, a_exponent), (b, b_exponent)) = (decompose(a), decompose(b));
         let position = (a_exponent + b_exponent - LOWEST_EXPONENT) as usize;
         let (digit, shift, product) = (position / 32, position % 32, a * b);
         self.0[digit] += (product & i128::from(u64::MAX)) << shift;
@@ -31,35 +35,37 @@ impl Accumulator {
     }
 
     pub fn value(&self) -> f64 {
-        round(self.0)
+        round_to_f64(self.0)
     }
 }
 
-fn round(mut digits: [i128; DIGITS]) -> f64 {
-    let negative = carry(&mut digits) < 0;
+/// Converts the digits to an `f64`. A non-zero sum never becomes zero, so its sign is preserved.
+fn round_to_f64(mut digits: [i128; DIGITS]) -> f64 {
+    let negative = propagate_carries(&mut digits) < 0;
     if negative {
         digits[DIGITS - 1] -= 1 << 32;
         digits.iter_mut().for_each(|digit| *digit = -*digit);
-        carry(&mut digits);
+        propagate_carries(&mut digits);
     }
     let Some(top) = digits.iter().rposition(|&digit| digit != 0) else { return 0.0 };
     let bottom = top.saturating_sub(2);
     let leading = digits[bottom..=top].iter().rev().fold(0, |sum, digit| (sum << 32) + digit);
-    let size =
+    let magnitude =
         libm::scalbn(leading as f64, 32 * bottom as i32 + LOWEST_EXPONENT).max(f64::from_bits(1));
-    if negative { -size } else { size }
+    if negative { -magnitude } else { magnitude }
 }
 
 /// The integer `m` and the exponent `e` of `value = m·2ᵉ`.
-fn split(value: f64) -> (i128, i32) {
+fn decompose(value: f64) -> (i128, i32) {
     let (mantissa, exponent, sign) = num_traits::Float::integer_decode(value);
-    // Subnormals come with a doubled mantissa, one place too low.
+    // For a subnormal, `integer_decode` doubles the mantissa and lowers the exponent by 1. Undo
+    // that.
     let excess = i32::from(exponent < -1074);
     (i128::from(sign) * i128::from(mantissa >> excess), i32::from(exponent) + excess)
 }
 
-/// Brings each digit into 0..2³², and returns the carry out of the last: −1 for a negative sum.
-fn carry(digits: &mut [i128]) -> i128 {
+/// Brings each digit into `0..2³²`, and returns the final carry, which is −1 for a negative sum.
+fn propagate_carries(digits: &mut [i128]) -> i128 {
     digits.iter_mut().fold(0, |carry, digit| {
         let sum = *digit + carry;
         *digit = sum & 0xffff_ffff;

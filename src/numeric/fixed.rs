@@ -1,29 +1,34 @@
-//! Fixed-point numbers, whose sums are exact in any order and can be taken apart again.
+//! Fixed-point numbers stored in an `i128`. Their sums are exact and independent of order, and a
+//! term can be subtracted again without error.
 
-/// Leaves room in an `i128` for a sign, and for differences of differences of sums.
+/// The number of bits that a sum may use. The rest of the `i128` leaves room for the sign, and for
+/// differences of differences of sums.
 const SUM_BITS: i32 = 123;
 
-/// A unit, some power of two, so small that floats within 20 decades of the largest are whole
-/// multiples of it, but for a decade less for every ten times as many terms.
+/// A fixed-point format, in which an integer `n` represents `n·2^exponent`. One *unit* is
+/// `2^exponent`.
+///
+/// For a single term, floats down to about 10⁻²⁰ times the largest term are represented exactly.
+/// That range shrinks by a factor of 10 for every tenfold increase in the number of terms.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FixedPoint {
     exponent: i32,
 }
 
 impl FixedPoint {
-    /// For sums of up to `n_terms` finite numbers, none of greater magnitude than `largest`.
+    /// A format for sums of up to `n_terms` finite numbers, each of magnitude at most `largest`.
     pub fn new(largest: f64, n_terms: usize) -> Self {
         let (_, magnitude_bits) = libm::frexp(largest);
         let count_bits = (usize::BITS - n_terms.leading_zeros()) as i32;
         Self { exponent: magnitude_bits + count_bits - SUM_BITS }
     }
 
-    /// The units in `value`, rounded towards zero.
+    /// Converts `value` to a number of units, rounding towards zero.
     pub fn units(self, value: f64) -> i128 {
         libm::scalbn(value, -self.exponent) as i128
     }
 
-    /// The nearest float, which may be infinite.
+    /// Converts a number of units to the nearest float, which may be infinite.
     pub fn float(self, units: i128) -> f64 {
         libm::scalbn(units as f64, self.exponent)
     }

@@ -1,10 +1,11 @@
-//! The two float types, and conversions that round in a known direction.
+//! The [`Float`] trait for `f32` and `f64`, with conversions that round in a known direction.
 
 use std::fmt::{Debug, Display};
 
 use ndarray::ArrayView2;
 
-/// `f32` or `f64`: the type of a table's values and of a model's weights. Sealed.
+/// `f32` or `f64`: the type of a table's values and of a model's weights. The trait is sealed, so
+/// no other type can implement it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not `f32` or `f64`",
     note = "rows and `eps` are floats of one type; write `1.0`, not `1`"
@@ -14,8 +15,8 @@ pub trait Float: num_traits::Float + Debug + Display + Send + Sync + 'static + S
 impl Float for f32 {}
 impl Float for f64 {}
 
-/// Data of either float type. Code that takes this is not generic, so the kernels behind it are
-/// compiled once, here, and not again in every crate that calls this one.
+/// Data of either `f32` (`Single`) or `f64` (`Double`). A function that takes this enum is not
+/// generic, so its kernels are compiled once in this crate instead of in every calling crate.
 #[derive(Debug)]
 pub enum Either<A, B> {
     Single(A),
@@ -25,7 +26,7 @@ pub enum Either<A, B> {
 pub(crate) type EitherView<'a> = Either<ArrayView2<'a, f32>, ArrayView2<'a, f64>>;
 pub(crate) type EitherSlice<'a> = Either<&'a [f32], &'a [f64]>;
 
-/// What the crate needs of a float and users do not. It is no part of the public API.
+/// The internal methods of [`Float`]. It is not part of the public API.
 #[doc(hidden)]
 pub trait Sealed: Copy {
     /// The type's name.
@@ -37,10 +38,10 @@ pub trait Sealed: Copy {
     /// The nearest value of this type.
     fn nearest(value: f64) -> Self;
 
-    /// The greatest value of this type that is not above `value`.
+    /// Rounds down: the largest value of this type that is at most `value`.
     fn at_most(value: f64) -> Self;
 
-    /// The least value of this type that is not below `value`.
+    /// Rounds up: the smallest value of this type that is at least `value`.
     fn at_least(value: f64) -> Self;
 
     fn either_view(view: ArrayView2<'_, Self>) -> EitherView<'_>;

@@ -1,4 +1,5 @@
-//! Matrix products, and solves with a Cholesky factor.
+//! Dense linear algebra: parallel matrix products, and a checked Cholesky factorisation of a user's
+//! covariance or precision matrix.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayRef2, ArrayView2, Axis};
@@ -10,35 +11,37 @@ use crate::numeric::symmetric::{cholesky_rows, eigenvalue_range};
 use crate::numeric::triangular::{invert_lower, solve_lower, solve_lower_transposed};
 use crate::numeric::vector::{add_scaled, dot, scale};
 
-/// The widest matrix that is factored, a cubic job.
+/// The maximum order (number of rows) of a matrix to factorise, because the cost is cubic.
 pub(crate) const MAX_ORDER: u64 = 4096;
-/// The rows of a matrix product that a thread takes at a time.
+/// The number of rows of a matrix product that a thread computes at a time.
 const BAND_ROWS: usize = 96;
-/// About how many multiply-adds a matrix product does in the time that a pass over rows does one.
-const PRODUCT_SPEED: usize = 4;
+/// The approximate speed of a multiply-add in a matrix product, relative to a multiply-add in a
+/// pass over a table. It converts the cost to the units of work that `parallel` expects.
+const PRODUCT_SPEEDUP: usize = 4;
 
-/// `a·b` in standard layout, with the rows of `a` shared among threads.
+/// The matrix product `a·b` in row-major layout. The rows of `a` are divided among threads.
 pub(crate) fn product(a: ArrayView2<'_, f64>, b: ArrayView2<'_, f64>) -> Array2<f64> {
     let mut product = Array2::zeros((a.nrows(), b.ncols()));
     let bands = a
         .axis_chunks_iter(Axis(0), BAND_ROWS)
         .zip(product.axis_chunks_iter_mut(Axis(0), BAND_ROWS));
-    parallel::map(bands, a.len() * b.ncols() / PRODUCT_SPEED, |(a, mut product)| {
+    parallel::map(bands, a.len() * b.ncols() / PRODUCT_SPEEDUP, |(a, mut product)| {
         general_mat_mul(1.0, &a, &b, 0.0, &mut product);
     });
     product
 }
 
-/// `target += factor·source`. Each use of ndarray's own operators compiles a loop for every layout.
+/// `target += factor·source`. Callers share this function because each use of ndarray's operators
+/// compiles a separate loop for every memory layout.
 pub(crate) fn add_matrix(target: &mut ArrayRef2<f64>, factor: f64, source: &ArrayRef2<f64>) {
     target.scaled_add(factor, source);
 }
 
 pub(crate) fn add_to_diagonal(matrix: &mut Array2<f64>, values: impl IntoIterator<Item = f64>) {
-    values.into_iter().enumerate().for_each(|(place, value)| matrix[(place, place)] += value);
+    values.into_iter().enumerate().for_each(|(index, value)| matrix[(index, index)] += value);
 }
 
-/// Each row of `matrix` times its factor, in standard layout.
+/// A row-major copy of `matrix`, with row `i` multiplied by `factors[i]`.
 pub(crate) fn scaled_rows(matrix: ArrayView2<'_, f64>, factors: &[f64]) -> Array2<f64> {
     let mut scaled = matrix.as_standard_layout().into_owned();
     for (row, &factor) in scaled.outer_iter_mut().zip(factors) {
@@ -47,28 +50,32 @@ pub(crate) fn scaled_rows(matrix: ArrayView2<'_, f64>, factors: &[f64]) -> Array
     scaled
 }
 
-/// The lower triangular `L` of a positive definite matrix `L·Lᵀ`.
+/// The Cholesky factor of a positive definite matrix: the lower triangular `L` such that the matrix
+/// equals `L·Lᵀ`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Cholesky {
-    /// Row `i` has `i + 1` entries.
+    /// The rows of `L`. Row `i` has `i + 1` entries.
     rows: Vec<Vec<f64>>,
-    /// A bound on the relative error of the length of a product with, or a solve by, the factor.
+    /// A bound on the relative error in the Euclidean norm of a vector that was computed by
+    /// multiplying or solving with `L`.
     pub rounding_error: f64,
 }
 
 impl Cholesky {
-    /// Checks and factors a user's matrix.
+    /// Checks that `matrix` is symmetric and positive definite to the precision of `F`, and
+    /// factorises it.
     pub fn new<F: Float>(matrix: &ArrayRef2<F>) -> Result<Self> {
         let epsilon = F::epsilon().widen();
         Self::check_shape(matrix.dim())?;
-        Self::of_square(&matrix.mapv(F::widen), epsilon.sqrt(), 4.0 * epsilon)
+        Self::from_square(&matrix.mapv(F::widen), epsilon.sqrt(), 4.0 * epsilon)
     }
 
-    /// Accepts whatever [`new`](Self::new) does from `f32` or from `f64`.
+    /// Like [`new`](Self::new), for a saved matrix whose original float type is unknown. The
+    /// tolerances accept any matrix that `new` accepts as `f32` or as `f64`.
     #[cfg(feature = "serde")]
-    pub fn of_either_precision(matrix: &Array2<f64>) -> Result<Self> {
+    pub fn from_either_precision(matrix: &Array2<f64>) -> Result<Self> {
         Self::check_shape(matrix.dim())?;
-        Self::of_square(matrix, f64::from(f32::EPSILON).sqrt(), 4.0 * f64::EPSILON)
+        Self::from_square(matrix, f64::from(f32::EPSILON).sqrt(), 4.0 * f64::EPSILON)
     }
 
     fn check_shape((order, columns): (usize, usize)) -> Result<()> {
@@ -79,42 +86,49 @@ impl Cholesky {
         check::limit("rows in the matrix", &[order], MAX_ORDER)
     }
 
-    /// The two limits apply to the matrix scaled to a unit diagonal.
-    fn of_square(matrix: &Array2<f64>, max_asymmetry: f64, least_eigenvalue: f64) -> Result<Self> {
-        let refuse = |problem: String| Error::Matrix { problem };
+    /// Checks and factorises a square matrix. The tolerances `max_asymmetry` and `min_eigenvalue`
+    /// apply after the matrix is scaled to a unit diagonal.
+    fn from_square(matrix: &Array2<f64>, max_asymmetry: f64, min_eigenvalue: f64) -> Result<Self> {
+        let invalid = |problem: String| Error::Matrix { problem };
         check::finite_matrix("the matrix", matrix)?;
         if let Some(row) = matrix.diag().iter().position(|&value| value < f64::MIN_POSITIVE) {
-            return Err(refuse(format!("is not positive definite: see its diagonal at row {row}")));
+            return Err(invalid(format!(
+                "is not positive definite: its diagonal entry at row {row} is negative, zero or too small"
+            )));
         }
         // With a unit diagonal, the tests below do not depend on the features' units.
         let roots: Vec<f64> = (0..matrix.nrows()).map(|row| matrix[(row, row)].sqrt()).collect();
-        let mut unit = Array2::zeros(matrix.dim());
+        let mut scaled = Array2::zeros(matrix.dim());
         for (row, column) in
             (0..roots.len()).flat_map(|row| (row..roots.len()).map(move |column| (row, column)))
         {
             let [upper, lower] = [(row, column), (column, row)]
                 .map(|cell| matrix[cell] / roots[row] / roots[column]);
             if (upper - lower).abs() > max_asymmetry {
-                return Err(refuse(format!("is not symmetric at row {row}, column {column}")));
+                return Err(invalid(format!("is not symmetric at row {row}, column {column}")));
             }
-            unit[(row, column)] = (upper + lower) / 2.0;
-            unit[(column, row)] = unit[(row, column)];
+            scaled[(row, column)] = (upper + lower) / 2.0;
+            scaled[(column, row)] = scaled[(row, column)];
         }
 
-        // Backward errors of order d·u in each entry move a quadratic form by d²·u/λ at most.
-        let least = eigenvalue_range(&unit).map_or(f64::NEG_INFINITY, |(least, _)| least);
-        let rounding_error = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / least;
+        // The factorisation has a backward error of order d·u per entry, where d is the order and u
+        // is the unit roundoff. This changes a quadratic form by a relative amount of order d²·u/λ
+        // at most, where λ is the smallest eigenvalue.
+        let smallest =
+            eigenvalue_range(&scaled).map_or(f64::NEG_INFINITY, |(smallest, _)| smallest);
+        let rounding_error = 4.0 * (roots.len() as f64 + 2.0).powi(2) * f64::EPSILON / smallest;
         let lower =
-            (least > least_eigenvalue && rounding_error < 0.01).then(|| cholesky_rows(&unit));
+            (smallest > min_eigenvalue && rounding_error < 0.01).then(|| cholesky_rows(&scaled));
         let mut rows = lower.flatten().ok_or_else(|| {
-            refuse(format!(
-                "is singular or indefinite: scaled to a unit diagonal, its least eigenvalue is {least:.1e}"
+            invalid(format!(
+                "is singular or indefinite: scaled to a unit diagonal, its smallest eigenvalue is {smallest:.1e}"
             ))
         })?;
         rows.iter_mut().zip(&roots).for_each(|(row, &root)| scale(row, root));
         Ok(Self { rows, rounding_error })
     }
 
+    /// The number of rows of the matrix.
     pub fn order(&self) -> usize {
         self.rows.len()
     }

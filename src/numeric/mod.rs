@@ -1,4 +1,5 @@
-//! Arithmetic that knows nothing of classifiers: floats, vectors, exact sums, matrices and threads.
+//! General numerical routines, independent of any classifier: float conversions, exact and
+//! directed-rounding arithmetic, vectors and matrices, sorting, SIMD kernels and parallelism.
 
 pub(crate) mod binomial;
 pub(crate) mod bisection;

@@ -1,21 +1,22 @@
-//! Sorting and selection by one number for each item.
+//! Sorting and selection by an `f64` key, in the order of [`f64::total_cmp`].
 //!
-//! The standard library compiles a sort anew for each comparison, which costs seconds in all. Here
-//! callers share one sort of the keys. Floats are in the order of [`f64::total_cmp`].
+//! The standard library compiles a separate sort for each comparison closure, which adds seconds to
+//! the build. These functions instead share one compiled sort of `(key, index)` pairs, and then
+//! permute the items.
 
-/// A key as an integer of the same order, and the place of its item.
+/// An item's key, mapped to an integer that sorts in the same order, and the item's index.
 #[derive(Clone, Copy)]
-struct Keyed {
+struct IndexedKey {
     key: i64,
-    place: usize,
+    index: usize,
 }
 
-/// Sorts by rising `key`. Items with equal keys keep their order.
+/// A stable sort by ascending `key`.
 pub(crate) fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> f64) {
     if items.len() > 1 {
-        let mut keys = keyed(items, key);
+        let mut keys = indexed_keys(items, key);
         sort(&mut keys);
-        arrange(items, keys);
+        apply_permutation(items, keys);
     }
 }
 
@@ -24,52 +25,55 @@ pub(crate) fn sort_values(values: &mut [f64]) {
     values.sort_unstable_by(f64::total_cmp);
 }
 
-/// Keeps the `count` items with the least keys, in no particular order, in linear time.
+/// Keeps the `count` items with the smallest keys, in no particular order, in linear time.
 pub(crate) fn keep_least<T>(items: &mut Vec<T>, count: usize, key: impl Fn(&T) -> f64) {
     if items.len() > count {
-        let mut keys = keyed(items, key);
+        let mut keys = indexed_keys(items, key);
         partition(&mut keys, count);
-        arrange(items, keys);
+        apply_permutation(items, keys);
         items.truncate(count);
     }
 }
 
-/// The value that has `rank` others before it in rising order, if there are so many. Reorders them.
+/// The value at index `rank` in ascending order, or `None` if there are too few values. Reorders
+/// `values`.
 pub(crate) fn nth_least(values: &mut [f64], rank: usize) -> Option<f64> {
     (rank < values.len()).then(|| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
 }
 
-/// The upper median, if there are values. Reorders them.
+/// The median, or `None` if there are no values. For an even count, it is the larger of the two
+/// middle values. Reorders `values`.
 pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
     nth_least(values, values.len() / 2)
 }
 
-fn keyed<T>(items: &[T], key: impl Fn(&T) -> f64) -> Vec<Keyed> {
-    let mut keys = vec![Keyed { key: 0, place: 0 }; items.len()];
-    for place in 0..items.len() {
-        // Flipping all but the sign of a negative float gives it its order as an integer.
-        let bits = key(&items[place]).to_bits() as i64;
-        keys[place] = Keyed { key: bits ^ ((bits >> 63) & i64::MAX), place };
+fn indexed_keys<T>(items: &[T], key: impl Fn(&T) -> f64) -> Vec<IndexedKey> {
+    let mut keys = vec![IndexedKey { key: 0, index: 0 }; items.len()];
+    for index in 0..items.len() {
+        // Flipping all bits but the sign of a negative float makes integer order match float order.
+        let bits = key(&items[index]).to_bits() as i64;
+        keys[index] = IndexedKey { key: bits ^ ((bits >> 63) & i64::MAX), index };
     }
     keys
 }
 
 #[inline(never)]
-fn sort(keys: &mut [Keyed]) {
-    keys.sort_by_key(|keyed| keyed.key);
+fn sort(keys: &mut [IndexedKey]) {
+    keys.sort_by_key(|entry| entry.key);
 }
 
 #[inline(never)]
-fn partition(keys: &mut [Keyed], rank: usize) {
-    keys.select_nth_unstable_by_key(rank, |keyed| keyed.key);
+fn partition(keys: &mut [IndexedKey], rank: usize) {
+    keys.select_nth_unstable_by_key(rank, |entry| entry.key);
 }
 
-/// Moves each item to where its key is, one cycle of the permutation at a time.
-fn arrange<T>(items: &mut [T], mut keys: Vec<Keyed>) {
+/// Permutes `items` in place so that item `keys[i].index` moves to index `i`, one cycle of the
+/// permutation at a time.
+fn apply_permutation<T>(items: &mut [T], mut keys: Vec<IndexedKey>) {
     for start in 0..items.len() {
         let mut target = start;
         loop {
-            let source = std::mem::replace(&mut keys[target].place, target);
+            let source = std::mem::replace(&mut keys[target].index, target);
             if source == start {
                 break;
             }
@@ -88,7 +92,7 @@ mod tests {
         let values = [3.0, -0.0, f64::INFINITY, -2.5, 0.0, 5e-324, f64::NEG_INFINITY, -1e-300, 3.0];
         for length in 0..200 {
             let items: Vec<(f64, usize)> =
-                (0..length).map(|place| (values[place * place % 31 % 9], place)).collect();
+                (0..length).map(|index| (values[index * index % 31 % 9], index)).collect();
             let mut expected = items.clone();
             expected.sort_by(|a, b| a.0.total_cmp(&b.0));
 
@@ -96,11 +100,11 @@ mod tests {
             sort_by_key(&mut sorted, |item| item.0);
             assert_eq!(sorted, expected);
 
-            let mut least: Vec<f64> = items.iter().map(|item| item.0).collect();
-            assert_eq!(median(&mut least.clone()), expected.get(length / 2).map(|item| item.0));
-            keep_least(&mut least, 7, |&value| value);
-            sort_values(&mut least);
-            assert!(least.into_iter().eq(expected.iter().take(7).map(|item| item.0)));
+            let mut smallest: Vec<f64> = items.iter().map(|item| item.0).collect();
+            assert_eq!(median(&mut smallest.clone()), expected.get(length / 2).map(|item| item.0));
+            keep_least(&mut smallest, 7, |&value| value);
+            sort_values(&mut smallest);
+            assert!(smallest.into_iter().eq(expected.iter().take(7).map(|item| item.0)));
         }
     }
 }

@@ -1,59 +1,63 @@
-//! Threads, for jobs large enough to repay them.
+//! Parallel maps on rayon's thread pool, which run sequentially when the job is small.
 //!
-//! Jobs reach rayon as trait objects, so its scheduler is compiled once and not for each caller.
+//! The `work` argument of each function is the estimated total cost in multiply-adds. Jobs are
+//! passed to rayon as trait objects, so its scheduler is compiled once instead of once per caller.
 
 use std::error::Error;
 use std::sync::{LazyLock, Mutex};
 
-/// Multiply-adds below which waking another thread costs more than it saves.
-const WORTH_THREADS: usize = 200_000;
+/// Below this many multiply-adds, waking another thread costs more time than it saves.
+const MIN_PARALLEL_WORK: usize = 200_000;
 
-/// Maps `items` in order, on the caller's rayon pool if the job's total `work` is large.
+/// Applies `job` to each item, and returns the results in order. The jobs run on the current rayon
+/// pool if `work` is large enough.
 pub(crate) fn map<T: Send, U: Send>(
     items: impl IntoIterator<Item = T>,
     work: usize,
     job: impl Fn(T) -> U + Sync,
 ) -> Vec<U> {
-    Call::run_all(Call::for_each(items, &job), work, share_by_halves)
+    Call::run_all(Call::from_arguments(items, &job), work, run_by_splitting)
 }
 
-/// As [`map`], for results too large to hold at once. `take` gets them in order.
+/// Like [`map`], for results that are too large to hold all at once. Each batch has one item per
+/// thread, and `consume` receives the results in order.
 pub(crate) fn map_in_waves<T: Send, U: Send>(
     items: impl IntoIterator<Item = T>,
     work: usize,
     job: impl Fn(T) -> U + Sync,
-    mut take: impl FnMut(U),
+    mut consume: impl FnMut(U),
 ) {
     let mut items = items.into_iter().peekable();
     while items.peek().is_some() {
         for result in map(items.by_ref().take(n_threads(work)), work, &job) {
-            take(result);
+            consume(result);
         }
     }
 }
 
-/// As [`map`], for jobs that use threads themselves, with no more under way than there are threads.
-/// A thread that waits inside one of [`map`]'s jobs would start another.
+/// Like [`map`] over `0..count`, for jobs that are themselves parallel. The number of jobs in
+/// progress is limited to the number of threads. With [`map`], a thread that waits inside one job
+/// would steal and start another job.
 pub(crate) fn map_one_at_a_time<U: Send>(
     count: usize,
     work: usize,
     job: impl Fn(usize) -> U + Sync,
 ) -> Vec<U> {
-    Call::run_all(Call::for_each(0..count, &job), work, share_in_turn)
+    Call::run_all(Call::from_arguments(0..count, &job), work, run_from_queue)
 }
 
-/// Runs a `job` that calls [`map`] many times on one of the pool's threads, which then joins in the
-/// work. A thread outside would fall asleep and have to be woken at every call.
+/// Runs `job` on a thread of the pool. Use it for a job that calls [`map`] many times: a pool
+/// thread takes part in each call, whereas an outside thread would sleep and be woken every time.
 pub(crate) fn within_pool<T: Send>(work: usize, job: impl FnOnce() -> T + Send) -> T {
-    if is_worth_threads(work) { rayon_core::scope(|_| job()) } else { job() }
+    if should_parallelise(work) { rayon_core::scope(|_| job()) } else { job() }
 }
 
-/// A [`Call`] with its types hidden.
+/// A type-erased [`Call`].
 trait Job: Send {
     fn run(&mut self);
 }
 
-/// One call of a function. It holds the argument until it has run, and then the result.
+/// A pending function call. It holds the argument before it runs, and the result afterwards.
 struct Call<'a, T, U> {
     function: &'a (dyn Fn(T) -> U + Sync),
     argument: Option<T>,
@@ -66,9 +70,10 @@ impl<T: Send, U: Send> Job for Call<'_, T, U> {
     }
 }
 
-// These are compiled for dozens of types, and plain loops take far less code than adapters.
+// These methods are compiled for dozens of types, so they use plain loops, which generate far less
+// code than iterator adapters.
 impl<'a, T: Send, U: Send> Call<'a, T, U> {
-    fn for_each(
+    fn from_arguments(
         arguments: impl IntoIterator<Item = T>,
         function: &'a (dyn Fn(T) -> U + Sync),
     ) -> Vec<Self> {
@@ -80,12 +85,12 @@ impl<'a, T: Send, U: Send> Call<'a, T, U> {
     }
 
     #[inline(never)]
-    fn run_all(mut calls: Vec<Self>, work: usize, share: fn(&mut [&mut dyn Job])) -> Vec<U> {
+    fn run_all(mut calls: Vec<Self>, work: usize, schedule: fn(&mut [&mut dyn Job])) -> Vec<U> {
         let mut jobs: Vec<&mut dyn Job> = Vec::new();
         for call in &mut calls {
             jobs.push(call);
         }
-        run(&mut jobs, work, share);
+        run(&mut jobs, work, schedule);
         let mut results = Vec::with_capacity(calls.len());
         for call in &mut calls {
             if let Some(result) = call.result.take() {
@@ -96,26 +101,28 @@ impl<'a, T: Send, U: Send> Call<'a, T, U> {
     }
 }
 
+/// Runs the `jobs` in parallel with `schedule` if `work` is large enough, and otherwise in order.
 #[inline(never)]
-fn run(jobs: &mut [&mut dyn Job], work: usize, share: fn(&mut [&mut dyn Job])) {
-    if jobs.len() > 1 && is_worth_threads(work) {
-        share(jobs);
+fn run(jobs: &mut [&mut dyn Job], work: usize, schedule: fn(&mut [&mut dyn Job])) {
+    if jobs.len() > 1 && should_parallelise(work) {
+        schedule(jobs);
     } else {
         jobs.iter_mut().for_each(|job| job.run());
     }
 }
 
-/// Halves the `jobs` down to single ones, any of which an idle thread may steal.
-fn share_by_halves(jobs: &mut [&mut dyn Job]) {
+/// Splits `jobs` in half recursively, so that an idle thread can steal any single job.
+fn run_by_splitting(jobs: &mut [&mut dyn Job]) {
     if jobs.len() < 2 {
         return jobs.iter_mut().for_each(|job| job.run());
     }
     let (first, second) = jobs.split_at_mut(jobs.len() / 2);
-    rayon_core::join(|| share_by_halves(first), || share_by_halves(second));
+    rayon_core::join(|| run_by_splitting(first), || run_by_splitting(second));
 }
 
-/// Gives each thread one worker, which takes the next job when it has finished the last.
-fn share_in_turn(jobs: &mut [&mut dyn Job]) {
+/// Starts one worker per thread. A worker takes the next job from a shared queue only when its
+/// current job has finished.
+fn run_from_queue(jobs: &mut [&mut dyn Job]) {
     let n_workers = rayon_core::current_num_threads().min(jobs.len());
     let queue = Mutex::new(jobs.iter_mut());
     let next = || queue.lock().ok()?.next();
@@ -123,21 +130,23 @@ fn share_in_turn(jobs: &mut [&mut dyn Job]) {
 }
 
 fn n_threads(work: usize) -> usize {
-    if is_worth_threads(work) { rayon_core::current_num_threads() } else { 1 }
+    if should_parallelise(work) { rayon_core::current_num_threads() } else { 1 }
 }
 
-fn is_worth_threads(work: usize) -> bool {
-    work >= WORTH_THREADS && has_threads()
+fn should_parallelise(work: usize) -> bool {
+    work >= MIN_PARALLEL_WORK && has_threads()
 }
 
-/// Rayon panics if the system refuses the threads of its global pool. Starting that pool here, just
-/// when rayon would, turns the refusal into an error.
+/// Whether a thread pool is available. Rayon panics if the system cannot create the threads of its
+/// global pool. Starting the pool here, at the point where rayon would, detects that failure
+/// without a panic, so that jobs can run sequentially instead.
 fn has_threads() -> bool {
     static GLOBAL_POOL_RUNS: LazyLock<bool> = LazyLock::new(|| {
-        // WebAssembly always refuses, and rayon has its own fallback there.
+        // WebAssembly cannot create threads, and rayon has its own fallback there.
         cfg!(target_family = "wasm")
             || match rayon_core::ThreadPoolBuilder::new().build_global() {
-                // Someone has tried already, and only rayon's panic tells that they failed.
+                // Initialisation was already attempted elsewhere. The only way to learn whether it
+                // failed is to see if rayon panics.
                 Err(error) if error.source().is_none() => {
                     std::panic::catch_unwind(rayon_core::current_num_threads).is_ok()
                 }

@@ -1,31 +1,32 @@
-//! Long vectors that are used again. The system hands out a large one as fresh pages, which cost
-//! more to touch than most passes over them.
+//! A pool of reusable `f64` buffers. A large new allocation gets fresh memory pages from the
+//! operating system, and their page faults cost more than a typical pass over the buffer.
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
 
+/// The buffers that are not currently in use. The pool can be shared between threads.
 #[derive(Default)]
 pub(crate) struct Pool(Mutex<Vec<Vec<f64>>>);
 
-/// A vector that goes back to its pool when it is dropped.
+/// A buffer that returns to its pool when it is dropped.
 pub(crate) struct Pooled<'a> {
     values: Vec<f64>,
     pool: &'a Pool,
 }
 
 impl Pool {
-    /// Its values are whatever the last user left.
+    /// A buffer of `length` values. A reused buffer is not cleared, so its contents are arbitrary.
     pub fn take(&self, length: usize) -> Pooled<'_> {
-        let spare = self.0.lock().ok().and_then(|mut spare| spare.pop());
-        let values = spare.filter(|values| values.len() == length);
+        let unused = self.0.lock().ok().and_then(|mut unused| unused.pop());
+        let values = unused.filter(|values| values.len() == length);
         Pooled { values: values.unwrap_or_else(|| vec![0.0; length]), pool: self }
     }
 }
 
 impl Drop for Pooled<'_> {
     fn drop(&mut self) {
-        if let Ok(mut spare) = self.pool.0.lock() {
-            spare.push(std::mem::take(&mut self.values));
+        if let Ok(mut unused) = self.pool.0.lock() {
+            unused.push(std::mem::take(&mut self.values));
         }
     }
 }

@@ -1,7 +1,9 @@
-//! Ridge regression of each column on those before it, by modified Gram–Schmidt.
+//! Incremental QR factorisation by modified Gram–Schmidt, with L2 regularisation. Adding a column
+//! regresses it on the earlier columns, which reveals collinearity.
 //!
-//! It factors `AᵀA + D = RᵀR`, for a diagonal `D`, without forming `AᵀA`. So it resolves columns
-//! that agree to twelve digits, where a Cholesky factorisation stops at seven.
+//! For a matrix `A` and a diagonal matrix `D` of L2 penalties, it computes the upper triangular `R`
+//! with `AᵀA + D = RᵀR`, without forming `AᵀA`. It can therefore distinguish columns that agree to
+//! twelve digits, whereas a Cholesky factorisation of `AᵀA` fails at seven.
 
 use super::simd;
 use super::triangular::{solve_lower, solve_lower_transposed};
@@ -10,62 +12,72 @@ use super::vector::{add_scaled, dot, inlined, scale};
 /// The QR factorisation of `A` stacked on `√D`, to which columns are added one at a time.
 #[derive(Default)]
 pub(crate) struct GrowingQr {
+    /// The orthonormal columns of `Q`.
     basis: Vec<StackedColumn>,
     /// The columns of `R`. Column `j` has `j + 1` entries.
-    triangle: Vec<Vec<f64>>,
+    r_columns: Vec<Vec<f64>>,
 }
 
+/// A column of the stacked matrix, in two parts.
 struct StackedColumn {
+    /// The entries in the rows of `A`.
     data: Vec<f64>,
-    ridge: Vec<f64>,
+    /// The entries in the rows of `√D`.
+    l2: Vec<f64>,
 }
 
-/// The two parts of a regression's squared residual.
-pub(crate) struct Residual {
+/// The squared norm of the residual after a column is regressed on the earlier columns, in two
+/// parts.
+pub(crate) struct SquaredResidual {
+    /// The part from the rows of `A`: the sum of squared errors.
     pub data: f64,
+    /// The part from the rows of `√D`: the L2 penalty.
     pub ridge: f64,
 }
 
 impl GrowingQr {
-    /// Adds a column of `A`, no shorter than any before it, with its entry of `D`.
-    pub fn push(&mut self, mut data: Vec<f64>, diagonal: f64) -> Residual {
-        let mut ridge = vec![0.0; self.basis.len()];
-        ridge.push(diagonal.sqrt());
-        let mut coordinates = Vec::with_capacity(ridge.len());
+    /// Appends the column `data` to `A` and the entry `diagonal` to `D`, and returns the new
+    /// column's residual. `data` must be at least as long as every earlier column. Shorter columns
+    /// are treated as padded with zeros.
+    pub fn push(&mut self, mut data: Vec<f64>, diagonal: f64) -> SquaredResidual {
+        let mut l2 = vec![0.0; self.basis.len()];
+        l2.push(diagonal.sqrt());
+        let mut coordinates = Vec::with_capacity(l2.len());
         simd::vectorised(
             #[inline(always)]
             || {
                 for earlier in &self.basis {
                     let coordinate =
-                        inlined::dot(&earlier.data, &data) + inlined::dot(&earlier.ridge, &ridge);
+                        inlined::dot(&earlier.data, &data) + inlined::dot(&earlier.l2, &l2);
                     inlined::add_scaled(&mut data, -coordinate, &earlier.data);
-                    inlined::add_scaled(&mut ridge, -coordinate, &earlier.ridge);
+                    inlined::add_scaled(&mut l2, -coordinate, &earlier.l2);
                     coordinates.push(coordinate);
                 }
             },
         );
-        let residual = Residual { data: dot(&data, &data), ridge: dot(&ridge, &ridge) };
+        let residual = SquaredResidual { data: dot(&data, &data), ridge: dot(&l2, &l2) };
         let length = (residual.data + residual.ridge).max(f64::MIN_POSITIVE).sqrt();
         scale(&mut data, length.recip());
-        scale(&mut ridge, length.recip());
+        scale(&mut l2, length.recip());
         coordinates.push(length);
-        self.basis.push(StackedColumn { data, ridge });
-        self.triangle.push(coordinates);
+        self.basis.push(StackedColumn { data, l2 });
+        self.r_columns.push(coordinates);
         residual
     }
 
     /// `(AᵀA + D)⁻¹·v`
     pub fn solve(&self, v: &[f64]) -> Vec<f64> {
-        solve_lower_transposed(&self.triangle, &solve_lower(&self.triangle, v))
+        solve_lower_transposed(&self.r_columns, &solve_lower(&self.r_columns, v))
     }
 
-    /// The combination of the columns that is the last one's residual. Its last coefficient is 1.
+    /// The coefficients `c` such that `A·c` is the residual of the last column. The last
+    /// coefficient is 1.
     pub fn last_residual_coefficients(&self) -> Vec<f64> {
-        let mut target = vec![0.0; self.triangle.len()];
-        if let Some((last, column)) = target.last_mut().zip(self.triangle.last()) {
+        let mut target = vec![0.0; self.r_columns.len()];
+        if let Some((last, column)) = target.last_mut().zip(self.r_columns.last()) {
             *last = column[column.len() - 1];
         }
-        solve_lower_transposed(&self.triangle, &target)
+        solve_lower_transposed(&self.r_columns, &target)
     }
 
     /// The last column's residual in each row of `A`, up to a common factor.
@@ -73,13 +85,14 @@ impl GrowingQr {
         self.basis.last().map_or(&[], |column| &column.data)
     }
 
-    /// The columns of `R`, less their trailing zeros.
+    /// The columns of `R`, without their trailing zeros.
     pub fn into_triangle(self) -> Vec<Vec<f64>> {
-        self.triangle
+        self.r_columns
     }
 }
 
-/// `AᵀA·v`, given the columns of `A`, less trailing zeros, by increasing length.
+/// `AᵀA·v`, given the `columns` of `A`. Trailing zeros may be omitted from a column, provided that
+/// the lengths do not decrease.
 pub(crate) fn gram_product(columns: &[impl AsRef<[f64]>], v: &[f64]) -> Vec<f64> {
     let mut image = vec![0.0; columns.last().map_or(0, |column| column.as_ref().len())];
     for (column, &factor) in columns.iter().zip(v) {
@@ -95,7 +108,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn it_solves_the_ridge_normal_equations() {
+    fn it_solves_the_regularised_normal_equations() {
         let mut qr = GrowingQr::default();
         qr.push(vec![1.0, 2.0], 1.0);
         qr.push(vec![3.0, 0.0, 1.0], 2.0);

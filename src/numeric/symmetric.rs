@@ -1,27 +1,30 @@
-//! The two factorisations of a symmetric matrix that the crate needs, of which only the lower
-//! triangle is read. Under the `lapack` feature they are LAPACK's.
+//! The Cholesky factor and the extreme eigenvalues of a symmetric matrix. Both are computed from
+//! the lower triangle.
 //!
-//! Without it they are written out here. nalgebra would add a quarter to a user's first build, and
-//! linfa-linalg takes four to ten times as long as these loops for a large Cholesky factor.
+//! With the `lapack` feature, LAPACK computes them. Otherwise they are implemented here, and the
+//! eigenvalues come from Householder tridiagonalisation and Sturm-sequence bisection. No Rust
+//! library is used because nalgebra would lengthen a user's first build by a quarter, and
+//! linfa-linalg is four to ten times slower for a large Cholesky factor.
 
 use ndarray::Array2;
 
-/// The rows of the Cholesky factor, of which row `i` has `i + 1` entries, if there is one.
+/// The rows of the lower triangular Cholesky factor, where row `i` has `i + 1` entries. Returns
+/// `None` if the matrix is not finite and positive definite.
 pub(crate) fn cholesky_rows(matrix: &Array2<f64>) -> Option<Vec<Vec<f64>>> {
     matrix.iter().all(|value| value.is_finite()).then(|| backend::cholesky(matrix))?
 }
 
-/// The least and the greatest eigenvalue, if the matrix is finite.
+/// The smallest and the largest eigenvalue, or `None` if the matrix is not finite.
 pub(crate) fn eigenvalue_range(matrix: &Array2<f64>) -> Option<(f64, f64)> {
     let size = matrix.iter().fold(f64::MIN_POSITIVE, |size, value| size.max(value.abs()));
     let is_finite = matrix.iter().all(|value| value.is_finite());
-    let (least, greatest) = is_finite.then(|| backend::eigenvalue_range(matrix, size))??;
-    Some((least * size, greatest * size))
+    let (smallest, largest) = is_finite.then(|| backend::eigenvalue_range(matrix, size))??;
+    Some((smallest * size, largest * size))
 }
 
-/// The rows of the lower triangle, over `unit`.
-fn lower_rows(matrix: &Array2<f64>, unit: f64) -> Vec<Vec<f64>> {
-    (0..matrix.nrows()).map(|i| (0..i + 1).map(|j| matrix[(i, j)] / unit).collect()).collect()
+/// The rows of the lower triangle, with every entry divided by `divisor`.
+fn lower_rows(matrix: &Array2<f64>, divisor: f64) -> Vec<Vec<f64>> {
+    (0..matrix.nrows()).map(|i| (0..i + 1).map(|j| matrix[(i, j)] / divisor).collect()).collect()
 }
 
 #[cfg(feature = "lapack")]
@@ -33,10 +36,10 @@ mod backend {
         matrix.cholesky(UPLO::Lower).ok().map(|lower| super::lower_rows(&lower, 1.0))
     }
 
-    /// In multiples of `unit`.
-    pub fn eigenvalue_range(matrix: &Array2<f64>, unit: f64) -> Option<(f64, f64)> {
-        let rising = (matrix / unit).eigvalsh(UPLO::Lower).ok()?;
-        Some((*rising.first()?, *rising.last()?))
+    /// The smallest and the largest eigenvalue of `matrix / divisor`.
+    pub fn eigenvalue_range(matrix: &Array2<f64>, divisor: f64) -> Option<(f64, f64)> {
+        let ascending = (matrix / divisor).eigvalsh(UPLO::Lower).ok()?;
+        Some((*ascending.first()?, *ascending.last()?))
     }
 }
 
@@ -48,7 +51,7 @@ mod backend {
     use crate::numeric::triangular::solve_lower;
     use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
 
-    /// Each row of the factor is a triangular solve by the rows above it.
+    /// Computes each row of the factor by forward substitution with the rows above it.
     pub fn cholesky(matrix: &Array2<f64>) -> Option<Vec<Vec<f64>>> {
         let mut factor = Vec::new();
         for (i, entries) in lower_rows(matrix, 1.0).into_iter().enumerate() {
@@ -60,12 +63,15 @@ mod backend {
         Some(factor)
     }
 
-    /// In multiples of `unit`, which no entry exceeds. It is found by bisection, so it always ends.
-    pub fn eigenvalue_range(matrix: &Array2<f64>, unit: f64) -> Option<(f64, f64)> {
+    /// The smallest and the largest eigenvalue of `matrix / divisor`. No entry of `matrix` may
+    /// exceed `divisor` in magnitude. Bisection takes a fixed number of steps, so it always
+    /// terminates.
+    pub fn eigenvalue_range(matrix: &Array2<f64>, divisor: f64) -> Option<(f64, f64)> {
         let last = matrix.nrows().checked_sub(1)?;
-        let bands = tridiagonalise(lower_rows(matrix, unit));
+        let bands = tridiagonalise(lower_rows(matrix, divisor));
         let eigenvalue = |rank: usize| {
-            // Gershgorin's discs lie within these.
+            // Every entry is at most 1 in magnitude, so by Gershgorin's theorem the eigenvalues lie
+            // in this interval.
             let (mut low, mut high) = (-(bands.len() as f64), bands.len() as f64);
             for _ in 0..2 * f64::MANTISSA_DIGITS {
                 let middle = low.midpoint(high);
@@ -76,15 +82,17 @@ mod backend {
         Some((eigenvalue(0), eigenvalue(last)))
     }
 
-    /// Householder's reduction, from the last row up. Returns each diagonal entry, with the size of
-    /// the entry that couples it to the next.
+    /// Householder reduction to tridiagonal form, from the last row up. Returns, in that order,
+    /// each row's diagonal entry and the magnitude of the off-diagonal entry that links it to the
+    /// next.
     fn tridiagonalise(mut rows: Vec<Vec<f64>>) -> Vec<(f64, f64)> {
         let mut bands = Vec::new();
         while let Some(mut normal) = rows.pop() {
             let diagonal = normal.pop().unwrap_or_default();
             let length = power_norm(&normal, 2.0);
             bands.push((diagonal, length));
-            // What a matrix of low rank leaves would shrink until it underflowed.
+            // Skip a negligible row. In a low-rank matrix, such rows would shrink until they
+            // underflowed.
             if length < f64::EPSILON.powi(2) {
                 continue;
             }
@@ -111,8 +119,9 @@ mod backend {
         }
     }
 
-    /// Sturm's count: as many eigenvalues lie below `shift` as the shifted matrix has negative
-    /// pivots. A pivot of 0 makes the next infinite, which keeps the count right.
+    /// The number of eigenvalues below `shift`. By the Sturm sequence property, it equals the
+    /// number of negative pivots of the shifted tridiagonal matrix. A zero pivot makes the next
+    /// pivot infinite, which still gives the right count.
     fn count_below(bands: &[(f64, f64)], shift: f64) -> usize {
         let (mut count, mut carried) = (0, 0.0);
         for &(diagonal, coupling) in bands {
@@ -124,7 +133,7 @@ mod backend {
     }
 }
 
-/// These hold either back end to closed forms.
+/// These tests compare whichever back end is enabled with closed-form results.
 #[cfg(test)]
 mod tests {
     use std::f64::consts::PI;
@@ -145,9 +154,9 @@ mod tests {
     #[track_caller]
     fn assert_range(order: usize, entry: impl Fn(usize, usize) -> f64, expected: [f64; 2]) {
         let matrix = Array2::from_shape_fn((order, order), |(i, j)| entry(i, j));
-        let (least, greatest) = eigenvalue_range(&matrix).unwrap();
+        let (smallest, largest) = eigenvalue_range(&matrix).unwrap();
         let epsilon = 4.0 * order as f64 * f64::EPSILON * expected[1].max(f64::MIN_POSITIVE);
-        assert_abs_diff_eq!([least, greatest][..], expected, epsilon = epsilon);
+        assert_abs_diff_eq!([smallest, largest][..], expected, epsilon = epsilon);
     }
 
     #[test]
@@ -158,12 +167,17 @@ mod tests {
             let second_difference = |i: usize, j| [2.0, -1.0, 0.0][i.abs_diff(j).min(2)];
             assert_range(order, second_difference, [2.0 - spread, 2.0 + spread]);
 
-            // The covariance of a random walk is full, and so needs every reflection.
-            let of_walk = |k: f64| (2.0 * (PI * (k - 0.5) / (2.0 * n + 1.0)).sin()).powi(-2);
-            assert_range(order, |i, j| (1 + i.min(j)) as f64, [of_walk(n), of_walk(1.0)]);
+            // The covariance matrix of a random walk is dense, so every reflection is needed.
+            let random_walk_eigenvalue =
+                |k: f64| (2.0 * (PI * (k - 0.5) / (2.0 * n + 1.0)).sin()).powi(-2);
+            assert_range(
+                order,
+                |i, j| (1 + i.min(j)) as f64,
+                [random_walk_eigenvalue(n), random_walk_eigenvalue(1.0)],
+            );
 
-            for unit in [0.0, 1e-300, 1.0, 1e300] {
-                assert_range(order, |_, _| unit, [0.0, n * unit]);
+            for entry in [0.0, 1e-300, 1.0, 1e300] {
+                assert_range(order, |_, _| entry, [0.0, n * entry]);
             }
             assert_range(order, |i, j| f64::from(i != j), [-1.0, n - 1.0]);
             assert_range(order, |i, j| f64::from(i == j) * i as f64, [0.0, n - 1.0]);

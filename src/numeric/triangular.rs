@@ -1,4 +1,5 @@
-//! Solves with a lower triangular matrix `L`, of which row `i` has `i + 1` entries.
+//! Forward and back substitution with a lower triangular matrix `L`. The matrix is stored as a list
+//! of `rows`, where row `i` has `i + 1` entries.
 
 use ndarray::Array2;
 

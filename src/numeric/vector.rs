@@ -1,6 +1,6 @@
-//! Arithmetic on `f64` slices.
+//! Vector arithmetic on `f64` slices. Functions of two slices stop at the end of the shorter slice.
 
-/// Sums `term(a, b)` in eight independent lanes, which lets the compiler vectorise it.
+/// `Σ term(a[i], b[i])`, summed in eight independent lanes so that the compiler can vectorise it.
 #[inline(always)]
 pub(crate) fn sum_pairs(a: &[f64], b: &[f64], term: impl Fn(f64, f64) -> f64) -> f64 {
     let length = a.len().min(b.len());
@@ -48,8 +48,9 @@ pub(crate) fn zip(a: &[f64], b: &[f64], combine: impl Fn(f64, f64) -> f64) -> Ve
     combined
 }
 
-pub(crate) fn select(values: &[f64], places: &[usize]) -> Vec<f64> {
-    places.iter().map(|&place| values[place]).collect()
+/// The values at the given `indices`.
+pub(crate) fn select(values: &[f64], indices: &[usize]) -> Vec<f64> {
+    indices.iter().map(|&index| values[index]).collect()
 }
 
 pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
@@ -58,12 +59,12 @@ pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
         .fold(0.0, |largest, value| if value.abs() > largest { value.abs() } else { largest })
 }
 
-/// −1, 0 or 1.
+/// The sign of `value`: −1, 0 or 1. Unlike `signum`, it maps zero to 0.
 pub(crate) fn sign(value: f64) -> f64 {
     if value == 0.0 { 0.0 } else { value.signum() }
 }
 
-/// `base^exponent`, quickly for the exponents that ℓ1 and ℓ2 need.
+/// `base^exponent`, with fast paths for the exponents that the ℓ1 and ℓ2 norms need.
 #[inline]
 pub(crate) fn power(base: f64, exponent: f64) -> f64 {
     match exponent {
@@ -74,7 +75,7 @@ pub(crate) fn power(base: f64, exponent: f64) -> f64 {
     }
 }
 
-/// The ℓp norm. Dividing by the largest entry first keeps the powers from overflow and underflow.
+/// The ℓp norm. Dividing by the largest entry first prevents overflow and underflow in the powers.
 pub(crate) fn power_norm(values: &[f64], p: f64) -> f64 {
     if p == 1.0 {
         return sum_pairs(values, values, |value, _| value.abs());
@@ -93,8 +94,9 @@ pub(crate) fn power_norm(values: &[f64], p: f64) -> f64 {
     }
 }
 
-/// For loops that are [compiled for wider instructions](super::simd::vectorised). All other callers
-/// share one copy of each.
+/// Always-inlined versions of `dot` and `add_scaled`, for use inside
+/// [`vectorised`](super::simd::vectorised). Other callers use the versions above, which are
+/// compiled only once.
 pub(crate) mod inlined {
     #[inline(always)]
     pub fn dot(a: &[f64], b: &[f64]) -> f64 {
@@ -109,7 +111,7 @@ pub(crate) mod inlined {
     }
 }
 
-/// Replaces each value by the sum of those up to it.
+/// Replaces each value with the sum of all values up to and including it.
 #[inline]
 pub(crate) fn accumulate<'a>(values: impl Iterator<Item = &'a mut f64>) {
     values.fold(0.0, |sum, value| {

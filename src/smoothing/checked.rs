@@ -1,37 +1,41 @@
-//! Watches a user-defined smoothing for results that are not finite.
+//! Detects NaN or infinite results from a user-defined smoothing function during a fit.
 //!
-//! A formula such as `−eᵗ/(1 + eᵗ)²` is right near 0, and overflows to NaN far from it. A solver
-//! takes that NaN for a failed step and stops at a poor model, so the fit must be refused.
+//! A formula such as `−eᵗ/(1 + eᵗ)²` is correct near 0, but overflows to NaN for large `t`. A
+//! solver would treat the NaN as a failed step and silently stop at a poor model, so the fit
+//! returns an error instead.
 
 use std::sync::{Arc, OnceLock};
 
 use super::Smoothing;
 use crate::error::{Error, Result};
 
+/// Wraps a smoothing function, and records its first result that is not finite.
 #[derive(Debug)]
 pub(crate) struct CheckedSmoothing {
     inner: Arc<dyn Smoothing>,
-    /// Describes the first result that was not finite.
-    fault: OnceLock<String>,
+    /// A description of the first result that was not finite.
+    first_failure: OnceLock<String>,
 }
 
 impl CheckedSmoothing {
     pub fn new(inner: Arc<dyn Smoothing>) -> Self {
-        Self { inner, fault: OnceLock::new() }
+        Self { inner, first_failure: OnceLock::new() }
     }
 
-    /// Refuses the smoothing if any result so far was not finite.
+    /// Returns an error if any result so far was not finite.
     pub fn check(&self) -> Result<()> {
-        self.fault.get().map_or(Ok(()), |problem| {
+        self.first_failure.get().map_or(Ok(()), |problem| {
             let name = format!("{:?}", self.inner);
             Err(Error::Contract { what: "smoothing", name, problem: problem.clone() })
         })
     }
 
-    fn watch(&self, name: &str, t: f64, result: f64) -> f64 {
-        // An argument that is not finite comes from the data, and is reported as such.
+    /// Returns `result` unchanged, after recording it if it is not finite. `name` says which
+    /// quantity was evaluated at `t`.
+    fn record_if_not_finite(&self, name: &str, t: f64, result: f64) -> f64 {
+        // If `t` is not finite, the data is at fault, and that error is reported elsewhere.
         if !result.is_finite() && t.is_finite() {
-            self.fault.get_or_init(|| {
+            self.first_failure.get_or_init(|| {
                 format!(
                     "returns {result} as its {name} at t = {t:.4e}; it must be finite for every t"
                 )
@@ -43,15 +47,15 @@ impl CheckedSmoothing {
 
 impl Smoothing for CheckedSmoothing {
     fn value(&self, t: f64) -> f64 {
-        self.watch("value", t, self.inner.value(t))
+        self.record_if_not_finite("value", t, self.inner.value(t))
     }
 
     fn derivative(&self, t: f64) -> f64 {
-        self.watch("derivative", t, self.inner.derivative(t))
+        self.record_if_not_finite("derivative", t, self.inner.derivative(t))
     }
 
     fn second_derivative(&self, t: f64) -> f64 {
-        self.watch("second derivative", t, self.inner.second_derivative(t))
+        self.record_if_not_finite("second derivative", t, self.inner.second_derivative(t))
     }
 
     fn curvature_bound(&self) -> f64 {
@@ -63,9 +67,11 @@ impl Smoothing for CheckedSmoothing {
         for (name, results) in
             [("value", values), ("derivative", first), ("second derivative", second)]
         {
-            // A screen with no early exit is vectorised.
+            // This first pass has no early exit, so that it vectorises.
             if !results.iter().fold(true, |all, result| all & result.is_finite()) {
-                t.iter().zip(results).for_each(|(&t, result)| _ = self.watch(name, t, *result));
+                t.iter()
+                    .zip(results)
+                    .for_each(|(&t, result)| _ = self.record_if_not_finite(name, t, *result));
             }
         }
     }

@@ -1,9 +1,12 @@
+//! The Gaussian smoothing of the 0-1 loss.
+
 use std::f64::consts::FRAC_1_SQRT_2;
 
 use super::Smoothing;
 use crate::numeric::simd;
 
-/// The Gaussian survival function, `Q(t) = 1 − Φ(t)`. The default.
+/// The Gaussian survival function, `Q(t) = 1 − Φ(t)`, where `Φ` is the standard normal distribution
+/// function. This is the default smoothing function.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Gaussian;
 

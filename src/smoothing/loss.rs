@@ -1,17 +1,17 @@
-//! What a row's margin costs.
+//! The losses that training minimises, as functions of a row's margin `t`.
 
 use super::Smoothing;
 use crate::numeric::simd::{self, LossBuffers};
 
+/// A margin-based classification loss.
 #[derive(Clone, Copy)]
 pub(crate) enum Loss<'a> {
-    /// A smoothed count of errors.
+    /// The smoothed 0-1 loss `Q(t)`, for the given smoothing function `Q`. It is not convex.
     Count(&'a dyn Smoothing),
+    /// The logistic loss, `ln(1 + e⁻ᵗ)`.
     Logistic,
-    /// The hinge, with its kink smoothed over this span of margins.
-    Hinge {
-        kink_smoothing: f64,
-    },
+    /// The hinge loss `max(0, 1 − t)`, smoothed over margins within about `kink_smoothing` of 1.
+    Hinge { kink_smoothing: f64 },
 }
 
 impl Loss<'_> {
@@ -29,6 +29,7 @@ impl Loss<'_> {
         }
     }
 
+    /// The loss at each margin.
     pub fn values(self, margins: &[f64]) -> Vec<f64> {
         let [mut values, mut first, mut second] = std::array::from_fn(|_| vec![0.0; margins.len()]);
         self.evaluate(margins, [&mut values, &mut first, &mut second]);

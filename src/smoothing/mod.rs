@@ -1,15 +1,17 @@
-//! Smooth functions that stand in for the 0/1 loss.
+//! Smooth approximations of the 0-1 loss.
 //!
-//! A row is a robust error if its margin `m = y·(w·x + b) − ε‖w‖*` is at most 0. That step has no
-//! gradient to follow, so the [estimator](crate::estimator) replaces it:
+//! A row with class `y = ±1` is a robust error if its margin `m = y·(w·x + b) − ε‖w‖*` is at most
+//! 0, where ε is the attack radius and `‖w‖*` is the [dual norm](crate::norm). This step function
+//! has no useful gradient, so the [estimator](crate::estimator) replaces it:
 //!
 //! ```text
 //! 1[m ≤ 0]  ≈  Q(m / h)
 //! ```
 //!
-//! The *smoothing function* `Q` falls from 1 at −∞ to 0 at +∞. As the *bandwidth* `h` goes to 0,
-//! `Q(m / h)` tends to the step. Unlike the hinge or the logistic loss, `Q` is bounded, so a row
-//! that cannot be saved costs one error and no more. The price is an objective that is not convex.
+//! The *smoothing function* `Q` decreases from 1 at −∞ to 0 at +∞. As the *bandwidth* `h` goes to
+//! 0, `Q(m / h)` tends to the step function. Unlike the hinge or the logistic loss, `Q` is bounded,
+//! so a badly misclassified row costs no more than one error. The drawback is that the objective is
+//! not convex.
 //!
 //! | Type | `Q(t)` |
 //! | --- | --- |
@@ -20,7 +22,7 @@
 //! use robust_linear::smoothing::{Gaussian, Sigmoid, Smoothing};
 //! use robust_linear::{RobustLinear, ndarray::array};
 //!
-//! // A row with a margin of 0.1 counts for less as the bandwidth shrinks.
+//! // The loss of a row with a margin of 0.1 tends to 0 as the bandwidth shrinks.
 //! assert!(Gaussian.value(0.1 / 1.0) > 0.46 && Gaussian.value(0.1 / 0.02) < 1e-6);
 //!
 //! let (x, y) = (array![[-2.0], [-1.0], [1.0], [3.0]], [0, 0, 1, 1]);
@@ -29,7 +31,8 @@
 //! # Ok::<(), robust_linear::Error>(())
 //! ```
 //!
-//! Implement [`Smoothing`] for any other function. A `Box` or an `Arc` of one works too.
+//! Implement [`Smoothing`] for any other function. A `Box` or an `Arc` of a smoothing function also
+//! implements the trait.
 
 mod checked;
 mod gaussian;
@@ -45,11 +48,14 @@ pub(crate) use loss::Loss;
 use crate::error::{Result, check};
 use crate::forward::forward;
 
-/// A smooth function `Q` that falls from 1 at −∞ to 0 at +∞, such as a survival function.
+/// A smooth function `Q` that decreases from 1 at −∞ to 0 at +∞, such as a survival function.
 ///
-/// The estimator minimises the mean of `Q((y·f(x) − ε) / h)`. Implement this trait to train with
-/// your own smoothing. It must be falling at 0. A fit in which it returns NaN or an infinity is an
-/// [`Error::Contract`](crate::Error::Contract), and `t` may be as large as ±10¹⁰⁰.
+/// The estimator minimises the mean of `Q(m / h)`, where `m` is a row's margin under attack and `h`
+/// is the bandwidth. Implement this trait to train with your own smoothing function.
+///
+/// The derivative at 0 must be negative, and every method must return finite values for `t` as
+/// large as ±10¹⁰⁰. If a method returns NaN or an infinity, the fit returns an
+/// [`Error::Contract`](crate::Error::Contract).
 ///
 /// ```
 /// use robust_linear::{RobustLinear, Smoothing, ndarray::array};
@@ -79,12 +85,13 @@ pub trait Smoothing: std::fmt::Debug + Send + Sync + 'static {
     /// `Q″(t)`
     fn second_derivative(&self, t: f64) -> f64;
 
-    /// An upper bound on `|Q″|`: the α of Dohmatob's Lemma 3.1.
+    /// An upper bound on `|Q″|`. This is the α of Lemma 3.1 in Dohmatob (2024).
     fn curvature_bound(&self) -> f64;
 
-    /// Writes `Q`, `Q′` and `Q″` at each `t`, as far as the shortest slice goes.
+    /// Writes `Q`, `Q′` and `Q″` at each `t` to `values`, `first` and `second`, stopping at the end
+    /// of the shortest slice.
     ///
-    /// Training calls this method. Override it if the three can share work.
+    /// Training calls this method. Override it if the three results can share computation.
     fn evaluate(&self, t: &[f64], values: &mut [f64], first: &mut [f64], second: &mut [f64]) {
         for (((&t, value), first), second) in t.iter().zip(values).zip(first).zip(second) {
             (*value, *first, *second) =
@@ -101,25 +108,25 @@ forward! { pointers to Smoothing:
     fn evaluate(t: &[f64], values: &mut [f64], first: &mut [f64], second: &mut [f64]);
 }
 
-/// How much steeper than the Gaussian's a smoothing is at 0. Refuses one that is plainly no falling
-/// function.
+/// `Q′(0)` of `smoothing`, divided by `Q′(0)` of the Gaussian. Returns an error if spot checks at a
+/// few points show that `smoothing` is invalid.
 pub(crate) fn steepness(smoothing: &dyn Smoothing) -> Result<f64> {
     for t in [-8.0, -1.0, 0.0, 1.0, 8.0] {
-        let (value, curvature) = (smoothing.value(t), smoothing.second_derivative(t));
+        let (value, second_derivative) = (smoothing.value(t), smoothing.second_derivative(t));
         check::that((0.0..=1.0).contains(&value), "the smoothing's value", "from 0 to 1", value)?;
         check::that(
-            curvature.is_finite(),
+            second_derivative.is_finite(),
             "the smoothing's second derivative",
             "finite",
-            curvature,
+            second_derivative,
         )?;
     }
-    let slope = smoothing.derivative(0.0);
+    let derivative = smoothing.derivative(0.0);
     check::that(
-        slope.is_finite() && slope < 0.0,
-        "the smoothing's slope at 0",
+        derivative.is_finite() && derivative < 0.0,
+        "the smoothing's derivative at 0",
         "finite and negative",
-        slope,
+        derivative,
     )?;
-    Ok(slope / Gaussian.derivative(0.0))
+    Ok(derivative / Gaussian.derivative(0.0))
 }

@@ -1,3 +1,5 @@
+//! The sigmoid smoothing of the 0-1 loss.
+
 use super::Smoothing;
 use crate::numeric::simd;
 

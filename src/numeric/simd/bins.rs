@@ -1,4 +1,7 @@
-//! Kernels on one-byte bins.
+//! SIMD kernels for binned columns, in which each value is replaced by a one-byte bin index.
+//! Additive models and tree ensembles use them in training.
+//!
+//! A *mask* has one `i8` per row: −1 (all bits set) if the row is selected, and 0 if it is not.
 
 use fearless_simd::prelude::*;
 
@@ -6,21 +9,22 @@ use super::dispatch;
 use super::special::load;
 use super::vectorised;
 
-/// Enough independent values to fill several of the widest vectors.
+/// The number of independent accumulators in a sum: enough to fill several of the widest vectors.
 const BATCH: usize = 32;
-/// So many vectors of values and their counts fit the registers.
-const COUNTED_VECTORS: usize = 6;
-/// A run of equal bins would wait on each addition to one histogram, so several take turns.
-const TURNS: usize = 4;
+/// The number of vectors of values that fit in the registers together with their counts.
+const VECTORS_IN_REGISTERS: usize = 6;
+/// The number of histogram copies that are updated in rotation. With a single copy, consecutive
+/// values in the same bin would each wait for the previous addition.
+const HISTOGRAM_COPIES: usize = 4;
 
-/// The bins that a byte can tell apart.
+/// The maximum number of bins, because a bin index is one byte.
 pub(crate) const BINS: usize = 256;
 
-/// Writes `first_bin` plus the number of `cuts` that are at most each value. For a few dozen cuts,
-/// counting is quicker than a binary search.
+/// Bins the `values`: `bins[i]` becomes `first_bin` plus the number of `cuts` that are at most
+/// `values[i]`. For a few dozen cut points, counting is faster than binary search.
 pub(crate) fn write_bins(values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
     dispatch!(simd => {
-        let length = COUNTED_VECTORS * vector_length(simd);
+        let length = VECTORS_IN_REGISTERS * vector_length(simd);
         for (values, bins) in values.chunks(length).zip(bins.chunks_mut(length)) {
             count_cuts(simd, values, cuts, first_bin, bins);
         }
@@ -34,12 +38,13 @@ fn vector_length<S: Simd>(_: S) -> usize {
 
 #[inline(always)]
 fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], first_bin: u8, bins: &mut [u8]) {
-    let mut vectors = [S::f64s::splat(simd, 0.0); COUNTED_VECTORS];
+    let mut vectors = [S::f64s::splat(simd, 0.0); VECTORS_IN_REGISTERS];
     for (vector, values) in vectors.iter_mut().zip(values.chunks(S::f64s::N)) {
         *vector = load(simd, values);
     }
-    // Adding 2⁵² leaves a whole number in the low bits.
-    let mut counts = [S::f64s::splat(simd, 2_f64.powi(52) + f64::from(first_bin)); COUNTED_VECTORS];
+    // Counting from 2⁵² keeps the integer count in the low bits of the float.
+    let mut counts =
+        [S::f64s::splat(simd, 2_f64.powi(52) + f64::from(first_bin)); VECTORS_IN_REGISTERS];
     for &cut in cuts {
         for (count, vector) in counts.iter_mut().zip(vectors) {
             *count = vector.simd_ge(cut).select(*count + 1.0, *count);
@@ -52,15 +57,15 @@ fn count_cuts<S: Simd>(simd: S, values: &[f64], cuts: &[f64], first_bin: u8, bin
     }
 }
 
-/// Adds `height` to each score whose bin is at least `first_bin`.
-pub(crate) fn add_from_bin(scores: &mut [f64], bins: &[u8], first_bin: u8, height: f64) {
+/// Adds `coefficient` to each score whose bin is at least `first_bin`.
+pub(crate) fn add_from_bin(scores: &mut [f64], bins: &[u8], first_bin: u8, coefficient: f64) {
     vectorised(
         #[inline(always)]
         move || {
             for (score, &bin) in scores.iter_mut().zip(bins) {
                 // An `if` here compiles to a gather, which is several times slower.
                 let mask = u64::from(bin >= first_bin).wrapping_neg();
-                *score += f64::from_bits(height.to_bits() & mask);
+                *score += f64::from_bits(coefficient.to_bits() & mask);
             }
         },
     );
@@ -87,7 +92,7 @@ pub(crate) fn sum_from_bin(factors: &[f64], bins: &[u8], first_bin: u8) -> f64 {
     lanes.into_iter().chain(rest).sum()
 }
 
-/// Clears each byte of `mask` unless its bin is at least `first_bin`, or below it if not `passes`.
+/// Restricts `mask` to the rows for which the test `bin >= first_bin` has the outcome `passes`.
 #[inline(always)]
 pub(crate) fn narrow_mask(mask: &mut [i8], bins: &[u8], first_bin: u8, passes: bool) {
     for (flag, &bin) in mask.iter_mut().zip(bins) {
@@ -95,7 +100,7 @@ pub(crate) fn narrow_mask(mask: &mut [i8], bins: &[u8], first_bin: u8, passes: b
     }
 }
 
-/// `value` where a byte of a mask is all ones, and 0 where it is clear.
+/// `value` if the mask byte `flag` is −1, and 0 if it is 0.
 #[inline(always)]
 fn masked(value: f32, flag: i8) -> f32 {
     f32::from_bits(value.to_bits() & i32::from(flag) as u32)
@@ -120,10 +125,11 @@ pub(crate) fn sum_masked(values: &[f32], mask: &[i8]) -> f32 {
     lanes.into_iter().chain(rest).sum()
 }
 
-/// The places of the values that lie strictly inside any of the `intervals`, which few do.
+/// The indices of the values that lie strictly inside any of the `[low, high]` `intervals`. It is
+/// optimised for the case where few values do.
 pub(crate) fn places_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usize> {
     let is_inside = |value: f64, &[low, high]: &[f64; 2]| (low < value) & (value < high);
-    let mut places = Vec::new();
+    let mut indices = Vec::new();
     vectorised(
         #[inline(always)]
         || {
@@ -132,39 +138,40 @@ pub(crate) fn places_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usize
                     if batch.iter().fold(false, |any, &value| any | is_inside(value, interval)) {
                         let inside =
                             (start..).zip(batch).filter(|&(_, &value)| is_inside(value, interval));
-                        places.extend(inside.map(|(place, _)| place));
+                        indices.extend(inside.map(|(index, _)| index));
                     }
                 }
             }
         },
     );
-    places
+    indices
 }
 
-/// Sums of factors by bin. It is zero between uses, so one serves many columns.
-pub(crate) struct Histogram([[f64; BINS]; TURNS]);
+/// A histogram that sums one factor per entry by bin. Reading it with `drain` resets it, so it can
+/// be reused for many columns.
+pub(crate) struct Histogram([[f64; BINS]; HISTOGRAM_COPIES]);
 
 impl Histogram {
     pub fn new() -> Self {
-        Self([[0.0; BINS]; TURNS])
+        Self([[0.0; BINS]; HISTOGRAM_COPIES])
     }
 
-    /// Adds each entry's `factor` to its bin.
+    /// Adds `factor(&entries[i])` to bin `bins[i]`, for each `i`.
     #[inline(always)]
     pub fn add<T>(&mut self, bins: &[u8], entries: &[T], factor: impl Fn(&T) -> f64) {
-        let mut add_in_turn = |bins: &[u8], entries: &[T]| {
+        let mut add_to_copies = |bins: &[u8], entries: &[T]| {
             for ((sums, &bin), entry) in self.0.iter_mut().zip(bins).zip(entries) {
                 sums[usize::from(bin)] += factor(entry);
             }
         };
-        let (bins, last_bins) = bins.as_chunks::<TURNS>();
-        let (entries, last_entries) = entries.as_chunks::<TURNS>();
-        bins.iter().zip(entries).for_each(|(bins, entries)| add_in_turn(bins, entries));
-        add_in_turn(last_bins, last_entries);
+        let (bins, last_bins) = bins.as_chunks::<HISTOGRAM_COPIES>();
+        let (entries, last_entries) = entries.as_chunks::<HISTOGRAM_COPIES>();
+        bins.iter().zip(entries).for_each(|(bins, entries)| add_to_copies(bins, entries));
+        add_to_copies(last_bins, last_entries);
     }
 
-    /// Hands the sums of the first `n_bins`, which are all that are in use, to `read`, and clears
-    /// them.
+    /// Passes the sums of the first `n_bins` bins to `read`, and then resets them to zero. No
+    /// higher bin may have been used.
     pub fn drain(&mut self, n_bins: usize, read: impl FnOnce(&mut [f64])) {
         let [sums, others @ ..] = &mut self.0;
         let sums = &mut sums[..n_bins];
@@ -208,7 +215,7 @@ mod tests {
                 let raised = |&value: &f64| value + 8.0 * f64::from((0.5..5.0).contains(&value));
                 assert!(singles.into_iter().map(f64::from).eq(values.iter().map(raised)));
 
-                let inside = (0..length).filter(|&place| [2.0, 3.0].contains(&values[place]));
+                let inside = (0..length).filter(|&index| [2.0, 3.0].contains(&values[index]));
                 assert!(places_within(&values, &[[1.0, 4.0]]).into_iter().eq(inside));
             }
         });

@@ -1,4 +1,4 @@
-//! Vector kernels. Each picks the widest instructions that the processor has, at run time.
+//! SIMD kernels. Each kernel selects the processor's widest instruction set at run time.
 
 mod bins;
 mod products;
@@ -14,9 +14,10 @@ pub(crate) use special::{
     LossBuffers, SQRT_2PI, exponentiate, gaussian, logistic_loss, sigmoid, smoothed_hinge,
 };
 
-/// Evaluates `$body` with a token for the widest instructions. It is compiled once for each set, so
-/// on x86-64 there are only three: SSE4.2 would add a fourth copy, for vectors no wider than
-/// SSE2's.
+/// Evaluates `$body` with `$simd` bound to the token of the widest available instruction set.
+///
+/// The body is compiled once per instruction set, so x86-64 is limited to three: AVX-512, AVX2 and
+/// SSE2. SSE4.2 would add a fourth copy with vectors no wider than those of SSE2.
 macro_rules! dispatch {
     ($simd:pat => $body:expr) => {{
         let set = $crate::numeric::simd::instruction_set();
@@ -37,8 +38,9 @@ macro_rules! dispatch {
 }
 use dispatch;
 
-/// Runs plain loops compiled for the widest instructions. Mark the closure `#[inline(always)]`, and
-/// keep it to the loops that gain.
+/// Runs `body`, compiled for the widest available instruction set so that the compiler can
+/// auto-vectorise its loops. Mark the closure `#[inline(always)]`. It is compiled several times, so
+/// include only the loops that benefit.
 #[inline(always)]
 pub(crate) fn vectorised<R>(body: impl FnOnce() -> R) -> R {
     dispatch!(_ => body())
@@ -51,13 +53,13 @@ fn instruction_set() -> fearless_simd::Level {
 }
 
 #[cfg(test)]
-use narrowing::instruction_set;
+use test_override::instruction_set;
 #[cfg(test)]
-pub(crate) use narrowing::with_each_instruction_set;
+pub(crate) use test_override::with_each_instruction_set;
 
-/// Lets a test run the code that older processors get.
+/// Overrides the instruction set in tests, to exercise the code that older processors run.
 #[cfg(test)]
-mod narrowing {
+mod test_override {
     use std::cell::Cell;
 
     use fearless_simd::Level;
@@ -68,8 +70,8 @@ mod narrowing {
         CHOSEN.get()
     }
 
-    /// Runs `test` with each set of instructions that this processor has. Other threads keep the
-    /// widest, so it must do its work on this one.
+    /// Runs `test` once with each instruction set that this processor supports. The override
+    /// applies only to the current thread, so `test` must do its work there.
     pub fn with_each_instruction_set(mut test: impl FnMut()) {
         let mut sets = vec![Level::baseline()];
         #[cfg(target_arch = "x86_64")]

@@ -1,20 +1,22 @@
-//! Products of a row-major block with a vector, from either side.
+//! SIMD matrix-vector products for a row-major block `X` of dense rows: the scores `X·w`, and the
+//! weighted sum of rows `Xᵀ·f`.
 //!
-//! A row is read in whole vectors, so the last one runs into the next row. Weights are padded with
-//! zeros and sums with spare room, which makes that harmless and spares every loop a scalar tail.
+//! A row is read in whole SIMD vectors, so the last vector of a row overlaps the next row. The
+//! overlap is harmless because the weights are padded with zeros and the sums have unused slots at
+//! the end. No loop therefore needs a scalar tail.
 
 use fearless_simd::{f64x8, prelude::*};
 
 use super::dispatch;
 use crate::numeric::float::Float;
 
-/// The most lanes in any vector. Weights and sums are padded to a multiple of it, and a block has
-/// this many values to spare after its last row.
+/// The maximum number of lanes in a vector. Weights and sums must be padded to a multiple of this
+/// length, and a block must have this many extra values after its last row.
 pub(crate) const PADDING: usize = 16;
-/// Rows handled together, so that they share each load of the weights or the sums.
-const GROUP: usize = 8;
+/// The number of rows processed together, which share each load of the weights or the sums.
+const GROUP_ROWS: usize = 8;
 
-/// A float with a vector type on every instruction set.
+/// A float type that can be a SIMD lane, with its vector type for each instruction set.
 pub(crate) trait Lane: Float + SimdFloatElement {
     type Vector<S: Simd>: SimdFloat<S, Element = Self>;
 }
@@ -27,8 +29,9 @@ impl Lane for f64 {
     type Vector<S: Simd> = S::f64s;
 }
 
-/// Each vector's sum. A round adds neighbouring lanes and packs two vectors into one, so a group
-/// costs little more than its first vector would. `COUNT` is a power of two, and at least 2.
+/// The horizontal sum of each vector. Each round adds neighbouring lanes and packs two vectors into
+/// one, so summing `COUNT` vectors costs little more than summing one. `COUNT` must be a power of
+/// two, and at least 2.
 #[inline(always)]
 fn sums_of_lanes<S: Simd, V: SimdBase<S>, const COUNT: usize>(
     mut vectors: [V; COUNT],
@@ -36,21 +39,22 @@ fn sums_of_lanes<S: Simd, V: SimdBase<S>, const COUNT: usize>(
     let mut n_packed = COUNT;
     for _ in 0..const { V::N.ilog2() } {
         n_packed = n_packed.div_ceil(2);
-        for place in 0..n_packed {
-            let (even, odd) = vectors[2 * place].deinterleave(vectors[2 * place + 1]);
-            vectors[place] = even + odd;
+        for index in 0..n_packed {
+            let (even, odd) = vectors[2 * index].deinterleave(vectors[2 * index + 1]);
+            vectors[index] = even + odd;
         }
     }
     let mut sums = [vectors[0][0]; COUNT];
-    for (place, sum) in sums.iter_mut().enumerate() {
-        *sum = vectors[place / V::N][place % V::N];
+    for (index, sum) in sums.iter_mut().enumerate() {
+        *sum = vectors[index / V::N][index % V::N];
     }
     sums
 }
 
-/// `ROWS` rows of `block` that start `stride` values apart, each stretched to `length`.
+/// `ROWS` slices of `block` that start `stride` values apart. Each has `length` values, and so may
+/// extend past the end of its row.
 #[inline(always)]
-fn stretched_rows<T, const ROWS: usize>(block: &[T], stride: usize, length: usize) -> [&[T]; ROWS] {
+fn padded_rows<T, const ROWS: usize>(block: &[T], stride: usize, length: usize) -> [&[T]; ROWS] {
     let mut rows = [&block[..length]; ROWS];
     for (index, row) in rows.iter_mut().enumerate() {
         *row = &block[index * stride..][..length];
@@ -60,25 +64,28 @@ fn stretched_rows<T, const ROWS: usize>(block: &[T], stride: usize, length: usiz
 
 /// `out[i] = row i · weights`, for as many rows of `block` as `out` has room for.
 pub(crate) fn scores<T: Lane>(block: &[T], n_columns: usize, weights: &[T], out: &mut [f64]) {
-    // This is the reading that comes from memory. A group takes a row from each eighth of the
-    // block, so the processor's prefetcher follows eight steady streams. Neighbouring rows would
-    // hop about within a page, at half the speed.
-    let gap = out.len() / GROUP;
+    // This kernel is the first to read the block, so the data comes from main memory. A group takes
+    // one row from each eighth of the block, which gives the prefetcher eight sequential streams.
+    // Grouping adjacent rows would jump around within a page, and runs at half the speed.
+    let stream_rows = out.len() / GROUP_ROWS;
     dispatch!(simd => {
-        for first in 0..gap {
+        for first in 0..stream_rows {
             let rows = &block[first * n_columns..];
-            let products = products_by_lane::<_, T, GROUP>(simd, rows, gap * n_columns, n_columns, weights);
-            for (place, sum) in sums_of_lanes(products).into_iter().enumerate() {
-                out[first + place * gap] = sum.widen();
+            let products =
+                products_by_lane::<_, T, GROUP_ROWS>(simd, rows, stream_rows * n_columns, n_columns, weights);
+            for (index, sum) in sums_of_lanes(products).into_iter().enumerate() {
+                out[first + index * stream_rows] = sum.widen();
             }
         }
-        for (row, out) in out.iter_mut().enumerate().skip(GROUP * gap) {
+        for (row, out) in out.iter_mut().enumerate().skip(GROUP_ROWS * stream_rows) {
             let [product] = products_by_lane(simd, &block[row * n_columns..], 0, n_columns, weights);
             *out = sums_of_lanes([product; 2])[0].widen();
         }
     });
 }
 
+/// For each of `ROWS` rows that start `stride` values apart, a vector whose lanes sum to the row's
+/// dot product with `weights`.
 #[inline(always)]
 fn products_by_lane<S: Simd, T: Lane, const ROWS: usize>(
     simd: S,
@@ -88,10 +95,8 @@ fn products_by_lane<S: Simd, T: Lane, const ROWS: usize>(
     weights: &[T],
 ) -> [T::Vector<S>; ROWS] {
     let (lanes, n_vectors) = (T::Vector::<S>::N, n_columns.div_ceil(T::Vector::<S>::N));
-    let (rows, weights) = (
-        stretched_rows::<T, ROWS>(block, stride, n_vectors * lanes),
-        &weights[..n_vectors * lanes],
-    );
+    let (rows, weights) =
+        (padded_rows::<T, ROWS>(block, stride, n_vectors * lanes), &weights[..n_vectors * lanes]);
     let mut sums = [T::Vector::splat(simd, T::zero()); ROWS];
     for span in (0..n_vectors).map(|vector| vector * lanes..(vector + 1) * lanes) {
         let weights = T::Vector::from_slice(simd, &weights[span.clone()]);
@@ -110,11 +115,11 @@ pub(crate) fn add_rows<T: Lane, const SQUARE: bool>(
     sums: &mut [T],
 ) {
     dispatch!(simd => {
-        let (groups, rest) = factors.as_chunks::<GROUP>();
+        let (groups, rest) = factors.as_chunks::<GROUP_ROWS>();
         for (group, &factors) in groups.iter().enumerate() {
-            add_group::<_, T, SQUARE, GROUP>(simd, &block[group * GROUP * n_columns..], n_columns, factors, sums);
+            add_group::<_, T, SQUARE, GROUP_ROWS>(simd, &block[group * GROUP_ROWS * n_columns..], n_columns, factors, sums);
         }
-        for (row, &factor) in (groups.len() * GROUP..).zip(rest) {
+        for (row, &factor) in (groups.len() * GROUP_ROWS..).zip(rest) {
             add_group::<_, T, SQUARE, 1>(simd, &block[row * n_columns..], n_columns, [factor], sums);
         }
     });
@@ -130,7 +135,7 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
 ) {
     let (lanes, n_vectors) = (T::Vector::<S>::N, n_columns.div_ceil(T::Vector::<S>::N));
     let (rows, sums) = (
-        stretched_rows::<T, ROWS>(block, n_columns, n_vectors * lanes),
+        padded_rows::<T, ROWS>(block, n_columns, n_vectors * lanes),
         &mut sums[..n_vectors * lanes],
     );
     let mut splats = [T::Vector::splat(simd, T::zero()); ROWS];
@@ -147,20 +152,23 @@ fn add_group<S: Simd, T: Lane, const SQUARE: bool, const ROWS: usize>(
     }
 }
 
-/// Each row's `Σ w·x` and `Σ |w·x|`, in `f64`. A term passes through `n_columns / 8 + 9` roundings
-/// at most.
+/// Writes `(Σ wⱼ·xⱼ, Σ |wⱼ·xⱼ|)` for each row, computed in `f64`. The second sum gives a bound on
+/// the rounding error of the first, as each term is rounded at most `n_columns / 8 + 9` times.
 pub(crate) fn bounded_scores<T: Lane>(
     block: &[T],
     n_columns: usize,
     weights: &[f64],
     out: &mut [(f64, f64)],
 ) {
-    // Rows are read in about the order of `scores`, for the prefetcher.
-    let (n_rows, gap) = (out.len(), out.len().div_ceil(GROUP));
+    // Rows are read in eight interleaved streams, as in `scores`, to help the prefetcher.
+    let (n_rows, stream_rows) = (out.len(), out.len().div_ceil(GROUP_ROWS));
     dispatch!(simd => {
         let weights = &weights.as_chunks::<8>().0[..n_columns.div_ceil(8)];
-        for row in (0..GROUP * gap).map(|turn| turn / GROUP + turn % GROUP * gap).filter(|&row| row < n_rows) {
-            let (mut sum, mut size) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
+        for row in (0..GROUP_ROWS * stream_rows)
+            .map(|step| step / GROUP_ROWS + step % GROUP_ROWS * stream_rows)
+            .filter(|&row| row < n_rows)
+        {
+            let (mut sum, mut magnitudes) = (f64x8::splat(simd, 0.0), f64x8::splat(simd, 0.0));
             for (values, weights) in block[row * n_columns..][..8 * weights.len()].as_chunks::<8>().0.iter().zip(weights) {
                 let mut wide = [0.0; 8];
                 for (wide, value) in wide.iter_mut().zip(values) {
@@ -168,9 +176,9 @@ pub(crate) fn bounded_scores<T: Lane>(
                 }
                 let terms = f64x8::load_array(simd, wide) * f64x8::load_array_ref(simd, weights);
                 sum += terms;
-                size += terms.abs();
+                magnitudes += terms.abs();
             }
-            out[row] = sums_of_lanes([sum, size]).into();
+            out[row] = sums_of_lanes([sum, magnitudes]).into();
         }
     });
 }
@@ -180,7 +188,7 @@ mod tests {
     use super::*;
     use crate::numeric::simd::with_each_instruction_set;
 
-    /// Small whole numbers make every sum exact, so any order of summation must give equal results.
+    /// Small integers make every sum exact, so any order of summation must give equal results.
     fn match_scalar_loops<T: Lane>() {
         for (n_rows, n_columns) in
             (1..19).flat_map(|n_rows| (1_usize..70).map(move |n_columns| (n_rows, n_columns)))

@@ -1,5 +1,5 @@
-//! Loops over `f32` values. The short ones are for the body of a [`vectorised`](super::vectorised)
-//! call.
+//! Single-precision (`f32`) vector routines. Call the `#[inline(always)]` functions inside
+//! [`vectorised`](super::vectorised), so that they compile to SIMD instructions.
 
 use fearless_simd::{f32x8, prelude::*};
 use ndarray::Array2;
@@ -8,7 +8,7 @@ use super::dispatch;
 
 const LANES: usize = 8;
 
-/// One row of a matrix in standard layout.
+/// One row of a matrix, which must be row-major.
 #[inline(always)]
 pub(crate) fn row(matrix: &Array2<f32>, row: usize) -> &[f32] {
     &matrix.as_slice().unwrap_or_default()[row * matrix.ncols()..][..matrix.ncols()]
@@ -50,8 +50,8 @@ pub(crate) fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
     }
 }
 
-/// The greatest `(values[i] + offsets[i] − origin)·factors[i]` and its place, or −∞ and 0 if all
-/// are NaN or there are none.
+/// The maximum over `i` of `(values[i] + offsets[i] − origin)·factors[i]`, and the index `i` that
+/// attains it. NaN is skipped. Returns `(−∞, 0)` if the slices are empty or every result is NaN.
 pub(crate) fn greatest(
     values: &[f32],
     offsets: &[f32],
@@ -61,27 +61,28 @@ pub(crate) fn greatest(
     let length = values.len();
     let [values, offsets, factors] = [values, &offsets[..length], &factors[..length]];
     let mut best = (f32::NEG_INFINITY, 0);
-    let mut offer = |value: f32, place: usize| {
-        best = std::hint::select_unpredictable(value > best.0, (value, place), best);
+    let mut update_best = |value: f32, index: usize| {
+        best = std::hint::select_unpredictable(value > best.0, (value, index), best);
     };
     if length >= LANES {
-        let (tops, starts) = dispatch!(simd => {
-            let mut tops = f32x8::splat(simd, f32::NEG_INFINITY);
+        // Each lane tracks its maximum, and the start index of the vector in which it occurred.
+        let (maxima, starts) = dispatch!(simd => {
+            let mut maxima = f32x8::splat(simd, f32::NEG_INFINITY);
             let (mut starts, mut start) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, 0.0));
             let sums = values.as_chunks().0.iter().zip(offsets.as_chunks().0);
             for ((values, offsets), factors) in sums.zip(factors.as_chunks().0) {
                 let sums = f32x8::load_array_ref(simd, values) + f32x8::load_array_ref(simd, offsets);
                 let found = (sums - origin) * f32x8::load_array_ref(simd, factors);
-                let is_greater = found.simd_gt(tops);
-                (tops, starts) = (is_greater.select(found, tops), is_greater.select(start, starts));
+                let is_greater = found.simd_gt(maxima);
+                (maxima, starts) = (is_greater.select(found, maxima), is_greater.select(start, starts));
                 start += LANES as f32;
             }
-            (<[f32; LANES]>::from(tops), <[f32; LANES]>::from(starts))
+            (<[f32; LANES]>::from(maxima), <[f32; LANES]>::from(starts))
         });
-        (0..LANES).for_each(|lane| offer(tops[lane], starts[lane] as u32 as usize + lane));
+        (0..LANES).for_each(|lane| update_best(maxima[lane], starts[lane] as u32 as usize + lane));
     }
-    for place in length - length % LANES..length {
-        offer((values[place] + offsets[place] - origin) * factors[place], place);
+    for index in length - length % LANES..length {
+        update_best((values[index] + offsets[index] - origin) * factors[index], index);
     }
     best
 }
@@ -101,13 +102,13 @@ mod tests {
             );
             let (offsets, mut factors) = (vec![2.0; length], vec![1.0; length]);
             values[0] = f32::NAN;
-            for place in 1..length {
-                factors[place] = -1.0;
-                let expected = (1.0 - values[place], place);
+            for index in 1..length {
+                factors[index] = -1.0;
+                let expected = (1.0 - values[index], index);
                 with_each_instruction_set(|| {
                     assert_eq!(greatest(&values, &offsets, 3.0, &factors), expected)
                 });
-                factors[place] = 1.0;
+                factors[index] = 1.0;
             }
         }
         assert_eq!(greatest(&[], &[], 0.0, &[]), (f32::NEG_INFINITY, 0));

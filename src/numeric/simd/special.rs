@@ -1,4 +1,5 @@
-//! Loss functions with their first two derivatives, a vector at a time.
+//! SIMD kernels that evaluate a loss function and its first two derivatives at many margins `t`,
+//! and the `exp` that they need.
 
 use std::f64::consts::LOG2_E;
 
@@ -8,10 +9,10 @@ use super::dispatch;
 
 pub(crate) const SQRT_2PI: f64 = 2.506_628_274_631_000_7;
 
-/// Where a function's value and its first two derivatives are written.
+/// Output slices for a function's values, first derivatives and second derivatives, in that order.
 pub(crate) type LossBuffers<'a> = [&'a mut [f64]; 3];
 
-/// Defines a function over slices from a formula on one vector.
+/// Defines a function that applies `$formula`, which works on one SIMD vector, to a whole slice.
 macro_rules! elementwise {
     ($(#[$doc:meta])* fn $name:ident($($parameter:ident),*) = $formula:ident) => {
         $(#[$doc])*
@@ -28,6 +29,7 @@ macro_rules! elementwise {
     };
 }
 
+/// Loads the start of `values` into a vector, padding with zeros if there are too few.
 #[inline(always)]
 pub(super) fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
     match values.get(..S::f64s::N) {
@@ -36,6 +38,8 @@ pub(super) fn load<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
     }
 }
 
+/// Writes the three `results` to their buffers at index `start`, stopping at `end`. Returns the
+/// number of lanes in a vector.
 #[inline(always)]
 fn store<S: Simd>(
     _: S,
@@ -54,7 +58,7 @@ fn store<S: Simd>(
 }
 
 elementwise! {
-    /// The Gaussian survival function.
+    /// The Gaussian survival function, `Q(t) = 1 − Φ(t)`.
     fn gaussian() = gaussian_lanes
 }
 elementwise! {
@@ -66,8 +70,8 @@ elementwise! {
     fn logistic_loss() = logistic_lanes
 }
 elementwise! {
-    /// `max(0, 1 − t)` with its kink smoothed by a hyperbola, which lies `smoothing / 2` above it
-    /// at most.
+    /// The hinge loss `max(0, 1 − t)`, smoothed to a hyperbola that exceeds it by at most
+    /// `smoothing / 2`.
     fn smoothed_hinge(smoothing) = hinge_lanes
 }
 
@@ -86,8 +90,9 @@ fn exponentiate_lanes<S: Simd>(simd: S, values: &mut [f64]) {
     rest.copy_from_slice(&exp(simd, load(simd, rest)).as_slice()[..rest.len()]);
 }
 
-/// The Mills ratio, as a polynomial with the highest power first. It lets `Q` share one `exp` with
-/// its derivatives, where a vector `erfc` would cost five times as much.
+/// The coefficients, highest power first, of a polynomial approximation to a scaled Mills ratio
+/// (the Gaussian survival function `Q` divided by the density). With it, `Q` and its derivatives
+/// share one `exp`. A vectorised `erfc` would cost five times as much.
 ///
 /// `g(t) = (t + 5)·Q(t)·exp(t²/2)` stays between 0.4 and 2.5, and `z = (t − 5)/(t + 5)` maps `t`
 /// from 0 to 39, past which `Q` underflows, onto `[−1, 17/22]`. These are the coefficients in `z`
@@ -116,8 +121,8 @@ const MILLS_RATIO: [f64; 20] = [
     0.7691930497500633,
 ];
 
-/// Taylor's series of `eʳ`: `1/k!` from `k = 13` down. For `|r| ≤ ln 2 / 2`, the first term left
-/// out is below 5·10⁻¹⁸.
+/// The Taylor coefficients of `eʳ`: `1/k!` from `k = 13` down to 0. For `|r| ≤ ln 2 / 2`, the first
+/// omitted term is below 5·10⁻¹⁸.
 const EXP_SERIES: [f64; 14] = {
     let (mut terms, mut k) = ([1.0; 14], 1);
     while k < 14 {
@@ -127,8 +132,8 @@ const EXP_SERIES: [f64; 14] = {
     terms
 };
 
-/// Taylor's series of `atanh(s) / s` in `s²`: `1/(2k + 1)` from `k = 15` down. For `s ≤ 1/3`, the
-/// first term left out is below 2·10⁻¹⁷.
+/// The Taylor coefficients of `atanh(s) / s` in `s²`: `1/(2k + 1)` from `k = 15` down to 0. For
+/// `s ≤ 1/3`, the first omitted term is below 2·10⁻¹⁷.
 const ATANH_SERIES: [f64; 16] = {
     let (mut terms, mut k) = ([0.0; 16], 0);
     while k < 16 {
@@ -138,8 +143,9 @@ const ATANH_SERIES: [f64; 16] = {
     terms
 };
 
-/// Takes an even number of coefficients, highest power first. Odd and even powers are summed apart,
-/// as two short chains of dependent operations run quicker than one long one.
+/// Evaluates a polynomial at `x`, given an even number of `coefficients`, highest power first.
+/// Horner's rule runs separately on the odd and even powers, because two short dependency chains
+/// are faster than one long chain.
 #[inline(always)]
 fn polynomial<S: Simd>(simd: S, x: S::f64s, coefficients: &[f64]) -> S::f64s {
     let (square, mut odd, mut even) = (x * x, S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 0.0));
@@ -150,18 +156,22 @@ fn polynomial<S: Simd>(simd: S, x: S::f64s, coefficients: &[f64]) -> S::f64s {
     odd.mul_add(x, even)
 }
 
-/// `eˣ` for `x ≤ 0`, and 0 where that would be subnormal. A library's general version emulates
-/// fused multiply-adds on old processors, which takes minutes to compile in a debug build.
+/// `eˣ` for `x ≤ 0`, or 0 where the result would be subnormal. It uses the range reduction
+/// `x = k·ln 2 + r` with an integer `k`, so that `eˣ = 2ᵏ·eʳ`.
+///
+/// A general library version emulates fused multiply-adds on old processors, which takes minutes to
+/// compile in a debug build.
 #[inline(always)]
 fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
-    // Adding this rounds to a whole number, and leaves it in the low bits with the exponent's bias.
+    // Adding this constant rounds to an integer `k`, and leaves `k` plus the exponent bias in the
+    // low bits.
     const SHIFTER: f64 = 1.5 * (1_u64 << 52) as f64 + 1023.0;
-    // ln 2 in two parts, the first so short that its multiples are exact.
+    // ln 2 in two parts. The first has so few significant bits that multiplying it by `k` is exact.
     const LN_2_HIGH: f64 = 0.693_147_180_369_123_8;
     const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
     let shifted = x.mul_add(LOG2_E, SHIFTER);
-    let halvings = shifted - SHIFTER;
-    let rest = halvings.mul_add(-LN_2_LOW, halvings.mul_add(-LN_2_HIGH, x));
+    let k = shifted - SHIFTER;
+    let rest = k.mul_add(-LN_2_LOW, k.mul_add(-LN_2_HIGH, x));
     let power_of_two: S::f64s = (shifted.bitcast::<S::u64s>() << 52).bitcast();
     let value = polynomial(simd, rest, &EXP_SERIES) * power_of_two;
     x.simd_lt(-708.0).select(S::f64s::splat(simd, 0.0), value)
@@ -170,16 +180,16 @@ fn exp<S: Simd>(simd: S, x: S::f64s) -> S::f64s {
 #[inline(always)]
 fn gaussian_lanes<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let (zero, one) = (S::f64s::splat(simd, 0.0), S::f64s::splat(simd, 1.0));
-    let size = t.abs().min(39.0);
-    let bell = exp(simd, size * size * -0.5);
-    let inverse = one / (size + 5.0);
-    let z = (size - 5.0) * inverse;
-    let tail = polynomial(simd, z, &MILLS_RATIO) * inverse * bell;
-    let density = bell * SQRT_2PI.recip();
-    [t.simd_lt(zero).select(one - tail, tail), -density, size.copysign(t) * density]
+    let magnitude = t.abs().min(39.0);
+    let exponential = exp(simd, magnitude * magnitude * -0.5);
+    let inverse = one / (magnitude + 5.0);
+    let z = (magnitude - 5.0) * inverse;
+    let tail = polynomial(simd, z, &MILLS_RATIO) * inverse * exponential;
+    let density = exponential * SQRT_2PI.recip();
+    [t.simd_lt(zero).select(one - tail, tail), -density, magnitude.copysign(t) * density]
 }
 
-/// `e^−|t|`, `1 / (1 + eᵗ)` and `1 / (1 + e⁻ᵗ)`, none of which overflows.
+/// Returns `[e^−|t|, 1 / (1 + eᵗ), 1 / (1 + e⁻ᵗ)]`, computed without overflow.
 #[inline(always)]
 fn logistic_parts<S: Simd>(simd: S, t: S::f64s) -> [S::f64s; 3] {
     let decay = exp(simd, -t.abs());
@@ -207,7 +217,7 @@ fn hinge_lanes<S: Simd>(simd: S, t: S::f64s, smoothing: f64) -> [S::f64s; 3] {
     let one = S::f64s::splat(simd, 1.0);
     let shortfall = -t + 1.0;
     let root = shortfall.mul_add(shortfall, smoothing * smoothing).sqrt();
-    // (shortfall + root) / 2, in a form that does not cancel.
+    // (shortfall + root) / 2, rearranged to avoid cancellation.
     let value = shortfall.max(0.0) + one / (root + shortfall.abs()) * (0.5 * smoothing * smoothing);
     let inverse = one / root;
     [value, -value * inverse, inverse * inverse * inverse * (0.5 * smoothing * smoothing)]
@@ -220,15 +230,20 @@ mod tests {
     use super::*;
     use crate::numeric::simd::with_each_instruction_set;
 
-    /// Holds a kernel to the scalar formulas of its value and two derivatives.
+    /// Asserts that `kernel` matches the scalar `formulas` for its value and two derivatives, on
+    /// `[−end, end]`.
     #[track_caller]
-    fn check(kernel: fn(&[f64], LossBuffers<'_>), end: f64, formulas: fn(f64) -> [f64; 3]) {
+    fn assert_matches_formulas(
+        kernel: fn(&[f64], LossBuffers<'_>),
+        end: f64,
+        formulas: fn(f64) -> [f64; 3],
+    ) {
         let t: Vec<f64> = (-2000..=2000).map(|k| end * f64::from(k) / 2000.3).collect();
         with_each_instruction_set(|| {
             let mut results = [(); 3].map(|()| vec![f64::NAN; t.len()]);
             kernel(&t, results.each_mut().map(|result| &mut result[..]));
-            for (place, &t) in t.iter().enumerate() {
-                let found = results.each_ref().map(|result| result[place]);
+            for (index, &t) in t.iter().enumerate() {
+                let found = results.each_ref().map(|result| result[index]);
                 assert_relative_eq!(found[..], formulas(t), max_relative = 1e-12, epsilon = 0.0);
             }
         });
@@ -236,18 +251,18 @@ mod tests {
 
     #[test]
     fn each_loss_matches_its_formulas() {
-        check(gaussian, 30.0, |t| {
+        assert_matches_formulas(gaussian, 30.0, |t| {
             let density = (-0.5 * t * t).exp() / SQRT_2PI;
             [0.5 * libm::erfc(t / 2_f64.sqrt()), -density, t * density]
         });
-        check(sigmoid, 600.0, |t| {
-            let slope = 0.25 / (0.5 * t).cosh().powi(2);
-            [(1.0 + t.exp()).recip(), -slope, slope * (0.5 * t).tanh()]
+        assert_matches_formulas(sigmoid, 600.0, |t| {
+            let density = 0.25 / (0.5 * t).cosh().powi(2);
+            [(1.0 + t.exp()).recip(), -density, density * (0.5 * t).tanh()]
         });
-        check(logistic_loss, 600.0, |t| {
+        assert_matches_formulas(logistic_loss, 600.0, |t| {
             [(-t).exp().ln_1p(), -(1.0 + t.exp()).recip(), 0.25 / (0.5 * t).cosh().powi(2)]
         });
-        check(
+        assert_matches_formulas(
             |t, buffers| smoothed_hinge(t, 0.5, buffers),
             5.0,
             |t| {
