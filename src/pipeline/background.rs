@@ -1,41 +1,46 @@
-//! The usual record, with which reasons compare a new one.
+//! The background data that a pipeline compares a record with, to compute feature contributions.
 //!
-//! It is a few quantiles of each column. That is all that a sum over the columns needs, and puts no
-//! one's record into the file.
+//! Only a few quantiles of each column are kept. A model that is a sum over columns needs nothing
+//! more than these marginal distributions, and no real record ends up in the saved file.
 
 use ndarray::{Array2, ArrayRef2, Axis};
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 
-use super::column::{Column, Value};
+use super::column::{CellValue, Column};
 use super::schema::Schema;
 use crate::numeric::order::sort_by_key;
 
 pub(super) const N_QUANTILES: usize = 50;
 
-/// The same number of values for each of a schema's columns.
+/// The quantiles of each of a schema's columns, in shuffled order. Every column has the same
+/// number.
 #[derive(Clone, Debug)]
-pub(super) struct UsualValues(pub Vec<Vec<Value>>);
+pub(super) struct BackgroundQuantiles(pub Vec<Vec<CellValue>>);
 
-impl UsualValues {
-    /// `x` has the schema's width, and some rows.
-    pub fn of(schema: &Schema, x: &ArrayRef2<f64>) -> Self {
-        let rank = |value: &Value| match *value {
-            Value::Missing => f64::NEG_INFINITY,
-            Value::Number(number) => number,
-            Value::Level(level) => level as f64,
-            Value::Unknown => f64::INFINITY,
+impl BackgroundQuantiles {
+    /// Computes the quantiles of `x`, which must be non-empty and encoded by `schema`.
+    pub fn new(schema: &Schema, x: &ArrayRef2<f64>) -> Self {
+        let sort_key = |value: &CellValue| match *value {
+            CellValue::Missing => f64::NEG_INFINITY,
+            CellValue::Number(number) => number,
+            CellValue::Level(level) => level as f64,
+            CellValue::Unknown => f64::INFINITY,
         };
-        // Left in order, all columns would rise together, which rules would take for real.
+        // Each column's quantiles are shuffled. If they stayed sorted, the columns would be
+        // perfectly correlated in the background rows, which would mislead a tree ensemble's
+        // explanations.
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         let quantiles = |(index, column): (usize, &Column)| {
             let parts = x.slice_axis(Axis(1), schema.span(index).into());
             let parts = parts.as_standard_layout();
             let parts = parts.as_slice().unwrap_or_default().chunks(column.width());
             let mut values = Vec::from_iter(parts.map(|part| column.decode(part)));
-            sort_by_key(&mut values, rank);
-            let quantile = |place| values[(2 * place + 1) * values.len() / (2 * N_QUANTILES)];
+            sort_by_key(&mut values, sort_key);
+            let quantile = |quantile_index| {
+                values[(2 * quantile_index + 1) * values.len() / (2 * N_QUANTILES)]
+            };
             let mut quantiles = Vec::from_iter((0..N_QUANTILES).map(quantile));
             quantiles.shuffle(&mut rng);
             quantiles
@@ -43,12 +48,12 @@ impl UsualValues {
         Self(schema.columns.iter().enumerate().map(quantiles).collect())
     }
 
-    /// Rows that have each column's usual values, though in no real combination.
+    /// Synthetic encoded rows: row `i` combines entry `i` of every column's shuffled quantiles.
     pub fn rows(&self, schema: &Schema) -> Array2<f64> {
         let (n_rows, mut values) = (self.0.iter().map(Vec::len).min().unwrap_or(0), Vec::new());
         for row in 0..n_rows {
-            for (column, usual) in schema.columns.iter().zip(&self.0) {
-                column.encode(usual[row], &mut values);
+            for (column, quantiles) in schema.columns.iter().zip(&self.0) {
+                column.encode(quantiles[row], &mut values);
             }
         }
         Array2::from_shape_vec((n_rows, schema.width()), values).unwrap_or_default()

@@ -1,30 +1,39 @@
-//! The public entry to learning a schema, and its options.
+//! `Schema::learn` and `SchemaBuilder`: the public entry points for inferring a schema from text
+//! records. The inference itself is in `learning`.
 
 use std::collections::BTreeSet;
 
 use super::column::Column;
-use super::learning::{Learner, Role};
-use super::lookup::Lookup;
+use super::learning::{ColumnRole, SchemaLearner};
+use super::lookup::TextIndex;
 use super::records::Records;
 use super::schema::Schema;
 use super::spelling::Spelling;
 use crate::error::{Error, Result};
 
 impl Schema {
-    /// Learns a column for each of the `names` but the `label`, from `records` of as many cells.
+    /// Infers a schema from `records`. `names` is the header, and each record has one cell for each
+    /// name. Every field except `label` becomes a column.
     ///
-    /// A column in which most different cells are numbers holds numbers, with its median as the
-    /// stand-in. Any other holds categories. Either gets a [mark](Column::with_missing) if it has
-    /// missing cells, and one with no values is left out. A column of 0 and 1 is a flag, which
-    /// an attacker flips. Neighbouring flags with exactly one 1 in every row are attacked as one
-    /// category. See the result's [`warnings`](Self::warnings).
+    /// - A column is numeric if at least half of its distinct cells are numbers. A missing number
+    ///   is imputed with the column's median.
+    /// - Any other column is categorical, and is one-hot encoded.
+    /// - A column with missing cells also gets a [missing indicator](Column::with_missing). A
+    ///   column with only missing cells is dropped.
+    /// - A column of only 0 and 1 is binary, and an attacker changes it by flipping it.
+    /// - Adjacent binary columns with exactly one 1 in every row are attacked as one categorical
+    ///   column.
+    ///
+    /// Check the result's [`warnings`](Self::warnings) for doubtful cases.
     ///
     /// # Errors
-    /// - [`Error::Column`] if the label is not among the names, if a name comes twice, or if a
+    /// - [`Error::Column`] if the label is not among the names, if a name appears twice, or if a
     ///   column looks like free text or identifiers.
-    /// - [`Error::RecordLength`] for a record with more or fewer cells.
-    /// - [`Error::Cell`] for a word, `$1,200`, `25 months` or the wrong decimal mark among numbers.
-    /// - [`Error::Ambiguous`] if a category or a label has two common spellings, such as `a` and `A`.
+    /// - [`Error::RecordLength`] if a record has the wrong number of cells.
+    /// - [`Error::Cell`] if a numeric column contains text, a cell such as `$1,200` or `25 months`,
+    ///   or the wrong decimal mark.
+    /// - [`Error::Ambiguous`] if a category or a label has two common spellings, such as `a` and
+    ///   `A`.
     pub fn learn(
         names: impl IntoIterator<Item: AsRef<str>>,
         records: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>,
@@ -33,7 +42,7 @@ impl Schema {
         Self::builder().learn(names, records, label)
     }
 
-    /// The options of that, at their defaults.
+    /// A builder for changing the options of [`learn`](Self::learn).
     pub fn builder() -> SchemaBuilder {
         SchemaBuilder::default()
     }
@@ -45,67 +54,75 @@ impl Schema {
 pub struct SchemaBuilder {
     spelling: Spelling,
     /// A later role for a name replaces an earlier one.
-    roles: Vec<(String, Role)>,
+    roles: Vec<(String, ColumnRole)>,
+    /// The columns that must not be treated as binary.
     numbers: Vec<String>,
+    /// The column names of each declared one-hot group.
     one_hot: Vec<Vec<String>>,
     merge_spellings: Option<bool>,
 }
 
 impl SchemaBuilder {
-    /// How cells are written.
+    /// Sets how the records write numbers and missing values.
     pub fn spelling(self, spelling: Spelling) -> Self {
         Self { spelling, ..self }
     }
 
-    /// Leaves these columns out, as identifiers and free text must be.
+    /// Leaves these columns out. Use this for identifiers and free text.
     pub fn ignore(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.roles.extend(names.into_iter().map(|name| (name.into(), Role::Ignored)));
+        self.roles.extend(names.into_iter().map(|name| (name.into(), ColumnRole::Ignored)));
         self
     }
 
-    /// These hold categories, although they look like numbers or identifiers.
+    /// Treats these columns as categorical, even if they look like numbers or identifiers.
     pub fn categories(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.roles.extend(names.into_iter().map(|name| (name.into(), Role::Category)));
+        self.roles.extend(names.into_iter().map(|name| (name.into(), ColumnRole::Categorical)));
         self
     }
 
-    /// Takes these columns as they are, in their places among the names.
+    /// Uses these column definitions instead of inferring them. Each is matched to a field by name,
+    /// and keeps that field's position.
     pub fn declare(mut self, columns: impl IntoIterator<Item = Column>) -> Self {
-        let role = |column: Column| (column.name.clone(), Role::Declared(column.into()));
+        let role = |column: Column| (column.name.clone(), ColumnRole::Declared(column.into()));
         self.roles.extend(columns.into_iter().map(role));
         self
     }
 
-    /// These are no flags even if the records have only 0 and 1 in them, as a rare count may. That
-    /// gives way to [`one_hot`](Self::one_hot).
+    /// Treats these columns as ordinary numbers, not as binary, even if the records contain only 0
+    /// and 1. Use this for a count that is rarely above 0. [`one_hot`](Self::one_hot) takes
+    /// precedence.
     pub fn numbers(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.numbers.extend(names.into_iter().map(Into::into));
         self
     }
 
-    /// These neighbouring 0/1 columns hold one category, of which a row has at most one level. The
-    /// attacker switches between them, and never sets two. Call it once for each category.
+    /// Declares that these adjacent 0/1 columns are the one-hot encoding of one categorical
+    /// variable, so a row has at most one 1 among them. The attacker can move the 1, but never sets
+    /// two. Call this once for each variable.
     ///
-    /// It is needed where a level was dropped, or where a level has a rule of its own.
+    /// A group is not detected automatically if one of its levels was dropped, and a detected group
+    /// is split up if one of its columns gets a separate constraint. Declare the group in those
+    /// cases.
     pub fn one_hot(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
         self.one_hot.push(names.into_iter().map(Into::into).collect());
         self
     }
 
-    /// Whether categories or labels that differ only in letter case, Unicode form or a final full
-    /// stop are one value.
+    /// Whether to merge categories or labels that differ only in letter case, Unicode form or a
+    /// final full stop.
     ///
-    /// By default a stray spelling is merged with a warning, and two common ones are refused. If
-    /// they are kept apart, labels are [`Word::exact`](super::Word::exact).
+    /// By default, a rare spelling is merged with a warning, and two common spellings are an error.
+    /// With `false`, labels are compared as [`Word::exact`](super::Word::exact).
     pub fn merge_spellings(mut self, merge: bool) -> Self {
         self.merge_spellings = Some(merge);
         self
     }
 
-    /// Learns the other columns from these `records`.
+    /// Infers a schema from `records`, with these options.
     ///
     /// # Errors
-    /// As [`Schema::learn`], and if an option names a column that is not among the `names`.
+    /// The same as for [`Schema::learn`], and if an option names a column that is not among the
+    /// `names`.
     pub fn learn(
         &self,
         names: impl IntoIterator<Item: AsRef<str>>,
@@ -113,27 +130,28 @@ impl SchemaBuilder {
         label: &str,
     ) -> Result<Schema> {
         let records = &Records::new(names, records)?;
-        let lookup = Lookup::of_names(records.names.iter().map(String::as_str));
-        let place_of = |name: &String| {
-            let place = lookup.exact(name.trim()).or_else(|| lookup.alike(name.trim()));
+        let lookup = TextIndex::for_column_names(records.names.iter().map(String::as_str));
+        let field_of = |name: &String| {
+            let field = lookup.exact(name.trim()).or_else(|| lookup.equivalent(name.trim()));
             let problem = "is not among the records' names".into();
-            place.ok_or_else(|| Error::Column { column: name.clone(), problem })
+            field.ok_or_else(|| Error::Column { column: name.clone(), problem })
         };
-        let mut roles = vec![Role::Unknown; records.names.len()];
-        for (name, role) in self.roles.iter().chain([&(label.into(), Role::Label)]) {
-            roles[place_of(name)?] = role.clone();
+        let mut roles = vec![ColumnRole::Unknown; records.names.len()];
+        for (name, role) in self.roles.iter().chain([&(label.into(), ColumnRole::Label)]) {
+            roles[field_of(name)?] = role.clone();
         }
-        let places_of = |names: &Vec<String>| names.iter().map(place_of).collect();
+        let fields_of = |names: &Vec<String>| names.iter().map(field_of).collect();
         let one_hot: Vec<BTreeSet<usize>> =
-            self.one_hot.iter().map(places_of).collect::<Result<_>>()?;
+            self.one_hot.iter().map(fields_of).collect::<Result<_>>()?;
 
-        let used = (0..roles.len()).filter(|&place| !matches!(roles[place], Role::Ignored));
-        let spelling = &self.spelling.with_forms_in(used.flat_map(|place| records.column(place)));
-        let (mut numbers, merge_spellings) = (places_of(&self.numbers)?, self.merge_spellings);
-        for place in one_hot.iter().flatten() {
-            BTreeSet::remove(&mut numbers, place);
+        let used = (0..roles.len()).filter(|&field| !matches!(roles[field], ColumnRole::Ignored));
+        let spelling =
+            &self.spelling.with_marker_variants(used.flat_map(|field| records.column(field)));
+        let (mut numbers, merge_spellings) = (fields_of(&self.numbers)?, self.merge_spellings);
+        for field in one_hot.iter().flatten() {
+            BTreeSet::remove(&mut numbers, field);
         }
-        Learner { records, spelling, merge_spellings, numbers, roles, warnings: Vec::new() }
-            .schema(label, &one_hot)
+        SchemaLearner { records, spelling, merge_spellings, numbers, roles, warnings: Vec::new() }
+            .learn(label, &one_hot)
     }
 }

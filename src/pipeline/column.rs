@@ -1,119 +1,158 @@
-//! Between the cells of one column and the values that a model takes.
+//! `Column`: how one field of a text record is parsed and encoded as numbers, and decoded again.
+//!
+//! A cell's text is first read as a `CellValue`. That value is then encoded as one or more *encoded
+//! columns*, which are the model's inputs.
 
 use serde::{Deserialize, Serialize};
 
-use super::lookup::{Lookup, Matching};
+use super::lookup::{TextIndex, TextMatching};
 use super::note::NoteKind;
 use super::spelling::Spelling;
 use super::word::Word;
 use crate::error::{Error, Result};
 
-/// What an evasion writes for a category that the model does not know.
+/// The text that an evasion uses for a category that the model does not know.
 const ANY_OTHER: &str = "(any other)";
 
-/// One field of a record, and how it becomes one or more of a model's columns.
+/// One field of a record, and how it is encoded as one or more of a model's input columns.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Column {
     pub(super) name: String,
-    pub(super) form: Form,
+    pub(super) kind: ColumnKind,
+    /// The known categories. Empty for a numeric column, and for codes that have no names.
     pub(super) levels: Vec<Word>,
-    lookup: Lookup,
-    pub(super) stand_in: f64,
-    /// Whether a mark of missing cells follows its values.
-    pub(super) has_missing: bool,
-    /// Whether a missing cell is usual, although it has no mark.
+    /// Finds a cell's index in `levels`.
+    lookup: TextIndex,
+    /// The number that is imputed for a missing cell. NaN passes the missing value on to the model.
+    pub(super) fill_value: f64,
+    /// Whether the encoding ends with a 0/1 column that is 1 for a missing cell.
+    pub(super) has_missing_indicator: bool,
+    /// Whether training had missing cells here although there is no indicator, so they need no
+    /// note.
     pub(super) expects_missing: bool,
-    /// Whether it holds yes or no, which any cell may spell as `1`, `True` or `y`.
-    pub(super) is_flag: bool,
-    /// The least and the greatest number that it was learned from.
-    pub(super) seen: Option<[f64; 2]>,
+    /// Whether the column holds yes/no values, which a cell may spell as `1`, `True`, `y` and so
+    /// on.
+    pub(super) is_binary: bool,
+    /// The minimum and maximum in the training records, for an inferred numeric column.
+    pub(super) training_range: Option<[f64; 2]>,
 }
 
+/// How a column is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Form {
+pub(super) enum ColumnKind {
+    /// A number, passed through unchanged.
     Number,
+    /// A categorical column, one-hot encoded.
     Categories,
+    /// A categorical column, encoded as the integer index of its level.
     Codes,
 }
 
-/// What a cell means.
+/// A parsed cell.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Value {
+pub(super) enum CellValue {
     Missing,
     Number(f64),
+    /// An index into the column's levels.
     Level(usize),
+    /// A category that is not among the column's levels.
     Unknown,
 }
 
 impl Column {
-    /// A number. A missing one counts as the `stand_in`, with a [note](NoteKind::UnseenMissing).
+    /// A numeric column. A missing cell is imputed with `fill_value`, and gets a
+    /// [note](NoteKind::UnseenMissing).
     ///
-    /// Trees take a stand-in of NaN, which needs no note. Such a column also takes `inf` and `-inf`,
-    /// which lie beyond every threshold, as they do for LightGBM and XGBoost.
-    pub fn number(name: impl Into<String>, stand_in: f64) -> Self {
-        Self { stand_in, ..Self::new(name.into(), Form::Number, Vec::new(), Matching::Loose) }
+    /// For a tree ensemble, `fill_value` may be NaN, which passes missing values on to the model
+    /// without a note. The column then also accepts `inf` and `-inf`, which lie beyond every
+    /// threshold, as in LightGBM and XGBoost.
+    pub fn number(name: impl Into<String>, fill_value: f64) -> Self {
+        Self {
+            fill_value,
+            ..Self::new(name.into(), ColumnKind::Number, Vec::new(), TextMatching::Loose)
+        }
     }
 
-    /// A category, which becomes a 0/1 column for each of its `levels`. Any other is all zeros,
-    /// with a [note](NoteKind::UnseenCategory).
+    /// A categorical column, one-hot encoded with a 0/1 column for each of its `levels`. An unknown
+    /// category is encoded as all zeros, and gets a [note](NoteKind::UnseenCategory).
     pub fn categories(
         name: impl Into<String>,
         levels: impl IntoIterator<Item: Into<Word>>,
     ) -> Self {
         let levels = levels.into_iter().map(Into::into).collect();
-        Self::new(name.into(), Form::Categories, levels, Matching::Loose)
+        Self::new(name.into(), ColumnKind::Categories, levels, TextMatching::Loose)
     }
 
-    /// A [native category](crate::RobustTrees::with_categories) of another library's trees. It
-    /// becomes its place among the `levels`, or NaN if it is missing or unknown. With no levels,
-    /// the cells are the codes.
+    /// A [native categorical column](crate::RobustTrees::with_categories) of another library's
+    /// trees. A cell is encoded as its index in `levels`, or as NaN if it is missing or unknown. If
+    /// `levels` is empty, the cells must be the integer codes themselves.
     ///
-    /// A cell must match its level exactly, spaces included, as it must for that library. Only
-    /// `1.0` matches `1`, and `True` matches `true`.
+    /// As in those libraries, a cell must match its level exactly, including spaces. The only
+    /// exceptions are that `1.0` matches `1`, and `True` matches `true`.
     pub fn codes(name: impl Into<String>, levels: impl IntoIterator<Item: Into<Word>>) -> Self {
         let levels = levels.into_iter().map(Into::into).collect();
-        Self::new(name.into(), Form::Codes, levels, Matching::Exact)
+        Self::new(name.into(), ColumnKind::Codes, levels, TextMatching::Exact)
     }
 
-    /// The same, with one more 0/1 column that marks a missing cell, which then needs no note.
+    /// Adds a missing indicator: an extra 0/1 column that is 1 if the cell is missing. Missing
+    /// cells then get no note.
     pub fn with_missing(self) -> Self {
-        Self { has_missing: true, ..self }
+        Self { has_missing_indicator: true, ..self }
     }
 
-    /// Its name in a record.
+    /// The name of the field in a record.
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// Its categories, or `None` if it is a number.
+    /// The known categories, or `None` for a numeric column.
     pub fn levels(&self) -> Option<&[Word]> {
-        (self.form != Form::Number).then_some(&self.levels)
+        (self.kind != ColumnKind::Number).then_some(&self.levels)
     }
 
-    pub(super) fn new(name: String, form: Form, levels: Vec<Word>, matching: Matching) -> Self {
-        let texts = levels.iter().map(|level| level_text(level.as_str(), form, matching));
-        let lookup = Lookup::new(texts, matching);
-        let (has_missing, expects_missing, is_flag, seen) = Default::default();
-        let stand_in = f64::NAN;
-        Self { name, form, levels, lookup, stand_in, has_missing, expects_missing, is_flag, seen }
+    pub(super) fn new(
+        name: String,
+        kind: ColumnKind,
+        levels: Vec<Word>,
+        matching: TextMatching,
+    ) -> Self {
+        let texts = levels.iter().map(|level| level_text(level.as_str(), kind, matching));
+        let lookup = TextIndex::new(texts, matching);
+        let (has_missing_indicator, expects_missing, is_binary, training_range) =
+            Default::default();
+        let fill_value = f64::NAN;
+        Self {
+            name,
+            kind,
+            levels,
+            lookup,
+            fill_value,
+            has_missing_indicator,
+            expects_missing,
+            is_binary,
+            training_range,
+        }
     }
 
-    pub(super) fn matching(&self) -> Matching {
+    pub(super) fn matching(&self) -> TextMatching {
         self.lookup.matching
     }
 
+    /// Checks that the column's definition is consistent.
     pub(super) fn check(&self) -> Result<()> {
         let problem = match &self.lookup.repeated {
             Some(level) => format!("has the category {level:?} twice"),
-            None if self.form == Form::Categories && self.levels.is_empty() => {
+            None if self.kind == ColumnKind::Categories && self.levels.is_empty() => {
                 "has no categories".into()
             }
-            None if self.form == Form::Codes && self.has_missing => {
-                "holds codes, which take no mark of missing cells".into()
+            None if self.kind == ColumnKind::Codes && self.has_missing_indicator => {
+                "holds category codes, which cannot have a missing indicator".into()
             }
-            None if self.stand_in.is_infinite() => "has an infinite stand-in".into(),
+            None if self.fill_value.is_infinite() => {
+                "has an infinite fill value for missing cells".into()
+            }
             None => return Ok(()),
         };
         Err(self.error(problem))
@@ -123,110 +162,118 @@ impl Column {
         Error::Column { column: self.name.clone(), problem: problem.into() }
     }
 
-    /// The number of the model's columns that it becomes.
+    /// The number of encoded columns that this column produces.
     pub(super) fn width(&self) -> usize {
-        let values = if self.form == Form::Categories { self.levels.len() } else { 1 };
-        values + usize::from(self.has_missing)
+        let values = if self.kind == ColumnKind::Categories { self.levels.len() } else { 1 };
+        values + usize::from(self.has_missing_indicator)
     }
 
-    /// The meaning of a `cell`, or else what is wrong with it.
-    pub(super) fn read(&self, cell: &str, spelling: &Spelling) -> Result<Value, &'static str> {
+    /// Parses a `cell`. An error is a phrase that says what is wrong with the cell.
+    pub(super) fn read(&self, cell: &str, spelling: &Spelling) -> Result<CellValue, &'static str> {
         if !self.levels.is_empty() {
-            return Ok(self.read_level(level_text(cell, self.form, self.matching()), spelling));
+            return Ok(self.read_level(level_text(cell, self.kind, self.matching()), spelling));
         }
         let cell = cell.trim();
-        let flag = || self.is_flag.then(|| spelling.flag(cell))?;
+        let binary_value = || self.is_binary.then(|| spelling.binary_value(cell))?;
         let infinity = || {
             let value = cell.parse().ok().filter(|value: &f64| value.is_infinite())?;
-            (self.form == Form::Number && self.stand_in.is_nan()).then(|| f64::MAX.copysign(value))
+            (self.kind == ColumnKind::Number && self.fill_value.is_nan())
+                .then(|| f64::MAX.copysign(value))
         };
-        match spelling.number(cell).or_else(flag).or_else(infinity) {
-            _ if spelling.is_missing_number(cell) => Ok(Value::Missing),
-            Some(number) => Ok(Value::Number(number)),
-            None if self.form == Form::Codes => {
-                Err("is no code, and this column's categories have no names; write their codes")
-            }
-            None => Err(spelling.fault(cell)),
+        match spelling.number(cell).or_else(binary_value).or_else(infinity) {
+            _ if spelling.is_missing_number(cell) => Ok(CellValue::Missing),
+            Some(number) => Ok(CellValue::Number(number)),
+            None if self.kind == ColumnKind::Codes => Err(
+                "is not an integer code, and the model has no names for this column's categories; write their codes",
+            ),
+            None => Err(spelling.parse_problem(cell)),
         }
     }
 
-    /// A category may be spelled as a missing cell is.
-    fn read_level(&self, cell: &str, spelling: &Spelling) -> Value {
-        let same_answer = || match self.matching() {
-            // A booster's file has the booleans of a data frame as JSON writes them.
-            Matching::Exact => (self.form == Form::Codes && self.levels.len() <= 2)
+    /// Parses a categorical cell. An exact match with a level is tried first, because a level may
+    /// be spelled like a missing value, such as `NA`.
+    fn read_level(&self, cell: &str, spelling: &Spelling) -> CellValue {
+        let same_boolean = || match self.matching() {
+            // A LightGBM or XGBoost file stores a data frame's booleans in lower case, as JSON
+            // does.
+            TextMatching::Exact => (self.kind == ColumnKind::Codes && self.levels.len() <= 2)
                 .then(|| self.lookup.exact(&cell.to_ascii_lowercase()))?
                 .filter(|&level| ["false", "true"].contains(&self.levels[level].as_str())),
-            Matching::Loose | Matching::ByValue => {
-                let answer = spelling.flag(cell).filter(|_| self.is_flag)?;
-                self.levels.iter().position(|own| own.truth().map(f64::from) == Some(answer))
+            TextMatching::Loose | TextMatching::ByValue => {
+                let boolean = spelling.binary_value(cell).filter(|_| self.is_binary)?;
+                self.levels.iter().position(|level| level.truth().map(f64::from) == Some(boolean))
             }
         };
         match self.lookup.exact(cell) {
-            Some(level) => Value::Level(level),
-            None if spelling.is_missing_category(cell.trim()) => Value::Missing,
-            None if cell != cell.trim() => Value::Unknown,
+            Some(level) => CellValue::Level(level),
+            None if spelling.is_missing_category(cell.trim()) => CellValue::Missing,
+            None if cell != cell.trim() => CellValue::Unknown,
             None => self
                 .lookup
-                .alike(spelling.word(cell).as_str())
-                .or_else(same_answer)
-                .map_or(Value::Unknown, Value::Level),
+                .equivalent(spelling.word(cell).as_str())
+                .or_else(same_boolean)
+                .map_or(CellValue::Unknown, CellValue::Level),
         }
     }
 
-    /// Appends a `value`'s part of a row.
-    pub(super) fn encode(&self, value: Value, row: &mut Vec<f64>) {
-        match (self.form, value) {
-            (Form::Categories, _) => {
-                row.extend((0..self.levels.len()).map(|own| f64::from(value == Value::Level(own))))
-            }
-            (_, Value::Number(number)) => row.push(number),
-            (_, Value::Level(code)) => row.push(code as f64),
-            (_, Value::Missing | Value::Unknown) => row.push(self.stand_in),
+    /// Appends the encoding of `value` to `row`.
+    pub(super) fn encode(&self, value: CellValue, row: &mut Vec<f64>) {
+        match (self.kind, value) {
+            (ColumnKind::Categories, _) => row.extend(
+                (0..self.levels.len()).map(|level| f64::from(value == CellValue::Level(level))),
+            ),
+            (_, CellValue::Number(number)) => row.push(number),
+            (_, CellValue::Level(code)) => row.push(code as f64),
+            (_, CellValue::Missing | CellValue::Unknown) => row.push(self.fill_value),
         }
-        row.extend(self.has_missing.then(|| f64::from(value == Value::Missing)));
+        row.extend(self.has_missing_indicator.then(|| f64::from(value == CellValue::Missing)));
     }
 
-    /// The value that gives this `part` of a row.
-    pub(super) fn decode(&self, part: &[f64]) -> Value {
-        let level = match self.form {
-            _ if part[0].is_nan() || (self.has_missing && part[part.len() - 1] == 1.0) => {
-                return Value::Missing;
+    /// The inverse of [`encode`](Self::encode). `encoded` is this column's slice of a row.
+    pub(super) fn decode(&self, encoded: &[f64]) -> CellValue {
+        let level = match self.kind {
+            _ if encoded[0].is_nan()
+                || (self.has_missing_indicator && encoded[encoded.len() - 1] == 1.0) =>
+            {
+                return CellValue::Missing;
             }
-            _ if self.levels.is_empty() => return Value::Number(part[0]),
-            Form::Categories => part.iter().position(|&own| own == 1.0),
-            _ => (0.0..self.levels.len() as f64).contains(&part[0]).then_some(part[0] as usize),
+            _ if self.levels.is_empty() => return CellValue::Number(encoded[0]),
+            ColumnKind::Categories => encoded.iter().position(|&indicator| indicator == 1.0),
+            _ => {
+                (0.0..self.levels.len() as f64).contains(&encoded[0]).then_some(encoded[0] as usize)
+            }
         };
-        level.map_or(Value::Unknown, Value::Level)
+        level.map_or(CellValue::Unknown, CellValue::Level)
     }
 
-    /// A cell that reads as this `value`.
-    pub(super) fn write(&self, value: Value, spelling: &Spelling) -> String {
-        let reads_so = |cell: &String| self.read(cell, spelling) == Ok(value);
+    /// Formats `value` as a cell that [`read`](Self::read) parses back to the same value.
+    pub(super) fn write(&self, value: CellValue, spelling: &Spelling) -> String {
+        let round_trips = |cell: &String| self.read(cell, spelling) == Ok(value);
         let found = match value {
-            Value::Number(number) => Some(spelling.write(number)),
-            Value::Level(level) => {
-                Some(level_text(self.levels[level].as_str(), self.form, self.matching()).into())
+            CellValue::Number(number) => Some(spelling.write(number)),
+            CellValue::Level(level) => {
+                Some(level_text(self.levels[level].as_str(), self.kind, self.matching()).into())
             }
-            Value::Missing => spelling.missing.iter().find(|&own| reads_so(own)).cloned(),
-            Value::Unknown => {
-                (1..=self.levels.len() + 1).map(|count| ANY_OTHER.repeat(count)).find(reads_so)
+            CellValue::Missing => spelling.missing.iter().find(|&text| round_trips(text)).cloned(),
+            CellValue::Unknown => {
+                (1..=self.levels.len() + 1).map(|count| ANY_OTHER.repeat(count)).find(round_trips)
             }
         };
         found.unwrap_or_default()
     }
 
-    /// What is new about a `value`, if anything.
-    pub(super) fn surprise(&self, value: Value) -> Option<NoteKind> {
-        let passes_gaps_on = self.form != Form::Categories && self.stand_in.is_nan();
-        match (value, self.seen) {
-            (Value::Unknown, _) => Some(NoteKind::UnseenCategory),
-            (Value::Missing, _)
-                if !(self.has_missing || self.expects_missing || passes_gaps_on) =>
+    /// The note for a `value` that is unlike the training data, or `None` if it is
+    /// ordinary.
+    pub(super) fn note_for(&self, value: CellValue) -> Option<NoteKind> {
+        let passes_nan_through = self.kind != ColumnKind::Categories && self.fill_value.is_nan();
+        match (value, self.training_range) {
+            (CellValue::Unknown, _) => Some(NoteKind::UnseenCategory),
+            (CellValue::Missing, _)
+                if !(self.has_missing_indicator || self.expects_missing || passes_nan_through) =>
             {
                 Some(NoteKind::UnseenMissing)
             }
-            (Value::Number(number), Some([low, high])) => {
+            (CellValue::Number(number), Some([low, high])) => {
                 let is_far = (low - number).max(number - high) > high - low;
                 is_far.then_some(NoteKind::FarNumber)
             }
@@ -234,18 +281,20 @@ impl Column {
         }
     }
 
-    /// A name for each of the model's columns that it becomes.
+    /// A name for each encoded column that this column produces.
     pub(super) fn feature_names(&self) -> impl Iterator<Item = String> {
-        let Self { name, form, levels, has_missing, .. } = self;
-        let own = match form {
-            Form::Categories => levels.iter().map(|level| format!("{name} = {level:?}")).collect(),
-            Form::Number | Form::Codes => vec![name.clone()],
+        let Self { name, kind, levels, has_missing_indicator, .. } = self;
+        let names = match kind {
+            ColumnKind::Categories => {
+                levels.iter().map(|level| format!("{name} = {level:?}")).collect()
+            }
+            ColumnKind::Number | ColumnKind::Codes => vec![name.clone()],
         };
-        own.into_iter().chain(has_missing.then(|| format!("{name} is missing")))
+        names.into_iter().chain(has_missing_indicator.then(|| format!("{name} is missing")))
     }
 }
 
-/// Spaces around a category count only where another library's model counts them.
-fn level_text(text: &str, form: Form, matching: Matching) -> &str {
-    if (form, matching) == (Form::Codes, Matching::Exact) { text } else { text.trim() }
+/// Trims a category's text, except for the codes of another library's model, where spaces matter.
+fn level_text(text: &str, kind: ColumnKind, matching: TextMatching) -> &str {
+    if (kind, matching) == (ColumnKind::Codes, TextMatching::Exact) { text } else { text.trim() }
 }

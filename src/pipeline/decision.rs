@@ -1,4 +1,5 @@
-//! All that a pipeline says about one record.
+//! `Decision` and its parts: the prediction, certificate and explanation that a pipeline returns
+//! for one record.
 
 use std::fmt;
 
@@ -6,66 +7,70 @@ use serde::Serialize;
 
 use super::note::Note;
 
-/// A pipeline's answer for one record. It implements `Serialize`, so a server can pass it on.
+/// A pipeline's result for one record. It implements `Serialize`, so a server can return it as
+/// JSON.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Decision<L> {
-    /// The prediction.
+    /// The predicted label.
     pub label: L,
-    /// With two classes, the positive one's score, which from 0 up predicts it. With more, the
-    /// label's least lead over another class.
+    /// With two classes, the score of the positive class, which is predicted if the score is at
+    /// least 0. With more classes, the predicted label's smallest margin over any other class.
     pub score: f64,
-    /// The chance that the label is right. For a rare class it may be below one half.
+    /// The calibrated probability of the predicted label. For a rare class it may be below 0.5.
     pub probability: f64,
-    /// That of each of the model's classes. Of two, the second is the positive one.
+    /// The calibrated probability of each of the model's classes. With two classes, the second is
+    /// the positive class.
     pub probabilities: Vec<f64>,
-    /// `None` if the record breaks the attacker's rules. The last note then says how.
+    /// `None` if the record violates the threat model's constraints. The last note then says how.
     pub certificate: Option<Certificate>,
-    /// The columns that speak for the label, from the strongest down to a share of 1%.
+    /// The columns that contribute towards the predicted label, largest first. Columns with less
+    /// than 1% of the total are omitted.
     pub reasons: Vec<Reason>,
-    /// What is unusual about the record. Any of these may have swayed the decision.
+    /// Cells that are unusual in some way, and so may have affected the decision.
     pub notes: Vec<Note>,
 }
 
-/// What an attacker can do to a decision. JSON has no infinity, so there an infinite radius is
-/// `null`.
+/// The robustness guarantees for one decision. JSON has no infinity, so an infinite radius is
+/// serialised as `null`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Certificate {
-    /// The least and the greatest that an attack within the pipeline's ε can make the probability.
+    /// Lower and upper bounds on the predicted label's probability, under any attack within the
+    /// pipeline's ε.
     pub probability_range: [f64; 2],
-    /// No attack below this size changes the label.
+    /// The certified radius: no smaller attack changes the label.
     pub radius: f64,
-    /// No attack below this size [made this record](crate::Threat::reversed) from one that had
-    /// another label. It is 0, which promises nothing, if a number that the attacker can move is
-    /// missing.
+    /// The certified radius under the [reversed threat model](crate::Threat::reversed): no smaller
+    /// attack could have produced this record from a record with a different prediction. It is 0,
+    /// which guarantees nothing, if the record is missing a number that the attacker can change.
     pub reverse_radius: f64,
-    /// The cheapest change to the record that alters its label, if one is found.
+    /// The smallest change found that alters the predicted label, or `None` if none was found.
     pub evasion: Option<Vec<Change>>,
 }
 
-/// One column's part in a decision. It prints as `job = cook (67%)`.
+/// One column's contribution to a decision. It prints as `job = cook (67%)`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Reason {
-    /// Its name.
+    /// The column's name.
     pub column: String,
-    /// The record's cell.
+    /// The record's cell in that column.
     pub cell: String,
-    /// Its part of all that pushes this record towards its label, compared with a usual one.
+    /// The column's fraction, from 0 to 1, of all positive contributions to the predicted label.
+    /// Contributions are measured relative to the background data.
     pub share: f64,
 }
 
-/// One cell of an evasion. It prints as `job: "cook" → "clerk"`.
+/// One changed cell in an evasion (adversarial example). It prints as `job: "cook" → "clerk"`.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Change {
-    /// Its column's name.
+    /// The column's name.
     pub column: String,
-    /// The record's cell.
+    /// The original cell.
     pub from: String,
-    /// The cell to put in its place. `(any other)` stands for a category that the model does not
-    /// know.
+    /// The new cell. `(any other)` means any category that the model does not know.
     pub to: String,
 }
 

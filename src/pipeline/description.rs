@@ -1,130 +1,173 @@
-//! The attacker in plain words.
+//! Writes the plain-English description of a threat model that `NamedThreat::describe` returns.
+//!
+//! The description lists what the attacker can do to each column, and then points out signs that
+//! the threat model is not the one the user intended.
 
 use std::ops::Range;
 
-use super::column::{Column, Form};
-use super::moves::Moves;
+use super::allowed_changes::AllowedChanges;
+use super::column::{Column, ColumnKind};
 use super::schema::Schema;
-use super::word::rounded;
+use super::word::format_rounded;
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_values;
+/// Columns whose standard deviations differ by more than this factor probably have different units.
+const MAX_SPREAD_RATIO: f64 = 100.0;
 
-/// Columns whose spreads differ by more than this factor are likely to have different units.
-const UNEQUAL_SPREADS: f64 = 100.0;
+type ColumnWithChanges<'a> = (&'a Column, &'a AllowedChanges);
 
-type Number<'a> = (&'a Column, &'a Moves);
-
-pub(super) fn describe(schema: &Schema, norm: Lp, moves: &[Moves], size: f64) -> String {
-    let is_category = |run: &Range<usize>| {
-        let (column, own) = (&schema.columns[run.start], &moves[run.start]);
-        let is_flag = schema.group_of(run.start).is_some() || own.has_own_cost;
-        run.len() > 1 || column.form != Form::Number || (is_flag && own.is_flip())
+/// Describes an attack whose `norm` is at most `size`. `changes` has one entry for each of the
+/// schema's columns. Lines that are list items are indented by two spaces.
+pub(super) fn describe(schema: &Schema, norm: Lp, changes: &[AllowedChanges], size: f64) -> String {
+    let is_categorical = |unit: &Range<usize>| {
+        let (column, allowed) = (&schema.columns[unit.start], &changes[unit.start]);
+        let is_binary = schema.group_of(unit.start).is_some() || allowed.has_explicit_cost;
+        unit.len() > 1
+            || column.kind != ColumnKind::Number
+            || (is_binary && allowed.is_binary_flip())
     };
-    let open = schema.runs().filter(|run| moves[run.clone()].iter().any(Moves::is_open));
-    let (categories, numbers): (Vec<_>, Vec<_>) = open.partition(is_category);
-    let numbers = numbers.iter().map(|run| (&schema.columns[run.start], &moves[run.start]));
+    let movable = schema
+        .attack_units()
+        .filter(|unit| changes[unit.clone()].iter().any(AllowedChanges::is_movable));
+    let (categories, numbers): (Vec<_>, Vec<_>) = movable.partition(is_categorical);
+    let numbers = numbers.iter().map(|unit| (&schema.columns[unit.start], &changes[unit.start]));
 
-    let switches = categories.iter().map(|run| switch(schema, moves, run.clone(), size));
-    let all =
-        Vec::from_iter(switches.chain(numbers.clone().map(|own| shift(own, size)))).join("\n  ");
+    let switches =
+        categories.iter().map(|unit| describe_switch(schema, changes, unit.clone(), size));
+    let all = Vec::from_iter(
+        switches.chain(numbers.clone().map(|column| describe_numeric_change(column, size))),
+    )
+    .join("\n  ");
     let extent = if norm == Lp::INFINITY {
-        "all of these at once"
+        "make all of these changes at once"
     } else {
-        "one of these, or a part of several"
+        "make one of these changes in full, or split its budget among several"
     };
     let mut lines = vec![match all.is_empty() {
-        true => "The attacker can change nothing.".to_owned(),
+        true => "The attacker cannot change any column.".to_owned(),
         false => {
-            format!("With a size of {size} under {norm}, the attacker can do {extent}:\n  {all}")
+            format!(
+                "With a budget of {size} in the {norm} norm, the attacker can {extent}:\n  {all}"
+            )
         }
     }];
     if categories.len() > 1 {
-        let costs = categories.iter().map(|run| Moves::least_switch_cost(&moves[run.clone()]));
+        let costs =
+            categories.iter().map(|unit| AllowedChanges::min_switch_cost(&changes[unit.clone()]));
         let mut costs: Vec<f64> = costs.collect();
         sort_values(&mut costs);
         let counts = Vec::from_iter(1..=costs.len());
         let count = counts.partition_point(|&count| norm.norm(&costs[..count]) <= size);
-        lines.push(format!("It can afford {count} of the {} switches at once.", costs.len()));
+        lines.push(format!("The budget covers {count} of the {} switches at once.", costs.len()));
     }
 
-    let mut add = |start: &str, columns: &mut dyn Iterator<Item = Number<'_>>, end: &str| {
-        let names = Vec::from_iter(columns.map(|(column, _)| column.name())).join(", ");
-        lines.extend((!names.is_empty()).then(|| format!("{start} {names}{end}")));
-    };
-    let frozen = &mut schema.columns.iter().zip(moves).filter(|(_, own)| !own.is_open());
-    add("It cannot change", frozen, ".");
-    let stuck = &mut numbers
+    let mut add =
+        |start: &str, columns: &mut dyn Iterator<Item = ColumnWithChanges<'_>>, end: &str| {
+            let names = Vec::from_iter(columns.map(|(column, _)| column.name())).join(", ");
+            lines.extend((!names.is_empty()).then(|| format!("{start} {names}{end}")));
+        };
+    let frozen =
+        &mut schema.columns.iter().zip(changes).filter(|(_, allowed)| !allowed.is_movable());
+    add("The attacker cannot change", frozen, ".");
+    let unflippable = &mut numbers
         .clone()
-        .filter(|(column, own)| column.is_flag && size * own.scale + 1e-9 < 1.0);
-    add("It cannot afford to flip a 0 or 1 in", stuck, ". As categories, it could.");
-    let undeclared = &mut numbers.clone().filter(|(_, own)| !own.is_whole && !own.has_fractions);
-    add("It may put fractions into", undeclared, ", unless they are declared whole.");
-    lines.push(
-        "It never empties a cell or fills one, except by a switch that it can afford.".into(),
+        .filter(|(column, allowed)| column.is_binary && size * allowed.scale + 1e-9 < 1.0);
+    add(
+        "The budget is too small to flip these 0/1 columns:",
+        unflippable,
+        ". Declare them as categories to allow a flip.",
     );
-    lines.extend(unequal_units(numbers));
+    let undeclared =
+        &mut numbers.clone().filter(|(_, allowed)| !allowed.is_whole && !allowed.has_fractions);
+    add(
+        "The attacker may write fractions into these integer columns:",
+        undeclared,
+        ". Declare them whole to prevent that.",
+    );
+    lines.push(
+        "The attacker never blanks a cell or fills in a missing one, except by switching a category within the budget.".into(),
+    );
+    lines.extend(unequal_units_warning(numbers));
     lines.join("\n")
 }
 
-/// Advice, if the same ε is a nudge for one of these `numbers` and a leap for another.
-fn unequal_units<'a>(numbers: impl Iterator<Item = Number<'a>> + Clone) -> Option<String> {
+/// A warning if the numeric columns have such different spreads that one ε is tiny for one column
+/// and huge for another.
+fn unequal_units_warning<'a>(
+    numbers: impl Iterator<Item = ColumnWithChanges<'a>> + Clone,
+) -> Option<String> {
     let spreads = numbers
-        .filter(|(column, own)| !column.is_flag && own.deviation > 0.0)
-        .map(|(column, own)| (own.deviation / own.scale, &column.name));
-    let (least, narrow) = spreads.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
-    let (greatest, wide) = spreads.max_by(|a, b| a.0.total_cmp(&b.0))?;
-    (greatest > UNEQUAL_SPREADS * least).then(|| {
+        .filter(|(column, allowed)| !column.is_binary && allowed.standard_deviation > 0.0)
+        .map(|(column, allowed)| (allowed.standard_deviation / allowed.scale, &column.name));
+    let (min_spread, narrow) = spreads.clone().min_by(|a, b| a.0.total_cmp(&b.0))?;
+    let (max_spread, wide) = spreads.max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (max_spread > MAX_SPREAD_RATIO * min_spread).then(|| {
         format!(
-            "One ε covers {narrow} and {wide}, which varies {:.0} times as much. If their units \
-             differ, standardise or scale them.",
-            greatest / least
+            "The same ε applies to {narrow} and {wide}, which varies {:.0} times as much. If their \
+             units differ, standardise or scale them.",
+            max_spread / min_spread
         )
     })
 }
 
-fn switch(schema: &Schema, moves: &[Moves], run: Range<usize>, size: f64) -> String {
-    let (name, cost) = (schema.name_of(run.clone()), Moves::least_switch_cost(&moves[run.clone()]));
-    let open = Vec::from_iter(run.clone().filter(|&column| moves[column].is_open()));
-    let price = rounded(cost);
-    let is_flag = run.len() == 1 && schema.columns[run.start].form == Form::Number;
+/// The list item for a categorical column, a binary column or a one-hot group. `unit` is its range
+/// of the schema's columns.
+fn describe_switch(
+    schema: &Schema,
+    changes: &[AllowedChanges],
+    unit: Range<usize>,
+    size: f64,
+) -> String {
+    let (name, cost) =
+        (schema.name_of(unit.clone()), AllowedChanges::min_switch_cost(&changes[unit.clone()]));
+    let movable = Vec::from_iter(unit.clone().filter(|&column| changes[column].is_movable()));
+    let cost_text = format_rounded(cost);
+    let is_binary = unit.len() == 1 && schema.columns[unit.start].kind == ColumnKind::Number;
     if cost > size {
-        format!("(no switch of {name}, which would cost {price})")
-    } else if run.len() == 1 && moves[run.start].may_rise != moves[run.start].may_fall {
-        let [no, yes] = if is_flag { ["0", "1"] } else { ["no", "yes"] };
-        let [from, to] = if moves[run.start].may_rise { [no, yes] } else { [yes, no] };
-        format!("switch {name} only from {from} to {to}, at a cost of {price}")
-    } else if is_flag {
-        format!("switch {name} between 0 and 1, at a cost of {price}")
-    } else if run.clone().any(|column| moves[column].may_rise != moves[column].may_fall) {
-        let levels = |is_listed: fn(&Moves) -> bool| {
-            let listed = run.clone().filter(|&own| is_listed(&moves[own]));
-            let names = listed.map(|own| schema.columns[own].name()).chain(["an unknown category"]);
+        format!("(cannot switch {name}: the cost of {cost_text} exceeds the budget)")
+    } else if unit.len() == 1 && changes[unit.start].may_rise != changes[unit.start].may_fall {
+        let [no, yes] = if is_binary { ["0", "1"] } else { ["no", "yes"] };
+        let [from, to] = if changes[unit.start].may_rise { [no, yes] } else { [yes, no] };
+        format!("switch {name} only from {from} to {to}, at a cost of {cost_text}")
+    } else if is_binary {
+        format!("switch {name} between 0 and 1, at a cost of {cost_text}")
+    } else if unit.clone().any(|column| changes[column].may_rise != changes[column].may_fall) {
+        let levels = |is_listed: fn(&AllowedChanges) -> bool| {
+            let listed = unit.clone().filter(|&column| is_listed(&changes[column]));
+            let names =
+                listed.map(|column| schema.columns[column].name()).chain(["an unknown category"]);
             Vec::from_iter(names).join(", ")
         };
-        let [from, to] = [levels(|own| own.may_fall), levels(|own| own.may_rise)];
-        format!("switch {name} only from ({from}) to ({to}), at a cost of {price}")
-    } else if open.len() < run.len() {
-        let levels = Vec::from_iter(open.iter().map(|&own| schema.columns[own].name())).join(", ");
-        format!("switch {name} only among {levels} and an unknown category, at a cost of {price}")
+        let [from, to] = [levels(|allowed| allowed.may_fall), levels(|allowed| allowed.may_rise)];
+        format!("switch {name} only from ({from}) to ({to}), at a cost of {cost_text}")
+    } else if movable.len() < unit.len() {
+        let levels =
+            Vec::from_iter(movable.iter().map(|&column| schema.columns[column].name())).join(", ");
+        format!(
+            "switch {name} only among {levels} and an unknown category, at a cost of {cost_text}"
+        )
     } else {
-        format!("switch {name} to any other category, or to an unknown one, at a cost of {price}")
+        format!(
+            "switch {name} to any other category, or to an unknown one, at a cost of {cost_text}"
+        )
     }
 }
 
-fn shift((column, moves): Number<'_>, size: f64) -> String {
-    let verb = match (moves.may_rise, moves.may_fall) {
+/// The list item for a numeric column.
+fn describe_numeric_change((column, changes): ColumnWithChanges<'_>, size: f64) -> String {
+    let verb = match (changes.may_rise, changes.may_fall) {
         (true, false) => "raise",
         (false, true) => "lower",
         _ => "move",
     };
-    let reach = size * moves.scale;
-    let reach = match moves.is_whole {
-        true => format!("{} in whole steps", (reach + 1e-9).floor()),
-        false => rounded(reach),
+    let max_change = size * changes.scale;
+    let max_change = match changes.is_whole {
+        true => format!("{} in whole steps", (max_change + 1e-9).floor()),
+        false => format_rounded(max_change),
     };
-    let limits = match moves.range {
+    let limits = match changes.range {
         [low, high] if low.is_finite() || high.is_finite() => format!(", within {low} to {high}"),
         _ => String::new(),
     };
-    format!("{verb} {} by up to {reach}{limits}", column.name)
+    format!("{verb} {} by up to {max_change}{limits}", column.name)
 }

@@ -1,6 +1,10 @@
-//! The cheapest evasion, as changes to a record's cells.
+//! Finds the cheapest evasion (adversarial example) for one record, and expresses it as changes to
+//! the record's text cells.
+//!
+//! The model attacks the encoded row. This file restricts that attack to changes that a real record
+//! can have, removes unnecessary changes, and decodes the rest.
 
-use super::column::{Form, Value};
+use super::column::{CellValue, ColumnKind};
 use super::decision::Change;
 use super::schema::Schema;
 use crate::classifier::{Certify, Evasion, Verdict, flips};
@@ -11,81 +15,95 @@ use crate::norm::{Lp, as_lp};
 use crate::numeric::order::sort_by_key;
 use crate::threat::{Attacker, Edit};
 
-/// Trying to do without an edit costs a prediction, so a longer list stays as it is.
-const MOST_TO_PRUNE: usize = 128;
+/// Testing whether an edit is needed costs one prediction, so longer lists of edits are not pruned.
+const MAX_EDITS_TO_PRUNE: usize = 128;
 
-/// The record has these `cells`, which give that `row` and that `verdict`. Its movable numbers in
-/// the columns `blanks` are missing.
+/// The smallest change found that alters the record's predicted label, or `None` if none is found.
+///
+/// `row` is the encoding of the record's `cells`, and `prediction` is the model's result for it.
+/// `missing_columns` lists the schema's numeric columns that the attacker can change, but that are
+/// missing in this record.
 pub(super) fn cheapest_evasion<L: Label>(
     schema: &Schema,
     model: &AnyModel<f64, L>,
     (row, cells): (&[f64], &[&str]),
-    blanks: &[usize],
-    verdict: Verdict,
+    missing_columns: &[usize],
+    prediction: Verdict,
 ) -> Result<Option<Vec<Change>>> {
     let rows = &*table_with_columns(row, row.len())?;
-    // The model's attacker can do two things that a record's cannot: move the stand-in of a missing
-    // number, and leave a one-way yes/no column for an unknown category. Each column in which it
-    // does so is frozen, and the search runs again.
-    let (mut evasion, mut frozen) = (model.evasion(rows, verdict)?, Vec::new());
+    // An attack on the encoded row can do two things that no real record allows: change the imputed
+    // value of a missing number, and switch a one-way yes/no column to an unknown category. Any
+    // column where that happens is frozen, and the attack is repeated.
+    let (mut evasion, mut frozen) = (model.evasion(rows, prediction)?, Vec::new());
     let mut edits = loop {
         let Some(Evasion { edits, .. }) = evasion else { return Ok(None) };
-        let (allowed, forbidden) = allowed_edits(schema, model.attacker(), row, blanks, &edits);
-        if forbidden.is_empty() || flips(model, rows, verdict.class, &allowed)? {
+        let (allowed, forbidden) =
+            allowed_edits(schema, model.attacker(), row, missing_columns, &edits);
+        if forbidden.is_empty() || flips(model, rows, prediction.class, &allowed)? {
             break allowed;
         }
-        frozen.extend(forbidden.iter().chain(blanks).flat_map(|&column| schema.span(column)));
+        frozen.extend(
+            forbidden.iter().chain(missing_columns).flat_map(|&column| schema.span(column)),
+        );
         let model = model.with_threat(model.threat().clone().freeze(frozen.clone()))?;
         evasion = model.evasion(rows, model.verdicts(rows)?[0])?;
     };
 
-    // Under ℓ∞ all but the largest change are free, so an attack makes many that it does not need.
-    if as_lp(model.threat().norm()) == Some(Lp::INFINITY) && edits.len() <= MOST_TO_PRUNE {
-        // The two halves of a switch stand or fall together.
-        let site =
+    // Under ℓ∞ only the largest change counts towards the size, so an attack makes many changes
+    // that it does not need. Drop them greedily.
+    if as_lp(model.threat().norm()) == Some(Lp::INFINITY) && edits.len() <= MAX_EDITS_TO_PRUNE {
+        // A category switch is two edits, one level off and one on, which are kept or dropped
+        // together.
+        let unit_of =
             |edit: &Edit<f64>| model.attacker().column(edit.column).group().ok_or(edit.column);
         for tried in edits.clone() {
-            let others =
-                Vec::from_iter(edits.iter().copied().filter(|own| site(own) != site(&tried)));
+            let others = Vec::from_iter(
+                edits.iter().copied().filter(|edit| unit_of(edit) != unit_of(&tried)),
+            );
             if (1..edits.len()).contains(&others.len())
-                && flips(model, rows, verdict.class, &others)?
+                && flips(model, rows, prediction.class, &others)?
             {
                 edits = others;
             }
         }
     }
-    Ok(Some(changes(schema, row, cells, &edits)))
+    Ok(Some(cell_changes(schema, row, cells, &edits)))
 }
 
-/// The nearest thing to some `edits` that a record allows, and the columns in which it differs.
+/// Restricts `edits` to what a real record allows. Returns the closest allowed edits, and the
+/// schema's columns whose edits had to be altered or dropped.
 fn allowed_edits(
     schema: &Schema,
     attacker: &Attacker,
     row: &[f64],
-    blanks: &[usize],
+    missing_columns: &[usize],
     edits: &[Edit<f64>],
 ) -> (Vec<Edit<f64>>, Vec<usize>) {
     let (mut allowed, mut forbidden) = (Vec::new(), Vec::new());
-    for own in edits.chunk_by(|a, b| schema.column_at(a.column) == schema.column_at(b.column)) {
-        let column = schema.column_at(own[0].column);
+    for column_edits in
+        edits.chunk_by(|a, b| schema.column_at(a.column) == schema.column_at(b.column))
+    {
+        let column = schema.column_at(column_edits[0].column);
         let start = schema.span(column).start;
         let levels = start..start + schema.columns[column].levels.len();
-        let is_final = |&level: &usize| {
+        let is_one_way_target = |&level: &usize| {
             attacker.column(level).may_enter() && !attacker.column(level).may_leave()
         };
-        let is_category = schema.columns[column].form == Form::Categories;
+        let is_category = schema.columns[column].kind == ColumnKind::Categories;
         let permitted = match (
-            is_category.then(|| levels.clone().find(is_final)).flatten(),
+            is_category.then(|| levels.clone().find(is_one_way_target)).flatten(),
             schema.decode(column, row),
         ) {
-            _ if blanks.contains(&column) => Vec::new(),
-            (None, _) => own.to_vec(),
-            (Some(to), Value::Level(from)) => {
+            _ if missing_columns.contains(&column) => Vec::new(),
+            (None, _) => column_edits.to_vec(),
+            (Some(to), CellValue::Level(from)) => {
                 Edit::of_switch(Some(start + from), Some(to)).collect()
             }
             (Some(_), _) => Vec::new(),
         };
-        if permitted.len() != own.len() || !permitted.iter().all(|edit| own.contains(edit)) {
+        if permitted.len() != column_edits.len()
+            || !permitted.iter().all(|edit| column_edits.contains(edit))
+        {
             forbidden.push(column);
         }
         allowed.extend(permitted);
@@ -94,7 +112,8 @@ fn allowed_edits(
     (allowed, forbidden)
 }
 
-fn changes(schema: &Schema, row: &[f64], cells: &[&str], edits: &[Edit<f64>]) -> Vec<Change> {
+/// Decodes `edits` of the encoded `row` into changes to the record's `cells`.
+fn cell_changes(schema: &Schema, row: &[f64], cells: &[&str], edits: &[Edit<f64>]) -> Vec<Change> {
     let mut evaded = row.to_vec();
     edits.iter().for_each(|edit| evaded[edit.column] = edit.to);
     let mut changed = Vec::from_iter(edits.iter().map(|edit| schema.column_at(edit.column)));

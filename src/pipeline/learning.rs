@@ -1,81 +1,97 @@
-//! Telling numbers from categories, and both from what a model cannot use.
+//! Schema inference: decides from the records whether each column is numeric, categorical, binary,
+//! part of a one-hot group, or unusable.
+//!
+//! In this file, `field` is an index into the records' header. `index` counts only the fields that
+//! are kept.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::column::{Column, Form, Value};
-use super::lookup::Matching;
+use super::column::{CellValue, Column, ColumnKind};
+use super::lookup::TextMatching;
 use super::numeric_text::{
-    are_mostly_numbers, are_too_long, look_like_codes, look_like_identifiers,
+    are_mostly_numbers, exceed_float_precision, look_like_codes, look_like_identifiers,
 };
-use super::one_hot::{self, Flag, Group, Runs};
+use super::one_hot::{self, BinaryColumn, BinaryColumnGroup, ExclusiveRuns};
 use super::records::Records;
-use super::schema::{Schema, faulty_cell};
+use super::schema::{Schema, cell_error};
 use super::spelling::Spelling;
-use super::variants::Values;
+use super::variants::DistinctValues;
 use super::word::Word;
 use crate::error::{Error, Result, check};
 use crate::numeric::order::{sort_by_key, sort_values};
 
-/// A column is taken for identifiers or free text if it has more categories than the first, or more
-/// than the second and nearly one for each row.
-const MOST_CATEGORIES: usize = 1000;
-const FEW_CATEGORIES: usize = 10;
+/// A column with more distinct values than this is rejected as identifiers or free text.
+const MAX_LEVELS: usize = 1000;
+/// A column with more distinct values than this is also rejected, if its values appear in fewer
+/// than two rows each on average.
+const ALWAYS_ACCEPTED_LEVELS: usize = 10;
 
-/// What is known of a column before its cells are read.
+/// What the caller's options, or an earlier stage of inference, have decided about a column.
 #[derive(Clone, Debug)]
-pub(super) enum Role {
+pub(super) enum ColumnRole {
+    /// The column's kind is to be inferred from its cells.
     Unknown,
     Ignored,
     Label,
-    Category,
-    /// One of the 0/1 columns of a category.
-    Level,
+    Categorical,
+    /// One of the 0/1 columns of a one-hot group.
+    OneHotMember,
+    /// The caller supplied the column's full definition.
     Declared(Box<Column>),
 }
 
-pub(super) struct Learner<'a> {
+/// The inputs of schema inference, and the warnings collected so far.
+pub(super) struct SchemaLearner<'a> {
     pub records: &'a Records,
     pub spelling: &'a Spelling,
     pub merge_spellings: Option<bool>,
-    /// The places of the columns that are no flags, whatever their cells.
+    /// The fields that must not be treated as binary, even if they hold only 0 and 1.
     pub numbers: BTreeSet<usize>,
-    /// One for each of the records' names.
-    pub roles: Vec<Role>,
+    /// The role of each field.
+    pub roles: Vec<ColumnRole>,
     pub warnings: Vec<String>,
 }
 
-impl Learner<'_> {
-    /// The caller has `declared` that each of some sets of places is a one-hot group.
-    pub fn schema(mut self, label: &str, declared: &[BTreeSet<usize>]) -> Result<Schema> {
+impl SchemaLearner<'_> {
+    /// Infers the schema. `declared` has the fields of each one-hot group that the caller declared.
+    pub fn learn(mut self, label: &str, declared: &[BTreeSet<usize>]) -> Result<Schema> {
         check::count("the number of records", self.records.n_rows)?;
-        let mut places = Vec::from_iter(0..self.roles.len());
-        places.retain(|&place| self.is_kept(place));
-        let mut flags = Vec::from_iter(places.iter().map(|&place| self.flag(place)));
-        if let Some(index) = places.iter().position(|&own| matches!(self.roles[own], Role::Label)) {
-            if self.runs(&places, &flags, &[]).complete.iter().any(|run| run.contains(&index)) {
+        let mut fields = Vec::from_iter(0..self.roles.len());
+        fields.retain(|&field| self.is_kept(field));
+        let mut binary_columns = Vec::from_iter(fields.iter().map(|&field| self.as_binary(field)));
+        if let Some(index) =
+            fields.iter().position(|&field| matches!(self.roles[field], ColumnRole::Label))
+        {
+            if self
+                .exclusive_runs(&fields, &binary_columns, &[])
+                .complete
+                .iter()
+                .any(|run| run.contains(&index))
+            {
                 self.warnings.push(format!(
-                    "the label {label:?} looks like one level of a category, which its neighbours give away"
+                    "the label {label:?} looks like one column of a one-hot group, so the adjacent columns leak it; ignore them"
                 ));
             }
-            self.values(places.remove(index))?;
-            flags.remove(index);
+            self.distinct_values(fields.remove(index))?;
+            binary_columns.remove(index);
         }
 
-        let mut groups = self.groups(&places, &flags, declared)?;
-        let mut is_in_group = vec![false; places.len()];
+        let mut groups = self.one_hot_groups(&fields, &binary_columns, declared)?;
+        let mut is_in_group = vec![false; fields.len()];
         for index in groups.iter().flat_map(|group| group.columns.clone()) {
             is_in_group[index] = true;
-            if matches!(self.roles[places[index]], Role::Unknown) {
-                self.roles[places[index]] = Role::Level;
+            if matches!(self.roles[fields[index]], ColumnRole::Unknown) {
+                self.roles[fields[index]] = ColumnRole::OneHotMember;
             }
         }
         let mut columns = Vec::new();
-        for (index, (&place, flag)) in places.iter().zip(&flags).enumerate() {
-            let column = self.column(place, flag.is_some())?;
-            let is_lone_flag = flag.as_ref().is_some_and(|flag| self.is_plainly_flag(place, flag));
-            if is_lone_flag && column.form == Form::Number && !is_in_group[index] {
-                groups.push(Group { columns: index..index + 1, is_declared: false });
+        for (index, (&field, binary)) in fields.iter().zip(&binary_columns).enumerate() {
+            let column = self.learn_column(field, binary.is_some())?;
+            let is_clearly_binary =
+                binary.as_ref().is_some_and(|binary| self.is_clearly_binary(field, binary));
+            if is_clearly_binary && column.kind == ColumnKind::Number && !is_in_group[index] {
+                groups.push(BinaryColumnGroup { columns: index..index + 1, is_declared: false });
             }
             columns.push(column);
         }
@@ -87,181 +103,200 @@ impl Learner<'_> {
         Ok(schema)
     }
 
-    /// The `declared` one-hot groups, and those that the `flags` at these `places` show.
-    fn groups(
+    /// Validates the `declared` one-hot groups, and adds those that are detected in the data.
+    /// `binary_columns` has one entry for each of the kept `fields`, which is `None` if it is not
+    /// binary.
+    fn one_hot_groups(
         &mut self,
-        places: &[usize],
-        flags: &[Option<Flag>],
+        fields: &[usize],
+        binary_columns: &[Option<BinaryColumn>],
         declared: &[BTreeSet<usize>],
-    ) -> Result<Vec<Group>> {
-        let mut groups = Vec::<Group>::new();
+    ) -> Result<Vec<BinaryColumnGroup>> {
+        let mut groups = Vec::<BinaryColumnGroup>::new();
         for members in declared {
-            let indices = members.iter().filter_map(|place| places.binary_search(place).ok());
+            let indices = members.iter().filter_map(|field| fields.binary_search(field).ok());
             let indices = Vec::from_iter(indices);
             let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else { continue };
             for index in first..=last {
-                let problem = match &flags[index] {
-                    _ if !members.contains(&places[index]) => {
+                let problem = match &binary_columns[index] {
+                    _ if !members.contains(&fields[index]) => {
                         "lies between the columns of a one-hot group, which must be neighbours; reorder the columns"
                     }
                     _ if groups.iter().any(|group| group.columns.contains(&index)) => {
                         "is in two one-hot groups"
                     }
-                    None => "is in a one-hot group, but holds other values than 0 and 1",
-                    Some(flag) if first < last && !self.may_join(places[index], flag) => {
-                        "is in a one-hot group, where a missing cell must count as 0"
+                    None => "is in a one-hot group, but holds values other than 0 and 1",
+                    Some(binary) if first < last && !self.may_join_group(fields[index], binary) => {
+                        "is in a one-hot group, so it must be numeric with no missing indicator, and missing cells must be filled with 0"
                     }
                     Some(_) => continue,
                 };
-                let column = self.records.names[places[index]].clone();
+                let column = self.records.names[fields[index]].clone();
                 return Err(Error::Column { column, problem: problem.into() });
             }
-            groups.push(Group { columns: first..last + 1, is_declared: true });
+            groups.push(BinaryColumnGroup { columns: first..last + 1, is_declared: true });
         }
 
-        let Runs { complete, likely } = self.runs(places, flags, &groups);
-        let name = |index: usize| &self.records.names[places[index]];
+        let ExclusiveRuns { complete, partial } =
+            self.exclusive_runs(fields, binary_columns, &groups);
+        let name = |index: usize| &self.records.names[fields[index]];
         let ends = |run: &Range<usize>| format!("{:?} to {:?}", name(run.start), name(run.end - 1));
-        if !likely.is_empty() {
+        if !partial.is_empty() {
             self.warnings.push(format!(
-                "no row has two 1s among the columns {}. They are attacked as separate flags; if they hold one category, declare it with `one_hot`",
-                Vec::from_iter(likely.iter().map(ends)).join(", or among ")
+                "no row has more than one 1 among the columns {}. They are attacked as separate binary columns; if they are one-hot encoded, declare the group with `one_hot`",
+                Vec::from_iter(partial.iter().map(ends)).join(", or among ")
             ));
         }
-        groups.extend(complete.into_iter().map(|columns| Group { columns, is_declared: false }));
+        groups.extend(
+            complete.into_iter().map(|columns| BinaryColumnGroup { columns, is_declared: false }),
+        );
         Ok(groups)
     }
 
-    /// The runs among the `flags` at these `places`, but for those in the `known` groups.
-    fn runs(&self, places: &[usize], flags: &[Option<Flag>], known: &[Group]) -> Runs {
-        let joining = flags.iter().zip(places);
-        let mut free = Vec::from_iter(
-            joining.map(|(flag, &place)| flag.as_ref().filter(|own| self.may_join(place, own))),
-        );
+    /// Finds runs of mutually exclusive binary columns, outside the `known` groups.
+    fn exclusive_runs(
+        &self,
+        fields: &[usize],
+        binary_columns: &[Option<BinaryColumn>],
+        known: &[BinaryColumnGroup],
+    ) -> ExclusiveRuns {
+        let joining = binary_columns.iter().zip(fields);
+        let mut free = Vec::from_iter(joining.map(|(binary, &field)| {
+            binary.as_ref().filter(|binary| self.may_join_group(field, binary))
+        }));
         known.iter().for_each(|group| free[group.columns.clone()].fill(None));
-        one_hot::runs(&free, self.records.n_rows)
+        one_hot::find_exclusive_runs(&free, self.records.n_rows)
     }
 
-    /// In a group, a missing cell has to read as 0 and nothing else.
-    fn may_join(&self, place: usize, flag: &Flag) -> bool {
-        let Role::Declared(column) = &self.roles[place] else { return true };
-        let reads_gaps_as_zero = column.stand_in == 0.0 || flag.gaps.is_empty();
-        column.form == Form::Number && !column.has_missing && reads_gaps_as_zero
+    /// Whether a binary column may be part of a one-hot group. A declared column may be only if it
+    /// is numeric, encodes missing cells as 0, and has no missing indicator.
+    fn may_join_group(&self, field: usize, binary: &BinaryColumn) -> bool {
+        let ColumnRole::Declared(column) = &self.roles[field] else { return true };
+        let reads_missing_as_zero = column.fill_value == 0.0 || binary.missing.is_empty();
+        column.kind == ColumnKind::Number && !column.has_missing_indicator && reads_missing_as_zero
     }
 
-    /// A column that is always 0, or always 1, may be any number unless it is written in words.
-    fn is_plainly_flag(&self, place: usize, flag: &Flag) -> bool {
+    /// Whether the column has both a 0 and a 1, or is written in words such as `yes`. A column that
+    /// is always `0` or always `1` could be any numeric column.
+    fn is_clearly_binary(&self, field: usize, binary: &BinaryColumn) -> bool {
         let is_word =
             |cell: &str| self.spelling.number(cell).is_none() && !self.spelling.is_missing(cell);
-        (1..self.records.n_rows - flag.gaps.len()).contains(&flag.ones.len())
-            || self.records.column(place).any(is_word)
+        (1..self.records.n_rows - binary.missing.len()).contains(&binary.ones.len())
+            || self.records.column(field).any(is_word)
     }
 
-    fn is_kept(&mut self, place: usize) -> bool {
-        match self.roles[place] {
-            Role::Ignored => false,
-            Role::Label | Role::Declared(_) => true,
-            _ if self.records.column(place).any(|cell| !self.spelling.is_missing(cell)) => true,
+    /// Whether the field is used. Warns about a field that is dropped because all its cells are
+    /// missing.
+    fn is_kept(&mut self, field: usize) -> bool {
+        match self.roles[field] {
+            ColumnRole::Ignored => false,
+            ColumnRole::Label | ColumnRole::Declared(_) => true,
+            _ if self.records.column(field).any(|cell| !self.spelling.is_missing(cell)) => true,
             _ => {
-                self.warn(place, "has no values, and is left out");
+                self.warn(field, "has no values, and is left out");
                 false
             }
         }
     }
 
-    fn warn(&mut self, place: usize, problem: &str) {
-        self.warnings.push(format!("the column {:?} {problem}", self.records.names[place]));
+    fn warn(&mut self, field: usize, problem: &str) {
+        self.warnings.push(format!("the column {:?} {problem}", self.records.names[field]));
     }
 
-    /// The column at `place`, if it may be a number that is always 0 or 1.
-    fn flag(&self, place: usize) -> Option<Flag> {
-        match &self.roles[place] {
-            _ if self.numbers.contains(&place) => return None,
-            Role::Category => return None,
-            Role::Declared(column) if !column.levels.is_empty() => return None,
+    /// The field as a binary column. `None` if a cell is neither yes/no nor missing, or if the
+    /// caller's options rule out a binary column.
+    fn as_binary(&self, field: usize) -> Option<BinaryColumn> {
+        match &self.roles[field] {
+            _ if self.numbers.contains(&field) => return None,
+            ColumnRole::Categorical => return None,
+            ColumnRole::Declared(column) if !column.levels.is_empty() => return None,
             _ => {}
         }
-        let mut flag = Flag::default();
-        for (row, cell) in self.records.column(place).enumerate() {
+        let mut binary = BinaryColumn::default();
+        for (row, cell) in self.records.column(field).enumerate() {
             if self.spelling.is_missing(cell) {
-                flag.gaps.push(row);
-            } else if self.spelling.flag(cell)? == 1.0 {
-                flag.ones.push(row);
+                binary.missing.push(row);
+            } else if self.spelling.binary_value(cell)? == 1.0 {
+                binary.ones.push(row);
             }
         }
-        Some(flag)
+        Some(binary)
     }
 
-    fn column(&mut self, place: usize, is_flag: bool) -> Result<Column> {
+    fn learn_column(&mut self, field: usize, is_binary: bool) -> Result<Column> {
         let Self { records, spelling, .. } = *self;
-        let cells = BTreeSet::from_iter(records.column(place));
-        let (gaps, filled): (Vec<&str>, Vec<&str>) =
+        let cells = BTreeSet::from_iter(records.column(field));
+        let (missing_cells, filled): (Vec<&str>, Vec<&str>) =
             cells.into_iter().partition(|cell| spelling.is_missing_number(cell));
-        let is_category = match &self.roles[place] {
-            Role::Declared(column) => {
+        let is_categorical = match &self.roles[field] {
+            ColumnRole::Declared(column) => {
                 let mut column = Column::clone(column);
-                column.is_flag = is_flag;
+                column.is_binary = is_binary;
                 return Ok(column);
             }
-            Role::Category => true,
-            Role::Level => false,
+            ColumnRole::Categorical => true,
+            ColumnRole::OneHotMember => false,
             _ => !are_mostly_numbers(&filled),
         };
-        let is_gap = |cell: &&str| !is_category || spelling.is_missing_category(cell);
-        let gaps = Vec::from_iter(gaps.into_iter().filter(is_gap));
-        if gaps.iter().any(|cell| !cell.eq_ignore_ascii_case(gaps[0])) {
+        let is_missing = |cell: &&str| !is_categorical || spelling.is_missing_category(cell);
+        let missing_cells = Vec::from_iter(missing_cells.into_iter().filter(is_missing));
+        if missing_cells.iter().any(|cell| !cell.eq_ignore_ascii_case(missing_cells[0])) {
             self.warn(
-                place,
-                &format!("has several kinds of missing cell, {gaps:?}, which count as one"),
+                field,
+                &format!("writes missing values in several ways, {missing_cells:?}, which are all treated alike"),
             );
         }
         let is_abbreviation =
-            |cell: &&str| cell.len() == 2 && cell.bytes().all(|own| own.is_ascii_uppercase());
-        if is_category && gaps == ["NA"] && filled.iter().any(is_abbreviation) {
+            |cell: &&str| cell.len() == 2 && cell.bytes().all(|byte| byte.is_ascii_uppercase());
+        if is_categorical && missing_cells == ["NA"] && filled.iter().any(is_abbreviation) {
             self.warn(
-                place,
-                "has \"NA\" as missing; if that is a category, list it as not missing",
+                field,
+                "has \"NA\", which is read as a missing value; if it is a category, list it as not missing",
             );
         }
-        let mut column = match is_category {
-            true => self.categories(place)?,
-            false => self.numbers(place, is_flag, &filled)?,
+        let mut column = match is_categorical {
+            true => self.learn_categorical(field)?,
+            false => self.learn_numeric(field, is_binary, &filled)?,
         };
-        column.is_flag = is_flag;
-        // A switch cannot clear a mark, so a model could lean on that of a level.
-        match self.roles[place] {
-            Role::Level => column.expects_missing = !gaps.is_empty(),
-            _ => column.has_missing = !gaps.is_empty(),
+        column.is_binary = is_binary;
+        // Columns of a one-hot group get no missing indicator. Switching the group's level would
+        // not clear the indicator, so a model could rely on it as a feature that is never attacked.
+        match self.roles[field] {
+            ColumnRole::OneHotMember => column.expects_missing = !missing_cells.is_empty(),
+            _ => column.has_missing_indicator = !missing_cells.is_empty(),
         }
         Ok(column)
     }
 
-    /// The distinct categories or labels at `place`, with a warning that lists any merged spellings.
-    fn values(&mut self, place: usize) -> Result<Vec<Word>> {
+    /// The distinct categories or labels of a field. Warns about any spellings that are merged.
+    fn distinct_values(&mut self, field: usize) -> Result<Vec<Word>> {
         let Self { records, spelling, merge_spellings, .. } = *self;
-        let cells = records.column(place).filter(|cell| !spelling.is_missing_category(cell));
-        let Values { words, merges } =
-            Values::of(&records.names[place], cells, spelling, merge_spellings)?;
+        let cells = records.column(field).filter(|cell| !spelling.is_missing_category(cell));
+        let DistinctValues { words, merges } =
+            DistinctValues::from_cells(&records.names[field], cells, spelling, merge_spellings)?;
         if !merges.is_empty() {
-            self.warn(place, &format!("has spellings that are merged: {}", merges.join(", ")));
+            self.warn(field, &format!("has spellings that are merged: {}", merges.join(", ")));
         }
         Ok(words)
     }
 
-    fn categories(&mut self, place: usize) -> Result<Column> {
+    fn learn_categorical(&mut self, field: usize) -> Result<Column> {
         let Self { records, spelling, .. } = *self;
-        let cells = records.column(place).filter(|cell| !spelling.is_missing_category(cell));
-        let matching =
-            if self.merge_spellings == Some(false) { Matching::Exact } else { Matching::Loose };
+        let cells = records.column(field).filter(|cell| !spelling.is_missing_category(cell));
+        let matching = if self.merge_spellings == Some(false) {
+            TextMatching::Exact
+        } else {
+            TextMatching::Loose
+        };
         let column = Column::new(
-            records.names[place].clone(),
-            Form::Categories,
-            self.values(place)?,
+            records.names[field].clone(),
+            ColumnKind::Categories,
+            self.distinct_values(field)?,
             matching,
         );
         let count = column.levels.len();
-        if count > (cells.count() / 2).clamp(FEW_CATEGORIES, MOST_CATEGORIES)
-            && !matches!(self.roles[place], Role::Category)
+        if count > (cells.count() / 2).clamp(ALWAYS_ACCEPTED_LEVELS, MAX_LEVELS)
+            && !matches!(self.roles[field], ColumnRole::Categorical)
         {
             return Err(column.error(format!(
                 "looks like free text or identifiers, with {count} different values; ignore it, or list it among the categories"
@@ -270,33 +305,37 @@ impl Learner<'_> {
         Ok(column)
     }
 
-    /// The column's distinct `cells` are given, but for the missing ones.
-    fn numbers(&mut self, place: usize, is_flag: bool, cells: &[&str]) -> Result<Column> {
-        let mut column = Column::number(&self.records.names[place], 0.0);
-        if are_too_long(cells) {
+    /// Infers a numeric column. `cells` has the field's distinct cells, excluding missing ones.
+    fn learn_numeric(&mut self, field: usize, is_binary: bool, cells: &[&str]) -> Result<Column> {
+        let mut column = Column::number(&self.records.names[field], 0.0);
+        if exceed_float_precision(cells) {
             return Err(column.error(
-                "has whole numbers with too many digits to tell apart, as identifiers do; ignore it, or list it among the categories",
+                "has integers with too many digits to store exactly, so it looks like identifiers; ignore it, or list it among the categories",
             ));
         }
-        column.is_flag = is_flag;
+        column.is_binary = is_binary;
         let mut numbers = Vec::new();
-        for (row, cell) in self.records.column(place).enumerate() {
+        for (row, cell) in self.records.column(field).enumerate() {
             match column.read(cell, self.spelling) {
-                Ok(Value::Number(number)) => numbers.push(number),
+                Ok(CellValue::Number(number)) => numbers.push(number),
                 Ok(_) => {}
-                Err(problem) => return Err(faulty_cell(Some(row), &column.name, cell, problem)),
+                Err(problem) => return Err(cell_error(Some(row), &column.name, cell, problem)),
             }
         }
         sort_values(&mut numbers);
-        // A missing level reads as 0, so that no row gets two.
-        if !matches!(self.roles[place], Role::Level) {
-            column.stand_in = numbers.get(numbers.len() / 2).copied().unwrap_or(0.0);
+        // In a one-hot group the fill value stays 0, so that imputation never gives a row two 1s.
+        if !matches!(self.roles[field], ColumnRole::OneHotMember) {
+            column.fill_value = numbers.get(numbers.len() / 2).copied().unwrap_or(0.0);
         }
-        column.seen = numbers.first().zip(numbers.last()).map(|(&low, &high)| [low, high]);
+        column.training_range =
+            numbers.first().zip(numbers.last()).map(|(&low, &high)| [low, high]);
         if look_like_identifiers(&numbers) {
-            self.warn(place, "looks like identifiers, with another whole number in each row");
+            self.warn(field, "looks like identifiers, because every row has a different integer");
         } else if look_like_codes(&numbers, cells) {
-            self.warn(place, "is read as numbers; if they are codes, list it among the categories");
+            self.warn(
+                field,
+                "is read as numbers; if they are category codes, list it among the categories",
+            );
         }
         Ok(column)
     }

@@ -1,4 +1,5 @@
-//! Finding the name or the category that a cell stands for.
+//! Looks up a column name or a category by its text, tolerating differences in spelling such as
+//! letter case.
 
 use std::collections::BTreeMap;
 
@@ -6,21 +7,23 @@ use serde::{Deserialize, Serialize};
 
 use super::word::Word;
 
-/// Which other spellings of a text stand for it.
+/// Which spellings count as equivalent in a lookup.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Matching {
-    /// Those that are the same [`Word`].
+pub(super) enum TextMatching {
+    /// Texts that are equal as a [`Word`]: letter case, Unicode form and a final full stop are
+    /// ignored.
     Loose,
-    /// Those that are the same [`Word::exact`].
+    /// Texts that are equal as a [`Word::exact`]: identical, except that `1.0` matches `1`.
     Exact,
-    /// As `Loose`, and any number of the same value. Names match so, and so do the categories of a
-    /// file that states no matching.
+    /// Like `Loose`, but numbers also match by value, so `042` matches `42`. This is used for
+    /// column names, and for the categories of a saved file that does not specify a matching.
     #[default]
     ByValue,
 }
 
-impl Matching {
+impl TextMatching {
+    /// The key under which `text` is compared.
     pub fn word(self, text: &str) -> Word {
         match self {
             Self::Loose => text.into(),
@@ -30,39 +33,45 @@ impl Matching {
     }
 }
 
-/// The places of some names or categories.
+/// Maps each text in a list of column names or categories to its index in that list.
 #[derive(Clone, Debug)]
-pub(super) struct Lookup {
-    pub matching: Matching,
+pub(super) struct TextIndex {
+    pub matching: TextMatching,
     exact: BTreeMap<String, usize>,
-    /// A meaning that several share has none.
-    alike: BTreeMap<Word, Option<usize>>,
+    /// The index for each class of equivalent spellings. `None` if several texts share the class,
+    /// which makes a match ambiguous.
+    equivalent: BTreeMap<Word, Option<usize>>,
     /// The first text that was given twice.
     pub repeated: Option<String>,
 }
 
-impl Lookup {
-    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>, matching: Matching) -> Self {
-        let (mut exact, mut alike, mut repeated) = (BTreeMap::new(), BTreeMap::new(), None);
-        for (place, text) in texts.into_iter().enumerate() {
-            if exact.insert(text.to_owned(), place).is_some() {
+impl TextIndex {
+    pub fn new<'a>(texts: impl IntoIterator<Item = &'a str>, matching: TextMatching) -> Self {
+        let (mut exact, mut equivalent, mut repeated) = (BTreeMap::new(), BTreeMap::new(), None);
+        for (index, text) in texts.into_iter().enumerate() {
+            if exact.insert(text.to_owned(), index).is_some() {
                 repeated.get_or_insert_with(|| text.to_owned());
             }
-            alike.entry(matching.word(text)).and_modify(|own| *own = None).or_insert(Some(place));
+            equivalent
+                .entry(matching.word(text))
+                .and_modify(|entry| *entry = None)
+                .or_insert(Some(index));
         }
-        Self { matching, exact, alike, repeated }
+        Self { matching, exact, equivalent, repeated }
     }
 
-    /// For the names of columns, around which spaces make no difference.
-    pub fn of_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        Self::new(names.into_iter().map(str::trim), Matching::ByValue)
+    /// An index of column names. Surrounding spaces are trimmed.
+    pub fn for_column_names<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::new(names.into_iter().map(str::trim), TextMatching::ByValue)
     }
 
     pub fn exact(&self, text: &str) -> Option<usize> {
         self.exact.get(text).copied()
     }
 
-    pub fn alike(&self, text: &str) -> Option<usize> {
-        *self.alike.get(&self.matching.word(text))?
+    /// The index of the only entry that is equivalent to `text`, or `None` if there are none or
+    /// several.
+    pub fn equivalent(&self, text: &str) -> Option<usize> {
+        *self.equivalent.get(&self.matching.word(text))?
     }
 }

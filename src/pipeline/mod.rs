@@ -1,7 +1,8 @@
-//! From raw records to a model's rows, and from one record to a decision. Needs `serde`.
+//! Preprocessing and serving for records of text, such as CSV rows. Requires the `serde` feature.
 //!
-//! A [`Schema`] turns cells of text into numbers, and a [`NamedThreat`] states the attacker in its
-//! columns' names. A [`Pipeline`] holds the schema with a calibrated model, in one file.
+//! A [`Schema`] encodes text cells as numbers. A [`NamedThreat`] defines a threat model by column
+//! name. A [`Pipeline`] bundles a schema with a calibrated model, saves as one file, and returns a
+//! [`Decision`] for each record.
 //!
 //! ```
 //! use robust_linear::pipeline::{NamedThreat, Pipeline, Schema};
@@ -15,12 +16,12 @@
 //! };
 //! let schema = Schema::learn(names, (0..600).map(record), "kind")?;
 //! let training = schema.encode(names, (0..600).map(record))?;
-//! let held_out = schema.encode(names, (600..900).map(record))?;
+//! let calibration = schema.encode(names, (600..900).map(record))?;
 //!
 //! let eps = 10.0;
 //! let threat = NamedThreat::new(&schema, &training.x, Lp::INFINITY, eps)?.freeze(["channel"])?;
 //! let choice = AnyModel::builder().threat(threat.into()).choose(&training.x, &training.y, eps)?;
-//! let calibrated = Calibrated::fit(choice.model, &held_out.x, &held_out.y)?;
+//! let calibrated = Calibrated::fit(choice.model, &calibration.x, &calibration.y)?;
 //! let json = Pipeline::new(schema, calibrated, eps, &training.x)?.to_json()?;
 //!
 //! let pipeline = Pipeline::<String>::from_json(&json)?;
@@ -30,15 +31,16 @@
 //! # Ok::<(), robust_linear::Error>(())
 //! ```
 
-// | File | Job |
+// | File | Contents |
 // | --- | --- |
-// | `word`, `spelling`, `lookup` | One cell's text as a number, a category or a gap |
-// | `column`, `records`, `schema` | From cells to a model's columns, and back |
-// | `builder`, `learning`, `numeric_text`, `variants`, `one_hot` | A schema from records |
-// | `threat`, `moves`, `description` | The attacker by name, and in plain words |
-// | `model`, `background`, `decision`, `evasion`, `markers`, `note` | A decision on one record |
-// | `saving` | The file, and the folders of version 0.2 |
+// | `word`, `spelling`, `lookup` | Parsing one cell as a number, a category or a missing value |
+// | `column`, `records`, `schema` | Encoding records as a model's rows, and decoding them |
+// | `builder`, `learning`, `numeric_text`, `variants`, `one_hot` | Inferring a schema from records |
+// | `threat`, `allowed_changes`, `description` | Threat models by column name, and their description |
+// | `model`, `background`, `decision`, `evasion`, `markers`, `note` | The decision for one record |
+// | `saving` | The JSON format, and the older folder format of version 0.2 |
 
+mod allowed_changes;
 mod background;
 mod builder;
 mod column;
@@ -49,7 +51,6 @@ mod learning;
 mod lookup;
 mod markers;
 mod model;
-mod moves;
 mod note;
 mod numeric_text;
 mod one_hot;

@@ -1,52 +1,56 @@
-//! What is unusual about a cell.
+//! Notes: warnings about individual cells, returned with encoded records and with decisions.
 
 use std::fmt;
 
 use serde::Serialize;
 
-/// A cell of a kind that training never saw, or that the attacker's rules do not cover. It prints
-/// as a sentence.
+/// A warning about a cell that is unlike the training data, or that affects the record's
+/// certificate. It prints as a sentence.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Note {
-    /// Its column's name.
+    /// The column's name.
     pub column: String,
-    /// Its text.
+    /// The cell's text.
     pub cell: String,
-    /// What is unusual about it.
+    /// What is unusual about the cell.
     pub kind: NoteKind,
 }
 
-/// What is unusual about a cell. It prints as the end of a sentence.
+/// What is unusual about a cell. It prints as the end of a sentence, such as "is a category that
+/// was not seen in training".
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum NoteKind {
-    /// It counts as none of the known categories.
+    /// The category was not seen in training. It is encoded as none of the known categories.
     UnseenCategory,
-    /// It counts as the column's stand-in, or as none of its categories.
+    /// The cell is missing, but the column had no missing cells in training. A number is imputed
+    /// with the column's fill value, and a category is encoded as none of the known categories.
     UnseenMissing,
-    /// It lies further outside the training values than their whole range is long, as a placeholder
-    /// or a number in another unit may. It counts as it is.
+    /// The number lies outside the training range by more than the width of that range. It may be a
+    /// placeholder, or in the wrong unit. It is used unchanged.
     FarNumber,
-    /// It is outside the threat model's range, so the record has no certificate.
+    /// The number is outside the threat model's range for the column, so the record has no
+    /// certificate.
     OutOfRange {
         /// The lower limit.
         low: f64,
         /// The upper limit.
         high: f64,
     },
-    /// It is a fraction in a column of whole numbers, so the record has no certificate.
+    /// The number is not an integer, but the threat model requires one, so the record has no
+    /// certificate.
     NotWhole,
-    /// It is a second 1 among one-hot columns, so the record has no certificate.
+    /// The cell is a second 1 in a one-hot group, so the record has no certificate.
     SecondLevel,
-    /// It is a missing number in a column that the attacker can move. Blanking it may have changed
-    /// the label, so the record's reverse radius is 0.
+    /// The number is missing, in a column that the attacker can change. An attacker may have
+    /// blanked the cell to change the prediction, so the record's reverse radius is 0.
     MaybeBlanked,
-    /// An attack within ε can turn it into a number that stands for a missing value, so the radius
-    /// ends there, and the probability may become anything.
+    /// An attack within ε can turn the number into a marker that is read as a missing value. The
+    /// certified radius stops at the marker, and the probability range is `[0, 1]`.
     NearMarker {
-        /// That number, such as −1.
+        /// The missing-value marker, such as −1.
         marker: f64,
     },
 }
@@ -59,24 +63,28 @@ impl fmt::Display for Note {
 
 impl fmt::Display for NoteKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const UNCOVERED: &str = "so the attacker's rules do not cover it";
+        const UNCOVERED: &str = "so the threat model's rules do not cover it";
         match self {
-            Self::UnseenCategory => write!(formatter, "is a category that training never saw"),
-            Self::UnseenMissing => {
-                write!(formatter, "is a missing cell, and training had none in this column")
+            Self::UnseenCategory => {
+                write!(formatter, "is a category that was not seen in training")
             }
-            Self::FarNumber => write!(formatter, "is far from every number that training saw"),
+            Self::UnseenMissing => {
+                write!(formatter, "is a missing value, and this column had none in training")
+            }
+            Self::FarNumber => write!(formatter, "is far from every number seen in training"),
             Self::OutOfRange { low, high } => {
-                write!(formatter, "is outside its range of {low} to {high}, {UNCOVERED}")
+                write!(formatter, "is outside the column's range of {low} to {high}, {UNCOVERED}")
             }
             Self::NotWhole => write!(formatter, "is not a whole number, {UNCOVERED}"),
-            Self::SecondLevel => write!(formatter, "is a second 1 in its category, {UNCOVERED}"),
+            Self::SecondLevel => {
+                write!(formatter, "is a second 1 in its one-hot group, {UNCOVERED}")
+            }
             Self::MaybeBlanked => {
-                write!(formatter, "is a missing cell, which the attacker may have blanked")
+                write!(formatter, "is a missing value, and an attacker may have blanked the cell")
             }
             Self::NearMarker { marker } => write!(
                 formatter,
-                "is within the attacker's reach of {marker}, which counts as missing"
+                "is within the attacker's reach of {marker}, which is read as a missing value"
             ),
         }
     }

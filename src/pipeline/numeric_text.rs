@@ -1,29 +1,35 @@
-//! Signs that a column's cells are amounts, codes or identifiers.
+//! Heuristics for schema inference that tell whether a column's cells are quantities, category
+//! codes or identifiers.
 
 use std::collections::BTreeSet;
 
 use super::word::{number, unquoted};
 
-/// More whole numbers than this, of which none repeats, may be identifiers.
-const FEW_SERIAL_NUMBERS: usize = 50;
-/// Whole numbers of one length may be codes if each has this many rows, and so many unused numbers
-/// lie between them.
-const SPARSE_CODES: f64 = 10.0;
-/// Up to this many values such as `36 months` and `60 months` serve well as categories.
-const FEW_QUANTITIES: usize = 5;
-/// The longest abbreviation of a currency, such as `EUR` or `Rs.`.
+/// A column of more integers than this, all different, looks like identifiers.
+const IDENTIFIER_COUNT_THRESHOLD: usize = 50;
+/// Integers with the same number of digits look like codes if both the number of rows and the width
+/// of the range exceed this multiple of the number of distinct values.
+const CODE_SPARSITY: f64 = 10.0;
+/// A column with at most this many distinct quantities, such as `36 months` and `60 months`, is
+/// treated as categorical.
+const MAX_QUANTITIES_AS_LEVELS: usize = 5;
+/// The maximum number of letters in a currency abbreviation, such as `EUR` or `Rs.`.
 const CURRENCY_LETTERS: usize = 3;
 
-/// Whether most of a column's distinct `cells` are numbers, perhaps with a unit or a currency. A
-/// cell such as `$1,200` or `25 months` must be refused, because as categories they lose their order.
+/// Whether at least half of a column's distinct `cells` are numbers, possibly with a unit or a
+/// currency.
+///
+/// Cells such as `$1,200` or `25 months` count as numbers here so that parsing rejects them later.
+/// Treating them as categories would silently lose their order.
 pub(super) fn are_mostly_numbers(cells: &[&str]) -> bool {
-    let has_many_values = cells.len() > FEW_QUANTITIES;
-    let is_number = |cell: &str| has_only_symbols(cell) || (has_many_values && has_unit(cell));
+    let has_many_values = cells.len() > MAX_QUANTITIES_AS_LEVELS;
+    let is_number =
+        |cell: &str| is_number_with_symbols(cell) || (has_many_values && is_number_with_unit(cell));
     !cells.is_empty() && 2 * cells.iter().filter(|cell| is_number(cell)).count() >= cells.len()
 }
 
-/// Whether a cell is a number but for currency signs, separators and the like.
-fn has_only_symbols(cell: &str) -> bool {
+/// Whether a cell is a number once currency signs, separators and similar symbols are removed.
+fn is_number_with_symbols(cell: &str) -> bool {
     let is_symbol = |letter: char| {
         letter.is_whitespace()
             || ".,'%()$".contains(letter)
@@ -33,7 +39,7 @@ fn has_only_symbols(cell: &str) -> bool {
 }
 
 /// Whether a cell is like `25 months`, `25kg` or `EUR 25`, and not like `V27` or `11th`.
-fn has_unit(cell: &str) -> bool {
+fn is_number_with_unit(cell: &str) -> bool {
     let is_digit = |letter: char| letter.is_ascii_digit();
     let (Some(first), Some(last)) = (cell.find(is_digit), cell.rfind(is_digit)) else {
         return false;
@@ -48,26 +54,28 @@ fn has_unit(cell: &str) -> bool {
         _ => n_letters <= CURRENCY_LETTERS && is_set_apart,
     };
     let is_ordinal = ["st", "nd", "rd", "th"].contains(&suffix);
-    is_currency && !is_ordinal && has_only_symbols(&cell[first..=last])
+    is_currency && !is_ordinal && is_number_with_symbols(&cell[first..=last])
 }
 
-/// Whether a float lacks the digits to tell many of these distinct `cells` apart.
-pub(super) fn are_too_long(cells: &[&str]) -> bool {
+/// Whether converting the integers among these distinct `cells` to `f64` would merge too many of
+/// them: over a quarter, or any at all if they are few.
+pub(super) fn exceed_float_precision(cells: &[&str]) -> bool {
     let whole = BTreeSet::from_iter(cells.iter().filter_map(|cell| cell.parse::<i128>().ok()));
-    let rounded = BTreeSet::from_iter(whole.iter().map(|&own| (own as f64).to_bits()));
+    let rounded = BTreeSet::from_iter(whole.iter().map(|&integer| (integer as f64).to_bits()));
     4 * rounded.len() < 3 * whole.len()
-        || (whole.len() < FEW_SERIAL_NUMBERS && rounded.len() < whole.len())
+        || (whole.len() < IDENTIFIER_COUNT_THRESHOLD && rounded.len() < whole.len())
 }
 
-/// The `numbers` are sorted.
+/// Whether the sorted `numbers` are many integers that are all different.
 pub(super) fn look_like_identifiers(numbers: &[f64]) -> bool {
-    numbers.len() > FEW_SERIAL_NUMBERS
+    numbers.len() > IDENTIFIER_COUNT_THRESHOLD
         && numbers.iter().all(|number| number.fract() == 0.0)
         && numbers.is_sorted_by(|a, b| a < b)
 }
 
-/// As those of merchants or postal districts do. The `numbers` are sorted, and are those of the
-/// distinct `cells`.
+/// Whether a column looks like category codes, such as merchant or postal codes: either sparse
+/// integers of equal length, or cells with leading zeros. `numbers` has the value of every
+/// non-missing row, sorted, and `cells` has the distinct cells.
 pub(super) fn look_like_codes(numbers: &[f64], cells: &[&str]) -> bool {
     let [low, .., high] = *numbers else { return false };
     let is_padded = |cell: &&str| matches!(cell.as_bytes(), [b'0', b'0'..=b'9', ..]);
@@ -75,6 +83,6 @@ pub(super) fn look_like_codes(numbers: &[f64], cells: &[&str]) -> bool {
     let are_sparse = low >= 100.0
         && low.log10().floor() == high.log10().floor()
         && numbers.iter().all(|number| number.fract() == 0.0)
-        && (high - low).min(numbers.len() as f64) > SPARSE_CODES * count;
+        && (high - low).min(numbers.len() as f64) > CODE_SPARSITY * count;
     are_sparse || cells.iter().any(is_padded)
 }

@@ -1,64 +1,78 @@
-//! Finding a category that a table has already spread over 0/1 columns.
+//! Detects columns that are already one-hot encoded in the input records, for schema inference.
 //!
-//! An attacker of such a group can never set two of its columns. That would be too weak an attacker
-//! for flags that only happen not to occur together, so a group needs exactly one 1 in every row.
+//! The attacker of a one-hot group can never set two of its columns to 1. That attacker would be
+//! too weak for binary columns that merely happen never to co-occur. A group is therefore detected
+//! only if every row has exactly one 1.
 
 use std::ops::Range;
 
-/// Flags that never co-occur are worth a warning if independent ones would in this many rows.
+/// Binary columns that never co-occur get a warning if independent columns would be expected to
+/// co-occur in at least this many rows.
 const EXPECTED_CO_OCCURRENCES: f64 = 3.0;
 
-/// Neighbouring 0/1 columns that an attacker switches as one. One column on its own is a flag.
+/// Adjacent 0/1 columns that the attacker changes as a unit: a one-hot group, or a single binary
+/// column.
 #[derive(Clone, Debug)]
-pub(super) struct Group {
+pub(super) struct BinaryColumnGroup {
     pub columns: Range<usize>,
-    /// Whether the caller named it. Any other group gives way to a rule for one of its columns.
+    /// Whether the caller declared the group. A group that was only detected is split up if one of
+    /// its columns gets a separate constraint.
     pub is_declared: bool,
 }
 
-/// A column of 0 and 1, however those are spelled.
+/// A column of 0 and 1, in any spelling such as `yes` or `True`.
 #[derive(Default)]
-pub(super) struct Flag {
+pub(super) struct BinaryColumn {
     /// The rows that hold a 1.
     pub ones: Vec<usize>,
     /// The rows whose cell is missing.
-    pub gaps: Vec<usize>,
+    pub missing: Vec<usize>,
 }
 
-/// Runs of neighbouring flags of which no row has two.
+/// Runs of adjacent binary columns in which no row has more than one 1, as ranges of column
+/// indices.
 #[derive(Default)]
-pub(super) struct Runs {
-    /// Every row has one, unless its cells are missing.
+pub(super) struct ExclusiveRuns {
+    /// Runs in which every row has exactly one 1, unless the row's cells are missing.
     pub complete: Vec<Range<usize>>,
-    /// Some rows have none, as when a level was dropped.
-    pub likely: Vec<Range<usize>>,
+    /// Runs in which some rows have no 1, as in a one-hot encoding with a dropped level.
+    pub partial: Vec<Range<usize>>,
 }
 
-pub(super) fn runs(flags: &[Option<&Flag>], n_rows: usize) -> Runs {
-    let (mut runs, mut start) = (Runs::default(), 0);
-    while start < flags.len() {
-        let (length, n_covered, co_occurrences) = disjoint_flags(&flags[start..], n_rows);
-        let is_new = runs.likely.last().is_none_or(|last| last.end <= start);
+/// Scans `columns` from left to right for exclusive runs. An entry is `None` for a column that
+/// cannot be part of a one-hot group.
+pub(super) fn find_exclusive_runs(
+    columns: &[Option<&BinaryColumn>],
+    n_rows: usize,
+) -> ExclusiveRuns {
+    let (mut runs, mut start) = (ExclusiveRuns::default(), 0);
+    while start < columns.len() {
+        let (length, n_covered, co_occurrences) = exclusive_prefix(&columns[start..], n_rows);
+        let is_new = runs.partial.last().is_none_or(|last| last.end <= start);
         if length > 1 && n_covered == n_rows {
-            runs.likely.retain(|run| run.end <= start);
+            runs.partial.retain(|run| run.end <= start);
             runs.complete.push(start..start + length);
             start += length - 1;
         } else if is_new && co_occurrences >= EXPECTED_CO_OCCURRENCES {
-            runs.likely.push(start..start + length);
+            runs.partial.push(start..start + length);
         }
         start += 1;
     }
     runs
 }
 
-/// How many of the first `flags` share no row, how many rows they cover, and in how many they would
-/// have co-occurred if they were independent. A column of zeros neither starts nor ends such a run.
-fn disjoint_flags(flags: &[Option<&Flag>], n_rows: usize) -> (usize, usize, f64) {
-    let Some(first) = flags[0].filter(|first| !first.ones.is_empty()) else { return (0, 0, 0.0) };
+/// Finds the longest prefix of `columns` in which no row has more than one 1. An all-zero column
+/// can neither start nor end the prefix.
+///
+/// Returns `(length of the prefix, rows that have a 1 or are missing, expected number of
+/// co-occurrences if the columns were independent)`.
+fn exclusive_prefix(columns: &[Option<&BinaryColumn>], n_rows: usize) -> (usize, usize, f64) {
+    let Some(first) = columns[0].filter(|first| !first.ones.is_empty()) else { return (0, 0, 0.0) };
     let mut is_covered = vec![false; n_rows];
-    first.gaps.iter().for_each(|&row| is_covered[row] = true);
+    first.missing.iter().for_each(|&row| is_covered[row] = true);
     let (mut length, mut n_ones, mut co_occurrences) = (0, 0, 0.0);
-    for (count, Flag { ones, .. }) in (1..).zip(flags.iter().map_while(|&flag| flag)) {
+    for (count, BinaryColumn { ones, .. }) in (1..).zip(columns.iter().map_while(|&column| column))
+    {
         if ones.iter().any(|&row| std::mem::replace(&mut is_covered[row], true)) {
             break;
         }
@@ -66,5 +80,5 @@ fn disjoint_flags(flags: &[Option<&Flag>], n_rows: usize) -> (usize, usize, f64)
         n_ones += ones.len();
         length = if ones.is_empty() { length } else { count };
     }
-    (length, n_ones + first.gaps.len(), co_occurrences)
+    (length, n_ones + first.missing.len(), co_occurrences)
 }

@@ -1,12 +1,13 @@
-//! A caller's records, free of the caller's types.
+//! An owned copy of the caller's text records, so that the rest of the pipeline need not be generic
+//! over the caller's iterator and string types.
 
 use crate::error::{Error, Result};
 
-/// Cells under their names, in one buffer.
+/// A table of text cells with a header. All cells are stored in one string, row by row.
 pub(super) struct Records {
     pub names: Vec<String>,
     text: String,
-    /// Where each cell starts, and then where the last ends.
+    /// The byte offset in `text` at which each cell starts, followed by the end of the last cell.
     starts: Vec<usize>,
     pub n_rows: usize,
 }
@@ -33,14 +34,14 @@ impl Records {
         Ok(Self { names, text, starts, n_rows })
     }
 
-    /// With any spaces around it.
-    pub fn cell(&self, row: usize, place: usize) -> &str {
-        let index = row * self.names.len() + place;
+    /// The untrimmed cell in the given row and field. `field` is an index into `names`.
+    pub fn cell(&self, row: usize, field: usize) -> &str {
+        let index = row * self.names.len() + field;
         &self.text[self.starts[index]..self.starts[index + 1]]
     }
 
-    /// Its cells, trimmed.
-    pub fn column(&self, place: usize) -> impl Iterator<Item = &str> + Clone {
-        (0..self.n_rows).map(move |row| self.cell(row, place).trim())
+    /// The trimmed cells of one field, for every row.
+    pub fn column(&self, field: usize) -> impl Iterator<Item = &str> + Clone {
+        (0..self.n_rows).map(move |row| self.cell(row, field).trim())
     }
 }

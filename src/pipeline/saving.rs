@@ -1,4 +1,5 @@
-//! A pipeline's file, and the folder that `fit_csv` wrote in version 0.2.
+//! Saves and loads a pipeline as JSON. Also loads the older folder format that the `fit_csv`
+//! example wrote in version 0.2.
 
 use std::collections::BTreeMap;
 
@@ -6,11 +7,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::background::{N_QUANTILES, UsualValues};
-use super::column::{Column, Form, Value};
-use super::lookup::Matching;
+use super::background::{BackgroundQuantiles, N_QUANTILES};
+use super::column::{CellValue, Column, ColumnKind};
+use super::lookup::TextMatching;
 use super::model::Pipeline;
-use super::one_hot::Group;
+use super::one_hot::BinaryColumnGroup;
 use super::schema::Schema;
 use super::spelling::Spelling;
 use super::word::Word;
@@ -19,93 +20,105 @@ use crate::classifier::saving::{FORMAT, Kind, VERSION, from_json, malformed, to_
 use crate::data::Label;
 use crate::error::{Error, Result, check};
 
+/// The top-level JSON object of a saved pipeline.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct PipelineFile<Classifier> {
     format: String,
     version: u64,
+    /// The kind of file, which is always the name of `Kind::Pipeline`.
     model: String,
     eps: f64,
+    /// The name of the label field.
     label: String,
     missing: Vec<String>,
     not_missing: Vec<String>,
     decimal_comma: bool,
     columns: Vec<SavedColumn>,
-    one_hot: Vec<SavedGroup>,
+    /// The one-hot groups and single binary columns, in column order.
+    one_hot: Vec<SavedBinaryGroup>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     merge_spellings: Option<bool>,
     classifier: Classifier,
 }
 
+/// A one-hot group or a single binary column, which spans the schema's columns `start..end`.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct SavedGroup {
+struct SavedBinaryGroup {
     start: usize,
     end: usize,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     is_declared: bool,
 }
 
+/// A [`Column`] as it is saved, together with its background data.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedColumn {
     name: String,
-    form: Form,
+    form: ColumnKind,
     categories: Vec<Word>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    matching: Option<Matching>,
+    matching: Option<TextMatching>,
+    /// The value imputed for a missing number. `None` stands for NaN, which JSON cannot represent.
     stand_in: Option<f64>,
+    /// Whether the encoding ends with a missing indicator.
     has_missing: bool,
+    /// Whether training had missing cells here although there is no indicator.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     expects_missing: bool,
+    /// Whether the column is binary (yes/no).
     is_flag: bool,
+    /// The minimum and maximum in the training records.
     seen: Option<[f64; 2]>,
-    usual: Vec<Cell>,
+    /// The column's quantiles in the background data, in shuffled order.
+    usual: Vec<JsonCell>,
 }
 
-/// `null`, a number or a string. An untagged enum could not read numbers under serde_json's
-/// `arbitrary_precision`.
-type Cell = serde_json::Value;
+/// A saved cell: `null`, a number or a string. An untagged enum would fail to read numbers under
+/// serde_json's `arbitrary_precision` feature.
+type JsonCell = serde_json::Value;
 
-/// `columns.json`. Its other fields say where a CSV file has these columns.
+/// The `columns.json` file of the folder format. The file's other keys, which locate the columns in
+/// a CSV file, are ignored.
 #[derive(Deserialize)]
-struct Folder {
+struct LegacyColumnsFile {
     eps: f64,
     names: Vec<String>,
+    /// The index of the label in `names`.
     label: usize,
     missing: Vec<String>,
     #[serde(default)]
     not_missing: Vec<String>,
-    columns: Vec<FolderColumn>,
+    columns: Vec<LegacyColumn>,
 }
 
 #[derive(Deserialize)]
-struct FolderColumn {
+struct LegacyColumn {
     name: String,
     categories: Vec<Word>,
     median: f64,
     has_missing: bool,
     #[serde(default)]
     is_flag: bool,
-    quantiles: Vec<Cell>,
+    quantiles: Vec<JsonCell>,
 }
 
 impl<L: Label> Pipeline<L> {
-    /// The whole pipeline as JSON.
+    /// Serialises the whole pipeline as JSON.
     ///
     /// # Errors
-    /// As [`Calibrated::to_json`].
+    /// The same as for [`Calibrated::to_json`].
     pub fn to_json(&self) -> Result<String>
     where
         L: Serialize,
     {
         let (schema, spelling) = (&self.schema, &self.schema.spelling);
         let Spelling { missing, not_missing, decimal_comma } = spelling.clone();
-        let columns = schema.columns.iter().zip(&self.usual.0);
-        let saved = |Group { columns, is_declared }: &Group| SavedGroup {
-            start: columns.start,
-            end: columns.end,
-            is_declared: *is_declared,
+        let columns = schema.columns.iter().zip(&self.background.0);
+        let saved = |BinaryColumnGroup { columns, is_declared }: &BinaryColumnGroup| {
+            SavedBinaryGroup { start: columns.start, end: columns.end, is_declared: *is_declared }
         };
         to_json(&PipelineFile {
             format: FORMAT.into(),
@@ -116,19 +129,21 @@ impl<L: Label> Pipeline<L> {
             missing,
             not_missing,
             decimal_comma,
-            columns: columns.map(|(own, usual)| SavedColumn::new(own, usual, spelling)).collect(),
+            columns: columns
+                .map(|(column, quantiles)| SavedColumn::new(column, quantiles, spelling))
+                .collect(),
             one_hot: schema.one_hot.iter().map(saved).collect(),
             merge_spellings: schema.merge_spellings,
             classifier: self.model(),
         })
     }
 
-    /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Labels that were text of
-    /// any type load as `String`.
+    /// Loads a pipeline that [`to_json`](Self::to_json) wrote. Every number is restored exactly.
+    /// Labels of any type that was saved as text can be loaded as `String`.
     ///
     /// # Errors
-    /// [`Error::Format`] if the text is cut off or inconsistent, is from a newer release, or was
-    /// saved with another label type.
+    /// [`Error::Format`] if the text is truncated or inconsistent, is from a newer release, or was
+    /// saved with a different label type.
     pub fn from_json(json: &str) -> Result<Self>
     where
         L: DeserializeOwned,
@@ -144,27 +159,30 @@ impl<L: Label> Pipeline<L> {
         Self::load(parts, file.eps, file.classifier.get())
     }
 
-    /// Loads a folder that the example `fit_csv` wrote before it had pipelines, from the texts of
-    /// its `columns.json` and `calibrated.json`. A name that the table had twice is `name (2)`
-    /// the second time.
+    /// Loads the folder format that the `fit_csv` example wrote in version 0.2. Pass the contents
+    /// of the folder's `columns.json` and `calibrated.json`. If the table had a column name twice,
+    /// the second column is called `name (2)`.
     ///
     /// # Errors
-    /// As [`from_json`](Self::from_json).
+    /// The same as for [`from_json`](Self::from_json).
     pub fn from_folder(columns: &str, calibrated: &str) -> Result<Self>
     where
         L: DeserializeOwned,
     {
         let advice = "if the folder has a pipeline.json, load that with `Pipeline::from_json`";
-        let folder: Folder = serde_json::from_str(columns)
+        let folder: LegacyColumnsFile = serde_json::from_str(columns)
             .map_err(|error| malformed(format!("{error}; {advice}")))?;
         let label = folder.names.get(folder.label).ok_or_else(|| malformed("it has no label"))?;
         let mut names = BTreeMap::from([(label.trim().to_owned(), 1)]);
-        let saved = |mut column: FolderColumn| {
-            let uses =
-                names.entry(column.name.trim().to_owned()).and_modify(|own| *own += 1).or_insert(1);
+        let saved = |mut column: LegacyColumn| {
+            let uses = names
+                .entry(column.name.trim().to_owned())
+                .and_modify(|count| *count += 1)
+                .or_insert(1);
             column.name.extend((*uses > 1).then(|| format!(" ({uses})")));
-            let FolderColumn { name, categories, median, has_missing, is_flag, quantiles } = column;
-            let form = if categories.is_empty() { Form::Number } else { Form::Categories };
+            let LegacyColumn { name, categories, median, has_missing, is_flag, quantiles } = column;
+            let form =
+                if categories.is_empty() { ColumnKind::Number } else { ColumnKind::Categories };
             let stand_in = categories.is_empty().then_some(median);
             SavedColumn {
                 name,
@@ -179,7 +197,7 @@ impl<L: Label> Pipeline<L> {
                 usual: quantiles,
             }
         };
-        let Folder { missing, not_missing, .. } = folder;
+        let LegacyColumnsFile { missing, not_missing, .. } = folder;
         let spelling = Spelling { missing, not_missing, decimal_comma: false };
         let columns = folder.columns.into_iter().map(saved).collect();
         Self::load(
@@ -189,12 +207,16 @@ impl<L: Label> Pipeline<L> {
         )
     }
 
-    fn load(parts: Result<(Schema, UsualValues)>, eps: f64, calibrated: &str) -> Result<Self>
+    fn load(
+        parts: Result<(Schema, BackgroundQuantiles)>,
+        eps: f64,
+        calibrated: &str,
+    ) -> Result<Self>
     where
         L: DeserializeOwned,
     {
-        let loaded = parts.and_then(|(schema, usual)| {
-            Self::of_parts(schema, Calibrated::from_json(calibrated)?, eps, usual)
+        let loaded = parts.and_then(|(schema, background)| {
+            Self::from_parts(schema, Calibrated::from_json(calibrated)?, eps, background)
         });
         loaded.map_err(|error| match error {
             Error::Format { .. } => error,
@@ -207,66 +229,74 @@ fn load_columns(
     saved: Vec<SavedColumn>,
     label: String,
     spelling: Spelling,
-    one_hot: Vec<SavedGroup>,
-) -> Result<(Schema, UsualValues)> {
+    one_hot: Vec<SavedBinaryGroup>,
+) -> Result<(Schema, BackgroundQuantiles)> {
     let loaded = saved.into_iter().map(|column| column.load(&spelling));
-    let (columns, usual): (Vec<_>, Vec<_>) = loaded.collect::<Result<_>>()?;
-    let is_run = |run: &SavedGroup| {
-        let members = columns.get(run.start..run.end).filter(|members| !members.is_empty());
-        members.is_some_and(|members| members.iter().all(|own: &Column| own.form == Form::Number))
+    let (columns, background): (Vec<_>, Vec<_>) = loaded.collect::<Result<_>>()?;
+    let is_valid_group = |group: &SavedBinaryGroup| {
+        let members = columns.get(group.start..group.end).filter(|members| !members.is_empty());
+        members.is_some_and(|members| {
+            members.iter().all(|column: &Column| column.kind == ColumnKind::Number)
+        })
     };
-    if !one_hot.iter().all(is_run) || !one_hot.is_sorted_by(|a, b| a.end <= b.start) {
-        return Err(malformed("its one-hot runs are not of numbers, in rising order"));
+    if !one_hot.iter().all(is_valid_group) || !one_hot.is_sorted_by(|a, b| a.end <= b.start) {
+        return Err(malformed(
+            "its one-hot groups must be non-overlapping ranges of numeric columns, in increasing order",
+        ));
     }
     let mut schema = Schema::new(columns, label)?.with_spelling(spelling);
-    let group = |SavedGroup { start, end, is_declared }| Group { columns: start..end, is_declared };
+    let group = |SavedBinaryGroup { start, end, is_declared }| BinaryColumnGroup {
+        columns: start..end,
+        is_declared,
+    };
     schema.one_hot = one_hot.into_iter().map(group).collect();
-    Ok((schema, UsualValues(usual)))
+    Ok((schema, BackgroundQuantiles(background)))
 }
 
 impl SavedColumn {
-    fn new(column: &Column, usual: &[Value], spelling: &Spelling) -> Self {
-        let cell = |&value: &Value| match value {
-            Value::Missing => Cell::Null,
-            Value::Number(number) => number.into(),
-            Value::Level(_) | Value::Unknown => column.write(value, spelling).into(),
+    fn new(column: &Column, quantiles: &[CellValue], spelling: &Spelling) -> Self {
+        let cell = |&value: &CellValue| match value {
+            CellValue::Missing => JsonCell::Null,
+            CellValue::Number(number) => number.into(),
+            CellValue::Level(_) | CellValue::Unknown => column.write(value, spelling).into(),
         };
         Self {
             name: column.name.clone(),
-            form: column.form,
+            form: column.kind,
             categories: column.levels.clone(),
-            matching: Some(column.matching())
-                .filter(|&own| own != Matching::default() && !column.levels.is_empty()),
-            stand_in: Some(column.stand_in).filter(|own| !own.is_nan()),
-            has_missing: column.has_missing,
+            matching: Some(column.matching()).filter(|&matching| {
+                matching != TextMatching::default() && !column.levels.is_empty()
+            }),
+            stand_in: Some(column.fill_value).filter(|fill_value| !fill_value.is_nan()),
+            has_missing: column.has_missing_indicator,
             expects_missing: column.expects_missing,
-            is_flag: column.is_flag,
-            seen: column.seen,
-            usual: usual.iter().map(cell).collect(),
+            is_flag: column.is_binary,
+            seen: column.training_range,
+            usual: quantiles.iter().map(cell).collect(),
         }
     }
 
-    fn load(self, spelling: &Spelling) -> Result<(Column, Vec<Value>)> {
+    fn load(self, spelling: &Spelling) -> Result<(Column, Vec<CellValue>)> {
         let mut column =
             Column::new(self.name, self.form, self.categories, self.matching.unwrap_or_default());
-        column.stand_in = self.stand_in.unwrap_or(f64::NAN);
-        (column.has_missing, column.is_flag, column.seen) =
+        column.fill_value = self.stand_in.unwrap_or(f64::NAN);
+        (column.has_missing_indicator, column.is_binary, column.training_range) =
             (self.has_missing, self.is_flag, self.seen);
         column.expects_missing = self.expects_missing;
-        check::limit("usual values", &[self.usual.len()], N_QUANTILES as u64)?;
-        if self.form == Form::Number && !column.levels.is_empty() {
-            return Err(column.error("is a number with categories"));
+        check::limit("background values for one column", &[self.usual.len()], N_QUANTILES as u64)?;
+        if self.form == ColumnKind::Number && !column.levels.is_empty() {
+            return Err(column.error("is numeric, but has categories"));
         }
-        let value = |cell: &Cell| {
+        let value = |cell: &JsonCell| {
             let value = match (cell, column.levels.is_empty()) {
-                (Cell::Null, _) => Some(Value::Missing),
-                (Cell::Number(number), true) => number.as_f64().map(Value::Number),
-                (Cell::String(text), false) => column.read(text, spelling).ok(),
+                (JsonCell::Null, _) => Some(CellValue::Missing),
+                (JsonCell::Number(number), true) => number.as_f64().map(CellValue::Number),
+                (JsonCell::String(text), false) => column.read(text, spelling).ok(),
                 _ => None,
             };
-            value.ok_or_else(|| column.error(format!("cannot have the usual value {cell}")))
+            value.ok_or_else(|| column.error(format!("cannot have the background value {cell}")))
         };
-        let usual = self.usual.iter().map(value).collect::<Result<_>>()?;
-        Ok((column, usual))
+        let quantiles = self.usual.iter().map(value).collect::<Result<_>>()?;
+        Ok((column, quantiles))
     }
 }

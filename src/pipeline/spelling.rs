@@ -1,13 +1,13 @@
-//! How a source of records writes numbers and gaps.
+//! `Spelling`: how a source of text records writes numbers and missing values.
 
 use std::collections::BTreeSet;
 
-use super::word::{Word, in_full, number, truth, unquoted};
+use super::word::{Word, format_exact, number, truth, unquoted};
 
-const USUALLY_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
+const DEFAULT_MISSING: [&str; 7] = ["", "?", "NA", "N/A", "#N/A", "NaN", "null"];
 
-/// How cells are written. By default a point is the decimal mark, and an empty cell, `?`, `NA`,
-/// `N/A`, `#N/A`, `NaN` and `null` are missing, in any letter case.
+/// How records write numbers and missing values. By default the decimal mark is a point, and an
+/// empty cell, `?`, `NA`, `N/A`, `#N/A`, `NaN` and `null` are missing, in any letter case.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Spelling {
@@ -18,14 +18,14 @@ pub struct Spelling {
 
 impl Default for Spelling {
     fn default() -> Self {
-        let missing = USUALLY_MISSING.map(String::from).into();
+        let missing = DEFAULT_MISSING.map(String::from).into();
         Self { missing, not_missing: Vec::new(), decimal_comma: false }
     }
 }
 
 impl Spelling {
-    /// These cells are missing too. `-999` also covers `-999.0`, as pandas writes it, and any other
-    /// form of that number in the records from which a schema is learned.
+    /// Treats these cells as missing too. `-999` also covers `-999.0`, as pandas writes it, and any
+    /// other decimal form of that number in the records from which a schema is learned.
     pub fn missing(mut self, cells: impl IntoIterator<Item: Into<String>>) -> Self {
         for cell in cells.into_iter().map(Into::into) {
             let as_float = cell.parse::<i64>().is_ok().then(|| format!("{cell}.0"));
@@ -34,31 +34,31 @@ impl Spelling {
         self
     }
 
-    /// These are categories or labels after all, such as `NA` for North America. Among numbers they
-    /// are still missing.
+    /// Treats these cells as real categories or labels, such as `NA` for North America. In numeric
+    /// columns they are still missing.
     pub fn not_missing(mut self, cells: impl IntoIterator<Item: Into<String>>) -> Self {
         self.not_missing.extend(cells.into_iter().map(Into::into));
         self
     }
 
-    /// Whether numbers are written `0,5`. One with the other mark is refused, as that may separate
-    /// thousands.
+    /// Sets whether the decimal mark is a comma, as in `0,5`. A number that contains the other mark
+    /// is rejected, because that mark may be a thousands separator.
     pub fn decimal_comma(mut self, decimal_comma: bool) -> Self {
         self.decimal_comma = decimal_comma;
         self
     }
 
-    /// Whether a cell has no value.
+    /// Whether a cell counts as missing.
     pub fn is_missing(&self, cell: &str) -> bool {
         self.is_missing_category(unquoted(cell.trim()))
     }
 
-    /// A cell as a plain finite number, if it is one.
+    /// Parses a cell as a plain finite number, or returns `None`.
     pub fn number(&self, cell: &str) -> Option<f64> {
         number(unquoted(cell.trim()), self.decimal_comma)
     }
 
-    /// A cell as a category or a label.
+    /// Parses a cell as a category or a label.
     pub fn word(&self, cell: &str) -> Word {
         match number(cell.trim(), self.decimal_comma) {
             Some(_) => cell.trim().replace(',', ".").into(),
@@ -66,22 +66,24 @@ impl Spelling {
         }
     }
 
-    /// The numbers that stand for a missing value.
+    /// The missing-value markers: the numbers, such as −999, that are listed as missing.
     pub(super) fn markers(&self) -> impl Iterator<Item = f64> {
         self.missing.iter().filter_map(|cell| number(cell, false).or(number(cell, true)))
     }
 
-    /// The same spelling, with each of the `cells` that is another form of a marker, such as
-    /// `-999.00`.
-    pub(super) fn with_forms_in<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Self {
+    /// A copy that also lists as missing each of the `cells` that is a variant spelling of a
+    /// marker, such as `-999.00` for `-999`.
+    pub(super) fn with_marker_variants<'a>(&self, cells: impl Iterator<Item = &'a str>) -> Self {
         let (markers, mut spelling) = (Vec::from_iter(self.markers()), self.clone());
         if !markers.is_empty() {
             let is_marker =
-                |cell: &&str| self.number(cell).is_some_and(|own| markers.contains(&own));
-            // Only forms with a decimal mark count, as one such as `-0999` may be a code.
-            let is_form = |cell: &&str| cell.contains(['.', ',']) && !self.is_missing_number(cell);
-            let forms = BTreeSet::from_iter(cells.filter(is_marker).filter(is_form));
-            spelling.missing.extend(forms.into_iter().map(|cell| unquoted(cell).to_owned()));
+                |cell: &&str| self.number(cell).is_some_and(|value| markers.contains(&value));
+            // Only variants with a decimal mark count, because a cell such as `-0999` may be a
+            // code.
+            let is_variant =
+                |cell: &&str| cell.contains(['.', ',']) && !self.is_missing_number(cell);
+            let variants = BTreeSet::from_iter(cells.filter(is_marker).filter(is_variant));
+            spelling.missing.extend(variants.into_iter().map(|cell| unquoted(cell).to_owned()));
         }
         spelling
     }
@@ -94,16 +96,16 @@ impl Spelling {
         is_among(unquoted(cell), &self.missing)
     }
 
-    /// 1 or 0, however it is spelled.
-    pub(super) fn flag(&self, cell: &str) -> Option<f64> {
+    /// Parses a yes/no cell, such as `True`, `n` or `1`, as 1 or 0.
+    pub(super) fn binary_value(&self, cell: &str) -> Option<f64> {
         truth(cell, self.decimal_comma).map(f64::from)
     }
 
-    /// Why a cell is no number.
-    pub(super) fn fault(&self, cell: &str) -> &'static str {
+    /// A phrase that says why a cell cannot be parsed as a number.
+    pub(super) fn parse_problem(&self, cell: &str) -> &'static str {
         match number(unquoted(cell), !self.decimal_comma) {
             _ if unquoted(cell).starts_with('\'') => {
-                "starts with a single quote, which no number does"
+                "starts with a single quote, so it is not a number"
             }
             None => "is not a plain finite number",
             Some(_) if self.decimal_comma => "has a point, where the decimal mark is a comma",
@@ -111,14 +113,16 @@ impl Spelling {
         }
     }
 
-    /// A number such as -1 gets an exponent if it would otherwise read as missing.
+    /// Formats a number as a cell. A number that would be read as missing, such as −1, is written
+    /// with an exponent instead.
     pub(super) fn write(&self, value: f64) -> String {
-        let marked = |text: String| if self.decimal_comma { text.replace('.', ",") } else { text };
-        let plain = marked(in_full(value));
-        if self.is_missing_number(&plain) { marked(format!("{value:e}")) } else { plain }
+        let with_decimal_mark =
+            |text: String| if self.decimal_comma { text.replace('.', ",") } else { text };
+        let plain = with_decimal_mark(format_exact(value));
+        if self.is_missing_number(&plain) { with_decimal_mark(format!("{value:e}")) } else { plain }
     }
 }
 
-fn is_among(cell: &str, marks: &[String]) -> bool {
-    marks.iter().any(|mark| mark.eq_ignore_ascii_case(cell))
+fn is_among(cell: &str, texts: &[String]) -> bool {
+    texts.iter().any(|text| text.eq_ignore_ascii_case(cell))
 }

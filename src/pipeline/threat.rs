@@ -1,29 +1,31 @@
-//! From an attacker's rules by name to a threat model.
+//! `NamedThreat`: builds a threat model from constraints on named columns, and converts it into a
+//! `Threat` on the encoded columns.
 
 use ndarray::ArrayRef2;
 
-use super::column::Form;
+use super::allowed_changes::AllowedChanges;
+use super::column::ColumnKind;
 use super::description::describe;
-use super::markers::Markers;
-use super::moves::Moves;
-use super::one_hot::Group;
+use super::markers::MissingValueMarkers;
+use super::one_hot::BinaryColumnGroup;
 use super::schema::Schema;
 use crate::error::{Result, check};
 use crate::norm::Lp;
 use crate::threat::{Attacker, Threat};
 
-const FROZEN_WITH_RULE: &str =
-    "has a rule for how it moves, but is frozen or not listed as movable; drop one of the two";
+const FROZEN_BUT_CONSTRAINED: &str = "has a scale, switch cost or direction, but is frozen or not listed as movable; remove one of the two settings";
 
-/// A threat model in the names of a [`Schema`]'s columns. `into` makes it a [`Threat`].
+/// A threat model defined by the names of a [`Schema`]'s columns. Convert it to a [`Threat`] with
+/// `into`.
 ///
-/// At first the attacker can move every number, flip every 0/1 column and switch every category. It
-/// never empties a number or fills one in. Under ℓ∞ it can do all of that at once, so freeze the
-/// columns that cannot be faked.
+/// By default the attacker can change every number, flip every 0/1 column, and *switch* every
+/// categorical column to another category. It never blanks a number or fills in a missing one.
+/// Under ℓ∞ it can make all these changes at once, so freeze the columns that cannot be faked.
 ///
-/// A flip costs as much as a switch. A 0/1 column moves as a number instead if it is given a
-/// [`scale`](Self::scale) or a wider [`range`](Self::range). One-hot columns that the schema found
-/// for itself become separate flags if any of them gets a rule of its own.
+/// Flipping a 0/1 column costs the same as a switch. The column is treated as an ordinary number
+/// instead if it is given a [`scale`](Self::scale) or a wider [`range`](Self::range). A one-hot
+/// group that the schema detected automatically is split into separate binary columns if any of
+/// them gets a separate constraint.
 ///
 /// ```
 /// use robust_linear::{Lp, pipeline::{NamedThreat, Schema}};
@@ -37,92 +39,107 @@ const FROZEN_WITH_RULE: &str =
 /// ```
 ///
 /// # Errors
-/// A setter refuses a name that the schema lacks, and a rule for numbers refuses a category. Rules
-/// that contradict each other are refused too, such as a scale or a direction for a column that
-/// [`movable`](Self::movable) leaves out.
+/// Every setter rejects a name that is not in the schema, and setters for numeric columns reject a
+/// categorical column. Contradictory settings are rejected too, such as a scale or a direction for
+/// a column that [`movable`](Self::movable) leaves out.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct NamedThreat<'a> {
     schema: &'a Schema,
     norm: Lp,
-    /// One for each of the schema's columns.
-    moves: Vec<Moves>,
+    /// The allowed changes for each of the schema's columns.
+    changes: Vec<AllowedChanges>,
 }
 
 impl<'a> NamedThreat<'a> {
-    /// `x` has rows that the `schema` has encoded, which give the columns' spreads. A switch costs
-    /// 1, or `eps` if that is less, so that the attacker can always afford one.
+    /// Creates a threat model in which every column can change.
+    ///
+    /// `x` has rows encoded by `schema`, from which the columns' standard deviations are computed.
+    /// A switch costs 1, or `eps` if that is smaller and not 0, so that one switch always fits the
+    /// budget.
     ///
     /// # Errors
-    /// If `x` has another number of columns, or `eps` is negative or not finite.
+    /// If the number of columns of `x` does not match the schema, or `eps` is negative or not
+    /// finite.
     pub fn new(schema: &'a Schema, x: &ArrayRef2<f64>, norm: Lp, eps: f64) -> Result<Self> {
-        check::size("columns, as the schema gives", schema.width(), x.ncols())?;
+        check::size("columns to match the schema", schema.width(), x.ncols())?;
         check::non_negative("eps", eps)?;
-        let free = |column| Moves::free(x.column(schema.span(column).start), eps);
-        Ok(Self { schema, norm, moves: (0..schema.columns.len()).map(free).collect() })
+        let unconstrained =
+            |column| AllowedChanges::unconstrained(x.column(schema.span(column).start), eps);
+        Ok(Self { schema, norm, changes: (0..schema.columns.len()).map(unconstrained).collect() })
     }
 
-    /// Measures each number's change in its standard deviations. One that is constant keeps its
-    /// unit.
+    /// Measures the change in each numeric column in standard deviations of that column. A constant
+    /// column keeps its current scale.
     pub fn standardise(mut self) -> Self {
-        self.moves
+        self.changes
             .iter_mut()
-            .filter(|own| own.deviation > 0.0)
-            .for_each(|own| own.scale = own.deviation);
+            .filter(|allowed| allowed.standard_deviation > 0.0)
+            .for_each(|allowed| allowed.scale = allowed.standard_deviation);
         self
     }
 
-    /// These columns cannot change.
+    /// Prevents the attacker from changing these columns.
     pub fn freeze(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        self.set(names, Schema::find, |own| (own.may_rise, own.may_fall) = (false, false))
+        self.set(names, Schema::find, |allowed| {
+            (allowed.may_rise, allowed.may_fall) = (false, false)
+        })
     }
 
-    /// No columns but these can change.
+    /// Freezes every column except these.
     pub fn movable(mut self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        let mut is_named = vec![false; self.moves.len()];
+        let mut is_named = vec![false; self.changes.len()];
         for name in names {
             is_named[self.schema.find(name.as_ref())?] = true;
         }
-        for (column, own) in self.moves.iter_mut().enumerate().filter(|(own, _)| !is_named[*own]) {
-            if own.is_meant_to_move() {
-                return Err(self.schema.columns[column].error(FROZEN_WITH_RULE));
+        for (column, allowed) in
+            self.changes.iter_mut().enumerate().filter(|(column, _)| !is_named[*column])
+        {
+            if allowed.is_meant_to_move() {
+                return Err(self.schema.columns[column].error(FROZEN_BUT_CONSTRAINED));
             }
-            (own.may_rise, own.may_fall) = (false, false);
+            (allowed.may_rise, allowed.may_fall) = (false, false);
         }
         Ok(self)
     }
 
-    /// These numbers cannot fall. For a category of yes and no, a yes stays.
+    /// Allows these numeric columns only to increase. A yes/no column can change only from no to
+    /// yes.
     pub fn only_rise(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
         self.set_direction(names, true)
     }
 
-    /// These numbers cannot rise. For a category of yes and no, a no stays.
+    /// Allows these numeric columns only to decrease. A yes/no column can change only from yes to
+    /// no.
     pub fn only_fall(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
         self.set_direction(names, false)
     }
 
-    /// These numbers are whole, before and after an attack.
+    /// Restricts these numeric columns to integers, both before and after an attack.
     pub fn whole(self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Self> {
-        self.set(names, find_ordered, |own| own.is_whole = true)
+        self.set(names, find_ordered, |allowed| allowed.is_whole = true)
     }
 
-    /// In these numbers, a change by this positive `unit` has size 1.
+    /// Sets the scale of these numeric columns: a change of `unit`, which must be positive, has
+    /// size 1.
     pub fn scale(self, names: impl IntoIterator<Item: AsRef<str>>, unit: f64) -> Result<Self> {
         check::positive("a column's unit", unit)?;
         let find = |schema: &Schema, name: &str| {
             let column = schema.find_number(name)?;
             match schema.group_of(column) {
-                Some(Group { columns, is_declared: true }) if columns.len() > 1 => Err(schema
+                Some(BinaryColumnGroup { columns, is_declared: true }) if columns.len() > 1 => Err(schema
                     .columns[column]
-                    .error("is one-hot, so it takes a switch cost and no scale")),
+                    .error("is in a one-hot group, so it cannot have a scale; give it a switch cost instead")),
                 _ => Ok(column),
             }
         };
-        self.set_movable(names, find, |own| (own.scale, own.has_own_scale) = (unit, true))
+        self.set_movable(names, find, |allowed| {
+            (allowed.scale, allowed.has_explicit_scale) = (unit, true)
+        })
     }
 
-    /// These numbers stay from `low` to `high`. An infinite end leaves that side open.
+    /// Keeps these numeric columns between `low` and `high`, inclusive. An infinite limit leaves
+    /// that side unbounded.
     pub fn range(
         self,
         names: impl IntoIterator<Item: AsRef<str>>,
@@ -130,11 +147,11 @@ impl<'a> NamedThreat<'a> {
         high: f64,
     ) -> Result<Self> {
         check::that(low <= high, "the lower end of a range", "at most the upper one", low)?;
-        self.set(names, Schema::find_number, |own| own.range = [low, high])
+        self.set(names, Schema::find_number, |allowed| allowed.range = [low, high])
     }
 
-    /// A switch of these categories has this positive size. A declared one-hot group
-    /// costs the least of its columns' costs.
+    /// Sets the size of a switch in these categorical or binary columns. `cost` must be positive. A
+    /// declared one-hot group uses the smallest cost among its columns.
     pub fn switch_cost(
         self,
         names: impl IntoIterator<Item: AsRef<str>>,
@@ -145,77 +162,87 @@ impl<'a> NamedThreat<'a> {
             |schema: &Schema, name: &str| {
                 let index = schema.find(name)?;
                 let column = &schema.columns[index];
-                match column.form != Form::Number || column.is_flag {
+                match column.kind != ColumnKind::Number || column.is_binary {
                     true => Ok(index),
                     false => Err(column
                         .error("holds numbers; give it a scale, or list it among the categories")),
                 }
             };
-        self.set_movable(names, find, |own| (own.switch_cost, own.has_own_cost) = (cost, true))
+        self.set_movable(names, find, |allowed| {
+            (allowed.switch_cost, allowed.has_explicit_cost) = (cost, true)
+        })
     }
 
-    /// The same for every category.
+    /// Sets the [switch cost](Self::switch_cost) of every categorical or binary column.
     pub fn all_switch_costs(mut self, cost: f64) -> Result<Self> {
         check::positive("the cost of a switch", cost)?;
-        self.moves.iter_mut().for_each(|own| own.switch_cost = cost);
+        self.changes.iter_mut().for_each(|allowed| allowed.switch_cost = cost);
         Ok(self)
     }
 
-    /// What an attack of this `size` can do, in plain words, with any sign that a rule is missing.
-    /// The size is ε, times any class budget.
+    /// Describes in plain English what an attack of this `size` can do, and points out signs that a
+    /// constraint is missing. `size` is ε, multiplied by any class budget.
     pub fn describe(&self, size: f64) -> String {
-        let (schema, moves) = self.resolve();
-        describe(&schema, self.norm, &moves, size)
+        let (schema, changes) = self.resolve();
+        describe(&schema, self.norm, &changes, size)
     }
 
-    /// Signs that the rules may not be the ones that were meant.
+    /// Warnings about settings that may not have the intended effect.
     pub fn warnings(&self) -> Vec<String> {
-        let split = self.schema.one_hot.iter().filter(|group| self.splits(group));
-        let mut warnings = Vec::from_iter(split.map(|Group { columns, .. }| {
-            let [first, last] = [columns.start, columns.end - 1].map(|own| &self.schema.columns[own].name);
+        let split = self.schema.one_hot.iter().filter(|group| self.splits_group(group));
+        let mut warnings = Vec::from_iter(split.map(|BinaryColumnGroup { columns, .. }| {
+            let [first, last] = [columns.start, columns.end - 1].map(|column| &self.schema.columns[column].name);
             format!(
-                "every row has exactly one 1 among the columns {first:?} to {last:?}. Some have rules of their own, so they are attacked as separate flags; if they hold one category, declare it with `one_hot`"
+                "every row has exactly one 1 among the columns {first:?} to {last:?}, but some of them have separate constraints, so they are attacked as separate binary columns; if they are one-hot encoded, declare the group with `one_hot`"
             )
         }));
-        let idle = self.schema.columns.iter().zip(&self.moves);
-        let idle = idle.filter(|(_, own)| !own.is_open() && (own.is_whole || own.has_range()));
-        let names = Vec::from_iter(idle.map(|(column, _)| column.name()));
+        let frozen = self.schema.columns.iter().zip(&self.changes);
+        let frozen = frozen.filter(|(_, allowed)| {
+            !allowed.is_movable() && (allowed.is_whole || allowed.has_range())
+        });
+        let names = Vec::from_iter(frozen.map(|(column, _)| column.name()));
         warnings.extend((!names.is_empty()).then(|| {
-            format!("these are whole or have a range, but cannot move at all: {}", names.join(", "))
+            format!("these columns are declared whole or have a range, but the attacker cannot change them at all: {}", names.join(", "))
         }));
         warnings
     }
 
-    /// Checks that no attack of this `size` can turn a number in `x` into one that stands for a
-    /// missing value, such as −1. A model's certificates would not cover that jump.
+    /// Checks that no attack of this `size` can turn a number in `x` into a missing-value marker,
+    /// such as −1. The schema would read the marker as a missing cell, which a model's certificates
+    /// do not cover.
     ///
     /// # Errors
-    /// [`Error::Cell`](crate::Error::Cell) for the first such number, or if `x` has another number
-    /// of columns.
+    /// [`Error::Cell`](crate::Error::Cell) for the first such number. Also an error if the number
+    /// of columns of `x` does not match the schema.
     pub fn check_markers(&self, x: &ArrayRef2<f64>, size: f64) -> Result<()> {
-        check::size("columns, as the schema gives", self.schema.width(), x.ncols())?;
+        check::size("columns to match the schema", self.schema.width(), x.ncols())?;
         let attacker = Attacker::new::<f64>(&self.clone().into(), x.ncols())?;
-        Markers::new(self.schema, &attacker).check(x, size)
+        MissingValueMarkers::new(self.schema, &attacker).check(x, size)
     }
 
-    /// Whether the rules turn a `group` into separate flags.
-    fn splits(&self, Group { columns, is_declared }: &Group) -> bool {
-        columns.len() > 1 && !is_declared && Moves::have_own_rules(&self.moves[columns.clone()])
+    /// Whether the constraints split a detected one-hot group into separate binary columns.
+    fn splits_group(&self, BinaryColumnGroup { columns, is_declared }: &BinaryColumnGroup) -> bool {
+        columns.len() > 1
+            && !is_declared
+            && AllowedChanges::have_individual_constraints(&self.changes[columns.clone()])
     }
 
-    /// The schema with the groups that these rules leave, and each column's moves in it.
-    fn resolve(&self) -> (Schema, Vec<Moves>) {
+    /// The final form of the settings: the schema with its one-hot groups split where necessary,
+    /// and each column's allowed changes, with binary columns turned into flips.
+    fn resolve(&self) -> (Schema, Vec<AllowedChanges>) {
         let mut schema = self.schema.clone();
-        schema.split_groups(|_, group| self.splits(group));
-        let resolved = |(column, own): (usize, &Moves)| {
-            let is_flag = match schema.group_of(column) {
+        schema.split_groups(|_, group| self.splits_group(group));
+        let resolved = |(column, allowed): (usize, &AllowedChanges)| {
+            let is_binary = match schema.group_of(column) {
                 Some(group) => group.columns.len() == 1,
-                None => own.has_own_cost && schema.columns[column].form == Form::Number,
+                None => {
+                    allowed.has_explicit_cost && schema.columns[column].kind == ColumnKind::Number
+                }
             };
-            if is_flag { own.of_flag() } else { own.clone() }
+            if is_binary { allowed.for_binary_column() } else { allowed.clone() }
         };
-        let moves = self.moves.iter().enumerate().map(resolved).collect();
-        (schema, moves)
+        let changes = self.changes.iter().enumerate().map(resolved).collect();
+        (schema, changes)
     }
 
     fn set_direction(
@@ -224,52 +251,58 @@ impl<'a> NamedThreat<'a> {
         rises: bool,
     ) -> Result<Self> {
         for name in names {
-            self = self.set_movable([&name], find_ordered, |own| {
-                (own.may_rise, own.may_fall) = (own.may_rise && rises, own.may_fall && !rises);
+            self = self.set_movable([&name], find_ordered, |allowed| {
+                (allowed.may_rise, allowed.may_fall) =
+                    (allowed.may_rise && rises, allowed.may_fall && !rises);
             })?;
             let column = self.schema.find(name.as_ref())?;
-            if !self.moves[column].is_open() {
-                return Err(self.schema.columns[column].error("may both only rise and only fall"));
+            if !self.changes[column].is_movable() {
+                return Err(self.schema.columns[column]
+                    .error("is set both to only rise and to only fall; choose one, or freeze it"));
             }
         }
         Ok(self)
     }
 
-    /// As [`set`](Self::set), for a rule that makes no sense for a frozen column.
+    /// Like [`set`](Self::set), but rejects frozen columns, for which the setting would make no
+    /// sense.
     fn set_movable(
         self,
         names: impl IntoIterator<Item: AsRef<str>>,
         find: fn(&Schema, &str) -> Result<usize>,
-        change: impl Fn(&mut Moves),
+        change: impl Fn(&mut AllowedChanges),
     ) -> Result<Self> {
         let names = Vec::from_iter(names);
         for name in &names {
             let column = find(self.schema, name.as_ref())?;
-            if !self.moves[column].is_open() {
-                return Err(self.schema.columns[column].error(FROZEN_WITH_RULE));
+            if !self.changes[column].is_movable() {
+                return Err(self.schema.columns[column].error(FROZEN_BUT_CONSTRAINED));
             }
         }
         self.set(names, find, change)
     }
 
+    /// Applies `change` to each named column. `find` resolves a name, and rejects unsuitable
+    /// columns.
     fn set(
         mut self,
         names: impl IntoIterator<Item: AsRef<str>>,
         find: fn(&Schema, &str) -> Result<usize>,
-        change: impl Fn(&mut Moves),
+        change: impl Fn(&mut AllowedChanges),
     ) -> Result<Self> {
         for name in names {
-            change(&mut self.moves[find(self.schema, name.as_ref())?]);
+            change(&mut self.changes[find(self.schema, name.as_ref())?]);
         }
         Ok(self)
     }
 }
 
-/// A number, or a category of yes and no.
+/// Finds a column whose values are ordered: a numeric column, or a categorical yes/no column.
 fn find_ordered(schema: &Schema, name: &str) -> Result<usize> {
     match schema.find(name)? {
         index
-            if schema.columns[index].is_flag && schema.columns[index].form == Form::Categories =>
+            if schema.columns[index].is_binary
+                && schema.columns[index].kind == ColumnKind::Categories =>
         {
             Ok(index)
         }
@@ -279,52 +312,59 @@ fn find_ordered(schema: &Schema, name: &str) -> Result<usize> {
 
 impl From<NamedThreat<'_>> for Threat {
     fn from(named: NamedThreat<'_>) -> Self {
-        let (schema, moves) = named.resolve();
+        let (schema, changes) = named.resolve();
         let (mut threat, mut scales) = (Self::new(named.norm), Vec::new());
-        for (index, (column, own)) in schema.columns.iter().zip(&moves).enumerate() {
+        for (index, (column, allowed)) in schema.columns.iter().zip(&changes).enumerate() {
             let span = schema.span(index);
-            // A switch of a native category costs what a change by 1 would.
-            let (scale, [low, high]) = match (column.form, column.levels.len()) {
-                (Form::Number, _) => (own.scale, own.range),
-                (Form::Categories, _) => (1.0, own.range),
-                (Form::Codes, 0) => (own.switch_cost.recip(), own.range),
-                (Form::Codes, count) => (own.switch_cost.recip(), [0.0, count as f64 - 1.0]),
+            // For a column of codes, a switch counts as a change of 1, so its scale is 1 / switch
+            // cost.
+            let (scale, [low, high]) = match (column.kind, column.levels.len()) {
+                (ColumnKind::Number, _) => (allowed.scale, allowed.range),
+                (ColumnKind::Categories, _) => (1.0, allowed.range),
+                (ColumnKind::Codes, 0) => (allowed.switch_cost.recip(), allowed.range),
+                (ColumnKind::Codes, count) => {
+                    (allowed.switch_cost.recip(), [0.0, count as f64 - 1.0])
+                }
             };
             scales.resize(span.end, scale);
-            if column.form == Form::Categories && own.may_rise != own.may_fall {
-                // One answer cannot be left. The other cannot be entered, nor can a missing cell.
+            if column.kind == ColumnKind::Categories && allowed.may_rise != allowed.may_fall {
+                // A one-way yes/no column: the target level can only be turned on. The other level
+                // and the missing indicator can only be turned off.
                 for (position, level) in span.clone().zip(&column.levels) {
-                    threat = match level.truth() == Some(own.may_rise) {
+                    threat = match level.truth() == Some(allowed.may_rise) {
                         true => threat.only_rise(position),
                         false => threat.only_fall(position),
                     };
                 }
-                if column.has_missing {
+                if column.has_missing_indicator {
                     threat = threat.only_fall(span.end - 1);
                 }
             } else {
-                if !own.may_rise {
+                if !allowed.may_rise {
                     threat = threat.only_fall(span.clone());
                 }
-                if !own.may_fall {
+                if !allowed.may_fall {
                     threat = threat.only_rise(span.clone());
                 }
             }
-            if own.is_whole {
+            if allowed.is_whole {
                 threat = threat.whole(span.start);
             }
             if low > f64::NEG_INFINITY || high < f64::INFINITY {
                 threat = threat.range(span.start, low, high);
             }
-            match column.form {
-                Form::Number if column.has_missing => threat = threat.freeze(span.end - 1),
-                Form::Categories => threat = threat.one_hot(span, own.switch_cost),
+            match column.kind {
+                ColumnKind::Number if column.has_missing_indicator => {
+                    threat = threat.freeze(span.end - 1)
+                }
+                ColumnKind::Categories => threat = threat.one_hot(span, allowed.switch_cost),
                 _ => {}
             }
         }
-        for run in schema.runs().filter(|run| run.len() > 1) {
-            let levels = Vec::from_iter(run.clone().map(|column| schema.span(column).start));
-            threat = threat.one_hot(levels, Moves::least_switch_cost(&moves[run.clone()]));
+        for unit in schema.attack_units().filter(|unit| unit.len() > 1) {
+            let levels = Vec::from_iter(unit.clone().map(|column| schema.span(column).start));
+            threat =
+                threat.one_hot(levels, AllowedChanges::min_switch_cost(&changes[unit.clone()]));
         }
         if scales.iter().all(|&scale| scale == 1.0) { threat } else { threat.scales(scales) }
     }

@@ -1,4 +1,5 @@
-//! Deciding whether `Spam` beside `spam` is a slip of the keyboard or a category of its own.
+//! Finds the distinct categories or labels of a column, and decides whether a variant spelling,
+//! such as `Spam` beside `spam`, is a typo or may be a separate value.
 
 use std::collections::BTreeMap;
 
@@ -6,37 +7,39 @@ use super::spelling::Spelling;
 use super::word::Word;
 use crate::error::{Error, Result};
 
-/// A spelling is a stray one if it has at most the first number of rows, or at most the second and
-/// this share of its category's.
-const ALWAYS_STRAY: usize = 2;
-const MOST_STRAY: usize = 50;
-const STRAY_SHARE: f64 = 0.05;
+/// A variant spelling in at most this many rows is rare, and so is taken for a typo.
+const ALWAYS_RARE_ROWS: usize = 2;
+/// A variant spelling is also rare if it is in at most this many rows, and in at most
+/// `MAX_RARE_FRACTION` of its category's rows.
+const MAX_RARE_ROWS: usize = 50;
+const MAX_RARE_FRACTION: f64 = 0.05;
 
 /// The distinct values of a column of categories or labels.
-pub(super) struct Values {
-    /// In order, each in its commonest spelling.
+pub(super) struct DistinctValues {
+    /// The values in sorted order, each in its most common spelling.
     pub words: Vec<Word>,
-    /// A phrase for each other spelling that counts as one of them.
+    /// A description of each variant spelling that was merged, for use in a warning.
     pub merges: Vec<String>,
 }
 
-impl Values {
-    /// The values of the `cells` of the column with this `name`. Unless the caller has said whether
-    /// to `merge` spellings, stray ones are merged and common ones are refused.
-    pub fn of<'a>(
+impl DistinctValues {
+    /// Collects the distinct values among the `cells` of the column `name`. `merge` says whether to
+    /// merge variant spellings. If it is `None`, rare variants are merged and common ones are an
+    /// error.
+    pub fn from_cells<'a>(
         name: &str,
         cells: impl Iterator<Item = &'a str>,
         spelling: &Spelling,
         merge: Option<bool>,
     ) -> Result<Self> {
         // Each spelling's number of rows, in the order of first appearance.
-        let (mut counts, mut places) = (Vec::new(), BTreeMap::new());
+        let (mut counts, mut indices) = (Vec::new(), BTreeMap::new());
         for cell in cells {
-            let place = *places.entry(cell).or_insert_with(|| {
+            let index = *indices.entry(cell).or_insert_with(|| {
                 counts.push((cell, 0));
                 counts.len() - 1
             });
-            counts[place].1 += 1;
+            counts[index].1 += 1;
         }
         let mut spellings = BTreeMap::<Word, Vec<(Word, usize)>>::new();
         for (cell, count) in counts {
@@ -46,30 +49,33 @@ impl Values {
         }
 
         let mut values = Self { words: Vec::new(), merges: Vec::new() };
-        for mut own in spellings.into_values() {
-            own.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
-            let (total, (usual, usual_count)) = (own.iter().map(|own| own.1).sum(), &own[0]);
-            for (other, count) in &own[1..] {
-                if merge.is_none() && !is_stray(*count, total) && !is_same_value(usual, other) {
+        for mut variants in spellings.into_values() {
+            variants.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            let (total, (commonest, commonest_count)) =
+                (variants.iter().map(|variant| variant.1).sum(), &variants[0]);
+            for (other, count) in &variants[1..] {
+                if merge.is_none() && !is_rare(*count, total) && !is_same_value(commonest, other) {
                     let problem = format!(
-                        "the column {name:?} has {usual:?} in {usual_count} rows and {other:?} in {count}, which may be one value or two"
+                        "the column {name:?} has {commonest:?} in {commonest_count} rows and {other:?} in {count}, which may or may not be the same value"
                     );
                     return Err(Error::Ambiguous { problem, option: "merge_spellings" });
                 }
-                values.merges.push(format!("{other:?} as {usual:?} ({count} of {total} rows)"));
+                values.merges.push(format!("{other:?} as {commonest:?} ({count} of {total} rows)"));
             }
-            values.words.push(usual.clone());
+            values.words.push(commonest.clone());
         }
         Ok(values)
     }
 }
 
-fn is_stray(count: usize, total: usize) -> bool {
-    count <= ALWAYS_STRAY || (count <= MOST_STRAY && count as f64 <= STRAY_SHARE * total as f64)
+fn is_rare(count: usize, total: usize) -> bool {
+    count <= ALWAYS_RARE_ROWS
+        || (count <= MAX_RARE_ROWS && count as f64 <= MAX_RARE_FRACTION * total as f64)
 }
 
-/// Whether two spellings of one word come from two programs, as `1` and `1.0` or `True` and `TRUE`
-/// do. Single letters such as `t` and `T` may well be two codes.
+/// Whether two spellings differ only in the way that different programs format one value, such as
+/// `1` and `1.0`, or `True` and `TRUE`. Single letters such as `t` and `T` may well be different
+/// codes.
 fn is_same_value(first: &Word, second: &Word) -> bool {
     let is_yes_or_no = |word: &Word| word.as_str().len() > 1 && word.truth().is_some();
     first.canonical_text() == second.canonical_text()

@@ -1,4 +1,5 @@
-//! Text that compares by what it means.
+//! `Word`, the type of labels and categories, which ignores trivial differences in spelling. Also
+//! has helpers that parse and format the numbers in cells.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -6,54 +7,60 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-/// A label or a category. It prints and saves as it was written, but compares by meaning: `Spam.`
-/// is `spam`. Numbers come first in its order, by their values.
+/// A label or a category. It prints and saves as it was written, but comparisons ignore letter
+/// case, Unicode form and a final full stop, so `Spam.` equals `spam`. Numbers sort before text, by
+/// value.
 ///
-/// Numbers may be codes, so `042` is not `42`, and `250.1` is not `250.10`. Only `1.0` is `1`,
-/// because pandas writes whole numbers both ways.
+/// Numbers may be codes, so `042` differs from `42`, and `250.1` from `250.10`. The one exception
+/// is a trailing `.0`: `1.0` equals `1`, because pandas writes integers both ways.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Word {
     text: String,
-    key: Key,
+    key: ComparisonKey,
     is_exact: bool,
 }
 
+/// The normalised form by which words are compared.
 #[derive(Clone, PartialEq, PartialOrd)]
-enum Key {
-    /// The value, and the digits that tell it from other codes with that value.
+enum ComparisonKey {
+    /// The numeric value, and the digits as written, which distinguish codes such as `042` and
+    /// `42`.
     Number(f64, String),
     Text(String),
 }
 
 impl Word {
-    /// A word that equals only those with the same spelling, so that `a` is not `A`. `1.0` is still
-    /// `1`. It saves as plain text, so load a model with such labels as one with `String` labels.
+    /// A word that equals only words with the same spelling, so `a` differs from `A`. `1.0` still
+    /// equals `1`.
+    ///
+    /// Exactness is not saved, so load a model that has exact labels with the label type `String`.
     pub fn exact(text: impl Into<String>) -> Self {
         Self { is_exact: true, ..text.into().into() }
     }
 
-    /// A word that equals every other number of the same value.
+    /// A word that, if it is a number, ignores how the digits are written: `042` equals `42`.
     pub(super) fn by_value(text: &str) -> Self {
         let mut word = Self::from(text);
-        if let Key::Number(_, digits) = &mut word.key {
+        if let ComparisonKey::Number(_, digits) = &mut word.key {
             digits.clear();
         }
         word
     }
 
-    /// As it was written.
+    /// The text as it was written.
     pub fn as_str(&self) -> &str {
         &self.text
     }
 
-    /// Whether it means yes or no, if it is `true`, `yes`, their initials or 1, or the opposite.
+    /// `Some(true)` for `true`, `t`, `yes`, `y` or 1, and `Some(false)` for `false`, `f`, `no`, `n`
+    /// or 0, in any letter case. Otherwise `None`.
     pub fn truth(&self) -> Option<bool> {
         truth(&self.text, false)
     }
 
-    /// Its text, in one form for the spellings that only a file's writer tells apart: `1` and
-    /// `1.0`, and composed and decomposed accents.
+    /// The text without differences that depend only on the program that wrote it: a trailing `.0`,
+    /// and composed or decomposed accents.
     pub(super) fn canonical_text(&self) -> String {
         without_point_zero(&self.text).nfc().collect()
     }
@@ -63,16 +70,19 @@ impl From<String> for Word {
     fn from(text: String) -> Self {
         let plain = text.strip_suffix('.').unwrap_or(&text);
         let key = match number(plain, false) {
-            Some(value) => Key::Number(value, without_point_zero(&plain.replace('−', "-")).into()),
-            None => Key::Text(plain.nfkc().collect::<String>().to_lowercase()),
+            Some(value) => {
+                ComparisonKey::Number(value, without_point_zero(&plain.replace('−', "-")).into())
+            }
+            None => ComparisonKey::Text(plain.nfkc().collect::<String>().to_lowercase()),
         };
         Self { key, text, is_exact: false }
     }
 }
 
-/// `1` for `1.0`. A code such as `01.0` stays as it is.
+/// Strips the `.0` from an integer such as `1.0`. A code such as `01.0` is left unchanged.
 fn without_point_zero(text: &str) -> &str {
-    let is_whole = |digits: &&str| digits.parse().is_ok_and(|own: i128| own.to_string() == *digits);
+    let is_whole =
+        |digits: &&str| digits.parse().is_ok_and(|integer: i128| integer.to_string() == *digits);
     text.strip_suffix(".0").filter(is_whole).unwrap_or(text)
 }
 
@@ -125,7 +135,8 @@ impl fmt::Debug for Word {
     }
 }
 
-/// A plain finite number. The other decimal mark may separate thousands, so it is never accepted.
+/// Parses a plain finite number. A cell with the other decimal mark is rejected, because that mark
+/// may be a thousands separator.
 pub(super) fn number(cell: &str, decimal_comma: bool) -> Option<f64> {
     if cell.contains(if decimal_comma { '.' } else { ',' }) {
         return None;
@@ -134,29 +145,30 @@ pub(super) fn number(cell: &str, decimal_comma: bool) -> Option<f64> {
     cell.parse().or_else(|_| respelled()).ok().filter(|value: &f64| value.is_finite())
 }
 
+/// Parses a yes/no cell, as [`Word::truth`] describes.
 pub(super) fn truth(cell: &str, decimal_comma: bool) -> Option<bool> {
     match &*unquoted(cell).to_ascii_lowercase() {
         "true" | "t" | "yes" | "y" => Some(true),
         "false" | "f" | "no" | "n" => Some(false),
         other => number(other, decimal_comma)
-            .filter(|&own| own == 0.0 || own == 1.0)
-            .map(|own| own == 1.0),
+            .filter(|&value| value == 0.0 || value == 1.0)
+            .map(|value| value == 1.0),
     }
 }
 
-/// Weka puts single quotes around cells. They are dropped only where a number or a name is
-/// expected, because elsewhere they may belong to the text.
+/// Strips the single quotes that Weka puts around cells. Call this only where a number or a column
+/// name is expected, because elsewhere the quotes may be part of the text.
 pub(super) fn unquoted(cell: &str) -> &str {
     cell.strip_prefix('\'').and_then(|rest| rest.strip_suffix('\'')).unwrap_or(cell)
 }
 
-/// To four significant digits.
-pub(super) fn rounded(value: f64) -> String {
-    in_full(format!("{value:.3e}").parse().unwrap_or(value))
+/// Formats a number to four significant digits.
+pub(super) fn format_rounded(value: f64) -> String {
+    format_exact(format!("{value:.3e}").parse().unwrap_or(value))
 }
 
-/// With every digit that it needs.
-pub(super) fn in_full(value: f64) -> String {
+/// Formats a number with as many digits as are needed to parse it back exactly.
+pub(super) fn format_exact(value: f64) -> String {
     // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.
     format!("{value:?}").trim_end_matches(".0").to_owned()
 }

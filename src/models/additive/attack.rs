@@ -1,4 +1,8 @@
-//! The worst attack. Under ℓ∞ it is the worst of all points that the float type holds.
+//! Finds the worst-case attack on one row of an additive model.
+//!
+//! Under ℓ∞ the columns are independent, so each column is moved to its worst reachable value. The
+//! result is the worst of all points that the float type can represent. Under other ℓp norms the
+//! columns share one budget, and the attack comes from the knapsack solver in `threat`.
 
 use super::certificate::Certifier;
 use super::score::Term;
@@ -10,26 +14,31 @@ use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::threat::{Attacker, Edit, Exposure, Level, Offers, Site};
 
-/// Far above the rounding error of a product of three floats, or of a difference.
-const DOUBTFUL: f64 = 1e-12;
-/// The rounding error of a product above this is itself a float.
-const LEAST_EXACT_PRODUCT: f64 = 1e-280;
+/// If a distance and its limit differ by more than this relative amount, comparing them in floating
+/// point is safe. The tolerance is far above the rounding error of either number.
+const FAST_PATH_TOLERANCE: f64 = 1e-12;
+/// The rounding error of a product above this value does not underflow, so a float holds it
+/// exactly.
+const MIN_EXACT_PRODUCT: f64 = 1e-280;
 
+/// The edits within `eps` that most reduce the margin of a `row` of true class `class`, by
+/// increasing column. New values are representable in `F`. Under norms other than ℓ∞, the attack is
+/// valid but may not be the worst.
 pub(crate) fn worst_edits<F: Float>(
     certifier: &Certifier,
     class: usize,
     row: Row<'_>,
     eps: f64,
 ) -> Vec<Edit<f64>> {
-    let (Certifier { attacker, scorer, knapsack, .. }, steps) =
-        (certifier, certifier.exposed(class));
+    let (Certifier { attacker, scorer, knapsack, .. }, surface) =
+        (certifier, certifier.attack_surface(class));
     let size = attacker.allowed_size(class, eps);
     if knapsack.lp != Lp::INFINITY {
-        return steps.best_edits::<F>(row, size);
+        return surface.best_edits::<F>(row, size);
     }
-    let move_column = |column: usize, from: f64| {
+    let edit_column = |column: usize, from: f64| {
         let term = scorer.term(column).filter(|_| !from.is_nan())?;
-        let to = worst_value::<F>(term, attacker, class, from, eps);
+        let to = worst_case_value::<F>(term, attacker, class, from, eps);
         (to != from && attacker.column(column).group().is_none()).then_some(Edit {
             column,
             from,
@@ -40,51 +49,57 @@ pub(crate) fn worst_edits<F: Float>(
         level.and_then(|column| attacker.increment(column)).is_some_and(|cost| cost <= size)
     };
     let mut edits = Vec::new();
-    for item in steps.items(row, product(eps, attacker.budget(class)).up()) {
+    for item in surface.items(row, product(eps, attacker.budget(class)).up()) {
         match item.site {
             Site::Switch { from, to } if is_affordable(from.or(to)) => {
                 edits.extend(Edit::of_switch(from, to))
             }
             Site::Column { column, value } if row.columns.is_some() => {
-                edits.extend(move_column(column, value))
+                edits.extend(edit_column(column, value))
             }
             _ => {}
         }
     }
-    // A dense row can afford a look at every term, and so at gains too small for fixed point.
+    // The knapsack items omit gains that are too small for fixed point. A dense row is cheap enough
+    // to check against every term instead, which finds those gains too.
     if row.columns.is_none() {
-        edits.extend(steps.columns().filter_map(|column| move_column(column, row.values[column])));
+        edits
+            .extend(surface.columns().filter_map(|column| edit_column(column, row.values[column])));
     }
     sort_by_key(&mut edits, |edit| edit.column as f64);
     edits
 }
 
-/// The point nearest to `start` among those within reach that score worst for `class`.
-fn worst_value<F: Float>(
+/// The value reachable from `start` at which `term` scores worst for `class`. Ties go to the value
+/// nearest to `start`.
+fn worst_case_value<F: Float>(
     term: &Term,
     attacker: &Attacker,
     class: usize,
     start: f64,
     eps: f64,
 ) -> f64 {
-    let rules = attacker.column(term.column);
+    let constraints = attacker.column(term.column);
 
     let can_reach = |point: &f64| {
-        let unit_move = rules.unit_move(*point > start);
-        let is_affordable = || match rules.is_whole {
+        let unit_move = constraints.unit_move(*point > start);
+        let is_affordable = || match constraints.is_whole {
             true => {
                 unit_move > 0.0
-                    && rules.size_of_increments(start, *point) <= attacker.allowed_size(class, eps)
+                    && constraints.size_of_increments(start, *point)
+                        <= attacker.allowed_size(class, eps)
             }
-            false => is_within(start, *point, [eps, attacker.budgets[class], unit_move]),
+            false => is_within_budget(start, *point, [eps, attacker.budgets[class], unit_move]),
         };
-        rules.admits(*point) && point.is_finite() && is_affordable()
+        constraints.admits(*point) && point.is_finite() && is_affordable()
     };
-    // The first float of each cell on the way out.
+    // The candidates are the nearest value in each interval, going outwards from `start`.
     let (below, above) = term.thresholds.split_at(term.cell(start));
-    let rising = above.iter().map(|&threshold| rules.beyond(threshold, true));
-    let falling =
-        below.iter().rev().map(|&threshold| F::at_most(rules.beyond(threshold, false)).widen());
+    let rising = above.iter().map(|&threshold| constraints.beyond(threshold, true));
+    let falling = below
+        .iter()
+        .rev()
+        .map(|&threshold| F::at_most(constraints.beyond(threshold, false)).widen());
     let points = rising.take_while(can_reach).chain(falling.take_while(can_reach));
 
     let rank =
@@ -93,20 +108,20 @@ fn worst_value<F: Float>(
 }
 
 /// Whether `|to − from| ≤ eps·budget·unit_move` in exact arithmetic.
-fn is_within(from: f64, to: f64, [eps, budget, unit_move]: [f64; 3]) -> bool {
+fn is_within_budget(from: f64, to: f64, [eps, budget, unit_move]: [f64; 3]) -> bool {
     let (low, high) = (from.min(to), from.max(to));
-    let reach = eps * budget * unit_move;
-    let is_precise = (eps * budget).is_normal() && reach.is_normal();
-    if is_precise && (1.0 - (high - low) / reach).abs() > DOUBTFUL {
-        return high - low < reach;
+    let max_distance = eps * budget * unit_move;
+    let is_precise = (eps * budget).is_normal() && max_distance.is_normal();
+    if is_precise && (1.0 - (high - low) / max_distance).abs() > FAST_PATH_TOLERANCE {
+        return high - low < max_distance;
     }
-    // `eps·budget` is exactly `size + remainder`, unless the remainder underflows. So a tiny
-    // product and the distance are both multiplied by a power of two. A huge one is capped, which
-    // only lowers it.
-    let zoom = if eps * budget < LEAST_EXACT_PRODUCT { 2_f64.powi(1000) } else { 1.0 };
-    let (lesser, greater) = (zoom * eps.min(budget), eps.max(budget));
-    let size = (lesser * greater).min(f64::MAX);
-    let remainder = lesser.mul_add(greater, -size).min(size);
-    let spare = [(size, unit_move), (remainder, unit_move), (low, zoom), (high, -zoom)];
-    size >= LEAST_EXACT_PRODUCT && exact::dot(spare.into_iter()) >= 0.0
+    // Exact comparison: `eps·budget` equals `size + remainder` exactly, unless the remainder
+    // underflows. To avoid that, a tiny product and the distance are both multiplied by a power of
+    // two. A product that overflows is capped, which can only make the attack smaller.
+    let rescale = if eps * budget < MIN_EXACT_PRODUCT { 2_f64.powi(1000) } else { 1.0 };
+    let (smaller, larger) = (rescale * eps.min(budget), eps.max(budget));
+    let size = (smaller * larger).min(f64::MAX);
+    let remainder = smaller.mul_add(larger, -size).min(size);
+    let slack_terms = [(size, unit_move), (remainder, unit_move), (low, rescale), (high, -rescale)];
+    size >= MIN_EXACT_PRODUCT && exact::dot(slack_terms.into_iter()) >= 0.0
 }

@@ -1,11 +1,17 @@
-//! The radius within which a prediction cannot change.
+//! Certified radii of an additive model: the ε below which no attack changes a prediction.
 //!
-//! Under ℓ∞ each column is attacked on its own. As ε grows, the margin falls at each jump that
-//! comes within reach, and the radius is the size of the jump that takes the last of it. Any other
-//! ℓp ball lies inside that box, and the model's [`Exposure`] tightens the bound.
+//! Under ℓ∞ each column can be attacked independently, as in the exact verification of boosted
+//! stumps by Andriushchenko and Hein (2019). As ε grows, the worst-case margin drops each time a
+//! column can reach a worse interval of its step function. The radius is the ε at which the drops
+//! add up to the whole margin.
+//!
+//! Any other ℓp ball lies inside the ℓ∞ ball of the same radius, so the ℓ∞ radius is a lower bound
+//! there. A knapsack bound from the model's [`Exposure`] then tightens it.
+//!
+//! Margins and their reductions are integers, in the scorer's fixed-point units.
 
-use super::exposure::{ExposedSteps, Preparation};
-use super::reach::{Jump, Reach};
+use super::attack_surface::{AdditiveAttackSurface, ClassAttackCache};
+use super::reachable::{IntervalChange, ReachableIntervals};
 use super::score::{Prediction, Scorer, Term};
 use crate::classifier::{Outcome, Verdict};
 use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Row, Rows};
@@ -15,63 +21,74 @@ use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::threat::{Attacker, Exposure, Knapsack, Level, Offers, always_finishes};
 
-/// A score under an attacker. The rows that it is given keep to the attacker's rules.
+/// Certifies an additive score against one attacker. The caller must check that rows satisfy the
+/// threat model's constraints.
 #[derive(Clone, Debug)]
 pub(crate) struct Certifier {
     pub scorer: Scorer,
     pub attacker: Attacker,
     pub knapsack: Knapsack,
-    prepared: [Preparation; 2],
-    /// For each class, what a row of zeros loses as ε grows. A sparse row starts from that, and
-    /// corrects it for the columns that it stores.
-    zero_row_losses: [Losses; 2],
+    /// Indexed by class.
+    class_caches: [ClassAttackCache; 2],
+    /// For each class, the margin reduction of the all-zero row as a function of ε. Certifying a
+    /// sparse row starts from this curve, and corrects it for the columns that the row stores.
+    zero_row_curves: [ReductionCurve; 2],
 }
 
-/// The margin that a row has lost once ε reaches each of some rising sizes.
+/// The worst-case reduction of a row's margin under ℓ∞, as a non-decreasing step function of ε.
 #[derive(Clone, Debug, Default)]
-struct Losses {
-    sizes: Vec<f64>,
+struct ReductionCurve {
+    /// The values of ε at which the reduction changes, in increasing order.
+    breakpoints: Vec<f64>,
+    /// The total reduction once ε reaches each breakpoint.
     totals: Vec<i128>,
 }
 
-/// A change in the margin that is lost, once ε reaches some size.
+/// A change in the margin reduction that takes effect once ε reaches `eps`. A negative `reduction`
+/// cancels an event of the all-zero row.
 #[derive(Clone, Copy)]
-struct LossChange {
-    size: f64,
-    loss: i128,
+struct ReductionEvent {
+    eps: f64,
+    reduction: i128,
 }
 
-impl LossChange {
-    fn undone(self) -> Self {
-        Self { loss: -self.loss, ..self }
+impl ReductionEvent {
+    fn negated(self) -> Self {
+        Self { reduction: -self.reduction, ..self }
     }
 }
 
-impl Losses {
-    fn new(mut changes: Vec<LossChange>) -> Self {
-        sort_by_size(&mut changes);
-        let totals = changes.iter().scan(0, |total, change| {
-            *total += change.loss;
+impl ReductionCurve {
+    fn new(mut events: Vec<ReductionEvent>) -> Self {
+        sort_by_eps(&mut events);
+        let totals = events.iter().scan(0, |total, event| {
+            *total += event.reduction;
             Some(*total)
         });
-        Self { totals: totals.collect(), sizes: changes.iter().map(|change| change.size).collect() }
+        Self {
+            totals: totals.collect(),
+            breakpoints: events.iter().map(|event| event.eps).collect(),
+        }
     }
 
-    fn size_that_takes(&self, margin: i128) -> f64 {
-        let enough = self.sizes.get(self.totals.partition_point(|&total| total < margin));
+    /// The smallest ε at which the reduction is at least `margin`, or infinity if it never is.
+    fn eps_to_reduce_by(&self, margin: i128) -> f64 {
+        let enough = self.breakpoints.get(self.totals.partition_point(|&total| total < margin));
         if margin <= 0 { 0.0 } else { enough.copied().unwrap_or(f64::INFINITY) }
     }
 
-    fn below(&self, horizon: f64) -> i128 {
-        let within = self.sizes.partition_point(|&size| size < horizon);
+    /// The reduction from all breakpoints strictly below `required_radius`.
+    fn reduction_below(&self, required_radius: f64) -> i128 {
+        let within = self.breakpoints.partition_point(|&eps| eps < required_radius);
         self.totals[..within].last().copied().unwrap_or(0)
     }
 }
 
-/// The ℓp norm of an attacker that steps and trees support.
+/// The attacker's ℓp norm, or an error: additive models and tree ensembles support no other norm.
 pub(crate) fn supported_norm(attacker: &Attacker) -> Result<Lp> {
-    as_lp(&*attacker.norm)
-        .ok_or(Error::Unsupported { what: "steps or trees with a norm other than ℓp" })
+    as_lp(&*attacker.norm).ok_or(Error::Unsupported {
+        what: "an additive model or a tree ensemble with a norm other than ℓp",
+    })
 }
 
 impl Certifier {
@@ -79,181 +96,213 @@ impl Certifier {
         let common_increment = attacker.edit_increment(scorer.terms.iter().map(|term| term.column));
         let mut certifier = Self {
             knapsack: Knapsack { lp: supported_norm(&attacker)?, common_increment },
-            prepared: [NEGATIVE, POSITIVE].map(|class| Preparation::new(&scorer, &attacker, class)),
-            zero_row_losses: Default::default(),
+            class_caches: [NEGATIVE, POSITIVE]
+                .map(|class| ClassAttackCache::new(&scorer, &attacker, class)),
+            zero_row_curves: Default::default(),
             scorer,
             attacker,
         };
-        certifier.zero_row_losses =
-            [NEGATIVE, POSITIVE].map(|class| certifier.losses_of_zeros(class));
+        certifier.zero_row_curves =
+            [NEGATIVE, POSITIVE].map(|class| certifier.zero_row_curve(class));
         Ok(certifier)
     }
 
-    fn losses_of_zeros(&self, class: usize) -> Losses {
-        let of_term = |term| changes(Reach::new(term, &self.attacker, class, 0.0));
-        let switches =
-            (0..self.attacker.groups.len()).filter_map(|group| self.switch(class, group, None));
-        Losses::new(self.scorer.terms.iter().flat_map(of_term).chain(switches).collect())
+    fn zero_row_curve(&self, class: usize) -> ReductionCurve {
+        let term_events =
+            |term| column_events(ReachableIntervals::new(term, &self.attacker, class, 0.0));
+        let switches = (0..self.attacker.groups.len())
+            .filter_map(|group| self.switch_event(class, group, None));
+        ReductionCurve::new(
+            self.scorer.terms.iter().flat_map(term_events).chain(switches).collect(),
+        )
     }
 
-    pub(super) fn exposed(&self, class: usize) -> ExposedSteps<'_> {
-        let Self { scorer, attacker, knapsack, prepared, .. } = self;
-        ExposedSteps { scorer, attacker, knapsack: *knapsack, prepared: &prepared[class] }
+    /// The model as the knapsack solver sees it, for attacks on rows of `class`.
+    pub(super) fn attack_surface(&self, class: usize) -> AdditiveAttackSurface<'_> {
+        let Self { scorer, attacker, knapsack, class_caches, .. } = self;
+        AdditiveAttackSurface { scorer, attacker, knapsack: *knapsack, cache: &class_caches[class] }
     }
 
+    /// Whether radii are exact rather than lower bounds. They are exact in any of these cases:
+    /// - The norm is ℓ∞.
+    /// - All edits cost the same, and the knapsack is small enough to always be solved exactly.
+    /// - Every column in use is frozen.
     pub fn is_exact(&self) -> bool {
         let is_frozen = |term: &Term| self.attacker.column(term.column).is_frozen();
-        let moves_of = |term: &Term| {
-            let rules = self.attacker.column(term.column);
-            (term.thresholds.len(), rules.high - rules.low)
+        let item_size = |term: &Term| {
+            let constraints = self.attacker.column(term.column);
+            (term.thresholds.len(), constraints.high - constraints.low)
         };
         let terms = self.scorer.terms.iter();
-        let is_alone =
+        let is_separate_item =
             |term: &&Term| !is_frozen(term) && self.attacker.column(term.column).group().is_none();
         let switches = self.attacker.groups.iter().map(|_| (1, 1.0));
-        let items = terms.filter(is_alone).map(moves_of).chain(switches);
+        let items = terms.filter(is_separate_item).map(item_size).chain(switches);
         self.knapsack.lp == Lp::INFINITY
             || (self.knapsack.edit_size().is_some() && always_finishes(items))
             || self.scorer.terms.iter().all(is_frozen)
     }
 
-    /// Radii are rounded down to `F`.
-    pub fn verdicts<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.scorer.map_predictions(rows, |_, row, prediction| self.verdict::<F>(row, prediction))
+    /// Each row's predicted class and certified radius. Radii are rounded down to `F`.
+    pub fn certified_predictions<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        self.scorer.map_predictions(rows, |_, row, prediction| {
+            self.certified_prediction::<F>(row, prediction)
+        })
     }
 
-    /// What the verdicts give at `eps`, but mostly without a sort of each row's jumps.
+    /// Whether each row is misclassified, robust or uncertified at `eps`. This agrees with
+    /// comparing the certified radii with `eps`, but is faster because most rows need no sort.
     pub fn outcomes<F: Float>(
         &self,
         rows: &dyn Rows,
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Outcome>> {
-        let horizon = Self::horizon::<F>(eps);
+        let required_radius = Self::horizon::<F>(eps);
         self.scorer.map_predictions(rows, |index, row, prediction| match classes[index] {
             class if class != prediction.class() => Outcome::Misclassified,
-            _ if self.withstands(row, prediction, horizon) => Outcome::Robust,
+            _ if self.withstands(row, prediction, required_radius) => Outcome::Robust,
             _ => Outcome::Uncertified,
         })
     }
 
-    /// The least radius that is above `eps` once it is rounded down to `F`.
+    /// The smallest radius that is still above `eps` after it is rounded down to `F`.
     pub fn horizon<F: Float>(eps: f64) -> f64 {
         F::at_least(eps.next_up()).widen()
     }
 
-    /// Whether the radius is at least `horizon`.
-    pub fn withstands(&self, row: Row<'_>, prediction: Prediction, horizon: f64) -> bool {
-        self.withstands_box(row, prediction, horizon)
-            || (self.knapsack.lp != Lp::INFINITY && self.radius(row, prediction) >= horizon)
+    /// Whether the row's certified radius is at least `required_radius`.
+    pub fn withstands(&self, row: Row<'_>, prediction: Prediction, required_radius: f64) -> bool {
+        self.has_linf_radius_at_least(row, prediction, required_radius)
+            || (self.knapsack.lp != Lp::INFINITY && self.radius(row, prediction) >= required_radius)
     }
 
-    /// At least the margin that an attack of `size` takes from a row of `class`.
+    /// An upper bound, in fixed-point units, on how much an attack of norm `size` can reduce the
+    /// margin of a row of `class`.
     pub fn greatest_gain(&self, class: usize, row: Row<'_>, size: f64) -> f64 {
-        self.exposed(class).greatest_gain(row, size)
+        self.attack_surface(class).greatest_gain(row, size)
     }
 
-    fn verdict<F: Float>(&self, row: Row<'_>, prediction: Prediction) -> Verdict {
+    fn certified_prediction<F: Float>(&self, row: Row<'_>, prediction: Prediction) -> Verdict {
         let radius = F::at_most(self.radius(row, prediction)).widen();
         Verdict::of_two_classes(prediction.class(), radius)
     }
 
-    /// The ε below which no attack takes the `prediction`'s margin.
+    /// The certified radius: no attack with a smaller ε reduces the `prediction`'s margin to 0.
     pub fn radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
-        let mut radius = self.box_radius(row, prediction);
+        let mut radius = self.linf_radius(row, prediction);
         if self.knapsack.lp != Lp::INFINITY && radius > 0.0 && radius.is_finite() {
             let class = prediction.class().into();
-            let size = self.exposed(class).least_size(row, prediction.margin as f64);
+            let size = self.attack_surface(class).least_size(row, prediction.margin as f64);
             radius = radius.max(self.attacker.radius_of(class, size));
         }
         radius
     }
 
-    fn reach<'a>(&'a self, term: &'a Term, prediction: Prediction, value: f64) -> Reach<'a> {
-        Reach::new(term, &self.attacker, prediction.class().into(), value)
+    fn reachable_intervals<'a>(
+        &'a self,
+        term: &'a Term,
+        prediction: Prediction,
+        value: f64,
+    ) -> ReachableIntervals<'a> {
+        ReachableIntervals::new(term, &self.attacker, prediction.class().into(), value)
     }
 
-    /// What the row would lose if it stored nothing. A dense row stores every column.
-    fn unstored_losses(&self, row: Row<'_>, prediction: Prediction) -> Option<&Losses> {
-        row.columns.map(|_| &self.zero_row_losses[usize::from(prediction.class())])
+    /// For a sparse row, the reduction curve of the all-zero row of the predicted class. `None` for
+    /// a dense row, which stores every column and so needs no baseline.
+    fn sparse_baseline(&self, row: Row<'_>, prediction: Prediction) -> Option<&ReductionCurve> {
+        row.columns.map(|_| &self.zero_row_curves[usize::from(prediction.class())])
     }
 
-    /// Whether the radius under ℓ∞ is at least `horizon`.
-    fn withstands_box(&self, row: Row<'_>, prediction: Prediction, horizon: f64) -> bool {
-        let unstored = self.unstored_losses(row, prediction);
-        let mut loss = unstored.map_or(0, |losses| losses.below(horizon));
+    /// Whether the radius under ℓ∞ is at least `required_radius`.
+    fn has_linf_radius_at_least(
+        &self,
+        row: Row<'_>,
+        prediction: Prediction,
+        required_radius: f64,
+    ) -> bool {
+        let baseline = self.sparse_baseline(row, prediction);
+        let mut reduction = baseline.map_or(0, |curve| curve.reduction_below(required_radius));
         self.scorer.for_each_stored(row, |_, term, value| {
-            loss += self.reach(term, prediction, value).greatest_gain(horizon);
-            if unstored.is_some() {
-                loss -= self.reach(term, prediction, 0.0).greatest_gain(horizon);
+            reduction +=
+                self.reachable_intervals(term, prediction, value).max_gain(required_radius);
+            if baseline.is_some() {
+                reduction -=
+                    self.reachable_intervals(term, prediction, 0.0).max_gain(required_radius);
             }
         });
-        let switches =
-            self.switches(row, prediction).into_iter().filter(|switch| switch.size < horizon);
-        loss + switches.map(|switch| switch.loss).sum::<i128>() < prediction.margin
+        let switches = self
+            .switch_events(row, prediction)
+            .into_iter()
+            .filter(|switch| switch.eps < required_radius);
+        reduction + switches.map(|switch| switch.reduction).sum::<i128>() < prediction.margin
     }
 
-    /// The radius under ℓ∞.
-    fn box_radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
-        let unstored = self.unstored_losses(row, prediction);
-        let mut corrections = self.switches(row, prediction);
+    /// The certified radius under ℓ∞, found by sweeping over the row's events in order of ε.
+    fn linf_radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
+        let baseline = self.sparse_baseline(row, prediction);
+        let mut corrections = self.switch_events(row, prediction);
         self.scorer.for_each_stored(row, |_, term, value| {
-            corrections.extend(changes(self.reach(term, prediction, value)));
-            if unstored.is_some() {
-                let replaced = changes(self.reach(term, prediction, 0.0));
-                corrections.extend(replaced.map(LossChange::undone));
+            corrections.extend(column_events(self.reachable_intervals(term, prediction, value)));
+            if baseline.is_some() {
+                let replaced = column_events(self.reachable_intervals(term, prediction, 0.0));
+                corrections.extend(replaced.map(ReductionEvent::negated));
             }
         });
-        sort_by_size(&mut corrections);
+        sort_by_eps(&mut corrections);
 
-        // Between two corrections, only the unstored columns can take what is left.
-        let no_losses = Losses::default();
-        let unstored = unstored.unwrap_or(&no_losses);
-        let mut left = prediction.margin;
+        // Between two corrections only the baseline curve grows. Stop as soon as the baseline uses
+        // up the remaining margin before the next correction.
+        let empty_curve = ReductionCurve::default();
+        let baseline = baseline.unwrap_or(&empty_curve);
+        let mut remaining_margin = prediction.margin;
         let mut reached = 0.0;
         for correction in corrections {
-            if unstored.size_that_takes(left).max(reached) < correction.size {
+            if baseline.eps_to_reduce_by(remaining_margin).max(reached) < correction.eps {
                 break;
             }
-            left -= correction.loss;
-            reached = correction.size;
+            remaining_margin -= correction.reduction;
+            reached = correction.eps;
         }
-        unstored.size_that_takes(left).max(reached)
+        baseline.eps_to_reduce_by(remaining_margin).max(reached)
     }
 
-    /// The best switch of a group, if it gains anything.
-    fn switch(&self, class: usize, group: usize, from: Level) -> Option<LossChange> {
-        let steps = self.exposed(class);
-        let size = self.attacker.radius_of(class, self.attacker.groups[group].cost);
-        steps.switch(group, from)?;
-        size.is_finite().then(|| LossChange {
-            size,
-            loss: steps.exact_switch_gain(from, steps.best_level(group)),
+    /// The event for the attacker's best switch of one-hot `group` away from level `from`. `None`
+    /// if no allowed switch reduces the margin.
+    fn switch_event(&self, class: usize, group: usize, from: Level) -> Option<ReductionEvent> {
+        let surface = self.attack_surface(class);
+        let eps = self.attacker.radius_of(class, self.attacker.groups[group].cost);
+        surface.switch(group, from)?;
+        eps.is_finite().then(|| ReductionEvent {
+            eps,
+            reduction: surface.exact_switch_gain(from, surface.best_level(group)),
         })
     }
 
-    /// What the row's one-hot groups add to its [`unstored_losses`](Self::unstored_losses).
-    fn switches(&self, row: Row<'_>, prediction: Prediction) -> Vec<LossChange> {
+    /// The events of the row's one-hot groups, as corrections to its
+    /// [`sparse_baseline`](Self::sparse_baseline). A dense row has no baseline, so its list covers
+    /// every group.
+    fn switch_events(&self, row: Row<'_>, prediction: Prediction) -> Vec<ReductionEvent> {
         let class = prediction.class().into();
         let n_uncounted = if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
-        let mut changes: Vec<_> =
-            (0..n_uncounted).filter_map(|group| self.switch(class, group, None)).collect();
+        let mut events: Vec<_> =
+            (0..n_uncounted).filter_map(|group| self.switch_event(class, group, None)).collect();
         for (group, level) in self.attacker.levels(row) {
-            changes.extend(self.switch(class, group, Some(level)));
-            changes.extend(self.switch(class, group, None).map(LossChange::undone));
+            events.extend(self.switch_event(class, group, Some(level)));
+            events.extend(self.switch_event(class, group, None).map(ReductionEvent::negated));
         }
-        changes
+        events
     }
 }
 
-/// What each of a column's best jumps gains over the one before.
-fn changes(reach: Reach<'_>) -> impl Iterator<Item = LossChange> {
-    reach.best_jumps().scan(0, |before, Jump { size, gain, .. }| {
-        Some(LossChange { size, loss: gain - std::mem::replace(before, gain) })
+/// One column's events: for each Pareto-optimal change, the extra reduction over the previous one.
+fn column_events(reachable: ReachableIntervals<'_>) -> impl Iterator<Item = ReductionEvent> {
+    reachable.pareto_changes().scan(0, |before, IntervalChange { size, gain, .. }| {
+        Some(ReductionEvent { eps: size, reduction: gain - std::mem::replace(before, gain) })
     })
 }
 
-/// A size of −0 ties with one of 0.
-fn sort_by_size(changes: &mut [LossChange]) {
-    sort_by_key(changes, |change| change.size.abs());
+/// Sorts by increasing ε. The absolute value makes −0 tie with 0.
+fn sort_by_eps(events: &mut [ReductionEvent]) {
+    sort_by_key(events, |event| event.eps.abs());
 }

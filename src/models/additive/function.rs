@@ -1,4 +1,5 @@
-//! One column's step function.
+//! The public `StepFunction`: the piecewise-constant function that an additive model applies to one
+//! column.
 
 use crate::classifier::cast_number;
 use crate::error::{Error, Result, check};
@@ -6,10 +7,12 @@ use crate::numeric::exact::Accumulator;
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::order::sort_by_key;
 
-/// One column's part of the score of a [`RobustAdditive`](crate::RobustAdditive).
+/// A piecewise-constant function of one column. The score of a
+/// [`RobustAdditive`](crate::RobustAdditive) is a sum of such functions, plus an intercept.
 ///
-/// A value `x` scores `values[k]`, where `k` counts the thresholds that are at most `x`. So a value
-/// on a threshold belongs to the step above it, and 0 and −0 score the same.
+/// An input `x` scores `values[k]`, where `k` is the number of thresholds that are at most `x`. An
+/// input exactly on a threshold therefore belongs to the interval above it, and 0 and −0 score the
+/// same.
 ///
 /// ```
 /// use robust_linear::StepFunction;
@@ -26,14 +29,14 @@ pub struct StepFunction<F> {
 }
 
 impl<F: Float> StepFunction<F> {
-    /// A function of `column`, with one more value than it has thresholds.
+    /// Creates a step function of `column`. `values` must have one more entry than `thresholds`.
     ///
-    /// A split that sends `x ≤ t` to the left, as scikit-learn's and LightGBM's do, has the least
-    /// `F` above `t` for its threshold. XGBoost's `x < t` has the threshold `t`.
+    /// To convert a tree split that sends `x ≤ t` to the left, as in scikit-learn and LightGBM, use
+    /// the smallest `F` above `t` as the threshold. For XGBoost's `x < t`, use `t` itself.
     ///
     /// # Errors
-    /// If a number is not finite, the thresholds do not rise strictly, or the values are too many
-    /// or too few.
+    /// If a number is not finite, the thresholds are not strictly increasing, or the number of
+    /// values is wrong.
     pub fn new(
         column: usize,
         thresholds: impl Into<Vec<F>>,
@@ -59,25 +62,26 @@ impl<F: Float> StepFunction<F> {
         Ok(Self { column, thresholds, values })
     }
 
-    /// The column that it reads.
+    /// The index of the input column.
     pub fn column(&self) -> usize {
         self.column
     }
 
-    /// Where it steps, in rising order.
+    /// The inputs at which the value changes, in increasing order.
     pub fn thresholds(&self) -> &[F] {
         &self.thresholds
     }
 
-    /// Its value below the first threshold, and then from each threshold on.
+    /// The value on each interval: first below the lowest threshold, then from each threshold
+    /// upwards.
     pub fn values(&self) -> &[F] {
         &self.values
     }
 
-    /// What `x` scores. NaN scores NaN.
+    /// The function's value at `x`, or NaN if `x` is NaN.
     pub fn value_at(&self, x: F) -> F {
-        let cell = self.thresholds.partition_point(|&threshold| threshold <= x);
-        if x.is_nan() { x } else { self.values[cell] }
+        let interval = self.thresholds.partition_point(|&threshold| threshold <= x);
+        if x.is_nan() { x } else { self.values[interval] }
     }
 
     pub(super) fn negated(&self) -> Self {
@@ -87,32 +91,33 @@ impl<F: Float> StepFunction<F> {
         }
     }
 
-    /// Thresholds are rounded up, so that every value of `G` stays on its own step. Steps that hold
-    /// no such value are dropped.
+    /// Converts to the float type `G`. Thresholds are rounded up, so that every value of `G` stays
+    /// in its original interval. Intervals that contain no value of `G` are dropped.
     pub(super) fn cast<G: Float>(&self) -> Result<StepFunction<G>> {
         let rounded = self.thresholds.iter().map(|threshold| G::at_least(threshold.widen()));
         let mut thresholds: Vec<G> = rounded.filter(|threshold| threshold.is_finite()).collect();
         thresholds.dedup();
-        let from_each =
+        let upper_values =
             thresholds.iter().map(|threshold| self.value_at(F::at_most(threshold.widen())));
-        let values = [self.values[0]].into_iter().chain(from_each).map(cast_number);
+        let values = [self.values[0]].into_iter().chain(upper_values).map(cast_number);
         Ok(StepFunction { column: self.column, values: values.collect::<Result<_>>()?, thresholds })
     }
 
-    /// One function for each column that has any, by increasing column.
-    pub(super) fn merge(mut functions: Vec<Self>) -> Result<Vec<Self>> {
+    /// Sums the functions that share a column. Returns one function per column in use, by
+    /// increasing column.
+    pub(super) fn merge_by_column(mut functions: Vec<Self>) -> Result<Vec<Self>> {
         sort_by_key(&mut functions, |function| function.column as f64);
-        let of_column = |parts: &[Self]| match parts {
+        let sum_for_column = |parts: &[Self]| match parts {
             [only] => Ok(only.clone()),
             _ => Self::sum(parts),
         };
-        functions.chunk_by(|a, b| a.column == b.column).map(of_column).collect()
+        functions.chunk_by(|a, b| a.column == b.column).map(sum_for_column).collect()
     }
 
-    /// Adds up functions of one column, and rounds each of the sum's values once.
+    /// Sums functions of the same column. Each value is summed exactly, and then rounded once.
     fn sum(parts: &[Self]) -> Result<Self> {
         let mut total = Accumulator::new();
-        // A threshold, with the values before and after it.
+        // Each entry is a threshold, with its function's values below and above it.
         let mut changes: Vec<(F, &[F])> = Vec::new();
         for part in parts {
             total.add_product(part.values[0].widen(), 1.0);
@@ -122,12 +127,12 @@ impl<F: Float> StepFunction<F> {
 
         let mut thresholds = Vec::new();
         let mut values = vec![F::nearest(total.value())];
-        for together in changes.chunk_by(|(a, _), (b, _)| a == b) {
-            for (_, sides) in together {
+        for same_threshold in changes.chunk_by(|(a, _), (b, _)| a == b) {
+            for (_, sides) in same_threshold {
                 total.add_product(sides[0].widen(), -1.0);
                 total.add_product(sides[1].widen(), 1.0);
             }
-            thresholds.push(together[0].0);
+            thresholds.push(same_threshold[0].0);
             values.push(F::nearest(total.value()));
         }
         check::no_overflow("the sum of a column's step functions", &widen_all(&values))?;

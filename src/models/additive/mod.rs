@@ -1,23 +1,27 @@
 //! The two-class additive model, `f(x) = b + Σ gⱼ(xⱼ)`, in which each `gⱼ` is a step function.
 //!
-//! | File | Job |
+//! This is a generalised additive model (GAM), equivalent to an ensemble of decision stumps.
+//!
+//! | File | Contents |
 //! | --- | --- |
 //! | `model`, `function` | The public types |
-//! | `score` | The same sum in fixed point, where it has no rounding error |
-//! | `reach`, `exposure` | What the attacker can do to one column, and to a group |
-//! | `certificate`, `attack` | What that comes to over all columns |
-//! | `scoring` | What probabilities, explanations and thresholds need |
-//! | `importance` | How much each column matters |
+//! | `score` | The score in fixed-point arithmetic, where sums are exact |
+//! | `reachable` | The intervals of a step function that the attacker can move one value into |
+//! | `attack_surface` | The changes to columns and one-hot groups, as input to the knapsack solver |
+//! | `certificate`, `attack` | The certified radius of a row, and the worst-case attack on it |
+//! | `scoring` | Support for probabilities, explanations and decision thresholds |
+//! | `importance` | Feature importance |
+//! | `saving` | The JSON format |
 //! | `fit` | Training |
 
 mod attack;
+mod attack_surface;
 mod certificate;
-mod exposure;
 pub(crate) mod fit;
 mod function;
 mod importance;
 mod model;
-mod reach;
+mod reachable;
 #[cfg(feature = "serde")]
 mod saving;
 mod score;
@@ -27,7 +31,7 @@ pub use fit::AdditiveBuilder;
 pub use function::StepFunction;
 pub use model::RobustAdditive;
 
-// The trees of a sum that test one column are certified as steps.
+// A tree ensemble reuses these to certify its single-column trees, which are step functions.
 pub(crate) use attack::worst_edits;
 pub(crate) use certificate::Certifier;
 pub(crate) use score::{Prediction, Scorer, Term, Units};

@@ -1,4 +1,5 @@
-//! The public additive model: its parts, predictions, certificates and attacks.
+//! `RobustAdditive`, the public additive classifier: its constructors and accessors, and the
+//! methods that connect it to the certifier.
 
 use std::fmt;
 use std::sync::Arc;
@@ -16,20 +17,21 @@ use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Edits};
 
-/// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, with the threat model under which it is
+/// An additive classifier, `f(x) = b + Σ gⱼ(xⱼ)`, together with the threat model under which it is
 /// certified.
 ///
-/// Each `gⱼ` is a [`StepFunction`] of one column, so the model can be read column by column. Under
-/// ℓ∞ its certificates are exact, and its certified error is usually far below a linear model's.
+/// Each `gⱼ` is a [`StepFunction`] of one column, so the model can be inspected column by column.
+/// Under ℓ∞ its certificates are exact, and its robust error is usually far below a linear model's.
 ///
-/// `F` is the float type of its rows and steps, and `L` is the label type. It predicts the positive
-/// class where `f(x) ≥ 0`. Train one with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap
-/// steps from elsewhere with [`from_steps`](Self::from_steps).
+/// `F` is the float type of the rows and step functions, and `L` is the label type. The model
+/// predicts the positive class where `f(x) ≥ 0`. Train one with [`fit`](Self::fit) or
+/// [`builder`](Self::builder), or wrap step functions trained elsewhere with
+/// [`from_steps`](Self::from_steps).
 ///
 /// ```
 /// use robust_linear::{RobustAdditive, ndarray::array};
 ///
-/// // No line separates these, but two steps do.
+/// // No linear model separates these classes, but a function with two thresholds does.
 /// let x = array![[0.0], [1.0], [4.0], [5.0], [8.0], [9.0]];
 /// let y = ["bad", "bad", "good", "good", "bad", "bad"];
 /// let model = RobustAdditive::fit(&x, &y, 0.5)?;
@@ -40,15 +42,27 @@ use crate::threat::{Attacker, Edits};
 /// ```
 ///
 /// # Certificates
-/// Under ℓ∞, the [radius](Self::certified_radius) is exact but for a few units in the last place.
-/// **Under other ℓp norms it is [usually](Self::has_exact_certificates) a lower bound.** An attack
-/// that only brings the score to exactly 0 counts as working, for either class.
+/// - Under ℓ∞, the [certified radius](Self::certified_radius) is exact, up to a few units in the
+///   last place, and [`attack`](Self::attack) finds the worst case.
+/// - **Under other ℓp norms the radius is usually a lower bound.** The robust error is then an
+///   upper bound, and the recalls of a [`roc_curve`](Self::roc_curve) are lower bounds. Attacks are
+///   valid but may not be the worst, and a smaller evasion than
+///   [`cheapest_evasion`](Self::cheapest_evasion) may exist.
+///   [`has_exact_certificates`](Self::has_exact_certificates) tells which case applies.
+/// - Only [`Lp`] norms are supported. Training and [`with_threat`](Self::with_threat) return
+///   [`Error::Unsupported`] for any other norm.
+/// - An attack that brings the score to exactly 0 counts as successful, for either class.
+/// - The monotonicity checks [`is_increasing`](Self::is_increasing) and
+///   [`is_decreasing`](Self::is_decreasing) are exact, and the feature contributions from
+///   [`explain`](Self::explain) are exact Shapley values.
+/// - [`scores`](Self::scores) returns the single score `f(x)` of each row, whereas
+///   [`Classifier::scores`](crate::Classifier::scores) has the two columns `−f(x)` and `f(x)`.
 ///
 /// # Errors
-/// Every method that takes rows refuses another number of columns than the model's
-/// ([`Error::Shape`]) and a value that is not finite ([`Error::NotFinite`]). Those that certify or
-/// attack also refuse a row that breaks the threat model's rules ([`Error::OutOfRange`],
-/// [`Error::NotWhole`], [`Error::TwoLevels`]). Those that take labels refuse an unknown one
+/// Every method that takes rows rejects the wrong number of columns ([`Error::Shape`]) and values
+/// that are not finite ([`Error::NotFinite`]). Methods that certify or attack also reject a row
+/// that violates the threat model's constraints ([`Error::OutOfRange`], [`Error::NotWhole`],
+/// [`Error::TwoLevels`]). Methods that take labels reject an unknown label
 /// ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustAdditive<F, L> {
@@ -63,8 +77,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// Wraps a classifier trained elsewhere, such as boosted stumps, to certify and attack it. Its
     /// threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another.
     ///
-    /// `steps` may come in any order. Several for one column are added up, and the sums are rounded
-    /// to `F`. `classes` holds the label for negative scores, then the label for the others.
+    /// `steps` may come in any order. Functions of the same column are summed, and the sums are
+    /// rounded to `F`. `classes` is `[negative label, positive label]`.
     ///
     /// ```
     /// use robust_linear::{RobustAdditive, StepFunction, ndarray::array};
@@ -79,21 +93,21 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     /// ```
     ///
     /// # Errors
-    /// If `n_columns` is 0 or above 2²⁶, a function's column is not below it, the intercept or a
-    /// sum is not finite, or the two labels are equal.
+    /// If `n_columns` is 0 or above 2²⁶, a function's column is `n_columns` or more, the intercept
+    /// or a sum is not finite, or the two labels are equal.
     pub fn from_steps(
         n_columns: usize,
         steps: impl IntoIterator<Item = StepFunction<F>>,
         intercept: F,
         classes: [L; 2],
     ) -> Result<Self> {
-        let steps = StepFunction::merge(steps.into_iter().collect())?;
+        let steps = StepFunction::merge_by_column(steps.into_iter().collect())?;
         check::count("the number of columns", n_columns)?;
         check_n_columns(0, n_columns)?;
         Self::new(steps, intercept, classes, Attacker::new::<F>(&Lp::INFINITY.into(), n_columns)?)
     }
 
-    /// `steps` has one function for each column in use, by increasing column.
+    /// `steps` must have one function for each column in use, by increasing column.
     pub(super) fn new(
         steps: Vec<StepFunction<F>>,
         intercept: F,
@@ -116,12 +130,13 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         Ok(Self { steps, intercept, classes, certifier, report: None })
     }
 
-    /// The function of each column in use, by increasing column. Those from a fit are 0 at 0.
+    /// The step function of each column in use, by increasing column. In a fitted model, every
+    /// function satisfies `gⱼ(0) = 0`.
     pub fn steps(&self) -> &[StepFunction<F>] {
         &self.steps
     }
 
-    /// `b`
+    /// The intercept `b`.
     pub fn intercept(&self) -> F {
         self.intercept
     }
@@ -137,6 +152,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         self.scorer().map_predictions(rows, |_, _, prediction| prediction.score)
     }
 
+    /// A copy in the float type `G`, with the given `attacker` and no fit report.
     fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
         let steps = self.steps.iter().map(StepFunction::cast).collect::<Result<_>>()?;
         RobustAdditive::new(steps, cast_number(self.intercept)?, self.classes.clone(), attacker)
@@ -160,7 +176,7 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
         self.certifier.attacker.check_rows(rows)?;
-        self.certifier.verdicts::<F>(rows)
+        self.certifier.certified_predictions::<F>(rows)
     }
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {

@@ -1,4 +1,4 @@
-//! The saved form of an additive model.
+//! Saving and loading an additive model as JSON.
 
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +24,7 @@ model_file! {
     }
 }
 
+/// A [`StepFunction`] as it is saved. Numbers are stored as `f64`, whatever the model's float type.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedFunction {
@@ -47,7 +48,8 @@ impl SavedFunction {
     }
 }
 
-/// What tells one additive model from another with the same labels and threat.
+/// The saved fields of an additive model other than its labels and threat model. A one-vs-one model
+/// saves one body for each pair of classes.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
@@ -70,7 +72,7 @@ impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
 
     fn from_body(body: AdditiveBody, classes: [L; 2], attacker: Attacker) -> Result<Self> {
         if !body.steps.is_sorted_by(|a, b| a.column < b.column) {
-            return Err(malformed("its steps are not by increasing column"));
+            return Err(malformed("its step functions are not sorted by increasing column"));
         }
         let steps = body.steps.into_iter().map(SavedFunction::load).collect::<Result<_>>()?;
         let model =

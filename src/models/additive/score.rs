@@ -1,7 +1,8 @@
-//! A model's score in fixed point.
+//! Evaluates an additive model's score in 128-bit fixed-point arithmetic.
 //!
-//! Sums of whole numbers are exact, so ties are decided rightly, and a row's score can be had from
-//! that of the row of zeros by correcting only the columns that it stores.
+//! Integer sums are exact in any order, so ties are decided correctly. A sparse row can also be
+//! scored without error by starting from the score of the all-zero row, and correcting only the
+//! columns that the row stores.
 
 use super::function::StepFunction;
 use crate::classifier::Interval;
@@ -12,69 +13,76 @@ use crate::numeric::fixed::FixedPoint;
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::vector::largest_magnitude;
 
-/// One column's function. A *cell* is a stretch between two of its thresholds.
+/// One column's step function, prepared for scoring. Its thresholds split the number line into
+/// `thresholds.len() + 1` intervals.
 #[derive(Clone, Debug)]
 pub(crate) struct Term {
     pub column: usize,
     pub thresholds: Vec<f64>,
+    /// The function's value on each interval.
     pub values: Vec<f64>,
-    /// Each cell's value less that at 0, in fixed point.
+    /// The function's value on each interval minus its value at 0, in fixed-point units.
     pub units: Vec<i128>,
 }
 
 impl Term {
+    /// The index of the interval that contains `value`. A threshold belongs to the interval above
+    /// it.
     #[inline]
     pub fn cell(&self, value: f64) -> usize {
         self.thresholds.partition_point(|&threshold| threshold <= value)
     }
 }
 
+/// An additive score, `intercept + Σ terms`, prepared for exact evaluation.
 #[derive(Clone, Debug)]
 pub(crate) struct Scorer {
-    /// By increasing column.
+    /// One term for each column in use, by increasing column.
     pub terms: Vec<Term>,
-    /// The terms' columns again, packed for a quick search.
+    /// The column of each term, stored contiguously for fast binary search.
     columns: Vec<u32>,
     pub intercept: f64,
     pub units: Units,
-    /// The score of a row of zeros.
+    /// The score of the all-zero row, in fixed-point units.
     pub base: i128,
 }
 
-/// The fixed point of one model's sums.
+/// The fixed-point scale of one model's scores, with a bound on its rounding error.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Units {
     pub fixed: FixedPoint,
-    /// A bound on the error of any score. It is 0 unless some values are too small beside others to
-    /// be held exactly.
+    /// A bound on the error of any score, in fixed-point units. It is 0 unless some values are so
+    /// much smaller than the largest that fixed point cannot represent them exactly.
     rounding_error: i128,
 }
 
-/// A row's predicted class and how firmly it has it.
+/// A row's score, whose sign gives the predicted class, and its margin.
 #[derive(Clone, Copy)]
 pub(crate) struct Prediction {
-    /// Its sign is exact.
+    /// The score as a float. Its magnitude is rounded, but its sign is exact.
     pub score: f64,
-    /// An attack must lower the terms by at least so many units to bring the score to 0.
+    /// A lower bound on `|score|`, in fixed-point units. An attack must change the score by at
+    /// least this much to bring it to 0.
     pub margin: i128,
 }
 
 impl Prediction {
-    /// A score of exactly 0 is positive.
+    /// The predicted class. A score of exactly 0 predicts the positive class.
     pub fn class(self) -> ClassIndex {
         ClassIndex::from(self.score >= 0.0)
     }
 }
 
 impl Units {
-    /// For sums of `n_terms` of these `numbers`.
+    /// Chooses a scale for sums of up to `n_terms` values drawn from `numbers`.
     pub fn new(numbers: &[f64], n_terms: usize) -> Self {
         let fixed = FixedPoint::new(largest_magnitude(numbers), n_terms);
         let is_exact = numbers.iter().all(|&number| fixed.holds_exactly(number));
         Self { fixed, rounding_error: if is_exact { 0 } else { n_terms as i128 } }
     }
 
-    /// `terms` gives the numbers that make up the `total`, which are needed if it is near 0.
+    /// The prediction for a fixed-point score `total`. `terms` returns the summands as floats. It
+    /// is called only if `total` is so near 0 that the rounding error matters, to sum them exactly.
     #[inline]
     pub fn prediction(self, total: i128, terms: impl FnOnce() -> Vec<f64>) -> Prediction {
         let is_precise = total.abs() >= self.rounding_error << f64::MANTISSA_DIGITS;
@@ -83,19 +91,20 @@ impl Units {
         Prediction { score, margin: total.abs() - self.rounding_error }
     }
 
-    /// A number just above the true value of `score`, which fixed point holds exactly. As an
-    /// intercept, it then leaves ties exact.
+    /// A number just above the exact value that `score` approximates. The result is representable
+    /// in fixed point, so using it as an intercept keeps ties exact.
     pub fn just_above(self, score: f64) -> f64 {
         let upper_bound = score + 8.0 * f64::EPSILON * score.abs();
         self.fixed.float(self.fixed.units(upper_bound).saturating_add(1)).max(score.next_up())
     }
 
-    /// Holds every true score after attacks on a row that `gain` at most so many units from a
-    /// class.
+    /// An interval that contains the exact score of a row under every allowed attack. `gain(class)`
+    /// bounds the margin reduction for that class in fixed-point units: the positive class's bound
+    /// limits how far the score can fall, and the negative class's how far it can rise.
     pub fn range(self, score: f64, gain: impl Fn(usize) -> f64) -> Interval {
         let units = |class| (gain(class).ceil() as i128).saturating_add(2 * self.rounding_error);
         let [fall, rise] = [POSITIVE, NEGATIVE].map(|class| self.fixed.float(units(class)));
-        // A score past the range of floats is no centre for an interval.
+        // A score that overflowed to infinity cannot be the centre of an interval.
         Interval::around(score.clamp(f64::MIN, f64::MAX), fall, rise)
     }
 }
@@ -104,7 +113,7 @@ impl Scorer {
     pub fn new<F: Float>(functions: &[StepFunction<F>], intercept: F) -> Self {
         let numbers =
             widen_all(functions.iter().flat_map(StepFunction::values).chain([&intercept]));
-        let units @ Units { fixed, .. } = Units::new(&numbers, functions.len() + 1);
+        let scale @ Units { fixed, .. } = Units::new(&numbers, functions.len() + 1);
 
         let at_zero =
             |function: &StepFunction<F>| fixed.units(function.value_at(F::zero()).widen());
@@ -117,51 +126,59 @@ impl Scorer {
                 values,
             }
         };
-        let base = fixed.units(intercept.widen()) + functions.iter().map(at_zero).sum::<i128>();
-        Self::of_terms(functions.iter().map(term).collect(), intercept.widen(), units, base)
+        let zero_row_total =
+            fixed.units(intercept.widen()) + functions.iter().map(at_zero).sum::<i128>();
+        Self::of_terms(
+            functions.iter().map(term).collect(),
+            intercept.widen(),
+            scale,
+            zero_row_total,
+        )
     }
 
-    pub fn of_terms(terms: Vec<Term>, intercept: f64, units: Units, base: i128) -> Self {
+    pub fn of_terms(terms: Vec<Term>, intercept: f64, scale: Units, zero_row_total: i128) -> Self {
         let columns = terms.iter().map(|term| term.column as u32).collect();
-        Self { terms, columns, intercept, units, base }
+        Self { terms, columns, intercept, units: scale, base: zero_row_total }
     }
 
     pub fn term(&self, column: usize) -> Option<&Term> {
-        self.columns.binary_search(&(column as u32)).ok().map(|place| &self.terms[place])
+        self.columns.binary_search(&(column as u32)).ok().map(|term_index| &self.terms[term_index])
     }
 
-    /// Visits each term whose column the row stores, with its place among the terms and that value.
+    /// Calls `visit(term_index, term, value)` for each term whose column the row stores. A dense
+    /// row stores every column.
     #[inline]
     pub fn for_each_stored(&self, row: Row<'_>, mut visit: impl FnMut(usize, &Term, f64)) {
         let Some(columns) = row.columns else {
             let terms = self.terms.iter().enumerate();
-            return terms.for_each(|(place, term)| visit(place, term, row.values[term.column]));
+            return terms
+                .for_each(|(term_index, term)| visit(term_index, term, row.values[term.column]));
         };
         for (column, &value) in columns.iter().zip(row.values) {
-            if let Ok(place) = self.columns.binary_search(column) {
-                visit(place, &self.terms[place], value);
+            if let Ok(term_index) = self.columns.binary_search(column) {
+                visit(term_index, &self.terms[term_index], value);
             }
         }
     }
 
-    /// Checks the values of each row, and maps its index, its values and its
-    /// prediction by `judge`.
+    /// Returns `map(row_index, row, prediction)` for each row, or an error if a row has a value
+    /// that is not finite.
     pub fn map_predictions<T: Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
+        map: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut buffer = Vec::new();
-            let judge_row = |index: usize| {
+            let map_row = |index: usize| {
                 let row = rows.row(index, &mut buffer);
-                row.check_finite(index).map(|()| judge(index, row, self.predict(row)))
+                row.check_finite(index).map(|()| map(index, row, self.predict(row)))
             };
-            chunk.map(judge_row).collect()
+            chunk.map(map_row).collect()
         })
     }
 
-    pub fn score_of_zeros(&self) -> f64 {
+    pub fn zero_row_score(&self) -> f64 {
         self.units.fixed.float(self.base)
     }
 

@@ -1,4 +1,5 @@
-//! An additive model's score, as probabilities, explanations and thresholds need it.
+//! Implements `Scoring` and `Threshold` for the additive model. The shared code for calibrated
+//! probabilities, explanations and decision thresholds is built on these two traits.
 
 use ndarray::Array2;
 
@@ -45,14 +46,15 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
     ) -> Result<Vec<Attribution>> {
         let (sign, scorer) = (class_sign(class), self.scorer());
         let term = &|column: usize, value: f64| {
-            let rise = |term: &Term| term.values[term.cell(value)] - term.values[term.cell(0.0)];
-            sign * scorer.term(column).map_or(0.0, rise)
+            let score_change =
+                |term: &Term| term.values[term.cell(value)] - term.values[term.cell(0.0)];
+            sign * scorer.term(column).map_or(0.0, score_change)
         };
-        let at_zero = sign * scorer.score_of_zeros();
+        let at_zero = sign * scorer.zero_row_score();
         let mean_term = &|column: usize, summary: &Summary| {
             let Some(Term { thresholds, .. }) = scorer.term(column) else { return 0.0 };
-            let cells = summary.shares_between(thresholds);
-            cells.map(|(value, share)| share * term(column, value)).sum()
+            let intervals = summary.shares_between(thresholds);
+            intervals.map(|(value, fraction)| fraction * term(column, value)).sum()
         };
         Ok(background.split(ColumnSum { at_zero, term, mean_term }, rows))
     }

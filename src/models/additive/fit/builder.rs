@@ -1,4 +1,4 @@
-//! The public entry to an additive fit, and its options.
+//! `AdditiveBuilder`, the public entry point for training an additive model, and its input checks.
 
 use super::trainer::{Settings, solve};
 use crate::data::{Label, label_pair};
@@ -12,10 +12,12 @@ use crate::norm::Lp;
 use crate::numeric::float::Float;
 
 builder! {
-    /// The options of an additive fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    /// The options for training a [`RobustAdditive`]. Setters cannot fail; [`fit`](Self::fit)
+    /// validates all options.
     ///
-    /// The norm must be an [`Lp`]. Under ℓ1 with whole moves or categories, the fit faces each row's
-    /// best edits. If moves are continuous, it prepares for the stronger ℓ∞ attacker with the same ε.
+    /// The norm must be an [`Lp`]. Under ℓ1 with integer or categorical columns, the model is
+    /// trained against each row's worst-case edits. With continuous columns only, it is trained
+    /// against the stronger ℓ∞ attacker with the same ε.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustAdditive, Threat, ndarray::array};
@@ -39,28 +41,32 @@ builder! {
     /// Trains for an attacker who may change every value of a row by up to `eps`, with the defaults
     /// of [`AdditiveBuilder`].
     ///
-    /// `x` has one example in each row, and `y` has one of two labels for each. The steps are
-    /// placed for this `eps`, so the robust error may rise sharply just past it.
+    /// `x` has one example in each row, and `y` has one of two labels for each row. The thresholds
+    /// are optimised for this `eps`, so the robust error may rise sharply just above it.
     ///
     /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit).
+    /// The same as for [`RobustLinear::fit`](crate::RobustLinear::fit).
     #[doc(alias("GAM"))]
     pub fn fit;
 }
 
 impl<F: Float, L: Label> AdditiveBuilder<F, L> {
-    /// Whether to follow the convex fit with a full descent on Dohmatob's smoothed count of errors.
-    /// That helps where errors are many and rows plenty, and harms small tables.
+    /// Whether to fine-tune the convex fit fully on Dohmatob's smoothed 0-1 loss (`true`), or not
+    /// at all (`false`). Full fine-tuning helps on large training sets with many errors, but
+    /// overfits small ones.
     ///
-    /// By default a descent that gives up no robust row is tried, and the model moves towards its
-    /// result as far as the rows that it puts right outnumber those that chance would. The report
-    /// is then the convex descent's. A fit for a false-positive rate has no finish.
-    pub fn smoothed_finish(mut self, finish: bool) -> Self {
-        self.settings.finish = Finish::chosen(finish);
+    /// By default, the fit interpolates between the convex model and a model that is fine-tuned
+    /// while protecting the rows that are already robust. The fine-tuned model gets more weight the
+    /// more its gain exceeds what overfitting alone would give. The fit report then describes the
+    /// convex optimisation.
+    ///
+    /// A fit for a target false-positive rate is never fine-tuned.
+    pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {
+        self.settings.fine_tuning = Finish::chosen(fine_tune);
         self
     }
 
-    /// The most iterations of each descent. The default is 200.
+    /// The maximum number of solver iterations in each stage of training. The default is 200.
     #[doc(alias("max_iter", "epochs"))]
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
@@ -88,13 +94,14 @@ impl<F: Float, L: Label> TrainPairs<F, L, RobustAdditive<F, L>> for AdditiveBuil
     }
 }
 
-/// Refuses what neither steps nor rules can be trained for.
+/// Rejects a task that neither additive models nor tree ensembles can train on: too many rows, or a
+/// norm other than ℓp.
 pub(crate) fn check_task(task: &Task<'_>) -> Result<()> {
     check::limit("rows", &[task.rows.n_rows()], u32::MAX.into())?;
     supported_norm(&task.attacker).map(drop)
 }
 
-/// The model before any threshold.
+/// Trains a two-class model, without adjusting its threshold to a target false-positive rate.
 pub(crate) fn train<F: Float, L: Label>(
     task: &Task<'_>,
     settings: Settings,

@@ -1,102 +1,134 @@
-//! The objective's Hessian on a working set and the intercept, from a sample of the rows.
+//! A subsampled Hessian of the additive training objective, for Newton-CG iterations.
+//!
+//! It covers the coefficients of a working set of steps (decision stumps), followed by the
+//! intercept. The matrix is never formed: only its products with vectors and its diagonal are
+//! computed.
 
-use super::edits::Response;
-use super::loss::{Derivatives, MeanLoss};
-use super::penalty::Penalty;
-use super::sample::{centred_product, centred_sums};
+use super::edits::EditAttackHessian;
+use super::loss::{AdditiveLoss, ScoreDerivatives};
+use super::regulariser::StepRegulariser;
+use super::training_set::{centred_product, centred_transposed_product};
 use crate::data::Drawn;
 use crate::estimator::binning::Design;
 use crate::numeric::vector::{add_scaled, select, sum, zip};
 use crate::solver::Point;
 
-/// The Hessian is estimated from so many rows for each step in the working set, and so many more.
+/// The sample has this many rows per step in the working set, plus `MIN_HESSIAN_ROWS`.
 const HESSIAN_ROWS_PER_STEP: usize = 2;
-const LEAST_HESSIAN_ROWS: usize = 2000;
-/// Past this many doublings, that sample is every row of any table.
+const MIN_HESSIAN_ROWS: usize = 2000;
+/// The maximum number of times that the sample size is doubled. By then the sample covers every row
+/// of any table.
 pub(super) const MAX_REFINEMENT: u32 = 24;
 
-pub(super) struct Hessian<'a> {
+pub(super) struct AdditiveHessian<'a> {
+    /// The design matrix, restricted to the sampled rows and the working set.
     design: Design<'a>,
+    /// The mean of each step's column of the full design matrix.
     centres: Vec<f64>,
-    curvatures: Vec<f64>,
-    ridges: Vec<f64>,
-    response: Option<Response<'a>>,
+    /// The second derivative of each sampled row's loss, divided by its sampling probability.
+    second_derivatives: Vec<f64>,
+    l2: Vec<f64>,
+    /// The extra term when training against edits, where scores are not linear in the coefficients.
+    attack_hessian: Option<EditAttackHessian<'a>>,
 }
 
-impl<'a> Hessian<'a> {
-    /// Rows are drawn by how much they bend the objective, with weights that leave it unbiased.
+impl<'a> AdditiveHessian<'a> {
+    /// Estimates the Hessian at `point` on the working set `steps`. The sample size is doubled
+    /// `refinement` times.
+    ///
+    /// Rows are importance-sampled by their contribution to the Hessian, and reweighted to keep the
+    /// estimate unbiased.
     pub fn new(
-        loss: &MeanLoss<'a>,
-        penalty: &Penalty,
-        point: &Point<Derivatives<'_>>,
+        loss: &AdditiveLoss<'a>,
+        regulariser: &StepRegulariser,
+        point: &Point<ScoreDerivatives<'_>>,
         steps: &[usize],
         refinement: u32,
         seed: u64,
     ) -> Self {
-        let (sample, Derivatives { first, second }) = (loss.sample, &point.derivatives);
-        let count = (HESSIAN_ROWS_PER_STEP * steps.len() + LEAST_HESSIAN_ROWS) as f64;
+        let (data, ScoreDerivatives { first, second }) = (loss.data, &point.derivatives);
+        let count = (HESSIAN_ROWS_PER_STEP * steps.len() + MIN_HESSIAN_ROWS) as f64;
         let draw = |importances: &[f64]| {
-            let rate = count * f64::from(1 << refinement.min(MAX_REFINEMENT)) / sum(importances);
-            Drawn::stratified(0, importances.iter().map(|&importance| (importance, rate)), seed)
+            let sampling_rate =
+                count * f64::from(1 << refinement.min(MAX_REFINEMENT)) / sum(importances);
+            Drawn::stratified(
+                0,
+                importances.iter().map(|&importance| (importance, sampling_rate)),
+                seed,
+            )
         };
-        let (rows, curvatures, response) = match &sample.editor {
+        let (rows, second_derivatives, attack_hessian) = match &data.edit_attacker {
             None => {
                 let Drawn { rows, weights } = draw(second);
                 (rows, weights, None)
             }
-            // An attack bends the objective in proportion to the slope of its row's loss.
-            Some(editor) => {
-                let importances = zip(first, second, |slope, curvature| slope.abs() + curvature);
+            // The attack's part of the Hessian is proportional to the first derivative of the row's
+            // loss, so both derivatives count towards a row's importance.
+            Some(edit_attacker) => {
+                let importances = zip(first, second, |first, second| first.abs() + second);
                 let Drawn { rows, weights } = draw(&importances);
                 let factors = zip(&weights, &select(&importances, &rows), |a, b| a / b);
-                let [slopes, curvatures] =
+                let [first_derivatives, second_derivatives] =
                     [first, second].map(|all| zip(&select(all, &rows), &factors, |a, b| a * b));
-                let response =
-                    editor.response(&point.position, loss.softness, &rows, &slopes, steps);
-                (rows, curvatures, Some(response))
+                let attack_hessian = edit_attacker.hessian(
+                    &point.position,
+                    loss.smoothing,
+                    &rows,
+                    &first_derivatives,
+                    steps,
+                );
+                (rows, second_derivatives, Some(attack_hessian))
             }
         };
         Self {
-            design: sample.design.select(&rows, steps),
-            centres: select(&sample.centres, steps),
-            curvatures,
-            ridges: select(&penalty.ridges, steps),
-            response,
+            design: data.design.select(&rows, steps),
+            centres: select(&data.centres, steps),
+            second_derivatives,
+            l2: select(&regulariser.l2, steps),
+            attack_hessian,
         }
     }
 
+    /// The approximate cost of one product with the sampled design matrix.
     pub fn work(&self) -> usize {
         self.design.work()
     }
 
-    pub fn product(&self, change: &[f64]) -> Vec<f64> {
+    /// The product of the Hessian with `direction`.
+    pub fn product(&self, direction: &[f64]) -> Vec<f64> {
         let mut scores = vec![0.0; self.design.n_rows];
-        centred_product(&self.design, &self.centres, change, &mut scores);
-        let of_attacks = match &self.response {
-            Some(response) => response.product(change, &self.curvatures, &mut scores),
+        centred_product(&self.design, &self.centres, direction, &mut scores);
+        let attack_part = match &self.attack_hessian {
+            Some(attack_hessian) => {
+                attack_hessian.product(direction, &self.second_derivatives, &mut scores)
+            }
             None => {
-                scores = zip(&scores, &self.curvatures, |score, curvature| score * curvature);
+                scores = zip(&scores, &self.second_derivatives, |score, second| score * second);
                 Vec::new()
             }
         };
-        let mut product = centred_sums(&self.design, &self.centres, &scores);
-        add_scaled(&mut product, 1.0, &of_attacks);
-        add_scaled(&mut product, 1.0, &zip(&self.ridges, change, |ridge, change| ridge * change));
+        let mut product = centred_transposed_product(&self.design, &self.centres, &scores);
+        add_scaled(&mut product, 1.0, &attack_part);
+        add_scaled(&mut product, 1.0, &zip(&self.l2, direction, |l2, direction| l2 * direction));
         product
     }
 
+    /// The diagonal, for preconditioning. The attack's part of it is approximate.
     pub fn diagonal(&self) -> Vec<f64> {
-        let total: f64 = self.curvatures.iter().sum();
-        // An entry of the design is 0 or its step's sign, so its square is its magnitude.
-        let mut diagonal =
-            zip(&self.design.transposed_product(&self.curvatures), &self.centres, |sum, centre| {
-                (sum.abs() - 2.0 * centre * sum + centre * centre * total).max(0.0)
-            });
-        add_scaled(&mut diagonal, 1.0, &self.ridges);
-        if let Some(response) = &self.response {
-            add_scaled(&mut diagonal, 1.0, &response.diagonal());
+        let total: f64 = self.second_derivatives.iter().sum();
+        // An entry of the design matrix is 0 or ±1, with one sign per step. The weighted sum of
+        // squares is therefore the absolute value of the weighted sum.
+        let mut diagonal = zip(
+            &self.design.transposed_product(&self.second_derivatives),
+            &self.centres,
+            |sum, centre| (sum.abs() - 2.0 * centre * sum + centre * centre * total).max(0.0),
+        );
+        add_scaled(&mut diagonal, 1.0, &self.l2);
+        if let Some(attack_hessian) = &self.attack_hessian {
+            add_scaled(&mut diagonal, 1.0, &attack_hessian.diagonal());
         }
-        // The intercept has no ridge, and far from every row no curvature either.
+        // The intercept is not regularised, and its second derivative vanishes if the loss is flat
+        // or linear at every row, so it needs a positive floor.
         diagonal.push(total.max(f64::EPSILON));
         diagonal
     }

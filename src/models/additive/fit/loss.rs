@@ -1,45 +1,50 @@
-//! What the rows' margins cost.
+//! The data term of the additive training objective: the weighted mean of a surrogate loss of the
+//! rows' margins under attack, with its derivatives.
 
-use super::sample::BinnedSample;
+use super::training_set::BinnedTrainingSet;
 use crate::data::BLOCK;
 use crate::estimator::binning::Surrogate;
 use crate::numeric::parallel;
 use crate::numeric::pool::Pooled;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
-/// The rows whose losses a thread works out at a time.
+/// The number of rows in each chunk of parallel work.
 const CHUNK_ROWS: usize = 8 * BLOCK;
-/// What a row's loss costs, in multiply-adds.
+/// The approximate cost of evaluating one row's loss, in multiply-adds.
 const LOSS_WORK: usize = 32;
 
-/// The weighted mean of a surrogate over the rows.
-pub(super) struct MeanLoss<'a> {
-    pub sample: &'a BinnedSample<'a>,
+/// The weighted mean of a surrogate loss over the training rows.
+pub(super) struct AdditiveLoss<'a> {
+    pub data: &'a BinnedTrainingSet<'a>,
     pub surrogate: Surrogate,
-    /// That of the sample's editor, if it has one.
-    pub softness: f64,
-    /// The rows that may not be given up, if any. Below its centre, their loss goes on as a
-    /// straight line. Otherwise nothing would pull back a rare step that fell behind the others.
-    pub held: &'a [bool],
+    /// The smoothing of the attacker's knapsack problem. It is used only when training against
+    /// edits.
+    pub smoothing: f64,
+    /// Whether each row is protected, or empty if no row is. Below the surrogate's centre, a
+    /// protected row's loss continues linearly instead of flattening out, so the optimiser cannot
+    /// abandon the row. Otherwise no gradient would restore a rare step whose coefficient fell
+    /// behind the others.
+    pub is_protected: &'a [bool],
 }
 
-/// The derivatives of each row's weighted loss by its score. Negative curvature is left out, which
-/// spares the finish many rejected updates.
-pub(super) struct Derivatives<'a> {
+/// The derivatives of each row's weighted loss with respect to its score. Negative second
+/// derivatives are clipped to 0, which avoids many rejected solver iterations during fine-tuning.
+pub(super) struct ScoreDerivatives<'a> {
     pub first: Pooled<'a>,
     pub second: Pooled<'a>,
 }
 
-impl<'s> MeanLoss<'s> {
-    /// The root mean square of the loss's slope over the rows.
-    pub fn slope_at(&self, position: &[f64]) -> f64 {
-        let (_, Derivatives { first, .. }) = self.at(position);
-        (self.sample.targets.effective_size * dot(&first, &first)).sqrt()
+impl<'s> AdditiveLoss<'s> {
+    /// The root mean square over the rows of the loss's first derivative.
+    pub fn rms_derivative(&self, parameters: &[f64]) -> f64 {
+        let (_, ScoreDerivatives { first, .. }) = self.evaluate(parameters);
+        (self.data.targets.effective_size * dot(&first, &first)).sqrt()
     }
 
-    pub fn at(&self, position: &[f64]) -> (f64, Derivatives<'s>) {
-        let mut scores = self.sample.scores(position, self.softness);
-        let mut second = self.sample.row_buffer();
+    /// The mean loss at `parameters`, and each row's derivatives.
+    pub fn evaluate(&self, parameters: &[f64]) -> (f64, ScoreDerivatives<'s>) {
+        let mut scores = self.data.scores(parameters, self.smoothing);
+        let mut second = self.data.row_buffer();
         let work = LOSS_WORK * scores.len();
         let chunks = scores.chunks_mut(CHUNK_ROWS).zip(second.chunks_mut(CHUNK_ROWS));
         let sums = parallel::map(
@@ -47,26 +52,31 @@ impl<'s> MeanLoss<'s> {
             work,
             |(start, (first, second))| self.chunk_loss(start, first, second),
         );
-        (sums.iter().sum(), Derivatives { first: scores, second })
+        (sums.iter().sum(), ScoreDerivatives { first: scores, second })
     }
 
-    /// `first` holds the scores of the rows from `start` on, until their derivatives replace them.
+    /// The weighted loss of the chunk of rows that begins at row `start`. On entry, `first` has the
+    /// rows' scores. On return, `first` and `second` have their derivatives.
     fn chunk_loss(&self, start: usize, first: &mut [f64], second: &mut [f64]) -> f64 {
         let Surrogate { shape, height, sharpness, centre, .. } = self.surrogate;
         let rows = start..start + first.len();
         let [mut signs, mut weights, mut values] = std::array::from_fn(|_| vec![0.0; rows.len()]);
-        self.sample.targets.signs().write(rows.clone(), &mut signs);
-        self.sample.targets.write_weights(rows, &mut weights);
+        self.data.targets.signs().write(rows.clone(), &mut signs);
+        self.data.targets.write_weights(rows, &mut weights);
         let mut arguments = zip(first, &signs, |score, sign| sharpness * (sign * score - centre));
-        let mut overhangs = vec![0.0; arguments.len()];
-        for ((argument, overhang), &is_held) in
-            arguments.iter_mut().zip(&mut overhangs).zip(self.held.iter().skip(start))
+        let mut linear_parts = vec![0.0; arguments.len()];
+        for ((argument, linear_part), &is_protected) in
+            arguments.iter_mut().zip(&mut linear_parts).zip(self.is_protected.iter().skip(start))
         {
-            *overhang = if is_held { argument.min(0.0) } else { 0.0 };
-            *argument -= *overhang;
+            *linear_part = if is_protected { argument.min(0.0) } else { 0.0 };
+            *argument -= *linear_part;
         }
         shape.evaluate(&arguments, [&mut values, first, second]);
-        add_scaled(&mut values, 1.0, &zip(first, &overhangs, |slope, overhang| slope * overhang));
+        add_scaled(
+            &mut values,
+            1.0,
+            &zip(first, &linear_parts, |derivative, linear_part| derivative * linear_part),
+        );
         for ((first, second), (sign, weight)) in
             first.iter_mut().zip(second).zip(signs.iter().zip(&weights))
         {

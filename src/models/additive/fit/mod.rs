@@ -1,34 +1,40 @@
-//! Training an additive model.
+//! Adversarial training of an additive model.
 //!
-//! Each function is a sum of rising and falling steps, of heights that are at least 0. The best
-//! attack on a single step is the full move, whatever its height. So if each step is attacked on
-//! its own, a row's margin is linear in the heights, and a lower bound on the true worst margin.
+//! Each column's function is a sum of *steps*: decision stumps that rise or fall at one threshold,
+//! with non-negative coefficients. The worst attack on a single step is to move the value as far as
+//! allowed, whatever the coefficient. If each step is attacked separately, a row's margin is
+//! therefore linear in the coefficients, and is a lower bound on the true worst-case margin.
 //!
-//! | File | Job |
+//! The closest published method is the robust boosting of stumps by Andriushchenko and Hein (2019).
+//! Here the candidate thresholds are fixed first, and all coefficients are optimised jointly with
+//! elastic-net regularisation.
+//!
+//! | File | Contents |
 //! | --- | --- |
-//! | `builder` | The public options, and the checks of the input |
-//! | `trainer` | The fit from top to bottom, and its two stages |
-//! | `sample` | The [binned rows](crate::estimator::binning) with their weights |
-//! | `edits/` | Against edits, which cannot move all columns at once, what the attacker takes from each row |
-//! | `loss`, `penalty`, `objective`, `hessian` | What margins and heights cost, and their sum as a problem for the solver |
-//! | `solution` | From heights to a model |
+//! | `builder` | The public options, and input checks |
+//! | `trainer` | The two stages: a convex fit, then fine-tuning on the smoothed 0-1 loss |
+//! | `training_set` | The [binned rows](crate::estimator::binning) with their weights |
+//! | `edits/` | The attacker for threat models in which the columns share one budget |
+//! | `loss`, `regulariser` | The two parts of the objective |
+//! | `objective`, `hessian` | The objective and its derivatives, as a problem for the solver |
+//! | `solution` | Converts the fitted coefficients into a model |
 
 mod builder;
 mod edits;
 mod hessian;
 mod loss;
 mod objective;
-mod penalty;
-mod sample;
+mod regulariser;
 mod solution;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod training_set;
 
 pub use builder::AdditiveBuilder;
 
 pub(crate) use builder::{check_task, train};
 
-// A fit of trees starts from an additive fit.
+// Training a tree ensemble starts from an additive fit.
 pub(crate) use solution::{Solution, Stump};
 pub(crate) use trainer::{Settings, solve};

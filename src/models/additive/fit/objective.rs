@@ -1,96 +1,116 @@
-//! The objective of an additive fit, as a problem for the solver.
+//! The training objective of an additive model, as a problem for the trust-region Newton solver.
 //!
-//! It is `mean loss(y·(β + Σ hₖ·(aₖ − centreₖ))) + Σ lassoₖ·hₖ + Σ ridgeₖ·hₖ²/2`, where `a` is a
-//! row of the design. A *position* is the heights `h ≥ 0` followed by the intercept `β`.
+//! ```text
+//! mean loss(y·(β + Σ cₖ·(aₖ − centreₖ))) + Σ l1ₖ·cₖ + Σ l2ₖ·cₖ²/2
+//! ```
+//!
+//! Here `y` is ±1, and `k` runs over the candidate steps (decision stumps). `aₖ` is the row's entry
+//! in the design matrix: the step's sign if the attacked row passes its threshold, and otherwise 0.
+//! `centreₖ` is the mean of `aₖ`. The parameters are the coefficients `cₖ ≥ 0`, followed by the
+//! intercept `β`.
+//!
+//! Most coefficients stay at 0, so each iteration optimises only a working set of steps, as in
+//! active-set methods for the lasso.
 
-use super::hessian::Hessian;
-use super::loss::{Derivatives, MeanLoss};
-use super::penalty::Penalty;
-use super::sample::BinnedSample;
+use super::hessian::AdditiveHessian;
+use super::loss::{AdditiveLoss, ScoreDerivatives};
+use super::regulariser::StepRegulariser;
+use super::training_set::BinnedTrainingSet;
 use crate::estimator::Monitor;
 use crate::numeric::order::keep_least;
 use crate::numeric::vector::select;
 use crate::solver::{Bounds, Face, Point, Preconditioner, Problem, QuadraticModel};
 
-/// The working set doubles at most, but always has room for this many new steps.
-const LEAST_NEW_STEPS: usize = 64;
-/// Most Newton updates are cut back at bounds, so a close solve would be wasted.
+/// An iteration may add as many steps to the working set as are already in use, or this many if
+/// that is more.
+const MIN_NEW_STEPS: usize = 64;
+/// The tolerance of the conjugate gradient (CG) solve. It is loose because most Newton updates are
+/// truncated at the bounds, which would waste an accurate solve.
 const CG_TOLERANCE: f64 = 0.1;
 const MAX_CG_ITERATIONS: usize = 5;
-/// An editor's passes are far dearer than Hessian products.
-const EDITED_CG_ITERATIONS: usize = 20;
+/// Against an edit attacker, evaluating the objective costs far more than a Hessian product, so
+/// more CG iterations pay off.
+const MAX_CG_ITERATIONS_WITH_EDITS: usize = 20;
 
 pub(super) struct AdditiveObjective<'a> {
-    pub sample: &'a BinnedSample<'a>,
-    pub loss: MeanLoss<'a>,
-    pub penalty: Penalty,
+    pub data: &'a BinnedTrainingSet<'a>,
+    pub loss: AdditiveLoss<'a>,
+    pub regulariser: StepRegulariser,
     pub seed: u64,
     pub monitor: &'a Monitor,
 }
 
 impl<'s> AdditiveObjective<'s> {
-    fn gradient(&self, point: &Point<Derivatives<'s>>) -> Vec<f64> {
-        let Point { position, derivatives, .. } = point;
-        self.monitor.worked(self.sample.work());
-        let mut gradient = self.sample.gradient(position, self.loss.softness, &derivatives.first);
-        self.penalty.add_gradient(position, &mut gradient);
+    fn gradient(&self, point: &Point<ScoreDerivatives<'s>>) -> Vec<f64> {
+        let Point { position: parameters, derivatives, .. } = point;
+        self.monitor.worked(self.data.work());
+        let mut gradient = self.data.gradient(parameters, self.loss.smoothing, &derivatives.first);
+        self.regulariser.add_gradient(parameters, &mut gradient);
         gradient
     }
 
-    /// The steps that the next iteration may move: those in use, and the most promising of the
-    /// rest. Neighbouring steps do much the same, so each run of those that would grow offers only
-    /// its best.
-    fn working_set(&self, position: &[f64], gradient: &[f64]) -> Vec<usize> {
-        let BinnedSample { design, centres, .. } = self.sample;
+    /// The indices of the steps that the next iteration may change, in increasing order: those with
+    /// a positive coefficient, and the most promising of the rest.
+    ///
+    /// Neighbouring steps are highly correlated, so each run of consecutive steps with a negative
+    /// gradient contributes only its best step.
+    fn working_set(&self, parameters: &[f64], gradient: &[f64]) -> Vec<usize> {
+        let BinnedTrainingSet { design, centres, .. } = self.data;
         let mut steps: Vec<usize> =
-            (0..centres.len()).filter(|&step| position[step] > 0.0).collect();
-        // About what a Newton update in this height alone would gain.
+            (0..centres.len()).filter(|&step| parameters[step] > 0.0).collect();
+        // Proportional to the estimated decrease from a Newton update of this coefficient alone.
         let gain = |step: usize| {
-            let would_grow = position[step] == 0.0 && gradient[step] < 0.0;
+            let would_grow = parameters[step] == 0.0 && gradient[step] < 0.0;
             would_grow.then(|| {
                 (
-                    gradient[step].powi(2)
-                        / (self.sample.variance(step) + self.penalty.ridges[step]),
+                    gradient[step].powi(2) / (self.data.variance(step) + self.regulariser.l2[step]),
                     step,
                 )
             })
         };
         let by_gain = |(a, _): &(f64, usize), (b, _): &(f64, usize)| a.total_cmp(b);
-        let mut offers = Vec::new();
+        let mut candidates = Vec::new();
         for (_, span) in design.spans() {
             let gains: Vec<_> = span.map(gain).collect();
             let runs = gains.chunk_by(|a, b| a.is_some() && b.is_some());
-            offers.extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_gain)));
+            candidates.extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_gain)));
         }
-        keep_least(&mut offers, steps.len().max(LEAST_NEW_STEPS), |(gain, _)| -gain);
-        steps.extend(offers.into_iter().map(|(_, step)| step));
+        keep_least(&mut candidates, steps.len().max(MIN_NEW_STEPS), |(gain, _)| -gain);
+        steps.extend(candidates.into_iter().map(|(_, step)| step));
         steps.sort_unstable();
         steps
     }
 }
 
 impl<'s> Problem for AdditiveObjective<'s> {
-    type Derivatives = Derivatives<'s>;
+    type Derivatives = ScoreDerivatives<'s>;
 
-    fn evaluate(&self, mut position: Vec<f64>) -> Point<Derivatives<'s>> {
-        self.monitor.worked(self.sample.work());
-        let heights = &mut position[..self.sample.n_steps()];
-        heights.iter_mut().for_each(|height| *height = height.max(0.0));
-        let penalty = self.penalty.value(heights);
-        let (loss, derivatives) = self.loss.at(&position);
-        Point { position, value: loss + penalty, derivatives }
+    fn evaluate(&self, mut parameters: Vec<f64>) -> Point<ScoreDerivatives<'s>> {
+        self.monitor.worked(self.data.work());
+        let coefficients = &mut parameters[..self.data.n_steps()];
+        coefficients.iter_mut().for_each(|coefficient| *coefficient = coefficient.max(0.0));
+        let regularisation = self.regulariser.value(coefficients);
+        let (loss, derivatives) = self.loss.evaluate(&parameters);
+        Point { position: parameters, value: loss + regularisation, derivatives }
     }
 
     fn quadratic_model<'a>(
         &'a self,
-        point: &'a Point<Derivatives<'s>>,
+        point: &'a Point<ScoreDerivatives<'s>>,
         refinement: u32,
     ) -> Option<QuadraticModel<'a>> {
         let gradient = self.gradient(point);
         let steps = self.working_set(&point.position, &gradient);
-        let hessian = Hessian::new(&self.loss, &self.penalty, point, &steps, refinement, self.seed);
+        let hessian = AdditiveHessian::new(
+            &self.loss,
+            &self.regulariser,
+            point,
+            &steps,
+            refinement,
+            self.seed,
+        );
 
-        let intercept = self.sample.n_steps();
+        let intercept = self.data.n_steps();
         let mut face = Face {
             origin: select(&point.position, &steps),
             bounds: Bounds::Orthant { signs: vec![1.0; steps.len()] },
@@ -102,13 +122,13 @@ impl<'s> Problem for AdditiveObjective<'s> {
             gradient: select(&gradient, &face.coordinates),
             face,
             preconditioner: Preconditioner { diagonal: hessian.diagonal(), block: None },
-            hessian: Box::new(move |change| {
+            hessian: Box::new(move |direction| {
                 self.monitor.worked(2 * hessian.work());
-                hessian.product(change)
+                hessian.product(direction)
             }),
             cg_tolerance: CG_TOLERANCE,
-            max_cg_iterations: if self.sample.editor.is_some() {
-                EDITED_CG_ITERATIONS
+            max_cg_iterations: if self.data.edit_attacker.is_some() {
+                MAX_CG_ITERATIONS_WITH_EDITS
             } else {
                 MAX_CG_ITERATIONS
             },

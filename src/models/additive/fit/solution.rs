@@ -1,6 +1,7 @@
-//! From the steps' heights to a model.
+//! Converts the fitted coefficients of an additive model into decision stumps, and the stumps into
+//! a `RobustAdditive`.
 
-use super::sample::BinnedSample;
+use super::training_set::BinnedTrainingSet;
 use crate::classifier::{Certify, Convergence};
 use crate::data::{Label, class_sign};
 use crate::error::Result;
@@ -11,60 +12,67 @@ use crate::models::additive::model::RobustAdditive;
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
 
-/// A step in use. It scores 0 on the side of its threshold where 0 is.
+/// A step with a non-zero coefficient, shifted so that an input of 0 scores 0.
 pub(crate) struct Stump {
     pub column: usize,
     pub threshold: f64,
+    /// The score below the threshold, and the score at or above it.
     pub values: [f64; 2],
-    /// That of whether an attacked row passes it.
+    /// The variance, over the attacked training rows, of the indicator that a row passes the
+    /// threshold.
     pub variance: f64,
-    /// Whether its column has any. They pass no threshold.
+    /// Whether the column has missing values. A missing value counts as below every threshold.
     pub has_missing_values: bool,
 }
 
+/// The result of training an additive model, before it is rounded to the user's float type.
 pub(crate) struct Solution {
     pub stumps: Vec<Stump>,
     pub intercept: f64,
-    /// The table's rows that training could not show to be robust. An editor proves nothing.
+    /// The indices of the training rows that training did not prove robust. `None` after training
+    /// against edits, whose smoothed margins prove nothing about any row.
     pub doubtful_rows: Option<Vec<usize>>,
     pub convergence: Convergence,
 }
 
 impl Solution {
-    pub(super) fn new(sample: &BinnedSample<'_>, order: &Order, best: Candidate) -> Self {
-        let Minimiser { position, convergence } = best.minimiser;
-        let (heights, intercept) = position.split_at(sample.n_steps());
-        let mut intercept = intercept[0] - dot(&sample.centres, heights);
+    pub(super) fn new(data: &BinnedTrainingSet<'_>, order: &Order, best: Candidate) -> Self {
+        let Minimiser { position: parameters, convergence } = best.minimiser;
+        let (coefficients, intercept) = parameters.split_at(data.n_steps());
+        let mut intercept = intercept[0] - dot(&data.centres, coefficients);
         let mut stumps = Vec::new();
-        for (column, span) in sample.design.spans() {
-            for (step, place) in column.steps.iter().zip(span) {
-                let rise = step.sign() * heights[place];
-                if rise == 0.0 {
+        for (column, span) in data.design.spans() {
+            for (step, step_index) in column.steps.iter().zip(span) {
+                let score_change = step.sign() * coefficients[step_index];
+                if score_change == 0.0 {
                     continue;
                 }
-                let at_zero = if step.threshold <= 0.0 { rise } else { 0.0 };
+                let at_zero = if step.threshold <= 0.0 { score_change } else { 0.0 };
                 intercept += at_zero;
                 stumps.push(Stump {
                     column: column.index,
                     threshold: step.threshold,
-                    values: [0.0 - at_zero, rise - at_zero],
-                    variance: sample.variance(place),
+                    values: [0.0 - at_zero, score_change - at_zero],
+                    variance: data.variance(step_index),
                     has_missing_values: column.has_missing_values(),
                 });
             }
         }
 
-        // A margin in training is a lower bound, but for rounding the model to either float type.
-        let size: f64 = position.iter().map(|value| value.abs()).sum();
-        let rounding_error = 4.0 * f64::from(f32::EPSILON) * size;
+        // A training margin is a lower bound on the true worst-case margin, except for the error
+        // from rounding the model to `f32` or `f64`.
+        let l1_norm: f64 = parameters.iter().map(|value| value.abs()).sum();
+        let rounding_error = 4.0 * f64::from(f32::EPSILON) * l1_norm;
 
         let rows = order.rows.iter().zip(&best.margins);
-        let doubtful = rows.filter(|&(_, &margin)| margin <= rounding_error).map(|(&row, _)| row);
-        let doubtful_rows = sample.editor.is_none().then(|| doubtful.collect());
-        Self { stumps, intercept, doubtful_rows, convergence }
+        let uncertified =
+            rows.filter(|&(_, &margin)| margin <= rounding_error).map(|(&row, _)| row);
+        let uncertified_rows = data.edit_attacker.is_none().then(|| uncertified.collect());
+        Self { stumps, intercept, doubtful_rows: uncertified_rows, convergence }
     }
 
-    /// Rounds to `F`, and concludes the `task`.
+    /// Rounds the model to `F`, and passes it to [`Task::conclude`], which certifies the training
+    /// rows and writes the fit report.
     pub(super) fn into_model<F: Float, L: Label>(
         self,
         task: &Task<'_>,
@@ -77,7 +85,9 @@ impl Solution {
                 stump.values.map(F::nearest),
             )
         };
-        let steps = StepFunction::merge(self.stumps.iter().map(function).collect::<Result<_>>()?)?;
+        let steps = StepFunction::merge_by_column(
+            self.stumps.iter().map(function).collect::<Result<_>>()?,
+        )?;
         let model =
             RobustAdditive::new(steps, F::nearest(self.intercept), labels, task.attacker.clone())?;
         task.conclude(

@@ -1,4 +1,5 @@
-//! The objective's derivatives against Taylor slopes, and the editor against enumeration.
+//! Tests of additive training: the objective's derivatives against Taylor expansions, and the edit
+//! attacker against brute-force enumeration.
 
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2};
@@ -6,10 +7,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
 use super::hessian::MAX_REFINEMENT;
-use super::loss::MeanLoss;
+use super::loss::AdditiveLoss;
 use super::objective::AdditiveObjective;
-use super::penalty::Penalty;
-use super::sample::{BinnedSample, binned_sample};
+use super::regulariser::StepRegulariser;
+use super::training_set::{BinnedTrainingSet, bin_training_set};
 use crate::data::{ClassOptions, TrainingSet};
 use crate::estimator::binning::{Order, Surrogate};
 use crate::estimator::{Monitor, Task, TaskOptions};
@@ -19,8 +20,8 @@ use crate::threat::Threat;
 
 const ROWS: usize = 80;
 
-/// Three flags, a category of three levels and all zeros, and a count.
-fn table() -> (Array2<f64>, Array1<bool>) {
+/// Columns 0 to 2 are binary, 3 to 5 are a one-hot group that may be all zeros, and 6 is a count.
+fn random_table() -> (Array2<f64>, Array1<bool>) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let y = Array1::from_shape_fn(ROWS, |row| 2 * row >= ROWS);
     let mut x = Array2::from_shape_simple_fn((ROWS, 7), || f64::from(rng.random::<bool>()));
@@ -32,37 +33,38 @@ fn table() -> (Array2<f64>, Array1<bool>) {
     (x, y)
 }
 
-fn editor() -> Threat {
+fn edit_threat() -> Threat {
     Threat::new(Lp::ONE).whole(..).range(..3, 0.0, 1.0).one_hot(3..6, 1.0).only_rise(0)
 }
 
-/// Calls `check` with the table's sample and a random position.
-fn with_sample(threat: Threat, eps: f64, check: impl Fn(&BinnedSample<'_>, &[f64])) {
-    let (x, y) = table();
-    let data = TrainingSet::two_class(&x, y.view(), &ClassOptions::default()).unwrap();
+/// Calls `check` with the binned random table and random parameters.
+fn with_training_set(threat: Threat, eps: f64, check: impl Fn(&BinnedTrainingSet<'_>, &[f64])) {
+    let (x, y) = random_table();
+    let training_set = TrainingSet::two_class(&x, y.view(), &ClassOptions::default()).unwrap();
     let options = TaskOptions { threat, ..TaskOptions::default() };
-    let task = &Task::new(&data, eps, &options).unwrap();
+    let task = &Task::new(&training_set, eps, &options).unwrap();
     let order = &Order::new(&task.targets);
-    let sample = binned_sample::<f64>(task, order);
+    let data = bin_training_set::<f64>(task, order);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-    let position: Vec<f64> = (0..=sample.n_steps()).map(|_| rng.random_range(0.05..0.5)).collect();
-    check(&sample, &position);
+    let parameters: Vec<f64> = (0..=data.n_steps()).map(|_| rng.random_range(0.05..0.5)).collect();
+    check(&data, &parameters);
 }
 
 #[test]
-fn derivatives_have_the_right_taylor_slopes() {
-    for (threat, eps) in [(Lp::INFINITY.into(), 0.2), (editor(), 2.0)] {
-        with_sample(threat, eps, |sample, position| {
-            let slopes = |surrogate: Surrogate, held: &[bool]| {
-                let loss = MeanLoss { sample, surrogate, softness: 0.3, held };
-                let penalty = Penalty::new(sample, surrogate.ridge, 1.0, 1);
+fn derivatives_pass_the_taylor_test() {
+    for (threat, eps) in [(Lp::INFINITY.into(), 0.2), (edit_threat(), 2.0)] {
+        with_training_set(threat, eps, |data, parameters| {
+            let slopes = |surrogate: Surrogate, is_protected: &[bool]| {
+                let loss = AdditiveLoss { data, surrogate, smoothing: 0.3, is_protected };
+                let regulariser = StepRegulariser::new(data, surrogate.ridge, 1.0, 1);
                 let monitor = &Monitor::new(None);
-                let objective = AdditiveObjective { sample, loss, penalty, seed: 0, monitor };
-                taylor_slopes(&objective, position, MAX_REFINEMENT, 1.0)
+                let objective = AdditiveObjective { data, loss, regulariser, seed: 0, monitor };
+                taylor_slopes(&objective, parameters, MAX_REFINEMENT, 1.0)
             };
             let [first, second] = slopes(Surrogate::HINGE, &[]);
             assert!(first > 1.8 && second > 2.7, "{first} and {second}");
-            // The count's Hessian leaves out negative curvature, unless every row is held.
+            // The Hessian of the smoothed 0-1 loss drops negative second derivatives, so it is
+            // exact only if every row is protected, which makes the loss convex.
             assert!(slopes(Surrogate::COUNT, &[])[0] > 1.8);
             let [first, second] = slopes(Surrogate::COUNT, &[true; ROWS]);
             assert!(first > 1.8 && second > 2.7, "{first} and {second}");
@@ -71,25 +73,30 @@ fn derivatives_have_the_right_taylor_slopes() {
 }
 
 #[test]
-fn an_editor_takes_the_largest_losses_of_single_edits() {
-    let (x, y) = table();
-    // A second edit of the count would be priced by a linear programme, which may split it.
-    for (threat, edits) in [(editor(), 1), (editor().freeze(6), 2), (editor().freeze(6), 9)] {
-        with_sample(threat, edits as f64 + 0.5, |sample, position| {
+fn edit_attacker_matches_enumeration_of_single_edits() {
+    let (x, y) = random_table();
+    // The count column is frozen when several edits are allowed. The LP relaxation could change it
+    // fractionally, which this enumeration does not cover.
+    for (threat, edits) in
+        [(edit_threat(), 1), (edit_threat().freeze(6), 2), (edit_threat().freeze(6), 9)]
+    {
+        with_training_set(threat, edits as f64 + 0.5, |data, parameters| {
             let score = |row: &[f64]| {
-                let steps = sample.design.columns.iter().flat_map(|column| {
+                let steps = data.design.columns.iter().flat_map(|column| {
                     let value = row[column.index];
                     column
                         .steps
                         .iter()
                         .map(move |step| step.sign() * f64::from(value >= step.threshold))
                 });
-                let terms = steps.zip(&sample.centres).zip(position);
-                terms.map(|((step, centre), height)| (step - centre) * height).sum::<f64>()
-                    + position[sample.n_steps()]
+                let terms = steps.zip(&data.centres).zip(parameters);
+                terms
+                    .map(|((step, centre), coefficient)| (step - centre) * coefficient)
+                    .sum::<f64>()
+                    + parameters[data.n_steps()]
             };
             for ((row, &is_positive), &found) in
-                x.outer_iter().zip(&y).zip(&*sample.margins(position))
+                x.outer_iter().zip(&y).zip(&*data.margins(parameters))
             {
                 let margin_with = |first: usize, values: &[f64]| {
                     let mut row = row.to_vec();
@@ -98,19 +105,20 @@ fn an_editor_takes_the_largest_losses_of_single_edits() {
                 };
                 let clean = margin_with(0, &[]);
                 let levels = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
-                let reach = f64::from(edits == 1);
-                let mut losses = [
+                let count_change = f64::from(edits == 1);
+                let mut reductions = [
                     margin_with(0, &[1.0]),
                     margin_with(1, &[1.0 - row[1]]),
                     margin_with(2, &[1.0 - row[2]]),
                     levels.iter().map(|level| margin_with(3, level)).fold(clean, f64::min),
-                    margin_with(6, &[row[6] - reach]).min(margin_with(6, &[row[6] + reach])),
+                    margin_with(6, &[row[6] - count_change])
+                        .min(margin_with(6, &[row[6] + count_change])),
                 ]
                 .map(|margin| (clean - margin).max(0.0));
-                losses.sort_by(|a, b| b.total_cmp(a));
+                reductions.sort_by(|a, b| b.total_cmp(a));
                 assert_abs_diff_eq!(
                     found,
-                    clean - losses.iter().take(edits).sum::<f64>(),
+                    clean - reductions.iter().take(edits).sum::<f64>(),
                     epsilon = 1e-4
                 );
             }

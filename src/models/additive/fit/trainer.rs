@@ -1,10 +1,15 @@
-//! An additive fit from top to bottom. Its two stages are the hinge and the smoothed count.
+//! Trains an additive model in two stages: a convex fit on a smoothed hinge loss, then fine-tuning
+//! on the smoothed 0-1 loss.
+//!
+//! `estimator::two_stage` runs the stages and interpolates between their results. The parameters
+//! are one non-negative coefficient for each candidate step (decision stump), followed by the
+//! intercept.
 
-use super::loss::{Derivatives, MeanLoss};
+use super::loss::{AdditiveLoss, ScoreDerivatives};
 use super::objective::AdditiveObjective;
-use super::penalty::Penalty;
-use super::sample::{BinnedSample, binned_sample};
+use super::regulariser::StepRegulariser;
 use super::solution::Solution;
+use super::training_set::{BinnedTrainingSet, bin_training_set};
 use crate::data::{Targets, class_sign};
 use crate::estimator::binning::{Order, Surrogate};
 use crate::estimator::two_stage::{self, Finish, TwoStageFit};
@@ -13,126 +18,152 @@ use crate::numeric::float::Float;
 use crate::numeric::parallel;
 use crate::solver::{Point, Problem, Stopping, minimise};
 
-/// Closer solutions only fit noise.
+/// The solver's stopping tolerance. A more accurate solution would only fit noise.
 const TOLERANCE: f64 = 2e-3;
-/// A start is scaled up by this factor, at most so many times.
-const GROWTH: f64 = 1.5;
-const MAX_GROWTHS: usize = 12;
-/// An editor's moves share its budget if their gains differ by less than this. From no steps, only
-/// many together gain anything, so a descent with the wider span comes first.
-const SOFTNESS: f64 = 0.1;
-const WIDE_SOFTNESS: f64 = 1.0;
+/// The starting parameters are multiplied by this factor, up to `MAX_SCALINGS` times.
+const SCALE_FACTOR: f64 = 1.5;
+const MAX_SCALINGS: usize = 12;
+/// When training against edits, the attacker splits its budget among changes whose margin
+/// reductions differ by less than this value. That makes the objective differentiable.
+const KNAPSACK_SMOOTHING: f64 = 0.1;
+/// The heavier smoothing of a warm-up optimisation against edits. From all-zero coefficients, no
+/// single step helps, because the attacker simply edits that column. Only many steps together do.
+const INITIAL_KNAPSACK_SMOOTHING: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Settings {
-    pub finish: Finish,
+    pub fine_tuning: Finish,
     pub max_iterations: usize,
-    /// The other classes that each class has to beat.
+    /// The number of classes minus 1. It exceeds 1 only for the pairs of a one-vs-one model.
     pub n_rivals: usize,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { finish: Finish::Blended, max_iterations: 200, n_rivals: 1 }
+        Self { fine_tuning: Finish::Blended, max_iterations: 200, n_rivals: 1 }
     }
 }
 
-struct Stages<'a> {
+/// The additive model's implementation of the two training stages.
+struct AdditiveStages<'a> {
     task: &'a Task<'a>,
     settings: Settings,
-    sample: &'a BinnedSample<'a>,
+    data: &'a BinnedTrainingSet<'a>,
 }
 
-/// The thresholds are values of `F`.
+/// Bins the rows and runs both stages. The solution's thresholds are representable in `F`.
 pub(crate) fn solve<F: Float>(task: &Task<'_>, settings: Settings) -> Solution {
     let order = Order::new(&task.targets);
-    // The finish counts errors, which for a rare class spoils the ranking.
-    let finish = if task.rate.is_some() { Finish::Never } else { settings.finish };
+    // A target false-positive rate needs a good ranking of the rows. Fine-tuning minimises the
+    // error count instead, which harms the ranking when one class is rare.
+    let fine_tuning = if task.rate.is_some() { Finish::Never } else { settings.fine_tuning };
     parallel::within_pool(task.rows.work(), || {
-        let sample = &binned_sample::<F>(task, &order);
-        Solution::new(sample, &order, two_stage::fit(&Stages { task, settings, sample }, finish))
+        let data = &bin_training_set::<F>(task, &order);
+        Solution::new(
+            data,
+            &order,
+            two_stage::fit(&AdditiveStages { task, settings, data }, fine_tuning),
+        )
     })
 }
 
-impl TwoStageFit for Stages<'_> {
+impl TwoStageFit for AdditiveStages<'_> {
     fn monitor(&self) -> &Monitor {
         &self.task.monitor
     }
 
     fn targets(&self) -> &Targets {
-        &self.sample.targets
+        &self.data.targets
     }
 
-    fn margins(&self, position: &[f64]) -> Vec<f64> {
-        self.sample.margins(position).to_vec()
+    fn margins(&self, parameters: &[f64]) -> Vec<f64> {
+        self.data.margins(parameters).to_vec()
     }
 
-    /// Each step in use has a threshold and a height.
-    fn optimism(&self, position: &[f64]) -> f64 {
-        let heights = &position[..self.sample.n_steps()];
-        let in_use = heights.iter().filter(|&&height| height > 0.0).count();
+    /// Parameters per row. Each step in use counts as two parameters: a threshold and a
+    /// coefficient.
+    fn optimism(&self, parameters: &[f64]) -> f64 {
+        let coefficients = &parameters[..self.data.n_steps()];
+        let in_use = coefficients.iter().filter(|&&coefficient| coefficient > 0.0).count();
         2.0 * in_use as f64 / self.targets().effective_size
     }
 
-    /// It starts with no steps, at about the intercept where the two classes' hinges pull equally
-    /// hard.
+    /// Starts with all coefficients at 0, and with an intercept at which the two classes' hinge
+    /// gradients roughly cancel.
     fn fit_convex(&self) -> Minimiser {
         let Surrogate { centre, sharpness, .. } = Surrogate::HINGE;
         let excess_odds = self.targets().smallest_share().max(f64::EPSILON).recip() - 2.0;
         let margin = (centre + excess_odds.ln() / sharpness).max(0.0);
-        let mut start = vec![0.0; self.sample.n_steps()];
+        let mut start = vec![0.0; self.data.n_steps()];
         start.push(class_sign(self.targets().majority()) * margin);
-        if self.sample.editor.is_some() {
-            start = self.descend(Surrogate::HINGE, &[], WIDE_SOFTNESS, start).position;
+        if self.data.edit_attacker.is_some() {
+            start =
+                self.optimise(Surrogate::HINGE, &[], INITIAL_KNAPSACK_SMOOTHING, start).position;
         }
-        self.descend(Surrogate::HINGE, &[], SOFTNESS, start)
+        self.optimise(Surrogate::HINGE, &[], KNAPSACK_SMOOTHING, start)
     }
 
-    /// For a blend, no row that is robust at the start is given up, and the report stays the convex
-    /// descent's.
+    /// Fine-tunes on the smoothed 0-1 loss. If the result will be interpolated with `start`, the
+    /// rows that are robust at `start` are protected, and the convergence report of the convex
+    /// stage is kept.
     fn fit_count(&self, start: &Candidate) -> Candidate {
-        let position = start.minimiser.position.clone();
-        if self.settings.finish == Finish::Full {
-            return self.judge(self.descend(Surrogate::COUNT, &[], SOFTNESS, position));
+        let parameters = start.minimiser.position.clone();
+        if self.settings.fine_tuning == Finish::Full {
+            return self.judge(self.optimise(
+                Surrogate::COUNT,
+                &[],
+                KNAPSACK_SMOOTHING,
+                parameters,
+            ));
         }
-        let held: Vec<bool> = start.margins.iter().map(|&margin| !is_error(margin)).collect();
-        let position = self.descend(Surrogate::COUNT, &held, SOFTNESS, position).position;
-        self.judge(Minimiser { position, ..start.minimiser })
+        let is_protected: Vec<bool> =
+            start.margins.iter().map(|&margin| !is_error(margin)).collect();
+        let parameters =
+            self.optimise(Surrogate::COUNT, &is_protected, KNAPSACK_SMOOTHING, parameters).position;
+        self.judge(Minimiser { position: parameters, ..start.minimiser })
     }
 }
 
-impl Stages<'_> {
-    fn descend(
+impl AdditiveStages<'_> {
+    /// Minimises the regularised `surrogate` loss from `start`. `is_protected` is empty, or marks
+    /// the rows whose loss must not flatten out (see [`AdditiveLoss`]).
+    fn optimise(
         &self,
         surrogate: Surrogate,
-        held: &[bool],
-        softness: f64,
+        is_protected: &[bool],
+        smoothing: f64,
         start: Vec<f64>,
     ) -> Minimiser {
-        let (sample, monitor) = (self.sample, self.monitor());
-        let loss = MeanLoss { sample, surrogate, softness, held };
-        let penalty =
-            Penalty::new(sample, surrogate.ridge, loss.slope_at(&start), self.settings.n_rivals);
+        let (data, monitor) = (self.data, self.monitor());
+        let loss = AdditiveLoss { data, surrogate, smoothing, is_protected };
+        let regulariser = StepRegulariser::new(
+            data,
+            surrogate.ridge,
+            loss.rms_derivative(&start),
+            self.settings.n_rivals,
+        );
         let objective =
-            AdditiveObjective { sample, loss, penalty, seed: self.task.options.seed(), monitor };
+            AdditiveObjective { data, loss, regulariser, seed: self.task.options.seed(), monitor };
         let stopping = Stopping::new(TOLERANCE, self.settings.max_iterations);
-        let observe = |iteration, value| monitor.descended(iteration, sample.design.n_rows, value);
+        let observe = |iteration, value| monitor.descended(iteration, data.design.n_rows, value);
         Minimiser::new(
-            minimise(&objective, best_multiple(&objective, start), stopping, &observe),
+            minimise(&objective, scale_up_while_improving(&objective, start), stopping, &observe),
             None,
         )
     }
 }
 
-/// Scales `position` up for as long as that helps, which changes no prediction. A descent would
-/// raise the common steps first, and leave the rare ones behind.
-fn best_multiple<'a>(
+/// Scales all `parameters` up for as long as the objective decreases, which changes no prediction.
+/// Left to itself, the solver would grow the coefficients of common steps first, and those of rare
+/// steps would lag behind.
+fn scale_up_while_improving<'a>(
     objective: &AdditiveObjective<'a>,
-    position: Vec<f64>,
-) -> Point<Derivatives<'a>> {
-    let mut best = objective.evaluate(position);
-    for _ in 0..MAX_GROWTHS {
-        let larger = objective.evaluate(best.position.iter().map(|value| GROWTH * value).collect());
+    parameters: Vec<f64>,
+) -> Point<ScoreDerivatives<'a>> {
+    let mut best = objective.evaluate(parameters);
+    for _ in 0..MAX_SCALINGS {
+        let larger =
+            objective.evaluate(best.position.iter().map(|value| SCALE_FACTOR * value).collect());
         if larger.value >= best.value {
             break;
         }

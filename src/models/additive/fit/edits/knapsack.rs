@@ -1,53 +1,70 @@
-//! The best use of a budget of 1, as a smoothed linear programme.
+//! Solves the attacker's multiple-choice knapsack problem for one row, as a smoothed LP relaxation.
 //!
-//! The attacker makes a *share* of each move, and an item's shares add up to at most 1. The value
-//! has kinks where moves tie, as they do at the best heights, so each share is charged
-//! `softness·share²/2`. The *multiplier* is Lagrange's, for the budget. Given that, the items are
-//! independent.
+//! Each item (a column or one-hot group) has several options (changes to it). The attacker selects
+//! a fraction `z ≥ 0` of each option:
+//!
+//! ```text
+//! maximise    Σ (gain·z − smoothing·z²/2)
+//! subject to  Σ cost·z ≤ 1,  and  Σ z ≤ 1 within each item
+//! ```
+//!
+//! Without the quadratic term, the optimum is not differentiable where options tie, and they do tie
+//! at the optimal model coefficients. The budget constraint is handled by Lagrangian relaxation:
+//! given its multiplier, each item can be solved independently.
 
-/// The budget is met this closely.
-const SPENDING_TOLERANCE: f64 = 1e-9;
+/// The search for the multiplier stops when the total cost is within this distance of 1.
+const BUDGET_TOLERANCE: f64 = 1e-9;
 const MAX_ITERATIONS: usize = 60;
 
+/// A change that moves a value from interval `from` to interval `to` of a step function.
 #[derive(Clone, Copy)]
-pub(super) struct Move {
+pub(super) struct EditOption {
     pub from: usize,
     pub to: usize,
+    /// The reduction of the row's margin.
     pub gain: f64,
-    /// As a positive share of the budget.
+    /// The fraction of the budget that the change uses. It is positive.
     pub cost: f64,
 }
 
-/// Sums over the moves that are made at one multiplier.
+/// Totals over the options that are selected at one value of the multiplier.
 #[derive(Default)]
-pub(super) struct Purchase {
-    /// The gains less the smoothing's charge, with the budget's surplus priced at the multiplier.
+pub(super) struct SelectionTotals {
+    /// The value of the Lagrangian: `Σ (gain·z − smoothing·z²/2) + multiplier·(1 − Σ cost·z)`.
     pub value: f64,
-    spent: f64,
-    /// How fast that falls as the multiplier rises, times the softness.
-    elasticity: f64,
+    /// `Σ cost·z`, the fraction of the budget in use.
+    cost: f64,
+    /// `−smoothing · d(cost)/d(multiplier)`, for Newton's method.
+    cost_sensitivity: f64,
 }
 
+/// The parameters of the Lagrangian: the multiplier of the budget constraint, and the weight of the
+/// quadratic smoothing term.
 #[derive(Clone, Copy)]
-pub(super) struct Prices {
+pub(super) struct SmoothedLagrangian {
     pub multiplier: f64,
-    pub softness: f64,
+    pub smoothing: f64,
 }
 
-impl Prices {
-    /// Calls `make` with each of an `item`'s moves that gets a share, and that share. Returns
-    /// whether the item is used up.
+impl SmoothedLagrangian {
+    /// Maximises the Lagrangian over one `item`, and calls `visit(option, fraction)` for each
+    /// option with a positive fraction. Returns whether the item is saturated, meaning that its
+    /// fractions sum to 1.
     #[inline]
-    pub fn choose(self, item: &[Move], mut make: impl FnMut(&Move, f64)) -> bool {
-        let wish = |option: &Move| (option.gain - self.multiplier * option.cost) / self.softness;
-        // Michelot's projection onto the simplex: lower all wishes alike until they add up to 1.
-        let mut cut = 0.0;
+    pub fn select(self, item: &[EditOption], mut visit: impl FnMut(&EditOption, f64)) -> bool {
+        let unconstrained =
+            |option: &EditOption| (option.gain - self.multiplier * option.cost) / self.smoothing;
+        // Michelot's projection onto the simplex: subtract the same shift from every unconstrained
+        // fraction, until the positive ones sum to at most 1.
+        let mut shift = 0.0;
         loop {
-            let above = item.iter().map(wish).filter(|&wish| wish > cut);
-            let (count, total) =
-                above.fold((0.0, 0.0), |(count, total), wish| (count + 1.0, total + wish));
+            let above =
+                item.iter().map(unconstrained).filter(|&unconstrained| unconstrained > shift);
+            let (count, total) = above.fold((0.0, 0.0), |(count, total), unconstrained| {
+                (count + 1.0, total + unconstrained)
+            });
             match (total - 1.0) / count {
-                higher if higher > cut && count > 0.0 => cut = higher,
+                higher if higher > shift && count > 0.0 => shift = higher,
                 _ => break,
             }
             if count == 1.0 {
@@ -55,53 +72,59 @@ impl Prices {
             }
         }
         item.iter()
-            .filter(|option| wish(option) > cut)
-            .for_each(|option| make(option, wish(option) - cut));
-        cut > 0.0
+            .filter(|option| unconstrained(option) > shift)
+            .for_each(|option| visit(option, unconstrained(option) - shift));
+        shift > 0.0
     }
 }
 
-impl Purchase {
+impl SelectionTotals {
+    /// Adds the selected options of one `item` to the totals.
     #[inline]
-    pub fn add(&mut self, item: &[Move], prices: Prices) {
+    pub fn add(&mut self, item: &[EditOption], lagrangian: SmoothedLagrangian) {
         let (mut count, mut costs) = (0.0, 0.0);
-        let is_used_up = prices.choose(item, |&Move { gain, cost, .. }, share| {
-            self.value += share * (gain - prices.multiplier * cost - 0.5 * prices.softness * share);
-            self.spent += share * cost;
-            self.elasticity += cost * cost;
+        let is_saturated = lagrangian.select(item, |&EditOption { gain, cost, .. }, fraction| {
+            self.value += fraction
+                * (gain - lagrangian.multiplier * cost - 0.5 * lagrangian.smoothing * fraction);
+            self.cost += fraction * cost;
+            self.cost_sensitivity += cost * cost;
             (count, costs) = (count + 1.0, costs + cost);
         });
-        if is_used_up && count > 0.0 {
-            self.elasticity -= costs * costs / count;
+        if is_saturated && count > 0.0 {
+            self.cost_sensitivity -= costs * costs / count;
         }
     }
 }
 
-/// The prices at which the budget is just spent, or the multiplier is 0, and the value there. `buy`
-/// adds every item to a purchase.
+/// Finds the multiplier at which the selection uses exactly the whole budget, or 0 if the budget is
+/// not binding. Returns the Lagrangian with that multiplier, and its optimal value. `add_items`
+/// must add every item to the totals.
 ///
-/// Spending is piecewise linear in the multiplier, so Newton's method from a near `guess` takes an
-/// iteration or two.
-pub(super) fn clear(guess: Prices, buy: impl Fn(&mut Purchase, Prices)) -> (Prices, f64) {
-    let (mut prices, mut value) = (guess, 0.0);
+/// The total cost is piecewise linear in the multiplier, so Newton's method needs only an iteration
+/// or two from a good `guess`. Bisection is the safeguard.
+pub(super) fn solve_multiplier(
+    guess: SmoothedLagrangian,
+    add_items: impl Fn(&mut SelectionTotals, SmoothedLagrangian),
+) -> (SmoothedLagrangian, f64) {
+    let (mut lagrangian, mut value) = (guess, 0.0);
     let (mut too_low, mut too_high) = (None, None);
     for _ in 0..MAX_ITERATIONS {
-        let Prices { multiplier, softness } = prices;
-        let mut purchase = Purchase { value: multiplier, ..Purchase::default() };
-        buy(&mut purchase, prices);
-        value = purchase.value;
-        let excess = purchase.spent - 1.0;
-        if excess.abs() <= SPENDING_TOLERANCE || (excess < 0.0 && multiplier == 0.0) {
+        let SmoothedLagrangian { multiplier, smoothing } = lagrangian;
+        let mut totals = SelectionTotals { value: multiplier, ..SelectionTotals::default() };
+        add_items(&mut totals, lagrangian);
+        value = totals.value;
+        let excess = totals.cost - 1.0;
+        if excess.abs() <= BUDGET_TOLERANCE || (excess < 0.0 && multiplier == 0.0) {
             break;
         }
         *(if excess > 0.0 { &mut too_low } else { &mut too_high }) = Some(multiplier);
-        let newton = multiplier + softness * excess / purchase.elasticity.max(0.0);
-        prices.multiplier = match (too_low, too_high) {
+        let newton = multiplier + smoothing * excess / totals.cost_sensitivity.max(0.0);
+        lagrangian.multiplier = match (too_low, too_high) {
             (Some(low), Some(high)) if low < newton && newton < high => newton,
             (Some(low), Some(high)) => f64::midpoint(low, high),
             (Some(_), None) => newton.min(2.0 * multiplier + 1.0),
             (None, _) => newton.max(0.0),
         };
     }
-    (prices, value)
+    (lagrangian, value)
 }

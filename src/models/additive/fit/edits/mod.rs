@@ -1,22 +1,25 @@
-//! An attacker who shares one budget among the columns, such as k edits or switches.
+//! Adversarial training of an additive model when the columns share one budget, such as `k` edits
+//! or category switches per row.
 //!
-//! It takes the most that a knapsack of moves can: with k edits, the sum of the k largest columns'
-//! losses. That is convex in the heights, but no longer linear. So the design holds the rows as they
-//! are, and this folder works out what the attacker adds to each score.
+//! The worst-case reduction of a row's margin is then a multiple-choice knapsack problem. With `k`
+//! edits, it is the sum of the `k` largest single-column reductions. The reduction is convex in the
+//! step coefficients but not linear, so it cannot be built into the design matrix. The design
+//! matrix holds the clean rows instead, and this module computes what the attack adds to each
+//! score.
 //!
-//! | File | Job |
+//! | File | Contents |
 //! | --- | --- |
-//! | `cells` | The score of each cell between two thresholds, from the heights and back |
-//! | `offers` | The moves that are open to a row, with their gains and costs |
-//! | `knapsack` | The best use of the budget, smoothed |
-//! | `editor` | The passes over the rows |
-//! | `response` | The attacks' part of the Hessian |
+//! | `intervals` | The linear map from coefficients to interval scores, and its transpose |
+//! | `items` | The changes available to each row, with their gains and costs |
+//! | `knapsack` | The solver for the smoothed LP relaxation of one knapsack |
+//! | `attacker` | Attacks all rows, for the objective and its gradient |
+//! | `hessian` | The attack's part of the Hessian |
 
-mod cells;
-mod editor;
+mod attacker;
+mod hessian;
+mod intervals;
+mod items;
 mod knapsack;
-mod offers;
-mod response;
 
-pub(super) use editor::{Editor, power_of_edits};
-pub(super) use response::Response;
+pub(super) use attacker::{EditAttacker, edit_norm_exponent};
+pub(super) use hessian::EditAttackHessian;

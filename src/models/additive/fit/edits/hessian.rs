@@ -1,0 +1,126 @@
+//! The edit attacker's part of the Hessian of the additive training objective.
+//!
+//! The attack on a row selects a fraction of each of several options (changes to a column), by
+//! solving a smoothed knapsack. While the set of selected options stays the same, the fractions are
+//! affine in the step coefficients. Recording the selection therefore gives exact Hessian-vector
+//! products without solving the knapsack again.
+
+use super::intervals::IntervalTable;
+use crate::numeric::vector::{add_scaled, dot, select};
+
+/// A change from interval `from` to interval `to`, of which the attack selects a positive
+/// `fraction`. `cost` is the part of the budget that the full change would use.
+pub(super) struct SelectedOption {
+    pub from: usize,
+    pub to: usize,
+    pub fraction: f64,
+    pub cost: f64,
+}
+
+/// The solution of one row's knapsack.
+#[derive(Default)]
+pub(super) struct RowSelection {
+    pub options: Vec<SelectedOption>,
+    /// The ranges in `options` of the items (columns or one-hot groups) whose fractions sum to 1.
+    pub saturated_items: Vec<std::ops::Range<usize>>,
+    /// Whether the attack uses its whole budget.
+    pub is_budget_tight: bool,
+    /// +1 for a row of the positive class, and −1 otherwise.
+    pub sign: f64,
+    /// The absolute derivative of the row's weighted loss, divided by the knapsack's smoothing.
+    pub curvature_weight: f64,
+}
+
+impl RowSelection {
+    /// Given `changes` in the options' gains, returns the resulting changes in their fractions,
+    /// multiplied by the smoothing. This is the orthogonal projection onto the active constraints:
+    /// a saturated item keeps its sum of fractions, and a tight budget keeps its total cost.
+    fn project(&self, mut changes: Vec<f64>) -> Vec<f64> {
+        let mut costs: Vec<f64> = self.options.iter().map(|option| option.cost).collect();
+        let min_square = f64::EPSILON * dot(&costs, &costs);
+        for item in &self.saturated_items {
+            for values in [&mut changes[item.clone()], &mut costs[item.clone()]] {
+                let mean = values.iter().sum::<f64>() / values.len() as f64;
+                values.iter_mut().for_each(|value| *value -= mean);
+            }
+        }
+        let square = dot(&costs, &costs);
+        if self.is_budget_tight && square > min_square {
+            let along = dot(&costs, &changes) / square;
+            add_scaled(&mut changes, -along, &costs);
+        }
+        changes
+    }
+}
+
+/// The attack's part of the Hessian, on a sample of rows and a working set of steps.
+pub(in crate::models::additive::fit) struct EditAttackHessian<'a> {
+    pub(super) intervals: &'a IntervalTable,
+    /// The working set. Directions and results have one entry for each of these steps.
+    pub(super) steps: Vec<usize>,
+    /// One selection for each sampled row.
+    pub(super) selections: Vec<RowSelection>,
+}
+
+impl EditAttackHessian<'_> {
+    /// The attack's part of the product of the Hessian with `direction`.
+    ///
+    /// On entry, `scores` has the change in each row's clean score along `direction`. On return, it
+    /// has the change in the attacked score times the row's second derivative. The caller
+    /// multiplies that vector by the transposed design matrix to get the rest of the product.
+    pub fn product(
+        &self,
+        direction: &[f64],
+        second_derivatives: &[f64],
+        scores: &mut [f64],
+    ) -> Vec<f64> {
+        let mut coefficients = vec![0.0; self.intervals.n_steps];
+        self.steps
+            .iter()
+            .zip(direction)
+            .for_each(|(&step, &direction)| coefficients[step] = direction);
+        let interval_scores = self.intervals.scores(&coefficients);
+        let mut interval_gradient = vec![0.0; interval_scores.len()];
+        for ((selection, score), second_derivative) in
+            self.selections.iter().zip(scores).zip(second_derivatives)
+        {
+            let score_change =
+                |option: &SelectedOption| interval_scores[option.to] - interval_scores[option.from];
+            let score_changes: Vec<f64> = selection.options.iter().map(score_change).collect();
+            let attack_change: f64 = selection
+                .options
+                .iter()
+                .zip(&score_changes)
+                .map(|(option, score_change)| option.fraction * score_change)
+                .sum();
+            *score = second_derivative * (*score + attack_change);
+            for (option, projected) in
+                selection.options.iter().zip(selection.project(score_changes))
+            {
+                let factor = *score * option.fraction + selection.curvature_weight * projected;
+                interval_gradient[option.to] += factor;
+                interval_gradient[option.from] -= factor;
+            }
+        }
+        self.working_set_gradient(interval_gradient)
+    }
+
+    /// An approximation to the attack's part of the Hessian's diagonal, for preconditioning. Each
+    /// partly selected option adds its row's `curvature_weight` to the steps whose thresholds it
+    /// crosses.
+    pub fn diagonal(&self) -> Vec<f64> {
+        let mut interval_gradient = vec![0.0; self.intervals.n_intervals];
+        for selection in &self.selections {
+            for option in selection.options.iter().filter(|option| option.fraction < 1.0) {
+                interval_gradient[option.to] += selection.curvature_weight * selection.sign;
+                interval_gradient[option.from] -= selection.curvature_weight * selection.sign;
+            }
+        }
+        self.working_set_gradient(interval_gradient).into_iter().map(f64::abs).collect()
+    }
+
+    /// Converts a gradient with respect to the interval scores into a gradient on the working set.
+    fn working_set_gradient(&self, interval_gradient: Vec<f64>) -> Vec<f64> {
+        select(&self.intervals.coefficient_gradient(interval_gradient), &self.steps)
+    }
+}

@@ -1,0 +1,109 @@
+//! Numbers the intervals of all columns' step functions in one sequence, for training against
+//! edits.
+//!
+//! A column's thresholds split its values into intervals, and an edit moves a value from one
+//! interval to another. This file maps step coefficients to interval scores, and maps gradients
+//! back.
+
+use crate::estimator::binning::Design;
+use crate::numeric::order::sort_values;
+use crate::threat::Attacker;
+
+/// The reserved interval index for a one-hot group whose columns are all 0. Its score is always 0.
+pub(super) const NO_LEVEL: usize = 0;
+
+/// The intervals of every column that has candidate steps.
+pub(super) struct IntervalTable {
+    /// The columns of the design matrix, by increasing column index.
+    pub columns: Vec<ColumnIntervals>,
+    pub n_intervals: usize,
+    pub n_steps: usize,
+}
+
+pub(super) struct ColumnIntervals {
+    /// The column's index in the training table.
+    pub index: usize,
+    /// The global index of the column's lowest interval.
+    pub first_interval: usize,
+    /// Strictly increasing. In an integer column, each threshold is rounded up to an integer.
+    pub thresholds: Vec<f64>,
+    /// For each step, its sign (±1) and the index of its threshold in `thresholds`.
+    steps: Vec<(f64, usize)>,
+}
+
+impl ColumnIntervals {
+    /// The number of thresholds at or below `value`, which is its interval's index within the
+    /// column.
+    #[inline]
+    pub fn rank(&self, value: f64) -> usize {
+        self.thresholds.partition_point(|&threshold| threshold <= value)
+    }
+
+    /// The global indices of the column's intervals.
+    pub fn intervals(&self) -> std::ops::Range<usize> {
+        self.first_interval..self.first_interval + self.thresholds.len() + 1
+    }
+}
+
+impl IntervalTable {
+    pub fn new(design: &Design<'_>, attacker: &Attacker) -> Self {
+        let mut table = Self { columns: Vec::new(), n_intervals: NO_LEVEL + 1, n_steps: 0 };
+        for column in &design.columns {
+            let is_whole = attacker.column(column.index).is_whole;
+            let snap = |threshold: f64| if is_whole { threshold.ceil() } else { threshold };
+            let mut thresholds: Vec<f64> =
+                column.steps.iter().map(|step| snap(step.threshold)).collect();
+            sort_values(&mut thresholds);
+            thresholds.dedup();
+            let index_of = |value: f64| thresholds.partition_point(|&other| other < value);
+            let steps =
+                column.steps.iter().map(|step| (step.sign(), index_of(snap(step.threshold))));
+            let (index, first_interval, steps) = (column.index, table.n_intervals, steps.collect());
+            table.n_steps += column.steps.len();
+            table.n_intervals += thresholds.len() + 1;
+            table.columns.push(ColumnIntervals { index, first_interval, thresholds, steps });
+        }
+        table
+    }
+
+    /// The index in `columns` of the training table's `column`, or `None` if it has no steps.
+    pub fn find_column(&self, column: usize) -> Option<usize> {
+        self.columns.binary_search_by_key(&column, |column| column.index).ok()
+    }
+
+    /// The score of each interval, relative to the score of its column at 0.
+    pub fn scores(&self, coefficients: &[f64]) -> Vec<f64> {
+        let mut scores = vec![0.0; self.n_intervals];
+        let mut coefficients = coefficients.iter();
+        for column in &self.columns {
+            let scores = &mut scores[column.intervals()];
+            for (&(sign, threshold_index), coefficient) in
+                column.steps.iter().zip(&mut coefficients)
+            {
+                scores[threshold_index + 1] += sign * coefficient;
+            }
+            (1..scores.len()).for_each(|interval| scores[interval] += scores[interval - 1]);
+            let at_zero = scores[column.rank(0.0)];
+            scores.iter_mut().for_each(|score| *score -= at_zero);
+        }
+        scores
+    }
+
+    /// Converts a gradient with respect to the interval scores into a gradient with respect to the
+    /// coefficients. This is the transpose of the linear map [`scores`](Self::scores).
+    pub fn coefficient_gradient(&self, mut interval_gradient: Vec<f64>) -> Vec<f64> {
+        let mut gradient = Vec::with_capacity(self.n_steps);
+        for column in &self.columns {
+            let sums = &mut interval_gradient[column.intervals()];
+            sums[column.rank(0.0)] -= sums.iter().sum::<f64>();
+            (1..sums.len()).rev().for_each(|interval| sums[interval - 1] += sums[interval]);
+            gradient.extend(
+                column
+                    .steps
+                    .iter()
+                    .map(|&(sign, threshold_index)| sign * sums[threshold_index + 1]),
+            );
+        }
+        gradient
+    }
+}

@@ -1,0 +1,86 @@
+//! Elastic-net (L1 and L2) regularisation of an additive model's step coefficients.
+//!
+//! Each step (decision stump) has its own strengths. They are proportional to the weight of one row
+//! in the mean loss, so regularisation weakens as the training set grows.
+
+use super::training_set::BinnedTrainingSet;
+use crate::estimator::binning::{MAX_STEPS, plain_lasso, row_weight};
+use crate::numeric::vector::scale;
+
+/// With at least this many effective columns, the L1 strength reaches one full standard deviation
+/// of the gradient's noise.
+const FULL_NOISE_COLUMNS: f64 = 1600.0;
+/// In a one-vs-one model with `r` other classes, the L2 strength is multiplied by `r` and the L1
+/// strength is divided by `r^L1_DECAY_EXPONENT`. `r` is capped at this value.
+const MAX_OTHER_CLASSES: usize = 5;
+const L1_DECAY_EXPONENT: f64 = 0.25;
+
+/// The L1 and L2 strength of each step. Coefficients are non-negative, so the L1 term is linear.
+pub(super) struct StepRegulariser {
+    l1: Vec<f64>,
+    pub l2: Vec<f64>,
+}
+
+impl StepRegulariser {
+    /// `l2` is the L2 strength, in row weights, for a column with the maximum number of steps.
+    /// `rms_derivative` is the root mean square over the rows of the loss's derivative.
+    ///
+    /// In a one-vs-one model a row must win against `n_other_classes` classes. Errors due to noise
+    /// add up over those comparisons, whereas a hard row loses several of them at once. More
+    /// classes therefore get more L2 and less L1, which spreads the coefficients over more steps.
+    pub fn new(
+        data: &BinnedTrainingSet<'_>,
+        l2: f64,
+        rms_derivative: f64,
+        n_other_classes: usize,
+    ) -> Self {
+        let other_classes = n_other_classes.min(MAX_OTHER_CLASSES) as f64;
+        let mut l1 = l1_strengths(data, rms_derivative);
+        scale(&mut l1, other_classes.powf(-L1_DECAY_EXPONENT));
+        Self { l1, l2: l2_strengths(data, l2 * other_classes) }
+    }
+
+    pub fn value(&self, coefficients: &[f64]) -> f64 {
+        let terms = coefficients.iter().zip(self.l1.iter().zip(&self.l2));
+        terms.map(|(coefficient, (l1, l2))| coefficient * (l1 + 0.5 * l2 * coefficient)).sum()
+    }
+
+    pub fn add_gradient(&self, coefficients: &[f64], gradient: &mut [f64]) {
+        for (step, l1) in self.l1.iter().enumerate() {
+            gradient[step] += l1 + self.l2[step] * coefficients[step];
+        }
+    }
+}
+
+/// The L1 strength of each step.
+///
+/// If a fraction `p` of `n` rows passes a step's threshold, the noise in the step's gradient is
+/// about `spread·rms_derivative`, where `spread = √(n·p·(1 − p))`. With few columns, a strength of
+/// about `√spread` works well. With many columns, so many steps look useful by chance that the
+/// strength must approach the noise level itself.
+fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
+    let BinnedTrainingSet { targets, effective_columns, .. } = data;
+    let noise_fraction = (effective_columns / FULL_NOISE_COLUMNS).min(1.0).sqrt();
+    let row_weight = row_weight(targets);
+    let l1 = |step: usize| {
+        let spread = (targets.effective_size * data.variance(step)).sqrt();
+        row_weight * plain_lasso(spread).max(noise_fraction * spread * rms_derivative)
+    };
+    (0..data.n_steps()).map(l1).collect()
+}
+
+/// The L2 strength of each step, proportional to the number of its column's steps that have the
+/// same direction.
+///
+/// Splitting a coefficient evenly among `k` steps divides its L2 penalty by `k`. Scaling by `k`
+/// compensates, so that the single step of a binary column can grow as large as the total of a
+/// column with many steps.
+fn l2_strengths(data: &BinnedTrainingSet<'_>, l2: f64) -> Vec<f64> {
+    let unit = l2 * row_weight(&data.targets) / MAX_STEPS as f64;
+    let columns = data.design.columns.iter();
+    let runs = columns.flat_map(|column| column.steps.chunk_by(|a, b| a.is_rising == b.is_rising));
+    runs.flat_map(|same_direction| {
+        std::iter::repeat_n(unit * same_direction.len() as f64, same_direction.len())
+    })
+    .collect()
+}

@@ -1,0 +1,140 @@
+//! The binned training set of an additive model, and the scores and gradients computed on it.
+//!
+//! The design matrix has one column for each candidate step (decision stump). The parameters are
+//! the steps' coefficients, followed by the intercept.
+
+use std::ops::Range;
+
+use super::edits::{EditAttacker, edit_norm_exponent};
+use crate::data::Targets;
+use crate::estimator::Task;
+use crate::estimator::binning::{Design, Order, bin_rows};
+use crate::numeric::float::Float;
+use crate::numeric::pool::{Pool, Pooled};
+use crate::numeric::vector::{add_scaled, dot, sum, zip};
+
+/// A knapsack smoothing so small that the smoothed edit attacker is practically the unsmoothed one.
+const NEGLIGIBLE_SMOOTHING: f64 = 1e-6;
+
+/// Bins the task's rows in the given `order`. The thresholds are representable in `F`.
+pub(super) fn bin_training_set<'a, F: Float>(
+    task: &'a Task<'_>,
+    order: &'a Order,
+) -> BinnedTrainingSet<'a> {
+    let (targets, exponent) = (task.targets.subset(&order.rows), edit_norm_exponent(task));
+    let design = bin_rows::<F>(task, order, &targets, exponent.is_some());
+    let edit_attacker = exponent.map(|p| EditAttacker::new(task, p, order, &design));
+    BinnedTrainingSet::new(design, targets, edit_attacker)
+}
+
+/// The design matrix with its labels and row weights. Rows of the negative class come first.
+pub(super) struct BinnedTrainingSet<'a> {
+    pub design: Design<'static>,
+    pub targets: Targets,
+    /// The weighted mean of each step's column of the design matrix. Subtracting the means
+    /// decorrelates the intercept from the coefficients.
+    pub centres: Vec<f64>,
+    /// The effective number of columns: the sum over columns of the largest `4p(1 − p)`, where `p`
+    /// is the fraction of rows that pass a step. A column with an even split counts as 1, and a
+    /// rarely non-zero column as almost 0.
+    pub effective_columns: f64,
+    /// The attacker, if the columns share one budget. If `None`, the design matrix holds rows that
+    /// are already attacked.
+    pub edit_attacker: Option<EditAttacker<'a>>,
+    /// Reusable buffers with one entry per row.
+    pool: Pool,
+}
+
+impl<'a> BinnedTrainingSet<'a> {
+    pub fn new(
+        design: Design<'static>,
+        targets: Targets,
+        edit_attacker: Option<EditAttacker<'a>>,
+    ) -> Self {
+        let pool = Pool::default();
+        let mut weights = pool.take(design.n_rows);
+        targets.write_weights(0..design.n_rows, &mut weights);
+        let centres = design.transposed_product(&weights);
+        drop(weights);
+        let max_variance =
+            |span: Range<usize>| centres[span].iter().copied().map(variance).fold(0.0, f64::max);
+        let effective_columns = design.spans().map(|(_, span)| 4.0 * max_variance(span)).sum();
+        Self { design, targets, centres, effective_columns, edit_attacker, pool }
+    }
+
+    /// The variance over the rows of the indicator that a row passes the threshold of `step`.
+    pub fn variance(&self, step: usize) -> f64 {
+        variance(self.centres[step])
+    }
+
+    pub fn n_steps(&self) -> usize {
+        self.centres.len()
+    }
+
+    /// A buffer with one entry per row.
+    pub fn row_buffer(&self) -> Pooled<'_> {
+        self.pool.take(self.design.n_rows)
+    }
+
+    /// Each row's score under attack. An edit attacker splits its budget among changes whose gains
+    /// differ by less than `smoothing`.
+    pub fn scores(&self, parameters: &[f64], smoothing: f64) -> Pooled<'_> {
+        let mut scores = self.row_buffer();
+        centred_product(&self.design, &self.centres, parameters, &mut scores);
+        if let Some(edit_attacker) = &self.edit_attacker {
+            add_scaled(&mut scores, 1.0, &edit_attacker.score_changes(parameters, smoothing));
+        }
+        scores
+    }
+
+    /// The gradient of `Σᵢ factors[i]·score[i]` with respect to the parameters.
+    pub fn gradient(&self, parameters: &[f64], smoothing: f64, factors: &[f64]) -> Vec<f64> {
+        let mut sums = centred_transposed_product(&self.design, &self.centres, factors);
+        if let Some(edit_attacker) = &self.edit_attacker {
+            add_scaled(&mut sums, 1.0, &edit_attacker.gradient(parameters, smoothing, factors));
+        }
+        sums
+    }
+
+    /// The approximate cost of one call to [`scores`](Self::scores) or
+    /// [`gradient`](Self::gradient).
+    pub fn work(&self) -> usize {
+        self.design.work() + self.edit_attacker.as_ref().map_or(0, EditAttacker::work)
+    }
+
+    /// Each row's margin under attack. Without an edit attacker, every step is attacked separately.
+    pub fn margins(&self, parameters: &[f64]) -> Pooled<'_> {
+        let mut margins = self.scores(parameters, NEGLIGIBLE_SMOOTHING);
+        margins[..self.design.n_negative].iter_mut().for_each(|margin| *margin = -*margin);
+        margins
+    }
+}
+
+fn variance(centre: f64) -> f64 {
+    (centre.abs() * (1.0 - centre.abs())).max(0.0)
+}
+
+/// Writes `(design − centres)·coefficients + intercept` into `scores`.
+pub(super) fn centred_product(
+    design: &Design<'_>,
+    centres: &[f64],
+    parameters: &[f64],
+    scores: &mut [f64],
+) {
+    let (coefficients, intercept) = parameters.split_at(centres.len());
+    design.product(coefficients, intercept[0] - dot(centres, coefficients), scores);
+}
+
+/// The transpose of [`centred_product`]: the gradient of `Σᵢ factors[i]·score[i]` with respect to
+/// the coefficients and the intercept.
+pub(super) fn centred_transposed_product(
+    design: &Design<'_>,
+    centres: &[f64],
+    factors: &[f64],
+) -> Vec<f64> {
+    let total = sum(factors);
+    let mut sums =
+        zip(&design.transposed_product(factors), centres, |sum, centre| sum - centre * total);
+    sums.push(total);
+    sums
+}

@@ -1,0 +1,105 @@
+//! The per-column settings of a `NamedThreat`: how the attacker may change one column of a record.
+
+use ndarray::ArrayView1;
+
+/// The constraints on changing one of a schema's columns, with two statistics of its values.
+#[derive(Clone, Debug)]
+pub(super) struct AllowedChanges {
+    pub may_rise: bool,
+    pub may_fall: bool,
+    /// Whether the values must be integers.
+    pub is_whole: bool,
+    /// The unit of a numeric column: changing its value by `scale` counts as a change of size 1.
+    pub scale: f64,
+    /// The lowest and highest allowed value. An infinite end is unbounded.
+    pub range: [f64; 2],
+    /// The size of switching a categorical column to another level, or of flipping a binary column.
+    pub switch_cost: f64,
+    /// Whether the caller set the scale for this column by name.
+    pub has_explicit_scale: bool,
+    /// Whether the caller set the switch cost for this column by name.
+    pub has_explicit_cost: bool,
+    /// The standard deviation of the column's encoded values.
+    pub standard_deviation: f64,
+    /// Whether any of the column's values is not an integer.
+    pub has_fractions: bool,
+}
+
+impl AllowedChanges {
+    /// Allows any change, for a column with these encoded `values`.
+    pub fn unconstrained(values: ArrayView1<'_, f64>, eps: f64) -> Self {
+        // Skip NaN, and infinite cells, which are encoded as `±f64::MAX` and would swamp the
+        // statistics.
+        let is_ordinary = |value: &f64| value.abs() < f64::MAX;
+        let filled = ndarray::Array1::from_iter(values.iter().copied().filter(is_ordinary));
+        Self {
+            may_rise: true,
+            may_fall: true,
+            is_whole: false,
+            scale: 1.0,
+            range: [f64::NEG_INFINITY, f64::INFINITY],
+            // By default a switch must fit within ε, or certificates would overstate robustness.
+            switch_cost: if eps > 0.0 { eps.min(1.0) } else { 1.0 },
+            has_explicit_scale: false,
+            has_explicit_cost: false,
+            standard_deviation: if filled.is_empty() { 0.0 } else { filled.std(0.0) },
+            has_fractions: filled.iter().any(|value| value.fract() != 0.0),
+        }
+    }
+
+    pub fn is_movable(&self) -> bool {
+        self.may_rise || self.may_fall
+    }
+
+    pub fn has_range(&self) -> bool {
+        self.range != [f64::NEG_INFINITY, f64::INFINITY]
+    }
+
+    /// Whether the caller set a scale, a switch cost or a direction, which implies that the column
+    /// should not be frozen.
+    pub fn is_meant_to_move(&self) -> bool {
+        self.has_explicit_scale || self.has_explicit_cost || self.may_rise != self.may_fall
+    }
+
+    /// Whether any of these adjacent 0/1 columns has a constraint that only makes sense for a
+    /// separate column, or differs from the others. If so, they are not attacked as a one-hot
+    /// group.
+    pub fn have_individual_constraints(members: &[Self]) -> bool {
+        members.iter().any(|member| {
+            member.is_whole
+                || member.has_explicit_scale
+                || member.has_range()
+                || member.may_rise != member.may_fall
+                || member.is_movable() != members[0].is_movable()
+                || member.switch_cost != members[0].switch_cost
+        })
+    }
+
+    /// The allowed changes for a column that held only 0 and 1 in training. The attacker flips it
+    /// at the switch cost, unless an explicit scale or a wider range shows that it is an ordinary
+    /// number.
+    pub fn for_binary_column(&self) -> Self {
+        let [low, high] = self.range;
+        let scale = self.switch_cost.recip();
+        match (self.has_range(), self.is_whole) {
+            _ if self.has_explicit_scale => self.clone(),
+            (true, _) if low < 0.0 || high > 1.0 => self.clone(),
+            // A column declared as integer may be a count, so it is not limited to 0 and 1.
+            (false, true) => Self { scale, ..self.clone() },
+            _ => {
+                Self { scale, is_whole: true, range: [low.max(0.0), high.min(1.0)], ..self.clone() }
+            }
+        }
+    }
+
+    /// Whether the only possible change is a flip between 0 and 1, at the switch cost.
+    pub fn is_binary_flip(&self) -> bool {
+        self.is_whole && self.range == [0.0, 1.0] && !self.has_explicit_scale
+    }
+
+    /// The switch cost of a categorical variable that may span several columns: the minimum over
+    /// them.
+    pub fn min_switch_cost(members: &[Self]) -> f64 {
+        members.iter().map(|member| member.switch_cost).fold(f64::INFINITY, f64::min)
+    }
+}
