@@ -1,4 +1,9 @@
-//! Rules for the bandwidth `h`, over which the smoothing `Q` falls.
+//! Rules for choosing the bandwidth `h` of the smoothed 0-1 loss.
+//!
+//! Training replaces the 0-1 loss by `Q(margin / h)`, where `Q` falls smoothly from 1 to 0. The
+//! bandwidth `h` is the width of that transition. The automatic rule is modelled on Silverman's
+//! rule of thumb for kernel density estimation, with an outlier-resistant standard deviation of the
+//! margins.
 
 use std::fmt;
 use std::sync::Arc;
@@ -7,51 +12,64 @@ use crate::data::Targets;
 use crate::error::{Result, check};
 use crate::numeric::order::median;
 
-/// The most that one margin counts for in the spread, in typical distances from the median.
-const CAP: f64 = 6.0;
-/// Margins within this share of the median differ from it by rounding error alone.
-const EQUAL_MARGINS: f64 = 1e-5;
-/// The automatic bandwidth falls with this power of the sample size, as a kernel density
-/// estimate's does.
-pub(super) const RATE: f64 = 0.2;
-/// How often the automatic bandwidth may be halved because it smooths a good start away.
+/// [`robust_spread`] clips each margin at this many median absolute deviations from the median.
+const MAX_DEVIATIONS: f64 = 6.0;
+/// Margins within this relative distance of the median count as equal to it, up to rounding error.
+const EQUAL_MARGIN_TOLERANCE: f64 = 1e-5;
+/// The automatic bandwidth is proportional to the number of rows to the power of minus this
+/// exponent, as in kernel density estimation.
+pub(super) const SAMPLE_SIZE_EXPONENT: f64 = 0.2;
+/// The maximum number of times that the automatic bandwidth is halved when it proves too wide.
 const MAX_HALVINGS: i32 = 8;
 
-/// How the bandwidth `h` is chosen. It has the units of ε.
+/// How to choose the bandwidth `h`: the range of margins over which the smoothed 0-1 loss falls
+/// from 1 to 0. The bandwidth has the same units as ε.
 ///
-/// A wide smoothing is easy to optimise and resists overfitting; a narrow one is closer to the true
-/// error count. With weights, `n` is the effective sample size, `(Σw)² / Σw²`.
+/// A large bandwidth is easy to optimise and resists overfitting; a small one is closer to the true
+/// 0-1 loss. Below, `d` is the number of columns and `n` the number of rows. With sample weights
+/// `w`, `n` is the effective sample size, `(Σw)² / Σw²`.
 #[derive(Clone, Default)]
 #[non_exhaustive]
 pub enum Bandwidth {
-    /// `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the spread of the best start's margins. For
-    /// an ℓ∞ attack, `c` is 0.8 and `k` counts that start's terms; otherwise they are 0.6 and `d`.
-    /// A smoothing that is steeper at 0 than the Gaussian widens `h` in proportion. It is halved
-    /// while a start or a convex fit makes clearly fewer errors. With fewer than `4d + 200` rows,
-    /// held-out ones may choose a wider `h`. The default.
+    /// Chooses `h` from the data. This is the default.
+    ///
+    /// A linear fit uses `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the standard deviation (with
+    /// outliers clipped) of the margins at the best starting point. For an ℓ∞ attack, `c` is 0.8
+    /// and `k` counts that starting point's non-zero terms; otherwise `c` is 0.6 and `k` is `d`. A
+    /// smoothing function that is steeper at 0 than the Gaussian one increases `h` in proportion.
+    ///
+    /// `h` is then halved for as long as a starting point or a convex fit makes clearly fewer
+    /// errors than the result. With fewer than `4d + 200` rows, a larger `h` may be chosen on a
+    /// validation set.
+    ///
+    /// Other fits that minimise the smoothed 0-1 loss use the same power 1/5, with their own
+    /// constants.
     #[default]
     Auto,
-    /// This multiple of the [`Auto`](Self::Auto) formula, with no halving and no such choice.
+    /// This multiple of the [`Auto`](Self::Auto) formula, with no halving and no validation.
     Scaled(f64),
-    /// Dohmatob's `√(d·ln n / n)`. It has no units, so it suits only margins of about unit spread.
+    /// `h = √(d·ln n / n)`, as in Dohmatob (2024). This formula ignores the scale of the data, so
+    /// it suits only margins whose standard deviation is about 1.
     Paper,
-    /// This value.
+    /// Exactly this value of `h`.
     Fixed(f64),
-    /// A function of `n` and `d`. [`Bandwidth::custom`] makes one.
+    /// A function of `n` and `d`, created by [`Bandwidth::custom`].
     Custom(Arc<dyn Fn(f64, usize) -> f64 + Send + Sync>),
 }
 
 impl Bandwidth {
-    /// Your own rule, from the sample size `n` and the number of columns `d`.
+    /// Creates a rule that computes `h` from the sample size `n` and the number of columns `d`.
     ///
     /// ```
-    /// // Equation (20) for a margin with bounded density, and the exponent 1.1.
+    /// // Equation (20) of Dohmatob (2024), for margins with a bounded density and exponent 1.1.
     /// let rule = robust_linear::Bandwidth::custom(|n, d| (d as f64 * n.ln() / n).powf(0.55));
     /// ```
     pub fn custom(rule: impl Fn(f64, usize) -> f64 + Send + Sync + 'static) -> Self {
         Self::Custom(Arc::new(rule))
     }
 
+    /// Validates the rule, and evaluates it if it depends only on the numbers of rows `n` and
+    /// columns `d`.
     pub(crate) fn resolve(&self, n: f64, d: usize) -> Result<BandwidthRule> {
         let absolute = |h: f64| check::positive("the bandwidth", h).map(BandwidthRule::Absolute);
         match self {
@@ -78,18 +96,19 @@ impl fmt::Debug for Bandwidth {
     }
 }
 
-/// A checked [`Bandwidth`].
+/// A [`Bandwidth`] that has been validated for one training set.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum BandwidthRule {
     Auto,
     /// A multiple of the automatic formula.
     Relative(f64),
-    /// A value, in the units of ε.
+    /// A fixed value, in the units of ε.
     Absolute(f64),
 }
 
 impl BandwidthRule {
-    /// The bandwidth for margins that are measured in this `unit`.
+    /// Returns the bandwidth in the fit's own margin unit, which is `unit` in the units of ε.
+    /// `automatic` is the value of the automatic formula, already in the fit's unit.
     pub fn apply(self, automatic: f64, unit: f64) -> f64 {
         match self {
             Self::Auto => automatic,
@@ -99,32 +118,37 @@ impl BandwidthRule {
     }
 }
 
-/// The automatic bandwidth, but for a factor that each fit has of its own, from a start with these
-/// `margins` and so many weights for each row.
-pub(crate) fn rule_of_thumb(margins: &[f64], targets: &Targets, optimism: f64) -> f64 {
-    robust_spread(margins, targets) * optimism.min(1.0).powf(RATE)
+/// Returns `s·min(parameters_per_row, 1)^(1/5)`, where `s` is the [`robust_spread`] of the
+/// `margins` at a starting point. Each model multiplies this by its own constant to get its
+/// automatic bandwidth.
+pub(crate) fn rule_of_thumb(margins: &[f64], targets: &Targets, parameters_per_row: f64) -> f64 {
+    robust_spread(margins, targets) * parameters_per_row.min(1.0).powf(SAMPLE_SIZE_EXPONENT)
 }
 
-/// `bandwidth`, half of it, a quarter, and so on.
+/// Yields `bandwidth`, `bandwidth / 2`, `bandwidth / 4` and so on, for [`MAX_HALVINGS`] halvings.
 pub(crate) fn halvings(bandwidth: f64) -> impl Iterator<Item = f64> {
     (0..=MAX_HALVINGS).map(move |count| bandwidth / 2_f64.powi(count))
 }
 
-/// A standard deviation that outliers cannot inflate: distances from the median are capped at a
-/// few times the typical one. If all margins are equal, it is their size.
+/// Returns the weighted standard deviation of the `margins`, after clipping outliers at a few
+/// median absolute deviations from the median. If all margins are equal, returns their absolute
+/// value, or 1 if they are 0.
 pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
     let centre = median(&mut margins.to_vec()).unwrap_or(0.0);
     let mut distances: Vec<f64> = margins
         .iter()
         .map(|margin| (margin - centre).abs())
-        .filter(|&distance| distance > EQUAL_MARGINS * centre.abs())
+        .filter(|&distance| distance > EQUAL_MARGIN_TOLERANCE * centre.abs())
         .collect();
-    let Some(typical) = median(&mut distances) else {
+    let Some(median_deviation) = median(&mut distances) else {
         return if centre == 0.0 { 1.0 } else { centre.abs() };
     };
-    let capped = |row: usize| ((margins[row] - centre) / typical).clamp(-CAP, CAP);
+    let capped = |row: usize| {
+        ((margins[row] - centre) / median_deviation).clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
+    };
     let mean = targets.mean(capped);
     let deviation = targets.mean(|row| (capped(row) - mean).powi(2)).sqrt();
-    // The only margins that differ may be those of held-out rows, which have no weight.
-    if deviation < EQUAL_MARGINS { typical } else { typical * deviation }
+    // The deviation is 0 if the only margins that differ belong to validation rows, which have zero
+    // weight.
+    if deviation < EQUAL_MARGIN_TOLERANCE { median_deviation } else { median_deviation * deviation }
 }

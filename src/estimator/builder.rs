@@ -1,11 +1,17 @@
-//! What the builders of all kinds of model have in common.
+//! The `builder!` macro, which generates the code that the builders of all model types share.
 
-/// Declares a builder, which holds the shared options and its own `settings`. It gets the shared
-/// setters, the listed ones, and [`Fit`](super::Fit).
+/// Declares a builder struct that holds the shared options and the model's own `settings`. The
+/// builder gets the common setters, the optional ones listed in `setters`, and an implementation of
+/// [`Fit`](super::Fit).
 ///
-/// Write the method `train_model` for it, which is [`Train::train`](super::Train::train), and perhaps
-/// one for `train_each`. With a `default_norm` it gets `Default`, and its model gets `builder`. The
-/// docs after that are those of the model's `fit` with the default options.
+/// The caller must write a `train_model` method, which implements
+/// [`Train::train`](super::Train::train). Three parts are optional:
+///
+/// - `train_each` names a method that overrides [`Train::train_each`](super::Train::train_each).
+/// - `default_norm` gives the builder a `Default` implementation, and the model a `builder()`
+///   function.
+/// - A trailing `pub fn fit;` with doc comments gives the model a `fit` function that uses the
+///   default options.
 macro_rules! builder {
     (
         $(#[$attribute:meta])*
@@ -29,11 +35,13 @@ macro_rules! builder {
         }
 
         impl<F: $crate::Float, L: $crate::Label> $builder<F, L> {
-            /// Trains for an attacker with radius `eps`.
+            /// Trains a model on the rows `x` and labels `y`, to be robust to attacks of radius
+            /// `eps`.
             ///
             /// # Errors
-            /// As a fit with the default options, such as [`RobustLinear::fit`](crate::RobustLinear::fit),
-            /// and if an option, a weight or the threat model is faulty or does not suit the table.
+            /// Returns the same errors as a fit with default options, such as
+            /// [`RobustLinear::fit`](crate::RobustLinear::fit). Also fails if an option, a weight
+            /// or the threat model is invalid or does not match the data.
             #[doc(alias = "train")]
             pub fn fit<'y>(
                 &self,
@@ -47,8 +55,8 @@ macro_rules! builder {
                 $crate::Fit::fit(self, x, y, eps)
             }
 
-            /// Replaces the whole threat model with that of these shared `options`, and takes each other
-            /// option that was set on them, as if its setter were called here.
+            /// Applies shared `options`. Their threat model replaces this builder's entirely. Every
+            /// other option that was set on them is applied as if its setter were called here.
             pub fn options(self, options: &$crate::FitOptions<F, L>) -> Self {
                 Self { shared: self.shared.merged(options), ..self }
             }
@@ -97,7 +105,7 @@ macro_rules! builder {
             }
 
             impl<F: $crate::Float, L: $crate::Label> $model<F, L> {
-                /// The options of a fit, at their defaults.
+                /// Returns a builder with the default training options.
                 #[doc(alias("new", "params"))]
                 pub fn builder() -> $builder<F, L> {
                     $builder::default()

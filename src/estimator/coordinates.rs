@@ -1,4 +1,5 @@
-//! The columns that a fit uses, with their centres and scales.
+//! Column selection and standardisation for multiclass and piecewise-linear fits, and the
+//! conversion of the fitted weights back to the original units.
 
 use ndarray::{Array1, Array2};
 
@@ -10,79 +11,84 @@ use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::numeric::vector::{select, zip};
 
-/// A descent holds about thirty vectors with this many values.
+/// The limit on columns times classes. A solver holds about thirty vectors of that length.
 const MAX_WEIGHTS: u64 = 1 << 24;
-/// A column's reach is held below this, so that its square is finite.
-const MAX_REACH: f64 = 1e50;
-/// Scales stay where their reciprocals are not subnormal.
-const GREATEST_SCALE: f64 = 1e300;
+/// The cap on an attack's change to a standardised column, so that its square is finite.
+const MAX_ATTACK_CHANGE: f64 = 1e50;
+/// The cap on a column's scale, so that its reciprocal is not subnormal.
+const MAX_SCALE: f64 = 1e300;
 
-/// Standard coordinates, `z = (x − centre) / scale`.
+/// The standardisation `z = (x − centre) / scale` of the columns that a fit uses. Every vector has
+/// one entry for each of `columns`.
 pub(crate) struct Coordinates {
+    /// The indices of the columns in use. Constant columns are usually dropped.
     pub columns: Vec<usize>,
     pub centre: Vec<f64>,
     pub scale: Vec<f64>,
-    /// Whether nearly all rows have the same value.
+    /// For each column, whether nearly all rows have the same value.
     pub are_rare: Vec<bool>,
-    /// The change in each column that has size 1, which is 0 for a frozen one.
-    unit_moves: Vec<f64>,
-    /// The unit in which the fit measures the size of an attack: about the spread of the median
-    /// column.
+    /// For each column, the change in original units that counts as an attack of size 1. It is 0
+    /// for a frozen column.
+    unit_changes: Vec<f64>,
+    /// The unit in which the fit measures margins and attack sizes: roughly the spread of the
+    /// median column, in the units of ε.
     pub margin_unit: f64,
 }
 
 impl Coordinates {
-    /// A column that varies by less than an attack moves it is scaled by that move, so that the
-    /// ridge does not favour it.
+    /// Scales each column by its spread, or by the largest change that an attack can make to it if
+    /// that is larger. Otherwise L2 regularisation would favour columns that vary less than the
+    /// attack.
     pub fn new(task: &Task<'_>) -> Result<Self> {
         let Task { ref rows, ref targets, ref attacker, eps, .. } = *task;
         let standardiser = task.standardiser();
-        // The first column stays so that there is one even if all are constant. Any norm but ℓp
-        // needs vectors of the table's whole width.
+        // Column 0 is always kept, so that one column remains even if all are constant. A norm
+        // other than ℓp needs full-width vectors, so it keeps every column.
         let is_needed = |&column: &usize| {
             column == 0 || !standardiser.is_constant(column) || as_lp(&*attacker.norm).is_none()
         };
         let columns: Vec<usize> = (0..rows.n_columns()).filter(is_needed).collect();
         check::limit("weights to train", &[columns.len(), targets.n_classes()], MAX_WEIGHTS)?;
 
-        let unit_move = |&column: &usize| {
-            let rules = attacker.column(column);
-            if rules.is_frozen() { 0.0 } else { rules.scale }
+        let unit_change = |&column: &usize| {
+            let constraints = attacker.column(column);
+            if constraints.is_frozen() { 0.0 } else { constraints.scale }
         };
-        let unit_moves: Vec<f64> = columns.iter().map(unit_move).collect();
-        let longest_moves =
-            zip(&unit_moves, &dual_axis_lengths(&*attacker.norm, columns.len()), |a, b| a * b);
+        let unit_changes: Vec<f64> = columns.iter().map(unit_change).collect();
+        let max_changes =
+            zip(&unit_changes, &dual_axis_lengths(&*attacker.norm, columns.len()), |a, b| a * b);
         let size = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
         let spreads = select(&standardiser.scale, &columns);
-        let scale = zip(&spreads, &longest_moves, |spread, longest| {
-            spread.max(size * longest).min(GREATEST_SCALE)
+        let scale = zip(&spreads, &max_changes, |spread, max_change| {
+            spread.max(size * max_change).min(MAX_SCALE)
         });
-        let mut sizes = zip(&scale, &longest_moves, |scale, longest| scale / longest);
+        let mut sizes = zip(&scale, &max_changes, |scale, max_change| scale / max_change);
         sizes.retain(|size| size.is_normal());
-        let margin_unit = median(&mut sizes).unwrap_or(size.clamp(1.0, GREATEST_SCALE));
+        let margin_unit = median(&mut sizes).unwrap_or(size.clamp(1.0, MAX_SCALE));
         Ok(Self {
             centre: select(&standardiser.centre, &columns),
             are_rare: columns.iter().map(|&column| standardiser.is_rare(column)).collect(),
             columns,
             scale,
-            unit_moves,
+            unit_changes,
             margin_unit,
         })
     }
 
-    /// How far an attack of one margin unit moves each column, in standard coordinates.
+    /// Returns the change that an attack of one margin unit makes to each standardised column.
     pub fn reach(&self) -> Vec<f64> {
         self.reach_of(self.margin_unit)
     }
 
-    /// The same for an attack of this `size`.
+    /// Returns the change that an attack of this `size`, in the units of ε, makes to each
+    /// standardised column.
     pub fn reach_of(&self, size: f64) -> Vec<f64> {
-        zip(&self.unit_moves, &self.scale, |unit_move, scale| {
-            (unit_move / scale * size).min(MAX_REACH)
+        zip(&self.unit_changes, &self.scale, |unit_change, scale| {
+            (unit_change / scale * size).min(MAX_ATTACK_CHANGE)
         })
     }
 
-    /// A copy of some `rows` of the `table`, in these coordinates.
+    /// Returns a standardised copy of the given `rows` of `table`.
     pub fn copy(&self, table: &dyn Rows, rows: &[usize], precision: Precision) -> Table<'static> {
         table.gather(&Gather {
             rows,
@@ -94,7 +100,7 @@ impl Coordinates {
         })
     }
 
-    /// The same, with their `targets`.
+    /// Returns a standardised copy of the given `rows` of `table`, paired with their `targets`.
     pub fn sample(
         &self,
         table: &dyn Rows,
@@ -105,23 +111,27 @@ impl Coordinates {
         Sample { rows: self.copy(table, rows, precision), targets, standardiser: None }
     }
 
-    /// The weights and intercepts of a `position`, for a table of `n_columns`. The intercepts are
-    /// worked out after the weights are rounded, so that an offset in x still cancels.
+    /// Converts standardised `parameters` to weights of shape `(n_scores, n_columns)` and
+    /// intercepts, in the original units of the data.
+    ///
+    /// `parameters` holds `n_scores` weights for each column in turn, and then the intercepts. The
+    /// intercepts are computed after the weights are rounded to `F`, so that a large offset in a
+    /// column still cancels.
     pub fn in_table_units<F: Float>(
         &self,
-        position: &[f64],
+        parameters: &[f64],
         n_columns: usize,
     ) -> Result<(Array2<F>, Array1<F>)> {
         let Self { columns, centre, scale, .. } = self;
-        let n_scores = position.len() / (columns.len() + 1);
-        let (by_column, at_centre) = position.split_at(columns.len() * n_scores);
+        let n_scores = parameters.len() / (columns.len() + 1);
+        let (by_column, standardised_intercepts) = parameters.split_at(columns.len() * n_scores);
         let mut weights = Array2::zeros((n_scores, n_columns));
-        let mut intercepts = Array1::from(at_centre.to_vec());
-        for (place, standard) in by_column.chunks(n_scores).enumerate() {
-            for (score, weight) in standard.iter().enumerate() {
-                let weight = F::nearest(weight / scale[place]);
-                weights[(score, columns[place])] = weight;
-                intercepts[score] -= weight.widen() * centre[place];
+        let mut intercepts = Array1::from(standardised_intercepts.to_vec());
+        for (index, standardised) in by_column.chunks(n_scores).enumerate() {
+            for (score, weight) in standardised.iter().enumerate() {
+                let weight = F::nearest(weight / scale[index]);
+                weights[(score, columns[index])] = weight;
+                intercepts[score] -= weight.widen() * centre[index];
             }
         }
         let intercepts = intercepts.mapv(F::nearest);

@@ -1,4 +1,4 @@
-//! Stratified cross-validation of any kind of model.
+//! Stratified k-fold cross-validation of the robust error, for any model type.
 
 use std::marker::PhantomData;
 
@@ -6,23 +6,24 @@ use super::task::Task;
 use crate::classifier::{Certify, Outcome};
 use crate::error::{Error, Result, check};
 
-/// The result of choosing among candidates, as [`Builder::cross_validate`](crate::Builder::cross_validate)
-/// does. `M` is the kind of model.
+/// The result of selecting among candidates by cross-validation, as returned by
+/// [`Builder::cross_validate`](crate::Builder::cross_validate). `M` is the model type.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CrossValidation<F, L, M = crate::RobustLinear<F, L>> {
-    /// Each candidate's certified error on held-out rows, in the order given.
+    /// Each candidate's cross-validated robust error, in the order in which they were given.
     pub robust_errors: Vec<f64>,
-    /// The index of the candidate with the least error, or of the first such one.
+    /// The index of the candidate with the lowest error. Ties go to the first.
     pub best: usize,
-    /// The model trained on all rows with that candidate.
+    /// The best candidate's model, refitted on all rows.
     pub model: M,
     types: PhantomData<(F, L)>,
 }
 
 impl Task<'_> {
-    /// Picks among `candidates`, which need not be in any order.
-    pub fn select<F, L, C, M: Certify>(
+    /// Selects the candidate with the lowest cross-validated robust error, and refits it on all
+    /// rows. The `candidates` may be in any order.
+    pub fn select_by_cross_validation<F, L, C, M: Certify>(
         &self,
         candidates: &[C],
         n_folds: usize,
@@ -35,8 +36,8 @@ impl Task<'_> {
         Ok(CrossValidation { robust_errors, best, model, types: PhantomData })
     }
 
-    /// For each candidate, the weighted share of rows that its `fit` on the other folds does not
-    /// certify.
+    /// Returns each candidate's cross-validated robust error: the weighted fraction of rows that
+    /// are not certified by the model that `fit` trains on the other folds.
     pub fn cross_validated_errors<C, M: Certify>(
         &self,
         candidates: &[C],
@@ -45,17 +46,17 @@ impl Task<'_> {
     ) -> Result<Vec<f64>> {
         self.refuse_rate("cross-validation of a fit for a false-positive rate")?;
         let targets = &self.targets;
-        let has_room =
+        let is_valid_count =
             targets.rows_by_class().iter().all(|rows| (2..=rows.len()).contains(&n_folds));
         let requirement = "from 2 to the number of rows in the smallest class";
-        check::that(has_room, "the number of folds", requirement, n_folds as f64)?;
+        check::that(is_valid_count, "the number of folds", requirement, n_folds as f64)?;
         check::count("the number of candidates", candidates.len())?;
         let folds = self.folds(n_folds);
         check::supported(
             folds.covers_all_rows(),
             "cross-validation where a class has too few groups of rows; copies of a row are one group",
         )?;
-        // Folds are filled from the first, so the last is the one that may be empty.
+        // Folds are filled in order, so if any fold is empty then the last one is.
         let is_filled = !folds.rows(n_folds - 1).is_empty();
         check::that(
             is_filled,
@@ -65,15 +66,15 @@ impl Task<'_> {
         )?;
         let mut errors = vec![0.0; candidates.len()];
         for fold in 0..n_folds {
-            let training = Task { targets: folds.training(fold), ..self.clone() };
-            let held_out = folds.rows(fold);
+            let training = Task { targets: folds.training_targets(fold), ..self.clone() };
+            let validation_rows = folds.rows(fold);
             for (candidate, error) in candidates.iter().zip(&mut errors) {
                 let model = fit(candidate, &training)?;
-                // A fit that was cut short would lose unfairly.
+                // An interrupted fit is unfinished, so comparing its error would be unfair.
                 if self.monitor.is_interrupted() {
                     return Err(Error::Interrupted);
                 }
-                let outcomes = self.certify(&model, Some(&held_out))?;
+                let outcomes = self.certify(&model, Some(&validation_rows))?;
                 *error += targets.share(|row| outcomes[row] != Outcome::Robust);
             }
         }
@@ -81,8 +82,9 @@ impl Task<'_> {
     }
 }
 
-/// Defines a method that picks a bandwidth by cross-validation, in an `impl<F: Float, L: Label>` of
-/// a builder that has `bandwidth`. `$wrap` turns that builder into the one that trains.
+/// Defines a method that selects a bandwidth by cross-validation. Use it in an
+/// `impl<F: Float, L: Label>` of a builder that has a `bandwidth` setter. `$wrap` converts that
+/// builder into the builder that trains the model, such as a one-vs-one wrapper.
 macro_rules! bandwidth_selection {
     ($(#[$attribute:meta])* pub fn $method:ident -> $model:ty, by $wrap:expr) => {
         $(#[$attribute])*
@@ -99,7 +101,7 @@ macro_rules! bandwidth_selection {
         {
             use $crate::estimator::Train;
             $wrap(self.clone()).run(x.as_table()?, y.into(), eps, |task, labels| {
-                task.select(candidates, folds, |bandwidth, task| {
+                task.select_by_cross_validation(candidates, folds, |bandwidth, task| {
                     $wrap(self.clone().bandwidth(bandwidth.clone())).train(task, labels)
                 })
             })

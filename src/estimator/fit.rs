@@ -1,4 +1,5 @@
-//! The trait that every builder implements.
+//! The public [`Fit`] trait that every builder implements, and the private [`Train`] trait behind
+//! it.
 
 use std::fmt::Debug;
 
@@ -11,11 +12,11 @@ use crate::data::{Features, Label, Table, TrainingSet};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 
-/// A way to train a [`Classifier`]: a kind of model with its options. Sealed.
+/// A builder that can train a [`Classifier`]. This trait is sealed.
 ///
-/// Fitting takes rows, their labels and the attack's radius ε, and returns a model that carries
-/// its threat model. A model's builder also has its own `fit` and `options`. Import the trait
-/// to cross-validate, to train at several radii, or to write code that takes any builder:
+/// Fitting takes rows, their labels and the attack radius ε, and returns a model that carries its
+/// threat model. Each builder also has inherent `fit` and `options` methods. Import this trait to
+/// cross-validate, to train at several radii, or to write code that accepts any builder:
 ///
 /// ```
 /// use robust_linear::{Fit, FitOptions, Lp, Result, RobustLinear, RobustTrees};
@@ -31,7 +32,7 @@ use crate::numeric::float::Float;
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
-/// To keep builders of several kinds in one list, or to pick one at run time, see
+/// To keep builders of different types in one list, or to pick one at run time, see
 /// [`AnyBuilder`](crate::AnyBuilder).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a builder for `{F}` rows and `{L}` labels",
@@ -42,8 +43,8 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     /// The type of the trained model.
     type Model: Classifier<F, L>;
 
-    /// Replaces the whole threat model with that of these shared `options`, and takes each other
-    /// option that was set on them, as if its setter were called here.
+    /// Applies shared `options`. Their threat model replaces this builder's entirely. Every other
+    /// option that was set on them is applied as if its setter were called on the builder.
     #[doc(alias("with_options", "set_params"))]
     #[must_use]
     fn options(
@@ -53,10 +54,10 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
         Adapter { options: self.shared_options().merged(options), builder: self }
     }
 
-    /// Trains for an attacker with radius `eps`.
+    /// Trains a model on the rows `x` and labels `y`, to be robust to attacks of radius `eps`.
     ///
     /// # Errors
-    /// As the builder's own `fit`.
+    /// Returns the same errors as the builder's inherent `fit` method.
     #[doc(alias("train", "Estimator", "Trainer", "Learner"))]
     fn fit<'y>(
         &self,
@@ -70,16 +71,18 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
         self.run(x.as_table()?, y.into(), eps, |task, labels| self.train(task, labels))
     }
 
-    /// The robust error at `eps` by stratified cross-validation: the share of rows, with their
-    /// weights, that a model trained on the other `folds` does not certify.
+    /// Estimates the robust error at radius `eps` by stratified cross-validation with `folds`
+    /// folds. The result is the weighted fraction of rows that are not certified by the model
+    /// trained on the other folds.
     ///
-    /// The seed shuffles the rows, so builders with the same seed, weights and groups get the same
-    /// folds. Copies of a row, and the rows of a group, stay in one fold.
+    /// The seed determines the shuffle, so builders with the same seed, weights and groups get the
+    /// same folds. Duplicate rows, and rows of the same group, stay in one fold.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit). `folds` must be from 2 to the rows of the smallest class, and some
-    /// class must have that many groups. A false-positive rate is not supported. A break by the
-    /// progress callback is an [`Error::Interrupted`](crate::Error::Interrupted).
+    /// Returns the same errors as [`fit`](Self::fit). In addition, `folds` must be between 2 and
+    /// the number of rows in the smallest class, and some class must have at least `folds` groups.
+    /// A target false-positive rate is not supported. If the progress callback stops a fit, the
+    /// result is [`Error::Interrupted`](crate::Error::Interrupted).
     #[doc(alias("cross_val_score", "cross_validate", "kfold"))]
     fn cross_validated_error<'y>(
         &self,
@@ -97,13 +100,14 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
         })
     }
 
-    /// One model for each of `radii`, in their order. Each is the model that [`fit`](Self::fit)
-    /// gives at that radius, so together they show what robustness costs in clean error.
+    /// Trains one model for each of the `radii`, in order. Each is the model that
+    /// [`fit`](Self::fit) gives at that radius, so together they show the trade-off between
+    /// robustness and clean error.
     ///
-    /// If the progress callback breaks, only the fit that called it stops.
+    /// If the progress callback returns `Break`, only the fit that called it stops.
     ///
     /// # Errors
-    /// As [`fit`](Self::fit), for each radius.
+    /// Returns the same errors as [`fit`](Self::fit), for any of the radii.
     #[doc(alias = "sweep")]
     fn path<'y>(
         &self,
@@ -123,22 +127,23 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
     }
 }
 
-/// What a builder supplies to get [`Fit`]. `M` is its model.
+/// The methods that a builder implements in order to get [`Fit`]. `M` is the model type.
 pub(crate) trait Train<F: Float, L: Label, M>: Debug {
     fn shared_options(&self) -> FitOptions<F, L>;
 
     fn max_classes(&self) -> usize;
 
-    /// Checks the builder's own options, the values in the rows, and that it can honour the whole
-    /// `task`, and then trains.
+    /// Trains a model. It first validates the builder's own options and the values in the rows, and
+    /// checks that the builder supports everything that `task` asks for.
     fn train(&self, task: &Task<'_>, labels: &[L]) -> Result<M>;
 
-    /// The same for several `tasks`, which a builder may run side by side.
+    /// Trains one model for each task. A builder may override this to train them in parallel.
     fn train_each(&self, tasks: &[Task<'_>], labels: &[L]) -> Result<Vec<M>> {
         tasks.iter().map(|task| self.train(task, labels)).collect()
     }
 
-    /// Checks the input, and gives `job` the task and each class's label.
+    /// Validates the input, builds the [`Task`], and calls `job` with it and the label of each
+    /// class.
     fn run<T>(
         &self,
         rows: Table<'_>,
@@ -155,7 +160,8 @@ pub(crate) trait Train<F: Float, L: Label, M>: Debug {
     }
 }
 
-/// A builder with other shared options than its own, which trains any type that its model converts into.
+/// Wraps a builder to override its shared options. It can also train any model type that the
+/// builder's model converts into.
 #[derive(Clone, Debug)]
 pub(crate) struct Adapter<B, F, L> {
     pub options: FitOptions<F, L>,

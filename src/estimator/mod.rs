@@ -4,15 +4,16 @@
 //!
 //! With labels `y = ±1`, the score `w·x + b` is robust on a row exactly when `y·(w·x + b) > ε‖w‖*`,
 //! where `‖w‖*` is the [dual norm](crate::norm). No convex loss is consistent for that condition:
-//! its minimiser can stay short of the best robust error however many rows there are. Dohmatob
-//! (2024) minimises a [smoothed](crate::smoothing) count of the failures instead:
+//! its minimiser can have a higher robust error than the best linear classifier, however many rows
+//! there are. Dohmatob (2024) instead minimises a [smoothed](crate::smoothing) 0-1 loss over the
+//! `n` rows, in which `Q` falls smoothly from 1 to 0:
 //!
 //! ```text
 //! F(w, b) = (1/n) Σᵢ Q((yᵢ·(w·xᵢ + b) − ε) / h)     subject to ‖w‖* = 1
 //! ```
 //!
 //! If the bandwidth `h` shrinks at a suitable rate as `n` grows, the robust error of the minimiser
-//! tends to the least that any linear classifier has.
+//! tends to the lowest that any linear classifier has.
 //!
 //! | In the paper | Here |
 //! | --- | --- |
@@ -21,8 +22,9 @@
 //! | The bandwidth of Corollary 4.1 | [`Bandwidth::Paper`] |
 //! | The surrogate of Bao, Scott and Sugiyama, whose `h` does not shrink | [`baselines::fixed_bandwidth`](crate::baselines::fixed_bandwidth) |
 //!
-//! [`RobustLinear::fit`](crate::RobustLinear::fit) minimises the same `F`. It adds the intercept,
-//! takes `h` from the spread of the margins, and tries several starts, because `F` has local minima.
+//! [`RobustLinear::fit`](crate::RobustLinear::fit) minimises the same `F`. Unlike the paper, it
+//! fits an intercept, chooses `h` from the spread of the margins, and tries several starting
+//! points, because `F` has local minima.
 //!
 //! ```
 //! use robust_linear::estimator::Bandwidth;
@@ -41,55 +43,57 @@
 //! # Ok::<(), robust_linear::Error>(())
 //! ```
 //!
-//! # Any model
+//! # Training any model
 //!
-//! [`Fit`] trains, cross-validates or sweeps the radius of any builder, and [`FitOptions`] holds the
-//! options that they share.
+//! With any builder, [`Fit`] trains a model, cross-validates it, or trains at several radii.
+//! [`FitOptions`] holds the options that all builders share.
 
-// A builder turns its input into a `Task`. A trainer finds a `Minimiser` for it, by two stages or
-// by a search. `Task::conclude` then certifies the model that was made of that.
+// A builder validates its input and turns it into a `Task`. A trainer finds `FittedParameters` for
+// the task, by two-stage training or by multi-start optimisation. `Task::finalise` then certifies
+// the resulting model on the training rows.
 //
-// | File | Job |
+// | File | Contents |
 // | --- | --- |
 // | `fit`, `builder` | The public trait, and the macro that declares a builder |
-// | `options`, `setters`, `monotone`, `progress` | What every builder offers |
-// | `task` | A checked problem, free of the caller's types |
-// | `candidate` | The count of errors, and the loop that keeps a proposal if it makes fewer |
-// | `bandwidth` | The rules for `h` |
-// | `two_stage` | A convex fit, a descent on the smoothed count, and a blend of the two |
-// | `samples`, `race`, `rounds` | The search: its growing samples, one round of its race, and all rounds |
-// | `conclusion` | Certify the model, fall back on a constant, and report |
-// | `misses`, `rate` | For a false-positive rate, what counts as an error, and the threshold |
-// | `held_out` | A fit's own choice among candidates from simple to rich |
-// | `cross_validation`, `folds` | A user's choice among options, and the folds of both |
-// | `binning/` | Binned rows, with the loss and penalties of additive models and trees |
-// | `margin_penalty/` | What an attack takes from the margin of a linear score |
+// | `options`, `setters`, `monotone`, `progress` | The options that builders share |
+// | `task` | A validated training problem, independent of the caller's float and label types |
+// | `training_error` | The robust training error, and choosing the result that minimises it |
+// | `bandwidth` | The rules for choosing `h` |
+// | `two_stage` | A convex fit, fine-tuning on the smoothed 0-1 loss, and interpolation |
+// | `multi_start`, `successive_halving`, `samples` | Multi-start optimisation, one elimination round of it, and its subsamples |
+// | `finalise` | Certifying the model, falling back to a constant, and the fit report |
+// | `false_negatives`, `threshold_tuning` | The error measure and the threshold for a target false-positive rate |
+// | `validation` | Model selection inside a fit, among candidates from simple to complex |
+// | `cross_validation` | Cross-validation that the user asks for |
+// | `folds` | The assignment of rows to folds, for both kinds of validation |
+// | `binning/` | Binned rows, and the loss and regularisation of additive models and trees |
+// | `margin_penalty/` | How much an attack reduces the margin of a linear score |
 // | `collinearity/` | Nearly dependent columns, which need more than a diagonal preconditioner |
-// | `coordinates` | The columns that a multiclass or piecewise fit uses, with their centres and scales |
+// | `coordinates` | Column standardisation for multiclass and piecewise-linear fits |
 
 pub(crate) mod bandwidth;
 pub(crate) mod binning;
 mod builder;
-mod candidate;
 pub(crate) mod collinearity;
-mod conclusion;
 mod coordinates;
 mod cross_validation;
+mod false_negatives;
+mod finalise;
 mod fit;
 mod folds;
-mod held_out;
 pub(crate) mod margin_penalty;
-mod misses;
 mod monotone;
 mod options;
 mod progress;
 pub(crate) mod race;
-mod rate;
 pub(crate) mod rounds;
 mod samples;
 mod setters;
 mod task;
+mod threshold_tuning;
+mod training_error;
 pub(crate) mod two_stage;
+mod validation;
 
 pub use bandwidth::Bandwidth;
 pub use cross_validation::CrossValidation;
@@ -98,18 +102,20 @@ pub use options::FitOptions;
 pub use progress::{Progress, Stage};
 
 pub(crate) use builder::builder;
-pub(crate) use candidate::{Candidate, Minimiser, error_of, is_error, is_less_error, keep_best};
-pub(crate) use conclusion::{Fallback, Trainable, Trained};
 pub(crate) use coordinates::Coordinates;
 pub(crate) use cross_validation::bandwidth_selection;
+pub(crate) use false_negatives::threshold_and_misses;
+pub(crate) use finalise::{Fallback, Trainable, Trained};
 pub(crate) use fit::{Adapter, Train};
-pub(crate) use held_out::{
-    Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,
-};
-pub(crate) use misses::threshold_and_misses;
 pub(crate) use monotone::Monotone;
 pub(crate) use options::TaskOptions;
 pub(crate) use progress::{Callback, Monitor};
 pub(crate) use samples::{Samples, subsample_sizes};
 pub(crate) use setters::shared_setters;
 pub(crate) use task::Task;
+pub(crate) use training_error::{
+    Candidate, Minimiser, error_of, is_error, is_less_error, keep_best,
+};
+pub(crate) use validation::{
+    Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,
+};

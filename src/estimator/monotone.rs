@@ -1,4 +1,5 @@
-//! Columns with which the score may only rise, or only fall.
+//! Monotone constraints: columns in which the score must be non-decreasing or non-increasing. For a
+//! linear model they are sign constraints on the weights, enforced by projection.
 
 use std::sync::Arc;
 
@@ -6,12 +7,14 @@ use crate::error::Result;
 use crate::solver::Point;
 use crate::threat::Columns;
 
-/// For each column, the sign that the score's slope in it must have, or 0 if it is free.
+/// For each column, +1 if the score must be non-decreasing, −1 if it must be non-increasing, and 0
+/// if it is unconstrained. `None` means that no column is constrained.
 #[derive(Clone, Default)]
 pub(crate) struct Monotone(Option<Arc<[i8]>>);
 
 impl Monotone {
-    /// A later one of the `constraints` on a column replaces an earlier one.
+    /// Builds the signs from `(columns, sign)` pairs. If a column appears twice, the later
+    /// constraint wins.
     pub fn new(constraints: &[(Columns, i8)], n_columns: usize) -> Result<Self> {
         if constraints.is_empty() {
             return Ok(Self(None));
@@ -38,7 +41,8 @@ impl Monotone {
         self.sign(column) * slope >= 0.0 || !self.constrains(column)
     }
 
-    /// Sets each of a hyperplane's weights that has the wrong sign to 0. An intercept may follow.
+    /// Sets each weight of a linear score that has the wrong sign to 0. A trailing intercept is
+    /// left unchanged.
     pub fn project(&self, weights: &mut [f64]) {
         for (weight, &sign) in weights.iter_mut().zip(self.0.as_deref().unwrap_or_default()) {
             if f64::from(sign) * *weight < 0.0 {
@@ -47,23 +51,25 @@ impl Monotone {
         }
     }
 
-    /// Whether a `weight` is held at 0, against the `derivative` of a function that is minimised.
+    /// Whether the constraint is active: `weight` is 0, and the objective's `derivative` in it
+    /// offers no descent in the allowed direction.
     pub fn pins(&self, column: usize, weight: f64, derivative: f64) -> bool {
         weight == 0.0 && self.constrains(column) && self.sign(column) * derivative >= 0.0
     }
 
-    /// Keeps a move against `ascent` from taking a zero weight of the `point` to a forbidden sign.
+    /// Zeroes the entries of `ascent` (the negated step direction) for weights that must stay at 0,
+    /// because either the gradient at `point` or the step itself would give them a forbidden sign.
     pub fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
         let n_columns = self.0.as_deref().map_or(0, <[i8]>::len);
         for (column, ascent) in ascent[..n_columns].iter_mut().enumerate() {
-            let pins = |slope| self.pins(column, point.position[column], slope);
-            if pins(point.derivatives[column]) || pins(*ascent) {
+            let is_held = |slope| self.pins(column, point.position[column], slope);
+            if is_held(point.derivatives[column]) || is_held(*ascent) {
                 *ascent = 0.0;
             }
         }
     }
 
-    /// The same for a table that has only these `columns`.
+    /// Returns the constraints for a table that has only these `columns`.
     pub fn select(&self, columns: &[usize]) -> Self {
         Self(self.0.as_ref().map(|signs| columns.iter().map(|&column| signs[column]).collect()))
     }

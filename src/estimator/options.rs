@@ -1,4 +1,4 @@
-//! The options that every kind of fit has.
+//! The training options that all model types share.
 
 use std::marker::PhantomData;
 
@@ -8,10 +8,11 @@ use crate::data::{ClassOptions, Label};
 use crate::numeric::float::Float;
 use crate::threat::{Columns, Threat};
 
-/// Options to set once and give to any builder, with [`Fit::options`](crate::Fit::options).
+/// Training options that can be set once and passed to any builder, with
+/// [`Fit::options`](crate::Fit::options).
 ///
-/// They always include a threat model. Builders differ in their default norm, so without one a
-/// comparison could be against different attackers.
+/// They always include a threat model. Builders have different default norms, so models trained
+/// without a common threat model might be compared against different attackers.
 ///
 /// ```
 /// use robust_linear::{FitOptions, Lp, RobustLinear, RobustTrees, ndarray::array};
@@ -24,13 +25,13 @@ use crate::threat::{Columns, Threat};
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
-/// No option is ignored. A fit that cannot honour one returns an
+/// No option is silently ignored. A fit that does not support an option returns an
 /// [`Error::Unsupported`](crate::Error::Unsupported):
 ///
-/// | Option | Refused by |
+/// | Option | Not supported by |
 /// | --- | --- |
-/// | A false-positive rate | Multiclass and pairwise fits, fits with no intercept, convex training, the perceptron and cross-validation |
-/// | Monotone columns | Multiclass, pairwise and piecewise fits, and the perceptron |
+/// | A target false-positive rate | Multiclass and one-vs-one fits, fits with no intercept, convex training, the perceptron and cross-validation |
+/// | Monotone constraints | Multiclass, one-vs-one and piecewise-linear fits, and the perceptron |
 /// | A threat model with scales or constraints on columns | The perceptron |
 /// | A norm other than [`Lp`](crate::Lp) | Additive models and trees |
 #[derive(Clone, Debug)]
@@ -42,7 +43,8 @@ pub struct FitOptions<F, L> {
 }
 
 impl<F, L> FitOptions<F, L> {
-    /// Sets only the threat model, which may be a plain norm.
+    /// Creates options with only the threat model set. A plain norm can be passed as the threat
+    /// model.
     pub fn new(threat: impl Into<Threat>) -> Self {
         let options = TaskOptions { threat: threat.into(), ..TaskOptions::default() };
         Self { options, class_options: ClassOptions::default(), float: PhantomData }
@@ -54,25 +56,27 @@ impl<F: Float, L: Label> FitOptions<F, L> {
     shared_setters!(false_positive_rate in []);
     shared_setters!(monotone in []);
 
-    /// The result of calling here the setters that were called on the `later` options.
+    /// Returns these options, overridden by every option that was set on `later`.
     pub(crate) fn merged(mut self, later: &Self) -> Self {
-        let (own, TaskOptions { threat, monotone, chosen_seed, progress, .. }) =
+        let (options, TaskOptions { threat, monotone, chosen_seed, progress, .. }) =
             (&mut self.options, later.options.clone());
-        own.threat = threat;
-        own.monotone.extend(monotone);
-        own.chosen_seed = chosen_seed.or(own.chosen_seed);
-        own.progress = progress.or(own.progress.take());
+        options.threat = threat;
+        options.monotone.extend(monotone);
+        options.chosen_seed = chosen_seed.or(options.chosen_seed);
+        options.progress = progress.or(options.progress.take());
         Self { class_options: self.class_options.merged(later.class_options.clone()), ..self }
     }
 }
 
-/// The options that a trainer sees: all but those whose type depends on the labels'.
+/// The options that a trainer receives: all shared options except those that depend on the label
+/// type.
 #[derive(Clone, Debug)]
 pub(crate) struct TaskOptions {
     pub threat: Threat,
     pub has_intercept: bool,
-    /// Columns, and the sign of the score's slope in them.
+    /// Monotone constraints as `(columns, sign)`, with +1 for increasing and −1 for decreasing.
     pub monotone: Vec<(Columns, i8)>,
+    /// `None` if the user has not set a seed.
     pub chosen_seed: Option<u64>,
     pub progress: Option<Callback>,
 }
@@ -94,6 +98,7 @@ impl TaskOptions {
         self.chosen_seed.unwrap_or(0)
     }
 
+    /// Creates a new progress monitor, for one fit.
     pub fn monitor(&self) -> Monitor {
         Monitor::new(self.progress.as_ref())
     }

@@ -1,4 +1,5 @@
-//! What a fit tells its progress callback.
+//! Progress reporting and cancellation: what a fit passes to the user's callback, and the
+//! [`Monitor`] through which trainers call it.
 
 use std::fmt;
 use std::ops::ControlFlow;
@@ -7,41 +8,45 @@ use std::sync::{Arc, Mutex};
 
 use crate::data::{Table, watched};
 
-/// The multiply-adds after which the callback hears from a fit again, though nothing has finished.
-/// They take from one millisecond to a few dozen. Counting work needs no clock.
+/// The callback is called after this many multiply-adds even if no iteration has finished, which is
+/// every one to a few dozen milliseconds. Counting work avoids the need for a clock.
 const HEARTBEAT_WORK: usize = 1 << 22;
 
-/// The part of a fit that is under way.
+/// The phase of a fit that is in progress.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stage {
-    /// Finding starts and racing them on growing samples of the rows, placing an additive
-    /// model's steps, or trying numbers of pieces or rules.
+    /// The work before the main optimisation: comparing starting points on subsamples of the rows,
+    /// choosing an additive model's thresholds, or choosing the number of pieces or rules.
     Search,
-    /// A descent on all rows, and the checks that follow it. If one of those fails, the fit
-    /// descends again from a better start. Additive and multiclass fits descend twice, on two
-    /// objectives.
+    /// The main optimisation on all rows, and the checks that follow it. If a check fails, the
+    /// optimisation restarts from a better starting point. Additive and multiclass fits optimise
+    /// twice: a convex loss, and then the smoothed 0-1 loss.
     Descent,
-    /// Fitting a model for each pair of classes. The iteration counts the pairs that are done.
+    /// Fitting a one-vs-one model for each pair of classes. [`Progress::iteration`] counts the
+    /// finished pairs.
     Pairs,
 }
 
-/// The state of a fit. During a long round or iteration, the last state is repeated.
+/// The state of a fit, as passed to the progress callback. During a long round or iteration, the
+/// callback receives the same state repeatedly.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Progress {
     /// What the fit is doing.
     pub stage: Stage,
-    /// The rounds of the search, or the iterations of the descent, that are done.
+    /// The number of finished rounds in [`Stage::Search`], iterations in [`Stage::Descent`], or
+    /// pairs in [`Stage::Pairs`].
     pub iteration: usize,
     /// The number of rows in use.
     pub rows: usize,
-    /// The least objective on those rows so far, or 1 before any is known.
+    /// The lowest value of the objective on the rows in use so far, or 1 before any is known.
     pub objective: f64,
 }
 
 type CallbackFn = dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync;
 
+/// The user's progress callback, wrapped so that it can implement `Debug`.
 #[derive(Clone)]
 pub(crate) struct Callback(pub Arc<CallbackFn>);
 
@@ -51,14 +56,18 @@ impl fmt::Debug for Callback {
     }
 }
 
-/// Passes progress on from any thread, and remembers a request to stop. Clones share their state.
+/// Forwards progress to the user's callback from any thread, and records a request to stop. Clones
+/// share their state.
 #[derive(Clone)]
 pub(crate) struct Monitor {
+    /// `None` if the user has set no callback.
     listener: Option<Arc<Listener>>,
-    /// Whether the fit is one of many. Then only its work is passed on, and not its state.
-    is_part: bool,
+    /// Whether this monitors a sub-fit, such as one fold or one pair of classes. A sub-fit triggers
+    /// periodic callbacks but does not change the reported [`Progress`].
+    is_subfit: bool,
 }
 
+/// The state that all clones of a [`Monitor`] share.
 struct Listener {
     callback: Callback,
     /// Locked while the callback runs.
@@ -82,72 +91,79 @@ impl Monitor {
                 is_interrupted: AtomicBool::new(false),
             })
         });
-        Self { listener, is_part: false }
+        Self { listener, is_subfit: false }
     }
 
+    /// Returns a monitor for a sub-fit, such as one fold or one pair of classes.
     pub fn for_part(&self) -> Self {
-        Self { is_part: true, ..self.clone() }
+        Self { is_subfit: true, ..self.clone() }
     }
 
-    /// Begins a fit at this `stage`. Work on the rows that it returns, or on any copy of them,
-    /// keeps the callback informed.
+    /// Resets the progress to the start of `stage`. Returns `rows` wrapped so that any work on
+    /// them, or on a copy of them, counts towards the periodic callback.
     pub fn begin<'a>(&self, stage: Stage, rows: &Table<'a>) -> Table<'a> {
         let Some(listener) = self.listener.clone() else { return rows.clone() };
-        if !self.is_part
+        if !self.is_subfit
             && let Ok(mut latest) = listener.latest.try_lock()
         {
             *latest = Progress { stage, iteration: 0, rows: rows.n_rows(), objective: 1.0 };
         }
-        watched(rows.clone(), Arc::new(move |work| listener.count(work)))
+        watched(rows.clone(), Arc::new(move |work| listener.add_work(work)))
     }
 
-    /// Counts multiply-adds that are spent on something other than the rows.
+    /// Counts `work` multiply-adds towards the periodic callback. Work on the rows returned by
+    /// [`begin`](Self::begin) is counted automatically.
     pub fn worked(&self, work: usize) {
-        self.listener.iter().for_each(|listener| listener.count(work));
+        self.listener.iter().for_each(|listener| listener.add_work(work));
     }
 
     pub fn is_interrupted(&self) -> bool {
         self.listener.as_ref().is_some_and(|listener| listener.is_interrupted.load(Relaxed))
     }
 
-    /// Whether to go on, for a descent that reports nothing itself.
+    /// Returns `Break` if the fit has been interrupted, for a loop that reports no progress of its
+    /// own.
     pub fn flow(&self) -> ControlFlow<()> {
         if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    pub fn searched(&self, rows: usize, objective: f64) {
-        self.tell(|latest| {
+    /// Reports a finished round of multi-start optimisation on this many `rows`.
+    pub fn report_round(&self, rows: usize, objective: f64) {
+        self.notify(|latest| {
             *latest = Progress { iteration: latest.iteration + 1, rows, objective, ..*latest }
         });
     }
 
+    /// Reports an iteration of the main optimisation, and returns whether to continue.
     pub fn descended(&self, iteration: usize, rows: usize, objective: f64) -> ControlFlow<()> {
-        self.tell(|latest| {
+        self.notify(|latest| {
             *latest = Progress { stage: Stage::Descent, iteration, rows, objective }
         });
         self.flow()
     }
 
+    /// Reports that `count` pairs of classes have been fitted.
     pub fn fitted_pairs(&self, count: usize) {
-        self.tell(|latest| latest.iteration = latest.iteration.max(count));
+        self.notify(|latest| latest.iteration = latest.iteration.max(count));
     }
 
-    fn tell(&self, update: impl FnOnce(&mut Progress)) {
-        if let Some(listener) = self.listener.as_ref().filter(|_| !self.is_part) {
-            listener.tell(update);
+    fn notify(&self, update: impl FnOnce(&mut Progress)) {
+        if let Some(listener) = self.listener.as_ref().filter(|_| !self.is_subfit) {
+            listener.notify(update);
         }
     }
 }
 
 impl Listener {
-    fn count(&self, work: usize) {
+    fn add_work(&self, work: usize) {
         if self.unreported_work.fetch_add(work, Relaxed).saturating_add(work) >= HEARTBEAT_WORK {
-            self.tell(|_| {});
+            self.notify(|_| {});
         }
     }
 
-    /// A thread that finds another in the callback goes on with its work, so that none ever waits.
-    fn tell(&self, update: impl FnOnce(&mut Progress)) {
+    /// Applies `update` to the progress and calls the callback. If another thread is already in the
+    /// callback, does nothing, so that no thread ever waits.
+    fn notify(&self, update: impl FnOnce(&mut Progress)) {
         let Ok(mut latest) = self.latest.try_lock() else { return };
         update(&mut latest);
         self.unreported_work.store(0, Relaxed);

@@ -1,7 +1,10 @@
-//! Racing: descents from several starts, on growing samples, until few are left.
+//! One round of multi-start optimisation: optimise every candidate roughly on a sample of the rows,
+//! and then eliminate candidates.
 //!
-//! A runner drops out once the leader is significantly better, or once it has reached the same
-//! minimum as a better one. So most of the search never sees most of the rows.
+//! Rounds run on growing samples, as in successive halving, so most candidates never see most of
+//! the rows. Unlike successive halving, a round does not drop a fixed fraction. As in the racing
+//! algorithms of Maron and Moore (1994), it drops a candidate that is significantly worse than the
+//! best. It also drops one that has reached the same local minimum as a better candidate.
 
 use super::progress::Monitor;
 use crate::data::Targets;
@@ -9,138 +12,148 @@ use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 use crate::solver::{Problem, Stopping};
 
-/// The standard errors by which a runner must trail the leader to drop out.
-const SIGNIFICANT: f64 = 2.5;
-/// Two runners share a minimum if their rows' losses differ by less than this share of the root of
-/// their mean loss, which is about the losses' own deviation.
-const SAME_MINIMUM: f64 = 0.2;
-/// Below this mean loss, runners are compared as if they had this much.
-const SMALL_LOSS: f64 = 0.01;
-/// A rough descent's tolerance, as a share of the [`optimism`](EmpiricalRisk::optimism).
-const ROUGH_SHARE_OF_OPTIMISM: f64 = 0.02;
-/// Slower progress than this share of the optimism only fits a sample's noise.
-const ROUGH_PROGRESS_SHARE_OF_OPTIMISM: f64 = 0.2;
+/// A candidate is dropped if it is worse than the best by this many standard errors.
+const ELIMINATION_STANDARD_ERRORS: f64 = 2.5;
+/// Two candidates are at the same minimum if the root mean square difference of their per-row
+/// losses is below this multiple of `√(mean loss)`, which is roughly the losses' standard
+/// deviation.
+const SAME_MINIMUM_DISTANCE: f64 = 0.2;
+/// The floor on the mean loss in the test for the same minimum.
+const LOSS_FLOOR: f64 = 0.01;
+/// The tolerance of a rough optimisation, as a multiple of
+/// [`parameters_per_row`](EmpiricalRisk::parameters_per_row).
+const ROUGH_TOLERANCE_FACTOR: f64 = 0.02;
+/// Relative progress below this multiple of the parameters per row only fits sampling noise.
+const MIN_PROGRESS_FACTOR: f64 = 0.2;
 const ROUGH_ITERATIONS: usize = 20;
-/// Changes in the value below this share of the optimism are noise, up to a limit.
-const NOISE_SHARE_OF_OPTIMISM: f64 = 0.01;
-const GREATEST_NOISE_TOLERANCE: f64 = 1e-3;
-/// About how many passes over the rows a rough descent takes.
-const PASSES_PER_DESCENT: usize = 10;
+/// Relative changes in the objective below this multiple of the parameters per row are noise, up to
+/// [`MAX_NOISE_TOLERANCE`].
+const NOISE_TOLERANCE_FACTOR: f64 = 0.01;
+const MAX_NOISE_TOLERANCE: f64 = 1e-3;
+/// The approximate cost of a rough optimisation, in passes over the rows.
+const PASSES_PER_OPTIMISATION: usize = 10;
 
-/// A problem whose value is a weighted mean of losses, one for each row, plus a regulariser. Any
-/// such can be raced.
+/// An objective that is a weighted mean of per-row losses, plus a regulariser.
 pub(crate) trait EmpiricalRisk: Problem + Sync {
     fn targets(&self) -> &Targets;
 
     /// The cost of one evaluation, in multiply-adds.
     fn work(&self) -> usize;
 
-    /// Retracts `position` onto the feasible set, and returns each row's loss there.
-    fn row_losses(&self, position: &mut Vec<f64>) -> Vec<f64>;
+    /// Maps `parameters` onto the feasible set in place, and returns each row's loss there.
+    fn row_losses(&self, parameters: &mut Vec<f64>) -> Vec<f64>;
 
-    /// The part of the value that belongs to no row.
-    fn regulariser(&self, position: &[f64]) -> f64;
+    /// The regularisation term of the objective.
+    fn regulariser(&self, parameters: &[f64]) -> f64;
 
-    /// Minimises the risk from `position`, by whichever solver suits it.
-    fn descend(&self, position: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64>;
+    /// Minimises the risk from `parameters` with a suitable solver, and returns the new parameters.
+    fn descend(&self, parameters: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64>;
 
-    /// How many parameters a fit near `position` is free to set.
-    fn degrees_of_freedom(&self, position: &[f64]) -> f64;
+    /// The number of free parameters of a fit near `parameters`.
+    fn degrees_of_freedom(&self, parameters: &[f64]) -> f64;
 
-    /// Roughly the share of the value that a fit gains by fitting noise.
-    fn optimism(&self, position: &[f64]) -> f64 {
-        (self.degrees_of_freedom(position) / self.targets().effective_size).min(1.0)
+    /// The number of free parameters divided by the effective number of rows, capped at 1. This is
+    /// roughly the fraction by which overfitting alone lowers the objective.
+    fn optimism(&self, parameters: &[f64]) -> f64 {
+        (self.degrees_of_freedom(parameters) / self.targets().effective_size).min(1.0)
     }
 
-    /// The share of the value that a few rough iterations must gain to be worth going on with.
-    fn least_useful_progress(&self, position: &[f64]) -> f64 {
-        ROUGH_PROGRESS_SHARE_OF_OPTIMISM * self.optimism(position)
+    /// The relative decrease of the objective that a few iterations must achieve for a rough
+    /// optimisation to continue.
+    fn least_useful_progress(&self, parameters: &[f64]) -> f64 {
+        MIN_PROGRESS_FACTOR * self.optimism(parameters)
     }
 
-    /// The tolerance below which a descent only chases noise, and slowly.
-    fn noise_tolerance(&self, position: &[f64]) -> f64 {
-        (NOISE_SHARE_OF_OPTIMISM * self.optimism(position)).min(GREATEST_NOISE_TOLERANCE)
+    /// The relative tolerance below which further iterations are slow and only fit noise.
+    fn noise_tolerance(&self, parameters: &[f64]) -> f64 {
+        (NOISE_TOLERANCE_FACTOR * self.optimism(parameters)).min(MAX_NOISE_TOLERANCE)
     }
 }
 
-/// The positions that a larger sample could still show to be the best.
-pub(crate) struct Survivors {
-    /// Best first.
-    pub positions: Vec<Vec<f64>>,
-    pub least_value: f64,
+/// The candidates that remain after a round, any of which could prove best on a larger sample.
+pub(crate) struct RoundResult {
+    /// The parameters of each candidate, best first.
+    pub candidates: Vec<Vec<f64>>,
+    /// The objective of the best candidate.
+    pub best_value: f64,
 }
 
-/// A descent that goes just far enough to tell minima apart.
-pub(crate) fn descend_roughly(
+/// Optimises from `parameters` just far enough to tell local minima apart.
+pub(crate) fn optimise_roughly(
     risk: &impl EmpiricalRisk,
-    position: Vec<f64>,
+    parameters: Vec<f64>,
     monitor: &Monitor,
 ) -> Vec<f64> {
-    let tolerance = ROUGH_SHARE_OF_OPTIMISM * risk.optimism(&position);
-    let least_progress = risk.least_useful_progress(&position);
-    let stopping = Stopping { least_progress, ..Stopping::new(tolerance, ROUGH_ITERATIONS) };
-    risk.descend(position, stopping, monitor)
+    let tolerance = ROUGH_TOLERANCE_FACTOR * risk.optimism(&parameters);
+    let min_progress = risk.least_useful_progress(&parameters);
+    let stopping =
+        Stopping { least_progress: min_progress, ..Stopping::new(tolerance, ROUGH_ITERATIONS) };
+    risk.descend(parameters, stopping, monitor)
 }
 
-/// Descends roughly from every position, and then [`eliminate`]s.
+/// Optimises every candidate roughly, in parallel, and then applies [`eliminate`].
 pub(crate) fn run_round(
     risk: &impl EmpiricalRisk,
-    positions: Vec<Vec<f64>>,
+    candidates: Vec<Vec<f64>>,
     monitor: &Monitor,
-) -> Survivors {
-    let work = PASSES_PER_DESCENT * positions.len() * risk.work();
+) -> RoundResult {
+    let work = PASSES_PER_OPTIMISATION * candidates.len() * risk.work();
     eliminate(
         risk,
-        parallel::map(positions, work, |position| descend_roughly(risk, position, monitor)),
+        parallel::map(candidates, work, |parameters| optimise_roughly(risk, parameters, monitor)),
     )
 }
 
-/// Drops the positions that trail the best one, or that repeat a better one.
-fn eliminate(risk: &impl EmpiricalRisk, positions: Vec<Vec<f64>>) -> Survivors {
+/// Drops the candidates that are significantly worse than the best, or that duplicate a better
+/// candidate.
+fn eliminate(risk: &impl EmpiricalRisk, candidates: Vec<Vec<f64>>) -> RoundResult {
     let targets = risk.targets();
-    let work = positions.len() * risk.work();
-    let mut runners = parallel::map(positions, work, |position| Runner::new(risk, position));
-    sort_by_key(&mut runners, |runner| runner.value);
+    let work = candidates.len() * risk.work();
+    let mut evaluated =
+        parallel::map(candidates, work, |parameters| RoundCandidate::new(risk, parameters));
+    sort_by_key(&mut evaluated, |candidate| candidate.value);
 
-    let mut kept: Vec<Runner> = Vec::new();
-    for runner in runners {
-        let is_beaten =
-            kept.first().is_some_and(|leader| runner.trails(leader, SIGNIFICANT, targets));
-        if !is_beaten && kept.iter().all(|better| runner.is_distinct_from(better, targets)) {
-            kept.push(runner);
+    let mut kept: Vec<RoundCandidate> = Vec::new();
+    for candidate in evaluated {
+        let is_beaten = kept.first().is_some_and(|best| {
+            candidate.is_worse_than(best, ELIMINATION_STANDARD_ERRORS, targets)
+        });
+        if !is_beaten && kept.iter().all(|better| candidate.is_distinct_from(better, targets)) {
+            kept.push(candidate);
         }
     }
-    Survivors {
-        least_value: kept.first().map_or(1.0, |leader| leader.value),
-        positions: kept.into_iter().map(|runner| runner.position).collect(),
+    RoundResult {
+        best_value: kept.first().map_or(1.0, |best| best.value),
+        candidates: kept.into_iter().map(|candidate| candidate.parameters).collect(),
     }
 }
 
-struct Runner {
-    position: Vec<f64>,
+/// A candidate's parameters, with its objective value and its loss on each row.
+struct RoundCandidate {
+    parameters: Vec<f64>,
     value: f64,
     losses: Vec<f64>,
 }
 
-impl Runner {
-    fn new(risk: &impl EmpiricalRisk, mut position: Vec<f64>) -> Self {
-        let losses = risk.row_losses(&mut position);
-        let value = risk.targets().mean(|row| losses[row]) + risk.regulariser(&position);
-        Self { value, position, losses }
+impl RoundCandidate {
+    fn new(risk: &impl EmpiricalRisk, mut parameters: Vec<f64>) -> Self {
+        let losses = risk.row_losses(&mut parameters);
+        let value = risk.targets().mean(|row| losses[row]) + risk.regulariser(&parameters);
+        Self { value, parameters, losses }
     }
 
-    /// The root mean square difference of the rows' losses.
+    /// The root mean square difference between the two candidates' per-row losses.
     fn distance(&self, other: &Self, targets: &Targets) -> f64 {
         targets.mean(|row| (self.losses[row] - other.losses[row]).powi(2)).sqrt()
     }
 
     fn is_distinct_from(&self, other: &Self, targets: &Targets) -> bool {
-        self.distance(other, targets) > SAME_MINIMUM * self.value.max(SMALL_LOSS).sqrt()
+        self.distance(other, targets) > SAME_MINIMUM_DISTANCE * self.value.max(LOSS_FLOOR).sqrt()
     }
 
-    /// Whether it is worse than `other` by more than so many standard errors of their paired
-    /// difference.
-    fn trails(&self, other: &Self, standard_errors: f64, targets: &Targets) -> bool {
+    /// Whether this candidate is worse than `other` by more than this many standard errors of the
+    /// paired difference in their losses.
+    fn is_worse_than(&self, other: &Self, standard_errors: f64, targets: &Targets) -> bool {
         self.value - other.value
             > standard_errors * self.distance(other, targets) / targets.effective_size.sqrt()
     }

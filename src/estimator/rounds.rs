@@ -1,42 +1,50 @@
-//! From starts to finalists: racing on growing samples, at a bandwidth that suits the starts.
+//! Multi-start optimisation of the smoothed 0-1 loss, which has many local minima.
+//!
+//! Several starting points are optimised on growing subsamples of the rows, and poor candidates are
+//! dropped after each round (see [`successive_halving`]). The three entry points differ in how they
+//! set the bandwidth of the smoothed loss: fixed, halved until the result is good enough, or
+//! reduced gradually by continuation.
 
-use super::bandwidth::{RATE, halvings};
-use super::candidate::keep_best;
+use super::bandwidth::{SAMPLE_SIZE_EXPONENT, halvings};
 use super::progress::Monitor;
 use super::race::{self, EmpiricalRisk};
 use super::samples::Samples;
+use super::training_error::keep_best;
 use crate::data::Sample;
 
-/// The standard errors by which a start must beat the winner to halve the bandwidth. Little is
-/// needed, because both are judged on the same rows.
-const CLEARLY: f64 = 0.5;
-/// Continuation divides the bandwidth by this in each round, for at most so many rounds.
+/// The bandwidth is halved if the best starting point beats the optimised result by this many
+/// standard errors. A low threshold is enough, because both are evaluated on the same rows.
+const HALVING_STANDARD_ERRORS: f64 = 0.5;
+/// Continuation divides the bandwidth by this factor in each round.
 const CONTINUATION_FACTOR: f64 = 3.0;
 const MAX_CONTINUATION_ROUNDS: usize = 12;
 
-/// What a kind of model supplies to be trained by a search. Bandwidths are in whatever unit the
-/// model's margins have.
+/// What a model type implements in order to be trained by multi-start optimisation. Bandwidths are
+/// in the same unit as the model's margins.
 pub(crate) trait SearchFit {
     fn samples(&self) -> &Samples<'_>;
 
     fn monitor(&self) -> &Monitor;
 
+    /// The smoothed 0-1 loss on `sample`, at this `bandwidth`.
     fn risk<'a>(&'a self, sample: &'a Sample<'a>, bandwidth: f64) -> impl EmpiricalRisk;
 
-    /// The weight of the rows that are not robust at `position`.
-    fn error(&self, sample: &Sample<'_>, position: &[f64]) -> f64;
+    /// The weighted fraction of the rows of `sample` that are not robust under `parameters`.
+    fn error(&self, sample: &Sample<'_>, parameters: &[f64]) -> f64;
 }
 
-/// The positions that survived the race, best first, and the bandwidth at which to finish.
+/// The parameters of the remaining candidates, best first, and the bandwidth for the final
+/// optimisation on all rows.
 pub(crate) struct Finalists {
     pub positions: Vec<Vec<f64>>,
     pub bandwidth: f64,
 }
 
-/// Races through the subsamples. One of fewer rows gets a wider smoothing, as it would on its own.
+/// Runs one round on each subsample in turn. `bandwidth` is the value for all rows; a subsample
+/// gets a larger one, as the automatic rule would give it.
 pub(crate) fn race(
     fit: &impl SearchFit,
-    mut positions: Vec<Vec<f64>>,
+    mut candidates: Vec<Vec<f64>>,
     bandwidth: f64,
 ) -> Finalists {
     let full_size = fit.samples().all_rows.targets.effective_size;
@@ -44,57 +52,63 @@ pub(crate) fn race(
         if fit.monitor().is_interrupted() {
             break;
         }
-        let widening = (full_size / sample.targets.effective_size).max(1.0).powf(RATE);
-        positions = run_round(fit, &fit.risk(sample, bandwidth * widening), positions);
+        let widening =
+            (full_size / sample.targets.effective_size).max(1.0).powf(SAMPLE_SIZE_EXPONENT);
+        candidates = run_round(fit, &fit.risk(sample, bandwidth * widening), candidates);
     }
-    Finalists { positions, bandwidth }
+    Finalists { positions: candidates, bandwidth }
 }
 
-/// A smoothing that is wide beside the gap between the classes, or beside a rare class, can lead
-/// away from a good start. So the bandwidth is halved while the first start, which is the best,
-/// makes clearly fewer errors than the winner.
+/// Runs all rounds, and repeats them at half the bandwidth while `starts[0]` makes clearly fewer
+/// errors than the result. `starts` must be sorted best first.
+///
+/// A bandwidth that is large compared with the gap between the classes, or with a rare class, can
+/// lead the optimiser away from a good starting point.
 pub(crate) fn race_and_halve(
     fit: &impl SearchFit,
     starts: Vec<Vec<f64>>,
     bandwidth: f64,
 ) -> Finalists {
-    let Some(judge) = fit.samples().subsamples.last() else {
+    let Some(largest_sample) = fit.samples().subsamples.last() else {
         return Finalists { positions: starts, bandwidth };
     };
-    let start_error = fit.error(judge, &starts[0]);
-    let acceptable = start_error + CLEARLY * (start_error / judge.targets.effective_size).sqrt();
-    let race_at = |bandwidth| race(fit, starts.clone(), bandwidth);
-    let narrower = halvings(bandwidth).skip(1).map(race_at);
-    let error = |finalists: &Finalists| fit.error(judge, &finalists.positions[0]);
-    keep_best(race_at(bandwidth), narrower, error, acceptable, fit.monitor())
+    let start_error = fit.error(largest_sample, &starts[0]);
+    let acceptable = start_error
+        + HALVING_STANDARD_ERRORS * (start_error / largest_sample.targets.effective_size).sqrt();
+    let run_at = |bandwidth| race(fit, starts.clone(), bandwidth);
+    let narrower = halvings(bandwidth).skip(1).map(run_at);
+    let error = |result: &Finalists| fit.error(largest_sample, &result.positions[0]);
+    keep_best(run_at(bandwidth), narrower, error, acceptable, fit.monitor())
 }
 
-/// Races at the `automatic` bandwidth or wider, and then narrows towards the `chosen` one on
-/// all rows. A much narrower smoothing would give the starts no gradient.
+/// Runs all rounds at the larger of the `automatic` and `chosen` bandwidths, and then reduces the
+/// bandwidth towards `chosen` in further rounds on all rows. Starting at a much smaller bandwidth
+/// would leave the starting points with almost no gradient.
 pub(crate) fn race_with_continuation(
     fit: &impl SearchFit,
     starts: Vec<Vec<f64>>,
     automatic: f64,
     chosen: f64,
 ) -> Finalists {
-    let mut positions = race(fit, starts, automatic.max(chosen)).positions;
+    let mut candidates = race(fit, starts, automatic.max(chosen)).positions;
     let mut bandwidth = automatic;
     for _ in 0..MAX_CONTINUATION_ROUNDS {
         bandwidth /= CONTINUATION_FACTOR;
         if bandwidth <= chosen || fit.monitor().is_interrupted() {
             break;
         }
-        positions = run_round(fit, &fit.risk(&fit.samples().all_rows, bandwidth), positions);
+        candidates = run_round(fit, &fit.risk(&fit.samples().all_rows, bandwidth), candidates);
     }
-    Finalists { positions, bandwidth: chosen }
+    Finalists { positions: candidates, bandwidth: chosen }
 }
 
+/// Runs one elimination round and reports its progress.
 fn run_round(
     fit: &impl SearchFit,
     risk: &impl EmpiricalRisk,
-    positions: Vec<Vec<f64>>,
+    candidates: Vec<Vec<f64>>,
 ) -> Vec<Vec<f64>> {
-    let survivors = race::run_round(risk, positions, fit.monitor());
-    fit.monitor().searched(risk.targets().n_rows(), survivors.least_value);
-    survivors.positions
+    let round = race::run_round(risk, candidates, fit.monitor());
+    fit.monitor().report_round(risk.targets().n_rows(), round.best_value);
+    round.candidates
 }

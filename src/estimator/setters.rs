@@ -1,61 +1,68 @@
-//! The setters that builders and [`FitOptions`](super::FitOptions) share.
+//! A macro that defines the setters shared by the builders and [`FitOptions`](super::FitOptions).
 
-/// Defines the setters that every builder has, or a named one that only some have, in an
-/// `impl<F: Float, L: Label>`. The brackets name the field that holds the `FitOptions`, and are empty
-/// for that type itself. A trait would have to be imported.
+/// Defines setters inside an `impl<F: Float, L: Label>`.
+///
+/// `shared_setters!(in [field])` defines the setters that every builder has, and
+/// `shared_setters!(name in [field])` defines an optional group. `field` is the field that holds
+/// the `FitOptions`; the brackets are empty for `FitOptions` itself. This is a macro because users
+/// would have to import a trait.
 macro_rules! shared_setters {
     (in [$($path:ident)?]) => {
-        /// The norm that measures an attack. The rest of the threat model stays. A builder's
-        /// default is ℓ2, or ℓ∞ for an additive model and for trees.
+        /// Sets the norm that measures the size of an attack, and keeps the rest of the threat
+        /// model. The default is ℓ∞ for additive models and tree ensembles, and ℓ2 for other
+        /// builders.
         pub fn norm(mut self, norm: impl $crate::Norm) -> Self {
             self$(.$path)?.options.threat.norm = std::sync::Arc::new(norm);
             self
         }
 
-        /// The whole threat model, norm included. A builder's default is the plain ball of its
-        /// default [`norm`](Self::norm).
+        /// Sets the whole threat model, including its norm. A builder's default is a ball in its
+        /// default [`norm`](Self::norm), with no further constraints.
         pub fn threat(mut self, threat: $crate::Threat) -> Self {
             self$(.$path)?.options.threat = threat;
             self
         }
 
-        /// Which of two classes is the positive one: the one to catch, which high scores stand for.
-        /// With more classes, this is an [`Error::Unsupported`](crate::Error::Unsupported).
+        /// Sets which of two classes is the positive one: the class to detect, which gets high
+        /// scores. With more than two classes, fitting returns an
+        /// [`Error::Unsupported`](crate::Error::Unsupported).
         ///
-        /// The default is the greater label. A false-positive rate, a monotone constraint, an ROC
-        /// curve and budgets that are given by position rely on that default only if it is evident:
-        /// if the greater label is `true`, the greater number, or has at most half as many rows as
-        /// the other. Otherwise they return an [`Error::Ambiguous`](crate::Error::Ambiguous).
+        /// The default is the label that sorts last. Some features depend on which class is
+        /// positive: a target false-positive rate, monotone constraints, ROC curves, and different
+        /// budgets for the negative and the positive class. They accept the default only if that
+        /// label is `true`, is the larger of two numbers, or has at most half as many rows as the
+        /// other label. Otherwise they return an [`Error::Ambiguous`](crate::Error::Ambiguous).
         #[doc(alias = "pos_label")]
         pub fn positive_class(mut self, label: L) -> Self {
             self$(.$path)?.class_options.positive = Some(label);
             self
         }
 
-        /// Rows with this label may move by `budget·ε`, whatever the [`threat`](Self::threat) says
-        /// of their class. Give 0 to a class that does not attack. More than two classes must all
-        /// have the same budget.
+        /// Sets the attack radius for rows with this label to `budget·ε`, overriding the class's
+        /// budget in the [`threat`](Self::threat) model. Use 0 for a class that is never attacked.
+        /// With more than two classes, all budgets must be equal.
         pub fn class_budget(mut self, label: L, budget: f64) -> Self {
             self$(.$path)?.class_options.budgets.push((label, budget));
             self
         }
 
-        /// A weight for each row, finite and at least 0. Only their ratios matter. The default is
-        /// equal weights.
+        /// Sets a weight for each row. Weights must be finite and non-negative, and only their
+        /// ratios matter. The default is equal weights.
         #[doc(alias("sample_weight"))]
         pub fn sample_weights<'w>(mut self, weights: impl ndarray::AsArray<'w, F>) -> Self {
             self$(.$path)?.class_options.row_weights = Some($crate::numeric::float::widen_all(weights.into()));
             self
         }
 
-        /// A group number for each row, such as its customer's. Rows of one group stay on one side
-        /// of every validation split and fold, as [copies of a row](crate::row_groups) always do.
+        /// Sets a group number for each row, such as a customer ID. Rows of the same group stay on
+        /// the same side of every validation split and fold, as [duplicate rows](crate::row_groups)
+        /// always do.
         pub fn groups(mut self, groups: impl IntoIterator<Item = usize>) -> Self {
             self$(.$path)?.class_options.groups = Some(groups.into_iter().collect());
             self
         }
 
-        /// Multiplies the weights of the rows with this label. The default is 1.
+        /// Multiplies the sample weights of the rows with this label by `weight`. The default is 1.
         pub fn class_weight(mut self, label: L, weight: f64) -> Self {
             self$(.$path)?.class_options.weights.push((label, weight));
             self
@@ -68,18 +75,20 @@ macro_rules! shared_setters {
             self
         }
 
-        /// The seed of the fit's samples and random choices. One seed gives the same bits on any
-        /// number of threads. The default is 0.
+        /// Sets the seed for subsampling and other random choices. The same seed gives
+        /// bit-identical results on any number of threads. The default is 0.
         #[doc(alias("random_state"))]
         pub fn seed(mut self, seed: u64) -> Self {
             self$(.$path)?.options.chosen_seed = Some(seed);
             self
         }
 
-        /// Calls `callback` after each round of a search, before each iteration of a descent on all
-        /// rows, and every few milliseconds of work in between. One fit makes one call at a time,
-        /// from any of its threads. If it breaks, the fit returns its best model so far, with
-        /// [`StopReason::Interrupted`](crate::StopReason::Interrupted).
+        /// Sets a callback that reports progress and can stop training.
+        ///
+        /// The callback is called as rounds or iterations of training complete, and every few
+        /// milliseconds of work in between. A fit makes one call at a time, from any of its
+        /// threads. If the callback returns `ControlFlow::Break`, the fit returns its best model so
+        /// far, with [`StopReason::Interrupted`](crate::StopReason::Interrupted).
         #[doc(alias("callback", "verbose"))]
         pub fn progress(
             mut self,
@@ -90,32 +99,35 @@ macro_rules! shared_setters {
         }
     };
     (false_positive_rate in [$($path:ident)?]) => {
-        /// Trains for the most certified recall of the [positive class](Self::positive_class) with
-        /// at most this share of the negative rows flagged, in place of the least error.
+        /// Trains to maximise the certified recall of the [positive class](Self::positive_class) at
+        /// this false-positive rate, instead of minimising the robust error.
         ///
-        /// Held-out rows set the threshold, so that new negative rows are flagged at about this
-        /// `rate`. They count as they are, with no attack. Class weights play no part.
+        /// The threshold is set on validation splits, so that the false-positive rate on new data
+        /// is about `rate`. False positives are counted on negative rows with no attack. Class
+        /// weights have no effect.
         ///
-        /// The rate is between 0 and 1. It is an [`Error::Unsupported`](crate::Error::Unsupported)
-        /// with more than two classes, pairs, cross-validation or no intercept, or if only the
-        /// negative class attacks.
+        /// `rate` must be between 0 and 1. Fitting returns an
+        /// [`Error::Unsupported`](crate::Error::Unsupported) with more than two classes, one-vs-one
+        /// models, cross-validation or no intercept, or if only the negative class is attacked.
         pub fn false_positive_rate(mut self, rate: f64) -> Self {
             self$(.$path)?.class_options.false_positive_rate = Some(rate);
             self
         }
     };
     (monotone in [$($path:ident)?]) => {
-        /// The score, and so the chance of the [positive class](Self::positive_class), never falls
-        /// as one of these columns rises. That holds exactly, on any row.
+        /// Constrains the score, and so the probability of the [positive
+        /// class](Self::positive_class), to be non-decreasing in each of these columns. The
+        /// constraint holds exactly, for any input.
         ///
-        /// A later constraint on a column replaces an earlier one. A pairwise fit refuses them.
+        /// A later constraint on a column replaces an earlier one. One-vs-one fits do not support
+        /// monotone constraints.
         #[doc(alias("monotone_constraints"))]
         pub fn increasing(mut self, columns: impl Into<$crate::Columns>) -> Self {
             self$(.$path)?.options.monotone.push((columns.into(), 1));
             self
         }
 
-        /// The score never rises as one of these columns does. See
+        /// Constrains the score to be non-increasing in each of these columns. See
         /// [`increasing`](Self::increasing).
         pub fn decreasing(mut self, columns: impl Into<$crate::Columns>) -> Self {
             self$(.$path)?.options.monotone.push((columns.into(), -1));
@@ -123,8 +135,9 @@ macro_rules! shared_setters {
         }
     };
     (intercept in [$($path:ident)?]) => {
-        /// Whether to fit an intercept, which no penalty or norm counts. Without one, the fit never
-        /// falls back on the larger class. The default is `true`.
+        /// Whether to fit an intercept, which is never regularised and is not part of the weights'
+        /// norm. Without an intercept, the fit never falls back to predicting the majority class.
+        /// The default is `true`.
         #[doc(alias("fit_intercept"))]
         pub fn intercept(mut self, intercept: bool) -> Self {
             self$(.$path)?.options.has_intercept = intercept;

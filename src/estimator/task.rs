@@ -1,4 +1,4 @@
-//! What a fit is asked to do.
+//! [`Task`], the validated training problem that every trainer receives.
 
 use std::sync::Arc;
 
@@ -13,15 +13,19 @@ use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-/// A checked problem. It is free of the caller's types, so a trainer is compiled once. Cloning it
-/// copies no rows.
+/// The rows, their classes and weights, the attacker and the shared options of one fit.
+///
+/// It is not generic over the caller's float and label types, so each trainer is compiled only
+/// once. Cloning it copies no rows.
 #[derive(Clone)]
 pub(crate) struct Task<'a> {
     pub rows: Table<'a>,
     pub targets: Targets,
     pub attacker: Attacker,
+    /// The attack radius ε.
     pub eps: f64,
-    /// The false-positive rate to train for. The attacker then spares the negative rows.
+    /// The target false-positive rate, if any. When it is set, the negative class's attack budget
+    /// is 0.
     pub rate: Option<f64>,
     pub monotone: Monotone,
     pub options: &'a TaskOptions,
@@ -29,7 +33,7 @@ pub(crate) struct Task<'a> {
 }
 
 impl<'a> Task<'a> {
-    /// Checks `eps`, and that the threat model suits the `data`.
+    /// Validates `eps`, and checks that the threat model and the options suit the `data`.
     pub fn new<F: Float, L: Label>(
         data: &TrainingSet<'a, L>,
         eps: F,
@@ -51,7 +55,8 @@ impl<'a> Task<'a> {
                 (!monotone.is_free(), "a monotone constraint"),
                 (negative_budget != positive_budget, "`negative_budget` or `positive_budget`"),
             ];
-            if let Some((_, request)) = requests.into_iter().find(|&(is_made, _)| is_made) {
+            if let Some((_, request)) = requests.into_iter().find(|&(is_requested, _)| is_requested)
+            {
                 return Err(unnamed_positive_class(request, &data.labels, "positive_class"));
             }
         }
@@ -61,7 +66,7 @@ impl<'a> Task<'a> {
             check::supported(options.has_intercept, "a false-positive rate with no intercept")?;
             check::supported(
                 attacker.budgets[POSITIVE] > 0.0 || attacker.budgets[NEGATIVE] == 0.0,
-                "a false-positive rate where only the negative class attacks; name the class to catch with `positive_class`",
+                "a false-positive rate where only the negative class attacks; name the class to detect with `positive_class`",
             )?;
             attacker.budgets[NEGATIVE] = 0.0;
         }
@@ -78,22 +83,24 @@ impl<'a> Task<'a> {
         })
     }
 
-    /// The same task at another radius, with its own progress.
+    /// Returns this task at another radius, with a new progress monitor.
     pub fn at_radius(&self, eps: f64) -> Self {
         Self { eps, monitor: self.options.monitor(), ..self.clone() }
     }
 
-    /// Refuses a false-positive rate, as `what` is not supported.
+    /// Returns an error saying that `what` is unsupported, if the task has a target false-positive
+    /// rate.
     pub fn refuse_rate(&self, what: &'static str) -> Result<()> {
         check::supported(self.rate.is_none(), what)
     }
 
-    /// Refuses monotone columns, as `what` is not supported.
+    /// Returns an error saying that `what` is unsupported, if the task has monotone constraints.
     pub fn refuse_monotone(&self, what: &'static str) -> Result<()> {
         check::supported(self.monotone.is_free(), what)
     }
 
-    /// Begins at this `stage`. Work on the rows of the result keeps the progress callback informed.
+    /// Reports the start of `stage`. Returns a task whose rows count the work done on them, so that
+    /// the progress callback is called periodically.
     pub fn begin(&self, stage: Stage) -> Self {
         Self { rows: self.monitor.begin(stage, &self.rows), ..self.clone() }
     }
@@ -102,7 +109,7 @@ impl<'a> Task<'a> {
         Standardiser::new(&*self.rows, &self.targets, self.options.has_intercept)
     }
 
-    /// All rows, as the `standardiser` sees them.
+    /// Returns all rows as a [`Sample`] that `standardiser` standardises on the fly, with no copy.
     pub fn all_rows(&self, standardiser: &Arc<Standardiser>) -> Sample<'a> {
         let (rows, targets) = (self.rows.clone(), self.targets.clone());
         Sample { rows, targets, standardiser: Some(standardiser.clone()) }

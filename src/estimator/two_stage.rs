@@ -1,101 +1,117 @@
-//! A convex fit, a descent on the smoothed count from there, and a blend of the two.
+//! Two-stage training: minimise a convex loss, fine-tune on the smoothed 0-1 loss, and interpolate
+//! between the two results.
 //!
-//! The second descent, the *finish*, puts training rows right both by giving up hopeless ones,
-//! which carries over to new rows, and by fitting noise, which does not. So a fit moves only part
-//! of the way to its result, as a shrinkage estimator does. Where scores are linear in the
-//! position, a row that is robust at both ends stays so.
+//! Fine-tuning lowers the training error in two ways. It stops trying to fit rows that cannot be
+//! made robust, which generalises, and it fits noise, which does not. So by default the parameters
+//! move only part of the way to the fine-tuned result, as in a shrinkage estimator. If scores are
+//! linear in the parameters, a row that is robust under both results is also robust in between.
 
-use super::candidate::{Candidate, Minimiser, error_of};
 use super::progress::Monitor;
+use super::training_error::{Candidate, Minimiser, error_of};
 use crate::data::Targets;
 use crate::numeric::vector::zip;
 
-/// About the share of the errors that a finish puts right by chance, or of the weights if they are
-/// fewer.
-const CHANCE_GAIN: f64 = 0.1;
+/// Overfitting alone lets fine-tuning correct about this many rows per training error, or per
+/// parameter if there are fewer parameters than errors.
+const OVERFITTING_GAIN: f64 = 0.1;
 
-/// How far a fit follows the smoothed count.
+/// How much of the fine-tuning on the smoothed 0-1 loss a fit uses.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Finish {
+    /// Keep the convex fit.
     Never,
-    /// As far as the rows that it puts right outnumber those that chance would.
+    /// Interpolate between the starting point and the fine-tuned parameters. The fine-tuned
+    /// parameters get more weight the more their gain exceeds what overfitting alone would give.
     Blended,
+    /// Use the fine-tuned parameters as they are.
     Full,
 }
 
 impl Finish {
-    /// What a builder's `smoothed_finish` asks for.
-    pub fn chosen(finish: bool) -> Self {
-        if finish { Self::Full } else { Self::Never }
+    /// Converts the argument of a builder's `smoothed_finish` setter.
+    pub fn chosen(enabled: bool) -> Self {
+        if enabled { Self::Full } else { Self::Never }
     }
 }
 
-/// What a kind of model supplies to be trained in two stages.
+/// What a model type implements in order to be trained in two stages.
 pub(crate) trait TwoStageFit {
     fn monitor(&self) -> &Monitor;
 
     fn targets(&self) -> &Targets;
 
     /// Each row's margin under attack, in the order of the targets.
-    fn margins(&self, position: &[f64]) -> Vec<f64>;
+    fn margins(&self, parameters: &[f64]) -> Vec<f64>;
 
-    /// The weights that a fit near `position` is free to set, for each row.
-    fn optimism(&self, position: &[f64]) -> f64;
+    /// The number of free parameters of a fit near `parameters`, divided by the effective number of
+    /// rows.
+    fn optimism(&self, parameters: &[f64]) -> f64;
 
+    /// Runs the first stage, which minimises a convex loss.
     fn fit_convex(&self) -> Minimiser;
 
-    /// Where the finish starts: the `convex` fit, or another position that makes fewer errors.
+    /// Returns the starting point for fine-tuning: the `convex` fit, or other parameters with a
+    /// lower error.
     fn best_start(&self, convex: Candidate) -> Candidate {
         convex
     }
 
-    /// Whether a blended finish is worth its time.
+    /// Whether fine-tuning is worth running in the [`FineTuning::Interpolated`] mode.
     fn is_worth_finishing(&self, start: &Candidate) -> bool {
         errs_more_than_chance_mends(start.error, self.optimism(&start.minimiser.position))
     }
 
-    /// Descends on the smoothed count. The result has the scale of the `start`.
+    /// Runs the second stage, which minimises the smoothed 0-1 loss. The resulting parameters must
+    /// have the same scale as `start`, so that the two can be interpolated.
     fn fit_count(&self, start: &Candidate) -> Candidate;
 
     fn error(&self, margins: &[f64]) -> f64 {
         error_of(margins, self.targets())
     }
 
-    fn judge(&self, minimiser: Minimiser) -> Candidate {
-        let margins = self.margins(&minimiser.position);
-        Candidate { error: self.error(&margins), minimiser, margins }
+    /// Computes the training rows' margins and error under the `fitted` parameters.
+    fn judge(&self, fitted: Minimiser) -> Candidate {
+        let margins = self.margins(&fitted.position);
+        Candidate { error: self.error(&margins), minimiser: fitted, margins }
     }
 }
 
-/// With few errors beside many weights, a finish could only fit noise.
-pub(crate) fn errs_more_than_chance_mends(error: f64, optimism: f64) -> bool {
-    error > CHANCE_GAIN * optimism.min(1.0)
+/// Whether the training `error` is larger than what overfitting alone could remove. If it is not,
+/// fine-tuning could only fit noise.
+pub(crate) fn errs_more_than_chance_mends(error: f64, parameters_per_row: f64) -> bool {
+    error > OVERFITTING_GAIN * parameters_per_row.min(1.0)
 }
 
-pub(crate) fn fit(stages: &dyn TwoStageFit, finish: Finish) -> Candidate {
+/// Runs the convex stage and then as much fine-tuning as `fine_tuning` asks for.
+pub(crate) fn fit(stages: &dyn TwoStageFit, fine_tuning: Finish) -> Candidate {
     let monitor = stages.monitor();
     let convex = stages.judge(stages.fit_convex());
-    if finish == Finish::Never {
+    if fine_tuning == Finish::Never {
         return convex;
     }
     let start = stages.best_start(convex);
-    match finish {
+    match fine_tuning {
         _ if monitor.is_interrupted() => start,
         Finish::Full => stages.fit_count(&start),
-        _ if stages.is_worth_finishing(&start) => blend(stages, stages.fit_count(&start), start),
+        _ if stages.is_worth_finishing(&start) => {
+            interpolate(stages, stages.fit_count(&start), start)
+        }
         _ => start,
     }
 }
 
-/// Moves from the `start` by the share `gain / (gain + chance)` of the way.
-fn blend(stages: &dyn TwoStageFit, finished: Candidate, start: Candidate) -> Candidate {
-    let Minimiser { position, convergence } = finished.minimiser;
-    let gain = start.error - finished.error;
+/// Moves from `start` towards `fine_tuned` by the fraction `gain / (gain + overfitting_gain)`,
+/// where `gain` is the decrease in training error. If there is no gain, keeps the parameters of
+/// `start`.
+fn interpolate(stages: &dyn TwoStageFit, fine_tuned: Candidate, start: Candidate) -> Candidate {
+    let Minimiser { position: parameters, convergence } = fine_tuned.minimiser;
+    let gain = start.error - fine_tuned.error;
     if gain <= 0.0 {
         return Candidate { minimiser: Minimiser { convergence, ..start.minimiser }, ..start };
     }
-    let chance = CHANCE_GAIN * start.error.min(stages.optimism(&position));
-    let share = gain / (gain + chance);
-    let position = zip(&start.minimiser.position, &position, |from, to| from + share * (to - from));
-    stages.judge(Minimiser { position, convergence })
+    let overfitting_gain = OVERFITTING_GAIN * start.error.min(stages.optimism(&parameters));
+    let fraction = gain / (gain + overfitting_gain);
+    let parameters =
+        zip(&start.minimiser.position, &parameters, |from, to| from + fraction * (to - from));
+    stages.judge(Minimiser { position: parameters, convergence })
 }

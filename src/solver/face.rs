@@ -1,44 +1,51 @@
-//! The smooth piece of the feasible set on which one update is taken.
+//! The active-set part of the trust-region solver.
+//!
+//! The feasible set, usually the unit sphere of a norm, can have kinks, as the ℓ1 and ℓ∞ spheres
+//! do. Each step is therefore restricted to one smooth piece of it, a *face*. This module keeps a
+//! step within the face's bounds, and projects search directions onto the face.
 
 use super::preconditioner::{FreeInverse, Preconditioner};
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
-/// The coordinates that may move, and what confines them. Its vectors cover those coordinates only.
+/// The coordinates that one step may change, and the constraints on them. Every vector has one
+/// entry for each of `coordinates`.
 pub(crate) struct Face {
-    /// Their indices in a full position.
+    /// The coordinates' indices in the full parameter vector.
     pub coordinates: Vec<usize>,
-    /// Their values before the update.
+    /// The coordinates' values before the step.
     pub origin: Vec<f64>,
-    /// The sphere's normal, if there is a sphere. Updates are orthogonal to it.
+    /// The normal vector of the sphere, or `None` if there is no sphere. Steps are orthogonal to
+    /// it.
     pub normal: Option<Vec<f64>>,
     pub bounds: Bounds,
 }
 
-/// Where a face ends, because the objective or the sphere has a kink there.
+/// The boundary of a face, at which the objective or the sphere has a kink.
 pub(crate) enum Bounds {
-    /// Each coordinate keeps its sign, or stops at zero. The faces of an ℓ1 sphere are like this.
+    /// Each coordinate keeps its sign or stops at zero, as on a face of an ℓ1 sphere.
     Orthant {
         /// ±1, or 0 for a coordinate that may cross zero.
         signs: Vec<f64>,
     },
-    /// No `factor·|coordinate|` may pass that of the tied coordinates, which move as one. The faces
-    /// of an ℓ∞ sphere are like this.
+    /// The *tied* coordinates share the largest value of `factor·|coordinate|` and move together,
+    /// and no other coordinate may exceed that value. This describes a face of an ℓ∞ sphere.
     Cube {
-        /// 0 for a coordinate that the cube does not confine.
+        /// Each coordinate's factor, or 0 for an unbounded coordinate.
         factors: Vec<f64>,
         /// The sign of each tied coordinate, and 0 for the others. At least one is tied.
         ties: Vec<f64>,
     },
 }
 
-/// The bounds that an update is held against.
+/// The bounds that hold with equality for the current step.
 pub(super) struct ActiveSet {
     /// The sign of each coordinate whose bound is active, and 0 for a free one.
     signs: Vec<f64>,
 }
 
 impl Face {
-    /// Adds a coordinate that neither the sphere nor any bound confines.
+    /// Adds a coordinate, such as an intercept, that is constrained by neither the sphere nor a
+    /// bound.
     pub fn add_free_coordinate(&mut self, coordinate: usize, value: f64) {
         self.coordinates.push(coordinate);
         self.origin.push(value);
@@ -54,13 +61,13 @@ impl Face {
         }
     }
 
-    /// The full `position` after an update on this face.
-    pub fn moved(&self, position: &[f64], change: &[f64]) -> Vec<f64> {
-        let mut moved = position.to_vec();
-        for (&coordinate, change) in self.coordinates.iter().zip(change) {
-            moved[coordinate] += change;
+    /// Returns the full `parameters` after adding `step` to this face's coordinates.
+    pub fn apply_step(&self, parameters: &[f64], step: &[f64]) -> Vec<f64> {
+        let mut result = parameters.to_vec();
+        for (&coordinate, step) in self.coordinates.iter().zip(step) {
+            result[coordinate] += step;
         }
-        moved
+        result
     }
 
     pub(super) fn initial_active_set(&self) -> ActiveSet {
@@ -70,65 +77,62 @@ impl Face {
         }
     }
 
-    /// Shortens the move from the feasible update `from` to `change`, so that it ends where the
-    /// first of the coordinates at `places` meets its bound, and makes that bound active. Returns
-    /// whether any does.
+    /// The ratio test of an active-set method. Moves `step` back along the line to the feasible
+    /// step `from`, to the point at which the first coordinate in `indices` reaches its bound, and
+    /// activates that bound. Returns `false`, changing nothing, if none of them crosses a bound.
     pub(super) fn stop_at_first_bound(
         &self,
-        places: &[usize],
+        indices: &[usize],
         from: &[f64],
-        change: &mut [f64],
+        step: &mut [f64],
         active: &mut ActiveSet,
     ) -> bool {
         let tied = active.signs.iter().position(|&sign| sign != 0.0).unwrap_or(0);
-        let value = |j: usize, update: &[f64]| self.origin[j] + update[j];
-        // The side on which coordinate `j` may meet a bound, and its distance from that after
-        // `update`.
-        let slack = |j: usize, update: &[f64]| match &self.bounds {
-            Bounds::Orthant { signs } => (signs[j], signs[j] * value(j, update)),
+        let value = |j: usize, trial_step: &[f64]| self.origin[j] + trial_step[j];
+        // Returns the sign of the bound that coordinate `j` may reach, and the distance to that
+        // bound after `trial_step`.
+        let slack = |j: usize, trial_step: &[f64]| match &self.bounds {
+            Bounds::Orthant { signs } => (signs[j], signs[j] * value(j, trial_step)),
             Bounds::Cube { factors, .. } if factors[j] == 0.0 => (0.0, 0.0),
             Bounds::Cube { factors, .. } => {
-                let sign = value(j, change).signum();
+                let sign = value(j, step).signum();
                 (
                     sign,
-                    active.signs[tied] * factors[tied] * value(tied, update)
-                        - sign * factors[j] * value(j, update),
+                    active.signs[tied] * factors[tied] * value(tied, trial_step)
+                        - sign * factors[j] * value(j, trial_step),
                 )
             }
         };
         let crossing = |&j: &usize| {
-            let ((sign, before), (_, after)) = (slack(j, from), slack(j, change));
+            let ((sign, before), (_, after)) = (slack(j, from), slack(j, step));
             let before = before.max(0.0);
             (active.signs[j] == 0.0 && after < 0.0).then(|| (j, sign, before / (before - after)))
         };
-        let crossings: Vec<(usize, f64, f64)> = places.iter().filter_map(crossing).collect();
-        let Some(first) = crossings.iter().map(|&(.., share)| share).reduce(f64::min) else {
+        let crossings: Vec<(usize, f64, f64)> = indices.iter().filter_map(crossing).collect();
+        let Some(first) = crossings.iter().map(|&(.., fraction)| fraction).reduce(f64::min) else {
             return false;
         };
 
-        change
-            .iter_mut()
-            .zip(from)
-            .for_each(|(change, from)| *change = from + first * (*change - from));
-        for (j, sign, _) in crossings.into_iter().filter(|&(.., share)| share == first) {
+        step.iter_mut().zip(from).for_each(|(step, from)| *step = from + first * (*step - from));
+        for (j, sign, _) in crossings.into_iter().filter(|&(.., fraction)| fraction == first) {
             active.signs[j] = sign;
             if let Bounds::Orthant { .. } = self.bounds {
-                change[j] = -self.origin[j];
+                step[j] = -self.origin[j];
             }
         }
         true
     }
 
-    /// Cuts `change` back at every bound that it crosses, and makes those bounds active. Returns
-    /// whether it crossed any.
-    pub(super) fn project_onto_bounds(&self, change: &mut [f64], active: &mut ActiveSet) -> bool {
-        let target = zip(&self.origin, change, |origin, change| origin + change);
+    /// Clips `step` at every bound that it crosses, and activates those bounds. Returns whether it
+    /// crossed any.
+    pub(super) fn project_onto_bounds(&self, step: &mut [f64], active: &mut ActiveSet) -> bool {
+        let target = zip(&self.origin, step, |origin, step| origin + step);
         let active = &mut active.signs;
         match &self.bounds {
             Bounds::Orthant { signs } => {
                 let mut crossed = false;
                 for j in (0..signs.len()).filter(|&j| target[j] * signs[j] < 0.0) {
-                    change[j] = -self.origin[j];
+                    step[j] = -self.origin[j];
                     active[j] = signs[j];
                     crossed = true;
                 }
@@ -144,7 +148,7 @@ impl Face {
                         crossed = true;
                     }
                     if active[j] != 0.0 {
-                        change[j] = active[j] * half_side.max(0.0) / factors[j] - self.origin[j];
+                        step[j] = active[j] * half_side.max(0.0) / factors[j] - self.origin[j];
                     }
                 }
                 crossed
@@ -153,25 +157,27 @@ impl Face {
     }
 }
 
-/// The inverse of a preconditioner, restricted to the directions that a face and its
-/// active set allow. Conjugate gradients that precondition with it stay on the face.
+/// The inverse of a preconditioner, restricted to the directions that a face and its active set
+/// allow. Conjugate gradients preconditioned with it stay on the face (the projected CG method).
 pub(super) struct Projector<'a> {
     free_inverse: FreeInverse,
-    /// The direction in which tied coordinates move together, of unit length.
+    /// The direction in which tied coordinates move together, with length 1 in the preconditioner's
+    /// norm.
     tied_direction: Option<Vec<f64>>,
     tangent_space: Option<TangentSpace<'a>>,
 }
 
+/// The hyperplane of steps that are orthogonal to the sphere's `normal`.
 struct TangentSpace<'a> {
     normal: &'a [f64],
-    /// The shortest allowed update whose product with the normal is 1.
-    unit_crossing: Vec<f64>,
+    /// The shortest allowed step whose dot product with `normal` is 1.
+    normal_step: Vec<f64>,
 }
 
 impl<'a> Projector<'a> {
     pub fn new(face: &'a Face, preconditioner: &Preconditioner, active: &ActiveSet) -> Self {
         let mut projector = Self {
-            free_inverse: preconditioner.inverse_on(|place| active.signs[place] == 0.0),
+            free_inverse: preconditioner.inverse_on(|index| active.signs[index] == 0.0),
             tied_direction: None,
             tangent_space: None,
         };
@@ -179,7 +185,8 @@ impl<'a> Projector<'a> {
             let rate = |sign: f64, factor: f64| if sign == 0.0 { 0.0 } else { sign / factor };
             let mut direction = zip(&active.signs, factors, rate);
             if preconditioner.block.is_some() {
-                // Free coordinates that depend on the tied ones follow them.
+                // Free coordinates that are nearly dependent on tied coordinates move along with
+                // them.
                 let following = projector.free_inverse.product(&preconditioner.product(&direction));
                 add_scaled(&mut direction, -1.0, &following);
             }
@@ -188,15 +195,16 @@ impl<'a> Projector<'a> {
             projector.tied_direction = Some(direction);
         }
         if let Some(normal) = &face.normal {
-            let mut unit_crossing = projector.precondition(normal);
-            let product = dot(normal, &unit_crossing);
-            scale(&mut unit_crossing, if product > 0.0 { product.recip() } else { 0.0 });
-            projector.tangent_space = Some(TangentSpace { normal, unit_crossing });
+            let mut normal_step = projector.precondition(normal);
+            let product = dot(normal, &normal_step);
+            scale(&mut normal_step, if product > 0.0 { product.recip() } else { 0.0 });
+            projector.tangent_space = Some(TangentSpace { normal, normal_step });
         }
         projector
     }
 
-    /// The allowed direction of steepest ascent for `gradient`, in the preconditioner's norm.
+    /// Returns the allowed direction of steepest ascent for `gradient`, in the preconditioner's
+    /// norm.
     pub fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
         let mut ascent = self.free_inverse.product(gradient);
         if let Some(direction) = &self.tied_direction {
@@ -206,10 +214,10 @@ impl<'a> Projector<'a> {
         ascent
     }
 
-    /// Projects `change` onto the sphere's tangent space, if there is a sphere.
-    pub fn make_tangent(&self, change: &mut [f64]) {
-        if let Some(TangentSpace { normal, unit_crossing }) = &self.tangent_space {
-            add_scaled(change, -dot(normal, change), unit_crossing);
+    /// Projects `step` onto the sphere's tangent space, if there is a sphere.
+    pub fn make_tangent(&self, step: &mut [f64]) {
+        if let Some(TangentSpace { normal, normal_step }) = &self.tangent_space {
+            add_scaled(step, -dot(normal, step), normal_step);
         }
     }
 }

@@ -1,44 +1,54 @@
-//! Small zero-sum games, by the simplex method.
+//! Solves small two-player zero-sum matrix games as linear programmes, by the simplex method.
+//!
+//! Attacks on a piecewise-linear model use this to find the best mixture of perturbations against
+//! all pieces of a class. The row player is called the attacker, and the column player the
+//! defender.
 
 use crate::numeric::vector::{add_scaled, scale, sum};
 
-/// Entries of the tableau, whose payoffs lie from 1 to 2, count as zero below this.
+/// Tableau entries below this count as zero. The payoffs in the tableau are rescaled to `[1, 2]`.
 const NEGLIGIBLE: f64 = 1e-12;
-/// The method seldom needs more than a few pivots for each attack, and a cap ends any cycle.
+/// The cap on pivots for each row of the payoff matrix. A few usually suffice; the cap stops
+/// cycling.
 const PIVOTS_PER_ATTACK: usize = 16;
 
-/// The best mixed strategy of each player.
+/// The optimal mixed strategies: a probability for each row (`attack`) and for each column
+/// (`defence`).
 pub(crate) struct Equilibrium {
     pub attack: Vec<f64>,
     pub defence: Vec<f64>,
-    /// The mean payoff when both play them.
+    /// The expected payoff when both players use these strategies.
     pub value: f64,
 }
 
-/// `payoffs` has a row for each attack and a column for each defence. The attacker wants them
-/// small. It is `None` if one is not finite.
+/// Solves the game in which the attacker picks a row of `payoffs` to minimise the payoff, and the
+/// defender picks a column to maximise it. Returns `None` if the matrix is empty or a payoff is not
+/// finite.
 pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
     let (n_attacks, n_defences) = (payoffs.len(), payoffs.first()?.len());
     if !payoffs.iter().copied().flatten().all(|payoff| (2.0 * payoff).is_finite()) {
         return None;
     }
-    // A defence that never gets what another is sure of has no use, and may dwarf the others.
+    // Drop each dominated column, whose best payoff is below what another column guarantees. It is
+    // never played, and its magnitude could swamp the others in the rescaling.
     let extreme = |defence: usize, pick: fn(f64, f64) -> f64| {
         payoffs.iter().map(|row| row[defence]).fold(f64::NAN, pick)
     };
-    let sure = (0..n_defences).map(|defence| extreme(defence, f64::min)).reduce(f64::max)?;
-    let useful: Vec<usize> = (0..n_defences).filter(|&d| extreme(d, f64::max) >= sure).collect();
-    let greatest = useful.iter().map(|&defence| extreme(defence, f64::max)).reduce(f64::max)?;
-    let least = useful.iter().map(|&defence| extreme(defence, f64::min)).reduce(f64::min)?;
-    let (span, n_useful) = ((greatest - least).max(f64::MIN_POSITIVE), useful.len());
+    let guaranteed = (0..n_defences).map(|defence| extreme(defence, f64::min)).reduce(f64::max)?;
+    let useful: Vec<usize> =
+        (0..n_defences).filter(|&d| extreme(d, f64::max) >= guaranteed).collect();
+    let highest = useful.iter().map(|&defence| extreme(defence, f64::max)).reduce(f64::max)?;
+    let lowest = useful.iter().map(|&defence| extreme(defence, f64::min)).reduce(f64::min)?;
+    let (span, n_useful) = ((highest - lowest).max(f64::MIN_POSITIVE), useful.len());
 
-    // With positive losses `A`, the defence maximises `Σy` subject to `A·y ≤ 1`. A row of the
-    // tableau holds those, a slack for each attack, and the bound. The objective's comes last.
+    // Let `A` hold the defender's losses, rescaled to `[1, 2]`. The defender maximises `Σy` subject
+    // to `A·y ≤ 1` and `y ≥ 0`. Each tableau row holds a row of `A`, the slack variables and the
+    // right-hand side. The last row is the objective.
     let width = n_useful + n_attacks + 1;
     let mut tableau = vec![vec![0.0; width]; n_attacks + 1];
     for (attack, (row, payoffs)) in tableau.iter_mut().zip(payoffs).enumerate() {
         for (loss, &defence) in row.iter_mut().zip(&useful) {
-            *loss = 1.0 + (greatest - payoffs[defence]) / span;
+            *loss = 1.0 + (highest - payoffs[defence]) / span;
         }
         (row[n_useful + attack], row[width - 1]) = (1.0, 1.0);
     }
@@ -50,9 +60,9 @@ pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
         if costs[entering] > -NEGLIGIBLE {
             break;
         }
-        let room = |row: usize| tableau[row][width - 1] / tableau[row][entering];
+        let ratio = |row: usize| tableau[row][width - 1] / tableau[row][entering];
         let bounding = (0..n_attacks).filter(|&row| tableau[row][entering] > NEGLIGIBLE);
-        let leaving = bounding.min_by(|&a, &b| room(a).total_cmp(&room(b)))?;
+        let leaving = bounding.min_by(|&a, &b| ratio(a).total_cmp(&ratio(b)))?;
         let mut pivot = std::mem::take(&mut tableau[leaving]);
         let factor = pivot[entering].recip();
         scale(&mut pivot, factor);
@@ -68,19 +78,20 @@ pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
     {
         defence[useful[variable]] = row[width - 1];
     }
-    let (total, prices) = tableau[n_attacks][n_useful..].split_last()?;
+    let (total, dual_values) = tableau[n_attacks][n_useful..].split_last()?;
     Some(Equilibrium {
-        attack: shares(prices),
-        defence: shares(&defence),
-        value: greatest - (total.recip() - 1.0) * span,
+        attack: to_probabilities(dual_values),
+        defence: to_probabilities(&defence),
+        value: highest - (total.recip() - 1.0) * span,
     })
 }
 
-fn shares(amounts: &[f64]) -> Vec<f64> {
-    let mut shares: Vec<f64> = amounts.iter().map(|amount| amount.max(0.0)).collect();
-    let total = sum(&shares);
-    scale(&mut shares, total.recip());
-    shares
+/// Clips negative `amounts` to 0 and scales them to sum to 1.
+fn to_probabilities(amounts: &[f64]) -> Vec<f64> {
+    let mut probabilities: Vec<f64> = amounts.iter().map(|amount| amount.max(0.0)).collect();
+    let total = sum(&probabilities);
+    scale(&mut probabilities, total.recip());
+    probabilities
 }
 
 #[cfg(test)]
@@ -91,7 +102,7 @@ mod tests {
     use super::*;
     use crate::numeric::vector::dot;
 
-    /// Strategies that hold each other to one value prove it, by the minimax theorem.
+    /// By the minimax theorem, two strategies that each guarantee the same value are optimal.
     #[test]
     fn neither_player_can_do_better_than_the_value() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
@@ -103,9 +114,9 @@ mod tests {
             let payoffs: Vec<Vec<f64>> = (0..n_attacks).map(|_| row()).collect();
             let rows: Vec<&[f64]> = payoffs.iter().map(|row| &row[..]).collect();
             let Equilibrium { attack, defence, value } = solve_game(&rows).unwrap();
-            for shares in [&attack, &defence] {
-                assert!(shares.iter().all(|&share| share >= 0.0));
-                assert!((shares.iter().sum::<f64>() - 1.0).abs() < 1e-12);
+            for probabilities in [&attack, &defence] {
+                assert!(probabilities.iter().all(|&probability| probability >= 0.0));
+                assert!((probabilities.iter().sum::<f64>() - 1.0).abs() < 1e-12);
             }
             assert!(rows.iter().all(|row| dot(row, &defence) > value - 1e-9));
             for column in 0..n_defences {

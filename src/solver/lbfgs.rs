@@ -1,5 +1,5 @@
-//! Limited-memory BFGS, for smooth problems with so many variables that a Newton update costs too
-//! much.
+//! Preconditioned L-BFGS (Liu and Nocedal, 1989) with a backtracking Armijo line search, for smooth
+//! problems with too many variables for Newton steps.
 
 use std::collections::VecDeque;
 
@@ -8,32 +8,36 @@ use super::stopping::{Observer, StopReason, Stopping};
 use super::trust_region::Descent;
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
-/// The number of past updates that shape the next.
+/// The number of past steps that are kept for the inverse Hessian estimate.
 const MEMORY: usize = 6;
-/// A descent has converged once this many iterations together gain less than the tolerance.
+/// The solver has converged once this many iterations together reduce the value by less than the
+/// tolerance.
 const PATIENCE: usize = 4;
-/// Armijo's condition: an update must gain this share of what its slope predicts.
+/// The Armijo condition: a step must achieve this fraction of the decrease that the gradient
+/// predicts.
 const SUFFICIENT_DECREASE: f64 = 1e-4;
 const MAX_BACKTRACKS: usize = 30;
-/// Each backtrack keeps between these shares of the update.
-const LEAST_KEPT: f64 = 0.1;
-const MOST_KEPT: f64 = 0.5;
-/// The factor by which updates grow while the function curves downwards.
+/// Each backtrack multiplies the step length by a factor between these two limits.
+const MIN_BACKTRACK_FACTOR: f64 = 0.1;
+const MAX_BACKTRACK_FACTOR: f64 = 0.5;
+/// The factor by which steps grow while the curvature along them is not positive.
 const GROW_FACTOR: f64 = 2.0;
 
-/// A non-negative function with a gradient.
+/// A non-negative, differentiable function to minimise.
 pub(crate) trait SmoothProblem {
-    /// The point's derivatives are its gradient.
-    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>>;
+    /// Evaluates the function. The `derivatives` of the returned point are the gradient.
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<Vec<f64>>;
 
-    /// Multiplies by an estimate of the inverse Hessian, on any scale.
+    /// Multiplies `gradient` by an estimate of the inverse Hessian. The estimate's overall scale
+    /// does not matter.
     fn precondition(&self, gradient: &[f64]) -> Vec<f64>;
 
-    /// Keeps a move against `ascent` from leaving any bounds on which the `point` lies.
+    /// Modifies `ascent` (the negated step direction) so that the step respects the bounds that are
+    /// active at `point`. By default there are no bounds.
     fn confine(&self, _point: &Point<Vec<f64>>, _ascent: &mut [f64]) {}
 }
 
-/// Descends from `start`.
+/// Minimises `problem` from `start`.
 pub(crate) fn lbfgs(
     problem: &dyn SmoothProblem,
     start: Vec<f64>,
@@ -43,7 +47,7 @@ pub(crate) fn lbfgs(
     let mut point = problem.evaluate(start);
     let mut inverse_hessian =
         InverseHessian::for_gain(problem, &point, stopping.expected_gain * point.value);
-    // The value before each iteration, and now.
+    // The initial value, followed by the value after each iteration.
     let mut values = vec![point.value];
     let stop = loop {
         let iterations = values.len() - 1;
@@ -68,14 +72,15 @@ pub(crate) fn lbfgs(
                 StopReason::Stalled
             };
         };
-        inverse_hessian.learn(problem, &point, &next);
+        inverse_hessian.update(problem, &point, &next);
         values.push(next.value);
         point = next;
     };
     Descent { point, iterations: values.len() - 1, stop }
 }
 
-/// Moves against `ascent`, and backtracks by quadratic interpolation.
+/// Steps in the direction `−ascent`, backtracking by quadratic interpolation until the Armijo
+/// condition holds. Returns `None` if no such step is found.
 fn line_search(
     problem: &dyn SmoothProblem,
     from: &Point<Vec<f64>>,
@@ -95,64 +100,77 @@ fn line_search(
             return Some(trial);
         }
         let at_minimum = 0.5 * predicted / (predicted - actual);
-        length *=
-            if at_minimum.is_nan() { LEAST_KEPT } else { at_minimum.clamp(LEAST_KEPT, MOST_KEPT) };
+        length *= if at_minimum.is_nan() {
+            MIN_BACKTRACK_FACTOR
+        } else {
+            at_minimum.clamp(MIN_BACKTRACK_FACTOR, MAX_BACKTRACK_FACTOR)
+        };
     }
     None
 }
 
-/// The preconditioner times `scale`, corrected to agree with the last few updates.
+/// The inverse Hessian estimate: the problem's preconditioner times `scale`, with a BFGS correction
+/// for each recent step.
 struct InverseHessian {
     scale: f64,
     secants: VecDeque<Secant>,
 }
 
-/// An update, with the change that it made to the gradient and the product of the two.
+/// A correction pair: a step `s`, the resulting change `y` in the gradient, and the curvature
+/// `s·y`.
 struct Secant {
-    update: Vec<f64>,
-    change: Vec<f64>,
+    step: Vec<f64>,
+    gradient_change: Vec<f64>,
     curvature: f64,
 }
 
 impl InverseHessian {
-    /// The estimate whose first update has a slope of `gain`.
+    /// Returns the initial estimate, scaled so that the gradient predicts a decrease of `gain` for
+    /// the first step.
     fn for_gain(problem: &dyn SmoothProblem, point: &Point<Vec<f64>>, gain: f64) -> Self {
         let slope = dot(&point.derivatives, &problem.precondition(&point.derivatives));
         Self { scale: gain / slope, secants: VecDeque::new() }
     }
 
-    /// Nocedal's two-loop recursion.
+    /// Multiplies `gradient` by the estimate, using the two-loop recursion.
     fn product(&self, problem: &dyn SmoothProblem, gradient: &[f64]) -> Vec<f64> {
         let mut residual = gradient.to_vec();
-        let mut shares = Vec::new();
-        for Secant { update, change, curvature } in self.secants.iter().rev() {
-            let share = dot(update, &residual) / curvature;
-            add_scaled(&mut residual, -share, change);
-            shares.push(share);
+        let mut alphas = Vec::new();
+        for Secant { step, gradient_change, curvature } in self.secants.iter().rev() {
+            let alpha = dot(step, &residual) / curvature;
+            add_scaled(&mut residual, -alpha, gradient_change);
+            alphas.push(alpha);
         }
         let mut product = problem.precondition(&residual);
         scale(&mut product, self.scale);
-        for (Secant { update, change, curvature }, share) in
-            self.secants.iter().zip(shares.iter().rev())
+        for (Secant { step, gradient_change, curvature }, alpha) in
+            self.secants.iter().zip(alphas.iter().rev())
         {
-            let correction = share - dot(change, &product) / curvature;
-            add_scaled(&mut product, correction, update);
+            let correction = alpha - dot(gradient_change, &product) / curvature;
+            add_scaled(&mut product, correction, step);
         }
         product
     }
 
-    fn learn(&mut self, problem: &dyn SmoothProblem, from: &Point<Vec<f64>>, to: &Point<Vec<f64>>) {
-        let update = zip(&to.position, &from.position, |to, from| to - from);
-        let change = zip(&to.derivatives, &from.derivatives, |to, from| to - from);
-        let curvature = dot(&update, &change);
+    /// Updates the estimate after a step between two points.
+    fn update(
+        &mut self,
+        problem: &dyn SmoothProblem,
+        from: &Point<Vec<f64>>,
+        to: &Point<Vec<f64>>,
+    ) {
+        let step = zip(&to.position, &from.position, |to, from| to - from);
+        let gradient_change = zip(&to.derivatives, &from.derivatives, |to, from| to - from);
+        let curvature = dot(&step, &gradient_change);
         if curvature > 0.0 {
-            self.scale = curvature / dot(&change, &problem.precondition(&change));
+            self.scale = curvature / dot(&gradient_change, &problem.precondition(&gradient_change));
             if self.secants.len() == MEMORY {
                 self.secants.pop_front();
             }
-            self.secants.push_back(Secant { update, change, curvature });
+            self.secants.push_back(Secant { step, gradient_change, curvature });
         } else {
-            // The stored history would keep proposing the same short update.
+            // The curvature is not positive, and the stored pairs would keep proposing the same
+            // short step.
             self.secants.clear();
             self.scale *= GROW_FACTOR;
         }
@@ -168,12 +186,12 @@ mod tests {
     struct Rosenbrock;
 
     impl SmoothProblem for Rosenbrock {
-        fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
-            let (x, off_parabola) = (position[0], position[1] - position[0].powi(2));
+        fn evaluate(&self, parameters: Vec<f64>) -> Point<Vec<f64>> {
+            let (x, off_parabola) = (parameters[0], parameters[1] - parameters[0].powi(2));
             let value = (1.0 - x).powi(2) + 100.0 * off_parabola.powi(2);
             let derivatives =
                 vec![2.0 * (x - 1.0) - 400.0 * x * off_parabola, 200.0 * off_parabola];
-            Point { position, value, derivatives }
+            Point { position: parameters, value, derivatives }
         }
 
         fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
@@ -182,10 +200,10 @@ mod tests {
     }
 
     #[test]
-    fn it_follows_a_curved_valley_to_its_minimum() {
-        let go_on = |_, _| ControlFlow::Continue(());
-        let descent = lbfgs(&Rosenbrock, vec![-1.2, 1.0], Stopping::new(1e-12, 100), &go_on);
-        assert_eq!(descent.stop, StopReason::Converged);
-        approx::assert_abs_diff_eq!(descent.point.position[..], [1.0, 1.0], epsilon = 1e-6);
+    fn minimises_the_rosenbrock_function() {
+        let never_stop = |_, _| ControlFlow::Continue(());
+        let result = lbfgs(&Rosenbrock, vec![-1.2, 1.0], Stopping::new(1e-12, 100), &never_stop);
+        assert_eq!(result.stop, StopReason::Converged);
+        approx::assert_abs_diff_eq!(result.point.position[..], [1.0, 1.0], epsilon = 1e-6);
     }
 }

@@ -1,14 +1,18 @@
-//! Optimisers that see a function only through its values and derivatives.
+//! Numerical optimisers. They know nothing about rows or models.
 //!
-//! [`minimise`] is a trust-region Newton method for a [`Problem`] on a sphere or on all of space.
-//! On a smooth sphere it is the Riemannian method of Absil, Baker and Gallivan. Where the sphere or
-//! the objective has kinks, it is an active-set method: each update keeps to one smooth [`Face`]
-//! and stops at that face's [`Bounds`], which makes zeros and ties exact. The problem chooses the
-//! next face from its gradient.
+//! [`minimise`] is a trust-region Newton method for a [`Problem`] whose parameters are
+//! unconstrained or lie on the unit sphere of a norm. On a smooth sphere it is the Riemannian
+//! trust-region method of Absil, Baker and Gallivan (2007). Where the sphere or the objective has
+//! kinks, it is an active-set method: each step stays on one smooth [`Face`] and stops at that
+//! face's [`Bounds`], so zero and tied parameters are exact. The problem chooses the next face from
+//! its gradient.
 //!
-//! [`lbfgs()`] needs only the gradient of a [`SmoothProblem`].
-//! [`separate_from_origin`] is Wolfe's nearest-point algorithm, for margins and Bayes risks.
-//! [`solve_game`] finds the best mixed strategies of a small zero-sum game.
+//! The other solvers are:
+//!
+//! - [`lbfgs()`], which needs only the gradient of a [`SmoothProblem`].
+//! - [`separate_from_origin`], Wolfe's minimum-norm-point algorithm, which computes maximum margins
+//!   and Bayes risks.
+//! - [`solve_game`], which finds the optimal mixed strategies of a small zero-sum game.
 
 mod face;
 mod game;

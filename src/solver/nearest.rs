@@ -1,44 +1,52 @@
-//! The point of a convex set nearest the origin, by Wolfe's algorithm.
+//! Finds the point of a convex set that is nearest the origin, by the minimum-norm-point algorithm
+//! of Wolfe (1976).
 //!
-//! The set is known only through its extreme point in each direction. The method keeps a few such
-//! points, the corral, and moves to the nearest point of their hull. Each direction tried also
-//! gives a lower bound on the distance, so the answer carries its own proof.
+//! The set is accessed only through an oracle that minimises a linear function over it. The
+//! algorithm keeps a few of the oracle's points (Wolfe's *corral*) and moves to the nearest point
+//! of their convex hull. Each direction tried also gives a lower bound on the distance, so the
+//! result is a valid bound even if the algorithm stops early.
 
 use crate::error::Result;
 use crate::numeric::triangular::{solve_lower, solve_lower_transposed};
 use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
 
-/// The bounds on the distance may differ by this share.
+/// The algorithm stops when the relative gap between the upper and lower bounds on the distance is
+/// below this.
 const WOLFE_TOLERANCE: f64 = 1e-12;
-/// A point this much nearer than those that it is a combination of counts as the origin.
+/// A convex combination counts as the origin if its norm is below this fraction of its points' mean
+/// norm.
 const RESOLUTION: f64 = 1e-12;
 
-/// A unit vector with which every point of the set has a product of at least `distance`.
+/// A hyperplane that separates the set from the origin. Every point of the set has a dot product of
+/// at least `distance` with the unit vector `direction`.
 pub(crate) struct Separator {
     pub direction: Vec<f64>,
     pub distance: f64,
 }
 
-/// The best separator of a set from the origin, or `None` if none was found. `lowest` returns the
-/// point of the set whose product with a unit vector is least; `first` is any point of the set.
+/// Returns the separator with the largest distance found within `iterations`, or `None` if none was
+/// found, as when the set contains the origin.
+///
+/// `first` is any point of the set. `linear_oracle` returns the point of the set that has the
+/// smallest dot product with a given unit vector.
 pub(crate) fn separate_from_origin(
     first: Vec<f64>,
     iterations: usize,
-    lowest: impl Fn(&[f64]) -> Result<Vec<f64>>,
+    linear_oracle: impl Fn(&[f64]) -> Result<Vec<f64>>,
 ) -> Result<Option<Separator>> {
     let unit = power_norm(&first, 2.0);
-    let in_units =
+    let normalise =
         |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / unit).collect() };
-    let mut corral = Corral::of(in_units(first));
+    let mut corral = Corral::from_point(normalise(first));
     let mut best: Option<Separator> = None;
     for _ in 0..iterations {
         let mut direction = corral.nearest.clone();
         let length = dot(&direction, &direction).sqrt();
-        if length.is_nan() || length <= RESOLUTION * corral.size() {
+        if length.is_nan() || length <= RESOLUTION * corral.mean_norm() {
             break;
         }
         scale(&mut direction, length.recip());
-        let point = in_units(lowest(&direction)?);
+        let point = normalise(linear_oracle(&direction)?);
         let distance = dot(&point, &direction) * unit;
         if distance > best.as_ref().map_or(0.0, |best| best.distance) {
             best = Some(Separator { direction, distance });
@@ -46,11 +54,11 @@ pub(crate) fn separate_from_origin(
         if distance >= (1.0 - WOLFE_TOLERANCE) * length * unit {
             break;
         }
-        // On a curved set the corral's points draw together until rounding stops it. Then begin
-        // anew from the nearest point.
+        // On a curved set, the corral's points converge until rounding error prevents progress. In
+        // that case, restart from the nearest point so far.
         let nearest = corral.nearest.clone();
         if !corral.improve(point.clone()) {
-            corral = Corral::of(nearest);
+            corral = Corral::from_point(nearest);
             if !corral.improve(point) {
                 break;
             }
@@ -59,22 +67,25 @@ pub(crate) fn separate_from_origin(
     Ok(best)
 }
 
-/// Affinely independent points, and the combination of them that is nearest the origin.
+/// Wolfe's *corral*: affinely independent `points`, and the convex combination of them (`weights`)
+/// that is `nearest` the origin.
 struct Corral {
     points: Vec<Vec<f64>>,
     weights: Vec<f64>,
     nearest: Vec<f64>,
-    /// The rows of the lower Cholesky factor of the matrix `1 + pᵢ·pⱼ`.
+    /// The rows of the lower Cholesky factor of the matrix with entries `1 + pᵢ·pⱼ`, for the points
+    /// `p`.
     factor: Vec<Vec<f64>>,
 }
 
 impl Corral {
-    fn of(point: Vec<f64>) -> Self {
+    fn from_point(point: Vec<f64>) -> Self {
         let factor = vec![vec![(1.0 + dot(&point, &point)).sqrt()]];
         Self { nearest: point.clone(), points: vec![point], weights: vec![1.0], factor }
     }
 
-    fn size(&self) -> f64 {
+    /// The weighted mean of the points' Euclidean norms.
+    fn mean_norm(&self) -> f64 {
         self.points
             .iter()
             .zip(&self.weights)
@@ -82,8 +93,8 @@ impl Corral {
             .sum()
     }
 
-    /// Adds a point, drops those that it makes needless, and returns whether the combination came
-    /// nearer.
+    /// Adds `point`, drops the points that become redundant, and returns whether `nearest` moved
+    /// closer to the origin.
     fn improve(&mut self, point: Vec<f64>) -> bool {
         let products: Vec<f64> = self.points.iter().map(|other| 1.0 + dot(other, &point)).collect();
         let mut row = solve_lower(&self.factor, &products);
@@ -96,8 +107,8 @@ impl Corral {
         self.points.push(point);
         self.weights.push(0.0);
 
-        // Head for the nearest point of the affine hull, and drop each point whose weight reaches 0
-        // on the way.
+        // Move towards the nearest point of the affine hull, and drop each point whose weight
+        // reaches 0 on the way.
         loop {
             let half = solve_lower(&self.factor, &vec![1.0; self.points.len()]);
             let mut target = solve_lower_transposed(&self.factor, &half);
@@ -105,12 +116,12 @@ impl Corral {
             let exits = (0..target.len())
                 .filter(|&i| target[i] < 0.0)
                 .map(|i| (self.weights[i] / (self.weights[i] - target[i]), i));
-            let Some((share, leaving)) = exits.min_by(|a, b| a.0.total_cmp(&b.0)) else {
+            let Some((fraction, leaving)) = exits.min_by(|a, b| a.0.total_cmp(&b.0)) else {
                 self.weights = target;
                 break;
             };
-            scale(&mut self.weights, 1.0 - share);
-            add_scaled(&mut self.weights, share, &target);
+            scale(&mut self.weights, 1.0 - fraction);
+            add_scaled(&mut self.weights, fraction, &target);
             self.remove(leaving);
         }
         let before = dot(&self.nearest, &self.nearest);

@@ -1,43 +1,47 @@
-//! The matrix that preconditions conjugate gradients and shapes the trust region.
+//! The preconditioner of the trust-region solver. It speeds up conjugate gradients, and defines the
+//! norm in which the trust region is a ball.
 
 use crate::numeric::qr::{GrowingQr, gram_product};
 use crate::numeric::vector::{dot, select, sum_pairs, zip};
 
-/// A positive definite estimate of the Hessian: a diagonal, plus a dense block on the few
-/// coordinates that a diagonal cannot describe because they are nearly dependent.
+/// A positive definite estimate of the Hessian: a diagonal matrix, plus an optional dense block for
+/// the few coordinates that are nearly linearly dependent.
 pub(crate) struct Preconditioner {
     pub diagonal: Vec<f64>,
     pub block: Option<DenseBlock>,
 }
 
-/// A matrix `AᵀA` on some coordinates. Only `A` is held, since squaring it would lose half the
-/// digits.
+/// A matrix `AᵀA` on a subset of the coordinates. Only `A` is stored, because forming `AᵀA` would
+/// lose half the significant digits.
 pub(crate) struct DenseBlock {
-    /// Their places in the face's vectors.
-    pub places: Vec<usize>,
-    /// The columns of `A`, less trailing zeros, by increasing length.
+    /// The indices of the block's coordinates in the preconditioner's `diagonal`.
+    pub indices: Vec<usize>,
+    /// The columns of `A` without their trailing zeros, ordered from shortest to longest.
     pub root: Vec<Vec<f64>>,
 }
 
-/// The inverse of a preconditioner's submatrix on the free coordinates, and zero on the others.
+/// The inverse of a preconditioner's submatrix on the free coordinates (those not held at a bound).
+/// It is zero on the other coordinates.
 pub(crate) struct FreeInverse {
     inverse_diagonal: Vec<f64>,
-    /// The block's free places, which `factor` covers in place of `inverse_diagonal`.
-    places: Vec<usize>,
+    /// The free coordinates of the dense block, for which `factor` is used instead of
+    /// `inverse_diagonal`.
+    indices: Vec<usize>,
     factor: GrowingQr,
 }
 
 impl Preconditioner {
     pub fn product(&self, v: &[f64]) -> Vec<f64> {
         let mut product = zip(v, &self.diagonal, |v, entry| v * entry);
-        if let Some(DenseBlock { places, root }) = &self.block {
-            for (&place, entry) in places.iter().zip(gram_product(root, &select(v, places))) {
-                product[place] += entry;
+        if let Some(DenseBlock { indices, root }) = &self.block {
+            for (&index, entry) in indices.iter().zip(gram_product(root, &select(v, indices))) {
+                product[index] += entry;
             }
         }
         product
     }
 
+    /// Returns `aᵀMb`, where `M` is the preconditioner.
     pub(super) fn inner_product(&self, a: &[f64], b: &[f64]) -> f64 {
         match self.block {
             Some(_) => dot(a, &self.product(b)),
@@ -45,18 +49,19 @@ impl Preconditioner {
         }
     }
 
+    /// Inverts the submatrix on the coordinates for which `is_free` is true.
     pub fn inverse_on(&self, is_free: impl Fn(usize) -> bool) -> FreeInverse {
         let invert =
-            |(place, entry): (usize, &f64)| if is_free(place) { entry.recip() } else { 0.0 };
+            |(index, entry): (usize, &f64)| if is_free(index) { entry.recip() } else { 0.0 };
         let mut inverse = FreeInverse {
             inverse_diagonal: self.diagonal.iter().enumerate().map(invert).collect(),
-            places: Vec::new(),
+            indices: Vec::new(),
             factor: GrowingQr::default(),
         };
-        if let Some(DenseBlock { places, root }) = &self.block {
-            for (&place, column) in places.iter().zip(root).filter(|&(&place, _)| is_free(place)) {
-                inverse.factor.push(column.clone(), self.diagonal[place]);
-                inverse.places.push(place);
+        if let Some(DenseBlock { indices, root }) = &self.block {
+            for (&index, column) in indices.iter().zip(root).filter(|&(&index, _)| is_free(index)) {
+                inverse.factor.push(column.clone(), self.diagonal[index]);
+                inverse.indices.push(index);
             }
         }
         inverse
@@ -66,8 +71,9 @@ impl Preconditioner {
 impl FreeInverse {
     pub fn product(&self, v: &[f64]) -> Vec<f64> {
         let mut product = zip(v, &self.inverse_diagonal, |v, inverse| v * inverse);
-        for (&place, entry) in self.places.iter().zip(self.factor.solve(&select(v, &self.places))) {
-            product[place] = entry;
+        for (&index, entry) in self.indices.iter().zip(self.factor.solve(&select(v, &self.indices)))
+        {
+            product[index] = entry;
         }
         product
     }

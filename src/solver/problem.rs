@@ -1,19 +1,20 @@
-//! What the trust-region method needs of a function.
+//! The interface between an objective function and the trust-region solver.
 
 use super::subproblem::QuadraticModel;
 
 /// A non-negative function to minimise.
 pub(crate) trait Problem {
-    /// What an evaluation keeps, to build a quadratic model at that point.
+    /// The data that an evaluation caches in order to build a quadratic model at the same point.
     type Derivatives;
 
-    /// Retracts `position` onto the feasible set and evaluates the function there.
-    fn evaluate(&self, position: Vec<f64>) -> Point<Self::Derivatives>;
+    /// Maps `parameters` onto the feasible set (a retraction, such as rescaling to unit norm), and
+    /// evaluates the function there.
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<Self::Derivatives>;
 
-    /// The quadratic model at `point`, or `None` if the function is flat there.
+    /// Returns the quadratic model at `point`, or `None` if the function is flat there.
     ///
-    /// The gradient must be exact. The Hessian may be an estimate, which gets twice the work for
-    /// each unit of `refinement`.
+    /// The gradient must be exact. The Hessian may be an estimate, for example from a subsample of
+    /// the rows. Each increment of `refinement` should double the work spent on that estimate.
     fn quadratic_model<'a>(
         &'a self,
         point: &'a Point<Self::Derivatives>,
@@ -21,7 +22,7 @@ pub(crate) trait Problem {
     ) -> Option<QuadraticModel<'a>>;
 }
 
-/// A feasible position at which the function has been evaluated.
+/// Feasible parameters, with the function's value and derivatives there.
 pub(crate) struct Point<D> {
     pub position: Vec<f64>,
     pub value: f64,

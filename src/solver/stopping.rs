@@ -1,35 +1,41 @@
-//! When a descent ends, and why.
+//! The stopping criteria of the solvers, and the [`StopReason`] that they report.
 
 use std::fmt;
 use std::ops::ControlFlow;
 
-/// The tolerance is a share of the value, or of this if the value is less. An infimum of 0
-/// would otherwise be chased for ever.
-const SMALL_VALUE: f64 = 0.01;
-/// The iterations over which progress is measured.
+/// The tolerance is relative to the objective's value, or to this floor if the value is smaller.
+/// Without a floor, an objective that tends to 0 would never converge.
+const VALUE_FLOOR: f64 = 0.01;
+/// The number of iterations over which progress is measured.
 const PATIENCE: usize = 3;
-/// After a few doublings, a Hessian's sample is most of the rows and grows no more.
+/// The number of Hessian refinements that increase an iteration's cost. After a few doublings, the
+/// Hessian's subsample holds most of the rows and stops growing.
 const MAX_COSTLY_REFINEMENTS: u32 = 2;
-/// On a tall table the tolerance falls to this share of the sampling noise, so that rare columns
-/// count.
-const NOISE_SHARE: f64 = 0.2;
-/// The first update of a first-order descent aims at this share of the value.
+/// The L-BFGS tolerance is at most this multiple of the parameters per row, which measures sampling
+/// noise. With many rows that tightens the tolerance, so that rare columns are still fitted.
+const NOISE_TOLERANCE_FACTOR: f64 = 0.2;
+/// The first L-BFGS step aims to reduce the objective by this fraction.
 const FIRST_GAIN: f64 = 0.3;
 
-/// Sees how many iterations are done, and the value, before each one. It may end the descent.
+/// A callback that receives the number of finished iterations and the objective's value, before
+/// each iteration. It returns `Break` to stop the solver.
 pub(crate) type Observer<'a> = &'a dyn Fn(usize, f64) -> ControlFlow<()>;
 
+/// The criteria for stopping a solver.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {
-    /// A point is a minimum if a Newton update would reduce its value by less than this share.
+    /// The solver has converged if a Newton step would reduce the objective by less than this
+    /// fraction.
     pub tolerance: f64,
     pub max_iterations: usize,
-    /// A value this low is as good as the minimum.
+    /// The trust-region solver stops as soon as the objective is this low.
     pub target: f64,
-    /// About the share of the value that is left to gain, which sizes the first update.
+    /// Roughly the fraction by which the objective can still decrease. It sets the size of the
+    /// first step.
     pub expected_gain: f64,
-    /// Give up once a few iterations in a row have together gained less than this share of the
-    /// value. On a rough surface, those that would prove a point a minimum gain next to nothing.
+    /// The trust-region solver gives up once a few consecutive iterations together reduce the
+    /// objective by less than this fraction. On a rough objective, the iterations needed to prove
+    /// convergence gain almost nothing.
     pub least_progress: f64,
 }
 
@@ -38,30 +44,33 @@ impl Stopping {
         Self { tolerance, max_iterations, target: 0.0, expected_gain: 1.0, least_progress: 0.0 }
     }
 
-    /// For L-BFGS on an empirical risk with so many weights for each row, its `optimism`.
-    pub fn first_order(tolerance: f64, optimism: f64, max_iterations: usize) -> Self {
-        let tolerance = tolerance.min(NOISE_SHARE * optimism);
+    /// Returns the criteria for L-BFGS on an empirical risk. `parameters_per_row` is the number of
+    /// parameters divided by the number of rows.
+    pub fn first_order(tolerance: f64, parameters_per_row: f64, max_iterations: usize) -> Self {
+        let tolerance = tolerance.min(NOISE_TOLERANCE_FACTOR * parameters_per_row);
         Self { expected_gain: FIRST_GAIN, ..Self::new(tolerance, max_iterations) }
     }
 
-    /// `values` holds the value before each iteration so far and now. Iterations with a refined
-    /// Hessian cost more, and so must gain more.
+    /// Whether the last few iterations gained less than `min_progress`. `values` is the history of
+    /// the objective, ending with its current value. Iterations with a refined Hessian cost more,
+    /// and so must gain more.
     pub(super) fn progress_is_slow(self, values: &[f64], hessian_refinement: u32) -> bool {
         let Some(&[first, .., before_last, last]) = values.last_chunk::<{ PATIENCE + 1 }>() else {
             return false;
         };
-        // Rejected updates show only that the region was too large.
+        // A rejected last step shows only that the trust region was too large, so it never counts
+        // as slow progress.
         let cost = f64::from(1 + hessian_refinement.min(MAX_COSTLY_REFINEMENTS));
         last < before_last && first - last < cost * self.least_progress * last
     }
 
-    /// The greatest reduction of `value` that is not worth an update.
+    /// The largest reduction of the objective's `value` that is not worth another step.
     pub(super) fn negligible_reduction(self, value: f64) -> f64 {
-        self.tolerance * value.max(SMALL_VALUE)
+        self.tolerance * value.max(VALUE_FLOOR)
     }
 }
 
-/// Why a descent ended.
+/// Why the optimiser stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(
     feature = "serde",
@@ -70,23 +79,24 @@ impl Stopping {
 )]
 #[non_exhaustive]
 pub enum StopReason {
-    /// A Newton update was predicted to lower the objective by less than the tolerance, or the
-    /// objective itself was that small. In a fit by L-BFGS, such as a multiclass head's, the last
-    /// few updates together gained less than the tolerance.
+    /// A Newton step was predicted to lower the objective by less than the tolerance, or the
+    /// objective itself was that small. In a fit that uses L-BFGS, such as a multiclass linear fit,
+    /// the last few steps together gained less than the tolerance.
     Converged,
-    /// The iteration cap was reached.
+    /// The maximum number of iterations was reached.
     IterationLimit,
     /// The progress callback asked to stop.
     Interrupted,
-    /// Updates stopped helping although the tolerance was not met. Either rounding error exceeds
-    /// it, or under the default tolerance, the last few updates gained far less than the sampling
-    /// noise.
+    /// Steps stopped improving the objective before the tolerance was met. Either rounding error
+    /// exceeds the tolerance or, with the default tolerance, the last few steps gained far less
+    /// than the sampling noise.
     Stalled,
-    /// The descent ended on a plateau: no row lies near enough to the boundary to give a gradient
-    /// although some are errors, or every row lies on one side of it. The model may or may not be a
-    /// good one; a wider bandwidth can tell.
+    /// The optimiser ended on a plateau of the smoothed 0-1 loss. Either some rows are errors but
+    /// none is near enough to the boundary to give a gradient, or all rows are on one side of the
+    /// boundary. The model may or may not be good; refit with a larger bandwidth to find out.
     Saturated,
-    /// A stochastic descent or a fit of rules reached the end of its schedule, as it usually does.
+    /// Stochastic gradient descent or boosting ran for its planned number of steps, which is how
+    /// those methods normally end.
     Completed,
 }
 

@@ -1,142 +1,161 @@
-//! The trust-region subproblem: minimise a quadratic model within the trust region and a face's
-//! bounds.
+//! The trust-region subproblem: minimise a quadratic model of the objective, within the trust
+//! region and within the bounds of the current [`Face`].
+//!
+//! The method is the truncated conjugate gradients (CG) of Steihaug (1983), with an active set for
+//! the bounds.
 
 use super::face::{ActiveSet, Face, Projector};
 use super::preconditioner::Preconditioner;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
-/// The most times that one update is cut back at bounds. It is solved again after all but the last.
-/// A dense block gets up to as many again.
-const MAX_CUTS: usize = 8;
-/// Exact arithmetic would need one product for each coordinate. Rounding error calls for more.
-const PRODUCTS_PER_COORDINATE: usize = 3;
-/// No run of conjugate gradients is longer than this.
+/// The maximum number of times that one step is clipped at bounds. The subproblem is solved again
+/// after every clip but the last. A preconditioner with a dense block allows up to twice as many.
+const MAX_CLIPS: usize = 8;
+/// CG iterations allowed for each coordinate. Exact arithmetic would need one, but rounding error
+/// calls for more.
+const CG_ITERATIONS_PER_COORDINATE: usize = 3;
+/// The hard limit on the iterations of one CG run.
 const MAX_CG_ITERATIONS: usize = 500;
 
 /// Multiplies a vector by a matrix that is never formed.
 pub(crate) type LinearOperator<'a> = Box<dyn Fn(&[f64]) -> Vec<f64> + 'a>;
 
-/// `m(s) = gradient·s + s·hessian(s) / 2`, over the coordinates of a face.
+/// The model `m(s) = gradient·s + s·hessian(s) / 2` of the change in the objective, for a step `s`
+/// over the coordinates of a face.
 pub(crate) struct QuadraticModel<'a> {
     pub face: Face,
     pub gradient: Vec<f64>,
     pub hessian: LinearOperator<'a>,
     pub preconditioner: Preconditioner,
-    /// Conjugate gradients stop when the squared residual falls to this share of the squared
-    /// gradient.
+    /// CG stops when the squared norm of the residual falls to this fraction of the squared norm of
+    /// the gradient.
     pub cg_tolerance: f64,
-    /// The most Hessian products that an update which makes progress is worth.
+    /// CG stops after this many iterations, provided that the step so far gives a non-negligible
+    /// reduction.
     pub max_cg_iterations: usize,
 }
 
-pub(super) struct Update {
-    pub change: Vec<f64>,
-    /// The length before any bound cut the update back, in the preconditioner's norm.
+/// A solution of the subproblem, which the outer loop may accept or reject.
+pub(super) struct ProposedStep {
+    pub step: Vec<f64>,
+    /// The step's length before it was clipped at any bound, in the preconditioner's norm.
     pub length: f64,
-    /// `−m(change)`
+    /// The reduction of the objective that the model predicts, `−m(step)`.
     pub predicted_reduction: f64,
-    /// What the Newton update gains with the bounds ignored, if it was found and lies inside the
-    /// trust region.
+    /// The predicted reduction of the Newton step, ignoring the bounds. It is `None` unless CG
+    /// found the Newton step inside the trust region.
     pub newton_reduction: Option<f64>,
 }
 
-impl Update {
+impl ProposedStep {
+    /// Whether the step is too short to change the objective's `value` by more than rounding error.
     pub fn is_lost_in_rounding(&self, value: f64) -> bool {
         self.length.is_nan() || self.length.powi(2) <= f64::EPSILON * value
     }
 }
 
-/// An update under construction.
+/// The current iterate of CG.
 struct Iterate {
-    change: Vec<f64>,
-    /// The model's gradient at `change`.
+    step: Vec<f64>,
+    /// The model's gradient at `step`.
     residual: Vec<f64>,
 }
 
-/// Where conjugate gradients ended.
+/// Why CG stopped.
 #[derive(PartialEq)]
 enum Termination {
+    /// CG found the Newton step, to within the tolerance.
     Solved,
-    /// Inside the trust region, but short of the Newton update, which may gain far more.
+    /// The step is inside the trust region but short of the Newton step, which may gain far more.
     OutOfIterations,
-    /// On the trust region's boundary, because the update was too long or the curvature negative.
+    /// The step reached the trust region's boundary, because it was too long or the curvature was
+    /// negative.
     Boundary,
 }
 
 impl QuadraticModel<'_> {
-    /// Solves with the bounds ignored. Then, while the update crosses bounds, it cuts the update
-    /// back, makes those bounds active, and solves again for the other coordinates. It skips that
-    /// if the Newton update's reduction is `negligible`.
-    pub(super) fn solve(&self, max_length: f64, negligible: f64) -> Update {
+    /// Solves the subproblem in a trust region of this `radius`.
+    ///
+    /// It first ignores the bounds. Then, while the step crosses bounds, it clips the step,
+    /// activates those bounds, and solves again for the other coordinates. The bounds are not
+    /// enforced if the Newton step's reduction is at most `negligible`, because the solver has then
+    /// converged.
+    pub(super) fn solve(&self, radius: f64, negligible: f64) -> ProposedStep {
         let mut active = self.face.initial_active_set();
         let mut iterate =
-            Iterate { change: vec![0.0; self.gradient.len()], residual: self.gradient.clone() };
+            Iterate { step: vec![0.0; self.gradient.len()], residual: self.gradient.clone() };
         let projector = Projector::new(&self.face, &self.preconditioner, &active);
-        let termination =
-            self.conjugate_gradients(&projector, max_length, negligible, &mut iterate);
+        let termination = self.conjugate_gradients(&projector, radius, negligible, &mut iterate);
         let newton_reduction =
             (termination == Termination::Solved).then(|| self.reduction(&iterate));
-        let length = self.preconditioner.inner_product(&iterate.change, &iterate.change).sqrt();
+        let length = self.preconditioner.inner_product(&iterate.step, &iterate.step).sqrt();
 
         if !newton_reduction.is_some_and(|reduction| reduction <= negligible) {
-            self.enforce_bounds(&mut active, max_length, &mut iterate);
+            self.enforce_bounds(&mut active, radius, &mut iterate);
         }
         let predicted_reduction = self.reduction(&iterate);
-        Update { change: iterate.change, length, predicted_reduction, newton_reduction }
+        ProposedStep { step: iterate.step, length, predicted_reduction, newton_reduction }
     }
 
-    /// Projection settles many bounds at once, but would part a coordinate from those that nearly
-    /// depend on it. So the preconditioner's block meets its bounds one at a time.
-    fn enforce_bounds(&self, active: &mut ActiveSet, max_length: f64, iterate: &mut Iterate) {
-        let block = self.preconditioner.block.as_ref().map_or(&[][..], |block| &block.places);
-        let max_cuts = MAX_CUTS + block.len().min(MAX_CUTS);
-        let mut feasible = vec![0.0; iterate.change.len()];
-        for cuts in 1..=max_cuts {
+    /// Clips the step at the face's bounds and solves again, until the step is feasible.
+    ///
+    /// Projection activates many bounds at once, but would move a coordinate without the
+    /// coordinates that are nearly dependent on it. So the bounds in the preconditioner's dense
+    /// block are activated one at a time.
+    fn enforce_bounds(&self, active: &mut ActiveSet, radius: f64, iterate: &mut Iterate) {
+        let block = self.preconditioner.block.as_ref().map_or(&[][..], |block| &block.indices);
+        let max_clips = MAX_CLIPS + block.len().min(MAX_CLIPS);
+        let mut feasible = vec![0.0; iterate.step.len()];
+        for clips in 1..=max_clips {
             let was_stopped =
-                self.face.stop_at_first_bound(block, &feasible, &mut iterate.change, active);
-            let was_projected = self.face.project_onto_bounds(&mut iterate.change, active);
+                self.face.stop_at_first_bound(block, &feasible, &mut iterate.step, active);
+            let was_projected = self.face.project_onto_bounds(&mut iterate.step, active);
             if !was_stopped && !was_projected {
                 return;
             }
-            if cuts == max_cuts {
+            if clips == max_clips {
                 self.update_residual(iterate);
                 return;
             }
-            feasible.copy_from_slice(&iterate.change);
+            feasible.copy_from_slice(&iterate.step);
             let projector = Projector::new(&self.face, &self.preconditioner, active);
-            projector.make_tangent(&mut iterate.change);
+            projector.make_tangent(&mut iterate.step);
             self.update_residual(iterate);
-            self.conjugate_gradients(&projector, max_length, 0.0, iterate);
+            self.conjugate_gradients(&projector, radius, 0.0, iterate);
         }
     }
 
     /// Steihaug's truncated, preconditioned conjugate gradients, continued from `iterate`.
     ///
-    /// The cap on iterations is lifted for as long as the reduction is `negligible`, because the
-    /// descent may end only if the true Newton update's is too.
+    /// `max_cg_iterations` is ignored while the reduction is at most `negligible`, because the
+    /// solver may declare convergence only if the true Newton step's reduction is negligible too.
     fn conjugate_gradients(
         &self,
         projector: &Projector<'_>,
-        max_length: f64,
+        radius: f64,
         negligible: f64,
         iterate: &mut Iterate,
     ) -> Termination {
         let squared_gradient = dot(&self.gradient, &projector.precondition(&self.gradient));
         let target = (self.cg_tolerance * squared_gradient).max(f64::MIN_POSITIVE);
-        let dimension = iterate.change.len();
+        let dimension = iterate.step.len();
         let mut direction = vec![0.0; dimension];
         let mut previous_squared_residual = f64::INFINITY;
 
-        for iteration in 0..=(PRODUCTS_PER_COORDINATE * dimension).min(MAX_CG_ITERATIONS) {
+        for iteration in 0..=(CG_ITERATIONS_PER_COORDINATE * dimension).min(MAX_CG_ITERATIONS) {
             let preconditioned = projector.precondition(&iterate.residual);
             let squared_residual =
                 self.preconditioner.inner_product(&preconditioned, &preconditioned);
-            // A dense block can overrate one direction so much that the residual is nearly all in
-            // it. The tolerance is then met before the other directions have been looked at.
-            let is_in_doubt =
+            // A dense block can overweight one direction so much that it dominates the residual.
+            // The relative tolerance would then be met before the other directions are explored, so
+            // an absolute tolerance applies too.
+            let may_be_premature =
                 self.preconditioner.block.is_some() && self.reduction(iterate) <= negligible;
-            let absolute_target =
-                if is_in_doubt { f64::EPSILON.max(negligible * self.cg_tolerance) } else { target };
+            let absolute_target = if may_be_premature {
+                f64::EPSILON.max(negligible * self.cg_tolerance)
+            } else {
+                target
+            };
             if squared_residual <= target.min(absolute_target) {
                 return Termination::Solved;
             }
@@ -152,10 +171,10 @@ impl QuadraticModel<'_> {
             let hessian_product = (self.hessian)(&direction);
             let curvature = dot(&direction, &hessian_product);
             let to_minimum = squared_residual / curvature;
-            let to_boundary = self.distance_to_boundary(&iterate.change, &direction, max_length);
+            let to_boundary = self.distance_to_boundary(&iterate.step, &direction, radius);
             let stays_inside = curvature > 0.0 && to_minimum < to_boundary;
             let alpha = if stays_inside { to_minimum } else { to_boundary };
-            add_scaled(&mut iterate.change, alpha, &direction);
+            add_scaled(&mut iterate.step, alpha, &direction);
             add_scaled(&mut iterate.residual, alpha, &hessian_product);
             if !stays_inside {
                 return Termination::Boundary;
@@ -165,21 +184,20 @@ impl QuadraticModel<'_> {
     }
 
     fn update_residual(&self, iterate: &mut Iterate) {
-        let product = (self.hessian)(&iterate.change);
+        let product = (self.hessian)(&iterate.step);
         iterate.residual = zip(&self.gradient, &product, |gradient, product| gradient + product);
     }
 
-    /// `−m(change)`, which the residual gives with no Hessian product.
+    /// Returns `−m(step)`, computed from the residual with no further Hessian product.
     fn reduction(&self, iterate: &Iterate) -> f64 {
-        -0.5 * (dot(&self.gradient, &iterate.change) + dot(&iterate.residual, &iterate.change))
+        -0.5 * (dot(&self.gradient, &iterate.step) + dot(&iterate.residual, &iterate.step))
     }
 
-    /// The multiple of `direction` that takes `change` to the trust region's boundary.
-    fn distance_to_boundary(&self, change: &[f64], direction: &[f64], max_length: f64) -> f64 {
+    /// Returns the multiple of `direction` that takes `step` to the trust region's boundary.
+    fn distance_to_boundary(&self, step: &[f64], direction: &[f64], radius: f64) -> f64 {
         let square = self.preconditioner.inner_product(direction, direction);
-        let cross = self.preconditioner.inner_product(change, direction);
-        let slack =
-            (max_length * max_length - self.preconditioner.inner_product(change, change)).max(0.0);
+        let cross = self.preconditioner.inner_product(step, direction);
+        let slack = (radius * radius - self.preconditioner.inner_product(step, step)).max(0.0);
         ((cross * cross + square * slack).sqrt() - cross) / square
     }
 }

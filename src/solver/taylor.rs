@@ -1,7 +1,7 @@
-//! Checks a problem's gradient and Hessian by Taylor slopes.
+//! A Taylor remainder test of a problem's gradient and Hessian, for use in unit tests.
 //!
-//! Along a direction on the face, the first-order model must miss by `O(t²)` and the second-order
-//! model by `O(t³)`. A wrong derivative lowers that power by one.
+//! For a step of length `t` on the face, the error of the first-order model must be `O(t²)`, and
+//! that of the second-order model `O(t³)`. A wrong derivative lowers the exponent by one.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -10,46 +10,47 @@ use super::{Bounds, Face, Problem};
 use crate::numeric::order::median;
 use crate::numeric::vector::{add_scaled, dot};
 
-/// The powers of `t` by which the first-order and the second-order model miss, each the median over
-/// a few directions, since a term of the series may vanish along one. The Hessian is first
-/// multiplied by `distortion`.
+/// Returns the exponents of `t` (the log-log slopes) in the errors of the first-order and the
+/// second-order model. Each is the median over several directions, because a term of the series may
+/// vanish along one. The Hessian is first multiplied by `distortion`, so that a test can check that
+/// a wrong Hessian is detected.
 pub(crate) fn taylor_slopes(
     problem: &impl Problem,
-    position: &[f64],
+    parameters: &[f64],
     refinement: u32,
     distortion: f64,
 ) -> [f64; 2] {
-    let point = problem.evaluate(position.to_vec());
+    let point = problem.evaluate(parameters.to_vec());
     let model = problem.quadratic_model(&point, refinement).unwrap();
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let slopes_along = |direction: Vec<f64>| {
         let slope = dot(&model.gradient, &direction);
         let curvature = distortion * dot(&direction, &(model.hessian)(&direction));
-        let misses = |t: f64| {
-            let change: Vec<f64> = direction.iter().map(|component| t * component).collect();
-            let value = problem.evaluate(model.face.moved(&point.position, &change)).value;
+        let remainders = |t: f64| {
+            let step: Vec<f64> = direction.iter().map(|component| t * component).collect();
+            let value = problem.evaluate(model.face.apply_step(&point.position, &step)).value;
             let first = value - point.value - t * slope;
             [first, first - 0.5 * t * t * curvature]
         };
-        let [long, short] = [0.004, 0.002].map(misses);
+        let [long, short] = [0.004, 0.002].map(remainders);
         [0, 1].map(|order| (long[order] / short[order]).abs().log2())
     };
     let slopes: Vec<[f64; 2]> =
         (0..7).map(|_| direction_on(&model.face, &mut rng)).map(slopes_along).collect();
     [0, 1].map(|order| {
-        let mut of_order: Vec<f64> = slopes.iter().map(|slopes| slopes[order]).collect();
-        median(&mut of_order).unwrap()
+        let mut order_slopes: Vec<f64> = slopes.iter().map(|slopes| slopes[order]).collect();
+        median(&mut order_slopes).unwrap()
     })
 }
 
-/// A random direction that stays on `face`, and on its sphere to first order.
+/// Returns a random direction that stays on `face`, and on its sphere to first order.
 fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
     let component = |(j, &origin): (usize, &f64)| {
         let size: f64 = rng.random_range(0.3..1.0);
         match &face.bounds {
             Bounds::Orthant { signs } if origin == 0.0 && signs[j] != 0.0 => size * signs[j],
             Bounds::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
-            // Inwards, because the coordinate may have just left the tie.
+            // Move inwards, because the coordinate may have only just stopped being tied.
             Bounds::Cube { .. } => -size * origin.signum(),
             Bounds::Orthant { .. } => {
                 if rng.random() {

@@ -1,4 +1,4 @@
-//! The solver on problems whose answers are known in closed form.
+//! Tests of the solvers on problems whose solutions are known in closed form.
 
 use std::ops::ControlFlow;
 
@@ -9,10 +9,10 @@ use crate::numeric::vector::{dot, power_norm, scale, zip};
 
 const TIGHT: Stopping = Stopping::new(1e-14, 200);
 
-fn on_sphere(mut position: Vec<f64>, p: f64) -> Vec<f64> {
-    let length = power_norm(&position, p);
-    scale(&mut position, length.recip());
-    position
+fn on_sphere(mut parameters: Vec<f64>, p: f64) -> Vec<f64> {
+    let length = power_norm(&parameters, p);
+    scale(&mut parameters, length.recip());
+    parameters
 }
 
 fn exact_model<'a>(
@@ -39,21 +39,25 @@ fn solve<P: Problem>(problem: &P, start: &[f64]) -> Descent<P::Derivatives> {
     minimise(problem, problem.evaluate(start.to_vec()), TIGHT, &unobserved)
 }
 
-/// The matrix with 2 on its diagonal and −1 beside it, times `v`.
+/// Multiplies `v` by the tridiagonal matrix with 2 on its diagonal and −1 next to it.
 fn second_difference(v: &[f64]) -> Vec<f64> {
     let entry = |index: usize| v.get(index).copied().unwrap_or(0.0);
     (0..v.len()).map(|i| 2.0 * v[i] - entry(i.wrapping_sub(1)) - entry(i + 1)).collect()
 }
 
-/// `x·Ax` on the Euclidean sphere, for the second difference `A`.
+/// `x·Ax` on the Euclidean unit sphere, where `A` is the matrix of [`second_difference`].
 struct RayleighQuotient;
 
 impl Problem for RayleighQuotient {
     type Derivatives = ();
 
-    fn evaluate(&self, position: Vec<f64>) -> Point<()> {
-        let position = on_sphere(position, 2.0);
-        Point { value: dot(&position, &second_difference(&position)), position, derivatives: () }
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<()> {
+        let parameters = on_sphere(parameters, 2.0);
+        Point {
+            value: dot(&parameters, &second_difference(&parameters)),
+            position: parameters,
+            derivatives: (),
+        }
     }
 
     fn quadratic_model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<QuadraticModel<'a>> {
@@ -70,18 +74,18 @@ impl Problem for RayleighQuotient {
 }
 
 #[test]
-fn a_rayleigh_quotient_falls_to_the_least_eigenvalue() {
+fn a_rayleigh_quotient_converges_to_the_smallest_eigenvalue() {
     let order = 12;
     let angle = std::f64::consts::PI / f64::from(order + 1);
     let eigenvector = on_sphere((1..=order).map(|i| (angle * f64::from(i)).sin()).collect(), 2.0);
     // The second start is next to the maximum, where all curvature is negative.
     let near_maximum = (1..=order).map(|i| (angle * f64::from(order * i)).sin() + 1e-3).collect();
     for start in [(1..=order).map(f64::from).collect::<Vec<_>>(), near_maximum] {
-        let descent = solve(&RayleighQuotient, &start);
-        assert_eq!(descent.stop, StopReason::Converged);
-        assert!(descent.iterations < 30);
-        assert_abs_diff_eq!(descent.point.value, 2.0 - 2.0 * angle.cos(), epsilon = 1e-13);
-        assert_abs_diff_eq!(dot(&descent.point.position, &eigenvector).abs(), 1.0, epsilon = 1e-12);
+        let result = solve(&RayleighQuotient, &start);
+        assert_eq!(result.stop, StopReason::Converged);
+        assert!(result.iterations < 30);
+        assert_abs_diff_eq!(result.point.value, 2.0 - 2.0 * angle.cos(), epsilon = 1e-13);
+        assert_abs_diff_eq!(dot(&result.point.position, &eigenvector).abs(), 1.0, epsilon = 1e-12);
     }
 }
 
@@ -93,7 +97,8 @@ struct LinearOnSphere {
 }
 
 impl LinearOnSphere {
-    /// The coordinates in use, and those whose slope is steeper than the multiplier.
+    /// The face of the ℓ1 sphere that has the non-zero coordinates, and those whose slope exceeds
+    /// the Lagrange `multiplier` in magnitude.
     fn cross_polytope_face(x: &[f64], multiplier: f64) -> Face {
         let coordinates: Vec<usize> =
             (0..x.len()).filter(|&j| x[j] != 0.0 || SLOPE[j].abs() > multiplier).collect();
@@ -103,7 +108,8 @@ impl LinearOnSphere {
         Face { coordinates, origin, normal: Some(signs.clone()), bounds: Bounds::Orthant { signs } }
     }
 
-    /// The coordinates at ±1 stay tied if their slope points outwards.
+    /// The face of the ℓ∞ sphere on which a coordinate at ±1 stays tied if its slope points
+    /// outwards.
     fn cube_face(x: &[f64]) -> Face {
         let is_tied = |x: f64, slope: f64| x.abs() > 1.0 - 1e-12 && x * slope > 0.0;
         let ties = zip(x, &SLOPE, |x, slope| if is_tied(x, slope) { x.signum() } else { 0.0 });
@@ -119,9 +125,9 @@ impl LinearOnSphere {
 impl Problem for LinearOnSphere {
     type Derivatives = ();
 
-    fn evaluate(&self, position: Vec<f64>) -> Point<()> {
-        let position = on_sphere(position, self.p);
-        Point { value: 10.0 - dot(&SLOPE, &position), position, derivatives: () }
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<()> {
+        let parameters = on_sphere(parameters, self.p);
+        Point { value: 10.0 - dot(&SLOPE, &parameters), position: parameters, derivatives: () }
     }
 
     fn quadratic_model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<QuadraticModel<'a>> {
@@ -143,22 +149,22 @@ impl Problem for LinearOnSphere {
 #[test]
 fn a_linear_function_on_the_cross_polytope_ends_exactly_at_a_vertex() {
     for start in [[1.0, 0.0, 0.0, 0.0, 0.0], [0.3, 0.1, 0.4, -0.1, -0.2], [1.0; 5]] {
-        let descent = solve(&LinearOnSphere { p: 1.0 }, &start);
-        assert_eq!(descent.stop, StopReason::Converged);
-        assert_eq!(descent.point.position, [0.0, -1.0, 0.0, 0.0, 0.0]);
+        let result = solve(&LinearOnSphere { p: 1.0 }, &start);
+        assert_eq!(result.stop, StopReason::Converged);
+        assert_eq!(result.point.position, [0.0, -1.0, 0.0, 0.0, 0.0]);
     }
 }
 
 #[test]
 fn a_linear_function_on_the_cube_ends_at_a_corner() {
     for start in [[1.0, 0.0, 0.0, 0.0, 0.0], [0.3, 0.1, 0.4, -0.1, 0.2], [1.0; 5]] {
-        let descent = solve(&LinearOnSphere { p: f64::INFINITY }, &start);
-        assert_eq!(descent.stop, StopReason::Converged);
-        assert_abs_diff_eq!(*descent.point.position, SLOPE.map(f64::signum), epsilon = 1e-14);
+        let result = solve(&LinearOnSphere { p: f64::INFINITY }, &start);
+        assert_eq!(result.stop, StopReason::Converged);
+        assert_abs_diff_eq!(*result.point.position, SLOPE.map(f64::signum), epsilon = 1e-14);
     }
 }
 
-/// `10 + x·Ax / 2 − b·x` over `x ≥ 0`, for the second difference `A`.
+/// `10 + x·Ax / 2 − b·x` over `x ≥ 0`, where `A` is the matrix of [`second_difference`].
 struct NonNegativeQuadratic {
     b: Vec<f64>,
 }
@@ -166,10 +172,10 @@ struct NonNegativeQuadratic {
 impl Problem for NonNegativeQuadratic {
     type Derivatives = Vec<f64>;
 
-    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
-        let ax = second_difference(&position);
-        let value = 10.0 + 0.5 * dot(&position, &ax) - dot(&self.b, &position);
-        Point { position, value, derivatives: zip(&ax, &self.b, |ax, b| ax - b) }
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<Vec<f64>> {
+        let ax = second_difference(&parameters);
+        let value = 10.0 + 0.5 * dot(&parameters, &ax) - dot(&self.b, &parameters);
+        Point { position: parameters, value, derivatives: zip(&ax, &self.b, |ax, b| ax - b) }
     }
 
     fn quadratic_model<'a>(
@@ -202,14 +208,14 @@ fn a_bound_constrained_quadratic_meets_its_optimality_conditions() {
     let b = zip(&second_difference(&solution), &multipliers, |ax, multiplier| ax - multiplier);
     let problem = NonNegativeQuadratic { b };
     for start in [[0.0; 6], [3.0; 6]] {
-        let position = solve(&problem, &start).point.position;
-        assert_abs_diff_eq!(*position, solution, epsilon = 1e-6);
-        assert_eq!([position[1], position[2], position[5]], [0.0; 3]);
+        let parameters = solve(&problem, &start).point.position;
+        assert_abs_diff_eq!(*parameters, solution, epsilon = 1e-6);
+        assert_eq!([parameters[1], parameters[2], parameters[5]], [0.0; 3]);
     }
 }
 
 #[test]
-fn a_descent_says_why_it_ended_early() {
+fn the_solver_reports_why_it_stopped_early() {
     let start = || RayleighQuotient.evaluate(vec![1.0, -2.0, 3.0, 0.5]);
     let capped =
         minimise(&RayleighQuotient, start(), Stopping { max_iterations: 1, ..TIGHT }, &unobserved);
@@ -225,10 +231,11 @@ fn a_descent_says_why_it_ended_early() {
 }
 
 #[test]
-fn the_nearest_point_of_a_disc_is_found_unless_it_holds_the_origin() {
+fn the_nearest_point_of_a_disc_is_found_unless_it_contains_the_origin() {
     let separate = |radius: f64| {
-        let lowest = |direction: &[f64]| Ok(zip(&[3.0, 4.0], direction, |c, u| c - radius * u));
-        separate_from_origin(vec![3.0 + radius, 4.0], 1000, lowest).unwrap()
+        let linear_oracle =
+            |direction: &[f64]| Ok(zip(&[3.0, 4.0], direction, |c, u| c - radius * u));
+        separate_from_origin(vec![3.0 + radius, 4.0], 1000, linear_oracle).unwrap()
     };
     let separator = separate(2.0).unwrap();
     assert_abs_diff_eq!(separator.distance, 3.0, epsilon = 1e-9);
@@ -236,20 +243,20 @@ fn the_nearest_point_of_a_disc_is_found_unless_it_holds_the_origin() {
     assert!(separate(5.5).is_none());
 }
 
-/// `1 + Σ cⱼ·(xⱼ − 1)² / 2`, with curvatures `c` from 1 to 10⁶ and one Hessian product for an
-/// update.
-struct StarvedQuadratic;
+/// `1 + Σ cⱼ·(xⱼ − 1)² / 2`, with curvatures `c` from 1 to 10⁶. Its quadratic model allows only one
+/// conjugate-gradient iteration for each step.
+struct IllConditionedQuadratic;
 
 const CURVATURES: [f64; 4] = [1.0, 1e2, 1e4, 1e6];
 
-impl Problem for StarvedQuadratic {
+impl Problem for IllConditionedQuadratic {
     type Derivatives = Vec<f64>;
 
-    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
-        let gradient = zip(&position, &CURVATURES, |x, curvature| curvature * (x - 1.0));
-        let value =
-            1.0 + 0.5 * zip(&position, &gradient, |x, slope| (x - 1.0) * slope).iter().sum::<f64>();
-        Point { position, value, derivatives: gradient }
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<Vec<f64>> {
+        let gradient = zip(&parameters, &CURVATURES, |x, curvature| curvature * (x - 1.0));
+        let value = 1.0
+            + 0.5 * zip(&parameters, &gradient, |x, slope| (x - 1.0) * slope).iter().sum::<f64>();
+        Point { position: parameters, value, derivatives: gradient }
     }
 
     fn quadratic_model<'a>(
@@ -271,10 +278,14 @@ impl Problem for StarvedQuadratic {
 
 #[test]
 fn running_out_of_hessian_products_is_not_convergence() {
-    // One product sees only the steepest curvature, and predicts a gain of about 10⁻⁶.
-    let start = StarvedQuadratic.evaluate(vec![0.5, 1.0, 1.0, 1.0 + 1e-6]);
-    let descent =
-        minimise(&StarvedQuadratic, start, Stopping { tolerance: 1e-4, ..TIGHT }, &unobserved);
-    assert_eq!(descent.stop, StopReason::Converged);
-    assert_abs_diff_eq!(descent.point.value, 1.0, epsilon = 2e-4);
+    // One iteration sees only the largest curvature, and predicts a gain of about 10⁻⁶.
+    let start = IllConditionedQuadratic.evaluate(vec![0.5, 1.0, 1.0, 1.0 + 1e-6]);
+    let result = minimise(
+        &IllConditionedQuadratic,
+        start,
+        Stopping { tolerance: 1e-4, ..TIGHT },
+        &unobserved,
+    );
+    assert_eq!(result.stop, StopReason::Converged);
+    assert_abs_diff_eq!(result.point.value, 1.0, epsilon = 2e-4);
 }

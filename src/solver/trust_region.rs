@@ -1,33 +1,39 @@
-//! The outer loop of a trust-region method, with a Hessian that is refined on demand.
+//! The outer loop of the trust-region Newton method (Nocedal and Wright, *Numerical Optimization*,
+//! chapter 4).
+//!
+//! It differs from the textbook method in two ways. The Hessian may be an estimate, which is
+//! refined when it predicts short steps badly. And the trust region regrows cautiously after a poor
+//! step.
 
 use std::cell::LazyCell;
 
 use super::problem::{Point, Problem};
 use super::stopping::{Observer, StopReason, Stopping};
-use super::subproblem::Update;
+use super::subproblem::ProposedStep;
 
-/// Below this ratio of actual to predicted reduction, the region shrinks.
+/// The trust region shrinks if the ratio of actual to predicted reduction is below this.
 const POOR_RATIO: f64 = 0.25;
-/// Above this ratio, the region may grow.
+/// The trust region may grow if the ratio of actual to predicted reduction is above this.
 const GOOD_RATIO: f64 = 0.7;
-/// The region's new `max_length` in those two cases, as a multiple of the update's length.
+/// The new radius after a poor step, as a multiple of the step's length.
 const SHRINK_FACTOR: f64 = 0.3;
+/// The largest new radius after a good step, as a multiple of the step's length.
 const GROW_FACTOR: f64 = 2.5;
-/// Each good update makes a length that failed count as this much longer.
+/// Each good step multiplies the remembered length of the last poor step by this factor.
 const FORGETTING_FACTOR: f64 = 1.5;
-/// An update is short if it is predicted to reduce the value by less than this share.
-const SHORT_UPDATE: f64 = 0.01;
-/// How far from 1 the reduction ratio of a short update may be before the Hessian is refined.
+/// A step is short if it is predicted to reduce the value by less than this fraction.
+const SHORT_STEP: f64 = 0.01;
+/// The Hessian is refined if a short step's reduction ratio differs from 1 by more than this.
 const RATIO_TOLERANCE: f64 = 0.4;
 
-/// Where a descent ended.
+/// The final point of a solver, with the number of iterations and the reason for stopping.
 pub(crate) struct Descent<D> {
     pub point: Point<D>,
     pub iterations: usize,
     pub stop: StopReason,
 }
 
-/// Descends from `start`.
+/// Minimises `problem` from `start`.
 pub(crate) fn minimise<P: Problem>(
     problem: &P,
     start: Point<P::Derivatives>,
@@ -36,47 +42,47 @@ pub(crate) fn minimise<P: Problem>(
 ) -> Descent<P::Derivatives> {
     let mut point = start;
     let mut region = TrustRegion::for_gain(stopping.expected_gain * point.value);
-    // The value before each iteration, and now.
+    // The initial value, followed by the value after each iteration.
     let mut values = vec![point.value];
-    let stop = 'descent: loop {
-        // A rejected update leaves the model as it was, unless its Hessian is to be refined.
+    let stop = 'outer: loop {
+        // The quadratic model is reused after a rejected step, unless its Hessian is to be refined.
         let refinement = region.hessian_refinement;
         let model = LazyCell::new(|| problem.quadratic_model(&point, refinement));
         let accepted = loop {
             let iterations = values.len() - 1;
             if observe(iterations, point.value).is_break() {
-                break 'descent StopReason::Interrupted;
+                break 'outer StopReason::Interrupted;
             }
             let negligible = stopping.negligible_reduction(point.value);
             if point.value <= negligible.max(stopping.target) {
-                break 'descent StopReason::Converged;
+                break 'outer StopReason::Converged;
             }
-            let Some(model) = &*model else { break 'descent StopReason::Saturated };
-            let update = model.solve(region.max_length, negligible);
-            if update.newton_reduction.is_some_and(|reduction| reduction <= negligible) {
-                break 'descent StopReason::Converged;
+            let Some(model) = &*model else { break 'outer StopReason::Saturated };
+            let proposal = model.solve(region.radius, negligible);
+            if proposal.newton_reduction.is_some_and(|reduction| reduction <= negligible) {
+                break 'outer StopReason::Converged;
             }
-            // While Newton updates fit the trust region, convergence is near, however little they
+            // While Newton steps fit in the trust region, convergence is near, however little they
             // gain.
-            let is_creeping =
-                update.newton_reduction.is_none() && stopping.progress_is_slow(&values, refinement);
-            if is_creeping || update.is_lost_in_rounding(point.value) {
-                break 'descent StopReason::Stalled;
+            let is_slow = proposal.newton_reduction.is_none()
+                && stopping.progress_is_slow(&values, refinement);
+            if is_slow || proposal.is_lost_in_rounding(point.value) {
+                break 'outer StopReason::Stalled;
             }
             if iterations == stopping.max_iterations {
-                break 'descent StopReason::IterationLimit;
+                break 'outer StopReason::IterationLimit;
             }
 
-            let accepted = (update.predicted_reduction > 0.0)
-                .then(|| problem.evaluate(model.face.moved(&point.position, &update.change)))
+            let accepted = (proposal.predicted_reduction > 0.0)
+                .then(|| problem.evaluate(model.face.apply_step(&point.position, &proposal.step)))
                 .filter(|trial| trial.value < point.value);
             let value = accepted.as_ref().map_or(point.value, |trial| trial.value);
             let reduction_ratio = if accepted.is_some() {
-                (point.value - value) / update.predicted_reduction
+                (point.value - value) / proposal.predicted_reduction
             } else {
                 0.0
             };
-            region.learn(&update, reduction_ratio, point.value);
+            region.update(&proposal, reduction_ratio, point.value);
             values.push(value);
             if accepted.is_some() || region.hessian_refinement != refinement {
                 break accepted;
@@ -91,31 +97,35 @@ pub(crate) fn minimise<P: Problem>(
 
 /// How far the quadratic model is trusted, and how much work goes into its Hessian.
 struct TrustRegion {
-    /// In the preconditioner's norm, where a squared length has the units of the value.
-    max_length: f64,
-    /// About the length of the last poor update.
-    too_long: f64,
+    /// The radius in the preconditioner's norm, in which a squared length has the units of the
+    /// objective.
+    radius: f64,
+    /// The length of the last poor step, increased after each good step.
+    failed_length: f64,
     hessian_refinement: u32,
 }
 
 impl TrustRegion {
+    /// Returns an initial trust region in which a step can reduce the objective by about `gain`.
     fn for_gain(gain: f64) -> Self {
-        Self { max_length: gain.sqrt(), too_long: f64::INFINITY, hessian_refinement: 0 }
+        Self { radius: gain.sqrt(), failed_length: f64::INFINITY, hessian_refinement: 0 }
     }
 
-    fn learn(&mut self, update: &Update, reduction_ratio: f64, value: f64) {
+    /// Adjusts the radius and the Hessian's refinement after a step. `reduction_ratio` is the
+    /// actual reduction divided by the predicted one, and `value` is the objective before the step.
+    fn update(&mut self, proposal: &ProposedStep, reduction_ratio: f64, value: f64) {
         if reduction_ratio < POOR_RATIO {
-            self.max_length = SHRINK_FACTOR * update.length;
-            self.too_long = update.length;
+            self.radius = SHRINK_FACTOR * proposal.length;
+            self.failed_length = proposal.length;
         } else if reduction_ratio > GOOD_RATIO {
-            // Growing straight back to a length that has just failed would waste every other
-            // update.
-            let cautious = (update.length * self.too_long).sqrt();
-            self.max_length = self.max_length.max(cautious.min(GROW_FACTOR * update.length));
-            self.too_long *= FORGETTING_FACTOR;
+            // Growing straight back to a length that has just failed would waste every other step.
+            let cautious = (proposal.length * self.failed_length).sqrt();
+            self.radius = self.radius.max(cautious.min(GROW_FACTOR * proposal.length));
+            self.failed_length *= FORGETTING_FACTOR;
         }
-        // Over a short update the function is quadratic, so a miss there is the Hessian's fault.
-        let is_short = update.predicted_reduction < SHORT_UPDATE * value;
+        // Over a short step the function is nearly quadratic, so a poor prediction means that the
+        // Hessian is inaccurate.
+        let is_short = proposal.predicted_reduction < SHORT_STEP * value;
         if is_short && (reduction_ratio - 1.0).abs() > RATIO_TOLERANCE {
             self.hessian_refinement += 1;
         }

@@ -1,10 +1,14 @@
-//! From a table to a [`Design`] of one-byte bins, a column at a time.
+//! Converts a table to a [`DesignMatrix`] of one-byte bins, one column at a time.
+//!
+//! For each column, this module chooses the thresholds of rising and falling step functions. It
+//! then bins each value by the steps that the value *passes* (lies at or above) after the
+//! worst-case attack on each step.
 
-use super::column::{BinnedColumn, MAX_STEPS, PRESENT, Sparsity, Step};
-use super::cut_points::{Side, thresholds};
+use super::column::{BinnedColumn, BinnedStep, MAX_STEPS, MISSING, Sparsity};
+use super::cut_points::{ShiftedClass, thresholds};
 use super::design::Design;
 use super::loss::row_weight;
-use super::masses::{ClassValues, Mass, masses};
+use super::value_sample::{ClassValues, WeightedValue, sample_values};
 use crate::data::{Column, NEGATIVE, POSITIVE, Targets};
 use crate::estimator::monotone::Monotone;
 use crate::estimator::task::Task;
@@ -14,14 +18,15 @@ use crate::numeric::order::sort_values;
 use crate::numeric::{parallel, simd};
 use crate::threat::Attacker;
 
-/// A certificate may fall short of the true radius by this many units in the last place.
+/// A certified radius may fall short of the true radius by this many units in the last place.
 const CERTIFICATE_ULPS: f64 = 8.0;
-/// What it takes to bin a value, in multiply-adds.
+/// The approximate cost of binning one value, in multiply-adds.
 const VALUE_WORK: usize = 16;
-/// The pieces in which threads share a block of columns.
+/// A block of columns is divided among threads in at most this many chunks.
 const MAX_CHUNKS: usize = 64;
 
-/// The rows that have weight: the negative ones, and then the positive ones.
+/// The indices of the rows with non-zero weight: first the negative rows, and then the positive
+/// rows.
 pub(crate) struct Order {
     pub rows: Vec<usize>,
     n_negative: usize,
@@ -37,47 +42,50 @@ impl Order {
         Self { rows, n_negative }
     }
 
-    /// The class of the row at this place.
-    pub fn class(&self, place: usize) -> usize {
-        usize::from(place >= self.n_negative)
+    /// The class of `rows[index]`.
+    pub fn class(&self, index: usize) -> usize {
+        usize::from(index >= self.n_negative)
     }
 }
 
-/// The task's rows in that `order`, with thresholds that are values of `F`. The `targets` are in the
-/// same order. A row of no weight is binned, but places no threshold.
+/// Bins the task's rows in the given `order`, with thresholds that are representable in `F`.
+/// `targets` must be in the same order. A row with zero weight in `targets` is binned but does not
+/// influence the thresholds.
 ///
-/// Rows are binned as an ℓ∞ attacker moves them, unless the fit applies edits to them later, which
-/// `is_edited` says.
+/// Values are binned after the worst-case ℓ∞ attack. If `attack_applied_later` is set, they are
+/// binned unchanged, because the trainer itself applies an attack that edits only a few columns.
 pub(crate) fn bin_rows<F: Float>(
     task: &Task<'_>,
     order: &Order,
     targets: &Targets,
-    is_edited: bool,
+    attack_applied_later: bool,
 ) -> Design<'static> {
-    Binning::new::<F>(task, order, targets, is_edited).design(task)
+    ColumnBinner::new::<F>(task, order, targets, attack_applied_later).design(task)
 }
 
-struct Binning<'a> {
+/// The settings with which every column of one fit is binned.
+struct ColumnBinner<'a> {
     order: &'a Order,
-    /// In that order.
+    /// The classes and weights of the rows in `order`.
     targets: &'a Targets,
     attacker: Attacker,
     monotone: Monotone,
-    /// A little more than ε, so that a margin in training is one that can be certified.
+    /// Slightly more than ε, so that a row with a positive margin in training can also be
+    /// certified.
     radius: f64,
     /// Rounds a threshold to the model's float type.
     round: fn(f64) -> f64,
     seed: u64,
-    /// Whether rows are binned as they are, because an editor attacks them later.
-    is_edited: bool,
+    /// Whether values are binned unchanged, because the trainer applies the attack later.
+    attack_applied_later: bool,
 }
 
-impl<'a> Binning<'a> {
+impl<'a> ColumnBinner<'a> {
     fn new<F: Float>(
         task: &Task<'_>,
         order: &'a Order,
         targets: &'a Targets,
-        is_edited: bool,
+        attack_applied_later: bool,
     ) -> Self {
         let eps = task.eps;
         Self {
@@ -88,7 +96,7 @@ impl<'a> Binning<'a> {
             radius: eps + CERTIFICATE_ULPS * (F::at_least(eps.next_up()).widen() - eps),
             round: |threshold| F::at_least(threshold).widen(),
             seed: task.options.seed(),
-            is_edited,
+            attack_applied_later,
         }
     }
 
@@ -108,11 +116,11 @@ impl<'a> Binning<'a> {
         Design { columns, n_negative: self.order.n_negative, n_rows: self.order.rows.len() }
     }
 
-    /// `None` if no step in the column could help.
+    /// Bins one column. Returns `None` if no step in the column could help to separate the classes.
     fn bin(&self, column: Column<'_>) -> Option<BinnedColumn<'static>> {
         let n_negative = self.order.n_negative;
-        let split = column.places.map_or(n_negative, |places| {
-            places.partition_point(|&place| (place as usize) < n_negative)
+        let split = column.places.map_or(n_negative, |indices| {
+            indices.partition_point(|&index| (index as usize) < n_negative)
         });
         let spans = [0..split, split..column.values.len()];
         let class_rows = [n_negative, self.order.rows.len() - n_negative];
@@ -123,29 +131,30 @@ impl<'a> Binning<'a> {
             weight_with_zeros: (spans[class].len() < class_rows[class])
                 .then_some(self.targets.class_shares[class]),
         });
-        let mut steps = self.steps(column.index, &masses(&classes, self.seed));
+        let mut steps = self.steps(column.index, &sample_values(&classes, self.seed));
         if steps.is_empty() {
             return None;
         }
 
         let bins_per_class = steps.len() + 1;
         let mut bins = vec![0; column.values.len()];
-        let mut zero_places = [0; 2];
+        let mut zero_bins = [0; 2];
         for (class, span) in spans.into_iter().enumerate() {
             let first_bin = (class * bins_per_class) as u8;
-            let mut cuts: Vec<f64> =
-                steps.iter().map(|step| self.cut(column.index, class, step)).collect();
+            let mut cuts: Vec<f64> = steps
+                .iter()
+                .map(|step| self.attacked_threshold(column.index, class, step))
+                .collect();
             sort_values(&mut cuts);
-            let place_of = |value: f64| cuts.partition_point(|&cut| cut <= value);
+            let bin_of = |value: f64| cuts.partition_point(|&cut| cut <= value);
             for step in &mut steps {
                 step.first_bins[class] =
-                    first_bin + place_of(self.cut(column.index, class, step)) as u8;
+                    first_bin + bin_of(self.attacked_threshold(column.index, class, step)) as u8;
             }
-            zero_places[class] = place_of(0.0);
+            zero_bins[class] = bin_of(0.0);
             simd::write_bins(&column.values[span.clone()], &cuts, first_bin, &mut bins[span]);
         }
-        let sparsity =
-            column.places.map(|rows| Sparsity { rows: rows.to_vec().into(), zero_places });
+        let sparsity = column.places.map(|rows| Sparsity { rows: rows.to_vec().into(), zero_bins });
         Some(BinnedColumn {
             index: column.index,
             steps,
@@ -155,54 +164,60 @@ impl<'a> Binning<'a> {
         })
     }
 
-    /// The value from which a row of `class` passes `step` as attacked, rounded in the attacker's
-    /// favour.
-    fn cut(&self, column: usize, class: usize, step: &Step) -> f64 {
+    /// Returns the lowest original value at which a row of `class` passes `step` after the attack,
+    /// rounded in the attacker's favour.
+    fn attacked_threshold(&self, column: usize, class: usize, step: &BinnedStep) -> f64 {
         match self.shift(column, class, step.is_rising) {
-            _ if self.is_edited || step.threshold == PRESENT => step.threshold,
+            _ if self.attack_applied_later || step.threshold == MISSING => step.threshold,
             0.0 => step.threshold,
             shift if shift > 0.0 => (step.threshold - shift).next_down(),
             shift => (step.threshold - shift).next_up(),
         }
     }
 
-    /// How the attacker moves a row of `class` against a step.
+    /// Returns the signed change that the attacker makes to a row of `class`, to push it to the
+    /// wrong side of a step.
     fn shift(&self, column: usize, class: usize, step_is_rising: bool) -> f64 {
         let rising = (class == NEGATIVE) == step_is_rising;
-        let unit_move = self.attacker.column(column).unit_move(rising);
-        let factors = [self.radius, self.attacker.budgets[class], unit_move];
-        let reach = if factors.contains(&0.0) { 0.0 } else { factors.iter().product() };
-        if rising { reach } else { -reach }
+        let unit_change = self.attacker.column(column).unit_move(rising);
+        let factors = [self.radius, self.attacker.budgets[class], unit_change];
+        let distance = if factors.contains(&0.0) { 0.0 } else { factors.iter().product() };
+        if rising { distance } else { -distance }
     }
 
-    /// Ranges need no care: a threshold lies between two values that were moved towards it, and so
-    /// between two of the table's own.
-    fn steps(&self, column: usize, masses: &[Vec<Mass>; 2]) -> Vec<Step> {
-        // An editor moves a column in some rows and not in others, so steps are placed for both.
-        let can_move = !self.attacker.column(column).is_frozen();
-        let ways: &[bool] = if self.is_edited && can_move { &[true, false] } else { &[true] };
-        let mut least_masses = masses.iter().filter_map(|masses| masses.first());
-        let has_missing = least_masses.any(|mass| mass.value == PRESENT);
+    /// Chooses a column's rising and falling steps from a sample of each class's values.
+    ///
+    /// The threat model's ranges can be ignored here. A threshold lies between two values that were
+    /// moved towards it, and so between two values that occur in the data.
+    fn steps(&self, column: usize, samples: &[Vec<WeightedValue>; 2]) -> Vec<BinnedStep> {
+        // An attack on a few columns changes this column in some rows and not in others, so steps
+        // are placed for both shifted and unshifted values.
+        let can_change = !self.attacker.column(column).is_frozen();
+        let shift_modes: &[bool] =
+            if self.attack_applied_later && can_change { &[true, false] } else { &[true] };
+        let mut minima = samples.iter().filter_map(|samples| samples.first());
+        let has_missing = minima.any(|minimum| minimum.value == MISSING);
         let mut steps = Vec::new();
         for (is_rising, classes) in [(true, [NEGATIVE, POSITIVE]), (false, [POSITIVE, NEGATIVE])] {
-            let mut found = Vec::from_iter(has_missing.then_some(PRESENT));
-            // A missing value has no place in the column's order, so its step is always allowed.
+            let mut found = Vec::from_iter(has_missing.then_some(MISSING));
+            // Monotone constraints do not apply to the step between missing and present values,
+            // because missing values are unordered.
             let is_allowed = self.monotone.allows(column, if is_rising { 1.0 } else { -1.0 });
-            for &is_moved in ways.iter().filter(|_| is_allowed) {
-                let [lower, upper] = classes.map(|class| Side {
-                    masses: &masses[class],
-                    shift: if is_moved { self.shift(column, class, is_rising) } else { 0.0 },
+            for &is_shifted in shift_modes.iter().filter(|_| is_allowed) {
+                let [lower, upper] = classes.map(|class| ShiftedClass {
+                    values: &samples[class],
+                    shift: if is_shifted { self.shift(column, class, is_rising) } else { 0.0 },
                 });
                 found.extend(thresholds(
                     lower,
                     upper,
-                    MAX_STEPS / ways.len(),
+                    MAX_STEPS / shift_modes.len(),
                     row_weight(self.targets),
                 ));
             }
             sort_values(&mut found);
             found.dedup();
-            steps.extend(found.into_iter().map(|threshold| Step {
+            steps.extend(found.into_iter().map(|threshold| BinnedStep {
                 threshold: (self.round)(threshold),
                 is_rising,
                 first_bins: [0; 2],

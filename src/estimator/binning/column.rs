@@ -1,8 +1,9 @@
-//! One column of the design.
+//! One binned column of the design matrix, and its part of the matrix-vector products.
 //!
-//! Each value is one byte, a *bin*, which tells its row's class and the steps that it passes as
-//! attacked. A product is then a look-up in a table, and a transposed one is a histogram. A dense
-//! column with few steps is quicker with a vectorised comparison for each step.
+//! Each value is stored as a one-byte *bin*, which encodes the row's class and the steps that the
+//! value *passes* (lies at or above) after the attack. Multiplying by the step coefficients is then
+//! a table lookup, and the transposed product is a histogram. For a dense column with few steps, a
+//! vectorised comparison for each step is faster.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -11,91 +12,100 @@ use crate::data::{NEGATIVE, POSITIVE};
 use crate::numeric::simd::{self, BINS, Histogram};
 use crate::numeric::vector::accumulate;
 
-/// The most rising steps of a column, and the most falling ones, besides one at [`PRESENT`].
+/// The maximum number of steps in each direction in one column, not counting the step at
+/// [`MISSING`].
 pub(crate) const MAX_STEPS: usize = 32;
-/// The threshold that every value passes but a missing one.
-pub(super) const PRESENT: f64 = f64::NEG_INFINITY;
+/// The value that stands for a missing one. As a threshold, it is passed by every value that is not
+/// missing.
+pub(super) const MISSING: f64 = f64::NEG_INFINITY;
 const _: () = assert!(2 * (2 * (MAX_STEPS + 1) + 1) <= BINS, "both classes' bins share a byte");
-/// What a visit to a column costs besides its values, counted in values.
-pub(super) const VISIT_WORK: usize = 64;
-/// The most steps for which comparisons beat a table or a histogram, even with 256-bit vectors.
+/// The fixed overhead of processing a column, as an equivalent number of values.
+pub(super) const COLUMN_OVERHEAD: usize = 64;
+/// The largest number of steps for which comparisons are faster than a lookup table or a histogram,
+/// even with only 256-bit SIMD.
 const FEW_STEPS: usize = 3;
 
+/// A basis function of one column: 0 below `threshold`, and from there on +1 if rising or −1 if
+/// falling.
 #[derive(Clone, Copy)]
-pub(crate) struct Step {
+pub(crate) struct BinnedStep {
     pub threshold: f64,
     pub is_rising: bool,
     /// For each class, the first of its bins that passes the step.
     pub first_bins: [u8; 2],
 }
 
-impl Step {
+impl BinnedStep {
     pub fn sign(self) -> f64 {
         if self.is_rising { 1.0 } else { -1.0 }
     }
 }
 
+/// The steps of one column, and the bin of each of its stored values.
 pub(crate) struct BinnedColumn<'a> {
+    /// The column's index in the original table.
     pub index: usize,
-    /// The rising ones, and then the falling ones.
-    pub steps: Vec<Step>,
-    /// The negative class has the first this many bins, and the positive class the next.
+    /// The rising steps, followed by the falling steps.
+    pub steps: Vec<BinnedStep>,
+    /// Negative rows use the first `bins_per_class` bins, and positive rows use the next
+    /// `bins_per_class`.
     pub bins_per_class: usize,
     pub bins: Cow<'a, [u8]>,
+    /// `None` for a dense column.
     pub sparsity: Option<Sparsity<'a>>,
 }
 
-/// Which rows a sparse column stores, and where the others are.
+/// The layout of a sparse column, whose unstored values are 0.
 pub(crate) struct Sparsity<'a> {
+    /// The rows that have a stored value, in increasing order.
     pub rows: Cow<'a, [u32]>,
-    /// The place of 0 among each class's bins.
-    pub zero_places: [usize; 2],
+    /// For each class, the bin of the value 0, counted from the class's first bin.
+    pub zero_bins: [usize; 2],
 }
 
-/// How a column with given heights scores its rows.
-pub(super) enum Scoring<'a> {
-    Comparisons {
-        heights: &'a [f64],
-    },
-    /// Each bin's score is in a shared list of tables, from `start` on.
-    Table {
-        start: usize,
-    },
+/// How to compute a column's contribution to the scores, for given step coefficients.
+pub(super) enum ColumnScoring<'a> {
+    /// Compare each row's bin with each step.
+    Comparisons { coefficients: &'a [f64] },
+    /// Look up each bin's score in [`ScoreTables`], where this column's table begins at `start`.
+    Table { start: usize },
 }
 
-/// What the columns of one product share.
+/// The bin-to-score lookup tables of all columns in one matrix-vector product, concatenated.
 #[derive(Default)]
-pub(super) struct Tables {
+pub(super) struct ScoreTables {
     scores: Vec<f64>,
-    /// For each class, what a row scores in the sparse columns if it stores nothing. Their tables
-    /// hold differences from that.
-    pub unstored: [f64; 2],
+    /// For each class, the total score of the sparse columns for a row of zeros. The tables of
+    /// sparse columns hold differences from their score at 0.
+    pub zero_row_scores: [f64; 2],
 }
 
-impl Tables {
-    /// With a full table's length after each start, a look-up needs no check of its bounds.
+impl ScoreTables {
+    /// Appends padding so that every table has [`BINS`] readable entries, which lets lookups skip
+    /// bounds checks.
     pub fn pad(&mut self) {
         self.scores.extend([0.0; BINS]);
     }
 }
 
-/// The rows' factors in a transposed product.
-pub(super) struct Factors<'a> {
+/// The vector in a transposed product, with one factor for each row, and its sum over each class.
+pub(super) struct RowFactors<'a> {
     pub all: &'a [f64],
     pub n_negative: usize,
     pub class_totals: [f64; 2],
 }
 
 impl BinnedColumn<'_> {
+    /// The cost of one pass over the column, in values.
     pub fn work(&self) -> usize {
-        self.bins.len() + VISIT_WORK
+        self.bins.len() + COLUMN_OVERHEAD
     }
 
     pub fn has_missing_values(&self) -> bool {
-        self.steps.first().is_some_and(|step| step.threshold == PRESENT)
+        self.steps.first().is_some_and(|step| step.threshold == MISSING)
     }
 
-    /// The bins of some consecutive `rows` of one `class`, stored or not.
+    /// Returns the bins of a range of `rows` that all belong to `class`, including unstored zeros.
     pub fn bins_of_span(&self, class: usize, rows: Range<usize>) -> Cow<'_, [u8]> {
         let Some(sparsity) = &self.sparsity else { return self.bins[rows].into() };
         let mut bins = vec![self.bin_of_zero(sparsity, class); rows.len()];
@@ -107,7 +117,8 @@ impl BinnedColumn<'_> {
         bins.into()
     }
 
-    /// Replaces `bins` by those of some increasing `rows`, stored or not.
+    /// Overwrites `bins` with the bins of the given `rows`, including unstored zeros. `rows` must
+    /// be increasing.
     pub fn gather_bins(&self, rows: &[u32], n_negative: usize, bins: &mut Vec<u8>) {
         bins.clear();
         let Some(sparsity) = &self.sparsity else {
@@ -125,12 +136,13 @@ impl BinnedColumn<'_> {
     }
 
     fn bin_of_zero(&self, sparsity: &Sparsity<'_>, class: usize) -> u8 {
-        (class * self.bins_per_class + sparsity.zero_places[class]) as u8
+        (class * self.bins_per_class + sparsity.zero_bins[class]) as u8
     }
 
-    pub fn with_steps(&self, places: impl Iterator<Item = usize>) -> BinnedColumn<'_> {
+    /// Returns a view of the column that has only the steps at these `indices`.
+    pub fn with_steps(&self, indices: impl Iterator<Item = usize>) -> BinnedColumn<'_> {
         BinnedColumn {
-            steps: places.map(|place| self.steps[place]).collect(),
+            steps: indices.map(|index| self.steps[index]).collect(),
             bins: Cow::Borrowed(&self.bins),
             sparsity: self
                 .sparsity
@@ -140,7 +152,8 @@ impl BinnedColumn<'_> {
         }
     }
 
-    /// `new_rows` maps each row to its place in `rows`, or else to `u32::MAX`.
+    /// Keeps only the given `rows`. `new_rows` maps each old row to its index in `rows`, or to
+    /// `u32::MAX` if it is dropped.
     pub fn keep_rows(&mut self, rows: &[usize], new_rows: &[u32]) {
         let bins = &*self.bins;
         let Some(sparsity) = &mut self.sparsity else {
@@ -154,56 +167,71 @@ impl BinnedColumn<'_> {
         self.bins = bins.into();
     }
 
-    /// `None` if every height is 0.
+    /// Chooses how to score the column, and appends its lookup table to `tables` if it needs one.
+    /// Returns `None` if every coefficient is 0.
     pub(super) fn scoring<'h>(
         &self,
-        heights: &'h [f64],
-        tables: &mut Tables,
-    ) -> Option<Scoring<'h>> {
-        match heights.iter().filter(|&&height| height != 0.0).count() {
+        coefficients: &'h [f64],
+        tables: &mut ScoreTables,
+    ) -> Option<ColumnScoring<'h>> {
+        match coefficients.iter().filter(|&&coefficient| coefficient != 0.0).count() {
             0 => None,
-            ..=FEW_STEPS if self.sparsity.is_none() => Some(Scoring::Comparisons { heights }),
-            _ => Some(Scoring::Table { start: self.push_table(heights, tables) }),
+            ..=FEW_STEPS if self.sparsity.is_none() => {
+                Some(ColumnScoring::Comparisons { coefficients })
+            }
+            _ => Some(ColumnScoring::Table { start: self.push_table(coefficients, tables) }),
         }
     }
 
-    fn push_table(&self, heights: &[f64], tables: &mut Tables) -> usize {
+    /// Appends the score of each bin to `tables`, and returns the index at which they start.
+    fn push_table(&self, coefficients: &[f64], tables: &mut ScoreTables) -> usize {
         let start = tables.scores.len();
         tables.scores.resize(start + 2 * self.bins_per_class, 0.0);
         let table = &mut tables.scores[start..];
-        for (step, height) in self.steps.iter().zip(heights) {
-            step.first_bins.iter().for_each(|&bin| table[usize::from(bin)] += step.sign() * height);
+        for (step, coefficient) in self.steps.iter().zip(coefficients) {
+            step.first_bins
+                .iter()
+                .for_each(|&bin| table[usize::from(bin)] += step.sign() * coefficient);
         }
         for (class, scores) in table.chunks_mut(self.bins_per_class).enumerate() {
             accumulate(scores.iter_mut());
             if let Some(sparsity) = &self.sparsity {
-                let at_zero = scores[sparsity.zero_places[class]];
+                let at_zero = scores[sparsity.zero_bins[class]];
                 scores.iter_mut().for_each(|score| *score -= at_zero);
-                tables.unstored[class] += at_zero;
+                tables.zero_row_scores[class] += at_zero;
             }
         }
         start
     }
 
-    /// Adds to the `scores` of the rows from `first_row` on, which are all of one `class`.
+    /// Adds the column's contribution to `scores`, which covers consecutive rows of one `class`
+    /// starting at `first_row`.
     pub(super) fn add_scores(
         &self,
-        scoring: &Scoring<'_>,
-        tables: &Tables,
+        scoring: &ColumnScoring<'_>,
+        tables: &ScoreTables,
         class: usize,
         first_row: usize,
         scores: &mut [f64],
     ) {
         match *scoring {
-            Scoring::Comparisons { heights } => {
+            ColumnScoring::Comparisons { coefficients } => {
                 let bins = &self.bins[first_row..];
-                for (step, height) in
-                    self.steps.iter().zip(heights).filter(|(_, height)| **height != 0.0)
+                for (step, coefficient) in self
+                    .steps
+                    .iter()
+                    .zip(coefficients)
+                    .filter(|(_, coefficient)| **coefficient != 0.0)
                 {
-                    simd::add_from_bin(scores, bins, step.first_bins[class], step.sign() * height);
+                    simd::add_from_bin(
+                        scores,
+                        bins,
+                        step.first_bins[class],
+                        step.sign() * coefficient,
+                    );
                 }
             }
-            Scoring::Table { start } => {
+            ColumnScoring::Table { start } => {
                 self.look_up(&tables.scores[start..][..BINS], first_row, scores)
             }
         }
@@ -224,18 +252,21 @@ impl BinnedColumn<'_> {
         }
     }
 
-    /// For each step, appends its sign times the sum of the factors of the rows that pass it.
+    /// Appends the column's part of the transposed product to `sums`: for each step, its sign times
+    /// the sum of the factors of the rows that pass it.
     pub(super) fn push_sums(
         &self,
-        factors: &Factors<'_>,
+        factors: &RowFactors<'_>,
         histogram: &mut Histogram,
         sums: &mut Vec<f64>,
     ) {
         let mut push_each = |sum_from: &dyn Fn(usize, u8) -> f64| {
-            let of_class = |step: &Step, class: usize| sum_from(class, step.first_bins[class]);
-            let of_step =
-                |step: &Step| step.sign() * (of_class(step, NEGATIVE) + of_class(step, POSITIVE));
-            sums.extend(self.steps.iter().map(of_step));
+            let class_sum =
+                |step: &BinnedStep, class: usize| sum_from(class, step.first_bins[class]);
+            let step_sum = |step: &BinnedStep| {
+                step.sign() * (class_sum(step, NEGATIVE) + class_sum(step, POSITIVE))
+            };
+            sums.extend(self.steps.iter().map(step_sum));
         };
         if self.sparsity.is_none() && self.steps.len() <= FEW_STEPS {
             let rows = [0..factors.n_negative, factors.n_negative..factors.all.len()];
@@ -257,7 +288,7 @@ impl BinnedColumn<'_> {
         histogram.drain(2 * self.bins_per_class, |bin_sums| {
             for (class, sums) in bin_sums.chunks_mut(self.bins_per_class).enumerate() {
                 if let Some(sparsity) = &self.sparsity {
-                    sums[sparsity.zero_places[class]] +=
+                    sums[sparsity.zero_bins[class]] +=
                         factors.class_totals[class] - sums.iter().sum::<f64>();
                 }
                 accumulate(sums.iter_mut().rev());

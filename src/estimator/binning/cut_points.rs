@@ -1,97 +1,103 @@
-//! The steps that one column may use.
+//! Chooses the candidate thresholds for the steps of one column.
 //!
-//! A step wants one class below it and the other above, after the attacker has moved each towards
-//! it. Only a gap with the first class on its left and the second on its right can be best: it is a
-//! corner of the column's ROC curve. A threshold goes in the middle of its gap, for the widest
-//! radius.
+//! A step should have one class (the *lower* class) below its threshold and the other (the *upper*
+//! class) above it, after the attacker has shifted each class towards the wrong side. A threshold
+//! can be optimal only in a gap that has a lower-class value on its left and an upper-class value
+//! on its right. Each such gap is a corner of the column's ROC curve. The threshold goes in the
+//! middle of the gap, which maximises the certified radius. If there are too many corners, the
+//! Douglas–Peucker algorithm picks those that best preserve the curve.
 
-use super::masses::Mass;
+use super::value_sample::WeightedValue;
 
-/// A threshold, with the weight under it of each class as attacked.
+/// A corner of the ROC curve: a threshold, with each class's total weight below it after the
+/// attack.
 #[derive(Clone, Copy, Default)]
-struct Corner {
+struct RocCorner {
     threshold: f64,
-    /// Of the class that belongs under it.
+    /// The weight of the lower class below the threshold, which is on the correct side.
     lower: f64,
-    /// Of the other class.
+    /// The weight of the upper class below the threshold, which is on the wrong side.
     upper: f64,
 }
 
-/// One class's values in rising order, and how far the attacker moves them towards a step.
+/// One class's values in increasing order, and the signed `shift` that the attacker adds to them.
 #[derive(Clone, Copy)]
-pub(super) struct Side<'a> {
-    pub masses: &'a [Mass],
+pub(super) struct ShiftedClass<'a> {
+    pub values: &'a [WeightedValue],
     pub shift: f64,
 }
 
-/// Up to `count` rising thresholds that part `lower` from `upper`. A step must help rows of more
-/// than `least_weight` on either side.
+/// Returns up to `count` thresholds, in increasing order, that separate `lower` from `upper`. Each
+/// threshold has more than `min_weight` of each class on its correct side.
 pub(super) fn thresholds(
-    lower: Side<'_>,
-    upper: Side<'_>,
+    lower: ShiftedClass<'_>,
+    upper: ShiftedClass<'_>,
     count: usize,
-    least_weight: f64,
+    min_weight: f64,
 ) -> Vec<f64> {
-    let total = |side: Side<'_>| side.masses.iter().map(|mass| mass.weight).sum::<f64>();
-    let end = Corner { threshold: f64::INFINITY, lower: total(lower), upper: total(upper) };
+    let total = |side: ShiftedClass<'_>| side.values.iter().map(|entry| entry.weight).sum::<f64>();
+    let end = RocCorner { threshold: f64::INFINITY, lower: total(lower), upper: total(upper) };
     let mut corners = corners(lower, upper);
-    corners.retain(|corner| corner.lower.min(end.upper - corner.upper) > least_weight);
+    corners.retain(|corner| corner.lower.min(end.upper - corner.upper) > min_weight);
     if corners.len() <= count {
         return corners.iter().map(|corner| corner.threshold).collect();
     }
-    let curve = [&[Corner::default()], &corners[..], &[end]].concat();
-    simplify(&curve, count).into_iter().map(|place| curve[place].threshold).collect()
+    let curve = [&[RocCorner::default()], &corners[..], &[end]].concat();
+    simplify(&curve, count).into_iter().map(|index| curve[index].threshold).collect()
 }
 
-fn corners(lower: Side<'_>, upper: Side<'_>) -> Vec<Corner> {
+/// Returns every corner of the ROC curve, by merging the two classes' sorted values.
+fn corners(lower: ShiftedClass<'_>, upper: ShiftedClass<'_>) -> Vec<RocCorner> {
     let mut corners = Vec::new();
-    let mut passed = Corner::default();
-    let mut lower_masses = lower.masses.iter().peekable();
-    for mass in upper.masses {
-        let gap_end = mass.value + upper.shift;
+    let mut cumulative = RocCorner::default();
+    let mut lower_values = lower.values.iter().peekable();
+    for entry in upper.values {
+        let gap_end = entry.value + upper.shift;
         let mut gap_start = None;
-        while let Some(below) = lower_masses.next_if(|below| below.value + lower.shift < gap_end) {
-            passed.lower += below.weight;
+        while let Some(below) = lower_values.next_if(|below| below.value + lower.shift < gap_end) {
+            cumulative.lower += below.weight;
             gap_start = Some(below.value + lower.shift);
         }
-        corners
-            .extend(gap_start.map(|start| Corner { threshold: start.midpoint(gap_end), ..passed }));
-        passed.upper += mass.weight;
+        corners.extend(
+            gap_start.map(|start| RocCorner { threshold: start.midpoint(gap_end), ..cumulative }),
+        );
+        cumulative.upper += entry.weight;
     }
     corners
 }
 
-/// A stretch of the curve, and its corner that is farthest from the chord.
-struct Stretch {
+/// A segment of the curve between two indices, with the corner that is farthest from its chord.
+struct CurveSegment {
     start: usize,
     end: usize,
     farthest: usize,
+    /// Twice the area of the triangle formed by `start`, `end` and `farthest`.
     area: f64,
 }
 
-/// The places of the `count` inner corners that best keep the curve's shape, by Douglas and
-/// Peucker's rule. The first is the best single step, and the rest crowd where the classes' ratio
-/// changes.
-fn simplify(curve: &[Corner], count: usize) -> Vec<usize> {
-    let stretch = |start: usize, end: usize| {
+/// Returns the sorted indices of the `count` interior corners that best preserve the curve's shape,
+/// by the Douglas–Peucker algorithm with triangle area as the priority. The first corner to be
+/// picked is the best single step, and the rest concentrate where the ratio of the classes changes.
+fn simplify(curve: &[RocCorner], count: usize) -> Vec<usize> {
+    let segment = |start: usize, end: usize| {
         let (from, to) = (curve[start], curve[end]);
-        let area = |corner: Corner| {
+        let area = |corner: RocCorner| {
             let across = (corner.lower - from.lower) * (to.upper - from.upper);
             (across - (corner.upper - from.upper) * (to.lower - from.lower)).abs()
         };
         (start + 1..end)
-            .map(|farthest| Stretch { start, end, farthest, area: area(curve[farthest]) })
+            .map(|farthest| CurveSegment { start, end, farthest, area: area(curve[farthest]) })
             .max_by(|a, b| a.area.total_cmp(&b.area))
     };
-    let mut open: Vec<Stretch> = stretch(0, curve.len() - 1).into_iter().collect();
+    let mut open: Vec<CurveSegment> = segment(0, curve.len() - 1).into_iter().collect();
     let mut kept = Vec::new();
     while kept.len() < count
         && let Some(largest) =
             (0..open.len()).max_by(|&a, &b| open[a].area.total_cmp(&open[b].area))
     {
-        let Stretch { start, end, farthest, .. } = open.swap_remove(largest);
+        let CurveSegment { start, end, farthest, .. } = open.swap_remove(largest);
         kept.push(farthest);
-        open.extend(stretch(start, farthest).into_iter().chain(stretch(farthest, end)));
+        open.extend(segment(start, farthest).into_iter().chain(segment(farthest, end)));
     }
     kept.sort_unstable();
     kept

@@ -1,23 +1,30 @@
-//! The design matrix: ±1 where an attacked row passes a rising or a falling step, and else 0.
+//! The design matrix on which additive models and trees are trained, and its matrix-vector
+//! products.
 //!
-//! Threads share out rows for a product and columns for a transposed one. So no sum is ever split,
-//! and the bits do not depend on how many there are.
+//! The matrix has a row for each training row and a column for each step function. An entry is +1
+//! if the attacked row passes the threshold of a rising step, −1 if it passes that of a falling
+//! step, and 0 otherwise. The matrix is never formed: it is stored as binned columns.
+//!
+//! Threads divide the rows for a product, and the columns for a transposed product. No sum is split
+//! between threads, so results are bit-identical on any number of them.
 
 use std::ops::Range;
 
-use super::column::{BinnedColumn, Factors, Tables, VISIT_WORK};
+use super::column::{BinnedColumn, COLUMN_OVERHEAD, RowFactors, ScoreTables};
 use crate::numeric::parallel;
 use crate::numeric::simd::Histogram;
 use crate::numeric::vector::sum;
 
-/// The scores of this many rows stay in the core's fastest cache.
+/// The scores of this many rows fit in the L1 cache.
 const CHUNK_ROWS: usize = 2048;
-/// The least work in a thread's share of the columns.
+/// The minimum work in one thread's chunk of columns, in values.
 const CHUNK_WORK: usize = 1 << 15;
-/// A chunk of rows is long enough that the mean column has several visits' worth of values in it.
-const VISITS_PER_CHUNK: usize = 4;
+/// A chunk of rows must be long enough that the average column's values in it cost this many times
+/// the per-column overhead, [`COLUMN_OVERHEAD`].
+const MIN_WORK_TO_OVERHEAD: usize = 4;
 
-/// Its rows are the negative ones and then the positive ones. Its steps are the columns', in turn.
+/// The binned training rows, with negative rows before positive rows. Steps are numbered
+/// consecutively across the `columns`.
 pub(crate) struct Design<'a> {
     pub columns: Vec<BinnedColumn<'a>>,
     pub n_negative: usize,
@@ -25,7 +32,7 @@ pub(crate) struct Design<'a> {
 }
 
 impl Design<'_> {
-    /// Each column with the places of its steps.
+    /// Yields each column with the range of its steps' indices.
     pub fn spans(&self) -> impl Iterator<Item = (&BinnedColumn<'_>, Range<usize>)> {
         self.columns.iter().scan(0, |end, column| {
             *end += column.steps.len();
@@ -33,12 +40,12 @@ impl Design<'_> {
         })
     }
 
-    /// The cost of a product.
+    /// The cost of one matrix-vector product, in values read.
     pub fn work(&self) -> usize {
         self.columns.iter().map(BinnedColumn::work).sum()
     }
 
-    /// A copy of some `rows`, with some `steps`. Both lists increase.
+    /// Returns the submatrix with the given `rows` and `steps`. Both lists must be increasing.
     pub fn select(&self, rows: &[usize], mut steps: &[usize]) -> Design<'_> {
         let mut columns = Vec::new();
         for (column, span) in self.spans() {
@@ -52,7 +59,7 @@ impl Design<'_> {
         let mut new_rows = Vec::new();
         if columns.iter().any(|column| column.sparsity.is_some()) {
             new_rows = vec![u32::MAX; self.n_rows];
-            rows.iter().zip(0..).for_each(|(&row, place)| new_rows[row] = place);
+            rows.iter().zip(0..).for_each(|(&row, index)| new_rows[row] = index);
         }
         let n_negative = rows.partition_point(|&row| row < self.n_negative);
         let mut copy = Design { columns, n_negative, n_rows: rows.len() };
@@ -63,42 +70,43 @@ impl Design<'_> {
         copy
     }
 
-    /// Writes each row's score as attacked, from the steps' `heights` and an `offset`. Only the
-    /// columns in use are read.
-    pub fn product(&self, heights: &[f64], offset: f64, scores: &mut [f64]) {
-        let mut tables = Tables::default();
+    /// Writes each row's score under attack to `scores`: the matrix times the step `coefficients`,
+    /// plus `offset`. Columns whose coefficients are all 0 are skipped.
+    pub fn product(&self, coefficients: &[f64], offset: f64, scores: &mut [f64]) {
+        let mut tables = ScoreTables::default();
         let in_use: Vec<_> = self
             .spans()
             .filter_map(|(column, span)| {
-                Some((column, column.scoring(&heights[span], &mut tables)?))
+                Some((column, column.scoring(&coefficients[span], &mut tables)?))
             })
             .collect();
         tables.pad();
 
         let work: usize = in_use.iter().map(|(column, _)| column.work()).sum();
-        let most_chunks = work / (VISITS_PER_CHUNK * VISIT_WORK * in_use.len()).max(1);
-        let length = CHUNK_ROWS.max(self.n_rows / most_chunks.max(1));
+        let max_chunks = work / (MIN_WORK_TO_OVERHEAD * COLUMN_OVERHEAD * in_use.len()).max(1);
+        let length = CHUNK_ROWS.max(self.n_rows / max_chunks.max(1));
         let (negative, positive) = scores.split_at_mut(self.n_negative);
         let mut chunks = Vec::new();
         for (class, (start, scores)) in
             [(0, negative), (self.n_negative, positive)].into_iter().enumerate()
         {
-            let pieces = (start..).step_by(length).zip(scores.chunks_mut(length));
-            chunks.extend(pieces.map(|(first_row, scores)| (class, first_row, scores)));
+            let class_chunks = (start..).step_by(length).zip(scores.chunks_mut(length));
+            chunks.extend(class_chunks.map(|(first_row, scores)| (class, first_row, scores)));
         }
         parallel::map(chunks, work, |(class, first_row, scores)| {
-            scores.fill(offset + tables.unstored[class]);
+            scores.fill(offset + tables.zero_row_scores[class]);
             for (column, scoring) in &in_use {
                 column.add_scores(scoring, &tables, class, first_row, scores);
             }
         });
     }
 
-    /// For each step, its sign times the sum of the `factors` of the rows that pass it.
+    /// Multiplies the transposed matrix by `factors`, which has one entry for each row. For each
+    /// step, the result is its sign times the sum of the factors of the rows that pass it.
     pub fn transposed_product(&self, factors: &[f64]) -> Vec<f64> {
         let (negative, positive) = factors.split_at(self.n_negative);
         let class_totals = [negative, positive].map(sum);
-        let factors = Factors { all: factors, n_negative: self.n_negative, class_totals };
+        let factors = RowFactors { all: factors, n_negative: self.n_negative, class_totals };
         let sums =
             parallel::map(self.columns.chunks(self.columns_per_chunk()), self.work(), |columns| {
                 let mut histogram = Histogram::new();

@@ -1,31 +1,37 @@
-//! The loss and the penalties of a fit on binned rows.
+//! The surrogate losses and the regularisation strengths that additive models and trees share.
+//!
+//! Regularisation strengths are measured in rows: a strength of 1 weighs as much as one row's loss.
+//! Regularisation therefore fades as the training set grows.
 
 use crate::data::Targets;
 use crate::numeric::vector::scale;
 use crate::smoothing::{Gaussian, Loss};
 
-/// A class counts as at least this many rows, so that the penalty never drowns it.
-const LEAST_CLASS_ROWS: f64 = 20.0;
-/// The lasso's factor for few columns.
-const LASSO: f64 = 0.75;
+/// Each class counts as at least this many rows, so that regularisation never outweighs a rare
+/// class.
+const MIN_CLASS_ROWS: f64 = 20.0;
+/// The constant factor in [`base_l1`].
+const L1_FACTOR: f64 = 0.75;
 
-/// The loss `height·shape(sharpness·(margin − centre))`, with the ridge that suits it.
+/// The loss `amplitude·shape(sharpness·(margin − centre))`, with the L2 regularisation that suits
+/// it.
 #[derive(Clone, Copy)]
 pub(crate) struct Surrogate {
     pub shape: Loss<'static>,
     pub height: f64,
     pub sharpness: f64,
     pub centre: f64,
-    /// In rows. It shares a rise among neighbouring steps.
+    /// The L2 strength, in rows. L2 regularisation spreads an increase of the score over
+    /// neighbouring steps.
     pub ridge: f64,
 }
 
 impl Surrogate {
-    /// The hinge, with its kink smoothed by a softplus.
+    /// The hinge loss, smoothed by a softplus.
     pub const HINGE: Self =
         Self { shape: Loss::Logistic, height: 0.25, sharpness: 4.0, centre: 1.0, ridge: 2.0 };
-    /// Dohmatob's smoothed count. Its bandwidth is the hinge's margin, and it is about as steep as
-    /// the hinge, so that one lasso suits both.
+    /// Dohmatob's smoothed 0-1 loss, with a bandwidth equal to the hinge loss's margin of 1. It is
+    /// scaled to be about as steep as the hinge loss, so that the same L1 strength suits both.
     pub const COUNT: Self = Self {
         shape: Loss::Count(&Gaussian),
         height: 2.0,
@@ -34,25 +40,27 @@ impl Surrogate {
         ridge: 0.5,
     };
 
-    /// The loss at each margin, and its slope there.
+    /// Returns `[losses, derivatives]`, each with one entry for each of the `margins`.
     pub fn at(self, margins: &[f64]) -> [Vec<f64>; 2] {
-        let Self { shape, height, sharpness, centre, .. } = self;
+        let Self { shape, height: amplitude, sharpness, centre, .. } = self;
         let arguments: Vec<f64> =
             margins.iter().map(|margin| sharpness * (margin - centre)).collect();
         let [mut values, mut first, mut second] = std::array::from_fn(|_| vec![0.0; margins.len()]);
         shape.evaluate(&arguments, [&mut values, &mut first, &mut second]);
-        scale(&mut values, height);
-        scale(&mut first, height * sharpness);
+        scale(&mut values, amplitude);
+        scale(&mut first, amplitude * sharpness);
         [values, first]
     }
 }
 
-/// What one row weighs in a penalty. No lasso of a two-class fit is less.
+/// Returns the weight of one row in the objective, which converts a regularisation strength from
+/// rows to the scale of the mean loss. It is also the smallest L1 strength of a two-class fit.
 pub(crate) fn row_weight(targets: &Targets) -> f64 {
-    targets.effective_size.recip().min(targets.smallest_share() / LEAST_CLASS_ROWS)
+    targets.effective_size.recip().min(targets.smallest_share() / MIN_CLASS_ROWS)
 }
 
-/// The lasso, in rows, where `spread` is `√(n·p·(1 − p))` and the columns are few.
+/// Returns the L1 strength of a step, in rows, for a table with few columns. `spread` is
+/// `√(n·p·(1 − p))`, where a fraction `p` of the `n` rows passes the step.
 pub(crate) fn plain_lasso(spread: f64) -> f64 {
-    (LASSO * spread.sqrt()).max(1.0)
+    (L1_FACTOR * spread.sqrt()).max(1.0)
 }

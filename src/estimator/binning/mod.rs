@@ -1,21 +1,23 @@
 //! Binned rows, on which additive models and trees are trained.
 //!
-//! As in LightGBM, each value becomes a one-byte bin. Here the bin says which thresholds the value
-//! passes once the attacker has moved it.
+//! As in LightGBM, each value becomes a one-byte bin. Unlike in LightGBM, the bin records which
+//! thresholds the value exceeds after the attacker has changed it. Robust training then reduces to
+//! ordinary training on the bins.
 //!
-//! | File | Job |
+//! | File | Contents |
 //! | --- | --- |
-//! | `binner` | Reads the table column by column, with the next four |
-//! | `masses`, `cut_points` | A sample of a column's values, and the thresholds that it may use |
-//! | `column`, `design` | Which thresholds each attacked row passes |
-//! | `loss` | The loss and the penalties that both kinds of model use |
+//! | `binner` | Bins a table, one column at a time |
+//! | `value_sample` | A weighted sample of a column's values |
+//! | `cut_points` | The choice of a column's thresholds from that sample |
+//! | `column`, `design` | One binned column, the design matrix of all columns, and their products |
+//! | `loss` | The losses and regularisation strengths that additive models and trees share |
 
 mod binner;
 mod column;
 mod cut_points;
 mod design;
 mod loss;
-mod masses;
+mod value_sample;
 
 pub(crate) use binner::{Order, bin_rows};
 pub(crate) use column::MAX_STEPS;

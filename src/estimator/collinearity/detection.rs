@@ -1,6 +1,11 @@
-//! Finding near dependences, by regressing each column on those before it.
+//! Detects nearly linearly dependent columns, by regressing each column on the preceding ones.
+//!
+//! The regressions come from an incremental QR factorisation of a sample of the rows. The test is
+//! like a threshold on the variance inflation factor, with three additions: outlying rows are
+//! excluded, the residual must be larger than the attacker's effect on it, and a second sample must
+//! confirm the dependence.
 
-use super::exceptions::{hiding_rows, without_extreme_rows};
+use super::outliers::{masking_rows, without_extreme_rows};
 use crate::data::{Sample, Standardiser, Targets};
 use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::progress::Monitor;
@@ -8,67 +13,86 @@ use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::qr::GrowingQr;
 use crate::numeric::vector::dot;
 
-/// A column is nearly dependent if earlier ones leave less than this share of its variance.
-const LOOSE: f64 = 1e-2;
-/// A block costs cubic time in every iteration, so one of more columns than this must be tighter.
-const MAX_LOOSE_COLUMNS: usize = 128;
-const TIGHT: f64 = 1e-3;
-/// A candidate is a column that the attacker moves by less than this, in standard coordinates.
-const MAX_MOVE: f64 = 0.05;
-/// The search takes cubic time in its candidates.
+/// A column is nearly dependent if the preceding columns leave less than this fraction of its
+/// variance unexplained.
+const MAX_UNEXPLAINED_FRACTION: f64 = 1e-2;
+/// A dense preconditioner block costs cubic time in every iteration. So if more columns than this
+/// are involved, [`STRICT_UNEXPLAINED_FRACTION`] applies instead.
+const MAX_BLOCK_COLUMNS: usize = 128;
+const STRICT_UNEXPLAINED_FRACTION: f64 = 1e-3;
+/// A column is a candidate only if the attacker changes it by less than this, in standardised
+/// units.
+const MAX_ATTACK_CHANGE: f64 = 0.05;
+/// The maximum number of candidate columns. Detection takes cubic time in their number.
 const MAX_CANDIDATES: usize = 1024;
-/// The covariance is estimated from this many rows, and so many more for each candidate.
+/// The regressions use `BASE_ROWS` rows, plus `ROWS_PER_CANDIDATE` for each candidate column.
 const BASE_ROWS: usize = 512;
 const ROWS_PER_CANDIDATE: usize = 2;
-/// A column takes part in a dependence if its term has this share of the residual's variance.
-const INVOLVED: f64 = 0.1;
-/// Differences below this share of the values are taken for rounding error, as are those below a
-/// unit in the last place.
-const LEAST_RESOLUTION: f64 = 1e-13;
-/// On new rows, a true dependence leaves at most this many times the variance, once so many of them
-/// are set aside, and twice as many again as the search set aside.
-const HELD_OUT_FACTOR: f64 = 10.0;
-const HELD_OUT_TRIMMED: f64 = 0.01;
-/// The search runs again without the rows that hide a dependence, unless they are past this share.
-const MAX_SEARCHES: usize = 4;
-const MAX_HIDING_SHARE: f64 = 0.15;
-/// The most dependences against which a fit checks its rows. Each costs a pass.
-const MAX_WATCHED: usize = 4;
+/// A column is involved in a dependence if the variance of its term exceeds this fraction of the
+/// residual variance.
+const MIN_TERM_VARIANCE: f64 = 0.1;
+/// Relative differences below this, or below one unit in the last place, are treated as rounding
+/// error.
+const MIN_RESOLUTION: f64 = 1e-13;
+/// A dependence is confirmed if its residual variance on a second sample is less than this many
+/// times that on the first.
+const VALIDATION_VARIANCE_FACTOR: f64 = 10.0;
+/// The fraction of the second sample with the largest residuals that is ignored. For a continuous
+/// column, twice the fraction of rows excluded from the first sample is added.
+const VALIDATION_TRIMMED_FRACTION: f64 = 0.01;
+/// The maximum number of detection passes. Each new pass excludes the outliers that masked a
+/// dependence in the previous pass.
+const MAX_PASSES: usize = 4;
+/// If more than this fraction of the rows seems to mask a dependence, they are not treated as
+/// outliers.
+const MAX_MASKING_FRACTION: f64 = 0.15;
+/// The maximum number of dependences for which a fit down-weights outlying rows. Each costs a pass
+/// over the rows.
+const MAX_CHECKED_DEPENDENCES: usize = 4;
 
+/// The result of detection.
 pub(super) struct Dependences {
-    /// By increasing column. There are some.
+    /// The columns involved in any dependence, by increasing index. The list is never empty.
     pub involved: Vec<CandidateColumn>,
-    /// The weights that give the residuals of the tightest.
-    pub tightest: Vec<Vec<f64>>,
+    /// For each of the strongest dependences, the weights over all columns whose dot product with a
+    /// row is its residual.
+    pub residual_weights: Vec<Vec<f64>>,
 }
 
 /// One standardised column on a sample of rows.
 pub(super) struct CandidateColumn {
     pub column: usize,
     pub mean: f64,
-    /// From the mean, each times the root of its row's weight.
+    /// Each row's deviation from the mean, multiplied by the square root of the row's weight.
     pub deviations: Vec<f64>,
+    /// The variance that floating-point rounding of the column's values could cause.
     pub rounding_variance: f64,
     variance: f64,
 }
 
-/// A combination of the first few candidates that is nearly constant.
+/// A linear combination of the first `coefficients.len()` candidate columns that is nearly
+/// constant.
 struct Dependence {
     coefficients: Vec<f64>,
-    /// What is left of the last one's variance, and that as a share.
+    /// The residual variance of the last of these columns, when regressed on the others.
     variance: f64,
-    share: f64,
+    /// The residual variance as a fraction of that column's variance: one minus the adjusted R².
+    unexplained_fraction: f64,
 }
 
-struct Search<'a> {
+/// The inputs that all steps of detection share.
+struct DependenceDetector<'a> {
     sample: &'a Sample<'a>,
     standardiser: &'a Standardiser,
     penalty: &'a MarginPenalty,
+    /// The indices of the candidate columns.
     columns: Vec<usize>,
     is_centred: bool,
     monitor: &'a Monitor,
 }
 
+/// Finds the near dependences among the columns of `sample`, or returns `None` if there are none.
+/// `is_centred` says whether the regressions have an intercept.
 pub(super) fn detect(
     sample: &Sample<'_>,
     standardiser: &Standardiser,
@@ -80,82 +104,96 @@ pub(super) fn detect(
     if columns.len() < 2 {
         return None;
     }
-    let search = Search { sample, standardiser, penalty, columns, is_centred, monitor };
-    let (rows, targets) = search.draw(0);
+    let detector =
+        DependenceDetector { sample, standardiser, penalty, columns, is_centred, monitor };
+    let (rows, targets) = detector.draw(0);
     let is_continuous: Vec<bool> =
-        search.columns.iter().map(|&column| standardiser.is_continuous(column)).collect();
+        detector.columns.iter().map(|&column| standardiser.is_continuous(column)).collect();
     let mut targets = without_extreme_rows(&rows, &is_continuous, &targets);
 
-    let mut searches_left = MAX_SEARCHES;
+    let mut passes_left = MAX_PASSES;
     let (candidates, mut dependences) = loop {
-        let candidates = search.read(&rows, &targets);
-        let (dependences, hiding) = search.regress_in_turn(&candidates, &targets);
-        let hiding_share = targets.share(|row| hiding[row]);
-        searches_left -= 1;
-        if hiding_share == 0.0 || hiding_share > MAX_HIDING_SHARE || searches_left == 0 {
+        let candidates = detector.column_statistics(&rows, &targets);
+        let (dependences, is_masking) = detector.regress_in_turn(&candidates, &targets);
+        let masking_fraction = targets.share(|row| is_masking[row]);
+        passes_left -= 1;
+        if masking_fraction == 0.0 || masking_fraction > MAX_MASKING_FRACTION || passes_left == 0 {
             break (candidates, dependences);
         }
-        targets = targets.reweighted(|row| f64::from(!hiding[row]));
+        targets = targets.reweighted(|row| f64::from(!is_masking[row]));
     };
     if dependences.is_empty() {
         return None;
     }
 
-    let set_aside = (0..rows.len()).filter(|&row| targets.weight(row) == 0.0).count();
-    let (held_out, _) = search.draw(1);
+    let n_excluded = (0..rows.len()).filter(|&row| targets.weight(row) == 0.0).count();
+    let (validation_rows, _) = detector.draw(1);
     dependences.retain(|dependence| {
         let is_continuous = is_continuous[dependence.coefficients.len() - 1];
-        let exceptions = if is_continuous { set_aside as f64 / rows.len() as f64 } else { 0.0 };
-        dependence.holds_on(&held_out, &candidates, HELD_OUT_TRIMMED + 2.0 * exceptions)
+        let excluded_fraction =
+            if is_continuous { n_excluded as f64 / rows.len() as f64 } else { 0.0 };
+        dependence.holds_on(
+            &validation_rows,
+            &candidates,
+            VALIDATION_TRIMMED_FRACTION + 2.0 * excluded_fraction,
+        )
     });
-    sort_by_key(&mut dependences, |dependence| dependence.share);
-    if involved_places(&dependences, &candidates).len() > MAX_LOOSE_COLUMNS {
-        dependences.retain(|dependence| dependence.share < TIGHT);
+    sort_by_key(&mut dependences, |dependence| dependence.unexplained_fraction);
+    if involved_indices(&dependences, &candidates).len() > MAX_BLOCK_COLUMNS {
+        dependences
+            .retain(|dependence| dependence.unexplained_fraction < STRICT_UNEXPLAINED_FRACTION);
     }
 
-    let places = involved_places(&dependences, &candidates);
-    let tightest = dependences
+    let indices = involved_indices(&dependences, &candidates);
+    let residual_weights = dependences
         .iter()
-        .take(MAX_WATCHED)
-        .map(|dependence| search.weights(&dependence.coefficients));
-    let involved =
-        candidates.into_iter().enumerate().filter(|(place, _)| places.binary_search(place).is_ok());
-    (!places.is_empty()).then(|| Dependences {
+        .take(MAX_CHECKED_DEPENDENCES)
+        .map(|dependence| detector.weights(&dependence.coefficients));
+    let involved = candidates
+        .into_iter()
+        .enumerate()
+        .filter(|(index, _)| indices.binary_search(index).is_ok());
+    (!indices.is_empty()).then(|| Dependences {
         involved: involved.map(|(_, candidate)| candidate).collect(),
-        tightest: tightest.collect(),
+        residual_weights: residual_weights.collect(),
     })
 }
 
-/// The common columns that the attacker moves by little beside their spread, or the most promising
-/// of them. In any other, the attack drowns a small difference.
+/// Returns the columns worth testing: those that are not rare, and that the attacker changes little
+/// relative to their spread. In other columns, the attack would swamp a small difference. If there
+/// are too many, those that the attacker changes least are kept.
 fn candidate_columns(
     standardiser: &Standardiser,
     penalty: &MarginPenalty,
     effective_size: f64,
 ) -> Vec<usize> {
-    let is_candidate =
-        |&column: &usize| standardiser.is_common(column) && penalty.least_move(column) < MAX_MOVE;
+    let is_candidate = |&column: &usize| {
+        standardiser.is_common(column) && penalty.least_move(column) < MAX_ATTACK_CHANGE
+    };
     let mut columns: Vec<usize> = (0..standardiser.scale.len()).filter(is_candidate).collect();
     sort_by_key(&mut columns, |&column| -standardiser.scale[column]);
     sort_by_key(&mut columns, |&column| penalty.least_move(column));
-    // With too few rows, any columns look dependent.
+    // With too few rows, any set of columns looks dependent.
     columns.truncate(MAX_CANDIDATES.min(effective_size as usize / 2));
     columns.sort_unstable();
     columns
 }
 
-fn involved_places(dependences: &[Dependence], candidates: &[CandidateColumn]) -> Vec<usize> {
-    let involves = |dependence: &Dependence, place: usize| {
-        let coefficient = dependence.coefficients.get(place).unwrap_or(&0.0);
-        coefficient.powi(2) * candidates[place].variance > INVOLVED * dependence.variance
+/// Returns the indices into `candidates` of the columns that are involved in any of the
+/// `dependences`.
+fn involved_indices(dependences: &[Dependence], candidates: &[CandidateColumn]) -> Vec<usize> {
+    let involves = |dependence: &Dependence, index: usize| {
+        let coefficient = dependence.coefficients.get(index).unwrap_or(&0.0);
+        coefficient.powi(2) * candidates[index].variance > MIN_TERM_VARIANCE * dependence.variance
     };
     (0..candidates.len())
-        .filter(|&place| dependences.iter().any(|dependence| involves(dependence, place)))
+        .filter(|&index| dependences.iter().any(|dependence| involves(dependence, index)))
         .collect()
 }
 
-impl Search<'_> {
-    /// The candidates' values on a sample of rows.
+impl DependenceDetector<'_> {
+    /// Samples rows, and returns their values in the candidate columns and their targets, with
+    /// outliers down-weighted.
     fn draw(&self, seed: u64) -> (Vec<Vec<f64>>, Targets) {
         let count = BASE_ROWS + ROWS_PER_CANDIDATE * self.columns.len();
         let copy = self.sample.subsample_columns(count, &self.columns, seed);
@@ -163,21 +201,22 @@ impl Search<'_> {
         (rows, copy.with_outliers_down_weighted().targets)
     }
 
-    fn read(&self, rows: &[Vec<f64>], targets: &Targets) -> Vec<CandidateColumn> {
+    /// Computes each candidate column's weighted mean, deviations and variance on `rows`.
+    fn column_statistics(&self, rows: &[Vec<f64>], targets: &Targets) -> Vec<CandidateColumn> {
         let Standardiser { centre, scale, .. } = self.standardiser;
         let epsilon =
             if self.sample.rows.is_single_precision() { f32::EPSILON.into() } else { f64::EPSILON };
         let root_weights: Vec<f64> =
             (0..rows.len()).map(|row| targets.weight(row).sqrt()).collect();
-        let read = |(place, &column): (usize, &usize)| {
-            let mean = if self.is_centred { targets.mean(|row| rows[row][place]) } else { 0.0 };
+        let describe = |(index, &column): (usize, &usize)| {
+            let mean = if self.is_centred { targets.mean(|row| rows[row][index]) } else { 0.0 };
             let deviations: Vec<f64> = rows
                 .iter()
                 .zip(&root_weights)
-                .map(|(row, root)| root * (row[place] - mean))
+                .map(|(row, root)| root * (row[index] - mean))
                 .collect();
             let magnitude = 1.0 + centre[column].abs() / scale[column];
-            let rounding_variance = (epsilon * magnitude).max(LEAST_RESOLUTION).powi(2);
+            let rounding_variance = (epsilon * magnitude).max(MIN_RESOLUTION).powi(2);
             CandidateColumn {
                 column,
                 mean,
@@ -186,22 +225,23 @@ impl Search<'_> {
                 rounding_variance,
             }
         };
-        self.columns.iter().enumerate().map(read).collect()
+        self.columns.iter().enumerate().map(describe).collect()
     }
 
-    /// The regressions whose residual is small, and yet above both rounding error and the attack on
-    /// it; and whether each row seems to hide another such.
+    /// Regresses each candidate on the preceding ones. Returns the dependences whose residual is
+    /// small, yet larger than both rounding error and the attacker's effect on it. Also returns,
+    /// for each row, whether it is an outlier that seems to mask a further dependence.
     fn regress_in_turn(
         &self,
         candidates: &[CandidateColumn],
         targets: &Targets,
     ) -> (Vec<Dependence>, Vec<bool>) {
         let mut dependences = Vec::new();
-        let mut hiding = vec![false; targets.n_rows()];
+        let mut is_masking = vec![false; targets.n_rows()];
         let mut factor = GrowingQr::default();
-        for (place, candidate) in candidates.iter().enumerate() {
-            self.monitor.worked(2 * place * candidate.deviations.len());
-            // Counting the attack as noise keeps the coefficients no larger than a robust model's.
+        for (index, candidate) in candidates.iter().enumerate() {
+            self.monitor.worked(2 * index * candidate.deviations.len());
+            // Treating the attack as noise keeps the coefficients no larger than a robust model's.
             let noise =
                 candidate.rounding_variance + self.penalty.least_move(candidate.column).powi(2);
             let residual = factor.push(candidate.deviations.clone(), noise);
@@ -209,14 +249,14 @@ impl Search<'_> {
             if self.standardiser.is_continuous(candidate.column) && residual.data > residual.ridge {
                 let residuals: Vec<f64> =
                     factor.last_residuals().iter().map(|unit| unit * variance.sqrt()).collect();
-                hiding_rows(&residuals, &candidate.deviations, targets)
+                masking_rows(&residuals, &candidate.deviations, targets)
                     .into_iter()
-                    .for_each(|row| hiding[row] = true);
+                    .for_each(|row| is_masking[row] = true);
             }
-            // Each regressor fits a row's worth of noise.
-            let share =
-                variance / candidate.variance / (1.0 - place as f64 / targets.effective_size);
-            if !(0.0..LOOSE).contains(&share) {
+            // Correct for the degree of freedom that each regressor uses, as adjusted R² does.
+            let unexplained_fraction =
+                variance / candidate.variance / (1.0 - index as f64 / targets.effective_size);
+            if !(0.0..MAX_UNEXPLAINED_FRACTION).contains(&unexplained_fraction) {
                 continue;
             }
             let coefficients = factor.last_residual_coefficients();
@@ -227,13 +267,14 @@ impl Search<'_> {
                 .sum();
             let attack = self.penalty.mean_over_classes(&self.weights(&coefficients));
             if residual.data > rounding_variance && residual.data.sqrt() > 0.5 * attack {
-                dependences.push(Dependence { coefficients, variance, share });
+                dependences.push(Dependence { coefficients, variance, unexplained_fraction });
             }
         }
-        (dependences, hiding)
+        (dependences, is_masking)
     }
 
-    /// A weight for every column of the table.
+    /// Expands `coefficients` over the candidate columns into a weight for every column of the
+    /// table.
     fn weights(&self, coefficients: &[f64]) -> Vec<f64> {
         let mut weights = vec![0.0; self.sample.n_columns()];
         self.columns
@@ -245,13 +286,13 @@ impl Search<'_> {
 }
 
 impl Dependence {
-    /// Whether it holds on all but a share of new `rows`. Columns that are mostly zero can look
-    /// dependent in one sample by chance.
+    /// Whether the dependence also holds on new `rows`, ignoring the `trimmed_fraction` with the
+    /// largest residuals. Columns that are mostly zero can look dependent in one sample by chance.
     fn holds_on(
         &self,
         rows: &[Vec<f64>],
         candidates: &[CandidateColumn],
-        trimmed_share: f64,
+        trimmed_fraction: f64,
     ) -> bool {
         let mean: f64 = candidates
             .iter()
@@ -261,7 +302,8 @@ impl Dependence {
         let mut squares: Vec<f64> =
             rows.iter().map(|row| (dot(row, &self.coefficients) - mean).powi(2)).collect();
         sort_values(&mut squares);
-        squares.truncate(((1.0 - trimmed_share).max(0.5) * rows.len() as f64) as usize);
-        squares.iter().sum::<f64>() < HELD_OUT_FACTOR * self.variance * squares.len() as f64
+        squares.truncate(((1.0 - trimmed_fraction).max(0.5) * rows.len() as f64) as usize);
+        squares.iter().sum::<f64>()
+            < VALIDATION_VARIANCE_FACTOR * self.variance * squares.len() as f64
     }
 }

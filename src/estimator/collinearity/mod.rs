@@ -1,11 +1,12 @@
-//! Nearly dependent columns, such as a start time and an end time.
+//! Handling of nearly collinear columns, such as a start time and an end time.
 //!
-//! A small difference of large columns can hold the whole signal. Scaling each column hides it from
-//! a ridge, from a diagonal preconditioner and from `f32` copies. So a fit looks for such columns
-//! once, and then treats them together, through their covariance.
+//! A small difference between two large columns can carry the whole signal. Standardising each
+//! column separately leaves that difference tiny, so L2 regularisation suppresses it, a diagonal
+//! preconditioner converges slowly on it, and `f32` copies round it away. A fit therefore detects
+//! such columns once, and then regularises and preconditions them jointly, using their covariance.
 
 mod detection;
-mod exceptions;
+mod outliers;
 
 use self::detection::{Dependences, detect};
 use crate::data::{Sample, Standardiser};
@@ -16,24 +17,28 @@ use crate::numeric::qr::{GrowingQr, gram_product};
 use crate::numeric::vector::add_scaled;
 use crate::solver::{DenseBlock, Preconditioner};
 
-/// A row breaks a dependence if its residual is this many times the median one.
+/// A row is an outlier for a dependence if its residual is more than this many times the median
+/// absolute residual.
 const OUTLYING_RESIDUAL: f64 = 8.0;
 
-/// The columns that take part in a near dependence which a model could use in spite of the attack.
+/// The columns involved in a near dependence whose residual a model could use despite the attack.
 pub(crate) struct Collinearity {
-    /// Increasing.
+    /// The columns' indices, in increasing order.
     columns: Vec<usize>,
-    /// Zero without an intercept, which would absorb them.
+    /// The columns' means, or zeros if the model has no intercept to absorb them.
     means: Vec<f64>,
-    /// The columns of the upper triangular root of their covariance.
+    /// The columns of the upper triangular matrix `R` for which `RᵀR` is the covariance.
     root: Vec<Vec<f64>>,
+    /// For each column, the variance that floating-point rounding could cause.
     rounding_variances: Vec<f64>,
-    /// The weights that give the residual of the tightest dependences.
-    tightest: Vec<Vec<f64>>,
+    /// For each of the strongest dependences, the weights whose dot product with a row is its
+    /// residual.
+    residual_weights: Vec<Vec<f64>>,
 }
 
 impl Collinearity {
-    /// `sample` is the table itself, because a copy in `f32` may have lost the differences.
+    /// Detects nearly dependent columns, or returns `None` if there are none. `sample` must be the
+    /// original table, because an `f32` copy may have lost the small differences.
     pub fn find(
         sample: &Sample<'_>,
         standardiser: &Standardiser,
@@ -41,7 +46,7 @@ impl Collinearity {
         has_intercept: bool,
         monitor: &Monitor,
     ) -> Option<Self> {
-        let Dependences { involved, tightest } =
+        let Dependences { involved, residual_weights } =
             detect(sample, standardiser, penalty, has_intercept, monitor)?;
         let mut factor = GrowingQr::default();
         for candidate in &involved {
@@ -56,14 +61,15 @@ impl Collinearity {
                 .iter()
                 .map(|candidate| candidate.rounding_variance)
                 .collect(),
-            tightest,
+            residual_weights,
         })
     }
 
-    /// Weights down the rows that break a dependence, as one with a placeholder for a missing end
-    /// time does. Each of its values is ordinary, but their difference is an outlier.
+    /// Down-weights the rows that violate a dependence, such as a row with a placeholder for a
+    /// missing end time. Each value in such a row can be ordinary while their difference is an
+    /// outlier.
     pub fn down_weight_exceptions(&self, sample: &mut Sample<'_>) {
-        for weights in &self.tightest {
+        for weights in &self.residual_weights {
             let mut residuals = sample.rows.scores(&sample.stored_weights(weights).0);
             let centre = median(&mut residuals.clone()).unwrap_or(0.0);
             residuals.iter_mut().for_each(|residual| *residual = (*residual - centre).abs());
@@ -75,56 +81,60 @@ impl Collinearity {
         }
     }
 
-    /// The least variance that one of these columns has beyond the others before it, in standard
-    /// coordinates.
+    /// Returns the smallest residual variance of any of these columns given the preceding ones, in
+    /// standardised units and capped at 1.
     pub fn least_variance(&self) -> f64 {
         let diagonal = self.root.iter().filter_map(|column| column.last());
-        diagonal.fold(1.0, |least, entry| least.min(entry * entry))
+        diagonal.fold(1.0, |smallest, entry| smallest.min(entry * entry))
     }
 
     pub fn columns(&self) -> &[usize] {
         &self.columns
     }
 
-    /// Replaces these columns' part of `v` by its product with their covariance. `place_of` gives a
-    /// column's place in `v`, if it has one.
-    pub fn apply_covariance(&self, v: &mut [f64], place_of: impl Fn(usize) -> Option<usize>) {
-        let places: Vec<Option<usize>> =
-            self.columns.iter().map(|&column| place_of(column)).collect();
-        let own: Vec<f64> =
-            places.iter().map(|place| place.map_or(0.0, |place| v[place])).collect();
-        for (place, entry) in places.into_iter().zip(gram_product(&self.root, &own)) {
-            if let Some(place) = place {
-                v[place] = entry;
+    /// Multiplies these columns' entries of `v` by their covariance matrix, in place. `index_of`
+    /// maps a column to its index in `v`, or to `None` if `v` omits it.
+    pub fn apply_covariance(&self, v: &mut [f64], index_of: impl Fn(usize) -> Option<usize>) {
+        let indices: Vec<Option<usize>> =
+            self.columns.iter().map(|&column| index_of(column)).collect();
+        let entries: Vec<f64> =
+            indices.iter().map(|index| index.map_or(0.0, |index| v[index])).collect();
+        for (index, entry) in indices.into_iter().zip(gram_product(&self.root, &entries)) {
+            if let Some(index) = index {
+                v[index] = entry;
             }
         }
     }
 
-    /// A preconditioner with this `diagonal`, but for these columns and the intercept. They get
-    /// `curvature` times their second moments, plus `ridge` times their covariance.
+    /// Returns a preconditioner with a dense block for these columns and the intercept, and with
+    /// the given `diagonal` elsewhere.
+    ///
+    /// The block is `curvature` times the columns' second moments, plus `l2` times their
+    /// covariance. `index_of` maps a column to its index in `diagonal`, if it has one.
     pub fn preconditioner(
         &self,
         mut diagonal: Vec<f64>,
-        place_of: impl Fn(usize) -> Option<usize>,
-        intercept_place: Option<usize>,
+        index_of: impl Fn(usize) -> Option<usize>,
+        intercept_index: Option<usize>,
         curvature: f64,
-        ridge: f64,
+        l2: f64,
     ) -> Preconditioner {
-        // The root's first row holds the means, and the intercept is a column of ones.
-        let mut block = DenseBlock { places: Vec::new(), root: Vec::new() };
-        if let Some(place) = intercept_place {
-            block.places.push(place);
+        // The first row of the block's square root holds the means, with the intercept treated as a
+        // column of ones.
+        let mut block = DenseBlock { indices: Vec::new(), root: Vec::new() };
+        if let Some(index) = intercept_index {
+            block.indices.push(index);
             block.root.push(vec![curvature.sqrt()]);
-            diagonal[place] = f64::MIN_POSITIVE;
+            diagonal[index] = f64::MIN_POSITIVE;
         }
         for (member, &column) in self.columns.iter().enumerate() {
-            let Some(place) = place_of(column) else { continue };
+            let Some(index) = index_of(column) else { continue };
             let mut root = vec![0.0; member + 2];
             root[0] = curvature.sqrt() * self.means[member];
-            add_scaled(&mut root[1..], (curvature + ridge).sqrt(), &self.root[member]);
-            block.places.push(place);
+            add_scaled(&mut root[1..], (curvature + l2).sqrt(), &self.root[member]);
+            block.indices.push(index);
             block.root.push(root);
-            diagonal[place] = curvature * self.rounding_variances[member];
+            diagonal[index] = curvature * self.rounding_variances[member];
         }
         Preconditioner { diagonal, block: Some(block) }
     }

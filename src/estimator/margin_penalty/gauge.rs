@@ -1,16 +1,20 @@
-//! Dual norms of the weights in standard coordinates, and their one-sided kin, with derivatives.
+//! Gauges of a linear model's standardised weights `θ`, with their first and second derivatives.
+//!
+//! In convex analysis, a gauge is like a norm but may differ between `θ` and `−θ`. An attack
+//! reduces a linear model's margin by a multiple of a gauge. That gauge is the dual of the attack's
+//! norm, made asymmetric if some columns can change in only one direction.
 
 use std::sync::Arc;
 
 use crate::norm::{Norm, finite_dual};
 use crate::numeric::vector::{dot, largest_magnitude, power, power_norm, select, zip};
 
-/// For q < 2 the curvature at a zero weight is infinite, so derivatives are taken no closer to zero
-/// than this share of the largest weight.
+/// For q < 2, the ℓq norm's second derivative is infinite at a zero weight. So derivatives treat
+/// each weight as at least this fraction of the largest weight.
 const NEAR_ZERO: f64 = 1e-5;
 
-/// A convex function of `θ` that grows in proportion to it: the norm of `θ` after each `θⱼ` is
-/// multiplied by a factor, which may depend on its sign.
+/// A convex, positively homogeneous function of the weights `θ`: the norm of `θ` after each `θⱼ` is
+/// multiplied by a factor that may depend on its sign.
 #[derive(Clone)]
 pub(crate) struct Gauge {
     pub norm: GaugeNorm,
@@ -18,16 +22,19 @@ pub(crate) struct Gauge {
     pub factors_if_positive: Arc<[f64]>,
 }
 
+/// The norm that a [`Gauge`] applies to the scaled weights.
 #[derive(Clone)]
 pub(crate) enum GaugeNorm {
     /// The ℓq norm with this exponent.
     Lq(f64),
-    /// The dual of a norm that is not ℓp. Its factors do not depend on signs.
+    /// The dual of a norm that is not ℓp. With this norm, the gauge's factors do not depend on
+    /// signs.
     DualOf {
         norm: Arc<dyn Norm>,
         /// The dual norm of each unit vector.
         axis_lengths: Arc<[f64]>,
-        /// The gradient of a linear function that stands in for the dual norm, near one `θ`.
+        /// If set, the dual norm is replaced by the linear function with this gradient, which
+        /// approximates it near one `θ`.
         tangent: Option<Vec<f64>>,
     },
 }
@@ -42,7 +49,7 @@ impl Gauge {
         if sign > 0.0 { self.factors_if_positive[column] } else { self.factors_if_negative[column] }
     }
 
-    /// The gauge of a unit vector, or of its negative.
+    /// The gauge of the unit vector along `column`, multiplied by `sign`.
     pub fn axis_length(&self, column: usize, sign: f64) -> f64 {
         match &self.norm {
             GaugeNorm::Lq(_) => self.factor(column, sign),
@@ -57,12 +64,12 @@ impl Gauge {
         if let GaugeNorm::Lq(q) = self.norm { q } else { 2.0 }
     }
 
-    /// Whether it is linear on each face, as ℓ1 and ℓ∞ are.
+    /// Whether the gauge is piecewise linear, as the ℓ1 and ℓ∞ norms are.
     pub fn is_polyhedral(&self) -> bool {
         self.exponent() == 1.0 || self.exponent().is_infinite()
     }
 
-    /// Whether it fails to be twice differentiable where this column's weight is zero.
+    /// Whether the gauge is not twice differentiable where this column's weight is zero.
     pub fn has_kink_at_zero(&self, column: usize) -> bool {
         self.exponent() < 2.0
             || self.factors_if_negative[column] != self.factors_if_positive[column]
@@ -72,6 +79,7 @@ impl Gauge {
         self.norm_of(&self.scaled(theta))
     }
 
+    /// Evaluates the gauge at `theta`, and keeps what is needed for its derivatives there.
     pub fn expand_at(&self, theta: &[f64]) -> Expansion {
         let scaled = self.scaled(theta);
         let value = self.norm_of(&scaled);
@@ -82,11 +90,12 @@ impl Gauge {
             }
             norm_gradient.resize(scaled.len(), 0.0);
         }
-        let least_magnitude =
+        let min_magnitude =
             if self.exponent() < 2.0 { NEAR_ZERO * largest_magnitude(&scaled) } else { 0.0 };
-        Expansion { gauge: self.clone(), scaled, value, least_magnitude, norm_gradient }
+        Expansion { gauge: self.clone(), scaled, value, min_magnitude, norm_gradient }
     }
 
+    /// Multiplies each weight by the factor for its sign.
     pub(super) fn scaled(&self, theta: &[f64]) -> Vec<f64> {
         let factors = self.factors_if_negative.iter().zip(&*self.factors_if_positive);
         let scale = |(&theta, (negative, positive)): (&f64, (&f64, &f64))| {
@@ -104,7 +113,7 @@ impl Gauge {
     }
 }
 
-/// A gauge to second order, near one `θ`.
+/// The second-order Taylor expansion of a gauge at one `θ`.
 ///
 /// A gauge's Hessian shrinks as `1 / value`. The methods here give the *scaled Hessian*, `value`
 /// times the Hessian, which stays finite at `θ = 0`.
@@ -113,38 +122,41 @@ pub(crate) struct Expansion {
     /// `θ` times the factors.
     pub scaled: Vec<f64>,
     pub value: f64,
-    /// See [`NEAR_ZERO`].
-    least_magnitude: f64,
-    /// The gradient in `scaled` of a [`GaugeNorm::DualOf`].
+    /// The floor on the magnitudes of `scaled` in derivatives. See [`NEAR_ZERO`].
+    min_magnitude: f64,
+    /// For a [`GaugeNorm::DualOf`], the norm's gradient with respect to `scaled`. Otherwise it is
+    /// empty.
     norm_gradient: Vec<f64>,
 }
 
 impl Expansion {
-    /// The derivative in one weight, which has or is about to take the given `sign`. For ℓ∞ it
-    /// depends on the face, and is left to the working set.
+    /// The partial derivative with respect to one weight, which has the given `sign` or is about to
+    /// leave zero with that sign. For ℓ∞ this returns 0: the derivative depends on which weights
+    /// tie for the maximum, and the caller's working set supplies it.
     #[inline]
     pub fn derivative(&self, column: usize, sign: f64) -> f64 {
-        let of_norm = match self.gauge.norm {
+        let norm_term = match self.gauge.norm {
             GaugeNorm::Lq(1.0) => sign,
             GaugeNorm::Lq(q) if self.value == 0.0 || q.is_infinite() => 0.0,
             GaugeNorm::Lq(q) => sign * power(self.relative_magnitude(column), q - 1.0),
             GaugeNorm::DualOf { .. } => self.norm_gradient[column],
         };
-        self.gauge.factor(column, sign) * of_norm
+        self.gauge.factor(column, sign) * norm_term
     }
 
-    /// An ℓq norm's scaled Hessian is `diag(D) − (q − 1)·g·gᵀ`, where `g` is the gradient. This is
-    /// `D`, and for another norm a guess at the diagonal.
+    /// An ℓq norm's scaled Hessian is `diag(D) − (q − 1)·g·gᵀ`, where `g` is the gradient. This
+    /// returns `D[column]`. For other norms it returns an estimate of the diagonal.
     pub fn scaled_hessian_diagonal(&self, column: usize, sign: f64) -> f64 {
         let q = self.gauge.exponent();
-        let of_norm = match self.value {
+        let norm_term = match self.value {
             0.0 => 1.0,
             _ => (q - 1.0) * power(self.relative_magnitude(column), q - 2.0),
         };
-        of_norm * self.gauge.axis_length(column, sign).powi(2)
+        norm_term * self.gauge.axis_length(column, sign).powi(2)
     }
 
-    /// The scaled Hessian times `v`, given the `gradient` and `diagonal` on some `columns`.
+    /// Multiplies the scaled Hessian by `v`. `gradient`, `diagonal`, `v` and the result each have
+    /// one entry for each of `columns`.
     pub fn scaled_hessian_product(
         &self,
         columns: &[usize],
@@ -177,11 +189,11 @@ impl Expansion {
     }
 
     fn relative_magnitude(&self, column: usize) -> f64 {
-        self.scaled[column].abs().max(self.least_magnitude) / self.value
+        self.scaled[column].abs().max(self.min_magnitude) / self.value
     }
 }
 
-/// A user's norm is promised finite input.
+/// Whether all `values` are finite. A user-defined norm must never be called with other input.
 fn is_finite(values: &[f64]) -> bool {
     values.iter().all(|value| value.is_finite())
 }

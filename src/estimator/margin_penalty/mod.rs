@@ -1,11 +1,11 @@
-//! The threat model as a linear fit sees it: the margin that an attack takes from a row, as a
-//! function of the weights in standard coordinates.
+//! The margin penalty of a linear model: the worst-case reduction of a row's margin under the
+//! threat model, as a function of the standardised weights.
 //!
-//! | File | Job |
+//! | File | Contents |
 //! | --- | --- |
-//! | `penalty` | That margin for each class, which for a plain ball is `ε‖w‖*` |
-//! | `gauge` | The dual norms that it is made of, with their derivatives |
-//! | `ranges` | What ranges give back to each row under ℓ∞ |
+//! | `penalty` | The penalty for each class, which is `ε‖w‖*` for an unconstrained norm ball |
+//! | `gauge` | The (possibly asymmetric) dual norms in the penalty, with their derivatives |
+//! | `ranges` | The per-row correction for columns with a limited range, under an ℓ∞ attack |
 
 mod gauge;
 mod penalty;

@@ -1,8 +1,9 @@
-//! The margin that the attacker takes from a row: the support function of its set of changes, at
-//! the weights.
+//! The margin penalty: the worst-case reduction of a linear model's margin. It is the support
+//! function of the set of allowed perturbations, evaluated at the standardised weights `θ`.
 //!
-//! For a plain ball it is `ε‖w‖*`. With one-way columns it is no norm, and differs between the
-//! classes, so in general each class loses a multiple of its own [`Gauge`].
+//! For an unconstrained norm ball, the penalty is `ε‖w‖*`, where `‖w‖*` is the dual norm of the
+//! weights. If some columns can change in only one direction, it is no longer a norm and differs
+//! between the classes. In general, each class's penalty is a multiple of its own [`Gauge`].
 
 use std::sync::Arc;
 
@@ -13,22 +14,26 @@ use crate::norm::{Lp, RoundedDual, as_lp, dual_axis_lengths};
 use crate::numeric::order::median;
 use crate::threat::{AttackSet, Attacker};
 
-/// The index of the gauge that defines the sphere. It is a true norm, and for a plain ball it is
-/// the only gauge.
+/// The index in [`MarginPenalty::gauges`] of the norm whose unit sphere fixes the scale of the
+/// weights. For an unconstrained norm ball it is the only gauge.
 pub(crate) const SPHERE: usize = 0;
 
+/// The margin penalty of a two-class linear model.
 #[derive(Clone)]
 pub(crate) struct MarginPenalty {
+    /// The norm at index [`SPHERE`], followed by any gauges that are specific to a class.
     pub gauges: Vec<Gauge>,
     pub classes: [ClassPenalty; 2],
+    /// The per-row correction, if the attack is ℓ∞ and some columns have a limited range.
     pub ranges: Option<RangeCorrection>,
-    /// The length, in the units of ε, that a margin of 1 stands for when the weights have norm 1.
+    /// The distance, in the units of ε, that corresponds to a margin of 1 when the weights have
+    /// norm 1.
     pub margin_unit: f64,
-    /// For a user's norm that has corners.
+    /// The smoothed dual norm, if the attack uses a user-defined norm that is not differentiable.
     pub rounded: Option<RoundedDual>,
 }
 
-/// A class loses `attack_size` times the value of one gauge.
+/// One class's margin penalty: `attack_size` times the value of the gauge at index `gauge`.
 #[derive(Clone, Copy)]
 pub(crate) struct ClassPenalty {
     pub gauge: usize,
@@ -36,20 +41,20 @@ pub(crate) struct ClassPenalty {
     attack_size: f64,
 }
 
-/// The derivatives of some function in the value of a gauge.
+/// The first and second derivatives of a function with respect to a gauge's value.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct GaugeDerivatives {
     pub first: f64,
-    /// `first` over the gauge's value, by which the gauge's scaled Hessian is multiplied. It stays
-    /// finite at 0 once the kink there is smoothed.
+    /// `first` divided by the gauge's value. The chain rule multiplies the gauge's scaled Hessian
+    /// by this factor. It stays finite at 0 if the kink there is smoothed.
     pub first_over_value: f64,
     pub second: f64,
 }
 
 impl MarginPenalty {
     pub fn new(attacker: &Attacker, standardiser: &Standardiser, eps: f64) -> Self {
-        // Ranges are separable only under ℓ∞. Otherwise training faces the stronger attacker who
-        // has none.
+        // Ranges can be handled column by column only under ℓ∞. Under other norms, training uses
+        // the stronger attacker that ignores them.
         let set = match attacker.set {
             AttackSet::Ranged(lp) if lp != Lp::INFINITY => attacker.without_ranges().set,
             set => set,
@@ -73,7 +78,7 @@ impl MarginPenalty {
             AttackSet::Ranged(lp) => {
                 let ranges = RangeCorrection::new(attacker, standardiser, eps);
                 penalty.add_class_gauges(lp, |class, attack_size, column, rising| {
-                    ranges.move_from_zero(class, column, rising) / attack_size
+                    ranges.change_from_zero(class, column, rising) / attack_size
                 });
                 penalty.ranges = Some(ranges);
             }
@@ -81,8 +86,9 @@ impl MarginPenalty {
         penalty
     }
 
-    /// Gives each attacked class a gauge of its own. `factor` takes the class, that size, a column
-    /// and whether the attacker raises that column.
+    /// Gives each attacked class its own gauge, with the factors
+    /// `factor(class, attack_size, column, rising)`. `rising` says whether the attacker increases
+    /// the column.
     fn add_class_gauges(&mut self, lp: Lp, factor: impl Fn(usize, f64, usize, bool) -> f64) {
         let n_columns = self.gauges[SPHERE].factors_if_positive.len();
         for class in [NEGATIVE, POSITIVE] {
@@ -103,26 +109,28 @@ impl MarginPenalty {
         }
     }
 
-    /// The norm of `θ` that defines the sphere.
+    /// The norm of `theta` that defines the unit sphere.
     pub fn norm(&self, theta: &[f64]) -> f64 {
         self.gauges[SPHERE].value(theta)
     }
 
-    /// That norm of a unit vector.
+    /// The [`norm`](Self::norm) of the unit vector along `column`.
     pub fn axis_length(&self, column: usize) -> f64 {
         self.gauges[SPHERE].axis_length(column, 1.0)
     }
 
-    /// What both classes together lose when `θ` is a unit vector times `sign`.
+    /// The sum of both classes' penalties when `θ` is the unit vector along `column`, multiplied by
+    /// `sign`.
     pub fn of_single_column(&self, column: usize, sign: f64) -> f64 {
-        let lost = |class: &ClassPenalty| {
+        let penalty_of = |class: &ClassPenalty| {
             class.attack_size * self.gauges[class.gauge].axis_length(column, sign)
         };
-        self.classes.iter().map(lost).sum()
+        self.classes.iter().map(penalty_of).sum()
     }
 
-    /// About how far the attacker can move a column on its own, in standard coordinates, whatever
-    /// the weights. Under a norm that is not ℓp, columns move together, and this is 0.
+    /// Returns roughly how far the attacker can change this column alone, in standardised units:
+    /// the mean over the classes, for whichever sign of the weight gives less. Under a norm that is
+    /// not ℓp, columns change together, and this returns 0.
     pub fn least_move(&self, column: usize) -> f64 {
         match self.gauges[SPHERE].norm {
             GaugeNorm::Lq(_) => {
@@ -132,7 +140,7 @@ impl MarginPenalty {
         }
     }
 
-    /// The mean of what the two classes lose at `θ`.
+    /// The mean of the two classes' penalties at `theta`.
     pub fn mean_over_classes(&self, theta: &[f64]) -> f64 {
         self.classes
             .iter()
@@ -140,17 +148,18 @@ impl MarginPenalty {
             .sum()
     }
 
-    /// Whether ranges make it differ from row to row.
+    /// Whether column ranges make the penalty differ from row to row.
     pub fn has_ranges(&self) -> bool {
         self.ranges.is_some()
     }
 
-    /// Whether the sphere is ℓ1's, so that most weights end up zero.
+    /// Whether the weights lie on an ℓ1 sphere, so that most of them end up zero.
     pub fn induces_sparsity(&self) -> bool {
         self.gauges[SPHERE].exponent() == 1.0
     }
 
-    /// A gauge with its kinks smoothed: a class's own maximum becomes a high power.
+    /// Returns the gauge at `index`. If it is a class's own ℓ∞ gauge, it is smoothed to an ℓq norm
+    /// with `q = 2 / kink_smoothing`.
     pub fn smoothed_gauge(&self, index: usize, kink_smoothing: f64) -> Gauge {
         let mut gauge = self.gauges[index].clone();
         if index != SPHERE && gauge.exponent().is_infinite() {
@@ -159,20 +168,23 @@ impl MarginPenalty {
         gauge
     }
 
-    /// The penalty with the norm replaced by the tangent at `θ` to its rounding over this `width`.
-    /// That has the rounded norm's value and gradient at each positive multiple of `θ`.
+    /// Returns the penalty with a user-defined norm linearised at `theta`, after smoothing that
+    /// norm over this `width`. The result has the smoothed norm's value and gradient at every
+    /// positive multiple of `theta`.
     pub fn tangent(&self, theta: &[f64], width: f64) -> Self {
         let (mut penalty, scaled) = (self.clone(), self.gauges[SPHERE].scaled(theta));
         if let GaugeNorm::DualOf { tangent, .. } = &mut penalty.gauges[SPHERE].norm {
-            *tangent = self.rounded.as_ref().map(|rounded| rounded.gradient(&scaled, width));
+            *tangent = self.rounded.as_ref().map(|smoothed| smoothed.gradient(&scaled, width));
         }
         penalty
     }
 
-    /// What `class` loses when its gauge has `value`, with the derivatives of that.
+    /// Returns the penalty of `class` when its gauge has this `value`, and the penalty's
+    /// derivatives with respect to `value`.
     ///
-    /// A gauge has a kink where its value is 0. A hyperbola smooths it, unless the solver's faces
-    /// follow it or, `on_sphere`, the weights never come near it.
+    /// A gauge has a kink where its value is 0. So the penalty `p` is smoothed to `√(p² + s²) − s`,
+    /// where `s` is `kink_smoothing`. No smoothing is needed if the solver's active set handles the
+    /// kink exactly, or if `on_sphere` keeps the weights away from it.
     pub fn of_class(
         &self,
         class: usize,
@@ -182,9 +194,9 @@ impl MarginPenalty {
     ) -> (f64, GaugeDerivatives) {
         let ClassPenalty { gauge, attack_size } = self.classes[class];
         let q = self.gauges[gauge].exponent();
-        let faces_follow_kink = q == 1.0 || (gauge == SPHERE && q.is_infinite());
+        let solver_handles_kink = q == 1.0 || (gauge == SPHERE && q.is_infinite());
         let is_far_from_kink = gauge == SPHERE && on_sphere;
-        if kink_smoothing == 0.0 || attack_size == 0.0 || faces_follow_kink || is_far_from_kink {
+        if kink_smoothing == 0.0 || attack_size == 0.0 || solver_handles_kink || is_far_from_kink {
             let first_over_value = if value > 0.0 { attack_size / value } else { 0.0 };
             return (
                 attack_size * value,
@@ -202,7 +214,7 @@ impl MarginPenalty {
     }
 }
 
-/// The spread of the median column that can move, in the units of ε.
+/// Returns the median spread of the columns that the attacker can change, in the units of ε.
 fn margin_unit(attacker: &Attacker, standardiser: &Standardiser) -> f64 {
     let mut spreads: Vec<f64> = (0..standardiser.scale.len())
         .filter(|&column| !attacker.column(column).is_frozen())
@@ -211,7 +223,8 @@ fn margin_unit(attacker: &Attacker, standardiser: &Standardiser) -> f64 {
     median(&mut spreads).unwrap_or(1.0)
 }
 
-/// The attack's dual norm, as if every column could move both ways.
+/// Returns the norm that fixes the scale of the weights: the attack's dual norm, as if every column
+/// could change in both directions.
 fn sphere_gauge(
     attacker: &Attacker,
     set: AttackSet,
@@ -220,7 +233,7 @@ fn sphere_gauge(
 ) -> Gauge {
     let n_columns = standardiser.scale.len();
     let norm = match (set, as_lp(&*attacker.norm)) {
-        // Beside the classes' own gauges, any norm fixes the scale, so take the smoothest.
+        // When the classes have their own gauges, any norm can fix the scale, so use the smoothest.
         (AttackSet::Restricted(lp), _) if lp.conjugate().p() > 1.0 => GaugeNorm::Lq(2.0),
         (_, Some(lp)) => GaugeNorm::Lq(lp.conjugate().p()),
         (_, None) => GaugeNorm::DualOf {
@@ -231,8 +244,8 @@ fn sphere_gauge(
     };
     // A frozen column has no scale of its own, so it gets the median column's factor, which is 1.
     let factor = |column: usize| match attacker.column(column) {
-        rules if rules.is_frozen() => 1.0,
-        rules => margin_unit / standardiser.scale[column] * rules.scale,
+        constraints if constraints.is_frozen() => 1.0,
+        constraints => margin_unit / standardiser.scale[column] * constraints.scale,
     };
     Gauge::symmetric(norm, (0..n_columns).map(factor).collect::<Arc<[f64]>>())
 }

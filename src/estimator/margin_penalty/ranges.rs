@@ -1,22 +1,24 @@
-//! Ranges under an ℓ∞ attack, which make the margin penalty differ from row to row.
+//! The correction to a linear model's margin penalty for columns with a limited range, under an ℓ∞
+//! attack.
 //!
-//! The attacker moves each column on its own, as far as ε or its range allows. A class's
-//! gauge charges for the move from a value of 0, and this module corrects that for each stored
-//! value, so sparse rows cost only their entries.
+//! The attacker changes each column independently, as far as ε or the column's range allows, so the
+//! penalty differs from row to row. Each class's gauge accounts for a row of zeros. This module
+//! adds a correction for each stored value, so a sparse row costs time only for its stored entries.
 
 use std::sync::Arc;
 
 use crate::data::{NEGATIVE, POSITIVE, Row, Standardiser};
 use crate::threat::Attacker;
 
-/// One column's move in one direction for one class, in standard coordinates.
+/// How far the attacker can change one column in one direction for one class, in standardised
+/// units.
 #[derive(Clone, Copy)]
-struct Move {
-    /// The move where no range cuts it short.
+struct ChangeLimits {
+    /// The size of the change if the range does not limit it.
     unlimited: f64,
-    /// The distance from 0 to the end of the range.
+    /// The distance from the column's centre (0 after standardisation) to the end of the range.
     room_at_centre: f64,
-    /// The move from a value that is 0 before it is standardised.
+    /// The size of the change for a value that is 0 before standardisation.
     from_zero: f64,
 }
 
@@ -27,13 +29,16 @@ pub(crate) struct BySign {
     pub positive: f64,
 }
 
+/// The limits on the attacker's change to every column, from which each row's correction is
+/// computed.
 #[derive(Clone)]
 pub(crate) struct RangeCorrection {
-    /// Indexed by class, then by column, then by whether the move is a rise.
-    moves: [Arc<[[Move; 2]]>; 2],
+    /// Indexed by class, then by column, then by direction (0 for a decrease, 1 for an increase).
+    limits: [Arc<[[ChangeLimits; 2]]>; 2],
 }
 
-/// Whether the attacker raises a column, which it does if the weight's `sign` opposes the class.
+/// Whether the attacker increases a column whose weight has this `sign`. It does so to lower a
+/// positive row's score or to raise a negative row's.
 #[inline(always)]
 pub(crate) fn attacker_raises(class: usize, sign: f64) -> bool {
     (class == POSITIVE) == (sign < 0.0)
@@ -42,38 +47,40 @@ pub(crate) fn attacker_raises(class: usize, sign: f64) -> bool {
 impl RangeCorrection {
     pub fn new(attacker: &Attacker, standardiser: &Standardiser, eps: f64) -> Self {
         let describe = |class: usize, column: usize, rising: bool| {
-            let rules = attacker.column(column);
+            let constraints = attacker.column(column);
             let scale = standardiser.scale[column];
-            let unlimited = eps * attacker.budgets[class] * rules.unit_move(rising) / scale;
-            Move {
+            let unlimited = eps * attacker.budgets[class] * constraints.unit_move(rising) / scale;
+            ChangeLimits {
                 unlimited,
-                room_at_centre: rules.room(standardiser.centre[column], rising) / scale,
-                from_zero: unlimited.min(rules.room(0.0, rising) / scale).max(0.0),
+                room_at_centre: constraints.room(standardiser.centre[column], rising) / scale,
+                from_zero: unlimited.min(constraints.room(0.0, rising) / scale).max(0.0),
             }
         };
-        let moves_of = |class: usize| {
+        let class_limits = |class: usize| {
             (0..standardiser.scale.len())
                 .map(|column| [false, true].map(|rising| describe(class, column, rising)))
                 .collect()
         };
-        Self { moves: [NEGATIVE, POSITIVE].map(moves_of) }
+        Self { limits: [NEGATIVE, POSITIVE].map(class_limits) }
     }
 
-    pub fn move_from_zero(&self, class: usize, column: usize, rising: bool) -> f64 {
-        self.moves[class][column][usize::from(rising)].from_zero
+    pub fn change_from_zero(&self, class: usize, column: usize, rising: bool) -> f64 {
+        self.limits[class][column][usize::from(rising)].from_zero
     }
 
-    /// How much farther a column moves from `z` than from zero, when its weight has this `sign`.
+    /// How much farther the attacker can change a column from the standardised value `z` than from
+    /// an original value of 0, when the column's weight has this `sign`. The result may be
+    /// negative.
     #[inline]
     pub fn extra_move(&self, class: usize, column: usize, sign: f64, z: f64) -> f64 {
         let rising = attacker_raises(class, sign);
-        let Move { unlimited, room_at_centre, from_zero } =
-            self.moves[class][column][usize::from(rising)];
+        let ChangeLimits { unlimited, room_at_centre, from_zero } =
+            self.limits[class][column][usize::from(rising)];
         let room = if rising { room_at_centre - z } else { room_at_centre + z };
         unlimited.min(room) - from_zero
     }
 
-    /// The margin that `row` loses beyond its class's penalty.
+    /// Returns the margin penalty of `row` minus its class's penalty for a row of zeros.
     pub fn extra_penalty(&self, class: usize, theta: &[f64], row: Row<'_>) -> f64 {
         row.entries()
             .filter(|&(column, _)| theta[column] != 0.0)
@@ -83,12 +90,13 @@ impl RangeCorrection {
             .sum()
     }
 
-    /// Adds what the extra penalty contributes to the gradient, for a row whose loss has the
-    /// derivative `slope` in its margin.
-    pub fn add_gradient(&self, class: usize, slope: f64, row: Row<'_>, sums: &mut [BySign]) {
+    /// Adds the gradient of one row's loss through [`extra_penalty`](Self::extra_penalty) to
+    /// `sums`, for either sign of each weight. `derivative` is the derivative of the row's loss
+    /// with respect to its margin.
+    pub fn add_gradient(&self, class: usize, derivative: f64, row: Row<'_>, sums: &mut [BySign]) {
         for (column, z) in row.entries() {
-            sums[column].negative += slope * self.extra_move(class, column, -1.0, z);
-            sums[column].positive -= slope * self.extra_move(class, column, 1.0, z);
+            sums[column].negative += derivative * self.extra_move(class, column, -1.0, z);
+            sums[column].positive -= derivative * self.extra_move(class, column, 1.0, z);
         }
     }
 }

@@ -1,0 +1,67 @@
+//! Finds outlying rows that would mask a near dependence between columns.
+//!
+//! For example, an end time is nearly equal to a start time, except in the few rows where a
+//! placeholder stands for a missing time. Collinearity detection excludes such rows from its
+//! regressions.
+
+use crate::data::Targets;
+use crate::numeric::order::{median, nth_least};
+use crate::numeric::vector::dot;
+
+/// A row is excluded if a standardised value exceeds this in magnitude.
+const EXTREME_VALUE: f64 = 6.0;
+/// At least this fraction of the rows is kept, even if that means exceeding [`EXTREME_VALUE`].
+const MIN_FRACTION_KEPT: f64 = 0.8;
+/// A dependence may be masked only if the median absolute residual is below this fraction of the
+/// column's median absolute deviation.
+const MAX_RESIDUAL_RATIO: f64 = 0.3;
+/// A row is an outlier if its residual is more than this many times the median absolute residual.
+const OUTLIER_RESIDUAL_FACTOR: f64 = 5.0;
+/// Outliers mask a dependence if they account for more than this fraction of the residual variance.
+const OUTLIER_VARIANCE_FRACTION: f64 = 0.75;
+
+/// Returns `targets` with zero weight on the rows that have an extreme value in a continuous
+/// column. A placeholder far outside a column's range would distort every regression on that
+/// column.
+pub(super) fn without_extreme_rows(
+    rows: &[Vec<f64>],
+    is_continuous: &[bool],
+    targets: &Targets,
+) -> Targets {
+    let largest = |row: &Vec<f64>| {
+        row.iter()
+            .zip(is_continuous)
+            .filter(|&(_, &continuous)| continuous)
+            .map(|(z, _)| z.abs())
+            .fold(0.0, f64::max)
+    };
+    let sizes: Vec<f64> = rows.iter().map(largest).collect();
+    let quantile = nth_least(&mut sizes.clone(), (MIN_FRACTION_KEPT * sizes.len() as f64) as usize);
+    let limit = quantile.map_or(EXTREME_VALUE, |size| size.max(EXTREME_VALUE));
+    targets.reweighted(|row| f64::from(sizes[row] <= limit))
+}
+
+/// Returns the outlying rows, if any, without which a regression would be nearly exact. `residuals`
+/// are the regression's, and `deviations` are those of its response from the mean. Both are already
+/// multiplied by the square roots of the rows' weights.
+pub(super) fn masking_rows(residuals: &[f64], deviations: &[f64], targets: &Targets) -> Vec<usize> {
+    let rows = (0..residuals.len()).filter(|&row| targets.weight(row) > 0.0);
+    let size = |values: &[f64], row: usize| values[row].abs() / targets.weight(row).sqrt();
+    let median_size = |values: &[f64]| {
+        median(&mut rows.clone().map(|row| size(values, row)).collect::<Vec<_>>()).unwrap_or(0.0)
+    };
+    let median_residual = median_size(residuals);
+    if median_residual >= MAX_RESIDUAL_RATIO * median_size(deviations) {
+        return Vec::new();
+    }
+    let outliers: Vec<usize> = rows
+        .clone()
+        .filter(|&row| size(residuals, row) > OUTLIER_RESIDUAL_FACTOR * median_residual)
+        .collect();
+    let variance: f64 = outliers.iter().map(|&row| residuals[row].powi(2)).sum();
+    if variance > OUTLIER_VARIANCE_FRACTION * dot(residuals, residuals) {
+        outliers
+    } else {
+        Vec::new()
+    }
+}
