@@ -1,57 +1,60 @@
-//! Trees as plain arrays.
+//! Imports a tree ensemble from plain arrays, in the layout of scikit-learn's `tree_` attribute.
 
-use super::ensemble::{Ensemble, Node, least_rounding_to};
+use super::ensemble::{ImportedEnsemble, ImportedNode, min_f64_rounding_to};
 use crate::data::Label;
 use crate::error::{Result, check};
-use crate::models::trees::{RobustTrees, Split};
+use crate::models::trees::{RobustTrees, TreeSplit};
 use crate::numeric::float::{Float, Sealed};
 
-/// One tree for [`RobustTrees::from_trees`], with an entry for each node. The first is the root.
+/// One tree for [`RobustTrees::from_trees`]. Each array has an entry for each node, and node 0 is
+/// the root.
 ///
-/// These are the arrays of scikit-learn's trees. With the `serde` feature, it can be read from a
-/// file that has the same fields.
+/// The layout is that of scikit-learn's trees. With the `serde` feature, this type can be
+/// deserialised from a file that has the same fields.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Deserialize), serde(deny_unknown_fields))]
 pub struct TreeArrays {
-    /// The node for a value that is at most the threshold. A negative one marks a leaf.
+    /// The index of the left child, which takes values up to and including the threshold. A
+    /// negative index marks the node as a leaf.
     pub left: Vec<i64>,
-    /// The node for a greater value.
+    /// The index of the right child, which takes values above the threshold.
     pub right: Vec<i64>,
     /// The column that a split tests, counted from 0.
     pub column: Vec<i64>,
-    /// The greatest value that goes left.
+    /// The threshold of a split: the largest value that goes left.
     pub threshold: Vec<f64>,
     /// Whether a NaN goes left.
     pub missing_left: Vec<bool>,
     /// What a leaf adds to the score.
     pub value: Vec<f64>,
-    /// Whether a value is rounded to `f32` before it meets a threshold.
+    /// Whether a row's values are rounded to `f32` before they are compared with thresholds.
     pub rounds_to_f32: bool,
 }
 
 impl TreeArrays {
-    fn node(&self, node: usize, n_columns: usize) -> Result<Node> {
+    fn node(&self, node: usize, n_columns: usize) -> Result<ImportedNode> {
         if self.left[node] < 0 {
-            return Ok(Node::Leaf(self.value[node]));
+            return Ok(ImportedNode::Leaf(self.value[node]));
         }
         let (column, threshold) = (self.column[node], self.threshold[node]);
-        let column = Split::column_of(column, n_columns)?;
+        let column = TreeSplit::checked_column(column, n_columns)?;
         check::that(!threshold.is_nan(), "a threshold", "a number", threshold)?;
-        let least_on_right = match self.rounds_to_f32 {
-            true => least_rounding_to(f32::at_most(threshold).next_up()),
+        let min_right_value = match self.rounds_to_f32 {
+            true => min_f64_rounding_to(f32::at_most(threshold).next_up()),
             false => threshold.next_up(),
         };
-        let split = Split::new(column, least_on_right, !self.missing_left[node]);
-        Ok(Node::Split(split, [self.left[node], self.right[node]]))
+        let split = TreeSplit::new(column, min_right_value, !self.missing_left[node]);
+        Ok(ImportedNode::Split(split, [self.left[node], self.right[node]]))
     }
 }
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
-    /// Wraps trees that were trained elsewhere, whose score is `intercept` plus one leaf of each.
-    /// Its threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another.
+    /// Builds a model from trees that were trained elsewhere. The score is `intercept` plus one
+    /// leaf value from each tree. The threat model is the ℓ∞ ball until
+    /// [`with_threat`](Self::with_threat) sets another.
     ///
-    /// `classes` holds the label for negative scores, then the label for the others. Certificates
-    /// allow for the rounding of a sum in `f64`.
+    /// `classes` holds the label for scores below 0, then the label for scores of at least 0.
+    /// Certificates allow for the rounding error of summing the trees in `f64`.
     ///
     /// ```
     /// use robust_linear::{RobustTrees, TreeArrays, ndarray::array};
@@ -71,9 +74,9 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// ```
     ///
     /// # Errors
-    /// If a tree's arrays differ in length or form no tree, a split's column is not below
-    /// `n_columns`, a threshold is NaN, a leaf or the intercept is not finite, or the labels are
-    /// equal. The limits are 2²⁶ columns, 2²⁴ nodes in all, and a depth of 4,096.
+    /// If a tree's arrays differ in length or do not form a tree, a split's column is not below
+    /// `n_columns`, a threshold is NaN, a leaf value or the intercept is not finite, or the labels
+    /// are equal. The limits are 2²⁶ columns, 2²⁴ nodes in total, and a depth of 4,096.
     pub fn from_trees(
         n_columns: usize,
         trees: &[TreeArrays],
@@ -81,7 +84,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         classes: [L; 2],
     ) -> Result<Self> {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept)?;
-        let mut ensemble = Ensemble::new(n_columns, intercept)?;
+        let mut ensemble = ImportedEnsemble::new(n_columns, intercept)?;
         for tree @ TreeArrays { left, right, column, threshold, missing_left, value, .. } in trees {
             for length in
                 [right.len(), column.len(), threshold.len(), missing_left.len(), value.len()]

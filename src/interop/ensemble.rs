@@ -1,35 +1,39 @@
-//! From a library's nodes to a model.
+//! The step that all importers share: collecting another library's tree nodes into a
+//! [`RobustTrees`], with a bound on that library's rounding error.
 
 use std::collections::BTreeMap;
 
 use crate::classifier::Cast;
 use crate::data::{Label, check_n_columns};
 use crate::error::{Error, Result, check};
-use crate::models::trees::{Forest, RobustTrees, Setup, Split, Tree};
+use crate::models::trees::{Forest, ForestMetadata, RobustTrees, Tree, TreeSplit};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::vector::largest_magnitude;
 use crate::threat::Attacker;
 
-/// In all trees together.
+/// The maximum total number of nodes in an imported model.
 const MAX_NODES: u64 = 1 << 24;
 
-pub(super) enum Node {
+/// One node of a tree, as an importer has read it.
+pub(super) enum ImportedNode {
     Leaf(f64),
-    /// With the low child and the high one, in the library's numbering.
-    Split(Split, [i64; 2]),
+    /// A split with the indices of its low and high child, in the library's own node numbering.
+    Split(TreeSplit, [i64; 2]),
 }
 
-pub(super) struct Ensemble {
+/// A model that is being imported, one tree at a time.
+pub(super) struct ImportedEnsemble {
     pub n_columns: usize,
     pub column_names: Option<Vec<String>>,
+    /// The categorical columns, each with the names of its levels if they are known.
     pub categories: BTreeMap<usize, Vec<String>>,
     pub intercept: f64,
     trees: Vec<Tree>,
     n_nodes: usize,
 }
 
-impl Ensemble {
+impl ImportedEnsemble {
     pub fn new(n_columns: usize, intercept: f64) -> Result<Self> {
         check::count("the number of columns", n_columns)?;
         check_n_columns(0, n_columns)?;
@@ -37,19 +41,21 @@ impl Ensemble {
         Ok(Self { n_columns, column_names, categories, intercept, trees, n_nodes: 0 })
     }
 
-    /// Adds a tree of `n_nodes`, of which the first is the root. Only those that it leads to are
-    /// `read`, as a library may leave others behind when it prunes.
+    /// Adds a tree with `n_nodes` nodes, whose root is node 0. `read(index)` returns one node. It
+    /// is called only for nodes that are reachable from the root, because a library may leave
+    /// unused nodes behind when it prunes a tree.
     pub fn add_tree(
         &mut self,
         n_nodes: usize,
-        mut read: impl FnMut(usize) -> Result<Node>,
+        mut read: impl FnMut(usize) -> Result<ImportedNode>,
     ) -> Result<()> {
         self.n_nodes =
             self.n_nodes.saturating_add(check::count("a tree's number of nodes", n_nodes)?);
         check::limit("nodes in the trees so far", &[self.n_nodes], MAX_NODES)?;
-        let (mut splits, mut leaves) = (Vec::<Split>::new(), Vec::new());
+        let (mut splits, mut leaves) = (Vec::<TreeSplit>::new(), Vec::new());
         let (mut is_read, mut parents_of_leaves) = (vec![false; n_nodes], Vec::new());
-        // Each node, with its parent's place and the side of that on which it hangs.
+        // Each entry is a node's index in the library's numbering and, except for the root, its
+        // parent's index in `splits` and its side of that parent (0 for low, 1 for high).
         let mut pending = vec![(0_i64, None::<(usize, usize)>)];
         while let Some((node, parent)) = pending.pop() {
             let is_read = usize::try_from(node).ok().and_then(|node| is_read.get_mut(node));
@@ -61,17 +67,17 @@ impl Ensemble {
                 node as f64,
             )?;
             match read(node as usize)? {
-                Node::Leaf(value) => {
+                ImportedNode::Leaf(value) => {
                     leaves.push(value);
                     parents_of_leaves.extend(parent);
                 }
-                Node::Split(split, children) => {
-                    let place = splits.len();
+                ImportedNode::Split(split, children) => {
+                    let index = splits.len();
                     splits.push(split);
                     if let Some((parent, side)) = parent {
-                        splits[parent].children[side] = place as u32;
+                        splits[parent].children[side] = index as u32;
                     }
-                    pending.extend([1, 0].map(|side| (children[side], Some((place, side)))));
+                    pending.extend([1, 0].map(|side| (children[side], Some((index, side)))));
                 }
             }
         }
@@ -82,7 +88,7 @@ impl Ensemble {
         Ok(())
     }
 
-    /// The library adds the trees in their order, in the float type `Sum`.
+    /// Builds the model. `Sum` is the float type in which the original library adds up the trees.
     pub fn into_model<Sum: Float, F: Float, L: Label>(
         self,
         classes: [L; 2],
@@ -90,14 +96,19 @@ impl Ensemble {
         let score_error = self.score_error::<Sum>()?;
         let Self { n_columns, column_names, categories, intercept, trees, .. } = self;
         let attacker = Attacker::new::<f64>(&Lp::INFINITY.into(), n_columns)?;
-        let forest = Forest::new(trees, intercept, attacker, Setup { categories, score_error })?;
+        let forest =
+            Forest::new(trees, intercept, attacker, ForestMetadata { categories, score_error })?;
         let model = RobustTrees::<f64, L>::new(forest, classes)?.cast_to::<F>()?;
         column_names.map_or(Ok(model.clone()), |names| model.with_column_names(names))
     }
 
-    /// Each addition errs by half a unit in the last place of a partial sum, with the intercept
-    /// added first or last. A few more roundings cover a tree's weight, the logarithm of a prior,
-    /// and a probability that is compared with 1/2.
+    /// An upper bound, for any row, on the difference between the library's score and the exact sum
+    /// of the leaf values. It assumes that the library adds the trees in order, in the float type
+    /// `Sum`.
+    ///
+    /// Each addition errs by at most half a unit in the last place of its partial sum, whether the
+    /// intercept is added first or last. A few further roundings cover multiplying by a tree's
+    /// weight, taking the logit of the base score, and comparing a probability with 1/2.
     fn score_error<Sum: Float>(&self) -> Result<f64> {
         const FURTHER_ROUNDINGS: f64 = 4.0;
         let (base, unit) = (self.intercept.abs(), Sum::epsilon().widen() / 2.0);
@@ -107,7 +118,7 @@ impl Ensemble {
             partial += largest;
             total += partial + FURTHER_ROUNDINGS * (base + largest);
         }
-        // Earlier errors enlarge the partial sums.
+        // The exponential factor covers the growth of the partial sums due to earlier errors.
         let error = unit * total * libm::exp(2.0 * unit * self.trees.len() as f64);
         match Sum::nearest(partial + error).is_finite() {
             true => Ok(error),
@@ -118,8 +129,8 @@ impl Ensemble {
     }
 }
 
-/// The least `f64` that rounds to an `f32` of at least this `value`.
-pub(super) fn least_rounding_to(value: f32) -> f64 {
+/// The smallest `f64` that rounds to an `f32` of at least `value`.
+pub(super) fn min_f64_rounding_to(value: f32) -> f64 {
     let halfway = f64::from(value.next_down()).midpoint(value.into());
     if halfway as f32 >= value { halfway } else { halfway.next_up() }
 }

@@ -1,4 +1,5 @@
-//! The text of a model file, and advice for the other forms in which models are kept.
+//! Helpers that the LightGBM and XGBoost importers share: detecting a file's format, parsing
+//! fields, and building error messages.
 
 use std::fmt::Display;
 use std::str::FromStr;
@@ -14,11 +15,12 @@ pub(super) enum Library {
     XgBoost,
 }
 
-const AS_TEXT: &str = "LightGBM's with booster.save_model(\"model.txt\")";
-const AS_JSON: &str = "XGBoost's with model.save_model(\"model.json\")";
+const SAVE_LIGHTGBM_HINT: &str = "LightGBM's with booster.save_model(\"model.txt\")";
+const SAVE_XGBOOST_HINT: &str = "XGBoost's with model.save_model(\"model.json\")";
 
-/// The text of a `file` that looks as if `library` had saved it.
-pub(super) fn text_of(file: &[u8], library: Library) -> Result<&str> {
+/// Returns `file` as text if it looks like a model saved by `library`. Otherwise the error says
+/// what the file appears to be, and how to save the model in a supported format.
+pub(super) fn model_text(file: &[u8], library: Library) -> Result<&str> {
     check::limit("bytes in a model file", &[file.len()], MAX_BYTES)?;
     let file = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file).trim_ascii_start();
     let start = String::from_utf8_lossy(&file[..file.len().min(256)]);
@@ -27,7 +29,7 @@ pub(super) fn text_of(file: &[u8], library: Library) -> Result<&str> {
         [b'{', b'L' | b'i' | b'U', ..] => "XGBoost's binary UBJSON",
         [b'[', ..] => "a JSON list, such as a dump",
         _ if start.starts_with("booster[") || start.starts_with("0:") => {
-            "a dump, which lacks the prior"
+            "a text dump, which lacks the base score"
         }
         [b'{', ..] if start.contains("\"max_feature_idx\"") => "LightGBM's JSON dump",
         [b'{', ..] if library == Library::LightGbm => "JSON; read XGBoost's with `from_xgboost`",
@@ -39,34 +41,40 @@ pub(super) fn text_of(file: &[u8], library: Library) -> Result<&str> {
         }
         _ => "in no known format",
     };
-    Err(malformed(format!("it is {found}. Save a model as {AS_JSON}, or as {AS_TEXT}")))
+    Err(malformed(format!(
+        "it is {found}. Save a model as {SAVE_XGBOOST_HINT}, or as {SAVE_LIGHTGBM_HINT}"
+    )))
 }
 
+/// Parses `text`, the value of `field`. The error names the field.
 pub(super) fn parse<T: FromStr>(field: &str, text: &str) -> Result<T> {
     text.parse().map_err(|_| malformed(format!("`{field}` cannot be {text:.40}")))
 }
 
-/// The entry of a `field`'s `list` at some `place`.
-pub(super) fn entry<T: Copy>(field: &str, list: &[T], place: usize) -> Result<T> {
-    list.get(place).copied().ok_or_else(|| malformed(format!("`{field}` is too short")))
+/// Returns `list[index]`, or an error that names `field` if the list is too short.
+pub(super) fn entry<T: Copy>(field: &str, list: &[T], index: usize) -> Result<T> {
+    list.get(index).copied().ok_or_else(|| malformed(format!("`{field}` is too short")))
 }
 
-/// Names the tree that an error is about.
-pub(super) fn in_tree(place: usize) -> impl Fn(Error) -> Error {
+/// Returns a function that adds the tree's `index` to an error message.
+pub(super) fn in_tree(index: usize) -> impl Fn(Error) -> Error {
     move |error| match error {
         Error::TooLarge { .. } => error,
-        Error::Format { problem } => malformed(format!("in tree {place}, {problem}")),
-        error => malformed(format!("in tree {place}, {error}")),
+        Error::Format { problem } => malformed(format!("in tree {index}, {problem}")),
+        error => malformed(format!("in tree {index}, {error}")),
     }
 }
 
-pub(super) fn not_two_classes(what: impl Display) -> Error {
+/// The error for a model that is not a binary classifier. `what` describes what the model has
+/// instead.
+pub(super) fn not_binary_error(what: impl Display) -> Error {
     malformed(format!(
         "it has {what}, but only one score for two classes can be read; train with a binary objective, and save that"
     ))
 }
 
-/// XGBoost writes `Infinity` and `NaN` outside strings, where JSON has no such words.
+/// Makes XGBoost's output valid JSON, by replacing the bare words `Infinity` and `NaN` outside
+/// strings with `1e999` and `null`.
 pub(super) fn as_strict_json(text: &str) -> String {
     let (mut strict, mut is_in_string) = (String::with_capacity(text.len()), false);
     for piece in text.split_inclusive('"') {

@@ -1,14 +1,15 @@
-//! The options for what a LightGBM or XGBoost file does not record.
+//! [`Importer`], which holds the prediction settings that a LightGBM or XGBoost model file does not
+//! record, and [`Imported`], the result of an import.
 
 use crate::data::Label;
 use crate::models::trees::RobustTrees;
 use crate::numeric::float::Float;
 
-/// Reads a LightGBM or XGBoost model whose file does not say all about how it is served. Needs the
-/// `serde` feature.
+/// Imports a LightGBM or XGBoost model whose predictions depend on settings that are not in its
+/// file. Needs the `serde` feature.
 ///
-/// [`RobustTrees::from_lightgbm`] and [`RobustTrees::from_xgboost`] read with no options. Where the
-/// predictions depend on one, they return an [`Error::Ambiguous`](crate::Error::Ambiguous) that
+/// [`RobustTrees::from_lightgbm`] and [`RobustTrees::from_xgboost`] import a model without options.
+/// If a file needs an option, they return an [`Error::Ambiguous`](crate::Error::Ambiguous) that
 /// names it.
 ///
 /// ```
@@ -29,15 +30,16 @@ pub struct Importer {
     pub(super) missing: Option<f32>,
 }
 
-/// A model that an [`Importer`] has read, and how its library turns a raw score into a decision.
+/// An imported model, with the way in which its library turns a raw score into a class or a
+/// probability.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Imported<F: Float, L: Label> {
-    /// Its score is the library's raw score, less any [`cut`](Self::cut).
+    /// The model. Its score is the library's raw score minus [`cut`](Self::cut), if there is one.
     pub model: RobustTrees<F, L>,
-    /// The raw score above which the library predicts 1. That is 0, or 0.5 for an `XGBClassifier`
-    /// with `binary:logitraw`. It is `None` for any other file with that objective, as a `Booster`
-    /// then gives margins and no decision.
+    /// The decision threshold: the raw score above which the library predicts class 1. It is 0, or
+    /// 0.5 for an `XGBClassifier` with the objective `binary:logitraw`. It is `None` for any other
+    /// file with that objective, because a `Booster` then returns raw scores and makes no decision.
     pub cut: Option<f64>,
     /// The `k` in the library's probability, `1 / (1 + exp(−k·raw))`. It is `None` if the objective
     /// gives no probability.
@@ -45,18 +47,19 @@ pub struct Imported<F: Float, L: Label> {
 }
 
 impl Importer {
-    /// Whether an XGBoost model that stopped early is served up to its best iteration, as by
-    /// `XGBClassifier` and R's `predict`, or with every tree, as by Python's `Booster`.
+    /// Whether an XGBoost model with early stopping predicts with the trees up to its best
+    /// iteration (`true`), as `XGBClassifier` and R's `predict` do, or with all trees (`false`), as
+    /// Python's `Booster` does.
     ///
-    /// By default, a file that the scikit-learn interface wrote ends at its best iteration, and any
-    /// other file with later trees is refused.
+    /// The default is `true` for a file saved by the scikit-learn interface. Any other file with
+    /// trees after its best iteration is rejected unless this option is set.
     pub fn best_iteration(mut self, ends_there: bool) -> Self {
         self.best_iteration = Some(ends_there);
         self
     }
 
-    /// XGBoost's `missing` argument, which versions from 2.0 on do not save. That value then counts
-    /// as NaN in every column, also as a category's code.
+    /// Sets XGBoost's `missing` argument, which XGBoost 2.0 and later do not save. This `value` is
+    /// then treated like NaN in every column, including categorical ones.
     pub fn missing(mut self, value: f32) -> Self {
         self.missing = Some(value);
         self
@@ -65,31 +68,32 @@ impl Importer {
     /// The names of the columns that had the `category` dtype, ordered or not, in the data frame on
     /// which LightGBM trained.
     ///
-    /// Its file lists the levels of those columns, but not which columns they were. By default, a
-    /// file is refused if that is in doubt.
+    /// A LightGBM file lists the levels of those columns, but not which columns they belong to.
+    /// Without this option, a file is rejected if the columns cannot be inferred.
     pub fn pandas_categories(mut self, columns: impl IntoIterator<Item: Into<String>>) -> Self {
         self.pandas_categories = Some(columns.into_iter().map(Into::into).collect());
         self
     }
 
-    /// Whether `f64` rows are rounded to `f32` before LightGBM gets them, as they are in a `float32`
-    /// or integer array. The default is `false`. XGBoost always rounds, and a model for `f32` rows
-    /// needs no option.
+    /// Whether `f64` rows are rounded to `f32` before LightGBM predicts on them, as happens with a
+    /// `float32` or integer array. The default is `false`. The option is not needed for XGBoost,
+    /// which always rounds, or when importing a model for `f32` rows.
     pub fn f32_rows(mut self, are_rounded: bool) -> Self {
         self.f32_rows = are_rounded;
         self
     }
 }
 
-/// The fields of [`Imported`] that a file's objective gives.
+/// How a library turns a raw score into a class and a probability, which depends on the model's
+/// objective. The fields are those of [`Imported`].
 #[derive(Clone, Copy)]
-pub(super) struct Output {
+pub(super) struct OutputTransform {
     pub cut: Option<f64>,
     pub sigmoid_slope: Option<f64>,
 }
 
-impl Output {
-    pub fn of<F: Float, L: Label>(self, model: RobustTrees<F, L>) -> Imported<F, L> {
+impl OutputTransform {
+    pub fn with_model<F: Float, L: Label>(self, model: RobustTrees<F, L>) -> Imported<F, L> {
         Imported { model, cut: self.cut, sigmoid_slope: self.sigmoid_slope }
     }
 }

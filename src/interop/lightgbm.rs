@@ -1,23 +1,27 @@
-//! LightGBM's text: blocks of `key=value` lines, one for the model and one for each tree.
+//! Imports a model from LightGBM's text format.
+//!
+//! The file consists of blocks of `key=value` lines: a header, and then one block for each tree.
+//! LightGBM's left child becomes the low child of a [`TreeSplit`], and its right child the high
+//! one.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use super::ensemble::{Ensemble, Node, least_rounding_to};
-use super::file::{Library, entry, in_tree, not_two_classes, parse, text_of};
-use super::importer::{Imported, Importer, Output};
-use super::lightgbm_levels::categories;
+use super::ensemble::{ImportedEnsemble, ImportedNode, min_f64_rounding_to};
+use super::file::{Library, entry, in_tree, model_text, not_binary_error, parse};
+use super::importer::{Imported, Importer, OutputTransform};
+use super::lightgbm_levels::categorical_columns;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
 use crate::error::{Error, Result, check};
-use crate::models::trees::{RobustTrees, Split};
+use crate::models::trees::{RobustTrees, TreeSplit};
 use crate::numeric::float::{Float, Sealed};
 
-/// LightGBM reads a value as 0 unless it is further from that.
+/// LightGBM treats a value as 0 if its magnitude is at most this.
 const NEARLY_ZERO: f64 = 1e-35_f32 as f64;
 
-/// The bits of a split's `decision_type`.
-const IS_CATEGORY: u8 = 1;
+// Bit masks for a split's `decision_type`. The last two are values of the `MISSING_TYPE` bits.
+const IS_CATEGORICAL: u8 = 1;
 const DEFAULTS_LEFT: u8 = 2;
 const MISSING_TYPE: u8 = 12;
 const ZERO_IS_MISSING: u8 = 4;
@@ -26,13 +30,13 @@ const NAN_IS_MISSING: u8 = 8;
 impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Reads the text that LightGBM's `save_model` writes. Needs the `serde` feature.
     ///
-    /// Its [`scores`](Self::scores) are those of `predict(x, raw_score=True)` for an array of `F`.
-    /// If LightGBM gets `float32` or integer arrays, take `f32` for `F`, or see
+    /// The model's [`scores`](Self::scores) equal those of `predict(x, raw_score=True)` for an
+    /// array of `F`. If you pass LightGBM `float32` or integer arrays, use `f32` for `F`, or see
     /// [`Importer::f32_rows`].
     ///
-    /// The model has the file's column names and [categories](Self::categories), and the ℓ∞ ball for
-    /// a threat model until [`with_threat`](Self::with_threat) sets another. `classes` holds the
-    /// labels for 0 and 1.
+    /// The model takes its column names and [categories](Self::categories) from the file. The
+    /// threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another. `classes`
+    /// holds the labels for 0 and 1.
     ///
     /// ```
     /// use robust_linear::RobustTrees;
@@ -45,10 +49,11 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Format`] names what cannot be read: another kind of file, a
-    /// damaged one, linear leaves, or an objective that is not for two classes. The limits are 2³⁰
-    /// bytes and those of [`from_trees`](Self::from_trees). [`Error::Ambiguous`] asks for
-    /// [`Importer::pandas_categories`] if the file's levels could belong to several columns.
+    /// [`Error::Format`] if the file is in another format or damaged, or the model has linear
+    /// leaves or is not a binary classifier. The file may have up to 2³⁰ bytes, and the limits of
+    /// [`from_trees`](Self::from_trees) apply. [`Error::Ambiguous`] asks for
+    /// [`Importer::pandas_categories`] if the file's category levels could belong to several
+    /// columns.
     pub fn from_lightgbm(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
         Ok(Importer::default().lightgbm(file, classes)?.model)
     }
@@ -58,67 +63,71 @@ impl Importer {
     /// Reads the text that LightGBM's `save_model` writes.
     ///
     /// # Errors
-    /// As [`RobustTrees::from_lightgbm`], and if the `pandas_categories` do not suit the file.
+    /// The same as for [`RobustTrees::from_lightgbm`], and if `pandas_categories` does not match
+    /// the file.
     pub fn lightgbm<F: Float, L: Label>(
         &self,
         file: impl AsRef<[u8]>,
         classes: [L; 2],
     ) -> Result<Imported<F, L>> {
-        let (ensemble, output) = read(text_of(file.as_ref(), Library::LightGbm)?, self)?;
-        Ok(output.of(ensemble.into_model::<f64, F, L>(classes)?))
+        let (ensemble, output) = read(model_text(file.as_ref(), Library::LightGbm)?, self)?;
+        Ok(output.with_model(ensemble.into_model::<f64, F, L>(classes)?))
     }
 }
 
-fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
-    let (body, tail) = text.split_once("\nend of trees").ok_or_else(|| lacks_end_of_trees(text))?;
-    let mut blocks = body.split("\nTree=").map(Block::new);
-    let header = blocks.next().unwrap_or_else(|| Block::new(""));
+fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTransform)> {
+    let (body, tail) = text.split_once("\nend of trees").ok_or_else(|| missing_end_error(text))?;
+    let mut blocks = body.split("\nTree=").map(KeyValueBlock::new);
+    let header = blocks.next().unwrap_or_else(|| KeyValueBlock::new(""));
     match (header.number::<usize>("num_class")?, header.words("objective").next()) {
         // A custom objective has no name.
         (1, None | Some("binary" | "cross_entropy" | "xentropy" | "custom")) => {}
         (1, Some(objective)) => {
-            return Err(not_two_classes(format!("the objective {objective:.40}")));
+            return Err(not_binary_error(format!("the objective {objective:.40}")));
         }
-        (count, _) => return Err(not_two_classes(format!("scores for {count} classes"))),
+        (count, _) => return Err(not_binary_error(format!("scores for {count} classes"))),
     }
 
     let n_columns = header.number::<usize>("max_feature_idx")?.saturating_add(1);
-    let mut ensemble = Ensemble::new(n_columns, 0.0)?;
+    let mut ensemble = ImportedEnsemble::new(n_columns, 0.0)?;
     let (names, infos): (Vec<String>, Vec<&str>) =
         (header.list("feature_names")?, header.words("feature_infos").collect());
     check::size("feature_names", n_columns, names.len()).map_err(malformed)?;
     check::size("feature_infos", n_columns, infos.len()).map_err(malformed)?;
-    ensemble.categories = categories(&names, &infos, tail, options.pandas_categories.as_deref())?;
+    ensemble.categories =
+        categorical_columns(&names, &infos, tail, options.pandas_categories.as_deref())?;
     ensemble.column_names = Some(names);
 
     let mut n_trees = 0;
     for block in blocks {
-        let add = |tree: SavedTree| {
+        let add = |tree: LightGbmTree| {
             ensemble.add_tree(tree.n_nodes(), |node| match tree.node(node, n_columns)? {
-                Node::Split(split, children) if options.f32_rows => {
-                    Ok(Node::Split(after_rounding_to_f32(&split), children))
+                ImportedNode::Split(split, children) if options.f32_rows => {
+                    Ok(ImportedNode::Split(after_rounding_to_f32(&split), children))
                 }
                 node => Ok(node),
             })
         };
-        SavedTree::new(&block).and_then(add).map_err(in_tree(n_trees))?;
+        LightGbmTree::new(&block).and_then(add).map_err(in_tree(n_trees))?;
         n_trees += 1;
     }
     if header.fields.contains_key("tree_sizes") {
         check::size("trees, as in `tree_sizes`", header.words("tree_sizes").count(), n_trees)
             .map_err(malformed)?;
     }
-    // A random forest's raw score is the sum of its trees, and its probability takes their mean.
+    // For a random forest, the raw score is the sum of the trees but the probability uses their
+    // mean.
     let is_forest = body.lines().any(|line| line.trim_end() == "average_output");
     let divisor = if is_forest { n_trees.max(1) as f64 } else { 1.0 };
-    let sigmoid_slope = sigmoid(&header)?.map(|slope| slope / divisor);
-    Ok((ensemble, Output { cut: Some(0.0), sigmoid_slope }))
+    let sigmoid_slope = sigmoid_slope(&header)?.map(|slope| slope / divisor);
+    Ok((ensemble, OutputTransform { cut: Some(0.0), sigmoid_slope }))
 }
 
-/// Early versions go straight from the last tree to the feature importances.
-fn lacks_end_of_trees(text: &str) -> Error {
-    let is_whole = ["\nfeature importances:", "\nfeature_importances:"];
-    malformed(match is_whole.iter().any(|line| text.contains(line)) {
+/// The error for a file without the line `end of trees`. Such a file is truncated, or is from an
+/// early version of LightGBM, in which the feature importances follow the last tree directly.
+fn missing_end_error(text: &str) -> Error {
+    let old_format_markers = ["\nfeature importances:", "\nfeature_importances:"];
+    malformed(match old_format_markers.iter().any(|line| text.contains(line)) {
         true => {
             "it is in the format of LightGBM 2.1 or earlier; load it in a later version, and save it again"
         }
@@ -126,8 +135,8 @@ fn lacks_end_of_trees(text: &str) -> Error {
     })
 }
 
-/// The `sigmoid` parameter. A custom objective gives no probability, and so has none.
-fn sigmoid(header: &Block<'_>) -> Result<Option<f64>> {
+/// LightGBM's `sigmoid` parameter, or `None` for a custom objective, which defines no probability.
+fn sigmoid_slope(header: &KeyValueBlock<'_>) -> Result<Option<f64>> {
     if matches!(header.words("objective").next(), None | Some("custom")) {
         return Ok(None);
     }
@@ -136,26 +145,28 @@ fn sigmoid(header: &Block<'_>) -> Result<Option<f64>> {
     check::positive("`sigmoid`", slope).map(Some).map_err(malformed)
 }
 
-/// The split that a value meets if it is first rounded to `f32`.
-fn after_rounding_to_f32(split: &Split) -> Split {
-    // From here on, a value rounds to infinity.
+/// The split that is equivalent to rounding a value to `f32` and then applying `split`.
+fn after_rounding_to_f32(split: &TreeSplit) -> TreeSplit {
+    // The smallest `f64` that rounds to an infinite `f32`.
     let overflow = f64::from(f32::MAX).midpoint(2_f64.powi(f32::MAX_EXP));
-    let thresholds = split.thresholds().map(|own| least_rounding_to(f32::at_least(own)));
-    Split::of_test(split.column(), thresholds.chain([overflow]).collect(), |value| {
+    let thresholds =
+        split.thresholds().map(|threshold| min_f64_rounding_to(f32::at_least(threshold)));
+    TreeSplit::from_predicate(split.column(), thresholds.chain([overflow]).collect(), |value| {
         split.is_high(f64::from(value as f32).clamp(f64::MIN, f64::MAX))
     })
 }
 
-struct Block<'a> {
+/// The `key=value` lines of the header or of one tree.
+struct KeyValueBlock<'a> {
     fields: BTreeMap<&'a str, &'a str>,
 }
 
-impl<'a> Block<'a> {
+impl<'a> KeyValueBlock<'a> {
     fn new(text: &'a str) -> Self {
         Self { fields: text.lines().filter_map(|line| line.split_once('=')).collect() }
     }
 
-    /// There are none if the field is absent.
+    /// The space-separated words in the value of `field`. An absent field has no words.
     fn words(&self, field: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         let line = self.fields.get(field).copied().unwrap_or_default();
         line.trim_end_matches('\r').split(' ').filter(|word| !word.is_empty())
@@ -170,37 +181,45 @@ impl<'a> Block<'a> {
     }
 }
 
-/// Its splits and its leaves are numbered apart. As one list of nodes, the leaves come last.
-struct SavedTree {
+/// One tree as LightGBM saves it, with splits and leaves numbered separately. [`Self::node`]
+/// numbers them together, with the leaves after the splits.
+struct LightGbmTree {
     columns: Vec<i64>,
+    /// For each split, its threshold or, if it is categorical, the index of its set of categories.
     thresholds: Vec<f64>,
-    kinds: Vec<u8>,
+    decision_types: Vec<u8>,
+    /// The left and the right child of each split. A negative entry `i` refers to the leaf `!i`.
     children: [Vec<i32>; 2],
     leaves: Vec<f64>,
-    /// Where each set of categories starts among the words of `set_bits`.
+    /// The offset in `set_bits` at which each set of categories starts.
     set_starts: Vec<usize>,
+    /// The sets of categories, as concatenated bit sets.
     set_bits: Vec<u32>,
 }
 
-impl SavedTree {
-    fn new(block: &Block<'_>) -> Result<Self> {
+impl LightGbmTree {
+    fn new(block: &KeyValueBlock<'_>) -> Result<Self> {
         if block.words("is_linear").any(|word| word != "0") {
             return Err(malformed("the leaves are linear; train with linear_tree=false"));
         }
         let tree = Self {
             columns: block.list("split_feature")?,
             thresholds: block.list("threshold")?,
-            kinds: block.list("decision_type")?,
+            decision_types: block.list("decision_type")?,
             children: [block.list("left_child")?, block.list("right_child")?],
             leaves: block.list("leaf_value")?,
             set_starts: block.list("cat_boundaries")?,
             set_bits: block.list("cat_threshold")?,
         };
         check::size("values in `leaf_value`", block.number("num_leaves")?, tree.leaves.len())?;
-        // Each split has a set of its own, so that a small file cannot stand for a huge model.
-        let of_sets =
-            tree.kinds.iter().zip(&tree.thresholds).filter(|(kind, _)| *kind & IS_CATEGORY != 0);
-        match of_sets.map(|(_, &set)| set as usize).is_sorted_by(|a, b| a < b)
+        // Splits must not share a set of categories, or a small file could expand into a huge
+        // model.
+        let categorical_splits = tree
+            .decision_types
+            .iter()
+            .zip(&tree.thresholds)
+            .filter(|(decision_type, _)| *decision_type & IS_CATEGORICAL != 0);
+        match categorical_splits.map(|(_, &set)| set as usize).is_sorted_by(|a, b| a < b)
             && tree.set_starts.is_sorted()
         {
             true => Ok(tree),
@@ -212,54 +231,57 @@ impl SavedTree {
         (2 * self.leaves.len()).saturating_sub(1)
     }
 
-    fn node(&self, node: usize, n_columns: usize) -> Result<Node> {
+    fn node(&self, node: usize, n_columns: usize) -> Result<ImportedNode> {
         let n_splits = self.leaves.len() - 1;
         if let Some(leaf) = node.checked_sub(n_splits) {
-            return Ok(Node::Leaf(self.leaves[leaf]));
+            return Ok(ImportedNode::Leaf(self.leaves[leaf]));
         }
-        let column = Split::column_of(entry("split_feature", &self.columns, node)?, n_columns)?;
-        let (threshold, kind) = (
+        let column =
+            TreeSplit::checked_column(entry("split_feature", &self.columns, node)?, n_columns)?;
+        let (threshold, decision_type) = (
             entry("threshold", &self.thresholds, node)?,
-            entry("decision_type", &self.kinds, node)?,
+            entry("decision_type", &self.decision_types, node)?,
         );
         check::that(!threshold.is_nan(), "a threshold", "a number", threshold)?;
-        let split = match kind & IS_CATEGORY {
-            0 => split_of_number(column, threshold, kind),
-            _ => self.split_of_category(column, threshold as usize)?,
+        let split = match decision_type & IS_CATEGORICAL {
+            0 => numeric_split(column, threshold, decision_type),
+            _ => self.categorical_split(column, threshold as usize)?,
         };
         let child = |side: usize| match entry("a list of children", &self.children[side], node)? {
             leaf @ ..0 => Ok(n_splits as i64 + i64::from(!leaf)),
             split if (split as usize) < n_splits => Ok(split.into()),
             split => Err(malformed(format!("there is no split {split}"))),
         };
-        Ok(Node::Split(split, [child(0)?, child(1)?]))
+        Ok(ImportedNode::Split(split, [child(0)?, child(1)?]))
     }
 
-    /// A value is cut to a whole number, and goes left if that is in the set.
-    fn split_of_category(&self, column: usize, set: usize) -> Result<Split> {
+    /// A categorical split. LightGBM truncates the value to an integer, and goes left if that
+    /// integer is in the set with the index `set`.
+    fn categorical_split(&self, column: usize, set: usize) -> Result<TreeSplit> {
         let start = |set: usize| entry("cat_boundaries", &self.set_starts, set);
         let words = self.set_bits.get(start(set)?..start(set + 1)?);
         let words = words.ok_or_else(|| malformed("`cat_threshold` is too short"))?;
-        let has =
+        let contains =
             |code: usize| words.get(code / 32).is_some_and(|word| word >> (code % 32) & 1 == 1);
-        let edges = (1..=32 * words.len()).filter(|&code| has(code) != has(code - 1));
+        let edges = (1..=32 * words.len()).filter(|&code| contains(code) != contains(code - 1));
         let candidates = edges.map(|code| code as f64).chain([(-1.0_f64).next_up()]);
-        Ok(Split::of_test(column, candidates.collect(), |value| {
-            !(value > -1.0 && has(value as usize))
+        Ok(TreeSplit::from_predicate(column, candidates.collect(), |value| {
+            !(value > -1.0 && contains(value as usize))
         }))
     }
 }
 
-fn split_of_number(column: usize, threshold: f64, kind: u8) -> Split {
+/// A numeric split, with LightGBM's handling of missing values and of values near 0.
+fn numeric_split(column: usize, threshold: f64, decision_type: u8) -> TreeSplit {
     let goes_right = |value: f64| {
         let is_zero = value.abs() <= NEARLY_ZERO || value.is_nan();
-        match kind & MISSING_TYPE {
-            NAN_IS_MISSING if value.is_nan() => kind & DEFAULTS_LEFT == 0,
-            ZERO_IS_MISSING if is_zero => kind & DEFAULTS_LEFT == 0,
+        match decision_type & MISSING_TYPE {
+            NAN_IS_MISSING if value.is_nan() => decision_type & DEFAULTS_LEFT == 0,
+            ZERO_IS_MISSING if is_zero => decision_type & DEFAULTS_LEFT == 0,
             _ => (if is_zero { 0.0 } else { value }) > threshold,
         }
     };
-    Split::of_test(
+    TreeSplit::from_predicate(
         column,
         vec![threshold.next_up(), -NEARLY_ZERO, NEARLY_ZERO.next_up()],
         goes_right,

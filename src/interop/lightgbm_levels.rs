@@ -1,9 +1,13 @@
-//! Which columns of a LightGBM model hold categories, and what their levels are called.
+//! Works out which columns of a LightGBM model are categorical, and the names of their levels.
 //!
-//! Python appends a list of levels for each category of a data frame, in the order of the columns,
-//! but not which columns those were. LightGBM treats an ordered category as a number, and a column
-//! that it treats as a category may have held plain codes. The trees see a level's place in its
-//! list, so a list on the wrong column changes predictions.
+//! LightGBM's Python package appends one list of levels to the model file for each `category`
+//! column of the pandas data frame. The lists are in column order, but the file does not say which
+//! columns they belong to. These need not be the columns that the model declares categorical:
+//! LightGBM treats an ordered `category` column as numeric, and a declared column may have held
+//! plain integer codes.
+//!
+//! The trees see a level as its index in the list, so matching a list to the wrong column would
+//! change predictions. An ambiguous file is therefore rejected.
 
 use std::collections::BTreeMap;
 
@@ -12,27 +16,31 @@ use serde_json::value::RawValue;
 use crate::classifier::saving::malformed;
 use crate::error::{Error, Result, check};
 
-/// A message shows so many levels of a list, and so many of the columns that could have had it.
-const MOST_SHOWN: usize = 8;
+/// The maximum number of levels or column names that an error message lists.
+const MAX_SHOWN: usize = 8;
 
-/// The levels of one category of the data frame.
-struct Levels {
-    /// A level that is no string is named as JSON writes it.
+/// The levels of one `category` column of the data frame.
+struct PandasLevels {
+    /// The names of the levels. A level that is not a string is named by its JSON text.
     names: Vec<String>,
     are_numbers: bool,
 }
 
-/// Each column's info is `[least:greatest]` for a number, a list of codes, or `none` if training
-/// found it useless. The `tail` is what follows the trees. A caller may have `stated` which columns
-/// were the data frame's categories.
-pub(super) fn categories(
+/// Returns the categorical columns, each with the names of its levels (an empty list if unknown).
+///
+/// - `names` are the model's column names.
+/// - `infos` are the entries of `feature_infos`: `[min:max]` for a numeric column, a list of codes
+///   for a categorical one, or `none` for a column that training discarded.
+/// - `tail` is the text of the file after the trees.
+/// - `stated` names the data frame's `category` columns, if the user has given them.
+pub(super) fn categorical_columns(
     names: &[String],
     infos: &[&str],
     tail: &str,
     stated: Option<&[String]>,
 ) -> Result<BTreeMap<usize, Vec<String>>> {
     let after = |start: &str| tail.lines().find_map(|line| line.strip_prefix(start));
-    let lists = lists_of_levels(after("pandas_categorical:").unwrap_or("null"))?;
+    let lists = parse_level_lists(after("pandas_categorical:").unwrap_or("null"))?;
 
     let mut is_declared =
         Vec::from_iter(infos.iter().map(|&info| info != "none" && !info.starts_with('[')));
@@ -42,115 +50,131 @@ pub(super) fn categories(
             is_declared[column] = true;
         }
     }
-    let owners = match stated {
-        Some(stated) => stated_owners(stated, names, infos, &lists)?,
-        None => evident_owners(infos, &is_declared, &lists)
-            .ok_or_else(|| unclear_owners(names, infos, &lists))?,
+    let columns = match stated {
+        Some(stated) => resolve_stated_columns(stated, names, infos, &lists)?,
+        None => infer_columns(infos, &is_declared, &lists)
+            .ok_or_else(|| ambiguous_columns_error(names, infos, &lists))?,
     };
-    let unnamed = (0..infos.len()).filter(|&column| is_declared[column]).map(|own| (own, vec![]));
-    let named = owners.into_iter().zip(lists.into_iter().map(|list| list.names));
+    let unnamed =
+        (0..infos.len()).filter(|&column| is_declared[column]).map(|column| (column, vec![]));
+    let named = columns.into_iter().zip(lists.into_iter().map(|list| list.names));
     Ok(unnamed.chain(named).collect())
 }
 
-fn lists_of_levels(json: &str) -> Result<Vec<Levels>> {
+fn parse_level_lists(json: &str) -> Result<Vec<PandasLevels>> {
     let lists: Option<Vec<Vec<&RawValue>>> = serde_json::from_str(json).map_err(malformed)?;
     let name = |level: &&RawValue| {
         serde_json::from_str(level.get()).unwrap_or_else(|_| level.get().to_owned())
     };
     let levels = |list: &Vec<&RawValue>| {
         let names = Vec::from_iter(list.iter().map(name));
-        Levels { are_numbers: names.iter().all(|name| name.parse::<f64>().is_ok()), names }
+        PandasLevels { are_numbers: names.iter().all(|name| name.parse::<f64>().is_ok()), names }
     };
     Ok(lists.iter().flatten().map(levels).collect())
 }
 
-/// The column of each list, if the file leaves no doubt.
-fn evident_owners(infos: &[&str], is_declared: &[bool], lists: &[Levels]) -> Option<Vec<usize>> {
-    let could_own = |column: usize, list: &Levels| can_hold(infos[column], list.names.len());
-    // By default, the declared columns are the data frame's categories. If the counts agree, that
-    // is in doubt only where a number looks like the codes of an ordered category.
-    let looks_like_owner = |column: usize, list: &Levels| {
-        could_own(column, list) && (is_declared[column] || looks_like_codes(infos[column], list))
+/// Infers the column of each list of levels, or returns `None` if the file is ambiguous.
+/// `is_declared` says which columns the model treats as categorical.
+fn infer_columns(
+    infos: &[&str],
+    is_declared: &[bool],
+    lists: &[PandasLevels],
+) -> Option<Vec<usize>> {
+    let is_possible =
+        |column: usize, list: &PandasLevels| can_hold_codes(infos[column], list.names.len());
+    // By default, LightGBM declares exactly the data frame's unordered `category` columns. So if
+    // there are as many declared columns as lists, match them up, unless a numeric column looks
+    // like the codes of an ordered `category` column.
+    let is_likely = |column: usize, list: &PandasLevels| {
+        is_possible(column, list) && (is_declared[column] || looks_like_codes(infos[column], list))
     };
-    let counts_agree = is_declared.iter().filter(|&&own| own).count() == lists.len();
-    let by_default = only_way(infos.len(), lists, looks_like_owner)
-        .filter(|owners| counts_agree && owners.iter().all(|&column| is_declared[column]));
-    by_default.or_else(|| only_way(infos.len(), lists, could_own))
+    let counts_agree = is_declared.iter().filter(|&&declared| declared).count() == lists.len();
+    let by_default = unique_assignment(infos.len(), lists, is_likely)
+        .filter(|columns| counts_agree && columns.iter().all(|&column| is_declared[column]));
+    by_default.or_else(|| unique_assignment(infos.len(), lists, is_possible))
 }
 
-/// A column for each of the `lists` in turn, if the earliest that `fit` them are also the latest.
-fn only_way(
+/// Assigns the `lists` to columns in increasing order so that `matches(column, list)` holds, if
+/// exactly one such assignment exists. The assignment is unique if greedy matching from the left
+/// and from the right agree.
+fn unique_assignment(
     n_columns: usize,
-    lists: &[Levels],
-    fit: impl Fn(usize, &Levels) -> bool,
+    lists: &[PandasLevels],
+    matches: impl Fn(usize, &PandasLevels) -> bool,
 ) -> Option<Vec<usize>> {
     let (mut forwards, mut backwards) = (0..n_columns, (0..n_columns).rev());
-    let earliest = lists.iter().map(|list| forwards.find(|&column| fit(column, list)));
-    let latest = lists.iter().rev().map(|list| backwards.find(|&column| fit(column, list)));
+    let earliest = lists.iter().map(|list| forwards.find(|&column| matches(column, list)));
+    let latest = lists.iter().rev().map(|list| backwards.find(|&column| matches(column, list)));
     let (earliest, latest): (Vec<_>, Vec<_>) =
         (earliest.collect::<Option<_>>()?, latest.collect::<Option<_>>()?);
     earliest.iter().eq(latest.iter().rev()).then_some(earliest)
 }
 
-/// Whether a column with this `info` may have held the codes of so many levels, or −1 for none.
-fn can_hold(info: &str, n_levels: usize) -> bool {
+/// Whether a column with this `feature_infos` entry could have held only codes below `n_levels`, or
+/// −1 for a missing value.
+fn can_hold_codes(info: &str, n_levels: usize) -> bool {
     let is_code = |word: &str| word.parse().is_ok_and(|code| (-1..n_levels as i64).contains(&code));
     info == "none" || info.trim_matches(['[', ']']).split(':').all(is_code)
 }
 
-/// Whether the range of a number that can hold the codes of a `list` is a likely one for them.
+/// Whether the range of a numeric column suggests that it holds the codes of `list`. The caller has
+/// checked [`can_hold_codes`].
 ///
-/// Levels that are words would be noticed on the wrong column, so they need an exact match. Levels
-/// that are numbers would not, so any range counts but that of a plain 0/1 column.
-fn looks_like_codes(info: &str, list: &Levels) -> bool {
-    let greatest = info.strip_suffix(']').and_then(|info| info.rsplit(':').next()?.parse().ok());
-    greatest.is_some_and(|greatest: usize| {
-        let (is_last_code, is_flag) = (greatest + 1 == list.names.len(), greatest <= 1);
-        if list.are_numbers { is_last_code || !is_flag } else { is_last_code && !is_flag }
+/// If the levels are words, a match with the wrong column would be noticed, so the test is strict:
+/// the column's maximum must be the last code and above 1. If the levels are numbers, a wrong match
+/// would go unnoticed, so every range is suspect, except that of a 0/1 column whose maximum is not
+/// the last code.
+fn looks_like_codes(info: &str, list: &PandasLevels) -> bool {
+    let max_value = info.strip_suffix(']').and_then(|info| info.rsplit(':').next()?.parse().ok());
+    max_value.is_some_and(|max_value: usize| {
+        let (is_last_code, is_binary) = (max_value + 1 == list.names.len(), max_value <= 1);
+        if list.are_numbers { is_last_code || !is_binary } else { is_last_code && !is_binary }
     })
 }
 
-fn stated_owners(
+/// The sorted indices of the `stated` columns, after checking that each can hold its list of
+/// levels.
+fn resolve_stated_columns(
     stated: &[String],
     names: &[String],
     infos: &[&str],
-    lists: &[Levels],
+    lists: &[PandasLevels],
 ) -> Result<Vec<usize>> {
-    let places = BTreeMap::from_iter(names.iter().zip(0..));
+    let column_of_name = BTreeMap::from_iter(names.iter().zip(0..));
     let refuse = |column: &str, problem: String| Error::Column { column: column.into(), problem };
     // LightGBM saves a space in a name as an underscore.
-    let place = |name: &String| {
-        let place = places.get(&name.replace(' ', "_")).copied();
-        place.ok_or_else(|| refuse(name, "is none of the model's".into()))
+    let find_column = |name: &String| {
+        let column = column_of_name.get(&name.replace(' ', "_")).copied();
+        column.ok_or_else(|| refuse(name, "is not a column of the model".into()))
     };
-    let mut owners: Vec<usize> = stated.iter().map(place).collect::<Result<_>>()?;
-    owners.sort_unstable();
-    owners.dedup();
-    check::size("pandas categories, one for each list of levels", lists.len(), owners.len())?;
-    for (&column, list) in owners.iter().zip(lists) {
-        if !can_hold(infos[column], list.names.len()) {
-            let problem = format!("cannot have had the levels {}", shown(&list.names));
+    let mut columns: Vec<usize> = stated.iter().map(find_column).collect::<Result<_>>()?;
+    columns.sort_unstable();
+    columns.dedup();
+    check::size("pandas categories, one for each list of levels", lists.len(), columns.len())?;
+    for (&column, list) in columns.iter().zip(lists) {
+        if !can_hold_codes(infos[column], list.names.len()) {
+            let problem = format!("cannot have had the levels {}", format_list(&list.names));
             return Err(refuse(&names[column], problem));
         }
     }
-    Ok(owners)
+    Ok(columns)
 }
 
-fn unclear_owners(names: &[String], infos: &[&str], lists: &[Levels]) -> Error {
-    let most_levels = lists.iter().map(|list| list.names.len()).max().unwrap_or(0);
-    let candidates = names.iter().zip(infos).filter(|(_, info)| can_hold(info, most_levels));
+fn ambiguous_columns_error(names: &[String], infos: &[&str], lists: &[PandasLevels]) -> Error {
+    let max_levels = lists.iter().map(|list| list.names.len()).max().unwrap_or(0);
+    let candidates = names.iter().zip(infos).filter(|(_, info)| can_hold_codes(info, max_levels));
     let candidates = Vec::from_iter(candidates.map(|(name, _)| name.clone()));
-    let levels = Vec::from_iter(lists.iter().take(MOST_SHOWN).map(|list| shown(&list.names)));
+    let levels = Vec::from_iter(lists.iter().take(MAX_SHOWN).map(|list| format_list(&list.names)));
     let problem = format!(
         "the model has the levels of {} of a data frame's categories, {}, but does not say which of the columns {} had that dtype",
         lists.len(),
         levels.join(" and "),
-        shown(&candidates)
+        format_list(&candidates)
     );
     Error::Ambiguous { problem, option: "pandas_categories" }
 }
 
-fn shown(names: &[String]) -> String {
-    let first = Vec::from_iter(names.iter().take(MOST_SHOWN).map(|name| format!("{name:?}")));
-    format!("[{}{}]", first.join(", "), if names.len() > MOST_SHOWN { ", …" } else { "" })
+fn format_list(names: &[String]) -> String {
+    let first = Vec::from_iter(names.iter().take(MAX_SHOWN).map(|name| format!("{name:?}")));
+    format!("[{}{}]", first.join(", "), if names.len() > MAX_SHOWN { ", …" } else { "" })
 }

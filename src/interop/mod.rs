@@ -1,15 +1,17 @@
-//! Other libraries' formats: LightGBM, XGBoost, and trees as scikit-learn's arrays.
+//! Imports tree ensembles from other libraries: LightGBM, XGBoost and scikit-learn.
 //!
-//! Each reader restates its library's test at a split, in that library's own arithmetic, and
-//! `Split::of_test` turns that into thresholds.
+//! An imported model must send every value the same way as the original library does. Each importer
+//! therefore writes the library's split test as a predicate, in the library's own arithmetic, and
+//! `TreeSplit::from_predicate` converts the predicate to `f64` thresholds.
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `ensemble` | From nodes in any order to a model that allows for the library's rounding |
-//! | `arrays` | Plain arrays, as scikit-learn has them |
-//! | `lightgbm`, `lightgbm_levels`, `xgboost`, `xgboost_attributes` | Their saved files |
-//! | `importer` | The options for what those files do not record |
-//! | `file` | A file's text, and what the file is if it is not one of those |
+//! | `ensemble` | Builds a model from imported nodes, and bounds the library's rounding error |
+//! | `arrays` | Trees as plain arrays, in scikit-learn's layout |
+//! | `lightgbm`, `lightgbm_levels` | LightGBM's text format, and its categorical columns |
+//! | `xgboost`, `xgboost_attributes` | XGBoost's JSON format, and its prediction settings |
+//! | `importer` | Options for the settings that model files do not record |
+//! | `file` | Format detection, parsing helpers and error messages |
 
 mod arrays;
 mod ensemble;

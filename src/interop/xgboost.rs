@@ -1,41 +1,48 @@
-//! XGBoost's JSON. Its values, thresholds and sums are all `f32`.
+//! Imports a model from XGBoost's JSON format.
+//!
+//! The structs here mirror the parts of the JSON that affect predictions. XGBoost uses `f32` for
+//! inputs, thresholds and sums. Its left child becomes the low child of a [`TreeSplit`], and its
+//! right child the high one.
 
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::ensemble::{Ensemble, Node, least_rounding_to};
-use super::file::{Library, as_strict_json, entry, in_tree, not_two_classes, parse, text_of};
-use super::importer::{Imported, Importer, Output};
-use super::xgboost_attributes::Attributes;
+use super::ensemble::{ImportedEnsemble, ImportedNode, min_f64_rounding_to};
+use super::file::{Library, as_strict_json, entry, in_tree, model_text, not_binary_error, parse};
+use super::importer::{Imported, Importer, OutputTransform};
+use super::xgboost_attributes::XgBoostAttributes;
 use crate::classifier::saving::malformed;
 use crate::data::Label;
 use crate::error::{Result, check};
-use crate::models::trees::{RobustTrees, Split};
+use crate::models::trees::{RobustTrees, TreeSplit};
 use crate::numeric::float::Float;
 
-/// Some versions of XGBoost keep a prior this far from 0 and from 1, and others do not.
-const LEAST_PRIOR: f32 = 1e-6;
-/// It takes no code from here on.
+/// Some versions of XGBoost clamp `base_score` to at least this distance from 0 and 1, and others
+/// do not. A more extreme value is therefore rejected.
+const MIN_BASE_SCORE: f32 = 1e-6;
+/// XGBoost treats category codes of this value or higher as invalid.
 const CODE_LIMIT: u32 = 1 << 24;
-/// `XGBClassifier` compares any output with this, even the raw margin of `binary:logitraw`.
+/// `XGBClassifier` predicts class 1 above this output, even if the output is the raw score of
+/// `binary:logitraw`.
 const CLASSIFIER_THRESHOLD: f64 = 0.5;
-/// Earlier versions count the letters of a level's name as bytes, and so lose the end of a list
-/// that is not all ASCII.
-const KEEPS_UTF8_LEVELS: [u32; 3] = [3, 4, 0];
+/// The first version of XGBoost that saves non-ASCII level names correctly. Earlier versions count
+/// characters instead of bytes, which truncates the list of names.
+const FIRST_VERSION_WITH_UTF8_LEVELS: [u32; 3] = [3, 4, 0];
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
     /// Reads the JSON that XGBoost's `save_model` writes. Needs the `serde` feature.
     ///
-    /// Its [`scores`](Self::scores) are those of `predict(x, output_margin=True)`, but for
-    /// XGBoost's rounding, which certificates allow for. A file that `XGBClassifier` saved is read
-    /// as that class serves it: it ends at its best iteration, takes any `missing` value that it
-    /// records, and under `binary:logitraw` has 0.5 taken off its scores.
+    /// The model's [`scores`](Self::scores) equal those of `predict(x, output_margin=True)` up to
+    /// XGBoost's rounding error, which certificates allow for. A file saved by `XGBClassifier` is
+    /// imported so as to predict like that class: trees after the best iteration are dropped, a
+    /// recorded `missing` value is applied, and with `binary:logitraw` 0.5 is subtracted from the
+    /// scores.
     ///
-    /// It has the file's column names and [categories](Self::categories), and the ℓ∞ ball for a
-    /// threat model until [`with_threat`](Self::with_threat) sets another. `classes` holds the
-    /// labels for 0 and 1.
+    /// The model takes its column names and [categories](Self::categories) from the file. The
+    /// threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another. `classes`
+    /// holds the labels for 0 and 1.
     ///
     /// ```
     /// use robust_linear::{RobustTrees, ndarray::array};
@@ -47,38 +54,38 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// ```
     ///
     /// # Errors
-    /// [`Error::Format`](crate::Error::Format) names what cannot be read: another kind of file, a
-    /// damaged one, a linear booster, or an objective that is not for two classes. The limits are
-    /// 2³⁰ bytes and those of [`from_trees`](Self::from_trees).
-    /// [`Error::Ambiguous`](crate::Error::Ambiguous) asks for [`Importer::best_iteration`] if any
-    /// other file has trees past its best iteration.
+    /// [`Error::Format`](crate::Error::Format) if the file is in another format or damaged, or the
+    /// model is a linear booster or is not a binary classifier. The file may have up to 2³⁰ bytes,
+    /// and the limits of [`from_trees`](Self::from_trees) apply.
+    /// [`Error::Ambiguous`](crate::Error::Ambiguous) asks for [`Importer::best_iteration`] if a
+    /// file that was not saved by the scikit-learn interface has trees after its best iteration.
     pub fn from_xgboost(file: impl AsRef<[u8]>, classes: [L; 2]) -> Result<Self> {
         Ok(Importer::default().xgboost(file, classes)?.model)
     }
 }
 
 #[derive(Deserialize)]
-struct File<'a> {
+struct XgBoostFile<'a> {
     #[serde(borrow)]
-    learner: Learner<'a>,
+    learner: XgBoostLearner<'a>,
     version: [u32; 3],
 }
 
 #[derive(Deserialize)]
-struct Learner<'a> {
-    attributes: Attributes,
+struct XgBoostLearner<'a> {
+    attributes: XgBoostAttributes,
     #[serde(default)]
     feature_names: Vec<String>,
     #[serde(default)]
     feature_types: Vec<String>,
     #[serde(borrow)]
-    gradient_booster: Booster<'a>,
-    learner_model_param: Parameters,
-    objective: Objective,
+    gradient_booster: GradientBooster<'a>,
+    learner_model_param: LearnerParameters,
+    objective: XgBoostObjective,
 }
 
 #[derive(Deserialize)]
-struct Parameters {
+struct LearnerParameters {
     base_score: String,
     num_class: String,
     num_feature: String,
@@ -86,66 +93,73 @@ struct Parameters {
 }
 
 #[derive(Deserialize)]
-struct Objective {
+struct XgBoostObjective {
     name: String,
 }
 
-/// DART wraps the plain booster, and gives each tree a weight.
+/// A `gbtree` booster keeps its trees in `model`. A `dart` booster nests them under `gbtree`, and
+/// gives each tree a weight in `weight_drop`.
 #[derive(Deserialize)]
-struct Booster<'a> {
+struct GradientBooster<'a> {
     name: String,
     #[serde(borrow)]
-    model: Option<Trees<'a>>,
-    gbtree: Option<PlainBooster<'a>>,
+    model: Option<GbtreeModel<'a>>,
+    gbtree: Option<Gbtree<'a>>,
     weight_drop: Option<Vec<f32>>,
 }
 
 #[derive(Deserialize)]
-struct PlainBooster<'a> {
+struct Gbtree<'a> {
     #[serde(borrow)]
-    model: Trees<'a>,
+    model: GbtreeModel<'a>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Trees<'a> {
+struct GbtreeModel<'a> {
     #[serde(borrow)]
-    trees: Option<Vec<SavedTree<'a>>>,
-    gbtree_model_param: Shape,
+    trees: Option<Vec<XgBoostTree<'a>>>,
+    gbtree_model_param: GbtreeParameters,
     weight_drop: Option<Vec<f32>>,
-    cats: Levels,
+    cats: CategoryEncodings,
 }
 
 #[derive(Default, Deserialize)]
-struct Shape {
+struct GbtreeParameters {
     num_parallel_tree: Option<String>,
 }
 
+/// The names of the category levels, with an entry in `enc` for each column.
 #[derive(Default, Deserialize)]
-struct Levels {
+struct CategoryEncodings {
     enc: Vec<ColumnLevels>,
 }
 
-/// Whole numbers, or bytes with the `offsets` at which each name starts.
+/// The levels of one column. Without `offsets`, `values` are integer levels. With `offsets`,
+/// `values` are the bytes of the concatenated names, and `offsets` are the boundaries between
+/// names.
 #[derive(Deserialize)]
 struct ColumnLevels {
     offsets: Option<Vec<usize>>,
     values: Vec<serde_json::Number>,
 }
 
+/// One tree as XGBoost saves it, in parallel arrays indexed by node.
 #[derive(Deserialize)]
-struct SavedTree<'a> {
+struct XgBoostTree<'a> {
     left_children: Vec<i64>,
     right_children: Vec<i64>,
     split_indices: Vec<i64>,
-    /// A threshold, or a leaf's value.
+    /// For each node, the threshold of a split or the value of a leaf.
     #[serde(borrow)]
     split_conditions: Vec<&'a RawValue>,
-    /// 0 and 1, or `false` and `true` in older files.
+    /// For each node, whether a missing value goes left: 0 or 1, or `false` or `true` in older
+    /// files.
     default_left: Vec<&'a RawValue>,
     #[serde(default)]
     split_type: Vec<u8>,
-    /// The nodes that test categories, and where each one's set lies among the `categories`.
+    /// The nodes with a categorical split. The next two arrays give the start and the length of
+    /// each such node's set of codes in `categories`.
     #[serde(default)]
     categories_nodes: Vec<usize>,
     #[serde(default)]
@@ -160,32 +174,33 @@ impl Importer {
     /// Reads the JSON that XGBoost's `save_model` writes.
     ///
     /// # Errors
-    /// As [`RobustTrees::from_xgboost`].
+    /// The same as for [`RobustTrees::from_xgboost`].
     pub fn xgboost<F: Float, L: Label>(
         &self,
         file: impl AsRef<[u8]>,
         classes: [L; 2],
     ) -> Result<Imported<F, L>> {
-        let (ensemble, output) = read(text_of(file.as_ref(), Library::XgBoost)?, self)?;
-        Ok(output.of(ensemble.into_model::<f32, F, L>(classes)?))
+        let (ensemble, output) = read(model_text(file.as_ref(), Library::XgBoost)?, self)?;
+        Ok(output.with_model(ensemble.into_model::<f32, F, L>(classes)?))
     }
 }
 
-fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
+fn read(text: &str, options: &Importer) -> Result<(ImportedEnsemble, OutputTransform)> {
     let text = as_strict_json(text);
-    let File { learner, version } = serde_json::from_str(&text).map_err(|error| {
+    let XgBoostFile { learner, version } = serde_json::from_str(&text).map_err(|error| {
         malformed(format!("it is not a whole file from XGBoost's `save_model`: {error}"))
     })?;
-    let estimator = learner.attributes.estimator()?;
-    let missing = options.missing.or(estimator.missing).filter(|value| !value.is_nan());
-    let output = output(&learner.objective, estimator.is_classifier);
+    let sklearn = learner.attributes.sklearn_settings()?;
+    let missing = options.missing.or(sklearn.missing).filter(|value| !value.is_nan());
+    let output = output_transform(&learner.objective, sklearn.is_classifier);
     let intercept = f64::from(intercept(&learner, version)?) - output.cut.unwrap_or(0.0);
-    let Learner { attributes, feature_names, feature_types, gradient_booster: booster, .. } =
-        learner;
+    let XgBoostLearner {
+        attributes, feature_names, feature_types, gradient_booster: booster, ..
+    } = learner;
     let n_columns = parse("num_feature", &learner.learner_model_param.num_feature)?;
-    let mut ensemble = Ensemble::new(n_columns, intercept)?;
+    let mut ensemble = ImportedEnsemble::new(n_columns, intercept)?;
 
-    let model = booster.model.or(booster.gbtree.map(|plain| plain.model)).unwrap_or_default();
+    let model = booster.model.or(booster.gbtree.map(|gbtree| gbtree.model)).unwrap_or_default();
     let no_trees = || {
         malformed(format!(
             "its booster, {:.40}, has no trees; train with gbtree or dart",
@@ -200,22 +215,22 @@ fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
     let per_round = parse("num_parallel_tree", per_round)?;
     trees.truncate(attributes.n_served_trees(trees.len(), per_round, options.best_iteration)?);
 
-    let mut coded: Vec<usize> =
+    let mut categorical: Vec<usize> =
         (0..feature_types.len()).filter(|&column| feature_types[column] == "c").collect();
-    for (place, tree) in trees.iter().enumerate() {
-        let weight = weights.as_ref().map_or(Ok(1.0), |all| entry("weight_drop", all, place))?;
-        let sets = tree.sets().map_err(in_tree(place))?;
+    for (index, tree) in trees.iter().enumerate() {
+        let weight = weights.as_ref().map_or(Ok(1.0), |all| entry("weight_drop", all, index))?;
+        let sets = tree.category_sets().map_err(in_tree(index))?;
         let read = |node| match tree.node(node, n_columns, &sets, weight)? {
-            Node::Split(split, children) => {
-                coded.extend(sets.contains_key(&node).then_some(split.column()));
-                Ok(Node::Split(with_missing_value(split, missing), children))
+            ImportedNode::Split(split, children) => {
+                categorical.extend(sets.contains_key(&node).then_some(split.column()));
+                Ok(ImportedNode::Split(with_missing_value(split, missing), children))
             }
             leaf => Ok(leaf),
         };
-        ensemble.add_tree(tree.left_children.len(), read).map_err(in_tree(place))?;
+        ensemble.add_tree(tree.left_children.len(), read).map_err(in_tree(index))?;
     }
-    for column in coded {
-        Split::check_column(column, n_columns).map_err(malformed)?;
+    for column in categorical {
+        TreeSplit::check_column(column, n_columns).map_err(malformed)?;
         let levels = model.cats.enc.get(column);
         let names = || levels.and_then(|levels| levels.names(version)).unwrap_or_default();
         ensemble.categories.entry(column).or_insert_with(names);
@@ -227,29 +242,32 @@ fn read(text: &str, options: &Importer) -> Result<(Ensemble, Output)> {
     Ok((ensemble, output))
 }
 
-fn output(objective: &Objective, is_classifier: bool) -> Output {
+fn output_transform(objective: &XgBoostObjective, is_classifier: bool) -> OutputTransform {
     match &*objective.name {
-        "binary:logitraw" => {
-            Output { cut: is_classifier.then_some(CLASSIFIER_THRESHOLD), sigmoid_slope: None }
-        }
-        "binary:hinge" => Output { cut: Some(0.0), sigmoid_slope: None },
-        _ => Output { cut: Some(0.0), sigmoid_slope: Some(1.0) },
+        "binary:logitraw" => OutputTransform {
+            cut: is_classifier.then_some(CLASSIFIER_THRESHOLD),
+            sigmoid_slope: None,
+        },
+        "binary:hinge" => OutputTransform { cut: Some(0.0), sigmoid_slope: None },
+        _ => OutputTransform { cut: Some(0.0), sigmoid_slope: Some(1.0) },
     }
 }
 
-/// The same split, where a value that rounds to the `missing` one goes where NaN does.
-fn with_missing_value(split: Split, missing: Option<f32>) -> Split {
+/// Changes `split` so that a value that rounds to `missing` in `f32` goes the same way as NaN.
+fn with_missing_value(split: TreeSplit, missing: Option<f32>) -> TreeSplit {
     let Some(missing) = missing else { return split };
-    let ends = [missing, missing.next_up()].map(least_rounding_to);
-    // An infinite value stands as the greatest finite one.
+    let ends = [missing, missing.next_up()].map(min_f64_rounding_to);
+    // Rows cannot hold infinities, so the largest finite values stand for an infinite `missing`.
     let candidates = split.thresholds().chain(ends).chain([f64::MIN.next_up(), f64::MAX]);
-    Split::of_test(split.column(), candidates.collect(), |value| {
+    TreeSplit::from_predicate(split.column(), candidates.collect(), |value| {
         split.is_high(if value as f32 == missing { f64::NAN } else { value })
     })
 }
 
-fn intercept(learner: &Learner<'_>, version: [u32; 3]) -> Result<f32> {
-    let Parameters { base_score, num_class, num_target, .. } = &learner.learner_model_param;
+/// The intercept, which is `base_score` on the scale of raw scores. Also rejects unsupported
+/// versions and objectives.
+fn intercept(learner: &XgBoostLearner<'_>, version: [u32; 3]) -> Result<f32> {
+    let LearnerParameters { base_score, num_class, num_target, .. } = &learner.learner_model_param;
     if version < [1, 6, 0] {
         return Err(malformed(
             "it is from XGBoost 1.5 or earlier; load it in a later one, and save it again",
@@ -260,34 +278,34 @@ fn intercept(learner: &Learner<'_>, version: [u32; 3]) -> Result<f32> {
         parse("num_target", num_target.as_deref().unwrap_or("1"))?,
     ) {
         (0_usize | 1, 1_usize) => {}
-        (0 | 1, count) => return Err(not_two_classes(format!("{count} targets"))),
-        (count, _) => return Err(not_two_classes(format!("scores for {count} classes"))),
+        (0 | 1, count) => return Err(not_binary_error(format!("{count} targets"))),
+        (count, _) => return Err(not_binary_error(format!("scores for {count} classes"))),
     }
-    let prior: f32 = parse("base_score", base_score.trim_matches(['[', ']']))?;
+    let base: f32 = parse("base_score", base_score.trim_matches(['[', ']']))?;
     match &*learner.objective.name {
-        _ if !prior.is_finite() => Err(malformed("`base_score` is not finite")),
+        _ if !base.is_finite() => Err(malformed("`base_score` is not finite")),
         "binary:logistic" | "reg:logistic"
-            if (LEAST_PRIOR..=1.0 - LEAST_PRIOR).contains(&prior) =>
+            if (MIN_BASE_SCORE..=1.0 - MIN_BASE_SCORE).contains(&base) =>
         {
-            Ok(-libm::logf(1.0 / prior - 1.0))
+            Ok(-libm::logf(1.0 / base - 1.0))
         }
         "binary:logistic" | "reg:logistic" => {
             Err(malformed("`base_score` is so near 0 or 1 that XGBoost's versions disagree on it"))
         }
-        "binary:logitraw" | "binary:hinge" => Ok(prior),
-        objective => Err(not_two_classes(format!("the objective {objective:.40}"))),
+        "binary:logitraw" | "binary:hinge" => Ok(base),
+        objective => Err(not_binary_error(format!("the objective {objective:.40}"))),
     }
 }
 
-impl SavedTree<'_> {
-    /// The codes that go right, in rising order, for each node that tests categories.
-    fn sets(&self) -> Result<BTreeMap<usize, Vec<u32>>> {
+impl XgBoostTree<'_> {
+    /// For each node with a categorical split, the sorted codes that go right.
+    fn category_sets(&self) -> Result<BTreeMap<usize, Vec<u32>>> {
         let (mut sets, mut end) = (BTreeMap::new(), 0);
-        for (place, &node) in self.categories_nodes.iter().enumerate() {
-            // They may not overlap, so that a small file cannot stand for a huge model.
-            let start = Some(entry("categories_segments", &self.categories_segments, place)?)
+        for (index, &node) in self.categories_nodes.iter().enumerate() {
+            // Sets must not overlap, or a small file could expand into a huge model.
+            let start = Some(entry("categories_segments", &self.categories_segments, index)?)
                 .filter(|&start| start >= end);
-            let size = entry("categories_sizes", &self.categories_sizes, place)?;
+            let size = entry("categories_sizes", &self.categories_sizes, index)?;
             let set = start.and_then(|start| self.categories.get(start..)?.get(..size));
             let mut set =
                 set.ok_or_else(|| malformed("a set of categories is out of place"))?.to_vec();
@@ -305,14 +323,16 @@ impl SavedTree<'_> {
         n_columns: usize,
         sets: &BTreeMap<usize, Vec<u32>>,
         weight: f32,
-    ) -> Result<Node> {
+    ) -> Result<ImportedNode> {
         let condition = entry("split_conditions", &self.split_conditions, node)?;
         let number = || parse::<f32>("split_conditions", condition.get());
         if self.left_children[node] == -1 {
-            return Ok(Node::Leaf((number()? * weight).into()));
+            return Ok(ImportedNode::Leaf((number()? * weight).into()));
         }
-        let column =
-            Split::column_of(entry("split_indices", &self.split_indices, node)?, n_columns)?;
+        let column = TreeSplit::checked_column(
+            entry("split_indices", &self.split_indices, node)?,
+            n_columns,
+        )?;
         let missing_goes_right = match entry("default_left", &self.default_left, node)?.get() {
             "0" | "false" => true,
             "1" | "true" => false,
@@ -320,7 +340,7 @@ impl SavedTree<'_> {
         };
         let split = match (self.split_type.get(node), sets.get(&node)) {
             (None | Some(0), _) => {
-                Split::new(column, least_rounding_to(number()?), missing_goes_right)
+                TreeSplit::new(column, min_f64_rounding_to(number()?), missing_goes_right)
             }
             (Some(1), Some(set)) => {
                 let ends = set.iter().flat_map(|&code| [code, code + 1]);
@@ -328,21 +348,22 @@ impl SavedTree<'_> {
                     code if code.is_nan() => missing_goes_right,
                     code => code >= 0.0 && set.binary_search(&(code as u32)).is_ok(),
                 };
-                Split::of_test(
+                TreeSplit::from_predicate(
                     column,
-                    ends.map(|end| least_rounding_to(end as f32)).collect(),
+                    ends.map(|end| min_f64_rounding_to(end as f32)).collect(),
                     goes_right,
                 )
             }
             _ => return Err(malformed(format!("node {node} has an unknown kind of split"))),
         };
         let right = entry("right_children", &self.right_children, node)?;
-        Ok(Node::Split(split, [self.left_children[node], right]))
+        Ok(ImportedNode::Split(split, [self.left_children[node], right]))
     }
 }
 
 impl ColumnLevels {
-    /// `None` if the `version` that wrote them has lost some.
+    /// The names of the levels. `None` if they are invalid, or if this `version` of XGBoost
+    /// truncated them.
     fn names(&self, version: [u32; 3]) -> Option<Vec<String>> {
         let Some(offsets) = &self.offsets else {
             return Some(self.values.iter().map(ToString::to_string).collect());
@@ -350,7 +371,7 @@ impl ColumnLevels {
         // The bytes are saved as signed numbers.
         let byte = |number: &serde_json::Number| Some(number.as_i64()? as u8);
         let text = String::from_utf8(self.values.iter().map(byte).collect::<Option<_>>()?).ok()?;
-        if version < KEEPS_UTF8_LEVELS && !text.is_ascii() {
+        if version < FIRST_VERSION_WITH_UTF8_LEVELS && !text.is_ascii() {
             return None;
         }
         offsets.windows(2).map(|ends| text.get(ends[0]..ends[1]).map(str::to_owned)).collect()

@@ -1,4 +1,5 @@
-//! What an XGBoost file records about the interface that wrote it, and so about how it is served.
+//! The `attributes` of an XGBoost model file. They record early stopping and whether the
+//! scikit-learn interface saved the file, both of which affect how the model predicts.
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -8,41 +9,43 @@ use crate::classifier::saving::malformed;
 use crate::error::{Error, Result};
 
 #[derive(Deserialize)]
-pub(super) struct Attributes {
+pub(super) struct XgBoostAttributes {
     best_iteration: Option<String>,
-    /// JSON in a string. Only the scikit-learn interface's own `save_model` writes it.
+    /// The estimator's settings, as JSON inside a string. Only the `save_model` of the scikit-learn
+    /// interface writes this attribute.
     scikit_learn: Option<String>,
 }
 
 /// The settings of the scikit-learn interface that change predictions.
 #[derive(Default)]
-pub(super) struct Estimator {
+pub(super) struct SklearnSettings {
     pub is_classifier: bool,
     /// A value that counts as missing, besides NaN. Versions from 2.0 on do not record it.
     pub missing: Option<f32>,
 }
 
 #[derive(Deserialize)]
-struct SavedEstimator<'a> {
+struct SavedSklearnSettings<'a> {
     _estimator_type: Option<String>,
     #[serde(borrow)]
     missing: Option<&'a RawValue>,
 }
 
-impl Attributes {
-    pub fn estimator(&self) -> Result<Estimator> {
-        let Some(json) = &self.scikit_learn else { return Ok(Estimator::default()) };
+impl XgBoostAttributes {
+    pub fn sklearn_settings(&self) -> Result<SklearnSettings> {
+        let Some(json) = &self.scikit_learn else { return Ok(SklearnSettings::default()) };
         let json = as_strict_json(json);
-        let SavedEstimator { _estimator_type: kind, missing } =
+        let SavedSklearnSettings { _estimator_type: kind, missing } =
             serde_json::from_str(&json).map_err(malformed)?;
-        Ok(Estimator {
+        Ok(SklearnSettings {
             is_classifier: kind.is_none_or(|kind| kind == "classifier"),
             missing: missing.map(|value| parse("missing", value.get())).transpose()?,
         })
     }
 
-    /// How many of `n_trees` are served, where a round has `per_round`. The caller may have said
-    /// whether the model `ends_at_best`.
+    /// The number of trees that predictions use, out of `n_trees`. `per_round` is the number of
+    /// trees in each boosting round. `ends_at_best` is the user's `Importer::best_iteration`
+    /// option, if set.
     pub fn n_served_trees(
         &self,
         n_trees: usize,

@@ -1,4 +1,5 @@
-//! The public side of the search: a finding for each row, and the budget.
+//! The public API for verifying a tree ensemble: [`RobustTrees::audit`], which gives a proof or an
+//! adversarial example for each row, and the limit on the work that verification may spend.
 
 use ndarray::AsArray;
 
@@ -14,19 +15,21 @@ use crate::numeric::float::Float;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Audit<F> {
-    /// One for each row.
+    /// The result for each row, in the order of the rows.
     pub findings: Vec<Finding<F>>,
-    /// Their counts.
+    /// The clean and robust errors over all rows.
     pub evaluation: Evaluation,
 }
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
-    /// For each row, a proof that no attack within `eps` costs it its true label, or an attack that
-    /// does, or neither. [`evaluate`](Self::evaluate) gives only their counts.
+    /// Verifies each row: proves that it is classified correctly under every attack within `eps`,
+    /// or finds an adversarial example, or reports it as undecided. [`evaluate`](Self::evaluate)
+    /// returns only the totals.
     ///
-    /// The moves of an attack are cut back to about what it needs, but it need not be the cheapest.
-    /// For another library's model they end on `f32` values where `eps` leaves room, so that
-    /// rounding the attacked row does not undo them.
+    /// Each adversarial example is shrunk to roughly the changes that it needs, but it is not
+    /// necessarily minimal. For a model imported from another library, the changed values are
+    /// representable in `f32` whenever `eps` allows, so that rounding the attacked row does not
+    /// undo the attack.
     ///
     /// ```
     /// use robust_linear::{Condition, Finding, RobustTrees, Rule, ndarray::array};
@@ -40,7 +43,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As `evaluate`.
+    /// The same as for [`evaluate`](Self::evaluate).
     pub fn audit<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -52,26 +55,29 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     {
         check::non_negative("eps", eps.widen())?;
         let data = labelled_rows(self, x, y.into())?.non_empty()?;
-        let found = self.verifier.findings::<F>(&*data.rows, &data.classes, eps.widen())?;
-        let (findings, outcomes): (_, Vec<_>) = found.into_iter().unzip();
+        let results = self.verifier.findings::<F>(&*data.rows, &data.classes, eps.widen())?;
+        let (findings, outcomes): (_, Vec<_>) = results.into_iter().unzip();
         Ok(Audit { findings, evaluation: Evaluation::new(self, &outcomes, &data, eps) })
     }
 
-    /// The same model with another limit on the work that a call spends on one row.
+    /// Returns a copy of the model with a different search budget: the maximum work that one call
+    /// may spend on branch and bound for one row.
     ///
-    /// Work counts visits to nodes and not time, so results repeat. The default is 2²⁵, which
-    /// takes about 0.2 s on the few rows that need it all. With 0, a radius is a quick bound that
-    /// attacks each tree on its own, and other calls try one attack.
+    /// Work is counted in visits to tree nodes rather than in time, so results are reproducible.
+    /// The default is 2²⁵, which takes about 0.2 s on the few rows that use all of it. With a
+    /// budget of 0, certified radii come from a fast bound that attacks each tree independently,
+    /// and the other methods try a single attack.
     #[must_use]
     pub fn with_search_budget(&self, work: usize) -> Self {
         let mut model = self.clone();
-        model.verifier.budget = work;
+        model.verifier.search_budget = work;
         model
     }
 }
 
 impl<F: Float, L: Label> Pairwise<RobustTrees<F, L>> {
-    /// The same model, in which each pair has this [budget](RobustTrees::with_search_budget).
+    /// Returns a copy of the model in which each one-vs-one classifier has this [search
+    /// budget](RobustTrees::with_search_budget).
     #[must_use]
     pub fn with_search_budget(&self, work: usize) -> Self {
         self.with_pairs(|pair| pair.with_search_budget(work))

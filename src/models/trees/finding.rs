@@ -1,33 +1,36 @@
-//! What an audit says of one row.
+//! The result of verifying one row of a tree ensemble, as `RobustTrees::audit` returns it.
 
 use crate::classifier::Outcome;
 use crate::numeric::float::Float;
 use crate::threat::Edit;
 
-/// How a labelled row fares against every attack of some size.
+/// Whether a labelled row is classified correctly under every attack of a given size.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding<F> {
-    /// It is classified rightly, whatever the attacker does.
+    /// The row is proved to be classified correctly under every such attack.
     Robust,
-    /// After these edits, which the threat model allows, its score is 0 or speaks for the other
-    /// class. There are none if it is so already.
+    /// An adversarial example exists. After these edits, which the threat model allows, the score
+    /// is 0 or favours the wrong class. The list is empty if the unperturbed row already has such a
+    /// score.
     Broken(Vec<Edit<F>>),
-    /// The search ran out of work, or only rounding could tell. It counts as an error.
+    /// The search budget ran out, or the answer depends on rounding errors. The row counts towards
+    /// the robust error.
     Undecided,
 }
 
 impl Finding<f64> {
-    /// That of a row whose prediction `is_right`, or else is not.
-    pub(super) fn outcome(&self, is_right: bool) -> Outcome {
+    /// Converts the finding to an [`Outcome`]. `is_correct` says whether the unperturbed row is
+    /// classified correctly.
+    pub(super) fn outcome(&self, is_correct: bool) -> Outcome {
         match self {
-            _ if !is_right => Outcome::Misclassified,
+            _ if !is_correct => Outcome::Misclassified,
             Self::Robust => Outcome::Robust,
             Self::Broken(_) => Outcome::Uncertified,
             Self::Undecided => Outcome::Undecided,
         }
     }
 
-    /// Its edits hold values of `F`.
+    /// Converts the edits to the float type `F`, which must represent their values exactly.
     pub(super) fn narrow<F: Float>(self) -> Finding<F> {
         match self {
             Self::Robust => Finding::Robust,

@@ -1,195 +1,226 @@
-//! A sum of trees in fixed point, where ties are decided rightly.
+//! The internal representation of a tree ensemble, and prediction with it.
+//!
+//! Leaf values are summed in 128-bit fixed point, so the sign of a score does not depend on
+//! floating-point rounding. For certification the trees are divided into two parts. Trees that test
+//! a single numeric column are merged into an additive model, with one step function per column.
+//! The others, called *multi-column* trees, are kept as trees.
 
 use std::collections::BTreeMap;
 
-use super::tree::{Split, Tree};
+use super::tree::{Tree, TreeSplit};
 use crate::data::{ClassIndex, POSITIVE, Row, Rows};
 use crate::error::{Result, check};
 use crate::models::additive::{Certifier, Prediction, Scorer, Term, Units};
 use crate::numeric::order::sort_by_key;
 use crate::threat::Attacker;
 
-/// The trees of a model, under an attacker.
+/// A tree ensemble, together with the threat model under which it is certified.
 #[derive(Debug)]
 pub(crate) struct Forest {
+    /// All the trees, in their original order.
     pub trees: Vec<Tree>,
-    pub setup: Setup,
-    /// The sum of the intercept and the trees that are not joint.
-    pub steps: Certifier,
-    /// What each term of the steps adds for a missing value.
-    missing_units: Vec<i128>,
-    pub(super) joint: Vec<FixedTree>,
-    /// Those that the trees test, in rising order.
+    pub metadata: ForestMetadata,
+    /// The additive part: the intercept plus the trees that test at most one column, a numeric one.
+    pub additive: Certifier,
+    /// For each step function of `additive`, its value for a missing input minus its value at 0, in
+    /// fixed point.
+    missing_contributions: Vec<i128>,
+    /// The trees that test several columns or a categorical column.
+    pub(super) multi_column: Vec<FixedPointTree>,
+    /// The columns that any tree tests, in increasing order.
     pub columns: Vec<usize>,
 }
 
-/// What a model has besides its trees and its attacker.
+/// Properties of an ensemble that its trees do not record.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Setup {
-    /// The columns that hold codes of categories, each with the names of its levels, if known.
+pub(crate) struct ForestMetadata {
+    /// The categorical columns, each with the names of its levels. The list is empty if the names
+    /// are unknown.
     pub categories: BTreeMap<usize, Vec<String>>,
-    /// The most by which the score of the library that made the trees differs from their exact sum.
+    /// For an imported model, an upper bound on the difference between the original library's score
+    /// and the exact sum of the leaf values. It is 0 for other models.
     pub score_error: f64,
 }
 
-/// A tree with its leaves in fixed point.
+/// A tree with a copy of its leaf values in fixed point.
 #[derive(Debug)]
-pub(super) struct FixedTree {
+pub(super) struct FixedPointTree {
     pub tree: Tree,
     pub leaves: Vec<i128>,
 }
 
-impl FixedTree {
+impl FixedPointTree {
     pub fn new(tree: Tree, units: Units) -> Self {
         Self { leaves: tree.leaves.iter().map(|&leaf| units.fixed.units(leaf)).collect(), tree }
     }
 
-    /// What a leaf takes from the margin of `class`.
+    /// The value of `leaf`, signed so that higher is worse for a row of `class`.
     #[inline(always)]
-    pub fn harm(&self, class: usize, leaf: usize) -> i128 {
+    pub fn adversarial_score(&self, class: usize, leaf: usize) -> i128 {
         if class == POSITIVE { -self.leaves[leaf] } else { self.leaves[leaf] }
     }
 
-    /// The sum of `trees` for a row that has `value_of` each column.
+    /// The sum of `trees` for a row whose values are given by `value_of(column)`.
     #[inline(always)]
     fn sum(trees: &[Self], value_of: impl Fn(usize) -> f64 + Copy) -> i128 {
-        trees.iter().map(|own| own.leaves[own.tree.leaf(value_of)]).sum()
+        trees.iter().map(|fixed| fixed.leaves[fixed.tree.leaf_index(value_of)]).sum()
     }
 }
 
 impl Forest {
-    /// The trees test only columns that the `attacker` has.
-    pub fn new(trees: Vec<Tree>, intercept: f64, attacker: Attacker, setup: Setup) -> Result<Self> {
+    /// Builds the ensemble. Every column that the trees test must be below `attacker.n_columns`.
+    pub fn new(
+        trees: Vec<Tree>,
+        intercept: f64,
+        attacker: Attacker,
+        metadata: ForestMetadata,
+    ) -> Result<Self> {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept)?;
         let leaves = trees.iter().flat_map(|tree| &tree.leaves);
         let units =
             Units::new(&Vec::from_iter(leaves.chain([&intercept]).copied()), trees.len() + 1);
 
-        let (mut joint, mut base) = (Vec::new(), units.fixed.units(intercept));
-        let mut by_column = BTreeMap::<usize, Vec<FixedTree>>::new();
+        let (mut multi_column, mut base) = (Vec::new(), units.fixed.units(intercept));
+        let mut by_column = BTreeMap::<usize, Vec<FixedPointTree>>::new();
         for tree in &trees {
-            let own = FixedTree::new(tree.clone(), units);
+            let fixed = FixedPointTree::new(tree.clone(), units);
             match tree.splits.first() {
-                None => base += own.leaves[0],
-                Some(root) if tree.is_joint() || setup.categories.contains_key(&root.column()) => {
-                    joint.push(own)
+                None => base += fixed.leaves[0],
+                Some(root)
+                    if tree.is_multi_column()
+                        || metadata.categories.contains_key(&root.column()) =>
+                {
+                    multi_column.push(fixed)
                 }
-                Some(root) => by_column.entry(root.column()).or_default().push(own),
+                Some(root) => by_column.entry(root.column()).or_default().push(fixed),
             }
         }
-        let (mut terms, mut missing_units) = (Vec::new(), Vec::new());
+        let (mut terms, mut missing_contributions) = (Vec::new(), Vec::new());
         for (&column, trees) in &by_column {
-            let at_zero = FixedTree::sum(trees, |_| 0.0);
+            let at_zero = FixedPointTree::sum(trees, |_| 0.0);
             base += at_zero;
-            terms.push(term(column, trees, at_zero, units));
-            missing_units.push(FixedTree::sum(trees, |_| f64::NAN) - at_zero);
+            terms.push(step_function(column, trees, at_zero, units));
+            missing_contributions.push(FixedPointTree::sum(trees, |_| f64::NAN) - at_zero);
         }
 
         let splits = trees.iter().flat_map(|tree| &tree.splits);
         let mut columns: Vec<usize> = splits.map(|split| split.column()).collect();
         columns.sort_unstable();
         columns.dedup();
-        let steps = Certifier::new(Scorer::of_terms(terms, intercept, units, base), attacker)?;
-        Ok(Self { trees, setup, steps, missing_units, joint, columns })
+        let additive = Certifier::new(Scorer::of_terms(terms, intercept, units, base), attacker)?;
+        Ok(Self { trees, metadata, additive, missing_contributions, multi_column, columns })
     }
 
-    /// The same trees with another `intercept` and `setup`.
-    pub fn with(&self, intercept: f64, setup: Setup) -> Result<Self> {
-        Self::new(self.trees.clone(), intercept, self.attacker().clone(), setup)
+    /// A copy of the ensemble with a different intercept and metadata.
+    pub fn with_intercept_and_metadata(
+        &self,
+        intercept: f64,
+        metadata: ForestMetadata,
+    ) -> Result<Self> {
+        Self::new(self.trees.clone(), intercept, self.attacker().clone(), metadata)
     }
 
     #[inline]
-    pub fn is_category(&self, column: usize) -> bool {
-        self.setup.categories.contains_key(&column)
+    pub fn is_categorical(&self, column: usize) -> bool {
+        self.metadata.categories.contains_key(&column)
     }
 
     pub fn attacker(&self) -> &Attacker {
-        &self.steps.attacker
+        &self.additive.attacker
     }
 
     pub fn intercept(&self) -> f64 {
-        self.steps.scorer.intercept
+        self.additive.scorer.intercept
     }
 
-    pub fn units(&self) -> Units {
-        self.steps.scorer.units
+    /// The conversion between real scores and this ensemble's fixed point.
+    pub fn score_scale(&self) -> Units {
+        self.additive.scorer.units
     }
 
     pub fn scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
         self.map_predictions(rows, |_, _, prediction| prediction.score)
     }
 
-    pub fn classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
+    pub fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
         self.map_predictions(rows, |_, _, prediction| prediction.class())
     }
 
-    /// Checks the values of each row, and maps its index, its values and its prediction by `judge`.
+    /// Returns `map(index, row, prediction)` for each row, or an error if a row has an infinite
+    /// value.
     pub fn map_predictions<T: Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
+        map: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_costly_rows(self.work_per_row(), |index, row| {
-            row.check_not_infinite(index).map(|()| judge(index, row, self.predict(row)))
+            row.check_not_infinite(index).map(|()| map(index, row, self.predict(row)))
         })
     }
 
-    /// In multiply-adds. Most of it is waiting on branches that were guessed wrong.
+    /// The approximate time to predict one row, in multiply-adds. Most of it is due to branch
+    /// mispredictions.
     pub fn work_per_row(&self) -> usize {
         const TREE_WORK: usize = 32;
-        TREE_WORK * self.joint.len()
+        TREE_WORK * self.multi_column.len()
     }
 
+    /// The score and the margin of `row`. The margin is reduced by the [score
+    /// error](Self::score_error).
     pub fn predict(&self, row: Row<'_>) -> Prediction {
         let value_of = |column| row.value(column);
-        let mut total = self.steps.scorer.base + FixedTree::sum(&self.joint, value_of);
-        self.steps.scorer.for_each_stored(row, |place, term, value| {
+        let mut total =
+            self.additive.scorer.base + FixedPointTree::sum(&self.multi_column, value_of);
+        self.additive.scorer.for_each_stored(row, |term_index, term, value| {
             total += if value.is_nan() {
-                self.missing_units[place]
+                self.missing_contributions[term_index]
             } else {
                 term.units[term.cell(value)]
             };
         });
-        let Prediction { score, margin } = self.units().prediction(total, || {
-            let leaves = self.trees.iter().map(|tree| tree.leaves[tree.leaf(value_of)]);
+        let Prediction { score, margin } = self.score_scale().prediction(total, || {
+            let leaves = self.trees.iter().map(|tree| tree.leaves[tree.leaf_index(value_of)]);
             leaves.chain([self.intercept()]).collect()
         });
         Prediction { score, margin: margin - self.score_error() }
     }
 
-    /// That of the setup, in fixed point and rounded up.
+    /// [`ForestMetadata::score_error`] in fixed point, rounded up.
     pub fn score_error(&self) -> i128 {
-        match self.setup.score_error {
+        match self.metadata.score_error {
             0.0 => 0,
-            // No score is as large as the cap.
-            error => self.units().fixed.units(error).min(1 << 124) + 1,
+            // The cap prevents overflow. It is safe because it exceeds every possible score.
+            error => self.score_scale().fixed.units(error).min(1 << 124) + 1,
         }
     }
 }
 
-/// The sum of some `trees` of one `column`, less its value `at_zero`.
-fn term(column: usize, trees: &[FixedTree], at_zero: i128, units: Units) -> Term {
-    // Each threshold, with the rise of one tree there.
-    let mut rises = Vec::new();
-    for own in trees {
-        let start = rises.len();
-        let thresholds = own.tree.splits.iter().flat_map(Split::thresholds);
-        rises.extend(thresholds.filter(|own| own.is_finite()).map(|threshold| (threshold, 0)));
-        sort_by_key(&mut rises[start..], |&(threshold, _)| threshold);
-        let at = |value: f64| own.leaves[own.tree.leaf(|_| value)];
-        let mut before = at(f64::NEG_INFINITY);
-        for (threshold, rise) in &mut rises[start..] {
-            *rise = at(*threshold) - before;
-            before += *rise;
+/// Merges `trees`, which all test only `column`, into one step function. Their sum at 0, `at_zero`,
+/// is subtracted from its values.
+fn step_function(column: usize, trees: &[FixedPointTree], at_zero: i128, units: Units) -> Term {
+    // Each threshold of each tree, with the change in that tree's value at the threshold.
+    let mut jumps = Vec::new();
+    for fixed in trees {
+        let start = jumps.len();
+        let thresholds = fixed.tree.splits.iter().flat_map(TreeSplit::thresholds);
+        jumps.extend(
+            thresholds.filter(|threshold| threshold.is_finite()).map(|threshold| (threshold, 0)),
+        );
+        sort_by_key(&mut jumps[start..], |&(threshold, _)| threshold);
+        let leaf_at = |value: f64| fixed.leaves[fixed.tree.leaf_index(|_| value)];
+        let mut before = leaf_at(f64::NEG_INFINITY);
+        for (threshold, jump) in &mut jumps[start..] {
+            *jump = leaf_at(*threshold) - before;
+            before += *jump;
         }
     }
-    sort_by_key(&mut rises, |&(threshold, _)| threshold);
+    sort_by_key(&mut jumps, |&(threshold, _)| threshold);
 
-    let mut total = FixedTree::sum(trees, |_| f64::NEG_INFINITY) - at_zero;
+    let mut total = FixedPointTree::sum(trees, |_| f64::NEG_INFINITY) - at_zero;
     let (mut thresholds, mut cells) = (Vec::new(), vec![total]);
-    for together in rises.chunk_by(|(a, _), (b, _)| a == b) {
-        total += together.iter().map(|(_, rise)| rise).sum::<i128>();
-        thresholds.push(together[0].0);
+    for same_threshold in jumps.chunk_by(|(a, _), (b, _)| a == b) {
+        total += same_threshold.iter().map(|(_, jump)| jump).sum::<i128>();
+        thresholds.push(same_threshold[0].0);
         cells.push(total);
     }
     let values = cells.iter().map(|&cell| units.fixed.float(cell)).collect();

@@ -1,38 +1,43 @@
-//! The two-class sum of trees. A rule is the simplest tree: a chain of splits to one leaf that is
-//! not 0.
+//! Tree ensembles for two classes: prediction, training, certificates and attacks.
 //!
-//! The trees that test one number add up to a step function, which `additive/` certifies exactly.
-//! The *plain bound* lets each of the others, a *joint* tree, give the attacker its worst leaf
-//! within reach. A search closes the gap between that and the truth.
+//! The score is an intercept plus one leaf value from each tree. Trained models consist of *rules*,
+//! which are trees with a single non-zero leaf. Imported models may have any trees.
+//!
+//! Certification has three levels. Trees that test a single numeric column add up to an additive
+//! model, which `additive/` certifies exactly. The *per-tree bound* extends this to the other,
+//! *multi-column* trees, by assuming that the attacker reaches the worst reachable leaf of all of
+//! them at once. Branch and bound then closes the gap between that bound and the exact answer.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `model`, `rule`, `audit`, `finding` | The public types |
-//! | `tree` | One tree, and the walks over it |
-//! | `forest` | Their sum in fixed point, where it has no rounding error |
-//! | `certificate` | The plain bound |
-//! | `search` | Branch and bound over the rows within reach |
-//! | `verifier` | Certificates and attacks, from those two |
-//! | `scoring`, `reasons` | What probabilities and explanations need |
-//! | `monotonicity` | Whether the score only rises with a column |
-//! | `listing` | The rules as text |
+//! | `tree` | A single decision tree and its traversals |
+//! | `forest` | The ensemble, summed in fixed point |
+//! | `per_tree_bound` | The fast certificate that attacks each tree independently |
+//! | `branch_and_bound` | The exact search for the worst attack on a row |
+//! | `verifier` | Certificates and attacks, combining the per-tree bound with branch and bound |
+//! | `scoring` | The traits behind probabilities, explanations and decision thresholds |
+//! | `tree_shap` | Feature contributions (SHAP values) |
+//! | `monotonicity` | The exact check that the score is monotone in a column |
+//! | `display` | Printing the rules |
+//! | `saving` | The file format |
 //! | `fit` | Training |
 
 mod audit;
-mod certificate;
+mod branch_and_bound;
+mod display;
 mod finding;
 pub(crate) mod fit;
 mod forest;
-mod listing;
 mod model;
 mod monotonicity;
-mod reasons;
+mod per_tree_bound;
 mod rule;
 #[cfg(feature = "serde")]
 mod saving;
 mod scoring;
-mod search;
 mod tree;
+mod tree_shap;
 mod verifier;
 
 pub use audit::Audit;
@@ -41,6 +46,6 @@ pub use fit::TreesBuilder;
 pub use model::RobustTrees;
 pub use rule::{Condition, Rule};
 
-// The readers of other libraries' files build a model from these.
-pub(crate) use forest::{Forest, Setup};
-pub(crate) use tree::{Split, Tree};
+// The importers in `interop` build models from these types.
+pub(crate) use forest::{Forest, ForestMetadata};
+pub(crate) use tree::{Tree, TreeSplit};

@@ -1,12 +1,13 @@
-//! The public sum of trees: its parts, predictions, certificates and attacks.
+//! [`RobustTrees`], the public tree ensemble: its constructors and accessors. Predictions are
+//! delegated to [`Forest`], and certificates and attacks to [`Verifier`].
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::forest::{Forest, Setup};
+use super::forest::{Forest, ForestMetadata};
 use super::rule::{Condition, Rule};
-use super::tree::{Split, Tree};
+use super::tree::{Tree, TreeSplit};
 use super::verifier::Verifier;
 use crate::classifier::{
     Certify, Evasion, FitReport, Outcome, Verdict, cast_number, smallest_flip, two_class_model,
@@ -20,24 +21,27 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::largest_magnitude;
 use crate::threat::{Attacker, Edits};
 
-/// A classifier whose score is a sum of trees, with the threat model under which it is certified.
+/// A tree ensemble for two classes, with the threat model under which it is certified.
 ///
-/// The trees of a fit are [`Rule`]s, such as "add 0.4 if `amount ≥ 900` and `age < 3`". Columns
-/// interact in them, so it is about as accurate as boosted trees, and under ℓ∞ it is the most
-/// accurate model here. It prints as a list of its rules.
+/// A trained model is a sum of [`Rule`]s, such as "add 0.4 if `amount ≥ 900` and `age < 3`". Rules
+/// capture interactions between columns, so the model is about as accurate as gradient-boosted
+/// trees, and under ℓ∞ it is the most accurate model in this crate. It prints as a list of its
+/// rules.
 ///
-/// `F` is the float type of its rows and rules, and `L` is the label type. It predicts the positive
-/// class where the score is at least 0. Train one with [`fit`](Self::fit) or
+/// `F` is the float type of the rows and rules, and `L` is the label type. The model predicts the
+/// positive class where its score is at least 0. Train one with [`fit`](Self::fit) or
 /// [`builder`](Self::builder), or write one with [`from_rules`](Self::from_rules). To
-/// [`audit`](Self::audit) another library's, see [`from_trees`](Self::from_trees), or with the
-/// `serde` feature `from_xgboost` and `from_lightgbm`.
+/// [`audit`](Self::audit) a model from another library, import it with
+/// [`from_trees`](Self::from_trees), or with `from_xgboost` or `from_lightgbm` (which need the
+/// `serde` feature).
 ///
-/// **A NaN in a row is a missing value.** The attacker neither blanks a number nor fills one in.
+/// **A NaN in a row is a missing value.** The attacker can neither make a numeric value missing nor
+/// fill in a missing one.
 ///
 /// ```
 /// use robust_linear::{RobustTrees, ndarray::Array2};
 ///
-/// // The class is whether two columns agree, which no sum over the columns can tell.
+/// // The label says whether two columns are equal, which no additive model can learn.
 /// let x = Array2::from_shape_fn((200, 2), |(row, column)| ((row >> column) & 1) as f64);
 /// let y: Vec<bool> = x.outer_iter().map(|row| row[0] == row[1]).collect();
 /// let model = RobustTrees::fit(&x, &y, 0.25)?;
@@ -47,19 +51,47 @@ use crate::threat::{Attacker, Edits};
 /// ```
 ///
 /// # Certificates
-/// The [radius](Self::certified_radius) is exact where the search finishes within its
-/// [budget](Self::with_search_budget), and else a lower bound. An attack that only brings the score
-/// to 0, or to within another library's rounding of that, counts as working.
+/// Verifying a tree ensemble is NP-hard. Each row is verified by branch and bound, within a [search
+/// budget](Self::with_search_budget). Results are exact for every row whose search finishes. For
+/// the other rows, certificates remain valid but may be conservative:
+///
+/// - [`certified_radius`](Self::certified_radius) is a lower bound, so
+///   [`robust_curve`](Self::robust_curve) is an upper bound on the robust error.
+/// - [`robust_error`](Self::robust_error), [`evaluate`](Self::evaluate) and [`audit`](Self::audit)
+///   count an undecided row as an error. Verifying one `eps` is easier than finding a radius, so
+///   they may certify a row whose `certified_radius` is not above `eps`.
+/// - [`roc_curve`](Self::roc_curve) searches for the lowest score of each positive row under
+///   attack, with a sixteenth of the budget. If a search does not finish, recalls are lower bounds.
+/// - [`attack`](Self::attack) returns a valid attack that may not be the worst.
+///   [`cheapest_evasion`](Self::cheapest_evasion) may return an evasion that is not the smallest,
+///   or miss one that exists.
+///
+/// [`has_exact_certificates`](Self::has_exact_certificates) is `false` for any model that needs
+/// branch and bound, even if the search finishes on every row. An attack counts as successful if it
+/// brings the score to exactly 0 or, for an imported model, to within the original library's
+/// rounding error of 0.
+///
+/// Other methods that all classifiers share behave as follows for trees:
+///
+/// - Methods that take rows accept NaN as a missing value, except in a one-hot group when they
+///   certify or attack.
+/// - [`with_threat`](Self::with_threat) accepts only an [`Lp`] norm.
+/// - [`scores`](Self::scores) returns one score per row, that of the positive class.
+///   [`Classifier::scores`](crate::Classifier::scores) returns a column for each class.
+/// - [`explain`](Self::explain) returns the SHAP values of path-dependent TreeSHAP.
+/// - [`is_increasing`](Self::is_increasing) and [`is_decreasing`](Self::is_decreasing) are exact,
+///   but give up with [`Error::TooLarge`] after a few seconds if the increases and decreases of
+///   different trees offset each other in too many ways.
 ///
 /// # Errors
-/// Every method that takes rows refuses another number of columns than the model's
-/// ([`Error::Shape`]) and an infinite value ([`Error::NotFinite`]). Those that certify or attack
-/// also refuse a row that breaks the threat model's rules ([`Error::OutOfRange`],
-/// [`Error::NotWhole`], [`Error::TwoLevels`]) or has a NaN in a one-hot group. Those that take
-/// labels refuse an unknown one ([`Error::UnknownLabel`]).
+/// Every method that takes rows returns an error if the number of columns differs from the model's
+/// ([`Error::Shape`]) or a value is infinite ([`Error::NotFinite`]). Methods that certify or attack
+/// also reject a row that violates the threat model's constraints ([`Error::OutOfRange`],
+/// [`Error::NotWhole`], [`Error::TwoLevels`]) or has a NaN in a one-hot group. Methods that take
+/// labels reject an unknown label ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustTrees<F, L> {
-    /// Its numbers are values of `F`.
+    /// Holds the ensemble, in `f64`. The leaf values and the intercept are representable in `F`.
     pub(super) verifier: Verifier,
     pub(super) classes: [L; 2],
     column_names: Option<Arc<[String]>>,
@@ -68,10 +100,10 @@ pub struct RobustTrees<F, L> {
 }
 
 impl<F: Float, L: Label> RobustTrees<F, L> {
-    /// Wraps rules that were written or trained elsewhere, to certify and attack them. Its threat
-    /// model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another.
+    /// Builds a model from rules that were written or trained elsewhere, to certify and attack
+    /// them. The threat model is the ℓ∞ ball until [`with_threat`](Self::with_threat) sets another.
     ///
-    /// `classes` holds the label for negative scores, then the label for the others.
+    /// `classes` holds the label for scores below 0, then the label for scores of at least 0.
     ///
     /// ```
     /// use robust_linear::{Condition, RobustTrees, Rule, ndarray::array};
@@ -85,9 +117,9 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// ```
     ///
     /// # Errors
-    /// If `n_columns` is 0 or above 2²⁶, a condition's column is not below it, a threshold is NaN,
-    /// a rule has more than 4,096 thresholds, a value or the intercept is not finite, or the two
-    /// labels are equal.
+    /// If `n_columns` is 0 or above 2²⁶, a condition's column is out of range, a threshold is NaN,
+    /// a rule has more than 4,096 thresholds, a rule's value or the intercept is not finite, or the
+    /// two labels are equal.
     pub fn from_rules(
         n_columns: usize,
         rules: impl IntoIterator<Item = Rule<F>>,
@@ -99,7 +131,10 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         let attacker = Attacker::new::<F>(&Lp::INFINITY.into(), n_columns)?;
         let trees = rules.into_iter().map(|rule| rule.to_tree(n_columns));
         let trees = trees.collect::<Result<_>>()?;
-        Self::new(Forest::new(trees, intercept.widen(), attacker, Setup::default())?, classes)
+        Self::new(
+            Forest::new(trees, intercept.widen(), attacker, ForestMetadata::default())?,
+            classes,
+        )
     }
 
     pub(super) fn forest(&self) -> &Forest {
@@ -117,11 +152,12 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         })
     }
 
-    /// Its labels and names with other trees, and so with no report.
+    /// A model with this `forest`, which keeps the labels, column names and search budget of
+    /// `self`. It has no fit report.
     pub(super) fn with_forest<G>(&self, forest: Forest) -> RobustTrees<G, L> {
         let (classes, column_names) = (self.classes.clone(), self.column_names.clone());
         RobustTrees {
-            verifier: Verifier::new(forest, self.verifier.budget),
+            verifier: Verifier::new(forest, self.verifier.search_budget),
             classes,
             column_names,
             report: None,
@@ -129,7 +165,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         }
     }
 
-    /// The same model with a name for each column. It prints its rules with them, and saves them.
+    /// Returns a copy of the model with a name for each column. The names appear in the printed
+    /// rules, and are saved with the model.
     ///
     /// # Errors
     /// If there are more or fewer names than columns.
@@ -144,40 +181,44 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.column_names.as_deref()
     }
 
-    /// The same model, with these `levels` for the codes 0, 1, … of a `column` of categories. The
-    /// list may be empty if they have no names.
+    /// Returns a copy of the model in which `column` is categorical. `levels` are the names of the
+    /// codes 0, 1, …, and may be empty if the codes have no names.
     ///
-    /// **An attack switches such a column to any other code, or to missing, as one move.** That has
-    /// the size of a change by 1, which is 1 divided by the column's
-    /// [scale](crate::Threat::scales). [`freeze`](crate::Threat::freeze) forbids it.
+    /// **An attack can switch a categorical column to any other code, or to missing, in a single
+    /// change.** Every switch has the size of a numeric change by 1, which is 1 divided by the
+    /// column's [scale](crate::Threat::scales). Use [`freeze`](crate::Threat::freeze) to forbid
+    /// switches.
     ///
     /// # Errors
-    /// If it has no such column.
+    /// If `column` is out of range.
     pub fn with_categories(
         &self,
         column: usize,
         levels: impl IntoIterator<Item: Into<String>>,
     ) -> Result<Self> {
-        Split::check_column(column, self.n_columns())?;
-        let mut setup = self.forest().setup.clone();
-        setup.categories.insert(column, levels.into_iter().map(Into::into).collect());
-        Ok(self.with_forest(self.forest().with(self.forest().intercept(), setup)?))
+        TreeSplit::check_column(column, self.n_columns())?;
+        let mut metadata = self.forest().metadata.clone();
+        metadata.categories.insert(column, levels.into_iter().map(Into::into).collect());
+        Ok(self.with_forest(
+            self.forest().with_intercept_and_metadata(self.forest().intercept(), metadata)?,
+        ))
     }
 
-    /// The names of the codes 0, 1, … if `column` holds [categories](Self::with_categories). The
-    /// list is empty if they are not known.
+    /// The names of the codes 0, 1, … of a [categorical](Self::with_categories) column, or `None`
+    /// if `column` is not categorical. The list is empty if the names are unknown.
     pub fn categories(&self, column: usize) -> Option<&[String]> {
-        self.forest().setup.categories.get(&column).map(Vec::as_slice)
+        self.forest().metadata.categories.get(&column).map(Vec::as_slice)
     }
 
-    /// One rule for each leaf that is not 0. With the intercept, they add up to the score.
+    /// The model as a list of rules, one for each non-zero leaf. A row's score is the intercept
+    /// plus the values of the rules that it matches.
     ///
-    /// Those of a fit come with the most important first: the one whose value is, on average over
-    /// the training rows, farthest from its own mean.
+    /// The rules of a trained model are sorted by decreasing importance, which is the mean absolute
+    /// deviation of a rule's output over the training rows.
     pub fn rules(&self) -> Vec<Rule<F>> {
         let mut rules = Vec::new();
         for tree in &self.forest().trees {
-            tree.for_each_path(|path, value| rules.push(Rule::of_path(tree, path, value)));
+            tree.for_each_path(|path, value| rules.push(Rule::from_path(tree, path, value)));
         }
         let can_hold =
             |condition: &Condition<F>| condition.missing || condition.low < condition.high;
@@ -185,21 +226,25 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         rules
     }
 
-    /// The score of a row for which no rule holds.
+    /// The score of a row that matches no rule.
     pub fn intercept(&self) -> F {
         F::nearest(self.forest().intercept())
     }
 
-    /// The same trees with another `intercept`, and no report. To flag from a score of `cut` up,
-    /// take `cut` from the present one.
+    /// Returns a copy of the model with a different intercept and no fit report. To move the
+    /// decision threshold from a score of 0 to a score of `t`, subtract `t` from the current
+    /// intercept.
     ///
     /// # Errors
-    /// If it is not finite.
+    /// If `intercept` is not finite.
     pub fn with_intercept(&self, intercept: F) -> Result<Self> {
-        Ok(self.with_forest(self.forest().with(intercept.widen(), self.forest().setup.clone())?))
+        Ok(self.with_forest(
+            self.forest()
+                .with_intercept_and_metadata(intercept.widen(), self.forest().metadata.clone())?,
+        ))
     }
 
-    /// Whether every tree is flat, so that every row gets the same label.
+    /// Whether every tree is constant, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         let is_flat = |tree: &Tree| {
             tree.splits.is_empty() || tree.leaves.windows(2).all(|pair| pair[0] == pair[1])
@@ -211,16 +256,18 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.forest().scores(rows)
     }
 
+    /// The model converted to the float type `G`, under a new threat model. If an imported model
+    /// loses precision, the rounding of its leaf values is added to its score error.
     fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
         let trees = self.forest().trees.iter().map(Tree::cast::<G>).collect::<Result<_>>()?;
         let intercept: G = cast_number(self.intercept())?;
-        let mut setup = self.forest().setup.clone();
-        if setup.score_error > 0.0 && size_of::<G>() < size_of::<F>() {
+        let mut metadata = self.forest().metadata.clone();
+        if metadata.score_error > 0.0 && size_of::<G>() < size_of::<F>() {
             let magnitudes = self.forest().trees.iter().map(|tree| largest_magnitude(&tree.leaves));
             let total = magnitudes.sum::<f64>() + intercept.widen().abs();
-            setup.score_error += G::epsilon().widen() * total;
+            metadata.score_error += G::epsilon().widen() * total;
         }
-        Ok(self.with_forest(Forest::new(trees, intercept.widen(), attacker, setup)?))
+        Ok(self.with_forest(Forest::new(trees, intercept.widen(), attacker, metadata)?))
     }
 }
 
@@ -232,11 +279,11 @@ impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
-        self.forest().classes(rows)
+        self.forest().predict_classes(rows)
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.verifier.verdicts::<F>(rows)
+        self.verifier.certified_predictions::<F>(rows)
     }
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
@@ -244,18 +291,18 @@ impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
     }
 
     fn is_exact(&self) -> bool {
-        self.forest().is_bound_exact()
+        self.forest().is_per_tree_bound_exact()
     }
 
     fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
         self.verifier.attacks::<F>(rows, classes, eps)
     }
 
-    fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
-        let attack = |eps| Ok(self.attacks(row, &[verdict.class], eps)?.concat());
+    fn evasion(&self, row: &dyn Rows, certified: Verdict) -> Result<Option<Evasion>> {
+        let attack = |eps| Ok(self.attacks(row, &[certified.class], eps)?.concat());
         match self.is_exact() {
-            true => smallest_flip(self, row, verdict.class, verdict.radius, attack),
-            false => Ok(self.verifier.evasion::<F>(row, verdict)),
+            true => smallest_flip(self, row, certified.class, certified.radius, attack),
+            false => Ok(self.verifier.evasion::<F>(row, certified)),
         }
     }
 }

@@ -1,86 +1,102 @@
-//! Whether the score of a sum of trees only rises with a column.
+//! An exact check of whether a tree ensemble's score is monotone in one column.
 //!
-//! Where a row passes one of the column's thresholds, each tree's value jumps by an amount that
-//! depends on the other columns. If no tree can jump down, the answer is plain, and that is so for
-//! any model that was trained under the constraint. Otherwise another tree may make up for it, so
-//! the rows are divided into ever smaller regions until the least jumps add up to at least 0, or
-//! the greatest to less.
+//! When the column's value crosses a threshold, each tree's output changes by a *jump* that depends
+//! on the other columns. The score is increasing if the jumps add up to at least 0 at every
+//! threshold, for all values of the other columns. To check for a decreasing score, the jumps are
+//! negated.
+//!
+//! Each threshold is checked by branch and bound over regions of the other columns. A region passes
+//! if the trees' minimum jumps add up to at least 0, and is a counterexample if their maximum jumps
+//! add up to less than 0. Otherwise the region is split in two. A model trained with a monotonicity
+//! constraint has no negative jump, so it needs no splitting.
 
 use std::collections::BTreeMap;
 
-use super::forest::{FixedTree, Forest};
-use super::tree::Split;
+use super::forest::{FixedPointTree, Forest};
+use super::tree::TreeSplit;
 use crate::error::{Result, check};
 use crate::numeric::order::sort_by_key;
 
-/// The most steps in the check of one column, which is NP-hard in general. A visit to a node takes
-/// several.
+/// The maximum work for checking one column. The problem is NP-hard in general.
 const MAX_WORK: u64 = 1 << 28;
+/// The base work of visiting one tree node.
 const NODE_WORK: usize = 8;
 
-/// For each column that is narrowed, a split whose high side holds the values that are left.
+/// An axis-aligned region of the input space. Each restricted column maps to a split whose high
+/// side is the set of values that the column may take.
 #[derive(Clone, Default)]
-struct Region(BTreeMap<usize, Split>);
+struct Region(BTreeMap<usize, TreeSplit>);
 
 impl Region {
-    /// Its part on one side of a `split`, unless that is empty.
-    fn part(&self, split: &Split, is_high: bool) -> Option<Self> {
-        let (column, left) = (split.column(), self.0.get(&split.column()));
-        let candidates = left.into_iter().chain([split]).flat_map(Split::thresholds).collect();
-        let holds =
-            |value| split.is_high(value) == is_high && left.is_none_or(|left| left.is_high(value));
-        let values = Split::of_test(column, candidates, holds);
+    /// The intersection of this region with one side of `split`, or `None` if it is empty.
+    fn restrict(&self, split: &TreeSplit, is_high: bool) -> Option<Self> {
+        let (column, current) = (split.column(), self.0.get(&split.column()));
+        let candidates =
+            current.into_iter().chain([split]).flat_map(TreeSplit::thresholds).collect();
+        let holds = |value| {
+            split.is_high(value) == is_high && current.is_none_or(|current| current.is_high(value))
+        };
+        let values = TreeSplit::from_predicate(column, candidates, holds);
         (values.threshold < f64::INFINITY || values.missing_is_high).then(|| {
-            let mut part = self.clone();
-            part.0.insert(column, values);
-            part
+            let mut restricted = self.clone();
+            restricted.0.insert(column, values);
+            restricted
         })
     }
 }
 
-/// A tree that has the threshold at hand.
-struct Stepping<'a> {
-    fixed: &'a FixedTree,
-    /// For each node, whether it or a split below it has that.
-    leads_there: Vec<bool>,
+/// A tree that contains the threshold being checked.
+struct TreeAtThreshold<'a> {
+    fixed: &'a FixedPointTree,
+    /// For each node, whether its subtree has a split at that threshold on the column being
+    /// checked.
+    subtree_has_threshold: Vec<bool>,
 }
 
-/// What one tree can add to the score in a region, as a row passes the threshold.
-struct Jumps<'a> {
-    least: i128,
-    greatest: i128,
-    /// The first of its splits that divides the region.
-    divider: Option<&'a Split>,
+/// The smallest and the largest jump of one tree over a region, in fixed point.
+struct JumpRange<'a> {
+    min: i128,
+    max: i128,
+    /// The first split of the tree that cuts through the region, on which the search can branch.
+    branching_split: Option<&'a TreeSplit>,
 }
 
-struct Check {
+/// The state of the check of one column.
+struct MonotonicityCheck {
     column: usize,
+    /// 1 to check that the score is increasing, or −1 to check that it is decreasing.
     sign: i128,
     work: usize,
 }
 
 impl Forest {
-    /// Whether the score never moves against `sign` as `column` rises.
+    /// Whether `sign · score` never decreases as `column` increases. `sign` is 1 or −1.
     pub fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {
         let (mut trees, mut thresholds) = (Vec::new(), Vec::new());
         for tree in &self.trees {
-            let own = tree.splits.iter().filter(|split| split.column() == column);
-            let (own, before) = (own.flat_map(Split::thresholds), thresholds.len());
+            let on_column = tree.splits.iter().filter(|split| split.column() == column);
+            let (on_column, before) = (on_column.flat_map(TreeSplit::thresholds), thresholds.len());
             // Adding 0 turns −0 into 0.
-            thresholds.extend(own.filter(|at| at.is_finite()).map(|at| (at + 0.0, trees.len())));
+            thresholds.extend(
+                on_column
+                    .filter(|threshold| threshold.is_finite())
+                    .map(|threshold| (threshold + 0.0, trees.len())),
+            );
             trees.extend(
-                (thresholds.len() > before).then(|| FixedTree::new(tree.clone(), self.units())),
+                (thresholds.len() > before)
+                    .then(|| FixedPointTree::new(tree.clone(), self.score_scale())),
             );
         }
         sort_by_key(&mut thresholds, |&(threshold, _)| threshold);
         thresholds.dedup();
 
-        let mut check = Check { column, sign: sign as i128, work: 0 };
-        for alike in thresholds.chunk_by(|a, b| a.0 == b.0) {
-            let stepping =
-                alike.iter().map(|&(threshold, tree)| check.stepping(&trees[tree], threshold));
-            let stepping: Vec<Stepping<'_>> = stepping.collect();
-            if check.finds_a_fall(&stepping, alike[0].0)? {
+        let mut check = MonotonicityCheck { column, sign: sign as i128, work: 0 };
+        for same_threshold in thresholds.chunk_by(|a, b| a.0 == b.0) {
+            let affected = same_threshold
+                .iter()
+                .map(|&(threshold, tree)| check.mark_subtrees(&trees[tree], threshold));
+            let affected: Vec<TreeAtThreshold<'_>> = affected.collect();
+            if check.finds_violation(&affected, same_threshold[0].0)? {
                 return Ok(false);
             }
         }
@@ -88,73 +104,81 @@ impl Forest {
     }
 }
 
-impl Check {
-    fn stepping<'a>(&mut self, fixed: &'a FixedTree, threshold: f64) -> Stepping<'a> {
+impl MonotonicityCheck {
+    /// Marks the subtrees of a tree that contain a split at `threshold`.
+    fn mark_subtrees<'a>(
+        &mut self,
+        fixed: &'a FixedPointTree,
+        threshold: f64,
+    ) -> TreeAtThreshold<'a> {
         let splits = &fixed.tree.splits;
-        let mut leads_there = vec![false; splits.len() + fixed.leaves.len()];
+        let mut subtree_has_threshold = vec![false; splits.len() + fixed.leaves.len()];
         for (node, split) in splits.iter().enumerate().rev() {
-            leads_there[node] = leads_there[split.child(false)]
-                || leads_there[split.child(true)]
+            subtree_has_threshold[node] = subtree_has_threshold[split.child(false)]
+                || subtree_has_threshold[split.child(true)]
                 || (split.column() == self.column
                     && split.next_threshold(threshold.next_down()) == threshold);
         }
         self.work += splits.len();
-        Stepping { fixed, leads_there }
+        TreeAtThreshold { fixed, subtree_has_threshold }
     }
 
-    fn finds_a_fall(&mut self, trees: &[Stepping<'_>], threshold: f64) -> Result<bool> {
+    /// Whether the jumps of `trees` at `threshold` add up to less than 0 for some row.
+    fn finds_violation(&mut self, trees: &[TreeAtThreshold<'_>], threshold: f64) -> Result<bool> {
         let mut pending = vec![Region::default()];
         while let Some(region) = pending.pop() {
-            let jumps = trees.iter().map(|tree| self.jumps(tree, threshold, &region));
-            let jumps: Vec<Jumps<'_>> = jumps.collect::<Result<_>>()?;
-            if jumps.iter().map(|own| own.greatest).sum::<i128>() < 0 {
+            let jumps = trees.iter().map(|tree| self.jump_range(tree, threshold, &region));
+            let jumps: Vec<JumpRange<'_>> = jumps.collect::<Result<_>>()?;
+            if jumps.iter().map(|range| range.max).sum::<i128>() < 0 {
                 return Ok(true);
             }
-            let least_settled = jumps.iter().max_by_key(|own| own.greatest - own.least);
-            if jumps.iter().map(|own| own.least).sum::<i128>() < 0
-                && let Some(split) = least_settled.and_then(|own| own.divider)
+            let widest = jumps.iter().max_by_key(|range| range.max - range.min);
+            if jumps.iter().map(|range| range.min).sum::<i128>() < 0
+                && let Some(split) = widest.and_then(|range| range.branching_split)
             {
-                pending
-                    .extend([false, true].into_iter().filter_map(|side| region.part(split, side)));
+                pending.extend(
+                    [false, true].into_iter().filter_map(|side| region.restrict(split, side)),
+                );
             }
         }
         Ok(false)
     }
 
-    /// It walks down the tree with two rows, one on either side of the `threshold`.
-    fn jumps<'a>(
+    /// The range of the jump of `tree` over `region`. It traverses the tree with a pair of rows
+    /// that differ only in the checked column: one just below `threshold`, and one at it.
+    fn jump_range<'a>(
         &mut self,
-        tree: &Stepping<'a>,
+        tree: &TreeAtThreshold<'a>,
         threshold: f64,
         region: &Region,
-    ) -> Result<Jumps<'a>> {
+    ) -> Result<JumpRange<'a>> {
         let (splits, values) = (&tree.fixed.tree.splits, [threshold.next_down(), threshold]);
-        let mut jumps = Jumps { least: i128::MAX, greatest: i128::MIN, divider: None };
+        let mut jumps = JumpRange { min: i128::MAX, max: i128::MIN, branching_split: None };
         let mut pending = vec![([0, 0], region.clone())];
         while let Some((nodes, region)) = pending.pop() {
-            check::limit("steps in the check of a column's direction", &[self.work], MAX_WORK)?;
+            check::limit("steps in the monotonicity check of a column", &[self.work], MAX_WORK)?;
             let first = nodes[0].min(nodes[1]);
-            let will_part = nodes[0] != nodes[1] || tree.leads_there[first];
-            let Some(split) = splits.get(first).filter(|_| will_part) else {
+            let can_diverge = nodes[0] != nodes[1] || tree.subtree_has_threshold[first];
+            let Some(split) = splits.get(first).filter(|_| can_diverge) else {
                 let leaf = |row: usize| tree.fixed.leaves[nodes[row] - splits.len()];
-                let jump = if will_part { self.sign * (leaf(1) - leaf(0)) } else { 0 };
-                (jumps.least, jumps.greatest) = (jumps.least.min(jump), jumps.greatest.max(jump));
+                let jump = if can_diverge { self.sign * (leaf(1) - leaf(0)) } else { 0 };
+                (jumps.min, jumps.max) = (jumps.min.min(jump), jumps.max.max(jump));
                 continue;
             };
-            let after = |sides: [bool; 2]| {
+            let next_nodes = |sides: [bool; 2]| {
                 [0, 1].map(
                     |row| if nodes[row] == first { split.child(sides[row]) } else { nodes[row] },
                 )
             };
             self.work += NODE_WORK + region.0.len() + split.thresholds().count();
             if split.column() == self.column {
-                pending.push((after(values.map(|value| split.is_high(value))), region));
+                pending.push((next_nodes(values.map(|value| split.is_high(value))), region));
                 continue;
             }
-            let parts =
-                [false, true].map(|side| Some((after([side; 2]), region.part(split, side)?)));
+            let parts = [false, true]
+                .map(|side| Some((next_nodes([side; 2]), region.restrict(split, side)?)));
             if parts.iter().all(Option::is_some) {
-                jumps.divider.get_or_insert(split);
+                jumps.branching_split.get_or_insert(split);
             }
             pending.extend(parts.into_iter().flatten());
         }

@@ -1,53 +1,54 @@
-//! Rules, as users read and write them.
+//! The public [`Rule`] and [`Condition`] types, in which users read and write a tree ensemble, and
+//! their conversion to and from the internal trees.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::tree::{Branch, Split, Tree, changes};
+use super::tree::{Branch, Tree, TreeSplit, change_points};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 
-/// A test of one column. It holds where `low ≤ x < high` but for the `gaps`, and for a missing
-/// value if `missing`.
+/// A condition on one column. A number `x` satisfies it if `low ≤ x < high` and `x` is in none of
+/// the `gaps`. A missing value satisfies it if `missing` is true.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Condition<F> {
     /// The column, counted from 0.
     pub column: usize,
-    /// The least value that passes, or −∞.
+    /// The inclusive lower bound, or −∞.
     pub low: F,
-    /// The least value above that which fails, or ∞. Unless it is above `low`, no value passes.
+    /// The exclusive upper bound, or ∞. If `high ≤ low`, no number satisfies the condition.
     pub high: F,
-    /// Stretches between those two that fail, such as the codes that a set of categories leaves
-    /// out. The rules of a fit have none.
+    /// Intervals between `low` and `high` that are excluded, such as the codes that are not in a
+    /// set of categories. Trained rules have no gaps.
     pub gaps: Vec<Range<F>>,
-    /// Whether a NaN passes.
+    /// Whether a missing value (NaN) satisfies the condition.
     pub missing: bool,
 }
 
 impl<F: Float> Condition<F> {
-    /// Holds where `x ≥ threshold`. At −∞, that is wherever the value is not missing.
+    /// The condition `x ≥ threshold`. With a threshold of −∞, it means that `x` is not missing.
     pub fn at_least(column: usize, threshold: F) -> Self {
         Self { column, low: threshold, high: F::infinity(), gaps: Vec::new(), missing: false }
     }
 
-    /// Holds where `x < threshold`.
+    /// The condition `x < threshold`.
     pub fn below(column: usize, threshold: F) -> Self {
         Self { high: threshold, ..Self::at_least(column, F::neg_infinity()) }
     }
 
-    /// Holds only where the value is missing.
+    /// The condition that the value is missing.
     pub fn missing(column: usize) -> Self {
         Self::below(column, F::neg_infinity()).or_missing()
     }
 
-    /// The same test, which a missing value passes too.
+    /// Extends the condition so that a missing value also satisfies it.
     #[must_use]
     pub fn or_missing(self) -> Self {
         Self { missing: true, ..self }
     }
 
-    /// Whether it holds for this value of its column.
+    /// Whether `value` satisfies the condition.
     pub fn holds(&self, value: F) -> bool {
         let is_in_gap = self.gaps.iter().any(|gap| gap.contains(&value));
         if value.is_nan() {
@@ -57,14 +58,15 @@ impl<F: Float> Condition<F> {
         }
     }
 
-    /// The test that a value takes each of these `sides` of some splits of one `column`.
-    fn of_sides(column: usize, sides: &[(&Split, bool)]) -> Self {
-        let narrow = |ends: Vec<f64>, &(split, is_high): &(&Split, bool)| {
+    /// The condition that a value takes the given side of each of several splits on `column`. Each
+    /// entry of `sides` is a split and whether the value must go to its high child.
+    fn from_split_sides(column: usize, sides: &[(&TreeSplit, bool)]) -> Self {
+        let intersect = |ends: Vec<f64>, &(split, is_high): &(&TreeSplit, bool)| {
             let is_inside = |value| ends.partition_point(|&end| end <= value) % 2 == 1;
             let candidates = split.thresholds().chain(ends.iter().copied()).collect();
-            changes(candidates, |value| is_inside(value) && split.is_high(value) == is_high)
+            change_points(candidates, |value| is_inside(value) && split.is_high(value) == is_high)
         };
-        let ends = sides.iter().fold(vec![f64::NEG_INFINITY], narrow);
+        let ends = sides.iter().fold(vec![f64::NEG_INFINITY], intersect);
         let mut ends = Vec::from_iter(ends.into_iter().map(F::nearest));
         ends.resize(ends.len().next_multiple_of(2), F::infinity());
         let (low, high, gaps) = match &ends[..] {
@@ -77,56 +79,68 @@ impl<F: Float> Condition<F> {
         Self { column, low, high, gaps, missing }
     }
 
-    /// The ends of the whole, and those of the gaps between them.
-    pub(super) fn ends(&self) -> impl Iterator<Item = f64> {
+    /// The endpoints of the intervals that satisfy the condition: `low`, the start and end of each
+    /// gap, and `high`.
+    pub(super) fn endpoints(&self) -> impl Iterator<Item = f64> {
         let inner = self.gaps.iter().flat_map(|gap| [gap.start, gap.end]);
         [self.low].into_iter().chain(inner).chain([self.high]).map(F::widen)
     }
 
-    /// The split that a value has to pass, with whether it has to go high.
-    fn split(&self) -> (Split, bool) {
+    /// The equivalent split, and whether the values that satisfy the condition go to its high
+    /// child.
+    fn to_split(&self) -> (TreeSplit, bool) {
         let is_high = !self.holds(F::neg_infinity());
         let test = |value| self.holds(F::nearest(value)) == is_high;
-        (Split::of_test(self.column, self.ends().collect(), test), is_high)
+        (TreeSplit::from_predicate(self.column, self.endpoints().collect(), test), is_high)
     }
 }
 
-/// Adds its `value` to the score of a row for which all its `conditions` hold.
+/// A rule, which adds `value` to the score of every row that satisfies all its `conditions`.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Rule<F> {
-    /// In a model's own rules, no two test the same column.
+    /// The conditions that must all hold. Rules that a model returns have at most one for each
+    /// column.
     pub conditions: Vec<Condition<F>>,
-    /// It speaks for the positive class if it is above 0.
+    /// The amount added to the score. A value above 0 favours the positive class.
     pub value: F,
 }
 
 impl<F: Float> Rule<F> {
-    /// A rule for [`RobustTrees::from_rules`](crate::RobustTrees::from_rules), which checks it.
+    /// Creates a rule. It is validated when it is passed to
+    /// [`RobustTrees::from_rules`](crate::RobustTrees::from_rules).
     pub fn new(conditions: impl Into<Vec<Condition<F>>>, value: F) -> Self {
         Self { conditions: conditions.into(), value }
     }
 
-    /// The rule of the leaf at the end of a `path`, with the tests of each column merged.
-    pub(super) fn of_path(tree: &Tree, path: &[Branch], value: f64) -> Self {
-        let (mut columns, mut places) = (Vec::new(), BTreeMap::new());
+    /// The rule for the leaf at the end of `path`. Splits on the same column are merged into one
+    /// condition.
+    pub(super) fn from_path(tree: &Tree, path: &[Branch], value: f64) -> Self {
+        let (mut columns, mut index_of_column) = (Vec::new(), BTreeMap::new());
         for &Branch { split, is_high } in path {
             let split = &tree.splits[split];
-            let place = *places.entry(split.column()).or_insert_with(|| {
+            let index = *index_of_column.entry(split.column()).or_insert_with(|| {
                 columns.push((split.column(), Vec::new()));
                 columns.len() - 1
             });
-            columns[place].1.push((split, is_high));
+            columns[index].1.push((split, is_high));
         }
-        let conditions = columns.iter().map(|(column, sides)| Condition::of_sides(*column, sides));
+        let conditions =
+            columns.iter().map(|(column, sides)| Condition::from_split_sides(*column, sides));
         Self { conditions: conditions.collect(), value: F::nearest(value) }
     }
 
+    /// Validates the rule and converts it to a tree with one split for each condition.
     pub(super) fn to_tree(&self, n_columns: usize) -> Result<Tree> {
         for condition in &self.conditions {
-            Split::check_column(condition.column, n_columns)?;
-            check::that(!condition.ends().any(f64::is_nan), "a threshold", "a number", f64::NAN)?;
+            TreeSplit::check_column(condition.column, n_columns)?;
+            check::that(
+                !condition.endpoints().any(f64::is_nan),
+                "a threshold",
+                "a number",
+                f64::NAN,
+            )?;
         }
-        Tree::chain(self.conditions.iter().map(Condition::split).collect(), self.value.widen())
+        Tree::chain(self.conditions.iter().map(Condition::to_split).collect(), self.value.widen())
     }
 }

@@ -1,12 +1,12 @@
-//! The saved form of a sum of trees.
+//! The file format of a tree ensemble, and the validation of a file as it is loaded.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::forest::{Forest, Setup};
+use super::forest::{Forest, ForestMetadata};
 use super::model::RobustTrees;
-use super::tree::{Split, Tree};
+use super::tree::{Tree, TreeSplit};
 use super::verifier::Verifier;
 use crate::classifier::ModelKind;
 use crate::classifier::saving::{
@@ -26,9 +26,10 @@ model_file! {
     }
 }
 
-/// What tells one sum of trees from another with the same labels and threat.
+/// The part of a saved tree ensemble other than its labels and threat model. A one-vs-one model
+/// saves one for each pair of classes.
 ///
-/// Every field is always written, because a binary format cannot tell which one was left out.
+/// Every field is always written, because a binary format cannot tell which field was omitted.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
@@ -36,13 +37,16 @@ pub struct TreesBody {
     column_names: Option<Vec<String>>,
     #[serde(default)]
     categories: Vec<SavedCategory>,
+    /// For an imported model, the bound on the original library's rounding error. `None` means 0.
     score_error: Option<f64>,
+    /// `None` means the default budget.
     search_budget: Option<u64>,
     intercept: f64,
     report: Option<SavedReport>,
     trees: Vec<SavedTree>,
 }
 
+/// A categorical column and the names of its levels.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedCategory {
@@ -50,6 +54,7 @@ struct SavedCategory {
     levels: Vec<String>,
 }
 
+/// A saved [`Tree`]. Its nodes are numbered with the splits first and the leaves after them.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedTree {
@@ -57,33 +62,38 @@ struct SavedTree {
     leaves: Vec<f64>,
 }
 
+/// A saved [`TreeSplit`].
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedSplit {
     column: usize,
-    high_if: HighNumbers,
+    high_if: HighSideTest,
+    /// Further thresholds, in increasing order. The side that a value takes flips at each of them.
     #[serde(default)]
     changes_at: Vec<f64>,
     missing_is_high: bool,
+    /// The node index of the low child.
     low: u32,
+    /// The node index of the high child.
     high: u32,
 }
 
-/// JSON has no −∞ for a threshold.
+/// Which numbers go to the high child of a split. `AnyNumber` stands for a threshold of −∞, which
+/// JSON cannot represent.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum HighNumbers {
+enum HighSideTest {
     AtLeast(f64),
     AnyNumber,
 }
 
 impl SavedTree {
     fn new(tree: &Tree) -> Self {
-        let save = |split: &Split| SavedSplit {
+        let save = |split: &TreeSplit| SavedSplit {
             column: split.column(),
             high_if: match split.threshold {
-                f64::NEG_INFINITY => HighNumbers::AnyNumber,
-                threshold => HighNumbers::AtLeast(threshold),
+                f64::NEG_INFINITY => HighSideTest::AnyNumber,
+                threshold => HighSideTest::AtLeast(threshold),
             },
             changes_at: split.thresholds().skip(1).collect(),
             missing_is_high: split.missing_is_high,
@@ -93,16 +103,19 @@ impl SavedTree {
         Self { splits: tree.splits.iter().map(save).collect(), leaves: tree.leaves.clone() }
     }
 
-    /// `checked` refuses a number that the model's float type lacks.
-    fn load(self, columns: usize, checked: fn(f64) -> Result<f64>) -> Result<Tree> {
+    /// Validates and converts the tree. `checked` rejects a number that the model's float type
+    /// cannot represent.
+    fn load(self, n_columns: usize, checked: fn(f64) -> Result<f64>) -> Result<Tree> {
         let load = |SavedSplit { column, high_if, changes_at, missing_is_high, low, high }| {
-            Split::check_column(column, columns).map_err(malformed)?;
+            TreeSplit::check_column(column, n_columns).map_err(malformed)?;
             let threshold = match high_if {
-                HighNumbers::AtLeast(threshold) => checked(threshold)?,
-                HighNumbers::AnyNumber => f64::NEG_INFINITY,
+                HighSideTest::AtLeast(threshold) => checked(threshold)?,
+                HighSideTest::AnyNumber => f64::NEG_INFINITY,
             };
-            let later: Vec<f64> = changes_at.into_iter().map(checked).collect::<Result<_>>()?;
-            let mut split = Split::new(column, threshold, missing_is_high).with_later(later);
+            let extra_thresholds: Vec<f64> =
+                changes_at.into_iter().map(checked).collect::<Result<_>>()?;
+            let mut split = TreeSplit::new(column, threshold, missing_is_high)
+                .with_extra_thresholds(extra_thresholds);
             if !split.thresholds().is_sorted_by(|a, b| a < b) {
                 return Err(malformed("the thresholds of a split must rise"));
             }
@@ -119,8 +132,8 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
     type Body = TreesBody;
 
     fn body(&self) -> TreesBody {
-        let (Setup { categories, score_error }, budget) =
-            (self.forest().setup.clone(), self.verifier.budget);
+        let (ForestMetadata { categories, score_error }, budget) =
+            (self.forest().metadata.clone(), self.verifier.search_budget);
         let category = |(column, levels)| SavedCategory { column, levels };
         TreesBody {
             categories: categories.into_iter().map(category).collect(),
@@ -139,18 +152,18 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
         let trees = trees.collect::<Result<_>>()?;
         let mut categories = BTreeMap::new();
         for SavedCategory { column, levels } in body.categories {
-            Split::check_column(column, attacker.n_columns).map_err(malformed)?;
+            TreeSplit::check_column(column, attacker.n_columns).map_err(malformed)?;
             categories.insert(column, levels);
         }
         let score_error = check::non_negative("score_error", body.score_error.unwrap_or(0.0));
-        let setup = Setup { categories, score_error: score_error.map_err(malformed)? };
-        let forest = Forest::new(trees, checked(body.intercept)?, attacker, setup);
+        let metadata = ForestMetadata { categories, score_error: score_error.map_err(malformed)? };
+        let forest = Forest::new(trees, checked(body.intercept)?, attacker, metadata);
         let mut model = forest.and_then(|forest| Self::new(forest, classes)).map_err(malformed)?;
         if let Some(names) = body.column_names {
             model = model.with_column_names(names).map_err(malformed)?;
         }
         if let Some(work) = body.search_budget {
-            model.verifier.budget = work.try_into().unwrap_or(usize::MAX);
+            model.verifier.search_budget = work.try_into().unwrap_or(usize::MAX);
         }
         SavedReport::attach(body.report, model)
     }

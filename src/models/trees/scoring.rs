@@ -1,4 +1,6 @@
-//! The score of a sum of trees, as probabilities, explanations and thresholds need it.
+//! The [`Scoring`] and [`Threshold`] traits for a tree ensemble. They give the shared classifier
+//! code the scores that it needs for probabilities, ROC curves, explanations and decision
+//! thresholds.
 
 use ndarray::Array2;
 
@@ -14,7 +16,7 @@ use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
     fn background(&self, rows: &dyn Rows) -> Result<Background> {
-        Ok(Background::of_splits(self.forest().high_shares(rows)?, self.forest().columns.len()))
+        Ok(Background::of_splits(self.forest().high_fractions(rows)?, self.forest().columns.len()))
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -26,7 +28,7 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
     }
 
     fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
-        self.verifier.least_scores::<F>(rows, size)
+        self.verifier.min_scores::<F>(rows, size)
     }
 
     fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {
@@ -40,29 +42,31 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
         rows: &dyn Rows,
         background: &Background,
     ) -> Result<Vec<Attribution>> {
-        let (forest, high_shares) =
+        let (forest, high_fractions) =
             (self.forest(), background.high_shares.as_deref().unwrap_or_default());
         rows.try_map_costly_rows(forest.work_per_row(), |_, row| {
-            Ok(forest.attribute(row, class_sign(class), high_shares))
+            Ok(forest.attribute(row, class_sign(class), high_fractions))
         })
     }
 }
 
 impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
     fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
-        let bare = self.with_intercept(F::zero())?;
-        let mut upper_bounds = bare.forest().scores(rows)?;
-        upper_bounds.iter_mut().for_each(|score| *score = bare.forest().units().just_above(*score));
+        let without_intercept = self.with_intercept(F::zero())?;
+        let mut upper_bounds = without_intercept.forest().scores(rows)?;
+        upper_bounds
+            .iter_mut()
+            .for_each(|score| *score = without_intercept.forest().score_scale().just_above(*score));
         self.with_intercept(intercept_for(cut(&upper_bounds)?)?)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {
-        let Forest { trees, setup, .. } = self.forest();
+        let Forest { trees, metadata, .. } = self.forest();
         let (trees, intercept) =
             (trees.iter().map(Tree::negated).collect(), self.forest().intercept());
         let attacker = self.forest().attacker().with_classes_swapped();
         let mut swapped =
-            self.with_forest(Forest::new(trees, 0.0 - intercept, attacker, setup.clone())?);
+            self.with_forest(Forest::new(trees, 0.0 - intercept, attacker, metadata.clone())?);
         swapped.classes.reverse();
         Ok(swapped)
     }

@@ -1,4 +1,7 @@
-//! One tree. No walk over it recurses, as it may come from a file.
+//! A single decision tree, stored as flat arrays of splits and leaves.
+//!
+//! The two children of a split are called *low* and *high*. No traversal is recursive, because a
+//! tree loaded from a file could be deep enough to overflow the stack.
 
 use std::sync::Arc;
 
@@ -7,39 +10,57 @@ use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_values;
 
-/// The most splits between a root and a leaf. Reasons cost the square of that for each leaf.
+/// The maximum number of splits between the root and a leaf. The SHAP values of a leaf take time
+/// quadratic in its depth.
 const MAX_DEPTH: u64 = 1 << 12;
 
-/// A test that sends a row low if its value is below the threshold, and else high.
+/// An internal node, which sends a row to its low child if the value in its column is below
+/// `threshold`, and to its high child otherwise.
 ///
-/// At each later threshold, the side changes again. That is how it tests for a set of categories.
+/// A split may have extra thresholds, at each of which the side flips again. These let it test
+/// membership in a set of category codes.
 #[derive(Clone, Debug)]
-pub(crate) struct Split {
-    /// Finite, or −∞ to test only whether the value is missing.
+pub(crate) struct TreeSplit {
+    /// The first threshold. It is finite, or −∞ for a split that sends every number high and so
+    /// only tests whether the value is missing.
     pub threshold: f64,
-    /// Finite and rising. Few splits have any, so the others pay only for a thin pointer.
-    later: Option<Arc<Vec<f64>>>,
+    /// The thresholds after the first, finite and increasing. Few splits have any, so they are kept
+    /// behind a thin pointer to keep the struct small.
+    extra_thresholds: Option<Arc<Vec<f64>>>,
     column: u32,
-    /// The low node and the high one.
+    /// The node indices of the low child and the high child.
     pub children: [u32; 2],
+    /// Whether a missing value (NaN) goes to the high child.
     pub missing_is_high: bool,
 }
 
-impl Split {
-    /// Its children are yet to be set. The `column` is one of a table's.
+impl TreeSplit {
+    /// A split with one threshold, whose children the caller must still set. `column` must be a
+    /// valid column index, so that it fits in a `u32`.
     pub fn new(column: usize, threshold: f64, missing_is_high: bool) -> Self {
-        Self { threshold, later: None, column: column as u32, children: [0; 2], missing_is_high }
+        Self {
+            threshold,
+            extra_thresholds: None,
+            column: column as u32,
+            children: [0; 2],
+            missing_is_high,
+        }
     }
 
-    /// The split that does as `is_high`, which changes its answer only at some of the `candidates`.
-    pub fn of_test(column: usize, candidates: Vec<f64>, is_high: impl Fn(f64) -> bool) -> Self {
-        let mut thresholds = changes(candidates, &is_high).into_iter();
+    /// The split that is equivalent to the predicate `is_high`. `candidates` must include every
+    /// value at which the predicate changes.
+    pub fn from_predicate(
+        column: usize,
+        candidates: Vec<f64>,
+        is_high: impl Fn(f64) -> bool,
+    ) -> Self {
+        let mut thresholds = change_points(candidates, &is_high).into_iter();
         let first = thresholds.next().unwrap_or(f64::INFINITY);
-        Self::new(column, first, is_high(f64::NAN)).with_later(thresholds.collect())
+        Self::new(column, first, is_high(f64::NAN)).with_extra_thresholds(thresholds.collect())
     }
 
-    pub fn with_later(self, thresholds: Vec<f64>) -> Self {
-        Self { later: (!thresholds.is_empty()).then(|| Arc::new(thresholds)), ..self }
+    pub fn with_extra_thresholds(self, thresholds: Vec<f64>) -> Self {
+        Self { extra_thresholds: (!thresholds.is_empty()).then(|| Arc::new(thresholds)), ..self }
     }
 
     pub fn check_column(column: usize, n_columns: usize) -> Result<()> {
@@ -47,8 +68,8 @@ impl Split {
         check::that(column < n_columns, "a column", requirement, column as f64).map(drop)
     }
 
-    /// The same check for a `column` that may be negative.
-    pub fn column_of(column: i64, n_columns: usize) -> Result<usize> {
+    /// Converts a signed column index from a model file, checking that it is in `0..n_columns`.
+    pub fn checked_column(column: i64, n_columns: usize) -> Result<usize> {
         check::non_negative("a column", column as f64)?;
         let column = column.try_into().unwrap_or(usize::MAX);
         Self::check_column(column, n_columns).map(|()| column)
@@ -65,35 +86,39 @@ impl Split {
 
     #[inline(always)]
     pub fn has_one_threshold(&self) -> bool {
-        self.later.is_none()
+        self.extra_thresholds.is_none()
     }
 
     pub fn thresholds(&self) -> impl Iterator<Item = f64> {
-        [self.threshold].into_iter().chain(self.later().iter().copied())
+        [self.threshold].into_iter().chain(self.extra_thresholds().iter().copied())
     }
 
-    /// The least threshold above a `value`, or else ∞.
+    /// The smallest threshold above `value`, or ∞ if there is none.
     #[inline]
     pub fn next_threshold(&self, value: f64) -> f64 {
-        let later = self.later().get(self.later().partition_point(|&own| own <= value));
+        let extra = self
+            .extra_thresholds()
+            .get(self.extra_thresholds().partition_point(|&threshold| threshold <= value));
         if self.threshold > value {
             self.threshold
         } else {
-            later.copied().unwrap_or(f64::INFINITY)
+            extra.copied().unwrap_or(f64::INFINITY)
         }
     }
 
     #[inline]
-    fn later(&self) -> &[f64] {
-        self.later.as_deref().map_or(&[], Vec::as_slice)
+    fn extra_thresholds(&self) -> &[f64] {
+        self.extra_thresholds.as_deref().map_or(&[], Vec::as_slice)
     }
 
     #[inline(always)]
     pub fn is_high(&self, value: f64) -> bool {
         let is_past_first = (value >= self.threshold) | (value.is_nan() & self.missing_is_high);
-        match &self.later {
+        match &self.extra_thresholds {
             None => is_past_first,
-            Some(later) => is_past_first ^ (later.partition_point(|&own| own <= value) % 2 == 1),
+            Some(extra) => {
+                is_past_first ^ (extra.partition_point(|&threshold| threshold <= value) % 2 == 1)
+            }
         }
     }
 
@@ -103,51 +128,58 @@ impl Split {
     }
 }
 
-/// The `candidates` at which a `test` of rising numbers changes its answer, starting from "no".
-/// The first is −∞ if it holds from the start.
-pub(super) fn changes(mut candidates: Vec<f64>, test: impl Fn(f64) -> bool) -> Vec<f64> {
+/// The `candidates` at which `test` changes its result as its argument increases, in increasing
+/// order. The result is taken to start as false, so the first entry is −∞ if `test(−∞)` is true.
+pub(super) fn change_points(mut candidates: Vec<f64>, test: impl Fn(f64) -> bool) -> Vec<f64> {
     candidates.push(f64::NEG_INFINITY);
     sort_values(&mut candidates);
-    let mut held = false;
-    candidates.retain(|&at| at < f64::INFINITY && std::mem::replace(&mut held, test(at)) != held);
+    let mut previous = false;
+    candidates.retain(|&point| {
+        point < f64::INFINITY && std::mem::replace(&mut previous, test(point)) != previous
+    });
     candidates
 }
 
-/// One side of the split at some place in a tree.
+/// One step of a path through a tree: the index of a split, and the side that is taken.
 #[derive(Clone, Copy)]
 pub(super) struct Branch {
     pub split: usize,
     pub is_high: bool,
 }
 
-/// Its nodes are the splits and then the leaves, and the first is the root. Every other split has
-/// one parent, which comes before it. Several splits may share a leaf.
+/// A decision tree. Node `i` is `splits[i]` if `i < splits.len()`, and otherwise the leaf
+/// `i − splits.len()`.
+///
+/// Node 0 is the root. Every other split has exactly one parent, which has a lower index. Several
+/// splits may share a leaf.
 #[derive(Clone, Debug)]
 pub(crate) struct Tree {
-    pub splits: Vec<Split>,
+    pub splits: Vec<TreeSplit>,
     pub leaves: Vec<f64>,
 }
 
 impl Tree {
-    /// No threshold is NaN.
-    pub fn new(mut splits: Vec<Split>, leaves: Vec<f64>) -> Result<Self> {
+    /// Validates the structure and the leaf values. A split at +∞ is rewritten as the equivalent
+    /// split at −∞. The caller must ensure that no threshold is NaN.
+    pub fn new(mut splits: Vec<TreeSplit>, leaves: Vec<f64>) -> Result<Self> {
         check::count("a tree's number of leaves", leaves.len())?;
         for &leaf in &leaves {
             check::that(leaf.is_finite(), "the value of a rule or a leaf", "finite", leaf)?;
         }
         let n_nodes = splits.len() + leaves.len();
-        // It is 0 for a split that has no parent so far.
+        // The depth of each split's parent, or 0 if no parent has been seen yet.
         let mut depths = vec![0; splits.len()];
-        for (place, split) in splits.iter_mut().enumerate() {
-            let depth = depths[place] + 1;
-            check::that(place == 0 || depth > 1, "a split", "the child of another", place as f64)?;
+        for (index, split) in splits.iter_mut().enumerate() {
+            let depth = depths[index] + 1;
+            check::that(index == 0 || depth > 1, "a split", "the child of another", index as f64)?;
             check::limit("splits on the way to a leaf", &[depth], MAX_DEPTH)?;
             for child in split.children.map(|child| child as usize) {
-                let is_free =
-                    depths.get_mut(child).is_none_or(|own| std::mem::replace(own, depth) == 0);
-                let holds = is_free && (place + 1..n_nodes).contains(&child);
+                let is_free = depths
+                    .get_mut(child)
+                    .is_none_or(|child_depth| std::mem::replace(child_depth, depth) == 0);
+                let is_valid = is_free && (index + 1..n_nodes).contains(&child);
                 check::that(
-                    holds,
+                    is_valid,
                     "a child",
                     "a leaf, or a later split with no other parent",
                     child as f64,
@@ -162,10 +194,11 @@ impl Tree {
         Ok(Self { splits, leaves })
     }
 
-    /// The tree that gives `value` to a row that takes the given side of every split, and else 0.
-    pub fn chain(tests: Vec<(Split, bool)>, value: f64) -> Result<Self> {
+    /// The tree of a rule. It outputs `value` for a row that takes the given side of every split
+    /// (`true` for high), and 0 for any other row.
+    pub fn chain(tests: Vec<(TreeSplit, bool)>, value: f64) -> Result<Self> {
         let zero = tests.len() as u32 + 1;
-        let link = |((split, is_high), next): ((Split, bool), u32)| Split {
+        let link = |((split, is_high), next): ((TreeSplit, bool), u32)| TreeSplit {
             children: if is_high { [zero, next] } else { [next, zero] },
             ..split
         };
@@ -176,21 +209,24 @@ impl Tree {
         Self { leaves: self.leaves.iter().map(|leaf| 0.0 - leaf).collect(), ..self.clone() }
     }
 
-    /// Thresholds are rounded up, so that every value of `G` keeps its leaf.
+    /// Rounds the tree to the float type `G`. Thresholds are rounded up, so that every row of `G`
+    /// values still reaches the same leaf.
     pub fn cast<G: Float>(&self) -> Result<Self> {
         let round = |threshold| G::at_least(threshold).widen();
-        let split = |split: &Split| {
+        let split = |split: &TreeSplit| {
             let thresholds = split.thresholds().map(round).collect();
-            let rounded = Split::of_test(split.column(), thresholds, |value| split.is_high(value));
-            Split { children: split.children, ..rounded }
+            let rounded =
+                TreeSplit::from_predicate(split.column(), thresholds, |value| split.is_high(value));
+            TreeSplit { children: split.children, ..rounded }
         };
         let leaves = self.leaves.iter().map(|&leaf| cast_number(leaf).map(G::widen));
         Self::new(self.splits.iter().map(split).collect(), leaves.collect::<Result<_>>()?)
     }
 
-    /// The place among the leaves of the one for a row that has `value_of` each column.
+    /// The index in `leaves` of the leaf reached by a row whose values are given by
+    /// `value_of(column)`.
     #[inline(always)]
-    pub fn leaf(&self, value_of: impl Fn(usize) -> f64) -> usize {
+    pub fn leaf_index(&self, value_of: impl Fn(usize) -> f64) -> usize {
         let mut node = 0;
         while let Some(split) = self.splits.get(node) {
             node = split.child(split.is_high(value_of(split.column())));
@@ -198,12 +234,12 @@ impl Tree {
         node - self.splits.len()
     }
 
-    /// Whether it tests more than one column.
-    pub fn is_joint(&self) -> bool {
+    /// Whether the tree tests more than one column.
+    pub fn is_multi_column(&self) -> bool {
         self.splits.windows(2).any(|pair| pair[0].column != pair[1].column)
     }
 
-    /// Visits each path to a leaf that is not 0, with that leaf's value.
+    /// Calls `visit(path, leaf_value)` for each path from the root to a non-zero leaf.
     pub(super) fn for_each_path(&self, mut visit: impl FnMut(&[Branch], f64)) {
         let (mut path, mut node) = (Vec::new(), 0);
         loop {
@@ -215,10 +251,10 @@ impl Tree {
                 0.0 => {}
                 value => visit(&path, value),
             }
-            let Some(turn) = path.iter().rposition(|branch| !branch.is_high) else { return };
-            path.truncate(turn + 1);
-            path[turn].is_high = true;
-            node = self.splits[path[turn].split].child(true);
+            let Some(last_low) = path.iter().rposition(|branch| !branch.is_high) else { return };
+            path.truncate(last_low + 1);
+            path[last_low].is_high = true;
+            node = self.splits[path[last_low].split].child(true);
         }
     }
 }

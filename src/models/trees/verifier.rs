@@ -1,10 +1,17 @@
-//! Certificates and attacks, from the search where the plain bound leaves them open.
+//! Certificates and attacks for a tree ensemble.
+//!
+//! Most methods use the fast per-tree bound, which attacks every tree independently, if that bound
+//! is exact for the model. Otherwise they run branch and bound on each row, within a budget of
+//! work. Branch and bound maximises the *adversarial score*: the model's score in fixed point,
+//! signed so that higher is worse for the row's class.
 
 use std::sync::{Arc, OnceLock};
 
+use super::branch_and_bound::{
+    AttackQuery, QuantisedForest, RowSearch, SearchPriority, TreeAttack, minimal_attack,
+};
 use super::finding::Finding;
 use super::forest::Forest;
-use super::search::{Attack, Goal, Layout, Priority, Prober, least_attack};
 use crate::classifier::{Evasion, Interval, Outcome, Verdict};
 use crate::data::{ClassIndex, POSITIVE, Row, Rows};
 use crate::error::Result;
@@ -13,28 +20,32 @@ use crate::numeric::directed::product;
 use crate::numeric::float::Float;
 use crate::threat::Edits;
 
-/// A guess at the time of one row's search, in multiply-adds.
+/// A rough estimate of the time to search one row, in multiply-adds, for dividing rows among
+/// threads.
 const SEARCH_WORK: usize = 1 << 16;
-/// The search for the worst attack gets one in so many parts of the budget. The rest is for any
-/// that works, if that one does not.
-const WORST_SHARE: usize = 16;
+/// A search for the worst-case attack gets the search budget divided by this number. If it finds no
+/// successful attack, `attacks` spends the rest of the budget on finding any successful one.
+const WORST_CASE_BUDGET_DIVISOR: usize = 16;
 
-/// A forest with what its search needs, which is made at the first search.
+/// An ensemble, with the settings and cached data for verifying it.
 #[derive(Clone, Debug)]
 pub(super) struct Verifier {
     pub forest: Arc<Forest>,
-    layout: Arc<OnceLock<Layout>>,
-    /// The work that a call may spend on one row.
-    pub budget: usize,
+    /// The form of the ensemble that branch and bound uses, built on first use.
+    quantised: Arc<OnceLock<QuantisedForest>>,
+    /// The maximum work that one call may spend on one row, counted in visits to tree nodes.
+    pub search_budget: usize,
 }
 
 impl Verifier {
     pub const DEFAULT_BUDGET: usize = 1 << 25;
 
-    pub fn new(forest: Forest, budget: usize) -> Self {
-        Self { forest: Arc::new(forest), layout: Arc::default(), budget }
+    pub fn new(forest: Forest, search_budget: usize) -> Self {
+        Self { forest: Arc::new(forest), quantised: Arc::default(), search_budget }
     }
 
+    /// Verifies each row at `eps`, given its true class. Returns the finding, which includes any
+    /// attack, and the outcome that an evaluation counts.
     pub fn findings<F: Float>(
         &self,
         rows: &dyn Rows,
@@ -42,14 +53,15 @@ impl Verifier {
         eps: f64,
     ) -> Result<Vec<(Finding<F>, Outcome)>> {
         self.map_rows(rows, |index, row, prediction| {
-            let mut finding = self.decide::<F>(row, classes[index], prediction, eps);
-            // Another library may be handed the attacked row as `f32`.
+            let mut finding = self.verify_row::<F>(row, classes[index], prediction, eps);
+            // The model is imported, and its library may round the attacked row to `f32`.
             if let Finding::Broken(edits) = &mut finding
-                && self.forest.setup.score_error > 0.0
+                && self.forest.metadata.score_error > 0.0
             {
                 let class = classes[index].into();
-                let limit = self.forest.attacker().allowed_size(class, eps);
-                let rounded = self.prober::<F>(row, class).on_f32_values(edits, limit);
+                let max_size = self.forest.attacker().allowed_size(class, eps);
+                let rounded =
+                    self.row_search::<F>(row, class).extend_to_f32_values(edits, max_size);
                 rounded.inspect(|rounded| edits.clone_from(rounded));
             }
             let outcome = finding.outcome(classes[index] == prediction.class());
@@ -57,40 +69,47 @@ impl Verifier {
         })
     }
 
+    /// Like [`Self::findings`], but returns only the outcomes.
     pub fn outcomes<F: Float>(
         &self,
         rows: &dyn Rows,
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Outcome>> {
-        if self.forest.is_bound_exact() {
+        if self.forest.is_per_tree_bound_exact() {
             return self.forest.outcomes::<F>(rows, classes, eps);
         }
         self.map_rows(rows, |index, row, prediction| match classes[index] {
             class if class != prediction.class() => Outcome::Misclassified,
-            class => self.decide::<F>(row, class, prediction, eps).outcome(true),
+            class => self.verify_row::<F>(row, class, prediction, eps).outcome(true),
         })
     }
 
-    /// Radii are rounded down to `F`.
-    pub fn verdicts<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    /// Each row's predicted class and certified radius. Branch and bound improves on the radius of
+    /// the per-tree bound. Radii are rounded down to `F`.
+    pub fn certified_predictions<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
         let forest = &self.forest;
-        if forest.is_bound_exact() || self.budget == 0 {
-            return forest.verdicts::<F>(rows);
+        if forest.is_per_tree_bound_exact() || self.search_budget == 0 {
+            return forest.certified_predictions::<F>(rows);
         }
         self.map_rows(rows, |_, row, prediction| {
             let (class, mut radius) = (prediction.class().into(), forest.radius(row, prediction));
             if radius.is_finite() && prediction.margin > 0 {
-                let mut prober = self.prober::<F>(row, class);
-                let (safe, harm) =
-                    (forest.attacker().allowed_size(class, radius), prober.layout.harm_of_doubt());
-                let (size, _) = least_attack(&mut prober, safe, harm, Priority::Proof);
+                let mut search = self.row_search::<F>(row, class);
+                let (safe_size, required_score) = (
+                    forest.attacker().allowed_size(class, radius),
+                    search.quantised.possible_tie_score(),
+                );
+                let (size, _) =
+                    minimal_attack(&mut search, safe_size, required_score, SearchPriority::Proof);
                 radius = radius.max(forest.attacker().radius_of(class, size));
             }
             Verdict::of_two_classes(prediction.class(), F::at_most(radius).widen())
         })
     }
 
+    /// The edits of the worst attack within `eps` that was found for each row, given its true
+    /// class.
     pub fn attacks<F: Float>(
         &self,
         rows: &dyn Rows,
@@ -99,70 +118,97 @@ impl Verifier {
     ) -> Result<Vec<Edits>> {
         self.map_rows(rows, |index, row, _| {
             let class = classes[index].into();
-            if self.forest.is_bound_exact() {
-                return worst_edits::<F>(&self.forest.steps, class, row, eps);
+            if self.forest.is_per_tree_bound_exact() {
+                return worst_edits::<F>(&self.forest.additive, class, row, eps);
             }
-            let mut prober = self.prober::<F>(row, class);
-            let limit = self.forest.attacker().allowed_size(class, eps);
-            let goal = |harms, work| Goal { harms, limit, strict_limit: Some(limit), work };
-            let (own, flip) =
-                (prober.layout.harm(&self.forest, row, class), prober.layout.harm_of_flip(class));
-            let (mut worst, is_finished) =
-                prober.probe(goal(own + 1..=i64::MAX, self.budget / WORST_SHARE));
-            if !is_finished && worst.as_ref().map_or(own, |attack| attack.harm) < flip {
-                worst = prober.probe(goal(flip..=flip, prober.work)).0.or(worst);
+            let mut search = self.row_search::<F>(row, class);
+            let max_size = self.forest.attacker().allowed_size(class, eps);
+            let query = |scores, max_work| AttackQuery {
+                scores,
+                max_size,
+                strict_max_size: Some(max_size),
+                max_work,
+            };
+            let (clean_score, flip) = (
+                search.quantised.adversarial_score(&self.forest, row, class),
+                search.quantised.certain_flip_score(class),
+            );
+            let (mut worst, is_finished) = search.find_attack(query(
+                clean_score + 1..=i64::MAX,
+                self.search_budget / WORST_CASE_BUDGET_DIVISOR,
+            ));
+            if !is_finished
+                && worst.as_ref().map_or(clean_score, |attack| attack.adversarial_score) < flip
+            {
+                worst = search.find_attack(query(flip..=flip, search.remaining_work)).0.or(worst);
             }
             worst.map_or_else(Vec::new, |attack| attack.edits)
         })
     }
 
-    /// They bound the trees' exact sum, and leave out another library's rounding.
-    pub fn least_scores<F: Float>(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+    /// A lower bound on each row's score under attacks of at most `size`, as an interval that
+    /// covers the quantisation error. It bounds the exact sum of the trees, and does not allow for
+    /// the rounding of an imported model's library.
+    pub fn min_scores<F: Float>(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.map_rows(rows, |_, row, _| {
-            let mut prober = self.prober::<F>(row, POSITIVE);
-            prober.layout.positive_score(prober.greatest_harm(size, self.budget / WORST_SHARE))
+            let mut search = self.row_search::<F>(row, POSITIVE);
+            search.quantised.positive_score_interval(
+                search.max_adversarial_score(size, self.search_budget / WORST_CASE_BUDGET_DIVISOR),
+            )
         })
     }
 
-    /// For a table of one `row`, which has this `verdict`.
-    pub fn evasion<F: Float>(&self, row: &dyn Rows, verdict: Verdict) -> Option<Evasion> {
+    /// The smallest attack found that changes the prediction. `row` is a table with a single row,
+    /// and `certified` is that row's predicted class and certified radius.
+    pub fn evasion<F: Float>(&self, row: &dyn Rows, certified: Verdict) -> Option<Evasion> {
         let (class, attacker, mut buffer) =
-            (verdict.class.into(), self.forest.attacker(), Vec::new());
-        if verdict.radius.is_infinite() || attacker.budget(class) == 0.0 {
+            (certified.class.into(), self.forest.attacker(), Vec::new());
+        if certified.radius.is_infinite() || attacker.budget(class) == 0.0 {
             return None;
         }
-        let mut prober = self.prober::<F>(row.row(0, &mut buffer), class);
-        let (safe, harm) =
-            (attacker.allowed_size(class, verdict.radius), prober.layout.harm_of_flip(class));
-        let Attack { edits, size, .. } =
-            least_attack(&mut prober, safe, harm, Priority::Attack).1?;
+        let mut search = self.row_search::<F>(row.row(0, &mut buffer), class);
+        let (safe_size, required_score) = (
+            attacker.allowed_size(class, certified.radius),
+            search.quantised.certain_flip_score(class),
+        );
+        let TreeAttack { edits, size, .. } =
+            minimal_attack(&mut search, safe_size, required_score, SearchPriority::Attack).1?;
         Some(Evasion { eps: attacker.radius_of(class, size), edits })
     }
 
-    fn decide<F: Float>(
+    /// Searches for an attack within `eps` that leaves a row of the true `class` with no margin. If
+    /// the search is inconclusive, the per-tree bound may still prove the row robust.
+    fn verify_row<F: Float>(
         &self,
         row: Row<'_>,
         class: ClassIndex,
         prediction: Prediction,
         eps: f64,
     ) -> Finding<f64> {
-        let (is_right, class, attacker) =
+        let (is_correct, class, attacker) =
             (class == prediction.class(), class.into(), self.forest.attacker());
-        if !is_right && prediction.margin > 0 {
+        if !is_correct && prediction.margin > 0 {
             return Finding::Broken(Vec::new());
         }
-        let mut prober = self.prober::<F>(row, class);
-        let (doubt, tie) = (prober.layout.harm_of_doubt(), prober.layout.harm_of_tie());
-        match prober.probe(Goal {
-            harms: doubt..=tie,
-            limit: product(eps, attacker.budget(class)).up(),
-            strict_limit: Some(attacker.allowed_size(class, eps)),
-            work: prober.work,
+        let mut search = self.row_search::<F>(row, class);
+        let (possible_tie, certain_tie) =
+            (search.quantised.possible_tie_score(), search.quantised.certain_tie_score());
+        match search.find_attack(AttackQuery {
+            scores: possible_tie..=certain_tie,
+            max_size: product(eps, attacker.budget(class)).up(),
+            strict_max_size: Some(attacker.allowed_size(class, eps)),
+            max_work: search.remaining_work,
         }) {
-            (Some(attack), _) if attack.harm >= tie => Finding::Broken(attack.edits),
+            (Some(attack), _) if attack.adversarial_score >= certain_tie => {
+                Finding::Broken(attack.edits)
+            }
             (None, true) => Finding::Robust,
-            _ if is_right
-                && self.forest.withstands(row, prediction, Certifier::horizon::<F>(eps)) =>
+            _ if is_correct
+                && self.forest.has_radius_at_least(
+                    row,
+                    prediction,
+                    Certifier::horizon::<F>(eps),
+                ) =>
             {
                 Finding::Robust
             }
@@ -170,19 +216,21 @@ impl Verifier {
         }
     }
 
-    fn prober<'a, F: Float>(&'a self, row: Row<'a>, class: usize) -> Prober<'a> {
-        let layout = self.layout.get_or_init(|| Layout::new(&self.forest));
-        Prober::new::<F>(&self.forest, layout, row, class, self.budget)
+    fn row_search<'a, F: Float>(&'a self, row: Row<'a>, class: usize) -> RowSearch<'a> {
+        let quantised = self.quantised.get_or_init(|| QuantisedForest::new(&self.forest));
+        RowSearch::new::<F>(&self.forest, quantised, row, class, self.search_budget)
     }
 
+    /// Validates the rows against the threat model, and returns `map(index, row, prediction)` for
+    /// each.
     fn map_rows<T: Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
+        map: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         self.forest.attacker().check_rows(rows)?;
         rows.try_map_costly_rows(SEARCH_WORK, |index, row| {
-            row.check_not_infinite(index).map(|()| judge(index, row, self.forest.predict(row)))
+            row.check_not_infinite(index).map(|()| map(index, row, self.forest.predict(row)))
         })
     }
 }

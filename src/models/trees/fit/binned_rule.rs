@@ -1,61 +1,74 @@
-//! A rule on the bins of a design, and what its height costs.
+//! A rule as boosting represents it, on binned columns, and the regularisation of its coefficient.
+//!
+//! The binned training data is a [`Design`]. It lists the candidate thresholds (*steps*) of each
+//! column, and its bins record on which side of each threshold a row lies after the worst-case
+//! attack.
 
 use std::ops::Range;
 
 use crate::estimator::binning::{Design, plain_lasso};
 use crate::numeric::simd;
 
-/// For each test of a rule: the ridge in rows, and the lasso as a share of an additive step's.
-const RIDGE: f64 = 4.0;
-const LASSO: f64 = 0.8;
+/// The L2 strength for each condition of a rule, relative to a loss in which a row has weight 1.
+const L2_PER_CONDITION: f64 = 4.0;
+/// The L1 strength for each condition of a rule, as a fraction of the strength for one step of an
+/// additive model.
+const L1_PER_CONDITION: f64 = 0.8;
 
-/// A step of a column, by their places in the design.
+/// A threshold condition: the index of a column in the [`Design`], and of a step in that column.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Test {
+pub(super) struct BinnedCondition {
     pub column: usize,
     pub step: usize,
 }
 
-/// It adds `sign·height` to the score of each row for which all its tests hold, as attacked.
+/// A rule that adds `sign · coefficient` to the score of each row that meets all its conditions
+/// under attack.
 ///
-/// A positive rule wants a row above its rising steps and below its falling ones, and a negative
-/// rule the reverse. Either way, the move against the step is the move against the rule.
+/// A step is *rising* if values above it favour the positive class, and *falling* if they favour
+/// the negative class. A positive rule requires values above its rising steps and below its falling
+/// steps, and a negative rule requires the opposite. In both cases the worst attack on a step is
+/// also the worst attack on the rule, so the same bins serve both.
 #[derive(Clone)]
 pub(super) struct BinnedRule {
+    /// 1 if the rule favours the positive class, and −1 if it favours the negative class.
     pub sign: f64,
-    /// With none, the rule is an intercept.
-    pub tests: Vec<Test>,
-    pub height: f64,
-    /// That of the rows for which it holds.
-    pub share: f64,
+    /// The conditions that must all hold. A rule without conditions is the intercept.
+    pub conditions: Vec<BinnedCondition>,
+    /// The magnitude of the rule's value. Only the intercept may have a negative coefficient.
+    pub coefficient: f64,
+    /// The fraction of the rows that meet all the conditions.
+    pub coverage: f64,
 }
 
 impl BinnedRule {
     pub fn new(sign: f64) -> Self {
-        Self { sign, tests: Vec::new(), height: 0.0, share: 0.0 }
+        Self { sign, conditions: Vec::new(), coefficient: 0.0, coverage: 0.0 }
     }
 
-    /// Whether a test holds for the rows that pass its step, or else for the others.
-    pub fn wants_passing(&self, design: &Design<'_>, test: Test) -> bool {
-        design.columns[test.column].steps[test.step].sign() == self.sign
+    /// Whether `condition` holds for values at or above its threshold, rather than below it.
+    pub fn requires_high_side(&self, design: &Design<'_>, condition: BinnedCondition) -> bool {
+        design.columns[condition.column].steps[condition.step].sign() == self.sign
     }
 
-    pub fn is_like(&self, other: &Self) -> bool {
-        (self.sign, self.tests.len()) == (other.sign, other.tests.len())
-            && self.tests.iter().all(|test| other.tests.contains(test))
+    /// Whether the two rules have the same sign and the same conditions, in any order.
+    pub fn has_same_conditions(&self, other: &Self) -> bool {
+        (self.sign, self.conditions.len()) == (other.sign, other.conditions.len())
+            && self.conditions.iter().all(|condition| other.conditions.contains(condition))
     }
 
-    /// Half the mean distance of its value from that value's own mean.
+    /// Half the mean absolute deviation of the rule's output over the rows.
     pub fn importance(&self) -> f64 {
-        self.height * self.variance()
+        self.coefficient * self.variance()
     }
 
+    /// The variance of the 0/1 indicator that a row meets the conditions.
     fn variance(&self) -> f64 {
-        self.share * (1.0 - self.share)
+        self.coverage * (1.0 - self.coverage)
     }
 
-    /// Sets each byte of `mask` to all ones if the rule holds for that one of some `rows` of a
-    /// `class`, and else to 0.
+    /// Writes one byte of `mask` for each of `rows`, which all belong to `class`: −1 (all bits set)
+    /// if the row meets the conditions, and 0 otherwise.
     #[inline(always)]
     pub fn write_mask(
         &self,
@@ -65,36 +78,44 @@ impl BinnedRule {
         mask: &mut [i8],
     ) {
         mask.fill(-1);
-        for &test in &self.tests {
-            let column = &design.columns[test.column];
+        for &condition in &self.conditions {
+            let column = &design.columns[condition.column];
             let (bins, first_bin) = (
                 column.bins_of_span(class, rows.clone()),
-                column.steps[test.step].first_bins[class],
+                column.steps[condition.step].first_bins[class],
             );
-            simd::narrow_mask(mask, &bins, first_bin, self.wants_passing(design, test));
+            simd::narrow_mask(mask, &bins, first_bin, self.requires_high_side(design, condition));
         }
     }
 }
 
-/// A rule pays for each of its tests about what a step of an additive model does, so it grows long
-/// only where that gains much. Both parts are measured in rows.
+/// The elastic-net penalty `l1·c + l2·c²/2` on a rule's coefficient `c`, relative to a loss in
+/// which a row has weight 1.
+///
+/// Both strengths are proportional to the number of conditions. Each condition is penalised about
+/// as much as one step of an additive model, so a rule grows long only if that lowers the loss a
+/// lot.
 #[derive(Clone, Copy)]
-pub(super) struct Penalty {
+pub(super) struct RuleRegulariser {
+    /// The effective sample size of the weighted training rows.
     effective_size: f64,
 }
 
-impl Penalty {
+impl RuleRegulariser {
     pub fn new(effective_size: f64) -> Self {
         Self { effective_size }
     }
 
-    /// The lasso and the ridge of a rule of so many tests, whose rows are not yet known.
-    pub fn least(self, n_tests: usize) -> [f64; 2] {
-        [LASSO, RIDGE].map(|factor| factor * n_tests as f64)
+    /// The strengths `[l1, l2]` for a rule whose coverage is not known yet. They are lower bounds
+    /// on [`Self::strengths`].
+    pub fn base_strengths(self, n_conditions: usize) -> [f64; 2] {
+        [L1_PER_CONDITION, L2_PER_CONDITION].map(|factor| factor * n_conditions as f64)
     }
 
-    pub fn of(self, rule: &BinnedRule) -> [f64; 2] {
-        let [lasso, ridge] = self.least(rule.tests.len());
-        [lasso * plain_lasso((self.effective_size * rule.variance()).sqrt()), ridge]
+    /// The strengths `[l1, l2]` for `rule`. The L1 strength grows with the standard deviation of
+    /// the number of rows that the rule covers.
+    pub fn strengths(self, rule: &BinnedRule) -> [f64; 2] {
+        let [l1, l2] = self.base_strengths(rule.conditions.len());
+        [l1 * plain_lasso((self.effective_size * rule.variance()).sqrt()), l2]
     }
 }

@@ -1,164 +1,188 @@
-//! The rules in use, and the rounds that add to them and refit their heights.
+//! The boosting loop that trains an ensemble of rules.
+//!
+//! Each round grows a batch of rules on samples of the rows, and sets their coefficients by a
+//! Newton step on all rows. The coefficients of earlier rules are refitted periodically, as in
+//! fully corrective boosting, so there is no learning rate. The objective is a smoothed hinge loss
+//! of the margins under attack, with L1 and L2 regularisation.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::binned_rule::{BinnedRule, Penalty};
-use super::growth::{CURVATURE, Grower};
-use super::margins::Margins;
+use super::binned_rule::{BinnedRule, RuleRegulariser};
+use super::growth::{HESSIAN_PER_GRADIENT, RuleGrower};
+use super::margins::BoosterMargins;
 use crate::data::{NEGATIVE, POSITIVE, Targets, class_sign};
 use crate::estimator::Monitor;
 use crate::estimator::binning::{Design, row_weight};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 
-/// A round grows so many rules side by side, from so many samples of the rows.
-const BATCH: usize = 32;
+/// The number of rules that one round grows in parallel, and that one Newton step updates.
+const BATCH_SIZE: usize = 32;
+/// The number of row samples that the rules of one round share.
 const SAMPLES_PER_BATCH: usize = 4;
-/// A sample has at most this many rows, or this many times the root of the table's if that is more.
+/// A sample of `n` rows has at most about `max(SAMPLE_ROWS, SAMPLE_ROWS_PER_SQRT · √n)` rows.
 const SAMPLE_ROWS: f64 = 2000.0;
-const SAMPLE_PER_ROOT: f64 = 16.0;
-/// All heights are refitted whenever the rounds have grown by this share.
+const SAMPLE_ROWS_PER_SQRT: f64 = 16.0;
+/// All coefficients are refitted whenever the number of rounds has grown by this fraction.
 const REFIT_GROWTH: f64 = 0.2;
-/// On the way to a limit on the rules, this share of them is dropped at a time.
-const PRUNED_SHARE: f64 = 0.2;
-/// The rest then have to take over, in short steps. The fewer they are, the farther they must go,
-/// so they are refitted until so many heights have been, or at most so many times.
-const REFITTED_RULES: usize = 512;
+/// The fraction of the rules that is dropped at a time while there are more than `max_rules`.
+const PRUNED_FRACTION: f64 = 0.2;
+/// After each pruning, the remaining rules are refitted until about this many coefficient updates
+/// have been made. Newton steps are short, and the fewer rules remain, the further their
+/// coefficients must move.
+const UPDATES_AFTER_PRUNING: usize = 512;
+/// The maximum number of refits after each pruning.
 const MAX_REFITS: usize = 16;
 
+/// The options that are specific to training a tree ensemble.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
+pub(super) struct TreesSettings {
+    /// The maximum number of conditions in a rule.
     pub max_depth: usize,
     pub max_rules: usize,
-    /// The other classes that each class has to beat, for the additive fit's penalties.
-    pub n_rivals: usize,
+    /// The number of classes minus 1. In one-vs-one training, the regularisation of the initial
+    /// additive model depends on it.
+    pub n_other_classes: usize,
 }
 
-impl Default for Settings {
+impl Default for TreesSettings {
     fn default() -> Self {
-        Self { max_depth: 16, max_rules: usize::MAX, n_rivals: 1 }
+        Self { max_depth: 16, max_rules: usize::MAX, n_other_classes: 1 }
     }
 }
 
+/// The state of boosting: the rules so far, and the margins that they give the training rows.
 pub(super) struct Booster {
-    pub margins: Margins,
-    /// Each has a height above 0.
+    pub margins: BoosterMargins,
+    /// The rules, which all have a coefficient above 0.
     pub rules: Vec<BinnedRule>,
     pub intercept: f64,
+    /// The number of rounds completed.
     pub rounds: usize,
-    /// The sum of the sizes of all changes in heights, which bounds the margins' rounding error.
-    pub distance_moved: f64,
-    settings: Settings,
-    penalty: Penalty,
+    /// The sum of the absolute values of all coefficient changes. The accumulated rounding error of
+    /// the margins is at most proportional to it.
+    pub total_change: f64,
+    settings: TreesSettings,
+    regulariser: RuleRegulariser,
+    /// The factor that converts the summed loss and the penalties to a mean over the rows.
     row_weight: f64,
-    /// The places of the columns that the additive fit uses.
-    first_favourites: Vec<usize>,
+    /// The indices in the design of the columns that the initial additive model uses.
+    additive_columns: Vec<usize>,
     rng: Xoshiro256PlusPlus,
     monitor: Monitor,
 }
 
 impl Booster {
-    /// The `targets` are in the order of the `design`. `useful_columns` are the table's.
+    /// A booster with no rules. `targets` must be in the row order of `design`. `additive_columns`
+    /// are the columns that the additive model uses, as indices in the original table.
     pub fn new(
         design: Design<'static>,
         targets: &Targets,
-        useful_columns: &[usize],
-        settings: Settings,
+        additive_columns: &[usize],
+        settings: TreesSettings,
         seed: u64,
         monitor: Monitor,
     ) -> Self {
-        let place_of =
+        let design_index =
             |index| design.columns.binary_search_by_key(index, |column| column.index).ok();
         Self {
-            first_favourites: useful_columns.iter().filter_map(place_of).collect(),
-            margins: Margins::new(design, targets, monitor.clone()),
+            additive_columns: additive_columns.iter().filter_map(design_index).collect(),
+            margins: BoosterMargins::new(design, targets, monitor.clone()),
             rules: Vec::new(),
             intercept: 0.0,
             rounds: 0,
-            distance_moved: 0.0,
+            total_change: 0.0,
             settings,
-            penalty: Penalty::new(targets.effective_size),
+            regulariser: RuleRegulariser::new(targets.effective_size),
             row_weight: row_weight(targets),
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             monitor,
         }
     }
 
-    /// Goes on with other weights for the same rows.
+    /// Switches to new sample weights for the same rows, and refits the coefficients.
     pub fn with_targets(mut self, targets: &Targets) -> Self {
         self.margins.set_weights(targets);
-        self.penalty = Penalty::new(targets.effective_size);
+        self.regulariser = RuleRegulariser::new(targets.effective_size);
         self.row_weight = row_weight(targets);
         self.refit();
         self
     }
 
-    /// Runs more rounds, and then keeps to the limit on the rules. `observe` sees the state before
-    /// each.
+    /// Runs `rounds` more rounds, and then prunes the ensemble to at most `max_rules` rules.
+    /// `observe(round, self)` is called before each round.
     pub fn run(&mut self, rounds: usize, observe: impl Fn(usize, &Self)) {
-        let mut refitted = self.rounds;
+        let mut last_refit = self.rounds;
         for round in 0..rounds {
             observe(round, self);
             if self.monitor.is_interrupted() {
                 break;
             }
             let batch = self.grow_batch();
-            self.update(batch);
+            self.newton_step(batch);
             self.rounds += 1;
-            if self.rounds as f64 >= (1.0 + REFIT_GROWTH) * refitted as f64 || round + 1 == rounds {
+            if self.rounds as f64 >= (1.0 + REFIT_GROWTH) * last_refit as f64 || round + 1 == rounds
+            {
                 self.refit();
-                refitted = self.rounds;
+                last_refit = self.rounds;
             }
         }
         while self.rules.len() > self.settings.max_rules {
             self.prune();
-            for _ in 0..(REFITTED_RULES / self.rules.len()).clamp(1, MAX_REFITS) {
+            for _ in 0..(UPDATES_AFTER_PRUNING / self.rules.len()).clamp(1, MAX_REFITS) {
                 self.refit();
             }
         }
     }
 
-    /// The mean loss, with the penalties.
+    /// The training objective: the mean loss plus the regularisation.
     pub fn objective(&self) -> f64 {
         let cost = |rule: &BinnedRule| {
-            let [lasso, ridge] = self.penalty.of(rule);
-            rule.height * (lasso + 0.5 * ridge * rule.height)
+            let [l1, l2] = self.regulariser.strengths(rule);
+            rule.coefficient * (l1 + 0.5 * l2 * rule.coefficient)
         };
         self.row_weight * (self.margins.total_loss() + self.rules.iter().map(cost).sum::<f64>())
     }
 
-    /// New rules, half of them positive, with no height yet.
+    /// Grows a batch of rules, half of them for each class, with coefficients of 0. Rules that are
+    /// empty or duplicates are left out.
     fn grow_batch(&mut self) -> Vec<BinnedRule> {
         let Self { margins, rules, rng, .. } = self;
         let (margins, n_rows) = (&*margins, margins.design.n_rows);
-        let size = SAMPLE_ROWS.max(SAMPLE_PER_ROOT * (n_rows as f64).sqrt());
-        let seeds: Vec<u64> = (0..BATCH).map(|_| rng.random()).collect();
-        let draw = |&seed: &u64| margins.draw(size, seed);
+        let size = SAMPLE_ROWS.max(SAMPLE_ROWS_PER_SQRT * (n_rows as f64).sqrt());
+        let seeds: Vec<u64> = (0..BATCH_SIZE).map(|_| rng.random()).collect();
+        let draw = |&seed: &u64| margins.sample_rows(size, seed);
         let samples =
             parallel::map(&seeds[..SAMPLES_PER_BATCH], 4 * SAMPLES_PER_BATCH * n_rows, draw);
 
-        let in_use = rules.iter().flat_map(|rule| &rule.tests).map(|test| test.column);
-        let favourites = &Vec::from_iter(in_use.chain(self.first_favourites.iter().copied()));
-        let grower = Grower {
+        let in_use =
+            rules.iter().flat_map(|rule| &rule.conditions).map(|condition| condition.column);
+        let preferred_columns =
+            &Vec::from_iter(in_use.chain(self.additive_columns.iter().copied()));
+        let grower = RuleGrower {
             design: &margins.design,
-            penalty: self.penalty,
+            regulariser: self.regulariser,
             max_depth: self.settings.max_depth,
-            favourites,
+            preferred_columns,
         };
-        let work = 8 * BATCH * samples[0].rows.len() * grower.n_columns_tried();
+        let work = 8 * BATCH_SIZE * samples[0].rows.len() * grower.n_columns_tried();
         self.monitor.worked(work);
-        let grown = parallel::map(0..BATCH, work, |place| {
-            let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seeds[place]);
-            let [own, other] = [0, 1].map(|next| &samples[(place / 2 + next) % SAMPLES_PER_BATCH]);
-            grower.shorten(grower.grow(class_sign(place % 2), own, rng), other)
+        let grown = parallel::map(0..BATCH_SIZE, work, |index| {
+            let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seeds[index]);
+            let [growing_sample, pruning_sample] =
+                [0, 1].map(|next| &samples[(index / 2 + next) % SAMPLES_PER_BATCH]);
+            grower.prune_conditions(
+                grower.grow(class_sign(index % 2), growing_sample, rng),
+                pruning_sample,
+            )
         });
 
         let mut batch: Vec<BinnedRule> = Vec::new();
         for rule in grown {
-            if !rule.tests.is_empty()
-                && !batch.iter().chain(&*rules).any(|other| other.is_like(&rule))
+            if !rule.conditions.is_empty()
+                && !batch.iter().chain(&*rules).any(|other| other.has_same_conditions(&rule))
             {
                 batch.push(rule);
             }
@@ -166,61 +190,71 @@ impl Booster {
         batch
     }
 
+    /// Gives every rule one Newton step, in randomly drawn batches.
     fn refit(&mut self) {
-        let mut waiting = std::mem::take(&mut self.rules);
-        waiting.shuffle(&mut self.rng);
-        while !waiting.is_empty() {
-            self.update(waiting.split_off(waiting.len().saturating_sub(BATCH)));
+        let mut pending = std::mem::take(&mut self.rules);
+        pending.shuffle(&mut self.rng);
+        while !pending.is_empty() {
+            self.newton_step(pending.split_off(pending.len().saturating_sub(BATCH_SIZE)));
         }
     }
 
-    /// Moves the intercept and the heights of a `batch` of rules, and keeps those that stay above 0.
+    /// Updates the intercept and the coefficients of `batch`, and adds the rules whose coefficient
+    /// remains above 0 to `self.rules`.
     ///
-    /// Each height takes its own Newton update. Where rules overlap, those would overshoot, so all
-    /// are shortened by a line search. A rule that would end at 0 does so nevertheless.
-    fn update(&mut self, mut batch: Vec<BinnedRule>) {
+    /// The direction is a Newton step with a diagonal Hessian. That step overshoots if rules cover
+    /// the same rows, so it is scaled to minimise a quadratic model of the objective along the
+    /// direction. A coefficient that the full step would set to 0 is set to 0 regardless of the
+    /// scaling.
+    fn newton_step(&mut self, mut batch: Vec<BinnedRule>) {
         batch.push(BinnedRule::new(1.0));
-        let (mut changes, mut descent, mut bend) = (Vec::new(), 0.0, 0.0);
-        let all_sums = self.margins.sums(&batch);
+        let (mut changes, mut predicted_decrease, mut second_derivative) = (Vec::new(), 0.0, 0.0);
+        let all_sums = self.margins.coverage_sums(&batch);
         for (rule, sums) in batch.iter_mut().zip(all_sums) {
-            rule.share = sums.count as f64 / self.margins.design.n_rows as f64;
-            let ([lasso, ridge], [negative, positive]) =
-                (self.penalty.of(rule), [NEGATIVE, POSITIVE].map(|class| sums.pulls[class]));
-            let slope = rule.sign * (positive - negative) - lasso - ridge * rule.height;
-            // The intercept has no ridge, and no bound.
-            let newton = slope / (CURVATURE * (positive + negative) + ridge.max(1.0));
-            let change = if rule.tests.is_empty() { newton } else { newton.max(-rule.height) };
-            descent += slope * change;
-            bend += ridge * change * change;
+            rule.coverage = sums.count as f64 / self.margins.design.n_rows as f64;
+            let ([l1, l2], [negative, positive]) = (
+                self.regulariser.strengths(rule),
+                [NEGATIVE, POSITIVE].map(|class| sums.gradients[class]),
+            );
+            let negative_gradient = rule.sign * (positive - negative) - l1 - l2 * rule.coefficient;
+            // The intercept has no L2 penalty and may be negative.
+            let newton =
+                negative_gradient / (HESSIAN_PER_GRADIENT * (positive + negative) + l2.max(1.0));
+            let change =
+                if rule.conditions.is_empty() { newton } else { newton.max(-rule.coefficient) };
+            predicted_decrease += negative_gradient * change;
+            second_derivative += l2 * change * change;
             changes.push(change);
         }
-        bend += CURVATURE * self.margins.propose(&batch, &changes);
-        let share = (descent / bend).min(1.0);
+        second_derivative += HESSIAN_PER_GRADIENT * self.margins.propose_step(&batch, &changes);
+        let step_size = (predicted_decrease / second_derivative).min(1.0);
 
-        let mut further = vec![0.0; batch.len()];
-        for ((rule, change), further) in batch.iter_mut().zip(changes).zip(&mut further) {
-            self.distance_moved += change.abs();
-            if change == -rule.height {
-                (rule.height, *further) = (0.0, (1.0 - share) * change);
+        let mut extra_changes = vec![0.0; batch.len()];
+        for ((rule, change), extra) in batch.iter_mut().zip(changes).zip(&mut extra_changes) {
+            self.total_change += change.abs();
+            if change == -rule.coefficient {
+                (rule.coefficient, *extra) = (0.0, (1.0 - step_size) * change);
             } else {
-                rule.height += share * change;
+                rule.coefficient += step_size * change;
             }
         }
-        self.margins.accept(share, &batch, &further);
-        self.intercept += batch.pop().map_or(0.0, |intercept| intercept.height);
-        self.rules.extend(batch.into_iter().filter(|rule| rule.height > 0.0));
+        self.margins.apply_step(step_size, &batch, &extra_changes);
+        self.intercept += batch.pop().map_or(0.0, |intercept| intercept.coefficient);
+        self.rules.extend(batch.into_iter().filter(|rule| rule.coefficient > 0.0));
     }
 
-    /// Drops some of the least important rules. The intercept takes over their mean.
+    /// Drops the least important rules, and adds their mean output to the intercept.
     fn prune(&mut self) {
         sort_by_key(&mut self.rules, |rule| -rule.importance());
-        let kept = ((1.0 - PRUNED_SHARE) * self.rules.len() as f64) as usize;
+        let kept = ((1.0 - PRUNED_FRACTION) * self.rules.len() as f64) as usize;
         let mut dropped = self.rules.split_off(kept.max(self.settings.max_rules));
-        let mean: f64 = dropped.iter().map(|rule| rule.sign * rule.height * rule.share).sum();
-        let changes: Vec<f64> = dropped.iter().map(|rule| -rule.height).chain([mean]).collect();
+        let mean: f64 =
+            dropped.iter().map(|rule| rule.sign * rule.coefficient * rule.coverage).sum();
+        let changes: Vec<f64> =
+            dropped.iter().map(|rule| -rule.coefficient).chain([mean]).collect();
         dropped.push(BinnedRule::new(1.0));
-        self.margins.accept(0.0, &dropped, &changes);
+        self.margins.apply_step(0.0, &dropped, &changes);
         self.intercept += mean;
-        self.distance_moved += changes.iter().map(|change| change.abs()).sum::<f64>();
+        self.total_change += changes.iter().map(|change| change.abs()).sum::<f64>();
     }
 }

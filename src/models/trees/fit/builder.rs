@@ -1,6 +1,6 @@
-//! The public entry to a fit of rules, and its options.
+//! [`TreesBuilder`], the public entry point for training a tree ensemble, and its options.
 
-use super::booster::Settings;
+use super::booster::TreesSettings;
 use super::trainer::{train, train_pairs};
 use crate::classifier::TwoClass;
 use crate::data::{Label, label_pair};
@@ -13,11 +13,13 @@ use crate::norm::Lp;
 use crate::numeric::float::Float;
 
 builder! {
-    /// The options of a fit of rules. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    /// The options for training a [`RobustTrees`]. Setters never fail; [`fit`](Self::fit) validates
+    /// all options.
     ///
-    /// The fit starts with an additive model, whose steps are rules of one test. Held-out rows decide
-    /// whether longer rules do better, and how many are grown. The norm must be an [`Lp`], and under
-    /// any but ℓ∞ the longer rules prepare for the stronger ℓ∞ attacker with the same ε.
+    /// Training starts with an additive model, which is equivalent to rules with one condition
+    /// each. A validation set decides whether longer rules do better, and how many to grow. The
+    /// norm must be an [`Lp`]. Whatever its `p`, the longer rules are trained against the ℓ∞
+    /// attacker with the same ε, who is at least as strong.
     ///
     /// ```
     /// use robust_linear::{RobustTrees, ndarray::Array2};
@@ -31,7 +33,7 @@ builder! {
     /// ```
     pub struct TreesBuilder {
         model: RobustTrees,
-        settings: Settings,
+        settings: TreesSettings,
         setters: [false_positive_rate, monotone],
         max_classes: 2,
         default_norm: Lp::INFINITY,
@@ -41,26 +43,29 @@ builder! {
     /// of [`TreesBuilder`].
     ///
     /// `x` has one example in each row, with NaN for a missing value, and `y` has one of two labels
-    /// for each. The thresholds are placed for this `eps`, so the robust error may rise sharply
-    /// just past it.
+    /// for each row. The rules' thresholds are optimised for this `eps`, so the robust error may
+    /// rise sharply just above it.
     ///
     /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), but for a NaN in `x`.
+    /// The same as for [`RobustLinear::fit`](crate::RobustLinear::fit), except that `x` may contain
+    /// NaN.
     #[doc(alias("GBDT", "RandomForest", "boosting"))]
     pub fn fit;
 }
 
 impl<F: Float, L: Label> TreesBuilder<F, L> {
-    /// The most tests in a rule. A column that is bounded on both sides takes two. The default is
-    /// 16, and most rules stop far short of that.
+    /// The maximum number of conditions in a rule. Bounding a column on both sides counts as two.
+    /// The default is 16, and most rules are much shorter.
     #[doc(alias = "num_leaves")]
-    pub fn max_depth(mut self, tests: usize) -> Self {
-        self.settings.max_depth = tests;
+    pub fn max_depth(mut self, conditions: usize) -> Self {
+        self.settings.max_depth = conditions;
         self
     }
 
-    /// The most rules in the model, or in each pair's. The fit grows more, and keeps the most
-    /// important. By default there is no limit, and a large table gets a few thousand.
+    /// The maximum number of rules in the model, or in each classifier of a one-vs-one model.
+    /// Training grows more rules and keeps the most important. By default there is no limit, and a
+    /// large table gets a few thousand rules.
+    ///
     /// There is no learning rate, because the rules' values are refitted together.
     #[doc(alias("n_estimators", "num_boost_round", "learning_rate"))]
     pub fn max_rules(mut self, rules: usize) -> Self {
@@ -71,8 +76,8 @@ impl<F: Float, L: Label> TreesBuilder<F, L> {
     fit_pairwise_method!(RobustTrees);
 
     fn check(&self, task: &Task<'_>) -> Result<()> {
-        check::count("the most tests in a rule", self.settings.max_depth)?;
-        check::count("the most rules", self.settings.max_rules)?;
+        check::count("max_depth", self.settings.max_depth)?;
+        check::count("max_rules", self.settings.max_rules)?;
         task.rows.check_not_infinite()?;
         check_task(task)
     }

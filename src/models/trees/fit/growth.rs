@@ -1,51 +1,64 @@
-//! Growing one rule, a test at a time, on a sample of the rows and a random share of the columns.
-//! Another sample then takes away the tests that only fitted the first one's noise.
+//! The weak learner of boosting: grows one rule greedily, and then prunes it.
+//!
+//! Conditions are added one at a time, on a sample of the rows and a random subset of the columns.
+//! Each is found from gradient histograms and scored by its second-order gain, like a split in
+//! LightGBM. Conditions that do not help on a second sample are then removed, as in the
+//! grow-and-prune step of RIPPER (Cohen, 1995).
+//!
+//! A row's *gradient* here is the absolute derivative of its weighted loss with respect to its
+//! margin. The weights of a sample are estimates of these gradients. A column's *steps* are its
+//! candidate thresholds.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, index};
 
-use super::binned_rule::{BinnedRule, Penalty, Test};
+use super::binned_rule::{BinnedCondition, BinnedRule, RuleRegulariser};
 use crate::data::{Drawn, NEGATIVE, POSITIVE};
 use crate::estimator::binning::Design;
 use crate::numeric::simd::Histogram;
 use crate::numeric::vector::accumulate;
 
-/// The loss's curvature is taken to be this many times its slope. That is about so for a row that
-/// is right, and keeps the steps short for one that is far from it.
-pub(super) const CURVATURE: f64 = 3.0;
-/// Each test is the best of this share of the columns, or of so many if that is fewer.
-const COLUMN_SHARE: f64 = 0.6;
+/// The second derivative of a row's loss is approximated as this multiple of its gradient. That is
+/// about right for a row with a good margin. For a badly misclassified row it is an overestimate,
+/// which keeps Newton steps short.
+pub(super) const HESSIAN_PER_GRADIENT: f64 = 3.0;
+/// The fraction of the columns that is tried for each condition.
+const COLUMN_FRACTION: f64 = 0.6;
+/// The maximum number of columns that is tried for each condition.
 const MAX_COLUMNS: usize = 48;
 
-pub(super) struct Grower<'a> {
+/// Grows and prunes rules on the binned training data.
+pub(super) struct RuleGrower<'a> {
     pub design: &'a Design<'a>,
-    pub penalty: Penalty,
+    pub regulariser: RuleRegulariser,
     pub max_depth: usize,
-    /// The places of columns that have proved useful, as often as they have.
-    pub favourites: &'a [usize],
+    /// The indices in the design of the columns that earlier rules or the additive model use. A
+    /// column is listed once for each use, so that sampling favours the columns used most.
+    pub preferred_columns: &'a [usize],
 }
 
-/// The sampled rows for which a rule holds so far.
-struct Covered {
+/// The sampled rows that meet all conditions of the rule so far, with scratch space.
+struct CoveredRows {
     rows: Vec<u32>,
-    pulls: Vec<f64>,
-    /// Those of the rows in the column that was read last.
+    gradients: Vec<f64>,
+    /// The rows' bins in the column that was read last.
     bins: Vec<u8>,
     histogram: Histogram,
 }
 
-impl Grower<'_> {
+impl RuleGrower<'_> {
     pub fn n_columns_tried(&self) -> usize {
-        let all = self.design.columns.len();
-        ((COLUMN_SHARE * all as f64) as usize).clamp(1, MAX_COLUMNS).min(all)
+        let n_columns = self.design.columns.len();
+        ((COLUMN_FRACTION * n_columns as f64) as usize).clamp(1, MAX_COLUMNS).min(n_columns)
     }
 
-    /// A rule of this `sign` and no height. It has no tests if none would gain anything.
+    /// Grows a rule with this `sign` and a coefficient of 0. The rule has no conditions if none has
+    /// a positive gain.
     pub fn grow(&self, sign: f64, sample: &Drawn, rng: &mut Xoshiro256PlusPlus) -> BinnedRule {
         let mut rule = BinnedRule::new(sign);
-        let mut covered = Covered {
+        let mut covered = CoveredRows {
             rows: sample.rows.iter().map(|&row| row as u32).collect(),
-            pulls: sample.weights.clone(),
+            gradients: sample.weights.clone(),
             bins: Vec::new(),
             histogram: Histogram::new(),
         };
@@ -53,146 +66,173 @@ impl Grower<'_> {
         for depth in 1..=self.max_depth {
             let mut best = None;
             for column in self.columns_to_try(rng) {
-                if let Some((step, greater)) =
+                if let Some((step, higher_gain)) =
                     self.best_step(column, sign, depth, gain, &mut covered)
                 {
-                    (best, gain) = (Some(Test { column, step }), greater);
+                    (best, gain) = (Some(BinnedCondition { column, step }), higher_gain);
                 }
             }
-            let Some(test) = best else { break };
-            self.narrow(&mut rule, test, &mut covered);
+            let Some(condition) = best else { break };
+            self.add_condition(&mut rule, condition, &mut covered);
         }
         rule
     }
 
-    /// Drops tests, the most useless first, for as long as that raises the gain on a `sample`.
-    pub fn shorten(&self, mut rule: BinnedRule, sample: &Drawn) -> BinnedRule {
+    /// Repeatedly removes the condition whose removal raises the gain on `sample` most, until no
+    /// removal raises it or one condition is left.
+    pub fn prune_conditions(&self, mut rule: BinnedRule, sample: &Drawn) -> BinnedRule {
         let rows: Vec<u32> = sample.rows.iter().map(|&row| row as u32).collect();
-        let (mut flags, all) = (Vec::new(), rule.tests.len());
-        // How many tests each row fails, and the sum of their places, which names a sole one.
+        let (mut flags, n_conditions) = (Vec::new(), rule.conditions.len());
+        // For each row: the number of conditions that it fails, and the sum of their indices. If it
+        // fails exactly one condition, the sum identifies that condition.
         let mut failures = vec![[0_i32; 2]; rows.len()];
-        let mut count = |place: usize, times: i32, failures: &mut [[i32; 2]]| {
-            self.flag_holding(&rule, rule.tests[place], &rows, &mut flags);
-            for ([failed, places], &holds) in failures.iter_mut().zip(&flags) {
-                let change = times * i32::from(1 - holds);
-                (*failed, *places) = (*failed + change, *places + change * place as i32);
+        let mut count_failures = |index: usize, direction: i32, failures: &mut [[i32; 2]]| {
+            self.evaluate_condition(&rule, rule.conditions[index], &rows, &mut flags);
+            for ([failed, index_sum], &holds) in failures.iter_mut().zip(&flags) {
+                let change = direction * i32::from(1 - holds);
+                (*failed, *index_sum) = (*failed + change, *index_sum + change * index as i32);
             }
         };
-        (0..all).for_each(|place| count(place, 1, &mut failures));
+        (0..n_conditions).for_each(|index| count_failures(index, 1, &mut failures));
 
-        let mut kept = Vec::from_iter(0..all);
+        let mut kept = Vec::from_iter(0..n_conditions);
         while kept.len() > 1 {
-            let (mut covered, mut barred) = ([0.0; 2], vec![[0.0; 2]; all]);
-            for ((&row, pull), failure) in sample.rows.iter().zip(&sample.weights).zip(&failures) {
+            // Gradient sums by class: of the rows that the rule covers, and for each condition, of
+            // the rows that fail only that condition.
+            let (mut covered, mut excluded_by) = ([0.0; 2], vec![[0.0; 2]; n_conditions]);
+            for ((&row, gradient), failure) in
+                sample.rows.iter().zip(&sample.weights).zip(&failures)
+            {
                 let class = usize::from(row >= self.design.n_negative);
                 match *failure {
-                    [0, _] => covered[class] += pull,
-                    [1, place] => barred[place as usize][class] += pull,
+                    [0, _] => covered[class] += gradient,
+                    [1, index] => excluded_by[index as usize][class] += gradient,
                     _ => {}
                 }
             }
-            let gain_without = |place: usize| {
-                let pulls = [NEGATIVE, POSITIVE].map(|class| covered[class] + barred[place][class]);
-                self.gain(rule.sign, kept.len() - 1, pulls)
+            let gain_without = |index: usize| {
+                let gradients =
+                    [NEGATIVE, POSITIVE].map(|class| covered[class] + excluded_by[index][class]);
+                self.gain(rule.sign, kept.len() - 1, gradients)
             };
-            let gains = kept.iter().map(|&place| gain_without(place)).enumerate();
+            let gains = kept.iter().map(|&index| gain_without(index)).enumerate();
             let best = gains.max_by(|a, b| a.1.total_cmp(&b.1));
             match best.filter(|&(_, gain)| gain > self.gain(rule.sign, kept.len(), covered)) {
-                Some((useless, _)) => count(kept.remove(useless), -1, &mut failures),
+                Some((worst, _)) => count_failures(kept.remove(worst), -1, &mut failures),
                 None => break,
             }
         }
-        rule.tests = kept.into_iter().map(|place| rule.tests[place]).collect();
+        rule.conditions = kept.into_iter().map(|index| rule.conditions[index]).collect();
         rule
     }
 
-    /// That of a Newton update in the height of a rule that covers these pulls of each class. It is
-    /// negative if the height would fall.
+    /// The second-order gain `g·|g| / h` of a new rule, where `g` and `h` are the negative gradient
+    /// and the second derivative of the regularised objective in the rule's coefficient. The gain
+    /// is negative if the coefficient would be negative.
+    ///
+    /// `negative` and `positive` are the gradient sums of the covered rows of each class.
     #[inline(always)]
-    fn gain(&self, sign: f64, n_tests: usize, [negative, positive]: [f64; 2]) -> f64 {
-        let [lasso, ridge] = self.penalty.least(n_tests);
-        let slope = sign * (positive - negative) - lasso;
-        slope * slope.abs() / (CURVATURE * (positive + negative) + ridge)
+    fn gain(&self, sign: f64, n_conditions: usize, [negative, positive]: [f64; 2]) -> f64 {
+        let [l1, l2] = self.regulariser.base_strengths(n_conditions);
+        let negative_gradient = sign * (positive - negative) - l1;
+        negative_gradient * negative_gradient.abs()
+            / (HESSIAN_PER_GRADIENT * (positive + negative) + l2)
     }
 
-    /// Among very many columns, a random few would seldom hold a useful one. So half of them are
-    /// favourites then.
+    /// Draws the columns to try for one condition. On a wide table a uniform sample would rarely
+    /// contain a useful column, so half of the sample is then drawn from `preferred_columns`.
     fn columns_to_try(&self, rng: &mut Xoshiro256PlusPlus) -> Vec<usize> {
-        let (count, all) = (self.n_columns_tried(), self.design.columns.len());
-        let mut columns = index::sample(rng, all, count).into_vec();
+        let (count, n_columns) = (self.n_columns_tried(), self.design.columns.len());
+        let mut columns = index::sample(rng, n_columns, count).into_vec();
         if count == MAX_COLUMNS {
             for column in &mut columns[..count / 2] {
-                *column = *self.favourites.choose(rng).unwrap_or(column);
+                *column = *self.preferred_columns.choose(rng).unwrap_or(column);
             }
         }
         columns
     }
 
-    /// The step of a `column` whose test gains most, with that gain, if it is more than `to_beat`.
+    /// The index and the gain of the best step of `column`, or `None` if no step beats `best_gain`.
     fn best_step(
         &self,
         column: usize,
         sign: f64,
         depth: usize,
-        mut to_beat: f64,
-        covered: &mut Covered,
+        mut best_gain: f64,
+        covered: &mut CoveredRows,
     ) -> Option<(usize, f64)> {
         let column = &self.design.columns[column];
         column.gather_bins(&covered.rows, self.design.n_negative, &mut covered.bins);
-        covered.histogram.add(&covered.bins, &covered.pulls, |&pull| pull);
+        covered.histogram.add(&covered.bins, &covered.gradients, |&gradient| gradient);
         let mut best = None;
         covered.histogram.drain(2 * column.bins_per_class, |sums| {
-            // Each bin then has the pull of its class's rows in it and above it.
+            // After these suffix sums, each bin holds the gradient sum of its class's rows in that
+            // bin or a higher one.
             sums.chunks_mut(column.bins_per_class)
                 .for_each(|sums| accumulate(sums.iter_mut().rev()));
             let totals = [sums[0], sums[column.bins_per_class]];
-            for (place, step) in column.steps.iter().enumerate() {
-                let pulls = [NEGATIVE, POSITIVE].map(|class| {
-                    let passing = sums[usize::from(step.first_bins[class])];
-                    if step.sign() == sign { passing } else { totals[class] - passing }
+            for (index, step) in column.steps.iter().enumerate() {
+                let gradients = [NEGATIVE, POSITIVE].map(|class| {
+                    let high_side = sums[usize::from(step.first_bins[class])];
+                    if step.sign() == sign { high_side } else { totals[class] - high_side }
                 });
-                let gain = self.gain(sign, depth, pulls);
-                if gain > to_beat {
-                    (best, to_beat) = (Some((place, gain)), gain);
+                let gain = self.gain(sign, depth, gradients);
+                if gain > best_gain {
+                    (best, best_gain) = (Some((index, gain)), gain);
                 }
             }
         });
         best
     }
 
-    /// Adds a `test`, in place of a weaker one on the same side of its column.
-    fn narrow(&self, rule: &mut BinnedRule, test: Test, covered: &mut Covered) {
-        let Covered { rows, pulls, bins: flags, .. } = covered;
-        self.flag_holding(rule, test, rows, flags);
+    /// Adds `condition` to `rule`, and removes the rows that fail it from `covered`. If the rule
+    /// already bounds the same column on the same side, the new, tighter condition replaces the old
+    /// one.
+    fn add_condition(
+        &self,
+        rule: &mut BinnedRule,
+        condition: BinnedCondition,
+        covered: &mut CoveredRows,
+    ) {
+        let CoveredRows { rows, gradients, bins: flags, .. } = covered;
+        self.evaluate_condition(rule, condition, rows, flags);
         let mut kept = 0;
-        for (place, &holds) in flags.iter().enumerate() {
-            (rows[kept], pulls[kept]) = (rows[place], pulls[place]);
+        for (index, &holds) in flags.iter().enumerate() {
+            (rows[kept], gradients[kept]) = (rows[index], gradients[index]);
             kept += usize::from(holds);
         }
         rows.truncate(kept);
-        pulls.truncate(kept);
+        gradients.truncate(kept);
 
-        let steps = &self.design.columns[test.column].steps;
-        let is_weaker = |old: &&mut Test| {
-            old.column == test.column && steps[old.step].is_rising == steps[test.step].is_rising
+        let steps = &self.design.columns[condition.column].steps;
+        let is_weaker = |old: &&mut BinnedCondition| {
+            old.column == condition.column
+                && steps[old.step].is_rising == steps[condition.step].is_rising
         };
-        match rule.tests.iter_mut().find(is_weaker) {
-            Some(weaker) => *weaker = test,
-            None => rule.tests.push(test),
+        match rule.conditions.iter_mut().find(is_weaker) {
+            Some(weaker) => *weaker = condition,
+            None => rule.conditions.push(condition),
         }
     }
 
-    /// Writes 1 for each of some increasing `rows` for which a `test` holds, and else 0.
-    fn flag_holding(&self, rule: &BinnedRule, test: Test, rows: &[u32], flags: &mut Vec<u8>) {
-        let (column, n_negative) = (&self.design.columns[test.column], self.design.n_negative);
-        let wants_passing = rule.wants_passing(self.design, test);
+    /// Fills `flags` with 1 for each of `rows` that meets `condition`, and 0 for the others. `rows`
+    /// must be in increasing order.
+    fn evaluate_condition(
+        &self,
+        rule: &BinnedRule,
+        condition: BinnedCondition,
+        rows: &[u32],
+        flags: &mut Vec<u8>,
+    ) {
+        let (column, n_negative) = (&self.design.columns[condition.column], self.design.n_negative);
+        let requires_high_side = rule.requires_high_side(self.design, condition);
         column.gather_bins(rows, n_negative, flags);
         let (negative, positive) =
             flags.split_at_mut(rows.partition_point(|&row| (row as usize) < n_negative));
         for (bins, first) in
-            [negative, positive].into_iter().zip(column.steps[test.step].first_bins)
+            [negative, positive].into_iter().zip(column.steps[condition.step].first_bins)
         {
-            bins.iter_mut().for_each(|bin| *bin = u8::from((*bin >= first) == wants_passing));
+            bins.iter_mut().for_each(|bin| *bin = u8::from((*bin >= first) == requires_high_side));
         }
     }
 }

@@ -1,8 +1,10 @@
-//! The rows' margins, and the passes over them.
+//! The margins, losses and gradients of the training rows during boosting, and the passes over all
+//! rows that update them.
 //!
-//! No rule's rows are kept. Comparing a few bytes for each row finds them again about as quickly
-//! as a bit set could be read. Threads share out fixed chunks of rows, whose sums are added in
-//! order.
+//! A row's *gradient* here is the absolute derivative of its weighted loss with respect to its
+//! margin. The set of rows that a rule covers is not stored, because recomputing it from the
+//! one-byte bins is about as fast as reading a bit set. Threads process fixed chunks of rows, and
+//! the chunks' sums are added in order, so results do not depend on the number of threads.
 
 use std::ops::Range;
 
@@ -12,44 +14,47 @@ use crate::estimator::Monitor;
 use crate::estimator::binning::{Design, Surrogate, row_weight};
 use crate::numeric::{parallel, simd};
 
-/// A chunk's values stay in the core's fastest cache while a batch of rules is applied to it.
+/// The number of rows in a chunk, chosen so that a chunk stays in the L1 cache while a batch of
+/// rules is applied to it.
 const CHUNK_ROWS: usize = 2048;
-/// What a row's loss costs, in multiply-adds.
+/// The time to evaluate one row's loss, in multiply-adds.
 const LOSS_WORK: usize = 64;
-/// A lesser pull counts as 0, since sums of subnormal numbers are slow.
-const LEAST_PULL: f64 = 1e-20;
+/// Smaller gradients are set to 0, because arithmetic on subnormal numbers is slow.
+const MIN_GRADIENT: f64 = 1e-20;
 
-/// Consecutive rows of one class.
-struct Chunk {
+/// The state of a range of consecutive rows, all of one class.
+struct MarginChunk {
     class: usize,
     rows: Range<usize>,
-    /// In rows.
+    /// The sample weights, divided by [`row_weight`] so that a typical row has a weight of about 1.
     weights: Vec<f32>,
     margins: Vec<f64>,
-    /// How quickly each row's weighted loss falls as its margin grows.
-    pulls: Vec<f32>,
-    /// The change in the scores that is under way.
-    changes: Vec<f32>,
-    total_pull: f64,
+    /// Each row's gradient, which is never negative.
+    gradients: Vec<f32>,
+    /// The change in each row's score under the step that has been proposed but not yet applied.
+    score_changes: Vec<f32>,
+    total_gradient: f64,
     total_loss: f64,
 }
 
-/// What the rows for which a rule holds add up to.
+/// Sums over the rows that one rule covers.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Sums {
-    /// By class.
-    pub pulls: [f64; 2],
+pub(super) struct CoverageSums {
+    /// The sum of the gradients of each class.
+    pub gradients: [f64; 2],
+    /// The number of rows.
     pub count: usize,
 }
 
-pub(super) struct Margins {
+/// The binned training rows, with each row's margin under attack for the current rules.
+pub(super) struct BoosterMargins {
     pub design: Design<'static>,
-    chunks: Vec<Chunk>,
+    chunks: Vec<MarginChunk>,
     monitor: Monitor,
 }
 
-impl Margins {
-    /// All are 0. The `targets` are in the order of the `design`.
+impl BoosterMargins {
+    /// Starts with all margins at 0. `targets` must be in the row order of `design`.
     pub fn new(design: Design<'static>, targets: &Targets, monitor: Monitor) -> Self {
         let mut chunks = Vec::new();
         for (class, rows) in
@@ -57,16 +62,17 @@ impl Margins {
         {
             for start in rows.clone().step_by(CHUNK_ROWS) {
                 let rows = start..rows.end.min(start + CHUNK_ROWS);
-                let [weights, pulls, changes] = std::array::from_fn(|_| vec![0.0; rows.len()]);
+                let [weights, gradients, score_changes] =
+                    std::array::from_fn(|_| vec![0.0; rows.len()]);
                 let margins = vec![0.0; rows.len()];
-                chunks.push(Chunk {
+                chunks.push(MarginChunk {
                     class,
                     rows,
                     weights,
                     margins,
-                    pulls,
-                    changes,
-                    total_pull: 0.0,
+                    gradients,
+                    score_changes,
+                    total_gradient: 0.0,
                     total_loss: 0.0,
                 });
             }
@@ -78,79 +84,89 @@ impl Margins {
 
     pub fn set_weights(&mut self, targets: &Targets) {
         let unit = row_weight(targets);
-        self.pass(LOSS_WORK, |chunk, _| {
+        self.map_chunks(LOSS_WORK, |chunk, _| {
             chunk.weights =
                 chunk.rows.clone().map(|row| (targets.weight(row) / unit) as f32).collect();
             chunk.update_losses();
         });
     }
 
-    pub fn all(&self) -> impl Iterator<Item = f64> {
+    /// Every row's margin, in the row order of the design.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
         self.chunks.iter().flat_map(|chunk| &chunk.margins).copied()
     }
 
-    /// In rows.
+    /// The weighted sum of the rows' losses, in which a typical row has a weight of about 1.
     pub fn total_loss(&self) -> f64 {
         self.chunks.iter().map(|chunk| chunk.total_loss).sum()
     }
 
-    /// At most about `count` rows, drawn by their pulls, with weights that stand for those. No row's
-    /// chance is above its pull. So even a small table's samples differ, and give different rules.
-    pub fn draw(&self, count: f64, seed: u64) -> Drawn {
-        let total: f64 = self.chunks.iter().map(|chunk| chunk.total_pull).sum();
+    /// Draws at most about `count` rows with probabilities proportional to their gradients. The
+    /// sample's weights give unbiased estimates of gradient sums.
+    ///
+    /// A row's probability never exceeds its gradient. Samples therefore differ, and give different
+    /// rules, even if the table has fewer than `count` rows.
+    pub fn sample_rows(&self, count: f64, seed: u64) -> Drawn {
+        let total: f64 = self.chunks.iter().map(|chunk| chunk.total_gradient).sum();
         let rate = (count / total).min(1.0);
-        let draw = |chunk: &Chunk| {
+        let draw = |chunk: &MarginChunk| {
             Drawn::stratified(
                 chunk.rows.start,
-                chunk.pulls.iter().map(|&pull| (pull.into(), rate)),
+                chunk.gradients.iter().map(|&gradient| (gradient.into(), rate)),
                 seed,
             )
         };
         Drawn::concatenate(self.chunks.iter().map(draw).collect())
     }
 
-    pub fn sums(&mut self, rules: &[BinnedRule]) -> Vec<Sums> {
-        let mut sums = vec![Sums::default(); rules.len()];
-        let parts =
-            self.pass(rules.len(), |chunk, design| (chunk.class, chunk.sums(design, rules)));
+    /// For each of `rules`, the sums over the rows that it covers.
+    pub fn coverage_sums(&mut self, rules: &[BinnedRule]) -> Vec<CoverageSums> {
+        let mut sums = vec![CoverageSums::default(); rules.len()];
+        let parts = self.map_chunks(rules.len(), |chunk, design| {
+            (chunk.class, chunk.coverage_sums(design, rules))
+        });
         for (class, part) in parts {
-            for (sums, (pull, count)) in sums.iter_mut().zip(part) {
-                sums.pulls[class] += f64::from(pull);
+            for (sums, (gradient, count)) in sums.iter_mut().zip(part) {
+                sums.gradients[class] += f64::from(gradient);
                 sums.count += count as usize;
             }
         }
         sums
     }
 
-    /// Works out what some `changes` in the rules' heights do to each score, and returns the sum of
-    /// its square times the row's pull.
-    pub fn propose(&mut self, rules: &[BinnedRule], changes: &[f64]) -> f64 {
-        let parts = self.pass(rules.len(), |chunk, design| {
-            chunk.changes.fill(0.0);
-            chunk.add(design, rules, changes);
-            let squares: Vec<f32> = chunk.changes.iter().map(|change| change * change).collect();
-            f64::from(simd::single::dot(&squares, &chunk.pulls))
+    /// Computes and stores how `changes` to the coefficients of `rules` would change each row's
+    /// score. Returns `Σ gradient · (score change)²` over the rows, from which the caller estimates
+    /// the second derivative along the step.
+    pub fn propose_step(&mut self, rules: &[BinnedRule], changes: &[f64]) -> f64 {
+        let parts = self.map_chunks(rules.len(), |chunk, design| {
+            chunk.score_changes.fill(0.0);
+            chunk.add_score_changes(design, rules, changes);
+            let squares: Vec<f32> =
+                chunk.score_changes.iter().map(|change| change * change).collect();
+            f64::from(simd::single::dot(&squares, &chunk.gradients))
         });
         parts.iter().sum()
     }
 
-    /// Makes a `share` of the proposed change, and some `further` ones in the heights.
-    pub fn accept(&mut self, share: f64, rules: &[BinnedRule], further: &[f64]) {
-        self.pass(LOSS_WORK, |chunk, design| {
-            chunk.changes.iter_mut().for_each(|change| *change *= share as f32);
-            chunk.add(design, rules, further);
+    /// Applies `step_size` times the proposed step, plus `extra_changes` to the coefficients of
+    /// `rules`, and updates the losses and gradients.
+    pub fn apply_step(&mut self, step_size: f64, rules: &[BinnedRule], extra_changes: &[f64]) {
+        self.map_chunks(LOSS_WORK, |chunk, design| {
+            chunk.score_changes.iter_mut().for_each(|change| *change *= step_size as f32);
+            chunk.add_score_changes(design, rules, extra_changes);
             let sign = class_sign(chunk.class);
-            for (margin, &change) in chunk.margins.iter_mut().zip(&chunk.changes) {
+            for (margin, &change) in chunk.margins.iter_mut().zip(&chunk.score_changes) {
                 *margin += sign * f64::from(change);
             }
             chunk.update_losses();
         });
     }
 
-    fn pass<T: Send>(
+    /// Runs `job` on every chunk in parallel, and returns the results in order.
+    fn map_chunks<T: Send>(
         &mut self,
         work_per_row: usize,
-        job: impl Fn(&mut Chunk, &Design<'_>) -> T + Sync,
+        job: impl Fn(&mut MarginChunk, &Design<'_>) -> T + Sync,
     ) -> Vec<T> {
         let (design, work) = (&self.design, work_per_row * self.design.n_rows);
         self.monitor.worked(work);
@@ -158,20 +174,20 @@ impl Margins {
     }
 }
 
-impl Chunk {
+impl MarginChunk {
     fn update_losses(&mut self) {
-        let [losses, slopes] = Surrogate::HINGE.at(&self.margins);
-        (self.total_pull, self.total_loss) = (0.0, 0.0);
-        for (row, (pull, &weight)) in self.pulls.iter_mut().zip(&self.weights).enumerate() {
-            let exact = -f64::from(weight) * slopes[row];
-            *pull = if exact > LEAST_PULL { exact as f32 } else { 0.0 };
-            self.total_pull += exact;
+        let [losses, derivatives] = Surrogate::HINGE.at(&self.margins);
+        (self.total_gradient, self.total_loss) = (0.0, 0.0);
+        for (row, (gradient, &weight)) in self.gradients.iter_mut().zip(&self.weights).enumerate() {
+            let exact = -f64::from(weight) * derivatives[row];
+            *gradient = if exact > MIN_GRADIENT { exact as f32 } else { 0.0 };
+            self.total_gradient += exact;
             self.total_loss += f64::from(weight) * losses[row];
         }
     }
 
-    /// For each rule, the total pull and the number of the rows for which it holds.
-    fn sums(&self, design: &Design<'_>, rules: &[BinnedRule]) -> Vec<(f32, u16)> {
+    /// For each rule, the gradient sum and the number of the rows that it covers in this chunk.
+    fn coverage_sums(&self, design: &Design<'_>, rules: &[BinnedRule]) -> Vec<(f32, u16)> {
         let (mut sums, mut mask) = (vec![(0.0, 0); rules.len()], vec![0; self.rows.len()]);
         simd::vectorised(
             #[inline(always)]
@@ -180,14 +196,15 @@ impl Chunk {
                     rule.write_mask(design, self.class, &self.rows, &mut mask);
                     let count =
                         mask.iter().fold(0_u16, |count, &flag| count.wrapping_sub(flag as u16));
-                    *sums = (simd::sum_masked(&self.pulls, &mask), count);
+                    *sums = (simd::sum_masked(&self.gradients, &mask), count);
                 }
             },
         );
         sums
     }
 
-    fn add(&mut self, design: &Design<'_>, rules: &[BinnedRule], changes: &[f64]) {
+    /// Adds the effect of `changes` to the coefficients of `rules` to `score_changes`.
+    fn add_score_changes(&mut self, design: &Design<'_>, rules: &[BinnedRule], changes: &[f64]) {
         let mut mask = vec![0; self.rows.len()];
         simd::vectorised(
             #[inline(always)]
@@ -195,7 +212,11 @@ impl Chunk {
                 for (rule, &change) in rules.iter().zip(changes) {
                     if change != 0.0 {
                         rule.write_mask(design, self.class, &self.rows, &mut mask);
-                        simd::add_masked(&mut self.changes, &mask, (rule.sign * change) as f32);
+                        simd::add_masked(
+                            &mut self.score_changes,
+                            &mask,
+                            (rule.sign * change) as f32,
+                        );
                     }
                 }
             },

@@ -1,19 +1,24 @@
-//! Training a sum of rules.
+//! Robust training of a tree ensemble, by boosting rules (trees with a single non-zero leaf).
 //!
-//! The attacker's best move against one rule is known before training. It is the full move against
-//! each of the rule's tests, which is what an additive fit's bins hold. So if each rule is attacked
-//! on its own, robust training is plain training on those bins: a row's margin is linear in the
-//! rules' heights, and a lower bound on the true one. Finding rules is column generation.
+//! The worst ℓ∞ attack on a single rule does not depend on the rule's coefficient: it moves each
+//! tested column by the full ε in the direction that hurts the row. The columns are therefore
+//! binned once, with those moves already applied, as for an additive model. If each rule is
+//! attacked independently, robust training becomes ordinary training on these bins. A row's margin
+//! is then linear in the rules' coefficients, and is a lower bound on its true margin under attack.
+//!
+//! The objective is that of provably robust boosting (Andriushchenko and Hein, 2019), with a
+//! smoothed hinge loss. Unlike that method, this one grows single rules and refits all coefficients
+//! under L1 and L2 regularisation, which makes it a form of column generation.
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `builder` | The public options, and the checks of the input |
-//! | `trainer` | The fit from top to bottom, and the held-out choice of how far it goes |
-//! | `booster` | The rules in use, and the rounds that add and refit them |
-//! | `growth` | The greedy search for one rule, on a sample of the rows |
-//! | `margins` | The rows' margins and losses, and the passes over them |
-//! | `binned_rule` | A rule on bins, and what its height costs |
-//! | `solution` | From rules or steps to a model |
+//! | `builder` | The public options, and input validation |
+//! | `trainer` | The whole training procedure, and early stopping on a validation set |
+//! | `booster` | The boosting rounds that add rules and refit their coefficients |
+//! | `growth` | Growing and pruning one rule on samples of the rows |
+//! | `margins` | The training rows' margins, losses and gradients |
+//! | `binned_rule` | A rule on binned columns, and its regularisation |
+//! | `solution` | Converting the result of training to a model |
 
 mod binned_rule;
 mod booster;

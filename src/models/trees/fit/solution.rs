@@ -1,6 +1,7 @@
-//! From an additive fit's steps or a booster's rules to a model.
+//! Converts the result of training, which is either an additive model or boosted rules, to a
+//! [`RobustTrees`].
 
-use super::binned_rule::{BinnedRule, Test};
+use super::binned_rule::{BinnedCondition, BinnedRule};
 use super::booster::Booster;
 use crate::classifier::Convergence;
 use crate::data::{ClassIndex, Label, class_sign};
@@ -9,59 +10,69 @@ use crate::estimator::binning::{Design, Order};
 use crate::estimator::{Fallback, Task, Trainable, Trained};
 use crate::models::additive::fit::{self as additive, Stump};
 use crate::models::pairwise::PAIR_LABELS;
-use crate::models::trees::forest::{Forest, Setup};
+use crate::models::trees::forest::{Forest, ForestMetadata};
 use crate::models::trees::model::RobustTrees;
 use crate::models::trees::rule::{Condition, Rule};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::solver::StopReason;
 
-/// The rounding error of a sum of a batch's changes in `f32`, as a share of their sizes.
+/// A bound on the rounding error of summing one batch of coefficient changes in `f32`, relative to
+/// the sum of their absolute values.
 const BATCH_ROUNDING: f64 = 32.0 * f32::EPSILON as f64;
-/// The search budget for the training rows, which must not make a fit slow.
+/// The search budget for certifying the training rows in the fit report. It is small, so that
+/// verification does not slow training down.
 const REPORT_BUDGET: usize = 1 << 14;
 
-pub(super) struct Solution {
-    /// Each with its importance.
+/// The trained rules in `f64`, before they are rounded to the model's float type.
+pub(super) struct TreesSolution {
+    /// Each rule with its importance, which is half the mean absolute deviation of its output.
     pub rules: Vec<(Rule<f64>, f64)>,
     intercept: f64,
-    /// The table's rows that training could not show to be robust.
-    doubtful_rows: Option<Vec<usize>>,
+    /// The indices of the training rows that training did not prove robust. `None` if it proved
+    /// nothing about any row.
+    uncertified_rows: Option<Vec<usize>>,
     convergence: Convergence,
 }
 
-impl Solution {
-    pub fn of_steps(steps: additive::Solution) -> Self {
-        let additive::Solution { stumps, intercept, doubtful_rows, convergence } = steps;
+impl TreesSolution {
+    /// Converts each step of an additive model to a rule with one condition.
+    pub fn from_additive(fitted: additive::Solution) -> Self {
+        let additive::Solution { stumps, intercept, doubtful_rows: uncertified_rows, convergence } =
+            fitted;
         let rule = |Stump { column, threshold, values, variance, has_missing_values }| {
             let is_high = values[0] == 0.0;
             let value = values[usize::from(is_high)];
             (
-                Rule::new([condition(column, threshold, is_high, has_missing_values)], value),
+                Rule::new(
+                    [threshold_condition(column, threshold, is_high, has_missing_values)],
+                    value,
+                ),
                 value.abs() * variance,
             )
         };
         Self {
             rules: stumps.into_iter().map(rule).collect(),
             intercept,
-            doubtful_rows,
+            uncertified_rows,
             convergence,
         }
     }
 
-    /// The booster's rows are in that `order`. Its last run had so many `rounds`.
-    pub fn of_rules(booster: &Booster, order: &Order, rounds: usize) -> Self {
+    /// Takes the current rules of `booster`. `order` maps the booster's rows to the rows of the
+    /// table, and `rounds` is the number of iterations to report.
+    pub fn from_booster(booster: &Booster, order: &Order, rounds: usize) -> Self {
         let design = &booster.margins.design;
-        let rounding_error = BATCH_ROUNDING * booster.distance_moved;
-        let rows = order.rows.iter().zip(booster.margins.all());
+        let rounding_error = BATCH_ROUNDING * booster.total_change;
+        let rows = order.rows.iter().zip(booster.margins.values());
         Self {
             rules: booster
                 .rules
                 .iter()
-                .map(|rule| (unbinned(rule, design), rule.importance()))
+                .map(|rule| (to_rule(rule, design), rule.importance()))
                 .collect(),
             intercept: booster.intercept,
-            doubtful_rows: Some(
+            uncertified_rows: Some(
                 rows.filter(|&(_, margin)| margin <= rounding_error).map(|(&row, _)| row).collect(),
             ),
             convergence: Convergence {
@@ -73,49 +84,64 @@ impl Solution {
         }
     }
 
-    /// Each column, once for each test of it.
+    /// The column of every condition of every rule, with repeats.
     pub fn columns(&self) -> Vec<usize> {
-        self.rules.iter().flat_map(|(rule, _)| &rule.conditions).map(|test| test.column).collect()
+        self.rules
+            .iter()
+            .flat_map(|(rule, _)| &rule.conditions)
+            .map(|condition| condition.column)
+            .collect()
     }
 
-    /// Rounds to `F`, whose values the thresholds are already. It has the fit's search budget.
-    pub fn model<F: Float>(&self, task: &Task<'_>) -> Result<RobustTrees<F, ClassIndex>> {
+    /// Builds the model, with the most important rules first and a search budget of
+    /// [`REPORT_BUDGET`]. Values are rounded to `F`; the thresholds are representable in `F`
+    /// already.
+    pub fn to_model<F: Float>(&self, task: &Task<'_>) -> Result<RobustTrees<F, ClassIndex>> {
         let mut rules: Vec<_> = self.rules.iter().collect();
         sort_by_key(&mut rules, |(_, importance)| -importance);
         let trees =
             rules.iter().map(|(rule, _)| rule.to_tree(task.attacker.n_columns)?.cast::<F>());
         let (trees, intercept) =
             (trees.collect::<Result<_>>()?, F::nearest(self.intercept).widen());
-        let forest = Forest::new(trees, intercept, task.attacker.clone(), Setup::default())?;
+        let forest =
+            Forest::new(trees, intercept, task.attacker.clone(), ForestMetadata::default())?;
         Ok(RobustTrees::new(forest, PAIR_LABELS)?.with_search_budget(REPORT_BUDGET))
     }
 
-    pub fn conclude<F: Float>(
+    /// Builds the model, certifies the training rows and attaches the fit report. Falls back on
+    /// predicting the majority class if that does as well.
+    pub fn into_trained<F: Float>(
         self,
         task: &Task<'_>,
     ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
-        let doubtful = self.doubtful_rows.as_deref();
-        task.conclude(self.model(task)?, self.convergence, doubtful, Fallback::MajorityClass)
+        let uncertified = self.uncertified_rows.as_deref();
+        task.conclude(self.to_model(task)?, self.convergence, uncertified, Fallback::MajorityClass)
     }
 }
 
-fn unbinned(rule: &BinnedRule, design: &Design<'_>) -> Rule<f64> {
-    let of_test = |&test: &Test| {
-        let column = &design.columns[test.column];
-        let is_high = rule.wants_passing(design, test);
-        condition(
+/// Converts a rule on bins to a rule on the table's columns and thresholds.
+fn to_rule(rule: &BinnedRule, design: &Design<'_>) -> Rule<f64> {
+    let to_condition = |&condition: &BinnedCondition| {
+        let column = &design.columns[condition.column];
+        let is_high = rule.requires_high_side(design, condition);
+        threshold_condition(
             column.index,
-            column.steps[test.step].threshold,
+            column.steps[condition.step].threshold,
             is_high,
             column.has_missing_values(),
         )
     };
-    Rule::new(Vec::from_iter(rule.tests.iter().map(of_test)), rule.sign * rule.height)
+    Rule::new(
+        Vec::from_iter(rule.conditions.iter().map(to_condition)),
+        rule.sign * rule.coefficient,
+    )
 }
 
-/// In training, a missing value lies below every threshold. In a column that had none, it passes
-/// no test.
-fn condition(
+/// The condition `x ≥ threshold` if `is_high`, and otherwise `x < threshold`.
+///
+/// Training treats a missing value as lower than every threshold, so it satisfies `x < threshold`.
+/// If the column had no missing values in training, a missing value satisfies neither condition.
+fn threshold_condition(
     column: usize,
     threshold: f64,
     is_high: bool,
@@ -133,7 +159,7 @@ impl<F: Float, L: Label> Trainable for RobustTrees<F, L> {
             Vec::new(),
             class_sign(class),
             self.forest().attacker().clone(),
-            Setup::default(),
+            ForestMetadata::default(),
         )?))
     }
 }

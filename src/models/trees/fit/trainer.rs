@@ -1,13 +1,14 @@
-//! A fit of rules from top to bottom.
+//! The top-level training procedure of a tree ensemble.
 //!
-//! The additive fit comes first, and is the result unless held-out rows prefer rules. Those are
-//! grown on the other rows for as long as the held-out ones gain, and then on all for half as long
-//! again.
+//! 1. Fit an additive model, which is equivalent to rules with one condition each.
+//! 2. On each training/validation split, boost rules with early stopping on the validation set.
+//! 3. Return the additive model unless the boosted rules beat it on the validation sets. If they
+//!    do, train on all rows, up to 1.5 times the number of rounds at which boosting stopped.
 
 use std::iter::{once_with, successors};
 
-use super::booster::{Booster, Settings};
-use super::solution::Solution;
+use super::booster::{Booster, TreesSettings};
+use super::solution::TreesSolution;
 use crate::classifier::Scoring;
 use crate::data::{ClassIndex, Label};
 use crate::error::Result;
@@ -20,210 +21,235 @@ use crate::models::trees::verifier::Verifier;
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
 
-/// Held-out rows are asked after the first so many rounds, and then whenever those have doubled.
+/// The validation error is measured after this many rounds, and then each time the number of rounds
+/// has doubled.
 const FIRST_ROUNDS: usize = 8;
 const MAX_ROUNDS: usize = 128;
-/// About as many as a pair's own fit ends with.
-const ROUNDS_OF_TRIED_PAIRS: usize = 32;
-/// About how many passes over the rows a fit costs.
+/// The number of rounds for each one-vs-one classifier during model selection. It is about the
+/// number that early stopping usually chooses.
+const PAIRWISE_SELECTION_ROUNDS: usize = 32;
+/// The approximate cost of training, in passes over the rows. It decides whether to use threads.
 const PASSES: usize = 100;
 
-/// Models here have their classes' indices for labels, so that this is compiled only once for each
-/// float type.
+/// Trains a two-class ensemble. Its labels are class indices, so that this function is compiled
+/// once per float type rather than once per label type.
 pub(super) fn train<F: Float>(
     task: &Task<'_>,
-    settings: Settings,
+    settings: TreesSettings,
 ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
     let task = &task.begin(Stage::Search);
     parallel::within_pool(PASSES * task.rows.work(), || {
-        let steps = fit_steps::<F>(task, settings);
-        let may_be_steps = steps.rules.len() <= settings.max_rules;
-        if may_be_steps && (settings.max_depth == 1 || task.monitor.is_interrupted()) {
-            return conclude(task, settings, steps, None);
+        let additive_fit = fit_additive::<F>(task, settings);
+        let is_additive_allowed = additive_fit.rules.len() <= settings.max_rules;
+        if is_additive_allowed && (settings.max_depth == 1 || task.monitor.is_interrupted()) {
+            return finalise(task, settings, additive_fit, None);
         }
         let task = &task.begin(Stage::Search);
-        let trial = RulesOnSplits::new::<F>(task, &task.splits(), settings)?;
-        if may_be_steps && !trial.beats_steps {
-            return conclude(task, settings, steps, None);
+        let validated = ValidatedBoosters::new::<F>(task, &task.splits(), settings)?;
+        if is_additive_allowed && !validated.beats_additive {
+            return finalise(task, settings, additive_fit, None);
         }
-        trial.finish(task, settings, || steps)
+        validated.train_on_all_rows(task, settings, || additive_fit)
     })
 }
 
+/// Trains a one-vs-one model, with an ensemble for each pair of classes.
 pub(super) fn train_pairs<F: Float, L: Label>(
     task: &Task<'_>,
-    settings: Settings,
+    settings: TreesSettings,
     labels: &[L],
 ) -> Result<Pairwise<RobustTrees<F, L>>> {
-    let settings = Settings { n_rivals: labels.len() - 1, ..settings };
+    let settings = TreesSettings { n_other_classes: labels.len() - 1, ..settings };
     Pairwise::fit(task, labels, &|pair| train(pair, settings))
 }
 
-/// The default fit, paused after its held-out choice.
+/// Prepares a two-class ensemble as a candidate for model selection. Runs the default training
+/// procedure as far as early stopping, and returns each split's model with a closure that finishes
+/// training on all rows.
 pub(crate) fn audition<'a, F: Float>(
     task: &'a Task<'_>,
     splits: &[Split],
 ) -> Result<Audition<'a, RobustTrees<F, ClassIndex>>> {
-    let (settings, work) = (Settings::default(), PASSES * task.rows.work());
+    let (settings, work) = (TreesSettings::default(), PASSES * task.rows.work());
     let task = task.begin(Stage::Search);
-    let trial = parallel::within_pool(work, || RulesOnSplits::new::<F>(&task, splits, settings))?;
-    let model_of = |booster| {
-        Ok(Box::new(Solution::of_rules(booster, &trial.order, 0).model::<F>(&task)?) as _)
-    };
-    let models = trial.boosters.iter().map(model_of).collect::<Result<_>>()?;
-    let is_eligible = trial.beats_steps;
+    let validated =
+        parallel::within_pool(work, || ValidatedBoosters::new::<F>(&task, splits, settings))?;
+    let model_of =
+        |booster| {
+            Ok(Box::new(
+                TreesSolution::from_booster(booster, &validated.order, 0).to_model::<F>(&task)?,
+            ) as _)
+        };
+    let models = validated.boosters.iter().map(model_of).collect::<Result<_>>()?;
+    let is_eligible = validated.beats_additive;
     let train = move || {
-        let steps = || fit_steps::<F>(&task, settings);
+        let additive_fit = || fit_additive::<F>(&task, settings);
         let trained = parallel::within_pool(work, || match is_eligible {
-            true => trial.finish(&task, settings, steps),
-            false => conclude(&task, settings, steps(), None),
+            true => validated.train_on_all_rows(&task, settings, additive_fit),
+            false => finalise(&task, settings, additive_fit(), None),
         });
         Ok(trained?.model)
     };
     Ok(Audition { models, is_eligible, train: Box::new(train) })
 }
 
-/// Each pair's fit holds out rows of its own, which costs too much to repeat on every split. So
-/// there the pairs get a fixed number of rounds.
+/// Prepares a one-vs-one ensemble as a candidate for model selection.
+///
+/// Early stopping would need a nested validation split for every pair of classes on every split,
+/// which is too slow. The models on the `splits` therefore use a fixed number of rounds.
 pub(crate) fn audition_pairs<'a, F: Float, L: Label>(
     task: &'a Task<'_>,
     splits: &[Split],
     labels: &'a [L],
 ) -> Result<Audition<'a, Pairwise<RobustTrees<F, L>>>> {
-    let settings = Settings { n_rivals: labels.len() - 1, ..Settings::default() };
-    let trial = |fold: &Task<'_>| {
+    let settings = TreesSettings { n_other_classes: labels.len() - 1, ..TreesSettings::default() };
+    let fit_fold = |fold: &Task<'_>| {
         Pairwise::<RobustTrees<F, _>>::fit(fold, &fold.targets.class_indices(), &|pair| {
-            fit_for_so_long::<F>(pair, settings, Some(ROUNDS_OF_TRIED_PAIRS)).conclude::<F>(pair)
+            fit_fixed_rounds::<F>(pair, settings, Some(PAIRWISE_SELECTION_ROUNDS))
+                .into_trained::<F>(pair)
         })
     };
-    task.audition(splits, trial, move || train_pairs(task, settings, labels))
+    task.audition(splits, fit_fold, move || train_pairs(task, settings, labels))
 }
 
-/// The model of a `solution`, with the threshold for any false-positive rate. It has so many
-/// `rounds` of rules, or else steps.
-fn conclude<F: Float>(
+/// Turns `solution` into the final model, and sets its decision threshold if the task has a target
+/// false-positive rate.
+///
+/// Setting the threshold may retrain the model on folds of the data. `rounds` is the number of
+/// boosting rounds for that, or `None` for the additive model.
+fn finalise<F: Float>(
     task: &Task<'_>,
-    settings: Settings,
-    solution: Solution,
+    settings: TreesSettings,
+    solution: TreesSolution,
     rounds: Option<usize>,
 ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
     let refit = |fold: &Task<'_>| -> Result<Box<dyn Scoring>> {
-        Ok(Box::new(fit_for_so_long::<F>(fold, settings, rounds).model::<F>(fold)?))
+        Ok(Box::new(fit_fixed_rounds::<F>(fold, settings, rounds).to_model::<F>(fold)?))
     };
-    let Trained { model, outcomes } = solution.conclude::<F>(task)?;
+    let Trained { model, outcomes } = solution.into_trained::<F>(task)?;
     let model = task.keep_to_rate(model, &refit)?.with_search_budget(Verifier::DEFAULT_BUDGET);
     Ok(Trained { model, outcomes })
 }
 
-/// So many `rounds` of rules, or else steps.
-fn fit_for_so_long<F: Float>(
+/// Trains for `rounds` boosting rounds without early stopping, or fits only the additive model if
+/// `rounds` is `None`.
+fn fit_fixed_rounds<F: Float>(
     task: &Task<'_>,
-    settings: Settings,
+    settings: TreesSettings,
     rounds: Option<usize>,
-) -> Solution {
-    let steps = fit_steps::<F>(task, settings);
-    let Some(rounds) = rounds else { return steps };
+) -> TreesSolution {
+    let additive_fit = fit_additive::<F>(task, settings);
+    let Some(rounds) = rounds else { return additive_fit };
     let order = &Order::new(&task.targets);
-    let mut booster = new_booster::<F>(task, order, settings, &steps.columns());
+    let mut booster = new_booster::<F>(task, order, settings, &additive_fit.columns());
     booster.run(rounds, |_, _| {});
-    Solution::of_rules(&booster, order, rounds)
+    TreesSolution::from_booster(&booster, order, rounds)
 }
 
-fn fit_steps<F: Float>(task: &Task<'_>, Settings { n_rivals, .. }: Settings) -> Solution {
-    Solution::of_steps(additive::solve::<F>(
+fn fit_additive<F: Float>(
+    task: &Task<'_>,
+    TreesSettings { n_other_classes, .. }: TreesSettings,
+) -> TreesSolution {
+    TreesSolution::from_additive(additive::solve::<F>(
         task,
-        additive::Settings { n_rivals, ..Default::default() },
+        additive::Settings { n_rivals: n_other_classes, ..Default::default() },
     ))
 }
 
-/// Rules that were grown on each split for as long as its held-out rows gained.
-struct RulesOnSplits {
+/// The result of boosting with early stopping on each training/validation split.
+struct ValidatedBoosters {
+    /// The order of the rows in the boosters: the negative class first.
     order: Order,
-    /// There are none if steps left nothing to gain.
+    /// One booster for each split. Empty if the additive model left no room for improvement.
     boosters: Vec<Booster>,
-    beats_steps: bool,
+    /// Whether the boosted rules did better than the additive model on the validation sets.
+    beats_additive: bool,
 }
 
-impl RulesOnSplits {
-    fn new<F: Float>(task: &Task<'_>, splits: &[Split], settings: Settings) -> Result<Self> {
+impl ValidatedBoosters {
+    fn new<F: Float>(task: &Task<'_>, splits: &[Split], settings: TreesSettings) -> Result<Self> {
         let order = Order::new(&task.targets);
         let mut boosters: Vec<Option<Booster>> = splits.iter().map(|_| None).collect();
-        let trials = splits.iter().zip(&mut boosters);
-        let trials =
-            trials.map(|(split, booster)| trials_of::<F>(task, &order, split, settings, booster));
-        let beats_steps = task.choose(splits, trials.collect(), Candidates::Path)? > 0;
-        Ok(Self { order, boosters: boosters.into_iter().flatten().collect(), beats_steps })
+        let errors = splits.iter().zip(&mut boosters);
+        let errors = errors
+            .map(|(split, booster)| validation_errors::<F>(task, &order, split, settings, booster));
+        let beats_additive = task.choose(splits, errors.collect(), Candidates::Path)? > 0;
+        Ok(Self { order, boosters: boosters.into_iter().flatten().collect(), beats_additive })
     }
 
-    /// Trains rules on all rows. A fresh start favours the columns that the `steps` use.
-    fn finish<F: Float>(
+    /// Trains the final rules on all rows. With a single split, its booster continues. Otherwise a
+    /// new booster starts, which prefers the columns of the model that `additive_fit` returns.
+    fn train_on_all_rows<F: Float>(
         self,
         task: &Task<'_>,
-        settings: Settings,
-        steps: impl FnOnce() -> Solution,
+        settings: TreesSettings,
+        additive_fit: impl FnOnce() -> TreesSolution,
     ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
         let Self { order, boosters, .. } = self;
-        let all_rounds = FIRST_ROUNDS.max(boosters.first().map_or(0, |own| own.rounds) * 3 / 2);
-        // A table that needs several splits is small. It gains most from a fresh start.
+        let total_rounds =
+            FIRST_ROUNDS.max(boosters.first().map_or(0, |booster| booster.rounds) * 3 / 2);
+        // Only small tables have several splits, and they gain most from starting afresh.
         let mut booster = match <[Booster; 1]>::try_from(boosters) {
             Ok([booster]) => booster.with_targets(&task.targets.subset(&order.rows)),
-            Err(_) => new_booster::<F>(task, &order, settings, &steps().columns()),
+            Err(_) => new_booster::<F>(task, &order, settings, &additive_fit().columns()),
         };
-        let rounds = all_rounds - booster.rounds;
+        let rounds = total_rounds - booster.rounds;
         booster.run(rounds, |round, booster| {
             let _ = task.monitor.descended(round, order.rows.len(), booster.objective());
         });
-        let solution = Solution::of_rules(&booster, &order, rounds);
+        let solution = TreesSolution::from_booster(&booster, &order, rounds);
         drop(booster);
-        conclude(task, settings, solution, Some(all_rounds))
+        finalise(task, settings, solution, Some(total_rounds))
     }
 }
 
-/// The candidates of a `split`: the additive fit, and then ever more rules. Their `booster` is
-/// left in place.
-fn trials_of<'a, F: Float>(
+/// A lazy iterator over the validation errors of the candidates on one `split`: first the additive
+/// model, and then boosted rules with a doubling number of rounds. The caller's `booster` keeps the
+/// state after the last candidate that was evaluated.
+fn validation_errors<'a, F: Float>(
     task: &Task<'a>,
     order: &'a Order,
     split: &'a Split,
-    settings: Settings,
+    settings: TreesSettings,
     booster: &'a mut Option<Booster>,
 ) -> Trials<'a> {
-    let (whole, task) = (task.clone(), task.for_split(split));
-    let mut useful_columns = Vec::new();
-    let lengths = successors(Some(FIRST_ROUNDS), |rounds| Some(2 * rounds));
-    let lengths = lengths.take_while(|&rounds| rounds <= MAX_ROUNDS);
-    Box::new(once_with(|| 0).chain(lengths).map(move |rounds| {
+    let (full_task, task) = (task.clone(), task.for_split(split));
+    let mut additive_columns = Vec::new();
+    let schedule = successors(Some(FIRST_ROUNDS), |rounds| Some(2 * rounds));
+    let schedule = schedule.take_while(|&rounds| rounds <= MAX_ROUNDS);
+    Box::new(once_with(|| 0).chain(schedule).map(move |rounds| {
         if rounds == 0 {
-            let steps = fit_steps::<F>(&task, settings);
-            useful_columns = steps.columns();
-            return whole.held_out_errors(split, &steps.model::<F>(&task)?);
+            let additive_fit = fit_additive::<F>(&task, settings);
+            additive_columns = additive_fit.columns();
+            return full_task.held_out_errors(split, &additive_fit.to_model::<F>(&task)?);
         }
         let booster = booster
-            .get_or_insert_with(|| new_booster::<F>(&task, order, settings, &useful_columns));
+            .get_or_insert_with(|| new_booster::<F>(&task, order, settings, &additive_columns));
         booster.run(rounds - booster.rounds, |_, _| {});
         let mut margins = vec![0.0; task.targets.n_rows()];
         order
             .rows
             .iter()
-            .zip(booster.margins.all())
+            .zip(booster.margins.values())
             .for_each(|(&row, margin)| margins[row] = margin);
-        Ok(whole.errors_of_margins(split, &margins))
+        Ok(full_task.errors_of_margins(split, &margins))
     }))
 }
 
-/// It has the margins of all rows in that `order`, whether or not the `task` gives them weight.
+/// A booster with no rules. It tracks the margins of all rows in `order`, including validation
+/// rows, to which `task` gives no weight.
 fn new_booster<F: Float>(
     task: &Task<'_>,
     order: &Order,
-    settings: Settings,
-    useful_columns: &[usize],
+    settings: TreesSettings,
+    additive_columns: &[usize],
 ) -> Booster {
     let targets = &task.targets.subset(&order.rows);
     let design = bin_rows::<F>(task, order, targets, false);
     Booster::new(
         design,
         targets,
-        useful_columns,
+        additive_columns,
         settings,
         task.options.seed(),
         task.monitor.clone(),

@@ -1,0 +1,263 @@
+//! Lowers the upper bound of a branch-and-bound node by block coordinate descent on its dual.
+//!
+//! The [parent module](super) states the problem, an attack on a tree ensemble, and its Lagrangian
+//! dual. The method is the star update of MPLP (Globerson and Jaakkola, 2007), with an added
+//! penalty for the attacker's budget. It updates all the messages of one variable (a column or
+//! one-hot group) at once. For each candidate value `k` of the variable, and each of the `n` trees
+//! `t` that test it:
+//!
+//! ```text
+//! max_marginal_t(k) = the best leaf of t that k can reach, without this variable's duals
+//! score(k)          = k's own score + Σ_t max_marginal_t(k) − the penalty for k's cost
+//! message_t(k)      = max_marginal_t(k) + (max score − score(k)) / n
+//! ```
+//!
+//! After the update, all `n` trees rank the candidates in the same way. The same routines can also
+//! fix a variable, by giving every other candidate an effectively infinite message. Rounding and
+//! local search use that.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use super::node::{SearchNode, VariableDomain};
+use super::problem::{AttackProblem, ScoredCandidate, maximum};
+
+/// The work of visiting a leaf segment, relative to visiting one leaf or candidate.
+const SEGMENT_WORK: usize = 8;
+
+/// Updates the dual variables of a node, one variable at a time. The vectors are scratch space for
+/// the current update.
+pub(super) struct DualSolver<'a> {
+    problem: &'a AttackProblem<'a>,
+    /// The work done so far, in visits to leaves and candidates.
+    pub work: usize,
+    /// The index of the variable being updated.
+    variable: usize,
+    /// The range of the variable's candidates that the update covers.
+    span: Range<usize>,
+    /// The max-marginals, with a row for each tree that tests the variable and a column for each
+    /// candidate in `span`. `set_duals` overwrites them with the messages.
+    max_marginals: Vec<i64>,
+    /// For each candidate in `span`, its own score plus the sum of its column of `max_marginals`.
+    totals: Vec<i64>,
+    /// For each candidate in `span`, the amount added to its max-marginals to get its messages.
+    /// `None` eliminates the candidate.
+    offsets: Vec<Option<i64>>,
+    /// For each of the variable's leaf segments, the score of its best leaf without this variable's
+    /// dual.
+    best_leaves: Vec<i64>,
+    /// The terms of the node's bound that come from the trees that test the variable.
+    trees_bound: i64,
+}
+
+impl<'a> DualSolver<'a> {
+    pub fn new(problem: &'a AttackProblem<'a>) -> Self {
+        let (span, max_marginals, totals, offsets, best_leaves) = Default::default();
+        Self {
+            problem,
+            work: 0,
+            variable: 0,
+            span,
+            max_marginals,
+            totals,
+            offsets,
+            best_leaves,
+            trees_bound: 0,
+        }
+    }
+
+    /// Updates every unfixed variable once, and eliminates the candidates that cannot be part of an
+    /// assignment that scores at least `min_score`. Returns `false` if the node has no such
+    /// assignment.
+    pub fn sweep(&mut self, node: &mut SearchNode<'_>, min_score: i64) -> bool {
+        self.work += node.candidate_scores.len();
+        let mut variables = 0..node.domains.len();
+        node.spare_budget >= 0
+            && variables.all(|variable| {
+                node.domains[variable].is_fixed || self.update_variable(node, variable, min_score)
+            })
+            && node.bound >= min_score
+    }
+
+    /// Applies the star update to `variable`. Returns `false` if all its candidates are eliminated.
+    fn update_variable(
+        &mut self,
+        node: &mut SearchNode<'_>,
+        variable: usize,
+        min_score: i64,
+    ) -> bool {
+        let VariableDomain { span, min_cost, .. } = node.domains[variable].clone();
+        let (entry, candidates) =
+            (&self.problem.variables[variable], self.problem.candidates_of(variable));
+        let rest_of_bound = self.compute_max_marginals(node, variable, span.clone());
+        let mut ranking = [(i64::MIN, 0); 2];
+        for (index, &total) in span.zip(&self.totals) {
+            let extra_cost = candidates[index].cost - min_cost;
+            let score = total - node.penalty(extra_cost);
+            let is_kept = node.candidate_scores[entry.candidates.start + index].is_some()
+                && extra_cost <= node.spare_budget
+                && rest_of_bound + score >= min_score;
+            self.offsets.push(is_kept.then_some(score));
+            if is_kept && score > ranking[0].0 {
+                ranking = [(score, index), ranking[0]];
+            } else if is_kept && score > ranking[1].0 {
+                ranking[1] = (score, index);
+            }
+        }
+        let (best, n_edges) = (ranking[0].0, entry.edges.len().max(1) as i64);
+        if best == i64::MIN {
+            return false;
+        }
+        self.offsets.iter_mut().flatten().for_each(|score| *score = (best - *score) / n_edges);
+        self.set_duals(node);
+        node.domains[variable].best_two = ranking.map(|(_, index)| index);
+        true
+    }
+
+    /// Fixes `variable` to the affordable candidate that maximises `objective(candidate, bound)`,
+    /// where `bound` is the node's bound with that candidate. Ties go to the smaller change.
+    ///
+    /// This is a heuristic step that also considers eliminated candidates. Afterwards the node's
+    /// bound holds only for assignments that use the chosen candidate.
+    pub fn fix_variable(
+        &mut self,
+        node: &mut SearchNode<'_>,
+        variable: usize,
+        objective: impl Fn(&ScoredCandidate, i64) -> i64,
+    ) {
+        let candidates = self.problem.candidates_of(variable);
+        let VariableDomain { span, min_cost, is_fixed, .. } = node.domains[variable].clone();
+        let rest_of_bound = self.compute_max_marginals(node, variable, 0..candidates.len());
+        let rank = |&index: &usize| {
+            let candidate = &candidates[index];
+            (
+                objective(candidate, rest_of_bound + self.totals[index]),
+                Reverse(candidate.change.size.to_bits()),
+            )
+        };
+        let is_affordable = |&index: &usize| candidates[index].cost - min_cost <= node.spare_budget;
+        let best = (0..candidates.len()).filter(is_affordable).max_by_key(rank);
+        if !(is_fixed && best == Some(span.start)) {
+            self.offsets
+                .extend((0..candidates.len()).map(|index| (Some(index) == best).then_some(0)));
+            self.set_duals(node);
+        }
+    }
+
+    /// Starts an update of `variable`: fills `max_marginals`, `totals` and `best_leaves` for the
+    /// candidates in `span`. Returns the part of the node's bound that involves neither the
+    /// variable nor its trees.
+    fn compute_max_marginals(
+        &mut self,
+        node: &SearchNode<'_>,
+        variable: usize,
+        span: Range<usize>,
+    ) -> i64 {
+        let (problem, edges) = (self.problem, self.problem.edges_of(variable));
+        (self.variable, self.span, self.trees_bound) = (variable, span.clone(), 0);
+        self.reset_totals();
+        self.offsets.clear();
+        self.best_leaves.clear();
+        self.max_marginals.clear();
+        self.max_marginals.resize(edges.len() * span.len(), -2 * problem.max_dual);
+        for (edge, max_marginals) in
+            edges.iter().zip(self.max_marginals.chunks_exact_mut(span.len()))
+        {
+            let mut tree_max = i64::MIN;
+            for (segment, dual) in
+                problem.segments[edge.clone()].iter().zip(&node.duals[edge.clone()])
+            {
+                let best = maximum(&node.leaf_scores[segment.leaves.clone()]);
+                tree_max = tree_max.max(best);
+                self.best_leaves.push(best + dual);
+                self.work += SEGMENT_WORK + segment.leaves.len();
+                for run in problem.runs_of(segment) {
+                    let marginals = &mut max_marginals[clip_to_span(run, &span)];
+                    marginals
+                        .iter_mut()
+                        .for_each(|marginal| *marginal = (best + dual).max(*marginal));
+                    self.work += marginals.len();
+                }
+            }
+            self.trees_bound += tree_max;
+            self.totals
+                .iter_mut()
+                .zip(max_marginals)
+                .for_each(|(total, marginal)| *total += *marginal);
+        }
+        node.bound - self.trees_bound - node.domains[variable].best_score
+    }
+
+    /// Finishes an update: computes the messages from `max_marginals` and `offsets`, and writes the
+    /// new dual variables, scores and bound to `node`.
+    ///
+    /// Each tree's messages are shifted so that the smallest is 0, and capped at `max_dual`. The
+    /// dual variable of a leaf segment is the smallest message of any candidate that can reach the
+    /// segment.
+    fn set_duals(&mut self, node: &mut SearchNode<'_>) {
+        self.reset_totals();
+        let (problem @ &AttackProblem { max_dual, .. }, variable, span) =
+            (self.problem, self.variable, &self.span);
+        let (mut best_leaves, mut disagreement) = (self.best_leaves.iter(), 0);
+        node.bound -= self.trees_bound;
+        for (edge, messages) in
+            problem.edges_of(variable).iter().zip(self.max_marginals.chunks_exact_mut(span.len()))
+        {
+            let mut smallest = i64::MAX;
+            for (message, offset) in messages.iter_mut().zip(&self.offsets) {
+                *message = offset.map_or(i64::MAX / 2, |offset| *message + offset);
+                smallest = smallest.min(*message);
+            }
+            for (message, total) in messages.iter_mut().zip(&mut self.totals) {
+                *message = (*message - smallest).min(max_dual);
+                *total += *message;
+            }
+            let (mut tree_max, mut largest_dual) = (i64::MIN, 0);
+            let segments = problem.segments[edge.clone()].iter().zip(&mut best_leaves);
+            for ((segment, best), dual) in segments.zip(&mut node.duals[edge.clone()]) {
+                let segment_messages = problem
+                    .runs_of(segment)
+                    .iter()
+                    .flat_map(|run| &messages[clip_to_span(run, span)]);
+                let new_dual = segment_messages.fold(max_dual, |min, &message| min.min(message));
+                let leaf_change = std::mem::replace(dual, new_dual) - new_dual;
+                if leaf_change != 0 {
+                    node.leaf_scores[segment.leaves.clone()]
+                        .iter_mut()
+                        .for_each(|leaf| *leaf += leaf_change);
+                }
+                tree_max = tree_max.max(best - new_dual);
+                largest_dual =
+                    if new_dual < max_dual { largest_dual.max(new_dual) } else { largest_dual };
+            }
+            node.bound += tree_max;
+            disagreement += largest_dual;
+        }
+
+        let scores = &mut node.candidate_scores[problem.variables[variable].candidates.clone()]
+            [span.clone()];
+        for ((score, offset), &total) in scores.iter_mut().zip(&self.offsets).zip(&self.totals) {
+            *score = offset.map(|_| total);
+        }
+        node.refresh_domain(variable);
+        let domain = &mut node.domains[variable];
+        (domain.is_fixed, domain.disagreement) = (domain.span.len() == 1, disagreement);
+    }
+
+    /// Sets `totals` to the candidates' own scores.
+    fn reset_totals(&mut self) {
+        self.totals.clear();
+        self.totals.extend(
+            self.problem.candidates_of(self.variable)[self.span.clone()]
+                .iter()
+                .map(|candidate| candidate.score),
+        );
+    }
+}
+
+/// The intersection of `run` and `span`, as indices relative to the start of `span`.
+#[inline]
+fn clip_to_span(run: &Range<usize>, span: &Range<usize>) -> Range<usize> {
+    let index = |end: usize| end.max(span.start).min(span.end) - span.start;
+    index(run.start)..index(run.end)
+}

@@ -1,0 +1,71 @@
+//! The minimal adversarial perturbation of one row of a tree ensemble, found by bisection on the
+//! attack size. Each step is one branch-and-bound query: is there a successful attack of at most
+//! this size?
+
+use super::row_search::{AttackQuery, RowSearch, TreeAttack};
+
+/// After a query has run out of work, bisection stops once the ends of the interval are within this
+/// ratio.
+const RESOLUTION: f64 = 1.01;
+
+/// Which result to favour when a query runs out of work without an answer.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::models::trees) enum SearchPriority {
+    /// The certified lower bound: continue with smaller sizes, where a proof is easier.
+    Proof,
+    /// The attack: continue with larger sizes, where an attack is easier to find.
+    Attack,
+}
+
+/// Brackets the size of the smallest successful attack. An attack succeeds if its adversarial score
+/// (the model's score, signed against the row's class) is at least `required_score`.
+///
+/// The caller must already know that no attack smaller than `safe_size` succeeds. Returns:
+/// - a certified lower bound, at least `safe_size`: no smaller attack succeeds;
+/// - the smallest successful attack that was found, if any.
+///
+/// If every query finishes, the lower bound equals the size of that attack, or is infinite if no
+/// attack succeeds.
+///
+/// The queried size first grows until an attack is found, and is then bisected on a log scale. Once
+/// the best attack is within a factor of 2 of the lower end, each query asks for any strictly
+/// smaller attack. A single negative answer then proves that the best attack is minimal.
+pub(in crate::models::trees) fn minimal_attack(
+    search: &mut RowSearch<'_>,
+    mut safe_size: f64,
+    required_score: i64,
+    priority: SearchPriority,
+) -> (f64, Option<TreeAttack>) {
+    let mut best: Option<TreeAttack> = None;
+    // The interval of sizes that remain to be searched.
+    let (mut low, mut high) = (safe_size, f64::INFINITY);
+    // `safe_size` is often the answer up to rounding, so the first query is only just above it.
+    let mut growth = 1.0 + 4.0 * f64::from(f32::EPSILON);
+    while low < high
+        && (search.remaining_work > 0 || (priority == SearchPriority::Attack && best.is_none()))
+    {
+        let has_attack_at_high = best.as_ref().is_some_and(|attack| attack.size == high);
+        let max_size = match (low, high) {
+            (0.0, f64::INFINITY) => 1.0,
+            (_, f64::INFINITY) => low * growth,
+            _ if has_attack_at_high && high <= 2.0 * low => high.next_down(),
+            _ if high <= RESOLUTION * low => break,
+            (0.0, _) => 0.0,
+            _ => (low.sqrt() * high.sqrt()).min(high.next_down()),
+        };
+        growth = (growth * growth).max(1.5);
+        let query = AttackQuery {
+            scores: required_score..=required_score,
+            max_size,
+            strict_max_size: None,
+            max_work: search.remaining_work / 2,
+        };
+        match search.find_attack(query) {
+            (Some(attack), _) => (high, best) = (attack.size, Some(attack)),
+            (None, true) => (safe_size, low) = (max_size.next_up(), max_size.next_up()),
+            (None, false) if priority == SearchPriority::Attack => low = max_size.next_up(),
+            (None, false) => high = max_size.min(f64::MAX),
+        }
+    }
+    (safe_size, best)
+}

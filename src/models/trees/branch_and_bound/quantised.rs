@@ -1,0 +1,131 @@
+//! A tree ensemble with its leaf values quantised to 64-bit integers, for branch and bound.
+//!
+//! It is built once per model and shared by the searches of all rows. The searches work with the
+//! *adversarial score*: the quantised score for a negative row, and minus that score for a positive
+//! row. This file also gives the adversarial scores at which a tie or a misclassification is
+//! possible or certain, allowing for rounding errors.
+
+use std::collections::BTreeMap;
+
+use crate::classifier::Interval;
+use crate::data::{POSITIVE, Row};
+use crate::models::trees::forest::Forest;
+use crate::models::trees::tree::{Tree, TreeSplit};
+
+/// A [`Forest`] in 64-bit fixed point. The column of each split is renumbered to its index in
+/// `Forest::columns`, the list of columns that the trees test.
+#[derive(Debug)]
+pub(in crate::models::trees) struct QuantisedForest {
+    pub(super) trees: Vec<QuantisedTree>,
+    pub(super) intercept: i64,
+    /// For each tested column, the search variable that it belongs to. A variable is identified by
+    /// the index of its first tested column, so the columns of a one-hot group all map to that
+    /// index and any other column maps to itself.
+    pub(super) variable_of_column: Vec<usize>,
+    /// The cap on a dual variable. It exceeds any difference of scores, so it acts as infinity, yet
+    /// one such value for each tree node can be summed without overflow.
+    pub(super) max_dual: i64,
+    /// An upper bound on the difference between a quantised score and the exact score, or the score
+    /// that the original library computes for an imported model.
+    tolerance: i64,
+    /// The part of `tolerance` that is due to quantisation.
+    rounding_error: i64,
+    /// The real score that the integer 1 represents.
+    unit: f64,
+}
+
+/// A [`Tree`] with renumbered columns and integer leaf values.
+#[derive(Debug)]
+pub(super) struct QuantisedTree {
+    pub splits: Vec<TreeSplit>,
+    pub leaves: Vec<i64>,
+}
+
+impl QuantisedForest {
+    pub fn new(forest: &Forest) -> Self {
+        let Forest { trees, columns, .. } = forest;
+        let n_nodes: usize = trees.iter().map(|tree| tree.splits.len() + 1).sum();
+        // Up to 2⁵⁰, the `f64` product of a cost and the budget's multiplier errs by less than 1.
+        let max_dual = ((1 << 58) / (n_nodes as i64 + 1)).min(1 << 50);
+
+        let fixed = forest.score_scale().fixed;
+        let intercept = [forest.intercept()];
+        let terms = || trees.iter().map(|tree| &tree.leaves[..]).chain([&intercept[..]]);
+        let largest = |leaves: &[f64]| leaves.iter().map(|&leaf| fixed.units(leaf).abs()).max();
+        let total: i128 = terms().filter_map(largest).sum();
+        // Drop enough low bits that every score is at most about an eighth of `max_dual`.
+        let shift = (total + 1).ilog2().saturating_sub(max_dual.ilog2() - 4);
+        let quantise = |value: f64| (fixed.units(value) >> shift) as i64;
+        let is_exact = |&value: &f64| fixed.float(i128::from(quantise(value)) << shift) == value;
+        let rounding_error =
+            if terms().flatten().all(is_exact) { 0 } else { 2 * (trees.len() as i64 + 1) };
+        let score_error =
+            (forest.score_error() as u128).div_ceil(1 << shift).min(max_dual as u128) as i64;
+
+        let renumber = |split: &TreeSplit| {
+            split.with_column(columns.partition_point(|&column| column < split.column()))
+        };
+        let mut first_of_group = BTreeMap::new();
+        let variable_of = |(index, &column): (usize, &usize)| {
+            let group = forest.attacker().column(column).group();
+            group.map_or(index, |group| *first_of_group.entry(group).or_insert(index))
+        };
+        let trees = trees.iter().map(|tree| QuantisedTree {
+            splits: tree.splits.iter().map(renumber).collect(),
+            leaves: tree.leaves.iter().map(|&leaf| quantise(leaf)).collect(),
+        });
+        Self {
+            trees: trees.collect(),
+            intercept: quantise(forest.intercept()),
+            variable_of_column: columns.iter().enumerate().map(variable_of).collect(),
+            max_dual,
+            tolerance: rounding_error + score_error,
+            rounding_error,
+            unit: fixed.float(1 << shift),
+        }
+    }
+
+    /// The adversarial score of the unperturbed `row`, taken to be of `class`.
+    pub fn adversarial_score(&self, forest: &Forest, row: Row<'_>, class: usize) -> i64 {
+        self.adversarial_score_at(forest, |column| row.value(column), class)
+    }
+
+    /// The adversarial score of a row of `class` whose values are given by `value_of(column)`.
+    pub fn adversarial_score_at(
+        &self,
+        forest: &Forest,
+        value_of: impl Fn(usize) -> f64,
+        class: usize,
+    ) -> i64 {
+        let leaf = |(tree, quantised): (&Tree, &QuantisedTree)| {
+            quantised.leaves[tree.leaf_index(&value_of)]
+        };
+        let score = self.intercept + forest.trees.iter().zip(&self.trees).map(leaf).sum::<i64>();
+        if class == POSITIVE { -score } else { score }
+    }
+
+    /// An interval that contains the exact score of a positive row with this adversarial score.
+    pub fn positive_score_interval(&self, adversarial_score: i64) -> Interval {
+        let [low, high] =
+            [-1, 1].map(|side| (side * self.rounding_error - adversarial_score) as f64 * self.unit);
+        Interval { low, high }
+    }
+
+    /// The lowest adversarial score at which the true score may be 0. Below it, the row is certain
+    /// to have a positive margin.
+    pub fn possible_tie_score(&self) -> i64 {
+        -self.tolerance
+    }
+
+    /// The lowest adversarial score at which the row's margin is certain to be 0 or negative.
+    pub fn certain_tie_score(&self) -> i64 {
+        self.tolerance
+    }
+
+    /// The lowest adversarial score at which a row of `class` is certain to be misclassified. A
+    /// score of exactly 0 predicts the positive class, so a positive row needs one unit more than a
+    /// tie.
+    pub fn certain_flip_score(&self, class: usize) -> i64 {
+        self.tolerance + i64::from(class == POSITIVE)
+    }
+}

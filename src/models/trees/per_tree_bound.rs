@@ -1,0 +1,203 @@
+//! The per-tree bound: a fast certificate for a tree ensemble that needs no branch and bound.
+//!
+//! Each multi-column tree is attacked independently, within the smallest box that contains the
+//! attacker's ball. A leaf counts as reachable if each split on its path can be crossed on its own.
+//! The worst reachable leaf of every tree is subtracted from the row's margin. The single-column
+//! trees form an additive model, whose certifier is then run on the remaining margin.
+//!
+//! This is the tree-wise bound of Andriushchenko and Hein (2019), except that the single-column
+//! trees are attacked together. Margins are in the fixed point of the [`Forest`].
+
+use super::forest::{FixedPointTree, Forest};
+use super::tree::TreeSplit;
+use crate::classifier::{Interval, Outcome, Verdict};
+use crate::data::{ClassIndex, Row, Rows};
+use crate::error::Result;
+use crate::models::additive::{Certifier, Prediction};
+use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
+
+/// A reduction of the margin that one tree allows once the attack is large enough.
+#[derive(Clone, Copy)]
+struct TreeReduction {
+    /// The attack size from which the reduction is possible, in the units of the norm.
+    size: f64,
+    /// The reduction, in fixed point.
+    amount: i128,
+}
+
+impl Forest {
+    /// Whether the per-tree bound is exact, so that branch and bound could not improve on it.
+    pub fn is_per_tree_bound_exact(&self) -> bool {
+        self.multi_column.is_empty() && self.additive.is_exact() && self.metadata.score_error == 0.0
+    }
+
+    /// Each row's predicted class and certified radius. Radii are rounded down to `F`.
+    pub fn certified_predictions<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        self.attacker().check_rows(rows)?;
+        self.map_predictions(rows, |_, row, prediction| {
+            let radius = F::at_most(self.radius(row, prediction)).widen();
+            Verdict::of_two_classes(prediction.class(), radius)
+        })
+    }
+
+    /// Whether each row is misclassified, certified at `eps`, or neither. This is faster than
+    /// computing radii, because leaves that are out of reach at `eps` are skipped.
+    pub fn outcomes<F: Float>(
+        &self,
+        rows: &dyn Rows,
+        classes: &[ClassIndex],
+        eps: f64,
+    ) -> Result<Vec<Outcome>> {
+        self.attacker().check_rows(rows)?;
+        let required_radius = Certifier::horizon::<F>(eps);
+        self.map_predictions(rows, |index, row, prediction| match classes[index] {
+            class if class != prediction.class() => Outcome::Misclassified,
+            _ if self.has_radius_at_least(row, prediction, required_radius) => Outcome::Robust,
+            _ => Outcome::Uncertified,
+        })
+    }
+
+    /// Whether the certified radius of `row` is at least `required_radius`.
+    pub fn has_radius_at_least(
+        &self,
+        row: Row<'_>,
+        prediction: Prediction,
+        required_radius: f64,
+    ) -> bool {
+        let class = prediction.class().into();
+        let is_allowed = |size| self.attacker().radius_of(class, size) < required_radius;
+        let margin = prediction.margin - self.multi_column_reduction(row, class, is_allowed);
+        self.additive.withstands(row, Prediction { margin, ..prediction }, required_radius)
+    }
+
+    /// An interval for each row that contains its score after any attack of at most `max_size`.
+    pub fn score_ranges(&self, rows: &dyn Rows, max_size: f64) -> Result<Vec<Interval>> {
+        self.attacker().check_rows(rows)?;
+        self.map_predictions(rows, |_, row, prediction| {
+            self.score_scale().range(prediction.score, |class| {
+                let reduction = self
+                    .multi_column_reduction(row, class, |size| size <= max_size && max_size > 0.0);
+                (reduction + self.score_error()) as f64
+                    + self.additive.greatest_gain(class, row, max_size)
+            })
+        })
+    }
+
+    /// The certified radius of `row` under the per-tree bound.
+    ///
+    /// Let `m(ε)` be the margin that remains after the multi-column trees are attacked at ε, and
+    /// `r(m)` the radius of the additive part for a margin `m`. Then `r(m(ε))` decreases in steps
+    /// as ε grows, and the result is the ε at which it stops exceeding ε.
+    pub fn radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
+        let class = prediction.class().into();
+        let mut reductions = Vec::new();
+        self.for_each_reduction(row, class, f64::is_finite, |reduction| reductions.push(reduction));
+        sort_by_key(&mut reductions, |reduction| reduction.size);
+        // For each reduction: the ε from which it applies, and the margin that remains before it.
+        let mut remaining = prediction.margin;
+        let mut breakpoints = Vec::new();
+        for reduction in reductions {
+            if remaining <= 0 {
+                break;
+            }
+            breakpoints.push((self.attacker().radius_of(class, reduction.size), remaining));
+            remaining -= reduction.amount;
+        }
+        let additive_radius =
+            |margin| self.additive.radius(row, Prediction { margin, ..prediction });
+        let passed = breakpoints.partition_point(|&(eps, margin)| additive_radius(margin) > eps);
+        let last_eps = breakpoints[..passed].last().map_or(0.0, |&(eps, _)| eps);
+        additive_radius(breakpoints.get(passed).map_or(remaining, |&(_, margin)| margin))
+            .max(last_eps)
+    }
+
+    /// The total reduction of the margin by the multi-column trees, over the allowed attack sizes.
+    fn multi_column_reduction(
+        &self,
+        row: Row<'_>,
+        class: usize,
+        is_allowed: impl Fn(f64) -> bool,
+    ) -> i128 {
+        let mut total = 0;
+        self.for_each_reduction(row, class, is_allowed, |reduction| total += reduction.amount);
+        total
+    }
+
+    /// Calls `visit` for each attack size at which a multi-column tree can reduce the margin of a
+    /// row of `class` further, with the additional reduction. `is_allowed(size)` must be true for
+    /// all sizes up to some limit, and false above it.
+    fn for_each_reduction(
+        &self,
+        row: Row<'_>,
+        class: usize,
+        is_allowed: impl Fn(f64) -> bool,
+        mut visit: impl FnMut(TreeReduction),
+    ) {
+        let (mut pending, mut worse_leaves) = (Vec::new(), Vec::new());
+        for fixed @ FixedPointTree { tree, .. } in &self.multi_column {
+            let mut current_score =
+                fixed.adversarial_score(class, tree.leaf_index(|column| row.value(column)));
+            if (0..tree.leaves.len())
+                .all(|leaf| fixed.adversarial_score(class, leaf) <= current_score)
+            {
+                continue;
+            }
+            // A split node counts as worse, because it may lead to a worse leaf.
+            let is_worse = |node: usize| {
+                node.checked_sub(tree.splits.len())
+                    .is_none_or(|leaf| fixed.adversarial_score(class, leaf) > current_score)
+            };
+            pending.push((0, 0.0_f64));
+            while let Some((mut node, size)) = pending.pop() {
+                while let Some(split) = tree.splits.get(node) {
+                    let value = row.value(split.column());
+                    let is_high = split.is_high(value);
+                    let other = split.child(!is_high);
+                    if is_worse(other)
+                        && let Some(crossing) = self.crossing_size(split.column(), split, value)
+                        && is_allowed(crossing)
+                    {
+                        pending.push((other, size.max(crossing)));
+                    }
+                    node = split.child(is_high);
+                }
+                if is_worse(node) {
+                    worse_leaves.push(TreeReduction {
+                        size,
+                        amount: fixed.adversarial_score(class, node - tree.splits.len()),
+                    });
+                }
+            }
+            // So far each `amount` is a leaf's whole score. A leaf adds a reduction only if it is
+            // worse than every leaf that a smaller attack reaches.
+            worse_leaves.sort_unstable_by(|a, b| a.size.total_cmp(&b.size));
+            for TreeReduction { size, amount } in worse_leaves.drain(..) {
+                if amount > current_score {
+                    visit(TreeReduction { size, amount: amount - current_score });
+                    current_score = amount;
+                }
+            }
+        }
+    }
+
+    /// A lower bound on the size of any change that moves `value`, in `column`, to the other side
+    /// of `split`. `None` if the threat model allows no such change.
+    ///
+    /// A column of a one-hot group is treated as if it could change alone, at the cost of switching
+    /// the group's level.
+    #[inline]
+    pub fn crossing_size(&self, column: usize, split: &TreeSplit, value: f64) -> Option<f64> {
+        let constraints = self.attacker().column(column);
+        if constraints.group().is_none() && self.is_categorical(column) {
+            return (!constraints.is_frozen()).then(|| constraints.increment());
+        }
+        let size =
+            |threshold: f64| Some(constraints.crossing(value, threshold, threshold > value)?.size);
+        let size = match split.has_one_threshold() {
+            true => size(split.threshold),
+            false => split.thresholds().filter_map(size).reduce(f64::min),
+        }?;
+        Some(constraints.group().map_or(size.max(0.0), |group| self.attacker().groups[group].cost))
+    }
+}
