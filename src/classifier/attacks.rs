@@ -1,4 +1,5 @@
-//! Attacks in the forms that users ask for, all from a model's lists of edits.
+//! Implements the attack methods of `Classifier`. A model supplies each attack as a list of edits,
+//! and these functions convert the lists to the public result types, within limits on memory.
 
 use ndarray::Array2;
 
@@ -8,11 +9,13 @@ use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Edit;
 
-/// The most edits that one call returns. An attack under ℓ2 edits every column that has a weight.
+/// The maximum number of edits that one call returns. An ℓ2 attack edits every column that has a
+/// non-zero weight, so the lists can be very long.
 const MAX_EDITS: u64 = 1 << 26;
-/// The most values in the dense copy of a sparse table.
+/// The maximum number of values in the dense copy of a sparse table.
 const MAX_DENSE_VALUES: u64 = 1 << 28;
 
+/// A dense copy of the rows, after the worst-case attack within `eps`.
 pub(super) fn attacked_rows<F: Float>(
     model: &dyn Certify,
     data: &LabelledRows<'_>,
@@ -32,6 +35,7 @@ pub(super) fn attacked_rows<F: Float>(
     Ok(attacked)
 }
 
+/// For each row, the edits of the worst-case attack within `eps`.
 pub(super) fn attack_edits<F: Float>(
     model: &dyn Certify,
     data: &LabelledRows<'_>,
@@ -39,41 +43,45 @@ pub(super) fn attack_edits<F: Float>(
 ) -> Result<Vec<Vec<Edit<F>>>> {
     let (mut all, mut count) = (Vec::new(), 0);
     for_each_attack(model, data, eps, |_, edits| {
-        all.push(counted(edits, &mut count)?);
+        all.push(count_and_narrow(edits, &mut count)?);
         Ok(())
     })?;
     Ok(all)
 }
 
+/// For each row, the edits of the smallest attack found that changes its prediction, if any.
 pub(super) fn cheapest_evasions<F: Float>(
     model: &dyn Certify,
     rows: &dyn Rows,
 ) -> Result<Vec<Option<Vec<Edit<F>>>>> {
     let mut count = 0;
-    let evade = |(row, verdict)| {
+    let evade = |(row, prediction)| {
         let evasion = model
-            .evasion(&*rows.pick(&[row]), verdict)
+            .evasion(&*rows.pick(&[row]), prediction)
             .map_err(|error| error.renumbered(&[row]))?;
-        evasion.map(|evasion| counted(evasion.edits, &mut count)).transpose()
+        evasion.map(|evasion| count_and_narrow(evasion.edits, &mut count)).transpose()
     };
     model.verdicts(rows)?.into_iter().enumerate().map(evade).collect()
 }
 
-fn counted<F: Float>(edits: Vec<Edit<f64>>, count: &mut usize) -> Result<Vec<Edit<F>>> {
+/// Converts `edits` to `F` and adds their number to the running `count`, which must stay within
+/// `MAX_EDITS`.
+fn count_and_narrow<F: Float>(edits: Vec<Edit<f64>>, count: &mut usize) -> Result<Vec<Edit<F>>> {
     *count += edits.len();
     check::limit("edits in the rows so far", &[*count], MAX_EDITS)?;
     Ok(edits.into_iter().map(Edit::narrow).collect())
 }
 
+/// Attacks the rows in batches, and calls `visit` with each row's index and edits.
 fn for_each_attack(
     model: &dyn Certify,
     data: &LabelledRows<'_>,
     eps: f64,
-    mut take: impl FnMut(usize, Vec<Edit<f64>>) -> Result<()>,
+    mut visit: impl FnMut(usize, Vec<Edit<f64>>) -> Result<()>,
 ) -> Result<()> {
     let eps = check::non_negative("eps", eps)?;
-    data.rows.try_batches(model.attacker().n_columns, &mut |rows, places| {
-        let attacks = model.attacks(rows, &data.classes[places.clone()], eps)?;
-        places.zip(attacks).try_for_each(|(row, edits)| take(row, edits))
+    data.rows.try_batches(model.attacker().n_columns, &mut |rows, batch_range| {
+        let attacks = model.attacks(rows, &data.classes[batch_range.clone()], eps)?;
+        batch_range.zip(attacks).try_for_each(|(row, edits)| visit(row, edits))
     })
 }

@@ -1,4 +1,9 @@
-//! Splitting a lead among the columns, beside some background rows.
+//! Feature attribution: splits the margin of one class over another into a contribution from each
+//! column, relative to background data.
+//!
+//! For a margin that is a sum of one term per column, the Shapley value of a column is its term
+//! minus the mean of that term over the background, as in linear SHAP (Lundberg and Lee, 2017).
+//! Tree ensembles compute their own contributions, but keep their background statistics here too.
 
 use std::collections::BTreeMap;
 
@@ -6,49 +11,53 @@ use crate::data::Rows;
 use crate::error::Result;
 use crate::numeric::order::{sort_by_key, sort_values};
 
-/// One row's lead of a class over a rival, as a baseline plus a share for each column.
+/// One row's margin of a class over another class, as a baseline plus a contribution per column.
 #[derive(Clone, Debug, Default)]
 pub struct Attribution {
+    /// The mean margin over the background rows.
     pub baseline: f64,
-    /// Each with its column, in rising order of those.
+    /// `(column, contribution)` pairs, sorted by column.
     pub shares: Vec<(usize, f64)>,
 }
 
-/// A lead that is a sum over the columns.
+/// A margin that is a sum of one term per column.
 pub(crate) struct ColumnSum<'a> {
-    /// The lead on the row of zeros.
+    /// The margin on the all-zeros row.
     pub at_zero: f64,
-    /// What a column's value adds to that.
+    /// `term(column, value)` is what that value adds to `at_zero`.
     pub term: &'a dyn Fn(usize, f64) -> f64,
-    /// The mean of that over the background.
+    /// `mean_term(column, statistics)` is the mean of the column's term over the background rows.
     pub mean_term: &'a dyn Fn(usize, &Summary) -> f64,
 }
 
-/// A summary of the rows with which a decision is compared.
+/// Summary statistics of the background data, the rows that a prediction is compared with.
 #[derive(Clone, Debug, Default)]
 pub struct Background {
-    /// Those that are not all zeros. This part suits any sum over the columns.
+    /// For linear and additive models: the statistics of each column that is not all zeros.
     columns: BTreeMap<usize, Summary>,
-    /// For each split of one model's trees, the share of its rows that go high.
+    /// For a tree ensemble: at each split, the fraction of the background rows reaching it that
+    /// take the high branch.
     pub(crate) high_shares: Option<Vec<f64>>,
-    /// Each pair's own summary, if a pairwise model's cannot share one.
+    /// For a one-vs-one model of tree ensembles: the background of each binary model. Empty if all
+    /// the binary models can share this background.
     pairs: Vec<Self>,
-    /// The most columns that may have a share in a row that stores nothing.
+    /// The maximum number of columns that can have a contribution in an all-zeros row. It is used
+    /// to limit the size of a result.
     pub(super) n_columns_in_use: usize,
 }
 
-/// One column of a background.
+/// The statistics of one column of the background data.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Summary {
     pub mean: f64,
-    /// The values that are not zero, in rising order. A linear model needs none.
+    /// The non-zero values, sorted. Left empty for a linear model, which needs only the mean.
     values: Vec<f64>,
     n_rows: usize,
 }
 
 impl Summary {
-    /// For each stretch between some rising `thresholds` that holds any of the values, one of
-    /// those and their share of the rows.
+    /// A histogram of the non-zero values over the intervals between the sorted `thresholds`. For
+    /// each non-empty interval, yields `(a value in the interval, fraction of all rows in it)`.
     pub fn shares_between(&self, thresholds: &[f64]) -> impl Iterator<Item = (f64, f64)> {
         let mut rest = &self.values[..];
         thresholds.iter().chain([&f64::INFINITY]).filter_map(move |&end| {
@@ -59,21 +68,23 @@ impl Summary {
 }
 
 impl Background {
-    /// Enough for a linear score.
+    /// Keeps only the column means, which is enough for a linear score.
     pub(crate) fn of_means(rows: &dyn Rows) -> Result<Self> {
-        Self::of_columns(rows, false)
+        Self::from_columns(rows, false)
     }
 
-    /// Enough for any sum over the columns.
+    /// Keeps the columns' values as well as their means, which is enough for any sum over columns.
     pub(crate) fn of_values(rows: &dyn Rows) -> Result<Self> {
-        Self::of_columns(rows, true)
+        Self::from_columns(rows, true)
     }
 
-    pub(crate) fn of_splits(high_shares: Vec<f64>, n_columns_in_use: usize) -> Self {
-        Self { high_shares: Some(high_shares), n_columns_in_use, ..Self::default() }
+    pub(crate) fn of_splits(high_fractions: Vec<f64>, n_columns_in_use: usize) -> Self {
+        Self { high_shares: Some(high_fractions), n_columns_in_use, ..Self::default() }
     }
 
-    /// Draws the summaries of a pairwise model's pairs, unless the first suits them all.
+    /// The background of a one-vs-one model, from a lazy iterator over its binary models'
+    /// backgrounds. Unless the models are tree ensembles, the first background suits them all and
+    /// the others are never computed.
     pub(crate) fn of_pairs(mut summaries: impl Iterator<Item = Result<Self>>) -> Result<Self> {
         let first = summaries.next().transpose()?.unwrap_or_default();
         if first.high_shares.is_none() {
@@ -84,11 +95,12 @@ impl Background {
         Ok(Self { pairs, n_columns_in_use, ..Self::default() })
     }
 
-    pub(crate) fn for_pair(&self, place: usize) -> &Self {
-        self.pairs.get(place).unwrap_or(self)
+    /// The background for the binary model at this `index` in a one-vs-one model.
+    pub(crate) fn for_pair(&self, index: usize) -> &Self {
+        self.pairs.get(index).unwrap_or(self)
     }
 
-    fn of_columns(rows: &dyn Rows, keeps_values: bool) -> Result<Self> {
+    fn from_columns(rows: &dyn Rows, keeps_values: bool) -> Result<Self> {
         rows.check_finite()?;
         let mut columns = BTreeMap::<usize, Summary>::new();
         let mut buffer = Vec::new();
@@ -108,9 +120,10 @@ impl Background {
         Ok(Self { n_columns_in_use: columns.len(), columns, ..Self::default() })
     }
 
-    /// The exact Shapley values of a sum: each column's term, less its mean on the background.
-    pub(crate) fn split(&self, lead: ColumnSum<'_>, rows: &dyn Rows) -> Vec<Attribution> {
-        let ColumnSum { at_zero, term, mean_term } = lead;
+    /// The exact Shapley values of `margin` for each row: each column's term, minus the mean of
+    /// that term over the background.
+    pub(crate) fn split(&self, margin: ColumnSum<'_>, rows: &dyn Rows) -> Vec<Attribution> {
+        let ColumnSum { at_zero, term, mean_term } = margin;
         let means: Vec<(usize, f64)> = self
             .columns
             .iter()
@@ -119,17 +132,18 @@ impl Background {
         let baseline = at_zero + means.iter().map(|&(_, mean)| mean).sum::<f64>();
 
         let mut buffer = Vec::new();
-        let split_row = |index: usize| {
-            let mut shares: Vec<_> = means.iter().map(|&(column, mean)| (column, -mean)).collect();
+        let attribute_row = |index: usize| {
+            let mut contributions: Vec<_> =
+                means.iter().map(|&(column, mean)| (column, -mean)).collect();
             for (column, value) in rows.row(index, &mut buffer).entries() {
                 match means.binary_search_by_key(&column, |&(column, _)| column) {
-                    Ok(place) => shares[place].1 += term(column, value),
-                    Err(_) => shares.push((column, term(column, value))),
+                    Ok(slot) => contributions[slot].1 += term(column, value),
+                    Err(_) => contributions.push((column, term(column, value))),
                 }
             }
-            sort_by_key(&mut shares, |&(column, _)| column as f64);
-            Attribution { baseline, shares }
+            sort_by_key(&mut contributions, |&(column, _)| column as f64);
+            Attribution { baseline, shares: contributions }
         };
-        (0..rows.n_rows()).map(split_row).collect()
+        (0..rows.n_rows()).map(attribute_row).collect()
     }
 }

@@ -1,9 +1,9 @@
-//! Moving a model to the other float type.
+//! Converting a trained model between `f32` and `f64`.
 
 use crate::error::{Error, Result};
 use crate::numeric::float::Float;
 
-/// A model that exists in both float types. It is no part of the public API.
+/// A model that can be converted to either float type. Not part of the public API.
 #[doc(hidden)]
 pub trait Cast {
     type To<G: Float>;
@@ -11,7 +11,7 @@ pub trait Cast {
     fn cast_to<G: Float>(&self) -> Result<Self::To<G>>;
 }
 
-/// The nearest `G` to one of a model's numbers.
+/// Rounds a model parameter to the nearest `G`. Returns an error if it overflows.
 pub(crate) fn cast_number<F: Float, G: Float>(number: F) -> Result<G> {
     let nearest = G::nearest(number.widen());
     if nearest.is_finite() {
@@ -27,17 +27,18 @@ pub(crate) fn cast_numbers<'a, F: Float, G: Float>(
     numbers.into_iter().map(|&number| cast_number(number)).collect()
 }
 
-/// Defines `cast`, in an `impl` of a type that is [`Cast`].
+/// Defines the public `cast` method. Use it inside an `impl` block of a type that implements
+/// [`Cast`].
 macro_rules! cast_method {
     ($result:ty) => {
-        /// The same model for rows of the float type `G`, as in `model.cast::<f32>()`.
+        /// Converts the model to the float type `G`, as in `model.cast::<f32>()`.
         ///
-        /// Its numbers are rounded to `G`, so a row within rounding error of the boundary may
-        /// change sides. Its certificates are those of the rounded model, and as safe as any. It
-        /// keeps its threat model, but has no report.
+        /// The parameters are rounded to `G`, so the prediction may change for a row within
+        /// rounding error of the decision boundary. Certificates are computed for the rounded
+        /// model, so they remain sound. The result keeps the threat model, but has no report.
         ///
         /// # Errors
-        /// [`Error::Overflow`](crate::Error::Overflow) if a weight does not fit `G`.
+        /// [`Error::Overflow`](crate::Error::Overflow) if a parameter overflows `G`.
         pub fn cast<G: $crate::Float>(&self) -> $crate::Result<$result> {
             $crate::classifier::Cast::cast_to::<G>(self)
         }

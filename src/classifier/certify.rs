@@ -1,56 +1,62 @@
-//! What a kind of model must prove about rows, and the attacks that it must find.
+//! The [`Certify`] trait, through which each kind of model supplies predictions, certified radii
+//! and attacks, and the generic search for a minimal adversarial perturbation.
 
-use super::verdict::{Outcome, Verdict};
+use super::certified_prediction::{Outcome, Verdict};
 use crate::data::{ClassIndex, Rows, edited_row};
 use crate::error::{Error, Result};
 use crate::numeric::bisection::least_from;
 use crate::threat::{Attacker, Edit, Edits};
 
-/// The part of [`Classifier`](crate::Classifier) that proves and attacks. It is no part of the
+/// The certification and attack methods behind [`Classifier`](crate::Classifier). Not part of the
 /// public API.
 ///
-/// `rows` has the model's number of columns, but its values are not yet checked.
+/// Callers guarantee that `rows` has the model's number of columns. Implementations must check the
+/// values.
 #[doc(hidden)]
 pub trait Certify {
     fn attacker(&self) -> &Attacker;
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>>;
 
-    /// Each radius is a value of the model's float type.
+    /// Each row's predicted class and certified radius. The radius is exactly representable in the
+    /// model's float type.
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>>;
 
-    /// How rows of these true `classes` fare at `eps`. A model may override this to spare a tall
-    /// table the memory of its verdicts.
+    /// The outcome at `eps` of each row, given the rows' true `classes`. A model may override this,
+    /// for example to avoid storing a radius for every row of a large table.
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
         let verdicts = self.verdicts(rows)?;
         Ok(verdicts
             .iter()
             .zip(classes)
-            .map(|(verdict, &class)| verdict.outcome(class, eps))
+            .map(|(prediction, &class)| prediction.outcome(class, eps))
             .collect())
     }
 
-    /// Whether radii and attacks are exact, but for rounding.
+    /// Whether radii and attacks are exact, up to rounding.
     fn is_exact(&self) -> bool;
 
-    /// The worst change within `eps` to each row of these true `classes`, by increasing column.
+    /// The worst-case attack within `eps` on each row, given the rows' true `classes`. Each row's
+    /// edits are sorted by column.
     fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>>;
 
-    /// The cheapest change to the prediction for a table of one `row`, which has this `verdict`.
-    fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
-        let attack = |eps| Ok(self.attacks(row, &[verdict.class], eps)?.concat());
-        smallest_flip(self, row, verdict.class, verdict.radius, attack)
+    /// The smallest attack found that changes the `prediction` for `row`, which is a table of one
+    /// row. `None` if no attack is found.
+    fn evasion(&self, row: &dyn Rows, prediction: Verdict) -> Result<Option<Evasion>> {
+        let attack = |eps| Ok(self.attacks(row, &[prediction.class], eps)?.concat());
+        smallest_flip(self, row, prediction.class, prediction.radius, attack)
     }
 }
 
-/// A change that flips a prediction, and the ε that allows it.
+/// An adversarial example: the edits that change a prediction, and the ε that allows them.
 #[derive(Clone, Debug)]
 pub struct Evasion {
     pub eps: f64,
     pub edits: Edits,
 }
 
-/// Whether the `model` no longer predicts `class` for the one `row` after some `edits`.
+/// Whether the `model` predicts a class other than `class` after `edits` are applied to `row`,
+/// which is a table of one row.
 pub(crate) fn flips(
     model: &(impl Certify + ?Sized),
     row: &dyn Rows,
@@ -61,11 +67,11 @@ pub(crate) fn flips(
     Ok(model.predict_classes(&*edited_row(row, changes.collect()))? != [class])
 }
 
-/// The smallest `attack`, from ε = `radius` up, after which the `model` no longer predicts `class`
-/// for the one `row`.
+/// Searches upwards from `radius` for the smallest ε at which `attack(ε)` makes the `model` stop
+/// predicting `class` for `row`, which is a table of one row.
 ///
-/// With an exact certificate the first or second try succeeds. It is a search, because the radius
-/// may be only a bound, or the float type coarse, or a tie may go to `class`.
+/// With an exact certificate the first or second try succeeds. A search is needed because the
+/// radius may be only a lower bound, the float type may be coarse, or a tie may go to `class`.
 pub(crate) fn smallest_flip(
     model: &(impl Certify + ?Sized),
     row: &dyn Rows,

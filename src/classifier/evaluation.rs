@@ -1,36 +1,39 @@
-//! Error counts at one ε, with their confidence bounds.
+//! The result of evaluating a model at one ε: clean and robust error counts, with confidence
+//! bounds.
 
 use std::fmt;
 
+use super::certified_prediction::{Outcome, Verdict};
 use super::model::Model;
-use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, LabelledRows, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
+use crate::norm::{Lp, Mahalanobis, Norm, downcast};
 use crate::numeric::binomial;
 
-/// Errors among some rows.
+/// The numbers of clean and robust errors in a set of rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ErrorCounts {
     rows: usize,
     clean: usize,
     robust: usize,
     undecided: usize,
-    /// The number of ordered pairs of different rows that are not independent of each other.
+    /// The number of ordered pairs of distinct rows that are not independent, such as duplicates.
+    /// The design effect is `1 + dependent_pairs / rows`.
     dependent_pairs: u64,
 }
 
 impl ErrorCounts {
-    /// The errors at `eps` among rows of these true `classes`.
+    /// Counts the errors at `eps`, given the rows' predictions and true `classes`.
     pub(crate) fn of(
-        verdicts: impl IntoIterator<Item = Verdict>,
+        predictions: impl IntoIterator<Item = Verdict>,
         classes: &[ClassIndex],
         eps: f64,
     ) -> Self {
         let mut counts = Self::default();
-        verdicts
+        predictions
             .into_iter()
             .zip(classes)
-            .for_each(|(verdict, &class)| counts.add_row(verdict.outcome(class, eps)));
+            .for_each(|(prediction, &class)| counts.add_row(prediction.outcome(class, eps)));
         counts
     }
 
@@ -52,7 +55,8 @@ impl ErrorCounts {
         self.undecided += usize::from(outcome == Outcome::Undecided);
     }
 
-    /// Takes each row to be one of at least `design_effect` that are not independent.
+    /// Raises the design effect (the number of rows that count as one independent draw) to at least
+    /// `design_effect`, but not above the number of rows.
     fn raise_design_effect(&mut self, design_effect: f64) {
         let pairs = self.rows as f64 * (design_effect.min(self.rows as f64) - 1.0);
         self.dependent_pairs = self.dependent_pairs.max(pairs.round() as u64);
@@ -63,28 +67,29 @@ impl ErrorCounts {
         self.rows
     }
 
-    /// The number of rows for which the search of a [sum of trees](crate::RobustTrees) found
-    /// neither an attack nor a proof. They count as robust errors. Other models have no search,
-    /// and give 0.
+    /// The number of rows for which the verification of a [tree ensemble](crate::RobustTrees) found
+    /// neither an attack nor a proof of robustness. These rows count as robust errors. The number
+    /// is always 0 for other models.
     pub fn undecided(self) -> usize {
         self.undecided
     }
 
-    /// The share of rows that are misclassified, or 0 if there are no rows.
+    /// The fraction of rows that are misclassified, or 0 if there are no rows.
     pub fn clean_error(self) -> f64 {
         self.clean as f64 / self.rows.max(1) as f64
     }
 
-    /// The share of rows that are misclassified or not certified, or 0 if there are no rows.
+    /// The fraction of rows that are misclassified or not certified, or 0 if there are no rows.
     pub fn robust_error(self) -> f64 {
         self.robust as f64 / self.rows.max(1) as f64
     }
 
     /// The exact one-sided binomial (Clopper–Pearson) upper bound on the true robust error.
     ///
-    /// It holds with probability `confidence` if the rows are independent draws that played no part
-    /// in training or choosing the model. If some rows are [copies](crate::row_groups) of others,
-    /// the bound is an approximate one, for the smaller effective sample size that they leave.
+    /// The bound holds with probability `confidence` if the rows are independent draws that played
+    /// no part in training or selecting the model. If some rows are
+    /// [duplicates](crate::row_groups), the bound uses the smaller effective sample size, and is
+    /// approximate.
     ///
     /// # Errors
     /// [`Error::Parameter`](crate::Error::Parameter) unless `confidence` is between 0 and 1.
@@ -96,8 +101,11 @@ impl ErrorCounts {
     }
 }
 
-/// A model's errors on labelled rows at one ε. It prints as a table, with a 95% bound in its last
-/// column. If the classes' budgets differ, a line below says which is attacked.
+/// A model's clean and robust errors on labelled rows at one ε.
+///
+/// It prints as a table that is headed by the norm and ε. The last column is a 95% upper confidence
+/// bound on the robust error. If the class budgets differ, a line below the table says how each
+/// class is attacked.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
@@ -107,14 +115,18 @@ impl ErrorCounts {
 /// let evaluation = model.evaluate(&x, &y, 0.5)?;
 /// assert_eq!((evaluation.overall().clean_error(), evaluation.overall().robust_error()), (0.25, 0.5));
 /// println!("{evaluation}");
+/// assert!(evaluation.to_string().starts_with("ℓ2, ε = 0.5 "));
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evaluation {
-    /// As the model's float type prints it.
+    /// The name of the norm in which ε is measured.
+    norm: String,
+    /// ε, formatted in the model's float type.
     eps: String,
+    /// The class labels, formatted for printing.
     names: Vec<String>,
-    /// Those of the negative class, and of any other.
+    /// The class budgets: first of the negative class, then of every other class.
     budgets: [f64; 2],
     classes: Vec<ErrorCounts>,
 }
@@ -134,16 +146,19 @@ impl Evaluation {
         for (counts, effect) in classes.iter_mut().zip(data.design_effects(names.len())) {
             counts.raise_design_effect(effect);
         }
-        Self { eps: format!("{eps:?}"), names, budgets: model.attacker().budgets, classes }
+        let (norm, budgets) = (norm_name(model.attacker().threat.norm()), model.attacker().budgets);
+        Self { norm, eps: format!("{eps:?}"), names, budgets, classes }
     }
 
-    /// The same errors with wider bounds, for rows that come in groups, such as one customer's.
+    /// Widens the confidence bounds for rows that come in correlated groups, such as several rows
+    /// per customer. The error rates do not change.
     ///
-    /// The bounds then count `design_effect` rows as one independent draw. A cautious value is the
-    /// mean, over the rows, of the size of a row's group. Copies of a row are allowed for already.
+    /// The bounds then count `design_effect` rows as one independent draw. A conservative value is
+    /// the mean, over all rows, of the size of the row's group. Duplicate rows are already
+    /// accounted for.
     ///
     /// # Errors
-    /// [`Error::Parameter`](crate::Error::Parameter) unless it is at least 1.
+    /// [`Error::Parameter`](crate::Error::Parameter) unless `design_effect` is at least 1.
     pub fn with_design_effect(mut self, design_effect: f64) -> Result<Self> {
         check::that(design_effect >= 1.0, "the design effect", "at least 1", design_effect)?;
         self.classes.iter_mut().for_each(|counts| counts.raise_design_effect(design_effect));
@@ -160,8 +175,8 @@ impl Evaluation {
         &self.classes
     }
 
-    /// The errors on rows of the negative class. Their clean error is the false-positive rate.
-    /// With more than two classes, that is the first class.
+    /// The errors on rows of the negative class. Their clean error is the false-positive rate. With
+    /// more than two classes, these are the errors on the first class.
     pub fn negative(&self) -> ErrorCounts {
         self.classes[NEGATIVE]
     }
@@ -173,9 +188,18 @@ impl Evaluation {
     }
 }
 
+/// The name of a norm in printed results.
+fn norm_name(norm: &dyn Norm) -> String {
+    match downcast::<Lp>(norm) {
+        Some(lp) => lp.to_string(),
+        None if downcast::<Mahalanobis>(norm).is_some() => "Mahalanobis".into(),
+        None => "custom norm".into(),
+    }
+}
+
 impl fmt::Display for Evaluation {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let title = format!("ε = {}", self.eps);
+        let title = format!("{}, ε = {}", self.norm, self.eps);
         let classes = self.names.iter().map(String::as_str).zip(self.classes.iter().copied());
         let lines = classes.chain([("all", self.overall())]);
         let first_column = lines.clone().map(|(name, _)| name).chain([&*title]);
@@ -184,10 +208,10 @@ impl fmt::Display for Evaluation {
         for (name, counts) in lines {
             let bound = counts.robust_error_bound(0.95).unwrap_or(1.0);
             let [clean, robust, bound] =
-                [counts.clean_error(), counts.robust_error(), bound].map(|share| {
+                [counts.clean_error(), counts.robust_error(), bound].map(|fraction| {
                     match counts.rows {
                         0 => "-".to_owned(),
-                        _ => format!("{:.2}%", 100.0 * share),
+                        _ => format!("{:.2}%", 100.0 * fraction),
                     }
                 });
             write!(
@@ -211,5 +235,48 @@ impl fmt::Display for Evaluation {
             0 => Ok(()),
             count => write!(formatter, "\nUndecided rows, which count as robust errors: {count}"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ndarray::array;
+
+    use super::*;
+    use crate::RobustLinear;
+
+    /// The Euclidean norm, implemented as a user would.
+    #[derive(Debug)]
+    struct CustomEuclidean;
+
+    impl Norm for CustomEuclidean {
+        fn norm(&self, delta: &[f64]) -> f64 {
+            Lp::TWO.norm(delta)
+        }
+
+        fn dual(&self, w: &[f64]) -> f64 {
+            Lp::TWO.dual(w)
+        }
+
+        fn worst_direction(&self, w: &[f64]) -> Vec<f64> {
+            Lp::TWO.worst_direction(w)
+        }
+    }
+
+    fn assert_title(norm: impl Norm, title: &str) {
+        let model = RobustLinear::from_weights(&[1.0, 2.0], 0.0, [false, true]).unwrap();
+        let model = model.with_threat(norm).unwrap();
+        let table = model.evaluate(&array![[1.0, 1.0]], &[true], 0.5).unwrap().to_string();
+        assert!(table.starts_with(&format!("{title}  ")), "{table}");
+    }
+
+    #[test]
+    fn the_printed_table_names_the_norm_and_eps() {
+        assert_title(Lp::TWO, "ℓ2, ε = 0.5");
+        assert_title(Lp::INFINITY, "ℓ∞, ε = 0.5");
+        assert_title(Lp::new(1.5).unwrap(), "ℓ1.5, ε = 0.5");
+        let covariance = array![[2.0, 0.5], [0.5, 1.0]];
+        assert_title(Mahalanobis::from_covariance(&covariance).unwrap(), "Mahalanobis, ε = 0.5");
+        assert_title(CustomEuclidean, "custom norm, ε = 0.5");
     }
 }

@@ -1,4 +1,4 @@
-//! Explaining many decisions beside one background.
+//! [`Explainer`]: explains many predictions against background data that is summarised only once.
 
 use super::attribution::Background;
 use super::explanation::{Explanation, explain, summarise};
@@ -7,10 +7,11 @@ use crate::data::{Features, Label, table_with_columns};
 use crate::error::Result;
 use crate::numeric::float::Float;
 
-/// A model with a summary of some background rows, for a server that explains one row at a time.
+/// A model with a precomputed summary of its background data, for a server that explains one row at
+/// a time.
 ///
-/// [`Classifier::explain`] reads the whole background in every call. This reads it once, and gives
-/// the same explanations.
+/// [`Classifier::explain`] reads the whole background in every call. An `Explainer` reads it once,
+/// and gives the same explanations.
 ///
 /// ```
 /// use robust_linear::{Explainer, RobustLinear, ndarray::array};
@@ -31,8 +32,8 @@ impl<M> Explainer<M> {
     /// Summarises the `background` for `model`.
     ///
     /// # Errors
-    /// If it has no rows, another number of columns than the model, or a value that the model
-    /// refuses.
+    /// If `background` has no rows, has a different number of columns than the model, or has a
+    /// value that the model rejects.
     pub fn new<F: Float, L: Label>(
         model: M,
         background: &(impl Features<F> + ?Sized),
@@ -44,15 +45,15 @@ impl<M> Explainer<M> {
         Ok(Self { background: summarise(&model, &*rows)?, model })
     }
 
-    /// The model, which predicts and certifies as before.
+    /// The wrapped model.
     pub fn model(&self) -> &M {
         &self.model
     }
 
-    /// For each row, each column's share of its prediction.
+    /// The feature contributions to each row's prediction.
     ///
     /// # Errors
-    /// As [`Classifier::explain`].
+    /// The same as for [`Classifier::explain`].
     pub fn explain<F: Float, L: Label>(
         &self,
         x: &(impl Features<F> + ?Sized),

@@ -1,4 +1,5 @@
-//! Each column's share of a decision.
+//! The public [`Explanation`], and the code that builds one for each row from a model's feature
+//! contributions.
 
 use ndarray::ArrayView1;
 
@@ -10,15 +11,21 @@ use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 
-/// The most contributions that one call works out.
+/// The maximum number of contributions that one call computes.
 const MAX_CONTRIBUTIONS: u64 = 1 << 26;
 
-/// Why one row got its label, and not the next best.
+/// The feature contributions that explain why one row got its label and not the runner-up.
 ///
-/// `baseline` and the `contributions` add up to the lead of `label` over `rival`. With two classes
-/// that is the score, or minus the score if `label` is the negative class. With more, it is the
-/// difference of a head's two scores, or the score of their pair. A piecewise model is explained by
-/// the best piece of each of the two classes on this row, as if those were a head.
+/// `baseline` and the `contributions` add up to the margin of `label` over `rival`, which is
+/// defined as follows.
+///
+/// | Model | Margin | Contributions |
+/// | --- | --- | --- |
+/// | Linear, additive | The score, negated if `label` is the negative class | Exact Shapley values |
+/// | Tree ensemble | The score, negated if `label` is the negative class | Path-dependent TreeSHAP |
+/// | Multiclass linear | The difference between the two classes' scores | Exact Shapley values |
+/// | Piecewise-linear | The difference between the two classes' best pieces on this row | Exact Shapley values of that linear function |
+/// | One-vs-one | The margin of the binary model for the two classes | Those of that binary model |
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
@@ -34,17 +41,18 @@ const MAX_CONTRIBUTIONS: u64 = 1 << 26;
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Explanation<F, L> {
-    /// The prediction.
+    /// The predicted label.
     pub label: L,
-    /// The best of the other classes.
+    /// The runner-up: the other class with the highest score.
     pub rival: L,
-    /// The mean lead of `label` over `rival` on the background rows.
+    /// The mean margin of `label` over `rival` on the background rows.
     pub baseline: F,
-    /// Pairs of a column and what it adds to the baseline, from the greatest down. A negative one
-    /// speaks for the rival, and those of 0 are left out.
+    /// `(column, contribution)` pairs, sorted from the largest contribution to the smallest. A
+    /// negative contribution favours `rival`. Contributions of 0 are omitted.
     pub contributions: Vec<(usize, F)>,
 }
 
+/// Checks the `background` rows, and computes the statistics that the `model` needs from them.
 pub(super) fn summarise(model: &dyn Scoring, background: &dyn Rows) -> Result<Background> {
     background.check_not_empty()?;
     model.background(background).map_err(|error| match error {
@@ -61,15 +69,21 @@ pub(super) fn explain<F: Float, L: Label>(
     rows: &dyn Rows,
     background: &Background,
 ) -> Result<Vec<Explanation<F, L>>> {
-    let explain_row = |(index, ([class, rival], found)): (usize, ([usize; 2], Attribution))| {
-        let narrow_pair = |(column, share)| Ok((column, narrow_score(index, share)?));
-        Ok(Explanation {
-            label: labels[class].clone(),
-            rival: labels[rival].clone(),
-            baseline: narrow_score(index, found.baseline)?,
-            contributions: found.shares.into_iter().map(narrow_pair).collect::<Result<_>>()?,
-        })
-    };
+    let explain_row =
+        |(index, ([class, other_class], attribution)): (usize, ([usize; 2], Attribution))| {
+            let narrow_pair =
+                |(column, contribution)| Ok((column, narrow_score(index, contribution)?));
+            Ok(Explanation {
+                label: labels[class].clone(),
+                rival: labels[other_class].clone(),
+                baseline: narrow_score(index, attribution.baseline)?,
+                contributions: attribution
+                    .shares
+                    .into_iter()
+                    .map(narrow_pair)
+                    .collect::<Result<_>>()?,
+            })
+        };
     attribute_decisions(model, labels.len(), rows, background)?
         .into_iter()
         .enumerate()
@@ -77,7 +91,8 @@ pub(super) fn explain<F: Float, L: Label>(
         .collect()
 }
 
-/// Each row's predicted class and runner-up, with the shares of that lead from the greatest down.
+/// For each row, `[predicted class, runner-up]` and the attribution of the margin between them,
+/// with the contributions in decreasing order.
 fn attribute_decisions(
     model: &dyn Scoring,
     n_classes: usize,
@@ -91,31 +106,33 @@ fn attribute_decisions(
         MAX_CONTRIBUTIONS,
     )?;
 
-    let mut contests: Vec<[usize; 2]> = Vec::new();
+    let mut class_pairs: Vec<[usize; 2]> = Vec::new();
     rows.try_batches(n_classes, &mut |rows, _| {
         let (classes, scores) = (model.predict_classes(rows)?, model.class_scores(rows)?);
-        let contest_of = |(row, class): (usize, usize)| [class, runner_up(scores.row(row), class)];
-        contests.extend(classes.into_iter().map(usize::from).enumerate().map(contest_of));
+        let class_pair_of =
+            |(row, class): (usize, usize)| [class, runner_up(scores.row(row), class)];
+        class_pairs.extend(classes.into_iter().map(usize::from).enumerate().map(class_pair_of));
         Ok(())
     })?;
-    let mut order: Vec<usize> = (0..contests.len()).collect();
-    sort_by_key(&mut order, |&row| (contests[row][0] * n_classes + contests[row][1]) as f64);
+    // Rows that compare the same two classes are attributed together, in one call.
+    let mut order: Vec<usize> = (0..class_pairs.len()).collect();
+    sort_by_key(&mut order, |&row| (class_pairs[row][0] * n_classes + class_pairs[row][1]) as f64);
     let mut decisions = vec![Default::default(); rows.n_rows()];
-    for chosen in order.chunk_by(|&a, &b| contests[a] == contests[b]) {
-        let contest @ [class, rival] = contests[chosen[0]];
+    for chosen in order.chunk_by(|&a, &b| class_pairs[a] == class_pairs[b]) {
+        let class_pair @ [class, other_class] = class_pairs[chosen[0]];
         let attributions = model
-            .attribute(class, rival, &*rows.pick(chosen), background)
+            .attribute(class, other_class, &*rows.pick(chosen), background)
             .map_err(|error| error.renumbered(chosen))?;
         for (&row, mut attribution) in chosen.iter().zip(attributions) {
-            attribution.shares.retain(|&(_, share)| share != 0.0);
-            sort_by_key(&mut attribution.shares, |(_, share)| -share);
-            decisions[row] = (contest, attribution);
+            attribution.shares.retain(|&(_, contribution)| contribution != 0.0);
+            sort_by_key(&mut attribution.shares, |(_, contribution)| -contribution);
+            decisions[row] = (class_pair, attribution);
         }
     }
     Ok(decisions)
 }
 
-/// The class with the greatest score but for the `winner`, or the last of several.
+/// The class with the highest score other than `winner`. A tie goes to the later class.
 fn runner_up(scores: ArrayView1<'_, f64>, winner: usize) -> usize {
     let others = (0..scores.len()).filter(|&class| class != winner);
     others.max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(winner)

@@ -1,9 +1,11 @@
-//! The trait's methods again as each model's own, so that callers need no import.
+//! Macros that repeat the methods of `Classifier` as inherent methods of each model, so that users
+//! can call them without importing the trait.
 
 /// Wraps the definition of `Classifier`, and also defines the macro `classifier_methods!`.
 ///
-/// `classifier_methods!([generics] Model)` gives a model each method of the trait, with the same
-/// docs. The model's own docs must have a section on errors.
+/// `classifier_methods!([generics] Model)` gives a model an inherent copy of each method of the
+/// trait, with the same docs. Those docs refer to the "Errors" and "Certificates" sections of the
+/// model's own docs.
 macro_rules! with_inherent_methods {
     (
         $(#[$attribute:meta])*
@@ -22,9 +24,10 @@ macro_rules! with_inherent_methods {
 }
 pub(super) use with_inherent_methods;
 
-/// Defines these methods of the trait on the `$model`, each as a call of the trait's.
+/// Defines each of the given trait methods as an inherent method of `$model` that calls the trait's
+/// method.
 macro_rules! forwarding_methods {
-    // A two-class model has its own `classes` and `scores`, which are the first two.
+    // Skip the first two methods, `classes` and `scores`, which a two-class model defines itself.
     (two_class $model:ty { $classes:item $scores:item $($methods:tt)* }) => {
         $crate::classifier::forwarding_methods!([] $model { $($methods)* });
     };

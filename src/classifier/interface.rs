@@ -1,8 +1,10 @@
-//! The public trait. All its methods are written over the private ones that a model implements.
+//! The public [`Classifier`] trait. All its methods are provided, in terms of the private traits
+//! that each model implements: `Certify`, `Scoring` and `Model`.
 
 use ndarray::{Array1, Array2, ArrayView1, AsArray};
 
 use super::attacks;
+use super::certified_prediction::{Outcome, Verdict};
 use super::evaluation::Evaluation;
 use super::explanation::{Explanation, explain, summarise};
 use super::inherent::with_inherent_methods;
@@ -13,18 +15,22 @@ use super::robust_curve::RobustCurve;
 use super::roc::{RocCurve, scores_under_attack};
 use super::scoring::Scoring;
 use super::threshold::check_positive_class;
-use super::verdict::{Outcome, Verdict};
 use crate::data::{Features, Label, LabelledRows, check_two_classes, decode, table_with_columns};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::{Columns, Edit, Threat};
 
 with_inherent_methods!(
-    /// A classifier that proves, for each prediction, how large an attack it withstands. Sealed.
+    /// A classifier that certifies, for each prediction, how large an attack it withstands. The
+    /// trait is sealed.
     ///
-    /// `F` is the float type of its rows, and `L` is the label type. Every model has these methods of
-    /// its own too, so only code that is generic over models needs the trait. To choose the kind at run
-    /// time, see [`AnyModel`](crate::AnyModel).
+    /// `F` is the float type of the rows, and `L` is the label type. Every model also has these
+    /// methods as inherent methods, so only code that is generic over models needs the trait. To
+    /// choose the kind of model at run time, see [`AnyModel`](crate::AnyModel).
+    ///
+    /// Linear models, additive models and tree ensembles are always binary and have a single score.
+    /// Their inherent `scores` returns just that score, and only they support
+    /// [`is_increasing`](Self::is_increasing) and [`is_decreasing`](Self::is_decreasing).
     ///
     /// ```
     /// use robust_linear::{Classifier, Result, RobustLinear, ndarray::{Array2, array}};
@@ -39,62 +45,67 @@ with_inherent_methods!(
     /// ```
     ///
     /// # Errors
-    /// Every method that takes rows refuses another number of columns than the model's, and a value
-    /// that is not finite, though a sum of trees takes NaN as missing. Those that certify also refuse a
-    /// row that breaks the threat model's rules. Those that take labels refuse an unknown one, and a
-    /// table with no rows.
+    /// Every method that takes rows returns an error if their number of columns differs from the
+    /// model's, or if a value is not finite (except that a tree ensemble treats NaN as missing).
+    /// Methods that certify also reject a row that violates the threat model's constraints. Methods
+    /// that take labels reject an unknown label, and a table with no rows.
     pub trait Classifier<F: Float, L: Label>: Model<Float = F, Label = L> {
         // Keep `classes` and `scores` first: a two-class model defines its own, with other types.
+        // The docs of these methods are copied onto every model's page, so they must be true of
+        // every model.
 
-        /// The label of each class. Of two, the second is the positive one. A fit sorts more.
+        /// The class labels. With two classes, the second is the positive class. With more, fitting
+        /// puts the labels in sorted order.
         fn classes(&self) -> &[L] {
             self.labels()
         }
 
-        /// Each row's score for each of its [`classes`](Self::classes). The better a class does, the
-        /// greater its score.
+        /// Each row's score for each of the [`classes`](Self::classes), with shape
+        /// `(n_rows, n_classes)`. A higher score favours the class.
         ///
-        /// A model that has a single score gives that to the positive class, in column 1, and its
-        /// negative to the other. A linear, additive or tree model's own `scores` returns just that
-        /// score. Two scores may round to one value where `predict` still tells them apart.
+        /// If the model has a single score, column 1 (the positive class) holds that score and
+        /// column 0 holds its negative. Two scores may round to the same value even though
+        /// `predict` still tells them apart.
         ///
         /// # Errors
-        /// [As usual](Self#errors), and if a score does not fit `F`.
+        /// If the input is [invalid](Self#errors), or a score overflows `F`.
         #[doc(alias = "decision_function")]
         fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array2<F>> {
             self.score_table(&*table_with_columns(x, self.n_columns())?)
         }
 
-        /// Which kind of model it is. A calibrated model has the kind of the one inside.
+        /// Which kind of model makes the predictions.
         fn kind(&self) -> ModelKind {
             self.model_kind()
         }
 
-        /// The number of columns that its rows have, in use or not.
+        /// The number of input columns, including any that the model does not use.
         #[doc(alias("n_features"))]
         fn n_columns(&self) -> usize {
             self.attacker().n_columns
         }
 
-        /// The threat model of its certificates and attacks.
+        /// The threat model that certificates and attacks use.
         fn threat(&self) -> &Threat {
             &self.attacker().threat
         }
 
-        /// The same classifier, certified and attacked under another threat model or plain norm.
+        /// Returns the same classifier, certified and attacked under another threat model or plain
+        /// norm.
         ///
-        /// The result has no [`report`](Self::report), whose figures belonged to the old threat.
+        /// The result has no [`report`](Self::report), because the report's figures apply to the
+        /// old threat model.
         ///
         /// # Errors
-        /// If the threat model is faulty, is made for another number of columns, gives more than
-        /// two classes unequal budgets, or gives additive functions or rules a norm other than
-        /// [`Lp`](crate::Lp).
+        /// If the threat model is invalid, is made for a different number of columns, has unequal
+        /// class budgets with more than two classes, or has a norm that this model does not
+        /// support. Every model supports [`Lp`](crate::Lp) norms.
         fn with_threat(&self, threat: impl Into<Threat>) -> Result<Self> {
             self.with_attacker(self.attacker().with_threat::<F>(&threat.into())?)
         }
 
-        /// The same classifier, where rows with this `label` may move by `budget·ε`. Give 0 to a
-        /// class that does not attack.
+        /// Returns the same classifier, with attacks on rows of this `label` limited to size
+        /// `budget·ε`. Use a budget of 0 for a class that is never attacked.
         ///
         /// Budgets are part of the threat model, so call this after
         /// [`with_threat`](Self::with_threat). The result has no [`report`](Self::report).
@@ -106,66 +117,75 @@ with_inherent_methods!(
             self.with_threat(self.threat().with_class_budgets(&[(label, budget)], self.classes())?)
         }
 
-        /// How the fit went. `None` if the model was not made by minimising an objective, or has
-        /// been changed since.
+        /// A summary of the fit. `None` if the model was not trained by minimising an objective, or
+        /// has been modified since training.
         fn report(&self) -> Option<&FitReport> {
             self.fit_report()
         }
 
-        /// Each row's label. Scores are compared exactly, and a tie goes to the later class.
+        /// The predicted label of each row. Scores are compared exactly, and a tie goes to the
+        /// class that comes later in [`classes`](Self::classes).
         ///
         /// # Errors
-        /// [As usual](Self#errors).
+        /// If the input is [invalid](Self#errors).
         fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
             let rows = table_with_columns(x, self.n_columns())?;
             Ok(decode(&self.predict_classes(&*rows)?, self.classes()))
         }
 
-        /// For each row, a radius such that no attack with a smaller ε changes its prediction.
+        /// The certified radius of each row: no attack with a smaller ε changes the row's
+        /// prediction.
         ///
-        /// Rounding only ever lowers it, and it is infinite if no attack can work. Each model's page
-        /// says when it is exact. With class budgets, it takes the row to be of its predicted class. To
-        /// ask whether the row was attacked already, see [`Threat::reversed`](crate::Threat::reversed).
+        /// Rounding only ever lowers the radius. An infinite radius means that no attack can
+        /// succeed. The "Certificates" section of each model's page says how tight its radii are.
+        ///
+        /// With class budgets, each row gets the budget of its predicted class. To ask whether a
+        /// row may already have been attacked, see [`Threat::reversed`](crate::Threat::reversed).
         ///
         /// # Errors
-        /// [As usual](Self#errors).
+        /// If the input is [invalid](Self#errors).
         #[doc(alias = "certify")]
         fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
             let rows = table_with_columns(x, self.n_columns())?;
-            Ok(self.verdicts(&*rows)?.iter().map(|verdict| F::nearest(verdict.radius)).collect())
+            Ok(self
+                .verdicts(&*rows)?
+                .iter()
+                .map(|prediction| F::nearest(prediction.radius))
+                .collect())
         }
 
-        /// For each row, the class that the smallest attack brings to a tie with the predicted one.
-        /// That need not be the class with the second largest score. `None` if no attack can work.
+        /// For each row, the other class that the smallest attack brings to a tie with the
+        /// predicted class. It need not be the class with the second highest score. `None` if the
+        /// row's certified radius is infinite.
         ///
         /// # Errors
-        /// [As usual](Self#errors).
+        /// If the input is [invalid](Self#errors).
         fn nearest_rival(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<Option<L>>> {
             let rows = table_with_columns(x, self.n_columns())?;
-            let rival = |verdict: &Verdict| {
-                verdict
+            let nearest_label = |prediction: &Verdict| {
+                prediction
                     .radius
                     .is_finite()
-                    .then(|| self.classes()[usize::from(verdict.rival)].clone())
+                    .then(|| self.classes()[usize::from(prediction.rival)].clone())
             };
-            Ok(self.verdicts(&*rows)?.iter().map(rival).collect())
+            Ok(self.verdicts(&*rows)?.iter().map(nearest_label).collect())
         }
 
-        /// For each row, each column's share of its prediction: what the column adds to the score
-        /// here, less what it adds on average in the `background` rows.
+        /// The feature contributions to each row's prediction: what each column adds to the score
+        /// on this row, minus what it adds on average over the `background` rows.
         ///
-        /// For a sum over columns, those are exact Shapley values. A piecewise model gives those
-        /// of the two pieces that decide the row, and rules those of path-dependent TreeSHAP. Each
-        /// call reads the whole background, which an [`Explainer`](crate::Explainer) does only
-        /// once.
+        /// The contributions are SHAP values; [`Explanation`](crate::Explanation) says which
+        /// variant each kind of model computes. Every call reads the whole background, whereas an
+        /// [`Explainer`](crate::Explainer) reads it only once.
         ///
-        /// For "why this row, and not a usual one?", pass some training rows. For "which of its
-        /// words count?", pass one row of zeros, which also keeps the lists of sparse rows short.
-        /// Add up the columns of a one-hot group.
+        /// To ask "how does this row differ from a typical row?", pass some training rows as the
+        /// background. To ask "which of its words matter?", pass one row of zeros, which also keeps
+        /// the results for sparse rows short. To get the contribution of a categorical feature, add
+        /// up those of its one-hot columns.
         ///
         /// # Errors
-        /// If there are no background rows, if the lists would pass 2²⁶ entries in all, and [as
-        /// usual](Self#errors).
+        /// If there are no background rows, if the result would have more than 2²⁶ contributions in
+        /// total, or if the input is [invalid](Self#errors).
         #[doc(alias("shap", "feature_contributions"))]
         fn explain(
             &self,
@@ -177,10 +197,10 @@ with_inherent_methods!(
             explain(self, self.classes(), &*rows, &summarise(self, &*background)?)
         }
 
-        /// The share of rows that are misclassified, which is 1 minus the accuracy.
+        /// The fraction of rows that are misclassified, which is 1 minus the accuracy.
         ///
         /// # Errors
-        /// If there are no rows, and [as usual](Self#errors).
+        /// If there are no rows, or the input is [invalid](Self#errors).
         #[doc(alias("accuracy", "score"))]
         fn clean_error<'y>(
             &self,
@@ -192,16 +212,23 @@ with_inherent_methods!(
         {
             let data = labelled_rows(self, x, y.into())?.non_empty()?;
             let predictions = self.predict_classes(&*data.rows)?;
-            let wrong = predictions.iter().zip(&data.classes).filter(|(found, own)| found != own);
+            let wrong = predictions
+                .iter()
+                .zip(&data.classes)
+                .filter(|(predicted, actual)| predicted != actual);
             Ok(wrong.count() as f64 / predictions.len() as f64)
         }
 
-        /// The share of rows that are misclassified, or whose certified radius is not above `eps`.
-        /// It is 1 minus the certified accuracy.
-        /// Where the search for a radius of trees would not finish, this may prove more.
+        /// The fraction of rows that are misclassified or not certified at `eps`, which is 1 minus
+        /// the certified accuracy. It is an upper bound on the error under any attack within `eps`.
+        ///
+        /// A row is certified if its radius is greater than `eps`. Where
+        /// [`certified_radius`](Self::certified_radius) is only a lower bound, verifying at a
+        /// single `eps` may certify more rows than the radii do. The "Certificates" section of each
+        /// model's page says how tight its results are.
         ///
         /// # Errors
-        /// As [`evaluate`](Self::evaluate).
+        /// The same as for [`evaluate`](Self::evaluate).
         #[doc(alias("robust_accuracy", "certified_accuracy"))]
         fn robust_error<'y>(
             &self,
@@ -224,8 +251,8 @@ with_inherent_methods!(
         /// table.
         ///
         /// # Errors
-        /// If there are no rows, if `eps` is negative or not finite, and as
-        /// [`certified_radius`](Self::certified_radius).
+        /// If there are no rows, if `eps` is negative or not finite, or if the input is
+        /// [invalid](Self#errors).
         fn evaluate<'y>(
             &self,
             x: &(impl Features<F> + ?Sized),
@@ -241,10 +268,10 @@ with_inherent_methods!(
             Ok(Evaluation::new(self, &outcomes, &data, eps))
         }
 
-        /// The robust error at every ε, from one sort of the certified radii.
+        /// The robust error as a function of ε, computed from the rows' certified radii.
         ///
         /// # Errors
-        /// If there are no rows, and as [`certified_radius`](Self::certified_radius).
+        /// If there are no rows, or the input is [invalid](Self#errors).
         fn robust_curve<'y>(
             &self,
             x: &(impl Features<F> + ?Sized),
@@ -257,14 +284,14 @@ with_inherent_methods!(
             Ok(RobustCurve::new(&self.verdicts(&*data.rows)?, &data.classes))
         }
 
-        /// The ROC curve under an attack within `eps` on the rows of the positive class, which is
-        /// the second of its [`classes`](Self::classes).
+        /// The ROC curve when the rows of the positive class are attacked within `eps`. The
+        /// positive class is the second of the [`classes`](Self::classes).
         ///
-        /// Where certificates are only bounds, so is each recall. Trees search for each positive
-        /// row's least score.
+        /// Where certificates are only bounds, each recall is a lower bound. The "Certificates"
+        /// section of each model's page says how tight its results are.
         ///
         /// # Errors
-        /// Unless the model and the rows both have two classes, and as
+        /// If the model or the rows do not have exactly two classes, and in the same cases as
         /// [`evaluate`](Self::evaluate).
         #[doc(alias("auc"))]
         fn roc_curve<'y>(
@@ -286,44 +313,50 @@ with_inherent_methods!(
             )
         }
 
-        /// Whether the score of the positive class never falls as one of these `columns` rises.
+        /// Whether the score of the positive class is monotone non-decreasing in each of these
+        /// `columns`.
         ///
-        /// The answer is exact, and covers every row, whether or not the threat model allows it. A
-        /// missing value is neither above a number nor below it.
+        /// The answer is exact. It covers every possible row, whether or not the threat model
+        /// allows that row. A missing value counts as neither above nor below any number.
         ///
         /// # Errors
-        /// If it has no such column. [`Error::Unsupported`](crate::Error::Unsupported) unless the
-        /// model is linear, additive or a sum of trees. [`Error::TooLarge`](crate::Error::TooLarge)
-        /// after a few seconds, if trees make up for each other's falls in too many ways.
+        /// If a column does not exist. [`Error::Unsupported`](crate::Error::Unsupported) if this
+        /// kind of model does not [support the check](crate::Classifier).
+        /// [`Error::TooLarge`](crate::Error::TooLarge) if the check reaches its work limit, which
+        /// takes a few seconds.
         fn is_increasing(&self, columns: impl Into<Columns>) -> Result<bool> {
             is_monotone(self, &columns.into(), 1.0)
         }
 
-        /// Whether that score never rises as one of these `columns` does.
+        /// Whether the score of the positive class is monotone non-increasing in each of these
+        /// `columns`.
         ///
         /// # Errors
-        /// As [`is_increasing`](Self::is_increasing).
+        /// The same as for [`is_increasing`](Self::is_increasing).
         fn is_decreasing(&self, columns: impl Into<Columns>) -> Result<bool> {
             is_monotone(self, &columns.into(), -1.0)
         }
 
-        /// Whether its radii and attacks are exact, but for rounding. If not, each radius is a
-        /// lower bound, each robust error is an upper bound, and each attack is valid but perhaps
-        /// not the worst. Trees that need a search give `false`, though they are exact on each row
-        /// for which that finishes.
+        /// Whether certified radii and attacks are exact on every row, up to rounding.
+        ///
+        /// If not, each radius is a lower bound, each robust error is an upper bound, and each
+        /// attack is valid but may not be the worst case. The results for individual rows may still
+        /// be exact. The "Certificates" section of each model's page says how tight its results
+        /// are.
         fn has_exact_certificates(&self) -> bool {
             self.is_exact()
         }
 
-        /// The worst-case attack: each row moved, within `eps`, to where its true label fares
-        /// worst. Unless certificates are [exact](Self::has_exact_certificates), that is the worst
-        /// point that was found.
+        /// The worst-case attack: each row, perturbed within `eps` so as to minimise the margin of
+        /// its true class. If certificates are not [exact](Self::has_exact_certificates), the
+        /// result is the strongest attack that was found.
         ///
-        /// Each point obeys the threat model as stored. The result is dense, so a sparse table with
-        /// more than 2²⁸ cells needs [`attack_edits`](Self::attack_edits).
+        /// Each returned row satisfies the threat model even after rounding to `F`. The result is
+        /// dense, so use [`attack_edits`](Self::attack_edits) for a sparse table with more than 2²⁸
+        /// cells.
         ///
         /// # Errors
-        /// If `eps` is negative or not finite, and [as usual](Self#errors).
+        /// If `eps` is negative or not finite, or the input is [invalid](Self#errors).
         #[doc(alias("adversarial_examples", "pgd"))]
         fn attack<'y>(
             &self,
@@ -338,14 +371,15 @@ with_inherent_methods!(
             attacks::attacked_rows(self, &data, eps.widen())
         }
 
-        /// The changes that [`attack`](Self::attack) makes to each row, by increasing column. The
-        /// rows may be sparse.
+        /// The changes that [`attack`](Self::attack) makes to each row, sorted by column. The rows
+        /// may be sparse.
         ///
-        /// Under ℓ1 the lists are short. Under other norms an attack moves every continuous column
-        /// that helps.
+        /// Under ℓ1 the lists are short. Under other norms an attack changes every continuous
+        /// column that helps it.
         ///
         /// # Errors
-        /// As `attack`, and once the lists pass 2²⁶ edits in all.
+        /// If `eps` is negative or not finite, if the result would have more than 2²⁶ edits in
+        /// total, or if the input is [invalid](Self#errors).
         fn attack_edits<'y>(
             &self,
             x: &(impl Features<F> + ?Sized),
@@ -359,16 +393,19 @@ with_inherent_methods!(
             attacks::attack_edits(self, &data, eps.widen())
         }
 
-        /// For each row, the smallest change after which [`predict`](Self::predict) gives another
-        /// label, by increasing column. It is `None` if no allowed change does that.
+        /// For each row, the minimal adversarial perturbation: the smallest change after which
+        /// [`predict`](Self::predict) gives a different label, as edits sorted by column. `None` if
+        /// no allowed change was found that does so.
         ///
-        /// If certificates are exact, its size is the row's certified radius, but for rounding and
-        /// for changes that only reach a tie. Otherwise a smaller one may exist, and with
-        /// several pieces and whole moves, one may exist although this is `None`. With class
-        /// budgets, it takes the row to be of its predicted class.
+        /// If certificates are [exact](Self::has_exact_certificates), `None` means that no such
+        /// change exists, and the size of a change equals the row's certified radius, except for
+        /// rounding and for attacks that only reach a tie. Otherwise a smaller change may exist,
+        /// and the "Certificates" section of each model's page says how tight its results are. With
+        /// class budgets, each row gets the budget of its predicted class.
         ///
         /// # Errors
-        /// [As usual](Self#errors), and once the lists pass 2²⁶ edits in all.
+        /// If the result would have more than 2²⁶ edits in total, or the input is
+        /// [invalid](Self#errors).
         #[doc(alias("counterfactual"))]
         fn cheapest_evasion(
             &self,
@@ -379,12 +416,13 @@ with_inherent_methods!(
     }
 );
 
+/// Whether `sign` times the positive class's score is non-decreasing in each of the `columns`.
 fn is_monotone(model: &dyn Scoring, columns: &Columns, sign: f64) -> Result<bool> {
-    let mut columns = columns.among(model.attacker().n_columns, "the check of a direction")?;
+    let mut columns = columns.among(model.attacker().n_columns, "the monotonicity check")?;
     columns.try_fold(true, |so_far, column| Ok(so_far && model.is_monotone(column, sign)?))
 }
 
-/// Rows with their true classes among a `model`'s.
+/// Checks `x` and `y` against the `model`, and encodes the labels as the model's class indices.
 pub(crate) fn labelled_rows<'x, F: Float, L: Label>(
     model: &impl Classifier<F, L>,
     x: &'x (impl Features<F> + ?Sized),

@@ -1,8 +1,9 @@
-//! The kinds of model, as values.
+//! [`ModelKind`]: an enum that identifies each kind of model at run time.
 
 use std::fmt;
 
-/// A kind of model, as a value to match on or to [train by](crate::AnyBuilder::of_kind).
+/// A kind of model. Match on it to inspect a model, or pass it to
+/// [`AnyBuilder::of_kind`](crate::AnyBuilder::of_kind) to train one.
 ///
 /// ```
 /// use robust_linear::{AnyModel, ModelKind, ndarray::array};
@@ -12,6 +13,7 @@ use std::fmt;
 ///     ModelKind::Linear => println!("one hyperplane is enough"),
 ///     other => println!("selected model: {other}"),
 /// }
+/// assert_eq!(ModelKind::Trees.to_string(), "tree ensemble");
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -27,16 +29,17 @@ pub enum ModelKind {
     Multiclass,
     /// [`RobustPiecewise`](crate::RobustPiecewise)
     Piecewise,
-    /// A [`Pairwise`](crate::Pairwise) of linear models.
+    /// A one-vs-one ([`Pairwise`](crate::Pairwise)) model made of linear models.
     PairwiseLinear,
-    /// A [`Pairwise`](crate::Pairwise) of additive models.
+    /// A one-vs-one ([`Pairwise`](crate::Pairwise)) model made of additive models.
     PairwiseAdditive,
-    /// A [`Pairwise`](crate::Pairwise) of trees.
+    /// A one-vs-one ([`Pairwise`](crate::Pairwise)) model made of tree ensembles.
     PairwiseTrees,
 }
 
 impl ModelKind {
-    /// What tables and messages call it.
+    /// The value of the public [`Trial::kind`](crate::Trial::kind). Released programs compare these
+    /// strings, so they must not change. For messages and tables, use `Display` instead.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Linear => "linear",
@@ -53,6 +56,15 @@ impl ModelKind {
 
 impl fmt::Display for ModelKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
+        formatter.pad(match self {
+            Self::Linear => "linear",
+            Self::Additive => "additive",
+            Self::Trees => "tree ensemble",
+            Self::Multiclass => "multiclass linear",
+            Self::Piecewise => "piecewise-linear",
+            Self::PairwiseLinear => "one-vs-one linear",
+            Self::PairwiseAdditive => "one-vs-one additive",
+            Self::PairwiseTrees => "one-vs-one trees",
+        })
     }
 }

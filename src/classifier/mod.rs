@@ -1,21 +1,24 @@
-//! What every kind of certified classifier shares.
+//! The code that all kinds of trained model share: the public [`Classifier`] trait, metrics,
+//! explanations, calibration and saving.
 //!
-//! A model implements three private traits, and so gets all of [`Classifier`]. None of them assumes
-//! how its score is built.
+//! A model implements three private traits, and gets all the methods of [`Classifier`] from them.
+//! None of the traits assumes anything about how the model computes its score.
 //!
-//! | Trait | The model supplies | Written over it |
+//! | Trait | The model supplies | Modules that build on it |
 //! | --- | --- | --- |
-//! | [`Certify`] | Each row's [`Verdict`], and its worst attack | `evaluation`, `robust_curve`, `attacks` |
-//! | [`Scoring`] | Class scores, their ranges under attack, and the columns' shares | `explanation`, `explainer`, `roc`, and calibration |
-//! | [`Model`] | Its `kind`, labels, report and score table, and itself under another attacker | `interface`, `inherent` |
+//! | [`Certify`] | Each row's [`CertifiedPrediction`] and worst-case attack | `evaluation`, `robust_curve`, `attacks` |
+//! | [`Scoring`] | Class scores, their ranges under attack, and feature contributions | `explanation`, `explainer`, `roc`, `calibration/` |
+//! | [`Model`] | Its kind, labels, report and scores, and a copy of itself under another attacker | `interface`, `inherent` |
 //!
-//! `cast`, `threshold` and `saving/` hold the parts of those jobs that models have in common.
-//! `two_class` is the shell of the models that have one score, and `calibration/` gives any model probabilities.
+//! `cast` converts between float types, `threshold` sets decision thresholds, and `saving/` holds
+//! the common parts of the file format. `two_class` generates the boilerplate of binary models that
+//! have a single score.
 
 mod attacks;
 mod attribution;
 mod calibration;
 mod cast;
+mod certified_prediction;
 mod certify;
 mod evaluation;
 mod explainer;
@@ -33,7 +36,6 @@ mod scores;
 mod scoring;
 mod threshold;
 mod two_class;
-mod verdict;
 mod wrapper;
 
 pub use calibration::Calibrated;
@@ -48,6 +50,7 @@ pub use roc::RocCurve;
 
 pub(crate) use attribution::{Attribution, Background, ColumnSum, Summary};
 pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
+pub(crate) use certified_prediction::{Outcome, Verdict};
 pub(crate) use certify::{Certify, Evasion, flips, smallest_flip};
 pub(crate) use inherent::forwarding_methods;
 pub(crate) use interface::{classifier_methods, labelled_rows};
@@ -60,5 +63,4 @@ pub(crate) use threshold::{
     Cut, FalsePositiveRate, Threshold, clear_of_ties, intercept_for, threshold_methods,
 };
 pub(crate) use two_class::{TwoClass, two_class_model};
-pub(crate) use verdict::{Outcome, Verdict};
 pub(crate) use wrapper::Wrapper;

@@ -1,4 +1,4 @@
-//! What a kind of model has besides its arithmetic.
+//! The [`Model`] trait: a model's float and label types, class labels, kind and fit report.
 
 use ndarray::Array2;
 
@@ -10,8 +10,8 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-/// The part of [`Classifier`](crate::Classifier) that depends on the user's types. It is no part of
-/// the public API.
+/// The methods behind [`Classifier`](crate::Classifier) that depend on the user's float and label
+/// types. Not part of the public API.
 #[doc(hidden)]
 pub trait Model: Scoring + Sized {
     type Float: Float;
@@ -28,15 +28,17 @@ pub trait Model: Scoring + Sized {
     /// What [`Classifier::scores`](crate::Classifier::scores) returns.
     fn score_table(&self, rows: &dyn Rows) -> Result<Array2<Self::Float>>;
 
-    /// Whether its very form gives every row the same label.
+    /// Whether the parameters alone show that every row gets the same label, as when all weights
+    /// are 0.
     fn is_flat(&self) -> bool;
 
-    /// The same classifier, with no report, under an `attacker` that was made for its columns.
+    /// The same classifier under another `attacker`, which must have the model's number of columns.
+    /// The result has no report.
     fn with_attacker(&self, attacker: Attacker) -> Result<Self>;
 }
 
-/// Defines those methods of [`Model`] that only use the fields `classes` and `report`, and the
-/// method `is_constant`.
+/// Implements the accessors of [`Model`] for a struct that has the fields `classes` and `report`,
+/// and a method `is_constant`.
 macro_rules! model_accessors {
     () => {
         fn labels(&self) -> &[Self::Label] {

@@ -1,35 +1,44 @@
-//! How a fit went.
+//! [`FitReport`]: the training errors and convergence information of a fitted model.
 
-use super::verdict::Outcome;
+use super::certified_prediction::Outcome;
 use crate::data::Targets;
 use crate::solver::StopReason;
 
-/// How a fit went. Its errors are the final model's, on the training rows with their weights.
+/// A summary of a fit. The errors are those of the final model on the training rows, with their
+/// sample weights.
 ///
-/// For a default additive fit, "the last descent" is the convex one, before the finish. For a
-/// multiclass head it is the finish, although the model is a blend of both. For rules it is the
-/// rounds on all rows. A pairwise model has its pairs' mean objective, the iterations of the
-/// slowest, and the stop of any that did not converge.
+/// A fit may run several optimisations. `objective`, `iterations` and `stop` describe the following
+/// one.
+///
+/// | Model | The reported optimisation |
+/// | --- | --- |
+/// | Linear, piecewise-linear | The last one |
+/// | Additive, by default | The convex fit, before fine-tuning on the smoothed 0-1 loss |
+/// | Multiclass linear | The fine-tuning, although the model interpolates between its result and the convex fit |
+/// | Tree ensemble | The boosting rounds on all the training rows |
+/// | One-vs-one | Over the binary models: the mean objective, the largest number of iterations, and the stop reason of any that did not converge |
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct FitReport {
     /// The radius that the model was trained for.
     pub eps: f64,
-    /// The bandwidth `h`, in the units of ε. `None` for convex training, which has none, and where
-    /// margins are not distances: in a fit of steps, rules or several pieces, and in a linear one
-    /// against edits or on a very wide table, unless the result is the search's. Each pair of a
-    /// pairwise model has its own.
+    /// The bandwidth `h` of the smoothed 0-1 loss, in the units of ε.
+    ///
+    /// It is `None` for convex training, which has no bandwidth, and wherever margins are not
+    /// distances. That applies to additive, tree ensemble and piecewise-linear models. It also
+    /// applies to a linear model trained against edits or on a very wide table, unless multi-start
+    /// optimisation gave the result. A one-vs-one model reports `None`, as each binary model has
+    /// its own bandwidth.
     pub bandwidth: Option<f64>,
-    /// The objective where the last descent ended, even if a constant classifier then replaced that
-    /// point.
+    /// The final value of the objective, even if a constant classifier then replaced the solution.
     pub objective: f64,
     /// The model's error without an attacker.
     pub clean_error: f64,
-    /// The model's certified error at `eps`.
+    /// The model's robust error (a certified upper bound) at `eps`.
     pub robust_error: f64,
-    /// The iterations of the last descent.
+    /// The number of iterations of the optimiser.
     pub iterations: usize,
-    /// Why that descent ended.
+    /// Why the optimiser stopped.
     pub stop: StopReason,
     /// Whether the model gives every row the same label, because nothing better was found.
     pub constant: bool,

@@ -1,26 +1,27 @@
-//! Robust error against ε.
+//! [`RobustCurve`]: the robust error at every ε, computed from the rows' certified radii.
 
-use super::verdict::Verdict;
+use super::certified_prediction::Verdict;
 use crate::data::ClassIndex;
 use crate::error::{Result, check};
 use crate::numeric::order::sort_values;
 
-/// Robust error as a function of ε: a staircase that rises at each row's certified radius.
+/// The robust error as a function of ε: a step function that rises at each row's certified radius.
 #[derive(Clone, Debug, PartialEq)]
 pub struct RobustCurve {
-    /// The ε from which each row is an error, in increasing order.
-    breaks: Vec<f64>,
+    /// For each row, the smallest ε at which it counts as an error (0 if it is misclassified),
+    /// sorted.
+    radii: Vec<f64>,
 }
 
 impl RobustCurve {
-    pub(super) fn new(verdicts: &[Verdict], classes: &[ClassIndex]) -> Self {
-        let mut breaks: Vec<f64> = verdicts
+    pub(super) fn new(predictions: &[Verdict], classes: &[ClassIndex]) -> Self {
+        let mut radii: Vec<f64> = predictions
             .iter()
             .zip(classes)
-            .map(|(verdict, &class)| verdict.robust_radius(class))
+            .map(|(prediction, &class)| prediction.robust_radius(class))
             .collect();
-        sort_values(&mut breaks);
-        Self { breaks }
+        sort_values(&mut radii);
+        Self { radii }
     }
 
     /// The robust error at `eps`.
@@ -31,17 +32,18 @@ impl RobustCurve {
         check::non_negative("eps", eps).map(|eps| self.error_at(eps))
     }
 
-    /// Pairs of an ε and the error from there to the next pair, starting at ε = 0.
+    /// The steps as `(ε, robust error)` pairs, starting at ε = 0. Each error holds until the next
+    /// pair's ε.
     pub fn steps(&self) -> Vec<(f64, f64)> {
         let mut corners: Vec<f64> = [0.0]
             .into_iter()
-            .chain(self.breaks.iter().copied().filter(|eps| eps.is_finite()))
+            .chain(self.radii.iter().copied().filter(|eps| eps.is_finite()))
             .collect();
         corners.dedup();
         corners.into_iter().map(|eps| (eps, self.error_at(eps))).collect()
     }
 
     fn error_at(&self, eps: f64) -> f64 {
-        self.breaks.partition_point(|&radius| radius <= eps) as f64 / self.breaks.len() as f64
+        self.radii.partition_point(|&radius| radius <= eps) as f64 / self.radii.len() as f64
     }
 }

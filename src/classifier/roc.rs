@@ -1,4 +1,4 @@
-//! Certified recall against the false-positive rate.
+//! The ROC curve under attack: certified recall against the false-positive rate.
 
 use super::scoring::{Interval, Scoring};
 use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Rows, rows_of};
@@ -6,10 +6,12 @@ use crate::error::{Error, Result, check};
 use crate::numeric::directed::product;
 use crate::numeric::order::sort_values;
 
-/// The ROC curve under attack: for every threshold, the share of negative rows that it flags, and
-/// the share of positive rows that it is proved to flag after any attack.
+/// The ROC curve under attack. For every decision threshold it gives the false-positive rate and
+/// the certified recall, which is the fraction of positive rows that are still predicted positive
+/// after any allowed attack.
 ///
-/// Negative rows count as they are, whatever their budget. At ε = 0 it is the ordinary ROC curve.
+/// Negative rows are not attacked, whatever their class budget. At ε = 0 this is the ordinary ROC
+/// curve.
 ///
 /// ```
 /// use robust_linear::{RobustLinear, ndarray::array};
@@ -23,32 +25,35 @@ use crate::numeric::order::sort_values;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RocCurve {
-    /// How many rows of each class are flagged, from none to all.
+    /// The vertices of the curve as counts of `[false positives, true positives]`, from `[0, 0]` to
+    /// `totals`.
     corners: Vec<[usize; 2]>,
+    /// The numbers of negative and positive rows.
     totals: [usize; 2],
 }
 
 impl RocCurve {
     pub(super) fn new(scores: &[f64], classes: &[ClassIndex]) -> Result<Self> {
         let [negatives, positives] = [NEGATIVE, POSITIVE].map(|class| {
-            let mut own: Vec<f64> = rows_of(class, classes).map(|row| scores[row]).collect();
-            sort_values(&mut own);
-            own
+            let mut class_scores: Vec<f64> =
+                rows_of(class, classes).map(|row| scores[row]).collect();
+            sort_values(&mut class_scores);
+            class_scores
         });
         let totals = [negatives.len(), positives.len()];
         if totals.contains(&0) {
             return Err(Error::Classes { found: 1 });
         }
         let mut curve = Self { corners: vec![[0, 0]], totals };
-        let mut flagged = 0;
+        let mut false_positives = 0;
         for tied in negatives.chunk_by(|a, b| a == b).rev() {
             curve.extend_to([
-                flagged,
+                false_positives,
                 totals[POSITIVE] - positives.partition_point(|&score| score <= tied[0]),
             ]);
-            flagged += tied.len();
+            false_positives += tied.len();
             curve.extend_to([
-                flagged,
+                false_positives,
                 totals[POSITIVE] - positives.partition_point(|&score| score < tied[0]),
             ]);
         }
@@ -56,8 +61,8 @@ impl RocCurve {
         Ok(curve)
     }
 
-    /// The area under the curve: the chance that an attacked positive row outscores a negative one,
-    /// where a tie counts half.
+    /// The area under the curve (AUC): the probability that an attacked positive row scores higher
+    /// than a negative row, where a tie counts as one half.
     pub fn area(&self) -> f64 {
         let doubled = |ends: &[[usize; 2]]| {
             (ends[1][NEGATIVE] - ends[0][NEGATIVE]) as f64
@@ -67,28 +72,30 @@ impl RocCurve {
         self.corners.windows(2).map(doubled).sum::<f64>() / (2.0 * n_pairs)
     }
 
-    /// The certified recall of the best threshold that flags at most a share `rate` of the negative
-    /// rows. No threshold parts tied rows, so this does not interpolate.
+    /// The highest certified recall of any threshold whose false-positive rate is at most `rate`.
+    /// No threshold can separate tied rows, so this does not interpolate between points.
     ///
     /// # Errors
     /// [`Error::Parameter`] unless `rate` is from 0 to 1.
     pub fn recall_at(&self, rate: f64) -> Result<f64> {
         check::that((0.0..=1.0).contains(&rate), "the false-positive rate", "from 0 to 1", rate)?;
-        let allowed = self.corners.partition_point(|&corner| self.shares(corner).0 <= rate);
-        Ok(self.shares(self.corners[allowed - 1]).1)
+        let allowed = self.corners.partition_point(|&corner| self.rates(corner).0 <= rate);
+        Ok(self.rates(self.corners[allowed - 1]).1)
     }
 
-    /// Pairs of a false-positive rate and a certified recall, from (0, 0) to (1, 1). Straight lines
-    /// between them draw the curve, and slant where rows of the two classes are tied.
+    /// The `(false-positive rate, certified recall)` points, from (0, 0) to (1, 1). Join them with
+    /// straight lines to draw the curve. A segment is diagonal where rows of the two classes are
+    /// tied.
     pub fn points(&self) -> Vec<(f64, f64)> {
-        self.corners.iter().map(|&corner| self.shares(corner)).collect()
+        self.corners.iter().map(|&corner| self.rates(corner)).collect()
     }
 
-    fn shares(&self, corner: [usize; 2]) -> (f64, f64) {
+    /// Converts a vertex from counts to `(false-positive rate, recall)`.
+    fn rates(&self, corner: [usize; 2]) -> (f64, f64) {
         [NEGATIVE, POSITIVE].map(|class| corner[class] as f64 / self.totals[class] as f64).into()
     }
 
-    /// Keeps only the ends of a level stretch.
+    /// Appends a vertex, keeping only the two ends of a horizontal segment.
     fn extend_to(&mut self, corner: [usize; 2]) {
         match &mut self.corners[..] {
             [.., last] if *last == corner => {}
@@ -98,8 +105,9 @@ impl RocCurve {
     }
 }
 
-/// Each negative row's score, and the least to which an attack within `eps` can bring each
-/// positive one's. If only rounding parts that from a negative row's score, it is that score.
+/// The score of each negative row, and a lower bound on the score of each positive row under
+/// attacks within `eps`. A bound that is within rounding error of a negative row's score is set to
+/// that score, so that the two rows tie.
 pub(crate) fn scores_under_attack(
     model: &dyn Scoring,
     rows: &dyn Rows,
@@ -115,9 +123,9 @@ pub(crate) fn scores_under_attack(
     }
     let mut negatives: Vec<f64> = rows_of(NEGATIVE, classes).map(|row| scores[row]).collect();
     sort_values(&mut negatives);
-    let least = model.least_scores(&*rows.pick(&positives), size);
+    let minima = model.least_scores(&*rows.pick(&positives), size);
     for (&row, Interval { low, high }) in
-        positives.iter().zip(least.map_err(|error| error.renumbered(&positives))?)
+        positives.iter().zip(minima.map_err(|error| error.renumbered(&positives))?)
     {
         let next = negatives.get(negatives.partition_point(|&score| score < low));
         scores[row] = next.copied().filter(|&score| score <= high).unwrap_or(low);

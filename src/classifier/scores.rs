@@ -1,4 +1,5 @@
-//! What models do alike with their scores.
+//! Helpers that round a model's internal `f64` scores to the user's float type and arrange them in
+//! arrays.
 
 use ndarray::{Array1, Array2};
 
@@ -6,10 +7,11 @@ use crate::data::{Rows, class_sign};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
-/// The most values in a table of results.
+/// The maximum number of values (rows times classes) in a result.
 const MAX_CELLS: u64 = 1 << 31;
 
-/// Rounds a row's score to `F`, and keeps its sign.
+/// Rounds a score to `F`, without letting a negative score round to zero. `row` is used only to
+/// report an overflow.
 pub(crate) fn narrow_score<F: Float>(row: usize, score: f64) -> Result<F> {
     match F::nearest(score) {
         near if !near.is_finite() => Err(Error::Overflow { what: "the score", row: Some(row) }),
@@ -22,32 +24,33 @@ pub(crate) fn narrow_scores<F: Float>(scores: Vec<f64>) -> Result<Array1<F>> {
     scores.into_iter().enumerate().map(|(row, score)| narrow_score(row, score)).collect()
 }
 
-/// A two-class model's `scores` in the positive class's column, and their negatives in the other.
+/// Expands a binary model's `scores` to two columns: `−score` for the negative class and `score`
+/// for the positive class.
 pub(crate) fn opposite_scores<F: Float>(scores: Vec<f64>) -> Result<Array2<F>> {
     let scores = narrow_scores::<F>(scores)?;
     let score = |(row, class): (usize, usize)| F::nearest(class_sign(class)) * scores[row];
     Ok(Array2::from_shape_fn((scores.len(), 2), score))
 }
 
-/// Room for a value for each row and class, unless those are too many.
+/// A zero array of shape `(n_rows, n_classes)`. Returns an error if it would exceed `MAX_CELLS`.
 pub(crate) fn table_of_zeros<F: Float>(rows: &dyn Rows, n_classes: usize) -> Result<Array2<F>> {
     let shape = [rows.n_rows(), n_classes];
     check::limit("rows times classes", &shape, MAX_CELLS)?;
     Ok(Array2::zeros(shape))
 }
 
-/// A value for each row and class, in little more memory than the result. `job` gives those of a
-/// batch of rows.
+/// Fills an array of shape `(n_rows, n_classes)` one batch of rows at a time, to limit memory.
+/// `compute` returns a batch's values in `f64`, and `narrow(row, value)` converts each to `F`.
 pub(crate) fn by_batches<F: Float>(
     rows: &dyn Rows,
     n_classes: usize,
-    job: &dyn Fn(&dyn Rows) -> Result<Array2<f64>>,
+    compute: &dyn Fn(&dyn Rows) -> Result<Array2<f64>>,
     narrow: fn(usize, f64) -> Result<F>,
 ) -> Result<Array2<F>> {
     let mut table = table_of_zeros(rows, n_classes)?;
-    rows.try_batches(n_classes, &mut |batch, places| {
-        for ((row, class), &value) in job(batch)?.indexed_iter() {
-            table[(places.start + row, class)] = narrow(row, value)?;
+    rows.try_batches(n_classes, &mut |batch, batch_range| {
+        for ((row, class), &value) in compute(batch)?.indexed_iter() {
+            table[(batch_range.start + row, class)] = narrow(row, value)?;
         }
         Ok(())
     })?;

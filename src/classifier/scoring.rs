@@ -1,4 +1,5 @@
-//! A model's scores in one form for any number of classes, for probabilities and explanations.
+//! The [`Scoring`] trait: a model's class scores, their bounds under attack, and their feature
+//! contributions. Calibration, explanations and ROC curves use it for any number of classes.
 
 use ndarray::Array2;
 
@@ -7,30 +8,32 @@ use super::certify::Certify;
 use crate::data::{POSITIVE, Rows};
 use crate::error::{Error, Result};
 
-/// Covers the rounding error of a score, both before and after an attack.
+/// A bound on the relative rounding error of a score, both before and after an attack.
 const SCORE_SLACK: f64 = 1e-10;
 
-/// The part of [`Classifier`](crate::Classifier) behind probabilities and explanations. It is no
-/// part of the public API.
+/// The scoring methods behind [`Classifier`](crate::Classifier), used for probabilities and
+/// explanations. Not part of the public API.
 #[doc(hidden)]
 pub trait Scoring: Certify {
-    /// Whether only the differences of a row's class scores have a meaning.
+    /// Whether only the differences between a row's class scores are meaningful, as with softmax
+    /// logits.
     fn has_relative_scores(&self) -> bool {
         false
     }
 
-    /// What [`attribute`](Self::attribute) needs to know of some `rows`, of which there is at least
-    /// one.
+    /// Summarises the background `rows` for [`attribute`](Self::attribute). There is at least one
+    /// row.
     fn background(&self, rows: &dyn Rows) -> Result<Background>;
 
-    /// Each row's score for each class. The better a class does, the greater it is.
+    /// The scores, with shape `(n_rows, n_classes)`. A higher score favours the class.
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>>;
 
-    /// Bounds on those after any attack of at most this `size`.
+    /// Bounds on each class score after any attack of at most this `size`.
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
 
-    /// For two classes, a lower bound on each row's positive score after such an attack. Each is
-    /// given as an interval that covers its rounding error.
+    /// For a binary model, a lower bound on each row's positive-class score after any attack of at
+    /// most this `size`. `low` is the sound bound, and the interval's width covers its rounding
+    /// error.
     fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         let (scores, ranges) = (self.class_scores(rows)?, self.class_score_ranges(rows, size)?);
         let with_slack = |(score, &Interval { low, .. }): (&f64, &Interval)| Interval {
@@ -40,23 +43,26 @@ pub trait Scoring: Certify {
         Ok(scores.column(POSITIVE).iter().zip(ranges.column(POSITIVE)).map(with_slack).collect())
     }
 
-    /// Whether the positive score never moves against `sign` as a `column` rises.
+    /// Whether `sign` (+1 or −1) times the positive-class score is non-decreasing in `column`.
     fn is_monotone(&self, _column: usize, _sign: f64) -> Result<bool> {
-        Err(Error::Unsupported { what: "the direction of a column in a head, pieces or pairs" })
+        let what =
+            "a monotonicity check of a multiclass linear, piecewise-linear or one-vs-one model";
+        Err(Error::Unsupported { what })
     }
 
-    /// For each of `rows`, the columns' shares in the lead of `class` over `rival`, beside the
-    /// `background`. A lead that is a sum over the columns can leave this to [`Background::split`].
+    /// For each row, the feature contributions to the margin of `class` over `other_class`,
+    /// relative to the `background`. If the margin is a sum over columns, use
+    /// [`Background::shapley_values`].
     fn attribute(
         &self,
         class: usize,
-        rival: usize,
+        other_class: usize,
         rows: &dyn Rows,
         background: &Background,
     ) -> Result<Vec<Attribution>>;
 }
 
-/// The numbers from `low` to `high`, which may be infinite.
+/// The closed interval from `low` to `high`. Either end may be infinite.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Interval {
     pub low: f64,
@@ -64,8 +70,8 @@ pub struct Interval {
 }
 
 impl Interval {
-    /// Holds every computed score after attacks that take at most `fall` from a true `score` and
-    /// add at most `rise`.
+    /// The interval from `score − fall` to `score + rise`, widened to cover the rounding error of
+    /// computing an attacked score.
     pub fn around(score: f64, fall: f64, rise: f64) -> Self {
         let with_slack = |change: f64| change + SCORE_SLACK * (change + score.abs());
         Self { low: score - with_slack(fall), high: score + with_slack(rise) }
@@ -75,13 +81,14 @@ impl Interval {
         Self { low: -self.high, high: -self.low }
     }
 
-    /// Holds the lesser of any two numbers from the two.
+    /// The interval that contains `min(a, b)` for every `a` in `self` and `b` in `other`.
     pub fn min(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.min(other.high) }
     }
 }
 
-/// A two-class model's class scores: 0 for the negative class, and its own for the positive.
+/// Expands a binary model's `scores` to class scores: 0 for the negative class, and the score for
+/// the positive class.
 pub(crate) fn two_class_scores<T: Copy + Default>(scores: &[T]) -> Array2<T> {
     let score =
         |(row, class): (usize, usize)| if class == POSITIVE { scores[row] } else { T::default() };

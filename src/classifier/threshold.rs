@@ -1,4 +1,9 @@
-//! Choosing a two-class model's positive class, and its intercept to meet a false-positive rate.
+//! Decision thresholds of binary models: naming the positive class, and moving the threshold to
+//! meet a false-positive rate.
+//!
+//! For a guarantee on new rows, the threshold is an order statistic of the negative rows' scores,
+//! chosen by a binomial tail bound. This is the Neyman–Pearson umbrella algorithm of Tong, Feng and
+//! Li (2018) with a single split, plus a correction for duplicate rows.
 
 use super::model::Model;
 use crate::data::{
@@ -10,32 +15,35 @@ use crate::numeric::binomial;
 use crate::numeric::float::Float;
 use crate::numeric::order::{nth_least, sort_values};
 
-/// Scores that differ by less than this share of their size are tied, as rounding to `f32` could
-/// swap them.
-const TIED: f64 = 16.0 * f32::EPSILON as f64;
-/// They also differ by less than this share of the scores' range. An offset in a column makes all
-/// scores large, and would otherwise tie them all.
-const TIED_IN_RANGE: f64 = 1e-4;
-/// A threshold lies halfway across the gap above tied scores, and this far across any other. Going
-/// further would miss more positives.
+/// Scores are tied if their relative difference is below this, because rounding to `f32` could swap
+/// them.
+const TIE_TOLERANCE: f64 = 16.0 * f32::EPSILON as f64;
+/// Tied scores must also differ by less than this fraction of the range of all scores. Otherwise a
+/// large offset in one column, which makes all scores large, would tie them all.
+const TIE_RANGE_TOLERANCE: f64 = 1e-4;
+/// How far a threshold lies into the gap above an untied score, as a fraction of the gap. Going
+/// further would lower the recall. Above tied scores, the threshold lies halfway across the gap.
 const CLEARANCE: f64 = 1.0 / 32.0;
-/// If all scores are tied, their gap is this share of their size, or a distance that `f32` holds.
+/// If all scores are tied there is no gap, so one is assumed: this fraction of the scores'
+/// magnitude, but at least `MIN_ASSUMED_GAP`, which `f32` can represent.
 const ASSUMED_GAP: f64 = 1e-3;
-const LEAST_ASSUMED_GAP: f64 = 1e-30;
+const MIN_ASSUMED_GAP: f64 = 1e-30;
 
-/// Chooses the score from which rows are flagged, given strict upper bounds on theirs.
+/// A function that chooses a threshold, given a strict upper bound on each row's score. Rows that
+/// score at least the threshold are predicted positive.
 pub(crate) type Cut<'a> = &'a dyn Fn(&[f64]) -> Result<f64>;
 
-/// A model that has a threshold between two classes.
+/// A binary model with a decision threshold that can be moved.
 pub(crate) trait Threshold: Model {
-    /// The same model with no report, which flags from the `cut` of these `rows` up. The scores
-    /// that it shows the cut may be off its own by a constant.
-    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self>;
+    /// A copy with the threshold that `select` chooses from the scores of these `rows`, and no
+    /// report. The scores passed to `select` may differ from the model's own by a constant.
+    fn with_threshold(&self, rows: &dyn Rows, select: Cut<'_>) -> Result<Self>;
 
-    /// The same model with no report, whose score is the negative of this one's.
+    /// A copy with the two classes swapped and the score negated, and no report.
     fn with_classes_swapped(&self) -> Result<Self>;
 
-    /// The same model and report, after a caller has named its present positive class.
+    /// A copy that records that the user has confirmed the current positive class. It keeps the
+    /// report.
     fn with_classes_confirmed(&self) -> Result<Self> {
         let mut attacker = self.attacker().clone();
         attacker.guesses_positive_class = false;
@@ -43,15 +51,15 @@ pub(crate) trait Threshold: Model {
     }
 }
 
-/// Refuses a `request` about the positive class if nothing shows that the right class is positive.
-/// The rows that come with the request have these `classes`.
+/// Returns an error if the user has not named the positive class, and it cannot be inferred from
+/// the labels and the rows' `classes`. `request` names the operation in the message.
 pub(crate) fn check_positive_class(
     model: &impl Model,
     request: &str,
     classes: &[ClassIndex],
 ) -> Result<()> {
     let labels = model.labels();
-    // Only a caller's choice makes the lesser label positive.
+    // If the lesser label is positive, the user must have chosen it.
     let is_in_default_order = labels.len() == 2 && labels[NEGATIVE] < labels[POSITIVE];
     if model.attacker().guesses_positive_class
         && is_in_default_order
@@ -62,17 +70,19 @@ pub(crate) fn check_positive_class(
     Ok(())
 }
 
-/// The intercept that flags no score below a `threshold`.
+/// The intercept `−threshold`, rounded down so that no score below `threshold` is predicted
+/// positive.
 pub(crate) fn intercept_for<F: Float>(threshold: f64) -> Result<F> {
     let intercept = F::at_most(-threshold);
     check::no_overflow("the intercept", &[intercept.widen()]).map(|()| intercept)
 }
 
-/// The share of negative rows that may be flagged.
+/// A limit on the false-positive rate.
 #[derive(Clone, Copy)]
 pub(crate) struct FalsePositiveRate {
     rate: f64,
-    /// `None` if the rate is to hold on the given rows, and not on new ones.
+    /// The probability with which the limit must hold on new rows. `None` if it only has to hold on
+    /// the given rows.
     confidence: Option<f64>,
 }
 
@@ -90,80 +100,87 @@ impl FalsePositiveRate {
         })
     }
 
-    /// The `model` with the threshold that keeps to the rate on this `data`.
+    /// A copy of `model` with the threshold that meets the limit, estimated from `data`.
     pub fn apply<M: Threshold>(self, model: &M, data: &LabelledRows<'_>) -> Result<M> {
         check_positive_class(model, "a false-positive rate", &data.classes)?;
-        model.with_threshold(&*data.rows, &|scores| self.cut(scores, data))
+        model.with_threshold(&*data.rows, &|scores| self.select_threshold(scores, data))
     }
 
-    /// The [`Cut`] that flags the most rows while it keeps to the rate.
-    fn cut(self, upper_bounds: &[f64], data: &LabelledRows<'_>) -> Result<f64> {
+    /// The threshold with the highest recall that meets the limit, given a strict upper bound on
+    /// the score of each row of `data`.
+    fn select_threshold(self, upper_bounds: &[f64], data: &LabelledRows<'_>) -> Result<f64> {
         let mut negatives: Vec<f64> =
             rows_of(NEGATIVE, &data.classes).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
-        // Copies of a row are no further evidence about new rows.
-        let copies = self.confidence.map_or(1.0, |_| data.design_effects(2)[NEGATIVE]);
-        let independent = (count as f64 / copies) as usize;
-        let allowed = (self.most_flagged(independent)? as f64 * copies) as usize;
-        let least = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
-        Ok(clear_of_ties(least, upper_bounds))
+        // Duplicate rows give no further evidence about new rows, so use the effective sample size.
+        let design_effect = self.confidence.map_or(1.0, |_| data.design_effects(2)[NEGATIVE]);
+        let independent = (count as f64 / design_effect) as usize;
+        let allowed = (self.max_false_positives(independent)? as f64 * design_effect) as usize;
+        let lowest = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
+        Ok(clear_of_ties(lowest, upper_bounds))
     }
 
-    /// How many of `count` negative rows may be flagged.
+    /// The maximum number of false positives that the limit allows among `count` negative rows.
     ///
-    /// The true rate above the score of rank `k + 1` exceeds `rate` only if at most `k` rows fell
-    /// in that share of the tail. So the binomial bound is exact, although the rows choose the
-    /// threshold.
-    fn most_flagged(self, count: usize) -> Result<usize> {
+    /// With the threshold just above the `(k + 1)`-th highest negative score, the true rate exceeds
+    /// `rate` only if at most `k` rows fell in the top `rate` of the distribution. The binomial
+    /// bound is therefore exact, even though the threshold is chosen from the same rows.
+    fn max_false_positives(self, count: usize) -> Result<usize> {
         let Self { rate, confidence } = self;
-        let keeps_to_it = |&flagged: &usize| match confidence {
-            None => flagged as f64 / count as f64 <= rate,
-            Some(confidence) => binomial::upper_bound(flagged, count, confidence) <= rate,
+        let meets_limit = |&false_positives: &usize| match confidence {
+            None => false_positives as f64 / count as f64 <= rate,
+            Some(confidence) => binomial::upper_bound(false_positives, count, confidence) <= rate,
         };
-        Vec::from_iter(0..count).partition_point(keeps_to_it).checked_sub(1).ok_or_else(|| {
+        Vec::from_iter(0..count).partition_point(meets_limit).checked_sub(1).ok_or_else(|| {
             let needed = (-confidence.unwrap_or(0.0)).ln_1p() / (-rate).ln_1p();
             Error::TooFewNegatives { needed: (needed.ceil() as usize).max(count + 1), found: count }
         })
     }
 }
 
-/// A point in the first gap among the `scores` from `least` up. At the gap's edge, a cast or another
-/// program's rounding would flag every row that shares the score below it.
-pub(crate) fn clear_of_ties(least: f64, scores: &[f64]) -> f64 {
+/// A threshold inside the gap above `lowest` and any `scores` tied with it. If the threshold were
+/// at the edge of the gap, a cast or another program's rounding could turn all those tied rows
+/// positive.
+pub(crate) fn clear_of_ties(lowest: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);
     let range = scores[scores.len() - 1] - scores[0];
-    let tolerance = (TIED * least.abs().max(usual_size(&scores))).min(TIED_IN_RANGE * range);
-    let (below, rest) = scores.split_at(scores.partition_point(|&score| score < least - tolerance));
-    let (ties, above) = rest.split_at(rest.partition_point(|&score| score <= least + tolerance));
-    let last = ties.last().map_or(least, |&score| score);
-    // The next score up may be a placeholder's, so the way down to the usual ones caps the gap.
-    let usual = below.get(below.len() / 2).map(|score| least - score);
-    let gap = above.first().map(|score| score - last).into_iter().chain(usual).reduce(f64::min);
-    let gap = gap.unwrap_or((ASSUMED_GAP * last.abs()).max(LEAST_ASSUMED_GAP));
+    let tolerance = (TIE_TOLERANCE * lowest.abs().max(typical_magnitude(&scores)))
+        .min(TIE_RANGE_TOLERANCE * range);
+    let (below, rest) =
+        scores.split_at(scores.partition_point(|&score| score < lowest - tolerance));
+    let (ties, above) = rest.split_at(rest.partition_point(|&score| score <= lowest + tolerance));
+    let last = ties.last().map_or(lowest, |&score| score);
+    // The next score up may be an outlier, such as that of a placeholder value, so cap the gap at
+    // the distance down to the median of the lower scores.
+    let to_median = below.get(below.len() / 2).map(|score| lowest - score);
+    let gap = above.first().map(|score| score - last).into_iter().chain(to_median).reduce(f64::min);
+    let gap = gap.unwrap_or((ASSUMED_GAP * last.abs()).max(MIN_ASSUMED_GAP));
     last + gap * if ties.len() > 1 { 0.5 } else { CLEARANCE }
 }
 
-/// The lower quartile of the scores' different sizes, which neither ties nor far rows move much.
-fn usual_size(scores: &[f64]) -> f64 {
-    let mut sizes: Vec<f64> = scores.iter().map(|score| score.abs()).collect();
-    sort_values(&mut sizes);
-    sizes.dedup();
-    sizes[sizes.len() / 4]
+/// The lower quartile of the distinct absolute scores, which is insensitive to ties and outliers.
+fn typical_magnitude(scores: &[f64]) -> f64 {
+    let mut magnitudes: Vec<f64> = scores.iter().map(|score| score.abs()).collect();
+    sort_values(&mut magnitudes);
+    magnitudes.dedup();
+    magnitudes[magnitudes.len() / 4]
 }
 
-/// Defines the methods that move a threshold, in an `impl<F: Float, L: Label>` of a [`Threshold`].
+/// Defines the public methods that set the positive class and the threshold. Use it inside an
+/// `impl<F: Float, L: Label>` block of a type that implements [`Threshold`].
 macro_rules! threshold_methods {
     () => {
-        /// The same classifier with this `label` as its positive class, which high scores stand
-        /// for, and whose false positives thresholds and ROC curves count.
+        /// Returns the same classifier with this `label` as its positive class. High scores stand
+        /// for the positive class, and false-positive rates and ROC curves refer to it.
         ///
-        /// If that was the negative class, the score changes sign and each label keeps its budget.
-        /// The result then has no [`report`](Self::report), and a row whose score is exactly 0
-        /// changes sides.
+        /// If `label` was the negative class, the score changes sign and each label keeps its class
+        /// budget. The result then has no [`report`](Self::report), and the prediction changes for
+        /// a row whose score is exactly 0.
         ///
         /// # Errors
-        /// If the label is unknown, or there are more than two classes.
+        /// If the label is unknown, if there are more than two classes, or if the classes have to
+        /// be swapped and the model has no decision threshold.
         pub fn with_positive_class(&self, label: L) -> $crate::Result<Self> {
             match $crate::data::must_swap(&label, self.classes())? {
                 true => $crate::classifier::Threshold::with_classes_swapped(self),
@@ -171,17 +188,19 @@ macro_rules! threshold_methods {
             }
         }
 
-        /// The same model, with the intercept that flags the most rows while predicting the
-        /// positive class for at most a share `rate` of the negative rows given here.
+        /// Returns the same model with the decision threshold that maximises recall, subject to a
+        /// false-positive rate of at most `rate` on the rows given here.
         ///
-        /// The threshold keeps clear of the rows' scores. On new rows the rate is usually higher;
-        /// [`with_false_positive_bound`](Self::with_false_positive_bound) guards against that. Use
-        /// rows that the model was not trained on. The result has no [`report`](Self::report).
+        /// Use rows that the model was not trained on. The threshold is placed between the rows'
+        /// scores, never on one. On new rows the false-positive rate is usually higher;
+        /// [`with_false_positive_bound`](Self::with_false_positive_bound) guards against that. The
+        /// result has no [`report`](Self::report).
         ///
         /// # Errors
-        /// If `rate` is not at least 0 and below 1, if no row is negative, and [as
-        /// usual](Self#errors). [`Error::Ambiguous`](crate::Error::Ambiguous) if the [positive
-        /// class](crate::Builder::positive_class) is neither named nor evident.
+        /// If `rate` is outside `[0, 1)`, if no row is negative, if the model has no decision
+        /// threshold, or if the input is [invalid](Self#errors).
+        /// [`Error::Ambiguous`](crate::Error::Ambiguous) if the [positive
+        /// class](crate::Builder::positive_class) was not named and cannot be inferred.
         pub fn with_false_positive_rate<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),
@@ -195,19 +214,21 @@ macro_rules! threshold_methods {
             rate.apply(self, &$crate::classifier::labelled_rows(self, x, y.into())?)
         }
 
-        /// The same model, with the intercept that flags the most rows while its false-positive
-        /// rate on *new* rows is at most `rate`, with probability `confidence`.
+        /// Returns the same model with the decision threshold that maximises recall, subject to a
+        /// false-positive rate of at most `rate` on *new* rows, with probability `confidence`.
         ///
-        /// That holds for any distribution, if the negative rows given here and the new ones are
-        /// independent draws from it that played no part in making the model. It counts rows as
-        /// they are, with no attack. The result has no [`report`](Self::report).
+        /// The guarantee holds for any distribution, provided that the negative rows given here and
+        /// the new ones are independent draws from it and played no part in making the model. It
+        /// applies to negative rows that are not attacked. The result has no
+        /// [`report`](Self::report).
         ///
         /// # Errors
-        /// If `rate` or `confidence` is not between 0 and 1, and [as usual](Self#errors).
+        /// If `rate` or `confidence` is not between 0 and 1, if the model has no decision
+        /// threshold, or if the input is [invalid](Self#errors).
         /// [`Error::TooFewNegatives`](crate::Error::TooFewNegatives) says how many negative rows
-        /// the promise needs: 299 for a rate of 0.01 at a confidence of 0.95.
+        /// the guarantee needs: 299 for a rate of 0.01 at a confidence of 0.95.
         /// [`Error::Ambiguous`](crate::Error::Ambiguous) if the [positive
-        /// class](crate::Builder::positive_class) is neither named nor evident.
+        /// class](crate::Builder::positive_class) was not named and cannot be inferred.
         pub fn with_false_positive_bound<'y>(
             &self,
             x: &(impl $crate::Features<F> + ?Sized),

@@ -1,4 +1,5 @@
-//! The shell that the linear, additive and tree models share: two labels around one score.
+//! The boilerplate that linear models, additive models and tree ensembles share. Each is a binary
+//! classifier with two labels and a single score.
 
 use super::cast::Cast;
 use super::kind::ModelKind;
@@ -7,22 +8,24 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-/// A model with one score, which predicts the positive class where that is at least 0.
-/// `two_class_model!` implements it. It is no part of the public API.
+/// A binary model with a single score, which predicts the positive class if the score is at
+/// least 0. `two_class_model!` implements this trait. Not part of the public API.
 #[doc(hidden)]
 pub trait TwoClass: Model {
-    /// The kind of a one-vs-one model that is made of these.
+    /// The kind of a one-vs-one model that is made of models of this type.
     const PAIRWISE_KIND: ModelKind;
 
-    /// The same model with class indices for labels, which unlike a user's can pass between
-    /// threads.
+    /// This model type with class indices as its labels. Unlike the user's labels, indices can
+    /// always be sent between threads.
     type Indexed: Send;
 
+    /// This model type with the float type `G`.
     type As<G: Float>: TwoClass<Float = G, Label = Self::Label>;
 
+    /// Replaces the class indices of a `model` by the user's labels.
     fn labelled(model: Self::Indexed, classes: [Self::Label; 2]) -> Self;
 
-    /// The same classifier in the float type `G`, for which the `attacker` was made.
+    /// Converts the model to the float type `G`. The `attacker` must have been built for `G`.
     fn cast_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<Self::As<G>>;
 }
 
@@ -34,12 +37,12 @@ impl<M: TwoClass> Cast for M {
     }
 }
 
-/// Makes a [`Classifier`](crate::Classifier) of a struct with the fields `classes: [L; 2]`,
-/// `report` and the listed ones.
+/// Implements [`Classifier`](crate::Classifier) and [`TwoClass`] for a struct whose fields are
+/// `classes: [L; 2]`, `report` and the listed fields.
 ///
-/// The struct implements `Certify`, `Scoring` and `Threshold`, and has three methods:
-/// `is_constant`, `raw_scores` for each row's score in `f64`, and `rebuilt` for
-/// [`TwoClass::cast_with_attacker`].
+/// The struct must implement `Certify`, `Scoring` and `Threshold`, and have three methods:
+/// `is_constant`; `raw_scores`, which returns each row's score in `f64`; and `rebuilt`, which does
+/// the work of [`TwoClass::cast_with_attacker`].
 macro_rules! two_class_model {
     ($model:ident { $($field:ident),* }, $kind:ident, $pairwise_kind:ident) => {
         impl<F: $crate::Float, L: $crate::Label> $model<F, L> {
@@ -48,11 +51,11 @@ macro_rules! two_class_model {
                 &self.classes
             }
 
-            /// Each row's score, which is high for the positive class. Its sign is exact. For
-            /// probabilities, see [`Calibrated`](crate::Calibrated).
+            /// Each row's score, which is high for the positive class. Rounding never changes its
+            /// sign. For probabilities, see [`Calibrated`](crate::Calibrated).
             ///
             /// # Errors
-            /// [As usual](Self#errors), and if a score does not fit `F`.
+            /// If the input is [invalid](Self#errors), or a score overflows `F`.
             #[doc(alias = "decision_function")]
             pub fn scores(
                 &self,

@@ -1,17 +1,18 @@
-//! Models that leave their arithmetic to another one inside them.
+//! Blanket implementations of `Certify` and `Scoring` for models that delegate to an inner model,
+//! such as `Calibrated` and `AnyModel`.
 
 use ndarray::Array2;
 
 use super::attribution::{Attribution, Background};
+use super::certified_prediction::{Outcome, Verdict};
 use super::certify::{Certify, Evasion};
 use super::scoring::{Interval, Scoring};
-use super::verdict::{Outcome, Verdict};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
 use crate::forward::forward;
 use crate::threat::{Attacker, Edits};
 
-/// It is no part of the public API.
+/// A model that delegates certification and scoring to an inner model. Not part of the public API.
 #[doc(hidden)]
 pub trait Wrapper {
     fn inner(&self) -> &dyn Scoring;
@@ -25,7 +26,7 @@ impl<W: Wrapper> Certify for W {
         fn outcomes(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>>;
         fn is_exact() -> bool;
         fn attacks(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>>;
-        fn evasion(row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>>;
+        fn evasion(row: &dyn Rows, prediction: Verdict) -> Result<Option<Evasion>>;
     }
 }
 
@@ -37,6 +38,6 @@ impl<W: Wrapper> Scoring for W {
         fn class_score_ranges(rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
         fn least_scores(rows: &dyn Rows, size: f64) -> Result<Vec<Interval>>;
         fn is_monotone(column: usize, sign: f64) -> Result<bool>;
-        fn attribute(class: usize, rival: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
+        fn attribute(class: usize, other_class: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
     }
 }

@@ -1,54 +1,65 @@
-//! A threat model, checked against a table's number of columns.
+//! [`Attacker`]: a [`Threat`] that has been validated and resolved for a given number of columns.
+//! Training, certification and attacks all use this form.
+//!
+//! The *size* of an attack `δ` is `‖δ / scale‖`. At radius ε, a row may be attacked with a size of
+//! up to ε times the *budget* of its class. An *increment* is the size of a change by 1 in an
+//! integer column, or of switching a one-hot group to another level.
 
 use std::sync::Arc;
 
-use super::column_rules::{ColumnRules, Group};
+use super::column_constraints::{ColumnRules, Group};
+use super::constraint_table::ConstraintTable;
 use super::model::{Threat, UNEQUAL_BUDGETS};
-use super::rule_table::RuleTable;
 use crate::data::{NEGATIVE, POSITIVE, Rows};
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Norm, as_lp, check_contract, downcast};
 use crate::numeric::directed::{product, quotient};
 use crate::numeric::float::Float;
 
-/// A norm whose own rounding error may be greater than this is refused.
+/// A norm is rejected unless the bound on its relative rounding error is below this.
 const MAX_ROUNDING_BOUND: f64 = 0.1;
-/// Increments this close are one increment, such as those of a scale of 10 and a cost of 0.1.
-const SAME_INCREMENT: f64 = 1.0 + 8.0 * f64::EPSILON;
+/// Increments whose ratio is at most this count as equal, such as the increment of a column with
+/// scale 10 and a switch cost of 0.1.
+const SAME_INCREMENT_RATIO: f64 = 1.0 + 8.0 * f64::EPSILON;
 
-/// The shape of the set of allowed changes. Scales and class budgets only stretch it.
+/// The shape of the set of allowed perturbations. Scales and class budgets only stretch the set.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum AttackSet {
-    /// The whole ball, of any norm.
+    /// The full ball of any norm.
     Ball,
-    /// An ℓp ball in which some columns are frozen or move only one way.
+    /// An ℓp ball in which some columns are frozen or may change in only one direction.
     Restricted(Lp),
-    /// An ℓp ball, restricted or not, cut off by ranges or thinned to whole moves. Only this set
-    /// differs from row to row.
+    /// An ℓp ball, restricted or not, with ranges or integer columns. This is the only set that
+    /// depends on the row's values.
     Ranged(Lp),
 }
 
-/// Cloning one is cheap. It is `pub` only to appear in sealed traits.
+/// A threat model, validated and resolved for `n_columns` columns. Cloning is cheap. The type is
+/// `pub` only because it appears in sealed traits.
 #[derive(Clone, Debug)]
 pub struct Attacker {
-    /// As the user stated it. An attacker that is derived for training keeps that of its source.
+    /// The threat model as the user stated it. An attacker that is derived from another for
+    /// training keeps the original `threat`, which may then disagree with the other fields.
     pub threat: Threat,
     pub norm: Arc<dyn Norm>,
     pub(crate) set: AttackSet,
-    /// For the negative class and the positive class.
+    /// The multiples of ε by which rows of the negative class and the positive class may be moved.
     pub budgets: [f64; 2],
-    /// Whether the two classes are in an order that nobody has confirmed: after a fit in which the
-    /// positive class was neither named nor evident, and after loading, as files do not record it.
+    /// Whether the user has yet to confirm which class is positive. This is so after a fit in which
+    /// the positive class was not named and could not be inferred, and after loading, because files
+    /// do not record the confirmation.
     pub guesses_positive_class: bool,
     pub n_columns: usize,
     pub(crate) groups: Arc<[Group]>,
+    /// Whether any column is an integer column. One-hot columns count as integer columns.
     pub has_whole_moves: bool,
-    /// The number of columns whose range leaves out 0, which every row must therefore store.
+    /// The number of columns whose range excludes 0. Every sparse row must store these columns.
     pub(super) n_never_zero: usize,
-    pub(super) columns: RuleTable,
+    pub(super) columns: ConstraintTable,
 }
 
 impl Attacker {
+    /// Validates `threat` for rows of `n_columns` columns. The ends of ranges are rounded to `F`.
     pub fn new<F: Float>(threat: &Threat, n_columns: usize) -> Result<Self> {
         let norm = threat.norm();
         check::size("columns, as the norm has", norm.dimension().unwrap_or(n_columns), n_columns)?;
@@ -59,28 +70,30 @@ impl Attacker {
         for budget in threat.budgets {
             check::non_negative("a class budget", budget)?;
         }
-        let (columns, groups) = RuleTable::resolve::<F>(&threat.rules, n_columns)?;
-        let is_ruled =
-            |rules: &ColumnRules| rules.has_range() || rules.is_restricted() || rules.is_whole;
-        if as_lp(norm).is_none() && columns.runs.iter().any(is_ruled) {
+        let (columns, groups) = ConstraintTable::resolve::<F>(&threat.rules, n_columns)?;
+        let needs_lp = |constraints: &ColumnRules| {
+            constraints.has_range() || constraints.is_restricted() || constraints.is_whole
+        };
+        if as_lp(norm).is_none() && columns.runs.iter().any(needs_lp) {
             let what =
                 "frozen, one-way, whole or one-hot columns or ranges with a norm other than ℓp";
             return Err(Error::Unsupported { what });
         }
-        Ok(Self::of_rules(threat, n_columns, columns, groups))
+        Ok(Self::from_constraints(threat, n_columns, columns, groups))
     }
 
-    /// Only an ℓp norm has other rules than scales.
-    pub(super) fn of_rules(
+    /// Builds an attacker from resolved constraints, without validation. Unless the norm is ℓp, the
+    /// only constraints may be scales.
+    pub(super) fn from_constraints(
         threat: &Threat,
         n_columns: usize,
-        columns: RuleTable,
+        columns: ConstraintTable,
         groups: Vec<Group>,
     ) -> Self {
         let (norm, budgets) = (threat.norm.clone(), threat.budgets);
-        let has_whole_moves = columns.runs.iter().any(|rules| rules.is_whole);
+        let has_integer_columns = columns.runs.iter().any(|constraints| constraints.is_whole);
         let set = match as_lp(&*norm) {
-            Some(lp) if has_whole_moves || columns.runs.iter().any(ColumnRules::has_range) => {
+            Some(lp) if has_integer_columns || columns.runs.iter().any(ColumnRules::has_range) => {
                 AttackSet::Ranged(lp)
             }
             Some(lp) if columns.runs.iter().any(ColumnRules::is_restricted) => {
@@ -88,7 +101,7 @@ impl Attacker {
             }
             _ => AttackSet::Ball,
         };
-        let n_never_zero = columns.count(n_columns, |rules| !rules.admits(0.0));
+        let n_never_zero = columns.count(n_columns, |constraints| !constraints.admits(0.0));
         Self {
             threat: threat.clone(),
             norm,
@@ -97,26 +110,28 @@ impl Attacker {
             guesses_positive_class: false,
             n_columns,
             groups: groups.into(),
-            has_whole_moves,
+            has_whole_moves: has_integer_columns,
             n_never_zero,
             columns,
         }
     }
 
-    /// The attacker of the same model under another `threat`, or for another float type.
+    /// The attacker for the same model under another `threat`, or for another float type.
     pub fn with_threat<F: Float>(&self, threat: &Threat) -> Result<Self> {
-        let guesses_positive_class = self.guesses_positive_class;
-        Ok(Self { guesses_positive_class, ..Self::new::<F>(threat, self.n_columns)? })
+        let is_positive_class_unconfirmed = self.guesses_positive_class;
+        Ok(Self {
+            guesses_positive_class: is_positive_class_unconfirmed,
+            ..Self::new::<F>(threat, self.n_columns)?
+        })
     }
 
-    /// The attacker of a training table, which must keep to its rules.
+    /// The attacker for a training table. Returns an error if a row violates the constraints.
     pub fn for_rows<F: Float>(threat: &Threat, rows: &dyn Rows) -> Result<Self> {
         let attacker = Self::new::<F>(threat, rows.n_columns())?;
         attacker.check_rows(rows).map(|()| attacker)
     }
 
-    /// Class budgets tell a negative class from a positive one, so with more classes they must
-    /// agree.
+    /// Returns an error if there are more than two classes and the two class budgets differ.
     pub fn check_n_classes(&self, n_classes: usize) -> Result<()> {
         if n_classes > 2 && self.budgets[NEGATIVE] != self.budgets[POSITIVE] {
             return Err(UNEQUAL_BUDGETS);
@@ -124,12 +139,12 @@ impl Attacker {
         Ok(())
     }
 
-    /// The same attacker, with the budgets that its threat model states.
+    /// A copy of this attacker with the class budgets reset to those of its `threat`.
     pub fn as_stated(&self) -> Self {
         Self { budgets: self.threat.budgets, ..self.clone() }
     }
 
-    /// The same attacker, for a model whose two classes have changed places.
+    /// A copy of this attacker for a model whose negative and positive classes have been swapped.
     pub fn with_classes_swapped(&self) -> Self {
         let mut swapped = Self { guesses_positive_class: false, ..self.clone() };
         swapped.budgets.reverse();
@@ -137,28 +152,34 @@ impl Attacker {
         swapped
     }
 
-    /// Whether it is its own [reverse](Threat::reversed).
+    /// Whether the threat model equals its own [reverse](Threat::reversed).
     #[cfg(feature = "serde")]
     pub fn is_symmetric(&self) -> bool {
         self.budgets[NEGATIVE] == self.budgets[POSITIVE]
-            && self.columns.runs.iter().all(|rules| rules.may_rise == rules.may_fall)
+            && self
+                .columns
+                .runs
+                .iter()
+                .all(|constraints| constraints.may_rise == constraints.may_fall)
     }
 
+    /// The budget of `class`. All classes after the first share the positive class's budget.
     pub fn budget(&self, class: usize) -> f64 {
         self.budgets[class.min(POSITIVE)]
     }
 
-    /// The size of the largest attack on a row of `class`, rounded down.
+    /// The maximum size of an attack on a row of `class`, which is `eps · budget`, rounded down.
     pub fn allowed_size(&self, class: usize, eps: f64) -> f64 {
         product(eps, self.budget(class)).down().max(0.0)
     }
 
-    /// The size of the largest attack on a row of any class, rounded up.
+    /// The maximum size of an attack on a row of any class, rounded up.
     pub fn largest_size(&self, eps: f64) -> f64 {
         product(eps, self.budgets[NEGATIVE].max(self.budgets[POSITIVE])).up().min(f64::MAX)
     }
 
-    /// The ε that allows an attack of this `size` on a row of `class`, rounded down.
+    /// The ε that allows an attack of this `size` on a row of `class`, which is `size / budget`,
+    /// rounded down.
     #[inline]
     pub fn radius_of(&self, class: usize, size: f64) -> f64 {
         match self.budget(class) {
@@ -172,30 +193,36 @@ impl Attacker {
         self.columns.get(column)
     }
 
-    /// The size of a whole move of `column`, or of a switch of its group. `None` if it has none.
+    /// The size of a change by 1 in an integer `column`, or the switch cost if the column is in a
+    /// one-hot group. `None` for any other column that is continuous or frozen.
     pub fn increment(&self, column: usize) -> Option<f64> {
-        let rules = self.column(column);
-        match rules.group() {
+        let constraints = self.column(column);
+        match constraints.group() {
             Some(group) => Some(self.groups[group].cost),
-            None => (rules.is_whole && !rules.is_frozen()).then(|| rules.increment()),
+            None => {
+                (constraints.is_whole && !constraints.is_frozen()).then(|| constraints.increment())
+            }
         }
     }
 
-    /// The size that all whole moves of these `columns` have, if they agree and there are any.
+    /// The increment that all the integer and one-hot columns among `columns` share. `None` if
+    /// their increments differ, or there are no such columns.
     pub fn common_increment(&self, columns: impl Iterator<Item = usize>) -> Option<f64> {
         let increments = columns.filter_map(|column| self.increment(column));
-        let (least, greatest) = increments
-            .fold((f64::INFINITY, 0.0_f64), |(least, greatest), increment| {
-                (least.min(increment), greatest.max(increment))
+        let (smallest, largest) = increments
+            .fold((f64::INFINITY, 0.0_f64), |(smallest, largest), increment| {
+                (smallest.min(increment), largest.max(increment))
             });
-        (least <= greatest && greatest <= least * SAME_INCREMENT).then_some(least)
+        (smallest <= largest && largest <= smallest * SAME_INCREMENT_RATIO).then_some(smallest)
     }
 
-    /// The same, if none of the `columns` has any other moves.
+    /// The size of one edit, if every change to these `columns` is a whole number of equal edits.
+    /// Unlike [`Self::common_increment`], this is `None` if a continuous column can change.
     pub fn edit_increment(&self, columns: impl Iterator<Item = usize> + Clone) -> Option<f64> {
-        let mut rules = columns.clone().map(|column| self.column(column));
-        let has_only_whole_moves = rules.all(|rules| rules.is_whole || rules.is_frozen());
-        self.common_increment(columns).filter(|_| has_only_whole_moves)
+        let mut constraints = columns.clone().map(|column| self.column(column));
+        let has_only_integer_changes =
+            constraints.all(|constraints| constraints.is_whole || constraints.is_frozen());
+        self.common_increment(columns).filter(|_| has_only_integer_changes)
     }
 
     /// Whether certificates are exact for a linear score that depends on these `columns`.
@@ -210,24 +237,27 @@ impl Attacker {
         }
     }
 
-    /// How far an attack of size 1 reaches along each column, if that is an ellipsoid but for
-    /// ranges.
+    /// The semi-axis along each column of the set of attacks of size 1, ignoring ranges. `None`
+    /// unless that set is an axis-aligned ellipsoid: an ℓ2 ball with no one-way columns or one-hot
+    /// groups.
     pub fn half_axes(&self) -> Option<Vec<f64>> {
-        let is_symmetric = |rules: &ColumnRules| rules.unit_move(true) == rules.unit_move(false);
+        let is_symmetric =
+            |constraints: &ColumnRules| constraints.unit_move(true) == constraints.unit_move(false);
         (self.built_in_lp() == Some(Lp::TWO)
             && self.groups.is_empty()
             && self.columns.runs.iter().all(is_symmetric))
         .then(|| (0..self.n_columns).map(|column| self.column(column).unit_move(true)).collect())
     }
 
-    /// The crate's own [`Lp`], which takes vectors of any length and so can leave out zeros.
+    /// The norm, if it is the crate's own [`Lp`]. `Lp` accepts vectors of any length, so zero
+    /// entries can be omitted.
     pub(super) fn built_in_lp(&self) -> Option<Lp> {
         downcast(&*self.norm).copied()
     }
 
-    /// The vector for the norm that has these `entries`, of a column and a value, and zeros
-    /// elsewhere.
-    pub(super) fn vector(&self, entries: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
+    /// Builds a vector to pass to the norm from `(column, value)` entries. For a built-in ℓp norm
+    /// it holds only the values. For any other norm it is dense, with zeros in the other columns.
+    pub(super) fn norm_argument(&self, entries: impl Iterator<Item = (usize, f64)>) -> Vec<f64> {
         if self.built_in_lp().is_some() {
             return entries.map(|(_, value)| value).collect();
         }

@@ -1,21 +1,23 @@
+//! [`Columns`]: the argument by which users select columns, as an index, a list or a range.
+
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo};
 
 use crate::error::{Error, Result};
 
-/// Some columns of a table, counted from 0: one (`3`), a list (`[0, 4]`), a range (`2..5`) or all
-/// (`..`).
+/// A selection of a table's columns, by zero-based index: one column (`3`), a list (`[0, 4]`), a
+/// range (`2..5`) or all columns (`..`).
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Columns(pub(crate) Selection);
+pub struct Columns(pub(crate) ColumnSelection);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Selection {
+pub(crate) enum ColumnSelection {
     List(Vec<usize>),
-    /// From a column up to another, or to the table's end.
+    /// A start and an exclusive end. An end of `None` means the end of the table.
     Span(usize, Option<usize>),
 }
 
 impl Columns {
-    /// Each of them in a table of `n_columns`, unless that lacks one.
+    /// The selected column indices in a table of `n_columns`. Fails as [`Self::check`] does.
     pub(crate) fn among(
         &self,
         n_columns: usize,
@@ -24,11 +26,12 @@ impl Columns {
         self.check(n_columns, input).map(|()| self.spans(n_columns).into_iter().flatten())
     }
 
-    /// Refuses a column that the table lacks, in the name of the `input` that has it.
+    /// Returns an error if a selected column does not exist. `input` names the source of the
+    /// selection in the message.
     pub(super) fn check(&self, n_columns: usize, input: &'static str) -> Result<()> {
         let last = match self.0 {
-            Selection::List(ref columns) => columns.iter().copied().max(),
-            Selection::Span(start, end) => end.unwrap_or(start).checked_sub(1),
+            ColumnSelection::List(ref columns) => columns.iter().copied().max(),
+            ColumnSelection::Span(start, end) => end.unwrap_or(start).checked_sub(1),
         };
         match last.filter(|&last| last >= n_columns) {
             Some(column) => Err(Error::NoSuchColumn { input, column, columns: n_columns }),
@@ -36,12 +39,13 @@ impl Columns {
         }
     }
 
+    /// The selection as ranges of column indices, without checking that the columns exist.
     pub(super) fn spans(&self, n_columns: usize) -> Vec<Range<usize>> {
         match self.0 {
-            Selection::List(ref columns) => {
+            ColumnSelection::List(ref columns) => {
                 columns.iter().map(|&column| column..column.saturating_add(1)).collect()
             }
-            Selection::Span(start, end) => {
+            ColumnSelection::Span(start, end) => {
                 std::iter::once(start..end.unwrap_or(n_columns)).collect()
             }
         }
@@ -59,14 +63,14 @@ macro_rules! convert {
 }
 
 convert! {
-    usize => |column| Selection::List(vec![column]);
-    Vec<usize> => |columns| Selection::List(columns);
-    &[usize] => |columns| Selection::List(columns.to_vec());
-    Range<usize> => |range| Selection::Span(range.start, Some(range.end));
-    RangeInclusive<usize> => |range| Selection::Span(*range.start(), Some(range.end().saturating_add(1)));
-    RangeFrom<usize> => |range| Selection::Span(range.start, None);
-    RangeTo<usize> => |range| Selection::Span(0, Some(range.end));
-    RangeFull => |_| Selection::Span(0, None);
+    usize => |column| ColumnSelection::List(vec![column]);
+    Vec<usize> => |columns| ColumnSelection::List(columns);
+    &[usize] => |columns| ColumnSelection::List(columns.to_vec());
+    Range<usize> => |range| ColumnSelection::Span(range.start, Some(range.end));
+    RangeInclusive<usize> => |range| ColumnSelection::Span(*range.start(), Some(range.end().saturating_add(1)));
+    RangeFrom<usize> => |range| ColumnSelection::Span(range.start, None);
+    RangeTo<usize> => |range| ColumnSelection::Span(0, Some(range.end));
+    RangeFull => |_| ColumnSelection::Span(0, None);
 }
 
 impl<const N: usize> From<[usize; N]> for Columns {

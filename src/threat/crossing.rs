@@ -1,19 +1,21 @@
-//! What it takes to move a value across a threshold. Every rounding favours the attacker.
+//! The cost to the attacker of moving one value across a threshold of a step function or a tree
+//! split. Every rounding favours the attacker, so that certificates stay sound.
 
-use super::column_rules::ColumnRules;
+use super::column_constraints::ColumnRules;
 use crate::numeric::directed::quotient;
 
-/// The least move across a threshold.
+/// The smallest change that moves a value across a threshold.
 #[derive(Clone, Copy)]
 pub(crate) struct Crossing {
-    /// In the units of the norm, rounded down.
+    /// The size of the change in the units of the norm, rounded down.
     pub size: f64,
+    /// The value after the change.
     pub to: f64,
 }
 
 impl ColumnRules {
-    /// The nearest value on the far side of a `threshold`. A rising value has to reach it, and a
-    /// falling one has to pass it.
+    /// The nearest value that the column's type allows on the other side of `threshold`: at least
+    /// `threshold` if `rising`, and otherwise strictly below it.
     #[inline(always)]
     pub fn beyond(&self, threshold: f64, rising: bool) -> f64 {
         match (rising, self.is_whole) {
@@ -24,17 +26,17 @@ impl ColumnRules {
         }
     }
 
-    /// `None` if the rules forbid it. A missing value stays missing, and no value passes an
-    /// infinite threshold.
+    /// The smallest change that moves `value` across `threshold`, upwards if `rising`. `None` if
+    /// the constraints forbid the change, the value is missing (NaN), or the threshold is infinite.
     #[inline(always)]
     pub fn crossing(&self, value: f64, threshold: f64, rising: bool) -> Option<Crossing> {
-        let (to, unit_move) = (self.beyond(threshold, rising), self.unit_move(rising));
-        if !self.admits(to) || unit_move == 0.0 || value.is_nan() || threshold.is_infinite() {
+        let (to, unit_change) = (self.beyond(threshold, rising), self.unit_move(rising));
+        if !self.admits(to) || unit_change == 0.0 || value.is_nan() || threshold.is_infinite() {
             return None;
         }
         let size = match self.is_whole {
             true => self.size_of_increments(value, to),
-            false => quotient((threshold - value).abs().next_down(), unit_move).down(),
+            false => quotient((threshold - value).abs().next_down(), unit_change).down(),
         };
         Some(Crossing { size, to })
     }

@@ -1,4 +1,7 @@
-//! From a planned attack to changes that the float type holds and that keep to the budget exactly.
+//! Turns an attack that was planned in real arithmetic into concrete [`Edit`]s of a row.
+//!
+//! The new values must be representable in the user's float type, and the attack must stay within
+//! its budget in exact arithmetic. Sizes are in the units of the norm.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,59 +12,54 @@ use crate::numeric::directed::{difference, product, quotient, sum};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 
-/// A change to one value of a row. Switching a category takes two, unless it starts or ends at all
-/// zeros.
+/// A change to one value of a row.
+///
+/// Switching a one-hot group to another level takes two edits, or one if the group is all zeros
+/// before or after the switch.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Edit<F> {
-    /// The column, counted from 0.
+    /// The zero-based index of the column.
     pub column: usize,
-    /// Its value in the row, which is 0 if a sparse row does not store it.
+    /// The value before the change, which is 0 if a sparse row does not store the column.
     pub from: F,
-    /// Its value after the change.
+    /// The value after the change.
     pub to: F,
 }
 
-/// The changes that an attack makes to one row, by increasing column.
+/// The changes that an attack makes to one row, sorted by column.
 pub(crate) type Edits = Vec<Edit<f64>>;
 
 impl Edit<f64> {
+    /// The edits that switch a one-hot group from one level to another.
     pub(crate) fn of_switch(from: Level, to: Level) -> impl Iterator<Item = Self> {
         let off = from.map(|column| Self { column, from: 1.0, to: 0.0 });
         off.into_iter().chain(to.map(|column| Self { column, from: 0.0, to: 1.0 }))
     }
 
-    /// Both values are values of `F`.
+    /// Converts to `F`. This is exact, because both values were already rounded to `F`.
     pub(crate) fn narrow<F: Float>(self) -> Edit<F> {
         Edit { column: self.column, from: F::nearest(self.from), to: F::nearest(self.to) }
     }
 }
 
-/// One part of a planned attack.
+/// A planned change to one column or one-hot group, before rounding. `value` is the column's
+/// current value.
 #[derive(Clone, Copy)]
-pub(super) enum Change {
-    /// A move by a signed `size`, in the units of the norm.
-    Shift {
-        column: usize,
-        value: f64,
-        size: f64,
-    },
-    /// A move that must reach `to` or pass it.
-    Jump {
-        column: usize,
-        value: f64,
-        to: f64,
-    },
-    Switch {
-        from: Level,
-        to: Level,
-    },
+pub(super) enum PlannedChange {
+    /// A change by a signed `size`, in the units of the norm.
+    Shift { column: usize, value: f64, size: f64 },
+    /// A change that must reach or pass the value `to`.
+    Jump { column: usize, value: f64, to: f64 },
+    /// A switch of a one-hot group to another level.
+    Switch { from: Level, to: Level },
 }
 
-impl Change {
-    /// The move of this `size` at an item, if there is one.
-    pub fn of(item: &Item, size: f64) -> Option<Self> {
-        match (item.site, &item.offer) {
+impl PlannedChange {
+    /// The change that spends `size` on a knapsack `item`. `None` if that leaves the item
+    /// unchanged.
+    pub fn from_item(item: &Item, size: f64) -> Option<Self> {
+        match (item.site, &item.options) {
             (Site::Column { column, value }, Offer::Jumps(jumps)) => {
                 let jump = jumps.iter().rfind(|jump| jump.size <= size).filter(|_| size > 0.0)?;
                 Some(Self::Jump { column, value, to: jump.to })
@@ -81,25 +79,28 @@ impl Change {
     }
 }
 
-/// How far a column or a group has moved.
+/// The signed distance by which a column has moved, with the unit that converts it to a size. A
+/// switch of a one-hot group has a distance of 1.
 #[derive(Clone, Copy)]
-struct Part {
+struct Displacement {
     column: usize,
     distance: f64,
-    unit: Unit,
+    unit: SizeUnit,
 }
 
+/// How a distance in one column converts to a size.
 #[derive(Clone, Copy, PartialEq)]
-enum Unit {
-    /// The distance that has size 1.
+enum SizeUnit {
+    /// For a continuous column: the distance that has size 1.
     Scale(f64),
-    /// The size of a whole move by 1.
+    /// For an integer column or one-hot group: the size of a change by 1.
     Increment(f64),
 }
 
-impl Unit {
-    /// A continuous move is rounded up. Whole ones are rounded down as a certificate rounds them,
-    /// so that the two agree on what a budget buys.
+impl SizeUnit {
+    /// The signed size of a change by `distance`. Its magnitude is rounded up for a continuous
+    /// column. For an integer column it is rounded down, as in certificates, so that attacks and
+    /// certificates agree on how many changes fit a budget.
     fn size_of(self, distance: f64) -> f64 {
         match self {
             Self::Scale(scale) => quotient(distance, scale).away_from_zero(),
@@ -111,23 +112,24 @@ impl Unit {
 }
 
 impl Attacker {
-    /// The edits, by increasing column, of the attack that `plan` gives for `size`.
+    /// Rounds the attack that `plan(size)` returns to edits in `F`, sorted by column.
     ///
-    /// Rounding may leave them just outside the ball. Then `plan` is asked for a little less, so
-    /// that moves which end on a whole number or at the end of a range still do.
-    pub(super) fn edits<F: Float>(
+    /// If rounding leaves the edits just over the budget, `plan` is called again with a slightly
+    /// smaller size. Planning again, instead of scaling the edits down, keeps values that land on
+    /// an integer or on the end of a range exactly there.
+    pub(super) fn edits_from_plan<F: Float>(
         &self,
         size: f64,
-        plan: impl Fn(f64) -> Vec<Change>,
+        plan: impl Fn(f64) -> Vec<PlannedChange>,
     ) -> Vec<Edit<f64>> {
         let mut shrinkage = 0.0;
         while shrinkage < 1.0 && size > 0.0 {
-            let (mut edits, mut parts) = (Vec::new(), Vec::new());
+            let (mut edits, mut displacements) = (Vec::new(), Vec::new());
             for change in plan(size * (1.0 - shrinkage)) {
-                parts.extend(self.make::<F>(change, size, &mut edits));
+                displacements.extend(self.push_edits::<F>(change, size, &mut edits));
             }
-            let rounding_error = self.rounding_error(parts.len());
-            if self.fit(parts, size) {
+            let rounding_error = self.rounding_error(displacements.len());
+            if self.has_size_at_most(displacements, size) {
                 sort_by_key(&mut edits, |edit| edit.column as f64);
                 return edits;
             }
@@ -136,130 +138,152 @@ impl Attacker {
         Vec::new()
     }
 
-    /// The mean of some attacks of at most `size` on one row, each with its share. Whole moves are
-    /// rounded, and switches left out.
+    /// The weighted average of some `(weight, edits)` attacks on one row, each of at most `size`.
+    /// Changes to integer columns are rounded, and one-hot switches are dropped.
     pub fn blend<'a, F: Float>(
         &self,
         attacks: impl Iterator<Item = (f64, &'a [Edit<f64>])>,
         size: f64,
     ) -> Vec<Edit<f64>> {
-        let mut moves = BTreeMap::new();
-        for (share, edits) in attacks.filter(|&(share, _)| share > 0.0) {
-            let is_alone = |edit: &&Edit<f64>| self.column(edit.column).group().is_none();
-            for &Edit { column, from, to } in edits.iter().filter(is_alone) {
-                moves.entry(column).or_insert((from, 0.0)).1 += share * (to - from);
+        let mut mean_changes = BTreeMap::new();
+        for (weight, edits) in attacks.filter(|&(weight, _)| weight > 0.0) {
+            let is_ungrouped = |edit: &&Edit<f64>| self.column(edit.column).group().is_none();
+            for &Edit { column, from, to } in edits.iter().filter(is_ungrouped) {
+                mean_changes.entry(column).or_insert((from, 0.0)).1 += weight * (to - from);
             }
         }
-        self.edits::<F>(size, |allowed| {
-            let shift = |(&column, &(value, distance)): (&usize, &(f64, f64))| Change::Shift {
-                column,
-                value,
-                size: distance / self.column(column).scale * (allowed / size),
-            };
-            moves.iter().map(shift).collect()
+        self.edits_from_plan::<F>(size, |allowed| {
+            let shift =
+                |(&column, &(value, distance)): (&usize, &(f64, f64))| PlannedChange::Shift {
+                    column,
+                    value,
+                    size: distance / self.column(column).scale * (allowed / size),
+                };
+            mean_changes.iter().map(shift).collect()
         })
     }
 
-    fn rounding_error(&self, n_parts: usize) -> f64 {
-        let length = if self.built_in_lp().is_some() { n_parts } else { self.n_columns };
+    /// A bound on the norm's relative rounding error for an attack with this many displacements.
+    fn rounding_error(&self, n_displacements: usize) -> f64 {
+        let length = if self.built_in_lp().is_some() { n_displacements } else { self.n_columns };
         self.norm.rounding_bound(length).max(f64::EPSILON)
     }
 
-    /// Adds the edits of one `change` in an attack of at most `allowed_size`.
-    fn make<F: Float>(
+    /// Appends to `edits` the edits for one `change` in an attack of at most `allowed_size`, and
+    /// returns its displacement. `None` if the change rounds to nothing or overflows.
+    fn push_edits<F: Float>(
         &self,
-        change: Change,
+        change: PlannedChange,
         allowed_size: f64,
         edits: &mut Vec<Edit<f64>>,
-    ) -> Option<Part> {
+    ) -> Option<Displacement> {
         let (column, from, to) = match change {
-            Change::Shift { column, value, size } => {
+            PlannedChange::Shift { column, value, size } => {
                 (column, value, self.shifted::<F>(column, value, size, allowed_size))
             }
-            Change::Jump { column, value, to } => {
+            PlannedChange::Jump { column, value, to } => {
                 (column, value, if to > value { F::at_least(to) } else { F::at_most(to) }.widen())
             }
-            Change::Switch { from, to } => {
+            PlannedChange::Switch { from, to } => {
                 edits.extend(Edit::of_switch(from, to));
-                return Some(self.part(Edit { column: from.or(to)?, from: 0.0, to: 1.0 }));
+                return Some(self.displacement(Edit { column: from.or(to)?, from: 0.0, to: 1.0 }));
             }
         };
         if to == from || to.is_infinite() {
             return None;
         }
         edits.push(Edit { column, from, to });
-        Some(self.part(Edit { column, from, to }))
+        Some(self.displacement(Edit { column, from, to }))
     }
 
-    fn part(&self, Edit { column, from, to }: Edit<f64>) -> Part {
-        let unit =
-            self.increment(column).map_or(Unit::Scale(self.column(column).scale), Unit::Increment);
-        Part { column, distance: difference(to, from).away_from_zero(), unit }
+    fn displacement(&self, Edit { column, from, to }: Edit<f64>) -> Displacement {
+        let unit = self
+            .increment(column)
+            .map_or(SizeUnit::Scale(self.column(column).scale), SizeUnit::Increment);
+        Displacement { column, distance: difference(to, from).away_from_zero(), unit }
     }
 
-    /// Whether some `edits`, each of which keeps to its column's rules, have at most `size`. Those
-    /// of one group are one switch, and any change to a column that `has_codes` is one increment.
+    /// Whether the total size of `edits` is at most `size`. Each edit must already satisfy its
+    /// column's constraints.
+    ///
+    /// All the edits in a one-hot group count as one switch. `has_codes` tells whether a column
+    /// holds category codes, in which case any change to it costs one increment.
     pub fn affords(
         &self,
         edits: &[Edit<f64>],
         size: f64,
         has_codes: impl Fn(usize) -> bool,
     ) -> bool {
-        let part = |edit @ &Edit { column, .. }: &Edit<f64>| match self.column(column) {
-            rules if rules.group().is_none() && has_codes(column) => {
-                Part { column, distance: 1.0, unit: Unit::Increment(rules.increment()) }
-            }
-            _ => self.part(*edit),
+        let displacement = |edit @ &Edit { column, .. }: &Edit<f64>| match self.column(column) {
+            constraints if constraints.group().is_none() && has_codes(column) => Displacement {
+                column,
+                distance: 1.0,
+                unit: SizeUnit::Increment(constraints.increment()),
+            },
+            _ => self.displacement(*edit),
         };
         let mut switched = BTreeSet::new();
         let is_first = |edit: &&Edit<f64>| {
             self.column(edit.column).group().is_none_or(|group| switched.insert(group))
         };
-        self.fit(edits.iter().filter(is_first).map(part).collect(), size)
+        self.has_size_at_most(edits.iter().filter(is_first).map(displacement).collect(), size)
     }
 
-    /// `value` moved by `size` units of the norm, kept in range, and rounded back towards `value`.
+    /// `value` moved by the signed `size`, clamped to the column's range, and rounded to `F`
+    /// towards `value`.
     fn shifted<F: Float>(&self, column: usize, value: f64, size: f64, allowed_size: f64) -> f64 {
-        let rules = self.column(column);
-        let mut distance = product(size.abs(), rules.scale).down().max(0.0);
+        let constraints = self.column(column);
+        let mut distance = product(size.abs(), constraints.scale).down().max(0.0);
         if let Some(increment) = self.increment(column) {
             distance = (size.abs() / increment).round();
-            distance -= f64::from(Unit::Increment(increment).size_of(distance) > allowed_size);
+            distance -= f64::from(SizeUnit::Increment(increment).size_of(distance) > allowed_size);
         }
         match size > 0.0 {
-            true => F::at_most(sum(value, distance).down().min(rules.high)),
-            false => F::at_least(difference(value, distance).up().max(rules.low)),
+            true => F::at_most(sum(value, distance).down().min(constraints.high)),
+            false => F::at_least(difference(value, distance).up().max(constraints.low)),
         }
         .widen()
     }
 
-    /// Whether `parts` have at most `size` in exact arithmetic. A false "no" is rare, and costs
-    /// only a rounding error of the budget.
-    fn fit(&self, mut parts: Vec<Part>, size: f64) -> bool {
-        let size_of = |part: &Part| part.unit.size_of(part.distance);
+    /// Whether the norm of the `displacements` is at most `size` in exact arithmetic. The test is
+    /// conservative: on rare occasions it wrongly returns `false`, which costs the attack only a
+    /// rounding error's worth of its budget.
+    fn has_size_at_most(&self, mut displacements: Vec<Displacement>, size: f64) -> bool {
+        let size_of =
+            |displacement: &Displacement| displacement.unit.size_of(displacement.distance);
         let total = |terms: &mut dyn Iterator<Item = f64>| {
             terms.fold(0.0, |total, term| sum(total, term).up())
         };
         match self.built_in_lp() {
-            Some(lp) if lp == Lp::INFINITY || (self.has_whole_moves && parts.len() == 1) => {
-                parts.iter().all(|part| size_of(part).abs() <= size)
+            Some(lp)
+                if lp == Lp::INFINITY || (self.has_whole_moves && displacements.len() == 1) =>
+            {
+                displacements.iter().all(|displacement| size_of(displacement).abs() <= size)
             }
             Some(Lp::ONE) => {
-                // Ten tenths are 1 only if they are added before they are scaled.
-                sort_by_key(&mut parts, |part| match part.unit {
-                    Unit::Scale(scale) => -scale,
-                    Unit::Increment(increment) => increment,
+                // Sum the distances that share a unit before converting them to sizes, so that ten
+                // changes of size 1/10 add up to exactly 1.
+                sort_by_key(&mut displacements, |displacement| match displacement.unit {
+                    SizeUnit::Scale(scale) => -scale,
+                    SizeUnit::Increment(increment) => increment,
                 });
-                let size_of_run = |run: &[Part]| {
-                    run[0].unit.size_of(total(&mut run.iter().map(|part| part.distance.abs())))
+                let size_of_run = |run: &[Displacement]| {
+                    run[0].unit.size_of(total(
+                        &mut run.iter().map(|displacement| displacement.distance.abs()),
+                    ))
                 };
-                total(&mut parts.chunk_by(|a, b| a.unit == b.unit).map(size_of_run)) <= size
+                total(&mut displacements.chunk_by(|a, b| a.unit == b.unit).map(size_of_run)) <= size
             }
             lp => {
-                let sizes = self.vector(parts.iter().map(|part| (part.column, size_of(part))));
+                let sizes = self.norm_argument(
+                    displacements
+                        .iter()
+                        .map(|displacement| (displacement.column, size_of(displacement))),
+                );
                 let squares = || total(&mut sizes.iter().map(|&size| product(size, size).up()));
                 let norm = || {
-                    (self.norm.norm(&sizes) * (1.0 + self.rounding_error(parts.len()))).next_up()
+                    (self.norm.norm(&sizes) * (1.0 + self.rounding_error(displacements.len())))
+                        .next_up()
                 };
                 sizes.iter().all(|size| size.is_finite())
                     && (norm() <= size

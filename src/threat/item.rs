@@ -1,51 +1,51 @@
-//! The items of the attacker's knapsack: the columns and one-hot groups of a row.
+//! The items of the attacker's knapsack problem. Each column or one-hot group of a row is one item.
 //!
-//! Sizes are in the units of the norm. Every rounding favours the attacker.
+//! A change to an item has a *size*, in the units of the norm, and a *gain*, which is the amount by
+//! which it reduces the margin. Its *efficiency* is its gain per unit of size. Every rounding
+//! favours the attacker, so that certificates stay sound.
 
 use crate::numeric::directed::{product, quotient};
 
-/// The column of a one-hot group that is on, or `None` if all are 0.
+/// The level of a one-hot group: the index of the column that is 1, or `None` if all are 0.
 pub(crate) type Level = Option<usize>;
 
-/// A place where a row can be changed, with what that would gain.
+/// A column or one-hot group of a row, with the changes that the attacker can make to it.
 pub(crate) struct Item {
     pub site: Site,
-    pub offer: Offer,
+    pub options: Offer,
 }
 
+/// The part of a row that an item changes.
 #[derive(Clone, Copy)]
 pub(crate) enum Site {
-    Column {
-        column: usize,
-        value: f64,
-    },
-    /// The best switch of a group.
-    Switch {
-        from: Level,
-        to: Level,
-    },
+    /// A single column, with its current value.
+    Column { column: usize, value: f64 },
+    /// A one-hot group, with its current level and the level that is best for the attacker.
+    Switch { from: Level, to: Level },
 }
 
-/// The moves of an item, as in the fractional, bounded and multiple-choice knapsack. A *rate* is
-/// the margin gained for each unit of size.
+/// The changes that an item allows, as in the fractional, bounded and multiple-choice knapsack
+/// problems. `efficiency` is the gain per unit of size, and `rising` is whether the value
+/// increases.
 #[derive(Clone)]
 pub(crate) enum Offer {
-    /// A move of any size up to `room`.
-    Fractional { rate: f64, room: f64, rising: bool },
+    /// A continuous change of any size up to `max_size`.
+    Fractional { efficiency: f64, max_size: f64, rising: bool },
     /// Up to `count` changes by 1, each of size `increment`.
-    Bounded { rate: f64, increment: f64, count: f64, rising: bool },
-    /// One of these, which come by increasing size and gain.
+    Bounded { efficiency: f64, increment: f64, count: f64, rising: bool },
+    /// At most one of these options, which are sorted by increasing size and gain.
     Jumps(Vec<Jump>),
 }
 
-/// The size of a change, and the margin that it takes.
+/// The size and gain of a change to one item. The default is no change.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Move {
+pub(crate) struct ItemChange {
     pub size: f64,
     pub gain: f64,
 }
 
-/// A move to a given value.
+/// One option of a multiple-choice item: moving the column to the value `to`, such as just across a
+/// threshold of a step function.
 #[derive(Clone, Copy)]
 pub(crate) struct Jump {
     pub size: f64,
@@ -54,8 +54,8 @@ pub(crate) struct Jump {
 }
 
 impl Jump {
-    pub(super) fn as_move(&self) -> Move {
-        Move { size: self.size, gain: self.gain }
+    pub(super) fn as_change(&self) -> ItemChange {
+        ItemChange { size: self.size, gain: self.gain }
     }
 }
 
@@ -64,55 +64,60 @@ impl Offer {
         matches!(self, Self::Fractional { .. })
     }
 
-    /// The best move of at most `size`.
+    /// The change with the largest gain among those of at most `size`.
     #[inline]
-    pub fn within(&self, size: f64) -> Move {
+    pub fn best_within(&self, size: f64) -> ItemChange {
         match *self {
-            Self::Fractional { rate, room, .. } => at_rate(rate, size.min(room)),
+            Self::Fractional { efficiency, max_size, .. } => {
+                linear_change(efficiency, size.min(max_size))
+            }
             Self::Bounded { increment, .. } => {
                 self.increments(quotient(size, increment).up().floor())
             }
             Self::Jumps(ref jumps) => {
-                last_of(&jumps[..jumps.partition_point(|jump| jump.size <= size)])
+                last_change(&jumps[..jumps.partition_point(|jump| jump.size <= size)])
             }
         }
     }
 
-    /// At least the gain of any move that is smaller than `size`.
+    /// An upper bound on the gain of any change that is strictly smaller than `size`.
     #[inline]
     pub(super) fn gain_below(&self, size: f64) -> f64 {
         match *self {
-            Self::Fractional { .. } => self.within(size),
+            Self::Fractional { .. } => self.best_within(size),
             Self::Bounded { increment, .. } => {
                 self.increments(quotient(size, increment).up().ceil() - 1.0)
             }
             Self::Jumps(ref jumps) => {
-                last_of(&jumps[..jumps.partition_point(|jump| jump.size < size)])
+                last_change(&jumps[..jumps.partition_point(|jump| jump.size < size)])
             }
         }
         .gain
     }
 
-    /// The move of this many increments, or of as many as there are.
+    /// The change that makes `wanted` increments of a bounded item, or as many as the item allows.
+    /// Other kinds of item give no change.
     #[inline]
-    pub(super) fn increments(&self, wanted: f64) -> Move {
-        let &Self::Bounded { rate, increment, count, .. } = self else { return Move::default() };
+    pub(super) fn increments(&self, wanted: f64) -> ItemChange {
+        let &Self::Bounded { efficiency, increment, count, .. } = self else {
+            return ItemChange::default();
+        };
         let count = wanted.min(count).max(0.0);
-        at_rate(rate, product(count, increment).down().max(count.min(1.0) * increment))
+        linear_change(efficiency, product(count, increment).down().max(count.min(1.0) * increment))
     }
 }
 
 #[inline]
-fn at_rate(rate: f64, size: f64) -> Move {
-    // A move that costs next to nothing can have an infinite rate.
-    Move { size, gain: if size > 0.0 { rate * size } else { 0.0 } }
+fn linear_change(efficiency: f64, size: f64) -> ItemChange {
+    // A tiny change can have an infinite efficiency, and `∞ · 0` would be NaN.
+    ItemChange { size, gain: if size > 0.0 { efficiency * size } else { 0.0 } }
 }
 
-fn last_of(jumps: &[Jump]) -> Move {
-    jumps.last().map(Jump::as_move).unwrap_or_default()
+fn last_change(jumps: &[Jump]) -> ItemChange {
+    jumps.last().map(Jump::as_change).unwrap_or_default()
 }
 
-/// At least the true sum of some `gains`, each of which may have been rounded a few times.
+/// An upper bound on the exact sum of `gains`, each of which may have been rounded a few times.
 pub(super) fn total_gain(gains: impl Iterator<Item = f64>) -> f64 {
     let (count, sum) = gains.fold((0_u64, 0.0), |(count, sum), gain| (count + 1, sum + gain));
     let underflow = f64::from_bits(4 * count);

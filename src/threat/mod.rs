@@ -1,53 +1,56 @@
-//! What the attacker may do, and the worst case within that.
+//! Threat models: the changes that an attacker may make to a row, and the worst case among them.
 //!
-//! Where the score is a sum over columns, that is a knapsack problem. Each column or one-hot group
-//! of a row is an *item*, a move of it has a size and gains some margin, and ε is the capacity.
+//! When a model's margin is a sum of one term per column, finding the worst case is a knapsack
+//! problem. Each column or one-hot group of a row is an *item*. A change to an item has a *size*,
+//! measured in the units of the norm, and a *gain*, which is the amount by which it reduces the
+//! margin. The norm of the sizes may not exceed the attacker's budget.
 //!
-//! | File | Job |
+//! | File | Contents |
 //! | --- | --- |
 //! | `model`, `columns` | The public [`Threat`], as the user states it |
-//! | `attacker`, `rule_table`, `column_rules`, `admission` | The same, resolved for a table, and the check of its rows |
-//! | `crossing` | The cost of passing a threshold, for steps and trees |
-//! | `relaxation` | Simpler and stronger attackers, for training |
-//! | `item`, `offers` | The kinds of item, and those that a model gives a row |
-//! | `knapsack/` | The best use of a budget on some items, and the least that takes a margin |
-//! | `ranking` | The few items that matter to a sparse row |
-//! | `exposure` | Those three together, for any row |
-//! | `edits` | From a planned attack to a valid row |
-//! | `response` | All of that for a vector of weights, and the plain ball's closed form |
+//! | `attacker`, `constraint_table`, `column_constraints` | A threat model resolved for a given number of columns |
+//! | `row_checks` | Checking that rows satisfy the constraints |
+//! | `crossing` | The cost of moving a value across a threshold, for step functions and trees |
+//! | `relaxation` | Simpler attackers that are at least as strong, for training |
+//! | `item`, `item_source` | Knapsack items, and the trait by which a model supplies them |
+//! | `knapsack/` | Solvers for the maximum gain within a budget, and the minimum size that reaches a gain |
+//! | `ranking` | Selecting the few items that matter for a sparse row |
+//! | `separable_margin` | Certificates and attacks for a dense or sparse row, using those solvers |
+//! | `edits` | Rounding a planned attack to valid changes of a row |
+//! | `best_response` | Certificates and attacks for a linear score, in closed form where possible |
 
-mod admission;
 mod attacker;
-mod column_rules;
+mod best_response;
+mod column_constraints;
 mod columns;
+mod constraint_table;
 mod crossing;
 mod edits;
-mod exposure;
 mod item;
+mod item_source;
 mod knapsack;
 mod model;
-mod offers;
 mod ranking;
 mod relaxation;
-mod response;
-mod rule_table;
+mod row_checks;
+mod separable_margin;
 
 pub use columns::Columns;
 pub use edits::Edit;
 pub use model::Threat;
 
 pub(crate) use attacker::{AttackSet, Attacker};
-pub(crate) use column_rules::{ColumnRules, Group};
+pub(crate) use best_response::{BestResponse, Preparation, Weights, radius_without_ranges};
+pub(crate) use column_constraints::{ColumnRules, Group};
 #[cfg(feature = "serde")]
-pub(crate) use columns::Selection;
+pub(crate) use columns::ColumnSelection;
 pub(crate) use crossing::Crossing;
 pub(crate) use edits::Edits;
-pub(crate) use exposure::Exposure;
 pub(crate) use item::{Jump, Level, Offer, Site};
+pub(crate) use item_source::Offers;
 pub(crate) use knapsack::{Knapsack, always_finishes};
 #[cfg(feature = "serde")]
-pub(crate) use model::Rule;
-pub(crate) use offers::Offers;
+pub(crate) use model::Constraint;
 pub(crate) use ranking::Ranking;
 pub(crate) use relaxation::NEARLY;
-pub(crate) use response::{BestResponse, Preparation, Weights, radius_without_ranges};
+pub(crate) use separable_margin::Exposure;

@@ -1,4 +1,5 @@
-//! The threat model, as the user states it.
+//! The public [`Threat`]: a norm, class budgets and per-column constraints, as the user states
+//! them. `Attacker` is the form that has been validated against a table.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,14 +14,14 @@ pub(super) const UNEQUAL_BUDGETS: Error =
 
 /// A threat model: the changes that an attacker with radius ε may make to a row.
 ///
-/// The attacker may add any `δ` that obeys the rules for single columns and has
-/// `‖δ / scale‖ ≤ budget·ε`, where the division is column by column and `budget` belongs to the
-/// row's true class. Training, certificates and attacks all use the same model. The default is the
-/// plain ℓ2 ball.
+/// The attacker may add any perturbation `δ` that satisfies the per-column constraints and has
+/// `‖δ / scale‖ ≤ budget·ε`. The division is element-wise, and `budget` is that of the row's true
+/// class. The norm on the left is called the *size* of the attack. Training, certificates and
+/// attacks all use the same threat model. The default is the plain ℓ2 ball.
 ///
-/// The setters cannot fail; the model is checked when it meets a table. A later scale or range for
-/// a column replaces an earlier one, and bans on rising and falling add up. Every rule but scales
-/// needs an [`Lp`] norm.
+/// The setters cannot fail; a threat model is validated when it is used with a table or a model. A
+/// later scale or range for a column replaces an earlier one, whereas `only_rise` and `only_fall`
+/// accumulate. Every constraint except scales needs an [`Lp`] norm.
 ///
 /// ```
 /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
@@ -37,24 +38,28 @@ pub(super) const UNEQUAL_BUDGETS: Error =
 #[must_use]
 pub struct Threat {
     pub(crate) norm: Arc<dyn Norm>,
-    /// For the negative class and the positive class.
+    /// The multiples of ε by which rows of the negative class and the positive class may be moved.
     pub(crate) budgets: [f64; 2],
-    /// Shared, because each pair of a pairwise model has the threat model.
-    pub(crate) rules: Arc<Vec<Rule>>,
+    /// In the order in which they were set. The `Arc` lets all the binary models of a one-vs-one
+    /// model share the list.
+    pub(crate) rules: Arc<Vec<Constraint>>,
 }
 
-/// One setter's effect on some columns.
+/// A constraint on some columns, as recorded by one of the setters of [`Threat`].
 #[derive(Clone, Debug)]
-pub(crate) enum Rule {
+pub(crate) enum Constraint {
     Scales(Vec<f64>),
     NoRise(Columns),
     NoFall(Columns),
+    /// The lower and upper ends of the columns' range.
     Range(Columns, f64, f64),
+    /// The columns hold integers.
     Whole(Columns),
+    /// A one-hot group, with the cost of switching its level.
     OneHot(Columns, f64),
 }
 
-impl Rule {
+impl Constraint {
     pub(super) fn columns(&self) -> Option<&Columns> {
         match self {
             Self::Scales(_) => None,
@@ -82,7 +87,8 @@ impl Rule {
 }
 
 impl Threat {
-    /// The plain ball of `norm`: every column may move either way, in rows of both classes.
+    /// The plain ball of `norm`: every column may change in either direction, in rows of every
+    /// class.
     #[doc(alias("ThreatModel", "Attacker"))]
     pub fn new(norm: impl Norm) -> Self {
         Self { norm: Arc::new(norm), budgets: [1.0; 2], rules: Arc::default() }
@@ -90,9 +96,10 @@ impl Threat {
 
     /// Gives each column its own unit: a change of `scales[j]` in column `j` has size 1.
     ///
-    /// There must be one finite scale for each column. A scale of 0 freezes it. The default is 1.
+    /// There must be one finite scale for each column. A scale of 0 freezes the column. The default
+    /// is 1.
     pub fn scales(self, scales: impl Into<Vec<f64>>) -> Self {
-        self.with(Rule::Scales(scales.into()))
+        self.with(Constraint::Scales(scales.into()))
     }
 
     /// These columns cannot change.
@@ -101,33 +108,33 @@ impl Threat {
         self.only_rise(columns.clone()).only_fall(columns)
     }
 
-    /// These columns cannot fall.
+    /// These columns may increase, but not decrease.
     pub fn only_rise(self, columns: impl Into<Columns>) -> Self {
-        self.with(Rule::NoFall(columns.into()))
+        self.with(Constraint::NoFall(columns.into()))
     }
 
-    /// These columns cannot rise.
+    /// These columns may decrease, but not increase.
     pub fn only_fall(self, columns: impl Into<Columns>) -> Self {
-        self.with(Rule::NoRise(columns.into()))
+        self.with(Constraint::NoRise(columns.into()))
     }
 
-    /// These columns stay from `low` to `high`, ends included. An infinite end leaves that side
-    /// open.
+    /// These columns stay between `low` and `high`, inclusive. An infinite end leaves that side
+    /// unbounded.
     ///
     /// The ends are rounded to the table's float type, and a row outside them is an
-    /// [`Error::OutOfRange`](crate::Error::OutOfRange). Certificates and attacks always use ranges.
-    /// A linear fit uses them under ℓ1 and ℓ∞; under other norms it prepares for the stronger
-    /// attacker who has none.
+    /// [`Error::OutOfRange`](crate::Error::OutOfRange). Certificates and attacks always respect
+    /// ranges. Training a linear model respects them under ℓ1 and ℓ∞; under other norms it trains
+    /// against a stronger attacker that ignores them.
     pub fn range(self, columns: impl Into<Columns>, low: f64, high: f64) -> Self {
-        self.with(Rule::Range(columns.into(), low, high))
+        self.with(Constraint::Range(columns.into(), low, high))
     }
 
-    /// These columns hold whole numbers, before and after an attack: counts, or with a range from 0
-    /// to 1, words and permissions.
+    /// These columns hold integers, both before and after an attack. Use this for counts or, with a
+    /// range from 0 to 1, for binary features such as words and permissions.
     ///
-    /// A fraction in one of them is an [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with
-    /// no scales, ε is then a number of edits, and a certified radius counts those of the cheapest
-    /// evasion.
+    /// A non-integer value in one of these columns is an
+    /// [`Error::NotWhole`](crate::Error::NotWhole). Under ℓ1 with no scales, ε is then a number of
+    /// edits, and the certified radius is the number of edits in the cheapest evasion.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
@@ -138,22 +145,23 @@ impl Threat {
     /// # Ok::<(), robust_linear::Error>(())
     /// ```
     pub fn whole(self, columns: impl Into<Columns>) -> Self {
-        self.with(Rule::Whole(columns.into()))
+        self.with(Constraint::Whole(columns.into()))
     }
 
-    /// These columns together hold one category: each is 0 or 1, and at most one is 1. All zeros
-    /// stand for a dropped or unseen level. A switch to any other level, that one included, has the
-    /// size `cost`.
+    /// These columns are the one-hot encoding of one categorical feature: each is 0 or 1, and at
+    /// most one is 1. All zeros also count as a level, which stands for a dropped or unseen value.
+    /// A switch from any level to any other has the size `cost`.
     ///
-    /// The cost is positive and finite, and takes the place of the columns' scales. A level that
-    /// cannot rise cannot be entered, and one that cannot fall cannot be left. Two levels in one
-    /// row are an [`Error::TwoLevels`](crate::Error::TwoLevels), and no column may be in two
-    /// groups.
+    /// The cost must be positive and finite, and replaces the columns' scales. The attacker cannot
+    /// switch to a level whose column may not rise, or from a level whose column may not fall. A
+    /// row with two active levels is an [`Error::TwoLevels`](crate::Error::TwoLevels), and no
+    /// column may be in two groups.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
     ///
-    /// // An income, and three occupations. Claiming another costs as much as 2 of income.
+    /// // An income, and three occupations. Switching occupation costs as much as 2 units of
+    /// income.
     /// let threat = Threat::new(Lp::ONE).one_hot(1..4, 2.0);
     /// let model = RobustLinear::from_weights(&[1.0, -3.0, 0.0, 4.0], -3.0, [false, true])?.with_threat(threat)?;
     /// let edits = model.cheapest_evasion(&array![[1.0, 1.0, 0.0, 0.0]])?.remove(0).unwrap();
@@ -161,12 +169,12 @@ impl Threat {
     /// # Ok::<(), robust_linear::Error>(())
     /// ```
     pub fn one_hot(self, columns: impl Into<Columns>, cost: f64) -> Self {
-        self.with(Rule::OneHot(columns.into(), cost))
+        self.with(Constraint::OneHot(columns.into(), cost))
     }
 
     /// Rows of the positive class may move by `budget·ε`. The default is 1.
     ///
-    /// That class is the second of a model's `classes`, which in a fit is by default the greater
+    /// The positive class is the second of a model's `classes`, which by default is the greater
     /// label. It is safer to name the class, with a builder's
     /// [`class_budget`](crate::Builder::class_budget) or a model's
     /// [`with_class_budget`](crate::RobustLinear::with_class_budget). With more than two classes,
@@ -176,19 +184,20 @@ impl Threat {
         self
     }
 
-    /// Rows of the other, negative class may move by `budget·ε`. The default is 1.
+    /// Rows of the negative class may move by `budget·ε`. The default is 1.
     pub fn negative_budget(mut self, budget: f64) -> Self {
         self.budgets[0] = budget;
         self
     }
 
-    /// The attacker who undoes this one's changes: rising and falling change places, and so do the
-    /// class budgets.
+    /// The threat model that undoes this one's changes. It swaps `only_rise` with `only_fall`, and
+    /// swaps the two class budgets.
     ///
-    /// A certified radius looks forwards, at what may yet be done to a row. Under the reversed
-    /// threat it looks back: it is the least ε with which a row that had another prediction could
-    /// have been turned into this one. That is the radius to ask of a row that the attacker has
-    /// already sent. The cheapest evasion is then the way back to such a row.
+    /// An ordinary certified radius measures how large an attack on this row would have to be.
+    /// Under the reversed threat model, the radius is the smallest ε at which an attacker could
+    /// have produced this row from a row with a different prediction. Use it for a row that may
+    /// already have been attacked. The cheapest evasion is then the change that leads back to such
+    /// an original row.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
@@ -210,7 +219,7 @@ impl Threat {
         Self {
             norm: self.norm.clone(),
             budgets: [positive, negative],
-            rules: Arc::new(self.rules.iter().map(Rule::reversed).collect()),
+            rules: Arc::new(self.rules.iter().map(Constraint::reversed).collect()),
         }
     }
 
@@ -219,7 +228,8 @@ impl Threat {
         &*self.norm
     }
 
-    /// The same, with the `named` budgets for the classes that have these `labels`.
+    /// A copy with the class budgets overridden by the `(label, budget)` pairs in `named`. `labels`
+    /// lists the model's classes in order.
     pub(crate) fn with_class_budgets<L: Label>(
         &self,
         named: &[(L, f64)],
@@ -239,8 +249,8 @@ impl Threat {
         Ok(Self { budgets: [budgets[0], budgets[1]], ..self.clone() })
     }
 
-    fn with(mut self, rule: Rule) -> Self {
-        Arc::make_mut(&mut self.rules).push(rule);
+    fn with(mut self, constraint: Constraint) -> Self {
+        Arc::make_mut(&mut self.rules).push(constraint);
         self
     }
 }

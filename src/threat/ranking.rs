@@ -1,98 +1,112 @@
-//! Attacking a sparse row at the cost of its own entries.
+//! Selects the knapsack items that matter for a sparse row, so that certifying or attacking the row
+//! takes time proportional to its stored entries, not to the number of columns.
 //!
-//! The items of the row of zeros are sorted once, best first. A row's best attack uses its own
-//! items and the head of that list, less the columns that it stores.
+//! An *item* is a column or one-hot group that the attacker can change. A change has a *size*, and
+//! a *gain* by which it reduces the margin; *efficiency* is gain per unit of size. Items are either
+//! *fractional* (continuous) or *discrete* (integer changes, one-hot switches and threshold
+//! crossings).
+//!
+//! An unstored column is 0 in every sparse row, so its item is the same for all of them. The items
+//! of the all-zeros row are therefore sorted once, best first. A row's best attack uses only the
+//! items of its stored columns and a prefix of that ranking. The prefix is doubled in length until
+//! it provably suffices.
 
 use std::sync::OnceLock;
 
-use super::item::{Item, Jump, Move, Offer, Site};
-use super::knapsack::{Knapsack, filling_rank};
-use super::offers::Offers;
+use super::item::{Item, ItemChange, Jump, Offer, Site};
+use super::item_source::Offers;
+use super::knapsack::{Knapsack, saturation_rank};
 use crate::data::Row;
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::power;
 
-/// The unstored items of each kind that are listed at first. Their number then doubles.
-const FIRST_LENGTH: usize = 8;
-/// The most lists of whole moves. Each adds its head to every row's shortlist.
+/// The number of items that a shortlist first takes from each ranked list.
+const INITIAL_LENGTH: usize = 8;
+/// The maximum number of lists of discrete items. Every list adds items to every row's shortlist.
 const MAX_LISTS: usize = 12;
-/// A pool that has lost all but this share of itself to a row's own columns is too imprecise to
-/// use.
-const LEAST_POOL_SHARE: f64 = 1e-3;
+/// If removing a row's stored columns leaves less than this fraction of the pooled efficiency (to
+/// the power `q`), cancellation makes the remainder too imprecise to use.
+const MIN_POOL_FRACTION: f64 = 1e-3;
 
-/// The items of the row of zeros. Each is named by its column, or by the table's width plus its
-/// group.
+/// The items of the all-zeros row, best first. An item's id is its column index, or
+/// `n_columns + group` for a one-hot group.
 #[derive(Clone, Debug)]
 pub(crate) struct Ranking {
-    /// In the order in which they fill.
-    fractions: Vec<u32>,
-    /// For each of those, at least the dual norm of its rate and all later ones.
-    pooled_rates: Vec<f64>,
-    /// One list for each size of move, so that no row walks past many that it cannot afford.
-    wholes: Vec<WholeMoves>,
+    /// The ids of the fractional items, in the order in which a growing budget takes them to the
+    /// ends of their ranges.
+    fractional: Vec<u32>,
+    /// Entry `i` is an upper bound on the dual norm of the efficiencies of `fractional[i..]`.
+    pooled_efficiencies: Vec<f64>,
+    /// The discrete items, in one list per minimum change size, so that a row never has to scan
+    /// many items that its budget cannot afford.
+    discrete: Vec<DiscreteItemList>,
 }
 
+/// One ranked list of discrete items.
 #[derive(Clone, Debug)]
-struct WholeMoves {
-    /// By what their best move costs for its gain. Under ℓ∞ the smallest come first.
-    names: Vec<u32>,
-    /// For each of those, the size of the smallest move from there on.
-    smallest_moves: Vec<f64>,
+struct DiscreteItemList {
+    /// The item ids, sorted by [`discrete_rank`].
+    ids: Vec<u32>,
+    /// Entry `i` is the size of the smallest change to any item in `ids[i..]`.
+    min_sizes: Vec<f64>,
 }
 
-/// An item while it is ranked.
-struct Entry {
-    name: u32,
+/// An item's id with its sort keys. A lower `rank` is better for the attacker.
+struct RankedItem {
+    id: u32,
     rank: f64,
-    /// A fractional item's rate, or the gain of the move by which it is ranked. It breaks ties.
+    /// The tie-breaker: a fractional item's efficiency, or the gain of a discrete item's
+    /// best-ranked change.
     strength: f64,
-    smallest_move: f64,
+    min_size: f64,
 }
 
 impl Ranking {
     fn new(model: &impl Offers) -> Self {
         let lp = model.knapsack().lp;
         let attacker = model.attacker();
-        let (mut fractions, mut wholes) = (Vec::new(), Vec::new());
-        for name in model.columns().chain((attacker.n_columns..).take(attacker.groups.len())) {
-            let Some(Item { offer, .. }) = item_of_zeros(model, name) else { continue };
-            let name = name as u32;
-            if let Offer::Fractional { rate, room, .. } = offer {
-                fractions.push(Entry {
-                    name,
-                    rank: filling_rank(lp, rate, room),
-                    strength: rate,
-                    smallest_move: 0.0,
+        let (mut fractional, mut discrete) = (Vec::new(), Vec::new());
+        for id in model.columns().chain((attacker.n_columns..).take(attacker.groups.len())) {
+            let Some(Item { options, .. }) = zero_row_item(model, id) else { continue };
+            let id = id as u32;
+            if let Offer::Fractional { efficiency, max_size, .. } = options {
+                fractional.push(RankedItem {
+                    id,
+                    rank: saturation_rank(lp, efficiency, max_size),
+                    strength: efficiency,
+                    min_size: 0.0,
                 });
             } else {
-                let (lead, smallest_move) =
-                    (lead_move(&offer, lp), lead_move(&offer, Lp::INFINITY).size);
-                wholes.push(Entry {
-                    name,
-                    rank: whole_rank(lead, lp),
-                    strength: lead.gain,
-                    smallest_move,
+                let (best, min_size) = (
+                    best_ranked_change(&options, lp),
+                    best_ranked_change(&options, Lp::INFINITY).size,
+                );
+                discrete.push(RankedItem {
+                    id,
+                    rank: discrete_rank(best, lp),
+                    strength: best.gain,
+                    min_size,
                 });
             }
         }
-        for list in [&mut fractions, &mut wholes] {
+        for list in [&mut fractional, &mut discrete] {
             sort_by_key(list, |entry| -entry.strength);
             sort_by_key(list, |entry| entry.rank);
         }
-        let pool = |later: f64, entry: &Entry| {
+        let pool = |later: f64, entry: &RankedItem| {
             (lp.dual(&[entry.strength, later]) * (1.0 + 8.0 * f64::EPSILON)).next_up()
         };
-        let names = |list: &[Entry]| list.iter().map(|entry| entry.name).collect();
+        let ids = |list: &[RankedItem]| list.iter().map(|entry| entry.id).collect();
         Self {
-            fractions: names(&fractions),
-            pooled_rates: fold_suffixes(&fractions, 0.0, pool),
-            wholes: by_size(wholes)
+            fractional: ids(&fractional),
+            pooled_efficiencies: fold_suffixes(&fractional, 0.0, pool),
+            discrete: group_by_min_size(discrete)
                 .iter()
-                .map(|list| WholeMoves {
-                    names: names(list),
-                    smallest_moves: fold_suffixes(list, f64::INFINITY, |later, entry| {
-                        later.min(entry.smallest_move)
+                .map(|list| DiscreteItemList {
+                    ids: ids(list),
+                    min_sizes: fold_suffixes(list, f64::INFINITY, |later, entry| {
+                        later.min(entry.min_size)
                     }),
                 })
                 .collect(),
@@ -100,12 +114,12 @@ impl Ranking {
     }
 }
 
-/// Splits `entries` by their smallest move, and keeps their order. The last list takes whatever is
-/// left.
-fn by_size(entries: Vec<Entry>) -> Vec<Vec<Entry>> {
-    let mut lists: Vec<Vec<Entry>> = Vec::new();
+/// Splits `entries` into lists that each share a `min_size`, preserving their order. Once there are
+/// `MAX_LISTS` lists, the last one also takes all further sizes.
+fn group_by_min_size(entries: Vec<RankedItem>) -> Vec<Vec<RankedItem>> {
+    let mut lists: Vec<Vec<RankedItem>> = Vec::new();
     for entry in entries {
-        let same_size = lists.iter().position(|list| list[0].smallest_move == entry.smallest_move);
+        let same_size = lists.iter().position(|list| list[0].min_size == entry.min_size);
         match lists.get_mut(same_size.unwrap_or(MAX_LISTS - 1)) {
             Some(list) => list.push(entry),
             None => lists.push(vec![entry]),
@@ -114,9 +128,13 @@ fn by_size(entries: Vec<Entry>) -> Vec<Vec<Entry>> {
     lists
 }
 
-/// For each entry, the fold of it and all later ones, from the back.
-fn fold_suffixes(entries: &[Entry], last: f64, fold: impl Fn(f64, &Entry) -> f64) -> Vec<f64> {
-    let include = |later: &mut f64, entry: &Entry| {
+/// For each `i`, the result of folding `entries[i..]` from the back, starting from `last`.
+fn fold_suffixes(
+    entries: &[RankedItem],
+    last: f64,
+    fold: impl Fn(f64, &RankedItem) -> f64,
+) -> Vec<f64> {
+    let include = |later: &mut f64, entry: &RankedItem| {
         *later = fold(*later, entry);
         Some(*later)
     };
@@ -125,57 +143,63 @@ fn fold_suffixes(entries: &[Entry], last: f64, fold: impl Fn(f64, &Entry) -> f64
     folds
 }
 
-fn item_of_zeros(model: &impl Offers, name: usize) -> Option<Item> {
-    match name.checked_sub(model.attacker().n_columns) {
+/// The item with this `id` in the all-zeros row. `None` if no change to it reduces the margin.
+fn zero_row_item(model: &impl Offers, id: usize) -> Option<Item> {
+    match id.checked_sub(model.attacker().n_columns) {
         Some(group) => model.switch(group, None),
-        None => model.column_item(name, 0.0),
+        None => model.column_item(id, 0.0),
     }
 }
 
-fn whole_rank(taken: Move, lp: Lp) -> f64 {
-    if lp == Lp::INFINITY { taken.size } else { taken.size.ln() - taken.gain.ln() / lp.p() }
+/// The sort key of a discrete change, lowest first: `ln(sizeᵖ / gain) / p`, or the size under ℓ∞.
+fn discrete_rank(change: ItemChange, lp: Lp) -> f64 {
+    if lp == Lp::INFINITY { change.size } else { change.size.ln() - change.gain.ln() / lp.p() }
 }
 
-/// The move by which an offer of whole moves is ranked.
-fn lead_move(offer: &Offer, lp: Lp) -> Move {
-    let Offer::Jumps(jumps) = offer else { return offer.increments(1.0) };
-    let moves = jumps.iter().map(Jump::as_move);
-    moves.min_by(|&a, &b| whole_rank(a, lp).total_cmp(&whole_rank(b, lp))).unwrap_or_default()
+/// The change with the lowest [`discrete_rank`] among a discrete item's options.
+fn best_ranked_change(options: &Offer, lp: Lp) -> ItemChange {
+    let Offer::Jumps(jumps) = options else { return options.increments(1.0) };
+    let changes = jumps.iter().map(Jump::as_change);
+    changes
+        .min_by(|&a, &b| discrete_rank(a, lp).total_cmp(&discrete_rank(b, lp)))
+        .unwrap_or_default()
 }
 
-/// The items of a sparse row: its own, and the first unstored ones of the ranking.
+/// The items to consider for one sparse row: the items of its stored columns, and the best-ranked
+/// items of its unstored columns.
 pub(super) struct Shortlist<'a, E> {
     model: &'a E,
     knapsack: Knapsack,
     ranking: &'a Ranking,
-    /// The names of the row's own columns and groups, in rising order.
-    own: Vec<u32>,
+    /// The sorted ids of the columns that the row stores, and of its one-hot groups that are not
+    /// all zeros.
+    stored_ids: Vec<u32>,
     items: Vec<Item>,
-    fractions: Walk<'a>,
-    wholes: Vec<Walk<'a>>,
+    fractional: RankingCursor<'a>,
+    discrete: Vec<RankingCursor<'a>>,
 }
 
-/// How far one list of the ranking has been read.
-struct Walk<'a> {
+/// A read position in one list of an [`ItemRanking`].
+struct RankingCursor<'a> {
     unread: &'a [u32],
-    /// The row's own names that were passed over.
+    /// The ids that were skipped because the row stores them.
     skipped: Vec<u32>,
-    /// The places of the listed items in the shortlist.
+    /// The indices in the shortlist of the items that were taken from this list.
     listed: Vec<usize>,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> RankingCursor<'a> {
     fn new(unread: &'a [u32]) -> Self {
         Self { unread, skipped: Vec::new(), listed: Vec::new() }
     }
 
-    /// The next name that is not the row's `own`.
-    fn peek(&mut self, own: &[u32]) -> Option<u32> {
-        while let [name, rest @ ..] = self.unread {
-            if own.binary_search(name).is_err() {
-                return Some(*name);
+    /// Skips any `stored_ids`, and returns the next id without consuming it.
+    fn peek(&mut self, stored_ids: &[u32]) -> Option<u32> {
+        while let [id, rest @ ..] = self.unread {
+            if stored_ids.binary_search(id).is_err() {
+                return Some(*id);
             }
-            self.skipped.push(*name);
+            self.skipped.push(*id);
             self.unread = rest;
         }
         None
@@ -194,116 +218,135 @@ impl<'a, E: Offers> Shortlist<'a, E> {
             model,
             knapsack: model.knapsack(),
             ranking,
-            own: row
+            stored_ids: row
                 .entries()
                 .map(|(column, _)| column)
                 .chain(groups)
-                .map(|name| name as u32)
+                .map(|id| id as u32)
                 .collect(),
             items: columns.chain(switches).collect(),
-            fractions: Walk::new(&ranking.fractions),
-            wholes: ranking.wholes.iter().map(|list| Walk::new(&list.names)).collect(),
+            fractional: RankingCursor::new(&ranking.fractional),
+            discrete: ranking.discrete.iter().map(|list| RankingCursor::new(&list.ids)).collect(),
         }
     }
 
-    /// A lower bound on the size of any attack that gains `margin`.
-    pub fn least_size(mut self, margin: f64) -> f64 {
-        let mut length = FIRST_LENGTH;
+    /// A lower bound on the size of any attack that reduces the margin by `margin`.
+    pub fn min_attack_size(mut self, margin: f64) -> f64 {
+        let mut length = INITIAL_LENGTH;
         loop {
             self.lengthen_to(length, length);
             length *= 2;
-            let Some(pool) = self.pooled_rate() else { continue };
+            let Some(pool) = self.pooled_efficiency() else { continue };
             let n_listed = self.items.len();
+            // One unbounded item stands in for all the unlisted fractional items. Its target is a
+            // dummy.
             if pool > 0.0 {
-                let offer = Offer::Fractional { rate: pool, room: f64::INFINITY, rising: true };
-                self.items.push(Item { site: Site::Switch { from: None, to: None }, offer });
+                let options =
+                    Offer::Fractional { efficiency: pool, max_size: f64::INFINITY, rising: true };
+                self.items.push(Item { site: Site::Switch { from: None, to: None }, options });
             }
-            let size = self.knapsack.least_size(&self.items, margin);
+            let size = self.knapsack.min_attack_size(&self.items, margin);
             self.items.truncate(n_listed);
-            if self.is_enough_below(size) {
+            if self.is_complete_below(size) {
                 return size;
             }
         }
     }
 
-    /// Every item that the best attack of `size` may use.
+    /// Returns every item that the best attack of this `size` may use.
     pub fn for_attack(mut self, size: f64) -> Vec<Item> {
-        // Under any other norm it moves every fractional item, however little.
-        let spreads = self.knapsack.lp != Lp::ONE;
-        let mut length = FIRST_LENGTH;
+        // Under any norm but ℓ1, the best attack changes every fractional item, however slightly.
+        let changes_all = self.knapsack.lp != Lp::ONE;
+        let mut length = INITIAL_LENGTH;
         loop {
-            self.lengthen_to(if spreads { usize::MAX } else { length }, length);
+            self.lengthen_to(if changes_all { usize::MAX } else { length }, length);
             length *= 2;
-            if self.is_enough_below(size.next_up()) {
+            if self.is_complete_below(size.next_up()) {
                 return self.items;
             }
         }
     }
 
-    /// Lists so many unstored items of each kind, if there are as many.
-    fn lengthen_to(&mut self, n_fractions: usize, n_wholes: usize) {
-        let wholes = self.wholes.iter_mut().map(|walk| (walk, n_wholes));
-        for (walk, length) in wholes.chain([(&mut self.fractions, n_fractions)]) {
-            while let Some(name) = walk.peek(&self.own).filter(|_| walk.listed.len() < length) {
-                walk.unread = &walk.unread[1..];
-                walk.listed.push(self.items.len());
-                self.items.extend(item_of_zeros(self.model, name as usize));
+    /// Extends the shortlist until it has this many items from the fractional list and from each
+    /// discrete list, or the list runs out.
+    fn lengthen_to(&mut self, n_fractional: usize, n_discrete: usize) {
+        let discrete = self.discrete.iter_mut().map(|cursor| (cursor, n_discrete));
+        for (cursor, length) in discrete.chain([(&mut self.fractional, n_fractional)]) {
+            while let Some(id) =
+                cursor.peek(&self.stored_ids).filter(|_| cursor.listed.len() < length)
+            {
+                cursor.unread = &cursor.unread[1..];
+                cursor.listed.push(self.items.len());
+                self.items.extend(zero_row_item(self.model, id as usize));
             }
         }
     }
 
-    /// Whether an attack below `size` has no use for the unlisted items. That is so if it cannot
-    /// afford any, or cannot use up the listed ones, which are better.
-    fn is_enough_below(&self, size: f64) -> bool {
-        let is_covered = |walk: &Walk<'_>| {
-            let cover = |&place: &usize| cover(&self.items[place].offer, self.knapsack, size);
-            walk.unread.is_empty()
-                || self.knapsack.lp.norm(&walk.listed.iter().map(cover).collect::<Vec<_>>()) >= size
+    /// Whether the best attack below `size` needs no item outside the shortlist. This holds if, for
+    /// each ranked list, the attack either cannot afford any unlisted item, or cannot exhaust the
+    /// listed items, which are better.
+    fn is_complete_below(&self, size: f64) -> bool {
+        let is_covered = |cursor: &RankingCursor<'_>| {
+            let absorbed =
+                |&index: &usize| absorbable_size(&self.items[index].options, self.knapsack, size);
+            cursor.unread.is_empty()
+                || self.knapsack.lp.norm(&cursor.listed.iter().map(absorbed).collect::<Vec<_>>())
+                    >= size
         };
-        let is_spent = |(walk, list): (&Walk<'_>, &WholeMoves)| {
-            let smallest = list.smallest_moves.get(list.names.len() - walk.unread.len());
-            smallest.is_none_or(|&smallest| smallest >= size) || is_covered(walk)
+        let is_list_complete = |(cursor, list): (&RankingCursor<'_>, &DiscreteItemList)| {
+            let smallest = list.min_sizes.get(list.ids.len() - cursor.unread.len());
+            smallest.is_none_or(|&smallest| smallest >= size) || is_covered(cursor)
         };
-        is_covered(&self.fractions) && self.wholes.iter().zip(&self.ranking.wholes).all(is_spent)
+        is_covered(&self.fractional)
+            && self.discrete.iter().zip(&self.ranking.discrete).all(is_list_complete)
     }
 
-    /// Fractional items that an attack does not fill act as one, whose rate is the dual norm of
-    /// theirs. This is at least that rate for the unlisted ones, unless too little of it is left to
-    /// be precise.
-    fn pooled_rate(&mut self) -> Option<f64> {
-        let Ranking { fractions, pooled_rates, .. } = self.ranking;
-        let Some(&pooled) = pooled_rates.get(fractions.len() - self.fractions.unread.len()) else {
+    /// An upper bound on the combined efficiency of the unlisted fractional items. `None` if
+    /// cancellation makes the bound too imprecise.
+    ///
+    /// Fractional items that do not reach the ends of their ranges act as a single item, whose
+    /// efficiency is the dual norm of their efficiencies. The precomputed norm includes the row's
+    /// stored columns, so their part is subtracted here.
+    fn pooled_efficiency(&mut self) -> Option<f64> {
+        let Ranking { fractional, pooled_efficiencies, .. } = self.ranking;
+        let Some(&pooled) =
+            pooled_efficiencies.get(fractional.len() - self.fractional.unread.len())
+        else {
             return Some(0.0);
         };
         let q = self.knapsack.lp.conjugate().p();
         if q.is_infinite() || pooled.is_infinite() {
             return Some(pooled);
         }
-        sort_by_key(&mut self.fractions.skipped, |&name| name.into());
-        let in_the_pool =
-            self.own.iter().filter(|name| self.fractions.skipped.binary_search(name).is_err());
-        let share = |&name: &u32| match item_of_zeros(self.model, name as usize) {
-            Some(Item { offer: Offer::Fractional { rate, .. }, .. }) => power(rate / pooled, q),
+        sort_by_key(&mut self.fractional.skipped, |&id| id.into());
+        let stored_in_pool =
+            self.stored_ids.iter().filter(|id| self.fractional.skipped.binary_search(id).is_err());
+        let fraction = |&id: &u32| match zero_row_item(self.model, id as usize) {
+            Some(Item { options: Offer::Fractional { efficiency, .. }, .. }) => {
+                power(efficiency / pooled, q)
+            }
             _ => 0.0,
         };
-        let slack = (self.own.len() as f64 + q + 16.0) * f64::EPSILON;
-        let left = 1.0 - in_the_pool.map(share).sum::<f64>() + slack;
-        (left >= LEAST_POOL_SHARE)
-            .then(|| (pooled * power(left, q.recip()) * (1.0 + 8.0 * f64::EPSILON)).next_up())
+        let slack = (self.stored_ids.len() as f64 + q + 16.0) * f64::EPSILON;
+        let remaining = 1.0 - stored_in_pool.map(fraction).sum::<f64>() + slack;
+        (remaining >= MIN_POOL_FRACTION)
+            .then(|| (pooled * power(remaining, q.recip()) * (1.0 + 8.0 * f64::EPSILON)).next_up())
     }
 }
 
-/// The part of an attack below `size` that an offer can take over from any later one of its list.
-fn cover(offer: &Offer, knapsack: Knapsack, size: f64) -> f64 {
-    let lead = match offer {
-        Offer::Fractional { room, .. } => return *room,
-        wholes => lead_move(wholes, knapsack.lp).size,
+/// How much size a listed item can absorb, in an attack below `size`, in place of any lower-ranked
+/// item of the same list.
+fn absorbable_size(options: &Offer, knapsack: Knapsack, size: f64) -> f64 {
+    let best = match options {
+        Offer::Fractional { max_size, .. } => return *max_size,
+        discrete => best_ranked_change(discrete, knapsack.lp).size,
     };
-    match (offer, knapsack.edit_size()) {
-        _ if lead >= size => 0.0,
-        // A jump of several increments need not fit the place of another.
-        (Offer::Jumps(_), Some(increment)) if lead > 1.5 * increment => 0.0,
-        (Offer::Bounded { .. }, Some(_)) => offer.within(f64::INFINITY).size,
-        _ => lead,
+    match (options, knapsack.edit_size()) {
+        _ if best >= size => 0.0,
+        // A jump of several increments may not fit in the budget that a lower-ranked item would
+        // use.
+        (Offer::Jumps(_), Some(increment)) if best > 1.5 * increment => 0.0,
+        (Offer::Bounded { .. }, Some(_)) => options.best_within(f64::INFINITY).size,
+        _ => best,
     }
 }

@@ -1,41 +1,49 @@
-//! Simpler attackers who are at least as strong, for training.
+//! Relaxations of a threat model for training: simpler attackers that are at least as strong as the
+//! true one, such as an attacker with continuous instead of integer changes.
+//!
+//! An *increment* is the size of a change by 1 in an integer column, or of a one-hot switch.
 
 use super::attacker::{AttackSet, Attacker};
-use super::column_rules::{ColumnRules, Group};
+use super::column_constraints::{ColumnRules, Group};
 use crate::norm::Lp;
 
-/// A move that only rounding puts out of reach counts as within it, as it does for a certificate in
-/// `f32`.
+/// The factor by which training enlarges a budget, so that a change which exceeds the budget only
+/// by rounding error counts as affordable, as it does for a certificate in `f32`.
 pub(crate) const NEARLY: f64 = 1.0 + 1e-6;
-/// See [`Attacker::additive_power`].
-const FEW_INCREMENTS: f64 = 2.0;
+/// The maximum number of increments per column for which [`Attacker::additive_cost_exponent`]
+/// treats costs as additive under a norm other than ℓ1.
+const MAX_ADDITIVE_INCREMENTS: f64 = 2.0;
 
 impl Attacker {
-    /// An attacker without whole moves who at `eps` can do all that this one can, if `lp` measures
-    /// the changes of both.
+    /// The continuous relaxation: an attacker with no integer or one-hot constraints that can make
+    /// every change that this attacker can at `eps`, when both are measured in `lp`.
     pub fn continuous(&self, lp: Lp, eps: f64) -> Self {
         if !self.has_whole_moves {
             return self.clone();
         }
         let sizes = self.budgets.map(|budget| eps * budget);
-        let relax = |rules: &ColumnRules| {
-            if !rules.is_whole || rules.is_frozen() {
-                return rules.continuous(rules.scale);
+        let relax = |constraints: &ColumnRules| {
+            if !constraints.is_whole || constraints.is_frozen() {
+                return constraints.continuous(constraints.scale);
             }
-            let scale = rules.group().map_or(rules.scale, |group| self.groups[group].cost.recip());
+            let scale = constraints
+                .group()
+                .map_or(constraints.scale, |group| self.groups[group].cost.recip());
             // A switch changes two columns.
-            let stretch = if rules.group().is_some() { 2_f64.powf(lp.p().recip()) } else { 1.0 };
+            let stretch =
+                if constraints.group().is_some() { 2_f64.powf(lp.p().recip()) } else { 1.0 };
             let scale_for = |size: f64| match (size * scale * NEARLY).floor() {
                 increments if increments >= 1.0 && lp == Lp::INFINITY => increments / size,
                 increments if increments >= 1.0 => scale * stretch,
                 _ => 0.0,
             };
-            rules.continuous(sizes.map(scale_for).into_iter().fold(0.0, f64::max).min(f64::MAX))
+            constraints
+                .continuous(sizes.map(scale_for).into_iter().fold(0.0, f64::max).min(f64::MAX))
         };
-        Self::of_rules(&self.threat, self.n_columns, self.columns.map(relax), Vec::new())
+        Self::from_constraints(&self.threat, self.n_columns, self.columns.map(relax), Vec::new())
     }
 
-    /// The same for the attacker's own norm.
+    /// The continuous relaxation at `eps` under the attacker's own norm.
     pub fn relaxed(&self, eps: f64) -> Self {
         match self.set {
             AttackSet::Ranged(lp) => self.continuous(lp, eps),
@@ -43,39 +51,49 @@ impl Attacker {
         }
     }
 
-    /// The power of an increment's size that adds up to the budget, if an attack at `eps` is of that
-    /// kind.
+    /// The exponent `p`, if training may treat an attack at `eps` as a set of edits whose costs
+    /// `incrementᵖ` add up to at most `sizeᵖ`. `None` otherwise.
     ///
-    /// Under another norm than ℓ1, a column's second increment costs more than its first. Charging the
-    /// same makes the attacker stronger, but with so few increments, far less so than continuous moves
-    /// would.
+    /// Costs are exactly additive under ℓ1. For `1 < p < ∞`, a column's second increment really
+    /// costs more than its first, so charging the same for both makes the attacker stronger. This
+    /// is accepted if every column that can change is an integer column and allows only a few
+    /// increments, because the attacker is then still far weaker than the continuous relaxation.
     pub fn additive_power(&self, eps: f64) -> Option<f64> {
         let AttackSet::Ranged(lp) = self.set else { return None };
         let size = eps * self.budgets.into_iter().fold(0.0, f64::max);
         let has_few_increments = |column: usize| {
-            let rules = self.column(column);
-            let most = |increment: f64| (size / increment).floor().min(rules.high - rules.low);
-            rules.is_frozen()
-                || self.increment(column).is_some_and(|increment| most(increment) <= FEW_INCREMENTS)
+            let constraints = self.column(column);
+            let max_increments =
+                |increment: f64| (size / increment).floor().min(constraints.high - constraints.low);
+            constraints.is_frozen()
+                || self
+                    .increment(column)
+                    .is_some_and(|increment| max_increments(increment) <= MAX_ADDITIVE_INCREMENTS)
         };
         (lp == Lp::ONE || (lp != Lp::INFINITY && (0..self.n_columns).all(has_few_increments)))
             .then_some(lp.p())
     }
 
-    /// The stronger attacker who ignores ranges. This one has no whole moves.
+    /// A stronger attacker that ignores ranges. `self` must have no integer columns.
     pub fn without_ranges(&self) -> Self {
-        let open = |rules: &ColumnRules| ColumnRules {
+        let unbounded = |constraints: &ColumnRules| ColumnRules {
             low: f64::NEG_INFINITY,
             high: f64::INFINITY,
-            ..*rules
+            ..*constraints
         };
-        Self::of_rules(&self.threat, self.n_columns, self.columns.map(open), Vec::new())
+        Self::from_constraints(
+            &self.threat,
+            self.n_columns,
+            self.columns.map(unbounded),
+            Vec::new(),
+        )
     }
 
-    /// The attacker of a table that has only these increasing `columns`, if the norm allows that.
+    /// The attacker for a table that has only these sorted `columns`. `None` unless the norm is a
+    /// built-in ℓp norm, as other norms may need every column.
     pub fn select(&self, columns: &[usize]) -> Option<Self> {
         self.built_in_lp()?;
-        let in_the_selection = |group: &Group| Group {
+        let restrict_group = |group: &Group| Group {
             columns: group
                 .columns
                 .iter()
@@ -83,7 +101,12 @@ impl Attacker {
                 .collect(),
             cost: group.cost,
         };
-        let groups = self.groups.iter().map(in_the_selection).collect();
-        Some(Self::of_rules(&self.threat, columns.len(), self.columns.select(columns), groups))
+        let groups = self.groups.iter().map(restrict_group).collect();
+        Some(Self::from_constraints(
+            &self.threat,
+            columns.len(),
+            self.columns.select(columns),
+            groups,
+        ))
     }
 }

@@ -1,7 +1,10 @@
-//! Maximum likelihood for the link, with weak priors that matter only if the rows are few.
+//! Fits the link function of a calibrated model: an increasing piecewise-linear map from class
+//! scores to logits, plus an offset per class.
 //!
-//! The variables are the logarithms of the slopes, which keeps the link rising, and then the
-//! offsets.
+//! L-BFGS maximises the softmax likelihood, with weak priors that matter only if there are few
+//! rows. The parameters are the logarithms of the slopes, which keeps the link increasing, followed
+//! by the offsets. With a single slope this is Platt scaling (Platt, 1999), or temperature scaling
+//! with a bias per class.
 
 use std::ops::ControlFlow;
 
@@ -14,38 +17,41 @@ use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, scale};
 use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 
-/// The knots are so many quantiles of the true classes' scores, and as many of their best rivals'.
-/// A rare class thus gets its share of them.
-const KNOTS_PER_SIDE: usize = 16;
-/// A bend is the logarithm of the ratio of two neighbouring slopes. Its prior pulls with at most so
-/// many rows, which irons out noise but lets the sharp bends of robust scores through.
-const BEND_PULL: f64 = 1.5;
-/// The bend below which that pull fades.
-const SMALL_BEND: f64 = 0.05;
-/// The prior deviation of the mean logarithm of the slopes. It keeps them finite if no row is
-/// wrong.
+/// The knots are this many quantiles of the rows' true-class scores, and as many quantiles of their
+/// best other-class scores. Using both groups ensures that a rare class gets knots too.
+const KNOTS_PER_GROUP: usize = 16;
+/// The weight of the pseudo-Huber penalty on each *bend*, the log ratio of two adjacent slopes. The
+/// penalty's gradient is at most that of this many rows, which smooths out noise but allows the
+/// sharp bends that the scores of robust models need.
+const BEND_PENALTY: f64 = 1.5;
+/// The size of bend below which the penalty is quadratic instead of linear.
+const BEND_HUBER_WIDTH: f64 = 0.05;
+/// The standard deviation of the Gaussian prior on the mean log slope. The prior keeps the slopes
+/// finite if no row is misclassified.
 const SLOPE_DEVIATION: f64 = 2.0;
-/// The unit of the scores is this quantile of their sizes.
+/// Scores are divided by this quantile of their absolute values.
 const UNIT_QUANTILE: f64 = 0.9;
-/// A score counts for at most this many units, so that wild rows cannot set the outer slopes.
-const OUTLIER: f64 = 10.0;
-/// The descent ends once it gains less than about this share of one row's loss.
+/// Scaled scores are clamped to this magnitude, so that outliers cannot determine the outer slopes.
+const MAX_SCALED_SCORE: f64 = 10.0;
+/// Optimisation stops once the total loss, summed over the rows, improves by less than about this.
 const CALIBRATION_TOLERANCE: f64 = 0.01;
-/// The starts' slopes have logarithms this far apart. They grow until the mean loss is so much above
-/// the least.
+/// The spacing of the log slopes that are tried as starting points.
 const START_STRIDE: f64 = 2.0;
 const MAX_STARTS: i32 = 16;
-const PAST_THE_BEST: f64 = 0.25;
+/// No steeper start is tried once the mean loss exceeds the best so far by this much.
+const MAX_START_LOSS_EXCESS: f64 = 0.25;
 const MAX_ITERATIONS: usize = 300;
 const CHUNK_ROWS: usize = 1024;
 
-/// The link for rows with these class `scores` and true `classes`. Unless it `may_bend`, it has one
-/// slope.
+/// Fits the link to `scores` of shape `(n_rows, n_classes)` and the rows' true `classes`. Unless
+/// `may_bend` is set, the link has a single slope.
 pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend: bool) -> Link {
-    let sizes = sides(&scores, classes).map(|side| side.into_iter().map(f64::abs).collect());
-    let units = sizes.into_iter().flat_map(|sizes| quantiles(sizes, [UNIT_QUANTILE]));
+    let magnitudes = true_and_best_other_scores(&scores, classes)
+        .map(|group| group.into_iter().map(f64::abs).collect());
+    let units =
+        magnitudes.into_iter().flat_map(|magnitudes| quantiles(magnitudes, [UNIT_QUANTILE]));
     let unit = units.reduce(f64::max).unwrap_or(1.0).clamp(1e-300, 1e300);
-    scores.mapv_inplace(|score| (score / unit).clamp(-OUTLIER, OUTLIER));
+    scores.mapv_inplace(|score| (score / unit).clamp(-MAX_SCALED_SCORE, MAX_SCALED_SCORE));
 
     let knots = if may_bend { knots(&scores, classes) } else { Vec::new() };
     let likelihood = Likelihood { scores, classes, knots };
@@ -59,35 +65,39 @@ pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend
     link
 }
 
-/// The scores of the true classes and those of their best rivals, but for zeros. A score that only
-/// serves as the origin of the others is one of those.
-fn sides(scores: &Array2<f64>, classes: &[ClassIndex]) -> [Vec<f64>; 2] {
-    let (mut own, mut rivals) = (Vec::new(), Vec::new());
+/// Two groups of scores: those of each row's true class, and those of each row's best other class.
+/// Zeros are omitted, because a binary model's negative class has a fixed reference score of 0.
+fn true_and_best_other_scores(scores: &Array2<f64>, classes: &[ClassIndex]) -> [Vec<f64>; 2] {
+    let (mut true_scores, mut best_other_scores) = (Vec::new(), Vec::new());
     for (scores, &class) in scores.outer_iter().zip(classes) {
         let class = usize::from(class);
         let others = scores.indexed_iter().filter(|&(other, _)| other != class);
-        own.push(scores[class]);
-        rivals.extend(others.map(|(_, &score)| score).reduce(f64::max));
+        true_scores.push(scores[class]);
+        best_other_scores.extend(others.map(|(_, &score)| score).reduce(f64::max));
     }
-    [own, rivals].map(|side| side.into_iter().filter(|&score| score != 0.0).collect())
+    [true_scores, best_other_scores]
+        .map(|group| group.into_iter().filter(|&score| score != 0.0).collect())
 }
 
 fn knots(scores: &Array2<f64>, classes: &[ClassIndex]) -> Vec<f64> {
-    let shares = (0..KNOTS_PER_SIDE).map(|knot| (knot as f64 + 0.5) / KNOTS_PER_SIDE as f64);
-    let of_side = |side| quantiles(side, shares.clone());
-    let mut knots: Vec<f64> = sides(scores, classes).into_iter().flat_map(of_side).collect();
+    let levels = (0..KNOTS_PER_GROUP).map(|knot| (knot as f64 + 0.5) / KNOTS_PER_GROUP as f64);
+    let group_quantiles = |group| quantiles(group, levels.clone());
+    let mut knots: Vec<f64> =
+        true_and_best_other_scores(scores, classes).into_iter().flat_map(group_quantiles).collect();
     sort_values(&mut knots);
     knots.dedup();
     knots
 }
 
-/// There are none if there are no `values`.
-fn quantiles(mut values: Vec<f64>, shares: impl IntoIterator<Item = f64>) -> Vec<f64> {
+/// The quantiles of `values` at the given `levels` in `[0, 1)`. Empty if there are no values.
+fn quantiles(mut values: Vec<f64>, levels: impl IntoIterator<Item = f64>) -> Vec<f64> {
     sort_values(&mut values);
-    let at = |share: f64| values.get((share * values.len() as f64) as usize).copied();
-    shares.into_iter().filter_map(at).collect()
+    let at = |level: f64| values.get((level * values.len() as f64) as usize).copied();
+    levels.into_iter().filter_map(at).collect()
 }
 
+/// The objective to minimise: the negative log-likelihood plus the priors' penalties, divided by
+/// the number of rows.
 struct Likelihood<'a> {
     scores: Array2<f64>,
     classes: &'a [ClassIndex],
@@ -99,17 +109,18 @@ impl Likelihood<'_> {
         self.knots.len() + 1
     }
 
-    /// The best of some straight links. A far class can make the unit so long that the other rows
-    /// have next to no gradient.
+    /// The starting parameters: the best of several linear links of increasing slope. A slope of 1
+    /// is not always enough, because one class with very large scores can shrink the other rows'
+    /// scaled scores until their gradient almost vanishes.
     fn start(&self) -> Vec<f64> {
-        let straight = |steps: i32| {
-            let mut position = vec![f64::from(steps) * START_STRIDE; self.n_slopes()];
-            position.resize(self.n_slopes() + self.scores.ncols(), 0.0);
-            self.evaluate(position)
+        let linear_link = |steps: i32| {
+            let mut parameters = vec![f64::from(steps) * START_STRIDE; self.n_slopes()];
+            parameters.resize(self.n_slopes() + self.scores.ncols(), 0.0);
+            self.evaluate(parameters)
         };
-        let mut best = straight(0);
-        for point in (1..MAX_STARTS).map(straight) {
-            if point.value > best.value + PAST_THE_BEST {
+        let mut best = linear_link(0);
+        for point in (1..MAX_STARTS).map(linear_link) {
+            if point.value > best.value + MAX_START_LOSS_EXCESS {
                 break;
             }
             best = if point.value < best.value { point } else { best };
@@ -117,8 +128,8 @@ impl Likelihood<'_> {
         best.position
     }
 
-    fn link(&self, position: &[f64]) -> Link {
-        let (log_slopes, offsets) = position.split_at(self.n_slopes());
+    fn link(&self, parameters: &[f64]) -> Link {
+        let (log_slopes, offsets) = parameters.split_at(self.n_slopes());
         Link {
             knots: self.knots.clone(),
             slopes: log_slopes.iter().map(|log_slope| log_slope.exp()).collect(),
@@ -126,22 +137,23 @@ impl Likelihood<'_> {
         }
     }
 
-    /// Returns minus the logarithm of the priors, and adds its gradient.
-    fn add_priors(&self, position: &[f64], gradient: &mut [f64]) -> f64 {
-        let (log_slopes, offsets) = position.split_at(self.n_slopes());
+    /// Returns the negative log prior, and adds its gradient to `gradient`.
+    fn add_priors(&self, parameters: &[f64], gradient: &mut [f64]) -> f64 {
+        let (log_slopes, offsets) = parameters.split_at(self.n_slopes());
         let (slope_gradient, offset_gradient) = gradient.split_at_mut(self.n_slopes());
         let count = log_slopes.len() as f64;
 
         let steepness = log_slopes.iter().sum::<f64>() / count / SLOPE_DEVIATION;
         let mut value = 0.5 * steepness.powi(2);
         slope_gradient.iter_mut().for_each(|slope| *slope += steepness / count / SLOPE_DEVIATION);
-        for (knot, sides) in log_slopes.windows(2).enumerate() {
-            let (size, slope) = pseudo_huber(sides[1] - sides[0], SMALL_BEND);
-            value += BEND_PULL * size;
-            slope_gradient[knot] -= BEND_PULL * slope;
-            slope_gradient[knot + 1] += BEND_PULL * slope;
+        for (knot, pair) in log_slopes.windows(2).enumerate() {
+            let (size, slope) = pseudo_huber(pair[1] - pair[0], BEND_HUBER_WIDTH);
+            value += BEND_PENALTY * size;
+            slope_gradient[knot] -= BEND_PENALTY * slope;
+            slope_gradient[knot + 1] += BEND_PENALTY * slope;
         }
-        // A rare class may need a large offset, so its prior never pulls harder than one row.
+        // A rare class may need a large offset, so this prior's gradient never exceeds that of one
+        // row.
         for (&offset, gradient) in offsets.iter().zip(offset_gradient) {
             let (size, slope) = pseudo_huber(offset, 1.0);
             value += size;
@@ -151,14 +163,16 @@ impl Likelihood<'_> {
     }
 }
 
-/// `|value|` with its corner rounded over `width`, and the slope of that.
+/// The pseudo-Huber function, which is `|value|` smoothed within `width` of 0, and its derivative.
 fn pseudo_huber(value: f64, width: f64) -> (f64, f64) {
     let length = value.hypot(width);
     (length - width, value / length)
 }
 
-/// Returns one row's cross-entropy, and adds its gradient. `noise` is the chance of its label
-/// whatever the scores, so a row that they all but rule out has no pull.
+/// Returns one row's cross-entropy, and adds its gradient to `gradient`.
+///
+/// `noise` is added to the probability of the true `class` to model label noise, so a row whose
+/// label the scores all but rule out has almost no gradient.
 fn add_row(
     link: &Link,
     scores: ArrayView1<'_, f64>,
@@ -170,30 +184,30 @@ fn add_row(
     let largest = logits.iter().copied().fold(f64::MIN, f64::max);
     let weights: Vec<f64> = logits.iter().map(|logit| (logit - largest).exp()).collect();
     let total: f64 = weights.iter().sum();
-    let chance = weights[class] / total + noise;
-    let trust = 1.0 - noise / chance;
+    let probability = weights[class] / total + noise;
+    let responsibility = 1.0 - noise / probability;
 
     let (slope_gradient, offset_gradient) = gradient.split_at_mut(link.slopes.len());
     for (other, weight) in weights.into_iter().enumerate() {
-        let residual = trust * (weight / total - f64::from(other == class));
+        let residual = responsibility * (weight / total - f64::from(other == class));
         offset_gradient[other] += residual;
-        for (piece, length) in link.overlaps(scores[other]).enumerate() {
-            slope_gradient[piece] += residual * length * link.slopes[piece];
+        for (segment, length) in link.overlaps(scores[other]).enumerate() {
+            slope_gradient[segment] += residual * length * link.slopes[segment];
         }
     }
-    -chance.ln()
+    -probability.ln()
 }
 
 impl SmoothProblem for Likelihood<'_> {
-    fn evaluate(&self, position: Vec<f64>) -> Point<Vec<f64>> {
-        let link = self.link(&position);
-        // As if one row had a label drawn at random.
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<Vec<f64>> {
+        let link = self.link(&parameters);
+        // This much label noise corresponds to one row having a random label.
         let noise = (self.scores.len() as f64).recip();
         let chunks =
             self.scores.axis_chunks_iter(Axis(0), CHUNK_ROWS).zip(self.classes.chunks(CHUNK_ROWS));
         let sums =
             parallel::map(chunks, self.scores.len() * self.n_slopes(), |(scores, classes)| {
-                let mut gradient = vec![0.0; position.len()];
+                let mut gradient = vec![0.0; parameters.len()];
                 let rows = scores.outer_iter().zip(classes);
                 let loss: f64 = rows
                     .map(|(scores, &class)| {
@@ -203,18 +217,19 @@ impl SmoothProblem for Likelihood<'_> {
                 (loss, gradient)
             });
 
-        let mut gradient = vec![0.0; position.len()];
-        let mut value = self.add_priors(&position, &mut gradient);
+        let mut gradient = vec![0.0; parameters.len()];
+        let mut value = self.add_priors(&parameters, &mut gradient);
         for (loss, part) in sums {
             value += loss;
             add_scaled(&mut gradient, 1.0, &part);
         }
         let per_row = (self.classes.len() as f64).recip();
         scale(&mut gradient, per_row);
-        Point { position, value: value * per_row, derivatives: gradient }
+        Point { position: parameters, value: value * per_row, derivatives: gradient }
     }
 
-    /// Each slope and each offset has about an equal share of the rows.
+    /// A diagonal preconditioner, which assumes that the rows are divided evenly among the slopes,
+    /// and among the offsets.
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
         let mut product = gradient.to_vec();
         let (slopes, offsets) = product.split_at_mut(self.n_slopes());
@@ -235,13 +250,13 @@ mod tests {
     fn the_gradient_matches_finite_differences() {
         let scores = array![[0.3, -1.0, 2.0], [-0.7, 0.1, -0.2], [1.5, 0.9, -3.0]];
         let likelihood = Likelihood { scores, classes: &[2, 0, 1], knots: vec![-0.5, 1.0] };
-        let position = vec![0.2, -0.4, 0.7, 1.5, -0.3, 0.0];
+        let parameters = vec![0.2, -0.4, 0.7, 1.5, -0.3, 0.0];
         for (variable, slope) in
-            likelihood.evaluate(position.clone()).derivatives.into_iter().enumerate()
+            likelihood.evaluate(parameters.clone()).derivatives.into_iter().enumerate()
         {
-            let value_after = |nudge: f64| {
-                let mut moved = position.clone();
-                moved[variable] += nudge;
+            let value_after = |step: f64| {
+                let mut moved = parameters.clone();
+                moved[variable] += step;
                 likelihood.evaluate(moved).value
             };
             assert_abs_diff_eq!(

@@ -1,21 +1,22 @@
-//! Probabilities for any kind of model, fitted on held-out rows.
+//! Probability calibration for any kind of model, fitted on a calibration set.
 //!
-//! They are the softmax of `g(uₖ) + bₖ`, where `uₖ` is the model's score for class `k`, `g` is a
-//! rising *link* and `bₖ` is an offset. Because `g` rises, bounds on the scores under attack give
-//! bounds on the probabilities.
+//! The probabilities are the softmax of `g(uₖ) + bₖ`, where `uₖ` is the model's score for class
+//! `k`, `g` is an increasing piecewise-linear *link function*, and `bₖ` is an offset. With a linear
+//! `g` this is Platt scaling, or temperature scaling with a bias per class. Because `g` is
+//! increasing, bounds on the scores under attack give bounds on the probabilities.
 //!
-//! | File | Job |
+//! | File | Contents |
 //! | --- | --- |
-//! | `model`, `saving` | The public type, and its file |
-//! | `link` | From class scores to logits, and from logits to probabilities |
-//! | `fit` | Choosing the link and the offsets |
-//! | `wild` | Whether to do that without the rows whose scores say nothing |
+//! | `model`, `saving` | The public type, and its saved form |
+//! | `link` | Mapping class scores to logits, and logits to probabilities |
+//! | `fit` | Fitting the link function and the offsets |
+//! | `outliers` | Deciding whether to leave rows with extreme, uninformative scores out of that fit |
 
 mod fit;
 mod link;
 mod model;
+mod outliers;
 #[cfg(feature = "serde")]
 mod saving;
-mod wild;
 
 pub use model::Calibrated;

@@ -1,9 +1,10 @@
-//! The public calibrated model.
+//! [`Calibrated`]: a wrapper that adds class probabilities, and bounds on them under attack, to any
+//! model.
 
 use ndarray::{Array2, AsArray};
 
 use super::link::{Link, softmax_against};
-use super::wild::fit_link_despite_wild_rows;
+use super::outliers::fit_link_handling_outliers;
 use crate::classifier::{
     Cast, Classifier, FitReport, Interval, Model, ModelKind, Scoring, Wrapper, by_batches,
     classifier_methods, labelled_rows, table_of_zeros,
@@ -14,15 +15,18 @@ use crate::forward::forward;
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-/// Far above the relative rounding error of a softmax.
+/// The relative amount by which probability bounds are widened. It far exceeds the rounding error
+/// of a softmax.
 const SOFTMAX_SLACK: f64 = 1e-9;
 
-/// A model of any kind, with probabilities that were fitted on held-out rows.
+/// A model of any kind, with class probabilities that were fitted on a calibration set.
 ///
-/// Scores are no probabilities, and robust training puts them further from any. After calibration,
-/// about 70% of the rows that get 0.7 for a class are of that class, as long as new rows are like
-/// the held-out ones. It is a [`Classifier`] whose predictions and certificates stay those of the
-/// [`model`](Self::model), so the likeliest class need not be the predicted one.
+/// Scores are not probabilities, and robust training distorts them further. After calibration,
+/// about 70% of the rows that get a probability of 0.7 for a class belong to that class, provided
+/// that new rows resemble the calibration set.
+///
+/// A `Calibrated` is a [`Classifier`] with the same predictions and certificates as the wrapped
+/// [`model`](Self::model), so the most probable class need not be the predicted class.
 ///
 /// ```
 /// use robust_linear::{Calibrated, RobustLinear, ndarray::array, synthetic::GaussianPair};
@@ -39,8 +43,12 @@ const SOFTMAX_SLACK: f64 = 1e-9;
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
+/// # Certificates
+/// Radii, robust errors and attacks are those of the wrapped model, whose page says how tight they
+/// are. [`kind`](Self::kind) also returns the kind of the wrapped model.
+///
 /// # Errors
-/// Every method that takes rows or labels refuses those that its model would.
+/// Every method that takes rows or labels rejects the same inputs as the wrapped model.
 #[derive(Clone, Debug)]
 pub struct Calibrated<M> {
     pub(super) model: M,
@@ -48,13 +56,13 @@ pub struct Calibrated<M> {
 }
 
 impl<M> Calibrated<M> {
-    /// Fits probabilities for `model` on rows that it was not trained on.
+    /// Calibrates `model` on rows that it was not trained on.
     ///
-    /// The rows should have each class as often as new ones will, even if training was balanced. A
-    /// few hundred give a fair fit, and a few thousand a good one.
+    /// The class proportions should match those of future rows, even if training used balanced
+    /// classes. A few hundred rows give a fair fit, and a few thousand a good one.
     ///
     /// # Errors
-    /// If the rows are not of at least two classes, and as [`Classifier`] says.
+    /// If the rows have fewer than two classes, or the input is [invalid](Classifier#errors).
     pub fn fit<'y, F: Float, L: Label + 'y>(
         model: M,
         x: &(impl Features<F> + ?Sized),
@@ -68,23 +76,23 @@ impl<M> Calibrated<M> {
             return Err(Error::Classes { found: 1 });
         }
         let may_bend = !model.has_relative_scores();
-        let of_batch = |rows: &dyn Rows| model.class_scores(rows);
+        let compute_batch = |rows: &dyn Rows| model.class_scores(rows);
         let scores =
-            by_batches(&*data.rows, model.labels().len(), &of_batch, |_, score| Ok(score))?;
-        let link = fit_link_despite_wild_rows(scores, &data.classes, may_bend);
+            by_batches(&*data.rows, model.labels().len(), &compute_batch, |_, score| Ok(score))?;
+        let link = fit_link_handling_outliers(scores, &data.classes, may_bend);
         Ok(Self { model, link })
     }
 
-    /// The model, which predicts, certifies and explains as before.
+    /// The wrapped model.
     pub fn model(&self) -> &M {
         &self.model
     }
 
-    /// Each row's probability of each class, in the order of the model's `classes`. With two
-    /// classes, column 1 is that of the positive one.
+    /// The class probabilities, with shape `(n_rows, n_classes)` and in the order of the model's
+    /// `classes`. With two classes, column 1 is the probability of the positive class.
     ///
     /// # Errors
-    /// As the model's `predict`.
+    /// The same as for the model's `predict`.
     #[doc(alias("predict_proba"))]
     pub fn probabilities<F: Float, L: Label>(
         &self,
@@ -94,22 +102,23 @@ impl<M> Calibrated<M> {
         M: Classifier<F, L>,
     {
         let rows = table_with_columns(x, self.model.n_columns())?;
-        let of_batch = |rows: &dyn Rows| {
+        let compute_batch = |rows: &dyn Rows| {
             self.model.class_scores(rows).map(|scores| self.softmax_against(&scores, &scores))
         };
-        by_batches(&*rows, self.link.offsets.len(), &of_batch, |_, chance| Ok(F::nearest(chance)))
+        by_batches(&*rows, self.link.offsets.len(), &compute_batch, |_, probability| {
+            Ok(F::nearest(probability))
+        })
     }
 
-    /// The least and the greatest that each of the [`probabilities`](Self::probabilities) can
-    /// become under an attack within `eps`.
+    /// Lower and upper bounds, `[low, high]`, on each of the [`probabilities`](Self::probabilities)
+    /// under any attack within `eps`.
     ///
-    /// A row's class is not known, so the attacker gets the greater class budget in both
-    /// directions. With two classes the ends are as exact as the model's
-    /// certificates. With more classes they are safe, but lie further apart than one attack can
-    /// reach.
+    /// A row's true class is unknown, so the larger class budget is used for both bounds. With two
+    /// classes the bounds are as tight as the model's certificates. With more classes they are
+    /// sound, but may be wider than any single attack can reach.
     ///
     /// # Errors
-    /// If `eps` is negative or not finite, and as the model's `certified_radius`.
+    /// If `eps` is negative or not finite, and in the same cases as the model's `certified_radius`.
     pub fn probability_range<F: Float, L: Label>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -125,28 +134,28 @@ impl<M> Calibrated<M> {
         let round_up =
             |high: f64| F::at_least((high * (1.0 + SOFTMAX_SLACK) + f64::MIN_POSITIVE).min(1.0));
         let n_classes = self.link.offsets.len();
-        let mut least = table_of_zeros(&*rows, n_classes)?;
-        let mut greatest = table_of_zeros(&*rows, n_classes)?;
-        rows.try_batches(n_classes, &mut |batch, places| {
+        let mut lower = table_of_zeros(&*rows, n_classes)?;
+        let mut upper = table_of_zeros(&*rows, n_classes)?;
+        rows.try_batches(n_classes, &mut |batch, batch_range| {
             let ranges =
                 self.model.class_score_ranges(batch, self.model.attacker().largest_size(eps))?;
             let lows = ranges.mapv(|Interval { low, .. }| low);
             let highs = ranges.mapv(|Interval { high, .. }| high);
             let (worst, best) =
                 (self.softmax_against(&lows, &highs), self.softmax_against(&highs, &lows));
-            for (cell @ (row, class), &chance) in worst.indexed_iter() {
-                least[(places.start + row, class)] = round_down(chance);
-                greatest[(places.start + row, class)] = round_up(best[cell]);
+            for (cell @ (row, class), &probability) in worst.indexed_iter() {
+                lower[(batch_range.start + row, class)] = round_down(probability);
+                upper[(batch_range.start + row, class)] = round_up(best[cell]);
             }
             Ok(())
         })?;
-        Ok([least, greatest])
+        Ok([lower, upper])
     }
 
     /// The same calibration, with its model cast to the float type `G`.
     ///
     /// # Errors
-    /// As the model's `cast`.
+    /// The same as for the model's `cast`.
     pub fn cast<G: Float>(&self) -> Result<Calibrated<M::To<G>>>
     where
         M: Cast,
@@ -154,12 +163,13 @@ impl<M> Calibrated<M> {
         self.cast_to()
     }
 
-    /// The same calibration, around another form of its model.
+    /// Converts the wrapped model, and keeps the calibration.
     pub(crate) fn map<N>(self, convert: impl FnOnce(M) -> N) -> Calibrated<N> {
         Calibrated { model: convert(self.model), link: self.link }
     }
 
-    /// Each class's probability if it has its `own` score, and its rivals have the `others`.
+    /// For each row and class, the probability when that class has its score in `own` and all other
+    /// classes have their scores in `others`.
     fn softmax_against(&self, own: &Array2<f64>, others: &Array2<f64>) -> Array2<f64> {
         let mut probabilities = Array2::zeros(own.dim());
         for (index, mut row) in probabilities.outer_iter_mut().enumerate() {
@@ -171,7 +181,7 @@ impl<M> Calibrated<M> {
 }
 
 impl<M: Model> Calibrated<M> {
-    /// Whether the model inside is constant, so that every row gets the same label.
+    /// Whether the wrapped model is constant, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
         self.is_flat()
     }

@@ -1,4 +1,5 @@
-//! The saved form of a calibrated model: its link, around the model's own file.
+//! The saved form of a calibrated model: the parameters of its link function, with the wrapped
+//! model's own saved form nested in the `classifier` field.
 
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -22,9 +23,9 @@ struct CalibratedFile<Classifier> {
 }
 
 impl<M> Calibrated<M> {
-    /// The calibration and its whole model as JSON. Needs the `serde` feature.
+    /// Serialises the calibration and the wrapped model to JSON. Needs the `serde` feature.
     ///
-    /// It also implements `Serialize` and `Deserialize`, with the same fields and checks.
+    /// `Calibrated` also implements `Serialize` and `Deserialize`, with the same fields and checks.
     ///
     /// # Errors
     /// [`Error::Format`] if the model cannot be saved.
@@ -35,16 +36,18 @@ impl<M> Calibrated<M> {
         to_json(self)
     }
 
-    /// Loads what [`to_json`](Self::to_json) wrote, with the same bits, as in
-    /// `Calibrated::<RobustLinear<f64, String>>::from_json(&json)`. Needs the `serde` feature.
+    /// Loads a model that [`to_json`](Self::to_json) wrote, as in
+    /// `Calibrated::<RobustLinear<f64, String>>::from_json(&json)`. The parameters are restored bit
+    /// for bit. Needs the `serde` feature.
     ///
     /// # Errors
-    /// As the model's `from_json`.
+    /// The same as for the wrapped model's `from_json`.
     pub fn from_json(json: &str) -> Result<Self>
     where
         M: SavedModel,
     {
-        // The model reads its own text, and so names another kind or float type as one.
+        // The wrapped model parses its own JSON, so that a wrong kind or float type gets a specific
+        // error.
         let file: CalibratedFile<Box<RawValue>> = from_json(json, Kind::Calibrated)?;
         let inside = |error| match error {
             Error::Format { problem } => malformed(format!("within its `classifier`: {problem}")),
@@ -61,6 +64,7 @@ impl<M: SavedModel> SavedModel for Calibrated<M> {
 }
 
 impl<Classifier> CalibratedFile<Classifier> {
+    /// Validates the file, and uses `load_model` to load the wrapped model.
     fn load<M: SavedModel>(
         self,
         load_model: impl FnOnce(Classifier) -> Result<M>,

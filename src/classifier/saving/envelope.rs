@@ -1,11 +1,12 @@
-//! The fields that every model's file has around its own.
+//! The `model_file!` macro, which declares the serde struct for a saved model with the fields that
+//! all models share.
 
-/// Declares a model's file: the header, the labels, the number of columns and the threat model,
-/// around the model's own fields.
+/// Declares the serde struct for a saved model. It adds the header, the class labels, the number of
+/// columns and the threat model to the model's own fields.
 ///
-/// A macro lists the fields, because serde cannot flatten a struct in a binary format, or
-/// flatten one and still refuse unknown fields. Binary formats know fields by their places, so the order is fixed.
-/// `...threat` marks that of the threat model.
+/// This is a macro because `serde(flatten)` works neither with binary formats nor with
+/// `deny_unknown_fields`. Binary formats identify fields by position, so the order is fixed:
+/// `...threat` marks where the threat model goes among the model's own fields.
 macro_rules! model_file {
     (
         $(#[$attribute:meta])*
@@ -34,7 +35,7 @@ macro_rules! model_file {
         }
 
         impl<L $(, $parameter)?> $file<L $(, $parameter)?> {
-            /// The file of a `model` that has these `classes` and own fields.
+            /// Builds the saved form of `model` from its `classes` and its model-specific fields.
             fn new<F: $crate::Float>(
                 model: &impl $crate::classifier::Model<Float = F>,
                 classes: $classes,
@@ -55,7 +56,8 @@ macro_rules! model_file {
                 })
             }
 
-            /// Checks the header, and returns the classes, the attacker and the own fields.
+            /// Validates the header, and returns the classes, the attacker and the model-specific
+            /// fields.
             fn open<F: $crate::Float>(
                 self,
                 kind: $crate::ModelKind,
@@ -63,7 +65,8 @@ macro_rules! model_file {
                 use $crate::classifier::saving::{Kind, check_float, malformed};
                 Kind::Model(kind).check(&self.format, self.version, &self.model)?;
                 check_float::<F>(&self.float)?;
-                // A linear model may be wider than a table, as its file has a weight for each column.
+                // A linear model is exempt from the limit on columns, because its file already
+                // holds a weight for each one.
                 if kind != $crate::ModelKind::Linear {
                     $crate::data::check_n_columns(0, self.columns).map_err(malformed)?;
                 }

@@ -1,5 +1,5 @@
-//! The fields that say what a file is: the format's name, its version, the kind of model and the
-//! float type.
+//! The header of a saved file (the format's name and version, the kind of model and the float
+//! type), and helpers for reading and validating files.
 
 use ndarray::Array2;
 use serde::de::DeserializeOwned;
@@ -12,10 +12,10 @@ use crate::numeric::float::Float;
 pub(crate) const FORMAT: &str = "robust-linear";
 /// The version in which every file is written.
 pub(crate) const VERSION: u64 = 9;
-/// From this version on, a version holds every kind of file.
+/// From this version on, every version supports every kind of file.
 const FIRST_COMMON_VERSION: u64 = 9;
 
-/// What a file holds.
+/// The kind of object that a file holds.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Kind {
     Model(ModelKind),
@@ -37,8 +37,8 @@ impl Kind {
         Self::Pipeline,
     ];
 
-    /// The file's `model` field, the type that loads it, and the versions before
-    /// [`FIRST_COMMON_VERSION`] that hold it.
+    /// Returns the value of the file's `model` field, the name of the type that loads the file, and
+    /// the versions before [`FIRST_COMMON_VERSION`] that support this kind.
     fn description(self) -> (&'static str, &'static str, &'static [u64]) {
         use ModelKind::*;
         match self {
@@ -59,33 +59,42 @@ impl Kind {
         }
     }
 
-    /// The file's `model` field.
+    /// The value of the file's `model` field.
     pub fn name(self) -> String {
         self.description().0.into()
     }
 
-    /// The error for a file of this kind, if another was expected.
+    /// The name of this kind in error messages.
+    fn display_name(self) -> String {
+        match self {
+            Self::Model(kind) => kind.to_string(),
+            Self::Calibrated | Self::Pipeline => self.name(),
+        }
+    }
+
+    /// The error for loading a file of this kind with the wrong type. It names the right type.
     pub fn needs_another_type(self) -> Error {
-        let (name, type_name, _) = self.description();
+        let (name, (_, type_name, _)) = (self.display_name(), self.description());
         let or_any = if self == Self::Pipeline { "" } else { " or `AnyModel`" };
         malformed(format!("its model is {name}; load it with `{type_name}`{or_any}"))
     }
 
-    /// Checks that a file with these first fields is of this kind.
+    /// Checks that these header fields are valid and describe a file of this kind.
     pub fn check(self, format: &str, version: u64, model: &str) -> Result<()> {
-        let found = kind_named(format, version, model)?;
+        let found = parse_kind(format, version, model)?;
         let (_, _, early_versions) = self.description();
         if found != self {
             Err(found.needs_another_type())
         } else if version < FIRST_COMMON_VERSION && !early_versions.contains(&version) {
-            Err(malformed(format!("its format version is {version}, which has no {model} models")))
+            let name = self.display_name();
+            Err(malformed(format!("its format version is {version}, which has no {name} models")))
         } else {
             Ok(())
         }
     }
 }
 
-/// A linear model's file has no `model` field, and stands for this one.
+/// The default for the `model` field, which a linear model's file may lack.
 pub(crate) fn linear_model_name() -> String {
     Kind::Model(ModelKind::Linear).name()
 }
@@ -101,27 +110,27 @@ pub(crate) fn to_json(file: &impl Serialize) -> Result<String> {
     serde_json::to_string_pretty(file).map_err(malformed)
 }
 
-/// The fields that are read first, so that a file of another version or kind is named as one
-/// whatever its other fields are.
+/// The fields that are parsed first, so that a file of another version or kind gets a specific
+/// error, whatever its other fields are.
 #[derive(Deserialize)]
-struct Start {
+struct FileHeader {
     format: String,
     version: u64,
     #[serde(default = "linear_model_name")]
     model: String,
 }
 
-/// The kind of model in a file.
+/// Reads from a file's header which kind of object the file holds.
 pub(crate) fn kind_of(json: &str) -> Result<Kind> {
-    /// Loading recurses into each `classifier`. Reading them here puts that under serde_json's
-    /// limit on depth.
+    /// Loading a calibrated model recurses into its `classifier` field. Parsing the nesting here
+    /// first applies serde_json's depth limit, which prevents a stack overflow.
     #[derive(Deserialize)]
     struct Nesting {
         #[serde(rename = "classifier")]
         _inner: Option<Box<Nesting>>,
     }
-    let Start { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
-    let kind = kind_named(&format, version, &model)?;
+    let FileHeader { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
+    let kind = parse_kind(&format, version, &model)?;
     if kind == Kind::Calibrated {
         serde_json::from_str::<Nesting>(json).map_err(malformed)?;
     }
@@ -129,18 +138,19 @@ pub(crate) fn kind_of(json: &str) -> Result<Kind> {
 }
 
 pub(crate) fn from_json<File: DeserializeOwned>(json: &str, expected: Kind) -> Result<File> {
-    let Start { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
+    let FileHeader { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
     expected.check(&format, version, &model)?;
     serde_json::from_str(json).map_err(malformed)
 }
 
-/// Files hold each number as the `f64` that it equals.
+/// Converts a saved number to `F`. Files store every number as an `f64`, and it is an error if the
+/// conversion is not exact.
 pub(crate) fn load_float<F: Float>(value: f64) -> Result<F> {
     let nearest = F::nearest(value);
     if nearest.widen() == value {
         Ok(nearest)
     } else {
-        Err(malformed(format!("{value} is no {}", F::NAME)))
+        Err(malformed(format!("{value} cannot be represented exactly as {}", F::NAME)))
     }
 }
 
@@ -148,7 +158,8 @@ pub(crate) fn load_floats<F: Float>(values: Vec<f64>) -> Result<Vec<F>> {
     values.into_iter().map(load_float).collect()
 }
 
-/// A head's weights, which have a row for each score.
+/// Loads the weight matrix of a multiclass linear or piecewise-linear model, which has one row per
+/// linear score.
 pub(crate) fn load_matrix<F: Float>(rows: Vec<Vec<f64>>, columns: usize) -> Result<Array2<F>> {
     if let Some(row) = rows.iter().find(|row| row.len() != columns) {
         return Err(malformed(format!("a score has {} weights for {columns} columns", row.len())));
@@ -156,11 +167,12 @@ pub(crate) fn load_matrix<F: Float>(rows: Vec<Vec<f64>>, columns: usize) -> Resu
     Array2::from_shape_vec((rows.len(), columns), load_floats(rows.concat())?).map_err(malformed)
 }
 
+/// An [`Error::Format`] with this description.
 pub(crate) fn malformed(problem: impl ToString) -> Error {
     Error::Format { problem: problem.to_string() }
 }
 
-fn kind_named(format: &str, version: u64, model: &str) -> Result<Kind> {
+fn parse_kind(format: &str, version: u64, model: &str) -> Result<Kind> {
     if format != FORMAT {
         return Err(malformed(format!("its format is {format:?}, not {FORMAT:?}")));
     }

@@ -1,11 +1,14 @@
-//! Loading a label without changing it. Serde rounds any number to a float that asks for one.
+//! Loads class labels without changing their values.
+//!
+//! When a label type is a float, serde silently rounds any saved number to that type. The wrapper
+//! here turns such rounding into an error.
 
 use std::fmt;
 
 use serde::Serialize;
 use serde::de::{self, Deserialize, Deserializer, Visitor};
 
-/// A label that refuses to load as a float which does not equal the saved number.
+/// A label that fails to load if it is a float type that cannot represent the saved number.
 #[derive(Serialize)]
 #[serde(transparent)]
 pub(crate) struct SavedLabel<L>(pub L);
@@ -16,10 +19,12 @@ impl<'de, L: Deserialize<'de>> Deserialize<'de> for SavedLabel<L> {
     }
 }
 
+/// A deserializer that forwards to `D`, but rejects a number that would change on conversion to a
+/// float.
 struct ExactFloats<D>(D);
 
-/// A number in a format that describes itself.
-enum Number {
+/// A number as read from a self-describing format such as JSON.
+enum LabelNumber {
     Unsigned(u64),
     Signed(i64),
     Float(f64),
@@ -28,44 +33,46 @@ enum Number {
 struct NumberVisitor;
 
 impl Visitor<'_> for NumberVisitor {
-    type Value = Number;
+    type Value = LabelNumber;
 
     fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str("a number")
     }
 
-    fn visit_u64<E>(self, whole: u64) -> Result<Number, E> {
-        Ok(Number::Unsigned(whole))
+    fn visit_u64<E>(self, integer: u64) -> Result<LabelNumber, E> {
+        Ok(LabelNumber::Unsigned(integer))
     }
 
-    fn visit_i64<E>(self, whole: i64) -> Result<Number, E> {
-        Ok(Number::Signed(whole))
+    fn visit_i64<E>(self, integer: i64) -> Result<LabelNumber, E> {
+        Ok(LabelNumber::Signed(integer))
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<Number, E> {
-        Ok(Number::Float(value))
+    fn visit_f64<E>(self, value: f64) -> Result<LabelNumber, E> {
+        Ok(LabelNumber::Float(value))
     }
 }
 
-impl Number {
-    /// It asks for a float. Asked for any value, JSON with `arbitrary_precision` would give a map.
+impl LabelNumber {
+    /// Reads a number with `deserialize_f64`. `deserialize_any` would return a map if serde_json's
+    /// `arbitrary_precision` feature is enabled.
     fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_f64(NumberVisitor)
     }
 
-    /// The number as the float that `round` gives, if that prints as it or equals it.
-    fn exactly<T: Copy + fmt::Display + Into<f64>, E: de::Error>(
+    /// Converts the number to a float with `round`. Returns an error unless the result equals the
+    /// number or, for a saved float, prints as the same decimal (as `0.1_f32` does for 0.1).
+    fn to_exact_float<T: Copy + fmt::Display + Into<f64>, E: de::Error>(
         self,
         round: fn(f64) -> T,
     ) -> Result<T, E> {
-        let (whole, value) = match self {
-            Self::Unsigned(whole) => (Some(i128::from(whole)), whole as f64),
-            Self::Signed(whole) => (Some(i128::from(whole)), whole as f64),
+        let (integer, value) = match self {
+            Self::Unsigned(integer) => (Some(i128::from(integer)), integer as f64),
+            Self::Signed(integer) => (Some(i128::from(integer)), integer as f64),
             Self::Float(value) => (None, value),
         };
         let label = round(value);
-        let is_same = match whole {
-            Some(whole) => label.into() as i128 == whole,
+        let is_same = match integer {
+            Some(integer) => label.into() as i128 == integer,
             None => label.into() == value || label.to_string().parse() == Ok(value),
         };
         if is_same {
@@ -89,17 +96,20 @@ macro_rules! forward {
 impl<'de, D: Deserializer<'de>> Deserializer<'de> for ExactFloats<D> {
     type Error = D::Error;
 
-    // A binary format may not describe its numbers, so only the saved type can be asked of it.
+    // A binary format may not record the types of its numbers, so the request is passed on
+    // unchanged.
     fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match self.0.is_human_readable() {
-            true => visitor.visit_f32(Number::read(self.0)?.exactly(|value| value as f32)?),
+            true => {
+                visitor.visit_f32(LabelNumber::read(self.0)?.to_exact_float(|value| value as f32)?)
+            }
             false => self.0.deserialize_f32(visitor),
         }
     }
 
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, D::Error> {
         match self.0.is_human_readable() {
-            true => visitor.visit_f64(Number::read(self.0)?.exactly(|value| value)?),
+            true => visitor.visit_f64(LabelNumber::read(self.0)?.to_exact_float(|value| value)?),
             false => self.0.deserialize_f64(visitor),
         }
     }
@@ -126,10 +136,10 @@ impl<'de, D: Deserializer<'de>> Deserializer<'de> for ExactFloats<D> {
 mod tests {
     use super::*;
 
-    /// Gives a float only if it is asked for one, as JSON with `arbitrary_precision` does.
-    struct Reticent(f64);
+    /// Yields a float only from `deserialize_f64`, as serde_json does with `arbitrary_precision`.
+    struct FloatOnlyDeserializer(f64);
 
-    impl<'de> Deserializer<'de> for Reticent {
+    impl<'de> Deserializer<'de> for FloatOnlyDeserializer {
         type Error = de::value::Error;
 
         fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
@@ -148,7 +158,7 @@ mod tests {
 
     #[test]
     fn a_float_label_loads_whatever_features_the_format_has() {
-        assert_eq!(SavedLabel::<f64>::deserialize(Reticent(0.1)).unwrap().0, 0.1);
-        assert_eq!(SavedLabel::<f32>::deserialize(Reticent(0.5)).unwrap().0, 0.5);
+        assert_eq!(SavedLabel::<f64>::deserialize(FloatOnlyDeserializer(0.1)).unwrap().0, 0.1);
+        assert_eq!(SavedLabel::<f32>::deserialize(FloatOnlyDeserializer(0.5)).unwrap().0, 0.5);
     }
 }

@@ -1,25 +1,26 @@
-//! The public side of saving, which is the same for every kind of model.
+//! The macro that gives every kind of model its public `to_json` and `from_json` methods and its
+//! serde implementations.
 
 use crate::classifier::model::Model;
 use crate::error::Result;
 
-/// A model as a part of another's file. It is no part of the public API.
+/// A model that can be loaded from JSON nested in another model's file. Not part of the public API.
 #[doc(hidden)]
 pub trait SavedModel: Model {
     fn load_json(json: &str) -> Result<Self>;
 }
 
-/// Gives a `$model` in `F`, `L` and any further `$parameters` its
-/// JSON methods and serde's traits. It must have `to_saved`, which returns
-/// its file, and `from_saved`, which takes one.
+/// Defines the JSON methods and serde implementations of `$model`, which is generic over `F`, `L`
+/// and any further `$parameters`. The model must have a method `to_saved`, which returns its serde
+/// struct, and a function `from_saved`, which loads it from that struct.
 macro_rules! saving_methods {
     ($model:ty, $kind:expr $(, $($parameters:tt)*)?) => {
         impl<F: $crate::Float, L: $crate::Label, $($($parameters)*)?> $model {
-            /// The model as JSON, with its labels, threat model and report. Needs the `serde`
-            /// feature.
+            /// Serialises the model to JSON, with its labels, threat model and report. Needs the
+            /// `serde` feature.
             ///
             /// The model also implements `Serialize` and `Deserialize`, with the same fields and
-            /// checks.
+            /// checks. Every kind of model is saved and loaded as in this example:
             ///
             /// ```
             /// use robust_linear::{RobustLinear, ndarray::array};
@@ -32,9 +33,9 @@ macro_rules! saving_methods {
             /// ```
             ///
             /// # Errors
-            /// [`Error::Unsupported`](crate::Error::Unsupported) for a norm of your own, which has
-            /// no saved form, and [`Error::Format`](crate::Error::Format) for labels that JSON
-            /// cannot hold.
+            /// [`Error::Unsupported`](crate::Error::Unsupported) for a custom norm, which cannot be
+            /// saved, and [`Error::Format`](crate::Error::Format) for labels that JSON cannot
+            /// represent.
             #[doc(alias("save"))]
             pub fn to_json(&self) -> $crate::Result<String>
             where
@@ -43,13 +44,13 @@ macro_rules! saving_methods {
                 $crate::classifier::saving::to_json(&self.to_saved()?)
             }
 
-            /// Loads what [`to_json`](Self::to_json) wrote, with the same bits. Needs the `serde`
-            /// feature.
+            /// Loads a model that [`to_json`](Self::to_json) wrote. The parameters are restored bit
+            /// for bit. Needs the `serde` feature.
             ///
             /// # Errors
-            /// [`Error::Format`](crate::Error::Format) if the text is cut off or inconsistent, is
-            /// from a newer release, or was saved with another kind of model, float type or label
-            /// type.
+            /// [`Error::Format`](crate::Error::Format) if the text is truncated or inconsistent, is
+            /// from a newer release, or was saved with a different kind of model, float type or
+            /// label type.
             #[doc(alias("load"))]
             pub fn from_json(json: &str) -> $crate::Result<Self>
             where

@@ -1,8 +1,8 @@
-//! The parts that every saved model has. `docs/format.md` describes the format.
+//! The parts of the file format that all saved models share. `docs/format.md` describes the format.
 //!
-//! A file is a header, a body, a threat model and a report. Each kind of model defines its own
-//! body, in its own folder. These types *are* the format. They are kept apart from the live ones,
-//! so that those can change while old files still load.
+//! A file has a header, a body, a threat model and a report. Each kind of model defines its body in
+//! its own folder. The serde types here define the format, so their field names must not change.
+//! They are separate from the in-memory types, so that those can change while old files still load.
 
 mod envelope;
 mod header;

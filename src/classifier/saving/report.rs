@@ -1,4 +1,4 @@
-//! The saved form of a fit's report.
+//! The saved form of a [`FitReport`].
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ struct SavedFields {
     iterations: usize,
     #[serde(with = "SavedStopReason")]
     stop: StopReason,
-    /// The model's own fields show it.
+    /// Not saved, because it is recomputed from the model's parameters on loading.
     #[serde(skip)]
     constant: bool,
 }
@@ -44,7 +44,7 @@ impl SavedReport {
         model.fit_report().cloned().map(Self)
     }
 
-    /// The `model` with the `saved` report, if there is one.
+    /// Validates the `saved` report, if there is one, and returns the `model` with that report.
     pub fn attach<M: Model>(saved: Option<Self>, model: M) -> Result<M> {
         let Some(Self(report)) = saved else { return Ok(model) };
         let is_possible = report.objective.is_finite()

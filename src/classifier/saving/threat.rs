@@ -9,17 +9,20 @@ use super::header::malformed;
 use crate::error::{Error, Result, check};
 use crate::norm::{Lp, Mahalanobis, Norm, downcast};
 use crate::numeric::float::Float;
-use crate::threat::{Attacker, Columns, Rule, Selection, Threat};
+use crate::threat::{Attacker, ColumnSelection, Columns, Constraint, Threat};
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct SavedThreat {
     norm: SavedNorm,
+    /// The class budgets of the negative class and the positive class.
     budgets: [f64; 2],
+    /// The per-column constraints, in the order in which they were set.
     rules: Vec<SavedRule>,
 }
 
-/// JSON has no infinity, so ℓ∞ has a name.
+/// A built-in norm. ℓ∞ has its own variant because JSON cannot represent infinity. `Covariance` and
+/// `Precision` are Mahalanobis norms, each with the rows of its matrix.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum SavedNorm {
@@ -29,13 +32,14 @@ enum SavedNorm {
     Precision(Vec<Vec<f64>>),
 }
 
+/// The saved form of a [`Constraint`].
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum SavedRule {
     Scales(Vec<f64>),
     NoRise(SavedColumns),
     NoFall(SavedColumns),
-    /// An open end is `None`.
+    /// The lower and upper ends of the range. An infinite end is `None`.
     Range(SavedColumns, Option<f64>, Option<f64>),
     Whole(SavedColumns),
     OneHot(SavedColumns, f64),
@@ -43,10 +47,10 @@ enum SavedRule {
 
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
-struct SavedColumns(#[serde(with = "SavedSelection")] Selection);
+struct SavedColumns(#[serde(with = "SavedSelection")] ColumnSelection);
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Selection", rename = "SavedColumns", rename_all = "snake_case")]
+#[serde(remote = "ColumnSelection", rename = "SavedColumns", rename_all = "snake_case")]
 enum SavedSelection {
     List(Vec<usize>),
     Span(usize, Option<usize>),
@@ -61,7 +65,8 @@ impl SavedThreat {
         })
     }
 
-    /// The attacker of a model with so many columns.
+    /// Validates the saved threat model for a model with `n_columns` columns, and returns its
+    /// attacker.
     pub fn load<F: Float>(self, n_columns: usize) -> Result<Attacker> {
         let mut attacker =
             Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
@@ -111,31 +116,33 @@ fn square_matrix(rows: &[Vec<f64>]) -> Result<Array2<f64>> {
 }
 
 impl SavedRule {
-    fn new(rule: &Rule) -> Self {
+    fn new(constraint: &Constraint) -> Self {
         let saved = |columns: &Columns| SavedColumns(columns.0.clone());
         let end = |&end: &f64| end.is_finite().then_some(end);
-        match rule {
-            Rule::Scales(scales) => Self::Scales(scales.clone()),
-            Rule::NoRise(columns) => Self::NoRise(saved(columns)),
-            Rule::NoFall(columns) => Self::NoFall(saved(columns)),
-            Rule::Range(columns, low, high) => Self::Range(saved(columns), end(low), end(high)),
-            Rule::Whole(columns) => Self::Whole(saved(columns)),
-            Rule::OneHot(columns, cost) => Self::OneHot(saved(columns), *cost),
+        match constraint {
+            Constraint::Scales(scales) => Self::Scales(scales.clone()),
+            Constraint::NoRise(columns) => Self::NoRise(saved(columns)),
+            Constraint::NoFall(columns) => Self::NoFall(saved(columns)),
+            Constraint::Range(columns, low, high) => {
+                Self::Range(saved(columns), end(low), end(high))
+            }
+            Constraint::Whole(columns) => Self::Whole(saved(columns)),
+            Constraint::OneHot(columns, cost) => Self::OneHot(saved(columns), *cost),
         }
     }
 
-    fn load(self) -> Rule {
+    fn load(self) -> Constraint {
         match self {
-            Self::Scales(scales) => Rule::Scales(scales),
-            Self::NoRise(columns) => Rule::NoRise(Columns(columns.0)),
-            Self::NoFall(columns) => Rule::NoFall(Columns(columns.0)),
-            Self::Range(columns, low, high) => Rule::Range(
+            Self::Scales(scales) => Constraint::Scales(scales),
+            Self::NoRise(columns) => Constraint::NoRise(Columns(columns.0)),
+            Self::NoFall(columns) => Constraint::NoFall(Columns(columns.0)),
+            Self::Range(columns, low, high) => Constraint::Range(
                 Columns(columns.0),
                 low.unwrap_or(f64::NEG_INFINITY),
                 high.unwrap_or(f64::INFINITY),
             ),
-            Self::Whole(columns) => Rule::Whole(Columns(columns.0)),
-            Self::OneHot(columns, cost) => Rule::OneHot(Columns(columns.0), cost),
+            Self::Whole(columns) => Constraint::Whole(Columns(columns.0)),
+            Self::OneHot(columns, cost) => Constraint::OneHot(Columns(columns.0), cost),
         }
     }
 }

@@ -1,82 +1,93 @@
-//! ℓ1 attacks on fractional items, and on increments that all have one size.
+//! Exact greedy solver for ℓ1 attacks on a mix of continuous (fractional) items and integer
+//! (bounded) items, where every integer change by 1 has the same size, the *increment*.
 //!
-//! The best `m` increments gain less and less as `m` grows, and so does what is left for the
-//! fractional items. So the best `m` is next to the number that an attacker who could split
-//! increments would take.
+//! Items are taken in order of decreasing *efficiency* (margin reduction, or gain, per unit of
+//! size), as in Dantzig's rule for the fractional knapsack. The best total gain with exactly `m`
+//! increments is concave in `m`. The optimal `m` is therefore next to the number of increments in
+//! the continuous relaxation, and only the three nearest values are tried.
 
-use super::fractional::Filling;
+use super::fractional::WaterFilling;
 use crate::norm::Lp;
 use crate::numeric::directed::{difference, product, quotient, sum};
 use crate::numeric::order::sort_by_key;
-use crate::threat::item::{Item, Move, Offer, total_gain};
+use crate::threat::item::{Item, ItemChange, Offer, total_gain};
 
-/// The least size of an attack that gains `margin`.
-pub(super) fn least_size(items: &[Item], increment: f64, margin: f64) -> f64 {
-    let order = Order::new(items, increment);
-    let fractions = Filling::new(Lp::ONE, items);
+/// The minimum size of an attack whose gain is at least `margin`.
+pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> f64 {
+    let order = GreedyOrder::new(items, increment);
+    let fractional = WaterFilling::new(Lp::ONE, items);
     let size_with = |n_increments: f64| {
-        let gain = total_gain(order.best_increments(n_increments).map(|(_, taken)| taken.gain));
+        let gain = total_gain(order.best_increments(n_increments).map(|(_, change)| change.gain));
         let left = difference(margin, gain).down();
-        let on_fractions = if left > 0.0 { fractions.least_size(left) } else { 0.0 };
-        sum(product(n_increments, increment).down(), on_fractions).down()
+        let fractional_size = if left > 0.0 { fractional.min_attack_size(left) } else { 0.0 };
+        sum(product(n_increments, increment).down(), fractional_size).down()
     };
-    order.increment_counts(margin, |rate| rate).map(size_with).fold(f64::INFINITY, f64::min)
+    order
+        .increment_counts(margin, |efficiency| efficiency)
+        .map(size_with)
+        .fold(f64::INFINITY, f64::min)
 }
 
-/// The size of each item's move in the most gainful attack of at most `size`.
-pub(super) fn best_moves(items: &[Item], increment: f64, size: f64) -> Vec<f64> {
-    let order = Order::new(items, increment);
+/// The size of the change to each item in the attack with the largest gain within `size`.
+pub(super) fn best_sizes(items: &[Item], increment: f64, size: f64) -> Vec<f64> {
+    let order = GreedyOrder::new(items, increment);
     let affordable = quotient(size, increment).up().floor();
-    let moves_with = |n_increments: f64| -> Vec<(usize, Move)> {
+    let changes_with = |n_increments: f64| -> Vec<(usize, ItemChange)> {
         let n_increments = n_increments.min(affordable);
         let left = difference(size, product(n_increments, increment).up()).down().max(0.0);
-        order.best_increments(n_increments).chain(order.best_fractions(left)).collect()
+        order.best_increments(n_increments).chain(order.best_fractional_changes(left)).collect()
     };
-    let gain = |moves: &[(usize, Move)]| moves.iter().map(|(_, taken)| taken.gain).sum::<f64>();
+    let gain = |changes: &[(usize, ItemChange)]| {
+        changes.iter().map(|(_, change)| change.gain).sum::<f64>()
+    };
     let best = order
         .increment_counts(size, |_| 1.0)
-        .map(moves_with)
+        .map(changes_with)
         .max_by(|a, b| gain(a).total_cmp(&gain(b)));
     let mut sizes = vec![0.0; items.len()];
-    best.into_iter().flatten().for_each(|(place, taken)| sizes[place] = taken.size);
+    best.into_iter().flatten().for_each(|(index, change)| sizes[index] = change.size);
     sizes
 }
 
-/// The offers with their places, by falling rate.
-struct Order<'a> {
-    offers: Vec<(usize, &'a Offer)>,
+/// The items sorted by decreasing efficiency, each as `(original index, options)`.
+struct GreedyOrder<'a> {
+    items: Vec<(usize, &'a Offer)>,
     increment: f64,
 }
 
-fn rate_of(offer: &Offer) -> f64 {
-    match *offer {
-        Offer::Fractional { rate, .. } | Offer::Bounded { rate, .. } => rate,
+fn efficiency_of(options: &Offer) -> f64 {
+    match *options {
+        Offer::Fractional { efficiency, .. } | Offer::Bounded { efficiency, .. } => efficiency,
         Offer::Jumps(_) => 0.0,
     }
 }
 
-impl<'a> Order<'a> {
+impl<'a> GreedyOrder<'a> {
     fn new(items: &'a [Item], increment: f64) -> Self {
-        let mut offers: Vec<_> = items.iter().map(|item| &item.offer).enumerate().collect();
-        sort_by_key(&mut offers, |(_, offer)| -rate_of(offer));
-        Self { offers, increment }
+        let mut sorted: Vec<_> = items.iter().map(|item| &item.options).enumerate().collect();
+        sort_by_key(&mut sorted, |(_, options)| -efficiency_of(options));
+        Self { items: sorted, increment }
     }
 
-    /// The numbers of increments to try. They lie around the number that a greedy attack takes to
-    /// reach `goal`, if a unit of size at some rate brings it `progress` nearer.
+    /// The candidate numbers of increments: the number that the continuous greedy solution uses to
+    /// reach `goal`, rounded, and its two neighbours.
+    ///
+    /// `goal` is either a gain or a size. `progress(efficiency)` is how much of the goal is met by
+    /// one unit of size spent on an item with that efficiency.
     fn increment_counts(
         &self,
         mut goal: f64,
         progress: impl Fn(f64) -> f64,
     ) -> impl Iterator<Item = f64> {
         let (mut in_increments, mut available) = (0.0, 0.0);
-        for &(_, offer) in &self.offers {
-            let progress = progress(rate_of(offer));
-            let (room, needed) = (offer.within(f64::INFINITY).size, goal / progress);
-            let size = room.min(needed);
-            // A rounding error left of the goal could take a far weaker offer countless increments.
-            goal = if needed <= room { 0.0 } else { (goal - size * progress).max(0.0) };
-            if let Offer::Bounded { count, .. } = offer {
+        for &(_, options) in &self.items {
+            let progress = progress(efficiency_of(options));
+            let (max_size, needed) = (options.best_within(f64::INFINITY).size, goal / progress);
+            let size = max_size.min(needed);
+            // Set a goal that has been met to exactly 0. A leftover rounding error could otherwise
+            // take a huge number of increments of a far less efficient item.
+            goal = if needed <= max_size { 0.0 } else { (goal - size * progress).max(0.0) };
+            if let Offer::Bounded { count, .. } = options {
                 in_increments += size;
                 available += count;
             }
@@ -85,20 +96,25 @@ impl<'a> Order<'a> {
         [1.0, 0.0, -1.0].into_iter().map(move |offset| (greedy + offset).clamp(0.0, available))
     }
 
-    fn best_increments(&self, mut left: f64) -> impl Iterator<Item = (usize, Move)> {
-        self.offers.iter().filter_map(move |&(place, offer)| {
-            let Offer::Bounded { count, .. } = *offer else { return None };
+    /// Spends `left` increments on the most efficient bounded items. Yields `(item index, change)`.
+    fn best_increments(&self, mut left: f64) -> impl Iterator<Item = (usize, ItemChange)> {
+        self.items.iter().filter_map(move |&(index, options)| {
+            let Offer::Bounded { count, .. } = *options else { return None };
             let taken = count.min(left);
             left -= taken;
-            (taken > 0.0).then(|| (place, offer.increments(taken)))
+            (taken > 0.0).then(|| (index, options.increments(taken)))
         })
     }
 
-    fn best_fractions(&self, mut left: f64) -> impl Iterator<Item = (usize, Move)> {
-        self.offers.iter().filter(|(_, offer)| offer.is_fractional()).map(move |&(place, offer)| {
-            let taken = offer.within(left);
-            left = difference(left, taken.size).down();
-            (place, taken)
-        })
+    /// Spends a size of `left` on the most efficient fractional items. Yields
+    /// `(item index, change)`.
+    fn best_fractional_changes(&self, mut left: f64) -> impl Iterator<Item = (usize, ItemChange)> {
+        self.items.iter().filter(|(_, options)| options.is_fractional()).map(
+            move |&(index, options)| {
+                let change = options.best_within(left);
+                left = difference(left, change.size).down();
+                (index, change)
+            },
+        )
     }
 }

@@ -1,116 +1,137 @@
-//! ℓ1 attacks on jumps that are all multiples of one increment.
+//! Exact solver for ℓ1 attacks on multiple-choice items whose options all have sizes that are
+//! multiples of one *increment*, as for step functions of integer columns.
 //!
-//! A long jump may gain more for each increment than a short one, so no greedy order is best.
-//! Dynamic programming keeps the *frontier*: the attacks that gain more than any smaller one.
+//! A large option may gain (reduce the margin) more per increment than a small one, so no greedy
+//! order is optimal. This is the multiple-choice knapsack problem, solved by dynamic programming
+//! with dominance, as in Nemhauser and Ullmann (1969). Items are added one at a time, and only the
+//! *Pareto frontier* is kept: the attacks that gain more than every smaller attack.
 
 use crate::numeric::directed::{product, quotient};
-use crate::threat::item::{Item, Jump, Move, Offer};
+use crate::threat::item::{Item, ItemChange, Jump, Offer};
 
-/// Attacks of up to this many increments are always found.
-const FEW_EDITS: f64 = 1024.0;
-/// Longer ones are sought only if that takes at most so many steps.
+/// Attacks of up to this many increments are always solved exactly.
+const ALWAYS_SOLVED_INCREMENTS: f64 = 1024.0;
+/// Larger attacks are solved only if that takes at most this many steps.
 const MAX_WORK: f64 = (1 << 22) as f64;
-const FIRST_TRY: f64 = 8.0;
-/// From this many increments on, their count may be rounded by less than its inverse.
-const COUNTLESS: f64 = (1_u64 << 40) as f64;
+/// The first limit on the number of increments. It doubles until an attack gains enough.
+const INITIAL_CAPACITY: f64 = 8.0;
+/// A count of increments this large may have been rounded, by a relative error below the reciprocal
+/// of this constant. Such a count is reduced by that error to keep the bound sound.
+const INEXACT_COUNT: f64 = (1_u64 << 40) as f64;
 
-/// Whether attacks of any length are sought, if each item has so many moves, and at most so many
-/// increments in one.
+/// Whether the dynamic program solves attacks of every size within its work limit. Each item is
+/// given as `(number of options, increments in its largest option)`.
 pub(crate) fn always_finishes(items: impl Iterator<Item = (usize, f64)>) -> bool {
-    let (mut all_moves, mut combinations, mut increments) = (0.0, 1.0, 0.0);
-    for (n_moves, longest) in items {
-        all_moves += n_moves as f64;
-        combinations *= n_moves as f64 + 1.0;
+    let (mut total_options, mut combinations, mut increments) = (0.0, 1.0, 0.0);
+    for (n_options, longest) in items {
+        total_options += n_options as f64;
+        combinations *= n_options as f64 + 1.0;
         increments += longest;
     }
-    increments <= FEW_EDITS || all_moves * f64::min(combinations, increments + 1.0) <= MAX_WORK
+    increments <= ALWAYS_SOLVED_INCREMENTS
+        || total_options * f64::min(combinations, increments + 1.0) <= MAX_WORK
 }
 
-fn is_small(items: &[Item], increment: f64) -> bool {
+fn is_tractable(items: &[Item], increment: f64) -> bool {
     always_finishes(items.iter().map(|item| {
-        let options = options(&item.offer);
+        let options = list_options(&item.options);
         let longest = options.iter().map(|option| option.size).fold(0.0, f64::max);
         (options.len() - 1, (longest / increment).round())
     }))
 }
 
-/// The least size of an attack that gains `margin`. If the search is given up, the error is a size
-/// that it is not below.
-pub(super) fn least_size(items: &[Item], increment: f64, margin: f64) -> Result<f64, f64> {
+/// The minimum size of an attack whose gain is at least `margin`. If the problem is too large to
+/// solve, returns `Err` with a lower bound on that size.
+pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> Result<f64, f64> {
     let size_of = |count: f64| {
-        product(if count < COUNTLESS { count } else { count - count / COUNTLESS }, increment).down()
+        product(
+            if count < INEXACT_COUNT { count } else { count - count / INEXACT_COUNT },
+            increment,
+        )
+        .down()
     };
     let slack = 1.0 + (items.len() + 32) as f64 * f64::EPSILON;
     let is_enough = |gain: f64| gain * slack >= margin;
-    if !is_enough(items.iter().map(|item| item.offer.within(f64::INFINITY).gain).sum()) {
+    if !is_enough(items.iter().map(|item| item.options.best_within(f64::INFINITY).gain).sum()) {
         return Ok(f64::INFINITY);
     }
-    let short = std::iter::successors(Some(FIRST_TRY), |most| Some(2.0 * most));
-    let any = std::iter::once(f64::INFINITY).filter(|_| is_small(items, increment));
-    for most in short.take_while(|&most| most <= FEW_EDITS).chain(any) {
-        let frontier = frontier(items, increment, most, &is_enough, |_| {});
+    let small_capacities =
+        std::iter::successors(Some(INITIAL_CAPACITY), |capacity| Some(2.0 * capacity));
+    let unlimited = std::iter::once(f64::INFINITY).filter(|_| is_tractable(items, increment));
+    for capacity in small_capacities
+        .take_while(|&capacity| capacity <= ALWAYS_SOLVED_INCREMENTS)
+        .chain(unlimited)
+    {
+        let frontier = frontier(items, increment, capacity, &is_enough, |_| {});
         if let Some(best) = frontier.last().filter(|best| is_enough(best.gain)) {
             return Ok(size_of(best.increments));
         }
     }
-    Err(size_of(FEW_EDITS + 1.0))
+    Err(size_of(ALWAYS_SOLVED_INCREMENTS + 1.0))
 }
 
-/// The size of each item's move in the most gainful attack of at most `size`, unless the search is
-/// given up.
-pub(super) fn best_moves(items: &[Item], increment: f64, size: f64) -> Option<Vec<f64>> {
-    let most = quotient(size, increment).up().floor();
-    if most > FEW_EDITS && !is_small(items, increment) {
+/// The size of the change to each item in the attack with the largest gain within `size`. `None` if
+/// the problem is too large to solve.
+pub(super) fn best_sizes(items: &[Item], increment: f64, size: f64) -> Option<Vec<f64>> {
+    let capacity = quotient(size, increment).up().floor();
+    if capacity > ALWAYS_SOLVED_INCREMENTS && !is_tractable(items, increment) {
         return None;
     }
-    let mut choices: Vec<Vec<Choice>> = Vec::new();
-    let record =
-        |attacks: &[Attack]| choices.push(attacks.iter().map(|attack| attack.choice).collect());
-    let mut place = frontier(items, increment, most, &|_| false, record).len() - 1;
+    let mut backpointers: Vec<Vec<Backpointer>> = Vec::new();
+    let record = |attacks: &[PartialAttack]| {
+        backpointers.push(attacks.iter().map(|attack| attack.backpointer).collect())
+    };
+    let mut index = frontier(items, increment, capacity, &|_| false, record).len() - 1;
     let mut sizes = vec![0.0; items.len()];
-    for ((size, item), choices) in sizes.iter_mut().zip(items).zip(&choices).rev() {
-        let Choice { earlier, option } = choices[place];
-        *size = options(&item.offer)[option as usize].size;
-        place = earlier as usize;
+    for ((size, item), backpointers) in sizes.iter_mut().zip(items).zip(&backpointers).rev() {
+        let Backpointer { previous, option } = backpointers[index];
+        *size = list_options(&item.options)[option as usize].size;
+        index = previous as usize;
     }
     Some(sizes)
 }
 
-/// An attack on the first few items.
+/// A state of the dynamic program: an attack on the items that have been added so far.
 #[derive(Clone, Copy, Default)]
-struct Attack {
+struct PartialAttack {
     increments: f64,
     gain: f64,
-    choice: Choice,
+    backpointer: Backpointer,
 }
 
-/// A place in the frontier of the items before the last, and one among that item's options.
+/// How a partial attack was reached: the index of the attack that it extends in the previous
+/// frontier, and the index of the option chosen for the latest item.
 #[derive(Clone, Copy, Default)]
-struct Choice {
-    earlier: u32,
+struct Backpointer {
+    previous: u32,
     option: u32,
 }
 
-/// The frontier up to `most` increments, which ends early at a gain that `is_enough`. `visit` sees
-/// it after each item.
+/// The Pareto frontier of the attacks with at most `capacity` increments, sorted by size. It is cut
+/// off after the first attack whose gain `is_enough`. `visit` is called with the frontier after
+/// each item.
 fn frontier(
     items: &[Item],
     increment: f64,
-    most: f64,
+    capacity: f64,
     is_enough: &dyn Fn(f64) -> bool,
-    mut visit: impl FnMut(&[Attack]),
-) -> Vec<Attack> {
-    let mut frontier = vec![Attack::default()];
+    mut visit: impl FnMut(&[PartialAttack]),
+) -> Vec<PartialAttack> {
+    let mut frontier = vec![PartialAttack::default()];
     for item in items {
         let mut next = Vec::new();
-        for (option, Move { size, gain }) in (0..).zip(options(&item.offer)) {
+        for (option, ItemChange { size, gain }) in (0..).zip(list_options(&item.options)) {
             let increments = (size / increment).round();
-            let extended = (0..).zip(&frontier).map(|(earlier, attack)| Attack {
+            let extended = (0..).zip(&frontier).map(|(previous, attack)| PartialAttack {
                 increments: attack.increments + increments,
                 gain: attack.gain + gain,
-                choice: Choice { earlier, option },
+                backpointer: Backpointer { previous, option },
             });
-            next = merge(&next, extended.take_while(|attack| attack.increments <= most), is_enough);
+            next = merge(
+                &next,
+                extended.take_while(|attack| attack.increments <= capacity),
+                is_enough,
+            );
         }
         frontier = next;
         visit(&frontier);
@@ -118,14 +139,15 @@ fn frontier(
     frontier
 }
 
-/// The frontier of two others.
+/// Merges two Pareto frontiers, dropping dominated attacks and all attacks after the first whose
+/// gain `is_enough`.
 fn merge(
-    first: &[Attack],
-    second: impl Iterator<Item = Attack>,
+    first: &[PartialAttack],
+    second: impl Iterator<Item = PartialAttack>,
     is_enough: &dyn Fn(f64) -> bool,
-) -> Vec<Attack> {
+) -> Vec<PartialAttack> {
     let (mut first, mut second) = (first.iter().copied().peekable(), second.peekable());
-    let mut merged: Vec<Attack> = Vec::with_capacity(first.len() + 1);
+    let mut merged: Vec<PartialAttack> = Vec::with_capacity(first.len() + 1);
     while let Some(attack) = match (first.peek(), second.peek()) {
         (Some(a), Some(b)) if (b.increments, -b.gain) < (a.increments, -a.gain) => second.next(),
         _ => first.next().or_else(|| second.next()),
@@ -139,13 +161,13 @@ fn merge(
     merged
 }
 
-/// No move at all, and then the others. Beside jumps, the only offers are switches, which have one
-/// increment.
-fn options(offer: &Offer) -> Vec<Move> {
-    let mut options = vec![Move::default()];
-    match offer {
-        Offer::Jumps(jumps) => options.extend(jumps.iter().map(Jump::as_move)),
-        switch => options.push(switch.increments(1.0)),
+/// An item's options, starting with "no change". An item that is not multiple-choice is a one-hot
+/// switch here, which has a single increment.
+fn list_options(options: &Offer) -> Vec<ItemChange> {
+    let mut changes = vec![ItemChange::default()];
+    match options {
+        Offer::Jumps(jumps) => changes.extend(jumps.iter().map(Jump::as_change)),
+        switch => changes.push(switch.increments(1.0)),
     }
-    options
+    changes
 }

@@ -1,104 +1,124 @@
-//! The best use of an ℓp budget when each column has only so much room: water filling.
+//! Exact solver for ℓp attacks on continuous columns with ranges, by water-filling.
 //!
-//! Moving column `j` by `zⱼ ≤ roomⱼ` gains `rateⱼ·zⱼ`. As the budget grows, the columns reach the
-//! ends of their ranges in a fixed order. So at the optimum some prefix of that order is full, and
-//! the rest share what is left as if they had no ranges.
+//! Changing item `j` by a size `zⱼ ≤ max_sizeⱼ` reduces the margin by `efficiencyⱼ·zⱼ`, which is
+//! its *gain*. As the budget grows, the items *saturate* (reach the ends of their ranges) in a
+//! fixed order. At the optimum a prefix of that order is saturated, and the other items share the
+//! remaining budget as if they had no ranges.
 
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::{dot, power, zip};
 use crate::threat::item::{Item, Offer};
 
-/// The items with fractional offers, in the order in which they fill.
-pub(super) struct Filling {
+/// The fractional items, sorted in the order in which they saturate.
+pub(super) struct WaterFilling {
     lp: Lp,
     n_items: usize,
-    places: Vec<usize>,
-    rates: Vec<f64>,
-    rooms: Vec<f64>,
+    /// The index of each sorted item in the original list.
+    indices: Vec<usize>,
+    efficiencies: Vec<f64>,
+    max_sizes: Vec<f64>,
 }
 
-/// The key by which items fill, least first. An unlimited move is proportional to `rate^(q − 1)`,
-/// so an item is full at `room / rate^(q − 1)`.
-pub(crate) fn filling_rank(lp: Lp, rate: f64, room: f64) -> f64 {
+/// The sort key for the order in which items saturate, lowest first.
+///
+/// Without ranges, the optimal change is proportional to `efficiency^(q − 1)`, where `q` is the
+/// dual exponent. Items therefore saturate in order of `max_size / efficiency^(q − 1)`.
+pub(crate) fn saturation_rank(lp: Lp, efficiency: f64, max_size: f64) -> f64 {
     match lp.conjugate().p() {
-        1.0 => room,
-        f64::INFINITY => -rate,
-        q => room.ln() / q - (q - 1.0) / q * rate.ln(),
+        1.0 => max_size,
+        f64::INFINITY => -efficiency,
+        q => max_size.ln() / q - (q - 1.0) / q * efficiency.ln(),
     }
 }
 
-impl Filling {
+impl WaterFilling {
     pub fn new(lp: Lp, items: &[Item]) -> Self {
-        let ranked = |(place, item): (usize, &Item)| match item.offer {
-            Offer::Fractional { rate, room, .. } => {
-                Some((filling_rank(lp, rate, room), (place, rate, room)))
+        let ranked = |(index, item): (usize, &Item)| match item.options {
+            Offer::Fractional { efficiency, max_size, .. } => {
+                Some((saturation_rank(lp, efficiency, max_size), (index, efficiency, max_size)))
             }
             _ => None,
         };
         let mut ranked: Vec<_> = items.iter().enumerate().filter_map(ranked).collect();
         sort_by_key(&mut ranked, |&(rank, _)| rank);
-        let (places, rates, rooms) = ranked.into_iter().map(|(_, fraction)| fraction).collect();
-        Self { lp, n_items: items.len(), places, rates, rooms }
+        let (indices, efficiencies, max_sizes) = ranked.into_iter().map(|(_, item)| item).collect();
+        Self { lp, n_items: items.len(), indices, efficiencies, max_sizes }
     }
 
-    /// How many columns are full, given the size of the others' move for each such count.
-    fn count_full(&self, size_of_rest: impl Fn(usize, f64) -> f64) -> usize {
-        let overflows = |&full: &usize| {
-            let dual = self.lp.dual(&self.rates[full..]);
-            size_of_rest(full, dual) * power(self.rates[full] / dual, self.lp.conjugate().p() - 1.0)
-                > self.rooms[full]
+    /// The number of saturated items at the optimum, found by binary search.
+    ///
+    /// `size_of_rest(k, dual)` is the norm of the other items' changes if the first `k` are
+    /// saturated, where `dual` is the dual norm of the other items' efficiencies.
+    fn count_saturated(&self, size_of_rest: impl Fn(usize, f64) -> f64) -> usize {
+        let saturates = |&n_saturated: &usize| {
+            let dual = self.lp.dual(&self.efficiencies[n_saturated..]);
+            size_of_rest(n_saturated, dual)
+                * power(self.efficiencies[n_saturated] / dual, self.lp.conjugate().p() - 1.0)
+                > self.max_sizes[n_saturated]
         };
-        (0..self.rates.len()).collect::<Vec<_>>().partition_point(overflows)
+        (0..self.efficiencies.len()).collect::<Vec<_>>().partition_point(saturates)
     }
 
-    /// Each item's move in the most gainful attack of `allowed_size`, for p < ∞.
-    pub fn best_moves(&self, allowed_size: f64) -> Vec<f64> {
+    /// The size of the change to each item in the attack with the largest gain within
+    /// `allowed_size`. Requires p < ∞.
+    pub fn best_sizes(&self, allowed_size: f64) -> Vec<f64> {
         let p = self.lp.p();
-        let left = |full: usize| match self.lp.norm(&self.rooms[..full]) / allowed_size {
+        let remaining_size = |n_saturated: usize| match self.lp.norm(&self.max_sizes[..n_saturated])
+            / allowed_size
+        {
             used if used < 1.0 => allowed_size * (1.0 - used.powf(p)).powf(p.recip()),
             _ => 0.0,
         };
-        let full = self.count_full(|full, _| left(full));
-        let size = left(full);
-        let direction = self.lp.worst_direction(&self.rates[full..]);
-        let rest = zip(&direction, &self.rooms[full..], |share, room| room.min(size * share));
-        let mut moves = vec![0.0; self.n_items];
-        for (&place, &size) in self.places.iter().zip(self.rooms[..full].iter().chain(&rest)) {
-            moves[place] = size;
+        let n_saturated = self.count_saturated(|n_saturated, _| remaining_size(n_saturated));
+        let size = remaining_size(n_saturated);
+        let direction = self.lp.worst_direction(&self.efficiencies[n_saturated..]);
+        let rest = zip(&direction, &self.max_sizes[n_saturated..], |component, max_size| {
+            max_size.min(size * component)
+        });
+        let mut sizes = vec![0.0; self.n_items];
+        for (&index, &size) in
+            self.indices.iter().zip(self.max_sizes[..n_saturated].iter().chain(&rest))
+        {
+            sizes[index] = size;
         }
-        moves
+        sizes
     }
 
-    /// A lower bound, tight but for rounding, on the size of any attack that gains `clean_margin`.
+    /// A lower bound on the size of any attack whose gain is at least `clean_margin`. It is tight
+    /// up to rounding.
     ///
-    /// For any `0 ≤ α ≤ rate`, an attack of size `r` gains at most `r‖α‖* + (rate − α)·room`. The
-    /// search only picks `α`, so its rounding errors cannot make the bound false.
-    pub fn least_size(&self, clean_margin: f64) -> f64 {
-        let count = self.rates.len();
+    /// The bound comes from weak duality: for any vector `0 ≤ α ≤ efficiency`, an attack of size
+    /// `r` gains at most `r‖α‖* + (efficiency − α)·max_size`. Water-filling is used only to choose
+    /// `α`, so its rounding errors cannot make the bound unsound.
+    pub fn min_attack_size(&self, clean_margin: f64) -> f64 {
+        let count = self.efficiencies.len();
         let slack = 1.0 + self.lp.rounding_bound(count);
         let underflow = f64::from_bits(count as u64);
-        if dot(&self.rates, &self.rooms) * slack + underflow < clean_margin {
+        if dot(&self.efficiencies, &self.max_sizes) * slack + underflow < clean_margin {
             return f64::INFINITY;
         }
-        let size_of_rest =
-            |full: usize, dual: f64| (clean_margin - dot(&self.rates[..full], &self.rooms)) / dual;
-        let full = self.count_full(size_of_rest).min(count.saturating_sub(1));
-        let dual = self.lp.dual(&self.rates[full..]);
-        let size = size_of_rest(full, dual);
+        let size_of_rest = |n_saturated: usize, dual: f64| {
+            (clean_margin - dot(&self.efficiencies[..n_saturated], &self.max_sizes)) / dual
+        };
+        let n_saturated = self.count_saturated(size_of_rest).min(count.saturating_sub(1));
+        let dual = self.lp.dual(&self.efficiencies[n_saturated..]);
+        let size = size_of_rest(n_saturated, dual);
 
-        let mut alpha = self.rates.clone();
-        for (alpha, room) in alpha.iter_mut().zip(&self.rooms[..full]) {
-            let share = if self.lp.p().is_infinite() {
+        let mut alpha = self.efficiencies.clone();
+        for (alpha, max_size) in alpha.iter_mut().zip(&self.max_sizes[..n_saturated]) {
+            let component = if self.lp.p().is_infinite() {
                 0.0
             } else {
-                power((room / size).abs(), self.lp.p() - 1.0)
+                power((max_size / size).abs(), self.lp.p() - 1.0)
             };
-            *alpha = alpha.min(dual * share);
+            *alpha = alpha.min(dual * component);
         }
-        let conceded =
-            dot(&zip(&self.rates[..full], &alpha, |rate, alpha| rate - alpha), &self.rooms);
-        let remainder = (clean_margin - (conceded * slack + underflow)).next_down();
+        let saturated_gain = dot(
+            &zip(&self.efficiencies[..n_saturated], &alpha, |efficiency, alpha| efficiency - alpha),
+            &self.max_sizes,
+        );
+        let remainder = (clean_margin - (saturated_gain * slack + underflow)).next_down();
         (remainder / (self.lp.dual(&alpha) * slack).next_up()).next_down().max(0.0)
     }
 }

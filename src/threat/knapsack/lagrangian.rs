@@ -1,259 +1,309 @@
-//! ℓp attacks, for p < ∞, on any mix of offers.
+//! Bounds and greedy attacks for any mix of knapsack items under an ℓp norm with p < ∞, by
+//! Lagrangian relaxation.
 //!
-//! With `sizeᵖ` as a move's cost, this is a multiple-choice knapsack, which is NP-hard. Put a
-//! *price* on margin, and each item can pick its most profitable move alone. The price at which
-//! they just gain enough solves the problem in which a move may be taken in part, and that bounds
-//! the true one.
+//! A change to an item has a *cost* of `sizeᵖ`, and a *gain* by which it reduces the margin.
+//! Minimising the total cost of reaching a given gain is a multiple-choice knapsack problem, which
+//! is NP-hard. For a Lagrange multiplier `λ ≥ 0`, each item can independently choose the change
+//! that maximises its *profit*, `λ·gain − cost`. Every `λ` gives a lower bound on the cost. The
+//! best `λ` is the one at which the chosen changes just reach the required gain, and its bound
+//! equals that of the linear relaxation, in which a discrete change may be made in part.
 
-use super::{Knapsack, separately};
+use super::{Knapsack, l_infinity};
 use crate::norm::Lp;
 use crate::numeric::directed::product;
 use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::vector::power;
-use crate::threat::item::{Item, Jump, Move, Offer, total_gain};
+use crate::threat::item::{Item, ItemChange, Jump, Offer, total_gain};
 
-/// Costs are in units of about the largest move that matters, so one this high is never worth
-/// paying.
+/// The cap on costs. Costs are scaled so that the largest relevant change costs about 1, so a
+/// change this expensive is never chosen.
 const MAX_COST: f64 = 1e100;
-/// The search for a price ends once a new one adds less than this share to the profit's terms.
-const PRICE_TOLERANCE: f64 = 1e-13;
-const MAX_PRICES: usize = 200;
+/// The search for the multiplier stops once the profit improves by less than this, relative to the
+/// cost at the upper end of the bracket.
+const MULTIPLIER_TOLERANCE: f64 = 1e-13;
+const MAX_ITERATIONS: usize = 200;
 
-/// A size below that of any attack that gains `margin`.
+/// A lower bound on the size of any attack whose gain is at least `margin`.
 ///
-/// An attack below some size cannot use a whole move of that size, not even in part. So the bound
-/// from the smaller moves holds up to there, and a search over the moves' sizes finds the best such
-/// bound.
-pub(super) fn least_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
-    let mut best = fractional_size(knapsack, items, margin);
-    let sizes_of = |item: &Item| match &item.offer {
+/// An attack smaller than some cutoff cannot contain a discrete change of at least that size, so
+/// the relaxation may drop all such changes. The smaller of the cutoff and the resulting bound is
+/// then a valid bound. A binary search over the sizes of the discrete changes finds the best
+/// cutoff.
+pub(super) fn min_attack_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
+    let mut best = relaxed_min_size(knapsack, items, margin);
+    let sizes_of = |item: &Item| match &item.options {
         Offer::Fractional { .. } => Vec::new(),
         Offer::Bounded { increment, .. } => vec![*increment],
         Offer::Jumps(jumps) => jumps.iter().map(|jump| jump.size).collect(),
     };
-    let mut cuts: Vec<f64> = items.iter().flat_map(sizes_of).filter(|&size| size > best).collect();
-    sort_values(&mut cuts);
-    let mut next = cuts.first().copied();
-    while let Some(cut) = next {
-        let size = fractional_size(knapsack, &smaller_than(items, cut), margin);
-        best = best.max(size.min(cut));
-        cuts.retain(|&other| best < other && other < size.max(cut).next_up() && other != cut);
-        next = cuts.get(cuts.len() / 2).copied();
+    let mut cutoffs: Vec<f64> =
+        items.iter().flat_map(sizes_of).filter(|&size| size > best).collect();
+    sort_values(&mut cutoffs);
+    let mut next = cutoffs.first().copied();
+    while let Some(cutoff) = next {
+        let size = relaxed_min_size(knapsack, &smaller_than(items, cutoff), margin);
+        best = best.max(size.min(cutoff));
+        cutoffs
+            .retain(|&other| best < other && other < size.max(cutoff).next_up() && other != cutoff);
+        next = cutoffs.get(cutoffs.len() / 2).copied();
     }
     best
 }
 
-/// A gain that no attack of at most `size` exceeds, unless the figures are too extreme to work with.
+/// An upper bound on the gain of any attack of at most `size`. `None` if `size` or the largest
+/// single gain is zero, subnormal or infinite.
 ///
-/// At any price, an attack's gain is worth at most its cost plus the most profit that each item
-/// offers. That is the bound of [`least_size`], solved for the gain.
-pub(super) fn greatest_gain(knapsack: Knapsack, items: &[Item], size: f64) -> Option<f64> {
+/// For any multiplier `λ`, every attack has `λ·gain ≤ cost + Σ (maximum profit of each item)`. This
+/// is the inequality behind [`min_attack_size`], solved for the gain.
+pub(super) fn max_gain(knapsack: Knapsack, items: &[Item], size: f64) -> Option<f64> {
     let (items, p) = (&*smaller_than(items, size.next_up()), knapsack.lp.p());
-    let alone = items.iter().map(|item| item.offer.within(size).gain);
-    let (gain_unit, all_at_once) = (alone.clone().fold(0.0, f64::max), total_gain(alone));
+    let best_alone = items.iter().map(|item| item.options.best_within(size).gain);
+    let (gain_unit, sum_of_best) = (best_alone.clone().fold(0.0, f64::max), total_gain(best_alone));
     if !gain_unit.is_normal() || !size.is_normal() {
         return None;
     }
     let slack = 1.0 + (items.len() as f64 + 64.0 + 4.0 * p) * f64::EPSILON;
-    let budget = match whole_increment(knapsack, items) {
+    let budget = match integer_cost_increment(knapsack, items) {
         Some(increment) => {
             let increments = power(size / increment, p);
             ((increments * slack).floor() / increments).min(1.0)
         }
         None => 1.0,
     };
-    let market = Market { items, p, unit: size, gain_unit, longest: size };
-    let price = market.bracket(|basket| basket.cost > budget).price;
-    let basket = market.at_price(price * slack);
-    let profit = price * basket.gain * slack.powi(3) - basket.cost / slack;
-    let bound = (budget * slack.powi(2) + profit) / price * gain_unit * slack.powi(2);
-    Some(if price.is_normal() && bound.is_normal() { bound.min(all_at_once) } else { all_at_once })
+    let relaxation =
+        LagrangianRelaxation { items, p, size_unit: size, gain_unit, size_limit: size };
+    let multiplier = relaxation.bracket(|selection| selection.cost > budget).multiplier;
+    let selection = relaxation.best_selection(multiplier * slack);
+    let profit = multiplier * selection.gain * slack.powi(3) - selection.cost / slack;
+    let bound = (budget * slack.powi(2) + profit) / multiplier * gain_unit * slack.powi(2);
+    Some(if multiplier.is_normal() && bound.is_normal() {
+        bound.min(sum_of_best)
+    } else {
+        sum_of_best
+    })
 }
 
-/// The size of which every move is a multiple, if there is one and `p` is whole.
-fn whole_increment(knapsack: Knapsack, items: &[Item]) -> Option<f64> {
-    let are_whole = !items.iter().any(|item| item.offer.is_fractional());
-    knapsack.common_increment.filter(|_| are_whole && knapsack.lp.p().fract() == 0.0)
+/// The increment of which every change's size is a multiple, if there is one and `p` is an integer.
+/// Every cost is then a multiple of `incrementᵖ`.
+fn integer_cost_increment(knapsack: Knapsack, items: &[Item]) -> Option<f64> {
+    let are_discrete = !items.iter().any(|item| item.options.is_fractional());
+    knapsack.common_increment.filter(|_| are_discrete && knapsack.lp.p().fract() == 0.0)
 }
 
-/// The items with only their whole moves below `size`.
+/// A copy of the items without their discrete changes of `size` or more.
 fn smaller_than(items: &[Item], size: f64) -> Vec<Item> {
     let restricted = |item: &Item| {
-        let offer = match item.offer {
+        let options = match item.options {
             Offer::Jumps(ref jumps) => {
                 Offer::Jumps(jumps.iter().copied().filter(|jump| jump.size < size).collect())
             }
             Offer::Bounded { increment, .. } if increment >= size => Offer::Jumps(Vec::new()),
-            ref offer => offer.clone(),
+            ref options => options.clone(),
         };
-        Item { site: item.site, offer }
+        Item { site: item.site, options }
     };
     items.iter().map(restricted).collect()
 }
 
-/// The bound if any move may be taken in part.
+/// The Lagrangian lower bound on the size of any attack whose gain is at least `margin`.
 ///
-/// At any price, such an attack costs at least the price of `margin` less the most profit that each
-/// item offers. The search only picks the price, so its rounding errors cannot make the bound
-/// false.
-fn fractional_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
+/// For any multiplier `λ`, such an attack has `cost ≥ λ·margin − Σ (maximum profit of each item)`.
+/// The search only chooses `λ`, so its rounding errors cannot make the bound unsound.
+fn relaxed_min_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
     let (p, count) = (knapsack.lp.p(), items.len() as f64);
-    let [unit, enough] = separately::least_size(items, margin, p.recip());
-    if !unit.is_normal() {
-        return if unit.is_infinite() { unit } else { 0.0 };
+    let [size_unit, sufficient_size] = l_infinity::min_attack_size(items, margin, p.recip());
+    if !size_unit.is_normal() {
+        return if size_unit.is_infinite() { size_unit } else { 0.0 };
     }
-    let market =
-        Market { items, p, unit, gain_unit: margin, longest: 2.0 * enough * count.powf(p.recip()) };
-    let price = market.bracket(|basket| basket.gain >= 1.0).price;
+    let relaxation = LagrangianRelaxation {
+        items,
+        p,
+        size_unit,
+        gain_unit: margin,
+        size_limit: 2.0 * sufficient_size * count.powf(p.recip()),
+    };
+    let multiplier = relaxation.bracket(|selection| selection.gain >= 1.0).multiplier;
 
-    // A slightly higher price makes up for any move that rounding would pass over.
+    // A slightly larger multiplier makes up for any change that rounding would cause to be missed.
     let slack = 1.0 + (count + 64.0 + 4.0 * p) * f64::EPSILON;
-    let basket = market.at_price(price * slack);
-    let cost = price / slack - (price * basket.gain * slack.powi(3) - basket.cost / slack);
+    let selection = relaxation.best_selection(multiplier * slack);
+    let cost =
+        multiplier / slack - (multiplier * selection.gain * slack.powi(3) - selection.cost / slack);
     if !cost.is_normal() || cost < 0.0 {
         return 0.0;
     }
-    let size = (power(cost / slack, p.recip()) / slack * unit).next_down();
-    whole_increment(knapsack, items)
-        .map_or(size, |increment| size.max(next_whole_cost(size, increment, p)))
+    let size = (power(cost / slack, p.recip()) / slack * size_unit).next_down();
+    integer_cost_increment(knapsack, items)
+        .map_or(size, |increment| size.max(round_up_to_integer_cost(size, increment, p)))
 }
 
-/// If all moves are multiples of `increment` and `p` is whole, every cost is a multiple of
-/// `incrementᵖ`.
-fn next_whole_cost(size: f64, increment: f64, p: f64) -> f64 {
+/// Raises the lower bound `size` until its cost is a multiple of `incrementᵖ`. This is valid if all
+/// sizes are multiples of `increment` and `p` is an integer.
+fn round_up_to_integer_cost(size: f64, increment: f64, p: f64) -> f64 {
     let slack = 1.0 + (64.0 + 4.0 * p) * f64::EPSILON;
     let cost = (power(size / increment, p) / slack).ceil().min(MAX_COST);
     let root = cost.powf(p.recip());
     product(if cost <= 1.0 { cost } else { root / slack }, increment).down()
 }
 
-/// The size of each item's move in a gainful attack of at most `size`: those of the last price
-/// that it can afford, and then whatever the rest of the budget buys.
-pub(super) fn best_moves(lp: Lp, items: &[Item], size: f64) -> Vec<f64> {
+/// The size of the change to each item in a good, but not necessarily optimal, attack within
+/// `size`. It starts from the selection of the largest multiplier that fits the budget, and spends
+/// the rest of the budget greedily.
+pub(super) fn best_sizes(lp: Lp, items: &[Item], size: f64) -> Vec<f64> {
     let items = &*smaller_than(items, size.next_up());
-    let alone: Vec<Move> = items.iter().map(|item| item.offer.within(size)).collect();
-    let Some(strongest) = (0..alone.len()).max_by(|&a, &b| alone[a].gain.total_cmp(&alone[b].gain))
+    let best_alone: Vec<ItemChange> =
+        items.iter().map(|item| item.options.best_within(size)).collect();
+    let Some(strongest) =
+        (0..best_alone.len()).max_by(|&a, &b| best_alone[a].gain.total_cmp(&best_alone[b].gain))
     else {
         return Vec::new();
     };
-    let market =
-        Market { items, p: lp.p(), unit: size, gain_unit: alone[strongest].gain, longest: size };
-    let Bracket { below, above, .. } = market.bracket(|basket| basket.cost > 1.0);
+    let relaxation = LagrangianRelaxation {
+        items,
+        p: lp.p(),
+        size_unit: size,
+        gain_unit: best_alone[strongest].gain,
+        size_limit: size,
+    };
+    let MultiplierBracket { below, above, .. } =
+        relaxation.bracket(|selection| selection.cost > 1.0);
 
-    // One large move can beat many small ones that have a better price.
-    let mut single = vec![Move::default(); alone.len()];
-    single[strongest] = alone[strongest];
-    let [greedy, single] = [below.moves, single].map(|moves| market.top_up(moves, &above.moves));
+    // One large change can beat many small changes that each gain more per unit of cost.
+    let mut single = vec![ItemChange::default(); best_alone.len()];
+    single[strongest] = best_alone[strongest];
+    let [greedy, single] = [below.changes, single]
+        .map(|changes| relaxation.spend_remaining_budget(changes, &above.changes));
     let best = if single.gain > greedy.gain { single } else { greedy };
-    best.moves.iter().map(|taken| taken.size).collect()
+    best.changes.iter().map(|change| change.size).collect()
 }
 
-struct Market<'a> {
+/// The knapsack problem with its constraint moved into the objective, so that items are
+/// independent.
+struct LagrangianRelaxation<'a> {
     items: &'a [Item],
     p: f64,
-    /// Measuring sizes and gains in these keeps the figures that matter from overflow and
-    /// underflow.
-    unit: f64,
+    /// Sizes are divided by `size_unit` and gains by `gain_unit`, which keeps the relevant values
+    /// from overflowing or underflowing.
+    size_unit: f64,
     gain_unit: f64,
-    /// No fractional item or run of increments is followed further than this.
-    longest: f64,
+    /// The largest change that is considered for a fractional or bounded item.
+    size_limit: f64,
 }
 
-/// A move for each item.
-struct Basket {
-    moves: Vec<Move>,
+/// One change for each item, with their total cost and gain in scaled units.
+struct ItemSelection {
+    changes: Vec<ItemChange>,
     cost: f64,
     gain: f64,
 }
 
-/// The best baskets just either side of a price.
-struct Bracket {
-    price: f64,
-    below: Basket,
-    above: Basket,
+/// A multiplier, with the most profitable selections just below and just above it.
+struct MultiplierBracket {
+    multiplier: f64,
+    below: ItemSelection,
+    above: ItemSelection,
 }
 
-impl Market<'_> {
-    fn cost(&self, taken: Move) -> f64 {
-        power(taken.size / self.unit, self.p).min(MAX_COST)
+impl LagrangianRelaxation<'_> {
+    fn cost(&self, change: ItemChange) -> f64 {
+        power(change.size / self.size_unit, self.p).min(MAX_COST)
     }
 
-    fn basket(&self, moves: Vec<Move>) -> Basket {
-        let cost = moves.iter().map(|&taken| self.cost(taken)).sum();
-        let gain = moves.iter().map(|taken| taken.gain / self.gain_unit).sum();
-        Basket { moves, cost, gain }
+    fn selection(&self, changes: Vec<ItemChange>) -> ItemSelection {
+        let cost = changes.iter().map(|&change| self.cost(change)).sum();
+        let gain = changes.iter().map(|change| change.gain / self.gain_unit).sum();
+        ItemSelection { changes, cost, gain }
     }
 
-    /// Finds where the best basket starts to be `is_enough`. Each new price is that at which the
-    /// two ends are equally profitable, which either finds a better basket between them or is the
-    /// answer.
-    fn bracket(&self, is_enough: impl Fn(&Basket) -> bool) -> Bracket {
-        let mut below = self.basket(vec![Move::default(); self.items.len()]);
-        let mut above =
-            self.basket(self.items.iter().map(|item| self.longest_move(&item.offer)).collect());
-        let mut price = 0.0;
-        for _ in 0..MAX_PRICES {
-            price = ((above.cost - below.cost) / (above.gain - below.gain)).max(0.0);
-            let middle = self.at_price(price);
-            let improvement = price * (middle.gain - below.gain) - (middle.cost - below.cost);
-            if !improvement.is_finite() || improvement <= PRICE_TOLERANCE * above.cost {
+    /// Finds the multiplier at which the most profitable selection starts to satisfy `is_enough`.
+    ///
+    /// This is the cutting-plane method in one dimension. Each iteration tries the multiplier at
+    /// which the two ends of the bracket are equally profitable. Either that yields a more
+    /// profitable selection, which replaces one end, or the multiplier is optimal.
+    fn bracket(&self, is_enough: impl Fn(&ItemSelection) -> bool) -> MultiplierBracket {
+        let mut below = self.selection(vec![ItemChange::default(); self.items.len()]);
+        let mut above = self
+            .selection(self.items.iter().map(|item| self.largest_change(&item.options)).collect());
+        let mut multiplier = 0.0;
+        for _ in 0..MAX_ITERATIONS {
+            multiplier = ((above.cost - below.cost) / (above.gain - below.gain)).max(0.0);
+            let middle = self.best_selection(multiplier);
+            let improvement = multiplier * (middle.gain - below.gain) - (middle.cost - below.cost);
+            if !improvement.is_finite() || improvement <= MULTIPLIER_TOLERANCE * above.cost {
                 break;
             }
             if is_enough(&middle) { above = middle } else { below = middle }
         }
-        Bracket { price, below, above }
+        MultiplierBracket { multiplier, below, above }
     }
 
-    fn longest_move(&self, offer: &Offer) -> Move {
-        match offer {
-            Offer::Fractional { .. } => offer.within(self.longest),
-            Offer::Bounded { increment, .. } => offer.within(self.longest.max(*increment)),
-            Offer::Jumps(_) => offer.within(f64::INFINITY),
+    fn largest_change(&self, options: &Offer) -> ItemChange {
+        match options {
+            Offer::Fractional { .. } => options.best_within(self.size_limit),
+            Offer::Bounded { increment, .. } => {
+                options.best_within(self.size_limit.max(*increment))
+            }
+            Offer::Jumps(_) => options.best_within(f64::INFINITY),
         }
     }
 
-    fn at_price(&self, price: f64) -> Basket {
-        let profit = |taken: Move| price * (taken.gain / self.gain_unit) - self.cost(taken);
-        let better = |a: Move, b: Move| if profit(b) > profit(a) { b } else { a };
-        // Where the cost of a fractional item rises as fast as its price.
-        let best_size = |offer: &Offer, rate: f64| {
-            let pull = price * (rate * self.unit / self.gain_unit) / self.p;
-            (self.unit * power(pull, (self.p - 1.0).recip())).min(self.longest_move(offer).size)
+    /// The selection in which each item maximises `multiplier · gain − cost`.
+    fn best_selection(&self, multiplier: f64) -> ItemSelection {
+        let profit =
+            |change: ItemChange| multiplier * (change.gain / self.gain_unit) - self.cost(change);
+        let better = |a: ItemChange, b: ItemChange| if profit(b) > profit(a) { b } else { a };
+        // The size at which the derivative of `multiplier · gain − cost` is 0 for a continuous
+        // change.
+        let best_size = |options: &Offer, efficiency: f64| {
+            let scaled_efficiency =
+                multiplier * (efficiency * self.size_unit / self.gain_unit) / self.p;
+            (self.size_unit * power(scaled_efficiency, (self.p - 1.0).recip()))
+                .min(self.largest_change(options).size)
         };
-        let best_move = |Item { offer, .. }: &Item| match *offer {
-            Offer::Fractional { rate, .. } => offer.within(best_size(offer, rate)),
-            Offer::Bounded { rate, increment, .. } => {
-                let increments = best_size(offer, rate) / increment;
-                better(offer.increments(increments.floor()), offer.increments(increments.ceil()))
+        let best_change = |Item { options, .. }: &Item| match *options {
+            Offer::Fractional { efficiency, .. } => {
+                options.best_within(best_size(options, efficiency))
+            }
+            Offer::Bounded { efficiency, increment, .. } => {
+                let increments = best_size(options, efficiency) / increment;
+                better(
+                    options.increments(increments.floor()),
+                    options.increments(increments.ceil()),
+                )
             }
             Offer::Jumps(ref jumps) => {
-                jumps.iter().map(Jump::as_move).fold(Move::default(), better)
+                jumps.iter().map(Jump::as_change).fold(ItemChange::default(), better)
             }
         };
-        self.basket(self.items.iter().map(best_move).collect())
+        self.selection(self.items.iter().map(best_change).collect())
     }
 
-    /// Spends what `moves` leave of a cost of 1. Items whose move in `wanted` is longer come
-    /// first, and then those that gain most.
-    fn top_up(&self, mut moves: Vec<Move>, wanted: &[Move]) -> Basket {
-        let extended = |place: usize, from: Move, spare: f64| {
-            let size = self.unit * power(self.cost(from) + spare.max(0.0), self.p.recip());
-            let longer = self.items[place].offer.within(size * (1.0 + PRICE_TOLERANCE));
-            if longer.gain > from.gain { longer } else { from }
+    /// Greedily enlarges `changes` until their total cost reaches the budget, which is 1 in scaled
+    /// units. Items that have a larger change in `wanted` come first, and within each of the two
+    /// sets the items with the most to gain come first.
+    fn spend_remaining_budget(
+        &self,
+        mut changes: Vec<ItemChange>,
+        wanted: &[ItemChange],
+    ) -> ItemSelection {
+        let extended = |index: usize, from: ItemChange, remaining: f64| {
+            let size = self.size_unit * power(self.cost(from) + remaining.max(0.0), self.p.recip());
+            let larger = self.items[index].options.best_within(size * (1.0 + MULTIPLIER_TOLERANCE));
+            if larger.gain > from.gain { larger } else { from }
         };
-        let mut spare = 1.0 - moves.iter().map(|&taken| self.cost(taken)).sum::<f64>();
-        let promise = |place: usize| {
-            let gain = extended(place, moves[place], spare).gain - moves[place].gain;
-            (wanted[place].size > moves[place].size, gain, place)
+        let mut remaining = 1.0 - changes.iter().map(|&change| self.cost(change)).sum::<f64>();
+        let priority = |index: usize| {
+            let gain = extended(index, changes[index], remaining).gain - changes[index].gain;
+            (wanted[index].size > changes[index].size, gain, index)
         };
-        let mut order: Vec<_> = (0..moves.len()).map(promise).collect();
+        let mut order: Vec<_> = (0..changes.len()).map(priority).collect();
         sort_by_key(&mut order, |(_, gain, _)| -gain);
         sort_by_key(&mut order, |(is_wanted, ..)| f64::from(!is_wanted));
-        for (_, _, place) in order {
-            let longer = extended(place, moves[place], spare);
-            spare -= self.cost(longer) - self.cost(moves[place]);
-            moves[place] = longer;
+        for (_, _, index) in order {
+            let larger = extended(index, changes[index], remaining);
+            remaining -= self.cost(larger) - self.cost(changes[index]);
+            changes[index] = larger;
         }
-        self.basket(moves)
+        self.selection(changes)
     }
 }

@@ -1,91 +1,100 @@
-//! How to spend an ℓp budget on a list of [`Item`]s.
+//! Solvers for the attacker's knapsack problem: how to divide an ℓp budget among [`Item`]s.
 //!
-//! | File | For | Result |
+//! An item is a column or one-hot group of a row. A change to an item has a *size*, and a *gain* by
+//! which it reduces the margin. The size of an attack is the ℓp norm of its changes' sizes, and its
+//! gain is the sum of their gains. Certificates need the minimum size that reaches a given gain,
+//! and attacks need the maximum gain within a given size.
+//!
+//! | File | Case | Result |
 //! | --- | --- | --- |
-//! | `fractional` | Fractional items alone | Exact |
-//! | `separately` | ℓ∞, where items do not compete | Exact |
-//! | `bounded` | ℓ1, if all whole moves have one size | Exact |
-//! | `dynamic` | The same, with jumps | Exact, unless the attack is long and the jumps are many |
-//! | `lagrangian` | Anything else | A safe bound, and a greedy attack |
+//! | `fractional` | Only continuous (fractional) items | Exact |
+//! | `l_infinity` | ℓ∞, where items do not compete for the budget | Exact |
+//! | `bounded` | ℓ1, where all integer changes have the same size | Exact |
+//! | `dynamic` | ℓ1, with multiple-choice items whose sizes are multiples of one increment | Exact, unless the attack is large and there are many options |
+//! | `lagrangian` | Any other case | A sound bound, and a greedy attack |
 
 mod bounded;
 mod dynamic;
 mod fractional;
+mod l_infinity;
 mod lagrangian;
-mod separately;
 
 pub(crate) use dynamic::always_finishes;
-pub(super) use fractional::filling_rank;
+pub(super) use fractional::saturation_rank;
 
 use super::item::{Item, Offer};
 use crate::norm::Lp;
-use fractional::Filling;
+use fractional::WaterFilling;
 
-/// Whole moves are ranked by rounded figures, so a margin is lowered by this factor before it is
-/// compared with what the best of them gain.
+/// Discrete changes are ranked by rounded values, so the ranking may be slightly wrong. To stay
+/// sound, a margin is multiplied by this factor before it is compared with their gain.
 const RANKING_SLACK: f64 = 1.0 - 1e-12;
 
-/// How the sizes of moves add up.
+/// The cost structure of a knapsack problem, which determines the solver to use.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Knapsack {
+    /// The norm that combines the sizes of the items' changes.
     pub lp: Lp,
-    /// The size of which every whole move is a multiple, if there is one.
+    /// A size of which every discrete change is a multiple, if there is one.
     pub common_increment: Option<f64>,
 }
 
 impl Knapsack {
-    /// The size of an edit, if the size of an attack is a count of them.
+    /// The size of one edit, if the norm is ℓ1 and all discrete changes are multiples of that size,
+    /// so that an attack's size counts edits.
     pub fn edit_size(self) -> Option<f64> {
         self.common_increment.filter(|_| self.lp == Lp::ONE)
     }
 
-    /// A lower bound on the size of any attack that gains `margin`, which is positive.
-    pub(super) fn least_size(self, items: &[Item], margin: f64) -> f64 {
+    /// A lower bound on the size of any attack whose gain is at least `margin`, which must be
+    /// positive.
+    pub(super) fn min_attack_size(self, items: &[Item], margin: f64) -> f64 {
         if are_fractional(items) {
-            return Filling::new(self.lp, items).least_size(margin);
+            return WaterFilling::new(self.lp, items).min_attack_size(margin);
         }
         let margin = (margin * RANKING_SLACK).next_down();
         match self.edit_size() {
-            _ if self.lp == Lp::INFINITY => separately::least_size(items, margin, 0.0)[0],
-            Some(increment) if has_jumps(items) => dynamic::least_size(items, increment, margin)
-                .unwrap_or_else(|at_least| {
-                    at_least.max(lagrangian::least_size(self, items, margin))
-                }),
-            Some(increment) => bounded::least_size(items, increment, margin),
-            None => lagrangian::least_size(self, items, margin),
+            _ if self.lp == Lp::INFINITY => l_infinity::min_attack_size(items, margin, 0.0)[0],
+            Some(increment) if has_multiple_choice(items) => {
+                dynamic::min_attack_size(items, increment, margin).unwrap_or_else(|at_least| {
+                    at_least.max(lagrangian::min_attack_size(self, items, margin))
+                })
+            }
+            Some(increment) => bounded::min_attack_size(items, increment, margin),
+            None => lagrangian::min_attack_size(self, items, margin),
         }
     }
 
-    /// An upper bound on the gain of any attack of at most `size`, where [`least_size`] is itself
-    /// only a bound. Elsewhere the best attack is exact, and gives a tighter one quickly.
+    /// An upper bound on the gain of any attack of at most `size`, from the Lagrangian relaxation.
     ///
-    /// [`least_size`]: Self::least_size
-    pub(super) fn greatest_gain(self, items: &[Item], size: f64) -> Option<f64> {
+    /// `None` if the relaxation fails numerically, or if an exact solver applies. In the exact
+    /// cases the caller can quickly get a tighter bound from the best attack.
+    pub(super) fn max_gain(self, items: &[Item], size: f64) -> Option<f64> {
         let is_bound =
             self.lp != Lp::INFINITY && self.edit_size().is_none() && !are_fractional(items);
-        Some(is_bound.then(|| lagrangian::greatest_gain(self, items, size))?? / RANKING_SLACK)
+        Some(is_bound.then(|| lagrangian::max_gain(self, items, size))?? / RANKING_SLACK)
     }
 
-    /// The size of each item's move in the most gainful attack of at most `size`.
-    pub(super) fn best_moves(self, items: &[Item], size: f64) -> Vec<f64> {
-        let greedily = || lagrangian::best_moves(self.lp, items, size);
+    /// The size of the change to each item in the best attack found within `size`.
+    pub(super) fn best_sizes(self, items: &[Item], size: f64) -> Vec<f64> {
+        let greedily = || lagrangian::best_sizes(self.lp, items, size);
         match self.edit_size() {
-            _ if self.lp == Lp::INFINITY => separately::best_moves(items, size),
-            Some(increment) if has_jumps(items) => {
-                dynamic::best_moves(items, increment, size).unwrap_or_else(greedily)
+            _ if self.lp == Lp::INFINITY => l_infinity::best_sizes(items, size),
+            Some(increment) if has_multiple_choice(items) => {
+                dynamic::best_sizes(items, increment, size).unwrap_or_else(greedily)
             }
-            Some(increment) => bounded::best_moves(items, increment, size),
+            Some(increment) => bounded::best_sizes(items, increment, size),
             None if !are_fractional(items) => greedily(),
-            None if self.lp == Lp::ONE => bounded::best_moves(items, 1.0, size),
-            None => Filling::new(self.lp, items).best_moves(size),
+            None if self.lp == Lp::ONE => bounded::best_sizes(items, 1.0, size),
+            None => WaterFilling::new(self.lp, items).best_sizes(size),
         }
     }
 }
 
 fn are_fractional(items: &[Item]) -> bool {
-    items.iter().all(|item| item.offer.is_fractional())
+    items.iter().all(|item| item.options.is_fractional())
 }
 
-fn has_jumps(items: &[Item]) -> bool {
-    items.iter().any(|item| matches!(item.offer, Offer::Jumps(_)))
+fn has_multiple_choice(items: &[Item]) -> bool {
+    items.iter().any(|item| matches!(item.options, Offer::Jumps(_)))
 }

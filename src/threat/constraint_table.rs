@@ -1,33 +1,43 @@
-//! A threat model's rules, resolved for a table at the cost of the columns that they name.
+//! The constraints of every column of a table, resolved from a threat model's list of constraints.
+//!
+//! The table is run-length encoded: a *run* is a range of consecutive columns with the same
+//! constraints. Time and memory therefore depend on how many columns the threat model singles out,
+//! not on the width of a sparse table.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::column_rules::{ColumnRules, Group};
-use super::model::Rule;
+use super::column_constraints::{ColumnRules, Group};
+use super::model::Constraint;
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
-/// Up to this many columns that rules tell apart get a run each, which is found with no search.
-const FEW_COLUMNS: usize = 4096;
+/// If the last run starts below this column, every column before it gets a run of its own, so that
+/// a lookup is an index instead of a binary search.
+const MAX_DIRECT_COLUMNS: usize = 4096;
 
-/// Runs of columns that have the same rules. Cloning it is cheap.
+/// The constraints of each column, stored as runs of consecutive columns. Cloning is cheap.
 #[derive(Clone, Debug)]
-pub(super) struct RuleTable {
+pub(super) struct ConstraintTable {
     pub runs: Arc<[ColumnRules]>,
-    /// Each run's first column. `None` if each but the last has one column.
+    /// The first column of each run. `None` if run `i` starts at column `i`, in which case the last
+    /// run covers all the remaining columns.
     starts: Option<Arc<[usize]>>,
 }
 
-impl RuleTable {
-    /// Checks `rules` and applies them in order. The ends of ranges are rounded to `F`.
-    pub fn resolve<F: Float>(rules: &[Rule], n_columns: usize) -> Result<(Self, Vec<Group>)> {
-        let starts = starts_of_runs(rules, n_columns);
-        let runs = vec![ColumnRules::FREE; starts.len()];
-        let mut draft = Draft { starts, runs, groups: Vec::new(), n_columns };
-        rules.iter().try_for_each(|rule| draft.apply::<F>(rule))?;
-        draft.runs.iter_mut().try_for_each(ColumnRules::narrow_range)?;
-        let Draft { starts, runs, groups, .. } = draft;
+impl ConstraintTable {
+    /// Validates the `constraints` and applies them in order. Returns the table and the one-hot
+    /// groups. The ends of ranges are rounded to `F`.
+    pub fn resolve<F: Float>(
+        constraints: &[Constraint],
+        n_columns: usize,
+    ) -> Result<(Self, Vec<Group>)> {
+        let starts = starts_of_runs(constraints, n_columns);
+        let runs = vec![ColumnRules::UNCONSTRAINED; starts.len()];
+        let mut builder = ConstraintTableBuilder { starts, runs, groups: Vec::new(), n_columns };
+        constraints.iter().try_for_each(|constraint| builder.apply::<F>(constraint))?;
+        builder.runs.iter_mut().try_for_each(ColumnRules::tighten_range)?;
+        let ConstraintTableBuilder { starts, runs, groups, .. } = builder;
         let has_long_runs = starts.last() != Some(&(starts.len() - 1));
         Ok((Self { runs: runs.into(), starts: has_long_runs.then(|| starts.into()) }, groups))
     }
@@ -44,7 +54,7 @@ impl RuleTable {
         self.starts.as_ref().map_or(run, |starts| starts[run])
     }
 
-    /// The number of a table's columns whose rules pass a `test`.
+    /// The number of columns, out of `n_columns`, whose constraints pass the `test`.
     pub fn count(&self, n_columns: usize, test: impl Fn(&ColumnRules) -> bool) -> usize {
         let end =
             |run: usize| if run + 1 < self.runs.len() { self.start(run + 1) } else { n_columns };
@@ -56,60 +66,64 @@ impl RuleTable {
         Self { runs: self.runs.iter().map(change).collect(), starts: self.starts.clone() }
     }
 
-    /// For a table that has only these increasing `columns`.
+    /// The constraints for a table that has only these sorted `columns`.
     pub fn select(&self, columns: &[usize]) -> Self {
         let last_start = self.start(self.runs.len() - 1);
-        let told_apart = columns.partition_point(|&column| column < last_start) + 1;
-        let runs = columns.iter().take(told_apart).map(|&column| *self.get(column));
+        let n_runs = columns.partition_point(|&column| column < last_start) + 1;
+        let runs = columns.iter().take(n_runs).map(|&column| *self.get(column));
         Self { runs: runs.collect(), starts: None }
     }
 }
 
-/// A run starts at 0, and wherever a rule's columns start or end.
-fn starts_of_runs(rules: &[Rule], n_columns: usize) -> Vec<usize> {
+/// The first column of each run. A run starts at 0, and wherever a constraint's columns start or
+/// end.
+fn starts_of_runs(constraints: &[Constraint], n_columns: usize) -> Vec<usize> {
     let mut starts = vec![0];
-    for rule in rules {
-        match rule {
-            Rule::Scales(scales) if scales.len() == n_columns => {
+    for constraint in constraints {
+        match constraint {
+            Constraint::Scales(scales) if scales.len() == n_columns => {
                 return (0..n_columns.max(1)).collect();
             }
-            rule => starts
-                .extend(rule.spans(n_columns).into_iter().flat_map(|span| [span.start, span.end])),
+            constraint => starts.extend(
+                constraint.spans(n_columns).into_iter().flat_map(|span| [span.start, span.end]),
+            ),
         }
     }
     starts.retain(|&start| start < n_columns.max(1));
     starts.sort_unstable();
     starts.dedup();
     match starts[starts.len() - 1] {
-        last if last < FEW_COLUMNS => (0..=last).collect(),
+        last if last < MAX_DIRECT_COLUMNS => (0..=last).collect(),
         _ => starts,
     }
 }
 
-struct Draft {
+/// A [`ConstraintTable`] to which constraints are still being applied.
+struct ConstraintTableBuilder {
     starts: Vec<usize>,
     runs: Vec<ColumnRules>,
     groups: Vec<Group>,
     n_columns: usize,
 }
 
-impl Draft {
-    fn apply<F: Float>(&mut self, rule: &Rule) -> Result<()> {
-        rule.columns()
+impl ConstraintTableBuilder {
+    fn apply<F: Float>(&mut self, constraint: &Constraint) -> Result<()> {
+        constraint
+            .columns()
             .map_or(Ok(()), |columns| columns.check(self.n_columns, "the threat model"))?;
-        let spans = rule.spans(self.n_columns);
+        let spans = constraint.spans(self.n_columns);
         let run_from = |column: usize| self.starts.partition_point(|&start| start < column);
         let chosen: Vec<usize> =
             spans.iter().flat_map(|span| run_from(span.start)..run_from(span.end)).collect();
         let mut update = |change: &dyn Fn(&mut ColumnRules)| {
             chosen.iter().for_each(|&run| change(&mut self.runs[run]));
         };
-        match *rule {
-            Rule::Scales(ref scales) => self.set_scales(scales)?,
-            Rule::NoRise(_) => update(&|column| column.may_rise = false),
-            Rule::NoFall(_) => update(&|column| column.may_fall = false),
-            Rule::Whole(_) => update(&|column| column.is_whole = true),
-            Rule::Range(_, low, high) => {
+        match *constraint {
+            Constraint::Scales(ref scales) => self.set_scales(scales)?,
+            Constraint::NoRise(_) => update(&|column| column.may_rise = false),
+            Constraint::NoFall(_) => update(&|column| column.may_fall = false),
+            Constraint::Whole(_) => update(&|column| column.is_whole = true),
+            Constraint::Range(_, low, high) => {
                 check::that(low < f64::INFINITY, "a range's lower end", "finite or −∞", low)?;
                 let is_ordered = high >= low && high > f64::NEG_INFINITY;
                 check::that(is_ordered, "a range's upper end", "at least its lower end", high)?;
@@ -118,7 +132,7 @@ impl Draft {
                     column.high = F::nearest(high).widen();
                 });
             }
-            Rule::OneHot(_, cost) => self.add_group(spans, &chosen, cost)?,
+            Constraint::OneHot(_, cost) => self.add_group(spans, &chosen, cost)?,
         }
         Ok(())
     }
@@ -137,11 +151,11 @@ impl Draft {
         check::count("the number of columns in a one-hot group", runs.len())?;
         let group = self.groups.len() as u32;
         for &run in runs {
-            let rules = &mut self.runs[run];
-            if rules.group.replace(group).is_some_and(|earlier| earlier != group) {
+            let constraints = &mut self.runs[run];
+            if constraints.group.replace(group).is_some_and(|earlier| earlier != group) {
                 return Err(Error::OverlappingGroups { column: self.starts[run] });
             }
-            rules.is_whole = true;
+            constraints.is_whole = true;
         }
         let mut columns: Vec<usize> = spans.into_iter().flatten().collect();
         columns.sort_unstable();

@@ -1,34 +1,39 @@
-//! What a threat model's rules allow in one column.
+//! A threat model's constraints on a single column: its scale, the directions in which it may
+//! change, its range, and whether it is an integer or one-hot column.
+//!
+//! The *size* of a change is its distance divided by the column's scale, so sizes are in the units
+//! of the norm.
 
 use crate::error::{Result, check};
 use crate::numeric::directed::{difference, product, quotient};
 
-/// What may happen to one column.
+/// The changes that the attacker may make to one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct ColumnRules {
-    /// The change that has size 1. In a one-hot group it only tells whether the level is frozen.
+    /// The distance that has size 1. In a one-hot group the switch cost applies instead, and the
+    /// scale only matters if it is 0, which freezes the level.
     pub scale: f64,
     pub(super) may_fall: bool,
     pub(super) may_rise: bool,
     pub is_whole: bool,
-    /// The place of its one-hot group among the others.
+    /// The index of the column's one-hot group, if it is in one.
     pub(super) group: Option<u32>,
-    /// The ends of its range, which are whole if the column is.
+    /// The lower and upper ends of the range, inclusive. They are integers for an integer column.
     pub low: f64,
     pub high: f64,
 }
 
-/// Columns that together hold one category.
+/// A one-hot group: columns that together encode one categorical feature, one column per level.
 #[derive(Clone, Debug)]
 pub(crate) struct Group {
-    /// Increasing and not empty.
+    /// The column indices, sorted. Not empty.
     pub columns: Vec<usize>,
-    /// The size of a switch.
+    /// The size of a switch from one level to another.
     pub cost: f64,
 }
 
 impl ColumnRules {
-    pub(super) const FREE: Self = Self {
+    pub(super) const UNCONSTRAINED: Self = Self {
         scale: 1.0,
         may_fall: true,
         may_rise: true,
@@ -38,7 +43,9 @@ impl ColumnRules {
         high: f64::INFINITY,
     };
 
-    pub(super) fn narrow_range(&mut self) -> Result<()> {
+    /// Shrinks the range to the values that the column can take: within `[0, 1]` for a one-hot
+    /// column, and with integer ends for an integer column. Returns an error if no value is left.
+    pub(super) fn tighten_range(&mut self) -> Result<()> {
         let stated_low = self.low;
         if self.group.is_some() {
             (self.low, self.high) = (self.low.max(0.0), self.high.min(1.0));
@@ -56,7 +63,7 @@ impl ColumnRules {
         .map(drop)
     }
 
-    /// The same rules for a continuous column of this `scale`.
+    /// These constraints relaxed to a continuous column with the given `scale`.
     pub(super) fn continuous(self, scale: f64) -> Self {
         Self { scale, is_whole: false, group: None, ..self }
     }
@@ -66,22 +73,23 @@ impl ColumnRules {
         self.group.map(|group| group as usize)
     }
 
-    /// How far a change of size 1 takes the column: up if `rising`, or else down.
+    /// The distance that a change of size 1 moves the value, upwards if `rising` and otherwise
+    /// downwards. It is 0 if that direction is forbidden.
     #[inline]
     pub fn unit_move(&self, rising: bool) -> f64 {
         let is_allowed = if rising { self.may_rise } else { self.may_fall };
         if is_allowed { self.scale } else { 0.0 }
     }
 
-    /// The distance from `value` to the end of the range, rounded up: the upper end if `rising`, or
-    /// else the lower.
+    /// The distance from `value` to the upper end of the range if `rising`, and otherwise to the
+    /// lower end. Rounded up.
     #[inline]
     pub fn room(&self, value: f64, rising: bool) -> f64 {
         if rising { difference(self.high, value) } else { difference(value, self.low) }.up()
     }
 
-    /// The size of a change by 1, rounded down. A scale such as `1.0 / 3.0` stands for the fraction
-    /// that no float holds. The column is not frozen.
+    /// The size of a change by 1, which is `1 / scale`, rounded down. A scale such as `1.0 / 3.0`
+    /// is taken to mean the exact fraction, and gives exactly 3. The column must not be frozen.
     #[inline]
     pub fn increment(&self) -> f64 {
         match self.scale.recip() {
@@ -90,7 +98,7 @@ impl ColumnRules {
         }
     }
 
-    /// The size of a whole move between two values, rounded down.
+    /// The size of a change between two values of an integer column, rounded down.
     pub fn size_of_increments(&self, from: f64, to: f64) -> f64 {
         product(difference(from.max(to), from.min(to)).down(), self.increment()).down()
     }
@@ -99,23 +107,23 @@ impl ColumnRules {
         self.unit_move(true) == 0.0 && self.unit_move(false) == 0.0
     }
 
-    /// Whether a switch may turn this level on.
+    /// Whether a switch may set this one-hot column to 1.
     pub fn may_enter(&self) -> bool {
         self.unit_move(true) > 0.0 && self.admits(1.0)
     }
 
-    /// Whether a switch may turn this level off.
+    /// Whether a switch may set this one-hot column to 0.
     pub fn may_leave(&self) -> bool {
         self.unit_move(false) > 0.0 && self.admits(0.0)
     }
 
-    /// Whether it is frozen or moves only one way.
+    /// Whether the column is frozen or may change in only one direction.
     pub(super) fn is_restricted(&self) -> bool {
         self.unit_move(true) == 0.0 || self.unit_move(false) == 0.0
     }
 
     pub(super) fn has_range(&self) -> bool {
-        self.low != Self::FREE.low || self.high != Self::FREE.high
+        self.low != Self::UNCONSTRAINED.low || self.high != Self::UNCONSTRAINED.high
     }
 
     #[inline]

@@ -1,14 +1,16 @@
-//! Refusing rows that break a threat model's rules.
+//! Checks that input rows satisfy a threat model's constraints: ranges, integer columns and one-hot
+//! groups. Certificates assume that they do.
 
 use super::attacker::{AttackSet, Attacker};
-use super::column_rules::ColumnRules;
+use super::column_constraints::ColumnRules;
 use crate::data::{Row, Rows};
 use crate::error::{Error, Result};
 use crate::numeric::order::sort_by_key;
 
 impl Attacker {
-    /// Refuses a value, stored or not, that is out of its range, a fraction in a whole column, and
-    /// two levels of one group. A NaN outside a group is left for the model to take or refuse.
+    /// Returns an error if a row has a value outside its column's range (including an implicit zero
+    /// of a sparse row), a non-integer in an integer column, or two active levels in one one-hot
+    /// group. A NaN outside a one-hot group is left for the model to accept or reject.
     pub fn check_rows(&self, rows: &dyn Rows) -> Result<()> {
         match self.set {
             AttackSet::Ranged(_) => rows.check_rows(|index, row| self.check_row(index, row)),
@@ -20,6 +22,7 @@ impl Attacker {
         row.check_not_infinite(index)?;
         row.entries().try_for_each(|(column, value)| self.check_value(index, column, value))?;
 
+        // If a sparse row omits a column whose range excludes 0, find that column and report it.
         let is_never_zero = |&column: &usize| !self.column(column).admits(0.0);
         let stored = row.entries().map(|(column, _)| column);
         if self.n_never_zero > 0 && stored.filter(is_never_zero).count() < self.n_never_zero {
@@ -37,27 +40,30 @@ impl Attacker {
 
     #[inline]
     fn check_value(&self, row: usize, column: usize, value: f64) -> Result<()> {
-        let rules @ &ColumnRules { low, high, is_whole, .. } = self.column(column);
+        let constraints @ &ColumnRules { low, high, is_whole: is_integer, .. } =
+            self.column(column);
         if value.is_nan() {
             let (input, row, column) = ("a one-hot group of x", Some(row), Some(column));
-            rules.group().map_or(Ok(()), |_| Err(Error::NotFinite { input, row, column }))
-        } else if is_whole && value.fract() != 0.0 {
+            constraints.group().map_or(Ok(()), |_| Err(Error::NotFinite { input, row, column }))
+        } else if is_integer && value.fract() != 0.0 {
             Err(Error::NotWhole { row, column, value })
-        } else if rules.admits(value) {
+        } else if constraints.admits(value) {
             Ok(())
         } else {
             Err(Error::OutOfRange { row, column, value, low, high })
         }
     }
 
-    /// Each group that is not all zeros in `row`, with the column that is on, by increasing group.
+    /// The `(group, active column)` of each one-hot group that is not all zeros in `row`, sorted by
+    /// group.
     pub fn levels(&self, row: Row<'_>) -> Vec<(usize, usize)> {
         if self.groups.is_empty() {
             return Vec::new();
         }
-        let on = row.entries().filter(|&(_, value)| value != 0.0);
-        let mut levels: Vec<_> =
-            on.filter_map(|(column, _)| Some((self.column(column).group()?, column))).collect();
+        let nonzero = row.entries().filter(|&(_, value)| value != 0.0);
+        let mut levels: Vec<_> = nonzero
+            .filter_map(|(column, _)| Some((self.column(column).group()?, column)))
+            .collect();
         sort_by_key(&mut levels, |&(group, _)| group as f64);
         levels
     }

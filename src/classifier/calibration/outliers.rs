@@ -1,0 +1,80 @@
+//! Fits a calibration while leaving out rows whose scores are extreme but uninformative.
+//!
+//! A placeholder value such as −9999 gives a row a huge score, whatever its class. The link
+//! function from scores to logits is monotone, so it could fit such rows only by becoming less
+//! confident on all other rows too. This file looks for a large gap in the magnitudes of the
+//! scores, fits the link with and without the rows beyond the gap, and keeps the link with the
+//! better weighted Brier score.
+
+use ndarray::{Array2, Axis};
+
+use super::fit::fit_link;
+use super::link::{Link, softmax_against};
+use crate::data::ClassIndex;
+use crate::numeric::order::sort_by_key;
+use crate::numeric::vector::dot;
+
+/// A gap is a jump by more than this factor in the sorted magnitudes of the rows' scores.
+const GAP_RATIO: f64 = 4.0;
+/// At least this fraction of the rows must lie below a gap.
+const MIN_INLIER_FRACTION: f64 = 0.25;
+/// The weight of the outliers' loss when the two links are compared. It is not 0, because the
+/// outliers may just be confidently detected rows of a rare class, which a single link can also
+/// fit.
+const OUTLIER_WEIGHT: f64 = 0.1;
+
+/// Like [`fit_link`], but leaves out outliers that would flatten the link for all other rows.
+pub(super) fn fit_link_handling_outliers(
+    scores: Array2<f64>,
+    classes: &[ClassIndex],
+    may_bend: bool,
+) -> Link {
+    let Some([inliers, outliers]) = split_at_gap(&scores, classes) else {
+        return fit_link(scores, classes, may_bend);
+    };
+    let inlier_classes: Vec<ClassIndex> = inliers.iter().map(|&row| classes[row]).collect();
+    let inlier_link = fit_link(scores.select(Axis(0), &inliers), &inlier_classes, may_bend);
+    let full_link = fit_link(scores.clone(), classes, may_bend);
+    // The Brier score stays bounded, however confidently wrong a link is about an outlier.
+    let brier = |link: &Link, rows: &[usize]| -> f64 {
+        let row_loss = |&row: &usize| {
+            let logits = link.logits(scores.row(row));
+            let mut errors = softmax_against(&logits, &logits);
+            errors[usize::from(classes[row])] -= 1.0;
+            dot(&errors, &errors)
+        };
+        rows.iter().map(row_loss).sum()
+    };
+    let loss = |link| brier(link, &inliers) + OUTLIER_WEIGHT * brier(link, &outliers);
+    if loss(&inlier_link) < loss(&full_link) { inlier_link } else { full_link }
+}
+
+/// Splits the row indices into `[inliers, outliers]` at the first gap beyond which the error rate
+/// is higher than before it. `None` if there is no such gap. A class that is merely well separated
+/// from the others has a lower error rate, so it is not split off.
+fn split_at_gap(scores: &Array2<f64>, classes: &[ClassIndex]) -> Option<[Vec<usize>; 2]> {
+    let describe = |row: usize| {
+        let (scores, true_score) = (scores.row(row), scores[(row, usize::from(classes[row]))]);
+        let size = scores.fold(0.0, |size: f64, score| size.max(score.abs()));
+        (row, size, usize::from(scores.iter().any(|&score| score > true_score)))
+    };
+    let mut rows: Vec<_> = (0..classes.len()).map(describe).collect();
+    sort_by_key(&mut rows, |&(_, size, _)| size);
+
+    let n_wrong: usize = rows.iter().map(|&(.., is_wrong)| is_wrong).sum();
+    let mut wrong_before = 0;
+    for (count, pair) in (1..).zip(rows.windows(2)) {
+        let ((_, size, is_wrong), (_, next_size, _)) = (pair[0], pair[1]);
+        wrong_before += is_wrong;
+        let is_gap =
+            next_size > GAP_RATIO * size && count as f64 >= MIN_INLIER_FRACTION * rows.len() as f64;
+        let rate_beyond = (n_wrong - wrong_before) as f64 / (rows.len() - count) as f64;
+        // Add one error to the inliers, so that a few rows with no errors cannot make the rest look
+        // worse.
+        if is_gap && rate_beyond > (wrong_before + 1) as f64 / count as f64 {
+            let sides = [&rows[..count], &rows[count..]];
+            return Some(sides.map(|side| side.iter().map(|&(row, ..)| row).collect()));
+        }
+    }
+    None
+}

@@ -1,0 +1,311 @@
+//! The attacker's best response to a linear score: certified radii and worst-case attacks.
+//!
+//! Without ranges or integer columns, an attack of size `r` reduces the margin by at most `r‖w‖*`,
+//! where `‖w‖*` is the dual norm of the scaled weights (Hölder's inequality). With them, the worst
+//! case depends on the row, and is found by solving a knapsack problem. Every rounding is in the
+//! direction that keeps certificates sound.
+
+use std::sync::OnceLock;
+
+use super::attacker::{AttackSet, Attacker};
+use super::edits::{Edit, PlannedChange};
+use super::item::{Level, Offer};
+use super::item_source::Offers;
+use super::knapsack::Knapsack;
+use super::ranking::Ranking;
+use super::separable_margin::Exposure;
+use crate::data::{NEGATIVE, POSITIVE, Row, class_sign};
+use crate::error::{Result, check};
+use crate::norm::{as_lp, check_contract_at, checked_direction};
+use crate::numeric::directed::{product, quotient};
+use crate::numeric::float::Float;
+
+/// The gain of a one-hot switch is increased by this fraction of the magnitudes of its two weights,
+/// because each weight may be a rounded difference of two classes' weights.
+const SWITCH_SLACK: f64 = 4.0 * f64::EPSILON;
+
+/// The weights of a linear score.
+pub(crate) trait Weights: Copy {
+    fn of(self, column: usize) -> f64;
+
+    /// The columns whose weight is not zero, in increasing order.
+    fn in_use(self) -> impl Iterator<Item = usize> + Clone;
+}
+
+impl Weights for &[f64] {
+    #[inline]
+    fn of(self, column: usize) -> f64 {
+        self[column]
+    }
+
+    fn in_use(self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.len()).filter(|&column| self[column] != 0.0)
+    }
+}
+
+/// The parts of a best response that depend only on the weights, the attacker and the class, and
+/// not on the row. A model computes them once.
+#[derive(Clone, Debug)]
+pub(crate) struct Preparation {
+    class: usize,
+    /// An upper bound on the margin reduction by an attack of size 1: the dual norm of the columns'
+    /// efficiencies, rounded up.
+    dual: f64,
+    /// The size of a change by 1, if it is the same for all integer and one-hot columns in use.
+    common_increment: Option<f64>,
+    /// For each one-hot group, the reachable level that minimises the margin.
+    best_levels: Vec<Level>,
+    ranking: OnceLock<Ranking>,
+    /// The worst-case attack of size 1, as `(column, signed size)` pairs. It is used only without
+    /// ranges or integer columns, when it is the same for every row.
+    direction: OnceLock<Result<Vec<(usize, f64)>>>,
+}
+
+/// Computes certified radii and worst-case attacks for the rows of one class under a linear score.
+#[derive(Clone, Copy)]
+pub(crate) struct BestResponse<'a, W> {
+    attacker: &'a Attacker,
+    weights: W,
+    cache: &'a Preparation,
+}
+
+/// A lower bound on the smallest ε at which an attack reduces `clean_margin` to 0, which is
+/// `clean_margin / (dual · budget)`. `dual` bounds the margin reduction by an attack of size 1.
+#[inline]
+pub(crate) fn radius_without_ranges(clean_margin: f64, dual: f64, budget: f64) -> f64 {
+    if clean_margin <= 0.0 {
+        0.0
+    } else if dual == 0.0 || budget == 0.0 {
+        f64::INFINITY
+    } else {
+        quotient((clean_margin / dual).next_down(), budget).down().max(0.0)
+    }
+}
+
+impl Preparation {
+    /// The caches for the negative class and the positive class, in that order.
+    pub fn of_both_classes(attacker: &Attacker, weights: &[f64]) -> Result<[Self; 2]> {
+        Ok([Self::new(attacker, weights, NEGATIVE)?, Self::new(attacker, weights, POSITIVE)?])
+    }
+
+    pub fn new(attacker: &Attacker, weights: impl Weights, class: usize) -> Result<Self> {
+        let mut cache = Self {
+            class,
+            dual: 0.0,
+            common_increment: None,
+            best_levels: attacker.best_levels(|column| -class_sign(class) * weights.of(column)),
+            ranking: OnceLock::new(),
+            direction: OnceLock::new(),
+        };
+        let response = cache.response(attacker, weights);
+        let common_increment = attacker
+            .has_whole_moves
+            .then(|| attacker.common_increment(response.columns()))
+            .flatten();
+        let efficiencies = attacker.norm_argument(response.efficiencies());
+        check::no_overflow("a weight times its column's scale", &efficiencies)?;
+        if efficiencies.iter().any(|&efficiency| efficiency != 0.0) {
+            check_contract_at(&*attacker.norm, &efficiencies)?;
+            let dual = attacker.norm.dual(&efficiencies);
+            check::that(dual >= 0.0, "the dual norm of the weights", "at least 0", dual)?;
+            cache.dual = (dual * (1.0 + attacker.norm.rounding_bound(efficiencies.len())))
+                .next_up()
+                .next_up();
+        }
+        Ok(Self { common_increment, ..cache })
+    }
+
+    /// An upper bound on the margin reduction by an attack of size 1.
+    pub fn dual(&self) -> f64 {
+        self.dual
+    }
+
+    /// The best response that uses this cache. `attacker` and `weights` must be those that the
+    /// cache was built from.
+    pub fn response<'a, W>(&'a self, attacker: &'a Attacker, weights: W) -> BestResponse<'a, W> {
+        BestResponse { attacker, weights, cache: self }
+    }
+}
+
+impl<W: Weights> BestResponse<'_, W> {
+    /// Whether no allowed change reduces the margin of any row of this class.
+    #[inline]
+    pub fn is_powerless(&self) -> bool {
+        self.cache.dual == 0.0 || self.budget() == 0.0
+    }
+
+    /// A lower bound on the smallest ε at which an attack reduces a row's `clean_margin` to 0.
+    /// `row` is called only if the bound depends on the row's values.
+    #[inline]
+    pub fn radius<'r>(&self, clean_margin: f64, row: impl FnOnce() -> Row<'r>) -> f64 {
+        self.radius_up_to(f64::INFINITY, clean_margin, row)
+    }
+
+    /// Like [`Self::radius`], but does not tighten a bound that is already at least `enough`.
+    #[inline]
+    pub fn radius_up_to<'r>(
+        &self,
+        enough: f64,
+        clean_margin: f64,
+        row: impl FnOnce() -> Row<'r>,
+    ) -> f64 {
+        let radius = radius_without_ranges(clean_margin, self.cache.dual, self.budget());
+        match self.attacker.set {
+            AttackSet::Ranged(_) => self.tighten_with_ranges(radius, enough, clean_margin, row),
+            AttackSet::Ball | AttackSet::Restricted(_) => radius,
+        }
+    }
+
+    /// Tightens `radius` by solving the row's knapsack problem. This is never inlined, because its
+    /// hard-to-predict branch would then run for every kind of attacker.
+    #[inline(never)]
+    fn tighten_with_ranges<'r>(
+        &self,
+        radius: f64,
+        enough: f64,
+        clean_margin: f64,
+        row: impl FnOnce() -> Row<'r>,
+    ) -> f64 {
+        if clean_margin > 0.0 && radius < enough {
+            let size = self.least_size(row(), clean_margin);
+            radius.max(self.attacker.radius_of(self.cache.class, size))
+        } else {
+            radius
+        }
+    }
+
+    /// An upper bound on the reduction of the margin of `row` by an attack of at most `size`.
+    pub fn greatest_loss(&self, row: Row<'_>, size: f64) -> f64 {
+        let without_ranges = product(size, self.cache.dual).up();
+        match self.attacker.set {
+            AttackSet::Ranged(_) => without_ranges.min(self.greatest_gain(row, size)),
+            AttackSet::Ball | AttackSet::Restricted(_) => without_ranges,
+        }
+    }
+
+    /// The edits of the worst-case attack on `row` within `eps`.
+    pub fn attack<F: Float>(&self, row: Row<'_>, eps: f64) -> Result<Vec<Edit<f64>>> {
+        let size = self.attacker.allowed_size(self.cache.class, eps);
+        if let AttackSet::Ranged(_) = self.attacker.set {
+            return Ok(self.best_edits::<F>(row, size));
+        }
+        let direction =
+            self.cache.direction.get_or_init(|| self.direction()).as_ref().map_err(Clone::clone)?;
+        Ok(self.attacker.edits_from_plan::<F>(size, |size| {
+            let mut values = row.cursor();
+            let shift = |&(column, component): &(usize, f64)| PlannedChange::Shift {
+                column,
+                value: values.advance_to(column),
+                size: size * component,
+            };
+            direction.iter().map(shift).collect()
+        }))
+    }
+
+    fn direction(&self) -> Result<Vec<(usize, f64)>> {
+        let components = checked_direction(
+            &*self.attacker.norm,
+            &self.attacker.norm_argument(self.efficiencies()),
+        )?;
+        let columns: Vec<usize> = match self.attacker.built_in_lp() {
+            Some(_) => self.efficiencies().map(|(column, _)| column).collect(),
+            None => (0..components.len()).collect(),
+        };
+        let may_change = |&(column, component): &(usize, f64)| {
+            component != 0.0 && self.attacker.column(column).unit_move(component > 0.0) > 0.0
+        };
+        Ok(columns.into_iter().zip(components).filter(may_change).collect())
+    }
+
+    #[inline]
+    fn budget(&self) -> f64 {
+        self.attacker.budgets[self.cache.class]
+    }
+
+    /// The reduction of the margin when `column` increases by 1.
+    #[inline]
+    fn gain(&self, column: usize) -> f64 {
+        -class_sign(self.cache.class) * self.weights.of(column)
+    }
+
+    /// The reduction of the margin per unit of size spent on `column`, with its magnitude rounded
+    /// up. The sign is the direction in which the column has to change.
+    #[inline]
+    fn efficiency(&self, column: usize) -> f64 {
+        let gain = self.gain(column);
+        product(gain, self.attacker.column(column).unit_move(gain > 0.0)).away_from_zero()
+    }
+
+    /// The non-zero efficiencies, as `(column, efficiency)` pairs. A one-hot group is listed under
+    /// its first column, with the efficiency of its best switch from any level.
+    fn efficiencies(&self) -> impl Iterator<Item = (usize, f64)> {
+        let ungrouped =
+            self.columns().filter(|&column| self.attacker.column(column).group().is_none());
+        let groups = self.attacker.groups.iter().enumerate().filter_map(|(index, group)| {
+            let levels = group.columns.iter().copied().map(Some).chain([None]);
+            let gains =
+                levels.filter_map(|from| self.switch(index, from)).map(|item| match item.options {
+                    Offer::Bounded { efficiency, .. } => efficiency,
+                    _ => 0.0,
+                });
+            Some((*group.columns.first()?, gains.fold(0.0, f64::max)))
+        });
+        ungrouped
+            .map(|column| (column, self.efficiency(column)))
+            .chain(groups)
+            .filter(|&(_, efficiency)| efficiency != 0.0)
+    }
+}
+
+impl<W: Weights> Offers for BestResponse<'_, W> {
+    fn attacker(&self) -> &Attacker {
+        self.attacker
+    }
+
+    fn knapsack(&self) -> Knapsack {
+        Knapsack {
+            lp: as_lp(&*self.attacker.norm).unwrap_or_default(),
+            common_increment: self.cache.common_increment,
+        }
+    }
+
+    fn columns(&self) -> impl Iterator<Item = usize> {
+        self.weights.in_use()
+    }
+
+    #[inline]
+    fn offer(&self, column: usize, value: f64) -> Option<Offer> {
+        let constraints = self.attacker.column(column);
+        let signed_efficiency = self.efficiency(column);
+        let (efficiency, rising) = (signed_efficiency.abs(), signed_efficiency > 0.0);
+        let distance = constraints.room(value, rising);
+        (efficiency > 0.0 && distance > 0.0).then(|| match constraints.is_whole {
+            true => Offer::Bounded {
+                efficiency,
+                increment: constraints.increment(),
+                count: distance,
+                rising,
+            },
+            false => Offer::Fractional {
+                efficiency,
+                max_size: quotient(distance, constraints.scale).up(),
+                rising,
+            },
+        })
+    }
+
+    fn best_level(&self, group: usize) -> Level {
+        self.cache.best_levels[group]
+    }
+
+    fn switch_gain(&self, from: Level, to: Level) -> f64 {
+        let [before, after] = [from, to].map(|level| level.map_or(0.0, |column| self.gain(column)));
+        after - before + SWITCH_SLACK * before.abs() + SWITCH_SLACK * after.abs()
+    }
+}
+
+impl<W: Weights> Exposure for BestResponse<'_, W> {
+    fn ranking_slot(&self) -> &OnceLock<Ranking> {
+        &self.cache.ranking
+    }
+}

@@ -1,0 +1,75 @@
+//! The trait by which a model describes its margin to the attacker's knapsack solvers.
+//!
+//! Each column or one-hot group of a row becomes one knapsack item. The *gain* of a change to an
+//! item is the amount by which it reduces the margin.
+
+use super::attacker::Attacker;
+use super::item::{Item, Level, Offer, Site};
+use super::knapsack::Knapsack;
+use crate::numeric::directed::quotient;
+
+/// Supplies the knapsack items for the margin of one class, which must be a sum over columns.
+pub(crate) trait Offers: Sized {
+    fn attacker(&self) -> &Attacker;
+
+    fn knapsack(&self) -> Knapsack;
+
+    /// The columns on which the margin depends.
+    fn columns(&self) -> impl Iterator<Item = usize>;
+
+    /// The changes that reduce the margin in a `column` that now has this `value` and is in no
+    /// one-hot group. `None` if there are none.
+    fn offer(&self, column: usize, value: f64) -> Option<Offer>;
+
+    /// The level of a one-hot `group` that minimises the margin, among the levels that the attacker
+    /// may switch to.
+    fn best_level(&self, group: usize) -> Level;
+
+    /// An upper bound on the gain of switching a one-hot group between these levels.
+    fn switch_gain(&self, from: Level, to: Level) -> f64;
+
+    /// The item for a `column` with this `value`. `None` if the column is in a one-hot group, or no
+    /// change to it reduces the margin.
+    #[inline]
+    fn column_item(&self, column: usize, value: f64) -> Option<Item> {
+        if self.attacker().column(column).group().is_some() {
+            return None;
+        }
+        Some(Item { site: Site::Column { column, value }, options: self.offer(column, value)? })
+    }
+
+    /// The item that switches a one-hot `group` from the level `from` to its best level. `None` if
+    /// that switch is forbidden or does not reduce the margin.
+    fn switch(&self, group: usize, from: Level) -> Option<Item> {
+        let attacker = self.attacker();
+        let to = self.best_level(group);
+        let gain = self.switch_gain(from, to);
+        let increment = attacker.groups[group].cost;
+        let options = Offer::Bounded {
+            efficiency: quotient(gain, increment).up(),
+            increment,
+            count: 1.0,
+            rising: true,
+        };
+        let may_turn_off = from.is_none_or(|column| attacker.column(column).may_leave());
+        (may_turn_off && gain > 0.0).then_some(Item { site: Site::Switch { from, to }, options })
+    }
+}
+
+impl Attacker {
+    /// For each one-hot group, the level with the largest `gain(column)` among the levels that the
+    /// attacker may switch to. The all-zeros level has a gain of 0.
+    pub fn best_levels<T: PartialOrd + Default>(&self, gain: impl Fn(usize) -> T) -> Vec<Level> {
+        let best_of = |columns: &[usize]| {
+            let allowed = columns.iter().filter(|&&column| self.column(column).may_enter());
+            let levels = allowed.map(|&column| (Some(column), gain(column)));
+            levels
+                .fold(
+                    (None, T::default()),
+                    |best, level| if level.1 > best.1 { level } else { best },
+                )
+                .0
+        };
+        self.groups.iter().map(|group| best_of(&group.columns)).collect()
+    }
+}
