@@ -1,4 +1,4 @@
-//! Convex adversarial training.
+//! Baseline: adversarial training of a linear model with the hinge or logistic loss.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, builder};
 use crate::models::linear::RobustLinear;
-use crate::models::linear::fit::Solution;
+use crate::models::linear::fit::LinearSolution;
 use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::norm::Lp;
 use crate::numeric::float::Float;
@@ -16,39 +16,40 @@ use crate::numeric::order::median;
 use crate::smoothing::Loss;
 use crate::solver::{Descent, Problem, StopReason, Stopping};
 
-/// Continuation: kinks are smoothed over these spans of margins in turn, and each solution starts
-/// the next descent.
+/// The kinks of the loss and of the dual norm are smoothed over a decreasing sequence of widths, in
+/// units of the margin. Each solution is the warm start for the next width (continuation).
 const FIRST_KINK_SMOOTHING: f64 = 0.3;
 const LATER_KINK_SMOOTHINGS: [f64; 6] = [3e-2, 3e-3, 3e-4, 3e-5, 3e-6, 3e-7];
-/// A span that leaves no trace in the objective.
+/// A width small enough to have no effect on the objective.
 const NO_KINK_SMOOTHING: f64 = 1e-100;
-/// Each descent's tolerance, as a share of its span.
-const TOLERANCE_SHARE: f64 = 1e-3;
+/// The tolerance of each solve, as a multiple of its smoothing width.
+const TOLERANCE_FACTOR: f64 = 1e-3;
 const MAX_ITERATIONS: usize = 200;
-/// A greater ridge changes nothing, and could overflow.
-const MAX_RIDGE: f64 = 1e100;
-/// Weights must beat zero weights by this share of the objective to be kept.
-const LEAST_GAIN: f64 = 1e-7;
+/// A cap on the L2 coefficient. A larger value would not change the result, and could overflow.
+const MAX_L2: f64 = 1e100;
+/// The fitted weights are kept only if their objective is lower than that of all-zero weights by
+/// this fraction.
+const MIN_RELATIVE_GAIN: f64 = 1e-7;
 
 builder! {
     /// Exact adversarial training with a convex loss: it minimises
-    /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`.
+    /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`, where `‖w‖*` is the dual norm.
     ///
-    /// No convex loss is consistent for the robust error, and one outlier can sway it. The report's
-    /// objective is the formula above, which is solved to about 10⁻⁶, or 10⁻³ of its value under a
-    /// norm of your own that has corners.
+    /// No convex loss is statistically consistent for the robust error, and a single outlier can
+    /// change the fit substantially. The fit report's objective is the formula above. It is
+    /// minimised to about 10⁻⁶, or to a relative 10⁻³ under a user-defined norm that is not smooth.
     pub struct ConvexTraining {
         model: RobustLinear,
-        settings: Surrogate,
+        settings: ConvexSettings,
         setters: [intercept],
         max_classes: 2,
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Surrogate {
+pub(super) struct ConvexSettings {
     loss: ConvexLoss,
-    ridge: Option<f64>,
+    l2: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -58,52 +59,55 @@ enum ConvexLoss {
 }
 
 impl<F: Float, L: Label> ConvexTraining<F, L> {
-    /// The loss `max(0, 1 − t)`.
+    /// Trains with the hinge loss, `max(0, 1 − t)` for a margin `t`.
     #[doc(alias = "SVM")]
     pub fn hinge() -> Self {
         Self::new(ConvexLoss::Hinge)
     }
 
-    /// The loss `ln(1 + e⁻ᵗ)`. With `eps = 0` this is plain logistic regression.
+    /// Trains with the logistic loss, `ln(1 + e⁻ᵗ)` for a margin `t`. With `eps = 0` this is plain
+    /// logistic regression.
     #[doc(alias = "LogisticRegression")]
     pub fn logistic() -> Self {
         Self::new(ConvexLoss::Logistic)
     }
 
     fn new(loss: ConvexLoss) -> Self {
-        Self { shared: FitOptions::new(Lp::TWO), settings: Surrogate { loss, ridge: None } }
+        Self { shared: FitOptions::new(Lp::TWO), settings: ConvexSettings { loss, l2: None } }
     }
 
-    /// The penalty's factor, finite and at least 0. The default is `s² / n`, where `s` is the
-    /// spread of the median column, so that the data's unit does not matter.
+    /// The coefficient of L2 regularisation, which must be finite and at least 0. The default is
+    /// `s² / n`, where `s` is the median of the columns' spreads and `n` is the number of rows, so
+    /// that the fit does not depend on the data's unit.
     #[doc(alias("l2", "alpha", "regularization"))]
     pub fn ridge(mut self, ridge: f64) -> Self {
-        self.settings.ridge = Some(ridge);
+        self.settings.l2 = Some(ridge);
         self
     }
 
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
-        check::non_negative("the ridge", self.settings.ridge.unwrap_or(0.0))?;
+        check::non_negative("the ridge", self.settings.l2.unwrap_or(0.0))?;
         task.rows.check_finite()?;
         task.refuse_rate("a false-positive rate for convex training")?;
         let task = &task.begin(Stage::Descent);
-        let solution =
-            Solution::on_stored_columns(task, |task, _| Ok(self.settings.minimise(task)))?;
+        let solution = LinearSolution::fit_on_non_empty_columns(task, |task, _| {
+            Ok(self.settings.minimise(task))
+        })?;
         Ok(solution.into_model(task, label_pair(labels), Fallback::Nothing)?.model)
     }
 }
 
-impl Surrogate {
-    fn minimise(self, task: &Task<'_>) -> Solution {
+impl ConvexSettings {
+    fn minimise(self, task: &Task<'_>) -> LinearSolution {
         let Task { ref targets, eps, options, ref monitor, .. } = *task;
-        // The ridge treats all columns alike, so they share one scale.
+        // L2 regularisation applies to the original weights, so all columns must share one scale.
         let mut standardiser = task.standardiser();
         let spread = median(&mut standardiser.scale).unwrap_or(1.0);
         standardiser.scale.fill(spread);
         let standardiser = Arc::new(standardiser);
         let penalty = MarginPenalty::new(&task.attacker.relaxed(eps), &standardiser, eps);
-        let ridge = match self.ridge {
-            Some(ridge) => (ridge / spread / spread).min(MAX_RIDGE),
+        let l2 = match self.l2 {
+            Some(l2) => (l2 / spread / spread).min(MAX_L2),
             None => targets.effective_size.recip(),
         };
         let sample = task.all_rows(&standardiser);
@@ -117,20 +121,20 @@ impl Surrogate {
                 ConvexLoss::Hinge => Loss::Hinge { kink_smoothing },
                 ConvexLoss::Logistic => Loss::Logistic,
             },
-            regularisation: Regularisation::Ridge(ridge),
+            regularisation: Regularisation::L2(l2),
             monotone: &task.monotone,
             has_intercept: options.has_intercept,
             kink_smoothing,
-            accuracy: NewtonAccuracy::Close,
+            accuracy: NewtonAccuracy::High,
         };
-        let descend = |kink_smoothing: f64, start: Vec<f64>, so_far: usize| {
+        let descend = |kink_smoothing: f64, start: Vec<f64>, previous_iterations: usize| {
             let objective = objective(kink_smoothing);
-            let stopping = Stopping::new(TOLERANCE_SHARE * kink_smoothing, MAX_ITERATIONS);
+            let stopping = Stopping::new(TOLERANCE_FACTOR * kink_smoothing, MAX_ITERATIONS);
             let start = objective.evaluate(start);
             let descent = objective.minimise(None, start, stopping, &|iteration, value| {
-                monitor.descended(so_far + iteration, sample.targets.n_rows(), value)
+                monitor.descended(previous_iterations + iteration, sample.targets.n_rows(), value)
             });
-            Descent { iterations: so_far + descent.iterations, ..descent }
+            Descent { iterations: previous_iterations + descent.iterations, ..descent }
         };
 
         let mut descent = descend(FIRST_KINK_SMOOTHING, vec![0.0; sample.n_columns() + 1], 0);
@@ -141,15 +145,15 @@ impl Surrogate {
             descent = descend(kink_smoothing, descent.point.position, descent.iterations);
         }
 
-        // Where the true minimum is at the kink w = 0, smoothing leaves weights that are merely
-        // tiny.
+        // If the true minimum is at the kink w = 0, smoothing leaves tiny non-zero weights. So
+        // compare with exactly zero weights.
         let exact = objective(NO_KINK_SMOOTHING);
         let mut constant = descent.point.position.clone();
         constant[..sample.n_columns()].fill(0.0);
         let constant = exact.evaluate(constant);
         let found = exact.evaluate(descent.point.position);
         descent.point =
-            if found.value < constant.value * (1.0 - LEAST_GAIN) { found } else { constant };
-        Solution::new(Minimiser::new(descent, None), &standardiser)
+            if found.value < constant.value * (1.0 - MIN_RELATIVE_GAIN) { found } else { constant };
+        LinearSolution::new(Minimiser::new(descent, None), &standardiser)
     }
 }

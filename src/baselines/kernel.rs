@@ -11,15 +11,16 @@ pub trait Kernel: std::fmt::Debug + Send + Sync + 'static {
     /// Adds `factor` times the gradient of `K(x, z)` in `z` to `sum`.
     fn add_gradient(&self, x: &[f64], z: &[f64], factor: f64, sum: &mut [f64]);
 
-    /// A bound on `‖φ(x) − φ(z)‖` over all `x` and `z` within a Euclidean `distance`, for a kernel
-    /// with `K(x, x) ≤ 1`. It makes certificates possible. The default is `None`.
+    /// An upper bound on `‖φ(x) − φ(z)‖` over all `x` and `z` within a Euclidean `distance` of each
+    /// other. Implement it only for a kernel with `K(x, x) ≤ 1`. The default is `None`, which means
+    /// that models with this kernel cannot be certified.
     fn feature_distance(&self, distance: f64) -> Option<f64> {
         _ = distance;
         None
     }
 }
 
-/// `K(x, z) = x·z`
+/// The linear kernel, `K(x, z) = x·z`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Linear;
 
@@ -33,7 +34,7 @@ impl Kernel for Linear {
     }
 }
 
-/// `K(x, z) = (x·z + offset)^degree`
+/// The polynomial kernel, `K(x, z) = (x·z + offset)^degree`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Polynomial {
     degree: i32,
@@ -41,7 +42,7 @@ pub struct Polynomial {
 }
 
 impl Polynomial {
-    /// The polynomial kernel.
+    /// Creates a polynomial kernel.
     ///
     /// # Errors
     /// [`Error::Parameter`](crate::Error::Parameter) if `degree` is 0, or `offset` is negative or
@@ -66,14 +67,14 @@ impl Kernel for Polynomial {
     }
 }
 
-/// `K(x, z) = exp(−γ‖x − z‖₂²)`
+/// The radial basis function (Gaussian) kernel, `K(x, z) = exp(−γ‖x − z‖₂²)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rbf {
     root_gamma: f64,
 }
 
 impl Rbf {
-    /// The radial basis function kernel.
+    /// Creates a radial basis function kernel.
     ///
     /// # Errors
     /// [`Error::Parameter`](crate::Error::Parameter) unless `gamma` is finite and positive.
@@ -88,8 +89,8 @@ impl Kernel for Rbf {
     }
 
     fn add_gradient(&self, x: &[f64], z: &[f64], factor: f64, sum: &mut [f64]) {
-        let gain = 2.0 * factor * self.value(x, z) * self.root_gamma.powi(2);
-        sum.iter_mut().zip(x.iter().zip(z)).for_each(|(sum, (x, z))| *sum += gain * (x - z));
+        let coefficient = 2.0 * factor * self.value(x, z) * self.root_gamma.powi(2);
+        sum.iter_mut().zip(x.iter().zip(z)).for_each(|(sum, (x, z))| *sum += coefficient * (x - z));
     }
 
     /// `√(2 − 2·exp(−γ·distance²))`

@@ -1,4 +1,5 @@
-//! Algorithm 2 of Bhattacharjee, Jha and Chaudhuri.
+//! Baseline: the adversarial kernel perceptron, Algorithm 2 of Bhattacharjee, Jha and Chaudhuri,
+//! "Sample Complexity of Robust Linear Classification on Separated Data" (ICML 2021).
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -6,7 +7,7 @@ use std::sync::Arc;
 use ndarray::{Array1, ArrayView1, AsArray};
 
 use super::kernel::Kernel;
-use super::points::{Points, difference, longest_in_ball};
+use super::points::{DensePoints, difference, max_l2_norm_in_ball};
 use crate::classifier::{ErrorCounts, Verdict};
 use crate::data::{
     ClassIndex, ClassOptions, Features, Label, LabelledRows, TrainingSet, class_sign, label_pair,
@@ -17,15 +18,15 @@ use crate::norm::{Lp, Norm};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, scale, zip};
 
-/// The most `rows² × columns`, and the most for the rows that updates add.
+/// The limit on `rows² × columns`, and also on `updates² × columns`.
 const MAX_WORK: u64 = 2_000_000_000;
-/// The iterations of one attack from one start.
+/// The number of projected gradient steps from each starting point of an attack.
 const ATTACK_ITERATIONS: usize = 20;
 
-/// The adversarial kernel perceptron: attack each row in turn, and keep the attacked row if it is
-/// misclassified.
+/// The adversarial kernel perceptron. It attacks each row in turn, and adds the attacked row to the
+/// support vectors if that row is misclassified.
 ///
-/// The attack is a projected gradient search in the ℓp ball, so it may miss the worst point.
+/// The attack is projected gradient descent (PGD) in the ℓp ball, so it may miss the worst point.
 ///
 /// ```
 /// use robust_linear::baselines::{KernelPerceptron, Rbf};
@@ -45,7 +46,7 @@ pub struct KernelPerceptron {
 }
 
 impl KernelPerceptron {
-    /// The printed algorithm, under ℓ2: one pass, in order.
+    /// Creates the algorithm as published: an ℓ2 attack, and one pass over the rows in order.
     pub fn new(kernel: impl Kernel) -> Self {
         Self { kernel: Arc::new(kernel), norm: Lp::TWO, epochs: 1 }
     }
@@ -56,7 +57,8 @@ impl KernelPerceptron {
         self
     }
 
-    /// The most passes over the rows. It stops after a pass with no update. The default is 1.
+    /// The maximum number of passes over the rows. Training stops early after a pass with no
+    /// update. The default is 1.
     pub fn epochs(mut self, epochs: usize) -> Self {
         self.epochs = epochs;
         self
@@ -65,9 +67,9 @@ impl KernelPerceptron {
     /// Trains for an attacker with radius `eps`.
     ///
     /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), and if `epochs` is 0. The job is
-    /// quadratic: `rows² × columns` or `updates² × columns` past 2·10⁹, or `rows × columns` past
-    /// 5·10⁷, is [`Error::TooLarge`].
+    /// The same errors as [`RobustLinear::fit`](crate::RobustLinear::fit), and an error if `epochs`
+    /// is 0. The cost is quadratic, so the result is [`Error::TooLarge`] if `rows² × columns` or
+    /// `updates² × columns` exceeds 2·10⁹, or if `rows × columns` exceeds 5·10⁷.
     pub fn fit<'y, F: Float, L: Label + 'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -77,80 +79,85 @@ impl KernelPerceptron {
         let eps = check::non_negative("eps", eps.widen())?;
         check::count("the number of epochs", self.epochs)?;
         let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
-        let machine = self.train(&Points::new(&data, MAX_WORK)?, eps)?;
-        Ok(KernelModel { machine, classes: label_pair(&data.labels), float: PhantomData })
+        let expansion = self.train(&DensePoints::new(&data, MAX_WORK)?, eps)?;
+        Ok(KernelModel { expansion, classes: label_pair(&data.labels), float: PhantomData })
     }
 
-    fn train(&self, points: &Points, eps: f64) -> Result<Machine> {
-        let support = Points::empty(points.n_columns);
-        let mut machine =
-            Machine { kernel: self.kernel.clone(), norm: self.norm, support, squared_norm: 0.0 };
+    fn train(&self, points: &DensePoints, eps: f64) -> Result<KernelExpansion> {
+        let support = DensePoints::empty(points.n_columns);
+        let mut expansion = KernelExpansion {
+            kernel: self.kernel.clone(),
+            norm: self.norm,
+            support,
+            squared_norm: 0.0,
+        };
         for _ in 0..self.epochs {
-            let before = machine.support.rows.len();
+            let before = expansion.support.rows.len();
             check::limit(
                 "operations (updates² × columns)",
                 &[before, before, points.n_columns],
                 MAX_WORK,
             )?;
             for (x, class) in points.iter() {
-                let (z, margin) = machine.attack(x, class, eps)?;
+                let (z, margin) = expansion.attack(x, class, eps)?;
                 if margin <= 0.0 {
-                    machine.squared_norm += 2.0 * margin + self.kernel.value(&z, &z);
-                    machine.support.push(z, class);
+                    expansion.squared_norm += 2.0 * margin + self.kernel.value(&z, &z);
+                    expansion.support.push(z, class);
                 }
             }
-            if machine.support.rows.len() == before {
+            if expansion.support.rows.len() == before {
                 break;
             }
         }
-        Ok(machine)
+        Ok(expansion)
     }
 }
 
-/// The classifier `f(x) = Σ yᵢ·K(zᵢ, x)` over the attacked rows `zᵢ` that a [`KernelPerceptron`]
-/// kept.
+/// The classifier `f(x) = Σ yᵢ·K(zᵢ, x)` that a [`KernelPerceptron`] trains. The support vectors
+/// `zᵢ` are attacked training rows, with labels `yᵢ = ±1`.
 ///
 /// Its true robust error lies between [`robust_error_lower_bound`](Self::robust_error_lower_bound)
 /// and [`robust_error_upper_bound`](Self::robust_error_upper_bound).
 ///
 /// # Errors
-/// Its methods refuse a wrong shape, a value that is not finite, an unknown label, a bad `eps` and
-/// a score that overflows.
+/// The methods return an error for a wrong shape, a value that is not finite, an unknown label, an
+/// `eps` that is negative or not finite, or a score that overflows.
 #[derive(Clone, Debug)]
 pub struct KernelModel<F, L> {
-    machine: Machine,
+    expansion: KernelExpansion,
     classes: [L; 2],
     float: PhantomData<F>,
 }
 
 impl<F: Float, L: Label> KernelModel<F, L> {
-    /// How many attacked rows it kept.
+    /// The number of updates in training, which is the number of support vectors.
     pub fn updates(&self) -> usize {
-        self.machine.support.rows.len()
+        self.expansion.support.rows.len()
     }
 
     /// Each row's score.
     ///
     /// # Errors
-    /// [As usual](Self#errors).
+    /// See [the errors of this type](Self#errors).
     pub fn scores(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<f64>> {
-        let machine = &self.machine;
-        let rows = table_with_columns(x, machine.support.n_columns)?;
-        machine.support.compare_each(&*rows, |_, point| machine.score(point)).map(Array1::from)
+        let expansion = &self.expansion;
+        let rows = table_with_columns(x, expansion.support.n_columns)?;
+        expansion.support.map_queries(&*rows, |_, point| expansion.score(point)).map(Array1::from)
     }
 
-    /// Each row's label: the positive one where the score is at least 0.
+    /// Each row's predicted label, which is the positive label where the score is at least 0.
     ///
     /// # Errors
-    /// [As usual](Self#errors).
+    /// See [the errors of this type](Self#errors).
     pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
         Ok(self.scores(x)?.map(|&score| self.classes[usize::from(score >= 0.0)].clone()))
     }
 
-    /// The share of rows that the gradient search breaks. A better attack may break more.
+    /// The fraction of rows that are misclassified after a projected gradient attack. A stronger
+    /// attack may find more errors.
     ///
     /// # Errors
-    /// [As usual](Self#errors).
+    /// See [the errors of this type](Self#errors).
     pub fn robust_error_lower_bound<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -160,19 +167,23 @@ impl<F: Float, L: Label> KernelModel<F, L> {
     where
         L: 'y,
     {
-        let machine = &self.machine;
+        let expansion = &self.expansion;
         let eps = check::non_negative("eps", eps.widen())?;
         self.robust_error_by(x, y.into(), eps, |point, class| {
-            let (_, margin) = machine.attack(point, class, eps)?;
+            let (_, margin) = expansion.attack(point, class, eps)?;
             Ok(margin <= 0.0)
         })
     }
 
-    /// The share of rows that are not certified. An attack changes a score by at most the model's
-    /// norm in feature space times the [distance](Kernel::feature_distance) that it moves there.
+    /// The fraction of rows that are not certified at `eps`.
+    ///
+    /// By the Cauchy–Schwarz inequality, an attack changes a score by at most the model's norm in
+    /// feature space times the [distance](Kernel::feature_distance) that the row moves in that
+    /// space.
     ///
     /// # Errors
-    /// [`Error::Unsupported`] for a kernel with no such distance, and [as usual](Self#errors).
+    /// [`Error::Unsupported`] if the kernel does not implement [`Kernel::feature_distance`]. See
+    /// also [the errors of this type](Self#errors).
     pub fn robust_error_upper_bound<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -182,27 +193,28 @@ impl<F: Float, L: Label> KernelModel<F, L> {
     where
         L: 'y,
     {
-        let machine = &self.machine;
+        let expansion = &self.expansion;
         let eps = check::non_negative("eps", eps.widen())?;
-        let (terms, n_columns) = (self.updates() as f64, machine.support.n_columns);
-        let distance =
-            machine.kernel.feature_distance(eps * longest_in_ball(machine.norm.p(), n_columns));
+        let (terms, n_columns) = (self.updates() as f64, expansion.support.n_columns);
+        let distance = expansion
+            .kernel
+            .feature_distance(eps * max_l2_norm_in_ball(expansion.norm.p(), n_columns));
         let distance = distance.filter(|distance| *distance >= 0.0).ok_or(Error::Unsupported {
             what: "a certificate for a kernel with no feature distance",
         })?;
         // Each term of a score is at most 1, which bounds the rounding error of the score and of
         // the norm.
         let rounding_error = terms * (terms + n_columns as f64 + 16.0) * f64::EPSILON;
-        let margin_penalty = (machine.squared_norm + 2.0 * terms * rounding_error).sqrt()
+        let margin_penalty = (expansion.squared_norm + 2.0 * terms * rounding_error).sqrt()
             * distance
             * (1.0 + rounding_error)
             + rounding_error;
         self.robust_error_by(x, y.into(), eps, |point, class| {
-            Ok(class_sign(class) * machine.score(point)? <= margin_penalty)
+            Ok(class_sign(class) * expansion.score(point)? <= margin_penalty)
         })
     }
 
-    /// The robust error at `eps`, as a test that takes a row and its true class finds it.
+    /// Returns the fraction of rows for which `is_error(row, true_class)` holds.
     fn robust_error_by(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -210,26 +222,28 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         eps: f64,
         is_error: impl Fn(&[f64], ClassIndex) -> Result<bool> + Sync,
     ) -> Result<f64> {
-        let support = &self.machine.support;
+        let support = &self.expansion.support;
         let LabelledRows { rows, classes } =
             LabelledRows::new(x, y, support.n_columns, &self.classes)?.non_empty()?;
-        let verdicts = support.compare_each(&*rows, |row, point| {
+        let predictions = support.map_queries(&*rows, |row, point| {
             Ok(Verdict::tested_at(eps, classes[row], !is_error(point, classes[row])?))
         })?;
-        Ok(ErrorCounts::of(verdicts, &classes, eps).robust_error())
+        Ok(ErrorCounts::of(predictions, &classes, eps).robust_error())
     }
 }
 
+/// The function `f(x) = Σ yᵢ·K(zᵢ, x)` over the support vectors `zᵢ`, and the attack on it.
 #[derive(Clone, Debug)]
-struct Machine {
+struct KernelExpansion {
     kernel: Arc<dyn Kernel>,
     norm: Lp,
-    support: Points,
+    support: DensePoints,
     /// `‖f‖²` in feature space.
     squared_norm: f64,
 }
 
-impl Machine {
+impl KernelExpansion {
+    /// Iterates over the pairs `(zᵢ, yᵢ)`.
     fn terms(&self) -> impl Iterator<Item = (&[f64], f64)> {
         self.support.iter().map(|(row, class)| (row, class_sign(class)))
     }
@@ -239,18 +253,20 @@ impl Machine {
         check::no_overflow("the kernel score", &[score]).map(|()| score)
     }
 
-    /// The worst point found within `eps` of `x`, and its margin. It searches from `x` itself and,
-    /// because gradients fade far from the kept rows, from the side of the nearest opposite one.
+    /// Returns the lowest-margin point found within `eps` of `x`, and its margin.
+    ///
+    /// The attack starts once from `x`. Gradients vanish far from the support vectors, so it starts
+    /// again from a perturbation towards the nearest support vector of the other class.
     fn attack(&self, x: &[f64], class: ClassIndex, eps: f64) -> Result<(Vec<f64>, f64)> {
         let y = class_sign(class);
-        let mut worst = self.search(x, y, eps, vec![0.0; x.len()])?;
+        let mut worst = self.projected_descent(x, y, eps, vec![0.0; x.len()])?;
         let towards_opposites =
             self.terms().filter(|&(_, sign)| sign != y).map(|(z, _)| difference(z, x));
         if let Some((_, change)) = towards_opposites
             .map(|change| (self.norm.norm(&change), change))
             .min_by(|a, b| a.0.total_cmp(&b.0))
         {
-            let other = self.search(x, y, eps, self.project(change, eps))?;
+            let other = self.projected_descent(x, y, eps, self.project(change, eps))?;
             if is_lower(other.1, worst.1) {
                 worst = other;
             }
@@ -258,28 +274,38 @@ impl Machine {
         Ok(worst)
     }
 
-    /// Steepest descent in the ball's own norm. The first move from `x` is exact for a linear
-    /// kernel.
-    fn search(&self, x: &[f64], y: f64, eps: f64, mut change: Vec<f64>) -> Result<(Vec<f64>, f64)> {
+    /// Minimises the margin by projected steepest descent in the attack's norm, starting from
+    /// `x + change`. Returns the final point and its margin. For a linear kernel, the first step
+    /// from `x` is already optimal.
+    fn projected_descent(
+        &self,
+        x: &[f64],
+        y: f64,
+        eps: f64,
+        mut change: Vec<f64>,
+    ) -> Result<(Vec<f64>, f64)> {
         let at = |change: &[f64]| zip(x, change, |x, change| x + change);
-        let (mut margin, mut stride) = (y * self.score(&at(&change))?, eps);
+        let (mut margin, mut step_size) = (y * self.score(&at(&change))?, eps);
         for _ in 0..if eps > 0.0 { ATTACK_ITERATIONS } else { 0 } {
-            let (z, mut downhill) = (at(&change), vec![0.0; x.len()]);
-            self.terms().for_each(|(kept, sign)| {
-                self.kernel.add_gradient(kept, &z, -y * sign, &mut downhill)
+            let (z, mut negative_gradient) = (at(&change), vec![0.0; x.len()]);
+            self.terms().for_each(|(support_vector, sign)| {
+                self.kernel.add_gradient(support_vector, &z, -y * sign, &mut negative_gradient)
             });
-            let mut trial = change.clone();
-            add_scaled(&mut trial, stride, &self.norm.worst_direction(&downhill));
-            let trial = self.project(trial, eps);
-            match self.score(&at(&trial)) {
-                Ok(score) if is_lower(y * score, margin) => (change, margin) = (trial, y * score),
-                _ => stride /= 2.0,
+            let mut candidate = change.clone();
+            add_scaled(&mut candidate, step_size, &self.norm.worst_direction(&negative_gradient));
+            let candidate = self.project(candidate, eps);
+            match self.score(&at(&candidate)) {
+                Ok(score) if is_lower(y * score, margin) => {
+                    (change, margin) = (candidate, y * score)
+                }
+                _ => step_size /= 2.0,
             }
         }
         Ok((at(&change), margin))
     }
 
-    /// A nearest point of the ball, in the ball's own norm.
+    /// Projects `change` onto the ball of radius `eps`, with distance measured in the attack's
+    /// norm.
     fn project(&self, mut change: Vec<f64>, eps: f64) -> Vec<f64> {
         if self.norm == Lp::INFINITY {
             return change.iter().map(|value| value.clamp(-eps, eps)).collect();
@@ -292,7 +318,7 @@ impl Machine {
     }
 }
 
-/// Whether a margin is lower than another by more than rounding.
+/// Returns whether `margin` is below `other` by more than rounding error.
 fn is_lower(margin: f64, other: f64) -> bool {
     margin < other - 1e-11 * other.abs()
 }

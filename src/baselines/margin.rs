@@ -1,8 +1,11 @@
-//! The hard-margin classifier, and the margins and aspect ratios of a sample.
+//! Baseline: the hard-margin linear SVM, and measures of how well a sample is separated.
+//!
+//! Both follow Bhattacharjee, Jha and Chaudhuri, "Sample Complexity of Robust Linear Classification
+//! on Separated Data" (ICML 2021). A row's *attack ball* is the set of points within ε of the row.
 
 use ndarray::AsArray;
 
-use super::points::{Points, difference, longest_in_ball};
+use super::points::{DensePoints, difference, max_l2_norm_in_ball};
 use crate::data::{
     ClassOptions, Features, Label, NEGATIVE, POSITIVE, Rows, Targets, TrainingSet, label_pair,
 };
@@ -14,15 +17,15 @@ use crate::numeric::vector::{add_scaled, dot, zip};
 use crate::solver::separate_from_origin;
 use crate::threat::{Attacker, Threat};
 
-/// The most support vectors that a sample may call for, `min(rows, columns)`, and the most values
-/// in them.
+/// The limit on `min(rows, columns)`, which is about the most support vectors that can be needed.
 const MAX_SUPPORT_VECTORS: u64 = 2_000;
+/// The limit on the total number of values in the support vectors.
 const MAX_SUPPORT_VALUES: u64 = 50_000_000;
-/// The most `rows² × columns` for a diameter.
+/// The limit on `rows² × columns` for computing a diameter.
 const MAX_DIAMETER_WORK: u64 = 10_000_000_000;
 
-/// The hyperplane that keeps the greatest Euclidean distance from the rows' attack balls. Its
-/// weights have Euclidean length 1.
+/// Trains a robust hard-margin SVM: the separating hyperplane with the largest Euclidean distance
+/// from the rows' attack balls, which have radius `eps` in `norm`. Its weights have unit ℓ2 norm.
 ///
 /// With `eps = 0`, or with ℓ2, it is the hard-margin classifier of Bhattacharjee, Jha and
 /// Chaudhuri's Theorem 10.
@@ -37,9 +40,11 @@ const MAX_DIAMETER_WORK: u64 = 10_000_000_000;
 /// ```
 ///
 /// # Errors
-/// As [`RobustLinear::fit`]. [`Error::NotSeparable`] if no hyperplane separates the balls; a margin
-/// under about 10⁻⁷ of the data's diameter may count as none. [`Error::TooLarge`] if the lesser of
-/// rows and columns is past 2,000, or past 5·10⁷ when multiplied by the columns.
+/// - The same errors as [`RobustLinear::fit`].
+/// - [`Error::NotSeparable`] if no hyperplane separates the balls. A margin below about 10⁻⁷ of the
+///   data's diameter may be treated as zero.
+/// - [`Error::TooLarge`] if `min(rows, columns)` exceeds 2,000, or `min(rows, columns) × columns`
+///   exceeds 5·10⁷.
 pub fn hard_margin<'y, F: Float, L: Label + 'y>(
     x: &(impl Features<F> + ?Sized),
     y: impl AsArray<'y, L>,
@@ -50,29 +55,31 @@ pub fn hard_margin<'y, F: Float, L: Label + 'y>(
     let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
     Attacker::new::<F>(&threat, data.rows.n_columns())?;
     let slab = widest_slab(&*data.rows, &data.targets, threat.norm(), eps)?;
-    RobustLinear::nearest(&slab.normal, -slab.middle, label_pair(&data.labels), threat)
+    RobustLinear::from_f64_weights(&slab.normal, -slab.offset, label_pair(&data.labels), threat)
 }
 
-/// How well a sample is separated. All four lengths and ratios are Euclidean.
+/// How well a sample is separated. All distances are Euclidean, and the definition numbers refer to
+/// Bhattacharjee, Jha and Chaudhuri (2021).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Separation {
     /// `γ`, the greatest distance from a separating hyperplane to the nearest row (Definition 8).
     pub margin: f64,
-    /// The rows' diameter over `γ` (Definition 9).
+    /// The diameter of the rows divided by `γ` (Definition 9).
     pub aspect_ratio: f64,
-    /// `γᵣ`, the same as `γ` for the rows' attack balls (Definition 17).
+    /// `γᵣ`, the greatest distance from a separating hyperplane to the nearest attack ball
+    /// (Definition 17).
     pub robust_margin: f64,
-    /// The balls' diameter over `γᵣ` (Definition 18). For `1 < p < 2` that diameter is a local
-    /// maximum, and may fall short.
+    /// The diameter of the union of the attack balls divided by `γᵣ` (Definition 18). For
+    /// `1 < p < 2` the diameter is found by local search, and may be underestimated.
     pub robust_aspect_ratio: f64,
 }
 
 /// The margins and aspect ratios of a sample, for ℓp balls of radius `eps`.
 ///
 /// # Errors
-/// As [`hard_margin`]. A diameter is a quadratic job: `rows² × columns` past 10¹⁰, or
-/// `rows × columns` past 5·10⁷, is [`Error::TooLarge`].
+/// The same errors as [`hard_margin`]. Computing a diameter takes quadratic time, so the result is
+/// [`Error::TooLarge`] if `rows² × columns` exceeds 10¹⁰ or `rows × columns` exceeds 5·10⁷.
 pub fn separation<'y, F: Float, L: Label + 'y>(
     x: &(impl Features<F> + ?Sized),
     y: impl AsArray<'y, L>,
@@ -81,7 +88,7 @@ pub fn separation<'y, F: Float, L: Label + 'y>(
 ) -> Result<Separation> {
     let eps = check::non_negative("eps", eps.widen())?;
     let data = TrainingSet::two_class(x, y.into(), &ClassOptions::default())?;
-    let points = Points::new(&data, MAX_DIAMETER_WORK)?;
+    let points = DensePoints::new(&data, MAX_DIAMETER_WORK)?;
     let robust_margin = widest_slab(&*data.rows, &data.targets, &norm, eps)?.half_width;
     let margin = widest_slab(&*data.rows, &data.targets, &norm, 0.0)?.half_width;
     let ratios =
@@ -95,53 +102,69 @@ pub fn separation<'y, F: Float, L: Label + 'y>(
     })
 }
 
+/// The region `|normal·x − offset| ≤ half_width` between the classes, where `normal` has length 1.
 struct Slab {
     normal: Vec<f64>,
-    middle: f64,
+    offset: f64,
     half_width: f64,
 }
 
-/// The slab's width is the distance from the origin to the set of differences between a point in
-/// the hull of the positive balls and one in the hull of the negative balls.
+/// Returns the widest slab that separates the attack balls of the two classes.
+///
+/// Let `P` and `N` be the convex hulls of the positive and the negative balls. The slab's width is
+/// the distance from the origin to the Minkowski difference `P − N`.
 fn widest_slab(rows: &dyn Rows, targets: &Targets, norm: &dyn Norm, eps: f64) -> Result<Slab> {
     let (n_columns, support) = (rows.n_columns(), rows.n_columns().min(rows.n_rows()));
-    check::limit("rows and columns at once", &[support], MAX_SUPPORT_VECTORS)?;
+    check::limit(
+        "support vectors (the lesser of rows and columns)",
+        &[support],
+        MAX_SUPPORT_VECTORS,
+    )?;
     check::limit("values in the support vectors", &[support, n_columns], MAX_SUPPORT_VALUES)?;
-    // The highest negative row and the lowest positive one.
-    let closest = |direction: &[f64]| {
+    // The negative row with the highest score along `direction`, and the positive row with the
+    // lowest.
+    let extreme_rows = |direction: &[f64]| {
         let scores = rows.map_chunks(|chunk| rows.bounded_scores(chunk, direction)).concat();
         let by_score = |a: &usize, b: &usize| scores[*a].value.total_cmp(&scores[*b].value);
         [targets.rows_of(NEGATIVE).max_by(by_score), targets.rows_of(POSITIVE).min_by(by_score)]
             .map(|row| rows.dense_row(row.unwrap_or(0)))
     };
-    let lowest = |direction: &[f64]| {
-        let [negative, positive] = closest(direction);
+    // The point of `P − N` with the lowest score along `direction`.
+    let support_point = |direction: &[f64]| {
+        let [negative, positive] = extreme_rows(direction);
         let mut gap = difference(&positive, &negative);
         add_scaled(&mut gap, -2.0 * eps, &checked_direction(norm, direction)?);
         Ok(gap)
     };
-    let separator =
-        separate_from_origin(lowest(&vec![0.0; n_columns])?, 2_000 + 50 * support, lowest)?
-            .ok_or(Error::NotSeparable { eps })?;
-    let middle =
-        closest(&separator.direction).iter().map(|row| 0.5 * dot(row, &separator.direction)).sum();
-    Ok(Slab { normal: separator.direction, middle, half_width: 0.5 * separator.distance })
+    let separator = separate_from_origin(
+        support_point(&vec![0.0; n_columns])?,
+        2_000 + 50 * support,
+        support_point,
+    )?
+    .ok_or(Error::NotSeparable { eps })?;
+    let offset = extreme_rows(&separator.direction)
+        .iter()
+        .map(|row| 0.5 * dot(row, &separator.direction))
+        .sum();
+    Ok(Slab { normal: separator.direction, offset, half_width: 0.5 * separator.distance })
 }
 
-/// The greatest Euclidean distance between two points of the rows' balls.
-fn diameter(points: &Points, norm: Lp, eps: f64) -> f64 {
-    let most_added = 2.0 * eps * longest_in_ball(norm.p(), points.n_columns);
+/// Returns the largest Euclidean distance between two points in the rows' attack balls.
+fn diameter(points: &DensePoints, norm: Lp, eps: f64) -> f64 {
+    let max_widening = 2.0 * eps * max_l2_norm_in_ball(norm.p(), points.n_columns);
     let mut longest = 0.0_f64;
     for (index, a) in points.rows.iter().enumerate() {
         for b in &points.rows[..index] {
-            // A zero gap in some column must still be widened, so none is left exactly zero.
+            // The attack can also widen a difference of zero, but needs a non-zero direction to
+            // start.
             let gap = zip(a, b, |a, b| (a - b).abs().max(1e-12 * eps));
             let (mut widened, mut length) = (gap.clone(), Lp::TWO.norm(&gap));
-            let ceiling = length + most_added;
-            // Each round moves the two points to the ends of their balls along the present gap.
-            for _ in (0..100).take_while(|_| ceiling > longest) {
-                widened = zip(&gap, &norm.worst_direction(&widened), |gap, nudge| {
-                    gap + 2.0 * eps * nudge
+            let upper_bound = length + max_widening;
+            // Each iteration moves the two points apart, to the extremes of their balls along the
+            // current difference.
+            for _ in (0..100).take_while(|_| upper_bound > longest) {
+                widened = zip(&gap, &norm.worst_direction(&widened), |gap, direction| {
+                    gap + 2.0 * eps * direction
                 });
                 if std::mem::replace(&mut length, Lp::TWO.norm(&widened)) >= length * (1.0 - 1e-14)
                 {

@@ -1,6 +1,7 @@
-//! A least vertex cover of a dense bipartite graph, from a maximum matching.
+//! Finds a minimum vertex cover of a dense bipartite graph from a maximum matching (König's
+//! theorem). The pruned nearest-neighbour baseline uses it to choose which rows to drop.
 
-const WORD: usize = u64::BITS as usize;
+const WORD_BITS: usize = u64::BITS as usize;
 
 /// A set of right vertices, one bit for each.
 #[derive(Clone)]
@@ -8,65 +9,69 @@ pub(super) struct VertexSet(Vec<u64>);
 
 impl VertexSet {
     pub fn from_fn(count: usize, contains: impl Fn(usize) -> bool) -> Self {
-        let mut words = vec![0; count.div_ceil(WORD)];
+        let mut words = vec![0; count.div_ceil(WORD_BITS)];
         for vertex in (0..count).filter(|&vertex| contains(vertex)) {
-            words[vertex / WORD] |= 1 << (vertex % WORD);
+            words[vertex / WORD_BITS] |= 1 << (vertex % WORD_BITS);
         }
         Self(words)
     }
 
     fn contains(&self, vertex: usize) -> bool {
-        self.0[vertex / WORD] >> (vertex % WORD) & 1 == 1
+        self.0[vertex / WORD_BITS] >> (vertex % WORD_BITS) & 1 == 1
     }
 
-    /// Removes and returns the first of its vertices that `other` has too.
+    /// Removes and returns the lowest vertex that is in both `self` and `other`.
     fn take_common(&mut self, other: &Self) -> Option<usize> {
-        let index = self.0.iter().zip(&other.0).position(|(own, other)| own & other != 0)?;
+        let index = self.0.iter().zip(&other.0).position(|(word, other)| word & other != 0)?;
         let bit = (self.0[index] & other.0[index]).trailing_zeros() as usize;
         self.0[index] &= !(1 << bit);
-        Some(index * WORD + bit)
+        Some(index * WORD_BITS + bit)
     }
 }
 
 /// Whether each vertex of either side is in the cover.
-pub(super) struct Cover {
+pub(super) struct VertexCover {
     pub left: Vec<bool>,
     pub right: Vec<bool>,
 }
 
-/// `neighbours` has a set of the `n_right` right vertices for each left one.
+/// Returns a minimum vertex cover. `neighbours[left]` is the set of right vertices adjacent to a
+/// left vertex, and `n_right` is the number of right vertices.
 ///
-/// This is the method of Pothen and Fan. Each phase searches for disjoint augmenting paths and
-/// visits every vertex at most once, so it costs about a 64th of the number of pairs.
-pub(super) fn least_vertex_cover(neighbours: &[VertexSet], n_right: usize) -> Cover {
-    let everyone = VertexSet::from_fn(n_right, |_| true);
-    let mut matching = Matching { partner: vec![None; n_right], unmatched: everyone.clone() };
+/// The matching is found by the Pothen–Fan algorithm. Each phase searches for disjoint augmenting
+/// paths and visits every vertex at most once, so with bit sets it costs about
+/// `n_left × n_right / 64` operations.
+pub(super) fn minimum_vertex_cover(neighbours: &[VertexSet], n_right: usize) -> VertexCover {
+    let all_right = VertexSet::from_fn(n_right, |_| true);
+    let mut matching =
+        BipartiteMatching { partner: vec![None; n_right], unmatched: all_right.clone() };
     let mut roots: Vec<usize> = (0..neighbours.len()).collect();
     let unvisited = loop {
-        let mut unvisited = everyone.clone();
+        let mut unvisited = all_right.clone();
         let before = roots.len();
         roots.retain(|&root| !matching.augment(root, neighbours, &mut unvisited));
         if roots.len() == before {
             break unvisited;
         }
     };
-    // König's theorem: cover each matched pair by its right end if the last, fruitless phase
-    // reached it, and otherwise by its left end.
+    // König's theorem: cover each matched edge by its right vertex if the last phase, which found
+    // no augmenting path, visited that vertex. Otherwise cover the edge by its left vertex.
     let right: Vec<bool> = (0..n_right).map(|vertex| !unvisited.contains(vertex)).collect();
     let mut left = vec![false; neighbours.len()];
     for (partner, &is_covered) in matching.partner.iter().zip(&right) {
         partner.iter().for_each(|&partner| left[partner] = !is_covered);
     }
-    Cover { left, right }
+    VertexCover { left, right }
 }
 
-struct Matching {
-    /// Each right vertex's left one.
+struct BipartiteMatching {
+    /// For each right vertex, the left vertex that it is matched to.
     partner: Vec<Option<usize>>,
+    /// The right vertices that have no partner.
     unmatched: VertexSet,
 }
 
-impl Matching {
+impl BipartiteMatching {
     /// Matches the left vertex `root` if a depth-first search finds an augmenting path.
     fn augment(
         &mut self,
@@ -74,7 +79,7 @@ impl Matching {
         neighbours: &[VertexSet],
         unvisited: &mut VertexSet,
     ) -> bool {
-        // Each left vertex passed so far, with the right one to which it would switch.
+        // Each left vertex on the current path, with the right vertex that it would be matched to.
         let mut path: Vec<(usize, usize)> = Vec::new();
         let mut current = root;
         loop {
@@ -107,7 +112,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_cover_is_as_small_as_brute_force_finds() {
+    fn cover_size_matches_brute_force() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         for _ in 0..500 {
             let (n_left, n_right) = (rng.random_range(0..10), rng.random_range(0..80));
@@ -119,7 +124,7 @@ mod tests {
                 .outer_iter()
                 .map(|row| VertexSet::from_fn(n_right, |right| row[right]))
                 .collect();
-            let Cover { left, right } = least_vertex_cover(&sets, n_right);
+            let VertexCover { left, right } = minimum_vertex_cover(&sets, n_right);
             assert!(edges.indexed_iter().all(|((l, r), &edge)| !edge || left[l] || right[r]));
 
             let size_given_left = |chosen: usize| {
@@ -127,8 +132,8 @@ mod tests {
                     |&r: &usize| (0..n_left).any(|l| edges[(l, r)] && chosen >> l & 1 == 0);
                 chosen.count_ones() as usize + (0..n_right).filter(is_needed).count()
             };
-            let least = (0..1 << n_left).map(size_given_left).min();
-            assert_eq!(Some(left.iter().chain(&right).filter(|&&is_in| is_in).count()), least);
+            let minimum = (0..1 << n_left).map(size_given_left).min();
+            assert_eq!(Some(left.iter().chain(&right).filter(|&&is_in| is_in).count()), minimum);
         }
     }
 }

@@ -1,7 +1,10 @@
-//! Other methods from the two papers, and the convex training that practitioners use.
+//! Baseline methods to compare with: convex adversarial training, adversarial perceptrons, the
+//! hard-margin SVM and pruned nearest neighbours.
 //!
-//! Each takes the estimator's inputs and gives the same errors on bad ones. The linear methods
-//! return a [`RobustLinear`](crate::RobustLinear), so that one code certifies them all.
+//! They are the methods discussed by Dohmatob (2024) and by Bhattacharjee, Jha and Chaudhuri
+//! (2021). Each takes the same inputs as [`RobustLinear::fit`](crate::RobustLinear::fit), and
+//! returns the same errors for invalid inputs. The linear methods return a
+//! [`RobustLinear`](crate::RobustLinear), so they are all certified in the same way.
 //!
 //! ```
 //! use robust_linear::baselines::{ConvexTraining, Perceptron};
@@ -37,11 +40,12 @@ pub use perceptron::{OnlinePerceptron, Perceptron, PerceptronFit};
 
 use crate::{Bandwidth, Builder, Float, Label, Sigmoid};
 
-/// The surrogate of Bao, Scott and Sugiyama: the sigmoid at `h = 1`, on the unit sphere, with no
-/// intercept.
+/// Returns a builder for the surrogate loss of Bao, Scott and Sugiyama (2020): the sigmoid with
+/// bandwidth `h = 1`, unit-norm weights and no intercept.
 ///
-/// Its bandwidth does not shrink with `n`, so it is not consistent. To try another `h`, call
-/// [`bandwidth`](Builder::bandwidth) on the result with [`Bandwidth::Fixed`].
+/// The bandwidth does not shrink as the number of rows grows, so the estimator is not statistically
+/// consistent. To try another `h`, call [`bandwidth`](Builder::bandwidth) on the result with
+/// [`Bandwidth::Fixed`].
 #[doc(alias("Bao", "surrogate"))]
 pub fn fixed_bandwidth<F: Float, L: Label>() -> Builder<F, L> {
     Builder::default().paper().smoothing(Sigmoid).bandwidth(Bandwidth::Fixed(1.0))

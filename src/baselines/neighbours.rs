@@ -1,12 +1,16 @@
-//! Pruning followed by nearest neighbours, and the floor that pruning proves.
+//! Baseline: adversarial pruning followed by nearest-neighbour classification, and the lower bound
+//! on the robust error that pruning gives.
+//!
+//! Two rows *conflict* if they have different labels and their attack balls (the points within ε of
+//! each) intersect. Pruning drops a minimum vertex cover of the bipartite graph of conflicts.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use ndarray::{Array1, AsArray};
 
-use super::matching::{VertexSet, least_vertex_cover};
-use super::points::{Points, difference};
+use super::matching::{VertexSet, minimum_vertex_cover};
+use super::points::{DensePoints, difference};
 use crate::classifier::{ErrorCounts, Verdict};
 use crate::data::{
     ClassIndex, ClassOptions, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, TrainingSet,
@@ -19,21 +23,22 @@ use crate::numeric::order::nth_least;
 use crate::numeric::parallel;
 use crate::threat::{Attacker, Threat};
 
-/// The most rows, which bounds the conflict graph, and the most `rows² × columns`.
+/// The limit on the number of rows, which bounds the size of the conflict graph.
 const MAX_ROWS: u64 = 10_000;
+/// The limit on `rows² × columns`.
 const MAX_WORK: u64 = 40_000_000_000;
 
-/// A floor under the robust error of *any* classifier on these rows.
+/// A lower bound on the robust error of *any* classifier on these rows.
 ///
-/// Two rows of opposite labels whose attack balls meet cannot both be robust. The floor is the size
-/// of a maximum matching of such pairs, over the number of rows. If it is near a linear model's
-/// robust error, blame the data and ε; if it is far below, a richer model might do better. In many
-/// dimensions few balls meet, and the floor says little.
+/// Two rows with different labels whose attack balls intersect cannot both be robust. The bound is
+/// the size of a maximum matching of such pairs, divided by the number of rows. If it is close to a
+/// linear model's robust error, no model can do much better at this ε. If it is far below, a more
+/// flexible model might do better. In high dimensions few balls intersect, so the bound is weak.
 ///
-/// It counts every row once, and lets the attacker use the whole ball. So compare it only with
-/// `robust_error` on the same rows, under the plain ball of the same norm. It is no floor under a
-/// weighted error, such as a balanced fit's report, nor under a threat model with scales,
-/// restrictions, ranges or class budgets.
+/// The bound weights all rows equally, and lets the attacker use the whole ball. So compare it only
+/// with `robust_error` on the same rows, under the plain ball of the same norm. It does not bound a
+/// weighted error, such as the one in a balanced fit's report, or the error under a threat model
+/// with scales, constraints, ranges or class budgets.
 ///
 /// ```
 /// use robust_linear::{Lp, baselines::robust_error_floor, ndarray::array};
@@ -44,9 +49,9 @@ const MAX_WORK: u64 = 40_000_000_000;
 /// ```
 ///
 /// # Errors
-/// As [`RobustLinear::fit`](crate::RobustLinear::fit). The job is quadratic: more than 10,000 rows,
-/// `rows² × columns` past 4·10¹⁰ or `rows × columns` past 5·10⁷ is
-/// [`Error::TooLarge`](crate::Error::TooLarge).
+/// The same errors as [`RobustLinear::fit`](crate::RobustLinear::fit). The cost is quadratic, so
+/// the result is [`Error::TooLarge`](crate::Error::TooLarge) if there are more than 10,000 rows,
+/// `rows² × columns` exceeds 4·10¹⁰, or `rows × columns` exceeds 5·10⁷.
 pub fn robust_error_floor<'y, F: Float, L: Label + 'y>(
     x: &(impl Features<F> + ?Sized),
     y: impl AsArray<'y, L>,
@@ -57,24 +62,29 @@ pub fn robust_error_floor<'y, F: Float, L: Label + 'y>(
     Ok(PrunedNeighbours::fit(x, y, norm, eps)?.dropped().len() as f64 / y.len() as f64)
 }
 
-/// The method of Bhattacharjee and Chaudhuri: drop the fewest rows that leave no two attack balls
-/// of opposite labels meeting, then classify by the nearest of the rest, in the attack's norm.
+/// A nearest-neighbour classifier with adversarial pruning, as analysed by Bhattacharjee and
+/// Chaudhuri (2020).
+///
+/// Training drops the fewest rows such that no two attack balls with different labels intersect.
+/// Prediction uses the nearest remaining row, with distances measured in the attack's norm.
 ///
 /// # Errors
-/// Its methods refuse a wrong shape, a value that is not finite, an unknown label and a bad `eps`.
+/// The methods return an error for a wrong shape, a value that is not finite, an unknown label, or
+/// an `eps` that is negative or not finite.
 #[derive(Clone, Debug)]
 pub struct PrunedNeighbours<F, L> {
-    voters: Voters,
+    neighbours: NeighbourClassifier,
     dropped: Vec<usize>,
     classes: [L; 2],
     float: PhantomData<F>,
 }
 
 impl<F: Float, L: Label> PrunedNeighbours<F, L> {
-    /// Prunes for an attacker with radius `eps`. The result asks the one nearest row.
+    /// Prunes the rows for an attacker with radius `eps`, and returns a 1-nearest-neighbour
+    /// classifier.
     ///
     /// # Errors
-    /// As [`robust_error_floor`].
+    /// The same errors as [`robust_error_floor`].
     pub fn fit<'y>(
         x: &(impl Features<F> + ?Sized),
         y: impl AsArray<'y, L>,
@@ -87,12 +97,12 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         let (y, eps) = (y.into(), check::non_negative("eps", eps.widen())?);
         check::limit("rows to prune", &[y.len()], MAX_ROWS)?;
         let data = TrainingSet::two_class(x, y, &ClassOptions::default())?;
-        let points = Points::new(&data, MAX_WORK)?;
+        let points = DensePoints::new(&data, MAX_WORK)?;
         let norm = Attacker::new::<F>(&Threat::new(norm), points.n_columns)?.norm;
 
-        let is_dropped = least_cover(&points, &*norm, eps);
+        let is_dropped = rows_to_prune(&points, &*norm, eps);
         let dropped = (0..is_dropped.len()).filter(|&row| is_dropped[row]).collect();
-        let mut kept = Points::empty(points.n_columns);
+        let mut kept = DensePoints::empty(points.n_columns);
         for ((row, class), is_dropped) in
             points.rows.into_iter().zip(points.classes).zip(is_dropped)
         {
@@ -100,24 +110,24 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
                 kept.push(row, class);
             }
         }
-        let voters = Voters { points: kept, norm, majority: 1 };
-        Ok(Self { voters, dropped, classes: label_pair(&data.labels), float: PhantomData })
+        let neighbours = NeighbourClassifier { points: kept, norm, majority: 1 };
+        Ok(Self { neighbours, dropped, classes: label_pair(&data.labels), float: PhantomData })
     }
 
-    /// The same classifier, taking the majority of the `k` nearest rows.
+    /// Makes the classifier predict by a majority vote of the `k` nearest rows.
     ///
     /// # Errors
     /// [`Error::Parameter`](crate::Error::Parameter) unless `k` is odd and at most the number of
     /// rows kept.
     pub fn with_neighbours(mut self, k: usize) -> Result<Self> {
-        let valid = k % 2 == 1 && k <= self.voters.points.rows.len();
+        let valid = k % 2 == 1 && k <= self.neighbours.points.rows.len();
         check::that(
             valid,
             "the number of neighbours",
             "odd and at most the number of rows kept",
             k as f64,
         )?;
-        self.voters.majority = k.div_ceil(2);
+        self.neighbours.majority = k.div_ceil(2);
         Ok(self)
     }
 
@@ -129,18 +139,23 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
     /// Each row's label. A tie goes to the positive class.
     ///
     /// # Errors
-    /// [As usual](Self#errors).
+    /// See [the errors of this type](Self#errors).
     pub fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
-        let rows = table_with_columns(x, self.voters.points.n_columns)?;
-        let classes: Vec<ClassIndex> =
-            self.voters.verdicts(&*rows)?.iter().map(|verdict| verdict.class).collect();
+        let rows = table_with_columns(x, self.neighbours.points.n_columns)?;
+        let classes: Vec<ClassIndex> = self
+            .neighbours
+            .certified_predictions(&*rows)?
+            .iter()
+            .map(|prediction| prediction.class)
+            .collect();
         Ok(decode(&classes, &self.classes))
     }
 
-    /// The share of rows that the triangle inequality cannot certify at `eps`.
+    /// The fraction of rows that are misclassified, or that the triangle inequality cannot certify
+    /// at `eps`.
     ///
     /// # Errors
-    /// [As usual](Self#errors).
+    /// See [the errors of this type](Self#errors).
     pub fn robust_error_upper_bound<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -151,26 +166,31 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         L: 'y,
     {
         let eps = check::non_negative("eps", eps.widen())?;
-        let data = LabelledRows::new(x, y.into(), self.voters.points.n_columns, &self.classes)?
+        let data = LabelledRows::new(x, y.into(), self.neighbours.points.n_columns, &self.classes)?
             .non_empty()?;
-        Ok(ErrorCounts::of(self.voters.verdicts(&*data.rows)?, &data.classes, eps).robust_error())
+        Ok(ErrorCounts::of(self.neighbours.certified_predictions(&*data.rows)?, &data.classes, eps)
+            .robust_error())
     }
 }
 
+/// A `k`-nearest-neighbour classifier on the rows that remain after pruning.
 #[derive(Clone, Debug)]
-struct Voters {
-    points: Points,
+struct NeighbourClassifier {
+    points: DensePoints,
     norm: Arc<dyn Norm>,
-    /// The votes that win.
+    /// The number of votes needed to win, `(k + 1) / 2`.
     majority: usize,
 }
 
-impl Voters {
-    /// The class that gathers a majority nearer to a row wins. A move of ε changes each of the two
-    /// distances by ε at most, so half their gap is a safe radius.
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+impl NeighbourClassifier {
+    /// Returns each row's predicted class and certified radius.
+    ///
+    /// The predicted class is the one whose `majority`-th nearest point is closer. A perturbation
+    /// of size ε changes each class's distance by at most ε, so half the difference between the two
+    /// distances is a certified radius.
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
         let slack = 1.0 + 4.0 * self.norm.rounding_bound(self.points.n_columns);
-        self.points.compare_each(rows, |_, point| {
+        self.points.map_queries(rows, |_, point| {
             let negative = self.distance_to_majority(point, NEGATIVE);
             let positive = self.distance_to_majority(point, POSITIVE);
             let gap = negative.max(positive) / slack - negative.min(positive);
@@ -181,15 +201,17 @@ impl Voters {
         })
     }
 
+    /// Returns the distance from `point` to the `majority`-th nearest point of `class`, or infinity
+    /// if the class has too few points.
     fn distance_to_majority(&self, point: &[f64], class: usize) -> f64 {
-        let own = self.points.iter().filter(|&(_, own)| usize::from(own) == class);
+        let in_class = self.points.iter().filter(|&(_, other)| usize::from(other) == class);
         let mut distances: Vec<f64> =
-            own.map(|(row, _)| distance(&*self.norm, row, point)).collect();
+            in_class.map(|(row, _)| distance(&*self.norm, row, point)).collect();
         nth_least(&mut distances, self.majority - 1).unwrap_or(f64::INFINITY)
     }
 }
 
-/// A distance that overflows counts as the greatest finite one, which keeps certificates safe.
+/// Returns `‖a − b‖`. A distance that overflows becomes `f64::MAX`, which keeps certificates sound.
 fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
     let change = difference(a, b);
     if change.iter().all(|value| value.is_finite()) {
@@ -199,17 +221,17 @@ fn distance(norm: &dyn Norm, a: &[f64], b: &[f64]) -> f64 {
     }
 }
 
-/// Whether each row is in a least set that touches every pair of opposite rows whose balls meet.
-fn least_cover(points: &Points, norm: &dyn Norm, eps: f64) -> Vec<bool> {
+/// Returns, for each row, whether it is in a minimum vertex cover of the conflict graph.
+fn rows_to_prune(points: &DensePoints, norm: &dyn Norm, eps: f64) -> Vec<bool> {
     let (positives, negatives): (Vec<usize>, Vec<usize>) =
         (0..points.rows.len()).partition(|&row| usize::from(points.classes[row]) == POSITIVE);
     let work = positives.len() * negatives.len() * points.n_columns;
     let conflicts = parallel::map(&positives, work, |&positive| {
-        VertexSet::from_fn(negatives.len(), |place| {
-            0.5 * distance(norm, &points.rows[positive], &points.rows[negatives[place]]) <= eps
+        VertexSet::from_fn(negatives.len(), |index| {
+            0.5 * distance(norm, &points.rows[positive], &points.rows[negatives[index]]) <= eps
         })
     });
-    let cover = least_vertex_cover(&conflicts, negatives.len());
+    let cover = minimum_vertex_cover(&conflicts, negatives.len());
     let mut is_dropped = vec![false; points.rows.len()];
     for (row, is_covered) in
         positives.into_iter().zip(cover.left).chain(negatives.into_iter().zip(cover.right))

@@ -1,4 +1,5 @@
-//! Algorithm 1 of Bhattacharjee, Jha and Chaudhuri.
+//! Baseline: the adversarial perceptron, Algorithm 1 of Bhattacharjee, Jha and Chaudhuri, "Sample
+//! Complexity of Robust Linear Classification on Separated Data" (ICML 2021).
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -23,8 +24,9 @@ use crate::threat::{Attacker, Threat};
 /// The adversarial perceptron: attack each row in turn, and add the attacked row to the weights if
 /// it is misclassified.
 ///
-/// The defaults give the printed algorithm: ℓ2, one pass, in order, no intercept. On rows with
-/// robust margin `γ`, whose attacked lengths are at most `R`, it makes at most `(R / γ)²` updates.
+/// The defaults give the algorithm of Bhattacharjee, Jha and Chaudhuri (2021): an ℓ2 attack, one
+/// pass over the rows in order, and no intercept. If the rows have robust margin `γ`, and every
+/// attacked row has a Euclidean norm of at most `R`, training makes at most `(R / γ)²` updates.
 ///
 /// ```
 /// use robust_linear::{baselines::Perceptron, ndarray::array};
@@ -67,7 +69,7 @@ impl Default for Perceptron {
 }
 
 impl Perceptron {
-    /// The printed algorithm.
+    /// Creates a perceptron with the default options, which give the algorithm as published.
     pub fn new() -> Self {
         Self::default()
     }
@@ -78,27 +80,29 @@ impl Perceptron {
         self
     }
 
-    /// The most passes over the rows. It stops after a pass with no update. The default is 1.
+    /// The maximum number of passes over the rows. Training stops early after a pass with no
+    /// update. The default is 1.
     pub fn epochs(mut self, epochs: usize) -> Self {
         self.epochs = epochs;
         self
     }
 
-    /// Visit the rows in a new random order in each pass. The default is their own order.
+    /// Visits the rows in a new random order in each pass. By default they are visited in order.
     pub fn shuffle(mut self, seed: u64) -> Self {
         self.shuffle = Some(seed);
         self
     }
 
-    /// Whether to return the mean of the weights after each row, in place of the last. The default
-    /// is `false`.
+    /// Whether to return the average of the weights over all visited rows (the averaged
+    /// perceptron), instead of the final weights. The default is `false`.
     pub fn averaged(mut self, averaged: bool) -> Self {
         self.averaged = averaged;
         self
     }
 
-    /// Whether to add a constant feature that the attacker cannot move. Its value is the length of
-    /// the first update that is not zero, which gives it the data's unit. The default is `false`.
+    /// Whether to fit an intercept, by adding a constant feature that the attacker cannot change.
+    /// The feature's value is the Euclidean norm of the first non-zero update, so that it has the
+    /// scale of the data. The default is `false`.
     pub fn intercept(mut self, intercept: bool) -> Self {
         self.intercept = intercept;
         self
@@ -107,7 +111,7 @@ impl Perceptron {
     /// Trains for an attacker with radius `eps`.
     ///
     /// # Errors
-    /// As [`RobustLinear::fit`], and if `epochs` is 0.
+    /// The same errors as [`RobustLinear::fit`], and an error if `epochs` is 0.
     pub fn fit<'y, F: Float, L: Label + 'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -134,14 +138,15 @@ impl Perceptron {
         let mut learner =
             options.online(rows.n_columns(), label_pair(labels), F::nearest(task.eps))?;
         let weights = Vec::from_iter((0..rows.n_rows()).map(|row| targets.weight(row)));
-        let heaviest = largest_magnitude(&weights);
+        let max_weight = largest_magnitude(&weights);
         let mut order = Vec::from_iter((0..rows.n_rows()).filter(|&row| weights[row] > 0.0));
-        let seed = self.shuffle.map(|own| task.options.chosen_seed.unwrap_or(own));
+        let seed =
+            self.shuffle.map(|shuffle_seed| task.options.chosen_seed.unwrap_or(shuffle_seed));
         let mut rng = seed.map(Xoshiro256PlusPlus::seed_from_u64);
         for epoch in 0..self.epochs {
             rng.iter_mut().for_each(|rng| order.shuffle(rng));
-            let visits = order.iter().map(|&row| (row, weights[row] / heaviest));
-            let updates = learner.state.pass(&options, &**rows, &targets.classes, visits)?;
+            let visits = order.iter().map(|&row| (row, weights[row] / max_weight));
+            let updates = learner.state.run_epoch(&options, &**rows, &targets.classes, visits)?;
             let error = updates as f64 / order.len() as f64;
             if updates == 0 || monitor.descended(epoch, order.len(), error).is_break() {
                 break;
@@ -154,8 +159,8 @@ impl Perceptron {
     /// label, then the positive one. Epochs and shuffling do not apply to it.
     ///
     /// # Errors
-    /// If `columns` is 0, past 2²⁶ or not the norm's, if the labels are equal, or if `eps` is
-    /// negative or not finite.
+    /// If `columns` is 0, exceeds 2²⁶ or differs from the norm's dimension, if the labels are
+    /// equal, or if `eps` is negative or not finite.
     pub fn online<F: Float, L: Label>(
         &self,
         columns: usize,
@@ -167,14 +172,19 @@ impl Perceptron {
         check_label_pair(&classes)?;
         Attacker::new::<F>(&self.threat, columns)?;
         let zeros = vec![0.0; columns + 1];
-        let state = State { eps, weights: zeros.clone(), sum: zeros, ..State::default() };
+        let state = PerceptronState {
+            eps,
+            weights: zeros.clone(),
+            weight_sum: zeros,
+            ..PerceptronState::default()
+        };
         Ok(OnlinePerceptron { options: self.clone(), classes, state, float: PhantomData })
     }
 }
 
-/// A row's weight scales its updates, and a shared seed replaces that of
-/// [`shuffle`](Perceptron::shuffle). If the progress callback breaks, the present pass is the last.
-/// The model has no report.
+/// Each update is scaled by its row's weight. A seed in the shared [`FitOptions`] replaces the seed
+/// given to [`shuffle`](Perceptron::shuffle). If the progress callback interrupts, training stops
+/// after the current pass. The model has no fit report.
 impl<F: Float, L: Label> Fit<F, L> for Perceptron {
     type Model = RobustLinear<F, L>;
 }
@@ -193,18 +203,18 @@ impl<F: Float, L: Label> Train<F, L, RobustLinear<F, L>> for Perceptron {
     }
 }
 
-/// A perceptron that learns a batch at a time. [`Perceptron::online`] makes one.
+/// A perceptron that learns one batch at a time. Create one with [`Perceptron::online`].
 #[derive(Clone, Debug)]
 pub struct OnlinePerceptron<F, L> {
     options: Perceptron,
     classes: [L; 2],
-    state: State,
+    state: PerceptronState,
     float: PhantomData<F>,
 }
 
 impl<F: Float, L: Label> OnlinePerceptron<F, L> {
-    /// Learns from these rows in order, and returns how many caused an update. They may all be of
-    /// one class.
+    /// Learns from these rows in order, and returns how many caused an update. The rows may all be
+    /// of one class.
     ///
     /// # Errors
     /// On a wrong shape, a value that is not finite, an unknown label or overflow. The learner is
@@ -222,7 +232,7 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
             LabelledRows::new(x, y.into(), n_columns, &self.classes)?;
         rows.check_finite()?;
         let mut state = self.state.clone();
-        let updates = state.pass(
+        let updates = state.run_epoch(
             &self.options,
             &*rows,
             &classes,
@@ -232,7 +242,7 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
         Ok(updates)
     }
 
-    /// How many updates it has made in all.
+    /// The total number of updates so far.
     pub fn updates(&self) -> usize {
         self.state.updates
     }
@@ -242,15 +252,15 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
     /// # Errors
     /// [`Error::Overflow`](crate::Error::Overflow) if a weight does not fit `F`.
     pub fn model(&self) -> Result<RobustLinear<F, L>> {
-        let State { weights, sum, streak, visits, .. } = &self.state;
+        let PerceptronState { weights, weight_sum, visits_since_update, visits, .. } = &self.state;
         let mut weights = weights.clone();
         if self.options.averaged && *visits > 0.0 {
-            weights = crate::numeric::vector::zip(sum, &weights, |sum, weight| {
-                (sum + streak * weight) / visits
+            weights = crate::numeric::vector::zip(weight_sum, &weights, |weight_sum, weight| {
+                (weight_sum + visits_since_update * weight) / visits
             });
         }
         let intercept = weights.pop().unwrap_or(0.0);
-        RobustLinear::nearest(
+        RobustLinear::from_f64_weights(
             &weights,
             intercept,
             self.classes.clone(),
@@ -259,26 +269,30 @@ impl<F: Float, L: Label> OnlinePerceptron<F, L> {
     }
 }
 
+/// The state of a perceptron during training.
 #[derive(Clone, Debug, Default)]
-struct State {
+struct PerceptronState {
     eps: f64,
-    /// The intercept comes last.
+    /// The current weights, followed by the intercept.
     weights: Vec<f64>,
-    /// `ε‖w‖*`
+    /// The worst-case reduction of a margin at the current weights, `ε‖w‖*`.
     margin_penalty: f64,
-    /// The square of the constant feature, or 0 until it is known.
-    constant: f64,
+    /// The square of the constant feature's value, or 0 until that value is chosen.
+    constant_feature_squared: f64,
     updates: usize,
-    /// The earlier weights, each counted once for every row that it followed.
-    sum: Vec<f64>,
-    /// How many rows the present weights have followed, and how many there were in all.
-    streak: f64,
+    /// For averaging: the sum of the weights after each row, up to the latest update.
+    weight_sum: Vec<f64>,
+    /// The number of rows visited with the current weights, which `weight_sum` does not yet
+    /// include.
+    visits_since_update: f64,
+    /// The total number of rows visited.
     visits: f64,
 }
 
-impl State {
-    /// Each of the `visits` is a row, and the weight of its update.
-    fn pass(
+impl PerceptronState {
+    /// Makes one pass and returns the number of updates. `visits` yields each row's index and the
+    /// weight of its update.
+    fn run_epoch(
         &mut self,
         options: &Perceptron,
         rows: &dyn Rows,
@@ -296,15 +310,20 @@ impl State {
             if y * score <= budget * self.margin_penalty {
                 self.update(options, x, y * weight, -y * budget * self.eps)?;
             }
-            self.streak += 1.0;
+            self.visits_since_update += 1.0;
             self.visits += 1.0;
         }
         Ok(self.updates - before)
     }
 
-    /// Moves `x` by `attack` along the worst direction, and adds it `step` times to the weights.
+    /// Adds `step·(x + attack·u)` to the weights, where `u` is the unit-norm perturbation that
+    /// raises the score most.
     fn update(&mut self, options: &Perceptron, x: Row<'_>, step: f64, attack: f64) -> Result<()> {
-        add_scaled(&mut self.sum, std::mem::take(&mut self.streak), &self.weights);
+        add_scaled(
+            &mut self.weight_sum,
+            std::mem::take(&mut self.visits_since_update),
+            &self.weights,
+        );
         let n_columns = self.weights.len() - 1;
         let mut attacked = x.to_dense(n_columns);
         add_scaled(
@@ -312,10 +331,10 @@ impl State {
             attack,
             &checked_direction(options.threat.norm(), &self.weights[..n_columns])?,
         );
-        if options.intercept && self.constant == 0.0 {
-            self.constant = dot(&attacked, &attacked);
+        if options.intercept && self.constant_feature_squared == 0.0 {
+            self.constant_feature_squared = dot(&attacked, &attacked);
         }
-        attacked.push(self.constant);
+        attacked.push(self.constant_feature_squared);
         add_scaled(&mut self.weights, step, &attacked);
         check::no_overflow("a weight of the perceptron", &self.weights)?;
         self.margin_penalty = self.eps * options.threat.norm.dual(&self.weights[..n_columns]);

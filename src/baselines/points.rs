@@ -1,26 +1,26 @@
-//! Rows as dense points, for the methods that compare every row with every other.
+//! A dense copy of labelled rows, for the baselines that compare every row with every other.
 
 use crate::data::{ClassIndex, Rows, TrainingSet};
 use crate::error::{Result, check};
 use crate::numeric::parallel;
 use crate::numeric::vector::zip;
 
-/// The most values that are held densely.
+/// The limit on `rows × columns` for a dense copy.
 const MAX_VALUES: u64 = 50_000_000;
 
 #[derive(Clone, Debug)]
-pub(super) struct Points {
+pub(super) struct DensePoints {
     pub rows: Vec<Vec<f64>>,
     pub classes: Vec<ClassIndex>,
     pub n_columns: usize,
 }
 
-impl Points {
+impl DensePoints {
     pub fn empty(n_columns: usize) -> Self {
         Self { rows: Vec::new(), classes: Vec::new(), n_columns }
     }
 
-    /// Copies a training set, whose `rows² × columns` may be at most `max_work`.
+    /// Copies a training set. Fails if `rows² × columns` exceeds `max_work`.
     pub fn new<L>(data: &TrainingSet<'_, L>, max_work: u64) -> Result<Self> {
         let (n_rows, n_columns) = (data.rows.n_rows(), data.rows.n_columns());
         check::limit("operations (rows² × columns)", &[n_rows, n_rows, n_columns], max_work)?;
@@ -38,9 +38,9 @@ impl Points {
         self.rows.iter().map(Vec::as_slice).zip(self.classes.iter().copied())
     }
 
-    /// Checks the values of `rows`, and calls `compare` with each one's index and values. Each call
-    /// is taken to visit all these points.
-    pub fn compare_each<T: Send>(
+    /// Checks that the query `rows` are finite, and returns `compare(index, values)` for each one,
+    /// in parallel. The work estimate assumes that each call reads all stored points.
+    pub fn map_queries<T: Send>(
         &self,
         rows: &dyn Rows,
         compare: impl Fn(usize, &[f64]) -> Result<T> + Sync,
@@ -57,7 +57,7 @@ pub(super) fn difference(a: &[f64], b: &[f64]) -> Vec<f64> {
     zip(a, b, |a, b| a - b)
 }
 
-/// The greatest Euclidean length in the unit ℓp ball of `n_columns` dimensions.
-pub(super) fn longest_in_ball(p: f64, n_columns: usize) -> f64 {
+/// Returns the largest Euclidean norm of a point in the unit ℓp ball in `n_columns` dimensions.
+pub(super) fn max_l2_norm_in_ball(p: f64, n_columns: usize) -> f64 {
     (n_columns as f64).powf((0.5 - p.recip()).max(0.0))
 }

@@ -1,3 +1,6 @@
+//! A synthetic distribution of two Gaussian classes, for which the robust risk of any linear model
+//! and the Bayes-optimal robust classifier can be computed exactly.
+
 use ndarray::{Array1, Array2, ArrayRef2, AsArray};
 
 use crate::data::{NEGATIVE, POSITIVE, class_sign};
@@ -11,7 +14,8 @@ use crate::smoothing::{Gaussian, Smoothing};
 use crate::solver::separate_from_origin;
 use crate::threat::{AttackSet, Attacker, Preparation, Threat};
 
-/// Two Gaussians with opposite means, `x | y ~ N(y·μ, Σ)`: Dohmatob's equation (24).
+/// Two Gaussian classes with opposite means, `x | y ~ N(y·μ, Σ)` for `y = ±1`. This is equation
+/// (24) of Dohmatob (2024).
 ///
 /// ```
 /// use robust_linear::{Lp, RobustLinear, ndarray::array, synthetic::GaussianPair};
@@ -26,10 +30,12 @@ use crate::threat::{AttackSet, Attacker, Preparation, Threat};
 #[derive(Clone, Debug, PartialEq)]
 pub struct GaussianPair {
     mean: Vec<f64>,
-    factor: Cholesky,
+    /// The Cholesky factor of `Σ`.
+    cholesky: Cholesky,
 }
 
-/// The least robust risk of any classifier on a [`GaussianPair`], and a linear one that has it.
+/// The lowest robust risk of any classifier on a [`GaussianPair`], and a linear classifier that
+/// achieves it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct BayesOptimum {
@@ -40,21 +46,22 @@ pub struct BayesOptimum {
 }
 
 impl GaussianPair {
-    /// The pair with this `μ` and `Σ`.
+    /// Creates the distribution with mean `μ` and covariance `Σ`.
     ///
     /// # Errors
-    /// If the mean is not finite or its length is not the matrix's order, and as
-    /// [`Mahalanobis::from_covariance`](crate::Mahalanobis::from_covariance).
+    /// If the mean is not finite or its length differs from the size of the matrix, or if
+    /// [`Mahalanobis::from_covariance`](crate::Mahalanobis::from_covariance) would reject the
+    /// matrix.
     pub fn new<'m>(mean: impl AsArray<'m, f64>, covariance: &ArrayRef2<f64>) -> Result<Self> {
-        let (mean, factor) = (widen_all(mean.into()), Cholesky::new(covariance)?);
-        check::size("values in the mean", factor.order(), mean.len())?;
-        check::finite("the mean", &mean).map(|()| Self { mean, factor })
+        let (mean, cholesky) = (widen_all(mean.into()), Cholesky::new(covariance)?);
+        check::size("values in the mean", cholesky.order(), mean.len())?;
+        check::finite("the mean", &mean).map(|()| Self { mean, cholesky })
     }
 
-    /// The pair with `Σ = I`.
+    /// Creates the distribution with mean `μ` and `Σ = I`.
     ///
     /// # Errors
-    /// As [`new`](Self::new).
+    /// The same errors as [`new`](Self::new).
     pub fn isotropic<'m>(mean: impl AsArray<'m, f64>) -> Result<Self> {
         let mean = mean.into();
         check::limit("values in the mean", &[mean.len()], linalg::MAX_ORDER)?;
@@ -64,30 +71,33 @@ impl GaussianPair {
     /// Draws rows and their labels.
     ///
     /// # Errors
-    /// If the sample would have more than 2³¹ values, or one that does not fit `F`.
+    /// If the sample would have more than 2³¹ values, or if a value overflows `F`.
     pub fn sample<F: Float>(&self, rows: usize, seed: u64) -> Result<(Array2<F>, Array1<i8>)> {
         super::sample(rows, self.mean.len(), seed, |rng, label| {
-            let mut row = self.factor.times(&super::standard_normal(rng, self.mean.len()));
+            let mut row = self.cholesky.times(&super::standard_normal(rng, self.mean.len()));
             add_scaled(&mut row, label, &self.mean);
             row
         })
     }
 
-    /// Draws the ReLU features of equation (26): the rows of [`sample`](Self::sample), with
-    /// negative values set to 0.
+    /// Draws the ReLU features of Dohmatob's equation (26): the rows of [`sample`](Self::sample),
+    /// with negative values set to 0.
     ///
     /// # Errors
-    /// As [`sample`](Self::sample).
+    /// The same errors as [`sample`](Self::sample).
     pub fn sample_relu<F: Float>(&self, rows: usize, seed: u64) -> Result<(Array2<F>, Array1<i8>)> {
         self.sample(rows, seed).map(|(x, y)| (x.mapv_into(|value: F| value.max(F::zero())), y))
     }
 
-    /// The exact robust risk of a model under its own threat model: the mean over both classes of
-    /// `Φ((ε‖w‖* − w·μ ∓ b) / √(wᵀΣw))`. The model's positive class is the one at `+μ`.
+    /// The exact robust risk (expected robust error) of a model under its own threat model.
+    ///
+    /// The risk is the mean over both classes of `Φ((ε‖w‖* − w·μ ∓ b) / √(wᵀΣw))`, where `Φ` is the
+    /// standard normal CDF and `‖w‖*` is the dual norm. The model's positive class is the one at
+    /// `+μ`.
     ///
     /// # Errors
-    /// If the widths differ, `eps` is negative or not finite, or the threat model has ranges or
-    /// whole moves.
+    /// If the model has the wrong number of columns, `eps` is negative or not finite, or the threat
+    /// model has ranges, integer columns or one-hot groups.
     pub fn robust_risk<F: Float, L: crate::Label>(
         &self,
         model: &RobustLinear<F, L>,
@@ -98,19 +108,19 @@ impl GaussianPair {
         let attacker = Attacker::new::<F>(model.threat(), weights.len())?;
         if let AttackSet::Ranged(_) = attacker.set {
             return Err(Error::Unsupported {
-                what: "ranges or whole moves on Gaussian features, which have neither",
+                what: "ranges or integer constraints on Gaussian features, which have neither",
             });
         }
-        let (spread, prepared) = (
-            Lp::TWO.norm(&self.factor.transpose_times(&weights)),
+        let (score_std, prepared) = (
+            Lp::TWO.norm(&self.cholesky.transpose_times(&weights)),
             Preparation::of_both_classes(&attacker, &weights)?,
         );
         let risk_of = |class: usize| match dot(&weights, &self.mean)
             + class_sign(class) * model.intercept().widen()
             - eps * attacker.budget(class) * prepared[class].dual()
         {
-            margin if spread == 0.0 => f64::from(margin <= 0.0),
-            margin => Gaussian.value(margin / spread),
+            margin if score_std == 0.0 => f64::from(margin <= 0.0),
+            margin => Gaussian.value(margin / score_std),
         };
         let risk = 0.5 * (risk_of(NEGATIVE) + risk_of(POSITIVE));
         check::no_overflow("the risk", &[risk]).map(|()| risk)
@@ -118,27 +128,32 @@ impl GaussianPair {
 
     /// The best possible classifier against `norm` at radius `eps`.
     ///
-    /// Its risk is `Φ(−√m)`, where `m` is the least `(μ − z)ᵀΣ⁻¹(μ − z)` over `‖z‖ ≤ ε`, and its
-    /// weights are `Σ⁻¹(μ − z)`. The paper's equation (25) agrees only when `Σ` is a multiple of
-    /// `I`.
+    /// Its risk is `Φ(−√m)`, where `m` is the minimum of `(μ − z)ᵀΣ⁻¹(μ − z)` over `‖z‖ ≤ ε`. Its
+    /// weights are `Σ⁻¹(μ − z)` at the minimiser. Dohmatob's equation (25) agrees only when `Σ` is
+    /// a multiple of `I`.
     ///
     /// # Errors
-    /// If `eps` is negative or not finite, or the norm is of another width.
+    /// If `eps` is negative or not finite, or the norm is for a different number of columns.
     pub fn bayes_optimum(&self, norm: impl Norm, eps: f64) -> Result<BayesOptimum> {
         let (eps, threat, n_columns) =
             (check::non_negative("eps", eps)?, Threat::new(norm), self.mean.len());
         Attacker::new::<f64>(&threat, n_columns)?;
-        // Whitened, √m is the distance from the origin to the ball around the mean.
-        let lowest = |direction: &[f64]| {
-            let change = checked_direction(threat.norm(), &self.factor.transpose_solve(direction))?;
-            Ok(self.factor.solve(&zip(&self.mean, &change, |mean, change| mean - eps * change)))
+        // In whitened coordinates, √m is the distance from the origin to the attack ball around the
+        // mean.
+        let support_point = |direction: &[f64]| {
+            let change =
+                checked_direction(threat.norm(), &self.cholesky.transpose_solve(direction))?;
+            Ok(self.cholesky.solve(&zip(&self.mean, &change, |mean, change| mean - eps * change)))
         };
-        let separator =
-            separate_from_origin(self.factor.solve(&self.mean), 20_000 + 50 * n_columns, lowest)?;
+        let separator = separate_from_origin(
+            self.cholesky.solve(&self.mean),
+            20_000 + 50 * n_columns,
+            support_point,
+        )?;
         let (weights, intercept) = separator.map_or((vec![0.0; n_columns], 1.0), |separator| {
-            (self.factor.transpose_solve(&separator.direction), 0.0)
+            (self.cholesky.transpose_solve(&separator.direction), 0.0)
         });
-        let model = RobustLinear::nearest(&weights, intercept, [-1, 1], threat)?;
+        let model = RobustLinear::from_f64_weights(&weights, intercept, [-1, 1], threat)?;
         Ok(BayesOptimum { risk: self.robust_risk(&model, eps)?, model })
     }
 }

@@ -1,6 +1,7 @@
-//! The papers' distributions, with seeded samplers and, where they are known, exact risks.
+//! Synthetic two-class distributions, with seeded samplers and, where known, exact robust risks.
 //!
-//! Labels are −1 and 1, with equal chances.
+//! They reproduce the experiments of Dohmatob (2024) and of Bhattacharjee, Jha and Chaudhuri
+//! (2021). The labels are −1 and 1, with equal probability.
 
 mod gaussian_pair;
 mod separated;
@@ -16,10 +17,10 @@ pub use separated::Separated;
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 
-/// The most values in a sample.
+/// The limit on `rows × columns` for a sample.
 const MAX_VALUES: u64 = 1 << 31;
 
-/// Draws `rows` labels, and a row for each from `draw`.
+/// Draws `rows` random labels, and calls `draw(rng, label)` to generate the row for each.
 fn sample<F: Float>(
     rows: usize,
     n_columns: usize,

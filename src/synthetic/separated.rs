@@ -1,3 +1,5 @@
+//! A synthetic distribution that a hyperplane separates robustly, with a chosen margin.
+
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 
@@ -8,12 +10,14 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, dot, scale};
 use crate::threat::Threat;
 
-/// Linearly `r`-separated data, whose robust margin is a chosen gap.
+/// Two classes that a hyperplane separates even under attack, with a chosen robust margin. This is
+/// the linearly `r`-separated data of Bhattacharjee, Jha and Chaudhuri (2021), where `r` is the
+/// attack radius.
 ///
-/// Each class fills a cylinder of height 1 and radius 1 around the axis `(1, …, 1)`, uniform in
-/// height and in distance from the axis. So the diameter does not grow with the dimension under ℓ2.
-/// The hyperplane through the origin that is normal to the axis keeps a Euclidean distance of `gap`
-/// from the attack balls.
+/// Each class fills a cylinder of height 1 and radius 1 around the axis `(1, …, 1)`. The position
+/// along the axis and the distance from the axis are both uniform. So the Euclidean diameter of a
+/// class does not grow with the dimension. The hyperplane through the origin that is normal to the
+/// axis has a Euclidean distance of `gap` from every attacked row.
 ///
 /// ```
 /// use robust_linear::{Lp, synthetic::Separated};
@@ -32,10 +36,10 @@ pub struct Separated {
 }
 
 impl Separated {
-    /// The distribution in `columns` dimensions, for attacks of `radius` in `norm`.
+    /// Creates the distribution in `columns` dimensions, for attacks of size `radius` in `norm`.
     ///
     /// # Errors
-    /// If `columns` is 0 or past 2²⁶, or `radius` or `gap` is negative or not finite.
+    /// If `columns` is 0 or exceeds 2²⁶, or `radius` or `gap` is negative or not finite.
     pub fn new(columns: usize, norm: Lp, radius: f64, gap: f64) -> Result<Self> {
         crate::data::check_n_columns(0, columns)?;
         let axis = vec![(columns as f64).sqrt().recip(); columns];
@@ -47,7 +51,7 @@ impl Separated {
     /// Draws rows and their labels.
     ///
     /// # Errors
-    /// If the sample would have more than 2³¹ values, or one that does not fit `F`.
+    /// If the sample would have more than 2³¹ values, or if a value overflows `F`.
     pub fn sample<F: Float>(&self, rows: usize, seed: u64) -> Result<(Array2<F>, Array1<i8>)> {
         super::sample(rows, self.axis.len(), seed, |rng, label| {
             let mut row = super::standard_normal(rng, self.axis.len());
@@ -65,6 +69,6 @@ impl Separated {
     /// # Errors
     /// None at present; it returns a `Result` as the other constructors of models do.
     pub fn separator<F: Float>(&self) -> Result<RobustLinear<F, i8>> {
-        RobustLinear::nearest(&self.axis, 0.0, [-1, 1], Threat::new(self.norm))
+        RobustLinear::from_f64_weights(&self.axis, 0.0, [-1, 1], Threat::new(self.norm))
     }
 }

@@ -1,4 +1,7 @@
-//! Each row's prediction, with the radius within which it cannot change, and its worst attack.
+//! Certified radii and worst-case attacks for the two-class linear model.
+//!
+//! For a plain norm ball, the certified radius of a row `x` is `|w·x + b| / ‖w‖*`, where `‖w‖*` is
+//! the dual norm. [`BestResponse`] generalises this formula to threat models with constraints.
 
 use std::sync::OnceLock;
 
@@ -11,72 +14,84 @@ use crate::error::Result;
 use crate::numeric::float::{Either, Float, widen_all};
 use crate::threat::{Attacker, BestResponse, Edits, Preparation};
 
-/// A hyperplane under an attacker, with all that depends on those two alone.
-pub(super) struct Certifier<F> {
+/// The weights, intercept and attacker of a linear model, with cached data for certification.
+pub(super) struct LinearCertifier<F> {
     pub weights: Array1<F>,
     pub intercept: F,
     pub attacker: Attacker,
-    /// The weights as `f64`, unless they are that already.
-    widened: Vec<f64>,
+    /// The weights converted to `f64`. Empty if `F` is already `f64`.
+    weights_f64: Vec<f64>,
+    /// Row-independent attack data, such as the dual norm, for each class. Computed on first use.
     prepared: OnceLock<Result<[Preparation; 2]>>,
 }
 
-impl<F: Float> Certifier<F> {
+impl<F: Float> LinearCertifier<F> {
     pub fn new(weights: Vec<F>, intercept: F, attacker: Attacker) -> Self {
-        let widened = match F::either_slice(&weights) {
+        let weights_f64 = match F::either_slice(&weights) {
             Either::Single(weights) => widen_all(weights),
             Either::Double(_) => Vec::new(),
         };
-        Self { weights: weights.into(), intercept, attacker, widened, prepared: OnceLock::new() }
+        Self {
+            weights: weights.into(),
+            intercept,
+            attacker,
+            weights_f64,
+            prepared: OnceLock::new(),
+        }
     }
 
     pub fn hyperplane(&self) -> Hyperplane<'_> {
         let weights = match F::either_slice(self.weights.as_slice().unwrap_or_default()) {
-            Either::Single(_) => &self.widened,
+            Either::Single(_) => &self.weights_f64,
             Either::Double(weights) => weights,
         };
         Hyperplane { weights, intercept: self.intercept.widen() }
     }
 
-    /// Radii are rounded down to `F`.
-    pub fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        let responses = self.responses(rows)?;
+    /// Returns each row's predicted class and certified radius, which is rounded down to `F`.
+    pub fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+        let responses = self.best_responses(rows)?;
         self.hyperplane().map_scores(rows, |row, score, buffer| {
-            verdict::<F>(&responses, score, |response, margin| {
+            certify_score::<F>(&responses, score, |response, margin| {
                 response.radius(margin, || rows.row(row, buffer))
             })
         })
     }
 
-    /// What the verdicts give at `eps`. A row is read again only if its own values could decide
-    /// that.
+    /// Returns whether each row is misclassified, correct but not certified, or robust at `eps`.
+    ///
+    /// The result agrees with `certified_predictions` but is cheaper: a row's values are read a
+    /// second time only if they could change its outcome.
     pub fn outcomes(
         &self,
         rows: &dyn Rows,
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Outcome>> {
-        let responses = self.responses(rows)?;
+        let responses = self.best_responses(rows)?;
         let robust_radius = F::at_least(eps.next_up()).widen();
         self.hyperplane().map_scores(rows, |row, score, buffer| {
-            let enough = if predicted_class(score) == classes[row] { robust_radius } else { 0.0 };
-            verdict::<F>(&responses, score, |response, margin| {
-                response.radius_up_to(enough, margin, || rows.row(row, buffer))
+            let required_radius =
+                if predicted_class(score) == classes[row] { robust_radius } else { 0.0 };
+            certify_score::<F>(&responses, score, |response, margin| {
+                response.radius_up_to(required_radius, margin, || rows.row(row, buffer))
             })
             .outcome(classes[row], eps)
         })
     }
 
+    /// Returns the worst-case perturbation within `eps` for each row, given its true class.
     pub fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
-        let responses = self.responses(rows)?;
+        let responses = self.best_responses(rows)?;
         rows.try_map_rows(|index, row| {
             row.check_finite(index)?;
             responses[usize::from(classes[index])].attack::<F>(row, eps)
         })
     }
 
-    /// The response for each class, to `rows` that keep to the attacker's rules.
-    pub fn responses(&self, rows: &dyn Rows) -> Result<[BestResponse<'_, &[f64]>; 2]> {
+    /// Returns the attacker's best response against each class, after checking that `rows` satisfy
+    /// the threat model's constraints.
+    pub fn best_responses(&self, rows: &dyn Rows) -> Result<[BestResponse<'_, &[f64]>; 2]> {
         let weights = self.hyperplane().weights;
         let prepared =
             self.prepared.get_or_init(|| Preparation::of_both_classes(&self.attacker, weights));
@@ -86,18 +101,21 @@ impl<F: Float> Certifier<F> {
     }
 }
 
+/// Turns a score into a certified prediction. `radius` maps the best response against the predicted
+/// class, and a lower bound on `|score|`, to a certified radius.
 #[inline]
-fn verdict<'a, F: Float>(
+fn certify_score<'a, F: Float>(
     responses: &[BestResponse<'a, &'a [f64]>; 2],
     score: Score,
     radius: impl FnOnce(&BestResponse<'a, &'a [f64]>, f64) -> f64,
 ) -> Verdict {
     let class = predicted_class(score);
     let response = &responses[usize::from(class)];
-    // The score's sign is exact, however small it is.
+    // The sign of the score is exact, so any non-zero score is certified if no attack can change
+    // it.
     if response.is_powerless() && score.value != 0.0 {
         return Verdict::of_two_classes(class, f64::INFINITY);
     }
-    let least_margin = (score.value.abs() - score.error).next_down();
-    Verdict::of_two_classes(class, F::at_most(radius(response, least_margin)).widen())
+    let margin_lower_bound = (score.value.abs() - score.error).next_down();
+    Verdict::of_two_classes(class, F::at_most(radius(response, margin_lower_bound)).widen())
 }

@@ -1,7 +1,14 @@
 //! The two-class linear model, `f(x) = w·x + b`.
 //!
-//! [`model`] is the public type. [`scores`], [`certificate`] and [`scoring`] are its arithmetic,
-//! [`risk`] holds the objectives, and [`fit`] minimises them.
+//! | File | Job |
+//! | --- | --- |
+//! | `model` | The public type, [`RobustLinear`] |
+//! | `scores` | Scores with exact signs and bounds on their rounding error |
+//! | `certificate` | Certified radii and worst-case attacks |
+//! | `scoring` | Support for calibration, feature contributions and decision thresholds |
+//! | `saving` | The file format |
+//! | `risk/` | The training objectives and their derivatives |
+//! | `fit/` | The builder and the training algorithms |
 
 mod certificate;
 pub(crate) mod fit;

@@ -1,4 +1,4 @@
-//! The saved form of a linear model.
+//! Saving and loading a [`RobustLinear`] model with serde.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,8 @@ model_file! {
     }
 }
 
-/// What tells one linear model from another with the same labels and threat.
+/// The saved parameters and fit report of a linear model, without its labels and threat model. A
+/// one-vs-one model saves one `LinearBody` for each pair of classes.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]

@@ -1,27 +1,31 @@
-//! Scores with exact signs and known error bounds.
+//! Computes the linear score `w·x + b` with an exact sign and a bound on its rounding error.
+//!
+//! Each score is first computed in ordinary floating point. If its error bound is too large
+//! relative to its value, the score is recomputed with an exact dot product.
 
 use crate::data::{ClassIndex, Rows, Score};
 use crate::error::{Error, Result};
 use crate::numeric::exact;
 
+/// A borrowed view of a linear model's parameters in `f64`.
 pub(super) struct Hyperplane<'a> {
     pub weights: &'a [f64],
     pub intercept: f64,
 }
 
-/// A score of exactly 0 is positive.
+/// Returns the class that a score predicts. A score of exactly 0 predicts the positive class.
 #[inline]
 pub(super) fn predicted_class(score: Score) -> ClassIndex {
     ClassIndex::from(score.value >= 0.0)
 }
 
 impl Hyperplane<'_> {
-    /// Calls `judge` with each row's index and score, whose sign is exact, and a buffer for reading
-    /// that row.
+    /// Returns `map_row(index, score, buffer)` for every row. The sign of `score` is exact, and
+    /// `buffer` is scratch space in case `map_row` needs to read the row's values.
     pub fn map_scores<T: Send>(
         &self,
         rows: &dyn Rows,
-        judge: impl Fn(usize, Score, &mut Vec<f64>) -> T + Sync,
+        map_row: impl Fn(usize, Score, &mut Vec<f64>) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());
@@ -31,7 +35,7 @@ impl Hyperplane<'_> {
                 if !score.is_accurate() {
                     score = self.exact_score(rows, row, &mut buffer)?;
                 }
-                results.push(judge(row, score, &mut buffer));
+                results.push(map_row(row, score, &mut buffer));
             }
             Ok(results)
         })

@@ -1,4 +1,5 @@
-//! A linear model's score, as probabilities, explanations and thresholds need it.
+//! Implements [`Scoring`] and [`Threshold`] for the linear model. Calibration, ROC curves, feature
+//! contributions and decision thresholds are built on these two traits.
 
 use ndarray::Array2;
 
@@ -22,11 +23,11 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
     }
 
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
-        let responses = self.certifier.responses(rows)?;
+        let responses = self.certifier.best_responses(rows)?;
         let ranges = self.certifier.hyperplane().map_scores(rows, |index, score, buffer| {
             let row = rows.row(index, buffer);
-            let loss = |class: usize| responses[class].greatest_loss(row, size);
-            Interval::around(score.value, loss(POSITIVE), loss(NEGATIVE))
+            let max_decrease = |class: usize| responses[class].greatest_loss(row, size);
+            Interval::around(score.value, max_decrease(POSITIVE), max_decrease(NEGATIVE))
         })?;
         Ok(two_class_scores(&ranges))
     }
@@ -42,14 +43,14 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         rows: &dyn Rows,
         background: &Background,
     ) -> Result<Vec<Attribution>> {
-        let (sign, plane) = (class_sign(class), self.certifier.hyperplane());
-        let term = &|column: usize, value: f64| sign * plane.weights[column] * value;
-        let lead = ColumnSum {
-            at_zero: sign * plane.intercept,
+        let (sign, hyperplane) = (class_sign(class), self.certifier.hyperplane());
+        let term = &|column: usize, value: f64| sign * hyperplane.weights[column] * value;
+        let class_score = ColumnSum {
+            at_zero: sign * hyperplane.intercept,
             term,
             mean_term: &|column, summary| term(column, summary.mean),
         };
-        Ok(background.split(lead, rows))
+        Ok(background.split(class_score, rows))
     }
 }
 

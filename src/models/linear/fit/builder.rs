@@ -1,9 +1,10 @@
-//! The public entry to a linear fit, and its options.
+//! [`Builder`], the public options and entry point for training a [`RobustLinear`] model. The
+//! optimisation itself starts in `strategy`.
 
 use std::sync::Arc;
 
-use super::settings::{Initialisation, Settings};
-use super::solution::Solution;
+use super::settings::{Initialisation, LinearSettings};
+use super::solution::LinearSolution;
 use super::strategy::solve;
 use crate::data::{Label, NEGATIVE, POSITIVE, class_of, label_pair};
 use crate::error::Result;
@@ -14,11 +15,13 @@ use crate::numeric::float::{Float, widen_all};
 use crate::numeric::parallel;
 use crate::smoothing::{Gaussian, Smoothing};
 
-/// About how many passes over the rows a fit costs.
+/// The approximate number of passes over the rows in one fit, used to decide whether several fits
+/// are worth running in parallel.
 const PASSES_PER_FIT: usize = 10;
 
 builder! {
-    /// The estimator's options. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    /// The options for training a [`RobustLinear`] model. Setters cannot fail; [`fit`](Self::fit)
+    /// validates all options.
     ///
     /// ```
     /// use robust_linear::{Bandwidth, Lp, RobustLinear, Sigmoid, ndarray::array};
@@ -34,24 +37,27 @@ builder! {
     /// ```
     pub struct Builder {
         model: RobustLinear,
-        settings: LinearSettings<L>,
+        settings: LinearBuilderSettings<L>,
         setters: [false_positive_rate, monotone, intercept],
         max_classes: 2,
-        train_each: train_side_by_side,
+        train_each: train_in_parallel,
         default_norm: Lp::TWO,
     }
 
     /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
     /// defaults of [`Builder`].
     ///
-    /// `x` has one example in each row, and `y` has one of two labels for each. The result
-    /// minimises `mean Q((y·(w·x + b) − ε) / h)` over `‖w‖* = 1`, unless a constant classifier does
-    /// as well, or other weights for some rare columns make clearly fewer errors.
+    /// `x` has one example in each row, and `y` has one of two labels for each. The fit minimises
+    /// the smoothed 0-1 loss `mean Q((y·(w·x + b) − ε) / h)` subject to `‖w‖* = 1`, where `Q` is
+    /// the smoothing function, `h` is the bandwidth and `‖w‖*` is the dual norm. The result differs
+    /// from that minimiser if a constant classifier does as well, or if refitting the weights of
+    /// rare columns clearly reduces the training error.
     ///
-    /// With more than four rows for each column, it is never clearly worse on its training rows than
-    /// [convex training](crate::baselines::ConvexTraining). With fewer, the least training error is
-    /// mostly noise. Held-out rows then choose how wide `h` is, or past 10,000 columns in use, the
-    /// fit stays near a convex one with a ridge.
+    /// With more than four rows for each column, the robust training error is never clearly worse
+    /// than that of [convex training](crate::baselines::ConvexTraining). With fewer rows,
+    /// minimising the training error mostly fits noise, so `h` is chosen on a validation set. If
+    /// there are also more than 10,000 columns in use, the fit instead stays close to an
+    /// L2-regularised convex fit.
     ///
     /// # Errors
     /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
@@ -59,35 +65,36 @@ builder! {
     /// - [`Error::NotFinite`](crate::Error::NotFinite) for a NaN or an infinity in `x` or `y`.
     /// - [`Error::Classes`](crate::Error::Classes) unless `y` has exactly two distinct labels.
     /// - [`Error::Parameter`](crate::Error::Parameter) if `eps` is negative or not finite.
-    /// - [`Error::Overflow`](crate::Error::Overflow) if values lie so near the ends of the float
-    ///   type's range that the model does not fit it.
+    /// - [`Error::Overflow`](crate::Error::Overflow) if the values are so extreme that the model's
+    ///   parameters overflow the float type.
     pub fn fit;
 }
 
-/// The trainer's settings, and the labels of the model that it starts from, if any.
+/// The builder's options that are specific to the linear model.
 #[derive(Clone, Debug)]
-pub(super) struct LinearSettings<L> {
-    pub trainer: Settings,
+pub(super) struct LinearBuilderSettings<L> {
+    pub trainer: LinearSettings,
+    /// The labels of the warm-start model, or empty if none was given.
     warm_start_labels: Vec<L>,
 }
 
-impl<L> Default for LinearSettings<L> {
+impl<L> Default for LinearBuilderSettings<L> {
     fn default() -> Self {
-        Self { trainer: Settings::default(), warm_start_labels: Vec::new() }
+        Self { trainer: LinearSettings::default(), warm_start_labels: Vec::new() }
     }
 }
 
 impl<F: Float, L: Label> Builder<F, L> {
-    /// Dohmatob's estimator as printed: the Gaussian smoothing, no intercept, [`Bandwidth::Paper`],
-    /// and one descent from the mean of `y·x`, to a tolerance of 5·10⁻⁸. Later setters can change
-    /// any of these.
+    /// Selects the estimator of Dohmatob (2024) as published: the Gaussian smoothing, no intercept,
+    /// [`Bandwidth::Paper`], and one local optimisation from the mean of `y·x`, with a tolerance of
+    /// 5·10⁻⁸. Later setters can override any of these options.
     #[doc(alias = "Dohmatob")]
     pub fn paper(mut self) -> Self {
         self.settings.trainer.initialisation = Initialisation::Mean;
         self.smoothing(Gaussian).intercept(false).bandwidth(Bandwidth::Paper).tolerance(5e-8)
     }
 
-    /// The function `Q` that smooths the error count. The default is [`Gaussian`].
+    /// The function `Q` that smooths the 0-1 loss. The default is [`Gaussian`].
     pub fn smoothing(mut self, smoothing: impl Smoothing) -> Self {
         self.settings.trainer.smoothing = Arc::new(smoothing);
         self
@@ -99,19 +106,21 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Race up to `count` distinct starts, the best of a few dozen candidates. This replaces a warm
-    /// start. The default is 3.
+    /// The maximum number of distinct starting points for multi-start optimisation. They are the
+    /// best of a few dozen candidates. Calling this method cancels a warm start. The default is 3.
     pub fn starts(mut self, count: usize) -> Self {
-        self.settings.trainer.initialisation = Initialisation::Search { n_starts: Some(count) };
+        self.settings.trainer.initialisation = Initialisation::MultiStart { n_starts: Some(count) };
         self
     }
 
-    /// Descend from this model alone, with no search. It must have the table's two labels, in
-    /// either order. A constant model has no direction, so the search runs after all. A pairwise fit
-    /// refuses a warm start.
+    /// Optimises from `model` alone, instead of from several starting points.
+    ///
+    /// The model must have the same two labels as the training data, in either order. A constant
+    /// model gives no starting direction, so multi-start optimisation is used in that case. A
+    /// one-vs-one fit rejects a warm start.
     pub fn warm_start(mut self, model: &RobustLinear<F, L>) -> Self {
         self.settings.trainer.initialisation = match model.is_constant() {
-            true => Initialisation::Search { n_starts: None },
+            true => Initialisation::MultiStart { n_starts: None },
             false => Initialisation::Warm {
                 weights: widen_all(model.weights()),
                 intercept: model.intercept().widen(),
@@ -121,31 +130,35 @@ impl<F: Float, L: Label> Builder<F, L> {
         self
     }
 
-    /// Stop when a Newton update would lower the objective by less than this share of it, or of
-    /// 0.01 if that is more. The default is 10⁻⁵. With an automatic bandwidth it rises to a
-    /// hundredth of the ratio of weights to rows, up to 10⁻³, because finer differences are noise.
-    /// That default also ends a descent which only creeps through such noise.
+    /// The relative tolerance: optimisation stops when a Newton step would lower the objective by
+    /// less than `tolerance × max(objective, 0.01)`.
+    ///
+    /// The default is 10⁻⁵. With an automatic bandwidth, the default rises to
+    /// `0.01 × weights / rows`, up to 10⁻³, because smaller differences are sampling noise. That
+    /// default also stops an optimisation whose progress has slowed to the level of the noise.
     #[doc(alias = "tol")]
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.trainer.tolerance = Some(tolerance);
         self
     }
 
-    /// The most iterations of the last descent, which uses all rows. The search before it and
-    /// the checks after it have fixed caps of their own. The default is 200.
+    /// The maximum number of iterations of the final optimisation, which uses all rows. The
+    /// multi-start phase before it and the checks after it have their own fixed limits. The default
+    /// is 200.
     ///
-    /// Against edits or on a very wide table, this and the [`tolerance`](Self::tolerance) hold for
-    /// each of two descents by L-BFGS, whose default tolerance is at most 0.02.
-    /// Under a norm of your own that has corners, they hold for each of four.
+    /// Against an attacker with a budget of edits, or on a very wide table, this limit and the
+    /// [`tolerance`](Self::tolerance) apply to each of two L-BFGS runs, whose default tolerance is
+    /// at most 0.02. Under a user-defined norm that is not smooth, they apply to each of four runs.
     #[doc(alias("max_iter", "epochs"))]
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.trainer.max_iterations = iterations;
         self
     }
 
-    /// The trainer's settings, checked, for a task with these `labels`.
-    fn settings_for(&self, task: &Task<'_>, labels: &[L]) -> Result<Settings> {
-        let LinearSettings { mut trainer, warm_start_labels } = self.settings.clone();
+    /// Returns the validated settings for `task`. A warm start whose labels are in the opposite
+    /// order to `labels` is negated.
+    fn settings_for(&self, task: &Task<'_>, labels: &[L]) -> Result<LinearSettings> {
+        let LinearBuilderSettings { mut trainer, warm_start_labels } = self.settings.clone();
         trainer.check(task.rows.n_columns())?;
         if let Initialisation::Warm { weights, intercept } = &mut trainer.initialisation {
             let classes = warm_start_labels.iter().map(|label| class_of(label, labels));
@@ -158,14 +171,15 @@ impl<F: Float, L: Label> Builder<F, L> {
 
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
         let (settings, task) = (&self.settings_for(task, labels)?, &task.begin(Stage::Search));
-        // A fit ends by certifying every row, which fails on a value that is not finite. That saves
-        // a pass over the table, if any other failure is first traced back to such a value.
+        // Non-finite values are not checked for in advance, which saves a pass over the table. The
+        // final certification of every row detects them. If the fit fails earlier, the check runs
+        // then, so that a non-finite value is reported as the cause.
         solve(task, settings)
-            .and_then(|solution| conclude(task, settings, solution, label_pair(labels)))
+            .and_then(|solution| build_model(task, settings, solution, label_pair(labels)))
             .or_else(|error| task.rows.check_finite().and(Err(error)))
     }
 
-    fn train_side_by_side(
+    fn train_in_parallel(
         &self,
         tasks: &[Task<'_>],
         labels: &[L],
@@ -173,16 +187,19 @@ impl<F: Float, L: Label> Builder<F, L> {
         let Some(first) = tasks.first() else { return Ok(Vec::new()) };
         first.rows.check_finite()?;
         let settings = &self.settings_for(first, labels)?;
-        // Labels may not be shared between threads, so the models are put together here.
-        let model_of = |(solution, task): (Result<Solution>, Task<'_>)| {
-            conclude(&task, settings, solution?, label_pair(labels))
+        // The label type need not be `Sync`, so the models are assembled on this thread.
+        let model_of = |(solution, task): (Result<LinearSolution>, Task<'_>)| {
+            build_model(&task, settings, solution?, label_pair(labels))
         };
         solve_each(tasks, settings).into_iter().map(model_of).collect()
     }
 }
 
-/// The solutions of several `tasks` on the same rows, found side by side.
-fn solve_each<'a>(tasks: &[Task<'a>], settings: &Settings) -> Vec<(Result<Solution>, Task<'a>)> {
+/// Solves several `tasks` on the same rows in parallel.
+fn solve_each<'a>(
+    tasks: &[Task<'a>],
+    settings: &LinearSettings,
+) -> Vec<(Result<LinearSolution>, Task<'a>)> {
     let work = PASSES_PER_FIT * tasks.iter().map(|task| task.rows.work()).sum::<usize>();
     parallel::map(tasks, work, |task| {
         let task = task.begin(Stage::Search);
@@ -190,26 +207,27 @@ fn solve_each<'a>(tasks: &[Task<'a>], settings: &Settings) -> Vec<(Result<Soluti
     })
 }
 
-/// The fit with no options but the `task`'s, as a part of another model. That one sets any
-/// threshold.
+/// Trains a linear model with default settings, for use inside another model. The caller sets the
+/// decision threshold if the task has a target false-positive rate.
 pub(crate) fn train_by_default<F: Float>(task: &Task<'_>) -> Result<RobustLinear<F, bool>> {
-    train(task, &Settings::default(), [false, true]).map(|trained| trained.model)
+    train(task, &LinearSettings::default(), [false, true]).map(|trained| trained.model)
 }
 
 pub(super) fn train<F: Float, L: Label>(
     task: &Task<'_>,
-    settings: &Settings,
+    settings: &LinearSettings,
     labels: [L; 2],
 ) -> Result<Trained<RobustLinear<F, L>>> {
     let task = &task.begin(Stage::Search);
     solve(task, settings)?.into_model(task, labels, Fallback::MajorityClass)
 }
 
-/// The model of a `solution`, with the threshold for any false-positive rate.
-fn conclude<F: Float, L: Label>(
+/// Converts a `solution` into a model. If the task has a target false-positive rate, also sets the
+/// decision threshold.
+fn build_model<F: Float, L: Label>(
     task: &Task<'_>,
-    settings: &Settings,
-    solution: Solution,
+    settings: &LinearSettings,
+    solution: LinearSolution,
     labels: [L; 2],
 ) -> Result<RobustLinear<F, L>> {
     let model = solution.into_model(task, labels, Fallback::MajorityClass)?.model;

@@ -1,4 +1,5 @@
-//! The builder's methods that run many fits: for each fold, for each radius, or for each pair of classes.
+//! The methods of the linear [`Builder`] that run many fits: cross-validation of the bandwidth, a
+//! path over attack radii, and one-vs-one training.
 
 use ndarray::AsArray;
 
@@ -15,10 +16,12 @@ use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Builder<F, L> {
     bandwidth_selection! {
-        /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
+        /// Selects the best bandwidth among `candidates` by stratified cross-validation, and refits
+        /// on all rows with that bandwidth.
         ///
-        /// Each class is shuffled by the seed and split evenly into `folds` parts. No rows are copied
-        /// for a fold. For the error of one builder, see [`Fit::cross_validated_error`].
+        /// Each class is shuffled by the seed and split evenly into `folds` parts. No rows are
+        /// copied for a fold. To cross-validate a single configuration, see
+        /// [`Fit::cross_validated_error`].
         ///
         /// ```
         /// use robust_linear::{Bandwidth, RobustLinear, synthetic::GaussianPair};
@@ -31,19 +34,19 @@ impl<F: Float, L: Label> Builder<F, L> {
         /// ```
         ///
         /// # Errors
-        /// As [`fit`](Self::fit), if there are no candidates, and unless `folds` is from 2 to the
-        /// number of rows in the smallest class. If the progress callback breaks before the winner is
-        /// known, no more fits start and the result is
-        /// [`Error::Interrupted`](crate::Error::Interrupted).
+        /// The same errors as [`fit`](Self::fit). It is also an error if `candidates` is empty, or
+        /// if `folds` is not between 2 and the number of rows in the smallest class. If the
+        /// progress callback interrupts before a bandwidth is selected, no more fits start and the
+        /// result is [`Error::Interrupted`](crate::Error::Interrupted).
         pub fn cross_validate -> RobustLinear<F, L>, by std::convert::identity
     }
 
-    /// One model for each of `radii`, in their order. Their reports show what robustness costs in
-    /// clean error.
+    /// Trains one model for each of `radii`, in the same order. The models' reports show the
+    /// trade-off between robustness and clean error.
     ///
-    /// Each is the model that [`fit`](Self::fit) gives at that radius, bit for bit. The fits run
-    /// side by side, so the progress callback may be called from several threads at once, and a
-    /// break stops only the fit that called it.
+    /// Each model is bit-identical to the result of [`fit`](Self::fit) at that radius. The fits run
+    /// in parallel, so the progress callback may be called from several threads at once. An
+    /// interruption stops only the fit that made the call.
     ///
     /// ```
     /// use robust_linear::{RobustLinear, synthetic::GaussianPair};
@@ -57,7 +60,7 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As [`fit`](Self::fit), for each radius.
+    /// The same errors as [`fit`](Self::fit), for each radius.
     pub fn path<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),
@@ -73,11 +76,12 @@ impl<F: Float, L: Label> Builder<F, L> {
     fit_pairwise_method!(RobustLinear);
 
     bandwidth_selection! {
-        /// As [`cross_validate`](Self::cross_validate), for a pairwise model. All pairs share the
-        /// winner.
+        /// Like [`cross_validate`](Self::cross_validate), but for a one-vs-one model. All pairs of
+        /// classes share the selected bandwidth.
         ///
         /// # Errors
-        /// As that method and [`fit_pairwise`](Self::fit_pairwise).
+        /// The same errors as [`cross_validate`](Self::cross_validate) and
+        /// [`fit_pairwise`](Self::fit_pairwise).
         pub fn cross_validate_pairwise -> Pairwise<RobustLinear<F, L>>, by PairwiseBuilder::new
     }
 }

@@ -1,17 +1,17 @@
-//! Fitting a linear model.
+//! Training of the two-class linear model.
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `builder`, `settings`, `many_fits` | The public options and entry points |
-//! | `strategy` | Picks between the next two, or runs one after the other |
-//! | `search/` | A search for the global minimum of the smoothed count, by Newton's method |
-//! | `first_order/` | Two stages by L-BFGS, for an attacker with a few edits or a very wide table |
-//! | `solution` | From a minimiser to a model |
+//! | `strategy` | Chooses `multi_start`, `first_order`, or one after the other |
+//! | `multi_start/` | The default: multi-start Newton optimisation of the smoothed 0-1 loss |
+//! | `first_order/` | L-BFGS, for an attacker with a budget of edits or for a very wide table |
+//! | `solution` | Converts the solver's result into a model |
 
 mod builder;
 mod first_order;
 mod many_fits;
-mod search;
+mod multi_start;
 mod settings;
 mod solution;
 mod strategy;
@@ -19,4 +19,4 @@ mod strategy;
 pub use builder::Builder;
 
 pub(crate) use builder::train_by_default;
-pub(crate) use solution::Solution;
+pub(crate) use solution::LinearSolution;

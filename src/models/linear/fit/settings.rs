@@ -1,4 +1,4 @@
-//! The options that only the smoothed estimator has.
+//! The training options that are specific to the linear model. `Builder` sets and documents them.
 
 use std::sync::Arc;
 
@@ -7,58 +7,56 @@ use crate::estimator::Bandwidth;
 use crate::numeric::vector::select;
 use crate::smoothing::{Gaussian, Smoothing, steepness};
 
-/// The automatic bandwidth of the Gaussian smoothing, in spreads of the margins, if there are as
-/// many weights as rows.
-const LINEAR_BANDWIDTH: f64 = 0.6;
+/// The automatic bandwidth for the Gaussian smoothing, as a multiple of the spread of the margins,
+/// when there are as many weights as rows.
+const AUTO_BANDWIDTH_FACTOR: f64 = 0.6;
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct LinearSettings {
     pub smoothing: Arc<dyn Smoothing>,
     pub bandwidth: Bandwidth,
     pub initialisation: Initialisation,
+    /// `None` selects a default that depends on the data.
     pub tolerance: Option<f64>,
     pub max_iterations: usize,
 }
 
-/// Where descents begin.
+/// How the starting points of the optimisation are chosen.
 #[derive(Clone, Debug)]
 pub(super) enum Initialisation {
-    /// The best few of many candidates. `None` leaves their number to the crate.
-    Search {
-        n_starts: Option<usize>,
-    },
+    /// The best `n_starts` of many candidates. `None` selects the default number.
+    MultiStart { n_starts: Option<usize> },
     /// The mean of `y·x`.
     Mean,
-    Warm {
-        weights: Vec<f64>,
-        intercept: f64,
-    },
+    /// The parameters of an existing model, in the data's original units.
+    Warm { weights: Vec<f64>, intercept: f64 },
 }
 
-impl Default for Settings {
+impl Default for LinearSettings {
     fn default() -> Self {
         Self {
             smoothing: Arc::new(Gaussian),
             bandwidth: Bandwidth::Auto,
-            initialisation: Initialisation::Search { n_starts: None },
+            initialisation: Initialisation::MultiStart { n_starts: None },
             tolerance: None,
             max_iterations: 200,
         }
     }
 }
 
-impl Settings {
-    pub fn finds_starts(&self) -> bool {
-        matches!(self.initialisation, Initialisation::Search { .. })
+impl LinearSettings {
+    pub fn is_multi_start(&self) -> bool {
+        matches!(self.initialisation, Initialisation::MultiStart { .. })
     }
 
-    /// What multiplies the [rule of thumb](crate::estimator::bandwidth::rule_of_thumb). It checks
-    /// the smoothing.
+    /// Returns the factor by which the [rule of thumb](crate::estimator::bandwidth::rule_of_thumb)
+    /// for the bandwidth is multiplied. Fails if the smoothing function is invalid.
     pub fn bandwidth_factor(&self) -> Result<f64> {
-        Ok(LINEAR_BANDWIDTH * steepness(&*self.smoothing)?)
+        Ok(AUTO_BANDWIDTH_FACTOR * steepness(&*self.smoothing)?)
     }
 
-    /// The same settings for a table that has only these of the checked one's `columns`.
+    /// Returns the settings for a table reduced to `columns` (`None` for all), by selecting the
+    /// matching weights of a warm start. The settings must have passed [`check`](Self::check).
     pub fn for_columns(&self, columns: Option<&[usize]>) -> Self {
         let mut settings = self.clone();
         if let (Initialisation::Warm { weights, .. }, Some(columns)) =
@@ -72,13 +70,13 @@ impl Settings {
     pub fn check(&self, n_columns: usize) -> Result<()> {
         check::non_negative("the tolerance", self.tolerance.unwrap_or(0.0))?;
         match &self.initialisation {
-            &Initialisation::Search { n_starts: Some(count) } => {
+            &Initialisation::MultiStart { n_starts: Some(count) } => {
                 check::count("the number of starts", count).map(drop)
             }
             Initialisation::Warm { weights, .. } => {
                 check::size("weights in the warm start", n_columns, weights.len())
             }
-            Initialisation::Search { n_starts: None } | Initialisation::Mean => Ok(()),
+            Initialisation::MultiStart { n_starts: None } | Initialisation::Mean => Ok(()),
         }
     }
 }

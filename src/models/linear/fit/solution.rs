@@ -1,4 +1,4 @@
-//! From a minimiser to a model.
+//! Converts a solver's result, in standardised coordinates, into a [`RobustLinear`] model.
 
 use crate::classifier::{Certify, Convergence};
 use crate::data::{Label, POSITIVE, Standardiser, class_sign};
@@ -8,12 +8,14 @@ use crate::models::linear::model::RobustLinear;
 use crate::numeric::float::Float;
 use crate::numeric::vector::{dot, zip};
 
-/// So many empty columns are left out of a fit, if they are also an eighth of all.
-const MANY_EMPTY_COLUMNS: usize = 64;
+/// Empty columns are dropped before a fit if their number exceeds both this value and an eighth of
+/// all columns.
+const MIN_EMPTY_COLUMNS_TO_DROP: usize = 64;
 
-/// A minimiser in the data's own units, `f(x) = weights·(x − centre) + score_at_centre`.
-pub(crate) struct Solution {
-    /// The columns that `weights` and `centre` belong to, unless that is all of them.
+/// A fitted hyperplane in the data's original units:
+/// `f(x) = weights·(x − centre) + score_at_centre`.
+pub(crate) struct LinearSolution {
+    /// The columns that `weights` and `centre` refer to, or `None` for all columns.
     pub columns: Option<Vec<usize>>,
     pub weights: Vec<f64>,
     pub centre: Vec<f64>,
@@ -21,17 +23,17 @@ pub(crate) struct Solution {
     pub convergence: Convergence,
 }
 
-impl Solution {
-    /// From a `minimiser` in standard coordinates. If it has a bandwidth, its margins are in
-    /// multiples of that.
+impl LinearSolution {
+    /// Converts a `minimiser` from standardised coordinates. If it was fitted with a bandwidth, its
+    /// margins are in multiples of the bandwidth, and that scaling is undone too.
     pub fn new(minimiser: Minimiser, standardiser: &Standardiser) -> Self {
-        let Minimiser { position, convergence } = minimiser;
+        let Minimiser { position: parameters, convergence } = minimiser;
         let unit = convergence.bandwidth.unwrap_or(1.0);
         Self {
             columns: None,
-            weights: zip(&position, &standardiser.scale, |theta, scale| theta * (unit / scale)),
+            weights: zip(&parameters, &standardiser.scale, |theta, scale| theta * (unit / scale)),
             centre: standardiser.centre.clone(),
-            score_at_centre: position[standardiser.scale.len()] * unit,
+            score_at_centre: parameters[standardiser.scale.len()] * unit,
             convergence,
         }
     }
@@ -39,20 +41,20 @@ impl Solution {
     /// The inverse of [`new`](Self::new), with the same `standardiser`.
     pub(super) fn to_minimiser(&self, standardiser: &Standardiser) -> Minimiser {
         let unit = self.convergence.bandwidth.unwrap_or(1.0);
-        let mut position =
+        let mut parameters =
             zip(&self.weights, &standardiser.scale, |weight, scale| weight * (scale / unit));
-        position.push(self.score_at_centre / unit);
-        Minimiser { position, convergence: self.convergence }
+        parameters.push(self.score_at_centre / unit);
+        Minimiser { position: parameters, convergence: self.convergence }
     }
 
-    /// Calls `fit` with the `task`. If many columns are empty it gets only the others, and their
-    /// list.
-    pub fn on_stored_columns(
+    /// Calls `fit` on `task`, after dropping the empty columns if there are many. The second
+    /// argument of `fit` lists the columns that were kept, or is `None` if none were dropped.
+    pub fn fit_on_non_empty_columns(
         task: &Task<'_>,
         fit: impl FnOnce(&Task<'_>, Option<&[usize]>) -> Result<Self>,
     ) -> Result<Self> {
-        let many = MANY_EMPTY_COLUMNS.max(task.rows.n_columns() / 8);
-        if let Some((columns, rows)) = task.rows.without_empty_columns(many)
+        let min_empty = MIN_EMPTY_COLUMNS_TO_DROP.max(task.rows.n_columns() / 8);
+        if let Some((columns, rows)) = task.rows.without_empty_columns(min_empty)
             && let Some(attacker) = task.attacker.select(&columns)
         {
             let monotone = task.monotone.select(&columns);
@@ -62,28 +64,30 @@ impl Solution {
         fit(task, None)
     }
 
-    /// Rounds to `F`, and concludes the `task`.
+    /// Rounds the parameters to `F`, certifies the training rows, applies the constant-classifier
+    /// `fallback` and attaches the fit report.
     pub fn into_model<F: Float, L: Label>(
         self,
         task: &Task<'_>,
         labels: [L; 2],
         fallback: Fallback,
     ) -> Result<Trained<RobustLinear<F, L>>> {
-        // The intercept is worked out after the weights are rounded, so that an offset in x still
+        // The intercept is computed from the rounded weights, so that a large offset in `x` still
         // cancels.
         let weights: Vec<f64> =
             self.weights.iter().map(|&weight| F::nearest(weight).widen()).collect();
         let intercept = self.score_at_centre - dot(&weights, &self.centre);
-        let column = |place: usize| self.columns.as_ref().map_or(place, |columns| columns[place]);
-        let entries = weights.iter().enumerate().map(|(place, &weight)| (column(place), weight));
-        let mut model = RobustLinear::<F, L>::nearest_of_entries(
+        let column = |index: usize| self.columns.as_ref().map_or(index, |columns| columns[index]);
+        let entries = weights.iter().enumerate().map(|(index, &weight)| (column(index), weight));
+        let mut model = RobustLinear::<F, L>::from_sparse_f64_weights(
             entries,
             intercept,
             labels,
             task.attacker.clone(),
         )?;
         if task.options.has_intercept && model.is_constant() && model.intercept().is_zero() {
-            // The same predictions, but off the boundary, where they can be certified.
+            // A score of 0 predicts the positive class but cannot be certified. A positive constant
+            // makes the same predictions and can be certified.
             model = model.constant(POSITIVE)?;
         }
         task.conclude(model, self.convergence, None, fallback)
@@ -93,6 +97,6 @@ impl Solution {
 impl<F: Float, L: Label> Trainable for RobustLinear<F, L> {
     fn constant(&self, class: usize) -> Result<Self> {
         let (labels, attacker) = (self.classes().clone(), self.attacker().clone());
-        Self::nearest_of_entries(std::iter::empty(), class_sign(class), labels, attacker)
+        Self::from_sparse_f64_weights(std::iter::empty(), class_sign(class), labels, attacker)
     }
 }

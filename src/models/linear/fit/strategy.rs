@@ -1,69 +1,75 @@
-//! Which trainer suits a problem.
+//! Chooses and runs the training algorithm for a linear model: multi-start Newton optimisation
+//! (`multi_start`), L-BFGS (`first_order`), or both.
 
 use std::sync::Arc;
 
-use super::first_order::{self, Opponent};
-use super::search;
-use super::settings::Settings;
-use super::solution::Solution;
+use super::first_order::{self, SmoothedAttacker};
+use super::multi_start;
+use super::settings::LinearSettings;
+use super::solution::LinearSolution;
 use crate::error::Result;
 use crate::estimator::Task;
 use crate::estimator::bandwidth::BandwidthRule;
 use crate::smoothing::CheckedSmoothing;
 
-/// A table is very wide if it has more columns than this, and than rows.
-const VERY_WIDE: usize = 10_000;
+/// A table is very wide if its number of columns exceeds both this value and its number of rows.
+const VERY_WIDE_COLUMNS: usize = 10_000;
 
 enum Strategy<'a> {
-    /// The default, and what a fixed bandwidth or a chosen start asks for.
-    Search,
-    /// Against edits of zeros and ones, or on a very wide table.
-    FirstOrder([Opponent<'a>; 2]),
-    /// Against edits of other values. The search faces a stronger attacker, but copes with
-    /// outliers, nearly dependent columns, and a whole budget spent on one count.
-    SearchThenFirstOrder([Opponent<'a>; 2]),
+    /// The default. Always used if the user fixes the bandwidth or the starting point.
+    MultiStart,
+    /// For an attacker with a budget of edits on binary data, or for a very wide table under ℓ2.
+    FirstOrder([SmoothedAttacker<'a>; 2]),
+    /// For an attacker with a budget of edits on non-binary data. Multi-start optimisation supplies
+    /// a second starting point. It trains against a stronger attacker than the true one, but copes
+    /// with outliers, nearly collinear columns, and attacks that spend the whole budget on one
+    /// count column.
+    MultiStartThenFirstOrder([SmoothedAttacker<'a>; 2]),
 }
 
 impl<'a> Strategy<'a> {
-    fn choose(task: &'a Task<'_>, settings: &Settings, rule: BandwidthRule) -> Self {
+    fn choose(task: &'a Task<'_>, settings: &LinearSettings, rule: BandwidthRule) -> Self {
         let rows = &*task.rows;
-        if !settings.finds_starts() || matches!(rule, BandwidthRule::Absolute(_)) {
-            return Self::Search;
+        if !settings.is_multi_start() || matches!(rule, BandwidthRule::Absolute(_)) {
+            return Self::MultiStart;
         }
-        let Some(opponents) = Opponent::of_both_classes(&task.attacker, rows, task.eps) else {
-            return Self::Search;
+        let Some(attackers) = SmoothedAttacker::for_both_classes(&task.attacker, rows, task.eps)
+        else {
+            return Self::MultiStart;
         };
-        let has_edits = opponents.iter().any(|opponent| matches!(opponent, Opponent::Edits(_)));
+        let has_edits =
+            attackers.iter().any(|attacker| matches!(attacker, SmoothedAttacker::Edits(_)));
         if has_edits && !rows.is_binary() {
-            Self::SearchThenFirstOrder(opponents)
-        } else if has_edits || rows.n_columns() > VERY_WIDE.max(rows.n_rows()) {
-            Self::FirstOrder(opponents)
+            Self::MultiStartThenFirstOrder(attackers)
+        } else if has_edits || rows.n_columns() > VERY_WIDE_COLUMNS.max(rows.n_rows()) {
+            Self::FirstOrder(attackers)
         } else {
-            Self::Search
+            Self::MultiStart
         }
     }
 }
 
-/// A linear fit, from the checked task to the weights.
-pub(super) fn solve(task: &Task<'_>, settings: &Settings) -> Result<Solution> {
+/// Fits a linear model to a validated `task`. Fails if a user-defined smoothing function returned
+/// an invalid value during the fit.
+pub(super) fn solve(task: &Task<'_>, settings: &LinearSettings) -> Result<LinearSolution> {
     let smoothing = Arc::new(CheckedSmoothing::new(settings.smoothing.clone()));
     let solution =
-        run_trainer(task, &Settings { smoothing: smoothing.clone(), ..settings.clone() });
+        run_trainer(task, &LinearSettings { smoothing: smoothing.clone(), ..settings.clone() });
     smoothing.check().and(solution)
 }
 
-fn run_trainer(task: &Task<'_>, settings: &Settings) -> Result<Solution> {
+fn run_trainer(task: &Task<'_>, settings: &LinearSettings) -> Result<LinearSolution> {
     let rule = settings.bandwidth.resolve(task.targets.effective_size, task.rows.n_columns())?;
-    Solution::on_stored_columns(task, |task, columns| {
+    LinearSolution::fit_on_non_empty_columns(task, |task, columns| {
         let settings = &settings.for_columns(columns);
         match Strategy::choose(task, settings, rule) {
-            Strategy::Search => search::fit(task, settings, rule),
-            Strategy::FirstOrder(opponents) => {
-                first_order::fit(task, settings, rule, &opponents, None)
+            Strategy::MultiStart => multi_start::fit(task, settings, rule),
+            Strategy::FirstOrder(attackers) => {
+                first_order::fit(task, settings, rule, &attackers, None)
             }
-            Strategy::SearchThenFirstOrder(opponents) => {
-                let searched = search::fit(task, settings, rule)?;
-                first_order::fit(task, settings, rule, &opponents, Some(&searched))
+            Strategy::MultiStartThenFirstOrder(attackers) => {
+                let multi_start_result = multi_start::fit(task, settings, rule)?;
+                first_order::fit(task, settings, rule, &attackers, Some(&multi_start_result))
             }
         }
     })

@@ -1,64 +1,84 @@
-//! The descent on an objective: by Newton updates, unless a user's norm has corners.
+//! Chooses and runs the solver that minimises a [`NewtonObjective`].
 //!
-//! No face of the solver follows those, so they are rounded ever more narrowly. Slight kinks
-//! remain, which stall Newton updates but not L-BFGS.
+//! The default is the trust-region Newton method. It handles the kinks of the built-in norms with
+//! an active set, but cannot do so for a user-defined norm that is not smooth. Such a norm is
+//! replaced by its randomised smoothing, over a decreasing sequence of widths (continuation). The
+//! smoothed norm still has many slight kinks, which stall Newton's method, so L-BFGS is used
+//! instead.
 
-use super::at_rate::AtRate;
+use super::fpr_constraint::FprConstrainedProblem;
+use super::fused_pass::MeanLossDerivatives;
 use super::lagrangian::Lagrangian;
 use super::objective::{NewtonAccuracy, NewtonObjective};
-use super::pass::Derivatives;
 use crate::estimator::Monotone;
 use crate::solver::{
     Descent, FreeInverse, Observer, Point, Problem, SmoothProblem, StopReason, Stopping, lbfgs,
     minimise,
 };
 
-/// Continuation: a rough solve rounds corners over these widths in turn.
-const WIDTHS: [f64; 4] = [0.3, 0.1, 0.03, 0.01];
-/// The widths of a close solve follow its kink smoothing down to this.
-const NARROW_WIDTH: f64 = 1e-3;
+/// The widths over which a low-accuracy solve smooths a user-defined norm, in order.
+const NORM_SMOOTHING_WIDTHS: [f64; 4] = [0.3, 0.1, 0.03, 0.01];
+/// A high-accuracy solve uses the objective's `kink_smoothing` as its first width, but at least
+/// this value.
+const MIN_NORM_SMOOTHING_WIDTH: f64 = 1e-3;
 
 impl NewtonObjective<'_> {
-    /// The point at `position`, with the intercept that meets any false-positive `rate`.
-    pub fn evaluate_at(self, rate: Option<f64>, position: Vec<f64>) -> Point<Derivatives> {
-        match rate {
-            Some(rate) => AtRate { objective: self, rate }.evaluate(position),
-            None => self.evaluate(position),
+    /// Evaluates the objective at `parameters`. If `target_fpr` is given, the intercept is first
+    /// adjusted to achieve that false-positive rate.
+    pub fn evaluate_at(
+        self,
+        target_fpr: Option<f64>,
+        parameters: Vec<f64>,
+    ) -> Point<MeanLossDerivatives> {
+        match target_fpr {
+            Some(target_fpr) => {
+                FprConstrainedProblem { objective: self, target_fpr }.evaluate(parameters)
+            }
+            None => self.evaluate(parameters),
         }
     }
 
-    /// Descends from `start`, at any false-positive `rate`. If corners are rounded, each width may
-    /// take the most iterations, and the result is the best point under the true norm.
+    /// Minimises the objective from `start`, at the false-positive rate `target_fpr` if given.
+    ///
+    /// If the norm has to be smoothed, the iteration limit in `stopping` applies to each width
+    /// separately, and the result is the best point under the true norm.
     pub fn minimise(
         self,
-        rate: Option<f64>,
-        start: Point<Derivatives>,
+        target_fpr: Option<f64>,
+        start: Point<MeanLossDerivatives>,
         stopping: Stopping,
         observe: Observer<'_>,
-    ) -> Descent<Derivatives> {
-        let width = self.kink_smoothing.max(NARROW_WIDTH);
-        let widths: &[f64] = match (&self.penalty.rounded, rate) {
-            (Some(_), _) if self.accuracy == NewtonAccuracy::Rough => &WIDTHS,
+    ) -> Descent<MeanLossDerivatives> {
+        let width = self.kink_smoothing.max(MIN_NORM_SMOOTHING_WIDTH);
+        let widths: &[f64] = match (&self.penalty.rounded, target_fpr) {
+            (Some(_), _) if self.accuracy == NewtonAccuracy::Low => &NORM_SMOOTHING_WIDTHS,
             (Some(_), _) => &[width, 0.3 * width],
-            (None, Some(rate)) => {
-                return minimise(&AtRate { objective: self, rate }, start, stopping, observe);
+            (None, Some(target_fpr)) => {
+                return minimise(
+                    &FprConstrainedProblem { objective: self, target_fpr },
+                    start,
+                    stopping,
+                    observe,
+                );
             }
             (None, None) => return minimise(&self, start, stopping, observe),
         };
-        let mut position = start.position.clone();
+        let mut parameters = start.position.clone();
         let mut best = Descent { point: start, iterations: 0, stop: StopReason::Saturated };
         for &width in widths {
-            // Without constraints, the model's preconditioner covers every weight.
-            let free = NewtonObjective { monotone: &Monotone::default(), ..self };
-            let point = free.evaluate(position.clone());
-            let Some(model) = free.quadratic_model(&point, 0) else { break };
+            // Drop the monotone constraints, so that the preconditioner covers every weight.
+            let unconstrained = NewtonObjective { monotone: &Monotone::default(), ..self };
+            let point = unconstrained.evaluate(parameters.clone());
+            let Some(model) = unconstrained.quadratic_model(&point, 0) else { break };
             let preconditioner = model.preconditioner.inverse_on(|_| true);
-            let rounded = Rounded { objective: self, rate, width, preconditioner };
+            let smoothed =
+                SmoothedNormProblem { objective: self, target_fpr, width, preconditioner };
             let observe = |iteration, value| observe(best.iterations + iteration, value);
-            let Descent { point, iterations, stop } = lbfgs(&rounded, position, stopping, &observe);
-            position = point.position;
-            let found = self.evaluate_at(rate, position.clone());
-            let point = if found.value < best.point.value { found } else { best.point };
+            let Descent { point, iterations, stop } =
+                lbfgs(&smoothed, parameters, stopping, &observe);
+            parameters = point.position;
+            let candidate = self.evaluate_at(target_fpr, parameters.clone());
+            let point = if candidate.value < best.point.value { candidate } else { best.point };
             best = Descent { point, iterations: best.iterations + iterations, stop };
             if stop == StopReason::Interrupted {
                 break;
@@ -68,33 +88,34 @@ impl NewtonObjective<'_> {
     }
 }
 
-/// An objective with its norm's corners rounded over some `width`.
-struct Rounded<'a> {
+/// The problem given to L-BFGS: `objective` with its user-defined norm smoothed over `width`.
+struct SmoothedNormProblem<'a> {
     objective: NewtonObjective<'a>,
-    rate: Option<f64>,
+    target_fpr: Option<f64>,
     width: f64,
     preconditioner: FreeInverse,
 }
 
-impl SmoothProblem for Rounded<'_> {
-    fn evaluate(&self, mut position: Vec<f64>) -> Point<Vec<f64>> {
-        let Self { objective, rate, width, .. } = *self;
-        objective.monotone.project(&mut position);
-        let penalty = &objective.penalty.tangent(objective.weights(&position), width);
+impl SmoothProblem for SmoothedNormProblem<'_> {
+    fn evaluate(&self, mut parameters: Vec<f64>) -> Point<Vec<f64>> {
+        let Self { objective, target_fpr, width, .. } = *self;
+        objective.monotone.project(&mut parameters);
+        let penalty = &objective.penalty.tangent(objective.weights(&parameters), width);
         let objective = NewtonObjective { penalty, ..objective };
-        let point = objective.evaluate_at(rate, position);
+        let point = objective.evaluate_at(target_fpr, parameters);
         let lagrangian = Lagrangian::at(&objective, &point);
         let derivative = |(column, &weight): (usize, &f64)| {
             let derivative = lagrangian.derivative(column, weight);
             if objective.monotone.pins(column, weight, derivative) { 0.0 } else { derivative }
         };
-        let by_weight = lagrangian.theta.iter().enumerate().map(derivative);
-        let derivatives = by_weight.chain([point.derivatives.in_intercept()]).collect();
+        let weight_gradient = lagrangian.theta.iter().enumerate().map(derivative);
+        let derivatives =
+            weight_gradient.chain([point.derivatives.intercept_derivative()]).collect();
         Point { position: point.position, value: point.value, derivatives }
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
-        // An intercept that may not move has no place in the preconditioner.
+        // The preconditioner has no entry for a fixed intercept, so pad the result with 0.
         let mut product = self.preconditioner.product(gradient);
         product.resize(gradient.len(), 0.0);
         product

@@ -1,6 +1,11 @@
-//! The Lagrangian's Hessian on a working set: the rows' part, the gauges' part and the ridge.
+//! Hessian-vector products and the preconditioner for a Newton step of a linear fit.
+//!
+//! The Hessian is that of the [`Lagrangian`], restricted to the working set (the weights that may
+//! change in this step). It has three terms: a data term estimated from a sample of rows, a term
+//! for each gauge (the norm-like functions of the weights `θ` in the margin penalty), and the L2
+//! term.
 
-use super::lagrangian::{ClassTerm, GaugeTerm, Lagrangian};
+use super::lagrangian::{ClassPenaltyTerm, GaugeTerm, Lagrangian};
 use super::objective::{NewtonObjective, Regularisation};
 use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
@@ -10,37 +15,39 @@ use crate::estimator::margin_penalty::{Expansion, GaugeDerivatives, GaugeNorm};
 use crate::numeric::vector::{add_scaled, dot};
 use crate::solver::Preconditioner;
 
-pub(super) struct Hessian<'a> {
-    rows: SampledHessian<'a>,
-    pub gauges: Vec<GaugeOnFace>,
-    classes: [ClassTerm; 2],
+/// The Hessian of the Lagrangian on a working set, as a linear operator.
+pub(super) struct LagrangianHessian<'a> {
+    data_term: SampledHessian<'a>,
+    pub gauges: Vec<RestrictedGauge>,
+    classes: [ClassPenaltyTerm; 2],
     objective: &'a NewtonObjective<'a>,
-    /// The working set's.
+    /// The columns of the working set, in increasing order.
     columns: Vec<usize>,
 }
 
-/// A gauge, restricted to the working set.
-pub(super) struct GaugeOnFace {
+/// A gauge's derivatives, restricted to the working set.
+pub(super) struct RestrictedGauge {
     expansion: Expansion,
-    /// Those of the Lagrangian, in this gauge's value.
+    /// The derivatives of the Lagrangian with respect to this gauge's value.
     pub derivatives: GaugeDerivatives,
+    /// The gradient of the gauge with respect to the weights in the working set.
     pub gradient: Vec<f64>,
-    /// Of its scaled Hessian. `None` if the gauge adds no curvature.
+    /// The diagonal of the gauge's scaled Hessian, or `None` if the gauge adds no curvature.
     diagonal: Option<Vec<f64>>,
 }
 
-impl<'a> Hessian<'a> {
+impl<'a> LagrangianHessian<'a> {
     pub fn new(
         objective: &'a NewtonObjective<'a>,
         lagrangian: Lagrangian<'_>,
-        rows: SampledHessian<'a>,
+        data_term: SampledHessian<'a>,
         set: &WorkingSet,
     ) -> Self {
         let restrict = |GaugeTerm { expansion, derivatives }| {
             let is_curved = !expansion.gauge.is_polyhedral() && derivatives.first_over_value != 0.0;
             let diagonal = is_curved
                 .then(|| set.map(|column, sign| expansion.scaled_hessian_diagonal(column, sign)));
-            GaugeOnFace {
+            RestrictedGauge {
                 gradient: set.gauge_gradient(&expansion),
                 diagonal,
                 expansion,
@@ -49,7 +56,7 @@ impl<'a> Hessian<'a> {
         };
         let Lagrangian { gauges, classes, .. } = lagrangian;
         Self {
-            rows,
+            data_term,
             gauges: gauges.into_iter().map(restrict).collect(),
             classes,
             objective,
@@ -57,80 +64,87 @@ impl<'a> Hessian<'a> {
         }
     }
 
-    /// An estimate of the Hessian with every term made positive. `curvature` is the rows' total,
-    /// and `floor` is added to that of each coordinate.
+    /// Returns a positive definite approximation of the Hessian, built from the absolute value of
+    /// each term. It is diagonal, apart from a dense block for nearly collinear columns.
+    ///
+    /// `curvature` is the sum of the rows' absolute curvatures. `floor` is added to every diagonal
+    /// entry.
     pub fn preconditioner(&self, curvature: f64, floor: f64) -> Preconditioner {
         let objective = self.objective;
-        let mut diagonal = vec![floor + objective.ridge(); self.n_columns()];
-        add_scaled(&mut diagonal, 1.0, &self.rows.absolute_diagonal);
+        let mut diagonal = vec![floor + objective.l2(); self.n_columns()];
+        add_scaled(&mut diagonal, 1.0, &self.data_term.absolute_diagonal);
         diagonal.extend(objective.has_intercept.then_some(curvature + floor));
 
         let mut preconditioner = match objective.collinearity {
             None => Preconditioner { diagonal, block: None },
             Some(collinearity) => collinearity.preconditioner(
                 diagonal,
-                |column| self.place_of(column),
+                |column| self.index_of(column),
                 objective.has_intercept.then_some(self.n_columns()),
                 curvature + floor,
-                objective.whitened_columns().map_or(0.0, |_| objective.ridge()),
+                objective.whitened_columns().map_or(0.0, |_| objective.l2()),
             ),
         };
         let collinear = objective.collinearity.map_or(&[][..], Collinearity::columns);
-        let collinear_places = || collinear.iter().filter_map(|&column| self.place_of(column));
-        if let Regularisation::Ridge(ridge) = objective.regularisation {
-            collinear_places().for_each(|place| preconditioner.diagonal[place] += ridge);
+        let collinear_indices = || collinear.iter().filter_map(|&column| self.index_of(column));
+        if let Regularisation::L2(l2) = objective.regularisation {
+            collinear_indices().for_each(|index| preconditioner.diagonal[index] += l2);
         }
 
         for gauge in &self.gauges {
-            let Some(mut own) = gauge.diagonal.clone() else { continue };
-            // Another norm's diagonal is a guess, and a bad one along a small difference of
-            // columns.
+            let Some(mut gauge_term) = gauge.diagonal.clone() else { continue };
+            // For a norm other than ℓp the diagonal is only an estimate, and a poor one along the
+            // small difference between nearly collinear columns.
             if let GaugeNorm::DualOf { .. } = gauge.expansion.gauge.norm {
-                collinear_places().for_each(|place| own[place] = 0.0);
+                collinear_indices().for_each(|index| gauge_term[index] = 0.0);
             }
             add_scaled(
                 &mut preconditioner.diagonal,
                 gauge.derivatives.first_over_value.abs(),
-                &own,
+                &gauge_term,
             );
         }
         preconditioner
     }
 
-    /// `direction` covers the working set, and then the intercept if that may move.
+    /// Returns the Hessian times `direction`, which has an entry for each column of the working
+    /// set, followed by one for the intercept unless the intercept is fixed.
     pub fn product(&self, direction: &[f64]) -> Vec<f64> {
         let (v, intercept) = direction.split_at(self.n_columns());
         let intercept = intercept.first().copied();
 
-        // Forwards: how the gauges, the penalties and the margins change along the direction.
+        // Forward pass: the directional derivatives of the gauges, the penalties and the margins.
         let gauge_changes: Vec<f64> =
             self.gauges.iter().map(|gauge| dot(&gauge.gradient, v)).collect();
-        let penalty_changes = self.classes.map(|class| class.slope * gauge_changes[class.gauge]);
+        let penalty_changes =
+            self.classes.map(|class| class.penalty_derivative * gauge_changes[class.gauge]);
         let shift = intercept.unwrap_or(0.0);
         let class_offsets = [-shift - penalty_changes[NEGATIVE], shift - penalty_changes[POSITIVE]];
 
-        // Backwards: how that changes the derivatives in the scores, in the gauges and in `θ`.
-        let (mut product, class_totals) = self.rows.product(v, class_offsets);
+        // Backward pass: the resulting changes in the derivatives with respect to the scores, the
+        // gauges and `θ`.
+        let (mut product, class_totals) = self.data_term.product(v, class_offsets);
         for (index, (gauge, change)) in self.gauges.iter().zip(gauge_changes).enumerate() {
-            let mut along_gradient = gauge.derivatives.second * change;
+            let mut gradient_coefficient = gauge.derivatives.second * change;
             for (class, total) in self.classes.iter().zip(class_totals) {
                 if class.gauge == index {
-                    along_gradient -= class.slope * total;
+                    gradient_coefficient -= class.penalty_derivative * total;
                 }
             }
-            add_scaled(&mut product, along_gradient, &gauge.gradient);
+            add_scaled(&mut product, gradient_coefficient, &gauge.gradient);
             if let Some(diagonal) = &gauge.diagonal {
-                let own = gauge.expansion.scaled_hessian_product(
+                let gauge_term = gauge.expansion.scaled_hessian_product(
                     &self.columns,
                     &gauge.gradient,
                     diagonal,
                     v,
                 );
-                add_scaled(&mut product, gauge.derivatives.first_over_value, &own);
+                add_scaled(&mut product, gauge.derivatives.first_over_value, &gauge_term);
             }
         }
-        if let Some(of_ridge) = self.objective.ridge_product(v, |column| self.place_of(column)) {
-            add_scaled(&mut product, 1.0, &of_ridge);
+        if let Some(l2_term) = self.objective.l2_hessian_product(v, |column| self.index_of(column))
+        {
+            add_scaled(&mut product, 1.0, &l2_term);
         }
         product.extend(intercept.map(|_| class_totals[POSITIVE] - class_totals[NEGATIVE]));
         product
@@ -140,7 +154,8 @@ impl<'a> Hessian<'a> {
         self.columns.len()
     }
 
-    fn place_of(&self, column: usize) -> Option<usize> {
+    /// Returns the index of `column` in the working set, if the column is in the set.
+    fn index_of(&self, column: usize) -> Option<usize> {
         self.columns.binary_search(&column).ok()
     }
 }

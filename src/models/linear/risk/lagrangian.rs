@@ -1,45 +1,54 @@
-//! The first derivatives of `L(θ, β) = objective + λ·‖θ‖`.
+//! The gradient of a linear fit's Lagrangian, `L(θ, β) = objective + λ·‖θ‖`, where `θ` is the
+//! weight vector and `β` is the intercept.
 //!
-//! On a sphere, the multiplier `λ` makes the gradient orthogonal to the position, and the Hessian
-//! of `L` on the tangent space is the Riemannian one. With a ridge, `λ` is 0.
+//! When `θ` is constrained to a sphere, the multiplier `λ` is chosen to make the gradient
+//! orthogonal to `(θ, β)`. The Hessian of `L` on the tangent space is then the Riemannian Hessian.
+//! With L2 regularisation there is no constraint, and `λ` is 0.
 //!
-//! `L` depends on `θ` directly, through the rows' scores and the ridge, and indirectly, through
-//! the values of the gauges.
+//! `L` depends on `θ` directly, through the rows' scores and the L2 term. It also depends on `θ`
+//! through the *gauges*: norm-like functions of `θ` that define the sphere and each class's margin
+//! penalty (the worst-case reduction of the margin, `ε‖w‖*` for a plain ball).
 
+use super::fused_pass::MeanLossDerivatives;
 use super::objective::NewtonObjective;
-use super::pass::Derivatives;
 use crate::data::{NEGATIVE, POSITIVE};
 use crate::estimator::margin_penalty::{Expansion, GaugeDerivatives, SPHERE};
 use crate::solver::Point;
 
+/// The terms of the Lagrangian's gradient at one point.
 pub(super) struct Lagrangian<'a> {
     pub theta: &'a [f64],
     /// The derivatives of the mean loss.
-    pub of_loss: &'a Derivatives,
-    ridge_gradient: Option<Vec<f64>>,
+    pub loss_derivatives: &'a MeanLossDerivatives,
+    /// The gradient of the L2 term, or `None` without L2 regularisation.
+    l2_gradient: Option<Vec<f64>>,
 
-    /// One for each of the margin penalty's gauges.
+    /// One term for each gauge of the margin penalty.
     pub gauges: Vec<GaugeTerm>,
-    pub classes: [ClassTerm; 2],
+    pub classes: [ClassPenaltyTerm; 2],
 }
 
+/// One gauge's contribution to the Lagrangian.
 pub(super) struct GaugeTerm {
+    /// The gauge's value and derivatives at `θ`.
     pub expansion: Expansion,
-    /// Those of `L`, in this gauge's value.
+    /// The derivatives of `L` with respect to the gauge's value.
     pub derivatives: GaugeDerivatives,
 }
 
 /// How one class's margin penalty depends on its gauge.
 #[derive(Clone, Copy)]
-pub(super) struct ClassTerm {
+pub(super) struct ClassPenaltyTerm {
+    /// The index of the class's gauge.
     pub gauge: usize,
-    pub slope: f64,
+    /// The derivative of the class's margin penalty with respect to the gauge's value.
+    pub penalty_derivative: f64,
 }
 
 impl<'a> Lagrangian<'a> {
-    pub fn at(objective: &NewtonObjective<'a>, point: &'a Point<Derivatives>) -> Self {
+    pub fn at(objective: &NewtonObjective<'a>, point: &'a Point<MeanLossDerivatives>) -> Self {
         let theta = objective.weights(&point.position);
-        let of_loss = &point.derivatives;
+        let loss_derivatives = &point.derivatives;
         let expand = |index: usize| GaugeTerm {
             expansion: objective.gauge(index).expand_at(theta),
             derivatives: GaugeDerivatives::default(),
@@ -50,18 +59,20 @@ impl<'a> Lagrangian<'a> {
         let classes = [NEGATIVE, POSITIVE].map(|class| {
             let gauge = objective.penalty.classes[class].gauge;
             let GaugeTerm { expansion, derivatives } = &mut gauges[gauge];
-            let (_, of_penalty) = objective.class_penalty(class, expansion.value);
-            derivatives.first += of_loss.in_penalties[class] * of_penalty.first;
+            let (_, penalty_derivatives) = objective.class_penalty(class, expansion.value);
+            derivatives.first +=
+                loss_derivatives.penalty_gradient[class] * penalty_derivatives.first;
             derivatives.first_over_value +=
-                of_loss.in_penalties[class] * of_penalty.first_over_value;
-            derivatives.second += of_loss.in_penalties[class] * of_penalty.second;
-            ClassTerm { gauge, slope: of_penalty.first }
+                loss_derivatives.penalty_gradient[class] * penalty_derivatives.first_over_value;
+            derivatives.second +=
+                loss_derivatives.penalty_gradient[class] * penalty_derivatives.second;
+            ClassPenaltyTerm { gauge, penalty_derivative: penalty_derivatives.first }
         });
 
         let mut lagrangian = Self {
             theta,
-            of_loss,
-            ridge_gradient: objective.ridge_product(theta, Some),
+            loss_derivatives,
+            l2_gradient: objective.l2_hessian_product(theta, Some),
 
             gauges,
             classes,
@@ -72,33 +83,36 @@ impl<'a> Lagrangian<'a> {
         lagrangian
     }
 
-    /// The derivative in one weight, which has or is about to take the given `sign`.
+    /// Returns the derivative of `L` with respect to the weight of `column`. `sign` is the sign
+    /// that the weight has or is about to take, and selects the one-sided derivative at a kink.
     pub fn derivative(&self, column: usize, sign: f64) -> f64 {
-        let through =
+        let via_gauge =
             |term: &GaugeTerm| term.derivatives.first * term.expansion.derivative(column, sign);
-        self.direct_derivative(column, sign) + self.gauges.iter().map(through).sum::<f64>()
+        self.direct_derivative(column, sign) + self.gauges.iter().map(via_gauge).sum::<f64>()
     }
 
-    /// The same, with the gauges' values held fixed.
+    /// Like [`derivative`](Self::derivative), but with the values of the gauges held fixed.
     pub fn direct_derivative(&self, column: usize, sign: f64) -> f64 {
-        let range_correction = match self.of_loss.range_corrections.get(column) {
+        let range_correction = match self.loss_derivatives.range_corrections.get(column) {
             Some(correction) if sign > 0.0 => correction.positive,
             Some(correction) => correction.negative,
             None => 0.0,
         };
-        let of_ridge = self.ridge_gradient.as_ref().map_or(0.0, |gradient| gradient[column]);
-        self.of_loss.in_weights[column] + of_ridge + range_correction
+        let l2_term = self.l2_gradient.as_ref().map_or(0.0, |gradient| gradient[column]);
+        self.loss_derivatives.weight_gradient[column] + l2_term + range_correction
     }
 
-    /// By Euler's theorem, a gauge's gradient times `θ` is its value. So `λ` is minus the
-    /// objective's derivative along the position, over `‖θ‖`.
+    /// Adds the constraint term `λ·‖θ‖`.
+    ///
+    /// A gauge `g` is positively homogeneous, so `∇g·θ = g(θ)` by Euler's theorem. Orthogonality
+    /// therefore gives `λ = −(∇objective·(θ, β)) / ‖θ‖`.
     fn add_multiplier(&mut self, intercept: f64) {
         let direct =
             |(column, &weight): (usize, &f64)| weight * self.direct_derivative(column, weight);
-        let through = |term: &GaugeTerm| term.derivatives.first * term.expansion.value;
+        let via_gauge = |term: &GaugeTerm| term.derivatives.first * term.expansion.value;
         let radial_derivative = self.theta.iter().enumerate().map(direct).sum::<f64>()
-            + self.gauges.iter().map(through).sum::<f64>()
-            + intercept * self.of_loss.in_intercept();
+            + self.gauges.iter().map(via_gauge).sum::<f64>()
+            + intercept * self.loss_derivatives.intercept_derivative();
 
         let GaugeTerm { expansion, derivatives } = &mut self.gauges[SPHERE];
         derivatives.first -= radial_derivative / expansion.value;

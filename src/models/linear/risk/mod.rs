@@ -1,30 +1,32 @@
-//! The objectives of linear fits, with their derivatives.
+//! The training objectives of the linear model, with their derivatives.
 //!
-//! Each is the weighted mean of a loss of `t = y(θ·z + β) − penalty(θ)`, the margin that a row
-//! keeps under attack. `z` is the row in standard coordinates, the margin penalty is what the
-//! attacker takes, and a *position* is the weights `θ` followed by the intercept `β`.
+//! Each objective is the weighted mean of a loss of the margin under attack,
+//! `t = y(θ·z + β) − penalty(θ)`. Here `y = ±1` is the label and `z` is the standardised row. The
+//! *margin penalty* is the worst-case reduction of the margin, which is `ε‖w‖*` for a plain ball. A
+//! parameter vector holds the weights `θ` followed by the intercept `β`.
 //!
-//! From the solver down:
+//! The files, from the solver down to the data:
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `descent` | The choice of a solver, and L-BFGS for a user's norm that has corners |
-//! | `at_rate` | The smoothed count of misses at a false-positive rate, as a problem for the solver |
-//! | `problem` | A [`NewtonObjective`] as a problem for the solver and the race |
-//! | `quadratic` | Its quadratic model, from the next four |
-//! | `lagrangian` | First derivatives, with the sphere's multiplier |
-//! | `working_set` | The face on which the next update is taken |
-//! | `hessian`, `sampled_hessian` | Hessian products, and the rows' part of them |
-//! | `objective`, `pass` | Margins and values, and the one reading of the rows behind them |
+//! | `descent` | Chooses the solver: Newton's method, or L-BFGS for a non-smooth user-defined norm |
+//! | `fpr_constraint` | The smoothed false-negative rate at a fixed false-positive rate |
+//! | `problem` | Implements the solver's and successive halving's traits for [`NewtonObjective`] |
+//! | `quadratic` | Assembles the quadratic model of a Newton step |
+//! | `lagrangian` | The gradient, including the multiplier of the norm constraint |
+//! | `working_set` | Chooses the weights that may change in the next step |
+//! | `hessian`, `sampled_hessian` | Hessian-vector products, and their subsampled data term |
+//! | `objective` | Defines [`NewtonObjective`] |
+//! | `fused_pass` | Computes margins, losses and derivatives in one pass over the rows |
 //!
-//! `smoothed_risk` offers the paper's objective to users. Training does not go through it.
+//! `smoothed_risk` exposes the objective of Dohmatob (2024) to users. Training does not use it.
 
-mod at_rate;
 mod descent;
+mod fpr_constraint;
+mod fused_pass;
 mod hessian;
 mod lagrangian;
 mod objective;
-mod pass;
 mod problem;
 mod quadratic;
 mod sampled_hessian;
@@ -35,5 +37,5 @@ mod working_set;
 
 pub use smoothed_risk::SmoothedRisk;
 
+pub(crate) use fused_pass::MeanLossDerivatives;
 pub(crate) use objective::{NewtonAccuracy, NewtonObjective, Regularisation};
-pub(crate) use pass::Derivatives;

@@ -1,6 +1,11 @@
-//! A loss, a sample and an attacker, put together as a function of the position.
+//! The objective that Newton's method minimises in a linear fit.
+//!
+//! The objective is the weighted mean of `loss(y(θ·z + β) − penalty(θ))` over standardised rows `z`
+//! with labels `y = ±1`, with either a norm constraint or L2 regularisation on the weights `θ`.
+//! `penalty(θ)` is the margin penalty: the worst-case reduction of the margin. A parameter vector
+//! holds `θ` followed by the intercept `β`.
 
-use super::pass::Margins;
+use super::fused_pass::MarginEvaluator;
 use crate::data::{NEGATIVE, POSITIVE, Sample};
 use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::{Gauge, GaugeDerivatives, MarginPenalty};
@@ -8,74 +13,79 @@ use crate::estimator::{Monotone, error_of};
 use crate::numeric::vector::scale;
 use crate::smoothing::Loss;
 
-/// What keeps the weights from growing without end.
+/// How the size of the weights is controlled.
 #[derive(Clone, Copy)]
 pub(crate) enum Regularisation {
-    /// Their norm is held fixed. One over the bandwidth gives margins in bandwidths.
+    /// The constraint `‖θ‖ = weight_norm`. With `weight_norm = 1 / bandwidth`, margins are measured
+    /// in bandwidths.
     Sphere { weight_norm: f64 },
-    /// They pay this factor times `‖θ‖₂² / 2`.
-    Ridge(f64),
-    /// The same, but nearly dependent columns pay for the variance of their joint score instead, so
-    /// that a small difference of them is as cheap as any other feature.
-    WhitenedRidge(f64),
+    /// L2 regularisation: adds this coefficient times `‖θ‖₂² / 2`.
+    L2(f64),
+    /// L2 regularisation in which nearly collinear columns are penalised by the variance of their
+    /// combined score. A small difference between such columns is then penalised no more than any
+    /// other feature.
+    WhitenedL2(f64),
 }
 
-/// How closely each Newton update is solved for.
+/// How accurately each Newton step is computed.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum NewtonAccuracy {
-    /// A few conjugate gradients on a small `f32` sample of the Hessian.
-    Rough,
-    /// Many, on a larger sample in `f64`, for a loss that is nearly kinked.
-    Close,
+    /// A few conjugate-gradient iterations, with the Hessian estimated from a small `f32` sample.
+    Low,
+    /// Many iterations, with a larger `f64` sample. Needed when the loss is barely smoothed.
+    High,
 }
 
+/// A robust training objective for a linear model on one sample of rows.
 #[derive(Clone, Copy)]
 pub(crate) struct NewtonObjective<'a> {
     pub sample: &'a Sample<'a>,
     pub penalty: &'a MarginPenalty,
+    /// The nearly collinear columns, if there are any.
     pub collinearity: Option<&'a Collinearity>,
     pub loss: Loss<'a>,
     pub regularisation: Regularisation,
     pub monotone: &'a Monotone,
-    /// Whether the intercept may move.
+    /// Whether the intercept is fitted. If not, it keeps its initial value.
     pub has_intercept: bool,
-    /// The span of margins over which the penalty's kinks are smoothed, where the solver's faces do
-    /// not follow them.
+    /// The width, in units of the margin, over which kinks in the margin penalty are smoothed.
+    /// Kinks that the solver's active set handles exactly are not smoothed.
     pub kink_smoothing: f64,
     pub accuracy: NewtonAccuracy,
 }
 
 impl NewtonObjective<'_> {
-    /// The `θ` of a position.
-    pub fn weights<'p>(&self, position: &'p [f64]) -> &'p [f64] {
-        &position[..self.sample.n_columns()]
+    /// Returns the weights `θ`, without the intercept.
+    pub fn weights<'p>(&self, parameters: &'p [f64]) -> &'p [f64] {
+        &parameters[..self.sample.n_columns()]
     }
 
-    /// Drops any weight that has a forbidden sign, and scales `position` onto the sphere if there
-    /// is one.
-    pub fn retract(&self, mut position: Vec<f64>) -> Vec<f64> {
-        self.monotone.project(&mut position);
+    /// Maps `parameters` to the feasible set: zeroes the weights that violate a monotone
+    /// constraint, then rescales to satisfy the norm constraint, if there is one.
+    pub fn retract(&self, mut parameters: Vec<f64>) -> Vec<f64> {
+        self.monotone.project(&mut parameters);
         if let Regularisation::Sphere { weight_norm } = self.regularisation {
-            let norm = self.penalty.norm(self.weights(&position));
-            scale(&mut position, weight_norm / norm);
+            let norm = self.penalty.norm(self.weights(&parameters));
+            scale(&mut parameters, weight_norm / norm);
         }
-        position
+        parameters
     }
 
     /// Each row's margin under attack.
-    pub fn margins(&self, position: &[f64]) -> Vec<f64> {
-        self.margins_at(position).to_vec()
+    pub fn margins(&self, parameters: &[f64]) -> Vec<f64> {
+        self.margins_at(parameters).to_vec()
     }
 
-    /// The weight of the rows that are not robust.
-    pub fn error(&self, position: &[f64]) -> f64 {
-        error_of(&self.margins(&self.retract(position.to_vec())), &self.sample.targets)
+    /// Returns the robust error: the weighted fraction of rows whose margin is not positive.
+    pub fn error(&self, parameters: &[f64]) -> f64 {
+        error_of(&self.margins(&self.retract(parameters.to_vec())), &self.sample.targets)
     }
 
-    /// How many parameters a fit near `position` is free to set. On the ℓ1 sphere they are the
-    /// weights in use, and one more for the intercept or for the next weight to enter.
-    pub fn degrees_of_freedom(&self, position: &[f64]) -> f64 {
-        let theta = self.weights(position);
+    /// Returns the effective number of parameters near `parameters`. On the ℓ1 sphere it is the
+    /// number of non-zero weights, plus one for the intercept or the next weight to become
+    /// non-zero. Otherwise it is the number of columns.
+    pub fn degrees_of_freedom(&self, parameters: &[f64]) -> f64 {
+        let theta = self.weights(parameters);
         let count = match self.penalty.induces_sparsity() {
             true => 1 + theta.iter().filter(|&&weight| weight != 0.0).count(),
             false => theta.len(),
@@ -87,55 +97,56 @@ impl NewtonObjective<'_> {
         matches!(self.regularisation, Regularisation::Sphere { .. })
     }
 
-    pub(super) fn ridge(&self) -> f64 {
+    pub(super) fn l2(&self) -> f64 {
         match self.regularisation {
             Regularisation::Sphere { .. } => 0.0,
-            Regularisation::Ridge(ridge) | Regularisation::WhitenedRidge(ridge) => ridge,
+            Regularisation::L2(l2) | Regularisation::WhitenedL2(l2) => l2,
         }
     }
 
-    /// The columns that the ridge treats together, if any.
+    /// Returns the nearly collinear columns if the L2 term whitens them.
     pub(super) fn whitened_columns(&self) -> Option<&Collinearity> {
-        self.collinearity
-            .filter(|_| matches!(self.regularisation, Regularisation::WhitenedRidge(_)))
+        self.collinearity.filter(|_| matches!(self.regularisation, Regularisation::WhitenedL2(_)))
     }
 
-    /// The ridge's Hessian times `v`, which for `v = θ` is its gradient. `place_of` gives a
-    /// column's place in `v`, if it has one.
-    pub(super) fn ridge_product(
+    /// Returns the Hessian of the L2 term times `v`, or `None` if there is no L2 term. For `v = θ`
+    /// the product is the term's gradient. `index_of` maps a column to its index in `v`, if any.
+    pub(super) fn l2_hessian_product(
         &self,
         v: &[f64],
-        place_of: impl Fn(usize) -> Option<usize>,
+        index_of: impl Fn(usize) -> Option<usize>,
     ) -> Option<Vec<f64>> {
-        (self.ridge() > 0.0).then(|| {
+        (self.l2() > 0.0).then(|| {
             let mut product = v.to_vec();
             if let Some(collinearity) = self.whitened_columns() {
-                collinearity.apply_covariance(&mut product, place_of);
+                collinearity.apply_covariance(&mut product, index_of);
             }
-            scale(&mut product, self.ridge());
+            scale(&mut product, self.l2());
             product
         })
     }
 
+    /// Returns the gauge (norm-like function of `θ`) with this index, with its kinks smoothed.
     pub(super) fn gauge(&self, index: usize) -> Gauge {
         self.penalty.smoothed_gauge(index, self.kink_smoothing)
     }
 
-    /// What `class` loses when its gauge has `value`, with the derivatives of that.
+    /// Returns the margin penalty of `class` when its gauge equals `value`, and the penalty's
+    /// derivatives with respect to `value`.
     pub(super) fn class_penalty(&self, class: usize, value: f64) -> (f64, GaugeDerivatives) {
         self.penalty.of_class(class, value, self.kink_smoothing, self.is_on_sphere())
     }
 
-    pub(super) fn margins_at<'p>(&'p self, position: &'p [f64]) -> Margins<'p> {
+    pub(super) fn margins_at<'p>(&'p self, parameters: &'p [f64]) -> MarginEvaluator<'p> {
         // The classes often share a gauge, which is then evaluated once.
         let mut gauge_values = vec![None; self.penalty.gauges.len()];
         let penalties = [NEGATIVE, POSITIVE].map(|class| {
             let gauge = self.penalty.classes[class].gauge;
-            let evaluate = || self.gauge(gauge).value(self.weights(position));
+            let evaluate = || self.gauge(gauge).value(self.weights(parameters));
             let (penalty, _) =
                 self.class_penalty(class, *gauge_values[gauge].get_or_insert_with(evaluate));
             penalty
         });
-        Margins::new(self.sample, position, penalties, self.penalty.ranges.as_ref())
+        MarginEvaluator::new(self.sample, parameters, penalties, self.penalty.ranges.as_ref())
     }
 }

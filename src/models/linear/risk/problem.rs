@@ -1,7 +1,8 @@
-//! An objective, as the solver and the race see it.
+//! Implements two traits for [`NewtonObjective`]: [`Problem`], which the trust-region solver needs,
+//! and [`EmpiricalRisk`], which multi-start optimisation needs to compare candidates.
 
+use super::fused_pass::MeanLossDerivatives;
 use super::objective::NewtonObjective;
-use super::pass::Derivatives;
 use super::quadratic::quadratic_model;
 use crate::data::Targets;
 use crate::estimator::Monitor;
@@ -9,26 +10,29 @@ use crate::estimator::race::EmpiricalRisk;
 use crate::numeric::vector::dot;
 use crate::solver::{Point, Problem, QuadraticModel, Stopping};
 
-/// With less slope than this many rows at the boundary would give, a smoothed count is flat.
-const FLAT_ROWS: f64 = 1e-9;
+/// The smoothed 0-1 loss counts as flat, and no Newton step is taken, if the sum of the rows'
+/// absolute derivatives is below this multiple of the objective. For scale, one row on the decision
+/// boundary contributes about 0.4.
+const FLATNESS_THRESHOLD: f64 = 1e-9;
 
 impl Problem for NewtonObjective<'_> {
-    type Derivatives = Derivatives;
+    type Derivatives = MeanLossDerivatives;
 
-    fn evaluate(&self, position: Vec<f64>) -> Point<Derivatives> {
-        let position = self.retract(position);
-        let derivatives = self.margins_at(&position).differentiate(self.loss, None);
-        let value = derivatives.loss + self.regulariser(&position);
-        Point { position, value, derivatives }
+    fn evaluate(&self, parameters: Vec<f64>) -> Point<MeanLossDerivatives> {
+        let parameters = self.retract(parameters);
+        let derivatives = self.margins_at(&parameters).differentiate(self.loss, None);
+        let value = derivatives.loss + self.regulariser(&parameters);
+        Point { position: parameters, value, derivatives }
     }
 
     fn quadratic_model<'a>(
         &'a self,
-        point: &'a Point<Derivatives>,
+        point: &'a Point<MeanLossDerivatives>,
         refinement: u32,
     ) -> Option<QuadraticModel<'a>> {
-        let slope_in_rows = point.derivatives.mean_slope() * self.sample.targets.effective_size;
-        let is_flat = self.is_on_sphere() && slope_in_rows < FLAT_ROWS * point.value;
+        let total_derivative =
+            point.derivatives.mean_abs_derivative() * self.sample.targets.effective_size;
+        let is_flat = self.is_on_sphere() && total_derivative < FLATNESS_THRESHOLD * point.value;
         (!is_flat).then(|| quadratic_model(self, point, refinement))
     }
 }
@@ -42,23 +46,23 @@ impl EmpiricalRisk for NewtonObjective<'_> {
         self.sample.rows.work()
     }
 
-    fn row_losses(&self, position: &mut Vec<f64>) -> Vec<f64> {
-        *position = self.retract(std::mem::take(position));
-        self.loss.values(&self.margins(position))
+    fn row_losses(&self, parameters: &mut Vec<f64>) -> Vec<f64> {
+        *parameters = self.retract(std::mem::take(parameters));
+        self.loss.values(&self.margins(parameters))
     }
 
-    fn regulariser(&self, position: &[f64]) -> f64 {
-        let theta = self.weights(position);
-        self.ridge_product(theta, Some).map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
+    fn regulariser(&self, parameters: &[f64]) -> f64 {
+        let theta = self.weights(parameters);
+        self.l2_hessian_product(theta, Some).map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
     }
 
-    fn descend(&self, position: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64> {
-        self.minimise(None, self.evaluate(position), stopping, &|_, _| monitor.flow())
+    fn descend(&self, parameters: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64> {
+        self.minimise(None, self.evaluate(parameters), stopping, &|_, _| monitor.flow())
             .point
             .position
     }
 
-    fn degrees_of_freedom(&self, position: &[f64]) -> f64 {
-        NewtonObjective::degrees_of_freedom(self, position)
+    fn degrees_of_freedom(&self, parameters: &[f64]) -> f64 {
+        NewtonObjective::degrees_of_freedom(self, parameters)
     }
 }

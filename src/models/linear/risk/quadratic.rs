@@ -1,9 +1,10 @@
-//! The quadratic model of an objective at a point.
+//! Builds the quadratic model of a [`NewtonObjective`] that the trust-region solver minimises, by
+//! truncated conjugate gradients (CG), to find each step.
 
-use super::hessian::Hessian;
+use super::fused_pass::MeanLossDerivatives;
+use super::hessian::LagrangianHessian;
 use super::lagrangian::Lagrangian;
 use super::objective::{NewtonAccuracy, NewtonObjective};
-use super::pass::Derivatives;
 use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
 use crate::data::{NEGATIVE, POSITIVE};
@@ -11,35 +12,39 @@ use crate::estimator::margin_penalty::SPHERE;
 use crate::numeric::vector::add_scaled;
 use crate::solver::{Face, Point, QuadraticModel};
 
-/// A sampled Hessian is good to about one digit, so a rough solve stops at one digit too.
-const ROUGH_CG_TOLERANCE: f64 = 1e-2;
-/// The iterations of a rough solve. Each of the first few refinements doubles them.
-const ROUGH_CG_ITERATIONS: usize = 10;
+/// A subsampled Hessian is accurate to about one digit, so a low-accuracy solve aims no higher.
+const LOW_ACCURACY_CG_TOLERANCE: f64 = 1e-2;
+/// The CG iteration limit of a low-accuracy solve. Each refinement doubles the limit, up to
+/// `MAX_CG_DOUBLINGS` times.
+const LOW_ACCURACY_CG_ITERATIONS: usize = 10;
 const MAX_CG_DOUBLINGS: u32 = 4;
-const CLOSE_CG_TOLERANCE: f64 = 1e-6;
-const CLOSE_CG_ITERATIONS: usize = 200;
+const HIGH_ACCURACY_CG_TOLERANCE: f64 = 1e-6;
+const HIGH_ACCURACY_CG_ITERATIONS: usize = 200;
 
+/// Returns the gradient, Hessian operator and preconditioner at `point`, restricted to the weights
+/// that may change. The solver raises `refinement` when a model has predicted a step badly, which
+/// asks for a larger Hessian sample and more CG iterations.
 pub(super) fn quadratic_model<'a>(
     objective: &'a NewtonObjective<'a>,
-    point: &'a Point<Derivatives>,
+    point: &'a Point<MeanLossDerivatives>,
     refinement: u32,
 ) -> QuadraticModel<'a> {
-    let of_loss = &point.derivatives;
+    let loss_derivatives = &point.derivatives;
     let lagrangian = Lagrangian::at(objective, point);
     let set = WorkingSet::choose(&lagrangian, objective.monotone);
 
     let mut gradient = set.map(|column, sign| lagrangian.direct_derivative(column, sign));
-    let hessian = Hessian::new(
+    let hessian = LagrangianHessian::new(
         objective,
         lagrangian,
-        SampledHessian::new(objective, of_loss, &set, refinement),
+        SampledHessian::new(objective, loss_derivatives, &set, refinement),
         &set,
     );
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);
     }
-    let floor = curvature_of_one_row(objective, of_loss);
-    let preconditioner = hessian.preconditioner(of_loss.total_curvature, floor);
+    let floor = preconditioner_floor(objective, loss_derivatives);
+    let preconditioner = hessian.preconditioner(loss_derivatives.total_curvature, floor);
 
     let mut face = Face {
         origin: set.map(|column, _| point.position[column]),
@@ -50,24 +55,30 @@ pub(super) fn quadratic_model<'a>(
     if objective.has_intercept {
         let intercept = objective.sample.n_columns();
         face.add_free_coordinate(intercept, point.position[intercept]);
-        gradient.push(of_loss.in_intercept());
+        gradient.push(loss_derivatives.intercept_derivative());
     }
 
     let (cg_tolerance, max_cg_iterations) = match objective.accuracy {
-        NewtonAccuracy::Rough => {
-            (ROUGH_CG_TOLERANCE, ROUGH_CG_ITERATIONS << refinement.min(MAX_CG_DOUBLINGS))
-        }
-        NewtonAccuracy::Close => (CLOSE_CG_TOLERANCE, CLOSE_CG_ITERATIONS),
+        NewtonAccuracy::Low => (
+            LOW_ACCURACY_CG_TOLERANCE,
+            LOW_ACCURACY_CG_ITERATIONS << refinement.min(MAX_CG_DOUBLINGS),
+        ),
+        NewtonAccuracy::High => (HIGH_ACCURACY_CG_TOLERANCE, HIGH_ACCURACY_CG_ITERATIONS),
     };
     let hessian = Box::new(move |v: &[f64]| hessian.product(v));
     QuadraticModel { face, gradient, hessian, preconditioner, cg_tolerance, max_cg_iterations }
 }
 
-/// A floor under the preconditioner, which keeps updates finite in columns that the Hessian's
-/// sample missed. Slopes count too, because a loss may be steep where it has no curvature.
-fn curvature_of_one_row(objective: &NewtonObjective<'_>, of_loss: &Derivatives) -> f64 {
-    let total = of_loss.total_curvature
-        + of_loss.in_penalties[NEGATIVE].abs()
-        + of_loss.in_penalties[POSITIVE].abs();
+/// Returns the amount added to the preconditioner's diagonal, which is about one row's curvature.
+///
+/// The floor keeps steps finite in columns that the Hessian's sample missed. First derivatives are
+/// included, because a loss can be steep where its second derivative is zero.
+fn preconditioner_floor(
+    objective: &NewtonObjective<'_>,
+    loss_derivatives: &MeanLossDerivatives,
+) -> f64 {
+    let total = loss_derivatives.total_curvature
+        + loss_derivatives.penalty_gradient[NEGATIVE].abs()
+        + loss_derivatives.penalty_gradient[POSITIVE].abs();
     (total / objective.sample.targets.effective_size).max(f64::MIN_POSITIVE)
 }

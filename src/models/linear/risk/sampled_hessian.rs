@@ -1,73 +1,85 @@
-//! The rows' part of the Hessian, `Σ curvature·z·zᵀ`, estimated from a sample of them.
+//! The data term of a linear objective's Hessian, `Σ curvature·z·zᵀ`, estimated from a sample of
+//! the standardised rows `z`. A row's *curvature* is its weight times the second derivative of its
+//! loss.
 //!
-//! Rows are drawn in proportion to their curvature, and only the working set's columns are copied.
-//! The gradient stays exact, so the sample changes how fast the solver converges and not where to.
+//! This is a subsampled Newton method with non-uniform sampling: rows are drawn in proportion to
+//! their absolute curvature, and only the columns in the working set are copied. The gradient stays
+//! exact, so sampling affects the speed of convergence but not the stationary points.
 
 use std::cell::{Cell, OnceCell};
 
+use super::fused_pass::{MeanLossDerivatives, class_sums};
 use super::objective::{NewtonAccuracy, NewtonObjective};
-use super::pass::{Derivatives, class_sums};
 use super::working_set::WorkingSet;
 use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, Precision, Sample, Table, Targets};
 use crate::numeric::simd;
 
-/// A copy holds no more entries than this, or than a sixteenth of the table if that is more.
+/// The size limit of a copy of the sampled rows, in entries. The limit rises to a sixteenth of the
+/// table if that is larger.
 const MAX_COPIED_ENTRIES: usize = 6_000_000;
-/// A copy of fewer entries than this is made at once. A larger one costs as much as several
-/// products that read the rows where they are, so it is put off until that many have been asked
-/// for.
-const SMALL_COPY: usize = 500_000;
-const PRODUCTS_PER_COPY: usize = 8;
-/// Drawing from a compact sample repays itself only if it leaves this many times fewer rows.
-const WORTH_DRAWING: usize = 3;
+/// A copy with fewer entries than this is made immediately.
+const SMALL_COPY_ENTRIES: usize = 500_000;
+/// A larger copy costs as much as several Hessian products on the original rows, so it is delayed
+/// until this many products have been computed.
+const PRODUCTS_BEFORE_COPY: usize = 8;
+/// Rows that are already a compact copy are subsampled only if that reduces their number by more
+/// than this factor.
+const MIN_SUBSAMPLING_RATIO: usize = 3;
+/// The number of rows from which the diagonal is estimated when the rows are not copied.
 const DIAGONAL_ROWS: f64 = 1024.0;
-/// Any seed that a search is unlikely to have drawn its own samples with.
+/// An arbitrary seed that is unlikely to equal the seed of the fit's own subsamples.
 const SEED: u64 = u64::MAX;
-/// A close solve starts with its sample doubled this often.
-const CLOSE_REFINEMENT: u32 = 4;
-/// Past this many doublings, a sample is every row of any table.
+/// A high-accuracy solve starts with its sample size doubled this many times.
+const HIGH_ACCURACY_REFINEMENT: u32 = 4;
+/// A cap on the number of doublings. By then the sample covers every row of any table.
 const MAX_REFINEMENT: u32 = 24;
-/// When every row may stay, those with under one part in this many of the mean curvature are still
-/// sampled.
-const NEGLIGIBLE_CURVATURE: f64 = 100.0;
+/// When the target sample size covers all rows, the number of draws is this multiple of the number
+/// of rows. So only rows with less than 1% of the mean curvature are still subsampled.
+const FULL_SAMPLE_OVERSAMPLING: f64 = 100.0;
 
+/// The subsampled data term of the Hessian, as a linear operator.
 pub(super) struct SampledHessian<'a> {
     objective: &'a NewtonObjective<'a>,
     /// The rows drawn from the objective's sample, or `None` for all of them.
     rows: Option<Vec<usize>>,
     targets: Targets,
+    /// The curvature of each sampled row, divided by its probability of being drawn.
     curvatures: Vec<f64>,
-    /// Those rows in standard coordinates, with only the working set's columns.
+    /// A standardised copy of the sampled rows, with only the columns in the working set.
     copy: OnceCell<Table<'static>>,
-    /// `None` if no copy is to be made later.
+    /// The number of products left before `copy` is made, or `None` if no delayed copy is planned.
     products_before_copy: Cell<Option<usize>>,
     /// `Σ |curvature|·z²` for each column.
     pub absolute_diagonal: Vec<f64>,
 }
 
-/// Which rows the products read, and where.
-enum Plan {
-    /// All, where they are, because they are a compact copy already.
+/// Which rows the Hessian products use, and whether those rows are copied.
+enum HessianSamplingPlan {
+    /// Use all rows without copying, because they are already a compact copy.
     AllInPlace,
-    /// About so many, copied at once.
+    /// Draw about `count` rows and copy them immediately.
     Copy { count: usize },
-    /// About so many, where they are, at least to begin with.
+    /// Draw about `count` rows and read them in place. If `may_copy`, copy them after a few
+    /// products.
     InPlace { count: usize, may_copy: bool },
 }
 
 impl<'a> SampledHessian<'a> {
     pub fn new(
         objective: &'a NewtonObjective<'a>,
-        of_loss: &Derivatives,
+        loss_derivatives: &MeanLossDerivatives,
         set: &WorkingSet,
         refinement: u32,
     ) -> Self {
         let sample = objective.sample;
-        let plan = Plan::choose(objective, set, refinement);
+        let plan = HessianSamplingPlan::choose(objective, set, refinement);
         let (rows, targets, curvatures) = match plan {
-            Plan::AllInPlace => (None, sample.targets.clone(), of_loss.curvatures().collect()),
-            Plan::Copy { count } | Plan::InPlace { count, .. } => {
-                let Drawn { rows, weights } = draw(of_loss, count, sample.targets.n_rows());
+            HessianSamplingPlan::AllInPlace => {
+                (None, sample.targets.clone(), loss_derivatives.curvatures().collect())
+            }
+            HessianSamplingPlan::Copy { count } | HessianSamplingPlan::InPlace { count, .. } => {
+                let Drawn { rows, weights } =
+                    draw(loss_derivatives, count, sample.targets.n_rows());
                 let targets = sample.targets.select(&rows, None);
                 (Some(rows), targets, weights)
             }
@@ -76,19 +88,22 @@ impl<'a> SampledHessian<'a> {
         let magnitudes: Vec<f64> = curvatures.iter().map(|curvature| curvature.abs()).collect();
         let copy = OnceCell::new();
         let absolute_diagonal = match plan {
-            Plan::AllInPlace => sample.rows.column_squares(&magnitudes),
-            Plan::Copy { .. } => copy
-                .get_or_init(|| copy_as_attacked(objective, drawn, set))
+            HessianSamplingPlan::AllInPlace => sample.rows.column_squares(&magnitudes),
+            HessianSamplingPlan::Copy { .. } => copy
+                .get_or_init(|| copy_attacked_rows(objective, drawn, set))
                 .column_squares(&magnitudes),
-            Plan::InPlace { .. } => diagonal_in_place(sample, drawn, &magnitudes),
+            HessianSamplingPlan::InPlace { .. } => diagonal_in_place(sample, drawn, &magnitudes),
         };
-        let may_copy = matches!(plan, Plan::InPlace { may_copy: true, .. });
-        let products_before_copy = Cell::new(may_copy.then_some(PRODUCTS_PER_COPY));
+        let may_copy = matches!(plan, HessianSamplingPlan::InPlace { may_copy: true, .. });
+        let products_before_copy = Cell::new(may_copy.then_some(PRODUCTS_BEFORE_COPY));
         Self { objective, rows, targets, curvatures, copy, products_before_copy, absolute_diagonal }
     }
 
-    /// A row's margin changes by `y·z·v` plus its class's offset, and the slope of its loss by `r`,
-    /// its curvature times that. Returns `Σ r·y·z`, and each class's `Σ r`.
+    /// Multiplies the data term by a direction `v` in the weights.
+    ///
+    /// Along the direction, a row's margin changes by `m = y·z·v + class_offsets[class]`, so the
+    /// derivative of its loss changes by `r = curvature·m`. Returns the vector `Σ r·y·z`, and the
+    /// sum `Σ r` over each class.
     pub fn product(&self, v: &[f64], class_offsets: [f64; 2]) -> (Vec<f64>, [f64; 2]) {
         let (sample, selection) = self.source();
         let (weights, shift) = sample.stored_weights(if v.is_empty() { &[0.0] } else { v });
@@ -124,7 +139,8 @@ impl<'a> SampledHessian<'a> {
         (sum, totals)
     }
 
-    /// Where the next product finds its rows: a sample, and which of its rows, if not all.
+    /// Returns the sample that the next product reads, and the rows to use (`None` for all). Makes
+    /// the delayed copy when it is due.
     fn source(&self) -> (Sample<'a>, Option<&[usize]>) {
         let sample = self.objective.sample;
         let remaining = self.products_before_copy.get();
@@ -144,60 +160,67 @@ impl<'a> SampledHessian<'a> {
     }
 }
 
-impl Plan {
+impl HessianSamplingPlan {
     fn choose(objective: &NewtonObjective<'_>, set: &WorkingSet, refinement: u32) -> Self {
         let Sample { rows, standardiser, .. } = objective.sample;
         let n_columns = set.columns.len().max(1);
-        let count = rows_wanted(objective, n_columns, refinement).min(rows.n_rows());
+        let count = target_sample_size(objective, n_columns, refinement).min(rows.n_rows());
         let entries_per_row = rows.entries_per_row().clamp(1, n_columns);
-        let affordable = MAX_COPIED_ENTRIES.max(rows.entries() / 16).div_ceil(entries_per_row);
+        let max_copied_rows = MAX_COPIED_ENTRIES.max(rows.entries() / 16).div_ceil(entries_per_row);
 
         let must_copy = objective.penalty.ranges.is_some() || set.columns.len() < rows.n_columns();
         if must_copy {
-            Self::Copy { count: count.min(2 * affordable) }
-        } else if standardiser.is_none() && WORTH_DRAWING * count >= rows.n_rows() {
+            Self::Copy { count: count.min(2 * max_copied_rows) }
+        } else if standardiser.is_none() && MIN_SUBSAMPLING_RATIO * count >= rows.n_rows() {
             Self::AllInPlace
-        } else if count * entries_per_row < SMALL_COPY {
+        } else if count * entries_per_row < SMALL_COPY_ENTRIES {
             Self::Copy { count }
         } else {
-            Self::InPlace { count, may_copy: count <= affordable }
+            Self::InPlace { count, may_copy: count <= max_copied_rows }
         }
     }
 }
 
-/// An eighth of the rows, so that an update costs about one pass. But a Hessian needs a couple of
-/// rows for each column, and gains nothing from more than a few hundred.
-fn rows_wanted(objective: &NewtonObjective<'_>, n_columns: usize, refinement: u32) -> usize {
+/// Returns the number of rows to draw.
+///
+/// Before refinement it is an eighth of the rows, so that a Newton step costs about one pass over
+/// the data. It is clamped, because a Hessian estimate needs about two rows for each column and
+/// gains nothing from more than a few hundred.
+fn target_sample_size(objective: &NewtonObjective<'_>, n_columns: usize, refinement: u32) -> usize {
     let doublings = match objective.accuracy {
-        NewtonAccuracy::Rough => refinement,
-        NewtonAccuracy::Close => refinement + CLOSE_REFINEMENT,
+        NewtonAccuracy::Low => refinement,
+        NewtonAccuracy::High => refinement + HIGH_ACCURACY_REFINEMENT,
     };
-    let fewest = 256 + 2 * n_columns;
-    let most = 4096 + 500 * n_columns;
-    let unrefined = (objective.sample.rows.n_rows() / 8).clamp(fewest, most);
+    let min_rows = 256 + 2 * n_columns;
+    let max_rows = 4096 + 500 * n_columns;
+    let unrefined = (objective.sample.rows.n_rows() / 8).clamp(min_rows, max_rows);
     unrefined.saturating_mul(1 << doublings.min(MAX_REFINEMENT))
 }
 
-/// A few of the drawn rows settle the diagonal, unless some column is rare.
+/// Estimates `Σ |curvature|·z²` for each column without copying the drawn `rows`. A small subset of
+/// them is enough, unless some column is rare (nearly constant).
 fn diagonal_in_place(sample: &Sample<'_>, rows: &[usize], magnitudes: &[f64]) -> Vec<f64> {
     let is_dense =
         sample.standardiser.as_ref().is_some_and(|standardiser| !standardiser.has_rare_columns());
-    let rate =
+    let sampling_rate =
         if is_dense { DIAGONAL_ROWS / magnitudes.iter().sum::<f64>() } else { f64::INFINITY };
-    let few = Drawn::stratified(0, magnitudes.iter().map(|&magnitude| (magnitude, rate)), SEED);
+    let subset =
+        Drawn::stratified(0, magnitudes.iter().map(|&magnitude| (magnitude, sampling_rate)), SEED);
     sample.column_squares_of(
-        &few.rows.iter().map(|&place| rows[place]).collect::<Vec<_>>(),
-        &few.weights,
+        &subset.rows.iter().map(|&index| rows[index]).collect::<Vec<_>>(),
+        &subset.weights,
     )
 }
 
-fn draw(of_loss: &Derivatives, count: usize, n_rows: usize) -> Drawn {
-    let draws = if count >= n_rows { NEGLIGIBLE_CURVATURE * n_rows as f64 } else { count as f64 };
-    of_loss.draw_by_curvature(draws, SEED)
+fn draw(loss_derivatives: &MeanLossDerivatives, count: usize, n_rows: usize) -> Drawn {
+    let draws =
+        if count >= n_rows { FULL_SAMPLE_OVERSAMPLING * n_rows as f64 } else { count as f64 };
+    loss_derivatives.draw_by_curvature(draws, SEED)
 }
 
-/// The working set's columns of some rows. With ranges, they are as the attacker leaves them.
-fn copy_as_attacked(
+/// Copies the working set's columns of `rows`. With range constraints, the attacker's change to a
+/// value depends on the row, so the copy includes that row-dependent part of the attack.
+fn copy_attacked_rows(
     objective: &NewtonObjective<'_>,
     rows: &[usize],
     set: &WorkingSet,
@@ -205,14 +228,14 @@ fn copy_as_attacked(
     let source = objective.sample;
     let targets = &source.targets;
     let ranges = objective.penalty.ranges.as_ref();
-    let attacked = |row: usize, place: usize, z: f64| match (ranges, set.signs.get(place)) {
+    let attacked = |row: usize, index: usize, z: f64| match (ranges, set.signs.get(index)) {
         (Some(ranges), Some(&sign)) => {
-            let extra_move = ranges.extra_move(targets.class(row), set.columns[place], sign, z);
-            z - targets.signs().of(row) * sign * extra_move
+            let extra_change = ranges.extra_move(targets.class(row), set.columns[index], sign, z);
+            z - targets.signs().of(row) * sign * extra_change
         }
         _ => z,
     };
-    // A table needs a column, even when only the intercept moves.
+    // A table must have at least one column, even when only the intercept can change.
     let columns = if set.columns.is_empty() { &[0] } else { &set.columns[..] };
     let mut request = source.gather_request(rows, columns, precision(objective));
     request.adjust = ranges.map(|_| &attacked as _);
@@ -221,7 +244,7 @@ fn copy_as_attacked(
 
 fn precision(objective: &NewtonObjective<'_>) -> Precision {
     match (objective.accuracy, objective.collinearity) {
-        (NewtonAccuracy::Rough, None) => Precision::Single,
+        (NewtonAccuracy::Low, None) => Precision::Single,
         _ => Precision::Double,
     }
 }

@@ -1,11 +1,12 @@
-//! Dohmatob's objective, as printed, for users to evaluate.
+//! [`SmoothedRisk`], which lets users evaluate the objective of Dohmatob (2024) and its derivatives
+//! exactly as published. Training uses `NewtonObjective` instead.
 
 use std::fmt;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayView1, AsArray};
 
-use super::pass::Margins;
+use super::fused_pass::MarginEvaluator;
 use crate::data::{ClassOptions, Features, Label, Sample, TrainingSet};
 use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
@@ -13,10 +14,15 @@ use crate::numeric::linalg;
 use crate::numeric::symmetric::eigenvalue_range;
 use crate::smoothing::{CheckedSmoothing, Gaussian, Loss, Smoothing, steepness};
 
-/// The smoothed robust error of equation (11), `F(w) = mean Q((y·w·x − ε) / h)`, on borrowed rows.
+/// The smoothed robust error `F(w) = mean Q((y·w·x − ε) / h)` on borrowed rows.
 ///
-/// `w` is taken as given, so `F` is a smoothed robust error only where `‖w‖* = 1`. For an
-/// intercept, add a column of ones. Results have the same bits on any number of threads.
+/// `Q` is the [`Smoothing`] function, `h` is the bandwidth and `y = ±1` is the label. This is
+/// equation (11) of Dohmatob, "Consistent Adversarially Robust Linear Classification:
+/// Non-Parametric Setting" (ICML 2024), to which the other equation numbers on this page also
+/// refer.
+///
+/// `w` is not normalised, so `F` is a smoothed robust error only where the dual norm `‖w‖*` is 1.
+/// For an intercept, add a column of ones. Results are bit-identical on any number of threads.
 ///
 /// ```
 /// use robust_linear::{SmoothedRisk, ndarray::array};
@@ -37,11 +43,11 @@ pub struct SmoothedRisk<'a> {
 }
 
 impl<'a> SmoothedRisk<'a> {
-    /// The objective with the [`Gaussian`] smoothing.
+    /// Creates the objective with the [`Gaussian`] smoothing.
     ///
     /// # Errors
-    /// As [`RobustLinear::fit`](crate::RobustLinear::fit), and if `bandwidth` is not finite and
-    /// positive.
+    /// The same errors as [`RobustLinear::fit`](crate::RobustLinear::fit), and an error if
+    /// `bandwidth` is not finite and positive.
     pub fn new<'y, F: Float, L: Label + 'y>(
         x: &'a (impl Features<F> + ?Sized),
         y: impl AsArray<'y, L>,
@@ -60,10 +66,10 @@ impl<'a> SmoothedRisk<'a> {
         })
     }
 
-    /// The same objective with another smoothing `Q`.
+    /// Replaces the smoothing function `Q`.
     ///
     /// # Errors
-    /// [`Error::Parameter`] if it is not falling from 1 to 0.
+    /// [`Error::Parameter`] if `smoothing` does not decrease from 1 to 0.
     pub fn with_smoothing(self, smoothing: impl Smoothing) -> Result<Self> {
         steepness(&smoothing)?;
         Ok(Self { smoothing: Arc::new(smoothing), ..self })
@@ -74,12 +80,15 @@ impl<'a> SmoothedRisk<'a> {
     /// # Errors
     /// If `w` has the wrong length or is not finite, or if the gradient overflows.
     pub fn value_and_gradient<'w>(&self, w: impl AsArray<'w, f64>) -> Result<(f64, Array1<f64>)> {
-        let position = self.position("w", w.into())?;
+        let parameters = self.scaled_parameters("w", w.into())?;
         let smoothing = CheckedSmoothing::new(self.smoothing.clone());
-        let derivatives = self.margins(&position).differentiate(Loss::Count(&smoothing), None);
+        let derivatives = self.margins(&parameters).differentiate(Loss::Count(&smoothing), None);
         smoothing.check()?;
         check::no_overflow("the objective", &[derivatives.loss])?;
-        Ok((derivatives.loss, self.finish("the gradient", derivatives.in_weights)?))
+        Ok((
+            derivatives.loss,
+            self.divide_by_bandwidth("the gradient", derivatives.weight_gradient)?,
+        ))
     }
 
     /// The Hessian at `w`, equation (15), times `v`.
@@ -91,9 +100,9 @@ impl<'a> SmoothedRisk<'a> {
         w: impl AsArray<'w, f64>,
         v: impl AsArray<'v, f64>,
     ) -> Result<Array1<f64>> {
-        let position = self.position("w", w.into())?;
-        let direction = self.position("v", v.into())?;
-        let margins = self.margins(&position).to_vec();
+        let parameters = self.scaled_parameters("w", w.into())?;
+        let direction = self.scaled_parameters("v", v.into())?;
+        let margins = self.margins(&parameters).to_vec();
         let smoothing = CheckedSmoothing::new(self.smoothing.clone());
         let (product, _) = self.sample.rows.sweep(
             &direction[..self.sample.n_columns()],
@@ -105,13 +114,15 @@ impl<'a> SmoothedRisk<'a> {
             },
         );
         smoothing.check()?;
-        self.finish("the Hessian product", product)
+        self.divide_by_bandwidth("the Hessian product", product)
     }
 
-    /// Lemma 3.1's bound on the Hessian at every `w`: `α‖XᵀX / n‖ / h²`, where `α` bounds `|Q″|`.
+    /// Lemma 3.1's bound on the norm of the Hessian at every `w`: `α‖XᵀX / n‖ / h²`, where `α`
+    /// bounds `|Q″|` and `n` is the number of rows of `X`.
     ///
     /// # Errors
-    /// [`Error::TooLarge`] past 4,096 columns, because it builds `XᵀX`, and [`Error::Overflow`].
+    /// [`Error::TooLarge`] for more than 4,096 columns, because the method builds `XᵀX`.
+    /// [`Error::Overflow`] if the bound is not finite.
     pub fn lipschitz_constant(&self) -> Result<f64> {
         let (rows, n_columns) = (&self.sample.rows, self.sample.n_columns());
         check::limit("columns for a Gram matrix", &[n_columns], linalg::MAX_ORDER)?;
@@ -133,22 +144,22 @@ impl<'a> SmoothedRisk<'a> {
             .ok_or(Error::Overflow { what: "the Lipschitz constant", row: None })
     }
 
-    /// `w / h`, followed by an intercept of 0.
-    fn position(&self, name: &'static str, w: ArrayView1<'_, f64>) -> Result<Vec<f64>> {
+    /// Validates `w` and returns `w / h`, followed by an intercept of 0.
+    fn scaled_parameters(&self, name: &'static str, w: ArrayView1<'_, f64>) -> Result<Vec<f64>> {
         let w = widen_all(w);
         check::size("weights", self.sample.n_columns(), w.len())?;
         check::finite(name, &w)?;
-        let position: Vec<f64> =
+        let parameters: Vec<f64> =
             w.iter().map(|weight| weight / self.bandwidth).chain([0.0]).collect();
-        check::no_overflow("a weight over the bandwidth", &position).map(|()| position)
+        check::no_overflow("a weight divided by the bandwidth", &parameters).map(|()| parameters)
     }
 
-    fn margins<'p>(&'p self, position: &'p [f64]) -> Margins<'p> {
-        Margins::new(&self.sample, position, [self.eps / self.bandwidth; 2], None)
+    fn margins<'p>(&'p self, parameters: &'p [f64]) -> MarginEvaluator<'p> {
+        MarginEvaluator::new(&self.sample, parameters, [self.eps / self.bandwidth; 2], None)
     }
 
     /// Applies the chain rule's last factor, `1 / h`.
-    fn finish(&self, what: &'static str, mut sum: Vec<f64>) -> Result<Array1<f64>> {
+    fn divide_by_bandwidth(&self, what: &'static str, mut sum: Vec<f64>) -> Result<Array1<f64>> {
         sum.iter_mut().for_each(|value| *value /= self.bandwidth);
         check::no_overflow(what, &sum).map(|()| sum.into())
     }

@@ -1,4 +1,7 @@
-//! The gradient and the Hessian that training uses, checked by Taylor slopes.
+//! Taylor tests of the gradient and the Hessian that linear training uses.
+//!
+//! For a step of length `t`, the error of the first-order model must shrink like `t²`, and the
+//! error of the second-order model like `t³`. The tests measure these exponents as log-log slopes.
 
 use std::sync::Arc;
 
@@ -6,7 +9,7 @@ use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::at_rate::AtRate;
+use super::fpr_constraint::FprConstrainedProblem;
 use super::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::data::{ClassOptions, Sample, Standardiser, TrainingSet};
 use crate::estimator::margin_penalty::{MarginPenalty, SPHERE};
@@ -39,22 +42,30 @@ fn threats() -> Vec<Threat> {
     threats
 }
 
-/// The Hessian always subsamples the rows with next to no curvature. Without them it is exact.
-fn without_flat_rows<'a>(objective: &NewtonObjective<'a>, position: &[f64]) -> Sample<'a> {
-    let loss = objective.evaluate(position.to_vec()).derivatives;
-    let least = 0.02 * loss.total_curvature / ROWS as f64;
+/// Returns the sample with zero weight on rows of negligible curvature. The Hessian always
+/// subsamples such rows, and is exact without them.
+fn without_flat_rows<'a>(objective: &NewtonObjective<'a>, parameters: &[f64]) -> Sample<'a> {
+    let loss = objective.evaluate(parameters.to_vec()).derivatives;
+    let min_curvature = 0.02 * loss.total_curvature / ROWS as f64;
     let curvatures: Vec<f64> = loss.curvatures().collect();
     let targets =
-        objective.sample.targets.reweighted(|row| f64::from(curvatures[row].abs() > least));
+        objective.sample.targets.reweighted(|row| f64::from(curvatures[row].abs() > min_curvature));
     Sample { targets, ..objective.sample.clone() }
 }
 
-fn slopes_at(objective: &NewtonObjective<'_>, position: &[f64], distortion: f64) -> [f64; 2] {
-    let sample = without_flat_rows(objective, position);
-    taylor_slopes(&NewtonObjective { sample: &sample, ..*objective }, position, 0, distortion)
+/// Returns the exponents of the first-order and second-order errors, after multiplying the Hessian
+/// by `distortion`.
+fn taylor_orders_at(
+    objective: &NewtonObjective<'_>,
+    parameters: &[f64],
+    distortion: f64,
+) -> [f64; 2] {
+    let sample = without_flat_rows(objective, parameters);
+    taylor_slopes(&NewtonObjective { sample: &sample, ..*objective }, parameters, 0, distortion)
 }
 
-/// Calls `check` with every loss, on a sphere and with a ridge, with and without an intercept.
+/// Calls `check` with an objective and its description, for every loss, with and without an
+/// intercept. Smoothed 0-1 losses get a norm constraint, and convex losses get L2 regularisation.
 fn for_each_objective(threat: &Threat, check: impl Fn(&NewtonObjective<'_>, &str)) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let y = Array1::from_shape_fn(ROWS, |row| row % 3 == 0);
@@ -77,8 +88,8 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&NewtonObjective<'_>, &str
         for (name, loss, regularisation) in [
             ("Gaussian", Loss::Count(&Gaussian), Regularisation::Sphere { weight_norm: 1.0 }),
             ("sigmoid", Loss::Count(&Sigmoid), Regularisation::Sphere { weight_norm: 2.0 }),
-            ("hinge", Loss::Hinge { kink_smoothing: 0.5 }, Regularisation::Ridge(0.05)),
-            ("logistic", Loss::Logistic, Regularisation::Ridge(0.05)),
+            ("hinge", Loss::Hinge { kink_smoothing: 0.5 }, Regularisation::L2(0.05)),
+            ("logistic", Loss::Logistic, Regularisation::L2(0.05)),
         ] {
             let objective = NewtonObjective {
                 monotone: &Default::default(),
@@ -89,32 +100,33 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&NewtonObjective<'_>, &str
                 regularisation,
                 has_intercept: intercept,
                 kink_smoothing: 0.1,
-                accuracy: NewtonAccuracy::Close,
+                accuracy: NewtonAccuracy::High,
             };
             check(&objective, &format!("{name}, intercept {intercept}, {threat:?}"));
         }
     }
 }
 
-const INTERIOR: [f64; COLUMNS + 1] = [0.9, -0.3, 0.25, 0.4, -0.35, 0.2];
+/// Parameters away from every kink: no weight is zero, and no two are tied.
+const INTERIOR_POINT: [f64; COLUMNS + 1] = [0.9, -0.3, 0.25, 0.4, -0.35, 0.2];
 
 #[track_caller]
-fn assert_second_order(objective: &NewtonObjective<'_>, position: &[f64], case: &str) {
-    let [first, second] = slopes_at(objective, position, 1.0);
+fn assert_second_order(objective: &NewtonObjective<'_>, parameters: &[f64], case: &str) {
+    let [first, second] = taylor_orders_at(objective, parameters, 1.0);
     assert!(first > 1.9 && second > 2.8, "slopes {first:.2} and {second:.2} for {case}");
 }
 
 #[test]
-fn the_model_is_second_order_under_every_threat() {
+fn quadratic_model_is_second_order_under_every_threat() {
     for threat in threats() {
         for_each_objective(&threat, |objective, case| {
-            assert_second_order(objective, &INTERIOR, case);
+            assert_second_order(objective, &INTERIOR_POINT, case);
         });
     }
 }
 
 #[test]
-fn the_model_is_second_order_where_weights_leave_zero() {
+fn quadratic_model_is_second_order_where_weights_leave_zero() {
     let ball = Threat::new(Lp::INFINITY);
     for threat in [ball.clone().only_rise(1), ball.clone().range(.., -1.0, 3.0), ball] {
         for_each_objective(&threat, |objective, case| {
@@ -124,27 +136,29 @@ fn the_model_is_second_order_where_weights_leave_zero() {
 }
 
 #[test]
-fn the_model_is_second_order_where_weights_are_tied() {
+fn quadratic_model_is_second_order_where_weights_are_tied() {
     for_each_objective(&Threat::new(Lp::ONE), |objective, case| {
         let gauge = &objective.penalty.gauges[SPHERE];
-        let mut position = vec![1.0, 1.0, 0.3, -1.0, 1.0, 0.2];
-        (0..COLUMNS).for_each(|column| position[column] /= gauge.factor(column, 1.0));
-        assert_second_order(objective, &position, case);
+        let mut parameters = vec![1.0, 1.0, 0.3, -1.0, 1.0, 0.2];
+        (0..COLUMNS).for_each(|column| parameters[column] /= gauge.factor(column, 1.0));
+        assert_second_order(objective, &parameters, case);
     });
 }
 
 #[test]
-fn the_model_is_second_order_at_a_rate() {
+fn quadratic_model_is_second_order_at_a_fixed_false_positive_rate() {
     for threat in threats() {
         for_each_objective(&threat.negative_budget(0.0), |objective, case| {
             if objective.is_on_sphere() && objective.has_intercept {
-                let level = AtRate { objective: *objective, rate: 0.3 }
-                    .evaluate(INTERIOR.to_vec())
+                let feasible = FprConstrainedProblem { objective: *objective, target_fpr: 0.3 }
+                    .evaluate(INTERIOR_POINT.to_vec())
                     .position;
-                let sample = &without_flat_rows(objective, &level);
-                let problem =
-                    AtRate { objective: NewtonObjective { sample, ..*objective }, rate: 0.3 };
-                let [first, second] = taylor_slopes(&problem, &level, 0, 1.0);
+                let sample = &without_flat_rows(objective, &feasible);
+                let problem = FprConstrainedProblem {
+                    objective: NewtonObjective { sample, ..*objective },
+                    target_fpr: 0.3,
+                };
+                let [first, second] = taylor_slopes(&problem, &feasible, 0, 1.0);
                 assert!(
                     first > 1.9 && second > 2.8,
                     "slopes {first:.2} and {second:.2} for {case}"
@@ -155,8 +169,8 @@ fn the_model_is_second_order_at_a_rate() {
 }
 
 #[test]
-fn the_check_notices_a_hessian_that_is_five_percent_off() {
+fn taylor_test_detects_a_five_percent_error_in_the_hessian() {
     for_each_objective(&Threat::default(), |objective, case| {
-        assert!(slopes_at(objective, &INTERIOR, 1.05)[1] < 2.4, "{case}");
+        assert!(taylor_orders_at(objective, &INTERIOR_POINT, 1.05)[1] < 2.4, "{case}");
     });
 }

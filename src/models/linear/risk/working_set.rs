@@ -1,4 +1,9 @@
-//! The choice of the face on which the next update is taken.
+//! The active-set part of a linear fit: chooses which weights may change in the next Newton step.
+//!
+//! The ℓ1 norm has kinks where a weight is zero, and the ℓ∞ norm has kinks where the largest
+//! weights tie. Each step is therefore restricted to a *face* on which the objective is smooth: an
+//! orthant with some weights fixed at zero, or a face of the ℓ∞ cube with the largest weights tied.
+//! The Karush–Kuhn–Tucker (KKT) conditions decide which weights to release.
 
 use super::lagrangian::Lagrangian;
 use crate::estimator::Monotone;
@@ -7,22 +12,24 @@ use crate::numeric::order::{keep_least, sort_by_key};
 use crate::numeric::vector::{dot, select, zip};
 use crate::solver::Bounds;
 
-/// Weights within this share of the largest count as tied with it.
+/// The relative tolerance within which a weight counts as tied with the largest.
 const TIE_TOLERANCE: f64 = 1e-13;
-/// On the ℓ1 sphere, an update admits at most this many new columns, or as many as are in use.
-const MAX_ADMITTED: usize = 24;
+/// On the ℓ1 sphere, one step adds at most this many columns to the working set, or as many as are
+/// already in use if that is more.
+const MAX_NEW_COLUMNS: usize = 24;
 
-/// The columns whose weights may move.
+/// The columns whose weights may change in the next step, and the bounds on those weights.
 pub(super) struct WorkingSet {
-    /// Increasing.
+    /// The column indices, in increasing order.
     pub columns: Vec<usize>,
-    /// The sign that each one's weight has, or is about to take.
+    /// The sign that each column's weight has, or is about to take.
     pub signs: Vec<f64>,
     pub bounds: Bounds,
 }
 
-/// A zero weight that can leave zero downhill, and so violates the optimality conditions.
-struct Violator {
+/// A zero weight that violates the KKT conditions: moving it in the direction `sign` lowers the
+/// objective, at `descent_rate` for each unit of change.
+struct KktViolator {
     column: usize,
     sign: f64,
     descent_rate: f64,
@@ -35,8 +42,9 @@ impl WorkingSet {
         on_cube.unwrap_or_else(|| Self::in_orthant(lagrangian, monotone))
     }
 
-    /// Every weight but those that rest at a kink at zero and cannot leave it downhill. A
-    /// constraint on the sign is such a kink, with one side barred.
+    /// Chooses a face of an orthant. The set holds every weight, except zero weights at a kink
+    /// where neither direction lowers the objective. A monotone constraint counts as a kink at zero
+    /// with one direction forbidden.
     fn in_orthant(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Self {
         let has_kink = |column: usize| {
             monotone.constrains(column)
@@ -60,12 +68,12 @@ impl WorkingSet {
             let descent_rate = upwards.max(downwards);
             if descent_rate > 0.0 {
                 let sign = if upwards > downwards { 1.0 } else { -1.0 };
-                violators.push(Violator { column, sign, descent_rate });
+                violators.push(KktViolator { column, sign, descent_rate });
             }
         }
 
         if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() {
-            let admitted = chosen.len().max(MAX_ADMITTED);
+            let admitted = chosen.len().max(MAX_NEW_COLUMNS);
             keep_least(&mut violators, admitted, |violator| -violator.descent_rate);
         }
         chosen.extend(violators.into_iter().map(|violator| (violator.column, violator.sign)));
@@ -77,8 +85,9 @@ impl WorkingSet {
         Self { columns, signs, bounds }
     }
 
-    /// Every weight that no constraint pins, with the largest tied for as long as their bounds'
-    /// multipliers say so. `None` if there is none.
+    /// Chooses a face of the ℓ∞ cube. The set holds every weight that a monotone constraint does
+    /// not hold at zero. The largest weights stay tied, unless their Lagrange multipliers show that
+    /// they should be released. Returns `None` if the set would be empty.
     fn on_cube(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Option<Self> {
         let sphere = &lagrangian.gauges[SPHERE];
         let Expansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
@@ -89,32 +98,32 @@ impl WorkingSet {
             .unzip();
         let (factors, scaled) =
             (select(&gauge.factors_if_positive, &columns), select(scaled, &columns));
-        let is_at_bound = |place: usize| scaled[place].abs() >= half_side * (1.0 - TIE_TOLERANCE);
+        let is_at_bound = |index: usize| scaled[index].abs() >= half_side * (1.0 - TIE_TOLERANCE);
         let signs = match *half_side > 0.0 {
             true => scaled.iter().map(|weight| weight.signum()).collect::<Vec<f64>>(),
             false => gradient.iter().map(|derivative| -derivative.signum()).collect(),
         };
         // The rate at which the objective would fall if this weight alone could pass its bound.
-        let multiplier = |place: usize| -signs[place] * gradient[place] / factors[place];
-        let at_bound: Vec<usize> = (0..columns.len()).filter(|&place| is_at_bound(place)).collect();
+        let multiplier = |index: usize| -signs[index] * gradient[index] / factors[index];
+        let at_bound: Vec<usize> = (0..columns.len()).filter(|&index| is_at_bound(index)).collect();
 
-        // If the multipliers outweigh the cost of a larger cube, it is about to grow, and the
-        // weights with the least multipliers are left behind.
-        let total: f64 = at_bound.iter().map(|&place| multiplier(place).max(0.0)).sum();
+        // If the multipliers add up to more than the cost of enlarging the cube, the cube is about
+        // to grow. The weights with the smallest multipliers are then released from the bound.
+        let total: f64 = at_bound.iter().map(|&index| multiplier(index).max(0.0)).sum();
         let surplus = (total - sphere.derivatives.first).max(0.0);
-        let least_to_stay = if *half_side > 0.0 { surplus / at_bound.len() as f64 } else { 0.0 };
-        let staying = at_bound.iter().copied().filter(|&place| multiplier(place) >= least_to_stay);
+        let min_multiplier = if *half_side > 0.0 { surplus / at_bound.len() as f64 } else { 0.0 };
+        let staying = at_bound.iter().copied().filter(|&index| multiplier(index) >= min_multiplier);
         let by_multiplier = |&a: &usize, &b: &usize| multiplier(a).total_cmp(&multiplier(b));
         let strongest = at_bound.iter().copied().max_by(by_multiplier).unwrap_or(0);
 
         let mut ties = vec![0.0; columns.len()];
-        for place in staying.chain([strongest]) {
-            ties[place] = *signs.get(place)?;
+        for index in staying.chain([strongest]) {
+            ties[index] = *signs.get(index)?;
         }
         Some(Self { columns, signs, bounds: Bounds::Cube { factors, ties } })
     }
 
-    /// The gradient of a gauge on this face.
+    /// Returns the gradient of a gauge (a norm-like function of the weights) on this face.
     pub fn gauge_gradient(&self, expansion: &Expansion) -> Vec<f64> {
         match &self.bounds {
             Bounds::Orthant { .. } => self.map(|column, sign| expansion.derivative(column, sign)),

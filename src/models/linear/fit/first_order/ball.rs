@@ -1,27 +1,33 @@
-//! An ℓ2 attacker without ranges, who takes the same margin from every row of a class.
+//! The smoothed ℓ2 attacker for L-BFGS training of a linear model.
+//!
+//! Range constraints are ignored, so the margin penalty (the worst-case reduction of the margin) is
+//! the same for all rows of a class: `radius·‖w‖₂`, adjusted for column scales and one-way columns.
 
 use crate::data::class_sign;
 use crate::threat::Attacker;
 
-/// The penalty has a kink at zero weights, which is smoothed over this many logits.
+/// The width, in units of the score, over which the penalty's kink at `w = 0` is smoothed.
 const BALL_KINK_SMOOTHING: f64 = 0.01;
 
-pub(crate) struct Ball {
+/// An attacker that moves the rows of `class` within an ℓ2 ball.
+pub(crate) struct L2BallAttacker {
     pub attacker: Attacker,
     pub class: usize,
-    pub size: f64,
+    pub radius: f64,
 }
 
-impl Ball {
-    /// How far the whole budget moves a column that has this `weight`.
+impl L2BallAttacker {
+    /// Returns how far the whole budget can move `column` in the direction that lowers the margin,
+    /// given the column's `weight`.
     #[inline]
-    fn reach(&self, column: usize, weight: f64) -> f64 {
-        self.size * self.attacker.column(column).unit_move(class_sign(self.class) * weight < 0.0)
+    fn max_change(&self, column: usize, weight: f64) -> f64 {
+        self.radius * self.attacker.column(column).unit_move(class_sign(self.class) * weight < 0.0)
     }
 
+    /// Returns the smoothed margin penalty. The smoothing width is divided by `sharpness`.
     pub fn penalty(&self, weights: &[f64], sharpness: f64) -> f64 {
         let square =
-            |(column, &weight): (usize, &f64)| (self.reach(column, weight) * weight).powi(2);
+            |(column, &weight): (usize, &f64)| (self.max_change(column, weight) * weight).powi(2);
         weights
             .iter()
             .enumerate()
@@ -31,11 +37,18 @@ impl Ball {
             .hypot(BALL_KINK_SMOOTHING / sharpness)
     }
 
-    /// Adds `slope` times the gradient of the `penalty` at these `weights`.
-    pub fn add_gradient(&self, weights: &[f64], penalty: f64, slope: f64, by_weight: &mut [f64]) {
-        let factor = slope / penalty;
-        for (column, (by_weight, &weight)) in by_weight.iter_mut().zip(weights).enumerate() {
-            *by_weight += factor * self.reach(column, weight).powi(2) * weight;
+    /// Adds `penalty_derivative` times the gradient of the margin penalty to `gradient`. `penalty`
+    /// is the value of the margin penalty at `weights`.
+    pub fn add_gradient(
+        &self,
+        weights: &[f64],
+        penalty: f64,
+        penalty_derivative: f64,
+        gradient: &mut [f64],
+    ) {
+        let factor = penalty_derivative / penalty;
+        for (column, (gradient, &weight)) in gradient.iter_mut().zip(weights).enumerate() {
+            *gradient += factor * self.max_change(column, weight).powi(2) * weight;
         }
     }
 }

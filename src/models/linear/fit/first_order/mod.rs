@@ -1,24 +1,27 @@
-//! Fits by L-BFGS, for the problems on which the search and its Newton updates do badly.
+//! Trains a linear model by L-BFGS, in the two cases where multi-start Newton optimisation does
+//! badly:
 //!
-//! One is an attacker with a few edits, whose margin penalty has kinks that differ from row to row.
-//! The other is a very wide table, where a pass is dear and the least training error is mostly
-//! noise.
+//! - The attacker has a budget of edits, such as adding `k` words. The margin penalty (the
+//!   worst-case reduction of the margin) then has kinks that differ from row to row.
+//! - The table is very wide. A pass over it is expensive, and minimising the training error mostly
+//!   fits noise.
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `trainer` | The two stages |
-//! | `objective` | The mean loss of the margins that the attacker leaves |
-//! | `opponent` | Which attacker each class faces |
-//! | `edits/`, `ball` | The two attackers, smoothed |
+//! | `trainer` | Robust logistic regression, then fine-tuning on the smoothed 0-1 loss |
+//! | `objective` | The mean loss of the margins under attack, and its gradient |
+//! | `attacker` | A common interface to the two smoothed attackers |
+//! | `edits/` | The smoothed attacker with a budget of edits |
+//! | `ball` | The smoothed ℓ2 attacker |
 
 mod ball;
 
+mod attacker;
 mod edits;
 mod objective;
-mod opponent;
 #[cfg(test)]
 mod tests;
 mod trainer;
 
-pub(super) use opponent::Opponent;
+pub(super) use attacker::SmoothedAttacker;
 pub(super) use trainer::fit;

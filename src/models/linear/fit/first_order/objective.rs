@@ -1,79 +1,84 @@
-//! The mean loss of the margins that the attacker leaves.
+//! The objective for L-BFGS training of a linear model: the weighted mean loss of the margins under
+//! a smoothed attack.
 //!
-//! A position is the weights `θ` in standard coordinates, followed by the intercept `β`.
+//! A row's margin is `y(θ·z + β) − penalty`, where `z` is the standardised row, `y = ±1` is its
+//! label, and the margin penalty is the reduction that the attacker achieves on that row. A
+//! parameter vector holds the weights `θ` followed by the intercept `β`.
 
 use std::ops::Range;
 
-use super::edits::{Attack, Corrections, Tally};
-use super::opponent::{Opponent, Penalty};
+use super::attacker::{SmoothedAttacker, SmoothedPenalty};
+use super::edits::{PenaltyGradientSums, RowAttack, RowCorrections};
 use crate::data::{BLOCK, Sample};
 use crate::estimator::Monotone;
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 use crate::smoothing::Loss;
 use crate::solver::{Point, SmoothProblem};
 
-/// Dividing every softness by this leaves about the true attacker.
-const SHARP: f64 = 1e4;
+/// Dividing the attacker's smoothing widths by this factor makes the attack practically exact.
+const NEAR_EXACT_SHARPNESS: f64 = 1e4;
 
 #[derive(Clone, Copy)]
 pub(super) struct FirstOrderObjective<'a> {
     pub sample: &'a Sample<'a>,
-    /// For each class.
-    pub opponents: &'a [Opponent<'a>; 2],
+    /// The attacker of each class.
+    pub attackers: &'a [SmoothedAttacker<'a>; 2],
     pub loss: Loss<'a>,
-    pub regularisation: Regularisation,
+    pub regularisation: FirstOrderRegularisation,
     pub monotone: &'a Monotone,
-    pub preconditioner: &'a Preconditioner,
+    pub preconditioner: &'a CentredPreconditioner,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Regularisation {
-    /// The weights pay this factor times `‖θ‖₂² / 2`.
-    Ridge(f64),
-    /// A position stands for its multiple with this `‖θ‖₂`. One over the bandwidth gives margins in
-    /// bandwidths, and so the penalty's smoothing follows the bandwidth too.
+pub(super) enum FirstOrderRegularisation {
+    /// L2 regularisation: adds this coefficient times `‖θ‖₂² / 2`.
+    L2(f64),
+    /// The parameters are rescaled to this value of `‖θ‖₂` before the loss is evaluated. With a
+    /// norm of `1 / bandwidth`, margins are measured in bandwidths, so the attacker's smoothing
+    /// scales with the bandwidth too.
     Sphere(f64),
 }
 
-/// An estimate of the inverse Hessian: a diagonal, for columns that are centred on their means.
-pub(super) struct Preconditioner {
+/// An approximate inverse Hessian that is diagonal once the columns are centred on their `means`.
+pub(super) struct CentredPreconditioner {
     pub means: Vec<f64>,
-    /// The last is the intercept's, which is 0 if it may not move.
+    /// One entry for each weight, then one for the intercept, which is 0 if the intercept is fixed.
     pub diagonal: Vec<f64>,
 }
 
-/// One thread's sums over a chunk of rows, and its working space.
+/// One thread's sums over a chunk of rows, and its scratch buffers.
 #[derive(Default)]
-struct Chunk {
-    sums: Sums,
+struct FirstOrderAccumulator {
+    sums: FirstOrderSums,
     buffer: Vec<f64>,
-    corrections: Corrections,
-    attacks: Vec<Attack>,
+    corrections: RowCorrections,
+    attacks: Vec<RowAttack>,
 }
 
+/// The sums over rows from which the loss and its gradient are assembled.
 #[derive(Default)]
-struct Sums {
+struct FirstOrderSums {
     loss: f64,
-    by_intercept: f64,
-    tallies: [Tally; 2],
+    intercept_derivative: f64,
+    penalty_sums: [PenaltyGradientSums; 2],
 }
 
-/// The attackers and the scores at one position.
-struct Attacked<'a> {
+/// A sample with the intercept and each class's margin penalty at fixed parameters.
+struct AttackedSample<'a> {
     sample: &'a Sample<'a>,
     intercept: f64,
-    penalties: [Penalty<'a>; 2],
+    penalties: [SmoothedPenalty<'a>; 2],
 }
 
 impl FirstOrderObjective<'_> {
-    /// Each row's margin under the true attacker.
-    pub fn margins(&self, position: &[f64]) -> Vec<f64> {
-        let (weights, intercept) = self.stored(position);
-        let attacked = self.attacked(&weights, intercept, SHARP);
+    /// Returns each row's margin under the practically exact attack.
+    pub fn margins(&self, parameters: &[f64]) -> Vec<f64> {
+        let (weights, intercept) = self.unstandardise(parameters);
+        let attacked = self.attacked(&weights, intercept, NEAR_EXACT_SHARPNESS);
         let rows = &self.sample.rows;
         let scores = rows.scores(&weights);
         let chunks = rows.map_chunks(|chunk| {
-            let (mut buffer, mut corrections) = (Vec::new(), Corrections::default());
+            let (mut buffer, mut corrections) = (Vec::new(), RowCorrections::default());
             let margin = |row: usize| {
                 corrections.clear();
                 attacked.margin(
@@ -87,115 +92,127 @@ impl FirstOrderObjective<'_> {
         chunks.concat()
     }
 
-    /// The weights and the intercept in the table's own units.
-    fn stored(&self, position: &[f64]) -> (Vec<f64>, f64) {
-        let (theta, beta) = position.split_at(self.sample.n_columns());
+    /// Returns the weights and the intercept in the data's original units.
+    fn unstandardise(&self, parameters: &[f64]) -> (Vec<f64>, f64) {
+        let (theta, beta) = parameters.split_at(self.sample.n_columns());
         let (weights, shift) = self.sample.stored_weights(theta);
         (weights, beta[0] + shift)
     }
 
-    fn attacked<'s>(&'s self, weights: &'s [f64], intercept: f64, sharpness: f64) -> Attacked<'s> {
+    fn attacked<'s>(
+        &'s self,
+        weights: &'s [f64],
+        intercept: f64,
+        sharpness: f64,
+    ) -> AttackedSample<'s> {
         let penalties =
-            self.opponents.each_ref().map(|opponent| opponent.penalty(weights, sharpness));
-        Attacked { sample: self.sample, intercept, penalties }
+            self.attackers.each_ref().map(|attacker| attacker.penalty(weights, sharpness));
+        AttackedSample { sample: self.sample, intercept, penalties }
     }
 
     /// The mean loss and its gradient.
-    fn differentiate(&self, position: &[f64]) -> (f64, Vec<f64>) {
-        let (weights, intercept) = self.stored(position);
+    fn differentiate(&self, parameters: &[f64]) -> (f64, Vec<f64>) {
+        let (weights, intercept) = self.unstandardise(parameters);
         let attacked = self.attacked(&weights, intercept, 1.0);
         let (mut gradient, chunks) = self.sample.rows.sweep(&weights, |chunk, rows, scores| {
             self.add_block(&attacked, chunk, rows, scores);
         });
 
-        let mut total = Sums::default();
-        for Chunk { sums, .. } in chunks {
+        let mut total = FirstOrderSums::default();
+        for FirstOrderAccumulator { sums, .. } in chunks {
             total.loss += sums.loss;
-            total.by_intercept += sums.by_intercept;
+            total.intercept_derivative += sums.intercept_derivative;
             total
-                .tallies
+                .penalty_sums
                 .iter_mut()
-                .zip(sums.tallies)
-                .for_each(|(total, tally)| total.merge(tally));
+                .zip(sums.penalty_sums)
+                .for_each(|(total, penalty_sums)| total.merge(penalty_sums));
         }
-        for (penalty, tally) in attacked.penalties.iter().zip(total.tallies) {
-            penalty.add_gradient(tally, &mut gradient);
+        for (penalty, penalty_sums) in attacked.penalties.iter().zip(total.penalty_sums) {
+            penalty.add_gradient(penalty_sums, &mut gradient);
         }
-        self.sample.standardise_sum(&mut gradient, total.by_intercept);
-        gradient.push(total.by_intercept);
+        self.sample.standardise_sum(&mut gradient, total.intercept_derivative);
+        gradient.push(total.intercept_derivative);
         (total.loss, gradient)
     }
 
-    /// Adds a block of `rows` to its `chunk`, and leaves each row's factor in the gradient in place
-    /// of its score.
+    /// Adds a block of `rows` to the sums of its `chunk`. Overwrites each row's score with the
+    /// derivative of the mean loss with respect to that score, which is the row's coefficient in
+    /// the gradient.
     fn add_block(
         &self,
-        attacked: &Attacked<'_>,
-        chunk: &mut Chunk,
+        attacked: &AttackedSample<'_>,
+        chunk: &mut FirstOrderAccumulator,
         rows: Range<usize>,
         scores: &mut [f64],
     ) {
-        let Chunk { sums, buffer, corrections, attacks } = chunk;
+        let FirstOrderAccumulator { sums, buffer, corrections, attacks } = chunk;
         let targets = &self.sample.targets;
         corrections.clear();
         attacks.clear();
         attacks.extend(rows.clone().map(|row| attacked.attack(row, buffer, corrections)));
         let mut buffers = [[0.0; BLOCK]; 4];
-        let [margins, losses, slopes, unused] =
+        let [margins, losses, loss_derivatives, unused] =
             buffers.each_mut().map(|buffer| &mut buffer[..rows.len()]);
-        for (place, row) in rows.clone().enumerate() {
-            margins[place] = attacked.margin(row, scores[place], &attacks[place]);
+        for (index, row) in rows.clone().enumerate() {
+            margins[index] = attacked.margin(row, scores[index], &attacks[index]);
         }
-        self.loss.evaluate(margins, [losses, slopes, unused]);
+        self.loss.evaluate(margins, [losses, loss_derivatives, unused]);
 
-        for (place, row) in rows.enumerate() {
+        for (index, row) in rows.enumerate() {
             let (weight, class) = (targets.weight(row), targets.class(row));
-            // The loss of a margin that overflowed may be finite. A NaN makes the solver reject it.
-            sums.loss += if margins[place].is_finite() { weight * losses[place] } else { f64::NAN };
+            // An overflowed margin can have a finite loss. NaN makes the solver reject the step.
+            sums.loss += if margins[index].is_finite() { weight * losses[index] } else { f64::NAN };
 
-            let by_margin = weight * slopes[place];
-            scores[place] = by_margin * targets.signs().of(row);
-            sums.by_intercept += scores[place];
-            attacked.penalties[class].count(
-                -by_margin,
-                &attacks[place],
+            let margin_derivative = weight * loss_derivatives[index];
+            scores[index] = margin_derivative * targets.signs().of(row);
+            sums.intercept_derivative += scores[index];
+            attacked.penalties[class].accumulate(
+                -margin_derivative,
+                &attacks[index],
                 corrections,
-                &mut sums.tallies[class],
+                &mut sums.penalty_sums[class],
             );
         }
     }
 }
 
-impl Attacked<'_> {
+impl AttackedSample<'_> {
     #[inline]
-    fn attack(&self, row: usize, buffer: &mut Vec<f64>, corrections: &mut Corrections) -> Attack {
+    fn attack(
+        &self,
+        row: usize,
+        buffer: &mut Vec<f64>,
+        corrections: &mut RowCorrections,
+    ) -> RowAttack {
         let Sample { rows, targets, .. } = self.sample;
         self.penalties[targets.class(row)].attack(&**rows, row, buffer, corrections)
     }
 
-    /// `product` is that of the row's stored values with the weights.
+    /// Returns the row's margin under `attack`. `product` is `w·x`, without the intercept.
     #[inline]
-    fn margin(&self, row: usize, product: f64, attack: &Attack) -> f64 {
+    fn margin(&self, row: usize, product: f64, attack: &RowAttack) -> f64 {
         self.sample.targets.signs().of(row) * (product + self.intercept) - attack.penalty
     }
 }
 
 impl SmoothProblem for FirstOrderObjective<'_> {
-    /// The position and the gradient are both projected onto the constraints.
-    fn evaluate(&self, mut position: Vec<f64>) -> Point<Vec<f64>> {
-        self.monotone.project(&mut position);
-        let theta = &position[..self.sample.n_columns()];
-        let square = dot(theta, theta);
+    /// Projects both the parameters and the gradient onto the monotone constraints.
+    fn evaluate(&self, mut parameters: Vec<f64>) -> Point<Vec<f64>> {
+        self.monotone.project(&mut parameters);
+        let theta = &parameters[..self.sample.n_columns()];
+        let squared_norm = dot(theta, theta);
         let (value, mut derivatives) = match self.regularisation {
-            Regularisation::Ridge(ridge) => {
-                let (loss, mut gradient) = self.differentiate(&position);
-                add_scaled(&mut gradient, ridge, theta);
-                (loss + 0.5 * ridge * square, gradient)
+            FirstOrderRegularisation::L2(l2) => {
+                let (loss, mut gradient) = self.differentiate(&parameters);
+                add_scaled(&mut gradient, l2, theta);
+                (loss + 0.5 * l2 * squared_norm, gradient)
             }
-            Regularisation::Sphere(norm) => {
-                let factor = norm / square.sqrt();
-                let (loss, mut gradient) = self.differentiate(&rescaled(position.clone(), factor));
-                let radial = dot(&gradient, &position) / square;
+            FirstOrderRegularisation::Sphere(norm) => {
+                let factor = norm / squared_norm.sqrt();
+                let (loss, mut gradient) =
+                    self.differentiate(&rescaled(parameters.clone(), factor));
+                let radial = dot(&gradient, &parameters) / squared_norm;
                 add_scaled(&mut gradient, -radial, theta);
                 (loss, rescaled(gradient, factor))
             }
@@ -205,7 +222,7 @@ impl SmoothProblem for FirstOrderObjective<'_> {
                 *derivative = 0.0;
             }
         }
-        Point { position, value, derivatives }
+        Point { position: parameters, value, derivatives }
     }
 
     fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
@@ -213,12 +230,12 @@ impl SmoothProblem for FirstOrderObjective<'_> {
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
-        let Preconditioner { means, diagonal } = self.preconditioner;
+        let CentredPreconditioner { means, diagonal } = self.preconditioner;
         let mut centred = gradient.to_vec();
         add_scaled(&mut centred, -gradient[means.len()], means);
-        let mut update = zip(&centred, diagonal, |gradient, factor| gradient * factor);
-        update[means.len()] -= dot(&update, means);
-        update
+        let mut step = zip(&centred, diagonal, |gradient, factor| gradient * factor);
+        step[means.len()] -= dot(&step, means);
+        step
     }
 }
 

@@ -1,13 +1,14 @@
-//! The smoothed attackers against the exact one, and their gradients against finite differences.
+//! Tests of the L-BFGS objective: its smoothed attackers are compared with the exact attack, and
+//! its gradients with finite differences.
 
 use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::ball::Ball;
-use super::edits::Costs;
-use super::objective::{FirstOrderObjective, Preconditioner, Regularisation};
-use super::opponent::Opponent;
+use super::attacker::SmoothedAttacker;
+use super::ball::L2BallAttacker;
+use super::edits::EditCosts;
+use super::objective::{CentredPreconditioner, FirstOrderObjective, FirstOrderRegularisation};
 use crate::data::{ClassOptions, NEGATIVE, POSITIVE, Sample, TrainingSet};
 use crate::smoothing::{Gaussian, Loss};
 use crate::solver::SmoothProblem;
@@ -17,7 +18,7 @@ use crate::{Csr, Lp, RobustLinear, Threat};
 const COLUMNS: usize = 40;
 const ROWS: usize = 60;
 
-/// Sparse flags, and in the first four columns a one-hot group.
+/// Returns sparse binary rows, whose first four columns form a one-hot group, and their labels.
 fn table(rng: &mut Xoshiro256PlusPlus) -> (Array2<f64>, Array1<usize>) {
     let x = Array2::from_shape_fn((ROWS, COLUMNS), |(row, column)| {
         f64::from(if column < 4 { column == row % 5 } else { rng.random_bool(0.15) })
@@ -25,7 +26,8 @@ fn table(rng: &mut Xoshiro256PlusPlus) -> (Array2<f64>, Array1<usize>) {
     (x, (0..ROWS).map(|row| row % 2).collect())
 }
 
-/// Each threat with a radius at which no fraction of a move helps the attacker.
+/// Returns threat models, each with a radius at which relaxing integer changes to fractional ones
+/// gains the attacker nothing.
 fn threats() -> [(Threat, f64); 6] {
     let flags = |lp| Threat::new(lp).range(.., 0.0, 1.0);
     [
@@ -38,8 +40,8 @@ fn threats() -> [(Threat, f64); 6] {
     ]
 }
 
-/// Calls `check` with the objective of each threat, a position, and the exact attacker's margins
-/// there.
+/// For each threat model, calls `check` with the objective, random parameters, and the margins
+/// under the exact attack at those parameters.
 fn for_each_case(check: impl Fn(FirstOrderObjective<'_>, &[f64], &[f64])) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     for (threat, eps) in threats() {
@@ -52,20 +54,20 @@ fn for_each_case(check: impl Fn(FirstOrderObjective<'_>, &[f64], &[f64])) {
         let sparse = Csr::new(COLUMNS, &offsets, &columns, &ones);
         let data = TrainingSet::two_class(&sparse, y.view(), &ClassOptions::default()).unwrap();
         let attacker = Attacker::for_rows::<f64>(&threat, &*data.rows).unwrap();
-        let opponents = &[NEGATIVE, POSITIVE].map(|class| {
-            match Costs::new(&attacker, class, eps, data.rows.longest_row()) {
-                Some(costs) => Opponent::Edits(costs),
-                None => Opponent::Ball(Ball {
+        let attackers = &[NEGATIVE, POSITIVE].map(|class| {
+            match EditCosts::new(&attacker, class, eps, data.rows.longest_row()) {
+                Some(costs) => SmoothedAttacker::Edits(costs),
+                None => SmoothedAttacker::Ball(L2BallAttacker {
                     attacker: attacker.clone(),
                     class,
-                    size: eps * attacker.budget(class),
+                    radius: eps * attacker.budget(class),
                 }),
             }
         });
 
-        let position: Vec<f64> = (0..=COLUMNS).map(|_| rng.random_range(-0.5..0.5)).collect();
-        let model =
-            RobustLinear::from_weights(&position[..COLUMNS], position[COLUMNS], [0, 1]).unwrap();
+        let parameters: Vec<f64> = (0..=COLUMNS).map(|_| rng.random_range(-0.5..0.5)).collect();
+        let model = RobustLinear::from_weights(&parameters[..COLUMNS], parameters[COLUMNS], [0, 1])
+            .unwrap();
         let model = model.with_threat(threat).unwrap();
         let scores = model.scores(&model.attack(&x, &y, eps).unwrap()).unwrap();
         let margins: Vec<f64> =
@@ -74,41 +76,41 @@ fn for_each_case(check: impl Fn(FirstOrderObjective<'_>, &[f64], &[f64])) {
         let objective = FirstOrderObjective {
             monotone: &Default::default(),
             sample: &Sample { rows: data.rows, targets: data.targets, standardiser: None },
-            opponents,
+            attackers,
             loss: Loss::Logistic,
-            regularisation: Regularisation::Ridge(0.1),
-            preconditioner: &Preconditioner { means: Vec::new(), diagonal: Vec::new() },
+            regularisation: FirstOrderRegularisation::L2(0.1),
+            preconditioner: &CentredPreconditioner { means: Vec::new(), diagonal: Vec::new() },
         };
-        check(objective, &position, &margins);
+        check(objective, &parameters, &margins);
     }
 }
 
 #[test]
-fn training_faces_the_attacker_that_certificates_do() {
-    for_each_case(|objective, position, margins| {
-        approx::assert_abs_diff_eq!(objective.margins(position)[..], margins, epsilon = 1e-3);
+fn training_margins_match_the_exact_attack() {
+    for_each_case(|objective, parameters, margins| {
+        approx::assert_abs_diff_eq!(objective.margins(parameters)[..], margins, epsilon = 1e-3);
     });
 }
 
 #[test]
 fn gradients_agree_with_finite_differences() {
-    const NUDGE: f64 = 1e-4;
-    for_each_case(|convex, position, _| {
-        let regularisation = Regularisation::Sphere(1.5);
+    const STEP: f64 = 1e-4;
+    for_each_case(|convex, parameters, _| {
+        let regularisation = FirstOrderRegularisation::Sphere(1.5);
         for objective in
             [convex, FirstOrderObjective { loss: Loss::Count(&Gaussian), regularisation, ..convex }]
         {
-            let value = |place: usize, nudge: f64| {
-                let mut moved = position.to_vec();
-                moved[place] += nudge;
+            let value = |index: usize, step: f64| {
+                let mut moved = parameters.to_vec();
+                moved[index] += step;
                 objective.evaluate(moved).value
             };
-            let slopes: Vec<f64> = (0..=COLUMNS)
-                .map(|place| (value(place, NUDGE) - value(place, -NUDGE)) / (2.0 * NUDGE))
+            let finite_differences: Vec<f64> = (0..=COLUMNS)
+                .map(|index| (value(index, STEP) - value(index, -STEP)) / (2.0 * STEP))
                 .collect();
             approx::assert_abs_diff_eq!(
-                objective.evaluate(position.to_vec()).derivatives[..],
-                slopes,
+                objective.evaluate(parameters.to_vec()).derivatives[..],
+                finite_differences,
                 epsilon = 1e-3
             );
         }

@@ -1,9 +1,13 @@
-//! The two stages: the logistic loss with a ridge, and the smoothed count on the ℓ2 sphere.
+//! Two-stage L-BFGS training of a linear model.
+//!
+//! The first stage is adversarial logistic regression with L2 regularisation. The second stage
+//! fine-tunes on the smoothed 0-1 loss with the ℓ2 norm of the weights fixed. The final model
+//! interpolates between the start and the result of fine-tuning.
 
 use std::sync::Arc;
 
-use super::objective::{FirstOrderObjective, Preconditioner, Regularisation};
-use super::opponent::Opponent;
+use super::attacker::SmoothedAttacker;
+use super::objective::{CentredPreconditioner, FirstOrderObjective, FirstOrderRegularisation};
 use crate::data::{Drawn, NEGATIVE, POSITIVE, Sample, Standardiser, Targets, draw_rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
@@ -11,81 +15,86 @@ use crate::estimator::two_stage::{self, Finish, TwoStageFit, errs_more_than_chan
 use crate::estimator::{
     Candidate, Minimiser, Monitor, Task, error_of, keep_best, threshold_and_misses,
 };
-use crate::models::linear::fit::settings::Settings;
-use crate::models::linear::fit::solution::Solution;
+use crate::models::linear::fit::settings::LinearSettings;
+use crate::models::linear::fit::solution::LinearSolution;
 use crate::numeric::parallel;
 use crate::numeric::vector::{dot, scale};
 use crate::smoothing::Loss;
 use crate::solver::{Stopping, lbfgs};
 
-/// In rows.
-const LOGISTIC_RIDGE: f64 = 2.0;
-/// About the curvature of a row's loss.
+/// The L2 coefficient of the logistic stage, times the number of rows.
+const LOGISTIC_L2: f64 = 2.0;
+/// A typical second derivative of a row's loss, for the preconditioner.
 const ROW_CURVATURE: f64 = 0.1;
+/// The upper limit of the default relative tolerance.
 const FIRST_ORDER_TOLERANCE: f64 = 2e-2;
-/// Beside a search, which has seen every row, the descents get this many for each column, or this
-/// many in all.
+/// After a multi-start fit, which has already used every row, L-BFGS runs on a subsample with this
+/// many rows for each column, but at least `MIN_SAMPLE_ROWS`.
 const SAMPLE_ROWS_PER_COLUMN: usize = 100;
-const FEWEST_SAMPLE_ROWS: usize = 1 << 15;
+const MIN_SAMPLE_ROWS: usize = 1 << 15;
 
-struct Stages<'a> {
+/// The linear model's implementation of [`TwoStageFit`].
+struct FirstOrderStages<'a> {
     task: &'a Task<'a>,
-    settings: &'a Settings,
-    rule: BandwidthRule,
+    settings: &'a LinearSettings,
+    bandwidth_rule: BandwidthRule,
     bandwidth_factor: f64,
     /// The convex objective on all rows.
     objective: FirstOrderObjective<'a>,
-    /// The rows of the finish, and the same with outliers weighted down for the convex fit.
+    /// The rows used for fine-tuning.
     sample: &'a Sample<'a>,
-    tame: &'a Sample<'a>,
-    searched: Option<Minimiser>,
+    /// `sample` with outliers down-weighted, for the convex stage.
+    down_weighted: &'a Sample<'a>,
+    multi_start_result: Option<Minimiser>,
 }
 
-/// A solution that the search has found for the same task is a second start.
+/// Fits a linear model in two stages. If `multi_start_result` is given and has a lower error than
+/// the convex stage, fine-tuning starts from it instead.
 pub(crate) fn fit(
     task: &Task<'_>,
-    settings: &Settings,
+    settings: &LinearSettings,
     rule: BandwidthRule,
-    opponents: &[Opponent<'_>; 2],
-    searched: Option<&Solution>,
-) -> Result<Solution> {
+    attackers: &[SmoothedAttacker<'_>; 2],
+    multi_start_result: Option<&LinearSolution>,
+) -> Result<LinearSolution> {
     let is_binary = task.rows.is_binary();
     let standardiser = &Arc::new(match is_binary {
         true => Standardiser::identity(task.rows.n_columns()),
         false => task.standardiser(),
     });
     let all_rows = &task.all_rows(standardiser);
-    let sample = &if searched.is_some() {
+    let sample = &if multi_start_result.is_some() {
         subsample(all_rows, task.options.seed())
     } else {
         all_rows.clone()
     };
-    let tame = &if is_binary { sample.clone() } else { sample.with_outliers_down_weighted() };
+    let down_weighted =
+        &if is_binary { sample.clone() } else { sample.with_outliers_down_weighted() };
     let n_rows = (0..task.targets.n_rows()).filter(|&row| task.targets.weight(row) > 0.0).count();
-    let ridge = LOGISTIC_RIDGE / n_rows as f64;
+    let l2 = LOGISTIC_L2 / n_rows as f64;
     let objective = FirstOrderObjective {
         sample: all_rows,
-        opponents,
+        attackers,
         loss: Loss::Logistic,
-        regularisation: Regularisation::Ridge(ridge),
+        regularisation: FirstOrderRegularisation::L2(l2),
         monotone: &task.monotone,
-        preconditioner: &preconditioner(tame, ridge, task.options.has_intercept),
+        preconditioner: &preconditioner(down_weighted, l2, task.options.has_intercept),
     };
-    let stages = Stages {
+    let stages = FirstOrderStages {
         task,
         settings,
-        rule,
+        bandwidth_rule: rule,
         bandwidth_factor: settings.bandwidth_factor()?,
         objective,
         sample,
-        tame,
-        searched: searched.map(|solution| solution.to_minimiser(standardiser)),
+        down_weighted,
+        multi_start_result: multi_start_result.map(|solution| solution.to_minimiser(standardiser)),
     };
     let best = parallel::within_pool(task.rows.work(), || two_stage::fit(&stages, Finish::Blended));
-    Ok(Solution::new(best.minimiser, standardiser))
+    Ok(LinearSolution::new(best.minimiser, standardiser))
 }
 
-impl TwoStageFit for Stages<'_> {
+impl TwoStageFit for FirstOrderStages<'_> {
     fn monitor(&self) -> &Monitor {
         &self.task.monitor
     }
@@ -94,26 +103,27 @@ impl TwoStageFit for Stages<'_> {
         &self.task.targets
     }
 
-    fn margins(&self, position: &[f64]) -> Vec<f64> {
-        self.objective.margins(position)
+    fn margins(&self, parameters: &[f64]) -> Vec<f64> {
+        self.objective.margins(parameters)
     }
 
-    fn optimism(&self, position: &[f64]) -> f64 {
-        position.len() as f64 / self.sample.targets.effective_size
+    fn optimism(&self, parameters: &[f64]) -> f64 {
+        parameters.len() as f64 / self.sample.targets.effective_size
     }
 
-    /// It starts from the best constant classifier.
+    /// Runs the logistic stage, starting from the best constant classifier.
     fn fit_convex(&self) -> Minimiser {
-        let shares = &self.task.targets.class_shares;
-        let log_odds = (shares[POSITIVE] / shares[NEGATIVE]).ln();
+        let class_fractions = &self.task.targets.class_shares;
+        let log_odds = (class_fractions[POSITIVE] / class_fractions[NEGATIVE]).ln();
         let mut start = vec![0.0; self.sample.n_columns()];
         start.push(if self.task.options.has_intercept { log_odds } else { 0.0 });
-        self.descend(FirstOrderObjective { sample: self.tame, ..self.objective }, start)
+        self.descend(FirstOrderObjective { sample: self.down_weighted, ..self.objective }, start)
     }
 
     fn best_start(&self, convex: Candidate) -> Candidate {
-        let searched = self.searched.iter().map(|start| self.judge(start.clone()));
-        keep_best(convex, searched, |start| start.error, 0.0, self.monitor())
+        let multi_start_result =
+            self.multi_start_result.iter().map(|start| self.judge(start.clone()));
+        keep_best(convex, multi_start_result, |start| start.error, 0.0, self.monitor())
     }
 
     fn error(&self, margins: &[f64]) -> f64 {
@@ -123,40 +133,48 @@ impl TwoStageFit for Stages<'_> {
         }
     }
 
-    /// A chosen bandwidth asks for a finish. A false-positive rate has no use for its count.
+    /// Fine-tuning is skipped for a target false-positive rate, which the smoothed 0-1 loss does
+    /// not reflect. With the automatic bandwidth, it is also skipped if it could only fit noise.
     fn is_worth_finishing(&self, start: &Candidate) -> bool {
-        let position = &start.minimiser.position;
-        let optimism = if self.rule == BandwidthRule::Auto { self.optimism(position) } else { 0.0 };
+        let parameters = &start.minimiser.position;
+        let parameters_per_row = if self.bandwidth_rule == BandwidthRule::Auto {
+            self.optimism(parameters)
+        } else {
+            0.0
+        };
         self.task.rate.is_none()
-            && errs_more_than_chance_mends(start.error, optimism)
-            && norm(position).is_normal()
+            && errs_more_than_chance_mends(start.error, parameters_per_row)
+            && weight_norm(parameters).is_normal()
     }
 
     fn fit_count(&self, start: &Candidate) -> Candidate {
-        let position = &start.minimiser.position;
+        let parameters = &start.minimiser.position;
         let automatic = self.bandwidth_factor
-            * rule_of_thumb(&start.margins, self.targets(), self.optimism(position));
-        let length = norm(position);
+            * rule_of_thumb(&start.margins, self.targets(), self.optimism(parameters));
+        let start_norm = weight_norm(parameters);
         let count = FirstOrderObjective {
             sample: self.sample,
             loss: Loss::Count(&*self.settings.smoothing),
-            regularisation: Regularisation::Sphere(length / self.rule.apply(automatic, 1.0)),
+            regularisation: FirstOrderRegularisation::Sphere(
+                start_norm / self.bandwidth_rule.apply(automatic, 1.0),
+            ),
             ..self.objective
         };
-        let mut finished = self.descend(count, position.clone());
-        let growth = norm(&finished.position) / length;
-        scale(&mut finished.position, growth.recip());
-        self.judge(finished)
+        let mut fine_tuned = self.descend(count, parameters.clone());
+        let growth = weight_norm(&fine_tuned.position) / start_norm;
+        scale(&mut fine_tuned.position, growth.recip());
+        self.judge(fine_tuned)
     }
 }
 
-impl Stages<'_> {
+impl FirstOrderStages<'_> {
     fn descend(&self, objective: FirstOrderObjective<'_>, start: Vec<f64>) -> Minimiser {
-        let Settings { tolerance, max_iterations, .. } = *self.settings;
+        let LinearSettings { tolerance, max_iterations, .. } = *self.settings;
         let targets = &objective.sample.targets;
-        let optimism = start.len() as f64 / targets.effective_size;
-        let usual = Stopping::first_order(FIRST_ORDER_TOLERANCE, optimism, max_iterations);
-        let stopping = Stopping { tolerance: tolerance.unwrap_or(usual.tolerance), ..usual };
+        let parameters_per_row = start.len() as f64 / targets.effective_size;
+        let default =
+            Stopping::first_order(FIRST_ORDER_TOLERANCE, parameters_per_row, max_iterations);
+        let stopping = Stopping { tolerance: tolerance.unwrap_or(default.tolerance), ..default };
         let observe =
             |iteration, value| self.monitor().descended(iteration, targets.n_rows(), value);
         Minimiser::new(lbfgs(&objective, start, stopping, &observe), None)
@@ -165,7 +183,7 @@ impl Stages<'_> {
 
 fn subsample<'s>(all_rows: &'s Sample<'s>, seed: u64) -> Sample<'s> {
     let Sample { rows, targets, .. } = all_rows;
-    let count = (SAMPLE_ROWS_PER_COLUMN * rows.n_columns()).max(FEWEST_SAMPLE_ROWS);
+    let count = (SAMPLE_ROWS_PER_COLUMN * rows.n_columns()).max(MIN_SAMPLE_ROWS);
     if count >= rows.n_rows() {
         return all_rows.clone();
     }
@@ -177,21 +195,23 @@ fn subsample<'s>(all_rows: &'s Sample<'s>, seed: u64) -> Sample<'s> {
     }
 }
 
-/// The root of the inverse of the Hessian's diagonal does better than that inverse, because the
-/// attacker adds a curvature that rare columns share with common ones.
-fn preconditioner(sample: &Sample<'_>, ridge: f64, has_intercept: bool) -> Preconditioner {
+/// Returns the preconditioner, which uses the inverse square root of the Hessian's estimated
+/// diagonal. The square root works better than the plain inverse, because the attack adds curvature
+/// to rare and common columns alike.
+fn preconditioner(sample: &Sample<'_>, l2: f64, has_intercept: bool) -> CentredPreconditioner {
     let means =
         sample.weighted_sum(|row| if has_intercept { sample.targets.weight(row) } else { 0.0 });
     let factor = |(square, mean): (f64, &f64)| {
-        (ROW_CURVATURE * (square - mean * mean).max(0.0) + ridge).sqrt().recip()
+        (ROW_CURVATURE * (square - mean * mean).max(0.0) + l2).sqrt().recip()
     };
-    let of_intercept = if has_intercept { ROW_CURVATURE.sqrt().recip() } else { 0.0 };
-    let diagonal = sample.mean_squares().into_iter().zip(&means).map(factor).chain([of_intercept]);
-    Preconditioner { diagonal: diagonal.collect(), means }
+    let intercept_factor = if has_intercept { ROW_CURVATURE.sqrt().recip() } else { 0.0 };
+    let diagonal =
+        sample.mean_squares().into_iter().zip(&means).map(factor).chain([intercept_factor]);
+    CentredPreconditioner { diagonal: diagonal.collect(), means }
 }
 
-/// `‖θ‖₂`
-fn norm(position: &[f64]) -> f64 {
-    let theta = &position[..position.len() - 1];
+/// Returns the ℓ2 norm of the weights, excluding the intercept.
+fn weight_norm(parameters: &[f64]) -> f64 {
+    let theta = &parameters[..parameters.len() - 1];
     dot(theta, theta).sqrt()
 }

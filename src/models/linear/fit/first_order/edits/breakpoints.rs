@@ -1,54 +1,62 @@
-//! What the attacker of the row of zeros spends and gains, as a function of the Lagrange multiplier
-//! of its budget.
+//! The smoothed edit attack on the all-zero row, as a function of the Lagrange multiplier `λ` of
+//! the attacker's budget.
 //!
-//! This is the breakpoint search for a continuous quadratic knapsack. An item's share of the budget
-//! is linear in the multiplier between two *breakpoints*, where it starts and where it is full. So
-//! with all of them sorted, running sums give the totals at any multiplier.
+//! The attack is a continuous quadratic knapsack problem, solved by breakpoint search. Each item is
+//! a possible change to the row, and receives the fraction
+//! `clamp((efficiency − λ) / smoothing, 0, capacity)` of the budget. This *allocation* is linear in
+//! `λ` between two *breakpoints*: where it becomes positive, and where it reaches the capacity.
+//! Once all breakpoints are sorted, prefix sums give the totals at any `λ`.
 
 use std::ops::{Add, AddAssign};
 
 use crate::numeric::order::{nth_least, sort_by_key};
 
-/// A move that may take up to `room` of the budget.
+/// A knapsack item: a change to one column or one-hot group.
 #[derive(Clone, Copy)]
-pub(super) struct Item {
-    /// Where its derivative is kept.
-    pub site: usize,
-    pub rate: f64,
-    pub room: f64,
+pub(super) struct EditItem {
+    /// The index of the column, or `n_columns + group` for a one-hot group that is all zeros.
+    pub variable: usize,
+    /// The reduction of the margin for each unit of budget spent on this item.
+    pub efficiency: f64,
+    /// The largest fraction of the budget that this item can use.
+    pub capacity: f64,
 }
 
-/// What some moves come to at one multiplier.
+/// Sums over a set of items at one value of the multiplier `λ`.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Totals {
-    /// The share of the budget that they take.
+pub(super) struct KnapsackTotals {
+    /// The total allocation, as a fraction of the budget.
     pub spent: f64,
-    /// How many take a part of their room. Divided by the softness, it is how fast `spent` falls
-    /// with the multiplier.
+    /// The number of items whose allocation is strictly between 0 and their capacity. The
+    /// derivative of `spent` with respect to `λ` is `−n_partial / smoothing`.
     pub n_partial: f64,
-    /// What they gain beyond the multiplier, less their quadratic cost.
+    /// The sum of `a·(efficiency − λ) − smoothing·a² / 2` over the allocations `a`. The dual
+    /// objective is `λ + surplus`.
     pub surplus: f64,
 }
 
-impl Item {
+impl EditItem {
+    /// Returns the fraction of the budget that this item receives at `multiplier`.
     #[inline]
-    pub fn share(self, multiplier: f64, softness: f64) -> f64 {
-        ((self.rate - multiplier) * softness.recip()).max(0.0).min(self.room)
+    pub fn allocation(self, multiplier: f64, smoothing: f64) -> f64 {
+        ((self.efficiency - multiplier) * smoothing.recip()).max(0.0).min(self.capacity)
     }
 
-    /// Its totals, times `sign`.
+    /// Returns this item's contribution to the totals, multiplied by `sign`.
     #[inline]
-    pub fn at(self, multiplier: f64, softness: f64, sign: f64) -> Totals {
-        let share = self.share(multiplier, softness);
-        Totals {
-            spent: sign * share,
-            n_partial: if share > 0.0 && share < self.room { sign } else { 0.0 },
-            surplus: sign * share * (self.rate - multiplier - 0.5 * softness * share),
+    pub fn totals_at(self, multiplier: f64, smoothing: f64, sign: f64) -> KnapsackTotals {
+        let allocation = self.allocation(multiplier, smoothing);
+        KnapsackTotals {
+            spent: sign * allocation,
+            n_partial: if allocation > 0.0 && allocation < self.capacity { sign } else { 0.0 },
+            surplus: sign
+                * allocation
+                * (self.efficiency - multiplier - 0.5 * smoothing * allocation),
         }
     }
 }
 
-impl Add for Totals {
+impl Add for KnapsackTotals {
     type Output = Self;
 
     #[inline]
@@ -64,116 +72,138 @@ impl Add for Totals {
 #[derive(Clone, Copy)]
 struct Breakpoint {
     multiplier: f64,
-    site: u32,
-    /// 1 where a move starts, and −1 where it is full.
+    variable: u32,
+    /// 1 where the item's allocation becomes positive, and −1 where it reaches the capacity.
     sign: f32,
 }
 
+/// The sorted breakpoints of all items, with prefix sums. *Segment* `k` is the interval of
+/// multipliers that have exactly `k` breakpoints above them.
 #[derive(Default)]
 pub(super) struct Breakpoints {
-    softness: f64,
-    /// No row's multiplier is below this, so the breakpoints end here.
-    pub floor: f64,
-    /// By falling multiplier.
-    falling: Vec<Breakpoint>,
-    /// The totals at the multiplier of each breakpoint, with the count of those that are partial
-    /// just below it.
-    totals: Vec<Totals>,
+    smoothing: f64,
+    /// A lower bound on every row's multiplier. Breakpoints below it are not stored.
+    pub min_multiplier: f64,
+    /// The breakpoints, in decreasing order of multiplier.
+    descending: Vec<Breakpoint>,
+    /// The totals at each breakpoint. Their `n_partial` applies just below the breakpoint.
+    totals: Vec<KnapsackTotals>,
 }
 
-/// The sum of the slopes of some rows, and of each slope times its row's multiplier.
+/// The sums `Σ g` and `Σ g·λ` over some rows, where `λ` is a row's multiplier and `g` is the
+/// derivative of its weighted loss with respect to its margin penalty.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Moments {
-    pub slope: f64,
-    pub slope_times_multiplier: f64,
+pub(super) struct MultiplierMoments {
+    pub derivative: f64,
+    pub derivative_times_multiplier: f64,
 }
 
-impl AddAssign for Moments {
+impl AddAssign for MultiplierMoments {
     fn add_assign(&mut self, other: Self) {
-        self.slope += other.slope;
-        self.slope_times_multiplier += other.slope_times_multiplier;
+        self.derivative += other.derivative;
+        self.derivative_times_multiplier += other.derivative_times_multiplier;
     }
 }
 
 impl Breakpoints {
-    /// Rows lack at most `most_lacking` of the `items`, and the budget fills about `n_edits` of
-    /// them.
-    pub fn new(items: &[Item], softness: f64, most_lacking: usize, n_edits: f64) -> Self {
-        let full_at = |item: &Item| item.rate - softness * item.room;
-        let n_spare = n_edits.ceil() as usize + 1;
-        let mut floor = 0.0;
-        if most_lacking + n_spare < items.len() {
+    /// Sorts the breakpoints of the all-zero row's `items`.
+    ///
+    /// A real row lacks at most `max_removed` of these items, and the budget fills about `n_edits`
+    /// items. So only about the best `max_removed + n_edits` items can receive any budget, which
+    /// gives `min_multiplier`.
+    pub fn new(items: &[EditItem], smoothing: f64, max_removed: usize, n_edits: f64) -> Self {
+        let full_at = |item: &EditItem| item.efficiency - smoothing * item.capacity;
+        let n_to_fill = n_edits.ceil() as usize + 1;
+        let mut min_multiplier = 0.0;
+        if max_removed + n_to_fill < items.len() {
             let mut full_multipliers: Vec<f64> = items.iter().map(full_at).collect();
-            let next = nth_least(&mut full_multipliers, items.len() - 1 - most_lacking - n_spare)
-                .unwrap_or(0.0);
-            if items.iter().all(|item| full_at(item) < next || n_spare as f64 * item.room > 1.0) {
-                floor = next.max(0.0);
+            let threshold =
+                nth_least(&mut full_multipliers, items.len() - 1 - max_removed - n_to_fill)
+                    .unwrap_or(0.0);
+            if items
+                .iter()
+                .all(|item| full_at(item) < threshold || n_to_fill as f64 * item.capacity > 1.0)
+            {
+                min_multiplier = threshold.max(0.0);
             }
         }
-        let breakpoints_of = |item: &Item| {
-            [(item.rate, 1.0), (full_at(item), -1.0)].map(|(multiplier, sign)| Breakpoint {
-                multiplier,
-                site: item.site as u32,
-                sign,
-            })
-        };
-        let in_play = items.iter().filter(|item| item.rate > floor);
-        let mut falling: Vec<Breakpoint> = in_play
+        let breakpoints_of =
+            |item: &EditItem| {
+                [(item.efficiency, 1.0), (full_at(item), -1.0)].map(|(multiplier, sign)| {
+                    Breakpoint { multiplier, variable: item.variable as u32, sign }
+                })
+            };
+        let active = items.iter().filter(|item| item.efficiency > min_multiplier);
+        let mut descending: Vec<Breakpoint> = active
             .flat_map(breakpoints_of)
-            .filter(|breakpoint| breakpoint.multiplier > floor)
+            .filter(|breakpoint| breakpoint.multiplier > min_multiplier)
             .collect();
-        sort_by_key(&mut falling, |breakpoint| -breakpoint.multiplier);
+        sort_by_key(&mut descending, |breakpoint| -breakpoint.multiplier);
 
-        let mut breakpoints =
-            Self { softness, floor, totals: Vec::with_capacity(falling.len()), falling };
-        for segment in 0..breakpoints.falling.len() {
-            let Breakpoint { multiplier, sign, .. } = breakpoints.falling[segment];
-            let above = breakpoints.below(segment, multiplier);
+        let mut breakpoints = Self {
+            smoothing,
+            min_multiplier,
+            totals: Vec::with_capacity(descending.len()),
+            descending,
+        };
+        for segment in 0..breakpoints.descending.len() {
+            let Breakpoint { multiplier, sign, .. } = breakpoints.descending[segment];
+            let above = breakpoints.totals_in_segment(segment, multiplier);
             breakpoints
                 .totals
-                .push(Totals { n_partial: above.n_partial + f64::from(sign), ..above });
+                .push(KnapsackTotals { n_partial: above.n_partial + f64::from(sign), ..above });
         }
         breakpoints
     }
 
-    /// The multiplier above which nothing moves.
-    pub fn top(&self) -> f64 {
-        self.falling.first().map_or(0.0, |breakpoint| breakpoint.multiplier)
+    /// Returns the multiplier above which every allocation is 0.
+    pub fn max_multiplier(&self) -> f64 {
+        self.descending.first().map_or(0.0, |breakpoint| breakpoint.multiplier)
     }
 
     /// The number of breakpoints above `multiplier`.
     #[inline]
     pub fn segment(&self, multiplier: f64) -> usize {
-        self.falling.partition_point(|breakpoint| breakpoint.multiplier > multiplier)
+        self.descending.partition_point(|breakpoint| breakpoint.multiplier > multiplier)
     }
 
     #[inline]
-    pub fn at(&self, multiplier: f64) -> Totals {
-        self.below(self.segment(multiplier), multiplier)
+    pub fn totals_at(&self, multiplier: f64) -> KnapsackTotals {
+        self.totals_in_segment(self.segment(multiplier), multiplier)
     }
 
-    /// The totals at a `multiplier` in this `segment`.
+    /// Returns the totals at `multiplier`, which must lie in `segment`.
     #[inline]
-    fn below(&self, segment: usize, multiplier: f64) -> Totals {
-        let Some(last) = segment.checked_sub(1) else { return Totals::default() };
-        let (above, drop) = (self.totals[last], self.falling[last].multiplier - multiplier);
-        let spent = above.spent + above.n_partial * drop / self.softness;
-        Totals {
+    fn totals_in_segment(&self, segment: usize, multiplier: f64) -> KnapsackTotals {
+        let Some(last) = segment.checked_sub(1) else { return KnapsackTotals::default() };
+        let (above, decrease) = (self.totals[last], self.descending[last].multiplier - multiplier);
+        let spent = above.spent + above.n_partial * decrease / self.smoothing;
+        KnapsackTotals {
             spent,
             n_partial: above.n_partial,
-            surplus: above.surplus + 0.5 * (above.spent + spent) * drop,
+            surplus: above.surplus + 0.5 * (above.spent + spent) * decrease,
         }
     }
 
-    /// Adds each move's share in each row, times that row's slope. The rows are summed
-    /// `by_segment`.
-    pub fn add_gradient(&self, by_segment: &[Moments], by_rate: &mut [f64]) {
-        let mut below = Moments::default();
-        for (breakpoint, &rows) in self.falling.iter().zip(by_segment.iter().skip(1)).rev() {
+    /// Adds the derivative of the loss with respect to each item's efficiency to
+    /// `efficiency_gradient`. That derivative is the sum over rows of the item's allocation times
+    /// the row's loss derivative.
+    ///
+    /// `segment_moments[k]` holds the sums over the rows whose multiplier lies in segment `k`.
+    pub fn add_gradient(
+        &self,
+        segment_moments: &[MultiplierMoments],
+        efficiency_gradient: &mut [f64],
+    ) {
+        let mut below = MultiplierMoments::default();
+        for (breakpoint, &rows) in self.descending.iter().zip(segment_moments.iter().skip(1)).rev()
+        {
             below += rows;
-            let shares = (breakpoint.multiplier * below.slope - below.slope_times_multiplier)
-                / self.softness;
-            by_rate[breakpoint.site as usize] += f64::from(breakpoint.sign) * shares;
+            let weighted_allocation = (breakpoint.multiplier * below.derivative
+                - below.derivative_times_multiplier)
+                / self.smoothing;
+            efficiency_gradient[breakpoint.variable as usize] +=
+                f64::from(breakpoint.sign) * weighted_allocation;
         }
     }
 }

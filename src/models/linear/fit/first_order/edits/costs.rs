@@ -1,106 +1,126 @@
-//! What each move costs, as a share of one class's budget.
+//! The costs and limits of the changes open to an attacker with a budget of edits, for training a
+//! linear model. All costs are fractions of the budget, and none depends on the weights.
 
 use crate::numeric::order::median;
 use crate::numeric::vector::power;
 use crate::threat::{Attacker, Group, NEARLY};
 
-/// With a budget of one edit, rates within this many logits of each other count as nearly tied. The
-/// span for each edit shrinks with the root of their number.
-const SOFTNESS: f64 = 0.12;
+/// With a budget of one edit, changes whose effects on the score differ by less than this value
+/// share the budget. With `k` edits, the corresponding width is `EDIT_SMOOTHING / √k`.
+const EDIT_SMOOTHING: f64 = 0.12;
 
-pub(crate) struct Costs<'a> {
+/// The costs of changing the rows of one class.
+pub(crate) struct EditCosts<'a> {
     pub attacker: &'a Attacker,
     pub class: usize,
+    /// The exponent of the ℓp norm. An integer change of size `s` costs `(s / radius)ᵖ`.
     p: f64,
-    /// Of a change by 1 in each column, or of a switch of its group. It is infinite if that is out
-    /// of reach.
-    pub of_column: Vec<f64>,
-    /// One over that cost for a fall and for a rise, or 0 if the move is banned or the column is in
-    /// a group.
+    /// For each column, the cost of changing its value by 1, or of switching the level of its
+    /// one-hot group. Infinite if the column is frozen or one such integer change exceeds the
+    /// budget.
+    pub unit_costs: Vec<f64>,
+    /// For each column, `1 / unit_cost` as `[decrease, increase]`. An entry is 0 if that direction
+    /// is forbidden or the column is in a one-hot group.
     pub changes_per_budget: Vec<[f64; 2]>,
-    /// The room for a fall and for a rise in the row of zeros: in each column, and then in each
-    /// group.
-    pub rooms_of_zeros: Vec<[f64; 2]>,
-    /// The number of typical moves that the budget buys.
+    /// The largest fraction of the budget that can be spent on a `[decrease, increase]` in the
+    /// all-zero row. There is one entry for each column, followed by one for each one-hot group.
+    pub zero_row_capacities: Vec<[f64; 2]>,
+    /// The number of changes of median cost that the budget allows.
     pub n_edits: f64,
-    /// The most values that a row stores.
-    pub longest_row: usize,
+    /// The largest number of stored entries in any row.
+    pub max_row_entries: usize,
 }
 
-impl<'a> Costs<'a> {
-    /// `None` if rows of the `class` cannot be changed.
-    pub fn new(attacker: &'a Attacker, class: usize, eps: f64, longest_row: usize) -> Option<Self> {
-        let (size, p) = (eps * attacker.budget(class), attacker.additive_power(eps)?);
+impl<'a> EditCosts<'a> {
+    /// Returns the costs for `class`, or `None` if its rows cannot be changed or the attack is not
+    /// a budget of edits.
+    pub fn new(
+        attacker: &'a Attacker,
+        class: usize,
+        eps: f64,
+        max_row_entries: usize,
+    ) -> Option<Self> {
+        let (radius, p) = (eps * attacker.budget(class), attacker.additive_power(eps)?);
         let columns = 0..attacker.n_columns;
         let cost = |column: usize| match attacker.increment(column) {
             _ if attacker.column(column).is_frozen() => f64::INFINITY,
-            Some(increment) if increment > size * NEARLY => f64::INFINITY,
-            Some(increment) => power(increment / size, p).min(1.0),
-            None => (attacker.column(column).scale * size).recip(),
+            Some(increment) if increment > radius * NEARLY => f64::INFINITY,
+            Some(increment) => power(increment / radius, p).min(1.0),
+            None => (attacker.column(column).scale * radius).recip(),
         };
-        let mut of_column: Vec<f64> = columns.clone().map(cost).collect();
+        let mut unit_costs: Vec<f64> = columns.clone().map(cost).collect();
 
-        let movable: Vec<usize> = columns.filter(|&column| of_column[column].is_finite()).collect();
+        let movable: Vec<usize> =
+            columns.filter(|&column| unit_costs[column].is_finite()).collect();
         if attacker.edit_increment(movable.iter().copied()).is_some() {
-            // What is left after the last whole edit buys nothing.
+            // All edits cost the same, so the budget left after the last whole edit is unusable.
+            // Round the cost up so that a whole number of edits uses the budget exactly.
             movable.iter().for_each(|&column| {
-                of_column[column] = (NEARLY / of_column[column]).floor().recip()
+                unit_costs[column] = (NEARLY / unit_costs[column]).floor().recip()
             });
         }
 
-        let whole_range = |&column: &usize| {
-            let rules = attacker.column(column);
-            (of_column[column] * (rules.high - rules.low)).min(1.0)
+        let full_range_cost = |&column: &usize| {
+            let constraints = attacker.column(column);
+            (unit_costs[column] * (constraints.high - constraints.low)).min(1.0)
         };
-        let mut shares: Vec<f64> =
-            movable.iter().map(whole_range).filter(|&share| share > 0.0).collect();
-        let n_edits = median(&mut shares)?.recip().min(shares.len() as f64);
+        let mut range_costs: Vec<f64> =
+            movable.iter().map(full_range_cost).filter(|&cost| cost > 0.0).collect();
+        let n_edits = median(&mut range_costs)?.recip().min(range_costs.len() as f64);
         let mut costs = Self {
             attacker,
             class,
             p,
-            of_column,
+            unit_costs,
             n_edits,
             changes_per_budget: Vec::new(),
-            rooms_of_zeros: Vec::new(),
-            longest_row,
+            zero_row_capacities: Vec::new(),
+            max_row_entries,
         };
-        let each_way = |figure: &dyn Fn(usize, bool) -> f64| -> Vec<[f64; 2]> {
-            let of_move = |column: usize, rising: bool| match attacker.column(column) {
-                rules if rules.group().is_some() || rules.unit_move(rising) == 0.0 => 0.0,
-                _ if costs.of_column[column].is_infinite() => 0.0,
-                _ => figure(column, rising),
+        let per_direction = |value_of: &dyn Fn(usize, bool) -> f64| -> Vec<[f64; 2]> {
+            let if_allowed = |column: usize, rising: bool| match attacker.column(column) {
+                constraints
+                    if constraints.group().is_some() || constraints.unit_move(rising) == 0.0 =>
+                {
+                    0.0
+                }
+                _ if costs.unit_costs[column].is_infinite() => 0.0,
+                _ => value_of(column, rising),
             };
             (0..attacker.n_columns)
-                .map(|column| [false, true].map(|rising| of_move(column, rising)))
+                .map(|column| [false, true].map(|rising| if_allowed(column, rising)))
                 .collect()
         };
-        let mut rooms = each_way(&|column, rising| costs.room(column, 0.0, rising));
-        rooms.extend(attacker.groups.iter().map(|group| [costs.of_switch(group); 2]));
-        costs.changes_per_budget = each_way(&|column, _| costs.of_column[column].recip());
-        costs.rooms_of_zeros = rooms;
+        let mut capacities = per_direction(&|column, rising| costs.capacity(column, 0.0, rising));
+        capacities.extend(attacker.groups.iter().map(|group| [costs.switch_cost(group); 2]));
+        costs.changes_per_budget = per_direction(&|column, _| costs.unit_costs[column].recip());
+        costs.zero_row_capacities = capacities;
         Some(costs)
     }
 
-    pub fn of_switch(&self, group: &Group) -> f64 {
-        group.columns.iter().map(|&level| self.of_column[level]).fold(f64::INFINITY, f64::min)
+    /// Returns the cost of switching a one-hot group to another level.
+    pub fn switch_cost(&self, group: &Group) -> f64 {
+        group.columns.iter().map(|&level| self.unit_costs[level]).fold(f64::INFINITY, f64::min)
     }
 
-    /// The span of rates over which a move goes from nothing to the whole budget.
-    pub fn softness(&self) -> f64 {
-        SOFTNESS * self.n_edits.powf(1.5)
+    /// Returns the coefficient of the quadratic term that smooths the attack. It equals the
+    /// increase in efficiency (margin reduction for each unit of budget) that takes a change from
+    /// none of the budget to all of it.
+    pub fn smoothing(&self) -> f64 {
+        EDIT_SMOOTHING * self.n_edits.powf(1.5)
     }
 
-    /// The greatest share of the budget that can be spent on moving a column from `value`.
+    /// Returns the largest fraction of the budget that can be spent on moving `column` from
+    /// `value`: upwards if `rising`, and otherwise downwards.
     #[inline]
-    pub fn room(&self, column: usize, value: f64, rising: bool) -> f64 {
-        let (rules, cost) = (self.attacker.column(column), self.of_column[column]);
-        let distance = if rising { rules.high - value } else { value - rules.low };
-        let most = if rules.is_whole {
+    pub fn capacity(&self, column: usize, value: f64, rising: bool) -> f64 {
+        let (constraints, cost) = (self.attacker.column(column), self.unit_costs[column]);
+        let distance = if rising { constraints.high - value } else { value - constraints.low };
+        let max_allocation = if constraints.is_whole {
             (NEARLY / power(cost, self.p.recip())).floor() * cost
         } else {
             1.0
         };
-        (distance * cost).min(most)
+        (distance * cost).min(max_allocation)
     }
 }

@@ -1,21 +1,25 @@
-//! An attacker who shares one budget among limited moves, such as k edits of a message.
+//! A smoothed attacker that divides one budget among bounded changes, such as `k` edits of a
+//! message. It is used to train a linear model by L-BFGS.
 //!
-//! What it takes differs from row to row, and is no norm of the weights. It is a linear programme:
-//! spend the budget on the moves with the best *rate*, the margin taken for each share of the
-//! budget. Its value has kinks where the largest rates tie, as they do at the best weights. So a
-//! move is charged a small quadratic cost, and then takes `(rate − multiplier) / softness` of the
-//! budget, up to its room. The *multiplier* is Lagrange's, for the budget: the one number that
-//! makes a row's moves add up.
+//! The attacker's reduction of the margin differs from row to row, and is not a norm of the
+//! weights. It is the value of a fractional knapsack problem: spend the budget on the changes with
+//! the highest *efficiency*, which is the reduction of the margin for each unit of budget.
+//!
+//! That value has kinks where the highest efficiencies tie, and many do tie at the optimal weights.
+//! To smooth the kinks, a change that uses the fraction `a` of the budget is charged
+//! `smoothing·a² / 2` (as in Nesterov's smoothing). The optimal allocation is then
+//! `a = clamp((efficiency − λ) / smoothing, 0, capacity)`. The Lagrange multiplier `λ` is found for
+//! each row so that the allocations add up to the budget.
 //!
 //! | File | Job |
 //! | --- | --- |
-//! | `costs` | What each move costs, as a share of the budget |
-//! | `breakpoints` | What the row of zeros spends and gains at each multiplier |
-//! | `penalty` | The same for any row, from its stored entries, with derivatives |
+//! | `costs` | The cost and capacity of each change, as fractions of the budget |
+//! | `breakpoints` | The solution for the all-zero row, as a function of `λ` |
+//! | `penalty` | The solution for any row, from its non-zero entries, and its gradient |
 
 mod breakpoints;
 mod costs;
 mod penalty;
 
-pub(super) use costs::Costs;
-pub(super) use penalty::{Attack, Corrections, EditPenalty, Tally};
+pub(super) use costs::EditCosts;
+pub(super) use penalty::{EditPenalty, PenaltyGradientSums, RowAttack, RowCorrections};

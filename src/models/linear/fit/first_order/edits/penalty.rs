@@ -1,53 +1,64 @@
-//! The margin that the attacker takes from each row of one class, and its derivatives.
+//! The margin penalty (the reduction of each row's margin) under a smoothed attacker with a budget
+//! of edits, and its gradient with respect to the weights of a linear model.
 //!
-//! A row has the moves of the row of zeros, corrected for the entries that it stores. A *site* is a
-//! column, or after the columns, a one-hot group that is all zeros. A level's own column stands for
-//! the switch out of it.
+//! Each row's attack is a continuous quadratic knapsack problem, described in the parent module.
+//! Its items are the possible changes, and an item's *efficiency* is its reduction of the margin
+//! for each unit of budget. The items of the all-zero row are sorted once. A sparse row is then
+//! solved by correcting that list for the row's non-zero entries.
+//!
+//! Items are indexed by *variable*. The first variables are the columns; for a column in a one-hot
+//! group, the item is a switch away from that level. Then comes one variable for each one-hot
+//! group, whose item is a switch from all zeros to the group's best level.
 
 use std::ops::Range;
 
-use super::breakpoints::{Breakpoints, Item, Moments, Totals};
-use super::costs::Costs;
+use super::breakpoints::{Breakpoints, EditItem, KnapsackTotals, MultiplierMoments};
+use super::costs::EditCosts;
 use crate::data::{Row, class_sign};
 use crate::numeric::vector::add_scaled;
 
-/// The span of logits over which a group's best level gives way to the next.
-const LEVEL_SOFTNESS: f64 = 0.03;
-/// A multiplier is found once the moves add up to within this of the budget. The penalty is at its
-/// minimum there, so its error is the square.
-const SPENDING_TOLERANCE: f64 = 1e-3;
+/// The temperature, in units of the score, of the soft maximum over a one-hot group's levels.
+const LEVEL_TEMPERATURE: f64 = 0.03;
+/// The search for a row's multiplier stops when the allocations are within this distance of the
+/// budget. The multiplier minimises the dual objective, so the error in the penalty is quadratic in
+/// this tolerance.
+const BUDGET_TOLERANCE: f64 = 1e-3;
 const MAX_NEWTON_ITERATIONS: usize = 60;
-/// With this many times the budget, the row of zeros has a multiplier that few rows fall below.
-const USUAL_DEPTH: f64 = 3.0;
+/// `typical_floor` is the multiplier of the all-zero row at this multiple of the budget.
+const TYPICAL_FLOOR_BUDGET: f64 = 3.0;
 
-/// The attacker of one class at given weights.
+/// The smoothed edit attack on one class, at fixed weights.
 pub(crate) struct EditPenalty<'a> {
-    costs: &'a Costs<'a>,
+    costs: &'a EditCosts<'a>,
     weights: &'a [f64],
-    softness: f64,
-    /// Each site's rate.
-    rates: Vec<f64>,
-    /// The same for each column, but never below the rate of its group.
-    relevance: Vec<f64>,
-    /// For each group, a soft maximum of what its levels take.
+    /// The coefficient of the quadratic cost that smooths the attack.
+    smoothing: f64,
+    /// The efficiency of each variable.
+    efficiencies: Vec<f64>,
+    /// For each column, the larger of its own efficiency and that of its one-hot group, if any. A
+    /// row's entry cannot affect the attack unless this value exceeds the row's multiplier.
+    max_efficiencies: Vec<f64>,
+    /// For each one-hot group, the soft maximum of the margin reductions of its levels.
     best_gains: Vec<f64>,
     breakpoints: Breakpoints,
-    /// The multiplier of the row of zeros, which most rows are near.
-    usual_multiplier: f64,
-    /// A multiplier that few rows fall below.
-    usual_floor: f64,
+    /// The multiplier of the all-zero row. Most rows have a similar one, so it is the initial
+    /// guess.
+    typical_multiplier: f64,
+    /// A value that few rows' multipliers fall below.
+    typical_floor: f64,
 }
 
-/// The own moves of some rows, less those of the row of zeros that they lack.
+/// The differences between the knapsack items of some rows and those of the all-zero row.
 #[derive(Default)]
-pub(crate) struct Corrections {
-    /// Each has its sign.
-    items: Vec<(Item, f64)>,
-    /// The places in a row that matter.
+pub(crate) struct RowCorrections {
+    /// Items with a sign: 1 for an item that a row adds, and −1 for an item of the all-zero row
+    /// that it removes.
+    items: Vec<(EditItem, f64)>,
+    /// Scratch space for the indices of the entries in a row that can affect the attack.
     relevant: Vec<u32>,
 }
 
-impl Corrections {
+impl RowCorrections {
     pub fn clear(&mut self) {
         self.items.clear();
     }
@@ -55,169 +66,207 @@ impl Corrections {
 
 /// The attack on one row.
 #[derive(Clone, Default)]
-pub(crate) struct Attack {
-    /// The margin that it takes.
+pub(crate) struct RowAttack {
+    /// The reduction of the row's margin.
     pub penalty: f64,
+    /// The Lagrange multiplier of the budget.
     multiplier: f64,
-    /// The row's part of the corrections.
+    /// The range of this row's items in [`RowCorrections`].
     items: Range<usize>,
 }
 
-impl Attack {
-    /// One that is the same for every row.
-    pub fn taking(penalty: f64) -> Self {
+impl RowAttack {
+    /// Returns an attack with a given penalty and no items, for attackers that treat all rows
+    /// alike.
+    pub fn with_penalty(penalty: f64) -> Self {
         Self { penalty, ..Self::default() }
     }
 }
 
-/// Sums over rows, from which the derivatives follow.
+/// The sums over rows from which the gradient through the margin penalty is computed.
 #[derive(Default)]
-pub(crate) struct Tally {
-    pub slope: f64,
-    by_rate: Vec<f64>,
-    by_segment: Vec<Moments>,
+pub(crate) struct PenaltyGradientSums {
+    /// The sum of the derivatives of the rows' weighted losses with respect to their penalties.
+    pub penalty_derivative: f64,
+    /// The gradient with respect to each variable's efficiency, from the rows' corrections only.
+    efficiency_gradient: Vec<f64>,
+    /// The sums over the rows whose multiplier lies in each segment between breakpoints.
+    segment_moments: Vec<MultiplierMoments>,
 }
 
-impl Tally {
+impl PenaltyGradientSums {
     pub fn merge(&mut self, other: Self) {
-        self.slope += other.slope;
-        self.by_rate.resize(self.by_rate.len().max(other.by_rate.len()), 0.0);
-        add_scaled(&mut self.by_rate, 1.0, &other.by_rate);
-        self.by_segment
-            .resize(self.by_segment.len().max(other.by_segment.len()), Moments::default());
-        self.by_segment.iter_mut().zip(other.by_segment).for_each(|(own, other)| *own += other);
+        self.penalty_derivative += other.penalty_derivative;
+        self.efficiency_gradient
+            .resize(self.efficiency_gradient.len().max(other.efficiency_gradient.len()), 0.0);
+        add_scaled(&mut self.efficiency_gradient, 1.0, &other.efficiency_gradient);
+        self.segment_moments.resize(
+            self.segment_moments.len().max(other.segment_moments.len()),
+            MultiplierMoments::default(),
+        );
+        self.segment_moments
+            .iter_mut()
+            .zip(other.segment_moments)
+            .for_each(|(total, other)| *total += other);
     }
 }
 
 impl<'a> EditPenalty<'a> {
-    /// `sharpness` divides every softness.
-    pub fn new(costs: &'a Costs<'a>, weights: &'a [f64], sharpness: f64) -> Self {
+    /// Prepares the attack at `weights`. All smoothing widths are divided by `sharpness`.
+    pub fn new(costs: &'a EditCosts<'a>, weights: &'a [f64], sharpness: f64) -> Self {
         let attacker = costs.attacker;
-        let rate = |(column, per_cost): (usize, &[f64; 2])| {
+        let efficiency = |(column, per_budget): (usize, &[f64; 2])| {
             let gain = gain(costs, weights, column);
-            gain.abs() * per_cost[usize::from(gain > 0.0)]
+            gain.abs() * per_budget[usize::from(gain > 0.0)]
         };
-        let mut rates: Vec<f64> = costs.changes_per_budget.iter().enumerate().map(rate).collect();
-        let mut relevance = rates.clone();
+        let mut efficiencies: Vec<f64> =
+            costs.changes_per_budget.iter().enumerate().map(efficiency).collect();
+        let mut max_efficiencies = efficiencies.clone();
         let mut best_gains = Vec::new();
         for group in attacker.groups.iter() {
-            let best = soft_maximum(
-                open_levels(costs, &group.columns).map(|level| gain(costs, weights, level)),
+            let best = log_sum_exp(
+                enterable_levels(costs, &group.columns).map(|level| gain(costs, weights, level)),
                 sharpness,
             );
-            let cost = costs.of_switch(group);
+            let cost = costs.switch_cost(group);
             for &level in &group.columns {
                 let may_leave = attacker.column(level).may_leave();
-                rates[level] =
+                efficiencies[level] =
                     if may_leave { (best - gain(costs, weights, level)) / cost } else { 0.0 };
-                relevance[level] = rates[level].max(best / cost);
+                max_efficiencies[level] = efficiencies[level].max(best / cost);
             }
-            rates.push(best / cost);
+            efficiencies.push(best / cost);
             best_gains.push(best);
         }
 
-        let softness = costs.softness() / sharpness;
+        let smoothing = costs.smoothing() / sharpness;
         let breakpoints = Breakpoints::default();
         let mut penalty = Self {
             costs,
             weights,
-            softness,
-            rates,
-            relevance,
+            smoothing,
+            efficiencies,
+            max_efficiencies,
             best_gains,
             breakpoints,
-            usual_multiplier: 0.0,
-            usual_floor: 0.0,
+            typical_multiplier: 0.0,
+            typical_floor: 0.0,
         };
-        let items: Vec<Item> =
-            (0..penalty.rates.len()).filter_map(|site| penalty.item_of_zeros(site)).collect();
-        penalty.breakpoints = Breakpoints::new(&items, softness, costs.longest_row, costs.n_edits);
-        let floor = penalty.breakpoints.floor;
-        [penalty.usual_multiplier, penalty.usual_floor] = [1.0, USUAL_DEPTH].map(|budget| {
-            penalty.find_multiplier(&[], budget, floor).map_or(floor, |(multiplier, _)| multiplier)
-        });
+        let items: Vec<EditItem> = (0..penalty.efficiencies.len())
+            .filter_map(|variable| penalty.zero_row_item(variable))
+            .collect();
+        penalty.breakpoints =
+            Breakpoints::new(&items, smoothing, costs.max_row_entries, costs.n_edits);
+        let floor = penalty.breakpoints.min_multiplier;
+        [penalty.typical_multiplier, penalty.typical_floor] =
+            [1.0, TYPICAL_FLOOR_BUDGET].map(|budget| {
+                penalty
+                    .find_multiplier(&[], budget, floor)
+                    .map_or(floor, |(multiplier, _)| multiplier)
+            });
         penalty
     }
 
+    /// Returns the all-zero row's item for `variable`, or `None` if it cannot reduce the margin.
     #[inline]
-    fn item_of_zeros(&self, site: usize) -> Option<Item> {
-        let rate = self.rates[site];
-        let rising =
-            self.weights.get(site).is_none_or(|_| gain(self.costs, self.weights, site) > 0.0);
-        let room = self.costs.rooms_of_zeros[site][usize::from(rising)];
-        ((rate > 0.0) & (room > 0.0)).then_some(Item { site, rate, room })
+    fn zero_row_item(&self, variable: usize) -> Option<EditItem> {
+        let efficiency = self.efficiencies[variable];
+        let rising = self
+            .weights
+            .get(variable)
+            .is_none_or(|_| gain(self.costs, self.weights, variable) > 0.0);
+        let capacity = self.costs.zero_row_capacities[variable][usize::from(rising)];
+        ((efficiency > 0.0) & (capacity > 0.0)).then_some(EditItem {
+            variable,
+            efficiency,
+            capacity,
+        })
     }
 
     #[inline]
-    fn room(&self, column: usize, value: f64) -> f64 {
-        self.costs.room(column, value, gain(self.costs, self.weights, column) > 0.0)
+    fn capacity(&self, column: usize, value: f64) -> f64 {
+        self.costs.capacity(column, value, gain(self.costs, self.weights, column) > 0.0)
     }
 
-    /// The attack on `row`, whose own moves are added to the `corrections`.
+    /// Solves the attack on `row`, and appends the row's items to `corrections`.
     #[inline]
-    pub fn attack(&self, row: Row<'_>, corrections: &mut Corrections) -> Attack {
+    pub fn attack(&self, row: Row<'_>, corrections: &mut RowCorrections) -> RowAttack {
         let start = corrections.items.len();
-        // Few entries matter, unless the row lacks so many moves that its multiplier falls far.
-        let found = [self.usual_floor, self.breakpoints.floor].into_iter().find_map(|floor| {
-            corrections.items.truncate(start);
-            self.add_corrections(row, floor, corrections);
-            self.find_multiplier(&corrections.items[start..], 1.0, floor)
-        });
+        // First assume that the multiplier is above `typical_floor`, so that most entries can be
+        // ignored. If the row removes so many items that it is not, retry with the true lower
+        // bound.
+        let found =
+            [self.typical_floor, self.breakpoints.min_multiplier].into_iter().find_map(|floor| {
+                corrections.items.truncate(start);
+                self.add_corrections(row, floor, corrections);
+                self.find_multiplier(&corrections.items[start..], 1.0, floor)
+            });
         let (multiplier, penalty) = found.map_or((0.0, f64::NAN), |(multiplier, totals)| {
             (multiplier, multiplier + totals.surplus)
         });
-        Attack { penalty, multiplier, items: start..corrections.items.len() }
+        RowAttack { penalty, multiplier, items: start..corrections.items.len() }
     }
 
+    /// Appends the corrections for the entries of `row` that matter at multipliers above `floor`.
     #[inline]
-    fn add_corrections(&self, row: Row<'_>, floor: f64, corrections: &mut Corrections) {
-        let Corrections { items, relevant } = corrections;
-        // A branch on each entry would often be mispredicted.
+    fn add_corrections(&self, row: Row<'_>, floor: f64, corrections: &mut RowCorrections) {
+        let RowCorrections { items, relevant } = corrections;
+        // The filter is branchless, because a branch on each entry would often be mispredicted.
         relevant.resize(relevant.len().max(row.values.len()), 0);
         let mut count = 0;
-        for (place, (column, value)) in (0..).zip(row.entries()) {
-            relevant[count] = place;
-            count += usize::from((self.relevance[column] > floor) & (value != 0.0));
+        for (index, (column, value)) in (0..).zip(row.entries()) {
+            relevant[count] = index;
+            count += usize::from((self.max_efficiencies[column] > floor) & (value != 0.0));
         }
-        for place in relevant[..count].iter().map(|&place| place as usize) {
-            let column = row.columns.map_or(place, |columns| columns[place] as usize);
-            let (zeros_site, room) = match self.costs.attacker.column(column).group() {
-                Some(group) => (self.weights.len() + group, self.costs.of_column[column].min(1.0)),
-                None => (column, self.room(column, row.values[place])),
+        for index in relevant[..count].iter().map(|&index| index as usize) {
+            let column = row.columns.map_or(index, |columns| columns[index] as usize);
+            let (zero_row_variable, capacity) = match self.costs.attacker.column(column).group() {
+                Some(group) => (self.weights.len() + group, self.costs.unit_costs[column].min(1.0)),
+                None => (column, self.capacity(column, row.values[index])),
             };
-            if room > 0.0 {
-                items.push((Item { site: column, rate: self.rates[column], room }, 1.0));
+            if capacity > 0.0 {
+                items.push((
+                    EditItem { variable: column, efficiency: self.efficiencies[column], capacity },
+                    1.0,
+                ));
             }
-            if let Some(item) = self.item_of_zeros(zeros_site) {
+            if let Some(item) = self.zero_row_item(zero_row_variable) {
                 items.push((item, -1.0));
             }
         }
     }
 
-    /// The multiplier at which the moves take this multiple of the `budget`, or 0 if they never do.
-    /// `None` if it is below a positive `floor`. Newton's method finds it, within a bracket.
+    /// Returns the multiplier at which the allocations sum to `budget` (1 is the whole budget), and
+    /// the totals there. It is found by Newton's method, safeguarded by bisection.
+    ///
+    /// The multiplier is 0 if the items cannot use up the budget. Returns `None` if the multiplier
+    /// is below a positive `floor`.
     #[inline]
     fn find_multiplier(
         &self,
-        corrections: &[(Item, f64)],
+        corrections: &[(EditItem, f64)],
         budget: f64,
         floor: f64,
-    ) -> Option<(f64, Totals)> {
+    ) -> Option<(f64, KnapsackTotals)> {
         let totals_at = |multiplier: f64| {
-            let own =
-                corrections.iter().map(|&(item, sign)| item.at(multiplier, self.softness, sign));
-            own.fold(self.breakpoints.at(multiplier), |sum, totals| sum + totals)
+            let corrected = corrections
+                .iter()
+                .map(|&(item, sign)| item.totals_at(multiplier, self.smoothing, sign));
+            corrected.fold(self.breakpoints.totals_at(multiplier), |sum, totals| sum + totals)
         };
-        let top =
-            corrections.iter().map(|(item, _)| item.rate).fold(self.breakpoints.top(), f64::max);
-        let (mut low, mut high) = (None, top);
-        let mut multiplier = self.usual_multiplier.max(floor);
-        // Where no move is partial, each update goes further than the last.
-        let mut least_partial = 2.0;
+        let max_multiplier = corrections
+            .iter()
+            .map(|(item, _)| item.efficiency)
+            .fold(self.breakpoints.max_multiplier(), f64::max);
+        let (mut low, mut high) = (None, max_multiplier);
+        let mut multiplier = self.typical_multiplier.max(floor);
+        // Where no item is partly filled, the derivative is zero. This shrinking lower bound on
+        // `n_partial` then makes each step longer than the last.
+        let mut min_partial = 2.0;
         for _ in 0..MAX_NEWTON_ITERATIONS {
             let totals = totals_at(multiplier);
             let excess = totals.spent - budget;
-            if excess.abs() <= SPENDING_TOLERANCE || (excess < 0.0 && multiplier == 0.0) {
+            if excess.abs() <= BUDGET_TOLERANCE || (excess < 0.0 && multiplier == 0.0) {
                 return Some((multiplier, totals));
             } else if excess > 0.0 {
                 low = Some(multiplier);
@@ -226,8 +275,8 @@ impl<'a> EditPenalty<'a> {
             } else {
                 high = multiplier;
             }
-            least_partial *= 0.25;
-            let newton = multiplier + excess * self.softness / totals.n_partial.max(least_partial);
+            min_partial *= 0.25;
+            let newton = multiplier + excess * self.smoothing / totals.n_partial.max(min_partial);
             multiplier = match low {
                 Some(low) if newton <= low || newton >= high => low.midpoint(high),
                 _ => newton.max(floor),
@@ -236,62 +285,78 @@ impl<'a> EditPenalty<'a> {
         Some((multiplier, totals_at(multiplier)))
     }
 
-    /// Counts a row whose loss has this `slope` in its penalty.
+    /// Adds one row to `sums`. `derivative` is the derivative of the row's weighted loss with
+    /// respect to its margin penalty.
     #[inline]
-    pub fn count(&self, slope: f64, attack: &Attack, corrections: &Corrections, tally: &mut Tally) {
+    pub fn accumulate(
+        &self,
+        derivative: f64,
+        attack: &RowAttack,
+        corrections: &RowCorrections,
+        sums: &mut PenaltyGradientSums,
+    ) {
         let multiplier = attack.multiplier;
         let segment = self.breakpoints.segment(multiplier);
-        if tally.by_segment.len() <= segment {
-            tally.by_segment.resize(segment + 1, Moments::default());
-            tally.by_rate.resize(self.rates.len(), 0.0);
+        if sums.segment_moments.len() <= segment {
+            sums.segment_moments.resize(segment + 1, MultiplierMoments::default());
+            sums.efficiency_gradient.resize(self.efficiencies.len(), 0.0);
         }
-        tally.by_segment[segment] += Moments { slope, slope_times_multiplier: slope * multiplier };
+        sums.segment_moments[segment] +=
+            MultiplierMoments { derivative, derivative_times_multiplier: derivative * multiplier };
         for &(item, sign) in &corrections.items[attack.items.clone()] {
-            tally.by_rate[item.site] += sign * slope * item.share(multiplier, self.softness);
+            sums.efficiency_gradient[item.variable] +=
+                sign * derivative * item.allocation(multiplier, self.smoothing);
         }
     }
 
-    /// Adds the derivatives of the counted rows' losses by the weights.
-    pub fn add_gradient(&self, tally: Tally, by_weight: &mut [f64]) {
-        let Tally { mut by_rate, by_segment, .. } = tally;
-        by_rate.resize(self.rates.len(), 0.0);
-        self.breakpoints.add_gradient(&by_segment, &mut by_rate);
+    /// Adds to `gradient` the part of the loss's gradient that comes through the margin penalties
+    /// of the rows in `sums`.
+    pub fn add_gradient(&self, sums: PenaltyGradientSums, gradient: &mut [f64]) {
+        let PenaltyGradientSums { mut efficiency_gradient, segment_moments, .. } = sums;
+        efficiency_gradient.resize(self.efficiencies.len(), 0.0);
+        self.breakpoints.add_gradient(&segment_moments, &mut efficiency_gradient);
 
         let (costs, attacker) = (self.costs, self.costs.attacker);
         for (column, weight) in self.weights.iter().enumerate() {
             let rising = gain(costs, self.weights, column) > 0.0;
-            by_weight[column] += by_rate[column]
+            gradient[column] += efficiency_gradient[column]
                 * weight.signum()
                 * costs.changes_per_budget[column][usize::from(rising)];
         }
-        let level_softness = LEVEL_SOFTNESS * self.softness / costs.softness();
-        for (place, (group, best)) in attacker.groups.iter().zip(&self.best_gains).enumerate() {
-            let by_gain = -class_sign(costs.class) / costs.of_switch(group);
-            let by_best = by_rate[self.weights.len() + place]
-                + group.columns.iter().map(|&level| by_rate[level]).sum::<f64>();
-            group.columns.iter().for_each(|&level| by_weight[level] -= by_gain * by_rate[level]);
-            for level in open_levels(costs, &group.columns) {
-                let share = ((gain(costs, self.weights, level) - best) / level_softness).exp();
-                by_weight[level] += by_gain * by_best * share;
+        let temperature = LEVEL_TEMPERATURE * self.smoothing / costs.smoothing();
+        for (index, (group, best)) in attacker.groups.iter().zip(&self.best_gains).enumerate() {
+            let efficiency_per_weight = -class_sign(costs.class) / costs.switch_cost(group);
+            let best_gain_derivative = efficiency_gradient[self.weights.len() + index]
+                + group.columns.iter().map(|&level| efficiency_gradient[level]).sum::<f64>();
+            group.columns.iter().for_each(|&level| {
+                gradient[level] -= efficiency_per_weight * efficiency_gradient[level]
+            });
+            for level in enterable_levels(costs, &group.columns) {
+                let softmax_weight =
+                    ((gain(costs, self.weights, level) - best) / temperature).exp();
+                gradient[level] += efficiency_per_weight * best_gain_derivative * softmax_weight;
             }
         }
     }
 }
 
-/// The margin lost as `column` rises by 1.
+/// Returns the reduction of the margin when `column` increases by 1.
 #[inline]
-fn gain(costs: &Costs<'_>, weights: &[f64], column: usize) -> f64 {
+fn gain(costs: &EditCosts<'_>, weights: &[f64], column: usize) -> f64 {
     -class_sign(costs.class) * weights[column]
 }
 
-fn open_levels(costs: &Costs<'_>, levels: &[usize]) -> impl Iterator<Item = usize> + Clone {
+fn enterable_levels(
+    costs: &EditCosts<'_>,
+    levels: &[usize],
+) -> impl Iterator<Item = usize> + Clone {
     levels.iter().copied().filter(|&level| costs.attacker.column(level).may_enter())
 }
 
-/// Of the `gains` and of 0, which all zeros have.
-fn soft_maximum(gains: impl Iterator<Item = f64> + Clone, sharpness: f64) -> f64 {
-    let softness = LEVEL_SOFTNESS / sharpness;
-    let greatest = gains.clone().fold(0.0, f64::max);
-    let odds: f64 = gains.chain([0.0]).map(|gain| ((gain - greatest) / softness).exp()).sum();
-    greatest + softness * odds.ln()
+/// Returns the soft maximum of `gains` and 0, which is the gain of setting the group to all zeros.
+fn log_sum_exp(gains: impl Iterator<Item = f64> + Clone, sharpness: f64) -> f64 {
+    let temperature = LEVEL_TEMPERATURE / sharpness;
+    let largest = gains.clone().fold(0.0, f64::max);
+    let sum_exp: f64 = gains.chain([0.0]).map(|gain| ((gain - largest) / temperature).exp()).sum();
+    largest + temperature * sum_exp.ln()
 }

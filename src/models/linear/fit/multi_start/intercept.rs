@@ -1,29 +1,30 @@
-//! The best intercept for a given direction, from one sort.
+//! Finds the intercept that minimises the robust error of fixed weights, by sorting the rows and
+//! scanning all thresholds. Multi-start optimisation uses it to rank candidate directions.
 
 use crate::data::{POSITIVE, Targets};
 
-pub(super) struct Intercept {
+pub(super) struct BestIntercept {
     pub value: f64,
-    /// The weight of the rows that it does not make robust.
+    /// The robust error with this intercept, as a weighted fraction of the rows.
     pub error: f64,
 }
 
-/// `margins` are those with an intercept of 0.
-pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> Intercept {
-    // As the intercept rises past a row's breakpoint, a positive row becomes robust or a negative
-    // one stops being so.
+/// Returns the best intercept, given each row's margin under attack with an intercept of 0.
+pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> BestIntercept {
+    // As the intercept rises past a row's breakpoint, a positive row becomes robust, or a negative
+    // row stops being robust.
     let breakpoint = |row: usize| -targets.signs().of(row) * margins[row];
     let mut order: Vec<SortKey> =
         (0..margins.len()).map(|row| SortKey::new(breakpoint(row), row)).collect();
     order.sort_unstable();
 
     let mut error = targets.class_shares[POSITIVE];
-    let mut best = Intercept { value: 0.0, error: 1.0 };
+    let mut best = BestIntercept { value: 0.0, error: 1.0 };
     for (key, next) in order.iter().zip(order.iter().skip(1)) {
         let row = key.row();
         error -= targets.signs().of(row) * targets.weight(row);
         if error < best.error && !key.ties_with(next) {
-            best = Intercept {
+            best = BestIntercept {
                 value: 0.5 * breakpoint(row) + 0.5 * breakpoint(next.row()),
                 error: error.max(0.0),
             };
@@ -32,8 +33,8 @@ pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> Intercept {
     best
 }
 
-/// A value as an `f32` in the high half of an integer, and its row in the low half. Integers sort
-/// several times faster than pairs.
+/// A `(value, row)` pair packed into an integer: an order-preserving encoding of the value as `f32`
+/// in the high half, and the row in the low half. Integers sort several times faster than pairs.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct SortKey(u64);
 

@@ -1,5 +1,10 @@
-//! The fused pass: margins, losses, the gradient and each row's curvature from one reading of the
-//! rows.
+//! Computes a linear objective's margins, loss, gradient and per-row curvatures in a single pass
+//! over the rows.
+//!
+//! Rows are processed in blocks, and each block is scored and added to the gradient while it is in
+//! cache. A row's margin is `y(θ·z + β) − penalty`, where `z` is the standardised row, `y = ±1` is
+//! its label, and the margin penalty of its class is the worst-case reduction of the margin. A
+//! row's *curvature* is its weight times the second derivative of the loss at its margin.
 
 use std::ops::Range;
 
@@ -10,83 +15,87 @@ use crate::numeric::vector::{add_scaled, sum_pairs};
 use crate::numeric::{parallel, simd};
 use crate::smoothing::Loss;
 
-/// Margins are held within this, so that losses stay finite. A NaN from overflow counts as the
-/// worst.
+/// Margins are clamped to this magnitude, so that losses stay finite. A NaN from overflow becomes
+/// `−MAX_MARGIN`.
 const MAX_MARGIN: f64 = 1e100;
-/// Smaller derivatives count as zero. Subnormal ones would slow the sums down.
-const LEAST_DERIVATIVE: f64 = 1e-25;
+/// Smaller derivatives are flushed to zero, because subnormal numbers would slow down the sums.
+const MIN_DERIVATIVE: f64 = 1e-25;
 
-/// The margins of a sample's rows at one position.
-pub(super) struct Margins<'a> {
+/// Evaluates the margins of a sample's rows, and their losses, at fixed parameters.
+pub(super) struct MarginEvaluator<'a> {
     sample: &'a Sample<'a>,
     theta: &'a [f64],
+    /// `theta` converted to apply directly to the rows as stored, which may not be standardised.
     stored_weights: Vec<f64>,
-    /// What each class adds to `y` times a stored row's score.
+    /// For each class, the constant term of the margin: `y·intercept − penalty`.
     class_offsets: [f64; 2],
+    /// The per-row adjustment of the margin penalty when columns have range constraints.
     ranges: Option<&'a RangeCorrection>,
 }
 
-/// The mean loss and its partial derivatives, with each class's margin penalty taken as a variable
-/// of its own.
+/// The mean loss and its partial derivatives. Each class's margin penalty is treated as an
+/// independent variable, and the caller applies the chain rule through it.
 #[derive(Default)]
-pub(crate) struct Derivatives {
+pub(crate) struct MeanLossDerivatives {
     pub loss: f64,
-    /// The weight of the rows whose margin is not positive.
+    /// The robust error: the weighted fraction of rows whose margin is not positive.
     pub error: f64,
-    /// In each class's penalty.
-    pub(super) in_penalties: [f64; 2],
-    /// In `θ`.
-    pub(super) in_weights: Vec<f64>,
-    /// What ranges add to `in_weights`. Empty without ranges.
+    /// The derivative with respect to each class's margin penalty.
+    pub(super) penalty_gradient: [f64; 2],
+    /// The gradient with respect to the weights `θ`.
+    pub(super) weight_gradient: Vec<f64>,
+    /// The terms that range constraints add to `weight_gradient`, for each sign of each weight.
+    /// Empty if there are no ranges.
     pub(super) range_corrections: Vec<BySign>,
-    /// See [`curvatures`](Self::curvatures).
-    chunks_of_curvatures: Vec<Vec<f32>>,
-    /// The sum of the curvatures' magnitudes.
+    /// The rows' curvatures, in row order, with one vector for each chunk of rows.
+    curvature_chunks: Vec<Vec<f32>>,
+    /// The sum of the absolute curvatures.
     pub(super) total_curvature: f64,
 }
 
-impl Derivatives {
-    /// In `β`.
-    pub(super) fn in_intercept(&self) -> f64 {
-        self.in_penalties[NEGATIVE] - self.in_penalties[POSITIVE]
+impl MeanLossDerivatives {
+    /// Returns the derivative with respect to the intercept `β`.
+    pub(super) fn intercept_derivative(&self) -> f64 {
+        self.penalty_gradient[NEGATIVE] - self.penalty_gradient[POSITIVE]
     }
 
-    /// The weighted mean of the loss's slope, in magnitude, at the rows' margins.
-    pub fn mean_slope(&self) -> f64 {
-        self.in_penalties[NEGATIVE].abs() + self.in_penalties[POSITIVE].abs()
+    /// Returns the weighted mean, over rows, of the absolute derivative of the loss.
+    pub fn mean_abs_derivative(&self) -> f64 {
+        self.penalty_gradient[NEGATIVE].abs() + self.penalty_gradient[POSITIVE].abs()
     }
 
     /// Each row's weight times the second derivative of the loss at its margin.
     pub(super) fn curvatures(&self) -> impl Iterator<Item = f64> {
-        self.chunks_of_curvatures.iter().flatten().map(|&curvature| f64::from(curvature))
+        self.curvature_chunks.iter().flatten().map(|&curvature| f64::from(curvature))
     }
 
-    /// About `count` rows, drawn in proportion to their curvatures, with those reweighted.
+    /// Draws about `count` rows by importance sampling, with probability proportional to absolute
+    /// curvature. The returned weights are the curvatures divided by those probabilities.
     pub(super) fn draw_by_curvature(&self, count: f64, seed: u64) -> Drawn {
-        let rate = count / self.total_curvature;
+        let sampling_rate = count / self.total_curvature;
         let mut n_rows = 0;
-        let with_first_row = |chunk: &'_ Vec<f32>| {
+        let first_row_of = |chunk: &'_ Vec<f32>| {
             n_rows += chunk.len();
             n_rows - chunk.len()
         };
-        let first_rows: Vec<usize> = self.chunks_of_curvatures.iter().map(with_first_row).collect();
-        let chunks = first_rows.into_iter().zip(&self.chunks_of_curvatures);
+        let first_rows: Vec<usize> = self.curvature_chunks.iter().map(first_row_of).collect();
+        let chunks = first_rows.into_iter().zip(&self.curvature_chunks);
         Drawn::concatenate(parallel::map(chunks, 4 * n_rows, |(first_row, chunk)| {
             Drawn::stratified(
                 first_row,
-                chunk.iter().map(|&curvature| (curvature.into(), rate)),
+                chunk.iter().map(|&curvature| (curvature.into(), sampling_rate)),
                 seed,
             )
         }))
     }
 
-    fn add_chunk(&mut self, chunk: Chunk) {
-        let Chunk { totals, curvatures, .. } = chunk;
+    fn add_chunk(&mut self, chunk: PassAccumulator) {
+        let PassAccumulator { totals, curvatures, .. } = chunk;
         self.loss += totals.loss;
         self.error += totals.error;
-        add_scaled(&mut self.in_penalties, 1.0, &totals.in_penalties);
+        add_scaled(&mut self.penalty_gradient, 1.0, &totals.penalty_gradient);
         self.total_curvature += totals.total_curvature;
-        self.chunks_of_curvatures.push(curvatures);
+        self.curvature_chunks.push(curvatures);
         self.range_corrections.resize(totals.range_corrections.len(), BySign::default());
         for (sum, part) in self.range_corrections.iter_mut().zip(totals.range_corrections) {
             sum.negative += part.negative;
@@ -95,18 +104,18 @@ impl Derivatives {
     }
 }
 
-/// One thread's totals over a chunk of rows, and its working space.
-struct Chunk {
-    totals: Derivatives,
+/// One thread's totals over a chunk of rows, and its scratch buffers.
+struct PassAccumulator {
+    totals: MeanLossDerivatives,
     curvatures: Vec<f32>,
     block_buffers: [[f64; BLOCK]; 5],
     row_buffers: RowBuffers,
 }
 
-impl Default for Chunk {
+impl Default for PassAccumulator {
     fn default() -> Self {
         Self {
-            totals: Derivatives::default(),
+            totals: MeanLossDerivatives::default(),
             curvatures: Vec::new(),
             block_buffers: [[0.0; BLOCK]; 5],
             row_buffers: RowBuffers::default(),
@@ -114,40 +123,49 @@ impl Default for Chunk {
     }
 }
 
-impl<'a> Margins<'a> {
-    /// `penalties` is what each class loses to the attacker.
+impl<'a> MarginEvaluator<'a> {
+    /// `penalties` holds the margin penalty of each class.
     pub fn new(
         sample: &'a Sample<'a>,
-        position: &'a [f64],
+        parameters: &'a [f64],
         penalties: [f64; 2],
         ranges: Option<&'a RangeCorrection>,
     ) -> Self {
-        let theta = &position[..sample.n_columns()];
+        let theta = &parameters[..sample.n_columns()];
         let (stored_weights, shift) = sample.stored_weights(theta);
-        let intercept = position[theta.len()] + shift;
+        let intercept = parameters[theta.len()] + shift;
         let class_offsets = [-intercept - penalties[NEGATIVE], intercept - penalties[POSITIVE]];
         Self { sample, theta, stored_weights, class_offsets, ranges }
     }
 
+    /// Returns the margin of every row.
     pub fn to_vec(&self) -> Vec<f64> {
         let mut margins = self.sample.rows.scores(&self.stored_weights);
         self.scores_to_margins(0..margins.len(), &mut margins, &mut RowBuffers::default());
         margins
     }
 
-    /// Any `class_factors` multiply the rows' weights.
-    pub fn differentiate(&self, loss: Loss<'_>, class_factors: Option<[f64; 2]>) -> Derivatives {
-        let (stored_sum, chunks) =
-            self.sample.rows.sweep(&self.stored_weights, |chunk: &mut Chunk, rows, scores| {
+    /// Returns the mean loss and its derivatives. If `class_factors` is given, each row's weight is
+    /// multiplied by the factor of its class.
+    pub fn differentiate(
+        &self,
+        loss: Loss<'_>,
+        class_factors: Option<[f64; 2]>,
+    ) -> MeanLossDerivatives {
+        let (stored_sum, chunks) = self.sample.rows.sweep(
+            &self.stored_weights,
+            |chunk: &mut PassAccumulator, rows, scores| {
                 simd::vectorised(
                     #[inline(always)]
                     || self.add_block(loss, class_factors, chunk, rows, scores),
                 );
-            });
-        let mut total = Derivatives { in_weights: stored_sum, ..Derivatives::default() };
+            },
+        );
+        let mut total =
+            MeanLossDerivatives { weight_gradient: stored_sum, ..MeanLossDerivatives::default() };
         chunks.into_iter().for_each(|chunk| total.add_chunk(chunk));
-        let sum_of_factors = total.in_intercept();
-        self.sample.standardise_sum(&mut total.in_weights, sum_of_factors);
+        let sum_of_factors = total.intercept_derivative();
+        self.sample.standardise_sum(&mut total.weight_gradient, sum_of_factors);
         total
     }
 
@@ -155,7 +173,7 @@ impl<'a> Margins<'a> {
     fn scores_to_margins(&self, rows: Range<usize>, scores: &mut [f64], buffers: &mut RowBuffers) {
         let targets = &self.sample.targets;
         if let Some(ranges) = self.ranges {
-            self.correct_scores(ranges, rows.clone(), scores, buffers);
+            self.correct_scores_for_ranges(ranges, rows.clone(), scores, buffers);
         }
         let [negative_offset, positive_offset] = self.class_offsets;
         for (score, is_positive) in scores.iter_mut().zip(targets.signs().are_positive(rows)) {
@@ -165,14 +183,15 @@ impl<'a> Margins<'a> {
         }
     }
 
-    /// Adds a block of rows to its chunk's totals, and leaves each row's factor in the gradient in
-    /// place of its score.
+    /// Adds a block of rows to the totals of its chunk. Overwrites each row's score with the
+    /// derivative of the mean loss with respect to that score, which is the row's coefficient in
+    /// the gradient.
     #[inline(always)]
     fn add_block(
         &self,
         loss: Loss<'_>,
         class_factors: Option<[f64; 2]>,
-        chunk: &mut Chunk,
+        chunk: &mut PassAccumulator,
         rows: Range<usize>,
         scores: &mut [f64],
     ) {
@@ -198,20 +217,20 @@ impl<'a> Margins<'a> {
             |weight, margin| if is_error(margin) { weight } else { 0.0 },
         );
 
-        let flush = |value: f64| if value.abs() < LEAST_DERIVATIVE { 0.0 } else { value };
+        let flush = |value: f64| if value.abs() < MIN_DERIVATIVE { 0.0 } else { value };
         for ((first, second), weight) in first.iter_mut().zip(second.iter_mut()).zip(&*weights) {
             *first = flush(*first * weight);
             *second = flush(*second * weight);
         }
-        add_scaled(&mut totals.in_penalties, -1.0, &class_sums(first, signs));
+        add_scaled(&mut totals.penalty_gradient, -1.0, &class_sums(first, signs));
         totals.total_curvature += sum_pairs(second, second, |curvature, _| curvature.abs());
         chunk.curvatures.extend(second.iter().map(|&curvature| curvature as f32));
-        for (factor, (slope, sign)) in scores.iter_mut().zip(first.iter().zip(&*signs)) {
-            *factor = slope * sign;
+        for (factor, (derivative, sign)) in scores.iter_mut().zip(first.iter().zip(&*signs)) {
+            *factor = derivative * sign;
         }
 
         if let Some(ranges) = self.ranges {
-            self.correct_gradient(
+            self.correct_gradient_for_ranges(
                 ranges,
                 rows,
                 first,
@@ -221,10 +240,12 @@ impl<'a> Margins<'a> {
         }
     }
 
-    /// This and the next gain nothing from wider instructions, so they stay out of the callers that
-    /// are compiled for each.
+    /// Adjusts each row's score for the effect of range constraints on its margin penalty.
+    ///
+    /// Not inlined, because it gains nothing from SIMD and its callers are compiled once for each
+    /// instruction set.
     #[inline(never)]
-    fn correct_scores(
+    fn correct_scores_for_ranges(
         &self,
         ranges: &RangeCorrection,
         rows: Range<usize>,
@@ -239,19 +260,23 @@ impl<'a> Margins<'a> {
         }
     }
 
+    /// Accumulates the effect of range constraints on the gradient. `derivatives` holds each row's
+    /// weighted loss derivative. Not inlined, because it gains nothing from SIMD.
     #[inline(never)]
-    fn correct_gradient(
+    fn correct_gradient_for_ranges(
         &self,
         ranges: &RangeCorrection,
         rows: Range<usize>,
-        slopes: &[f64],
+        derivatives: &[f64],
         corrections: &mut Vec<BySign>,
         buffers: &mut RowBuffers,
     ) {
         corrections.resize(self.theta.len(), BySign::default());
-        for (row, &slope) in rows.zip(slopes).filter(|(_, slope)| **slope != 0.0) {
+        for (row, &derivative) in
+            rows.zip(derivatives).filter(|(_, derivative)| **derivative != 0.0)
+        {
             let z = self.sample.standard_row(row, buffers);
-            ranges.add_gradient(self.sample.targets.class(row), slope, z, corrections);
+            ranges.add_gradient(self.sample.targets.class(row), derivative, z, corrections);
         }
     }
 }

@@ -1,0 +1,60 @@
+//! Low-accuracy convex adversarial training. Multi-start optimisation uses these fits as starting
+//! points, and `safeguard` compares the final model with one.
+
+use super::context::COARSE_KINK_SMOOTHING;
+use crate::estimator::Monitor;
+use crate::models::linear::risk::{MeanLossDerivatives, NewtonObjective, Regularisation};
+use crate::numeric::order::median;
+use crate::numeric::vector::{largest_magnitude, scale};
+use crate::smoothing::Loss;
+use crate::solver::{Point, Problem, Stopping};
+
+/// A heavily smoothed hinge loss, which gives an approximate solution in few iterations.
+pub(super) const HINGE: Loss<'_> = Loss::Hinge { kink_smoothing: 0.5 };
+/// The number of scale factors that `warm_start` tries, each half the previous one.
+const SCALES_TRIED: i32 = 10;
+/// The median absolute margin at the largest scale factor.
+const LARGEST_MEDIAN_MARGIN: f64 = 16.0;
+
+/// Minimises a convex `loss` with L2 regularisation, on the sample and against the attacker of
+/// `objective`.
+pub(super) fn convex_fit(
+    objective: &NewtonObjective<'_>,
+    loss: Loss<'_>,
+    l2: f64,
+    start: &[f64],
+    stopping: Stopping,
+    monitor: &Monitor,
+) -> Point<MeanLossDerivatives> {
+    let convex = NewtonObjective {
+        loss,
+        regularisation: Regularisation::WhitenedL2(l2),
+        kink_smoothing: COARSE_KINK_SMOOTHING,
+        ..*objective
+    };
+    convex.minimise(None, convex.evaluate(start.to_vec()), stopping, &|_, _| monitor.flow()).point
+}
+
+/// Returns the multiple of `parameters`, possibly zero, with the lowest hinge loss. Margins are
+/// proportional to the parameters, so one pass over the rows is enough for all multiples.
+pub(super) fn warm_start(objective: &NewtonObjective<'_>, parameters: &[f64]) -> Vec<f64> {
+    let margins = objective.margins(parameters);
+    let mut magnitudes: Vec<f64> = margins.iter().map(|margin| margin.abs()).collect();
+    let largest = LARGEST_MEDIAN_MARGIN / median(&mut magnitudes).unwrap_or(1.0);
+    let loss_at = |factor: f64| {
+        let losses =
+            HINGE.values(&margins.iter().map(|margin| factor * margin).collect::<Vec<_>>());
+        objective.sample.targets.mean(|row| losses[row])
+    };
+    let factors = (0..SCALES_TRIED).map(|halvings| largest / 2_f64.powi(halvings));
+    let (mut best, mut min_loss) = (0.0, loss_at(0.0));
+    for factor in factors.filter(|factor| (factor * largest_magnitude(parameters)).is_finite()) {
+        let loss = loss_at(factor);
+        if loss < min_loss {
+            (best, min_loss) = (factor, loss);
+        }
+    }
+    let mut start = parameters.to_vec();
+    scale(&mut start, best);
+    start
+}

@@ -1,0 +1,217 @@
+//! The linear fit for tables with few rows, where minimising the training error overfits.
+//!
+//! A wide bandwidth regularises the smoothed 0-1 loss much as an L2 penalty does, but in the units
+//! of the attack. As the bandwidth grows, the minimiser approaches the difference of the class
+//! means (the nearest-centroid classifier). So this module chooses, on validation sets, among a few
+//! wide-bandwidth fits and the usual multi-start fit. The multi-start fit tends to win when the
+//! columns differ greatly in scale.
+
+use std::iter::once_with;
+
+use super::context::MultiStartContext;
+use super::final_descent::{FullDataFit, descend_from_best};
+use super::rare_columns::refit_rare_columns;
+use super::safeguard::ensure_no_worse_than_convex;
+use super::stages::run_multi_start;
+use crate::data::Sample;
+use crate::error::Result;
+use crate::estimator::bandwidth::{halvings, rule_of_thumb};
+use crate::estimator::rounds::Finalists;
+use crate::estimator::{Candidates, Split, Task, Trials, is_error};
+use crate::numeric::vector::dot;
+
+/// A table is *tall* if it has more than this many rows for each column. A hyperplane then rarely
+/// separates the rows by chance: by Cover's theorem, the probability is one half at 2 rows for each
+/// column.
+const TALL_ROWS_PER_COLUMN: f64 = 4.0;
+/// A table has few rows unless it exceeds the threshold for being tall by at least this many rows.
+const MIN_EXCESS_ROWS: f64 = 200.0;
+/// A table with this many rows never counts as having few. On wide text data of that size,
+/// validation doubled the training time for no gain.
+const MANY_ROWS: f64 = 20_000.0;
+/// The number of wide-bandwidth fits: at the rule-of-thumb bandwidth, half of it and a quarter.
+const WIDE_FITS: usize = 3;
+/// A cap on the number of weights in the rule of thumb, because a wide-bandwidth fit effectively
+/// uses only a few directions.
+const MAX_EFFECTIVE_WEIGHTS: f64 = 32.0;
+/// A table with at most this many rows reveals little beyond its class means, so `EXTRA_WIDE_FITS`
+/// even wider bandwidths are tried first.
+const TINY_TABLE_ROWS: f64 = 10.0;
+const EXTRA_WIDE_FITS: usize = 2;
+/// A table is sparse if less than this fraction of its values differ from their column's centre.
+const SPARSE_DENSITY: f64 = 0.125;
+
+pub(super) fn has_few_rows(task: &Task<'_>) -> bool {
+    excess_rows(task) < MIN_EXCESS_ROWS && task.targets.effective_size < MANY_ROWS
+}
+
+fn is_tall(task: &Task<'_>) -> bool {
+    excess_rows(task) > 0.0
+}
+
+/// Returns the effective number of rows minus the number above which the table is tall.
+fn excess_rows(task: &Task<'_>) -> f64 {
+    task.targets.effective_size - TALL_ROWS_PER_COLUMN * task.rows.n_columns() as f64
+}
+
+/// Returns the fit that is chosen by validation, or an earlier candidate that makes every training
+/// row robust if that is evidence enough.
+pub(super) fn fit(task: &Task<'_>, context: &MultiStartContext<'_>) -> Result<FullDataFit> {
+    if context.penalty.induces_sparsity()
+        && !is_tall(task)
+        && let Some(fit) = error_free_nearest_centroid(task, context)
+    {
+        return Ok(fit);
+    }
+    let accepts_zero_error = accepts_zero_training_error(task, context);
+    let mut wide = Vec::new();
+    for fit in wide_bandwidth_fits(task, context) {
+        if fit.error() == 0.0 && (wide.is_empty() || accepts_zero_error) {
+            return Ok(fit);
+        }
+        wide.push(fit);
+    }
+    let multi_start = match accepts_zero_error.then(|| multi_start_fit(context)).transpose()? {
+        Some(fit) if fit.error() == 0.0 => return Ok(fit),
+        multi_start => multi_start,
+    };
+
+    // A wide bandwidth can smooth away a small class, which leaves a constant classifier.
+    let is_eligible = |fit: &FullDataFit| context.beats_constant(fit.error());
+    let selected =
+        select_by_validation(task, context, &wide.iter().map(is_eligible).collect::<Vec<_>>())?;
+    let fit = match wide.into_iter().filter(is_eligible).nth(selected) {
+        // Skip the comparison with convex training, which could win here only by overfitting.
+        Some(fit) if !is_tall(task) => return Ok(fit),
+        Some(fit) => fit,
+        None => multi_start.map_or_else(|| multi_start_fit(context), Ok)?,
+    };
+    Ok(ensure_no_worse_than_convex(context, fit))
+}
+
+/// Returns the nearest-centroid classifier if it has no robust error on the training rows or on any
+/// validation split.
+///
+/// It is tried first on the ℓ1 sphere, where a wide-bandwidth fit keeps few columns and so wastes a
+/// signal that is spread over many.
+fn error_free_nearest_centroid(
+    task: &Task<'_>,
+    context: &MultiStartContext<'_>,
+) -> Option<FullDataFit> {
+    let centroid_fit = |context: &MultiStartContext<'_>| {
+        FullDataFit::without_descent(context, nearest_centroid_hyperplane(context), 1.0)
+    };
+    let has_no_validation_error = |split: &Split| {
+        let samples = &context.samples.reweighted(split.training.clone());
+        let split_context = &MultiStartContext { samples, ..*context };
+        !row_errors(
+            split_context,
+            &centroid_fit(split_context),
+            &context.samples.all_rows,
+            &split.held_out,
+        )
+        .contains(&1.0)
+    };
+    Some(centroid_fit(context))
+        .filter(|fit| fit.error() == 0.0 && task.splits().iter().all(has_no_validation_error))
+}
+
+/// Returns whether any fit with zero robust training error is accepted without validation. The
+/// widest-bandwidth fit is accepted on that condition regardless.
+fn accepts_zero_training_error(task: &Task<'_>, context: &MultiStartContext<'_>) -> bool {
+    // On the ℓ1 sphere, a wide-bandwidth fit can drop every column in which a sparse row is
+    // non-zero.
+    let is_l1_on_sparse_data = context.penalty.induces_sparsity()
+        && context.standardiser.mean_frequency() < SPARSE_DENSITY;
+    task.targets.effective_size <= TINY_TABLE_ROWS || is_tall(task) || is_l1_on_sparse_data
+}
+
+/// Returns the index of the candidate that validation selects. The candidates are the eligible
+/// wide-bandwidth fits, in order, followed by the multi-start fit.
+fn select_by_validation(
+    task: &Task<'_>,
+    context: &MultiStartContext<'_>,
+    is_eligible: &[bool],
+) -> Result<usize> {
+    let splits = if is_eligible.contains(&true) { task.splits() } else { Vec::new() };
+    let draw = |split: &Split| context.samples.reweighted(split.training.clone());
+    let samples: Vec<_> = splits.iter().map(draw).collect();
+    let monitor = &task.monitor.for_part();
+    let contexts: Vec<_> =
+        samples.iter().map(|samples| MultiStartContext { samples, monitor, ..*context }).collect();
+
+    let all_rows = &context.samples.all_rows;
+    let validation_errors = splits.iter().zip(&contexts).map(|(split, context)| -> Trials<'_> {
+        let wide = wide_bandwidth_fits(task, context)
+            .zip(is_eligible)
+            .filter(|(_, is_eligible)| **is_eligible);
+        let fits = wide.map(|(fit, _)| Ok(fit)).chain(once_with(|| multi_start_fit(context)));
+        Box::new(fits.map(|fit| Ok(row_errors(context, &fit?, all_rows, &split.held_out))))
+    });
+    task.choose(&splits, validation_errors.collect(), Candidates::Alike)
+}
+
+/// Returns 1 for each of `rows` on which `fit` is not robust, and 0 for the others. A fit that does
+/// not beat the majority-class classifier is scored as that classifier.
+fn row_errors(
+    context: &MultiStartContext<'_>,
+    fit: &FullDataFit,
+    table: &Sample<'_>,
+    rows: &[usize],
+) -> Vec<f64> {
+    let margins = context.unit_norm_objective(table).margins(fit.parameters());
+    let majority = table.targets.majority();
+    let is_row_error = |&row: &usize| match context.beats_constant(fit.error()) {
+        true => is_error(margins[row]),
+        false => table.targets.class(row) != majority,
+    };
+    rows.iter().map(is_row_error).map(f64::from).collect()
+}
+
+fn multi_start_fit(context: &MultiStartContext<'_>) -> Result<FullDataFit> {
+    Ok(refit_rare_columns(context, run_multi_start(context)?))
+}
+
+/// Lazily fits at a sequence of halving bandwidths. Each fit starts from the latest result that
+/// beat the constant classifier, or else from the nearest-centroid hyperplane.
+fn wide_bandwidth_fits<'c>(
+    task: &Task<'_>,
+    context: &'c MultiStartContext<'c>,
+) -> impl Iterator<Item = FullDataFit> + Send + use<'c> {
+    let n_wider = if task.targets.effective_size <= TINY_TABLE_ROWS { EXTRA_WIDE_FITS } else { 0 };
+    let centroid_direction = nearest_centroid_hyperplane(context);
+    let Sample { rows, targets, .. } = context.samples.pilot();
+    let n_weights = (rows.n_columns() as f64).min(MAX_EFFECTIVE_WEIGHTS);
+    let parameters_per_row = n_weights / context.samples.all_rows.targets.effective_size;
+    // Use the spread of the scores, because the spread of the margins shrinks with overfitting.
+    let scores = rows.scores(&centroid_direction[..rows.n_columns()]);
+    let base_bandwidth =
+        context.bandwidth_factor * rule_of_thumb(&scores, targets, parameters_per_row);
+    halvings(base_bandwidth * f64::from(1 << n_wider)).take(n_wider + WIDE_FITS).scan(
+        centroid_direction,
+        |start, bandwidth| {
+            let fit =
+                descend_from_best(context, Finalists { positions: vec![start.clone()], bandwidth });
+            if context.beats_constant(fit.error()) {
+                *start = fit.parameters().to_vec();
+            }
+            Some(fit)
+        },
+    )
+}
+
+/// Returns the unit-norm hyperplane that bisects the class means, with distances measured in the
+/// units of the attack.
+fn nearest_centroid_hyperplane(context: &MultiStartContext<'_>) -> Vec<f64> {
+    let sample = &context.with_outliers_down_weighted(context.samples.pilot());
+    let targets = &sample.targets;
+    let weight_in_class =
+        |row: usize| targets.weight(row) / targets.class_shares[targets.class(row)];
+    let mut parameters = sample.weighted_sum(|row| targets.signs().of(row) * weight_in_class(row));
+    for (column, centroid_direction) in parameters.iter_mut().enumerate() {
+        *centroid_direction /= context.penalty.axis_length(column).powi(2);
+    }
+    let midpoint_score = dot(&parameters, &sample.weighted_sum(|row| 0.5 * weight_in_class(row)));
+    parameters.push(if context.options.has_intercept { -midpoint_score } else { 0.0 });
+    context.on_unit_sphere(parameters)
+}

@@ -1,0 +1,157 @@
+//! The final stage of a multi-start linear fit: minimising the smoothed 0-1 loss on all rows, from
+//! the best candidate that survived on the subsamples.
+
+use super::context::MultiStartContext;
+use crate::estimator::Minimiser;
+use crate::estimator::bandwidth::BandwidthRule;
+use crate::estimator::race::EmpiricalRisk;
+use crate::estimator::rounds::Finalists;
+use crate::models::linear::fit::solution::LinearSolution;
+use crate::models::linear::risk::{MeanLossDerivatives, NewtonObjective};
+use crate::solver::{Descent, Point, Problem, StopReason, Stopping};
+
+/// The lower limit of the default relative tolerance.
+const MIN_DEFAULT_TOLERANCE: f64 = 1e-5;
+/// Optimisation stops once the objective is below both this fraction of the smaller class's weight
+/// and the number of parameters per row. The generalisation gap then exceeds the remaining error.
+const NEGLIGIBLE_OBJECTIVE: f64 = 1e-4;
+/// Optimisation stops once a few consecutive iterations lower the objective by less than a fraction
+/// that is capped at this value. With many weights the objective is noisy, and such slow progress
+/// can continue for a long time.
+const SLOW_PROGRESS: f64 = 4e-3;
+/// A point is on a plateau, rather than at a minimum, if the absolute derivatives of all rows'
+/// losses sum to less than this value. One row on the decision boundary contributes about 0.4. The
+/// convergence test alone cannot tell, because a Newton step gains little in both cases.
+const PLATEAU_DERIVATIVE: f64 = 0.01;
+/// The width, in bandwidths, over which this stage smooths kinks in the margin penalty.
+const FINAL_KINK_SMOOTHING: f64 = 0.001;
+
+/// The result of an optimisation on all rows. Its weights have the norm `1 / bandwidth`.
+pub(super) struct FullDataFit {
+    pub descent: Descent<MeanLossDerivatives>,
+    pub bandwidth: f64,
+}
+
+/// Optimises on all rows, starting from the finalist with the lowest objective on all rows.
+pub(super) fn descend_from_best(
+    context: &MultiStartContext<'_>,
+    finalists: Finalists,
+) -> FullDataFit {
+    let Finalists { positions, bandwidth } = finalists;
+    let all_rows = &context.samples.all_rows;
+    let objective = final_objective(context, bandwidth);
+    let points = positions.into_iter().map(|parameters| objective.evaluate(parameters));
+    let best = points.reduce(|best, point| if point.value < best.value { point } else { best });
+    let point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; all_rows.n_columns() + 1]));
+
+    descend(context, None, point, bandwidth)
+}
+
+/// Minimises the final objective at `bandwidth` from `start`, holding the false-positive rate at
+/// `target_fpr` if given.
+pub(super) fn descend(
+    context: &MultiStartContext<'_>,
+    target_fpr: Option<f64>,
+    start: Point<MeanLossDerivatives>,
+    bandwidth: f64,
+) -> FullDataFit {
+    let objective = final_objective(context, bandwidth);
+    let stopping = stopping(context, &objective, &start.position);
+    let mut descent = objective.minimise(target_fpr, start, stopping, &|iteration, value| {
+        context.monitor.descended(iteration, context.samples.all_rows.targets.n_rows(), value)
+    });
+    let derivatives = &descent.point.derivatives;
+    let total_derivative =
+        derivatives.mean_abs_derivative() * context.samples.all_rows.targets.effective_size;
+    if descent.stop == StopReason::Converged
+        && derivatives.error > 0.0
+        && total_derivative < PLATEAU_DERIVATIVE
+    {
+        descent.stop = StopReason::Saturated;
+    }
+    FullDataFit { descent, bandwidth }
+}
+
+/// Returns the stopping criteria. An automatic bandwidth aims at a low test error, so by default
+/// its optimisation stops at the level of the sampling noise.
+fn stopping(
+    context: &MultiStartContext<'_>,
+    objective: &NewtonObjective<'_>,
+    parameters: &[f64],
+) -> Stopping {
+    let max_iterations = context.settings.max_iterations;
+    let last_sample = context.samples.subsamples.last();
+    match (context.settings.tolerance, context.bandwidth_rule) {
+        (Some(tolerance), _) => Stopping::new(tolerance, max_iterations),
+        (None, BandwidthRule::Absolute(_)) => Stopping::new(MIN_DEFAULT_TOLERANCE, max_iterations),
+        (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
+            // The gain left on all rows is about the amount by which the last subsample was
+            // overfitted.
+            expected_gain: last_sample
+                .map_or(1.0, |sample| context.unit_norm_objective(sample).optimism(parameters)),
+            least_progress: objective.least_useful_progress(parameters).min(SLOW_PROGRESS),
+            target: objective
+                .optimism(parameters)
+                .min(NEGLIGIBLE_OBJECTIVE * objective.sample.targets.smallest_share()),
+            ..Stopping::new(
+                objective.noise_tolerance(parameters).max(MIN_DEFAULT_TOLERANCE),
+                max_iterations,
+            )
+        },
+    }
+}
+
+pub(super) fn final_objective<'a>(
+    context: &'a MultiStartContext<'_>,
+    bandwidth: f64,
+) -> NewtonObjective<'a> {
+    let objective = context.objective(&context.samples.all_rows, bandwidth);
+    NewtonObjective { kink_smoothing: FINAL_KINK_SMOOTHING, ..objective }
+}
+
+impl FullDataFit {
+    /// Wraps `parameters` as a fit without optimising them, for when optimisation does not help.
+    pub fn without_descent(
+        context: &MultiStartContext<'_>,
+        parameters: Vec<f64>,
+        bandwidth: f64,
+    ) -> Self {
+        let point = final_objective(context, bandwidth).evaluate(parameters);
+        Self { descent: Descent { point, iterations: 0, stop: StopReason::Stalled }, bandwidth }
+    }
+
+    /// Returns this fit with its parameters replaced. The bandwidth becomes the reciprocal of the
+    /// new weights' norm, so that the parameters and the margins are not rescaled.
+    pub fn with_parameters(&self, context: &MultiStartContext<'_>, parameters: Vec<f64>) -> Self {
+        let n_columns = context.samples.all_rows.n_columns();
+        let bandwidth = context.penalty.norm(&parameters[..n_columns]).recip();
+        let point = final_objective(context, bandwidth).evaluate(parameters);
+        Self {
+            descent: Descent {
+                point,
+                iterations: self.descent.iterations,
+                stop: self.descent.stop,
+            },
+            bandwidth,
+        }
+    }
+
+    pub fn parameters(&self) -> &[f64] {
+        &self.descent.point.position
+    }
+
+    /// Returns the robust training error: the weighted fraction of rows that are not robust.
+    pub fn error(&self) -> f64 {
+        self.descent.point.derivatives.error
+    }
+
+    pub fn into_solution(self, context: &MultiStartContext<'_>) -> LinearSolution {
+        let h = match context.bandwidth_rule {
+            BandwidthRule::Absolute(h) => h,
+            BandwidthRule::Auto | BandwidthRule::Relative(_) => {
+                self.bandwidth * context.penalty.margin_unit
+            }
+        };
+        LinearSolution::new(Minimiser::new(self.descent, Some(h)), context.standardiser)
+    }
+}
