@@ -1,4 +1,7 @@
-//! Additive models: cases worked out by hand, and fits against known answers.
+//! Tests of `RobustAdditive`, whose score is a sum of one step function per column.
+//!
+//! Models built from stumps are checked against values that can be worked out on paper, and fitted
+//! models against data whose best robust error is known.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
@@ -8,8 +11,9 @@ use robust_linear::{Csr, Lp, RobustAdditive, RobustLinear, StepFunction, Threat}
 
 use crate::support::{bits, compress, lp, normal, overlapping, rng, table};
 
-/// A model of stumps: a column, a threshold, and the values to its left and right.
-fn stumps(
+/// Builds an additive model from decision stumps. Each stump is a column, a threshold, the value
+/// below the threshold, and the value at or above it.
+fn stump_model(
     columns: usize,
     stumps: &[(usize, f64, f64, f64)],
     intercept: f64,
@@ -21,7 +25,7 @@ fn stumps(
 }
 
 #[test]
-fn wrapped_stumps_score_as_their_sum() {
+fn a_model_built_from_stumps_scores_their_sum() {
     let mut rng = rng(0);
     let mut stump = |_| {
         (
@@ -31,29 +35,32 @@ fn wrapped_stumps_score_as_their_sum() {
             normal(&mut rng),
         )
     };
-    let list: Vec<_> = (0..60).map(&mut stump).collect();
-    let model = stumps(4, &list, 0.25);
+    let stumps: Vec<_> = (0..60).map(&mut stump).collect();
+    let model = stump_model(4, &stumps, 0.25);
     let (x, _) = table((200, 4), 0, |rng, _, _| f64::from(rng.random_range(-8..8)) / 4.0);
     let expected = x.outer_iter().map(|row| {
-        let vote = |&(column, threshold, left, right): &(usize, _, _, _)| {
+        let stump_value = |&(column, threshold, left, right): &(usize, _, _, _)| {
             if row[column] < threshold { left } else { right }
         };
-        0.25 + list.iter().map(vote).sum::<f64>()
+        0.25 + stumps.iter().map(stump_value).sum::<f64>()
     });
     assert_relative_eq!(model.scores(&x).unwrap(), Array1::from_iter(expected), epsilon = 1e-12);
     assert_eq!(model.steps().len(), 3);
 }
 
 #[test]
-fn other_norms_get_the_knapsacks_bound() {
-    // Three of these four votes must fall, at distances of 1, 2, 2 and 9.
-    let votes = [0, 1, 2, 3].map(|column| (column, 0.0, 0.0, 1.0));
+fn finite_p_norms_are_certified_by_the_fractional_knapsack_bound() {
+    // Four stumps each add 1 to the score, and the row is at distances 1, 2, 9 and 2 from their
+    // thresholds. With an intercept of −1 the attacker must cross three thresholds, so the radius
+    // is `‖(1, 2, 2)‖ₚ`. With −1.5 the relaxation crosses two and a half, so the radius is
+    // `(1 + 2ᵖ + 2ᵖ/2)^(1/p)`.
+    let stumps = [0, 1, 2, 3].map(|column| (column, 0.0, 0.0, 1.0));
     let x = array![[1.0, 2.0, 9.0, 2.0]];
-    for (p, whole, fractional) in
+    for (p, integral, fractional) in
         [(1.0, 5.0, 4.0), (2.0, 3.0, 7_f64.sqrt()), (1e6, 2.0, 2.0), (f64::INFINITY, 2.0, 2.0)]
     {
-        for (intercept, expected) in [(-1.0, whole), (-1.5, fractional)] {
-            let model = stumps(4, &votes, intercept).with_threat(lp(p)).unwrap();
+        for (intercept, expected) in [(-1.0, integral), (-1.5, fractional)] {
+            let model = stump_model(4, &stumps, intercept).with_threat(lp(p)).unwrap();
             assert_relative_eq!(
                 model.certified_radius(&x).unwrap()[0],
                 expected,
@@ -64,25 +71,31 @@ fn other_norms_get_the_knapsacks_bound() {
     }
 }
 
+/// Column 0 contributes 1, 1, 1 and 5, whose mean absolute deviation is 1.5. Column 1 has no stump,
+/// and no row crosses the threshold of column 2.
 #[test]
-fn importance_is_the_mean_distance_from_the_mean() {
-    let model = stumps(3, &[(0, 0.5, 1.0, 5.0), (2, 9.0, 0.0, 7.0)], 0.0);
+fn feature_importance_is_the_mean_absolute_deviation_of_a_columns_term() {
+    let model = stump_model(3, &[(0, 0.5, 1.0, 5.0), (2, 9.0, 0.0, 7.0)], 0.0);
     let x = array![[0.0, 3.0, 1.0], [0.0, 1.0, 2.0], [0.0, 4.0, 3.0], [1.0, 1.0, 4.0]];
     assert_eq!(model.importances(&x).unwrap(), array![1.5, 0.0, 0.0]);
 }
 
+/// Three of the four negative rows have the same score. A rate of 0.5 allows two false positives,
+/// but tied rows cannot be split, so all three stay negative and keep their radius of 1.
 #[test]
-fn a_threshold_for_false_positives_keeps_ties_out_and_their_radii() {
-    let model = stumps(1, &[(0, 1.0, 0.0, 1.0), (0, 3.0, 0.0, 1.0)], 5.0);
+fn tied_negatives_stay_negative_and_certified_at_a_false_positive_rate() {
+    let model = stump_model(1, &[(0, 1.0, 0.0, 1.0), (0, 3.0, 0.0, 1.0)], 5.0);
     let (x, y) = (array![[0.0], [0.0], [0.0], [2.0], [4.0]], [-1, -1, -1, -1, 1]);
-    let moved = |rate| model.with_false_positive_rate(&x, &y, rate).unwrap();
-    assert_eq!(moved(0.2).predict(&x).unwrap(), array![-1, -1, -1, -1, 1]);
-    assert_eq!(moved(0.5).predict(&x).unwrap(), array![-1, -1, -1, 1, 1]);
-    assert_relative_eq!(moved(0.5).certified_radius(&x).unwrap()[0], 1.0, max_relative = 1e-12);
+    let at_rate = |rate| model.with_false_positive_rate(&x, &y, rate).unwrap();
+    assert_eq!(at_rate(0.2).predict(&x).unwrap(), array![-1, -1, -1, -1, 1]);
+    assert_eq!(at_rate(0.5).predict(&x).unwrap(), array![-1, -1, -1, 1, 1]);
+    assert_relative_eq!(at_rate(0.5).certified_radius(&x).unwrap()[0], 1.0, max_relative = 1e-12);
 }
 
+/// The classes lie at 0 and 10. At ε = 3, the three threat models move them to 3 and 7, to 0 and 7,
+/// and to 9 and 10.
 #[test]
-fn a_threshold_sits_midway_between_the_classes_as_attacked() {
+fn a_step_lies_midway_between_the_attacked_classes() {
     let (x, y) = table((100, 1), 0, |_, y, _| 5.0 + 5.0 * y);
     for (threat, expected) in [
         (Threat::new(Lp::INFINITY), 5.0),
@@ -95,10 +108,11 @@ fn a_threshold_sits_midway_between_the_classes_as_attacked() {
     }
 }
 
-/// With `x` uniform on [0, 1] and a positive class from 0.3 to 0.6, the best classifier loses ε on
-/// either side of both edges, and the labels that are flipped elsewhere.
+/// Column 1 is uniform on [0, 1], the positive class is the interval from 0.3 to 0.6, and 5% of the
+/// labels are flipped. The optimal classifier errs within ε of either end of the interval, which is
+/// a fraction 4ε of the rows, and on the flipped labels elsewhere.
 #[test]
-fn a_fit_reaches_the_least_possible_error_on_an_interval() {
+fn a_fit_reaches_the_optimal_robust_error_on_an_interval() {
     let sample = |rows: usize, seed: u64| {
         let mut rng = rng(seed);
         let x = Array2::from_shape_simple_fn((rows, 3), || rng.random::<f64>());
@@ -107,40 +121,46 @@ fn a_fit_reaches_the_least_possible_error_on_an_interval() {
     };
     let ((x, y), (x_test, y_test)) = (sample(30_000, 0), sample(50_000, 1));
     for eps in [0.0, 0.02] {
-        let least = 4.0 * eps + 0.05 * (1.0 - 4.0 * eps);
+        let optimal = 4.0 * eps + 0.05 * (1.0 - 4.0 * eps);
         let error = RobustAdditive::fit(&x, &y, eps).unwrap().robust_error(&x_test, &y_test, eps);
-        assert_relative_eq!(error.unwrap(), least, epsilon = 0.005);
+        assert_relative_eq!(error.unwrap(), optimal, epsilon = 0.005);
     }
 }
 
+/// Each of 12 columns is non-zero with probability 0.5 in the positive class and 0.1 in the
+/// negative class. The size of a non-zero value carries no information.
 #[test]
-fn steps_beat_slopes_on_counts_that_are_mostly_zero() {
-    let counts = |seed| {
+fn an_additive_model_beats_a_linear_one_on_zero_inflated_columns() {
+    let sample = |seed| {
         table((2000, 12), seed, |rng, y, _| {
             if rng.random_bool(0.3 + 0.2 * y) { 0.25 + normal(rng).exp() } else { 0.0 }
         })
     };
-    let ((x, y), (x_test, y_test)) = (counts(0), counts(1));
+    let ((x, y), (x_test, y_test)) = (sample(0), sample(1));
     let additive =
         RobustAdditive::fit(&x, &y, 0.1).unwrap().robust_error(&x_test, &y_test, 0.1).unwrap();
     let linear = RobustLinear::builder().norm(Lp::INFINITY).fit(&x, &y, 0.1).unwrap();
-    // Calling four or more non-zeros positive errs on (0.0730 + 0.0256) / 2 of the rows.
+    // The optimal classifier predicts positive for four or more non-zero values. From the two
+    // binomial tails, its error is (0.0730 + 0.0256) / 2.
     assert_relative_eq!(additive, 0.0493, epsilon = 0.015);
     assert!(linear.robust_error(&x_test, &y_test, 0.1).unwrap() > 2.0 * additive);
 }
 
-/// Long and Servedio's distribution, on which a majority vote errs only where the label is flipped,
-/// and convex losses do far worse.
+/// Long and Servedio's distribution with 10% label noise. A majority vote of the 21 columns errs
+/// only on the flipped labels, but minimising a convex loss does far worse.
 #[test]
-fn the_finish_recovers_from_label_noise_that_defeats_the_hinge() {
+fn fine_tuning_recovers_from_label_noise_that_defeats_the_hinge_loss() {
     let sample = |seed: u64| {
         let mut rng = rng(seed);
         let mut x = Array2::zeros((4000, 21));
         let mut y = Vec::new();
         for (index, mut row) in x.outer_iter_mut().enumerate() {
-            let [first, last] = [[11, 10], [11, 0], [5, 6], [5, 6]][index % 4];
-            let mut agrees: Vec<bool> =
-                (0..11).map(|j| j < first).chain((0..10).map(|j| j < last)).collect();
+            // How many of the first 11 columns, and of the last 10, agree with the label.
+            let [n_agree_first, n_agree_last] = [[11, 10], [11, 0], [5, 6], [5, 6]][index % 4];
+            let mut agrees: Vec<bool> = (0..11)
+                .map(|j| j < n_agree_first)
+                .chain((0..10).map(|j| j < n_agree_last))
+                .collect();
             agrees[..11].shuffle(&mut rng);
             agrees[11..].shuffle(&mut rng);
             let label: bool = rng.random();
@@ -153,24 +173,25 @@ fn the_finish_recovers_from_label_noise_that_defeats_the_hinge() {
     };
     let ((x, y), (x_test, y_test)) = (sample(0), sample(1));
     let builder = RobustAdditive::builder;
-    let [convex, default, full] =
+    let [convex, default, fine_tuned] =
         [builder().smoothed_finish(false), builder(), builder().smoothed_finish(true)].map(
             |builder| {
                 builder.fit(&x, &y, 0.2).unwrap().robust_error(&x_test, &y_test, 0.2).unwrap()
             },
         );
-    assert!(convex > 0.2 && default.max(full) < 0.12, "{convex} {default} {full}");
+    assert!(convex > 0.2 && default.max(fine_tuned) < 0.12, "{convex} {default} {fine_tuned}");
 }
 
 #[test]
-fn the_report_has_the_errors_that_evaluation_finds() {
+fn the_fit_report_matches_evaluation_on_the_training_rows() {
     let (x, y) = overlapping(3000, 6, 0);
     let x = x.mapv(|value| ((10.0 * value).round() / 10.0).max(0.0) as f32);
     let (offsets, indices, values) = compress(&x);
     let restricted =
         Threat::new(Lp::INFINITY).only_fall(1).range(.., 0.0, 9.0).positive_budget(2.0);
     for threat in [Lp::INFINITY.into(), Lp::TWO.into(), restricted] {
-        // Attacks of 0.05 from neighbouring values meet, but for rounding.
+        // The values are multiples of 0.1, so at ε = 0.05 the attacks from two adjacent values
+        // meet, up to rounding error.
         for eps in [0.0, 0.05, 0.22] {
             let builder = RobustAdditive::builder().threat(threat.clone());
             for model in [
@@ -194,17 +215,20 @@ fn the_report_has_the_errors_that_evaluation_finds() {
 }
 
 #[test]
-fn class_weights_move_the_errors_to_the_other_class() {
+fn a_higher_class_weight_lowers_the_error_on_that_class() {
     let (x, y) = overlapping(2000, 3, 0);
-    let missed = |weight: f64| {
+    let positive_error = |weight: f64| {
         let model = RobustAdditive::builder().class_weight(1, weight).fit(&x, &y, 0.1).unwrap();
         model.evaluate(&x, &y, 0.1).unwrap().positive().robust_error()
     };
-    assert!(missed(4.0) < 0.6 * missed(1.0) && missed(1.0) < 0.6 * missed(0.25));
+    assert!(
+        positive_error(4.0) < 0.6 * positive_error(1.0)
+            && positive_error(1.0) < 0.6 * positive_error(0.25)
+    );
 }
 
 #[test]
-fn a_seed_changes_the_samples_and_hardly_the_error() {
+fn the_seed_changes_the_model_but_barely_changes_its_error() {
     let (x, y) = overlapping(12_000, 4, 0);
     let [first, second] =
         [0, 1].map(|seed| RobustAdditive::builder().seed(seed).fit(&x, &y, 0.1).unwrap());
@@ -216,38 +240,42 @@ fn a_seed_changes_the_samples_and_hardly_the_error() {
     );
 }
 
-/// The errors of the best stump that rises between two classes' values as attacked, by trying each.
-fn least_stump_errors(x: &Array2<f64>, y: &Array1<bool>, eps: f64) -> usize {
+/// The fewest robust errors of any increasing stump on a one-column table. Moves each value by
+/// `eps` towards the other class, and tries a threshold after each of the sorted values.
+fn min_stump_errors(x: &Array2<f64>, y: &Array1<bool>, eps: f64) -> usize {
     let attack =
         |(&value, &label): (&f64, &bool)| (if label { value - eps } else { value + eps }, label);
     let mut attacked: Vec<(f64, bool)> = x.iter().zip(y).map(attack).collect();
     attacked.sort_by(|(a, _), (b, _)| a.total_cmp(b));
     let mut errors = y.iter().filter(|&&label| !label).count();
-    let after_each = attacked.into_iter().map(|(_, label)| {
+    let errors_by_threshold = attacked.into_iter().map(|(_, label)| {
         errors = if label { errors + 1 } else { errors - 1 };
         errors
     });
-    after_each.min().unwrap()
+    errors_by_threshold.min().unwrap()
 }
 
+/// The negative class is standard normal, with one outlier at 20. The rare positive class lies
+/// about five standard deviations out. The reference is an exhaustive search over stumps.
 #[test]
-fn a_rare_class_in_the_tail_of_a_tall_table_gets_its_threshold() {
-    for (rows, rare, mean) in [(400_000, 400, 5.0), (200_000, 100, 5.5), (50_000, 50, 5.0)] {
+fn a_rare_class_in_the_tail_of_a_large_table_is_fitted_near_optimally() {
+    for (rows, n_rare, mean) in [(400_000, 400, 5.0), (200_000, 100, 5.5), (50_000, 50, 5.0)] {
         let mut rng = rng(0);
-        let y = Array1::from_shape_fn(rows, |row| row < rare);
+        let y = Array1::from_shape_fn(rows, |row| row < n_rare);
         let mut x = Array2::from_shape_fn((rows, 1), |(row, _)| {
             if y[row] { mean + 0.5 * normal(&mut rng) } else { normal(&mut rng) }
         });
-        x[(rare, 0)] = 20.0;
+        x[(n_rare, 0)] = 20.0;
         let error = RobustAdditive::fit(&x, &y, 0.05).unwrap().report().unwrap().robust_error;
-        let (errors, least) =
-            ((error * rows as f64).round() as usize, least_stump_errors(&x, &y, 0.05));
-        assert!(errors <= least + rare / 25, "{errors} against {least}");
+        let (errors, optimal) =
+            ((error * rows as f64).round() as usize, min_stump_errors(&x, &y, 0.05));
+        assert!(errors <= optimal + n_rare / 25, "{errors} against {optimal}");
     }
 }
 
+/// Every 333rd row has weight 1, and those rows are separable. All others are noise of weight 10⁻⁹.
 #[test]
-fn a_few_heavy_rows_among_many_light_ones_get_their_threshold() {
+fn a_few_heavily_weighted_rows_determine_the_step() {
     let (mut x, y) = table((20_000, 1), 0, |rng, _, _| 3.0 * normal(rng));
     let weights = Array1::from_shape_fn(20_000, |row| if row % 333 == 0 { 1.0 } else { 1e-9 });
     let mut rng = rng(1);
@@ -258,8 +286,9 @@ fn a_few_heavy_rows_among_many_light_ones_get_their_threshold() {
     assert!(model.report().unwrap().robust_error < 1e-6);
 }
 
+/// The classes lie at 16,000,000 and 16,000,001, which are adjacent `f32` values.
 #[test]
-fn neighbouring_floats_are_told_apart_in_a_frozen_column() {
+fn adjacent_floats_are_separated_in_a_frozen_column() {
     let (x, y) = table((20, 1), 0, |_, y, _| 16_000_000.5 + 0.5 * y);
     let builder = RobustAdditive::builder().threat(Threat::new(Lp::INFINITY).freeze(0));
     let model = builder.fit(&x.mapv(|value| value as f32), &y, 0.1).unwrap();
@@ -267,10 +296,10 @@ fn neighbouring_floats_are_told_apart_in_a_frozen_column() {
 }
 
 #[test]
-fn a_huge_value_swamps_no_other() {
-    let merged = stumps(1, &[(0, 0.5, -1.0, 1.0), (0, 100.0, 0.0, 1e38)], 0.0);
+fn a_huge_step_value_does_not_absorb_small_ones() {
+    let merged = stump_model(1, &[(0, 0.5, -1.0, 1.0), (0, 100.0, 0.0, 1e38)], 0.0);
     assert_eq!(merged.steps()[0].values(), [-1.0, 1.0, 1e38]);
     let (x, y) = (array![[0.0, 0.0], [1.0, 0.0]], array![-1, 1]);
-    let apart = stumps(2, &[(0, 0.5, -1.0, 1.0), (1, 100.0, 0.0, 1e20)], 0.0);
-    assert_eq!(apart.with_false_positive_rate(&x, &y, 0.0).unwrap().predict(&x).unwrap(), y);
+    let two_columns = stump_model(2, &[(0, 0.5, -1.0, 1.0), (1, 100.0, 0.0, 1e20)], 0.0);
+    assert_eq!(two_columns.with_false_positive_rate(&x, &y, 0.0).unwrap().predict(&x).unwrap(), y);
 }

@@ -1,4 +1,5 @@
-//! What generic code gets from any kind of model, and from the types that wrap one.
+//! Tests of the `Classifier` trait on every kind of model, and on the wrappers `AnyModel` and
+//! `Calibrated`.
 
 use std::fmt::Debug;
 
@@ -7,9 +8,14 @@ use robust_linear::{AnyModel, Calibrated, Classifier, Lp, RobustLinear, Threat};
 
 use crate::support::{ESTIMATORS, MANY_CLASSES, Method, assert_refused, ring};
 
-/// Everything that the trait says about some rows.
-fn answers(model: &impl Classifier<f64, usize>, x: &Array2<f64>, y: &Array1<usize>) -> String {
-    let answers: [&dyn Debug; 13] = [
+/// The outputs of the `Classifier` methods on `x` and `y`, formatted as one string so that models
+/// of different types can be compared.
+fn trait_outputs(
+    model: &impl Classifier<f64, usize>,
+    x: &Array2<f64>,
+    y: &Array1<usize>,
+) -> String {
+    let trait_outputs: [&dyn Debug; 13] = [
         &model.classes(),
         &model.n_columns(),
         model.threat(),
@@ -24,33 +30,36 @@ fn answers(model: &impl Classifier<f64, usize>, x: &Array2<f64>, y: &Array1<usiz
         &model.cheapest_evasion(x).unwrap(),
         &model.with_threat(Lp::ONE).unwrap().certified_radius(x).unwrap().to_vec(),
     ];
-    format!("{answers:?}")
+    format!("{trait_outputs:?}")
 }
 
 #[test]
-fn wrappers_answer_as_the_model_inside_does() {
+fn wrappers_give_the_same_outputs_as_the_wrapped_model() {
     let (x, y) = ring(30, 2, 1.0, 0);
     let linear = RobustLinear::fit(&x, &y, 0.1).unwrap();
-    assert_eq!(answers(&AnyModel::from(linear.clone()), &x, &y), answers(&linear, &x, &y));
+    assert_eq!(
+        trait_outputs(&AnyModel::from(linear.clone()), &x, &y),
+        trait_outputs(&linear, &x, &y)
+    );
 
     let (x, y) = ring(30, 3, 1.0, 0);
     for method in MANY_CLASSES {
         let model = method.fit(&x, &y, 0.1).unwrap();
         let calibrated = Calibrated::fit(model.clone(), &x, &y).unwrap();
-        let moved = calibrated.with_threat(Lp::ONE).unwrap();
-        assert_eq!(moved.probabilities(&x), calibrated.probabilities(&x));
+        let under_l1 = calibrated.with_threat(Lp::ONE).unwrap();
+        assert_eq!(under_l1.probabilities(&x), calibrated.probabilities(&x));
         assert_eq!(calibrated.predict(&x), model.predict(&x));
 
         let wrapped = AnyModel::from(calibrated);
-        assert_eq!(answers(&wrapped, &x, &y), answers(&model, &x, &y), "{method:?}");
+        assert_eq!(trait_outputs(&wrapped, &x, &y), trait_outputs(&model, &x, &y), "{method:?}");
         assert_eq!(wrapped.scores(&x), model.scores(&x));
     }
 }
 
 #[test]
-fn every_kind_has_its_columns_its_threat_and_a_report_that_is_true() {
-    let many = MANY_CLASSES.map(|method| (method, 5));
-    for (method, n_classes) in many.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+fn every_kind_reports_its_columns_threat_and_training_errors() {
+    let multiclass = MANY_CLASSES.map(|method| (method, 5));
+    for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
         let (x, y) = ring(300, n_classes, 1.3, 0);
         let model = method.fit(&x, &y, 0.2).unwrap();
         let (report, errors) =
@@ -67,35 +76,40 @@ fn every_kind_has_its_columns_its_threat_and_a_report_that_is_true() {
     }
 }
 
+/// The expected values are computed from the binary model of each pair of classes. A class's score
+/// is its smallest margin over any other class. The nearest rival is the class whose comparison
+/// with the predicted class has the smallest certified radius.
 #[test]
-fn a_pairwise_models_scores_and_rivals_are_those_of_its_weakest_contests() {
+fn one_vs_one_scores_and_nearest_rivals_match_the_binary_models() {
     let (x, y) = ring(200, 5, 1.5, 0);
     let AnyModel::PairwiseLinear(model) = Method::LinearPairs.fit(&x, &y, 0.1).unwrap() else {
         panic!("another kind of model");
     };
-    // These lie around the centre, where some rows have no class that wins every contest.
+    // Shrink the rows towards the centre, where sometimes no class wins all of its comparisons.
     let x = x * 0.05;
     let labels = model.predict(&x).unwrap();
-    let mut least_leads = Array2::from_elem((200, 5), f64::INFINITY);
-    let mut weakest = vec![(f64::INFINITY, None); 200];
+    let mut min_margins = Array2::from_elem((200, 5), f64::INFINITY);
+    // For each row, the smallest radius so far and the other class of that comparison.
+    let mut nearest = vec![(f64::INFINITY, None); 200];
     for pair in model.pairs() {
         let [negative, positive] = *pair.classes();
         let (scores, radii) = (pair.scores(&x).unwrap(), pair.certified_radius(&x).unwrap());
         for (row, &score) in scores.indexed_iter() {
-            for (class, rival, lead) in [(negative, positive, -score), (positive, negative, score)]
+            for (class, other, margin) in
+                [(negative, positive, -score), (positive, negative, score)]
             {
-                least_leads[(row, class)] = least_leads[(row, class)].min(lead);
-                let radius = if lead > 0.0 { radii[row] } else { 0.0 };
-                if class == labels[row] && radius < weakest[row].0 {
-                    weakest[row] = (radius, Some(rival));
+                min_margins[(row, class)] = min_margins[(row, class)].min(margin);
+                let radius = if margin > 0.0 { radii[row] } else { 0.0 };
+                if class == labels[row] && radius < nearest[row].0 {
+                    nearest[row] = (radius, Some(other));
                 }
             }
         }
     }
-    assert!(weakest.iter().any(|&(radius, _)| radius == 0.0));
-    assert_eq!(model.scores(&x).unwrap(), least_leads);
+    assert!(nearest.iter().any(|&(radius, _)| radius == 0.0));
+    assert_eq!(model.scores(&x).unwrap(), min_margins);
     assert_eq!(
         model.nearest_rival(&x).unwrap(),
-        Array1::from_iter(weakest.iter().map(|own| own.1))
+        Array1::from_iter(nearest.iter().map(|entry| entry.1))
     );
 }

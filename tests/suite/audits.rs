@@ -1,5 +1,8 @@
-//! The search on ensembles that are large enough to need it, against a list of every row that the
-//! attacker can reach. Values are whole and leaves are sixteenths, so sums are exact and often tie.
+//! Verification of tree ensembles, checked against an enumeration of every row that the attacker
+//! can reach. The ensembles are large enough to need branch and bound.
+//!
+//! Column values are integers and leaf values are multiples of 1/16, so sums are exact and ties are
+//! common. The environment variable `AUDIT_CASES` sets the number of random cases.
 
 use ndarray::{Array2, array};
 use rand::RngExt;
@@ -9,40 +12,45 @@ use robust_linear::{Condition, Edit, Finding, Norm, RobustTrees, Rule, Threat};
 use crate::support::cells::combinations;
 use crate::support::{Rng, lp, rng};
 
+/// Each column holds an integer in `0..N_VALUES`, or NaN.
 const N_VALUES: i32 = 4;
 
-/// The values of a column or of a one-hot group after a move, and the size of that.
-type Move = (Vec<f64>, f64);
+/// A change to one column or one-hot group: its new values, and the size of the change.
+type Change = (Vec<f64>, f64);
 
+/// A random ensemble with its threat model, and one labelled row to attack.
 struct Case {
     model: RobustTrees<f64, bool>,
     x: Array2<f64>,
     label: bool,
-    /// Each row within reach, with its size and its margin for the label.
-    points: Vec<(Vec<f64>, f64, f64)>,
+    /// Every row that the constraints allow at any ε, as
+    /// `(values, size of the perturbation, margin)`. The margin is the score, signed so that it is
+    /// positive when it favours `label`.
+    reachable: Vec<(Vec<f64>, f64, f64)>,
 }
 
-/// Adds a column of any kind to the row `x`, and returns its moves. The first stays.
+/// Appends a random value to the row `x`, and adds random constraints on that column to `threat`.
+/// Returns every allowed change to the column, starting with no change.
 fn add_column(
     rng: &mut Rng,
     x: &mut Vec<f64>,
     threat: &mut Threat,
     scale: f64,
     is_category: bool,
-) -> Vec<Move> {
+) -> Vec<Change> {
     let value = if rng.random_bool(0.1) { f64::NAN } else { rng.random_range(0..N_VALUES).into() };
-    let (column, mut high, kind) = (x.len(), f64::from(N_VALUES - 1), rng.random_range(0..9));
-    if kind == 3 && value < high {
+    let (column, mut high, constraint) = (x.len(), f64::from(N_VALUES - 1), rng.random_range(0..9));
+    if constraint == 3 && value < high {
         high -= 1.0;
     }
-    let ruled = threat.clone().whole(column).range(column, 0.0, high);
-    *threat = match kind {
-        0 => ruled.only_rise(column),
-        1 => ruled.only_fall(column),
-        2 => ruled.freeze(column),
-        _ => ruled,
+    let bounded = threat.clone().whole(column).range(column, 0.0, high);
+    *threat = match constraint {
+        0 => bounded.only_rise(column),
+        1 => bounded.only_fall(column),
+        2 => bounded.freeze(column),
+        _ => bounded,
     };
-    let is_allowed = |&to: &f64| match kind {
+    let is_allowed = |&to: &f64| match constraint {
         _ if !is_category && (to.is_nan() || value.is_nan()) => false,
         0 => to > value,
         1 => to < value,
@@ -50,13 +58,14 @@ fn add_column(
         _ => to.to_bits() != value.to_bits(),
     };
     let targets = (0..=high as i32).map(f64::from).chain([f64::NAN]).filter(is_allowed);
-    let moves =
+    let changes =
         targets.map(|to| (vec![to], if is_category { 1.0 } else { (to - value).abs() } / scale));
     x.push(value);
-    [(vec![value], 0.0)].into_iter().chain(moves).collect()
+    [(vec![value], 0.0)].into_iter().chain(changes).collect()
 }
 
-/// The leaves of a random tree, of which some splits test for a set of values.
+/// Grows a random tree and appends one rule per leaf to `rules`. About a fifth of the splits test
+/// for a single value, as a categorical split does, instead of a threshold.
 fn add_tree(rng: &mut Rng, n_columns: usize, rules: &mut Vec<Rule<f64>>) {
     let mut paths = vec![Vec::new()];
     for _ in 0..rng.random_range(1..5) {
@@ -81,12 +90,12 @@ fn add_tree(rng: &mut Rng, n_columns: usize, rules: &mut Vec<Rule<f64>>) {
 impl Case {
     fn random(rng: &mut Rng) -> Self {
         let norm = lp(*[1.0, 1.0, 2.0, f64::INFINITY, f64::INFINITY].choose(rng).unwrap());
-        let (mut threat, mut x, mut scales, mut sites) =
+        let (mut threat, mut x, mut scales, mut changes_by_variable) =
             (Threat::new(norm), Vec::new(), Vec::new(), Vec::new());
         let categories = Vec::from_iter((0..5).filter(|_| rng.random_bool(0.25)));
         for column in 0..5 {
             scales.push(*[1.0, 1.0, 0.5, 2.0].choose(rng).unwrap());
-            sites.push(add_column(
+            changes_by_variable.push(add_column(
                 rng,
                 &mut x,
                 &mut threat,
@@ -94,16 +103,18 @@ impl Case {
                 categories.contains(&column),
             ));
         }
-        let (own, cost) = (rng.random_range(0..3), *[0.5, 1.0].choose(rng).unwrap());
-        let level = |on: usize| vec![f64::from(on == 0), f64::from(on == 1)];
-        sites
-            .push(Vec::from_iter((0..3).map(|on| (level(on), if on == own { 0.0 } else { cost }))));
-        x.extend(level(own));
+        // Add a one-hot group of three levels in two columns. The third level is all zeros.
+        let (current_level, cost) = (rng.random_range(0..3), *[0.5, 1.0].choose(rng).unwrap());
+        let one_hot_values = |index: usize| vec![f64::from(index == 0), f64::from(index == 1)];
+        changes_by_variable.push(Vec::from_iter((0..3).map(|index| {
+            (one_hot_values(index), if index == current_level { 0.0 } else { cost })
+        })));
+        x.extend(one_hot_values(current_level));
         scales.extend([1.0; 2]);
 
         let mut rules = Vec::new();
         (0..rng.random_range(2..25)).for_each(|_| add_tree(rng, x.len(), &mut rules));
-        let sum = |point: &[f64]| -> f64 {
+        let rule_sum = |point: &[f64]| -> f64 {
             let holds = |rule: &&Rule<f64>| {
                 rule.conditions.iter().all(|test| test.holds(point[test.column]))
             };
@@ -111,12 +122,13 @@ impl Case {
         };
         let (label, margin) = (rng.random(), f64::from(rng.random_range(1..64)) / 16.0);
         let sign = if label { 1.0 } else { -1.0 };
-        let intercept = sign * margin - sum(&x);
-        let point = |moves: Vec<Move>| {
-            let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = moves.into_iter().unzip();
-            (values.concat(), norm.norm(&sizes), sign * (intercept + sum(&values.concat())))
+        // Choose the intercept so that the unperturbed row has this margin.
+        let intercept = sign * margin - rule_sum(&x);
+        let reachable_row = |changes: Vec<Change>| {
+            let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = changes.into_iter().unzip();
+            (values.concat(), norm.norm(&sizes), sign * (intercept + rule_sum(&values.concat())))
         };
-        let points = combinations(&sites).into_iter().map(point).collect();
+        let reachable = combinations(&changes_by_variable).into_iter().map(reachable_row).collect();
 
         let mut model =
             RobustTrees::from_rules(x.len(), rules.clone(), intercept, [false, true]).unwrap();
@@ -124,58 +136,70 @@ impl Case {
             model = model.with_categories(column, ["a", "b"]).unwrap();
         }
         let model = model.with_threat(threat.scales(scales).one_hot(5..7, cost)).unwrap();
-        Self { model, x: Array2::from_shape_vec((1, x.len()), x).unwrap(), label, points }
+        Self { model, x: Array2::from_shape_vec((1, x.len()), x).unwrap(), label, reachable }
     }
 
-    /// The size and the margin after some `edits`, which must keep to the rules.
-    fn after(&self, edits: &[Edit<f64>]) -> (f64, f64) {
+    /// The size of the perturbation and the margin after applying `edits`. Panics if the edited row
+    /// violates the constraints.
+    fn size_and_margin(&self, edits: &[Edit<f64>]) -> (f64, f64) {
         let mut row = self.x.row(0).to_vec();
         edits.iter().for_each(|edit| row[edit.column] = edit.to);
-        let is_same = |own: &[f64]| own.iter().zip(&row).all(|(a, b)| a.to_bits() == b.to_bits());
-        let &(_, size, margin) =
-            self.points.iter().find(|(own, ..)| is_same(own)).expect("it breaks a rule");
+        let is_same =
+            |values: &[f64]| values.iter().zip(&row).all(|(a, b)| a.to_bits() == b.to_bits());
+        let &(_, size, margin) = self
+            .reachable
+            .iter()
+            .find(|(values, ..)| is_same(values))
+            .expect("the row violates a constraint");
         (size, margin)
     }
 
-    fn least_size(&self, is_wanted: impl Fn(f64) -> bool) -> f64 {
-        let wanted = self.points.iter().filter(|&&(_, _, margin)| is_wanted(margin));
-        wanted.fold(f64::INFINITY, |least, &(_, size, _)| least.min(size))
+    /// The size of the smallest perturbation whose margin satisfies `is_wanted`, or infinity.
+    fn min_attack_size(&self, is_wanted: impl Fn(f64) -> bool) -> f64 {
+        let wanted = self.reachable.iter().filter(|&&(_, _, margin)| is_wanted(margin));
+        wanted.fold(f64::INFINITY, |smallest, &(_, size, _)| smallest.min(size))
     }
 }
 
 #[test]
-fn findings_radii_attacks_and_evasions_are_those_of_enumeration() {
+fn radii_attacks_evasions_and_audits_match_enumeration() {
     let count = std::env::var("AUDIT_CASES").map_or(300, |count| count.parse().unwrap());
     let (mut n_tighter, mut n_undecided) = (0, 0);
     for seed in 0..count {
-        let case @ Case { model, x, label, points } = &Case::random(&mut rng(seed));
+        let case @ Case { model, x, label, reachable } = &Case::random(&mut rng(seed));
         let is_near = |a: f64, b: f64| a == b || (a - b).abs() < 1e-9;
-        let (truth, hasty) = (case.least_size(|margin| margin <= 0.0), model.with_search_budget(0));
-        let [radius, plain] = [model, &hasty].map(|own| own.certified_radius(x).unwrap()[0]);
+        // With no search budget, the radius is only the per-tree bound.
+        let (true_radius, no_search) =
+            (case.min_attack_size(|margin| margin <= 0.0), model.with_search_budget(0));
+        let [radius, per_tree_bound] =
+            [model, &no_search].map(|verifier| verifier.certified_radius(x).unwrap()[0]);
         assert!(
-            plain <= radius && radius <= truth && is_near(radius, truth),
-            "case {seed}: {radius} for {truth}"
+            per_tree_bound <= radius && radius <= true_radius && is_near(radius, true_radius),
+            "case {seed}: {radius} for {true_radius}"
         );
-        n_tighter += u64::from(!is_near(plain, radius));
+        n_tighter += u64::from(!is_near(per_tree_bound, radius));
 
+        // A score of exactly 0 predicts the positive class.
         let flips = |margin: f64| margin < 0.0 || (margin == 0.0 && !label);
-        let evasion = model.cheapest_evasion(x).unwrap().remove(0).map(|edits| case.after(&edits));
+        let evasion =
+            model.cheapest_evasion(x).unwrap().remove(0).map(|edits| case.size_and_margin(&edits));
         assert!(evasion.is_none_or(|(_, margin)| flips(margin)), "case {seed}");
         assert!(
-            is_near(evasion.map_or(f64::INFINITY, |(size, _)| size), case.least_size(flips)),
+            is_near(evasion.map_or(f64::INFINITY, |(size, _)| size), case.min_attack_size(flips)),
             "case {seed}"
         );
 
         for eps in [0.0, 0.5, 1.0, 2.0, 3.0, 4.5] {
-            // A root of a sum of squares is rounded.
+            // An ℓ2 size is a rounded square root, so keep ε away from the attainable sizes.
             let eps = if model.threat().norm().norm(&[3.0, 4.0]) == 5.0 { eps + 0.01 } else { eps };
-            let within = points.iter().filter(|&&(_, size, _)| size <= eps);
+            let within = reachable.iter().filter(|&&(_, size, _)| size <= eps);
             let worst = within.fold(f64::INFINITY, |worst, &(_, _, margin)| worst.min(margin));
-            let (size, margin) = case.after(&model.attack_edits(x, &[*label], eps).unwrap()[0]);
+            let (size, margin) =
+                case.size_and_margin(&model.attack_edits(x, &[*label], eps).unwrap()[0]);
             assert!(size <= eps && margin == worst, "case {seed} at {eps}: {margin} for {worst}");
-            for (own, may_give_up) in [(model, false), (&hasty, true)] {
-                let mut audit = own.audit(x, &[*label], eps).unwrap();
-                assert_eq!(own.evaluate(x, &[*label], eps).unwrap(), audit.evaluation);
+            for (verifier, may_be_undecided) in [(model, false), (&no_search, true)] {
+                let mut audit = verifier.audit(x, &[*label], eps).unwrap();
+                assert_eq!(verifier.evaluate(x, &[*label], eps).unwrap(), audit.evaluation);
                 let (finding, counts) = (audit.findings.remove(0), audit.evaluation.overall());
                 assert_eq!(counts.robust_error() == 0.0, finding == Finding::Robust, "case {seed}");
                 assert_eq!(counts.undecided() == 1, finding == Finding::Undecided, "case {seed}");
@@ -183,20 +207,23 @@ fn findings_radii_attacks_and_evasions_are_those_of_enumeration() {
                 let is_right = match finding {
                     Finding::Robust => worst > 0.0,
                     Finding::Broken(edits) => {
-                        matches!(case.after(&edits), (size, ..=0.0) if size <= eps)
+                        matches!(case.size_and_margin(&edits), (size, ..=0.0) if size <= eps)
                     }
-                    Finding::Undecided => may_give_up,
+                    Finding::Undecided => may_be_undecided,
                 };
                 assert!(is_right, "case {seed} at {eps}");
             }
         }
     }
+    // The cases must be hard enough that branch and bound makes a difference.
     assert!(n_tighter > count / 2 && n_undecided > 0, "{n_tighter} and {n_undecided}");
 }
 
-/// Each rule wants two of three columns to differ, and no row pleases all three.
+/// The score gains 1 for each pair of the three columns that lie on opposite sides of 1. At most
+/// two of the three pairs can differ, so the score never exceeds −0.5, but proving that takes
+/// branching.
 #[test]
-fn the_search_proves_what_no_bound_without_branches_can() {
+fn branch_and_bound_proves_robustness_that_the_relaxation_cannot() {
     let differ = |a, b| Rule::new([Condition::at_least(a, 1.0), Condition::below(b, 1.0)], 1.0);
     let rules = [(0, 1), (1, 0), (1, 2), (2, 1), (0, 2), (2, 0)].map(|(a, b)| differ(a, b));
     let model = RobustTrees::from_rules(3, rules, -2.5, [0, 1]).unwrap();
@@ -205,7 +232,11 @@ fn the_search_proves_what_no_bound_without_branches_can() {
     assert_eq!(model.cheapest_evasion(&x).unwrap(), [None]);
     assert_eq!(model.audit(&x, &[0], 9.0).unwrap().findings, [Finding::Robust]);
 
-    let hasty = model.with_search_budget(0).cast::<f64>().unwrap();
-    let hasty = RobustTrees::<f64, i32>::from_json(&hasty.to_json().unwrap()).unwrap();
-    assert_eq!(hasty.audit(&x.mapv(f64::from), &[0], 9.0).unwrap().findings, [Finding::Undecided]);
+    // The search budget must survive a cast, and saving and loading.
+    let no_search = model.with_search_budget(0).cast::<f64>().unwrap();
+    let no_search = RobustTrees::<f64, i32>::from_json(&no_search.to_json().unwrap()).unwrap();
+    assert_eq!(
+        no_search.audit(&x.mapv(f64::from), &[0], 9.0).unwrap().findings,
+        [Finding::Undecided]
+    );
 }

@@ -1,3 +1,8 @@
+//! Tests of the `baselines` module: the adversarial perceptron and its kernel version, the
+//! hard-margin classifier, pruned nearest neighbours and the lower bound on the robust error.
+//!
+//! The perceptron is Algorithm 1 of Bhattacharjee, Jha and Chaudhuri (2021).
+
 use approx::assert_relative_eq;
 use ndarray::{Array2, Axis, array};
 use proptest::prelude::*;
@@ -13,8 +18,9 @@ fn any_norm() -> impl Strategy<Value = Lp> {
 }
 
 #[test]
-fn algorithm_1_matches_a_run_by_hand() {
-    // Under ℓ∞ at ε = 0.5, the attack moves each column by 0.5 against y·w.
+fn the_perceptron_matches_a_worked_example() {
+    // Each step is (row, label, number of updates, weights afterwards), and z is the attacked row.
+    // Under ℓ∞ at ε = 0.5, the attack moves each column by 0.5 against the sign of y·w.
     let steps = [
         ([1.0, 2.0], 1, 1, [1.0, 2.0]),    // w = 0, so z = x
         ([2.0, -1.0], -1, 1, [-1.5, 2.5]), // z = (2.5, −0.5) scores 1.5
@@ -43,7 +49,7 @@ fn algorithm_1_matches_a_run_by_hand() {
 }
 
 #[test]
-fn the_perceptrons_intercept_handles_rows_off_the_origin() {
+fn the_perceptron_needs_an_intercept_for_off_centre_data() {
     let (x, y) = table((60, 2), 0, |rng, y, _| 4.0 + 2.0 * y + rng.random_range(-0.5..0.5));
     let error = |intercept| {
         Perceptron::new()
@@ -62,23 +68,25 @@ fn the_perceptrons_intercept_handles_rows_off_the_origin() {
 proptest! {
     #![proptest_config(cases(60))]
 
+    /// The mistake bound: at most `(R / γ)²` updates, where `γ` is the robust margin `gap` and `R`
+    /// is the largest ℓ2 norm of an attacked row that caused an update.
     #[test]
     fn perceptron_updates_obey_the_margin_bound(seed: u64, columns in 1_usize..12, norm in any_norm(), eps in 0.0..0.4, gap in 0.05..0.5) {
         let (x, y) = Separated::new(columns, norm, eps, gap).unwrap().sample::<f64>(60, seed).unwrap();
         let mut learner = Perceptron::new().norm(norm).online(columns, [-1, 1], eps).unwrap();
-        let mut longest = 0.0_f64;
+        let mut max_norm = 0.0_f64;
         for row in (0..60).cycle().take(600) {
             let (x, y) = (x.select(Axis(0), &[row]), [y[row]]);
             let attacked = learner.model().unwrap().attack(&x, &y, eps).unwrap();
             if learner.learn(&x, &y).unwrap() == 1 {
-                longest = longest.max(Lp::TWO.norm(&attacked.row(0).to_vec()));
+                max_norm = max_norm.max(Lp::TWO.norm(&attacked.row(0).to_vec()));
             }
         }
-        prop_assert!(learner.updates() as f64 <= (longest / gap).powi(2));
+        prop_assert!(learner.updates() as f64 <= (max_norm / gap).powi(2));
     }
 
     #[test]
-    fn a_linear_kernel_gives_algorithm_1(seed: u64, norm in any_norm()) {
+    fn a_linear_kernel_matches_the_primal_perceptron(seed: u64, norm in any_norm()) {
         let ((x, y), basis) = (overlapping(40, 3, seed), Array2::<f64>::eye(3));
         let primal = Perceptron::new().norm(norm).epochs(2).fit(&x, &y, 0.2).unwrap();
         let dual = KernelPerceptron::new(Linear).norm(norm).epochs(2).fit(&x, &y, 0.2).unwrap();
@@ -87,8 +95,10 @@ proptest! {
         prop_assert_eq!(dual.robust_error_lower_bound(&x, &y, 0.2).unwrap(), primal.model.robust_error(&x, &y, 0.2).unwrap());
     }
 
+    /// Two rows conflict if their labels differ and their ε-balls meet. The reference tries every
+    /// subset of rows, as a bit mask, to find the fewest whose removal leaves no conflict.
     #[test]
-    fn the_floor_matches_brute_force(seed: u64, rows in 2_usize..12, norm in any_norm(), eps in 0.0..1.0) {
+    fn the_error_floor_matches_a_brute_force_vertex_cover(seed: u64, rows in 2_usize..12, norm in any_norm(), eps in 0.0..1.0) {
         let (x, y) = overlapping(rows, 2, seed);
         let conflict = |i: usize, j: usize| y[i] != y[j] && norm.norm(&(&x.row(i) - &x.row(j)).to_vec()) <= 2.0 * eps;
         let is_cover = |dropped: &u32| (0..rows).all(|i| (0..i).all(|j| dropped & (1 << i | 1 << j) != 0 || !conflict(i, j)));
@@ -101,24 +111,26 @@ proptest! {
         prop_assert_eq!(pruned.robust_error_upper_bound(&x, &y, eps).unwrap(), f64::from(fewest) / rows as f64);
     }
 
+    /// The reference tries 20,000 directions in the plane. Index 0 of `margin` and `diameter` is
+    /// for the clean rows, and index 1 for ε = 0.3. Even rows are positive and odd rows negative.
     #[test]
-    fn margins_match_a_search_of_the_plane(seed: u64, norm in any_norm()) {
+    fn margins_and_aspect_ratios_match_a_search_over_directions(seed: u64, norm in any_norm()) {
         let (x, y) = table((12, 2), seed, |rng, y, column| 5.0 + y * [2.0, 1.0][column] + rng.random_range(-1.0..1.0));
         let directions = (0..20_000).map(|step| f64::from(step) * std::f64::consts::TAU / 20_000.0).map(|angle| array![angle.cos(), angle.sin()]);
         let (mut margin, mut diameter) = ([0.0_f64; 2], [0.0_f64; 2]);
         for w in directions {
             let scores = x.dot(&w).to_vec();
-            let extreme = |sign: f64, start: usize, step: usize| scores[start..].iter().step_by(step).fold(f64::MIN, |most, score| most.max(sign * score));
-            for (index, reach) in [0.0, 0.3 * norm.dual(&w.to_vec())].into_iter().enumerate() {
-                margin[index] = margin[index].max(-0.5 * (extreme(-1.0, 0, 2) + extreme(1.0, 1, 2)) - reach);
-                diameter[index] = diameter[index].max(extreme(1.0, 0, 1) + extreme(-1.0, 0, 1) + 2.0 * reach);
+            let max_signed = |sign: f64, start: usize, step: usize| scores[start..].iter().step_by(step).fold(f64::MIN, |largest, score| largest.max(sign * score));
+            for (index, penalty) in [0.0, 0.3 * norm.dual(&w.to_vec())].into_iter().enumerate() {
+                margin[index] = margin[index].max(-0.5 * (max_signed(-1.0, 0, 2) + max_signed(1.0, 1, 2)) - penalty);
+                diameter[index] = diameter[index].max(max_signed(1.0, 0, 1) + max_signed(-1.0, 0, 1) + 2.0 * penalty);
             }
         }
         let found = separation(&x, &y, norm, 0.3).unwrap();
         let expected = [margin[0], margin[1], diameter[0] / margin[0], diameter[1] / margin[1]];
         assert_relative_eq!([found.margin, found.robust_margin, found.aspect_ratio, found.robust_aspect_ratio][..], expected[..], max_relative = 1e-3);
         let radii = hard_margin(&x, &y, Lp::TWO, 0.0).unwrap().certified_radius(&x).unwrap();
-        assert_relative_eq!(radii.fold(f64::MAX, |least, &radius| least.min(radius)), found.margin, max_relative = 1e-9);
+        assert_relative_eq!(radii.fold(f64::MAX, |smallest, &radius| smallest.min(radius)), found.margin, max_relative = 1e-9);
         prop_assert!(hard_margin(&x, &y, Lp::TWO, 0.999 * found.margin).is_ok() && hard_margin(&x, &y, Lp::TWO, 1.001 * found.margin).is_err());
     }
 }
@@ -131,6 +143,7 @@ fn kernel_gradients_match_finite_differences() {
     {
         let mut gradient = [0.0; 2];
         kernel.add_gradient(&x, &z, 2.0, &mut gradient);
+        // The gradient was added with a factor of 2, which cancels the central difference's 1/2.
         assert_relative_eq!(
             gradient[0],
             (kernel.value(&x, &[z[0] + 1e-6, z[1]]) - kernel.value(&x, &[z[0] - 1e-6, z[1]]))
@@ -140,8 +153,9 @@ fn kernel_gradients_match_finite_differences() {
     }
 }
 
+/// The reference attacks each row with every point of a 41 × 41 grid that lies in the ε-ball.
 #[test]
-fn the_kernel_bounds_bracket_a_grid_search() {
+fn kernel_robust_error_bounds_match_a_grid_search() {
     let (x, y) = table((60, 2), 0, |rng, y, _| (1.2 + 0.8 * y) * normal(rng));
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
         let model = KernelPerceptron::new(Rbf::new(1.0).unwrap())
@@ -153,7 +167,7 @@ fn the_kernel_bounds_bracket_a_grid_search() {
             .map(|cell| [cell / 41, cell % 41].map(|step| 0.15 * (f64::from(step) / 20.0 - 1.0)));
         let ball =
             Array2::from(grid.filter(|change| norm.norm(change) <= 0.15).collect::<Vec<_>>());
-        let broken = (0..60)
+        let grid_error = (0..60)
             .filter(|&row| {
                 model.predict(&(&ball + &x.row(row))).unwrap().iter().any(|&label| label != y[row])
             })
@@ -164,8 +178,8 @@ fn the_kernel_bounds_bracket_a_grid_search() {
             model.robust_error_upper_bound(&x, &y, 0.15).unwrap(),
         );
         assert!(
-            (lower - broken).abs() < 0.02 && broken <= upper && upper < 1.0,
-            "{norm}: {lower} {broken} {upper}"
+            (lower - grid_error).abs() < 0.02 && grid_error <= upper && upper < 1.0,
+            "{norm}: {lower} {grid_error} {upper}"
         );
     }
     assert_refused(
@@ -178,7 +192,7 @@ fn the_kernel_bounds_bracket_a_grid_search() {
 }
 
 #[test]
-fn more_neighbours_outvote_a_stray_row() {
+fn three_neighbours_outvote_a_mislabelled_row() {
     let (x, y) = (array![[0.0], [1.0], [2.0], [3.0], [9.0], [10.0]], [0, 0, 1, 0, 1, 1]);
     let nearest = PrunedNeighbours::fit(&x, &y, Lp::TWO, 0.1).unwrap();
     let three = nearest.clone().with_neighbours(3).unwrap();
@@ -186,18 +200,22 @@ fn more_neighbours_outvote_a_stray_row() {
     assert_refused(nearest.with_neighbours(2), "odd");
 }
 
+/// On two Gaussian classes, whose true robust risk has a closed form, a fixed bandwidth stays far
+/// from the optimum even with 10,000 rows. A bandwidth that shrinks with the sample size does not.
 #[test]
-fn a_fixed_bandwidth_is_not_consistent() {
-    let truth = GaussianPair::new(&[0.5_f64.sqrt(); 2], &array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
-    let (x, y) = truth.sample::<f64>(10_000, 0).unwrap();
+fn a_fixed_bandwidth_is_not_statistically_consistent() {
+    let distribution =
+        GaussianPair::new(&[0.5_f64.sqrt(); 2], &array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
+    let (x, y) = distribution.sample::<f64>(10_000, 0).unwrap();
     let [fixed, shrinking] =
-        [fixed_bandwidth(), RobustLinear::builder().paper().smoothing(Sigmoid)]
-            .map(|builder| truth.robust_risk(&builder.fit(&x, &y, 0.6).unwrap(), 0.6).unwrap());
+        [fixed_bandwidth(), RobustLinear::builder().paper().smoothing(Sigmoid)].map(|builder| {
+            distribution.robust_risk(&builder.fit(&x, &y, 0.6).unwrap(), 0.6).unwrap()
+        });
     assert!((fixed - 0.273).abs() < 0.003 && shrinking < 0.11, "{fixed} {shrinking}");
 }
 
 #[test]
-fn the_floor_of_many_equal_rows_is_the_smaller_class() {
+fn the_error_floor_of_identical_rows_is_the_minority_fraction() {
     let y = ndarray::Array1::from_shape_fn(4000, |row| row % 5 < 2);
     assert_eq!(robust_error_floor(&Array2::<f64>::ones((4000, 1)), &y, Lp::TWO, 0.1), Ok(0.4));
 }

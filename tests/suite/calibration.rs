@@ -1,3 +1,6 @@
+//! Tests of `Calibrated`, which maps a model's scores to class probabilities and bounds those
+//! probabilities under attack.
+
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use rand::RngExt;
@@ -15,49 +18,57 @@ fn sigmoid(logit: f64) -> f64 {
     (1.0 + (-logit).exp()).recip()
 }
 
+/// Labels are drawn from three known curves of P(positive | score), of which the last is not a
+/// sigmoid. The model's scores are scaled by 10⁻²⁰⁰, 1 and 10²⁰⁰.
 #[test]
-fn any_rising_chance_is_recovered_in_any_unit() {
-    let chances: [fn(f64) -> f64; 3] = [
+fn increasing_probability_curves_are_recovered_at_any_score_scale() {
+    let curves: [fn(f64) -> f64; 3] = [
         |score| sigmoid(2.0 * score + 1.0),
         |score| sigmoid(score - 5.0),
         |score| 0.1 + 0.3 * sigmoid(4.0 * score + 3.0) + 0.5 * sigmoid(4.0 * score - 3.0),
     ];
-    for (chance, unit) in chances.into_iter().zip([1e-200, 1.0, 1e200]) {
+    for (curve, scale) in curves.into_iter().zip([1e-200, 1.0, 1e200]) {
         let mut rng = rng(0);
         let x = Array2::from_shape_simple_fn((30_000, 1), || normal(&mut rng));
-        let y = x.column(0).mapv(|score| rng.random_bool(chance(score)));
-        let model = RobustLinear::from_weights(&[unit], 0.0, [false, true]).unwrap();
+        let y = x.column(0).mapv(|score| rng.random_bool(curve(score)));
+        let model = RobustLinear::from_weights(&[scale], 0.0, [false, true]).unwrap();
         let grid = Array1::linspace(-2.0, 2.0, 17).insert_axis(Axis(1));
         let found = Calibrated::fit(model, &x, &y).unwrap().probabilities(&grid).unwrap();
         for (found, &score) in found.outer_iter().zip(&grid) {
-            let truth = chance(score);
-            assert!((found[1] - truth).abs() < (0.5 * truth).min(0.04), "{found} for {truth}");
+            let expected = curve(score);
+            assert!(
+                (found[1] - expected).abs() < (0.5 * expected).min(0.04),
+                "{found} for {expected}"
+            );
             assert_abs_diff_eq!(found.sum(), 1.0, epsilon = 1e-12);
         }
     }
 }
 
+/// The class means have equal norms and the noise has σ = 1.5, so the true posterior is the softmax
+/// of `x·mean / σ²`.
 #[test]
-fn every_kind_comes_near_the_posterior_of_round_gaussian_classes() {
-    let many = MANY_CLASSES.map(|method| (method, 4));
-    for (method, n_classes) in many.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
-        let [(x, y), (x_held_out, y_held_out), (x_new, _)] =
+fn every_kind_approximates_the_posterior_of_isotropic_gaussian_classes() {
+    let multiclass = MANY_CLASSES.map(|method| (method, 4));
+    for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+        let [(x, y), (x_calibration, y_calibration), (x_new, _)] =
             [0, 1, 2].map(|seed| ring(3000, n_classes, 1.5, seed));
         let calibrated =
-            Calibrated::fit(method.fit(&x, &y, 0.1).unwrap(), &x_held_out, &y_held_out).unwrap();
+            Calibrated::fit(method.fit(&x, &y, 0.1).unwrap(), &x_calibration, &y_calibration)
+                .unwrap();
         let (means, _) = ring(n_classes, n_classes, 0.0, 0);
         let odds = (x_new.dot(&means.t()) / 1.5_f64.powi(2)).exp();
         let posterior = &odds / &odds.sum_axis(Axis(1)).insert_axis(Axis(1));
         let error = (calibrated.probabilities(&x_new).unwrap() - posterior).abs().mean().unwrap();
         let is_linear =
             !matches!(method, Method::Additive | Method::AdditivePairs) && !method.has_rules();
-        // The posterior is linear in its log-odds, which steps can only come near.
+        // The true log-odds are linear in x, which step functions and trees can only approximate.
         assert!(error < if is_linear { 0.03 } else { 0.06 }, "{method:?}, {n_classes}: {error}");
     }
 }
 
 #[test]
-fn few_rows_with_no_error_give_confidence_but_no_certainty() {
+fn a_small_separable_sample_gives_a_high_probability_below_one() {
     let (x, y) = blobs();
     let calibrated = Calibrated::fit(RobustLinear::fit(&x, &y, 0.5).unwrap(), &x, &y).unwrap();
     let positive = calibrated.probabilities(&array![[2.0, 2.0]]).unwrap()[(0, 1)];
@@ -65,7 +76,7 @@ fn few_rows_with_no_error_give_confidence_but_no_certainty() {
 }
 
 #[test]
-fn a_constant_model_gives_the_share_of_each_class() {
+fn a_constant_model_gives_the_class_frequencies() {
     let y = Array1::from_shape_fn(1000, |row| row % 10 == 0);
     let constant = RobustLinear::from_weights(&[0.0], -1.0, [false, true]).unwrap();
     let calibrated = Calibrated::fit(constant, &Array2::zeros((1000, 1)), &y).unwrap();
@@ -75,20 +86,22 @@ fn a_constant_model_gives_the_share_of_each_class() {
 }
 
 #[test]
-fn one_wild_row_with_a_wrong_label_changes_little() {
+fn one_mislabelled_outlier_barely_changes_the_probabilities() {
     let (mut x, y) = ring(2000, 3, 1.0, 0);
-    let head = RobustMulticlass::fit(&x, &y, 0.1).unwrap();
-    let new = array![[1.0, 0.5]];
+    let model = RobustMulticlass::fit(&x, &y, 0.1).unwrap();
+    let x_new = array![[1.0, 0.5]];
     let probabilities = |x: &Array2<f64>| {
-        Calibrated::fit(head.clone(), x, &y).unwrap().probabilities(&new).unwrap()
+        Calibrated::fit(model.clone(), x, &y).unwrap().probabilities(&x_new).unwrap()
     };
     let before = probabilities(&x);
     x[(0, 0)] = -1e12;
     assert_abs_diff_eq!(probabilities(&x), before, epsilon = 0.005);
 }
 
+/// A row's class is unknown, so the range uses the larger class budget, 2, in both directions. The
+/// range at ε = 0.5 must therefore match attacks of size 1 on the model with equal budgets.
 #[test]
-fn a_range_ends_where_the_worst_attacks_do_whichever_class_has_the_budget() {
+fn probability_ranges_match_the_worst_attacks_at_the_larger_class_budget() {
     let (x, y) = overlapping(300, 3, 0);
     let covariance = Mahalanobis::from_covariance(&correlated(3)).unwrap();
     for threat in [covariance.into(), Threat::new(Lp::TWO).only_rise(0).range(.., -5.0, 5.0)] {
@@ -117,7 +130,7 @@ fn bad_input_is_refused() {
     assert_refused(calibrated.probability_range(&x, -1.0), "eps must be");
 }
 
-/// The mean of minus the logarithm of each row's probability of its own class.
+/// The mean negative log-probability of the true class.
 fn log_loss(
     calibrated: &Calibrated<AnyModel<f64, usize>>,
     (x, y): &(Array2<f64>, Array1<usize>),
@@ -126,27 +139,31 @@ fn log_loss(
     -y.indexed_iter().map(|(row, &class)| found[(row, class)].ln()).sum::<f64>() / y.len() as f64
 }
 
+/// One calibration row in every `period` holds a sentinel for a missing value, such as −9999, which
+/// gives it a huge score whatever its class. The reference is calibration on the clean rows.
 #[test]
-fn placeholders_cost_the_other_rows_nothing() {
-    for (n_classes, period, placeholder) in [(4, 101, -9999.0), (2, 11, -9999.0), (3, 5, 1e9)] {
+fn sentinel_values_in_the_calibration_set_do_not_harm_the_log_loss() {
+    for (n_classes, period, sentinel) in [(4, 101, -9999.0), (2, 11, -9999.0), (3, 5, 1e9)] {
         let [training, clean, test] = [0, 1, 2].map(|seed| {
             let (mut rng, y) = (rng(seed), Array1::from_shape_fn(2000, |row| row % n_classes));
             let entry = |(row, column)| normal(&mut rng) + 3.0 * f64::from(column == y[row]);
             (Array2::from_shape_fn((2000, n_classes), entry), y)
         });
-        let mut spoilt = clean.0.clone();
-        spoilt.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = placeholder);
+        let mut corrupted = clean.0.clone();
+        corrupted.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = sentinel);
         for method in [Method::Head(Lp::TWO), Method::LinearPairs] {
             let model = method.fit(&training.0, &training.1, 0.1).unwrap();
-            let [with, without] = [&spoilt, &clean.0]
+            let [with, without] = [&corrupted, &clean.0]
                 .map(|x| log_loss(&Calibrated::fit(model.clone(), x, &clean.1).unwrap(), &test));
             assert!(with < without + 0.005, "{method:?}, {n_classes}: {with} against {without}");
         }
     }
 }
 
+/// Of the 100 rows with the higher score, only 20 are positive. Calibration must report that 20%,
+/// and not mistake those rows for outliers whose scores carry no information.
 #[test]
-fn the_flagged_rows_of_a_rare_class_are_not_taken_for_placeholders() {
+fn high_scores_with_low_precision_are_not_discarded_as_outliers() {
     let x = Array2::from_shape_fn((1000, 1), |(row, _)| f64::from(row < 100));
     let y = Array1::from_shape_fn(1000, |row| !(20..991).contains(&row));
     for intercept in [-0.5, -0.19, -1e-3] {
@@ -157,44 +174,49 @@ fn the_flagged_rows_of_a_rare_class_are_not_taken_for_placeholders() {
 }
 
 #[test]
-fn a_far_class_does_not_blur_the_near_ones() {
+fn a_distant_class_does_not_harm_the_calibration_of_nearby_classes() {
     for (far, rows) in [(1e3, 3000), (1e6, 300)] {
-        let [training, held_out, test] = [(0, 3000), (1, rows), (2, 3000)].map(|(seed, rows)| {
-            let (mut rng, y) = (rng(seed), Array1::from_shape_fn(rows, |row| row % 3));
-            (
-                Array2::from_shape_fn((rows, 1), |(row, _)| {
-                    [0.0, 3.0, far][y[row]] + normal(&mut rng)
-                }),
-                y,
-            )
-        });
-        let head = Method::Head(Lp::TWO).fit(&training.0, &training.1, 0.1).unwrap();
-        // The true posterior has 0.11.
-        let loss = log_loss(&Calibrated::fit(head, &held_out.0, &held_out.1).unwrap(), &test);
+        let [training, calibration, test] =
+            [(0, 3000), (1, rows), (2, 3000)].map(|(seed, rows)| {
+                let (mut rng, y) = (rng(seed), Array1::from_shape_fn(rows, |row| row % 3));
+                (
+                    Array2::from_shape_fn((rows, 1), |(row, _)| {
+                        [0.0, 3.0, far][y[row]] + normal(&mut rng)
+                    }),
+                    y,
+                )
+            });
+        let model = Method::Head(Lp::TWO).fit(&training.0, &training.1, 0.1).unwrap();
+        // The true posterior has a log loss of 0.11.
+        let loss =
+            log_loss(&Calibrated::fit(model, &calibration.0, &calibration.1).unwrap(), &test);
         assert!(loss < 0.13, "{far}: {loss}");
     }
 }
 
+/// With 1,024 classes, these 2,100 rows are processed in several batches.
 #[test]
-fn batches_of_rows_give_each_row_its_own_result_and_its_own_place() {
-    let head = RobustMulticlass::from_weights(
+fn batching_preserves_each_rows_result_and_its_index_in_errors() {
+    let model = RobustMulticlass::from_weights(
         &Array1::linspace(-1.0, 1.0, 1024).insert_axis(Axis(1)),
         &[0.0; 1024],
         Vec::from_iter(0..1024),
     )
     .unwrap();
-    let calibrated = Calibrated::fit(head.clone(), &array![[-1.0], [1.0]], &[0, 1023]).unwrap();
+    let calibrated = Calibrated::fit(model.clone(), &array![[-1.0], [1.0]], &[0, 1023]).unwrap();
     let mut x = Array1::linspace(1.0, 2.0, 2100).insert_axis(Axis(1));
     let last = array![[2.0]];
-    assert_eq!(head.scores(&x).unwrap().row(2099), head.scores(&last).unwrap().row(0));
+    assert_eq!(model.scores(&x).unwrap().row(2099), model.scores(&last).unwrap().row(0));
     let [all, alone] = [&x, &last].map(|x| calibrated.probability_range(x, 0.1).unwrap());
     assert_eq!((all[0].row(2099), all[1].row(2099)), (alone[0].row(0), alone[1].row(0)));
     x[(2090, 0)] = f64::NAN;
     assert_refused(calibrated.probabilities(&x), "row 2090");
 }
 
+/// The attacker can turn the first row into the second. The ratio of ε to the cost of the switch
+/// overflows `f64`.
 #[test]
-fn a_range_covers_a_switch_that_costs_next_to_nothing() {
+fn a_probability_range_covers_a_one_hot_switch_of_tiny_cost() {
     let step = |column| StepFunction::new(column, vec![0.5], vec![0.0, 1.0]).unwrap();
     let model = RobustAdditive::from_steps(4, [1, 2, 3].map(step), -0.5, [0, 1]).unwrap();
     let x = array![[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 1.0, 1.0]];

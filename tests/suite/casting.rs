@@ -1,3 +1,5 @@
+//! Tests of `cast`, which converts a model between `f32` and `f64`.
+
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use robust_linear::{AnyModel, Calibrated, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
@@ -5,31 +7,32 @@ use robust_linear::{AnyModel, Calibrated, Lp, RobustAdditive, RobustLinear, Step
 use crate::support::{ESTIMATORS, assert_refused, bits, overlapping};
 
 #[test]
-fn every_kind_serves_the_other_float_type_under_its_own_threat() {
+fn every_kind_keeps_its_predictions_and_radii_when_cast() {
     let (x, y) = overlapping(200, 3, 0);
-    let narrow_x = x.mapv(|value| value as f32);
-    let x = narrow_x.mapv(f64::from);
+    let x_f32 = x.mapv(|value| value as f32);
+    let x = x_f32.mapv(f64::from);
     for method in ESTIMATORS {
         let model = method
             .fit(&x, &y, 0.1)
             .unwrap()
             .with_threat(Threat::new(Lp::INFINITY).only_rise(0))
             .unwrap();
-        let narrow = model.cast::<f32>().unwrap();
-        assert_eq!(narrow.predict(&narrow_x), model.predict(&x));
+        let model_f32 = model.cast::<f32>().unwrap();
+        assert_eq!(model_f32.predict(&x_f32), model.predict(&x));
         let capped = |radii: Array1<f64>| radii.mapv(|radius| radius.min(1e3));
         assert_relative_eq!(
-            capped(narrow.certified_radius(&narrow_x).unwrap().mapv(f64::from)),
+            capped(model_f32.certified_radius(&x_f32).unwrap().mapv(f64::from)),
             capped(model.certified_radius(&x).unwrap()),
             epsilon = 1e-5,
             max_relative = 1e-5
         );
-        assert_eq!(bits(&narrow.cast::<f64>().unwrap()), bits(&narrow));
+        assert_eq!(bits(&model_f32.cast::<f64>().unwrap()), bits(&model_f32));
     }
 }
 
+/// The thresholds include values outside the range of `f32`, and two that round to the same `f32`.
 #[test]
-fn every_f32_stays_on_its_own_step() {
+fn casting_keeps_every_f32_on_the_same_side_of_each_threshold() {
     let thresholds = [-1e300, -1e39, 0.1, 0.1 + 1e-12, 0.7, 1.0, 1e39];
     let function = StepFunction::new(0, thresholds, Array1::range(0.0, 8.0, 1.0).to_vec()).unwrap();
     let model = RobustAdditive::from_steps(1, [function], 0.0, [0, 1]).unwrap();
@@ -41,19 +44,20 @@ fn every_f32_stays_on_its_own_step() {
 }
 
 #[test]
-fn a_calibration_comes_along() {
+fn casting_keeps_the_calibration() {
     let (x, y) = overlapping(200, 2, 0);
     let calibrated = Calibrated::fit(RobustLinear::fit(&x, &y, 0.1).unwrap(), &x, &y).unwrap();
-    let narrow = calibrated.cast::<f32>().unwrap().probabilities(&array![[0.5, -1.0]]).unwrap();
+    let probabilities_f32 =
+        calibrated.cast::<f32>().unwrap().probabilities(&array![[0.5, -1.0]]).unwrap();
     assert_relative_eq!(
-        narrow.mapv(f64::from),
+        probabilities_f32.mapv(f64::from),
         calibrated.probabilities(&array![[0.5, -1.0]]).unwrap(),
         epsilon = 1e-6
     );
 }
 
 #[test]
-fn a_weight_that_does_not_fit_is_refused() {
+fn a_weight_that_overflows_f32_is_refused() {
     assert_refused(
         RobustLinear::from_weights(&[1e39], 0.0, [0, 1]).unwrap().cast::<f32>(),
         "overflows",
@@ -61,8 +65,9 @@ fn a_weight_that_does_not_fit_is_refused() {
 }
 
 #[test]
-fn a_cast_keeps_a_threshold_above_tied_scores() {
-    // The third table's ties differ by rounding, and the last has no other score.
+fn casting_keeps_the_decision_threshold_above_tied_negative_scores() {
+    // All rows are negative, and many tie for the highest score. In the third table the tied scores
+    // differ by rounding error (0.1 + 0.2 against 0.3). In the last, all scores are equal.
     let tables: [fn(usize) -> [f64; 2]; 4] = [
         |row| [(row % 2) as f64, 0.0],
         |row| [-((row % 2) as f64), 0.0],
@@ -73,16 +78,16 @@ fn a_cast_keeps_a_threshold_above_tied_scores() {
         [0, 1].map(|column| StepFunction::new(column, [-0.5, 0.05], [-1.0, 0.0, 0.1]).unwrap());
     let additive = RobustAdditive::from_steps(2, steps, 0.0, [false, true]).unwrap();
     let linear = RobustLinear::from_weights(&[1.0, 1.0], 0.0, [false, true]).unwrap();
-    for row_of in tables {
-        let (x, y) = (Array2::from((0..1000).map(row_of).collect::<Vec<_>>()), [false; 1000]);
+    for make_row in tables {
+        let (x, y) = (Array2::from((0..1000).map(make_row).collect::<Vec<_>>()), [false; 1000]);
         let models: [AnyModel<f64, bool>; 2] = [
             linear.with_false_positive_bound(&x, &y, 0.01, 0.95).unwrap().into(),
             additive.with_false_positive_bound(&x, &y, 0.01, 0.95).unwrap().into(),
         ];
         for model in models {
-            let narrow = model.cast::<f32>().unwrap();
+            let model_f32 = model.cast::<f32>().unwrap();
             assert_eq!(
-                narrow.clean_error(&x.mapv(|value| value as f32), &y).unwrap(),
+                model_f32.clean_error(&x.mapv(|value| value as f32), &y).unwrap(),
                 0.0,
                 "{model:?}"
             );

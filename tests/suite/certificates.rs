@@ -1,4 +1,7 @@
-//! Certificates and attacks on cases worked out by hand.
+//! Certified radii and attacks of linear models, on cases that can be worked out on paper.
+//!
+//! Without constraints, the radius is `|w·x + b| / ‖w‖*`, where `‖·‖*` is the dual of the attack's
+//! norm, and the worst attack of size ε lowers the margin by `ε‖w‖*`.
 
 use approx::assert_relative_eq;
 use ndarray::{Array2, array};
@@ -10,24 +13,27 @@ fn model(weights: &[f64], intercept: f64, threat: impl Into<Threat>) -> Model {
     RobustLinear::from_weights(weights, intercept, [-1, 1]).unwrap().with_threat(threat).unwrap()
 }
 
+/// The certified radius of the first row of `x`.
 fn radius(model: &Model, x: &Array2<f64>) -> f64 {
     model.certified_radius(x).unwrap()[0]
 }
 
+/// The score is 10, and the dual norms of the weights under ℓ1, ℓ2 and ℓ∞ attacks are 4, 5 and 7.
 #[test]
-fn dual_norms() {
+fn radii_and_attacks_use_the_dual_norm() {
     let x = array![[2.0, -1.0, 5.0]];
-    for (norm, worst, expected) in
+    for (norm, attacked_score, expected_radius) in
         [(Lp::ONE, 6.0, 2.5), (Lp::TWO, 5.0, 2.0), (Lp::INFINITY, 3.0, 10.0 / 7.0)]
     {
         let model = model(&[3.0, -4.0, 0.0], 0.0, norm);
         assert_relative_eq!(
             model.scores(&model.attack(&x, &[1], 1.0).unwrap()).unwrap()[0],
-            worst,
+            attacked_score,
             max_relative = 1e-12
         );
-        assert_relative_eq!(radius(&model, &x), expected, max_relative = 1e-12);
+        assert_relative_eq!(radius(&model, &x), expected_radius, max_relative = 1e-12);
     }
+    // When two weights tie under ℓ1, the total change must still be ε.
     assert_relative_eq!(
         model(&[1.0, 1.0], 0.0, Lp::ONE).attack(&array![[5.0, 5.0]], &[1], 1.0).unwrap().sum(),
         9.0,
@@ -35,10 +41,12 @@ fn dual_norms() {
     );
 }
 
+/// The radius is 7/5 under ℓ2 at any scale. For p = 1.001 the dual exponent is 1001, so the dual
+/// norm is almost exactly the largest weight, and the radius is 7/4.
 #[test]
-fn extreme_weights_and_exponents() {
-    for unit in [1e-30_f32, 1e20] {
-        let model = RobustLinear::from_weights(&[3.0 * unit, 4.0 * unit], 0.0, [0, 1]).unwrap();
+fn extreme_weights_and_exponents_do_not_overflow_the_dual_norm() {
+    for scale in [1e-30_f32, 1e20] {
+        let model = RobustLinear::from_weights(&[3.0 * scale, 4.0 * scale], 0.0, [0, 1]).unwrap();
         assert_relative_eq!(
             model.certified_radius(&array![[1.0, 1.0]]).unwrap()[0],
             1.4,
@@ -53,7 +61,7 @@ fn extreme_weights_and_exponents() {
 }
 
 #[test]
-fn zero_weights() {
+fn columns_with_zero_weight_are_not_attacked() {
     let x = array![[1.0, 1.0]];
     for p in [1.0, 1.5, 3.0] {
         let model = model(&[0.0, 2.0], 0.0, lp(p));
@@ -76,14 +84,14 @@ fn zero_weights() {
 }
 
 #[test]
-fn ties() {
+fn a_zero_score_predicts_positive_and_a_zero_margin_is_not_robust() {
     let model = model(&[1.0], 0.0, Lp::TWO);
     assert_eq!(model.predict(&array![[0.0], [-0.0]]).unwrap(), array![1, 1]);
     assert_eq!(model.robust_error(&array![[0.5], [-0.5]], &[1, -1], 0.5).unwrap(), 1.0);
 }
 
 #[test]
-fn mahalanobis_keeps_the_matrix_and_its_inverse_apart() {
+fn mahalanobis_distinguishes_precision_from_covariance() {
     let matrix = array![[4.0, 0.0], [0.0, 1.0]];
     for (norm, expected) in
         [(Mahalanobis::from_precision(&matrix), 2.0), (Mahalanobis::from_covariance(&matrix), 0.5)]
@@ -96,18 +104,21 @@ fn mahalanobis_keeps_the_matrix_and_its_inverse_apart() {
     }
 }
 
+/// The score is 0.5 and column 0 is already at its lower limit. With ranges only column 1 can fall,
+/// so the radius is 0.5. Without them it is 0.5/√2.
 #[test]
-fn limits() {
-    let (x, plain) = (array![[0.0, 1.0]], model(&[1.0, 1.0], -0.5, Lp::TWO));
-    let limited = plain.with_threat(Threat::default().range(.., 0.0, 1.0)).unwrap();
+fn column_ranges_limit_attacks_and_enlarge_radii() {
+    let (x, unlimited) = (array![[0.0, 1.0]], model(&[1.0, 1.0], -0.5, Lp::TWO));
+    let limited = unlimited.with_threat(Threat::default().range(.., 0.0, 1.0)).unwrap();
     assert_relative_eq!(
         limited.attack(&x, &[1], 0.4).unwrap(),
         array![[0.0, 0.6]],
         max_relative = 1e-12
     );
     assert_relative_eq!(radius(&limited, &x), 0.5, max_relative = 1e-12);
-    assert_relative_eq!(radius(&plain, &x), 0.125_f64.sqrt(), max_relative = 1e-12);
-    // The attacker can just reach the boundary in the first, and cannot in the second.
+    assert_relative_eq!(radius(&unlimited, &x), 0.125_f64.sqrt(), max_relative = 1e-12);
+    // The lowest reachable score is the intercept, at (0, 0). An intercept of 0 lets the attacker
+    // just reach the decision boundary, and one of 0.01 does not.
     let radii = [0.0, 0.01].map(|intercept| {
         radius(
             &model(&[1.0, 1.0], intercept, Threat::default().range(.., 0.0, 1.0)),
@@ -118,21 +129,24 @@ fn limits() {
 }
 
 #[test]
-fn an_attack_works_just_over_the_radius_and_not_just_under() {
+fn an_attack_succeeds_just_above_the_radius_and_fails_just_below() {
     let (x, _) = overlapping(30, 4, 0);
     let threats = [1.0, 1.5, 2.0, 3.0, f64::INFINITY].map(|p| Threat::new(lp(p)));
-    let stretched = Threat::new(Mahalanobis::from_covariance(&correlated(4)).unwrap());
+    let mahalanobis = Threat::new(Mahalanobis::from_covariance(&correlated(4)).unwrap());
     for threat in threats
         .into_iter()
-        .chain([stretched.clone(), stretched.scales([1.0, 5.0, 0.2, 3.0]).positive_budget(2.0)])
+        .chain([mahalanobis.clone(), mahalanobis.scales([1.0, 5.0, 0.2, 3.0]).positive_budget(2.0)])
     {
         let model = model(&[0.7, -1.2, 0.1, 0.4], 0.3, threat);
         for row in x.axis_chunks_iter(ndarray::Axis(0), 1) {
             let (label, radius) = (model.predict(&row).unwrap(), radius(&model, &row.to_owned()));
-            let after = |share: f64| {
-                model.predict(&model.attack(&row, &label, share * radius).unwrap()).unwrap()
+            let label_after_attack = |factor: f64| {
+                model.predict(&model.attack(&row, &label, factor * radius).unwrap()).unwrap()
             };
-            assert_eq!((after(1.0 - 1e-9), after(1.0 + 1e-9)), (label.clone(), -&label));
+            assert_eq!(
+                (label_after_attack(1.0 - 1e-9), label_after_attack(1.0 + 1e-9)),
+                (label.clone(), -&label)
+            );
         }
     }
 }
@@ -140,12 +154,12 @@ fn an_attack_works_just_over_the_radius_and_not_just_under() {
 #[test]
 fn a_constant_models_radii_are_infinite_whatever_its_intercept() {
     let (x, y) = (array![[0.0], [0.1], [0.2], [0.3]], [-1, -1, -1, 1]);
-    let moved =
+    let rethresholded =
         RobustLinear::fit(&x, &y, 5.0).unwrap().with_false_positive_rate(&x, &y, 0.1).unwrap();
-    let flat = robust_linear::baselines::ConvexTraining::hinge()
+    let fitted_on_zeros = robust_linear::baselines::ConvexTraining::hinge()
         .fit(&(&x * 0.0), &[-1, 1, -1, 1], 0.1)
         .unwrap();
-    for constant in [moved, flat, model(&[0.0], -5e-324, Lp::ONE)] {
+    for constant in [rethresholded, fitted_on_zeros, model(&[0.0], -5e-324, Lp::ONE)] {
         assert_eq!(constant.certified_radius(&x).unwrap().to_vec(), [f64::INFINITY; 4]);
     }
     let frozen = model(&[1.0], 5e-324, Threat::new(Lp::TWO).freeze(0));

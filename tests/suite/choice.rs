@@ -1,4 +1,4 @@
-//! The fit that chooses, on tables whose best kind of model is known.
+//! Automatic model selection with `AnyModel::choose`, on data whose best kind of model is known.
 
 use std::ops::ControlFlow;
 
@@ -13,16 +13,18 @@ use crate::support::{
     assert_refused, correlated, normal, overlapping, parameters, ring, rng, table,
 };
 
-fn winner(choice: &Choice<f64, impl Label>) -> &'static str {
+fn selected_kind(choice: &Choice<f64, impl Label>) -> &'static str {
     choice.trials[choice.winner].kind
 }
 
-fn tried(choice: &Choice<f64, impl Label>) -> Vec<&'static str> {
+/// The kinds that got a validation error, in order. Skipped kinds are left out.
+fn evaluated_kinds(choice: &Choice<f64, impl Label>) -> Vec<&'static str> {
     choice.trials.iter().filter(|trial| trial.errors.is_ok()).map(|trial| trial.kind).collect()
 }
 
-/// Points near the four corners of a square, whose class is that of their diagonal.
-fn corners() -> (Array2<f64>, Array1<bool>) {
+/// The XOR problem: points near the corners of the unit square, where opposite corners share a
+/// class. Row `i` is near corner `i % 4`.
+fn xor_data() -> (Array2<f64>, Array1<bool>) {
     let mut rng = rng(0);
     let corner = |(row, column): (usize, usize)| ((row >> column) & 1) as f64;
     let x = Array2::from_shape_fn((240, 2), |cell| corner(cell) + rng.random_range(-0.1..0.1));
@@ -30,73 +32,90 @@ fn corners() -> (Array2<f64>, Array1<bool>) {
 }
 
 #[test]
-fn the_simplest_kind_that_suffices_wins_and_is_its_own_fit() {
+fn the_simplest_adequate_kind_is_selected_and_equals_a_direct_fit() {
     let (x, y) = overlapping(2500, 4, 0);
     let choice = AnyModel::choose(&x, &y, 0.2).unwrap();
-    assert_eq!(tried(&choice), ["linear", "additive", "piecewise"]);
+    assert_eq!(evaluated_kinds(&choice), ["linear", "additive", "piecewise"]);
     assert_eq!(
         parameters(&choice.model),
         parameters(&RobustLinear::fit(&x, &y, 0.2).unwrap().into())
     );
-    // The means are 1.193 from the best boundary, which gives Φ(−1.193) and Φ(−0.993).
-    let [clean, certified] = choice.trials[0].errors.clone().unwrap();
-    assert!((clean - 0.116).abs() < 0.03 && (certified - 0.160).abs() < 0.03, "{choice}");
+    // The class means are 1.193 standard deviations from the optimal boundary, so the clean error
+    // is Φ(−1.193) = 0.116 and the robust error is Φ(−1.193 + ε) = 0.160.
+    let [clean, robust] = choice.trials[0].errors.clone().unwrap();
+    assert!((clean - 0.116).abs() < 0.03 && (robust - 0.160).abs() < 0.03, "{choice}");
 
-    let (x, y) = corners();
-    let pieces = AnyModel::choose(&x, &y, 0.3).unwrap();
-    let own = RobustPiecewise::fit(&x, &y, 0.3).unwrap();
-    assert_eq!(parameters(&pieces.model), parameters(&own.into()));
-    let rules = AnyModel::builder().norm(Lp::INFINITY).choose(&x, &y, 0.3).unwrap();
-    let own = RobustTrees::fit(&x, &y, 0.3).unwrap();
-    assert_eq!(parameters(&rules.model), parameters(&own.into()));
-    assert_eq!(tried(&rules), ["linear", "additive", "trees"]);
-    let text = rules.to_string();
+    // For XOR, a piecewise-linear model is selected under ℓ2, and trees under ℓ∞.
+    let (x, y) = xor_data();
+    let l2_choice = AnyModel::choose(&x, &y, 0.3).unwrap();
+    let direct = RobustPiecewise::fit(&x, &y, 0.3).unwrap();
+    assert_eq!(parameters(&l2_choice.model), parameters(&direct.into()));
+    let linf_choice = AnyModel::builder().norm(Lp::INFINITY).choose(&x, &y, 0.3).unwrap();
+    let direct = RobustTrees::fit(&x, &y, 0.3).unwrap();
+    assert_eq!(parameters(&linf_choice.model), parameters(&direct.into()));
+    assert_eq!(evaluated_kinds(&linf_choice), ["linear", "additive", "trees"]);
+    let text = linf_choice.to_string();
     assert!(text.starts_with("240 held-out rows") && text.contains("0.00%"), "{text}");
     assert!(text.lines().nth(3).unwrap().ends_with("← chosen"), "{text}");
 
-    // One class lies on both sides of the other.
+    // The positive class lies at ±2, on both sides of the negative class at 0.
     let (x, y) = table((200, 1), 0, |rng, y, _| (1.0 + y) * normal(rng).signum());
-    let steps = AnyModel::builder().norm(Lp::INFINITY).choose(&x, &y, 0.5).unwrap();
-    assert_eq!((winner(&steps), tried(&steps)), ("additive", vec!["linear", "additive"]));
+    let additive_choice = AnyModel::builder().norm(Lp::INFINITY).choose(&x, &y, 0.5).unwrap();
+    assert_eq!(
+        (selected_kind(&additive_choice), evaluated_kinds(&additive_choice)),
+        ("additive", vec!["linear", "additive"])
+    );
 }
 
 #[test]
-fn weights_decide_which_errors_count() {
-    // A hyperplane separates the first three corners.
-    let (x, y) = corners();
+fn sample_weights_apply_to_the_validation_error() {
+    // The fourth corner has weight 0, and a hyperplane separates the other three.
+    let (x, y) = xor_data();
     let weights = Array1::from_shape_fn(y.len(), |row| f64::from(row % 4 < 3));
     let choice = AnyModel::builder().sample_weights(&weights).choose(&x, &y, 0.1).unwrap();
-    assert_eq!((tried(&choice), choice.trials[0].errors.clone()), (vec!["linear"], Ok([0.0; 2])));
+    assert_eq!(
+        (evaluated_kinds(&choice), choice.trials[0].errors.clone()),
+        (vec!["linear"], Ok([0.0; 2]))
+    );
 }
 
+/// Both classes are Gaussians centred at the origin. Class −1, which is declared positive, has four
+/// times the standard deviation of the other, so the optimal boundary is a circle.
 #[test]
-fn a_rate_and_a_direction_hold_for_whichever_kind_wins() {
-    let draw = |rows, seed| {
+fn a_false_positive_rate_and_monotonicity_hold_for_the_selected_kind() {
+    let sample = |rows, seed| {
         table((rows, 2), seed, |rng, y, _| normal(rng) * if y < 0.0 { 4.0 } else { 1.0 })
     };
-    let ((x, y), (new_x, new_y)) = (draw(1200, 0), draw(8000, 1));
+    let ((x, y), (x_test, y_test)) = (sample(1200, 0), sample(8000, 1));
     for norm in [Lp::TWO, Lp::INFINITY] {
         let builder = AnyModel::builder().norm(norm).positive_class(-1).false_positive_rate(0.05);
         let choice = builder.choose(&x, &y, 0.1).unwrap();
-        let errors = choice.model.evaluate(&new_x, &new_y, 0.1).unwrap();
+        let errors = choice.model.evaluate(&x_test, &y_test, 0.1).unwrap();
         assert!((errors.negative().clean_error() - 0.05).abs() < 0.025, "{errors}");
-        // The best circle misses 18% under attack, and the best hyperplane 67%.
+        // Under attack, the false-negative rate is 18% for the best circle and 67% for the best
+        // hyperplane.
         assert!(errors.positive().robust_error() < 0.25, "{errors}");
-        let [_, missed] = choice.trials[0].errors.clone().unwrap();
-        assert!((missed - 0.69).abs() < 0.06, "{choice}");
+        let [_, linear_false_negative_rate] = choice.trials[0].errors.clone().unwrap();
+        assert!((linear_false_negative_rate - 0.69).abs() < 0.06, "{choice}");
         assert!(choice.to_string().ends_with("missed -1, at false-positive rates around 0.05."));
 
         let choice = builder.increasing(0).choose(&x, &y, 0.1).unwrap();
-        assert!(choice.model.is_increasing(0).unwrap() && winner(&choice) != "linear", "{choice}");
+        assert!(
+            choice.model.is_increasing(0).unwrap() && selected_kind(&choice) != "linear",
+            "{choice}"
+        );
     }
 }
 
 #[test]
-fn kinds_that_cannot_serve_or_cannot_win_are_left_out() {
-    let (mut x, y) = corners();
+fn unsupported_and_hopeless_kinds_are_skipped() {
+    let (mut x, y) = xor_data();
     let norm = Mahalanobis::from_covariance(&correlated(2)).unwrap();
     let choice = AnyModel::builder().norm(norm).choose(&x, &y, 0.1).unwrap();
-    assert_eq!((winner(&choice), tried(&choice)), ("piecewise", vec!["linear", "piecewise"]));
+    assert_eq!(
+        (selected_kind(&choice), evaluated_kinds(&choice)),
+        ("piecewise", vec!["linear", "piecewise"])
+    );
 
     let edits = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
     let choice = AnyModel::builder().threat(edits).choose(&x.mapv(f64::round).abs(), &y, 1.0);
@@ -106,10 +125,12 @@ fn kinds_that_cannot_serve_or_cannot_win_are_left_out() {
         assert!(trial.errors.as_ref().unwrap_err().contains(reason), "{choice}");
     }
 
+    // Only trees accept missing values.
     x[(0, 0)] = f64::NAN;
-    assert_eq!(tried(&AnyModel::choose(&x, &y, 0.1).unwrap()), ["trees"]);
+    assert_eq!(evaluated_kinds(&AnyModel::choose(&x, &y, 0.1).unwrap()), ["trees"]);
 
-    // No column on its own tells classes apart by as much as the attack.
+    // No single column separates two classes by as much as ε, so a few binary fits are enough to
+    // rule out the one-vs-one additive model.
     let y = Array1::from_shape_fn(200, |row| row % 4);
     let mut rng = rng(0);
     let x = Array2::from_shape_fn((200, 40), |(row, column)| {
@@ -121,31 +142,32 @@ fn kinds_that_cannot_serve_or_cannot_win_are_left_out() {
 }
 
 #[test]
-fn an_interrupted_choice_gives_the_simplest_kind() {
+fn interrupted_selection_returns_the_simplest_kind() {
     let (x, y) = ring(300, 3, 1.0, 0);
     let choice = AnyModel::builder().progress(|_| ControlFlow::Break(())).choose(&x, &y, 0.1);
     let choice = choice.unwrap();
-    assert_eq!(winner(&choice), "head");
+    assert_eq!(selected_kind(&choice), "head");
     assert_eq!(choice.model.report().unwrap().stop, StopReason::Interrupted);
 }
 
 #[test]
-fn a_model_of_any_kind_takes_a_threshold_if_the_one_inside_does() {
+fn any_model_accepts_a_threshold_only_if_the_wrapped_model_does() {
     let (x, y) = overlapping(400, 2, 0);
     let linear = RobustLinear::fit(&x, &y, 0.1).unwrap();
     let any = AnyModel::from(linear.clone()).with_positive_class(-1).unwrap();
-    let own = linear.with_positive_class(-1).unwrap().with_false_positive_rate(&x, &y, 0.1);
+    let expected = linear.with_positive_class(-1).unwrap().with_false_positive_rate(&x, &y, 0.1);
     assert_eq!(
         parameters(&any.with_false_positive_rate(&x, &y, 0.1).unwrap()),
-        parameters(&own.unwrap().into())
+        parameters(&expected.unwrap().into())
     );
-    let pairs = AnyModel::from(RobustLinear::builder().fit_pairwise(&x, &y, 0.1).unwrap());
-    assert_refused(pairs.with_false_positive_rate(&x, &y, 0.1), "a threshold");
+    let one_vs_one = AnyModel::from(RobustLinear::builder().fit_pairwise(&x, &y, 0.1).unwrap());
+    assert_refused(one_vs_one.with_false_positive_rate(&x, &y, 0.1), "a threshold");
 }
 
-/// Each column says little, so under ℓ2 trees learn nothing, and a hyperplane errs on about 10%.
+/// Each column is only weakly informative, so under ℓ2 trees learn nothing, while a linear model
+/// has an error of about 10%. Only trees accept NaN, so one NaN would silently force a bad model.
 #[test]
-fn a_nan_that_would_cost_the_best_model_is_named() {
+fn a_nan_that_rules_out_the_best_kind_is_reported_as_an_error() {
     let (mut x, y) = table((600, 30), 0, |rng, y, _| 0.4 * y + normal(rng));
     x[(17, 3)] = f64::NAN;
     assert_refused(AnyModel::choose(&x, &y, 1.0), "a NaN at row 17, column 3");

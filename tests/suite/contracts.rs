@@ -1,11 +1,13 @@
-//! Norms and smoothings of a user's own that break their traits' contracts.
+//! User-defined `Norm` and `Smoothing` implementations that violate the traits' contracts must give
+//! an error, and a fit that stalls must not be reported as converged.
 
 use ndarray::{Array1, Array2, array};
 use robust_linear::{Error, Lp, Norm, RobustLinear, Sigmoid, SmoothedRisk, Smoothing};
 
 use crate::support::{assert_refused, lp, overlapping};
 
-/// The three methods of three ℓp norms.
+/// A `Norm` that takes `norm`, `dual` and `worst_direction`, in that order, from three ℓp norms. It
+/// is valid only if all three are the same.
 #[derive(Clone, Copy, Debug)]
 struct Patchwork([Lp; 3]);
 
@@ -23,11 +25,13 @@ impl Norm for Patchwork {
 
 #[test]
 fn a_norm_whose_methods_disagree_is_refused() {
-    let ((x, y), [own, conjugate]) = (overlapping(60, 3, 0), [lp(3.0), lp(1.5)]);
+    let ((x, y), [l3, conjugate]) = (overlapping(60, 3, 0), [lp(3.0), lp(1.5)]);
     let model = RobustLinear::from_weights(&[1.0, -2.0, 0.5], 0.0, [-1, 1]).unwrap();
-    // In the first, `dual` is a copy of `norm`. In the second, the direction is its gradient too.
+    // ℓ1.5 is the dual of ℓ3. The first case makes the mistake of implementing `dual` as a copy of
+    // `norm`. The second also has the direction that matches that wrong dual. In the third, only
+    // the direction is wrong.
     for norm in
-        [[own, conjugate, own], [own, conjugate, conjugate], [own, own, conjugate]].map(Patchwork)
+        [[l3, conjugate, l3], [l3, conjugate, conjugate], [l3, l3, conjugate]].map(Patchwork)
     {
         assert_refused(RobustLinear::builder().norm(norm).fit(&x, &y, 0.1), "the norm Patchwork");
         assert!(matches!(model.with_threat(norm), Err(Error::Contract { what: "norm", .. })));
@@ -35,11 +39,13 @@ fn a_norm_whose_methods_disagree_is_refused() {
     let radii = |model: robust_linear::Result<RobustLinear<f64, i8>>| {
         model.unwrap().certified_radius(&x).unwrap()
     };
-    let [copy, truth] = [model.with_threat(Patchwork([own; 3])), model.with_threat(own)].map(radii);
-    approx::assert_relative_eq!(copy, truth, max_relative = 1e-9);
+    let [consistent, expected] =
+        [model.with_threat(Patchwork([l3; 3])), model.with_threat(l3)].map(radii);
+    approx::assert_relative_eq!(consistent, expected, max_relative = 1e-9);
 }
 
-/// Its derivative is ∞/∞ from t = 710 on.
+/// The sigmoid smoothing with the textbook formula for its derivative, which overflows to ∞/∞ = NaN
+/// for t ≥ 710.
 #[derive(Debug)]
 struct Textbook;
 
@@ -63,32 +69,33 @@ fn a_smoothing_is_refused_once_it_returns_nan() {
     let (x, y) = overlapping(200, 3, 0);
     let builder = RobustLinear::builder().paper().intercept(true).smoothing(Textbook);
     assert!(builder.fit(&x, &y, 0.1).unwrap().clean_error(&x, &y).unwrap() < 0.2);
-    let far = &x * 1e3;
+    let x_large = &x * 1e3;
     assert_refused(
-        builder.fit(&far, &y, 1.0),
+        builder.fit(&x_large, &y, 1.0),
         "the smoothing Textbook returns NaN as its derivative",
     );
-    let risk = SmoothedRisk::new(&far, &y, 1.0, 0.5).unwrap().with_smoothing(Textbook).unwrap();
+    let risk = SmoothedRisk::new(&x_large, &y, 1.0, 0.5).unwrap().with_smoothing(Textbook).unwrap();
     assert_refused(risk.value_and_gradient(&array![1.0, 0.0, 0.0]), "the smoothing Textbook");
 }
 
-/// With no intercept, every row of these tables is on one side of the boundary.
+/// The model has no intercept and both classes are far from the origin, so the fit can end with
+/// every row on the same side of the boundary, where the gradient vanishes.
 #[test]
-fn a_plateau_far_from_the_origin_is_not_called_converged() {
+fn a_plateau_far_from_the_origin_is_not_reported_as_converged() {
     let y = Array1::from_shape_fn(200, |row| row % 5 < 2);
     for step in 0..60 {
         let offset = 1.5 + 0.05 * f64::from(step);
         let x = Array2::from_shape_fn((200, 2), |(row, column)| {
-            let spread = 0.2 * ((row * (3 + 4 * column)) as f64).sin();
-            offset * if y[row] { 2.0 } else { 1.0 } + spread
+            let noise = 0.2 * ((row * (3 + 4 * column)) as f64).sin();
+            offset * if y[row] { 2.0 } else { 1.0 } + noise
         });
         let model = RobustLinear::builder().paper().fit(&x, &y, 0.1).unwrap();
         let report = model.report().unwrap();
-        let is_all_rarer_label = model.predict(&x).unwrap().iter().all(|&label| label);
+        let predicts_only_minority = model.predict(&x).unwrap().iter().all(|&label| label);
         assert!(
-            !is_all_rarer_label || report.stop == robust_linear::StopReason::Saturated,
+            !predicts_only_minority || report.stop == robust_linear::StopReason::Saturated,
             "{offset}: {report:?}"
         );
-        assert!(is_all_rarer_label || offset < 3.0, "{offset}");
+        assert!(predicts_only_minority || offset < 3.0, "{offset}");
     }
 }

@@ -1,4 +1,7 @@
-//! Convex training against stored optima from an outside solver.
+//! Tests of `ConvexTraining`: adversarial training with the hinge or logistic loss.
+//!
+//! The expected objective values in `tests/fixtures/convex.json` were computed by CVXPY with the
+//! Clarabel solver.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2};
@@ -14,7 +17,7 @@ fn objectives_agree_with_cvxpy() {
     let x = Array2::from(from_value::<Vec<[f64; 5]>>(stored["x"].clone()).unwrap());
     let y = Array1::from(from_value::<Vec<f64>>(stored["y"].clone()).unwrap());
     for case in stored["cases"].as_array().unwrap() {
-        let [eps, ridge, expected] =
+        let [eps, l2, expected] =
             ["eps", "ridge", "objective"].map(|key| case[key].as_f64().unwrap());
         let mut threat = case["norm"].as_str().unwrap().parse::<Lp>().map_or_else(
             |_| Mahalanobis::from_covariance(&correlated(5)).unwrap().into(),
@@ -25,13 +28,13 @@ fn objectives_agree_with_cvxpy() {
         }
         let is_hinge = case["loss"] == "hinge";
         let method = if is_hinge { ConvexTraining::hinge() } else { ConvexTraining::logistic() };
-        let model = method.ridge(ridge).threat(threat).fit(&x, &y, eps).unwrap();
+        let model = method.ridge(l2).threat(threat).fit(&x, &y, eps).unwrap();
 
+        // Recompute the objective from the model's worst-case attack, independently of the solver.
         let margins = model.scores(&model.attack(&x, &y, eps).unwrap()).unwrap() * &y;
         let losses =
             margins.mapv(|t| if is_hinge { (1.0 - t).max(0.0) } else { (-t).exp().ln_1p() });
-        let objective =
-            losses.mean().unwrap() + 0.5 * ridge * model.weights().dot(&model.weights());
+        let objective = losses.mean().unwrap() + 0.5 * l2 * model.weights().dot(&model.weights());
         println!("{:.1e} {} {case}", objective - expected, model.report().unwrap().stop);
         assert!((objective - expected).abs() < 1e-5, "{case}: {objective}");
         assert_relative_eq!(model.report().unwrap().objective, objective, max_relative = 1e-10);
@@ -39,7 +42,7 @@ fn objectives_agree_with_cvxpy() {
 }
 
 #[test]
-fn a_constant_result_has_no_intercept_unless_one_was_asked_for() {
+fn a_constant_fit_keeps_a_zero_intercept_when_the_intercept_is_disabled() {
     let (x, y) = crate::support::blobs();
     let model = ConvexTraining::hinge().intercept(false).fit(&x, &y, 100.0).unwrap();
     assert!(model.is_constant() && model.intercept() == 0.0);

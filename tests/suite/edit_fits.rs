@@ -1,4 +1,5 @@
-//! Fits against whole moves, and on very wide sparse tables.
+//! Training against discrete attacks (integer changes, flips of binary columns and switches within
+//! a one-hot group), and on very wide sparse tables.
 
 use ndarray::{Array1, Array2};
 use rand::RngExt;
@@ -10,8 +11,9 @@ use robust_linear::{
 
 use crate::support::{bits, compress, normal, rng, table};
 
-/// Both classes have all ten of their own words, and a few of the other 60.
-fn messages(rows: usize, seed: u64) -> (Array2<f64>, Array1<i8>) {
+/// Binary bag-of-words rows with 80 columns. Each class has ten informative words, which appear in
+/// all of its rows and in no others. Each of the other 60 words appears at random in 10% of rows.
+fn bag_of_words(rows: usize, seed: u64) -> (Array2<f64>, Array1<i8>) {
     table((rows, 80), seed, |rng, y, column| match column / 10 {
         0 => f64::from(y > 0.0),
         1 => f64::from(y < 0.0),
@@ -19,13 +21,16 @@ fn messages(rows: usize, seed: u64) -> (Array2<f64>, Array1<i8>) {
     })
 }
 
-fn flips(lp: Lp) -> Threat {
+/// A threat model in which every column is binary, and the attacker can only flip it.
+fn bit_flips(lp: Lp) -> Threat {
     Threat::new(lp).whole(..).range(.., 0.0, 1.0)
 }
 
 #[test]
 fn a_word_cannot_be_added_twice() {
-    // Words that only ham has are worth one edit each, however many edits there are.
+    // Only negative rows contain the six words, and only positive rows are attacked. Two of the
+    // words cost just 1/9 to add, but the range stops each at 1. Adding all six costs 4 + 2/9,
+    // which is more than ε.
     let (x, y) = table((400, 6), 0, |_, y, _| f64::from(y < 0.0));
     let scales = [9.0, 1.0, 1.0, 1.0, 1.0, 9.0];
     let threat = Threat::new(Lp::ONE).range(.., 0.0, 1.0).scales(scales).negative_budget(0.0);
@@ -40,13 +45,14 @@ fn a_word_cannot_be_added_twice() {
     );
 }
 
+/// Both values of ε allow 8 flips. Equal weights on the 20 informative words withstand up to 9.
 #[test]
-fn equal_votes_withstand_all_but_half_of_the_telling_words() {
-    let ((x, y), (x_test, y_test)) = (messages(600, 0), messages(600, 1));
+fn a_linear_fit_withstands_flips_of_under_half_the_informative_words() {
+    let ((x, y), (x_test, y_test)) = (bag_of_words(600, 0), bag_of_words(600, 1));
     let (offsets, indices, values) = compress(&x);
     let sparse = Csr::new(80, &offsets, &indices, &values);
     for (lp, eps) in [(Lp::ONE, 8.9), (Lp::TWO, 2.9)] {
-        let builder = RobustLinear::builder().threat(flips(lp));
+        let builder = RobustLinear::builder().threat(bit_flips(lp));
         for model in [builder.fit(&x, &y, eps).unwrap(), builder.fit(&sparse, &y, eps).unwrap()] {
             assert_eq!(model.robust_error(&x_test, &y_test, eps).unwrap(), 0.0, "{lp}");
         }
@@ -54,8 +60,8 @@ fn equal_votes_withstand_all_but_half_of_the_telling_words() {
 }
 
 #[test]
-fn a_category_is_trusted_only_if_a_switch_is_out_of_reach() {
-    // The category tells the label. The amount does too, less well.
+fn a_categorical_column_is_relied_on_only_if_switching_it_costs_more_than_eps() {
+    // The one-hot group in columns 1 and 2 determines the label. Column 0 is a noisy predictor.
     let (x, y) = table((2000, 3), 0, |rng, y, column| match column {
         0 => 2.0 * y + normal(rng),
         _ => f64::from((column == 1) == (y > 0.0)),
@@ -73,7 +79,7 @@ fn a_category_is_trusted_only_if_a_switch_is_out_of_reach() {
         for model in fits(0.6) {
             assert_eq!(model.robust_error(&x, &y, 0.5).unwrap(), 0.0, "{lp} {model:?}");
         }
-        // The amount alone errs on Φ(−1.5) of the rows.
+        // With cheap switches only column 0 helps. Its robust error is Φ(−2 + ε) = 6.7%.
         for model in fits(0.01) {
             let error = model.robust_error(&x, &y, 0.5).unwrap();
             assert!((0.05..0.08).contains(&error), "{lp} {error} {model:?}");
@@ -81,8 +87,9 @@ fn a_category_is_trusted_only_if_a_switch_is_out_of_reach() {
     }
 }
 
+/// The classes lie at 0 and 3. At ε = 1.9 an integer column moves by at most 1, so they stay apart.
 #[test]
-fn a_count_cannot_move_by_the_fraction_of_a_step_that_is_left() {
+fn an_integer_column_cannot_change_by_a_fraction() {
     let (x, y) = table((200, 1), 0, |_, y, _| 1.5 + 1.5 * y);
     for lp in [Lp::ONE, Lp::INFINITY] {
         let threat = Threat::new(lp).whole(..);
@@ -95,12 +102,13 @@ fn a_count_cannot_move_by_the_fraction_of_a_step_that_is_left() {
 }
 
 #[test]
-fn fits_against_edits_have_the_same_bits_on_any_number_of_threads() {
+fn fits_against_discrete_attacks_are_bit_identical_on_any_number_of_threads() {
     let (x, y) = table((6000, 50), 0, |rng, y, column| {
         f64::from(rng.random_bool(0.3 + 0.1 * y * (column % 2) as f64))
     });
-    let builder = RobustLinear::builder().threat(flips(Lp::ONE)).bandwidth(Bandwidth::Scaled(1.0));
-    let additive = RobustAdditive::builder().threat(flips(Lp::ONE));
+    let builder =
+        RobustLinear::builder().threat(bit_flips(Lp::ONE)).bandwidth(Bandwidth::Scaled(1.0));
+    let additive = RobustAdditive::builder().threat(bit_flips(Lp::ONE));
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| (builder.fit(&x, &y, 1.0).unwrap(), additive.fit(&x, &y, 1.0).unwrap()))
@@ -109,34 +117,35 @@ fn fits_against_edits_have_the_same_bits_on_any_number_of_threads() {
     assert_eq!((bits(&one.0), bits(&one.1)), (bits(&three.0), bits(&three.1)));
 }
 
-/// Rows of 20 words from a vocabulary of `words`, five of which tell the label.
-fn hashed(rows: usize, words: usize) -> (Vec<usize>, Vec<usize>, Array1<bool>) {
+/// Sparse documents of 20 words each, as CSR row offsets, CSR column indices and labels. Each has 5
+/// of its class's 10 informative words, and 15 random words from the rest of the vocabulary.
+fn sparse_documents(rows: usize, vocabulary_size: usize) -> (Vec<usize>, Vec<usize>, Array1<bool>) {
     let mut rng = rng(0);
     let y = Array1::from_shape_fn(rows, |row| row % 2 == 0);
-    let mut words_of = |&is_spam: &bool| {
-        let telling =
+    let mut sample_words = |&is_spam: &bool| {
+        let informative =
             sample(&mut rng, 10, 5).into_iter().map(|word| word + 10 * usize::from(is_spam));
-        telling
-            .chain(sample(&mut rng, words - 20, 15).into_iter().map(|word| word + 20))
+        informative
+            .chain(sample(&mut rng, vocabulary_size - 20, 15).into_iter().map(|word| word + 20))
             .collect::<Vec<_>>()
     };
-    let indices = y.iter().flat_map(&mut words_of).collect();
+    let indices = y.iter().flat_map(&mut sample_words).collect();
     ((0..=rows).map(|row| 20 * row).collect(), indices, y)
 }
 
 #[test]
-fn empty_columns_change_nothing() {
+fn inserting_empty_columns_does_not_change_the_fit() {
     const SPACING: usize = 1 << 13;
-    let (offsets, indices, y) = hashed(300, 256);
-    let spread: Vec<usize> = indices.iter().map(|column| column * SPACING).collect();
+    let (offsets, indices, y) = sparse_documents(300, 256);
+    let spaced_indices: Vec<usize> = indices.iter().map(|column| column * SPACING).collect();
     let ones = vec![1.0_f32; indices.len()];
     let (narrow, wide) = (
         Csr::new(256, &offsets, &indices, &ones),
-        Csr::new(256 * SPACING, &offsets, &spread, &ones),
+        Csr::new(256 * SPACING, &offsets, &spaced_indices, &ones),
     );
     for (threat, eps) in [
         (Threat::new(Lp::TWO), 0.05),
-        (flips(Lp::ONE).only_rise(..), 1.0),
+        (bit_flips(Lp::ONE).only_rise(..), 1.0),
         (Threat::new(Lp::INFINITY).range(.., 0.0, 1.0), 0.05),
     ] {
         let builder = RobustLinear::builder().threat(threat);
@@ -152,14 +161,14 @@ fn empty_columns_change_nothing() {
 }
 
 #[test]
-fn a_very_wide_table_trains_and_certifies_within_ranges() {
-    let (offsets, indices, y) = hashed(4000, 200_000);
+fn a_very_wide_sparse_table_is_fitted_with_and_without_ranges() {
+    let (offsets, indices, y) = sparse_documents(4000, 200_000);
     let ones = vec![1.0; indices.len()];
     let (train, test) = (
         Csr::new(200_000, &offsets[..=2000], &indices[..40_000], &ones[..40_000]),
         Csr::new(200_000, &offsets, &indices, &ones),
     );
-    // Equal votes of the telling words have a radius of 5/√20 without ranges.
+    // Even without ranges, weights of ±1 on the 20 informative words give a radius of 5/√20 > ε.
     for threat in [Threat::new(Lp::TWO), Threat::new(Lp::TWO).range(.., 0.0, 1.0)] {
         let model = RobustLinear::builder()
             .threat(threat)
@@ -169,13 +178,15 @@ fn a_very_wide_table_trains_and_certifies_within_ranges() {
     }
 }
 
+/// Each of 15 binary columns agrees with the label 90% of the time. Training as if every column
+/// could be flipped at once would learn nothing.
 #[test]
-fn an_additive_fit_faces_a_few_edits_and_not_all_at_once() {
-    let flags =
+fn an_additive_fit_shares_the_edit_budget_between_columns() {
+    let binary_data =
         |seed| table((1500, 15), seed, |rng, y, _| f64::from(rng.random_bool(0.9) == (y > 0.0)));
-    // The same as categories, each with a level for either answer.
-    let categories = |seed| {
-        let (x, y) = flags(seed);
+    // The same data, with each binary column encoded as a one-hot group of two levels.
+    let one_hot_data = |seed| {
+        let (x, y) = binary_data(seed);
         (
             Array2::from_shape_fn((y.len(), 30), |(row, level)| {
                 f64::from(x[(row, level / 2)] == (level % 2) as f64)
@@ -185,11 +196,13 @@ fn an_additive_fit_faces_a_few_edits_and_not_all_at_once() {
     };
     let switches = (0..15)
         .fold(Threat::new(Lp::ONE), |threat, group| threat.one_hot(2 * group..2 * group + 2, 1.0));
-    // Equal votes err if the wrong flags and the edits number 8, which these binomial tails give.
+    // A majority vote errs if the wrong columns and the edits total at least 8. `tail` is the
+    // probability of that, from the Binomial(15, 0.1) distribution.
     for (edits, tail) in [(1.0, 0.0003), (3.0, 0.0127)] {
-        for ([(x, y), (x_test, y_test)], threat) in
-            [([0, 1].map(flags), flips(Lp::ONE)), ([0, 1].map(categories), switches.clone())]
-        {
+        for ([(x, y), (x_test, y_test)], threat) in [
+            ([0, 1].map(binary_data), bit_flips(Lp::ONE)),
+            ([0, 1].map(one_hot_data), switches.clone()),
+        ] {
             let (offsets, indices, values) = compress(&x);
             let sparse = Csr::new(x.ncols(), &offsets, &indices, &values);
             let builder = RobustAdditive::builder().threat(threat);

@@ -1,3 +1,5 @@
+//! Training of `RobustLinear`: statistical accuracy, local optimality and the builder's options.
+
 use std::ops::ControlFlow;
 
 use approx::assert_relative_eq;
@@ -10,23 +12,25 @@ use robust_linear::{
 
 use crate::support::{Model, assert_refused, bits, correlated, lp, normals, overlapping, rng};
 
-fn regret<F: Float>(norm: impl Norm + Clone, eps: f64) -> f64 {
-    let truth =
+/// The excess robust risk of a fit to 50,000 rows from two Gaussian classes: its true risk minus
+/// that of the Bayes-optimal robust classifier.
+fn excess_risk<F: Float>(norm: impl Norm + Clone, eps: f64) -> f64 {
+    let distribution =
         GaussianPair::new(&[0.9, -0.3, 0.5, 0.0, 0.4, -0.2, 0.1, 0.3], &correlated(8)).unwrap();
-    let ((x, y), radius) = (truth.sample::<F>(50_000, 0).unwrap(), F::from(eps).unwrap());
+    let ((x, y), radius) = (distribution.sample::<F>(50_000, 0).unwrap(), F::from(eps).unwrap());
     let model = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, radius).unwrap();
     assert_eq!(model.report().unwrap().stop, StopReason::Converged, "{norm:?}");
-    let regret = truth.robust_risk(&model, radius).unwrap()
-        - truth.bayes_optimum(norm.clone(), eps).unwrap().risk;
-    println!("{norm:.3?} {}: regret {regret:.5}", std::any::type_name::<F>());
-    regret
+    let excess_risk = distribution.robust_risk(&model, radius).unwrap()
+        - distribution.bayes_optimum(norm.clone(), eps).unwrap().risk;
+    println!("{norm:.3?} {}: excess risk {excess_risk:.5}", std::any::type_name::<F>());
+    excess_risk
 }
 
 #[test]
-fn regret_is_small_for_every_norm() {
+fn excess_risk_is_small_for_every_norm() {
     fn check(norm: impl Norm + Clone, eps: f64) {
-        assert!((-1e-7..0.002).contains(&regret::<f32>(norm.clone(), eps)));
-        assert!((-1e-7..0.002).contains(&regret::<f64>(norm, eps)));
+        assert!((-1e-7..0.002).contains(&excess_risk::<f32>(norm.clone(), eps)));
+        assert!((-1e-7..0.002).contains(&excess_risk::<f64>(norm, eps)));
     }
     for (p, eps) in [(1.0, 1.2), (1.5, 0.7), (2.0, 0.5), (3.0, 0.35), (f64::INFINITY, 0.2)] {
         check(lp(p), eps);
@@ -34,11 +38,11 @@ fn regret_is_small_for_every_norm() {
     check(Mahalanobis::from_precision(&correlated(8)).unwrap(), 0.3);
 }
 
-/// The smoothed error, from the model's public worst-case attack alone.
+/// The smoothed 0-1 loss at bandwidth `h`, recomputed from the model's public worst-case attack.
 fn objective(model: &Model, x: &ndarray::Array2<f64>, y: &Array1<i8>, eps: f64, h: f64) -> f64 {
     let margins = model.scores(&model.attack(x, y, eps).unwrap()).unwrap() * y.mapv(f64::from);
-    let size = model.threat().norm().dual(&model.weights().to_vec());
-    margins.mapv(|margin| Gaussian.value(margin / size / h)).mean().unwrap()
+    let dual_norm = model.threat().norm().dual(&model.weights().to_vec());
+    margins.mapv(|margin| Gaussian.value(margin / dual_norm / h)).mean().unwrap()
 }
 
 #[test]
@@ -68,25 +72,28 @@ fn no_small_change_improves_a_converged_fit() {
 
         let mut rng = rng(0);
         for trial in 0..64 {
-            // Single coordinates find the ways off a face that random directions miss.
+            // The first 48 trials change one parameter each. The ℓ1 and ℓ∞ spheres have edges,
+            // where a coordinate direction can descend although almost no random direction does.
             let mut change = Array1::from(normals(&mut rng, 8)) * 1e-3;
             change
                 .indexed_iter_mut()
                 .filter(|(index, _)| trial < 48 && *index != trial % 8)
                 .for_each(|(_, value)| *value = 0.0);
             let weights = &model.weights() + &change.slice(ndarray::s![..7]);
-            let moved =
+            let perturbed =
                 RobustLinear::from_weights(&weights, model.intercept() + change[7], [-1, 1])
                     .unwrap()
                     .with_threat(threat.clone())
                     .unwrap();
-            assert!(objective(&moved, &x, &y, 0.35, 0.4) > best - 1e-8, "{threat:?}");
+            assert!(objective(&perturbed, &x, &y, 0.35, 0.4) > best - 1e-8, "{threat:?}");
         }
     }
 }
 
+/// The weights lie on the unit sphere of the dual norm, and the optimum here is on an edge of it.
+/// Under an ℓ∞ attack the weak columns get exactly 0, and under ℓ1 the strong columns all get 1.
 #[test]
-fn corners_of_the_spheres_are_reached_exactly() {
+fn linf_attacks_give_exact_zeros_and_l1_attacks_give_equal_weights() {
     let (x, y) = overlapping(3000, 40, 0);
     let sparse = RobustLinear::builder().norm(Lp::INFINITY).fit(&x, &y, 0.3).unwrap();
     assert!(
@@ -100,8 +107,10 @@ fn corners_of_the_spheres_are_reached_exactly() {
     );
 }
 
+/// Dohmatob (2024) uses no intercept and the bandwidth `h = √(d ln n / n)`. At a stationary point
+/// on the unit sphere, the gradient is parallel to the weights.
 #[test]
-fn the_papers_settings_solve_the_papers_problem() {
+fn the_paper_preset_finds_a_stationary_point_of_the_papers_objective() {
     let (x, y) = overlapping(20_000, 6, 0);
     let model = RobustLinear::builder().paper().fit(&x, &y, 0.3).unwrap();
     let (h, w) = ((6.0 * 20_000_f64.ln() / 20_000.0).sqrt(), model.weights());
@@ -113,7 +122,7 @@ fn the_papers_settings_solve_the_papers_problem() {
 }
 
 #[test]
-fn bandwidth_rules_give_what_they_say() {
+fn custom_and_scaled_bandwidths_follow_their_formulas() {
     let (x, y) = overlapping(500, 3, 0);
     let h = |rule| {
         RobustLinear::builder()
@@ -134,10 +143,10 @@ fn bandwidth_rules_give_what_they_say() {
 }
 
 #[test]
-fn a_norm_with_only_the_required_methods_trains_as_the_built_in_one() {
+fn a_norm_with_only_the_required_methods_trains_like_the_built_in_one() {
     #[derive(Debug)]
-    struct Opaque;
-    impl Norm for Opaque {
+    struct MinimalNorm;
+    impl Norm for MinimalNorm {
         fn norm(&self, delta: &[f64]) -> f64 {
             lp(1.5).norm(delta)
         }
@@ -150,15 +159,15 @@ fn a_norm_with_only_the_required_methods_trains_as_the_built_in_one() {
     }
     let (x, y) = overlapping(500, 5, 0);
     let builder = RobustLinear::builder().bandwidth(Bandwidth::Fixed(0.4)).tolerance(1e-10);
-    let [own, built_in] = [builder.clone().norm(Opaque), builder.norm(lp(1.5))]
+    let [custom, built_in] = [builder.clone().norm(MinimalNorm), builder.norm(lp(1.5))]
         .map(|builder| builder.fit(&x, &y, 0.4).unwrap());
-    assert_relative_eq!(own.weights(), built_in.weights(), epsilon = 1e-4);
+    assert_relative_eq!(custom.weights(), built_in.weights(), epsilon = 1e-4);
 }
 
 #[test]
-fn the_search_beats_a_local_minimum_and_a_warm_start_stays_in_it() {
-    // Column 0 alone errs on 30% of the rows, and column 1 alone on 10%. Their mix is robust on
-    // fewer.
+fn multi_start_escapes_a_local_minimum_and_a_warm_start_stays_in_it() {
+    // Column 0 alone has an error of 30%, and column 1 alone 10%. A mixture of the two is robust on
+    // fewer rows than either, so using only column 0 is a local minimum.
     let x = ndarray::Array2::from_shape_fn((200, 2), |(row, column)| {
         let (y, wrong) =
             (if row % 2 == 0 { 1.0 } else { -1.0 }, [row / 2 % 10 < 3, row / 2 % 10 == 9][column]);
@@ -180,7 +189,7 @@ fn the_search_beats_a_local_minimum_and_a_warm_start_stays_in_it() {
 }
 
 #[test]
-fn the_callback_can_stop_either_stage() {
+fn the_progress_callback_can_interrupt_either_stage() {
     let (x, y) = overlapping(5000, 4, 0);
     for stage in [Stage::Search, Stage::Descent] {
         let builder = RobustLinear::builder().progress(move |progress| {
@@ -225,7 +234,7 @@ const _: () = {
 };
 
 #[test]
-fn a_warm_start_keeps_its_meaning_whatever_the_order_of_its_classes() {
+fn a_warm_start_is_independent_of_the_order_of_its_classes() {
     let (x, y) = overlapping(500, 2, 0);
     let fit_from = |weights: [f64; 2], intercept, classes| {
         let start = RobustLinear::from_weights(&weights, intercept, classes).unwrap();

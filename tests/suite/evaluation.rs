@@ -1,3 +1,6 @@
+//! Evaluation reports, confidence bounds, robust error curves, and decision thresholds that are set
+//! for a false-positive rate.
+
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use rand::RngExt;
@@ -5,13 +8,15 @@ use robust_linear::{RobustAdditive, RobustLinear, StepFunction};
 
 use crate::support::{Model, assert_refused, overlapping, rng};
 
-fn threshold() -> Model {
+/// A one-column model whose score is the column's value, so it predicts the sign.
+fn sign_model() -> Model {
     RobustLinear::from_weights(&[1.0], 0.0, [-1, 1]).unwrap()
 }
 
-fn bound(rows: usize, errors: usize, confidence: f64) -> f64 {
+/// The upper confidence bound on the robust error, when `errors` of `rows` rows are errors.
+fn error_bound(rows: usize, errors: usize, confidence: f64) -> f64 {
     let x = Array2::from_shape_fn((rows, 1), |(row, _)| if row < errors { -1.0 } else { 1.0 });
-    threshold()
+    sign_model()
         .evaluate(&x, &Array1::ones(rows), 0.5)
         .unwrap()
         .overall()
@@ -19,28 +24,30 @@ fn bound(rows: usize, errors: usize, confidence: f64) -> f64 {
         .unwrap()
 }
 
+/// At the bound, the binomial probability of at most the observed number of errors must equal
+/// `1 − confidence`. With no errors in `n` rows, that gives `1 − (1 − confidence)^(1/n)`.
 #[test]
-fn the_bound_is_where_the_binomial_tail_meets_the_confidence() {
+fn the_error_bound_is_the_clopper_pearson_upper_limit() {
     assert_relative_eq!(
-        bound(1_000_000, 0, 0.95),
+        error_bound(1_000_000, 0, 0.95),
         -(0.05_f64.ln() / 1e6).exp_m1(),
         max_relative = 1e-7
     );
-    assert_eq!(bound(5, 5, 0.9), 1.0);
+    assert_eq!(error_bound(5, 5, 0.9), 1.0);
     for (rows, errors, confidence) in [(20, 3, 0.95), (200, 150, 0.5), (1_000_000, 200_000, 0.99)] {
-        let (rate, mut log_choices, mut tail) = (bound(rows, errors, confidence), 0.0, 0.0);
+        let (rate, mut log_binomial, mut tail) = (error_bound(rows, errors, confidence), 0.0, 0.0);
         for k in (0..=errors).map(|k| k as f64) {
-            tail += f64::exp(log_choices + k * rate.ln() + (rows as f64 - k) * (-rate).ln_1p());
-            log_choices += ((rows as f64 - k) / (k + 1.0)).ln();
+            tail += f64::exp(log_binomial + k * rate.ln() + (rows as f64 - k) * (-rate).ln_1p());
+            log_binomial += ((rows as f64 - k) / (k + 1.0)).ln();
         }
         assert_relative_eq!(tail, 1.0 - confidence, max_relative = 1e-5);
     }
 }
 
 #[test]
-fn the_table_has_each_class_and_the_total() {
+fn the_printed_evaluation_lists_each_class_and_the_total() {
     let evaluation =
-        threshold().evaluate(&array![[-2.0], [-0.1], [0.3], [4.0]], &[-1, 1, 1, 1], 0.5).unwrap();
+        sign_model().evaluate(&array![[-2.0], [-0.1], [0.3], [4.0]], &[-1, 1, 1, 1], 0.5).unwrap();
     let expected = "\
 ε = 0.5       rows  clean error  robust error  95% bound
 -1               1        0.00%         0.00%     95.00%
@@ -52,7 +59,7 @@ all              4       25.00%        50.00%     90.24%";
 #[test]
 fn the_curve_is_the_robust_error_at_every_radius() {
     let (x, y) = overlapping(200, 1, 0);
-    let curve = threshold().robust_curve(&x, &y).unwrap();
+    let curve = sign_model().robust_curve(&x, &y).unwrap();
     for eps in (0..50).map(|step| 0.1 * f64::from(step)) {
         assert_eq!(
             curve.at(eps).unwrap(),
@@ -63,20 +70,22 @@ fn the_curve_is_the_robust_error_at_every_radius() {
         curve
             .steps()
             .into_iter()
-            .all(|(eps, error)| threshold().robust_error(&x, &y, eps) == Ok(error))
+            .all(|(eps, error)| sign_model().robust_error(&x, &y, eps) == Ok(error))
     );
 }
 
+/// There are 100 negative rows, so the achieved rate is the target rounded down to a whole percent.
 #[test]
 fn the_intercept_moves_to_meet_a_false_positive_rate() {
     let (x, y) = overlapping(200, 1, 0);
     for (rate, expected) in [(0.0, 0.0), (0.055, 0.05), (0.29, 0.29), (0.999, 0.99)] {
-        let moved = threshold().with_false_positive_rate(&x, &y, rate).unwrap();
-        assert_eq!(moved.evaluate(&x, &y, 0.0).unwrap().negative().clean_error(), expected);
+        let thresholded = sign_model().with_false_positive_rate(&x, &y, rate).unwrap();
+        assert_eq!(thresholded.evaluate(&x, &y, 0.0).unwrap().negative().clean_error(), expected);
     }
 }
 
-/// Scores are uniform on [0, 1], so a threshold's true false-positive rate is 1 less itself.
+/// The scores of negative rows are uniform on [0, 1], so the true false-positive rate of a
+/// threshold `t` is `1 − t`. A trial fails if that exceeds the target.
 #[test]
 fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
     let (rate, n_trials) = (0.02, 4000);
@@ -85,29 +94,35 @@ fn a_false_positive_bound_fails_no_more_often_than_its_confidence_allows() {
     for _ in 0..n_trials {
         let x = Array2::from_shape_simple_fn((400, 1), || rng.random::<f64>());
         let (model, y) = (RobustLinear::from_weights(&[1.0], 0.0, [0, 1]).unwrap(), [0; 400]);
-        let moved = [
+        let thresholded = [
             model.with_false_positive_bound(&x, &y, rate, 0.95),
             model.with_false_positive_rate(&x, &y, rate),
         ];
-        for (count, moved) in failures.iter_mut().zip(moved) {
-            *count += usize::from(1.0 + moved.unwrap().intercept() > rate);
+        for (count, thresholded) in failures.iter_mut().zip(thresholded) {
+            *count += usize::from(1.0 + thresholded.unwrap().intercept() > rate);
         }
     }
-    // At most 3 of 400 rows fall in that tail with a chance of 0.041, and at most 8 with 0.593.
-    let shares = failures.map(|count| count as f64 / f64::from(n_trials));
-    assert!((0.03..0.05).contains(&shares[0]) && (0.56..0.62).contains(&shares[1]), "{shares:?}");
+    // The bound allows 3 false positives in 400 rows, and the plain rate allows 8. Each fails if at
+    // most that many rows score above 0.98, which has binomial probability 0.041 and 0.593.
+    let failure_rates = failures.map(|count| count as f64 / f64::from(n_trials));
+    assert!(
+        (0.03..0.05).contains(&failure_rates[0]) && (0.56..0.62).contains(&failure_rates[1]),
+        "{failure_rates:?}"
+    );
 }
 
+/// The threshold must stay near the highest score that has to be predicted negative, 1.5 and then
+/// 1, however far away the outliers are.
 #[test]
-fn far_rows_do_not_raise_a_threshold() {
+fn outlying_scores_do_not_raise_the_decision_threshold() {
     let model = RobustLinear::from_weights(&[1.0], 0.0, [false, true]).unwrap();
     let threshold = |x: Array1<f64>, rate| {
         let y = x.mapv(|value| value.abs() < 1e4 && value > 1.5);
         -model.with_false_positive_rate(&x.insert_axis(Axis(1)), &y, rate).unwrap().intercept()
     };
-    for far in [-1e4, -1e9] {
+    for outlier in [-1e4, -1e9] {
         let value = |row: usize| {
-            if row.is_multiple_of(3) { far + row as f64 * 1e-9 } else { row as f64 * 1e-4 }
+            if row.is_multiple_of(3) { outlier + row as f64 * 1e-9 } else { row as f64 * 1e-4 }
         };
         let found = threshold(Array1::from_shape_fn(20_000, value) - 1e-3, 0.0);
         assert!((1.499..1.501).contains(&found), "{found}");
@@ -116,6 +131,7 @@ fn far_rows_do_not_raise_a_threshold() {
     assert!((1.25..1.75).contains(&found), "{found}");
 }
 
+/// 299 is the smallest `n` for which 0.99ⁿ ≤ 0.05.
 #[test]
 fn a_false_positive_bound_says_how_many_rows_it_needs() {
     let stump = StepFunction::new(0, [0.5], [0.0, 1.0]).unwrap();

@@ -1,95 +1,113 @@
+//! Tests of `explain`, which splits the predicted class's margin over the runner-up into a baseline
+//! and one contribution per column, relative to background data.
+
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
 use robust_linear::{AnyModel, Csr, Explainer, RobustLinear};
 
 use crate::support::{ESTIMATORS, MANY_CLASSES, assert_refused, compress, ring};
 
-/// The lead of `label` over `rival` in each row, from the public scores.
-fn leads(model: &AnyModel<f64, usize>, x: &Array2<f64>, label: usize, rival: usize) -> Array1<f64> {
-    let (pair, sign) = if label > rival { ([rival, label], 1.0) } else { ([label, rival], -1.0) };
+/// The margin of class `label` over class `other` for each row, computed from the public scores.
+fn margins(
+    model: &AnyModel<f64, usize>,
+    x: &Array2<f64>,
+    label: usize,
+    other: usize,
+) -> Array1<f64> {
+    let (pair, sign) = if label > other { ([other, label], 1.0) } else { ([label, other], -1.0) };
     let scores = match model {
         AnyModel::Multiclass(_) | AnyModel::Piecewise(_) => {
             let scores = model.scores(x).unwrap();
             Ok(&scores.column(pair[1]) - &scores.column(pair[0]))
         }
         AnyModel::PairwiseLinear(model) => {
-            model.pairs().iter().find(|own| *own.classes() == pair).unwrap().scores(x)
+            model.pairs().iter().find(|binary| *binary.classes() == pair).unwrap().scores(x)
         }
         AnyModel::PairwiseAdditive(model) => {
-            model.pairs().iter().find(|own| *own.classes() == pair).unwrap().scores(x)
+            model.pairs().iter().find(|binary| *binary.classes() == pair).unwrap().scores(x)
         }
         AnyModel::PairwiseTrees(model) => {
-            model.pairs().iter().find(|own| *own.classes() == pair).unwrap().scores(x)
+            model.pairs().iter().find(|binary| *binary.classes() == pair).unwrap().scores(x)
         }
         model => model.scores(x).map(|scores| scores.column(1).to_owned()),
     };
     sign * scores.unwrap()
 }
 
-/// The `background` with one column taken from `row`.
+/// A copy of `background` in which every value of `column` is replaced by that of `row`.
 fn with_column(background: &Array2<f64>, row: ArrayView1<'_, f64>, column: usize) -> Array2<f64> {
     let mut mixed = background.clone();
     mixed.column_mut(column).fill(row[column]);
     mixed
 }
 
+/// For a model that is a sum over columns, a column's contribution is the change in the mean margin
+/// when the row's value is substituted into all background rows. This is its SHAP value.
 #[test]
-fn a_contribution_is_what_putting_that_value_into_the_background_gains() {
-    let many = MANY_CLASSES.map(|method| (method, 4));
-    for (method, n_classes) in many.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
+fn contributions_match_substituting_each_value_into_the_background() {
+    let multiclass = MANY_CLASSES.map(|method| (method, 4));
+    for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
         let (x, y) = ring(200, n_classes, 1.0, 0);
         let model = method.fit(&x, &y, 0.1).unwrap();
-        let [new, background] =
+        let [x_new, background] =
             [1, 2].map(|seed| ring(12, n_classes, 1.0, seed).0.mapv(f64::trunc));
-        // Several pieces are explained by the two that decide a row, which their own tests check.
-        let has_pieces =
+        // A model with several pieces per class is explained by the two pieces that decide the row,
+        // so this reference does not apply. The piecewise-linear tests cover that case.
+        let has_extra_pieces =
             matches!(&model, AnyModel::Piecewise(model) if model.n_pieces() > n_classes);
-        let explanations = model.explain(&new, &background).unwrap();
-        assert_eq!(explanations.len(), new.nrows());
-        let rows = explanations.iter().zip(new.outer_iter()).zip(model.predict(&new).unwrap());
-        for ((why, row), label) in rows.filter(|_| !has_pieces) {
-            let mean_lead =
-                |x: &Array2<f64>| leads(&model, x, why.label, why.rival).mean().unwrap();
-            assert!(why.label == label && why.rival != label);
-            assert!(why.contributions.is_sorted_by(|a, b| a.1 >= b.1));
-            assert_abs_diff_eq!(why.baseline, mean_lead(&background), epsilon = 1e-9);
-            // Where columns interact, a column's share depends on the others.
-            let is_sum = !method.has_rules() || model.has_exact_certificates();
-            for &(column, share) in why.contributions.iter().filter(|_| is_sum) {
+        let explanations = model.explain(&x_new, &background).unwrap();
+        assert_eq!(explanations.len(), x_new.nrows());
+        let rows = explanations.iter().zip(x_new.outer_iter()).zip(model.predict(&x_new).unwrap());
+        for ((explanation, row), label) in rows.filter(|_| !has_extra_pieces) {
+            let mean_margin = |x: &Array2<f64>| {
+                margins(&model, x, explanation.label, explanation.rival).mean().unwrap()
+            };
+            assert!(explanation.label == label && explanation.rival != label);
+            assert!(explanation.contributions.is_sorted_by(|a, b| a.1 >= b.1));
+            assert_abs_diff_eq!(explanation.baseline, mean_margin(&background), epsilon = 1e-9);
+            // If columns interact, a contribution depends on the other columns, so only the total
+            // is checked.
+            let is_additive = !method.has_rules() || model.has_exact_certificates();
+            for &(column, contribution) in explanation.contributions.iter().filter(|_| is_additive)
+            {
                 assert_abs_diff_eq!(
-                    share,
-                    mean_lead(&with_column(&background, row, column)) - why.baseline,
+                    contribution,
+                    mean_margin(&with_column(&background, row, column)) - explanation.baseline,
                     epsilon = 1e-9
                 );
             }
-            let lead = mean_lead(&row.insert_axis(Axis(0)).to_owned());
-            let total: f64 = why.contributions.iter().map(|&(_, share)| share).sum();
-            assert_abs_diff_eq!(why.baseline + total, lead, epsilon = 1e-9);
+            let margin = mean_margin(&row.insert_axis(Axis(0)).to_owned());
+            let total: f64 =
+                explanation.contributions.iter().map(|&(_, contribution)| contribution).sum();
+            assert_abs_diff_eq!(explanation.baseline + total, margin, epsilon = 1e-9);
             if let AnyModel::Multiclass(_) = model {
-                let lead_over =
-                    |rival| leads(&model, &row.insert_axis(Axis(0)).to_owned(), label, rival)[0];
-                assert!((0..n_classes).all(|other| other == label || lead_over(other) >= lead));
+                let margin_over =
+                    |other| margins(&model, &row.insert_axis(Axis(0)).to_owned(), label, other)[0];
+                assert!((0..n_classes).all(|other| other == label || margin_over(other) >= margin));
             }
         }
 
-        let (offsets, indices, values) = compress(&new);
+        let (offsets, indices, values) = compress(&x_new);
         assert_eq!(
             model.explain(&Csr::new(2, &offsets, &indices, &values), &background).unwrap(),
             explanations
         );
         let explainer = Explainer::new(model, &background).unwrap();
-        assert_eq!(explainer.explain(&new).unwrap(), explanations);
+        assert_eq!(explainer.explain(&x_new).unwrap(), explanations);
     }
 }
 
 #[test]
-fn beside_a_row_of_zeros_a_sparse_row_lists_only_its_own_words() {
+fn with_a_zero_background_only_the_stored_values_of_a_sparse_row_contribute() {
     let model =
         RobustLinear::from_weights(&Array1::linspace(0.0, 999.0, 1000), -5.0, ["ham", "spam"])
             .unwrap();
     let message = Csr::new(1000, &[0, 2], &[3, 40], &[2.0, 1.0]);
-    let why = model.explain(&message, &Array2::zeros((1, 1000))).unwrap().remove(0);
-    assert_eq!((why.baseline, why.contributions), (-5.0, vec![(40, 40.0), (3, 6.0)]));
+    let explanation = model.explain(&message, &Array2::zeros((1, 1000))).unwrap().remove(0);
+    assert_eq!(
+        (explanation.baseline, explanation.contributions),
+        (-5.0, vec![(40, 40.0), (3, 6.0)])
+    );
 }
 
 #[test]

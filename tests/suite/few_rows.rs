@@ -1,4 +1,4 @@
-//! Tables with few rows, judged on rows that the fit has not seen.
+//! Generalisation of `RobustLinear` when it is trained on few rows, often fewer than columns.
 
 use ndarray::{Array1, Array2, Axis};
 use rand::RngExt;
@@ -7,81 +7,91 @@ use robust_linear::{Lp, RobustLinear};
 
 use crate::support::{Model, bits, normal, overlapping, rng, table};
 
-/// The mean test error of a `fit` to several tables of so many `rows` from `draw(rows, seed)`.
+/// The robust test error of `fit`, averaged over six training sets of `rows` rows each.
+/// `sample(rows, seed)` generates the training sets and a test set of 2,000 rows.
 fn test_error(
     rows: usize,
     eps: f64,
-    draw: impl Fn(usize, u64) -> (Array2<f64>, Array1<i8>),
+    sample: impl Fn(usize, u64) -> (Array2<f64>, Array1<i8>),
     fit: impl Fn(&Array2<f64>, &Array1<i8>) -> Model,
 ) -> f64 {
-    let (x_test, y_test) = draw(2000, 99);
+    let (x_test, y_test) = sample(2000, 99);
     let error = |seed| {
-        let (x, y) = draw(rows, seed);
+        let (x, y) = sample(rows, seed);
         fit(&x, &y).robust_error(&x_test, &y_test, eps).unwrap()
     };
     (0..6).map(error).sum::<f64>() / 6.0
 }
 
 #[test]
-fn few_rows_do_as_well_as_the_nearest_mean_beside_faint_idle_columns() {
-    // In its own spread, a faint column would look as good as any.
-    let draw = |rows, seed| {
+fn small_samples_match_the_nearest_mean_classifier_despite_low_variance_noise() {
+    // 100 columns are weakly informative, and 200 are low-variance noise. After standardisation,
+    // the noise columns would look as useful as the others.
+    let sample = |rows, seed| {
         table((rows, 300), seed, |rng, y, column| match column {
             ..100 => 0.25 * y + normal(rng),
             _ => 0.1 * normal(rng),
         })
     };
     let nearest_mean = |x: &Array2<f64>, y: &Array1<i8>| {
-        let gap = y.mapv(f64::from).dot(x);
-        RobustLinear::from_weights(&gap, -gap.dot(&x.mean_axis(Axis(0)).unwrap()), [-1, 1]).unwrap()
+        let mean_difference = y.mapv(f64::from).dot(x);
+        RobustLinear::from_weights(
+            &mean_difference,
+            -mean_difference.dot(&x.mean_axis(Axis(0)).unwrap()),
+            [-1, 1],
+        )
+        .unwrap()
     };
     for rows in [4, 16, 100] {
-        let error = test_error(rows, 0.2, draw, |x, y| RobustLinear::fit(x, y, 0.2).unwrap());
-        let target = test_error(rows, 0.2, draw, nearest_mean);
+        let error = test_error(rows, 0.2, sample, |x, y| RobustLinear::fit(x, y, 0.2).unwrap());
+        let target = test_error(rows, 0.2, sample, nearest_mean);
         assert!(error < target + 0.01, "{rows} rows: {error} against {target}");
     }
 }
 
 #[test]
-fn a_few_telling_columns_are_found_under_the_box_attack() {
-    let draw = |rows, seed| {
+fn a_few_informative_columns_are_found_under_an_linf_attack() {
+    let sample = |rows, seed| {
         table((rows, 200), seed, |rng, y, column| f64::from(column < 3) * y + normal(rng))
     };
     let fit =
         |x: &_, y: &Array1<i8>| RobustLinear::builder().norm(Lp::INFINITY).fit(x, y, 0.1).unwrap();
-    // Equal votes of the three err on Φ(−0.9·√3), or 6%.
-    let error = test_error(100, 0.1, draw, fit);
+    // Equal weights on the three informative columns give a robust error of Φ(−0.9·√3), or 6%.
+    let error = test_error(100, 0.1, sample, fit);
     assert!(error < 0.11, "{error}");
 }
 
 #[test]
-fn held_out_rows_prefer_the_search_if_the_telling_column_is_small() {
-    let draw = |rows, seed| {
+fn validation_selects_the_multi_start_fit_if_the_informative_column_has_a_small_scale() {
+    let sample = |rows, seed| {
         table((rows, 30), seed, |rng, y, column| match column {
             0 => 2.5 * y + normal(rng),
             _ => 1000.0 * normal(rng),
         })
     };
-    // The gap between the means is all noise here, so a wide smoothing errs half the time.
-    let error = test_error(130, 0.1, draw, |x, y| RobustLinear::fit(x, y, 0.1).unwrap());
+    // On few rows, the multi-start fit competes with wide-bandwidth fits that stay near the
+    // difference of the class means. Noise dominates that difference here, so they err on about
+    // half of the rows.
+    let error = test_error(130, 0.1, sample, |x, y| RobustLinear::fit(x, y, 0.1).unwrap());
     assert!(error < 0.08, "{error}");
 }
 
+/// Ten Gaussian classes of unit variance in 384 dimensions, with random centres of norm 14.
 #[test]
-fn pairs_learn_far_classes_from_any_small_number_of_rows() {
+fn one_vs_one_learns_well_separated_classes_from_a_few_rows_each() {
     let mut rng = rng(0);
     let mut centres = Array2::from_shape_simple_fn((10, 384), || normal(&mut rng));
     centres.outer_iter_mut().for_each(|mut centre| centre *= 14.0 / centre.dot(&centre).sqrt());
-    let mut draw = |per_class: usize| {
+    let mut sample = |per_class: usize| {
         let y = Array1::from_shape_fn(10 * per_class, |row| row % 10);
         let x = Array2::from_shape_fn((y.len(), 384), |(row, column)| {
             centres[(y[row], column)] + normal(&mut rng)
         });
         (x, y)
     };
-    let (x_test, y_test) = draw(30);
+    let (x_test, y_test) = sample(30);
     for per_class in [1, 2, 3, 6] {
-        let (x, y) = draw(per_class);
+        let (x, y) = sample(per_class);
         for (norm, eps) in [(Lp::TWO, 0.5), (Lp::INFINITY, 0.03)] {
             let model = RobustLinear::builder().norm(norm).fit_pairwise(&x, &y, eps).unwrap();
             let error = model.robust_error(&x_test, &y_test, eps).unwrap();
@@ -102,8 +112,9 @@ fn a_class_of_one_row_is_learnt() {
     }
 }
 
+/// The allowance is 0.01 plus one standard error of the hinge model's robust error.
 #[test]
-fn a_small_tall_table_still_matches_convex_training_on_its_own_rows() {
+fn the_training_error_on_a_small_table_is_close_to_that_of_hinge_training() {
     for seed in 0..20 {
         let (x, y) = overlapping(60, 6, seed);
         let error = |model: Model| model.robust_error(&x, &y, 0.1).unwrap();
@@ -114,7 +125,7 @@ fn a_small_tall_table_still_matches_convex_training_on_its_own_rows() {
 }
 
 #[test]
-fn the_choice_has_the_same_bits_on_any_number_of_threads() {
+fn small_sample_model_selection_is_bit_identical_on_any_number_of_threads() {
     let (x, y) = overlapping(300, 100, 0);
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();

@@ -1,4 +1,7 @@
-//! Flags, one-hot groups and missing numbers, against the attacker that the rules state.
+//! How a pipeline attacks binary (0/1) columns, one-hot groups and missing values under the
+//! constraints of a `NamedThreat`.
+//!
+//! The pipelines wrap a linear model with fixed weights, so their radii can be worked out on paper.
 
 use robust_linear::pipeline::{
     Decision, NamedThreat, NoteKind, Pipeline, Schema, SchemaBuilder, Spelling, Word,
@@ -7,21 +10,26 @@ use robust_linear::{Calibrated, Lp, Result, RobustLinear};
 
 use crate::support::assert_refused;
 
-type Rules = fn(NamedThreat<'_>) -> Result<NamedThreat<'_>>;
+/// A function that adds constraints to a threat model.
+type Constraints = fn(NamedThreat<'_>) -> Result<NamedThreat<'_>>;
 
-/// A table whose records are separated by spaces, and whose last column is `ok`.
+/// A small CSV table, with the settings to build a pipeline from it.
 struct Case {
+    /// The header and the records, separated by spaces. The last column, `ok`, is the label.
     text: String,
     builder: SchemaBuilder,
+    /// The attack's norm and ε.
     attack: (Lp, f64),
 }
 
 impl Case {
+    /// Makes a table of 20 copies of the space-separated `records`.
     fn new(header: &str, records: &str, norm: Lp, eps: f64) -> Self {
         let text = format!("{header}{}", format!(" {records}").repeat(20));
         Self { text, builder: Schema::builder(), attack: (norm, eps) }
     }
 
+    /// The column names, and the cells of each record.
     fn records(&self) -> (Vec<&str>, Vec<Vec<&str>>) {
         let mut lines = self.text.split(' ').map(|line| Vec::from_iter(line.split(',')));
         (lines.next().unwrap(), lines.collect())
@@ -32,52 +40,60 @@ impl Case {
         self.builder.learn(names, records, "ok")
     }
 
-    /// The saved and loaded pipeline of a hyperplane, whose score is `weights·x − 0.5`.
-    fn pipeline(&self, weights: &[f64], rules: Rules) -> Result<Pipeline<Word>> {
+    /// Builds a pipeline around the linear model with score `weights·x − 0.5`, then saves and
+    /// reloads it. `weights` has one entry per encoded column.
+    fn pipeline(&self, weights: &[f64], constraints: Constraints) -> Result<Pipeline<Word>> {
         let ((names, records), schema, (norm, eps)) = (self.records(), self.schema()?, self.attack);
         let rows = schema.encode(names, records)?;
-        let threat = rules(NamedThreat::new(&schema, &rows.x, norm, eps)?)?;
+        let threat = constraints(NamedThreat::new(&schema, &rows.x, norm, eps)?)?;
         let model = RobustLinear::from_weights(weights, -0.5, ["n", "y"].map(Word::from))?;
         let calibrated = Calibrated::fit(model.with_threat(threat)?, &rows.x, &rows.y)?;
         Pipeline::from_json(&Pipeline::new(schema, calibrated, eps, &rows.x)?.to_json()?)
     }
 
-    fn decide(&self, weights: &[f64], rules: Rules, cells: &str) -> Decision<Word> {
+    /// The pipeline's decision on one record, given as comma-separated `cells`.
+    fn decide(&self, weights: &[f64], constraints: Constraints, cells: &str) -> Decision<Word> {
         let record = self.records().0.into_iter().zip(cells.split(','));
-        self.pipeline(weights, rules).unwrap().decide(record).unwrap()
+        self.pipeline(weights, constraints).unwrap().decide(record).unwrap()
     }
 
-    fn radius(&self, weights: &[f64], rules: Rules, cells: &str) -> f64 {
-        (self.decide(weights, rules, cells).certificate.unwrap().radius * 1e9).round() / 1e9
+    /// The certified radius of one record, rounded to nine decimal places.
+    fn radius(&self, weights: &[f64], constraints: Constraints, cells: &str) -> f64 {
+        (self.decide(weights, constraints, cells).certificate.unwrap().radius * 1e9).round() / 1e9
     }
 }
 
-fn evasion(decision: Decision<Word>) -> String {
+/// The changes of the decision's evasion as text, such as `owns: 0 → 1`.
+fn evasion_text(decision: Decision<Word>) -> String {
     let changes = decision.certificate.unwrap().evasion.unwrap_or_default();
     Vec::from_iter(changes.iter().map(ToString::to_string)).join(", ").replace('"', "")
 }
 
+/// Three binary columns, for the permissions that an app requests.
 const PERMISSIONS: [&str; 3] = ["sms", "billing", "maps"];
-const ONLY_ADDS: Rules =
-    |own| own.only_rise(PERMISSIONS)?.whole(PERMISSIONS)?.range(PERMISSIONS, 0.0, 1.0);
+/// The attacker can add permissions but cannot remove them.
+const ONLY_ADDS: Constraints =
+    |threat| threat.only_rise(PERMISSIONS)?.whole(PERMISSIONS)?.range(PERMISSIONS, 0.0, 1.0);
 
-/// Adding both other permissions clears the first.
+/// No training record has two permissions, so the columns look like a one-hot group. As separate
+/// columns, adding both other permissions to `1,0,0` flips its label, so the radius is 2. As a
+/// declared group, leaving `sms` would need a decrease, so no attack exists.
 #[test]
-fn flags_that_never_meet_stay_flags_unless_they_are_one_hot_and_have_no_rules() {
+fn constrained_binary_columns_stay_separate_unless_declared_one_hot() {
     let weights = [2.0, -1.0, -1.0];
-    let complete = "1,0,0,y 0,1,0,n 0,0,1,n";
-    for records in [complete, &format!("{complete} 0,0,0,n")] {
+    let exactly_one = "1,0,0,y 0,1,0,n 0,0,1,n";
+    for records in [exactly_one, &format!("{exactly_one} 0,0,0,n")] {
         let mut case = Case::new("sms,billing,maps,ok", records, Lp::ONE, 3.0);
         assert_eq!(case.radius(&weights, ONLY_ADDS, "1,0,0"), 2.0);
         assert_eq!(case.pipeline(&weights, ONLY_ADDS).unwrap().schema().groups().len(), 3);
-        assert_eq!(case.radius(&weights, |own| own.freeze(["sms"]), "1,0,0"), 2.0);
+        assert_eq!(case.radius(&weights, |threat| threat.freeze(["sms"]), "1,0,0"), 2.0);
 
         let schema = case.schema().unwrap();
-        assert_eq!(schema.groups().len(), if records == complete { 1 } else { 3 });
+        assert_eq!(schema.groups().len(), if records == exactly_one { 1 } else { 3 });
         let x = ndarray::Array2::zeros((1, 3));
-        let of_rules =
+        let threat_warnings =
             ONLY_ADDS(NamedThreat::new(&schema, &x, Lp::ONE, 3.0).unwrap()).unwrap().warnings();
-        assert!([schema.warnings(), &of_rules].concat().concat().contains("`one_hot`"));
+        assert!([schema.warnings(), &threat_warnings].concat().concat().contains("`one_hot`"));
 
         case.builder = case.builder.one_hot(PERMISSIONS);
         assert_eq!(case.radius(&weights, ONLY_ADDS, "1,0,0"), f64::INFINITY);
@@ -86,95 +102,108 @@ fn flags_that_never_meet_stay_flags_unless_they_are_one_hot_and_have_no_rules() 
     }
 }
 
+/// A flip costs ε = 0.2 in both encodings, and standardising does not affect it.
 #[test]
-fn a_0_or_1_is_flipped_as_a_no_or_yes_is() {
-    let standardised: Rules = |own| Ok(own.standardise());
+fn a_0_1_column_is_attacked_like_a_no_yes_column() {
+    let standardised: Constraints = |threat| Ok(threat.standardise());
     let digits = Case::new("owns,ok", "0,n 1,y 1,y", Lp::INFINITY, 0.2);
     let words = Case::new("owns,ok", "no,n yes,y yes,y", Lp::INFINITY, 0.2);
     assert_eq!(
         [digits.radius(&[1.0], standardised, "0"), words.radius(&[0.0, 1.0], standardised, "no")],
         [0.2; 2]
     );
-    assert_eq!(evasion(digits.decide(&[1.0], standardised, "0")), "owns: 0 → 1");
+    assert_eq!(evasion_text(digits.decide(&[1.0], standardised, "0")), "owns: 0 → 1");
 
-    // Rules that show it to be a number, or perhaps a count, are followed.
-    assert_eq!(digits.radius(&[1.0], |own| own.scale(["owns"], 2.0), "0"), 0.25);
-    assert_eq!(digits.radius(&[0.2], |own| own.range(["owns"], 0.0, 9.0), "0"), 2.5);
-    assert_eq!(digits.radius(&[0.2], |own| own.whole(["owns"]), "0"), 0.6);
+    // A scale or a wider range makes the column continuous, with radii 0.5/2 and 0.5/0.2. An
+    // integer column may be a count, and needs three unit changes that cost 0.2 each.
+    assert_eq!(digits.radius(&[1.0], |threat| threat.scale(["owns"], 2.0), "0"), 0.25);
+    assert_eq!(digits.radius(&[0.2], |threat| threat.range(["owns"], 0.0, 9.0), "0"), 2.5);
+    assert_eq!(digits.radius(&[0.2], |threat| threat.whole(["owns"]), "0"), 0.6);
 }
 
 #[test]
-fn thousands_of_columns_of_zeros_are_numbers_and_are_all_described() {
+fn thousands_of_all_zero_columns_stay_numeric_and_are_all_described() {
     let names = Vec::from_iter((0..3000).map(|column| format!("c{column}")));
     let zeros = "0,".repeat(3000);
     let case = Case::new(&(names.join(",") + ",ok"), &format!("{zeros}y {zeros}n"), Lp::TWO, 1.0);
     let schema = case.schema().unwrap();
     let x = ndarray::Array2::zeros((1, 3000));
-    let words = NamedThreat::new(&schema, &x, Lp::TWO, 1.0).unwrap().describe(1.0);
-    assert_eq!((schema.groups().len(), words.matches("\n  move c").count()), (3000, 3000));
+    let description = NamedThreat::new(&schema, &x, Lp::TWO, 1.0).unwrap().describe(1.0);
+    assert_eq!((schema.groups().len(), description.matches("\n  move c").count()), (3000, 3000));
 }
 
 #[test]
-fn contradictory_rules_are_refused_in_either_order() {
+fn contradictory_constraints_are_refused_in_either_order() {
     let case = Case::new("a,b,ok", "1,5,n 3,7,y", Lp::INFINITY, 1.0);
-    let contradictions: [Rules; 4] = [
-        |own| own.movable(["a"])?.scale(["b"], 50.0),
-        |own| own.only_rise(["b"])?.movable(["a"]),
-        |own| own.freeze(["b"])?.only_fall(["b"]),
-        |own| own.only_rise(["b"])?.only_fall(["b"]),
+    let contradictions: [Constraints; 4] = [
+        |threat| threat.movable(["a"])?.scale(["b"], 50.0),
+        |threat| threat.only_rise(["b"])?.movable(["a"]),
+        |threat| threat.freeze(["b"])?.only_fall(["b"]),
+        |threat| threat.only_rise(["b"])?.only_fall(["b"]),
     ];
-    for rules in contradictions {
-        assert_refused(case.pipeline(&[1.0, 0.0], rules), "the column \"b\"");
+    for constraints in contradictions {
+        assert_refused(case.pipeline(&[1.0, 0.0], constraints), "the column \"b\"");
     }
 }
 
-/// No claims means `y`, and a missing count does not.
+/// A claim count of −1 means missing. The encoded columns are the count, its missing indicator and
+/// a constant. Counts up to 10 predict `y` and a missing count predicts `n`, so an attacker who can
+/// reach −1 changes the label.
 #[test]
-fn a_certificate_ends_at_a_missing_marker() {
-    let (weights, whole): (_, Rules) =
-        ([-0.1, -9.0, 1.5], |own| own.movable(["claims"])?.whole(["claims"]));
+fn a_certified_radius_stops_at_a_missing_value_sentinel() {
+    let (weights, integer_claims): (_, Constraints) =
+        ([-0.1, -9.0, 1.5], |threat| threat.movable(["claims"])?.whole(["claims"]));
     let with_marker = |records| Case {
         builder: Schema::builder().spelling(Spelling::default().missing(["-1"])),
         ..Case::new("claims,one,ok", records, Lp::INFINITY, 1.0)
     };
     let near = with_marker("0,1,y 20,1,n -1.00,1,n");
-    assert_refused(near.pipeline(&weights, whole), "within the attacker's reach of -1");
-    let in_range: Rules =
-        |own| own.movable(["claims"])?.whole(["claims"])?.range(["claims"], 0.0, 99.0);
+    assert_refused(near.pipeline(&weights, integer_claims), "within the attacker's reach of -1");
+    let in_range: Constraints =
+        |threat| threat.movable(["claims"])?.whole(["claims"])?.range(["claims"], 0.0, 99.0);
     assert_eq!(near.radius(&weights, in_range, "0,1"), 10.0);
 
     let far = with_marker("3,1,y 20,1,n -1,1,n");
-    assert_eq!(far.radius(&weights, whole, "3,1"), 4.0);
-    let Decision { certificate, notes, .. } = far.decide(&weights, whole, "0,1");
+    assert_eq!(far.radius(&weights, integer_claims, "3,1"), 4.0);
+    let Decision { certificate, notes, .. } = far.decide(&weights, integer_claims, "0,1");
     let certificate = certificate.unwrap();
     assert_eq!((certificate.radius, certificate.probability_range), (1.0, [0.0, 1.0]));
     assert_eq!(notes[0].kind, NoteKind::NearMarker { marker: -1.0 });
 }
 
+/// The reverse radius is the size below which no attack could have produced this record from one
+/// with another label. An attacker could have blanked `amount`, so it is 0 unless that column is
+/// frozen. In the first case `amount` is also missing in training, and has a missing indicator.
 #[test]
-fn a_blank_number_that_can_move_gets_a_note_no_reverse_radius_and_no_filling_in() {
+fn a_missing_attackable_number_gets_a_note_and_zero_reverse_radius_and_is_not_edited() {
     for (records, weights, kind) in [
         ("9,2,y 1,3,n 2,2,n ,2,n", &[0.1, 0.0, 0.01][..], NoteKind::MaybeBlanked),
         ("9,2,y 1,3,n 2,2,n", &[0.1, 0.01], NoteKind::UnseenMissing),
     ] {
         let case = Case::new("amount,age,ok", records, Lp::INFINITY, 1.0);
-        let decision = case.decide(weights, |own| Ok(own), "null,2");
+        let decision = case.decide(weights, |threat| Ok(threat), "null,2");
         assert_eq!(Vec::from_iter(decision.notes.iter().map(|note| note.kind)), [kind]);
         assert_eq!(decision.certificate.as_ref().unwrap().reverse_radius, 0.0);
-        let changes = evasion(decision);
+        let changes = evasion_text(decision);
         assert!(changes.starts_with("age: 2 → 30") && !changes.contains("amount"), "{changes}");
 
-        let frozen = case.decide(weights, |own| own.freeze(["amount"]), "null,2");
+        let frozen = case.decide(weights, |threat| threat.freeze(["amount"]), "null,2");
         assert!(frozen.certificate.unwrap().reverse_radius > 20.0);
     }
 }
 
-/// All zeros, which is an unknown category, would score highest.
+/// The encoded columns are `secure = no`, `secure = yes` and `size`. Zeros in both of the first
+/// two, which encode an unknown level, would score highest, but the evasion must not use that.
 #[test]
-fn an_evasion_takes_a_one_way_answer_only_to_the_other() {
+fn an_evasion_changes_an_increase_only_no_to_yes_and_never_to_unknown() {
     let case = Case::new("secure,size,ok", "no,2,n yes,3,y", Lp::INFINITY, 1.0);
-    let changes =
-        |yes: f64| evasion(case.decide(&[-3.0, yes, 1.0], |own| own.only_rise(["secure"]), "no,2"));
+    let changes = |yes_weight: f64| {
+        evasion_text(case.decide(
+            &[-3.0, yes_weight, 1.0],
+            |threat| threat.only_rise(["secure"]),
+            "no,2",
+        ))
+    };
     assert_eq!(changes(-1.0), "secure: no → yes");
     assert!(changes(-9.0).starts_with("size: 2 → 3.5"), "{}", changes(-9.0));
 }

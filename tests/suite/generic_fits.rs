@@ -1,4 +1,4 @@
-//! The `Fit` trait and shared options, on every builder.
+//! The `Fit` trait (fitting, cross-validation and paths over ε) and `FitOptions`, on every builder.
 
 use std::ops::ControlFlow;
 
@@ -23,6 +23,7 @@ const KINDS: [ModelKind; 8] = [
     ModelKind::PairwiseTrees,
 ];
 
+/// A builder for each kind of model, for automatic model selection, and for two baselines.
 fn builders() -> Vec<AnyBuilder<'static, f64, i8>> {
     let others = [
         AnyBuilder::new(AnyModel::builder()),
@@ -42,9 +43,9 @@ fn each_kind_of_builder_makes_that_kind_of_model() {
     assert_eq!(choice.trials[choice.winner].model_kind, choice.model.kind());
 }
 
-/// With class means at ±1.5 and an attack of 0.5, the best robust error is 1 − Φ(1).
+/// With class means at ±1.5, unit variance and ε = 0.5, the optimal robust error is 1 − Φ(1).
 #[test]
-fn cross_validation_is_near_the_best_error_of_a_gaussian_pair() {
+fn cross_validated_error_is_near_the_optimum_for_two_gaussians() {
     let (x, y) = table((1500, 1), 0, |rng, y, _| 1.5 * y + normal(rng));
     for builder in builders() {
         let builder = builder.options(&FitOptions::new(Lp::INFINITY));
@@ -53,9 +54,10 @@ fn cross_validation_is_near_the_best_error_of_a_gaussian_pair() {
     }
 }
 
-/// The labels are noise, so a model that does well on a row has seen it or a copy of it.
+/// The labels are independent of the columns and every row appears twice. A model can memorise this
+/// table, so an error well below 50% would mean that it had trained on a test row or its duplicate.
 #[test]
-fn no_builder_sees_the_rows_that_it_is_tested_on() {
+fn cross_validation_does_not_leak_test_rows_or_their_duplicates() {
     let (x, y) = table((120, 150), 0, |rng, _, _| normal(rng));
     let twice = Vec::from_iter((0..240).map(|row| row % 120));
     let (x, y) = (x.select(Axis(0), &twice), y.select(Axis(0), &twice));
@@ -67,7 +69,7 @@ fn no_builder_sees_the_rows_that_it_is_tested_on() {
 }
 
 #[test]
-fn there_are_no_more_folds_than_groups() {
+fn more_folds_than_groups_are_refused() {
     let (x, y) = overlapping(60, 2, 0);
     let builder = RobustLinear::builder().groups((0..60).map(|row| row % 3));
     assert!(builder.cross_validated_error(&x, &y, 0.1, 3).unwrap() < 0.5);
@@ -75,7 +77,7 @@ fn there_are_no_more_folds_than_groups() {
 }
 
 #[test]
-fn a_path_holds_the_fit_at_each_radius() {
+fn a_path_equals_separate_fits_at_each_eps() {
     let ((x, y), radii) = (overlapping(150, 3, 0), [0.3, 0.0]);
     for builder in builders() {
         let path = builder.path(&x, &y, &radii).unwrap();
@@ -87,15 +89,15 @@ fn a_path_holds_the_fit_at_each_radius() {
 }
 
 #[test]
-fn shared_options_act_as_their_setters_and_leave_the_others() {
+fn fit_options_match_the_setters_and_keep_other_settings() {
     let (x, y) = overlapping(301, 3, 0);
     let weights = Array1::from_shape_fn(301, |row| 1.0 + (row % 4) as f64);
     let options = FitOptions::new(Lp::ONE).sample_weights(&weights).class_weight(1, 2.0);
-    let own = RobustPiecewise::builder().pieces(3).seed(5).balanced(true).class_weight(1, 9.0);
-    let by_setters = own.clone().norm(Lp::ONE).sample_weights(&weights).class_weight(1, 2.0);
+    let builder = RobustPiecewise::builder().pieces(3).seed(5).balanced(true).class_weight(1, 9.0);
+    let by_setters = builder.clone().norm(Lp::ONE).sample_weights(&weights).class_weight(1, 2.0);
     let expected = bits(&by_setters.fit(&x, &y, 0.1).unwrap());
-    assert_eq!(bits(&own.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
-    let any = AnyBuilder::new(own);
+    assert_eq!(bits(&builder.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
+    let any = AnyBuilder::new(builder);
     assert_eq!(bits(&any.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
     assert_ne!(bits(&any.options(&options.clone().seed(0)).fit(&x, &y, 0.1).unwrap()), expected);
 
@@ -107,18 +109,19 @@ fn shared_options_act_as_their_setters_and_leave_the_others() {
 #[test]
 fn every_builder_honours_or_refuses_each_option() {
     let (x, y) = overlapping(400, 3, 0);
-    let plain = || FitOptions::new(Lp::INFINITY);
+    let base_options = || FitOptions::new(Lp::INFINITY);
+    // How many builders support monotonicity, a false-positive rate and frozen columns.
     let mut n_honoured = [0; 3];
     for builder in builders() {
         let fit = |options| match builder.clone().options(&options).fit(&x, &y, 0.1) {
             Err(Error::Unsupported { .. }) => None,
             model => Some(model.unwrap()),
         };
-        if let Some(model) = fit(plain().decreasing(0)) {
+        if let Some(model) = fit(base_options().decreasing(0)) {
             assert!(model.is_decreasing(0).unwrap() && !model.is_constant());
             n_honoured[0] += 1;
         }
-        if let Some(model) = fit(plain().false_positive_rate(0.02)) {
+        if let Some(model) = fit(base_options().false_positive_rate(0.02)) {
             assert!(model.evaluate(&x, &y, 0.0).unwrap().negative().clean_error() < 0.04);
             n_honoured[1] += 1;
         }
@@ -126,15 +129,17 @@ fn every_builder_honours_or_refuses_each_option() {
             assert_eq!(model.robust_error(&x, &y, 9.0), model.clean_error(&x, &y));
             n_honoured[2] += 1;
         }
-        let stopped = builder.options(&plain().progress(|_| ControlFlow::Break(())));
+        let stopped = builder.options(&base_options().progress(|_| ControlFlow::Break(())));
         assert_eq!(stopped.cross_validated_error(&x, &y, 0.1, 2), Err(Error::Interrupted));
     }
     assert_eq!(n_honoured, [5, 5, 10]);
 }
 
-/// The first row adds (3, 0). The second moves by twice ε to (1, −2), and half of that is taken off.
+/// The first row sets the weights to (3, 0). The second has a class budget of 2, so it is attacked
+/// by 2ε to (1, −2). Its sample weight is half the first's, so half of that is subtracted. The
+/// third row has weight 0.
 #[test]
-fn the_perceptron_follows_weights_and_budgets() {
+fn the_perceptron_uses_sample_weights_and_class_budgets() {
     let (x, y) = ([[3.0, 0.0], [0.0, -2.0], [9.0, 9.0]], [1, -1, -1]);
     let options = FitOptions::new(Lp::TWO).sample_weights(&[2.0, 1.0, 0.0]).class_budget(-1, 2.0);
     let model = Perceptron::new().options(&options).fit(&x, &y, 0.5).unwrap();

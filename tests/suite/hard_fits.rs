@@ -1,4 +1,5 @@
-//! Small inputs that break classifiers in the wild, for every method that they apply to.
+//! Edge cases that often break classifiers, such as outliers, extreme scales, constant columns and
+//! unusual memory layouts. Most tests run every training method to which they apply.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, ShapeBuilder, Slice, array, concatenate, s};
@@ -36,9 +37,9 @@ fn the_greater_label_is_positive_in_any_order_of_the_rows() {
     }
 }
 
-/// Every method reads its labels through the same code, so one stands for all.
+/// Every method reads labels through the same code, so testing one method is enough.
 #[test]
-fn labels_of_any_type_come_back() {
+fn labels_of_any_type_are_returned_by_predict() {
     fn check<L: Label>(lesser: L, greater: L) {
         let (x, signs) = blobs();
         let y = signs.map(|&sign| if sign > 0 { greater.clone() } else { lesser.clone() });
@@ -53,11 +54,11 @@ fn labels_of_any_type_come_back() {
 }
 
 #[test]
-fn layout_does_not_change_the_model() {
+fn memory_layout_does_not_change_the_model() {
     let (x, y) = blobs();
     let mut column_major = Array2::zeros(x.dim().f());
     column_major.assign(&x);
-    let doubled =
+    let interleaved =
         Array2::from_shape_fn(
             (80, 2),
             |(row, column)| if row % 2 == 0 { x[(row / 2, column)] } else { f64::NAN },
@@ -65,7 +66,7 @@ fn layout_does_not_change_the_model() {
     let reversed = x.slice(s![..;-1, ..;-1]).as_standard_layout().into_owned();
     for method in METHODS {
         for view in
-            [column_major.view(), doubled.slice(s![..;2, ..]), reversed.slice(s![..;-1, ..;-1])]
+            [column_major.view(), interleaved.slice(s![..;2, ..]), reversed.slice(s![..;-1, ..;-1])]
         {
             assert_eq!(
                 bits(&method.fit(&view, &y, 0.5).unwrap()),
@@ -77,14 +78,15 @@ fn layout_does_not_change_the_model() {
 }
 
 #[test]
-fn small_tables_are_robust_on_their_own_rows() {
+fn small_separable_tables_have_zero_robust_training_error() {
     let wide = table((30, 200), 0, |rng, _, _| if rng.random_bool(0.05) { 10.0 } else { 0.0 });
     for (x, y) in [
         (array![[1.0, 2.0], [-1.0, -2.0]], array![1, -1]),
         table((9, 1), 0, |rng, y, _| y * rng.random_range(1.0..3.0)),
         wide,
     ] {
-        // The wide table needs about a rule for each row.
+        // The wide table needs about one rule per row, so skip the ensemble with a cap on its
+        // rules.
         for method in METHODS
             .into_iter()
             .filter(|method| !matches!(method, Method::Trees { is_capped: true }))
@@ -95,24 +97,26 @@ fn small_tables_are_robust_on_their_own_rows() {
 }
 
 #[test]
-fn units_do_not_change_predictions() {
-    fn check<F: Float>(x: &Array2<f64>, y: &Array1<i8>, methods: &[Method], units: [f64; 2]) {
+fn rescaling_the_data_and_eps_does_not_change_predictions() {
+    fn check<F: Float>(x: &Array2<f64>, y: &Array1<i8>, methods: &[Method], scales: [f64; 2]) {
         for &method in methods {
-            let [plain, large, small] = [1.0, units[0], units[1]].map(|unit| {
-                let x = x.mapv(|value| F::from(value * unit).unwrap());
-                let model = method.fit(&x, y, F::from(0.5 * unit).unwrap()).unwrap();
+            // Each result is (predictions, number of iterations).
+            let [unscaled, large, small] = [1.0, scales[0], scales[1]].map(|scale| {
+                let x = x.mapv(|value| F::from(value * scale).unwrap());
+                let model = method.fit(&x, y, F::from(0.5 * scale).unwrap()).unwrap();
                 (model.predict(&x).unwrap(), model.report().map_or(0, |report| report.iterations))
             });
-            // Rounding sends a stochastic descent another way, which moves a few rows of an
-            // overlap.
+            // Piecewise-linear models are trained by stochastic descent, where rounding differences
+            // change the path and so the predictions of a few rows near the boundary.
             let allowed = if let Method::Piecewise(_) = method { y.len() / 50 } else { 0 };
             for other in [&large.0, &small.0] {
-                let n_changed = other.iter().zip(&plain.0).filter(|(a, b)| a != b).count();
+                let n_changed = other.iter().zip(&unscaled.0).filter(|(a, b)| a != b).count();
                 assert!(n_changed <= allowed, "{method:?} changes {n_changed}");
             }
-            assert!(large.1.max(small.1) <= 2 * plain.1 + 5, "{method:?}");
+            assert!(large.1.max(small.1) <= 2 * unscaled.1 + 5, "{method:?}");
         }
     }
+    // The last of `METHODS` has a fixed bandwidth, so it is not scale-invariant.
     for ((x, y), methods) in
         [(blobs(), &METHODS[..METHODS.len() - 1]), (overlapping(300, 4, 0), &MINIMISERS[..])]
     {
@@ -122,7 +126,7 @@ fn units_do_not_change_predictions() {
 }
 
 #[test]
-fn a_large_offset_does_no_harm() {
+fn classes_with_a_large_common_offset_are_separated() {
     let (x, y) = table((20, 1), 0, |_, y, _| 1e9 + y);
     for method in [&MINIMISERS[..], &[Method::HardMargin]].concat() {
         assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?}");
@@ -130,23 +134,25 @@ fn a_large_offset_does_no_harm() {
 }
 
 #[test]
-fn a_wild_row_is_the_only_error() {
+fn a_mislabelled_outlier_is_the_only_error() {
     let (x, y) = blobs();
-    for wild in [[1e12, 1e12], [1e12, 0.0], [1e300, 1e300]] {
-        let (x, y) = with_row(&x, &y, &wild, -1);
+    for outlier in [[1e12, 1e12], [1e12, 0.0], [1e300, 1e300]] {
+        let (x, y) = with_row(&x, &y, &outlier, -1);
         for method in ESTIMATORS {
-            assert!(method.training_error(&x, &y, 0.5) <= 1.0 / 41.0, "{method:?} {wild:?}");
+            assert!(method.training_error(&x, &y, 0.5) <= 1.0 / 41.0, "{method:?} {outlier:?}");
         }
     }
 }
 
+/// The three cases are all-zero rows, every row with both labels, and an ε far larger than the
+/// data. In the last, class −1 has one extra row, so the constant must be −1.
 #[test]
-fn flat_data_and_a_hopeless_radius_give_a_constant() {
+fn uninformative_data_or_a_huge_eps_gives_a_constant_classifier() {
     let (x, y) = blobs();
     let both_labels = (concatenate![Axis(0), x, x], concatenate![Axis(0), y, -&y]);
-    let lopsided = with_row(&x, &y, &[-2.0, -2.0], -1);
+    let imbalanced = with_row(&x, &y, &[-2.0, -2.0], -1);
     for ((x, y), eps) in
-        [((Array2::zeros((40, 2)), y.clone()), 0.5), (both_labels, 0.5), (lopsided, 100.0)]
+        [((Array2::zeros((40, 2)), y.clone()), 0.5), (both_labels, 0.5), (imbalanced, 100.0)]
     {
         for method in MINIMISERS {
             let model = method.fit(&x, &y, eps).unwrap();
@@ -166,9 +172,9 @@ fn flat_data_and_a_hopeless_radius_give_a_constant() {
 }
 
 #[test]
-fn idle_columns_and_a_zero_radius_do_no_harm() {
+fn constant_or_duplicate_columns_and_zero_eps_are_handled() {
     let (x, y) = blobs();
-    let idle = concatenate![
+    let redundant = concatenate![
         Axis(1),
         x,
         Array2::zeros((40, 1)),
@@ -176,9 +182,9 @@ fn idle_columns_and_a_zero_radius_do_no_harm() {
         x.slice(s![.., ..1])
     ];
     for method in METHODS {
-        assert_refused(method.fit(&idle, &y, 0.5).unwrap().predict(&x), "expected 5 columns");
+        assert_refused(method.fit(&redundant, &y, 0.5).unwrap().predict(&x), "expected 5 columns");
         assert_eq!(
-            (method.training_error(&idle, &y, 0.5), method.training_error(&x, &y, 0.0)),
+            (method.training_error(&redundant, &y, 0.5), method.training_error(&x, &y, 0.0)),
             (0.0, 0.0),
             "{method:?}"
         );
@@ -186,7 +192,7 @@ fn idle_columns_and_a_zero_radius_do_no_harm() {
 }
 
 #[test]
-fn a_rare_class_is_found() {
+fn a_separable_rare_class_is_learnt() {
     let y = Array1::from_shape_fn(10_000, |row| if row % 1000 == 7 { 1 } else { -1 });
     let mut rng = rng(0);
     let x = Array2::from_shape_fn((10_000, 2), |(row, _)| {
@@ -197,8 +203,9 @@ fn a_rare_class_is_found() {
     }
 }
 
+/// The warm start misclassifies every row, and with so small a bandwidth its gradient is zero.
 #[test]
-fn a_flat_objective_is_not_called_converged() {
+fn a_flat_objective_is_not_reported_as_converged() {
     let (x, y) = blobs();
     let (x, builder) = (x * 1e4, RobustLinear::builder().bandwidth(Bandwidth::Fixed(1e-6)));
     let backwards = RobustLinear::from_weights(&[-1.0, -1.0], 0.0, [-1, 1]).unwrap();
@@ -210,11 +217,12 @@ fn a_flat_objective_is_not_called_converged() {
 }
 
 #[test]
-fn a_longer_run_is_no_worse() {
+fn more_iterations_never_give_a_worse_objective() {
     let (x, y) = overlapping(6000, 12, 0);
-    // Under ℓ∞ a head's last descent starts near its minimum, whatever the cap. Pieces and rules
-    // have no cap.
-    let is_capped = |method: &Method| {
+    // Skip the multiclass linear model under ℓ∞, whose last descent starts near its minimum
+    // whatever the limit. Piecewise-linear models, trees and model selection have no iteration
+    // limit.
+    let has_iteration_limit = |method: &Method| {
         !matches!(
             method,
             Method::Head(Lp::INFINITY)
@@ -224,26 +232,26 @@ fn a_longer_run_is_no_worse() {
                 | Method::Choice
         )
     };
-    for method in ESTIMATORS.into_iter().filter(is_capped) {
-        let reports = [1, 20, 10_000].map(|cap| {
+    for method in ESTIMATORS.into_iter().filter(has_iteration_limit) {
+        let reports = [1, 20, 10_000].map(|limit| {
             let model: AnyModel<_, _> = match method {
                 Method::Estimator(norm) => {
                     let builder = RobustLinear::builder().norm(norm).tolerance(1e-11);
-                    builder.max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
+                    builder.max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }
                 Method::Head(norm) => {
                     let builder = RobustMulticlass::builder().norm(norm).smoothed_finish(false);
-                    builder.max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
+                    builder.max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }
                 Method::Additive => {
-                    RobustAdditive::builder().max_iterations(cap).fit(&x, &y, 0.1).unwrap().into()
+                    RobustAdditive::builder().max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }
                 Method::LinearPairs => {
                     let builder = RobustLinear::builder().tolerance(1e-11);
-                    builder.max_iterations(cap).fit_pairwise(&x, &y, 0.1).unwrap().into()
+                    builder.max_iterations(limit).fit_pairwise(&x, &y, 0.1).unwrap().into()
                 }
                 Method::AdditivePairs => {
-                    let builder = RobustAdditive::builder().max_iterations(cap);
+                    let builder = RobustAdditive::builder().max_iterations(limit);
                     builder.fit_pairwise(&x, &y, 0.1).unwrap().into()
                 }
                 other => panic!("{other:?} has no cap"),
@@ -258,12 +266,15 @@ fn a_longer_run_is_no_worse() {
     }
 }
 
+/// Multiplying all weights by 1000, or adding an outlier of weight 0, must not change any fit.
+/// Repeating rows instead of weighting them is compared only for the fits whose settings do not
+/// depend on the number of rows.
 #[test]
-fn weights_act_as_repeated_rows() {
+fn sample_weights_act_as_repeated_rows() {
     let (x, y) = overlapping(120, 3, 0);
     let weights = Array1::from_shape_fn(120, |row| (row % 3 + 1) as f64);
     let repeats: Vec<usize> = (0..120).flat_map(|row| vec![row; row % 3 + 1]).collect();
-    let (wild, wild_weights) =
+    let (with_outlier, outlier_weights) =
         (with_row(&x, &y, &[1e12; 3], -1), concatenate![Axis(0), weights, array![0.0]]);
     let repeated = (x.select(Axis(0), &repeats), y.select(Axis(0), &repeats));
 
@@ -271,7 +282,7 @@ fn weights_act_as_repeated_rows() {
         &(Array2<f64>, Array1<i8>),
         &Array1<f64>,
     ) -> robust_linear::Result<AnyModel<f64, i8>>;
-    let fixed: Fit<'_> = &|(x, y), weights| {
+    let fixed_bandwidth: Fit<'_> = &|(x, y), weights| {
         RobustLinear::builder()
             .bandwidth(Bandwidth::Fixed(0.5))
             .tolerance(1e-10)
@@ -286,22 +297,22 @@ fn weights_act_as_repeated_rows() {
             .fit(x, y, 0.2)
             .map(AnyModel::from)
     };
-    let automatic: Fit<'_> = &|(x, y), weights| {
+    let default_linear: Fit<'_> = &|(x, y), weights| {
         RobustLinear::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
     let additive: Fit<'_> = &|(x, y), weights| {
         RobustAdditive::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
-    let head: Fit<'_> = &|(x, y), weights| {
+    let multiclass: Fit<'_> = &|(x, y), weights| {
         RobustMulticlass::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
-    let pairs: Fit<'_> = &|(x, y), weights| {
+    let one_vs_one: Fit<'_> = &|(x, y), weights| {
         RobustLinear::builder().sample_weights(weights).fit_pairwise(x, y, 0.2).map(AnyModel::from)
     };
-    let pieces: Fit<'_> = &|(x, y), weights| {
+    let piecewise: Fit<'_> = &|(x, y), weights| {
         RobustPiecewise::builder().sample_weights(weights).fit(x, y, 0.2).map(AnyModel::from)
     };
-    let rules: Fit<'_> = &|(x, y), weights| {
+    let trees: Fit<'_> = &|(x, y), weights| {
         RobustTrees::builder()
             .sample_weights(weights)
             .max_rules(5)
@@ -309,28 +320,30 @@ fn weights_act_as_repeated_rows() {
             .map(AnyModel::from)
     };
     let data = (x, y);
-    for (fit, ignores_n) in [
-        (fixed, true),
+    for (fit, ignores_row_count) in [
+        (fixed_bandwidth, true),
         (convex, true),
-        (automatic, false),
+        (default_linear, false),
         (additive, false),
-        (head, false),
-        (pairs, false),
-        (pieces, false),
-        (rules, false),
+        (multiclass, false),
+        (one_vs_one, false),
+        (piecewise, false),
+        (trees, false),
     ] {
         let expected = fit(&data, &weights).unwrap();
         let others = [
             fit(&data, &(&weights * 1000.0)),
-            fit(&wild, &wild_weights),
+            fit(&with_outlier, &outlier_weights),
             fit(&repeated, &Array1::ones(repeats.len())),
         ];
-        for other in others.into_iter().take(2 + usize::from(ignores_n)).map(Result::unwrap) {
+        for other in others.into_iter().take(2 + usize::from(ignores_row_count)).map(Result::unwrap)
+        {
             assert_relative_eq!(parameters(&other)[..], parameters(&expected)[..], epsilon = 1e-3);
         }
     }
 }
 
+/// The table has 200 negative rows and 50 positive ones, so balancing gives the positives weight 4.
 #[test]
 fn class_weights_act_as_sample_weights() {
     let (x, y) = overlapping(400, 3, 0);
@@ -349,14 +362,14 @@ fn class_weights_act_as_sample_weights() {
             epsilon = 1e-6
         );
     }
-    let missed = |model: &RobustLinear<f64, i8>| {
+    let positive_error = |model: &RobustLinear<f64, i8>| {
         model.evaluate(&x, &y, 0.2).unwrap().positive().robust_error()
     };
-    assert!(missed(&expected) < missed(&RobustLinear::fit(&x, &y, 0.2).unwrap()));
+    assert!(positive_error(&expected) < positive_error(&RobustLinear::fit(&x, &y, 0.2).unwrap()));
 }
 
 #[test]
-fn threads_do_not_change_the_bits() {
+fn fits_are_bit_identical_on_any_number_of_threads() {
     let (x, y) = overlapping(9000, 24, 0);
     for method in [
         Method::Estimator(Lp::TWO),
@@ -378,7 +391,9 @@ fn threads_do_not_change_the_bits() {
     }
 }
 
-/// It runs itself again, in a process whose threads would each need an impossible stack.
+/// The test reruns itself in a child process where spawning a thread always fails, because the
+/// minimum stack size is impossibly large. `THREADS_ARE_REFUSED` marks the child, and says whether
+/// the fit or the application is the first to request rayon's global thread pool.
 #[test]
 #[cfg(target_pointer_width = "64")]
 fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {

@@ -11,7 +11,7 @@ use robust_linear::{
 use crate::support::{assert_refused, bits, compress, correlated, overlapping};
 
 #[test]
-fn a_list_of_rows_trains_and_is_attacked_as_its_array_is() {
+fn nested_vectors_and_sparse_rows_give_the_same_results_as_an_array() {
     let (x, y) = overlapping(700, 5, 0);
     let rows = Vec::from_iter(x.outer_iter().map(|row| row.to_vec()));
     let (offsets, indices, values) = compress(&x);
@@ -20,8 +20,8 @@ fn a_list_of_rows_trains_and_is_attacked_as_its_array_is() {
         assert_eq!(bits(&AnyBuilder::of_kind(kind).fit(&rows, &y, 0.1).unwrap()), bits(&model));
         let attacked = model.attack(&x, &y, 0.1).unwrap();
         assert_eq!(model.attack(&rows, &y, 0.1).unwrap(), attacked);
-        let of_sparse = model.attack(&Csr::new(5, &offsets, &indices, &values), &y, 0.1);
-        approx::assert_abs_diff_eq!(of_sparse.unwrap(), attacked, epsilon = 1e-12);
+        let attacked_sparse = model.attack(&Csr::new(5, &offsets, &indices, &values), &y, 0.1);
+        approx::assert_abs_diff_eq!(attacked_sparse.unwrap(), attacked, epsilon = 1e-12);
     }
 }
 
@@ -63,7 +63,7 @@ fn generic_code_gets_a_score_for_each_class() {
 }
 
 #[test]
-fn a_boxed_or_shared_norm_or_smoothing_trains_and_saves_as_the_plain_one() {
+fn a_boxed_or_shared_norm_or_smoothing_gives_the_same_saved_model() {
     let (x, y) = overlapping(300, 3, 0);
     let saved = |builder: robust_linear::Builder<f64, i8>| {
         builder.fit(&x, &y, 0.2).unwrap().to_json().unwrap()

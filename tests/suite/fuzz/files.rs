@@ -1,4 +1,5 @@
-//! Damaged model files give a typed error, or a model that works.
+//! Fuzzing of the LightGBM and XGBoost importers. A randomly corrupted model file must give either
+//! a typed error or a model that works.
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -15,13 +16,15 @@ const FILES: [&str; 6] = [
     "xgboost-stopped-classifier.json",
     "xgboost1-categories.json",
 ];
-const WORDS: &str = "0 1 -1 2 3 7 9 -9 255 0.5 1e38 1e308 -1e308 1e-320 16777216 2147483647 -2147483648 \
+/// Space-separated replacements for a number in a file: extreme values and tokens of other types.
+const REPLACEMENTS: &str = "0 1 -1 2 3 7 9 -9 255 0.5 1e38 1e308 -1e308 1e-320 16777216 2147483647 -2147483648 \
     4294967295 18446744073709551615 9223372036854775807 inf nan NaN Infinity -Infinity null [] {} \" é";
 
-/// Mostly, one number becomes another.
-fn damage(rng: &mut Rng, file: &mut Vec<u8>) {
-    // LightGBM's settings come last, and are not read.
-    let end = file.windows(12).position(|own| own == b"end of trees").unwrap_or(file.len());
+/// Makes one random change to `file`. It usually replaces a number, and otherwise deletes or
+/// duplicates a span, or inserts a byte.
+fn corrupt(rng: &mut Rng, file: &mut Vec<u8>) {
+    // LightGBM's training settings follow the trees, and the importer ignores nearly all of them.
+    let end = file.windows(12).position(|window| window == b"end of trees").unwrap_or(file.len());
     let (start, length) = (rng.random_range(0..=end), rng.random_range(0..40));
     let span = start..file.len().min(start + length);
     let is_numeric = |byte: &u8| b"0123456789.-E".contains(byte);
@@ -32,12 +35,14 @@ fn damage(rng: &mut Rng, file: &mut Vec<u8>) {
         _ => {
             let first = start + file[start..].iter().take_while(|byte| !is_numeric(byte)).count();
             let length = file[first..].iter().take_while(|byte| is_numeric(byte)).count();
-            let words = Vec::from_iter(WORDS.split(' '));
-            file.splice(first..first + length, words.choose(rng).unwrap().bytes());
+            let replacements = Vec::from_iter(REPLACEMENTS.split(' '));
+            file.splice(first..first + length, replacements.choose(rng).unwrap().bytes());
         }
     }
 }
 
+/// Returns whether `file` imports as a model that can predict. If it does, asserts that the model's
+/// radii, evasions, audit and saved form are consistent.
 fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
     let Ok(model) = read::<F>(name, file) else { return false };
     let model = model.with_threat(norm).unwrap();
@@ -57,12 +62,12 @@ fn is_usable<F: Float>(name: &str, file: &[u8], norm: Lp) -> bool {
 }
 
 #[test]
-fn damaged_files_are_refused_or_give_a_model_that_works() {
+fn corrupted_files_are_refused_or_give_a_working_model() {
     let count = std::env::var("FUZZ_CASES").map_or(200, |count| count.parse().unwrap());
     for name in FILES {
         let is_usable = |&seed: &u64| {
             let (rng, mut file) = (&mut rng(seed), bytes(name));
-            (0..rng.random_range(1..4)).for_each(|_| damage(rng, &mut file));
+            (0..rng.random_range(1..4)).for_each(|_| corrupt(rng, &mut file));
             let norm = *[Lp::ONE, Lp::TWO, Lp::INFINITY].choose(rng).unwrap();
             if rng.random() {
                 is_usable::<f64>(name, &file, norm)
@@ -70,7 +75,8 @@ fn damaged_files_are_refused_or_give_a_model_that_works() {
                 is_usable::<f32>(name, &file, norm)
             }
         };
-        let share = (0..count).filter(is_usable).count() as f64 / count as f64;
-        assert!((0.1..0.9).contains(&share), "{name}: {share}");
+        let usable_fraction = (0..count).filter(is_usable).count() as f64 / count as f64;
+        // Both outcomes must be common, or the corruption is too mild or too severe to test much.
+        assert!((0.1..0.9).contains(&usable_fraction), "{name}: {usable_fraction}");
     }
 }
