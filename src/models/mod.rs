@@ -1,24 +1,24 @@
-//! The kinds of model, one folder each. A model's public type is in `model.rs`, its saved form in
-//! `saving.rs`, and any trainer of its own in `fit/`.
+//! The kinds of model, one folder each. In each folder, the public type is in `model.rs`, its saved
+//! form in `saving.rs`, and its training code, if any, in `fit/`.
 //!
 //! | Folder | Model | Uses |
 //! | --- | --- | --- |
-//! | `any` | An enum of all the others, and the fit that chooses among them | All the others |
-//! | `piecewise` | Several linear scores for each class | `head`, and the default fits of `linear` and `multiclass` |
-//! | `multiclass` | One linear score for each class | `head` |
-//! | `trees` | A sum of trees | `pairwise`, and `additive` as a start and to certify the trees of one column |
-//! | `additive` | A step function for each column | `pairwise` |
-//! | `linear` | One hyperplane | `pairwise` |
+//! | `any` | An enum of all the other models, and automatic model selection | All the others |
+//! | `piecewise` | Piecewise-linear: several linear scores for each class | `linear_scores`, and the default fits of `linear` and `multiclass` |
+//! | `multiclass` | Multiclass linear: one linear score for each class | `linear_scores` |
+//! | `trees` | Tree ensemble: a sum of trees | `pairwise`, and `additive` as a starting model and to certify single-column trees |
+//! | `additive` | Additive: a step function for each column | `pairwise` |
+//! | `linear` | Linear: one hyperplane between two classes | `pairwise` |
 //! | `pairwise` | One-vs-one, for any two-class model | |
-//! | `head` | No public model: the certificates and attacks for linear scores of which the largest wins | |
+//! | `linear_scores` | No public model: certificates and attacks for an argmax over linear scores | |
 //!
-//! A model uses another only through what that one's `mod.rs` exports. The parts that several fits
-//! share are in [`estimator`](crate::estimator).
+//! A folder uses another only through the items that the other's `mod.rs` exports. Training code
+//! that several models share is in [`estimator`](crate::estimator).
 
 pub(crate) mod additive;
 pub(crate) mod any;
-pub(crate) mod head;
 pub(crate) mod linear;
+pub(crate) mod linear_scores;
 pub(crate) mod multiclass;
 pub(crate) mod pairwise;
 pub(crate) mod piecewise;

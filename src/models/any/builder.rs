@@ -1,4 +1,4 @@
-//! The one type that holds a builder of any kind.
+//! [`AnyBuilder`], a type-erased builder for any kind of model.
 
 use std::sync::Arc;
 
@@ -47,8 +47,9 @@ impl<'a, F: Float, L: Label + Send + Sync + 'a> AnyBuilder<'a, F, L> {
         Self(Arc::new(Adapter { options: builder.shared_options(), builder }))
     }
 
-    /// The builder of this `kind` of model, with its default options. Kinds differ in their
-    /// default norm, so give them the same [`options`](Fit::options) before you compare them.
+    /// Returns the builder for this `kind` of model, with its default options. The default norm
+    /// differs between kinds, so give them the same [`options`](Fit::options) before you compare
+    /// them.
     pub fn of_kind(kind: ModelKind) -> Self {
         match kind {
             ModelKind::Linear => Self::new(RobustLinear::builder()),

@@ -1,4 +1,4 @@
-//! The result of the fit that chooses.
+//! [`Choice`], the result of automatic model selection, and the table that it prints.
 
 use std::fmt;
 use std::time::Duration;
@@ -8,68 +8,78 @@ use crate::classifier::ModelKind;
 use crate::data::Label;
 use crate::numeric::float::Float;
 
-/// The model that held-out rows chose, and how each kind fared on them. It prints as a table.
+/// The model that was selected on a validation set, with the validation errors of each kind of
+/// model. It prints as a table.
 ///
-/// Those errors come from quicker fits on three quarters of the rows, and the least of several is a
-/// little lucky. Test the `model` on rows of its own.
+/// The errors come from quicker fits on three quarters of the rows, and the lowest of several
+/// validation errors is slightly optimistic. Evaluate `model` on a separate test set.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Choice<F: Float, L: Label> {
-    /// The winner, trained on all rows.
+    /// The selected model, trained on all rows.
     pub model: AnyModel<F, L>,
-    /// One for each kind, in the order in which they came up.
+    /// The result for each kind of model, in the order in which they were considered.
     pub trials: Vec<Trial>,
-    /// The winner's place among those.
+    /// The index in `trials` of the selected kind.
     pub winner: usize,
-    pub(super) n_held_out: usize,
-    pub(super) rate: Option<f64>,
+    pub(super) n_validation_rows: usize,
+    pub(super) false_positive_rate: Option<f64>,
 }
 
-/// How one kind of model fared on the held-out rows.
+/// The validation result for one kind of model.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Trial {
     /// The kind of model that was tried.
     pub model_kind: ModelKind,
-    /// Its name in the printed table:
-    /// `"linear"`, `"additive"`, `"piecewise"` or `"trees"`. With more than two classes it is
-    /// `"head"`, `"additive pairs"`, `"piecewise"`, `"tree pairs"` or `"linear pairs"`.
+    /// A short name for `model_kind`: `"linear"`, `"additive"`, `"piecewise"` or `"trees"`. With
+    /// more than two classes it is `"head"` (multiclass linear), `"piecewise"`, or one of the
+    /// one-vs-one kinds `"linear pairs"`, `"additive pairs"` and `"tree pairs"`.
     pub kind: &'static str,
-    /// The clean error and the certified one, with the rows' weights, or else why it has none.
+    /// The clean error and the robust error on the validation set, using the row weights, or the
+    /// reason why this kind was skipped.
     ///
-    /// For a false-positive rate they are the shares of the positive class that are missed, on
-    /// average over the rates from 0 to twice that one.
+    /// If the fit has a target false-positive rate, both errors are false-negative rates, averaged
+    /// over false-positive rates from 0 to twice the target.
     pub errors: Result<[f64; 2], String>,
-    /// The winner's includes its fit on all rows. It is 0 on `wasm32-unknown-unknown`, which has no
-    /// clock.
+    /// The time spent on this kind. For the selected kind it includes the final fit on all rows. It
+    /// is 0 on `wasm32-unknown-unknown`, which has no clock.
     pub time: Duration,
 }
 
 impl<F: Float, L: Label> fmt::Display for Choice<F, L> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let title = format!("{} held-out rows", self.n_held_out);
-        let width = title.len().max("additive pairs".len());
-        write!(formatter, "{title:width$}  clean error  certified error       time")?;
-        for (place, Trial { kind, errors, time, .. }) in self.trials.iter().enumerate() {
-            write!(formatter, "\n{kind:width$}  ")?;
+        let title = format!("{} validation rows", self.n_validation_rows);
+        let name_lengths = self.trials.iter().map(|trial| trial.model_kind.to_string().len());
+        let width = name_lengths.fold(title.len(), usize::max);
+        write!(formatter, "{title:width$}  clean error  robust error       time")?;
+        for (index, Trial { model_kind, errors, time, .. }) in self.trials.iter().enumerate() {
+            write!(formatter, "\n{model_kind:width$}  ")?;
             match errors.as_ref().map(|errors| errors.map(|error| 100.0 * error)) {
-                Ok([clean, certified]) => {
+                Ok([clean, robust]) => {
                     let seconds = time.as_secs_f64();
-                    write!(formatter, "{clean:10.2}%  {certified:14.2}%  {seconds:7.3} s")?
+                    write!(formatter, "{clean:10.2}%  {robust:11.2}%  {seconds:7.3} s")?
                 }
-                Err(reason) => write!(formatter, "({reason})")?,
+                // The simplest kind is chosen without validation if the table is too small.
+                Err(reason) if index == self.winner => {
+                    write!(formatter, "not validated: {reason}")?
+                }
+                Err(reason) => write!(formatter, "skipped: {reason}")?,
             }
-            formatter.write_str(if place == self.winner { "  ← chosen" } else { "" })?;
+            formatter.write_str(if index == self.winner { "  ← chosen" } else { "" })?;
         }
         let error = |trial: &Trial| trial.errors.as_ref().map_or(f64::NAN, |errors| errors[1]);
         let chosen = self.trials.get(self.winner).map_or(f64::NAN, error);
         if self.trials.iter().any(|trial| error(trial) < chosen) {
-            formatter.write_str("\nA richer kind is chosen only if it is clearly better.")?;
+            formatter.write_str(
+                "\nA more complex model is chosen only if its robust error is clearly lower.",
+            )?;
         }
-        match self.rate {
+        match self.false_positive_rate {
             Some(rate) => write!(
                 formatter,
-                "\nAn error is a missed {:?}, at false-positive rates around {rate}.",
+                "\nErrors are false-negative rates for {:?}, at false-positive rates \
+                 around {rate}.",
                 self.model.classes()[1]
             ),
             None => Ok(()),

@@ -1,4 +1,5 @@
-//! The public entry to the fit that chooses, and its options.
+//! The public entry points and options of automatic model selection: [`AnyModel::choose`] and
+//! [`Chooser`].
 
 use ndarray::AsArray;
 
@@ -8,16 +9,16 @@ use super::selection::choose;
 use crate::data::{Features, Label};
 use crate::error::Result;
 use crate::estimator::{Task, Train, builder};
-use crate::models::head::MAX_PIECES;
+use crate::models::linear_scores::MAX_PIECES;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> AnyModel<F, L> {
-    /// Tries the kinds of model that suit these rows, and trains the one that certifies most
-    /// held-out rows against an attacker who may move each by up to `eps` in the ℓ2 norm.
+    /// Selects a kind of model on a validation set, and trains it on all rows. The criterion is the
+    /// robust error against an attacker who may move each row by up to `eps` in the ℓ2 norm.
     ///
-    /// A richer kind wins only if it is clearly better. `y` may have two labels or more. A NaN in
-    /// `x` is a missing value, and leaves only trees to choose.
+    /// A more complex kind is selected only if it is clearly better. `y` may have two or more
+    /// distinct labels. A NaN in `x` is a missing value, which only tree ensembles support.
     ///
     /// ```
     /// use robust_linear::{AnyModel, ndarray::{Array1, Array2}};
@@ -34,9 +35,10 @@ impl<F: Float, L: Label> AnyModel<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit), but for a NaN in `x`. That is an
-    /// [`Error::MissingValue`](crate::Error::MissingValue) if filling it in would let another kind
-    /// beat trees by over two points of validation error.
+    /// As [`RobustMulticlass::fit`](crate::RobustMulticlass::fit), except that `x` may contain NaN.
+    /// A NaN gives an [`Error::MissingValue`](crate::Error::MissingValue) only if imputing the
+    /// missing values would let another kind of model beat the tree ensemble by more than two
+    /// percentage points of validation error.
     pub fn choose<'y>(
         x: &(impl Features<F> + ?Sized),
         y: impl AsArray<'y, L>,
@@ -53,9 +55,10 @@ builder! {
     /// The options of [`AnyModel::choose`]. Setters cannot fail; [`choose`](Self::choose) checks
     /// everything.
     ///
-    /// They hold for every kind's fit and for the choice, and a kind that cannot honour one is left
-    /// out. If the progress callback breaks before the winner is known, the simplest kind is returned.
-    /// [`fit`](Self::fit) returns the chosen model without the table of trials.
+    /// The options apply to every candidate's fit and to the selection. A kind of model that does
+    /// not support an option is skipped. If the progress callback stops the fit before a kind is
+    /// selected, the simplest kind is returned. [`fit`](Self::fit) returns only the selected model,
+    /// without the validation results.
     pub struct Chooser {
         model: AnyModel,
         settings: (),
@@ -66,11 +69,11 @@ builder! {
 }
 
 impl<F: Float, L: Label> Chooser<F, L> {
-    /// Chooses and trains a model for an attacker with radius `eps`.
+    /// Selects and trains a model for an attacker with radius `eps`.
     ///
     /// # Errors
-    /// As [`AnyModel::choose`], and if an option, a weight or the threat model is faulty or does
-    /// not suit the table.
+    /// As [`AnyModel::choose`]. It also fails if an option, a weight or the threat model is invalid
+    /// or does not match the table.
     pub fn choose<'y>(
         &self,
         x: &(impl Features<F> + ?Sized),

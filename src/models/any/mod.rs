@@ -1,17 +1,17 @@
-//! The one type that holds a model of any kind, and the fit that chooses the kind.
+//! [`AnyModel`], which holds a model of any kind, and automatic model selection.
 //!
-//! | File | Job |
+//! | File | Contents |
 //! | --- | --- |
-//! | `model`, `threshold`, `saving` | The enum. A new kind gets a line in each of their lists. |
-//! | `builder` | The same for builders |
-//! | `chooser`, `choice` | The options of the fit that chooses, and its result |
-//! | `lineup` | The kinds that suit a task, and how each is trained |
-//! | `selection` | Trying those in turn |
+//! | `model`, `threshold`, `saving` | The enum of models. A new kind of model must be added to all three files. |
+//! | `builder` | A builder of any kind |
+//! | `chooser`, `choice` | The public options of model selection, and its result |
+//! | `candidates` | The kinds of model that suit a task, and how each is trained |
+//! | `selection` | The comparison of the candidates on validation sets |
 
 mod builder;
+mod candidates;
 mod choice;
 mod chooser;
-mod lineup;
 mod model;
 #[cfg(feature = "serde")]
 mod saving;

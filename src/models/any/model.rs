@@ -1,4 +1,4 @@
-//! The public enum of all models.
+//! [`AnyModel`], the public enum of all models, which forwards each method to the model inside.
 
 use ndarray::Array2;
 
@@ -20,8 +20,8 @@ use crate::threat::Attacker;
 /// A model whose kind is known only at run time. Every model converts into it with `into`.
 ///
 /// It predicts, certifies, attacks and explains as the model inside does. With the `serde` feature,
-/// `from_json` loads any saved model, and `Calibrated<AnyModel<F, L>>` any calibrated one with its
-/// probabilities at hand.
+/// `from_json` loads any saved model. To get the probabilities of a saved calibrated model, load it
+/// as a `Calibrated<AnyModel<F, L>>`.
 ///
 /// ```
 /// use robust_linear::{AnyModel, RobustAdditive, RobustLinear, ndarray::array};
@@ -39,27 +39,27 @@ use crate::threat::Attacker;
 /// ```
 ///
 /// # Errors
-/// Every method that takes rows or labels refuses those that the model inside would.
+/// Every method that takes rows or labels rejects the same input as the model inside.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum AnyModel<F: Float, L: Label> {
-    /// A hyperplane between two classes.
+    /// A linear model, for two classes.
     Linear(RobustLinear<F, L>),
-    /// A step function for each column, for two classes.
+    /// An additive model with a step function for each column, for two classes.
     Additive(RobustAdditive<F, L>),
-    /// A linear head for any number of classes.
+    /// A multiclass linear model, for any number of classes.
     Multiclass(RobustMulticlass<F, L>),
-    /// A hyperplane for each pair of classes.
+    /// A one-vs-one model with a linear model for each pair of classes.
     PairwiseLinear(Pairwise<RobustLinear<F, L>>),
-    /// An additive model for each pair of classes.
+    /// A one-vs-one model with an additive model for each pair of classes.
     PairwiseAdditive(Pairwise<RobustAdditive<F, L>>),
-    /// Any other kind, with probabilities.
+    /// A model of any other kind, with calibrated probabilities.
     Calibrated(Box<Calibrated<Self>>),
-    /// Several hyperplanes for each class.
+    /// A piecewise-linear model, with several linear scores for each class.
     Piecewise(RobustPiecewise<F, L>),
-    /// A sum of trees or rules, for two classes.
+    /// A tree ensemble, for two classes.
     Trees(RobustTrees<F, L>),
-    /// One of those for each pair of classes.
+    /// A one-vs-one model with a tree ensemble for each pair of classes.
     PairwiseTrees(Pairwise<RobustTrees<F, L>>),
 }
 

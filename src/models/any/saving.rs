@@ -1,4 +1,5 @@
-//! Saving a model of any kind as its own file, and loading whichever kind a file holds.
+//! Saving and loading an [`AnyModel`]. It is saved in the format of the model inside, and loads
+//! from the file of any kind of model.
 
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -17,11 +18,11 @@ use crate::models::trees::RobustTrees;
 use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> AnyModel<F, L> {
-    /// The JSON that the model inside gives. Needs the `serde` feature.
+    /// Returns the JSON of the model inside. Needs the `serde` feature.
     ///
-    /// It also implements `Serialize` and `Deserialize`. In a text format its fields are those of
-    /// the model inside. A binary format may not let a reader look ahead, so there a tag comes
-    /// first.
+    /// `AnyModel` also implements `Serialize` and `Deserialize`. In a text format, its fields are
+    /// those of the model inside. In a binary format, a tag for the kind of model comes first,
+    /// because a reader may not be able to look ahead.
     ///
     /// # Errors
     /// As [`RobustLinear::to_json`].
@@ -33,7 +34,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
         to_json(self)
     }
 
-    /// Loads what any model's `to_json` wrote, with the same bits. Needs the `serde` feature.
+    /// Loads the output of any model's `to_json`, bit for bit. Needs the `serde` feature.
     ///
     /// ```
     /// use robust_linear::{AnyModel, RobustAdditive, ndarray::array};
@@ -76,7 +77,8 @@ impl<F: Float, L: Label + DeserializeOwned> SavedModel for AnyModel<F, L> {
     }
 }
 
-/// The form for binary formats. They tell variants by their places, so a new one goes last.
+/// The representation in binary formats. Those formats identify a variant by its index, so a new
+/// variant must go last.
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "AnyModel")]
 #[serde(bound(serialize = "L: Serialize", deserialize = "L: DeserializeOwned"))]
@@ -106,7 +108,8 @@ impl<'de, F: Float, L: Label + DeserializeOwned> Deserialize<'de> for AnyModel<F
         if !deserializer.is_human_readable() {
             return Tagged::deserialize(deserializer);
         }
-        // The field that names the kind may come after those that depend on it.
+        // Buffer the whole value, because the field that names the kind of model may come after the
+        // fields that depend on it.
         let file = serde_json::Value::deserialize(deserializer)?;
         Self::from_json(&file.to_string()).map_err(D::Error::custom)
     }

@@ -1,12 +1,15 @@
-//! Trying the kinds of model in turn, on the same held-out rows.
+//! Automatic model selection. The kinds of model are tried from simple to complex on the same
+//! validation sets, and a kind replaces the best so far only if it is clearly better by a paired
+//! test.
 //!
-//! A fit of rules or of pieces asks held-out rows anyway. Here that is its trial too, and only the
-//! winner goes on to all rows. So the choice costs little more than the winner's own fit.
+//! Tree ensembles and piecewise-linear models already choose their size on validation sets. Those
+//! fits are reused here, and only the selected kind is trained on all rows. Selection therefore
+//! costs little more than fitting the selected kind directly.
 
 use std::time::{Duration, Instant};
 
+use super::candidates::{CandidateKinds, KindWithBase};
 use super::choice::{Choice, Trial};
-use super::lineup::{Entry, Lineup};
 use super::model::AnyModel;
 use crate::classifier::{FitReport, Model, ModelKind, Scoring};
 use crate::data::{Label, POSITIVE, filled_rows};
@@ -17,40 +20,43 @@ use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
 use crate::solver::StopReason;
 
-const NOTHING_TO_GAIN: &str = "too few rows or errors are left to show a gain";
-/// The most validation error that missing values may cost, by ruling out all kinds but trees.
-const COST_OF_MISSING_VALUES: f64 = 0.02;
+const NOTHING_TO_GAIN: &str = "too few validation rows or remaining errors to show an improvement";
+/// Missing values rule out every kind but tree ensembles. The table is rejected if that raises the
+/// validation error by more than this amount.
+const MAX_COST_OF_MISSING_VALUES: f64 = 0.02;
 
-/// A trial's clean and certified error, or else why it has none.
-type Figures = std::result::Result<[f64; 2], String>;
+/// A candidate's clean and robust validation error, or the reason why it was skipped.
+type ValidationErrors = std::result::Result<[f64; 2], String>;
 
-struct Selection<'a, F: Float, L: Label> {
+struct ModelSelection<'a, F: Float, L: Label> {
     task: &'a Task<'a>,
-    lineup: Lineup<'a, L>,
+    candidates: CandidateKinds<'a, L>,
     splits: Vec<Split>,
-    /// Those of the held-out rows.
+    /// The weights of the validation rows, split by split.
     weights: Vec<f64>,
     trials: Vec<Trial>,
-    leader: Option<Leader<'a, AnyModel<F, L>>>,
-    /// The kind with the least error so far, however slightly, and that error.
-    lowest: Option<(ModelKind, f64)>,
+    best: Option<BestCandidate<'a, AnyModel<F, L>>>,
+    /// The kind with the lowest validation error so far, and that error. Unlike `best`, it need not
+    /// be clearly better than the kinds before it.
+    lowest_error: Option<(ModelKind, f64)>,
 }
 
-/// The kind that a richer one has to beat clearly.
-struct Leader<'a, M> {
-    place: usize,
-    /// How far each held-out row is an error.
+/// The best candidate so far, which a more complex candidate must beat clearly.
+struct BestCandidate<'a, M> {
+    trial_index: usize,
+    /// The robust error of each validation row, from 0 to 1.
     errors: Vec<f64>,
+    /// Trains this candidate on all rows.
     train: Box<dyn FnOnce() -> Result<M> + 'a>,
 }
 
 pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Result<Choice<F, L>> {
     task.rows.check_not_infinite()?;
-    let mut selection = Selection::new(task, labels)?;
+    let mut selection = ModelSelection::new(task, labels)?;
     let fallback = selection.fallback()?;
-    for entry @ (kind, _) in selection.lineup.entries() {
-        let (errors, time) = timed(|| match selection.objection(entry) {
-            Some(objection) => Ok(Err(objection)),
+    for candidate @ (kind, _) in selection.candidates.in_order() {
+        let (errors, time) = timed(|| match selection.reason_to_skip(candidate) {
+            Some(reason) => Ok(Err(reason)),
             None => selection.try_kind(kind),
         });
         selection.trials.push(Trial { model_kind: kind, kind: kind.name(), errors: errors?, time });
@@ -58,63 +64,86 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
 
     selection.check_cost_of_missing_values(labels)?;
 
-    let Selection { mut trials, leader, weights, .. } = selection;
-    let Leader { place, train, .. } = leader.ok_or(Error::Interrupted)?;
+    let ModelSelection { mut trials, best, weights, .. } = selection;
+    let BestCandidate { trial_index, train, .. } = best.ok_or(Error::Interrupted)?;
     let (winner, (model, time)) = match fallback {
-        Some((model, time)) if task.monitor.is_interrupted() => (0, (Ok(interrupted(model)), time)),
-        Some((model, time)) if place == 0 => (0, (Ok(model), time)),
-        _ => (place, timed(train)),
+        Some((model, time)) if task.monitor.is_interrupted() => {
+            (0, (Ok(mark_interrupted(model)), time))
+        }
+        Some((model, time)) if trial_index == 0 => (0, (Ok(model), time)),
+        _ => (trial_index, timed(train)),
     };
     trials[winner].time += time;
-    Ok(Choice { model: model?, trials, winner, n_held_out: weights.len(), rate: task.rate })
+    Ok(Choice {
+        model: model?,
+        trials,
+        winner,
+        n_validation_rows: weights.len(),
+        false_positive_rate: task.rate,
+    })
 }
 
-impl<'a, F: Float, L: Label> Selection<'a, F, L> {
+impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
     fn new(task: &'a Task<'a>, labels: &'a [L]) -> Result<Self> {
         Self::on_splits(task, labels, task.splits())
     }
 
     fn on_splits(task: &'a Task<'a>, labels: &'a [L], splits: Vec<Split>) -> Result<Self> {
-        let (lineup, weights) = (Lineup::new(task, labels)?, task.held_out_weights(&splits));
-        Ok(Self { task, lineup, splits, weights, trials: Vec::new(), leader: None, lowest: None })
+        let (candidates, weights) =
+            (CandidateKinds::new(task, labels)?, task.held_out_weights(&splits));
+        Ok(Self {
+            task,
+            candidates,
+            splits,
+            weights,
+            trials: Vec::new(),
+            best: None,
+            lowest_error: None,
+        })
     }
 
-    /// The simplest kind on all rows, so that a fit which may be interrupted has a model.
+    /// Trains the simplest kind on all rows, so that an interrupted fit has a model to return.
+    /// Returns `None` if there is no progress callback to interrupt the fit, or if that kind is
+    /// ruled out.
     fn fallback(&self) -> Result<Option<(AnyModel<F, L>, Duration)>> {
-        let simplest = self.lineup.simplest();
-        if self.task.options.progress.is_none() || self.lineup.objection(simplest).is_some() {
+        let simplest = self.candidates.simplest();
+        if self.task.options.progress.is_none()
+            || self.candidates.reason_to_skip(simplest).is_some()
+        {
             return Ok(None);
         }
-        let (model, time) = timed(self.lineup.audition(simplest, &[])?.train);
+        let (model, time) = timed(self.candidates.fit_on_splits(simplest, &[])?.train);
         Ok(Some((model?, time)))
     }
 
-    /// Refuses a table whose missing values leave only trees, if another kind does far better once
-    /// they are filled in. Under ℓ1 or ℓ2, one NaN could otherwise end in a constant model.
+    /// Returns an error if missing values leave only tree ensembles, and another kind does much
+    /// better once the values are imputed. Under ℓ1 or ℓ2, a single NaN could otherwise lead to a
+    /// constant model.
     fn check_cost_of_missing_values(&self, labels: &[L]) -> Result<()> {
         let (Err(Error::NotFinite { row: Some(row), column: Some(column), .. }), Some(trees)) =
-            (self.task.rows.check_finite(), &self.leader)
+            (self.task.rows.check_finite(), &self.best)
         else {
             return Ok(());
         };
-        let error_of_trees = self.mean(&trees.errors);
-        if error_of_trees <= COST_OF_MISSING_VALUES || self.task.monitor.is_interrupted() {
+        let error_of_trees = self.mean_error(&trees.errors);
+        if error_of_trees <= MAX_COST_OF_MISSING_VALUES || self.task.monitor.is_interrupted() {
             return Ok(());
         }
         let filled = &Task { rows: filled_rows(&*self.task.rows), ..self.task.clone() };
-        let mut others = Selection::<F, L>::on_splits(filled, labels, self.splits.clone())?;
-        // Trees include the additive model, and only they and the linear model suit ℓ∞.
+        let mut others = ModelSelection::<F, L>::on_splits(filled, labels, self.splits.clone())?;
+        // Tree ensembles already include the additive model, and the piecewise-linear model does
+        // not suit ℓ∞.
         let tries_piecewise = as_lp(&*filled.attacker.norm) != Some(Lp::INFINITY);
-        for kind in [self.lineup.simplest()]
+        for kind in [self.candidates.simplest()]
             .into_iter()
             .chain(tries_piecewise.then_some(ModelKind::Piecewise))
         {
-            if others.objection((kind, None)).is_none() {
-                // A kind that cannot take the table is no better.
+            if others.reason_to_skip((kind, None)).is_none() {
+                // Ignore errors: a kind that cannot be trained on the table is not a better choice.
                 _ = others.try_kind(kind);
             }
-            if let Some(Leader { errors, .. }) = &others.leader
-                && self.mean(errors) + COST_OF_MISSING_VALUES < error_of_trees
+            if let Some(BestCandidate { errors, .. }) = &others.best
+                && self.mean_error(errors) + MAX_COST_OF_MISSING_VALUES < error_of_trees
                 && is_very_clearly_better(errors, &trees.errors, &self.weights)
             {
                 return Err(Error::MissingValue { row, column, better: kind.name() });
@@ -123,68 +152,75 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
         Ok(())
     }
 
-    /// Why a kind is not worth trying.
-    fn objection(&self, (kind, builds_on): Entry) -> Option<String> {
-        if let Some(objection) = self.lineup.objection(kind) {
-            return Some(objection.into());
+    /// Returns the reason why a candidate is not worth trying, given the results so far.
+    fn reason_to_skip(&self, (kind, base): KindWithBase) -> Option<String> {
+        if let Some(reason) = self.candidates.reason_to_skip(kind) {
+            return Some(reason.into());
         }
-        let (to_beat, perfect) = (&self.leader.as_ref()?.errors, vec![0.0; self.weights.len()]);
+        let (to_beat, perfect) = (&self.best.as_ref()?.errors, vec![0.0; self.weights.len()]);
         if self.task.monitor.is_interrupted() {
             return Some("the fit was interrupted".into());
         }
         if !is_clearly_better(&perfect, to_beat, &self.weights) {
             return Some(NOTHING_TO_GAIN.into());
         }
-        let (best, least_error) = self.lowest?;
-        if let Some(behind) = builds_on.filter(|&own| own != best) {
-            return Some(format!("it builds on {behind}, which is behind"));
+        let (best, lowest_error) = self.lowest_error?;
+        if let Some(base) = base.filter(|&base| base != best) {
+            return Some(format!("the {base} model it extends was not the best so far"));
         }
-        let floor = self.lineup.error_floor::<F>(kind);
-        (floor > least_error).then(|| format!("a few pairs alone err on {:.0}%", 100.0 * floor))
+        let lower_bound = self.candidates.error_lower_bound::<F>(kind);
+        (lower_bound > lowest_error).then(|| {
+            let percent = 100.0 * lower_bound;
+            format!("a few pairs of classes alone give a robust training error of {percent:.0}%")
+        })
     }
 
-    fn try_kind(&mut self, kind: ModelKind) -> Result<Figures> {
-        let tried = self.lineup.audition(kind, &self.splits);
-        let tried = tried.and_then(|audition| Ok((self.judge(&audition.models)?, audition)));
+    /// Trains and validates `kind`, and makes it the best candidate if it is clearly better.
+    fn try_kind(&mut self, kind: ModelKind) -> Result<ValidationErrors> {
+        let tried = self.candidates.fit_on_splits(kind, &self.splits);
+        let tried = tried.and_then(|fitted| Ok((self.validation_errors(&fitted.models)?, fitted)));
         let ([clean, errors], Audition { is_eligible, train, .. }) = match tried {
-            // A simpler kind has taken the table, which is too large or too wild for this one.
+            // A simpler kind has succeeded, so skip this one if the table is too large for it,
+            // overflows, or needs something that it does not support.
             Err(
                 error @ (Error::TooLarge { .. }
                 | Error::Overflow { .. }
                 | Error::Unsupported { .. }),
-            ) if self.leader.is_some() => return Ok(Err(error.to_string())),
+            ) if self.best.is_some() => return Ok(Err(error.to_string())),
             tried => tried?,
         };
-        let figures = match errors.is_empty() {
+        let mean_errors = match errors.is_empty() {
             true => Err(NOTHING_TO_GAIN.into()),
-            false => Ok([self.mean(&clean), self.mean(&errors)]),
+            false => Ok([self.mean_error(&clean), self.mean_error(&errors)]),
         };
-        if let (Ok([_, error]), true) = (&figures, is_eligible)
-            && self.lowest.is_none_or(|(_, lowest)| *error < lowest)
+        if let (Ok([_, error]), true) = (&mean_errors, is_eligible)
+            && self.lowest_error.is_none_or(|(_, lowest)| *error < lowest)
         {
-            self.lowest = Some((kind, *error));
+            self.lowest_error = Some((kind, *error));
         }
-        let is_beaten = |leader: &Leader<'_, _>| {
-            is_eligible && is_clearly_better(&errors, &leader.errors, &self.weights)
+        let is_beaten = |best: &BestCandidate<'_, _>| {
+            is_eligible && is_clearly_better(&errors, &best.errors, &self.weights)
         };
-        if self.leader.as_ref().is_none_or(is_beaten) {
-            self.leader = Some(Leader { place: self.trials.len(), errors, train });
+        if self.best.as_ref().is_none_or(is_beaten) {
+            self.best = Some(BestCandidate { trial_index: self.trials.len(), errors, train });
         }
-        Ok(figures)
+        Ok(mean_errors)
     }
 
-    /// How far each held-out row is an error of its split's model, without attack and with it.
-    fn judge(&self, models: &[Box<dyn Scoring + Send>]) -> Result<[Vec<f64>; 2]> {
-        let [mut clean, mut certified] = [Vec::new(), Vec::new()];
+    /// Returns the clean and the robust error of each validation row, from 0 to 1, under the model
+    /// of its split.
+    fn validation_errors(&self, models: &[Box<dyn Scoring + Send>]) -> Result<[Vec<f64>; 2]> {
+        let [mut clean, mut robust] = [Vec::new(), Vec::new()];
         for (split, model) in self.splits.iter().zip(models) {
             clean.extend(self.task.held_out_clean_errors(split, &**model)?);
-            certified.extend(self.task.held_out_errors(split, &**model)?);
+            robust.extend(self.task.held_out_errors(split, &**model)?);
         }
-        Ok([clean, certified])
+        Ok([clean, robust])
     }
 
-    /// Over the held-out rows that could be errors. For a rate, those are the positive ones.
-    fn mean(&self, errors: &[f64]) -> f64 {
+    /// Returns the weighted mean of the per-row validation `errors`. With a target false-positive
+    /// rate, the mean is over the positive rows only.
+    fn mean_error(&self, errors: &[f64]) -> f64 {
         let Task { targets, rate, .. } = self.task;
         let rows = self.splits.iter().flat_map(|split| &split.held_out);
         let counted = rows.filter(|&&row| rate.is_none() || targets.class(row) == POSITIVE);
@@ -193,14 +229,14 @@ impl<'a, F: Float, L: Label> Selection<'a, F, L> {
     }
 }
 
-fn interrupted<F: Float, L: Label>(model: AnyModel<F, L>) -> AnyModel<F, L> {
+fn mark_interrupted<F: Float, L: Label>(model: AnyModel<F, L>) -> AnyModel<F, L> {
     let stop = StopReason::Interrupted;
     let report = model.report().map(|report| FitReport { stop, ..report.clone() });
     model.with_report(report)
 }
 
 fn timed<T>(job: impl FnOnce() -> T) -> (T, Duration) {
-    // There `Instant::now` panics.
+    // `Instant::now` panics on `wasm32-unknown-unknown`.
     let began = (!cfg!(all(target_family = "wasm", target_os = "unknown"))).then(Instant::now);
     (job(), began.map(|began| began.elapsed()).unwrap_or_default())
 }

@@ -1,4 +1,5 @@
-//! Whole fits and certificates with the instructions that older processors get.
+//! End-to-end tests of training and certification with each SIMD instruction set, including those
+//! of older processors.
 
 use ndarray::{Array1, Array2};
 
@@ -6,10 +7,10 @@ use super::AnyModel;
 use crate::numeric::simd::with_each_instruction_set;
 use crate::{Lp, RobustAdditive, RobustLinear, RobustMulticlass};
 
-/// The classes lie 2 apart in column 0, and the other columns are noise. So no model is robust past
-/// 1, and one that finds the column is robust at 0.5.
+/// The classes are 2 apart in column 0, and the other columns are noise. So no model is fully
+/// robust at ε = 1, and a model that finds column 0 is robust at ε = 0.5.
 #[test]
-fn every_kind_finds_a_planted_gap_with_each_set_of_instructions() {
+fn models_find_the_separating_column_with_each_instruction_set() {
     let y = Array1::from_shape_fn(300, |row| row % 2);
     let x = Array2::from_shape_fn((y.len(), 19), |(row, column)| match column {
         0 => 2.0 * y[row] as f64,

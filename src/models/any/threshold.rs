@@ -1,4 +1,4 @@
-//! Moving the threshold of the model inside, if it has one.
+//! The decision threshold and positive class of an [`AnyModel`], forwarded to the model inside.
 
 use super::model::AnyModel;
 use crate::classifier::{Cut, Threshold, threshold_methods};
@@ -6,12 +6,14 @@ use crate::data::{Label, Rows};
 use crate::error::{Error, Result};
 use crate::numeric::float::Float;
 
-/// These need a linear, additive, piecewise or tree model of two classes. Any other, or a
-/// calibrated one, gives an [`Error::Unsupported`].
+/// These methods need a two-class linear, additive, piecewise-linear or tree model. Any other
+/// model, including a calibrated one, gives an [`Error::Unsupported`].
 impl<F: Float, L: Label> AnyModel<F, L> {
     threshold_methods!();
 }
 
+/// Applies the fallible `$change` to the `$model` inside `$any`, or fails if that kind of model has
+/// no threshold.
 macro_rules! changed {
     ($any:expr, $model:ident => $change:expr) => {
         match $any {
@@ -20,7 +22,8 @@ macro_rules! changed {
             AnyModel::Piecewise($model) => $change.map(AnyModel::Piecewise),
             AnyModel::Trees($model) => $change.map(AnyModel::Trees),
             _ => Err(Error::Unsupported {
-                what: "a threshold or a positive class for a head, pairs or a calibrated model",
+                what: "a threshold or a positive class for a multiclass linear, one-vs-one or \
+                       calibrated model",
             }),
         }
     };

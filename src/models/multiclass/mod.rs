@@ -1,6 +1,8 @@
-//! The multiclass head: a score `fₖ(x) = wₖ·x + bₖ` for each class, of which the largest wins.
+//! The multiclass linear model, which predicts the class with the largest score
+//! `fₖ(x) = wₖ·x + bₖ`.
 //!
-//! [`model`] is the public type, and [`fit`] trains it. Its arithmetic is in [`crate::models::head`].
+//! [`model`] holds the public type, and [`fit`] trains it. Prediction, certificates and attacks are
+//! in [`crate::models::linear_scores`].
 
 pub(crate) mod fit;
 mod model;

@@ -1,4 +1,4 @@
-//! The public multiclass head: its parts, predictions, certificates and attacks.
+//! [`RobustMulticlass`], the public multiclass linear model, and its constructors.
 
 use std::sync::Arc;
 
@@ -9,23 +9,25 @@ use crate::data::{Label, check_labels};
 #[cfg(doc)]
 use crate::error::Error;
 use crate::error::{Result, check};
-use crate::models::head::{Head, MAX_PIECES, Rivals, head_model};
+use crate::models::linear_scores::{
+    LinearScores, LinearScoresCertifier, MAX_PIECES, linear_scores_model,
+};
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Threat};
 
 /// A linear classifier for any number of classes, with the threat model under which it is
 /// certified.
 ///
-/// Each class has a score `wₖ·x + bₖ`, and the largest wins, as in the softmax head of a neural
-/// network. `F` is the float type of its rows and weights, and `L` is the label type. Train one
-/// with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap a head from elsewhere with
-/// [`from_weights`](Self::from_weights).
+/// Each class has a score `fₖ(x) = wₖ·x + bₖ`, and the class with the largest score is predicted,
+/// as in the softmax layer of a neural network. `F` is the float type of the rows and weights, and
+/// `L` is the label type. Train a model with [`fit`](Self::fit) or [`builder`](Self::builder), or
+/// wrap weights trained elsewhere with [`from_weights`](Self::from_weights).
 ///
-/// It suits embeddings under ℓ2 or Mahalanobis attacks. Under ℓ∞, a [`Pairwise`](crate::Pairwise)
-/// model usually errs far less.
+/// The model suits embeddings under ℓ2 or Mahalanobis attacks. Under ℓ∞, a one-vs-one
+/// [`Pairwise`](crate::Pairwise) model usually has a much lower robust error.
 ///
-/// An attack takes a row to where its true class leads the best other one by least, or trails it by
-/// most.
+/// An attack minimises a row's margin: the score of its true class minus the largest score of any
+/// other class.
 ///
 /// ```
 /// use robust_linear::{RobustMulticlass, ndarray::array};
@@ -42,31 +44,32 @@ use crate::threat::{Attacker, Threat};
 /// ```
 ///
 /// # Certificates
-/// For a plain ball, the [radius](Self::certified_radius) is the least `(f_y − fₖ) / ‖w_y − wₖ‖*`
-/// over the other classes `k`. It is exact but for rounding, unless whole moves make it [a
-/// bound](Self::has_exact_certificates).
+/// For a plain norm ball, the [certified radius](Self::certified_radius) is the minimum of
+/// `(f_y − fₖ) / ‖w_y − wₖ‖*` over the other classes `k`, where `y` is the predicted class and
+/// `‖·‖*` is the dual norm. The radius is exact up to rounding, unless integer constraints make it
+/// [a lower bound](Self::has_exact_certificates).
 ///
 /// # Errors
-/// Every method that takes rows refuses another number of columns than the model's
-/// ([`Error::Shape`]), a value that is not finite ([`Error::NotFinite`]), and a score past the
-/// range of `f64` ([`Error::Overflow`]). Those that certify or attack also refuse a row that breaks
-/// the threat model's rules ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]).
-/// Those that take labels refuse an unknown one ([`Error::UnknownLabel`]).
+/// Every method that takes rows rejects the wrong number of columns ([`Error::Shape`]), a value
+/// that is not finite ([`Error::NotFinite`]), and a score that overflows `f64`
+/// ([`Error::Overflow`]). Methods that certify or attack also reject a row that violates the threat
+/// model's constraints ([`Error::OutOfRange`], [`Error::NotWhole`], [`Error::TwoLevels`]). Methods
+/// that take labels reject an unknown label ([`Error::UnknownLabel`]).
 #[derive(Clone)]
 pub struct RobustMulticlass<F, L> {
-    pub(crate) rivals: Arc<Rivals<F>>,
+    pub(crate) certifier: Arc<LinearScoresCertifier<F>>,
     classes: Vec<L>,
     pub(super) report: Option<FitReport>,
 }
 
 impl<F: Float, L: Label> RobustMulticlass<F, L> {
-    /// Wraps a head trained elsewhere, to certify and attack it. Its threat model is the ℓ2 ball
-    /// until [`with_threat`](Self::with_threat) sets another.
+    /// Wraps a multiclass linear model trained elsewhere, to certify and attack it. The threat
+    /// model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another.
     ///
     /// `weights` has a row for each of `classes`, which may come in any order. That is the layout
     /// of scikit-learn's `coef_` and of PyTorch's `Linear.weight`. For two classes `coef_` has a
     /// single row, which [`RobustLinear::from_weights`](crate::RobustLinear::from_weights) takes.
-    /// The `coef_` of an `SVC` has a row for each pair of classes, and is no head.
+    /// The `coef_` of an `SVC` has a row for each pair of classes, and cannot be used here.
     ///
     /// ```
     /// use robust_linear::{RobustMulticlass, ndarray::array};
@@ -78,8 +81,8 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
     /// ```
     ///
     /// # Errors
-    /// If the sizes disagree, a number is not finite, or there are not from 2 to 4,096 labels, all
-    /// distinct.
+    /// If the sizes disagree, a number is not finite, a label is repeated, or the number of labels
+    /// is not between 2 and 4,096.
     pub fn from_weights<'b>(
         weights: &ArrayRef2<F>,
         intercepts: impl AsArray<'b, F>,
@@ -101,9 +104,13 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
         check_labels(&classes, MAX_PIECES)?;
         check::size("rows of weights, one for each class", classes.len(), weights.nrows())?;
         check::size("intercepts, one for each class", classes.len(), intercepts.len())?;
-        let owners = (0..classes.len()).collect();
-        Self::of_head(Head::new(weights, intercepts, owners)?, classes, attacker)
+        let piece_classes = (0..classes.len()).collect();
+        Self::from_linear_scores(
+            LinearScores::new(weights, intercepts, piece_classes)?,
+            classes,
+            attacker,
+        )
     }
 }
 
-head_model!(RobustMulticlass, Multiclass);
+linear_scores_model!(RobustMulticlass, Multiclass);

@@ -1,4 +1,4 @@
-//! The saved form of a multiclass head.
+//! The saved form of a multiclass linear model.
 
 use super::model::RobustMulticlass;
 use crate::classifier::ModelKind;

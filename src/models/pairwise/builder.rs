@@ -1,4 +1,5 @@
-//! The public entry to a one-vs-one fit.
+//! The public entry points for training a one-vs-one model: [`PairwiseBuilder`] and the
+//! `fit_pairwise` method.
 
 use super::fit::check_size;
 use super::model::{MAX_CLASSES, Pairwise};
@@ -8,7 +9,8 @@ use crate::error::Result;
 use crate::estimator::{Fit, FitOptions, Task, Train};
 use crate::numeric::float::Float;
 
-/// A linear, additive or tree builder's `fit_pairwise` as a [`Fit`], for generic code.
+/// Wraps a linear, additive or tree builder as a [`Fit`] that trains a one-vs-one model. It does
+/// the same as the builder's `fit_pairwise` method, for use in generic code.
 ///
 /// ```
 /// use robust_linear::{Fit, PairwiseBuilder, RobustLinear, ndarray::array};
@@ -35,7 +37,8 @@ impl<B> PairwiseBuilder<B> {
     note = "the builders of `RobustLinear`, `RobustAdditive` and `RobustTrees` can"
 )]
 pub(crate) trait TrainPairs<F, L, M: TwoClass> {
-    /// As [`Train::train`]. It checks the whole table first, so that no pair's fit fails on a row.
+    /// As [`Train::train`], for a one-vs-one model. It validates the whole table first, so that no
+    /// pair's fit fails on an invalid row.
     fn train_pairs(&self, task: &Task<'_>, labels: &[L]) -> Result<Pairwise<M>>;
 }
 
@@ -67,14 +70,15 @@ where
 /// Defines `fit_pairwise`, in an `impl<F: Float, L: Label>` of a builder that is [`TrainPairs`].
 macro_rules! fit_pairwise_method {
     ($model:ident) => {
-        /// Trains a model with these options for each pair of classes, on that pair's rows.
+        /// Trains a one-vs-one model: for each pair of classes, a model with these options on the
+        /// rows of those two classes.
         ///
-        /// The progress callback hears how many pairs are done. If it breaks, the others get rough
-        /// or constant models.
+        /// The progress callback receives the number of pairs that are done. If the callback stops
+        /// the fit, the remaining pairs get partly trained or constant models.
         ///
         /// # Errors
-        /// As [`fit`](Self::fit), but for up to 256 classes. Labels that look like measurements are
-        /// an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
+        /// As [`fit`](Self::fit), except that up to 256 classes are allowed. Labels that look like
+        /// continuous values give an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
         #[doc(alias("one_vs_one", "OneVsOne", "ovo"))]
         pub fn fit_pairwise<'y>(
             &self,

@@ -1,4 +1,5 @@
-//! Training the pairs side by side.
+//! Training a one-vs-one model. The two-class models of all pairs of classes are trained in
+//! parallel, and their reports are combined.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -12,12 +13,13 @@ use crate::numeric::float::Float;
 use crate::numeric::parallel;
 use crate::solver::StopReason;
 
-/// Each pair's model may hold several numbers for every column.
+/// The limit on pairs times columns, because each pair's model may hold several numbers for every
+/// column.
 const MAX_PAIR_COLUMNS: u64 = 1 << 27;
-/// About how many passes over its rows a pair's fit costs.
+/// The approximate cost of one pair's fit, in passes over its rows.
 const PASSES_PER_PAIR: usize = 50;
 
-/// The labels with which a pair is trained.
+/// The placeholder labels with which each pair's model is trained, before it gets the real ones.
 pub(crate) const PAIR_LABELS: [ClassIndex; 2] = [0, 1];
 
 type FitPair<'f, M> = &'f (dyn Fn(&Task<'_>) -> Result<Trained<M>> + Sync);
@@ -45,22 +47,26 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
             models.into_iter().zip(all_pairs(labels.len())).map(labelled).collect();
         let convergence = overall_convergence(models.iter().filter_map(M::fit_report).collect());
         let model = Self { models, classes: labels.to_vec(), report: None };
-        let outcomes = after_the_vote(&model, task, worst_outcomes)?;
+        let outcomes = outcomes_after_voting(&model, task, worst_outcomes)?;
         let report =
             FitReport::new(task.eps, convergence, &outcomes, &task.targets, model.is_constant());
         Ok(Self { report: Some(report), ..model })
     }
 }
 
-/// A lower bound on a pairwise model's training error, from just one contest of each class.
-pub(crate) fn error_floor<M: Send>(task: &Task<'_>, fit_pair: FitPair<'_, M>) -> Result<f64> {
-    let pairs = (0..task.targets.n_classes() / 2).map(|place| [2 * place, 2 * place + 1]);
+/// Returns a lower bound on a one-vs-one model's robust training error. It trains only the pairs
+/// (0, 1), (2, 3) and so on, since a row that is not robust in one pair is not robust overall.
+pub(crate) fn training_error_lower_bound<M: Send>(
+    task: &Task<'_>,
+    fit_pair: FitPair<'_, M>,
+) -> Result<f64> {
+    let pairs = (0..task.targets.n_classes() / 2).map(|index| [2 * index, 2 * index + 1]);
     let (_, worst) = fit_pairs(task, pairs.collect(), fit_pair)?;
     Ok(task.targets.share(|row| worst[row] != Outcome::Robust))
 }
 
-/// Each pair's model, and each row's worst outcome in any contest of its class. A thread fits one
-/// pair at a time, on a view of that pair's rows.
+/// Trains the given `pairs`. Returns their models, and each row's worst outcome over the pairs that
+/// include its class. Each thread trains one pair at a time, on a view of that pair's rows.
 fn fit_pairs<M: Send>(
     task: &Task<'_>,
     pairs: Vec<[usize; 2]>,
@@ -76,8 +82,8 @@ fn fit_pairs<M: Send>(
     };
     let done = AtomicUsize::new(0);
     let work = PASSES_PER_PAIR * table.work() * targets.n_classes();
-    let fits = parallel::map_one_at_a_time(pairs.len(), work, |place| {
-        let (rows, [_, positive]) = (rows_of(pairs[place]), pairs[place]);
+    let fits = parallel::map_one_at_a_time(pairs.len(), work, |index| {
+        let (rows, [_, positive]) = (rows_of(pairs[index]), pairs[index]);
         let fit = fit_pair(&Task {
             rows: table.pick(&rows),
             targets: targets.pair(&rows, positive),
@@ -87,7 +93,7 @@ fn fit_pairs<M: Send>(
         monitor.fitted_pairs(done.fetch_add(1, Relaxed) + 1);
         fit.map_err(|error| error.renumbered(&rows))
     });
-    // A count is dropped if another thread is in the callback.
+    // Report the final count, since an update is dropped while another thread is in the callback.
     monitor.fitted_pairs(pairs.len());
 
     let mut models = Vec::new();
@@ -102,8 +108,9 @@ fn fit_pairs<M: Send>(
     Ok((models, worst))
 }
 
-/// A row whose class loses a contest is still classified right if that class wins most.
-fn after_the_vote(
+/// Corrects the rows' worst pairwise `outcomes` for voting. A row that one pair misclassifies is
+/// still classified correctly, although uncertified, if its class gets the most votes.
+fn outcomes_after_voting(
     model: &dyn Certify,
     task: &Task<'_>,
     mut outcomes: Vec<Outcome>,
@@ -119,14 +126,16 @@ fn after_the_vote(
     Ok(outcomes)
 }
 
+/// Combines the pairs' reports into the mean objective, the largest iteration count and the most
+/// severe reason for stopping.
 fn overall_convergence(reports: Vec<&FitReport>) -> Convergence {
     let stops = reports.iter().map(|report| report.stop);
-    let gravity =
+    let severity =
         |&stop: &StopReason| (stop == StopReason::Interrupted, stop != StopReason::Converged);
     Convergence {
         bandwidth: None,
         objective: reports.iter().map(|report| report.objective / reports.len() as f64).sum(),
         iterations: reports.iter().map(|report| report.iterations).max().unwrap_or(0),
-        stop: stops.max_by_key(gravity).unwrap_or(StopReason::Converged),
+        stop: stops.max_by_key(severity).unwrap_or(StopReason::Converged),
     }
 }

@@ -1,12 +1,13 @@
-//! One two-class model for each pair of classes. It works with any kind that is `TwoClass`.
+//! One-vs-one classification, with one two-class model for each pair of classes. It works with any
+//! model that implements `TwoClass`.
 //!
-//! | File | Job |
+//! | File | Contents |
 //! | --- | --- |
-//! | `model`, `saving` | The public type, and its file |
-//! | `pairs` | How the pairs are numbered |
-//! | `tournament` | Finding each row's winner in few contests, its radius and its attacks |
-//! | `scoring` | What probabilities and explanations need |
-//! | `builder`, `fit` | Training the pairs side by side |
+//! | `model`, `saving` | The public type, and its saved form |
+//! | `pairs` | The numbering of the pairs of classes |
+//! | `voting` | Predictions, certified radii and attacks, from few pairwise comparisons |
+//! | `scoring` | Class scores, their bounds under attack, and feature contributions |
+//! | `builder`, `fit` | Training the pairs' models in parallel |
 
 mod builder;
 mod fit;
@@ -15,12 +16,12 @@ mod pairs;
 #[cfg(feature = "serde")]
 mod saving;
 mod scoring;
-mod tournament;
+mod voting;
 
 pub use builder::PairwiseBuilder;
 pub use model::Pairwise;
 
 pub(crate) use builder::{TrainPairs, fit_pairwise_method};
-pub(crate) use fit::{PAIR_LABELS, check_size, error_floor};
+pub(crate) use fit::{PAIR_LABELS, check_size, training_error_lower_bound};
 #[cfg(feature = "serde")]
 pub(crate) use saving::SavedPair;

@@ -1,8 +1,8 @@
-//! The public pairwise model.
+//! [`Pairwise`], the public one-vs-one model.
 
 use ndarray::Array2;
 
-use super::tournament::Tournament;
+use super::voting::PairwiseVote;
 use crate::classifier::{
     Cast, Certify, Classifier, Evasion, FitReport, Model, ModelKind, Outcome, Scoring, TwoClass,
     Verdict, by_batches, cast_method, classifier_methods, model_accessors, narrow_score,
@@ -12,23 +12,27 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::threat::{Attacker, Edits};
 
-/// These make 32,640 pairs.
+/// The maximum number of classes, which gives 32,640 pairs.
 pub(super) const MAX_CLASSES: usize = 256;
 
-/// A classifier for any number of classes, with one two-class model for each pair of them.
+/// A one-vs-one classifier for any number of classes, with one two-class model for each pair of
+/// classes.
 ///
 /// `M` is [`RobustLinear`](crate::RobustLinear), [`RobustAdditive`](crate::RobustAdditive) or
-/// [`RobustTrees`](crate::RobustTrees), whose builder trains it with `fit_pairwise`. It predicts
-/// the class that wins all its contests. If none does, it predicts the class that wins most, or the
-/// last of several, and the row's radius is 0.
+/// [`RobustTrees`](crate::RobustTrees). Train the model with the `fit_pairwise` method of `M`'s
+/// builder. It predicts the class that wins all its pairwise comparisons. If no class does, it
+/// predicts the class with the most votes (the last one in a tie), and the row's certified radius
+/// is 0.
 ///
-/// A class's [score](Self::scores) is its least lead in any contest, so it is positive only if the
-/// class wins them all. Scores take every contest, unlike a prediction.
+/// A class's [score](Self::scores) is its smallest margin over any other class, so the score is
+/// positive only if the class wins all its comparisons. Computing scores evaluates every pair's
+/// model, whereas a prediction usually needs only a few.
 ///
-/// An attack aims at the weakest contest of a row's class. If any allowed change makes that class
-/// lose a contest, this one does, but the class may still win most. So errors on attacked rows can
-/// fall short of the robust error. An evasion does change the prediction. It is the cheapest of
-/// those that attack a single contest.
+/// An attack targets the comparison in which the row's class has the smallest certified radius. If
+/// any allowed perturbation makes the class lose a comparison, this attack does, but the class may
+/// still get the most votes. The error on attacked rows can therefore be lower than the robust
+/// error. An evasion always changes the prediction, and is the smallest among the attacks on a
+/// single comparison that do so.
 ///
 /// ```
 /// use robust_linear::{RobustAdditive, ndarray::array};
@@ -44,15 +48,19 @@ pub(super) const MAX_CLASSES: usize = 256;
 /// ```
 ///
 /// # Certificates
-/// The [radius](Self::certified_radius) is the least of the predicted class's contests, and as exact
-/// as those are for the claim that this class keeps winning them all. A larger attack need not change
-/// the prediction. With `K` classes, predicting a row that has a clear winner takes under `2K` contests.
+/// The [certified radius](Self::certified_radius) is the smallest radius of the predicted class in
+/// any of its pairwise comparisons. Within it, the class keeps winning all its comparisons, and for
+/// that claim the radius is as exact as the two-class certificates are. A larger attack need not
+/// change the prediction, because the class may still get the most votes.
+///
+/// With `K` classes, a prediction takes fewer than `2K` comparisons if some class wins all of its
+/// own.
 ///
 /// # Errors
-/// Every method that takes rows or labels refuses those that a two-class model would.
+/// Every method that takes rows or labels rejects the same input as the two-class model.
 #[derive(Clone, Debug)]
 pub struct Pairwise<M: TwoClass> {
-    /// In the order of `all_pairs`, all with the same columns and threat model.
+    /// The pairs' models in the order of `all_pairs`. All have the same columns and threat model.
     pub(super) models: Vec<M>,
     pub(super) classes: Vec<M::Label>,
     pub(super) report: Option<FitReport>,
@@ -72,14 +80,15 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         self.models.iter().all(M::is_flat)
     }
 
-    /// The same with each pair's model changed in a way that keeps its scores and its attacker.
+    /// Returns a copy with `change` applied to each pair's model. The report is kept, so `change`
+    /// must preserve a model's scores and attacker.
     pub(crate) fn with_pairs(&self, change: impl Fn(&M) -> M) -> Self {
         let (classes, report) = (self.classes.clone(), self.report.clone());
         Self { models: self.models.iter().map(change).collect(), classes, report }
     }
 
-    fn tournament<'a>(&'a self, rows: &'a dyn Rows) -> Tournament<'a> {
-        Tournament { models: &self.models, n_classes: self.classes.len(), rows }
+    fn vote<'a>(&'a self, rows: &'a dyn Rows) -> PairwiseVote<'a> {
+        PairwiseVote { models: &self.models, n_classes: self.classes.len(), rows }
     }
 }
 
@@ -132,15 +141,15 @@ impl<M: TwoClass> Certify for Pairwise<M> {
     }
 
     fn predict_classes(&self, rows: &dyn Rows) -> Result<Vec<ClassIndex>> {
-        self.tournament(rows).predictions()
+        self.vote(rows).predictions()
     }
 
     fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
-        self.tournament(rows).verdicts()
+        self.vote(rows).certified_predictions()
     }
 
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        self.tournament(rows).outcomes(classes, eps)
+        self.vote(rows).outcomes(classes, eps)
     }
 
     fn is_exact(&self) -> bool {
@@ -148,10 +157,10 @@ impl<M: TwoClass> Certify for Pairwise<M> {
     }
 
     fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {
-        self.tournament(rows).attacks(classes, eps)
+        self.vote(rows).attacks(classes, eps)
     }
 
-    fn evasion(&self, row: &dyn Rows, verdict: Verdict) -> Result<Option<Evasion>> {
-        self.tournament(row).evasion(self, verdict.class)
+    fn evasion(&self, row: &dyn Rows, prediction: Verdict) -> Result<Option<Evasion>> {
+        self.vote(row).evasion(self, prediction.class)
     }
 }

@@ -1,4 +1,4 @@
-//! The saved form of a pairwise model. The threat model is written once.
+//! The saved form of a one-vs-one model. The threat model is written once, not for each pair.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -16,7 +16,7 @@ use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
 use crate::threat::Attacker;
 
-/// Earlier files have no `report` field.
+/// Files of earlier format versions have no `report` field.
 const FIRST_VERSION_WITH_REPORT: u64 = 5;
 
 model_file! {
@@ -35,8 +35,8 @@ impl<L: Serialize, Body: Serialize> Serialize for PairwiseFile<L, Body> {
     }
 }
 
-/// A format that stores no names of fields cannot show whether the last is there, so the version
-/// has to say.
+/// Deserialises a `PairwiseFile`. A format without field names cannot show whether the final
+/// `report` field is present, so the visitor decides that from the file's version.
 struct FileVisitor<L, Body>(PhantomData<(L, Body)>);
 
 impl<'de, L: Deserialize<'de>, Body: Deserialize<'de>> Visitor<'de> for FileVisitor<L, Body> {
@@ -69,10 +69,11 @@ impl<'de, L: Deserialize<'de>, Body: Deserialize<'de>> Deserialize<'de> for Pair
     }
 }
 
-/// A two-class model as a part of a file. It is no part of the public API.
+/// A two-class model that can be saved inside a one-vs-one model's file. This trait is not part of
+/// the public API.
 #[doc(hidden)]
 pub trait SavedPair: TwoClass {
-    /// What a file holds of each pair.
+    /// The data that the file stores for each pair.
     type Body: Serialize + DeserializeOwned;
 
     fn body(&self) -> Self::Body;

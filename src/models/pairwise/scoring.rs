@@ -1,11 +1,13 @@
-//! A pairwise model's scores, as probabilities and explanations need them.
+//! Class scores, their bounds under attack and feature contributions, for a one-vs-one model.
+//! Calibration and explanations use them.
 //!
-//! A class scores its least lead over any rival, which is positive only if it wins every contest.
+//! A class's score is its smallest margin over any other class, so the score is positive only if
+//! the class wins all its pairwise comparisons.
 
 use ndarray::Array2;
 
 use super::model::Pairwise;
-use super::pairs::{all_pairs, place_of, side};
+use super::pairs::{all_pairs, class_in_pair, pair_index};
 use crate::classifier::{Attribution, Background, Interval, Scoring, TwoClass};
 use crate::data::{POSITIVE, Rows};
 use crate::error::Result;
@@ -17,12 +19,13 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
         let as_point = |score| Interval { low: score, high: score };
-        let leads = self.least_leads(rows, |model| Ok(model.class_scores(rows)?.mapv(as_point)))?;
-        Ok(leads.mapv(|lead| lead.low))
+        let margins =
+            self.min_margins(rows, |model| Ok(model.class_scores(rows)?.mapv(as_point)))?;
+        Ok(margins.mapv(|margin| margin.low))
     }
 
     fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
-        self.least_leads(rows, |model| model.class_score_ranges(rows, size))
+        self.min_margins(rows, |model| model.class_score_ranges(rows, size))
     }
 
     fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
@@ -32,32 +35,39 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
     fn attribute(
         &self,
         class: usize,
-        rival: usize,
+        other_class: usize,
         rows: &dyn Rows,
         background: &Background,
     ) -> Result<Vec<Attribution>> {
-        let place = place_of(self.classes.len(), class, rival);
-        let (model, background) = (&self.models[place], background.for_pair(place));
-        model.attribute(side(class, rival).into(), side(rival, class).into(), rows, background)
+        let index = pair_index(self.classes.len(), class, other_class);
+        let (model, background) = (&self.models[index], background.for_pair(index));
+        model.attribute(
+            class_in_pair(class, other_class).into(),
+            class_in_pair(other_class, class).into(),
+            rows,
+            background,
+        )
     }
 }
 
 impl<M: TwoClass> Pairwise<M> {
-    /// Bounds on each class's least lead, from bounds on each pair's class scores.
-    fn least_leads(
+    /// Returns bounds on each class's smallest pairwise margin, of shape `(n_rows, n_classes)`.
+    /// `scores_of` gives bounds on the class scores of one pair's model.
+    fn min_margins(
         &self,
         rows: &dyn Rows,
         scores_of: impl Fn(&M) -> Result<Array2<Interval>>,
     ) -> Result<Array2<Interval>> {
-        let unopposed = Interval { low: f64::INFINITY, high: f64::INFINITY };
-        let mut least = Array2::from_elem((rows.n_rows(), self.classes.len()), unopposed);
+        let infinite = Interval { low: f64::INFINITY, high: f64::INFINITY };
+        let mut minima = Array2::from_elem((rows.n_rows(), self.classes.len()), infinite);
         for (model, [negative, positive]) in self.models.iter().zip(all_pairs(self.classes.len())) {
-            for (mut least, &lead) in least.outer_iter_mut().zip(scores_of(model)?.column(POSITIVE))
+            for (mut minima, &margin) in
+                minima.outer_iter_mut().zip(scores_of(model)?.column(POSITIVE))
             {
-                least[positive] = least[positive].min(lead);
-                least[negative] = least[negative].min(lead.negated());
+                minima[positive] = minima[positive].min(margin);
+                minima[negative] = minima[negative].min(margin.negated());
             }
         }
-        Ok(least)
+        Ok(minima)
     }
 }

@@ -1,28 +1,30 @@
-//! Piecewise models that were made elsewhere.
+//! Constructors for piecewise-linear models from prototypes or weights that were trained elsewhere.
 
 use ndarray::{Array1, Array2, ArrayRef2, AsArray, Axis};
 
 use super::model::RobustPiecewise;
 use crate::data::{Label, encode_classes, table_with_columns};
 use crate::error::{Error, Result, check};
-use crate::models::head::{Head, MAX_PIECES};
+use crate::models::linear_scores::{LinearScores, MAX_PIECES};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::order::{median, sort_by_key};
 use crate::threat::{Attacker, Threat};
 
 const TOO_CLOSE: Error = Error::Unsupported {
-    what: "prototypes so close for their spread that rounding gives one another's label; try f64",
+    what: "prototypes so close together, relative to the spread of all prototypes, that rounding \
+           gives one of them another's label; try f64",
 };
 
 impl<F: Float, L: Label> RobustPiecewise<F, L> {
-    /// The classifier that gives a row the label of the nearest of the `prototypes`, by Euclidean
-    /// distance. They may be class means, k-means centres, or the training rows of a one-nearest-
-    /// neighbour rule.
+    /// Builds the classifier that gives a row the label of the nearest of the `prototypes`, by
+    /// Euclidean distance. The prototypes may be class means, k-means centres, or the training rows
+    /// of a one-nearest-neighbour classifier.
     ///
-    /// Its threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another. The
-    /// hyperplanes are rounded to `F`. That moves the boundary between two prototypes by about
-    /// `F`'s precision times the square of all prototypes' spread, over their own distance, so
-    /// prefer `f64`.
+    /// The threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another.
+    ///
+    /// The hyperplanes are rounded to `F`, so prefer `f64`. Rounding moves the boundary between two
+    /// prototypes by about `u·s²/d`, where `u` is the precision of `F`, `s` is the spread of all
+    /// prototypes and `d` is the distance between the two.
     ///
     /// ```
     /// use robust_linear::{RobustPiecewise, ndarray::array};
@@ -35,8 +37,8 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
     /// ```
     ///
     /// # Errors
-    /// As [`from_weights`](Self::from_weights), if the squares of the prototypes' distances do not
-    /// fit `F`, and if rounding gives a prototype the label of a different one.
+    /// As [`from_weights`](Self::from_weights). It also fails if the squared distances between
+    /// prototypes are out of range for `F`, or if rounding gives a prototype the label of another.
     pub fn from_prototypes<'y>(
         prototypes: &ArrayRef2<F>,
         labels: impl AsArray<'y, L>,
@@ -50,24 +52,25 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         let labels = labels.into();
         let model = Self::from_weights(&weights, &intercepts, labels.view())?;
 
-        let head = &model.rivals.head;
+        let linear_scores = &model.certifier.linear_scores;
         let rows = table_with_columns(prototypes, model.n_columns())?;
-        let winners = head.map_scores(&*rows, |scores| scores.winner())?;
-        let is_kept = |(own, &winner): (usize, &usize)| {
-            model.classes()[head.owners[winner]] == labels[own]
-                || head.weights.row(winner) == weights.row(own)
+        let best_pieces = linear_scores.map_row_scores(&*rows, |scores| scores.best_piece())?;
+        let keeps_its_label = |(own, &best_piece): (usize, &usize)| {
+            model.classes()[linear_scores.piece_classes[best_piece]] == labels[own]
+                || linear_scores.weights.row(best_piece) == weights.row(own)
         };
-        if winners.iter().enumerate().all(is_kept) { Ok(model) } else { Err(TOO_CLOSE) }
+        if best_pieces.iter().enumerate().all(keeps_its_label) { Ok(model) } else { Err(TOO_CLOSE) }
     }
 
-    /// Wraps pieces that were trained elsewhere, to certify and attack them. `weights` has a row
-    /// for each piece, and `owners` has each one's label, in any order.
+    /// Wraps linear scores (pieces) that were trained elsewhere, to certify and attack them.
+    /// `weights` has a row for each piece, and `owners` has the class label of each piece. The
+    /// pieces may come in any order.
     ///
-    /// Its threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another.
+    /// The threat model is the ℓ2 ball until [`with_threat`](Self::with_threat) sets another.
     ///
     /// # Errors
-    /// If the sizes disagree, a number is not finite, there are more than 4,096 pieces, or all have
-    /// one label.
+    /// If the sizes disagree, a number is not finite, there are more than 4,096 pieces, or all
+    /// pieces have the same label.
     pub fn from_weights<'b, 'y>(
         weights: &ArrayRef2<F>,
         intercepts: impl AsArray<'b, F>,
@@ -80,24 +83,31 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         check::limit("pieces", &[weights.nrows()], MAX_PIECES as u64)?;
         check::size("labels, one for each piece", weights.nrows(), owners.len())?;
         check::size("intercepts, one for each piece", weights.nrows(), intercepts.len())?;
-        // Before the pieces are sorted, so that an error names the caller's row.
+        // Check before the pieces are sorted, so that an error names the caller's row.
         check::finite_matrix("the weight matrix", weights)?;
         check::finite("the list of intercepts", &widen_all(intercepts))?;
 
         let (classes, owners) = encode_classes(owners, MAX_PIECES)?;
         let mut order: Vec<usize> = (0..owners.len()).collect();
         sort_by_key(&mut order, |&piece| owners[piece].into());
-        let head = Head::new(
+        let linear_scores = LinearScores::new(
             weights.select(Axis(0), &order).as_standard_layout().into_owned(),
             order.iter().map(|&piece| intercepts[piece]).collect(),
             order.iter().map(|&piece| owners[piece].into()).collect(),
         )?;
-        Self::of_head(head, classes, Attacker::new::<F>(&Threat::default(), weights.ncols())?)
+        Self::from_linear_scores(
+            linear_scores,
+            classes,
+            Attacker::new::<F>(&Threat::default(), weights.ncols())?,
+        )
     }
 }
 
-/// With `w = p − c`, the score `w·(x − c) − ‖w‖²/2` is greatest for the nearest `p`. A centre `c`
-/// among the prototypes keeps an offset in `x` from being squared.
+/// Returns the weights and intercepts of linear scores whose argmax is the nearest prototype.
+///
+/// For a prototype `p` and `w = p − c`, the score is `w·(x − c) − ‖w‖²/2`. The centre `c` is the
+/// column-wise median of the prototypes. Centring avoids squaring a large common offset, which
+/// would lose precision.
 fn hyperplanes<F: Float>(prototypes: &ArrayRef2<F>) -> Result<(Array2<F>, Array1<F>)> {
     let centre =
         prototypes.map_axis(Axis(0), |column| median(&mut widen_all(column)).unwrap_or(0.0));

@@ -1,6 +1,8 @@
-//! Several hyperplanes for each class, of which the largest score wins.
+//! The piecewise-linear model. Each class has several linear scores (pieces), and the class of the
+//! largest score is predicted.
 //!
-//! [`model`] is the public type, and [`fit`] trains it. Its arithmetic is in [`crate::models::head`].
+//! [`model`] holds the public type, and [`fit`] trains it. Prediction, certificates and attacks are
+//! in [`crate::models::linear_scores`].
 
 pub(crate) mod fit;
 mod import;

@@ -1,4 +1,4 @@
-//! The public piecewise model: its parts, predictions, certificates and attacks.
+//! [`RobustPiecewise`], the public piecewise-linear model.
 
 use std::sync::Arc;
 
@@ -6,19 +6,20 @@ use ndarray::Array1;
 
 use crate::classifier::FitReport;
 use crate::data::Label;
-use crate::models::head::{Rivals, head_model};
+use crate::models::linear_scores::{LinearScoresCertifier, linear_scores_model};
 use crate::numeric::float::Float;
 
-/// Several hyperplanes for each of two or more classes, with the threat model under which they are
+/// A piecewise-linear classifier for two or more classes, with the threat model under which it is
 /// certified.
 ///
-/// Each *piece* has a score `wₘ·x + bₘ` and belongs to a class, and the largest score wins. So a
-/// class's region is a union of convex cells. `F` is the float type of its rows and weights, and
-/// `L` is the label type. Train one with [`fit`](Self::fit) or [`builder`](Self::builder), or wrap
-/// a nearest-prototype classifier with [`from_prototypes`](Self::from_prototypes).
+/// Each class has several linear scores `fₘ(x) = wₘ·x + bₘ`, called *pieces*, and the class of the
+/// largest score is predicted. A class's decision region is therefore a union of convex polyhedra.
+/// `F` is the float type of the rows and weights, and `L` is the label type. Train a model with
+/// [`fit`](Self::fit) or [`builder`](Self::builder), or wrap a nearest-prototype classifier with
+/// [`from_prototypes`](Self::from_prototypes).
 ///
-/// It suits ℓ2 and Mahalanobis attacks on classes that no hyperplane separates. Its radii are lower
-/// bounds, unless every class has one piece.
+/// The model suits ℓ2 and Mahalanobis attacks on classes that are not linearly separable. Its
+/// certified radii are lower bounds, unless every class has one piece.
 ///
 /// ```
 /// use robust_linear::{RobustPiecewise, ndarray::{Array1, Array2}};
@@ -35,38 +36,51 @@ use crate::numeric::float::Float;
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
-/// A class's [score](Self::scores) is that of its best piece.
+/// A class's [score](Self::scores) is the largest score of its pieces.
 ///
 /// # Certificates
-/// Each piece `r` of another class must trail one of the predicted class's four best pieces `o`. For
-/// a plain ball, that gives the [radius](Self::certified_radius)
-/// `min_r max_o (f_o − f_r) / ‖w_o − w_r‖*`. It is a lower bound, and
-/// [`cheapest_evasion`](Self::cheapest_evasion) gives an upper one.
+/// The prediction is certified while each piece `r` of another class scores below at least one of
+/// the predicted class's four highest-scoring pieces `o`. For a plain norm ball, the [certified
+/// radius](Self::certified_radius) is `min_r max_o (f_o − f_r) / ‖w_o − w_r‖*`, where `‖·‖*` is the
+/// dual norm. This is a lower bound on the size of the minimal adversarial perturbation.
+///
+/// [`cheapest_evasion`](Self::cheapest_evasion) gives an upper bound, so a smaller evasion may
+/// exist. If a class has several pieces and the threat model has integer constraints, an evasion
+/// may exist even when that method finds none.
+///
+/// Feature contributions explain the difference between the two pieces that decide a row, which are
+/// the best pieces of the two classes compared. They are the SHAP values of that linear function,
+/// and not of the whole model.
 ///
 /// # Errors
-/// Every method that takes rows or labels refuses those that [a
-/// head](crate::RobustMulticlass#errors) would.
+/// Every method that takes rows or labels rejects the same input as
+/// [`RobustMulticlass`](crate::RobustMulticlass#errors).
 #[derive(Clone)]
 pub struct RobustPiecewise<F, L> {
-    pub(super) rivals: Arc<Rivals<F>>,
+    pub(super) certifier: Arc<LinearScoresCertifier<F>>,
     classes: Vec<L>,
     pub(super) report: Option<FitReport>,
 }
 
 impl<F: Float, L: Label> RobustPiecewise<F, L> {
     pub(crate) fn with_labels<M>(self, classes: Vec<M>) -> RobustPiecewise<F, M> {
-        RobustPiecewise { rivals: self.rivals, classes, report: self.report }
+        RobustPiecewise { certifier: self.certifier, classes, report: self.report }
     }
 
-    /// The number of pieces, of all classes together.
+    /// The total number of pieces, over all classes.
     pub fn n_pieces(&self) -> usize {
-        self.rivals.head.n_pieces()
+        self.certifier.linear_scores.n_pieces()
     }
 
-    /// The label of each piece.
+    /// The class label of each piece.
     pub fn owners(&self) -> Array1<L> {
-        self.rivals.head.owners.iter().map(|&class| self.classes[class].clone()).collect()
+        self.certifier
+            .linear_scores
+            .piece_classes
+            .iter()
+            .map(|&class| self.classes[class].clone())
+            .collect()
     }
 }
 
-head_model!(RobustPiecewise, Piecewise);
+linear_scores_model!(RobustPiecewise, Piecewise);

@@ -1,21 +1,24 @@
-//! The public entry to a head's fit, and its options.
+//! [`MulticlassBuilder`], the public entry point and options for training a multiclass linear
+//! model.
 
-use super::stages::Settings;
+use super::stages::MulticlassSettings;
 use super::trainer::solve;
 use crate::data::Label;
 use crate::error::{Result, check};
 use crate::estimator::two_stage::Finish;
 use crate::estimator::{Bandwidth, Stage, Task, bandwidth_selection, builder};
-use crate::models::head::{MAX_MODEL_WEIGHTS, MAX_PIECES};
+use crate::models::linear_scores::{MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::models::multiclass::model::RobustMulticlass;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 
 builder! {
-    /// The options of a head's fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    /// The options for training a multiclass linear model. Setters cannot fail; [`fit`](Self::fit)
+    /// checks everything.
     ///
-    /// Training uses the threat model's norm, scales and frozen columns. It ignores ranges and one-way
-    /// columns, and so prepares for a stronger attacker. Certificates and attacks use them all.
+    /// Training uses the threat model's norm, scales and frozen columns. It ignores ranges and
+    /// one-way columns, and so trains against a stronger attacker. Certificates and attacks use the
+    /// whole threat model.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustMulticlass, ndarray::array};
@@ -29,7 +32,7 @@ builder! {
     /// ```
     pub struct MulticlassBuilder {
         model: RobustMulticlass,
-        settings: Settings,
+        settings: MulticlassSettings,
         setters: [intercept],
         max_classes: MAX_PIECES,
         default_norm: Lp::TWO,
@@ -39,38 +42,40 @@ builder! {
     /// defaults of [`MulticlassBuilder`].
     ///
     /// `x` has one example in each row, and `y` has a label for each. The fit minimises the
-    /// cross-entropy against each rival's worst case, and then a smoothed count of the rows that
-    /// are not robust.
+    /// cross-entropy against the worst-case score of each other class, and then fine-tunes on a
+    /// smoothed 0-1 loss that approximates the robust error.
     ///
     /// # Errors
     /// As [`RobustLinear::fit`](crate::RobustLinear::fit), except that `y` may have from 2 to 4,096
-    /// distinct labels. More are an [`Error::TooLarge`](crate::Error::TooLarge), and labels that
-    /// look like measurements are an [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
+    /// distinct labels. More labels give an [`Error::TooLarge`](crate::Error::TooLarge), and labels
+    /// that look like continuous values give an
+    /// [`Error::ContinuousTargets`](crate::Error::ContinuousTargets).
     #[doc(alias("softmax"))]
     pub fn fit;
 }
 
 impl<F: Float, L: Label> MulticlassBuilder<F, L> {
-    /// The rule for the bandwidth of the smoothed count. For a head, the default
+    /// Sets the rule for the bandwidth of the smoothed 0-1 loss. For this model, the default
     /// [`Bandwidth::Auto`] is `0.4·s·(k/n)^(1/5)`, where `s` is the spread of the convex fit's
-    /// margins and `k` counts the weights, up to `n`.
+    /// margins, `n` is the number of rows and `k` is the number of parameters, capped at `n`.
     pub fn bandwidth(mut self, bandwidth: Bandwidth) -> Self {
         self.settings.bandwidth = bandwidth;
         self
     }
 
-    /// Whether to follow the convex fit with a descent on the smoothed count. Without it the fit is
-    /// convex adversarial training, or at `eps = 0` plain softmax regression. Its clean error is
-    /// then usually lower, and its robust error higher.
+    /// Sets whether the convex fit is fine-tuned on the smoothed 0-1 loss. With `false`, the fit is
+    /// convex adversarial training, or plain softmax regression at `eps = 0`. The clean error is
+    /// then usually lower, and the robust error higher. With `true`, the fully fine-tuned model is
+    /// returned.
     ///
-    /// By default the model moves towards that descent's result as far as the rows that it puts
-    /// right outnumber those that chance would. With `true` it goes all the way.
-    pub fn smoothed_finish(mut self, finish: bool) -> Self {
-        self.settings.finish = Finish::chosen(finish);
+    /// By default, the fit interpolates between the convex and the fine-tuned model. The fine-tuned
+    /// model gets more weight the more its gain exceeds what overfitting alone would give.
+    pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {
+        self.settings.fine_tuning = Finish::chosen(fine_tune);
         self
     }
 
-    /// The most iterations of each descent. The default is 200.
+    /// Sets the maximum number of iterations of each L-BFGS run. The default is 200.
     #[doc(alias("max_iter", "epochs"))]
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.max_iterations = iterations;
@@ -78,7 +83,7 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     }
 
     bandwidth_selection! {
-        /// Picks among `candidates` by stratified cross-validation, and trains with the winner.
+        /// Selects the best of `candidates` by stratified cross-validation, and trains with it.
         ///
         /// # Errors
         /// As [`fit`](Self::fit) and [`Builder::cross_validate`](crate::Builder::cross_validate).

@@ -1,17 +1,19 @@
-//! The nearest-centroid head, as a second start for the finish.
+//! The nearest-centroid classifier, as an alternative start for fine-tuning a multiclass linear
+//! model.
 //!
-//! Many classes along one direction need huge weights, and a light class beside a heavy one is
-//! worth little loss. The ridge gives up on both, however far apart the classes are.
+//! The L2-regularised convex fit can fail on well-separated classes in two cases. Many classes
+//! along one direction need very large weights, and a rare class next to a frequent one adds too
+//! little to the loss to outweigh the regularisation. Nearest centroids handle both cases.
 
 use ndarray::Array2;
 
 use crate::data::Sample;
 
-/// No variance is taken to be below this, in standard coordinates.
-const LEAST_VARIANCE: f64 = 1e-6;
+/// The floor on a column's within-class variance, in standardised coordinates.
+const MIN_VARIANCE: f64 = 1e-6;
 
-/// The position of Fisher's rule with a diagonal covariance, and with no regard to the classes'
-/// weights.
+/// Returns the parameters of linear discriminant analysis with a diagonal covariance and equal
+/// class priors.
 pub(super) fn nearest_centroid(sample: &Sample<'_>) -> Vec<f64> {
     let targets = &sample.targets;
     let mut means = Array2::<f64>::zeros((sample.n_columns(), targets.n_classes()));
@@ -19,18 +21,21 @@ pub(super) fn nearest_centroid(sample: &Sample<'_>) -> Vec<f64> {
     let mut buffer = Vec::new();
     for row in (0..targets.n_rows()).filter(|&row| targets.weight(row) > 0.0) {
         let (class, weight) = (targets.class(row), targets.weight(row));
-        let share = weight / targets.class_shares[class];
+        let fraction = weight / targets.class_shares[class];
         for (column, value) in sample.rows.row(row, &mut buffer).entries() {
-            means[(column, class)] += share * value;
+            means[(column, class)] += fraction * value;
             squares[column] += weight * value * value;
         }
     }
 
     let mut intercepts = vec![0.0; targets.n_classes()];
     for (mut means, square) in means.outer_iter_mut().zip(squares) {
-        let between: f64 =
-            means.iter().zip(&targets.class_shares).map(|(mean, share)| share * mean * mean).sum();
-        let variance = (square - between).max(LEAST_VARIANCE);
+        let between: f64 = means
+            .iter()
+            .zip(&targets.class_shares)
+            .map(|(mean, fraction)| fraction * mean * mean)
+            .sum();
+        let variance = (square - between).max(MIN_VARIANCE);
         for (mean, intercept) in means.iter_mut().zip(&mut intercepts) {
             *intercept -= 0.5 * *mean * *mean / variance;
             *mean /= variance;

@@ -1,6 +1,9 @@
-//! What an attack of one margin unit takes from the gap between each two classes: `‖w_y − wₖ‖*`.
+//! The dual-norm distances `‖w_y − wₖ‖*` between the weight vectors of all pairs of classes, and
+//! their gradient, for training a multiclass linear model.
 //!
-//! Its kinks are smoothed. Ranges and one-way columns are ignored, which only strengthens the
+//! A distance is the most that an attack of one margin unit (the unit in which training measures
+//! attack sizes) can reduce the margin between the two classes. The kinks of the norm are smoothed,
+//! so that L-BFGS can be used. Ranges and one-way columns are ignored, which only strengthens the
 //! attacker.
 
 use std::sync::Arc;
@@ -13,114 +16,146 @@ use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
-/// No distance is below this, since it has a kink at zero.
-const LEAST_DISTANCE: f64 = 0.01;
-/// This dual exponent stands in for any greater one. Its norm is larger, and has no sharp corners.
-const GREATEST_DUAL_EXPONENT: f64 = 64.0;
-/// What one weight of one pair costs under a general norm, in multiply-adds.
+/// A distance `d` is replaced by `√(d² + MIN_DISTANCE²)`, which smooths the kink of the norm at
+/// zero.
+const MIN_DISTANCE: f64 = 0.01;
+/// Larger dual exponents are capped at this value. The capped norm is an upper bound on the true
+/// one, and has no sharp corners.
+const MAX_DUAL_EXPONENT: f64 = 64.0;
+/// The cost per weight and pair of classes under a non-quadratic norm, in multiply-adds.
 const PAIR_WORK: usize = 16;
 
-/// The dual norm, in standard coordinates.
-pub(super) enum Distances {
-    /// `√(wᵀMw)`, for which one Gram matrix gives every pair.
-    Quadratic(Metric),
+/// The dual norm that measures the distance between two classes' weights, in standardised
+/// coordinates.
+pub(super) enum ClassDistances {
+    /// `√(wᵀMw)`, under ℓ2 and Mahalanobis attacks. One Gram matrix gives the distances of all
+    /// pairs.
+    Quadratic(QuadraticForm),
+    /// Any other norm, which is evaluated one pair at a time.
     General(GeneralNorm),
 }
 
-pub(super) enum Metric {
+/// The matrix `M` of a quadratic form `wᵀMw`.
+pub(super) enum QuadraticForm {
     Diagonal(Vec<f64>),
     Dense(Array2<f64>),
 }
 
 pub(super) struct GeneralNorm {
     norm: Arc<dyn Norm>,
-    reach: Vec<f64>,
-    /// Whether the dual has kinks or sharp bends where a weight is zero.
-    favours_zeros: bool,
-    rounded: Option<RoundedDual>,
+    /// How far an attack of one margin unit can move each standardised column.
+    attack_scales: Vec<f64>,
+    /// Whether the dual norm has kinks or sharp bends where a weight is zero, as ℓq has for
+    /// `q < 2`.
+    has_kinks_at_zero: bool,
+    /// A smoothed version of the dual norm, for a user-defined norm that has corners.
+    smoothed_dual: Option<RoundedDual>,
 }
 
-impl Distances {
-    /// `reach` is how far an attack of size 1 moves each column.
-    pub fn new(norm: &Arc<dyn Norm>, reach: Vec<f64>, n_classes: usize) -> Self {
+impl ClassDistances {
+    /// `attack_scales` is how far an attack of one margin unit can move each standardised column.
+    pub fn new(norm: &Arc<dyn Norm>, attack_scales: Vec<f64>, n_classes: usize) -> Self {
         if let Some(mahalanobis) = downcast::<Mahalanobis>(&**norm) {
-            let mut metric = mahalanobis.covariance();
-            metric
-                .indexed_iter_mut()
-                .for_each(|((i, j), entry)| *entry = *entry * reach[i] * reach[j]);
-            return Self::Quadratic(Metric::Dense(metric));
+            let mut form = mahalanobis.covariance();
+            form.indexed_iter_mut()
+                .for_each(|((i, j), entry)| *entry = *entry * attack_scales[i] * attack_scales[j]);
+            return Self::Quadratic(QuadraticForm::Dense(form));
         }
         let dual_exponent = as_lp(&**norm).map(|lp| lp.conjugate().p());
         let norm = match dual_exponent {
             Some(2.0) => {
-                return Self::Quadratic(Metric::Diagonal(zip(&reach, &reach, |a, b| a * b)));
+                return Self::Quadratic(QuadraticForm::Diagonal(zip(
+                    &attack_scales,
+                    &attack_scales,
+                    |a, b| a * b,
+                )));
             }
-            Some(q) => {
-                Arc::new(Lp::new(q.min(GREATEST_DUAL_EXPONENT)).unwrap_or_default().conjugate())
-            }
+            Some(q) => Arc::new(Lp::new(q.min(MAX_DUAL_EXPONENT)).unwrap_or_default().conjugate()),
             None => norm.clone(),
         };
         Self::General(GeneralNorm {
-            rounded: RoundedDual::new(&norm, reach.len(), n_classes * (n_classes - 1) / 2),
+            smoothed_dual: RoundedDual::new(
+                &norm,
+                attack_scales.len(),
+                n_classes * (n_classes - 1) / 2,
+            ),
             norm,
-            reach,
-            favours_zeros: dual_exponent.is_some_and(|q| q < 2.0),
+            attack_scales,
+            has_kinks_at_zero: dual_exponent.is_some_and(|q| q < 2.0),
         })
     }
 
     pub fn has_kinks(&self) -> bool {
-        matches!(self, Self::General(norm) if norm.favours_zeros || norm.rounded.is_some())
+        matches!(
+            self,
+            Self::General(norm) if norm.has_kinks_at_zero || norm.smoothed_dual.is_some()
+        )
     }
 
-    /// A quadratic form of about the same size, for a preconditioner.
-    pub fn approximate_metric(&self) -> Metric {
+    /// Returns a quadratic form that roughly matches the squared dual norm, for the preconditioner.
+    pub fn quadratic_approximation(&self) -> QuadraticForm {
         match self {
-            Self::Quadratic(Metric::Diagonal(diagonal)) => Metric::Diagonal(diagonal.clone()),
-            Self::Quadratic(Metric::Dense(matrix)) => Metric::Dense(matrix.clone()),
-            Self::General(GeneralNorm { reach, favours_zeros, .. }) => {
-                // An attack that moves all columns at once takes more than one of the same ℓ2 size.
-                let columns_moved = if *favours_zeros { (reach.len() as f64).sqrt() } else { 1.0 };
-                Metric::Diagonal(zip(reach, reach, |a, b| a * b * columns_moved))
+            Self::Quadratic(QuadraticForm::Diagonal(diagonal)) => {
+                QuadraticForm::Diagonal(diagonal.clone())
+            }
+            Self::Quadratic(QuadraticForm::Dense(matrix)) => QuadraticForm::Dense(matrix.clone()),
+            Self::General(GeneralNorm { attack_scales, has_kinks_at_zero, .. }) => {
+                // An attack that can move all columns at once reduces a margin more than an ℓ2
+                // attack of the same radius does.
+                let columns_moved =
+                    if *has_kinks_at_zero { (attack_scales.len() as f64).sqrt() } else { 1.0 };
+                QuadraticForm::Diagonal(zip(attack_scales, attack_scales, |a, b| {
+                    a * b * columns_moved
+                }))
             }
         }
     }
 
-    /// The distances between the columns of `weights`. Kinks at single weights are smoothed over
-    /// `kink_smoothing`, divided by the root of their number. A user's norm is rounded over it.
-    pub fn at(
+    /// Computes the distances between all pairs of classes. `weights` has shape
+    /// `(n_columns, n_classes)`.
+    ///
+    /// The kink at each zero weight is smoothed over a width of `kink_smoothing / √n_columns`. The
+    /// corners of a user-defined norm are smoothed over a width of `kink_smoothing`.
+    pub fn evaluate(
         &self,
         weights: ArrayView2<'_, f64>,
         kink_smoothing: f64,
         monitor: &Monitor,
-    ) -> DistancesAt<'_> {
+    ) -> EvaluatedDistances<'_> {
         let n_classes = weights.ncols();
         match self {
-            Self::Quadratic(metric) => {
-                let images = metric.times(weights);
+            Self::Quadratic(form) => {
+                let images = form.times(weights);
                 let mut values = product(weights.t(), images.view());
                 let squares = values.diag().to_vec();
                 for ((a, b), gram) in values.indexed_iter_mut() {
                     let square = squares[a] + squares[b] - 2.0 * *gram;
-                    *gram = (square.max(0.0) + LEAST_DISTANCE.powi(2)).sqrt();
+                    *gram = (square.max(0.0) + MIN_DISTANCE.powi(2)).sqrt();
                 }
-                DistancesAt { values, form: Form::Quadratic { images } }
+                EvaluatedDistances {
+                    values,
+                    gradient_data: DistanceGradientData::Quadratic { images },
+                }
             }
             Self::General(general) => {
-                let by_class = weights.t().as_standard_layout().into_owned();
-                let pairs = Pairs { general, by_class, kink_smoothing, monitor: monitor.clone() };
+                let class_weights = weights.t().as_standard_layout().into_owned();
+                let pairs =
+                    ClassPairs { general, class_weights, kink_smoothing, monitor: monitor.clone() };
                 let to_earlier = pairs.map_classes(|a| (0..a).map(|b| pairs.dual(a, b)).collect());
-                // Rounding leaves the kink at zero weights, where a fit starts.
-                let least = if general.rounded.is_some() { kink_smoothing } else { LEAST_DISTANCE };
+                // Smoothing a user-defined norm leaves the kink at the origin, where a fit starts,
+                // so that kink is smoothed here.
+                let floor =
+                    if general.smoothed_dual.is_some() { kink_smoothing } else { MIN_DISTANCE };
                 let values = Array2::from_shape_fn((n_classes, n_classes), |(a, b)| {
-                    to_earlier[a.max(b)].get(a.min(b)).unwrap_or(&0.0).hypot(least)
+                    to_earlier[a.max(b)].get(a.min(b)).unwrap_or(&0.0).hypot(floor)
                 });
-                DistancesAt { values, form: Form::General(pairs) }
+                EvaluatedDistances { values, gradient_data: DistanceGradientData::General(pairs) }
             }
         }
     }
 }
 
-impl Metric {
+impl QuadraticForm {
     fn times(&self, weights: ArrayView2<'_, f64>) -> Array2<f64> {
         match self {
             Self::Diagonal(diagonal) => scaled_rows(weights, diagonal),
@@ -135,123 +170,134 @@ impl Metric {
         }
     }
 
-    /// Adds `factor` times itself to `matrix`.
+    /// Adds `factor·M` to `matrix`.
     pub fn add_to(&self, matrix: &mut Array2<f64>, factor: f64) {
         match self {
             Self::Diagonal(diagonal) => {
                 add_to_diagonal(matrix, diagonal.iter().map(|entry| factor * entry))
             }
-            Self::Dense(own) => add_matrix(matrix, factor, own),
+            Self::Dense(dense) => add_matrix(matrix, factor, dense),
         }
     }
 }
 
-/// The distances at one position, with what their gradient needs.
-pub(super) struct DistancesAt<'a> {
+/// The distances for one set of weights, with the intermediate results that their gradient needs.
+pub(super) struct EvaluatedDistances<'a> {
+    /// Shape `(n_classes, n_classes)`.
     pub values: Array2<f64>,
-    form: Form<'a>,
+    gradient_data: DistanceGradientData<'a>,
 }
 
-enum Form<'a> {
-    /// The metric times the weights.
+enum DistanceGradientData<'a> {
+    /// `images` is the matrix product `M·weights`.
     Quadratic {
         images: Array2<f64>,
     },
-    General(Pairs<'a>),
+    General(ClassPairs<'a>),
 }
 
-impl DistancesAt<'_> {
-    /// The gradient of `Σ factors·distances` by the weights.
+impl EvaluatedDistances<'_> {
+    /// Returns the gradient of `Σ factors[a, b]·distance[a, b]` with respect to the weights, of
+    /// shape `(n_columns, n_classes)`.
     pub fn gradient(&self, factors: Array2<f64>) -> Array2<f64> {
-        // Each pair of classes pulls together like a spring of this stiffness.
-        let springs = Array2::from_shape_fn(factors.dim(), |(a, b)| {
+        // The gradient of a distance `d` is the gradient of `d²/2`, divided by `d`.
+        let pair_weights = Array2::from_shape_fn(factors.dim(), |(a, b)| {
             if a == b { 0.0 } else { (factors[(a, b)] + factors[(b, a)]) / self.values[(a, b)] }
         });
-        match &self.form {
-            Form::Quadratic { images } => {
-                let mut laplacian = Array2::zeros(springs.dim());
-                add_matrix(&mut laplacian, -1.0, &springs);
-                add_to_diagonal(&mut laplacian, springs.outer_iter().map(|row| row.sum()));
+        match &self.gradient_data {
+            DistanceGradientData::Quadratic { images } => {
+                let mut laplacian = Array2::zeros(pair_weights.dim());
+                add_matrix(&mut laplacian, -1.0, &pair_weights);
+                add_to_diagonal(&mut laplacian, pair_weights.outer_iter().map(|row| row.sum()));
                 product(images.view(), laplacian.view())
             }
-            Form::General(pairs) => {
-                let by_class = pairs.map_classes(|class| pairs.pull(class, springs.row(class)));
-                Array2::from_shape_fn(pairs.by_class.t().dim(), |(column, class)| {
-                    by_class[class][column]
+            DistanceGradientData::General(pairs) => {
+                let gradients =
+                    pairs.map_classes(|class| pairs.class_gradient(class, pair_weights.row(class)));
+                Array2::from_shape_fn(pairs.class_weights.t().dim(), |(column, class)| {
+                    gradients[class][column]
                 })
             }
         }
     }
 }
 
-/// The classes' weights under a norm that takes a pair at a time.
-struct Pairs<'a> {
+/// The weights of all classes, under a norm that must be evaluated one pair of classes at a time.
+struct ClassPairs<'a> {
     general: &'a GeneralNorm,
-    by_class: Array2<f64>,
+    /// Shape `(n_classes, n_columns)`.
+    class_weights: Array2<f64>,
     kink_smoothing: f64,
     monitor: Monitor,
 }
 
-impl Pairs<'_> {
+impl ClassPairs<'_> {
     fn map_classes(&self, job: impl Fn(usize) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
-        let n_calls = self.general.rounded.as_ref().map_or(1, RoundedDual::n_calls);
-        let work = PAIR_WORK * n_calls * self.by_class.len();
-        parallel::map(0..self.by_class.nrows(), work * self.by_class.nrows(), |class| {
+        let n_calls = self.general.smoothed_dual.as_ref().map_or(1, RoundedDual::n_calls);
+        let work = PAIR_WORK * n_calls * self.class_weights.len();
+        parallel::map(0..self.class_weights.nrows(), work * self.class_weights.nrows(), |class| {
             self.monitor.worked(work);
             job(class)
         })
     }
 
-    /// The vector whose dual norm is the distance, and the slope of each entry by the weight of
-    /// `a`.
-    fn gains(&self, a: usize, b: usize) -> (Vec<f64>, Vec<f64>) {
-        let GeneralNorm { reach, favours_zeros, .. } = self.general;
-        let [a, b] = [a, b].map(|class| self.by_class.row(class).to_slice().unwrap_or_default());
+    /// Returns the vector whose dual norm is the distance between classes `a` and `b`, and the
+    /// derivative of each of its entries with respect to the matching weight of `a`.
+    fn scaled_difference(&self, a: usize, b: usize) -> (Vec<f64>, Vec<f64>) {
+        let GeneralNorm { attack_scales, has_kinks_at_zero, .. } = self.general;
+        let [a, b] =
+            [a, b].map(|class| self.class_weights.row(class).to_slice().unwrap_or_default());
         let difference = zip(a, b, |a, b| a - b);
-        if !favours_zeros {
+        if !has_kinks_at_zero {
             return (
-                zip(&difference, reach, |difference, reach| difference * reach),
-                reach.clone(),
+                zip(&difference, attack_scales, |difference, scale| difference * scale),
+                attack_scales.clone(),
             );
         }
-        // A hyperbola through 0 stands in for the absolute value.
+        // The absolute value `|v|` is replaced by the smooth `√(v² + width²) − width`.
         let width = self.kink_smoothing / (difference.len() as f64).sqrt();
         let roots: Vec<f64> =
             difference.iter().map(|value| (value * value + width * width).sqrt()).collect();
         let signs = zip(&difference, &roots, |difference, root| difference / root);
         (
-            zip(&roots, reach, |root, reach| (root - width) * reach),
-            zip(&signs, reach, |sign, reach| sign * reach),
+            zip(&roots, attack_scales, |root, scale| (root - width) * scale),
+            zip(&signs, attack_scales, |sign, scale| sign * scale),
         )
     }
 
     fn dual(&self, a: usize, b: usize) -> f64 {
-        let (GeneralNorm { norm, rounded, .. }, (gains, _)) = (self.general, self.gains(a, b));
-        match rounded {
-            Some(rounded) => dot(&rounded.gradient(&gains, self.kink_smoothing), &gains),
-            None => norm.dual(&gains),
+        let (GeneralNorm { norm, smoothed_dual, .. }, (scaled, _)) =
+            (self.general, self.scaled_difference(a, b));
+        match smoothed_dual {
+            Some(smoothed_dual) => {
+                dot(&smoothed_dual.gradient(&scaled, self.kink_smoothing), &scaled)
+            }
+            None => norm.dual(&scaled),
         }
     }
 
-    /// The gradient of `Σ spring·dual² / 2` by the weights of `class`.
-    fn pull(&self, class: usize, springs: ArrayView1<'_, f64>) -> Vec<f64> {
-        let GeneralNorm { norm, rounded, .. } = self.general;
-        let mut pull = vec![0.0; self.by_class.ncols()];
-        for (rival, &spring) in springs.iter().enumerate().filter(|(_, spring)| **spring != 0.0) {
-            let (gains, slopes) = self.gains(class, rival);
-            let (dual, shares) = match rounded {
-                Some(rounded) => {
-                    let gradient = rounded.gradient(&gains, self.kink_smoothing);
-                    (dot(&gradient, &gains), gradient)
+    /// Returns the gradient of `Σₖ pair_weights[k]·dual(class, k)² / 2` with respect to the weights
+    /// of `class`.
+    fn class_gradient(&self, class: usize, pair_weights: ArrayView1<'_, f64>) -> Vec<f64> {
+        let GeneralNorm { norm, smoothed_dual, .. } = self.general;
+        let mut total = vec![0.0; self.class_weights.ncols()];
+        for (other_class, &pair_weight) in
+            pair_weights.iter().enumerate().filter(|(_, pair_weight)| **pair_weight != 0.0)
+        {
+            let (scaled, derivatives) = self.scaled_difference(class, other_class);
+            let (dual, norm_gradient) = match smoothed_dual {
+                Some(smoothed_dual) => {
+                    let gradient = smoothed_dual.gradient(&scaled, self.kink_smoothing);
+                    (dot(&gradient, &scaled), gradient)
                 }
-                None => (norm.dual(&gains), norm.worst_direction(&gains)),
+                None => (norm.dual(&scaled), norm.worst_direction(&scaled)),
             };
             add_scaled(
-                &mut pull,
-                spring * dual,
-                &zip(&shares, &slopes, |share, slope| share * slope),
+                &mut total,
+                pair_weight * dual,
+                &zip(&norm_gradient, &derivatives, |outer, derivative| outer * derivative),
             );
         }
-        pull
+        total
     }
 }

@@ -1,73 +1,82 @@
-//! What a row's margins over its rivals cost.
+//! The two losses for training a multiclass linear model, as functions of a row's worst-case
+//! margins over the other classes.
 
 use crate::numeric::simd;
 use crate::numeric::vector::{scale, sum};
 
-/// Past this many bandwidths, the Gaussian smoothing is within 10⁻¹⁵ of 0 or 1.
+/// Beyond this many bandwidths, the Gaussian tail probability is within 10⁻¹⁵ of 0 or 1.
 const SATURATION: f64 = 8.0;
 
-/// A loss of the margins `mₖ = (f_y − fₖ − ε·Dₖ) / unitₖ`, where `Dₖ` is the distance to rival `k`.
+/// A loss of the margins `mₖ = (f_y − fₖ − ε·Dₖ) / sₖ` of a row of class `y` over each other class
+/// `k`. Here `f` is a class's score, `Dₖ = ‖w_y − wₖ‖*`, and `sₖ` is the margin scale.
 #[derive(Clone, Copy)]
 pub(super) enum RowLoss {
-    /// `ln(1 + Σ exp(−mₖ))` with units of 1: the cross-entropy against each rival's worst case. It
-    /// is convex.
+    /// `ln(1 + Σ exp(−mₖ))` with `sₖ = 1`: the cross-entropy against the worst-case score of each
+    /// other class. This loss is convex.
     CrossEntropy,
-    /// `1 − Π (1 − Q(mₖ))` with the units `bandwidth·Dₖ`: Dohmatob's smoothed count, if there is
-    /// one rival.
-    Count { bandwidth: f64 },
+    /// `1 − Π (1 − Q(mₖ))` with `sₖ = bandwidth·Dₖ`, where `Q` is the Gaussian tail probability.
+    /// With two classes, this is Dohmatob's smoothed 0-1 loss.
+    SmoothedZeroOne { bandwidth: f64 },
 }
 
-/// Room for [`RowLoss::evaluate`] to work in.
+/// Scratch space for [`RowLoss::evaluate`].
 #[derive(Default)]
-pub(super) struct Workspace([Vec<f64>; 3]);
+pub(super) struct RowLossWorkspace([Vec<f64>; 3]);
 
 impl RowLoss {
-    pub fn unit(self, distance: f64) -> f64 {
+    /// Returns the scale `sₖ` that divides the margin over a class at this `distance`.
+    pub fn margin_scale(self, distance: f64) -> f64 {
         match self {
             Self::CrossEntropy => 1.0,
-            Self::Count { bandwidth } => bandwidth * distance,
+            Self::SmoothedZeroOne { bandwidth } => bandwidth * distance,
         }
     }
 
-    /// The slope of [`unit`](Self::unit) by the distance.
-    pub fn unit_slope(self) -> f64 {
+    /// Returns the derivative of [`margin_scale`](Self::margin_scale) with respect to the distance.
+    pub fn margin_scale_derivative(self) -> f64 {
         match self {
             Self::CrossEntropy => 0.0,
-            Self::Count { bandwidth } => bandwidth,
+            Self::SmoothedZeroOne { bandwidth } => bandwidth,
         }
     }
 
-    /// Writes the loss of each row of `margins`, and in `slopes` its derivative by each margin. A
-    /// row's margin over its own class is huge.
+    /// Writes each row's loss to `losses`, and its derivative with respect to each margin to
+    /// `derivatives`.
+    ///
+    /// `margins` and `derivatives` have shape `(n_rows, n_classes)`, in row-major order. The margin
+    /// for a row's own class must be huge, so that it adds nothing to the loss.
     pub fn evaluate(
         self,
         margins: &[f64],
         losses: &mut [f64],
-        slopes: &mut [f64],
-        workspace: &mut Workspace,
+        derivatives: &mut [f64],
+        workspace: &mut RowLossWorkspace,
     ) {
         match self {
-            Self::CrossEntropy => cross_entropy(margins, losses, slopes),
-            Self::Count { .. } => smoothed_count(margins, losses, slopes, workspace),
+            Self::CrossEntropy => cross_entropy(margins, losses, derivatives),
+            Self::SmoothedZeroOne { .. } => {
+                smoothed_zero_one(margins, losses, derivatives, workspace)
+            }
         }
     }
 }
 
-fn cross_entropy(margins: &[f64], losses: &mut [f64], slopes: &mut [f64]) {
+fn cross_entropy(margins: &[f64], losses: &mut [f64], derivatives: &mut [f64]) {
     let n_classes = margins.len() / losses.len();
-    // Each row is shifted by its least margin, so that no exponential overflows.
+    // Log-sum-exp trick: shift each row by its smallest margin, so that no exponential overflows.
     for ((margins, exponents), shift) in
-        margins.chunks(n_classes).zip(slopes.chunks_mut(n_classes)).zip(&mut *losses)
+        margins.chunks(n_classes).zip(derivatives.chunks_mut(n_classes)).zip(&mut *losses)
     {
-        *shift =
-            margins.iter().fold(0.0, |least, &margin| if margin < least { margin } else { least });
+        *shift = margins
+            .iter()
+            .fold(0.0, |minimum, &margin| if margin < minimum { margin } else { minimum });
         exponents
             .iter_mut()
             .zip(margins)
             .for_each(|(exponent, margin)| *exponent = *shift - margin);
     }
-    simd::exponentiate(slopes);
-    for (odds, loss) in slopes.chunks_mut(n_classes).zip(losses) {
+    simd::exponentiate(derivatives);
+    for (odds, loss) in derivatives.chunks_mut(n_classes).zip(losses) {
         let shift = *loss;
         let total = shift.exp() + sum(odds);
         *loss = total.ln() - shift;
@@ -75,28 +84,31 @@ fn cross_entropy(margins: &[f64], losses: &mut [f64], slopes: &mut [f64]) {
     }
 }
 
-fn smoothed_count(
+fn smoothed_zero_one(
     margins: &[f64],
     losses: &mut [f64],
-    slopes: &mut [f64],
-    workspace: &mut Workspace,
+    derivatives: &mut [f64],
+    workspace: &mut RowLossWorkspace,
 ) {
     let n_classes = margins.len() / losses.len();
     workspace.0.iter_mut().for_each(|buffer| buffer.resize(margins.len(), 0.0));
-    let [shortfalls, wins, unused] = &mut workspace.0;
+    let [negated_margins, correct, unused] = &mut workspace.0;
     // `Q(−m)` is `1 − Q(m)`, without the cancellation.
-    shortfalls
+    negated_margins
         .iter_mut()
         .zip(margins)
-        .for_each(|(shortfall, margin)| *shortfall = -margin.clamp(-SATURATION, SATURATION));
-    simd::gaussian(shortfalls, [wins, slopes, unused]);
-    let rows =
-        margins.chunks(n_classes).zip(wins.chunks(n_classes)).zip(slopes.chunks_mut(n_classes));
-    for (((margins, wins), slopes), loss) in rows.zip(losses) {
-        let wins_all: f64 = wins.iter().product();
-        *loss = 1.0 - wins_all;
-        for ((slope, win), margin) in slopes.iter_mut().zip(wins).zip(margins) {
-            *slope = if margin.abs() < SATURATION { *slope * wins_all / win } else { 0.0 };
+        .for_each(|(negated, margin)| *negated = -margin.clamp(-SATURATION, SATURATION));
+    simd::gaussian(negated_margins, [correct, derivatives, unused]);
+    let rows = margins
+        .chunks(n_classes)
+        .zip(correct.chunks(n_classes))
+        .zip(derivatives.chunks_mut(n_classes));
+    for (((margins, correct), derivatives), loss) in rows.zip(losses) {
+        let all_correct: f64 = correct.iter().product();
+        *loss = 1.0 - all_correct;
+        for ((derivative, correct), margin) in derivatives.iter_mut().zip(correct).zip(margins) {
+            *derivative =
+                if margin.abs() < SATURATION { *derivative * all_correct / correct } else { 0.0 };
         }
     }
 }

@@ -1,32 +1,38 @@
-//! Training a multiclass head.
+//! Training a multiclass linear model.
 //!
-//! A *position* is a matrix with a column for each class, stored row by row. It has a row of
-//! weights for each column of the table, in standard coordinates, and then the row of intercepts.
+//! The first stage is convex adversarial training: softmax regression against the worst-case score
+//! of each other class. The second stage fine-tunes on a smoothed 0-1 loss, which extends
+//! Dohmatob's two-class objective to several classes. Both stages use preconditioned L-BFGS.
 //!
-//! | File | Job |
+//! The *parameters* are a matrix of shape `(n_columns + 1, n_classes)`, flattened in row-major
+//! order. The first `n_columns` rows are the weights on the standardised columns, and the last row
+//! holds the intercepts.
+//!
+//! | File | Contents |
 //! | --- | --- |
-//! | `builder` | The public options, and the checks of the input |
-//! | `trainer` | Prepares the rows and the objective |
-//! | `stages` | The convex fit and the finish |
-//! | `centroids` | A second start |
-//! | `uneven` | A third, by Newton's method on the columns that no single scale suits |
-//! | `distances` | What an attack takes from the gap between each two classes, smoothed |
-//! | `loss`, `contest`, `objective` | What a row's margins cost, its slopes, and the pass that adds those up |
-//! | `whitening` | The columns' covariance, which preconditions the descents |
-//! | `solution` | From a position to a model |
+//! | `builder` | The public options, and input checks |
+//! | `trainer` | Preparation of the rows and the objective |
+//! | `stages` | The convex fit and the fine-tuning |
+//! | `centroids` | The nearest-centroid classifier, as an alternative start for fine-tuning |
+//! | `badly_scaled` | Further starts, from refitting badly scaled columns with a Newton-type method |
+//! | `distances` | The smoothed dual-norm distance between the weights of each two classes |
+//! | `loss` | The two losses, as functions of a row's margins |
+//! | `class_loss`, `objective` | The loss and its gradient on the rows of one class, and on all rows |
+//! | `preconditioner` | The L-BFGS preconditioner, from the covariance of the columns |
+//! | `solution` | Conversion of the parameters to a model |
 
+mod badly_scaled;
 mod builder;
 mod centroids;
-mod contest;
+mod class_loss;
 mod distances;
 mod loss;
 mod objective;
+mod preconditioner;
 mod solution;
 mod stages;
 #[cfg(test)]
 mod tests;
 mod trainer;
-mod uneven;
-mod whitening;
 
 pub use builder::MulticlassBuilder;

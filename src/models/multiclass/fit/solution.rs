@@ -1,4 +1,5 @@
-//! From a position to a model.
+//! Conversion of the trained parameters, which are in standardised coordinates, to a multiclass
+//! linear model.
 
 use crate::data::Label;
 use crate::error::Result;
@@ -6,13 +7,14 @@ use crate::estimator::{Coordinates, Fallback, Minimiser, Task};
 use crate::models::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
 
-pub(super) struct Solution {
+pub(super) struct MulticlassSolution {
     pub minimiser: Minimiser,
     pub coordinates: Coordinates,
 }
 
-impl Solution {
-    /// Rounds to `F`, and concludes the `task`.
+impl MulticlassSolution {
+    /// Converts the parameters to the table's units, rounds them to `F` and attaches the fit
+    /// report. Returns the majority-class model instead if it does as well on the training rows.
     pub fn into_model<F: Float, L: Label>(
         self,
         task: &Task<'_>,

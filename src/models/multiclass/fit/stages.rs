@@ -1,11 +1,12 @@
-//! A head's two stages: the cross-entropy with a ridge, and the smoothed count.
+//! The two training stages of a multiclass linear model: a convex fit of the L2-regularised
+//! worst-case cross-entropy, and fine-tuning on the smoothed 0-1 loss.
 
 use std::iter::once_with;
 
+use super::badly_scaled;
 use super::centroids::nearest_centroid;
 use super::loss::RowLoss;
-use super::objective::HeadObjective;
-use super::uneven;
+use super::objective::MulticlassObjective;
 use crate::data::{Sample, Targets};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::two_stage::{Finish, TwoStageFit};
@@ -13,39 +14,43 @@ use crate::estimator::{Bandwidth, Candidate, Coordinates, Minimiser, Monitor, Ta
 use crate::numeric::vector::dot;
 use crate::solver::{Stopping, lbfgs};
 
-/// Continuation: if the norm has kinks, the convex fit smooths them over these spans in turn,
-/// before the objective's own.
+/// The continuation schedule. If the norm has kinks, the convex fit is solved with each of these
+/// smoothing widths in turn, and then with the objective's own width.
 const WIDE_KINK_SMOOTHINGS: [f64; 3] = [0.3, 0.1, 0.03];
-/// Near kinks a descent makes slow progress long before it is done, and needs the second tolerance.
+/// The L-BFGS stopping tolerance if the norm is smooth.
 const SMOOTH_TOLERANCE: f64 = 3e-3;
+/// The stopping tolerance if the norm has kinks. It is tighter because, near a kink, progress
+/// becomes slow long before convergence.
 const KINKED_TOLERANCE: f64 = 5e-4;
-/// The automatic bandwidth, in spreads of the margins, if there are as many weights as rows.
-const HEAD_BANDWIDTH: f64 = 0.4;
+/// The automatic bandwidth as a multiple of the spread of the margins, when there are at least as
+/// many parameters as rows.
+const BANDWIDTH_FACTOR: f64 = 0.4;
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct MulticlassSettings {
     pub bandwidth: Bandwidth,
-    pub finish: Finish,
+    pub fine_tuning: Finish,
     pub max_iterations: usize,
 }
 
-impl Default for Settings {
+impl Default for MulticlassSettings {
     fn default() -> Self {
-        Self { bandwidth: Bandwidth::Auto, finish: Finish::Blended, max_iterations: 200 }
+        Self { bandwidth: Bandwidth::Auto, fine_tuning: Finish::Blended, max_iterations: 200 }
     }
 }
 
-pub(super) struct Stages<'a> {
+pub(super) struct MulticlassStages<'a> {
     pub task: &'a Task<'a>,
-    pub settings: &'a Settings,
-    pub rule: BandwidthRule,
+    pub settings: &'a MulticlassSettings,
+    pub bandwidth_rule: BandwidthRule,
     pub coordinates: &'a Coordinates,
-    /// Its rows are those of the `sample`, with outliers weighted down.
-    pub convex: HeadObjective<'a>,
+    /// The objective of the convex stage. It uses the rows of `sample`, with outliers
+    /// down-weighted.
+    pub convex: MulticlassObjective<'a>,
     pub sample: &'a Sample<'a>,
 }
 
-impl TwoStageFit for Stages<'_> {
+impl TwoStageFit for MulticlassStages<'_> {
     fn monitor(&self) -> &Monitor {
         &self.task.monitor
     }
@@ -54,28 +59,30 @@ impl TwoStageFit for Stages<'_> {
         &self.sample.targets
     }
 
-    fn margins(&self, position: &[f64]) -> Vec<f64> {
-        self.convex.margins(position)
+    fn margins(&self, parameters: &[f64]) -> Vec<f64> {
+        self.convex.margins(parameters)
     }
 
-    fn optimism(&self, position: &[f64]) -> f64 {
-        position.len() as f64 / self.targets().effective_size
+    fn optimism(&self, parameters: &[f64]) -> f64 {
+        parameters.len() as f64 / self.targets().effective_size
     }
 
-    /// It starts from the best constant classifier.
+    /// Starts from the best constant classifier: zero weights, and the log class frequencies as
+    /// intercepts.
     fn fit_convex(&self) -> Minimiser {
         let objective = self.convex;
-        let mut position = vec![0.0; self.sample.n_columns() * objective.sizes.len()];
-        position.extend(objective.sample.targets.class_shares.iter().map(|share| {
-            if self.task.options.has_intercept { share.max(f64::EPSILON).ln() } else { 0.0 }
+        let mut parameters = vec![0.0; self.sample.n_columns() * objective.attack_sizes.len()];
+        parameters.extend(objective.sample.targets.class_shares.iter().map(|fraction| {
+            if self.task.options.has_intercept { fraction.max(f64::EPSILON).ln() } else { 0.0 }
         }));
         for kink_smoothing in WIDE_KINK_SMOOTHINGS {
             if objective.distances.has_kinks() && !self.monitor().is_interrupted() {
-                position =
-                    self.descend(HeadObjective { kink_smoothing, ..objective }, position).position;
+                parameters = self
+                    .minimise(MulticlassObjective { kink_smoothing, ..objective }, parameters)
+                    .position;
             }
         }
-        self.descend(objective, position)
+        self.minimise(objective, parameters)
     }
 
     fn best_start(&self, convex: Candidate) -> Candidate {
@@ -83,39 +90,41 @@ impl TwoStageFit for Stages<'_> {
             return convex;
         }
         let convergence = convex.minimiser.convergence;
-        let objective = HeadObjective { sample: self.sample, ..self.convex };
-        let refits = uneven::refits(objective, &convex, &self.coordinates.reach());
+        let objective = MulticlassObjective { sample: self.sample, ..self.convex };
+        let refits = badly_scaled::refits(objective, &convex, &self.coordinates.reach());
         let others = refits.into_iter().chain(once_with(|| nearest_centroid(self.sample)));
-        let others = others.map(|position| self.judge(Minimiser { position, convergence }));
+        let others =
+            others.map(|parameters| self.judge(Minimiser { position: parameters, convergence }));
         keep_best(convex, others, |start| start.error, 0.0, self.monitor())
     }
 
-    /// The ridge can leave errors on a small table that is separable, and the finish mends those.
+    /// Always true, because L2 regularisation can leave errors on a small separable table, and
+    /// fine-tuning corrects them.
     fn is_worth_finishing(&self, _start: &Candidate) -> bool {
         true
     }
 
     fn fit_count(&self, start: &Candidate) -> Candidate {
-        let position = &start.minimiser.position;
-        let automatic =
-            HEAD_BANDWIDTH * rule_of_thumb(&start.margins, self.targets(), self.optimism(position));
+        let parameters = &start.minimiser.position;
+        let automatic = BANDWIDTH_FACTOR
+            * rule_of_thumb(&start.margins, self.targets(), self.optimism(parameters));
         let unit = self.coordinates.margin_unit;
-        let bandwidth = self.rule.apply(automatic, unit);
-        let loss = RowLoss::Count { bandwidth };
-        let count = HeadObjective { sample: self.sample, loss, ridge: 0.0, ..self.convex };
-        let mut finished = self.descend(count, position.clone());
-        finished.convergence.bandwidth = Some(bandwidth * unit);
-        if self.settings.finish == Finish::Full {
-            return self.judge(finished);
+        let bandwidth = self.bandwidth_rule.apply(automatic, unit);
+        let loss = RowLoss::SmoothedZeroOne { bandwidth };
+        let smoothed = MulticlassObjective { sample: self.sample, loss, l2: 0.0, ..self.convex };
+        let mut fine_tuned = self.minimise(smoothed, parameters.clone());
+        fine_tuned.convergence.bandwidth = Some(bandwidth * unit);
+        if self.settings.fine_tuning == Finish::Full {
+            return self.judge(fine_tuned);
         }
 
         let restored = once_with(|| {
-            let position =
-                with_rare_weights_of(position, &finished.position, &self.coordinates.are_rare)?;
-            Some(self.judge(Minimiser { position, ..finished }))
+            let parameters =
+                restore_rare_weights(parameters, &fine_tuned.position, &self.coordinates.are_rare)?;
+            Some(self.judge(Minimiser { position: parameters, ..fine_tuned }))
         });
         keep_best(
-            self.judge(finished.clone()),
+            self.judge(fine_tuned.clone()),
             restored.flatten(),
             |fit| fit.error,
             0.0,
@@ -124,8 +133,8 @@ impl TwoStageFit for Stages<'_> {
     }
 }
 
-impl Stages<'_> {
-    fn descend(&self, objective: HeadObjective<'_>, start: Vec<f64>) -> Minimiser {
+impl MulticlassStages<'_> {
+    fn minimise(&self, objective: MulticlassObjective<'_>, start: Vec<f64>) -> Minimiser {
         let tolerance =
             if objective.distances.has_kinks() { KINKED_TOLERANCE } else { SMOOTH_TOLERANCE };
         let stopping =
@@ -136,19 +145,23 @@ impl Stages<'_> {
     }
 }
 
-/// A large weight on a rare column shortens every row's margin, so the count would sooner lose the
-/// few rows that need it. This gives such columns their `convex` weights back, on the scale of the
-/// others. It is `None` unless there are columns of both kinds.
-fn with_rare_weights_of(convex: &[f64], finished: &[f64], are_rare: &[bool]) -> Option<Vec<f64>> {
+/// Returns the `fine_tuned` parameters with the weights of rare columns (columns that are constant
+/// in nearly all rows) restored from `convex`. The restored weights are rescaled by the factor by
+/// which the other weights grew. Returns `None` unless there are both rare and common columns.
+///
+/// A large weight on a rare column increases the dual norm and so shrinks every row's margin. The
+/// smoothed 0-1 loss therefore tends to drop that weight, and to misclassify the few rows that need
+/// it.
+fn restore_rare_weights(convex: &[f64], fine_tuned: &[f64], are_rare: &[bool]) -> Option<Vec<f64>> {
     let n_classes = convex.len() / (are_rare.len() + 1);
-    let common_square = |position: &[f64]| -> f64 {
-        let columns = position.chunks(n_classes).zip(are_rare);
+    let common_squared_norm = |parameters: &[f64]| -> f64 {
+        let columns = parameters.chunks(n_classes).zip(are_rare);
         columns.filter(|(_, is_rare)| !**is_rare).map(|(weights, _)| dot(weights, weights)).sum()
     };
-    let growth = (common_square(finished) / common_square(convex)).sqrt();
-    let is_rare = |place: usize| are_rare.get(place / n_classes) == Some(&true);
+    let growth = (common_squared_norm(fine_tuned) / common_squared_norm(convex)).sqrt();
+    let is_rare = |index: usize| are_rare.get(index / n_classes) == Some(&true);
     let weight =
-        |place: usize| if is_rare(place) { growth * convex[place] } else { finished[place] };
+        |index: usize| if is_rare(index) { growth * convex[index] } else { fine_tuned[index] };
     (growth.is_finite() && are_rare.contains(&true))
         .then(|| (0..convex.len()).map(weight).collect())
 }

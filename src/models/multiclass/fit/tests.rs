@@ -1,4 +1,5 @@
-//! The objective against its formula, and its gradient against finite differences.
+//! Tests of the multiclass objective against its formula, and of its gradient against finite
+//! differences.
 
 use std::sync::Arc;
 
@@ -7,10 +8,10 @@ use ndarray::{Array1, Array2};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-use super::distances::Distances;
+use super::distances::ClassDistances;
 use super::loss::RowLoss;
-use super::objective::HeadObjective;
-use super::whitening::Moments;
+use super::objective::MulticlassObjective;
+use super::preconditioner::ColumnMoments;
 use crate::data::{ClassOptions, Sample, TrainingSet, table_with_columns};
 use crate::estimator::{Monitor, is_error};
 use crate::norm::{Lp, Mahalanobis, Norm};
@@ -22,13 +23,14 @@ const COLUMNS: usize = 3;
 const EPS: f64 = 0.3;
 const BANDWIDTH: f64 = 0.7;
 
-/// Calls `check` with an objective on random weighted rows, those rows, and a random position.
+/// Calls `check` with an objective on random weighted rows, the rows themselves, and random
+/// parameters.
 fn with_objective(
     norm: Arc<dyn Norm>,
-    reach: [f64; COLUMNS],
+    attack_scales: [f64; COLUMNS],
     n_classes: usize,
     loss: RowLoss,
-    check: impl Fn(HeadObjective<'_>, &Array2<f64>, Vec<f64>),
+    check: impl Fn(MulticlassObjective<'_>, &Array2<f64>, Vec<f64>),
 ) {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let x = Array2::from_shape_simple_fn((ROWS, COLUMNS), || rng.random_range(-2.0..2.0));
@@ -39,22 +41,22 @@ fn with_objective(
         TrainingSet::new(table_with_columns(&x, x.ncols()).unwrap(), y.view(), &class_options, 9)
             .unwrap();
     let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
-    let distances = &Distances::new(&norm, reach.into(), n_classes);
-    let whitening = &Moments::new(sample, None, true, monitor).whitening(
-        &distances.approximate_metric(),
+    let distances = &ClassDistances::new(&norm, attack_scales.into(), n_classes);
+    let preconditioner = &ColumnMoments::new(sample, None, true, monitor).preconditioner(
+        &distances.quadratic_approximation(),
         0.0,
         0.0,
         monitor,
     );
-    let sizes = &vec![EPS; n_classes];
-    let objective = HeadObjective {
+    let attack_sizes = &vec![EPS; n_classes];
+    let objective = MulticlassObjective {
         sample,
         distances,
-        sizes,
+        attack_sizes,
         loss,
-        ridge: 0.0,
+        l2: 0.0,
         kink_smoothing: 0.1,
-        whitening,
+        preconditioner,
         monitor,
     };
     check(
@@ -71,18 +73,18 @@ fn gradients_match_central_differences() {
         vec![Arc::new(Mahalanobis::from_precision(&matrix).unwrap())];
     norms.extend([1.0, 1.5, 2.0, 3.0, f64::INFINITY].map(|p| Arc::new(Lp::new(p).unwrap()) as _));
     for norm in norms {
-        for loss in [RowLoss::CrossEntropy, RowLoss::Count { bandwidth: BANDWIDTH }] {
-            with_objective(norm.clone(), [1.0, 0.0, 1.7], 5, loss, |objective, _, position| {
-                let objective = HeadObjective { ridge: 0.01, ..objective };
-                let position: Vec<f64> = position.iter().map(|value| value / 30.0).collect();
-                let gradient = objective.evaluate(position.clone()).derivatives;
-                for (place, slope) in gradient.into_iter().enumerate() {
-                    let [ahead, behind] = [1e-5, -1e-5].map(|nudge| {
-                        let mut moved = position.clone();
-                        moved[place] += nudge;
+        for loss in [RowLoss::CrossEntropy, RowLoss::SmoothedZeroOne { bandwidth: BANDWIDTH }] {
+            with_objective(norm.clone(), [1.0, 0.0, 1.7], 5, loss, |objective, _, parameters| {
+                let objective = MulticlassObjective { l2: 0.01, ..objective };
+                let parameters: Vec<f64> = parameters.iter().map(|value| value / 30.0).collect();
+                let gradient = objective.evaluate(parameters.clone()).derivatives;
+                for (index, derivative) in gradient.into_iter().enumerate() {
+                    let [ahead, behind] = [1e-5, -1e-5].map(|step| {
+                        let mut moved = parameters.clone();
+                        moved[index] += step;
                         objective.evaluate(moved).value
                     });
-                    assert_relative_eq!(slope, (ahead - behind) / 2e-5, epsilon = 1e-7);
+                    assert_relative_eq!(derivative, (ahead - behind) / 2e-5, epsilon = 1e-7);
                 }
             });
         }
@@ -90,14 +92,15 @@ fn gradients_match_central_differences() {
 }
 
 #[test]
-fn with_two_classes_the_count_is_the_papers_objective() {
+fn two_class_smoothed_loss_matches_dohmatobs_objective() {
     let matrix = ndarray::array![[2.0, 0.5, 0.0], [0.5, 1.0, -0.3], [0.0, -0.3, 1.5]];
     let norms: [Arc<dyn Norm>; 2] =
         [Arc::new(Lp::TWO), Arc::new(Mahalanobis::from_precision(&matrix).unwrap())];
     for norm in norms {
-        let count = RowLoss::Count { bandwidth: BANDWIDTH };
-        with_objective(norm.clone(), [1.0; COLUMNS], 2, count, |objective, x, position| {
-            let differences: Vec<f64> = position.chunks(2).map(|pair| pair[1] - pair[0]).collect();
+        let loss = RowLoss::SmoothedZeroOne { bandwidth: BANDWIDTH };
+        with_objective(norm.clone(), [1.0; COLUMNS], 2, loss, |objective, x, parameters| {
+            let differences: Vec<f64> =
+                parameters.chunks(2).map(|pair| pair[1] - pair[0]).collect();
             let (w, b) = (&differences[..COLUMNS], differences[COLUMNS]);
             let targets = &objective.sample.targets;
             let expected = targets.mean(|row| {
@@ -105,22 +108,22 @@ fn with_two_classes_the_count_is_the_papers_objective() {
                     / norm.dual(w);
                 Gaussian.value((radius - EPS) / BANDWIDTH)
             });
-            assert_relative_eq!(objective.evaluate(position).value, expected, epsilon = 1e-6);
+            assert_relative_eq!(objective.evaluate(parameters).value, expected, epsilon = 1e-6);
         });
     }
 }
 
 #[test]
-fn a_margin_that_is_no_number_is_an_error() {
+fn nan_margin_counts_as_an_error() {
     with_objective(
         Arc::new(Lp::TWO),
         [1.0; COLUMNS],
         3,
         RowLoss::CrossEntropy,
-        |objective, _, mut position| {
-            assert!(!objective.margins(&position).into_iter().all(is_error));
-            position[COLUMNS * 3] = f64::NAN;
-            assert!(objective.margins(&position).into_iter().all(is_error));
+        |objective, _, mut parameters| {
+            assert!(!objective.margins(&parameters).into_iter().all(is_error));
+            parameters[COLUMNS * 3] = f64::NAN;
+            assert!(objective.margins(&parameters).into_iter().all(is_error));
         },
     );
 }

@@ -1,13 +1,14 @@
-//! A head's fit from top to bottom.
+//! The top level of training a multiclass linear model. It standardises the rows, sets the L2
+//! regularisation, builds the preconditioner and runs the two training stages.
 
 use std::sync::Arc;
 
-use super::distances::Distances;
+use super::distances::ClassDistances;
 use super::loss::RowLoss;
-use super::objective::HeadObjective;
-use super::solution::Solution;
-use super::stages::{Settings, Stages};
-use super::whitening::{Moments, covariance_rows};
+use super::objective::MulticlassObjective;
+use super::preconditioner::{ColumnMoments, covariance_sample_size};
+use super::solution::MulticlassSolution;
+use super::stages::{MulticlassSettings, MulticlassStages};
 use crate::data::{Drawn, Precision, Sample, draw_rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
@@ -17,76 +18,99 @@ use crate::estimator::{Coordinates, Task, two_stage};
 use crate::numeric::parallel;
 use crate::numeric::vector::sum;
 
-/// The ridge in rows, as a share of the rows' total variance.
-const HEAD_RIDGE: f64 = 0.05;
-/// A row's loss has about this much curvature, shared among the classes.
-const ROW_CURVATURE: f64 = 0.1;
-/// The span of margins over which the kinks of the norm are smoothed.
-const HEAD_KINK_SMOOTHING: f64 = 0.01;
+/// The L2 strength is this factor times the total variance of the columns, divided by the effective
+/// number of rows.
+const L2_FACTOR: f64 = 0.05;
+/// The approximate second derivative of a row's loss, summed over the classes. It scales the L2
+/// term in the preconditioner.
+const TYPICAL_SECOND_DERIVATIVE: f64 = 0.1;
+/// The width over which the kinks of the dual norm are smoothed, in the units of the scores.
+const KINK_SMOOTHING: f64 = 0.01;
 
-struct Trainer<'a> {
-    /// Its attacker has no whole moves.
+struct MulticlassTrainer<'a> {
+    /// The task, with its attacker's integer constraints relaxed.
     task: &'a Task<'a>,
-    settings: &'a Settings,
-    rule: BandwidthRule,
-    /// The rows with any weight, class by class.
+    settings: &'a MulticlassSettings,
+    bandwidth_rule: BandwidthRule,
+    /// The indices of the rows with non-zero weight, sorted by class.
     rows: Vec<usize>,
 }
 
-pub(super) fn solve(task: &Task<'_>, settings: &Settings) -> Result<Solution> {
+pub(super) fn solve(task: &Task<'_>, settings: &MulticlassSettings) -> Result<MulticlassSolution> {
     let task = &Task { attacker: task.attacker.relaxed(task.eps), ..task.clone() };
-    let rule = settings.bandwidth.resolve(task.targets.effective_size, task.rows.n_columns())?;
-    let trainer = Trainer { task, settings, rule, rows: task.targets.rows_by_class().concat() };
+    let bandwidth_rule =
+        settings.bandwidth.resolve(task.targets.effective_size, task.rows.n_columns())?;
+    let trainer = MulticlassTrainer {
+        task,
+        settings,
+        bandwidth_rule,
+        rows: task.targets.rows_by_class().concat(),
+    };
     let coordinates = Coordinates::new(task)?;
     Ok(parallel::within_pool(task.rows.work() * task.targets.n_classes(), || {
         trainer.fit(coordinates)
     }))
 }
 
-impl Trainer<'_> {
-    fn fit(&self, coordinates: Coordinates) -> Solution {
-        let Self { task, settings, rule, ref rows } = *self;
+impl MulticlassTrainer<'_> {
+    fn fit(&self, coordinates: Coordinates) -> MulticlassSolution {
+        let Self { task, settings, bandwidth_rule, ref rows } = *self;
         let Task { targets, attacker, monitor, .. } = task;
         let copy =
             |precision| coordinates.sample(&*task.rows, rows, targets.subset(rows), precision);
         let mut sample = copy(Precision::Single);
-        let tame = sample.with_outliers_down_weighted().targets;
+        let downweighted = sample.with_outliers_down_weighted().targets;
 
-        let distances = Distances::new(&attacker.norm, coordinates.reach(), targets.n_classes());
+        let distances =
+            ClassDistances::new(&attacker.norm, coordinates.reach(), targets.n_classes());
         let size = |class: usize| task.eps * attacker.budget(class) / coordinates.margin_unit;
-        let sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
+        let attack_sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
         let moments =
-            self.moments(&coordinates, &Sample { targets: tame.clone(), ..sample.clone() });
-        let mut ridge = HEAD_RIDGE * sum(&moments.variances) / tame.effective_size;
+            self.moments(&coordinates, &Sample { targets: downweighted.clone(), ..sample.clone() });
+        let mut l2 = L2_FACTOR * sum(&moments.variances) / downweighted.effective_size;
         if moments.has_covariance()
             && let Some(collinearity) = self.collinearity()
         {
-            // The usual ridge would hide a small difference of large columns, and `f32` blur it.
-            ridge *= collinearity.least_variance();
+            // The signal may be a small difference between nearly collinear columns. The usual L2
+            // strength would suppress it, and `f32` would lose it to rounding.
+            l2 *= collinearity.least_variance();
             drop(sample);
             sample = copy(Precision::Double);
         }
-        let attack = sizes.iter().copied().fold(0.0, f64::max).powi(2);
-        let curvature = ROW_CURVATURE / sizes.len() as f64;
-        let whitening =
-            moments.whitening(&distances.approximate_metric(), attack, ridge / curvature, monitor);
+        let squared_attack_size = attack_sizes.iter().copied().fold(0.0, f64::max).powi(2);
+        let second_derivative = TYPICAL_SECOND_DERIVATIVE / attack_sizes.len() as f64;
+        let preconditioner = moments.preconditioner(
+            &distances.quadratic_approximation(),
+            squared_attack_size,
+            l2 / second_derivative,
+            monitor,
+        );
 
-        let convex = HeadObjective {
-            sample: &Sample { targets: tame, ..sample.clone() },
+        let convex = MulticlassObjective {
+            sample: &Sample { targets: downweighted, ..sample.clone() },
             distances: &distances,
-            sizes: &sizes,
+            attack_sizes: &attack_sizes,
             loss: RowLoss::CrossEntropy,
-            ridge,
-            kink_smoothing: HEAD_KINK_SMOOTHING,
-            whitening: &whitening,
+            l2,
+            kink_smoothing: KINK_SMOOTHING,
+            preconditioner: &preconditioner,
             monitor,
         };
-        let stages =
-            Stages { task, settings, rule, coordinates: &coordinates, convex, sample: &sample };
-        Solution { minimiser: two_stage::fit(&stages, settings.finish).minimiser, coordinates }
+        let stages = MulticlassStages {
+            task,
+            settings,
+            bandwidth_rule,
+            coordinates: &coordinates,
+            convex,
+            sample: &sample,
+        };
+        MulticlassSolution {
+            minimiser: two_stage::fit(&stages, settings.fine_tuning).minimiser,
+            coordinates,
+        }
     }
 
-    /// The nearly dependent columns that a contest between two classes could use.
+    /// Finds nearly collinear columns whose difference could help to separate two classes.
     fn collinearity(&self) -> Option<Collinearity> {
         let Task { attacker, eps, options, monitor, .. } = self.task;
         let standardiser = &Arc::new(self.task.standardiser());
@@ -95,14 +119,17 @@ impl Trainer<'_> {
         Collinearity::find(&all_rows, standardiser, &penalty, options.has_intercept, monitor)
     }
 
-    fn moments(&self, coordinates: &Coordinates, sample: &Sample<'_>) -> Moments {
+    /// Computes the columns' means and variances, and estimates their covariance from a subsample
+    /// if that is affordable.
+    fn moments(&self, coordinates: &Coordinates, sample: &Sample<'_>) -> ColumnMoments {
         let Task { rows: table, options, monitor, .. } = self.task;
-        let drawn = covariance_rows(sample).map(|count| {
-            let Drawn { rows: places, weights } = draw_rows(&sample.targets, count, options.seed());
-            let rows: Vec<usize> = places.iter().map(|&place| self.rows[place]).collect();
-            let targets = sample.targets.select(&places, Some(weights));
+        let drawn = covariance_sample_size(sample).map(|count| {
+            let Drawn { rows: indices, weights } =
+                draw_rows(&sample.targets, count, options.seed());
+            let rows: Vec<usize> = indices.iter().map(|&index| self.rows[index]).collect();
+            let targets = sample.targets.select(&indices, Some(weights));
             coordinates.sample(&**table, &rows, targets, Precision::Double)
         });
-        Moments::new(sample, drawn.as_ref(), options.has_intercept, monitor)
+        ColumnMoments::new(sample, drawn.as_ref(), options.has_intercept, monitor)
     }
 }

@@ -1,20 +1,22 @@
-//! The public entry to a piecewise fit, and its options.
+//! [`PiecewiseBuilder`], the public entry point and options for training a piecewise-linear model.
 
-use super::ladder::{Pieces, train};
+use super::trainer::{PieceCount, train};
 use crate::data::Label;
 use crate::error::Result;
 use crate::estimator::{Task, builder};
-use crate::models::head::MAX_PIECES;
+use crate::models::linear_scores::MAX_PIECES;
 use crate::models::piecewise::model::RobustPiecewise;
 use crate::norm::Lp;
 use crate::numeric::float::Float;
 
 builder! {
-    /// The options of a piecewise fit. Setters cannot fail; [`fit`](Self::fit) checks everything.
+    /// The options for training a piecewise-linear model. Setters cannot fail; [`fit`](Self::fit)
+    /// checks everything.
     ///
-    /// Several pieces train with the threat model's norm, scales, frozen columns and class budgets.
-    /// They ignore ranges and one-way columns, and so prepare for a stronger attacker. Certificates,
-    /// attacks and the choice of their number use them all.
+    /// With several pieces per class, training uses the threat model's norm, scales, frozen columns
+    /// and class budgets. It ignores ranges and one-way columns, and so trains against a stronger
+    /// attacker. Certificates, attacks and the choice of the number of pieces use the whole threat
+    /// model.
     ///
     /// ```
     /// use robust_linear::{RobustPiecewise, Threat, ndarray::array};
@@ -28,7 +30,7 @@ builder! {
     /// ```
     pub struct PiecewiseBuilder {
         model: RobustPiecewise,
-        settings: Pieces,
+        settings: PieceCount,
         setters: [false_positive_rate],
         max_classes: MAX_PIECES,
         default_norm: Lp::TWO,
@@ -37,9 +39,9 @@ builder! {
     /// Trains for an attacker who may move each row by up to `eps` in the ℓ2 norm, with the
     /// defaults of [`PiecewiseBuilder`].
     ///
-    /// `x` has one example in each row, and `y` has a label for each. Held-out rows choose among 1,
-    /// 4, 16, 64 and 256 pieces for each class. One piece is the fit of
-    /// [`RobustLinear`](crate::RobustLinear) for two classes, and that of
+    /// `x` has one example in each row, and `y` has a label for each. The number of pieces per
+    /// class is chosen on a validation set, from 1, 4, 16, 64 and 256. With one piece per class,
+    /// the fit is that of [`RobustLinear`](crate::RobustLinear) for two classes, or of
     /// [`RobustMulticlass`](crate::RobustMulticlass) for more.
     ///
     /// # Errors
@@ -48,19 +50,20 @@ builder! {
 }
 
 impl<F: Float, L: Label> PiecewiseBuilder<F, L> {
-    /// Trains `count` pieces for each class, and holds no rows out. A class gets no more than it
-    /// has rows, and pieces that win no row are dropped. This replaces a [cap](Self::max_pieces).
-    /// More than 4,096 pieces in all are an [`Error::TooLarge`](crate::Error::TooLarge).
+    /// Trains `count` pieces for each class, without a validation set. A class gets at most one
+    /// piece per row, and pieces that score highest on no training row are dropped. This overrides
+    /// [`max_pieces`](Self::max_pieces). More than 4,096 pieces in total give an
+    /// [`Error::TooLarge`](crate::Error::TooLarge).
     pub fn pieces(mut self, count: usize) -> Self {
-        self.settings = Pieces::Fixed(count);
+        self.settings = PieceCount::Fixed(count);
         self
     }
 
-    /// Lets held-out rows choose among the powers of 4 below `count`, and `count` itself, for each
-    /// class. Numbers that the table is too short or too wide for are left out. This replaces a
-    /// [fixed number](Self::pieces). The default is 256.
+    /// Chooses the number of pieces per class on a validation set. The candidates are the powers of
+    /// 4 below `count`, and `count` itself. A candidate is skipped if the table has too few rows or
+    /// too many columns for it. This overrides [`pieces`](Self::pieces). The default is 256.
     pub fn max_pieces(mut self, count: usize) -> Self {
-        self.settings = Pieces::AtMost(count);
+        self.settings = PieceCount::AtMost(count);
         self
     }
 

@@ -1,15 +1,20 @@
-//! Stochastic descent on the smoothed count.
+//! Mini-batch stochastic gradient descent on the smoothed 0-1 loss, which trains the prototypes of
+//! a piecewise-linear model.
+//!
+//! The update is RMSProp (Tieleman and Hinton, 2012), with one scale per prototype instead of one
+//! per coordinate. The learning rate follows cosine annealing, and the bandwidth of the loss
+//! decreases linearly.
 
 use std::f32::consts::PI;
 
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 
-use super::clusters::Start;
-use super::contests::{Batch, Field};
+use super::clusters::PrototypeFit;
+use super::gradient::{MiniBatch, PrototypeState};
 use super::prototypes::intercept;
-use super::source::Source;
-use super::space::Space;
+use super::sampler::BatchSampler;
+use super::space::TrainingSpace;
 use crate::classifier::Convergence;
 use crate::data::Targets;
 use crate::estimator::Task;
@@ -18,81 +23,88 @@ use crate::numeric::simd::single::{add_scaled, dot, row_mut};
 use crate::numeric::{parallel, simd};
 use crate::solver::StopReason;
 
-/// A step has so many batches, which threads share, of so many rows.
+/// Each step uses `BATCHES` mini-batches of `BATCH_ROWS` rows, which run in parallel.
 const BATCHES: usize = 2;
 const BATCH_ROWS: usize = 128;
-/// A descent draws each row so many times, within these numbers of steps. A trial takes a share.
+/// The number of epochs of a full run, subject to `STEP_LIMITS`.
 const EPOCHS: f64 = 30.0;
-const STEPS: [f64; 2] = [300.0, 4000.0];
-const TRIAL_SHARE: f64 = 0.4;
-/// The first margins of so many rows give the spread.
+/// The minimum and maximum number of steps of a full run.
+const STEP_LIMITS: [f64; 2] = [300.0, 4000.0];
+/// A short run, which is used for validation, takes this fraction of the steps of a full run.
+const VALIDATION_STEP_FRACTION: f64 = 0.4;
+/// The number of rows sampled to measure the spread of the initial margins.
 const SPREAD_ROWS: usize = 1024;
-/// The bandwidth falls from the first to the second, in spreads.
+/// The initial and final bandwidth, as multiples of the spread of the initial margins.
 const BANDWIDTHS: [f32; 2] = [0.45, 0.15];
-/// The length of a first step, in spreads. It falls to zero along a cosine.
-const RATE: f32 = 0.45;
-/// Each step has this share in a prototype's mean squared pull.
-const FORGETTING: f32 = 0.01;
-/// A prototype that few rows pull takes steps as if it had this share of the mean one's pull too.
-const LEAST_PULL: f32 = 0.1;
-/// Distances are measured again after so many steps, or one for so many prototypes.
-const MEASURING_PERIOD: usize = 16;
+/// The initial step length, as a multiple of the spread of the initial margins.
+const LEARNING_RATE: f32 = 0.45;
+/// The weight of the latest step in the moving averages of the loss and of each prototype's squared
+/// gradient norm.
+const MOVING_AVERAGE_WEIGHT: f32 = 0.01;
+/// This fraction of the mean squared gradient norm over all prototypes is added to each prototype's
+/// own, which limits the steps of a prototype that few rows affect.
+const DAMPING: f32 = 0.1;
+/// The distances between prototypes are recomputed every
+/// `max(REFRESH_PERIOD, n_prototypes / REFRESH_PERIOD)` steps.
+const REFRESH_PERIOD: usize = 16;
 
 #[derive(Clone, Copy)]
-pub(super) enum Effort {
-    /// Enough to compare numbers of pieces, and to start from.
-    Trial,
+pub(super) enum RunLength {
+    /// Long enough to compare numbers of pieces, and to warm-start a full run.
+    Short,
     Full,
 }
 
-impl Effort {
+impl RunLength {
     fn n_steps(self, n_rows: f64) -> usize {
-        let steps = (EPOCHS * n_rows / (BATCHES * BATCH_ROWS) as f64).clamp(STEPS[0], STEPS[1]);
+        let steps =
+            (EPOCHS * n_rows / (BATCHES * BATCH_ROWS) as f64).clamp(STEP_LIMITS[0], STEP_LIMITS[1]);
         match self {
-            Self::Trial => (TRIAL_SHARE * steps) as usize,
+            Self::Short => (VALIDATION_STEP_FRACTION * steps) as usize,
             Self::Full => steps as usize,
         }
     }
 }
 
-pub(super) fn descend(
+/// Trains the prototypes of `fit` in place.
+pub(super) fn run_sgd(
     task: &Task<'_>,
-    space: &Space,
-    start: &mut Start,
-    effort: Effort,
+    space: &TrainingSpace,
+    fit: &mut PrototypeFit,
+    run_length: RunLength,
 ) -> Convergence {
     let Task { targets, monitor, options, .. } = task;
-    let source = Source::new(&space.points, targets, &start.cluster_of_row);
-    let mut field = Field::new(space, &mut start.prototypes);
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed().wrapping_add(effort as u64));
-    let spread = *start.spread.get_or_insert_with(|| spread(&field, &source, &mut rng));
+    let sampler = BatchSampler::new(&space.points, targets, &fit.cluster_of_row);
+    let mut state = PrototypeState::new(space, &mut fit.prototypes);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(options.seed().wrapping_add(run_length as u64));
+    let spread = *fit.spread.get_or_insert_with(|| spread(&state, &sampler, &mut rng));
     let mut batches: Vec<_> =
-        (0..BATCHES).map(|_| (Batch::new(&field, BATCH_ROWS), rng.fork())).collect();
+        (0..BATCHES).map(|_| (MiniBatch::new(&state, BATCH_ROWS), rng.fork())).collect();
 
-    let (n_pieces, n_steps) = (field.prototypes.len(), effort.n_steps(targets.effective_size));
+    let (n_pieces, n_steps) = (state.prototypes.len(), run_length.n_steps(targets.effective_size));
     let row_work = space.points.work() / space.points.len();
     let work = BATCHES * BATCH_ROWS * (row_work + 16) * (n_pieces + 64);
-    let mut squares = vec![0.0; n_pieces];
+    let mut mean_squares = vec![0.0; n_pieces];
     let (mut objective, mut iterations) = (1.0, 0);
     parallel::within_pool(work, || {
         while iterations < n_steps
             && monitor.descended(iterations, targets.n_rows(), objective).is_continue()
         {
-            let done = iterations as f32 / n_steps as f32;
-            let bandwidth = spread * (BANDWIDTHS[0] + done * (BANDWIDTHS[1] - BANDWIDTHS[0]));
-            let counts = parallel::map(&mut batches, work, |(batch, rng)| {
-                source.fill(batch, rng);
-                batch.pull(&field, bandwidth)
+            let progress = iterations as f32 / n_steps as f32;
+            let bandwidth = spread * (BANDWIDTHS[0] + progress * (BANDWIDTHS[1] - BANDWIDTHS[0]));
+            let losses = parallel::map(&mut batches, work, |(batch, rng)| {
+                sampler.fill(batch, rng);
+                batch.accumulate_gradient(&state, bandwidth)
             });
             iterations += 1;
-            // A running mean, which is a plain one at first.
-            let share = FORGETTING.max((iterations as f32).recip());
-            let mean_count = counts.iter().sum::<f32>() / (BATCHES * BATCH_ROWS) as f32;
-            objective += f64::from(share) * (f64::from(mean_count) - objective);
-            let length = RATE * spread * (1.0 + libm::cosf(PI * done)) / 2.0;
-            step(&mut field, &mut batches, &mut squares, share, length);
-            if iterations % MEASURING_PERIOD.max(n_pieces / MEASURING_PERIOD) == 0 {
-                field.measure_distances();
+            // An exponential moving average, which is a plain mean over the first steps.
+            let average_weight = MOVING_AVERAGE_WEIGHT.max((iterations as f32).recip());
+            let mean_loss = losses.iter().sum::<f32>() / (BATCHES * BATCH_ROWS) as f32;
+            objective += f64::from(average_weight) * (f64::from(mean_loss) - objective);
+            let step_size = LEARNING_RATE * spread * (1.0 + libm::cosf(PI * progress)) / 2.0;
+            rmsprop_step(&mut state, &mut batches, &mut mean_squares, average_weight, step_size);
+            if iterations % REFRESH_PERIOD.max(n_pieces / REFRESH_PERIOD) == 0 {
+                state.refresh_distances();
             }
             monitor.worked(work);
         }
@@ -100,49 +112,62 @@ pub(super) fn descend(
     Convergence { bandwidth: None, objective, iterations, stop: StopReason::Completed }
 }
 
-/// RMSProp with one scale for each prototype: a usual pull moves it by `length`. The new pulls get
-/// this `share` in the mean `squares`, and are then cleared.
-fn step<R>(
-    field: &mut Field<'_>,
-    batches: &mut [(Batch, R)],
-    squares: &mut [f32],
-    share: f32,
-    length: f32,
+/// Takes one RMSProp step, and clears the batches' gradients.
+///
+/// `mean_squares` holds the moving average of each prototype's squared gradient norm, in which the
+/// new gradient gets the weight `average_weight`. A gradient of average norm moves its prototype by
+/// about `step_size`.
+fn rmsprop_step<R>(
+    state: &mut PrototypeState<'_>,
+    batches: &mut [(MiniBatch, R)],
+    mean_squares: &mut [f32],
+    average_weight: f32,
+    step_size: f32,
 ) {
     let [(first, _), others @ ..] = batches else { return };
     simd::vectorised(
         #[inline(always)]
         || {
-            for (piece, square) in squares.iter_mut().enumerate() {
-                let pull = row_mut(&mut first.pulls, piece);
+            for (piece, mean_square) in mean_squares.iter_mut().enumerate() {
+                let direction = row_mut(&mut first.negative_gradients, piece);
                 for (other, _) in &mut *others {
-                    if std::mem::take(&mut other.is_pulled[piece]) {
-                        add_scaled(pull, 1.0, row_mut(&mut other.pulls, piece));
-                        row_mut(&mut other.pulls, piece).fill(0.0);
-                        first.is_pulled[piece] = true;
+                    if std::mem::take(&mut other.has_gradient[piece]) {
+                        add_scaled(direction, 1.0, row_mut(&mut other.negative_gradients, piece));
+                        row_mut(&mut other.negative_gradients, piece).fill(0.0);
+                        first.has_gradient[piece] = true;
                     }
                 }
-                let latest = if first.is_pulled[piece] { dot(pull, pull) } else { 0.0 };
-                *square += share * (latest - *square);
+                let latest =
+                    if first.has_gradient[piece] { dot(direction, direction) } else { 0.0 };
+                *mean_square += average_weight * (latest - *mean_square);
             }
-            let least = LEAST_PULL * squares.iter().sum::<f32>() / squares.len() as f32;
-            for (piece, square) in squares.iter().enumerate() {
-                if std::mem::take(&mut first.is_pulled[piece]) {
-                    let pull = row_mut(&mut first.pulls, piece);
-                    let centre = row_mut(&mut field.prototypes.centres, piece);
-                    add_scaled(centre, length / (square + least + f32::MIN_POSITIVE).sqrt(), pull);
-                    field.intercepts[piece] = intercept(centre);
-                    pull.fill(0.0);
+            let damping = DAMPING * mean_squares.iter().sum::<f32>() / mean_squares.len() as f32;
+            for (piece, mean_square) in mean_squares.iter().enumerate() {
+                if std::mem::take(&mut first.has_gradient[piece]) {
+                    let direction = row_mut(&mut first.negative_gradients, piece);
+                    let centre = row_mut(&mut state.prototypes.centres, piece);
+                    add_scaled(
+                        centre,
+                        step_size / (mean_square + damping + f32::MIN_POSITIVE).sqrt(),
+                        direction,
+                    );
+                    state.intercepts[piece] = intercept(centre);
+                    direction.fill(0.0);
                 }
             }
         },
     );
 }
 
-/// The spread of some rows' distances from the boundary.
-fn spread(field: &Field<'_>, source: &Source<'_>, rng: &mut Xoshiro256PlusPlus) -> f32 {
-    let mut batch = Batch::new(field, SPREAD_ROWS);
-    source.fill(&mut batch, rng);
-    let margins = batch.clean_margins(field);
+/// Returns a robust estimate of the spread of the rows' distances from the decision boundary, from
+/// a random sample.
+fn spread(
+    state: &PrototypeState<'_>,
+    sampler: &BatchSampler<'_>,
+    rng: &mut Xoshiro256PlusPlus,
+) -> f32 {
+    let mut batch = MiniBatch::new(state, SPREAD_ROWS);
+    sampler.fill(&mut batch, rng);
+    let margins = batch.clean_margins(state);
     robust_spread(&margins, &Targets::unweighted(vec![0; margins.len()].into(), 1)) as f32
 }

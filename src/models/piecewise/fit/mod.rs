@@ -1,31 +1,38 @@
-//! Training a piecewise model.
+//! Training a piecewise-linear model.
 //!
-//! A piece is trained as a *prototype* `p` in standard coordinates, with the score `p·z − ‖p‖²/2`,
-//! so that the nearest one wins. Each row then has one *contest*: between its class's nearest
-//! prototype and the rival whose boundary with that lies nearest. Stochastic steps on Dohmatob's
-//! smoothed count of lost contests move those two.
+//! Each linear score (piece) is trained as a *prototype* `p` in standardised coordinates. Its score
+//! on a standardised row `z` is `p·z − ‖p‖²/2`, so the nearest prototype has the largest score.
+//! Each row is compared with two prototypes: the nearest one of its own class, and the
+//! *competitor*, which is the prototype of another class whose boundary with the first is nearest
+//! to the row. Stochastic gradient descent moves both to minimise Dohmatob's smoothed 0-1 loss.
 //!
-//! | File | Job |
+//! The closest published method is generalised learning vector quantisation (Sato and Yamada,
+//! 1995). The difference is that the margin here is the attacked row's distance from the decision
+//! boundary, and not a relative difference of its distances from the two prototypes.
+//!
+//! | File | Contents |
 //! | --- | --- |
-//! | `builder` | The public options, and the checks of the input |
-//! | `ladder` | The numbers of pieces to try, and the choice among them by held-out rows |
-//! | `space`, `points` | The rows and the attacker in standard coordinates, as `f32` |
-//! | `prototypes`, `clusters` | The variables, and their start by k-means |
-//! | `source`, `contests` | A batch of blurred rows, and the count's gradient on it |
-//! | `descent` | The steps, and their schedule |
+//! | `builder` | The public options, and input checks |
+//! | `trainer` | The top level, which chooses the number of pieces on a validation set |
+//! | `space`, `points` | The rows and the attack set in standardised coordinates, as `f32` |
+//! | `prototypes` | The parameters, and nearest-prototype search |
+//! | `clusters` | Initialisation by k-means |
+//! | `sampler` | Mini-batches of rows with added noise |
+//! | `gradient` | The loss and its gradient on a mini-batch |
+//! | `descent` | Stochastic gradient descent with RMSProp, and its schedules |
 
 mod builder;
 mod clusters;
-mod contests;
 mod descent;
-mod ladder;
+mod gradient;
 mod points;
 mod prototypes;
-mod source;
+mod sampler;
 mod space;
 #[cfg(test)]
 mod tests;
+mod trainer;
 
 pub use builder::PiecewiseBuilder;
 
-pub(crate) use ladder::audition;
+pub(crate) use trainer::fit_on_splits;

@@ -1,4 +1,5 @@
-//! Dense or sparse rows as `f32`, and the little arithmetic that prototypes need of them.
+//! A table of dense or sparse rows stored as `f32`, with the few operations that training
+//! prototypes needs.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2};
@@ -6,36 +7,40 @@ use ndarray::{Array2, ArrayView2};
 use crate::data::{Row, Rows};
 use crate::numeric::simd::{self, single::add_scaled};
 
-/// Values are held within this. A prototype that lay farther out could overflow a wild row's score.
-const FARTHEST: f64 = 1e4;
+/// Values are clamped to plus or minus this limit. A prototype farther from the origin could make
+/// the score of an outlier overflow.
+const MAX_ABS_VALUE: f64 = 1e4;
 
 #[derive(Clone)]
-pub(super) struct Points {
+pub(super) struct F32Rows {
     n_columns: usize,
     values: Vec<f32>,
-    /// `None` if they are dense.
-    pattern: Option<Pattern>,
+    /// `None` if the rows are dense.
+    pattern: Option<SparsityPattern>,
 }
 
-/// Row `i` has the values `offsets[i]..offsets[i + 1]`. A column may be repeated.
+/// A compressed sparse row (CSR) structure. Row `i` has the entries `offsets[i]..offsets[i + 1]`. A
+/// column may occur more than once in a row, and its values then add up.
 #[derive(Clone)]
-struct Pattern {
+struct SparsityPattern {
     offsets: Vec<usize>,
     columns: Vec<u32>,
 }
 
-impl Points {
-    /// No rows yet, in the layout that suits a `table`.
+impl F32Rows {
+    /// Returns an empty table that is sparse if `table` is sparse, and dense otherwise.
     pub fn new(n_columns: usize, table: &dyn Rows) -> Self {
         let is_sparse = table.row(0, &mut Vec::new()).columns.is_some();
-        let pattern = is_sparse.then(|| Pattern { offsets: vec![0], columns: Vec::new() });
+        let pattern = is_sparse.then(|| SparsityPattern { offsets: vec![0], columns: Vec::new() });
         let values = Vec::with_capacity(table.entries().min(table.n_rows() * n_columns));
         Self { n_columns, values, pattern }
     }
 
     pub fn empty(&self) -> Self {
-        let pattern =
-            self.pattern.as_ref().map(|_| Pattern { offsets: vec![0], columns: Vec::new() });
+        let pattern = self
+            .pattern
+            .as_ref()
+            .map(|_| SparsityPattern { offsets: vec![0], columns: Vec::new() });
         Self { n_columns: self.n_columns, values: Vec::new(), pattern }
     }
 
@@ -50,32 +55,34 @@ impl Points {
         self.n_columns
     }
 
-    /// The multiply-adds in their products with one prototype.
+    /// The number of multiply-adds needed to multiply all rows by one prototype.
     pub fn work(&self) -> usize {
         self.values.len()
     }
 
     pub fn clear(&mut self) {
         self.values.clear();
-        if let Some(Pattern { offsets, columns }) = &mut self.pattern {
+        if let Some(SparsityPattern { offsets, columns }) = &mut self.pattern {
             offsets.truncate(1);
             columns.clear();
         }
     }
 
     pub fn push(&mut self, row: Row<'_>) {
-        self.values.extend(row.values.iter().map(|&value| value.clamp(-FARTHEST, FARTHEST) as f32));
-        if let Some(Pattern { offsets, columns }) = &mut self.pattern {
+        self.values.extend(
+            row.values.iter().map(|&value| value.clamp(-MAX_ABS_VALUE, MAX_ABS_VALUE) as f32),
+        );
+        if let Some(SparsityPattern { offsets, columns }) = &mut self.pattern {
             columns.extend(row.columns.unwrap_or_default());
             offsets.push(columns.len());
         }
     }
 
-    /// Adds one row: a sum of `terms`, each a row of the `source` and its factor.
+    /// Appends one row, the sum of `factor·source[row]` over the `(row, factor)` pairs in `terms`.
     #[inline(always)]
     pub fn push_sum(&mut self, source: &Self, terms: &[(usize, f32)]) {
         let start = self.values.len();
-        let Some(Pattern { offsets, columns }) = &mut self.pattern else {
+        let Some(SparsityPattern { offsets, columns }) = &mut self.pattern else {
             self.values.resize(start + self.n_columns, 0.0);
             for &(row, factor) in terms {
                 add_scaled(&mut self.values[start..], factor, source.row(row).1);
@@ -90,11 +97,11 @@ impl Points {
         offsets.push(columns.len());
     }
 
-    /// A copy of some `rows`.
-    pub fn pick(&self, rows: &[usize]) -> Self {
-        let mut picked = self.empty();
-        rows.iter().for_each(|&row| picked.push_sum(self, &[(row, 1.0)]));
-        picked
+    /// Returns a copy of the given `rows`.
+    pub fn select_rows(&self, rows: &[usize]) -> Self {
+        let mut selected = self.empty();
+        rows.iter().for_each(|&row| selected.push_sum(self, &[(row, 1.0)]));
+        selected
     }
 
     /// `target += factor * row`
@@ -110,7 +117,7 @@ impl Points {
         }
     }
 
-    /// Sets `products` to those of each row with each row of `others`.
+    /// Sets `products[i, j]` to the dot product of row `i` with row `j` of `others`.
     pub fn write_products(&self, others: &Array2<f32>, products: &mut Array2<f32>) {
         let shape = (self.len(), self.n_columns);
         if let (None, Ok(rows)) = (&self.pattern, ArrayView2::from_shape(shape, &self.values)) {
@@ -125,12 +132,12 @@ impl Points {
         }
     }
 
-    /// Its columns, unless it is dense, and its values.
+    /// Returns a row's column indices (`None` if the table is dense) and its values.
     #[inline(always)]
     pub fn row(&self, row: usize) -> (Option<&[u32]>, &[f32]) {
         match &self.pattern {
             None => (None, &self.values[row * self.n_columns..][..self.n_columns]),
-            Some(Pattern { offsets, columns }) => {
+            Some(SparsityPattern { offsets, columns }) => {
                 let span = offsets[row]..offsets[row + 1];
                 (Some(&columns[span.clone()]), &self.values[span])
             }

@@ -1,15 +1,16 @@
-//! The rows and the attacker, in the standard coordinates where prototypes live.
+//! The training rows and the attack set in the standardised coordinates in which prototypes are
+//! trained, and the conversion of prototypes back to linear scores in the table's units.
 
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, Axis};
 
-use super::points::Points;
+use super::points::F32Rows;
 use super::prototypes::Prototypes;
 use crate::data::{Precision, table_with_columns};
 use crate::error::{Result, check};
 use crate::estimator::{Coordinates, Task};
-use crate::models::head::Head;
+use crate::models::linear_scores::LinearScores;
 use crate::norm::{Lp, Mahalanobis, Norm, as_lp, checked_direction, downcast};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg::product;
@@ -17,33 +18,41 @@ use crate::numeric::simd::single::dot;
 use crate::numeric::vector::zip;
 use crate::threat::{Attacker, Threat};
 
-/// Columns that spread over fewer attacks than this share the attack's own units, so that it is as
-/// round as the clusters. Wider ones are standardised.
-const COMMON_SCALE: f64 = 8.0;
-/// The table is copied in parts of about so many values.
-const COPIED_AT_ONCE: usize = 1 << 20;
-/// Whitening makes a dense copy of the table.
+/// The floor on a column's scale, in attack radii. An attack radius is the furthest that an attack
+/// of size ε can move that column.
+///
+/// Each column is divided by `max(spread, 8·attack radius)`. A column with a larger spread than the
+/// floor is therefore standardised as usual. All other columns are scaled so that an attack moves
+/// each of them equally far, which keeps an ℓ2 attack set spherical in those columns, like the
+/// clusters that k-means and nearest prototypes assume.
+const MIN_SCALE_IN_ATTACK_RADII: f64 = 8.0;
+/// The table is copied in parts of about this many values.
+const VALUES_PER_COPY: usize = 1 << 20;
+/// The limit on rows times columns under a Mahalanobis norm, because whitening makes a dense copy
+/// of the table.
 const MAX_WHITENED_VALUES: u64 = 1 << 29;
 
-pub(super) struct Space {
-    pub points: Points,
-    pub ball: Ball,
-    /// The size of an attack on each class, as a share of the `ball`'s.
+/// The rows and the attack set, in the coordinates of the prototypes.
+pub(super) struct TrainingSpace {
+    pub points: F32Rows,
+    pub ball: AttackBall,
+    /// The size of an attack on each class, as a fraction of the size of `ball`.
     pub budgets: Vec<f32>,
     pub coordinates: Coordinates,
-    /// What multiplies the rows before all else, to make a Mahalanobis ball round.
+    /// Under a Mahalanobis norm, the matrix that multiplies the rows before they are standardised.
+    /// It turns the Mahalanobis ball into an ℓ2 ball.
     whitening: Option<Array2<f64>>,
 }
 
-/// The changes that the attacker may make. Ranges and one-way columns are ignored.
-pub(super) enum Ball {
-    /// That of ℓ2, with the square of its half-axis along each column.
+/// The set of perturbations that the attacker may make. Ranges and one-way columns are ignored.
+pub(super) enum AttackBall {
+    /// An ℓ2 attack, with the squared semi-axis of the ellipsoid along each column.
     Ellipsoid(Vec<f32>),
-    /// That of any other norm, stretched by so much along each column.
+    /// The unit ball of any other norm, with the factor by which it is stretched along each column.
     General(Arc<dyn Norm>, Vec<f64>),
 }
 
-impl Space {
+impl TrainingSpace {
     pub fn new(task: &Task<'_>) -> Result<Self> {
         let Task { rows, attacker, eps, monitor, .. } = task;
         let Some(norm) = downcast::<Mahalanobis>(&*attacker.norm) else {
@@ -53,19 +62,19 @@ impl Space {
         check::limit("values to whiten", &shape, MAX_WHITENED_VALUES)?;
         let mut whitening = Array2::zeros((n_columns, n_columns));
         for (column, mut image) in whitening.outer_iter_mut().enumerate() {
-            let mut change = vec![0.0; n_columns];
-            change[column] = attacker.column(column).scale.recip();
-            image.assign(&Array1::from(norm.whiten_change(&change)));
+            let mut perturbation = vec![0.0; n_columns];
+            perturbation[column] = attacker.column(column).scale.recip();
+            image.assign(&Array1::from(norm.whiten_change(&perturbation)));
             monitor.worked(n_columns * n_columns);
         }
         let mut whitened = Array2::zeros(shape);
-        rows.try_batches(n_columns, &mut |batch, places| {
-            let found = batch.products(0..places.len(), whitening.view());
-            whitened.slice_axis_mut(Axis(0), places.into()).assign(&found);
+        rows.try_batches(n_columns, &mut |batch, row_range| {
+            let products = batch.products(0..row_range.len(), whitening.view());
+            whitened.slice_axis_mut(Axis(0), row_range.into()).assign(&products);
             Ok(())
         })?;
-        let round = Threat { budgets: attacker.budgets, ..Threat::default() };
-        let attacker = Attacker::new::<f64>(&round, n_columns)?;
+        let l2_ball = Threat { budgets: attacker.budgets, ..Threat::default() };
+        let attacker = Attacker::new::<f64>(&l2_ball, n_columns)?;
         let rows = table_with_columns(&whitened, n_columns)?;
         let space = Self::standardised(&Task { rows, attacker, ..task.clone() })?;
         Ok(Self { whitening: Some(whitening), ..space })
@@ -73,24 +82,25 @@ impl Space {
 
     fn standardised(task: &Task<'_>) -> Result<Self> {
         let Task { rows, targets, attacker, eps, .. } = task;
-        let coordinates = Coordinates::new(&Task { eps: eps * COMMON_SCALE, ..task.clone() })?;
-        let mut points = Points::new(coordinates.columns.len(), &**rows);
+        let coordinates =
+            Coordinates::new(&Task { eps: eps * MIN_SCALE_IN_ATTACK_RADII, ..task.clone() })?;
+        let mut points = F32Rows::new(coordinates.columns.len(), &**rows);
         let all_rows: Vec<usize> = (0..rows.n_rows()).collect();
         let mut buffer = Vec::new();
-        for part in all_rows.chunks(COPIED_AT_ONCE.div_ceil(rows.entries_per_row() + 1)) {
+        for part in all_rows.chunks(VALUES_PER_COPY.div_ceil(rows.entries_per_row() + 1)) {
             let copy = coordinates.copy(&**rows, part, Precision::Single);
             (0..part.len()).for_each(|row| points.push(copy.row(row, &mut buffer)));
         }
 
-        let greatest = attacker.budgets.into_iter().fold(f64::MIN_POSITIVE, f64::max);
-        let share = |class: usize| (attacker.budget(class) / greatest) as f32;
-        let budgets = (0..targets.n_classes()).map(share).collect();
-        let reach = coordinates.reach_of(eps * greatest);
+        let max_budget = attacker.budgets.into_iter().fold(f64::MIN_POSITIVE, f64::max);
+        let fraction = |class: usize| (attacker.budget(class) / max_budget) as f32;
+        let budgets = (0..targets.n_classes()).map(fraction).collect();
+        let attack_scales = coordinates.reach_of(eps * max_budget);
         let ball = match as_lp(&*attacker.norm) {
-            Some(Lp::TWO) => {
-                Ball::Ellipsoid(reach.iter().map(|reach| reach.powi(2) as f32).collect())
-            }
-            _ => Ball::General(attacker.norm.clone(), reach),
+            Some(Lp::TWO) => AttackBall::Ellipsoid(
+                attack_scales.iter().map(|scale| scale.powi(2) as f32).collect(),
+            ),
+            _ => AttackBall::General(attacker.norm.clone(), attack_scales),
         };
         Ok(Self { points, ball, budgets, coordinates, whitening: None })
     }
@@ -99,48 +109,64 @@ impl Space {
         self.points.n_columns()
     }
 
-    /// The pieces of some `prototypes`, for a table of `n_columns`.
-    pub fn head<F: Float>(&self, prototypes: Prototypes, n_columns: usize) -> Result<Head<F>> {
-        let position = prototypes.position();
+    /// Converts `prototypes` to linear scores on the original table, which has `n_columns` columns.
+    pub fn linear_scores<F: Float>(
+        &self,
+        prototypes: Prototypes,
+        n_columns: usize,
+    ) -> Result<LinearScores<F>> {
+        let parameters = prototypes.parameters();
         let Some(whitening) = &self.whitening else {
             let (weights, intercepts) =
-                self.coordinates.in_table_units::<F>(&position, n_columns)?;
-            return Head::new(weights, intercepts, prototypes.owners);
+                self.coordinates.in_table_units::<F>(&parameters, n_columns)?;
+            return LinearScores::new(weights, intercepts, prototypes.classes);
         };
-        let (weights, intercepts) = self.coordinates.in_table_units::<f64>(&position, n_columns)?;
+        let (weights, intercepts) =
+            self.coordinates.in_table_units::<f64>(&parameters, n_columns)?;
         let weights = product(weights.view(), whitening.t());
         check::no_overflow("the model", weights.as_slice().unwrap_or_default())?;
-        Head::new(weights, intercepts, prototypes.owners)?.cast()
+        LinearScores::new(weights, intercepts, prototypes.classes)?.cast()
     }
 }
 
-impl Ball {
-    /// The most that an attack takes from a score with these `weights`. A multiple of the change
-    /// that does it is left in `change`, and its factor comes second.
+impl AttackBall {
+    /// Returns `(decrease, factor)`, where `decrease` is the worst-case decrease of a linear score
+    /// with these `weights`. It also writes a vector to `perturbation`, such that adding
+    /// `−factor·perturbation` to a row achieves that decrease.
     #[inline(always)]
-    pub fn worst_change(&self, weights: &[f32], change: &mut [f32]) -> (f32, f32) {
+    pub fn worst_perturbation(&self, weights: &[f32], perturbation: &mut [f32]) -> (f32, f32) {
         match self {
             Self::Ellipsoid(squares) => {
-                for ((change, square), weight) in change.iter_mut().zip(squares).zip(weights) {
-                    *change = square * weight;
+                for ((perturbation, square), weight) in
+                    perturbation.iter_mut().zip(squares).zip(weights)
+                {
+                    *perturbation = square * weight;
                 }
-                let loss = dot(change, weights).sqrt();
-                (loss, if loss > 0.0 { loss.recip() } else { 0.0 })
+                let decrease = dot(perturbation, weights).sqrt();
+                (decrease, if decrease > 0.0 { decrease.recip() } else { 0.0 })
             }
-            Self::General(norm, reach) => {
-                write_worst_change(&**norm, reach, weights, change);
-                (dot(change, weights), 1.0)
+            Self::General(norm, attack_scales) => {
+                write_worst_perturbation(&**norm, attack_scales, weights, perturbation);
+                (dot(perturbation, weights), 1.0)
             }
         }
     }
 }
 
 #[inline(never)]
-fn write_worst_change(norm: &dyn Norm, reach: &[f64], weights: &[f32], change: &mut [f32]) {
-    let gains = zip(&widen_all(weights), reach, |weight, reach| weight * reach);
-    // A faulty norm is reported when the model is certified.
-    let shares = checked_direction(norm, &gains).unwrap_or_default();
-    for ((change, share), reach) in change.iter_mut().zip(shares).zip(reach) {
-        *change = (share * reach) as f32;
+fn write_worst_perturbation(
+    norm: &dyn Norm,
+    attack_scales: &[f64],
+    weights: &[f32],
+    perturbation: &mut [f32],
+) {
+    let scaled_weights = zip(&widen_all(weights), attack_scales, |weight, scale| weight * scale);
+    // An error from a faulty user-defined norm is ignored here, and reported when the model is
+    // certified.
+    let direction = checked_direction(norm, &scaled_weights).unwrap_or_default();
+    for ((perturbation, component), scale) in
+        perturbation.iter_mut().zip(direction).zip(attack_scales)
+    {
+        *perturbation = (component * scale) as f32;
     }
 }

@@ -1,4 +1,5 @@
-//! The kinds of model that the choice is among, and how each is trained.
+//! The candidates of automatic model selection: which kinds of model suit a task, in what order
+//! they are tried, and how each is trained.
 
 use super::model::AnyModel;
 use crate::classifier::ModelKind::{self, *};
@@ -15,18 +16,20 @@ use crate::models::trees::{self, RobustTrees};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 
-/// A kind, and the simpler one that has to have the fewest errors so far for it to be tried.
-pub(super) type Entry = (ModelKind, Option<ModelKind>);
+/// A kind of model, and optionally the simpler kind that it extends. A kind with such a base is
+/// tried only if the base has the lowest validation error so far.
+pub(super) type KindWithBase = (ModelKind, Option<ModelKind>);
 
-/// The kinds for one task.
-pub(super) struct Lineup<'a, L> {
+/// The kinds of model that are candidates for one task.
+pub(super) struct CandidateKinds<'a, L> {
     task: &'a Task<'a>,
     labels: &'a [L],
     has_missing_values: bool,
-    edits_flags: bool,
+    /// Whether every column is 0/1 and the attacker makes discrete edits to them.
+    attacks_binary_columns: bool,
 }
 
-impl<'a, L: Label> Lineup<'a, L> {
+impl<'a, L: Label> CandidateKinds<'a, L> {
     pub fn new(task: &'a Task<'a>, labels: &'a [L]) -> Result<Self> {
         check::supported(
             labels.len() == 2 || task.monotone.is_free(),
@@ -36,107 +39,118 @@ impl<'a, L: Label> Lineup<'a, L> {
             task,
             labels,
             has_missing_values: task.rows.check_finite().is_err(),
-            edits_flags: task.attacker.additive_power(task.eps).is_some() && task.rows.is_binary(),
+            attacks_binary_columns: task.attacker.additive_power(task.eps).is_some()
+                && task.rows.is_binary(),
         })
     }
 
-    /// The simple kinds are quick, and come first. Of the rich ones, rules are made for ℓ∞ and
-    /// pieces for round balls. Each beats the other on its ground, unless the other's simple kind
-    /// does so already.
-    pub fn entries(&self) -> Vec<Entry> {
+    /// Returns the candidates in the order in which they are tried.
+    ///
+    /// The linear and additive models are quick to train, and come first. Next is the complex kind
+    /// that suits the norm: a tree ensemble under ℓ∞, and otherwise a piecewise-linear model. The
+    /// other complex kind is tried only if its base model is the best so far, because it otherwise
+    /// loses under that norm.
+    pub fn in_order(&self) -> Vec<KindWithBase> {
         let (linear, additive, trees) = match self.has_many_classes() {
             false => (Linear, Additive, Trees),
             true => (Multiclass, PairwiseAdditive, PairwiseTrees),
         };
-        let mut entries = vec![(linear, None), (additive, None)];
-        entries.extend(match as_lp(&*self.task.attacker.norm) {
+        let mut kinds = vec![(linear, None), (additive, None)];
+        kinds.extend(match as_lp(&*self.task.attacker.norm) {
             _ if self.has_missing_values => [(trees, None), (Piecewise, None)],
             Some(Lp::INFINITY) => [(trees, None), (Piecewise, Some(linear))],
             _ => [(Piecewise, None), (trees, Some(additive))],
         });
-        entries.extend(self.has_many_classes().then_some((PairwiseLinear, Some(linear))));
-        entries
+        kinds.extend(self.has_many_classes().then_some((PairwiseLinear, Some(linear))));
+        kinds
     }
 
     pub fn simplest(&self) -> ModelKind {
         if self.has_many_classes() { Multiclass } else { Linear }
     }
 
-    /// Why this `kind` need not be tried, whatever the others do.
-    pub fn objection(&self, kind: ModelKind) -> Option<&'static str> {
+    /// Returns the reason to skip `kind` regardless of the other candidates' results, if there is
+    /// one.
+    pub fn reason_to_skip(&self, kind: ModelKind) -> Option<&'static str> {
         match kind {
-            Trees | PairwiseTrees => {
-                self.edits_flags.then_some("it would face edits of every column at once")
+            Trees | PairwiseTrees => self.attacks_binary_columns.then_some(
+                "on 0/1 columns, its training would assume edits to every column at once",
+            ),
+            _ if self.has_missing_values => Some("it does not support missing values"),
+            Piecewise if !self.task.monotone.is_free() => {
+                Some("it does not support monotone constraints")
             }
-            _ if self.has_missing_values => Some("it takes no missing values"),
-            Piecewise if !self.task.monotone.is_free() => Some("it has no monotone columns"),
-            Additive | PairwiseAdditive if self.edits_flags => {
-                Some("on columns of 0 and 1 it is linear")
+            Additive | PairwiseAdditive if self.attacks_binary_columns => {
+                Some("on 0/1 columns it is linear, and a linear model was tried")
             }
             _ => None,
         }
     }
 
-    /// An error that this `kind` will not get below. Pairs of steps are many, and often hopeless
-    /// under ℓ2, which a few of them show.
-    pub fn error_floor<F: Float>(&self, kind: ModelKind) -> f64 {
+    /// Returns a cheap lower bound on the robust training error of `kind`. The bound is 0 except
+    /// for the one-vs-one additive model. That model is expensive and often poor under ℓ2, which
+    /// training a few of its pairs is enough to show.
+    pub fn error_lower_bound<F: Float>(&self, kind: ModelKind) -> f64 {
         let &Self { task, labels, .. } = self;
-        if kind != PairwiseAdditive || self.check(kind).is_err() {
+        if kind != PairwiseAdditive || self.check_supported(kind).is_err() {
             return 0.0;
         }
-        let steps = additive::fit::Settings { n_rivals: labels.len() - 1, ..Default::default() };
-        let fit_pair = |pair: &Task<'_>| additive::fit::train::<F, _>(pair, steps, PAIR_LABELS);
-        pairwise::error_floor(task, &fit_pair).unwrap_or(0.0)
+        let settings = additive::fit::Settings { n_rivals: labels.len() - 1, ..Default::default() };
+        let fit_pair = |pair: &Task<'_>| additive::fit::train::<F, _>(pair, settings, PAIR_LABELS);
+        pairwise::training_error_lower_bound(task, &fit_pair).unwrap_or(0.0)
     }
 
-    pub fn audition<F: Float>(
+    /// Trains `kind` on each of the `splits`. The result holds those models, and a closure that
+    /// trains on all rows.
+    pub fn fit_on_splits<F: Float>(
         &self,
         kind: ModelKind,
         splits: &[Split],
     ) -> Result<Audition<'a, AnyModel<F, L>>> {
         let &Self { task, labels, .. } = self;
-        self.check(kind)?;
+        self.check_supported(kind)?;
         let indices = &task.targets.class_indices();
         match kind {
             Linear => task.audition(
                 splits,
                 linear::fit::train_by_default::<F>,
-                self.fit_with(RobustLinear::builder()),
+                self.deferred_fit(RobustLinear::builder()),
             ),
             Additive => task.audition(
                 splits,
                 |fold| {
                     Ok(additive::fit::train::<F, _>(fold, Default::default(), PAIR_LABELS)?.model)
                 },
-                self.fit_with(RobustAdditive::builder()),
+                self.deferred_fit(RobustAdditive::builder()),
             ),
             Multiclass => task.audition(
                 splits,
                 |fold| RobustMulticlass::<F, _>::builder().train(fold, indices),
-                self.fit_with(RobustMulticlass::builder()),
+                self.deferred_fit(RobustMulticlass::builder()),
             ),
             PairwiseLinear => task.audition(
                 splits,
                 |fold| RobustLinear::<F, _>::builder().train_pairs(fold, indices),
-                self.fit_with(PairwiseBuilder::new(RobustLinear::builder())),
+                self.deferred_fit(PairwiseBuilder::new(RobustLinear::builder())),
             ),
             PairwiseAdditive => task.audition(
                 splits,
                 |fold| RobustAdditive::<F, _>::builder().train_pairs(fold, indices),
-                self.fit_with(PairwiseBuilder::new(RobustAdditive::builder())),
+                self.deferred_fit(PairwiseBuilder::new(RobustAdditive::builder())),
             ),
             Trees => Ok(trees::fit::audition(task, splits)?
                 .map(|model| RobustTrees::labelled(model, label_pair(labels)).into())),
             PairwiseTrees => {
                 Ok(trees::fit::audition_pairs(task, splits, labels)?.map(AnyModel::from))
             }
-            Piecewise => Ok(piecewise::fit::audition(task, splits)?
+            Piecewise => Ok(piecewise::fit::fit_on_splits(task, splits)?
                 .map(|model| model.with_labels(labels.to_vec()).into())),
         }
     }
 
-    /// The `builder`'s fit on all rows, to be run if its kind wins.
-    fn fit_with<F: Float, B: Fit<F, L, Model: Into<AnyModel<F, L>>>>(
+    /// Returns a closure that trains `builder` on all rows. It is called only if this kind is
+    /// selected.
+    fn deferred_fit<F: Float, B: Fit<F, L, Model: Into<AnyModel<F, L>>>>(
         &self,
         builder: B,
     ) -> impl FnOnce() -> Result<AnyModel<F, L>> + use<'a, F, L, B> {
@@ -144,7 +158,7 @@ impl<'a, L: Label> Lineup<'a, L> {
         move || builder.train(task, labels).map(Into::into)
     }
 
-    fn check(&self, kind: ModelKind) -> Result<()> {
+    fn check_supported(&self, kind: ModelKind) -> Result<()> {
         if matches!(kind, Additive | Trees | PairwiseAdditive | PairwiseTrees) {
             additive::fit::check_task(self.task)?;
         }

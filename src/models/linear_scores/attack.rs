@@ -1,0 +1,128 @@
+//! The worst-case attack on an argmax of linear scores (pieces).
+//!
+//! The attack minimises the margin of the row's class over a competitor, which is a piece of
+//! another class. Competitors are ranked by a cheap lower bound on that margin, and skipped when
+//! the bound shows that they cannot give a smaller one.
+
+use super::distances::{LinearScoresCertifier, RankedCompetitor, pruned_minimum};
+use super::scores::RowScores;
+use crate::error::Result;
+use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
+use crate::threat::{AttackSet, Edit};
+
+/// Once an attack flips the prediction, at most this many more competitors are tried in search of a
+/// stronger attack. The limit is needed because at a large ε the bounds rule out no competitor.
+const MAX_EXTRA_GAMES: usize = 8;
+
+impl<F: Float> LinearScoresCertifier<F> {
+    /// Returns the edits of size at most `eps` that leave `class` with the smallest margin found.
+    pub(super) fn attack(
+        &self,
+        scores: &RowScores<'_, F>,
+        class: usize,
+        eps: f64,
+    ) -> Result<Vec<Edit<f64>>> {
+        let size = (eps * self.attacker.budget(class)).min(f64::MAX);
+        let best = scores.best_piece_of(class)?;
+        let attacked_margin_bound = |piece: usize, competitor: usize, distance: f64| {
+            let margin = scores.approximate_margin(piece, competitor);
+            (margin.value - margin.error - size * distance).max(f64::NEG_INFINITY)
+        };
+        let bound = |(competitor, distance)| RankedCompetitor {
+            value: attacked_margin_bound(best, competitor, distance),
+            competitor,
+        };
+        let mut bounds: Vec<RankedCompetitor> = self.distance_bounds(best).map(bound).collect();
+        // A tie is predicted as the later class, so it counts as a slightly negative margin against
+        // a later competitor.
+        let break_tie = |competitor: usize, margin: f64| {
+            if competitor > best { margin.next_down() } else { margin }
+        };
+
+        if self.linear_scores.pieces_of(class).len() == 1 {
+            let margin = |competitor, _| {
+                Ok(break_tie(
+                    competitor,
+                    self.margin_after_attack(scores, best, competitor, eps, size)?,
+                ))
+            };
+            return self.edits_against(
+                scores,
+                best,
+                pruned_minimum(&bounds, margin)?.competitor,
+                eps,
+            );
+        }
+        let best_pieces = scores.best_pieces(best);
+        sort_by_key(&mut bounds, |bound| bound.value);
+        let (mut edits, mut min_margin, mut n_games_left) =
+            (Vec::new(), f64::INFINITY, MAX_EXTRA_GAMES);
+        'competitors: for RankedCompetitor { value, competitor } in bounds {
+            if value > min_margin || n_games_left == 0 {
+                break;
+            }
+            for &piece in &best_pieces {
+                if attacked_margin_bound(piece, competitor, self.distance(piece, competitor)?)
+                    > min_margin
+                {
+                    continue 'competitors;
+                }
+            }
+            n_games_left -= usize::from(min_margin < 0.0);
+            let attack = self.attack_all_pieces(scores, class, competitor, eps, min_margin)?;
+            let margin = break_tie(competitor, attack.class_margin());
+            if margin < min_margin {
+                (edits, min_margin) = (attack.edits, margin);
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Returns the edits within `eps` that minimise the margin of `piece` over `competitor`.
+    fn edits_against(
+        &self,
+        scores: &RowScores<'_, F>,
+        piece: usize,
+        competitor: usize,
+        eps: f64,
+    ) -> Result<Vec<Edit<f64>>> {
+        self.with_best_response(piece, competitor, scores.row, |response| {
+            response.attack::<F>(scores.row, eps)
+        })?
+    }
+
+    /// Returns the margin of `piece` over `competitor` after the worst attack within `eps`. `size`
+    /// is `eps` times the budget of the piece's class.
+    fn margin_after_attack(
+        &self,
+        scores: &RowScores<'_, F>,
+        piece: usize,
+        competitor: usize,
+        eps: f64,
+        size: f64,
+    ) -> Result<f64> {
+        let reduction = match self.attacker.set {
+            AttackSet::Ranged(_) => self.margin_reduction(
+                piece,
+                competitor,
+                &self.edits_against(scores, piece, competitor, eps)?,
+            ),
+            AttackSet::Ball | AttackSet::Restricted(_) => {
+                size * self.distance(piece, competitor)?
+            }
+        };
+        Ok(scores.margin(piece, competitor)?.value - reduction)
+    }
+
+    /// Returns how much `edits` reduce the margin of `piece` over `competitor`.
+    fn margin_reduction(&self, piece: usize, competitor: usize, edits: &[Edit<f64>]) -> f64 {
+        let weight = |piece: usize, edit: &Edit<f64>| {
+            self.linear_scores.weights[(piece, edit.column)].widen()
+        };
+        edits
+            .iter()
+            .map(|edit| (weight(competitor, edit) - weight(piece, edit)) * (edit.to - edit.from))
+            .sum()
+    }
+}

@@ -1,0 +1,155 @@
+//! Class scores, their bounds under attack and feature contributions, for an argmax of linear
+//! scores (pieces). Calibration and explanations use them.
+//!
+//! Each class's score is reported relative to a reference class, so that any term common to all
+//! classes cancels. The reference is the row's predicted class. With two classes it is the negative
+//! class, as in a two-class linear model.
+
+use ndarray::Array2;
+
+use super::distances::{LinearScoresCertifier, RankedCompetitor};
+use super::pieces::LinearScores;
+use super::scores::RowScores;
+use crate::classifier::{Attribution, Background, ColumnSum, Interval, Scoring};
+use crate::data::{NEGATIVE, Rows};
+use crate::error::Result;
+use crate::numeric::directed::product;
+use crate::numeric::float::Float;
+use crate::numeric::order::sort_by_key;
+use crate::threat::AttackSet;
+
+impl<F: Float> Scoring for LinearScoresCertifier<F> {
+    fn has_relative_scores(&self) -> bool {
+        self.linear_scores.n_classes() > 2
+    }
+
+    fn background(&self, rows: &dyn Rows) -> Result<Background> {
+        Background::of_means(rows)
+    }
+
+    fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
+        self.map_other_classes(rows, |scores, reference, other_piece| {
+            Ok(scores.margin(other_piece, reference)?.value)
+        })
+    }
+
+    fn class_score_ranges(&self, rows: &dyn Rows, size: f64) -> Result<Array2<Interval>> {
+        self.attacker.check_rows(rows)?;
+        self.map_other_classes(rows, |scores, reference, other_piece| {
+            let low = self.attacked_margin_lower_bound(
+                scores,
+                other_piece,
+                self.linear_scores.piece_classes[reference],
+                size,
+            )?;
+            let high = -self.attacked_margin_lower_bound(
+                scores,
+                reference,
+                self.linear_scores.piece_classes[other_piece],
+                size,
+            )?;
+            Ok(Interval { low, high })
+        })
+    }
+
+    /// On each row, explains the margin between the best pieces of the two classes.
+    fn attribute(
+        &self,
+        class: usize,
+        other_class: usize,
+        rows: &dyn Rows,
+        background: &Background,
+    ) -> Result<Vec<Attribution>> {
+        let LinearScores { weights, intercepts, .. } = &self.linear_scores;
+        let mut pairs = self.linear_scores.map_row_scores(rows, |scores| {
+            Ok(([scores.best_piece_of(class)?, scores.best_piece_of(other_class)?], scores.index))
+        })?;
+        sort_by_key(&mut pairs, |([own, other], _)| (own * intercepts.len() + other) as f64);
+        let mut attributions = vec![Attribution::default(); rows.n_rows()];
+        for group in pairs.chunk_by(|a, b| a.0 == b.0) {
+            let [own, other] = group[0].0;
+            let term = &|column: usize, value: f64| {
+                (weights[(own, column)].widen() - weights[(other, column)].widen()) * value
+            };
+            let at_zero = intercepts[own].widen() - intercepts[other].widen();
+            let margin = ColumnSum {
+                at_zero,
+                term,
+                mean_term: &|column, summary| term(column, summary.mean),
+            };
+            let chosen: Vec<usize> = group.iter().map(|&(_, row)| row).collect();
+            for (&row, found) in chosen.iter().zip(background.split(margin, &*rows.pick(&chosen))) {
+                attributions[row] = found;
+            }
+        }
+        Ok(attributions)
+    }
+}
+
+impl<F: Float> LinearScoresCertifier<F> {
+    /// Returns an `(n_rows, n_classes)` table of `job(scores, reference, other)`, where `reference`
+    /// is the best piece of the reference class and `other` is the best piece of the entry's class.
+    /// The entry of the reference class itself is zero.
+    fn map_other_classes<T: Copy + Default + Send>(
+        &self,
+        rows: &dyn Rows,
+        job: impl Fn(&RowScores<'_, F>, usize, usize) -> Result<T> + Sync,
+    ) -> Result<Array2<T>> {
+        let n_classes = self.linear_scores.n_classes();
+        let entries: Vec<Vec<T>> = self.linear_scores.map_row_scores(rows, |scores| {
+            let best =
+                if n_classes == 2 { scores.best_piece_of(NEGATIVE) } else { scores.best_piece() }?;
+            let entry = |class| match class == self.linear_scores.piece_classes[best] {
+                true => Ok(T::default()),
+                false => job(scores, best, scores.best_piece_of(class)?),
+            };
+            (0..n_classes).map(entry).collect()
+        })?;
+        Ok(Array2::from_shape_fn((entries.len(), n_classes), |(row, class)| entries[row][class]))
+    }
+
+    /// Returns a lower bound on the margin of a class over `other_class` after an attack of at most
+    /// `size`. `best` is the best piece of the first class.
+    fn attacked_margin_lower_bound(
+        &self,
+        scores: &RowScores<'_, F>,
+        best: usize,
+        other_class: usize,
+        size: f64,
+    ) -> Result<f64> {
+        let best_pieces = scores.best_pieces(best);
+        let attacked_margin = |piece: usize, other_piece: usize, reduction: f64| -> Result<f64> {
+            Ok(Interval::around(scores.margin(piece, other_piece)?.value, reduction, 0.0).low)
+        };
+        // A bound that ignores ranges and integer constraints is cheap, and rules out most pieces
+        // of the other class.
+        let mut bounds = Vec::new();
+        for other_piece in self.linear_scores.pieces_of(other_class) {
+            let mut value = f64::NEG_INFINITY;
+            for &piece in &best_pieces {
+                let reduction = product(size, self.distance(piece, other_piece)?).up();
+                value = value.max(attacked_margin(piece, other_piece, reduction)?);
+            }
+            bounds.push(RankedCompetitor { value, competitor: other_piece });
+        }
+        sort_by_key(&mut bounds, |bound| bound.value);
+        let AttackSet::Ranged(_) = self.attacker.set else { return Ok(bounds[0].value) };
+
+        let mut minimum = f64::INFINITY;
+        for RankedCompetitor { mut value, competitor: other_piece } in bounds {
+            for &piece in &best_pieces {
+                // The worst attack never increases a margin, so a piece whose clean margin is
+                // already below the bound cannot raise the bound.
+                if value < minimum && scores.margin(piece, other_piece)?.value > value {
+                    let reduction =
+                        self.with_best_response(piece, other_piece, scores.row, |response| {
+                            response.greatest_loss(scores.row, size)
+                        })?;
+                    value = value.max(attacked_margin(piece, other_piece, reduction)?);
+                }
+            }
+            minimum = minimum.min(value);
+        }
+        Ok(minimum)
+    }
+}
