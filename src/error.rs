@@ -290,7 +290,8 @@ pub enum Error {
     /// Only tree ensembles support missing values, but another kind of model has a clearly lower
     /// validation error once the missing values are imputed with column medians.
     #[error(
-        "x has a missing value (NaN) at row {row}, column {column}, and only tree ensembles support missing values; impute them, because a {better} model then has a clearly lower validation error, or train `RobustTrees` directly"
+        "x has a missing value (NaN) at row {row}, column {column}, and only tree ensembles support missing values; impute them, because a {} model then has a clearly lower validation error, or train `RobustTrees` directly",
+        if *better == "head" { "multiclass linear" } else { better }
     )]
     #[non_exhaustive]
     MissingValue {
@@ -298,7 +299,8 @@ pub enum Error {
         row: usize,
         /// The column of the first NaN.
         column: usize,
-        /// The kind of model that outperformed the tree ensemble after imputation.
+        /// The kind of model that outperformed the tree ensemble after imputation, named as in
+        /// [`Trial::kind`](crate::Trial::kind).
         better: &'static str,
     },
     /// A user-defined [`Norm`](crate::Norm) or [`Smoothing`](crate::Smoothing) returned results
@@ -325,7 +327,7 @@ pub enum Error {
 impl Error {
     /// Converts an error about a subset of a table to the row numbering of the full table. Row `i`
     /// of the subset is row `rows[i]` of the full table.
-    pub(crate) fn renumbered(mut self, rows: &[usize]) -> Self {
+    pub(crate) fn with_original_rows(mut self, rows: &[usize]) -> Self {
         if let Self::NotFinite { row: Some(row), .. }
         | Self::Overflow { row: Some(row), .. }
         | Self::OutOfRange { row, .. }

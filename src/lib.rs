@@ -69,7 +69,7 @@ pub mod pipeline;
 mod interop;
 
 // A folder for each kind of model, with its training, certificates and saved form. `any` is their
-// enum, and `head` is the arithmetic that multiclass and piecewise models share.
+// enum, and `linear_scores` is what multiclass and piecewise-linear models share.
 mod models;
 
 // What training shares: `Fit`, options, validation splits, binning and regularisation.

@@ -6,7 +6,7 @@ use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
 use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::MarginPenalty;
-use crate::estimator::{Fallback, FitOptions, Minimiser, Stage, Task, builder};
+use crate::estimator::{Fallback, FitOptions, FittedParameters, Stage, Task, builder};
 use crate::models::linear::RobustLinear;
 use crate::models::linear::fit::LinearSolution;
 use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
@@ -14,7 +14,7 @@ use crate::norm::Lp;
 use crate::numeric::float::Float;
 use crate::numeric::order::median;
 use crate::smoothing::Loss;
-use crate::solver::{Descent, Problem, StopReason, Stopping};
+use crate::solver::{Problem, SolverResult, StopReason, Stopping};
 
 /// The kinks of the loss and of the dual norm are smoothed over a decreasing sequence of widths, in
 /// units of the margin. Each solution is the warm start for the next width (continuation).
@@ -88,7 +88,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
         check::non_negative("the ridge", self.settings.l2.unwrap_or(0.0))?;
         task.rows.check_finite()?;
-        task.refuse_rate("a false-positive rate for convex training")?;
+        task.refuse_false_positive_rate("a false-positive rate for convex training")?;
         let task = &task.begin(Stage::Descent);
         let solution = LinearSolution::fit_on_non_empty_columns(task, |task, _| {
             Ok(self.settings.minimise(task))
@@ -132,9 +132,13 @@ impl ConvexSettings {
             let stopping = Stopping::new(TOLERANCE_FACTOR * kink_smoothing, MAX_ITERATIONS);
             let start = objective.evaluate(start);
             let descent = objective.minimise(None, start, stopping, &|iteration, value| {
-                monitor.descended(previous_iterations + iteration, sample.targets.n_rows(), value)
+                monitor.report_iteration(
+                    previous_iterations + iteration,
+                    sample.targets.n_rows(),
+                    value,
+                )
             });
-            Descent { iterations: previous_iterations + descent.iterations, ..descent }
+            SolverResult { iterations: previous_iterations + descent.iterations, ..descent }
         };
 
         let mut descent = descend(FIRST_KINK_SMOOTHING, vec![0.0; sample.n_columns() + 1], 0);
@@ -142,18 +146,18 @@ impl ConvexSettings {
             if descent.stop == StopReason::Interrupted {
                 break;
             }
-            descent = descend(kink_smoothing, descent.point.position, descent.iterations);
+            descent = descend(kink_smoothing, descent.point.parameters, descent.iterations);
         }
 
         // If the true minimum is at the kink w = 0, smoothing leaves tiny non-zero weights. So
         // compare with exactly zero weights.
         let exact = objective(NO_KINK_SMOOTHING);
-        let mut constant = descent.point.position.clone();
+        let mut constant = descent.point.parameters.clone();
         constant[..sample.n_columns()].fill(0.0);
         let constant = exact.evaluate(constant);
-        let found = exact.evaluate(descent.point.position);
+        let found = exact.evaluate(descent.point.parameters);
         descent.point =
             if found.value < constant.value * (1.0 - MIN_RELATIVE_GAIN) { found } else { constant };
-        LinearSolution::new(Minimiser::new(descent, None), &standardiser)
+        LinearSolution::new(FittedParameters::new(descent, None), &standardiser)
     }
 }

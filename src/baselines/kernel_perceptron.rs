@@ -8,7 +8,7 @@ use ndarray::{Array1, ArrayView1, AsArray};
 
 use super::kernel::Kernel;
 use super::points::{DensePoints, difference, max_l2_norm_in_ball};
-use crate::classifier::{ErrorCounts, Verdict};
+use crate::classifier::{CertifiedPrediction, ErrorCounts};
 use crate::data::{
     ClassIndex, ClassOptions, Features, Label, LabelledRows, TrainingSet, class_sign, label_pair,
     table_with_columns,
@@ -226,9 +226,9 @@ impl<F: Float, L: Label> KernelModel<F, L> {
         let LabelledRows { rows, classes } =
             LabelledRows::new(x, y, support.n_columns, &self.classes)?.non_empty()?;
         let predictions = support.map_queries(&*rows, |row, point| {
-            Ok(Verdict::tested_at(eps, classes[row], !is_error(point, classes[row])?))
+            Ok(CertifiedPrediction::tested_at(eps, classes[row], !is_error(point, classes[row])?))
         })?;
-        Ok(ErrorCounts::of(predictions, &classes, eps).robust_error())
+        Ok(ErrorCounts::from_predictions(predictions, &classes, eps).robust_error())
     }
 }
 

@@ -126,8 +126,11 @@ fn widest_slab(rows: &dyn Rows, targets: &Targets, norm: &dyn Norm, eps: f64) ->
     let extreme_rows = |direction: &[f64]| {
         let scores = rows.map_chunks(|chunk| rows.bounded_scores(chunk, direction)).concat();
         let by_score = |a: &usize, b: &usize| scores[*a].value.total_cmp(&scores[*b].value);
-        [targets.rows_of(NEGATIVE).max_by(by_score), targets.rows_of(POSITIVE).min_by(by_score)]
-            .map(|row| rows.dense_row(row.unwrap_or(0)))
+        [
+            targets.rows_of_class(NEGATIVE).max_by(by_score),
+            targets.rows_of_class(POSITIVE).min_by(by_score),
+        ]
+        .map(|row| rows.dense_row(row.unwrap_or(0)))
     };
     // The point of `P − N` with the lowest score along `direction`.
     let support_point = |direction: &[f64]| {

@@ -11,15 +11,15 @@ use ndarray::{Array1, AsArray};
 
 use super::matching::{VertexSet, minimum_vertex_cover};
 use super::points::{DensePoints, difference};
-use crate::classifier::{ErrorCounts, Verdict};
+use crate::classifier::{CertifiedPrediction, ErrorCounts};
 use crate::data::{
     ClassIndex, ClassOptions, Features, Label, LabelledRows, NEGATIVE, POSITIVE, Rows, TrainingSet,
-    decode, label_pair, table_with_columns,
+    decode_labels, label_pair, table_with_columns,
 };
 use crate::error::{Result, check};
 use crate::norm::Norm;
 use crate::numeric::float::Float;
-use crate::numeric::order::nth_least;
+use crate::numeric::order::nth_smallest;
 use crate::numeric::parallel;
 use crate::threat::{Attacker, Threat};
 
@@ -148,7 +148,7 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
             .iter()
             .map(|prediction| prediction.class)
             .collect();
-        Ok(decode(&classes, &self.classes))
+        Ok(decode_labels(&classes, &self.classes))
     }
 
     /// The fraction of rows that are misclassified, or that the triangle inequality cannot certify
@@ -168,8 +168,12 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         let eps = check::non_negative("eps", eps.widen())?;
         let data = LabelledRows::new(x, y.into(), self.neighbours.points.n_columns, &self.classes)?
             .non_empty()?;
-        Ok(ErrorCounts::of(self.neighbours.certified_predictions(&*data.rows)?, &data.classes, eps)
-            .robust_error())
+        Ok(ErrorCounts::from_predictions(
+            self.neighbours.certified_predictions(&*data.rows)?,
+            &data.classes,
+            eps,
+        )
+        .robust_error())
     }
 }
 
@@ -188,13 +192,13 @@ impl NeighbourClassifier {
     /// The predicted class is the one whose `majority`-th nearest point is closer. A perturbation
     /// of size ε changes each class's distance by at most ε, so half the difference between the two
     /// distances is a certified radius.
-    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
         let slack = 1.0 + 4.0 * self.norm.rounding_bound(self.points.n_columns);
         self.points.map_queries(rows, |_, point| {
             let negative = self.distance_to_majority(point, NEGATIVE);
             let positive = self.distance_to_majority(point, POSITIVE);
             let gap = negative.max(positive) / slack - negative.min(positive);
-            Ok(Verdict::of_two_classes(
+            Ok(CertifiedPrediction::binary(
                 ClassIndex::from(positive <= negative),
                 (0.5 * gap).max(0.0),
             ))
@@ -207,7 +211,7 @@ impl NeighbourClassifier {
         let in_class = self.points.iter().filter(|&(_, other)| usize::from(other) == class);
         let mut distances: Vec<f64> =
             in_class.map(|(row, _)| distance(&*self.norm, row, point)).collect();
-        nth_least(&mut distances, self.majority - 1).unwrap_or(f64::INFINITY)
+        nth_smallest(&mut distances, self.majority - 1).unwrap_or(f64::INFINITY)
     }
 }
 

@@ -129,10 +129,10 @@ impl Perceptron {
         let Task { rows, targets, attacker, monitor, .. } = &task.begin(Stage::Descent);
         check::count("the number of epochs", self.epochs)?;
         rows.check_finite()?;
-        task.refuse_rate("a false-positive rate for the perceptron")?;
+        task.refuse_false_positive_rate("a false-positive rate for the perceptron")?;
         task.refuse_monotone("a monotone constraint on the perceptron")?;
         let what = "a threat model with scales or constraints on columns for the perceptron";
-        check::supported(attacker.threat.rules.is_empty(), what)?;
+        check::supported(attacker.threat.constraints.is_empty(), what)?;
 
         let options = Self { threat: attacker.threat.clone(), ..self.clone() };
         let mut learner =
@@ -148,7 +148,7 @@ impl Perceptron {
             let visits = order.iter().map(|&row| (row, weights[row] / max_weight));
             let updates = learner.state.run_epoch(&options, &**rows, &targets.classes, visits)?;
             let error = updates as f64 / order.len() as f64;
-            if updates == 0 || monitor.descended(epoch, order.len(), error).is_break() {
+            if updates == 0 || monitor.report_iteration(epoch, order.len(), error).is_break() {
                 break;
             }
         }

@@ -57,11 +57,11 @@ pub(super) fn cheapest_evasions<F: Float>(
     let mut count = 0;
     let evade = |(row, prediction)| {
         let evasion = model
-            .evasion(&*rows.pick(&[row]), prediction)
-            .map_err(|error| error.renumbered(&[row]))?;
+            .evasion(&*rows.select_rows(&[row]), prediction)
+            .map_err(|error| error.with_original_rows(&[row]))?;
         evasion.map(|evasion| count_and_narrow(evasion.edits, &mut count)).transpose()
     };
-    model.verdicts(rows)?.into_iter().enumerate().map(evade).collect()
+    model.certified_predictions(rows)?.into_iter().enumerate().map(evade).collect()
 }
 
 /// Converts `edits` to `F` and adds their number to the running `count`, which must stay within
@@ -80,7 +80,7 @@ fn for_each_attack(
     mut visit: impl FnMut(usize, Vec<Edit<f64>>) -> Result<()>,
 ) -> Result<()> {
     let eps = check::non_negative("eps", eps)?;
-    data.rows.try_batches(model.attacker().n_columns, &mut |rows, batch_range| {
+    data.rows.try_for_each_batch(model.attacker().n_columns, &mut |rows, batch_range| {
         let attacks = model.attacks(rows, &data.classes[batch_range.clone()], eps)?;
         batch_range.zip(attacks).try_for_each(|(row, edits)| visit(row, edits))
     })

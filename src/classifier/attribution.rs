@@ -17,7 +17,7 @@ pub struct Attribution {
     /// The mean margin over the background rows.
     pub baseline: f64,
     /// `(column, contribution)` pairs, sorted by column.
-    pub shares: Vec<(usize, f64)>,
+    pub contributions: Vec<(usize, f64)>,
 }
 
 /// A margin that is a sum of one term per column.
@@ -27,17 +27,17 @@ pub(crate) struct ColumnSum<'a> {
     /// `term(column, value)` is what that value adds to `at_zero`.
     pub term: &'a dyn Fn(usize, f64) -> f64,
     /// `mean_term(column, statistics)` is the mean of the column's term over the background rows.
-    pub mean_term: &'a dyn Fn(usize, &Summary) -> f64,
+    pub mean_term: &'a dyn Fn(usize, &BackgroundColumn) -> f64,
 }
 
 /// Summary statistics of the background data, the rows that a prediction is compared with.
 #[derive(Clone, Debug, Default)]
 pub struct Background {
     /// For linear and additive models: the statistics of each column that is not all zeros.
-    columns: BTreeMap<usize, Summary>,
+    columns: BTreeMap<usize, BackgroundColumn>,
     /// For a tree ensemble: at each split, the fraction of the background rows reaching it that
     /// take the high branch.
-    pub(crate) high_shares: Option<Vec<f64>>,
+    pub(crate) high_fractions: Option<Vec<f64>>,
     /// For a one-vs-one model of tree ensembles: the background of each binary model. Empty if all
     /// the binary models can share this background.
     pairs: Vec<Self>,
@@ -48,17 +48,17 @@ pub struct Background {
 
 /// The statistics of one column of the background data.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Summary {
+pub(crate) struct BackgroundColumn {
     pub mean: f64,
     /// The non-zero values, sorted. Left empty for a linear model, which needs only the mean.
     values: Vec<f64>,
     n_rows: usize,
 }
 
-impl Summary {
+impl BackgroundColumn {
     /// A histogram of the non-zero values over the intervals between the sorted `thresholds`. For
     /// each non-empty interval, yields `(a value in the interval, fraction of all rows in it)`.
-    pub fn shares_between(&self, thresholds: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+    pub fn interval_fractions(&self, thresholds: &[f64]) -> impl Iterator<Item = (f64, f64)> {
         let mut rest = &self.values[..];
         thresholds.iter().chain([&f64::INFINITY]).filter_map(move |&end| {
             let within = rest.split_off(..rest.partition_point(|&value| value < end))?;
@@ -69,25 +69,25 @@ impl Summary {
 
 impl Background {
     /// Keeps only the column means, which is enough for a linear score.
-    pub(crate) fn of_means(rows: &dyn Rows) -> Result<Self> {
+    pub(crate) fn from_means(rows: &dyn Rows) -> Result<Self> {
         Self::from_columns(rows, false)
     }
 
     /// Keeps the columns' values as well as their means, which is enough for any sum over columns.
-    pub(crate) fn of_values(rows: &dyn Rows) -> Result<Self> {
+    pub(crate) fn from_values(rows: &dyn Rows) -> Result<Self> {
         Self::from_columns(rows, true)
     }
 
-    pub(crate) fn of_splits(high_fractions: Vec<f64>, n_columns_in_use: usize) -> Self {
-        Self { high_shares: Some(high_fractions), n_columns_in_use, ..Self::default() }
+    pub(crate) fn from_splits(high_fractions: Vec<f64>, n_columns_in_use: usize) -> Self {
+        Self { high_fractions: Some(high_fractions), n_columns_in_use, ..Self::default() }
     }
 
     /// The background of a one-vs-one model, from a lazy iterator over its binary models'
     /// backgrounds. Unless the models are tree ensembles, the first background suits them all and
     /// the others are never computed.
-    pub(crate) fn of_pairs(mut summaries: impl Iterator<Item = Result<Self>>) -> Result<Self> {
+    pub(crate) fn from_pairs(mut summaries: impl Iterator<Item = Result<Self>>) -> Result<Self> {
         let first = summaries.next().transpose()?.unwrap_or_default();
-        if first.high_shares.is_none() {
+        if first.high_fractions.is_none() {
             return Ok(first);
         }
         let pairs: Vec<Self> = [Ok(first)].into_iter().chain(summaries).collect::<Result<_>>()?;
@@ -102,7 +102,7 @@ impl Background {
 
     fn from_columns(rows: &dyn Rows, keeps_values: bool) -> Result<Self> {
         rows.check_finite()?;
-        let mut columns = BTreeMap::<usize, Summary>::new();
+        let mut columns = BTreeMap::<usize, BackgroundColumn>::new();
         let mut buffer = Vec::new();
         for index in 0..rows.n_rows() {
             let entries = rows.row(index, &mut buffer).entries();
@@ -122,7 +122,11 @@ impl Background {
 
     /// The exact Shapley values of `margin` for each row: each column's term, minus the mean of
     /// that term over the background.
-    pub(crate) fn split(&self, margin: ColumnSum<'_>, rows: &dyn Rows) -> Vec<Attribution> {
+    pub(crate) fn shapley_values(
+        &self,
+        margin: ColumnSum<'_>,
+        rows: &dyn Rows,
+    ) -> Vec<Attribution> {
         let ColumnSum { at_zero, term, mean_term } = margin;
         let means: Vec<(usize, f64)> = self
             .columns
@@ -142,7 +146,7 @@ impl Background {
                 }
             }
             sort_by_key(&mut contributions, |&(column, _)| column as f64);
-            Attribution { baseline, shares: contributions }
+            Attribution { baseline, contributions }
         };
         (0..rows.n_rows()).map(attribute_row).collect()
     }

@@ -5,10 +5,10 @@ use crate::data::ClassIndex;
 
 /// A predicted class, and a radius such that no attack with a smaller ε changes the prediction.
 #[derive(Clone, Copy, Debug)]
-pub struct Verdict {
+pub struct CertifiedPrediction {
     pub class: ClassIndex,
     /// The other class that limits the radius, being the cheapest for an attack to reach.
-    pub rival: ClassIndex,
+    pub nearest_class: ClassIndex,
     pub radius: f64,
 }
 
@@ -24,18 +24,18 @@ pub enum Outcome {
     Robust,
 }
 
-impl Verdict {
+impl CertifiedPrediction {
     /// The prediction of a binary model.
     #[inline]
-    pub fn of_two_classes(class: ClassIndex, radius: f64) -> Self {
-        Self { class, rival: class ^ 1, radius }
+    pub fn binary(class: ClassIndex, radius: f64) -> Self {
+        Self { class, nearest_class: class ^ 1, radius }
     }
 
     /// The prediction of a binary model that can only test robustness at a given `eps`, and cannot
     /// compute a radius. The radius is set just above `eps` if the row `is_robust`, and otherwise
     /// to 0.
     pub fn tested_at(eps: f64, class: ClassIndex, is_robust: bool) -> Self {
-        Self::of_two_classes(class, if is_robust { eps.next_up() } else { 0.0 })
+        Self::binary(class, if is_robust { eps.next_up() } else { 0.0 })
     }
 
     /// The radius below which a row of `true_class` is certified to be classified correctly. It is

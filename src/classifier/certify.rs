@@ -1,10 +1,10 @@
 //! The [`Certify`] trait, through which each kind of model supplies predictions, certified radii
 //! and attacks, and the generic search for a minimal adversarial perturbation.
 
-use super::certified_prediction::{Outcome, Verdict};
+use super::certified_prediction::{CertifiedPrediction, Outcome};
 use crate::data::{ClassIndex, Rows, edited_row};
 use crate::error::{Error, Result};
-use crate::numeric::bisection::least_from;
+use crate::numeric::bisection::bisect_upwards;
 use crate::threat::{Attacker, Edit, Edits};
 
 /// The certification and attack methods behind [`Classifier`](crate::Classifier). Not part of the
@@ -20,12 +20,12 @@ pub trait Certify {
 
     /// Each row's predicted class and certified radius. The radius is exactly representable in the
     /// model's float type.
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>>;
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>>;
 
     /// The outcome at `eps` of each row, given the rows' true `classes`. A model may override this,
     /// for example to avoid storing a radius for every row of a large table.
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        let verdicts = self.verdicts(rows)?;
+        let verdicts = self.certified_predictions(rows)?;
         Ok(verdicts
             .iter()
             .zip(classes)
@@ -42,7 +42,7 @@ pub trait Certify {
 
     /// The smallest attack found that changes the `prediction` for `row`, which is a table of one
     /// row. `None` if no attack is found.
-    fn evasion(&self, row: &dyn Rows, prediction: Verdict) -> Result<Option<Evasion>> {
+    fn evasion(&self, row: &dyn Rows, prediction: CertifiedPrediction) -> Result<Option<Evasion>> {
         let attack = |eps| Ok(self.attacks(row, &[prediction.class], eps)?.concat());
         smallest_flip(self, row, prediction.class, prediction.radius, attack)
     }
@@ -93,6 +93,6 @@ pub(crate) fn smallest_flip(
         }
         Ok(true)
     };
-    least_from(radius, is_enough)?;
+    bisect_upwards(radius, is_enough)?;
     Ok(found)
 }

@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use super::certified_prediction::{Outcome, Verdict};
+use super::certified_prediction::{CertifiedPrediction, Outcome};
 use super::model::Model;
 use crate::data::{ClassIndex, LabelledRows, NEGATIVE, POSITIVE};
 use crate::error::{Result, check};
@@ -24,8 +24,8 @@ pub struct ErrorCounts {
 
 impl ErrorCounts {
     /// Counts the errors at `eps`, given the rows' predictions and true `classes`.
-    pub(crate) fn of(
-        predictions: impl IntoIterator<Item = Verdict>,
+    pub(crate) fn from_predictions(
+        predictions: impl IntoIterator<Item = CertifiedPrediction>,
         classes: &[ClassIndex],
         eps: f64,
     ) -> Self {

@@ -78,7 +78,7 @@ pub(super) fn explain<F: Float, L: Label>(
                 rival: labels[other_class].clone(),
                 baseline: narrow_score(index, attribution.baseline)?,
                 contributions: attribution
-                    .shares
+                    .contributions
                     .into_iter()
                     .map(narrow_pair)
                     .collect::<Result<_>>()?,
@@ -107,7 +107,7 @@ fn attribute_decisions(
     )?;
 
     let mut class_pairs: Vec<[usize; 2]> = Vec::new();
-    rows.try_batches(n_classes, &mut |rows, _| {
+    rows.try_for_each_batch(n_classes, &mut |rows, _| {
         let (classes, scores) = (model.predict_classes(rows)?, model.class_scores(rows)?);
         let class_pair_of =
             |(row, class): (usize, usize)| [class, runner_up(scores.row(row), class)];
@@ -121,11 +121,11 @@ fn attribute_decisions(
     for chosen in order.chunk_by(|&a, &b| class_pairs[a] == class_pairs[b]) {
         let class_pair @ [class, other_class] = class_pairs[chosen[0]];
         let attributions = model
-            .attribute(class, other_class, &*rows.pick(chosen), background)
-            .map_err(|error| error.renumbered(chosen))?;
+            .attribute(class, other_class, &*rows.select_rows(chosen), background)
+            .map_err(|error| error.with_original_rows(chosen))?;
         for (&row, mut attribution) in chosen.iter().zip(attributions) {
-            attribution.shares.retain(|&(_, contribution)| contribution != 0.0);
-            sort_by_key(&mut attribution.shares, |(_, contribution)| -contribution);
+            attribution.contributions.retain(|&(_, contribution)| contribution != 0.0);
+            sort_by_key(&mut attribution.contributions, |(_, contribution)| -contribution);
             decisions[row] = (class_pair, attribution);
         }
     }

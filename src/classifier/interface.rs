@@ -4,7 +4,7 @@
 use ndarray::{Array1, Array2, ArrayView1, AsArray};
 
 use super::attacks;
-use super::certified_prediction::{Outcome, Verdict};
+use super::certified_prediction::{CertifiedPrediction, Outcome};
 use super::evaluation::Evaluation;
 use super::explanation::{Explanation, explain, summarise};
 use super::inherent::with_inherent_methods;
@@ -15,7 +15,9 @@ use super::robust_curve::RobustCurve;
 use super::roc::{RocCurve, scores_under_attack};
 use super::scoring::Scoring;
 use super::threshold::check_positive_class;
-use crate::data::{Features, Label, LabelledRows, check_two_classes, decode, table_with_columns};
+use crate::data::{
+    Features, Label, LabelledRows, check_two_classes, decode_labels, table_with_columns,
+};
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
 use crate::threat::{Columns, Edit, Threat};
@@ -130,7 +132,7 @@ with_inherent_methods!(
         /// If the input is [invalid](Self#errors).
         fn predict(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<L>> {
             let rows = table_with_columns(x, self.n_columns())?;
-            Ok(decode(&self.predict_classes(&*rows)?, self.classes()))
+            Ok(decode_labels(&self.predict_classes(&*rows)?, self.classes()))
         }
 
         /// The certified radius of each row: no attack with a smaller ε changes the row's
@@ -148,7 +150,7 @@ with_inherent_methods!(
         fn certified_radius(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<F>> {
             let rows = table_with_columns(x, self.n_columns())?;
             Ok(self
-                .verdicts(&*rows)?
+                .certified_predictions(&*rows)?
                 .iter()
                 .map(|prediction| F::nearest(prediction.radius))
                 .collect())
@@ -162,13 +164,13 @@ with_inherent_methods!(
         /// If the input is [invalid](Self#errors).
         fn nearest_rival(&self, x: &(impl Features<F> + ?Sized)) -> Result<Array1<Option<L>>> {
             let rows = table_with_columns(x, self.n_columns())?;
-            let nearest_label = |prediction: &Verdict| {
+            let nearest_label = |prediction: &CertifiedPrediction| {
                 prediction
                     .radius
                     .is_finite()
-                    .then(|| self.classes()[usize::from(prediction.rival)].clone())
+                    .then(|| self.classes()[usize::from(prediction.nearest_class)].clone())
             };
-            Ok(self.verdicts(&*rows)?.iter().map(nearest_label).collect())
+            Ok(self.certified_predictions(&*rows)?.iter().map(nearest_label).collect())
         }
 
         /// The feature contributions to each row's prediction: what each column adds to the score
@@ -281,7 +283,7 @@ with_inherent_methods!(
             L: 'y,
         {
             let data = labelled_rows(self, x, y.into())?.non_empty()?;
-            Ok(RobustCurve::new(&self.verdicts(&*data.rows)?, &data.classes))
+            Ok(RobustCurve::new(&self.certified_predictions(&*data.rows)?, &data.classes))
         }
 
         /// The ROC curve when the rows of the positive class are attacked within `eps`. The
@@ -418,7 +420,8 @@ with_inherent_methods!(
 
 /// Whether `sign` times the positive class's score is non-decreasing in each of the `columns`.
 fn is_monotone(model: &dyn Scoring, columns: &Columns, sign: f64) -> Result<bool> {
-    let mut columns = columns.among(model.attacker().n_columns, "the monotonicity check")?;
+    let mut columns =
+        columns.checked_indices(model.attacker().n_columns, "the monotonicity check")?;
     columns.try_fold(true, |so_far, column| Ok(so_far && model.is_monotone(column, sign)?))
 }
 

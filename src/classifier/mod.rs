@@ -48,9 +48,9 @@ pub use report::FitReport;
 pub use robust_curve::RobustCurve;
 pub use roc::RocCurve;
 
-pub(crate) use attribution::{Attribution, Background, ColumnSum, Summary};
+pub(crate) use attribution::{Attribution, Background, BackgroundColumn, ColumnSum};
 pub(crate) use cast::{Cast, cast_method, cast_number, cast_numbers};
-pub(crate) use certified_prediction::{Outcome, Verdict};
+pub(crate) use certified_prediction::{CertifiedPrediction, Outcome};
 pub(crate) use certify::{Certify, Evasion, flips, smallest_flip};
 pub(crate) use inherent::forwarding_methods;
 pub(crate) use interface::{classifier_methods, labelled_rows};
@@ -60,7 +60,8 @@ pub(crate) use roc::scores_under_attack;
 pub(crate) use scores::{by_batches, narrow_score, narrow_scores, opposite_scores, table_of_zeros};
 pub(crate) use scoring::{Interval, Scoring, two_class_scores};
 pub(crate) use threshold::{
-    Cut, FalsePositiveRate, Threshold, clear_of_ties, intercept_for, threshold_methods,
+    FalsePositiveRate, Threshold, ThresholdSelector, intercept_for, threshold_above_ties,
+    threshold_methods,
 };
 pub(crate) use two_class::{TwoClass, two_class_model};
 pub(crate) use wrapper::Wrapper;

@@ -30,7 +30,7 @@ pub trait Model: Scoring + Sized {
 
     /// Whether the parameters alone show that every row gets the same label, as when all weights
     /// are 0.
-    fn is_flat(&self) -> bool;
+    fn has_constant_prediction(&self) -> bool;
 
     /// The same classifier under another `attacker`, which must have the model's number of columns.
     /// The result has no report.
@@ -53,7 +53,7 @@ macro_rules! model_accessors {
             Self { report, ..self }
         }
 
-        fn is_flat(&self) -> bool {
+        fn has_constant_prediction(&self) -> bool {
             self.is_constant()
         }
     };

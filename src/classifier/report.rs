@@ -53,8 +53,8 @@ impl FitReport {
         constant: bool,
     ) -> Self {
         let Convergence { bandwidth, objective, iterations, stop } = convergence;
-        let clean_error = targets.share(|row| outcomes[row] == Outcome::Misclassified);
-        let robust_error = targets.share(|row| outcomes[row] != Outcome::Robust);
+        let clean_error = targets.weighted_fraction(|row| outcomes[row] == Outcome::Misclassified);
+        let robust_error = targets.weighted_fraction(|row| outcomes[row] != Outcome::Robust);
         Self { eps, bandwidth, objective, clean_error, robust_error, iterations, stop, constant }
     }
 }
@@ -69,7 +69,9 @@ pub(crate) struct Convergence {
 }
 
 impl Convergence {
-    pub fn of(&FitReport { bandwidth, objective, iterations, stop, .. }: &FitReport) -> Self {
+    pub fn from_report(
+        &FitReport { bandwidth, objective, iterations, stop, .. }: &FitReport,
+    ) -> Self {
         Self { bandwidth, objective, iterations, stop }
     }
 }

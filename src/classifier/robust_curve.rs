@@ -1,6 +1,6 @@
 //! [`RobustCurve`]: the robust error at every ε, computed from the rows' certified radii.
 
-use super::certified_prediction::Verdict;
+use super::certified_prediction::CertifiedPrediction;
 use crate::data::ClassIndex;
 use crate::error::{Result, check};
 use crate::numeric::order::sort_values;
@@ -14,7 +14,7 @@ pub struct RobustCurve {
 }
 
 impl RobustCurve {
-    pub(super) fn new(predictions: &[Verdict], classes: &[ClassIndex]) -> Self {
+    pub(super) fn new(predictions: &[CertifiedPrediction], classes: &[ClassIndex]) -> Self {
         let mut radii: Vec<f64> = predictions
             .iter()
             .zip(classes)

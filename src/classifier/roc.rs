@@ -1,7 +1,7 @@
 //! The ROC curve under attack: certified recall against the false-positive rate.
 
 use super::scoring::{Interval, Scoring};
-use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Rows, rows_of};
+use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Rows, rows_of_class};
 use crate::error::{Error, Result, check};
 use crate::numeric::directed::product;
 use crate::numeric::order::sort_values;
@@ -36,7 +36,7 @@ impl RocCurve {
     pub(super) fn new(scores: &[f64], classes: &[ClassIndex]) -> Result<Self> {
         let [negatives, positives] = [NEGATIVE, POSITIVE].map(|class| {
             let mut class_scores: Vec<f64> =
-                rows_of(class, classes).map(|row| scores[row]).collect();
+                rows_of_class(class, classes).map(|row| scores[row]).collect();
             sort_values(&mut class_scores);
             class_scores
         });
@@ -117,15 +117,15 @@ pub(crate) fn scores_under_attack(
     let mut scores = model.class_scores(rows)?.column(POSITIVE).to_vec();
     model.attacker().check_rows(rows)?;
     let size = product(eps, model.attacker().budget(POSITIVE)).up().min(f64::MAX);
-    let positives: Vec<usize> = rows_of(POSITIVE, classes).collect();
+    let positives: Vec<usize> = rows_of_class(POSITIVE, classes).collect();
     if size == 0.0 || positives.is_empty() {
         return Ok(scores);
     }
-    let mut negatives: Vec<f64> = rows_of(NEGATIVE, classes).map(|row| scores[row]).collect();
+    let mut negatives: Vec<f64> = rows_of_class(NEGATIVE, classes).map(|row| scores[row]).collect();
     sort_values(&mut negatives);
-    let minima = model.least_scores(&*rows.pick(&positives), size);
+    let minima = model.min_scores(&*rows.select_rows(&positives), size);
     for (&row, Interval { low, high }) in
-        positives.iter().zip(minima.map_err(|error| error.renumbered(&positives))?)
+        positives.iter().zip(minima.map_err(|error| error.with_original_rows(&positives))?)
     {
         let next = negatives.get(negatives.partition_point(|&score| score < low));
         scores[row] = next.copied().filter(|&score| score <= high).unwrap_or(low);

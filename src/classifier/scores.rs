@@ -48,7 +48,7 @@ pub(crate) fn by_batches<F: Float>(
     narrow: fn(usize, f64) -> Result<F>,
 ) -> Result<Array2<F>> {
     let mut table = table_of_zeros(rows, n_classes)?;
-    rows.try_batches(n_classes, &mut |batch, batch_range| {
+    rows.try_for_each_batch(n_classes, &mut |batch, batch_range| {
         for ((row, class), &value) in compute(batch)?.indexed_iter() {
             table[(batch_range.start + row, class)] = narrow(row, value)?;
         }

@@ -34,7 +34,7 @@ pub trait Scoring: Certify {
     /// For a binary model, a lower bound on each row's positive-class score after any attack of at
     /// most this `size`. `low` is the sound bound, and the interval's width covers its rounding
     /// error.
-    fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+    fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         let (scores, ranges) = (self.class_scores(rows)?, self.class_score_ranges(rows, size)?);
         let with_slack = |(score, &Interval { low, .. }): (&f64, &Interval)| Interval {
             low,

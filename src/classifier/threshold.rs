@@ -7,13 +7,13 @@
 
 use super::model::Model;
 use crate::data::{
-    ClassIndex, LabelledRows, NEGATIVE, POSITIVE, Rows, is_positive_class_evident, rows_of,
-    unnamed_positive_class,
+    ClassIndex, LabelledRows, NEGATIVE, POSITIVE, Rows, ambiguous_positive_class_error,
+    is_positive_class_evident, rows_of_class,
 };
 use crate::error::{Error, Result, check};
 use crate::numeric::binomial;
 use crate::numeric::float::Float;
-use crate::numeric::order::{nth_least, sort_values};
+use crate::numeric::order::{nth_smallest, sort_values};
 
 /// Scores are tied if their relative difference is below this, because rounding to `f32` could swap
 /// them.
@@ -31,13 +31,13 @@ const MIN_ASSUMED_GAP: f64 = 1e-30;
 
 /// A function that chooses a threshold, given a strict upper bound on each row's score. Rows that
 /// score at least the threshold are predicted positive.
-pub(crate) type Cut<'a> = &'a dyn Fn(&[f64]) -> Result<f64>;
+pub(crate) type ThresholdSelector<'a> = &'a dyn Fn(&[f64]) -> Result<f64>;
 
 /// A binary model with a decision threshold that can be moved.
 pub(crate) trait Threshold: Model {
     /// A copy with the threshold that `select` chooses from the scores of these `rows`, and no
     /// report. The scores passed to `select` may differ from the model's own by a constant.
-    fn with_threshold(&self, rows: &dyn Rows, select: Cut<'_>) -> Result<Self>;
+    fn with_threshold(&self, rows: &dyn Rows, select: ThresholdSelector<'_>) -> Result<Self>;
 
     /// A copy with the two classes swapped and the score negated, and no report.
     fn with_classes_swapped(&self) -> Result<Self>;
@@ -46,7 +46,7 @@ pub(crate) trait Threshold: Model {
     /// report.
     fn with_classes_confirmed(&self) -> Result<Self> {
         let mut attacker = self.attacker().clone();
-        attacker.guesses_positive_class = false;
+        attacker.is_positive_class_unconfirmed = false;
         Ok(self.with_attacker(attacker)?.with_report(self.fit_report().cloned()))
     }
 }
@@ -61,11 +61,11 @@ pub(crate) fn check_positive_class(
     let labels = model.labels();
     // If the lesser label is positive, the user must have chosen it.
     let is_in_default_order = labels.len() == 2 && labels[NEGATIVE] < labels[POSITIVE];
-    if model.attacker().guesses_positive_class
+    if model.attacker().is_positive_class_unconfirmed
         && is_in_default_order
         && !is_positive_class_evident(labels, classes)
     {
-        return Err(unnamed_positive_class(request, labels, "with_positive_class"));
+        return Err(ambiguous_positive_class_error(request, labels, "with_positive_class"));
     }
     Ok(())
 }
@@ -110,14 +110,14 @@ impl FalsePositiveRate {
     /// the score of each row of `data`.
     fn select_threshold(self, upper_bounds: &[f64], data: &LabelledRows<'_>) -> Result<f64> {
         let mut negatives: Vec<f64> =
-            rows_of(NEGATIVE, &data.classes).map(|row| upper_bounds[row]).collect();
+            rows_of_class(NEGATIVE, &data.classes).map(|row| upper_bounds[row]).collect();
         let count = check::count("the number of negative rows", negatives.len())?;
         // Duplicate rows give no further evidence about new rows, so use the effective sample size.
         let design_effect = self.confidence.map_or(1.0, |_| data.design_effects(2)[NEGATIVE]);
         let independent = (count as f64 / design_effect) as usize;
         let allowed = (self.max_false_positives(independent)? as f64 * design_effect) as usize;
-        let lowest = nth_least(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
-        Ok(clear_of_ties(lowest, upper_bounds))
+        let lowest = nth_smallest(&mut negatives, count - 1 - allowed).unwrap_or(f64::INFINITY);
+        Ok(threshold_above_ties(lowest, upper_bounds))
     }
 
     /// The maximum number of false positives that the limit allows among `count` negative rows.
@@ -141,7 +141,7 @@ impl FalsePositiveRate {
 /// A threshold inside the gap above `lowest` and any `scores` tied with it. If the threshold were
 /// at the edge of the gap, a cast or another program's rounding could turn all those tied rows
 /// positive.
-pub(crate) fn clear_of_ties(lowest: f64, scores: &[f64]) -> f64 {
+pub(crate) fn threshold_above_ties(lowest: f64, scores: &[f64]) -> f64 {
     let mut scores = scores.to_vec();
     sort_values(&mut scores);
     let range = scores[scores.len() - 1] - scores[0];
@@ -182,7 +182,7 @@ macro_rules! threshold_methods {
         /// If the label is unknown, if there are more than two classes, or if the classes have to
         /// be swapped and the model has no decision threshold.
         pub fn with_positive_class(&self, label: L) -> $crate::Result<Self> {
-            match $crate::data::must_swap(&label, self.classes())? {
+            match $crate::data::needs_class_swap(&label, self.classes())? {
                 true => $crate::classifier::Threshold::with_classes_swapped(self),
                 false => $crate::classifier::Threshold::with_classes_confirmed(self),
             }

@@ -4,7 +4,7 @@
 use ndarray::Array2;
 
 use super::attribution::{Attribution, Background};
-use super::certified_prediction::{Outcome, Verdict};
+use super::certified_prediction::{CertifiedPrediction, Outcome};
 use super::certify::{Certify, Evasion};
 use super::scoring::{Interval, Scoring};
 use crate::data::{ClassIndex, Rows};
@@ -22,11 +22,11 @@ impl<W: Wrapper> Certify for W {
     forward! { |wrapper| wrapper.inner();
         fn attacker() -> &Attacker;
         fn predict_classes(rows: &dyn Rows) -> Result<Vec<ClassIndex>>;
-        fn verdicts(rows: &dyn Rows) -> Result<Vec<Verdict>>;
+        fn certified_predictions(rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>>;
         fn outcomes(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>>;
         fn is_exact() -> bool;
         fn attacks(rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>>;
-        fn evasion(row: &dyn Rows, prediction: Verdict) -> Result<Option<Evasion>>;
+        fn evasion(row: &dyn Rows, prediction: CertifiedPrediction) -> Result<Option<Evasion>>;
     }
 }
 
@@ -36,7 +36,7 @@ impl<W: Wrapper> Scoring for W {
         fn background(rows: &dyn Rows) -> Result<Background>;
         fn class_scores(rows: &dyn Rows) -> Result<Array2<f64>>;
         fn class_score_ranges(rows: &dyn Rows, size: f64) -> Result<Array2<Interval>>;
-        fn least_scores(rows: &dyn Rows, size: f64) -> Result<Vec<Interval>>;
+        fn min_scores(rows: &dyn Rows, size: f64) -> Result<Vec<Interval>>;
         fn is_monotone(column: usize, sign: f64) -> Result<bool>;
         fn attribute(class: usize, other_class: usize, rows: &dyn Rows, background: &Background) -> Result<Vec<Attribution>>;
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::classes::{ClassIndex, Label, class_of, must_swap};
+use super::classes::{ClassIndex, Label, class_of, needs_class_swap};
 use super::targets::Targets;
 use crate::error::{Error, Result, check};
 
@@ -63,7 +63,7 @@ impl<L: Label> ClassOptions<L> {
         classes: &mut [ClassIndex],
     ) -> Result<()> {
         if let Some(positive) = &self.positive
-            && must_swap(positive, labels)?
+            && needs_class_swap(positive, labels)?
         {
             labels.reverse();
             classes.iter_mut().for_each(|class| *class ^= 1);
@@ -105,10 +105,10 @@ impl<L: Label> ClassOptions<L> {
         }
         if self.balanced == Some(true) {
             // Balancing scales every class down to the smallest class, so no factor overflows.
-            let smallest_fraction = targets.smallest_share();
+            let smallest_fraction = targets.smallest_class_fraction();
             factors
                 .iter_mut()
-                .zip(&targets.class_shares)
+                .zip(&targets.class_fractions)
                 .for_each(|(factor, fraction)| *factor *= smallest_fraction / fraction);
         }
         Ok(factors)
@@ -129,7 +129,7 @@ fn check_row_weights(weights: &[f64], n_rows: usize) -> Result<()> {
 }
 
 fn check_no_class_is_empty(targets: &Targets, labels: &[impl Label]) -> Result<()> {
-    let is_empty = |&class: &usize| targets.class_shares[class] == 0.0;
+    let is_empty = |&class: &usize| targets.class_fractions[class] == 0.0;
     let empty: Vec<usize> = (0..labels.len()).filter(is_empty).collect();
     match (empty.first(), labels.len() - empty.len()) {
         (None, _) => Ok(()),

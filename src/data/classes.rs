@@ -37,12 +37,12 @@ pub(crate) fn label_pair<L: Label>(labels: &[L]) -> [L; 2] {
 }
 
 /// The indices of the rows that belong to `class`. `classes` holds the class index of each row.
-pub(crate) fn rows_of(class: usize, classes: &[ClassIndex]) -> impl Iterator<Item = usize> {
+pub(crate) fn rows_of_class(class: usize, classes: &[ClassIndex]) -> impl Iterator<Item = usize> {
     (0..classes.len()).filter(move |&row| usize::from(classes[row]) == class)
 }
 
 /// Converts each row's class index to its label.
-pub(crate) fn decode<L: Label>(classes: &[ClassIndex], labels: &[L]) -> Array1<L> {
+pub(crate) fn decode_labels<L: Label>(classes: &[ClassIndex], labels: &[L]) -> Array1<L> {
     classes.iter().map(|&class| labels[usize::from(class)].clone()).collect()
 }
 
@@ -56,7 +56,7 @@ pub(crate) fn class_of<L: Label>(label: &L, labels: &[L]) -> Result<usize> {
 
 /// Whether two `labels` must be swapped so that `positive` comes second. Returns an error if there
 /// are more than two labels or `positive` is not among them.
-pub(crate) fn must_swap<L: Label>(positive: &L, labels: &[L]) -> Result<bool> {
+pub(crate) fn needs_class_swap<L: Label>(positive: &L, labels: &[L]) -> Result<bool> {
     check_two_classes("choosing a positive class when there are more than two classes", labels)?;
     Ok(class_of(positive, labels)? == NEGATIVE)
 }

@@ -11,7 +11,8 @@ use ndarray::{Array2, ArrayView2, Axis};
 
 use super::row::Row;
 use super::rows::{
-    BLOCK, Column, ColumnVisitor, Gather, Precision, Rows, Score, ScoreCallback, Table,
+    BLOCK, BoundedScore, ColumnVisitor, GatherRequest, Precision, Rows, ScoreCallback,
+    StoredColumn, Table,
 };
 use crate::numeric::float::Either;
 use crate::numeric::parallel;
@@ -148,7 +149,7 @@ impl<'a, T: Lane> Dense<'a, T> {
     }
 
     /// Implements [`Rows::gather`] for a copy of float type `U`.
-    fn gather_as<U: Lane>(&self, request: &Gather<'_>) -> Table<'static> {
+    fn gather_as<U: Lane>(&self, request: &GatherRequest<'_>) -> Table<'static> {
         let (n_rows, n_columns) = (request.rows.len(), request.columns.len());
         let mut values = vec![U::zero(); n_rows * n_columns + PADDING];
         let chunks = values.chunks_mut(BLOCK * n_columns).zip(request.rows.chunks(BLOCK));
@@ -168,7 +169,11 @@ impl<'a, T: Lane> Dense<'a, T> {
                         for ((out, value), (&shift, &factor)) in
                             out.iter_mut().zip(source).zip(standardiser)
                         {
-                            *out = U::nearest(Gather::standardise(value.widen(), shift, factor));
+                            *out = U::nearest(GatherRequest::standardise(
+                                value.widen(),
+                                shift,
+                                factor,
+                            ));
                         }
                     },
                 );
@@ -283,7 +288,7 @@ impl<T: Lane> Rows for Dense<'_, T> {
         crate::numeric::float::widen_all(&sums[..self.n_columns])
     }
 
-    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<BoundedScore> {
         let weights = self.padded::<f64>(weights);
         let first = rows.start;
         let mut scores = vec![(0.0, 0.0); rows.len()];
@@ -298,19 +303,19 @@ impl<T: Lane> Rows for Dense<'_, T> {
         let rounding_error = (self.n_columns / 8 + 9) as f64 * f64::EPSILON;
         scores
             .into_iter()
-            .map(|(value, sum_of_magnitudes)| Score {
+            .map(|(value, sum_of_magnitudes)| BoundedScore {
                 value,
                 error: sum_of_magnitudes * rounding_error,
             })
             .collect()
     }
 
-    fn pick(&self, rows: &[usize]) -> Table<'_> {
+    fn select_rows(&self, rows: &[usize]) -> Table<'_> {
         let layout = DenseLayout::RowSlices(rows.iter().map(|&row| self.values(row)).collect());
         Arc::new(Dense { layout, n_rows: rows.len(), n_columns: self.n_columns })
     }
 
-    fn gather(&self, request: &Gather<'_>) -> Table<'static> {
+    fn gather(&self, request: &GatherRequest<'_>) -> Table<'static> {
         match request.precision {
             Precision::Single => self.gather_as::<f32>(request),
             Precision::Double => self.gather_as::<f64>(request),
@@ -326,7 +331,8 @@ impl<T: Lane> Rows for Dense<'_, T> {
             buffer.truncate((self.n_columns - first) * rows.len());
             self.transpose(rows, first, &mut buffer);
             let columns = (first..).zip(buffer.chunks(rows.len()));
-            let columns = columns.map(|(index, values)| Column { index, places: None, values });
+            let columns =
+                columns.map(|(index, values)| StoredColumn { index, row_indices: None, values });
             if visit(&columns.collect::<Vec<_>>()).is_break() {
                 return;
             }

@@ -84,7 +84,7 @@ pub(crate) fn group_rows(
         let mut rows_by_class = BTreeMap::<_, Vec<usize>>::new();
         (0..classes.len()).for_each(|row| rows_by_class.entry(classes[row]).or_default().push(row));
         for class_rows in rows_by_class.into_values() {
-            let table = &*rows.pick(&class_rows);
+            let table = &*rows.select_rows(&class_rows);
             let sets = keep_duplicates(table, sets_of_equal_rows(table));
             duplicates.extend(
                 sets.iter().map(|set| set.iter().map(|&index| class_rows[index]).collect()),

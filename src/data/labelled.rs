@@ -28,7 +28,7 @@ pub(crate) struct TrainingSet<'a, L> {
     /// The target false-positive rate, if the caller set one.
     pub false_positive_rate: Option<f64>,
     /// Whether the caller chose the positive class.
-    pub names_positive_class: bool,
+    pub has_explicit_positive_class: bool,
 }
 
 impl<'a, L: Label> TrainingSet<'a, L> {
@@ -63,7 +63,14 @@ impl<'a, L: Label> TrainingSet<'a, L> {
         let targets = options.build_targets(classes, &labels)?;
         let (budgets, false_positive_rate) = (options.budgets.clone(), options.false_positive_rate);
         let names_positive_class = options.positive.is_some();
-        Ok(Self { rows, targets, labels, budgets, false_positive_rate, names_positive_class })
+        Ok(Self {
+            rows,
+            targets,
+            labels,
+            budgets,
+            false_positive_rate,
+            has_explicit_positive_class: names_positive_class,
+        })
     }
 }
 

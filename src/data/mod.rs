@@ -43,18 +43,18 @@ pub use groups::row_groups;
 pub(crate) use class_options::ClassOptions;
 pub(crate) use classes::{
     ClassIndex, NEGATIVE, POSITIVE, check_label_pair, check_two_classes, class_of, class_sign,
-    decode, label_pair, must_swap, rows_of,
+    decode_labels, label_pair, needs_class_swap, rows_of_class,
 };
 pub(crate) use features::{check_n_columns, table_with_columns};
 pub(crate) use groups::group_rows;
 pub(crate) use label_order::{check_labels, encode_classes};
 pub(crate) use labelled::{LabelledRows, TrainingSet};
-pub(crate) use positive_class::{is_positive_class_evident, unnamed_positive_class};
+pub(crate) use positive_class::{ambiguous_positive_class_error, is_positive_class_evident};
 pub(crate) use row::Row;
-pub(crate) use rows::{BLOCK, Column, Gather, Precision, Rows, Score, Table};
+pub(crate) use rows::{BLOCK, BoundedScore, GatherRequest, Precision, Rows, StoredColumn, Table};
 pub(crate) use sample::{RowBuffers, Sample};
-pub(crate) use sampling::{Drawn, draw_rows};
-pub(crate) use sparse::{edited_row, filled_rows};
+pub(crate) use sampling::{SampledRows, draw_rows};
+pub(crate) use sparse::{edited_row, impute_medians};
 pub(crate) use standardiser::Standardiser;
 pub(crate) use targets::Targets;
-pub(crate) use work_reporting::watched;
+pub(crate) use work_reporting::with_work_callback;

@@ -5,7 +5,7 @@
 //! with the labels "fraud" and "legit", it makes "legit" positive. So these requests require the
 //! caller to name the positive class, unless the default is evidently right.
 
-use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, rows_of};
+use super::classes::{ClassIndex, Label, NEGATIVE, POSITIVE, rows_of_class};
 use crate::error::Error;
 
 /// A class is clearly the minority if the other class has at least this many times as many rows.
@@ -18,7 +18,7 @@ pub(crate) fn is_positive_class_evident(labels: &[impl Label], classes: &[ClassI
     let [negative, positive] = [NEGATIVE, POSITIVE]
         .map(|class| format!("{:?}", labels[class]).trim_matches(['"', '\'']).to_owned());
     let numbers = negative.parse::<f64>().ok().zip(positive.parse::<f64>().ok());
-    let count = |class| rows_of(class, classes).count();
+    let count = |class| rows_of_class(class, classes).count();
     positive.eq_ignore_ascii_case("true")
         || numbers.is_some_and(|(negative, positive)| negative < positive)
         || MIN_IMBALANCE_RATIO * count(POSITIVE) <= count(NEGATIVE)
@@ -26,7 +26,7 @@ pub(crate) fn is_positive_class_evident(labels: &[impl Label], classes: &[ClassI
 
 /// The error for a request that depends on an ambiguous positive class. `request` describes what
 /// was asked for, and `option` is the name of the method that sets the positive class.
-pub(crate) fn unnamed_positive_class(
+pub(crate) fn ambiguous_positive_class_error(
     request: &str,
     labels: &[impl Label],
     option: &'static str,

@@ -37,7 +37,7 @@ pub type Table<'a> = Arc<dyn Rows + 'a>;
 pub type ScoreCallback<'a> = dyn FnMut(Range<usize>, &mut [f64]) + 'a;
 
 /// A callback that receives a block of columns, and returns `Break` to stop early.
-pub type ColumnVisitor<'a> = dyn FnMut(&[Column<'_>]) -> ControlFlow<()> + 'a;
+pub type ColumnVisitor<'a> = dyn FnMut(&[StoredColumn<'_>]) -> ControlFlow<()> + 'a;
 
 /// A dense or sparse table with at least one column.
 pub trait Rows: Send + Sync {
@@ -89,10 +89,10 @@ pub trait Rows: Send + Sync {
     fn column_squares(&self, factors: &[f64]) -> Vec<f64>;
 
     /// Each row's score in `f64`, with a bound on its rounding error that ignores underflow.
-    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score>;
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<BoundedScore>;
 
     /// A table of the given `rows`, in the given order. Dense values are borrowed, not copied.
-    fn pick(&self, rows: &[usize]) -> Table<'_>;
+    fn select_rows(&self, rows: &[usize]) -> Table<'_>;
 
     /// Drops the columns in which no row stores a value, and returns the indices of the remaining
     /// columns with the narrower table. Returns `None` if at most `max_empty` columns are empty, or
@@ -102,7 +102,7 @@ pub trait Rows: Send + Sync {
     }
 
     /// A compact, standardised copy of some rows and columns.
-    fn gather(&self, request: &Gather<'_>) -> Table<'static>;
+    fn gather(&self, request: &GatherRequest<'_>) -> Table<'static>;
 
     /// Transposes the given `rows`, and passes their columns to `visit` in order, a block at a
     /// time. Columns with no stored values are skipped. There must be from 1 to 2³² rows.
@@ -111,29 +111,29 @@ pub trait Rows: Send + Sync {
 
 /// The stored values of one column, for the list of rows given to [`Rows::for_each_column_block`].
 #[derive(Clone, Copy, Debug)]
-pub struct Column<'a> {
+pub struct StoredColumn<'a> {
     /// The index of the column in the table.
     pub index: usize,
     /// For each value, the index of its row in the list of rows, in ascending order. `None` if
     /// every row stores a value.
-    pub places: Option<&'a [u32]>,
+    pub row_indices: Option<&'a [u32]>,
     pub values: &'a [f64],
 }
 
 /// A floating-point score with a bound on its rounding error: the exact score lies within `error`
 /// of `value`.
 #[derive(Clone, Copy, Debug)]
-pub struct Score {
+pub struct BoundedScore {
     pub value: f64,
     pub error: f64,
 }
 
-impl Score {
+impl BoundedScore {
     /// A score whose relative error bound reaches this limit is recomputed with exact arithmetic.
     const MAX_RELATIVE_ERROR: f64 = 2e-11;
 
     /// Wraps the rounded result of an exact sum. Returns `None` if the result overflowed.
-    pub(crate) fn rounded(value: f64) -> Option<Self> {
+    pub(crate) fn from_exact_sum(value: f64) -> Option<Self> {
         value
             .is_finite()
             .then(|| Self { value, error: 4.0 * f64::EPSILON * value.abs() + f64::from_bits(1) })
@@ -141,7 +141,7 @@ impl Score {
 
     /// Adds an intercept to a dot product. The new error bound also covers terms that underflowed.
     #[inline]
-    pub(crate) fn plus(self, intercept: f64) -> Self {
+    pub(crate) fn plus_intercept(self, intercept: f64) -> Self {
         let value = self.value + intercept;
         Self { value, error: self.error + f64::EPSILON * value.abs() + f64::MIN_POSITIVE }
     }
@@ -154,10 +154,10 @@ impl Score {
 }
 
 /// Describes the copy that [`Rows::gather`] makes. Each value `x` becomes `(x − shift)·factor`,
-/// clamped to ±[`Gather::MAX_MAGNITUDE`].
+/// clamped to ±[`GatherRequest::MAX_MAGNITUDE`].
 #[derive(Clone)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
-pub struct Gather<'a> {
+pub struct GatherRequest<'a> {
     /// The rows to copy.
     pub rows: &'a [usize],
     /// The columns to copy, in ascending order. There must be at least one.
@@ -179,7 +179,7 @@ pub enum Precision {
     Double,
 }
 
-impl Gather<'_> {
+impl GatherRequest<'_> {
     /// The largest magnitude of a standardised value. A sum of squares of such values over many
     /// rows still fits in an `f32`.
     pub const MAX_MAGNITUDE: f64 = 1e15;
@@ -249,7 +249,7 @@ impl dyn Rows + '_ {
 
     /// Runs `job` on one batch of rows after another, to bound memory. `results_per_row` is about
     /// the number of values that `job` produces per row. Errors refer to rows of the full table.
-    pub fn try_batches(&self, results_per_row: usize, job: &mut BatchJob<'_>) -> Result<()> {
+    pub fn try_for_each_batch(&self, results_per_row: usize, job: &mut BatchJob<'_>) -> Result<()> {
         let (n_rows, length) = (self.n_rows(), BATCH_RESULT_VALUES.div_ceil(results_per_row));
         if n_rows <= length {
             return job(self, 0..n_rows);
@@ -257,7 +257,7 @@ impl dyn Rows + '_ {
         (0..n_rows).step_by(length).try_for_each(|start| {
             let batch = start..n_rows.min(start + length);
             let rows: Vec<usize> = batch.clone().collect();
-            job(&*self.pick(&rows), batch).map_err(|error| error.renumbered(&rows))
+            job(&*self.select_rows(&rows), batch).map_err(|error| error.with_original_rows(&rows))
         })
     }
 
@@ -283,17 +283,17 @@ impl dyn Rows + '_ {
     /// For each block, `on_scores` replaces the scores `xᵢ·weights` with factors `fᵢ`. It may also
     /// update a per-chunk state `S`, such as a running loss. Returns `Σ fᵢ·xᵢ` and the state of
     /// each chunk.
-    pub fn sweep<S: Default + Send>(
+    pub fn fused_pass<S: Default + Send>(
         &self,
         weights: &[f64],
         on_scores: impl Fn(&mut S, Range<usize>, &mut [f64]) + Sync,
     ) -> (Vec<f64>, Vec<S>) {
-        self.sweep_selected(None, weights, on_scores)
+        self.fused_pass_selected(None, weights, on_scores)
     }
 
-    /// Like [`sweep`](Self::sweep), but only over the rows in `selection` if it is given. The
+    /// Like [`fused_pass`](Self::fused_pass), but only over the rows in `selection` if it is given. The
     /// ranges passed to `on_scores` then index into `selection`.
-    pub fn sweep_selected<S: Default + Send>(
+    pub fn fused_pass_selected<S: Default + Send>(
         &self,
         selection: Option<&[usize]>,
         weights: &[f64],
@@ -326,10 +326,10 @@ impl dyn Rows + '_ {
     /// For each of `request.columns`, the `(row, value)` pairs whose standardised value is not
     /// zero. All rows are read, so `request.rows` is ignored. Only one chunk per thread is copied
     /// at a time.
-    pub fn non_zero_entries(&self, request: &Gather<'_>) -> Vec<Vec<(usize, f64)>> {
+    pub fn non_zero_entries(&self, request: &GatherRequest<'_>) -> Vec<Vec<(usize, f64)>> {
         let chunks = self.map_chunks(|chunk| {
             let rows: Vec<usize> = chunk.collect();
-            let copy = self.gather(&Gather { rows: &rows, ..request.clone() });
+            let copy = self.gather(&GatherRequest { rows: &rows, ..request.clone() });
             let mut found = Vec::new();
             let mut buffer = Vec::new();
             for (index, &row) in rows.iter().enumerate() {

@@ -5,8 +5,8 @@
 use std::sync::Arc;
 
 use super::row::Row;
-use super::rows::{Gather, Precision, Table};
-use super::sampling::{Drawn, draw_rows};
+use super::rows::{GatherRequest, Precision, Table};
+use super::sampling::{SampledRows, draw_rows};
 use super::standardiser::Standardiser;
 use super::targets::Targets;
 use crate::numeric::order::median;
@@ -27,7 +27,7 @@ pub(crate) struct Sample<'a> {
     pub standardiser: Option<Arc<Standardiser>>,
 }
 
-/// Reusable scratch space for [`Sample::standard_row`].
+/// Reusable scratch space for [`Sample::standardised_row`].
 #[derive(Default)]
 pub(crate) struct RowBuffers {
     stored: Vec<f64>,
@@ -62,7 +62,7 @@ impl Sample<'_> {
     /// The weighted sum of the standardised rows, `Σ factor(i)·zᵢ`.
     pub fn weighted_sum(&self, factor: impl Fn(usize) -> f64 + Sync) -> Vec<f64> {
         let (mut sum, totals) =
-            self.rows.sweep(&vec![0.0; self.n_columns()], |total: &mut f64, rows, factors| {
+            self.rows.fused_pass(&vec![0.0; self.n_columns()], |total: &mut f64, rows, factors| {
                 factors.iter_mut().zip(rows).for_each(|(slot, row)| *slot = factor(row));
                 *total += factors.iter().sum::<f64>();
             });
@@ -81,7 +81,7 @@ impl Sample<'_> {
     /// are skipped, so the result is exact for a sparse column only if its centre is 0.
     pub fn column_squares_of(&self, rows: &[usize], factors: &[f64]) -> Vec<f64> {
         let columns: Vec<usize> = (0..self.n_columns()).collect();
-        let Gather { shift, factor: inverse_scale, .. } =
+        let GatherRequest { shift, factor: inverse_scale, .. } =
             self.gather_request(&[], &columns, Precision::Double);
         let chunks = self.rows.map_chunks_of(rows.len(), |indices| {
             let mut sums = vec![0.0; self.n_columns()];
@@ -89,7 +89,7 @@ impl Sample<'_> {
             for index in indices {
                 let row = self.rows.row(rows[index], &mut buffer);
                 let term = |x: f64, shift: f64, inverse: f64| {
-                    factors[index] * Gather::standardise(x, shift, inverse).powi(2)
+                    factors[index] * GatherRequest::standardise(x, shift, inverse).powi(2)
                 };
                 match row.columns {
                     Some(_) => row
@@ -116,7 +116,7 @@ impl Sample<'_> {
     }
 
     /// The standardised values of one row. For a sparse row, only the stored columns are returned.
-    pub fn standard_row<'s>(&'s self, row: usize, buffers: &'s mut RowBuffers) -> Row<'s> {
+    pub fn standardised_row<'s>(&'s self, row: usize, buffers: &'s mut RowBuffers) -> Row<'s> {
         let RowBuffers { stored, standardised } = buffers;
         let row = self.rows.row(row, stored);
         let Some(standardiser) = &self.standardiser else { return row };
@@ -143,7 +143,7 @@ impl Sample<'_> {
         rows: &'r [usize],
         columns: &'r [usize],
         precision: Precision,
-    ) -> Gather<'r> {
+    ) -> GatherRequest<'r> {
         let (shift, factor) = match &self.standardiser {
             Some(standardiser) => columns
                 .iter()
@@ -151,7 +151,7 @@ impl Sample<'_> {
                 .unzip(),
             None => (vec![0.0; columns.len()], vec![1.0; columns.len()]),
         };
-        Gather { rows, columns, shift, factor, adjust: None, precision }
+        GatherRequest { rows, columns, shift, factor, adjust: None, precision }
     }
 
     /// A standardised copy of about `count` randomly sampled rows, reweighted to represent all
@@ -177,7 +177,7 @@ impl Sample<'_> {
         precision: Precision,
         seed: u64,
     ) -> Sample<'static> {
-        let Drawn { rows, weights } = draw_rows(&self.targets, count, seed);
+        let SampledRows { rows, weights } = draw_rows(&self.targets, count, seed);
         let is_uniform = weights.windows(2).all(|pair| pair[0] == pair[1]);
         Sample {
             rows: self.rows.gather(&self.gather_request(&rows, columns, precision)),
@@ -215,7 +215,7 @@ impl Sample<'_> {
         let chunks = self.rows.map_chunks(|rows| {
             let mut buffers = RowBuffers::default();
             let square = |row: usize| {
-                let z = self.standard_row(row, &mut buffers);
+                let z = self.standardised_row(row, &mut buffers);
                 let stored = z.columns.filter(|_| zero_row_square > 0.0);
                 let unstored = stored.map_or(0.0, |columns| {
                     zero_row_square

@@ -16,12 +16,12 @@ const CHUNK_ROWS: usize = 1 << 13;
 
 /// The indices of sampled rows, with weights that make weighted sums over them unbiased.
 #[derive(Default)]
-pub(crate) struct Drawn {
+pub(crate) struct SampledRows {
     pub rows: Vec<usize>,
     pub weights: Vec<f64>,
 }
 
-impl Drawn {
+impl SampledRows {
     /// Draws a stratified sample. `candidates` yields `(weight, rate)` for consecutive rows
     /// starting at `first_row`. A row is expected to be drawn `min(|weight|·rate, 1)` times.
     ///
@@ -108,22 +108,22 @@ pub(super) fn splitmix64(key: u64) -> u64 {
 
 /// Samples about `count` rows with probability proportional to their weight, oversampling rare
 /// classes. If `count` is at least the number of rows, every row of positive weight is returned.
-pub(crate) fn draw_rows(targets: &Targets, count: usize, seed: u64) -> Drawn {
+pub(crate) fn draw_rows(targets: &Targets, count: usize, seed: u64) -> SampledRows {
     let min_fraction = MIN_FRACTION_OF_BALANCED / targets.n_classes() as f64;
     let rate = |&fraction: &f64| match count >= targets.n_rows() {
         true => f64::INFINITY,
         false => count as f64 / (fraction / min_fraction).min(1.0),
     };
-    let rates: Vec<f64> = targets.class_shares.iter().map(rate).collect();
+    let rates: Vec<f64> = targets.class_fractions.iter().map(rate).collect();
     let n_rows = targets.n_rows();
     let chunks = parallel::map((0..n_rows).step_by(CHUNK_ROWS), 2 * n_rows, |first_row| {
         let rows = first_row..n_rows.min(first_row + CHUNK_ROWS);
         let mut weights = vec![0.0; rows.len()];
         targets.write_weights(rows.clone(), &mut weights);
         let rates = targets.classes[rows].iter().map(|&class| rates[usize::from(class)]);
-        Drawn::stratified(first_row, weights.into_iter().zip(rates), seed)
+        SampledRows::stratified(first_row, weights.into_iter().zip(rates), seed)
     });
-    Drawn::concatenate(chunks)
+    SampledRows::concatenate(chunks)
 }
 
 #[cfg(test)]
@@ -151,7 +151,8 @@ mod tests {
         let weights = [0.1, -0.7, 0.0, 0.9, 3.0, 0.35, -0.6, 0.05];
         let mut means = [0.0; 8];
         for seed in 0..40_000 {
-            let drawn = Drawn::stratified(0, weights.into_iter().map(|weight| (weight, 1.0)), seed);
+            let drawn =
+                SampledRows::stratified(0, weights.into_iter().map(|weight| (weight, 1.0)), seed);
             for (row, weight) in drawn.rows.into_iter().zip(drawn.weights) {
                 means[row] += weight / 40_000.0;
             }

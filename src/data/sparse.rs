@@ -11,11 +11,12 @@ use ndarray::{Array2, ArrayView2};
 use super::products::add_product;
 use super::row::Row;
 use super::rows::{
-    BLOCK, Column, ColumnVisitor, Gather, Precision, Rows, Score, ScoreCallback, Table,
+    BLOCK, BoundedScore, ColumnVisitor, GatherRequest, Precision, Rows, ScoreCallback,
+    StoredColumn, Table,
 };
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
-use crate::numeric::order::{nth_least, sort_by_key};
+use crate::numeric::order::{nth_smallest, sort_by_key};
 use crate::numeric::vector::add_scaled;
 
 /// The number of columns that `for_each_column_block` passes to its visitor at a time.
@@ -107,7 +108,7 @@ impl<'a, T: Float> Sparse<'a, T> {
     }
 
     /// Implements [`Rows::gather`] for a copy of float type `U`.
-    fn gather_as<U: Float>(&self, request: &Gather<'_>) -> Table<'static> {
+    fn gather_as<U: Float>(&self, request: &GatherRequest<'_>) -> Table<'static> {
         let mut new_columns = vec![u32::MAX; self.n_columns];
         request
             .columns
@@ -126,7 +127,8 @@ impl<'a, T: Float> Sparse<'a, T> {
         for &row in request.rows {
             let mut push = |new_column: u32, value: f64, stored: bool| {
                 let index = new_column as usize;
-                let value = Gather::standardise(value, request.shift[index], request.factor[index]);
+                let value =
+                    GatherRequest::standardise(value, request.shift[index], request.factor[index]);
                 let adjust = request.adjust.filter(|_| stored);
                 columns.push(new_column);
                 values.push(U::nearest(adjust.map_or(value, |adjust| adjust(row, index, value))));
@@ -177,7 +179,7 @@ pub(crate) fn edited_row(rows: &dyn Rows, mut changes: Vec<(usize, f64)>) -> Tab
 
 /// A copy of `rows` with median imputation: each NaN is replaced by the median of the non-missing
 /// values in its column, or by 0 if the whole column is missing.
-pub(crate) fn filled_rows(rows: &dyn Rows) -> Table<'static> {
+pub(crate) fn impute_medians(rows: &dyn Rows) -> Table<'static> {
     let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
     let mut buffer = Vec::new();
     for row in 0..rows.n_rows() {
@@ -197,7 +199,7 @@ pub(crate) fn filled_rows(rows: &dyn Rows) -> Table<'static> {
         column_values.resize(rows.n_rows(), 0.0);
         column_values.retain(|value| !value.is_nan());
         let middle = column_values.len() / 2;
-        (column, nth_least(&mut column_values, middle).unwrap_or(0.0))
+        (column, nth_smallest(&mut column_values, middle).unwrap_or(0.0))
     };
     let medians = BTreeMap::from_iter(stored.into_iter().map(median_of));
     for (column, value) in columns.iter().zip(&mut values).filter(|(_, value)| value.is_nan()) {
@@ -294,14 +296,14 @@ impl<T: Float> Rows for Sparse<'_, T> {
         sums
     }
 
-    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<BoundedScore> {
         let score = |row: usize| {
             let terms = self.stored(row).map(|(column, value)| weights[column] * value);
             let (sum, sum_of_magnitudes) = terms
                 .fold((0.0, 0.0), |(sum, sum_of_magnitudes), term| {
                     (sum + term, sum_of_magnitudes + term.abs())
                 });
-            Score {
+            BoundedScore {
                 value: sum,
                 error: sum_of_magnitudes * (self.span(row).len() + 1) as f64 * f64::EPSILON,
             }
@@ -309,7 +311,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
         rows.map(score).collect()
     }
 
-    fn pick(&self, rows: &[usize]) -> Table<'_> {
+    fn select_rows(&self, rows: &[usize]) -> Table<'_> {
         let (mut offsets, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
         for &row in rows {
             columns.extend_from_slice(&self.columns[self.span(row)]);
@@ -350,7 +352,7 @@ impl<T: Float> Rows for Sparse<'_, T> {
         Some((kept, Arc::new(rows)))
     }
 
-    fn gather(&self, request: &Gather<'_>) -> Table<'static> {
+    fn gather(&self, request: &GatherRequest<'_>) -> Table<'static> {
         match request.precision {
             Precision::Single => self.gather_as::<f32>(request),
             Precision::Double => self.gather_as::<f64>(request),
@@ -381,9 +383,9 @@ impl<T: Float> Rows for Sparse<'_, T> {
                 cursors[column] += 1;
             }
         }
-        let column = |(index, span): &(usize, Range<usize>)| Column {
+        let column = |(index, span): &(usize, Range<usize>)| StoredColumn {
             index: *index,
-            places: Some(&row_indices[span.clone()]),
+            row_indices: Some(&row_indices[span.clone()]),
             values: &values[span.clone()],
         };
         for block in spans.chunks(BLOCK_COLUMNS) {

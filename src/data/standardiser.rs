@@ -4,7 +4,7 @@
 //! that values equal to the median are left out of the MAD, and that both statistics are estimated
 //! from a subsample.
 
-use super::rows::{Gather, Precision, Rows};
+use super::rows::{GatherRequest, Precision, Rows};
 use super::sampling::draw_rows;
 use super::targets::Targets;
 use crate::numeric::order::median;
@@ -149,7 +149,7 @@ fn recheck_constant_columns(
     if constant_columns.is_empty() {
         return;
     }
-    let request = Gather {
+    let request = GatherRequest {
         rows: &[],
         columns: &constant_columns,
         shift: constant_columns.iter().map(|&column| estimates[column].centre).collect(),

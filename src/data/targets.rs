@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::classes::{ClassIndex, POSITIVE, class_sign, rows_of};
+use super::classes::{ClassIndex, POSITIVE, class_sign, rows_of_class};
 use crate::numeric::vector::{dot, largest_magnitude, select};
 
 /// The class index and the weight of each row. The weights are normalised to sum to 1.
@@ -13,7 +13,7 @@ pub(crate) struct Targets {
     /// The weight of each row, or `None` if all rows have equal weight.
     weights: Option<Arc<[f64]>>,
     /// The fraction of the total weight that belongs to each class.
-    pub class_shares: Vec<f64>,
+    pub class_fractions: Vec<f64>,
     /// Kish's effective sample size, `(Σw)² / Σw²`.
     pub effective_size: f64,
     /// The group number of each row, if the caller gave groups for validation splits.
@@ -26,7 +26,7 @@ impl Targets {
         classes.iter().for_each(|&class| counts[usize::from(class)] += 1);
         let effective_size = classes.len() as f64;
         let class_shares = counts.iter().map(|&count| count as f64 / effective_size).collect();
-        Self { classes, weights: None, class_shares, effective_size, groups: None }
+        Self { classes, weights: None, class_fractions: class_shares, effective_size, groups: None }
     }
 
     /// Normalises `weights`, which must be finite and non-negative but may have any scale.
@@ -40,7 +40,13 @@ impl Targets {
             class_shares[usize::from(class)] += *weight;
         }
         let effective_size = dot(&weights, &weights).recip();
-        Self { classes, weights: Some(weights.into()), class_shares, effective_size, groups: None }
+        Self {
+            classes,
+            weights: Some(weights.into()),
+            class_fractions: class_shares,
+            effective_size,
+            groups: None,
+        }
     }
 
     /// A copy with each row's weight multiplied by `factor(row)`, and then normalised.
@@ -77,7 +83,7 @@ impl Targets {
     }
 
     pub fn n_classes(&self) -> usize {
-        self.class_shares.len()
+        self.class_fractions.len()
     }
 
     /// The list `0..n_classes`, to use as the labels of an internal model that does not need the
@@ -91,8 +97,8 @@ impl Targets {
         self.classes[row].into()
     }
 
-    pub fn rows_of(&self, class: usize) -> impl Iterator<Item = usize> {
-        rows_of(class, &self.classes)
+    pub fn rows_of_class(&self, class: usize) -> impl Iterator<Item = usize> {
+        rows_of_class(class, &self.classes)
     }
 
     /// The row indices of each class, excluding rows of zero weight.
@@ -106,7 +112,7 @@ impl Targets {
 
     /// The binary targets of a one-vs-one problem. `rows` must belong to two classes, of which
     /// `positive` becomes the positive class. The rows keep their relative weights.
-    pub fn pair(&self, rows: &[usize], positive: usize) -> Self {
+    pub fn one_vs_one(&self, rows: &[usize], positive: usize) -> Self {
         let classes =
             rows.iter().map(|&row| ClassIndex::from(self.class(row) == positive)).collect();
         let pair = match &self.weights {
@@ -121,21 +127,21 @@ impl Targets {
     }
 
     /// The class with the largest total weight. Ties go to the highest class index.
-    pub fn majority(&self) -> usize {
+    pub fn majority_class(&self) -> usize {
         let by_weight =
-            |&a: &usize, &b: &usize| self.class_shares[a].total_cmp(&self.class_shares[b]);
+            |&a: &usize, &b: &usize| self.class_fractions[a].total_cmp(&self.class_fractions[b]);
         (0..self.n_classes()).max_by(by_weight).unwrap_or(0)
     }
 
     /// The smallest fraction of the total weight that any class has.
-    pub fn smallest_share(&self) -> f64 {
-        self.class_shares.iter().copied().fold(1.0, f64::min)
+    pub fn smallest_class_fraction(&self) -> f64 {
+        self.class_fractions.iter().copied().fold(1.0, f64::min)
     }
 
     /// Kish's effective sample size of the rows of one class.
-    pub fn effective_size_of(&self, class: usize) -> f64 {
-        let square = |row: usize| (self.weight(row) / self.class_shares[class]).powi(2);
-        self.rows_of(class).map(square).sum::<f64>().recip()
+    pub fn class_effective_size(&self, class: usize) -> f64 {
+        let square = |row: usize| (self.weight(row) / self.class_fractions[class]).powi(2);
+        self.rows_of_class(class).map(square).sum::<f64>().recip()
     }
 
     /// The classes as signs `y = ±1`. This is only meaningful with two classes.
@@ -168,7 +174,7 @@ impl Targets {
     }
 
     /// The weighted fraction of rows for which `predicate` holds.
-    pub fn share(&self, predicate: impl Fn(usize) -> bool) -> f64 {
+    pub fn weighted_fraction(&self, predicate: impl Fn(usize) -> bool) -> f64 {
         match self.weights {
             Some(_) => self.mean(|row| f64::from(predicate(row))).min(1.0),
             None => {
@@ -186,7 +192,7 @@ pub(crate) struct Signs<'a>(&'a [ClassIndex]);
 
 impl Signs<'_> {
     #[inline(always)]
-    pub fn of(self, row: usize) -> f64 {
+    pub fn get(self, row: usize) -> f64 {
         class_sign(self.0[row])
     }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2};
 
 use super::row::Row;
-use super::rows::{BLOCK, ColumnVisitor, Gather, Rows, Score, ScoreCallback, Table};
+use super::rows::{BLOCK, BoundedScore, ColumnVisitor, GatherRequest, Rows, ScoreCallback, Table};
 use crate::forward::forward;
 
 /// The estimated work per value, in multiply-adds, of code that reads rows one at a time, such as
@@ -19,7 +19,7 @@ pub(crate) type WorkCallback = Arc<dyn Fn(usize) + Send + Sync>;
 
 /// Wraps `rows` so that every pass over the table, or over a table derived from it, is reported to
 /// `on_work`.
-pub(crate) fn watched<'a>(rows: Table<'a>, on_work: WorkCallback) -> Table<'a> {
+pub(crate) fn with_work_callback<'a>(rows: Table<'a>, on_work: WorkCallback) -> Table<'a> {
     Arc::new(ReportingRows { rows, on_work })
 }
 
@@ -85,22 +85,22 @@ impl Rows for ReportingRows<'_> {
         self.rows.column_squares(factors)
     }
 
-    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<Score> {
+    fn bounded_scores(&self, rows: Range<usize>, weights: &[f64]) -> Vec<BoundedScore> {
         self.report(rows.len());
         self.rows.bounded_scores(rows, weights)
     }
 
-    fn pick(&self, rows: &[usize]) -> Table<'_> {
-        watched(self.rows.pick(rows), self.on_work.clone())
+    fn select_rows(&self, rows: &[usize]) -> Table<'_> {
+        with_work_callback(self.rows.select_rows(rows), self.on_work.clone())
     }
 
     fn without_empty_columns(&self, max_empty: usize) -> Option<(Vec<usize>, Table<'_>)> {
         let (columns, rows) = self.rows.without_empty_columns(max_empty)?;
-        Some((columns, watched(rows, self.on_work.clone())))
+        Some((columns, with_work_callback(rows, self.on_work.clone())))
     }
 
-    fn gather(&self, request: &Gather<'_>) -> Table<'static> {
+    fn gather(&self, request: &GatherRequest<'_>) -> Table<'static> {
         self.report(request.rows.len());
-        watched(self.rows.gather(request), self.on_work.clone())
+        with_work_callback(self.rows.gather(request), self.on_work.clone())
     }
 }

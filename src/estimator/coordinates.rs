@@ -4,7 +4,7 @@
 use ndarray::{Array1, Array2};
 
 use super::task::Task;
-use crate::data::{Gather, Precision, Rows, Sample, Table, Targets};
+use crate::data::{GatherRequest, Precision, Rows, Sample, Table, Targets};
 use crate::error::{Error, Result, check};
 use crate::norm::{as_lp, dual_axis_lengths};
 use crate::numeric::float::Float;
@@ -76,21 +76,26 @@ impl Coordinates {
     }
 
     /// Returns the change that an attack of one margin unit makes to each standardised column.
-    pub fn reach(&self) -> Vec<f64> {
-        self.reach_of(self.margin_unit)
+    pub fn unit_attack_changes(&self) -> Vec<f64> {
+        self.attack_changes(self.margin_unit)
     }
 
     /// Returns the change that an attack of this `size`, in the units of ε, makes to each
     /// standardised column.
-    pub fn reach_of(&self, size: f64) -> Vec<f64> {
+    pub fn attack_changes(&self, size: f64) -> Vec<f64> {
         zip(&self.unit_changes, &self.scale, |unit_change, scale| {
             (unit_change / scale * size).min(MAX_ATTACK_CHANGE)
         })
     }
 
     /// Returns a standardised copy of the given `rows` of `table`.
-    pub fn copy(&self, table: &dyn Rows, rows: &[usize], precision: Precision) -> Table<'static> {
-        table.gather(&Gather {
+    pub fn standardised_rows(
+        &self,
+        table: &dyn Rows,
+        rows: &[usize],
+        precision: Precision,
+    ) -> Table<'static> {
+        table.gather(&GatherRequest {
             rows,
             columns: &self.columns,
             shift: self.centre.clone(),
@@ -108,7 +113,7 @@ impl Coordinates {
         targets: Targets,
         precision: Precision,
     ) -> Sample<'static> {
-        Sample { rows: self.copy(table, rows, precision), targets, standardiser: None }
+        Sample { rows: self.standardised_rows(table, rows, precision), targets, standardiser: None }
     }
 
     /// Converts standardised `parameters` to weights of shape `(n_scores, n_columns)` and
@@ -117,7 +122,7 @@ impl Coordinates {
     /// `parameters` holds `n_scores` weights for each column in turn, and then the intercepts. The
     /// intercepts are computed after the weights are rounded to `F`, so that a large offset in a
     /// column still cancels.
-    pub fn in_table_units<F: Float>(
+    pub fn in_original_units<F: Float>(
         &self,
         parameters: &[f64],
         n_columns: usize,

@@ -44,7 +44,7 @@ impl Task<'_> {
         n_folds: usize,
         fit: impl Fn(&C, &Task<'_>) -> Result<M>,
     ) -> Result<Vec<f64>> {
-        self.refuse_rate("cross-validation of a fit for a false-positive rate")?;
+        self.refuse_false_positive_rate("cross-validation of a fit for a false-positive rate")?;
         let targets = &self.targets;
         let is_valid_count =
             targets.rows_by_class().iter().all(|rows| (2..=rows.len()).contains(&n_folds));
@@ -75,7 +75,7 @@ impl Task<'_> {
                     return Err(Error::Interrupted);
                 }
                 let outcomes = self.certify(&model, Some(&validation_rows))?;
-                *error += targets.share(|row| outcomes[row] != Outcome::Robust);
+                *error += targets.weighted_fraction(|row| outcomes[row] != Outcome::Robust);
             }
         }
         Ok(errors)

@@ -5,8 +5,8 @@
 
 use super::training_error::is_error;
 use crate::data::{NEGATIVE, POSITIVE, Targets};
-use crate::numeric::order::{nth_least, sort_by_key};
-use crate::numeric::vector::accumulate;
+use crate::numeric::order::{nth_smallest, sort_by_key};
+use crate::numeric::vector::cumulative_sum;
 
 /// The upper tail of the negative rows' scores, in decreasing order. Each entry is
 /// `(score, cumulative fraction of the negative rows' weight)`.
@@ -23,12 +23,12 @@ impl NegativeTail {
         let mut count = (2.0 * fraction * scores.len() as f64) as usize + 2;
         let mut negated_scores: Vec<f64> = scores.iter().map(|(score, _)| -score).collect();
         loop {
-            let lowest =
-                nth_least(&mut negated_scores, count).map_or(f64::NEG_INFINITY, |negated| -negated);
+            let lowest = nth_smallest(&mut negated_scores, count)
+                .map_or(f64::NEG_INFINITY, |negated| -negated);
             let mut highest: Vec<_> =
                 scores.iter().copied().filter(|&(score, _)| score >= lowest).collect();
             sort_by_key(&mut highest, |(score, _)| -score);
-            accumulate(highest.iter_mut().map(|(_, weight)| weight));
+            cumulative_sum(highest.iter_mut().map(|(_, weight)| weight));
             highest.iter_mut().for_each(|(_, weight)| *weight /= total);
             let within = highest.partition_point(|&(_, cumulative)| cumulative <= fraction);
             if within < highest.len() || count >= scores.len() {
@@ -42,7 +42,7 @@ impl NegativeTail {
     /// Builds the tail from the negative rows of `targets`, where `score` gives a row's score.
     pub fn from_targets(targets: &Targets, fraction: f64, score: impl Fn(usize) -> f64) -> Self {
         Self::new(
-            targets.rows_of(NEGATIVE).map(|row| (score(row), targets.weight(row))).collect(),
+            targets.rows_of_class(NEGATIVE).map(|row| (score(row), targets.weight(row))).collect(),
             fraction,
         )
     }
@@ -63,11 +63,15 @@ impl NegativeTail {
 
 /// Returns the threshold whose false-positive rate is at most `rate`, and the false-negative rate
 /// at that threshold. `margins` are the scores under attack, negated for negative rows.
-pub(crate) fn threshold_and_misses(margins: &[f64], targets: &Targets, rate: f64) -> (f64, f64) {
+pub(crate) fn threshold_and_false_negative_rate(
+    margins: &[f64],
+    targets: &Targets,
+    rate: f64,
+) -> (f64, f64) {
     let threshold = NegativeTail::from_targets(targets, rate, |row| -margins[row]).quantile();
     let is_false_negative =
         |row: usize| targets.class(row) == POSITIVE && is_error(margins[row] - threshold);
-    (threshold, targets.share(is_false_negative) / targets.class_shares[POSITIVE])
+    (threshold, targets.weighted_fraction(is_false_negative) / targets.class_fractions[POSITIVE])
 }
 
 /// For each positive row, returns the fraction of false-positive rates in `[0, 2·rate]` at which

@@ -2,7 +2,7 @@
 //! that does as well, and attach the [`FitReport`] to the model.
 
 use super::task::Task;
-use super::training_error::is_less_error;
+use super::training_error::is_lower_error;
 use crate::classifier::{Certify, Convergence, FitReport, Model, Outcome};
 use crate::data::{ClassIndex, POSITIVE};
 use crate::error::{Result, check};
@@ -33,7 +33,7 @@ impl Task<'_> {
     ///
     /// A trainer that has already proved most rows robust can list the others in `rows_to_check`,
     /// and only those are certified. `None` certifies every row.
-    pub fn conclude<M: Trainable>(
+    pub fn finalise<M: Trainable>(
         &self,
         mut model: M,
         mut convergence: Convergence,
@@ -47,24 +47,29 @@ impl Task<'_> {
         }
         let mut outcomes = self.certify(&model, rows_to_check)?;
         if self.options.has_intercept
-            && self.rate.is_none()
+            && self.false_positive_rate.is_none()
             && fallback == Fallback::MajorityClass
             && self.replace_if_constant_is_as_good(&mut outcomes)
         {
-            model = model.constant(self.targets.majority())?;
+            model = model.constant(self.targets.majority_class())?;
         }
         // The smoothed 0-1 loss is flat around a boundary that has every row on one side, so a zero
         // gradient there is a plateau and not convergence.
         if convergence.stop == StopReason::Converged
             && convergence.bandwidth.is_some()
-            && self.rate.is_none()
-            && !model.is_flat()
+            && self.false_positive_rate.is_none()
+            && !model.has_constant_prediction()
             && self.predicts_single_class(&outcomes)
         {
             convergence.stop = StopReason::Saturated;
         }
-        let report =
-            FitReport::new(self.eps, convergence, &outcomes, &self.targets, model.is_flat());
+        let report = FitReport::new(
+            self.eps,
+            convergence,
+            &outcomes,
+            &self.targets,
+            model.has_constant_prediction(),
+        );
         Ok(Trained { model: model.with_report(Some(report)), outcomes })
     }
 
@@ -82,11 +87,11 @@ impl Task<'_> {
         let checked_classes: Vec<ClassIndex> =
             rows_to_check.iter().map(|&row| classes[row]).collect();
         let checked_outcomes =
-            model.outcomes(&*self.rows.pick(rows_to_check), &checked_classes, self.eps);
+            model.outcomes(&*self.rows.select_rows(rows_to_check), &checked_classes, self.eps);
         let mut outcomes = vec![Outcome::Robust; classes.len()];
         for (&row, outcome) in rows_to_check
             .iter()
-            .zip(checked_outcomes.map_err(|error| error.renumbered(rows_to_check))?)
+            .zip(checked_outcomes.map_err(|error| error.with_original_rows(rows_to_check))?)
         {
             outcomes[row] = outcome;
         }
@@ -107,11 +112,11 @@ impl Task<'_> {
     /// `outcomes`. If so, overwrites `outcomes` with those of that constant classifier.
     fn replace_if_constant_is_as_good(&self, outcomes: &mut [Outcome]) -> bool {
         let targets = &self.targets;
-        let majority = targets.majority();
-        let error = targets.share(|row| outcomes[row] != Outcome::Robust);
+        let majority = targets.majority_class();
+        let error = targets.weighted_fraction(|row| outcomes[row] != Outcome::Robust);
         let others = (0..targets.n_classes()).filter(|&class| class != majority);
-        let constant_error: f64 = others.map(|class| targets.class_shares[class]).sum();
-        let is_constant_as_good = !is_less_error(error, constant_error);
+        let constant_error: f64 = others.map(|class| targets.class_fractions[class]).sum();
+        let is_constant_as_good = !is_lower_error(error, constant_error);
         if is_constant_as_good {
             for (row, outcome) in outcomes.iter_mut().enumerate() {
                 let is_correct = targets.class(row) == majority;

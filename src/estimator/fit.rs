@@ -51,7 +51,7 @@ pub trait Fit<F: Float, L: Label>: Train<F, L, Self::Model> + Clone {
         self,
         options: &FitOptions<F, L>,
     ) -> impl Fit<F, L, Model = Self::Model> + use<Self, F, L> {
-        Adapter { options: self.shared_options().merged(options), builder: self }
+        BuilderAdapter { options: self.shared_options().merged(options), builder: self }
     }
 
     /// Trains a model on the rows `x` and labels `y`, to be robust to attacks of radius `eps`.
@@ -163,16 +163,18 @@ pub(crate) trait Train<F: Float, L: Label, M>: Debug {
 /// Wraps a builder to override its shared options. It can also train any model type that the
 /// builder's model converts into.
 #[derive(Clone, Debug)]
-pub(crate) struct Adapter<B, F, L> {
+pub(crate) struct BuilderAdapter<B, F, L> {
     pub options: FitOptions<F, L>,
     pub builder: B,
 }
 
-impl<F: Float, L: Label, B: Fit<F, L>> Fit<F, L> for Adapter<B, F, L> {
+impl<F: Float, L: Label, B: Fit<F, L>> Fit<F, L> for BuilderAdapter<B, F, L> {
     type Model = B::Model;
 }
 
-impl<F: Float, L: Label, B: Fit<F, L, Model: Into<M>>, M> Train<F, L, M> for Adapter<B, F, L> {
+impl<F: Float, L: Label, B: Fit<F, L, Model: Into<M>>, M> Train<F, L, M>
+    for BuilderAdapter<B, F, L>
+{
     fn shared_options(&self) -> FitOptions<F, L> {
         self.options.clone()
     }

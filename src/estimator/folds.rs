@@ -28,7 +28,7 @@ impl<'a> Folds<'a> {
         let rows_by_class = targets.rows_by_class();
         let (mut weights, mut group_classes) = (vec![0.0; groups.len()], vec![None; groups.len()]);
         for (class, rows) in rows_by_class.iter().enumerate() {
-            let class_fractions = &targets.class_shares;
+            let class_fractions = &targets.class_fractions;
             for &row in rows {
                 weights[groups[row]] += targets.weight(row);
                 let lighter = group_classes[groups[row]]
@@ -79,12 +79,12 @@ impl<'a> Folds<'a> {
     /// are rescaled so that each class keeps its total weight. Otherwise the fit would be biased
     /// against the classes that are over-represented in the fold.
     pub fn training_targets(&self, fold: usize) -> Targets {
-        let class_fractions = &self.targets.class_shares;
+        let class_fractions = &self.targets.class_fractions;
         let rest = self.targets.reweighted(|row| f64::from(!self.holds_out(fold, row)));
         let restored = |row: usize| match rest.weight(row) {
             0.0 => 0.0,
             weight => {
-                weight / rest.class_shares[rest.class(row)] * class_fractions[rest.class(row)]
+                weight / rest.class_fractions[rest.class(row)] * class_fractions[rest.class(row)]
             }
         };
         rest.with_weights((0..rest.n_rows()).map(restored).collect())
@@ -108,12 +108,13 @@ mod tests {
             let folds = Folds::stratified(&targets, &Vec::from_iter(0..16), 4, seed);
             assert_eq!((folds.fold_of_row[0], folds.fold_of_row[15]), (None, None));
             for fold in 0..4 {
-                let held_out_weight = targets.share(|row| row < 13 && folds.holds_out(fold, row));
+                let held_out_weight =
+                    targets.weighted_fraction(|row| row < 13 && folds.holds_out(fold, row));
                 assert_abs_diff_eq!(held_out_weight, 11.0 / 47.0, epsilon = 1e-12);
                 let training = folds.training_targets(fold);
                 assert!(folds.rows(fold).into_iter().all(|row| training.weight(row) == 0.0));
                 let expected = [44.0 / 47.0, 2.0 / 47.0, 1.0 / 47.0];
-                assert_abs_diff_eq!(training.class_shares[..], expected[..], epsilon = 1e-12);
+                assert_abs_diff_eq!(training.class_fractions[..], expected[..], epsilon = 1e-12);
             }
         }
     }
@@ -131,7 +132,9 @@ mod tests {
                 assert_eq!(group, [group[0]; 3]);
             }
             assert_eq!(folds.fold_of_row.iter().flatten().count(), 24);
-            assert!((0..4).all(|fold| folds.training_targets(fold).smallest_share() > 0.0));
+            assert!(
+                (0..4).all(|fold| folds.training_targets(fold).smallest_class_fraction() > 0.0)
+            );
         }
     }
 }

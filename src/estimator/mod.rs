@@ -60,7 +60,7 @@
 // | `training_error` | The robust training error, and choosing the result that minimises it |
 // | `bandwidth` | The rules for choosing `h` |
 // | `two_stage` | A convex fit, fine-tuning on the smoothed 0-1 loss, and interpolation |
-// | `multi_start`, `successive_halving`, `samples` | Multi-start optimisation, one elimination round of it, and its subsamples |
+// | `multi_start`, `successive_elimination`, `samples` | Multi-start optimisation, one elimination round of it, and its subsamples |
 // | `finalise` | Certifying the model, falling back to a constant, and the fit report |
 // | `false_negatives`, `threshold_tuning` | The error measure and the threshold for a target false-positive rate |
 // | `validation` | Model selection inside a fit, among candidates from simple to complex |
@@ -83,12 +83,12 @@ mod fit;
 mod folds;
 pub(crate) mod margin_penalty;
 mod monotone;
+pub(crate) mod multi_start;
 mod options;
 mod progress;
-pub(crate) mod race;
-pub(crate) mod rounds;
 mod samples;
 mod setters;
+pub(crate) mod successive_elimination;
 mod task;
 mod threshold_tuning;
 mod training_error;
@@ -104,9 +104,9 @@ pub use progress::{Progress, Stage};
 pub(crate) use builder::builder;
 pub(crate) use coordinates::Coordinates;
 pub(crate) use cross_validation::bandwidth_selection;
-pub(crate) use false_negatives::threshold_and_misses;
+pub(crate) use false_negatives::threshold_and_false_negative_rate;
 pub(crate) use finalise::{Fallback, Trainable, Trained};
-pub(crate) use fit::{Adapter, Train};
+pub(crate) use fit::{BuilderAdapter, Train};
 pub(crate) use monotone::Monotone;
 pub(crate) use options::TaskOptions;
 pub(crate) use progress::{Callback, Monitor};
@@ -114,8 +114,9 @@ pub(crate) use samples::{Samples, subsample_sizes};
 pub(crate) use setters::shared_setters;
 pub(crate) use task::Task;
 pub(crate) use training_error::{
-    Candidate, Minimiser, error_of, is_error, is_less_error, keep_best,
+    EvaluatedFit, FittedParameters, error_from_margins, is_error, is_lower_error, keep_best,
 };
 pub(crate) use validation::{
-    Audition, Candidates, Split, Trials, is_clearly_better, is_very_clearly_better,
+    CandidateErrors, CandidateOrder, PendingFit, ValidationSplit, is_clearly_better,
+    is_very_clearly_better,
 };

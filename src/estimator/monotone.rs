@@ -22,13 +22,13 @@ impl Monotone {
         let mut signs = vec![0; n_columns];
         for (columns, sign) in constraints {
             columns
-                .among(n_columns, "a monotone constraint")?
+                .checked_indices(n_columns, "a monotone constraint")?
                 .for_each(|column| signs[column] = *sign);
         }
         Ok(Self(signs.iter().any(|&sign| sign != 0).then(|| signs.into())))
     }
 
-    pub fn is_free(&self) -> bool {
+    pub fn is_unconstrained(&self) -> bool {
         self.0.is_none()
     }
 
@@ -53,16 +53,16 @@ impl Monotone {
 
     /// Whether the constraint is active: `weight` is 0, and the objective's `derivative` in it
     /// offers no descent in the allowed direction.
-    pub fn pins(&self, column: usize, weight: f64, derivative: f64) -> bool {
+    pub fn is_held_at_zero(&self, column: usize, weight: f64, derivative: f64) -> bool {
         weight == 0.0 && self.constrains(column) && self.sign(column) * derivative >= 0.0
     }
 
     /// Zeroes the entries of `ascent` (the negated step direction) for weights that must stay at 0,
     /// because either the gradient at `point` or the step itself would give them a forbidden sign.
-    pub fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
+    pub fn project_direction(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
         let n_columns = self.0.as_deref().map_or(0, <[i8]>::len);
         for (column, ascent) in ascent[..n_columns].iter_mut().enumerate() {
-            let is_held = |slope| self.pins(column, point.position[column], slope);
+            let is_held = |slope| self.is_held_at_zero(column, point.parameters[column], slope);
             if is_held(point.derivatives[column]) || is_held(*ascent) {
                 *ascent = 0.0;
             }

@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
-use crate::data::{Table, watched};
+use crate::data::{Table, with_work_callback};
 
 /// The callback is called after this many multiply-adds even if no iteration has finished, which is
 /// every one to a few dozen milliseconds. Counting work avoids the need for a clock.
@@ -95,7 +95,7 @@ impl Monitor {
     }
 
     /// Returns a monitor for a sub-fit, such as one fold or one pair of classes.
-    pub fn for_part(&self) -> Self {
+    pub fn for_subfit(&self) -> Self {
         Self { is_subfit: true, ..self.clone() }
     }
 
@@ -108,12 +108,12 @@ impl Monitor {
         {
             *latest = Progress { stage, iteration: 0, rows: rows.n_rows(), objective: 1.0 };
         }
-        watched(rows.clone(), Arc::new(move |work| listener.add_work(work)))
+        with_work_callback(rows.clone(), Arc::new(move |work| listener.add_work(work)))
     }
 
     /// Counts `work` multiply-adds towards the periodic callback. Work on the rows returned by
     /// [`begin`](Self::begin) is counted automatically.
-    pub fn worked(&self, work: usize) {
+    pub fn report_work(&self, work: usize) {
         self.listener.iter().for_each(|listener| listener.add_work(work));
     }
 
@@ -123,7 +123,7 @@ impl Monitor {
 
     /// Returns `Break` if the fit has been interrupted, for a loop that reports no progress of its
     /// own.
-    pub fn flow(&self) -> ControlFlow<()> {
+    pub fn control_flow(&self) -> ControlFlow<()> {
         if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
@@ -135,15 +135,20 @@ impl Monitor {
     }
 
     /// Reports an iteration of the main optimisation, and returns whether to continue.
-    pub fn descended(&self, iteration: usize, rows: usize, objective: f64) -> ControlFlow<()> {
+    pub fn report_iteration(
+        &self,
+        iteration: usize,
+        rows: usize,
+        objective: f64,
+    ) -> ControlFlow<()> {
         self.notify(|latest| {
             *latest = Progress { stage: Stage::Descent, iteration, rows, objective }
         });
-        self.flow()
+        self.control_flow()
     }
 
     /// Reports that `count` pairs of classes have been fitted.
-    pub fn fitted_pairs(&self, count: usize) {
+    pub fn report_pairs(&self, count: usize) {
         self.notify(|latest| latest.iteration = latest.iteration.max(count));
     }
 

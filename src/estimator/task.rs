@@ -7,7 +7,7 @@ use super::options::TaskOptions;
 use super::progress::{Monitor, Stage};
 use crate::data::{
     Label, NEGATIVE, POSITIVE, Sample, Standardiser, Table, Targets, TrainingSet,
-    check_two_classes, is_positive_class_evident, unnamed_positive_class,
+    ambiguous_positive_class_error, check_two_classes, is_positive_class_evident,
 };
 use crate::error::{Result, check};
 use crate::numeric::float::Float;
@@ -26,7 +26,7 @@ pub(crate) struct Task<'a> {
     pub eps: f64,
     /// The target false-positive rate, if any. When it is set, the negative class's attack budget
     /// is 0.
-    pub rate: Option<f64>,
+    pub false_positive_rate: Option<f64>,
     pub monotone: Monotone,
     pub options: &'a TaskOptions,
     pub monitor: Monitor,
@@ -45,19 +45,23 @@ impl<'a> Task<'a> {
         attacker.check_n_classes(data.labels.len())?;
         let rate = data.false_positive_rate;
         let monotone = Monotone::new(&options.monotone, data.rows.n_columns())?;
-        attacker.guesses_positive_class = data.labels.len() == 2
-            && !data.names_positive_class
+        attacker.is_positive_class_unconfirmed = data.labels.len() == 2
+            && !data.has_explicit_positive_class
             && !is_positive_class_evident(&data.labels, &data.targets.classes);
-        if attacker.guesses_positive_class {
+        if attacker.is_positive_class_unconfirmed {
             let [negative_budget, positive_budget] = options.threat.budgets;
             let requests = [
                 (rate.is_some(), "a false-positive rate"),
-                (!monotone.is_free(), "a monotone constraint"),
+                (!monotone.is_unconstrained(), "a monotone constraint"),
                 (negative_budget != positive_budget, "`negative_budget` or `positive_budget`"),
             ];
             if let Some((_, request)) = requests.into_iter().find(|&(is_requested, _)| is_requested)
             {
-                return Err(unnamed_positive_class(request, &data.labels, "positive_class"));
+                return Err(ambiguous_positive_class_error(
+                    request,
+                    &data.labels,
+                    "positive_class",
+                ));
             }
         }
         if let Some(rate) = rate {
@@ -76,7 +80,7 @@ impl<'a> Task<'a> {
             targets,
             attacker,
             eps,
-            rate,
+            false_positive_rate: rate,
             monotone,
             options,
             monitor: options.monitor(),
@@ -90,13 +94,13 @@ impl<'a> Task<'a> {
 
     /// Returns an error saying that `what` is unsupported, if the task has a target false-positive
     /// rate.
-    pub fn refuse_rate(&self, what: &'static str) -> Result<()> {
-        check::supported(self.rate.is_none(), what)
+    pub fn refuse_false_positive_rate(&self, what: &'static str) -> Result<()> {
+        check::supported(self.false_positive_rate.is_none(), what)
     }
 
     /// Returns an error saying that `what` is unsupported, if the task has monotone constraints.
     pub fn refuse_monotone(&self, what: &'static str) -> Result<()> {
-        check::supported(self.monotone.is_free(), what)
+        check::supported(self.monotone.is_unconstrained(), what)
     }
 
     /// Reports the start of `stage`. Returns a task whose rows count the work done on them, so that

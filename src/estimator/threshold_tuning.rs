@@ -11,8 +11,8 @@ use super::bandwidth::robust_spread;
 use super::false_negatives::NegativeTail;
 use super::finalise::{Fallback, Trainable};
 use super::task::Task;
-use super::validation::Split;
-use crate::classifier::{Convergence, Scoring, Threshold, clear_of_ties};
+use super::validation::ValidationSplit;
+use crate::classifier::{Convergence, Scoring, Threshold, threshold_above_ties};
 use crate::data::{NEGATIVE, POSITIVE, Targets};
 use crate::error::Result;
 use crate::numeric::parallel;
@@ -45,11 +45,15 @@ impl Task<'_> {
     /// Sets the threshold of a trained `model` for the task's false-positive rate, and certifies
     /// the model again. It also restores the negative class's attack budget, which training set
     /// to 0. If the task has no target rate, returns `model` unchanged.
-    pub fn keep_to_rate<M: Trainable + Threshold>(&self, model: M, refit: Refit<'_>) -> Result<M> {
-        let (Some(rate), Some(report)) = (self.rate, model.fit_report()) else {
+    pub fn tune_threshold<M: Trainable + Threshold>(
+        &self,
+        model: M,
+        refit: Refit<'_>,
+    ) -> Result<M> {
+        let (Some(rate), Some(report)) = (self.false_positive_rate, model.fit_report()) else {
             return Ok(model);
         };
-        let stable_fraction = STABLE_QUANTILE_ROWS / self.targets.effective_size_of(NEGATIVE);
+        let stable_fraction = STABLE_QUANTILE_ROWS / self.targets.class_effective_size(NEGATIVE);
         // The origin needs many rows above it. With only a few, it would drop in exactly the split
         // that holds those rows out, and bias their normalised scores.
         let origin_fraction = stable_fraction.min(0.5).max(rate);
@@ -70,29 +74,33 @@ impl Task<'_> {
                 ScoreNormaliser::new(scores, &self.targets, origin_fraction);
             let training_threshold =
                 NegativeTail::from_targets(&self.targets, rate, |row| scores[row]).quantile();
-            Ok(clear_of_ties(training_threshold.max(origin + normalised_threshold * unit), scores))
+            Ok(threshold_above_ties(
+                training_threshold.max(origin + normalised_threshold * unit),
+                scores,
+            ))
         };
         let model = model
             .with_threshold(&*self.rows, &choose_threshold)?
-            .with_attacker(self.attacker.as_stated())?;
-        Ok(self.conclude(model, Convergence::of(report), None, Fallback::Nothing)?.model)
+            .with_attacker(self.attacker.with_stated_budgets())?;
+        Ok(self.finalise(model, Convergence::from_report(report), None, Fallback::Nothing)?.model)
     }
 
     /// Returns `(normalised score, weight)` for each negative validation row, scored by the model
     /// that `refit` trains on that row's split.
     fn out_of_fold_negative_scores(
         &self,
-        splits: &[Split],
+        splits: &[ValidationSplit],
         origin_fraction: f64,
         refit: Refit<'_>,
     ) -> Result<Vec<(f64, f64)>> {
         let Self { rows, targets, .. } = self;
-        let score_split = |split: &Split| -> Result<Vec<(f64, f64)>> {
+        let score_split = |split: &ValidationSplit| -> Result<Vec<(f64, f64)>> {
             let scores =
                 refit(&self.for_split(split))?.class_scores(&**rows)?.column(POSITIVE).to_vec();
             let ScoreNormaliser { origin, unit } =
                 ScoreNormaliser::new(&scores, &split.training, origin_fraction);
-            let negatives = split.held_out.iter().filter(|&&row| targets.class(row) == NEGATIVE);
+            let negatives =
+                split.validation_rows.iter().filter(|&&row| targets.class(row) == NEGATIVE);
             Ok(negatives.map(|&row| ((scores[row] - origin) / unit, targets.weight(row))).collect())
         };
         let work = PASSES_PER_FOLD * splits.len() * rows.work();

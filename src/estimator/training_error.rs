@@ -6,7 +6,7 @@
 use super::progress::Monitor;
 use crate::classifier::Convergence;
 use crate::data::Targets;
-use crate::solver::Descent;
+use crate::solver::SolverResult;
 
 /// The relative difference below which two errors are tied, so that rounding in sums of sample
 /// weights cannot decide between them.
@@ -20,35 +20,35 @@ pub(crate) fn is_error(margin: f64) -> bool {
 }
 
 /// Returns the weighted fraction of rows that are not robust, given their `margins` under attack.
-pub(crate) fn error_of(margins: &[f64], targets: &Targets) -> f64 {
-    targets.share(|row| is_error(margins[row]))
+pub(crate) fn error_from_margins(margins: &[f64], targets: &Targets) -> f64 {
+    targets.weighted_fraction(|row| is_error(margins[row]))
 }
 
 /// Whether `error` is lower than `other` by more than rounding error.
-pub(crate) fn is_less_error(error: f64, other: f64) -> bool {
+pub(crate) fn is_lower_error(error: f64, other: f64) -> bool {
     error * (1.0 + TIE_TOLERANCE) < other
 }
 
 /// The parameters that a solver found, with its convergence diagnostics.
 #[derive(Clone)]
-pub(crate) struct Minimiser {
-    pub position: Vec<f64>,
+pub(crate) struct FittedParameters {
+    pub parameters: Vec<f64>,
     pub convergence: Convergence,
 }
 
-impl Minimiser {
+impl FittedParameters {
     /// Wraps a solver's result. `bandwidth` is only reported; it is in the units of ε, or `None` if
     /// the loss has no bandwidth.
-    pub fn new<D>(result: Descent<D>, bandwidth: Option<f64>) -> Self {
-        let Descent { point, iterations, stop } = result;
+    pub fn new<D>(result: SolverResult<D>, bandwidth: Option<f64>) -> Self {
+        let SolverResult { point, iterations, stop } = result;
         let convergence = Convergence { bandwidth, objective: point.value, iterations, stop };
-        Self { position: point.position, convergence }
+        Self { parameters: point.parameters, convergence }
     }
 }
 
 /// Fitted parameters, with the training rows' margins under attack and the resulting error.
-pub(crate) struct Candidate {
-    pub minimiser: Minimiser,
+pub(crate) struct EvaluatedFit {
+    pub fitted: FittedParameters,
     pub margins: Vec<f64>,
     pub error: f64,
 }

@@ -7,7 +7,7 @@
 //! linear in the parameters, a row that is robust under both results is also robust in between.
 
 use super::progress::Monitor;
-use super::training_error::{Candidate, Minimiser, error_of};
+use super::training_error::{EvaluatedFit, FittedParameters, error_from_margins};
 use crate::data::Targets;
 use crate::numeric::vector::zip;
 
@@ -17,19 +17,19 @@ const OVERFITTING_GAIN: f64 = 0.1;
 
 /// How much of the fine-tuning on the smoothed 0-1 loss a fit uses.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Finish {
+pub(crate) enum FineTuning {
     /// Keep the convex fit.
     Never,
     /// Interpolate between the starting point and the fine-tuned parameters. The fine-tuned
     /// parameters get more weight the more their gain exceeds what overfitting alone would give.
-    Blended,
+    Interpolated,
     /// Use the fine-tuned parameters as they are.
     Full,
 }
 
-impl Finish {
+impl FineTuning {
     /// Converts the argument of a builder's `smoothed_finish` setter.
-    pub fn chosen(enabled: bool) -> Self {
+    pub fn from_flag(enabled: bool) -> Self {
         if enabled { Self::Full } else { Self::Never }
     }
 }
@@ -45,56 +45,59 @@ pub(crate) trait TwoStageFit {
 
     /// The number of free parameters of a fit near `parameters`, divided by the effective number of
     /// rows.
-    fn optimism(&self, parameters: &[f64]) -> f64;
+    fn parameters_per_row(&self, parameters: &[f64]) -> f64;
 
     /// Runs the first stage, which minimises a convex loss.
-    fn fit_convex(&self) -> Minimiser;
+    fn fit_convex(&self) -> FittedParameters;
 
     /// Returns the starting point for fine-tuning: the `convex` fit, or other parameters with a
     /// lower error.
-    fn best_start(&self, convex: Candidate) -> Candidate {
+    fn best_start(&self, convex: EvaluatedFit) -> EvaluatedFit {
         convex
     }
 
     /// Whether fine-tuning is worth running in the [`FineTuning::Interpolated`] mode.
-    fn is_worth_finishing(&self, start: &Candidate) -> bool {
-        errs_more_than_chance_mends(start.error, self.optimism(&start.minimiser.position))
+    fn is_worth_fine_tuning(&self, start: &EvaluatedFit) -> bool {
+        error_exceeds_overfitting_gain(
+            start.error,
+            self.parameters_per_row(&start.fitted.parameters),
+        )
     }
 
     /// Runs the second stage, which minimises the smoothed 0-1 loss. The resulting parameters must
     /// have the same scale as `start`, so that the two can be interpolated.
-    fn fit_count(&self, start: &Candidate) -> Candidate;
+    fn fine_tune(&self, start: &EvaluatedFit) -> EvaluatedFit;
 
     fn error(&self, margins: &[f64]) -> f64 {
-        error_of(margins, self.targets())
+        error_from_margins(margins, self.targets())
     }
 
     /// Computes the training rows' margins and error under the `fitted` parameters.
-    fn judge(&self, fitted: Minimiser) -> Candidate {
-        let margins = self.margins(&fitted.position);
-        Candidate { error: self.error(&margins), minimiser: fitted, margins }
+    fn evaluate_fit(&self, fitted: FittedParameters) -> EvaluatedFit {
+        let margins = self.margins(&fitted.parameters);
+        EvaluatedFit { error: self.error(&margins), fitted, margins }
     }
 }
 
 /// Whether the training `error` is larger than what overfitting alone could remove. If it is not,
 /// fine-tuning could only fit noise.
-pub(crate) fn errs_more_than_chance_mends(error: f64, parameters_per_row: f64) -> bool {
+pub(crate) fn error_exceeds_overfitting_gain(error: f64, parameters_per_row: f64) -> bool {
     error > OVERFITTING_GAIN * parameters_per_row.min(1.0)
 }
 
 /// Runs the convex stage and then as much fine-tuning as `fine_tuning` asks for.
-pub(crate) fn fit(stages: &dyn TwoStageFit, fine_tuning: Finish) -> Candidate {
+pub(crate) fn fit(stages: &dyn TwoStageFit, fine_tuning: FineTuning) -> EvaluatedFit {
     let monitor = stages.monitor();
-    let convex = stages.judge(stages.fit_convex());
-    if fine_tuning == Finish::Never {
+    let convex = stages.evaluate_fit(stages.fit_convex());
+    if fine_tuning == FineTuning::Never {
         return convex;
     }
     let start = stages.best_start(convex);
     match fine_tuning {
         _ if monitor.is_interrupted() => start,
-        Finish::Full => stages.fit_count(&start),
-        _ if stages.is_worth_finishing(&start) => {
-            interpolate(stages, stages.fit_count(&start), start)
+        FineTuning::Full => stages.fine_tune(&start),
+        _ if stages.is_worth_fine_tuning(&start) => {
+            interpolate(stages, stages.fine_tune(&start), start)
         }
         _ => start,
     }
@@ -103,15 +106,20 @@ pub(crate) fn fit(stages: &dyn TwoStageFit, fine_tuning: Finish) -> Candidate {
 /// Moves from `start` towards `fine_tuned` by the fraction `gain / (gain + overfitting_gain)`,
 /// where `gain` is the decrease in training error. If there is no gain, keeps the parameters of
 /// `start`.
-fn interpolate(stages: &dyn TwoStageFit, fine_tuned: Candidate, start: Candidate) -> Candidate {
-    let Minimiser { position: parameters, convergence } = fine_tuned.minimiser;
+fn interpolate(
+    stages: &dyn TwoStageFit,
+    fine_tuned: EvaluatedFit,
+    start: EvaluatedFit,
+) -> EvaluatedFit {
+    let FittedParameters { parameters, convergence } = fine_tuned.fitted;
     let gain = start.error - fine_tuned.error;
     if gain <= 0.0 {
-        return Candidate { minimiser: Minimiser { convergence, ..start.minimiser }, ..start };
+        return EvaluatedFit { fitted: FittedParameters { convergence, ..start.fitted }, ..start };
     }
-    let overfitting_gain = OVERFITTING_GAIN * start.error.min(stages.optimism(&parameters));
+    let overfitting_gain =
+        OVERFITTING_GAIN * start.error.min(stages.parameters_per_row(&parameters));
     let fraction = gain / (gain + overfitting_gain);
     let parameters =
-        zip(&start.minimiser.position, &parameters, |from, to| from + fraction * (to - from));
-    stages.judge(Minimiser { position: parameters, convergence })
+        zip(&start.fitted.parameters, &parameters, |from, to| from + fraction * (to - from));
+    stages.evaluate_fit(FittedParameters { parameters, convergence })
 }

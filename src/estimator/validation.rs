@@ -33,35 +33,35 @@ const PASSES_PER_CANDIDATE: usize = 20;
 /// A lazy iterator that trains the candidates on one split in turn, so that each can be
 /// warm-started from the previous one. Each item holds one candidate's error on every validation
 /// row, from 0 to 1.
-pub(crate) type Trials<'a> = Box<dyn Iterator<Item = Result<Vec<f64>>> + Send + 'a>;
+pub(crate) type CandidateErrors<'a> = Box<dyn Iterator<Item = Result<Vec<f64>>> + Send + 'a>;
 
 /// How a sequence of candidates is ordered, which determines when model selection stops early.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Candidates {
+pub(crate) enum CandidateOrder {
     /// Models of the same type. A poor candidate does not stop the selection.
-    Alike,
+    SameType,
     /// A simple model, followed by models of another type and of increasing size. Those must beat
     /// the simple model by the stricter threshold. Selection stops when one is worse than the
     /// previous size.
-    Ladder,
+    IncreasingSize,
     /// A simple model, followed by snapshots of another model after more and more training rounds.
     /// Selection stops when a snapshot does not improve on the previous one.
-    Path,
+    IncreasingRounds,
 }
 
 /// One split of a task's rows into a training set and a validation set.
 #[derive(Clone)]
-pub(crate) struct Split {
+pub(crate) struct ValidationSplit {
     /// The targets of all the task's rows, with zero weight on the validation rows.
     pub training: Targets,
-    pub held_out: Vec<usize>,
+    pub validation_rows: Vec<usize>,
 }
 
 /// A model type that has been trained on the validation splits, and is trained on all rows only if
 /// model selection picks it.
-pub(crate) struct Audition<'a, M> {
+pub(crate) struct PendingFit<'a, M> {
     /// The model trained on each split. It is empty if there was nothing worth training.
-    pub models: Vec<Box<dyn Scoring + Send>>,
+    pub split_models: Vec<Box<dyn Scoring + Send>>,
     /// Whether this type may be selected. It is `false` if the type's own validation preferred the
     /// simpler model that it extends.
     pub is_eligible: bool,
@@ -69,29 +69,34 @@ pub(crate) struct Audition<'a, M> {
     pub train: Box<dyn FnOnce() -> Result<M> + 'a>,
 }
 
-impl<'a, M: 'a> Audition<'a, M> {
+impl<'a, M: 'a> PendingFit<'a, M> {
     /// Applies `convert` to the final model, once that is trained.
-    pub fn map<N>(self, convert: impl FnOnce(M) -> N + 'a) -> Audition<'a, N> {
-        let Self { models, is_eligible, train } = self;
-        Audition { models, is_eligible, train: Box::new(|| train().map(convert)) }
+    pub fn map<N>(self, convert: impl FnOnce(M) -> N + 'a) -> PendingFit<'a, N> {
+        let Self { split_models: models, is_eligible, train } = self;
+        PendingFit { split_models: models, is_eligible, train: Box::new(|| train().map(convert)) }
     }
 }
 
 impl Task<'_> {
     /// Returns the splits for model selection. The list is empty if every class has only one row or
     /// one group of rows.
-    pub fn splits(&self) -> Vec<Split> {
+    pub fn validation_splits(&self) -> Vec<ValidationSplit> {
         self.splits_covering(ENOUGH_VALIDATION_ROWS / self.targets.effective_size)
     }
 
     /// Returns the fewest splits whose validation sets together cover this `fraction` of the rows,
     /// or all splits if it exceeds 1.
-    pub(super) fn splits_covering(&self, fraction: f64) -> Vec<Split> {
+    pub(super) fn splits_covering(&self, fraction: f64) -> Vec<ValidationSplit> {
         let folds = self.folds(N_FOLDS);
         let needed = (fraction * N_FOLDS as f64).ceil() as usize;
-        let split =
-            |fold| Split { training: folds.training_targets(fold), held_out: folds.rows(fold) };
-        (0..needed.min(N_FOLDS)).map(split).filter(|split| !split.held_out.is_empty()).collect()
+        let split = |fold| ValidationSplit {
+            training: folds.training_targets(fold),
+            validation_rows: folds.rows(fold),
+        };
+        (0..needed.min(N_FOLDS))
+            .map(split)
+            .filter(|split| !split.validation_rows.is_empty())
+            .collect()
     }
 
     pub(super) fn folds(&self, n_folds: usize) -> Folds<'_> {
@@ -100,33 +105,39 @@ impl Task<'_> {
     }
 
     /// Returns this task restricted to the training rows of `split`.
-    pub fn for_split(&self, split: &Split) -> Self {
-        Self { targets: split.training.clone(), monitor: self.monitor.for_part(), ..self.clone() }
+    pub fn for_split(&self, split: &ValidationSplit) -> Self {
+        Self { targets: split.training.clone(), monitor: self.monitor.for_subfit(), ..self.clone() }
     }
 
     /// Trains a model on each of the `splits` with `fit_split`, and defers `train`, the fit on all
     /// rows. This suits a model type whose final fit does not reuse the models of the splits.
-    pub fn audition<'a, S: Scoring + Send + 'static, M>(
+    pub fn fit_on_splits<'a, S: Scoring + Send + 'static, M>(
         &self,
-        splits: &[Split],
+        splits: &[ValidationSplit],
         fit_split: impl Fn(&Self) -> Result<S> + Sync,
         train: impl FnOnce() -> Result<M> + 'a,
-    ) -> Result<Audition<'a, M>> {
+    ) -> Result<PendingFit<'a, M>> {
         let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
         let models = parallel::map(splits, work, |split| {
             Ok(Box::new(fit_split(&self.for_split(split))?) as _)
         });
         let models = models.into_iter().collect::<Result<_>>()?;
-        Ok(Audition { models, is_eligible: true, train: Box::new(train) })
+        Ok(PendingFit { split_models: models, is_eligible: true, train: Box::new(train) })
     }
 
     /// Returns the error of `model` under attack on each validation row: 1 if the row is not
     /// certified, and otherwise 0. With a target false-positive rate, the errors are the fractions
     /// from [`partial_false_negatives`].
-    pub fn held_out_errors(&self, split: &Split, model: &dyn Scoring) -> Result<Vec<f64>> {
-        let (rows, targets) =
-            (&*self.rows.pick(&split.held_out), self.targets.subset(&split.held_out));
-        if let Some(rate) = self.rate {
+    pub fn validation_errors(
+        &self,
+        split: &ValidationSplit,
+        model: &dyn Scoring,
+    ) -> Result<Vec<f64>> {
+        let (rows, targets) = (
+            &*self.rows.select_rows(&split.validation_rows),
+            self.targets.subset(&split.validation_rows),
+        );
+        if let Some(rate) = self.false_positive_rate {
             let scores = scores_under_attack(model, rows, &targets.classes, self.eps)?;
             return Ok(partial_false_negatives(&scores, &targets, rate));
         }
@@ -135,34 +146,42 @@ impl Task<'_> {
     }
 
     /// Returns the error of `model` on each validation row with no attack.
-    pub fn held_out_clean_errors(&self, split: &Split, model: &dyn Scoring) -> Result<Vec<f64>> {
-        if self.rate.is_some() {
-            return Self { eps: 0.0, ..self.clone() }.held_out_errors(split, model);
+    pub fn clean_validation_errors(
+        &self,
+        split: &ValidationSplit,
+        model: &dyn Scoring,
+    ) -> Result<Vec<f64>> {
+        if self.false_positive_rate.is_some() {
+            return Self { eps: 0.0, ..self.clone() }.validation_errors(split, model);
         }
-        let predictions = model.predict_classes(&*self.rows.pick(&split.held_out))?;
+        let predictions = model.predict_classes(&*self.rows.select_rows(&split.validation_rows))?;
         let is_wrong = |(&row, class): (&usize, _)| f64::from(self.targets.classes[row] != class);
-        Ok(split.held_out.iter().zip(predictions).map(is_wrong).collect())
+        Ok(split.validation_rows.iter().zip(predictions).map(is_wrong).collect())
     }
 
     /// Returns the error on each validation row, given the `margins` under attack of all the task's
     /// rows.
-    pub fn errors_of_margins(&self, split: &Split, margins: &[f64]) -> Vec<f64> {
-        let rows = split.held_out.iter();
-        let Some(rate) = self.rate else {
+    pub fn validation_errors_from_margins(
+        &self,
+        split: &ValidationSplit,
+        margins: &[f64],
+    ) -> Vec<f64> {
+        let rows = split.validation_rows.iter();
+        let Some(rate) = self.false_positive_rate else {
             return rows.map(|&row| f64::from(is_error(margins[row]))).collect();
         };
         let scores: Vec<f64> =
-            rows.map(|&row| self.targets.signs().of(row) * margins[row]).collect();
-        partial_false_negatives(&scores, &self.targets.subset(&split.held_out), rate)
+            rows.map(|&row| self.targets.signs().get(row) * margins[row]).collect();
+        partial_false_negatives(&scores, &self.targets.subset(&split.validation_rows), rate)
     }
 
     /// Returns the index of the selected candidate. `candidate_errors` has one iterator for each of
     /// the `splits`. If the fit is interrupted, returns the best candidate so far.
-    pub fn choose(
+    pub fn select_candidate(
         &self,
-        splits: &[Split],
-        mut candidate_errors: Vec<Trials<'_>>,
-        order: Candidates,
+        splits: &[ValidationSplit],
+        mut candidate_errors: Vec<CandidateErrors<'_>>,
+        order: CandidateOrder,
     ) -> Result<usize> {
         let work = PASSES_PER_CANDIDATE * splits.len() * self.rows.work();
         let train_next = || {
@@ -171,12 +190,12 @@ impl Task<'_> {
             // An interrupted fit is unfinished, so comparing its errors would be unfair.
             (!self.monitor.is_interrupted()).then(|| errors.map(|errors| errors.concat()))
         };
-        select_sequentially(std::iter::from_fn(train_next), &self.held_out_weights(splits), order)
+        select_sequentially(std::iter::from_fn(train_next), &self.validation_weights(splits), order)
     }
 
     /// Returns the sample weights of the validation rows of all `splits`, concatenated.
-    pub fn held_out_weights(&self, splits: &[Split]) -> Vec<f64> {
-        let rows = splits.iter().flat_map(|split| &split.held_out);
+    pub fn validation_weights(&self, splits: &[ValidationSplit]) -> Vec<f64> {
+        let rows = splits.iter().flat_map(|split| &split.validation_rows);
         rows.map(|&row| self.targets.weight(row)).collect()
     }
 }
@@ -201,12 +220,12 @@ pub(crate) fn is_very_clearly_better(
 fn select_sequentially(
     mut candidates: impl Iterator<Item = Result<Vec<f64>>>,
     weights: &[f64],
-    order: Candidates,
+    order: CandidateOrder,
 ) -> Result<usize> {
     let Some(mut best_errors) = candidates.next().transpose()? else { return Ok(0) };
     let perfect = vec![0.0; weights.len()];
     let standard_errors = |winner| {
-        if order == Candidates::Ladder && winner == 0 {
+        if order == CandidateOrder::IncreasingSize && winner == 0 {
             STRICT_STANDARD_ERRORS
         } else {
             STANDARD_ERRORS
@@ -222,11 +241,11 @@ fn select_sequentially(
         let stop_standard_errors = if winner == 0 { STRICT_STANDARD_ERRORS } else { 0.0 };
         let should_stop = match order {
             _ if index == 1 => false,
-            Candidates::Alike => false,
-            Candidates::Ladder => {
+            CandidateOrder::SameType => false,
+            CandidateOrder::IncreasingSize => {
                 is_better(&previous_errors, &errors, weights, stop_standard_errors)
             }
-            Candidates::Path => !is_better(&errors, &previous_errors, weights, 0.0),
+            CandidateOrder::IncreasingRounds => !is_better(&errors, &previous_errors, weights, 0.0),
         };
         if should_stop {
             break;
@@ -262,10 +281,10 @@ mod tests {
     /// Returns the winner's index and the number of candidates that were never trained. Each string
     /// is one candidate, with a character for each row; `x` marks an error.
     fn choice(candidates: &[&str], weights: &[f64]) -> (usize, usize) {
-        choice_with(Candidates::Alike, candidates, weights)
+        choice_with(CandidateOrder::SameType, candidates, weights)
     }
 
-    fn choice_with(order: Candidates, candidates: &[&str], weights: &[f64]) -> (usize, usize) {
+    fn choice_with(order: CandidateOrder, candidates: &[&str], weights: &[f64]) -> (usize, usize) {
         let mut errors =
             candidates.iter().map(|rows| Ok(rows.chars().map(|c| f64::from(c == 'x')).collect()));
         (select_sequentially(&mut errors, weights, order).unwrap(), errors.len())
@@ -287,14 +306,18 @@ mod tests {
 
     #[test]
     fn increasing_rounds_stop_when_the_error_stops_falling() {
-        let choice = |candidates: &[&str]| choice_with(Candidates::Path, candidates, &[1.0; 6]);
+        let choice = |candidates: &[&str]| {
+            choice_with(CandidateOrder::IncreasingRounds, candidates, &[1.0; 6])
+        };
         assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "xx....", "xx....", "......"]), (3, 1));
         assert_eq!(choice(&["xxxx..", "xxxxx.", "xxxxx.", "......"]), (0, 1));
     }
 
     #[test]
     fn increasing_sizes_need_a_larger_gain_and_stop_when_the_error_rises() {
-        let choice = |candidates: &[&str]| choice_with(Candidates::Ladder, candidates, &[1.0; 6]);
+        let choice = |candidates: &[&str]| {
+            choice_with(CandidateOrder::IncreasingSize, candidates, &[1.0; 6])
+        };
         assert_eq!(choice(&["xxxx..", "xxxxxx", "xxxxx.", "......"]), (3, 0));
         assert_eq!(choice(&["xxxx..", "x....."]), (0, 0));
         assert_eq!(choice(&["xxxx..", "xxxx..", "xxxxx.", "......"]), (3, 0));

@@ -15,7 +15,7 @@ use rand_distr::StandardNormal;
 
 use super::{Norm, as_lp, checked_direction, dual_axis_lengths, finite_dual};
 use crate::error::Result;
-use crate::numeric::vector::{add_scaled, dot, power_norm, scale, zip};
+use crate::numeric::vector::{add_scaled, dot, lp_norm, scale, zip};
 
 /// The target for `noise vectors × columns × norms per evaluation`, which bounds the cost of one
 /// evaluation of the objective.
@@ -32,13 +32,13 @@ const MIN_RELATIVE_JUMP: f64 = 1e-3;
 
 /// The smoothed dual of a user-defined norm.
 #[derive(Clone)]
-pub(crate) struct RoundedDual {
+pub(crate) struct SmoothedDualNorm {
     norm: Arc<dyn Norm>,
     /// The fixed random vectors `u`, each with a dual norm of 1.
     noise: Arc<[Vec<f64>]>,
 }
 
-impl RoundedDual {
+impl SmoothedDualNorm {
     /// Returns `None` if smoothing is not needed: the norm is built in, or is an ℓp norm (whose
     /// corners the solvers handle exactly), or no corner is found. `n_vectors` is the number of
     /// weight vectors whose norm is computed in one evaluation of the objective.
@@ -101,7 +101,7 @@ impl RoundedDual {
 /// Whether `worst_direction`, the gradient of the dual norm, is discontinuous on the segment
 /// between the two `ends`. Each bisection keeps the half over which the gradient changes more.
 fn jumps_between(norm: &dyn Norm, mut ends: [Vec<f64>; 2]) -> Result<bool> {
-    let distance = |a: &[f64], b: &[f64]| power_norm(&zip(a, b, |a, b| a - b), 2.0);
+    let distance = |a: &[f64], b: &[f64]| lp_norm(&zip(a, b, |a, b| a - b), 2.0);
     let mut directions = [checked_direction(norm, &ends[0])?, checked_direction(norm, &ends[1])?];
     let initial_distance = distance(&directions[0], &directions[1]);
     for _ in 0..BISECTIONS {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use super::{DualSphere, Norm};
 use crate::error::{Error, Result, check};
-use crate::numeric::vector::{largest_magnitude, power, power_norm, sign};
+use crate::numeric::vector::{largest_magnitude, lp_norm, power, sign};
 
 /// The ℓp norm, `(Σ|δⱼ|ᵖ)^(1/p)`, for any `p` from 1 to ∞. Its dual is ℓq, with `1/p + 1/q = 1`.
 ///
@@ -58,11 +58,11 @@ impl Lp {
 
 impl Norm for Lp {
     fn norm(&self, delta: &[f64]) -> f64 {
-        power_norm(delta, self.p)
+        lp_norm(delta, self.p)
     }
 
     fn dual(&self, w: &[f64]) -> f64 {
-        power_norm(w, self.q)
+        lp_norm(w, self.q)
     }
 
     /// For ℓ1, if several weights tie for the largest magnitude, the direction is along the first.

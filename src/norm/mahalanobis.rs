@@ -76,7 +76,7 @@ impl Mahalanobis {
     }
 
     /// `A⁻¹δ`: a perturbation in whitened coordinates.
-    pub(crate) fn whiten_change(&self, delta: &[f64]) -> Vec<f64> {
+    pub(crate) fn whiten_perturbation(&self, delta: &[f64]) -> Vec<f64> {
         if self.is_covariance {
             self.factor.solve(delta)
         } else {
@@ -104,7 +104,7 @@ impl Mahalanobis {
 impl Norm for Mahalanobis {
     fn norm(&self, delta: &[f64]) -> f64 {
         let (delta, size) = self.normalise(delta);
-        size * Lp::TWO.norm(&self.whiten_change(&delta))
+        size * Lp::TWO.norm(&self.whiten_perturbation(&delta))
     }
 
     fn dual(&self, w: &[f64]) -> f64 {

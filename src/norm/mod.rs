@@ -48,7 +48,7 @@ pub use lp::Lp;
 pub use mahalanobis::Mahalanobis;
 
 pub(crate) use contract::{check_contract, check_contract_at};
-pub(crate) use corners::RoundedDual;
+pub(crate) use corners::SmoothedDualNorm;
 
 use crate::error::{Result, check};
 use crate::forward::forward;

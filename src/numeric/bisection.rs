@@ -19,7 +19,7 @@ const MAX_STRIDE: u64 = 1 << 56;
 ///
 /// The result is always the last argument for which `predicate` returned `true`, so a caller can
 /// keep data from that call.
-pub(crate) fn least_from<E>(
+pub(crate) fn bisect_upwards<E>(
     guess: f64,
     mut predicate: impl FnMut(f64) -> Result<bool, E>,
 ) -> Result<Option<f64>, E> {

@@ -24,16 +24,16 @@ impl FixedPoint {
     }
 
     /// Converts `value` to a number of units, rounding towards zero.
-    pub fn units(self, value: f64) -> i128 {
+    pub fn to_units(self, value: f64) -> i128 {
         libm::scalbn(value, -self.exponent) as i128
     }
 
     /// Converts a number of units to the nearest float, which may be infinite.
-    pub fn float(self, units: i128) -> f64 {
+    pub fn to_float(self, units: i128) -> f64 {
         libm::scalbn(units as f64, self.exponent)
     }
 
     pub fn holds_exactly(self, value: f64) -> bool {
-        self.float(self.units(value)) == value
+        self.to_float(self.to_units(value)) == value
     }
 }

@@ -26,7 +26,7 @@ pub(crate) fn sort_values(values: &mut [f64]) {
 }
 
 /// Keeps the `count` items with the smallest keys, in no particular order, in linear time.
-pub(crate) fn keep_least<T>(items: &mut Vec<T>, count: usize, key: impl Fn(&T) -> f64) {
+pub(crate) fn keep_smallest<T>(items: &mut Vec<T>, count: usize, key: impl Fn(&T) -> f64) {
     if items.len() > count {
         let mut keys = indexed_keys(items, key);
         partition(&mut keys, count);
@@ -37,14 +37,14 @@ pub(crate) fn keep_least<T>(items: &mut Vec<T>, count: usize, key: impl Fn(&T) -
 
 /// The value at index `rank` in ascending order, or `None` if there are too few values. Reorders
 /// `values`.
-pub(crate) fn nth_least(values: &mut [f64], rank: usize) -> Option<f64> {
+pub(crate) fn nth_smallest(values: &mut [f64], rank: usize) -> Option<f64> {
     (rank < values.len()).then(|| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
 }
 
 /// The median, or `None` if there are no values. For an even count, it is the larger of the two
 /// middle values. Reorders `values`.
 pub(crate) fn median(values: &mut [f64]) -> Option<f64> {
-    nth_least(values, values.len() / 2)
+    nth_smallest(values, values.len() / 2)
 }
 
 fn indexed_keys<T>(items: &[T], key: impl Fn(&T) -> f64) -> Vec<IndexedKey> {
@@ -102,7 +102,7 @@ mod tests {
 
             let mut smallest: Vec<f64> = items.iter().map(|item| item.0).collect();
             assert_eq!(median(&mut smallest.clone()), expected.get(length / 2).map(|item| item.0));
-            keep_least(&mut smallest, 7, |&value| value);
+            keep_smallest(&mut smallest, 7, |&value| value);
             sort_values(&mut smallest);
             assert!(smallest.into_iter().eq(expected.iter().take(7).map(|item| item.0)));
         }

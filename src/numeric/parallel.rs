@@ -21,7 +21,7 @@ pub(crate) fn map<T: Send, U: Send>(
 
 /// Like [`map`], for results that are too large to hold all at once. Each batch has one item per
 /// thread, and `consume` receives the results in order.
-pub(crate) fn map_in_waves<T: Send, U: Send>(
+pub(crate) fn map_in_batches<T: Send, U: Send>(
     items: impl IntoIterator<Item = T>,
     work: usize,
     job: impl Fn(T) -> U + Sync,
@@ -38,7 +38,7 @@ pub(crate) fn map_in_waves<T: Send, U: Send>(
 /// Like [`map`] over `0..count`, for jobs that are themselves parallel. The number of jobs in
 /// progress is limited to the number of threads. With [`map`], a thread that waits inside one job
 /// would steal and start another job.
-pub(crate) fn map_one_at_a_time<U: Send>(
+pub(crate) fn map_one_per_thread<U: Send>(
     count: usize,
     work: usize,
     job: impl Fn(usize) -> U + Sync,

@@ -6,24 +6,24 @@ use std::sync::Mutex;
 
 /// The buffers that are not currently in use. The pool can be shared between threads.
 #[derive(Default)]
-pub(crate) struct Pool(Mutex<Vec<Vec<f64>>>);
+pub(crate) struct BufferPool(Mutex<Vec<Vec<f64>>>);
 
 /// A buffer that returns to its pool when it is dropped.
-pub(crate) struct Pooled<'a> {
+pub(crate) struct PooledBuffer<'a> {
     values: Vec<f64>,
-    pool: &'a Pool,
+    pool: &'a BufferPool,
 }
 
-impl Pool {
+impl BufferPool {
     /// A buffer of `length` values. A reused buffer is not cleared, so its contents are arbitrary.
-    pub fn take(&self, length: usize) -> Pooled<'_> {
+    pub fn take(&self, length: usize) -> PooledBuffer<'_> {
         let unused = self.0.lock().ok().and_then(|mut unused| unused.pop());
         let values = unused.filter(|values| values.len() == length);
-        Pooled { values: values.unwrap_or_else(|| vec![0.0; length]), pool: self }
+        PooledBuffer { values: values.unwrap_or_else(|| vec![0.0; length]), pool: self }
     }
 }
 
-impl Drop for Pooled<'_> {
+impl Drop for PooledBuffer<'_> {
     fn drop(&mut self) {
         if let Ok(mut unused) = self.pool.0.lock() {
             unused.push(std::mem::take(&mut self.values));
@@ -31,7 +31,7 @@ impl Drop for Pooled<'_> {
     }
 }
 
-impl Deref for Pooled<'_> {
+impl Deref for PooledBuffer<'_> {
     type Target = [f64];
 
     fn deref(&self) -> &[f64] {
@@ -39,7 +39,7 @@ impl Deref for Pooled<'_> {
     }
 }
 
-impl DerefMut for Pooled<'_> {
+impl DerefMut for PooledBuffer<'_> {
     fn deref_mut(&mut self) -> &mut [f64] {
         &mut self.values
     }

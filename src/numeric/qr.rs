@@ -11,7 +11,7 @@ use super::vector::{add_scaled, dot, inlined, scale};
 
 /// The QR factorisation of `A` stacked on `√D`, to which columns are added one at a time.
 #[derive(Default)]
-pub(crate) struct GrowingQr {
+pub(crate) struct IncrementalQr {
     /// The orthonormal columns of `Q`.
     basis: Vec<StackedColumn>,
     /// The columns of `R`. Column `j` has `j + 1` entries.
@@ -32,10 +32,10 @@ pub(crate) struct SquaredResidual {
     /// The part from the rows of `A`: the sum of squared errors.
     pub data: f64,
     /// The part from the rows of `√D`: the L2 penalty.
-    pub ridge: f64,
+    pub l2: f64,
 }
 
-impl GrowingQr {
+impl IncrementalQr {
     /// Appends the column `data` to `A` and the entry `diagonal` to `D`, and returns the new
     /// column's residual. `data` must be at least as long as every earlier column. Shorter columns
     /// are treated as padded with zeros.
@@ -55,8 +55,8 @@ impl GrowingQr {
                 }
             },
         );
-        let residual = SquaredResidual { data: dot(&data, &data), ridge: dot(&l2, &l2) };
-        let length = (residual.data + residual.ridge).max(f64::MIN_POSITIVE).sqrt();
+        let residual = SquaredResidual { data: dot(&data, &data), l2: dot(&l2, &l2) };
+        let length = (residual.data + residual.l2).max(f64::MIN_POSITIVE).sqrt();
         scale(&mut data, length.recip());
         scale(&mut l2, length.recip());
         coordinates.push(length);
@@ -86,7 +86,7 @@ impl GrowingQr {
     }
 
     /// The columns of `R`, without their trailing zeros.
-    pub fn into_triangle(self) -> Vec<Vec<f64>> {
+    pub fn into_r_columns(self) -> Vec<Vec<f64>> {
         self.r_columns
     }
 }
@@ -109,7 +109,7 @@ mod tests {
 
     #[test]
     fn it_solves_the_regularised_normal_equations() {
-        let mut qr = GrowingQr::default();
+        let mut qr = IncrementalQr::default();
         qr.push(vec![1.0, 2.0], 1.0);
         qr.push(vec![3.0, 0.0, 1.0], 2.0);
         // The matrix is [[6, 3], [3, 12]].
@@ -119,7 +119,7 @@ mod tests {
     #[test]
     fn it_resolves_columns_that_agree_to_twelve_digits() {
         let gap = 2_f64.powi(-40);
-        let mut qr = GrowingQr::default();
+        let mut qr = IncrementalQr::default();
         qr.push(vec![1.0, 1.0], 0.0);
         let residual = qr.push(vec![1.0 + gap, 1.0 - gap], 0.0);
         assert_relative_eq!(residual.data, 2.0 * gap * gap, max_relative = 1e-3, epsilon = 0.0);

@@ -49,7 +49,7 @@ mod backend {
 
     use super::lower_rows;
     use crate::numeric::triangular::solve_lower;
-    use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
+    use crate::numeric::vector::{add_scaled, dot, lp_norm, scale};
 
     /// Computes each row of the factor by forward substitution with the rows above it.
     pub fn cholesky(matrix: &Array2<f64>) -> Option<Vec<Vec<f64>>> {
@@ -89,7 +89,7 @@ mod backend {
         let mut bands = Vec::new();
         while let Some(mut normal) = rows.pop() {
             let diagonal = normal.pop().unwrap_or_default();
-            let length = power_norm(&normal, 2.0);
+            let length = lp_norm(&normal, 2.0);
             bands.push((diagonal, length));
             // Skip a negligible row. In a low-rank matrix, such rows would shrink until they
             // underflowed.
@@ -97,7 +97,7 @@ mod backend {
                 continue;
             }
             normal[rows.len() - 1] += length.copysign(normal[rows.len() - 1]);
-            let size = power_norm(&normal, 2.0);
+            let size = lp_norm(&normal, 2.0);
             scale(&mut normal, size.recip());
             reflect(&mut rows, &normal);
         }

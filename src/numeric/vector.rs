@@ -76,7 +76,7 @@ pub(crate) fn power(base: f64, exponent: f64) -> f64 {
 }
 
 /// The ℓp norm. Dividing by the largest entry first prevents overflow and underflow in the powers.
-pub(crate) fn power_norm(values: &[f64], p: f64) -> f64 {
+pub(crate) fn lp_norm(values: &[f64], p: f64) -> f64 {
     if p == 1.0 {
         return sum_pairs(values, values, |value, _| value.abs());
     }
@@ -113,7 +113,7 @@ pub(crate) mod inlined {
 
 /// Replaces each value with the sum of all values up to and including it.
 #[inline]
-pub(crate) fn accumulate<'a>(values: impl Iterator<Item = &'a mut f64>) {
+pub(crate) fn cumulative_sum<'a>(values: impl Iterator<Item = &'a mut f64>) {
     values.fold(0.0, |sum, value| {
         *value += sum;
         *value

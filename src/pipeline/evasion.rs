@@ -7,7 +7,7 @@
 use super::column::{CellValue, ColumnKind};
 use super::decision::Change;
 use super::schema::Schema;
-use crate::classifier::{Certify, Evasion, Verdict, flips};
+use crate::classifier::{CertifiedPrediction, Certify, Evasion, flips};
 use crate::data::{Label, table_with_columns};
 use crate::error::Result;
 use crate::models::any::AnyModel;
@@ -28,7 +28,7 @@ pub(super) fn cheapest_evasion<L: Label>(
     model: &AnyModel<f64, L>,
     (row, cells): (&[f64], &[&str]),
     missing_columns: &[usize],
-    prediction: Verdict,
+    prediction: CertifiedPrediction,
 ) -> Result<Option<Vec<Change>>> {
     let rows = &*table_with_columns(row, row.len())?;
     // An attack on the encoded row can do two things that no real record allows: change the imputed
@@ -46,7 +46,7 @@ pub(super) fn cheapest_evasion<L: Label>(
             forbidden.iter().chain(missing_columns).flat_map(|&column| schema.span(column)),
         );
         let model = model.with_threat(model.threat().clone().freeze(frozen.clone()))?;
-        evasion = model.evasion(rows, model.verdicts(rows)?[0])?;
+        evasion = model.evasion(rows, model.certified_predictions(rows)?[0])?;
     };
 
     // Under ℓ∞ only the largest change counts towards the size, so an attack makes many changes
@@ -87,7 +87,7 @@ fn allowed_edits(
         let start = schema.span(column).start;
         let levels = start..start + schema.columns[column].levels.len();
         let is_one_way_target = |&level: &usize| {
-            attacker.column(level).may_enter() && !attacker.column(level).may_leave()
+            attacker.column(level).may_turn_on() && !attacker.column(level).may_turn_off()
         };
         let is_category = schema.columns[column].kind == ColumnKind::Categories;
         let permitted = match (
@@ -97,7 +97,7 @@ fn allowed_edits(
             _ if missing_columns.contains(&column) => Vec::new(),
             (None, _) => column_edits.to_vec(),
             (Some(to), CellValue::Level(from)) => {
-                Edit::of_switch(Some(start + from), Some(to)).collect()
+                Edit::from_switch(Some(start + from), Some(to)).collect()
             }
             (Some(_), _) => Vec::new(),
         };

@@ -39,7 +39,8 @@ impl<'a> MissingValueMarkers<'a> {
         for marker in schema.spelling.markers() {
             let admits = |&column: &usize| {
                 let constraints = attacker.column(schema.span(column).start);
-                constraints.admits(marker) && (marker.fract() == 0.0 || !constraints.is_whole)
+                constraints.is_in_range(marker)
+                    && (marker.fract() == 0.0 || !constraints.is_integer)
             };
             writable.extend(numbers.clone().filter(admits).map(|column| (column, marker)));
         }
@@ -52,10 +53,10 @@ impl<'a> MissingValueMarkers<'a> {
             let span = self.schema.span(column);
             let (value, constraints) = (row[span.start], self.attacker.column(span.start));
             let is_missing = value.is_nan() || (span.len() > 1 && row[span.end - 1] == 1.0);
-            let unit = constraints.unit_move(marker > value);
+            let unit = constraints.unit_change(marker > value);
             let size = || match self.attacker.increment(span.start) {
                 Some(cost) if constraints.group().is_some() => cost,
-                Some(_) => constraints.size_of_increments(value, marker),
+                Some(_) => constraints.integer_change_size(value, marker),
                 None => {
                     quotient(difference(value.max(marker), value.min(marker)).down(), unit).down()
                 }
@@ -78,7 +79,7 @@ impl<'a> MissingValueMarkers<'a> {
     /// none can.
     pub fn radius(&self, row: ArrayView1<'_, f64>, class: usize) -> f64 {
         self.nearest(row)
-            .map_or(f64::INFINITY, |change| self.attacker.radius_of(class, change.size))
+            .map_or(f64::INFINITY, |change| self.attacker.eps_for_size(class, change.size))
     }
 
     /// Returns an error for the first row of `x` in which an attack of norm `size` can write a

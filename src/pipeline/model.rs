@@ -65,7 +65,7 @@ impl<L: Label> Pipeline<L> {
         let attacker = model.attacker();
         check_width(&schema, model.n_columns())?;
         MissingValueMarkers::new(&schema, attacker)
-            .check(background, attacker.largest_size(eps))?;
+            .check(background, attacker.max_allowed_size(eps))?;
         // The threat model may treat a detected one-hot group as separate binary columns. If so,
         // split the group in the schema too.
         schema.split_groups(|schema, group| {
@@ -133,7 +133,8 @@ impl<L: Label> Pipeline<L> {
     /// # Errors
     /// The same as for the model's `certified_radius`.
     pub fn certified_radius(&self, x: &ArrayRef2<f64>) -> Result<Array1<f64>> {
-        let predictions = self.model().verdicts(&*table_with_columns(x, self.schema.width())?)?;
+        let predictions =
+            self.model().certified_predictions(&*table_with_columns(x, self.schema.width())?)?;
         let markers = MissingValueMarkers::new(&self.schema, self.model().attacker());
         let radii = predictions.iter().zip(x.outer_iter());
         Ok(radii
@@ -195,7 +196,7 @@ impl<L: Label> Pipeline<L> {
         let markers = MissingValueMarkers::new(&self.schema, model.attacker());
         let certificate = match self.certify(&row, cells, class, &missing_columns, &markers) {
             Ok(mut certificate) => {
-                let size = model.attacker().largest_size(self.eps);
+                let size = model.attacker().max_allowed_size(self.eps);
                 if let Some(ChangeToMarker { column, marker, .. }) =
                     markers.nearest_within(aview1(&row), size)
                 {
@@ -238,14 +239,14 @@ impl<L: Label> Pipeline<L> {
         markers: &MissingValueMarkers<'_>,
     ) -> Result<Certificate> {
         let rows = &*table_with_columns(row, row.len())?;
-        let prediction = self.model().verdicts(rows)?[0];
+        let prediction = self.model().certified_predictions(rows)?[0];
         let radius = prediction.radius.min(markers.radius(aview1(row), class));
         let reverse_radius = match &self.reversed {
             _ if !missing_columns.is_empty() => 0.0,
             None => radius,
             Some(model) => {
                 let markers = MissingValueMarkers::new(&self.schema, model.attacker());
-                model.verdicts(rows)?[0].radius.min(markers.radius(aview1(row), class))
+                model.certified_predictions(rows)?[0].radius.min(markers.radius(aview1(row), class))
             }
         };
         let evasion = self.finds_evasions.then(|| {

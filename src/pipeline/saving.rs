@@ -16,7 +16,7 @@ use super::schema::Schema;
 use super::spelling::Spelling;
 use super::word::Word;
 use crate::classifier::Calibrated;
-use crate::classifier::saving::{FORMAT, Kind, VERSION, from_json, malformed, to_json};
+use crate::classifier::saving::{FORMAT, FileKind, VERSION, from_json, malformed, to_json};
 use crate::data::Label;
 use crate::error::{Error, Result, check};
 
@@ -26,7 +26,7 @@ use crate::error::{Error, Result, check};
 struct PipelineFile<Classifier> {
     format: String,
     version: u64,
-    /// The kind of file, which is always the name of `Kind::Pipeline`.
+    /// The kind of file, which is always the name of `FileKind::Pipeline`.
     model: String,
     eps: f64,
     /// The name of the label field.
@@ -123,7 +123,7 @@ impl<L: Label> Pipeline<L> {
         to_json(&PipelineFile {
             format: FORMAT.into(),
             version: VERSION,
-            model: Kind::Pipeline.name(),
+            model: FileKind::Pipeline.name(),
             eps: self.eps(),
             label: schema.label().into(),
             missing,
@@ -148,7 +148,7 @@ impl<L: Label> Pipeline<L> {
     where
         L: DeserializeOwned,
     {
-        let file: PipelineFile<Box<RawValue>> = from_json(json, Kind::Pipeline)?;
+        let file: PipelineFile<Box<RawValue>> = from_json(json, FileKind::Pipeline)?;
         let PipelineFile { missing, not_missing, decimal_comma, one_hot, merge_spellings, .. } =
             file;
         let spelling = Spelling { missing, not_missing, decimal_comma };

@@ -7,7 +7,7 @@ use crate::numeric::simd::{self, LossBuffers};
 #[derive(Clone, Copy)]
 pub(crate) enum Loss<'a> {
     /// The smoothed 0-1 loss `Q(t)`, for the given smoothing function `Q`. It is not convex.
-    Count(&'a dyn Smoothing),
+    SmoothedZeroOne(&'a dyn Smoothing),
     /// The logistic loss, `ln(1 + e⁻ᵗ)`.
     Logistic,
     /// The hinge loss `max(0, 1 − t)`, smoothed over margins within about `kink_smoothing` of 1.
@@ -18,7 +18,7 @@ impl Loss<'_> {
     /// Writes the loss and its first two derivatives at each margin.
     pub fn evaluate(self, margins: &[f64], buffers: LossBuffers<'_>) {
         match self {
-            Self::Count(smoothing) => {
+            Self::SmoothedZeroOne(smoothing) => {
                 let [values, first, second] = buffers;
                 smoothing.evaluate(margins, values, first, second);
             }

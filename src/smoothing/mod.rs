@@ -110,7 +110,7 @@ forward! { pointers to Smoothing:
 
 /// `Q′(0)` of `smoothing`, divided by `Q′(0)` of the Gaussian. Returns an error if spot checks at a
 /// few points show that `smoothing` is invalid.
-pub(crate) fn steepness(smoothing: &dyn Smoothing) -> Result<f64> {
+pub(crate) fn relative_steepness(smoothing: &dyn Smoothing) -> Result<f64> {
     for t in [-8.0, -1.0, 0.0, 1.0, 8.0] {
         let (value, second_derivative) = (smoothing.value(t), smoothing.second_derivative(t));
         check::that((0.0..=1.0).contains(&value), "the smoothing's value", "from 0 to 1", value)?;

@@ -4,7 +4,7 @@
 //! do. Each step is therefore restricted to one smooth piece of it, a *face*. This module keeps a
 //! step within the face's bounds, and projects search directions onto the face.
 
-use super::preconditioner::{FreeInverse, Preconditioner};
+use super::preconditioner::{BlockPreconditioner, FreeInverse};
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
 /// The coordinates that one step may change, and the constraints on them. Every vector has one
@@ -175,7 +175,7 @@ struct TangentSpace<'a> {
 }
 
 impl<'a> Projector<'a> {
-    pub fn new(face: &'a Face, preconditioner: &Preconditioner, active: &ActiveSet) -> Self {
+    pub fn new(face: &'a Face, preconditioner: &BlockPreconditioner, active: &ActiveSet) -> Self {
         let mut projector = Self {
             free_inverse: preconditioner.inverse_on(|index| active.signs[index] == 0.0),
             tied_direction: None,

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::problem::Point;
 use super::stopping::{Observer, StopReason, Stopping};
-use super::trust_region::Descent;
+use super::trust_region::SolverResult;
 use crate::numeric::vector::{add_scaled, dot, scale, zip};
 
 /// The number of past steps that are kept for the inverse Hessian estimate.
@@ -34,7 +34,7 @@ pub(crate) trait SmoothProblem {
 
     /// Modifies `ascent` (the negated step direction) so that the step respects the bounds that are
     /// active at `point`. By default there are no bounds.
-    fn confine(&self, _point: &Point<Vec<f64>>, _ascent: &mut [f64]) {}
+    fn project_direction(&self, _point: &Point<Vec<f64>>, _ascent: &mut [f64]) {}
 }
 
 /// Minimises `problem` from `start`.
@@ -43,7 +43,7 @@ pub(crate) fn lbfgs(
     start: Vec<f64>,
     stopping: Stopping,
     observe: Observer<'_>,
-) -> Descent<Vec<f64>> {
+) -> SolverResult<Vec<f64>> {
     let mut point = problem.evaluate(start);
     let mut inverse_hessian =
         InverseHessian::for_gain(problem, &point, stopping.expected_gain * point.value);
@@ -64,7 +64,7 @@ pub(crate) fn lbfgs(
             break StopReason::IterationLimit;
         }
         let mut ascent = inverse_hessian.product(problem, &point.derivatives);
-        problem.confine(&point, &mut ascent);
+        problem.project_direction(&point, &mut ascent);
         let Some(next) = line_search(problem, &point, &ascent) else {
             break if point.value <= negligible {
                 StopReason::Converged
@@ -76,7 +76,7 @@ pub(crate) fn lbfgs(
         values.push(next.value);
         point = next;
     };
-    Descent { point, iterations: values.len() - 1, stop }
+    SolverResult { point, iterations: values.len() - 1, stop }
 }
 
 /// Steps in the direction `−ascent`, backtracking by quadratic interpolation until the Armijo
@@ -94,7 +94,7 @@ fn line_search(
             break;
         }
         let trial =
-            problem.evaluate(zip(&from.position, ascent, |from, ascent| from - length * ascent));
+            problem.evaluate(zip(&from.parameters, ascent, |from, ascent| from - length * ascent));
         let actual = from.value - trial.value;
         if actual >= SUFFICIENT_DECREASE * predicted {
             return Some(trial);
@@ -159,7 +159,7 @@ impl InverseHessian {
         from: &Point<Vec<f64>>,
         to: &Point<Vec<f64>>,
     ) {
-        let step = zip(&to.position, &from.position, |to, from| to - from);
+        let step = zip(&to.parameters, &from.parameters, |to, from| to - from);
         let gradient_change = zip(&to.derivatives, &from.derivatives, |to, from| to - from);
         let curvature = dot(&step, &gradient_change);
         if curvature > 0.0 {
@@ -191,7 +191,7 @@ mod tests {
             let value = (1.0 - x).powi(2) + 100.0 * off_parabola.powi(2);
             let derivatives =
                 vec![2.0 * (x - 1.0) - 400.0 * x * off_parabola, 200.0 * off_parabola];
-            Point { position: parameters, value, derivatives }
+            Point { parameters, value, derivatives }
         }
 
         fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
@@ -204,6 +204,6 @@ mod tests {
         let never_stop = |_, _| ControlFlow::Continue(());
         let result = lbfgs(&Rosenbrock, vec![-1.2, 1.0], Stopping::new(1e-12, 100), &never_stop);
         assert_eq!(result.stop, StopReason::Converged);
-        approx::assert_abs_diff_eq!(result.point.position[..], [1.0, 1.0], epsilon = 1e-6);
+        approx::assert_abs_diff_eq!(result.point.parameters[..], [1.0, 1.0], epsilon = 1e-6);
     }
 }

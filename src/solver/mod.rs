@@ -34,10 +34,10 @@ pub(crate) use face::{Bounds, Face};
 pub(crate) use game::{Equilibrium, solve_game};
 pub(crate) use lbfgs::{SmoothProblem, lbfgs};
 pub(crate) use nearest::separate_from_origin;
-pub(crate) use preconditioner::{DenseBlock, FreeInverse, Preconditioner};
+pub(crate) use preconditioner::{BlockPreconditioner, DenseBlock, FreeInverse};
 pub(crate) use problem::{Point, Problem};
 pub(crate) use stopping::{Observer, Stopping};
 pub(crate) use subproblem::QuadraticModel;
 #[cfg(test)]
 pub(crate) use taylor::taylor_slopes;
-pub(crate) use trust_region::{Descent, minimise};
+pub(crate) use trust_region::{SolverResult, minimise};

@@ -8,7 +8,7 @@
 
 use crate::error::Result;
 use crate::numeric::triangular::{solve_lower, solve_lower_transposed};
-use crate::numeric::vector::{add_scaled, dot, power_norm, scale};
+use crate::numeric::vector::{add_scaled, dot, lp_norm, scale};
 
 /// The algorithm stops when the relative gap between the upper and lower bounds on the distance is
 /// below this.
@@ -34,7 +34,7 @@ pub(crate) fn separate_from_origin(
     iterations: usize,
     linear_oracle: impl Fn(&[f64]) -> Result<Vec<f64>>,
 ) -> Result<Option<Separator>> {
-    let unit = power_norm(&first, 2.0);
+    let unit = lp_norm(&first, 2.0);
     let normalise =
         |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / unit).collect() };
     let mut corral = Corral::from_point(normalise(first));

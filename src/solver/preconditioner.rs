@@ -1,12 +1,12 @@
 //! The preconditioner of the trust-region solver. It speeds up conjugate gradients, and defines the
 //! norm in which the trust region is a ball.
 
-use crate::numeric::qr::{GrowingQr, gram_product};
+use crate::numeric::qr::{IncrementalQr, gram_product};
 use crate::numeric::vector::{dot, select, sum_pairs, zip};
 
 /// A positive definite estimate of the Hessian: a diagonal matrix, plus an optional dense block for
 /// the few coordinates that are nearly linearly dependent.
-pub(crate) struct Preconditioner {
+pub(crate) struct BlockPreconditioner {
     pub diagonal: Vec<f64>,
     pub block: Option<DenseBlock>,
 }
@@ -27,10 +27,10 @@ pub(crate) struct FreeInverse {
     /// The free coordinates of the dense block, for which `factor` is used instead of
     /// `inverse_diagonal`.
     indices: Vec<usize>,
-    factor: GrowingQr,
+    factor: IncrementalQr,
 }
 
-impl Preconditioner {
+impl BlockPreconditioner {
     pub fn product(&self, v: &[f64]) -> Vec<f64> {
         let mut product = zip(v, &self.diagonal, |v, entry| v * entry);
         if let Some(DenseBlock { indices, root }) = &self.block {
@@ -56,7 +56,7 @@ impl Preconditioner {
         let mut inverse = FreeInverse {
             inverse_diagonal: self.diagonal.iter().enumerate().map(invert).collect(),
             indices: Vec::new(),
-            factor: GrowingQr::default(),
+            factor: IncrementalQr::default(),
         };
         if let Some(DenseBlock { indices, root }) = &self.block {
             for (&index, column) in indices.iter().zip(root).filter(|&(&index, _)| is_free(index)) {

@@ -24,7 +24,7 @@ pub(crate) trait Problem {
 
 /// Feasible parameters, with the function's value and derivatives there.
 pub(crate) struct Point<D> {
-    pub position: Vec<f64>,
+    pub parameters: Vec<f64>,
     pub value: f64,
     pub derivatives: D,
 }

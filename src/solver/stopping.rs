@@ -36,12 +36,12 @@ pub(crate) struct Stopping {
     /// The trust-region solver gives up once a few consecutive iterations together reduce the
     /// objective by less than this fraction. On a rough objective, the iterations needed to prove
     /// convergence gain almost nothing.
-    pub least_progress: f64,
+    pub min_progress: f64,
 }
 
 impl Stopping {
     pub const fn new(tolerance: f64, max_iterations: usize) -> Self {
-        Self { tolerance, max_iterations, target: 0.0, expected_gain: 1.0, least_progress: 0.0 }
+        Self { tolerance, max_iterations, target: 0.0, expected_gain: 1.0, min_progress: 0.0 }
     }
 
     /// Returns the criteria for L-BFGS on an empirical risk. `parameters_per_row` is the number of
@@ -61,7 +61,7 @@ impl Stopping {
         // A rejected last step shows only that the trust region was too large, so it never counts
         // as slow progress.
         let cost = f64::from(1 + hessian_refinement.min(MAX_COSTLY_REFINEMENTS));
-        last < before_last && first - last < cost * self.least_progress * last
+        last < before_last && first - last < cost * self.min_progress * last
     }
 
     /// The largest reduction of the objective's `value` that is not worth another step.

@@ -5,7 +5,7 @@
 //! the bounds.
 
 use super::face::{ActiveSet, Face, Projector};
-use super::preconditioner::Preconditioner;
+use super::preconditioner::BlockPreconditioner;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// The maximum number of times that one step is clipped at bounds. The subproblem is solved again
@@ -26,7 +26,7 @@ pub(crate) struct QuadraticModel<'a> {
     pub face: Face,
     pub gradient: Vec<f64>,
     pub hessian: LinearOperator<'a>,
-    pub preconditioner: Preconditioner,
+    pub preconditioner: BlockPreconditioner,
     /// CG stops when the squared norm of the residual falls to this fraction of the squared norm of
     /// the gradient.
     pub cg_tolerance: f64,

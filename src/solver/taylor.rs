@@ -28,7 +28,7 @@ pub(crate) fn taylor_slopes(
         let curvature = distortion * dot(&direction, &(model.hessian)(&direction));
         let remainders = |t: f64| {
             let step: Vec<f64> = direction.iter().map(|component| t * component).collect();
-            let value = problem.evaluate(model.face.apply_step(&point.position, &step)).value;
+            let value = problem.evaluate(model.face.apply_step(&point.parameters, &step)).value;
             let first = value - point.value - t * slope;
             [first, first - 0.5 * t * t * curvature]
         };

@@ -5,12 +5,12 @@ use std::ops::ControlFlow;
 use approx::assert_abs_diff_eq;
 
 use super::*;
-use crate::numeric::vector::{dot, power_norm, scale, zip};
+use crate::numeric::vector::{dot, lp_norm, scale, zip};
 
 const TIGHT: Stopping = Stopping::new(1e-14, 200);
 
 fn on_sphere(mut parameters: Vec<f64>, p: f64) -> Vec<f64> {
-    let length = power_norm(&parameters, p);
+    let length = lp_norm(&parameters, p);
     scale(&mut parameters, length.recip());
     parameters
 }
@@ -20,7 +20,7 @@ fn exact_model<'a>(
     gradient: Vec<f64>,
     hessian: impl Fn(&[f64]) -> Vec<f64> + 'a,
 ) -> Option<QuadraticModel<'a>> {
-    let preconditioner = Preconditioner { diagonal: vec![1.0; gradient.len()], block: None };
+    let preconditioner = BlockPreconditioner { diagonal: vec![1.0; gradient.len()], block: None };
     Some(QuadraticModel {
         face,
         gradient,
@@ -35,7 +35,7 @@ fn unobserved(_iterations: usize, _value: f64) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
 
-fn solve<P: Problem>(problem: &P, start: &[f64]) -> Descent<P::Derivatives> {
+fn solve<P: Problem>(problem: &P, start: &[f64]) -> SolverResult<P::Derivatives> {
     minimise(problem, problem.evaluate(start.to_vec()), TIGHT, &unobserved)
 }
 
@@ -55,7 +55,7 @@ impl Problem for RayleighQuotient {
         let parameters = on_sphere(parameters, 2.0);
         Point {
             value: dot(&parameters, &second_difference(&parameters)),
-            position: parameters,
+            parameters,
             derivatives: (),
         }
     }
@@ -64,12 +64,12 @@ impl Problem for RayleighQuotient {
         let hessian =
             |v: &[f64]| zip(&second_difference(v), v, |av, v| 2.0 * (av - point.value * v));
         let face = Face {
-            coordinates: (0..point.position.len()).collect(),
-            origin: point.position.clone(),
-            normal: Some(point.position.clone()),
-            bounds: Bounds::Orthant { signs: vec![0.0; point.position.len()] },
+            coordinates: (0..point.parameters.len()).collect(),
+            origin: point.parameters.clone(),
+            normal: Some(point.parameters.clone()),
+            bounds: Bounds::Orthant { signs: vec![0.0; point.parameters.len()] },
         };
-        exact_model(face, hessian(&point.position), hessian)
+        exact_model(face, hessian(&point.parameters), hessian)
     }
 }
 
@@ -85,7 +85,11 @@ fn a_rayleigh_quotient_converges_to_the_smallest_eigenvalue() {
         assert_eq!(result.stop, StopReason::Converged);
         assert!(result.iterations < 30);
         assert_abs_diff_eq!(result.point.value, 2.0 - 2.0 * angle.cos(), epsilon = 1e-13);
-        assert_abs_diff_eq!(dot(&result.point.position, &eigenvector).abs(), 1.0, epsilon = 1e-12);
+        assert_abs_diff_eq!(
+            dot(&result.point.parameters, &eigenvector).abs(),
+            1.0,
+            epsilon = 1e-12
+        );
     }
 }
 
@@ -127,11 +131,11 @@ impl Problem for LinearOnSphere {
 
     fn evaluate(&self, parameters: Vec<f64>) -> Point<()> {
         let parameters = on_sphere(parameters, self.p);
-        Point { value: 10.0 - dot(&SLOPE, &parameters), position: parameters, derivatives: () }
+        Point { value: 10.0 - dot(&SLOPE, &parameters), parameters, derivatives: () }
     }
 
     fn quadratic_model<'a>(&'a self, point: &'a Point<()>, _: u32) -> Option<QuadraticModel<'a>> {
-        let x = &point.position;
+        let x = &point.parameters;
         let multiplier = dot(&SLOPE, x);
         let face = if self.p == 1.0 {
             Self::cross_polytope_face(x, multiplier)
@@ -151,7 +155,7 @@ fn a_linear_function_on_the_cross_polytope_ends_exactly_at_a_vertex() {
     for start in [[1.0, 0.0, 0.0, 0.0, 0.0], [0.3, 0.1, 0.4, -0.1, -0.2], [1.0; 5]] {
         let result = solve(&LinearOnSphere { p: 1.0 }, &start);
         assert_eq!(result.stop, StopReason::Converged);
-        assert_eq!(result.point.position, [0.0, -1.0, 0.0, 0.0, 0.0]);
+        assert_eq!(result.point.parameters, [0.0, -1.0, 0.0, 0.0, 0.0]);
     }
 }
 
@@ -160,7 +164,7 @@ fn a_linear_function_on_the_cube_ends_at_a_corner() {
     for start in [[1.0, 0.0, 0.0, 0.0, 0.0], [0.3, 0.1, 0.4, -0.1, 0.2], [1.0; 5]] {
         let result = solve(&LinearOnSphere { p: f64::INFINITY }, &start);
         assert_eq!(result.stop, StopReason::Converged);
-        assert_abs_diff_eq!(*result.point.position, SLOPE.map(f64::signum), epsilon = 1e-14);
+        assert_abs_diff_eq!(*result.point.parameters, SLOPE.map(f64::signum), epsilon = 1e-14);
     }
 }
 
@@ -175,7 +179,7 @@ impl Problem for NonNegativeQuadratic {
     fn evaluate(&self, parameters: Vec<f64>) -> Point<Vec<f64>> {
         let ax = second_difference(&parameters);
         let value = 10.0 + 0.5 * dot(&parameters, &ax) - dot(&self.b, &parameters);
-        Point { position: parameters, value, derivatives: zip(&ax, &self.b, |ax, b| ax - b) }
+        Point { parameters, value, derivatives: zip(&ax, &self.b, |ax, b| ax - b) }
     }
 
     fn quadratic_model<'a>(
@@ -183,12 +187,12 @@ impl Problem for NonNegativeQuadratic {
         point: &'a Point<Vec<f64>>,
         _: u32,
     ) -> Option<QuadraticModel<'a>> {
-        let is_free = |&j: &usize| point.position[j] > 0.0 || point.derivatives[j] < 0.0;
+        let is_free = |&j: &usize| point.parameters[j] > 0.0 || point.derivatives[j] < 0.0;
         let free: Vec<usize> = (0..self.b.len()).filter(is_free).collect();
         let select = |free: &[usize], all: &[f64]| free.iter().map(|&j| all[j]).collect::<Vec<_>>();
         let face = Face {
             coordinates: free.clone(),
-            origin: select(&free, &point.position),
+            origin: select(&free, &point.parameters),
             normal: None,
             bounds: Bounds::Orthant { signs: vec![1.0; free.len()] },
         };
@@ -208,7 +212,7 @@ fn a_bound_constrained_quadratic_meets_its_optimality_conditions() {
     let b = zip(&second_difference(&solution), &multipliers, |ax, multiplier| ax - multiplier);
     let problem = NonNegativeQuadratic { b };
     for start in [[0.0; 6], [3.0; 6]] {
-        let parameters = solve(&problem, &start).point.position;
+        let parameters = solve(&problem, &start).point.parameters;
         assert_abs_diff_eq!(*parameters, solution, epsilon = 1e-6);
         assert_eq!([parameters[1], parameters[2], parameters[5]], [0.0; 3]);
     }
@@ -256,7 +260,7 @@ impl Problem for IllConditionedQuadratic {
         let gradient = zip(&parameters, &CURVATURES, |x, curvature| curvature * (x - 1.0));
         let value = 1.0
             + 0.5 * zip(&parameters, &gradient, |x, slope| (x - 1.0) * slope).iter().sum::<f64>();
-        Point { position: parameters, value, derivatives: gradient }
+        Point { parameters, value, derivatives: gradient }
     }
 
     fn quadratic_model<'a>(
@@ -266,7 +270,7 @@ impl Problem for IllConditionedQuadratic {
     ) -> Option<QuadraticModel<'a>> {
         let face = Face {
             coordinates: (0..CURVATURES.len()).collect(),
-            origin: point.position.clone(),
+            origin: point.parameters.clone(),
             normal: None,
             bounds: Bounds::Orthant { signs: vec![0.0; CURVATURES.len()] },
         };

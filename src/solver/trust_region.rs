@@ -27,7 +27,7 @@ const SHORT_STEP: f64 = 0.01;
 const RATIO_TOLERANCE: f64 = 0.4;
 
 /// The final point of a solver, with the number of iterations and the reason for stopping.
-pub(crate) struct Descent<D> {
+pub(crate) struct SolverResult<D> {
     pub point: Point<D>,
     pub iterations: usize,
     pub stop: StopReason,
@@ -39,7 +39,7 @@ pub(crate) fn minimise<P: Problem>(
     start: Point<P::Derivatives>,
     stopping: Stopping,
     observe: Observer<'_>,
-) -> Descent<P::Derivatives> {
+) -> SolverResult<P::Derivatives> {
     let mut point = start;
     let mut region = TrustRegion::for_gain(stopping.expected_gain * point.value);
     // The initial value, followed by the value after each iteration.
@@ -74,7 +74,7 @@ pub(crate) fn minimise<P: Problem>(
             }
 
             let accepted = (proposal.predicted_reduction > 0.0)
-                .then(|| problem.evaluate(model.face.apply_step(&point.position, &proposal.step)))
+                .then(|| problem.evaluate(model.face.apply_step(&point.parameters, &proposal.step)))
                 .filter(|trial| trial.value < point.value);
             let value = accepted.as_ref().map_or(point.value, |trial| trial.value);
             let reduction_ratio = if accepted.is_some() {
@@ -92,7 +92,7 @@ pub(crate) fn minimise<P: Problem>(
         point = accepted.unwrap_or(point);
     };
     let iterations = values.len() - 1;
-    Descent { point, iterations, stop }
+    SolverResult { point, iterations, stop }
 }
 
 /// How far the quadratic model is trusted, and how much work goes into its Hessian.

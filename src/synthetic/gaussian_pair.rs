@@ -12,7 +12,7 @@ use crate::numeric::linalg::{self, Cholesky};
 use crate::numeric::vector::{add_scaled, dot, zip};
 use crate::smoothing::{Gaussian, Smoothing};
 use crate::solver::separate_from_origin;
-use crate::threat::{AttackSet, Attacker, Preparation, Threat};
+use crate::threat::{AttackSet, Attacker, BestResponseCache, Threat};
 
 /// Two Gaussian classes with opposite means, `x | y ~ N(y·μ, Σ)` for `y = ±1`. This is equation
 /// (24) of Dohmatob (2024).
@@ -113,7 +113,7 @@ impl GaussianPair {
         }
         let (score_std, prepared) = (
             Lp::TWO.norm(&self.cholesky.transpose_times(&weights)),
-            Preparation::of_both_classes(&attacker, &weights)?,
+            BestResponseCache::for_both_classes(&attacker, &weights)?,
         );
         let risk_of = |class: usize| match dot(&weights, &self.mean)
             + class_sign(class) * model.intercept().widen()

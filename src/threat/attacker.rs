@@ -7,7 +7,7 @@
 
 use std::sync::Arc;
 
-use super::column_constraints::{ColumnRules, Group};
+use super::column_constraints::{ColumnConstraints, OneHotColumns};
 use super::constraint_table::ConstraintTable;
 use super::model::{Threat, UNEQUAL_BUDGETS};
 use crate::data::{NEGATIVE, POSITIVE, Rows};
@@ -48,11 +48,11 @@ pub struct Attacker {
     /// Whether the user has yet to confirm which class is positive. This is so after a fit in which
     /// the positive class was not named and could not be inferred, and after loading, because files
     /// do not record the confirmation.
-    pub guesses_positive_class: bool,
+    pub is_positive_class_unconfirmed: bool,
     pub n_columns: usize,
-    pub(crate) groups: Arc<[Group]>,
+    pub(crate) groups: Arc<[OneHotColumns]>,
     /// Whether any column is an integer column. One-hot columns count as integer columns.
-    pub has_whole_moves: bool,
+    pub has_integer_columns: bool,
     /// The number of columns whose range excludes 0. Every sparse row must store these columns.
     pub(super) n_never_zero: usize,
     pub(super) columns: ConstraintTable,
@@ -70,9 +70,9 @@ impl Attacker {
         for budget in threat.budgets {
             check::non_negative("a class budget", budget)?;
         }
-        let (columns, groups) = ConstraintTable::resolve::<F>(&threat.rules, n_columns)?;
-        let needs_lp = |constraints: &ColumnRules| {
-            constraints.has_range() || constraints.is_restricted() || constraints.is_whole
+        let (columns, groups) = ConstraintTable::resolve::<F>(&threat.constraints, n_columns)?;
+        let needs_lp = |constraints: &ColumnConstraints| {
+            constraints.has_range() || constraints.is_restricted() || constraints.is_integer
         };
         if as_lp(norm).is_none() && columns.runs.iter().any(needs_lp) {
             let what =
@@ -88,29 +88,31 @@ impl Attacker {
         threat: &Threat,
         n_columns: usize,
         columns: ConstraintTable,
-        groups: Vec<Group>,
+        groups: Vec<OneHotColumns>,
     ) -> Self {
         let (norm, budgets) = (threat.norm.clone(), threat.budgets);
-        let has_integer_columns = columns.runs.iter().any(|constraints| constraints.is_whole);
+        let has_integer_columns = columns.runs.iter().any(|constraints| constraints.is_integer);
         let set = match as_lp(&*norm) {
-            Some(lp) if has_integer_columns || columns.runs.iter().any(ColumnRules::has_range) => {
+            Some(lp)
+                if has_integer_columns || columns.runs.iter().any(ColumnConstraints::has_range) =>
+            {
                 AttackSet::Ranged(lp)
             }
-            Some(lp) if columns.runs.iter().any(ColumnRules::is_restricted) => {
+            Some(lp) if columns.runs.iter().any(ColumnConstraints::is_restricted) => {
                 AttackSet::Restricted(lp)
             }
             _ => AttackSet::Ball,
         };
-        let n_never_zero = columns.count(n_columns, |constraints| !constraints.admits(0.0));
+        let n_never_zero = columns.count(n_columns, |constraints| !constraints.is_in_range(0.0));
         Self {
             threat: threat.clone(),
             norm,
             set,
             budgets,
-            guesses_positive_class: false,
+            is_positive_class_unconfirmed: false,
             n_columns,
             groups: groups.into(),
-            has_whole_moves: has_integer_columns,
+            has_integer_columns,
             n_never_zero,
             columns,
         }
@@ -118,11 +120,8 @@ impl Attacker {
 
     /// The attacker for the same model under another `threat`, or for another float type.
     pub fn with_threat<F: Float>(&self, threat: &Threat) -> Result<Self> {
-        let is_positive_class_unconfirmed = self.guesses_positive_class;
-        Ok(Self {
-            guesses_positive_class: is_positive_class_unconfirmed,
-            ..Self::new::<F>(threat, self.n_columns)?
-        })
+        let is_positive_class_unconfirmed = self.is_positive_class_unconfirmed;
+        Ok(Self { is_positive_class_unconfirmed, ..Self::new::<F>(threat, self.n_columns)? })
     }
 
     /// The attacker for a training table. Returns an error if a row violates the constraints.
@@ -140,13 +139,13 @@ impl Attacker {
     }
 
     /// A copy of this attacker with the class budgets reset to those of its `threat`.
-    pub fn as_stated(&self) -> Self {
+    pub fn with_stated_budgets(&self) -> Self {
         Self { budgets: self.threat.budgets, ..self.clone() }
     }
 
     /// A copy of this attacker for a model whose negative and positive classes have been swapped.
     pub fn with_classes_swapped(&self) -> Self {
-        let mut swapped = Self { guesses_positive_class: false, ..self.clone() };
+        let mut swapped = Self { is_positive_class_unconfirmed: false, ..self.clone() };
         swapped.budgets.reverse();
         swapped.threat.budgets.reverse();
         swapped
@@ -174,14 +173,14 @@ impl Attacker {
     }
 
     /// The maximum size of an attack on a row of any class, rounded up.
-    pub fn largest_size(&self, eps: f64) -> f64 {
+    pub fn max_allowed_size(&self, eps: f64) -> f64 {
         product(eps, self.budgets[NEGATIVE].max(self.budgets[POSITIVE])).up().min(f64::MAX)
     }
 
     /// The ε that allows an attack of this `size` on a row of `class`, which is `size / budget`,
     /// rounded down.
     #[inline]
-    pub fn radius_of(&self, class: usize, size: f64) -> f64 {
+    pub fn eps_for_size(&self, class: usize, size: f64) -> f64 {
         match self.budget(class) {
             0.0 => f64::INFINITY,
             budget => quotient(size, budget).down().max(0.0),
@@ -189,7 +188,7 @@ impl Attacker {
     }
 
     #[inline]
-    pub(crate) fn column(&self, column: usize) -> &ColumnRules {
+    pub(crate) fn column(&self, column: usize) -> &ColumnConstraints {
         self.columns.get(column)
     }
 
@@ -199,9 +198,8 @@ impl Attacker {
         let constraints = self.column(column);
         match constraints.group() {
             Some(group) => Some(self.groups[group].cost),
-            None => {
-                (constraints.is_whole && !constraints.is_frozen()).then(|| constraints.increment())
-            }
+            None => (constraints.is_integer && !constraints.is_frozen())
+                .then(|| constraints.increment()),
         }
     }
 
@@ -221,7 +219,7 @@ impl Attacker {
     pub fn edit_increment(&self, columns: impl Iterator<Item = usize> + Clone) -> Option<f64> {
         let mut constraints = columns.clone().map(|column| self.column(column));
         let has_only_integer_changes =
-            constraints.all(|constraints| constraints.is_whole || constraints.is_frozen());
+            constraints.all(|constraints| constraints.is_integer || constraints.is_frozen());
         self.common_increment(columns).filter(|_| has_only_integer_changes)
     }
 
@@ -240,13 +238,14 @@ impl Attacker {
     /// The semi-axis along each column of the set of attacks of size 1, ignoring ranges. `None`
     /// unless that set is an axis-aligned ellipsoid: an ℓ2 ball with no one-way columns or one-hot
     /// groups.
-    pub fn half_axes(&self) -> Option<Vec<f64>> {
-        let is_symmetric =
-            |constraints: &ColumnRules| constraints.unit_move(true) == constraints.unit_move(false);
+    pub fn semi_axes(&self) -> Option<Vec<f64>> {
+        let is_symmetric = |constraints: &ColumnConstraints| {
+            constraints.unit_change(true) == constraints.unit_change(false)
+        };
         (self.built_in_lp() == Some(Lp::TWO)
             && self.groups.is_empty()
             && self.columns.runs.iter().all(is_symmetric))
-        .then(|| (0..self.n_columns).map(|column| self.column(column).unit_move(true)).collect())
+        .then(|| (0..self.n_columns).map(|column| self.column(column).unit_change(true)).collect())
     }
 
     /// The norm, if it is the crate's own [`Lp`]. `Lp` accepts vectors of any length, so zero

@@ -9,11 +9,11 @@ use std::sync::OnceLock;
 
 use super::attacker::{AttackSet, Attacker};
 use super::edits::{Edit, PlannedChange};
-use super::item::{Level, Offer};
-use super::item_source::Offers;
+use super::item::{ItemOptions, Level};
+use super::item_source::ItemSource;
 use super::knapsack::Knapsack;
-use super::ranking::Ranking;
-use super::separable_margin::Exposure;
+use super::ranking::ItemRanking;
+use super::separable_margin::SeparableMargin;
 use crate::data::{NEGATIVE, POSITIVE, Row, class_sign};
 use crate::error::{Result, check};
 use crate::norm::{as_lp, check_contract_at, checked_direction};
@@ -26,19 +26,19 @@ const SWITCH_SLACK: f64 = 4.0 * f64::EPSILON;
 
 /// The weights of a linear score.
 pub(crate) trait Weights: Copy {
-    fn of(self, column: usize) -> f64;
+    fn weight(self, column: usize) -> f64;
 
     /// The columns whose weight is not zero, in increasing order.
-    fn in_use(self) -> impl Iterator<Item = usize> + Clone;
+    fn nonzero_columns(self) -> impl Iterator<Item = usize> + Clone;
 }
 
 impl Weights for &[f64] {
     #[inline]
-    fn of(self, column: usize) -> f64 {
+    fn weight(self, column: usize) -> f64 {
         self[column]
     }
 
-    fn in_use(self) -> impl Iterator<Item = usize> + Clone {
+    fn nonzero_columns(self) -> impl Iterator<Item = usize> + Clone {
         (0..self.len()).filter(|&column| self[column] != 0.0)
     }
 }
@@ -46,7 +46,7 @@ impl Weights for &[f64] {
 /// The parts of a best response that depend only on the weights, the attacker and the class, and
 /// not on the row. A model computes them once.
 #[derive(Clone, Debug)]
-pub(crate) struct Preparation {
+pub(crate) struct BestResponseCache {
     class: usize,
     /// An upper bound on the margin reduction by an attack of size 1: the dual norm of the columns'
     /// efficiencies, rounded up.
@@ -55,7 +55,7 @@ pub(crate) struct Preparation {
     common_increment: Option<f64>,
     /// For each one-hot group, the reachable level that minimises the margin.
     best_levels: Vec<Level>,
-    ranking: OnceLock<Ranking>,
+    ranking: OnceLock<ItemRanking>,
     /// The worst-case attack of size 1, as `(column, signed size)` pairs. It is used only without
     /// ranges or integer columns, when it is the same for every row.
     direction: OnceLock<Result<Vec<(usize, f64)>>>,
@@ -66,7 +66,7 @@ pub(crate) struct Preparation {
 pub(crate) struct BestResponse<'a, W> {
     attacker: &'a Attacker,
     weights: W,
-    cache: &'a Preparation,
+    cache: &'a BestResponseCache,
 }
 
 /// A lower bound on the smallest ε at which an attack reduces `clean_margin` to 0, which is
@@ -82,9 +82,9 @@ pub(crate) fn radius_without_ranges(clean_margin: f64, dual: f64, budget: f64) -
     }
 }
 
-impl Preparation {
+impl BestResponseCache {
     /// The caches for the negative class and the positive class, in that order.
-    pub fn of_both_classes(attacker: &Attacker, weights: &[f64]) -> Result<[Self; 2]> {
+    pub fn for_both_classes(attacker: &Attacker, weights: &[f64]) -> Result<[Self; 2]> {
         Ok([Self::new(attacker, weights, NEGATIVE)?, Self::new(attacker, weights, POSITIVE)?])
     }
 
@@ -93,13 +93,13 @@ impl Preparation {
             class,
             dual: 0.0,
             common_increment: None,
-            best_levels: attacker.best_levels(|column| -class_sign(class) * weights.of(column)),
+            best_levels: attacker.best_levels(|column| -class_sign(class) * weights.weight(column)),
             ranking: OnceLock::new(),
             direction: OnceLock::new(),
         };
         let response = cache.response(attacker, weights);
         let common_increment = attacker
-            .has_whole_moves
+            .has_integer_columns
             .then(|| attacker.common_increment(response.columns()))
             .flatten();
         let efficiencies = attacker.norm_argument(response.efficiencies());
@@ -130,7 +130,7 @@ impl Preparation {
 impl<W: Weights> BestResponse<'_, W> {
     /// Whether no allowed change reduces the margin of any row of this class.
     #[inline]
-    pub fn is_powerless(&self) -> bool {
+    pub fn cannot_reduce_margin(&self) -> bool {
         self.cache.dual == 0.0 || self.budget() == 0.0
     }
 
@@ -167,18 +167,18 @@ impl<W: Weights> BestResponse<'_, W> {
         row: impl FnOnce() -> Row<'r>,
     ) -> f64 {
         if clean_margin > 0.0 && radius < enough {
-            let size = self.least_size(row(), clean_margin);
-            radius.max(self.attacker.radius_of(self.cache.class, size))
+            let size = self.min_attack_size(row(), clean_margin);
+            radius.max(self.attacker.eps_for_size(self.cache.class, size))
         } else {
             radius
         }
     }
 
     /// An upper bound on the reduction of the margin of `row` by an attack of at most `size`.
-    pub fn greatest_loss(&self, row: Row<'_>, size: f64) -> f64 {
+    pub fn max_margin_reduction(&self, row: Row<'_>, size: f64) -> f64 {
         let without_ranges = product(size, self.cache.dual).up();
         match self.attacker.set {
-            AttackSet::Ranged(_) => without_ranges.min(self.greatest_gain(row, size)),
+            AttackSet::Ranged(_) => without_ranges.min(self.max_gain(row, size)),
             AttackSet::Ball | AttackSet::Restricted(_) => without_ranges,
         }
     }
@@ -212,7 +212,7 @@ impl<W: Weights> BestResponse<'_, W> {
             None => (0..components.len()).collect(),
         };
         let may_change = |&(column, component): &(usize, f64)| {
-            component != 0.0 && self.attacker.column(column).unit_move(component > 0.0) > 0.0
+            component != 0.0 && self.attacker.column(column).unit_change(component > 0.0) > 0.0
         };
         Ok(columns.into_iter().zip(components).filter(may_change).collect())
     }
@@ -225,7 +225,7 @@ impl<W: Weights> BestResponse<'_, W> {
     /// The reduction of the margin when `column` increases by 1.
     #[inline]
     fn gain(&self, column: usize) -> f64 {
-        -class_sign(self.cache.class) * self.weights.of(column)
+        -class_sign(self.cache.class) * self.weights.weight(column)
     }
 
     /// The reduction of the margin per unit of size spent on `column`, with its magnitude rounded
@@ -233,7 +233,7 @@ impl<W: Weights> BestResponse<'_, W> {
     #[inline]
     fn efficiency(&self, column: usize) -> f64 {
         let gain = self.gain(column);
-        product(gain, self.attacker.column(column).unit_move(gain > 0.0)).away_from_zero()
+        product(gain, self.attacker.column(column).unit_change(gain > 0.0)).away_from_zero()
     }
 
     /// The non-zero efficiencies, as `(column, efficiency)` pairs. A one-hot group is listed under
@@ -243,11 +243,12 @@ impl<W: Weights> BestResponse<'_, W> {
             self.columns().filter(|&column| self.attacker.column(column).group().is_none());
         let groups = self.attacker.groups.iter().enumerate().filter_map(|(index, group)| {
             let levels = group.columns.iter().copied().map(Some).chain([None]);
-            let gains =
-                levels.filter_map(|from| self.switch(index, from)).map(|item| match item.options {
-                    Offer::Bounded { efficiency, .. } => efficiency,
+            let gains = levels.filter_map(|from| self.switch_item(index, from)).map(|item| {
+                match item.options {
+                    ItemOptions::Bounded { efficiency, .. } => efficiency,
                     _ => 0.0,
-                });
+                }
+            });
             Some((*group.columns.first()?, gains.fold(0.0, f64::max)))
         });
         ungrouped
@@ -257,7 +258,7 @@ impl<W: Weights> BestResponse<'_, W> {
     }
 }
 
-impl<W: Weights> Offers for BestResponse<'_, W> {
+impl<W: Weights> ItemSource for BestResponse<'_, W> {
     fn attacker(&self) -> &Attacker {
         self.attacker
     }
@@ -270,23 +271,23 @@ impl<W: Weights> Offers for BestResponse<'_, W> {
     }
 
     fn columns(&self) -> impl Iterator<Item = usize> {
-        self.weights.in_use()
+        self.weights.nonzero_columns()
     }
 
     #[inline]
-    fn offer(&self, column: usize, value: f64) -> Option<Offer> {
+    fn column_options(&self, column: usize, value: f64) -> Option<ItemOptions> {
         let constraints = self.attacker.column(column);
         let signed_efficiency = self.efficiency(column);
         let (efficiency, rising) = (signed_efficiency.abs(), signed_efficiency > 0.0);
-        let distance = constraints.room(value, rising);
-        (efficiency > 0.0 && distance > 0.0).then(|| match constraints.is_whole {
-            true => Offer::Bounded {
+        let distance = constraints.distance_to_bound(value, rising);
+        (efficiency > 0.0 && distance > 0.0).then(|| match constraints.is_integer {
+            true => ItemOptions::Bounded {
                 efficiency,
                 increment: constraints.increment(),
                 count: distance,
                 rising,
             },
-            false => Offer::Fractional {
+            false => ItemOptions::Fractional {
                 efficiency,
                 max_size: quotient(distance, constraints.scale).up(),
                 rising,
@@ -304,8 +305,8 @@ impl<W: Weights> Offers for BestResponse<'_, W> {
     }
 }
 
-impl<W: Weights> Exposure for BestResponse<'_, W> {
-    fn ranking_slot(&self) -> &OnceLock<Ranking> {
+impl<W: Weights> SeparableMargin for BestResponse<'_, W> {
+    fn ranking_slot(&self) -> &OnceLock<ItemRanking> {
         &self.cache.ranking
     }
 }

@@ -9,13 +9,13 @@ use crate::numeric::directed::{difference, product, quotient};
 
 /// The changes that the attacker may make to one column.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct ColumnRules {
+pub(crate) struct ColumnConstraints {
     /// The distance that has size 1. In a one-hot group the switch cost applies instead, and the
     /// scale only matters if it is 0, which freezes the level.
     pub scale: f64,
     pub(super) may_fall: bool,
     pub(super) may_rise: bool,
-    pub is_whole: bool,
+    pub is_integer: bool,
     /// The index of the column's one-hot group, if it is in one.
     pub(super) group: Option<u32>,
     /// The lower and upper ends of the range, inclusive. They are integers for an integer column.
@@ -25,19 +25,19 @@ pub(crate) struct ColumnRules {
 
 /// A one-hot group: columns that together encode one categorical feature, one column per level.
 #[derive(Clone, Debug)]
-pub(crate) struct Group {
+pub(crate) struct OneHotColumns {
     /// The column indices, sorted. Not empty.
     pub columns: Vec<usize>,
     /// The size of a switch from one level to another.
     pub cost: f64,
 }
 
-impl ColumnRules {
+impl ColumnConstraints {
     pub(super) const UNCONSTRAINED: Self = Self {
         scale: 1.0,
         may_fall: true,
         may_rise: true,
-        is_whole: false,
+        is_integer: false,
         group: None,
         low: f64::NEG_INFINITY,
         high: f64::INFINITY,
@@ -50,7 +50,7 @@ impl ColumnRules {
         if self.group.is_some() {
             (self.low, self.high) = (self.low.max(0.0), self.high.min(1.0));
         }
-        if self.is_whole {
+        if self.is_integer {
             (self.low, self.high) = (self.low.ceil(), self.high.floor());
         }
         let requirement = "such that the range holds a value that the column may take";
@@ -65,7 +65,7 @@ impl ColumnRules {
 
     /// These constraints relaxed to a continuous column with the given `scale`.
     pub(super) fn continuous(self, scale: f64) -> Self {
-        Self { scale, is_whole: false, group: None, ..self }
+        Self { scale, is_integer: false, group: None, ..self }
     }
 
     #[inline]
@@ -76,7 +76,7 @@ impl ColumnRules {
     /// The distance that a change of size 1 moves the value, upwards if `rising` and otherwise
     /// downwards. It is 0 if that direction is forbidden.
     #[inline]
-    pub fn unit_move(&self, rising: bool) -> f64 {
+    pub fn unit_change(&self, rising: bool) -> f64 {
         let is_allowed = if rising { self.may_rise } else { self.may_fall };
         if is_allowed { self.scale } else { 0.0 }
     }
@@ -84,7 +84,7 @@ impl ColumnRules {
     /// The distance from `value` to the upper end of the range if `rising`, and otherwise to the
     /// lower end. Rounded up.
     #[inline]
-    pub fn room(&self, value: f64, rising: bool) -> f64 {
+    pub fn distance_to_bound(&self, value: f64, rising: bool) -> f64 {
         if rising { difference(self.high, value) } else { difference(value, self.low) }.up()
     }
 
@@ -99,27 +99,27 @@ impl ColumnRules {
     }
 
     /// The size of a change between two values of an integer column, rounded down.
-    pub fn size_of_increments(&self, from: f64, to: f64) -> f64 {
+    pub fn integer_change_size(&self, from: f64, to: f64) -> f64 {
         product(difference(from.max(to), from.min(to)).down(), self.increment()).down()
     }
 
     pub fn is_frozen(&self) -> bool {
-        self.unit_move(true) == 0.0 && self.unit_move(false) == 0.0
+        self.unit_change(true) == 0.0 && self.unit_change(false) == 0.0
     }
 
     /// Whether a switch may set this one-hot column to 1.
-    pub fn may_enter(&self) -> bool {
-        self.unit_move(true) > 0.0 && self.admits(1.0)
+    pub fn may_turn_on(&self) -> bool {
+        self.unit_change(true) > 0.0 && self.is_in_range(1.0)
     }
 
     /// Whether a switch may set this one-hot column to 0.
-    pub fn may_leave(&self) -> bool {
-        self.unit_move(false) > 0.0 && self.admits(0.0)
+    pub fn may_turn_off(&self) -> bool {
+        self.unit_change(false) > 0.0 && self.is_in_range(0.0)
     }
 
     /// Whether the column is frozen or may change in only one direction.
     pub(super) fn is_restricted(&self) -> bool {
-        self.unit_move(true) == 0.0 || self.unit_move(false) == 0.0
+        self.unit_change(true) == 0.0 || self.unit_change(false) == 0.0
     }
 
     pub(super) fn has_range(&self) -> bool {
@@ -127,7 +127,7 @@ impl ColumnRules {
     }
 
     #[inline]
-    pub fn admits(&self, value: f64) -> bool {
+    pub fn is_in_range(&self, value: f64) -> bool {
         (self.low..=self.high).contains(&value)
     }
 }

@@ -18,7 +18,7 @@ pub(crate) enum ColumnSelection {
 
 impl Columns {
     /// The selected column indices in a table of `n_columns`. Fails as [`Self::check`] does.
-    pub(crate) fn among(
+    pub(crate) fn checked_indices(
         &self,
         n_columns: usize,
         input: &'static str,

@@ -7,7 +7,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::column_constraints::{ColumnRules, Group};
+use super::column_constraints::{ColumnConstraints, OneHotColumns};
 use super::model::Constraint;
 use crate::error::{Error, Result, check};
 use crate::numeric::float::Float;
@@ -19,7 +19,7 @@ const MAX_DIRECT_COLUMNS: usize = 4096;
 /// The constraints of each column, stored as runs of consecutive columns. Cloning is cheap.
 #[derive(Clone, Debug)]
 pub(super) struct ConstraintTable {
-    pub runs: Arc<[ColumnRules]>,
+    pub runs: Arc<[ColumnConstraints]>,
     /// The first column of each run. `None` if run `i` starts at column `i`, in which case the last
     /// run covers all the remaining columns.
     starts: Option<Arc<[usize]>>,
@@ -31,19 +31,19 @@ impl ConstraintTable {
     pub fn resolve<F: Float>(
         constraints: &[Constraint],
         n_columns: usize,
-    ) -> Result<(Self, Vec<Group>)> {
+    ) -> Result<(Self, Vec<OneHotColumns>)> {
         let starts = starts_of_runs(constraints, n_columns);
-        let runs = vec![ColumnRules::UNCONSTRAINED; starts.len()];
+        let runs = vec![ColumnConstraints::UNCONSTRAINED; starts.len()];
         let mut builder = ConstraintTableBuilder { starts, runs, groups: Vec::new(), n_columns };
         constraints.iter().try_for_each(|constraint| builder.apply::<F>(constraint))?;
-        builder.runs.iter_mut().try_for_each(ColumnRules::tighten_range)?;
+        builder.runs.iter_mut().try_for_each(ColumnConstraints::tighten_range)?;
         let ConstraintTableBuilder { starts, runs, groups, .. } = builder;
         let has_long_runs = starts.last() != Some(&(starts.len() - 1));
         Ok((Self { runs: runs.into(), starts: has_long_runs.then(|| starts.into()) }, groups))
     }
 
     #[inline]
-    pub fn get(&self, column: usize) -> &ColumnRules {
+    pub fn get(&self, column: usize) -> &ColumnConstraints {
         &self.runs[match &self.starts {
             None => column.min(self.runs.len() - 1),
             Some(starts) => starts.partition_point(|&start| start <= column) - 1,
@@ -55,14 +55,14 @@ impl ConstraintTable {
     }
 
     /// The number of columns, out of `n_columns`, whose constraints pass the `test`.
-    pub fn count(&self, n_columns: usize, test: impl Fn(&ColumnRules) -> bool) -> usize {
+    pub fn count(&self, n_columns: usize, test: impl Fn(&ColumnConstraints) -> bool) -> usize {
         let end =
             |run: usize| if run + 1 < self.runs.len() { self.start(run + 1) } else { n_columns };
         let passing = (0..self.runs.len()).filter(|&run| test(&self.runs[run]));
         passing.map(|run| end(run).saturating_sub(self.start(run))).sum()
     }
 
-    pub fn map(&self, change: impl Fn(&ColumnRules) -> ColumnRules) -> Self {
+    pub fn map(&self, change: impl Fn(&ColumnConstraints) -> ColumnConstraints) -> Self {
         Self { runs: self.runs.iter().map(change).collect(), starts: self.starts.clone() }
     }
 
@@ -101,8 +101,8 @@ fn starts_of_runs(constraints: &[Constraint], n_columns: usize) -> Vec<usize> {
 /// A [`ConstraintTable`] to which constraints are still being applied.
 struct ConstraintTableBuilder {
     starts: Vec<usize>,
-    runs: Vec<ColumnRules>,
-    groups: Vec<Group>,
+    runs: Vec<ColumnConstraints>,
+    groups: Vec<OneHotColumns>,
     n_columns: usize,
 }
 
@@ -115,14 +115,14 @@ impl ConstraintTableBuilder {
         let run_from = |column: usize| self.starts.partition_point(|&start| start < column);
         let chosen: Vec<usize> =
             spans.iter().flat_map(|span| run_from(span.start)..run_from(span.end)).collect();
-        let mut update = |change: &dyn Fn(&mut ColumnRules)| {
+        let mut update = |change: &dyn Fn(&mut ColumnConstraints)| {
             chosen.iter().for_each(|&run| change(&mut self.runs[run]));
         };
         match *constraint {
             Constraint::Scales(ref scales) => self.set_scales(scales)?,
             Constraint::NoRise(_) => update(&|column| column.may_rise = false),
             Constraint::NoFall(_) => update(&|column| column.may_fall = false),
-            Constraint::Whole(_) => update(&|column| column.is_whole = true),
+            Constraint::Whole(_) => update(&|column| column.is_integer = true),
             Constraint::Range(_, low, high) => {
                 check::that(low < f64::INFINITY, "a range's lower end", "finite or −∞", low)?;
                 let is_ordered = high >= low && high > f64::NEG_INFINITY;
@@ -155,12 +155,12 @@ impl ConstraintTableBuilder {
             if constraints.group.replace(group).is_some_and(|earlier| earlier != group) {
                 return Err(Error::OverlappingGroups { column: self.starts[run] });
             }
-            constraints.is_whole = true;
+            constraints.is_integer = true;
         }
         let mut columns: Vec<usize> = spans.into_iter().flatten().collect();
         columns.sort_unstable();
         columns.dedup();
-        self.groups.push(Group { columns, cost });
+        self.groups.push(OneHotColumns { columns, cost });
         Ok(())
     }
 }

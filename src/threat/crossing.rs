@@ -1,7 +1,7 @@
 //! The cost to the attacker of moving one value across a threshold of a step function or a tree
 //! split. Every rounding favours the attacker, so that certificates stay sound.
 
-use super::column_constraints::ColumnRules;
+use super::column_constraints::ColumnConstraints;
 use crate::numeric::directed::quotient;
 
 /// The smallest change that moves a value across a threshold.
@@ -13,12 +13,12 @@ pub(crate) struct Crossing {
     pub to: f64,
 }
 
-impl ColumnRules {
+impl ColumnConstraints {
     /// The nearest value that the column's type allows on the other side of `threshold`: at least
     /// `threshold` if `rising`, and otherwise strictly below it.
     #[inline(always)]
-    pub fn beyond(&self, threshold: f64, rising: bool) -> f64 {
-        match (rising, self.is_whole) {
+    pub fn nearest_value_across(&self, threshold: f64, rising: bool) -> f64 {
+        match (rising, self.is_integer) {
             (true, false) => threshold,
             (true, true) => threshold.ceil(),
             (false, false) => threshold.next_down(),
@@ -30,12 +30,14 @@ impl ColumnRules {
     /// the constraints forbid the change, the value is missing (NaN), or the threshold is infinite.
     #[inline(always)]
     pub fn crossing(&self, value: f64, threshold: f64, rising: bool) -> Option<Crossing> {
-        let (to, unit_change) = (self.beyond(threshold, rising), self.unit_move(rising));
-        if !self.admits(to) || unit_change == 0.0 || value.is_nan() || threshold.is_infinite() {
+        let (to, unit_change) =
+            (self.nearest_value_across(threshold, rising), self.unit_change(rising));
+        if !self.is_in_range(to) || unit_change == 0.0 || value.is_nan() || threshold.is_infinite()
+        {
             return None;
         }
-        let size = match self.is_whole {
-            true => self.size_of_increments(value, to),
+        let size = match self.is_integer {
+            true => self.integer_change_size(value, to),
             false => quotient((threshold - value).abs().next_down(), unit_change).down(),
         };
         Some(Crossing { size, to })

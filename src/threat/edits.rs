@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::attacker::Attacker;
-use super::item::{Item, Level, Offer, Site};
+use super::item::{Item, ItemOptions, ItemTarget, Level};
 use crate::norm::Lp;
 use crate::numeric::directed::{difference, product, quotient, sum};
 use crate::numeric::float::Float;
@@ -32,7 +32,7 @@ pub(crate) type Edits = Vec<Edit<f64>>;
 
 impl Edit<f64> {
     /// The edits that switch a one-hot group from one level to another.
-    pub(crate) fn of_switch(from: Level, to: Level) -> impl Iterator<Item = Self> {
+    pub(crate) fn from_switch(from: Level, to: Level) -> impl Iterator<Item = Self> {
         let off = from.map(|column| Self { column, from: 1.0, to: 0.0 });
         off.into_iter().chain(to.map(|column| Self { column, from: 0.0, to: 1.0 }))
     }
@@ -59,20 +59,20 @@ impl PlannedChange {
     /// The change that spends `size` on a knapsack `item`. `None` if that leaves the item
     /// unchanged.
     pub fn from_item(item: &Item, size: f64) -> Option<Self> {
-        match (item.site, &item.options) {
-            (Site::Column { column, value }, Offer::Jumps(jumps)) => {
+        match (item.target, &item.options) {
+            (ItemTarget::Column { column, value }, ItemOptions::MultipleChoice(jumps)) => {
                 let jump = jumps.iter().rfind(|jump| jump.size <= size).filter(|_| size > 0.0)?;
                 Some(Self::Jump { column, value, to: jump.to })
             }
             (
-                Site::Column { column, value },
-                Offer::Fractional { rising, .. } | Offer::Bounded { rising, .. },
+                ItemTarget::Column { column, value },
+                ItemOptions::Fractional { rising, .. } | ItemOptions::Bounded { rising, .. },
             ) => (size > 0.0).then_some(Self::Shift {
                 column,
                 value,
                 size: if *rising { size } else { -size },
             }),
-            (Site::Switch { from, to }, _) => {
+            (ItemTarget::Switch { from, to }, _) => {
                 (size > 0.0 && from != to).then_some(Self::Switch { from, to })
             }
         }
@@ -140,7 +140,7 @@ impl Attacker {
 
     /// The weighted average of some `(weight, edits)` attacks on one row, each of at most `size`.
     /// Changes to integer columns are rounded, and one-hot switches are dropped.
-    pub fn blend<'a, F: Float>(
+    pub fn average_attacks<'a, F: Float>(
         &self,
         attacks: impl Iterator<Item = (f64, &'a [Edit<f64>])>,
         size: f64,
@@ -185,7 +185,7 @@ impl Attacker {
                 (column, value, if to > value { F::at_least(to) } else { F::at_most(to) }.widen())
             }
             PlannedChange::Switch { from, to } => {
-                edits.extend(Edit::of_switch(from, to));
+                edits.extend(Edit::from_switch(from, to));
                 return Some(self.displacement(Edit { column: from.or(to)?, from: 0.0, to: 1.0 }));
             }
         };
@@ -208,7 +208,7 @@ impl Attacker {
     ///
     /// All the edits in a one-hot group count as one switch. `has_codes` tells whether a column
     /// holds category codes, in which case any change to it costs one increment.
-    pub fn affords(
+    pub fn is_within_budget(
         &self,
         edits: &[Edit<f64>],
         size: f64,
@@ -256,7 +256,7 @@ impl Attacker {
         };
         match self.built_in_lp() {
             Some(lp)
-                if lp == Lp::INFINITY || (self.has_whole_moves && displacements.len() == 1) =>
+                if lp == Lp::INFINITY || (self.has_integer_columns && displacements.len() == 1) =>
             {
                 displacements.iter().all(|displacement| size_of(displacement).abs() <= size)
             }

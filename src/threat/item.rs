@@ -11,13 +11,13 @@ pub(crate) type Level = Option<usize>;
 
 /// A column or one-hot group of a row, with the changes that the attacker can make to it.
 pub(crate) struct Item {
-    pub site: Site,
-    pub options: Offer,
+    pub target: ItemTarget,
+    pub options: ItemOptions,
 }
 
 /// The part of a row that an item changes.
 #[derive(Clone, Copy)]
-pub(crate) enum Site {
+pub(crate) enum ItemTarget {
     /// A single column, with its current value.
     Column { column: usize, value: f64 },
     /// A one-hot group, with its current level and the level that is best for the attacker.
@@ -28,13 +28,13 @@ pub(crate) enum Site {
 /// problems. `efficiency` is the gain per unit of size, and `rising` is whether the value
 /// increases.
 #[derive(Clone)]
-pub(crate) enum Offer {
+pub(crate) enum ItemOptions {
     /// A continuous change of any size up to `max_size`.
     Fractional { efficiency: f64, max_size: f64, rising: bool },
     /// Up to `count` changes by 1, each of size `increment`.
     Bounded { efficiency: f64, increment: f64, count: f64, rising: bool },
     /// At most one of these options, which are sorted by increasing size and gain.
-    Jumps(Vec<Jump>),
+    MultipleChoice(Vec<JumpOption>),
 }
 
 /// The size and gain of a change to one item. The default is no change.
@@ -47,19 +47,19 @@ pub(crate) struct ItemChange {
 /// One option of a multiple-choice item: moving the column to the value `to`, such as just across a
 /// threshold of a step function.
 #[derive(Clone, Copy)]
-pub(crate) struct Jump {
+pub(crate) struct JumpOption {
     pub size: f64,
     pub gain: f64,
     pub to: f64,
 }
 
-impl Jump {
+impl JumpOption {
     pub(super) fn as_change(&self) -> ItemChange {
         ItemChange { size: self.size, gain: self.gain }
     }
 }
 
-impl Offer {
+impl ItemOptions {
     pub fn is_fractional(&self) -> bool {
         matches!(self, Self::Fractional { .. })
     }
@@ -74,7 +74,7 @@ impl Offer {
             Self::Bounded { increment, .. } => {
                 self.increments(quotient(size, increment).up().floor())
             }
-            Self::Jumps(ref jumps) => {
+            Self::MultipleChoice(ref jumps) => {
                 last_change(&jumps[..jumps.partition_point(|jump| jump.size <= size)])
             }
         }
@@ -88,7 +88,7 @@ impl Offer {
             Self::Bounded { increment, .. } => {
                 self.increments(quotient(size, increment).up().ceil() - 1.0)
             }
-            Self::Jumps(ref jumps) => {
+            Self::MultipleChoice(ref jumps) => {
                 last_change(&jumps[..jumps.partition_point(|jump| jump.size < size)])
             }
         }
@@ -113,8 +113,8 @@ fn linear_change(efficiency: f64, size: f64) -> ItemChange {
     ItemChange { size, gain: if size > 0.0 { efficiency * size } else { 0.0 } }
 }
 
-fn last_change(jumps: &[Jump]) -> ItemChange {
-    jumps.last().map(Jump::as_change).unwrap_or_default()
+fn last_change(jumps: &[JumpOption]) -> ItemChange {
+    jumps.last().map(JumpOption::as_change).unwrap_or_default()
 }
 
 /// An upper bound on the exact sum of `gains`, each of which may have been rounded a few times.

@@ -4,12 +4,12 @@
 //! item is the amount by which it reduces the margin.
 
 use super::attacker::Attacker;
-use super::item::{Item, Level, Offer, Site};
+use super::item::{Item, ItemOptions, ItemTarget, Level};
 use super::knapsack::Knapsack;
 use crate::numeric::directed::quotient;
 
 /// Supplies the knapsack items for the margin of one class, which must be a sum over columns.
-pub(crate) trait Offers: Sized {
+pub(crate) trait ItemSource: Sized {
     fn attacker(&self) -> &Attacker;
 
     fn knapsack(&self) -> Knapsack;
@@ -19,7 +19,7 @@ pub(crate) trait Offers: Sized {
 
     /// The changes that reduce the margin in a `column` that now has this `value` and is in no
     /// one-hot group. `None` if there are none.
-    fn offer(&self, column: usize, value: f64) -> Option<Offer>;
+    fn column_options(&self, column: usize, value: f64) -> Option<ItemOptions>;
 
     /// The level of a one-hot `group` that minimises the margin, among the levels that the attacker
     /// may switch to.
@@ -35,24 +35,28 @@ pub(crate) trait Offers: Sized {
         if self.attacker().column(column).group().is_some() {
             return None;
         }
-        Some(Item { site: Site::Column { column, value }, options: self.offer(column, value)? })
+        Some(Item {
+            target: ItemTarget::Column { column, value },
+            options: self.column_options(column, value)?,
+        })
     }
 
     /// The item that switches a one-hot `group` from the level `from` to its best level. `None` if
     /// that switch is forbidden or does not reduce the margin.
-    fn switch(&self, group: usize, from: Level) -> Option<Item> {
+    fn switch_item(&self, group: usize, from: Level) -> Option<Item> {
         let attacker = self.attacker();
         let to = self.best_level(group);
         let gain = self.switch_gain(from, to);
         let increment = attacker.groups[group].cost;
-        let options = Offer::Bounded {
+        let options = ItemOptions::Bounded {
             efficiency: quotient(gain, increment).up(),
             increment,
             count: 1.0,
             rising: true,
         };
-        let may_turn_off = from.is_none_or(|column| attacker.column(column).may_leave());
-        (may_turn_off && gain > 0.0).then_some(Item { site: Site::Switch { from, to }, options })
+        let may_turn_off = from.is_none_or(|column| attacker.column(column).may_turn_off());
+        (may_turn_off && gain > 0.0)
+            .then_some(Item { target: ItemTarget::Switch { from, to }, options })
     }
 }
 
@@ -61,7 +65,7 @@ impl Attacker {
     /// attacker may switch to. The all-zeros level has a gain of 0.
     pub fn best_levels<T: PartialOrd + Default>(&self, gain: impl Fn(usize) -> T) -> Vec<Level> {
         let best_of = |columns: &[usize]| {
-            let allowed = columns.iter().filter(|&&column| self.column(column).may_enter());
+            let allowed = columns.iter().filter(|&&column| self.column(column).may_turn_on());
             let levels = allowed.map(|&column| (Some(column), gain(column)));
             levels
                 .fold(

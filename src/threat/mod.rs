@@ -40,17 +40,17 @@ pub use edits::Edit;
 pub use model::Threat;
 
 pub(crate) use attacker::{AttackSet, Attacker};
-pub(crate) use best_response::{BestResponse, Preparation, Weights, radius_without_ranges};
-pub(crate) use column_constraints::{ColumnRules, Group};
+pub(crate) use best_response::{BestResponse, BestResponseCache, Weights, radius_without_ranges};
+pub(crate) use column_constraints::{ColumnConstraints, OneHotColumns};
 #[cfg(feature = "serde")]
 pub(crate) use columns::ColumnSelection;
 pub(crate) use crossing::Crossing;
 pub(crate) use edits::Edits;
-pub(crate) use item::{Jump, Level, Offer, Site};
-pub(crate) use item_source::Offers;
-pub(crate) use knapsack::{Knapsack, always_finishes};
+pub(crate) use item::{ItemOptions, ItemTarget, JumpOption, Level};
+pub(crate) use item_source::ItemSource;
+pub(crate) use knapsack::{Knapsack, is_knapsack_tractable};
 #[cfg(feature = "serde")]
 pub(crate) use model::Constraint;
-pub(crate) use ranking::Ranking;
-pub(crate) use relaxation::NEARLY;
-pub(crate) use separable_margin::Exposure;
+pub(crate) use ranking::ItemRanking;
+pub(crate) use relaxation::BUDGET_SLACK;
+pub(crate) use separable_margin::SeparableMargin;

@@ -42,7 +42,7 @@ pub struct Threat {
     pub(crate) budgets: [f64; 2],
     /// In the order in which they were set. The `Arc` lets all the binary models of a one-vs-one
     /// model share the list.
-    pub(crate) rules: Arc<Vec<Constraint>>,
+    pub(crate) constraints: Arc<Vec<Constraint>>,
 }
 
 /// A constraint on some columns, as recorded by one of the setters of [`Threat`].
@@ -91,7 +91,7 @@ impl Threat {
     /// class.
     #[doc(alias("ThreatModel", "Attacker"))]
     pub fn new(norm: impl Norm) -> Self {
-        Self { norm: Arc::new(norm), budgets: [1.0; 2], rules: Arc::default() }
+        Self { norm: Arc::new(norm), budgets: [1.0; 2], constraints: Arc::default() }
     }
 
     /// Gives each column its own unit: a change of `scales[j]` in column `j` has size 1.
@@ -219,7 +219,7 @@ impl Threat {
         Self {
             norm: self.norm.clone(),
             budgets: [positive, negative],
-            rules: Arc::new(self.rules.iter().map(Constraint::reversed).collect()),
+            constraints: Arc::new(self.constraints.iter().map(Constraint::reversed).collect()),
         }
     }
 
@@ -250,7 +250,7 @@ impl Threat {
     }
 
     fn with(mut self, constraint: Constraint) -> Self {
-        Arc::make_mut(&mut self.rules).push(constraint);
+        Arc::make_mut(&mut self.constraints).push(constraint);
         self
     }
 }

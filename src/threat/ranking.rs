@@ -13,8 +13,8 @@
 
 use std::sync::OnceLock;
 
-use super::item::{Item, ItemChange, Jump, Offer, Site};
-use super::item_source::Offers;
+use super::item::{Item, ItemChange, ItemOptions, ItemTarget, JumpOption};
+use super::item_source::ItemSource;
 use super::knapsack::{Knapsack, saturation_rank};
 use crate::data::Row;
 use crate::norm::{Lp, Norm};
@@ -32,7 +32,7 @@ const MIN_POOL_FRACTION: f64 = 1e-3;
 /// The items of the all-zeros row, best first. An item's id is its column index, or
 /// `n_columns + group` for a one-hot group.
 #[derive(Clone, Debug)]
-pub(crate) struct Ranking {
+pub(crate) struct ItemRanking {
     /// The ids of the fractional items, in the order in which a growing budget takes them to the
     /// ends of their ranges.
     fractional: Vec<u32>,
@@ -62,15 +62,15 @@ struct RankedItem {
     min_size: f64,
 }
 
-impl Ranking {
-    fn new(model: &impl Offers) -> Self {
+impl ItemRanking {
+    fn new(model: &impl ItemSource) -> Self {
         let lp = model.knapsack().lp;
         let attacker = model.attacker();
         let (mut fractional, mut discrete) = (Vec::new(), Vec::new());
         for id in model.columns().chain((attacker.n_columns..).take(attacker.groups.len())) {
             let Some(Item { options, .. }) = zero_row_item(model, id) else { continue };
             let id = id as u32;
-            if let Offer::Fractional { efficiency, max_size, .. } = options {
+            if let ItemOptions::Fractional { efficiency, max_size, .. } = options {
                 fractional.push(RankedItem {
                     id,
                     rank: saturation_rank(lp, efficiency, max_size),
@@ -144,9 +144,9 @@ fn fold_suffixes(
 }
 
 /// The item with this `id` in the all-zeros row. `None` if no change to it reduces the margin.
-fn zero_row_item(model: &impl Offers, id: usize) -> Option<Item> {
+fn zero_row_item(model: &impl ItemSource, id: usize) -> Option<Item> {
     match id.checked_sub(model.attacker().n_columns) {
-        Some(group) => model.switch(group, None),
+        Some(group) => model.switch_item(group, None),
         None => model.column_item(id, 0.0),
     }
 }
@@ -157,9 +157,9 @@ fn discrete_rank(change: ItemChange, lp: Lp) -> f64 {
 }
 
 /// The change with the lowest [`discrete_rank`] among a discrete item's options.
-fn best_ranked_change(options: &Offer, lp: Lp) -> ItemChange {
-    let Offer::Jumps(jumps) = options else { return options.increments(1.0) };
-    let changes = jumps.iter().map(Jump::as_change);
+fn best_ranked_change(options: &ItemOptions, lp: Lp) -> ItemChange {
+    let ItemOptions::MultipleChoice(jumps) = options else { return options.increments(1.0) };
+    let changes = jumps.iter().map(JumpOption::as_change);
     changes
         .min_by(|&a, &b| discrete_rank(a, lp).total_cmp(&discrete_rank(b, lp)))
         .unwrap_or_default()
@@ -170,7 +170,7 @@ fn best_ranked_change(options: &Offer, lp: Lp) -> ItemChange {
 pub(super) struct Shortlist<'a, E> {
     model: &'a E,
     knapsack: Knapsack,
-    ranking: &'a Ranking,
+    ranking: &'a ItemRanking,
     /// The sorted ids of the columns that the row stores, and of its one-hot groups that are not
     /// all zeros.
     stored_ids: Vec<u32>,
@@ -206,13 +206,14 @@ impl<'a> RankingCursor<'a> {
     }
 }
 
-impl<'a, E: Offers> Shortlist<'a, E> {
-    pub fn new(model: &'a E, ranking: &'a OnceLock<Ranking>, row: Row<'_>) -> Self {
+impl<'a, E: ItemSource> Shortlist<'a, E> {
+    pub fn new(model: &'a E, ranking: &'a OnceLock<ItemRanking>, row: Row<'_>) -> Self {
         let attacker = model.attacker();
-        let ranking = ranking.get_or_init(|| Ranking::new(model));
-        let levels = attacker.levels(row);
+        let ranking = ranking.get_or_init(|| ItemRanking::new(model));
+        let levels = attacker.active_levels(row);
         let columns = row.entries().filter_map(|(column, value)| model.column_item(column, value));
-        let switches = levels.iter().filter_map(|&(group, from)| model.switch(group, Some(from)));
+        let switches =
+            levels.iter().filter_map(|&(group, from)| model.switch_item(group, Some(from)));
         let groups = levels.iter().map(|&(group, _)| attacker.n_columns + group);
         Self {
             model,
@@ -241,9 +242,13 @@ impl<'a, E: Offers> Shortlist<'a, E> {
             // One unbounded item stands in for all the unlisted fractional items. Its target is a
             // dummy.
             if pool > 0.0 {
-                let options =
-                    Offer::Fractional { efficiency: pool, max_size: f64::INFINITY, rising: true };
-                self.items.push(Item { site: Site::Switch { from: None, to: None }, options });
+                let options = ItemOptions::Fractional {
+                    efficiency: pool,
+                    max_size: f64::INFINITY,
+                    rising: true,
+                };
+                self.items
+                    .push(Item { target: ItemTarget::Switch { from: None, to: None }, options });
             }
             let size = self.knapsack.min_attack_size(&self.items, margin);
             self.items.truncate(n_listed);
@@ -308,7 +313,7 @@ impl<'a, E: Offers> Shortlist<'a, E> {
     /// efficiency is the dual norm of their efficiencies. The precomputed norm includes the row's
     /// stored columns, so their part is subtracted here.
     fn pooled_efficiency(&mut self) -> Option<f64> {
-        let Ranking { fractional, pooled_efficiencies, .. } = self.ranking;
+        let ItemRanking { fractional, pooled_efficiencies, .. } = self.ranking;
         let Some(&pooled) =
             pooled_efficiencies.get(fractional.len() - self.fractional.unread.len())
         else {
@@ -322,7 +327,7 @@ impl<'a, E: Offers> Shortlist<'a, E> {
         let stored_in_pool =
             self.stored_ids.iter().filter(|id| self.fractional.skipped.binary_search(id).is_err());
         let fraction = |&id: &u32| match zero_row_item(self.model, id as usize) {
-            Some(Item { options: Offer::Fractional { efficiency, .. }, .. }) => {
+            Some(Item { options: ItemOptions::Fractional { efficiency, .. }, .. }) => {
                 power(efficiency / pooled, q)
             }
             _ => 0.0,
@@ -336,17 +341,17 @@ impl<'a, E: Offers> Shortlist<'a, E> {
 
 /// How much size a listed item can absorb, in an attack below `size`, in place of any lower-ranked
 /// item of the same list.
-fn absorbable_size(options: &Offer, knapsack: Knapsack, size: f64) -> f64 {
+fn absorbable_size(options: &ItemOptions, knapsack: Knapsack, size: f64) -> f64 {
     let best = match options {
-        Offer::Fractional { max_size, .. } => return *max_size,
+        ItemOptions::Fractional { max_size, .. } => return *max_size,
         discrete => best_ranked_change(discrete, knapsack.lp).size,
     };
     match (options, knapsack.edit_size()) {
         _ if best >= size => 0.0,
         // A jump of several increments may not fit in the budget that a lower-ranked item would
         // use.
-        (Offer::Jumps(_), Some(increment)) if best > 1.5 * increment => 0.0,
-        (Offer::Bounded { .. }, Some(_)) => options.best_within(f64::INFINITY).size,
+        (ItemOptions::MultipleChoice(_), Some(increment)) if best > 1.5 * increment => 0.0,
+        (ItemOptions::Bounded { .. }, Some(_)) => options.best_within(f64::INFINITY).size,
         _ => best,
     }
 }

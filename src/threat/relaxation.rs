@@ -4,12 +4,12 @@
 //! An *increment* is the size of a change by 1 in an integer column, or of a one-hot switch.
 
 use super::attacker::{AttackSet, Attacker};
-use super::column_constraints::{ColumnRules, Group};
+use super::column_constraints::{ColumnConstraints, OneHotColumns};
 use crate::norm::Lp;
 
 /// The factor by which training enlarges a budget, so that a change which exceeds the budget only
 /// by rounding error counts as affordable, as it does for a certificate in `f32`.
-pub(crate) const NEARLY: f64 = 1.0 + 1e-6;
+pub(crate) const BUDGET_SLACK: f64 = 1.0 + 1e-6;
 /// The maximum number of increments per column for which [`Attacker::additive_cost_exponent`]
 /// treats costs as additive under a norm other than ℓ1.
 const MAX_ADDITIVE_INCREMENTS: f64 = 2.0;
@@ -18,12 +18,12 @@ impl Attacker {
     /// The continuous relaxation: an attacker with no integer or one-hot constraints that can make
     /// every change that this attacker can at `eps`, when both are measured in `lp`.
     pub fn continuous(&self, lp: Lp, eps: f64) -> Self {
-        if !self.has_whole_moves {
+        if !self.has_integer_columns {
             return self.clone();
         }
         let sizes = self.budgets.map(|budget| eps * budget);
-        let relax = |constraints: &ColumnRules| {
-            if !constraints.is_whole || constraints.is_frozen() {
+        let relax = |constraints: &ColumnConstraints| {
+            if !constraints.is_integer || constraints.is_frozen() {
                 return constraints.continuous(constraints.scale);
             }
             let scale = constraints
@@ -32,7 +32,7 @@ impl Attacker {
             // A switch changes two columns.
             let stretch =
                 if constraints.group().is_some() { 2_f64.powf(lp.p().recip()) } else { 1.0 };
-            let scale_for = |size: f64| match (size * scale * NEARLY).floor() {
+            let scale_for = |size: f64| match (size * scale * BUDGET_SLACK).floor() {
                 increments if increments >= 1.0 && lp == Lp::INFINITY => increments / size,
                 increments if increments >= 1.0 => scale * stretch,
                 _ => 0.0,
@@ -58,7 +58,7 @@ impl Attacker {
     /// costs more than its first, so charging the same for both makes the attacker stronger. This
     /// is accepted if every column that can change is an integer column and allows only a few
     /// increments, because the attacker is then still far weaker than the continuous relaxation.
-    pub fn additive_power(&self, eps: f64) -> Option<f64> {
+    pub fn additive_cost_exponent(&self, eps: f64) -> Option<f64> {
         let AttackSet::Ranged(lp) = self.set else { return None };
         let size = eps * self.budgets.into_iter().fold(0.0, f64::max);
         let has_few_increments = |column: usize| {
@@ -76,7 +76,7 @@ impl Attacker {
 
     /// A stronger attacker that ignores ranges. `self` must have no integer columns.
     pub fn without_ranges(&self) -> Self {
-        let unbounded = |constraints: &ColumnRules| ColumnRules {
+        let unbounded = |constraints: &ColumnConstraints| ColumnConstraints {
             low: f64::NEG_INFINITY,
             high: f64::INFINITY,
             ..*constraints
@@ -93,7 +93,7 @@ impl Attacker {
     /// built-in ℓp norm, as other norms may need every column.
     pub fn select(&self, columns: &[usize]) -> Option<Self> {
         self.built_in_lp()?;
-        let restrict_group = |group: &Group| Group {
+        let restrict_group = |group: &OneHotColumns| OneHotColumns {
             columns: group
                 .columns
                 .iter()

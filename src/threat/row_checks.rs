@@ -2,7 +2,7 @@
 //! groups. Certificates assume that they do.
 
 use super::attacker::{AttackSet, Attacker};
-use super::column_constraints::ColumnRules;
+use super::column_constraints::ColumnConstraints;
 use crate::data::{Row, Rows};
 use crate::error::{Error, Result};
 use crate::numeric::order::sort_by_key;
@@ -23,14 +23,14 @@ impl Attacker {
         row.entries().try_for_each(|(column, value)| self.check_value(index, column, value))?;
 
         // If a sparse row omits a column whose range excludes 0, find that column and report it.
-        let is_never_zero = |&column: &usize| !self.column(column).admits(0.0);
+        let is_never_zero = |&column: &usize| !self.column(column).is_in_range(0.0);
         let stored = row.entries().map(|(column, _)| column);
         if self.n_never_zero > 0 && stored.filter(is_never_zero).count() < self.n_never_zero {
             let mut unstored = (0..self.n_columns).filter(|&column| !row.stores(column));
             unstored.try_for_each(|column| self.check_value(index, column, 0.0))?;
         }
 
-        match self.levels(row).windows(2).find(|pair| pair[0].0 == pair[1].0) {
+        match self.active_levels(row).windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(&[(_, first), (_, second)]) => {
                 Err(Error::TwoLevels { row: index, columns: [first, second] })
             }
@@ -40,14 +40,13 @@ impl Attacker {
 
     #[inline]
     fn check_value(&self, row: usize, column: usize, value: f64) -> Result<()> {
-        let constraints @ &ColumnRules { low, high, is_whole: is_integer, .. } =
-            self.column(column);
+        let constraints @ &ColumnConstraints { low, high, is_integer, .. } = self.column(column);
         if value.is_nan() {
             let (input, row, column) = ("a one-hot group of x", Some(row), Some(column));
             constraints.group().map_or(Ok(()), |_| Err(Error::NotFinite { input, row, column }))
         } else if is_integer && value.fract() != 0.0 {
             Err(Error::NotWhole { row, column, value })
-        } else if constraints.admits(value) {
+        } else if constraints.is_in_range(value) {
             Ok(())
         } else {
             Err(Error::OutOfRange { row, column, value, low, high })
@@ -56,7 +55,7 @@ impl Attacker {
 
     /// The `(group, active column)` of each one-hot group that is not all zeros in `row`, sorted by
     /// group.
-    pub fn levels(&self, row: Row<'_>) -> Vec<(usize, usize)> {
+    pub fn active_levels(&self, row: Row<'_>) -> Vec<(usize, usize)> {
         if self.groups.is_empty() {
             return Vec::new();
         }

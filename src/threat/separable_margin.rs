@@ -10,21 +10,21 @@ use std::sync::OnceLock;
 
 use super::edits::{Edit, PlannedChange};
 use super::item::Item;
-use super::item_source::Offers;
-use super::ranking::{Ranking, Shortlist};
+use super::item_source::ItemSource;
+use super::ranking::{ItemRanking, Shortlist};
 use crate::data::Row;
-use crate::numeric::bisection::least_from;
+use crate::numeric::bisection::bisect_upwards;
 use crate::numeric::float::Float;
 
 /// The margin of one class, for a model in which it is a sum over columns. The provided methods
 /// compute minimal and worst-case attacks from the model's knapsack items.
-pub(crate) trait Exposure: Offers {
+pub(crate) trait SeparableMargin: ItemSource {
     /// The model's cache for this class's item ranking, which is built for the first sparse row.
-    fn ranking_slot(&self) -> &OnceLock<Ranking>;
+    fn ranking_slot(&self) -> &OnceLock<ItemRanking>;
 
     /// A lower bound on the size of any attack that reduces the margin of `row` by `margin`, which
     /// must be positive.
-    fn least_size(&self, row: Row<'_>, margin: f64) -> f64 {
+    fn min_attack_size(&self, row: Row<'_>, margin: f64) -> f64 {
         match row.columns {
             Some(_) => Shortlist::new(self, self.ranking_slot(), row).min_attack_size(margin),
             None => self.knapsack().min_attack_size(&self.items(row, f64::INFINITY), margin),
@@ -36,7 +36,7 @@ pub(crate) trait Exposure: Offers {
     /// Unless the solver gives a bound directly, this searches for the smallest gain that
     /// [`min_attack_size`](Self::min_attack_size) proves to be unreachable, so it is as sound and
     /// as tight as a certificate. The search starts from the gain of the best attack found.
-    fn greatest_gain(&self, row: Row<'_>, size: f64) -> f64 {
+    fn max_gain(&self, row: Row<'_>, size: f64) -> f64 {
         let items = self.items(row, size);
         if size == 0.0 || items.is_empty() {
             return 0.0;
@@ -49,8 +49,9 @@ pub(crate) trait Exposure: Offers {
         }
         let changes = items.iter().zip(self.knapsack().best_sizes(&items, size));
         let found_gain: f64 = changes.map(|(item, size)| item.options.best_within(size).gain).sum();
-        let is_out_of_reach = |gain| Ok::<_, Infallible>(self.least_size(row, gain) > size);
-        let Ok(bound) = least_from(found_gain.clamp(f64::MIN_POSITIVE, f64::MAX), is_out_of_reach);
+        let is_out_of_reach = |gain| Ok::<_, Infallible>(self.min_attack_size(row, gain) > size);
+        let Ok(bound) =
+            bisect_upwards(found_gain.clamp(f64::MIN_POSITIVE, f64::MAX), is_out_of_reach);
         bound.unwrap_or(f64::INFINITY)
     }
 
@@ -71,13 +72,15 @@ pub(crate) trait Exposure: Offers {
         }
         let mut levels = vec![None; self.attacker().groups.len()];
         self.attacker()
-            .levels(row)
+            .active_levels(row)
             .into_iter()
             .for_each(|(group, column)| levels[group] = Some(column));
         let columns =
             self.columns().filter_map(|column| self.column_item(column, row.values[column]));
-        let switches =
-            levels.into_iter().enumerate().filter_map(|(group, from)| self.switch(group, from));
+        let switches = levels
+            .into_iter()
+            .enumerate()
+            .filter_map(|(group, from)| self.switch_item(group, from));
         columns.chain(switches).collect()
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn fit_link(mut scores: Array2<f64>, classes: &[ClassIndex], may_bend
     let descent =
         lbfgs(&likelihood, likelihood.start(), stopping, &|_, _| ControlFlow::Continue(()));
 
-    let mut link = likelihood.link(&descent.point.position);
+    let mut link = likelihood.link(&descent.point.parameters);
     link.knots.iter_mut().for_each(|knot| *knot *= unit);
     link.slopes.iter_mut().for_each(|slope| *slope = (*slope / unit).min(f64::MAX));
     link
@@ -125,7 +125,7 @@ impl Likelihood<'_> {
             }
             best = if point.value < best.value { point } else { best };
         }
-        best.position
+        best.parameters
     }
 
     fn link(&self, parameters: &[f64]) -> Link {
@@ -225,7 +225,7 @@ impl SmoothProblem for Likelihood<'_> {
         }
         let per_row = (self.classes.len() as f64).recip();
         scale(&mut gradient, per_row);
-        Point { position: parameters, value: value * per_row, derivatives: gradient }
+        Point { parameters, value: value * per_row, derivatives: gradient }
     }
 
     /// A diagonal preconditioner, which assumes that the rows are divided evenly among the slopes,

@@ -136,9 +136,10 @@ impl<M> Calibrated<M> {
         let n_classes = self.link.offsets.len();
         let mut lower = table_of_zeros(&*rows, n_classes)?;
         let mut upper = table_of_zeros(&*rows, n_classes)?;
-        rows.try_batches(n_classes, &mut |batch, batch_range| {
-            let ranges =
-                self.model.class_score_ranges(batch, self.model.attacker().largest_size(eps))?;
+        rows.try_for_each_batch(n_classes, &mut |batch, batch_range| {
+            let ranges = self
+                .model
+                .class_score_ranges(batch, self.model.attacker().max_allowed_size(eps))?;
             let lows = ranges.mapv(|Interval { low, .. }| low);
             let highs = ranges.mapv(|Interval { high, .. }| high);
             let (worst, best) =
@@ -183,7 +184,7 @@ impl<M> Calibrated<M> {
 impl<M: Model> Calibrated<M> {
     /// Whether the wrapped model is constant, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
-        self.is_flat()
+        self.has_constant_prediction()
     }
 }
 
@@ -200,7 +201,7 @@ impl<M: Model> Model for Calibrated<M> {
         fn labels() -> &[M::Label];
         fn fit_report() -> Option<&FitReport>;
         fn score_table(rows: &dyn Rows) -> Result<Array2<M::Float>>;
-        fn is_flat() -> bool;
+        fn has_constant_prediction() -> bool;
     }
 
     fn with_report(self, report: Option<FitReport>) -> Self {

@@ -7,7 +7,9 @@ use serde_json::value::RawValue;
 
 use super::link::Link;
 use super::model::Calibrated;
-use crate::classifier::saving::{FORMAT, Kind, SavedModel, VERSION, from_json, malformed, to_json};
+use crate::classifier::saving::{
+    FORMAT, FileKind, SavedModel, VERSION, from_json, malformed, to_json,
+};
 use crate::error::{Error, Result, check};
 
 #[derive(Serialize, Deserialize)]
@@ -48,7 +50,7 @@ impl<M> Calibrated<M> {
     {
         // The wrapped model parses its own JSON, so that a wrong kind or float type gets a specific
         // error.
-        let file: CalibratedFile<Box<RawValue>> = from_json(json, Kind::Calibrated)?;
+        let file: CalibratedFile<Box<RawValue>> = from_json(json, FileKind::Calibrated)?;
         let inside = |error| match error {
             Error::Format { problem } => malformed(format!("within its `classifier`: {problem}")),
             error => error,
@@ -70,7 +72,7 @@ impl<Classifier> CalibratedFile<Classifier> {
         load_model: impl FnOnce(Classifier) -> Result<M>,
     ) -> Result<Calibrated<M>> {
         let Self { format, version, model, knots, slopes, offsets, classifier } = self;
-        Kind::Calibrated.check(&format, version, &model)?;
+        FileKind::Calibrated.check(&format, version, &model)?;
         let model = load_model(classifier)?;
         check::size("slopes, one more than the knots", knots.len() + 1, slopes.len())
             .map_err(malformed)?;
@@ -88,7 +90,7 @@ impl<Classifier> CalibratedFile<Classifier> {
 
 impl<M: Serialize> Serialize for Calibrated<M> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (format, version, model) = (FORMAT.into(), VERSION, Kind::Calibrated.name());
+        let (format, version, model) = (FORMAT.into(), VERSION, FileKind::Calibrated.name());
         let Link { knots, slopes, offsets } = self.link.clone();
         CalibratedFile { format, version, model, knots, slopes, offsets, classifier: &self.model }
             .serialize(serializer)

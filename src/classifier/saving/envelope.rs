@@ -42,11 +42,11 @@ macro_rules! model_file {
                 $($early: $early_type,)*
                 $($late: $late_type,)*
             ) -> $crate::Result<Self> {
-                use $crate::classifier::saving::{FORMAT, Kind, SavedThreat, VERSION};
+                use $crate::classifier::saving::{FORMAT, FileKind, SavedThreat, VERSION};
                 Ok(Self {
                     format: FORMAT.into(),
                     version: VERSION,
-                    model: Kind::Model(model.model_kind()).name(),
+                    model: FileKind::Model(model.model_kind()).name(),
                     float: F::NAME.into(),
                     classes,
                     columns: model.attacker().n_columns,
@@ -62,8 +62,8 @@ macro_rules! model_file {
                 self,
                 kind: $crate::ModelKind,
             ) -> $crate::Result<($classes, $crate::threat::Attacker, $($early_type,)* $($late_type,)*)> {
-                use $crate::classifier::saving::{Kind, check_float, malformed};
-                Kind::Model(kind).check(&self.format, self.version, &self.model)?;
+                use $crate::classifier::saving::{FileKind, check_float, malformed};
+                FileKind::Model(kind).check(&self.format, self.version, &self.model)?;
                 check_float::<F>(&self.float)?;
                 // A linear model is exempt from the limit on columns, because its file already
                 // holds a weight for each one.

@@ -17,13 +17,13 @@ const FIRST_COMMON_VERSION: u64 = 9;
 
 /// The kind of object that a file holds.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(crate) enum FileKind {
     Model(ModelKind),
     Calibrated,
     Pipeline,
 }
 
-impl Kind {
+impl FileKind {
     const ALL: [Self; 10] = [
         Self::Model(ModelKind::Linear),
         Self::Model(ModelKind::Additive),
@@ -73,7 +73,7 @@ impl Kind {
     }
 
     /// The error for loading a file of this kind with the wrong type. It names the right type.
-    pub fn needs_another_type(self) -> Error {
+    pub fn wrong_type_error(self) -> Error {
         let (name, (_, type_name, _)) = (self.display_name(), self.description());
         let or_any = if self == Self::Pipeline { "" } else { " or `AnyModel`" };
         malformed(format!("its model is {name}; load it with `{type_name}`{or_any}"))
@@ -84,7 +84,7 @@ impl Kind {
         let found = parse_kind(format, version, model)?;
         let (_, _, early_versions) = self.description();
         if found != self {
-            Err(found.needs_another_type())
+            Err(found.wrong_type_error())
         } else if version < FIRST_COMMON_VERSION && !early_versions.contains(&version) {
             let name = self.display_name();
             Err(malformed(format!("its format version is {version}, which has no {name} models")))
@@ -96,7 +96,7 @@ impl Kind {
 
 /// The default for the `model` field, which a linear model's file may lack.
 pub(crate) fn linear_model_name() -> String {
-    Kind::Model(ModelKind::Linear).name()
+    FileKind::Model(ModelKind::Linear).name()
 }
 
 pub(crate) fn check_float<F: Float>(float: &str) -> Result<()> {
@@ -121,7 +121,7 @@ struct FileHeader {
 }
 
 /// Reads from a file's header which kind of object the file holds.
-pub(crate) fn kind_of(json: &str) -> Result<Kind> {
+pub(crate) fn kind_of(json: &str) -> Result<FileKind> {
     /// Loading a calibrated model recurses into its `classifier` field. Parsing the nesting here
     /// first applies serde_json's depth limit, which prevents a stack overflow.
     #[derive(Deserialize)]
@@ -131,13 +131,13 @@ pub(crate) fn kind_of(json: &str) -> Result<Kind> {
     }
     let FileHeader { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
     let kind = parse_kind(&format, version, &model)?;
-    if kind == Kind::Calibrated {
+    if kind == FileKind::Calibrated {
         serde_json::from_str::<Nesting>(json).map_err(malformed)?;
     }
     Ok(kind)
 }
 
-pub(crate) fn from_json<File: DeserializeOwned>(json: &str, expected: Kind) -> Result<File> {
+pub(crate) fn from_json<File: DeserializeOwned>(json: &str, expected: FileKind) -> Result<File> {
     let FileHeader { format, version, model } = serde_json::from_str(json).map_err(malformed)?;
     expected.check(&format, version, &model)?;
     serde_json::from_str(json).map_err(malformed)
@@ -172,7 +172,7 @@ pub(crate) fn malformed(problem: impl ToString) -> Error {
     Error::Format { problem: problem.to_string() }
 }
 
-fn parse_kind(format: &str, version: u64, model: &str) -> Result<Kind> {
+fn parse_kind(format: &str, version: u64, model: &str) -> Result<FileKind> {
     if format != FORMAT {
         return Err(malformed(format!("its format is {format:?}, not {FORMAT:?}")));
     }
@@ -180,7 +180,7 @@ fn parse_kind(format: &str, version: u64, model: &str) -> Result<Kind> {
         let limit = format!("this release reads up to {VERSION}; upgrade robust-linear");
         return Err(malformed(format!("its format version is {version}, but {limit}")));
     }
-    let kind = Kind::ALL.into_iter().find(|kind| kind.name() == model);
+    let kind = FileKind::ALL.into_iter().find(|kind| kind.name() == model);
     kind.ok_or_else(|| {
         malformed(format!("it holds a kind of model that this release lacks: {model:?}"))
     })

@@ -56,7 +56,7 @@ macro_rules! saving_methods {
             where
                 L: serde::de::DeserializeOwned,
             {
-                Self::from_saved($crate::classifier::saving::from_json(json, $crate::classifier::saving::Kind::Model($kind))?)
+                Self::from_saved($crate::classifier::saving::from_json(json, $crate::classifier::saving::FileKind::Model($kind))?)
             }
         }
 

@@ -13,7 +13,7 @@ mod threat;
 
 pub(crate) use envelope::model_file;
 pub(crate) use header::{
-    FORMAT, Kind, VERSION, check_float, from_json, kind_of, linear_model_name, load_float,
+    FORMAT, FileKind, VERSION, check_float, from_json, kind_of, linear_model_name, load_float,
     load_floats, load_matrix, malformed, to_json,
 };
 pub(crate) use label::SavedLabel;

@@ -40,7 +40,7 @@ enum SavedStopReason {
 }
 
 impl SavedReport {
-    pub fn of(model: &impl Model) -> Option<Self> {
+    pub fn from_model(model: &impl Model) -> Option<Self> {
         model.fit_report().cloned().map(Self)
     }
 
@@ -54,7 +54,7 @@ impl SavedReport {
         if !is_possible {
             return Err(malformed("its report has impossible figures"));
         }
-        let report = FitReport { constant: model.is_flat(), ..report };
+        let report = FitReport { constant: model.has_constant_prediction(), ..report };
         Ok(model.with_report(Some(report)))
     }
 }

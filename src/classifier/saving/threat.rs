@@ -61,7 +61,7 @@ impl SavedThreat {
         Ok(Self {
             norm: SavedNorm::new(threat.norm())?,
             budgets: threat.budgets,
-            rules: threat.rules.iter().map(SavedRule::new).collect(),
+            rules: threat.constraints.iter().map(SavedRule::new).collect(),
         })
     }
 
@@ -70,7 +70,7 @@ impl SavedThreat {
     pub fn load<F: Float>(self, n_columns: usize) -> Result<Attacker> {
         let mut attacker =
             Attacker::new::<F>(&self.into_threat()?, n_columns).map_err(malformed)?;
-        attacker.guesses_positive_class = true;
+        attacker.is_positive_class_unconfirmed = true;
         Ok(attacker)
     }
 
@@ -78,7 +78,7 @@ impl SavedThreat {
         Ok(Threat {
             norm: self.norm.load().map_err(malformed)?,
             budgets: self.budgets,
-            rules: Arc::new(self.rules.into_iter().map(SavedRule::load).collect()),
+            constraints: Arc::new(self.rules.into_iter().map(SavedRule::load).collect()),
         })
     }
 }

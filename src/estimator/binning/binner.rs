@@ -6,10 +6,10 @@
 
 use super::column::{BinnedColumn, BinnedStep, MAX_STEPS, MISSING, Sparsity};
 use super::cut_points::{ShiftedClass, thresholds};
-use super::design::Design;
-use super::loss::row_weight;
+use super::design::DesignMatrix;
+use super::loss::regularisation_unit;
 use super::value_sample::{ClassValues, WeightedValue, sample_values};
-use crate::data::{Column, NEGATIVE, POSITIVE, Targets};
+use crate::data::{NEGATIVE, POSITIVE, StoredColumn, Targets};
 use crate::estimator::monotone::Monotone;
 use crate::estimator::task::Task;
 use crate::norm::Lp;
@@ -27,14 +27,15 @@ const MAX_CHUNKS: usize = 64;
 
 /// The indices of the rows with non-zero weight: first the negative rows, and then the positive
 /// rows.
-pub(crate) struct Order {
+pub(crate) struct RowOrder {
     pub rows: Vec<usize>,
     n_negative: usize,
 }
 
-impl Order {
+impl RowOrder {
     pub fn new(targets: &Targets) -> Self {
-        let with_weight = |class| targets.rows_of(class).filter(|&row| targets.weight(row) > 0.0);
+        let with_weight =
+            |class| targets.rows_of_class(class).filter(|&row| targets.weight(row) > 0.0);
         let mut rows = Vec::with_capacity(targets.n_rows());
         rows.extend(with_weight(NEGATIVE));
         let n_negative = rows.len();
@@ -56,16 +57,16 @@ impl Order {
 /// binned unchanged, because the trainer itself applies an attack that edits only a few columns.
 pub(crate) fn bin_rows<F: Float>(
     task: &Task<'_>,
-    order: &Order,
+    order: &RowOrder,
     targets: &Targets,
     attack_applied_later: bool,
-) -> Design<'static> {
+) -> DesignMatrix<'static> {
     ColumnBinner::new::<F>(task, order, targets, attack_applied_later).design(task)
 }
 
 /// The settings with which every column of one fit is binned.
 struct ColumnBinner<'a> {
-    order: &'a Order,
+    order: &'a RowOrder,
     /// The classes and weights of the rows in `order`.
     targets: &'a Targets,
     attacker: Attacker,
@@ -83,7 +84,7 @@ struct ColumnBinner<'a> {
 impl<'a> ColumnBinner<'a> {
     fn new<F: Float>(
         task: &Task<'_>,
-        order: &'a Order,
+        order: &'a RowOrder,
         targets: &'a Targets,
         attack_applied_later: bool,
     ) -> Self {
@@ -100,8 +101,8 @@ impl<'a> ColumnBinner<'a> {
         }
     }
 
-    fn design(&self, Task { rows, monitor, .. }: &Task<'_>) -> Design<'static> {
-        monitor.worked(rows.work());
+    fn design(&self, Task { rows, monitor, .. }: &Task<'_>) -> DesignMatrix<'static> {
+        monitor.report_work(rows.work());
         let mut columns = Vec::new();
         rows.for_each_column_block(&self.order.rows, &mut |block| {
             let work = block.iter().map(|column| VALUE_WORK * column.values.len()).sum();
@@ -110,16 +111,16 @@ impl<'a> ColumnBinner<'a> {
                     chunk.iter().filter_map(|&column| self.bin(column)).collect::<Vec<_>>()
                 });
             columns.extend(binned.into_iter().flatten());
-            monitor.worked(work);
-            monitor.flow()
+            monitor.report_work(work);
+            monitor.control_flow()
         });
-        Design { columns, n_negative: self.order.n_negative, n_rows: self.order.rows.len() }
+        DesignMatrix { columns, n_negative: self.order.n_negative, n_rows: self.order.rows.len() }
     }
 
     /// Bins one column. Returns `None` if no step in the column could help to separate the classes.
-    fn bin(&self, column: Column<'_>) -> Option<BinnedColumn<'static>> {
+    fn bin(&self, column: StoredColumn<'_>) -> Option<BinnedColumn<'static>> {
         let n_negative = self.order.n_negative;
-        let split = column.places.map_or(n_negative, |indices| {
+        let split = column.row_indices.map_or(n_negative, |indices| {
             indices.partition_point(|&index| (index as usize) < n_negative)
         });
         let spans = [0..split, split..column.values.len()];
@@ -129,7 +130,7 @@ impl<'a> ColumnBinner<'a> {
             span: spans[class].clone(),
             targets: self.targets,
             weight_with_zeros: (spans[class].len() < class_rows[class])
-                .then_some(self.targets.class_shares[class]),
+                .then_some(self.targets.class_fractions[class]),
         });
         let mut steps = self.steps(column.index, &sample_values(&classes, self.seed));
         if steps.is_empty() {
@@ -154,7 +155,8 @@ impl<'a> ColumnBinner<'a> {
             zero_bins[class] = bin_of(0.0);
             simd::write_bins(&column.values[span.clone()], &cuts, first_bin, &mut bins[span]);
         }
-        let sparsity = column.places.map(|rows| Sparsity { rows: rows.to_vec().into(), zero_bins });
+        let sparsity =
+            column.row_indices.map(|rows| Sparsity { rows: rows.to_vec().into(), zero_bins });
         Some(BinnedColumn {
             index: column.index,
             steps,
@@ -179,7 +181,7 @@ impl<'a> ColumnBinner<'a> {
     /// wrong side of a step.
     fn shift(&self, column: usize, class: usize, step_is_rising: bool) -> f64 {
         let rising = (class == NEGATIVE) == step_is_rising;
-        let unit_change = self.attacker.column(column).unit_move(rising);
+        let unit_change = self.attacker.column(column).unit_change(rising);
         let factors = [self.radius, self.attacker.budgets[class], unit_change];
         let distance = if factors.contains(&0.0) { 0.0 } else { factors.iter().product() };
         if rising { distance } else { -distance }
@@ -212,7 +214,7 @@ impl<'a> ColumnBinner<'a> {
                     lower,
                     upper,
                     MAX_STEPS / shift_modes.len(),
-                    row_weight(self.targets),
+                    regularisation_unit(self.targets),
                 ));
             }
             sort_values(&mut found);

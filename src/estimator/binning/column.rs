@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use crate::data::{NEGATIVE, POSITIVE};
 use crate::numeric::simd::{self, BINS, Histogram};
-use crate::numeric::vector::accumulate;
+use crate::numeric::vector::cumulative_sum;
 
 /// The maximum number of steps in each direction in one column, not counting the step at
 /// [`MISSING`].
@@ -194,7 +194,7 @@ impl BinnedColumn<'_> {
                 .for_each(|&bin| table[usize::from(bin)] += step.sign() * coefficient);
         }
         for (class, scores) in table.chunks_mut(self.bins_per_class).enumerate() {
-            accumulate(scores.iter_mut());
+            cumulative_sum(scores.iter_mut());
             if let Some(sparsity) = &self.sparsity {
                 let at_zero = scores[sparsity.zero_bins[class]];
                 scores.iter_mut().for_each(|score| *score -= at_zero);
@@ -291,7 +291,7 @@ impl BinnedColumn<'_> {
                     sums[sparsity.zero_bins[class]] +=
                         factors.class_totals[class] - sums.iter().sum::<f64>();
                 }
-                accumulate(sums.iter_mut().rev());
+                cumulative_sum(sums.iter_mut().rev());
             }
             push_each(&|_, bin| bin_sums[usize::from(bin)]);
         });

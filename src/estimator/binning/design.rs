@@ -25,15 +25,15 @@ const MIN_WORK_TO_OVERHEAD: usize = 4;
 
 /// The binned training rows, with negative rows before positive rows. Steps are numbered
 /// consecutively across the `columns`.
-pub(crate) struct Design<'a> {
+pub(crate) struct DesignMatrix<'a> {
     pub columns: Vec<BinnedColumn<'a>>,
     pub n_negative: usize,
     pub n_rows: usize,
 }
 
-impl Design<'_> {
+impl DesignMatrix<'_> {
     /// Yields each column with the range of its steps' indices.
-    pub fn spans(&self) -> impl Iterator<Item = (&BinnedColumn<'_>, Range<usize>)> {
+    pub fn step_ranges(&self) -> impl Iterator<Item = (&BinnedColumn<'_>, Range<usize>)> {
         self.columns.iter().scan(0, |end, column| {
             *end += column.steps.len();
             Some((column, *end - column.steps.len()..*end))
@@ -46,9 +46,9 @@ impl Design<'_> {
     }
 
     /// Returns the submatrix with the given `rows` and `steps`. Both lists must be increasing.
-    pub fn select(&self, rows: &[usize], mut steps: &[usize]) -> Design<'_> {
+    pub fn select(&self, rows: &[usize], mut steps: &[usize]) -> DesignMatrix<'_> {
         let mut columns = Vec::new();
-        for (column, span) in self.spans() {
+        for (column, span) in self.step_ranges() {
             let count = steps.iter().take_while(|&&step| step < span.end).count();
             if count > 0 {
                 columns
@@ -62,7 +62,7 @@ impl Design<'_> {
             rows.iter().zip(0..).for_each(|(&row, index)| new_rows[row] = index);
         }
         let n_negative = rows.partition_point(|&row| row < self.n_negative);
-        let mut copy = Design { columns, n_negative, n_rows: rows.len() };
+        let mut copy = DesignMatrix { columns, n_negative, n_rows: rows.len() };
         let (work, length) = (copy.work(), copy.columns_per_chunk());
         parallel::map(copy.columns.chunks_mut(length), work, |columns| {
             columns.iter_mut().for_each(|column| column.keep_rows(rows, &new_rows));
@@ -75,7 +75,7 @@ impl Design<'_> {
     pub fn product(&self, coefficients: &[f64], offset: f64, scores: &mut [f64]) {
         let mut tables = ScoreTables::default();
         let in_use: Vec<_> = self
-            .spans()
+            .step_ranges()
             .filter_map(|(column, span)| {
                 Some((column, column.scoring(&coefficients[span], &mut tables)?))
             })

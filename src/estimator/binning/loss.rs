@@ -16,33 +16,33 @@ const L1_FACTOR: f64 = 0.75;
 /// The loss `amplitude·shape(sharpness·(margin − centre))`, with the L2 regularisation that suits
 /// it.
 #[derive(Clone, Copy)]
-pub(crate) struct Surrogate {
+pub(crate) struct ScaledLoss {
     pub shape: Loss<'static>,
-    pub height: f64,
+    pub amplitude: f64,
     pub sharpness: f64,
     pub centre: f64,
     /// The L2 strength, in rows. L2 regularisation spreads an increase of the score over
     /// neighbouring steps.
-    pub ridge: f64,
+    pub l2: f64,
 }
 
-impl Surrogate {
+impl ScaledLoss {
     /// The hinge loss, smoothed by a softplus.
     pub const HINGE: Self =
-        Self { shape: Loss::Logistic, height: 0.25, sharpness: 4.0, centre: 1.0, ridge: 2.0 };
+        Self { shape: Loss::Logistic, amplitude: 0.25, sharpness: 4.0, centre: 1.0, l2: 2.0 };
     /// Dohmatob's smoothed 0-1 loss, with a bandwidth equal to the hinge loss's margin of 1. It is
     /// scaled to be about as steep as the hinge loss, so that the same L1 strength suits both.
-    pub const COUNT: Self = Self {
-        shape: Loss::Count(&Gaussian),
-        height: 2.0,
+    pub const SMOOTHED_ZERO_ONE: Self = Self {
+        shape: Loss::SmoothedZeroOne(&Gaussian),
+        amplitude: 2.0,
         sharpness: 1.0,
         centre: 0.0,
-        ridge: 0.5,
+        l2: 0.5,
     };
 
     /// Returns `[losses, derivatives]`, each with one entry for each of the `margins`.
-    pub fn at(self, margins: &[f64]) -> [Vec<f64>; 2] {
-        let Self { shape, height: amplitude, sharpness, centre, .. } = self;
+    pub fn losses_and_derivatives(self, margins: &[f64]) -> [Vec<f64>; 2] {
+        let Self { shape, amplitude, sharpness, centre, .. } = self;
         let arguments: Vec<f64> =
             margins.iter().map(|margin| sharpness * (margin - centre)).collect();
         let [mut values, mut first, mut second] = std::array::from_fn(|_| vec![0.0; margins.len()]);
@@ -55,12 +55,12 @@ impl Surrogate {
 
 /// Returns the weight of one row in the objective, which converts a regularisation strength from
 /// rows to the scale of the mean loss. It is also the smallest L1 strength of a two-class fit.
-pub(crate) fn row_weight(targets: &Targets) -> f64 {
-    targets.effective_size.recip().min(targets.smallest_share() / MIN_CLASS_ROWS)
+pub(crate) fn regularisation_unit(targets: &Targets) -> f64 {
+    targets.effective_size.recip().min(targets.smallest_class_fraction() / MIN_CLASS_ROWS)
 }
 
 /// Returns the L1 strength of a step, in rows, for a table with few columns. `spread` is
 /// `√(n·p·(1 − p))`, where a fraction `p` of the `n` rows passes the step.
-pub(crate) fn plain_lasso(spread: f64) -> f64 {
+pub(crate) fn base_l1(spread: f64) -> f64 {
     (L1_FACTOR * spread.sqrt()).max(1.0)
 }

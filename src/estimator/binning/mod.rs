@@ -19,7 +19,7 @@ mod design;
 mod loss;
 mod value_sample;
 
-pub(crate) use binner::{Order, bin_rows};
+pub(crate) use binner::{RowOrder, bin_rows};
 pub(crate) use column::MAX_STEPS;
-pub(crate) use design::Design;
-pub(crate) use loss::{Surrogate, plain_lasso, row_weight};
+pub(crate) use design::DesignMatrix;
+pub(crate) use loss::{ScaledLoss, base_l1, regularisation_unit};

@@ -7,8 +7,8 @@
 use std::ops::Range;
 
 use super::column::MISSING;
-use crate::data::{Column, Drawn, NEGATIVE, POSITIVE, Targets};
-use crate::numeric::order::keep_least;
+use crate::data::{NEGATIVE, POSITIVE, SampledRows, StoredColumn, Targets};
+use crate::numeric::order::keep_smallest;
 use crate::numeric::simd;
 
 /// The approximate maximum number of values that are sampled from each class.
@@ -26,7 +26,7 @@ pub(super) struct WeightedValue {
 
 /// The values of one class in one column.
 pub(super) struct ClassValues<'a> {
-    pub column: Column<'a>,
+    pub column: StoredColumn<'a>,
     /// The range of the column's stored values that belong to this class.
     pub span: Range<usize>,
     pub targets: &'a Targets,
@@ -55,7 +55,8 @@ fn sort(values: &mut [WeightedValue]) {
 
 impl ClassValues<'_> {
     fn weight(&self, entry: usize) -> f64 {
-        self.targets.weight(self.column.places.map_or(entry, |indices| indices[entry] as usize))
+        self.targets
+            .weight(self.column.row_indices.map_or(entry, |indices| indices[entry] as usize))
     }
 
     fn is_sampled(&self) -> bool {
@@ -67,7 +68,8 @@ impl ClassValues<'_> {
         let weights = self.span.clone().map(|entry| self.weight(entry));
         let stored: f64 = weights.clone().sum();
         let rate = if self.is_sampled() { SAMPLED_VALUES as f64 / stored } else { f64::INFINITY };
-        let drawn = Drawn::stratified(self.span.start, weights.map(|weight| (weight, rate)), seed);
+        let drawn =
+            SampledRows::stratified(self.span.start, weights.map(|weight| (weight, rate)), seed);
         // `f64::max` ignores a NaN, so a missing value becomes `MISSING`.
         let value = |entry: usize| self.column.values[entry].max(MISSING);
         let weighted_value =
@@ -101,7 +103,7 @@ impl ClassValues<'_> {
             interior_gaps.push((inside.map(|point| point.weight).sum::<f64>(), gap));
         }
         interior_gaps.retain(|&(weight, _)| weight > 0.0);
-        keep_least(&mut interior_gaps, REFILLED_GAPS, |(weight, _)| -weight);
+        keep_smallest(&mut interior_gaps, REFILLED_GAPS, |(weight, _)| -weight);
 
         let tails = [[f64::NEG_INFINITY, minimum.value], [maximum.value, f64::INFINITY]];
         let gaps: Vec<[f64; 2]> =
@@ -111,7 +113,7 @@ impl ClassValues<'_> {
             value: values[index],
             weight: self.weight(self.span.start + index),
         };
-        let omitted = simd::places_within(values, &gaps).into_iter().map(weighted_value);
+        let omitted = simd::indices_within(values, &gaps).into_iter().map(weighted_value);
         omitted.filter(|point| point.weight > 0.0).collect()
     }
 }

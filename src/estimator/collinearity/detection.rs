@@ -10,7 +10,7 @@ use crate::data::{Sample, Standardiser, Targets};
 use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::progress::Monitor;
 use crate::numeric::order::{sort_by_key, sort_values};
-use crate::numeric::qr::GrowingQr;
+use crate::numeric::qr::IncrementalQr;
 use crate::numeric::vector::dot;
 
 /// A column is nearly dependent if the preceding columns leave less than this fraction of its
@@ -115,7 +115,7 @@ pub(super) fn detect(
     let (candidates, mut dependences) = loop {
         let candidates = detector.column_statistics(&rows, &targets);
         let (dependences, is_masking) = detector.regress_in_turn(&candidates, &targets);
-        let masking_fraction = targets.share(|row| is_masking[row]);
+        let masking_fraction = targets.weighted_fraction(|row| is_masking[row]);
         passes_left -= 1;
         if masking_fraction == 0.0 || masking_fraction > MAX_MASKING_FRACTION || passes_left == 0 {
             break (candidates, dependences);
@@ -168,11 +168,11 @@ fn candidate_columns(
     effective_size: f64,
 ) -> Vec<usize> {
     let is_candidate = |&column: &usize| {
-        standardiser.is_common(column) && penalty.least_move(column) < MAX_ATTACK_CHANGE
+        standardiser.is_common(column) && penalty.min_attack_change(column) < MAX_ATTACK_CHANGE
     };
     let mut columns: Vec<usize> = (0..standardiser.scale.len()).filter(is_candidate).collect();
     sort_by_key(&mut columns, |&column| -standardiser.scale[column]);
-    sort_by_key(&mut columns, |&column| penalty.least_move(column));
+    sort_by_key(&mut columns, |&column| penalty.min_attack_change(column));
     // With too few rows, any set of columns looks dependent.
     columns.truncate(MAX_CANDIDATES.min(effective_size as usize / 2));
     columns.sort_unstable();
@@ -238,15 +238,15 @@ impl DependenceDetector<'_> {
     ) -> (Vec<Dependence>, Vec<bool>) {
         let mut dependences = Vec::new();
         let mut is_masking = vec![false; targets.n_rows()];
-        let mut factor = GrowingQr::default();
+        let mut factor = IncrementalQr::default();
         for (index, candidate) in candidates.iter().enumerate() {
-            self.monitor.worked(2 * index * candidate.deviations.len());
+            self.monitor.report_work(2 * index * candidate.deviations.len());
             // Treating the attack as noise keeps the coefficients no larger than a robust model's.
-            let noise =
-                candidate.rounding_variance + self.penalty.least_move(candidate.column).powi(2);
+            let noise = candidate.rounding_variance
+                + self.penalty.min_attack_change(candidate.column).powi(2);
             let residual = factor.push(candidate.deviations.clone(), noise);
-            let variance = residual.data + residual.ridge;
-            if self.standardiser.is_continuous(candidate.column) && residual.data > residual.ridge {
+            let variance = residual.data + residual.l2;
+            if self.standardiser.is_continuous(candidate.column) && residual.data > residual.l2 {
                 let residuals: Vec<f64> =
                     factor.last_residuals().iter().map(|unit| unit * variance.sqrt()).collect();
                 masking_rows(&residuals, &candidate.deviations, targets)

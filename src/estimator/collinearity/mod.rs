@@ -13,9 +13,9 @@ use crate::data::{Sample, Standardiser};
 use crate::estimator::margin_penalty::MarginPenalty;
 use crate::estimator::progress::Monitor;
 use crate::numeric::order::median;
-use crate::numeric::qr::{GrowingQr, gram_product};
+use crate::numeric::qr::{IncrementalQr, gram_product};
 use crate::numeric::vector::add_scaled;
-use crate::solver::{DenseBlock, Preconditioner};
+use crate::solver::{BlockPreconditioner, DenseBlock};
 
 /// A row is an outlier for a dependence if its residual is more than this many times the median
 /// absolute residual.
@@ -48,15 +48,15 @@ impl Collinearity {
     ) -> Option<Self> {
         let Dependences { involved, residual_weights } =
             detect(sample, standardiser, penalty, has_intercept, monitor)?;
-        let mut factor = GrowingQr::default();
+        let mut factor = IncrementalQr::default();
         for candidate in &involved {
-            monitor.worked(involved.len() * candidate.deviations.len());
+            monitor.report_work(involved.len() * candidate.deviations.len());
             factor.push(candidate.deviations.clone(), candidate.rounding_variance);
         }
         Some(Self {
             columns: involved.iter().map(|candidate| candidate.column).collect(),
             means: involved.iter().map(|candidate| candidate.mean).collect(),
-            root: factor.into_triangle(),
+            root: factor.into_r_columns(),
             rounding_variances: involved
                 .iter()
                 .map(|candidate| candidate.rounding_variance)
@@ -68,7 +68,7 @@ impl Collinearity {
     /// Down-weights the rows that violate a dependence, such as a row with a placeholder for a
     /// missing end time. Each value in such a row can be ordinary while their difference is an
     /// outlier.
-    pub fn down_weight_exceptions(&self, sample: &mut Sample<'_>) {
+    pub fn down_weight_outliers(&self, sample: &mut Sample<'_>) {
         for weights in &self.residual_weights {
             let mut residuals = sample.rows.scores(&sample.stored_weights(weights).0);
             let centre = median(&mut residuals.clone()).unwrap_or(0.0);
@@ -83,7 +83,7 @@ impl Collinearity {
 
     /// Returns the smallest residual variance of any of these columns given the preceding ones, in
     /// standardised units and capped at 1.
-    pub fn least_variance(&self) -> f64 {
+    pub fn min_residual_variance(&self) -> f64 {
         let diagonal = self.root.iter().filter_map(|column| column.last());
         diagonal.fold(1.0, |smallest, entry| smallest.min(entry * entry))
     }
@@ -118,7 +118,7 @@ impl Collinearity {
         intercept_index: Option<usize>,
         curvature: f64,
         l2: f64,
-    ) -> Preconditioner {
+    ) -> BlockPreconditioner {
         // The first row of the block's square root holds the means, with the intercept treated as a
         // column of ones.
         let mut block = DenseBlock { indices: Vec::new(), root: Vec::new() };
@@ -136,6 +136,6 @@ impl Collinearity {
             block.root.push(root);
             diagonal[index] = curvature * self.rounding_variances[member];
         }
-        Preconditioner { diagonal, block: Some(block) }
+        BlockPreconditioner { diagonal, block: Some(block) }
     }
 }

@@ -5,7 +5,7 @@
 //! regressions.
 
 use crate::data::Targets;
-use crate::numeric::order::{median, nth_least};
+use crate::numeric::order::{median, nth_smallest};
 use crate::numeric::vector::dot;
 
 /// A row is excluded if a standardised value exceeds this in magnitude.
@@ -36,7 +36,8 @@ pub(super) fn without_extreme_rows(
             .fold(0.0, f64::max)
     };
     let sizes: Vec<f64> = rows.iter().map(largest).collect();
-    let quantile = nth_least(&mut sizes.clone(), (MIN_FRACTION_KEPT * sizes.len() as f64) as usize);
+    let quantile =
+        nth_smallest(&mut sizes.clone(), (MIN_FRACTION_KEPT * sizes.len() as f64) as usize);
     let limit = quantile.map_or(EXTREME_VALUE, |size| size.max(EXTREME_VALUE));
     targets.reweighted(|row| f64::from(sizes[row] <= limit))
 }

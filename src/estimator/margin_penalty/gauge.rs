@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use crate::norm::{Norm, finite_dual};
-use crate::numeric::vector::{dot, largest_magnitude, power, power_norm, select, zip};
+use crate::numeric::vector::{dot, largest_magnitude, lp_norm, power, select, zip};
 
 /// For q < 2, the ℓq norm's second derivative is infinite at a zero weight. So derivatives treat
 /// each weight as at least this fraction of the largest weight.
@@ -80,7 +80,7 @@ impl Gauge {
     }
 
     /// Evaluates the gauge at `theta`, and keeps what is needed for its derivatives there.
-    pub fn expand_at(&self, theta: &[f64]) -> Expansion {
+    pub fn expand_at(&self, theta: &[f64]) -> GaugeExpansion {
         let scaled = self.scaled(theta);
         let value = self.norm_of(&scaled);
         let mut norm_gradient = Vec::new();
@@ -92,7 +92,7 @@ impl Gauge {
         }
         let min_magnitude =
             if self.exponent() < 2.0 { NEAR_ZERO * largest_magnitude(&scaled) } else { 0.0 };
-        Expansion { gauge: self.clone(), scaled, value, min_magnitude, norm_gradient }
+        GaugeExpansion { gauge: self.clone(), scaled, value, min_magnitude, norm_gradient }
     }
 
     /// Multiplies each weight by the factor for its sign.
@@ -106,7 +106,7 @@ impl Gauge {
 
     fn norm_of(&self, scaled: &[f64]) -> f64 {
         match &self.norm {
-            GaugeNorm::Lq(q) => power_norm(scaled, *q),
+            GaugeNorm::Lq(q) => lp_norm(scaled, *q),
             GaugeNorm::DualOf { tangent: Some(gradient), .. } => dot(gradient, scaled),
             GaugeNorm::DualOf { norm, .. } => finite_dual(&**norm, scaled),
         }
@@ -117,7 +117,7 @@ impl Gauge {
 ///
 /// A gauge's Hessian shrinks as `1 / value`. The methods here give the *scaled Hessian*, `value`
 /// times the Hessian, which stays finite at `θ = 0`.
-pub(crate) struct Expansion {
+pub(crate) struct GaugeExpansion {
     pub gauge: Gauge,
     /// `θ` times the factors.
     pub scaled: Vec<f64>,
@@ -129,7 +129,7 @@ pub(crate) struct Expansion {
     norm_gradient: Vec<f64>,
 }
 
-impl Expansion {
+impl GaugeExpansion {
     /// The partial derivative with respect to one weight, which has the given `sign` or is about to
     /// leave zero with that sign. For ℓ∞ this returns 0: the derivative depends on which weights
     /// tie for the maximum, and the caller's working set supplies it.

@@ -11,6 +11,6 @@ mod gauge;
 mod penalty;
 mod ranges;
 
-pub(crate) use gauge::{Expansion, Gauge, GaugeNorm};
+pub(crate) use gauge::{Gauge, GaugeExpansion, GaugeNorm};
 pub(crate) use penalty::{GaugeDerivatives, MarginPenalty, SPHERE};
 pub(crate) use ranges::{BySign, RangeCorrection};

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::gauge::{Gauge, GaugeNorm};
 use super::ranges::{RangeCorrection, attacker_raises};
 use crate::data::{NEGATIVE, POSITIVE, Standardiser};
-use crate::norm::{Lp, RoundedDual, as_lp, dual_axis_lengths};
+use crate::norm::{Lp, SmoothedDualNorm, as_lp, dual_axis_lengths};
 use crate::numeric::order::median;
 use crate::threat::{AttackSet, Attacker};
 
@@ -30,7 +30,7 @@ pub(crate) struct MarginPenalty {
     /// norm 1.
     pub margin_unit: f64,
     /// The smoothed dual norm, if the attack uses a user-defined norm that is not differentiable.
-    pub rounded: Option<RoundedDual>,
+    pub smoothed_dual: Option<SmoothedDualNorm>,
 }
 
 /// One class's margin penalty: `attack_size` times the value of the gauge at index `gauge`.
@@ -68,12 +68,13 @@ impl MarginPenalty {
             }),
             ranges: None,
             margin_unit,
-            rounded: RoundedDual::new(&attacker.norm, standardiser.scale.len(), 1),
+            smoothed_dual: SmoothedDualNorm::new(&attacker.norm, standardiser.scale.len(), 1),
         };
         match set {
             AttackSet::Ball => {}
             AttackSet::Restricted(lp) => penalty.add_class_gauges(lp, |_, _, column, rising| {
-                margin_unit / standardiser.scale[column] * attacker.column(column).unit_move(rising)
+                margin_unit / standardiser.scale[column]
+                    * attacker.column(column).unit_change(rising)
             }),
             AttackSet::Ranged(lp) => {
                 let ranges = RangeCorrection::new(attacker, standardiser, eps);
@@ -121,7 +122,7 @@ impl MarginPenalty {
 
     /// The sum of both classes' penalties when `θ` is the unit vector along `column`, multiplied by
     /// `sign`.
-    pub fn of_single_column(&self, column: usize, sign: f64) -> f64 {
+    pub fn single_column_penalty(&self, column: usize, sign: f64) -> f64 {
         let penalty_of = |class: &ClassPenalty| {
             class.attack_size * self.gauges[class.gauge].axis_length(column, sign)
         };
@@ -131,10 +132,12 @@ impl MarginPenalty {
     /// Returns roughly how far the attacker can change this column alone, in standardised units:
     /// the mean over the classes, for whichever sign of the weight gives less. Under a norm that is
     /// not ℓp, columns change together, and this returns 0.
-    pub fn least_move(&self, column: usize) -> f64 {
+    pub fn min_attack_change(&self, column: usize) -> f64 {
         match self.gauges[SPHERE].norm {
             GaugeNorm::Lq(_) => {
-                0.5 * self.of_single_column(column, 1.0).min(self.of_single_column(column, -1.0))
+                0.5 * self
+                    .single_column_penalty(column, 1.0)
+                    .min(self.single_column_penalty(column, -1.0))
             }
             GaugeNorm::DualOf { .. } => 0.0,
         }
@@ -171,10 +174,11 @@ impl MarginPenalty {
     /// Returns the penalty with a user-defined norm linearised at `theta`, after smoothing that
     /// norm over this `width`. The result has the smoothed norm's value and gradient at every
     /// positive multiple of `theta`.
-    pub fn tangent(&self, theta: &[f64], width: f64) -> Self {
+    pub fn linearised(&self, theta: &[f64], width: f64) -> Self {
         let (mut penalty, scaled) = (self.clone(), self.gauges[SPHERE].scaled(theta));
         if let GaugeNorm::DualOf { tangent, .. } = &mut penalty.gauges[SPHERE].norm {
-            *tangent = self.rounded.as_ref().map(|smoothed| smoothed.gradient(&scaled, width));
+            *tangent =
+                self.smoothed_dual.as_ref().map(|smoothed| smoothed.gradient(&scaled, width));
         }
         penalty
     }
@@ -185,7 +189,7 @@ impl MarginPenalty {
     /// A gauge has a kink where its value is 0. So the penalty `p` is smoothed to `√(p² + s²) − s`,
     /// where `s` is `kink_smoothing`. No smoothing is needed if the solver's active set handles the
     /// kink exactly, or if `on_sphere` keeps the weights away from it.
-    pub fn of_class(
+    pub fn class_penalty(
         &self,
         class: usize,
         value: f64,

@@ -49,11 +49,14 @@ impl RangeCorrection {
         let describe = |class: usize, column: usize, rising: bool| {
             let constraints = attacker.column(column);
             let scale = standardiser.scale[column];
-            let unlimited = eps * attacker.budgets[class] * constraints.unit_move(rising) / scale;
+            let unlimited = eps * attacker.budgets[class] * constraints.unit_change(rising) / scale;
             ChangeLimits {
                 unlimited,
-                room_at_centre: constraints.room(standardiser.centre[column], rising) / scale,
-                from_zero: unlimited.min(constraints.room(0.0, rising) / scale).max(0.0),
+                room_at_centre: constraints.distance_to_bound(standardiser.centre[column], rising)
+                    / scale,
+                from_zero: unlimited
+                    .min(constraints.distance_to_bound(0.0, rising) / scale)
+                    .max(0.0),
             }
         };
         let class_limits = |class: usize| {
@@ -72,7 +75,7 @@ impl RangeCorrection {
     /// an original value of 0, when the column's weight has this `sign`. The result may be
     /// negative.
     #[inline]
-    pub fn extra_move(&self, class: usize, column: usize, sign: f64, z: f64) -> f64 {
+    pub fn extra_change(&self, class: usize, column: usize, sign: f64, z: f64) -> f64 {
         let rising = attacker_raises(class, sign);
         let ChangeLimits { unlimited, room_at_centre, from_zero } =
             self.limits[class][column][usize::from(rising)];
@@ -85,7 +88,7 @@ impl RangeCorrection {
         row.entries()
             .filter(|&(column, _)| theta[column] != 0.0)
             .map(|(column, z)| {
-                theta[column].abs() * self.extra_move(class, column, theta[column], z)
+                theta[column].abs() * self.extra_change(class, column, theta[column], z)
             })
             .sum()
     }
@@ -95,8 +98,8 @@ impl RangeCorrection {
     /// with respect to its margin.
     pub fn add_gradient(&self, class: usize, derivative: f64, row: Row<'_>, sums: &mut [BySign]) {
         for (column, z) in row.entries() {
-            sums[column].negative += derivative * self.extra_move(class, column, -1.0, z);
-            sums[column].positive -= derivative * self.extra_move(class, column, 1.0, z);
+            sums[column].negative += derivative * self.extra_change(class, column, -1.0, z);
+            sums[column].positive -= derivative * self.extra_change(class, column, 1.0, z);
         }
     }
 }

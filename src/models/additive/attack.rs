@@ -4,15 +4,15 @@
 //! result is the worst of all points that the float type can represent. Under other ℓp norms the
 //! columns share one budget, and the attack comes from the knapsack solver in `threat`.
 
-use super::certificate::Certifier;
-use super::score::Term;
+use super::certificate::AdditiveCertifier;
+use super::score::AdditiveTerm;
 use crate::data::{Row, class_sign};
 use crate::norm::Lp;
 use crate::numeric::directed::product;
 use crate::numeric::exact;
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
-use crate::threat::{Attacker, Edit, Exposure, Level, Offers, Site};
+use crate::threat::{Attacker, Edit, ItemSource, ItemTarget, Level, SeparableMargin};
 
 /// If a distance and its limit differ by more than this relative amount, comparing them in floating
 /// point is safe. The tolerance is far above the rounding error of either number.
@@ -24,13 +24,13 @@ const MIN_EXACT_PRODUCT: f64 = 1e-280;
 /// The edits within `eps` that most reduce the margin of a `row` of true class `class`, by
 /// increasing column. New values are representable in `F`. Under norms other than ℓ∞, the attack is
 /// valid but may not be the worst.
-pub(crate) fn worst_edits<F: Float>(
-    certifier: &Certifier,
+pub(crate) fn worst_case_edits<F: Float>(
+    certifier: &AdditiveCertifier,
     class: usize,
     row: Row<'_>,
     eps: f64,
 ) -> Vec<Edit<f64>> {
-    let (Certifier { attacker, scorer, knapsack, .. }, surface) =
+    let (AdditiveCertifier { attacker, scorer, knapsack, .. }, surface) =
         (certifier, certifier.attack_surface(class));
     let size = attacker.allowed_size(class, eps);
     if knapsack.lp != Lp::INFINITY {
@@ -50,11 +50,11 @@ pub(crate) fn worst_edits<F: Float>(
     };
     let mut edits = Vec::new();
     for item in surface.items(row, product(eps, attacker.budget(class)).up()) {
-        match item.site {
-            Site::Switch { from, to } if is_affordable(from.or(to)) => {
-                edits.extend(Edit::of_switch(from, to))
+        match item.target {
+            ItemTarget::Switch { from, to } if is_affordable(from.or(to)) => {
+                edits.extend(Edit::from_switch(from, to))
             }
-            Site::Column { column, value } if row.columns.is_some() => {
+            ItemTarget::Column { column, value } if row.columns.is_some() => {
                 edits.extend(edit_column(column, value))
             }
             _ => {}
@@ -73,7 +73,7 @@ pub(crate) fn worst_edits<F: Float>(
 /// The value reachable from `start` at which `term` scores worst for `class`. Ties go to the value
 /// nearest to `start`.
 fn worst_case_value<F: Float>(
-    term: &Term,
+    term: &AdditiveTerm,
     attacker: &Attacker,
     class: usize,
     start: f64,
@@ -82,28 +82,28 @@ fn worst_case_value<F: Float>(
     let constraints = attacker.column(term.column);
 
     let can_reach = |point: &f64| {
-        let unit_move = constraints.unit_move(*point > start);
-        let is_affordable = || match constraints.is_whole {
+        let unit_move = constraints.unit_change(*point > start);
+        let is_affordable = || match constraints.is_integer {
             true => {
                 unit_move > 0.0
-                    && constraints.size_of_increments(start, *point)
+                    && constraints.integer_change_size(start, *point)
                         <= attacker.allowed_size(class, eps)
             }
             false => is_within_budget(start, *point, [eps, attacker.budgets[class], unit_move]),
         };
-        constraints.admits(*point) && point.is_finite() && is_affordable()
+        constraints.is_in_range(*point) && point.is_finite() && is_affordable()
     };
     // The candidates are the nearest value in each interval, going outwards from `start`.
-    let (below, above) = term.thresholds.split_at(term.cell(start));
-    let rising = above.iter().map(|&threshold| constraints.beyond(threshold, true));
+    let (below, above) = term.thresholds.split_at(term.interval(start));
+    let rising = above.iter().map(|&threshold| constraints.nearest_value_across(threshold, true));
     let falling = below
         .iter()
         .rev()
-        .map(|&threshold| F::at_most(constraints.beyond(threshold, false)).widen());
+        .map(|&threshold| F::at_most(constraints.nearest_value_across(threshold, false)).widen());
     let points = rising.take_while(can_reach).chain(falling.take_while(can_reach));
 
     let rank =
-        |point: f64| (class_sign(class) * term.values[term.cell(point)], (point - start).abs());
+        |point: f64| (class_sign(class) * term.values[term.interval(point)], (point - start).abs());
     points.fold(start, |best, point| if rank(point) < rank(best) { point } else { best })
 }
 

@@ -8,9 +8,11 @@
 use std::sync::OnceLock;
 
 use super::reachable::ReachableIntervals;
-use super::score::Scorer;
+use super::score::FixedPointScorer;
 use crate::data::POSITIVE;
-use crate::threat::{Attacker, Exposure, Jump, Knapsack, Level, Offer, Offers, Ranking};
+use crate::threat::{
+    Attacker, ItemOptions, ItemRanking, ItemSource, JumpOption, Knapsack, Level, SeparableMargin,
+};
 
 /// Data for attacking one class that does not depend on the row, and so is computed only once.
 #[derive(Clone, Debug)]
@@ -18,11 +20,11 @@ pub(super) struct ClassAttackCache {
     class: usize,
     /// For each one-hot group, the level that the attacker gains most by switching to.
     best_levels: Vec<Level>,
-    ranking: OnceLock<Ranking>,
+    ranking: OnceLock<ItemRanking>,
 }
 
 impl ClassAttackCache {
-    pub fn new(scorer: &Scorer, attacker: &Attacker, class: usize) -> Self {
+    pub fn new(scorer: &FixedPointScorer, attacker: &Attacker, class: usize) -> Self {
         let best_levels = attacker.best_levels(|column| level_gain(scorer, class, Some(column)));
         Self { class, best_levels, ranking: OnceLock::new() }
     }
@@ -31,16 +33,17 @@ impl ClassAttackCache {
 /// The changes available to the attacker of one class. Gains are in the scorer's fixed-point units.
 #[derive(Clone, Copy)]
 pub(super) struct AdditiveAttackSurface<'a> {
-    pub scorer: &'a Scorer,
+    pub scorer: &'a FixedPointScorer,
     pub attacker: &'a Attacker,
     pub knapsack: Knapsack,
     pub cache: &'a ClassAttackCache,
 }
 
 /// The margin reduction for a row of `class` when a one-hot group goes from all zeros to `level`.
-fn level_gain(scorer: &Scorer, class: usize, level: Level) -> i128 {
-    let score_change =
-        level.and_then(|column| scorer.term(column)).map_or(0, |term| term.units[term.cell(1.0)]);
+fn level_gain(scorer: &FixedPointScorer, class: usize, level: Level) -> i128 {
+    let score_change = level
+        .and_then(|column| scorer.term(column))
+        .map_or(0, |term| term.fixed_values[term.interval(1.0)]);
     if class == POSITIVE { -score_change } else { score_change }
 }
 
@@ -54,7 +57,7 @@ impl AdditiveAttackSurface<'_> {
     }
 }
 
-impl Offers for AdditiveAttackSurface<'_> {
+impl ItemSource for AdditiveAttackSurface<'_> {
     fn attacker(&self) -> &Attacker {
         self.attacker
     }
@@ -67,17 +70,21 @@ impl Offers for AdditiveAttackSurface<'_> {
         self.scorer.terms.iter().map(|term| term.column)
     }
 
-    fn offer(&self, column: usize, value: f64) -> Option<Offer> {
+    fn column_options(&self, column: usize, value: f64) -> Option<ItemOptions> {
         let reachable =
             ReachableIntervals::new(self.scorer.term(column)?, self.attacker, self.class(), value);
         // A value exactly on a threshold can drop below it at almost no cost. Its size must still
         // be positive, because the solver reads a size of 0 as no change.
         let min_size = 0_f64.next_up();
         let jumps = reachable.with_unit_budget().pareto_changes();
-        let jumps: Vec<Jump> = jumps
-            .map(|jump| Jump { size: jump.size.max(min_size), gain: jump.gain as f64, to: jump.to })
+        let jumps: Vec<JumpOption> = jumps
+            .map(|jump| JumpOption {
+                size: jump.size.max(min_size),
+                gain: jump.gain as f64,
+                to: jump.to,
+            })
             .collect();
-        (!jumps.is_empty()).then_some(Offer::Jumps(jumps))
+        (!jumps.is_empty()).then_some(ItemOptions::MultipleChoice(jumps))
     }
 
     fn best_level(&self, group: usize) -> Level {
@@ -89,8 +96,8 @@ impl Offers for AdditiveAttackSurface<'_> {
     }
 }
 
-impl Exposure for AdditiveAttackSurface<'_> {
-    fn ranking_slot(&self) -> &OnceLock<Ranking> {
+impl SeparableMargin for AdditiveAttackSurface<'_> {
+    fn ranking_slot(&self) -> &OnceLock<ItemRanking> {
         &self.cache.ranking
     }
 }

@@ -6,26 +6,28 @@
 //! add up to the whole margin.
 //!
 //! Any other ℓp ball lies inside the ℓ∞ ball of the same radius, so the ℓ∞ radius is a lower bound
-//! there. A knapsack bound from the model's [`Exposure`] then tightens it.
+//! there. A knapsack bound from the model's [`SeparableMargin`] then tightens it.
 //!
 //! Margins and their reductions are integers, in the scorer's fixed-point units.
 
 use super::attack_surface::{AdditiveAttackSurface, ClassAttackCache};
 use super::reachable::{IntervalChange, ReachableIntervals};
-use super::score::{Prediction, Scorer, Term};
-use crate::classifier::{Outcome, Verdict};
+use super::score::{AdditiveTerm, FixedPointPrediction, FixedPointScorer};
+use crate::classifier::{CertifiedPrediction, Outcome};
 use crate::data::{ClassIndex, NEGATIVE, POSITIVE, Row, Rows};
 use crate::error::{Error, Result};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
-use crate::threat::{Attacker, Exposure, Knapsack, Level, Offers, always_finishes};
+use crate::threat::{
+    Attacker, ItemSource, Knapsack, Level, SeparableMargin, is_knapsack_tractable,
+};
 
 /// Certifies an additive score against one attacker. The caller must check that rows satisfy the
 /// threat model's constraints.
 #[derive(Clone, Debug)]
-pub(crate) struct Certifier {
-    pub scorer: Scorer,
+pub(crate) struct AdditiveCertifier {
+    pub scorer: FixedPointScorer,
     pub attacker: Attacker,
     pub knapsack: Knapsack,
     /// Indexed by class.
@@ -91,8 +93,8 @@ pub(crate) fn supported_norm(attacker: &Attacker) -> Result<Lp> {
     })
 }
 
-impl Certifier {
-    pub fn new(scorer: Scorer, attacker: Attacker) -> Result<Self> {
+impl AdditiveCertifier {
+    pub fn new(scorer: FixedPointScorer, attacker: Attacker) -> Result<Self> {
         let common_increment = attacker.edit_increment(scorer.terms.iter().map(|term| term.column));
         let mut certifier = Self {
             knapsack: Knapsack { lp: supported_norm(&attacker)?, common_increment },
@@ -128,23 +130,27 @@ impl Certifier {
     /// - All edits cost the same, and the knapsack is small enough to always be solved exactly.
     /// - Every column in use is frozen.
     pub fn is_exact(&self) -> bool {
-        let is_frozen = |term: &Term| self.attacker.column(term.column).is_frozen();
-        let item_size = |term: &Term| {
+        let is_frozen = |term: &AdditiveTerm| self.attacker.column(term.column).is_frozen();
+        let item_size = |term: &AdditiveTerm| {
             let constraints = self.attacker.column(term.column);
             (term.thresholds.len(), constraints.high - constraints.low)
         };
         let terms = self.scorer.terms.iter();
-        let is_separate_item =
-            |term: &&Term| !is_frozen(term) && self.attacker.column(term.column).group().is_none();
+        let is_separate_item = |term: &&AdditiveTerm| {
+            !is_frozen(term) && self.attacker.column(term.column).group().is_none()
+        };
         let switches = self.attacker.groups.iter().map(|_| (1, 1.0));
         let items = terms.filter(is_separate_item).map(item_size).chain(switches);
         self.knapsack.lp == Lp::INFINITY
-            || (self.knapsack.edit_size().is_some() && always_finishes(items))
+            || (self.knapsack.edit_size().is_some() && is_knapsack_tractable(items))
             || self.scorer.terms.iter().all(is_frozen)
     }
 
     /// Each row's predicted class and certified radius. Radii are rounded down to `F`.
-    pub fn certified_predictions<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    pub fn certified_predictions<F: Float>(
+        &self,
+        rows: &dyn Rows,
+    ) -> Result<Vec<CertifiedPrediction>> {
         self.scorer.map_predictions(rows, |_, row, prediction| {
             self.certified_prediction::<F>(row, prediction)
         })
@@ -158,51 +164,60 @@ impl Certifier {
         classes: &[ClassIndex],
         eps: f64,
     ) -> Result<Vec<Outcome>> {
-        let required_radius = Self::horizon::<F>(eps);
+        let required_radius = Self::required_radius::<F>(eps);
         self.scorer.map_predictions(rows, |index, row, prediction| match classes[index] {
             class if class != prediction.class() => Outcome::Misclassified,
-            _ if self.withstands(row, prediction, required_radius) => Outcome::Robust,
+            _ if self.has_radius_at_least(row, prediction, required_radius) => Outcome::Robust,
             _ => Outcome::Uncertified,
         })
     }
 
     /// The smallest radius that is still above `eps` after it is rounded down to `F`.
-    pub fn horizon<F: Float>(eps: f64) -> f64 {
+    pub fn required_radius<F: Float>(eps: f64) -> f64 {
         F::at_least(eps.next_up()).widen()
     }
 
     /// Whether the row's certified radius is at least `required_radius`.
-    pub fn withstands(&self, row: Row<'_>, prediction: Prediction, required_radius: f64) -> bool {
+    pub fn has_radius_at_least(
+        &self,
+        row: Row<'_>,
+        prediction: FixedPointPrediction,
+        required_radius: f64,
+    ) -> bool {
         self.has_linf_radius_at_least(row, prediction, required_radius)
             || (self.knapsack.lp != Lp::INFINITY && self.radius(row, prediction) >= required_radius)
     }
 
     /// An upper bound, in fixed-point units, on how much an attack of norm `size` can reduce the
     /// margin of a row of `class`.
-    pub fn greatest_gain(&self, class: usize, row: Row<'_>, size: f64) -> f64 {
-        self.attack_surface(class).greatest_gain(row, size)
+    pub fn max_margin_reduction(&self, class: usize, row: Row<'_>, size: f64) -> f64 {
+        self.attack_surface(class).max_gain(row, size)
     }
 
-    fn certified_prediction<F: Float>(&self, row: Row<'_>, prediction: Prediction) -> Verdict {
+    fn certified_prediction<F: Float>(
+        &self,
+        row: Row<'_>,
+        prediction: FixedPointPrediction,
+    ) -> CertifiedPrediction {
         let radius = F::at_most(self.radius(row, prediction)).widen();
-        Verdict::of_two_classes(prediction.class(), radius)
+        CertifiedPrediction::binary(prediction.class(), radius)
     }
 
     /// The certified radius: no attack with a smaller ε reduces the `prediction`'s margin to 0.
-    pub fn radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
+    pub fn radius(&self, row: Row<'_>, prediction: FixedPointPrediction) -> f64 {
         let mut radius = self.linf_radius(row, prediction);
         if self.knapsack.lp != Lp::INFINITY && radius > 0.0 && radius.is_finite() {
             let class = prediction.class().into();
-            let size = self.attack_surface(class).least_size(row, prediction.margin as f64);
-            radius = radius.max(self.attacker.radius_of(class, size));
+            let size = self.attack_surface(class).min_attack_size(row, prediction.margin as f64);
+            radius = radius.max(self.attacker.eps_for_size(class, size));
         }
         radius
     }
 
     fn reachable_intervals<'a>(
         &'a self,
-        term: &'a Term,
-        prediction: Prediction,
+        term: &'a AdditiveTerm,
+        prediction: FixedPointPrediction,
         value: f64,
     ) -> ReachableIntervals<'a> {
         ReachableIntervals::new(term, &self.attacker, prediction.class().into(), value)
@@ -210,7 +225,11 @@ impl Certifier {
 
     /// For a sparse row, the reduction curve of the all-zero row of the predicted class. `None` for
     /// a dense row, which stores every column and so needs no baseline.
-    fn sparse_baseline(&self, row: Row<'_>, prediction: Prediction) -> Option<&ReductionCurve> {
+    fn sparse_baseline(
+        &self,
+        row: Row<'_>,
+        prediction: FixedPointPrediction,
+    ) -> Option<&ReductionCurve> {
         row.columns.map(|_| &self.zero_row_curves[usize::from(prediction.class())])
     }
 
@@ -218,7 +237,7 @@ impl Certifier {
     fn has_linf_radius_at_least(
         &self,
         row: Row<'_>,
-        prediction: Prediction,
+        prediction: FixedPointPrediction,
         required_radius: f64,
     ) -> bool {
         let baseline = self.sparse_baseline(row, prediction);
@@ -239,7 +258,7 @@ impl Certifier {
     }
 
     /// The certified radius under ℓ∞, found by sweeping over the row's events in order of ε.
-    fn linf_radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
+    fn linf_radius(&self, row: Row<'_>, prediction: FixedPointPrediction) -> f64 {
         let baseline = self.sparse_baseline(row, prediction);
         let mut corrections = self.switch_events(row, prediction);
         self.scorer.for_each_stored(row, |_, term, value| {
@@ -271,8 +290,8 @@ impl Certifier {
     /// if no allowed switch reduces the margin.
     fn switch_event(&self, class: usize, group: usize, from: Level) -> Option<ReductionEvent> {
         let surface = self.attack_surface(class);
-        let eps = self.attacker.radius_of(class, self.attacker.groups[group].cost);
-        surface.switch(group, from)?;
+        let eps = self.attacker.eps_for_size(class, self.attacker.groups[group].cost);
+        surface.switch_item(group, from)?;
         eps.is_finite().then(|| ReductionEvent {
             eps,
             reduction: surface.exact_switch_gain(from, surface.best_level(group)),
@@ -282,12 +301,12 @@ impl Certifier {
     /// The events of the row's one-hot groups, as corrections to its
     /// [`sparse_baseline`](Self::sparse_baseline). A dense row has no baseline, so its list covers
     /// every group.
-    fn switch_events(&self, row: Row<'_>, prediction: Prediction) -> Vec<ReductionEvent> {
+    fn switch_events(&self, row: Row<'_>, prediction: FixedPointPrediction) -> Vec<ReductionEvent> {
         let class = prediction.class().into();
         let n_uncounted = if row.columns.is_none() { self.attacker.groups.len() } else { 0 };
         let mut events: Vec<_> =
             (0..n_uncounted).filter_map(|group| self.switch_event(class, group, None)).collect();
-        for (group, level) in self.attacker.levels(row) {
+        for (group, level) in self.attacker.active_levels(row) {
             events.extend(self.switch_event(class, group, Some(level)));
             events.extend(self.switch_event(class, group, None).map(ReductionEvent::negated));
         }

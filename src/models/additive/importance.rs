@@ -3,7 +3,7 @@
 use ndarray::Array1;
 
 use super::model::RobustAdditive;
-use super::score::Term;
+use super::score::AdditiveTerm;
 use crate::data::{Features, Label, table_with_columns};
 use crate::error::Result;
 use crate::numeric::float::Float;
@@ -29,7 +29,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
             let row = rows.row(index, &mut buffer);
             row.check_finite(index)?;
             scorer.for_each_stored(row, |term_index, term, value| {
-                counts[term_index][term.cell(value)] += 1
+                counts[term_index][term.interval(value)] += 1
             });
         }
 
@@ -44,8 +44,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
 
 /// The mean absolute deviation of `term` over `n_rows` rows. `counts` has the number of stored
 /// values in each interval. The remaining rows are the implicit zeros of a sparse table.
-fn mean_absolute_deviation(term: &Term, mut counts: Vec<usize>, n_rows: usize) -> f64 {
-    counts[term.cell(0.0)] += n_rows - counts.iter().sum::<usize>();
+fn mean_absolute_deviation(term: &AdditiveTerm, mut counts: Vec<usize>, n_rows: usize) -> f64 {
+    counts[term.interval(0.0)] += n_rows - counts.iter().sum::<usize>();
     let fractions: Vec<f64> = counts.iter().map(|&count| count as f64 / n_rows as f64).collect();
     let mean = dot(&fractions, &term.values);
     let weighted_deviation = |fraction: f64, value: f64| (fraction * value - fraction * mean).abs();

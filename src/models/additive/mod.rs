@@ -32,6 +32,6 @@ pub use function::StepFunction;
 pub use model::RobustAdditive;
 
 // A tree ensemble reuses these to certify its single-column trees, which are step functions.
-pub(crate) use attack::worst_edits;
-pub(crate) use certificate::Certifier;
-pub(crate) use score::{Prediction, Scorer, Term, Units};
+pub(crate) use attack::worst_case_edits;
+pub(crate) use certificate::AdditiveCertifier;
+pub(crate) use score::{AdditiveTerm, FixedPointPrediction, FixedPointScorer, ScoreScale};

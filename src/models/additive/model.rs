@@ -4,11 +4,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::attack::worst_edits;
-use super::certificate::Certifier;
+use super::attack::worst_case_edits;
+use super::certificate::AdditiveCertifier;
 use super::function::StepFunction;
-use super::score::Scorer;
-use crate::classifier::{Certify, FitReport, Outcome, Verdict, cast_number, two_class_model};
+use super::score::FixedPointScorer;
+use crate::classifier::{
+    CertifiedPrediction, Certify, FitReport, Outcome, cast_number, two_class_model,
+};
 use crate::data::{ClassIndex, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
 use crate::error::Error;
@@ -69,7 +71,7 @@ pub struct RobustAdditive<F, L> {
     steps: Vec<StepFunction<F>>,
     intercept: F,
     classes: [L; 2],
-    pub(super) certifier: Arc<Certifier>,
+    pub(super) certifier: Arc<AdditiveCertifier>,
     pub(super) report: Option<FitReport>,
 }
 
@@ -126,7 +128,8 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept.widen())?;
         check_label_pair(&classes)?;
 
-        let certifier = Arc::new(Certifier::new(Scorer::new(&steps, intercept), attacker)?);
+        let certifier =
+            Arc::new(AdditiveCertifier::new(FixedPointScorer::new(&steps, intercept), attacker)?);
         Ok(Self { steps, intercept, classes, certifier, report: None })
     }
 
@@ -158,7 +161,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
         RobustAdditive::new(steps, cast_number(self.intercept)?, self.classes.clone(), attacker)
     }
 
-    pub(super) fn scorer(&self) -> &Scorer {
+    pub(super) fn scorer(&self) -> &FixedPointScorer {
         &self.certifier.scorer
     }
 }
@@ -174,7 +177,7 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
         self.scorer().map_predictions(rows, |_, _, prediction| prediction.class())
     }
 
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
         self.certifier.attacker.check_rows(rows)?;
         self.certifier.certified_predictions::<F>(rows)
     }
@@ -193,7 +196,7 @@ impl<F: Float, L: Label> Certify for RobustAdditive<F, L> {
         certifier.attacker.check_rows(rows)?;
         rows.try_map_rows(|index, row| {
             row.check_finite(index)?;
-            Ok(worst_edits::<F>(certifier, classes[index].into(), row, eps))
+            Ok(worst_case_edits::<F>(certifier, classes[index].into(), row, eps))
         })
     }
 }

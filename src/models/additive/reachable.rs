@@ -3,10 +3,10 @@
 //! An additive model's certificates are built from these single-column changes. Sizes are rounded
 //! down, which favours the attacker and so keeps certificates valid.
 
-use super::score::Term;
+use super::score::AdditiveTerm;
 use crate::data::POSITIVE;
 use crate::numeric::directed::quotient;
-use crate::threat::{Attacker, ColumnRules, Crossing};
+use crate::threat::{Attacker, ColumnConstraints, Crossing};
 
 /// A change that moves a value into another interval of its column's step function.
 #[derive(Clone, Copy, Debug)]
@@ -22,8 +22,8 @@ pub(super) struct IntervalChange {
 /// Enumerates the changes that the attacker can make to one value of one row.
 #[derive(Clone, Copy)]
 pub(super) struct ReachableIntervals<'a> {
-    term: &'a Term,
-    constraints: &'a ColumnRules,
+    term: &'a AdditiveTerm,
+    constraints: &'a ColumnConstraints,
     /// The class budget: this row may be perturbed by `budget·ε`.
     budget: f64,
     /// Whether the row is of the positive class, so that the attacker wants a lower score.
@@ -35,14 +35,14 @@ pub(super) struct ReachableIntervals<'a> {
 
 impl<'a> ReachableIntervals<'a> {
     #[inline]
-    pub fn new(term: &'a Term, attacker: &'a Attacker, class: usize, value: f64) -> Self {
+    pub fn new(term: &'a AdditiveTerm, attacker: &'a Attacker, class: usize, value: f64) -> Self {
         Self {
             term,
             constraints: attacker.column(term.column),
             budget: attacker.budgets[class],
             is_positive: class == POSITIVE,
             value,
-            interval: term.cell(value),
+            interval: term.interval(value),
         }
     }
 
@@ -98,13 +98,13 @@ impl<'a> ReachableIntervals<'a> {
             return None;
         }
         let Crossing { size, to } = self.constraints.crossing(self.value, threshold, rising)?;
-        let interval = if self.constraints.is_whole {
-            self.term.cell(to)
+        let interval = if self.constraints.is_integer {
+            self.term.interval(to)
         } else {
             crossed + usize::from(rising)
         };
         let size = quotient(size, self.budget).down().max(0.0);
-        let score_change = self.term.units[interval] - self.term.units[self.interval];
+        let score_change = self.term.fixed_values[interval] - self.term.fixed_values[self.interval];
         Some(IntervalChange {
             size,
             gain: if self.is_positive { -score_change } else { score_change },

@@ -66,7 +66,7 @@ impl<F: Float, L: Label> SavedPair for RobustAdditive<F, L> {
         AdditiveBody {
             steps: self.steps().iter().map(SavedFunction::new).collect(),
             intercept: self.intercept().widen(),
-            report: SavedReport::of(self),
+            report: SavedReport::from_model(self),
         }
     }
 

@@ -16,40 +16,40 @@ use crate::numeric::vector::largest_magnitude;
 /// One column's step function, prepared for scoring. Its thresholds split the number line into
 /// `thresholds.len() + 1` intervals.
 #[derive(Clone, Debug)]
-pub(crate) struct Term {
+pub(crate) struct AdditiveTerm {
     pub column: usize,
     pub thresholds: Vec<f64>,
     /// The function's value on each interval.
     pub values: Vec<f64>,
     /// The function's value on each interval minus its value at 0, in fixed-point units.
-    pub units: Vec<i128>,
+    pub fixed_values: Vec<i128>,
 }
 
-impl Term {
+impl AdditiveTerm {
     /// The index of the interval that contains `value`. A threshold belongs to the interval above
     /// it.
     #[inline]
-    pub fn cell(&self, value: f64) -> usize {
+    pub fn interval(&self, value: f64) -> usize {
         self.thresholds.partition_point(|&threshold| threshold <= value)
     }
 }
 
 /// An additive score, `intercept + Σ terms`, prepared for exact evaluation.
 #[derive(Clone, Debug)]
-pub(crate) struct Scorer {
+pub(crate) struct FixedPointScorer {
     /// One term for each column in use, by increasing column.
-    pub terms: Vec<Term>,
+    pub terms: Vec<AdditiveTerm>,
     /// The column of each term, stored contiguously for fast binary search.
     columns: Vec<u32>,
     pub intercept: f64,
-    pub units: Units,
+    pub scale: ScoreScale,
     /// The score of the all-zero row, in fixed-point units.
-    pub base: i128,
+    pub zero_row_total: i128,
 }
 
 /// The fixed-point scale of one model's scores, with a bound on its rounding error.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Units {
+pub(crate) struct ScoreScale {
     pub fixed: FixedPoint,
     /// A bound on the error of any score, in fixed-point units. It is 0 unless some values are so
     /// much smaller than the largest that fixed point cannot represent them exactly.
@@ -58,7 +58,7 @@ pub(crate) struct Units {
 
 /// A row's score, whose sign gives the predicted class, and its margin.
 #[derive(Clone, Copy)]
-pub(crate) struct Prediction {
+pub(crate) struct FixedPointPrediction {
     /// The score as a float. Its magnitude is rounded, but its sign is exact.
     pub score: f64,
     /// A lower bound on `|score|`, in fixed-point units. An attack must change the score by at
@@ -66,14 +66,14 @@ pub(crate) struct Prediction {
     pub margin: i128,
 }
 
-impl Prediction {
+impl FixedPointPrediction {
     /// The predicted class. A score of exactly 0 predicts the positive class.
     pub fn class(self) -> ClassIndex {
         ClassIndex::from(self.score >= 0.0)
     }
 }
 
-impl Units {
+impl ScoreScale {
     /// Chooses a scale for sums of up to `n_terms` values drawn from `numbers`.
     pub fn new(numbers: &[f64], n_terms: usize) -> Self {
         let fixed = FixedPoint::new(largest_magnitude(numbers), n_terms);
@@ -84,51 +84,51 @@ impl Units {
     /// The prediction for a fixed-point score `total`. `terms` returns the summands as floats. It
     /// is called only if `total` is so near 0 that the rounding error matters, to sum them exactly.
     #[inline]
-    pub fn prediction(self, total: i128, terms: impl FnOnce() -> Vec<f64>) -> Prediction {
+    pub fn prediction(self, total: i128, terms: impl FnOnce() -> Vec<f64>) -> FixedPointPrediction {
         let is_precise = total.abs() >= self.rounding_error << f64::MANTISSA_DIGITS;
         let exact = || exact::dot(terms().into_iter().map(|term| (term, 1.0)));
-        let score = if is_precise { self.fixed.float(total) } else { exact() };
-        Prediction { score, margin: total.abs() - self.rounding_error }
+        let score = if is_precise { self.fixed.to_float(total) } else { exact() };
+        FixedPointPrediction { score, margin: total.abs() - self.rounding_error }
     }
 
     /// A number just above the exact value that `score` approximates. The result is representable
     /// in fixed point, so using it as an intercept keeps ties exact.
     pub fn just_above(self, score: f64) -> f64 {
         let upper_bound = score + 8.0 * f64::EPSILON * score.abs();
-        self.fixed.float(self.fixed.units(upper_bound).saturating_add(1)).max(score.next_up())
+        self.fixed.to_float(self.fixed.to_units(upper_bound).saturating_add(1)).max(score.next_up())
     }
 
     /// An interval that contains the exact score of a row under every allowed attack. `gain(class)`
     /// bounds the margin reduction for that class in fixed-point units: the positive class's bound
     /// limits how far the score can fall, and the negative class's how far it can rise.
-    pub fn range(self, score: f64, gain: impl Fn(usize) -> f64) -> Interval {
+    pub fn score_range(self, score: f64, gain: impl Fn(usize) -> f64) -> Interval {
         let units = |class| (gain(class).ceil() as i128).saturating_add(2 * self.rounding_error);
-        let [fall, rise] = [POSITIVE, NEGATIVE].map(|class| self.fixed.float(units(class)));
+        let [fall, rise] = [POSITIVE, NEGATIVE].map(|class| self.fixed.to_float(units(class)));
         // A score that overflowed to infinity cannot be the centre of an interval.
         Interval::around(score.clamp(f64::MIN, f64::MAX), fall, rise)
     }
 }
 
-impl Scorer {
+impl FixedPointScorer {
     pub fn new<F: Float>(functions: &[StepFunction<F>], intercept: F) -> Self {
         let numbers =
             widen_all(functions.iter().flat_map(StepFunction::values).chain([&intercept]));
-        let scale @ Units { fixed, .. } = Units::new(&numbers, functions.len() + 1);
+        let scale @ ScoreScale { fixed, .. } = ScoreScale::new(&numbers, functions.len() + 1);
 
         let at_zero =
-            |function: &StepFunction<F>| fixed.units(function.value_at(F::zero()).widen());
+            |function: &StepFunction<F>| fixed.to_units(function.value_at(F::zero()).widen());
         let term = |function: &StepFunction<F>| {
             let (values, origin) = (widen_all(function.values()), at_zero(function));
-            Term {
+            AdditiveTerm {
                 column: function.column(),
                 thresholds: widen_all(function.thresholds()),
-                units: values.iter().map(|&value| fixed.units(value) - origin).collect(),
+                fixed_values: values.iter().map(|&value| fixed.to_units(value) - origin).collect(),
                 values,
             }
         };
         let zero_row_total =
-            fixed.units(intercept.widen()) + functions.iter().map(at_zero).sum::<i128>();
-        Self::of_terms(
+            fixed.to_units(intercept.widen()) + functions.iter().map(at_zero).sum::<i128>();
+        Self::from_terms(
             functions.iter().map(term).collect(),
             intercept.widen(),
             scale,
@@ -136,19 +136,24 @@ impl Scorer {
         )
     }
 
-    pub fn of_terms(terms: Vec<Term>, intercept: f64, scale: Units, zero_row_total: i128) -> Self {
+    pub fn from_terms(
+        terms: Vec<AdditiveTerm>,
+        intercept: f64,
+        scale: ScoreScale,
+        zero_row_total: i128,
+    ) -> Self {
         let columns = terms.iter().map(|term| term.column as u32).collect();
-        Self { terms, columns, intercept, units: scale, base: zero_row_total }
+        Self { terms, columns, intercept, scale, zero_row_total }
     }
 
-    pub fn term(&self, column: usize) -> Option<&Term> {
+    pub fn term(&self, column: usize) -> Option<&AdditiveTerm> {
         self.columns.binary_search(&(column as u32)).ok().map(|term_index| &self.terms[term_index])
     }
 
     /// Calls `visit(term_index, term, value)` for each term whose column the row stores. A dense
     /// row stores every column.
     #[inline]
-    pub fn for_each_stored(&self, row: Row<'_>, mut visit: impl FnMut(usize, &Term, f64)) {
+    pub fn for_each_stored(&self, row: Row<'_>, mut visit: impl FnMut(usize, &AdditiveTerm, f64)) {
         let Some(columns) = row.columns else {
             let terms = self.terms.iter().enumerate();
             return terms
@@ -166,7 +171,7 @@ impl Scorer {
     pub fn map_predictions<T: Send>(
         &self,
         rows: &dyn Rows,
-        map: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
+        map: impl Fn(usize, Row<'_>, FixedPointPrediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut buffer = Vec::new();
@@ -179,15 +184,18 @@ impl Scorer {
     }
 
     pub fn zero_row_score(&self) -> f64 {
-        self.units.fixed.float(self.base)
+        self.scale.fixed.to_float(self.zero_row_total)
     }
 
-    fn predict(&self, row: Row<'_>) -> Prediction {
-        let mut total = self.base;
-        self.for_each_stored(row, |_, term, value| total += term.units[term.cell(value)]);
-        self.units.prediction(total, || {
+    fn predict(&self, row: Row<'_>) -> FixedPointPrediction {
+        let mut total = self.zero_row_total;
+        self.for_each_stored(row, |_, term, value| {
+            total += term.fixed_values[term.interval(value)]
+        });
+        self.scale.prediction(total, || {
             let mut cursor = row.cursor();
-            let value = |term: &Term| term.values[term.cell(cursor.advance_to(term.column))];
+            let value =
+                |term: &AdditiveTerm| term.values[term.interval(cursor.advance_to(term.column))];
             self.terms.iter().map(value).chain([self.intercept]).collect()
         })
     }

@@ -5,10 +5,10 @@ use ndarray::Array2;
 
 use super::function::StepFunction;
 use super::model::RobustAdditive;
-use super::score::{Scorer, Term};
+use super::score::{AdditiveTerm, FixedPointScorer};
 use crate::classifier::{
-    Attribution, Background, ColumnSum, Cut, Interval, Scoring, Summary, Threshold, intercept_for,
-    two_class_scores,
+    Attribution, Background, BackgroundColumn, ColumnSum, Interval, Scoring, Threshold,
+    ThresholdSelector, intercept_for, two_class_scores,
 };
 use crate::data::{Label, Rows, class_sign};
 use crate::error::Result;
@@ -16,7 +16,7 @@ use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
     fn background(&self, rows: &dyn Rows) -> Result<Background> {
-        Background::of_values(rows)
+        Background::from_values(rows)
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -27,7 +27,9 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
         let (certifier, scorer) = (&self.certifier, self.scorer());
         certifier.attacker.check_rows(rows)?;
         let ranges = scorer.map_predictions(rows, |_, row, prediction| {
-            scorer.units.range(prediction.score, |class| certifier.greatest_gain(class, row, size))
+            scorer.scale.score_range(prediction.score, |class| {
+                certifier.max_margin_reduction(class, row, size)
+            })
         })?;
         Ok(two_class_scores(&ranges))
     }
@@ -46,25 +48,26 @@ impl<F: Float, L: Label> Scoring for RobustAdditive<F, L> {
     ) -> Result<Vec<Attribution>> {
         let (sign, scorer) = (class_sign(class), self.scorer());
         let term = &|column: usize, value: f64| {
-            let score_change =
-                |term: &Term| term.values[term.cell(value)] - term.values[term.cell(0.0)];
+            let score_change = |term: &AdditiveTerm| {
+                term.values[term.interval(value)] - term.values[term.interval(0.0)]
+            };
             sign * scorer.term(column).map_or(0.0, score_change)
         };
         let at_zero = sign * scorer.zero_row_score();
-        let mean_term = &|column: usize, summary: &Summary| {
-            let Some(Term { thresholds, .. }) = scorer.term(column) else { return 0.0 };
-            let intervals = summary.shares_between(thresholds);
+        let mean_term = &|column: usize, summary: &BackgroundColumn| {
+            let Some(AdditiveTerm { thresholds, .. }) = scorer.term(column) else { return 0.0 };
+            let intervals = summary.interval_fractions(thresholds);
             intervals.map(|(value, fraction)| fraction * term(column, value)).sum()
         };
-        Ok(background.split(ColumnSum { at_zero, term, mean_term }, rows))
+        Ok(background.shapley_values(ColumnSum { at_zero, term, mean_term }, rows))
     }
 }
 
 impl<F: Float, L: Label> Threshold for RobustAdditive<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
-        let scorer = Scorer::new(self.steps(), F::zero());
+    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
+        let scorer = FixedPointScorer::new(self.steps(), F::zero());
         let upper_bounds = scorer
-            .map_predictions(rows, |_, _, prediction| scorer.units.just_above(prediction.score))?;
+            .map_predictions(rows, |_, _, prediction| scorer.scale.just_above(prediction.score))?;
         Self::new(
             self.steps().to_vec(),
             intercept_for(cut(&upper_bounds)?)?,

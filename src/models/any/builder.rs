@@ -6,7 +6,7 @@ use super::model::AnyModel;
 use crate::classifier::ModelKind;
 use crate::data::Label;
 use crate::error::Result;
-use crate::estimator::{Adapter, Fit, FitOptions, Task, Train};
+use crate::estimator::{BuilderAdapter, Fit, FitOptions, Task, Train};
 use crate::forward::forward;
 use crate::models::additive::RobustAdditive;
 use crate::models::linear::RobustLinear;
@@ -44,7 +44,7 @@ impl<'a, F: Float, L: Label + Send + Sync + 'a> AnyBuilder<'a, F, L> {
     /// Wraps any `builder`, with its options.
     #[doc(alias("dyn Fit", "boxed"))]
     pub fn new(builder: impl Fit<F, L, Model: Into<AnyModel<F, L>>> + Send + Sync + 'a) -> Self {
-        Self(Arc::new(Adapter { options: builder.shared_options(), builder }))
+        Self(Arc::new(BuilderAdapter { options: builder.shared_options(), builder }))
     }
 
     /// Returns the builder for this `kind` of model, with its default options. The default norm

@@ -6,7 +6,7 @@ use crate::classifier::ModelKind::{self, *};
 use crate::classifier::TwoClass;
 use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
-use crate::estimator::{Audition, Fit, Split, Task, Train};
+use crate::estimator::{Fit, PendingFit, Task, Train, ValidationSplit};
 use crate::models::additive::{self, RobustAdditive};
 use crate::models::linear::{self, RobustLinear};
 use crate::models::multiclass::RobustMulticlass;
@@ -32,14 +32,14 @@ pub(super) struct CandidateKinds<'a, L> {
 impl<'a, L: Label> CandidateKinds<'a, L> {
     pub fn new(task: &'a Task<'a>, labels: &'a [L]) -> Result<Self> {
         check::supported(
-            labels.len() == 2 || task.monotone.is_free(),
+            labels.len() == 2 || task.monotone.is_unconstrained(),
             "a monotone constraint with more than two classes",
         )?;
         Ok(Self {
             task,
             labels,
             has_missing_values: task.rows.check_finite().is_err(),
-            attacks_binary_columns: task.attacker.additive_power(task.eps).is_some()
+            attacks_binary_columns: task.attacker.additive_cost_exponent(task.eps).is_some()
                 && task.rows.is_binary(),
         })
     }
@@ -77,7 +77,7 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
                 "on 0/1 columns, its training would assume edits to every column at once",
             ),
             _ if self.has_missing_values => Some("it does not support missing values"),
-            Piecewise if !self.task.monotone.is_free() => {
+            Piecewise if !self.task.monotone.is_unconstrained() => {
                 Some("it does not support monotone constraints")
             }
             Additive | PairwiseAdditive if self.attacks_binary_columns => {
@@ -95,7 +95,10 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
         if kind != PairwiseAdditive || self.check_supported(kind).is_err() {
             return 0.0;
         }
-        let settings = additive::fit::Settings { n_rivals: labels.len() - 1, ..Default::default() };
+        let settings = additive::fit::AdditiveSettings {
+            n_other_classes: labels.len() - 1,
+            ..Default::default()
+        };
         let fit_pair = |pair: &Task<'_>| additive::fit::train::<F, _>(pair, settings, PAIR_LABELS);
         pairwise::training_error_lower_bound(task, &fit_pair).unwrap_or(0.0)
     }
@@ -105,43 +108,43 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
     pub fn fit_on_splits<F: Float>(
         &self,
         kind: ModelKind,
-        splits: &[Split],
-    ) -> Result<Audition<'a, AnyModel<F, L>>> {
+        splits: &[ValidationSplit],
+    ) -> Result<PendingFit<'a, AnyModel<F, L>>> {
         let &Self { task, labels, .. } = self;
         self.check_supported(kind)?;
         let indices = &task.targets.class_indices();
         match kind {
-            Linear => task.audition(
+            Linear => task.fit_on_splits(
                 splits,
-                linear::fit::train_by_default::<F>,
+                linear::fit::train_with_defaults::<F>,
                 self.deferred_fit(RobustLinear::builder()),
             ),
-            Additive => task.audition(
+            Additive => task.fit_on_splits(
                 splits,
                 |fold| {
                     Ok(additive::fit::train::<F, _>(fold, Default::default(), PAIR_LABELS)?.model)
                 },
                 self.deferred_fit(RobustAdditive::builder()),
             ),
-            Multiclass => task.audition(
+            Multiclass => task.fit_on_splits(
                 splits,
                 |fold| RobustMulticlass::<F, _>::builder().train(fold, indices),
                 self.deferred_fit(RobustMulticlass::builder()),
             ),
-            PairwiseLinear => task.audition(
+            PairwiseLinear => task.fit_on_splits(
                 splits,
                 |fold| RobustLinear::<F, _>::builder().train_pairs(fold, indices),
                 self.deferred_fit(PairwiseBuilder::new(RobustLinear::builder())),
             ),
-            PairwiseAdditive => task.audition(
+            PairwiseAdditive => task.fit_on_splits(
                 splits,
                 |fold| RobustAdditive::<F, _>::builder().train_pairs(fold, indices),
                 self.deferred_fit(PairwiseBuilder::new(RobustAdditive::builder())),
             ),
-            Trees => Ok(trees::fit::audition(task, splits)?
+            Trees => Ok(trees::fit::fit_on_splits(task, splits)?
                 .map(|model| RobustTrees::labelled(model, label_pair(labels)).into())),
             PairwiseTrees => {
-                Ok(trees::fit::audition_pairs(task, splits, labels)?.map(AnyModel::from))
+                Ok(trees::fit::fit_pairs_on_splits(task, splits, labels)?.map(AnyModel::from))
             }
             Piecewise => Ok(piecewise::fit::fit_on_splits(task, splits)?
                 .map(|model| model.with_labels(labels.to_vec()).into())),

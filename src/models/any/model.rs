@@ -114,7 +114,7 @@ impl<F: Float, L: Label, M: Into<Self>> From<Calibrated<M>> for AnyModel<F, L> {
 impl<F: Float, L: Label> AnyModel<F, L> {
     /// Whether the model inside is constant, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
-        self.is_flat()
+        self.has_constant_prediction()
     }
 
     cast_method!(AnyModel<G, L>);
@@ -148,8 +148,8 @@ impl<F: Float, L: Label> Model for AnyModel<F, L> {
         with_inner!(self, model => model.score_table(rows))
     }
 
-    fn is_flat(&self) -> bool {
-        with_inner!(self, model => model.is_flat())
+    fn has_constant_prediction(&self) -> bool {
+        with_inner!(self, model => model.has_constant_prediction())
     }
 
     fn with_attacker(&self, attacker: Attacker) -> Result<Self> {

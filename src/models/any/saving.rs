@@ -5,7 +5,7 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::model::{AnyModel, with_inner};
-use crate::classifier::saving::{Kind, SavedModel, kind_of, to_json};
+use crate::classifier::saving::{FileKind, SavedModel, kind_of, to_json};
 use crate::classifier::{Calibrated, ModelKind};
 use crate::data::Label;
 use crate::error::Result;
@@ -54,9 +54,9 @@ impl<F: Float, L: Label> AnyModel<F, L> {
         L: DeserializeOwned,
     {
         let kind = match kind_of(json)? {
-            Kind::Model(kind) => kind,
-            Kind::Calibrated => return Calibrated::<Self>::from_json(json).map(Self::from),
-            Kind::Pipeline => return Err(Kind::Pipeline.needs_another_type()),
+            FileKind::Model(kind) => kind,
+            FileKind::Calibrated => return Calibrated::<Self>::from_json(json).map(Self::from),
+            FileKind::Pipeline => return Err(FileKind::Pipeline.wrong_type_error()),
         };
         match kind {
             ModelKind::Linear => RobustLinear::from_json(json).map(Self::Linear),

@@ -12,9 +12,11 @@ use super::candidates::{CandidateKinds, KindWithBase};
 use super::choice::{Choice, Trial};
 use super::model::AnyModel;
 use crate::classifier::{FitReport, Model, ModelKind, Scoring};
-use crate::data::{Label, POSITIVE, filled_rows};
+use crate::data::{Label, POSITIVE, impute_medians};
 use crate::error::{Error, Result};
-use crate::estimator::{Audition, Split, Task, is_clearly_better, is_very_clearly_better};
+use crate::estimator::{
+    PendingFit, Task, ValidationSplit, is_clearly_better, is_very_clearly_better,
+};
 use crate::norm::{Lp, as_lp};
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
@@ -31,7 +33,7 @@ type ValidationErrors = std::result::Result<[f64; 2], String>;
 struct ModelSelection<'a, F: Float, L: Label> {
     task: &'a Task<'a>,
     candidates: CandidateKinds<'a, L>,
-    splits: Vec<Split>,
+    splits: Vec<ValidationSplit>,
     /// The weights of the validation rows, split by split.
     weights: Vec<f64>,
     trials: Vec<Trial>,
@@ -79,18 +81,22 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
         trials,
         winner,
         n_validation_rows: weights.len(),
-        false_positive_rate: task.rate,
+        false_positive_rate: task.false_positive_rate,
     })
 }
 
 impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
     fn new(task: &'a Task<'a>, labels: &'a [L]) -> Result<Self> {
-        Self::on_splits(task, labels, task.splits())
+        Self::on_splits(task, labels, task.validation_splits())
     }
 
-    fn on_splits(task: &'a Task<'a>, labels: &'a [L], splits: Vec<Split>) -> Result<Self> {
+    fn on_splits(
+        task: &'a Task<'a>,
+        labels: &'a [L],
+        splits: Vec<ValidationSplit>,
+    ) -> Result<Self> {
         let (candidates, weights) =
-            (CandidateKinds::new(task, labels)?, task.held_out_weights(&splits));
+            (CandidateKinds::new(task, labels)?, task.validation_weights(&splits));
         Ok(Self {
             task,
             candidates,
@@ -129,7 +135,7 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         if error_of_trees <= MAX_COST_OF_MISSING_VALUES || self.task.monitor.is_interrupted() {
             return Ok(());
         }
-        let filled = &Task { rows: filled_rows(&*self.task.rows), ..self.task.clone() };
+        let filled = &Task { rows: impute_medians(&*self.task.rows), ..self.task.clone() };
         let mut others = ModelSelection::<F, L>::on_splits(filled, labels, self.splits.clone())?;
         // Tree ensembles already include the additive model, and the piecewise-linear model does
         // not suit ℓ∞.
@@ -178,8 +184,9 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
     /// Trains and validates `kind`, and makes it the best candidate if it is clearly better.
     fn try_kind(&mut self, kind: ModelKind) -> Result<ValidationErrors> {
         let tried = self.candidates.fit_on_splits(kind, &self.splits);
-        let tried = tried.and_then(|fitted| Ok((self.validation_errors(&fitted.models)?, fitted)));
-        let ([clean, errors], Audition { is_eligible, train, .. }) = match tried {
+        let tried =
+            tried.and_then(|fitted| Ok((self.validation_errors(&fitted.split_models)?, fitted)));
+        let ([clean, errors], PendingFit { is_eligible, train, .. }) = match tried {
             // A simpler kind has succeeded, so skip this one if the table is too large for it,
             // overflows, or needs something that it does not support.
             Err(
@@ -212,8 +219,8 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
     fn validation_errors(&self, models: &[Box<dyn Scoring + Send>]) -> Result<[Vec<f64>; 2]> {
         let [mut clean, mut robust] = [Vec::new(), Vec::new()];
         for (split, model) in self.splits.iter().zip(models) {
-            clean.extend(self.task.held_out_clean_errors(split, &**model)?);
-            robust.extend(self.task.held_out_errors(split, &**model)?);
+            clean.extend(self.task.clean_validation_errors(split, &**model)?);
+            robust.extend(self.task.validation_errors(split, &**model)?);
         }
         Ok([clean, robust])
     }
@@ -221,8 +228,8 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
     /// Returns the weighted mean of the per-row validation `errors`. With a target false-positive
     /// rate, the mean is over the positive rows only.
     fn mean_error(&self, errors: &[f64]) -> f64 {
-        let Task { targets, rate, .. } = self.task;
-        let rows = self.splits.iter().flat_map(|split| &split.held_out);
+        let Task { targets, false_positive_rate: rate, .. } = self.task;
+        let rows = self.splits.iter().flat_map(|split| &split.validation_rows);
         let counted = rows.filter(|&&row| rate.is_none() || targets.class(row) == POSITIVE);
         let total: f64 = counted.map(|&row| targets.weight(row)).sum();
         dot(errors, &self.weights) / total.max(f64::MIN_POSITIVE)

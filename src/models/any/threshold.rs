@@ -1,7 +1,7 @@
 //! The decision threshold and positive class of an [`AnyModel`], forwarded to the model inside.
 
 use super::model::AnyModel;
-use crate::classifier::{Cut, Threshold, threshold_methods};
+use crate::classifier::{Threshold, ThresholdSelector, threshold_methods};
 use crate::data::{Label, Rows};
 use crate::error::{Error, Result};
 use crate::numeric::float::Float;
@@ -30,7 +30,7 @@ macro_rules! changed {
 }
 
 impl<F: Float, L: Label> Threshold for AnyModel<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
         changed!(self, model => model.with_threshold(rows, cut))
     }
 

@@ -8,11 +8,11 @@ use std::sync::OnceLock;
 use ndarray::Array1;
 
 use super::scores::{Hyperplane, predicted_class};
-use crate::classifier::{Outcome, Verdict};
-use crate::data::{ClassIndex, Rows, Score};
+use crate::classifier::{CertifiedPrediction, Outcome};
+use crate::data::{BoundedScore, ClassIndex, Rows};
 use crate::error::Result;
 use crate::numeric::float::{Either, Float, widen_all};
-use crate::threat::{Attacker, BestResponse, Edits, Preparation};
+use crate::threat::{Attacker, BestResponse, BestResponseCache, Edits};
 
 /// The weights, intercept and attacker of a linear model, with cached data for certification.
 pub(super) struct LinearCertifier<F> {
@@ -22,7 +22,7 @@ pub(super) struct LinearCertifier<F> {
     /// The weights converted to `f64`. Empty if `F` is already `f64`.
     weights_f64: Vec<f64>,
     /// Row-independent attack data, such as the dual norm, for each class. Computed on first use.
-    prepared: OnceLock<Result<[Preparation; 2]>>,
+    prepared: OnceLock<Result<[BestResponseCache; 2]>>,
 }
 
 impl<F: Float> LinearCertifier<F> {
@@ -49,7 +49,7 @@ impl<F: Float> LinearCertifier<F> {
     }
 
     /// Returns each row's predicted class and certified radius, which is rounded down to `F`.
-    pub fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    pub fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
         let responses = self.best_responses(rows)?;
         self.hyperplane().map_scores(rows, |row, score, buffer| {
             certify_score::<F>(&responses, score, |response, margin| {
@@ -93,8 +93,9 @@ impl<F: Float> LinearCertifier<F> {
     /// the threat model's constraints.
     pub fn best_responses(&self, rows: &dyn Rows) -> Result<[BestResponse<'_, &[f64]>; 2]> {
         let weights = self.hyperplane().weights;
-        let prepared =
-            self.prepared.get_or_init(|| Preparation::of_both_classes(&self.attacker, weights));
+        let prepared = self
+            .prepared
+            .get_or_init(|| BestResponseCache::for_both_classes(&self.attacker, weights));
         let prepared = prepared.as_ref().map_err(Clone::clone)?;
         self.attacker.check_rows(rows)?;
         Ok(prepared.each_ref().map(|prepared| prepared.response(&self.attacker, weights)))
@@ -106,16 +107,16 @@ impl<F: Float> LinearCertifier<F> {
 #[inline]
 fn certify_score<'a, F: Float>(
     responses: &[BestResponse<'a, &'a [f64]>; 2],
-    score: Score,
+    score: BoundedScore,
     radius: impl FnOnce(&BestResponse<'a, &'a [f64]>, f64) -> f64,
-) -> Verdict {
+) -> CertifiedPrediction {
     let class = predicted_class(score);
     let response = &responses[usize::from(class)];
     // The sign of the score is exact, so any non-zero score is certified if no attack can change
     // it.
-    if response.is_powerless() && score.value != 0.0 {
-        return Verdict::of_two_classes(class, f64::INFINITY);
+    if response.cannot_reduce_margin() && score.value != 0.0 {
+        return CertifiedPrediction::binary(class, f64::INFINITY);
     }
     let margin_lower_bound = (score.value.abs() - score.error).next_down();
-    Verdict::of_two_classes(class, F::at_most(radius(response, margin_lower_bound)).widen())
+    CertifiedPrediction::binary(class, F::at_most(radius(response, margin_lower_bound)).widen())
 }

@@ -11,7 +11,7 @@ use ndarray::{ArrayView1, AsArray};
 use super::certificate::LinearCertifier;
 use super::scores::predicted_class;
 use crate::classifier::{
-    Certify, FitReport, Outcome, Verdict, cast_number, cast_numbers, two_class_model,
+    CertifiedPrediction, Certify, FitReport, Outcome, cast_number, cast_numbers, two_class_model,
 };
 use crate::data::{ClassIndex, Label, Rows, check_label_pair};
 #[cfg(doc)]
@@ -187,7 +187,7 @@ impl<F: Float, L: Label> Certify for RobustLinear<F, L> {
         self.certifier.hyperplane().map_scores(rows, |_, score, _| predicted_class(score))
     }
 
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
         self.certifier.certified_predictions(rows)
     }
 
@@ -196,7 +196,7 @@ impl<F: Float, L: Label> Certify for RobustLinear<F, L> {
     }
 
     fn is_exact(&self) -> bool {
-        self.certifier.attacker.is_exact_for(self.certifier.hyperplane().weights.in_use())
+        self.certifier.attacker.is_exact_for(self.certifier.hyperplane().weights.nonzero_columns())
     }
 
     fn attacks(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Edits>> {

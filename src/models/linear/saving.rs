@@ -44,7 +44,7 @@ impl<F: Float, L: Label> SavedPair for RobustLinear<F, L> {
         LinearBody {
             weights: widen_all(self.weights()),
             intercept: self.intercept().widen(),
-            report: SavedReport::of(self),
+            report: SavedReport::from_model(self),
         }
     }
 

@@ -3,7 +3,7 @@
 //! Each score is first computed in ordinary floating point. If its error bound is too large
 //! relative to its value, the score is recomputed with an exact dot product.
 
-use crate::data::{ClassIndex, Rows, Score};
+use crate::data::{BoundedScore, ClassIndex, Rows};
 use crate::error::{Error, Result};
 use crate::numeric::exact;
 
@@ -15,7 +15,7 @@ pub(super) struct Hyperplane<'a> {
 
 /// Returns the class that a score predicts. A score of exactly 0 predicts the positive class.
 #[inline]
-pub(super) fn predicted_class(score: Score) -> ClassIndex {
+pub(super) fn predicted_class(score: BoundedScore) -> ClassIndex {
     ClassIndex::from(score.value >= 0.0)
 }
 
@@ -25,13 +25,13 @@ impl Hyperplane<'_> {
     pub fn map_scores<T: Send>(
         &self,
         rows: &dyn Rows,
-        map_row: impl Fn(usize, Score, &mut Vec<f64>) -> T + Sync,
+        map_row: impl Fn(usize, BoundedScore, &mut Vec<f64>) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_chunks(rows.n_rows(), |chunk| {
             let mut results = Vec::with_capacity(chunk.len());
             let mut buffer = Vec::new();
             for (row, product) in chunk.clone().zip(rows.bounded_scores(chunk, self.weights)) {
-                let mut score = product.plus(self.intercept);
+                let mut score = product.plus_intercept(self.intercept);
                 if !score.is_accurate() {
                     score = self.exact_score(rows, row, &mut buffer)?;
                 }
@@ -42,7 +42,12 @@ impl Hyperplane<'_> {
     }
 
     #[cold]
-    fn exact_score(&self, rows: &dyn Rows, row: usize, buffer: &mut Vec<f64>) -> Result<Score> {
+    fn exact_score(
+        &self,
+        rows: &dyn Rows,
+        row: usize,
+        buffer: &mut Vec<f64>,
+    ) -> Result<BoundedScore> {
         let values = rows.row(row, buffer);
         values.check_finite(row)?;
         let terms = values.entries().map(|(column, value)| (self.weights[column], value));
@@ -51,6 +56,7 @@ impl Hyperplane<'_> {
                 .filter(|&(weight, value)| weight != 0.0 && value != 0.0)
                 .chain([(self.intercept, 1.0)]),
         );
-        Score::rounded(value).ok_or(Error::Overflow { what: "the score", row: Some(row) })
+        BoundedScore::from_exact_sum(value)
+            .ok_or(Error::Overflow { what: "the score", row: Some(row) })
     }
 }

@@ -6,8 +6,8 @@ use ndarray::Array2;
 use super::model::RobustLinear;
 use super::scores::Hyperplane;
 use crate::classifier::{
-    Attribution, Background, ColumnSum, Cut, Interval, Scoring, Threshold, intercept_for,
-    two_class_scores,
+    Attribution, Background, ColumnSum, Interval, Scoring, Threshold, ThresholdSelector,
+    intercept_for, two_class_scores,
 };
 use crate::data::{Label, NEGATIVE, POSITIVE, Rows, class_sign};
 use crate::error::Result;
@@ -15,7 +15,7 @@ use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
     fn background(&self, rows: &dyn Rows) -> Result<Background> {
-        Background::of_means(rows)
+        Background::from_means(rows)
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -26,7 +26,7 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         let responses = self.certifier.best_responses(rows)?;
         let ranges = self.certifier.hyperplane().map_scores(rows, |index, score, buffer| {
             let row = rows.row(index, buffer);
-            let max_decrease = |class: usize| responses[class].greatest_loss(row, size);
+            let max_decrease = |class: usize| responses[class].max_margin_reduction(row, size);
             Interval::around(score.value, max_decrease(POSITIVE), max_decrease(NEGATIVE))
         })?;
         Ok(two_class_scores(&ranges))
@@ -50,12 +50,12 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
             term,
             mean_term: &|column, summary| term(column, summary.mean),
         };
-        Ok(background.split(class_score, rows))
+        Ok(background.shapley_values(class_score, rows))
     }
 }
 
 impl<F: Float, L: Label> Threshold for RobustLinear<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
         let upper_bounds = Hyperplane { intercept: 0.0, ..self.certifier.hyperplane() }
             .map_scores(rows, |_, score, _| (score.value + score.error).next_up())?;
         Self::new(

@@ -7,7 +7,7 @@
 
 use super::distances::{LinearScoresCertifier, RankedCompetitor, pruned_minimum};
 use super::scores::RowScores;
-use crate::classifier::{Certify, Outcome, Verdict};
+use crate::classifier::{CertifiedPrediction, Certify, Outcome};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
 use crate::numeric::float::Float;
@@ -28,7 +28,7 @@ impl<F: Float> Certify for LinearScoresCertifier<F> {
         })
     }
 
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
         self.attacker.check_rows(rows)?;
         self.linear_scores.map_row_scores(rows, |scores| self.certify_row(scores, f64::INFINITY))
     }
@@ -58,7 +58,11 @@ impl<F: Float> LinearScoresCertifier<F> {
     /// Returns the row's predicted class, its nearest other class and its certified radius, which
     /// is rounded down to `F`. A radius above `radius_cap` may be reported as `radius_cap`, to save
     /// work.
-    fn certify_row(&self, scores: &RowScores<'_, F>, radius_cap: f64) -> Result<Verdict> {
+    fn certify_row(
+        &self,
+        scores: &RowScores<'_, F>,
+        radius_cap: f64,
+    ) -> Result<CertifiedPrediction> {
         let best_piece = scores.best_piece()?;
         let class = self.linear_scores.piece_classes[best_piece];
         let budget = self.attacker.budget(class);
@@ -104,9 +108,9 @@ impl<F: Float> LinearScoresCertifier<F> {
                     radius_against(competitor, min_so_far)
                 }
             })?;
-        Ok(Verdict {
+        Ok(CertifiedPrediction {
             class: class as ClassIndex,
-            rival: self.linear_scores.piece_classes[nearest.competitor] as ClassIndex,
+            nearest_class: self.linear_scores.piece_classes[nearest.competitor] as ClassIndex,
             radius: F::at_most(nearest.value).widen(),
         })
     }

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::numeric::directed::difference;
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::vector::dot;
-use crate::threat::{Attacker, BestResponse, Preparation, Weights};
+use crate::threat::{Attacker, BestResponse, BestResponseCache, Weights};
 
 /// Prepared best responses are cached until they cover this many weights in total.
 const MAX_CACHED_WEIGHTS: usize = 1 << 25;
@@ -35,7 +35,7 @@ pub(crate) struct LinearScoresCertifier<F> {
     half_axes: Option<Vec<f64>>,
     distances: PairCache<f64>,
     /// The precomputed part of the best response to each pair, cached for sparse rows only.
-    preparations: PairCache<Box<Preparation>>,
+    preparations: PairCache<Box<BestResponseCache>>,
     n_cached_weights: AtomicUsize,
 }
 
@@ -51,11 +51,11 @@ pub(super) struct WeightDifference<'a, F> {
 
 impl<F: Float> Weights for WeightDifference<'_, F> {
     #[inline]
-    fn of(self, column: usize) -> f64 {
+    fn weight(self, column: usize) -> f64 {
         difference(self.later[column].widen(), self.earlier[column].widen()).away_from_zero()
     }
 
-    fn in_use(self) -> impl Iterator<Item = usize> + Clone {
+    fn nonzero_columns(self) -> impl Iterator<Item = usize> + Clone {
         self.columns
             .iter()
             .copied()
@@ -68,15 +68,15 @@ impl<F: Float> LinearScoresCertifier<F> {
         let n_pieces = linear_scores.n_pieces();
         attacker.check_n_classes(linear_scores.n_classes())?;
         let dual_norm = |piece: usize| {
-            let prepared = Preparation::of_both_classes(
+            let prepared = BestResponseCache::for_both_classes(
                 &attacker,
                 &widen_all(linear_scores.weights.row(piece)),
             )?;
-            Ok(prepared.iter().map(Preparation::dual).fold(0.0, f64::max))
+            Ok(prepared.iter().map(BestResponseCache::dual).fold(0.0, f64::max))
         };
         Ok(Self {
             dual_norms: (0..n_pieces).map(dual_norm).collect::<Result<_>>()?,
-            half_axes: attacker.half_axes(),
+            half_axes: attacker.semi_axes(),
             distances: vec![OnceLock::new(); n_pieces],
             preparations: vec![OnceLock::new(); n_pieces],
             n_cached_weights: AtomicUsize::new(0),
@@ -96,7 +96,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         row: Row<'_>,
         job: impl FnOnce(BestResponse<'_, WeightDifference<'_, F>>) -> T,
     ) -> Result<T> {
-        let respond = |prepared: &Preparation| {
+        let respond = |prepared: &BestResponseCache| {
             job(prepared.response(&self.attacker, self.weight_difference(piece, competitor)))
         };
         if row.columns.is_none() {
@@ -120,21 +120,21 @@ impl<F: Float> LinearScoresCertifier<F> {
         WeightDifference { earlier, later, columns: &self.linear_scores.columns_in_use }
     }
 
-    fn prepare(&self, piece: usize, competitor: usize) -> Result<Preparation> {
+    fn prepare(&self, piece: usize, competitor: usize) -> Result<BestResponseCache> {
         let difference = self.weight_difference(piece, competitor);
         let may_overflow = (self.linear_scores.max_abs_weights[piece]
             + self.linear_scores.max_abs_weights[competitor])
             .next_up()
             .is_infinite();
         if may_overflow
-            && difference.columns.iter().any(|&column| difference.of(column).is_infinite())
+            && difference.columns.iter().any(|&column| difference.weight(column).is_infinite())
         {
             return Err(Error::Overflow {
                 what: "the difference of two scores' weights",
                 row: None,
             });
         }
-        Preparation::new(&self.attacker, difference, usize::from(piece > competitor))
+        BestResponseCache::new(&self.attacker, difference, usize::from(piece > competitor))
     }
 
     /// Returns the dual norm of the difference of the two pieces' weights. The result is at least

@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::numeric::float::Float;
 use crate::numeric::vector::dot;
 use crate::solver::{Equilibrium, solve_game};
-use crate::threat::{Edit, Preparation};
+use crate::threat::{BestResponseCache, Edit};
 
 const MAX_ROUNDS: usize = 24;
 /// The game counts as solved once its duality gap is at most this fraction of the reduction of the
@@ -97,7 +97,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         if let Some(Equilibrium { attack, .. }) = game {
             let mixture = attack.into_iter().zip(attacks.iter().map(|listed| &listed.edits[..]));
             let size = self.attacker.allowed_size(class, eps);
-            attacks.push(evaluate(self.attacker.blend::<F>(mixture, size)));
+            attacks.push(evaluate(self.attacker.average_attacks::<F>(mixture, size)));
         }
         // Among attacks with equal margins, take the first, which is the simplest. Skip the empty
         // attack at index 0, so that a real attack wins a tie with it.
@@ -134,7 +134,7 @@ impl<F: Float> LinearScoresCertifier<F> {
                 *weight += fraction * (half * own.widen() - half * other.widen());
             }
         }
-        let prepared = Preparation::new(&self.attacker, &weights[..], is_later.into())?;
+        let prepared = BestResponseCache::new(&self.attacker, &weights[..], is_later.into())?;
         prepared.response(&self.attacker, &weights[..]).attack::<F>(scores.row, eps)
     }
 }

@@ -10,7 +10,7 @@ use ndarray::Array2;
 
 use super::pieces::LinearScores;
 use crate::classifier::{by_batches, narrow_score};
-use crate::data::{BLOCK, Row, Rows, Score};
+use crate::data::{BLOCK, BoundedScore, Row, Rows};
 use crate::error::{Error, Result};
 use crate::numeric::exact;
 use crate::numeric::float::Float;
@@ -76,7 +76,9 @@ impl<F: Float> LinearScores<F> {
                     }
                     let total = sum_pairs(values, values, |value, _| value.abs());
                     let max_margin_error = 4.0
-                        * Score { value: total, error: error_per_weight * largest }.plus(0.0).error;
+                        * BoundedScore { value: total, error: error_per_weight * largest }
+                            .plus_intercept(0.0)
+                            .error;
                     let linear_scores = self;
                     results.push(job(&RowScores {
                         linear_scores,
@@ -158,14 +160,18 @@ impl<F: Float> RowScores<'_, F> {
         let largest =
             best.iter().map(|&piece| self.approximate_score(piece).value.abs()).fold(0.0, f64::max);
         let score = |piece: usize| match self.approximate_score(piece) {
-            Score { value, error } if (Score { value: largest, error }).is_accurate() => Ok(value),
+            BoundedScore { value, error }
+                if (BoundedScore { value: largest, error }).is_accurate() =>
+            {
+                Ok(value)
+            }
             _ => self.round_exact(exact::dot(self.terms(piece, 1.0))).map(|score| score.value),
         };
         best.into_iter().map(score).collect()
     }
 
     /// Returns the score of `piece` minus the score of `competitor`. The sign is exact.
-    pub fn margin(&self, piece: usize, competitor: usize) -> Result<Score> {
+    pub fn margin(&self, piece: usize, competitor: usize) -> Result<BoundedScore> {
         let approximate = self.approximate_margin(piece, competitor);
         if approximate.is_accurate() {
             return Ok(approximate);
@@ -177,21 +183,21 @@ impl<F: Float> RowScores<'_, F> {
     /// scores do not prove that it is positive. It does not read the row again.
     #[inline]
     pub fn margin_lower_bound(&self, piece: usize, competitor: usize) -> f64 {
-        let Score { value, error } = self.approximate_margin(piece, competitor);
+        let BoundedScore { value, error } = self.approximate_margin(piece, competitor);
         (value - error).next_down().max(0.0)
     }
 
     #[inline]
-    pub fn approximate_margin(&self, piece: usize, competitor: usize) -> Score {
+    pub fn approximate_margin(&self, piece: usize, competitor: usize) -> BoundedScore {
         let (own, other) = (self.approximate_score(piece), self.approximate_score(competitor));
         let value = own.value - other.value;
-        Score { value, error: own.error + other.error + f64::EPSILON * value.abs() }
+        BoundedScore { value, error: own.error + other.error + f64::EPSILON * value.abs() }
     }
 
     #[inline]
-    fn approximate_score(&self, piece: usize) -> Score {
+    fn approximate_score(&self, piece: usize) -> BoundedScore {
         let error = self.error_per_weight * self.linear_scores.max_abs_weights[piece];
-        Score { value: self.values[piece], error }.plus(0.0)
+        BoundedScore { value: self.values[piece], error }.plus_intercept(0.0)
     }
 
     /// Yields the `(weight, value)` factors whose products sum to `sign` times the piece's score.
@@ -204,7 +210,8 @@ impl<F: Float> RowScores<'_, F> {
             .chain([(self.linear_scores.intercepts[piece].widen(), sign)])
     }
 
-    fn round_exact(&self, exact: f64) -> Result<Score> {
-        Score::rounded(exact).ok_or(Error::Overflow { what: "the score", row: Some(self.index) })
+    fn round_exact(&self, exact: f64) -> Result<BoundedScore> {
+        BoundedScore::from_exact_sum(exact)
+            .ok_or(Error::Overflow { what: "the score", row: Some(self.index) })
     }
 }

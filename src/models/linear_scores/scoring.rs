@@ -24,7 +24,7 @@ impl<F: Float> Scoring for LinearScoresCertifier<F> {
     }
 
     fn background(&self, rows: &dyn Rows) -> Result<Background> {
-        Background::of_means(rows)
+        Background::from_means(rows)
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -78,7 +78,9 @@ impl<F: Float> Scoring for LinearScoresCertifier<F> {
                 mean_term: &|column, summary| term(column, summary.mean),
             };
             let chosen: Vec<usize> = group.iter().map(|&(_, row)| row).collect();
-            for (&row, found) in chosen.iter().zip(background.split(margin, &*rows.pick(&chosen))) {
+            for (&row, found) in
+                chosen.iter().zip(background.shapley_values(margin, &*rows.select_rows(&chosen)))
+            {
                 attributions[row] = found;
             }
         }
@@ -143,7 +145,7 @@ impl<F: Float> LinearScoresCertifier<F> {
                 if value < minimum && scores.margin(piece, other_piece)?.value > value {
                     let reduction =
                         self.with_best_response(piece, other_piece, scores.row, |response| {
-                            response.greatest_loss(scores.row, size)
+                            response.max_margin_reduction(scores.row, size)
                         })?;
                     value = value.max(attacked_margin(piece, other_piece, reduction)?);
                 }

@@ -30,7 +30,7 @@ impl<F: Float, L: Label> RobustMulticlass<F, L> {
             classes,
             weights,
             widen_all(self.intercepts()),
-            SavedReport::of(self),
+            SavedReport::from_model(self),
         )
     }
 

@@ -36,7 +36,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
         labels: &[L],
         fit_pair: FitPair<'_, M::Indexed>,
     ) -> Result<Self> {
-        task.refuse_rate("a false-positive rate for a pairwise fit")?;
+        task.refuse_false_positive_rate("a false-positive rate for a pairwise fit")?;
         task.refuse_monotone("a monotone constraint on a pairwise fit")?;
         let (models, worst_outcomes) =
             fit_pairs(task, all_pairs(labels.len()).collect(), fit_pair)?;
@@ -62,7 +62,7 @@ pub(crate) fn training_error_lower_bound<M: Send>(
 ) -> Result<f64> {
     let pairs = (0..task.targets.n_classes() / 2).map(|index| [2 * index, 2 * index + 1]);
     let (_, worst) = fit_pairs(task, pairs.collect(), fit_pair)?;
-    Ok(task.targets.share(|row| worst[row] != Outcome::Robust))
+    Ok(task.targets.weighted_fraction(|row| worst[row] != Outcome::Robust))
 }
 
 /// Trains the given `pairs`. Returns their models, and each row's worst outcome over the pairs that
@@ -82,19 +82,19 @@ fn fit_pairs<M: Send>(
     };
     let done = AtomicUsize::new(0);
     let work = PASSES_PER_PAIR * table.work() * targets.n_classes();
-    let fits = parallel::map_one_at_a_time(pairs.len(), work, |index| {
+    let fits = parallel::map_one_per_thread(pairs.len(), work, |index| {
         let (rows, [_, positive]) = (rows_of(pairs[index]), pairs[index]);
         let fit = fit_pair(&Task {
-            rows: table.pick(&rows),
-            targets: targets.pair(&rows, positive),
-            monitor: monitor.for_part(),
+            rows: table.select_rows(&rows),
+            targets: targets.one_vs_one(&rows, positive),
+            monitor: monitor.for_subfit(),
             ..task.clone()
         });
-        monitor.fitted_pairs(done.fetch_add(1, Relaxed) + 1);
-        fit.map_err(|error| error.renumbered(&rows))
+        monitor.report_pairs(done.fetch_add(1, Relaxed) + 1);
+        fit.map_err(|error| error.with_original_rows(&rows))
     });
     // Report the final count, since an update is dropped while another thread is in the callback.
-    monitor.fitted_pairs(pairs.len());
+    monitor.report_pairs(pairs.len());
 
     let mut models = Vec::new();
     let mut worst = vec![Outcome::Robust; targets.n_rows()];
@@ -117,8 +117,9 @@ fn outcomes_after_voting(
 ) -> Result<Vec<Outcome>> {
     let lost: Vec<usize> =
         (0..outcomes.len()).filter(|&row| outcomes[row] == Outcome::Misclassified).collect();
-    let winners = model.predict_classes(&*task.rows.pick(&lost));
-    for (&row, winner) in lost.iter().zip(winners.map_err(|error| error.renumbered(&lost))?) {
+    let winners = model.predict_classes(&*task.rows.select_rows(&lost));
+    for (&row, winner) in lost.iter().zip(winners.map_err(|error| error.with_original_rows(&lost))?)
+    {
         if winner == task.targets.classes[row] {
             outcomes[row] = Outcome::Uncertified;
         }

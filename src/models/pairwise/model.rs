@@ -4,8 +4,8 @@ use ndarray::Array2;
 
 use super::voting::PairwiseVote;
 use crate::classifier::{
-    Cast, Certify, Classifier, Evasion, FitReport, Model, ModelKind, Outcome, Scoring, TwoClass,
-    Verdict, by_batches, cast_method, classifier_methods, model_accessors, narrow_score,
+    Cast, CertifiedPrediction, Certify, Classifier, Evasion, FitReport, Model, ModelKind, Outcome,
+    Scoring, TwoClass, by_batches, cast_method, classifier_methods, model_accessors, narrow_score,
 };
 use crate::data::{ClassIndex, Label, Rows};
 use crate::error::Result;
@@ -77,7 +77,7 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
 
     /// Whether the model of every pair is constant, so that every row gets the same label.
     pub fn is_constant(&self) -> bool {
-        self.models.iter().all(M::is_flat)
+        self.models.iter().all(M::has_constant_prediction)
     }
 
     /// Returns a copy with `change` applied to each pair's model. The report is kept, so `change`
@@ -144,7 +144,7 @@ impl<M: TwoClass> Certify for Pairwise<M> {
         self.vote(rows).predictions()
     }
 
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
         self.vote(rows).certified_predictions()
     }
 
@@ -160,7 +160,7 @@ impl<M: TwoClass> Certify for Pairwise<M> {
         self.vote(rows).attacks(classes, eps)
     }
 
-    fn evasion(&self, row: &dyn Rows, prediction: Verdict) -> Result<Option<Evasion>> {
+    fn evasion(&self, row: &dyn Rows, prediction: CertifiedPrediction) -> Result<Option<Evasion>> {
         self.vote(row).evasion(self, prediction.class)
     }
 }

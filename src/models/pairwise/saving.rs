@@ -90,7 +90,7 @@ impl<F: Float, L: Label, M: SavedPair<Float = F, Label = L>> Pairwise<M> {
             self,
             classes,
             self.models.iter().map(M::body).collect(),
-            SavedReport::of(self),
+            SavedReport::from_model(self),
         )
     }
 

@@ -14,7 +14,7 @@ use crate::error::Result;
 
 impl<M: TwoClass> Scoring for Pairwise<M> {
     fn background(&self, rows: &dyn Rows) -> Result<Background> {
-        Background::of_pairs(self.models.iter().map(|model| model.background(rows)))
+        Background::from_pairs(self.models.iter().map(|model| model.background(rows)))
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -28,8 +28,8 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         self.min_margins(rows, |model| model.class_score_ranges(rows, size))
     }
 
-    fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
-        self.models[0].least_scores(rows, size)
+    fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+        self.models[0].min_scores(rows, size)
     }
 
     fn attribute(

@@ -7,7 +7,7 @@
 //! that need the same comparison are evaluated together.
 
 use super::pairs::{all_pairs, class_in_pair, pair_index};
-use crate::classifier::{Certify, Evasion, Outcome, Verdict, flips, smallest_flip};
+use crate::classifier::{CertifiedPrediction, Certify, Evasion, Outcome, flips, smallest_flip};
 use crate::data::{ClassIndex, Rows};
 use crate::error::Result;
 use crate::numeric::order::sort_by_key;
@@ -59,8 +59,8 @@ impl PairwiseVote<'_> {
         Ok(classes)
     }
 
-    pub fn certified_predictions(&self) -> Result<Vec<Verdict>> {
-        let mut certified = vec![Verdict::of_two_classes(0, 0.0); self.rows.n_rows()];
+    pub fn certified_predictions(&self) -> Result<Vec<CertifiedPrediction>> {
+        let mut certified = vec![CertifiedPrediction::binary(0, 0.0); self.rows.n_rows()];
         let undecided = self.certify_rows(self.eliminate_classes()?, &mut certified)?;
         let mut by_winner = vec![Vec::new(); self.n_classes];
         for (&row, class) in undecided.iter().zip(self.majority_vote(&undecided)?) {
@@ -74,14 +74,14 @@ impl PairwiseVote<'_> {
     fn certify_rows(
         &self,
         rows_by_class: Vec<Vec<usize>>,
-        certified: &mut [Verdict],
+        certified: &mut [CertifiedPrediction],
     ) -> Result<Vec<usize>> {
         let mut lost = Vec::new();
         for (class, rows) in (0..ClassIndex::MAX).zip(rows_by_class) {
             for (&row, weakest) in rows.iter().zip(self.weakest_comparisons(class.into(), &rows)?) {
                 let (other_class, radius) =
                     (weakest.other_class as ClassIndex, weakest.radius.unwrap_or(0.0));
-                certified[row] = Verdict { class, rival: other_class, radius };
+                certified[row] = CertifiedPrediction { class, nearest_class: other_class, radius };
                 lost.extend(weakest.radius.is_none().then_some(row));
             }
         }
@@ -124,7 +124,7 @@ impl PairwiseVote<'_> {
                 class,
                 other_class,
                 rows,
-                |model, rows| model.verdicts(rows),
+                |model, rows| model.certified_predictions(rows),
             )?) {
                 let radius = (prediction.class == class_in_pair(class, other_class))
                     .then_some(prediction.radius);
@@ -159,9 +159,10 @@ impl PairwiseVote<'_> {
         let own_class = usize::from(class);
         let mut comparisons = Vec::new();
         for other_class in self.other_classes(own_class) {
-            let certified =
-                self.query_pair(own_class, other_class, &[0], |model, rows| model.verdicts(rows))?;
-            let radius = |prediction: Verdict| {
+            let certified = self.query_pair(own_class, other_class, &[0], |model, rows| {
+                model.certified_predictions(rows)
+            })?;
+            let radius = |prediction: CertifiedPrediction| {
                 (
                     prediction.robust_radius(class_in_pair(own_class, other_class)),
                     other_class,
@@ -281,7 +282,7 @@ impl PairwiseVote<'_> {
             return Ok(Vec::new());
         }
         let model = self.models.model(pair_index(self.n_classes, a, b));
-        query(model, &*self.rows.pick(rows)).map_err(|error| error.renumbered(rows))
+        query(model, &*self.rows.select_rows(rows)).map_err(|error| error.with_original_rows(rows))
     }
 
     fn other_classes(&self, class: usize) -> impl Iterator<Item = usize> + use<> {

@@ -35,7 +35,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
                 .collect(),
             self.weights().outer_iter().map(widen_all).collect(),
             widen_all(self.intercepts()),
-            SavedReport::of(self),
+            SavedReport::from_model(self),
         )
     }
 

@@ -4,7 +4,7 @@
 use ndarray::Axis;
 
 use super::model::RobustPiecewise;
-use crate::classifier::{Cut, Threshold, intercept_for, threshold_methods};
+use crate::classifier::{Threshold, ThresholdSelector, intercept_for, threshold_methods};
 use crate::data::{Label, NEGATIVE, POSITIVE, Rows, check_two_classes};
 use crate::error::{Result, check};
 use crate::models::linear_scores::{LinearScores, LinearScoresCertifier};
@@ -16,7 +16,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
 }
 
 impl<F: Float, L: Label> Threshold for RobustPiecewise<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
         check_two_classes("a threshold between more than two classes", self.classes())?;
         let linear_scores = &self.certifier.linear_scores;
         let upper_bounds = linear_scores.map_row_scores(rows, |scores| {

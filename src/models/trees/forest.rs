@@ -10,7 +10,9 @@ use std::collections::BTreeMap;
 use super::tree::{Tree, TreeSplit};
 use crate::data::{ClassIndex, POSITIVE, Row, Rows};
 use crate::error::{Result, check};
-use crate::models::additive::{Certifier, Prediction, Scorer, Term, Units};
+use crate::models::additive::{
+    AdditiveCertifier, AdditiveTerm, FixedPointPrediction, FixedPointScorer, ScoreScale,
+};
 use crate::numeric::order::sort_by_key;
 use crate::threat::Attacker;
 
@@ -21,7 +23,7 @@ pub(crate) struct Forest {
     pub trees: Vec<Tree>,
     pub metadata: ForestMetadata,
     /// The additive part: the intercept plus the trees that test at most one column, a numeric one.
-    pub additive: Certifier,
+    pub additive: AdditiveCertifier,
     /// For each step function of `additive`, its value for a missing input minus its value at 0, in
     /// fixed point.
     missing_contributions: Vec<i128>,
@@ -50,8 +52,8 @@ pub(super) struct FixedPointTree {
 }
 
 impl FixedPointTree {
-    pub fn new(tree: Tree, units: Units) -> Self {
-        Self { leaves: tree.leaves.iter().map(|&leaf| units.fixed.units(leaf)).collect(), tree }
+    pub fn new(tree: Tree, units: ScoreScale) -> Self {
+        Self { leaves: tree.leaves.iter().map(|&leaf| units.fixed.to_units(leaf)).collect(), tree }
     }
 
     /// The value of `leaf`, signed so that higher is worse for a row of `class`.
@@ -78,9 +80,9 @@ impl Forest {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept)?;
         let leaves = trees.iter().flat_map(|tree| &tree.leaves);
         let units =
-            Units::new(&Vec::from_iter(leaves.chain([&intercept]).copied()), trees.len() + 1);
+            ScoreScale::new(&Vec::from_iter(leaves.chain([&intercept]).copied()), trees.len() + 1);
 
-        let (mut multi_column, mut base) = (Vec::new(), units.fixed.units(intercept));
+        let (mut multi_column, mut base) = (Vec::new(), units.fixed.to_units(intercept));
         let mut by_column = BTreeMap::<usize, Vec<FixedPointTree>>::new();
         for tree in &trees {
             let fixed = FixedPointTree::new(tree.clone(), units);
@@ -107,7 +109,10 @@ impl Forest {
         let mut columns: Vec<usize> = splits.map(|split| split.column()).collect();
         columns.sort_unstable();
         columns.dedup();
-        let additive = Certifier::new(Scorer::of_terms(terms, intercept, units, base), attacker)?;
+        let additive = AdditiveCertifier::new(
+            FixedPointScorer::from_terms(terms, intercept, units, base),
+            attacker,
+        )?;
         Ok(Self { trees, metadata, additive, missing_contributions, multi_column, columns })
     }
 
@@ -134,8 +139,8 @@ impl Forest {
     }
 
     /// The conversion between real scores and this ensemble's fixed point.
-    pub fn score_scale(&self) -> Units {
-        self.additive.scorer.units
+    pub fn score_scale(&self) -> ScoreScale {
+        self.additive.scorer.scale
     }
 
     pub fn scores(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
@@ -151,7 +156,7 @@ impl Forest {
     pub fn map_predictions<T: Send>(
         &self,
         rows: &dyn Rows,
-        map: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
+        map: impl Fn(usize, Row<'_>, FixedPointPrediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         rows.try_map_costly_rows(self.work_per_row(), |index, row| {
             row.check_not_infinite(index).map(|()| map(index, row, self.predict(row)))
@@ -167,22 +172,22 @@ impl Forest {
 
     /// The score and the margin of `row`. The margin is reduced by the [score
     /// error](Self::score_error).
-    pub fn predict(&self, row: Row<'_>) -> Prediction {
+    pub fn predict(&self, row: Row<'_>) -> FixedPointPrediction {
         let value_of = |column| row.value(column);
         let mut total =
-            self.additive.scorer.base + FixedPointTree::sum(&self.multi_column, value_of);
+            self.additive.scorer.zero_row_total + FixedPointTree::sum(&self.multi_column, value_of);
         self.additive.scorer.for_each_stored(row, |term_index, term, value| {
             total += if value.is_nan() {
                 self.missing_contributions[term_index]
             } else {
-                term.units[term.cell(value)]
+                term.fixed_values[term.interval(value)]
             };
         });
-        let Prediction { score, margin } = self.score_scale().prediction(total, || {
+        let FixedPointPrediction { score, margin } = self.score_scale().prediction(total, || {
             let leaves = self.trees.iter().map(|tree| tree.leaves[tree.leaf_index(value_of)]);
             leaves.chain([self.intercept()]).collect()
         });
-        Prediction { score, margin: margin - self.score_error() }
+        FixedPointPrediction { score, margin: margin - self.score_error() }
     }
 
     /// [`ForestMetadata::score_error`] in fixed point, rounded up.
@@ -190,14 +195,19 @@ impl Forest {
         match self.metadata.score_error {
             0.0 => 0,
             // The cap prevents overflow. It is safe because it exceeds every possible score.
-            error => self.score_scale().fixed.units(error).min(1 << 124) + 1,
+            error => self.score_scale().fixed.to_units(error).min(1 << 124) + 1,
         }
     }
 }
 
 /// Merges `trees`, which all test only `column`, into one step function. Their sum at 0, `at_zero`,
 /// is subtracted from its values.
-fn step_function(column: usize, trees: &[FixedPointTree], at_zero: i128, units: Units) -> Term {
+fn step_function(
+    column: usize,
+    trees: &[FixedPointTree],
+    at_zero: i128,
+    units: ScoreScale,
+) -> AdditiveTerm {
     // Each threshold of each tree, with the change in that tree's value at the threshold.
     let mut jumps = Vec::new();
     for fixed in trees {
@@ -223,6 +233,6 @@ fn step_function(column: usize, trees: &[FixedPointTree], at_zero: i128, units: 
         thresholds.push(same_threshold[0].0);
         cells.push(total);
     }
-    let values = cells.iter().map(|&cell| units.fixed.float(cell)).collect();
-    Term { column, thresholds, values, units: cells }
+    let values = cells.iter().map(|&cell| units.fixed.to_float(cell)).collect();
+    AdditiveTerm { column, thresholds, values, fixed_values: cells }
 }

@@ -10,7 +10,8 @@ use super::rule::{Condition, Rule};
 use super::tree::{Tree, TreeSplit};
 use super::verifier::Verifier;
 use crate::classifier::{
-    Certify, Evasion, FitReport, Outcome, Verdict, cast_number, smallest_flip, two_class_model,
+    CertifiedPrediction, Certify, Evasion, FitReport, Outcome, cast_number, smallest_flip,
+    two_class_model,
 };
 use crate::data::{ClassIndex, Label, Rows, check_label_pair, check_n_columns};
 #[cfg(doc)]
@@ -282,7 +283,7 @@ impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
         self.forest().predict_classes(rows)
     }
 
-    fn verdicts(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
         self.verifier.certified_predictions::<F>(rows)
     }
 
@@ -298,7 +299,7 @@ impl<F: Float, L: Label> Certify for RobustTrees<F, L> {
         self.verifier.attacks::<F>(rows, classes, eps)
     }
 
-    fn evasion(&self, row: &dyn Rows, certified: Verdict) -> Result<Option<Evasion>> {
+    fn evasion(&self, row: &dyn Rows, certified: CertifiedPrediction) -> Result<Option<Evasion>> {
         let attack = |eps| Ok(self.attacks(row, &[certified.class], eps)?.concat());
         match self.is_exact() {
             true => smallest_flip(self, row, certified.class, certified.radius, attack),

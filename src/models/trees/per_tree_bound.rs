@@ -10,10 +10,10 @@
 
 use super::forest::{FixedPointTree, Forest};
 use super::tree::TreeSplit;
-use crate::classifier::{Interval, Outcome, Verdict};
+use crate::classifier::{CertifiedPrediction, Interval, Outcome};
 use crate::data::{ClassIndex, Row, Rows};
 use crate::error::Result;
-use crate::models::additive::{Certifier, Prediction};
+use crate::models::additive::{AdditiveCertifier, FixedPointPrediction};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 
@@ -33,11 +33,14 @@ impl Forest {
     }
 
     /// Each row's predicted class and certified radius. Radii are rounded down to `F`.
-    pub fn certified_predictions<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    pub fn certified_predictions<F: Float>(
+        &self,
+        rows: &dyn Rows,
+    ) -> Result<Vec<CertifiedPrediction>> {
         self.attacker().check_rows(rows)?;
         self.map_predictions(rows, |_, row, prediction| {
             let radius = F::at_most(self.radius(row, prediction)).widen();
-            Verdict::of_two_classes(prediction.class(), radius)
+            CertifiedPrediction::binary(prediction.class(), radius)
         })
     }
 
@@ -50,7 +53,7 @@ impl Forest {
         eps: f64,
     ) -> Result<Vec<Outcome>> {
         self.attacker().check_rows(rows)?;
-        let required_radius = Certifier::horizon::<F>(eps);
+        let required_radius = AdditiveCertifier::required_radius::<F>(eps);
         self.map_predictions(rows, |index, row, prediction| match classes[index] {
             class if class != prediction.class() => Outcome::Misclassified,
             _ if self.has_radius_at_least(row, prediction, required_radius) => Outcome::Robust,
@@ -62,24 +65,28 @@ impl Forest {
     pub fn has_radius_at_least(
         &self,
         row: Row<'_>,
-        prediction: Prediction,
+        prediction: FixedPointPrediction,
         required_radius: f64,
     ) -> bool {
         let class = prediction.class().into();
-        let is_allowed = |size| self.attacker().radius_of(class, size) < required_radius;
+        let is_allowed = |size| self.attacker().eps_for_size(class, size) < required_radius;
         let margin = prediction.margin - self.multi_column_reduction(row, class, is_allowed);
-        self.additive.withstands(row, Prediction { margin, ..prediction }, required_radius)
+        self.additive.has_radius_at_least(
+            row,
+            FixedPointPrediction { margin, ..prediction },
+            required_radius,
+        )
     }
 
     /// An interval for each row that contains its score after any attack of at most `max_size`.
     pub fn score_ranges(&self, rows: &dyn Rows, max_size: f64) -> Result<Vec<Interval>> {
         self.attacker().check_rows(rows)?;
         self.map_predictions(rows, |_, row, prediction| {
-            self.score_scale().range(prediction.score, |class| {
+            self.score_scale().score_range(prediction.score, |class| {
                 let reduction = self
                     .multi_column_reduction(row, class, |size| size <= max_size && max_size > 0.0);
                 (reduction + self.score_error()) as f64
-                    + self.additive.greatest_gain(class, row, max_size)
+                    + self.additive.max_margin_reduction(class, row, max_size)
             })
         })
     }
@@ -89,7 +96,7 @@ impl Forest {
     /// Let `m(ε)` be the margin that remains after the multi-column trees are attacked at ε, and
     /// `r(m)` the radius of the additive part for a margin `m`. Then `r(m(ε))` decreases in steps
     /// as ε grows, and the result is the ε at which it stops exceeding ε.
-    pub fn radius(&self, row: Row<'_>, prediction: Prediction) -> f64 {
+    pub fn radius(&self, row: Row<'_>, prediction: FixedPointPrediction) -> f64 {
         let class = prediction.class().into();
         let mut reductions = Vec::new();
         self.for_each_reduction(row, class, f64::is_finite, |reduction| reductions.push(reduction));
@@ -101,11 +108,11 @@ impl Forest {
             if remaining <= 0 {
                 break;
             }
-            breakpoints.push((self.attacker().radius_of(class, reduction.size), remaining));
+            breakpoints.push((self.attacker().eps_for_size(class, reduction.size), remaining));
             remaining -= reduction.amount;
         }
         let additive_radius =
-            |margin| self.additive.radius(row, Prediction { margin, ..prediction });
+            |margin| self.additive.radius(row, FixedPointPrediction { margin, ..prediction });
         let passed = breakpoints.partition_point(|&(eps, margin)| additive_radius(margin) > eps);
         let last_eps = breakpoints[..passed].last().map_or(0.0, |&(eps, _)| eps);
         additive_radius(breakpoints.get(passed).map_or(remaining, |&(_, margin)| margin))

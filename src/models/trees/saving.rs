@@ -141,7 +141,7 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
             search_budget: (budget != Verifier::DEFAULT_BUDGET).then_some(budget as u64),
             column_names: self.column_names().map(<[String]>::to_vec),
             intercept: self.forest().intercept(),
-            report: SavedReport::of(self),
+            report: SavedReport::from_model(self),
             trees: self.forest().trees.iter().map(SavedTree::new).collect(),
         }
     }

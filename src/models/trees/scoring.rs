@@ -8,7 +8,8 @@ use super::forest::Forest;
 use super::model::RobustTrees;
 use super::tree::Tree;
 use crate::classifier::{
-    Attribution, Background, Cut, Interval, Scoring, Threshold, intercept_for, two_class_scores,
+    Attribution, Background, Interval, Scoring, Threshold, ThresholdSelector, intercept_for,
+    two_class_scores,
 };
 use crate::data::{Label, Rows, class_sign};
 use crate::error::Result;
@@ -16,7 +17,10 @@ use crate::numeric::float::Float;
 
 impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
     fn background(&self, rows: &dyn Rows) -> Result<Background> {
-        Ok(Background::of_splits(self.forest().high_fractions(rows)?, self.forest().columns.len()))
+        Ok(Background::from_splits(
+            self.forest().high_fractions(rows)?,
+            self.forest().columns.len(),
+        ))
     }
 
     fn class_scores(&self, rows: &dyn Rows) -> Result<Array2<f64>> {
@@ -27,7 +31,7 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
         Ok(two_class_scores(&self.forest().score_ranges(rows, size)?))
     }
 
-    fn least_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
+    fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.verifier.min_scores::<F>(rows, size)
     }
 
@@ -43,7 +47,7 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
         background: &Background,
     ) -> Result<Vec<Attribution>> {
         let (forest, high_fractions) =
-            (self.forest(), background.high_shares.as_deref().unwrap_or_default());
+            (self.forest(), background.high_fractions.as_deref().unwrap_or_default());
         rows.try_map_costly_rows(forest.work_per_row(), |_, row| {
             Ok(forest.attribute(row, class_sign(class), high_fractions))
         })
@@ -51,7 +55,7 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
 }
 
 impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: Cut<'_>) -> Result<Self> {
+    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
         let without_intercept = self.with_intercept(F::zero())?;
         let mut upper_bounds = without_intercept.forest().scores(rows)?;
         upper_bounds

@@ -91,7 +91,7 @@ impl Forest {
             });
             high_fractions = &high_fractions[tree.splits.len()..];
         }
-        Attribution { baseline, shares: contributions.into_iter().collect() }
+        Attribution { baseline, contributions: contributions.into_iter().collect() }
     }
 }
 

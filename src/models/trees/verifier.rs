@@ -12,10 +12,10 @@ use super::branch_and_bound::{
 };
 use super::finding::Finding;
 use super::forest::Forest;
-use crate::classifier::{Evasion, Interval, Outcome, Verdict};
+use crate::classifier::{CertifiedPrediction, Evasion, Interval, Outcome};
 use crate::data::{ClassIndex, POSITIVE, Row, Rows};
 use crate::error::Result;
-use crate::models::additive::{Certifier, Prediction, worst_edits};
+use crate::models::additive::{AdditiveCertifier, FixedPointPrediction, worst_case_edits};
 use crate::numeric::directed::product;
 use crate::numeric::float::Float;
 use crate::threat::Edits;
@@ -87,7 +87,10 @@ impl Verifier {
 
     /// Each row's predicted class and certified radius. Branch and bound improves on the radius of
     /// the per-tree bound. Radii are rounded down to `F`.
-    pub fn certified_predictions<F: Float>(&self, rows: &dyn Rows) -> Result<Vec<Verdict>> {
+    pub fn certified_predictions<F: Float>(
+        &self,
+        rows: &dyn Rows,
+    ) -> Result<Vec<CertifiedPrediction>> {
         let forest = &self.forest;
         if forest.is_per_tree_bound_exact() || self.search_budget == 0 {
             return forest.certified_predictions::<F>(rows);
@@ -102,9 +105,9 @@ impl Verifier {
                 );
                 let (size, _) =
                     minimal_attack(&mut search, safe_size, required_score, SearchPriority::Proof);
-                radius = radius.max(forest.attacker().radius_of(class, size));
+                radius = radius.max(forest.attacker().eps_for_size(class, size));
             }
-            Verdict::of_two_classes(prediction.class(), F::at_most(radius).widen())
+            CertifiedPrediction::binary(prediction.class(), F::at_most(radius).widen())
         })
     }
 
@@ -119,7 +122,7 @@ impl Verifier {
         self.map_rows(rows, |index, row, _| {
             let class = classes[index].into();
             if self.forest.is_per_tree_bound_exact() {
-                return worst_edits::<F>(&self.forest.additive, class, row, eps);
+                return worst_case_edits::<F>(&self.forest.additive, class, row, eps);
             }
             let mut search = self.row_search::<F>(row, class);
             let max_size = self.forest.attacker().allowed_size(class, eps);
@@ -160,7 +163,11 @@ impl Verifier {
 
     /// The smallest attack found that changes the prediction. `row` is a table with a single row,
     /// and `certified` is that row's predicted class and certified radius.
-    pub fn evasion<F: Float>(&self, row: &dyn Rows, certified: Verdict) -> Option<Evasion> {
+    pub fn evasion<F: Float>(
+        &self,
+        row: &dyn Rows,
+        certified: CertifiedPrediction,
+    ) -> Option<Evasion> {
         let (class, attacker, mut buffer) =
             (certified.class.into(), self.forest.attacker(), Vec::new());
         if certified.radius.is_infinite() || attacker.budget(class) == 0.0 {
@@ -173,7 +180,7 @@ impl Verifier {
         );
         let TreeAttack { edits, size, .. } =
             minimal_attack(&mut search, safe_size, required_score, SearchPriority::Attack).1?;
-        Some(Evasion { eps: attacker.radius_of(class, size), edits })
+        Some(Evasion { eps: attacker.eps_for_size(class, size), edits })
     }
 
     /// Searches for an attack within `eps` that leaves a row of the true `class` with no margin. If
@@ -182,7 +189,7 @@ impl Verifier {
         &self,
         row: Row<'_>,
         class: ClassIndex,
-        prediction: Prediction,
+        prediction: FixedPointPrediction,
         eps: f64,
     ) -> Finding<f64> {
         let (is_correct, class, attacker) =
@@ -207,7 +214,7 @@ impl Verifier {
                 && self.forest.has_radius_at_least(
                     row,
                     prediction,
-                    Certifier::horizon::<F>(eps),
+                    AdditiveCertifier::required_radius::<F>(eps),
                 ) =>
             {
                 Finding::Robust
@@ -226,7 +233,7 @@ impl Verifier {
     fn map_rows<T: Send>(
         &self,
         rows: &dyn Rows,
-        map: impl Fn(usize, Row<'_>, Prediction) -> T + Sync,
+        map: impl Fn(usize, Row<'_>, FixedPointPrediction) -> T + Sync,
     ) -> Result<Vec<T>> {
         self.forest.attacker().check_rows(rows)?;
         rows.try_map_costly_rows(SEARCH_WORK, |index, row| {

@@ -94,7 +94,7 @@ pub(crate) fn sum_from_bin(factors: &[f64], bins: &[u8], first_bin: u8) -> f64 {
 
 /// Restricts `mask` to the rows for which the test `bin >= first_bin` has the outcome `passes`.
 #[inline(always)]
-pub(crate) fn narrow_mask(mask: &mut [i8], bins: &[u8], first_bin: u8, passes: bool) {
+pub(crate) fn intersect_mask(mask: &mut [i8], bins: &[u8], first_bin: u8, passes: bool) {
     for (flag, &bin) in mask.iter_mut().zip(bins) {
         *flag &= -i8::from((bin >= first_bin) == passes);
     }
@@ -127,7 +127,7 @@ pub(crate) fn sum_masked(values: &[f32], mask: &[i8]) -> f32 {
 
 /// The indices of the values that lie strictly inside any of the `[low, high]` `intervals`. It is
 /// optimised for the case where few values do.
-pub(crate) fn places_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usize> {
+pub(crate) fn indices_within(values: &[f64], intervals: &[[f64; 2]]) -> Vec<usize> {
     let is_inside = |value: f64, &[low, high]: &[f64; 2]| (low < value) & (value < high);
     let mut indices = Vec::new();
     vectorised(
@@ -207,16 +207,16 @@ mod tests {
                 let sum: f64 = values.iter().filter(|&&value| value >= 0.5).sum();
                 assert_eq!(sum_from_bin(&values, &bins, 203), sum);
                 let mut mask = vec![-1; length];
-                narrow_mask(&mut mask, &bins, 203, true);
+                intersect_mask(&mut mask, &bins, 203, true);
                 let mut singles: Vec<f32> = values.iter().map(|&value| value as f32).collect();
                 assert_eq!(f64::from(sum_masked(&singles, &mask)), sum);
-                narrow_mask(&mut mask, &bins, 204, false);
+                intersect_mask(&mut mask, &bins, 204, false);
                 add_masked(&mut singles, &mask, 8.0);
                 let raised = |&value: &f64| value + 8.0 * f64::from((0.5..5.0).contains(&value));
                 assert!(singles.into_iter().map(f64::from).eq(values.iter().map(raised)));
 
                 let inside = (0..length).filter(|&index| [2.0, 3.0].contains(&values[index]));
-                assert!(places_within(&values, &[[1.0, 4.0]]).into_iter().eq(inside));
+                assert!(indices_within(&values, &[[1.0, 4.0]]).into_iter().eq(inside));
             }
         });
     }

@@ -6,7 +6,7 @@ pub(crate) mod single;
 mod special;
 
 pub(crate) use bins::{
-    BINS, Histogram, add_from_bin, add_masked, narrow_mask, places_within, sum_from_bin,
+    BINS, Histogram, add_from_bin, add_masked, indices_within, intersect_mask, sum_from_bin,
     sum_masked, write_bins,
 };
 pub(crate) use products::{Lane, PADDING, add_rows, bounded_scores, scores};

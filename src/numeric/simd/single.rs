@@ -52,7 +52,7 @@ pub(crate) fn add_scaled(target: &mut [f32], factor: f32, source: &[f32]) {
 
 /// The maximum over `i` of `(values[i] + offsets[i] − origin)·factors[i]`, and the index `i` that
 /// attains it. NaN is skipped. Returns `(−∞, 0)` if the slices are empty or every result is NaN.
-pub(crate) fn greatest(
+pub(crate) fn max_and_argmax(
     values: &[f32],
     offsets: &[f32],
     origin: f32,
@@ -106,11 +106,11 @@ mod tests {
                 factors[index] = -1.0;
                 let expected = (1.0 - values[index], index);
                 with_each_instruction_set(|| {
-                    assert_eq!(greatest(&values, &offsets, 3.0, &factors), expected)
+                    assert_eq!(max_and_argmax(&values, &offsets, 3.0, &factors), expected)
                 });
                 factors[index] = 1.0;
             }
         }
-        assert_eq!(greatest(&[], &[], 0.0, &[]), (f32::NEG_INFINITY, 0));
+        assert_eq!(max_and_argmax(&[], &[], 0.0, &[]), (f32::NEG_INFINITY, 0));
     }
 }

@@ -10,7 +10,7 @@ use super::fractional::WaterFilling;
 use crate::norm::Lp;
 use crate::numeric::directed::{difference, product, quotient, sum};
 use crate::numeric::order::sort_by_key;
-use crate::threat::item::{Item, ItemChange, Offer, total_gain};
+use crate::threat::item::{Item, ItemChange, ItemOptions, total_gain};
 
 /// The minimum size of an attack whose gain is at least `margin`.
 pub(super) fn min_attack_size(items: &[Item], increment: f64, margin: f64) -> f64 {
@@ -51,14 +51,16 @@ pub(super) fn best_sizes(items: &[Item], increment: f64, size: f64) -> Vec<f64> 
 
 /// The items sorted by decreasing efficiency, each as `(original index, options)`.
 struct GreedyOrder<'a> {
-    items: Vec<(usize, &'a Offer)>,
+    items: Vec<(usize, &'a ItemOptions)>,
     increment: f64,
 }
 
-fn efficiency_of(options: &Offer) -> f64 {
+fn efficiency_of(options: &ItemOptions) -> f64 {
     match *options {
-        Offer::Fractional { efficiency, .. } | Offer::Bounded { efficiency, .. } => efficiency,
-        Offer::Jumps(_) => 0.0,
+        ItemOptions::Fractional { efficiency, .. } | ItemOptions::Bounded { efficiency, .. } => {
+            efficiency
+        }
+        ItemOptions::MultipleChoice(_) => 0.0,
     }
 }
 
@@ -87,7 +89,7 @@ impl<'a> GreedyOrder<'a> {
             // Set a goal that has been met to exactly 0. A leftover rounding error could otherwise
             // take a huge number of increments of a far less efficient item.
             goal = if needed <= max_size { 0.0 } else { (goal - size * progress).max(0.0) };
-            if let Offer::Bounded { count, .. } = options {
+            if let ItemOptions::Bounded { count, .. } = options {
                 in_increments += size;
                 available += count;
             }
@@ -99,7 +101,7 @@ impl<'a> GreedyOrder<'a> {
     /// Spends `left` increments on the most efficient bounded items. Yields `(item index, change)`.
     fn best_increments(&self, mut left: f64) -> impl Iterator<Item = (usize, ItemChange)> {
         self.items.iter().filter_map(move |&(index, options)| {
-            let Offer::Bounded { count, .. } = *options else { return None };
+            let ItemOptions::Bounded { count, .. } = *options else { return None };
             let taken = count.min(left);
             left -= taken;
             (taken > 0.0).then(|| (index, options.increments(taken)))

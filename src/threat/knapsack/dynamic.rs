@@ -7,7 +7,7 @@
 //! *Pareto frontier* is kept: the attacks that gain more than every smaller attack.
 
 use crate::numeric::directed::{product, quotient};
-use crate::threat::item::{Item, ItemChange, Jump, Offer};
+use crate::threat::item::{Item, ItemChange, ItemOptions, JumpOption};
 
 /// Attacks of up to this many increments are always solved exactly.
 const ALWAYS_SOLVED_INCREMENTS: f64 = 1024.0;
@@ -21,7 +21,7 @@ const INEXACT_COUNT: f64 = (1_u64 << 40) as f64;
 
 /// Whether the dynamic program solves attacks of every size within its work limit. Each item is
 /// given as `(number of options, increments in its largest option)`.
-pub(crate) fn always_finishes(items: impl Iterator<Item = (usize, f64)>) -> bool {
+pub(crate) fn is_knapsack_tractable(items: impl Iterator<Item = (usize, f64)>) -> bool {
     let (mut total_options, mut combinations, mut increments) = (0.0, 1.0, 0.0);
     for (n_options, longest) in items {
         total_options += n_options as f64;
@@ -33,7 +33,7 @@ pub(crate) fn always_finishes(items: impl Iterator<Item = (usize, f64)>) -> bool
 }
 
 fn is_tractable(items: &[Item], increment: f64) -> bool {
-    always_finishes(items.iter().map(|item| {
+    is_knapsack_tractable(items.iter().map(|item| {
         let options = list_options(&item.options);
         let longest = options.iter().map(|option| option.size).fold(0.0, f64::max);
         (options.len() - 1, (longest / increment).round())
@@ -163,10 +163,12 @@ fn merge(
 
 /// An item's options, starting with "no change". An item that is not multiple-choice is a one-hot
 /// switch here, which has a single increment.
-fn list_options(options: &Offer) -> Vec<ItemChange> {
+fn list_options(options: &ItemOptions) -> Vec<ItemChange> {
     let mut changes = vec![ItemChange::default()];
     match options {
-        Offer::Jumps(jumps) => changes.extend(jumps.iter().map(Jump::as_change)),
+        ItemOptions::MultipleChoice(jumps) => {
+            changes.extend(jumps.iter().map(JumpOption::as_change))
+        }
         switch => changes.push(switch.increments(1.0)),
     }
     changes

@@ -8,7 +8,7 @@
 use crate::norm::{Lp, Norm};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::{dot, power, zip};
-use crate::threat::item::{Item, Offer};
+use crate::threat::item::{Item, ItemOptions};
 
 /// The fractional items, sorted in the order in which they saturate.
 pub(super) struct WaterFilling {
@@ -35,7 +35,7 @@ pub(crate) fn saturation_rank(lp: Lp, efficiency: f64, max_size: f64) -> f64 {
 impl WaterFilling {
     pub fn new(lp: Lp, items: &[Item]) -> Self {
         let ranked = |(index, item): (usize, &Item)| match item.options {
-            Offer::Fractional { efficiency, max_size, .. } => {
+            ItemOptions::Fractional { efficiency, max_size, .. } => {
                 Some((saturation_rank(lp, efficiency, max_size), (index, efficiency, max_size)))
             }
             _ => None,

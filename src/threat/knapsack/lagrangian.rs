@@ -13,7 +13,7 @@ use crate::norm::Lp;
 use crate::numeric::directed::product;
 use crate::numeric::order::{sort_by_key, sort_values};
 use crate::numeric::vector::power;
-use crate::threat::item::{Item, ItemChange, Jump, Offer, total_gain};
+use crate::threat::item::{Item, ItemChange, ItemOptions, JumpOption, total_gain};
 
 /// The cap on costs. Costs are scaled so that the largest relevant change costs about 1, so a
 /// change this expensive is never chosen.
@@ -32,9 +32,9 @@ const MAX_ITERATIONS: usize = 200;
 pub(super) fn min_attack_size(knapsack: Knapsack, items: &[Item], margin: f64) -> f64 {
     let mut best = relaxed_min_size(knapsack, items, margin);
     let sizes_of = |item: &Item| match &item.options {
-        Offer::Fractional { .. } => Vec::new(),
-        Offer::Bounded { increment, .. } => vec![*increment],
-        Offer::Jumps(jumps) => jumps.iter().map(|jump| jump.size).collect(),
+        ItemOptions::Fractional { .. } => Vec::new(),
+        ItemOptions::Bounded { increment, .. } => vec![*increment],
+        ItemOptions::MultipleChoice(jumps) => jumps.iter().map(|jump| jump.size).collect(),
     };
     let mut cutoffs: Vec<f64> =
         items.iter().flat_map(sizes_of).filter(|&size| size > best).collect();
@@ -94,13 +94,15 @@ fn integer_cost_increment(knapsack: Knapsack, items: &[Item]) -> Option<f64> {
 fn smaller_than(items: &[Item], size: f64) -> Vec<Item> {
     let restricted = |item: &Item| {
         let options = match item.options {
-            Offer::Jumps(ref jumps) => {
-                Offer::Jumps(jumps.iter().copied().filter(|jump| jump.size < size).collect())
+            ItemOptions::MultipleChoice(ref jumps) => ItemOptions::MultipleChoice(
+                jumps.iter().copied().filter(|jump| jump.size < size).collect(),
+            ),
+            ItemOptions::Bounded { increment, .. } if increment >= size => {
+                ItemOptions::MultipleChoice(Vec::new())
             }
-            Offer::Bounded { increment, .. } if increment >= size => Offer::Jumps(Vec::new()),
             ref options => options.clone(),
         };
-        Item { site: item.site, options }
+        Item { target: item.target, options }
     };
     items.iter().map(restricted).collect()
 }
@@ -237,13 +239,13 @@ impl LagrangianRelaxation<'_> {
         MultiplierBracket { multiplier, below, above }
     }
 
-    fn largest_change(&self, options: &Offer) -> ItemChange {
+    fn largest_change(&self, options: &ItemOptions) -> ItemChange {
         match options {
-            Offer::Fractional { .. } => options.best_within(self.size_limit),
-            Offer::Bounded { increment, .. } => {
+            ItemOptions::Fractional { .. } => options.best_within(self.size_limit),
+            ItemOptions::Bounded { increment, .. } => {
                 options.best_within(self.size_limit.max(*increment))
             }
-            Offer::Jumps(_) => options.best_within(f64::INFINITY),
+            ItemOptions::MultipleChoice(_) => options.best_within(f64::INFINITY),
         }
     }
 
@@ -254,25 +256,25 @@ impl LagrangianRelaxation<'_> {
         let better = |a: ItemChange, b: ItemChange| if profit(b) > profit(a) { b } else { a };
         // The size at which the derivative of `multiplier · gain − cost` is 0 for a continuous
         // change.
-        let best_size = |options: &Offer, efficiency: f64| {
+        let best_size = |options: &ItemOptions, efficiency: f64| {
             let scaled_efficiency =
                 multiplier * (efficiency * self.size_unit / self.gain_unit) / self.p;
             (self.size_unit * power(scaled_efficiency, (self.p - 1.0).recip()))
                 .min(self.largest_change(options).size)
         };
         let best_change = |Item { options, .. }: &Item| match *options {
-            Offer::Fractional { efficiency, .. } => {
+            ItemOptions::Fractional { efficiency, .. } => {
                 options.best_within(best_size(options, efficiency))
             }
-            Offer::Bounded { efficiency, increment, .. } => {
+            ItemOptions::Bounded { efficiency, increment, .. } => {
                 let increments = best_size(options, efficiency) / increment;
                 better(
                     options.increments(increments.floor()),
                     options.increments(increments.ceil()),
                 )
             }
-            Offer::Jumps(ref jumps) => {
-                jumps.iter().map(Jump::as_change).fold(ItemChange::default(), better)
+            ItemOptions::MultipleChoice(ref jumps) => {
+                jumps.iter().map(JumpOption::as_change).fold(ItemChange::default(), better)
             }
         };
         self.selection(self.items.iter().map(best_change).collect())

@@ -19,10 +19,10 @@ mod fractional;
 mod l_infinity;
 mod lagrangian;
 
-pub(crate) use dynamic::always_finishes;
+pub(crate) use dynamic::is_knapsack_tractable;
 pub(super) use fractional::saturation_rank;
 
-use super::item::{Item, Offer};
+use super::item::{Item, ItemOptions};
 use crate::norm::Lp;
 use fractional::WaterFilling;
 
@@ -96,5 +96,5 @@ fn are_fractional(items: &[Item]) -> bool {
 }
 
 fn has_multiple_choice(items: &[Item]) -> bool {
-    items.iter().any(|item| matches!(item.options, Offer::Jumps(_)))
+    items.iter().any(|item| matches!(item.options, ItemOptions::MultipleChoice(_)))
 }

@@ -1,9 +1,9 @@
 //! `AdditiveBuilder`, the public entry point for training an additive model, and its input checks.
 
-use super::trainer::{Settings, solve};
+use super::trainer::{AdditiveSettings, solve};
 use crate::data::{Label, label_pair};
 use crate::error::{Result, check};
-use crate::estimator::two_stage::Finish;
+use crate::estimator::two_stage::FineTuning;
 use crate::estimator::{Stage, Task, Trained, builder};
 use crate::models::additive::certificate::supported_norm;
 use crate::models::additive::model::RobustAdditive;
@@ -32,7 +32,7 @@ builder! {
     /// ```
     pub struct AdditiveBuilder {
         model: RobustAdditive,
-        settings: Settings,
+        settings: AdditiveSettings,
         setters: [false_positive_rate, monotone],
         max_classes: 2,
         default_norm: Lp::INFINITY,
@@ -62,7 +62,7 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
     ///
     /// A fit for a target false-positive rate is never fine-tuned.
     pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {
-        self.settings.fine_tuning = Finish::chosen(fine_tune);
+        self.settings.fine_tuning = FineTuning::from_flag(fine_tune);
         self
     }
 
@@ -79,7 +79,7 @@ impl<F: Float, L: Label> AdditiveBuilder<F, L> {
         task.rows.check_finite()?;
         check_task(task)?;
         let settings = self.settings;
-        task.keep_to_rate(train(task, settings, label_pair(labels))?.model, &|fold| {
+        task.tune_threshold(train(task, settings, label_pair(labels))?.model, &|fold| {
             Ok(Box::new(train::<F, _>(fold, settings, PAIR_LABELS)?.model))
         })
     }
@@ -89,7 +89,7 @@ impl<F: Float, L: Label> TrainPairs<F, L, RobustAdditive<F, L>> for AdditiveBuil
     fn train_pairs(&self, task: &Task<'_>, labels: &[L]) -> Result<Pairwise<RobustAdditive<F, L>>> {
         task.rows.check_finite()?;
         check_task(task)?;
-        let settings = Settings { n_rivals: labels.len() - 1, ..self.settings };
+        let settings = AdditiveSettings { n_other_classes: labels.len() - 1, ..self.settings };
         Pairwise::fit(task, labels, &|pair| train(pair, settings, PAIR_LABELS))
     }
 }
@@ -104,7 +104,7 @@ pub(crate) fn check_task(task: &Task<'_>) -> Result<()> {
 /// Trains a two-class model, without adjusting its threshold to a target false-positive rate.
 pub(crate) fn train<F: Float, L: Label>(
     task: &Task<'_>,
-    settings: Settings,
+    settings: AdditiveSettings,
     labels: [L; 2],
 ) -> Result<Trained<RobustAdditive<F, L>>> {
     let task = &task.begin(Stage::Search);

@@ -8,8 +8,8 @@ use super::edits::EditAttackHessian;
 use super::loss::{AdditiveLoss, ScoreDerivatives};
 use super::regulariser::StepRegulariser;
 use super::training_set::{centred_product, centred_transposed_product};
-use crate::data::Drawn;
-use crate::estimator::binning::Design;
+use crate::data::SampledRows;
+use crate::estimator::binning::DesignMatrix;
 use crate::numeric::vector::{add_scaled, select, sum, zip};
 use crate::solver::Point;
 
@@ -22,7 +22,7 @@ pub(super) const MAX_REFINEMENT: u32 = 24;
 
 pub(super) struct AdditiveHessian<'a> {
     /// The design matrix, restricted to the sampled rows and the working set.
-    design: Design<'a>,
+    design: DesignMatrix<'a>,
     /// The mean of each step's column of the full design matrix.
     centres: Vec<f64>,
     /// The second derivative of each sampled row's loss, divided by its sampling probability.
@@ -51,7 +51,7 @@ impl<'a> AdditiveHessian<'a> {
         let draw = |importances: &[f64]| {
             let sampling_rate =
                 count * f64::from(1 << refinement.min(MAX_REFINEMENT)) / sum(importances);
-            Drawn::stratified(
+            SampledRows::stratified(
                 0,
                 importances.iter().map(|&importance| (importance, sampling_rate)),
                 seed,
@@ -59,19 +59,19 @@ impl<'a> AdditiveHessian<'a> {
         };
         let (rows, second_derivatives, attack_hessian) = match &data.edit_attacker {
             None => {
-                let Drawn { rows, weights } = draw(second);
+                let SampledRows { rows, weights } = draw(second);
                 (rows, weights, None)
             }
             // The attack's part of the Hessian is proportional to the first derivative of the row's
             // loss, so both derivatives count towards a row's importance.
             Some(edit_attacker) => {
                 let importances = zip(first, second, |first, second| first.abs() + second);
-                let Drawn { rows, weights } = draw(&importances);
+                let SampledRows { rows, weights } = draw(&importances);
                 let factors = zip(&weights, &select(&importances, &rows), |a, b| a / b);
                 let [first_derivatives, second_derivatives] =
                     [first, second].map(|all| zip(&select(all, &rows), &factors, |a, b| a * b));
                 let attack_hessian = edit_attacker.hessian(
-                    &point.position,
+                    &point.parameters,
                     loss.smoothing,
                     &rows,
                     &first_derivatives,

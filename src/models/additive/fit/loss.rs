@@ -3,9 +3,9 @@
 
 use super::training_set::BinnedTrainingSet;
 use crate::data::BLOCK;
-use crate::estimator::binning::Surrogate;
+use crate::estimator::binning::ScaledLoss;
 use crate::numeric::parallel;
-use crate::numeric::pool::Pooled;
+use crate::numeric::pool::PooledBuffer;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// The number of rows in each chunk of parallel work.
@@ -16,7 +16,7 @@ const LOSS_WORK: usize = 32;
 /// The weighted mean of a surrogate loss over the training rows.
 pub(super) struct AdditiveLoss<'a> {
     pub data: &'a BinnedTrainingSet<'a>,
-    pub surrogate: Surrogate,
+    pub surrogate: ScaledLoss,
     /// The smoothing of the attacker's knapsack problem. It is used only when training against
     /// edits.
     pub smoothing: f64,
@@ -30,8 +30,8 @@ pub(super) struct AdditiveLoss<'a> {
 /// The derivatives of each row's weighted loss with respect to its score. Negative second
 /// derivatives are clipped to 0, which avoids many rejected solver iterations during fine-tuning.
 pub(super) struct ScoreDerivatives<'a> {
-    pub first: Pooled<'a>,
-    pub second: Pooled<'a>,
+    pub first: PooledBuffer<'a>,
+    pub second: PooledBuffer<'a>,
 }
 
 impl<'s> AdditiveLoss<'s> {
@@ -58,7 +58,7 @@ impl<'s> AdditiveLoss<'s> {
     /// The weighted loss of the chunk of rows that begins at row `start`. On entry, `first` has the
     /// rows' scores. On return, `first` and `second` have their derivatives.
     fn chunk_loss(&self, start: usize, first: &mut [f64], second: &mut [f64]) -> f64 {
-        let Surrogate { shape, height, sharpness, centre, .. } = self.surrogate;
+        let ScaledLoss { shape, amplitude: height, sharpness, centre, .. } = self.surrogate;
         let rows = start..start + first.len();
         let [mut signs, mut weights, mut values] = std::array::from_fn(|_| vec![0.0; rows.len()]);
         self.data.targets.signs().write(rows.clone(), &mut signs);

@@ -36,5 +36,5 @@ pub use builder::AdditiveBuilder;
 pub(crate) use builder::{check_task, train};
 
 // Training a tree ensemble starts from an additive fit.
-pub(crate) use solution::{Solution, Stump};
-pub(crate) use trainer::{Settings, solve};
+pub(crate) use solution::{AdditiveSolution, Stump};
+pub(crate) use trainer::{AdditiveSettings, solve};

@@ -17,9 +17,9 @@ use super::loss::{AdditiveLoss, ScoreDerivatives};
 use super::regulariser::StepRegulariser;
 use super::training_set::BinnedTrainingSet;
 use crate::estimator::Monitor;
-use crate::numeric::order::keep_least;
+use crate::numeric::order::keep_smallest;
 use crate::numeric::vector::select;
-use crate::solver::{Bounds, Face, Point, Preconditioner, Problem, QuadraticModel};
+use crate::solver::{BlockPreconditioner, Bounds, Face, Point, Problem, QuadraticModel};
 
 /// An iteration may add as many steps to the working set as are already in use, or this many if
 /// that is more.
@@ -42,8 +42,8 @@ pub(super) struct AdditiveObjective<'a> {
 
 impl<'s> AdditiveObjective<'s> {
     fn gradient(&self, point: &Point<ScoreDerivatives<'s>>) -> Vec<f64> {
-        let Point { position: parameters, derivatives, .. } = point;
-        self.monitor.worked(self.data.work());
+        let Point { parameters, derivatives, .. } = point;
+        self.monitor.report_work(self.data.work());
         let mut gradient = self.data.gradient(parameters, self.loss.smoothing, &derivatives.first);
         self.regulariser.add_gradient(parameters, &mut gradient);
         gradient
@@ -70,12 +70,12 @@ impl<'s> AdditiveObjective<'s> {
         };
         let by_gain = |(a, _): &(f64, usize), (b, _): &(f64, usize)| a.total_cmp(b);
         let mut candidates = Vec::new();
-        for (_, span) in design.spans() {
+        for (_, span) in design.step_ranges() {
             let gains: Vec<_> = span.map(gain).collect();
             let runs = gains.chunk_by(|a, b| a.is_some() && b.is_some());
             candidates.extend(runs.filter_map(|run| run.iter().flatten().copied().max_by(by_gain)));
         }
-        keep_least(&mut candidates, steps.len().max(MIN_NEW_STEPS), |(gain, _)| -gain);
+        keep_smallest(&mut candidates, steps.len().max(MIN_NEW_STEPS), |(gain, _)| -gain);
         steps.extend(candidates.into_iter().map(|(_, step)| step));
         steps.sort_unstable();
         steps
@@ -86,12 +86,12 @@ impl<'s> Problem for AdditiveObjective<'s> {
     type Derivatives = ScoreDerivatives<'s>;
 
     fn evaluate(&self, mut parameters: Vec<f64>) -> Point<ScoreDerivatives<'s>> {
-        self.monitor.worked(self.data.work());
+        self.monitor.report_work(self.data.work());
         let coefficients = &mut parameters[..self.data.n_steps()];
         coefficients.iter_mut().for_each(|coefficient| *coefficient = coefficient.max(0.0));
         let regularisation = self.regulariser.value(coefficients);
         let (loss, derivatives) = self.loss.evaluate(&parameters);
-        Point { position: parameters, value: loss + regularisation, derivatives }
+        Point { parameters, value: loss + regularisation, derivatives }
     }
 
     fn quadratic_model<'a>(
@@ -100,7 +100,7 @@ impl<'s> Problem for AdditiveObjective<'s> {
         refinement: u32,
     ) -> Option<QuadraticModel<'a>> {
         let gradient = self.gradient(point);
-        let steps = self.working_set(&point.position, &gradient);
+        let steps = self.working_set(&point.parameters, &gradient);
         let hessian = AdditiveHessian::new(
             &self.loss,
             &self.regulariser,
@@ -112,18 +112,18 @@ impl<'s> Problem for AdditiveObjective<'s> {
 
         let intercept = self.data.n_steps();
         let mut face = Face {
-            origin: select(&point.position, &steps),
+            origin: select(&point.parameters, &steps),
             bounds: Bounds::Orthant { signs: vec![1.0; steps.len()] },
             coordinates: steps,
             normal: None,
         };
-        face.add_free_coordinate(intercept, point.position[intercept]);
+        face.add_free_coordinate(intercept, point.parameters[intercept]);
         Some(QuadraticModel {
             gradient: select(&gradient, &face.coordinates),
             face,
-            preconditioner: Preconditioner { diagonal: hessian.diagonal(), block: None },
+            preconditioner: BlockPreconditioner { diagonal: hessian.diagonal(), block: None },
             hessian: Box::new(move |direction| {
-                self.monitor.worked(2 * hessian.work());
+                self.monitor.report_work(2 * hessian.work());
                 hessian.product(direction)
             }),
             cg_tolerance: CG_TOLERANCE,

@@ -4,7 +4,7 @@
 //! in the mean loss, so regularisation weakens as the training set grows.
 
 use super::training_set::BinnedTrainingSet;
-use crate::estimator::binning::{MAX_STEPS, plain_lasso, row_weight};
+use crate::estimator::binning::{MAX_STEPS, base_l1, regularisation_unit};
 use crate::numeric::vector::scale;
 
 /// With at least this many effective columns, the L1 strength reaches one full standard deviation
@@ -61,10 +61,10 @@ impl StepRegulariser {
 fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
     let BinnedTrainingSet { targets, effective_columns, .. } = data;
     let noise_fraction = (effective_columns / FULL_NOISE_COLUMNS).min(1.0).sqrt();
-    let row_weight = row_weight(targets);
+    let row_weight = regularisation_unit(targets);
     let l1 = |step: usize| {
         let spread = (targets.effective_size * data.variance(step)).sqrt();
-        row_weight * plain_lasso(spread).max(noise_fraction * spread * rms_derivative)
+        row_weight * base_l1(spread).max(noise_fraction * spread * rms_derivative)
     };
     (0..data.n_steps()).map(l1).collect()
 }
@@ -76,7 +76,7 @@ fn l1_strengths(data: &BinnedTrainingSet<'_>, rms_derivative: f64) -> Vec<f64> {
 /// compensates, so that the single step of a binary column can grow as large as the total of a
 /// column with many steps.
 fn l2_strengths(data: &BinnedTrainingSet<'_>, l2: f64) -> Vec<f64> {
-    let unit = l2 * row_weight(&data.targets) / MAX_STEPS as f64;
+    let unit = l2 * regularisation_unit(&data.targets) / MAX_STEPS as f64;
     let columns = data.design.columns.iter();
     let runs = columns.flat_map(|column| column.steps.chunk_by(|a, b| a.is_rising == b.is_rising));
     runs.flat_map(|same_direction| {

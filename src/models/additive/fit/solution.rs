@@ -5,8 +5,8 @@ use super::training_set::BinnedTrainingSet;
 use crate::classifier::{Certify, Convergence};
 use crate::data::{Label, class_sign};
 use crate::error::Result;
-use crate::estimator::binning::Order;
-use crate::estimator::{Candidate, Fallback, Minimiser, Task, Trainable, Trained};
+use crate::estimator::binning::RowOrder;
+use crate::estimator::{EvaluatedFit, Fallback, FittedParameters, Task, Trainable, Trained};
 use crate::models::additive::function::StepFunction;
 use crate::models::additive::model::RobustAdditive;
 use crate::numeric::float::Float;
@@ -26,22 +26,22 @@ pub(crate) struct Stump {
 }
 
 /// The result of training an additive model, before it is rounded to the user's float type.
-pub(crate) struct Solution {
+pub(crate) struct AdditiveSolution {
     pub stumps: Vec<Stump>,
     pub intercept: f64,
     /// The indices of the training rows that training did not prove robust. `None` after training
     /// against edits, whose smoothed margins prove nothing about any row.
-    pub doubtful_rows: Option<Vec<usize>>,
+    pub uncertified_rows: Option<Vec<usize>>,
     pub convergence: Convergence,
 }
 
-impl Solution {
-    pub(super) fn new(data: &BinnedTrainingSet<'_>, order: &Order, best: Candidate) -> Self {
-        let Minimiser { position: parameters, convergence } = best.minimiser;
+impl AdditiveSolution {
+    pub(super) fn new(data: &BinnedTrainingSet<'_>, order: &RowOrder, best: EvaluatedFit) -> Self {
+        let FittedParameters { parameters, convergence } = best.fitted;
         let (coefficients, intercept) = parameters.split_at(data.n_steps());
         let mut intercept = intercept[0] - dot(&data.centres, coefficients);
         let mut stumps = Vec::new();
-        for (column, span) in data.design.spans() {
+        for (column, span) in data.design.step_ranges() {
             for (step, step_index) in column.steps.iter().zip(span) {
                 let score_change = step.sign() * coefficients[step_index];
                 if score_change == 0.0 {
@@ -68,10 +68,10 @@ impl Solution {
         let uncertified =
             rows.filter(|&(_, &margin)| margin <= rounding_error).map(|(&row, _)| row);
         let uncertified_rows = data.edit_attacker.is_none().then(|| uncertified.collect());
-        Self { stumps, intercept, doubtful_rows: uncertified_rows, convergence }
+        Self { stumps, intercept, uncertified_rows, convergence }
     }
 
-    /// Rounds the model to `F`, and passes it to [`Task::conclude`], which certifies the training
+    /// Rounds the model to `F`, and passes it to [`Task::finalise`], which certifies the training
     /// rows and writes the fit report.
     pub(super) fn into_model<F: Float, L: Label>(
         self,
@@ -90,10 +90,10 @@ impl Solution {
         )?;
         let model =
             RobustAdditive::new(steps, F::nearest(self.intercept), labels, task.attacker.clone())?;
-        task.conclude(
+        task.finalise(
             model,
             self.convergence,
-            self.doubtful_rows.as_deref(),
+            self.uncertified_rows.as_deref(),
             Fallback::MajorityClass,
         )
     }

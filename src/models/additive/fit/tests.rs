@@ -12,7 +12,7 @@ use super::objective::AdditiveObjective;
 use super::regulariser::StepRegulariser;
 use super::training_set::{BinnedTrainingSet, bin_training_set};
 use crate::data::{ClassOptions, TrainingSet};
-use crate::estimator::binning::{Order, Surrogate};
+use crate::estimator::binning::{RowOrder, ScaledLoss};
 use crate::estimator::{Monitor, Task, TaskOptions};
 use crate::norm::Lp;
 use crate::solver::taylor_slopes;
@@ -43,7 +43,7 @@ fn with_training_set(threat: Threat, eps: f64, check: impl Fn(&BinnedTrainingSet
     let training_set = TrainingSet::two_class(&x, y.view(), &ClassOptions::default()).unwrap();
     let options = TaskOptions { threat, ..TaskOptions::default() };
     let task = &Task::new(&training_set, eps, &options).unwrap();
-    let order = &Order::new(&task.targets);
+    let order = &RowOrder::new(&task.targets);
     let data = bin_training_set::<f64>(task, order);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let parameters: Vec<f64> = (0..=data.n_steps()).map(|_| rng.random_range(0.05..0.5)).collect();
@@ -54,19 +54,19 @@ fn with_training_set(threat: Threat, eps: f64, check: impl Fn(&BinnedTrainingSet
 fn derivatives_pass_the_taylor_test() {
     for (threat, eps) in [(Lp::INFINITY.into(), 0.2), (edit_threat(), 2.0)] {
         with_training_set(threat, eps, |data, parameters| {
-            let slopes = |surrogate: Surrogate, is_protected: &[bool]| {
+            let slopes = |surrogate: ScaledLoss, is_protected: &[bool]| {
                 let loss = AdditiveLoss { data, surrogate, smoothing: 0.3, is_protected };
-                let regulariser = StepRegulariser::new(data, surrogate.ridge, 1.0, 1);
+                let regulariser = StepRegulariser::new(data, surrogate.l2, 1.0, 1);
                 let monitor = &Monitor::new(None);
                 let objective = AdditiveObjective { data, loss, regulariser, seed: 0, monitor };
                 taylor_slopes(&objective, parameters, MAX_REFINEMENT, 1.0)
             };
-            let [first, second] = slopes(Surrogate::HINGE, &[]);
+            let [first, second] = slopes(ScaledLoss::HINGE, &[]);
             assert!(first > 1.8 && second > 2.7, "{first} and {second}");
             // The Hessian of the smoothed 0-1 loss drops negative second derivatives, so it is
             // exact only if every row is protected, which makes the loss convex.
-            assert!(slopes(Surrogate::COUNT, &[])[0] > 1.8);
-            let [first, second] = slopes(Surrogate::COUNT, &[true; ROWS]);
+            assert!(slopes(ScaledLoss::SMOOTHED_ZERO_ONE, &[])[0] > 1.8);
+            let [first, second] = slopes(ScaledLoss::SMOOTHED_ZERO_ONE, &[true; ROWS]);
             assert!(first > 1.8 && second > 2.7, "{first} and {second}");
         });
     }

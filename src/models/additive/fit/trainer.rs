@@ -8,12 +8,12 @@
 use super::loss::{AdditiveLoss, ScoreDerivatives};
 use super::objective::AdditiveObjective;
 use super::regulariser::StepRegulariser;
-use super::solution::Solution;
+use super::solution::AdditiveSolution;
 use super::training_set::{BinnedTrainingSet, bin_training_set};
 use crate::data::{Targets, class_sign};
-use crate::estimator::binning::{Order, Surrogate};
-use crate::estimator::two_stage::{self, Finish, TwoStageFit};
-use crate::estimator::{Candidate, Minimiser, Monitor, Task, is_error};
+use crate::estimator::binning::{RowOrder, ScaledLoss};
+use crate::estimator::two_stage::{self, FineTuning, TwoStageFit};
+use crate::estimator::{EvaluatedFit, FittedParameters, Monitor, Task, is_error};
 use crate::numeric::float::Float;
 use crate::numeric::parallel;
 use crate::solver::{Point, Problem, Stopping, minimise};
@@ -31,35 +31,36 @@ const KNAPSACK_SMOOTHING: f64 = 0.1;
 const INITIAL_KNAPSACK_SMOOTHING: f64 = 1.0;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Settings {
-    pub fine_tuning: Finish,
+pub(crate) struct AdditiveSettings {
+    pub fine_tuning: FineTuning,
     pub max_iterations: usize,
     /// The number of classes minus 1. It exceeds 1 only for the pairs of a one-vs-one model.
-    pub n_rivals: usize,
+    pub n_other_classes: usize,
 }
 
-impl Default for Settings {
+impl Default for AdditiveSettings {
     fn default() -> Self {
-        Self { fine_tuning: Finish::Blended, max_iterations: 200, n_rivals: 1 }
+        Self { fine_tuning: FineTuning::Interpolated, max_iterations: 200, n_other_classes: 1 }
     }
 }
 
 /// The additive model's implementation of the two training stages.
 struct AdditiveStages<'a> {
     task: &'a Task<'a>,
-    settings: Settings,
+    settings: AdditiveSettings,
     data: &'a BinnedTrainingSet<'a>,
 }
 
 /// Bins the rows and runs both stages. The solution's thresholds are representable in `F`.
-pub(crate) fn solve<F: Float>(task: &Task<'_>, settings: Settings) -> Solution {
-    let order = Order::new(&task.targets);
+pub(crate) fn solve<F: Float>(task: &Task<'_>, settings: AdditiveSettings) -> AdditiveSolution {
+    let order = RowOrder::new(&task.targets);
     // A target false-positive rate needs a good ranking of the rows. Fine-tuning minimises the
     // error count instead, which harms the ranking when one class is rare.
-    let fine_tuning = if task.rate.is_some() { Finish::Never } else { settings.fine_tuning };
+    let fine_tuning =
+        if task.false_positive_rate.is_some() { FineTuning::Never } else { settings.fine_tuning };
     parallel::within_pool(task.rows.work(), || {
         let data = &bin_training_set::<F>(task, &order);
-        Solution::new(
+        AdditiveSolution::new(
             data,
             &order,
             two_stage::fit(&AdditiveStages { task, settings, data }, fine_tuning),
@@ -82,7 +83,7 @@ impl TwoStageFit for AdditiveStages<'_> {
 
     /// Parameters per row. Each step in use counts as two parameters: a threshold and a
     /// coefficient.
-    fn optimism(&self, parameters: &[f64]) -> f64 {
+    fn parameters_per_row(&self, parameters: &[f64]) -> f64 {
         let coefficients = &parameters[..self.data.n_steps()];
         let in_use = coefficients.iter().filter(|&&coefficient| coefficient > 0.0).count();
         2.0 * in_use as f64 / self.targets().effective_size
@@ -90,27 +91,27 @@ impl TwoStageFit for AdditiveStages<'_> {
 
     /// Starts with all coefficients at 0, and with an intercept at which the two classes' hinge
     /// gradients roughly cancel.
-    fn fit_convex(&self) -> Minimiser {
-        let Surrogate { centre, sharpness, .. } = Surrogate::HINGE;
-        let excess_odds = self.targets().smallest_share().max(f64::EPSILON).recip() - 2.0;
+    fn fit_convex(&self) -> FittedParameters {
+        let ScaledLoss { centre, sharpness, .. } = ScaledLoss::HINGE;
+        let excess_odds = self.targets().smallest_class_fraction().max(f64::EPSILON).recip() - 2.0;
         let margin = (centre + excess_odds.ln() / sharpness).max(0.0);
         let mut start = vec![0.0; self.data.n_steps()];
-        start.push(class_sign(self.targets().majority()) * margin);
+        start.push(class_sign(self.targets().majority_class()) * margin);
         if self.data.edit_attacker.is_some() {
             start =
-                self.optimise(Surrogate::HINGE, &[], INITIAL_KNAPSACK_SMOOTHING, start).position;
+                self.optimise(ScaledLoss::HINGE, &[], INITIAL_KNAPSACK_SMOOTHING, start).parameters;
         }
-        self.optimise(Surrogate::HINGE, &[], KNAPSACK_SMOOTHING, start)
+        self.optimise(ScaledLoss::HINGE, &[], KNAPSACK_SMOOTHING, start)
     }
 
     /// Fine-tunes on the smoothed 0-1 loss. If the result will be interpolated with `start`, the
     /// rows that are robust at `start` are protected, and the convergence report of the convex
     /// stage is kept.
-    fn fit_count(&self, start: &Candidate) -> Candidate {
-        let parameters = start.minimiser.position.clone();
-        if self.settings.fine_tuning == Finish::Full {
-            return self.judge(self.optimise(
-                Surrogate::COUNT,
+    fn fine_tune(&self, start: &EvaluatedFit) -> EvaluatedFit {
+        let parameters = start.fitted.parameters.clone();
+        if self.settings.fine_tuning == FineTuning::Full {
+            return self.evaluate_fit(self.optimise(
+                ScaledLoss::SMOOTHED_ZERO_ONE,
                 &[],
                 KNAPSACK_SMOOTHING,
                 parameters,
@@ -118,9 +119,10 @@ impl TwoStageFit for AdditiveStages<'_> {
         }
         let is_protected: Vec<bool> =
             start.margins.iter().map(|&margin| !is_error(margin)).collect();
-        let parameters =
-            self.optimise(Surrogate::COUNT, &is_protected, KNAPSACK_SMOOTHING, parameters).position;
-        self.judge(Minimiser { position: parameters, ..start.minimiser })
+        let parameters = self
+            .optimise(ScaledLoss::SMOOTHED_ZERO_ONE, &is_protected, KNAPSACK_SMOOTHING, parameters)
+            .parameters;
+        self.evaluate_fit(FittedParameters { parameters, ..start.fitted })
     }
 }
 
@@ -129,24 +131,25 @@ impl AdditiveStages<'_> {
     /// the rows whose loss must not flatten out (see [`AdditiveLoss`]).
     fn optimise(
         &self,
-        surrogate: Surrogate,
+        surrogate: ScaledLoss,
         is_protected: &[bool],
         smoothing: f64,
         start: Vec<f64>,
-    ) -> Minimiser {
+    ) -> FittedParameters {
         let (data, monitor) = (self.data, self.monitor());
         let loss = AdditiveLoss { data, surrogate, smoothing, is_protected };
         let regulariser = StepRegulariser::new(
             data,
-            surrogate.ridge,
+            surrogate.l2,
             loss.rms_derivative(&start),
-            self.settings.n_rivals,
+            self.settings.n_other_classes,
         );
         let objective =
             AdditiveObjective { data, loss, regulariser, seed: self.task.options.seed(), monitor };
         let stopping = Stopping::new(TOLERANCE, self.settings.max_iterations);
-        let observe = |iteration, value| monitor.descended(iteration, data.design.n_rows, value);
-        Minimiser::new(
+        let observe =
+            |iteration, value| monitor.report_iteration(iteration, data.design.n_rows, value);
+        FittedParameters::new(
             minimise(&objective, scale_up_while_improving(&objective, start), stopping, &observe),
             None,
         )
@@ -163,7 +166,7 @@ fn scale_up_while_improving<'a>(
     let mut best = objective.evaluate(parameters);
     for _ in 0..MAX_SCALINGS {
         let larger =
-            objective.evaluate(best.position.iter().map(|value| SCALE_FACTOR * value).collect());
+            objective.evaluate(best.parameters.iter().map(|value| SCALE_FACTOR * value).collect());
         if larger.value >= best.value {
             break;
         }

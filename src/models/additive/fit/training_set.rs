@@ -8,9 +8,9 @@ use std::ops::Range;
 use super::edits::{EditAttacker, edit_norm_exponent};
 use crate::data::Targets;
 use crate::estimator::Task;
-use crate::estimator::binning::{Design, Order, bin_rows};
+use crate::estimator::binning::{DesignMatrix, RowOrder, bin_rows};
 use crate::numeric::float::Float;
-use crate::numeric::pool::{Pool, Pooled};
+use crate::numeric::pool::{BufferPool, PooledBuffer};
 use crate::numeric::vector::{add_scaled, dot, sum, zip};
 
 /// A knapsack smoothing so small that the smoothed edit attacker is practically the unsmoothed one.
@@ -19,7 +19,7 @@ const NEGLIGIBLE_SMOOTHING: f64 = 1e-6;
 /// Bins the task's rows in the given `order`. The thresholds are representable in `F`.
 pub(super) fn bin_training_set<'a, F: Float>(
     task: &'a Task<'_>,
-    order: &'a Order,
+    order: &'a RowOrder,
 ) -> BinnedTrainingSet<'a> {
     let (targets, exponent) = (task.targets.subset(&order.rows), edit_norm_exponent(task));
     let design = bin_rows::<F>(task, order, &targets, exponent.is_some());
@@ -29,7 +29,7 @@ pub(super) fn bin_training_set<'a, F: Float>(
 
 /// The design matrix with its labels and row weights. Rows of the negative class come first.
 pub(super) struct BinnedTrainingSet<'a> {
-    pub design: Design<'static>,
+    pub design: DesignMatrix<'static>,
     pub targets: Targets,
     /// The weighted mean of each step's column of the design matrix. Subtracting the means
     /// decorrelates the intercept from the coefficients.
@@ -42,23 +42,24 @@ pub(super) struct BinnedTrainingSet<'a> {
     /// are already attacked.
     pub edit_attacker: Option<EditAttacker<'a>>,
     /// Reusable buffers with one entry per row.
-    pool: Pool,
+    pool: BufferPool,
 }
 
 impl<'a> BinnedTrainingSet<'a> {
     pub fn new(
-        design: Design<'static>,
+        design: DesignMatrix<'static>,
         targets: Targets,
         edit_attacker: Option<EditAttacker<'a>>,
     ) -> Self {
-        let pool = Pool::default();
+        let pool = BufferPool::default();
         let mut weights = pool.take(design.n_rows);
         targets.write_weights(0..design.n_rows, &mut weights);
         let centres = design.transposed_product(&weights);
         drop(weights);
         let max_variance =
             |span: Range<usize>| centres[span].iter().copied().map(variance).fold(0.0, f64::max);
-        let effective_columns = design.spans().map(|(_, span)| 4.0 * max_variance(span)).sum();
+        let effective_columns =
+            design.step_ranges().map(|(_, span)| 4.0 * max_variance(span)).sum();
         Self { design, targets, centres, effective_columns, edit_attacker, pool }
     }
 
@@ -72,13 +73,13 @@ impl<'a> BinnedTrainingSet<'a> {
     }
 
     /// A buffer with one entry per row.
-    pub fn row_buffer(&self) -> Pooled<'_> {
+    pub fn row_buffer(&self) -> PooledBuffer<'_> {
         self.pool.take(self.design.n_rows)
     }
 
     /// Each row's score under attack. An edit attacker splits its budget among changes whose gains
     /// differ by less than `smoothing`.
-    pub fn scores(&self, parameters: &[f64], smoothing: f64) -> Pooled<'_> {
+    pub fn scores(&self, parameters: &[f64], smoothing: f64) -> PooledBuffer<'_> {
         let mut scores = self.row_buffer();
         centred_product(&self.design, &self.centres, parameters, &mut scores);
         if let Some(edit_attacker) = &self.edit_attacker {
@@ -103,7 +104,7 @@ impl<'a> BinnedTrainingSet<'a> {
     }
 
     /// Each row's margin under attack. Without an edit attacker, every step is attacked separately.
-    pub fn margins(&self, parameters: &[f64]) -> Pooled<'_> {
+    pub fn margins(&self, parameters: &[f64]) -> PooledBuffer<'_> {
         let mut margins = self.scores(parameters, NEGLIGIBLE_SMOOTHING);
         margins[..self.design.n_negative].iter_mut().for_each(|margin| *margin = -*margin);
         margins
@@ -116,7 +117,7 @@ fn variance(centre: f64) -> f64 {
 
 /// Writes `(design − centres)·coefficients + intercept` into `scores`.
 pub(super) fn centred_product(
-    design: &Design<'_>,
+    design: &DesignMatrix<'_>,
     centres: &[f64],
     parameters: &[f64],
     scores: &mut [f64],
@@ -128,7 +129,7 @@ pub(super) fn centred_product(
 /// The transpose of [`centred_product`]: the gradient of `Σᵢ factors[i]·score[i]` with respect to
 /// the coefficients and the intercept.
 pub(super) fn centred_transposed_product(
-    design: &Design<'_>,
+    design: &DesignMatrix<'_>,
     centres: &[f64],
     factors: &[f64],
 ) -> Vec<f64> {

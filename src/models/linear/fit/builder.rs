@@ -209,7 +209,7 @@ fn solve_each<'a>(
 
 /// Trains a linear model with default settings, for use inside another model. The caller sets the
 /// decision threshold if the task has a target false-positive rate.
-pub(crate) fn train_by_default<F: Float>(task: &Task<'_>) -> Result<RobustLinear<F, bool>> {
+pub(crate) fn train_with_defaults<F: Float>(task: &Task<'_>) -> Result<RobustLinear<F, bool>> {
     train(task, &LinearSettings::default(), [false, true]).map(|trained| trained.model)
 }
 
@@ -231,7 +231,7 @@ fn build_model<F: Float, L: Label>(
     labels: [L; 2],
 ) -> Result<RobustLinear<F, L>> {
     let model = solution.into_model(task, labels, Fallback::MajorityClass)?.model;
-    task.keep_to_rate(model, &|fold| {
+    task.tune_threshold(model, &|fold| {
         Ok(Box::new(train::<F, _>(fold, settings, [false, true])?.model))
     })
 }

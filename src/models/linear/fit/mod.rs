@@ -18,5 +18,5 @@ mod strategy;
 
 pub use builder::Builder;
 
-pub(crate) use builder::train_by_default;
+pub(crate) use builder::train_with_defaults;
 pub(crate) use solution::LinearSolution;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::error::{Result, check};
 use crate::estimator::Bandwidth;
 use crate::numeric::vector::select;
-use crate::smoothing::{Gaussian, Smoothing, steepness};
+use crate::smoothing::{Gaussian, Smoothing, relative_steepness};
 
 /// The automatic bandwidth for the Gaussian smoothing, as a multiple of the spread of the margins,
 /// when there are as many weights as rows.
@@ -52,7 +52,7 @@ impl LinearSettings {
     /// Returns the factor by which the [rule of thumb](crate::estimator::bandwidth::rule_of_thumb)
     /// for the bandwidth is multiplied. Fails if the smoothing function is invalid.
     pub fn bandwidth_factor(&self) -> Result<f64> {
-        Ok(AUTO_BANDWIDTH_FACTOR * steepness(&*self.smoothing)?)
+        Ok(AUTO_BANDWIDTH_FACTOR * relative_steepness(&*self.smoothing)?)
     }
 
     /// Returns the settings for a table reduced to `columns` (`None` for all), by selecting the

@@ -3,7 +3,7 @@
 use crate::classifier::{Certify, Convergence};
 use crate::data::{Label, POSITIVE, Standardiser, class_sign};
 use crate::error::Result;
-use crate::estimator::{Fallback, Minimiser, Task, Trainable, Trained};
+use crate::estimator::{Fallback, FittedParameters, Task, Trainable, Trained};
 use crate::models::linear::model::RobustLinear;
 use crate::numeric::float::Float;
 use crate::numeric::vector::{dot, zip};
@@ -26,8 +26,8 @@ pub(crate) struct LinearSolution {
 impl LinearSolution {
     /// Converts a `minimiser` from standardised coordinates. If it was fitted with a bandwidth, its
     /// margins are in multiples of the bandwidth, and that scaling is undone too.
-    pub fn new(minimiser: Minimiser, standardiser: &Standardiser) -> Self {
-        let Minimiser { position: parameters, convergence } = minimiser;
+    pub fn new(minimiser: FittedParameters, standardiser: &Standardiser) -> Self {
+        let FittedParameters { parameters, convergence } = minimiser;
         let unit = convergence.bandwidth.unwrap_or(1.0);
         Self {
             columns: None,
@@ -39,12 +39,12 @@ impl LinearSolution {
     }
 
     /// The inverse of [`new`](Self::new), with the same `standardiser`.
-    pub(super) fn to_minimiser(&self, standardiser: &Standardiser) -> Minimiser {
+    pub(super) fn to_minimiser(&self, standardiser: &Standardiser) -> FittedParameters {
         let unit = self.convergence.bandwidth.unwrap_or(1.0);
         let mut parameters =
             zip(&self.weights, &standardiser.scale, |weight, scale| weight * (scale / unit));
         parameters.push(self.score_at_centre / unit);
-        Minimiser { position: parameters, convergence: self.convergence }
+        FittedParameters { parameters, convergence: self.convergence }
     }
 
     /// Calls `fit` on `task`, after dropping the empty columns if there are many. The second
@@ -90,7 +90,7 @@ impl LinearSolution {
             // makes the same predictions and can be certified.
             model = model.constant(POSITIVE)?;
         }
-        task.conclude(model, self.convergence, None, fallback)
+        task.finalise(model, self.convergence, None, fallback)
     }
 }
 

@@ -12,8 +12,8 @@ use super::lagrangian::Lagrangian;
 use super::objective::{NewtonAccuracy, NewtonObjective};
 use crate::estimator::Monotone;
 use crate::solver::{
-    Descent, FreeInverse, Observer, Point, Problem, SmoothProblem, StopReason, Stopping, lbfgs,
-    minimise,
+    FreeInverse, Observer, Point, Problem, SmoothProblem, SolverResult, StopReason, Stopping,
+    lbfgs, minimise,
 };
 
 /// The widths over which a low-accuracy solve smooths a user-defined norm, in order.
@@ -48,9 +48,9 @@ impl NewtonObjective<'_> {
         start: Point<MeanLossDerivatives>,
         stopping: Stopping,
         observe: Observer<'_>,
-    ) -> Descent<MeanLossDerivatives> {
+    ) -> SolverResult<MeanLossDerivatives> {
         let width = self.kink_smoothing.max(MIN_NORM_SMOOTHING_WIDTH);
-        let widths: &[f64] = match (&self.penalty.rounded, target_fpr) {
+        let widths: &[f64] = match (&self.penalty.smoothed_dual, target_fpr) {
             (Some(_), _) if self.accuracy == NewtonAccuracy::Low => &NORM_SMOOTHING_WIDTHS,
             (Some(_), _) => &[width, 0.3 * width],
             (None, Some(target_fpr)) => {
@@ -63,8 +63,8 @@ impl NewtonObjective<'_> {
             }
             (None, None) => return minimise(&self, start, stopping, observe),
         };
-        let mut parameters = start.position.clone();
-        let mut best = Descent { point: start, iterations: 0, stop: StopReason::Saturated };
+        let mut parameters = start.parameters.clone();
+        let mut best = SolverResult { point: start, iterations: 0, stop: StopReason::Saturated };
         for &width in widths {
             // Drop the monotone constraints, so that the preconditioner covers every weight.
             let unconstrained = NewtonObjective { monotone: &Monotone::default(), ..self };
@@ -74,12 +74,12 @@ impl NewtonObjective<'_> {
             let smoothed =
                 SmoothedNormProblem { objective: self, target_fpr, width, preconditioner };
             let observe = |iteration, value| observe(best.iterations + iteration, value);
-            let Descent { point, iterations, stop } =
+            let SolverResult { point, iterations, stop } =
                 lbfgs(&smoothed, parameters, stopping, &observe);
-            parameters = point.position;
+            parameters = point.parameters;
             let candidate = self.evaluate_at(target_fpr, parameters.clone());
             let point = if candidate.value < best.point.value { candidate } else { best.point };
-            best = Descent { point, iterations: best.iterations + iterations, stop };
+            best = SolverResult { point, iterations: best.iterations + iterations, stop };
             if stop == StopReason::Interrupted {
                 break;
             }
@@ -100,18 +100,22 @@ impl SmoothProblem for SmoothedNormProblem<'_> {
     fn evaluate(&self, mut parameters: Vec<f64>) -> Point<Vec<f64>> {
         let Self { objective, target_fpr, width, .. } = *self;
         objective.monotone.project(&mut parameters);
-        let penalty = &objective.penalty.tangent(objective.weights(&parameters), width);
+        let penalty = &objective.penalty.linearised(objective.weights(&parameters), width);
         let objective = NewtonObjective { penalty, ..objective };
         let point = objective.evaluate_at(target_fpr, parameters);
         let lagrangian = Lagrangian::at(&objective, &point);
         let derivative = |(column, &weight): (usize, &f64)| {
             let derivative = lagrangian.derivative(column, weight);
-            if objective.monotone.pins(column, weight, derivative) { 0.0 } else { derivative }
+            if objective.monotone.is_held_at_zero(column, weight, derivative) {
+                0.0
+            } else {
+                derivative
+            }
         };
         let weight_gradient = lagrangian.theta.iter().enumerate().map(derivative);
         let derivatives =
             weight_gradient.chain([point.derivatives.intercept_derivative()]).collect();
-        Point { position: point.position, value: point.value, derivatives }
+        Point { parameters: point.parameters, value: point.value, derivatives }
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
@@ -121,7 +125,7 @@ impl SmoothProblem for SmoothedNormProblem<'_> {
         product
     }
 
-    fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
-        self.objective.monotone.confine(point, ascent);
+    fn project_direction(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
+        self.objective.monotone.project_direction(point, ascent);
     }
 }

@@ -44,7 +44,7 @@ impl FprConstrainedProblem<'_> {
         let NewtonObjective { sample, loss, .. } = self.objective;
         let (targets, sign) = (&sample.targets, class_sign(class));
         let shifted: Vec<f64> =
-            targets.rows_of(class).map(|row| margins[row] + sign * shift).collect();
+            targets.rows_of_class(class).map(|row| margins[row] + sign * shift).collect();
         let [mut values, mut derivatives, mut unused] =
             std::array::from_fn(|_| vec![0.0; shifted.len()]);
         loss.evaluate(&shifted, [&mut values, &mut derivatives, &mut unused]);
@@ -53,8 +53,9 @@ impl FprConstrainedProblem<'_> {
             row_densities: vec![0.0; margins.len()],
             density: 0.0,
         };
-        for ((row, value), derivative) in targets.rows_of(class).zip(values).zip(derivatives) {
-            let weight_in_class = targets.weight(row) / targets.class_shares[class];
+        for ((row, value), derivative) in targets.rows_of_class(class).zip(values).zip(derivatives)
+        {
+            let weight_in_class = targets.weight(row) / targets.class_fractions[class];
             error.value += weight_in_class * value;
             error.row_densities[row] = -weight_in_class * derivative;
             error.density -= weight_in_class * derivative;
@@ -101,12 +102,12 @@ impl Problem for FprConstrainedProblem<'_> {
         parameters[objective.sample.n_columns()] += shift;
 
         let multiplier = (false_negatives.density / false_positives.density).min(MAX_MULTIPLIER);
-        let class_fractions = &objective.sample.targets.class_shares;
+        let class_fractions = &objective.sample.targets.class_fractions;
         let class_factors =
             [multiplier / class_fractions[NEGATIVE], class_fractions[POSITIVE].recip()];
         let derivatives =
             objective.margins_at(&parameters).differentiate(objective.loss, Some(class_factors));
-        Point { position: parameters, value: false_negatives.value, derivatives }
+        Point { parameters, value: false_negatives.value, derivatives }
     }
 
     /// Returns the quadratic model of the Lagrangian, with the intercept eliminated.
@@ -122,7 +123,7 @@ impl Problem for FprConstrainedProblem<'_> {
         let Self { objective, .. } = self;
         let model = objective.quadratic_model(point, refinement)?;
         let SmoothedClassError { row_densities, density, .. } =
-            self.class_error(NEGATIVE, &objective.margins(&point.position), 0.0);
+            self.class_error(NEGATIVE, &objective.margins(&point.parameters), 0.0);
         let mean = objective
             .sample
             .weighted_sum(|row| row_densities[row] / density.max(f64::MIN_POSITIVE));

@@ -8,7 +8,7 @@
 
 use std::ops::Range;
 
-use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, RowBuffers, Sample};
+use crate::data::{BLOCK, NEGATIVE, POSITIVE, RowBuffers, Sample, SampledRows};
 use crate::estimator::is_error;
 use crate::estimator::margin_penalty::{BySign, RangeCorrection};
 use crate::numeric::vector::{add_scaled, sum_pairs};
@@ -71,7 +71,7 @@ impl MeanLossDerivatives {
 
     /// Draws about `count` rows by importance sampling, with probability proportional to absolute
     /// curvature. The returned weights are the curvatures divided by those probabilities.
-    pub(super) fn draw_by_curvature(&self, count: f64, seed: u64) -> Drawn {
+    pub(super) fn draw_by_curvature(&self, count: f64, seed: u64) -> SampledRows {
         let sampling_rate = count / self.total_curvature;
         let mut n_rows = 0;
         let first_row_of = |chunk: &'_ Vec<f32>| {
@@ -80,8 +80,8 @@ impl MeanLossDerivatives {
         };
         let first_rows: Vec<usize> = self.curvature_chunks.iter().map(first_row_of).collect();
         let chunks = first_rows.into_iter().zip(&self.curvature_chunks);
-        Drawn::concatenate(parallel::map(chunks, 4 * n_rows, |(first_row, chunk)| {
-            Drawn::stratified(
+        SampledRows::concatenate(parallel::map(chunks, 4 * n_rows, |(first_row, chunk)| {
+            SampledRows::stratified(
                 first_row,
                 chunk.iter().map(|&curvature| (curvature.into(), sampling_rate)),
                 seed,
@@ -152,7 +152,7 @@ impl<'a> MarginEvaluator<'a> {
         loss: Loss<'_>,
         class_factors: Option<[f64; 2]>,
     ) -> MeanLossDerivatives {
-        let (stored_sum, chunks) = self.sample.rows.sweep(
+        let (stored_sum, chunks) = self.sample.rows.fused_pass(
             &self.stored_weights,
             |chunk: &mut PassAccumulator, rows, scores| {
                 simd::vectorised(
@@ -254,9 +254,9 @@ impl<'a> MarginEvaluator<'a> {
     ) {
         let targets = &self.sample.targets;
         for (score, row) in scores.iter_mut().zip(rows) {
-            let z = self.sample.standard_row(row, buffers);
+            let z = self.sample.standardised_row(row, buffers);
             *score -=
-                targets.signs().of(row) * ranges.extra_penalty(targets.class(row), self.theta, z);
+                targets.signs().get(row) * ranges.extra_penalty(targets.class(row), self.theta, z);
         }
     }
 
@@ -275,7 +275,7 @@ impl<'a> MarginEvaluator<'a> {
         for (row, &derivative) in
             rows.zip(derivatives).filter(|(_, derivative)| **derivative != 0.0)
         {
-            let z = self.sample.standard_row(row, buffers);
+            let z = self.sample.standardised_row(row, buffers);
             ranges.add_gradient(self.sample.targets.class(row), derivative, z, corrections);
         }
     }

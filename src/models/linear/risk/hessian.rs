@@ -11,9 +11,9 @@ use super::sampled_hessian::SampledHessian;
 use super::working_set::WorkingSet;
 use crate::data::{NEGATIVE, POSITIVE};
 use crate::estimator::collinearity::Collinearity;
-use crate::estimator::margin_penalty::{Expansion, GaugeDerivatives, GaugeNorm};
+use crate::estimator::margin_penalty::{GaugeDerivatives, GaugeExpansion, GaugeNorm};
 use crate::numeric::vector::{add_scaled, dot};
-use crate::solver::Preconditioner;
+use crate::solver::BlockPreconditioner;
 
 /// The Hessian of the Lagrangian on a working set, as a linear operator.
 pub(super) struct LagrangianHessian<'a> {
@@ -27,7 +27,7 @@ pub(super) struct LagrangianHessian<'a> {
 
 /// A gauge's derivatives, restricted to the working set.
 pub(super) struct RestrictedGauge {
-    expansion: Expansion,
+    expansion: GaugeExpansion,
     /// The derivatives of the Lagrangian with respect to this gauge's value.
     pub derivatives: GaugeDerivatives,
     /// The gradient of the gauge with respect to the weights in the working set.
@@ -69,14 +69,14 @@ impl<'a> LagrangianHessian<'a> {
     ///
     /// `curvature` is the sum of the rows' absolute curvatures. `floor` is added to every diagonal
     /// entry.
-    pub fn preconditioner(&self, curvature: f64, floor: f64) -> Preconditioner {
+    pub fn preconditioner(&self, curvature: f64, floor: f64) -> BlockPreconditioner {
         let objective = self.objective;
         let mut diagonal = vec![floor + objective.l2(); self.n_columns()];
         add_scaled(&mut diagonal, 1.0, &self.data_term.absolute_diagonal);
         diagonal.extend(objective.has_intercept.then_some(curvature + floor));
 
         let mut preconditioner = match objective.collinearity {
-            None => Preconditioner { diagonal, block: None },
+            None => BlockPreconditioner { diagonal, block: None },
             Some(collinearity) => collinearity.preconditioner(
                 diagonal,
                 |column| self.index_of(column),

@@ -12,7 +12,7 @@
 use super::fused_pass::MeanLossDerivatives;
 use super::objective::NewtonObjective;
 use crate::data::{NEGATIVE, POSITIVE};
-use crate::estimator::margin_penalty::{Expansion, GaugeDerivatives, SPHERE};
+use crate::estimator::margin_penalty::{GaugeDerivatives, GaugeExpansion, SPHERE};
 use crate::solver::Point;
 
 /// The terms of the Lagrangian's gradient at one point.
@@ -31,7 +31,7 @@ pub(super) struct Lagrangian<'a> {
 /// One gauge's contribution to the Lagrangian.
 pub(super) struct GaugeTerm {
     /// The gauge's value and derivatives at `θ`.
-    pub expansion: Expansion,
+    pub expansion: GaugeExpansion,
     /// The derivatives of `L` with respect to the gauge's value.
     pub derivatives: GaugeDerivatives,
 }
@@ -47,7 +47,7 @@ pub(super) struct ClassPenaltyTerm {
 
 impl<'a> Lagrangian<'a> {
     pub fn at(objective: &NewtonObjective<'a>, point: &'a Point<MeanLossDerivatives>) -> Self {
-        let theta = objective.weights(&point.position);
+        let theta = objective.weights(&point.parameters);
         let loss_derivatives = &point.derivatives;
         let expand = |index: usize| GaugeTerm {
             expansion: objective.gauge(index).expand_at(theta),
@@ -78,7 +78,7 @@ impl<'a> Lagrangian<'a> {
             classes,
         };
         if objective.is_on_sphere() {
-            lagrangian.add_multiplier(point.position[theta.len()]);
+            lagrangian.add_multiplier(point.parameters[theta.len()]);
         }
         lagrangian
     }

@@ -9,7 +9,7 @@ use super::fused_pass::MarginEvaluator;
 use crate::data::{NEGATIVE, POSITIVE, Sample};
 use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::{Gauge, GaugeDerivatives, MarginPenalty};
-use crate::estimator::{Monotone, error_of};
+use crate::estimator::{Monotone, error_from_margins};
 use crate::numeric::vector::scale;
 use crate::smoothing::Loss;
 
@@ -78,7 +78,7 @@ impl NewtonObjective<'_> {
 
     /// Returns the robust error: the weighted fraction of rows whose margin is not positive.
     pub fn error(&self, parameters: &[f64]) -> f64 {
-        error_of(&self.margins(&self.retract(parameters.to_vec())), &self.sample.targets)
+        error_from_margins(&self.margins(&self.retract(parameters.to_vec())), &self.sample.targets)
     }
 
     /// Returns the effective number of parameters near `parameters`. On the ℓ1 sphere it is the
@@ -134,7 +134,7 @@ impl NewtonObjective<'_> {
     /// Returns the margin penalty of `class` when its gauge equals `value`, and the penalty's
     /// derivatives with respect to `value`.
     pub(super) fn class_penalty(&self, class: usize, value: f64) -> (f64, GaugeDerivatives) {
-        self.penalty.of_class(class, value, self.kink_smoothing, self.is_on_sphere())
+        self.penalty.class_penalty(class, value, self.kink_smoothing, self.is_on_sphere())
     }
 
     pub(super) fn margins_at<'p>(&'p self, parameters: &'p [f64]) -> MarginEvaluator<'p> {

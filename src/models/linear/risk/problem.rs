@@ -6,7 +6,7 @@ use super::objective::NewtonObjective;
 use super::quadratic::quadratic_model;
 use crate::data::Targets;
 use crate::estimator::Monitor;
-use crate::estimator::race::EmpiricalRisk;
+use crate::estimator::successive_elimination::EmpiricalRisk;
 use crate::numeric::vector::dot;
 use crate::solver::{Point, Problem, QuadraticModel, Stopping};
 
@@ -22,7 +22,7 @@ impl Problem for NewtonObjective<'_> {
         let parameters = self.retract(parameters);
         let derivatives = self.margins_at(&parameters).differentiate(self.loss, None);
         let value = derivatives.loss + self.regulariser(&parameters);
-        Point { position: parameters, value, derivatives }
+        Point { parameters, value, derivatives }
     }
 
     fn quadratic_model<'a>(
@@ -56,10 +56,10 @@ impl EmpiricalRisk for NewtonObjective<'_> {
         self.l2_hessian_product(theta, Some).map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
     }
 
-    fn descend(&self, parameters: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64> {
-        self.minimise(None, self.evaluate(parameters), stopping, &|_, _| monitor.flow())
+    fn optimise(&self, parameters: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64> {
+        self.minimise(None, self.evaluate(parameters), stopping, &|_, _| monitor.control_flow())
             .point
-            .position
+            .parameters
     }
 
     fn degrees_of_freedom(&self, parameters: &[f64]) -> f64 {

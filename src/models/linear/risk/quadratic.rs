@@ -47,14 +47,14 @@ pub(super) fn quadratic_model<'a>(
     let preconditioner = hessian.preconditioner(loss_derivatives.total_curvature, floor);
 
     let mut face = Face {
-        origin: set.map(|column, _| point.position[column]),
+        origin: set.map(|column, _| point.parameters[column]),
         coordinates: set.columns,
         normal: objective.is_on_sphere().then(|| hessian.gauges[SPHERE].gradient.clone()),
         bounds: set.bounds,
     };
     if objective.has_intercept {
         let intercept = objective.sample.n_columns();
-        face.add_free_coordinate(intercept, point.position[intercept]);
+        face.add_free_coordinate(intercept, point.parameters[intercept]);
         gradient.push(loss_derivatives.intercept_derivative());
     }
 

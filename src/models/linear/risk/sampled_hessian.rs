@@ -11,7 +11,7 @@ use std::cell::{Cell, OnceCell};
 use super::fused_pass::{MeanLossDerivatives, class_sums};
 use super::objective::{NewtonAccuracy, NewtonObjective};
 use super::working_set::WorkingSet;
-use crate::data::{BLOCK, Drawn, NEGATIVE, POSITIVE, Precision, Sample, Table, Targets};
+use crate::data::{BLOCK, NEGATIVE, POSITIVE, Precision, Sample, SampledRows, Table, Targets};
 use crate::numeric::simd;
 
 /// The size limit of a copy of the sampled rows, in entries. The limit rises to a sixteenth of the
@@ -78,7 +78,7 @@ impl<'a> SampledHessian<'a> {
                 (None, sample.targets.clone(), loss_derivatives.curvatures().collect())
             }
             HessianSamplingPlan::Copy { count } | HessianSamplingPlan::InPlace { count, .. } => {
-                let Drawn { rows, weights } =
+                let SampledRows { rows, weights } =
                     draw(loss_derivatives, count, sample.targets.n_rows());
                 let targets = sample.targets.select(&rows, None);
                 (Some(rows), targets, weights)
@@ -110,7 +110,7 @@ impl<'a> SampledHessian<'a> {
         let negative_shift = shift - class_offsets[NEGATIVE];
         let positive_shift = shift + class_offsets[POSITIVE];
         let Self { targets, curvatures, .. } = self;
-        let (mut sum, chunks) = sample.rows.sweep_selected(
+        let (mut sum, chunks) = sample.rows.fused_pass_selected(
             selection,
             &weights,
             |totals: &mut [f64; 2], rows, scores| {
@@ -204,15 +204,18 @@ fn diagonal_in_place(sample: &Sample<'_>, rows: &[usize], magnitudes: &[f64]) ->
         sample.standardiser.as_ref().is_some_and(|standardiser| !standardiser.has_rare_columns());
     let sampling_rate =
         if is_dense { DIAGONAL_ROWS / magnitudes.iter().sum::<f64>() } else { f64::INFINITY };
-    let subset =
-        Drawn::stratified(0, magnitudes.iter().map(|&magnitude| (magnitude, sampling_rate)), SEED);
+    let subset = SampledRows::stratified(
+        0,
+        magnitudes.iter().map(|&magnitude| (magnitude, sampling_rate)),
+        SEED,
+    );
     sample.column_squares_of(
         &subset.rows.iter().map(|&index| rows[index]).collect::<Vec<_>>(),
         &subset.weights,
     )
 }
 
-fn draw(loss_derivatives: &MeanLossDerivatives, count: usize, n_rows: usize) -> Drawn {
+fn draw(loss_derivatives: &MeanLossDerivatives, count: usize, n_rows: usize) -> SampledRows {
     let draws =
         if count >= n_rows { FULL_SAMPLE_OVERSAMPLING * n_rows as f64 } else { count as f64 };
     loss_derivatives.draw_by_curvature(draws, SEED)
@@ -230,8 +233,8 @@ fn copy_attacked_rows(
     let ranges = objective.penalty.ranges.as_ref();
     let attacked = |row: usize, index: usize, z: f64| match (ranges, set.signs.get(index)) {
         (Some(ranges), Some(&sign)) => {
-            let extra_change = ranges.extra_move(targets.class(row), set.columns[index], sign, z);
-            z - targets.signs().of(row) * sign * extra_change
+            let extra_change = ranges.extra_change(targets.class(row), set.columns[index], sign, z);
+            z - targets.signs().get(row) * sign * extra_change
         }
         _ => z,
     };

@@ -12,7 +12,7 @@ use crate::error::{Error, Result, check};
 use crate::numeric::float::{Float, widen_all};
 use crate::numeric::linalg;
 use crate::numeric::symmetric::eigenvalue_range;
-use crate::smoothing::{CheckedSmoothing, Gaussian, Loss, Smoothing, steepness};
+use crate::smoothing::{CheckedSmoothing, Gaussian, Loss, Smoothing, relative_steepness};
 
 /// The smoothed robust error `F(w) = mean Q((y·w·x − ε) / h)` on borrowed rows.
 ///
@@ -71,7 +71,7 @@ impl<'a> SmoothedRisk<'a> {
     /// # Errors
     /// [`Error::Parameter`] if `smoothing` does not decrease from 1 to 0.
     pub fn with_smoothing(self, smoothing: impl Smoothing) -> Result<Self> {
-        steepness(&smoothing)?;
+        relative_steepness(&smoothing)?;
         Ok(Self { smoothing: Arc::new(smoothing), ..self })
     }
 
@@ -82,7 +82,8 @@ impl<'a> SmoothedRisk<'a> {
     pub fn value_and_gradient<'w>(&self, w: impl AsArray<'w, f64>) -> Result<(f64, Array1<f64>)> {
         let parameters = self.scaled_parameters("w", w.into())?;
         let smoothing = CheckedSmoothing::new(self.smoothing.clone());
-        let derivatives = self.margins(&parameters).differentiate(Loss::Count(&smoothing), None);
+        let derivatives =
+            self.margins(&parameters).differentiate(Loss::SmoothedZeroOne(&smoothing), None);
         smoothing.check()?;
         check::no_overflow("the objective", &[derivatives.loss])?;
         Ok((
@@ -104,7 +105,7 @@ impl<'a> SmoothedRisk<'a> {
         let direction = self.scaled_parameters("v", v.into())?;
         let margins = self.margins(&parameters).to_vec();
         let smoothing = CheckedSmoothing::new(self.smoothing.clone());
-        let (product, _) = self.sample.rows.sweep(
+        let (product, _) = self.sample.rows.fused_pass(
             &direction[..self.sample.n_columns()],
             |(): &mut (), rows, scores| {
                 for (score, &margin) in scores.iter_mut().zip(&margins[rows]) {

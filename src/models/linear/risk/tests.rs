@@ -86,8 +86,16 @@ fn for_each_objective(threat: &Threat, check: impl Fn(&NewtonObjective<'_>, &str
             standardiser: Some(standardiser),
         };
         for (name, loss, regularisation) in [
-            ("Gaussian", Loss::Count(&Gaussian), Regularisation::Sphere { weight_norm: 1.0 }),
-            ("sigmoid", Loss::Count(&Sigmoid), Regularisation::Sphere { weight_norm: 2.0 }),
+            (
+                "Gaussian",
+                Loss::SmoothedZeroOne(&Gaussian),
+                Regularisation::Sphere { weight_norm: 1.0 },
+            ),
+            (
+                "sigmoid",
+                Loss::SmoothedZeroOne(&Sigmoid),
+                Regularisation::Sphere { weight_norm: 2.0 },
+            ),
             ("hinge", Loss::Hinge { kink_smoothing: 0.5 }, Regularisation::L2(0.05)),
             ("logistic", Loss::Logistic, Regularisation::L2(0.05)),
         ] {
@@ -152,7 +160,7 @@ fn quadratic_model_is_second_order_at_a_fixed_false_positive_rate() {
             if objective.is_on_sphere() && objective.has_intercept {
                 let feasible = FprConstrainedProblem { objective: *objective, target_fpr: 0.3 }
                     .evaluate(INTERIOR_POINT.to_vec())
-                    .position;
+                    .parameters;
                 let sample = &without_flat_rows(objective, &feasible);
                 let problem = FprConstrainedProblem {
                     objective: NewtonObjective { sample, ..*objective },

@@ -7,8 +7,8 @@
 
 use super::lagrangian::Lagrangian;
 use crate::estimator::Monotone;
-use crate::estimator::margin_penalty::{Expansion, SPHERE};
-use crate::numeric::order::{keep_least, sort_by_key};
+use crate::estimator::margin_penalty::{GaugeExpansion, SPHERE};
+use crate::numeric::order::{keep_smallest, sort_by_key};
 use crate::numeric::vector::{dot, select, zip};
 use crate::solver::Bounds;
 
@@ -74,7 +74,7 @@ impl WorkingSet {
 
         if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() {
             let admitted = chosen.len().max(MAX_NEW_COLUMNS);
-            keep_least(&mut violators, admitted, |violator| -violator.descent_rate);
+            keep_smallest(&mut violators, admitted, |violator| -violator.descent_rate);
         }
         chosen.extend(violators.into_iter().map(|violator| (violator.column, violator.sign)));
         sort_by_key(&mut chosen, |&(column, _)| column as f64);
@@ -90,11 +90,13 @@ impl WorkingSet {
     /// they should be released. Returns `None` if the set would be empty.
     fn on_cube(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Option<Self> {
         let sphere = &lagrangian.gauges[SPHERE];
-        let Expansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
+        let GaugeExpansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
         let derivatives =
             (0..scaled.len()).map(|column| (column, lagrangian.direct_derivative(column, 1.0)));
         let (columns, gradient): (Vec<usize>, Vec<f64>) = derivatives
-            .filter(|&(column, derivative)| !monotone.pins(column, scaled[column], derivative))
+            .filter(|&(column, derivative)| {
+                !monotone.is_held_at_zero(column, scaled[column], derivative)
+            })
             .unzip();
         let (factors, scaled) =
             (select(&gauge.factors_if_positive, &columns), select(scaled, &columns));
@@ -124,7 +126,7 @@ impl WorkingSet {
     }
 
     /// Returns the gradient of a gauge (a norm-like function of the weights) on this face.
-    pub fn gauge_gradient(&self, expansion: &Expansion) -> Vec<f64> {
+    pub fn gauge_gradient(&self, expansion: &GaugeExpansion) -> Vec<f64> {
         match &self.bounds {
             Bounds::Orthant { .. } => self.map(|column, sign| expansion.derivative(column, sign)),
             Bounds::Cube { factors, ties } => {

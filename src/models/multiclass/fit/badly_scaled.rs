@@ -20,9 +20,9 @@ use ndarray::Array2;
 use super::loss::{RowLoss, RowLossWorkspace};
 use super::objective::MulticlassObjective;
 use crate::data::{Sample, Standardiser};
-use crate::estimator::{Candidate, is_error};
+use crate::estimator::{EvaluatedFit, is_error};
 use crate::numeric::linalg::add_to_diagonal;
-use crate::numeric::order::keep_least;
+use crate::numeric::order::keep_smallest;
 use crate::numeric::symmetric::cholesky_rows;
 use crate::numeric::triangular::{solve_lower, solve_lower_transposed};
 use crate::numeric::vector::{add_scaled, select, sum};
@@ -52,10 +52,10 @@ const JITTER: f64 = 1e-11;
 /// column.
 pub(super) fn refits(
     objective: MulticlassObjective<'_>,
-    start: &Candidate,
+    start: &EvaluatedFit,
     attack_scales: &[f64],
 ) -> Vec<Vec<f64>> {
-    let (sample, start_parameters) = (objective.sample, &start.minimiser.position);
+    let (sample, start_parameters) = (objective.sample, &start.fitted.parameters);
     let columns = &badly_scaled_columns(&objective, &start.margins, attack_scales);
     if columns.is_empty() {
         return Vec::new();
@@ -109,8 +109,8 @@ fn reweighted_rounds(
             indices: parameter_indices(&objective, columns),
             cholesky: cholesky_rows(&hessian)?,
         };
-        let observe = |_, _| objective.monitor.flow();
-        parameters = lbfgs(&block, parameters.clone(), ROUND_STOPPING, &observe).point.position;
+        let observe = |_, _| objective.monitor.control_flow();
+        parameters = lbfgs(&block, parameters.clone(), ROUND_STOPPING, &observe).point.parameters;
         Some(parameters.clone())
     };
     (0..MAX_ROUNDS).map_while(round).collect()
@@ -131,9 +131,9 @@ fn badly_scaled_columns(
     }
     let worst_class =
         (0..errors.len()).max_by(|&a, &b| errors[a].total_cmp(&errors[b])).unwrap_or(0);
-    let rows: Vec<usize> = targets.rows_of(worst_class).collect();
+    let rows: Vec<usize> = targets.rows_of_class(worst_class).collect();
     let worst_class_stats =
-        Standardiser::new(&*sample.rows.pick(&rows), &targets.subset(&rows), true);
+        Standardiser::new(&*sample.rows.select_rows(&rows), &targets.subset(&rows), true);
 
     let squares = sample.mean_squares();
     let ratio = |column: usize| {
@@ -145,7 +145,7 @@ fn badly_scaled_columns(
         .filter(|&column| !worst_class_stats.is_constant(column) && ratio(column) > SPREAD_RATIO)
         .collect();
     let max_columns = (MAX_VARIABLES / targets.n_classes()).saturating_sub(1);
-    keep_least(&mut columns, max_columns, |&column| -ratio(column));
+    keep_smallest(&mut columns, max_columns, |&column| -ratio(column));
     columns.sort_unstable();
     columns
 }

@@ -5,7 +5,7 @@ use super::stages::MulticlassSettings;
 use super::trainer::solve;
 use crate::data::Label;
 use crate::error::{Result, check};
-use crate::estimator::two_stage::Finish;
+use crate::estimator::two_stage::FineTuning;
 use crate::estimator::{Bandwidth, Stage, Task, bandwidth_selection, builder};
 use crate::models::linear_scores::{MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::models::multiclass::model::RobustMulticlass;
@@ -71,7 +71,7 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     /// By default, the fit interpolates between the convex and the fine-tuned model. The fine-tuned
     /// model gets more weight the more its gain exceeds what overfitting alone would give.
     pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {
-        self.settings.fine_tuning = Finish::chosen(fine_tune);
+        self.settings.fine_tuning = FineTuning::from_flag(fine_tune);
         self
     }
 
@@ -92,7 +92,7 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
 
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustMulticlass<F, L>> {
         task.rows.check_finite()?;
-        task.refuse_rate("a false-positive rate for a multiclass linear model")?;
+        task.refuse_false_positive_rate("a false-positive rate for a multiclass linear model")?;
         task.refuse_monotone("a monotone constraint on a multiclass linear model")?;
         check::limit("weights", &[labels.len(), task.rows.n_columns()], MAX_MODEL_WEIGHTS)?;
         let task = &task.begin(Stage::Search);

@@ -21,7 +21,7 @@ pub(super) fn nearest_centroid(sample: &Sample<'_>) -> Vec<f64> {
     let mut buffer = Vec::new();
     for row in (0..targets.n_rows()).filter(|&row| targets.weight(row) > 0.0) {
         let (class, weight) = (targets.class(row), targets.weight(row));
-        let fraction = weight / targets.class_shares[class];
+        let fraction = weight / targets.class_fractions[class];
         for (column, value) in sample.rows.row(row, &mut buffer).entries() {
             means[(column, class)] += fraction * value;
             squares[column] += weight * value * value;
@@ -32,7 +32,7 @@ pub(super) fn nearest_centroid(sample: &Sample<'_>) -> Vec<f64> {
     for (mut means, square) in means.outer_iter_mut().zip(squares) {
         let between: f64 = means
             .iter()
-            .zip(&targets.class_shares)
+            .zip(&targets.class_fractions)
             .map(|(mean, fraction)| fraction * mean * mean)
             .sum();
         let variance = (square - between).max(MIN_VARIANCE);

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::estimator::Monitor;
-use crate::norm::{Lp, Mahalanobis, Norm, RoundedDual, as_lp, downcast};
+use crate::norm::{Lp, Mahalanobis, Norm, SmoothedDualNorm, as_lp, downcast};
 use crate::numeric::linalg::{add_matrix, add_to_diagonal, product, scaled_rows};
 use crate::numeric::parallel;
 use crate::numeric::vector::{add_scaled, dot, zip};
@@ -49,7 +49,7 @@ pub(super) struct GeneralNorm {
     /// `q < 2`.
     has_kinks_at_zero: bool,
     /// A smoothed version of the dual norm, for a user-defined norm that has corners.
-    smoothed_dual: Option<RoundedDual>,
+    smoothed_dual: Option<SmoothedDualNorm>,
 }
 
 impl ClassDistances {
@@ -74,7 +74,7 @@ impl ClassDistances {
             None => norm.clone(),
         };
         Self::General(GeneralNorm {
-            smoothed_dual: RoundedDual::new(
+            smoothed_dual: SmoothedDualNorm::new(
                 &norm,
                 attack_scales.len(),
                 n_classes * (n_classes - 1) / 2,
@@ -233,10 +233,10 @@ struct ClassPairs<'a> {
 
 impl ClassPairs<'_> {
     fn map_classes(&self, job: impl Fn(usize) -> Vec<f64> + Sync) -> Vec<Vec<f64>> {
-        let n_calls = self.general.smoothed_dual.as_ref().map_or(1, RoundedDual::n_calls);
+        let n_calls = self.general.smoothed_dual.as_ref().map_or(1, SmoothedDualNorm::n_calls);
         let work = PAIR_WORK * n_calls * self.class_weights.len();
         parallel::map(0..self.class_weights.nrows(), work * self.class_weights.nrows(), |class| {
-            self.monitor.worked(work);
+            self.monitor.report_work(work);
             job(class)
         })
     }

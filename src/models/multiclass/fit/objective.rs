@@ -160,7 +160,7 @@ impl SmoothProblem for MulticlassObjective<'_> {
         add_matrix(&mut weight_gradient, self.l2, &weights);
         let mut intercept_gradient = vec![0.0; intercepts.len()];
         let mut distance_gradient = Array2::zeros(distances.values.dim());
-        parallel::map_in_waves(
+        parallel::map_in_batches(
             self.sample.rows.chunks(self.targets().n_rows()),
             self.work(),
             |chunk| self.evaluate_chunk(chunk, &parameters, &distances.values),
@@ -179,7 +179,7 @@ impl SmoothProblem for MulticlassObjective<'_> {
         add_matrix(&mut weight_gradient, 1.0, &distances.gradient(distance_gradient));
         let (mut derivatives, _) = weight_gradient.into_raw_vec_and_offset();
         derivatives.extend(intercept_gradient);
-        Point { position: parameters, value, derivatives }
+        Point { parameters, value, derivatives }
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {

@@ -87,7 +87,7 @@ impl ColumnMoments {
                 &mut matrix,
                 covariance.diag().iter().map(|variance| JITTER * variance + l2),
             );
-            monitor.worked(matrix.len() * matrix.nrows());
+            monitor.report_work(matrix.len() * matrix.nrows());
             cholesky_rows(&matrix).map(|lower| invert_lower(&lower))
         });
         let diagonal = || {
@@ -118,12 +118,12 @@ fn covariance_of(sample: &Sample<'_>, has_intercept: bool, monitor: &Monitor) ->
                 &centred,
             );
         }
-        monitor.worked(block.len() * n_columns);
+        monitor.report_work(block.len() * n_columns);
         block.t().dot(&block)
     };
     let mut covariance = Array2::zeros((n_columns, n_columns));
     let work = targets.n_rows() * n_columns * n_columns;
-    parallel::map_in_waves((0..targets.n_rows()).step_by(BLOCK_ROWS), work, block_sum, |sum| {
+    parallel::map_in_batches((0..targets.n_rows()).step_by(BLOCK_ROWS), work, block_sum, |sum| {
         add_matrix(&mut covariance, 1.0, &sum)
     });
     covariance

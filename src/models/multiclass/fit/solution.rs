@@ -3,12 +3,12 @@
 
 use crate::data::Label;
 use crate::error::Result;
-use crate::estimator::{Coordinates, Fallback, Minimiser, Task};
+use crate::estimator::{Coordinates, Fallback, FittedParameters, Task};
 use crate::models::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
 
 pub(super) struct MulticlassSolution {
-    pub minimiser: Minimiser,
+    pub minimiser: FittedParameters,
     pub coordinates: Coordinates,
 }
 
@@ -20,10 +20,11 @@ impl MulticlassSolution {
         task: &Task<'_>,
         labels: &[L],
     ) -> Result<RobustMulticlass<F, L>> {
-        let (weights, intercepts) =
-            self.coordinates.in_table_units(&self.minimiser.position, task.rows.n_columns())?;
+        let (weights, intercepts) = self
+            .coordinates
+            .in_original_units(&self.minimiser.parameters, task.rows.n_columns())?;
         let model =
             RobustMulticlass::new(weights, intercepts, labels.to_vec(), task.attacker.clone())?;
-        Ok(task.conclude(model, self.minimiser.convergence, None, Fallback::MajorityClass)?.model)
+        Ok(task.finalise(model, self.minimiser.convergence, None, Fallback::MajorityClass)?.model)
     }
 }

@@ -9,8 +9,10 @@ use super::loss::RowLoss;
 use super::objective::MulticlassObjective;
 use crate::data::{Sample, Targets};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
-use crate::estimator::two_stage::{Finish, TwoStageFit};
-use crate::estimator::{Bandwidth, Candidate, Coordinates, Minimiser, Monitor, Task, keep_best};
+use crate::estimator::two_stage::{FineTuning, TwoStageFit};
+use crate::estimator::{
+    Bandwidth, Coordinates, EvaluatedFit, FittedParameters, Monitor, Task, keep_best,
+};
 use crate::numeric::vector::dot;
 use crate::solver::{Stopping, lbfgs};
 
@@ -29,13 +31,17 @@ const BANDWIDTH_FACTOR: f64 = 0.4;
 #[derive(Clone, Debug)]
 pub(super) struct MulticlassSettings {
     pub bandwidth: Bandwidth,
-    pub fine_tuning: Finish,
+    pub fine_tuning: FineTuning,
     pub max_iterations: usize,
 }
 
 impl Default for MulticlassSettings {
     fn default() -> Self {
-        Self { bandwidth: Bandwidth::Auto, fine_tuning: Finish::Blended, max_iterations: 200 }
+        Self {
+            bandwidth: Bandwidth::Auto,
+            fine_tuning: FineTuning::Interpolated,
+            max_iterations: 200,
+        }
     }
 }
 
@@ -63,68 +69,72 @@ impl TwoStageFit for MulticlassStages<'_> {
         self.convex.margins(parameters)
     }
 
-    fn optimism(&self, parameters: &[f64]) -> f64 {
+    fn parameters_per_row(&self, parameters: &[f64]) -> f64 {
         parameters.len() as f64 / self.targets().effective_size
     }
 
     /// Starts from the best constant classifier: zero weights, and the log class frequencies as
     /// intercepts.
-    fn fit_convex(&self) -> Minimiser {
+    fn fit_convex(&self) -> FittedParameters {
         let objective = self.convex;
         let mut parameters = vec![0.0; self.sample.n_columns() * objective.attack_sizes.len()];
-        parameters.extend(objective.sample.targets.class_shares.iter().map(|fraction| {
+        parameters.extend(objective.sample.targets.class_fractions.iter().map(|fraction| {
             if self.task.options.has_intercept { fraction.max(f64::EPSILON).ln() } else { 0.0 }
         }));
         for kink_smoothing in WIDE_KINK_SMOOTHINGS {
             if objective.distances.has_kinks() && !self.monitor().is_interrupted() {
                 parameters = self
                     .minimise(MulticlassObjective { kink_smoothing, ..objective }, parameters)
-                    .position;
+                    .parameters;
             }
         }
         self.minimise(objective, parameters)
     }
 
-    fn best_start(&self, convex: Candidate) -> Candidate {
+    fn best_start(&self, convex: EvaluatedFit) -> EvaluatedFit {
         if !self.task.options.has_intercept {
             return convex;
         }
-        let convergence = convex.minimiser.convergence;
+        let convergence = convex.fitted.convergence;
         let objective = MulticlassObjective { sample: self.sample, ..self.convex };
-        let refits = badly_scaled::refits(objective, &convex, &self.coordinates.reach());
+        let refits =
+            badly_scaled::refits(objective, &convex, &self.coordinates.unit_attack_changes());
         let others = refits.into_iter().chain(once_with(|| nearest_centroid(self.sample)));
-        let others =
-            others.map(|parameters| self.judge(Minimiser { position: parameters, convergence }));
+        let others = others
+            .map(|parameters| self.evaluate_fit(FittedParameters { parameters, convergence }));
         keep_best(convex, others, |start| start.error, 0.0, self.monitor())
     }
 
     /// Always true, because L2 regularisation can leave errors on a small separable table, and
     /// fine-tuning corrects them.
-    fn is_worth_finishing(&self, _start: &Candidate) -> bool {
+    fn is_worth_fine_tuning(&self, _start: &EvaluatedFit) -> bool {
         true
     }
 
-    fn fit_count(&self, start: &Candidate) -> Candidate {
-        let parameters = &start.minimiser.position;
+    fn fine_tune(&self, start: &EvaluatedFit) -> EvaluatedFit {
+        let parameters = &start.fitted.parameters;
         let automatic = BANDWIDTH_FACTOR
-            * rule_of_thumb(&start.margins, self.targets(), self.optimism(parameters));
+            * rule_of_thumb(&start.margins, self.targets(), self.parameters_per_row(parameters));
         let unit = self.coordinates.margin_unit;
         let bandwidth = self.bandwidth_rule.apply(automatic, unit);
         let loss = RowLoss::SmoothedZeroOne { bandwidth };
         let smoothed = MulticlassObjective { sample: self.sample, loss, l2: 0.0, ..self.convex };
         let mut fine_tuned = self.minimise(smoothed, parameters.clone());
         fine_tuned.convergence.bandwidth = Some(bandwidth * unit);
-        if self.settings.fine_tuning == Finish::Full {
-            return self.judge(fine_tuned);
+        if self.settings.fine_tuning == FineTuning::Full {
+            return self.evaluate_fit(fine_tuned);
         }
 
         let restored = once_with(|| {
-            let parameters =
-                restore_rare_weights(parameters, &fine_tuned.position, &self.coordinates.are_rare)?;
-            Some(self.judge(Minimiser { position: parameters, ..fine_tuned }))
+            let parameters = restore_rare_weights(
+                parameters,
+                &fine_tuned.parameters,
+                &self.coordinates.are_rare,
+            )?;
+            Some(self.evaluate_fit(FittedParameters { parameters, ..fine_tuned }))
         });
         keep_best(
-            self.judge(fine_tuned.clone()),
+            self.evaluate_fit(fine_tuned.clone()),
             restored.flatten(),
             |fit| fit.error,
             0.0,
@@ -134,14 +144,18 @@ impl TwoStageFit for MulticlassStages<'_> {
 }
 
 impl MulticlassStages<'_> {
-    fn minimise(&self, objective: MulticlassObjective<'_>, start: Vec<f64>) -> Minimiser {
+    fn minimise(&self, objective: MulticlassObjective<'_>, start: Vec<f64>) -> FittedParameters {
         let tolerance =
             if objective.distances.has_kinks() { KINKED_TOLERANCE } else { SMOOTH_TOLERANCE };
-        let stopping =
-            Stopping::first_order(tolerance, self.optimism(&start), self.settings.max_iterations);
-        let observe =
-            |iteration, value| self.monitor().descended(iteration, self.targets().n_rows(), value);
-        Minimiser::new(lbfgs(&objective, start, stopping, &observe), None)
+        let stopping = Stopping::first_order(
+            tolerance,
+            self.parameters_per_row(&start),
+            self.settings.max_iterations,
+        );
+        let observe = |iteration, value| {
+            self.monitor().report_iteration(iteration, self.targets().n_rows(), value)
+        };
+        FittedParameters::new(lbfgs(&objective, start, stopping, &observe), None)
     }
 }
 

@@ -104,7 +104,7 @@ fn two_class_smoothed_loss_matches_dohmatobs_objective() {
             let (w, b) = (&differences[..COLUMNS], differences[COLUMNS]);
             let targets = &objective.sample.targets;
             let expected = targets.mean(|row| {
-                let radius = targets.signs().of(row) * (x.row(row).dot(&ndarray::aview1(w)) + b)
+                let radius = targets.signs().get(row) * (x.row(row).dot(&ndarray::aview1(w)) + b)
                     / norm.dual(w);
                 Gaussian.value((radius - EPS) / BANDWIDTH)
             });

@@ -9,7 +9,7 @@ use super::objective::MulticlassObjective;
 use super::preconditioner::{ColumnMoments, covariance_sample_size};
 use super::solution::MulticlassSolution;
 use super::stages::{MulticlassSettings, MulticlassStages};
-use crate::data::{Drawn, Precision, Sample, draw_rows};
+use crate::data::{Precision, Sample, SampledRows, draw_rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
 use crate::estimator::collinearity::Collinearity;
@@ -61,8 +61,11 @@ impl MulticlassTrainer<'_> {
         let mut sample = copy(Precision::Single);
         let downweighted = sample.with_outliers_down_weighted().targets;
 
-        let distances =
-            ClassDistances::new(&attacker.norm, coordinates.reach(), targets.n_classes());
+        let distances = ClassDistances::new(
+            &attacker.norm,
+            coordinates.unit_attack_changes(),
+            targets.n_classes(),
+        );
         let size = |class: usize| task.eps * attacker.budget(class) / coordinates.margin_unit;
         let attack_sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
         let moments =
@@ -73,7 +76,7 @@ impl MulticlassTrainer<'_> {
         {
             // The signal may be a small difference between nearly collinear columns. The usual L2
             // strength would suppress it, and `f32` would lose it to rounding.
-            l2 *= collinearity.least_variance();
+            l2 *= collinearity.min_residual_variance();
             drop(sample);
             sample = copy(Precision::Double);
         }
@@ -105,7 +108,7 @@ impl MulticlassTrainer<'_> {
             sample: &sample,
         };
         MulticlassSolution {
-            minimiser: two_stage::fit(&stages, settings.fine_tuning).minimiser,
+            minimiser: two_stage::fit(&stages, settings.fine_tuning).fitted,
             coordinates,
         }
     }
@@ -124,7 +127,7 @@ impl MulticlassTrainer<'_> {
     fn moments(&self, coordinates: &Coordinates, sample: &Sample<'_>) -> ColumnMoments {
         let Task { rows: table, options, monitor, .. } = self.task;
         let drawn = covariance_sample_size(sample).map(|count| {
-            let Drawn { rows: indices, weights } =
+            let SampledRows { rows: indices, weights } =
                 draw_rows(&sample.targets, count, options.seed());
             let rows: Vec<usize> = indices.iter().map(|&index| self.rows[index]).collect();
             let targets = sample.targets.select(&indices, Some(weights));

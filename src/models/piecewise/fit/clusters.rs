@@ -13,7 +13,7 @@ use super::points::F32Rows;
 use super::prototypes::{Prototypes, nearest};
 use super::space::TrainingSpace;
 use crate::estimator::Task;
-use crate::numeric::order::keep_least;
+use crate::numeric::order::keep_smallest;
 use crate::numeric::parallel;
 use crate::numeric::simd::single::{row_mut, rows};
 
@@ -52,7 +52,7 @@ impl PrototypeFit {
             let weights = sample.iter().map(|&row| targets.weight(row)).collect();
             let centres = ClassSample { task, points: &space.points, sample, weights }
                 .centres(count, &mut rng);
-            let members: Vec<usize> = targets.rows_of(class).collect();
+            let members: Vec<usize> = targets.rows_of_class(class).collect();
             let assignments = nearest(&centres, &space.points, &members, monitor);
             (centres, members.into_iter().zip(assignments))
         });
@@ -103,7 +103,7 @@ impl ClassSample<'_> {
                 (rng.sample::<f64, _>(Exp1) / rate, self.sample[index])
             };
             let mut drawn: Vec<_> = (0..assignments.len()).map(random_key).collect();
-            keep_least(
+            keep_smallest(
                 &mut drawn,
                 (1 + n_seeds / SEEDS_PER_EXTRA_DRAW).min(count - n_seeds),
                 |random_key| random_key.0,

@@ -88,7 +88,7 @@ pub(super) fn run_sgd(
     let (mut objective, mut iterations) = (1.0, 0);
     parallel::within_pool(work, || {
         while iterations < n_steps
-            && monitor.descended(iterations, targets.n_rows(), objective).is_continue()
+            && monitor.report_iteration(iterations, targets.n_rows(), objective).is_continue()
         {
             let progress = iterations as f32 / n_steps as f32;
             let bandwidth = spread * (BANDWIDTHS[0] + progress * (BANDWIDTHS[1] - BANDWIDTHS[0]));
@@ -106,7 +106,7 @@ pub(super) fn run_sgd(
             if iterations % REFRESH_PERIOD.max(n_pieces / REFRESH_PERIOD) == 0 {
                 state.refresh_distances();
             }
-            monitor.worked(work);
+            monitor.report_work(work);
         }
     });
     Convergence { bandwidth: None, objective, iterations, stop: StopReason::Completed }

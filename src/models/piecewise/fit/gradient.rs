@@ -17,7 +17,7 @@ use super::points::F32Rows;
 use super::prototypes::{ONES, Prototypes, intercept};
 use super::space::TrainingSpace;
 use crate::numeric::simd;
-use crate::numeric::simd::single::{dot, greatest, row, row_mut, rows};
+use crate::numeric::simd::single::{dot, max_and_argmax, row, row_mut, rows};
 
 /// A row is left out of the gradient if the derivative of its loss is below this fraction of the
 /// sigmoid's maximum derivative, 1/4.
@@ -71,7 +71,8 @@ impl<'a> PrototypeState<'a> {
         let best = |pieces: Range<usize>, origin: f32, factors: &[f32]| {
             let (products, intercepts) =
                 (&products[pieces.clone()], &self.intercepts[pieces.start..]);
-            let (value, index) = greatest(products, intercepts, origin, &factors[pieces.start..]);
+            let (value, index) =
+                max_and_argmax(products, intercepts, origin, &factors[pieces.start..]);
             (value, pieces.start + index)
         };
         let pieces = self.prototypes.indices_of_class(class);

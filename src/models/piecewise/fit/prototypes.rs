@@ -13,9 +13,9 @@ use crate::data::BLOCK;
 use crate::estimator::{Monitor, Task};
 use crate::models::linear_scores::{MAX_PIECES, class_starts};
 use crate::numeric::parallel;
-use crate::numeric::simd::single::{dot, greatest, rows};
+use crate::numeric::simd::single::{dot, max_and_argmax, rows};
 
-/// The `factors` to pass to [`greatest`] when the scores should not be rescaled.
+/// The `factors` to pass to [`max_and_argmax`] when the scores should not be rescaled.
 pub(super) static ONES: [f32; MAX_PIECES] = [1.0; MAX_PIECES];
 
 #[derive(Clone)]
@@ -87,9 +87,9 @@ pub(super) fn nearest(
         let block = points.select_rows(chosen);
         let mut scores = Array2::zeros((chosen.len(), centres.nrows()));
         block.write_products(centres, &mut scores);
-        monitor.worked(block.work() * centres.nrows());
+        monitor.report_work(block.work() * centres.nrows());
         let best = |(index, products)| {
-            let (score, centre) = greatest(products, &intercepts, 0.0, &ONES);
+            let (score, centre) = max_and_argmax(products, &intercepts, 0.0, &ONES);
             (centre, (-intercept(block.row(index).1) - score).max(0.0))
         };
         rows(&scores).enumerate().map(best).collect::<Vec<_>>()

@@ -64,11 +64,11 @@ impl TrainingSpace {
         for (column, mut image) in whitening.outer_iter_mut().enumerate() {
             let mut perturbation = vec![0.0; n_columns];
             perturbation[column] = attacker.column(column).scale.recip();
-            image.assign(&Array1::from(norm.whiten_change(&perturbation)));
-            monitor.worked(n_columns * n_columns);
+            image.assign(&Array1::from(norm.whiten_perturbation(&perturbation)));
+            monitor.report_work(n_columns * n_columns);
         }
         let mut whitened = Array2::zeros(shape);
-        rows.try_batches(n_columns, &mut |batch, row_range| {
+        rows.try_for_each_batch(n_columns, &mut |batch, row_range| {
             let products = batch.products(0..row_range.len(), whitening.view());
             whitened.slice_axis_mut(Axis(0), row_range.into()).assign(&products);
             Ok(())
@@ -88,14 +88,14 @@ impl TrainingSpace {
         let all_rows: Vec<usize> = (0..rows.n_rows()).collect();
         let mut buffer = Vec::new();
         for part in all_rows.chunks(VALUES_PER_COPY.div_ceil(rows.entries_per_row() + 1)) {
-            let copy = coordinates.copy(&**rows, part, Precision::Single);
+            let copy = coordinates.standardised_rows(&**rows, part, Precision::Single);
             (0..part.len()).for_each(|row| points.push(copy.row(row, &mut buffer)));
         }
 
         let max_budget = attacker.budgets.into_iter().fold(f64::MIN_POSITIVE, f64::max);
         let fraction = |class: usize| (attacker.budget(class) / max_budget) as f32;
         let budgets = (0..targets.n_classes()).map(fraction).collect();
-        let attack_scales = coordinates.reach_of(eps * max_budget);
+        let attack_scales = coordinates.attack_changes(eps * max_budget);
         let ball = match as_lp(&*attacker.norm) {
             Some(Lp::TWO) => AttackBall::Ellipsoid(
                 attack_scales.iter().map(|scale| scale.powi(2) as f32).collect(),
@@ -118,11 +118,11 @@ impl TrainingSpace {
         let parameters = prototypes.parameters();
         let Some(whitening) = &self.whitening else {
             let (weights, intercepts) =
-                self.coordinates.in_table_units::<F>(&parameters, n_columns)?;
+                self.coordinates.in_original_units::<F>(&parameters, n_columns)?;
             return LinearScores::new(weights, intercepts, prototypes.classes);
         };
         let (weights, intercepts) =
-            self.coordinates.in_table_units::<f64>(&parameters, n_columns)?;
+            self.coordinates.in_original_units::<f64>(&parameters, n_columns)?;
         let weights = product(weights.view(), whitening.t());
         check::no_overflow("the model", weights.as_slice().unwrap_or_default())?;
         LinearScores::new(weights, intercepts, prototypes.classes)?.cast()

@@ -14,7 +14,9 @@ use super::prototypes::Prototypes;
 use super::space::TrainingSpace;
 use crate::data::{ClassIndex, POSITIVE, Targets};
 use crate::error::{Error, Result, check};
-use crate::estimator::{Audition, Candidates, Fallback, Split, Stage, Task, Train, Trials};
+use crate::estimator::{
+    CandidateErrors, CandidateOrder, Fallback, PendingFit, Stage, Task, Train, ValidationSplit,
+};
 use crate::models::linear;
 use crate::models::linear_scores::{LinearScores, MAX_MODEL_WEIGHTS, MAX_PIECES};
 use crate::models::multiclass::RobustMulticlass;
@@ -63,11 +65,11 @@ pub(super) fn train<F: Float>(task: &Task<'_>, pieces: PieceCount) -> Result<Ind
 /// result holds each split's model, and a closure that trains on all rows.
 pub(crate) fn fit_on_splits<'a, F: Float>(
     task: &'a Task<'_>,
-    splits: &[Split],
-) -> Result<Audition<'a, IndexedPiecewise<F>>> {
+    splits: &[ValidationSplit],
+) -> Result<PendingFit<'a, IndexedPiecewise<F>>> {
     let Some(selection) = SizeSelection::new::<F>(task, splits, DEFAULT_MAX_PIECES)? else {
         let train = Box::new(|| train(task, PieceCount::Fixed(1)));
-        return Ok(Audition { models: Vec::new(), is_eligible: false, train });
+        return Ok(PendingFit { split_models: Vec::new(), is_eligible: false, train });
     };
     let model_on = |(split, fit): (_, &PrototypeFit)| {
         let fold = with_class_weights(&task.for_split(split));
@@ -76,7 +78,7 @@ pub(crate) fn fit_on_splits<'a, F: Float>(
     let models = splits.iter().zip(&selection.split_fits).map(model_on).collect::<Result<_>>()?;
     let (is_eligible, count) = (selection.beats_one_piece, selection.count);
     let train = Box::new(move || with_threshold(task, selection.refit(task)?, count));
-    Ok(Audition { models, is_eligible, train })
+    Ok(PendingFit { split_models: models, is_eligible, train })
 }
 
 /// Sets the decision threshold, if the task has a target false-positive rate. `count` is the number
@@ -86,7 +88,7 @@ fn with_threshold<F: Float>(
     model: IndexedPiecewise<F>,
     count: usize,
 ) -> Result<IndexedPiecewise<F>> {
-    task.keep_to_rate(model, &|fold| Ok(Box::new(train_fixed_size::<F>(fold, count)?)))
+    task.tune_threshold(model, &|fold| Ok(Box::new(train_fixed_size::<F>(fold, count)?)))
 }
 
 /// Returns the task with each class weighted by `1 / √(class fraction)`, if it has a target
@@ -95,9 +97,11 @@ fn with_threshold<F: Float>(
 /// other class.
 fn with_class_weights<'a>(task: &Task<'a>) -> Task<'a> {
     let Task { targets, .. } = task;
-    let factor = |row: usize| targets.class_shares[targets.class(row)].sqrt().recip();
+    let factor = |row: usize| targets.class_fractions[targets.class(row)].sqrt().recip();
     Task {
-        targets: task.rate.map_or_else(|| targets.clone(), |_| targets.reweighted(factor)),
+        targets: task
+            .false_positive_rate
+            .map_or_else(|| targets.clone(), |_| targets.reweighted(factor)),
         ..task.clone()
     }
 }
@@ -124,12 +128,13 @@ fn train_selected_size<F: Float>(
 ) -> Result<(IndexedPiecewise<F>, usize)> {
     // Train the one-piece model first, so that an interrupted fit has a model to return.
     let mut simplest = train_fixed_size(task, 1)?;
-    let larger = SizeSelection::new::<F>(task, &task.splits(), max_count).and_then(|selection| {
-        let winner = selection.filter(|selection| selection.beats_one_piece);
-        winner
-            .map(|selection @ SizeSelection { count, .. }| Ok((selection.refit(task)?, count)))
-            .transpose()
-    });
+    let larger =
+        SizeSelection::new::<F>(task, &task.validation_splits(), max_count).and_then(|selection| {
+            let winner = selection.filter(|selection| selection.beats_one_piece);
+            winner
+                .map(|selection @ SizeSelection { count, .. }| Ok((selection.refit(task)?, count)))
+                .transpose()
+        });
     match larger {
         Ok(Some(winner)) => return Ok(winner),
         // The one-piece model may still work on a table that is too large, or has values too
@@ -156,7 +161,11 @@ struct SizeSelection {
 
 impl SizeSelection {
     /// Returns `None` if no size above one piece per class was worth trying.
-    fn new<F: Float>(task: &Task<'_>, splits: &[Split], max_count: usize) -> Result<Option<Self>> {
+    fn new<F: Float>(
+        task: &Task<'_>,
+        splits: &[ValidationSplit],
+        max_count: usize,
+    ) -> Result<Option<Self>> {
         let is_allowed = |count: usize, n_columns: usize| {
             let total = n_pieces(&task.targets, count);
             total as f64 * ROWS_PER_PIECE <= task.targets.effective_size
@@ -178,7 +187,8 @@ impl SizeSelection {
         let candidates = splits.iter().zip(&mut fits);
         let candidates = candidates
             .map(|(split, fits)| validation_errors_by_size::<F>(task, &space, split, &sizes, fits));
-        let chosen_index = task.choose(splits, candidates.collect(), Candidates::Ladder)?;
+        let chosen_index =
+            task.select_candidate(splits, candidates.collect(), CandidateOrder::IncreasingSize)?;
         let size_index = chosen_index.saturating_sub(1);
         let split_fits =
             Vec::from_iter(fits.into_iter().filter_map(|fits| fits.into_iter().nth(size_index)));
@@ -207,10 +217,10 @@ impl SizeSelection {
 fn validation_errors_by_size<'a, F: Float>(
     task: &Task<'a>,
     space: &'a TrainingSpace,
-    split: &'a Split,
+    split: &'a ValidationSplit,
     sizes: &'a [usize],
     fits: &'a mut Vec<PrototypeFit>,
-) -> Trials<'a> {
+) -> CandidateErrors<'a> {
     let (full_task, task) = (task.clone(), with_class_weights(&task.for_split(split)));
     Box::new(once(&1).chain(sizes).map(move |&count| {
         let model = if count == 1 {
@@ -222,7 +232,7 @@ fn validation_errors_by_size<'a, F: Float>(
             fits.push(fit);
             model
         };
-        full_task.held_out_errors(split, &model)
+        full_task.validation_errors(split, &model)
     }))
 }
 
@@ -235,7 +245,7 @@ fn train_on_all_rows<F: Float>(
 ) -> Result<IndexedPiecewise<F>> {
     let convergence = run_sgd(task, space, &mut fit, RunLength::Full);
     let model = model_from_prototypes(task, space, &fit.prototypes)?;
-    Ok(task.conclude(model, convergence, None, Fallback::MajorityClass)?.model)
+    Ok(task.finalise(model, convergence, None, Fallback::MajorityClass)?.model)
 }
 
 fn model_from_prototypes<F: Float>(
@@ -254,7 +264,7 @@ fn model_from_prototypes<F: Float>(
 /// more.
 fn train_one_piece<F: Float>(task: &Task<'_>) -> Result<IndexedPiecewise<F>> {
     let (linear_scores, report) = if task.targets.n_classes() == 2 {
-        let model = linear::fit::train_by_default::<F>(task)?;
+        let model = linear::fit::train_with_defaults::<F>(task)?;
         let mut weights = Array2::zeros((2, model.n_columns()));
         weights.row_mut(POSITIVE).assign(&model.weights());
         let intercepts = array![F::zero(), model.intercept()];

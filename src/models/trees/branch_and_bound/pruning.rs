@@ -103,7 +103,7 @@ impl<'a> PrunedForest<'a> {
             let max_size =
                 if constraints.group().is_some() { f64::INFINITY } else { costs.max_size };
             // The factor slightly above 1 allows for rounding in the sizes of integer changes.
-            let distance = |rising| match constraints.unit_move(rising) {
+            let distance = |rising| match constraints.unit_change(rising) {
                 0.0 => 0.0,
                 unit => (max_size * unit * (1.0 + 8.0 * f64::EPSILON)).next_up(),
             };

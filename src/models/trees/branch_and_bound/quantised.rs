@@ -51,12 +51,12 @@ impl QuantisedForest {
         let fixed = forest.score_scale().fixed;
         let intercept = [forest.intercept()];
         let terms = || trees.iter().map(|tree| &tree.leaves[..]).chain([&intercept[..]]);
-        let largest = |leaves: &[f64]| leaves.iter().map(|&leaf| fixed.units(leaf).abs()).max();
+        let largest = |leaves: &[f64]| leaves.iter().map(|&leaf| fixed.to_units(leaf).abs()).max();
         let total: i128 = terms().filter_map(largest).sum();
         // Drop enough low bits that every score is at most about an eighth of `max_dual`.
         let shift = (total + 1).ilog2().saturating_sub(max_dual.ilog2() - 4);
-        let quantise = |value: f64| (fixed.units(value) >> shift) as i64;
-        let is_exact = |&value: &f64| fixed.float(i128::from(quantise(value)) << shift) == value;
+        let quantise = |value: f64| (fixed.to_units(value) >> shift) as i64;
+        let is_exact = |&value: &f64| fixed.to_float(i128::from(quantise(value)) << shift) == value;
         let rounding_error =
             if terms().flatten().all(is_exact) { 0 } else { 2 * (trees.len() as i64 + 1) };
         let score_error =
@@ -81,7 +81,7 @@ impl QuantisedForest {
             max_dual,
             tolerance: rounding_error + score_error,
             rounding_error,
-            unit: fixed.float(1 << shift),
+            unit: fixed.to_float(1 << shift),
         }
     }
 

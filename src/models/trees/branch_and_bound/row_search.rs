@@ -94,7 +94,7 @@ impl<'a> RowSearch<'a> {
                 return Some(edit);
             }
             let to = round_directed::<f32>(to, to > from);
-            (to.is_finite() && forest.attacker().column(column).admits(to))
+            (to.is_finite() && forest.attacker().column(column).is_in_range(to))
                 .then_some(Edit { to, ..edit })
         };
         let edits: Vec<Edit<f64>> = edits.iter().map(extend).collect::<Option<_>>()?;
@@ -104,7 +104,9 @@ impl<'a> RowSearch<'a> {
         };
         let succeeds = quantised.adversarial_score_at(forest, value_of, class)
             >= quantised.certain_tie_score()
-            && forest.attacker().affords(&edits, max_size, |column| forest.is_categorical(column));
+            && forest
+                .attacker()
+                .is_within_budget(&edits, max_size, |column| forest.is_categorical(column));
         succeeds.then_some(edits)
     }
 
@@ -160,7 +162,9 @@ impl<'a> RowSearch<'a> {
         let is_allowed = |assignment: &[usize]| {
             let TreeAttack { edits, size, .. } = attack(assignment, 0);
             let fits = |max_size| {
-                forest.attacker().affords(&edits, max_size, |column| forest.is_categorical(column))
+                forest
+                    .attacker()
+                    .is_within_budget(&edits, max_size, |column| forest.is_categorical(column))
             };
             if size > query.max_size {
                 return false;

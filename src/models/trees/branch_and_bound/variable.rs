@@ -10,7 +10,7 @@ use crate::models::trees::tree::TreeSplit;
 use crate::numeric::directed::{difference, quotient};
 use crate::numeric::float::Float;
 use crate::numeric::order::sort_values;
-use crate::threat::{ColumnRules, Edit, Group};
+use crate::threat::{ColumnConstraints, Edit, OneHotColumns};
 
 /// A function that rounds to the rows' float type: upwards if `up`, and downwards otherwise.
 pub(super) type DirectedRounding = fn(f64, up: bool) -> f64;
@@ -44,7 +44,7 @@ pub(super) struct AttackVariable<'a> {
 enum VariableKind<'a> {
     Numeric,
     Categorical,
-    OneHot(&'a Group),
+    OneHot(&'a OneHotColumns),
 }
 
 impl<'a> AttackVariable<'a> {
@@ -106,25 +106,25 @@ impl<'a> AttackVariable<'a> {
     /// For each threshold, the nearest value on its far side, if the constraints allow that value.
     fn numeric_candidates(
         self,
-        constraints: &ColumnRules,
+        constraints: &ColumnConstraints,
         thresholds: Vec<f64>,
         round: DirectedRounding,
     ) -> Vec<CandidateValue> {
         let shift = |threshold: f64| {
             let rising = threshold > self.original;
             let (value, unit) = (
-                round(constraints.beyond(threshold, rising), rising),
-                constraints.unit_move(rising),
+                round(constraints.nearest_value_across(threshold, rising), rising),
+                constraints.unit_change(rising),
             );
-            let size = || match constraints.is_whole {
-                true => constraints.size_of_increments(self.original, value),
+            let size = || match constraints.is_integer {
+                true => constraints.integer_change_size(self.original, value),
                 false => quotient(
                     difference(value.max(self.original), value.min(self.original)).down(),
                     unit,
                 )
                 .down(),
             };
-            (value.is_finite() && constraints.admits(value) && unit > 0.0)
+            (value.is_finite() && constraints.is_in_range(value) && unit > 0.0)
                 .then(|| CandidateValue { value, size: size().max(0.0) })
         };
         thresholds.into_iter().filter_map(shift).collect()
@@ -137,17 +137,17 @@ impl<'a> AttackVariable<'a> {
     /// change to or from missing.
     fn categorical_candidates(
         self,
-        constraints: &ColumnRules,
+        constraints: &ColumnConstraints,
         thresholds: Vec<f64>,
         round: DirectedRounding,
     ) -> Vec<CandidateValue> {
         let code =
             |lower_bound: f64| round(lower_bound.max(constraints.low).ceil(), true).max(0.0).abs();
         let codes = [0.0].into_iter().chain(thresholds).map(code);
-        let codes = codes.filter(|&value| value.is_finite() && constraints.admits(value));
+        let codes = codes.filter(|&value| value.is_finite() && constraints.is_in_range(value));
         let is_allowed = |&value: &f64| {
-            (value < self.original || constraints.unit_move(true) > 0.0)
-                && (value > self.original || constraints.unit_move(false) > 0.0)
+            (value < self.original || constraints.unit_change(true) > 0.0)
+                && (value > self.original || constraints.unit_change(false) > 0.0)
         };
         codes
             .chain([f64::NAN])
@@ -158,12 +158,16 @@ impl<'a> AttackVariable<'a> {
 
     /// The levels that the group may switch to, among the `tested` ones, and NaN. NaN sets all the
     /// group's columns to 0, which stands for every level that no split tests.
-    fn one_hot_candidates(self, group: &Group, mut tested: Vec<f64>) -> Vec<CandidateValue> {
+    fn one_hot_candidates(
+        self,
+        group: &OneHotColumns,
+        mut tested: Vec<f64>,
+    ) -> Vec<CandidateValue> {
         let constraints = |level: f64| self.forest.attacker().column(level as usize);
-        if !self.original.is_nan() && !constraints(self.original).may_leave() {
+        if !self.original.is_nan() && !constraints(self.original).may_turn_off() {
             return Vec::new();
         }
-        tested.retain(|&level| constraints(level).may_enter());
+        tested.retain(|&level| constraints(level).may_turn_on());
         tested
             .into_iter()
             .chain([f64::NAN])
@@ -194,7 +198,7 @@ impl<'a> AttackVariable<'a> {
     pub fn edits(self, to: f64) -> Vec<Edit<f64>> {
         let level = |column: f64| (!column.is_nan()).then_some(column as usize);
         match self.kind {
-            VariableKind::OneHot(_) => Edit::of_switch(level(self.original), level(to)).collect(),
+            VariableKind::OneHot(_) => Edit::from_switch(level(self.original), level(to)).collect(),
             _ => vec![Edit { column: self.column, from: self.original, to }],
         }
     }

@@ -1,12 +1,12 @@
 //! A rule as boosting represents it, on binned columns, and the regularisation of its coefficient.
 //!
-//! The binned training data is a [`Design`]. It lists the candidate thresholds (*steps*) of each
+//! The binned training data is a [`DesignMatrix`]. It lists the candidate thresholds (*steps*) of each
 //! column, and its bins record on which side of each threshold a row lies after the worst-case
 //! attack.
 
 use std::ops::Range;
 
-use crate::estimator::binning::{Design, plain_lasso};
+use crate::estimator::binning::{DesignMatrix, base_l1};
 use crate::numeric::simd;
 
 /// The L2 strength for each condition of a rule, relative to a loss in which a row has weight 1.
@@ -15,7 +15,7 @@ const L2_PER_CONDITION: f64 = 4.0;
 /// additive model.
 const L1_PER_CONDITION: f64 = 0.8;
 
-/// A threshold condition: the index of a column in the [`Design`], and of a step in that column.
+/// A threshold condition: the index of a column in the [`DesignMatrix`], and of a step in that column.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct BinnedCondition {
     pub column: usize,
@@ -47,7 +47,11 @@ impl BinnedRule {
     }
 
     /// Whether `condition` holds for values at or above its threshold, rather than below it.
-    pub fn requires_high_side(&self, design: &Design<'_>, condition: BinnedCondition) -> bool {
+    pub fn requires_high_side(
+        &self,
+        design: &DesignMatrix<'_>,
+        condition: BinnedCondition,
+    ) -> bool {
         design.columns[condition.column].steps[condition.step].sign() == self.sign
     }
 
@@ -72,7 +76,7 @@ impl BinnedRule {
     #[inline(always)]
     pub fn write_mask(
         &self,
-        design: &Design<'_>,
+        design: &DesignMatrix<'_>,
         class: usize,
         rows: &Range<usize>,
         mask: &mut [i8],
@@ -84,7 +88,12 @@ impl BinnedRule {
                 column.bins_of_span(class, rows.clone()),
                 column.steps[condition.step].first_bins[class],
             );
-            simd::narrow_mask(mask, &bins, first_bin, self.requires_high_side(design, condition));
+            simd::intersect_mask(
+                mask,
+                &bins,
+                first_bin,
+                self.requires_high_side(design, condition),
+            );
         }
     }
 }
@@ -116,6 +125,6 @@ impl RuleRegulariser {
     /// the number of rows that the rule covers.
     pub fn strengths(self, rule: &BinnedRule) -> [f64; 2] {
         let [l1, l2] = self.base_strengths(rule.conditions.len());
-        [l1 * plain_lasso((self.effective_size * rule.variance()).sqrt()), l2]
+        [l1 * base_l1((self.effective_size * rule.variance()).sqrt()), l2]
     }
 }

@@ -14,7 +14,7 @@ use super::growth::{HESSIAN_PER_GRADIENT, RuleGrower};
 use super::margins::BoosterMargins;
 use crate::data::{NEGATIVE, POSITIVE, Targets, class_sign};
 use crate::estimator::Monitor;
-use crate::estimator::binning::{Design, row_weight};
+use crate::estimator::binning::{DesignMatrix, regularisation_unit};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 
@@ -78,7 +78,7 @@ impl Booster {
     /// A booster with no rules. `targets` must be in the row order of `design`. `additive_columns`
     /// are the columns that the additive model uses, as indices in the original table.
     pub fn new(
-        design: Design<'static>,
+        design: DesignMatrix<'static>,
         targets: &Targets,
         additive_columns: &[usize],
         settings: TreesSettings,
@@ -96,7 +96,7 @@ impl Booster {
             total_change: 0.0,
             settings,
             regulariser: RuleRegulariser::new(targets.effective_size),
-            row_weight: row_weight(targets),
+            row_weight: regularisation_unit(targets),
             rng: Xoshiro256PlusPlus::seed_from_u64(seed),
             monitor,
         }
@@ -106,7 +106,7 @@ impl Booster {
     pub fn with_targets(mut self, targets: &Targets) -> Self {
         self.margins.set_weights(targets);
         self.regulariser = RuleRegulariser::new(targets.effective_size);
-        self.row_weight = row_weight(targets);
+        self.row_weight = regularisation_unit(targets);
         self.refit();
         self
     }
@@ -168,7 +168,7 @@ impl Booster {
             preferred_columns,
         };
         let work = 8 * BATCH_SIZE * samples[0].rows.len() * grower.n_columns_tried();
-        self.monitor.worked(work);
+        self.monitor.report_work(work);
         let grown = parallel::map(0..BATCH_SIZE, work, |index| {
             let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seeds[index]);
             let [growing_sample, pruning_sample] =

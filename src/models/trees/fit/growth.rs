@@ -13,10 +13,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, index};
 
 use super::binned_rule::{BinnedCondition, BinnedRule, RuleRegulariser};
-use crate::data::{Drawn, NEGATIVE, POSITIVE};
-use crate::estimator::binning::Design;
+use crate::data::{NEGATIVE, POSITIVE, SampledRows};
+use crate::estimator::binning::DesignMatrix;
 use crate::numeric::simd::Histogram;
-use crate::numeric::vector::accumulate;
+use crate::numeric::vector::cumulative_sum;
 
 /// The second derivative of a row's loss is approximated as this multiple of its gradient. That is
 /// about right for a row with a good margin. For a badly misclassified row it is an overestimate,
@@ -29,7 +29,7 @@ const MAX_COLUMNS: usize = 48;
 
 /// Grows and prunes rules on the binned training data.
 pub(super) struct RuleGrower<'a> {
-    pub design: &'a Design<'a>,
+    pub design: &'a DesignMatrix<'a>,
     pub regulariser: RuleRegulariser,
     pub max_depth: usize,
     /// The indices in the design of the columns that earlier rules or the additive model use. A
@@ -54,7 +54,12 @@ impl RuleGrower<'_> {
 
     /// Grows a rule with this `sign` and a coefficient of 0. The rule has no conditions if none has
     /// a positive gain.
-    pub fn grow(&self, sign: f64, sample: &Drawn, rng: &mut Xoshiro256PlusPlus) -> BinnedRule {
+    pub fn grow(
+        &self,
+        sign: f64,
+        sample: &SampledRows,
+        rng: &mut Xoshiro256PlusPlus,
+    ) -> BinnedRule {
         let mut rule = BinnedRule::new(sign);
         let mut covered = CoveredRows {
             rows: sample.rows.iter().map(|&row| row as u32).collect(),
@@ -80,7 +85,7 @@ impl RuleGrower<'_> {
 
     /// Repeatedly removes the condition whose removal raises the gain on `sample` most, until no
     /// removal raises it or one condition is left.
-    pub fn prune_conditions(&self, mut rule: BinnedRule, sample: &Drawn) -> BinnedRule {
+    pub fn prune_conditions(&self, mut rule: BinnedRule, sample: &SampledRows) -> BinnedRule {
         let rows: Vec<u32> = sample.rows.iter().map(|&row| row as u32).collect();
         let (mut flags, n_conditions) = (Vec::new(), rule.conditions.len());
         // For each row: the number of conditions that it fails, and the sum of their indices. If it
@@ -169,7 +174,7 @@ impl RuleGrower<'_> {
             // After these suffix sums, each bin holds the gradient sum of its class's rows in that
             // bin or a higher one.
             sums.chunks_mut(column.bins_per_class)
-                .for_each(|sums| accumulate(sums.iter_mut().rev()));
+                .for_each(|sums| cumulative_sum(sums.iter_mut().rev()));
             let totals = [sums[0], sums[column.bins_per_class]];
             for (index, step) in column.steps.iter().enumerate() {
                 let gradients = [NEGATIVE, POSITIVE].map(|class| {

@@ -9,9 +9,9 @@
 use std::ops::Range;
 
 use super::binned_rule::BinnedRule;
-use crate::data::{Drawn, NEGATIVE, POSITIVE, Targets, class_sign};
+use crate::data::{NEGATIVE, POSITIVE, SampledRows, Targets, class_sign};
 use crate::estimator::Monitor;
-use crate::estimator::binning::{Design, Surrogate, row_weight};
+use crate::estimator::binning::{DesignMatrix, ScaledLoss, regularisation_unit};
 use crate::numeric::{parallel, simd};
 
 /// The number of rows in a chunk, chosen so that a chunk stays in the L1 cache while a batch of
@@ -26,7 +26,7 @@ const MIN_GRADIENT: f64 = 1e-20;
 struct MarginChunk {
     class: usize,
     rows: Range<usize>,
-    /// The sample weights, divided by [`row_weight`] so that a typical row has a weight of about 1.
+    /// The sample weights, divided by [`regularisation_unit`] so that a typical row has a weight of about 1.
     weights: Vec<f32>,
     margins: Vec<f64>,
     /// Each row's gradient, which is never negative.
@@ -48,14 +48,14 @@ pub(super) struct CoverageSums {
 
 /// The binned training rows, with each row's margin under attack for the current rules.
 pub(super) struct BoosterMargins {
-    pub design: Design<'static>,
+    pub design: DesignMatrix<'static>,
     chunks: Vec<MarginChunk>,
     monitor: Monitor,
 }
 
 impl BoosterMargins {
     /// Starts with all margins at 0. `targets` must be in the row order of `design`.
-    pub fn new(design: Design<'static>, targets: &Targets, monitor: Monitor) -> Self {
+    pub fn new(design: DesignMatrix<'static>, targets: &Targets, monitor: Monitor) -> Self {
         let mut chunks = Vec::new();
         for (class, rows) in
             [(NEGATIVE, 0..design.n_negative), (POSITIVE, design.n_negative..design.n_rows)]
@@ -83,7 +83,7 @@ impl BoosterMargins {
     }
 
     pub fn set_weights(&mut self, targets: &Targets) {
-        let unit = row_weight(targets);
+        let unit = regularisation_unit(targets);
         self.map_chunks(LOSS_WORK, |chunk, _| {
             chunk.weights =
                 chunk.rows.clone().map(|row| (targets.weight(row) / unit) as f32).collect();
@@ -106,17 +106,17 @@ impl BoosterMargins {
     ///
     /// A row's probability never exceeds its gradient. Samples therefore differ, and give different
     /// rules, even if the table has fewer than `count` rows.
-    pub fn sample_rows(&self, count: f64, seed: u64) -> Drawn {
+    pub fn sample_rows(&self, count: f64, seed: u64) -> SampledRows {
         let total: f64 = self.chunks.iter().map(|chunk| chunk.total_gradient).sum();
         let rate = (count / total).min(1.0);
         let draw = |chunk: &MarginChunk| {
-            Drawn::stratified(
+            SampledRows::stratified(
                 chunk.rows.start,
                 chunk.gradients.iter().map(|&gradient| (gradient.into(), rate)),
                 seed,
             )
         };
-        Drawn::concatenate(self.chunks.iter().map(draw).collect())
+        SampledRows::concatenate(self.chunks.iter().map(draw).collect())
     }
 
     /// For each of `rules`, the sums over the rows that it covers.
@@ -166,17 +166,17 @@ impl BoosterMargins {
     fn map_chunks<T: Send>(
         &mut self,
         work_per_row: usize,
-        job: impl Fn(&mut MarginChunk, &Design<'_>) -> T + Sync,
+        job: impl Fn(&mut MarginChunk, &DesignMatrix<'_>) -> T + Sync,
     ) -> Vec<T> {
         let (design, work) = (&self.design, work_per_row * self.design.n_rows);
-        self.monitor.worked(work);
+        self.monitor.report_work(work);
         parallel::map(&mut self.chunks, work, |chunk| job(chunk, design))
     }
 }
 
 impl MarginChunk {
     fn update_losses(&mut self) {
-        let [losses, derivatives] = Surrogate::HINGE.at(&self.margins);
+        let [losses, derivatives] = ScaledLoss::HINGE.losses_and_derivatives(&self.margins);
         (self.total_gradient, self.total_loss) = (0.0, 0.0);
         for (row, (gradient, &weight)) in self.gradients.iter_mut().zip(&self.weights).enumerate() {
             let exact = -f64::from(weight) * derivatives[row];
@@ -187,7 +187,7 @@ impl MarginChunk {
     }
 
     /// For each rule, the gradient sum and the number of the rows that it covers in this chunk.
-    fn coverage_sums(&self, design: &Design<'_>, rules: &[BinnedRule]) -> Vec<(f32, u16)> {
+    fn coverage_sums(&self, design: &DesignMatrix<'_>, rules: &[BinnedRule]) -> Vec<(f32, u16)> {
         let (mut sums, mut mask) = (vec![(0.0, 0); rules.len()], vec![0; self.rows.len()]);
         simd::vectorised(
             #[inline(always)]
@@ -204,7 +204,12 @@ impl MarginChunk {
     }
 
     /// Adds the effect of `changes` to the coefficients of `rules` to `score_changes`.
-    fn add_score_changes(&mut self, design: &Design<'_>, rules: &[BinnedRule], changes: &[f64]) {
+    fn add_score_changes(
+        &mut self,
+        design: &DesignMatrix<'_>,
+        rules: &[BinnedRule],
+        changes: &[f64],
+    ) {
         let mut mask = vec![0; self.rows.len()];
         simd::vectorised(
             #[inline(always)]

@@ -30,4 +30,4 @@ mod trainer;
 
 pub use builder::TreesBuilder;
 
-pub(crate) use trainer::{audition, audition_pairs};
+pub(crate) use trainer::{fit_on_splits, fit_pairs_on_splits};

@@ -6,7 +6,7 @@ use super::booster::Booster;
 use crate::classifier::Convergence;
 use crate::data::{ClassIndex, Label, class_sign};
 use crate::error::Result;
-use crate::estimator::binning::{Design, Order};
+use crate::estimator::binning::{DesignMatrix, RowOrder};
 use crate::estimator::{Fallback, Task, Trainable, Trained};
 use crate::models::additive::fit::{self as additive, Stump};
 use crate::models::pairwise::PAIR_LABELS;
@@ -37,8 +37,8 @@ pub(super) struct TreesSolution {
 
 impl TreesSolution {
     /// Converts each step of an additive model to a rule with one condition.
-    pub fn from_additive(fitted: additive::Solution) -> Self {
-        let additive::Solution { stumps, intercept, doubtful_rows: uncertified_rows, convergence } =
+    pub fn from_additive(fitted: additive::AdditiveSolution) -> Self {
+        let additive::AdditiveSolution { stumps, intercept, uncertified_rows, convergence } =
             fitted;
         let rule = |Stump { column, threshold, values, variance, has_missing_values }| {
             let is_high = values[0] == 0.0;
@@ -61,7 +61,7 @@ impl TreesSolution {
 
     /// Takes the current rules of `booster`. `order` maps the booster's rows to the rows of the
     /// table, and `rounds` is the number of iterations to report.
-    pub fn from_booster(booster: &Booster, order: &Order, rounds: usize) -> Self {
+    pub fn from_booster(booster: &Booster, order: &RowOrder, rounds: usize) -> Self {
         let design = &booster.margins.design;
         let rounding_error = BATCH_ROUNDING * booster.total_change;
         let rows = order.rows.iter().zip(booster.margins.values());
@@ -115,12 +115,12 @@ impl TreesSolution {
         task: &Task<'_>,
     ) -> Result<Trained<RobustTrees<F, ClassIndex>>> {
         let uncertified = self.uncertified_rows.as_deref();
-        task.conclude(self.to_model(task)?, self.convergence, uncertified, Fallback::MajorityClass)
+        task.finalise(self.to_model(task)?, self.convergence, uncertified, Fallback::MajorityClass)
     }
 }
 
 /// Converts a rule on bins to a rule on the table's columns and thresholds.
-fn to_rule(rule: &BinnedRule, design: &Design<'_>) -> Rule<f64> {
+fn to_rule(rule: &BinnedRule, design: &DesignMatrix<'_>) -> Rule<f64> {
     let to_condition = |&condition: &BinnedCondition| {
         let column = &design.columns[condition.column];
         let is_high = rule.requires_high_side(design, condition);

@@ -12,8 +12,10 @@ use super::solution::TreesSolution;
 use crate::classifier::Scoring;
 use crate::data::{ClassIndex, Label};
 use crate::error::Result;
-use crate::estimator::binning::{Order, bin_rows};
-use crate::estimator::{Audition, Candidates, Split, Stage, Task, Trained, Trials};
+use crate::estimator::binning::{RowOrder, bin_rows};
+use crate::estimator::{
+    CandidateErrors, CandidateOrder, PendingFit, Stage, Task, Trained, ValidationSplit,
+};
 use crate::models::additive::fit::{self as additive};
 use crate::models::pairwise::Pairwise;
 use crate::models::trees::model::RobustTrees;
@@ -45,7 +47,7 @@ pub(super) fn train<F: Float>(
             return finalise(task, settings, additive_fit, None);
         }
         let task = &task.begin(Stage::Search);
-        let validated = ValidatedBoosters::new::<F>(task, &task.splits(), settings)?;
+        let validated = ValidatedBoosters::new::<F>(task, &task.validation_splits(), settings)?;
         if is_additive_allowed && !validated.beats_additive {
             return finalise(task, settings, additive_fit, None);
         }
@@ -66,10 +68,10 @@ pub(super) fn train_pairs<F: Float, L: Label>(
 /// Prepares a two-class ensemble as a candidate for model selection. Runs the default training
 /// procedure as far as early stopping, and returns each split's model with a closure that finishes
 /// training on all rows.
-pub(crate) fn audition<'a, F: Float>(
+pub(crate) fn fit_on_splits<'a, F: Float>(
     task: &'a Task<'_>,
-    splits: &[Split],
-) -> Result<Audition<'a, RobustTrees<F, ClassIndex>>> {
+    splits: &[ValidationSplit],
+) -> Result<PendingFit<'a, RobustTrees<F, ClassIndex>>> {
     let (settings, work) = (TreesSettings::default(), PASSES * task.rows.work());
     let task = task.begin(Stage::Search);
     let validated =
@@ -90,18 +92,18 @@ pub(crate) fn audition<'a, F: Float>(
         });
         Ok(trained?.model)
     };
-    Ok(Audition { models, is_eligible, train: Box::new(train) })
+    Ok(PendingFit { split_models: models, is_eligible, train: Box::new(train) })
 }
 
 /// Prepares a one-vs-one ensemble as a candidate for model selection.
 ///
 /// Early stopping would need a nested validation split for every pair of classes on every split,
 /// which is too slow. The models on the `splits` therefore use a fixed number of rounds.
-pub(crate) fn audition_pairs<'a, F: Float, L: Label>(
+pub(crate) fn fit_pairs_on_splits<'a, F: Float, L: Label>(
     task: &'a Task<'_>,
-    splits: &[Split],
+    splits: &[ValidationSplit],
     labels: &'a [L],
-) -> Result<Audition<'a, Pairwise<RobustTrees<F, L>>>> {
+) -> Result<PendingFit<'a, Pairwise<RobustTrees<F, L>>>> {
     let settings = TreesSettings { n_other_classes: labels.len() - 1, ..TreesSettings::default() };
     let fit_fold = |fold: &Task<'_>| {
         Pairwise::<RobustTrees<F, _>>::fit(fold, &fold.targets.class_indices(), &|pair| {
@@ -109,7 +111,7 @@ pub(crate) fn audition_pairs<'a, F: Float, L: Label>(
                 .into_trained::<F>(pair)
         })
     };
-    task.audition(splits, fit_fold, move || train_pairs(task, settings, labels))
+    task.fit_on_splits(splits, fit_fold, move || train_pairs(task, settings, labels))
 }
 
 /// Turns `solution` into the final model, and sets its decision threshold if the task has a target
@@ -127,7 +129,7 @@ fn finalise<F: Float>(
         Ok(Box::new(fit_fixed_rounds::<F>(fold, settings, rounds).to_model::<F>(fold)?))
     };
     let Trained { model, outcomes } = solution.into_trained::<F>(task)?;
-    let model = task.keep_to_rate(model, &refit)?.with_search_budget(Verifier::DEFAULT_BUDGET);
+    let model = task.tune_threshold(model, &refit)?.with_search_budget(Verifier::DEFAULT_BUDGET);
     Ok(Trained { model, outcomes })
 }
 
@@ -140,7 +142,7 @@ fn fit_fixed_rounds<F: Float>(
 ) -> TreesSolution {
     let additive_fit = fit_additive::<F>(task, settings);
     let Some(rounds) = rounds else { return additive_fit };
-    let order = &Order::new(&task.targets);
+    let order = &RowOrder::new(&task.targets);
     let mut booster = new_booster::<F>(task, order, settings, &additive_fit.columns());
     booster.run(rounds, |_, _| {});
     TreesSolution::from_booster(&booster, order, rounds)
@@ -152,14 +154,14 @@ fn fit_additive<F: Float>(
 ) -> TreesSolution {
     TreesSolution::from_additive(additive::solve::<F>(
         task,
-        additive::Settings { n_rivals: n_other_classes, ..Default::default() },
+        additive::AdditiveSettings { n_other_classes, ..Default::default() },
     ))
 }
 
 /// The result of boosting with early stopping on each training/validation split.
 struct ValidatedBoosters {
     /// The order of the rows in the boosters: the negative class first.
-    order: Order,
+    order: RowOrder,
     /// One booster for each split. Empty if the additive model left no room for improvement.
     boosters: Vec<Booster>,
     /// Whether the boosted rules did better than the additive model on the validation sets.
@@ -167,13 +169,18 @@ struct ValidatedBoosters {
 }
 
 impl ValidatedBoosters {
-    fn new<F: Float>(task: &Task<'_>, splits: &[Split], settings: TreesSettings) -> Result<Self> {
-        let order = Order::new(&task.targets);
+    fn new<F: Float>(
+        task: &Task<'_>,
+        splits: &[ValidationSplit],
+        settings: TreesSettings,
+    ) -> Result<Self> {
+        let order = RowOrder::new(&task.targets);
         let mut boosters: Vec<Option<Booster>> = splits.iter().map(|_| None).collect();
         let errors = splits.iter().zip(&mut boosters);
         let errors = errors
             .map(|(split, booster)| validation_errors::<F>(task, &order, split, settings, booster));
-        let beats_additive = task.choose(splits, errors.collect(), Candidates::Path)? > 0;
+        let beats_additive =
+            task.select_candidate(splits, errors.collect(), CandidateOrder::IncreasingRounds)? > 0;
         Ok(Self { order, boosters: boosters.into_iter().flatten().collect(), beats_additive })
     }
 
@@ -195,7 +202,7 @@ impl ValidatedBoosters {
         };
         let rounds = total_rounds - booster.rounds;
         booster.run(rounds, |round, booster| {
-            let _ = task.monitor.descended(round, order.rows.len(), booster.objective());
+            let _ = task.monitor.report_iteration(round, order.rows.len(), booster.objective());
         });
         let solution = TreesSolution::from_booster(&booster, &order, rounds);
         drop(booster);
@@ -208,11 +215,11 @@ impl ValidatedBoosters {
 /// state after the last candidate that was evaluated.
 fn validation_errors<'a, F: Float>(
     task: &Task<'a>,
-    order: &'a Order,
-    split: &'a Split,
+    order: &'a RowOrder,
+    split: &'a ValidationSplit,
     settings: TreesSettings,
     booster: &'a mut Option<Booster>,
-) -> Trials<'a> {
+) -> CandidateErrors<'a> {
     let (full_task, task) = (task.clone(), task.for_split(split));
     let mut additive_columns = Vec::new();
     let schedule = successors(Some(FIRST_ROUNDS), |rounds| Some(2 * rounds));
@@ -221,7 +228,7 @@ fn validation_errors<'a, F: Float>(
         if rounds == 0 {
             let additive_fit = fit_additive::<F>(&task, settings);
             additive_columns = additive_fit.columns();
-            return full_task.held_out_errors(split, &additive_fit.to_model::<F>(&task)?);
+            return full_task.validation_errors(split, &additive_fit.to_model::<F>(&task)?);
         }
         let booster = booster
             .get_or_insert_with(|| new_booster::<F>(&task, order, settings, &additive_columns));
@@ -232,7 +239,7 @@ fn validation_errors<'a, F: Float>(
             .iter()
             .zip(booster.margins.values())
             .for_each(|(&row, margin)| margins[row] = margin);
-        Ok(full_task.errors_of_margins(split, &margins))
+        Ok(full_task.validation_errors_from_margins(split, &margins))
     }))
 }
 
@@ -240,7 +247,7 @@ fn validation_errors<'a, F: Float>(
 /// rows, to which `task` gives no weight.
 fn new_booster<F: Float>(
     task: &Task<'_>,
-    order: &Order,
+    order: &RowOrder,
     settings: TreesSettings,
     additive_columns: &[usize],
 ) -> Booster {

@@ -13,10 +13,10 @@ use super::items::{ClassEditItems, EditBudget, RowEditItems};
 use super::knapsack::{EditOption, SmoothedLagrangian};
 use crate::data::{NEGATIVE, POSITIVE, Rows, class_sign};
 use crate::estimator::Task;
-use crate::estimator::binning::{Design, Order};
+use crate::estimator::binning::{DesignMatrix, RowOrder};
 use crate::numeric::parallel;
 use crate::numeric::vector::add_scaled;
-use crate::threat::NEARLY;
+use crate::threat::BUDGET_SLACK;
 
 /// The approximate cost of solving a row's knapsack, in passes over the row.
 const KNAPSACK_PASSES: usize = 16;
@@ -33,28 +33,30 @@ const NEGLIGIBLE_FACTOR: f64 = 1e-6;
 /// and the design matrix holds rows that are already attacked instead.
 pub(in crate::models::additive::fit) fn edit_norm_exponent(task: &Task<'_>) -> Option<f64> {
     let Task { attacker, rows, eps, .. } = task;
-    attacker.additive_power(*eps).filter(|_| attacker.has_whole_moves || rows.is_binary())
+    attacker
+        .additive_cost_exponent(*eps)
+        .filter(|_| attacker.has_integer_columns || rows.is_binary())
 }
 
 /// Computes the smoothed worst-case attack on each training row. Row indices refer to `order`.
 pub(in crate::models::additive::fit) struct EditAttacker<'a> {
     table: &'a dyn Rows,
-    order: &'a Order,
+    order: &'a RowOrder,
     intervals: IntervalTable,
     /// Indexed by class.
     budgets: [EditBudget<'a>; 2],
 }
 
 impl<'a> EditAttacker<'a> {
-    pub fn new(task: &'a Task<'_>, p: f64, order: &'a Order, design: &Design<'_>) -> Self {
+    pub fn new(task: &'a Task<'_>, p: f64, order: &'a RowOrder, design: &DesignMatrix<'_>) -> Self {
         let attacker = &task.attacker;
         let columns = || design.columns.iter().map(|column| column.index);
         let edit_size = attacker.edit_increment(columns()).filter(|_| p == 1.0);
         let budget = |class: usize| {
             let size = task.eps * attacker.budget(class);
             // If all edits cost the same, round the budget down to a whole number of edits.
-            let size =
-                edit_size.map_or(size, |edit_size| (size / edit_size * NEARLY).floor() * edit_size);
+            let size = edit_size
+                .map_or(size, |edit_size| (size / edit_size * BUDGET_SLACK).floor() * edit_size);
             EditBudget { attacker, class, size, p }
         };
         let intervals = IntervalTable::new(design, attacker);

@@ -5,7 +5,7 @@
 //! interval to another. This file maps step coefficients to interval scores, and maps gradients
 //! back.
 
-use crate::estimator::binning::Design;
+use crate::estimator::binning::DesignMatrix;
 use crate::numeric::order::sort_values;
 use crate::threat::Attacker;
 
@@ -46,10 +46,10 @@ impl ColumnIntervals {
 }
 
 impl IntervalTable {
-    pub fn new(design: &Design<'_>, attacker: &Attacker) -> Self {
+    pub fn new(design: &DesignMatrix<'_>, attacker: &Attacker) -> Self {
         let mut table = Self { columns: Vec::new(), n_intervals: NO_LEVEL + 1, n_steps: 0 };
         for column in &design.columns {
-            let is_whole = attacker.column(column.index).is_whole;
+            let is_whole = attacker.column(column.index).is_integer;
             let snap = |threshold: f64| if is_whole { threshold.ceil() } else { threshold };
             let mut thresholds: Vec<f64> =
                 column.steps.iter().map(|step| snap(step.threshold)).collect();

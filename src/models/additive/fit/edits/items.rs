@@ -15,7 +15,7 @@ use super::knapsack::{EditOption, SmoothedLagrangian, solve_multiplier};
 use crate::data::{Row, class_sign};
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::power;
-use crate::threat::{Attacker, NEARLY};
+use crate::threat::{Attacker, BUDGET_SLACK};
 
 /// The minimum cost of an option. A value exactly on a threshold can drop below it at almost no
 /// cost, but efficiencies must stay finite.
@@ -37,7 +37,7 @@ impl EditBudget<'_> {
     #[inline]
     fn cost(&self, size: f64) -> Option<f64> {
         let fraction = size / self.size;
-        (fraction <= NEARLY).then(|| power(fraction, self.p).clamp(MIN_COST, 1.0))
+        (fraction <= BUDGET_SLACK).then(|| power(fraction, self.p).clamp(MIN_COST, 1.0))
     }
 }
 
@@ -174,7 +174,7 @@ impl<'a> ClassEditItems<'a> {
             let constraints = self.budget.attacker.column(column);
             if let Some(group) = constraints.group() {
                 row_items.replaced_ids.push(n_columns + group);
-                if constraints.may_leave() {
+                if constraints.may_turn_off() {
                     self.add_group(&mut row_items.list, group, self.level_interval(column));
                 }
             } else if let Some(column_index) = self.intervals.find_column(column) {
@@ -207,8 +207,8 @@ impl<'a> ClassEditItems<'a> {
         let (start, rank) = (items.options.len(), column.rank(value));
         let from = column.first_interval + rank;
         let cost_to = |point: f64, rising: bool| {
-            let size = (point - value).abs() / constraints.unit_move(rising);
-            self.budget.cost(size).filter(|_| constraints.admits(point))
+            let size = (point - value).abs() / constraints.unit_change(rising);
+            self.budget.cost(size).filter(|_| constraints.is_in_range(point))
         };
         let (below, above) = column.thresholds.split_at(rank);
         for (to, cost) in
@@ -217,7 +217,7 @@ impl<'a> ClassEditItems<'a> {
             self.add_option(items, from, to, cost);
         }
         let just_below = |threshold: f64| {
-            if constraints.is_whole { threshold - 1.0 } else { threshold.next_down() }
+            if constraints.is_integer { threshold - 1.0 } else { threshold.next_down() }
         };
         let costs =
             below.iter().rev().map_while(|&threshold| cost_to(just_below(threshold), false));
@@ -248,7 +248,7 @@ impl<'a> ClassEditItems<'a> {
     /// The smoothed knapsack never selects any other level.
     fn near_best_levels(&self, columns: &[usize]) -> Vec<usize> {
         let enterable =
-            columns.iter().filter(|&&column| self.budget.attacker.column(column).may_enter());
+            columns.iter().filter(|&&column| self.budget.attacker.column(column).may_turn_on());
         let mut levels: Vec<usize> = enterable.map(|&column| self.level_interval(column)).collect();
         levels.retain(|&level| level != NO_LEVEL);
         levels.push(NO_LEVEL);

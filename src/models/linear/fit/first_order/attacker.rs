@@ -32,7 +32,7 @@ impl<'a> SmoothedAttacker<'a> {
         eps: f64,
     ) -> Option<[Self; 2]> {
         let classes = [NEGATIVE, POSITIVE];
-        if attacker.additive_power(eps).is_some() {
+        if attacker.additive_cost_exponent(eps).is_some() {
             let max_row_entries = rows.longest_row();
             return Some(classes.map(|class| {
                 EditCosts::new(attacker, class, eps, max_row_entries)

@@ -21,7 +21,8 @@ impl L2BallAttacker {
     /// given the column's `weight`.
     #[inline]
     fn max_change(&self, column: usize, weight: f64) -> f64 {
-        self.radius * self.attacker.column(column).unit_move(class_sign(self.class) * weight < 0.0)
+        self.radius
+            * self.attacker.column(column).unit_change(class_sign(self.class) * weight < 0.0)
     }
 
     /// Returns the smoothed margin penalty. The smoothing width is divided by `sharpness`.

@@ -114,9 +114,10 @@ impl FirstOrderObjective<'_> {
     fn differentiate(&self, parameters: &[f64]) -> (f64, Vec<f64>) {
         let (weights, intercept) = self.unstandardise(parameters);
         let attacked = self.attacked(&weights, intercept, 1.0);
-        let (mut gradient, chunks) = self.sample.rows.sweep(&weights, |chunk, rows, scores| {
-            self.add_block(&attacked, chunk, rows, scores);
-        });
+        let (mut gradient, chunks) =
+            self.sample.rows.fused_pass(&weights, |chunk, rows, scores| {
+                self.add_block(&attacked, chunk, rows, scores);
+            });
 
         let mut total = FirstOrderSums::default();
         for FirstOrderAccumulator { sums, .. } in chunks {
@@ -165,7 +166,7 @@ impl FirstOrderObjective<'_> {
             sums.loss += if margins[index].is_finite() { weight * losses[index] } else { f64::NAN };
 
             let margin_derivative = weight * loss_derivatives[index];
-            scores[index] = margin_derivative * targets.signs().of(row);
+            scores[index] = margin_derivative * targets.signs().get(row);
             sums.intercept_derivative += scores[index];
             attacked.penalties[class].accumulate(
                 -margin_derivative,
@@ -192,7 +193,7 @@ impl AttackedSample<'_> {
     /// Returns the row's margin under `attack`. `product` is `w·x`, without the intercept.
     #[inline]
     fn margin(&self, row: usize, product: f64, attack: &RowAttack) -> f64 {
-        self.sample.targets.signs().of(row) * (product + self.intercept) - attack.penalty
+        self.sample.targets.signs().get(row) * (product + self.intercept) - attack.penalty
     }
 }
 
@@ -218,15 +219,15 @@ impl SmoothProblem for FirstOrderObjective<'_> {
             }
         };
         for (column, (&weight, derivative)) in theta.iter().zip(&mut derivatives).enumerate() {
-            if self.monotone.pins(column, weight, *derivative) {
+            if self.monotone.is_held_at_zero(column, weight, *derivative) {
                 *derivative = 0.0;
             }
         }
-        Point { position: parameters, value, derivatives }
+        Point { parameters, value, derivatives }
     }
 
-    fn confine(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
-        self.monotone.confine(point, ascent);
+    fn project_direction(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
+        self.monotone.project_direction(point, ascent);
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {

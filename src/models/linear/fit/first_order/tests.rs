@@ -97,9 +97,14 @@ fn gradients_agree_with_finite_differences() {
     const STEP: f64 = 1e-4;
     for_each_case(|convex, parameters, _| {
         let regularisation = FirstOrderRegularisation::Sphere(1.5);
-        for objective in
-            [convex, FirstOrderObjective { loss: Loss::Count(&Gaussian), regularisation, ..convex }]
-        {
+        for objective in [
+            convex,
+            FirstOrderObjective {
+                loss: Loss::SmoothedZeroOne(&Gaussian),
+                regularisation,
+                ..convex
+            },
+        ] {
             let value = |index: usize, step: f64| {
                 let mut moved = parameters.to_vec();
                 moved[index] += step;

@@ -8,12 +8,13 @@ use std::sync::Arc;
 
 use super::attacker::SmoothedAttacker;
 use super::objective::{CentredPreconditioner, FirstOrderObjective, FirstOrderRegularisation};
-use crate::data::{Drawn, NEGATIVE, POSITIVE, Sample, Standardiser, Targets, draw_rows};
+use crate::data::{NEGATIVE, POSITIVE, Sample, SampledRows, Standardiser, Targets, draw_rows};
 use crate::error::Result;
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
-use crate::estimator::two_stage::{self, Finish, TwoStageFit, errs_more_than_chance_mends};
+use crate::estimator::two_stage::{self, FineTuning, TwoStageFit, error_exceeds_overfitting_gain};
 use crate::estimator::{
-    Candidate, Minimiser, Monitor, Task, error_of, keep_best, threshold_and_misses,
+    EvaluatedFit, FittedParameters, Monitor, Task, error_from_margins, keep_best,
+    threshold_and_false_negative_rate,
 };
 use crate::models::linear::fit::settings::LinearSettings;
 use crate::models::linear::fit::solution::LinearSolution;
@@ -45,7 +46,7 @@ struct FirstOrderStages<'a> {
     sample: &'a Sample<'a>,
     /// `sample` with outliers down-weighted, for the convex stage.
     down_weighted: &'a Sample<'a>,
-    multi_start_result: Option<Minimiser>,
+    multi_start_result: Option<FittedParameters>,
 }
 
 /// Fits a linear model in two stages. If `multi_start_result` is given and has a lower error than
@@ -90,8 +91,10 @@ pub(crate) fn fit(
         down_weighted,
         multi_start_result: multi_start_result.map(|solution| solution.to_minimiser(standardiser)),
     };
-    let best = parallel::within_pool(task.rows.work(), || two_stage::fit(&stages, Finish::Blended));
-    Ok(LinearSolution::new(best.minimiser, standardiser))
+    let best = parallel::within_pool(task.rows.work(), || {
+        two_stage::fit(&stages, FineTuning::Interpolated)
+    });
+    Ok(LinearSolution::new(best.fitted, standardiser))
 }
 
 impl TwoStageFit for FirstOrderStages<'_> {
@@ -107,68 +110,68 @@ impl TwoStageFit for FirstOrderStages<'_> {
         self.objective.margins(parameters)
     }
 
-    fn optimism(&self, parameters: &[f64]) -> f64 {
+    fn parameters_per_row(&self, parameters: &[f64]) -> f64 {
         parameters.len() as f64 / self.sample.targets.effective_size
     }
 
     /// Runs the logistic stage, starting from the best constant classifier.
-    fn fit_convex(&self) -> Minimiser {
-        let class_fractions = &self.task.targets.class_shares;
+    fn fit_convex(&self) -> FittedParameters {
+        let class_fractions = &self.task.targets.class_fractions;
         let log_odds = (class_fractions[POSITIVE] / class_fractions[NEGATIVE]).ln();
         let mut start = vec![0.0; self.sample.n_columns()];
         start.push(if self.task.options.has_intercept { log_odds } else { 0.0 });
         self.descend(FirstOrderObjective { sample: self.down_weighted, ..self.objective }, start)
     }
 
-    fn best_start(&self, convex: Candidate) -> Candidate {
+    fn best_start(&self, convex: EvaluatedFit) -> EvaluatedFit {
         let multi_start_result =
-            self.multi_start_result.iter().map(|start| self.judge(start.clone()));
+            self.multi_start_result.iter().map(|start| self.evaluate_fit(start.clone()));
         keep_best(convex, multi_start_result, |start| start.error, 0.0, self.monitor())
     }
 
     fn error(&self, margins: &[f64]) -> f64 {
-        match self.task.rate {
-            Some(rate) => threshold_and_misses(margins, self.targets(), rate).1,
-            None => error_of(margins, self.targets()),
+        match self.task.false_positive_rate {
+            Some(rate) => threshold_and_false_negative_rate(margins, self.targets(), rate).1,
+            None => error_from_margins(margins, self.targets()),
         }
     }
 
     /// Fine-tuning is skipped for a target false-positive rate, which the smoothed 0-1 loss does
     /// not reflect. With the automatic bandwidth, it is also skipped if it could only fit noise.
-    fn is_worth_finishing(&self, start: &Candidate) -> bool {
-        let parameters = &start.minimiser.position;
+    fn is_worth_fine_tuning(&self, start: &EvaluatedFit) -> bool {
+        let parameters = &start.fitted.parameters;
         let parameters_per_row = if self.bandwidth_rule == BandwidthRule::Auto {
-            self.optimism(parameters)
+            self.parameters_per_row(parameters)
         } else {
             0.0
         };
-        self.task.rate.is_none()
-            && errs_more_than_chance_mends(start.error, parameters_per_row)
+        self.task.false_positive_rate.is_none()
+            && error_exceeds_overfitting_gain(start.error, parameters_per_row)
             && weight_norm(parameters).is_normal()
     }
 
-    fn fit_count(&self, start: &Candidate) -> Candidate {
-        let parameters = &start.minimiser.position;
+    fn fine_tune(&self, start: &EvaluatedFit) -> EvaluatedFit {
+        let parameters = &start.fitted.parameters;
         let automatic = self.bandwidth_factor
-            * rule_of_thumb(&start.margins, self.targets(), self.optimism(parameters));
+            * rule_of_thumb(&start.margins, self.targets(), self.parameters_per_row(parameters));
         let start_norm = weight_norm(parameters);
         let count = FirstOrderObjective {
             sample: self.sample,
-            loss: Loss::Count(&*self.settings.smoothing),
+            loss: Loss::SmoothedZeroOne(&*self.settings.smoothing),
             regularisation: FirstOrderRegularisation::Sphere(
                 start_norm / self.bandwidth_rule.apply(automatic, 1.0),
             ),
             ..self.objective
         };
         let mut fine_tuned = self.descend(count, parameters.clone());
-        let growth = weight_norm(&fine_tuned.position) / start_norm;
-        scale(&mut fine_tuned.position, growth.recip());
-        self.judge(fine_tuned)
+        let growth = weight_norm(&fine_tuned.parameters) / start_norm;
+        scale(&mut fine_tuned.parameters, growth.recip());
+        self.evaluate_fit(fine_tuned)
     }
 }
 
 impl FirstOrderStages<'_> {
-    fn descend(&self, objective: FirstOrderObjective<'_>, start: Vec<f64>) -> Minimiser {
+    fn descend(&self, objective: FirstOrderObjective<'_>, start: Vec<f64>) -> FittedParameters {
         let LinearSettings { tolerance, max_iterations, .. } = *self.settings;
         let targets = &objective.sample.targets;
         let parameters_per_row = start.len() as f64 / targets.effective_size;
@@ -176,8 +179,8 @@ impl FirstOrderStages<'_> {
             Stopping::first_order(FIRST_ORDER_TOLERANCE, parameters_per_row, max_iterations);
         let stopping = Stopping { tolerance: tolerance.unwrap_or(default.tolerance), ..default };
         let observe =
-            |iteration, value| self.monitor().descended(iteration, targets.n_rows(), value);
-        Minimiser::new(lbfgs(&objective, start, stopping, &observe), None)
+            |iteration, value| self.monitor().report_iteration(iteration, targets.n_rows(), value);
+        FittedParameters::new(lbfgs(&objective, start, stopping, &observe), None)
     }
 }
 
@@ -187,9 +190,9 @@ fn subsample<'s>(all_rows: &'s Sample<'s>, seed: u64) -> Sample<'s> {
     if count >= rows.n_rows() {
         return all_rows.clone();
     }
-    let Drawn { rows: drawn, weights } = draw_rows(targets, count, seed);
+    let SampledRows { rows: drawn, weights } = draw_rows(targets, count, seed);
     Sample {
-        rows: rows.pick(&drawn),
+        rows: rows.select_rows(&drawn),
         targets: targets.select(&drawn, Some(weights)),
         ..all_rows.clone()
     }

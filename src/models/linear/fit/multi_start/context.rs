@@ -4,9 +4,9 @@ use crate::data::{Sample, Standardiser};
 use crate::estimator::bandwidth::{BandwidthRule, rule_of_thumb};
 use crate::estimator::collinearity::Collinearity;
 use crate::estimator::margin_penalty::MarginPenalty;
-use crate::estimator::race::EmpiricalRisk;
-use crate::estimator::rounds::SearchFit;
-use crate::estimator::{Monitor, Monotone, Samples, TaskOptions, is_less_error};
+use crate::estimator::multi_start::MultiStartFit;
+use crate::estimator::successive_elimination::EmpiricalRisk;
+use crate::estimator::{Monitor, Monotone, Samples, TaskOptions, is_lower_error};
 use crate::models::linear::fit::settings::LinearSettings;
 use crate::models::linear::risk::{NewtonAccuracy, NewtonObjective, Regularisation};
 use crate::numeric::vector::zip;
@@ -51,7 +51,7 @@ impl MultiStartContext<'_> {
             sample,
             penalty: self.penalty,
             collinearity: self.collinearity,
-            loss: Loss::Count(&*self.settings.smoothing),
+            loss: Loss::SmoothedZeroOne(&*self.settings.smoothing),
             regularisation: Regularisation::Sphere { weight_norm: bandwidth.recip() },
             monotone: self.monotone,
             has_intercept: self.options.has_intercept,
@@ -82,7 +82,7 @@ impl MultiStartContext<'_> {
     /// Down-weights the rows that violate a near-linear relation between columns.
     pub fn down_weight_collinearity_outliers<'s>(&self, mut sample: Sample<'s>) -> Sample<'s> {
         if let Some(collinearity) = self.collinearity {
-            collinearity.down_weight_exceptions(&mut sample);
+            collinearity.down_weight_outliers(&mut sample);
         }
         sample
     }
@@ -102,11 +102,11 @@ impl MultiStartContext<'_> {
     /// better. Without an intercept there is no such classifier, and the result is infinite.
     pub fn constant_error(&self) -> f64 {
         let targets = &self.samples.all_rows.targets;
-        if self.options.has_intercept { targets.smallest_share() } else { f64::INFINITY }
+        if self.options.has_intercept { targets.smallest_class_fraction() } else { f64::INFINITY }
     }
 
     pub fn beats_constant(&self, error: f64) -> bool {
-        is_less_error(error, self.constant_error())
+        is_lower_error(error, self.constant_error())
     }
 
     /// Returns the weight, ±1, to give the first column when the data suggest no direction at all.
@@ -137,7 +137,7 @@ impl MultiStartContext<'_> {
     }
 }
 
-impl SearchFit for MultiStartContext<'_> {
+impl MultiStartFit for MultiStartContext<'_> {
     fn samples(&self) -> &Samples<'_> {
         self.samples
     }

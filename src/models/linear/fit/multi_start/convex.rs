@@ -32,7 +32,9 @@ pub(super) fn convex_fit(
         kink_smoothing: COARSE_KINK_SMOOTHING,
         ..*objective
     };
-    convex.minimise(None, convex.evaluate(start.to_vec()), stopping, &|_, _| monitor.flow()).point
+    convex
+        .minimise(None, convex.evaluate(start.to_vec()), stopping, &|_, _| monitor.control_flow())
+        .point
 }
 
 /// Returns the multiple of `parameters`, possibly zero, with the lowest hinge loss. Margins are

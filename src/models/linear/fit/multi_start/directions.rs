@@ -11,7 +11,7 @@ use super::convex::{HINGE, convex_fit};
 use crate::data::{NEGATIVE, POSITIVE, Targets};
 use crate::estimator::Monitor;
 use crate::estimator::margin_penalty::MarginPenalty;
-use crate::estimator::race::EmpiricalRisk;
+use crate::estimator::successive_elimination::EmpiricalRisk;
 use crate::models::linear::risk::NewtonObjective;
 use crate::numeric::order::sort_by_key;
 use crate::numeric::vector::zip;
@@ -77,7 +77,7 @@ pub(super) fn from_convex_fits(
     let n_columns = objective.sample.n_columns();
     let size = objective.sample.targets.effective_size;
     let stopping = Stopping {
-        least_progress: objective.least_useful_progress(&vec![0.0; n_columns + 1]),
+        min_progress: objective.min_useful_progress(&vec![0.0; n_columns + 1]),
         ..STOPPING
     };
     let solve = |penalty: &MarginPenalty, l2: f64, start: &[f64]| {
@@ -91,7 +91,7 @@ pub(super) fn from_convex_fits(
         )
     };
     let against_true = solve(objective.penalty, START_L2, &vec![0.0; n_columns + 1]);
-    let against_weaker = solve(weaker, START_L2, &against_true.position);
+    let against_weaker = solve(weaker, START_L2, &against_true.parameters);
 
     // The data may be separable if nearly all rows are robust, or if there are few rows for each
     // column. L2 regularisation can hide a separating hyperplane, so also try a nearly
@@ -101,13 +101,13 @@ pub(super) fn from_convex_fits(
         error > 0.0 && (error < NEARLY_SEPARABLE_ERROR || size < 2.0 * n_columns as f64);
     let separating = may_be_separable
         .then(|| {
-            solve(objective.penalty, SEPARABILITY_L2_FACTOR * START_L2, &against_true.position)
+            solve(objective.penalty, SEPARABILITY_L2_FACTOR * START_L2, &against_true.parameters)
         })
         .filter(|point| point.derivatives.error == 0.0);
 
     let points = [against_true, against_weaker].into_iter().chain(separating);
     points
-        .map(|point| StartDirection::Weights(objective.weights(&point.position).to_vec()))
+        .map(|point| StartDirection::Weights(objective.weights(&point.parameters).to_vec()))
         .collect()
 }
 
@@ -120,14 +120,14 @@ pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<StartDire
     let NewtonObjective { sample, penalty, .. } = objective;
     let targets = &sample.targets;
     let balanced: Vec<f64> = (0..targets.n_rows())
-        .map(|row| targets.weight(row) / targets.class_shares[targets.class(row)])
+        .map(|row| targets.weight(row) / targets.class_fractions[targets.class(row)])
         .collect();
-    let mean_difference = sample.weighted_sum(|row| targets.signs().of(row) * balanced[row]);
+    let mean_difference = sample.weighted_sum(|row| targets.signs().get(row) * balanced[row]);
     let squares = sample.rows.column_squares(&balanced);
 
     let separation = |column: usize| {
         let difference_under_attack = mean_difference[column].abs()
-            - penalty.of_single_column(column, mean_difference[column]);
+            - penalty.single_column_penalty(column, mean_difference[column]);
         difference_under_attack / squares[column].sqrt()
     };
     let mut separations: Vec<(f64, usize)> = (0..mean_difference.len())
@@ -160,7 +160,7 @@ pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<StartDire
 /// Returns `count` differences between a random positive row and a random negative row.
 pub(super) fn from_random_pairs(targets: &Targets, count: usize, seed: u64) -> Vec<StartDirection> {
     let [negatives, positives] =
-        [NEGATIVE, POSITIVE].map(|class| targets.rows_of(class).collect::<Vec<_>>());
+        [NEGATIVE, POSITIVE].map(|class| targets.rows_of_class(class).collect::<Vec<_>>());
     if negatives.is_empty() || positives.is_empty() {
         return Vec::new();
     }

@@ -16,8 +16,8 @@ use super::stages::run_multi_start;
 use crate::data::Sample;
 use crate::error::Result;
 use crate::estimator::bandwidth::{halvings, rule_of_thumb};
-use crate::estimator::rounds::Finalists;
-use crate::estimator::{Candidates, Split, Task, Trials, is_error};
+use crate::estimator::multi_start::MultiStartResult;
+use crate::estimator::{CandidateErrors, CandidateOrder, Task, ValidationSplit, is_error};
 use crate::numeric::vector::dot;
 
 /// A table is *tall* if it has more than this many rows for each column. A hyperplane then rarely
@@ -101,19 +101,20 @@ fn error_free_nearest_centroid(
     let centroid_fit = |context: &MultiStartContext<'_>| {
         FullDataFit::without_descent(context, nearest_centroid_hyperplane(context), 1.0)
     };
-    let has_no_validation_error = |split: &Split| {
+    let has_no_validation_error = |split: &ValidationSplit| {
         let samples = &context.samples.reweighted(split.training.clone());
         let split_context = &MultiStartContext { samples, ..*context };
         !row_errors(
             split_context,
             &centroid_fit(split_context),
             &context.samples.all_rows,
-            &split.held_out,
+            &split.validation_rows,
         )
         .contains(&1.0)
     };
-    Some(centroid_fit(context))
-        .filter(|fit| fit.error() == 0.0 && task.splits().iter().all(has_no_validation_error))
+    Some(centroid_fit(context)).filter(|fit| {
+        fit.error() == 0.0 && task.validation_splits().iter().all(has_no_validation_error)
+    })
 }
 
 /// Returns whether any fit with zero robust training error is accepted without validation. The
@@ -133,22 +134,25 @@ fn select_by_validation(
     context: &MultiStartContext<'_>,
     is_eligible: &[bool],
 ) -> Result<usize> {
-    let splits = if is_eligible.contains(&true) { task.splits() } else { Vec::new() };
-    let draw = |split: &Split| context.samples.reweighted(split.training.clone());
+    let splits = if is_eligible.contains(&true) { task.validation_splits() } else { Vec::new() };
+    let draw = |split: &ValidationSplit| context.samples.reweighted(split.training.clone());
     let samples: Vec<_> = splits.iter().map(draw).collect();
-    let monitor = &task.monitor.for_part();
+    let monitor = &task.monitor.for_subfit();
     let contexts: Vec<_> =
         samples.iter().map(|samples| MultiStartContext { samples, monitor, ..*context }).collect();
 
     let all_rows = &context.samples.all_rows;
-    let validation_errors = splits.iter().zip(&contexts).map(|(split, context)| -> Trials<'_> {
-        let wide = wide_bandwidth_fits(task, context)
-            .zip(is_eligible)
-            .filter(|(_, is_eligible)| **is_eligible);
-        let fits = wide.map(|(fit, _)| Ok(fit)).chain(once_with(|| multi_start_fit(context)));
-        Box::new(fits.map(|fit| Ok(row_errors(context, &fit?, all_rows, &split.held_out))))
-    });
-    task.choose(&splits, validation_errors.collect(), Candidates::Alike)
+    let validation_errors =
+        splits.iter().zip(&contexts).map(|(split, context)| -> CandidateErrors<'_> {
+            let wide = wide_bandwidth_fits(task, context)
+                .zip(is_eligible)
+                .filter(|(_, is_eligible)| **is_eligible);
+            let fits = wide.map(|(fit, _)| Ok(fit)).chain(once_with(|| multi_start_fit(context)));
+            Box::new(
+                fits.map(|fit| Ok(row_errors(context, &fit?, all_rows, &split.validation_rows))),
+            )
+        });
+    task.select_candidate(&splits, validation_errors.collect(), CandidateOrder::SameType)
 }
 
 /// Returns 1 for each of `rows` on which `fit` is not robust, and 0 for the others. A fit that does
@@ -160,7 +164,7 @@ fn row_errors(
     rows: &[usize],
 ) -> Vec<f64> {
     let margins = context.unit_norm_objective(table).margins(fit.parameters());
-    let majority = table.targets.majority();
+    let majority = table.targets.majority_class();
     let is_row_error = |&row: &usize| match context.beats_constant(fit.error()) {
         true => is_error(margins[row]),
         false => table.targets.class(row) != majority,
@@ -190,8 +194,10 @@ fn wide_bandwidth_fits<'c>(
     halvings(base_bandwidth * f64::from(1 << n_wider)).take(n_wider + WIDE_FITS).scan(
         centroid_direction,
         |start, bandwidth| {
-            let fit =
-                descend_from_best(context, Finalists { positions: vec![start.clone()], bandwidth });
+            let fit = descend_from_best(
+                context,
+                MultiStartResult { candidates: vec![start.clone()], bandwidth },
+            );
             if context.beats_constant(fit.error()) {
                 *start = fit.parameters().to_vec();
             }
@@ -206,8 +212,8 @@ fn nearest_centroid_hyperplane(context: &MultiStartContext<'_>) -> Vec<f64> {
     let sample = &context.with_outliers_down_weighted(context.samples.pilot());
     let targets = &sample.targets;
     let weight_in_class =
-        |row: usize| targets.weight(row) / targets.class_shares[targets.class(row)];
-    let mut parameters = sample.weighted_sum(|row| targets.signs().of(row) * weight_in_class(row));
+        |row: usize| targets.weight(row) / targets.class_fractions[targets.class(row)];
+    let mut parameters = sample.weighted_sum(|row| targets.signs().get(row) * weight_in_class(row));
     for (column, centroid_direction) in parameters.iter_mut().enumerate() {
         *centroid_direction /= context.penalty.axis_length(column).powi(2);
     }

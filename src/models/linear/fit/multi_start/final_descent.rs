@@ -2,13 +2,13 @@
 //! the best candidate that survived on the subsamples.
 
 use super::context::MultiStartContext;
-use crate::estimator::Minimiser;
+use crate::estimator::FittedParameters;
 use crate::estimator::bandwidth::BandwidthRule;
-use crate::estimator::race::EmpiricalRisk;
-use crate::estimator::rounds::Finalists;
+use crate::estimator::multi_start::MultiStartResult;
+use crate::estimator::successive_elimination::EmpiricalRisk;
 use crate::models::linear::fit::solution::LinearSolution;
 use crate::models::linear::risk::{MeanLossDerivatives, NewtonObjective};
-use crate::solver::{Descent, Point, Problem, StopReason, Stopping};
+use crate::solver::{Point, Problem, SolverResult, StopReason, Stopping};
 
 /// The lower limit of the default relative tolerance.
 const MIN_DEFAULT_TOLERANCE: f64 = 1e-5;
@@ -28,16 +28,16 @@ const FINAL_KINK_SMOOTHING: f64 = 0.001;
 
 /// The result of an optimisation on all rows. Its weights have the norm `1 / bandwidth`.
 pub(super) struct FullDataFit {
-    pub descent: Descent<MeanLossDerivatives>,
+    pub descent: SolverResult<MeanLossDerivatives>,
     pub bandwidth: f64,
 }
 
 /// Optimises on all rows, starting from the finalist with the lowest objective on all rows.
 pub(super) fn descend_from_best(
     context: &MultiStartContext<'_>,
-    finalists: Finalists,
+    finalists: MultiStartResult,
 ) -> FullDataFit {
-    let Finalists { positions, bandwidth } = finalists;
+    let MultiStartResult { candidates: positions, bandwidth } = finalists;
     let all_rows = &context.samples.all_rows;
     let objective = final_objective(context, bandwidth);
     let points = positions.into_iter().map(|parameters| objective.evaluate(parameters));
@@ -56,9 +56,13 @@ pub(super) fn descend(
     bandwidth: f64,
 ) -> FullDataFit {
     let objective = final_objective(context, bandwidth);
-    let stopping = stopping(context, &objective, &start.position);
+    let stopping = stopping(context, &objective, &start.parameters);
     let mut descent = objective.minimise(target_fpr, start, stopping, &|iteration, value| {
-        context.monitor.descended(iteration, context.samples.all_rows.targets.n_rows(), value)
+        context.monitor.report_iteration(
+            iteration,
+            context.samples.all_rows.targets.n_rows(),
+            value,
+        )
     });
     let derivatives = &descent.point.derivatives;
     let total_derivative =
@@ -87,12 +91,13 @@ fn stopping(
         (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
             // The gain left on all rows is about the amount by which the last subsample was
             // overfitted.
-            expected_gain: last_sample
-                .map_or(1.0, |sample| context.unit_norm_objective(sample).optimism(parameters)),
-            least_progress: objective.least_useful_progress(parameters).min(SLOW_PROGRESS),
+            expected_gain: last_sample.map_or(1.0, |sample| {
+                context.unit_norm_objective(sample).parameters_per_row(parameters)
+            }),
+            min_progress: objective.min_useful_progress(parameters).min(SLOW_PROGRESS),
             target: objective
-                .optimism(parameters)
-                .min(NEGLIGIBLE_OBJECTIVE * objective.sample.targets.smallest_share()),
+                .parameters_per_row(parameters)
+                .min(NEGLIGIBLE_OBJECTIVE * objective.sample.targets.smallest_class_fraction()),
             ..Stopping::new(
                 objective.noise_tolerance(parameters).max(MIN_DEFAULT_TOLERANCE),
                 max_iterations,
@@ -117,7 +122,10 @@ impl FullDataFit {
         bandwidth: f64,
     ) -> Self {
         let point = final_objective(context, bandwidth).evaluate(parameters);
-        Self { descent: Descent { point, iterations: 0, stop: StopReason::Stalled }, bandwidth }
+        Self {
+            descent: SolverResult { point, iterations: 0, stop: StopReason::Stalled },
+            bandwidth,
+        }
     }
 
     /// Returns this fit with its parameters replaced. The bandwidth becomes the reciprocal of the
@@ -127,7 +135,7 @@ impl FullDataFit {
         let bandwidth = context.penalty.norm(&parameters[..n_columns]).recip();
         let point = final_objective(context, bandwidth).evaluate(parameters);
         Self {
-            descent: Descent {
+            descent: SolverResult {
                 point,
                 iterations: self.descent.iterations,
                 stop: self.descent.stop,
@@ -137,7 +145,7 @@ impl FullDataFit {
     }
 
     pub fn parameters(&self) -> &[f64] {
-        &self.descent.point.position
+        &self.descent.point.parameters
     }
 
     /// Returns the robust training error: the weighted fraction of rows that are not robust.
@@ -152,6 +160,6 @@ impl FullDataFit {
                 self.bandwidth * context.penalty.margin_unit
             }
         };
-        LinearSolution::new(Minimiser::new(self.descent, Some(h)), context.standardiser)
+        LinearSolution::new(FittedParameters::new(self.descent, Some(h)), context.standardiser)
     }
 }

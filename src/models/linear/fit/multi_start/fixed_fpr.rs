@@ -14,7 +14,7 @@ use super::starts;
 use crate::data::{POSITIVE, Sample};
 use crate::error::Result;
 use crate::estimator::bandwidth::{BandwidthRule, halvings, rule_of_thumb};
-use crate::estimator::{keep_best, threshold_and_misses};
+use crate::estimator::{keep_best, threshold_and_false_negative_rate};
 use crate::smoothing::Loss;
 use crate::solver::Stopping;
 
@@ -29,7 +29,7 @@ const MIN_SUBSAMPLE_ROWS: usize = 1 << 14;
 pub(super) fn fit(context: &MultiStartContext<'_>, target_fpr: f64) -> Result<FullDataFit> {
     let all_rows = &context.samples.all_rows;
     let threshold_and_fnr = |sample: &Sample<'_>, parameters: &[f64]| {
-        threshold_and_misses(
+        threshold_and_false_negative_rate(
             &context.unit_norm_objective(sample).margins(parameters),
             &sample.targets,
             target_fpr,
@@ -80,8 +80,9 @@ fn find_starts(context: &MultiStartContext<'_>, sample: &Sample<'_>) -> Result<V
         (LOGISTIC_L2 / sample.targets.effective_size, vec![0.0; sample.n_columns() + 1]);
     let logistic =
         convex_fit(objective, Loss::Logistic, l2, &zeros, LOGISTIC_STOPPING, context.monitor);
-    let directions = once(StartDirection::Weights(objective.weights(&logistic.position).to_vec()))
-        .chain(directions::from_class_means(objective));
+    let directions =
+        once(StartDirection::Weights(objective.weights(&logistic.parameters).to_vec()))
+            .chain(directions::from_class_means(objective));
     Ok(directions.filter_map(|direction| direction.to_parameters(objective)).collect())
 }
 
@@ -90,8 +91,8 @@ fn find_starts(context: &MultiStartContext<'_>, sample: &Sample<'_>) -> Result<V
 fn automatic_bandwidth(context: &MultiStartContext<'_>, start: &[f64]) -> f64 {
     let objective = context.unit_norm_objective(&context.samples.all_rows);
     let (targets, mut scores) = (&objective.sample.targets, objective.margins(start));
-    scores.iter_mut().enumerate().for_each(|(row, score)| *score *= targets.signs().of(row));
+    scores.iter_mut().enumerate().for_each(|(row, score)| *score *= targets.signs().get(row));
     let parameters_per_row =
-        objective.degrees_of_freedom(start) / targets.effective_size_of(POSITIVE);
+        objective.degrees_of_freedom(start) / targets.class_effective_size(POSITIVE);
     context.bandwidth_factor * rule_of_thumb(&scores, targets, parameters_per_row)
 }

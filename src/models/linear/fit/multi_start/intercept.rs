@@ -13,16 +13,16 @@ pub(super) struct BestIntercept {
 pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> BestIntercept {
     // As the intercept rises past a row's breakpoint, a positive row becomes robust, or a negative
     // row stops being robust.
-    let breakpoint = |row: usize| -targets.signs().of(row) * margins[row];
+    let breakpoint = |row: usize| -targets.signs().get(row) * margins[row];
     let mut order: Vec<SortKey> =
         (0..margins.len()).map(|row| SortKey::new(breakpoint(row), row)).collect();
     order.sort_unstable();
 
-    let mut error = targets.class_shares[POSITIVE];
+    let mut error = targets.class_fractions[POSITIVE];
     let mut best = BestIntercept { value: 0.0, error: 1.0 };
     for (key, next) in order.iter().zip(order.iter().skip(1)) {
         let row = key.row();
-        error -= targets.signs().of(row) * targets.weight(row);
+        error -= targets.signs().get(row) * targets.weight(row);
         if error < best.error && !key.ties_with(next) {
             best = BestIntercept {
                 value: 0.5 * breakpoint(row) + 0.5 * breakpoint(next.row()),

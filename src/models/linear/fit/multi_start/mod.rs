@@ -3,12 +3,12 @@
 //!
 //! The objective is that of Dohmatob (2024), whose estimator runs one local optimisation. This
 //! trainer optimises several starting points on growing subsamples, and drops a candidate once it
-//! is significantly worse than the best (a variant of successive halving).
+//! is significantly worse than the best (successive elimination).
 //!
 //! | File | Job |
 //! | --- | --- |
 //! | `trainer`, `context` | The entry point, [`fit`], and the inputs that all stages share |
-//! | `stages` | Runs `starts`, successive halving and `final_descent` in turn |
+//! | `stages` | Runs `starts`, successive elimination and `final_descent` in turn |
 //! | `starts`, with `directions`, `ranking` and `intercept` | Finds a few good, distinct starting points on a small pilot sample |
 //! | `final_descent` | Optimises the best surviving candidate on all rows |
 //! | `safeguard`, with `convex` | Restarts from a convex fit if that has a lower error |

@@ -3,7 +3,7 @@
 
 use super::directions::StartDirection;
 use super::intercept::{BestIntercept, best_intercept};
-use crate::estimator::{error_of, is_error};
+use crate::estimator::{error_from_margins, is_error};
 use crate::models::linear::risk::NewtonObjective;
 use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
@@ -44,7 +44,8 @@ pub(super) fn best_distinct_starts(
     let mut chosen: Vec<StartCandidate<'_>> = Vec::new();
     for candidate in candidates {
         let differs_from = |better: &StartCandidate<'_>| {
-            let disagreement = targets.share(|row| candidate.is_error[row] != better.is_error[row]);
+            let disagreement =
+                targets.weighted_fraction(|row| candidate.is_error[row] != better.is_error[row]);
             disagreement > MIN_DISAGREEMENT * better.intercept.error
         };
         if chosen.len() < count && chosen.iter().all(differs_from) {
@@ -70,10 +71,10 @@ impl<'a> StartCandidate<'a> {
         let margins = objective.margins(&direction.to_parameters(objective)?);
         let intercept = match objective.has_intercept {
             true => best_intercept(&margins, targets),
-            false => BestIntercept { value: 0.0, error: error_of(&margins, targets) },
+            false => BestIntercept { value: 0.0, error: error_from_margins(&margins, targets) },
         };
         let is_row_error =
-            |row: usize| is_error(margins[row] + targets.signs().of(row) * intercept.value);
+            |row: usize| is_error(margins[row] + targets.signs().get(row) * intercept.value);
         Some(Self {
             direction,
             is_error: (0..margins.len()).map(is_row_error).collect(),

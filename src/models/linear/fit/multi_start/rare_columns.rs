@@ -37,7 +37,7 @@ pub(super) fn refit_rare_columns(context: &MultiStartContext<'_>, fit: FullDataF
     let objective = context.unit_norm_objective(&context.samples.all_rows);
     let is_eligible = |&column: &usize| {
         context.standardiser.is_rare(column)
-            && context.penalty.least_move(column) < MAX_ATTACKER_CHANGE
+            && context.penalty.min_attack_change(column) < MAX_ATTACKER_CHANGE
     };
     let rare: Vec<usize> = (0..objective.sample.n_columns()).filter(is_eligible).collect();
     if rare.is_empty() || fit.error() == 0.0 || context.monitor.is_interrupted() {
@@ -70,7 +70,7 @@ fn propose_changes(
     // of the errors that increasing the column's weight would help, minus those that it would
     // worsen.
     let net_errors = sample.weighted_sum(|row| {
-        f64::from(is_error(margins[row])) * targets.signs().of(row) * targets.weight(row)
+        f64::from(is_error(margins[row])) * targets.signs().get(row) * targets.weight(row)
     });
     let min_net_errors = MIN_Z_SCORE / targets.n_rows() as f64;
     let candidates: Vec<usize> =
@@ -81,7 +81,7 @@ fn propose_changes(
     let columns = candidates.iter().zip(sample.non_zero_entries(&candidates));
     let search = |(&column, entries): (&usize, Vec<(usize, f64)>)| {
         let sign = net_errors[column].signum();
-        let slopes = entries.into_iter().map(|(row, z)| (row, sign * z * targets.signs().of(row)));
+        let slopes = entries.into_iter().map(|(row, z)| (row, sign * z * targets.signs().get(row)));
         let (length, gain) = line_search(slopes, margins, targets)?;
         Some(WeightChange { column, amount: sign * length, gain })
     };

@@ -16,7 +16,7 @@ use super::ranking::with_best_intercept;
 use crate::data::{Sample, Targets};
 use crate::estimator::bandwidth::halvings;
 use crate::estimator::keep_best;
-use crate::estimator::rounds::Finalists;
+use crate::estimator::multi_start::MultiStartResult;
 use crate::solver::Stopping;
 
 /// Two error rates count as equal if they differ by less than this value.
@@ -78,8 +78,9 @@ fn restart_from(
     let start = || reference.parameters.clone();
     let widest = context.automatic_bandwidth(&reference.parameters);
     let narrowest = halvings(widest).fold(widest, f64::min);
-    let restart =
-        |bandwidth| descend_from_best(context, Finalists { positions: vec![start()], bandwidth });
+    let restart = |bandwidth| {
+        descend_from_best(context, MultiStartResult { candidates: vec![start()], bandwidth })
+    };
     let reference_as_fit = once_with(|| FullDataFit::without_descent(context, start(), narrowest));
     let proposals = halvings(widest).skip(1).map(restart).chain(reference_as_fit);
     keep_best(restart(widest), proposals, FullDataFit::error, target_error, context.monitor)
@@ -130,7 +131,7 @@ fn fit_reference(
         (CONVEX_WORK_BUDGET / sample.rows.work().max(1)).clamp(MIN_ITERATIONS, MAX_ITERATIONS);
     let stopping = Stopping::new(CONVEX_TOLERANCE, iterations);
     let convex = context.unit_norm_objective(&training);
-    *parameters = convex_fit(&convex, HINGE, l2, parameters, stopping, context.monitor).position;
+    *parameters = convex_fit(&convex, HINGE, l2, parameters, stopping, context.monitor).parameters;
     let direction = StartDirection::Weights(convex.weights(parameters).to_vec());
     let best = with_best_intercept(&context.unit_norm_objective(sample), &direction);
     (!context.monitor.is_interrupted()).then(|| match best {
@@ -141,7 +142,7 @@ fn fit_reference(
 
 /// The difference up to which two errors are about equal.
 fn tolerance(targets: &Targets) -> f64 {
-    ERROR_TOLERANCE.min(MINORITY_CLASS_TOLERANCE * targets.smallest_share())
+    ERROR_TOLERANCE.min(MINORITY_CLASS_TOLERANCE * targets.smallest_class_fraction())
 }
 
 fn standard_error(error: f64, targets: &Targets) -> f64 {

@@ -1,31 +1,37 @@
 //! The core of multi-start optimisation for a linear model: find starting points, eliminate the
-//! weaker ones by successive halving on growing subsamples, and optimise the best on all rows.
+//! weaker ones by successive elimination on growing subsamples, and optimise the best on all rows.
 
 use super::context::MultiStartContext;
 use super::final_descent::{FullDataFit, descend_from_best};
 use super::starts;
 use crate::error::Result;
 use crate::estimator::bandwidth::BandwidthRule;
-use crate::estimator::rounds::{self, Finalists};
+use crate::estimator::multi_start::{self, MultiStartResult};
 
 pub(super) fn run_multi_start(context: &MultiStartContext<'_>) -> Result<FullDataFit> {
-    Ok(descend_from_best(context, successive_halving(context, starts::find(context)?)))
+    Ok(descend_from_best(context, successive_elimination(context, starts::find(context)?)))
 }
 
 /// Optimises `starts` on growing subsamples, under the bandwidth schedule that the bandwidth rule
 /// calls for. Returns the surviving candidates and the bandwidth for the final optimisation.
-fn successive_halving(context: &MultiStartContext<'_>, starts: Vec<Vec<f64>>) -> Finalists {
+fn successive_elimination(
+    context: &MultiStartContext<'_>,
+    starts: Vec<Vec<f64>>,
+) -> MultiStartResult {
     let unit = context.penalty.margin_unit;
     if let BandwidthRule::Absolute(h) = context.bandwidth_rule
         && !context.settings.is_multi_start()
     {
-        return rounds::race(context, starts, h / unit);
+        return multi_start::run_on_subsamples(context, starts, h / unit);
     }
     let automatic = context.automatic_bandwidth(&starts[0]);
     match context.bandwidth_rule {
-        BandwidthRule::Auto => rounds::race_and_halve(context, starts, automatic),
-        rule => {
-            rounds::race_with_continuation(context, starts, automatic, rule.apply(automatic, unit))
-        }
+        BandwidthRule::Auto => multi_start::run_with_bandwidth_halving(context, starts, automatic),
+        rule => multi_start::run_with_continuation(
+            context,
+            starts,
+            automatic,
+            rule.apply(automatic, unit),
+        ),
     }
 }

@@ -73,7 +73,7 @@ fn best_candidates(context: &MultiStartContext<'_>, n_starts: Option<usize>) -> 
 fn signed_mean(context: &MultiStartContext<'_>) -> Vec<f64> {
     let sample = context.samples.subsamples.last().unwrap_or(&context.samples.all_rows);
     let targets = &sample.targets;
-    let mean = sample.weighted_sum(|row| targets.signs().of(row) * targets.weight(row));
+    let mean = sample.weighted_sum(|row| targets.signs().get(row) * targets.weight(row));
     let unit = context.penalty.margin_unit;
     let weights = zip(&mean, &context.standardiser.scale, |mean, scale| mean * (scale / unit));
     context.standardised_parameters(&weights, 0.0)

@@ -56,7 +56,7 @@ pub(crate) fn fit(
         monitor,
     };
 
-    if let Some(rate) = task.rate {
+    if let Some(rate) = task.false_positive_rate {
         return Ok(fixed_fpr::fit(context, rate)?.into_solution(context));
     }
     // If the user set the bandwidth or the starting point, return the minimiser of that objective,
@@ -86,11 +86,11 @@ fn ensure_no_worse_than_without_ranges(
     {
         return Ok(with_ranges);
     }
-    let (attacker, monitor) = (context.attacker.without_ranges(), task.monitor.for_part());
+    let (attacker, monitor) = (context.attacker.without_ranges(), task.monitor.for_subfit());
     let without_ranges =
         fit(&Task { attacker, monitor, ..task.clone() }, context.settings, context.bandwidth_rule)?;
     let without_ranges = with_ranges
-        .with_parameters(context, without_ranges.to_minimiser(context.standardiser).position);
+        .with_parameters(context, without_ranges.to_minimiser(context.standardiser).parameters);
     Ok(if without_ranges.error() < with_ranges.error() { without_ranges } else { with_ranges })
 }
 

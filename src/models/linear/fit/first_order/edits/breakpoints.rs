@@ -9,7 +9,7 @@
 
 use std::ops::{Add, AddAssign};
 
-use crate::numeric::order::{nth_least, sort_by_key};
+use crate::numeric::order::{nth_smallest, sort_by_key};
 
 /// A knapsack item: a change to one column or one-hot group.
 #[derive(Clone, Copy)]
@@ -118,7 +118,7 @@ impl Breakpoints {
         if max_removed + n_to_fill < items.len() {
             let mut full_multipliers: Vec<f64> = items.iter().map(full_at).collect();
             let threshold =
-                nth_least(&mut full_multipliers, items.len() - 1 - max_removed - n_to_fill)
+                nth_smallest(&mut full_multipliers, items.len() - 1 - max_removed - n_to_fill)
                     .unwrap_or(0.0);
             if items
                 .iter()

@@ -3,7 +3,7 @@
 
 use crate::numeric::order::median;
 use crate::numeric::vector::power;
-use crate::threat::{Attacker, Group, NEARLY};
+use crate::threat::{Attacker, BUDGET_SLACK, OneHotColumns};
 
 /// With a budget of one edit, changes whose effects on the score differ by less than this value
 /// share the budget. With `k` edits, the corresponding width is `EDIT_SMOOTHING / √k`.
@@ -40,11 +40,11 @@ impl<'a> EditCosts<'a> {
         eps: f64,
         max_row_entries: usize,
     ) -> Option<Self> {
-        let (radius, p) = (eps * attacker.budget(class), attacker.additive_power(eps)?);
+        let (radius, p) = (eps * attacker.budget(class), attacker.additive_cost_exponent(eps)?);
         let columns = 0..attacker.n_columns;
         let cost = |column: usize| match attacker.increment(column) {
             _ if attacker.column(column).is_frozen() => f64::INFINITY,
-            Some(increment) if increment > radius * NEARLY => f64::INFINITY,
+            Some(increment) if increment > radius * BUDGET_SLACK => f64::INFINITY,
             Some(increment) => power(increment / radius, p).min(1.0),
             None => (attacker.column(column).scale * radius).recip(),
         };
@@ -56,7 +56,7 @@ impl<'a> EditCosts<'a> {
             // All edits cost the same, so the budget left after the last whole edit is unusable.
             // Round the cost up so that a whole number of edits uses the budget exactly.
             movable.iter().for_each(|&column| {
-                unit_costs[column] = (NEARLY / unit_costs[column]).floor().recip()
+                unit_costs[column] = (BUDGET_SLACK / unit_costs[column]).floor().recip()
             });
         }
 
@@ -80,7 +80,7 @@ impl<'a> EditCosts<'a> {
         let per_direction = |value_of: &dyn Fn(usize, bool) -> f64| -> Vec<[f64; 2]> {
             let if_allowed = |column: usize, rising: bool| match attacker.column(column) {
                 constraints
-                    if constraints.group().is_some() || constraints.unit_move(rising) == 0.0 =>
+                    if constraints.group().is_some() || constraints.unit_change(rising) == 0.0 =>
                 {
                     0.0
                 }
@@ -99,7 +99,7 @@ impl<'a> EditCosts<'a> {
     }
 
     /// Returns the cost of switching a one-hot group to another level.
-    pub fn switch_cost(&self, group: &Group) -> f64 {
+    pub fn switch_cost(&self, group: &OneHotColumns) -> f64 {
         group.columns.iter().map(|&level| self.unit_costs[level]).fold(f64::INFINITY, f64::min)
     }
 
@@ -116,8 +116,8 @@ impl<'a> EditCosts<'a> {
     pub fn capacity(&self, column: usize, value: f64, rising: bool) -> f64 {
         let (constraints, cost) = (self.attacker.column(column), self.unit_costs[column]);
         let distance = if rising { constraints.high - value } else { value - constraints.low };
-        let max_allocation = if constraints.is_whole {
-            (NEARLY / power(cost, self.p.recip())).floor() * cost
+        let max_allocation = if constraints.is_integer {
+            (BUDGET_SLACK / power(cost, self.p.recip())).floor() * cost
         } else {
             1.0
         };

@@ -130,7 +130,7 @@ impl<'a> EditPenalty<'a> {
             );
             let cost = costs.switch_cost(group);
             for &level in &group.columns {
-                let may_leave = attacker.column(level).may_leave();
+                let may_leave = attacker.column(level).may_turn_off();
                 efficiencies[level] =
                     if may_leave { (best - gain(costs, weights, level)) / cost } else { 0.0 };
                 max_efficiencies[level] = efficiencies[level].max(best / cost);
@@ -350,7 +350,7 @@ fn enterable_levels(
     costs: &EditCosts<'_>,
     levels: &[usize],
 ) -> impl Iterator<Item = usize> + Clone {
-    levels.iter().copied().filter(|&level| costs.attacker.column(level).may_enter())
+    levels.iter().copied().filter(|&level| costs.attacker.column(level).may_turn_on())
 }
 
 /// Returns the soft maximum of `gains` and 0, which is the gain of setting the group to all zeros.

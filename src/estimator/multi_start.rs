@@ -1,14 +1,14 @@
 //! Multi-start optimisation of the smoothed 0-1 loss, which has many local minima.
 //!
 //! Several starting points are optimised on growing subsamples of the rows, and poor candidates are
-//! dropped after each round (see [`successive_halving`]). The three entry points differ in how they
+//! dropped after each round (see [`successive_elimination`]). The three entry points differ in how they
 //! set the bandwidth of the smoothed loss: fixed, halved until the result is good enough, or
 //! reduced gradually by continuation.
 
 use super::bandwidth::{SAMPLE_SIZE_EXPONENT, halvings};
 use super::progress::Monitor;
-use super::race::{self, EmpiricalRisk};
 use super::samples::Samples;
+use super::successive_elimination::{self, EmpiricalRisk};
 use super::training_error::keep_best;
 use crate::data::Sample;
 
@@ -21,7 +21,7 @@ const MAX_CONTINUATION_ROUNDS: usize = 12;
 
 /// What a model type implements in order to be trained by multi-start optimisation. Bandwidths are
 /// in the same unit as the model's margins.
-pub(crate) trait SearchFit {
+pub(crate) trait MultiStartFit {
     fn samples(&self) -> &Samples<'_>;
 
     fn monitor(&self) -> &Monitor;
@@ -35,18 +35,18 @@ pub(crate) trait SearchFit {
 
 /// The parameters of the remaining candidates, best first, and the bandwidth for the final
 /// optimisation on all rows.
-pub(crate) struct Finalists {
-    pub positions: Vec<Vec<f64>>,
+pub(crate) struct MultiStartResult {
+    pub candidates: Vec<Vec<f64>>,
     pub bandwidth: f64,
 }
 
 /// Runs one round on each subsample in turn. `bandwidth` is the value for all rows; a subsample
 /// gets a larger one, as the automatic rule would give it.
-pub(crate) fn race(
-    fit: &impl SearchFit,
+pub(crate) fn run_on_subsamples(
+    fit: &impl MultiStartFit,
     mut candidates: Vec<Vec<f64>>,
     bandwidth: f64,
-) -> Finalists {
+) -> MultiStartResult {
     let full_size = fit.samples().all_rows.targets.effective_size;
     for sample in &fit.samples().subsamples {
         if fit.monitor().is_interrupted() {
@@ -56,7 +56,7 @@ pub(crate) fn race(
             (full_size / sample.targets.effective_size).max(1.0).powf(SAMPLE_SIZE_EXPONENT);
         candidates = run_round(fit, &fit.risk(sample, bandwidth * widening), candidates);
     }
-    Finalists { positions: candidates, bandwidth }
+    MultiStartResult { candidates, bandwidth }
 }
 
 /// Runs all rounds, and repeats them at half the bandwidth while `starts[0]` makes clearly fewer
@@ -64,33 +64,33 @@ pub(crate) fn race(
 ///
 /// A bandwidth that is large compared with the gap between the classes, or with a rare class, can
 /// lead the optimiser away from a good starting point.
-pub(crate) fn race_and_halve(
-    fit: &impl SearchFit,
+pub(crate) fn run_with_bandwidth_halving(
+    fit: &impl MultiStartFit,
     starts: Vec<Vec<f64>>,
     bandwidth: f64,
-) -> Finalists {
+) -> MultiStartResult {
     let Some(largest_sample) = fit.samples().subsamples.last() else {
-        return Finalists { positions: starts, bandwidth };
+        return MultiStartResult { candidates: starts, bandwidth };
     };
     let start_error = fit.error(largest_sample, &starts[0]);
     let acceptable = start_error
         + HALVING_STANDARD_ERRORS * (start_error / largest_sample.targets.effective_size).sqrt();
-    let run_at = |bandwidth| race(fit, starts.clone(), bandwidth);
+    let run_at = |bandwidth| run_on_subsamples(fit, starts.clone(), bandwidth);
     let narrower = halvings(bandwidth).skip(1).map(run_at);
-    let error = |result: &Finalists| fit.error(largest_sample, &result.positions[0]);
+    let error = |result: &MultiStartResult| fit.error(largest_sample, &result.candidates[0]);
     keep_best(run_at(bandwidth), narrower, error, acceptable, fit.monitor())
 }
 
 /// Runs all rounds at the larger of the `automatic` and `chosen` bandwidths, and then reduces the
 /// bandwidth towards `chosen` in further rounds on all rows. Starting at a much smaller bandwidth
 /// would leave the starting points with almost no gradient.
-pub(crate) fn race_with_continuation(
-    fit: &impl SearchFit,
+pub(crate) fn run_with_continuation(
+    fit: &impl MultiStartFit,
     starts: Vec<Vec<f64>>,
     automatic: f64,
     chosen: f64,
-) -> Finalists {
-    let mut candidates = race(fit, starts, automatic.max(chosen)).positions;
+) -> MultiStartResult {
+    let mut candidates = run_on_subsamples(fit, starts, automatic.max(chosen)).candidates;
     let mut bandwidth = automatic;
     for _ in 0..MAX_CONTINUATION_ROUNDS {
         bandwidth /= CONTINUATION_FACTOR;
@@ -99,16 +99,16 @@ pub(crate) fn race_with_continuation(
         }
         candidates = run_round(fit, &fit.risk(&fit.samples().all_rows, bandwidth), candidates);
     }
-    Finalists { positions: candidates, bandwidth: chosen }
+    MultiStartResult { candidates, bandwidth: chosen }
 }
 
 /// Runs one elimination round and reports its progress.
 fn run_round(
-    fit: &impl SearchFit,
+    fit: &impl MultiStartFit,
     risk: &impl EmpiricalRisk,
     candidates: Vec<Vec<f64>>,
 ) -> Vec<Vec<f64>> {
-    let round = race::run_round(risk, candidates, fit.monitor());
+    let round = successive_elimination::run_round(risk, candidates, fit.monitor());
     fit.monitor().report_round(risk.targets().n_rows(), round.best_value);
     round.candidates
 }

@@ -47,26 +47,26 @@ pub(crate) trait EmpiricalRisk: Problem + Sync {
     fn regulariser(&self, parameters: &[f64]) -> f64;
 
     /// Minimises the risk from `parameters` with a suitable solver, and returns the new parameters.
-    fn descend(&self, parameters: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64>;
+    fn optimise(&self, parameters: Vec<f64>, stopping: Stopping, monitor: &Monitor) -> Vec<f64>;
 
     /// The number of free parameters of a fit near `parameters`.
     fn degrees_of_freedom(&self, parameters: &[f64]) -> f64;
 
     /// The number of free parameters divided by the effective number of rows, capped at 1. This is
     /// roughly the fraction by which overfitting alone lowers the objective.
-    fn optimism(&self, parameters: &[f64]) -> f64 {
+    fn parameters_per_row(&self, parameters: &[f64]) -> f64 {
         (self.degrees_of_freedom(parameters) / self.targets().effective_size).min(1.0)
     }
 
     /// The relative decrease of the objective that a few iterations must achieve for a rough
     /// optimisation to continue.
-    fn least_useful_progress(&self, parameters: &[f64]) -> f64 {
-        MIN_PROGRESS_FACTOR * self.optimism(parameters)
+    fn min_useful_progress(&self, parameters: &[f64]) -> f64 {
+        MIN_PROGRESS_FACTOR * self.parameters_per_row(parameters)
     }
 
     /// The relative tolerance below which further iterations are slow and only fit noise.
     fn noise_tolerance(&self, parameters: &[f64]) -> f64 {
-        (NOISE_TOLERANCE_FACTOR * self.optimism(parameters)).min(MAX_NOISE_TOLERANCE)
+        (NOISE_TOLERANCE_FACTOR * self.parameters_per_row(parameters)).min(MAX_NOISE_TOLERANCE)
     }
 }
 
@@ -84,11 +84,10 @@ pub(crate) fn optimise_roughly(
     parameters: Vec<f64>,
     monitor: &Monitor,
 ) -> Vec<f64> {
-    let tolerance = ROUGH_TOLERANCE_FACTOR * risk.optimism(&parameters);
-    let min_progress = risk.least_useful_progress(&parameters);
-    let stopping =
-        Stopping { least_progress: min_progress, ..Stopping::new(tolerance, ROUGH_ITERATIONS) };
-    risk.descend(parameters, stopping, monitor)
+    let tolerance = ROUGH_TOLERANCE_FACTOR * risk.parameters_per_row(&parameters);
+    let min_progress = risk.min_useful_progress(&parameters);
+    let stopping = Stopping { min_progress, ..Stopping::new(tolerance, ROUGH_ITERATIONS) };
+    risk.optimise(parameters, stopping, monitor)
 }
 
 /// Optimises every candidate roughly, in parallel, and then applies [`eliminate`].
