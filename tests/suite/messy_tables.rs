@@ -1,5 +1,6 @@
-//! Tables as people really have them. Each has a known good classifier, which the defaults must
-//! match.
+//! The default linear fit on tables with common real-world defects, such as mixed scales, heavy
+//! tails, placeholder values and label noise. Each table has a known good classifier, whose robust
+//! test error the fit must nearly match.
 
 use ndarray::{Array1, Array2, Axis};
 use rand::RngExt;
@@ -9,15 +10,18 @@ use crate::support::{Rng, lp, normal, rng};
 
 const EPS: f64 = 0.1;
 
-/// Draws a row, and its label as ±1.
-type Draw<'a> = &'a dyn Fn(&mut Rng) -> (Vec<f64>, f64);
+/// A generator of one row and its label, which is ±1.
+type RowGenerator<'a> = &'a dyn Fn(&mut Rng) -> (Vec<f64>, f64);
 
-fn sign(rng: &mut Rng, chance: f64) -> f64 {
+/// Returns 1 with probability `chance`, and otherwise −1.
+fn random_sign(rng: &mut Rng, chance: f64) -> f64 {
     if rng.random_bool(chance) { 1.0 } else { -1.0 }
 }
 
-/// Two columns whose difference tells the label although neither does alone, then `extra` ones.
-fn hidden_signal(
+/// Draws a row for the label `y`. The difference of its first two columns predicts the label,
+/// although each is mostly noise on its own. They are followed by `extra` columns drawn from
+/// `noise`.
+fn row_with_difference_signal(
     rng: &mut Rng,
     y: f64,
     extra: usize,
@@ -28,10 +32,11 @@ fn hidden_signal(
     signal.into_iter().chain((0..extra).map(|column| noise(rng, column))).collect()
 }
 
-/// Requires a test error within `slack` of that of `known`, the first weights of a classifier with
-/// no intercept.
+/// Asserts, under four norms, that the fit's robust test error is at most `slack` above that of a
+/// reference classifier. The reference has no intercept, and its weights are `known` padded with
+/// zeros.
 #[track_caller]
-fn check(rows: usize, draw: Draw<'_>, known: &[f64], slack: f64) {
+fn assert_matches_reference(rows: usize, draw: RowGenerator<'_>, known: &[f64], slack: f64) {
     for (seed, norm) in [Lp::ONE, Lp::TWO, lp(3.0), Lp::INFINITY].into_iter().enumerate() {
         let mut rng = rng(seed as u64);
         let [(x, y), (x_test, y_test)] = [rows, rows.max(5000)].map(|rows| {
@@ -46,7 +51,7 @@ fn check(rows: usize, draw: Draw<'_>, known: &[f64], slack: f64) {
             .unwrap()
             .robust_error(&x_test, &y_test, EPS)
             .unwrap();
-        // Rows sorted by label and then by value, as exports often are.
+        // Sort the rows by label and then by the first column, as exported data often is.
         let mut order: Vec<usize> = (0..rows).collect();
         order.sort_by(|&a, &b| y[a].total_cmp(&y[b]).then(x[(a, 0)].total_cmp(&x[(b, 0)])));
         let model = RobustLinear::builder()
@@ -58,84 +63,94 @@ fn check(rows: usize, draw: Draw<'_>, known: &[f64], slack: f64) {
     }
 }
 
-fn check_noise(extra: usize, noise: impl Fn(&mut Rng, usize) -> f64) {
+/// Asserts that `extra` columns of `noise` do not harm the fit, on a small and on a large table.
+fn assert_tolerates_noise_columns(extra: usize, noise: impl Fn(&mut Rng, usize) -> f64) {
     let draw = |rng: &mut Rng| {
-        let y = sign(rng, 0.4);
-        (hidden_signal(rng, y, extra, &noise), y)
+        let y = random_sign(rng, 0.4);
+        (row_with_difference_signal(rng, y, extra, &noise), y)
     };
-    check(500, &draw, &[1.0, -1.0], 0.02);
-    check(6000, &draw, &[1.0, -1.0], 0.005);
+    assert_matches_reference(500, &draw, &[1.0, -1.0], 0.02);
+    assert_matches_reference(6000, &draw, &[1.0, -1.0], 0.005);
 }
 
 #[test]
-fn columns_on_wildly_different_scales() {
-    check_noise(9, |rng, column| (normal(rng) + 50.0) * 1e3_f64.powi(column as i32 - 4));
+fn the_fit_tolerates_columns_on_very_different_scales() {
+    assert_tolerates_noise_columns(9, |rng, column| {
+        (normal(rng) + 50.0) * 1e3_f64.powi(column as i32 - 4)
+    });
 }
 
 #[test]
-fn heavy_tails() {
-    check_noise(8, |rng, column| {
+fn the_fit_tolerates_heavy_tails() {
+    assert_tolerates_noise_columns(8, |rng, column| {
         if column % 2 == 0 { normal(rng) / normal(rng) } else { (4.0 * normal(rng)).exp() }
     });
 }
 
 #[test]
-fn placeholder_values() {
-    check_noise(6, |rng, column| {
+fn the_fit_tolerates_placeholder_values() {
+    assert_tolerates_noise_columns(6, |rng, column| {
         if rng.random_bool(0.1 * (1 + column) as f64) {
             [-999.0, 1e9][column % 2]
         } else {
             normal(rng)
         }
     });
-    let in_the_signal = |rng: &mut Rng| {
-        let y = sign(rng, 0.5);
+    let with_placeholders_in_signal = |rng: &mut Rng| {
+        let y = random_sign(rng, 0.5);
         (
-            hidden_signal(rng, y, 3, |rng, _| normal(rng))
+            row_with_difference_signal(rng, y, 3, |rng, _| normal(rng))
                 .into_iter()
                 .map(|value| if rng.random_bool(0.08) { -9999.0 } else { value })
                 .collect(),
             y,
         )
     };
-    check(3000, &in_the_signal, &[1.0, -1.0], 0.015);
+    assert_matches_reference(3000, &with_placeholders_in_signal, &[1.0, -1.0], 0.015);
 }
 
 #[test]
-fn one_hot_columns() {
+fn the_fit_learns_one_hot_columns() {
     let draw = |rng: &mut Rng| {
-        let (telling, idle) = (rng.random_range(0..12), rng.random_range(12..40));
+        let (informative, irrelevant) = (rng.random_range(0..12), rng.random_range(12..40));
         (
-            (0..40).map(|column| f64::from(column == telling || column == idle)).collect(),
-            sign(rng, if telling % 2 == 0 { 0.95 } else { 0.05 }),
+            (0..40)
+                .map(|column| f64::from(column == informative || column == irrelevant))
+                .collect(),
+            random_sign(rng, if informative % 2 == 0 { 0.95 } else { 0.05 }),
         )
     };
-    check(3000, &draw, &[1.0, -1.0].repeat(6), 0.005);
+    assert_matches_reference(3000, &draw, &[1.0, -1.0].repeat(6), 0.005);
 }
 
 #[test]
-fn a_very_rare_class() {
+fn the_fit_learns_a_very_rare_class() {
     let draw = |rng: &mut Rng| {
-        let y = sign(rng, 0.002);
-        (hidden_signal(rng, y, 4, |rng, _| normal(rng)), y)
+        let y = random_sign(rng, 0.002);
+        (row_with_difference_signal(rng, y, 4, |rng, _| normal(rng)), y)
     };
-    check(30_000, &draw, &[1.0, -1.0], 0.0005);
+    assert_matches_reference(30_000, &draw, &[1.0, -1.0], 0.0005);
 }
 
 #[test]
-fn many_wrong_labels() {
+fn the_fit_tolerates_heavy_label_noise() {
     let draw = |rng: &mut Rng| {
-        let y = sign(rng, 0.5);
-        (hidden_signal(rng, y, 6, |rng, _| normal(rng)), y * sign(rng, 0.7))
+        let y = random_sign(rng, 0.5);
+        (row_with_difference_signal(rng, y, 6, |rng, _| normal(rng)), y * random_sign(rng, 0.7))
     };
-    check(4000, &draw, &[1.0, -1.0], 0.015);
+    assert_matches_reference(4000, &draw, &[1.0, -1.0], 0.015);
 }
 
 #[test]
-fn a_far_cluster_of_wrong_labels() {
+fn the_fit_tolerates_a_distant_cluster_of_wrong_labels() {
     let draw = |rng: &mut Rng| {
-        let (y, far) = (sign(rng, 0.5), rng.random_bool(0.15));
-        (hidden_signal(rng, if far { -20.0 * y } else { y }, 8, |rng, _| normal(rng)), y)
+        let (y, far) = (random_sign(rng, 0.5), rng.random_bool(0.15));
+        (
+            row_with_difference_signal(rng, if far { -20.0 * y } else { y }, 8, |rng, _| {
+                normal(rng)
+            }),
+            y,
+        )
     };
-    check(3000, &draw, &[1.0, -1.0], 0.015);
+    assert_matches_reference(3000, &draw, &[1.0, -1.0], 0.015);
 }

@@ -1,4 +1,5 @@
-//! Monotone constraints on tables that speak against them, and their check against a full grid.
+//! Monotone constraints. Fits must satisfy them even where the data contradict them, and
+//! `is_increasing` and `is_decreasing` must agree with brute force on a grid.
 
 use ndarray::{Array1, Array2, array};
 use proptest::prelude::*;
@@ -15,8 +16,9 @@ use crate::support::{
 
 const COLUMNS: usize = 5;
 
-/// The label follows a bumpy function, in which two columns interact.
-fn bumpy(rng: &mut Rng, n_rows: usize, is_binary: bool) -> (Array2<f64>, Array1<i8>) {
+/// Generates integer or binary columns, with labels from a noisy, non-monotone function in which
+/// two columns interact.
+fn non_monotone_table(rng: &mut Rng, n_rows: usize, is_binary: bool) -> (Array2<f64>, Array1<i8>) {
     let draw =
         || if is_binary { f64::from(rng.random::<bool>()) } else { (2.0 * normal(rng)).round() };
     let x = Array2::from_shape_simple_fn((n_rows, COLUMNS), draw);
@@ -30,6 +32,8 @@ fn bumpy(rng: &mut Rng, n_rows: usize, is_binary: bool) -> (Array2<f64>, Array1<
     (x, Array1::from_shape_fn(n_rows, label))
 }
 
+/// Returns the threat models to test: five ℓp balls, the same balls with constraints, integer
+/// changes and, for a linear model only, a Mahalanobis norm.
 fn threats(is_linear: bool) -> Vec<Threat> {
     let balls = [1.0, 1.5, 2.0, 3.0, f64::INFINITY].map(|p| Threat::new(lp(p)));
     let mut threats = balls.to_vec();
@@ -44,16 +48,17 @@ fn threats(is_linear: bool) -> Vec<Threat> {
 }
 
 #[test]
-fn no_rise_of_a_constrained_column_moves_a_score_the_wrong_way() {
-    // A constant model obeys any constraint, so the others are counted.
-    let n_moved = std::cell::RefCell::new([0; 3]);
+fn fitted_scores_are_monotone_in_the_constrained_columns() {
+    // A constant model satisfies any constraint, so count, for each kind of model, the cases in
+    // which some score changed.
+    let n_changed = std::cell::RefCell::new([0; 3]);
     let inputs = (any::<u64>(), 0..3_usize, any::<bool>());
-    let verdict = proptest::test_runner::TestRunner::new(cases(300)).run(
+    let result = proptest::test_runner::TestRunner::new(cases(300)).run(
         &inputs,
         |(seed, kind, is_binary)| {
             let rng = &mut rng(seed);
             let n_rows = *[6, 60, 400].choose(rng).unwrap();
-            let (mut x, y) = bumpy(rng, n_rows, is_binary);
+            let (mut x, y) = non_monotone_table(rng, n_rows, is_binary);
             if kind == 2 {
                 x.iter_mut().step_by(13).for_each(|value| *value = f64::NAN);
             }
@@ -75,7 +80,7 @@ fn no_rise_of_a_constrained_column_moves_a_score_the_wrong_way() {
                 model.is_increasing(rising.clone())? && model.is_decreasing(falling.clone())?
             );
 
-            let (narrow, rows) = (model.cast::<f32>()?, x.mapv(|value| value + normal(rng)));
+            let (model_f32, rows) = (model.cast::<f32>()?, x.mapv(|value| value + normal(rng)));
             let mut moved = rows.clone();
             for ((_, column), value) in moved.indexed_iter_mut() {
                 *value += signs[column]
@@ -83,7 +88,7 @@ fn no_rise_of_a_constrained_column_moves_a_score_the_wrong_way() {
                     * 10_f64.powf(rng.random_range(-3.0..1.0));
             }
             let [before, after] = [&rows, &moved].map(|x| {
-                (model.scores(x).unwrap(), narrow.scores(&x.mapv(|value| value as f32)).unwrap())
+                (model.scores(x).unwrap(), model_f32.scores(&x.mapv(|value| value as f32)).unwrap())
             });
             for row in 0..n_rows {
                 prop_assert!(
@@ -92,26 +97,28 @@ fn no_rise_of_a_constrained_column_moves_a_score_the_wrong_way() {
                     "{model:?}"
                 );
             }
-            n_moved.borrow_mut()[kind] += usize::from(after.0 != before.0);
+            n_changed.borrow_mut()[kind] += usize::from(after.0 != before.0);
             Ok(())
         },
     );
-    verdict.unwrap();
-    assert!(n_moved.borrow().iter().all(|&count| count >= 25), "{n_moved:?}");
+    result.unwrap();
+    assert!(n_changed.borrow().iter().all(|&count| count >= 25), "{n_changed:?}");
 }
 
-/// The first column's weight should be positive, so a ban on that is as good as leaving it out.
+/// Every true weight is positive. Constraints that agree with the data should therefore cost
+/// nothing, and forbidding a positive weight on the first column should cost the same as removing
+/// that column.
 #[test]
-fn a_constraint_costs_no_more_than_it_must() {
+fn a_constrained_fit_matches_the_equivalent_unconstrained_fit() {
     let (x, y) = overlapping(4000, COLUMNS, 0);
-    let mut blind = x.clone();
-    blind.column_mut(0).fill(0.0);
-    let words = |x: &Array2<f64>| x.mapv(|value| f64::from(value > 0.0));
-    let edits = (Threat::new(Lp::ONE).whole(..).freeze(..2), words(&x), words(&blind));
-    for (threat, x, blind) in threats(true)
+    let mut x_ablated = x.clone();
+    x_ablated.column_mut(0).fill(0.0);
+    let binarise = |x: &Array2<f64>| x.mapv(|value| f64::from(value > 0.0));
+    let edits = (Threat::new(Lp::ONE).whole(..).freeze(..2), binarise(&x), binarise(&x_ablated));
+    for (threat, x, x_ablated) in threats(true)
         .into_iter()
         .take(10)
-        .map(|threat| (threat, x.clone(), blind.clone()))
+        .map(|threat| (threat, x.clone(), x_ablated.clone()))
         .chain([edits])
     {
         let eps = if x[(0, 0)].fract() == 0.0 { 1.0 } else { 0.05 };
@@ -119,20 +126,21 @@ fn a_constraint_costs_no_more_than_it_must() {
         let error = |builder: robust_linear::Builder<f64, i8>, x: &Array2<f64>| {
             builder.fit(x, &y, eps).unwrap().report().unwrap().robust_error
         };
-        let (free, without) = (error(builder.clone(), &x), error(builder.clone(), &blind));
+        let (unconstrained, ablated) =
+            (error(builder.clone(), &x), error(builder.clone(), &x_ablated));
         let (agreeing, opposed) = (
             error(builder.clone().increasing(..), &x),
             error(builder.increasing(..).decreasing(0), &x),
         );
         assert!(
-            (agreeing - free).abs() < 0.006 && (opposed - without).abs() < 0.006,
-            "{agreeing} for {free} and {opposed} for {without} under {threat:?}"
+            (agreeing - unconstrained).abs() < 0.006 && (opposed - ablated).abs() < 0.006,
+            "{agreeing} for {unconstrained} and {opposed} for {ablated} under {threat:?}"
         );
     }
 }
 
 #[test]
-fn constraints_follow_their_columns_past_empty_ones_and_the_named_class() {
+fn constraints_hold_with_empty_sparse_columns_and_a_named_positive_class() {
     let (small, y) = overlapping(300, 2, 0);
     let mut x = Array2::zeros((300, 200));
     x.slice_mut(ndarray::s![.., 150..152]).assign(&small);
@@ -143,23 +151,23 @@ fn constraints_follow_their_columns_past_empty_ones_and_the_named_class() {
 }
 
 #[test]
-fn the_check_of_trees_agrees_with_every_row_of_a_grid() {
+fn the_monotonicity_check_of_trees_matches_brute_force_on_a_grid() {
     const VALUES: [f64; 4] = [0.0, 1.0, 2.0, f64::NAN];
     let grid = Array2::from_shape_fn((64, 3), |(row, column)| VALUES[row >> (2 * column) & 3]);
-    let (rng, mut n_made_up_for) = (&mut rng(0), 0);
+    let (rng, mut n_compensated) = (&mut rng(0), 0);
     for _ in 0..4000 {
         let rule = |rng: &mut Rng| {
-            let test = |column| {
-                let test = [Condition::at_least, Condition::below].choose(rng).unwrap()(
+            let condition = |column| {
+                let condition = [Condition::at_least, Condition::below].choose(rng).unwrap()(
                     column,
                     f64::from(rng.random_range(1..3)),
                 );
                 rng.random_bool(0.6)
-                    .then_some(test.clone())
-                    .map(|test| if rng.random() { test.or_missing() } else { test })
+                    .then_some(condition.clone())
+                    .map(|condition| if rng.random() { condition.or_missing() } else { condition })
             };
             Rule::new(
-                Vec::from_iter([0, 1, 2, 1].into_iter().filter_map(test)),
+                Vec::from_iter([0, 1, 2, 1].into_iter().filter_map(condition)),
                 f64::from(rng.random_range(-2..=2)),
             )
         };
@@ -187,25 +195,26 @@ fn the_check_of_trees_agrees_with_every_row_of_a_grid() {
             RobustTrees::from_rules(3, [rule.clone()], 0.0, [0, 1]).unwrap().is_increasing(0)
                 == Ok(false)
         };
-        n_made_up_for += usize::from(model.is_increasing(0).unwrap() && rules.iter().any(falls));
+        // Count the models that increase in column 0 although one of their rules alone does not.
+        n_compensated += usize::from(model.is_increasing(0).unwrap() && rules.iter().any(falls));
     }
-    assert!(n_made_up_for > 300, "{n_made_up_for}");
+    assert!(n_compensated > 300, "{n_compensated}");
 }
 
 #[test]
-fn the_check_of_weights_and_steps_reads_them() {
+fn the_monotonicity_check_reads_linear_weights_and_step_functions() {
     let linear = RobustLinear::from_weights(&[1.0, 0.0, -1e-300], 0.0, [0, 1]).unwrap();
     let steps = [(0, [0.0, 1.0, 1.0]), (2, [1.0, 0.0, 0.5])]
         .map(|(column, values)| StepFunction::new(column, [0.0, 1.0], values).unwrap());
     let additive = RobustAdditive::from_steps(3, steps, 0.0, [0, 1]).unwrap();
-    for (model, last_falls) in [(AnyModel::from(linear), true), (additive.into(), false)] {
+    for (model, last_is_decreasing) in [(AnyModel::from(linear), true), (additive.into(), false)] {
         assert_eq!(
             [0, 1, 2].map(|column| model.is_increasing(column).unwrap()),
             [true, true, false]
         );
         assert_eq!(
             [0, 1, 2].map(|column| model.is_decreasing(column).unwrap()),
-            [false, true, last_falls]
+            [false, true, last_is_decreasing]
         );
         assert_eq!((model.is_increasing(..2), model.is_increasing(..)), (Ok(true), Ok(false)));
         assert_refused(model.is_increasing(3), "names column 3");
@@ -213,13 +222,14 @@ fn the_check_of_weights_and_steps_reads_them() {
 }
 
 #[test]
-fn other_models_refuse() {
+fn unsupported_models_and_invalid_columns_are_rejected() {
     let (x, y) = overlapping(20, 2, 0);
     assert_refused(RobustAdditive::builder().increasing(0).fit_pairwise(&x, &y, 0.1), "monotone");
     assert_refused(
         RobustTrees::builder().decreasing(2).fit(&x, &y, 0.1),
         "constraint names column 2",
     );
-    let head = RobustMulticlass::from_weights(&array![[0.0], [1.0]], &[0.0; 2], [0, 1]).unwrap();
-    assert_refused(head.is_increasing(0), "not supported");
+    let multiclass =
+        RobustMulticlass::from_weights(&array![[0.0], [1.0]], &[0.0; 2], [0, 1]).unwrap();
+    assert_refused(multiclass.is_increasing(0), "not supported");
 }

@@ -1,4 +1,5 @@
-//! Certificates and attacks with more than two classes, against brute force and two-class models.
+//! Certificates and attacks of multiclass linear and one-vs-one models, checked against brute force
+//! and against the equivalent two-class models.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array, stack};
@@ -7,96 +8,113 @@ use robust_linear::{
     AnyModel, Csr, Lp, Norm, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
 };
 
-use crate::support::threats::{Mix, edge, planar_threat};
+use crate::support::threats::{ThreatSpec, ball_boundary_points, planar_threat};
 use crate::support::{Rng, bits, compress, lp, normal, normals, overlapping, ring, rng};
 
-fn random_head(rng: &mut Rng, classes: usize, columns: usize) -> RobustMulticlass<f64, usize> {
+fn random_multiclass_model(
+    rng: &mut Rng,
+    classes: usize,
+    columns: usize,
+) -> RobustMulticlass<f64, usize> {
     let weights = Array2::from_shape_simple_fn((classes, columns), || normal(rng));
     RobustMulticlass::from_weights(&weights, &normals(rng, classes), 0..classes).unwrap()
 }
 
 #[test]
-fn a_heads_radius_rival_and_attack_match_brute_force_in_the_plane() {
+fn the_radius_nearest_class_and_attack_match_brute_force_in_the_plane() {
     for seed in 0..300 {
         let mut rng = rng(seed);
         let x = normals(&mut rng, 2);
-        // 0 stands for Mahalanobis.
-        let (norm, mix) =
+        // An exponent of 0 selects the Mahalanobis norm.
+        let (norm, spec) =
             planar_threat(&mut rng, &x, [0.0, 1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 5]);
-        let head = random_head(&mut rng, 6, 2).with_threat(mix.threat.clone()).unwrap();
+        let multiclass =
+            random_multiclass_model(&mut rng, 6, 2).with_threat(spec.threat.clone()).unwrap();
         let row = array![[x[0], x[1]]];
-        // The least lead of `class` at any of `points`, with the class that comes closest there.
-        let least_lead = |points: &Array2<f64>, class: usize| {
-            let scores = points.dot(&head.weights().t()) + head.intercepts();
-            let leads = scores.indexed_iter().filter(|&((_, rival), _)| rival != class);
-            let leads =
-                leads.map(|((point, rival), score)| (scores[(point, class)] - score, rival));
-            leads.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
+        // Returns the minimum margin of `class` over `points`, and the other class that attains it.
+        let min_margin = |points: &Array2<f64>, class: usize| {
+            let scores = points.dot(&multiclass.weights().t()) + multiclass.intercepts();
+            let margins = scores.indexed_iter().filter(|&((_, other), _)| other != class);
+            let margins =
+                margins.map(|((point, other), score)| (scores[(point, class)] - score, other));
+            margins.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap()
         };
 
         let (class, radius) =
-            (head.predict(&row).unwrap()[0], head.certified_radius(&row).unwrap()[0]);
+            (multiclass.predict(&row).unwrap()[0], multiclass.certified_radius(&row).unwrap()[0]);
         assert!(
-            least_lead(&edge(&*norm, &x, &mix, radius.min(50.0)), class).0 > 0.0,
+            min_margin(&ball_boundary_points(&*norm, &x, &spec, radius.min(50.0)), class).0 > 0.0,
             "case {seed}"
         );
-        let beyond =
-            radius.is_finite().then(|| least_lead(&edge(&*norm, &x, &mix, 1.002 * radius), class));
-        assert!(beyond.is_none_or(|(lead, _)| lead < 0.0), "case {seed}");
+        let beyond = radius
+            .is_finite()
+            .then(|| min_margin(&ball_boundary_points(&*norm, &x, &spec, 1.002 * radius), class));
+        assert!(beyond.is_none_or(|(margin, _)| margin < 0.0), "case {seed}");
         assert_eq!(
-            head.nearest_rival(&row).unwrap()[0],
-            beyond.map(|(_, rival)| rival),
+            multiclass.nearest_rival(&row).unwrap()[0],
+            beyond.map(|(_, other)| other),
             "case {seed}"
         );
 
         let (label, eps) = (rng.random_range(0..6), rng.random_range(0.0..2.0));
-        let point = head.attack(&row, &[label], eps).unwrap();
-        let moves = [0, 1].map(|column| (point[(0, column)] - x[column]) / mix.scales[column]);
-        assert!(norm.norm(&moves) <= eps);
+        let point = multiclass.attack(&row, &[label], eps).unwrap();
+        let changes = [0, 1].map(|column| (point[(0, column)] - x[column]) / spec.scales[column]);
+        assert!(norm.norm(&changes) <= eps);
         assert!(
-            point.iter().zip(&mix.bounds).all(|(value, (low, high))| (low..=high).contains(&value))
+            point
+                .iter()
+                .zip(&spec.bounds)
+                .all(|(value, (low, high))| (low..=high).contains(&value))
         );
-        let searched = least_lead(&edge(&*norm, &x, &mix, eps), label).0;
-        assert!(least_lead(&point, label).0 <= searched + 1e-9, "case {seed}");
+        let brute_force = min_margin(&ball_boundary_points(&*norm, &x, &spec, eps), label).0;
+        assert!(min_margin(&point, label).0 <= brute_force + 1e-9, "case {seed}");
     }
 }
 
 #[test]
 fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
     let mut rng = rng(0);
-    let head = random_head(&mut rng, 40, 9);
+    let multiclass = random_multiclass_model(&mut rng, 40, 9);
     let x = Array2::from_shape_simple_fn((300, 9), || normal(&mut rng).max(0.0));
-    let first = head.certified_radius(&x).unwrap();
-    assert_eq!(head.certified_radius(&x).unwrap(), first);
+    let first = multiclass.certified_radius(&x).unwrap();
+    assert_eq!(multiclass.certified_radius(&x).unwrap(), first);
 
-    let scores = x.dot(&head.weights().t()) + head.intercepts();
-    assert_relative_eq!(head.scores(&x).unwrap(), scores, epsilon = 1e-12);
+    let scores = x.dot(&multiclass.weights().t()) + multiclass.intercepts();
+    assert_relative_eq!(multiclass.scores(&x).unwrap(), scores, epsilon = 1e-12);
     let by_formula = |(scores, &class): (ArrayView1<'_, f64>, &usize)| {
-        let distance = |rival: usize| {
-            (&head.weights().row(class) - &head.weights().row(rival)).pow2().sum().sqrt()
+        let distance = |other: usize| {
+            (&multiclass.weights().row(class) - &multiclass.weights().row(other))
+                .pow2()
+                .sum()
+                .sqrt()
         };
-        let rivals = (0..40).filter(|&rival| rival != class);
-        rivals
-            .map(|rival| (scores[class] - scores[rival]) / distance(rival))
+        let other_classes = (0..40).filter(|&other| other != class);
+        other_classes
+            .map(|other| (scores[class] - scores[other]) / distance(other))
             .fold(f64::INFINITY, f64::min)
     };
     let expected: Array1<f64> =
-        scores.outer_iter().zip(&head.predict(&x).unwrap()).map(by_formula).collect();
+        scores.outer_iter().zip(&multiclass.predict(&x).unwrap()).map(by_formula).collect();
     let (offsets, indices, values) = compress(&x);
-    for radii in [first, head.certified_radius(&Csr::new(9, &offsets, &indices, &values)).unwrap()]
+    for radii in
+        [first, multiclass.certified_radius(&Csr::new(9, &offsets, &indices, &values)).unwrap()]
     {
         assert_relative_eq!(radii, expected, max_relative = 1e-10);
     }
 }
 
 #[test]
-fn ties_go_to_the_last_class_and_constant_heads_cannot_be_moved() {
-    let head =
+fn ties_go_to_the_last_class_and_constant_models_have_infinite_radii() {
+    let multiclass =
         RobustMulticlass::from_weights(&array![[1.0], [1.0], [-1.0]], &[0.0; 3], ["c", "a", "b"])
             .unwrap();
     let x = array![[2.0], [0.0], [-2.0]];
-    assert_eq!(head.predict(&x).unwrap(), array!["a", "b", "b"]);
-    assert_relative_eq!(head.certified_radius(&x).unwrap(), array![0.0, 0.0, 2.0], epsilon = 1e-12);
+    assert_eq!(multiclass.predict(&x).unwrap(), array!["a", "b", "b"]);
+    assert_relative_eq!(
+        multiclass.certified_radius(&x).unwrap(),
+        array![0.0, 0.0, 2.0],
+        epsilon = 1e-12
+    );
 
     let constant =
         RobustMulticlass::from_weights(&Array2::ones((3, 1)), &[0.0, 1e-300, 0.0], 0..3).unwrap();
@@ -106,31 +124,31 @@ fn ties_go_to_the_last_class_and_constant_heads_cannot_be_moved() {
 }
 
 #[test]
-fn a_head_of_two_classes_has_the_linear_models_certificates() {
+fn a_multiclass_model_of_two_classes_has_the_linear_models_certificates() {
     for seed in 0..200 {
         let mut rng = rng(seed);
         let (w, x, intercept) =
             (Array1::from(normals(&mut rng, 4)), normals(&mut rng, 4), normal(&mut rng));
         let threat = Threat::new(lp([1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 4]));
-        let threat = Mix::random(&mut rng, threat, &x, |limit| limit).threat;
+        let threat = ThreatSpec::random(&mut rng, threat, &x, |limit| limit).threat;
         let linear = RobustLinear::from_weights(&w, intercept, [7, 3]).unwrap();
-        let head = RobustMulticlass::from_weights(
+        let multiclass = RobustMulticlass::from_weights(
             &stack![Axis(0), Array1::zeros(4), w],
             &[0.0, intercept],
             [7, 3],
         )
         .unwrap();
-        let [linear, head] = [AnyModel::from(linear), head.into()]
+        let [linear, multiclass] = [AnyModel::from(linear), multiclass.into()]
             .map(|model| model.with_threat(threat.clone()).unwrap());
         let row = Array1::from(x).insert_axis(Axis(0));
-        assert_eq!(head.predict(&row), linear.predict(&row));
+        assert_eq!(multiclass.predict(&row), linear.predict(&row));
         assert_relative_eq!(
-            head.certified_radius(&row).unwrap(),
+            multiclass.certified_radius(&row).unwrap(),
             linear.certified_radius(&row).unwrap(),
             max_relative = 1e-10
         );
         for label in [array![3], array![7]] {
-            assert_eq!(head.attack(&row, &label, 0.4), linear.attack(&row, &label, 0.4));
+            assert_eq!(multiclass.attack(&row, &label, 0.4), linear.attack(&row, &label, 0.4));
         }
     }
 }
@@ -156,7 +174,7 @@ fn a_pairwise_model_of_two_classes_is_the_two_class_model() {
     }
 }
 
-/// For each row, how many contests each class wins.
+/// Counts the pairwise comparisons that each class wins. The result has shape `(points, classes)`.
 fn wins(pairs: &[AnyModel<f64, usize>], points: &Array2<f64>, classes: usize) -> Array2<usize> {
     let mut wins = Array2::zeros((points.nrows(), classes));
     for pair in pairs {
@@ -169,7 +187,7 @@ fn wins(pairs: &[AnyModel<f64, usize>], points: &Array2<f64>, classes: usize) ->
 }
 
 #[test]
-fn pairwise_results_match_a_count_of_all_contests() {
+fn one_vs_one_results_match_a_count_of_pairwise_wins() {
     const CLASSES: usize = 5;
     let (x, y) = ring(200, CLASSES, 1.0, 0);
     let linear = RobustLinear::builder().norm(Lp::INFINITY).fit_pairwise(&x, &y, 0.1).unwrap();
@@ -188,8 +206,8 @@ fn pairwise_results_match_a_count_of_all_contests() {
             let class = (0..CLASSES).max_by_key(|&class| counts[class]).unwrap();
             assert_eq!(labels[row], class);
             assert_eq!(radii[row] > 0.0, counts[class] == CLASSES - 1);
-            // The class wins all over a grid just inside the radius, and the attack just outside it
-            // works.
+            // The class keeps all its wins on a grid just inside the certified radius, and loses a
+            // comparison under an attack just outside the radius.
             let offset = |step: usize| 0.999 * radii[row] * (step as f64 / 10.0 - 1.0);
             let grid = Array2::from_shape_fn((441, 2), |(point, column)| {
                 x[(row, column)] + offset([point / 21, point % 21][column])

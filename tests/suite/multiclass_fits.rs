@@ -1,4 +1,4 @@
-//! Fits with more than two classes: their labels, options and accuracy.
+//! Training multiclass linear and one-vs-one models: label handling, options and accuracy.
 
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
@@ -16,7 +16,7 @@ use crate::support::{
 };
 
 #[test]
-fn classes_come_in_the_labels_own_order_and_one_row_is_enough() {
+fn classes_are_sorted_by_label_and_may_have_a_single_row() {
     let (x, classes) = ring(40, 4, 0.1, 0);
     let rows: Vec<usize> = (0..40).filter(|&row| classes[row] != 1 || row == 5).collect();
     let (x, classes) = (x.select(Axis(0), &rows), classes.select(Axis(0), &rows));
@@ -41,7 +41,7 @@ fn classes_come_in_the_labels_own_order_and_one_row_is_enough() {
         assert_eq!(method.fit(&x, &y, 0.2).unwrap().classes(), [0.0, 0.5, 1.0, 1.5]);
     }
 
-    // Labels that cannot cross threads.
+    // Labels need not be `Send` or `Sync`.
     let y = classes.mapv(|class| std::rc::Rc::<str>::from(["d", "a", "c", "b"][class]));
     let pairs = RobustLinear::builder().fit_pairwise(&x, &y, 0.2).unwrap();
     assert_eq!(pairs.predict(&x).unwrap(), y);
@@ -50,7 +50,7 @@ fn classes_come_in_the_labels_own_order_and_one_row_is_enough() {
 }
 
 #[test]
-fn labels_and_options_that_make_no_sense_are_named() {
+fn invalid_labels_and_options_are_rejected() {
     let (x, y) = ring(6000, 3, 0.1, 0);
     let (few_x, few_y) = ring(60, 3, 0.1, 0);
     for method in MANY_CLASSES {
@@ -89,17 +89,20 @@ fn labels_and_options_that_make_no_sense_are_named() {
         "a warm start",
     );
 
-    let wrap = |weights: Array2<f64>, intercepts: &[f64], classes: [i8; 3]| {
+    let build = |weights: Array2<f64>, intercepts: &[f64], classes: [i8; 3]| {
         RobustMulticlass::from_weights(&weights, intercepts, classes)
     };
-    assert_refused(wrap(Array2::ones((2, 3)), &[0.0; 3], [0, 1, 2]), "expected 3 rows of weights");
-    assert_refused(wrap(Array2::ones((3, 2)), &[0.0; 2], [0, 1, 2]), "expected 3 intercepts");
-    assert_refused(wrap(Array2::ones((3, 2)), &[0.0; 3], [0, 1, 0]), "expected 3 distinct labels");
-    assert_refused(wrap(array![[1.0], [f64::NAN], [0.0]], &[0.0; 3], [0, 1, 2]), "row 1, column 0");
+    assert_refused(build(Array2::ones((2, 3)), &[0.0; 3], [0, 1, 2]), "expected 3 rows of weights");
+    assert_refused(build(Array2::ones((3, 2)), &[0.0; 2], [0, 1, 2]), "expected 3 intercepts");
+    assert_refused(build(Array2::ones((3, 2)), &[0.0; 3], [0, 1, 0]), "expected 3 distinct labels");
+    assert_refused(
+        build(array![[1.0], [f64::NAN], [0.0]], &[0.0; 3], [0, 1, 2]),
+        "row 1, column 0",
+    );
 }
 
 #[test]
-fn a_pairwise_error_names_the_callers_row() {
+fn a_one_vs_one_error_gives_the_row_index_in_the_full_table() {
     let (mut x, y) = ring(30, 3, 0.1, 0);
     let threat = Threat::new(Lp::INFINITY).range(.., -9.0, 9.0);
     let model = RobustLinear::builder().threat(threat).fit_pairwise(&x, &y, 0.1).unwrap();
@@ -110,8 +113,9 @@ fn a_pairwise_error_names_the_callers_row() {
 }
 
 #[test]
-fn fits_come_close_to_the_best_head_under_every_norm() {
-    // For round classes at equal distances from the origin, the means are the best weights.
+fn fits_come_close_to_the_best_linear_classifier_under_every_norm() {
+    // For isotropic classes at equal distances from the origin, the best weights are proportional
+    // to the class means.
     let [(x, y), (x_test, y_test)] = [0, 1].map(|seed| ring(4000, 4, 0.6, seed));
     let means = array![[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, -1.0]];
     let best = RobustMulticlass::from_weights(&means, &[0.0; 4], 0..4).unwrap();
@@ -121,11 +125,15 @@ fn fits_come_close_to_the_best_head_under_every_norm() {
     for threat in threats {
         let target =
             best.with_threat(threat.clone()).unwrap().robust_error(&x_test, &y_test, 0.3).unwrap();
-        let head = RobustMulticlass::builder().threat(threat.clone()).fit(&x, &y, 0.3).unwrap();
-        assert_eq!(head.report().unwrap().robust_error, head.robust_error(&x, &y, 0.3).unwrap());
+        let multiclass =
+            RobustMulticlass::builder().threat(threat.clone()).fit(&x, &y, 0.3).unwrap();
+        assert_eq!(
+            multiclass.report().unwrap().robust_error,
+            multiclass.robust_error(&x, &y, 0.3).unwrap()
+        );
         let pairs =
             RobustLinear::builder().threat(threat.clone()).fit_pairwise(&x, &y, 0.3).unwrap();
-        for model in [AnyModel::from(head), pairs.into()] {
+        for model in [AnyModel::from(multiclass), pairs.into()] {
             assert!(
                 model.robust_error(&x_test, &y_test, 0.3).unwrap() < target + 0.01,
                 "{threat:?}"
@@ -135,16 +143,17 @@ fn fits_come_close_to_the_best_head_under_every_norm() {
 }
 
 #[test]
-fn the_finish_gives_up_rows_that_mislead_the_convex_head() {
-    // A tenth of the first class lies far out on the opposite side.
+fn fine_tuning_ignores_outliers_that_mislead_the_convex_fit() {
+    // A tenth of the first class is moved far to the opposite side. These outliers mislead a convex
+    // loss, but not the smoothed 0-1 loss.
     let (mut x, y) = ring(3000, 3, 0.4, 0);
     x.outer_iter_mut().step_by(30).for_each(|mut row| row *= -3.0);
-    let error = |builder: robust_linear::MulticlassBuilder<f64, usize>| {
+    let fit_report = |builder: robust_linear::MulticlassBuilder<f64, usize>| {
         builder.fit(&x, &y, 0.6).unwrap().report().unwrap().clone()
     };
     let (convex, default) = (
-        error(RobustMulticlass::builder().smoothed_finish(false)),
-        error(RobustMulticlass::builder()),
+        fit_report(RobustMulticlass::builder().smoothed_finish(false)),
+        fit_report(RobustMulticlass::builder()),
     );
     assert!(convex.bandwidth.is_none() && default.bandwidth.is_some());
     assert!(default.robust_error < convex.robust_error - 0.005, "{default:?} {convex:?}");
@@ -153,12 +162,13 @@ fn the_finish_gives_up_rows_that_mislead_the_convex_head() {
 #[test]
 fn without_an_intercept_the_scores_vanish_at_the_origin() {
     let (x, y) = ring(300, 3, 0.2, 0);
-    let head = RobustMulticlass::builder().intercept(false).fit(&(&x + 0.3), &y, 0.1).unwrap();
-    assert_eq!(head.intercepts(), array![0.0, 0.0, 0.0]);
-    assert_eq!(head.report().unwrap().clean_error, 0.0);
+    let multiclass =
+        RobustMulticlass::builder().intercept(false).fit(&(&x + 0.3), &y, 0.1).unwrap();
+    assert_eq!(multiclass.intercepts(), array![0.0, 0.0, 0.0]);
+    assert_eq!(multiclass.report().unwrap().clean_error, 0.0);
 }
 
-/// Each with its default norm.
+/// Three kinds of multiclass model, each with its default norm.
 const KINDS: [(ModelKind, Lp); 3] = [
     (ModelKind::Multiclass, Lp::TWO),
     (ModelKind::PairwiseLinear, Lp::TWO),
@@ -205,7 +215,7 @@ fn sparse_rows_give_the_dense_models() {
 }
 
 #[test]
-fn threads_do_not_change_the_bits() {
+fn the_model_is_identical_on_any_number_of_threads() {
     let (plane, y) = ring(6000, 5, 1.0, 0);
     let mut rng = rng(0);
     let x = Array2::from_shape_fn((6000, 24), |(row, column)| {
@@ -245,21 +255,21 @@ fn cross_validation_rejects_a_useless_bandwidth() {
 }
 
 #[test]
-fn progress_counts_the_pairs_and_a_break_gives_a_model() {
+fn progress_counts_class_pairs_and_an_interrupted_fit_returns_a_model() {
     let (x, y) = ring(3000, 5, 0.8, 0);
-    let heard = Arc::new(Mutex::new(Vec::new()));
-    let shared = heard.clone();
-    let listen = move |progress: &Progress| {
+    let events = Arc::new(Mutex::new(Vec::new()));
+    let shared = events.clone();
+    let callback = move |progress: &Progress| {
         shared.lock().unwrap().push((progress.stage, progress.iteration));
         ControlFlow::Continue(())
     };
-    RobustAdditive::builder().progress(listen).fit_pairwise(&x, &y, 0.1).unwrap();
-    let heard = heard.lock().unwrap();
+    RobustAdditive::builder().progress(callback).fit_pairwise(&x, &y, 0.1).unwrap();
+    let events = events.lock().unwrap();
     assert!(
-        heard.iter().all(|&(stage, _)| stage == Stage::Pairs)
-            && heard.is_sorted_by_key(|&(_, pairs)| pairs)
+        events.iter().all(|&(stage, _)| stage == Stage::Pairs)
+            && events.is_sorted_by_key(|&(_, pairs)| pairs)
     );
-    assert_eq!(heard.last(), Some(&(Stage::Pairs, 10)));
+    assert_eq!(events.last(), Some(&(Stage::Pairs, 10)));
 
     let stop_at = |last: usize| {
         move |progress: &Progress| {
@@ -274,14 +284,14 @@ fn progress_counts_the_pairs_and_a_break_gives_a_model() {
     assert!(
         pairs.pairs().iter().any(|pair| pair.report().unwrap().stop == StopReason::Interrupted)
     );
-    let head = RobustMulticlass::builder().progress(stop_at(3)).fit(&x, &y, 0.1).unwrap();
-    let report = head.report().unwrap();
+    let multiclass = RobustMulticlass::builder().progress(stop_at(3)).fit(&x, &y, 0.1).unwrap();
+    let report = multiclass.report().unwrap();
     assert_eq!((report.stop, report.iterations), (StopReason::Interrupted, 3));
     assert!(report.robust_error < 0.3);
 }
 
 #[test]
-fn a_head_keeps_classes_that_the_ridge_would_give_up() {
+fn l2_regularisation_does_not_sacrifice_separable_classes() {
     let y = Array1::from_shape_fn(100, |row| row / 2);
     let on_a_line = Array2::from_shape_fn((100, 1), |(row, _)| (10 * y[row] + row % 2) as f64);
     let builder = RobustMulticlass::builder();
@@ -292,7 +302,7 @@ fn a_head_keeps_classes_that_the_ridge_would_give_up() {
 }
 
 #[test]
-fn a_head_keeps_every_class_of_a_skewed_column() {
+fn the_multiclass_fit_separates_every_class_along_a_skewed_column() {
     for (n_classes, base, sign) in
         [(4, 10.0_f64, 1.0), (6, 10.0, 1.0), (6, 10.0, -1.0), (10, 3.0, 1.0)]
     {
@@ -303,21 +313,26 @@ fn a_head_keeps_every_class_of_a_skewed_column() {
             _ => normal(&mut rng),
         });
         for norm in [Lp::TWO, Lp::INFINITY] {
-            let head = RobustMulticlass::builder().norm(norm).fit(&x, &y, 0.5).unwrap();
-            assert_eq!(head.robust_error(&x, &y, 0.5).unwrap(), 0.0, "{n_classes} {base} {norm}");
+            let multiclass = RobustMulticlass::builder().norm(norm).fit(&x, &y, 0.5).unwrap();
+            assert_eq!(
+                multiclass.robust_error(&x, &y, 0.5).unwrap(),
+                0.0,
+                "{n_classes} {base} {norm}"
+            );
         }
     }
 }
 
 #[test]
-fn a_head_stays_close_to_pairs_beside_placeholders_and_far_wrong_labels() {
-    type Spoil = fn(&mut [f64], &mut usize, usize);
-    let spoilers: [Spoil; 3] = [
+fn the_multiclass_fit_matches_one_vs_one_despite_placeholders_and_mislabelled_outliers() {
+    // Corrupts a row. The arguments are its values, its class and its index among corrupted rows.
+    type Corruption = fn(&mut [f64], &mut usize, usize);
+    let corruptions: [Corruption; 3] = [
         |row, _, _| row[0] = -9999.0,
         |row, _, index| row[index % 5] = -9999.0,
         |row, class, _| (row[1], *class) = (row[1] + 300.0, 0),
     ];
-    for (place, spoil) in spoilers.into_iter().enumerate() {
+    for (case, corrupt) in corruptions.into_iter().enumerate() {
         let [(x, y), (x_test, y_test)] = [0, 1].map(|seed| {
             let mut rng = rng(seed);
             let mut y = Array1::from_shape_fn(3000, |row| row % 4);
@@ -325,27 +340,27 @@ fn a_head_stays_close_to_pairs_beside_placeholders_and_far_wrong_labels() {
                 3.0 * f64::from(column == y[row]) + normal(&mut rng)
             });
             for (index, (row, class)) in x.outer_iter_mut().zip(&mut y).enumerate().step_by(9) {
-                spoil(row.into_slice().unwrap(), class, index / 9);
+                corrupt(row.into_slice().unwrap(), class, index / 9);
             }
             (x, y)
         });
-        let [head, pairs] = [Method::Head(Lp::TWO), Method::LinearPairs].map(|method| {
+        let [multiclass, pairs] = [Method::Head(Lp::TWO), Method::LinearPairs].map(|method| {
             method.fit(&x, &y, 0.2).unwrap().robust_error(&x_test, &y_test, 0.2).unwrap()
         });
-        assert!(head < pairs + 0.02, "case {place}: {head} against {pairs}");
+        assert!(multiclass < pairs + 0.02, "case {case}: {multiclass} against {pairs}");
     }
 }
 
 #[test]
-fn a_head_errs_only_where_a_placeholder_hides_the_class() {
-    for (n_classes, share) in [(4, 0.25), (6, 0.15)] {
+fn the_multiclass_fit_errs_only_where_a_placeholder_replaces_the_informative_value() {
+    for (n_classes, fraction) in [(4, 0.25), (6, 0.15)] {
         let mut rng = rng(0);
         let y = Array1::from_shape_fn(500 * n_classes, |row| row % n_classes);
         let x = Array2::from_shape_fn((y.len(), n_classes), |(row, column)| {
             let value = 4.0 * f64::from(column == y[row]) + normal(&mut rng);
-            if rng.random_bool(share) { -9999.0 } else { value }
+            if rng.random_bool(fraction) { -9999.0 } else { value }
         });
         let error = RobustMulticlass::fit(&x, &y, 0.5).unwrap().robust_error(&x, &y, 0.5).unwrap();
-        assert!(error < share + 0.05, "{n_classes}: {error}");
+        assert!(error < fraction + 0.05, "{n_classes}: {error}");
     }
 }

@@ -1,4 +1,7 @@
-//! Classes by their labels. The truth is the same fit on labels whose own order is the right one.
+//! Options that refer to a class by its label, such as `positive_class` and `class_budget`.
+//!
+//! The reference is the same fit on numeric labels, whose sort order already makes the intended
+//! class positive.
 
 use ndarray::{Array1, Array2, array};
 use robust_linear::baselines::ConvexTraining;
@@ -11,14 +14,16 @@ use crate::support::{assert_refused, bits, overlapping, ring};
 
 const EPS: f64 = 0.3;
 
-/// Fraud is the class 1, and the lesser of the two names.
-fn claims() -> (Array2<f64>, Array1<i8>, Array1<&'static str>) {
+/// Returns rows, their numeric labels and their string labels. The label 1 is "fraud", which sorts
+/// before "legit" and so would be the negative class by default.
+fn fraud_table() -> (Array2<f64>, Array1<i8>, Array1<&'static str>) {
     let (x, y) = overlapping(400, 3, 0);
     let names = y.mapv(|y| if y > 0 { "fraud" } else { "legit" });
     (x, y, names)
 }
 
-/// The first four make models that have a threshold.
+/// Returns a builder for each of several methods. The first four build models with an adjustable
+/// decision threshold.
 fn builders<L: Label + Send + Sync + 'static>() -> [AnyBuilder<'static, f64, L>; 7] {
     [
         AnyBuilder::of_kind(ModelKind::Linear),
@@ -32,8 +37,8 @@ fn builders<L: Label + Send + Sync + 'static>() -> [AnyBuilder<'static, f64, L>;
 }
 
 #[test]
-fn every_builder_takes_the_named_class_for_the_positive_one() {
-    let (x, y, names) = claims();
+fn every_builder_uses_the_named_positive_class() {
+    let (x, y, names) = fraud_table();
     let threat = Threat::new(Lp::INFINITY).only_fall(0);
     let by_order = FitOptions::new(threat.clone().negative_budget(0.0)).class_weight(1, 2.0);
     let by_name = FitOptions::new(threat)
@@ -52,8 +57,8 @@ fn every_builder_takes_the_named_class_for_the_positive_one() {
 }
 
 #[test]
-fn a_model_keeps_its_decisions_when_its_classes_change_places() {
-    let (x, _, y) = claims();
+fn swapping_the_positive_class_preserves_predictions_and_radii() {
+    let (x, _, y) = fraud_table();
     for (builder, norm) in
         builders().into_iter().zip([Lp::TWO, Lp::INFINITY, Lp::INFINITY, Lp::TWO])
     {
@@ -63,25 +68,25 @@ fn a_model_keeps_its_decisions_when_its_classes_change_places() {
         let swapped = model.with_positive_class("fraud").unwrap();
         assert_eq!(swapped.classes()[..], ["legit", "fraud"]);
         assert_eq!(swapped.predict(&x), model.predict(&x));
-        let radii = [&swapped, &model].map(|own| own.certified_radius(&x).unwrap());
+        let radii = [&swapped, &model].map(|model| model.certified_radius(&x).unwrap());
         approx::assert_relative_eq!(radii[0], radii[1], max_relative = 1e-9);
 
         let strict = swapped.with_false_positive_rate(&x, &y, 0.05).unwrap();
-        let flagged = strict
+        let false_positives = strict
             .predict(&x)
             .unwrap()
             .iter()
             .zip(&y)
             .filter(|&pair| pair == (&"fraud", &"legit"))
             .count();
-        assert!((1..=10).contains(&flagged), "{flagged} of 200");
+        assert!((1..=10).contains(&false_positives), "{false_positives} of 200");
         assert_refused(model.with_positive_class("spam"), "neither of the two");
     }
 }
 
 #[test]
 fn a_warm_start_follows_the_named_class() {
-    let (x, _, y) = claims();
+    let (x, _, y) = fraud_table();
     let first = RobustLinear::fit(&x, &y, EPS).unwrap();
     let builder =
         RobustLinear::builder().positive_class("fraud").warm_start(&first).max_iterations(0);
@@ -109,8 +114,8 @@ fn an_evaluation_says_which_class_is_attacked() {
 }
 
 #[test]
-fn names_that_do_not_suit_the_labels_are_refused() {
-    let (x, _, y) = claims();
+fn invalid_class_options_are_rejected() {
+    let (x, _, y) = fraud_table();
     let builder = RobustLinear::builder();
     assert_refused(
         builder.clone().positive_class("Fraud").fit(&x, &y, EPS),
@@ -128,7 +133,7 @@ fn names_that_do_not_suit_the_labels_are_refused() {
 }
 
 #[test]
-fn whatever_depends_on_the_positive_class_needs_it_named_or_evident() {
+fn options_that_depend_on_the_positive_class_fail_if_it_is_ambiguous() {
     let (x, y) = overlapping(400, 3, 0);
     let is_fraud = Array1::from_shape_fn(400, |row| y[row] > 0 && row % 10 == 0);
     let names = is_fraud.mapv(|is_fraud| if is_fraud { "fraud" } else { "legit" });
@@ -148,15 +153,19 @@ fn whatever_depends_on_the_positive_class_needs_it_named_or_evident() {
     }
     assert_refused(AnyModel::builder().increasing(0).choose(&x, &names, EPS), "`positive_class`");
 
-    // The greater label is the rarer one, `true`, or the greater number.
+    // The positive class is evident if the label that sorts last is the rarer one, is `true`, or is
+    // the larger number.
     let rare = names.mapv(|name| if name == "fraud" { "spam" } else { "ham" });
     assert!(builder().increasing(0).fit(&x, &rare, EPS).is_ok());
-    assert!(RobustLinear::builder().increasing(0).fit(&x, &is_fraud.mapv(|own| !own), EPS).is_ok());
-    let digits = |pair: [&'static str; 2]| is_fraud.mapv(|own| pair[usize::from(own)]);
+    assert!(
+        RobustLinear::builder().increasing(0).fit(&x, &is_fraud.mapv(|value| !value), EPS).is_ok()
+    );
+    let digits = |pair: [&'static str; 2]| is_fraud.mapv(|value| pair[usize::from(value)]);
     assert!(builder().increasing(0).fit(&x, &digits(["1", "0"]), EPS).is_ok());
     assert_refused(builder().increasing(0).fit(&x, &digits(["9", "10"]), EPS), "`positive_class`");
 
-    // The doubt outlives a new threat, a cast and a file, and so does an answer to it.
+    // An ambiguous positive class stays ambiguous after `with_threat`, `cast` and saving. A named
+    // positive class stays named.
     let model = builder().balanced(true).fit(&x, &names, EPS).unwrap();
     let changed = |model: &RobustLinear<f64, &'static str>| {
         model.with_threat(Lp::ONE).unwrap().cast::<f64>().unwrap()

@@ -1,9 +1,13 @@
+//! The built-in norms and smoothing functions, checked against their definitions and against finite
+//! differences.
+
 use approx::assert_relative_eq;
 use proptest::prelude::*;
 use robust_linear::{Gaussian, Lp, Mahalanobis, Norm, Sigmoid, Smoothing};
 
 use crate::support::{cases, correlated, dot, lp, normals, rng};
 
+/// Returns ℓp norms for a wide range of `p`, and both forms of the Mahalanobis norm.
 fn norms(columns: usize) -> Vec<Box<dyn Norm>> {
     let mut norms: Vec<Box<dyn Norm>> =
         [1.0, 1.001, 1.5, 2.0, 3.0, 500.0, f64::INFINITY].map(|p| Box::new(lp(p)) as _).into();
@@ -16,7 +20,7 @@ proptest! {
     #![proptest_config(cases(100))]
 
     #[test]
-    fn holder_is_tight_at_the_worst_direction(seed: u64, columns in 1_usize..20, exponent in -200..200) {
+    fn holders_inequality_is_tight_at_the_worst_direction(seed: u64, columns in 1_usize..20, exponent in -200..200) {
         let mut rng = rng(seed);
         let w: Vec<f64> = normals(&mut rng, columns).iter().map(|w| w * 10_f64.powi(exponent)).collect();
         for norm in norms(columns) {
@@ -47,7 +51,7 @@ fn mahalanobis_matches_its_quadratic_form_and_finite_differences() {
 }
 
 #[test]
-fn norms_parse_as_they_print() {
+fn norms_round_trip_through_display_and_parse() {
     for norm in [Lp::ONE, lp(1.5), Lp::TWO, Lp::INFINITY] {
         assert_eq!(norm.to_string().parse(), Ok(norm));
     }
@@ -63,15 +67,15 @@ fn smoothings_match_finite_differences_and_their_curvature_bounds() {
     for smoothing in [&Gaussian as &dyn Smoothing, &Sigmoid] {
         let mut largest = 0.0_f64;
         for t in (-8000..8000).map(|step| f64::from(step) / 1000.0) {
-            let slope = |f: &dyn Fn(f64) -> f64| (f(t + 1e-5) - f(t - 1e-5)) / 2e-5;
+            let central_difference = |f: &dyn Fn(f64) -> f64| (f(t + 1e-5) - f(t - 1e-5)) / 2e-5;
             assert_relative_eq!(
                 smoothing.derivative(t),
-                slope(&|t| smoothing.value(t)),
+                central_difference(&|t| smoothing.value(t)),
                 epsilon = 1e-9
             );
             assert_relative_eq!(
                 smoothing.second_derivative(t),
-                slope(&|t| smoothing.derivative(t)),
+                central_difference(&|t| smoothing.derivative(t)),
                 epsilon = 1e-9
             );
             largest = largest.max(smoothing.second_derivative(t).abs());
@@ -81,7 +85,7 @@ fn smoothings_match_finite_differences_and_their_curvature_bounds() {
 }
 
 #[test]
-fn vector_smoothings_match_the_scalar_ones_over_the_whole_range() {
+fn vectorised_smoothings_match_the_scalar_ones_over_the_whole_range() {
     let all: Vec<f64> = [f64::MIN, -1e100, 1e100, f64::MAX]
         .into_iter()
         .chain((-80_000..80_000).map(|step| f64::from(step) / 100.3))

@@ -1,3 +1,6 @@
+//! `SmoothedRisk`, the smoothed 0-1 loss of a linear model. Its value, derivatives and Lipschitz
+//! constant are checked against closed forms and finite differences.
+
 use approx::assert_relative_eq;
 use ndarray::{Array1, array};
 use robust_linear::{Gaussian, Sigmoid, SmoothedRisk, Smoothing};
@@ -11,7 +14,7 @@ fn value_gradient_and_hessian_match_the_formula_and_finite_differences() {
         let [w, v] = [1, 2]
             .map(|seed| Array1::from(normals(&mut rng(seed), columns)) / (columns as f64).sqrt());
         let gaussian = SmoothedRisk::new(&x, &y, 0.2, 0.4).unwrap();
-        for (risk, step) in [
+        for (risk, smoothing) in [
             (gaussian.clone().with_smoothing(Sigmoid).unwrap(), &Sigmoid as &dyn Smoothing),
             (gaussian, &Gaussian),
         ] {
@@ -19,27 +22,29 @@ fn value_gradient_and_hessian_match_the_formula_and_finite_differences() {
             let margins = x.dot(&w) * y.mapv(f64::from);
             assert_relative_eq!(
                 value,
-                margins.mapv(|margin| step.value((margin - 0.2) / 0.4)).mean().unwrap(),
+                margins.mapv(|margin| smoothing.value((margin - 0.2) / 0.4)).mean().unwrap(),
                 max_relative = 1e-12
             );
 
             let [ahead, behind] =
-                [1e-5, -1e-5].map(|stride| risk.value_and_gradient(&(&w + &v * stride)).unwrap());
+                [1e-5, -1e-5].map(|step| risk.value_and_gradient(&(&w + &v * step)).unwrap());
             let product = risk.hessian_product(&w, &v).unwrap();
             assert_relative_eq!(gradient.dot(&v), (ahead.0 - behind.0) / 2e-5, epsilon = 1e-8);
             assert_relative_eq!(product, (ahead.1 - behind.1) / 2e-5, epsilon = 1e-7);
             assert!(product.dot(&v).abs() <= risk.lipschitz_constant().unwrap() * v.dot(&v));
         }
-        let narrow = x.mapv(|value| value as f32);
+        let x_f32 = x.mapv(|value| value as f32);
         let [single, double] =
-            [SmoothedRisk::new(&narrow, &y, 0.25, 0.4), SmoothedRisk::new(&x, &y, 0.25, 0.4)]
+            [SmoothedRisk::new(&x_f32, &y, 0.25, 0.4), SmoothedRisk::new(&x, &y, 0.25, 0.4)]
                 .map(|risk| risk.unwrap().value_and_gradient(&w).unwrap());
         assert_relative_eq!(single.1, double.1, epsilon = 1e-6);
     }
 }
 
+/// Lemma 3.1 of Dohmatob (2024) gives `α‖XᵀX / n‖ / h²`, where `α = 1 / √(2πe)` for Gaussian
+/// smoothing. Here `‖XᵀX / n‖ = 4.5` and `h = 0.5`.
 #[test]
-fn the_lipschitz_constant_is_that_of_lemma_3_1() {
+fn the_lipschitz_constant_matches_its_closed_form() {
     let x = array![[3.0, 0.0], [0.0, 1.0]];
     let alpha = (2.0 * std::f64::consts::PI * std::f64::consts::E).sqrt().recip();
     assert_relative_eq!(

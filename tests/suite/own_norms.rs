@@ -1,4 +1,6 @@
-//! Fits under norms with corners that the crate sees only through the trait's required methods.
+//! Training under user-defined, non-smooth norms, which the crate can use only through the required
+//! methods of the `Norm` trait. Most tests compare with the fit under an equivalent built-in ℓp
+//! norm.
 
 use std::ops::ControlFlow;
 
@@ -9,41 +11,45 @@ use robust_linear::{Lp, Norm, RobustLinear, RobustMulticlass, StopReason, Threat
 use crate::support::{Model, bits, dot, normal, normals, rng, table};
 
 const COLUMNS: usize = 12;
-/// Each norm with a radius at which its corners shape the best weights.
+/// Each norm with a radius large enough that its non-smoothness affects the optimal weights.
 const CASES: [(Lp, f64); 2] = [(Lp::ONE, 2.0), (Lp::INFINITY, 0.35)];
 
-/// `‖Aδ‖ₚ`, where `A` divides by the `scales` and then reflects in the plane normal to `mirror`.
+/// A user-defined norm `‖Aδ‖ₚ`, where `A` divides by `scales` and then reflects in the hyperplane
+/// whose normal is `mirror`. A `mirror` of zeros means no reflection.
 #[derive(Clone, Debug)]
-struct Disguised {
+struct TransformedLp {
     lp: Lp,
     scales: Vec<f64>,
     mirror: Vec<f64>,
 }
 
-impl Disguised {
+impl TransformedLp {
+    /// Returns a norm that equals `lp`, but that the crate cannot recognise as built in.
     fn copy_of(lp: Lp) -> Self {
         Self { lp, scales: vec![1.0; COLUMNS], mirror: vec![0.0; COLUMNS] }
     }
 
     fn reflect(&self, v: Vec<f64>) -> Vec<f64> {
         assert!(v.iter().all(|value| !value.is_nan()));
-        let share = 2.0 * dot(&v, &self.mirror) / dot(&self.mirror, &self.mirror).max(1e-300);
-        v.iter().zip(&self.mirror).map(|(value, mirror)| value - share * mirror).collect()
+        let factor = 2.0 * dot(&v, &self.mirror) / dot(&self.mirror, &self.mirror).max(1e-300);
+        v.iter().zip(&self.mirror).map(|(value, mirror)| value - factor * mirror).collect()
     }
 
+    /// Multiplies each element of `v` by its scale raised to `power`.
     fn stretch(&self, v: &[f64], power: i32) -> Vec<f64> {
         assert!(v.iter().all(|value| value.is_finite()));
         v.iter().zip(&self.scales).map(|(value, scale)| value * scale.powi(power)).collect()
     }
 
-    /// The rows that are to this norm what `x` is to the plain one.
-    fn rows(&self, x: &Array2<f64>) -> Array2<f64> {
+    /// Applies `A⁻¹` to each row. Training on the result under this norm is equivalent to training
+    /// on `x` under the plain ℓp norm.
+    fn transform_rows(&self, x: &Array2<f64>) -> Array2<f64> {
         let rows = x.outer_iter().flat_map(|row| self.stretch(&self.reflect(row.to_vec()), 1));
         Array2::from_shape_vec(x.dim(), rows.collect()).unwrap()
     }
 }
 
-impl Norm for Disguised {
+impl Norm for TransformedLp {
     fn norm(&self, delta: &[f64]) -> f64 {
         self.lp.norm(&self.reflect(self.stretch(delta, -1)))
     }
@@ -57,33 +63,33 @@ impl Norm for Disguised {
     }
 }
 
-/// An ℓp norm of the Euclidean lengths of groups of three columns.
+/// A group norm: the ℓp norm of the Euclidean lengths of consecutive groups of three columns.
 #[derive(Debug)]
-struct Grouped(Lp);
+struct GroupNorm(Lp);
 
-fn lengths(v: &[f64]) -> Vec<f64> {
+fn group_lengths(v: &[f64]) -> Vec<f64> {
     v.chunks(3).map(|group| Lp::TWO.norm(group)).collect()
 }
 
-impl Norm for Grouped {
+impl Norm for GroupNorm {
     fn norm(&self, delta: &[f64]) -> f64 {
-        self.0.norm(&lengths(delta))
+        self.0.norm(&group_lengths(delta))
     }
 
     fn dual(&self, w: &[f64]) -> f64 {
-        self.0.dual(&lengths(w))
+        self.0.dual(&group_lengths(w))
     }
 
     fn worst_direction(&self, w: &[f64]) -> Vec<f64> {
-        let groups = w.chunks(3).zip(self.0.worst_direction(&lengths(w)));
-        let scaled = |(group, share): (&[f64], f64)| {
-            Lp::TWO.worst_direction(group).into_iter().map(move |value| share * value)
+        let groups = w.chunks(3).zip(self.0.worst_direction(&group_lengths(w)));
+        let scaled = |(group, factor): (&[f64], f64)| {
+            Lp::TWO.worst_direction(group).into_iter().map(move |value| factor * value)
         };
         groups.flat_map(scaled).collect()
     }
 }
 
-/// How far each class's mean lies from the origin, in a column with noise of spread 1.
+/// The distance of each class mean from 0 in this column. The noise has standard deviation 1.
 fn signal(column: usize) -> f64 {
     1.2 * 0.8_f64.powi(column as i32)
 }
@@ -102,12 +108,12 @@ fn plain_weighted_and_rotated_copies_train_as_well_as_lp() {
     for (lp, eps) in CASES {
         let best = RobustLinear::builder().norm(lp).fit(&x, &y, eps).unwrap();
         let best = best.robust_error(&x, &y, eps).unwrap();
-        let copy = Disguised::copy_of(lp);
+        let copy = TransformedLp::copy_of(lp);
         let scales = (0..COLUMNS).map(|column| 3_f64.powi(column as i32 % 5)).collect();
-        let weighted = Disguised { scales, ..copy.clone() };
-        let rotated = Disguised { mirror: normals(&mut rng(1), COLUMNS), ..copy.clone() };
+        let weighted = TransformedLp { scales, ..copy.clone() };
+        let rotated = TransformedLp { mirror: normals(&mut rng(1), COLUMNS), ..copy.clone() };
         for norm in [copy, weighted, rotated] {
-            let x = norm.rows(&x);
+            let x = norm.transform_rows(&x);
             let model = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, eps).unwrap();
             let error = model.robust_error(&x, &y, eps).unwrap();
             assert!(error < best + 0.006, "{norm:?}: {error} and {best}");
@@ -120,44 +126,48 @@ fn plain_weighted_and_rotated_copies_train_as_well_as_lp() {
 fn group_norms_come_close_to_the_best_hyperplane() {
     let mean: Vec<f64> = (0..36).map(|column| 0.9 * 0.93_f64.powi(column)).collect();
     let (x, y) = table((20_000, mean.len()), 0, |rng, y, column| y * mean[column] + normal(rng));
-    let groups = lengths(&mean);
-    // The best margin, in standard deviations, is the distance from the mean to the attacker's
-    // ball. These radii take 0.6 from every group, and cut each group down to 0.6.
+    let groups = group_lengths(&mean);
+    // The best margin, in standard deviations, is the Euclidean distance from the mean to the
+    // attacker's ball. Subtracting the nearest point of the ball from the mean shortens every group
+    // by 0.6 under ℓ∞, and caps every group's length at 0.6 under ℓ1.
     let shrunk: Vec<f64> = groups.iter().map(|length| (length - 0.6).max(0.0)).collect();
-    let cut: Vec<f64> = groups.iter().map(|length| length.min(0.6)).collect();
-    for (lp, eps, left) in [(Lp::INFINITY, 0.6, &shrunk), (Lp::ONE, shrunk.iter().sum(), &cut)] {
-        let model = RobustLinear::builder().norm(Grouped(lp)).fit(&x, &y, eps).unwrap();
+    let capped: Vec<f64> = groups.iter().map(|length| length.min(0.6)).collect();
+    for (lp, eps, residual) in
+        [(Lp::INFINITY, 0.6, &shrunk), (Lp::ONE, shrunk.iter().sum(), &capped)]
+    {
+        let model = RobustLinear::builder().norm(GroupNorm(lp)).fit(&x, &y, eps).unwrap();
         let w = model.weights().to_vec();
-        let margin = (dot(&w, &mean) - eps * Grouped(lp).dual(&w)) / Lp::TWO.norm(&w);
-        let best = Lp::TWO.norm(left);
+        let margin = (dot(&w, &mean) - eps * GroupNorm(lp).dual(&w)) / Lp::TWO.norm(&w);
+        let best = Lp::TWO.norm(residual);
         assert!(margin > 0.985 * best, "{lp}: {margin} and {best}");
     }
 }
 
 #[test]
-fn convex_training_reaches_the_minimum_of_lp() {
+fn convex_training_reaches_the_same_objective_as_under_lp() {
     let (x, y) = two_classes(300);
     for (lp, eps) in CASES {
         for trainer in [ConvexTraining::logistic(), ConvexTraining::hinge()] {
-            let [best, own] = [Threat::new(lp), Threat::new(Disguised::copy_of(lp))]
+            let [best, custom] = [Threat::new(lp), Threat::new(TransformedLp::copy_of(lp))]
                 .map(|threat| objective(&trainer.clone().threat(threat).fit(&x, &y, eps).unwrap()));
-            assert!((own / best - 1.0).abs() < 1e-3, "{lp}: {own} and {best}");
+            assert!((custom / best - 1.0).abs() < 1e-3, "{lp}: {custom} and {best}");
         }
     }
 }
 
 #[test]
-fn a_head_trains_as_well_as_under_lp() {
+fn a_multiclass_model_trains_as_well_as_under_lp() {
     let (mut rng, y) = (rng(0), Array1::from_shape_fn(1200, |row| row % 3));
     let x = Array2::from_shape_fn((y.len(), COLUMNS), |(row, column)| {
         2.5 * signal(column) * f64::from(column % 3 == y[row]) + normal(&mut rng)
     });
     for (lp, eps) in [(Lp::ONE, 1.5), (Lp::INFINITY, 0.4)] {
-        let [best, own] = [Threat::new(lp), Threat::new(Disguised::copy_of(lp))].map(|threat| {
-            let model = RobustMulticlass::builder().threat(threat).fit(&x, &y, eps).unwrap();
-            model.robust_error(&x, &y, eps).unwrap()
-        });
-        assert!(own < best + 0.015, "{lp}: {own} and {best}");
+        let [best, custom] =
+            [Threat::new(lp), Threat::new(TransformedLp::copy_of(lp))].map(|threat| {
+                let model = RobustMulticlass::builder().threat(threat).fit(&x, &y, eps).unwrap();
+                model.robust_error(&x, &y, eps).unwrap()
+            });
+        assert!(custom < best + 0.015, "{lp}: {custom} and {best}");
     }
 }
 
@@ -169,22 +179,22 @@ fn constraints_hold_and_cost_no_more_than_under_lp() {
             RobustLinear::builder().decreasing(1).increasing(2).intercept(false),
             RobustLinear::builder().false_positive_rate(0.05),
         ];
-        let [monotone, at_rate] = builders.map(|builder| {
-            [Threat::new(lp), Threat::new(Disguised::copy_of(lp))]
+        let [monotone, for_target_rate] = builders.map(|builder| {
+            [Threat::new(lp), Threat::new(TransformedLp::copy_of(lp))]
                 .map(|threat| builder.clone().threat(threat).fit(&x, &y, eps).unwrap())
         });
         assert_eq!((monotone[1].weights()[1], monotone[1].intercept()), (0.0, 0.0));
-        for models in [monotone, at_rate] {
-            let [best, own] = models.map(|model| model.robust_error(&x, &y, eps).unwrap());
-            assert!(own < best + 0.01, "{lp}: {own} and {best}");
+        for models in [monotone, for_target_rate] {
+            let [best, custom] = models.map(|model| model.robust_error(&x, &y, eps).unwrap());
+            assert!(custom < best + 0.01, "{lp}: {custom} and {best}");
         }
     }
 }
 
 #[test]
-fn a_fit_has_the_same_bits_on_any_number_of_threads_and_can_be_interrupted() {
+fn a_fit_is_identical_on_any_number_of_threads_and_can_be_interrupted() {
     let (x, y) = two_classes(20_000);
-    let builder = RobustLinear::builder().norm(Disguised::copy_of(Lp::ONE));
+    let builder = RobustLinear::builder().norm(TransformedLp::copy_of(Lp::ONE));
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         bits(&pool.install(|| builder.fit(&x, &y, 2.0).unwrap()))
@@ -195,11 +205,12 @@ fn a_fit_has_the_same_bits_on_any_number_of_threads_and_can_be_interrupted() {
 }
 
 #[test]
-fn extreme_sizes_reach_the_norm_only_as_finite_values() {
+fn the_norm_receives_only_finite_values_at_extreme_scales() {
     let (x, y) = two_classes(60);
     for (size, eps) in [(1e150, 1.0), (1e-150, 1e150), (1.0, 1e300), (0.0, 1.0), (1.0, 0.0)] {
-        // An error is allowed. The norm itself asserts that its input is finite.
-        let (x, norm) = (&x * size, Disguised::copy_of(Lp::INFINITY));
+        // A fit may return an error. The check is inside the norm, which asserts that its input is
+        // finite.
+        let (x, norm) = (&x * size, TransformedLp::copy_of(Lp::INFINITY));
         let _ = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, eps);
         let _ = ConvexTraining::logistic().norm(norm.clone()).fit(&x, &y, eps);
         let _ = RobustMulticlass::builder().norm(norm).fit(&x, &y, eps);

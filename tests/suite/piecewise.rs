@@ -1,5 +1,6 @@
-//! Certificates and attacks with several pieces for each class, against exact geometry and brute
-//! force.
+//! Certificates and attacks of piecewise-linear models, checked against exact geometry in the plane
+//! and against brute force. Each class has several linear scores, called pieces, and the class with
+//! the highest piece is predicted.
 
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
@@ -7,20 +8,22 @@ use rand::RngExt;
 use robust_linear::{Calibrated, Csr, Edit, Float, Lp, Norm, RobustPiecewise, Threat};
 
 use crate::support::exact::{Exact, exact};
-use crate::support::threats::{edge, planar_threat};
+use crate::support::threats::{ball_boundary_points, planar_threat};
 use crate::support::{Rng, assert_refused, compress, lp, normal, normals, rng};
 
 type Model<F = f64> = RobustPiecewise<F, usize>;
 
-/// Prototypes that are dealt to the classes in turn.
+/// Returns a nearest-prototype model with `pieces` random prototypes, assigned to the classes in
+/// turn.
 fn random_model(rng: &mut Rng, classes: usize, pieces: usize, columns: usize) -> Model {
     let prototypes = Array2::from_shape_simple_fn((pieces, columns), || normal(rng));
     let owners = Array1::from_shape_fn(pieces, |piece| piece % classes);
     Model::from_prototypes(&prototypes, &owners).unwrap()
 }
 
-/// The lead of `class` over all others at each of some `points`.
-fn leads(model: &Model, points: &Array2<f64>, class: usize) -> Array1<f64> {
+/// Returns the margin of `class` at each point: its highest score minus the highest score of any
+/// other class.
+fn margins(model: &Model, points: &Array2<f64>, class: usize) -> Array1<f64> {
     let (scores, owners) = (points.dot(&model.weights().t()) + model.intercepts(), model.owners());
     scores.map_axis(Axis(1), |scores| {
         let best = |is_own: bool| {
@@ -32,41 +35,55 @@ fn leads(model: &Model, points: &Array2<f64>, class: usize) -> Array1<f64> {
     })
 }
 
-fn edited(row: ArrayView1<'_, f64>, edits: &[Edit<f64>]) -> Array2<f64> {
+/// Returns `row` with the `edits` applied, as a table of one row.
+fn apply_edits(row: ArrayView1<'_, f64>, edits: &[Edit<f64>]) -> Array2<f64> {
     let mut row = row.to_owned();
     edits.iter().for_each(|edit| row[edit.column] = edit.to);
     row.insert_axis(Axis(0))
 }
 
-/// The square of the exact distance from `x` to where a rival catches up with all pieces of
-/// `class`, in the plane, for p = 1, 2 or ∞. Each rival's region is a polygon, whose nearest point
-/// is a corner or the foot of `x` on a side.
-fn exact_square<F: Float>(model: &Model<F>, x: [f64; 2], class: usize, p: f64) -> Option<Exact> {
+/// Returns the exact squared ℓp distance from `x` to the nearest point where a piece of another
+/// class scores at least as high as every piece of `class`, or `None` if there is no such point.
+/// The model must have two columns, and `p` must be 1, 2 or ∞.
+///
+/// The region where one competing piece does so is a convex polygon. Its nearest point is either a
+/// vertex or the projection of `x` on to a side.
+fn exact_squared_radius<F: Float>(
+    model: &Model<F>,
+    x: [f64; 2],
+    class: usize,
+    p: f64,
+) -> Option<Exact> {
     let (zero, owners) = (exact(0.0), model.owners());
     let number = |value: F| exact(value.to_f64().unwrap());
     let dot = |a: &[Exact; 2], b: &[Exact; 2]| a[0].clone() * &b[0] + &(a[1].clone() * &b[1]);
     let sign = |value: &Exact| exact(f64::from(value.compare(&zero) as i8));
     let mut squares = Vec::new();
-    for rival in (0..owners.len()).filter(|&piece| owners[piece] != class) {
-        // A change `δ` passes a side if `w·δ ≥ gap`.
-        let side = |own: usize| {
+    for competing_piece in (0..owners.len()).filter(|&piece| owners[piece] != class) {
+        // Each piece of `class` gives one side of the polygon: the half-plane of perturbations `δ`
+        // with `w·δ ≥ gap`.
+        let side = |own_piece: usize| {
             let weight = |piece: usize, column: usize| number(model.weights()[(piece, column)]);
-            let w = [0, 1].map(|column| weight(rival, column) - &weight(own, column));
-            let intercept = number(model.intercepts()[own]) - &number(model.intercepts()[rival]);
+            let w =
+                [0, 1].map(|column| weight(competing_piece, column) - &weight(own_piece, column));
+            let intercept = number(model.intercepts()[own_piece])
+                - &number(model.intercepts()[competing_piece]);
             (intercept - &dot(&w, &x.map(exact)), w)
         };
         let sides: Vec<_> =
-            (0..owners.len()).filter(|&own| owners[own] == class).map(side).collect();
+            (0..owners.len()).filter(|&own_piece| owners[own_piece] == class).map(side).collect();
         let mut changes = Vec::new();
-        for (place, (gap, w)) in sides.iter().enumerate() {
+        for (index, (gap, w)) in sides.iter().enumerate() {
             let first_is_larger = w[0].clone().abs().compare(&w[1].clone().abs()).is_ge();
-            let way = match p {
+            let direction = match p {
                 2.0 => w.clone(),
-                1.0 => [first_is_larger, !first_is_larger].map(|moves| exact(moves.into())),
+                1.0 => {
+                    [first_is_larger, !first_is_larger].map(|is_changed| exact(is_changed.into()))
+                }
                 _ => [sign(&w[0]), sign(&w[1])],
             };
-            changes.push(way.clone().map(|share| share * gap / &dot(w, &way)));
-            for (other, v) in &sides[..place] {
+            changes.push(direction.clone().map(|component| component * gap / &dot(w, &direction)));
+            for (other, v) in &sides[..index] {
                 let cross = |a: [&Exact; 4]| a[0].clone() * a[1] - &(a[2].clone() * a[3]);
                 let corner = [cross([gap, &v[1], other, &w[1]]), cross([other, &w[0], gap, &v[0]])];
                 changes.push(corner.map(|part| part / &cross([&w[0], &v[1], &w[1], &v[0]])));
@@ -86,7 +103,7 @@ fn exact_square<F: Float>(model: &Model<F>, x: [f64; 2], class: usize, p: f64) -
 }
 
 #[test]
-fn the_exact_radius_lies_between_the_certificate_and_the_cheapest_evasion() {
+fn the_certified_radius_is_sound_and_the_cheapest_evasion_is_nearly_minimal() {
     let (mut n_tight, mut n_loose) = (0, 0);
     for seed in 0..240 {
         let mut rng = rng(seed);
@@ -95,16 +112,20 @@ fn the_exact_radius_lies_between_the_certificate_and_the_cheapest_evasion() {
             random_model(&mut rng, 2 + seed as usize % 2, 10, 2).with_threat(lp(p)).unwrap();
         let x = [normal(&mut rng), normal(&mut rng)];
         let (row, class) = (array![x], model.predict(&array![x]).unwrap()[0]);
-        let truth = exact_square(&model, x, class, p).unwrap();
-        let is_short = |size: f64| exact(size).pow(2).compare(&truth).is_le();
+        let truth = exact_squared_radius(&model, x, class, p).unwrap();
+        let is_at_most_exact = |size: f64| exact(size).pow(2).compare(&truth).is_le();
 
         let radius = model.certified_radius(&row).unwrap()[0];
-        assert!(is_short(radius), "case {seed}");
-        *if is_short(radius * (1.0 + 1e-9)) { &mut n_loose } else { &mut n_tight } += 1;
+        assert!(is_at_most_exact(radius), "case {seed}");
+        *if is_at_most_exact(radius * (1.0 + 1e-9)) { &mut n_loose } else { &mut n_tight } += 1;
 
-        let point = edited(row.row(0), &model.cheapest_evasion(&row).unwrap()[0].clone().unwrap());
+        let point =
+            apply_edits(row.row(0), &model.cheapest_evasion(&row).unwrap()[0].clone().unwrap());
         assert_ne!(model.predict(&point).unwrap()[0], class);
-        assert!(is_short(0.999 * lp(p).norm(&(point - &row).row(0).to_vec())), "case {seed}");
+        assert!(
+            is_at_most_exact(0.999 * lp(p).norm(&(point - &row).row(0).to_vec())),
+            "case {seed}"
+        );
     }
     assert!(n_tight > 150 && n_loose > 5, "{n_tight} tight and {n_loose} loose");
 }
@@ -115,7 +136,7 @@ fn rounding_never_lifts_a_radius_above_the_exact_one() {
         let mut point = || [(); 2].map(|()| F::from(offset + normal(rng)).unwrap());
         let prototypes = Array2::from(Vec::from_iter((0..6).map(|_| point())));
         let model = Model::from_prototypes(&prototypes, &[0, 1, 0, 1, 0, 1]).unwrap();
-        // One row is as near a boundary as the float type allows.
+        // Test a random row, and a row as close to the decision boundary as the float type allows.
         let anywhere = array![point()];
         let mut close = anywhere.clone();
         for edit in model.cheapest_evasion(&close).unwrap()[0].iter().flatten() {
@@ -124,7 +145,8 @@ fn rounding_never_lifts_a_radius_above_the_exact_one() {
         for row in [anywhere, close] {
             let x = [0, 1].map(|column| row[(0, column)].to_f64().unwrap());
             let radius = exact(model.certified_radius(&row).unwrap()[0].to_f64().unwrap());
-            let truth = exact_square(&model, x, model.predict(&row).unwrap()[0], 2.0).unwrap();
+            let truth =
+                exact_squared_radius(&model, x, model.predict(&row).unwrap()[0], 2.0).unwrap();
             assert!(radius.pow(2).compare(&truth).is_le(), "{model:?} at {x:?}");
         }
     }
@@ -139,32 +161,37 @@ fn radii_attacks_and_probability_ranges_agree_with_brute_force_under_mixed_threa
     for seed in 0..100 {
         let mut rng = rng(seed);
         let x = normals(&mut rng, 2);
-        let (norm, mix) =
+        let (norm, spec) =
             planar_threat(&mut rng, &x, [0.0, 1.0, 1.5, 2.0, f64::INFINITY][seed as usize % 5]);
         let plain = random_model(&mut rng, 3, 12, 2);
-        let model = plain.with_threat(mix.threat.clone()).unwrap();
+        let model = plain.with_threat(spec.threat.clone()).unwrap();
         let row = array![[x[0], x[1]]];
-        // The lead is convex only against each rival, so its least may lie inside the ball.
+        // The margin is a minimum of convex functions, so its minimum may lie inside the ball.
+        // Sample inner rings as well as the boundary.
         let ball = |eps: f64| {
-            let rings = [1.0, 0.7, 0.4].map(|share| edge(&*norm, &x, &mix, share * eps));
+            let rings = [1.0, 0.7, 0.4]
+                .map(|fraction| ball_boundary_points(&*norm, &x, &spec, fraction * eps));
             ndarray::concatenate(Axis(0), &rings.each_ref().map(|ring| ring.view())).unwrap()
         };
-        let least_lead = |points: &Array2<f64>, class| {
-            leads(&model, points, class).fold(f64::MAX, |a, &b| a.min(b))
+        let min_margin = |points: &Array2<f64>, class| {
+            margins(&model, points, class).fold(f64::MAX, |a, &b| a.min(b))
         };
 
         let (class, radius) =
             (model.predict(&row).unwrap()[0], model.certified_radius(&row).unwrap()[0]);
-        assert!(least_lead(&ball(radius.min(50.0)), class) > 0.0, "case {seed}");
+        assert!(min_margin(&ball(radius.min(50.0)), class) > 0.0, "case {seed}");
 
         let (label, eps) = (rng.random_range(0..3), rng.random_range(0.0..1.5));
         let (point, points) = (model.attack(&row, &[label], eps).unwrap(), ball(eps));
-        let moves = [0, 1].map(|column| (point[(0, column)] - x[column]) / mix.scales[column]);
-        assert!(norm.norm(&moves) <= eps);
+        let changes = [0, 1].map(|column| (point[(0, column)] - x[column]) / spec.scales[column]);
+        assert!(norm.norm(&changes) <= eps);
         assert!(
-            point.iter().zip(&mix.bounds).all(|(value, (low, high))| (low..=high).contains(&value))
+            point
+                .iter()
+                .zip(&spec.bounds)
+                .all(|(value, (low, high))| (low..=high).contains(&value))
         );
-        assert!(least_lead(&point, label) <= least_lead(&points, label) + 2e-3, "case {seed}");
+        assert!(min_margin(&point, label) <= min_margin(&points, label) + 2e-3, "case {seed}");
 
         if seed < 25 {
             let rows = Array2::from_shape_simple_fn((60, 2), || normal(&mut rng));
@@ -181,8 +208,9 @@ fn radii_attacks_and_probability_ranges_agree_with_brute_force_under_mixed_threa
 }
 
 #[test]
-fn an_attack_goes_between_two_own_pieces_if_passing_either_lands_on_the_other() {
-    // The rival wins only in the wedge x₀ ≥ 1 + |x₁|.
+fn an_attack_overtakes_two_pieces_of_the_true_class_at_once() {
+    // Class 1 wins only in the wedge x₀ ≥ 1 + |x₁|. Overtaking just one piece of class 0 leaves the
+    // other piece on top, so the attack must aim for the tip at (1, 0).
     let weights = array![[-1.0, 1.0], [0.0, 0.0], [-1.0, -1.0]];
     let model = Model::from_weights(&weights, &[1.0, 0.0, 1.0], &[0, 1, 0]).unwrap();
     let row = array![[0.0, 0.2]];
@@ -196,17 +224,18 @@ fn an_attack_goes_between_two_own_pieces_if_passing_either_lands_on_the_other() 
         1.2 / 2_f64.sqrt(),
         epsilon = 1e-12
     );
-    let evaded = edited(row.row(0), &model.cheapest_evasion(&row).unwrap()[0].clone().unwrap());
+    let evaded =
+        apply_edits(row.row(0), &model.cheapest_evasion(&row).unwrap()[0].clone().unwrap());
     assert_relative_eq!(evaded, array![[1.0, 0.0]], epsilon = 1e-3);
     for (eps, label) in [(1.01, 0), (1.03, 1)] {
         assert_eq!(model.predict(&model.attack(&row, &[0], eps).unwrap()).unwrap()[0], label);
     }
-    let stuck = model.with_threat(Threat::default().freeze(0)).unwrap();
-    assert_eq!(stuck.cheapest_evasion(&row).unwrap(), [None]);
+    let frozen = model.with_threat(Threat::default().freeze(0)).unwrap();
+    assert_eq!(frozen.cheapest_evasion(&row).unwrap(), [None]);
 }
 
 #[test]
-fn an_attack_stops_short_if_a_longer_one_would_pass_the_rival() {
+fn an_attack_does_not_overshoot_the_region_of_the_other_class() {
     let model = Model::from_prototypes(&array![[0.0], [4.0], [8.0]], &[0, 1, 0]).unwrap();
     for threat in [Threat::default(), Threat::default().whole(0).range(0, 0.0, 10.0)] {
         let model = model.with_threat(threat).unwrap();
@@ -221,11 +250,11 @@ fn an_attack_stops_short_if_a_longer_one_would_pass_the_rival() {
 }
 
 #[test]
-fn whole_moves_never_beat_a_certificate_and_attacks_find_most_that_work() {
+fn certificates_are_sound_for_binary_flips_and_attacks_find_most_evasions() {
     let flags = Array2::from_shape_fn((256, 8), |(row, column)| ((row >> column) & 1) as f64);
     let (offsets, indices, values) = compress(&flags);
     let sparse = Csr::new(8, &offsets, &indices, &values);
-    let (mut n_open, mut n_found) = (0, 0);
+    let (mut n_attackable, mut n_found) = (0, 0);
     for seed in 0..6 {
         let threat = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
         let model = random_model(&mut rng(seed), 2, 12, 8).with_threat(threat).unwrap();
@@ -234,21 +263,25 @@ fn whole_moves_never_beat_a_certificate_and_attacks_find_most_that_work() {
         let attacks = model.attack_edits(&sparse, &labels, 2.0).unwrap();
         for row in 0..256_usize {
             let flipped = (0..256).filter(|&other| labels[other] != labels[row]);
-            let least = flipped
+            let min_flips = flipped
                 .map(|other| f64::from((row ^ other).count_ones()))
                 .fold(f64::INFINITY, f64::min);
-            assert!(radii[row] <= least && attacks[row].len() <= 2);
-            n_open += usize::from(least <= 2.0);
+            assert!(radii[row] <= min_flips && attacks[row].len() <= 2);
+            n_attackable += usize::from(min_flips <= 2.0);
             n_found += usize::from(
-                model.predict(&edited(flags.row(row), &attacks[row])).unwrap()[0] != labels[row],
+                model.predict(&apply_edits(flags.row(row), &attacks[row])).unwrap()[0]
+                    != labels[row],
             );
         }
     }
-    assert!(n_open > 500 && n_found * 100 >= n_open * 95, "{n_found} of {n_open}");
+    assert!(
+        n_attackable > 500 && n_found * 100 >= n_attackable * 95,
+        "{n_found} of {n_attackable}"
+    );
 }
 
 #[test]
-fn prototypes_give_the_nearest_ones_label_in_any_order_and_at_any_offset() {
+fn a_prototype_model_predicts_the_nearest_prototypes_label_at_any_offset() {
     let mut rng = rng(0);
     for offset in [0.0, 1e9] {
         let [prototypes, x] = [40, 200]
@@ -267,7 +300,7 @@ fn prototypes_give_the_nearest_ones_label_in_any_order_and_at_any_offset() {
 }
 
 #[test]
-fn faulty_pieces_are_refused() {
+fn invalid_pieces_are_rejected() {
     let two = array![[0.0], [1.0]];
     assert_refused(Model::from_prototypes(&two, &[1, 1]), "found 1");
     assert_refused(Model::from_prototypes(&two, &[0, 1, 1]), "expected 2 labels");
@@ -288,19 +321,21 @@ fn faulty_pieces_are_refused() {
 }
 
 #[test]
-fn reasons_add_up_to_the_lead_and_thresholds_keep_their_rate() {
+fn contributions_sum_to_the_margin_and_thresholds_meet_the_false_positive_rate() {
     let mut rng = rng(0);
     let model = random_model(&mut rng, 2, 10, 3);
     let x = Array2::from_shape_simple_fn((400, 3), || normal(&mut rng));
-    for (row, why) in model.explain(&x, &x).unwrap().into_iter().enumerate() {
-        let total = why.baseline + why.contributions.iter().map(|(_, share)| share).sum::<f64>();
-        assert_relative_eq!(total, leads(&model, &x, why.label)[row], epsilon = 1e-9);
+    for (row, explanation) in model.explain(&x, &x).unwrap().into_iter().enumerate() {
+        let total = explanation.baseline
+            + explanation.contributions.iter().map(|(_, value)| value).sum::<f64>();
+        assert_relative_eq!(total, margins(&model, &x, explanation.label)[row], epsilon = 1e-9);
     }
     let y = Array1::from_shape_fn(400, |row| row % 2);
     for (rate, allowed) in [(0.0, 0), (0.05, 10), (0.9, 180)] {
         let moved = model.with_false_positive_rate(&x, &y, rate).unwrap();
-        let narrow = moved.cast::<f32>().unwrap().predict(&x.mapv(|value| value as f32)).unwrap();
-        for labels in [moved.predict(&x).unwrap(), narrow] {
+        let labels_f32 =
+            moved.cast::<f32>().unwrap().predict(&x.mapv(|value| value as f32)).unwrap();
+        for labels in [moved.predict(&x).unwrap(), labels_f32] {
             assert_eq!(labels.iter().step_by(2).sum::<usize>(), allowed);
         }
     }

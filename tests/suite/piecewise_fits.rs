@@ -1,4 +1,6 @@
-//! Training several pieces for each class, judged on rows that the fit has not seen.
+//! Training piecewise-linear models, which have several linear scores (pieces) for each class. Most
+//! tests use checkerboard data, which no hyperplane separates, and measure robust error on a test
+//! set.
 
 use ndarray::{Array1, Array2, Axis, array};
 use rand::RngExt;
@@ -6,13 +8,15 @@ use robust_linear::{
     Csr, Lp, Mahalanobis, RobustLinear, RobustMulticlass, RobustPiecewise, StopReason, Threat,
 };
 
-use crate::support::{assert_refused, bits, board, compress, normal, overlapping, ring, rng};
+use crate::support::{
+    assert_refused, bits, checkerboard, compress, normal, overlapping, ring, rng,
+};
 
 #[test]
-fn held_out_rows_choose_enough_pieces_for_a_board_and_none_is_idle() {
+fn validation_selects_enough_pieces_for_a_checkerboard_and_none_is_unused() {
     for (side, classes) in [(2, 2), (5, 2), (5, 3)] {
         let ((x, y), (x_test, y_test)) =
-            (board(1500, side, classes, 0), board(1000, side, classes, 1));
+            (checkerboard(1500, side, classes, 0), checkerboard(1000, side, classes, 1));
         let model = RobustPiecewise::fit(&x, &y, 0.25).unwrap();
         assert!(model.robust_error(&x_test, &y_test, 0.25).unwrap() < 0.02, "{side}, {classes}");
         assert!((side * side..=16 * classes).contains(&model.n_pieces()));
@@ -22,12 +26,17 @@ fn held_out_rows_choose_enough_pieces_for_a_board_and_none_is_idle() {
 
         let scores = x.dot(&model.weights().t()) + model.intercepts();
         let tops = scores.fold_axis(Axis(1), f64::MIN, |top, &score| score.max(*top));
-        assert!(scores.columns().into_iter().all(|own| own.iter().zip(&tops).any(|(a, b)| a == b)));
+        assert!(
+            scores
+                .columns()
+                .into_iter()
+                .all(|piece_scores| piece_scores.iter().zip(&tops).any(|(a, b)| a == b))
+        );
     }
 }
 
 #[test]
-fn one_piece_is_the_linear_fit_or_the_head_and_wins_where_they_are_right() {
+fn one_piece_per_class_equals_the_linear_fit_and_is_selected_on_linear_data() {
     let (x, y) = overlapping(1500, 8, 0);
     let linear = RobustLinear::builder().seed(3).fit(&x, &y, 0.2).unwrap();
     let builder = RobustPiecewise::builder().seed(3);
@@ -38,27 +47,28 @@ fn one_piece_is_the_linear_fit_or_the_head_and_wins_where_they_are_right() {
         assert!(model.has_exact_certificates());
     }
     let (x, y) = ring(600, 4, 0.3, 0);
-    let head = RobustMulticlass::fit(&x, &y, 0.1).unwrap();
-    assert_eq!(bits(&RobustPiecewise::fit(&x, &y, 0.1).unwrap()), bits(&head));
+    let multiclass = RobustMulticlass::fit(&x, &y, 0.1).unwrap();
+    assert_eq!(bits(&RobustPiecewise::fit(&x, &y, 0.1).unwrap()), bits(&multiclass));
 }
 
 #[test]
 fn the_number_of_pieces_can_be_fixed_or_capped_within_the_limit() {
-    let (x, y) = board(4200, 5, 2, 0);
+    let (x, y) = checkerboard(4200, 5, 2, 0);
     let builder = RobustPiecewise::builder();
     for builder in [builder.clone().pieces(7), builder.clone().max_pieces(7)] {
         assert!((10..=14).contains(&builder.fit(&x, &y, 0.2).unwrap().n_pieces()));
     }
     assert_refused(builder.clone().pieces(usize::MAX).fit(&x, &y, 0.2), "4096");
     assert_refused(builder.clone().max_pieces(0).fit(&x, &y, 0.2), "the number of pieces");
-    let (x, y) = board(9, 3, 2, 0);
+    let (x, y) = checkerboard(9, 3, 2, 0);
     assert_eq!(builder.clone().pieces(usize::MAX).fit(&x, &y, 0.2).unwrap().n_pieces(), 9);
     assert_eq!(builder.max_pieces(usize::MAX).fit(&x, &y, 0.2).unwrap().n_pieces(), 2);
 }
 
-/// Each table is the board in other coordinates, with the threat model that undoes them.
+/// Each table is a linear transformation of the checkerboard, paired with the threat model that is
+/// transformed in the same way. A low robust error is therefore possible in every case.
 #[test]
-fn training_faces_scales_mahalanobis_and_other_norms() {
+fn training_accounts_for_scales_mahalanobis_and_other_norms() {
     let (shear, stretch) = (array![[1.0, 0.0], [0.8, 0.6]], array![[1e3, 0.0], [0.0, 1e-3]]);
     for (map, threat, eps) in [
         (stretch, Threat::default().scales(vec![1e3, 1e-3]), 0.25),
@@ -66,7 +76,7 @@ fn training_faces_scales_mahalanobis_and_other_norms() {
         (Array2::eye(2), Lp::INFINITY.into(), 0.2),
         (Array2::eye(2), Lp::ONE.into(), 0.25),
     ] {
-        let ((x, y), (x_test, y_test)) = (board(900, 3, 2, 0), board(900, 3, 2, 1));
+        let ((x, y), (x_test, y_test)) = (checkerboard(900, 3, 2, 0), checkerboard(900, 3, 2, 1));
         let model = RobustPiecewise::builder()
             .threat(threat.clone())
             .fit(&x.dot(&map.t()), &y, eps)
@@ -77,10 +87,11 @@ fn training_faces_scales_mahalanobis_and_other_norms() {
 }
 
 #[test]
-fn pieces_rest_on_frozen_columns_if_the_others_can_be_forged() {
+fn the_fit_relies_on_frozen_columns_if_the_attacker_controls_the_others() {
     let table = |seed| {
-        let (mut x, y) = board(900, 3, 2, seed);
+        let (mut x, y) = checkerboard(900, 3, 2, seed);
         x *= 0.01;
+        // This column equals the label, but the attacker can change it freely.
         x.push_column(y.mapv(|class| class as f64).view()).unwrap();
         (x, y)
     };
@@ -90,9 +101,10 @@ fn pieces_rest_on_frozen_columns_if_the_others_can_be_forged() {
     assert!(model.robust_error(&x_test, &y_test, 2.0).unwrap() < 0.02);
 }
 
-/// Three stripes, with gaps too narrow for both classes to be robust on their edges.
+/// The data are three adjacent intervals of alternating class. Near each boundary, the rows of only
+/// one class can be robust.
 #[test]
-fn weights_and_budgets_decide_which_class_gives_way() {
+fn weights_and_budgets_decide_which_class_bears_the_errors() {
     let x = Array2::from_shape_fn((900, 1), |(row, _)| row as f64 / 300.0);
     let y = Array1::from_shape_fn(900, |row| usize::from(row / 300 == 1));
     let builder = RobustPiecewise::builder().pieces(2);
@@ -102,13 +114,15 @@ fn weights_and_budgets_decide_which_class_gives_way() {
     };
     assert!(errors(builder.clone().class_weight(0, 10.0))[0] < 0.01);
     assert!(errors(builder.clone().sample_weights(&y.mapv(|y| 1.0 + 9.0 * y as f64)))[1] < 0.01);
-    let [spared, attacked] = errors(builder.threat(Threat::default().negative_budget(0.0)));
-    assert!(600.0 * spared + 300.0 * attacked < 65.0);
+    let [negative_error, positive_error] =
+        errors(builder.threat(Threat::default().negative_budget(0.0)));
+    assert!(600.0 * negative_error + 300.0 * positive_error < 65.0);
 }
 
 #[test]
 fn sparse_rows_train_as_dense_ones_do() {
-    // A message is of the second class if it has just one of the first two topics.
+    // Columns 0..10 and 10..20 are the words of two topics. A row is of class 1 if it has exactly
+    // one of the two topics (XOR).
     let table = |seed| {
         let mut rng = rng(seed);
         let x = Array2::from_shape_fn((1200, 60), |(row, column)| {
@@ -126,23 +140,23 @@ fn sparse_rows_train_as_dense_ones_do() {
 }
 
 #[test]
-fn placeholders_wild_rows_and_offsets_leave_the_other_rows_right() {
-    let (x_test, y_test) = board(900, 3, 2, 1);
-    for (wild, period, offset) in
+fn placeholders_outliers_and_offsets_do_not_harm_the_fit() {
+    let (x_test, y_test) = checkerboard(900, 3, 2, 1);
+    for (outlier, period, offset) in
         [(-9999.0, 10, 0.0), (1e12, 101, 0.0), (1e300, 101, 0.0), (1e9, 101, 1e9)]
     {
-        let (mut x, y) = board(900, 3, 2, 0);
+        let (mut x, y) = checkerboard(900, 3, 2, 0);
         x += offset;
-        x.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = wild);
+        x.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = outlier);
         let model = RobustPiecewise::fit(&x, &y, 0.2).unwrap();
         let error = model.robust_error(&(&x_test + offset), &y_test, 0.2).unwrap();
-        assert!(error < 0.03, "{error} beside {wild}");
+        assert!(error < 0.03, "{error} beside {outlier}");
     }
 }
 
 #[test]
-fn the_seed_decides_the_bits_and_threads_do_not() {
-    let (mut x, y) = board(2500, 3, 2, 0);
+fn the_model_depends_on_the_seed_but_not_on_the_number_of_threads() {
+    let (mut x, y) = checkerboard(2500, 3, 2, 0);
     let mut rng = rng(0);
     x.append(Axis(1), Array2::from_shape_simple_fn((2500, 6), || 0.1 * normal(&mut rng)).view())
         .unwrap();

@@ -1,4 +1,5 @@
-//! From raw records to rows, and to decisions.
+//! The `pipeline` module: learning a schema, encoding raw text records as numeric rows, and making
+//! certified decisions on records.
 
 use std::collections::HashMap;
 
@@ -14,16 +15,21 @@ use serde_json::Value;
 
 use crate::support::{assert_refused, in_current_version, normal, rng};
 
-/// Its score is `income + age/4 − [no age] + 4·[cook] + [NA] + [zone b]/2 − 20`, and is its logit.
-/// Under ℓ∞, a refused applicant may add 1 to the income and 4 to the age, or switch jobs for 3.
+/// A saved loan-approval pipeline, from which the expected values below are computed by hand.
+///
+/// Its score, which is also its logit, is `income + age/4 − [age is missing] + 4·[job = cook] +
+/// [job = NA] + [zone_b]/2 − 20`, where `[…]` is 1 if true and 0 if not. Only rejected applicants
+/// attack, under ℓ∞. Each unit of ε lets them raise the income by 1 and change the age by 4. A
+/// change of job needs ε = 3.
 const VERSION_8: &str = include_str!("../fixtures/pipeline-v8.json");
 const FIELDS: [&str; 5] = ["income", "age", "job", "zone_a", "zone_b"];
 
+/// Runs the saved pipeline on one record, given as comma-separated values of `FIELDS`.
 fn decide(cells: &str) -> robust_linear::Result<Decision<String>> {
     Pipeline::from_json(VERSION_8)?.decide(FIELDS.iter().zip(cells.split(',')))
 }
 
-fn texts(items: &[impl ToString]) -> Vec<String> {
+fn to_strings(items: &[impl ToString]) -> Vec<String> {
     items.iter().map(ToString::to_string).collect()
 }
 
@@ -32,14 +38,15 @@ fn sigmoid(score: f64) -> f64 {
 }
 
 #[test]
-fn a_decision_has_the_figures_of_its_closed_form() {
-    let refused = decide("7, 38 ,Clerk,True,no").unwrap();
-    assert_eq!((&*refused.label, refused.score, refused.notes.len()), ("no", -3.5, 0));
-    assert_relative_eq!(refused.probabilities[..], [sigmoid(3.5), sigmoid(-3.5)]);
-    assert_eq!(refused.probability, refused.probabilities[0]);
-    // Beside the usual record these take 2, 1 and 0: half of the usual ones have no age.
-    assert_eq!(texts(&refused.reasons), ["job = Clerk (67%)", "income = 7 (33%)"]);
-    let certificate = refused.certificate.unwrap();
+fn a_decision_matches_hand_computed_values() {
+    let rejected = decide("7, 38 ,Clerk,True,no").unwrap();
+    assert_eq!((&*rejected.label, rejected.score, rejected.notes.len()), ("no", -3.5, 0));
+    assert_relative_eq!(rejected.probabilities[..], [sigmoid(3.5), sigmoid(-3.5)]);
+    assert_eq!(rejected.probability, rejected.probabilities[0]);
+    // Relative to the background data, job, income and age lower the score by 2, 1 and 0. Age
+    // contributes 0 because it is missing in one of the two background records.
+    assert_eq!(to_strings(&rejected.reasons), ["job = Clerk (67%)", "income = 7 (33%)"]);
+    let certificate = rejected.certificate.unwrap();
     assert_relative_eq!(
         certificate.probability_range[..],
         [sigmoid(1.5), sigmoid(4.5)],
@@ -48,7 +55,7 @@ fn a_decision_has_the_figures_of_its_closed_form() {
     assert_relative_eq!(certificate.radius, 2.0, epsilon = 1e-9);
     assert_eq!(certificate.reverse_radius, f64::INFINITY);
     assert_eq!(
-        texts(&certificate.evasion.unwrap()),
+        to_strings(&certificate.evasion.unwrap()),
         [r#"income: "7" → "9""#, r#"age: "38" → "46""#]
     );
 
@@ -58,18 +65,19 @@ fn a_decision_has_the_figures_of_its_closed_form() {
 }
 
 #[test]
-fn an_evasion_makes_no_needless_change_and_moves_no_missing_number() {
-    let evasion = |cells| texts(&decide(cells).unwrap().certificate.unwrap().evasion.unwrap());
+fn an_evasion_makes_no_needless_change_and_leaves_missing_numbers_alone() {
+    let evasion = |cells| to_strings(&decide(cells).unwrap().certificate.unwrap().evasion.unwrap());
     assert_eq!(evasion("9,42,clerk,1,0").len(), 1);
     assert_eq!(evasion("9,?,clerk,1,0"), [r#"income: "9" → "11""#]);
     assert_eq!(evasion("7,?,clerk,1,0"), [r#"job: "clerk" → "cook""#]);
-    let quick = Pipeline::<String>::from_json(VERSION_8).unwrap().with_evasions(false);
-    let decision = quick.decide(FIELDS.iter().zip(["7", "38", "clerk", "1", "0"])).unwrap();
+    let without_evasions = Pipeline::<String>::from_json(VERSION_8).unwrap().with_evasions(false);
+    let decision =
+        without_evasions.decide(FIELDS.iter().zip(["7", "38", "clerk", "1", "0"])).unwrap();
     assert_eq!(decision.certificate.unwrap().evasion, None);
 }
 
 #[test]
-fn whatever_is_unseen_gets_a_note_and_whatever_is_unreadable_an_error() {
+fn unexpected_values_get_a_note_and_unparsable_values_an_error() {
     let out_of_range = NoteKind::OutOfRange { low: 18.0, high: f64::INFINITY };
     for (cells, column, kind, is_certified) in [
         ("7,38,pilot,1,0", "job", NoteKind::UnseenCategory, true),
@@ -94,7 +102,8 @@ fn whatever_is_unseen_gets_a_note_and_whatever_is_unreadable_an_error() {
     assert_refused(pipeline.decide(record()), "has a comma");
     let pipeline = pipeline.with_spelling(Spelling::default().decimal_comma(true));
     assert_refused(pipeline.decide(record().chain([("job", "clerk")])), "given twice");
-    // An exact name wins, and other fields are skipped.
+    // A field whose name matches exactly takes priority over one that differs in case, and unknown
+    // fields are ignored.
     let mut map = HashMap::<_, _>::from_iter(record().chain([("JOB", "clerk"), ("id", "x")]));
     assert_eq!(pipeline.decide(&map).unwrap().score, 0.625);
     map.remove("job");
@@ -102,14 +111,14 @@ fn whatever_is_unseen_gets_a_note_and_whatever_is_unreadable_an_error() {
 }
 
 #[test]
-fn a_pipeline_saves_whole_and_is_shared_between_threads() {
+fn a_pipeline_round_trips_across_threads_and_corrupt_files_are_rejected() {
     let pipeline = Pipeline::<String>::from_json(VERSION_8).unwrap();
     let json = std::thread::scope(|scope| scope.spawn(|| pipeline.to_json()).join()).unwrap();
     assert_eq!(json.unwrap().parse::<Value>().unwrap(), in_current_version(VERSION_8));
     std::thread::spawn(move || drop(pipeline)).join().unwrap();
 
     assert_refused(AnyModel::<f64, String>::from_json(VERSION_8), "load it with `Pipeline`");
-    for (from, to, words) in [
+    for (from, to, expected_text) in [
         ("\"version\": 8", "\"version\": 10", "upgrade"),
         ("\"eps\": 1.0", "\"eps\": -1.0", "eps must be"),
         (", \"NA\"], \"stand_in\"", "], \"stand_in\"", "columns in the model"),
@@ -122,13 +131,13 @@ fn a_pipeline_saves_whole_and_is_shared_between_threads() {
     ] {
         let loaded = Pipeline::<String>::from_json(&VERSION_8.replacen(from, to, 1));
         assert!(matches!(loaded, Err(Error::Format { .. })), "{from}");
-        assert_refused(loaded, words);
+        assert_refused(loaded, expected_text);
     }
 }
 
-/// `scored.csv` is what that release's `score_csv` made of some rows.
+/// `scored.csv` holds the output of version 0.2's `score_csv` for this saved model.
 #[test]
-fn a_folder_of_version_0_2_scores_as_it_did() {
+fn a_model_folder_saved_by_version_0_2_gives_the_same_decisions() {
     let pipeline = Pipeline::<String>::from_folder(
         include_str!("../fixtures/folder-0.2/columns.json"),
         include_str!("../fixtures/folder-0.2/calibrated.json"),
@@ -141,22 +150,24 @@ fn a_folder_of_version_0_2_scores_as_it_did() {
     for row in rows {
         let names = ["age", "job", "hours", "zone", "hours (2)"];
         let decision = pipeline.decide(names.iter().zip(&row)).unwrap();
-        let own = decision.certificate.unwrap();
-        let [low, high] = own.probability_range;
-        let figures = [decision.probability, low, high, own.radius, own.reverse_radius];
-        let mut theirs = [7, 8, 9, 10, 11].map(|column| row[column].parse::<f64>().unwrap());
-        // That release gave a reverse radius where the attacker may have blanked the hours.
+        let certificate = decision.certificate.unwrap();
+        let [low, high] = certificate.probability_range;
+        let actual =
+            [decision.probability, low, high, certificate.radius, certificate.reverse_radius];
+        let mut expected = [7, 8, 9, 10, 11].map(|column| row[column].parse::<f64>().unwrap());
+        // Version 0.2 gave a reverse radius even where the attacker may have blanked `hours`. The
+        // reverse radius of such a record is now 0.
         if &row[2] == "NA" {
-            theirs[4] = 0.0;
+            expected[4] = 0.0;
         }
-        assert_relative_eq!(figures[..], theirs[..], epsilon = 1e-4);
+        assert_relative_eq!(actual[..], expected[..], epsilon = 1e-4);
         assert_eq!((&*decision.label, decision.notes.is_empty()), (&row[6], row[15].is_empty()));
         assert_eq!(decision.reasons[0].to_string().replace(" (2)", ""), row[12]);
     }
 }
 
 #[test]
-fn a_schema_is_learned_from_what_the_cells_hold() {
+fn a_schema_is_inferred_from_the_cell_values() {
     let names = ["id", "age", "job", "zip", "gap", "ok"];
     let text = "a,30,cook,10,,y\nb,?,Cook.,2,NA,n\nc,-999.0,NA,10.0,?,Y\nd,40,clerk,2,,n";
     let records = || text.lines().map(|line| line.split(','));
@@ -175,7 +186,10 @@ fn a_schema_is_learned_from_what_the_cells_hold() {
     ];
     assert_eq!((rows.x, rows.y[0] == rows.y[2], rows.notes.len()), (x, true, 0));
     assert_eq!((schema.warnings().len(), schema.position("AGE")), (5, Ok(0)));
-    assert_eq!(schema.warnings().iter().filter(|own| own.contains("are merged")).count(), 3);
+    assert_eq!(
+        schema.warnings().iter().filter(|warning| warning.contains("are merged")).count(),
+        3
+    );
 
     assert_refused(schema.position("job"), "no order");
     assert_refused(Schema::learn(names, records(), "label"), "not among");
@@ -184,12 +198,13 @@ fn a_schema_is_learned_from_what_the_cells_hold() {
     assert_refused(Schema::learn(["a", "a", "b"], [["1", "2", "x"]], "b"), "given twice");
     assert_refused(Schema::learn(["a", "b"], [[""; 2]; 0], "b"), "number of records");
     assert_refused(Schema::new([Column::categories("a", ["x", "x "])], "b"), "twice");
-    let wide = Schema::new([Column::categories("a", (0..30_000).map(|own| own.to_string()))], "b");
+    let wide =
+        Schema::new([Column::categories("a", (0..30_000).map(|level| level.to_string()))], "b");
     assert_refused(wide.unwrap().encode(["a"], vec![["1"]; 20_000]), "too many values");
 }
 
 #[test]
-fn a_threat_by_name_is_the_one_that_its_rules_state() {
+fn constraints_given_by_column_name_give_the_expected_radii() {
     let columns =
         [Column::number("age", 40.0).with_missing(), Column::categories("job", ["a", "b"])];
     let schema = Schema::new(columns, "ok").unwrap();
@@ -199,13 +214,14 @@ fn a_threat_by_name_is_the_one_that_its_rules_state() {
     let radii =
         |threat: NamedThreat<'_>| model.with_threat(threat).unwrap().certified_radius(&x).unwrap();
 
-    let rules = threat().only_rise(["age"]).and_then(|own| {
-        own.whole(["age"])?
+    let constraints = threat().only_rise(["age"]).and_then(|threat| {
+        threat
+            .whole(["age"])?
             .scale(["age"], 2.0)?
             .range(["age"], 0.0, 45.0)?
             .switch_cost(["job"], 2.0)
     });
-    assert_relative_eq!(radii(rules.unwrap()), array![7.0, 2.5, 2.0, 2.0], epsilon = 1e-9);
+    assert_relative_eq!(radii(constraints.unwrap()), array![7.0, 2.5, 2.0, 2.0], epsilon = 1e-9);
     let in_deviations = array![20.0, 11.0, 5.0, 5.0] / x.column(0).std(0.0);
     assert_relative_eq!(
         radii(threat().movable(["age"]).unwrap().standardise()),
@@ -221,8 +237,8 @@ fn a_threat_by_name_is_the_one_that_its_rules_state() {
     let error = broken.certified_radius(&x).map_err(|error| schema.name_error(error));
     assert_refused(error, r#""30" in the column "age" at row 0 is outside"#);
 
-    let nudged = model.with_threat(Threat::default().freeze(1)).unwrap();
-    let calibrated = Calibrated::fit(nudged, &x, &[0, 0, 0, 1]).unwrap();
+    let continuous = model.with_threat(Threat::default().freeze(1)).unwrap();
+    let calibrated = Calibrated::fit(continuous, &x, &[0, 0, 0, 1]).unwrap();
     assert_refused(
         Pipeline::new(schema.clone(), calibrated.clone(), 1.0, &x),
         "\"job\" has categories",
@@ -230,19 +246,24 @@ fn a_threat_by_name_is_the_one_that_its_rules_state() {
     assert_refused(Pipeline::new(schema, calibrated, 1.0, &Array2::zeros((1, 3))), "columns");
 }
 
-/// The pipeline of a hyperplane with these `weights`, on a table of `text` whose last column is `ok`.
-fn by_hand(
+/// Builds a pipeline around a linear model with these `weights` and an intercept of −0.5, then
+/// saves and reloads it.
+///
+/// `text` is a CSV table with spaces in place of line breaks, and its label column is `ok`.
+/// `constraints` restricts an ℓ∞ attacker with ε = 1.
+fn linear_pipeline(
     text: &str,
     builder: SchemaBuilder,
     weights: &[f64],
-    rules: fn(NamedThreat<'_>) -> robust_linear::Result<NamedThreat<'_>>,
+    constraints: fn(NamedThreat<'_>) -> robust_linear::Result<NamedThreat<'_>>,
 ) -> Pipeline<Word> {
     let (header, body) = text.split_once(' ').unwrap();
     let records = || body.split(' ').map(|record| record.split(','));
     let schema = builder.learn(header.split(','), records(), "ok").unwrap();
     let rows = schema.encode(header.split(','), records()).unwrap();
     assert_eq!(rows.notes, []);
-    let threat = rules(NamedThreat::new(&schema, &rows.x, Lp::INFINITY, 1.0).unwrap()).unwrap();
+    let threat =
+        constraints(NamedThreat::new(&schema, &rows.x, Lp::INFINITY, 1.0).unwrap()).unwrap();
     let model = RobustLinear::from_weights(weights, -0.5, ["n", "y"].map(Word::from)).unwrap();
     let calibrated = Calibrated::fit(model.with_threat(threat).unwrap(), &rows.x, &rows.y).unwrap();
     Pipeline::from_json(
@@ -252,25 +273,26 @@ fn by_hand(
 }
 
 #[test]
-fn a_switch_fills_in_blank_one_hot_columns_and_keeps_both_its_halves() {
+fn a_one_hot_evasion_fills_blank_columns_and_lists_both_changed_columns() {
     let text = "job_a,job_b,ok 1,0,y 0,1,n ,,n 1,0,y";
-    let pipeline = by_hand(text, Schema::builder(), &[1.0, 0.0], |own| Ok(own));
+    let pipeline = linear_pipeline(text, Schema::builder(), &[1.0, 0.0], |threat| Ok(threat));
     let changes = |cells: [&str; 2]| {
         let decision = pipeline.decide(["job_a", "job_b"].iter().zip(cells)).unwrap();
         let certificate = decision.certificate.unwrap();
         assert_eq!((certificate.radius, decision.notes), (1.0, vec![]));
-        texts(&certificate.evasion.unwrap()).join(", ").replace('"', "")
+        to_strings(&certificate.evasion.unwrap()).join(", ").replace('"', "")
     };
     assert_eq!(changes(["", ""]), "job_a: missing → 1");
     assert_eq!(changes(["0", "1"]), "job_a: 0 → 1, job_b: 1 → 0");
 }
 
 #[test]
-fn yes_and_no_have_an_order_and_any_spelling() {
+fn boolean_columns_are_ordered_and_accept_any_spelling() {
     let text = "secure,ok True,y False,n";
     let declared = Schema::builder().declare([Column::number("secure", f64::NAN)]);
     for (builder, weights) in [(Schema::builder(), &[0.0, 1.0][..]), (declared, &[1.0])] {
-        let pipeline = by_hand(text, builder, weights, |own| own.only_rise(["secure"]));
+        let pipeline =
+            linear_pipeline(text, builder, weights, |threat| threat.only_rise(["secure"]));
         for (cell, label, radius) in [("0", "n", 1.0), ("yes", "y", f64::INFINITY)] {
             let decision = pipeline.decide([("secure", cell)]).unwrap();
             assert_eq!((decision.label.as_str(), decision.notes), (label, vec![]));
@@ -282,13 +304,13 @@ fn yes_and_no_have_an_order_and_any_spelling() {
 #[test]
 fn an_evasion_is_not_written_as_a_missing_cell() {
     let builder = Schema::builder().spelling(Spelling::default().missing(["-1"]));
-    let pipeline = by_hand("a,ok 2,n -3,y", builder, &[-1.0], |own| own.whole(["a"]));
+    let pipeline = linear_pipeline("a,ok 2,n -3,y", builder, &[-1.0], |threat| threat.whole(["a"]));
     let evasion = pipeline.decide([("a", "0")]).unwrap().certificate.unwrap().evasion.unwrap();
     assert_eq!(pipeline.decide([("a", &evasion[0].to)]).unwrap().score, 0.5);
 }
 
 #[test]
-fn codes_and_north_america_get_a_warning() {
+fn numeric_codes_and_na_among_region_codes_get_a_warning() {
     let warnings = |cells: [&str; 3]| {
         let records = cells.repeat(20).into_iter().map(|cell| [cell, "y"]);
         Schema::learn(["a", "ok"], records, "ok").unwrap().warnings().concat()
@@ -298,8 +320,9 @@ fn codes_and_north_america_get_a_warning() {
     assert_eq!(warnings(["2019", "2020", "2024"]) + &warnings(["cook", "NA", "clerk"]), "");
 }
 
-/// Whatever kind wins, the saved pipeline says of a record what the model says of its row, and its
-/// evasion is a record with another label.
+/// Whichever kind of model is selected, the reloaded pipeline's decision on a record must equal the
+/// model's results on the encoded row. Applying the decision's evasion to the record must change
+/// the label.
 #[test]
 fn decisions_agree_with_the_model_and_evasions_work_as_records() {
     let names = ["size", "count", "shop", "way_in", "way_out", "kind"];
@@ -332,14 +355,14 @@ fn decisions_agree_with_the_model_and_evasions_work_as_records() {
 
         let x = rows.x.slice(ndarray::s![..25, ..]);
         let reversed = calibrated.with_threat(calibrated.threat().reversed()).unwrap();
-        let radii = [&calibrated, &reversed].map(|own| own.certified_radius(&x).unwrap());
+        let radii = [&calibrated, &reversed].map(|model| model.certified_radius(&x).unwrap());
         let (labels, probabilities) =
             (calibrated.predict(&x).unwrap(), calibrated.probabilities(&x).unwrap());
         let mut n_evasions = 0;
         for (row, record) in records.iter().enumerate().take(x.nrows()) {
             let mut record = HashMap::<_, _>::from_iter(names.into_iter().zip(record.clone()));
             let decision = pipeline.decide(&record).unwrap();
-            let own = decision.certificate.unwrap();
+            let certificate = decision.certificate.unwrap();
             assert_eq!(decision.label, labels[row].as_str());
             assert_relative_eq!(
                 decision.probabilities[..],
@@ -347,11 +370,11 @@ fn decisions_agree_with_the_model_and_evasions_work_as_records() {
                 epsilon = 1e-12
             );
             assert_relative_eq!(
-                [own.radius, own.reverse_radius][..],
+                [certificate.radius, certificate.reverse_radius][..],
                 [radii[0][row], if record["size"] == "?" { 0.0 } else { radii[1][row] }][..],
                 max_relative = 1e-9
             );
-            let Some(changes) = own.evasion else { continue };
+            let Some(changes) = certificate.evasion else { continue };
             changes
                 .into_iter()
                 .for_each(|change| *record.get_mut(&*change.column).unwrap() = change.to);

@@ -1,4 +1,5 @@
-//! Tables with a planted hyperplane, which the default fit must match on its training rows.
+//! Hard optimisation problems whose labels come from a known ("planted") hyperplane. The default
+//! fit must reach about the same robust training error as that hyperplane.
 
 use ndarray::{Array1, Array2};
 use rand::RngExt;
@@ -9,9 +10,10 @@ use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustAdditive, Robus
 use crate::support::awkward::AwkwardTable;
 use crate::support::{ESTIMATORS, Method, lp, normal, normals, rng, table};
 
-/// Requires the default fit to come within a point of the given hyperplane.
+/// Asserts that the default fit's robust training error is at most 0.01 above that of the given
+/// hyperplane.
 #[track_caller]
-fn assert_matches<F: Float>(
+fn assert_matches_planted<F: Float>(
     x: &impl Features<F>,
     y: &Array1<bool>,
     (weights, intercept): (&[F], F),
@@ -30,7 +32,8 @@ fn assert_matches<F: Float>(
     );
 }
 
-/// Columns of a start, an end and three of noise. The label is whether the length exceeds 0.7.
+/// Generates rows that hold an interval's start, its end, and three columns of noise. Starts are
+/// uniform in `earliest..earliest + span`. The label is whether `end − start` exceeds 0.7.
 fn intervals(rows: usize, earliest: f64, span: f64) -> (Array2<f64>, Array1<bool>) {
     let mut rng = rng(0);
     let mut x = Array2::from_shape_simple_fn((rows, 5), || normal(&mut rng));
@@ -48,17 +51,23 @@ fn a_small_difference_of_large_columns_is_found() {
     for (earliest, span) in [(0.0, 1e4), (1.7e9, 3e7), (0.0, 1e10)] {
         let (x, y) = intervals(20_000, earliest, span);
         for norm in [Lp::ONE, Lp::TWO, lp(3.0), Lp::INFINITY] {
-            assert_matches(&x, &y, length, norm, 0.01);
-            assert_matches(&x, &y, length, norm, 0.0);
+            assert_matches_planted(&x, &y, length, norm, 0.01);
+            assert_matches_planted(&x, &y, length, norm, 0.0);
         }
     }
     let (x, y) = intervals(20_000, 0.0, 1e4);
-    assert_matches(&x, &y, length, Threat::new(Lp::TWO).freeze(0).only_rise(1), 0.1);
-    assert_matches(&x, &y, length, Threat::new(Lp::INFINITY).range(..2, 0.0, 2e4), 0.01);
+    assert_matches_planted(&x, &y, length, Threat::new(Lp::TWO).freeze(0).only_rise(1), 0.1);
+    assert_matches_planted(&x, &y, length, Threat::new(Lp::INFINITY).range(..2, 0.0, 2e4), 0.01);
     let centred = &x - x.mean_axis(ndarray::Axis(0)).unwrap();
     let covariance = centred.t().dot(&centred) / 20_000.0;
-    assert_matches(&x, &y, length, Mahalanobis::from_covariance(&covariance).unwrap(), 0.02);
-    assert_matches(
+    assert_matches_planted(
+        &x,
+        &y,
+        length,
+        Mahalanobis::from_covariance(&covariance).unwrap(),
+        0.02,
+    );
+    assert_matches_planted(
         &x.mapv(|value| value as f32),
         &y,
         (&[-1.0, 1.0, 0.0, 0.0, 0.0], -0.7),
@@ -68,13 +77,13 @@ fn a_small_difference_of_large_columns_is_found() {
 }
 
 #[test]
-fn a_head_finds_a_small_difference_too() {
+fn the_multiclass_fit_finds_a_small_difference_of_large_columns() {
     for (earliest, span) in [(0.0, 1e4), (1.7e9, 1e6)] {
         let (x, _) = intervals(10_000, earliest, span);
         let y = x.map_axis(ndarray::Axis(1), |row| (2.0 * (row[1] - row[0])).min(2.0) as usize);
         for norm in [Lp::TWO, Lp::INFINITY] {
-            let head = Method::Head(norm).fit(&x, &y, 0.001).unwrap();
-            assert!(head.report().unwrap().robust_error < 0.015, "{:?}", head.report());
+            let multiclass = Method::Head(norm).fit(&x, &y, 0.001).unwrap();
+            assert!(multiclass.report().unwrap().robust_error < 0.015, "{:?}", multiclass.report());
         }
     }
 }
@@ -82,7 +91,7 @@ fn a_head_finds_a_small_difference_too() {
 #[test]
 fn a_small_difference_is_found_down_to_a_few_units_in_the_last_place() {
     let (x, y) = intervals(5000, 0.0, 1e6);
-    assert_matches(
+    assert_matches_planted(
         &x.mapv(|value| value as f32),
         &y,
         (&[-1.0, 1.0, 0.0, 0.0, 0.0], -0.7),
@@ -93,16 +102,16 @@ fn a_small_difference_is_found_down_to_a_few_units_in_the_last_place() {
 
 #[test]
 fn placeholders_do_not_hide_a_small_difference() {
-    for (share, placeholder) in [(0.001, -1.0), (0.01, -1.0), (0.01, 99_999.0), (0.05, 0.0)] {
+    for (fraction, placeholder) in [(0.001, -1.0), (0.01, -1.0), (0.01, 99_999.0), (0.05, 0.0)] {
         let (mut x, y) = intervals(10_000, 0.0, 1e4);
         let mut rng = rng(1);
         for mut row in x.outer_iter_mut() {
-            if rng.random_bool(share) {
+            if rng.random_bool(fraction) {
                 row[rng.random_range(0..2)] = placeholder;
             }
         }
         for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
-            assert_matches(&x, &y, (&[-1.0, 1.0, 0.0, 0.0, 0.0], -0.7), norm, 0.01);
+            assert_matches_planted(&x, &y, (&[-1.0, 1.0, 0.0, 0.0, 0.0], -0.7), norm, 0.01);
         }
     }
 }
@@ -126,7 +135,7 @@ fn a_rare_flag_is_kept_where_nothing_else_beats_the_constant() {
 fn ill_conditioned_gaussians_reach_the_bayes_rule() {
     let columns = 30;
     let mut rng = rng(0);
-    // A reflection mixes the columns, and is its own inverse.
+    // A Householder reflection mixes the columns, and is its own inverse.
     let axis = Array1::from(normals(&mut rng, columns));
     let mirror = Array2::from_shape_fn((columns, columns), |(i, j)| {
         f64::from(i == j) - 2.0 * axis[i] * axis[j] / axis.dot(&axis)
@@ -139,34 +148,48 @@ fn ill_conditioned_gaussians_reach_the_bayes_rule() {
     let x = (whitened * &deviations).dot(&mirror);
     let bayes = mirror.dot(&deviations.recip()).to_vec();
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {
-        assert_matches(&x, &y, (&bayes, 0.0), norm, 0.0);
+        assert_matches_planted(&x, &y, (&bayes, 0.0), norm, 0.0);
     }
 }
 
-/// One-hot rows of these levels, each with a random sign that gives the label, but for `flips`.
+/// Asserts that the linear and additive fits learn a one-hot categorical column with `count`
+/// levels.
+///
+/// `levels` holds each row's level. Each level gets a random sign, which gives the label, and
+/// labels are then flipped with probability `flip_probability`.
 #[track_caller]
-fn assert_levels_are_learnt(levels: &[usize], count: usize, flips: f64, norm: Lp, eps: f64) {
+fn assert_levels_are_learnt(
+    levels: &[usize],
+    count: usize,
+    flip_probability: f64,
+    norm: Lp,
+    eps: f64,
+) {
     let mut rng = rng(1);
     let signs: Vec<f64> = normals(&mut rng, count).into_iter().map(f64::signum).collect();
-    let y = levels.iter().map(|&level| (signs[level] > 0.0) != rng.random_bool(flips)).collect();
+    let y = levels
+        .iter()
+        .map(|&level| (signs[level] > 0.0) != rng.random_bool(flip_probability))
+        .collect();
     let offsets: Vec<usize> = (0..=levels.len()).collect();
     let ones = vec![1.0; levels.len()];
     let x = Csr::new(count, &offsets, levels, &ones);
-    assert_matches(&x, &y, (&signs, 0.0), norm, eps);
+    assert_matches_planted(&x, &y, (&signs, 0.0), norm, eps);
 
-    // An additive fit's penalty is meant to leave out levels of a row or two.
+    // The additive fit's regularisation is meant to drop levels with only one or two rows, so
+    // errors on those levels are not counted.
     let mut counts = vec![0; count];
     levels.iter().for_each(|&level| counts[level] += 1);
     let predicted =
         RobustAdditive::builder().norm(norm).fit(&x, &y, eps).unwrap().predict(&x).unwrap();
-    let is_lost =
+    let is_misclassified =
         |&(&level, &label): &(&usize, &bool)| counts[level] > 2 && label != (signs[level] > 0.0);
-    let lost = levels.iter().zip(&predicted).filter(is_lost).count();
-    assert!(lost <= levels.len() / 200, "{lost} rows lost");
+    let misclassified = levels.iter().zip(&predicted).filter(is_misclassified).count();
+    assert!(misclassified <= levels.len() / 200, "{misclassified} rows lost");
 }
 
 #[test]
-fn levels_that_no_sample_holds_are_learnt() {
+fn levels_too_rare_to_appear_in_a_subsample_are_learnt() {
     let zipf = Zipf::new(1e15, 1.2).unwrap();
     let mut rng = rng(0);
     for (rows, count, norm, eps) in [
@@ -183,7 +206,7 @@ fn levels_that_no_sample_holds_are_learnt() {
 }
 
 #[test]
-fn periodic_rows_are_sampled_fairly() {
+fn subsampling_does_not_alias_with_periodic_rows() {
     for period in [377, 987, 1024, 1597] {
         let levels: Vec<usize> = (0..100_000).map(|row| row % period).collect();
         assert_levels_are_learnt(&levels, period, 0.0, Lp::TWO, 0.005);
@@ -192,11 +215,12 @@ fn periodic_rows_are_sampled_fairly() {
 
 #[test]
 fn a_rare_decisive_flag_is_kept() {
-    // Each method meets each table only in the long search.
-    let is_long = std::env::var_os("PLANTED_TABLES").is_some();
+    // By default each method is run on only one of the tables. With `PLANTED_TABLES` set, each
+    // method is run on all of them.
+    let is_exhaustive = std::env::var_os("PLANTED_TABLES").is_some();
     let tables = [(0.0, 0.0, 1.0), (0.5, 0.0, 1.0), (0.0, 0.05, 1.0), (0.3, 0.0, 1e4)];
     let mut tried = Vec::new();
-    for (place, (blur, flips, unit)) in tables.into_iter().enumerate() {
+    for (table_index, (score_noise, flip_probability, unit)) in tables.into_iter().enumerate() {
         let mut rng = rng(0);
         let is_flagged = |row: usize| row % 1000 == 500;
         let x = Array2::from_shape_fn((100_000, 6), |(row, column)| match column {
@@ -204,29 +228,32 @@ fn a_rare_decisive_flag_is_kept() {
             _ => unit * normal(&mut rng),
         });
         let y = Array1::from_shape_fn(x.nrows(), |row| {
-            let score = (x[(row, 0)] - x[(row, 1)]) / unit + blur * normal(&mut rng);
-            i8::from(is_flagged(row) || (score > 0.5) != rng.random_bool(flips))
+            let score = (x[(row, 0)] - x[(row, 1)]) / unit + score_noise * normal(&mut rng);
+            i8::from(is_flagged(row) || (score > 0.5) != rng.random_bool(flip_probability))
         });
-        // Stochastic steps seldom draw such rows, so pieces do not keep this promise. Nor do trees
-        // with a cap on their rules, which keep those that matter on average.
+        // Two methods are exempt. Piecewise-linear fits take stochastic steps, which seldom sample
+        // such rare rows. Tree ensembles with a cap on their rules keep only the rules that matter
+        // most on average.
         let methods = ESTIMATORS.into_iter().filter(|method| {
             !matches!(method, Method::Piecewise(_) | Method::Trees { is_capped: true })
         });
-        let is_due = |index: usize| is_long || index / 2 == place || index == 8 + place;
-        for (_, method) in methods.enumerate().filter(|&(index, _)| is_due(index)) {
+        let should_run =
+            |index: usize| is_exhaustive || index / 2 == table_index || index == 8 + table_index;
+        for (_, method) in methods.enumerate().filter(|&(index, _)| should_run(index)) {
             tried.push(method);
             let model = method.fit(&x, &y, 1e-5).unwrap();
             let predicted = model.predict(&x).unwrap();
-            let lost = (0..x.nrows()).filter(|&row| is_flagged(row) && predicted[row] == 0).count();
-            // A penalty costs a fit the flagged rows with the lowest scores.
+            let misclassified =
+                (0..x.nrows()).filter(|&row| is_flagged(row) && predicted[row] == 0).count();
+            // Regularisation makes a fit misclassify the flagged rows with the lowest scores.
             let allowed = match method {
                 Method::Head(_) => 20,
                 Method::Additive | Method::AdditivePairs => 6,
                 _ => 3,
             };
             assert!(
-                lost <= allowed,
-                "{lost} of 100 lost by {method:?}, blur {blur}, flips {flips}"
+                misclassified <= allowed,
+                "{misclassified} of 100 lost by {method:?}, blur {score_noise}, flips {flip_probability}"
             );
         }
     }
@@ -234,8 +261,9 @@ fn a_rare_decisive_flag_is_kept() {
     assert_eq!(n_tried, ESTIMATORS.len() - 3);
 }
 
-/// The default fit's training error, the planted model's and convex training's.
-fn errors(table: &AwkwardTable, x: &impl Features<f64>) -> [f64; 3] {
+/// Returns the robust training errors of the default fit, the planted hyperplane and hinge-loss
+/// training, in that order.
+fn training_errors(table: &AwkwardTable, x: &impl Features<f64>) -> [f64; 3] {
     let AwkwardTable { y, weights, intercept, eps, .. } = table;
     let norm = lp(table.p);
     let planted = RobustLinear::from_weights(weights, *intercept, [false, true]).unwrap();
@@ -245,7 +273,8 @@ fn errors(table: &AwkwardTable, x: &impl Features<f64>) -> [f64; 3] {
     [fit, planted, convex].map(|model| model.robust_error(x, y, *eps).unwrap())
 }
 
-/// `PLANTED_TABLES` sets their number, and lets them be taller.
+/// The environment variable `PLANTED_TABLES` sets the number of tables, and also raises their
+/// maximum number of rows.
 #[test]
 fn awkward_tables_match_their_planted_models_and_convex_training() {
     let (count, max_rows) = std::env::var("PLANTED_TABLES")
@@ -253,8 +282,10 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
     let check = |(seed, table): (u64, AwkwardTable)| {
         let (offsets, indices, values) = table.to_csr();
         let [fit, planted, convex] = match table.is_dense {
-            true => errors(&table, &table.to_dense()),
-            false => errors(&table, &Csr::new(table.weights.len(), &offsets, &indices, &values)),
+            true => training_errors(&table, &table.to_dense()),
+            false => {
+                training_errors(&table, &Csr::new(table.weights.len(), &offsets, &indices, &values))
+            }
         };
         let standard_error = |error: f64| (error * (1.0 - error) / table.y.len() as f64).sqrt();
         let is_good = fit <= planted + 0.01 + 2.0 * standard_error(planted)
@@ -266,7 +297,8 @@ fn awkward_tables_match_their_planted_models_and_convex_training() {
             )
         })
     };
-    // With fewer rows for each column, the least training error is mostly noise.
+    // Skip tables with at most four rows for each column, where the minimum training error mostly
+    // reflects overfitting.
     let tables = (0..).map(|seed| (seed, AwkwardTable::new(seed, max_rows)));
     let tall = tables.filter(|(_, table)| table.y.len() > 4 * table.weights.len());
     let outcomes: Vec<Option<String>> = tall.take(count).map(check).collect();

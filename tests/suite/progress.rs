@@ -1,4 +1,5 @@
-//! Hearing from a fit, and stopping it.
+//! Progress callbacks: observing a fit must not change its result, and returning `Break` must stop
+//! it.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -10,17 +11,18 @@ use robust_linear::{
     Stage, StopReason,
 };
 
-use crate::support::{bits, board, overlapping};
+use crate::support::{bits, checkerboard, overlapping};
 
-/// A callback that counts the calls that `counts` picks, and breaks at call number `last` of those.
-fn counter(
-    last: usize,
-    counts: fn(&Progress) -> bool,
+/// Returns a counter and a progress callback. The callback counts the calls for which `is_counted`
+/// is true, and returns `Break` once the count reaches `stop_at`.
+fn counting_callback(
+    stop_at: usize,
+    is_counted: fn(&Progress) -> bool,
 ) -> (Arc<AtomicUsize>, impl Fn(&Progress) -> ControlFlow<()> + Send + Sync) {
     let calls = Arc::new(AtomicUsize::new(0));
-    let own = calls.clone();
-    let callback = move |progress: &Progress| match counts(progress)
-        && own.fetch_add(1, Relaxed) + 1 >= last
+    let shared_calls = calls.clone();
+    let callback = move |progress: &Progress| match is_counted(progress)
+        && shared_calls.fetch_add(1, Relaxed) + 1 >= stop_at
     {
         true => ControlFlow::Break(()),
         false => ControlFlow::Continue(()),
@@ -29,84 +31,87 @@ fn counter(
 }
 
 #[test]
-fn the_callback_hears_from_a_fit_before_any_round_ends_and_changes_nothing() {
+fn the_callback_is_called_early_and_does_not_change_the_model() {
     let (x, y) = overlapping(600, 1000, 0);
-    let (calls, callback) =
-        counter(usize::MAX, |progress| progress.stage == Stage::Search && progress.iteration == 0);
+    let (calls, callback) = counting_callback(usize::MAX, |progress| {
+        progress.stage == Stage::Search && progress.iteration == 0
+    });
     let builder = RobustLinear::builder().norm(Lp::INFINITY);
-    let watched = builder.clone().progress(callback).fit(&x, &y, 0.01).unwrap();
+    let observed = builder.clone().progress(callback).fit(&x, &y, 0.01).unwrap();
     assert!(calls.load(Relaxed) >= 10);
-    assert_eq!(bits(&watched), bits(&builder.fit(&x, &y, 0.01).unwrap()));
+    assert_eq!(bits(&observed), bits(&builder.fit(&x, &y, 0.01).unwrap()));
 }
 
 #[test]
-fn a_break_at_any_call_is_the_last_call_and_gives_a_model() {
+fn a_linear_fit_stops_at_any_call_and_returns_a_model() {
     let (x, y) = overlapping(6000, 200, 0);
-    for last in [1, 2, 3, 5, 8] {
-        let (calls, callback) = counter(last, |_| true);
+    for stop_at in [1, 2, 3, 5, 8] {
+        let (calls, callback) = counting_callback(stop_at, |_| true);
         let model = RobustLinear::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
         let report = model.report().unwrap();
-        assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
+        assert_eq!((calls.load(Relaxed), report.stop), (stop_at, StopReason::Interrupted));
         assert!(report.robust_error < 0.3);
     }
 }
 
 #[test]
-fn an_additive_fit_is_heard_throughout_and_stops_at_any_call() {
+fn an_additive_fit_reports_progress_and_stops_at_any_call() {
     let (x, y) = overlapping(6000, 200, 0);
-    let (calls, callback) = counter(usize::MAX, |_| true);
-    let watched = RobustAdditive::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
-    assert_eq!(bits(&watched), bits(&RobustAdditive::fit(&x, &y, 0.2).unwrap()));
+    let (calls, callback) = counting_callback(usize::MAX, |_| true);
+    let observed = RobustAdditive::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+    assert_eq!(bits(&observed), bits(&RobustAdditive::fit(&x, &y, 0.2).unwrap()));
     let total = calls.load(Relaxed);
-    for last in [1, 3, total / 2, total * 3 / 4] {
-        let (calls, callback) = counter(last, |_| true);
+    for stop_at in [1, 3, total / 2, total * 3 / 4] {
+        let (calls, callback) = counting_callback(stop_at, |_| true);
         let model = RobustAdditive::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
         let report = model.report().unwrap();
-        assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
+        assert_eq!((calls.load(Relaxed), report.stop), (stop_at, StopReason::Interrupted));
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
     }
 }
 
 #[test]
-fn a_piecewise_fit_is_heard_throughout_and_stops_at_any_call() {
-    let (x, y) = board(900, 3, 2, 0);
-    let (calls, callback) = counter(usize::MAX, |_| true);
-    let watched = RobustPiecewise::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
-    assert_eq!(bits(&watched), bits(&RobustPiecewise::fit(&x, &y, 0.2).unwrap()));
+fn a_piecewise_fit_reports_progress_and_stops_at_any_call() {
+    let (x, y) = checkerboard(900, 3, 2, 0);
+    let (calls, callback) = counting_callback(usize::MAX, |_| true);
+    let observed = RobustPiecewise::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+    assert_eq!(bits(&observed), bits(&RobustPiecewise::fit(&x, &y, 0.2).unwrap()));
     let total = calls.load(Relaxed);
-    for last in [1, total / 8, total / 3, total - 5] {
-        let (calls, callback) = counter(last, |_| true);
+    for stop_at in [1, total / 8, total / 3, total - 5] {
+        let (calls, callback) = counting_callback(stop_at, |_| true);
         let model = RobustPiecewise::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
         let report = model.report().unwrap();
-        assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
+        assert_eq!((calls.load(Relaxed), report.stop), (stop_at, StopReason::Interrupted));
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
-        assert!(last < total / 2 || report.robust_error < 0.05);
+        assert!(stop_at < total / 2 || report.robust_error < 0.05);
     }
 }
 
 #[test]
-fn a_fit_of_rules_is_heard_throughout_and_stops_at_any_call() {
-    let (x, y) = board(3000, 3, 2, 0);
-    let (calls, callback) = counter(usize::MAX, |_| true);
-    let watched = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
-    assert_eq!(bits(&watched), bits(&RobustTrees::fit(&x, &y, 0.2).unwrap()));
+fn a_tree_fit_reports_progress_and_stops_at_any_call() {
+    let (x, y) = checkerboard(3000, 3, 2, 0);
+    let (calls, callback) = counting_callback(usize::MAX, |_| true);
+    let observed = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
+    assert_eq!(bits(&observed), bits(&RobustTrees::fit(&x, &y, 0.2).unwrap()));
     let total = calls.load(Relaxed);
-    for last in [1, total / 3, total / 2, total - 3] {
-        let (calls, callback) = counter(last, |_| true);
+    for stop_at in [1, total / 3, total / 2, total - 3] {
+        let (calls, callback) = counting_callback(stop_at, |_| true);
         let model = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
         let report = model.report().unwrap();
-        assert_eq!((calls.load(Relaxed), report.stop), (last, StopReason::Interrupted));
+        assert_eq!((calls.load(Relaxed), report.stop), (stop_at, StopReason::Interrupted));
         assert_eq!(report.robust_error, model.robust_error(&x, &y, 0.2).unwrap());
-        assert!(last < total - 3 || report.robust_error < 0.05);
+        assert!(stop_at < total - 3 || report.robust_error < 0.05);
     }
 }
 
+/// After its last iteration, the linear fit checks its result against alternatives such as convex
+/// training.
 #[test]
-fn a_break_during_the_checks_is_reported() {
+fn an_interruption_after_the_last_iteration_is_reported() {
     let (x, y) = overlapping(6000, 400, 0);
     let builder = RobustLinear::builder();
     let last_iteration = builder.fit(&x, &y, 0.2).unwrap().report().unwrap().iterations;
-    // The last iteration is announced once, and then repeated while the fit goes on working.
+    // The last iteration is reported once when it ends, and again while those checks run.
     let repeats = AtomicUsize::new(0);
     let builder = builder.progress(move |progress| {
         let is_last = progress.stage == Stage::Descent && progress.iteration == last_iteration;
@@ -120,9 +125,9 @@ fn a_break_during_the_checks_is_reported() {
 }
 
 #[test]
-fn a_break_stops_cross_validation() {
+fn cross_validation_can_be_stopped() {
     let (x, y) = overlapping(500, 3, 0);
-    let (calls, callback) = counter(7, |_| true);
+    let (calls, callback) = counting_callback(7, |_| true);
     let builder = RobustLinear::builder().progress(callback);
     let result = builder.cross_validate(&x, &y, 0.2, &[0.5, 1.0, 2.0].map(Bandwidth::Scaled), 5);
     assert_eq!((result.unwrap_err(), calls.load(Relaxed)), (Error::Interrupted, 7));
@@ -131,7 +136,7 @@ fn a_break_stops_cross_validation() {
 #[test]
 fn convex_training_can_be_stopped() {
     let (x, y) = overlapping(500, 3, 0);
-    let (calls, callback) = counter(4, |_| true);
+    let (calls, callback) = counting_callback(4, |_| true);
     let model = ConvexTraining::hinge().progress(callback).fit(&x, &y, 0.2).unwrap();
     let report = model.report().unwrap();
     assert_eq!(

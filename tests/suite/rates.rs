@@ -1,4 +1,4 @@
-//! Fits for a false-positive rate, judged on new rows from known distributions.
+//! Training for a target false-positive rate, evaluated on new rows from known distributions.
 
 use std::ops::ControlFlow;
 
@@ -13,8 +13,9 @@ use crate::support::{Rng, assert_refused, bits, blobs, normal, ring, rng};
 
 const EPS: f64 = 0.2;
 
-/// One row in 16 is positive. `entry` takes that and the column.
-fn rare(
+/// Generates a table in which one row in 16 is positive. Each value is
+/// `entry(rng, is_positive, column)`.
+fn imbalanced_table(
     shape: (usize, usize),
     seed: u64,
     entry: impl Fn(&mut Rng, bool, usize) -> f64,
@@ -23,11 +24,14 @@ fn rare(
     (Array2::from_shape_fn(shape, |(row, column)| entry(rng, y[row] == 1, column)), y)
 }
 
-/// Three columns carry a signal, and the others let a fit overrate its training rows.
-fn noisy(rng: &mut Rng, is_positive: bool, column: usize) -> f64 {
+/// Draws one Gaussian value. The first three columns carry signal, and the others are noise that a
+/// fit can overfit.
+fn noisy_entry(rng: &mut Rng, is_positive: bool, column: usize) -> f64 {
     normal(rng) + if is_positive && column < 3 { 1.2 } else { 0.0 }
 }
 
+/// Fits for a false-positive `rate`. `kind` is 0 for linear, 1 for additive, 2 for trees, 3 for
+/// piecewise-linear with four pieces, and 4 for piecewise-linear with the defaults.
 fn fit(kind: usize, rate: f64, x: &Array2<f64>, y: &Array1<i8>) -> AnyModel<f64, i8> {
     match kind {
         0 => RobustLinear::builder().false_positive_rate(rate).fit(x, y, EPS).unwrap().into(),
@@ -48,19 +52,20 @@ fn fit(kind: usize, rate: f64, x: &Array2<f64>, y: &Array1<i8>) -> AnyModel<f64,
     }
 }
 
-fn flagged(model: &AnyModel<f64, i8>, x: &Array2<f64>, y: &Array1<i8>) -> f64 {
+fn measured_false_positive_rate(model: &AnyModel<f64, i8>, x: &Array2<f64>, y: &Array1<i8>) -> f64 {
     model.evaluate(x, y, 0.0).unwrap().negative().clean_error()
 }
 
-/// `RATE_DRAWS=100 cargo test new_rows_are_flagged -- --nocapture` prints the manual's table.
+/// `RATE_DRAWS=100 cargo test rate_on_new_rows -- --nocapture` prints the table of these rates in
+/// `docs/benchmarks.md`.
 #[test]
-fn new_rows_are_flagged_at_about_the_rate() {
+fn the_false_positive_rate_on_new_rows_is_near_the_target() {
     let n_draws: u64 = std::env::var("RATE_DRAWS").map_or(5, |text| text.parse().unwrap());
-    let (x_new, y_new) = rare((32_000, 20), u64::MAX, noisy);
+    let (x_new, y_new) = imbalanced_table((32_000, 20), u64::MAX, noisy_entry);
     for (kind, name) in ["linear", "additive", "trees", "piecewise"].into_iter().enumerate() {
         for rate in [0.01, 0.05] {
             let rates = |seed| {
-                let (x, y) = rare((2400, 20), seed, noisy);
+                let (x, y) = imbalanced_table((2400, 20), seed, noisy_entry);
                 let model = fit(kind, rate, &x, &y);
                 let new = model
                     .predict(&x_new)
@@ -69,57 +74,62 @@ fn new_rows_are_flagged_at_about_the_rate() {
                     .zip(&y_new)
                     .filter(|&pair| pair == (&1, &0))
                     .count();
-                (flagged(&model, &x, &y), new as f64 / 30_000.0)
+                (measured_false_positive_rate(&model, &x, &y), new as f64 / 30_000.0)
             };
-            let (own, new): (Vec<f64>, Vec<f64>) = (0..n_draws).map(rates).unzip();
-            let [own, new] = [own, new].map(|rates| 100.0 * Array1::from(rates));
+            let (training, new): (Vec<f64>, Vec<f64>) = (0..n_draws).map(rates).unzip();
+            let [training, new] = [training, new].map(|rates| 100.0 * Array1::from(rates));
             let (mean, deviation) = (new.mean().unwrap(), new.std(1.0));
             println!(
                 "{name} at {rate}: {:.2}% of training rows, {mean:.2} ± {deviation:.2}% of new ones",
-                own.mean().unwrap()
+                training.mean().unwrap()
             );
-            // Three standard errors of the quantile of 2,250 rows, and a tenth for bias.
+            // Allow a tenth of the rate for bias, and three standard errors of the mean over the
+            // draws, each of which has 2,250 negative training rows.
             let allowed = 0.1 * rate + 3.0 * (rate / 2250.0 / n_draws as f64).sqrt();
             assert!((mean / 100.0 - rate).abs() < allowed, "{name} flags {mean}% for {rate}");
         }
     }
 }
 
-/// The first column parts the means best, but the second has the thinner tail of negative rows.
+/// The first column separates the class means best, but the negative class has a smaller variance
+/// in the second, which matters more at a low false-positive rate. The classes are Gaussian, so the
+/// certified recall of any weights at a 1% rate has a closed form. The reference is its maximum
+/// over a grid of directions.
 #[test]
-fn a_hyperplane_nears_the_best_recall_at_its_rate() {
-    const GAPS: [f64; 2] = [2.0, 0.6];
+fn the_linear_fit_comes_close_to_the_best_recall_at_the_target_rate() {
+    const MEAN_DIFFERENCES: [f64; 2] = [2.0, 0.6];
+    // Standard deviations, indexed by class and then by column.
     const DEVIATIONS: [[f64; 2]; 2] = [[1.5, 0.4], [0.5, 2.0]];
     const Z_OF_ONE_PERCENT: f64 = 2.326_347_874;
     let entry = |rng: &mut Rng, is_positive: bool, column: usize| {
-        f64::from(is_positive) * GAPS[column]
+        f64::from(is_positive) * MEAN_DIFFERENCES[column]
             + DEVIATIONS[usize::from(is_positive)][column] * normal(rng)
     };
     let recall = |[a, b]: [f64; 2]| {
-        let [negative, positive] = DEVIATIONS.map(|own| (a * own[0]).hypot(b * own[1]));
-        let mean = a * GAPS[0] + b * GAPS[1] - EPS * a.hypot(b);
+        let [negative, positive] = DEVIATIONS.map(|sigma| (a * sigma[0]).hypot(b * sigma[1]));
+        let mean = a * MEAN_DIFFERENCES[0] + b * MEAN_DIFFERENCES[1] - EPS * a.hypot(b);
         Gaussian.value((Z_OF_ONE_PERCENT * negative - mean) / positive)
     };
     let best = (0..3600)
         .map(|step| recall((f64::from(step) / 10.0).to_radians().sin_cos().into()))
         .fold(0.0, f64::max);
 
-    let (x, y) = rare((16_000, 2), 0, entry);
-    let of_fit = |builder: robust_linear::Builder<f64, i8>| {
+    let (x, y) = imbalanced_table((16_000, 2), 0, entry);
+    let recall_of_fit = |builder: robust_linear::Builder<f64, i8>| {
         let model = builder.class_budget(0, 0.0).fit(&x, &y, EPS).unwrap();
         recall([model.weights()[0], model.weights()[1]])
     };
     let (found, balanced) = (
-        of_fit(RobustLinear::builder().false_positive_rate(0.01)),
-        of_fit(RobustLinear::builder().balanced(true)),
+        recall_of_fit(RobustLinear::builder().false_positive_rate(0.01)),
+        recall_of_fit(RobustLinear::builder().balanced(true)),
     );
     assert!(found > best - 0.01 && balanced < best - 0.1, "{found} and {balanced}, of {best}");
 }
 
 #[test]
 fn the_rate_counts_rows_by_their_weights_and_ignores_class_weights() {
-    // The rows of no weight would move any threshold far up.
-    let (mut x, y) = rare((3200, 3), 0, noisy);
+    // The rows of zero weight get very high scores, and would raise the threshold if counted.
+    let (mut x, y) = imbalanced_table((3200, 3), 0, noisy_entry);
     let weights = Array1::from_shape_fn(y.len(), |row| f64::from(row % 4 != 1));
     x.outer_iter_mut().skip(1).step_by(4).for_each(|mut row| row += 9.0);
     let builder = RobustLinear::builder().false_positive_rate(0.05).sample_weights(&weights);
@@ -128,17 +138,17 @@ fn the_rate_counts_rows_by_their_weights_and_ignores_class_weights() {
         bits(&model),
         bits(&builder.balanced(true).class_weight(0, 9.0).fit(&x, &y, EPS).unwrap())
     );
-    let (x_new, y_new) = rare((16_000, 3), 1, noisy);
-    assert!((0.04..0.06).contains(&flagged(&model.into(), &x_new, &y_new)));
+    let (x_new, y_new) = imbalanced_table((16_000, 3), 1, noisy_entry);
+    assert!((0.04..0.06).contains(&measured_false_positive_rate(&model.into(), &x_new, &y_new)));
 }
 
 #[test]
-fn tied_rows_are_flagged_only_if_all_of_them_may_be() {
-    // A tenth of the negative rows have the flag that marks half of the positive ones.
+fn tied_rows_are_predicted_positive_only_if_the_rate_allows_all_of_them() {
+    // The only column is 1 in a tenth of the negative rows and in half of the positive rows.
     let entry = |rng: &mut Rng, is_positive, _| {
         f64::from(rng.random_bool(if is_positive { 0.5 } else { 0.1 }))
     };
-    let (x, y) = rare((3200, 1), 0, entry);
+    let (x, y) = imbalanced_table((3200, 1), 0, entry);
     for kind in [0, 1, 2, 4] {
         assert_eq!(
             fit(kind, 0.05, &x, &y).predict(&array![[0.0], [1.0]]),
@@ -151,7 +161,11 @@ fn tied_rows_are_flagged_only_if_all_of_them_may_be() {
             "{kind}"
         );
         assert_eq!(
-            flagged(&fit(kind, 0.2, &Array2::ones(x.dim()), &y), &Array2::ones(x.dim()), &y),
+            measured_false_positive_rate(
+                &fit(kind, 0.2, &Array2::ones(x.dim()), &y),
+                &Array2::ones(x.dim()),
+                &y
+            ),
             0.0
         );
     }
@@ -159,26 +173,27 @@ fn tied_rows_are_flagged_only_if_all_of_them_may_be() {
 
 #[test]
 fn an_offset_in_the_columns_does_not_move_the_threshold() {
-    let (x, y) = rare((3200, 3), 0, noisy);
-    let [plain, offset] =
-        [0.0, 1e8].map(|offset| flagged(&fit(0, 0.05, &(&x + offset), &y), &(&x + offset), &y));
+    let (x, y) = imbalanced_table((3200, 3), 0, noisy_entry);
+    let [plain, offset] = [0.0, 1e8].map(|offset| {
+        measured_false_positive_rate(&fit(0, 0.05, &(&x + offset), &y), &(&x + offset), &y)
+    });
     assert!(plain > 0.04 && (offset - plain).abs() < 0.002, "{offset} for {plain}");
 }
 
 #[test]
-fn a_fold_may_hold_out_every_row_that_differs() {
+fn the_fit_succeeds_when_a_training_fold_has_only_identical_rows() {
     for seed in 0..30 {
-        let (x, y) = rare((200, 1), seed, |rng, is_positive, _| {
+        let (x, y) = imbalanced_table((200, 1), seed, |rng, is_positive, _| {
             f64::from(rng.random_bool(if is_positive { 0.1 } else { 0.01 }))
         });
         let model = RobustLinear::builder().false_positive_rate(0.05).fit(&x, &y, 0.0).unwrap();
-        assert!(flagged(&model.into(), &x, &y) <= 0.05);
+        assert!(measured_false_positive_rate(&model.into(), &x, &y) <= 0.05);
     }
 }
 
 #[test]
-fn the_model_keeps_the_stated_attacker_and_reports_on_its_own_threshold() {
-    let (x, y) = rare((800, 3), 0, noisy);
+fn the_model_keeps_the_given_threat_and_its_report_uses_the_final_threshold() {
+    let (x, y) = imbalanced_table((800, 3), 0, noisy_entry);
     for kind in 0..4 {
         let model = fit(kind, 0.05, &x, &y);
         let (report, evaluation) = (model.report().unwrap(), model.evaluate(&x, &y, EPS).unwrap());
@@ -189,12 +204,12 @@ fn the_model_keeps_the_stated_attacker_and_reports_on_its_own_threshold() {
 }
 
 #[test]
-fn edits_and_other_options_take_a_rate_too() {
+fn a_target_rate_works_with_integer_changes_paths_warm_starts_and_fixed_bandwidths() {
     let word = |rng: &mut Rng, is_positive, column| {
         f64::from(rng.random_bool(if is_positive && column < 12 { 0.5 } else { 0.08 }))
     };
     let [(x, y), (x_new, y_new)] =
-        [(3200, 0), (16_000, 1)].map(|(rows, seed)| rare((rows, 60), seed, word));
+        [(3200, 0), (16_000, 1)].map(|(rows, seed)| imbalanced_table((rows, 60), seed, word));
     let builder = RobustLinear::builder()
         .false_positive_rate(0.02)
         .threat(Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0));
@@ -207,22 +222,26 @@ fn edits_and_other_options_take_a_rate_too() {
     ] {
         let model = builder.fit(&x, &y, 1.0).unwrap();
         assert!(model.roc_curve(&x_new, &y_new, 1.0).unwrap().recall_at(0.02).unwrap() > 0.55);
-        assert!((0.01..0.03).contains(&flagged(&model.into(), &x_new, &y_new)));
+        assert!((0.01..0.03).contains(&measured_false_positive_rate(
+            &model.into(),
+            &x_new,
+            &y_new
+        )));
     }
 }
 
 #[test]
-fn an_interrupted_fit_still_keeps_to_the_rate_on_its_own_rows() {
-    let (x, y) = rare((1600, 3), 0, noisy);
+fn an_interrupted_fit_still_meets_the_rate_on_the_training_rows() {
+    let (x, y) = imbalanced_table((1600, 3), 0, noisy_entry);
     let builder =
         RobustLinear::builder().false_positive_rate(0.05).progress(|_| ControlFlow::Break(()));
     let model = builder.fit(&x, &y, EPS).unwrap();
     assert_eq!(model.report().unwrap().stop, StopReason::Interrupted);
-    assert!(flagged(&model.into(), &x, &y) <= 0.05);
+    assert!(measured_false_positive_rate(&model.into(), &x, &y) <= 0.05);
 }
 
 #[test]
-fn a_rate_that_cannot_be_trained_for_is_refused() {
+fn invalid_rates_and_unsupported_options_are_rejected() {
     let (x, y) = blobs();
     for rate in [0.0, 1.0, -0.1, f64::NAN] {
         assert_refused(

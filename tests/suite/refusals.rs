@@ -1,4 +1,4 @@
-//! Bad input gets an error that names the cause and the place.
+//! Invalid input must return an error whose message names the cause and the location.
 
 use ndarray::{Array1, Array2, array, s};
 use robust_linear::baselines::{
@@ -12,57 +12,86 @@ use robust_linear::{
 
 use crate::support::{MANY_CLASSES, METHODS, Method, assert_refused, blobs};
 
-fn is_faulty_for(method: &Method, x: &Array2<f64>) -> bool {
+/// Whether `method` is expected to fail. Methods that can return trees accept NaN in `x` as a
+/// missing value.
+fn should_reject(method: &Method, x: &Array2<f64>) -> bool {
     !(method.has_rules() && x.iter().any(|value| value.is_nan()))
 }
 
+/// Asserts that every method fails with a message that contains `expected_text`.
 #[track_caller]
-fn all_refuse(x: &Array2<f64>, y: &Array1<f64>, eps: f64, words: &str) {
-    let methods = MANY_CLASSES.iter().filter(|method| is_faulty_for(method, x));
-    methods.for_each(|method| assert_refused(method.fit(x, y, eps), words));
-    two_class_methods_refuse(x, y, eps, words);
+fn assert_all_methods_reject(x: &Array2<f64>, y: &Array1<f64>, eps: f64, expected_text: &str) {
+    let methods = MANY_CLASSES.iter().filter(|method| should_reject(method, x));
+    methods.for_each(|method| assert_refused(method.fit(x, y, eps), expected_text));
+    assert_two_class_methods_reject(x, y, eps, expected_text);
 }
 
+/// Asserts that every two-class method fails with a message that contains `expected_text`.
 #[track_caller]
-fn two_class_methods_refuse(x: &Array2<f64>, y: &Array1<f64>, eps: f64, words: &str) {
-    let methods = METHODS[MANY_CLASSES.len()..].iter().filter(|method| is_faulty_for(method, x));
+fn assert_two_class_methods_reject(
+    x: &Array2<f64>,
+    y: &Array1<f64>,
+    eps: f64,
+    expected_text: &str,
+) {
+    let methods = METHODS[MANY_CLASSES.len()..].iter().filter(|method| should_reject(method, x));
     let mut results: Vec<Result<()>> =
         methods.map(|method| method.fit(x, y, eps).map(drop)).collect();
     results.push(KernelPerceptron::new(Linear).fit(x, y, eps).map(drop));
     results.push(PrunedNeighbours::fit(x, y, Lp::TWO, eps).map(drop));
     results.push(separation(x, y, Lp::TWO, eps).map(drop));
     for result in results {
-        assert_refused(result, words);
+        assert_refused(result, expected_text);
     }
 }
 
 #[test]
-fn every_method_refuses_the_same_tables() {
+fn every_method_rejects_the_same_invalid_tables() {
     let (x, y) = blobs();
     let y = y.mapv(f64::from);
     for bad in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY] {
         let (mut bad_x, mut bad_y) = (x.clone(), y.clone());
         (bad_x[(17, 1)], bad_y[9]) = (bad, bad);
-        all_refuse(&bad_x, &y, 0.5, "x has a value that is not finite at row 17, column 1");
-        all_refuse(&x, &bad_y, 0.5, "y has a value that is not finite at row 9");
-        all_refuse(&x, &y, bad, "eps must be finite");
+        assert_all_methods_reject(
+            &bad_x,
+            &y,
+            0.5,
+            "x has a value that is not finite at row 17, column 1",
+        );
+        assert_all_methods_reject(&x, &bad_y, 0.5, "y has a value that is not finite at row 9");
+        assert_all_methods_reject(&x, &y, bad, "eps must be finite");
     }
-    all_refuse(&x, &y, -0.1, "at least 0, but is -0.1");
-    all_refuse(&x, &Array1::ones(40), 0.5, "two classes of positive weight, found 1");
-    two_class_methods_refuse(
+    assert_all_methods_reject(&x, &y, -0.1, "at least 0, but is -0.1");
+    assert_all_methods_reject(
+        &x,
+        &Array1::ones(40),
+        0.5,
+        "two classes of positive weight, found 1",
+    );
+    assert_two_class_methods_reject(
         &x,
         &Array1::from_shape_fn(40, |row| (row % 3) as f64),
         0.5,
         "found 3",
     );
-    two_class_methods_refuse(&x, &x.column(0).to_owned(), 0.5, "found 40");
-    all_refuse(&Array2::zeros((0, 2)), &Array1::zeros(0), 0.5, "0 rows and 2 columns");
-    all_refuse(&Array2::zeros((40, 0)), &y, 0.5, "40 rows and 0 columns");
-    all_refuse(&x, &y.slice(s![1..]).to_owned(), 0.5, "expected 40 labels, found 39");
+    assert_two_class_methods_reject(&x, &x.column(0).to_owned(), 0.5, "found 40");
+    assert_all_methods_reject(
+        &Array2::zeros((0, 2)),
+        &Array1::zeros(0),
+        0.5,
+        "0 rows and 2 columns",
+    );
+    assert_all_methods_reject(&Array2::zeros((40, 0)), &y, 0.5, "40 rows and 0 columns");
+    assert_all_methods_reject(
+        &x,
+        &y.slice(s![1..]).to_owned(),
+        0.5,
+        "expected 40 labels, found 39",
+    );
 }
 
 #[test]
-fn one_bad_value_is_found_in_a_table_that_the_search_only_samples() {
+fn one_non_finite_value_is_found_even_if_the_fit_subsamples_the_table() {
     let (mut x, y) = crate::support::overlapping(20_000, 3, 0);
     let weights = Array1::from_shape_fn(20_000, |row| f64::from(row != 19_998));
     for bad in [f64::NAN, f64::NEG_INFINITY] {
@@ -77,13 +106,13 @@ fn one_bad_value_is_found_in_a_table_that_the_search_only_samples() {
 }
 
 #[test]
-fn bad_options_are_named() {
+fn invalid_options_are_rejected() {
     let (x, y) = blobs();
     let (builder, mut weights) = (RobustLinear::builder, Array1::ones(40));
     weights[5] = f64::NAN;
     let threat = |threat: Threat| builder().threat(threat);
-    let round = || Threat::new(Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap());
-    for (builder, words) in [
+    let mahalanobis = || Threat::new(Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap());
+    for (builder, expected_text) in [
         (builder().bandwidth(Bandwidth::Fixed(0.0)), "the bandwidth must be finite and positive"),
         (builder().bandwidth(Bandwidth::custom(|_, _| f64::NAN)), "the bandwidth must be"),
         (builder().tolerance(-1.0), "the tolerance"),
@@ -109,16 +138,16 @@ fn bad_options_are_named() {
             threat(Threat::default().range(1, 0.0, 9.0)),
             "at row 1, column 1, outside its range [0, 9]",
         ),
-        (threat(round().range(.., -9.0, 9.0)), "not supported"),
-        (threat(round().freeze(0)), "not supported"),
+        (threat(mahalanobis().range(.., -9.0, 9.0)), "not supported"),
+        (threat(mahalanobis().freeze(0)), "not supported"),
     ] {
-        assert_refused(builder.fit(&x, &y, 0.5), words);
+        assert_refused(builder.fit(&x, &y, 0.5), expected_text);
     }
     assert_refused(Lp::new(0.99), "p must be at least 1");
 }
 
 #[test]
-fn a_faulty_norm_is_not_mistaken_for_hard_data() {
+fn a_norm_that_returns_nan_is_reported_as_the_cause() {
     #[derive(Debug)]
     struct Faulty;
     impl Norm for Faulty {
@@ -138,8 +167,8 @@ fn a_faulty_norm_is_not_mistaken_for_hard_data() {
 }
 
 #[test]
-fn bad_matrices_are_named() {
-    for (matrix, words) in [
+fn invalid_mahalanobis_matrices_are_rejected() {
+    for (matrix, expected_text) in [
         (array![[1.0, 2.0], [2.0, 4.0]], "singular or indefinite"),
         (array![[1.0, 2.0], [2.0, 1.0]], "singular or indefinite"),
         (array![[1.0, 0.0], [0.0, -1.0]], "diagonal at row 1"),
@@ -147,13 +176,13 @@ fn bad_matrices_are_named() {
         (array![[1.0, 0.0], [f64::NAN, 1.0]], "not finite at row 1, column 0"),
         (array![[1.0, 0.0]], "expected 1 columns in a square matrix, found 2"),
     ] {
-        assert_refused(Mahalanobis::from_covariance(&matrix), words);
-        assert_refused(Mahalanobis::from_precision(&matrix), words);
+        assert_refused(Mahalanobis::from_covariance(&matrix), expected_text);
+        assert_refused(Mahalanobis::from_precision(&matrix), expected_text);
     }
 }
 
 #[test]
-fn a_model_refuses_bad_rows() {
+fn a_model_rejects_invalid_rows() {
     let step = StepFunction::new(1, [0.0], [-1.0, 1.0]).unwrap();
     let (x, y) = (array![[0.0, -1.0], [0.0, 1.0], [1.0, 0.0]], array![0, 1, 2]);
     let models: [AnyModel<f64, i8>; 5] = [
@@ -164,14 +193,14 @@ fn a_model_refuses_bad_rows() {
         RobustAdditive::from_steps(2, [step], 0.0, [0, 1]).unwrap().into(),
     ];
     for model in models {
-        for (x, words) in [
+        for (x, expected_text) in [
             (array![[1.0, 1.0], [f64::INFINITY, 1.0]], "not finite at row 1, column 0"),
             (array![[1.0], [1.0]], "expected 2 columns, found 1"),
         ] {
-            assert_refused(model.predict(&x), words);
-            assert_refused(model.certified_radius(&x), words);
-            assert_refused(model.attack(&x, &array![0, 1], 0.1), words);
-            assert_refused(model.evaluate(&x, &array![0, 1], 0.1), words);
+            assert_refused(model.predict(&x), expected_text);
+            assert_refused(model.certified_radius(&x), expected_text);
+            assert_refused(model.attack(&x, &array![0, 1], 0.1), expected_text);
+            assert_refused(model.evaluate(&x, &array![0, 1], 0.1), expected_text);
         }
         let x = array![[0.5, 2.0]];
         let limited = model.with_threat(Threat::new(Lp::INFINITY).range(.., 0.0, 1.0)).unwrap();
@@ -185,29 +214,32 @@ fn a_model_refuses_bad_rows() {
 }
 
 #[test]
-fn faulty_steps_and_unsupported_norms_are_named() {
+fn invalid_step_functions_and_unsupported_norms_are_rejected() {
     assert_refused(StepFunction::new(0, [1.0], [1.0]), "expected 2 values");
     assert_refused(StepFunction::new(4, [f64::NAN], [1.0, 2.0]), "not finite at column 4");
     assert_refused(StepFunction::new(0, [-0.0, 0.0], [1.0, 2.0, 3.0]), "above the one before");
     let step = || StepFunction::new(1, [0.0], [0.0, f64::MAX]).unwrap();
-    let wrap =
+    let build =
         |columns, steps: &[_]| RobustAdditive::from_steps(columns, steps.to_vec(), 0.0, [-1, 1]);
-    assert_refused(wrap(1, &[step()]), "below the number of columns, but is 1");
-    assert_refused(wrap(0, &[]), "the number of columns must be at least 1");
-    assert_refused(wrap(usize::MAX, &[]), "too many columns");
-    assert_refused(wrap(2, &[step(), step()]), "overflows");
+    assert_refused(build(1, &[step()]), "below the number of columns, but is 1");
+    assert_refused(build(0, &[]), "the number of columns must be at least 1");
+    assert_refused(build(usize::MAX, &[]), "too many columns");
+    assert_refused(build(2, &[step(), step()]), "overflows");
 
     let (x, y) = blobs();
-    let model = wrap(2, &[step()]).unwrap();
-    let round = Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap();
-    assert_refused(model.with_threat(round.clone()), "a norm other than ℓp");
-    assert_refused(RobustAdditive::builder().norm(round).fit(&x, &y, 0.5), "a norm other than ℓp");
+    let model = build(2, &[step()]).unwrap();
+    let mahalanobis = Mahalanobis::from_precision(&Array2::<f64>::eye(2)).unwrap();
+    assert_refused(model.with_threat(mahalanobis.clone()), "a norm other than ℓp");
+    assert_refused(
+        RobustAdditive::builder().norm(mahalanobis).fit(&x, &y, 0.5),
+        "a norm other than ℓp",
+    );
 
     assert_refused(model.importances(&Array2::zeros((0, 2))), "0 rows");
 }
 
 #[test]
-fn quadratic_jobs_refuse_large_tables() {
+fn baselines_with_quadratic_cost_reject_large_tables() {
     let (x, y) =
         (Array2::<f32>::zeros((200_000, 1)), Array1::from_shape_fn(200_000, |row| row % 2));
     assert_refused(robust_error_floor(&x, &y, Lp::TWO, 0.1), "the limit is 10000");

@@ -1,6 +1,7 @@
-//! ROC curves against a count over all pairs of rows, and over every attack on each.
+//! Certified ROC curves, checked against brute force: every allowed attack is tried on each
+//! positive row, and the AUC is counted over all pairs of a positive and a negative row.
 //!
-//! Rows are small whole numbers and so are most models' values, so ties are common.
+//! Rows hold small integers, as do most model parameters, so tied scores are common.
 
 use ndarray::{Array1, Array2, array};
 use rand::RngExt;
@@ -13,11 +14,14 @@ use robust_linear::{
 use crate::support::{Rng, assert_refused, rng};
 
 const COLUMNS: usize = 3;
+/// Each column takes the integer values `0..LEVELS`.
 const LEVELS: usize = 4;
 const CLASSES: [i8; 2] = [1, 0];
 
+/// Draws a two-class model. `kind` is 0 for linear, 1 for multiclass linear, 2 for additive, 3 for
+/// trees with integer leaf values, and 4 for trees with real leaf values.
 fn random_model(rng: &mut Rng, kind: usize) -> AnyModel<f64, i8> {
-    // Tenths have no exact sums, but rows that pass the same tests are still tied.
+    // Sums of real leaf values are rounded, but rows that satisfy the same rules must still tie.
     let unit = if kind == 4 { 0.1 + rng.random::<f64>() } else { 1.0 };
     let value = |rng: &mut Rng| unit * f64::from(rng.random_range(-3..=3));
     let values = |rng: &mut Rng, count| Array1::from_shape_simple_fn(count, || value(rng));
@@ -36,12 +40,12 @@ fn random_model(rng: &mut Rng, kind: usize) -> AnyModel<f64, i8> {
         }
         _ => {
             let rule = |_| {
-                let test = |_| {
-                    let test = [Condition::at_least, Condition::below].choose(rng).unwrap();
-                    test(rng.random_range(0..COLUMNS), f64::from(rng.random_range(1..4)))
+                let condition = |_| {
+                    let condition = [Condition::at_least, Condition::below].choose(rng).unwrap();
+                    condition(rng.random_range(0..COLUMNS), f64::from(rng.random_range(1..4)))
                 };
                 Rule::new(
-                    [(); 2].map(test),
+                    [(); 2].map(condition),
                     if kind == 4 { rng.random_range(-1.0..1.0) } else { value(rng) },
                 )
             };
@@ -50,8 +54,9 @@ fn random_model(rng: &mut Rng, kind: usize) -> AnyModel<f64, i8> {
     }
 }
 
-/// The scores of the negative rows, and the least that each positive row can get.
-fn true_scores(
+/// Returns the clean scores of the negative rows, and the minimum score of each positive row over
+/// all grid points within distance `size`.
+fn brute_force_scores(
     model: &AnyModel<f64, i8>,
     x: &Array2<f64>,
     y: &Array1<i8>,
@@ -62,28 +67,32 @@ fn true_scores(
     let grid = Array2::from_shape_fn((LEVELS.pow(COLUMNS as u32), COLUMNS), digit);
     let scores = model.scores(&grid).unwrap();
     [0, 1].map(|class| {
-        let least = |row: ndarray::ArrayView1<'_, f64>| {
-            let is_in_reach =
+        let min_score = |row: ndarray::ArrayView1<'_, f64>| {
+            let is_reachable =
                 |&to: &usize| norm.norm(&(&grid.row(to) - &row).to_vec()) <= size * class as f64;
-            let leads =
-                (0..grid.nrows()).filter(is_in_reach).map(|to| scores[(to, 1)] - scores[(to, 0)]);
-            leads.fold(f64::INFINITY, f64::min)
+            let margins =
+                (0..grid.nrows()).filter(is_reachable).map(|to| scores[(to, 1)] - scores[(to, 0)]);
+            margins.fold(f64::INFINITY, f64::min)
         };
         x.outer_iter()
             .zip(y)
             .filter(|(_, label)| **label == model.classes()[class])
-            .map(|(row, _)| least(row))
+            .map(|(row, _)| min_score(row))
             .collect()
     })
 }
 
-fn share_from(scores: &[f64], threshold: f64) -> f64 {
+fn fraction_at_or_above(scores: &[f64], threshold: f64) -> f64 {
     scores.iter().filter(|&&score| score >= threshold).count() as f64 / scores.len() as f64
 }
 
-fn true_area([negatives, positives]: &[Vec<f64>; 2]) -> f64 {
-    let pairs = positives.iter().flat_map(|own| {
-        negatives.iter().map(move |other| f64::from(own > other) + f64::from(own >= other))
+/// Returns the AUC: the fraction of pairs in which the positive row scores higher than the negative
+/// row, with a tie counting as half.
+fn brute_force_auc([negatives, positives]: &[Vec<f64>; 2]) -> f64 {
+    let pairs = positives.iter().flat_map(|positive| {
+        negatives
+            .iter()
+            .map(move |negative| f64::from(positive > negative) + f64::from(positive >= negative))
     });
     pairs.sum::<f64>() / (2 * negatives.len() * positives.len()) as f64
 }
@@ -99,10 +108,11 @@ fn threat(norm: Lp) -> Threat {
 }
 
 #[test]
-fn the_curve_and_its_area_are_those_of_a_count() {
+fn the_curve_and_its_auc_match_brute_force() {
     let (rng, mut n_tied) = (&mut rng(0), 0);
     for case in 0..1500 {
-        // Those are the norms under which each kind's certificates are exact.
+        // Use only norms under which the certificates are exact: ℓ∞ for additive models, and ℓ1 or
+        // ℓ∞ for the others.
         let norm = if case % 5 == 2 || rng.random() { Lp::INFINITY } else { Lp::ONE };
         let (eps, budget) =
             *[(0.0, 1.0), (1.25, 1.0), (1.25, 2.0), (2.5, 0.5), (1.0, 1.0)].choose(rng).unwrap();
@@ -111,15 +121,18 @@ fn the_curve_and_its_area_are_those_of_a_count() {
         let (x, y) = random_rows(rng);
         let (curve, scores) = (
             model.roc_curve(&x, &y, eps).unwrap(),
-            true_scores(&model, &x, &y, norm, eps * budget),
+            brute_force_scores(&model, &x, &y, norm, eps * budget),
         );
         let case = format!("{model:?} at {eps} on {x}");
-        assert!((curve.area() - true_area(&scores)).abs() < 1e-14, "{case}");
+        assert!((curve.area() - brute_force_auc(&scores)).abs() < 1e-14, "{case}");
         n_tied += usize::from(scores[1].iter().any(|score| scores[0].contains(score)));
 
         let thresholds = scores.iter().flatten().chain(&[f64::INFINITY]);
-        let points: Vec<(f64, f64)> =
-            thresholds.map(|&at| scores.each_ref().map(|own| share_from(own, at)).into()).collect();
+        let points: Vec<(f64, f64)> = thresholds
+            .map(|&at| {
+                scores.each_ref().map(|class_scores| fraction_at_or_above(class_scores, at)).into()
+            })
+            .collect();
         assert!(curve.points().iter().all(|point| points.contains(point)), "{case}");
         for rate in points.iter().flat_map(|&(rate, _)| [rate, 0.99 * rate]) {
             let best = points
@@ -134,7 +147,7 @@ fn the_curve_and_its_area_are_those_of_a_count() {
 }
 
 #[test]
-fn bounds_never_flatter_a_model() {
+fn inexact_certificates_never_overestimate_the_auc() {
     let (rng, mut n_positive) = (&mut rng(1), [0; 2]);
     for case in 0..400 {
         let model = match random_model(rng, 3 + case % 2) {
@@ -149,7 +162,7 @@ fn bounds_never_flatter_a_model() {
             }
         };
         let (model, (x, y)) = (model.with_threat(threat(Lp::TWO)).unwrap(), random_rows(rng));
-        let truth = true_area(&true_scores(&model, &x, &y, Lp::TWO, 1.5));
+        let truth = brute_force_auc(&brute_force_scores(&model, &x, &y, Lp::TWO, 1.5));
         let area = model.roc_curve(&x, &y, 1.5).unwrap().area();
         assert!(area <= truth + 1e-14, "{model:?} on {x}");
         n_positive[usize::from(case % 4 > 0)] += usize::from(area > 0.0);
@@ -164,6 +177,7 @@ fn a_curve_needs_two_classes() {
     assert_refused(model.roc_curve(&x, &[1, 1], 0.1), "two classes");
     assert_refused(model.roc_curve(&x, &[0, 1], -0.1), "eps");
     assert_refused(model.roc_curve(&x, &[0, 1], 0.1).unwrap().recall_at(f64::NAN), "from 0 to 1");
-    let head = RobustMulticlass::from_weights(&array![[0.0], [1.0], [2.0]], &[0.0; 3], [0, 1, 2]);
-    assert_refused(head.unwrap().roc_curve(&x, &[0, 1], 0.1), "more than two");
+    let multiclass =
+        RobustMulticlass::from_weights(&array![[0.0], [1.0], [2.0]], &[0.0; 3], [0, 1, 2]);
+    assert_refused(multiclass.unwrap().roc_curve(&x, &[0, 1], 0.1), "more than two");
 }

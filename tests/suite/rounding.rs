@@ -1,6 +1,8 @@
-//! Certificates and attacks against exact rational arithmetic, on rows whose scores nearly cancel.
+//! Certificates and attacks must be sound despite floating-point rounding. They are checked against
+//! exact rational arithmetic, on rows where the terms of the score nearly cancel.
 //!
-//! `ROUNDING_CASES` sets the number of cases for each kind of model and float type.
+//! The environment variable `ROUNDING_CASES` sets the number of cases for each kind of model and
+//! float type.
 
 use ndarray::{Array1, Array2};
 use num_bigint::BigInt;
@@ -12,15 +14,16 @@ use robust_linear::{
 
 use crate::support::cells::Cells;
 use crate::support::exact::{Exact, exact, sum};
-use crate::support::threats::Mix;
+use crate::support::threats::ThreatSpec;
 use crate::support::{Rng, compress, dot, lp, n_rounding_cases, normal, normals, rng};
 
-/// A column's gain for each unit of the norm, and its room in those units if that is finite.
-type Column = (Exact, Option<Exact>);
+/// `(gain, room)` for one column. `gain` is how much the margin falls for each unit of scaled
+/// change, and `room` is the largest scaled change allowed, or `None` if there is no limit.
+type AttackableColumn = (Exact, Option<Exact>);
 
-/// Whether an ℓp attack of size `r` can gain `margin`, for p = 1, 2 or ∞, or for 1.5 with no
-/// limits.
-fn can_gain(p: f64, mut columns: Vec<Column>, r: &Exact, margin: Exact) -> bool {
+/// Whether an ℓp attack of size `r` can lower the margin by at least `margin`. `p` must be 1, 2 or
+/// ∞, or 1.5 if no column has a limit.
+fn can_remove_margin(p: f64, mut columns: Vec<AttackableColumn>, r: &Exact, margin: Exact) -> bool {
     let capped = |room: &Option<Exact>, size: &Exact| {
         room.clone().filter(|room| room.compare(size).is_lt()).unwrap_or(size.clone())
     };
@@ -34,40 +37,45 @@ fn can_gain(p: f64, mut columns: Vec<Column>, r: &Exact, margin: Exact) -> bool 
             .compare(&margin.pow(3))
             .is_ge();
     }
-    let (mut left, mut margin) = (r.pow(p as u32), margin);
+    let (mut remaining, mut margin) = (r.pow(p as u32), margin);
     if p == 1.0 {
         columns.sort_by(|a, b| b.0.compare(&a.0));
         for (gain, room) in &columns {
-            let spent = capped(room, &left);
-            (left, margin) = (left - &spent, margin - &(spent * gain));
+            let spent = capped(room, &remaining);
+            (remaining, margin) = (remaining - &spent, margin - &(spent * gain));
         }
         return !margin.0.is_positive();
     }
-    // Fill any column that the unlimited optimum of the rest would overflow, until none is left.
+    // For ℓ2: if the unconstrained optimum exceeds some column's limit, fix that column at its
+    // limit and solve again for the other columns.
     loop {
         let square = sum(columns.iter().map(|column| column.0.pow(2)));
-        let overflows = |(gain, room): &Column| {
-            room.as_ref()
-                .is_some_and(|room| (gain.pow(2) * &left).compare(&(room.pow(2) * &square)).is_gt())
+        let exceeds_limit = |(gain, room): &AttackableColumn| {
+            room.as_ref().is_some_and(|room| {
+                (gain.pow(2) * &remaining).compare(&(room.pow(2) * &square)).is_gt()
+            })
         };
         let Some((gain, Some(room))) =
-            columns.iter().position(overflows).map(|index| columns.swap_remove(index))
+            columns.iter().position(exceeds_limit).map(|index| columns.swap_remove(index))
         else {
-            return !margin.0.is_positive() || (left * &square).compare(&margin.pow(2)).is_ge();
+            return !margin.0.is_positive()
+                || (remaining * &square).compare(&margin.pow(2)).is_ge();
         };
-        (left, margin) = (left - &room.pow(2), margin - &(gain * &room));
+        (remaining, margin) = (remaining - &room.pow(2), margin - &(gain * &room));
     }
 }
 
-/// Weights, a row and an intercept whose terms cancel down to a random number of digits.
-fn cancelling(
+/// Draws `(weights, row, intercept)` such that the terms of the score cancel to a random number of
+/// digits. `round` rounds to the float type under test, and `max_exponent` bounds the power of 10
+/// by which the weights are occasionally scaled.
+fn cancelling_case(
     rng: &mut Rng,
     columns: usize,
     round: impl Fn(f64) -> f64,
-    extreme: i32,
+    max_exponent: i32,
 ) -> (Vec<f64>, Vec<f64>, f64) {
     let unit = if rng.random_bool(0.05) {
-        10_f64.powi(rng.random_range(-extreme..extreme * 3 / 4))
+        10_f64.powi(rng.random_range(-max_exponent..max_exponent * 3 / 4))
     } else {
         1.0
     };
@@ -80,61 +88,67 @@ fn cancelling(
     (w, x, intercept)
 }
 
-/// A random norm and rules for one row, in exact arithmetic.
-struct Ball {
-    /// 0 stands for Mahalanobis, in the plane.
+/// A random norm and constraints for one row, with methods that evaluate attacks in exact
+/// arithmetic.
+struct ExactThreat {
+    /// The exponent of the ℓp norm, or 0 for a Mahalanobis norm on two columns.
     p: f64,
-    skew: f64,
+    /// The off-diagonal entry of the Mahalanobis matrix, whose diagonal entries are 1.
+    correlation: f64,
+    /// Whether the Mahalanobis matrix is a covariance rather than a precision matrix.
     is_covariance: bool,
-    mix: Mix,
+    spec: ThreatSpec,
 }
 
-impl Ball {
-    fn exponent_and_columns(rng: &mut Rng) -> (f64, usize) {
+impl ExactThreat {
+    /// Draws `p` and a number of columns that suits it.
+    fn random_exponent_and_columns(rng: &mut Rng) -> (f64, usize) {
         let p =
             [0.0, 1.0, 1.0, 1.5, 2.0, 2.0, f64::INFINITY, f64::INFINITY][rng.random_range(0..8)];
         (p, if p == 0.0 { 2 } else { rng.random_range(1..11) })
     }
 
     fn random(rng: &mut Rng, p: f64, x: &[f64], round: impl Fn(f64) -> f64) -> Self {
-        let skew = 1.0 - 10_f64.powf(rng.random_range(-6.0..0.0));
+        let correlation = 1.0 - 10_f64.powf(rng.random_range(-6.0..0.0));
         let is_covariance = rng.random_bool(0.5);
-        let matrix = ndarray::array![[1.0, skew], [skew, 1.0]];
+        let matrix = ndarray::array![[1.0, correlation], [correlation, 1.0]];
         let ball = match (p, is_covariance) {
             (0.0, true) => Threat::new(Mahalanobis::from_covariance(&matrix).unwrap()),
             (0.0, false) => Threat::new(Mahalanobis::from_precision(&matrix).unwrap()),
             _ => Threat::new(lp(p)),
         };
-        let mut mix = Mix::random(rng, ball.clone(), x, round);
+        let mut spec = ThreatSpec::random(rng, ball.clone(), x, round);
         if p == 0.0 || p == 1.5 || rng.random_bool(0.3) {
-            mix.threat = ball
-                .scales(mix.scales.clone())
-                .negative_budget(mix.budgets[0])
-                .positive_budget(mix.budgets[1]);
-            mix.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
+            spec.threat = ball
+                .scales(spec.scales.clone())
+                .negative_budget(spec.budgets[0])
+                .positive_budget(spec.budgets[1]);
+            spec.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
         }
-        Self { p, skew, is_covariance, mix }
+        Self { p, correlation, is_covariance, spec }
     }
 
-    /// The form of the matrix [[1, skew], [skew, 1]], or of its inverse.
-    fn form(&self, v: &[Exact], inverse: bool) -> Exact {
-        let (squares, cross) = (v[0].pow(2) + &v[1].pow(2), exact(2.0 * self.skew) * &v[0] * &v[1]);
+    /// Returns `vᵀMv` for the Mahalanobis matrix `M`, or `vᵀM⁻¹v` if `inverse` is true.
+    fn quadratic_form(&self, v: &[Exact], inverse: bool) -> Exact {
+        let (squares, cross) =
+            (v[0].pow(2) + &v[1].pow(2), exact(2.0 * self.correlation) * &v[0] * &v[1]);
         if inverse {
-            (squares - &cross) / &(exact(1.0) - &exact(self.skew).pow(2))
+            (squares - &cross) / &(exact(1.0) - &exact(self.correlation).pow(2))
         } else {
             squares + &cross
         }
     }
 
-    /// Whether a change of size `r` to `x` can bring the lead of `winner` over `loser` to 0.
-    fn can_close_gap(&self, x: &[f64], winner: &Plane, loser: &Plane, r: &Exact) -> bool {
-        let Mix { scales, bounds, .. } = &self.mix;
+    /// Whether a perturbation of `x` of size `r` can bring the margin of `winner` over `loser` down
+    /// to 0.
+    fn can_tie(&self, x: &[f64], winner: &LinearScore, loser: &LinearScore, r: &Exact) -> bool {
+        let ThreatSpec { scales, bounds, .. } = &self.spec;
         let gap = winner.score(x) - &loser.score(x);
         let gain =
             |j: usize| (exact(winner.weights[j]) - &exact(loser.weights[j])) * &exact(scales[j]);
         let gains: Vec<Exact> = (0..x.len()).map(gain).collect();
         if self.p == 0.0 {
-            return (self.form(&gains, !self.is_covariance) * &r.pow(2))
+            return (self.quadratic_form(&gains, !self.is_covariance) * &r.pow(2))
                 .compare(&gap.pow(2))
                 .is_ge();
         }
@@ -145,45 +159,56 @@ impl Ball {
                 limit.is_finite().then(|| (exact(limit) - &exact(x[j])).abs() / &exact(scales[j])),
             )
         };
-        can_gain(self.p, gains.into_iter().enumerate().map(column).collect(), r, gap)
+        can_remove_margin(self.p, gains.into_iter().enumerate().map(column).collect(), r, gap)
     }
 
-    fn fits(&self, moves: &[Exact], r: &Exact) -> bool {
+    /// Whether the scaled `changes` have a norm of at most `r`.
+    fn is_within(&self, changes: &[Exact], r: &Exact) -> bool {
         match self.p {
-            0.0 => self.form(moves, self.is_covariance).compare(&r.pow(2)).is_le(),
-            p => fits_ball(p, moves, r),
+            0.0 => self.quadratic_form(changes, self.is_covariance).compare(&r.pow(2)).is_le(),
+            p => is_within_lp_ball(p, changes, r),
         }
     }
 
-    /// Checks a `model` that predicts the class of the highest of `planes`.
-    fn check<F: Float>(&self, seed: u64, model: AnyModel<F, usize>, x: &[f64], planes: &[Plane]) {
+    /// Checks the guarantees of a `model` whose classes have the linear scores `planes`.
+    fn check<F: Float>(
+        &self,
+        seed: u64,
+        model: AnyModel<F, usize>,
+        x: &[f64],
+        planes: &[LinearScore],
+    ) {
         let classes = 0..planes.len();
         let class = classes
             .clone()
             .max_by(|&a, &b| planes[a].score(x).compare(&planes[b].score(x)))
             .unwrap();
-        let can_break = |r: &Exact| {
-            let mut rivals = classes.clone().filter(|&rival| rival != class);
-            rivals.any(|rival| self.can_close_gap(x, &planes[class], &planes[rival], r))
+        let can_reach_boundary = |r: &Exact| {
+            let mut other_classes = classes.clone().filter(|&other| other != class);
+            other_classes.any(|other| self.can_tie(x, &planes[class], &planes[other], r))
         };
-        let truth =
-            Truth { class, can_break: &can_break, fits: Some(&|moves, r| self.fits(moves, r)) };
+        let reference = Reference {
+            class,
+            can_reach_boundary: &can_reach_boundary,
+            is_within: Some(&|changes, r| self.is_within(changes, r)),
+        };
         check_claims(
             seed,
-            &model.with_threat(self.mix.threat.clone()).unwrap(),
+            &model.with_threat(self.spec.threat.clone()).unwrap(),
             x,
-            &self.mix,
-            &truth,
+            &self.spec,
+            &reference,
         );
     }
 }
 
-struct Plane {
+/// The linear score of one class.
+struct LinearScore {
     weights: Vec<f64>,
     intercept: f64,
 }
 
-impl Plane {
+impl LinearScore {
     fn score(&self, x: &[f64]) -> Exact {
         sum(self.weights.iter().zip(x).map(|(&w, &x)| exact(w) * &exact(x)))
             + &exact(self.intercept)
@@ -194,117 +219,132 @@ fn narrow<F: Float>(value: f64) -> F {
     F::from(value).unwrap()
 }
 
+/// Rounds `value` to the nearest float of type `F`.
 fn round<F: Float>(value: f64) -> f64 {
     narrow::<F>(value).to_f64().unwrap()
 }
 
-fn check_linear_case<F: Float>(seed: u64, extreme: i32) {
+fn check_linear_case<F: Float>(seed: u64, max_exponent: i32) {
     let mut rng = rng(seed);
-    let (p, columns) = Ball::exponent_and_columns(&mut rng);
-    let (weights, x, intercept) = cancelling(&mut rng, columns, round::<F>, extreme);
+    let (p, columns) = ExactThreat::random_exponent_and_columns(&mut rng);
+    let (weights, x, intercept) = cancelling_case(&mut rng, columns, round::<F>, max_exponent);
     let narrowed: Array1<F> = weights.iter().copied().map(narrow).collect();
     let model = RobustLinear::from_weights(&narrowed, narrow(intercept), [0, 1]).unwrap();
-    let planes =
-        [Plane { weights: vec![0.0; columns], intercept: 0.0 }, Plane { weights, intercept }];
-    Ball::random(&mut rng, p, &x, round::<F>).check(seed, model.into(), &x, &planes);
+    let planes = [
+        LinearScore { weights: vec![0.0; columns], intercept: 0.0 },
+        LinearScore { weights, intercept },
+    ];
+    ExactThreat::random(&mut rng, p, &x, round::<F>).check(seed, model.into(), &x, &planes);
 }
 
-/// Three classes whose scores nearly tie, and whose weights differ by anything from nothing to far
-/// more than their size. Returns whether their numbers fit the float type.
-fn check_head_case<F: Float>(seed: u64, extreme: i32) -> bool {
+/// Checks a multiclass linear model with three classes whose scores nearly tie. The differences
+/// between their weights range from 0 to far more than the weights themselves.
+///
+/// Returns `false`, and skips the case, if a parameter overflows the float type.
+fn check_multiclass_case<F: Float>(seed: u64, max_exponent: i32) -> bool {
     let mut rng = rng(seed);
-    let (p, columns) = Ball::exponent_and_columns(&mut rng);
-    let (common, x, _) = cancelling(&mut rng, columns, round::<F>, extreme);
+    let (p, columns) = ExactThreat::random_exponent_and_columns(&mut rng);
+    let (common, x, _) = cancelling_case(&mut rng, columns, round::<F>, max_exponent);
     let planes = [(); 3].map(|()| {
         let spread = 10_f64.powi(rng.random_range(-18..3));
         let weights: Vec<f64> =
             common.iter().map(|w| round::<F>(w + w * spread * normal(&mut rng))).collect();
-        let lead = common[0] * normal(&mut rng) * 10_f64.powi(rng.random_range(-18..1));
-        Plane { intercept: round::<F>(lead + (dot(&common, &x) - dot(&weights, &x))), weights }
+        let offset = common[0] * normal(&mut rng) * 10_f64.powi(rng.random_range(-18..1));
+        LinearScore {
+            intercept: round::<F>(offset + (dot(&common, &x) - dot(&weights, &x))),
+            weights,
+        }
     });
     let weights =
         Array2::from_shape_fn((3, columns), |(class, j)| narrow::<F>(planes[class].weights[j]));
     let intercepts = planes.each_ref().map(|plane| narrow(plane.intercept));
     let model = RobustMulticlass::from_weights(&weights, &intercepts, 0..3);
-    let fits = weights.iter().chain(&intercepts).all(|number| number.is_finite());
-    assert_eq!(model.is_ok(), fits, "case {seed}: {model:?}");
+    let is_representable = weights.iter().chain(&intercepts).all(|number| number.is_finite());
+    assert_eq!(model.is_ok(), is_representable, "case {seed}: {model:?}");
     let Ok(model) = model else { return false };
-    let mut ball = Ball::random(&mut rng, p, &x, round::<F>);
-    ball.mix.budgets[0] = ball.mix.budgets[1];
-    ball.mix.threat = ball.mix.threat.negative_budget(ball.mix.budgets[1]);
+    let mut ball = ExactThreat::random(&mut rng, p, &x, round::<F>);
+    ball.spec.budgets[0] = ball.spec.budgets[1];
+    ball.spec.threat = ball.spec.threat.negative_budget(ball.spec.budgets[1]);
     ball.check(seed, model.into(), &x, &planes);
     true
 }
 
-/// Values sit on thresholds, one float either side of them, and at ±0.
-fn check_additive_case<F: Float>(seed: u64, extreme: i32) {
+/// Checks an additive model on a row whose values lie on thresholds, one float to either side of
+/// them, or at ±0.
+fn check_additive_case<F: Float>(seed: u64, max_exponent: i32) {
     let mut rng = rng(seed);
     let p = [1.0, 2.0, 3.0, f64::INFINITY, f64::INFINITY, f64::INFINITY][rng.random_range(0..6)];
-    let cells = Cells::<F>::random(&mut rng, p, extreme);
-    let fits = |moves: &[Exact], r: &Exact| fits_ball(p, moves, r);
-    let truth = Truth {
+    let cells = Cells::<F>::random(&mut rng, p, max_exponent);
+    let is_within = |changes: &[Exact], r: &Exact| is_within_lp_ball(p, changes, r);
+    let reference = Reference {
         class: usize::from(!cells.score(&cells.x).0.is_negative()),
-        can_break: &|r| cells.can_break(r),
-        fits: if p.is_infinite() { Some(&fits) } else { None },
+        can_reach_boundary: &|r| cells.can_break(r),
+        is_within: if p.is_infinite() { Some(&is_within) } else { None },
     };
-    check_claims(seed, &cells.model.clone().into(), &cells.x, &cells.mix, &truth);
+    check_claims(seed, &cells.model.clone().into(), &cells.x, &cells.mix, &reference);
 }
 
-/// Whether `moves` lie in the ℓp ball of radius `r`, for p = 1, 1.5, 2 or ∞.
-fn fits_ball(p: f64, moves: &[Exact], r: &Exact) -> bool {
-    let sizes = moves.iter().map(|step| step.clone().abs());
+/// Whether `changes` lie in the ℓp ball of radius `r`, for p = 1, 1.5, 2 or ∞.
+fn is_within_lp_ball(p: f64, changes: &[Exact], r: &Exact) -> bool {
+    let sizes = changes.iter().map(|step| step.clone().abs());
     match p {
         1.0 | 2.0 => sum(sizes.map(|size| size.pow(p as u32))).compare(&r.pow(p as u32)).is_le(),
-        // Σ|m|^1.5 ≤ r^1.5 has roots in it, so each √(|m| / r) is replaced by a fraction just above
-        // it.
+        // The test Σ(|δ| / r)^1.5 ≤ 1 involves irrational numbers, so each √(|δ| / r) is replaced
+        // by a fraction just above it.
         1.5 if !r.0.is_zero() => {
-            let root_above = |share: &Exact| {
-                Exact(((&share.0 << 200_u32) / &share.1).sqrt() + 1, BigInt::from(1) << 100)
+            let root_above = |ratio: &Exact| {
+                Exact(((&ratio.0 << 200_u32) / &ratio.1).sqrt() + 1, BigInt::from(1) << 100)
             };
-            let shares = sizes.map(|size| size / r);
-            sum(shares.map(|share| root_above(&share) * &share)).compare(&exact(1.0)).is_le()
+            let ratios = sizes.map(|size| size / r);
+            sum(ratios.map(|ratio| root_above(&ratio) * &ratio)).compare(&exact(1.0)).is_le()
         }
         _ => sizes.into_iter().all(|size| size.compare(r).is_le()),
     }
 }
 
-type Fits<'a> = &'a dyn Fn(&[Exact], &Exact) -> bool;
+type NormCheck<'a> = &'a dyn Fn(&[Exact], &Exact) -> bool;
 
-/// What exact arithmetic says of one model on one row.
-struct Truth<'a> {
+/// The reference results for one model on one row, from exact arithmetic.
+struct Reference<'a> {
+    /// The class that the model should predict.
     class: usize,
-    /// Whether an allowed change of this size can bring another class level with it.
-    can_break: &'a dyn Fn(&Exact) -> bool,
-    /// Whether changes, in their columns' scales, have at most this size. `None` if there is no
-    /// attack.
-    fits: Option<Fits<'a>>,
+    /// Whether an allowed perturbation of the given size can make another class tie with or beat
+    /// `class`.
+    can_reach_boundary: &'a dyn Fn(&Exact) -> bool,
+    /// Whether the given scaled changes have a norm of at most the given size. `None` skips the
+    /// check of `attack`.
+    is_within: Option<NormCheck<'a>>,
 }
 
-/// The four claims of `docs/guarantees.md`.
+/// Checks the four claims of `docs/guarantees.md`: the prediction is exact, the certified radius is
+/// sound, the robust error agrees with the radius, and the attack satisfies every constraint.
 fn check_claims<F: Float>(
     seed: u64,
     model: &AnyModel<F, usize>,
     x: &[f64],
-    mix: &Mix,
-    truth: &Truth<'_>,
+    spec: &ThreatSpec,
+    reference: &Reference<'_>,
 ) {
     let row = Array2::from_shape_fn((1, x.len()), |(_, column)| F::from(x[column]).unwrap());
     let (offsets, indices, values) = compress(&row);
     let sparse = Csr::new(x.len(), &offsets, &indices, &values);
     let label = model.predict(&row).unwrap();
-    assert_eq!(label[0], truth.class, "case {seed}: wrong prediction");
+    assert_eq!(label[0], reference.class, "case {seed}: wrong prediction");
     assert_eq!(model.predict(&sparse).unwrap(), label, "case {seed}: wrong sparse prediction");
 
     let radius = model.certified_radius(&row).unwrap()[0];
-    let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(mix.budgets[label[0].min(1)]);
-    // Even a closed ball of the certified radius must fall short of the boundary. An infinite one
-    // must withstand more than any ratio of two products of floats.
+    let size = |eps: F| exact(eps.to_f64().unwrap()) * &exact(spec.budgets[label[0].min(1)]);
+    // Even the closed ball of the certified radius must not reach the decision boundary. An
+    // infinite radius is tested at a size larger than any ratio of two products of floats.
     let largest = radius.max(model.certified_radius(&sparse).unwrap()[0]);
     let certified = match largest.is_finite() {
         true => size(largest),
         false => size(F::one()) * &exact(f64::MAX).pow(8),
     };
-    assert!(largest.is_zero() || !(truth.can_break)(&certified), "case {seed}: false certificate");
+    assert!(
+        largest.is_zero() || !(reference.can_reach_boundary)(&certified),
+        "case {seed}: false certificate"
+    );
 
     let eps = radius.min(F::max_value());
     for eps in [eps, eps * (F::one() - F::epsilon())] {
@@ -312,35 +352,36 @@ fn check_claims<F: Float>(
         assert_eq!(is_robust, radius > eps, "case {seed}: the error disagrees with the radius");
     }
 
-    let Some(fits) = truth.fits.filter(|_| !radius.is_zero()) else { return };
+    let Some(is_within) = reference.is_within.filter(|_| !radius.is_zero()) else { return };
     let attacked: Array2<F> = model.attack(&row, &label, eps).unwrap();
     let point: Vec<f64> = attacked.iter().map(|value| value.to_f64().unwrap()).collect();
-    let moves: Vec<Exact> =
-        (0..x.len()).map(|j| (exact(point[j]) - &exact(x[j])) / &exact(mix.scales[j])).collect();
+    let changes: Vec<Exact> =
+        (0..x.len()).map(|j| (exact(point[j]) - &exact(x[j])) / &exact(spec.scales[j])).collect();
     let is_in_range = |(value, (low, high)): (&f64, &(f64, f64))| (low..=high).contains(&value);
     assert!(
-        fits(&moves, &size(eps)) && point.iter().zip(&mix.bounds).all(is_in_range),
+        is_within(&changes, &size(eps)) && point.iter().zip(&spec.bounds).all(is_in_range),
         "case {seed}: attack not allowed"
     );
     match model.predict(&attacked) {
         Ok(after) => assert_eq!(after, label, "case {seed}: prediction changed"),
-        // The largest attack may take the score out of the range of floats.
+        // An attack of the largest finite size may overflow the score.
         Err(error) => assert!(matches!(error, Error::Overflow { .. }), "case {seed}: {error}"),
     }
 }
 
-fn check_cases<F: Float>(extreme: i32) {
-    let mut n_heads = 0;
+fn check_cases<F: Float>(max_exponent: i32) {
+    let mut n_multiclass = 0;
     for seed in 0..n_rounding_cases() {
-        check_linear_case::<F>(seed, extreme);
-        check_additive_case::<F>(seed, extreme);
-        n_heads += u64::from(check_head_case::<F>(seed, extreme));
+        check_linear_case::<F>(seed, max_exponent);
+        check_additive_case::<F>(seed, max_exponent);
+        n_multiclass += u64::from(check_multiclass_case::<F>(seed, max_exponent));
     }
     assert!(
-        n_heads >= n_rounding_cases() - n_rounding_cases() / 100,
-        "only {n_heads} heads were checked"
+        n_multiclass >= n_rounding_cases() - n_rounding_cases() / 100,
+        "only {n_multiclass} heads were checked"
     );
 }
+
 #[test]
 fn no_false_certificate_in_f32() {
     check_cases::<f32>(36);
@@ -352,7 +393,7 @@ fn no_false_certificate_in_f64() {
 }
 
 #[test]
-fn the_safety_margin_costs_under_1e_10_of_the_radius() {
+fn the_rounding_allowance_costs_under_1e_10_of_the_radius() {
     let mut rng = rng(0);
     for (columns, p) in
         [3, 30, 300].into_iter().flat_map(|columns| [1.0, 2.0, f64::INFINITY].map(|p| (columns, p)))
@@ -370,10 +411,11 @@ fn the_safety_margin_costs_under_1e_10_of_the_radius() {
                 .unwrap()[0];
             let score =
                 sum(w.iter().zip(&x).map(|(&w, &x)| exact(w) * &exact(x))) + &exact(intercept);
-            // These radii are too small to reach the limits.
+            // These radii are too small to reach the ends of the ranges, so the reference ignores
+            // them.
             assert!(
                 radius < 2.0
-                    && can_gain(
+                    && can_remove_margin(
                         p,
                         w.iter().map(|w| (exact(w.abs()), None)).collect(),
                         &exact(radius * (1.0 + 1e-10)),

@@ -1,3 +1,10 @@
+//! Saving and loading models: round trips, files in every earlier format version, and corrupt
+//! files.
+//!
+//! The files are in `tests/fixtures`, and expected scores and radii follow from the parameters in
+//! them. A list of `(from, to, expected_text)` gives text replacements that corrupt a file, each
+//! with part of the error message that it must cause.
+
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
 
@@ -14,7 +21,7 @@ use crate::support::{
 const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
 const VERSION_2: &str = include_str!("../fixtures/model-v2.json");
 
-/// A file of each kind, with its type's name.
+/// A saved file of each kind of model, with the name of the type that loads it.
 const FILES: [(&str, &str); 8] = [
     (VERSION_1, "RobustLinear"),
     (VERSION_2, "RobustAdditive"),
@@ -39,7 +46,7 @@ fn load_any(json: &str) -> Result<AnyModel<f64, String>> {
     AnyModel::from_json(json)
 }
 
-/// Loads `json` as the type of that place in `FILES`.
+/// Loads `json` as the model type at index `kind` of `FILES`.
 fn load_kind(kind: usize, json: &str) -> Result<AnyModel<f64, String>> {
     match kind {
         0 => RobustLinear::from_json(json).map(AnyModel::Linear),
@@ -58,7 +65,7 @@ fn reloaded<F: Float>(model: &AnyModel<F, i8>) -> AnyModel<F, i8> {
 }
 
 #[test]
-fn every_file_loads_whole_without_its_kind_being_named() {
+fn every_file_loads_as_any_model_and_round_trips() {
     for file in all_files() {
         let fields: Value = file.parse().unwrap();
         // A `Value` sorts its keys, so the kind comes after fields that depend on it.
@@ -86,16 +93,17 @@ fn each_kind_loads_as_its_own_type_and_as_no_other() {
 }
 
 #[test]
-fn a_pairwise_models_own_report_loads() {
+fn the_overall_report_of_a_pairwise_model_loads() {
     let model = load_any(VERSION_5).unwrap();
     let report = model.report().unwrap();
     assert_eq!((report.eps, report.clean_error, report.robust_error), (0.5, 0.125, 0.25));
     assert_eq!(load_any(VERSION_9).unwrap().report(), None);
 }
 
-/// Binary formats store a struct as the list of its fields, and so can JSON.
+/// Binary formats store a struct as a list of values without field names. A JSON array imitates
+/// that here.
 #[test]
-fn a_pairwise_file_without_names_of_fields_has_a_report_only_from_version_5() {
+fn a_pairwise_file_without_field_names_has_a_report_only_from_version_5() {
     let names =
         ["format", "version", "model", "float", "classes", "columns", "pairs", "threat", "report"];
     let list = |fields: &Value| {
@@ -114,7 +122,7 @@ fn a_pairwise_file_without_names_of_fields_has_a_report_only_from_version_5() {
 }
 
 #[test]
-fn every_kind_survives_a_binary_format_without_names_of_fields() {
+fn every_kind_round_trips_through_a_binary_format() {
     for file in all_files() {
         let model = load_any(file).unwrap();
         let loaded: AnyModel<f64, String> =
@@ -124,7 +132,7 @@ fn every_kind_survives_a_binary_format_without_names_of_fields() {
 }
 
 #[test]
-fn calibrations_nest_only_so_deep() {
+fn deeply_nested_calibrations_hit_the_recursion_limit() {
     let (opening, _) = VERSION_4.split_once("\"classifier\":").unwrap();
     let nested = |depth: usize| {
         format!("{opening}\"classifier\":").repeat(depth) + VERSION_1 + &"}".repeat(depth)
@@ -134,7 +142,7 @@ fn calibrations_nest_only_so_deep() {
 }
 
 #[test]
-fn a_piecewise_file_keeps_its_meaning() {
+fn a_piecewise_file_gives_known_results_and_is_validated() {
     let (file, x) = (FILES[5].0, array![[0.0, 1.5, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]]);
     let model = load_any(file).unwrap();
     assert_eq!(model.predict(&x).unwrap().to_vec(), ["ham", "spam", "spam"]);
@@ -144,7 +152,7 @@ fn a_piecewise_file_keeps_its_meaning() {
         epsilon = 1e-12
     );
     assert_eq!(model.report().unwrap().stop, StopReason::Completed);
-    for (from, to, words) in [
+    for (from, to, expected_text) in [
         ("[1, 2]", "[3]", "expected 2 counts of pieces"),
         ("[1, 2]", "[3, 0]", "a class's pieces"),
         ("[1, 2]", "[2, 2]", "expected 4 rows of weights"),
@@ -152,12 +160,12 @@ fn a_piecewise_file_keeps_its_meaning() {
         ("[0.0, -1.0, -1.0]", "[0.0, -1.0]", "expected 3 intercepts"),
         ("\"version\": 6", "\"version\": 3", "has no piecewise models"),
     ] {
-        assert_refused(load_any(&file.replace(from, to)), words);
+        assert_refused(load_any(&file.replace(from, to)), expected_text);
     }
 }
 
 #[test]
-fn a_file_of_trees_keeps_its_meaning() {
+fn a_tree_file_gives_known_results_and_is_validated() {
     let nan = f64::NAN;
     let x =
         array![[5.0, 0.0, 0.0], [0.0, 1.0, 0.0], [nan, nan, 0.0], [0.0, 0.0, nan], [0.0, 9.0, 0.0]];
@@ -170,7 +178,7 @@ fn a_file_of_trees_keeps_its_meaning() {
         epsilon = 1e-12
     );
     assert!(model.to_string().ends_with("if age is missing"));
-    for (from, to, words) in [
+    for (from, to, expected_text) in [
         ("\"low\": 1, \"high\": 2 },", "\"low\": 0, \"high\": 2 },", "a later split"),
         ("\"low\": 3", "\"low\": 2", "no other parent"),
         ("\"low\": 1, \"high\": 2 },", "\"low\": 1, \"high\": 3 },", "the child of another"),
@@ -181,38 +189,40 @@ fn a_file_of_trees_keeps_its_meaning() {
         (", \"age\"", "", "expected 3 names"),
         ("\"version\": 7", "\"version\": 6", "has no trees models"),
     ] {
-        assert_refused(load_any(&file.replacen(from, to, 1)), words);
+        assert_refused(load_any(&file.replacen(from, to, 1)), expected_text);
     }
 }
 
 #[test]
-fn a_file_of_trees_with_categories_keeps_its_meaning() {
+fn a_tree_file_with_categorical_columns_gives_known_results_and_is_validated() {
     let file = include_str!("../fixtures/model-v7-categories.json");
     let model = RobustTrees::<f64, String>::from_json(file).unwrap();
     let x = array![[20.0, 3.0], [20.0, 2.0], [0.0, 1.0]];
     assert_eq!(model.scores(&x).unwrap(), array![1.5, -0.5, -0.0625]);
-    // A switch costs 4, and the last score is within the error of 0.
+    // Changing the level of the categorical column costs 4. The last score is within the file's
+    // `score_error` of 0, so its radius is 0.
     assert_eq!(model.certified_radius(&x).unwrap(), array![4.0, 4.0, 0.0]);
     assert!(model.to_string().ends_with(r#"if channel in {"mail", "web"} and amount ≥ 10"#));
     let parsed = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap();
     assert_eq!(parsed(&model.to_json().unwrap()), in_current_version(file));
-    for (from, to, words) in [
+    for (from, to, expected_text) in [
         ("[2.0, 3.0,", "[3.0, 2.0,", "must rise"),
         ("1, \"levels", "2, \"levels", "number of columns, but is 2"),
         ("0.125", "-0.125", "score_error"),
     ] {
-        assert_refused(load_any(&file.replacen(from, to, 1)), words);
+        assert_refused(load_any(&file.replacen(from, to, 1)), expected_text);
     }
 }
 
 #[test]
-fn files_of_three_classes_keep_their_meaning() {
+fn three_class_files_give_known_results_and_are_validated() {
     let x = array![[0.0, 0.0, 0.0], [3.0, 0.0, 0.0], [0.0, 3.0, 0.0]];
     for (kind, radii) in
         [(2, [1.0, 4.0 / 3.0, 5.0 / 3.0]), (3, [1.0, 2.0, 2.0]), (4, [1.0, 2.0, 0.0])]
     {
         let model = load_kind(kind, FILES[kind].0).unwrap();
-        // In the last file the third row goes round in a circle, and so to the last class.
+        // In the one-vs-one additive model, each class wins one comparison on the third row, and
+        // the tie goes to the last class.
         assert_eq!(model.predict(&x).unwrap().to_vec(), ["ham", "phish", "spam"]);
         assert_relative_eq!(
             model.certified_radius(&x).unwrap(),
@@ -220,18 +230,18 @@ fn files_of_three_classes_keep_their_meaning() {
             max_relative = 1e-12
         );
     }
-    for (kind, from, to, words) in [
+    for (kind, from, to, expected_text) in [
         (2, "[1.0, 0.0, 0.5]", "[1.0, 0.0]", "2 weights for 3 columns"),
         (2, "\"phish\", ", "", "expected 2 rows of weights"),
         (3, "\"phish\", ", "", "expected 1 pairs, found 3"),
         (3, "\"phish\"", "\"ham\"", "distinct labels"),
         (4, "[1.0, 1.0]", "[0.0, 1.0]", "unequal class budgets"),
     ] {
-        assert_refused(load_kind(kind, &FILES[kind].0.replacen(from, to, 1)), words);
+        assert_refused(load_kind(kind, &FILES[kind].0.replacen(from, to, 1)), expected_text);
     }
 }
 
-fn load(json: &str) -> Result<RobustLinear<f64, String>> {
+fn load_linear(json: &str) -> Result<RobustLinear<f64, String>> {
     RobustLinear::from_json(json)
 }
 
@@ -240,13 +250,14 @@ fn load_additive(json: &str) -> Result<RobustAdditive<f64, String>> {
 }
 
 #[test]
-fn whole_moves_are_saved_by_every_kind() {
-    let model = load(VERSION_3).unwrap();
+fn integer_and_one_hot_constraints_are_saved_by_every_kind() {
+    let model = load_linear(VERSION_3).unwrap();
     assert_eq!(model.to_json().unwrap().parse::<Value>().unwrap(), in_current_version(VERSION_3));
-    // A switch takes 3 of the margin of 4.5, and two steps take the rest.
+    // The margin is 4.5. Changing the one-hot level costs 1 and removes 3, and lowering the integer
+    // column by 2 removes the rest.
     let x = array![[3.0, 1.0, 0.0]];
     assert_eq!(model.certified_radius(&x).unwrap()[0], 3.0);
-    assert_refused(load(&VERSION_3.replace("\"version\": 3", "\"version\": 99")), "upgrade");
+    assert_refused(load_linear(&VERSION_3.replace("\"version\": 3", "\"version\": 99")), "upgrade");
 
     for (kind, (file, _)) in FILES.into_iter().enumerate() {
         let model = load_kind(kind, file).unwrap().with_threat(model.threat().clone()).unwrap();
@@ -259,7 +270,7 @@ fn whole_moves_are_saved_by_every_kind() {
 }
 
 #[test]
-fn a_calibrated_file_keeps_its_meaning() {
+fn a_calibrated_file_gives_known_results_and_is_validated() {
     type Filter = Calibrated<RobustLinear<f64, String>>;
     for filter in [Filter::from_json(VERSION_4).unwrap(), serde_json::from_str(VERSION_4).unwrap()]
     {
@@ -271,36 +282,36 @@ fn a_calibrated_file_keeps_its_meaning() {
         let logits = array![2.0_f64 + 0.5 * 2.0 - 1.0, -2.0 - 1.0];
         assert_relative_eq!(spam.column(1), (1.0 + (-logits).exp()).recip(), max_relative = 1e-14);
     }
-    assert_refused(load(VERSION_4), "load it with `Calibrated`");
+    assert_refused(load_linear(VERSION_4), "load it with `Calibrated`");
     assert_refused(Filter::from_json(VERSION_1), "load it with `RobustLinear`");
     assert_refused(
         Calibrated::<RobustAdditive<f64, String>>::from_json(VERSION_4),
         "its model is linear",
     );
-    for (from, to, words) in [
+    for (from, to, expected_text) in [
         ("\"version\": 4", "\"version\": 3", "has no calibrated models"),
         ("[1.0],", "[],", "expected 1 slopes"),
         ("0.5]", "-0.5]", "rising function"),
         ("0.25, ", "", "expected 2 offsets"),
         ("f64", "f32", "holds f32 weights"),
     ] {
-        assert_refused(Filter::from_json(&VERSION_4.replacen(from, to, 1)), words);
+        assert_refused(Filter::from_json(&VERSION_4.replacen(from, to, 1)), expected_text);
     }
 }
 
 #[test]
-fn a_version_2_file_loads_whole() {
+fn a_version_2_additive_file_gives_known_results() {
     let model = load_additive(VERSION_2).unwrap();
     let x = array![[3.0, 1.0, 0.0], [1.0, 0.0, -2.0], [5.0, 0.0, 0.0]];
     assert_eq!(model.scores(&x).unwrap(), array![0.5, 0.75, -0.25]);
-    // Only spam attacks, by taking column 0 to 4 or below 0.5.
+    // Only spam is attacked, by raising column 0 to 4 or lowering it below 0.5.
     let radii = model.certified_radius(&x).unwrap();
     assert_relative_eq!(radii, array![1.0, 0.5, f64::INFINITY], max_relative = 1e-12);
 }
 
 #[test]
-fn faulty_additive_files_are_errors() {
-    for (from, to, words) in [
+fn corrupt_additive_files_are_rejected() {
+    for (from, to, expected_text) in [
         ("\"version\": 2", "\"version\": 99", "upgrade"),
         ("\"version\": 2", "\"version\": 1", "has no additive models"),
         ("additive", "forest", "lacks: \"forest\""),
@@ -309,20 +320,20 @@ fn faulty_additive_files_are_errors() {
         ("0.5, 4.0", "4.0, 0.5", "above the one before"),
         ("1.5, ", "", "expected 3 values"),
     ] {
-        assert_refused(load_additive(&VERSION_2.replacen(from, to, 1)), words);
+        assert_refused(load_additive(&VERSION_2.replacen(from, to, 1)), expected_text);
     }
 }
 
 #[test]
-fn a_version_1_file_loads_whole() {
-    let model = load(VERSION_1).unwrap();
+fn a_version_1_linear_file_gives_known_results() {
+    let model = load_linear(VERSION_1).unwrap();
     assert_eq!(
         (model.weights().to_vec(), model.intercept(), model.report().unwrap().stop),
         (vec![0.5, -0.25, 0.1], -0.125, StopReason::Converged)
     );
     let x = array![[3.0, 1.0, 0.0], [0.0, 1.0, 0.0], [1.0, 0.0, 5.0]];
     assert_eq!(model.predict(&x).unwrap().to_vec(), ["spam", "ham", "spam"]);
-    // Only spam attacks, and only by lowering column 0, which stops at 0.
+    // Only spam is attacked, and only by lowering column 0, whose range ends at 0.
     assert_relative_eq!(
         model.certified_radius(&x).unwrap(),
         array![1.125, f64::INFINITY, f64::INFINITY],
@@ -331,7 +342,7 @@ fn a_version_1_file_loads_whole() {
 }
 
 #[test]
-fn models_load_with_the_same_bits() {
+fn models_round_trip_bit_for_bit() {
     fn check<F: Float>(columns: usize, threat: Threat) {
         let draw = |seed| {
             normals(&mut rng(seed), columns)
@@ -376,9 +387,11 @@ fn fitted_models_load_with_their_reports() {
 }
 
 #[test]
-fn faulty_files_are_errors() {
-    assert!((0..VERSION_1.trim_end().len()).all(|length| load(&VERSION_1[..length]).is_err()));
-    for (from, to, words) in [
+fn corrupt_linear_files_are_rejected() {
+    assert!(
+        (0..VERSION_1.trim_end().len()).all(|length| load_linear(&VERSION_1[..length]).is_err())
+    );
+    for (from, to, expected_text) in [
         ("\"version\": 1,", "\"version\": 2, \"new\": 0,", "version is 2"),
         ("robust-linear", "other", "its format is"),
         ("f64", "f32", "holds f32 weights"),
@@ -390,7 +403,7 @@ fn faulty_files_are_errors() {
         ("0.2,", "1.2,", "impossible"),
         ("budgets", "budget", "unknown field"),
     ] {
-        assert_refused(load(&VERSION_1.replacen(from, to, 1)), words);
+        assert_refused(load_linear(&VERSION_1.replacen(from, to, 1)), expected_text);
     }
 }
 
@@ -401,24 +414,25 @@ fn a_damaged_file_is_a_format_error_or_a_working_model() {
     for file in all_files() {
         let tokens: Vec<&str> = file.split_inclusive([',', '[', ']', ':']).collect();
         let (mut n_refused, mut n_working) = (0, 0);
-        for (place, value) in (0..tokens.len()).flat_map(|place| values.map(|value| (place, value)))
+        for (index, value) in (0..tokens.len()).flat_map(|index| values.map(|value| (index, value)))
         {
-            let (before, after) = (tokens[..place].concat(), tokens[place + 1..].concat());
-            let separator = &tokens[place][tokens[place].len() - 1..];
+            let (before, after) = (tokens[..index].concat(), tokens[index + 1..].concat());
+            let separator = &tokens[index][tokens[index].len() - 1..];
             let damaged = [&before, value, separator, &after].concat();
             match load_any(&damaged) {
                 Err(Error::Format { .. }) => n_refused += 1,
                 Err(other) => panic!("{other:?} for {damaged}"),
-                Ok(model) => n_working += usize::from(certifies_or_names_a_cause(&model)),
+                Ok(model) => n_working += usize::from(can_certify_a_row(&model)),
             }
         }
-        // Refusing every file would pass otherwise, and so would refusing every row.
+        // Without these counts, the test would pass if every file or every row were rejected.
         assert!(n_refused >= tokens.len() && n_working >= 25, "{n_refused}, {n_working}: {file}");
     }
 }
 
-/// Whether it certifies a row. If not, the cause must be one that its new numbers explain.
-fn certifies_or_names_a_cause(model: &AnyModel<f64, String>) -> bool {
+/// Returns whether a model loaded from a damaged file can certify a row. Panics if the model does
+/// not survive a round trip, or fails with an error that a changed parameter cannot explain.
+fn can_certify_a_row(model: &AnyModel<f64, String>) -> bool {
     let saved_again = model.to_json().unwrap();
     assert_eq!(load_any(&saved_again).unwrap().to_json().unwrap(), saved_again);
     let row =
@@ -472,7 +486,7 @@ fn a_label_loads_unchanged_or_not_at_all() {
 fn a_format_that_leaves_out_nulls_loads() {
     let mut file: Value = VERSION_1.parse().unwrap();
     file["report"].as_object_mut().unwrap().remove("bandwidth");
-    assert_eq!(load(&file.to_string()).unwrap().report().unwrap().bandwidth, None);
+    assert_eq!(load_linear(&file.to_string()).unwrap().report().unwrap().bandwidth, None);
     file.as_object_mut().unwrap().remove("report");
-    assert_eq!(load(&file.to_string()).unwrap().report(), None);
+    assert_eq!(load_linear(&file.to_string()).unwrap().report(), None);
 }

@@ -1,10 +1,13 @@
+//! Choosing the bandwidth of a linear fit by cross-validation, and fitting a path of models over
+//! several attack radii.
+
 use robust_linear::synthetic::GaussianPair;
 use robust_linear::{Bandwidth, Lp, RobustLinear};
 
 use crate::support::{assert_refused, bits, overlapping};
 
 #[test]
-fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_step() {
+fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_bandwidth() {
     let truth = GaussianPair::new(&[0.7, 0.7], &ndarray::array![[1.0, 0.0], [0.0, 0.01]]).unwrap();
     let (x, y) = truth.sample::<f64>(3000, 0).unwrap();
     let (builder, candidates) =
@@ -22,8 +25,10 @@ fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_step() {
     assert_refused(builder.cross_validate(&x, &y, 0.6, &candidates, 2000), "the number of folds");
 }
 
+/// The data are pure noise with more columns than rows, so the training error is low and only a
+/// leak could make the validation error low too.
 #[test]
-fn cross_validation_does_not_see_the_held_out_rows() {
+fn cross_validation_does_not_train_on_the_validation_rows() {
     let (x, y) = crate::support::table((60, 100), 0, |rng, _, _| crate::support::normal(rng));
     let choice =
         RobustLinear::builder().cross_validate(&x, &y, 0.0, &[Bandwidth::Auto], 3).unwrap();
@@ -31,7 +36,7 @@ fn cross_validation_does_not_see_the_held_out_rows() {
 }
 
 #[test]
-fn a_path_gives_what_fit_does_however_far_its_radii_go() {
+fn a_path_equals_separate_fits_at_each_radius() {
     let (x, y) = overlapping(3000, 8, 0);
     let radii = [0.5, 0.0, 0.1, 200.0, 0.3, 0.1, 3.2];
     for norm in [Lp::ONE, Lp::TWO, Lp::INFINITY] {

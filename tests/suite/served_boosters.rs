@@ -1,5 +1,8 @@
-//! Imported models against their libraries' decisions. `tests/fixtures/boosters/make_served.py`
-//! wrote the files, and the tests of the example `audit_csv` read the rest of them.
+//! Imported LightGBM, XGBoost and scikit-learn models must predict what the original library
+//! predicts, in cases where the model file is easy to misread.
+//!
+//! `tests/fixtures/boosters/make_served.py` wrote the fixtures. The tests of the `audit_csv`
+//! example cover the fixtures that are not used here.
 
 use ndarray::{Array1, Array2};
 use robust_linear::{Finding, Importer, RobustTrees, TreeArrays};
@@ -7,8 +10,9 @@ use robust_linear::{Finding, Importer, RobustTrees, TreeArrays};
 use crate::support::assert_refused;
 use crate::support::boosters::{bytes, load, rows};
 
-/// The rows of a case whose cells are all numbers, and what the library predicts for them.
-fn case(name: &str) -> (Array2<f64>, Array1<bool>) {
+/// Reads a numeric CSV fixture of 60 rows. Returns the rows and the original library's predictions,
+/// which are in the last column.
+fn rows_and_predictions(name: &str) -> (Array2<f64>, Array1<bool>) {
     let text = String::from_utf8(bytes(&format!("served/{name}.csv"))).unwrap();
     let cells = text.lines().skip(1).flat_map(|line| line.split(','));
     let values = Vec::from_iter(cells.map(|cell| cell.parse::<f64>().unwrap()));
@@ -18,18 +22,18 @@ fn case(name: &str) -> (Array2<f64>, Array1<bool>) {
 }
 
 #[test]
-fn a_classifiers_file_decides_as_the_classifier_does() {
+fn an_imported_xgboost_classifier_matches_its_predictions() {
     for name in ["logitraw", "missing"] {
         let model = RobustTrees::from_xgboost(bytes(&format!("served/{name}.json")), [false, true]);
-        let (x, y) = case(name);
+        let (x, y) = rows_and_predictions(name);
         assert_eq!(model.unwrap().predict(&x).unwrap(), y, "{name}");
     }
 }
 
 #[test]
-fn a_missing_value_that_the_file_lacks_can_be_given() {
+fn a_missing_value_marker_that_the_file_omits_can_be_supplied() {
     let file = String::from_utf8(bytes("served/missing.json")).unwrap().replace("-999,", "NaN,");
-    let (x, y) = case("missing");
+    let (x, y) = rows_and_predictions("missing");
     let predict = |importer: Importer| {
         importer.xgboost(&file, [false, true]).unwrap().model.predict(&x).unwrap()
     };
@@ -38,7 +42,7 @@ fn a_missing_value_that_the_file_lacks_can_be_given() {
 
 #[test]
 fn lightgbm_rounds_an_array_of_integers_to_f32() {
-    let (x, y) = case("integers");
+    let (x, y) = rows_and_predictions("integers");
     let predict = |is_rounded| {
         let importer = Importer::default().f32_rows(is_rounded);
         importer
@@ -66,12 +70,14 @@ fn attacks_on_lightgbm_survive_rounding_to_f32() {
     assert!(attacked.len() > 100 && attacked.iter().all(|&row| after[row] != y[row]));
 }
 
+/// The random forest was exported as `docs/audit.md` describes, from a version of scikit-learn
+/// whose nodes hold class counts. Its two trees often tie.
 #[test]
-fn the_forest_recipe_takes_counts_and_ties() {
+fn an_imported_random_forest_handles_class_counts_and_ties() {
     let file = bytes("served/sklearn-counts.json");
     let (intercept, trees): (f64, Vec<TreeArrays>) = serde_json::from_slice(&file).unwrap();
     let ((x, y), model) = (
-        case("sklearn-counts"),
+        rows_and_predictions("sklearn-counts"),
         RobustTrees::from_trees(1, &trees, intercept, [false, true]).unwrap(),
     );
     assert_eq!(model.predict(&x).unwrap(), y);
@@ -79,7 +85,7 @@ fn the_forest_recipe_takes_counts_and_ties() {
 }
 
 #[test]
-fn an_old_file_is_refused_as_old() {
+fn a_lightgbm_2_1_file_is_rejected_as_too_old() {
     let model = RobustTrees::<f64, _>::from_lightgbm(bytes("served/lightgbm-2.1.txt"), [0, 1]);
     assert_refused(model, "LightGBM 2.1 or earlier");
 }

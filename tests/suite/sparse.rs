@@ -1,3 +1,6 @@
+//! Sparse (CSR) input must give the same results as the equivalent dense table, and malformed
+//! sparse input must be rejected.
+
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2};
 use rand::RngExt;
@@ -6,8 +9,9 @@ use robust_linear::{Bandwidth, Csr, Lp, RobustAdditive, RobustLinear, Threat};
 
 use crate::support::{assert_refused, bits, compress, rng, table};
 
-/// Off-centre rows, some of them empty.
-fn off_centre() -> (Array2<f64>, Array1<i8>) {
+/// Generates a table with many zeros, whose other values lie between 4 and 9, so that its columns
+/// are far from centred. Every 37th row is all zeros.
+fn uncentred_table() -> (Array2<f64>, Array1<i8>) {
     let (mut x, y) = table((600, 6), 0, |rng, y, column| {
         if rng.random_bool([0.9, 0.3][column % 2] + 0.08 * y) {
             5.0 + y + 3.0 * rng.random::<f64>()
@@ -21,7 +25,7 @@ fn off_centre() -> (Array2<f64>, Array1<i8>) {
 
 #[test]
 fn sparse_rows_give_the_dense_results() {
-    let (dense, y) = off_centre();
+    let (dense, y) = uncentred_table();
     let (offsets, indices, values) = compress(&dense);
     let sparse = Csr::new(6, &offsets, &indices, &values);
     for threat in [
@@ -60,8 +64,9 @@ fn sparse_rows_give_the_dense_results() {
 
 #[test]
 fn sparse_rows_give_the_dense_additive_model() {
-    let (x, y) = off_centre();
-    // Zero is then in the middle of some columns, and at either end of others.
+    let (x, y) = uncentred_table();
+    // Shift the non-zero values so that 0 is the minimum of some columns, an interior value of
+    // others, and the maximum of the rest.
     let dense = Array2::from_shape_fn(x.dim(), |(row, column)| match x[(row, column)] {
         0.0 => 0.0,
         value => value - [0.0, 6.0, 12.0][column % 3],
@@ -85,7 +90,7 @@ fn sparse_rows_give_the_dense_additive_model() {
 
 #[test]
 fn unsorted_indices_give_the_sorted_result() {
-    let (dense, y) = off_centre();
+    let (dense, y) = uncentred_table();
     let (offsets, mut indices, mut values) = compress(&dense);
     let expected =
         bits(&RobustLinear::fit(&Csr::new(6, &offsets, &indices, &values), &y, 0.3).unwrap());
@@ -100,9 +105,9 @@ fn unsorted_indices_give_the_sorted_result() {
 }
 
 #[test]
-fn faulty_slices_are_named() {
+fn malformed_csr_input_is_rejected() {
     let model = RobustLinear::from_weights(&[1.0, 1.0], 0.0, [0, 1]).unwrap();
-    for (offsets, indices, words) in [
+    for (offsets, indices, expected_text) in [
         ([0, 0, 2], [1, 1], "row 1 repeats column 1"),
         ([0, 1, 2], [0, 2], "row 1 has a column index outside 0..2"),
         ([0, 1, 2], [-1, 0], "row 0 has a column index outside"),
@@ -110,7 +115,7 @@ fn faulty_slices_are_named() {
         ([1, 1, 2], [0, 1], "offset 0"),
         ([0, 1, 1], [0, 1], "expected 1 sparse values, found 2"),
     ] {
-        assert_refused(model.predict(&Csr::new(2, &offsets, &indices, &[1.0, 2.0])), words);
+        assert_refused(model.predict(&Csr::new(2, &offsets, &indices, &[1.0, 2.0])), expected_text);
     }
     assert_refused(model.predict(&Csr::new(2, &[0, 0, 1], &[1], &[f64::NAN])), "row 1, column 1");
     let never_zero = model.with_threat(Threat::default().range(.., 1.0, 2.0)).unwrap();
@@ -121,7 +126,7 @@ fn faulty_slices_are_named() {
 }
 
 #[test]
-fn a_table_too_wide_to_densify_fits() {
+fn a_table_too_wide_to_densify_can_be_fitted() {
     let (mut rng, (rows, columns)) = (rng(0), (20_000, 100_000));
     let y = Array1::from_shape_fn(rows, |row| row % 2);
     let indices: Vec<usize> = (0..rows)
@@ -141,8 +146,8 @@ fn a_table_too_wide_to_densify_fits() {
 
 #[cfg(feature = "sprs")]
 #[test]
-fn sprs_matrices_and_their_views_are_rows() {
-    let (dense, y) = off_centre();
+fn sprs_csr_matrices_and_their_views_are_accepted() {
+    let (dense, y) = uncentred_table();
     let (offsets, indices, values) = compress(&dense);
     let (model, matrix) = (
         RobustLinear::fit(&dense, &y, 0.3).unwrap(),

@@ -1,4 +1,5 @@
-//! Which cells count as one category, one label, or a number.
+//! How a schema interprets text cells: which spellings count as the same level or label, and which
+//! count as numbers.
 
 use robust_linear::pipeline::{Pipeline, Schema, SchemaBuilder, Spelling, Word};
 use robust_linear::{Error, Result};
@@ -6,34 +7,36 @@ use serde_json::Value;
 
 use crate::support::{assert_refused, in_current_version};
 
-/// The schema of one column `a`, which holds each of the `cells` so many times.
+/// Learns the schema of a table with one feature column, `a`. `cells` lists its values as
+/// `(text, number of rows)`.
 fn learn(builder: SchemaBuilder, cells: &[(&str, usize)]) -> Result<Schema> {
     let records = cells.iter().flat_map(|&(cell, count)| vec![[cell, "y"]; count]);
     builder.learn(["a", "ok"], records, "ok")
 }
 
+/// Returns the levels of the schema's first column, which must be categorical.
 fn levels(schema: Result<Schema>) -> Vec<String> {
     schema.unwrap().columns()[0].levels().unwrap().iter().map(Word::to_string).collect()
 }
 
 #[test]
 fn codes_keep_their_digits() {
-    let of = |cells: &[&str]| {
+    let levels_of = |cells: &[&str]| {
         levels(learn(
             Schema::builder().categories(["a"]),
-            &Vec::from_iter(cells.iter().map(|&own| (own, 9))),
+            &Vec::from_iter(cells.iter().map(|&cell| (cell, 9))),
         ))
     };
     let ids = ["9000000000000000001", "9000000000000000002", "9000000000000000003"];
-    assert_eq!(of(&ids), ids);
+    assert_eq!(levels_of(&ids), ids);
     assert_refused(learn(Schema::builder(), &ids.map(|id| (id, 9))), "too many digits");
     let codes = ["0042", "042", "250.1", "250.10", "V27"];
-    assert_eq!(of(&codes), codes);
-    assert_eq!(of(&["1", "1.0", "1.00", "01.0"]), ["01.0", "1", "1.00"]);
+    assert_eq!(levels_of(&codes), codes);
+    assert_eq!(levels_of(&["1", "1.0", "1.00", "01.0"]), ["01.0", "1", "1.00"]);
 }
 
 #[test]
-fn a_stray_spelling_is_merged_and_listed_and_a_common_one_is_refused() {
+fn a_rare_variant_spelling_is_merged_with_a_warning_and_a_common_one_is_rejected() {
     let stray = learn(Schema::builder(), &[("Spam", 3), ("spam", 97), ("ham", 9)]);
     assert!(stray.as_ref().unwrap().warnings()[0].contains("\"Spam\" as \"spam\" (3 of 100 rows)"));
     assert_eq!(levels(stray), ["ham", "spam"]);
@@ -71,7 +74,7 @@ fn amounts_with_units_are_refused_and_codes_are_not() {
 }
 
 #[test]
-fn a_missing_label_is_no_class() {
+fn a_missing_label_is_an_error_rather_than_a_class() {
     let encode = |spelling: Spelling, labels: [&str; 3]| {
         let records = labels.map(|label| ["2", label]);
         Schema::builder()
@@ -79,9 +82,9 @@ fn a_missing_label_is_no_class() {
             .learn(["a", "ok"], records, "ok")?
             .encode(["a", "ok"], records)
     };
-    for gap in ["?", "NA", "null", ""] {
+    for missing in ["?", "NA", "null", ""] {
         assert!(matches!(
-            encode(Spelling::default(), ["x", "y", gap]),
+            encode(Spelling::default(), ["x", "y", missing]),
             Err(Error::Cell { row: Some(2), .. })
         ));
     }
@@ -91,9 +94,10 @@ fn a_missing_label_is_no_class() {
     assert_refused(encode(marker(), ["0", "1", "-1"]), "missing label");
 }
 
-/// The two files differ in little but the matching of `job`, whose level `cook` adds 4 to the score.
+/// The version 8 file matches the levels of `job` loosely, and the version 9 file matches them
+/// exactly. A cell that matches the level `cook` adds 4 to the score.
 #[test]
-fn a_pipeline_matches_cells_as_its_version_did() {
+fn a_saved_pipeline_keeps_the_level_matching_of_its_format_version() {
     let score = |json: &str, level: &str, cell: &str| {
         let pipeline = Pipeline::<String>::from_json(&json.replace("cook", level)).unwrap();
         let record =

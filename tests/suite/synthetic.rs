@@ -1,3 +1,6 @@
+//! The synthetic distributions. Their exact robust risks are checked against known values, a grid
+//! search and large samples.
+
 use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, array};
 use robust_linear::baselines::separation;
@@ -49,7 +52,7 @@ fn the_bayes_risk_matches_brute_force_in_the_plane() {
 }
 
 #[test]
-fn samples_have_the_exact_risk() {
+fn the_error_on_a_large_sample_matches_the_exact_risk() {
     let truth = GaussianPair::new(&[1.0, -0.4, 0.2], &correlated(3)).unwrap();
     let (x, y) = truth.sample::<f64>(200_000, 0).unwrap();
     let model = RobustLinear::from_weights(&[1.0, -0.8, 0.3], 0.4, [-1, 1])

@@ -1,41 +1,43 @@
-//! Random mixes of the threat options, against an independent search.
+//! Linear models under combinations of threat options: scales, ranges, direction constraints and
+//! class budgets. Attacks are checked against a random search, and fits against a grid search.
 
 use ndarray::{Array1, Array2, array};
 use proptest::prelude::*;
 use rand::RngExt;
 use robust_linear::{Lp, RobustLinear, Threat};
 
-use crate::support::threats::Mix;
+use crate::support::threats::ThreatSpec;
 use crate::support::{cases, dot, lp, normal, normals, rng, table};
 
 proptest! {
     #![proptest_config(cases(400))]
 
     #[test]
-    fn attacks_are_allowed_and_worst_and_start_to_work_at_the_radius(seed: u64, columns in 1_usize..6, p in prop::sample::select(vec![1.0, 1.5, 2.0, 4.0, f64::INFINITY])) {
+    fn attacks_are_feasible_and_optimal_and_succeed_just_beyond_the_radius(seed: u64, columns in 1_usize..6, p in prop::sample::select(vec![1.0, 1.5, 2.0, 4.0, f64::INFINITY])) {
         let mut rng = rng(seed);
         let (x, w, eps) = (normals(&mut rng, columns), normals(&mut rng, columns), rng.random_range(0.0..2.0));
-        let mix = Mix::random(&mut rng, Threat::new(lp(p)), &x, |limit| limit);
-        let model = RobustLinear::from_weights(&w, 0.5 * normal(&mut rng) - dot(&w, &x), [-1.0, 1.0]).unwrap().with_threat(mix.threat.clone()).unwrap();
+        let spec = ThreatSpec::random(&mut rng, Threat::new(lp(p)), &x, |limit| limit);
+        let model = RobustLinear::from_weights(&w, 0.5 * normal(&mut rng) - dot(&w, &x), [-1.0, 1.0]).unwrap().with_threat(spec.threat.clone()).unwrap();
         let row = Array2::from_shape_vec((1, columns), x.clone()).unwrap();
 
-        for (y, budget) in [-1.0, 1.0].into_iter().zip(mix.budgets) {
+        for (y, budget) in [-1.0, 1.0].into_iter().zip(spec.budgets) {
             let (point, signed) = (model.attack(&row, &[y], eps).unwrap().row(0).to_vec(), w.iter().map(|w| y * w).collect::<Vec<f64>>());
-            prop_assert!(point.iter().zip(&mix.bounds).all(|(value, (low, high))| (low..=high).contains(&value)));
-            prop_assert!(mix.size(lp(p), &x, &point) <= budget * eps);
-            prop_assert!(dot(&signed, &point) <= mix.search(&mut rng, lp(p), &x, &signed, budget * eps) + 1e-10);
+            prop_assert!(point.iter().zip(&spec.bounds).all(|(value, (low, high))| (low..=high).contains(&value)));
+            prop_assert!(spec.perturbation_size(lp(p), &x, &point) <= budget * eps);
+            prop_assert!(dot(&signed, &point) <= spec.random_search_minimum(&mut rng, lp(p), &x, &signed, budget * eps) + 1e-10);
         }
 
         let (label, radius) = (model.predict(&row).unwrap(), model.certified_radius(&row).unwrap()[0]);
-        let holds = |eps: f64| model.predict(&model.attack(&row, &label, eps).unwrap()).unwrap() == label;
-        prop_assert!(holds(radius.min(1e9) * (1.0 - 1e-9)));
-        prop_assert!(radius.is_infinite() || !holds(radius * (1.0 + 1e-6)));
+        let keeps_label = |eps: f64| model.predict(&model.attack(&row, &label, eps).unwrap()).unwrap() == label;
+        prop_assert!(keeps_label(radius.min(1e9) * (1.0 - 1e-9)));
+        prop_assert!(radius.is_infinite() || !keeps_label(radius * (1.0 + 1e-6)));
     }
 }
 
 #[test]
-fn the_model_leans_on_what_the_attacker_cannot_use() {
-    // Column 0 tells more but can be pushed over, and column 1 is in other units.
+fn the_fit_relies_on_columns_that_the_attacker_cannot_exploit() {
+    // Column 0 is more informative, but an attack of 5 overwhelms it. Column 1 is noisier, and its
+    // scale is 10,000 times as large.
     let (x, y) = table((2000, 2), 0, |rng, y, column| {
         [y + 0.3 * normal(rng), 1e4 * (y + normal(rng))][column]
     });
@@ -61,7 +63,7 @@ fn the_model_leans_on_what_the_attacker_cannot_use() {
 }
 
 #[test]
-fn training_under_a_mix_is_as_good_as_a_search_of_the_plane() {
+fn training_under_combined_constraints_matches_a_grid_search() {
     for (seed, p) in (0..24).zip([1.0, 1.5, 2.0, f64::INFINITY].into_iter().cycle()) {
         let (x, y) = table((1500, 2), seed, |rng, y, column| {
             ([0.8, -0.6][column] * y + 0.6 * normal(rng)).clamp(-1.2, 1.2)
@@ -77,14 +79,15 @@ fn training_under_a_mix_is_as_good_as_a_search_of_the_plane() {
                 .only_fall(seed as usize % 2)
                 .positive_budget(p.min(3.0)),
         };
-        let margins_at = |angle: f64| {
+        // The reference is a grid search over the angle of the weights and over the intercept.
+        let attacked_scores_at = |angle: f64| {
             let model = RobustLinear::from_weights(&array![angle.cos(), angle.sin()], 0.0, [-1, 1])
                 .unwrap()
                 .with_threat(threat.clone())
                 .unwrap();
             model.scores(&model.attack(&x, &y, 0.5).unwrap()).unwrap()
         };
-        let least_errors = |scores: Array1<f64>| {
+        let min_errors = |scores: Array1<f64>| {
             (-40..40)
                 .map(|step| {
                     scores
@@ -99,7 +102,7 @@ fn training_under_a_mix_is_as_good_as_a_search_of_the_plane() {
         };
         let best = (-12..=4)
             .filter_map(|step| {
-                least_errors(margins_at(f64::from(step) * std::f64::consts::PI / 16.0))
+                min_errors(attacked_scores_at(f64::from(step) * std::f64::consts::PI / 16.0))
             })
             .min()
             .unwrap() as f64

@@ -1,6 +1,11 @@
-//! Small sums of rules, against a list of every cell that the attacker can reach.
+//! Certificates, attacks and explanations of small tree ensembles, checked against brute force.
 //!
-//! All numbers are multiples of 1/4, so sums are exact, and ties and values on thresholds are common.
+//! Each model is a sum of rules, where a rule adds a value to the score if all its conditions hold.
+//! The thresholds divide the input space into cells of constant score, and the reference tries a
+//! point in every cell that the attacker can reach.
+//!
+//! All numbers are multiples of 1/4, so sums are exact, and ties and values on thresholds are
+//! common.
 
 use std::slice::from_ref;
 
@@ -16,38 +21,43 @@ use crate::support::cells::combinations;
 use crate::support::{Rng, assert_refused, compress, lp, rng};
 
 const CASES: u64 = 1500;
-/// A continuous value falls below a threshold by this much, which stands for next to nothing.
-const HAIR: f64 = 1.0 / (1 << 30) as f64;
+/// A negligible distance. To get below a threshold, a continuous column moves to the threshold
+/// minus this.
+const TINY: f64 = 1.0 / (1 << 30) as f64;
 const TOLERANCE: f64 = 1e-7;
 
-fn quarters(rng: &mut Rng, most: i32) -> f64 {
-    f64::from(rng.random_range(-most..=most)) / 4.0
+/// Draws a multiple of 1/4 between `-max_quarters / 4` and `max_quarters / 4`.
+fn random_quarters(rng: &mut Rng, max_quarters: i32) -> f64 {
+    f64::from(rng.random_range(-max_quarters..=max_quarters)) / 4.0
 }
 
-/// The values of a column or of a one-hot group after a move, and the size of that.
-type Move = (Vec<f64>, f64);
+/// The new values of one or more columns, and the size of the change that reaches them.
+type Change = (Vec<f64>, f64);
 
-/// A random model, a row and a threat model.
+/// A test case: a random model, a row `x` and a threat model.
 struct Case {
     rules: Vec<Rule<f64>>,
     model: RobustTrees<f64, bool>,
     x: Vec<f64>,
+    /// The exponent of the attacker's ℓp norm.
     p: f64,
+    /// The multiples of ε that apply to the negative and the positive class.
     budgets: [f64; 2],
-    /// A point of each cell that each column or group can reach. The first is the row's own.
-    sites: Vec<Vec<Move>>,
+    /// For each column or one-hot group, a change into every interval or level that it can reach.
+    /// The first entry leaves the row unchanged.
+    changes_by_variable: Vec<Vec<Change>>,
 }
 
 fn holds(rule: &Rule<f64>, point: &[f64]) -> bool {
-    rule.conditions.iter().all(|test| match point[test.column] {
-        value if value.is_nan() => test.missing,
-        value => test.low <= value && value < test.high,
+    rule.conditions.iter().all(|condition| match point[condition.column] {
+        value if value.is_nan() => condition.missing,
+        value => condition.low <= value && value < condition.high,
     })
 }
 
 fn random_rule(rng: &mut Rng, n_columns: usize) -> Rule<f64> {
     let condition = |rng: &mut Rng| {
-        let (column, threshold) = (rng.random_range(0..n_columns), quarters(rng, 4));
+        let (column, threshold) = (rng.random_range(0..n_columns), random_quarters(rng, 4));
         match rng.random_range(0..12) {
             0 => Condition::missing(column),
             1 => Condition::at_least(column, f64::NEG_INFINITY),
@@ -57,24 +67,27 @@ fn random_rule(rng: &mut Rng, n_columns: usize) -> Rule<f64> {
             _ => Condition::below(column, threshold),
         }
     };
-    Rule::new(Vec::from_iter((0..rng.random_range(1..4)).map(|_| condition(rng))), quarters(rng, 6))
+    Rule::new(
+        Vec::from_iter((0..rng.random_range(1..4)).map(|_| condition(rng))),
+        random_quarters(rng, 6),
+    )
 }
 
 impl Case {
     fn random(rng: &mut Rng, p: f64, may_have_group: bool) -> Self {
         let budgets = [0, 1].map(|_| *[1.0, 1.0, 1.0, 0.5, 2.0].choose(rng).unwrap());
         let mut threat = Threat::new(lp(p)).negative_budget(budgets[0]).positive_budget(budgets[1]);
-        let (mut x, mut scales, mut sites) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut x, mut scales, mut changes_by_variable) = (Vec::new(), Vec::new(), Vec::new());
         for column in 0..rng.random_range(2..4) {
-            let (scale, is_whole) =
+            let (scale, is_integer) =
                 (*[1.0, 1.0, 0.5, 2.0].choose(rng).unwrap(), rng.random_bool(0.25));
-            let value = match is_whole {
+            let value = match is_integer {
                 _ if rng.random_bool(0.15) => f64::NAN,
-                true => quarters(rng, 4).round(),
-                false => quarters(rng, 4),
+                true => random_quarters(rng, 4).round(),
+                false => random_quarters(rng, 4),
             };
             let (mut low, mut high) = (-2.0, 2.0);
-            threat = if is_whole { threat.whole(column) } else { threat };
+            threat = if is_integer { threat.whole(column) } else { threat };
             match rng.random_range(0..8) {
                 0 => (threat, low) = (threat.only_rise(column), value),
                 1 => (threat, high) = (threat.only_fall(column), value),
@@ -84,40 +97,45 @@ impl Case {
             }
             let edges = (-8..=8).map(|quarter| f64::from(quarter) / 4.0);
             let points =
-                edges.map(|edge| if edge > value || is_whole { edge } else { edge - HAIR });
+                edges.map(|edge| if edge > value || is_integer { edge } else { edge - TINY });
             let allowed = points.filter(|&to| {
-                let limit = if is_whole { 2.0 } else { 1.1 };
+                let limit = if is_integer { 2.0 } else { 1.1 };
                 (low..=high).contains(&to)
                     && to.abs() <= limit
-                    && (!is_whole || to.fract() == 0.0)
+                    && (!is_integer || to.fract() == 0.0)
                     && !value.is_nan()
             });
-            let moves = allowed.map(|to| (vec![to], (to - value).abs() / scale));
-            sites.push([(vec![value], 0.0)].into_iter().chain(moves).collect());
+            let changes = allowed.map(|to| (vec![to], (to - value).abs() / scale));
+            changes_by_variable.push([(vec![value], 0.0)].into_iter().chain(changes).collect());
             x.push(value);
             scales.push(scale);
         }
         if may_have_group && rng.random() {
-            let (start, own, cost) =
+            let (start, current_level, cost) =
                 (x.len(), rng.random_range(0..4), *[0.25, 1.0].choose(rng).unwrap());
             let frozen = rng.random_range(0..12);
             threat = threat.one_hot(start..start + 3, cost);
             threat = if frozen < 3 { threat.freeze(start + frozen) } else { threat };
             // The last level is all zeros.
-            let level = |on: usize| Vec::from_iter((0..3).map(|place| f64::from(place == on)));
+            let level = |on: usize| Vec::from_iter((0..3).map(|index| f64::from(index == on)));
             let is_free = |level: usize| level != frozen || level == 3;
-            let others = (0..4).filter(|&other| other != own && is_free(own) && is_free(other));
-            sites.push(
-                [(level(own), 0.0)].into_iter().chain(others.map(|on| (level(on), cost))).collect(),
+            let others = (0..4).filter(|&other| {
+                other != current_level && is_free(current_level) && is_free(other)
+            });
+            changes_by_variable.push(
+                [(level(current_level), 0.0)]
+                    .into_iter()
+                    .chain(others.map(|on| (level(on), cost)))
+                    .collect(),
             );
-            x.extend(level(own));
+            x.extend(level(current_level));
             scales.extend([1.0; 3]);
         }
         let rules = Vec::from_iter((0..rng.random_range(1..8)).map(|_| random_rule(rng, x.len())));
         let model =
-            RobustTrees::from_rules(x.len(), rules.clone(), quarters(rng, 3), [false, true]);
+            RobustTrees::from_rules(x.len(), rules.clone(), random_quarters(rng, 3), [false, true]);
         let model = model.unwrap().with_threat(threat.scales(scales)).unwrap();
-        Self { rules, model, x, p, budgets, sites }
+        Self { rules, model, x, p, budgets, changes_by_variable }
     }
 
     fn row(&self) -> Array2<f64> {
@@ -133,54 +151,62 @@ impl Case {
         self.score(&self.x) >= 0.0
     }
 
-    /// Each point with the ε at which a row of this `label` reaches it.
-    fn points(&self, label: bool) -> Vec<Move> {
-        let join = |moves: Vec<Move>| {
-            let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = moves.into_iter().unzip();
+    /// Returns every reachable point, with the ε that a row of this `label` needs to reach it.
+    fn points(&self, label: bool) -> Vec<Change> {
+        let join = |changes: Vec<Change>| {
+            let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = changes.into_iter().unzip();
             (values.concat(), lp(self.p).norm(&sizes) / self.budgets[usize::from(label)])
         };
-        combinations(&self.sites).into_iter().map(join).collect()
+        combinations(&self.changes_by_variable).into_iter().map(join).collect()
     }
 
-    /// The least ε that reaches a point with such a score.
-    fn least_eps(&self, is_wanted: impl Fn(f64) -> bool) -> f64 {
+    /// Returns the minimum ε that reaches a point whose score satisfies `is_wanted`, or ∞ if there
+    /// is no such point.
+    fn min_eps(&self, is_wanted: impl Fn(f64) -> bool) -> f64 {
         let points = self.points(self.label()).into_iter();
         points
             .filter(|(point, _)| is_wanted(self.score(point)))
-            .fold(f64::INFINITY, |least, (_, eps)| least.min(eps))
+            .fold(f64::INFINITY, |minimum, (_, eps)| minimum.min(eps))
     }
 
-    /// The least ε at which the margin is gone if the attacker may move anew for each rule that
-    /// tests several columns, and once for all the others.
-    fn radius_rule_by_rule(&self) -> f64 {
+    /// Returns the radius that the per-tree bound should give. It is the minimum ε at which the
+    /// margin is at most 0, if the attacker may choose a separate perturbation for each
+    /// multi-column rule, and one more for all single-column rules together.
+    fn per_tree_bound_radius(&self) -> f64 {
         let sign = if self.label() { 1.0 } else { -1.0 };
-        let is_joint = |rule: &&Rule<f64>| {
-            rule.conditions.iter().any(|test| test.column != rule.conditions[0].column)
+        let is_multi_column = |rule: &&Rule<f64>| {
+            rule.conditions.iter().any(|condition| condition.column != rule.conditions[0].column)
         };
-        let (joint, steps): (Vec<_>, Vec<_>) = self.rules.iter().partition(is_joint);
+        let (multi_column, single_column): (Vec<_>, Vec<_>) =
+            self.rules.iter().partition(is_multi_column);
         let points = self.points(self.label());
         let margin = |eps: f64| {
-            let least = |rules: &[&Rule<f64>]| {
+            let minimum = |rules: &[&Rule<f64>]| {
                 let sum = |point: &[f64]| {
                     rules.iter().map(|rule| sign * rule.value * f64::from(holds(rule, point))).sum()
                 };
-                let within = points.iter().filter(|(_, own)| *own <= eps);
+                let within = points.iter().filter(|(_, needed)| *needed <= eps);
                 within.map(|(point, _)| sum(point)).fold(f64::INFINITY, f64::min)
             };
-            sign * self.model.intercept() + least(&steps) + joint.chunks(1).map(least).sum::<f64>()
+            sign * self.model.intercept()
+                + minimum(&single_column)
+                + multi_column.chunks(1).map(minimum).sum::<f64>()
         };
         let mut sizes = Vec::from_iter(points.iter().map(|&(_, eps)| eps));
         sizes.sort_by(f64::total_cmp);
         sizes.get(sizes.partition_point(|&eps| margin(eps) > 0.0)).copied().unwrap_or(f64::INFINITY)
     }
 
-    /// The ε that a change to this `point` needs, which must be one that the rules allow.
-    fn eps_of(&self, point: &[f64], label: bool) -> f64 {
+    /// Returns the ε that a row of this `label` needs to reach `point`. Panics if the threat model
+    /// does not allow the point.
+    fn eps_to_reach(&self, point: &[f64], label: bool) -> f64 {
         let is_same =
-            |(a, b): (&f64, &f64)| (a - b).abs() <= 2.0 * HAIR || (a.is_nan() && b.is_nan());
-        let alike =
-            self.points(label).into_iter().filter(|(own, _)| own.iter().zip(point).all(is_same));
-        alike.map(|(_, eps)| eps).reduce(f64::min).expect("the attack breaks a rule")
+            |(a, b): (&f64, &f64)| (a - b).abs() <= 2.0 * TINY || (a.is_nan() && b.is_nan());
+        let alike = self
+            .points(label)
+            .into_iter()
+            .filter(|(candidate, _)| candidate.iter().zip(point).all(is_same));
+        alike.map(|(_, eps)| eps).reduce(f64::min).expect("the attack violates a constraint")
     }
 }
 
@@ -188,7 +214,7 @@ fn is_near(a: f64, b: f64) -> bool {
     a == b || (a - b).abs() < TOLERANCE
 }
 
-fn random_norm(rng: &mut Rng) -> f64 {
+fn random_exponent(rng: &mut Rng) -> f64 {
     *[1.0, 2.0, f64::INFINITY, f64::INFINITY].choose(rng).unwrap()
 }
 
@@ -196,12 +222,12 @@ fn random_norm(rng: &mut Rng) -> f64 {
 fn radii_are_exact_and_agree_with_evaluations_and_sparse_rows() {
     for seed in 0..CASES {
         let rng = &mut rng(seed);
-        let p = random_norm(rng);
+        let p = random_exponent(rng);
         let case = Case::random(rng, p, true);
         let (model, row, label) = (&case.model, case.row(), case.label());
         assert_eq!(model.scores(&row).unwrap()[0], case.score(&case.x), "case {seed}");
         let radius = model.certified_radius(&row).unwrap()[0];
-        let truth = case.least_eps(|score| score == 0.0 || (score > 0.0) != label);
+        let truth = case.min_eps(|score| score == 0.0 || (score > 0.0) != label);
         assert!(radius <= truth, "case {seed}: {radius} > {truth}");
         assert!(is_near(radius, truth), "case {seed}: {radius} for {truth}");
 
@@ -219,19 +245,23 @@ fn radii_are_exact_and_agree_with_evaluations_and_sparse_rows() {
 }
 
 #[test]
-fn plain_bounds_under_l_infinity_are_those_of_brute_force_rule_by_rule() {
+fn per_tree_bounds_under_l_infinity_match_brute_force() {
     let mut n_compared = 0;
     for seed in 0..CASES {
         let case = Case::random(&mut rng(seed), f64::INFINITY, false);
         let radius = case.model.with_search_budget(0).certified_radius(&case.row()).unwrap()[0];
-        let expected = case.radius_rule_by_rule();
-        // The bound looks at each test alone, so it cannot see that two of them leave no value.
-        let has_two_tests_of_a_column = |rule: &Rule<f64>| {
-            let tests = &rule.conditions;
-            (1..tests.len())
-                .any(|place| tests[..place].iter().any(|test| test.column == tests[place].column))
+        let expected = case.per_tree_bound_radius();
+        // The bound considers each condition separately, so it misses cases where two conditions on
+        // one column cannot both hold. It may then be lower than the reference.
+        let repeats_a_column = |rule: &Rule<f64>| {
+            let conditions = &rule.conditions;
+            (1..conditions.len()).any(|index| {
+                conditions[..index]
+                    .iter()
+                    .any(|condition| condition.column == conditions[index].column)
+            })
         };
-        if !case.rules.iter().any(has_two_tests_of_a_column) {
+        if !case.rules.iter().any(repeats_a_column) {
             assert!(is_near(radius, expected), "case {seed}: {radius} for {expected}");
             n_compared += 1;
         }
@@ -241,21 +271,22 @@ fn plain_bounds_under_l_infinity_are_those_of_brute_force_rule_by_rule() {
 }
 
 #[test]
-fn attacks_are_the_worst_of_all_and_probabilities_hold_them() {
+fn attacks_are_optimal_and_stay_within_the_probability_range() {
     for seed in 0..CASES {
         let rng = &mut rng(seed);
-        let (p, label) = (random_norm(rng), rng.random());
+        let (p, label) = (random_exponent(rng), rng.random());
         let case = Case::random(rng, p, true);
-        // Quarters reach thresholds exactly. A sum of squares would be rounded.
-        let eps = quarters(rng, 6).abs() + if p == 2.0 { 0.01 } else { 0.0 };
+        // Multiples of 1/4 reach thresholds exactly. Under ℓ2 the norm is rounded, so an offset
+        // keeps ε away from such ties.
+        let eps = random_quarters(rng, 6).abs() + if p == 2.0 { 0.01 } else { 0.0 };
         let sign = if label { 1.0 } else { -1.0 };
-        let within = case.points(label).into_iter().filter(|&(_, own)| own <= eps);
+        let within = case.points(label).into_iter().filter(|&(_, needed)| needed <= eps);
         let worst =
             within.map(|(point, _)| sign * case.score(&point)).fold(f64::INFINITY, f64::min);
 
         let attacked = case.model.attack(&case.row(), &[label], eps).unwrap();
         let point = attacked.as_slice().unwrap();
-        assert!(case.eps_of(point, label) <= eps + TOLERANCE, "case {seed}: too large");
+        assert!(case.eps_to_reach(point, label) <= eps + TOLERANCE, "case {seed}: too large");
         assert_eq!(sign * case.score(point), worst, "case {seed}: not the worst");
 
         if seed % 10 == 0 {
@@ -269,17 +300,17 @@ fn attacks_are_the_worst_of_all_and_probabilities_hold_them() {
 }
 
 #[test]
-fn evasions_are_the_cheapest_of_all() {
+fn the_cheapest_evasion_matches_brute_force() {
     for seed in 0..CASES / 2 {
         let rng = &mut rng(seed);
-        let p = random_norm(rng);
+        let p = random_exponent(rng);
         let case = Case::random(rng, p, true);
-        let expected = case.least_eps(|score| (score >= 0.0) != case.label());
+        let expected = case.min_eps(|score| (score >= 0.0) != case.label());
         let found = case.model.cheapest_evasion(&case.row()).unwrap().remove(0).map(|edits| {
             let mut point = case.x.clone();
             edits.iter().for_each(|edit| point[edit.column] = edit.to);
             assert_ne!(case.score(&point) >= 0.0, case.label(), "case {seed}");
-            case.eps_of(&point, case.label())
+            case.eps_to_reach(&point, case.label())
         });
         assert!(
             is_near(found.unwrap_or(f64::INFINITY), expected),
@@ -288,47 +319,50 @@ fn evasions_are_the_cheapest_of_all() {
     }
 }
 
-/// Beside one row, a set of columns is worth the score with their values put into that row.
+/// With one background row, the value of a set of columns is the score of the background row after
+/// those columns are copied into it from the explained row.
 #[test]
-fn reasons_beside_one_row_are_shapley_values_by_their_definition() {
+fn contributions_with_one_background_row_match_the_definition_of_shapley_values() {
     for seed in 0..CASES / 5 {
         let rng = &mut rng(seed);
         let case = Case::random(rng, f64::INFINITY, true);
         let n = case.x.len();
-        let usual = Array2::from_shape_simple_fn((1, n), || {
-            if rng.random_bool(0.2) { f64::NAN } else { quarters(rng, 4) }
+        let background = Array2::from_shape_simple_fn((1, n), || {
+            if rng.random_bool(0.2) { f64::NAN } else { random_quarters(rng, 4) }
         });
         let sign = if case.label() { 1.0 } else { -1.0 };
-        let worth = |set: usize| {
+        let coalition_value = |set: usize| {
             let value = |column: usize| {
-                if set >> column & 1 == 1 { case.x[column] } else { usual[(0, column)] }
+                if set >> column & 1 == 1 { case.x[column] } else { background[(0, column)] }
             };
             sign * case.score(&Vec::from_iter((0..n).map(value)))
         };
         let factorial = |k: usize| (1..=k).product::<usize>() as f64;
-        let why = case.model.explain(&case.row(), &usual).unwrap().remove(0);
-        assert_eq!(why.baseline, worth(0), "case {seed}");
+        let explanation = case.model.explain(&case.row(), &background).unwrap().remove(0);
+        assert_eq!(explanation.baseline, coalition_value(0), "case {seed}");
         for column in 0..n {
             let term = |set: usize| {
                 let size = set.count_ones() as usize;
-                (worth(set | 1 << column) - worth(set)) * factorial(size) * factorial(n - 1 - size)
+                (coalition_value(set | 1 << column) - coalition_value(set))
+                    * factorial(size)
+                    * factorial(n - 1 - size)
                     / factorial(n)
             };
             let expected: f64 = (0..1 << n).filter(|set| set >> column & 1 == 0).map(term).sum();
-            let found = why.contributions.iter().find(|(own, _)| *own == column);
-            assert_abs_diff_eq!(found.map_or(0.0, |&(_, share)| share), expected, epsilon = 1e-12);
+            let found = explanation.contributions.iter().find(|(index, _)| *index == column);
+            assert_abs_diff_eq!(found.map_or(0.0, |&(_, value)| value), expected, epsilon = 1e-12);
         }
     }
 }
 
 #[test]
-fn a_models_own_rules_and_its_cast_give_its_scores() {
+fn the_listed_rules_and_the_f32_cast_reproduce_the_scores() {
     for seed in 0..CASES / 5 {
         let case = Case::random(&mut rng(seed), f64::INFINITY, false);
         let (rules, single) = (case.model.rules(), case.model.cast::<f32>().unwrap());
         for (point, _) in case.points(true).into_iter().step_by(7) {
             let is_met = |rule: &&Rule<f64>| {
-                rule.conditions.iter().all(|test| test.holds(point[test.column]))
+                rule.conditions.iter().all(|condition| condition.holds(point[condition.column]))
             };
             let sum: f64 = rules.iter().filter(is_met).map(|rule| rule.value).sum();
             assert_eq!(case.model.intercept() + sum, case.score(&point), "case {seed}");
@@ -336,7 +370,7 @@ fn a_models_own_rules_and_its_cast_give_its_scores() {
         let score = single.scores(&case.row().mapv(|value| value as f32)).unwrap()[0];
         assert_eq!(f64::from(score), case.score(&case.x));
     }
-    // No `f32` reaches the first threshold, and every one reaches the second.
+    // Every finite `f32` is below the first threshold and above the second.
     let far = [Condition::at_least(0, 1e300).or_missing(), Condition::at_least(1, -1e300)];
     let model = RobustTrees::from_rules(2, [Rule::new(far, 1.0)], 0.0, [0, 1]).unwrap();
     let x = array![[f32::MAX, 0.0], [f32::NAN, f32::MIN], [f32::NAN, f32::NAN]];
@@ -354,7 +388,7 @@ fn the_sign_of_a_score_is_exact_where_values_cancel() {
 }
 
 #[test]
-fn rules_print_with_names_and_with_the_tests_of_a_column_merged() {
+fn rules_print_with_column_names_and_merged_conditions() {
     let (at_least, below) = (Condition::at_least, Condition::below);
     let rules = [
         Rule::new(
@@ -385,17 +419,17 @@ fn rules_print_with_names_and_with_the_tests_of_a_column_merged() {
 }
 
 #[test]
-fn faulty_rules_and_rows_are_refused() {
-    let wrap = |conditions: &[Condition<f64>], value| {
+fn invalid_rules_and_rows_are_rejected() {
+    let build = |conditions: &[Condition<f64>], value| {
         RobustTrees::from_rules(3, [Rule::new(conditions, value)], 0.0, [0, 1])
     };
-    let test = Condition::at_least(0, 0.5);
-    assert_refused(wrap(&[Condition::missing(3)], 1.0), "number of columns, but is 3");
-    assert_refused(wrap(&[Condition::below(0, f64::NAN)], 1.0), "a threshold");
-    assert_refused(wrap(from_ref(&test), f64::INFINITY), "the value of a rule");
-    assert_refused(wrap(&vec![test.clone(); 4097], 1.0), "4096");
+    let condition = Condition::at_least(0, 0.5);
+    assert_refused(build(&[Condition::missing(3)], 1.0), "number of columns, but is 3");
+    assert_refused(build(&[Condition::below(0, f64::NAN)], 1.0), "a threshold");
+    assert_refused(build(from_ref(&condition), f64::INFINITY), "the value of a rule");
+    assert_refused(build(&vec![condition.clone(); 4097], 1.0), "4096");
 
-    let model = wrap(&[test], 1.0).unwrap();
+    let model = build(&[condition], 1.0).unwrap();
     assert_refused(model.predict(&array![[f64::NAN, f64::INFINITY, 0.0]]), "row 0, column 1");
     assert_refused(model.explain(&array![[0.0; 3]], &array![[f64::INFINITY; 3]]), "the background");
     assert_refused(

@@ -1,16 +1,18 @@
-//! Training sums of rules, judged on rows that the fit has not seen.
+//! Training tree ensembles, which are sums of rules. Most tests use data with a known structure,
+//! and measure robust error on a test set.
 
 use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use robust_linear::{Csr, Lp, Mahalanobis, RobustAdditive, RobustTrees, StopReason, Threat};
 
-use crate::support::{Rng, assert_refused, bits, board, compress, overlapping, rng, table};
+use crate::support::{Rng, assert_refused, bits, checkerboard, compress, overlapping, rng, table};
 
 type Data = (Array2<f64>, Array1<bool>);
 
-/// Training rows and test rows, from a row's values and its label.
-fn drawn<const N: usize>(
+/// Generates a training set and a test set of `rows` rows each. `row` draws a row's values, and
+/// `label` computes its label.
+fn train_and_test<const N: usize>(
     rows: usize,
     row: impl Fn(&mut Rng) -> [f64; N],
     label: impl Fn(&[f64; N]) -> bool,
@@ -27,20 +29,24 @@ fn digit(rng: &mut Rng) -> f64 {
     rng.random_range(0..10).into()
 }
 
-/// Two planted rules among digits. Most values of the last columns are 0.
+/// Generates training and test sets of integers from −3 to 6, labelled by two known ("planted")
+/// rules. Most values in the last four columns are 0.
 fn planted(rows: usize) -> [Data; 2] {
     let row = |rng: &mut Rng| -> [f64; 8] {
         std::array::from_fn(
             |column| if column < 4 || rng.random_bool(0.3) { digit(rng) - 3.0 } else { 0.0 },
         )
     };
-    drawn(rows, row, |x| (x[0] > 1.0 && x[1] < 3.0) || (x[1] > 2.0 && x[2] > 0.0 && x[4] < 1.0))
+    train_and_test(rows, row, |x| {
+        (x[0] > 1.0 && x[1] < 3.0) || (x[1] > 2.0 && x[2] > 0.0 && x[4] < 1.0)
+    })
 }
 
 #[test]
-fn rules_learn_a_board_of_two_or_three_classes() {
+fn trees_learn_a_checkerboard_of_two_or_three_classes() {
     for classes in [2, 3] {
-        let ((x, y), (x_test, y_test)) = (board(1200, 4, classes, 0), board(800, 4, classes, 1));
+        let ((x, y), (x_test, y_test)) =
+            (checkerboard(1200, 4, classes, 0), checkerboard(800, 4, classes, 1));
         let model = RobustTrees::builder().fit_pairwise(&x, &y, 0.25).unwrap();
         assert!(model.robust_error(&x_test, &y_test, 0.25).unwrap() < 0.02, "{classes}");
         assert_eq!(model.report().unwrap().stop, StopReason::Completed);
@@ -61,9 +67,9 @@ fn rules_learn_a_board_of_two_or_three_classes() {
 }
 
 #[test]
-fn the_additive_fit_stays_where_nothing_interacts_or_no_rule_may() {
+fn the_fit_equals_the_additive_fit_without_interactions_or_at_depth_1() {
     let (x, y) = table((600, 3), 0, |rng, y, _| 2.0 * y + rng.random_range(-2.5..2.5));
-    let (squares, colours) = board(600, 3, 2, 0);
+    let (squares, colours) = checkerboard(600, 3, 2, 0);
     let colours = colours.mapv(|colour| colour as i8);
     for (x, y, depth) in [(x, y, 16), (squares, colours, 1)] {
         let model = RobustTrees::builder().max_depth(depth).fit(&x, &y, 0.1).unwrap();
@@ -84,13 +90,14 @@ fn a_few_short_rules_recover_planted_ones_with_the_most_important_first() {
     assert_eq!(model.robust_error(&x_test, &y_test, 0.4).unwrap(), 0.0);
     let rules = model.rules();
     assert!(rules.len() <= 6 && rules.iter().all(|rule| rule.conditions.len() <= 3));
-    // No attack of 0.4 changes which rules hold for a row.
+    // The values are integers, so an attack of 0.4 cannot change which rules hold for a row, and
+    // importance can be computed on the clean rows.
     let importances = rules.iter().map(|rule| {
-        let rows = x
-            .outer_iter()
-            .filter(|row| rule.conditions.iter().all(|test| test.holds(row[test.column])));
-        let share = rows.count() as f64 / x.nrows() as f64;
-        rule.value.abs() * share * (1.0 - share)
+        let rows = x.outer_iter().filter(|row| {
+            rule.conditions.iter().all(|condition| condition.holds(row[condition.column]))
+        });
+        let fraction = rows.count() as f64 / x.nrows() as f64;
+        rule.value.abs() * fraction * (1.0 - fraction)
     });
     assert!(importances.is_sorted_by(|a, b| a >= b));
 
@@ -115,7 +122,7 @@ fn as_many_rules_as_were_planted_are_enough() {
 }
 
 #[test]
-fn missing_values_are_learned_alone_and_beside_other_columns() {
+fn missing_values_are_learned_alone_and_in_interactions() {
     let row = |rng: &mut Rng| {
         [0, 1, 2].map(
             |column| if column < 2 && rng.random_bool(0.3) { f64::NAN } else { digit(rng) - 5.0 },
@@ -127,38 +134,41 @@ fn missing_values_are_learned_alone_and_beside_other_columns() {
         |x| x[0] < -1.0 && !x[1].is_nan(),
     ];
     let threats = [Threat::new(Lp::INFINITY), Threat::new(Lp::ONE).whole(..).range(.., -5.0, 4.0)];
-    for (place, label) in labels.into_iter().enumerate() {
-        let [(x, y), (x_test, y_test)] = drawn(800, row, label);
+    for (case, label) in labels.into_iter().enumerate() {
+        let [(x, y), (x_test, y_test)] = train_and_test(800, row, label);
         for threat in threats.clone() {
             let model = RobustTrees::builder().threat(threat).fit(&x, &y, 0.4).unwrap();
-            assert_eq!(model.robust_error(&x_test, &y_test, 0.4).unwrap(), 0.0, "{place}");
+            assert_eq!(model.robust_error(&x_test, &y_test, 0.4).unwrap(), 0.0, "{case}");
             let attacked = model.attack(&x_test, &y_test, 3.0).unwrap();
             assert_eq!(attacked.mapv(f64::is_nan), x_test.mapv(f64::is_nan));
-            let mut tests = model.rules().into_iter().flat_map(|rule| rule.conditions);
-            assert!(tests.all(|test| test.column < 2 || !test.missing));
+            let mut conditions = model.rules().into_iter().flat_map(|rule| rule.conditions);
+            assert!(conditions.all(|condition| condition.column < 2 || !condition.missing));
         }
         assert_refused(RobustAdditive::fit(&x, &y, 0.4), "not finite");
     }
 }
 
-/// The label is whether two flags agree. A second pair tells it a little less well, so that a fit
-/// which knows that the first can be flipped keeps its error near 10%, and any other loses all.
+/// The label is whether the binary columns 0 and 1 are equal. Whether columns 2 and 3 are equal
+/// predicts the label with 10% error. A fit that accounts for attacks on the first pair uses the
+/// second pair, and keeps its robust error near 10%. A fit that ignores those attacks is robust on
+/// no row.
 #[test]
-fn training_faces_every_kind_of_rule() {
+fn training_accounts_for_every_kind_of_threat_constraint() {
     let row = |rng: &mut Rng| {
         let [a, b, c] = [(); 3].map(|()| rng.random::<bool>());
         [a, b, c, c ^ a ^ b ^ rng.random_bool(0.1), !a].map(f64::from)
     };
-    let [(x, y), (x_test, y_test)] = drawn(1500, row, |x| x[0] == x[1]);
-    let cube = || Threat::new(Lp::INFINITY);
-    for (place, (threat, most)) in [
-        (cube().freeze([2, 3]), 0.13),
-        (cube().scales(vec![1.0, 1.0, 0.1, 0.1, 1.0]), 0.13),
-        (cube().whole(..).scales(vec![1.0, 1.0, 0.9, 0.9, 1.0]).range(.., 0.0, 1.0), 0.13),
-        (cube().one_hot([0, 4], 1.0).freeze(1..4), 0.13),
-        (cube().one_hot([0, 4], 1.5).freeze(1), 0.0),
-        // A positive row can only lose its label by a rise, so those of two ones are safe.
-        (cube().only_rise(..).range(.., 0.0, 1.0).negative_budget(0.0), 0.2),
+    let [(x, y), (x_test, y_test)] = train_and_test(1500, row, |x| x[0] == x[1]);
+    let l_infinity = || Threat::new(Lp::INFINITY);
+    for (case, (threat, max_error)) in [
+        (l_infinity().freeze([2, 3]), 0.13),
+        (l_infinity().scales(vec![1.0, 1.0, 0.1, 0.1, 1.0]), 0.13),
+        (l_infinity().whole(..).scales(vec![1.0, 1.0, 0.9, 0.9, 1.0]).range(.., 0.0, 1.0), 0.13),
+        (l_infinity().one_hot([0, 4], 1.0).freeze(1..4), 0.13),
+        (l_infinity().one_hot([0, 4], 1.5).freeze(1), 0.0),
+        // Only positive rows are attacked, and only by increases, so rows that start with two ones
+        // are safe.
+        (l_infinity().only_rise(..).range(.., 0.0, 1.0).negative_budget(0.0), 0.2),
         (Threat::new(Lp::TWO).freeze([2, 3]), 0.13),
         (Threat::new(Lp::ONE).whole(..).freeze([2, 3]), 0.13),
     ]
@@ -167,14 +177,15 @@ fn training_faces_every_kind_of_rule() {
     {
         let model = RobustTrees::builder().threat(threat).fit(&x, &y, 1.0).unwrap();
         let error = model.robust_error(&x_test, &y_test, 1.0).unwrap();
-        assert!(error <= most, "{place}: {error}");
+        assert!(error <= max_error, "{case}: {error}");
         assert_eq!(model.report().unwrap().robust_error, model.robust_error(&x, &y, 1.0).unwrap());
     }
 }
 
-/// Each rule would have to hold against a flip of all its flags at once.
+/// Multi-column rules do not help here, because training requires each rule to withstand a flip of
+/// all its columns at once.
 #[test]
-fn against_a_few_edits_it_is_as_good_as_the_additive_fit() {
+fn trees_are_as_robust_to_a_few_edits_as_the_additive_fit() {
     let [(x, y), (x_test, y_test)] = [0, 1]
         .map(|seed| table((600, 15), seed, |rng, y, _| f64::from(rng.random_bool(0.5 + 0.4 * y))));
     let threat = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
@@ -183,7 +194,7 @@ fn against_a_few_edits_it_is_as_good_as_the_additive_fit() {
 }
 
 #[test]
-fn sparse_rows_threads_and_the_scale_of_weights_do_not_change_the_model() {
+fn sparse_rows_and_the_number_of_threads_do_not_change_the_model() {
     let [(x, y), _] = planted(5000);
     let fit = |seed| RobustTrees::builder().seed(seed).fit(&x, &y, 0.7).unwrap();
     let expected = fit(0);
@@ -201,7 +212,7 @@ fn sparse_rows_threads_and_the_scale_of_weights_do_not_change_the_model() {
 
 #[test]
 fn weights_decide_between_two_labellings_of_the_same_rows() {
-    let (x, y) = board(1600, 2, 2, 0);
+    let (x, y) = checkerboard(1600, 2, 2, 0);
     let is_relabelled = |row: usize| row % 16 < 12;
     let mixed = Array1::from_shape_fn(y.len(), |row| y[row] ^ usize::from(is_relabelled(row)));
     for (weight, error) in [(0.0, 0.0), (0.05, 0.0), (1.0, 1.0)] {
@@ -215,19 +226,21 @@ fn weights_decide_between_two_labellings_of_the_same_rows() {
 #[test]
 fn a_rare_class_in_two_corners_is_found() {
     let row = |rng: &mut Rng| [digit(rng), digit(rng), digit(rng)];
-    let [(x, y), (x_test, y_test)] = drawn(6000, row, |x| (x[0] - x[1]).abs() == 9.0 && x[2] > 4.0);
+    let [(x, y), (x_test, y_test)] =
+        train_and_test(6000, row, |x| (x[0] - x[1]).abs() == 9.0 && x[2] > 4.0);
     assert_eq!(
         RobustTrees::fit(&x, &y, 0.4).unwrap().robust_error(&x_test, &y_test, 0.4).unwrap(),
         0.0
     );
-    // Now a hundred common rows weigh as much as a rare one, which is too little to earn a rule.
+    // With balanced classes, about a hundred negative rows weigh as much as one positive row.
+    // Removing a few false positives then gains too little to justify another rule.
     let balanced = RobustTrees::builder().balanced(true).fit(&x, &y, 0.4).unwrap();
     let errors = balanced.evaluate(&x_test, &y_test, 0.4).unwrap();
     assert!(errors.positive().robust_error() == 0.0 && errors.negative().robust_error() < 0.03);
 }
 
 #[test]
-fn a_threshold_keeps_to_its_false_positive_rate() {
+fn an_adjusted_threshold_meets_its_false_positive_rate() {
     let ((x, y), (x_new, y_new)) = (overlapping(800, 3, 0), overlapping(1000, 3, 1));
     let model = RobustTrees::builder().max_rules(15).fit(&x, &y, 0.1).unwrap();
     let strict = model.with_false_positive_rate(&x_new, &y_new, 0.05).unwrap();

@@ -1,4 +1,5 @@
-//! Single cases of whole-number columns and one-hot groups.
+//! Edge cases for threat models with discrete changes: integer columns (`Threat::whole`) and
+//! one-hot groups (`Threat::one_hot`).
 
 use ndarray::{Array1, Array2, array};
 use rand::RngExt;
@@ -11,7 +12,7 @@ use robust_linear::{
 use crate::support::{TOLERANCE, assert_refused, compress, lp, n_enumerated_cases, rng};
 
 #[test]
-fn a_move_that_the_budget_takes_to_the_end_of_a_range_lands_on_it() {
+fn an_attack_with_just_enough_budget_lands_exactly_on_the_end_of_a_range() {
     let model =
         RobustLinear::from_weights(&[3.0, -2.0, 1.0, -0.5, 0.7, 0.1, 0.2], 0.0, [0, 1]).unwrap();
     let model = model.with_threat(Threat::new(Lp::ONE).range(.., 0.0, 1.0)).unwrap();
@@ -23,8 +24,9 @@ fn a_move_that_the_budget_takes_to_the_end_of_a_range_lands_on_it() {
     }
 }
 
+/// Each edit has size 0.1, which no float represents exactly, yet ten edits must fit in ε = 1.
 #[test]
-fn steps_that_no_float_holds_still_count_exactly() {
+fn edits_whose_size_is_not_representable_are_counted_exactly() {
     let threat = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0).scales([10.0; 12]);
     let model = RobustLinear::from_weights(&[1.0_f32; 12], -2.5, [0, 1])
         .unwrap()
@@ -37,43 +39,49 @@ fn steps_that_no_float_holds_still_count_exactly() {
 }
 
 #[test]
-fn a_row_or_a_threat_that_breaks_a_rule_is_refused_with_its_place() {
-    let wrap = |threat: Threat| {
+fn invalid_rows_and_threats_are_rejected_with_their_location() {
+    let model_with = |threat: Threat| {
         RobustLinear::from_weights(&[1.0; 4], 0.0, [0, 1]).unwrap().with_threat(threat)
     };
     let threat = Threat::new(Lp::ONE).whole(0).one_hot([3, 1, 2], 1.0);
-    let model = wrap(threat.clone()).unwrap();
-    for (row, words) in [
+    let model = model_with(threat.clone()).unwrap();
+    for (row, expected_text) in [
         ([0.5, 0.0, 0.0, 0.0], "0.5 at row 1, column 0, which the threat model limits to whole"),
         ([0.0, 0.0, 0.5, 0.0], "0.5 at row 1, column 2"),
         ([0.0, 0.0, 2.0, 0.0], "row 1, column 2, outside its range [0, 1]"),
         ([0.0, 1.0, 0.0, 1.0], "row 1 has a 1 in both column 1 and column 3"),
     ] {
         let x = array![[-7.0, 0.0, 1.0, 0.0], row];
-        assert_refused(model.certified_radius(&x), words);
-        assert_refused(model.attack(&x, &[0, 1], 1.0), words);
-        assert_refused(model.cheapest_evasion(&x), words);
-        assert_refused(RobustLinear::builder().threat(threat.clone()).fit(&x, &[0, 1], 1.0), words);
+        assert_refused(model.certified_radius(&x), expected_text);
+        assert_refused(model.attack(&x, &[0, 1], 1.0), expected_text);
+        assert_refused(model.cheapest_evasion(&x), expected_text);
+        assert_refused(
+            RobustLinear::builder().threat(threat.clone()).fit(&x, &[0, 1], 1.0),
+            expected_text,
+        );
         assert_refused(
             RobustAdditive::builder().threat(threat.clone()).fit_pairwise(&x, &[0, 1], 1.0),
-            words,
+            expected_text,
         );
         assert!(model.predict(&x).is_ok());
     }
     assert!(matches!(
-        wrap(threat.clone().one_hot(2.., 1.0)),
+        model_with(threat.clone().one_hot(2.., 1.0)),
         Err(Error::OverlappingGroups { column: 2, .. })
     ));
-    assert_refused(wrap(Threat::default().whole(..).range(.., 0.2, 0.8)), "a whole column's range");
-    assert_refused(wrap(Threat::default().one_hot(0..2, 0.0)), "the cost of a switch");
-    assert_refused(wrap(Threat::default().one_hot(2..2, 1.0)), "columns in a one-hot group");
-    assert_refused(wrap(Threat::default().one_hot(2..5, 1.0)), "column 4");
-    let round = robust_linear::Mahalanobis::from_precision(&Array2::<f64>::eye(4)).unwrap();
-    assert_refused(wrap(Threat::new(round).whole(0)), "a norm other than ℓp");
+    assert_refused(
+        model_with(Threat::default().whole(..).range(.., 0.2, 0.8)),
+        "a whole column's range",
+    );
+    assert_refused(model_with(Threat::default().one_hot(0..2, 0.0)), "the cost of a switch");
+    assert_refused(model_with(Threat::default().one_hot(2..2, 1.0)), "columns in a one-hot group");
+    assert_refused(model_with(Threat::default().one_hot(2..5, 1.0)), "column 4");
+    let mahalanobis = robust_linear::Mahalanobis::from_precision(&Array2::<f64>::eye(4)).unwrap();
+    assert_refused(model_with(Threat::new(mahalanobis).whole(0)), "a norm other than ℓp");
 }
 
 #[test]
-fn a_scale_of_one_over_a_cost_means_that_cost() {
+fn a_scale_of_one_over_an_integer_cost_gives_exactly_that_cost() {
     for cost in (1..=30).map(f64::from) {
         let linear = RobustLinear::from_weights(&[1.0; 2], -0.5, [0, 1]).unwrap();
         let stumps = [0, 1].map(|column| StepFunction::new(column, [0.5], [0.0, 1.0]).unwrap());
@@ -130,7 +138,7 @@ fn a_wide_sparse_row_gets_the_dense_results() {
 }
 
 #[test]
-fn weak_steps_are_not_counted_once_a_strong_slope_has_taken_the_margin() {
+fn a_weak_integer_column_does_not_affect_the_radius_set_by_a_strong_continuous_one() {
     for value in (1..200).map(|hundredths| f64::from(hundredths) / 100.0) {
         let model = RobustLinear::from_weights(&[2.7e80, 0.3], 0.0, [0, 1]).unwrap();
         let model = model.with_threat(Threat::new(Lp::ONE).whole(1)).unwrap();
@@ -139,10 +147,12 @@ fn weak_steps_are_not_counted_once_a_strong_slope_has_taken_the_margin() {
     }
 }
 
-/// Every pair of rows of a small table, with the cost of turning one into the other.
+/// The reference lists all 48 possible rows, and computes the cost of changing each row into each
+/// other row.
 #[test]
 fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
-    // A count that only rises, one that only falls, and a category whose last level cannot be left.
+    // Column 0 is a count that can only rise, and column 1 is a count that can only fall. Columns 2
+    // and 3 are a one-hot group, whose last level cannot be changed to another.
     let threat = Threat::new(Lp::ONE)
         .whole(0..2)
         .range(0..2, 0.0, 3.0)
@@ -190,7 +200,7 @@ fn the_reversed_threat_finds_the_nearest_row_that_could_have_become_this_one() {
 }
 
 #[test]
-fn thousands_of_edits_are_counted_exactly_or_called_a_bound() {
+fn thousands_of_edits_are_counted_exactly_or_reported_as_inexact() {
     let counts = Threat::new(Lp::ONE).whole(..);
     let model = |stumps: &[(f64, f64)], intercept: f64| {
         let steps = stumps.iter().enumerate().map(|(column, &(threshold, rise))| {
@@ -205,7 +215,8 @@ fn thousands_of_edits_are_counted_exactly_or_called_a_bound() {
     assert_eq!(few.certified_radius(&zeros).unwrap()[0], 3000.0);
     assert_eq!(few.attack(&zeros, &[0], 3000.0).unwrap(), array![[0.0, 1500.0, 1500.0]]);
 
-    // Each subset of these has another size and another gain.
+    // With powers of 2, every subset of the steps has a different cost and gain, which gives too
+    // many combinations to solve exactly.
     let powers: Vec<_> = (0..30).map(|power| (2_f64.powi(power), 2_f64.powi(power))).collect();
     assert!(!model(&powers, -1e8).has_exact_certificates());
 }
@@ -225,8 +236,10 @@ fn a_row_on_the_boundary_has_an_evasion() {
     }
 }
 
+/// The model has 2²⁶ columns, so the test would be very slow if a constraint were stored for each
+/// column.
 #[test]
-fn rules_cost_only_the_columns_that_they_name() {
+fn constraints_work_on_a_model_with_millions_of_columns() {
     const LAST: usize = (1 << 26) - 1;
     let step = |column| StepFunction::new(column, [2.5], [0.0, 1.0]).unwrap();
     let model =

@@ -1,4 +1,5 @@
-//! The files that other libraries' models were saved in.
+//! Readers for the fixtures in `tests/fixtures/boosters`: models saved by LightGBM, XGBoost and
+//! scikit-learn, test rows, and those libraries' own outputs.
 
 use ndarray::Array2;
 use robust_linear::{Float, Result, RobustTrees, TreeArrays};
@@ -13,17 +14,20 @@ pub fn text(name: &str) -> String {
     String::from_utf8(bytes(name)).unwrap()
 }
 
+/// Reads a fixture of whitespace-separated numbers.
 pub fn numbers(name: &str) -> Vec<f64> {
     text(name).split_whitespace().map(|word| word.parse().unwrap()).collect()
 }
 
-/// They lie on and beside thresholds, and have missing values and odd codes.
+/// Returns the shared test rows, which have four columns. They include values on and next to split
+/// thresholds, missing values and unusual category codes.
 pub fn rows() -> Array2<f64> {
     let values = numbers("rows.txt");
     Array2::from_shape_vec((values.len() / 4, 4), values).unwrap()
 }
 
-/// The `name` tells the library.
+/// Imports a model from the contents of a `file`. The prefix of `name` selects the format:
+/// `sklearn`, `xgboost`, or LightGBM for any other.
 pub fn read<F: Float>(name: &str, file: impl AsRef<[u8]>) -> Result<RobustTrees<F, bool>> {
     if name.starts_with("sklearn") {
         let (intercept, trees): (f64, Vec<TreeArrays>) =
@@ -36,6 +40,7 @@ pub fn read<F: Float>(name: &str, file: impl AsRef<[u8]>) -> Result<RobustTrees<
     }
 }
 
+/// Imports the model in the fixture called `name`.
 pub fn load(name: &str) -> RobustTrees<f64, bool> {
     read(name, bytes(name)).unwrap()
 }

@@ -1,7 +1,10 @@
-//! An additive model by brute force over its cells, in exact arithmetic.
+//! A brute-force reference for the certificates of additive models, in exact rational arithmetic.
+//!
+//! A column's thresholds divide it into intervals, called cells, on which its step function is
+//! constant. The reference therefore only needs to try one value from each cell of each column.
 
 use crate::support::exact::{Exact, exact, sum};
-use crate::support::threats::Mix;
+use crate::support::threats::ThreatSpec;
 use crate::support::{Rng, lp, normal};
 use ndarray::Array2;
 use num_traits::{Signed, Zero};
@@ -9,11 +12,13 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{Float, RobustAdditive, StepFunction, Threat};
 
-/// A random model with a function for every column, one row, and a threat model.
+/// A test case: a random additive model with a step function for every column, one row `x`, and a
+/// threat model.
 pub struct Cells<F> {
     pub model: RobustAdditive<F, usize>,
     pub x: Vec<f64>,
-    pub mix: Mix,
+    pub mix: ThreatSpec,
+    /// The exponent of the attacker's ℓp norm.
     p: f64,
 }
 
@@ -21,7 +26,7 @@ pub fn widen<F: Float>(value: F) -> f64 {
     value.to_f64().unwrap()
 }
 
-/// The float of type `F` next to `value`.
+/// Returns the next float of type `F` above `value` if `up` is true, and otherwise the next below.
 pub fn neighbour<F: Float>(value: f64, up: bool) -> f64 {
     match (size_of::<F>(), up) {
         (4, true) => (value as f32).next_up().into(),
@@ -31,26 +36,29 @@ pub fn neighbour<F: Float>(value: f64, up: bool) -> f64 {
     }
 }
 
-/// Every way to take one item from each list.
+/// Returns every way to pick one element from each list.
 pub fn combinations<T: Clone>(lists: &[Vec<T>]) -> Vec<Vec<T>> {
-    lists.iter().fold(vec![Vec::new()], |heads, list| {
-        let extend = |head: Vec<T>| {
-            list.iter().map(move |item| [&head[..], std::slice::from_ref(item)].concat())
+    lists.iter().fold(vec![Vec::new()], |prefixes, list| {
+        let extend = |prefix: Vec<T>| {
+            list.iter().map(move |item| [&prefix[..], std::slice::from_ref(item)].concat())
         };
-        heads.into_iter().flat_map(extend).collect()
+        prefixes.into_iter().flat_map(extend).collect()
     })
 }
 
 impl<F: Float> Cells<F> {
-    /// Some numbers are up to `extreme` decades from 1.
-    pub fn random(rng: &mut Rng, p: f64, extreme: i32) -> Self {
+    /// Draws a case with one to three columns. A few of its numbers have extreme magnitudes, from
+    /// about `10^-max_exponent` to `10^(0.75 * max_exponent)`.
+    pub fn random(rng: &mut Rng, p: f64, max_exponent: i32) -> Self {
         let round = |value: f64| widen(F::from(value).unwrap());
         let narrow = |values: &[f64]| {
             values.iter().map(|&value| F::from(value).unwrap()).collect::<Vec<F>>()
         };
-        // Quarters make ties, among sums and among distances.
+        // Multiples of 1/4 cause ties between scores and between distances.
         let number = |rng: &mut Rng| match rng.random_range(0..20) {
-            0 => round(normal(rng) * 10_f64.powi(rng.random_range(-extreme..=extreme * 3 / 4))),
+            0 => round(
+                normal(rng) * 10_f64.powi(rng.random_range(-max_exponent..=max_exponent * 3 / 4)),
+            ),
             1 => -0.0,
             2..10 => f64::from(rng.random_range(-4..=4)) / 4.0,
             _ => round(normal(rng)),
@@ -71,7 +79,7 @@ impl<F: Float> Cells<F> {
             );
             steps.push(StepFunction::new(column, narrow(&thresholds), narrow(&values)).unwrap());
         }
-        let mix = Mix::random(rng, Threat::new(lp(p)), &x, round);
+        let mix = ThreatSpec::random(rng, Threat::new(lp(p)), &x, round);
         let intercept = F::from(number(rng)).unwrap();
         let model = RobustAdditive::from_steps(x.len(), steps, intercept, [0, 1]).unwrap();
         Self { model: model.with_threat(mix.threat.clone()).unwrap(), x, mix, p }
@@ -81,6 +89,7 @@ impl<F: Float> Cells<F> {
         Array2::from_shape_fn((1, self.x.len()), |(_, column)| F::from(self.x[column]).unwrap())
     }
 
+    /// Returns the model's exact score at `point`.
     pub fn score(&self, point: &[f64]) -> Exact {
         let term = |(function, &value): (&StepFunction<F>, &f64)| {
             let passed =
@@ -90,27 +99,32 @@ impl<F: Float> Cells<F> {
         sum(self.model.steps().iter().zip(point).map(term)) + &exact(widen(self.model.intercept()))
     }
 
+    /// Whether the model should predict the positive class for the row.
     pub fn is_positive(&self) -> bool {
         !self.score(&self.x).0.is_negative()
     }
 
-    /// In each column, the row's own value and the nearest float of every other cell that the rules
-    /// allow. Each comes with the edge of its cell.
+    /// Returns, for each column, the values that an attack needs to consider: the row's current
+    /// value, and the nearest float in every other cell that the constraints allow.
+    ///
+    /// Each entry is `(value, threshold)`, where the threshold is the last one crossed to reach the
+    /// value. The current value is paired with itself.
     pub fn options(&self) -> Vec<Vec<(f64, f64)>> {
-        let of_column = |function: &StepFunction<F>| {
+        let column_candidates = |function: &StepFunction<F>| {
             let (value, (low, high)) =
                 (self.x[function.column()], self.mix.bounds[function.column()]);
-            let across =
+            let value_across =
                 |edge: f64| (if edge > value { edge } else { neighbour::<F>(edge, false) }, edge);
-            let options = function.thresholds().iter().map(|&edge| across(widen(edge)));
+            let options = function.thresholds().iter().map(|&edge| value_across(widen(edge)));
             options
                 .chain([(value, value)])
                 .filter(|(point, _)| (low..=high).contains(point))
                 .collect()
         };
-        self.model.steps().iter().map(of_column).collect()
+        self.model.steps().iter().map(column_candidates).collect()
     }
 
+    /// Whether `point` is within distance `r` of the row, in the scaled ℓp norm.
     pub fn is_within(&self, point: &[f64], r: &Exact) -> bool {
         let size =
             |j: usize| (exact(point[j]) - &exact(self.x[j])).abs() / &exact(self.mix.scales[j]);
@@ -121,16 +135,16 @@ impl<F: Float> Cells<F> {
         }
     }
 
-    /// Whether a change of size `r` reaches, or comes as near as it likes to, a score of 0 or
-    /// beyond.
+    /// Whether a perturbation of size `r` can reach, or come arbitrarily close to, a point whose
+    /// score is 0 or has the opposite sign.
     pub fn can_break(&self, r: &Exact) -> bool {
         let is_positive = self.is_positive();
-        let is_powerless = self.mix.budgets[usize::from(is_positive)] == 0.0;
+        let has_zero_budget = self.mix.budgets[usize::from(is_positive)] == 0.0;
         combinations(&self.options()).into_iter().any(|choice| {
             let (point, edges): (Vec<f64>, Vec<f64>) = choice.into_iter().unzip();
             let score = self.score(&point).0;
-            let is_broken = score.is_zero() || score.is_positive() != is_positive;
-            is_broken && self.is_within(if is_powerless { &point } else { &edges }, r)
+            let reaches_boundary = score.is_zero() || score.is_positive() != is_positive;
+            reaches_boundary && self.is_within(if has_zero_budget { &point } else { &edges }, r)
         })
     }
 }

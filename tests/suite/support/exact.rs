@@ -1,4 +1,5 @@
-//! Rational arithmetic, as the truth for certificates.
+//! Exact rational arithmetic, which gives the reference values that certificates are checked
+//! against.
 
 use std::cmp::Ordering;
 use std::ops::{Add, Div, Mul, Sub};
@@ -6,11 +7,12 @@ use std::ops::{Add, Div, Mul, Sub};
 use num_bigint::BigInt;
 use num_traits::Signed;
 
-/// A fraction with a positive denominator. It is reduced only by powers of 2, which makes it far
-/// quicker than `BigRational`.
+/// A fraction `(numerator, denominator)` with a positive denominator. It is reduced only by powers
+/// of 2, which makes it far quicker than `BigRational`.
 #[derive(Clone, Debug)]
 pub struct Exact(pub BigInt, pub BigInt);
 
+/// Converts a finite float to a fraction, without rounding.
 pub fn exact(value: f64) -> Exact {
     let (numerator, denominator) = num_rational::BigRational::from_float(value).unwrap().into_raw();
     Exact(numerator, denominator)

@@ -1,4 +1,4 @@
-//! The methods that many tests run in turn.
+//! The crate's training methods behind one enum, so that a test can loop over all of them.
 
 use ndarray::{Array1, Array2, ArrayRef2};
 use robust_linear::baselines::{ConvexTraining, Perceptron, fixed_bandwidth, hard_margin};
@@ -7,20 +7,24 @@ use robust_linear::{
     RobustPiecewise, RobustTrees,
 };
 
+/// A training method with its options. The variants from `Hinge` on are baselines.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
     Estimator(Lp),
     Additive,
     Head(Lp),
-    /// With a fixed number of pieces, or else with the default choice.
+    /// A piecewise-linear model with this many pieces for each class. With `None`, the fit chooses
+    /// the number.
     Piecewise(Option<usize>),
     LinearPairs,
     AdditivePairs,
-    /// With so few rules that the additive fit seldom qualifies, or else with the defaults.
+    /// A tree ensemble. If `is_capped`, it is limited to 12 rules, so few that the additive model
+    /// it starts from is seldom a candidate. Otherwise it has the default options.
     Trees {
         is_capped: bool,
     },
     TreePairs,
+    /// Automatic selection among the kinds of model.
     Choice,
     Hinge,
     Logistic,
@@ -29,7 +33,9 @@ pub enum Method {
     FixedBandwidth,
 }
 
-/// Every method that certifies. The last has a bandwidth with units, and no intercept.
+/// Every method that returns a model with certificates. The order matters, because the lists below
+/// are prefixes of this one. The last method has no intercept, and its bandwidth is in the units of
+/// the data.
 pub const METHODS: [Method; 19] = [
     Method::Head(Lp::TWO),
     Method::Head(Lp::INFINITY),
@@ -52,11 +58,11 @@ pub const METHODS: [Method; 19] = [
     Method::FixedBandwidth,
 ];
 
-/// The first of those, which take any number of classes.
+/// The methods that support any number of classes.
 pub const MANY_CLASSES: [Method; 8] = *METHODS.first_chunk().unwrap();
-/// The crate's own fits.
+/// The crate's own estimators, that is, every method except the baselines.
 pub const ESTIMATORS: [Method; 14] = *METHODS.first_chunk().unwrap();
-/// Those, and convex training.
+/// The methods in `ESTIMATORS`, and the baselines that minimise the hinge and logistic losses.
 pub const MINIMISERS: [Method; 16] = *METHODS.first_chunk().unwrap();
 
 impl Method {
@@ -91,11 +97,13 @@ impl Method {
         builder.fit(x, y, eps)
     }
 
-    /// Only those methods take NaN as a missing value.
+    /// Whether the method can return a tree ensemble. Only such methods accept NaN as a missing
+    /// value.
     pub fn has_rules(self) -> bool {
         matches!(self, Self::Trees { .. } | Self::TreePairs | Self::Choice)
     }
 
+    /// Fits a model and returns its robust error on the training rows.
     pub fn training_error(self, x: &Array2<f64>, y: &Array1<i8>, eps: f64) -> f64 {
         self.fit(x, y, eps).unwrap().robust_error(x, y, eps).unwrap()
     }

@@ -1,4 +1,5 @@
-//! What several test files share. They import from here, and never from each other.
+//! Data generators, reference implementations and assertions that the integration tests share. Test
+//! files import from this module, and never from each other.
 
 pub mod awkward;
 pub mod boosters;
@@ -17,7 +18,7 @@ use robust_linear::{
     AnyModel, Float, Label, Lp, Result, RobustAdditive, RobustLinear, RobustTrees,
 };
 
-/// How far a result may be from that of an enumeration.
+/// The largest difference allowed between a result and its brute-force reference value.
 pub const TOLERANCE: f64 = 1e-8;
 
 pub type Rng = Xoshiro256PlusPlus;
@@ -43,21 +44,24 @@ pub fn lp(p: f64) -> Lp {
     Lp::new(p).unwrap()
 }
 
+/// Returns a proptest configuration that runs this many cases from a fixed seed.
 pub fn cases(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
 }
 
-/// How many cases a search in exact arithmetic tries.
+/// The number of random cases to check against exact arithmetic. The environment variable
+/// `ROUNDING_CASES` overrides the default.
 pub fn n_rounding_cases() -> u64 {
     std::env::var("ROUNDING_CASES").map_or(2_000, |count| count.parse().unwrap())
 }
 
-/// How many cases are compared with an enumeration of all moves.
+/// The number of random cases to check against an enumeration of all perturbations.
 pub fn n_enumerated_cases() -> u64 {
     n_rounding_cases() / 2
 }
 
-/// A table from `entry(rng, label, column)`, whose labels alternate from 1.
+/// Generates a two-class table whose labels alternate between 1 and −1, starting with 1. Each value
+/// is `entry(rng, label, column)`.
 pub fn table(
     shape: (usize, usize),
     seed: u64,
@@ -68,17 +72,20 @@ pub fn table(
     (Array2::from_shape_fn(shape, |(row, column)| entry(&mut rng, f64::from(y[row]), column)), y)
 }
 
-/// 40 points, half within 1 of (2, 2) and half within 1 of (−2, −2).
+/// Generates 40 linearly separable points: half within distance 1 of (2, 2), and half within
+/// distance 1 of (−2, −2).
 pub fn blobs() -> (Array2<f64>, Array1<i8>) {
     table((40, 2), 1, |rng, y, _| 2.0 * y + rng.random_range(-0.7..0.7))
 }
 
-/// Classes that overlap, with less signal in each further column.
+/// Generates two overlapping Gaussian classes with labels `y = ±1`. Column `j` has mean
+/// `y / (1 + j)` and variance 1, so later columns carry less signal.
 pub fn overlapping(rows: usize, columns: usize, seed: u64) -> (Array2<f64>, Array1<i8>) {
     table((rows, columns), seed, |rng, y, column| y / (1.0 + column as f64) + normal(rng))
 }
 
-/// Round classes in the plane, with their means spread evenly on a circle of radius 2.
+/// Generates isotropic Gaussian classes in the plane, with standard deviation `noise` and means
+/// spaced evenly on a circle of radius 2.
 pub fn ring(rows: usize, classes: usize, noise: f64, seed: u64) -> (Array2<f64>, Array1<usize>) {
     let mut rng = rng(seed);
     let y = Array1::from_shape_fn(rows, |row| row % classes);
@@ -89,9 +96,15 @@ pub fn ring(rows: usize, classes: usize, noise: f64, seed: u64) -> (Array2<f64>,
     (x, y)
 }
 
-/// Squares of side 0.4 about the points of a grid, whose classes alternate. The best model's radius
-/// is at least 0.3 on every row.
-pub fn board(rows: usize, side: usize, classes: usize, seed: u64) -> (Array2<f64>, Array1<usize>) {
+/// Generates a checkerboard: points uniform in squares of width 0.4, centred on a `side × side`
+/// integer grid. The square at `(i, j)` has class `(i + j) % classes`. The best classifier has a
+/// certified radius of at least 0.3 on every row.
+pub fn checkerboard(
+    rows: usize,
+    side: usize,
+    classes: usize,
+    seed: u64,
+) -> (Array2<f64>, Array1<usize>) {
     let mut rng = rng(seed);
     let cell = |row: usize| [row % side, row / side % side];
     let x = Array2::from_shape_fn((rows, 2), |(row, column)| {
@@ -100,12 +113,15 @@ pub fn board(rows: usize, side: usize, classes: usize, seed: u64) -> (Array2<f64
     (x, (0..rows).map(|row| cell(row).iter().sum::<usize>() % classes).collect())
 }
 
+/// Returns a positive definite covariance matrix with correlations `0.6^|i − j|` and decreasing
+/// variances.
 pub fn correlated(columns: usize) -> Array2<f64> {
     Array2::from_shape_fn((columns, columns), |(i, j)| {
         0.6_f64.powi(i.abs_diff(j) as i32) / (1.0 + 0.3 * i as f64) / (1.0 + 0.3 * j as f64)
     })
 }
 
+/// Returns a copy of the table with one more row at the end.
 pub fn with_row(
     x: &Array2<f64>,
     y: &Array1<i8>,
@@ -117,7 +133,7 @@ pub fn with_row(
     (x, y.iter().copied().chain([label]).collect())
 }
 
-/// Every number that a model's scores depend on.
+/// Returns every number that a model's scores depend on, as one flat list.
 pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
     let linear =
         |model: &RobustLinear<F, L>| [model.weights().to_vec(), vec![model.intercept()]].concat();
@@ -132,9 +148,10 @@ pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
     let trees = |model: &RobustTrees<F, L>| {
         let mut numbers = vec![model.intercept()];
         for rule in model.rules() {
-            for test in rule.conditions {
-                numbers.push(F::from(2 * test.column + usize::from(test.missing)).unwrap());
-                let ends = [test.low, test.high];
+            for condition in rule.conditions {
+                numbers
+                    .push(F::from(2 * condition.column + usize::from(condition.missing)).unwrap());
+                let ends = [condition.low, condition.high];
                 numbers.extend(ends.map(|end| if end.is_infinite() { end.signum() } else { end }));
             }
             numbers.push(rule.value);
@@ -159,11 +176,12 @@ pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
     numbers.into_iter().map(|number| number.to_f64().unwrap()).collect()
 }
 
+/// Returns the bit patterns of a model's parameters, to check that two models are identical.
 pub fn bits<F: Float, L: Label>(model: &(impl Clone + Into<AnyModel<F, L>>)) -> Vec<u64> {
     parameters(&model.clone().into()).into_iter().map(f64::to_bits).collect()
 }
 
-/// Offsets, indices and values.
+/// Converts a dense table to CSR form: row offsets, column indices and non-zero values.
 pub fn compress<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
     for row in x.outer_iter() {
@@ -176,35 +194,37 @@ pub fn compress<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
     (offsets, indices, values)
 }
 
-/// What an older saved `file` becomes when it is loaded and saved again.
+/// Returns the JSON expected from loading a saved model `file` and saving it again: the same
+/// fields, with the current format version and defaults for the fields that were added later.
 pub fn in_current_version(file: &str) -> serde_json::Value {
     let mut fields: serde_json::Value = file.parse().unwrap();
     let mut part = Some(&mut fields);
-    while let Some(own) = part {
-        own["version"] = 9.into();
-        if own.get("pairs").is_some() {
-            own["report"] = own["report"].take();
+    while let Some(object) = part {
+        object["version"] = 9.into();
+        if object.get("pairs").is_some() {
+            object["report"] = object["report"].take();
         }
-        own.get_mut("sum").into_iter().for_each(add_defaults_of_trees);
-        let pairs = own.get_mut("pairs").and_then(|pairs| pairs.as_array_mut());
+        object.get_mut("sum").into_iter().for_each(add_tree_defaults);
+        let pairs = object.get_mut("pairs").and_then(|pairs| pairs.as_array_mut());
         pairs
             .into_iter()
             .flatten()
             .filter(|pair| pair.get("trees").is_some())
-            .for_each(add_defaults_of_trees);
-        part = own.get_mut("classifier");
+            .for_each(add_tree_defaults);
+        part = object.get_mut("classifier");
     }
     fields
 }
 
-fn add_defaults_of_trees(sum: &mut serde_json::Value) {
+/// Adds the fields that older files of tree ensembles lack, with their default values.
+fn add_tree_defaults(ensemble: &mut serde_json::Value) {
     let add = |object: &mut serde_json::Value, field: &str, default: &str| {
         object.as_object_mut().unwrap().entry(field).or_insert(default.parse().unwrap());
     };
-    add(sum, "categories", "[]");
-    add(sum, "score_error", "null");
-    add(sum, "search_budget", "null");
-    for tree in sum["trees"].as_array_mut().unwrap() {
+    add(ensemble, "categories", "[]");
+    add(ensemble, "score_error", "null");
+    add(ensemble, "search_budget", "null");
+    for tree in ensemble["trees"].as_array_mut().unwrap() {
         tree["splits"]
             .as_array_mut()
             .unwrap()
@@ -213,8 +233,9 @@ fn add_defaults_of_trees(sum: &mut serde_json::Value) {
     }
 }
 
+/// Asserts that `result` is an error whose message contains `expected_text`.
 #[track_caller]
-pub fn assert_refused<T: std::fmt::Debug>(result: Result<T>, words: &str) {
+pub fn assert_refused<T: std::fmt::Debug>(result: Result<T>, expected_text: &str) {
     let message = result.unwrap_err().to_string();
-    assert!(message.contains(words), "{message:?} lacks {words:?}");
+    assert!(message.contains(expected_text), "{message:?} lacks {expected_text:?}");
 }

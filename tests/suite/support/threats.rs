@@ -1,4 +1,4 @@
-//! Random threat models, and the points that they let a row reach.
+//! Random threat models, and brute-force ways to explore the perturbations that they allow.
 
 use std::f64::consts::TAU;
 
@@ -8,17 +8,22 @@ use robust_linear::{Lp, Mahalanobis, Norm, Threat};
 
 use crate::support::{Rng, correlated, dot, lp, normal};
 
-/// A threat model spelled out for one row, apart from the crate's own bookkeeping.
-pub struct Mix {
+/// A `Threat` together with what it means for one row, as plain numbers that are computed
+/// independently of the crate.
+pub struct ThreatSpec {
     pub threat: Threat,
+    /// Each column's scale. A change to the column is divided by its scale before the norm is
+    /// taken.
     pub scales: Vec<f64>,
-    /// The least and the greatest value that each column may take.
+    /// The minimum and maximum value that the attacker may give each column.
     pub bounds: Vec<(f64, f64)>,
+    /// The multiples of ε that apply to the negative and the positive class.
     pub budgets: [f64; 2],
 }
 
-impl Mix {
-    /// `round` brings a limit to the row's float type.
+impl ThreatSpec {
+    /// Adds random scales, class budgets, ranges and direction constraints to `base`, such that the
+    /// row `x` satisfies them. `round` rounds the end of a range to the row's float type.
     pub fn random(rng: &mut Rng, base: Threat, x: &[f64], round: impl Fn(f64) -> f64) -> Self {
         let scales: Vec<f64> =
             x.iter().map(|_| [1.0, rng.random_range(0.2..5.0)][rng.random_range(0..2)]).collect();
@@ -50,50 +55,67 @@ impl Mix {
         Self { threat, scales, bounds, budgets }
     }
 
-    pub fn size(&self, norm: Lp, x: &[f64], point: &[f64]) -> f64 {
+    /// Returns the scaled norm of the perturbation from `x` to `point`.
+    pub fn perturbation_size(&self, norm: Lp, x: &[f64], point: &[f64]) -> f64 {
         norm.norm(&(0..x.len()).map(|j| (point[j] - x[j]) / self.scales[j]).collect::<Vec<_>>())
     }
 
-    /// The lowest `w·point` that random moves find, each brought back into the allowed set.
-    pub fn search(&self, rng: &mut Rng, norm: Lp, x: &[f64], w: &[f64], budget: f64) -> f64 {
+    /// Returns the lowest `w·point` that a random local search finds among allowed points within
+    /// `budget` of `x`. Each proposal is clamped to the bounds and then shrunk into the ball.
+    pub fn random_search_minimum(
+        &self,
+        rng: &mut Rng,
+        norm: Lp,
+        x: &[f64],
+        w: &[f64],
+        budget: f64,
+    ) -> f64 {
         let mut best = x.to_vec();
         for round in 0..1500 {
-            let stride = budget * 0.995_f64.powi(round);
-            let trial: Vec<f64> = (0..x.len())
+            let step_size = budget * 0.995_f64.powi(round);
+            let proposal: Vec<f64> = (0..x.len())
                 .map(|j| {
-                    (best[j] + stride * self.scales[j] * normal(rng))
+                    (best[j] + step_size * self.scales[j] * normal(rng))
                         .clamp(self.bounds[j].0, self.bounds[j].1)
                 })
                 .collect();
-            let shrink = (budget / self.size(norm, x, &trial)).min(1.0);
-            let trial: Vec<f64> = (0..x.len()).map(|j| x[j] + shrink * (trial[j] - x[j])).collect();
-            if dot(w, &trial) < dot(w, &best) {
-                best = trial;
+            let shrink = (budget / self.perturbation_size(norm, x, &proposal)).min(1.0);
+            let proposal: Vec<f64> =
+                (0..x.len()).map(|j| x[j] + shrink * (proposal[j] - x[j])).collect();
+            if dot(w, &proposal) < dot(w, &best) {
+                best = proposal;
             }
         }
         dot(w, &best)
     }
 }
 
-/// Points all round the edge of a ball in the plane, each drawn back into `bounds`.
-pub fn edge(norm: &dyn Norm, x: &[f64], mix: &Mix, eps: f64) -> Array2<f64> {
+/// Returns 4,000 points on the boundary of the scaled two-dimensional ball of radius `eps` around
+/// `x`, each clamped to the bounds in `spec`.
+pub fn ball_boundary_points(
+    norm: &dyn Norm,
+    x: &[f64],
+    spec: &ThreatSpec,
+    eps: f64,
+) -> Array2<f64> {
     const POINTS: usize = 4000;
     Array2::from_shape_fn((POINTS, 2), |(point, column)| {
         let (sine, cosine) = (TAU * point as f64 / POINTS as f64).sin_cos();
-        let step = eps * mix.scales[column] * [cosine, sine][column] / norm.norm(&[cosine, sine]);
-        (x[column] + step).clamp(mix.bounds[column].0, mix.bounds[column].1)
+        let step = eps * spec.scales[column] * [cosine, sine][column] / norm.norm(&[cosine, sine]);
+        (x[column] + step).clamp(spec.bounds[column].0, spec.bounds[column].1)
     })
 }
 
-/// A random threat for a row in the plane, with equal budgets, and its norm.
-pub fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, Mix) {
-    let mut mix = Mix::random(rng, Threat::new(lp(p.max(1.0))), x, |limit| limit);
-    mix.threat = mix.threat.negative_budget(1.0).positive_budget(1.0);
+/// Returns a norm and a random threat model with equal class budgets, for a row `x` of two columns.
+/// The norm is ℓp, except that `p = 0` selects a Mahalanobis norm with no bounds.
+pub fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, ThreatSpec) {
+    let mut spec = ThreatSpec::random(rng, Threat::new(lp(p.max(1.0))), x, |limit| limit);
+    spec.threat = spec.threat.negative_budget(1.0).positive_budget(1.0);
     if p > 0.0 {
-        return (Box::new(lp(p)), mix);
+        return (Box::new(lp(p)), spec);
     }
     let norm = Mahalanobis::from_covariance(&correlated(2)).unwrap();
-    mix.threat = Threat::new(norm.clone()).scales(mix.scales.clone());
-    mix.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
-    (Box::new(norm), mix)
+    spec.threat = Threat::new(norm.clone()).scales(spec.scales.clone());
+    spec.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
+    (Box::new(norm), spec)
 }
