@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 use robust_linear::{Csr, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
 
-use crate::support::{bits, compress, lp, normal, overlapping, rng, table};
+use crate::support::{csr_parts, lp, normal, overlapping, parameter_bits, rng, table};
 
 /// Builds an additive model from decision stumps. Each stump is a column, a threshold, the value
 /// below the threshold, and the value at or above it.
@@ -186,7 +186,7 @@ fn fine_tuning_recovers_from_label_noise_that_defeats_the_hinge_loss() {
 fn the_fit_report_matches_evaluation_on_the_training_rows() {
     let (x, y) = overlapping(3000, 6, 0);
     let x = x.mapv(|value| ((10.0 * value).round() / 10.0).max(0.0) as f32);
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     let restricted =
         Threat::new(Lp::INFINITY).only_fall(1).range(.., 0.0, 9.0).positive_budget(2.0);
     for threat in [Lp::INFINITY.into(), Lp::TWO.into(), restricted] {
@@ -232,7 +232,7 @@ fn the_seed_changes_the_model_but_barely_changes_its_error() {
     let (x, y) = overlapping(12_000, 4, 0);
     let [first, second] =
         [0, 1].map(|seed| RobustAdditive::builder().seed(seed).fit(&x, &y, 0.1).unwrap());
-    assert_ne!(bits(&first), bits(&second));
+    assert_ne!(parameter_bits(&first), parameter_bits(&second));
     assert_relative_eq!(
         first.report().unwrap().robust_error,
         second.report().unwrap().robust_error,

@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use ndarray::{Array1, Array2};
 use robust_linear::{AnyModel, Calibrated, Classifier, Lp, RobustLinear, Threat};
 
-use crate::support::{ESTIMATORS, MANY_CLASSES, Method, assert_refused, ring};
+use crate::support::{ESTIMATORS, MULTICLASS_METHODS, Method, assert_refused, ring};
 
 /// The outputs of the `Classifier` methods on `x` and `y`, formatted as one string so that models
 /// of different types can be compared.
@@ -43,7 +43,7 @@ fn wrappers_give_the_same_outputs_as_the_wrapped_model() {
     );
 
     let (x, y) = ring(30, 3, 1.0, 0);
-    for method in MANY_CLASSES {
+    for method in MULTICLASS_METHODS {
         let model = method.fit(&x, &y, 0.1).unwrap();
         let calibrated = Calibrated::fit(model.clone(), &x, &y).unwrap();
         let under_l1 = calibrated.with_threat(Lp::ONE).unwrap();
@@ -58,7 +58,7 @@ fn wrappers_give_the_same_outputs_as_the_wrapped_model() {
 
 #[test]
 fn every_kind_reports_its_columns_threat_and_training_errors() {
-    let multiclass = MANY_CLASSES.map(|method| (method, 5));
+    let multiclass = MULTICLASS_METHODS.map(|method| (method, 5));
     for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
         let (x, y) = ring(300, n_classes, 1.3, 0);
         let model = method.fit(&x, &y, 0.2).unwrap();
@@ -82,7 +82,7 @@ fn every_kind_reports_its_columns_threat_and_training_errors() {
 #[test]
 fn one_vs_one_scores_and_nearest_rivals_match_the_binary_models() {
     let (x, y) = ring(200, 5, 1.5, 0);
-    let AnyModel::PairwiseLinear(model) = Method::LinearPairs.fit(&x, &y, 0.1).unwrap() else {
+    let AnyModel::PairwiseLinear(model) = Method::PairwiseLinear.fit(&x, &y, 0.1).unwrap() else {
         panic!("another kind of model");
     };
     // Shrink the rows towards the centre, where sometimes no class wins all of its comparisons.

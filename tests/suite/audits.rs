@@ -9,7 +9,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 use robust_linear::{Condition, Edit, Finding, Norm, RobustTrees, Rule, Threat};
 
-use crate::support::cells::combinations;
+use crate::support::cells::cartesian_product;
 use crate::support::{Rng, lp, rng};
 
 /// Each column holds an integer in `0..N_VALUES`, or NaN.
@@ -128,7 +128,8 @@ impl Case {
             let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = changes.into_iter().unzip();
             (values.concat(), norm.norm(&sizes), sign * (intercept + rule_sum(&values.concat())))
         };
-        let reachable = combinations(&changes_by_variable).into_iter().map(reachable_row).collect();
+        let reachable =
+            cartesian_product(&changes_by_variable).into_iter().map(reachable_row).collect();
 
         let mut model =
             RobustTrees::from_rules(x.len(), rules.clone(), intercept, [false, true]).unwrap();

@@ -11,7 +11,7 @@ use robust_linear::baselines::*;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{Lp, Norm, RobustLinear, Sigmoid};
 
-use crate::support::{assert_refused, cases, lp, normal, overlapping, table};
+use crate::support::{assert_refused, lp, normal, overlapping, seeded_config, table};
 
 fn any_norm() -> impl Strategy<Value = Lp> {
     prop::sample::select(vec![Lp::ONE, lp(1.5), Lp::TWO, lp(3.0), Lp::INFINITY])
@@ -66,7 +66,7 @@ fn the_perceptron_needs_an_intercept_for_off_centre_data() {
 }
 
 proptest! {
-    #![proptest_config(cases(60))]
+    #![proptest_config(seeded_config(60))]
 
     /// The mistake bound: at most `(R / γ)²` updates, where `γ` is the robust margin `gap` and `R`
     /// is the largest ℓ2 norm of an attacked row that caused an update.

@@ -10,8 +10,8 @@ use robust_linear::{
 };
 
 use crate::support::{
-    ESTIMATORS, MANY_CLASSES, Method, assert_refused, blobs, correlated, normal, overlapping, ring,
-    rng,
+    ESTIMATORS, MULTICLASS_METHODS, Method, assert_refused, blobs, correlated_covariance, normal,
+    overlapping, ring, rng,
 };
 
 fn sigmoid(logit: f64) -> f64 {
@@ -49,7 +49,7 @@ fn increasing_probability_curves_are_recovered_at_any_score_scale() {
 /// of `x·mean / σ²`.
 #[test]
 fn every_kind_approximates_the_posterior_of_isotropic_gaussian_classes() {
-    let multiclass = MANY_CLASSES.map(|method| (method, 4));
+    let multiclass = MULTICLASS_METHODS.map(|method| (method, 4));
     for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
         let [(x, y), (x_calibration, y_calibration), (x_new, _)] =
             [0, 1, 2].map(|seed| ring(3000, n_classes, 1.5, seed));
@@ -60,8 +60,8 @@ fn every_kind_approximates_the_posterior_of_isotropic_gaussian_classes() {
         let odds = (x_new.dot(&means.t()) / 1.5_f64.powi(2)).exp();
         let posterior = &odds / &odds.sum_axis(Axis(1)).insert_axis(Axis(1));
         let error = (calibrated.probabilities(&x_new).unwrap() - posterior).abs().mean().unwrap();
-        let is_linear =
-            !matches!(method, Method::Additive | Method::AdditivePairs) && !method.has_rules();
+        let is_linear = !matches!(method, Method::Additive | Method::PairwiseAdditive)
+            && !method.may_use_trees();
         // The true log-odds are linear in x, which step functions and trees can only approximate.
         assert!(error < if is_linear { 0.03 } else { 0.06 }, "{method:?}, {n_classes}: {error}");
     }
@@ -103,7 +103,7 @@ fn one_mislabelled_outlier_barely_changes_the_probabilities() {
 #[test]
 fn probability_ranges_match_the_worst_attacks_at_the_larger_class_budget() {
     let (x, y) = overlapping(300, 3, 0);
-    let covariance = Mahalanobis::from_covariance(&correlated(3)).unwrap();
+    let covariance = Mahalanobis::from_covariance(&correlated_covariance(3)).unwrap();
     for threat in [covariance.into(), Threat::new(Lp::TWO).only_rise(0).range(.., -5.0, 5.0)] {
         let model = RobustLinear::builder().threat(threat.clone()).fit(&x, &y, 0.1).unwrap();
         let one_sided =
@@ -151,7 +151,7 @@ fn sentinel_values_in_the_calibration_set_do_not_harm_the_log_loss() {
         });
         let mut corrupted = clean.0.clone();
         corrupted.column_mut(0).iter_mut().step_by(period).for_each(|value| *value = sentinel);
-        for method in [Method::Head(Lp::TWO), Method::LinearPairs] {
+        for method in [Method::Multiclass(Lp::TWO), Method::PairwiseLinear] {
             let model = method.fit(&training.0, &training.1, 0.1).unwrap();
             let [with, without] = [&corrupted, &clean.0]
                 .map(|x| log_loss(&Calibrated::fit(model.clone(), x, &clean.1).unwrap(), &test));
@@ -186,7 +186,7 @@ fn a_distant_class_does_not_harm_the_calibration_of_nearby_classes() {
                     y,
                 )
             });
-        let model = Method::Head(Lp::TWO).fit(&training.0, &training.1, 0.1).unwrap();
+        let model = Method::Multiclass(Lp::TWO).fit(&training.0, &training.1, 0.1).unwrap();
         // The true posterior has a log loss of 0.11.
         let loss =
             log_loss(&Calibrated::fit(model, &calibration.0, &calibration.1).unwrap(), &test);

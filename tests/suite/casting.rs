@@ -4,7 +4,7 @@ use approx::assert_relative_eq;
 use ndarray::{Array1, Array2, Axis, array};
 use robust_linear::{AnyModel, Calibrated, Lp, RobustAdditive, RobustLinear, StepFunction, Threat};
 
-use crate::support::{ESTIMATORS, assert_refused, bits, overlapping};
+use crate::support::{ESTIMATORS, assert_refused, overlapping, parameter_bits};
 
 #[test]
 fn every_kind_keeps_its_predictions_and_radii_when_cast() {
@@ -26,7 +26,7 @@ fn every_kind_keeps_its_predictions_and_radii_when_cast() {
             epsilon = 1e-5,
             max_relative = 1e-5
         );
-        assert_eq!(bits(&model_f32.cast::<f64>().unwrap()), bits(&model_f32));
+        assert_eq!(parameter_bits(&model_f32.cast::<f64>().unwrap()), parameter_bits(&model_f32));
     }
 }
 

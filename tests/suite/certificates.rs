@@ -7,7 +7,7 @@ use approx::assert_relative_eq;
 use ndarray::{Array2, array};
 use robust_linear::{Lp, Mahalanobis, RobustLinear, Threat};
 
-use crate::support::{Model, correlated, lp, overlapping};
+use crate::support::{Model, correlated_covariance, lp, overlapping};
 
 fn model(weights: &[f64], intercept: f64, threat: impl Into<Threat>) -> Model {
     RobustLinear::from_weights(weights, intercept, [-1, 1]).unwrap().with_threat(threat).unwrap()
@@ -132,7 +132,7 @@ fn column_ranges_limit_attacks_and_enlarge_radii() {
 fn an_attack_succeeds_just_above_the_radius_and_fails_just_below() {
     let (x, _) = overlapping(30, 4, 0);
     let threats = [1.0, 1.5, 2.0, 3.0, f64::INFINITY].map(|p| Threat::new(lp(p)));
-    let mahalanobis = Threat::new(Mahalanobis::from_covariance(&correlated(4)).unwrap());
+    let mahalanobis = Threat::new(Mahalanobis::from_covariance(&correlated_covariance(4)).unwrap());
     for threat in threats
         .into_iter()
         .chain([mahalanobis.clone(), mahalanobis.scales([1.0, 5.0, 0.2, 3.0]).positive_budget(2.0)])

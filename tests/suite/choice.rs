@@ -10,7 +10,7 @@ use robust_linear::{
 };
 
 use crate::support::{
-    assert_refused, correlated, normal, overlapping, parameters, ring, rng, table,
+    assert_refused, correlated_covariance, normal, overlapping, parameters, ring, rng, table,
 };
 
 fn selected_kind(choice: &Choice<f64, impl Label>) -> &'static str {
@@ -110,7 +110,7 @@ fn a_false_positive_rate_and_monotonicity_hold_for_the_selected_kind() {
 #[test]
 fn unsupported_and_hopeless_kinds_are_skipped() {
     let (mut x, y) = xor_data();
-    let norm = Mahalanobis::from_covariance(&correlated(2)).unwrap();
+    let norm = Mahalanobis::from_covariance(&correlated_covariance(2)).unwrap();
     let choice = AnyModel::builder().norm(norm).choose(&x, &y, 0.1).unwrap();
     assert_eq!(
         (selected_kind(&choice), evaluated_kinds(&choice)),

@@ -9,7 +9,7 @@ use robust_linear::baselines::ConvexTraining;
 use robust_linear::{Lp, Mahalanobis, Threat};
 use serde_json::{Value, from_value};
 
-use crate::support::correlated;
+use crate::support::correlated_covariance;
 
 #[test]
 fn objectives_agree_with_cvxpy() {
@@ -20,7 +20,7 @@ fn objectives_agree_with_cvxpy() {
         let [eps, l2, expected] =
             ["eps", "ridge", "objective"].map(|key| case[key].as_f64().unwrap());
         let mut threat = case["norm"].as_str().unwrap().parse::<Lp>().map_or_else(
-            |_| Mahalanobis::from_covariance(&correlated(5)).unwrap().into(),
+            |_| Mahalanobis::from_covariance(&correlated_covariance(5)).unwrap().into(),
             Threat::new,
         );
         if case["only_rise"] == true {

@@ -9,7 +9,7 @@ use robust_linear::{
     AnyModel, Bandwidth, Csr, Lp, RobustAdditive, RobustLinear, RobustMulticlass, Threat,
 };
 
-use crate::support::{bits, compress, normal, rng, table};
+use crate::support::{csr_parts, normal, parameter_bits, rng, table};
 
 /// Binary bag-of-words rows with 80 columns. Each class has ten informative words, which appear in
 /// all of its rows and in no others. Each of the other 60 words appears at random in 10% of rows.
@@ -49,7 +49,7 @@ fn a_word_cannot_be_added_twice() {
 #[test]
 fn a_linear_fit_withstands_flips_of_under_half_the_informative_words() {
     let ((x, y), (x_test, y_test)) = (bag_of_words(600, 0), bag_of_words(600, 1));
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     let sparse = Csr::new(80, &offsets, &indices, &values);
     for (lp, eps) in [(Lp::ONE, 8.9), (Lp::TWO, 2.9)] {
         let builder = RobustLinear::builder().threat(bit_flips(lp));
@@ -114,7 +114,10 @@ fn fits_against_discrete_attacks_are_bit_identical_on_any_number_of_threads() {
         pool.install(|| (builder.fit(&x, &y, 1.0).unwrap(), additive.fit(&x, &y, 1.0).unwrap()))
     });
     assert!(!one.0.is_constant() && !one.1.is_constant());
-    assert_eq!((bits(&one.0), bits(&one.1)), (bits(&three.0), bits(&three.1)));
+    assert_eq!(
+        (parameter_bits(&one.0), parameter_bits(&one.1)),
+        (parameter_bits(&three.0), parameter_bits(&three.1))
+    );
 }
 
 /// Sparse documents of 20 words each, as CSR row offsets, CSR column indices and labels. Each has 5
@@ -203,7 +206,7 @@ fn an_additive_fit_shares_the_edit_budget_between_columns() {
             ([0, 1].map(binary_data), bit_flips(Lp::ONE)),
             ([0, 1].map(one_hot_data), switches.clone()),
         ] {
-            let (offsets, indices, values) = compress(&x);
+            let (offsets, indices, values) = csr_parts(&x);
             let sparse = Csr::new(x.ncols(), &offsets, &indices, &values);
             let builder = RobustAdditive::builder().threat(threat);
             for model in

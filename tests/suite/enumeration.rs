@@ -11,7 +11,7 @@ use robust_linear::{
     StepFunction, Threat,
 };
 
-use crate::support::{Rng, TOLERANCE, compress, lp, n_enumerated_cases, rng};
+use crate::support::{Rng, TOLERANCE, csr_parts, lp, n_enumerated_cases, rng};
 
 /// A random multiple of 1/8, from `−max / 8` to `max / 8`.
 fn random_eighths(rng: &mut Rng, max: i32) -> f64 {
@@ -305,7 +305,7 @@ fn check_against_enumeration(
     assert!(is_exact || may_be_inexact || !must_be_exact, "case {seed}");
 
     let dense = Array2::from_shape_vec((1, case.x.len()), case.x.clone()).unwrap();
-    let (offsets, indices, values) = compress(&dense);
+    let (offsets, indices, values) = csr_parts(&dense);
     let sparse = Csr::new(case.x.len(), &offsets, &indices, &values);
     let class = model.predict(&dense).unwrap();
     let margins = margins(&model, class[0]);
@@ -407,7 +407,7 @@ fn check_probability_range(
         table(std::slice::from_ref(&case.x)),
         calibrated.probabilities(&table(&reachable)).unwrap(),
     );
-    let (offsets, indices, values) = compress(&dense);
+    let (offsets, indices, values) = csr_parts(&dense);
     let sparse = Csr::new(case.x.len(), &offsets, &indices, &values);
     let is_exact = model.has_exact_certificates() && model.classes().len() == 2;
     for ranges in

@@ -10,13 +10,16 @@ use robust_linear::{
     Stage, StopReason, Threat,
 };
 
-use crate::support::{Model, assert_refused, bits, correlated, lp, normals, overlapping, rng};
+use crate::support::{
+    Model, assert_refused, correlated_covariance, lp, normals, overlapping, parameter_bits, rng,
+};
 
 /// The excess robust risk of a fit to 50,000 rows from two Gaussian classes: its true risk minus
 /// that of the Bayes-optimal robust classifier.
 fn excess_risk<F: Float>(norm: impl Norm + Clone, eps: f64) -> f64 {
     let distribution =
-        GaussianPair::new(&[0.9, -0.3, 0.5, 0.0, 0.4, -0.2, 0.1, 0.3], &correlated(8)).unwrap();
+        GaussianPair::new(&[0.9, -0.3, 0.5, 0.0, 0.4, -0.2, 0.1, 0.3], &correlated_covariance(8))
+            .unwrap();
     let ((x, y), radius) = (distribution.sample::<F>(50_000, 0).unwrap(), F::from(eps).unwrap());
     let model = RobustLinear::builder().norm(norm.clone()).fit(&x, &y, radius).unwrap();
     assert_eq!(model.report().unwrap().stop, StopReason::Converged, "{norm:?}");
@@ -35,7 +38,7 @@ fn excess_risk_is_small_for_every_norm() {
     for (p, eps) in [(1.0, 1.2), (1.5, 0.7), (2.0, 0.5), (3.0, 0.35), (f64::INFINITY, 0.2)] {
         check(lp(p), eps);
     }
-    check(Mahalanobis::from_precision(&correlated(8)).unwrap(), 0.3);
+    check(Mahalanobis::from_precision(&correlated_covariance(8)).unwrap(), 0.3);
 }
 
 /// The smoothed 0-1 loss at bandwidth `h`, recomputed from the model's public worst-case attack.
@@ -54,7 +57,7 @@ fn no_small_change_improves_a_converged_fit() {
         Threat::new(Lp::INFINITY).range(.., -1.5, 1.5).only_rise([1, 2]).negative_budget(0.5);
     for threat in threats
         .into_iter()
-        .chain([limited, Mahalanobis::from_covariance(&correlated(7)).unwrap().into()])
+        .chain([limited, Mahalanobis::from_covariance(&correlated_covariance(7)).unwrap().into()])
     {
         let builder = RobustLinear::builder()
             .threat(threat.clone())
@@ -241,6 +244,9 @@ fn a_warm_start_is_independent_of_the_order_of_its_classes() {
         RobustLinear::builder().warm_start(&start).fit(&x, &y, 0.1)
     };
     let expected = fit_from([1.0, 0.2], 0.1, [-1, 1]).unwrap();
-    assert_eq!(bits(&fit_from([-1.0, -0.2], -0.1, [1, -1]).unwrap()), bits(&expected));
+    assert_eq!(
+        parameter_bits(&fit_from([-1.0, -0.2], -0.1, [1, -1]).unwrap()),
+        parameter_bits(&expected)
+    );
     assert_refused(fit_from([1.0, 0.2], 0.1, [0, 1]), "the label 0 is neither");
 }

@@ -5,7 +5,7 @@ use approx::assert_abs_diff_eq;
 use ndarray::{Array1, Array2, ArrayView1, Axis, array};
 use robust_linear::{AnyModel, Csr, Explainer, RobustLinear};
 
-use crate::support::{ESTIMATORS, MANY_CLASSES, assert_refused, compress, ring};
+use crate::support::{ESTIMATORS, MULTICLASS_METHODS, assert_refused, csr_parts, ring};
 
 /// The margin of class `label` over class `other` for each row, computed from the public scores.
 fn margins(
@@ -45,7 +45,7 @@ fn with_column(background: &Array2<f64>, row: ArrayView1<'_, f64>, column: usize
 /// when the row's value is substituted into all background rows. This is its SHAP value.
 #[test]
 fn contributions_match_substituting_each_value_into_the_background() {
-    let multiclass = MANY_CLASSES.map(|method| (method, 4));
+    let multiclass = MULTICLASS_METHODS.map(|method| (method, 4));
     for (method, n_classes) in multiclass.into_iter().chain(ESTIMATORS.map(|method| (method, 2))) {
         let (x, y) = ring(200, n_classes, 1.0, 0);
         let model = method.fit(&x, &y, 0.1).unwrap();
@@ -67,7 +67,7 @@ fn contributions_match_substituting_each_value_into_the_background() {
             assert_abs_diff_eq!(explanation.baseline, mean_margin(&background), epsilon = 1e-9);
             // If columns interact, a contribution depends on the other columns, so only the total
             // is checked.
-            let is_additive = !method.has_rules() || model.has_exact_certificates();
+            let is_additive = !method.may_use_trees() || model.has_exact_certificates();
             for &(column, contribution) in explanation.contributions.iter().filter(|_| is_additive)
             {
                 assert_abs_diff_eq!(
@@ -87,7 +87,7 @@ fn contributions_match_substituting_each_value_into_the_background() {
             }
         }
 
-        let (offsets, indices, values) = compress(&x_new);
+        let (offsets, indices, values) = csr_parts(&x_new);
         assert_eq!(
             model.explain(&Csr::new(2, &offsets, &indices, &values), &background).unwrap(),
             explanations

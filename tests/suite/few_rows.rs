@@ -5,7 +5,7 @@ use rand::RngExt;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{Lp, RobustLinear};
 
-use crate::support::{Model, bits, normal, overlapping, rng, table};
+use crate::support::{Model, normal, overlapping, parameter_bits, rng, table};
 
 /// The robust test error of `fit`, averaged over six training sets of `rows` rows each.
 /// `sample(rows, seed)` generates the training sets and a test set of 2,000 rows.
@@ -129,7 +129,7 @@ fn small_sample_model_selection_is_bit_identical_on_any_number_of_threads() {
     let (x, y) = overlapping(300, 100, 0);
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        bits(&pool.install(|| RobustLinear::fit(&x, &y, 0.1).unwrap()))
+        parameter_bits(&pool.install(|| RobustLinear::fit(&x, &y, 0.1).unwrap()))
     });
     assert_eq!(one, three);
 }

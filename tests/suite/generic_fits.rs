@@ -10,7 +10,7 @@ use robust_linear::{
     Threat,
 };
 
-use crate::support::{assert_refused, bits, normal, overlapping, table};
+use crate::support::{assert_refused, normal, overlapping, parameter_bits, table};
 
 const KINDS: [ModelKind; 8] = [
     ModelKind::Linear,
@@ -81,8 +81,8 @@ fn a_path_equals_separate_fits_at_each_eps() {
     let ((x, y), radii) = (overlapping(150, 3, 0), [0.3, 0.0]);
     for builder in builders() {
         let path = builder.path(&x, &y, &radii).unwrap();
-        let fits = radii.map(|eps| bits(&builder.fit(&x, &y, eps).unwrap()));
-        assert_eq!(Vec::from_iter(path.iter().map(bits)), fits);
+        let fits = radii.map(|eps| parameter_bits(&builder.fit(&x, &y, eps).unwrap()));
+        assert_eq!(Vec::from_iter(path.iter().map(parameter_bits)), fits);
         assert_ne!(fits[0], fits[1]);
         assert_refused(builder.path(&x, &y, &[0.1, -1.0]), "eps must be");
     }
@@ -95,11 +95,17 @@ fn fit_options_match_the_setters_and_keep_other_settings() {
     let options = FitOptions::new(Lp::ONE).sample_weights(&weights).class_weight(1, 2.0);
     let builder = RobustPiecewise::builder().pieces(3).seed(5).balanced(true).class_weight(1, 9.0);
     let by_setters = builder.clone().norm(Lp::ONE).sample_weights(&weights).class_weight(1, 2.0);
-    let expected = bits(&by_setters.fit(&x, &y, 0.1).unwrap());
-    assert_eq!(bits(&builder.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
+    let expected = parameter_bits(&by_setters.fit(&x, &y, 0.1).unwrap());
+    assert_eq!(
+        parameter_bits(&builder.clone().options(&options).fit(&x, &y, 0.1).unwrap()),
+        expected
+    );
     let any = AnyBuilder::new(builder);
-    assert_eq!(bits(&any.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
-    assert_ne!(bits(&any.options(&options.clone().seed(0)).fit(&x, &y, 0.1).unwrap()), expected);
+    assert_eq!(parameter_bits(&any.clone().options(&options).fit(&x, &y, 0.1).unwrap()), expected);
+    assert_ne!(
+        parameter_bits(&any.options(&options.clone().seed(0)).fit(&x, &y, 0.1).unwrap()),
+        expected
+    );
 
     let paper = RobustLinear::builder().paper().decreasing(0).options(&options);
     let model = paper.fit(&x, &y, 0.1).unwrap();

@@ -11,8 +11,8 @@ use robust_linear::{
 };
 
 use crate::support::{
-    ESTIMATORS, METHODS, MINIMISERS, Method, assert_refused, bits, blobs, overlapping, parameters,
-    rng, table, with_row,
+    ESTIMATORS, LOSS_MINIMISERS, METHODS, Method, assert_refused, blobs, overlapping,
+    parameter_bits, parameters, rng, table, with_row,
 };
 
 #[test]
@@ -69,8 +69,8 @@ fn memory_layout_does_not_change_the_model() {
             [column_major.view(), interleaved.slice(s![..;2, ..]), reversed.slice(s![..;-1, ..;-1])]
         {
             assert_eq!(
-                bits(&method.fit(&view, &y, 0.5).unwrap()),
-                bits(&method.fit(&x, &y, 0.5).unwrap()),
+                parameter_bits(&method.fit(&view, &y, 0.5).unwrap()),
+                parameter_bits(&method.fit(&x, &y, 0.5).unwrap()),
                 "{method:?}"
             );
         }
@@ -118,7 +118,7 @@ fn rescaling_the_data_and_eps_does_not_change_predictions() {
     }
     // The last of `METHODS` has a fixed bandwidth, so it is not scale-invariant.
     for ((x, y), methods) in
-        [(blobs(), &METHODS[..METHODS.len() - 1]), (overlapping(300, 4, 0), &MINIMISERS[..])]
+        [(blobs(), &METHODS[..METHODS.len() - 1]), (overlapping(300, 4, 0), &LOSS_MINIMISERS[..])]
     {
         check::<f64>(&x, &y, methods, [1e100, 1e-100]);
         check::<f32>(&x, &y, methods, [1e15, 1e-15]);
@@ -128,7 +128,7 @@ fn rescaling_the_data_and_eps_does_not_change_predictions() {
 #[test]
 fn classes_with_a_large_common_offset_are_separated() {
     let (x, y) = table((20, 1), 0, |_, y, _| 1e9 + y);
-    for method in [&MINIMISERS[..], &[Method::HardMargin]].concat() {
+    for method in [&LOSS_MINIMISERS[..], &[Method::HardMargin]].concat() {
         assert_eq!(method.training_error(&x, &y, 0.5), 0.0, "{method:?}");
     }
 }
@@ -154,7 +154,7 @@ fn uninformative_data_or_a_huge_eps_gives_a_constant_classifier() {
     for ((x, y), eps) in
         [((Array2::zeros((40, 2)), y.clone()), 0.5), (both_labels, 0.5), (imbalanced, 100.0)]
     {
-        for method in MINIMISERS {
+        for method in LOSS_MINIMISERS {
             let model = method.fit(&x, &y, eps).unwrap();
             assert!(model.is_constant() && model.report().unwrap().constant, "{method:?} at {eps}");
             assert!(
@@ -225,32 +225,32 @@ fn more_iterations_never_give_a_worse_objective() {
     let has_iteration_limit = |method: &Method| {
         !matches!(
             method,
-            Method::Head(Lp::INFINITY)
+            Method::Multiclass(Lp::INFINITY)
                 | Method::Piecewise(_)
                 | Method::Trees { .. }
-                | Method::TreePairs
-                | Method::Choice
+                | Method::PairwiseTrees
+                | Method::ModelSelection
         )
     };
     for method in ESTIMATORS.into_iter().filter(has_iteration_limit) {
         let reports = [1, 20, 10_000].map(|limit| {
             let model: AnyModel<_, _> = match method {
-                Method::Estimator(norm) => {
+                Method::Linear(norm) => {
                     let builder = RobustLinear::builder().norm(norm).tolerance(1e-11);
                     builder.max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }
-                Method::Head(norm) => {
+                Method::Multiclass(norm) => {
                     let builder = RobustMulticlass::builder().norm(norm).smoothed_finish(false);
                     builder.max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }
                 Method::Additive => {
                     RobustAdditive::builder().max_iterations(limit).fit(&x, &y, 0.1).unwrap().into()
                 }
-                Method::LinearPairs => {
+                Method::PairwiseLinear => {
                     let builder = RobustLinear::builder().tolerance(1e-11);
                     builder.max_iterations(limit).fit_pairwise(&x, &y, 0.1).unwrap().into()
                 }
-                Method::AdditivePairs => {
+                Method::PairwiseAdditive => {
                     let builder = RobustAdditive::builder().max_iterations(limit);
                     builder.fit_pairwise(&x, &y, 0.1).unwrap().into()
                 }
@@ -371,13 +371,10 @@ fn class_weights_act_as_sample_weights() {
 #[test]
 fn fits_are_bit_identical_on_any_number_of_threads() {
     let (x, y) = overlapping(9000, 24, 0);
-    for method in [
-        Method::Estimator(Lp::TWO),
-        Method::Estimator(Lp::INFINITY),
-        Method::Additive,
-        Method::Logistic,
-    ] {
-        let fit = || bits(&method.fit(&x, &y, 0.1).unwrap());
+    for method in
+        [Method::Linear(Lp::TWO), Method::Linear(Lp::INFINITY), Method::Additive, Method::Logistic]
+    {
+        let fit = || parameter_bits(&method.fit(&x, &y, 0.1).unwrap());
         let expected = fit();
         for threads in [1, 2, 8] {
             assert_eq!(
@@ -404,11 +401,11 @@ fn a_fit_runs_on_the_callers_thread_if_the_system_refuses_more() {
         assert!(std::thread::Builder::new().spawn(|| {}).is_err());
         let (x, y) = overlapping(9000, 24, 0);
         for method in [
-            Method::Estimator(Lp::TWO),
+            Method::Linear(Lp::TWO),
             Method::Additive,
-            Method::Head(Lp::TWO),
+            Method::Multiclass(Lp::TWO),
             Method::Piecewise(Some(3)),
-            Method::LinearPairs,
+            Method::PairwiseLinear,
             Method::Trees { is_capped: false },
         ] {
             assert!(method.training_error(&x, &y, 0.1) < 0.2);

@@ -8,16 +8,21 @@ use robust_linear::{
     Sigmoid, Smoothing,
 };
 
-use crate::support::{assert_refused, bits, compress, correlated, overlapping};
+use crate::support::{
+    assert_refused, correlated_covariance, csr_parts, overlapping, parameter_bits,
+};
 
 #[test]
 fn nested_vectors_and_sparse_rows_give_the_same_results_as_an_array() {
     let (x, y) = overlapping(700, 5, 0);
     let rows = Vec::from_iter(x.outer_iter().map(|row| row.to_vec()));
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     for kind in [ModelKind::Linear, ModelKind::Trees, ModelKind::Multiclass, ModelKind::Piecewise] {
         let model = AnyBuilder::of_kind(kind).fit(&x, &y, 0.1).unwrap();
-        assert_eq!(bits(&AnyBuilder::of_kind(kind).fit(&rows, &y, 0.1).unwrap()), bits(&model));
+        assert_eq!(
+            parameter_bits(&AnyBuilder::of_kind(kind).fit(&rows, &y, 0.1).unwrap()),
+            parameter_bits(&model)
+        );
         let attacked = model.attack(&x, &y, 0.1).unwrap();
         assert_eq!(model.attack(&rows, &y, 0.1).unwrap(), attacked);
         let attacked_sparse = model.attack(&Csr::new(5, &offsets, &indices, &values), &y, 0.1);
@@ -69,7 +74,7 @@ fn a_boxed_or_shared_norm_or_smoothing_gives_the_same_saved_model() {
         builder.fit(&x, &y, 0.2).unwrap().to_json().unwrap()
     };
     let (builder, ellipsoid) =
-        (RobustLinear::builder, Mahalanobis::from_covariance(&correlated(3)).unwrap());
+        (RobustLinear::builder, Mahalanobis::from_covariance(&correlated_covariance(3)).unwrap());
     let (norm, smoothing): (Box<dyn Norm>, Arc<dyn Smoothing>) =
         (Box::new(Lp::ONE), Arc::new(Sigmoid));
     assert_eq!(

@@ -11,7 +11,8 @@ use robust_linear::{
 };
 
 use crate::support::{
-    Rng, assert_refused, cases, compress, correlated, lp, normal, overlapping, rng,
+    Rng, assert_refused, correlated_covariance, csr_parts, lp, normal, overlapping, rng,
+    seeded_config,
 };
 
 const COLUMNS: usize = 5;
@@ -41,9 +42,10 @@ fn threats(is_linear: bool) -> Vec<Threat> {
         balls.iter().map(|ball| ball.clone().only_rise(0).freeze(1).range(.., -20.0, 20.0)),
     );
     threats.extend([Lp::ONE, Lp::ONE, Lp::TWO].map(|norm| Threat::new(norm).whole(..)));
-    threats.extend(
-        is_linear.then(|| Mahalanobis::from_covariance(&correlated(COLUMNS)).unwrap().into()),
-    );
+    threats
+        .extend(is_linear.then(|| {
+            Mahalanobis::from_covariance(&correlated_covariance(COLUMNS)).unwrap().into()
+        }));
     threats
 }
 
@@ -53,7 +55,7 @@ fn fitted_scores_are_monotone_in_the_constrained_columns() {
     // which some score changed.
     let n_changed = std::cell::RefCell::new([0; 3]);
     let inputs = (any::<u64>(), 0..3_usize, any::<bool>());
-    let result = proptest::test_runner::TestRunner::new(cases(300)).run(
+    let result = proptest::test_runner::TestRunner::new(seeded_config(300)).run(
         &inputs,
         |(seed, kind, is_binary)| {
             let rng = &mut rng(seed);
@@ -144,7 +146,7 @@ fn constraints_hold_with_empty_sparse_columns_and_a_named_positive_class() {
     let (small, y) = overlapping(300, 2, 0);
     let mut x = Array2::zeros((300, 200));
     x.slice_mut(ndarray::s![.., 150..152]).assign(&small);
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     let builder = RobustLinear::builder().positive_class(-1).increasing(150).decreasing(151);
     let model = builder.fit(&Csr::new(200, &offsets, &indices, &values), &y, 0.05).unwrap();
     assert!(model.weights()[150] == 0.0 && model.weights()[151] < 0.0, "{model:?}");

@@ -9,7 +9,7 @@ use robust_linear::{
 };
 
 use crate::support::threats::{ThreatSpec, ball_boundary_points, planar_threat};
-use crate::support::{Rng, bits, compress, lp, normal, normals, overlapping, ring, rng};
+use crate::support::{Rng, csr_parts, lp, normal, normals, overlapping, parameter_bits, ring, rng};
 
 fn random_multiclass_model(
     rng: &mut Rng,
@@ -95,7 +95,7 @@ fn radii_do_not_depend_on_layout_or_on_the_rows_seen_before() {
     };
     let expected: Array1<f64> =
         scores.outer_iter().zip(&multiclass.predict(&x).unwrap()).map(by_formula).collect();
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     for radii in
         [first, multiclass.certified_radius(&Csr::new(9, &offsets, &indices, &values)).unwrap()]
     {
@@ -167,7 +167,7 @@ fn a_pairwise_model_of_two_classes_is_the_two_class_model() {
         ],
     ];
     for [single, pairwise] in models {
-        assert_eq!(bits(&pairwise), bits(&single));
+        assert_eq!(parameter_bits(&pairwise), parameter_bits(&single));
         assert_eq!(pairwise.certified_radius(&x), single.certified_radius(&x));
         assert_eq!(pairwise.evaluate(&x, &y, 0.2), single.evaluate(&x, &y, 0.2));
         assert_eq!(pairwise.attack(&x, &y, 0.2), single.attack(&x, &y, 0.2));

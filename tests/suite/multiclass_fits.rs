@@ -12,7 +12,8 @@ use robust_linear::{
 };
 
 use crate::support::{
-    MANY_CLASSES, Method, assert_refused, bits, compress, correlated, lp, normal, ring, rng,
+    MULTICLASS_METHODS, Method, assert_refused, correlated_covariance, csr_parts, lp, normal,
+    parameter_bits, ring, rng,
 };
 
 #[test]
@@ -20,7 +21,7 @@ fn classes_are_sorted_by_label_and_may_have_a_single_row() {
     let (x, classes) = ring(40, 4, 0.1, 0);
     let rows: Vec<usize> = (0..40).filter(|&row| classes[row] != 1 || row == 5).collect();
     let (x, classes) = (x.select(Axis(0), &rows), classes.select(Axis(0), &rows));
-    for method in MANY_CLASSES {
+    for method in MULTICLASS_METHODS {
         let y = classes.mapv(|class| [10, 2, -3, 100][class]);
         let model = method.fit(&x, &y, 0.2).unwrap();
         assert_eq!(model.classes(), [-3, 2, 10, 100]);
@@ -53,7 +54,7 @@ fn classes_are_sorted_by_label_and_may_have_a_single_row() {
 fn invalid_labels_and_options_are_rejected() {
     let (x, y) = ring(6000, 3, 0.1, 0);
     let (few_x, few_y) = ring(60, 3, 0.1, 0);
-    for method in MANY_CLASSES {
+    for method in MULTICLASS_METHODS {
         assert_refused(method.fit(&x, &x.column(0).to_owned(), 0.1), "y looks continuous");
         assert_refused(
             method.fit(&x, &x.column(0).mapv(|value| (value * 20.0).round() / 20.0), 0.1),
@@ -120,7 +121,7 @@ fn fits_come_close_to_the_best_linear_classifier_under_every_norm() {
     let means = array![[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, -1.0]];
     let best = RobustMulticlass::from_weights(&means, &[0.0; 4], 0..4).unwrap();
     let mut threats = [1.0, 1.5, 2.0, 4.0, f64::INFINITY].map(|p| Threat::new(lp(p))).to_vec();
-    threats.push(Mahalanobis::from_covariance(&correlated(2)).unwrap().into());
+    threats.push(Mahalanobis::from_covariance(&correlated_covariance(2)).unwrap().into());
     threats.push(Threat::default().freeze(0).only_rise(1).range(.., -9.0, 9.0));
     for threat in threats {
         let target =
@@ -199,7 +200,7 @@ fn sparse_rows_give_the_dense_models() {
     let dense = Array2::from_shape_fn((600, 8), |(row, column)| {
         (x[(row, column % 2)] * [1.0, -1.0][column / 4] + normal(&mut rng)).max(0.0)
     });
-    let (offsets, indices, values) = compress(&dense);
+    let (offsets, indices, values) = csr_parts(&dense);
     let sparse = Csr::new(8, &offsets, &indices, &values);
     for (kind, _) in KINDS {
         let from_dense = AnyBuilder::of_kind(kind).fit(&dense, &y, 0.2).unwrap();
@@ -221,8 +222,8 @@ fn the_model_is_identical_on_any_number_of_threads() {
     let x = Array2::from_shape_fn((6000, 24), |(row, column)| {
         plane[(row, column % 2)] + 3.0 * normal(&mut rng)
     });
-    for method in MANY_CLASSES {
-        let fit = || bits(&method.fit(&x, &y, 0.1).unwrap());
+    for method in MULTICLASS_METHODS {
+        let fit = || parameter_bits(&method.fit(&x, &y, 0.1).unwrap());
         let expected = fit();
         for threads in [1, 3, 8] {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
@@ -239,12 +240,15 @@ fn cross_validation_rejects_a_useless_bandwidth() {
     let builder = RobustMulticlass::builder().smoothed_finish(true);
     let choice =
         builder.cross_validate(&x, &y, 0.1, &[Bandwidth::Fixed(20.0), Bandwidth::Auto], 3).unwrap();
-    assert_eq!((choice.best, bits(&choice.model)), (1, bits(&builder.fit(&x, &y, 0.1).unwrap())));
+    assert_eq!(
+        (choice.best, parameter_bits(&choice.model)),
+        (1, parameter_bits(&builder.fit(&x, &y, 0.1).unwrap()))
+    );
     let builder = RobustLinear::builder();
     let choice = builder.cross_validate_pairwise(&x, &y, 0.1, &candidates, 3).unwrap();
     assert_eq!(
-        (choice.best, bits(&choice.model)),
-        (1, bits(&builder.fit_pairwise(&x, &y, 0.1).unwrap()))
+        (choice.best, parameter_bits(&choice.model)),
+        (1, parameter_bits(&builder.fit_pairwise(&x, &y, 0.1).unwrap()))
     );
 
     let stopped = builder.progress(|_| ControlFlow::Break(()));
@@ -344,9 +348,10 @@ fn the_multiclass_fit_matches_one_vs_one_despite_placeholders_and_mislabelled_ou
             }
             (x, y)
         });
-        let [multiclass, pairs] = [Method::Head(Lp::TWO), Method::LinearPairs].map(|method| {
-            method.fit(&x, &y, 0.2).unwrap().robust_error(&x_test, &y_test, 0.2).unwrap()
-        });
+        let [multiclass, pairs] =
+            [Method::Multiclass(Lp::TWO), Method::PairwiseLinear].map(|method| {
+                method.fit(&x, &y, 0.2).unwrap().robust_error(&x_test, &y_test, 0.2).unwrap()
+            });
         assert!(multiclass < pairs + 0.02, "case {case}: {multiclass} against {pairs}");
     }
 }

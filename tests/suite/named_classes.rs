@@ -10,7 +10,7 @@ use robust_linear::{
     RobustPiecewise, Threat,
 };
 
-use crate::support::{assert_refused, bits, overlapping, ring};
+use crate::support::{assert_refused, overlapping, parameter_bits, ring};
 
 const EPS: f64 = 0.3;
 
@@ -49,7 +49,7 @@ fn every_builder_uses_the_named_positive_class() {
         let expected = numbered.options(&by_order).fit(&x, &y, EPS).unwrap();
         let found = named.options(&by_name).fit(&x, &names, EPS).unwrap();
         assert_eq!(found.classes(), ["legit", "fraud"]);
-        assert_eq!(bits(&found), bits(&expected));
+        assert_eq!(parameter_bits(&found), parameter_bits(&expected));
         let loaded = AnyModel::<f64, String>::from_json(&found.to_json().unwrap()).unwrap();
         assert_eq!(loaded.classes(), ["legit", "fraud"]);
         assert_eq!(loaded.certified_radius(&x), expected.certified_radius(&x));

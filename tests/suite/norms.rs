@@ -5,19 +5,19 @@ use approx::assert_relative_eq;
 use proptest::prelude::*;
 use robust_linear::{Gaussian, Lp, Mahalanobis, Norm, Sigmoid, Smoothing};
 
-use crate::support::{cases, correlated, dot, lp, normals, rng};
+use crate::support::{correlated_covariance, dot, lp, normals, rng, seeded_config};
 
 /// Returns ℓp norms for a wide range of `p`, and both forms of the Mahalanobis norm.
 fn norms(columns: usize) -> Vec<Box<dyn Norm>> {
     let mut norms: Vec<Box<dyn Norm>> =
         [1.0, 1.001, 1.5, 2.0, 3.0, 500.0, f64::INFINITY].map(|p| Box::new(lp(p)) as _).into();
-    norms.push(Box::new(Mahalanobis::from_covariance(&correlated(columns)).unwrap()));
-    norms.push(Box::new(Mahalanobis::from_precision(&correlated(columns)).unwrap()));
+    norms.push(Box::new(Mahalanobis::from_covariance(&correlated_covariance(columns)).unwrap()));
+    norms.push(Box::new(Mahalanobis::from_precision(&correlated_covariance(columns)).unwrap()));
     norms
 }
 
 proptest! {
-    #![proptest_config(cases(100))]
+    #![proptest_config(seeded_config(100))]
 
     #[test]
     fn holders_inequality_is_tight_at_the_worst_direction(seed: u64, columns in 1_usize..20, exponent in -200..200) {
@@ -35,7 +35,7 @@ proptest! {
 #[test]
 fn mahalanobis_matches_its_quadratic_form_and_finite_differences() {
     let (matrix, w, v) =
-        (correlated(4), ndarray::array![0.3, -1.0, 2.0, 0.5], [1.0, 0.2, -0.4, 0.7]);
+        (correlated_covariance(4), ndarray::array![0.3, -1.0, 2.0, 0.5], [1.0, 0.2, -0.4, 0.7]);
     let (form, w) = (w.dot(&matrix.dot(&w)).sqrt(), w.to_vec());
     let [covariance, precision] =
         [Mahalanobis::from_covariance(&matrix), Mahalanobis::from_precision(&matrix)]

@@ -8,7 +8,7 @@ use ndarray::{Array1, Array2};
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{Lp, Norm, RobustLinear, RobustMulticlass, StopReason, Threat};
 
-use crate::support::{Model, bits, dot, normal, normals, rng, table};
+use crate::support::{Model, dot, normal, normals, parameter_bits, rng, table};
 
 const COLUMNS: usize = 12;
 /// Each norm with a radius large enough that its non-smoothness affects the optimal weights.
@@ -197,7 +197,7 @@ fn a_fit_is_identical_on_any_number_of_threads_and_can_be_interrupted() {
     let builder = RobustLinear::builder().norm(TransformedLp::copy_of(Lp::ONE));
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        bits(&pool.install(|| builder.fit(&x, &y, 2.0).unwrap()))
+        parameter_bits(&pool.install(|| builder.fit(&x, &y, 2.0).unwrap()))
     });
     assert_eq!(one, three);
     let model = builder.progress(|_| ControlFlow::Break(())).fit(&x, &y, 2.0).unwrap();

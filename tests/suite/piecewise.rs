@@ -9,7 +9,7 @@ use robust_linear::{Calibrated, Csr, Edit, Float, Lp, Norm, RobustPiecewise, Thr
 
 use crate::support::exact::{Exact, exact};
 use crate::support::threats::{ball_boundary_points, planar_threat};
-use crate::support::{Rng, assert_refused, compress, lp, normal, normals, rng};
+use crate::support::{Rng, assert_refused, csr_parts, lp, normal, normals, rng};
 
 type Model<F = f64> = RobustPiecewise<F, usize>;
 
@@ -252,7 +252,7 @@ fn an_attack_does_not_overshoot_the_region_of_the_other_class() {
 #[test]
 fn certificates_are_sound_for_binary_flips_and_attacks_find_most_evasions() {
     let flags = Array2::from_shape_fn((256, 8), |(row, column)| ((row >> column) & 1) as f64);
-    let (offsets, indices, values) = compress(&flags);
+    let (offsets, indices, values) = csr_parts(&flags);
     let sparse = Csr::new(8, &offsets, &indices, &values);
     let (mut n_attackable, mut n_found) = (0, 0);
     for seed in 0..6 {

@@ -9,7 +9,7 @@ use robust_linear::{
 };
 
 use crate::support::{
-    assert_refused, bits, checkerboard, compress, normal, overlapping, ring, rng,
+    assert_refused, checkerboard, csr_parts, normal, overlapping, parameter_bits, ring, rng,
 };
 
 #[test]
@@ -48,7 +48,10 @@ fn one_piece_per_class_equals_the_linear_fit_and_is_selected_on_linear_data() {
     }
     let (x, y) = ring(600, 4, 0.3, 0);
     let multiclass = RobustMulticlass::fit(&x, &y, 0.1).unwrap();
-    assert_eq!(bits(&RobustPiecewise::fit(&x, &y, 0.1).unwrap()), bits(&multiclass));
+    assert_eq!(
+        parameter_bits(&RobustPiecewise::fit(&x, &y, 0.1).unwrap()),
+        parameter_bits(&multiclass)
+    );
 }
 
 #[test]
@@ -132,7 +135,7 @@ fn sparse_rows_train_as_dense_ones_do() {
         (x, Array1::from_shape_fn(1200, |row| (row ^ row >> 1) & 1))
     };
     let ((x, y), (x_test, y_test)) = (table(0), table(1));
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     let sparse = RobustPiecewise::fit(&Csr::new(60, &offsets, &indices, &values), &y, 0.3);
     for model in [sparse, RobustPiecewise::fit(&x, &y, 0.3)] {
         assert!(model.unwrap().robust_error(&x_test, &y_test, 0.3).unwrap() < 0.02);
@@ -160,7 +163,8 @@ fn the_model_depends_on_the_seed_but_not_on_the_number_of_threads() {
     let mut rng = rng(0);
     x.append(Axis(1), Array2::from_shape_simple_fn((2500, 6), || 0.1 * normal(&mut rng)).view())
         .unwrap();
-    let fit = |seed| bits(&RobustPiecewise::builder().seed(seed).fit(&x, &y, 0.2).unwrap());
+    let fit =
+        |seed| parameter_bits(&RobustPiecewise::builder().seed(seed).fit(&x, &y, 0.2).unwrap());
     let expected = fit(0);
     assert!(expected.len() > 9 * 9 && expected != fit(1));
     for threads in [1, 8] {

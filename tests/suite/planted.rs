@@ -82,7 +82,7 @@ fn the_multiclass_fit_finds_a_small_difference_of_large_columns() {
         let (x, _) = intervals(10_000, earliest, span);
         let y = x.map_axis(ndarray::Axis(1), |row| (2.0 * (row[1] - row[0])).min(2.0) as usize);
         for norm in [Lp::TWO, Lp::INFINITY] {
-            let multiclass = Method::Head(norm).fit(&x, &y, 0.001).unwrap();
+            let multiclass = Method::Multiclass(norm).fit(&x, &y, 0.001).unwrap();
             assert!(multiclass.report().unwrap().robust_error < 0.015, "{:?}", multiclass.report());
         }
     }
@@ -125,7 +125,7 @@ fn a_rare_flag_is_kept_where_nothing_else_beats_the_constant() {
     });
     let y =
         Array1::from_shape_fn(x.nrows(), |row| i8::from(is_flagged(row) || rng.random_bool(0.02)));
-    for method in [Method::Estimator(Lp::TWO), Method::Additive] {
+    for method in [Method::Linear(Lp::TWO), Method::Additive] {
         let predicted = method.fit(&x, &y, 0.05).unwrap().predict(&x).unwrap();
         assert!((0..x.nrows()).all(|row| !is_flagged(row) || predicted[row] == 1), "{method:?}");
     }
@@ -247,13 +247,13 @@ fn a_rare_decisive_flag_is_kept() {
                 (0..x.nrows()).filter(|&row| is_flagged(row) && predicted[row] == 0).count();
             // Regularisation makes a fit misclassify the flagged rows with the lowest scores.
             let allowed = match method {
-                Method::Head(_) => 20,
-                Method::Additive | Method::AdditivePairs => 6,
+                Method::Multiclass(_) => 20,
+                Method::Additive | Method::PairwiseAdditive => 6,
                 _ => 3,
             };
             assert!(
                 misclassified <= allowed,
-                "{misclassified} of 100 lost by {method:?}, blur {score_noise}, flips {flip_probability}"
+                "{misclassified} of 100 lost by {method:?}, noise {score_noise}, label flips {flip_probability}"
             );
         }
     }

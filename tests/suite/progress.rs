@@ -11,7 +11,7 @@ use robust_linear::{
     Stage, StopReason,
 };
 
-use crate::support::{bits, checkerboard, overlapping};
+use crate::support::{checkerboard, overlapping, parameter_bits};
 
 /// Returns a counter and a progress callback. The callback counts the calls for which `is_counted`
 /// is true, and returns `Break` once the count reaches `stop_at`.
@@ -39,7 +39,7 @@ fn the_callback_is_called_early_and_does_not_change_the_model() {
     let builder = RobustLinear::builder().norm(Lp::INFINITY);
     let observed = builder.clone().progress(callback).fit(&x, &y, 0.01).unwrap();
     assert!(calls.load(Relaxed) >= 10);
-    assert_eq!(bits(&observed), bits(&builder.fit(&x, &y, 0.01).unwrap()));
+    assert_eq!(parameter_bits(&observed), parameter_bits(&builder.fit(&x, &y, 0.01).unwrap()));
 }
 
 #[test]
@@ -59,7 +59,10 @@ fn an_additive_fit_reports_progress_and_stops_at_any_call() {
     let (x, y) = overlapping(6000, 200, 0);
     let (calls, callback) = counting_callback(usize::MAX, |_| true);
     let observed = RobustAdditive::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
-    assert_eq!(bits(&observed), bits(&RobustAdditive::fit(&x, &y, 0.2).unwrap()));
+    assert_eq!(
+        parameter_bits(&observed),
+        parameter_bits(&RobustAdditive::fit(&x, &y, 0.2).unwrap())
+    );
     let total = calls.load(Relaxed);
     for stop_at in [1, 3, total / 2, total * 3 / 4] {
         let (calls, callback) = counting_callback(stop_at, |_| true);
@@ -75,7 +78,10 @@ fn a_piecewise_fit_reports_progress_and_stops_at_any_call() {
     let (x, y) = checkerboard(900, 3, 2, 0);
     let (calls, callback) = counting_callback(usize::MAX, |_| true);
     let observed = RobustPiecewise::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
-    assert_eq!(bits(&observed), bits(&RobustPiecewise::fit(&x, &y, 0.2).unwrap()));
+    assert_eq!(
+        parameter_bits(&observed),
+        parameter_bits(&RobustPiecewise::fit(&x, &y, 0.2).unwrap())
+    );
     let total = calls.load(Relaxed);
     for stop_at in [1, total / 8, total / 3, total - 5] {
         let (calls, callback) = counting_callback(stop_at, |_| true);
@@ -92,7 +98,7 @@ fn a_tree_fit_reports_progress_and_stops_at_any_call() {
     let (x, y) = checkerboard(3000, 3, 2, 0);
     let (calls, callback) = counting_callback(usize::MAX, |_| true);
     let observed = RobustTrees::builder().progress(callback).fit(&x, &y, 0.2).unwrap();
-    assert_eq!(bits(&observed), bits(&RobustTrees::fit(&x, &y, 0.2).unwrap()));
+    assert_eq!(parameter_bits(&observed), parameter_bits(&RobustTrees::fit(&x, &y, 0.2).unwrap()));
     let total = calls.load(Relaxed);
     for stop_at in [1, total / 3, total / 2, total - 3] {
         let (calls, callback) = counting_callback(stop_at, |_| true);

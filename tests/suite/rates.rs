@@ -9,7 +9,7 @@ use robust_linear::{
     Smoothing, StopReason, Threat,
 };
 
-use crate::support::{Rng, assert_refused, bits, blobs, normal, ring, rng};
+use crate::support::{Rng, assert_refused, blobs, normal, parameter_bits, ring, rng};
 
 const EPS: f64 = 0.2;
 
@@ -135,8 +135,8 @@ fn the_rate_counts_rows_by_their_weights_and_ignores_class_weights() {
     let builder = RobustLinear::builder().false_positive_rate(0.05).sample_weights(&weights);
     let model = builder.clone().fit(&x, &y, EPS).unwrap();
     assert_eq!(
-        bits(&model),
-        bits(&builder.balanced(true).class_weight(0, 9.0).fit(&x, &y, EPS).unwrap())
+        parameter_bits(&model),
+        parameter_bits(&builder.balanced(true).class_weight(0, 9.0).fit(&x, &y, EPS).unwrap())
     );
     let (x_new, y_new) = imbalanced_table((16_000, 3), 1, noisy_entry);
     assert!((0.04..0.06).contains(&measured_false_positive_rate(&model.into(), &x_new, &y_new)));
@@ -214,7 +214,10 @@ fn a_target_rate_works_with_integer_changes_paths_warm_starts_and_fixed_bandwidt
         .false_positive_rate(0.02)
         .threat(Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0));
     let first = builder.clone().fit(&x, &y, 1.0).unwrap();
-    assert_eq!(bits(&builder.clone().path(&x, &y, &[1.0]).unwrap()[0]), bits(&first));
+    assert_eq!(
+        parameter_bits(&builder.clone().path(&x, &y, &[1.0]).unwrap()[0]),
+        parameter_bits(&first)
+    );
     for builder in [
         builder.clone(),
         builder.clone().warm_start(&first),

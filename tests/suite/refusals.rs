@@ -10,18 +10,18 @@ use robust_linear::{
     RobustMulticlass, StepFunction, Threat,
 };
 
-use crate::support::{MANY_CLASSES, METHODS, Method, assert_refused, blobs};
+use crate::support::{METHODS, MULTICLASS_METHODS, Method, assert_refused, blobs};
 
 /// Whether `method` is expected to fail. Methods that can return trees accept NaN in `x` as a
 /// missing value.
 fn should_reject(method: &Method, x: &Array2<f64>) -> bool {
-    !(method.has_rules() && x.iter().any(|value| value.is_nan()))
+    !(method.may_use_trees() && x.iter().any(|value| value.is_nan()))
 }
 
 /// Asserts that every method fails with a message that contains `expected_text`.
 #[track_caller]
 fn assert_all_methods_reject(x: &Array2<f64>, y: &Array1<f64>, eps: f64, expected_text: &str) {
-    let methods = MANY_CLASSES.iter().filter(|method| should_reject(method, x));
+    let methods = MULTICLASS_METHODS.iter().filter(|method| should_reject(method, x));
     methods.for_each(|method| assert_refused(method.fit(x, y, eps), expected_text));
     assert_two_class_methods_reject(x, y, eps, expected_text);
 }
@@ -34,7 +34,8 @@ fn assert_two_class_methods_reject(
     eps: f64,
     expected_text: &str,
 ) {
-    let methods = METHODS[MANY_CLASSES.len()..].iter().filter(|method| should_reject(method, x));
+    let methods =
+        METHODS[MULTICLASS_METHODS.len()..].iter().filter(|method| should_reject(method, x));
     let mut results: Vec<Result<()>> =
         methods.map(|method| method.fit(x, y, eps).map(drop)).collect();
     results.push(KernelPerceptron::new(Linear).fit(x, y, eps).map(drop));
@@ -62,12 +63,7 @@ fn every_method_rejects_the_same_invalid_tables() {
         assert_all_methods_reject(&x, &y, bad, "eps must be finite");
     }
     assert_all_methods_reject(&x, &y, -0.1, "at least 0, but is -0.1");
-    assert_all_methods_reject(
-        &x,
-        &Array1::ones(40),
-        0.5,
-        "two classes of positive weight, found 1",
-    );
+    assert_all_methods_reject(&x, &Array1::ones(40), 0.5, "two classes of positive weight, found 1");
     assert_two_class_methods_reject(
         &x,
         &Array1::from_shape_fn(40, |row| (row % 3) as f64),

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, Axis};
 use rand::RngExt;
 use robust_linear::{AnyModel, Bandwidth, Csr, Error, Lp, RobustLinear, row_groups};
 
-use crate::support::{assert_refused, compress, normal, overlapping, rng};
+use crate::support::{assert_refused, csr_parts, normal, overlapping, rng};
 
 /// Generates 150 random rows with random labels, and repeats each row six times. Gaussian noise
 /// with standard deviation `jitter` is added to every copy.
@@ -23,7 +23,7 @@ fn duplicates_form_groups_but_rows_equal_by_chance_do_not() {
     x.column_mut(0).mapv_inplace(|value| if value > 1.0 { f64::NAN } else { value.max(0.0) });
     let expected = Vec::from_iter((0..900).map(|row| row % 150));
     assert_eq!(row_groups(&x, &y, None).unwrap(), expected);
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     assert_eq!(row_groups(&Csr::new(5, &offsets, &indices, &values), &y, None).unwrap(), expected);
     assert_refused(row_groups(&x, &y, Some(&[0])), "group numbers");
 

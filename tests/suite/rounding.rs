@@ -12,10 +12,10 @@ use robust_linear::{
     AnyModel, Csr, Error, Float, Mahalanobis, RobustLinear, RobustMulticlass, Threat,
 };
 
-use crate::support::cells::Cells;
+use crate::support::cells::AdditiveCase;
 use crate::support::exact::{Exact, exact, sum};
 use crate::support::threats::ThreatSpec;
-use crate::support::{Rng, compress, dot, lp, n_rounding_cases, normal, normals, rng};
+use crate::support::{Rng, csr_parts, dot, lp, n_rounding_cases, normal, normals, rng};
 
 /// `(gain, room)` for one column. `gain` is how much the margin falls for each unit of scaled
 /// change, and `room` is the largest scaled change allowed, or `None` if there is no limit.
@@ -274,14 +274,14 @@ fn check_multiclass_case<F: Float>(seed: u64, max_exponent: i32) -> bool {
 fn check_additive_case<F: Float>(seed: u64, max_exponent: i32) {
     let mut rng = rng(seed);
     let p = [1.0, 2.0, 3.0, f64::INFINITY, f64::INFINITY, f64::INFINITY][rng.random_range(0..6)];
-    let cells = Cells::<F>::random(&mut rng, p, max_exponent);
+    let cells = AdditiveCase::<F>::random(&mut rng, p, max_exponent);
     let is_within = |changes: &[Exact], r: &Exact| is_within_lp_ball(p, changes, r);
     let reference = Reference {
         class: usize::from(!cells.score(&cells.x).0.is_negative()),
-        can_reach_boundary: &|r| cells.can_break(r),
+        can_reach_boundary: &|r| cells.can_reach_boundary(r),
         is_within: if p.is_infinite() { Some(&is_within) } else { None },
     };
-    check_claims(seed, &cells.model.clone().into(), &cells.x, &cells.mix, &reference);
+    check_claims(seed, &cells.model.clone().into(), &cells.x, &cells.spec, &reference);
 }
 
 /// Whether `changes` lie in the ℓp ball of radius `r`, for p = 1, 1.5, 2 or ∞.
@@ -326,7 +326,7 @@ fn check_claims<F: Float>(
     reference: &Reference<'_>,
 ) {
     let row = Array2::from_shape_fn((1, x.len()), |(_, column)| F::from(x[column]).unwrap());
-    let (offsets, indices, values) = compress(&row);
+    let (offsets, indices, values) = csr_parts(&row);
     let sparse = Csr::new(x.len(), &offsets, &indices, &values);
     let label = model.predict(&row).unwrap();
     assert_eq!(label[0], reference.class, "case {seed}: wrong prediction");
@@ -378,7 +378,7 @@ fn check_cases<F: Float>(max_exponent: i32) {
     }
     assert!(
         n_multiclass >= n_rounding_cases() - n_rounding_cases() / 100,
-        "only {n_multiclass} heads were checked"
+        "only {n_multiclass} multiclass models were checked"
     );
 }
 

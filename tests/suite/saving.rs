@@ -15,7 +15,8 @@ use robust_linear::{
 use serde_json::Value;
 
 use crate::support::{
-    ESTIMATORS, assert_refused, bits, correlated, in_current_version, lp, normals, overlapping, rng,
+    ESTIMATORS, assert_refused, correlated_covariance, in_current_version, lp, normals,
+    overlapping, parameter_bits, rng,
 };
 
 const VERSION_1: &str = include_str!("../fixtures/model-v1.json");
@@ -357,13 +358,15 @@ fn models_round_trip_bit_for_bit() {
         let x = draw(1).mapv(F::abs).insert_axis(ndarray::Axis(0));
         let loaded = reloaded(&model.clone().into());
         assert_eq!(
-            (bits(&loaded), loaded.classes(), loaded.certified_radius(&x)),
-            (bits(&model), &[3, 7][..], model.certified_radius(&x))
+            (parameter_bits(&loaded), loaded.classes(), loaded.certified_radius(&x)),
+            (parameter_bits(&model), &[3, 7][..], model.certified_radius(&x))
         );
     }
-    let matrices =
-        [Mahalanobis::from_covariance(&correlated(4)), Mahalanobis::from_precision(&correlated(4))]
-            .map(|norm| (4, norm.unwrap().into()));
+    let matrices = [
+        Mahalanobis::from_covariance(&correlated_covariance(4)),
+        Mahalanobis::from_precision(&correlated_covariance(4)),
+    ]
+    .map(|norm| (4, norm.unwrap().into()));
     for (columns, threat) in [
         (1000, Threat::new(Lp::INFINITY).range(.., 0.0, f64::INFINITY)),
         (9, Threat::new(lp(1.3).conjugate()).freeze([1, 4])),
@@ -382,7 +385,10 @@ fn fitted_models_load_with_their_reports() {
     let x = x.mapv(|value| value as f32);
     for fitted in ESTIMATORS.map(|method| method.fit(&x, &y, 0.1).unwrap()) {
         let loaded = reloaded(&fitted);
-        assert_eq!((bits(&loaded), loaded.report()), (bits(&fitted), fitted.report()));
+        assert_eq!(
+            (parameter_bits(&loaded), loaded.report()),
+            (parameter_bits(&fitted), fitted.report())
+        );
     }
 }
 

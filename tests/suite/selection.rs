@@ -4,7 +4,7 @@
 use robust_linear::synthetic::GaussianPair;
 use robust_linear::{Bandwidth, Lp, RobustLinear};
 
-use crate::support::{assert_refused, bits, overlapping};
+use crate::support::{assert_refused, overlapping, parameter_bits};
 
 #[test]
 fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_bandwidth() {
@@ -19,8 +19,8 @@ fn cross_validation_estimates_the_true_risk_and_rejects_a_wide_bandwidth() {
                 < 0.015
     );
     assert_eq!(
-        bits(&choice.model),
-        bits(&builder.clone().bandwidth(candidates[1].clone()).fit(&x, &y, 0.6).unwrap())
+        parameter_bits(&choice.model),
+        parameter_bits(&builder.clone().bandwidth(candidates[1].clone()).fit(&x, &y, 0.6).unwrap())
     );
     assert_refused(builder.cross_validate(&x, &y, 0.6, &candidates, 2000), "the number of folds");
 }
@@ -45,7 +45,10 @@ fn a_path_equals_separate_fits_at_each_radius() {
         assert_eq!(models.len(), radii.len());
         for (model, eps) in models.into_iter().zip(radii) {
             let alone = builder.fit(&x, &y, eps).unwrap();
-            assert_eq!((bits(&model), model.report()), (bits(&alone), alone.report()));
+            assert_eq!(
+                (parameter_bits(&model), model.report()),
+                (parameter_bits(&alone), alone.report())
+            );
         }
     }
 }

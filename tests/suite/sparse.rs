@@ -7,7 +7,7 @@ use rand::RngExt;
 use robust_linear::baselines::{ConvexTraining, Perceptron};
 use robust_linear::{Bandwidth, Csr, Lp, RobustAdditive, RobustLinear, Threat};
 
-use crate::support::{assert_refused, bits, compress, rng, table};
+use crate::support::{assert_refused, csr_parts, parameter_bits, rng, table};
 
 /// Generates a table with many zeros, whose other values lie between 4 and 9, so that its columns
 /// are far from centred. Every 37th row is all zeros.
@@ -26,7 +26,7 @@ fn uncentred_table() -> (Array2<f64>, Array1<i8>) {
 #[test]
 fn sparse_rows_give_the_dense_results() {
     let (dense, y) = uncentred_table();
-    let (offsets, indices, values) = compress(&dense);
+    let (offsets, indices, values) = csr_parts(&dense);
     let sparse = Csr::new(6, &offsets, &indices, &values);
     for threat in [
         Threat::new(Lp::ONE),
@@ -57,8 +57,8 @@ fn sparse_rows_give_the_dense_results() {
         );
     }
     assert_eq!(
-        bits(&Perceptron::new().fit(&sparse, &y, 0.3).unwrap().model),
-        bits(&Perceptron::new().fit(&dense, &y, 0.3).unwrap().model)
+        parameter_bits(&Perceptron::new().fit(&sparse, &y, 0.3).unwrap().model),
+        parameter_bits(&Perceptron::new().fit(&dense, &y, 0.3).unwrap().model)
     );
 }
 
@@ -71,7 +71,7 @@ fn sparse_rows_give_the_dense_additive_model() {
         0.0 => 0.0,
         value => value - [0.0, 6.0, 12.0][column % 3],
     });
-    let (offsets, indices, values) = compress(&dense);
+    let (offsets, indices, values) = csr_parts(&dense);
     let sparse = Csr::new(6, &offsets, &indices, &values);
     for threat in
         [Threat::new(Lp::INFINITY), Threat::new(Lp::TWO).only_rise(..3).negative_budget(0.5)]
@@ -91,15 +91,18 @@ fn sparse_rows_give_the_dense_additive_model() {
 #[test]
 fn unsorted_indices_give_the_sorted_result() {
     let (dense, y) = uncentred_table();
-    let (offsets, mut indices, mut values) = compress(&dense);
-    let expected =
-        bits(&RobustLinear::fit(&Csr::new(6, &offsets, &indices, &values), &y, 0.3).unwrap());
+    let (offsets, mut indices, mut values) = csr_parts(&dense);
+    let expected = parameter_bits(
+        &RobustLinear::fit(&Csr::new(6, &offsets, &indices, &values), &y, 0.3).unwrap(),
+    );
     for span in offsets.windows(2).map(|ends| ends[0] as usize..ends[1] as usize) {
         indices[span.clone()].reverse();
         values[span].reverse();
     }
     assert_eq!(
-        bits(&RobustLinear::fit(&Csr::new(6, &offsets, &indices, &values), &y, 0.3).unwrap()),
+        parameter_bits(
+            &RobustLinear::fit(&Csr::new(6, &offsets, &indices, &values), &y, 0.3).unwrap()
+        ),
         expected
     );
 }
@@ -148,7 +151,7 @@ fn a_table_too_wide_to_densify_can_be_fitted() {
 #[test]
 fn sprs_csr_matrices_and_their_views_are_accepted() {
     let (dense, y) = uncentred_table();
-    let (offsets, indices, values) = compress(&dense);
+    let (offsets, indices, values) = csr_parts(&dense);
     let (model, matrix) = (
         RobustLinear::fit(&dense, &y, 0.3).unwrap(),
         sprs::CsMatI::new((600, 6), offsets, indices, values),

@@ -7,7 +7,7 @@ use robust_linear::baselines::separation;
 use robust_linear::synthetic::{GaussianPair, Separated};
 use robust_linear::{Gaussian, Lp, Norm, RobustLinear, Smoothing, Threat};
 
-use crate::support::{correlated, lp};
+use crate::support::{correlated_covariance, lp};
 
 #[test]
 fn the_bayes_risk_matches_known_values() {
@@ -30,7 +30,7 @@ fn the_bayes_risk_matches_known_values() {
 
 #[test]
 fn the_bayes_risk_matches_brute_force_in_the_plane() {
-    let (mean, covariance) = (array![1.0, -0.4], correlated(2));
+    let (mean, covariance) = (array![1.0, -0.4], correlated_covariance(2));
     let truth = GaussianPair::new(&mean, &covariance).unwrap();
     for (norm, eps) in [1.0, 2.0, 3.0, f64::INFINITY]
         .into_iter()
@@ -53,7 +53,7 @@ fn the_bayes_risk_matches_brute_force_in_the_plane() {
 
 #[test]
 fn the_error_on_a_large_sample_matches_the_exact_risk() {
-    let truth = GaussianPair::new(&[1.0, -0.4, 0.2], &correlated(3)).unwrap();
+    let truth = GaussianPair::new(&[1.0, -0.4, 0.2], &correlated_covariance(3)).unwrap();
     let (x, y) = truth.sample::<f64>(200_000, 0).unwrap();
     let model = RobustLinear::from_weights(&[1.0, -0.8, 0.3], 0.4, [-1, 1])
         .unwrap()

@@ -7,10 +7,10 @@ use rand::RngExt;
 use robust_linear::{Lp, RobustLinear, Threat};
 
 use crate::support::threats::ThreatSpec;
-use crate::support::{cases, dot, lp, normal, normals, rng, table};
+use crate::support::{dot, lp, normal, normals, rng, seeded_config, table};
 
 proptest! {
-    #![proptest_config(cases(400))]
+    #![proptest_config(seeded_config(400))]
 
     #[test]
     fn attacks_are_feasible_and_optimal_and_succeed_just_beyond_the_radius(seed: u64, columns in 1_usize..6, p in prop::sample::select(vec![1.0, 1.5, 2.0, 4.0, f64::INFINITY])) {

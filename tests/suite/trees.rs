@@ -17,8 +17,8 @@ use robust_linear::{
     Calibrated, Condition, Csr, Mahalanobis, Norm, RobustLinear, RobustTrees, Rule, Threat,
 };
 
-use crate::support::cells::combinations;
-use crate::support::{Rng, assert_refused, compress, lp, rng};
+use crate::support::cells::cartesian_product;
+use crate::support::{Rng, assert_refused, csr_parts, lp, rng};
 
 const CASES: u64 = 1500;
 /// A negligible distance. To get below a threshold, a continuous column moves to the threshold
@@ -157,7 +157,7 @@ impl Case {
             let (values, sizes): (Vec<Vec<f64>>, Vec<f64>) = changes.into_iter().unzip();
             (values.concat(), lp(self.p).norm(&sizes) / self.budgets[usize::from(label)])
         };
-        combinations(&self.changes_by_variable).into_iter().map(join).collect()
+        cartesian_product(&self.changes_by_variable).into_iter().map(join).collect()
     }
 
     /// Returns the minimum ε that reaches a point whose score satisfies `is_wanted`, or ∞ if there
@@ -231,7 +231,7 @@ fn radii_are_exact_and_agree_with_evaluations_and_sparse_rows() {
         assert!(radius <= truth, "case {seed}: {radius} > {truth}");
         assert!(is_near(radius, truth), "case {seed}: {radius} for {truth}");
 
-        let (offsets, indices, values) = compress(&row);
+        let (offsets, indices, values) = csr_parts(&row);
         let sparse = Csr::new(row.len(), &offsets, &indices, &values);
         assert!(is_near(model.certified_radius(&sparse).unwrap()[0], radius), "case {seed}");
         for eps in [0.0, radius.next_down(), radius, 0.5].map(|eps| eps.clamp(0.0, 9.0)) {

@@ -6,7 +6,9 @@ use ndarray::{Array1, Array2};
 use rand::RngExt;
 use robust_linear::{Csr, Lp, Mahalanobis, RobustAdditive, RobustTrees, StopReason, Threat};
 
-use crate::support::{Rng, assert_refused, bits, checkerboard, compress, overlapping, rng, table};
+use crate::support::{
+    Rng, assert_refused, checkerboard, csr_parts, overlapping, parameter_bits, rng, table,
+};
 
 type Data = (Array2<f64>, Array1<bool>);
 
@@ -198,16 +200,18 @@ fn sparse_rows_and_the_number_of_threads_do_not_change_the_model() {
     let [(x, y), _] = planted(5000);
     let fit = |seed| RobustTrees::builder().seed(seed).fit(&x, &y, 0.7).unwrap();
     let expected = fit(0);
-    assert!(!expected.has_exact_certificates() && bits(&fit(1)) != bits(&expected));
+    assert!(
+        !expected.has_exact_certificates() && parameter_bits(&fit(1)) != parameter_bits(&expected)
+    );
     for threads in [1, 3] {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        assert_eq!(pool.install(|| bits(&fit(0))), bits(&expected));
+        assert_eq!(pool.install(|| parameter_bits(&fit(0))), parameter_bits(&expected));
     }
 
     let [(x, y), _] = planted(1000);
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     let sparse = RobustTrees::fit(&Csr::new(8, &offsets, &indices, &values), &y, 0.7).unwrap();
-    assert_eq!(bits(&sparse), bits(&RobustTrees::fit(&x, &y, 0.7).unwrap()));
+    assert_eq!(parameter_bits(&sparse), parameter_bits(&RobustTrees::fit(&x, &y, 0.7).unwrap()));
 }
 
 #[test]

@@ -9,7 +9,7 @@ use robust_linear::{
     Threat,
 };
 
-use crate::support::{TOLERANCE, assert_refused, compress, lp, n_enumerated_cases, rng};
+use crate::support::{TOLERANCE, assert_refused, csr_parts, lp, n_enumerated_cases, rng};
 
 #[test]
 fn an_attack_with_just_enough_budget_lands_exactly_on_the_end_of_a_range() {
@@ -113,7 +113,7 @@ fn a_wide_sparse_row_gets_the_dense_results() {
             RobustLinear::from_weights(&weights, rng.random_range(0.0..40.0), [0, 1]).unwrap();
         let model = model.with_threat(threat).unwrap();
         let dense = Array2::from_shape_simple_fn((1, 150), || f64::from(rng.random_bool(0.1)));
-        let (offsets, indices, values) = compress(&dense);
+        let (offsets, indices, values) = csr_parts(&dense);
         let sparse = Csr::new(150, &offsets, &indices, &values);
 
         let radius = model.certified_radius(&sparse).unwrap()[0];

@@ -24,7 +24,7 @@ use robust_linear::{
 };
 use source::Source;
 
-use crate::support::{cases, compress, parameters};
+use crate::support::{csr_parts, parameters, seeded_config};
 
 /// Calls the prediction, attack, evaluation, explanation, calibration and saving methods of
 /// `model`, and checks the results of those that succeed.
@@ -225,7 +225,7 @@ fn fuzz_discrete_attacks<F: Float>(
         2 => source.signed_value(),
         _ => source.signed_value::<F>().round(),
     });
-    let (offsets, indices, values) = compress(&x);
+    let (offsets, indices, values) = csr_parts(&x);
     let sparse = Csr::new(columns, &offsets, &indices, &values);
     let cost = if source.index_below(2) == 0 { 1.0 } else { source.value() };
     let threat = source.threat(columns).one_hot(0..2, cost).whole(columns.min(3)..);
@@ -359,7 +359,7 @@ fn every_call_gives_a_finite_result_or_an_error_and_enough_succeed() {
     let shapes = (0_usize..20, 0_usize..5);
     let extreme_probability = prop::sample::select(vec![0.01, 0.1, 0.4, 1.0]);
     let outcomes = Outcomes::default();
-    let result = TestRunner::new(cases(count)).run(
+    let result = TestRunner::new(seeded_config(count)).run(
         &(any::<u64>(), shapes, extreme_probability),
         |(seed, shape, extreme_probability)| {
             fuzz_case::<f64>(seed, shape, extreme_probability, &outcomes);

@@ -14,10 +14,10 @@ use robust_linear::{Float, RobustAdditive, StepFunction, Threat};
 
 /// A test case: a random additive model with a step function for every column, one row `x`, and a
 /// threat model.
-pub struct Cells<F> {
+pub struct AdditiveCase<F> {
     pub model: RobustAdditive<F, usize>,
     pub x: Vec<f64>,
-    pub mix: ThreatSpec,
+    pub spec: ThreatSpec,
     /// The exponent of the attacker's ℓp norm.
     p: f64,
 }
@@ -27,7 +27,7 @@ pub fn widen<F: Float>(value: F) -> f64 {
 }
 
 /// Returns the next float of type `F` above `value` if `up` is true, and otherwise the next below.
-pub fn neighbour<F: Float>(value: f64, up: bool) -> f64 {
+pub fn adjacent_float<F: Float>(value: f64, up: bool) -> f64 {
     match (size_of::<F>(), up) {
         (4, true) => (value as f32).next_up().into(),
         (4, false) => (value as f32).next_down().into(),
@@ -37,7 +37,7 @@ pub fn neighbour<F: Float>(value: f64, up: bool) -> f64 {
 }
 
 /// Returns every way to pick one element from each list.
-pub fn combinations<T: Clone>(lists: &[Vec<T>]) -> Vec<Vec<T>> {
+pub fn cartesian_product<T: Clone>(lists: &[Vec<T>]) -> Vec<Vec<T>> {
     lists.iter().fold(vec![Vec::new()], |prefixes, list| {
         let extend = |prefix: Vec<T>| {
             list.iter().map(move |item| [&prefix[..], std::slice::from_ref(item)].concat())
@@ -46,7 +46,7 @@ pub fn combinations<T: Clone>(lists: &[Vec<T>]) -> Vec<Vec<T>> {
     })
 }
 
-impl<F: Float> Cells<F> {
+impl<F: Float> AdditiveCase<F> {
     /// Draws a case with one to three columns. A few of its numbers have extreme magnitudes, from
     /// about `10^-max_exponent` to `10^(0.75 * max_exponent)`.
     pub fn random(rng: &mut Rng, p: f64, max_exponent: i32) -> Self {
@@ -71,7 +71,8 @@ impl<F: Float> Cells<F> {
             thresholds.dedup();
             let values: Vec<f64> = (0..=thresholds.len()).map(|_| number(rng)).collect();
             let near = *thresholds.choose(rng).unwrap();
-            let (below, above) = (neighbour::<F>(near, false), neighbour::<F>(near, true));
+            let (below, above) =
+                (adjacent_float::<F>(near, false), adjacent_float::<F>(near, true));
             x.push(
                 *[near, below, above, 0.0, -0.0, number(rng), number(rng), number(rng)]
                     .choose(rng)
@@ -79,10 +80,10 @@ impl<F: Float> Cells<F> {
             );
             steps.push(StepFunction::new(column, narrow(&thresholds), narrow(&values)).unwrap());
         }
-        let mix = ThreatSpec::random(rng, Threat::new(lp(p)), &x, round);
+        let spec = ThreatSpec::random(rng, Threat::new(lp(p)), &x, round);
         let intercept = F::from(number(rng)).unwrap();
         let model = RobustAdditive::from_steps(x.len(), steps, intercept, [0, 1]).unwrap();
-        Self { model: model.with_threat(mix.threat.clone()).unwrap(), x, mix, p }
+        Self { model: model.with_threat(spec.threat.clone()).unwrap(), x, spec, p }
     }
 
     pub fn row(&self) -> Array2<F> {
@@ -109,12 +110,13 @@ impl<F: Float> Cells<F> {
     ///
     /// Each entry is `(value, threshold)`, where the threshold is the last one crossed to reach the
     /// value. The current value is paired with itself.
-    pub fn options(&self) -> Vec<Vec<(f64, f64)>> {
+    pub fn candidate_values(&self) -> Vec<Vec<(f64, f64)>> {
         let column_candidates = |function: &StepFunction<F>| {
             let (value, (low, high)) =
-                (self.x[function.column()], self.mix.bounds[function.column()]);
-            let value_across =
-                |edge: f64| (if edge > value { edge } else { neighbour::<F>(edge, false) }, edge);
+                (self.x[function.column()], self.spec.bounds[function.column()]);
+            let value_across = |edge: f64| {
+                (if edge > value { edge } else { adjacent_float::<F>(edge, false) }, edge)
+            };
             let options = function.thresholds().iter().map(|&edge| value_across(widen(edge)));
             options
                 .chain([(value, value)])
@@ -127,7 +129,7 @@ impl<F: Float> Cells<F> {
     /// Whether `point` is within distance `r` of the row, in the scaled ℓp norm.
     pub fn is_within(&self, point: &[f64], r: &Exact) -> bool {
         let size =
-            |j: usize| (exact(point[j]) - &exact(self.x[j])).abs() / &exact(self.mix.scales[j]);
+            |j: usize| (exact(point[j]) - &exact(self.x[j])).abs() / &exact(self.spec.scales[j]);
         let mut sizes = (0..point.len()).map(size);
         match self.p {
             f64::INFINITY => sizes.all(|size| size.compare(r).is_le()),
@@ -137,10 +139,10 @@ impl<F: Float> Cells<F> {
 
     /// Whether a perturbation of size `r` can reach, or come arbitrarily close to, a point whose
     /// score is 0 or has the opposite sign.
-    pub fn can_break(&self, r: &Exact) -> bool {
+    pub fn can_reach_boundary(&self, r: &Exact) -> bool {
         let is_positive = self.is_positive();
-        let has_zero_budget = self.mix.budgets[usize::from(is_positive)] == 0.0;
-        combinations(&self.options()).into_iter().any(|choice| {
+        let has_zero_budget = self.spec.budgets[usize::from(is_positive)] == 0.0;
+        cartesian_product(&self.candidate_values()).into_iter().any(|choice| {
             let (point, edges): (Vec<f64>, Vec<f64>) = choice.into_iter().unzip();
             let score = self.score(&point).0;
             let reaches_boundary = score.is_zero() || score.is_positive() != is_positive;

@@ -10,22 +10,22 @@ use robust_linear::{
 /// A training method with its options. The variants from `Hinge` on are baselines.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Method {
-    Estimator(Lp),
+    Linear(Lp),
     Additive,
-    Head(Lp),
+    Multiclass(Lp),
     /// A piecewise-linear model with this many pieces for each class. With `None`, the fit chooses
     /// the number.
     Piecewise(Option<usize>),
-    LinearPairs,
-    AdditivePairs,
+    PairwiseLinear,
+    PairwiseAdditive,
     /// A tree ensemble. If `is_capped`, it is limited to 12 rules, so few that the additive model
     /// it starts from is seldom a candidate. Otherwise it has the default options.
     Trees {
         is_capped: bool,
     },
-    TreePairs,
+    PairwiseTrees,
     /// Automatic selection among the kinds of model.
-    Choice,
+    ModelSelection,
     Hinge,
     Logistic,
     Perceptron,
@@ -37,17 +37,17 @@ pub enum Method {
 /// are prefixes of this one. The last method has no intercept, and its bandwidth is in the units of
 /// the data.
 pub const METHODS: [Method; 19] = [
-    Method::Head(Lp::TWO),
-    Method::Head(Lp::INFINITY),
+    Method::Multiclass(Lp::TWO),
+    Method::Multiclass(Lp::INFINITY),
     Method::Piecewise(None),
     Method::Piecewise(Some(3)),
-    Method::LinearPairs,
-    Method::AdditivePairs,
-    Method::TreePairs,
-    Method::Choice,
-    Method::Estimator(Lp::ONE),
-    Method::Estimator(Lp::TWO),
-    Method::Estimator(Lp::INFINITY),
+    Method::PairwiseLinear,
+    Method::PairwiseAdditive,
+    Method::PairwiseTrees,
+    Method::ModelSelection,
+    Method::Linear(Lp::ONE),
+    Method::Linear(Lp::TWO),
+    Method::Linear(Lp::INFINITY),
     Method::Additive,
     Method::Trees { is_capped: false },
     Method::Trees { is_capped: true },
@@ -59,11 +59,11 @@ pub const METHODS: [Method; 19] = [
 ];
 
 /// The methods that support any number of classes.
-pub const MANY_CLASSES: [Method; 8] = *METHODS.first_chunk().unwrap();
+pub const MULTICLASS_METHODS: [Method; 8] = *METHODS.first_chunk().unwrap();
 /// The crate's own estimators, that is, every method except the baselines.
 pub const ESTIMATORS: [Method; 14] = *METHODS.first_chunk().unwrap();
 /// The methods in `ESTIMATORS`, and the baselines that minimise the hinge and logistic losses.
-pub const MINIMISERS: [Method; 16] = *METHODS.first_chunk().unwrap();
+pub const LOSS_MINIMISERS: [Method; 16] = *METHODS.first_chunk().unwrap();
 
 impl Method {
     pub fn fit<F: Float, L: Label + Send + Sync>(
@@ -73,8 +73,8 @@ impl Method {
         eps: F,
     ) -> Result<AnyModel<F, L>> {
         let builder = match self {
-            Self::Estimator(norm) => AnyBuilder::new(RobustLinear::builder().norm(norm)),
-            Self::Head(norm) => AnyBuilder::new(RobustMulticlass::builder().norm(norm)),
+            Self::Linear(norm) => AnyBuilder::new(RobustLinear::builder().norm(norm)),
+            Self::Multiclass(norm) => AnyBuilder::new(RobustMulticlass::builder().norm(norm)),
             Self::Piecewise(Some(count)) => {
                 AnyBuilder::new(RobustPiecewise::builder().pieces(count))
             }
@@ -84,10 +84,10 @@ impl Method {
             Self::Additive => AnyBuilder::of_kind(ModelKind::Additive),
             Self::Piecewise(None) => AnyBuilder::of_kind(ModelKind::Piecewise),
             Self::Trees { is_capped: false } => AnyBuilder::of_kind(ModelKind::Trees),
-            Self::LinearPairs => AnyBuilder::of_kind(ModelKind::PairwiseLinear),
-            Self::AdditivePairs => AnyBuilder::of_kind(ModelKind::PairwiseAdditive),
-            Self::TreePairs => AnyBuilder::of_kind(ModelKind::PairwiseTrees),
-            Self::Choice => AnyBuilder::new(AnyModel::builder()),
+            Self::PairwiseLinear => AnyBuilder::of_kind(ModelKind::PairwiseLinear),
+            Self::PairwiseAdditive => AnyBuilder::of_kind(ModelKind::PairwiseAdditive),
+            Self::PairwiseTrees => AnyBuilder::of_kind(ModelKind::PairwiseTrees),
+            Self::ModelSelection => AnyBuilder::new(AnyModel::builder()),
             Self::Hinge => AnyBuilder::new(ConvexTraining::hinge()),
             Self::Logistic => AnyBuilder::new(ConvexTraining::logistic()),
             Self::Perceptron => AnyBuilder::new(Perceptron::new().intercept(true).epochs(100)),
@@ -99,8 +99,8 @@ impl Method {
 
     /// Whether the method can return a tree ensemble. Only such methods accept NaN as a missing
     /// value.
-    pub fn has_rules(self) -> bool {
-        matches!(self, Self::Trees { .. } | Self::TreePairs | Self::Choice)
+    pub fn may_use_trees(self) -> bool {
+        matches!(self, Self::Trees { .. } | Self::PairwiseTrees | Self::ModelSelection)
     }
 
     /// Fits a model and returns its robust error on the training rows.

@@ -8,7 +8,7 @@ pub mod exact;
 mod methods;
 pub mod threats;
 
-pub use methods::{ESTIMATORS, MANY_CLASSES, METHODS, MINIMISERS, Method};
+pub use methods::{ESTIMATORS, LOSS_MINIMISERS, METHODS, MULTICLASS_METHODS, Method};
 
 use ndarray::{Array1, Array2};
 use proptest::test_runner::{Config, RngSeed};
@@ -45,7 +45,7 @@ pub fn lp(p: f64) -> Lp {
 }
 
 /// Returns a proptest configuration that runs this many cases from a fixed seed.
-pub fn cases(cases: u32) -> Config {
+pub fn seeded_config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() }
 }
 
@@ -115,7 +115,7 @@ pub fn checkerboard(
 
 /// Returns a positive definite covariance matrix with correlations `0.6^|i − j|` and decreasing
 /// variances.
-pub fn correlated(columns: usize) -> Array2<f64> {
+pub fn correlated_covariance(columns: usize) -> Array2<f64> {
     Array2::from_shape_fn((columns, columns), |(i, j)| {
         0.6_f64.powi(i.abs_diff(j) as i32) / (1.0 + 0.3 * i as f64) / (1.0 + 0.3 * j as f64)
     })
@@ -177,12 +177,12 @@ pub fn parameters<F: Float, L: Label>(model: &AnyModel<F, L>) -> Vec<f64> {
 }
 
 /// Returns the bit patterns of a model's parameters, to check that two models are identical.
-pub fn bits<F: Float, L: Label>(model: &(impl Clone + Into<AnyModel<F, L>>)) -> Vec<u64> {
+pub fn parameter_bits<F: Float, L: Label>(model: &(impl Clone + Into<AnyModel<F, L>>)) -> Vec<u64> {
     parameters(&model.clone().into()).into_iter().map(f64::to_bits).collect()
 }
 
 /// Converts a dense table to CSR form: row offsets, column indices and non-zero values.
-pub fn compress<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
+pub fn csr_parts<F: Float>(x: &Array2<F>) -> (Vec<i32>, Vec<i32>, Vec<F>) {
     let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
     for row in x.outer_iter() {
         for (column, &value) in (0..).zip(row).filter(|(_, value)| !value.is_zero()) {

@@ -6,7 +6,7 @@ use ndarray::Array2;
 use rand::RngExt;
 use robust_linear::{Lp, Mahalanobis, Norm, Threat};
 
-use crate::support::{Rng, correlated, dot, lp, normal};
+use crate::support::{Rng, correlated_covariance, dot, lp, normal};
 
 /// A `Threat` together with what it means for one row, as plain numbers that are computed
 /// independently of the crate.
@@ -114,7 +114,7 @@ pub fn planar_threat(rng: &mut Rng, x: &[f64], p: f64) -> (Box<dyn Norm>, Threat
     if p > 0.0 {
         return (Box::new(lp(p)), spec);
     }
-    let norm = Mahalanobis::from_covariance(&correlated(2)).unwrap();
+    let norm = Mahalanobis::from_covariance(&correlated_covariance(2)).unwrap();
     spec.threat = Threat::new(norm.clone()).scales(spec.scales.clone());
     spec.bounds.fill((f64::NEG_INFINITY, f64::INFINITY));
     (Box::new(norm), spec)
