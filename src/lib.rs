@@ -1,5 +1,6 @@
-//! Linear, piecewise, additive and rule-based classifiers that stay right when an attacker may move
-//! each input by up to ε, with a proof for each prediction of how far it holds.
+//! Linear, piecewise-linear, additive and tree classifiers that stay right when an attacker may
+//! move each input by up to ε. Each prediction has a *certified radius*: a proof that no smaller
+//! perturbation changes it.
 //!
 //! ```
 //! use robust_linear::{RobustLinear, ndarray::array};
@@ -15,34 +16,34 @@
 //!
 //! A score `f(x) = w·x + b` is robust on a row exactly when `y·f(x) > ε‖w‖*`, where `‖w‖*` is the
 //! dual of the attack's norm. No convex loss is consistent for that condition, so the crate
-//! minimises a smoothed count of the rows that fail it, following Dohmatob (2024).
+//! minimises a smoothed 0-1 loss of the margin `y·f(x) − ε‖w‖*`, following Dohmatob (2024).
 //!
 //! # Using it
 //!
 //! | To | See |
 //! | --- | --- |
-//! | Train one hyperplane | [`RobustLinear::fit`], and [`Builder`] for options |
-//! | Let a validation set choose the kind of model | [`AnyModel::choose`], and [`Chooser`] for options |
+//! | Train a linear model | [`RobustLinear::fit`], and [`Builder`] for options |
+//! | Select the kind of model on a validation set | [`AnyModel::choose`], and [`Chooser`] for options |
 //! | Give any builder shared options, cross-validate it, or train it at several radii | [`Fit`], [`FitOptions`], [`AnyBuilder`] |
-//! | Train on records of text, and decide on one | `pipeline`, with the `serde` feature |
-//! | Train a step function for each column, which does far better under ℓ∞ | [`RobustAdditive`] |
-//! | Train rules whose columns interact, which do better still, and take missing values | [`RobustTrees`] |
-//! | Train several hyperplanes for each class, which does far better under ℓ2 | [`RobustPiecewise`] |
-//! | Tell more than two classes apart | [`RobustMulticlass`], [`Pairwise`] |
+//! | Train on raw records with named columns, and predict on them | `pipeline`, with the `serde` feature |
+//! | Train an additive model (a step function for each column), which is far more robust under ℓ∞ | [`RobustAdditive`] |
+//! | Train a tree ensemble, which adds interactions between columns and accepts missing values | [`RobustTrees`] |
+//! | Train a piecewise-linear model (several linear scores for each class), which is far more robust under ℓ2 | [`RobustPiecewise`] |
+//! | Classify into more than two classes | [`RobustMulticlass`], [`Pairwise`] |
 //! | Describe the attacker | [`norm`], [`Threat`] |
 //! | Certify, attack and evaluate | [`RobustLinear`], [`Evaluation`], [`Edit`], and [`Classifier`] for generic code |
-//! | Catch a rare class, and fix a column's direction | [`Builder::positive_class`], [`Builder::false_positive_rate`], [`RocCurve`], [`Builder::increasing`] |
-//! | Get probabilities, and defend a decision | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
+//! | Detect a rare class at a false-positive rate, or set monotonic constraints | [`Builder::positive_class`], [`Builder::false_positive_rate`], [`RocCurve`], [`Builder::increasing`] |
+//! | Get calibrated probabilities, feature contributions and thresholds | [`Calibrated`], [`RobustLinear::explain`], [`Explainer`], [`Threat::reversed`], [`RobustLinear::with_false_positive_bound`] |
 //! | Load or hold a model of any kind | [`AnyModel`], [`ModelKind`] |
 //! | Audit XGBoost, LightGBM or scikit-learn's trees | [`RobustTrees::audit`], after `from_xgboost`, `from_lightgbm` or [`RobustTrees::from_trees`] |
-//! | Audit another model from elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
+//! | Certify a model that was trained elsewhere | [`RobustLinear::from_weights`], [`RobustAdditive::from_steps`], [`RobustTrees::from_rules`], [`RobustMulticlass::from_weights`], [`RobustPiecewise::from_prototypes`] |
 //! | Pass one row, a list of rows or sparse rows | [`Features`], [`Csr`] |
 //!
 //! # The papers
 //!
 //! | Method | See |
 //! | --- | --- |
-//! | The consistent estimator of Dohmatob (2024) | [`estimator`], and [`Builder::paper`] for it as printed |
+//! | The consistent estimator of Dohmatob (2024) | [`estimator`], and [`Builder::paper`] for the paper's exact settings |
 //! | Its smoothing functions, dual norms and objective | [`smoothing`], [`norm`], [`SmoothedRisk`] |
 //! | The surrogate of Bao, Scott and Sugiyama | [`baselines::fixed_bandwidth`] |
 //! | The adversarial perceptrons of Bhattacharjee, Jha and Chaudhuri (2021) | [`baselines::Perceptron`], [`baselines::KernelPerceptron`] |
@@ -61,7 +62,7 @@
 pub mod baselines;
 pub mod synthetic;
 
-// From raw records to decisions: schemas, encodings, and attackers by column name.
+// Prediction on raw records: schemas, encodings, and threat models that name their columns.
 #[cfg(feature = "serde")]
 pub mod pipeline;
 
@@ -78,17 +79,17 @@ pub mod estimator;
 // What trained models share: `Classifier`, metrics, explanations, calibration and saving.
 mod classifier;
 
-// Threat models: what an attacker may do to each column, and its best moves.
+// Threat models: what an attacker may do to each column, and its best response.
 mod threat;
 
 // The two traits that users may implement.
 pub mod norm;
 pub mod smoothing;
 
-// Optimisers, which never see a row.
+// General-purpose optimisers, which have no access to the data.
 mod solver;
 
-// The tables, labels and weights that users pass, checked.
+// Validation and storage of the tables, labels and weights that users pass.
 mod data;
 
 // Vector kernels, exact and directed rounding, linear algebra and threads.

@@ -86,7 +86,7 @@ impl<F: Float, L: Label> ConvexTraining<F, L> {
     }
 
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
-        check::non_negative("the ridge", self.settings.l2.unwrap_or(0.0))?;
+        check::non_negative("the L2 regularisation (`ridge`)", self.settings.l2.unwrap_or(0.0))?;
         task.rows.check_finite()?;
         task.refuse_false_positive_rate("a false-positive rate for convex training")?;
         let task = &task.begin(Stage::Descent);

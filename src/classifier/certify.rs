@@ -25,8 +25,8 @@ pub trait Certify {
     /// The outcome at `eps` of each row, given the rows' true `classes`. A model may override this,
     /// for example to avoid storing a radius for every row of a large table.
     fn outcomes(&self, rows: &dyn Rows, classes: &[ClassIndex], eps: f64) -> Result<Vec<Outcome>> {
-        let verdicts = self.certified_predictions(rows)?;
-        Ok(verdicts
+        let predictions = self.certified_predictions(rows)?;
+        Ok(predictions
             .iter()
             .zip(classes)
             .map(|(prediction, &class)| prediction.outcome(class, eps))

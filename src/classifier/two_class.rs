@@ -41,7 +41,7 @@ impl<M: TwoClass> Cast for M {
 /// `classes: [L; 2]`, `report` and the listed fields.
 ///
 /// The struct must implement `Certify`, `Scoring` and `Threshold`, and have three methods:
-/// `is_constant`; `raw_scores`, which returns each row's score in `f64`; and `rebuilt`, which does
+/// `is_constant`; `raw_scores`, which returns each row's score in `f64`; and `copy_with_attacker`, which does
 /// the work of [`TwoClass::cast_with_attacker`].
 macro_rules! two_class_model {
     ($model:ident { $($field:ident),* }, $kind:ident, $pairwise_kind:ident) => {
@@ -88,7 +88,7 @@ macro_rules! two_class_model {
             }
 
             fn with_attacker(&self, attacker: Attacker) -> $crate::Result<Self> {
-                self.rebuilt(attacker)
+                self.copy_with_attacker(attacker)
             }
         }
 
@@ -102,7 +102,7 @@ macro_rules! two_class_model {
             }
 
             fn cast_with_attacker<G: $crate::Float>(&self, attacker: Attacker) -> $crate::Result<Self::As<G>> {
-                self.rebuilt(attacker)
+                self.copy_with_attacker(attacker)
             }
         }
     };

@@ -25,8 +25,8 @@ impl Targets {
         let mut counts = vec![0_usize; n_classes];
         classes.iter().for_each(|&class| counts[usize::from(class)] += 1);
         let effective_size = classes.len() as f64;
-        let class_shares = counts.iter().map(|&count| count as f64 / effective_size).collect();
-        Self { classes, weights: None, class_fractions: class_shares, effective_size, groups: None }
+        let class_fractions = counts.iter().map(|&count| count as f64 / effective_size).collect();
+        Self { classes, weights: None, class_fractions, effective_size, groups: None }
     }
 
     /// Normalises `weights`, which must be finite and non-negative but may have any scale.
@@ -34,16 +34,16 @@ impl Targets {
         // Dividing by the largest weight first prevents the total from overflowing.
         let largest = largest_magnitude(&weights).max(f64::from_bits(1));
         let total = weights.iter().map(|weight| weight / largest).sum::<f64>().max(1.0);
-        let mut class_shares = vec![0.0; n_classes];
+        let mut class_fractions = vec![0.0; n_classes];
         for (weight, &class) in weights.iter_mut().zip(&*classes) {
             *weight = *weight / largest / total;
-            class_shares[usize::from(class)] += *weight;
+            class_fractions[usize::from(class)] += *weight;
         }
         let effective_size = dot(&weights, &weights).recip();
         Self {
             classes,
             weights: Some(weights.into()),
-            class_fractions: class_shares,
+            class_fractions,
             effective_size,
             groups: None,
         }

@@ -108,9 +108,9 @@ mod tests {
             let folds = Folds::stratified(&targets, &Vec::from_iter(0..16), 4, seed);
             assert_eq!((folds.fold_of_row[0], folds.fold_of_row[15]), (None, None));
             for fold in 0..4 {
-                let held_out_weight =
+                let validation_weight =
                     targets.weighted_fraction(|row| row < 13 && folds.holds_out(fold, row));
-                assert_abs_diff_eq!(held_out_weight, 11.0 / 47.0, epsilon = 1e-12);
+                assert_abs_diff_eq!(validation_weight, 11.0 / 47.0, epsilon = 1e-12);
                 let training = folds.training_targets(fold);
                 assert!(folds.rows(fold).into_iter().all(|row| training.weight(row) == 0.0));
                 let expected = [44.0 / 47.0, 2.0 / 47.0, 1.0 / 47.0];

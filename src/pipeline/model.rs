@@ -18,7 +18,7 @@ use crate::numeric::order::sort_by_key;
 
 /// Reasons with a smaller fraction of the total contribution are omitted, as they may be rounding
 /// error.
-const MIN_REASON_SHARE: f64 = 0.01;
+const MIN_REASON_FRACTION: f64 = 0.01;
 
 /// Turns a raw record into a [`Decision`]. It bundles a schema, a calibrated model, the ε that the
 /// model was trained for, and background data for explanations.
@@ -277,14 +277,14 @@ impl<L: Label> Pipeline<L> {
         totals.retain(|&(_, contribution)| contribution > 0.0);
         sort_by_key(&mut totals, |(_, contribution)| -contribution);
         let total: f64 = totals.iter().map(|(_, contribution)| contribution).sum();
-        let shares =
+        let fractions =
             totals.into_iter().map(|(column, contribution)| (column, contribution / total));
         let reason = |(column, share): (usize, f64)| Reason {
             column: self.schema.columns[column].name.clone(),
             cell: cells[column].trim().into(),
             share,
         };
-        shares.take_while(|&(_, share)| share >= MIN_REASON_SHARE).map(reason).collect()
+        fractions.take_while(|&(_, share)| share >= MIN_REASON_FRACTION).map(reason).collect()
     }
 }
 

@@ -156,7 +156,7 @@ impl<F: Float, L: Label> RobustAdditive<F, L> {
     }
 
     /// A copy in the float type `G`, with the given `attacker` and no fit report.
-    fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
+    fn copy_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustAdditive<G, L>> {
         let steps = self.steps.iter().map(StepFunction::cast).collect::<Result<_>>()?;
         RobustAdditive::new(steps, cast_number(self.intercept)?, self.classes.clone(), attacker)
     }

@@ -170,7 +170,7 @@ impl<F: Float, L: Label> RobustLinear<F, L> {
     }
 
     /// Returns a copy with the float type `G` and the given `attacker`, and without a fit report.
-    fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustLinear<G, L>> {
+    fn copy_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustLinear<G, L>> {
         let weights = cast_numbers(self.weights())?;
         RobustLinear::new(weights, cast_number(self.intercept())?, self.classes.clone(), attacker)
     }

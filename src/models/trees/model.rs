@@ -259,7 +259,7 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
 
     /// The model converted to the float type `G`, under a new threat model. If an imported model
     /// loses precision, the rounding of its leaf values is added to its score error.
-    fn rebuilt<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
+    fn copy_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
         let trees = self.forest().trees.iter().map(Tree::cast::<G>).collect::<Result<_>>()?;
         let intercept: G = cast_number(self.intercept())?;
         let mut metadata = self.forest().metadata.clone();

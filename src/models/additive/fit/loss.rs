@@ -58,7 +58,7 @@ impl<'s> AdditiveLoss<'s> {
     /// The weighted loss of the chunk of rows that begins at row `start`. On entry, `first` has the
     /// rows' scores. On return, `first` and `second` have their derivatives.
     fn chunk_loss(&self, start: usize, first: &mut [f64], second: &mut [f64]) -> f64 {
-        let ScaledLoss { shape, amplitude: height, sharpness, centre, .. } = self.surrogate;
+        let ScaledLoss { shape, amplitude, sharpness, centre, .. } = self.surrogate;
         let rows = start..start + first.len();
         let [mut signs, mut weights, mut values] = std::array::from_fn(|_| vec![0.0; rows.len()]);
         self.data.targets.signs().write(rows.clone(), &mut signs);
@@ -80,9 +80,9 @@ impl<'s> AdditiveLoss<'s> {
         for ((first, second), (sign, weight)) in
             first.iter_mut().zip(second).zip(signs.iter().zip(&weights))
         {
-            *first *= weight * height * sharpness * sign;
-            *second = second.max(0.0) * weight * height * sharpness * sharpness;
+            *first *= weight * amplitude * sharpness * sign;
+            *second = second.max(0.0) * weight * amplitude * sharpness * sharpness;
         }
-        height * dot(&values, &weights)
+        amplitude * dot(&values, &weights)
     }
 }
