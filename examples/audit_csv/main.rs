@@ -1,68 +1,74 @@
-//! Audits a model that XGBoost or LightGBM saved, on a labelled CSV file.
+//! Audits the robustness of a saved XGBoost or LightGBM model on a labelled CSV file, and writes an
+//! HTML report.
 //!
 //! ```text
 //! cargo run --release --features serde --example audit_csv -- model.txt test.csv --eps 0.1 --standardise
 //! ```
 
+mod analysis;
+mod audit_file;
 #[path = "../support/booster.rs"]
 mod booster;
-mod cases;
 mod checks;
-mod findings;
+mod column_matching;
+mod comparison;
 #[path = "../support/labelled/mod.rs"]
 mod labelled;
 mod levels;
-mod location;
 mod options;
 #[path = "../support/plot.rs"]
 mod plot;
 #[path = "../support/review/mod.rs"]
 mod review;
-mod rival;
 #[path = "../support/tabular/mod.rs"]
-#[allow(dead_code, unused_imports, reason = "a model from elsewhere has no layout of ours")]
+#[allow(dead_code, unused_imports, reason = "an imported model has no saved column layout")]
 mod tabular;
 mod thresholds;
 
 use std::process::ExitCode;
 
+use audit_file::AuditFile;
 use booster::{Booster, Precision};
-use cases::Cases;
 use clap::Parser;
-use labelled::groups::Overlap;
-use labelled::{Attacker, Part, class};
-use options::Options;
-use review::{Errors, Ranking, Report, Sample, percent, rounded};
-use rival::Rival;
+use comparison::ComparisonModel;
+use labelled::groups::TrainingOverlap;
+use labelled::{Attacker, Dataset, find_class};
+use options::AuditArgs;
+use review::{RadiusSample, Report, RocAnalysis, TestErrors, percent, rounded};
 use robust_linear::pipeline::{Pipeline, Word};
-use robust_linear::{Audit, Calibrated, Evaluation, Lp, RobustTrees};
-use tabular::{Replacement, Result, exit_code, in_file, tell};
+use robust_linear::{Audit, Calibrated, Evaluation, Lp, ModelKind, RobustTrees};
+use tabular::{ERRORS_LEGEND, Result, StagedFiles, exit_code, print_stderr, with_path_in_error};
 
-/// A radius costs about ten searches, so only so many rows of each class get one.
+/// The most rows per class that get a certified radius. A radius costs about ten times as much as
+/// verifying a row at one ε.
 const ROWS_WITH_RADII: usize = 250;
 
-/// Their model under the attacker, with the rows to test it on.
-struct Job<'a> {
-    options: &'a Options,
+/// The validated inputs of one audit: the model, the test set and the attacker.
+struct AuditJob<'a> {
+    options: &'a AuditArgs,
     booster: Booster<Word>,
-    cases: Cases,
-    training: Option<Cases>,
+    test: AuditFile,
+    /// The `--train` file, on which a robust model is trained for comparison.
+    training: Option<AuditFile>,
     attacker: Attacker,
-    /// The label to catch.
-    wanted: Word,
+    /// The label whose recall is reported (`--catch`).
+    recall_label: Word,
 }
 
-impl<'a> Job<'a> {
-    fn new(options: &'a Options) -> Result<Self> {
-        // The file of rows is read by the model's names, and then names the model's classes.
+impl<'a> AuditJob<'a> {
+    fn new(options: &'a AuditArgs) -> Result<Self> {
+        // The model is loaded twice: first for its column names, which are needed to read the CSV
+        // file, and then again with that file's labels as its classes.
         let unlabelled = options.serving.read(&options.model, [0, 1], Precision::F64)?;
-        let read =
-            |path: &std::path::Path| in_file(path, || Cases::read(path, &unlabelled, options));
-        let cases = read(&options.file)?;
-        let Cases { schema, part, labels, .. } = &cases;
-        let attacker = Attacker::new(schema, (part, &[]), labels, Lp::INFINITY, &options.attacker)?;
+        let read = |path: &std::path::Path| {
+            with_path_in_error(path, || AuditFile::read(path, &unlabelled, options))
+        };
+        let test = read(&options.file)?;
+        let AuditFile { schema, dataset, labels, .. } = &test;
+        let attacker =
+            Attacker::new(schema, (dataset, &[]), labels, Lp::INFINITY, &options.attacker)?;
         let precision = options.serving.precision.unwrap_or(Precision::F64);
-        let booster = under_attack(options, &cases, &attacker, precision)?;
+        let booster = load_with_threat(options, &test, &attacker, precision)?;
 
         let training = options.train.as_deref().map(read).transpose()?;
         if let Some(other) = training.as_ref().filter(|other| other.labels != *labels) {
@@ -70,144 +76,201 @@ impl<'a> Job<'a> {
                 format!("--train: its labels are {:?}, and not {labels:?}", other.labels).into()
             );
         }
-        let wanted =
-            options.catch.as_ref().map_or(Ok(1), |label| class(labels, "--catch", label))?;
-        let wanted = labels[wanted].clone();
+        let recall_label =
+            options.catch.as_ref().map_or(Ok(1), |label| find_class(labels, "--catch", label))?;
+        let recall_label = labels[recall_label].clone();
         if options.false_positive_rate.is_some() {
-            attacker.check_attacks(&wanted, "--catch")?;
+            attacker.check_is_attacked(&recall_label, "--catch")?;
         }
-        Ok(Self { options, training, booster, cases, attacker, wanted })
+        Ok(Self { options, training, booster, test, attacker, recall_label })
     }
 
+    /// Verifies every test row, prints the results and writes the report.
     fn run(&self) -> Result<()> {
-        let Self { options, booster, cases: Cases { schema, part, labels, .. }, attacker, .. } =
-            self;
+        let Self {
+            options,
+            booster,
+            test: AuditFile { schema, dataset, labels, .. },
+            attacker,
+            ..
+        } = self;
         let (Booster { model, cut, probability, .. }, [negative, positive]) = (booster, labels);
-        let report = &mut Report::new(format!("An audit of {}", options.model.display()));
-        report.section("The table");
+        let report = &mut Report::new(format!("Robustness audit of {}", options.model.display()));
+        report.section("Data");
         report.text(&format!(
-            "Predicting {}, where the model's 1 is {positive:?} and its 0 is {negative:?}.",
+            "The label is {}. The model's class 1 is {positive:?}, and its class 0 is {negative:?}.",
             schema.label()
         ));
-        report.text(&match probability.map(rounded) {
-            Some(chance) => format!(
-                "It says 1 above a raw score of {}, which is a probability of {chance}.",
+        let threshold = match probability.map(rounded) {
+            Some(probability) => format!(
+                "predicts {positive:?} above a raw score of {}, which is a probability of {probability}.",
                 rounded(*cut)
             ),
-            None => format!("It says 1 above a raw score of {cut}."),
-        });
-        report.print("--positive, --threshold and --cut change that.");
-        let parts = [part].into_iter().chain(self.training.as_ref().map(|own| &own.part));
-        parts.flat_map(|part| &part.warnings).for_each(|warning| report.warn(warning));
-        report.schema(schema);
-        let gaps = schema.columns().iter().zip(part.x.columns());
-        let gaps = Vec::from_iter(
-            gaps.filter(|(_, x)| x.iter().any(|x| x.is_nan())).map(|(own, _)| own.name()),
+            None => format!("predicts {positive:?} above a raw score of {cut}."),
+        };
+        report.text(&format!("The model {threshold}"));
+        report.print(
+            "To change the classes or the threshold, pass --positive, --threshold or --cut.",
         );
-        if !gaps.is_empty() {
-            report.text(&format!("Some cells are missing in: {}", gaps.join(", ")));
+        let library = if booster.is_lightgbm { "LightGBM" } else { "XGBoost" };
+        report.summary_heading("What was measured");
+        report.summarise(
+            "Model",
+            &format!(
+                "The {library} model {} for {}. It {threshold}",
+                options.model.display(),
+                schema.label()
+            ),
+        );
+        let datasets =
+            [dataset].into_iter().chain(self.training.as_ref().map(|file| &file.dataset));
+        datasets.flat_map(|dataset| &dataset.warnings).for_each(|warning| report.warn(warning));
+        report.schema(schema);
+        let incomplete = schema.columns().iter().zip(dataset.x.columns());
+        let incomplete = Vec::from_iter(
+            incomplete
+                .filter(|(_, x)| x.iter().any(|x| x.is_nan()))
+                .map(|(column, _)| column.name()),
+        );
+        if !incomplete.is_empty() {
+            report.text(&format!("Columns with missing values: {}", incomplete.join(", ")));
         }
         report.attacker(attacker);
 
-        let Audit { findings, evaluation: theirs, .. } =
-            part.run(schema, |x, y| model.audit(x, y, attacker.eps))?;
+        let Audit { findings, evaluation: audited_errors, .. } =
+            dataset.apply(schema, |x, y| model.audit(x, y, attacker.eps))?;
         self.check_precision(&findings)?;
         self.check_labels(report)?;
-        findings::fractions_warning(&findings, schema, &part.x).inspect(|own| report.warn(own));
-        report.section("Errors");
-        report.text(&format!("Errors of {}, on {}:", options.model.display(), part.path.display()));
-        // Their model is taken to have learned from the same file as ours.
-        let new_rows = match &self.training {
-            Some(training) => {
-                let Overlap { new_rows, warning } =
-                    Overlap::new(part, &[&training.part], schema.spelling())?;
-                warning.inspect(|warning| report.warn(warning));
-                new_rows
-            }
-            None => (0..part.y.len()).collect(),
+        analysis::fractions_warning(&findings, schema, &dataset.x)
+            .inspect(|warning| report.warn(warning));
+        let test_set = format!("{} rows of {}", dataset.y.len(), dataset.path.display());
+        let assumption = match &self.training {
+            Some(training) => format!(
+                "The model is assumed to have been trained on {}.",
+                training.dataset.path.display()
+            ),
+            None => "The model is assumed not to have been trained on them.".into(),
         };
-        let theirs = Errors::new((model, attacker.eps), theirs, (part, schema), &new_rows)?;
-        report.errors("The audited model", &theirs, labels, usize::from(self.wanted == *positive));
-        report.section("Other thresholds");
-        self.show_ranking(report, "The audited model", model, part)?;
+        report.summarise_setup(&format!("{test_set}. {assumption}"), attacker);
+        report.summary_heading("Results for the audited model");
+        report.section("Clean and robust error");
+        report.text(&format!(
+            "Errors of {} at {} on the test set ({test_set}):",
+            options.model.display(),
+            attacker.eps_with_norm()
+        ));
+        // The audited model is assumed to have been trained on the `--train` file too.
+        let unseen_rows = match &self.training {
+            Some(training) => {
+                let TrainingOverlap { unseen_rows, warning } =
+                    TrainingOverlap::new(dataset, &[&training.dataset], schema.spelling())?;
+                warning.inspect(|warning| report.warn(warning));
+                unseen_rows
+            }
+            None => (0..dataset.y.len()).collect(),
+        };
+        let audited_errors = TestErrors::new(
+            (model, attacker.eps),
+            audited_errors,
+            (dataset, schema),
+            &unseen_rows,
+        )?;
+        report.errors(&audited_errors, labels, usize::from(self.recall_label == *positive));
+        report.print(ERRORS_LEGEND);
+        report.section("Certified recall and AUC");
+        self.show_roc(report, model, dataset)?;
 
-        let calibrated = Calibrated::fit(model.clone(), &part.x, &part.y)?;
-        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &part.x)?;
-        let sample = Sample::new(&pipeline, part, ROWS_WITH_RADII)?;
-        report.section("How it is broken");
-        findings::show_attacks(report, &findings, pipeline.schema());
+        let calibrated = Calibrated::fit(model.clone(), &dataset.x, &dataset.y)?;
+        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &dataset.x)?;
+        let sample = RadiusSample::new(&pipeline, attacker.norm, dataset, ROWS_WITH_RADII)?;
+        report.section("Columns that attacks change");
+        analysis::show_attacked_columns(report, &findings, pipeline.schema());
         if options.evasions > 0 {
-            report.section("The cheapest evasions of some rows");
-            report.print("The cheapest evasions of some rows:");
+            report.section("Example evasions");
             report.text(&sample.evasions(options.evasions)?);
         }
         if options.directions {
-            report.section("Directions");
-            report.text(&findings::directions(model, schema));
+            report.section("Monotonicity");
+            report.text(&analysis::monotonicity(model, schema));
         }
-        report.quiet_section("Smaller and larger attacks");
-        report.text(&format!("This is estimated from up to {ROWS_WITH_RADII} rows of each class."));
-        report.chart(&[sample.curve()])?;
-        report.quiet_section("What the model has learned");
-        report.text(&findings::main_rules(model, schema, &part.x)?);
-        self.compare(report, &theirs, &new_rows)?;
-        report.limits();
+        report.html_only_section("Robust error by attack size");
+        report.text(&format!("Estimated from up to {ROWS_WITH_RADII} test rows of each class. The vertical line marks {}.", attacker.eps_with_norm()));
+        report.chart(&[sample.robust_error_curve()])?;
+        report.html_only_section("Most important leaves");
+        report.text(&analysis::most_important_leaves(model, schema, &dataset.x)?);
+        self.compare(report, &audited_errors, &unseen_rows)?;
+        report.limitations();
 
         let path = options.out.join("report.html");
-        let mut file = Replacement::default();
+        let mut file = StagedFiles::default();
         let written = std::fs::create_dir_all(&options.out)
-            .and_then(|()| file.write(&path, report.page()))
-            .and_then(|()| file.finish());
+            .and_then(|()| file.write(&path, report.to_html()))
+            .and_then(|()| file.commit());
         written.map_err(|error| {
             format!("cannot write {}: {error}; choose a folder with --out", path.display())
         })?;
-        tell(format!("\nWrote {}", path.display()));
+        print_stderr(format!("\nWrote {}", path.display()));
         Ok(())
     }
 
-    fn show_ranking(
+    /// Adds the AUC and the certified recall of `recall_label` to `report`.
+    fn show_roc(
         &self,
         report: &mut Report,
-        name: &str,
         model: &RobustTrees<f64, Word>,
-        test: &Part,
+        test: &Dataset,
     ) -> Result<()> {
-        let ranking = Ranking::new(
-            &model.with_positive_class(self.wanted.clone())?,
+        let roc = RocAnalysis::new(
+            &model.with_positive_class(self.recall_label.clone())?,
             test,
-            self.attacker.eps,
+            &self.attacker,
         )?;
-        ranking.show(report, name, self.options.false_positive_rate, "--catch")
+        roc.show(report, self.options.false_positive_rate, "--catch")
     }
 
-    /// Trains our own model, if there is a file for that, and gives its errors.
+    /// If `--train` is given, trains a robust tree ensemble and adds its results to `report`.
+    /// Returns that model's errors on all test rows, or `None` without `--train`.
     fn compare(
         &self,
         report: &mut Report,
-        theirs: &Errors,
-        new_rows: &[usize],
+        audited_errors: &TestErrors,
+        unseen_rows: &[usize],
     ) -> Result<Option<Evaluation>> {
-        let Self { options, cases, training: Some(training), attacker, wanted, .. } = self else {
+        let Self { options, test, training: Some(training), attacker, recall_label, .. } = self
+        else {
             return Ok(None);
         };
-        report.section("A certified replacement");
+        report.section("Comparison with a robustly trained model");
         report.print(&format!(
-            "Training our rules against the same attacker, on {} rows.",
-            training.part.y.len()
+            "Training a comparison model against the same attacker, on {} rows.",
+            training.dataset.y.len()
         ));
-        let Rival { model, schema, test } = Rival::train(training, cases, wanted, options)?;
-        let ours = test.run(&schema, |x, y| model.evaluate(x, y, attacker.eps))?;
-        let ours = Errors::new((&model, attacker.eps), ours, (&test, &schema), new_rows)?;
+        let ComparisonModel { model, schema, test } =
+            ComparisonModel::train(training, test, recall_label, options)?;
+        let comparison_errors = test.apply(&schema, |x, y| model.evaluate(x, y, attacker.eps))?;
+        let comparison_errors = TestErrors::new(
+            (&model, attacker.eps),
+            comparison_errors,
+            (&test, &schema),
+            unseen_rows,
+        )?;
+        let description = format!(
+            "{} trained on {} against the same attacker",
+            ModelKind::Trees,
+            training.dataset.path.display()
+        );
+        report.summary_heading(&format!("Results for a comparison model: a {description}"));
         report.text(&format!(
-            "Errors of our rules, which were trained on {}:",
-            training.part.path.display()
+            "The comparison model is a {description}. Its errors at {} on the test set:",
+            attacker.eps_with_norm()
         ));
-        report.errors("The replacement", &ours, model.classes(), 1);
+        report.errors(&comparison_errors, model.classes(), 1);
         report.print("");
-        self.show_ranking(report, "The replacement", &model, &test)?;
-        // Errors at a rate's threshold would be no fair match for theirs.
-        if let (None, Some(theirs), Some(ours)) =
-            (options.false_positive_rate, &theirs.unseen, &ours.unseen)
+        self.show_roc(report, &model, &test)?;
+        // With `--false-positive-rate` the two models' thresholds serve different goals, so their
+        // errors are not comparable.
+        if let (None, Some(audited_errors), Some(comparison_errors)) =
+            (options.false_positive_rate, &audited_errors.unseen, &comparison_errors.unseen)
         {
             let row = |(name, evaluation): (&str, &Evaluation)| {
                 let counts = evaluation.overall();
@@ -215,32 +278,38 @@ impl<'a> Job<'a> {
                 vec![name.into(), clean, robust, counts.undecided().to_string()]
             };
             report.print("");
-            let rows = [("your model", theirs), ("our rules", ours)].map(row);
+            report.text(
+                "Both models on the test rows not seen in training, each at its own threshold:",
+            );
+            let rows = [("audited model", audited_errors), ("comparison model", comparison_errors)]
+                .map(row);
             report.table(&["", "clean error", "robust error", "undecided rows"], rows.into());
         }
-        Ok(Some(ours.all))
+        Ok(Some(comparison_errors.all))
     }
 }
 
-/// The audited model for the columns and the labels of the `cases`, under the `attacker`.
-fn under_attack(
-    options: &Options,
-    cases: &Cases,
+/// Loads the audited model with the labels and categorical columns of `test`, and gives it the
+/// threat model and class budgets of `attacker`.
+fn load_with_threat(
+    options: &AuditArgs,
+    test: &AuditFile,
     attacker: &Attacker,
     precision: Precision,
 ) -> Result<Booster<Word>> {
-    let booster = options.serving.read(&options.model, cases.labels.clone(), precision)?;
+    let booster = options.serving.read(&options.model, test.labels.clone(), precision)?;
     let mut model = booster.model;
-    for (column, own) in cases.schema.columns().iter().enumerate() {
-        if own.levels().is_some() && model.categories(column).is_none() {
-            model = model.with_categories(column, [""; 0])?;
+    for (index, column) in test.schema.columns().iter().enumerate() {
+        if column.levels().is_some() && model.categories(index).is_none() {
+            model = model.with_categories(index, [""; 0])?;
         }
     }
-    // A score of exactly 0 is positive here, and negative for both libraries.
-    if model.scores(&cases.part.x)?.iter().any(|&score| score == 0.0) {
+    // This crate predicts class 1 at a score of exactly 0, whereas XGBoost and LightGBM predict
+    // class 0. Lower the intercept by the smallest step to match them.
+    if model.scores(&test.dataset.x)?.iter().any(|&score| score == 0.0) {
         model = model.with_intercept(model.intercept().next_down())?;
     }
-    model = options.limit_search(model.with_threat(attacker.threat.clone())?);
+    model = options.apply_search_budget(model.with_threat(attacker.threat.clone())?);
     for (label, &budget) in &attacker.budgets {
         model = model.with_class_budget(label.clone(), budget)?;
     }
@@ -248,7 +317,7 @@ fn under_attack(
 }
 
 fn main() -> ExitCode {
-    exit_code(Job::new(&Options::parse()).and_then(|job| job.run()))
+    exit_code(AuditJob::new(&AuditArgs::parse()).and_then(|job| job.run()))
 }
 
 #[cfg(test)]

@@ -1,3 +1,5 @@
+//! Tests of `audit_csv` on the saved models in `tests/fixtures/boosters`.
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use ndarray::array;
@@ -6,9 +8,14 @@ use super::*;
 
 const CLEAN: &str = "amount,age,channel,unused,kind\n0.3,?,web,0,fraud\n0,0.1,app,0,fine\n-0.1,0,,0,fine\n0.2,0.3,mail,0,fraud\n";
 
-/// Runs a `check` on the audit of one of the fixtures' models, with a file of this `text`. `FILE`
-/// among the `flags` stands for that file.
-fn with_audit<T>(model: &str, text: &str, flags: &str, check: impl Fn(&Job<'_>) -> T) -> Result<T> {
+/// Sets up an audit of the fixture `model` on a CSV file containing `text`, and passes it to
+/// `check`. The word `FILE` in `flags` is replaced by the path of that file.
+fn with_audit<T>(
+    model: &str,
+    text: &str,
+    flags: &str,
+    check: impl Fn(&AuditJob<'_>) -> T,
+) -> Result<T> {
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     let name =
         format!("audit_csv-{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
@@ -16,33 +23,34 @@ fn with_audit<T>(model: &str, text: &str, flags: &str, check: impl Fn(&Job<'_>) 
         (std::env::temp_dir().join(name), format!("tests/fixtures/boosters/{model}"));
     std::fs::write(&path, text)?;
     let eps = if flags.contains("--eps") { "" } else { "--eps 0.01" };
-    let words = ["audit_csv", &model, "FILE"]
+    let args = ["audit_csv", &model, "FILE"]
         .into_iter()
         .chain(eps.split_whitespace())
         .chain(flags.split_whitespace());
-    let words = words.map(|word| if word == "FILE" { path.as_os_str() } else { word.as_ref() });
-    let mut options = Options::parse_from(words);
+    let args = args.map(|arg| if arg == "FILE" { path.as_os_str() } else { arg.as_ref() });
+    let mut options = AuditArgs::parse_from(args);
     options.out = path.with_extension("out");
-    let result = Job::new(&options).map(|audit| check(&audit));
+    let result = AuditJob::new(&options).map(|audit| check(&audit));
     std::fs::remove_file(&path)?;
     result
 }
 
-/// The errors of our own rules.
-fn ours(job: &Job<'_>) -> Evaluation {
-    let Part { x, y, .. } = &job.cases.part;
-    let theirs = Errors { all: job.booster.model.evaluate(x, y, 0.0).unwrap(), unseen: None };
-    job.compare(&mut Report::new(String::new()), &theirs, &[]).unwrap().unwrap()
+/// Trains the comparison model and returns its errors on the test set.
+fn comparison_errors(job: &AuditJob<'_>) -> Evaluation {
+    let Dataset { x, y, .. } = &job.test.dataset;
+    let audited = TestErrors { all: job.booster.model.evaluate(x, y, 0.0).unwrap(), unseen: None };
+    job.compare(&mut Report::new(String::new()), &audited, &[]).unwrap().unwrap()
 }
 
+/// Returns the encoded rows and the two labels, formatted for comparison.
 fn rows(model: &str, text: &str, flags: &str) -> Result<String> {
     with_audit(model, text, flags, |audit| {
-        format!("{:?} {:?}", audit.cases.part.x, audit.cases.labels)
+        format!("{:?} {:?}", audit.test.dataset.x, audit.test.labels)
     })
 }
 
 #[test]
-fn saved_forms_give_the_rows_that_the_model_takes() {
+fn csv_format_variants_give_the_same_model_input() {
     let nan = f64::NAN;
     let x = array![
         [0.3, nan, 5.0, 0.0],
@@ -52,11 +60,11 @@ fn saved_forms_give_the_rows_that_the_model_takes() {
     ];
     let expected = format!("{x:?} {:?}", ["fine", "fraud"]);
     let body = CLEAN.split_once('\n').unwrap().1;
-    let turned =
+    let reversed =
         CLEAN.lines().map(|line| Vec::from_iter(line.rsplit(',')).join(",") + "\n").collect();
     for (text, flags) in [
         (CLEAN.into(), ""),
-        (turned, ""),
+        (reversed, ""),
         (CLEAN.replace('\n', ",checked\n").replacen("checked", "remarks", 1), ""),
         (format!("Report\n\n{}", CLEAN.replace(',', "; ").replace('.', ",")), "--decimal-comma"),
         (CLEAN.replace("amount", "AMOUNT").replace(",0,f", ",False,f"), ""),
@@ -76,9 +84,9 @@ fn saved_forms_give_the_rows_that_the_model_takes() {
 }
 
 #[test]
-fn what_does_not_suit_the_model_is_refused() {
+fn files_that_do_not_match_the_model_are_refused() {
     let codes = CLEAN.replace("web", "5").replace("app", "0").replace("mail", "2");
-    for (model, text, flags, words) in [
+    for (model, text, flags, expected) in [
         (
             "lightgbm-categories.txt",
             &*CLEAN.replace("age", "years"),
@@ -93,18 +101,18 @@ fn what_does_not_suit_the_model_is_refused() {
         ("xgboost-plain.json", CLEAN, "", "line 2, column 3 (channel): \"web\" is not a plain"),
         ("xgboost-plain.json", &codes, "--ignore unused", "the model takes 4"),
         ("lightgbm-categories.txt", &CLEAN.replace("web", "web "), "", "--spellings"),
-        ("xgboost-plain.json", &codes, "--categories amount", "no whole number from 0 up"),
+        ("xgboost-plain.json", &codes, "--categories amount", "not a non-negative integer"),
         ("lightgbm-pickle.bin", CLEAN, "", "a pickle"),
     ] {
         let message = rows(model, text, flags).unwrap_err().to_string();
-        assert!(message.contains(words), "{message}");
+        assert!(message.contains(expected), "{message}");
     }
 }
 
 #[test]
 fn a_column_with_no_values_gets_a_warning() {
     let warnings = |text: &str| {
-        let joined = |job: &Job<'_>| job.cases.part.warnings.concat();
+        let joined = |job: &AuditJob<'_>| job.test.dataset.warnings.concat();
         with_audit("lightgbm-categories.txt", text, "", joined).unwrap()
     };
     assert_eq!(warnings(CLEAN), "");
@@ -115,27 +123,27 @@ fn a_column_with_no_values_gets_a_warning() {
 fn a_switch_costs_what_the_flags_say_and_is_shown_by_name() {
     let flags = "--eps 3 --norm 1 --movable channel --switch-cost 3 --budget fraud=0";
     let text = "amount,age,channel,unused,kind\n0.3,0.3,app,0,fine\n0.3,0.3,app,0,fine\n0,?,web,0,fraud\n0,?,web,0,fraud\n";
-    let check = |job: &Job<'_>| {
-        let radii = job.booster.model.certified_radius(&job.cases.part.x).unwrap();
+    let check = |job: &AuditJob<'_>| {
+        let radii = job.booster.model.certified_radius(&job.test.dataset.x).unwrap();
         assert_eq!(radii.to_vec(), [3.0, 3.0, f64::INFINITY, f64::INFINITY]);
         job.run().unwrap();
         let page = std::fs::read_to_string(job.options.out.join("report.html")).unwrap();
         std::fs::remove_dir_all(&job.options.out).unwrap();
-        for part in [
+        for phrase in [
             "<td>channel</td><td>100.00%</td>",
-            "Line 2, 'fine', passes for 'fraud' (radius 3):",
+            "Line 2 ('fine') is misclassified as 'fraud' after these changes (certified radius 3):",
             "<li>channel: 'app' → ",
-            "An audit of tests",
+            "Robustness audit of tests",
         ] {
-            assert!(page.contains(&part.replace('\'', "&quot;")), "{part} {page}");
+            assert!(page.contains(&phrase.replace('\'', "&quot;")), "{phrase} {page}");
         }
     };
     with_audit("lightgbm-categories.txt", text, flags, check).unwrap();
 }
 
-/// Only the channel tells the class, and only rows of one class may switch it.
+/// Only `channel` predicts the class, and only rows of one class may switch it.
 #[test]
-fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
+fn the_comparison_model_has_the_same_attacker_whichever_label_is_positive() {
     let text = format!(
         "amount,age,channel,unused,kind\n{}",
         "0,0,web,0,a\n0,0,app,0,b\n0,?,,0,b\n".repeat(30)
@@ -143,9 +151,11 @@ fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
     for positive in ["a", "b"] {
         let errors = |flags: &str| {
             let flags = format!("--train FILE --positive {positive} {flags}");
-            let ours = with_audit("xgboost-categories.json", &text, &flags, ours);
-            let ours = ours.unwrap();
-            let mut errors = [ours.negative(), ours.positive()].map(|counts| counts.robust_error());
+            let evaluation =
+                with_audit("xgboost-categories.json", &text, &flags, comparison_errors);
+            let evaluation = evaluation.unwrap();
+            let mut errors =
+                [evaluation.negative(), evaluation.positive()].map(|counts| counts.robust_error());
             errors.rotate_left(usize::from(positive == "a"));
             errors
         };
@@ -154,48 +164,51 @@ fn our_rules_face_the_same_attacker_whichever_label_is_positive() {
     }
 }
 
-/// The rule for large amounts also holds for a fifth of the other label's rows.
+/// Detecting class `a` by its large amounts also gives a false-positive rate of 0.2 on class `b`.
 #[test]
-fn our_rules_keep_to_a_rate_for_the_label_to_catch() {
+fn the_comparison_model_meets_the_false_positive_rate() {
     let rows = "0,0,web,0,b\n".repeat(80) + &"9,0,web,0,b\n9,0,web,0,a\n".repeat(20);
     let text = format!("amount,age,channel,unused,kind\n{rows}");
     for (rate, errors) in [(0.1, [0.0, 1.0]), (0.3, [0.2, 0.0])] {
         let flags = format!("--train FILE --catch a --false-positive-rate {rate}");
-        let ours = with_audit("xgboost-categories.json", &text, &flags, ours);
-        let ours = ours.unwrap();
-        assert_eq!([ours.negative(), ours.positive()].map(|counts| counts.clean_error()), errors);
+        let evaluation = with_audit("xgboost-categories.json", &text, &flags, comparison_errors);
+        let evaluation = evaluation.unwrap();
+        assert_eq!(
+            [evaluation.negative(), evaluation.positive()].map(|counts| counts.clean_error()),
+            errors
+        );
     }
 }
 
 #[test]
-fn one_hot_columns_are_named_together_and_frozen_levels_are_told() {
+fn the_description_groups_one_hot_columns_and_respects_frozen_levels() {
     let text = "amount,job_a,job_b,job_c,kind\n0,1,0,0,x\n1,0,1,0,x\n2,0,0,1,y\n3,1,0,0,y\n";
-    let words = |flags| {
+    let description = |flags| {
         with_audit("xgboost-plain.json", text, flags, |job| job.attacker.description.clone())
     };
     assert!(
-        words("--one-hot job_* --movable JOB_*")
+        description("--one-hot job_* --movable JOB_*")
             .unwrap()
             .contains("job_a to job_c to any other category")
     );
     assert!(
-        words("--one-hot job_* --movable job_a,job_c")
+        description("--one-hot job_* --movable job_a,job_c")
             .unwrap()
             .contains("only among job_a, job_c and an unknown")
     );
-    // The model splits `job_a` at other numbers than a flag has, and never splits `job_c`.
-    let undeclared = words("--movable job_a,job_c").unwrap();
+    // The model's splits on `job_a` show that it is not binary. The model never splits `job_c`.
+    let undeclared = description("--movable job_a,job_c").unwrap();
     assert!(
         undeclared.contains("move job_a by") && undeclared.contains("switch job_c between 0 and 1")
     );
-    assert!(words("--movable job").unwrap_err().to_string().contains("'job_*'"));
+    assert!(description("--movable job").unwrap_err().to_string().contains("'job_*'"));
 }
 
-/// The page of the audit of a `model` in the folder `served`, on the `rows` there. Their labels are
-/// the library's own predictions.
+/// Audits the fixture `served/{model}` on `served/{rows}.csv`, and returns the HTML report. The
+/// labels in that file are the original library's predictions, so the clean error should be 0.
 fn served(model: &str, rows: &str, flags: &str) -> Result<String> {
     let text = std::fs::read_to_string(format!("tests/fixtures/boosters/served/{rows}.csv"))?;
-    let page = |job: &Job<'_>| {
+    let page = |job: &AuditJob<'_>| {
         job.run()?;
         let page = std::fs::read_to_string(job.options.out.join("report.html"))?;
         std::fs::remove_dir_all(&job.options.out)?;
@@ -220,7 +233,7 @@ fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
         ("accents.json", "accents", ""),
     ] {
         let page = served(model, rows, &format!("--standardise {needed}")).unwrap();
-        assert!(page.contains("gets 0.00% of all 60 test rows wrong"), "{rows}: {page}");
+        assert!(page.contains("On all 60 test rows, the clean error is 0.00%"), "{rows}: {page}");
         if let Some((flag, _)) = needed.split_once(' ') {
             assert!(served(model, rows, "").unwrap_err().to_string().contains(flag), "{rows}");
         }
@@ -235,22 +248,23 @@ fn an_audit_predicts_as_the_library_does_or_names_the_flag_that_it_needs() {
 }
 
 #[test]
-fn a_threshold_is_the_librarys_probability() {
+fn the_threshold_flag_uses_the_original_librarys_probabilities() {
     for name in ["sigmoid", "forest"] {
         let page = served(&format!("{name}.txt"), name, "--threshold 0.7").unwrap();
         assert!(
-            page.contains("gets 0.00% of all") && page.contains("a probability of 0.7."),
+            page.contains("On all 60 test rows, the clean error is 0.00%")
+                && page.contains("a probability of 0.7."),
             "{page}"
         );
     }
-    // With sigmoid=2, that is 1 / (1 + e⁻²).
+    // With sigmoid=2, a raw score of 1 is a probability of 1 / (1 + e⁻²).
     assert!(
         served("sigmoid.txt", "sigmoid", "--cut 1").unwrap().contains("a probability of 0.8808.")
     );
 }
 
 #[test]
-fn attacks_that_need_fractions_are_counted() {
+fn non_integer_attacks_on_integer_columns_get_a_warning() {
     let page = |flags| {
         served(
             "stopped.json",
@@ -258,12 +272,12 @@ fn attacks_that_need_fractions_are_counted() {
             &format!("--iterations all --movable age --eps 9.5 {flags}"),
         )
     };
-    assert!(page("").unwrap().contains("of the attacks put a fraction"));
-    assert!(!page("--whole age").unwrap().contains("of the attacks put a fraction"));
+    assert!(page("").unwrap().contains("of the attacks put a non-integer"));
+    assert!(!page("--whole age").unwrap().contains("of the attacks put a non-integer"));
 }
 
 #[test]
-fn labels_that_the_model_ranks_backwards_are_not_guessed() {
+fn text_labels_with_an_auc_below_chance_need_the_positive_flag() {
     let text = std::fs::read_to_string("tests/fixtures/boosters/served/logitraw.csv").unwrap();
     let text = text.replace(",1\n", ",fraud\n").replace(",0\n", ",legit\n");
     let refusal = with_audit("served/logitraw.json", &text, "", |job| job.run().unwrap_err());
@@ -271,7 +285,7 @@ fn labels_that_the_model_ranks_backwards_are_not_guessed() {
 }
 
 #[test]
-fn made_up_names_are_matched_where_the_file_has_them() {
+fn default_column_names_are_matched_if_the_file_has_them() {
     let expected =
         rows("lightgbm-plain.txt", "a,b,c,d,y\n1,2,3,4,0\n1,2,3,4,0\n5,6,7,8,1\n5,6,7,8,1\n", "");
     for (model, prefix) in [("lightgbm-plain.txt", "Column_"), ("xgboost-plain.json", "f")] {

@@ -1,51 +1,55 @@
-//! What a model's splits show about the values that its columns had in training.
+//! Infers from a model's split thresholds which of its columns were binary (only 0 and 1) in
+//! training. The attacker flips a binary column, whereas it shifts a numeric one.
 
 use std::ops::RangeInclusive;
 
 use robust_linear::{Label, RobustTrees};
 
-/// The libraries split a 0/1 column just above 0, halfway, or just below 1. To part only its missing
-/// values, XGBoost splits just below 0 or just above 2.
-const FLAG_THRESHOLDS: [RangeInclusive<f64>; 4] =
+/// The thresholds that can occur on a binary column. XGBoost and LightGBM split it just above 0, at
+/// 0.5 or just below 1. To separate only missing values, XGBoost splits just below 0 or just above
+/// 2.
+const BINARY_THRESHOLDS: [RangeInclusive<f64>; 4] =
     [-2e-5..=1e-6, 0.499_999..=0.500_001, 0.999_999..=1.0, 2.000_000_5..=2.000_02];
-/// A split from here on parts only missing values from the others.
-const ENDLESS: f64 = 1e38;
-/// Two thresholds this close, for their size, enclose the one `f32` that XGBoost takes for missing.
-const ONE_FLOAT: f64 = 2.0 * f32::EPSILON as f64;
+/// A threshold of at least this magnitude only separates missing values from the rest.
+const INFINITE_THRESHOLD: f64 = 1e38;
+/// Two thresholds within this relative distance enclose a single `f32`: XGBoost's `missing` value.
+/// They are not real splits, and are ignored.
+const ADJACENT_F32_TOLERANCE: f64 = 2.0 * f32::EPSILON as f64;
 
-/// The thresholds of each column.
-pub struct Thresholds(Vec<Vec<f64>>);
+/// The sorted split thresholds of each column.
+pub struct SplitThresholds(Vec<Vec<f64>>);
 
-impl Thresholds {
-    pub fn of(model: &RobustTrees<f64, impl Label>) -> Self {
+impl SplitThresholds {
+    pub fn from_model(model: &RobustTrees<f64, impl Label>) -> Self {
         let mut columns = vec![Vec::new(); model.n_columns()];
         for condition in model.rules().iter().flat_map(|rule| &rule.conditions) {
             let gaps = condition.gaps.iter().flat_map(|gap| [gap.start, gap.end]);
             let ends = gaps.chain([condition.low, condition.high]);
-            columns[condition.column].extend(ends.filter(|end| end.abs() < ENDLESS));
+            columns[condition.column].extend(ends.filter(|end| end.abs() < INFINITE_THRESHOLD));
         }
         for thresholds in &mut columns {
             thresholds.sort_by(f64::total_cmp);
             thresholds.dedup();
-            let clusters = thresholds.chunk_by(|a, b| b - a <= ONE_FLOAT * a.abs());
-            *thresholds = clusters.filter(|own| own.len() == 1).map(|own| own[0]).collect();
+            let clusters = thresholds.chunk_by(|a, b| b - a <= ADJACENT_F32_TOLERANCE * a.abs());
+            *thresholds =
+                clusters.filter(|cluster| cluster.len() == 1).map(|cluster| cluster[0]).collect();
         }
         Self(columns)
     }
 
-    /// Whether training had other values than 0 and 1 in this `column`.
-    pub fn rule_out_flag(&self, column: usize) -> bool {
-        !self.0[column].iter().all(|&threshold| is_for_flag(threshold))
+    /// Returns whether some split shows that `column` had values other than 0 and 1 in training.
+    pub fn rule_out_binary(&self, column: usize) -> bool {
+        !self.0[column].iter().all(|&threshold| is_binary_threshold(threshold))
     }
 
-    /// Whether the model splits this `column`, and only as it would a flag.
-    pub fn suggest_flag(&self, column: usize) -> bool {
-        !self.0[column].is_empty() && !self.rule_out_flag(column)
+    /// Returns whether the model splits `column`, and only at thresholds that suit a binary column.
+    pub fn suggest_binary(&self, column: usize) -> bool {
+        !self.0[column].is_empty() && !self.rule_out_binary(column)
     }
 }
 
-fn is_for_flag(threshold: f64) -> bool {
-    FLAG_THRESHOLDS.iter().any(|own| own.contains(&threshold))
+fn is_binary_threshold(threshold: f64) -> bool {
+    BINARY_THRESHOLDS.iter().any(|range| range.contains(&threshold))
 }
 
 #[cfg(test)]
@@ -55,18 +59,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_flag_is_told_from_a_count_whatever_value_is_missing() {
+    fn binary_columns_are_distinguished_from_counts_despite_a_missing_marker() {
         let rule = |column, threshold| Rule::new([Condition::at_least(column, threshold)], 1.0);
         let around_marker = [rule(2, -999.000_03), rule(2, -998.999_97)];
         let rules = [rule(0, 1e-35), rule(1, 1e-35), rule(1, 1.5), rule(2, 0.999_999_97)];
         let model = RobustTrees::from_rules(4, rules.into_iter().chain(around_marker), 0.0, [0, 1]);
-        let thresholds = Thresholds::of(&model.unwrap());
+        let thresholds = SplitThresholds::from_model(&model.unwrap());
         assert_eq!(
-            [0, 1, 2, 3].map(|own| thresholds.suggest_flag(own)),
+            [0, 1, 2, 3].map(|column| thresholds.suggest_binary(column)),
             [true, false, true, false]
         );
         assert_eq!(
-            [0, 1, 2, 3].map(|own| thresholds.rule_out_flag(own)),
+            [0, 1, 2, 3].map(|column| thresholds.rule_out_binary(column)),
             [false, true, false, false]
         );
     }

@@ -1,224 +1,267 @@
-//! Trains on a CSV file as it is published, tests the model, and saves a pipeline and a report.
+//! Trains a robust classifier on a CSV file, evaluates it on a test set, and saves a pipeline (the
+//! model with its column encoding) and an HTML report.
 //!
 //! ```text
 //! cargo run --release --features serde --example fit_csv -- examples/data/wdbc.csv --model auto --eps 0.2 --standardise
 //! ```
 
-mod aim;
-mod findings;
-mod folder;
+mod interpretation;
 #[path = "../support/labelled/mod.rs"]
 mod labelled;
+mod objective;
 mod options;
+mod output;
 #[path = "../support/plot.rs"]
 #[allow(dead_code, reason = "the plots are saved with the other files")]
 mod plot;
-mod promise;
 #[path = "../support/review/mod.rs"]
 mod review;
-mod table;
 #[path = "../support/tabular/mod.rs"]
 mod tabular;
+mod threshold;
 mod train;
+mod training_file;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use aim::Aim;
-use clap::{Parser, ValueEnum};
-use labelled::groups::{self, Overlap};
-use labelled::{Attacker, Part};
-use options::Options;
-use review::{Errors, Ranking, Report, Sample};
+use clap::Parser;
+use labelled::groups::{self, TrainingOverlap};
+use labelled::{Attacker, Dataset};
+use objective::TrainingObjective;
+use options::FitArgs;
+use review::{RadiusSample, Report, RocAnalysis, TestErrors};
 use robust_linear::pipeline::{Pipeline, Word};
 use robust_linear::{AnyModel, Calibrated};
-use table::Table;
-use tabular::{Result, exit_code, in_file, tell};
+use tabular::{ERRORS_LEGEND, Result, exit_code, print_stderr, with_path_in_error};
+use training_file::TrainingFile;
 
+/// The number of example evasions in the report.
 const N_EVASIONS: usize = 6;
 
-struct Job<'a> {
-    options: &'a Options,
-    table: Table,
-    aim: Aim,
+/// The validated inputs of one run: the data sets, the training objective and the attacker.
+struct FitJob<'a> {
+    options: &'a FitArgs,
+    data: TrainingFile,
+    objective: TrainingObjective,
     attacker: Attacker,
-    training: Part,
-    held_out: Part,
-    /// How those overlap with the training rows.
-    held_out_overlap: Overlap,
-    test: Option<Part>,
+    training: Dataset,
+    /// The rows that calibrate the probabilities, and set the threshold under `--confidence`.
+    calibration: Dataset,
+    /// How the calibration set overlaps the training set.
+    calibration_overlap: TrainingOverlap,
+    /// The `--test` file. Without one, the calibration set is also the test set.
+    test: Option<Dataset>,
 }
 
-impl<'a> Job<'a> {
-    fn new(options: &'a Options) -> Result<Self> {
-        let table = in_file(&options.file, || {
-            Table::new(options.dialect.read(&options.file)?.filled_rows(), options)
+impl<'a> FitJob<'a> {
+    fn new(options: &'a FitArgs) -> Result<Self> {
+        let data = with_path_in_error(&options.file, || {
+            TrainingFile::new(options.dialect.read(&options.file)?.non_empty_rows(), options)
         })?;
-        let aim = Aim::new(&table, options)?;
+        let objective = TrainingObjective::new(&data, options)?;
         let read = |path: &Option<PathBuf>| {
-            path.as_ref().map(|path| in_file(path, || table.read_alike(path, options))).transpose()
+            path.as_ref()
+                .map(|path| with_path_in_error(path, || data.read_other_file(path, options)))
+                .transpose()
         };
-        let (calibration, test) = (read(&options.calibrate)?, read(&options.test)?);
-        let [training, held_out] = match calibration {
-            Some(rows) => [table.all.select(&Vec::from_iter(0..table.all.y.len())), rows],
-            None => in_file(&options.file, || table.split(options.seed))?,
+        let (calibration_file, test) = (read(&options.calibrate)?, read(&options.test)?);
+        let [training, calibration] = match calibration_file {
+            Some(rows) => [data.all.select(&Vec::from_iter(0..data.all.y.len())), rows],
+            None => with_path_in_error(&options.file, || data.split(options.seed))?,
         };
-        let mut held_out_overlap = Overlap::new(&held_out, &[&training], table.schema.spelling())?;
-        held_out_overlap.warning.take_if(|_| options.calibrate.is_none());
-        if held_out_overlap.new_rows.is_empty() {
-            let warning = held_out_overlap.warning.unwrap_or_default();
-            return Err(
-                format!("--calibrate needs other rows than the training ones: {warning}").into()
-            );
+        let mut calibration_overlap =
+            TrainingOverlap::new(&calibration, &[&training], data.schema.spelling())?;
+        calibration_overlap.warning.take_if(|_| options.calibrate.is_none());
+        if calibration_overlap.unseen_rows.is_empty() {
+            let warning = calibration_overlap.warning.unwrap_or_default();
+            return Err(format!(
+                "--calibrate needs rows that are not in the training set: {warning}"
+            )
+            .into());
         }
-        let (norm, tested) =
-            (options.model.usual_norm(), Vec::from_iter(test.iter().chain([&held_out])));
+        let (norm, attacked_sets) =
+            (options.model.default_norm(), Vec::from_iter(test.iter().chain([&calibration])));
         let attacker = Attacker::new(
-            &table.schema,
-            (&training, &tested),
-            &aim.labels,
+            &data.schema,
+            (&training, &attacked_sets),
+            &objective.labels,
             norm,
             &options.attacker,
         )?;
-        if options.aim.false_positive_rate.is_some() {
-            attacker.check_attacks(&aim.labels[1], "--positive")?;
+        if options.objective.false_positive_rate.is_some() {
+            attacker.check_is_attacked(&objective.labels[1], "--positive")?;
         }
-        Ok(Self { options, table, aim, attacker, training, held_out, held_out_overlap, test })
+        Ok(Self {
+            options,
+            data,
+            objective,
+            attacker,
+            training,
+            calibration,
+            calibration_overlap,
+            test,
+        })
     }
 
+    /// Trains, calibrates and evaluates the model, and writes the output folder.
     fn run(&self) -> Result<()> {
-        let Self { options, table, aim, attacker, held_out, .. } = self;
-        let (schema, test) = (&table.schema, self.test.as_ref().unwrap_or(held_out));
-        let report = &mut Report::new(format!("A certified model of {}", schema.label()));
-        report.section("The table");
+        let Self { options, data, objective, attacker, calibration, .. } = self;
+        let (schema, test) = (&data.schema, self.test.as_ref().unwrap_or(calibration));
+        let report = &mut Report::new(format!("Robustness report: predicting {}", schema.label()));
+        report.section("Data");
         let classes =
-            table.classes.iter().map(|(label, rows)| format!("{label:?} ({} rows)", rows.len()));
+            data.classes.iter().map(|(label, rows)| format!("{label:?} ({} rows)", rows.len()));
         report.text(&format!(
-            "Predicting {}: {}",
+            "Classes of {} in {}: {}",
             schema.label(),
+            options.file.display(),
             Vec::from_iter(classes).join(", ")
         ));
         report.schema(schema);
-        let parts = [&table.all, held_out].into_iter().chain(&self.test);
-        parts.flat_map(|part| &part.warnings).for_each(|warning| report.warn(warning));
-        self.held_out_overlap.warning.iter().for_each(|warning| report.warn(warning));
-        aim.show(report, &options.aim);
+        let datasets = [&data.all, calibration].into_iter().chain(&self.test);
+        datasets.flat_map(|dataset| &dataset.warnings).for_each(|warning| report.warn(warning));
+        self.calibration_overlap.warning.iter().for_each(|warning| report.warn(warning));
+        objective.show(report, &options.objective);
         report.attacker(attacker);
 
         report.section("Training");
+        report.summary_heading("What was measured");
         let model = self.train(report)?;
-        let calibrated = held_out.run(schema, |x, y| Calibrated::fit(model, x, y))?;
-        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &table.all.x)?;
+        let calibrated = calibration.apply(schema, |x, y| Calibrated::fit(model, x, y))?;
+        let pipeline = Pipeline::new(schema.clone(), calibrated, attacker.eps, &data.all.x)?;
         let model = pipeline.model().model();
-        let ranking = self.test_model(report, model, test)?;
-        report.section("What the model has learned");
-        findings::show(report, model, pipeline.schema(), &held_out.x)?;
+        let roc = self.test_model(report, model, test)?;
+        report.section("Feature importance");
+        interpretation::show(report, model, pipeline.schema(), &calibration.x)?;
 
-        let sample = Sample::new(&pipeline, test, usize::MAX)?;
-        let curve = [sample.curve()];
-        report.quiet_section("Smaller and larger attacks");
+        let sample = RadiusSample::new(&pipeline, attacker.norm, test, usize::MAX)?;
+        let curve = [sample.robust_error_curve()];
+        report.html_only_section("Robust error by attack size");
+        report.text(&format!(
+            "Measured on all {} test rows. The vertical line marks {}.",
+            test.y.len(),
+            attacker.eps_with_norm()
+        ));
         report.chart(&curve)?;
-        report.quiet_section("The cheapest evasions of some test rows");
+        report.html_only_section("Example evasions");
         report.text(&sample.evasions(N_EVASIONS)?);
-        report.limits();
+        report.limitations();
 
         let out = options.out.display();
-        folder::save(&options.out, &pipeline, &table.layout, report, (&curve, ranking.as_ref()))
+        output::save(&options.out, &pipeline, &data.layout, report, (&curve, roc.as_ref()))
             .map_err(|error| {
                 format!("cannot write to {out}: {error}; choose a folder with --out")
             })?;
-        tell(format!("\nWrote pipeline.json, report.html and their parts to {out}"));
+        print_stderr(format!("\nWrote pipeline.json, report.html and supporting files to {out}"));
         Ok(())
     }
 
+    /// Fits the model on the training set, and then sets its threshold if `--confidence` is given.
     fn train(&self, report: &mut Report) -> Result<AnyModel<f64, Word>> {
         let Self {
             options,
-            table: Table { schema, .. },
-            aim,
+            data: TrainingFile { schema, .. },
+            objective,
             attacker,
             training,
-            held_out,
+            calibration,
             test,
             ..
         } = self;
-        let [count, others] = [training, held_out].map(|part| part.y.len());
+        let [n_training, n_calibration] = [training, calibration].map(|dataset| dataset.y.len());
+        let file = options.file.display();
         report.text(&match &options.calibrate {
             Some(path) => format!(
-                "Training on all {count} rows, and calibrating on the {others} of {}.",
+                "Training set: all {n_training} rows of {file}. Calibration set: the {n_calibration} rows of {}.",
                 path.display()
             ),
-            None => format!("Training on {count} rows, and calibrating on {others} others."),
+            None => format!("Training set: {n_training} random rows of {file}. Calibration set: the other {n_calibration} rows."),
         });
-        let kind = options.model.to_possible_value().filter(|own| own.get_name() != "auto");
-        kind.inspect(|own| report.text(&format!("The kind of model is {}.", own.get_name())));
-        let (negative, rate) = (&aim.labels[0], options.aim.false_positive_rate);
+        let (negative, rate) = (&objective.labels[0], options.objective.false_positive_rate);
         let count = training.y.iter().filter(|&label| label == negative).count();
         if rate.is_some_and(|rate| rate * (count as f64) < 1.0) {
             report.warn(&format!(
-                "{count} training rows of {negative:?} are too few for that rate; up to about 1 in {count} may be flagged"
+                "{count} training rows of {negative:?} are too few for that false-positive rate; the actual rate may be up to about 1 in {count}"
             ));
         }
-        if options.aim.confidence.is_some() && test.as_ref().is_none_or(|test| test.x == held_out.x)
+        if options.objective.confidence.is_some()
+            && test.as_ref().is_none_or(|test| test.x == calibration.x)
         {
             report.warn(
-                "the rows that set the threshold also test it, which flatters it; pass --test",
+                "the rows that set the threshold are also the test set, so the results are optimistic; pass --test",
             );
         }
 
-        let groups = groups::given(&[training], schema.spelling());
-        let model = match training
-            .run(schema, |x, y| train::train((x, y, groups), attacker, aim, options, report))?
-        {
+        let groups = groups::from_group_column(&[training], schema.spelling());
+        let model = match training.apply(schema, |x, y| {
+            train::train((x, y, groups), attacker, objective, options, report)
+        })? {
             AnyModel::Trees(model) => model.with_column_names(schema.feature_names())?.into(),
             model => model,
         };
-        let Some((rate, confidence)) = rate.zip(options.aim.confidence) else { return Ok(model) };
-        self.keep_promise(&model, rate, confidence)
+        let Some((rate, confidence)) = rate.zip(options.objective.confidence) else {
+            return Ok(model);
+        };
+        self.bound_false_positive_rate(&model, rate, confidence)
     }
 
-    /// The test rows that played no part in the model or its threshold, with a warning of any others.
-    fn new_rows(&self, report: &mut Report) -> Result<Vec<usize>> {
-        let Some(test) = &self.test else { return Ok(self.held_out_overlap.new_rows.clone()) };
-        let threshold_rows = self.options.aim.confidence.map(|_| &self.held_out);
-        let learned_from = Vec::from_iter([&self.training].into_iter().chain(threshold_rows));
-        let Overlap { new_rows, warning } =
-            Overlap::new(test, &learned_from, self.table.schema.spelling())?;
+    /// Returns the indices of the test rows that influenced neither the model nor its threshold,
+    /// and warns if there are other test rows.
+    fn unseen_test_rows(&self, report: &mut Report) -> Result<Vec<usize>> {
+        let Some(test) = &self.test else {
+            return Ok(self.calibration_overlap.unseen_rows.clone());
+        };
+        let threshold_rows = self.options.objective.confidence.map(|_| &self.calibration);
+        let fitted_on = Vec::from_iter([&self.training].into_iter().chain(threshold_rows));
+        let TrainingOverlap { unseen_rows, warning } =
+            TrainingOverlap::new(test, &fitted_on, self.data.schema.spelling())?;
         warning.inspect(|warning| report.warn(warning));
-        Ok(new_rows)
+        Ok(unseen_rows)
     }
 
-    /// There is a ranking if the `test` has rows of both of two classes.
+    /// Evaluates `model` on `test`, and adds the results to `report`. Returns the ROC curves if
+    /// there are two classes and `test` has rows of both.
     fn test_model(
         &self,
         report: &mut Report,
         model: &AnyModel<f64, Word>,
-        test: &Part,
-    ) -> Result<Option<Ranking>> {
-        let Self {
-            options, table: Table { schema, all, .. }, attacker: Attacker { eps, .. }, ..
-        } = self;
-        let evaluation = test.run(schema, |x, y| model.evaluate(x, y, *eps))?;
-        let errors =
-            Errors::new((model, *eps), evaluation, (test, schema), &self.new_rows(report)?)?;
-        report.section("Errors");
-        report.text(&match &options.test {
-            Some(path) => format!("Errors on the test file, {}:", path.display()),
-            None => "Errors on the rows that calibrate:".into(),
-        });
-        report.errors("The model", &errors, model.classes(), 1);
+        test: &Dataset,
+    ) -> Result<Option<RocAnalysis>> {
+        let Self { options, data: TrainingFile { schema, all, .. }, attacker, .. } = self;
+        let eps = &attacker.eps;
+        let evaluation = test.apply(schema, |x, y| model.evaluate(x, y, *eps))?;
+        let errors = TestErrors::new(
+            (model, *eps),
+            evaluation,
+            (test, schema),
+            &self.unseen_test_rows(report)?,
+        )?;
+        let rows = format!("{} rows of {}", test.y.len(), test.path.display());
+        let test_set = match &options.test {
+            Some(_) => rows,
+            None => format!("{rows}, held out from training and also used for calibration"),
+        };
+        report.summarise_setup(&format!("{test_set}."), attacker);
+        report.summary_heading("Results");
+        report.section("Clean and robust error");
+        report
+            .text(&format!("Errors at {} on the test set ({test_set}):", attacker.eps_with_norm()));
+        report.errors(&errors, model.classes(), 1);
+        report.print(ERRORS_LEGEND);
         if !model.has_exact_certificates() && !matches!(model, AnyModel::Trees(_)) {
-            report.text("Under these rules the certificates are cautious: the true robust error may be less.");
+            report.text("The certificates are conservative for this model and threat model: the true robust error may be lower.");
         }
-        if options.aim.confidence.is_some() {
-            report.text("The promise is on the true rate. That of the test rows has noise of its own, and may lie a little above it.");
+        if options.objective.confidence.is_some() {
+            report.text("The --confidence guarantee is for the true false-positive rate. The rate on the test set has sampling noise, and may be slightly higher.");
         }
-        let remedy = match (model.classes().len(), options.aim.false_positive_rate) {
+        let remedy = match (model.classes().len(), options.objective.false_positive_rate) {
             (_, Some(_)) => "another --false-positive-rate",
             (2, None) => "--false-positive-rate, --class-cost",
             _ => "--balanced, --class-cost",
         };
-        for problem in findings::neglected_classes(model.classes(), &all.y, &model.predict(&all.x)?)
+        for problem in
+            interpretation::low_recall_warnings(model.classes(), &all.y, &model.predict(&all.x)?)
         {
             report.warn(&format!(
                 "{problem}; try {remedy}, a smaller --eps or more --frozen columns"
@@ -229,15 +272,15 @@ impl<'a> Job<'a> {
         {
             return Ok(None);
         }
-        let ranking = Ranking::new(model, test, *eps)?;
-        report.section("Other thresholds");
-        ranking.show(report, "The model", options.aim.false_positive_rate, "--positive")?;
-        Ok(Some(ranking))
+        let roc = RocAnalysis::new(model, test, attacker)?;
+        report.section("Certified recall and AUC");
+        roc.show(report, options.objective.false_positive_rate, "--positive")?;
+        Ok(Some(roc))
     }
 }
 
 fn main() -> ExitCode {
-    exit_code(Job::new(&Options::parse()).and_then(|job| job.run()))
+    exit_code(FitJob::new(&FitArgs::parse()).and_then(|job| job.run()))
 }
 
 #[cfg(test)]

@@ -1,41 +1,45 @@
-//! The command line.
+//! The command-line arguments of `fit_csv`. The doc comments are its `--help` text.
 
 use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 use robust_linear::Lp;
 
-use crate::labelled::{AttackerOptions, TableOptions, share};
+use crate::labelled::{AttackerOptions, TableOptions, parse_fraction};
 use crate::tabular::Dialect;
 
-/// Trains a robust classifier on a CSV file. Unless there is a --calibrate file, a random quarter
-/// is held out to calibrate its probabilities. Those also test it, unless there is a --test file.
+/// Trains a classifier on a CSV file, certifies it against an attacker who can change each row by
+/// up to --eps, and writes the model and an HTML report.
+///
+/// A random quarter of the rows is held out to calibrate the probabilities, unless --calibrate is
+/// given. The calibration set is also the test set, unless --test is given.
 ///
 /// Give a column by its name, in any letter case, or by its number, counted from 1. Separate
 /// several by commas.
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
-pub struct Options {
-    /// A UTF-8 file with a column of labels, and numbers or categories in the others.
+pub struct FitArgs {
+    /// The training data: a UTF-8 CSV file with a label column and numeric or categorical features.
     pub file: PathBuf,
-    /// A file with the same columns, to calibrate on. The model then trains on all of the first.
+    /// A calibration set with the same columns. The model is then trained on the whole training
+    /// file.
     #[arg(long, value_name = "FILE", alias = "calibration")]
     pub calibrate: Option<PathBuf>,
-    /// A file with the same columns, to test on.
+    /// A test set with the same columns.
     #[arg(long, value_name = "FILE")]
     pub test: Option<PathBuf>,
-    /// The kind of model. With more than two classes, all but a head and pieces train one for
-    /// each pair.
-    #[arg(long, value_enum, default_value_t = Model::Linear)]
-    pub model: Model,
-    /// The seed of the split and of the fit.
+    /// The type of model. With more than two classes, linear, additive and trees are trained
+    /// one-vs-one.
+    #[arg(long, value_enum, default_value_t = ModelOption::Linear)]
+    pub model: ModelOption,
+    /// The random seed for the split and for training.
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
-    /// The folder for pipeline.json, report.html and their parts.
+    /// The output folder, for pipeline.json, report.html and supporting files.
     #[arg(long, value_name = "FOLDER", default_value = "target/fit_csv")]
     pub out: PathBuf,
     #[command(flatten)]
-    pub aim: AimOptions,
+    pub objective: ObjectiveOptions,
     #[command(flatten)]
     pub table: TableOptions,
     #[command(flatten)]
@@ -44,52 +48,58 @@ pub struct Options {
     pub attacker: AttackerOptions,
 }
 
+/// Command-line options for what the model is trained to achieve.
 #[derive(clap::Args)]
-#[command(next_help_heading = "Aim")]
-pub struct AimOptions {
-    /// The one of two labels that is to be caught, and that high scores stand for [default: the
-    /// last in order].
+#[command(next_help_heading = "Training objective")]
+pub struct ObjectiveOptions {
+    /// The positive class of two: the label to detect, which gets high scores [default: the last
+    /// label in sorted order].
     #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
     pub positive: Option<String>,
-    /// Catch the most of the positive label, under attack, while flagging about this share of the
-    /// other, such as 0.01.
-    #[arg(long, value_name = "RATE", value_parser = share, requires = "positive", conflicts_with_all = ["balanced", "class_cost"])]
+    /// Maximise the certified recall of the positive class (its recall under the worst allowed
+    /// attack) at about this false-positive rate, such as 0.01.
+    #[arg(long, value_name = "RATE", value_parser = parse_fraction, requires = "positive", conflicts_with_all = ["balanced", "class_cost"])]
     pub false_positive_rate: Option<f64>,
-    /// Set the threshold so that this rate holds on new rows with this probability, such as 0.95.
-    #[arg(long, value_name = "CHANCE", value_parser = share, requires = "false_positive_rate")]
+    /// Set the threshold so that the false-positive rate on new data is at most
+    /// --false-positive-rate with this confidence, such as 0.95.
+    #[arg(long, value_name = "LEVEL", value_parser = parse_fraction, requires = "false_positive_rate")]
     pub confidence: Option<f64>,
     /// Give each class the same weight in training, however rare it is.
     #[arg(long)]
     pub balanced: bool,
-    /// What an error on a row with this label costs, as in fraud=20 [default: 1].
+    /// The cost of misclassifying a row with this label, as in fraud=20 [default: 1].
     #[arg(long, value_name = "LABEL=COST", allow_hyphen_values = true)]
     pub class_cost: Vec<String>,
-    /// Numbers or yes/no columns whose rise never speaks against the positive label.
+    /// Monotone constraint: increasing these numeric or yes/no columns never lowers the positive
+    /// class's score.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', requires = "positive")]
     pub increasing: Vec<String>,
-    /// Those whose rise never speaks for it.
+    /// Monotone constraint: increasing these numeric or yes/no columns never raises the positive
+    /// class's score.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',', requires = "positive")]
     pub decreasing: Vec<String>,
 }
 
+/// The values of `--model`.
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Model {
-    /// Whichever does best on held-out rows.
+pub enum ModelOption {
+    /// Select the type of model on a validation set.
     Auto,
-    /// A weight for each column.
+    /// Linear: one weight per column.
     Linear,
-    /// A step function for each column, for attacks under --norm inf.
+    /// Additive: one step function per column. Suits --norm inf.
     Additive,
-    /// A weight for each column and class.
+    /// Multiclass linear: one weight per column and class.
     Head,
-    /// Several hyperplanes for each class, for attacks under --norm 2.
+    /// Piecewise-linear: several linear scores per class. Suits --norm 2.
     Piecewise,
-    /// Rules whose columns interact, for attacks under --norm inf.
+    /// Tree ensemble: captures interactions between columns. Suits --norm inf.
     Trees,
 }
 
-impl Model {
-    pub fn usual_norm(self) -> Lp {
+impl ModelOption {
+    /// Returns the norm to use if `--norm` is not given.
+    pub fn default_norm(self) -> Lp {
         match self {
             Self::Auto | Self::Additive | Self::Trees => Lp::INFINITY,
             Self::Linear | Self::Head | Self::Piecewise => Lp::TWO,

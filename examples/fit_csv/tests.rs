@@ -1,4 +1,4 @@
-//! Reading a table and the flags.
+//! Tests of how `fit_csv` reads a CSV file and its command-line flags.
 
 mod runs;
 
@@ -12,14 +12,14 @@ use super::*;
 const CLEAN: &str = "a,b,kind\n1.5,2,x\n-3,4,y\n0,5,x\n7,6,y\n";
 const MIXED: &str = "age,job,ok\n30,cook,1\n?,Cook,0\n50,NA,1\n40,clerk,0\n";
 
-fn options(flags: &str) -> Options {
+fn options(flags: &str) -> FitArgs {
     let eps = if flags.contains("--eps") { "" } else { "--eps 1" };
-    Options::parse_from(format!("fit_csv unused.csv {eps} {flags}").split_whitespace())
+    FitArgs::parse_from(format!("fit_csv unused.csv {eps} {flags}").split_whitespace())
 }
 
-fn read(text: &str, flags: &str) -> Result<Table> {
+fn read(text: &str, flags: &str) -> Result<TrainingFile> {
     let options = options(flags);
-    Table::new(options.dialect.parse(text)?.filled_rows(), &options)
+    TrainingFile::new(options.dialect.parse(text)?.non_empty_rows(), &options)
 }
 
 fn attacker(text: &str, flags: &str) -> Result<Attacker> {
@@ -29,34 +29,34 @@ fn attacker(text: &str, flags: &str) -> Result<Attacker> {
         &table.schema,
         (&table.all, &[]),
         &labels,
-        options.model.usual_norm(),
+        options.model.default_norm(),
         &options.attacker,
     )
 }
 
-fn names(table: &Table) -> Vec<&str> {
+fn names(table: &TrainingFile) -> Vec<&str> {
     table.schema.columns().iter().map(|column| column.name()).collect()
 }
 
-/// The spans of the model's columns that an attacker changes as one.
-fn groups(table: &Table) -> Vec<std::ops::Range<usize>> {
+/// Returns the ranges of encoded columns that the attacker changes as one feature.
+fn groups(table: &TrainingFile) -> Vec<std::ops::Range<usize>> {
     table.schema.groups().into_iter().map(|(_, span)| span).collect()
 }
 
 #[track_caller]
-fn assert_refused<T>(result: Result<T>, words: &[&str]) {
+fn assert_refused<T>(result: Result<T>, expected: &[&str]) {
     let message = result.err().expect("it was accepted").to_string();
-    assert!(words.iter().all(|word| message.contains(word)), "{message}");
+    assert!(expected.iter().all(|word| message.contains(word)), "{message}");
 }
 
 #[test]
-fn the_aim_names_labels_and_columns_as_the_file_does() {
-    let aim = |flags: &str| Aim::new(&read(MIXED, flags)?, &options(flags));
-    let found = aim("--positive 0.0 --decreasing AGE --class-cost 1=2.5").unwrap();
-    assert_eq!(Vec::from_iter(found.labels.iter().map(|label| label.as_str())), ["1", "0"]);
-    assert_eq!([true, false].map(|rises| found.monotone_columns(rises)), [vec![], vec![0]]);
-    assert_eq!(Vec::from_iter(found.costs), [(found.labels[0].clone(), 2.5)]);
-    for (flags, words) in [
+fn objective_flags_resolve_labels_and_columns_of_the_file() {
+    let objective = |flags: &str| TrainingObjective::new(&read(MIXED, flags)?, &options(flags));
+    let parsed = objective("--positive 0.0 --decreasing AGE --class-cost 1=2.5").unwrap();
+    assert_eq!(Vec::from_iter(parsed.labels.iter().map(|label| label.as_str())), ["1", "0"]);
+    assert_eq!([true, false].map(|rises| parsed.monotone_columns(rises)), [vec![], vec![0]]);
+    assert_eq!(Vec::from_iter(parsed.costs), [(parsed.labels[0].clone(), 2.5)]);
+    for (flags, expected) in [
         ("--positive 2", "neither of the labels"),
         ("--positive 1 --increasing job", "no order"),
         ("--positive 1 --increasing ok", "does not use ok"),
@@ -65,23 +65,23 @@ fn the_aim_names_labels_and_columns_as_the_file_does() {
         ("--positive 1 --false-positive-rate 0.1 --model head", "needs --model"),
         ("--class-cost 1=0", "positive cost"),
     ] {
-        assert_refused(aim(flags), &[words]);
+        assert_refused(objective(flags), &[expected]);
     }
 
     let (text, flags) =
         ("web,shop,ok\n1,0,x\n0,1,x\n1,0,y\n0,1,y\n", "--positive x --increasing web");
     assert_refused(
-        Aim::new(&read(text, flags).unwrap(), &options(flags)),
-        &["one level of a category"],
+        TrainingObjective::new(&read(text, flags).unwrap(), &options(flags)),
+        &["one level of a categorical column"],
     );
 
     let (text, flags) = ("owes,ok\nyes,x\nno,x\nyes,y\nno,y\n", "--positive x --increasing owes");
-    let found = Aim::new(&read(text, flags).unwrap(), &options(flags)).unwrap();
-    assert_eq!([true, false].map(|rises| found.monotone_columns(rises)), [[1], [0]]);
+    let parsed = TrainingObjective::new(&read(text, flags).unwrap(), &options(flags)).unwrap();
+    assert_eq!([true, false].map(|rises| parsed.monotone_columns(rises)), [[1], [0]]);
 }
 
 #[test]
-fn saved_forms_give_the_clean_table() {
+fn csv_format_variants_give_the_same_dataset() {
     let clean = read(CLEAN, "").unwrap();
     assert_eq!(clean.all.x, array![[1.5, 2.0], [-3.0, 4.0], [0.0, 5.0], [7.0, 6.0]]);
     let rows = CLEAN.split_once('\n').unwrap().1;
@@ -110,9 +110,9 @@ fn saved_forms_give_the_clean_table() {
 }
 
 #[test]
-fn words_become_categories_and_missing_cells_get_a_mark() {
+fn text_is_one_hot_encoded_and_missing_values_get_an_indicator() {
     let table = read(MIXED, "").unwrap();
-    // Age and its mark; clerk, cook and no job.
+    // The columns are age, its missing indicator, and the job levels clerk, cook and missing.
     let x = array![
         [30., 0., 0., 1., 0.],
         [40., 1., 0., 1., 0.],
@@ -123,8 +123,8 @@ fn words_become_categories_and_missing_cells_get_a_mark() {
     assert!(table.schema.to_string().contains("a stand-in and a mark of its own, in: age (as 40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
     assert_eq!(read(&respelled, "").unwrap().all.x, x);
-    for mark in ["-999", "-999.0"] {
-        assert_eq!(read(&MIXED.replace('?', mark), "--missing -999").unwrap().all.x, x);
+    for marker in ["-999", "-999.0"] {
+        assert_eq!(read(&MIXED.replace('?', marker), "--missing -999").unwrap().all.x, x);
     }
 }
 
@@ -141,10 +141,10 @@ fn the_last_column_is_the_label_whenever_it_can_be_one() {
 }
 
 #[test]
-fn doubtful_files_are_refused_with_the_place_and_the_flag() {
+fn ambiguous_files_are_refused_with_the_line_and_the_flag_to_pass() {
     let with = |from, to| CLEAN.replacen(from, to, 1);
     let comments: String = (0..30).map(|row| format!("note {row},{row},{}\n", row % 2)).collect();
-    for (text, words) in [
+    for (text, expected) in [
         (with("4,", "n.a.,").replace('\n', "\r\r"), ["line 5, column 2 (b)", "--missing"]),
         (
             with("2,", "$2,").replace("4,", "$4,").replace("5,x", "$5,x"),
@@ -157,7 +157,10 @@ fn doubtful_files_are_refused_with_the_place_and_the_flag() {
         (with("1.5", "1.500").replace(',', ";"), ["line 2", "--decimal-point"]),
         ("red,round,x\nred,flat,y\nblue,flat,x\nblue,round,y\n".into(), ["line 1", "--names"]),
         (with("4,", "4,5,"), ["line 3 has 4 cells", "--delimiter"]),
-        ("kind,a,b\nx,1,2\ny,3\nx,5,6\ny,7,8\nx,9,9\n".into(), ["line 3 has 2 cells", "mend"]),
+        (
+            "kind,a,b\nx,1,2\ny,3\nx,5,6\ny,7,8\nx,9,9\n".into(),
+            ["line 3 has 2 cells", "fix or delete"],
+        ),
         (with("4,y", "4,\"y"), ["line 3", "quote"]),
         (with("4,y", "4,\"y").replace("6,y", "6,\"y\""), ["line 3", "quote"]),
         (format!("{CLEAN}1,1,x\n1,1,z\n"), ["line 7", "the only row with that label"]),
@@ -165,7 +168,7 @@ fn doubtful_files_are_refused_with_the_place_and_the_flag() {
         (CLEAN.replace(',', " "), ["no rows with two", "--delimiter"]),
         (format!("comment,size,ok\n{comments}"), ["(comment) looks like free text", "--ignore 1"]),
     ] {
-        assert_refused(read(&text, ""), &words);
+        assert_refused(read(&text, ""), &expected);
     }
 }
 
@@ -174,11 +177,11 @@ fn the_flags_make_the_attacker_that_they_describe() {
     let flags = "--norm 1 --eps 3 --only-rise age --whole age --scale age=2 --range age=:45 --switch-cost job=2 --budget 1=0";
     let attacker = attacker(MIXED, flags).unwrap();
     let labels = ["0", "1"].map(Word::from);
-    let words = attacker.description;
-    for part in
+    let description = attacker.description;
+    for phrase in
         ["raise age by up to 6 in whole steps", "at a cost of 2", "\"1\" are never attacked"]
     {
-        assert!(words.contains(part), "{words}");
+        assert!(description.contains(phrase), "{description}");
     }
     let model = RobustLinear::from_weights(&[1.0, 100.0, 10.0, 0.0, 0.0], -50.0, labels).unwrap();
     let cooks = array![
@@ -193,25 +196,25 @@ fn the_flags_make_the_attacker_that_they_describe() {
 
 #[test]
 fn a_class_with_a_smaller_budget_can_still_afford_a_switch() {
-    let words = attacker(MIXED, "--eps 0.3 --budget 0=0 --budget 1=0.9").unwrap().description;
-    assert!(words.contains("switch job to any other"), "{words}");
+    let description = attacker(MIXED, "--eps 0.3 --budget 0=0 --budget 1=0.9").unwrap().description;
+    assert!(description.contains("switch job to any other"), "{description}");
 }
 
 #[test]
-fn the_norm_suits_the_model_and_unequal_units_get_advice() {
+fn the_default_norm_depends_on_the_model_and_unequal_scales_get_advice() {
     let text = "rate,amount,ok\n1,1000,x\n2,2000,y\n3,3000,x\n4,4000,y\n";
-    let words = |flags| attacker(text, flags).unwrap().description;
-    assert!(words("").contains("ℓ2") && words("--model additive").contains("ℓ∞"));
-    assert!(words("").contains("rate and amount, which varies 1000 times as much"));
-    assert!(!words("--scale amount=500").contains("varies"));
+    let description = |flags| attacker(text, flags).unwrap().description;
+    assert!(description("").contains("ℓ2") && description("--model additive").contains("ℓ∞"));
+    assert!(description("").contains("rate and amount, which varies 1000 times as much"));
+    assert!(!description("--scale amount=500").contains("varies"));
 }
 
 #[test]
-fn neglected_classes_get_a_warning() {
+fn classes_with_low_recall_get_a_warning() {
     let words =
         |text: &str| text.chars().map(|letter| Word::from(letter.to_string())).collect::<Vec<_>>();
     let warnings = |predictions| {
-        findings::neglected_classes(
+        interpretation::low_recall_warnings(
             &words("abc"),
             &words("aaaaabc").into(),
             &words(predictions).into(),
@@ -225,8 +228,8 @@ fn neglected_classes_get_a_warning() {
 }
 
 #[test]
-fn faulty_flags_are_named() {
-    for (flags, words) in [
+fn errors_name_the_invalid_flag() {
+    for (flags, expected) in [
         ("--only-rise job", "holds categories"),
         ("--range age=5", "COLUMN=LOW:HIGH"),
         ("--switch-cost age=1", "holds numbers"),
@@ -238,25 +241,27 @@ fn faulty_flags_are_named() {
         ("--frozen age --movable age", "age is under both"),
         ("--scale age=2,age=3", "two different values"),
     ] {
-        assert_refused(attacker(MIXED, flags), &[flags.split(' ').next().unwrap(), words]);
+        assert_refused(attacker(MIXED, flags), &[flags.split(' ').next().unwrap(), expected]);
     }
 }
 
 #[test]
 fn one_hot_columns_are_attacked_as_categories() {
-    // `job` has dropped a level, the colours have no prefix, and the words are no category.
+    // The `job_*` columns have a dropped level, red and green are one-hot without a common prefix,
+    // and the `has_*` columns are independent binary features.
     let text = "job_a,job_b,red,green,has_free,has_win,has_cash,ok\n\
                 1,0,1,0,1,0,1,0\n0,1,0,1,0,1,0,1\n0,0,1,0,0,0,1,0\n1,0,0,1,0,0,0,1\n";
     let attacker = attacker(text, "--standardise --eps 0.5").unwrap();
     assert_eq!(groups(&read(text, "").unwrap()), [0..1, 1..2, 2..4, 4..5, 5..6, 6..7]);
     assert_eq!(groups(&read(text, "--one-hot job_*").unwrap()), [0..2, 2..4, 4..5, 5..6, 6..7]);
-    for part in ["red to green to any other", "switch has_free between 0 and 1, at a cost of 0.5"] {
-        assert!(attacker.description.contains(part), "{}", attacker.description);
+    for phrase in ["red to green to any other", "switch has_free between 0 and 1, at a cost of 0.5"]
+    {
+        assert!(attacker.description.contains(phrase), "{}", attacker.description);
     }
 }
 
 #[test]
-fn rules_put_categories_and_missing_cells_into_words() {
+fn rules_show_categories_and_missing_values_by_name() {
     let schema = read(MIXED, "").unwrap().schema;
     let rules = [
         Rule::new([Condition::below(1, 0.5), Condition::at_least(3, 0.5)], 1.0),
@@ -264,7 +269,10 @@ fn rules_put_categories_and_missing_cells_into_words() {
     ];
     let classes = ["0", "1"].map(Word::from);
     let model = RobustTrees::from_rules(5, rules, 0.0, classes).unwrap();
-    let text = findings::rules(&model.with_column_names(schema.feature_names()).unwrap(), &schema);
+    let text = interpretation::rules_text(
+        &model.with_column_names(schema.feature_names()).unwrap(),
+        &schema,
+    );
     assert!(text.contains("if age is not missing and job = \"cook\"\n"), "{text}");
     assert!(text.contains("if age < 0.5 and job ≠ \"clerk\"\n"), "{text}");
 }
@@ -276,7 +284,7 @@ fn one_hot_columns_are_one_category_however_they_are_spelled() {
         let text = text.replace('0', no).replace('1', yes);
         let table = read(&text, "--one-hot job_*").unwrap();
         assert_eq!(table.all.x.row(1), array![0., 1., 0., 3., 0., 1.]);
-        // A flag on its own stays a category, so that the attacker can flip it.
+        // `owns` is a single yes/no column. It stays categorical, so that the attacker can flip it.
         assert_eq!(groups(&table), [0..3, 3..4, 4..6]);
     }
 }
@@ -294,7 +302,7 @@ fn one_hot_columns_may_have_a_level_dropped_or_a_row_missing() {
             read(&text, "--one-hot 2,3").unwrap(),
             attacker(&text, "--one-hot 2,3 --eps 0.2").unwrap(),
         );
-        // A model that looks only at `cook` is one switch from its other answer on every row.
+        // A model that uses only `cook` can be flipped by one category switch on every row.
         let mut weights = vec![0.0; table.all.x.ncols()];
         weights[1] = 1.0;
         let model = robust_linear::RobustLinear::from_weights(&weights, -0.5, [0, 1]).unwrap();
@@ -304,7 +312,7 @@ fn one_hot_columns_may_have_a_level_dropped_or_a_row_missing() {
     }
     let undeclared = read(&format!("years,cook,pilot,ok\n{}", rows.repeat(20)), "").unwrap();
     assert_eq!(groups(&undeclared), [0..1, 1..2, 2..3]);
-    assert!(tabular::in_terms_of_flags(&undeclared.schema.warnings()[0]).contains("--one-hot"));
+    assert!(tabular::methods_to_flags(&undeclared.schema.warnings()[0]).contains("--one-hot"));
 }
 
 #[test]
@@ -314,11 +322,11 @@ fn another_separator_inside_quotes_is_text() {
 }
 
 #[test]
-fn a_mark_of_missing_cells_can_be_kept_as_a_category() {
+fn a_missing_value_marker_can_be_kept_as_a_category() {
     let text = "region,age,zone\nNA,1,NA\nEU,NA,EU\n,3,AS\nna,4,NA\nEU,5,EU\nEU,6,AS\n";
     assert_refused(read(text, ""), &["missing label", "--not-missing"]);
     let table = read(text, "--not-missing NA").unwrap();
-    // EU, NA and no region; age and its mark.
+    // The columns are the region levels EU, NA and missing, then age and its missing indicator.
     let first_rows = array![[0., 1., 0., 1., 0.], [1., 0., 0., 4., 1.], [0., 0., 1., 3., 0.]];
     assert_eq!(table.all.x.slice(ndarray::s![..3, ..]), first_rows);
     assert_eq!(table.classes.len(), 3);

@@ -1,4 +1,4 @@
-//! From the flags to a fit.
+//! Translates the options of `fit_csv` into a call to the library's training API.
 
 use std::ops::ControlFlow;
 
@@ -9,87 +9,104 @@ use robust_linear::{
     AnyBuilder, AnyModel, Choice, Fit, FitOptions, ModelKind, Progress, Result, Trial,
 };
 
-use crate::aim::Aim;
 use crate::labelled::Attacker;
-use crate::options::{Model, Options};
+use crate::objective::TrainingObjective;
+use crate::options::{FitArgs, ModelOption};
 use crate::review::{Report, percent};
 
-/// Rows with the same number in `groups` stay together in validation splits. The `report` gets the
-/// table of any choice.
+/// Fits the model that `--model` asks for, or selects one, and describes it in `report`. Rows with
+/// the same number in `groups` stay together in validation splits.
 pub fn train(
     (x, y, groups): (&Array2<f64>, &Array1<Word>, Vec<usize>),
     attacker: &Attacker,
-    aim: &Aim,
-    options: &Options,
+    objective: &TrainingObjective,
+    options: &FitArgs,
     report: &mut Report,
 ) -> Result<AnyModel<f64, Word>> {
     let spinner = ProgressBar::new_spinner();
-    let shown = spinner.clone();
-    let show = move |Progress { stage, rows, objective, .. }: &Progress| {
-        shown.set_message(format!("{stage:?} on {rows} rows: {objective:.5}"));
+    let spinner_handle = spinner.clone();
+    let show = move |Progress { stage, rows, objective: loss, .. }: &Progress| {
+        spinner_handle.set_message(format!("{stage:?} on {rows} rows: objective {loss:.5}"));
         ControlFlow::Continue(())
     };
-    let shared = shared_options(attacker, aim, options).groups(groups).progress(show);
-    let model = match kind(options.model, aim.labels.len()) {
-        Some(kind) => AnyBuilder::of_kind(kind).options(&shared).fit(x, y, attacker.eps)?,
+    let shared = shared_options(attacker, objective, options).groups(groups).progress(show);
+    let (model, kind) = match model_kind(options.model, objective.labels.len()) {
+        Some(kind) => {
+            report.text(&format!("Model type: {kind}."));
+            (AnyBuilder::of_kind(kind).options(&shared).fit(x, y, attacker.eps)?, kind)
+        }
         None => {
             let choice = AnyModel::builder().options(&shared).choose(x, y, attacker.eps)?;
             spinner.finish_and_clear();
-            show_choice(&choice, report);
-            choice.model
+            show_model_selection(&choice, attacker, report);
+            (choice.model, choice.trials[choice.winner].model_kind)
         }
     };
     spinner.finish_and_clear();
+    let file = options.file.display();
+    report.summarise("Model", &format!("Type: {kind}. Trained on {} rows of {file}.", y.len()));
     Ok(model)
 }
 
-/// `None` leaves the kind of model to a validation set.
-fn kind(model: Model, n_classes: usize) -> Option<ModelKind> {
+/// Returns the kind of model to train, or `None` if it is to be selected on a validation set.
+fn model_kind(model: ModelOption, n_classes: usize) -> Option<ModelKind> {
     Some(match (model, n_classes) {
-        (Model::Auto, _) => return None,
-        (Model::Linear, 2) => ModelKind::Linear,
-        (Model::Additive, 2) => ModelKind::Additive,
-        (Model::Trees, 2) => ModelKind::Trees,
-        (Model::Linear, _) => ModelKind::PairwiseLinear,
-        (Model::Additive, _) => ModelKind::PairwiseAdditive,
-        (Model::Trees, _) => ModelKind::PairwiseTrees,
-        (Model::Piecewise, _) => ModelKind::Piecewise,
-        (Model::Head, _) => ModelKind::Multiclass,
+        (ModelOption::Auto, _) => return None,
+        (ModelOption::Linear, 2) => ModelKind::Linear,
+        (ModelOption::Additive, 2) => ModelKind::Additive,
+        (ModelOption::Trees, 2) => ModelKind::Trees,
+        (ModelOption::Linear, _) => ModelKind::PairwiseLinear,
+        (ModelOption::Additive, _) => ModelKind::PairwiseAdditive,
+        (ModelOption::Trees, _) => ModelKind::PairwiseTrees,
+        (ModelOption::Piecewise, _) => ModelKind::Piecewise,
+        (ModelOption::Head, _) => ModelKind::Multiclass,
     })
 }
 
-fn shared_options(attacker: &Attacker, aim: &Aim, options: &Options) -> FitOptions<f64, Word> {
+/// Returns the training options that apply to every kind of model.
+fn shared_options(
+    attacker: &Attacker,
+    objective: &TrainingObjective,
+    options: &FitArgs,
+) -> FitOptions<f64, Word> {
     let mut shared = FitOptions::new(attacker.threat.clone())
-        .balanced(options.aim.balanced)
-        .increasing(aim.monotone_columns(true))
-        .decreasing(aim.monotone_columns(false))
+        .balanced(options.objective.balanced)
+        .increasing(objective.monotone_columns(true))
+        .decreasing(objective.monotone_columns(false))
         .seed(options.seed);
-    if let [_, positive] = &aim.labels[..] {
+    if let [_, positive] = &objective.labels[..] {
         shared = shared.positive_class(positive.clone());
     }
-    if let Some(rate) = options.aim.false_positive_rate {
+    if let Some(rate) = options.objective.false_positive_rate {
         shared = shared.false_positive_rate(rate);
     }
     for (label, &budget) in &attacker.budgets {
         shared = shared.class_budget(label.clone(), budget);
     }
-    for (label, &cost) in &aim.costs {
+    for (label, &cost) in &objective.costs {
         shared = shared.class_weight(label.clone(), cost);
     }
     shared
 }
 
-fn show_choice(choice: &Choice<f64, Word>, report: &mut Report) {
+/// Adds each candidate model's validation errors to `report`.
+fn show_model_selection(choice: &Choice<f64, Word>, attacker: &Attacker, report: &mut Report) {
     let row = |trial: &Trial| match &trial.errors {
         Ok(errors) => {
-            let [clean, certified] = errors.map(percent);
-            vec![trial.kind.into(), clean, certified, format!("{:.2} s", trial.time.as_secs_f64())]
+            let [clean, robust] = errors.map(percent);
+            vec![
+                trial.model_kind.to_string(),
+                clean,
+                robust,
+                format!("{:.2} s", trial.time.as_secs_f64()),
+            ]
         }
-        Err(reason) => vec![format!("{} ({reason})", trial.kind)],
+        Err(reason) => vec![format!("{} ({reason})", trial.model_kind)],
     };
-    let kind = choice.trials[choice.winner].kind;
-    report.text(&format!("The kind of model is {kind}, which a part of the training rows chose:"));
-    let (text, heading) = (choice.to_string(), ["kind", "clean error", "robust error", "time"]);
+    let kind = choice.trials[choice.winner].model_kind;
+    report.text(&format!("Selected model: {kind}. The candidates were compared at {} on a validation set taken from the training set:", attacker.eps_with_norm()));
+    let (text, heading) = (choice.to_string(), ["model", "clean error", "robust error", "time"]);
+    // `Choice` prints a header line, one line per candidate, and then any remarks.
     let lines = Vec::from_iter(text.lines());
     let (table, remarks) = lines.split_at(1 + choice.trials.len());
     report.table_printed_as(&table.join("\n"), &heading, choice.trials.iter().map(row).collect());

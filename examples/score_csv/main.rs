@@ -1,4 +1,5 @@
-//! Scores a CSV file with a pipeline, such as one that `fit_csv` has saved.
+//! Scores the rows of a CSV file with a saved pipeline (a model with its column encoding), such as
+//! one from `fit_csv`.
 //!
 //! ```text
 //! cargo run --release --features serde --example score_csv -- examples/data/wdbc.csv --out scored.csv
@@ -16,34 +17,38 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use robust_linear::pipeline::Pipeline;
-use tabular::{Dialect, Layout, PlacedColumn, Replacement, Result, exit_code, in_file};
+use tabular::{
+    ColumnPosition, Dialect, Layout, Result, StagedFiles, exit_code, with_path_in_error,
+};
 
-/// Copies each row of a CSV file, and adds its prediction, probability, radii, reasons and score.
+/// Scores a CSV file with a model from fit_csv. Copies each row, and adds its prediction,
+/// probability, certified radius (the ε below which no attack changes the prediction), top feature
+/// contributions and score.
 #[derive(Parser)]
-struct Options {
+struct ScoreArgs {
     /// A UTF-8 file with the model's columns, in any order. It needs no labels.
     file: PathBuf,
-    /// The folder that fit_csv wrote, or a pipeline's own file.
+    /// The folder that fit_csv wrote, or a pipeline.json file.
     #[arg(long, value_name = "PATH", default_value = "target/fit_csv")]
     model: PathBuf,
     /// The file to write [default: standard output].
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Also give each row's cheapest evasion.
+    /// Add a column with each row's evasion: the smallest change found that alters its prediction.
     #[arg(long)]
     evasions: bool,
     #[command(flatten)]
     dialect: Dialect,
 }
 
-fn run(options: &Options) -> Result<()> {
+fn run(options: &ScoreArgs) -> Result<()> {
     let (pipeline, layout) = load(&options.model)?;
     let spelling =
         pipeline.schema().spelling().clone().decimal_comma(options.dialect.decimal_comma);
     let pipeline = pipeline.with_spelling(spelling).with_evasions(options.evasions);
-    let text = in_file(&options.file, || options.dialect.read(&options.file))?;
-    let sheet = in_file(&options.file, || layout.sheet(text.rows))?;
-    let scored = in_file(&options.file, || scoring::score(&pipeline, &layout, &sheet))?;
+    let text = with_path_in_error(&options.file, || options.dialect.read(&options.file))?;
+    let sheet = with_path_in_error(&options.file, || layout.build_sheet(text.rows))?;
+    let scored = with_path_in_error(&options.file, || scoring::score(&pipeline, &layout, &sheet))?;
     let labels = pipeline.model().classes();
     let write = |file: &mut dyn Write| {
         output::write(file, text.delimiter, labels, &sheet, &scored, options.evasions)
@@ -54,26 +59,33 @@ fn run(options: &Options) -> Result<()> {
             written => Ok(written?),
         };
     };
-    let mut file = Replacement::default();
-    in_file(path, || Ok(file.write_with(path, write).and_then(|()| file.finish())?))
+    let mut file = StagedFiles::default();
+    with_path_in_error(path, || Ok(file.write_with(path, write).and_then(|()| file.commit())?))
 }
 
-/// A folder also says how the training file was laid out. One from version 0.2 has no pipeline.
+/// Loads the pipeline and the training file's column layout from a `fit_csv` folder. If `path` is a
+/// pipeline file, the layout is derived from its schema. A folder written by version 0.2 has no
+/// `pipeline.json`, so the pipeline is assembled from the other files.
 fn load(path: &Path) -> Result<(Pipeline, Layout)> {
     let read = |path: &Path| {
         read_to_string(path).map_err(|error| {
             format!("{}: {error}; --model names the folder that fit_csv wrote", path.display())
         })
     };
-    let parse = |path: &Path| in_file(path, || Ok(Pipeline::from_json(&read_to_string(path)?)?));
+    let parse =
+        |path: &Path| with_path_in_error(path, || Ok(Pipeline::from_json(&read_to_string(path)?)?));
     if path.is_file() {
         let pipeline = parse(path)?;
         let used = pipeline.schema().columns().iter().enumerate();
-        let columns = Vec::from_iter(
-            used.map(|(place, own)| PlacedColumn { name: own.name().into(), place }),
-        );
-        let names =
-            columns.iter().map(|own| own.name.clone()).chain([pipeline.schema().label().into()]);
+        let columns =
+            Vec::from_iter(used.map(|(index, column)| ColumnPosition {
+                name: column.name().into(),
+                place: index,
+            }));
+        let names = columns
+            .iter()
+            .map(|column| column.name.clone())
+            .chain([pipeline.schema().label().into()]);
         let layout = Layout {
             names: names.collect(),
             has_header: true,
@@ -86,7 +98,7 @@ fn load(path: &Path) -> Result<(Pipeline, Layout)> {
     }
     let columns = read(&path.join("columns.json"))?;
     let layout: Layout =
-        in_file(&path.join("columns.json"), || Ok(serde_json::from_str(&columns)?))?;
+        with_path_in_error(&path.join("columns.json"), || Ok(serde_json::from_str(&columns)?))?;
     if !layout.has_pipeline {
         return Ok((
             Pipeline::from_folder(&columns, &read(&path.join("calibrated.json"))?)?,
@@ -97,7 +109,7 @@ fn load(path: &Path) -> Result<(Pipeline, Layout)> {
 }
 
 fn main() -> ExitCode {
-    exit_code(run(&Options::parse()))
+    exit_code(run(&ScoreArgs::parse()))
 }
 
 #[cfg(test)]

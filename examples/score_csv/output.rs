@@ -1,15 +1,16 @@
-//! The scored file.
+//! Writes the output of `score_csv`: each input row, followed by the model's decision on it.
 
 use std::io::{Error, Result, Write};
 
 use csv::{QuoteStyle, WriterBuilder};
 use robust_linear::pipeline::{Certificate, Decision, NoteKind};
 
-use crate::scoring::Scored;
-use crate::tabular::{Sheet, folded, is_number};
+use crate::scoring::ScoredRow;
+use crate::tabular::{Sheet, fold_case, is_number};
 
+/// The number of `reason_*` columns, which hold the largest feature contributions.
 const N_REASONS: usize = 3;
-const FIGURES: [&str; 6] = [
+const DECISION_COLUMNS: [&str; 6] = [
     "prediction",
     "probability",
     "probability_low",
@@ -18,17 +19,19 @@ const FIGURES: [&str; 6] = [
     "reverse_radius",
 ];
 
-/// A spreadsheet may split a line at any of these, whatever the file's own separator and quotes.
-const BREAKS: [char; 4] = [',', ';', '\t', '\n'];
-const LONGEST_NUMBER: usize = 400;
+/// Characters at which a spreadsheet may split a line, whatever the file's delimiter and quoting.
+const SPREADSHEET_SEPARATORS: [char; 4] = [',', ';', '\t', '\n'];
+/// Longer text is not tested for being a number, which keeps escaping linear in the cell's length.
+const MAX_NUMBER_LENGTH: usize = 400;
 
-/// It keeps the input's `delimiter`, at which the spreadsheet that wrote it will split.
+/// Writes the scored CSV file. It uses the input's `delimiter` (if that is ASCII), so that the
+/// spreadsheet that produced the input can open the output.
 pub fn write(
     file: &mut dyn Write,
     delimiter: char,
     labels: &[String],
     sheet: &Sheet,
-    scored: &[Scored],
+    scored: &[ScoredRow],
     has_evasions: bool,
 ) -> Result<()> {
     let delimiter = if delimiter.is_ascii() { delimiter } else { ',' };
@@ -36,42 +39,48 @@ pub fn write(
         .delimiter(delimiter as u8)
         .quote_style(QuoteStyle::NonNumeric)
         .from_writer(file);
-    let mut header = [sheet.names.clone(), FIGURES.map(String::from).into()].concat();
+    let mut header = [sheet.names.clone(), DECISION_COLUMNS.map(String::from).into()].concat();
     header.extend((1..=N_REASONS).map(|rank| format!("reason_{rank}")).chain(["notes".into()]));
-    let place_of_notes = header.len() - 1;
+    let notes_index = header.len() - 1;
     if let [_, positive] = labels {
-        // A table of credit applicants may well have a score of its own.
-        let has_score = sheet.names.iter().any(|name| folded(name) == "score");
+        // The input may already have a `score` column, such as a credit score.
+        let has_score = sheet.names.iter().any(|name| fold_case(name) == "score");
         let score = if has_score { "model_score" } else { "score" };
         header.extend([score.into(), format!("probability_of_{positive}")]);
     }
     header.extend(has_evasions.then(|| "evasion".into()));
-    writer.write_record(header.iter().map(|cell| as_text(cell, delimiter))).map_err(io_error)?;
+    writer
+        .write_record(header.iter().map(|cell| escape_formulas(cell, delimiter)))
+        .map_err(io_error)?;
 
-    for (row, Scored { decision, notes }) in sheet.rows.iter().zip(scored) {
+    for (row, ScoredRow { decision, notes }) in sheet.rows.iter().zip(scored) {
         let mut cells: Vec<String> =
             (0..sheet.names.len()).map(|column| row.cell(column).into()).collect();
         if let Some(decision) = decision {
             cells.extend([decision.label.to_string(), format!("{:.4}", decision.probability)]);
-            cells.extend(certified_figures(decision).unwrap_or_default());
+            cells.extend(certificate_cells(decision).unwrap_or_default());
             cells.extend(decision.reasons.iter().take(N_REASONS).map(ToString::to_string));
         }
-        cells.resize(place_of_notes, String::new());
+        cells.resize(notes_index, String::new());
         cells.push(notes.join("; "));
         if let Some(decision) = decision {
             if let [_, probability] = decision.probabilities[..] {
                 cells.extend([truncated(decision.score), format!("{probability:.6}")]);
             }
-            let changes = decision.certificate.iter().flat_map(|own| &own.evasion).flatten();
+            let changes =
+                decision.certificate.iter().flat_map(|certificate| &certificate.evasion).flatten();
             cells.push(Vec::from_iter(changes.map(ToString::to_string)).join("; "));
         }
         cells.resize(header.len(), String::new());
-        writer.write_record(cells.iter().map(|cell| as_text(cell, delimiter))).map_err(io_error)?;
+        writer
+            .write_record(cells.iter().map(|cell| escape_formulas(cell, delimiter)))
+            .map_err(io_error)?;
     }
     writer.flush()
 }
 
-/// The `csv` crate's own conversion hides the kind of error, which tells a closed pipe.
+/// Converts a CSV error and keeps its I/O error kind, so that the caller can detect a closed pipe.
+/// The `csv` crate's own conversion loses the kind.
 fn io_error(error: csv::Error) -> Error {
     match error.kind() {
         csv::ErrorKind::Io(inner) => Error::new(inner.kind(), error),
@@ -79,8 +88,9 @@ fn io_error(error: csv::Error) -> Error {
     }
 }
 
-/// Each is rounded to its safe side.
-fn certified_figures(decision: &Decision<String>) -> Option<[String; 4]> {
+/// Formats `probability_low`, `probability_high`, `radius` and `reverse_radius`, each rounded in
+/// the conservative direction. Returns `None` if the row has no certificate.
+fn certificate_cells(decision: &Decision<String>) -> Option<[String; 4]> {
     let &Certificate { probability_range: [low, high], radius, reverse_radius, .. } =
         decision.certificate.as_ref()?;
     let is_blank = |kind| matches!(kind, NoteKind::MaybeBlanked | NoteKind::UnseenMissing);
@@ -93,28 +103,33 @@ fn certified_figures(decision: &Decision<String>) -> Option<[String; 4]> {
     ])
 }
 
-/// Puts an apostrophe before each part of a cell that a spreadsheet could run as a formula. Quotes
-/// protect only the file's own `delimiter`.
-fn as_text(cell: &str, delimiter: char) -> String {
-    let is_break = |letter: char| BREAKS.contains(&letter) && letter != delimiter;
+/// Prevents CSV formula injection: puts an apostrophe before each part of `cell` that a spreadsheet
+/// could run as a formula. Quoting protects only against splits at the file's own `delimiter`, so
+/// the text after any other separator is checked too.
+fn escape_formulas(cell: &str, delimiter: char) -> String {
+    let is_separator =
+        |character: char| SPREADSHEET_SEPARATORS.contains(&character) && character != delimiter;
     let mut rest = cell;
     let guarded = |part: &str| {
-        let is_padding =
-            |letter: char| letter.is_whitespace() || letter.is_control() || letter == '"';
-        // The spreadsheet may not split where this part ends, so all the rest must be the number.
-        let is_number = rest.len() <= LONGEST_NUMBER && is_number(rest.trim_start());
+        let is_padding = |character: char| {
+            character.is_whitespace() || character.is_control() || character == '"'
+        };
+        // A signed number needs no apostrophe. The spreadsheet might not split at the end of this
+        // part, so the whole remaining text must be a number.
+        let is_number = rest.len() <= MAX_NUMBER_LENGTH && is_number(rest.trim_start());
         rest = &rest[part.len()..];
-        let start = folded(part.trim_start_matches(is_padding));
+        let start = fold_case(part.trim_start_matches(is_padding));
         if start.starts_with(['=', '+', '-', '@']) && !is_number {
             format!("'{part}")
         } else {
             part.into()
         }
     };
-    cell.split_inclusive(is_break).map(guarded).collect()
+    cell.split_inclusive(is_separator).map(guarded).collect()
 }
 
-/// The first six digits, so that a radius is never overstated and a score keeps its sign.
+/// Formats `value` truncated towards zero to six significant digits, so that a radius is never
+/// overstated and a score keeps its sign.
 fn truncated(value: f64) -> String {
     let exact = format!("{:e}", value.abs());
     let cut = exact

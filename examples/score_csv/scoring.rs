@@ -1,55 +1,63 @@
-//! A decision for each row of a file, and all that is to be noted about it.
+//! Runs the pipeline on each row of the file for `score_csv`, collects notes about unusual cells,
+//! and evaluates the model if the file has labels.
+
+use std::any::Any;
 
 use rayon::prelude::*;
+use robust_linear::Lp;
 use robust_linear::pipeline::{Decision, Note, NoteKind, Pipeline};
 
 use crate::tabular::{
-    ERRORS_LEGEND, Fields, Layout, Result, Row, Sheet, Tally, design_effect, group_numbers, tell,
+    ERRORS_LEGEND, Layout, Result, Row, SelectedColumns, Sheet, WarningCounts, design_effect,
+    group_numbers, print_stderr,
 };
 
 const UNKNOWN_LABEL: &str = "is a label that training never saw";
 pub const EMPTY_ROW: &str = "every cell of the row is empty";
 
-pub struct Scored {
-    /// If there is none, the notes say why.
+pub struct ScoredRow {
+    /// The model's decision, or `None` if the row could not be scored. `notes` then says why.
     pub decision: Option<Decision<String>>,
     pub notes: Vec<String>,
 }
 
-/// It warns of the notes, and prints the errors of any labelled rows.
-pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<Scored>> {
+/// Scores every row of `sheet`. Prints a warning for each kind of note, and the clean and robust
+/// errors of any labelled rows. Fails if no row can be scored.
+pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<ScoredRow>> {
     let (schema, model) = (pipeline.schema(), pipeline.model());
-    let fields = &layout.fields(sheet, schema)?;
+    let columns = &layout.locate_schema_columns(sheet, schema)?;
     let decide = |row: &Row| {
-        if row.extent() > 0 && fields.places.iter().any(|&place| place >= row.cells.len()) {
-            return Err(sheet.complain_of_width(row));
+        if row.used_width() > 0 && columns.indices.iter().any(|&index| index >= row.cells.len()) {
+            return Err(sheet.width_message(row));
         }
-        let decision = pipeline.decide(fields.names.iter().zip(fields.cells(row)));
-        decision.map_err(|error| sheet.restate(error, fields, row))
+        let decision = pipeline.decide(columns.names.iter().zip(columns.cells(row)));
+        decision.map_err(|error| sheet.describe_error(error, columns, row))
     };
     let outcomes: Vec<_> = sheet.rows.par_iter().map(decide).collect();
-    if let (Some(Err(first)), true) = (outcomes.first(), outcomes.iter().all(|own| own.is_err())) {
+    if let (Some(Err(first)), true) =
+        (outcomes.first(), outcomes.iter().all(|outcome| outcome.is_err()))
+    {
         return Err(format!("no row can be scored: {first}").into());
     }
 
-    let mut tally = Tally::default();
+    let mut warnings = WarningCounts::default();
     let scored = outcomes.into_iter().zip(&sheet.rows).map(|(outcome, row)| match outcome {
-        Ok(decision) => Scored {
-            notes: notes(&decision, sheet, fields, row, &mut tally),
+        Ok(decision) => ScoredRow {
+            notes: notes(&decision, sheet, columns, row, &mut warnings),
             decision: Some(decision),
         },
         Err(problem) => {
-            tally.add("unscored".into(), || format!("{problem}, so the row is not scored"));
-            Scored { decision: None, notes: vec![problem] }
+            warnings.add("unscored".into(), || format!("{problem}, so the row is not scored"));
+            ScoredRow { decision: None, notes: vec![problem] }
         }
     });
     let mut scored = Vec::from_iter(scored);
 
     let (mut records, mut y) = (Vec::new(), Vec::new());
-    if let Some(place) = layout.locate(sheet, layout.label)? {
+    if let Some(index) = layout.locate(sheet, layout.label)? {
         let known = Vec::from_iter(model.classes().iter().map(|label| schema.label_of(label)));
-        let labels = sheet.labels(place, &known, schema);
-        for ((row, label), Scored { decision, notes }) in
+        let labels = sheet.labels(index, &known, schema);
+        for ((row, label), ScoredRow { decision, notes }) in
             sheet.rows.iter().zip(labels).zip(&mut scored)
         {
             match (label, decision) {
@@ -58,75 +66,85 @@ pub fn score(pipeline: &Pipeline, layout: &Layout, sheet: &Sheet) -> Result<Vec<
                     y.extend(
                         known
                             .iter()
-                            .position(|own| *own == label)
-                            .map(|own| model.classes()[own].clone()),
+                            .position(|candidate| *candidate == label)
+                            .map(|class| model.classes()[class].clone()),
                     );
                 }
-                (None, Some(_)) if !schema.spelling().is_missing(row.cell(place)) => {
+                (None, Some(_)) if !schema.spelling().is_missing(row.cell(index)) => {
                     notes.push(format!(
                         "{} {:?} {UNKNOWN_LABEL}",
-                        sheet.names[place],
-                        row.cell(place)
+                        sheet.names[index],
+                        row.cell(index)
                     ));
-                    tally.add_cell(sheet, row, place, UNKNOWN_LABEL);
+                    warnings.add_cell(sheet, row, index, UNKNOWN_LABEL);
                 }
                 _ => {}
             }
         }
     }
-    tally.warnings().for_each(|warning| tell(format!("warning: {warning}")));
-    let mut notes = scored.iter().flat_map(|own| &own.decision).flat_map(|own| &own.notes);
+    warnings.into_messages().for_each(|warning| print_stderr(format!("warning: {warning}")));
+    let mut notes =
+        scored.iter().flat_map(|row| &row.decision).flat_map(|decision| &decision.notes);
     if !y.is_empty() && notes.any(|note| matches!(note.kind, NoteKind::NearMarker { .. })) {
-        tell("warning: no errors are given, because they would leave out moves to a missing value");
+        print_stderr(
+            "warning: error rates are not reported, because they would not cover attacks that turn a number into a missing-value marker",
+        );
     } else if !y.is_empty() {
-        let x = schema.encode(&fields.names, records.iter().map(|row| fields.cells(row)))?.x;
+        let x = schema.encode(&columns.names, records.iter().map(|row| columns.cells(row)))?.x;
         let mut evaluation = model.evaluate(&x, &y, pipeline.eps())?;
-        match layout.group.map(|place| layout.locate(sheet, place)).transpose()? {
-            Some(Some(place)) => {
+        match layout.group.map(|index| layout.locate(sheet, index)).transpose()? {
+            Some(Some(index)) => {
                 let groups =
-                    group_numbers(records.iter().map(|row| row.cell(place)), schema.spelling());
+                    group_numbers(records.iter().map(|row| row.cell(index)), schema.spelling());
                 evaluation = evaluation.with_design_effect(design_effect(&groups))?;
             }
-            // With no groups to go by, all rows may be one.
+            // Without the group column, assume the worst: that all rows form one group.
             Some(None) => {
-                tell("warning: the bounds need the column that --group named in training");
+                print_stderr("warning: the bounds need the column that --group named in training");
                 evaluation = evaluation.with_design_effect(f64::INFINITY)?;
             }
             None => {}
         }
-        tell(format!("Errors on the rows that have a known label and a radius:\n\n{evaluation}\n"));
-        tell(format!(
-            "{ERRORS_LEGEND}\nIf the model was trained on any of these rows, they look too good."
+        let norm = model.threat().norm();
+        let norm =
+            (norm as &dyn Any).downcast_ref::<Lp>().map_or(format!("{norm:?}"), Lp::to_string);
+        print_stderr(format!(
+            "Errors at ε = {} ({norm} norm) on the rows that have a known label and a certificate:\n\n{evaluation}\n",
+            pipeline.eps()
+        ));
+        print_stderr(format!(
+            "{ERRORS_LEGEND}\nThese errors are optimistic if the model was trained on any of the rows."
         ));
     }
     Ok(scored)
 }
 
+/// Returns the notes for the `notes` column of one scored row, and counts each in `warnings`.
 fn notes(
     decision: &Decision<String>,
     sheet: &Sheet,
-    fields: &Fields,
+    columns: &SelectedColumns,
     row: &Row,
-    tally: &mut Tally,
+    warnings: &mut WarningCounts,
 ) -> Vec<String> {
     let mut notes = Vec::new();
-    if row.extent() == 0 {
+    if row.used_width() == 0 {
         notes.push(EMPTY_ROW.into());
-        tally.add(EMPTY_ROW.into(), || format!("line {}: {EMPTY_ROW}", row.line));
+        warnings.add(EMPTY_ROW.into(), || format!("line {}: {EMPTY_ROW}", row.line));
     }
     for note @ Note { column, cell, kind, .. } in &decision.notes {
         let problem = match kind {
             NoteKind::OutOfRange { .. } | NoteKind::NotWhole | NoteKind::SecondLevel => {
                 notes.insert(0, format!("line {} ({column}): {cell} {kind}", row.line));
-                format!("{kind} and it gets no radius")
+                format!("{kind} and it gets no certified radius")
             }
             _ => {
                 notes.push(note.to_string());
                 kind.to_string()
             }
         };
-        tally.add_cell(sheet, row, fields.place_of(column), &problem);
+        warnings.add_cell(sheet, row, columns.index_of(column), &problem);
     }
-    notes.extend(tally.add_if_short(sheet, row));
+    notes.extend(warnings.add_if_short(sheet, row));
     notes
 }

@@ -1,10 +1,12 @@
+//! Tests of `score_csv`, with a small linear model whose outputs can be computed by hand.
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::scoring::EMPTY_ROW;
 use super::*;
 
-/// Approves if `income − 10 + 4·[job is cook] ≥ 0`, with that score for its logit. A refused
-/// applicant may raise the income, or name another job at a cost of 3.
+/// A model that predicts "yes" if `income − 10 + 4·[job is cook] ≥ 0`, with that score as its
+/// logit. A refused applicant may raise the income, or switch job at a cost of 3.
 const CALIBRATED: &str = r#"{
     "format": "robust-linear", "version": 4, "model": "calibrated",
     "knots": [], "slopes": [1.0], "offsets": [0.0, 0.0],
@@ -24,7 +26,7 @@ const COLUMNS: &str = r#"{
     ]
 }"#;
 
-/// The lines of the scored file, without their quotes.
+/// Scores the CSV `text`, and returns the lines of the output without their quotes.
 fn score(text: &str) -> Result<Vec<String>> {
     score_with(CALIBRATED, text)
 }
@@ -43,15 +45,15 @@ fn score_with(calibrated: &str, text: &str) -> Result<Vec<String>> {
         std::fs::write(model.join(name), text)?;
     }
     let (file, out) = (model.join("new.csv"), model.join("scored.csv"));
-    let defaults = Options::parse_from(["score_csv", "unused.csv"]);
-    let result = run(&Options { file, model: model.clone(), out: Some(out.clone()), ..defaults });
+    let defaults = ScoreArgs::parse_from(["score_csv", "unused.csv"]);
+    let result = run(&ScoreArgs { file, model: model.clone(), out: Some(out.clone()), ..defaults });
     let scored = result.and_then(|()| Ok(read_to_string(out)?));
     std::fs::remove_dir_all(model)?;
     Ok(scored?.replace('"', "").lines().map(String::from).collect())
 }
 
 #[test]
-fn rows_get_the_figures_of_their_closed_forms() {
+fn outputs_match_values_computed_by_hand() {
     let lines = score("Applicants\nid,JOB,income\n007,Cook,9\n8,clerk,8\n").unwrap();
     assert_eq!(
         lines,
@@ -65,23 +67,23 @@ fn rows_get_the_figures_of_their_closed_forms() {
 }
 
 #[test]
-fn a_pipelines_own_file_scores_alike_and_can_give_evasions() {
+fn a_pipeline_file_scores_like_a_folder_and_can_give_evasions() {
     let path = |name| std::env::temp_dir().join(format!("score_csv-{}-{name}", std::process::id()));
     let [model, file, out] = ["pipeline.json", "new.csv", "scored.csv"].map(path);
     let pipeline = Pipeline::<String>::from_folder(COLUMNS, CALIBRATED).unwrap();
     let text = "job,income\nclerk,6\n";
     std::fs::write(&model, pipeline.to_json().unwrap()).unwrap();
     std::fs::write(&file, text).unwrap();
-    let defaults = Options::parse_from(["score_csv", "unused.csv", "--evasions"]);
-    let options = Options { file, model, out: Some(out.clone()), ..defaults };
+    let defaults = ScoreArgs::parse_from(["score_csv", "unused.csv", "--evasions"]);
+    let options = ScoreArgs { file, model, out: Some(out.clone()), ..defaults };
     run(&options).unwrap();
     let (scored, plain) = (read_to_string(&out).unwrap().replace('"', ""), score(text).unwrap());
     assert_eq!(scored, format!("{},evasion\n{},job: clerk → cook\n", plain[0], plain[1]));
-    [options.model, options.file, out].iter().for_each(|own| std::fs::remove_file(own).unwrap());
+    [options.model, options.file, out].iter().for_each(|path| std::fs::remove_file(path).unwrap());
 }
 
 #[test]
-fn the_positive_label_may_be_the_lesser_one() {
+fn the_positive_label_may_sort_first() {
     let model = CALIBRATED.replace(r#"["-no", "yes"]"#, r#"["legit", "fraud"]"#);
     let lines =
         score_with(&model, "income,job,Score,ok\n9,cook,1,fraud\n8,clerk,2,legit\n").unwrap();
@@ -90,7 +92,7 @@ fn the_positive_label_may_be_the_lesser_one() {
 }
 
 #[test]
-fn what_training_never_saw_is_reported_and_text_stays_text() {
+fn unseen_values_get_notes_and_formulas_are_escaped() {
     let lines = score("income,job,ok,@note\n,=cmd(),maybe,-1.5\n").unwrap();
     assert!(lines[0].starts_with("income,job,ok,'@note,"), "{lines:?}");
     assert!(lines[1].starts_with(",'=cmd(),maybe,-1.5,'-no,0.8808,"), "{lines:?}");
@@ -100,7 +102,7 @@ fn what_training_never_saw_is_reported_and_text_stays_text() {
 }
 
 #[test]
-fn a_row_outside_the_rules_loses_only_its_own_certificate() {
+fn a_row_that_violates_the_constraints_loses_only_its_own_certificate() {
     let lines = score("income,job,ok\n9.5,cook,yes\n9,cook,yes\n").unwrap();
     assert!(lines[1].starts_with("9.5,cook,yes,yes,0.9707,,,,,job = cook"), "{lines:?}");
     assert!(lines[1].contains("line 2 (income): 9.5 is not a whole number"), "{lines:?}");
@@ -109,18 +111,18 @@ fn a_row_outside_the_rules_loses_only_its_own_certificate() {
 
 #[test]
 fn a_row_that_cannot_be_scored_is_named() {
-    for (text, words) in [
+    for (text, expected) in [
         ("income,ok\n1,yes\n", "no column is called \"job\""),
         ("income,job\n\nlots,cook\n", "line 3, column 1 (income)"),
         ("1,2,3,4\n", "no line names the columns"),
     ] {
         let message = score(text).unwrap_err().to_string();
-        assert!(message.contains(words), "{message}");
+        assert!(message.contains(expected), "{message}");
     }
 }
 
 #[test]
-fn a_row_that_cannot_be_read_costs_no_other_its_decision() {
+fn an_unreadable_row_does_not_stop_other_rows_being_scored() {
     let lines = score("income,job\n9,cook\nforty,cook\n9\n9,cook\n").unwrap();
     assert!(lines[1].starts_with("9,cook,yes,") && lines[4] == lines[1], "{lines:?}");
     assert!(lines[2].starts_with("forty,cook,,,,,,,,,,line 3, column 1 (income)"), "{lines:?}");
@@ -128,7 +130,7 @@ fn a_row_that_cannot_be_read_costs_no_other_its_decision() {
 }
 
 #[test]
-fn a_row_of_empty_cells_keeps_its_place_unless_only_such_rows_follow() {
+fn rows_of_empty_cells_are_kept_except_at_the_end() {
     let lines = score(",\nincome,job\n9,cook\n,\n\n8,clerk\n,\n\n,\n").unwrap();
     assert_eq!(lines.len(), 4, "{lines:?}");
     assert!(lines[2].starts_with(",,'-no,") && lines[2].contains(EMPTY_ROW), "{lines:?}");
@@ -152,7 +154,7 @@ fn the_separator_is_kept_and_no_part_of_a_cell_is_a_formula() {
 }
 
 #[test]
-fn a_short_row_is_noted_even_if_the_model_needs_no_more_of_it() {
+fn a_short_row_gets_a_note_even_if_it_has_all_the_models_columns() {
     let lines = score("income,job,id\n9,cook,1001\n1002,cook\n").unwrap();
     assert!(!lines[1].contains("shifted") && lines[2].contains("id is absent"), "{lines:?}");
 }

@@ -1,47 +1,50 @@
-//! Reading a model that XGBoost or LightGBM saved.
+//! Loads a model that XGBoost or LightGBM saved as a `RobustTrees`, for `audit_csv`,
+//! `fit_npy --audit` and the benchmark driver.
 
 use std::error::Error;
 use std::path::Path;
 
 use robust_linear::{Label, RobustTrees};
 
-/// The library's messages name its methods, and these are the flags that stand for them.
+/// Pairs of an `Importer` method that the library's error messages name, and the command-line flag
+/// to name instead.
 #[cfg(feature = "serde")]
-const FLAGS: [(&str, &str); 2] = [
+const METHOD_TO_FLAG: [(&str, &str); 2] = [
     ("`best_iteration`", "--iterations best or --iterations all"),
     ("`pandas_categories`", "--pandas-categories COLUMNS"),
 ];
 
-/// What a model's file does not say about how it is served.
+/// Command-line options for how the model is used in production, where its file does not say.
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Audited model")]
 pub struct Serving {
-    /// The probability above which you take the model to say 1 [default: as its library does].
+    /// The decision threshold: the probability above which the model predicts class 1 [default: as
+    /// in the model's library].
     #[arg(long, value_name = "PROBABILITY", conflicts_with = "cut")]
     threshold: Option<f64>,
-    /// The same as a raw score.
+    /// The decision threshold as a raw score (margin), instead of a probability.
     #[arg(long, value_name = "SCORE")]
     cut: Option<f64>,
-    /// The trees that you serve of an XGBoost model that stopped early.
+    /// Which trees to use, if the XGBoost model was trained with early stopping.
     #[arg(long, value_enum)]
     iterations: Option<Iterations>,
     /// The `missing` argument of an XGBoost model, which versions from 2.0 on do not save.
     #[arg(long, value_name = "VALUE")]
     xgboost_missing: Option<f32>,
-    /// The columns that had the category dtype, ordered or not, in LightGBM's data frame, by their
-    /// exact names.
+    /// The exact names of the columns that had the pandas category dtype, ordered or not, when the
+    /// LightGBM model was trained.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pandas_categories: Vec<String>,
-    /// The type of the numbers that LightGBM gets. It turns an array of integers into f32.
+    /// The float type of LightGBM's input in production. LightGBM converts integer arrays to f32.
     #[arg(long, value_enum)]
     pub precision: Option<Precision>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Iterations {
-    /// Those up to the best iteration, as XGBClassifier and R do.
+    /// The trees up to the best iteration, as XGBClassifier and R use.
     Best,
-    /// Every tree, as a Python Booster does.
+    /// Every tree, as a Python Booster uses.
     All,
 }
 
@@ -51,18 +54,21 @@ pub enum Precision {
     F64,
 }
 
+/// An imported XGBoost or LightGBM model, with its decision threshold.
 #[allow(dead_code, reason = "no example reads them all")]
 pub struct Booster<L> {
-    /// Its score is the library's raw score less the `cut`.
+    /// The trees. Their score is the original library's raw score minus `cut`.
     pub model: RobustTrees<f64, L>,
+    /// The decision threshold, as a raw score.
     pub cut: f64,
-    /// The library's probability at the `cut`, if it gives probabilities.
+    /// The decision threshold as a probability, or `None` if the model gives no probabilities.
     pub probability: Option<f64>,
     pub is_lightgbm: bool,
 }
 
 impl Serving {
-    /// The file's content tells which library it is from, as its name may be anything.
+    /// Loads the model at `path`, with `classes` as the labels of its classes 0 and 1. The format
+    /// is detected from the content (JSON is XGBoost), because the file may have any name.
     #[cfg(feature = "serde")]
     pub fn read<L: Label>(
         &self,
@@ -72,7 +78,7 @@ impl Serving {
     ) -> Result<Booster<L>, Box<dyn Error>> {
         let in_file = |error: &dyn Error| {
             let message = format!("{}: {error}", path.display());
-            FLAGS.iter().fold(message, |text, (method, flag)| text.replace(method, flag))
+            METHOD_TO_FLAG.iter().fold(message, |text, (method, flag)| text.replace(method, flag))
         };
         let mut importer = robust_linear::Importer::default().f32_rows(precision == Precision::F32);
         if let Some(iterations) = self.iterations {
@@ -102,10 +108,10 @@ impl Serving {
 
         let cut = match (self.threshold, imported.sigmoid_slope) {
             (None, _) => self.cut.or(imported.cut).ok_or(
-                "the model's objective is binary:logitraw, and its file does not say where it decides; pass --cut 0.5 if you use XGBClassifier's predict, or --cut 0 for the sign of the margin",
+                "the model's objective is binary:logitraw, and its file does not record a decision threshold; pass --cut 0.5 if you use XGBClassifier's predict, or --cut 0 for the sign of the margin",
             )?,
-            (Some(chance), Some(slope)) if chance > 0.0 && chance < 1.0 => {
-                (chance / (1.0 - chance)).ln() / slope
+            (Some(probability), Some(slope)) if probability > 0.0 && probability < 1.0 => {
+                (probability / (1.0 - probability)).ln() / slope
             }
             (Some(_), Some(_)) => return Err("--threshold must be between 0 and 1".into()),
             (Some(_), None) => {
@@ -121,7 +127,8 @@ impl Serving {
         })
     }
 
-    /// In a checkout the examples always have the feature, but in the published package they do not.
+    /// Fails, because importing needs the `serde` feature. The examples always have that feature in
+    /// a checkout, but not in the published package.
     #[cfg(not(feature = "serde"))]
     pub fn read<L: Label>(
         &self,

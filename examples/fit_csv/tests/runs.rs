@@ -1,47 +1,48 @@
-//! Whole runs, from files to a report and a saved model.
+//! End-to-end tests of `fit_csv`, from CSV files to a report and a saved model.
 
 use super::*;
 
 #[test]
-fn a_run_saves_a_model_and_keeps_names_as_text() {
+fn a_run_saves_a_model_and_escapes_column_names() {
     let folder = std::env::temp_dir().join(format!("fit_csv-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
     let (file, test) = (folder.join("table.csv"), folder.join("test.csv"));
     std::fs::write(&file, "a,b,<script>&\u{1}kind\n1,0,x\n2,1,x\n8,0,y\n9,1,y\n").unwrap();
-    let options = Options { file, out: folder.clone(), ..options("--frozen b") };
-    Job::new(&options).unwrap().run().unwrap();
+    let options = FitArgs { file, out: folder.clone(), ..options("--frozen b") };
+    FitJob::new(&options).unwrap().run().unwrap();
     let [model, curve] =
         ["model.json", "curve.svg"].map(|name| std::fs::read_to_string(folder.join(name)).unwrap());
     assert_eq!(RobustLinear::<f64, String>::from_json(&model).unwrap().classes(), &["x", "y"]);
     assert!(curve.contains("&lt;script&gt;&amp; kind"));
 
-    let options = Options { model: options::Model::Piecewise, ..options };
-    Job::new(&options).unwrap().run().unwrap();
+    let options = FitArgs { model: options::ModelOption::Piecewise, ..options };
+    FitJob::new(&options).unwrap().run().unwrap();
     let model = std::fs::read_to_string(folder.join("model.json")).unwrap();
     assert_eq!(
         RobustPiecewise::<f64, String>::from_json(&model).unwrap().owners(),
         array!["x", "y"]
     );
 
-    let options = Options { model: options::Model::Trees, ..options };
-    Job::new(&options).unwrap().run().unwrap();
+    let options = FitArgs { model: options::ModelOption::Trees, ..options };
+    FitJob::new(&options).unwrap().run().unwrap();
     assert!(std::fs::read_to_string(folder.join("rules.txt")).unwrap().contains("  if a ≥ "));
-    let options = Options { model: options::Model::Linear, ..options };
-    Job::new(&options).unwrap().run().unwrap();
+    let options = FitArgs { model: options::ModelOption::Linear, ..options };
+    FitJob::new(&options).unwrap().run().unwrap();
     assert!(!folder.join("rules.txt").exists());
 
-    let options = Options { test: Some(test.clone()), ..options };
+    let options = FitArgs { test: Some(test.clone()), ..options };
     std::fs::write(&test, "<script>& kind,B,a\nY.,0,7\n").unwrap();
-    let part = Job::new(&options).unwrap().test.unwrap();
-    assert_eq!((part.x, part.y[0].as_str()), (array![[7.0, 0.0]], "y"));
+    let dataset = FitJob::new(&options).unwrap().test.unwrap();
+    assert_eq!((dataset.x, dataset.y[0].as_str()), (array![[7.0, 0.0]], "y"));
     std::fs::write(&test, "<script>& kind,b,a\nz,0,7\n").unwrap();
-    assert_refused(Job::new(&options), &["test.csv: line 2", "\"z\" is none of"]);
+    assert_refused(FitJob::new(&options), &["test.csv: line 2", "\"z\" is none of"]);
     std::fs::remove_dir_all(folder).unwrap();
 }
 
-/// Claims over 60 are fraud in the training file, and more often in the later ones.
+/// Amounts over 60 are fraud, and they are more common in the later files. The names and values
+/// contain HTML, which the report must escape.
 #[test]
-fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
+fn a_run_with_calibration_and_test_files_trains_on_every_row_and_escapes_html() {
     let folder = std::env::temp_dir().join(format!("fit_csv-files-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
     let write = |name: &str, amounts: std::ops::Range<usize>| {
@@ -54,45 +55,46 @@ fn a_run_with_other_files_trains_on_every_row_and_reports_text_as_text() {
             .unwrap();
         folder.join(name)
     };
-    let options = Options {
+    let options = FitArgs {
         file: write("old.csv", 0..80),
         calibrate: Some(write("later.csv", 30..90)),
         test: Some(write("<i>last.csv", 50..200)),
         out: folder.clone(),
         ..options("--model auto --eps 2")
     };
-    let job = Job::new(&options).unwrap();
-    assert_eq!([job.training.y.len(), job.held_out.y.len()], [80, 60]);
+    let job = FitJob::new(&options).unwrap();
+    assert_eq!([job.training.y.len(), job.calibration.y.len()], [80, 60]);
     job.run().unwrap();
 
     let read = |name| std::fs::read_to_string(folder.join(name)).unwrap();
     let page = read("report.html");
     assert!(!page.contains("<i>") && !page.contains("<b>"), "{page}");
-    for part in [
+    for phrase in [
         "&lt;/title&gt;&lt;i&gt;amount by up to 2",
-        "of all 150 test rows",
+        "On all 150 test rows",
         "far from every number",
-        "passes for",
+        "is misclassified as",
         "<svg",
-        "not covered",
+        "They do not cover",
     ] {
-        assert!(page.contains(part), "{part}");
+        assert!(page.contains(phrase), "{phrase}");
     }
-    let whole = Pipeline::<String>::from_json(&read("pipeline.json")).unwrap();
+    let pipeline = Pipeline::<String>::from_json(&read("pipeline.json")).unwrap();
     let record = [("shop", "<b>1"), ("</title><i>amount", "70")];
-    assert_eq!(whole.decide(record).unwrap().label, "<i>fraud");
-    let parts = Pipeline::<String>::from_folder(&read("columns.json"), &read("calibrated.json"));
-    assert!(parts.unwrap_err().to_string().contains("pipeline.json"));
+    assert_eq!(pipeline.decide(record).unwrap().label, "<i>fraud");
+    let from_folder =
+        Pipeline::<String>::from_folder(&read("columns.json"), &read("calibrated.json"));
+    assert!(from_folder.unwrap_err().to_string().contains("pipeline.json"));
     std::fs::remove_dir_all(folder).unwrap();
 }
 
 #[test]
-fn a_number_too_large_to_draw_costs_only_its_chart() {
+fn a_number_too_large_to_plot_does_not_fail_the_run() {
     let out = std::env::temp_dir().join(format!("fit_csv-huge-{}", std::process::id()));
     std::fs::create_dir_all(&out).unwrap();
     let file = out.join("table.csv");
     std::fs::write(&file, format!("a,ok\n{}", "-1e308,y\n1,n\n1.7e308,y\n".repeat(20))).unwrap();
-    Job::new(&Options { file, out: out.clone(), ..options("--model additive") })
+    FitJob::new(&FitArgs { file, out: out.clone(), ..options("--model additive") })
         .unwrap()
         .run()
         .unwrap();
@@ -101,10 +103,10 @@ fn a_number_too_large_to_draw_costs_only_its_chart() {
 }
 
 #[test]
-fn a_run_trains_for_the_named_label() {
+fn a_run_trains_for_the_named_positive_class() {
     let folder = std::env::temp_dir().join(format!("fit_csv-aim-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
-    // Fraud has the large amounts, but for the very largest.
+    // Large amounts are fraud, except for the very largest.
     let row = |amount| {
         format!("{amount},{}\n", if (700..780).contains(&amount) { "fraud" } else { "legit" })
     };
@@ -118,7 +120,7 @@ fn a_run_trains_for_the_named_label() {
         let flags = format!(
             "--model {kind} --positive FRAUD --budget legit=0 --increasing amount --false-positive-rate 0.1 --confidence 0.9"
         );
-        Job::new(&Options { file: file.clone(), out: folder.clone(), ..options(&flags) })
+        FitJob::new(&FitArgs { file: file.clone(), out: folder.clone(), ..options(&flags) })
             .unwrap()
             .run()
             .unwrap();
@@ -132,27 +134,29 @@ fn a_run_trains_for_the_named_label() {
     std::fs::remove_dir_all(folder).unwrap();
 }
 
-/// Runs on these `files`, of which the first is for training, and gives the report's page.
+/// Runs `fit_csv` and returns the HTML report. `files` holds the text of the training file, and
+/// optionally of a test file.
 fn report_of(name: &str, files: &[String], flags: &str) -> Result<String> {
     let out = std::env::temp_dir().join(format!("fit_csv-{name}-{}", std::process::id()));
     std::fs::create_dir_all(&out)?;
-    let path = |place: usize| out.join(format!("{place}.csv"));
-    (0..files.len()).try_for_each(|place| std::fs::write(path(place), &files[place]))?;
+    let path = |index: usize| out.join(format!("{index}.csv"));
+    (0..files.len()).try_for_each(|index| std::fs::write(path(index), &files[index]))?;
     let test = (files.len() > 1).then(|| path(1));
-    let options = Options { file: path(0), test, out: out.clone(), ..options(flags) };
-    let page = Job::new(&options).and_then(|job| job.run());
+    let options = FitArgs { file: path(0), test, out: out.clone(), ..options(flags) };
+    let page = FitJob::new(&options).and_then(|job| job.run());
     let page = page.and_then(|()| Ok(std::fs::read_to_string(out.join("report.html"))?));
     std::fs::remove_dir_all(out)?;
     page
 }
 
-/// Customers with random numbers and labels, whose rows differ by a `drift`.
+/// Returns a CSV file with `copies` rows for each customer, who has random features and a random
+/// label. `drift` times the row number is added to column `a`, so that the copies can differ.
 fn customers(ids: std::ops::Range<usize>, copies: usize, drift: f64) -> String {
     let random = |seed: usize| (seed as f64 * 12.9898).sin() * 43758.5453 % 1.0;
     let row = |row: usize| {
         let id = ids.start + row % ids.len();
-        let [a, b, c, coin] = [1, 2, 3, 4].map(|place| random(4 * id + place));
-        format!("u{id},{},{b},{c},{}\n", a + drift * row as f64, coin > 0.0)
+        let [a, b, c, label_noise] = [1, 2, 3, 4].map(|offset| random(4 * id + offset));
+        format!("u{id},{},{b},{c},{}\n", a + drift * row as f64, label_noise > 0.0)
     };
     format!("id,a,b,c,ok\n{}", String::from_iter((0..copies * ids.len()).map(row)))
 }
@@ -161,33 +165,53 @@ fn customers(ids: std::ops::Range<usize>, copies: usize, drift: f64) -> String {
 fn copies_and_groups_stay_on_one_side_of_the_split() {
     for (drift, flags) in [(0.0, "--ignore id"), (1e-9, "--group id")] {
         let table = read(&customers(0..150, 6, drift), flags).unwrap();
-        let ids = |part: &Part| {
-            BTreeSet::from_iter((0..part.y.len()).map(|row| part.row(row).cell(0).to_owned()))
+        let ids = |dataset: &Dataset| {
+            BTreeSet::from_iter((0..dataset.y.len()).map(|row| dataset.row(row).cell(0).to_owned()))
         };
-        let [training, held_out] = table.split(0).unwrap().each_ref().map(ids);
+        let [training, calibration] = table.split(0).unwrap().each_ref().map(ids);
         assert!(
-            training.is_disjoint(&held_out) && (37..=39).contains(&held_out.len()),
-            "{held_out:?}"
+            training.is_disjoint(&calibration) && (37..=39).contains(&calibration.len()),
+            "{calibration:?}"
         );
         assert_eq!(names(&table), ["a", "b", "c"]);
     }
 }
 
 #[test]
-fn test_rows_that_repeat_training_rows_are_counted_and_bound_nothing() {
+fn test_rows_that_repeat_training_rows_are_counted_and_excluded_from_bounds() {
     let files = [customers(0..100, 1, 0.0), customers(60..200, 1, 0.0)];
     let training =
         read(&files[0], "--ignore id").unwrap().split(0).unwrap().into_iter().next().unwrap();
     let n_seen = (0..training.y.len()).filter(|&row| training.row(row).line >= 62).count();
     let page = report_of("repeats", &files, "--ignore id --eps 0.01").unwrap();
     assert!(page.contains(&format!("{n_seen} of its 140 rows repeat a training row")), "{page}");
-    assert!(page.contains(&format!("the {} test rows that training did not see", 140 - n_seen)));
+    assert!(page.contains(&format!("On the {} test rows not seen in training", 140 - n_seen)));
 }
 
 #[test]
-fn a_test_file_does_not_turn_a_flag_into_a_number() {
-    let table = |greatest: usize| {
-        let rows = (0..40).map(|row| format!("{},{row}.5,{}\n", row % (greatest + 1), row > 20));
+fn the_summary_names_the_test_set_and_the_attacker() {
+    let files = [customers(0..100, 1, 0.0), customers(100..160, 1, 0.0)];
+    let flags =
+        "--ignore id --eps 0.1 --norm 1 --standardise --scale b=2 --frozen c --budget false=0";
+    let page = report_of("summary", &files, flags).unwrap();
+    let summary = page.split_once("</table>").unwrap().0.replace("&quot;", "'");
+    for phrase in [
+        "Type: linear.",
+        "60 rows of",
+        "ε = 0.1 in the ℓ1 norm",
+        "standard deviations, but in units of 2 for b.",
+        "2 of 3: a, b.",
+        "Rows of 'false' are not attacked. Rows of 'true' are attacked.",
+        "Certified recall of 'true'",
+    ] {
+        assert!(summary.contains(phrase), "{phrase}: {summary}");
+    }
+}
+
+#[test]
+fn a_test_file_does_not_make_a_binary_column_numeric() {
+    let table = |max_claims: usize| {
+        let rows = (0..40).map(|row| format!("{},{row}.5,{}\n", row % (max_claims + 1), row > 20));
         format!("claims,size,ok\n{}", String::from_iter(rows))
     };
     let page = |flags| report_of("counts", &[table(1), table(2)], flags);
@@ -205,9 +229,9 @@ fn labels_in_two_common_spellings_need_a_flag() {
     assert_eq!(page.matches("(50 rows)").count(), 4);
 }
 
-/// One honest purchase in twenty is a standard one, which looks like fraud.
+/// About one legitimate purchase in twenty is the same standard purchase, which looks like fraud.
 #[test]
-fn a_promised_rate_holds_if_a_common_row_is_in_every_file() {
+fn the_false_positive_bound_holds_if_a_common_row_is_in_every_file() {
     let folder = std::env::temp_dir().join(format!("fit_csv-promise-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
     let write = |name: &str, start: usize| {
@@ -222,10 +246,14 @@ fn a_promised_rate_holds_if_a_common_row_is_in_every_file() {
     };
     let flags = "--eps 0.1 --positive fraud --increasing amount --false-positive-rate 0.02 --confidence 0.5";
     for calibrate in [None, Some(write("later.csv", 5000))] {
-        let options = Options { file: write("old.csv", 0), calibrate, ..options(flags) };
+        let options = FitArgs { file: write("old.csv", 0), calibrate, ..options(flags) };
         let by_amount =
             RobustLinear::from_weights(&[1.0, 0.0, 0.0], 0.0, ["fine", "fraud"].map(Word::from));
-        let model = Job::new(&options).unwrap().keep_promise(&by_amount.unwrap().into(), 0.02, 0.5);
+        let model = FitJob::new(&options).unwrap().bound_false_positive_rate(
+            &by_amount.unwrap().into(),
+            0.02,
+            0.5,
+        );
         assert_eq!(model.unwrap().predict(&array![[5.0, 0.5, 7.0]]).unwrap()[0].as_str(), "fine");
     }
     std::fs::remove_dir_all(folder).unwrap();
@@ -239,7 +267,7 @@ fn a_printed_evasion_of_a_long_number_is_within_eps() {
             .unwrap();
     let size = |item: &str| {
         let ends: Vec<f64> =
-            item.split("&quot;").take(3).filter_map(|own| own.parse().ok()).collect();
+            item.split("&quot;").take(3).filter_map(|text| text.parse().ok()).collect();
         (ends[1] - ends[0]).abs()
     };
     let sizes = Vec::from_iter(page.split("<li>time: &quot;").skip(1).map(size));

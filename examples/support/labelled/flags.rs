@@ -1,47 +1,51 @@
-//! The flags that describe a labelled file and an attacker.
+//! The command-line options for reading a labelled file and for the attacker, and helpers that
+//! parse their values.
 
 use std::collections::BTreeMap;
 
 use robust_linear::Lp;
 use robust_linear::pipeline::{Schema, SchemaBuilder, Spelling, Word};
 
-use crate::tabular::{Dialect, Fields, Result, Sheet, folded};
+use crate::tabular::{Dialect, Result, SelectedColumns, Sheet, fold_case};
 
+/// Command-line options for interpreting the columns of a labelled CSV file.
 #[derive(clap::Args)]
 #[command(next_help_heading = "File")]
 pub struct TableOptions {
-    /// The line that names the columns, or 0 if none does [default: the first full row].
+    /// The line number of the header, or 0 if there is none [default: the first full row].
     #[arg(long, value_name = "LINE")]
     pub header: Option<usize>,
     /// A name for each column of a file that has no header.
     #[arg(long, value_delimiter = ',')]
     pub names: Vec<String>,
-    /// The column of labels [default: the last, if it can be one].
+    /// The label column [default: the last column, if it looks like class labels].
     #[arg(long, value_name = "COLUMN")]
     pub label: Option<String>,
     /// Columns to leave out, such as identifiers and free text.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub ignore: Vec<String>,
-    /// Columns that hold categories although they look like numbers or identifiers.
+    /// Columns to treat as categorical although they look like numbers or identifiers.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub categories: Vec<String>,
-    /// Neighbouring 0/1 columns that hold one category, so that a row never has two. Repeat the flag
-    /// for each category, or give each as a pattern such as 'job_*'.
+    /// Adjacent 0/1 columns that one-hot encode one categorical feature. Repeat the flag for each
+    /// feature, or give each as a pattern such as 'job_*'.
     #[arg(long, value_name = "COLUMNS")]
     pub one_hot: Vec<String>,
-    /// A column, such as a customer's id, whose rows are not independent. They stay on one side of
-    /// every split and widen the bounds. It is not trained on.
+    /// A column that identifies groups of related rows, such as a customer id. Each group stays on
+    /// one side of every split, and the confidence bounds allow for the groups. It is not a
+    /// feature.
     #[arg(long, value_name = "COLUMN")]
     pub group: Option<String>,
-    /// Whether categories or labels such as Spam and spam are one value [default: a stray spelling
-    /// is merged, and two common ones are refused; an audit matches the model's names exactly].
+    /// Whether spellings such as Spam and spam are the same category or label [default: a rare
+    /// variant is merged, and two common ones are an error; an audit matches the model's category
+    /// names exactly].
     #[arg(long, value_enum)]
     pub spellings: Option<Spellings>,
-    /// Further cells that mean "missing", besides ?, NA, N/A, #N/A, NaN, null and empty ones.
+    /// Extra values that mean "missing", besides ?, NA, N/A, #N/A, NaN, null and an empty cell.
     #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
     pub missing: Vec<String>,
-    /// Those of these cells that are values after all, such as NA for North America. In a column of
-    /// numbers they are still missing.
+    /// Missing-value markers to treat as ordinary categories, such as NA for North America. In
+    /// numeric columns they still mean "missing".
     #[arg(long, value_name = "CELLS", value_delimiter = ',', allow_hyphen_values = true)]
     pub not_missing: Vec<String>,
 }
@@ -50,16 +54,16 @@ pub struct TableOptions {
 pub enum Spellings {
     /// Letter case, Unicode form and a final full stop make no difference.
     Merge,
-    /// Each spelling is a value of its own.
+    /// Each spelling is a separate value.
     Distinct,
 }
 
 impl TableOptions {
-    /// The schema's options that these flags give, for the `fields` of a `sheet`.
-    pub fn builder(
+    /// Returns a schema builder configured by these options, for the selected `columns` of `sheet`.
+    pub fn schema_builder(
         &self,
         sheet: &Sheet,
-        fields: &Fields,
+        columns: &SelectedColumns,
         dialect: &Dialect,
     ) -> Result<SchemaBuilder> {
         let mut builder = Schema::builder().spelling(self.spelling(dialect));
@@ -70,19 +74,20 @@ impl TableOptions {
             let (patterns, names): (Vec<_>, Vec<_>) =
                 list.split(',').map(String::from).partition(|name| name.trim().ends_with('*'));
             for group in patterns.into_iter().map(|pattern| vec![pattern]).chain([names]) {
-                let places = columns(sheet, "--one-hot", &group)?;
-                builder = builder.one_hot(places.into_iter().filter_map(|own| fields.name_of(own)));
+                let indices = find_columns(sheet, "--one-hot", &group)?;
+                builder =
+                    builder.one_hot(indices.into_iter().filter_map(|index| columns.name_of(index)));
             }
         }
         Ok(builder)
     }
 
-    /// The place of the column that --group names.
+    /// Returns the index of the `--group` column, if that flag was given.
     pub fn group(&self, sheet: &Sheet) -> Result<Option<usize>> {
-        self.group.as_ref().map(|name| column(sheet, "--group", name)).transpose()
+        self.group.as_ref().map(|name| find_column(sheet, "--group", name)).transpose()
     }
 
-    /// The label that a `cell` stands for, before there is a schema to say so.
+    /// Converts a `cell` to a label according to `--spellings`, for use before a schema exists.
     pub fn label_of(&self, cell: &str, spelling: &Spelling) -> Word {
         let word = spelling.word(cell);
         if self.spellings == Some(Spellings::Distinct) { Word::exact(word) } else { word }
@@ -94,20 +99,24 @@ impl TableOptions {
     }
 }
 
+/// Command-line options that define the threat model.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Attacker")]
 pub struct AttackerOptions {
-    /// The attack's radius, in the columns' units.
+    /// The attack budget ε: the largest change to a row, measured by --norm. It is in the columns'
+    /// own units, unless --standardise or --scale is given.
     #[arg(long)]
     pub eps: f64,
-    /// How changes add up: 1 for their sum, inf for the largest, 2 or any other p [default: inf,
-    /// but 2 to train a linear model, a head or pieces].
+    /// The ℓp norm of a change: inf (the largest change to any column), 1 (the sum of the changes),
+    /// 2 (Euclidean) or any other p [default: inf, but 2 for fit_csv's --model linear, head and
+    /// piecewise].
     #[arg(long)]
     pub norm: Option<Lp>,
-    /// Measure each number's change in its column's standard deviations.
+    /// Measure the change to each numeric column in standard deviations of that column.
     #[arg(long, alias = "standardize")]
     pub standardise: bool,
-    /// The change in a column that has size 1, as in income=500.
+    /// The unit in which a column's change is measured: with income=500, a change of 500 has size
+    /// 1.
     #[arg(long, value_name = "COLUMN=UNIT", value_delimiter = ',')]
     pub scale: Vec<String>,
     /// Columns that the attacker cannot change. In a list, job_* means all that start with job_.
@@ -116,86 +125,91 @@ pub struct AttackerOptions {
     /// The only columns that the attacker can change [default: all].
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub movable: Vec<String>,
-    /// Numbers that cannot fall.
+    /// Numeric or yes/no columns that the attacker can only increase.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub only_rise: Vec<String>,
-    /// Numbers that cannot rise.
+    /// Numeric or yes/no columns that the attacker can only decrease.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub only_fall: Vec<String>,
-    /// Numbers that are whole, before and after an attack.
+    /// Numeric columns that hold integers, before and after an attack.
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub whole: Vec<String>,
-    /// Limits on a number, as in hours=0:99. Leave an end out to leave it open.
+    /// Bounds that a numeric column stays within, as in hours=0:99. Omit an end for no bound.
     #[arg(long, value_name = "COLUMN=LOW:HIGH", value_delimiter = ',')]
     pub range: Vec<String>,
-    /// The size of a switch of category or a flip of a 0/1 column, in all columns or in one
-    /// [default: 1, or --eps if that is less].
+    /// How much of --eps it takes to switch a category or flip a 0/1 column, for all columns or for
+    /// one [default: 1, or --eps if that is less].
     #[arg(long, value_name = "[COLUMN=]COST", value_delimiter = ',')]
     pub switch_cost: Vec<String>,
-    /// The multiple of --eps that rows of one of two labels get, as in ham=0 [default: 1].
+    /// The multiple of --eps for rows with this true label, for two classes only. With legit=0,
+    /// legit rows are never attacked [default: 1].
     #[arg(long, value_name = "LABEL=SHARE", allow_hyphen_values = true)]
     pub budget: Vec<String>,
 }
 
-/// The column that a value of `flag` names.
-pub fn column(sheet: &Sheet, flag: &str, wanted: &str) -> Result<usize> {
+/// Returns the index of the column that `wanted` gives by name or by number (counted from 1).
+/// Errors name the command-line `flag`.
+pub fn find_column(sheet: &Sheet, flag: &str, wanted: &str) -> Result<usize> {
     let wanted = wanted.trim();
     let named =
         sheet.find(wanted).map_err(|error| format!("{flag}: {error}, or give its number"))?;
     let numbered = wanted.parse().ok().filter(|number| (1..=sheet.names.len()).contains(number));
     let unknown = || match sheet.names.iter().any(|name| name.starts_with(&format!("{wanted}_"))) {
         true => format!(
-            "{flag}: no column is called {wanted:?}; a list takes its one-hot columns as '{wanted}_*'"
+            "{flag}: no column is called {wanted:?}; to list its one-hot columns, write '{wanted}_*'"
         ),
         false => format!("{flag}: no column is called {wanted:?}; there are {:?}", sheet.names),
     };
     Ok(named.or(numbered.map(|number| number - 1)).ok_or_else(unknown)?)
 }
 
-/// The same for a list, in which `job_*` stands for all columns whose names start with `job_`.
-pub fn columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
-    let mut places = Vec::new();
+/// Returns the indices of the columns in the list `wanted`. Each entry is a name, a number, or a
+/// pattern such as `job_*`, which matches all names that start with `job_`.
+pub fn find_columns(sheet: &Sheet, flag: &str, wanted: &[String]) -> Result<Vec<usize>> {
+    let mut indices = Vec::new();
     for name in wanted {
-        let start = name.trim().strip_suffix('*').map(folded);
-        let matches = |&place: &usize| {
-            start.as_ref().is_some_and(|start| folded(&sheet.names[place]).starts_with(start))
+        let start = name.trim().strip_suffix('*').map(fold_case);
+        let matches = |&index: &usize| {
+            start.as_ref().is_some_and(|start| fold_case(&sheet.names[index]).starts_with(start))
         };
         let matching = Vec::from_iter((0..sheet.names.len()).filter(matches));
-        match column(sheet, flag, name) {
-            Err(_) if !matching.is_empty() => places.extend(matching),
-            place => places.push(place?),
+        match find_column(sheet, flag, name) {
+            Err(_) if !matching.is_empty() => indices.extend(matching),
+            index => indices.push(index?),
         }
     }
-    Ok(places)
+    Ok(indices)
 }
 
-pub fn positive(text: &str) -> Option<f64> {
+/// Parses a finite number above 0.
+pub fn parse_positive(text: &str) -> Option<f64> {
     text.parse().ok().filter(|value: &f64| value.is_finite() && *value > 0.0)
 }
 
-/// Reads a rate or a confidence.
-pub fn share(text: &str) -> std::result::Result<f64, &'static str> {
-    let share = text.parse().ok().filter(|&share| share > 0.0 && share < 1.0);
-    share.ok_or("expected a share between 0 and 1, where 1% is 0.01 and 95% is 0.95")
+/// Parses a number strictly between 0 and 1, such as a false-positive rate or a confidence level.
+pub fn parse_fraction(text: &str) -> std::result::Result<f64, &'static str> {
+    let fraction = text.parse().ok().filter(|&fraction| fraction > 0.0 && fraction < 1.0);
+    fraction.ok_or("expected a fraction between 0 and 1, where 1% is 0.01 and 95% is 0.95")
 }
 
-/// The class of the label that a value of `flag` names.
-pub fn class(labels: &[Word], flag: &str, wanted: &str) -> Result<usize> {
+/// Returns the index in `labels` of the label `wanted`. Errors name the command-line `flag`.
+pub fn find_class(labels: &[Word], flag: &str, wanted: &str) -> Result<usize> {
     let value = |text: &str| text.trim().parse::<f64>().ok();
     let matches = |is_wanted: &dyn Fn(&Word) -> bool| {
         let found = Vec::from_iter((0..labels.len()).filter(|&class| is_wanted(&labels[class])));
         if let [only] = *found { Some(only) } else { None }
     };
-    // A label that NumPy wrote as 1.0e+00 need not be typed so.
+    // Fall back on numeric equality, so that `1` matches a label that NumPy wrote as `1.0e+00`.
     let class = matches(&|known| *known == Word::from(wanted.trim())).or_else(|| {
-        matches(&|known| value(wanted).is_some_and(|own| value(known.as_str()) == Some(own)))
+        matches(&|known| value(wanted).is_some_and(|number| value(known.as_str()) == Some(number)))
     });
     let none = if labels.len() == 2 { "neither" } else { "none" };
     Ok(class.ok_or(format!("{flag}: {wanted:?} is {none} of the labels {labels:?}"))?)
 }
 
-/// The number that some `settings` of the `form` `LABEL=NUMBER` give each label.
-pub fn by_label(
+/// Parses `settings` such as `fraud=20` into a number for each label. `form` describes the expected
+/// syntax in error messages.
+pub fn parse_label_values(
     flag: &str,
     settings: &[String],
     form: &str,
@@ -204,8 +218,8 @@ pub fn by_label(
 ) -> Result<BTreeMap<Word, f64>> {
     let mut values = BTreeMap::new();
     for setting in settings {
-        let (label, value) = assignment(flag, setting, form, &parse)?;
-        let label = &labels[class(labels, flag, label)?];
+        let (label, value) = parse_assignment(flag, setting, form, &parse)?;
+        let label = &labels[find_class(labels, flag, label)?];
         if values.insert(label.clone(), value).is_some_and(|earlier| earlier != value) {
             return Err(format!("{flag}: {label:?} is given two different values").into());
         }
@@ -213,8 +227,8 @@ pub fn by_label(
     Ok(values)
 }
 
-/// The two sides of `NAME=VALUE`. The name may hold an `=` too.
-pub fn assignment<'a, T>(
+/// Splits `NAME=VALUE` at its last `=`, so the name may contain one, and parses the value.
+pub fn parse_assignment<'a, T>(
     flag: &str,
     setting: &'a str,
     form: &str,

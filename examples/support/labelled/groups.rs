@@ -1,4 +1,6 @@
-//! Rows that are not independent: copies of a row, and those that --group joins.
+//! Finds groups of rows that are not independent: duplicates, and rows with the same `--group`
+//! value. A group that spans the training and test sets leaks information and makes the test error
+//! optimistic.
 
 use std::collections::HashSet;
 
@@ -6,63 +8,71 @@ use ndarray::{ArrayView1, Axis, concatenate};
 use robust_linear::pipeline::Spelling;
 use robust_linear::row_groups;
 
-use super::part::Part;
+use super::dataset::Dataset;
 use crate::tabular::{Result, group_numbers};
 
-/// For the rows of some `parts`, one after another, a number for each value under --group. A row
-/// with no such value gets a number of its own.
-pub fn given(parts: &[&Part], spelling: &Spelling) -> Vec<usize> {
-    let cells = parts.iter().flat_map(|part| {
-        (0..part.y.len()).map(|row| part.group.map_or("", |place| part.row(row).cell(place)))
+/// Returns a group number for each row of the concatenated `datasets`, from the `--group` column
+/// alone. A row with no value in that column forms a group by itself.
+pub fn from_group_column(datasets: &[&Dataset], spelling: &Spelling) -> Vec<usize> {
+    let cells = datasets.iter().flat_map(|dataset| {
+        (0..dataset.y.len())
+            .map(|row| dataset.group.map_or("", |index| dataset.row(row).cell(index)))
     });
     group_numbers(cells, spelling)
 }
 
-/// For the rows of some `parts`, one after another, the first row of each one's group.
-pub fn of(parts: &[&Part], spelling: &Spelling) -> Result<Vec<usize>> {
-    let x = concatenate(Axis(0), &Vec::from_iter(parts.iter().map(|part| part.x.view())))?;
-    let y = Vec::from_iter(parts.iter().flat_map(|part| &part.y).cloned());
-    Ok(row_groups(&x, &y, Some(&given(parts, spelling)))?)
+/// Returns a group number for each row of the concatenated `datasets`: the index of the group's
+/// first row. Rows are grouped if they are duplicates or have the same `--group` value.
+pub fn including_duplicates(datasets: &[&Dataset], spelling: &Spelling) -> Result<Vec<usize>> {
+    let x = concatenate(Axis(0), &Vec::from_iter(datasets.iter().map(|dataset| dataset.x.view())))?;
+    let y = Vec::from_iter(datasets.iter().flat_map(|dataset| &dataset.y).cloned());
+    Ok(row_groups(&x, &y, Some(&from_group_column(datasets, spelling)))?)
 }
 
-/// How some rows overlap with those that a model has learned from.
-pub struct Overlap {
-    /// The rows that are in no group with any of those.
-    pub new_rows: Vec<usize>,
+/// How a test or calibration set overlaps the data that the model was fitted on.
+pub struct TrainingOverlap {
+    /// The indices of the rows that share no group with any row that the model was fitted on.
+    pub unseen_rows: Vec<usize>,
+    /// A warning about the overlap, or `None` if there is no overlap.
     pub warning: Option<String>,
 }
 
-impl Overlap {
-    pub fn new(part: &Part, learned_from: &[&Part], spelling: &Spelling) -> Result<Self> {
-        let groups = of(&[learned_from, &[part]].concat(), spelling)?;
-        let (n_rows, n_earlier) = (part.y.len(), groups.len() - part.y.len());
-        let new_rows =
+impl TrainingOverlap {
+    pub fn new(dataset: &Dataset, fitted_on: &[&Dataset], spelling: &Spelling) -> Result<Self> {
+        let groups = including_duplicates(&[fitted_on, &[dataset]].concat(), spelling)?;
+        let (n_rows, n_earlier) = (dataset.y.len(), groups.len() - dataset.y.len());
+        let unseen_rows =
             Vec::from_iter((0..n_rows).filter(|row| groups[n_earlier + row] >= n_earlier));
 
-        // Adding 0 makes −0 the same as 0.
-        let bits =
-            |row: ArrayView1<'_, f64>| Vec::from_iter(row.iter().map(|own| (own + 0.0).to_bits()));
-        let mut unmatched = HashSet::<_>::from_iter(part.x.outer_iter().map(bits));
-        for row in learned_from.iter().flat_map(|earlier| earlier.x.outer_iter()) {
+        // Rows are compared by their bits. Adding 0 turns −0 into 0.
+        let bits = |row: ArrayView1<'_, f64>| {
+            Vec::from_iter(row.iter().map(|value| (value + 0.0).to_bits()))
+        };
+        let mut unmatched = HashSet::<_>::from_iter(dataset.x.outer_iter().map(bits));
+        for row in fitted_on.iter().flat_map(|earlier| earlier.x.outer_iter()) {
             unmatched.remove(&bits(row));
         }
-        let n_equal = part.x.outer_iter().filter(|&row| !unmatched.contains(&bits(row))).count();
+        let n_equal = dataset.x.outer_iter().filter(|&row| !unmatched.contains(&bits(row))).count();
 
-        let (path, n_seen) = (part.path.display(), n_rows - new_rows.len());
+        let (path, n_seen) = (dataset.path.display(), n_rows - unseen_rows.len());
         let repeats = format!("{path}: {n_equal} of its {n_rows} rows repeat a training row");
+        // `n_equal` rows are identical to a training row, and `n_seen` share a group with one. The
+        // counts differ because `row_groups` does not group rows that are equal by chance.
         let warning = match (n_equal, n_seen) {
             (0, 0) => None,
             (_, 0) => {
-                Some(format!("{repeats}, as new rows will in a table with so few distinct ones"))
+                Some(format!("{repeats}, which is expected in data with so few distinct rows"))
             }
-            _ if n_equal == n_seen => Some(format!("{repeats}, which may flatter the model")),
-            _ if part.group.is_some() => Some(format!(
-                "{repeats}, and {n_seen} are a copy of one or share its --group, which may flatter the model"
+            _ if n_equal == n_seen => {
+                Some(format!("{repeats}, which may make the results optimistic"))
+            }
+            _ if dataset.group.is_some() => Some(format!(
+                "{repeats}, and {n_seen} are duplicates of a training row or share its --group, which may make the results optimistic"
             )),
             _ => Some(format!(
-                "{repeats}. For {n_seen} of them that is beyond chance, which may flatter the model"
+                "{repeats}. For {n_seen} of them, chance does not explain it, which may make the results optimistic"
             )),
         };
-        Ok(Self { new_rows, warning })
+        Ok(Self { unseen_rows, warning })
     }
 }

@@ -1,16 +1,20 @@
-//! Finding the line of a labelled file that names its columns.
+//! Finds the header of a labelled CSV file, or applies `--header` and `--names`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use robust_linear::pipeline::Spelling;
 
 use super::flags::TableOptions;
-use crate::tabular::{Result, Row, Sheet, has_same_names, header_key, is_number, tell};
+use crate::tabular::{Result, Row, Sheet, has_same_names, header_key, is_number, print_stderr};
 
-/// The sheet, and whether its names are the file's own.
-pub fn sheet(rows: Vec<Row>, options: &TableOptions, spelling: &Spelling) -> Result<(Sheet, bool)> {
+/// Splits `rows` into column names and data. Returns the sheet, and whether the file has a header.
+pub fn build_sheet(
+    rows: Vec<Row>,
+    options: &TableOptions,
+    spelling: &Spelling,
+) -> Result<(Sheet, bool)> {
     let header = match (options.header, &*options.names) {
-        (None, []) => find(&rows, spelling)?,
+        (None, []) => find_header(&rows, spelling)?,
         (None | Some(0), names) => return Ok((without_header(rows, names, spelling)?, false)),
         (Some(line), []) => {
             let header = rows.iter().position(|row| row.line == line);
@@ -18,11 +22,13 @@ pub fn sheet(rows: Vec<Row>, options: &TableOptions, spelling: &Spelling) -> Res
         }
         (Some(_), _) => return Err("--names is for a file that has no header".into()),
     };
-    Ok((Sheet::below(header, rows)?, true))
+    Ok((Sheet::with_header_row(header, rows)?, true))
 }
 
+/// Builds a sheet with the given column `names`, or with `column 1`, `column 2`, … if none are
+/// given.
 fn without_header(rows: Vec<Row>, names: &[String], spelling: &Spelling) -> Result<Sheet> {
-    let width = Sheet::width_of(&rows);
+    let width = Sheet::infer_width(&rows);
     if names.is_empty() {
         return Sheet::new((1..=width).map(|number| format!("column {number}")).collect(), rows);
     }
@@ -34,7 +40,7 @@ fn without_header(rows: Vec<Row>, names: &[String], spelling: &Spelling) -> Resu
         .into());
     }
     if !looks_like_data(&rows, spelling) {
-        tell(format!(
+        print_stderr(format!(
             "warning: line {} looks like a header, but --names makes it data",
             rows[0].line
         ));
@@ -42,13 +48,17 @@ fn without_header(rows: Vec<Row>, names: &[String], spelling: &Spelling) -> Resu
     Sheet::new(names.iter().map(|name| name.trim().replace(char::is_control, " ")).collect(), rows)
 }
 
-/// The first row that is about as full as the data, past any titles.
-fn find(rows: &[Row], spelling: &Spelling) -> Result<usize> {
+/// Returns the index of the header: the first row with at least the most common number of non-empty
+/// cells, which skips any title lines. Fails if that row looks like data.
+fn find_header(rows: &[Row], spelling: &Spelling) -> Result<usize> {
     let mut counts = BTreeMap::new();
-    rows.iter().for_each(|row| *counts.entry(row.filled().count()).or_insert(0) += 1);
-    let usual = counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width);
-    // A data frame's index column has no name.
-    let is_full = |row: &Row| row.filled().count() + usize::from(row.cell(0).is_empty()) >= usual;
+    rows.iter().for_each(|row| *counts.entry(row.non_empty_columns().count()).or_insert(0) += 1);
+    let typical_width =
+        counts.into_iter().max_by_key(|&(_, count)| count).map_or(0, |(width, _)| width);
+    // An empty first cell is allowed, because pandas writes its index column without a name.
+    let is_full = |row: &Row| {
+        row.non_empty_columns().count() + usize::from(row.cell(0).is_empty()) >= typical_width
+    };
     let header = rows.iter().position(is_full).unwrap_or(0);
     if looks_like_data(&rows[header..], spelling) {
         let line = rows[header].line;
@@ -57,14 +67,18 @@ fn find(rows: &[Row], spelling: &Spelling) -> Result<usize> {
     Ok(header)
 }
 
-/// Whether more cells of the first row are like those below them than are words above numbers.
+/// Returns whether the first row looks like data rather than a header, by a vote of its cells. A
+/// number, or a value that recurs in its column, votes for data. Text above a numeric column votes
+/// for a header.
 fn looks_like_data(rows: &[Row], spelling: &Spelling) -> bool {
     let is_missing = |cell: &str| spelling.is_missing(cell);
-    // In joined files the header comes again, which must not make it look like data.
-    let names =
-        BTreeSet::from_iter(rows[0].filled().map(|column| header_key(rows[0].cell(column))));
+    // Concatenated files repeat the header. Skip those rows, or the names would count as recurring
+    // values.
+    let names = BTreeSet::from_iter(
+        rows[0].non_empty_columns().map(|column| header_key(rows[0].cell(column))),
+    );
     let repeats_first = |row: &&Row| {
-        has_same_names(row.filled().map(|column| header_key(row.cell(column))), &names)
+        has_same_names(row.non_empty_columns().map(|column| header_key(row.cell(column))), &names)
     };
     let others = Vec::from_iter(rows[1..].iter().filter(|row| !repeats_first(row)));
     let vote = |column: usize| {
@@ -78,5 +92,5 @@ fn looks_like_data(rows: &[Row], spelling: &Spelling) -> bool {
             0
         }
     };
-    rows[0].filled().map(vote).sum::<i64>() > 0
+    rows[0].non_empty_columns().map(vote).sum::<i64>() > 0
 }

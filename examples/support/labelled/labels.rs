@@ -1,4 +1,4 @@
-//! Choosing the column to predict, and reading its classes.
+//! Chooses the label column of a CSV file, and reads its classes.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -6,60 +6,65 @@ use std::collections::BTreeMap;
 use robust_linear::pipeline::{Spelling, Word};
 
 use super::flags::TableOptions;
-use crate::tabular::{Result, Row, Sheet, folded, tell};
+use crate::tabular::{Result, Row, Sheet, fold_case, print_stderr};
 
-/// A column with more distinct numbers is taken for a measurement, unless --label names it.
-const MOST_NUMBERED_CLASSES: usize = 30;
+/// A numeric column with more distinct values than this is not taken for the label, unless
+/// `--label` names it.
+const MAX_NUMERIC_CLASSES: usize = 30;
 
-/// Each label with the rows that have it.
-pub type Classes = BTreeMap<Word, Vec<usize>>;
+/// Maps each label to the indices of the rows that have it.
+pub type RowsByLabel = BTreeMap<Word, Vec<usize>>;
 
-pub fn group(sheet: &Sheet, column: usize, spelling: &Spelling) -> Classes {
-    let mut classes = Classes::new();
+/// Maps each distinct value in `column` to the indices of the rows that have it.
+pub fn rows_by_value(sheet: &Sheet, column: usize, spelling: &Spelling) -> RowsByLabel {
+    let mut classes = RowsByLabel::new();
     for (index, row) in sheet.rows.iter().enumerate() {
         classes.entry(spelling.word(row.cell(column))).or_default().push(index);
     }
     classes
 }
 
-/// The last of the `candidates` if it can be a label, or else the only column of words that can.
-pub fn choose(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Result<usize> {
+/// Guesses the label column among `candidates`: the last column if it looks like class labels, or
+/// else the only text column. Fails if there is no good guess, or if a different column is named
+/// `label` or `target`.
+pub fn choose_column(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Result<usize> {
     let &last =
         candidates.last().ok_or("no column is left that has values and is not under --ignore")?;
-    let has_words = |&column: &usize| {
+    let is_text = |&column: &usize| {
         let is_word = |row: &&Row| spelling.number(row.cell(column)).is_none();
         2 * sheet.rows.iter().filter(is_word).count() > sheet.rows.len()
     };
-    let classes = |column| group(sheet, column, spelling);
-    let repeats = |classes: &Classes| (2..=sheet.rows.len() / 2).contains(&classes.len());
-    let words: Vec<usize> = candidates.iter().copied().filter(has_words).collect();
+    let classes = |column| rows_by_value(sheet, column, spelling);
+    let repeats = |classes: &RowsByLabel| (2..=sheet.rows.len() / 2).contains(&classes.len());
+    let text_columns: Vec<usize> = candidates.iter().copied().filter(is_text).collect();
 
-    let own = classes(last);
-    let is_measurement = !words.contains(&last) && own.len() > MOST_NUMBERED_CLASSES;
-    let can_be_label = repeats(&own) && !is_measurement;
-    // Beside the only two words of a table, a column of many numbers is one more feature.
-    let is_better = |column| !can_be_label || (own.len() > 2 && classes(column).len() == 2);
-    let is_named_so =
-        |&&column: &&usize| ["label", "target"].contains(&&*folded(&sheet.names[column]));
-    let chosen: Result<usize> = match *words {
+    let last_classes = classes(last);
+    let is_measurement = !text_columns.contains(&last) && last_classes.len() > MAX_NUMERIC_CLASSES;
+    let can_be_label = repeats(&last_classes) && !is_measurement;
+    // A text column with two values is a likelier label than a last column with more than two.
+    let is_better =
+        |column| !can_be_label || (last_classes.len() > 2 && classes(column).len() == 2);
+    let is_named_label =
+        |&&column: &&usize| ["label", "target"].contains(&&*fold_case(&sheet.names[column]));
+    let chosen: Result<usize> = match *text_columns {
         [only] if only != last && is_better(only) => {
             let name = &sheet.names[only];
-            tell(format!(
-                "note: took {name}, the only column of words, for the label; see --label"
+            print_stderr(format!(
+                "note: using {name}, the only text column, as the label; see --label"
             ));
             Ok(only)
         }
-        _ if can_be_label || own.len() <= 2 => Ok(last),
+        _ if can_be_label || last_classes.len() <= 2 => Ok(last),
         _ => Err(format!(
             "the last column ({}) has {} different values, so it is not taken for the label; \
              choose one with --label",
             sheet.names[last],
-            own.len()
+            last_classes.len()
         )
         .into()),
     };
     let chosen = chosen?;
-    match candidates.iter().rfind(is_named_so) {
+    match candidates.iter().rfind(is_named_label) {
         Some(&named) if named != chosen => {
             let [named, chosen] = [named, chosen].map(|column| &sheet.names[column]);
             Err(format!("the label may be {named} or {chosen}; choose one with --label").into())
@@ -68,17 +73,17 @@ pub fn choose(sheet: &Sheet, candidates: &[usize], spelling: &Spelling) -> Resul
     }
 }
 
-/// The classes of a training file, of which there are at least two, with two rows each. Each label
-/// has its commonest spelling.
-pub fn read(
+/// Reads the labels in `column`, and represents each class by its most common spelling. Fails if a
+/// label is missing, if there is only one class, or if a class has only one row.
+pub fn read_classes(
     sheet: &Sheet,
     column: usize,
     flags: &TableOptions,
     spelling: &Spelling,
-) -> Result<Classes> {
-    sheet.check_reaches(column)?;
+) -> Result<RowsByLabel> {
+    sheet.check_rows_reach(column)?;
     let word = |row: usize| flags.label_of(sheet.rows[row].cell(column), spelling);
-    let mut classes = Classes::new();
+    let mut classes = RowsByLabel::new();
     (0..sheet.rows.len()).for_each(|row| classes.entry(word(row)).or_default().push(row));
     let respelled = |rows: Vec<usize>| {
         let mut counts = BTreeMap::new();
@@ -88,24 +93,25 @@ pub fn read(
         let commonest = counts.into_values().max().map_or(rows[0], |(_, Reverse(row))| row);
         (word(commonest), rows)
     };
-    let classes = Classes::from_iter(classes.into_values().map(respelled));
+    let classes = RowsByLabel::from_iter(classes.into_values().map(respelled));
     for (label, rows) in &classes {
-        // A marker such as −1 is meant for other columns, if it is one of just two labels.
-        let is_marker = classes.len() <= 2 && spelling.number(label.as_str()).is_some();
+        // With two classes, a numeric label such as −1 is a real label even if `--missing` lists
+        // it. That marker is meant for the feature columns.
+        let is_numeric_label = classes.len() <= 2 && spelling.number(label.as_str()).is_some();
         let is_missing =
-            label.as_str().is_empty() || (spelling.is_missing(label.as_str()) && !is_marker);
+            label.as_str().is_empty() || (spelling.is_missing(label.as_str()) && !is_numeric_label);
         let problem = match rows.len() {
             _ if is_missing => {
                 "is a missing label; fill it in, delete the row, keep it with --not-missing"
             }
             _ if classes.len() == 1 => "is the label of every row; add others",
             1 => {
-                "is the only row with that label, and training and testing need one each; mend it, delete it"
+                "is the only row with that label, and training and testing need one each; fix it, delete it"
             }
             _ => continue,
         };
         let problem = format!("{problem}, or choose a column with --label");
-        return Err(sheet.complain(&sheet.rows[rows[0]], column, &problem).into());
+        return Err(sheet.cell_message(&sheet.rows[rows[0]], column, &problem).into());
     }
     Ok(classes)
 }

@@ -1,15 +1,17 @@
-//! What `fit_csv` and `audit_csv` share: a labelled file, and an attacker of its columns.
+//! Code shared by `fit_csv` and `audit_csv`: reading a labelled CSV file as a dataset, and building
+//! the threat model from the command line.
 
 mod attacker;
+mod dataset;
 mod flags;
 pub mod groups;
 pub mod header;
 pub mod labels;
-mod part;
 
 pub use attacker::Attacker;
+pub use dataset::{Dataset, learn_schema, select_columns};
 #[allow(unused_imports, reason = "no example uses them all")]
 pub use flags::{
-    AttackerOptions, Spellings, TableOptions, by_label, class, column, columns, positive, share,
+    AttackerOptions, Spellings, TableOptions, find_class, find_column, find_columns,
+    parse_fraction, parse_label_values, parse_positive,
 };
-pub use part::{Part, distinct_fields, learn};

@@ -1,13 +1,13 @@
-//! The report that `fit_csv` and `audit_csv` print, and write as one HTML file.
+//! The report that `fit_csv` and `audit_csv` print to the terminal and save as one HTML file.
 
 mod errors;
 mod evasions;
-mod ranking;
 mod report;
+mod roc;
 mod sample;
 mod sections;
 
-pub use errors::Errors;
-pub use ranking::Ranking;
+pub use errors::TestErrors;
 pub use report::{Report, percent, rounded};
-pub use sample::Sample;
+pub use roc::RocAnalysis;
+pub use sample::RadiusSample;

@@ -1,4 +1,5 @@
-//! Text, tables and charts, which go to the terminal and to the page alike.
+//! Builds a report from text, tables and charts. Most content is both printed to the terminal as it
+//! is added, and collected for a self-contained HTML page.
 
 use std::io::Write;
 use std::iter::once;
@@ -6,25 +7,44 @@ use std::iter::once;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::plot::{self, Panel};
-use crate::tabular::{Result, in_terms_of_flags, tell};
+use crate::tabular::{Result, methods_to_flags, print_stderr};
 
-/// The templates escape all text. Even so, the page may run and load nothing.
-const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
+/// Forbids scripts and external resources, as a second defence: the templates already escape all
+/// text.
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'";
 
+/// Definitions of the terms that the summary uses, shown directly below it.
+const DEFINITIONS: [(&str, &str); 3] = [
+    ("Clean error", "is the fraction of rows that are misclassified without attack."),
+    (
+        "Robust error",
+        "also counts every row that is not proven safe from all allowed attacks, so no such attack can cause a higher error on these rows.",
+    ),
+    (
+        "Certified recall",
+        "is the fraction of a class's rows that are proven to be detected under every allowed attack. False-positive rates are measured without attack.",
+    ),
+];
+
+/// A report under construction. The HTML page has the summary, then the warnings, then the body.
 pub struct Report {
     title: String,
-    /// The main findings and the warnings, which the page has at its top.
-    top: Vec<Markup>,
+    /// The rows of the summary table.
+    summary: Vec<Markup>,
+    warnings: Vec<Markup>,
     body: Vec<Markup>,
-    /// Whether the terminal gets the present section.
+    /// Whether the current section is also printed to the terminal.
     is_printed: bool,
 }
 
 impl Report {
     pub fn new(title: String) -> Self {
-        Self { title, top: Vec::new(), body: Vec::new(), is_printed: false }
+        let (summary, warnings, body) = Default::default();
+        Self { title, summary, warnings, body, is_printed: false }
     }
 
+    /// Starts a section that goes to both outputs. The terminal gets a blank line instead of the
+    /// title.
     pub fn section(&mut self, title: &str) {
         self.is_printed = true;
         if !self.body.is_empty() {
@@ -33,21 +53,22 @@ impl Report {
         self.body.push(html! { h2 { (title) } });
     }
 
-    /// One that only the page has.
-    pub fn quiet_section(&mut self, title: &str) {
+    /// Starts a section that is not printed to the terminal.
+    pub fn html_only_section(&mut self, title: &str) {
         self.is_printed = false;
         self.body.push(html! { h2 { (title) } });
     }
 
-    /// For the terminal alone. A closed pipe must not cost the user the files.
+    /// Prints a line to the terminal only. Write errors are ignored, so that a closed pipe does not
+    /// stop the program before it saves its files.
     pub fn print(&self, text: &str) {
-        // Unlike `println!`, this would get past a test's capture.
+        // The test harness does not capture direct writes to stdout, so tests print nothing.
         if self.is_printed && !cfg!(test) {
             _ = writeln!(std::io::stdout(), "{text}");
         }
     }
 
-    /// Each line is a paragraph, or an item of a list if it is indented.
+    /// Adds text. In HTML each line becomes a paragraph, or a list item if it is indented.
     pub fn text(&mut self, text: &str) {
         self.print(text);
         let is_item = |line: &str| line.starts_with("  ");
@@ -62,18 +83,26 @@ impl Report {
         }
     }
 
-    pub fn summarise(&mut self, text: &str) {
-        self.top.push(html! { p.summary { (text) } });
+    /// Adds a heading to the summary at the top of the HTML page.
+    pub fn summary_heading(&mut self, text: &str) {
+        self.summary.push(html! { tr.heading { th colspan="2" { (text) } } });
     }
 
+    /// Adds a labelled row to the summary at the top of the HTML page.
+    pub fn summarise(&mut self, label: &str, text: &str) {
+        self.summary.push(html! { tr { th { (label) } td { (text) } } });
+    }
+
+    /// Prints a warning to standard error, and adds it to the HTML page below the summary.
     pub fn warn(&mut self, text: &str) {
-        tell(format!("warning: {text}"));
-        self.top.push(html! { p.warning { "Warning: " (in_terms_of_flags(text)) } });
+        print_stderr(format!("warning: {text}"));
+        self.warnings.push(html! { p.warning { "Warning: " (methods_to_flags(text)) } });
     }
 
-    /// A table whose first column holds text, and whose others hold numbers.
+    /// Adds a table. The first column is aligned left, for names, and the others right, for
+    /// numbers.
     pub fn table(&mut self, heading: &[&str], rows: Vec<Vec<String>>) {
-        let lines = once(heading.iter().map(|&own| own.into()).collect()).chain(rows.clone());
+        let lines = once(heading.iter().map(|&cell| cell.into()).collect()).chain(rows.clone());
         let lines: Vec<Vec<String>> = lines.collect();
         let width = |column: usize| {
             let cells = lines.iter().filter_map(|line| line.get(column));
@@ -87,7 +116,8 @@ impl Report {
         self.table_printed_as(&lines.collect::<Vec<String>>().join("\n"), heading, rows);
     }
 
-    /// One that the library has its own `text` for.
+    /// Adds a table to the HTML page, and prints the preformatted `text` to the terminal in its
+    /// place.
     pub fn table_printed_as(&mut self, text: &str, heading: &[&str], rows: Vec<Vec<String>>) {
         self.print(text);
         self.body.push(html! {
@@ -98,25 +128,28 @@ impl Report {
         });
     }
 
+    /// Adds a chart to the HTML page.
     pub fn chart(&mut self, panels: &[Panel]) -> Result<()> {
         self.body.push(html! { figure { (PreEscaped(plot::svg(panels)?)) } });
         Ok(())
     }
 
-    pub fn page(&self) -> String {
+    pub fn to_html(&self) -> String {
         let page = html! {
             (DOCTYPE)
             html lang="en" {
                 head {
                     meta charset="utf-8";
-                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    meta http-equiv="Content-Security-Policy" content=(CONTENT_SECURITY_POLICY);
                     meta name="viewport" content="width=device-width, initial-scale=1";
                     title { (self.title) }
                     style { (PreEscaped(include_str!("style.css"))) }
                 }
                 body {
                     h1 { (self.title) }
-                    @for part in self.top.iter().chain(&self.body) { (part) }
+                    table.summary { @for row in &self.summary { (row) } }
+                    p.definitions { @for (term, meaning) in DEFINITIONS { strong { (term) } " " (meaning) " " } }
+                    @for block in self.warnings.iter().chain(&self.body) { (block) }
                 }
             }
         };
@@ -124,11 +157,11 @@ impl Report {
     }
 }
 
-pub fn percent(share: f64) -> String {
-    format!("{:.2}%", 100.0 * share)
+pub fn percent(fraction: f64) -> String {
+    format!("{:.2}%", 100.0 * fraction)
 }
 
-/// To four significant digits.
+/// Formats `value` with four significant digits.
 pub fn rounded(value: f64) -> String {
     let short: f64 = format!("{value:.3e}").parse().unwrap_or(value);
     // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.

@@ -1,81 +1,107 @@
-//! The certified radii of some test rows, and the curve over ε that they give.
+//! The certified radii of a sample of test rows, from which the report plots robust error against
+//! ε. A row's certified radius is the ε below which no attack can change its prediction.
 
+use robust_linear::Lp;
 use robust_linear::pipeline::{Pipeline, Word};
 
-use crate::labelled::Part;
+use crate::labelled::Dataset;
 use crate::plot::{Panel, Series};
 use crate::tabular::Result;
 
-/// A longer label would run out of the legend.
-const LEGEND_LETTERS: usize = 14;
+/// Class labels are cut to this many characters, to fit the plot's legend.
+const MAX_LEGEND_LENGTH: usize = 14;
 
-pub struct Sample<'a> {
+/// A sample of the test set, stratified by class, with the certified radius of each row.
+pub struct RadiusSample<'a> {
     pub(super) pipeline: &'a Pipeline<Word>,
-    pub(super) part: Part,
-    /// The places in `part` of each class's rows.
-    pub(super) classes: Vec<Vec<usize>>,
-    /// Each class's share of all the test rows.
-    shares: Vec<f64>,
-    /// `None` for a row that is wrong already.
+    /// The norm in which ε and the radii are measured.
+    pub(super) norm: Lp,
+    /// The sampled rows.
+    pub(super) dataset: Dataset,
+    /// For each class, the indices of its rows in `dataset`.
+    pub(super) rows_by_class: Vec<Vec<usize>>,
+    /// Each class's fraction of the whole test set, which weights it in the overall error.
+    class_fractions: Vec<f64>,
+    /// The certified radius of each row, or `None` if it is misclassified without attack.
     pub(super) radii: Vec<Option<f64>>,
 }
 
-impl<'a> Sample<'a> {
-    /// Takes evenly spaced rows of the `test`, and at most so many of each class.
-    pub fn new(pipeline: &'a Pipeline<Word>, test: &Part, most: usize) -> Result<Self> {
+impl<'a> RadiusSample<'a> {
+    /// Samples up to `max_per_class` evenly spaced rows of each class of `test`.
+    pub fn new(
+        pipeline: &'a Pipeline<Word>,
+        norm: Lp,
+        test: &Dataset,
+        max_per_class: usize,
+    ) -> Result<Self> {
         let (model, mut rows) = (pipeline.model(), Vec::new());
-        let (mut classes, mut shares) = (Vec::new(), Vec::new());
+        let (mut rows_by_class, mut class_fractions) = (Vec::new(), Vec::new());
         for label in model.classes() {
-            let own = Vec::from_iter((0..test.y.len()).filter(|&row| test.y[row] == *label));
+            let class_rows = Vec::from_iter((0..test.y.len()).filter(|&row| test.y[row] == *label));
             let start = rows.len();
-            rows.extend(own.iter().step_by(own.len().div_ceil(most).max(1)));
-            classes.push(Vec::from_iter(start..rows.len()));
-            shares.push(own.len() as f64 / test.y.len() as f64);
+            rows.extend(class_rows.iter().step_by(class_rows.len().div_ceil(max_per_class).max(1)));
+            rows_by_class.push(Vec::from_iter(start..rows.len()));
+            class_fractions.push(class_rows.len() as f64 / test.y.len() as f64);
         }
-        let part = test.select(&rows);
-        let (predictions, radii) = (model.predict(&part.x)?, pipeline.certified_radius(&part.x)?);
-        let if_right = |row| (predictions[row] == part.y[row]).then_some(radii[row]);
-        Ok(Self { radii: (0..rows.len()).map(if_right).collect(), pipeline, part, classes, shares })
+        let dataset = test.select(&rows);
+        let (predictions, radii) =
+            (model.predict(&dataset.x)?, pipeline.certified_radius(&dataset.x)?);
+        let radius_if_correct = |row| (predictions[row] == dataset.y[row]).then_some(radii[row]);
+        let radii = (0..rows.len()).map(radius_if_correct).collect();
+        Ok(Self { pipeline, norm, dataset, rows_by_class, class_fractions, radii })
     }
 
-    /// The robust error of all rows, and of each of two classes, up to three times the model's ε.
-    pub fn curve(&self) -> Panel {
+    /// Plots robust error against attack size, from 0 to three times the pipeline's ε (or to the
+    /// median radius if ε is 0). With two classes, each class also gets its own line.
+    pub fn robust_error_curve(&self) -> Panel {
         let eps = self.pipeline.eps();
-        let mut radii = Vec::from_iter(self.radii.iter().flatten().filter(|own| own.is_finite()));
+        let mut radii =
+            Vec::from_iter(self.radii.iter().flatten().filter(|radius| radius.is_finite()));
         radii.sort_by(|a, b| a.total_cmp(b));
-        let end =
-            if eps > 0.0 { 3.0 * eps } else { radii.get(radii.len() / 2).map_or(1.0, |own| **own) };
+        let end = if eps > 0.0 {
+            3.0 * eps
+        } else {
+            radii.get(radii.len() / 2).map_or(1.0, |radius| **radius)
+        };
         let error = |class: usize, size: f64| {
-            let rows = &self.classes[class];
+            let rows = &self.rows_by_class[class];
             let fails = |&&row: &&usize| self.radii[row].is_none_or(|radius| radius <= size);
             rows.iter().filter(fails).count() as f64 / rows.len().max(1) as f64
         };
-        let line = |name: String, height: &dyn Fn(f64) -> f64| {
+        let line = |name: String, error_at: &dyn Fn(f64) -> f64| {
             let sizes = (0..=255).map(|step| end * f64::from(step) / 255.0);
             Series {
                 name,
-                points: sizes.map(|size| (size, height(size), 0.0)).collect(),
+                points: sizes.map(|size| (size, error_at(size), 0.0)).collect(),
                 reference: None,
             }
         };
         let overall = |size| {
-            self.shares.iter().enumerate().map(|(class, share)| share * error(class, size)).sum()
+            self.class_fractions
+                .iter()
+                .enumerate()
+                .map(|(class, fraction)| fraction * error(class, size))
+                .sum()
         };
         let mut series = vec![line("all rows".into(), &overall)];
         if let labels @ [_, _] = self.pipeline.model().classes() {
             for (class, label) in
-                labels.iter().enumerate().filter(|&(class, _)| self.shares[class] > 0.0)
+                labels.iter().enumerate().filter(|&(class, _)| self.class_fractions[class] > 0.0)
             {
-                let name = format!("{label:?}").chars().take(LEGEND_LETTERS).collect();
+                let name = format!("{label:?}").chars().take(MAX_LEGEND_LENGTH).collect();
                 series.push(line(name, &|size| error(class, size)));
             }
         }
-        let top = series.iter().map(|own| own.points[255].1).fold(0.0, f64::max);
+        let top = series.iter().map(|line| line.points[255].1).fold(0.0, f64::max);
         let points = vec![(eps, 0.0, 0.0), (eps, top, 0.0)];
-        series.push(Series { name: "the stated ε".into(), points, reference: None });
+        series.push(Series { name: "reported ε".into(), points, reference: None });
         Panel {
-            title: format!("Robust error for {}", self.pipeline.schema().label()),
-            labels: ["attack radius ε", "robust error"],
+            title: format!(
+                "Robust error for {} ({} norm)",
+                self.pipeline.schema().label(),
+                self.norm
+            ),
+            labels: ["attack size ε", "robust error"],
             logarithmic: [false; 2],
             series,
         }

@@ -1,34 +1,43 @@
-//! The parts that both reports have.
+//! The report sections that `fit_csv` and `audit_csv` have in common: the columns, the threat model
+//! and the limitations.
 
 use robust_linear::pipeline::Schema;
 
 use super::report::Report;
 use crate::labelled::Attacker;
 
-const NOT_COVERED: &str = "\
-The figures hold for the attacker above and for no other. They do not cover:
-  A larger change, or any change to a column that this attacker cannot touch.
-  Someone who empties a number, or fills in one that was missing.
-  Changes to the data from which these columns are made, if they move the columns further.
-  Poisoned training rows, or wrong labels among the test rows.
-  New rows that differ from the test rows, as they do when time passes. The bounds also need test rows that are independent, and that played no part in choosing the model or ε.
-A certificate says that a prediction cannot be changed. It does not say that the prediction is right, or that the row has not been changed already.";
+const LIMITATIONS: &str = "\
+The results hold only for the threat model above. They do not cover:
+  A change larger than ε, or any change to a column that the attacker is assumed unable to change.
+  An attacker who blanks a numeric value, or fills in a missing one.
+  Changes to the raw data behind these columns, if they move the columns further than allowed.
+  Poisoned training data, or wrong labels in the test set.
+  Distribution shift, such as drift over time. The confidence bounds also assume that the test rows are independent, and were not used to choose the model or ε.
+A certificate proves that an attack cannot change a prediction. It does not prove that the prediction is correct, or that the row has not been manipulated already.";
 
 impl Report {
+    /// Adds the columns' types, and any warnings about them.
     pub fn schema(&mut self, schema: &Schema) {
         self.text(&schema.to_string());
         schema.warnings().iter().for_each(|warning| self.warn(warning));
     }
 
+    /// Adds the section that says what the attacker can do to each column.
     pub fn attacker(&mut self, attacker: &Attacker) {
-        self.section("The attacker");
+        self.section("Threat model");
         self.text(&attacker.description);
         attacker.warnings.iter().for_each(|warning| self.warn(warning));
-        self.print("The flags under \"Attacker\" in --help change that, and so does --categories.");
+        self.print("To change the threat model, see \"Attacker\" and --categories in --help.");
     }
 
-    pub fn limits(&mut self) {
-        self.quiet_section("What is not covered");
-        self.text(NOT_COVERED);
+    /// Adds the test set and the attacker to the summary.
+    pub fn summarise_setup(&mut self, test_set: &str, attacker: &Attacker) {
+        self.summarise("Test set", test_set);
+        attacker.summary.iter().for_each(|(label, text)| self.summarise(label, text));
+    }
+
+    pub fn limitations(&mut self) {
+        self.html_only_section("Limitations");
+        self.text(LIMITATIONS);
     }
 }

@@ -1,10 +1,12 @@
-//! The groups that a column such as a customer's id makes of the rows.
+//! Groups of related rows, defined by the `--group` column (for example a customer id). Rows in one
+//! group are not independent, which widens the confidence bounds.
 
 use std::collections::BTreeMap;
 
 use robust_linear::pipeline::{Spelling, Word};
 
-/// For each of the `cells`, the first row that has its value. A missing one is a group of its own.
+/// Returns a group number for each cell of the group column: the index of the first row with the
+/// same value. A row whose value is missing forms a group by itself.
 pub fn group_numbers<'a>(cells: impl Iterator<Item = &'a str>, spelling: &Spelling) -> Vec<usize> {
     let mut first_rows = BTreeMap::<Word, usize>::new();
     let number = |(row, cell): (usize, &str)| match cell.is_empty() || spelling.is_missing(cell) {
@@ -14,7 +16,9 @@ pub fn group_numbers<'a>(cells: impl Iterator<Item = &'a str>, spelling: &Spelli
     cells.enumerate().map(number).collect()
 }
 
-/// The mean size of a row's group, given the [`group_numbers`] of some rows.
+/// Returns the mean, over rows, of the size of the row's group, given the rows' [`group_numbers`].
+/// This is Kish's design effect if the rows of a group are perfectly correlated: the number of rows
+/// that count as one independent sample.
 pub fn design_effect(groups: &[usize]) -> f64 {
     let mut sizes = vec![0.0; groups.len()];
     groups.iter().for_each(|&group| sizes[group] += 1.0);

@@ -1,94 +1,100 @@
-//! Where the training file had its columns, by which another file's are found.
+//! The column layout of the training file. `fit_csv` saves it, so that the same columns can be
+//! found in a test file or a file to score, even one that has no header.
 
 use std::collections::HashSet;
 
 use robust_linear::pipeline::{Column, Schema};
 use serde::{Deserialize, Serialize};
 
-use super::{Fields, Result, Row, Sheet, folded, tell, unquoted};
+use super::{Result, Row, SelectedColumns, Sheet, fold_case, print_stderr, unquoted};
 
 /// The contents of `columns.json`.
 #[derive(Serialize, Deserialize)]
 pub struct Layout {
-    /// Every column of the training file, in order.
+    /// The names of all columns of the training file, in order.
     pub names: Vec<String>,
     pub has_header: bool,
-    /// The label's place among those.
+    /// The index of the label column in `names`.
     pub label: usize,
-    /// One for each of the schema's.
-    pub columns: Vec<PlacedColumn>,
-    /// The place of the column that --group named.
+    /// The position of each of the schema's columns, in the schema's order.
+    pub columns: Vec<ColumnPosition>,
+    /// The index in `names` of the `--group` column.
     #[serde(default)]
     pub group: Option<usize>,
-    /// Version 0.2 leaves it out, and leaves any older `pipeline.json` where it is.
+    /// Whether the folder's `pipeline.json` belongs to this model. Version 0.2 writes neither this
+    /// field nor that file, and does not remove a `pipeline.json` left by another run.
     #[serde(default)]
     pub has_pipeline: bool,
 }
 
+/// A column that the model uses, and where the training file had it.
 #[derive(Serialize, Deserialize)]
-pub struct PlacedColumn {
+pub struct ColumnPosition {
     pub name: String,
+    /// The column's index in the training file, counted from 0.
     pub place: usize,
 }
 
 impl Layout {
-    /// Another file's `rows` under their names. It may go without a header if the training file
-    /// did.
-    pub fn sheet(&self, rows: Vec<Row>) -> Result<Sheet> {
+    /// Builds a sheet from another file's `rows`. The header is the first row that names at least
+    /// half of the model's columns. The file may lack a header if the training file lacked one too.
+    pub fn build_sheet(&self, rows: Vec<Row>) -> Result<Sheet> {
         let wanted: HashSet<String> =
-            self.columns.iter().map(|column| folded(unquoted(&column.name))).collect();
-        let names_most = |row: &Row| {
+            self.columns.iter().map(|column| fold_case(unquoted(&column.name))).collect();
+        let is_header = |row: &Row| {
             2 * row
                 .cells
                 .iter()
-                .filter(|cell| wanted.contains(&folded(unquoted(cell.trim()))))
+                .filter(|cell| wanted.contains(&fold_case(unquoted(cell.trim()))))
                 .count()
                 >= wanted.len()
         };
-        if let Some(header) = rows.iter().position(names_most) {
-            return Sheet::below(header, rows);
+        if let Some(header) = rows.iter().position(is_header) {
+            return Sheet::with_header_row(header, rows);
         }
-        let (mut names, width) = (self.names.clone(), Sheet::width_of(&rows));
+        let (mut names, width) = (self.names.clone(), Sheet::infer_width(&rows));
         if width + 1 == names.len() && self.label < names.len() {
             names.remove(self.label);
         }
         if self.has_header || width != names.len() {
             let names = &self.names;
-            return Err(format!("no line names the columns, and its rows have {width} cells; check --delimiter, or add a header like {names:?}").into());
+            return Err(format!("no line names the columns, and the rows have {width} cells; check --delimiter, or add a header like {names:?}").into());
         }
-        tell(
+        print_stderr(
             "note: no line names the columns, so they are taken in the order of the training file",
         );
         Sheet::new(names, rows)
     }
 
-    /// Where `sheet` has the column that was at `place` in training.
-    pub fn locate(&self, sheet: &Sheet, place: usize) -> Result<Option<usize>> {
-        match self.names.get(place) {
-            Some(_) if sheet.names == self.names => Ok(Some(place)),
+    /// Returns the index in `sheet` of the column that had this `index` in the training file, or
+    /// `None` if `sheet` lacks it.
+    pub fn locate(&self, sheet: &Sheet, index: usize) -> Result<Option<usize>> {
+        match self.names.get(index) {
+            Some(_) if sheet.names == self.names => Ok(Some(index)),
             Some(name) => sheet.find(name),
             None => Err("columns.json is damaged".into()),
         }
     }
 
-    /// Where `sheet` has each of the `schema`'s columns.
-    pub fn fields(&self, sheet: &Sheet, schema: &Schema) -> Result<Fields> {
-        let place = |(index, column): (usize, &Column)| {
+    /// Finds each of the `schema`'s columns in `sheet`. A missing column is an error.
+    pub fn locate_schema_columns(&self, sheet: &Sheet, schema: &Schema) -> Result<SelectedColumns> {
+        let index = |(schema_index, column): (usize, &Column)| {
             let name = column.name();
-            // The place in training tells apart columns that share a name, such as `a` and `a (2)`.
-            let is_same = |placed: &&PlacedColumn| {
-                let base = placed.name.trim();
+            // The schema renames duplicate names to `a`, `a (2)` and so on. The saved position says
+            // which of the duplicates is meant.
+            let is_same = |saved: &&ColumnPosition| {
+                let base = saved.name.trim();
                 name == base
                     || (2..=self.names.len()).any(|copy| name == format!("{base} ({copy})"))
             };
-            let found = match self.columns.get(index).filter(is_same) {
-                Some(placed) => self.locate(sheet, placed.place)?,
+            let found = match self.columns.get(schema_index).filter(is_same) {
+                Some(saved) => self.locate(sheet, saved.place)?,
                 None => sheet.find(name)?,
             };
             Ok(found
                 .ok_or_else(|| format!("no column is called {name:?}, which the model needs"))?)
         };
-        let places = schema.columns().iter().enumerate().map(place);
-        Ok(Fields::of_schema(schema, places.collect::<Result<_>>()?))
+        let indices = schema.columns().iter().enumerate().map(index);
+        Ok(SelectedColumns::from_schema(schema, indices.collect::<Result<_>>()?))
     }
 }

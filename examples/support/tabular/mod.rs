@@ -1,32 +1,34 @@
-//! What the examples for CSV files share: from a file to the records that a schema reads.
+//! CSV handling shared by `fit_csv`, `score_csv` and `audit_csv`: parsing a file into named columns
+//! of text, printing messages, and writing output files safely.
 
 mod group_column;
 mod layout;
-mod replacement;
 mod rows;
 mod sheet;
+mod staged_files;
 mod terminal;
 mod text;
 
 pub use group_column::{design_effect, group_numbers};
-pub use layout::{Layout, PlacedColumn};
-pub use replacement::Replacement;
+pub use layout::{ColumnPosition, Layout};
 pub use rows::{Dialect, Row};
 #[allow(unused_imports, reason = "`score_csv` does not search for a header")]
 pub use sheet::has_same_names;
-pub use sheet::{Fields, Sheet, Tally};
+pub use sheet::{SelectedColumns, Sheet, WarningCounts};
+pub use staged_files::StagedFiles;
 #[allow(unused_imports, reason = "`score_csv` has no report")]
-pub use terminal::{exit_code, in_terms_of_flags, tell};
-pub use text::{folded, header_key, is_number, unquoted};
+pub use terminal::{exit_code, methods_to_flags, print_stderr};
+pub use text::{fold_case, header_key, is_number, unquoted};
 
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-/// Goes below a printed `Evaluation`.
+/// Definitions of the columns of an `Evaluation` table, to print below it.
 pub const ERRORS_LEGEND: &str = "\
-The robust error counts rows that are wrong, or that an allowed attack could make wrong.
-The bound is on the robust error of new rows like these.";
+Clean error: the fraction of rows that are misclassified without attack.
+Robust error: the fraction that are misclassified, or not proven safe from every allowed attack.
+95% bound: an upper confidence bound on the robust error of new rows from the same distribution.";
 
-/// Runs a `job` on the file at `path`, and names the file in its error.
-pub fn in_file<T>(path: &std::path::Path, job: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Runs `job`, and prefixes its error message, if any, with `path`.
+pub fn with_path_in_error<T>(path: &std::path::Path, job: impl FnOnce() -> Result<T>) -> Result<T> {
     job().map_err(|error| format!("{}: {error}", path.display()).into())
 }

@@ -1,56 +1,58 @@
-//! A CSV file as rows of text.
+//! Parses a CSV file into rows of text, and detects its delimiter.
 //!
-//! The `csv` crate does not see a quote after a space, and lets an unclosed one swallow the rest of
-//! the file. So cells are split here.
+//! The `csv` crate's reader is not used, because it ignores an opening quote after a space, and
+//! reads the whole rest of the file as one cell after an unclosed quote.
 
 use std::borrow::Cow;
 use std::path::Path;
 
 use csv::StringRecord;
 
-use super::{Result, is_number, tell};
+use super::{Result, is_number, print_stderr};
 
-/// In order of preference. A comma comes last because it also turns up inside numbers and names.
+/// The delimiters to try, in order. The comma is last because it also occurs in numbers and names.
 const DELIMITERS: [char; 4] = ['\t', ';', '|', ','];
 
+/// Command-line options for the file's delimiter and decimal mark.
 #[derive(clap::Args)]
 pub struct Dialect {
-    /// One character, or `tab` [default: whichever of tab ; | , splits most rows].
+    /// The cell separator: one character, or `tab` [default: detected among tab ; | and ,].
     #[arg(long, value_parser = parse_delimiter, help_heading = "File")]
     delimiter: Option<char>,
-    /// Numbers are written 0,5 in place of 0.5.
+    /// Numbers use a decimal comma: 0,5 instead of 0.5.
     #[arg(long, help_heading = "File")]
     pub decimal_comma: bool,
-    /// A number such as 77.516 has a decimal point, and is not 77516.
+    /// The point in a number such as 77.516 is a decimal point, not a thousands separator.
     #[arg(long, conflicts_with = "decimal_comma", help_heading = "File")]
     decimal_point: bool,
 }
 
+/// One row of a CSV file.
 pub struct Row {
-    /// Counted from 1, as editors do.
+    /// The line on which the row starts, counted from 1.
     pub line: usize,
-    /// With any spaces around them.
+    /// The cells, without their quotes but with any surrounding spaces.
     pub cells: StringRecord,
 }
 
-/// A file's rows, but for blank lines, up to the last that has a cell which is not empty.
-pub struct Text {
+/// A parsed file. Blank lines and trailing rows of empty cells are left out.
+pub struct ParsedCsv {
     pub rows: Vec<Row>,
     #[allow(dead_code, reason = "only `score_csv` writes a table")]
     pub delimiter: char,
 }
 
-impl Text {
-    /// The rows that are not empty.
-    #[allow(dead_code, reason = "`score_csv` keeps the others too")]
-    pub fn filled_rows(mut self) -> Vec<Row> {
-        self.rows.retain(|row| row.extent() > 0);
+impl ParsedCsv {
+    /// Returns the rows that have at least one non-empty cell.
+    #[allow(dead_code, reason = "`score_csv` keeps the empty rows too")]
+    pub fn non_empty_rows(mut self) -> Vec<Row> {
+        self.rows.retain(|row| row.used_width() > 0);
         self.rows
     }
 }
 
 impl Row {
-    /// Without the spaces around it. Cells past the row's end are empty.
+    /// Returns a cell without its surrounding spaces, or `""` if the row ends before `column`.
     pub fn cell(&self, column: usize) -> &str {
         self.untrimmed_cell(column).trim()
     }
@@ -59,18 +61,18 @@ impl Row {
         self.cells.get(column).unwrap_or_default()
     }
 
-    pub fn filled(&self) -> impl Iterator<Item = usize> {
+    pub fn non_empty_columns(&self) -> impl Iterator<Item = usize> {
         (0..self.cells.len()).filter(|&column| !self.cell(column).is_empty())
     }
 
-    /// The number of cells up to the last that is not empty.
-    pub fn extent(&self) -> usize {
-        self.filled().last().map_or(0, |last| last + 1)
+    /// Returns the number of cells, not counting empty ones at the end.
+    pub fn used_width(&self) -> usize {
+        self.non_empty_columns().last().map_or(0, |last| last + 1)
     }
 }
 
 impl Dialect {
-    pub fn read(&self, path: &Path) -> Result<Text> {
+    pub fn read(&self, path: &Path) -> Result<ParsedCsv> {
         let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
             std::io::ErrorKind::InvalidData => {
                 "the file is not UTF-8 text; save it as \"CSV UTF-8\"".to_owned()
@@ -80,16 +82,16 @@ impl Dialect {
         self.parse(&text)
     }
 
-    pub fn parse(&self, text: &str) -> Result<Text> {
+    pub fn parse(&self, text: &str) -> Result<ParsedCsv> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let splits_most_rows = |&delimiter: &char| {
             let first_rows = split(&text, delimiter).map_while(Result::ok);
-            // Such a row has commas between its cells, and this delimiter only inside quotes.
+            // Detects a comma-separated row that was split at a `delimiter` inside a quoted cell.
             let is_cut_in_quotes = |row: &Row| {
                 let first = row.cell(0);
                 first.contains(",\"") && first.matches('"').count() % 2 == 1
             };
-            let width = |row: Row| if is_cut_in_quotes(&row) { 1 } else { row.extent() };
+            let width = |row: Row| if is_cut_in_quotes(&row) { 1 } else { row.used_width() };
             let widths = first_rows.map(width).filter(|&width| width > 0);
             let widths: Vec<usize> = widths.take(50).collect();
             2 * widths.iter().filter(|&&width| width > 1).count() > widths.len()
@@ -98,27 +100,30 @@ impl Dialect {
         let mut rows: Vec<Row> =
             split(&text, delimiter.unwrap_or(DELIMITERS[0])).collect::<Result<_>>()?;
         if let Some(row) = rows.iter().find(|row| row.cells.as_slice().contains('\n')) {
-            tell(format!("note: a quoted cell on line {} goes on over later lines", row.line));
+            print_stderr(format!("note: a quoted cell on line {} spans several lines", row.line));
         }
-        // Where a point separates thousands, a comma does not separate cells.
+        // Locales that use a point as the thousands separator do not use a comma as the delimiter,
+        // so a comma-separated file needs no check.
         if delimiter != Some(',')
             && !self.decimal_comma
             && !self.decimal_point
-            && let Some((line, cell)) = doubtful_point(&rows)
+            && let Some((line, cell)) = ambiguous_point(&rows)
         {
             return Err(format!(
                 "line {line}: the point in {cell:?} may be decimal or separate thousands; pass --decimal-point, or else remove the points"
             )
             .into());
         }
-        let last = rows.iter().rposition(|row| row.extent() > 0).ok_or("the file has no rows")?;
+        let last =
+            rows.iter().rposition(|row| row.used_width() > 0).ok_or("the file has no rows")?;
         rows.truncate(last + 1);
-        Ok(Text { rows, delimiter: delimiter.unwrap_or(',') })
+        Ok(ParsedCsv { rows, delimiter: delimiter.unwrap_or(',') })
     }
 }
 
-/// The first number that has a point, and its line, if every such point could separate thousands.
-fn doubtful_point(rows: &[Row]) -> Option<(usize, &str)> {
+/// If every point in the file's numbers could be a thousands separator (as in `77.516`), returns
+/// the line and the text of the first number with a point.
+fn ambiguous_point(rows: &[Row]) -> Option<(usize, &str)> {
     let could_be_thousands = |cell: &str| {
         let groups = cell.trim_start_matches(['+', '-', '−']).split_once('.');
         groups.is_some_and(|(high, low)| {
@@ -126,9 +131,9 @@ fn doubtful_point(rows: &[Row]) -> Option<(usize, &str)> {
         })
     };
     let cells = rows.iter().flat_map(|row| row.cells.iter().map(|cell| (row.line, cell.trim())));
-    let mut pointed = cells.filter(|(_, cell)| cell.contains('.') && is_number(cell)).peekable();
-    let first = *pointed.peek()?;
-    pointed.all(|(_, cell)| could_be_thousands(cell)).then_some(first)
+    let mut with_point = cells.filter(|(_, cell)| cell.contains('.') && is_number(cell)).peekable();
+    let first = *with_point.peek()?;
+    with_point.all(|(_, cell)| could_be_thousands(cell)).then_some(first)
 }
 
 fn parse_delimiter(text: &str) -> std::result::Result<char, &'static str> {
@@ -138,7 +143,7 @@ fn parse_delimiter(text: &str) -> std::result::Result<char, &'static str> {
     }
 }
 
-/// The rows, but for blank lines. Nothing after an error has a meaning.
+/// Splits `text` into rows, skipping blank lines. The caller must stop at the first error.
 fn split(mut text: &str, delimiter: char) -> impl Iterator<Item = Result<Row>> {
     let mut line = 1;
     let mut next_row = move |text: &mut &str| {
@@ -174,10 +179,12 @@ fn split(mut text: &str, delimiter: char) -> impl Iterator<Item = Result<Row>> {
     })
 }
 
-/// The first cell without its quotes, and the text from its end on. `None` if it has no end.
+/// Returns the first cell of `text` without its quotes, and the remaining text, which starts with
+/// the delimiter or line break. Returns `None` if the cell's quote is never closed.
 fn first_cell(text: &str, delimiter: char) -> Option<(Cow<'_, str>, &str)> {
     let end_of = |text: &str| text.find([delimiter, '\n']).unwrap_or(text.len());
-    let is_padding = |letter: char| letter.is_whitespace() && ![delimiter, '\n'].contains(&letter);
+    let is_padding =
+        |character: char| character.is_whitespace() && ![delimiter, '\n'].contains(&character);
     let Some(inner) = text.trim_start_matches(is_padding).strip_prefix('"') else {
         let (cell, rest) = text.split_at(end_of(text));
         return Some((cell.into(), rest));
@@ -188,7 +195,8 @@ fn first_cell(text: &str, delimiter: char) -> Option<(Cow<'_, str>, &str)> {
     }
     let (quoted, after) = (&inner[..length], &inner[length + 1..]);
     let (tail, rest) = after.split_at(end_of(after));
-    // A quote on a later line that does not end its cell belongs to another one.
+    // If the closing quote is on a later line and more text follows it, it is really the opening
+    // quote of another cell.
     let is_closed = tail.trim().is_empty() || !quoted.contains('\n');
     is_closed.then(|| ((quoted.replace("\"\"", "\"") + tail.trim_end()).into(), rest))
 }
@@ -198,17 +206,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_point_is_doubtful_unless_some_number_shows_it_to_be_decimal() {
-        let doubtful_line = |last: &str| {
+    fn a_point_is_ambiguous_unless_some_number_shows_it_to_be_decimal() {
+        let ambiguous_line = |last: &str| {
             let text = format!("pay;St. Louis\n950;yes\n-77.516;no\n{last};no");
             let rows: Vec<Row> = split(&text, ';').collect::<Result<_>>().unwrap();
-            doubtful_point(&rows).map(|(line, _)| line)
+            ambiguous_point(&rows).map(|(line, _)| line)
         };
         for last in ["2.174", "12", "n.a."] {
-            assert_eq!(doubtful_line(last), Some(3), "{last}");
+            assert_eq!(ambiguous_line(last), Some(3), "{last}");
         }
         for last in ["2.5", "0.174", ".174", "2.1745", "2174.000"] {
-            assert_eq!(doubtful_line(last), None, "{last}");
+            assert_eq!(ambiguous_line(last), None, "{last}");
         }
     }
 }

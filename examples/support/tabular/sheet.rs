@@ -1,73 +1,86 @@
-//! Rows of text under their columns' names.
+//! A CSV file as a table of text with named columns, and messages that point to its cells.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use robust_linear::Error;
 use robust_linear::pipeline::{Schema, Word};
 
-use super::{Result, Row, folded, header_key, is_number, tell, unquoted};
+use super::{Result, Row, fold_case, header_key, is_number, print_stderr, unquoted};
 
+/// The warning about the last column of a row that has too few cells.
 const SHORT_ROW: &str = "is absent, so the row's other cells may have shifted";
 
+/// The column names and data rows of a CSV file, still as text.
 pub struct Sheet {
-    /// Empty for a column with no name.
+    /// The column names. An unnamed column has an empty string.
     pub names: Vec<String>,
-    /// There is at least one, and none is wider than the names.
+    /// The data rows. There is at least one, and none has a non-empty cell beyond the last column.
     pub rows: Vec<Row>,
 }
 
-/// Some of a sheet's columns, under the names that a schema has for them.
+/// A subset of a sheet's columns, such as the ones that a model uses.
 #[derive(Clone)]
-pub struct Fields {
+pub struct SelectedColumns {
+    /// The name of each column in the schema, which may differ from its name in the sheet.
     pub names: Vec<String>,
-    pub places: Vec<usize>,
+    /// The index of each column in the sheet.
+    pub indices: Vec<usize>,
 }
 
-/// Problems that many rows may share, each with its first message and its count.
+/// Collects warnings so that a problem in many rows is reported once. Maps each kind of problem to
+/// the message for its first occurrence and the number of occurrences.
 #[derive(Default)]
-pub struct Tally(BTreeMap<String, (String, usize)>);
+pub struct WarningCounts(BTreeMap<String, (String, usize)>);
 
-impl Fields {
-    pub fn of_schema(schema: &Schema, places: Vec<usize>) -> Self {
-        Self { names: schema.columns().iter().map(|own| own.name().into()).collect(), places }
+impl SelectedColumns {
+    pub fn from_schema(schema: &Schema, indices: Vec<usize>) -> Self {
+        Self {
+            names: schema.columns().iter().map(|column| column.name().into()).collect(),
+            indices,
+        }
     }
 
-    /// The schema decides whether the spaces around a cell count.
+    /// Returns the selected cells of `row`. They are not trimmed, because the schema decides
+    /// whether surrounding spaces matter.
     pub fn cells<'a>(&self, row: &'a Row) -> impl Iterator<Item = &'a str> {
-        self.places.iter().map(|&place| row.untrimmed_cell(place))
+        self.indices.iter().map(|&index| row.untrimmed_cell(index))
     }
 
-    /// The name of the sheet's column at this `place`, if it is one of these.
+    /// Returns the schema's name for the sheet's column `index`, or `None` if it is not selected.
     #[allow(dead_code, reason = "`score_csv` has no flags that name columns")]
-    pub fn name_of(&self, place: usize) -> Option<&String> {
-        Some(&self.names[self.places.iter().position(|&own| own == place)?])
+    pub fn name_of(&self, index: usize) -> Option<&String> {
+        Some(&self.names[self.indices.iter().position(|&selected| selected == index)?])
     }
 
-    pub fn place_of(&self, name: &str) -> usize {
-        self.names.iter().position(|own| own == name).map_or(0, |index| self.places[index])
+    /// Returns the sheet index of the column with this schema `name`, or 0 if there is none.
+    pub fn index_of(&self, name: &str) -> usize {
+        self.names
+            .iter()
+            .position(|selected| selected == name)
+            .map_or(0, |position| self.indices[position])
     }
 }
 
-impl Tally {
+impl WarningCounts {
     pub fn add(&mut self, problem: String, message: impl FnOnce() -> String) {
         self.0.entry(problem).or_insert_with(|| (message(), 0)).1 += 1;
     }
 
-    pub fn add_cell(&mut self, sheet: &Sheet, row: &Row, place: usize, problem: &str) {
-        self.add(format!("{place:9} {problem}"), || sheet.complain(row, place, problem));
+    pub fn add_cell(&mut self, sheet: &Sheet, row: &Row, index: usize, problem: &str) {
+        self.add(format!("{index:9} {problem}"), || sheet.cell_message(row, index, problem));
     }
 
-    /// A note on a `row` that lacks its last cells. It may have been cut off, or have lost an
-    /// earlier one.
+    /// If `row` has fewer cells than the sheet has columns, counts a warning and returns a note for
+    /// that row. The row may have been truncated, or have lost a cell in the middle.
     pub fn add_if_short(&mut self, sheet: &Sheet, row: &Row) -> Option<String> {
         let last = sheet.names.len() - 1;
-        (row.cells.len() <= last && row.extent() > 0).then(|| {
+        (row.cells.len() <= last && row.used_width() > 0).then(|| {
             self.add_cell(sheet, row, last, SHORT_ROW);
             format!("{} {SHORT_ROW}", sheet.names[last])
         })
     }
 
-    pub fn warnings(self) -> impl Iterator<Item = String> {
+    pub fn into_messages(self) -> impl Iterator<Item = String> {
         self.0.into_values().map(|(message, count)| match count {
             1 => message,
             _ => format!("{message} (the first of {count} such rows)"),
@@ -82,47 +95,49 @@ impl Sheet {
             return Err("there are no rows below the header".into());
         }
         let sheet = Self { names, rows };
-        sheet.check_widths(|row| row.extent() <= sheet.names.len())?;
+        sheet.check_widths(|row| row.used_width() <= sheet.names.len())?;
         Ok(sheet)
     }
 
-    /// The rows below the one at `header`, which names the columns.
-    pub fn below(header: usize, mut rows: Vec<Row>) -> Result<Self> {
+    /// Builds a sheet whose column names are `rows[header]`, and whose data is the rows below that.
+    pub fn with_header_row(header: usize, mut rows: Vec<Row>) -> Result<Self> {
         let row = &rows[header];
         if header > 0 {
-            tell(format!(
+            print_stderr(format!(
                 "note: took line {} as the header and skipped what is above it",
                 row.line
             ));
         }
-        // Names are printed and drawn, where control characters would act or break the SVG.
+        // Control characters in a name would be interpreted by a terminal, or make an SVG invalid.
         let names = row
             .cells
             .iter()
-            .take(row.extent())
+            .take(row.used_width())
             .map(|name| name.trim().replace(char::is_control, " "));
         Self::new(names.collect(), rows.split_off(header + 1))
     }
 
-    /// The number of columns in `rows` that have no header. One stray cell does not change it.
-    pub fn width_of(rows: &[Row]) -> usize {
+    /// Returns the number of columns of a file that has no header. It is capped by the median row
+    /// length, so that a stray extra cell does not change it.
+    pub fn infer_width(rows: &[Row]) -> usize {
         let mut lengths: Vec<usize> =
-            rows.iter().filter(|row| row.extent() > 0).map(|row| row.cells.len()).collect();
+            rows.iter().filter(|row| row.used_width() > 0).map(|row| row.cells.len()).collect();
         lengths.sort_unstable();
-        rows.iter().map(Row::extent).max().unwrap_or(0).min(lengths[lengths.len() / 2])
+        rows.iter().map(Row::used_width).max().unwrap_or(0).min(lengths[lengths.len() / 2])
     }
 
-    /// Refuses a row that ends before `column`. It may have been cut off, or have lost an earlier
-    /// cell.
+    /// Fails if any row ends before `column`. Such a row may have been truncated, or have lost a
+    /// cell in the middle.
     #[allow(dead_code, reason = "`score_csv` notes such a row, and goes on")]
-    pub fn check_reaches(&self, column: usize) -> Result<()> {
+    pub fn check_rows_reach(&self, column: usize) -> Result<()> {
         self.check_widths(|row| column < row.cells.len())
     }
 
-    pub fn complain_of_width(&self, row: &Row) -> String {
+    /// Returns the error message for a row with the wrong number of cells.
+    pub fn width_message(&self, row: &Row) -> String {
         let (line, cells, width) = (row.line, row.cells.len(), self.names.len());
         format!(
-            "line {line} has {cells} cells, but there are {width} columns; mend or delete it, check --delimiter, and put double quotes around cells that hold the separator"
+            "line {line} has {cells} cells, but there are {width} columns; fix or delete the line, check --delimiter, and put double quotes around cells that hold the separator"
         )
     }
 
@@ -130,17 +145,18 @@ impl Sheet {
         self.rows
             .iter()
             .find(|row| !fits(row))
-            .map_or(Ok(()), |row| Err(self.complain_of_width(row).into()))
+            .map_or(Ok(()), |row| Err(self.width_message(row).into()))
     }
 
-    /// The column of this name, in any letter case if none has it exactly.
+    /// Returns the index of the column named `wanted`. If no name matches exactly, letter case and
+    /// single quotes are ignored. Several matches are an error.
     pub fn find(&self, wanted: &str) -> Result<Option<usize>> {
         let having = |is_wanted: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.names.len()).filter(|&column| is_wanted(&self.names[column])).collect()
         };
         let mut found = having(&|name| name == wanted);
         if found.is_empty() {
-            found = having(&|name| folded(unquoted(name)) == folded(unquoted(wanted)));
+            found = having(&|name| fold_case(unquoted(name)) == fold_case(unquoted(wanted)));
         }
         match *found {
             [] | [_] => Ok(found.first().copied()),
@@ -148,36 +164,37 @@ impl Sheet {
         }
     }
 
-    /// Each row's label as it is spelled among the `known` ones, if it is one. Every other spelling
-    /// gets a note.
+    /// Returns each row's label from `column`, spelled as in `known`, or `None` for an unknown
+    /// label. Prints a note for each variant spelling that is mapped to a known label.
     pub fn labels(&self, column: usize, known: &[Word], schema: &Schema) -> Vec<Option<Word>> {
-        let (known, mut respelled) = (BTreeSet::from_iter(known), Tally::default());
+        let (known, mut respelled) = (BTreeSet::from_iter(known), WarningCounts::default());
         let mut label = |row: &Row| {
             let word = schema.label_of(row.cell(column));
             let &label = known.get(&word)?;
             if word.as_str() != label.as_str() {
-                let remark = || self.complain(row, column, &format!("is read as {label:?}"));
-                respelled.add(word.into(), remark);
+                let note = || self.cell_message(row, column, &format!("is read as {label:?}"));
+                respelled.add(word.into(), note);
             }
             Some(label.clone())
         };
         let labels = self.rows.iter().map(&mut label).collect();
-        respelled.warnings().for_each(|remark| tell(format!("note: {remark}")));
+        respelled.into_messages().for_each(|note| print_stderr(format!("note: {note}")));
         labels
     }
 
-    /// A library's `error` about the `fields` of one `row`, in the file's own terms.
-    pub fn restate(&self, error: Error, fields: &Fields, row: &Row) -> String {
+    /// Rewrites a library `error` about `row` as a message with the file's line and column, and
+    /// with the flags that may fix it.
+    pub fn describe_error(&self, error: Error, columns: &SelectedColumns, row: &Row) -> String {
         match error {
             Error::Cell { column, problem, .. } => {
                 let advice = match &problem {
-                    own if own.contains("decimal mark") => "; see --decimal-comma",
-                    own if own.contains("rules do not cover") => {
-                        "; mend it, or see --missing, --range and --whole. A column with only 0 and 1 in training is a flag, unless --range or --scale makes it a number"
+                    text if text.contains("decimal mark") => "; see --decimal-comma",
+                    text if text.contains("rules do not cover") => {
+                        "; fix the cell, or see --missing, --range and --whole. A column with only 0 and 1 in training is treated as binary, unless --range or --scale makes it numeric"
                     }
                     _ => "",
                 };
-                self.complain(row, fields.place_of(&column), &(problem + advice))
+                self.cell_message(row, columns.index_of(&column), &(problem + advice))
             }
             Error::Overflow { row: Some(_), .. } => {
                 format!("line {} has a number that is too large for the model", row.line)
@@ -186,21 +203,23 @@ impl Sheet {
         }
     }
 
-    /// A message about one cell.
-    pub fn complain(&self, row: &Row, column: usize, problem: &str) -> String {
+    /// Returns a message that gives a cell's line, column and content, followed by `problem`.
+    pub fn cell_message(&self, row: &Row, column: usize, problem: &str) -> String {
         let (line, name, cell) = (row.line, &self.names[column], row.cell(column));
         format!("line {line}, column {} ({name}): {cell:?} {problem}", column + 1)
     }
 }
 
-/// Whether the `keys` of a row's cells are the `names` of a header, in any order.
+/// Returns whether a row's `keys` are exactly the header's `names`, in any order. Both are
+/// normalised by `header_key`.
 pub fn has_same_names(keys: impl Iterator<Item = String>, names: &BTreeSet<String>) -> bool {
-    // This stops at the first other cell, so a row of data costs little.
+    // Collecting stops at the first cell that is not a name, so a data row is rejected quickly.
     let found: Option<BTreeSet<_>> = keys.map(|key| names.get(&key)).collect();
     found.is_some_and(|found| found.len() == names.len())
 }
 
-/// Joining two files leaves the second one's header among the `rows`.
+/// Removes rows that repeat the header, as concatenating two files leaves them. A repeated header
+/// with the columns in another order is an error.
 fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<Row>> {
     if names.iter().all(|name| name.is_empty() || is_number(name)) {
         return Ok(rows);
@@ -211,7 +230,7 @@ fn without_repeated_headers(names: &[String], mut rows: Vec<Row>) -> Result<Vec<
     for row in &rows {
         let cells = || (0..names.len()).map(|column| header_key(row.cell(column)));
         if cells().eq(names.iter().cloned()) {
-            tell(format!("note: line {} repeats the header, and is skipped", row.line));
+            print_stderr(format!("note: line {} repeats the header, and is skipped", row.line));
             lines.push(row.line);
         } else if has_same_names(cells(), &known) {
             let line = row.line;

@@ -1,30 +1,31 @@
-//! Messages on standard error.
+//! Prints notes, warnings and errors to standard error.
 
 use std::io::Write;
 use std::process::ExitCode;
 
 use super::Result;
 
-/// The library's messages name its methods, and these are the flags that stand for them.
-const FLAGS: [(&str, &str); 2] = [
+/// Pairs of a method that the library's messages name, and the command-line flag to name instead.
+const METHOD_TO_FLAG: [(&str, &str); 2] = [
     ("`one_hot`", "--one-hot COLUMNS"),
     ("`merge_spellings`", "--spellings merge or --spellings distinct"),
 ];
 
-/// Prints a line. Unlike `eprintln!`, it goes on if the reader of a pipe has gone.
-pub fn tell(text: impl AsRef<str>) {
-    let text = in_terms_of_flags(text.as_ref());
-    // Only the macro's output is captured by a test.
+/// Prints a line to standard error. Unlike `eprintln!`, this does not panic on a closed pipe.
+pub fn print_stderr(text: impl AsRef<str>) {
+    let text = methods_to_flags(text.as_ref());
+    // The test harness captures only the output of `eprintln!`.
     if cfg!(test) { eprintln!("{text}") } else { _ = writeln!(std::io::stderr(), "{text}") }
 }
 
-pub fn in_terms_of_flags(text: &str) -> String {
-    FLAGS.iter().fold(text.to_owned(), |text, (method, flag)| text.replace(method, flag))
+/// Replaces the library's method names in a message with the corresponding command-line flags.
+pub fn methods_to_flags(text: &str) -> String {
+    METHOD_TO_FLAG.iter().fold(text.to_owned(), |text, (method, flag)| text.replace(method, flag))
 }
 
-/// Prints the error of a `result`, if it has one.
+/// Converts the program's `result` to an exit code, and prints the error, if any.
 pub fn exit_code(result: Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
-    tell(format!("error: {error}"));
+    print_stderr(format!("error: {error}"));
     ExitCode::FAILURE
 }

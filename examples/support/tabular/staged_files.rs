@@ -1,59 +1,61 @@
-//! Replacing files so that a failed write leaves the earlier ones as they were.
+//! Writes output files under temporary names and then renames them, so that a failed write leaves
+//! the existing files unchanged.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-/// New files, which wait under temporary names until [`finish`](Self::finish) renames them all.
-/// Dropping it before then removes them.
+/// Files that have been written under temporary names. [`commit`](Self::commit) renames them all to
+/// their destinations. Dropping this value without committing deletes them.
 #[derive(Default)]
-pub struct Replacement {
-    /// Pairs of a temporary file and the path that it is for.
-    waiting: Vec<(PathBuf, PathBuf)>,
+pub struct StagedFiles {
+    /// Pairs of a temporary path and its destination.
+    pending: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Replacement {
+impl StagedFiles {
     #[allow(dead_code, reason = "`score_csv` writes its one file in pieces")]
     pub fn write(&mut self, path: &Path, content: impl AsRef<[u8]>) -> io::Result<()> {
         self.write_with(path, |file| file.write_all(content.as_ref()))
     }
 
-    /// Lets `write` fill the file that is to take the place of `path`.
+    /// Stages a file for the destination `path`, and calls `write` to fill it.
     pub fn write_with(
         &mut self,
         path: &Path,
         write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        let earlier = fs::metadata(path).ok();
-        // A device or a pipe has nothing to lose, and must stay what it is.
-        if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
+        let existing = fs::metadata(path).ok();
+        // A device or a pipe is written directly: it has no content to lose, and a rename would
+        // replace it with a regular file.
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return write(&mut File::create(path)?);
         }
-        if earlier.as_ref().is_some_and(|earlier| earlier.permissions().readonly()) {
+        if existing.as_ref().is_some_and(|existing| existing.permissions().readonly()) {
             return Err(io::ErrorKind::PermissionDenied.into());
         }
-        // A link stays a link, to the new file.
+        // Resolve symbolic links, so that the link's target is replaced and the link is kept.
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let temporary = path.with_file_name(format!(".{name}.{}.tmp", std::process::id()));
         let mut file = File::create(&temporary)?;
-        self.waiting.push((temporary, path));
-        earlier.map_or(Ok(()), |earlier| file.set_permissions(earlier.permissions()))?;
+        self.pending.push((temporary, path));
+        existing.map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))?;
         write(&mut file)?;
-        // Some file systems report a full disk only now.
+        // Some file systems report a full disk only when the file is synced.
         file.sync_all()
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
-        self.waiting.iter().try_for_each(|(temporary, path)| fs::rename(temporary, path))?;
-        self.waiting.clear();
+    pub fn commit(mut self) -> io::Result<()> {
+        self.pending.iter().try_for_each(|(temporary, path)| fs::rename(temporary, path))?;
+        self.pending.clear();
         Ok(())
     }
 }
 
-impl Drop for Replacement {
+impl Drop for StagedFiles {
     fn drop(&mut self) {
-        self.waiting.iter().for_each(|(temporary, _)| _ = fs::remove_file(temporary));
+        self.pending.iter().for_each(|(temporary, _)| _ = fs::remove_file(temporary));
     }
 }
 
@@ -62,16 +64,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_failed_write_leaves_every_earlier_file_and_no_other() {
-        let folder = std::env::temp_dir().join(format!("replacement-{}", std::process::id()));
+    fn a_failed_write_keeps_existing_files_and_leaves_no_temporary_ones() {
+        let folder = std::env::temp_dir().join(format!("staged-files-{}", std::process::id()));
         fs::create_dir_all(&folder).unwrap();
         let paths = ["report", "pipeline"].map(|name| folder.join(name));
         paths.iter().for_each(|path| fs::write(path, "old").unwrap());
         let replace = |outcome: io::Result<()>| {
-            let mut files = Replacement::default();
+            let mut files = StagedFiles::default();
             files.write(&paths[0], "new")?;
             files.write_with(&paths[1], |file| file.write_all(b"new").and(outcome))?;
-            files.finish()
+            files.commit()
         };
         for (outcome, expected) in
             [(Err(io::ErrorKind::StorageFull.into()), "old"), (Ok(()), "new")]

@@ -1,0 +1,227 @@
+//! Reads a labelled CSV file for `audit_csv`, and encodes its rows as the imported XGBoost or
+//! LightGBM model expects them.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::rc::Rc;
+
+use robust_linear::pipeline::{Column, Note, NoteKind, Schema, SchemaBuilder, Word};
+use robust_linear::{Label, RobustTrees};
+
+use crate::booster::Booster;
+use crate::column_matching::locate;
+use crate::labelled::{
+    Dataset, find_class, find_columns, header, labels, learn_schema, select_columns,
+};
+use crate::levels;
+use crate::options::AuditArgs;
+use crate::tabular::{Result, SelectedColumns, Sheet};
+use crate::thresholds::SplitThresholds;
+
+/// The test file or the `--train` file of an audit, encoded for the audited model.
+pub struct AuditFile {
+    /// The encoding that the audited model expects: NaN for a missing value, and an integer code
+    /// for a category.
+    pub schema: Schema,
+    pub dataset: Dataset,
+    /// The builder that `schema` was learned with, before any columns were declared.
+    builder: SchemaBuilder,
+    /// The index of the label column in the sheet.
+    label: usize,
+    /// The labels of the model's class 0 and class 1.
+    pub labels: [Word; 2],
+}
+
+impl AuditFile {
+    pub fn read(path: &Path, booster: &Booster<impl Label>, options: &AuditArgs) -> Result<Self> {
+        let (model, flags) = (&booster.model, &options.table);
+        let spelling = &flags.spelling(&options.dialect);
+        let (mut sheet, has_header) =
+            header::build_sheet(options.dialect.read(path)?.non_empty_rows(), flags, spelling)?;
+        let has_names = has_header || !flags.names.is_empty();
+        let (label, indices) = locate(&sheet, model, has_names, options)?;
+        for (&index, name) in
+            indices.iter().zip(model.column_names().filter(|_| !has_names).unwrap_or_default())
+        {
+            sheet.names[index] = name.replace(char::is_control, " ");
+        }
+        let labels = two_labels(&sheet, label, options)?;
+
+        let columns = select_columns(&sheet, [indices.clone(), vec![label]].concat());
+        let declared = declare_columns(&mut sheet, (&columns.names, &indices), booster, options)?;
+        let builder = flags.schema_builder(&sheet, &columns, &options.dialect)?;
+        let builder = infer_binary_columns(model, builder, &declared, (&sheet, &columns, label))?;
+        let (schema, used) =
+            learn_schema(builder.clone().declare(declared), &sheet, &columns, label)?;
+
+        let y = sheet.labels(label, &labels, &schema).into_iter().flatten().collect();
+        let group = flags.group(&sheet)?;
+        let (mut dataset, notes) = Dataset::new(path, Rc::new(sheet), used, &schema, y).map_err(|error| {
+            format!("{error}; the file must hold the model's input values, after any preprocessing; see --missing and --pandas-categories")
+        })?;
+        dataset.group = group;
+        check_cells(&mut dataset, &schema, &notes)?;
+        Ok(Self { schema, dataset, builder, label, labels })
+    }
+
+    /// Returns a schema for the comparison model: the same columns, but with categorical ones
+    /// one-hot encoded. Where the audited model does not name a column's levels, they are the codes
+    /// that occur in `training`.
+    pub fn one_hot_schema(&self, training: &Self) -> Result<Schema> {
+        let (Dataset { sheet, columns, .. }, spelling) = (&self.dataset, self.schema.spelling());
+        let to_one_hot = |(column, &index): (&Column, &usize)| match column.levels() {
+            None => column.clone(),
+            Some([]) => {
+                let codes =
+                    labels::rows_by_value(&training.dataset.sheet, index, spelling).into_keys();
+                let codes = codes.filter(|code| !spelling.is_missing(code.as_str()));
+                Column::categories(column.name(), codes).with_missing()
+            }
+            Some(levels) => {
+                let mut seen = BTreeSet::new();
+                let distinct = levels.iter().filter(|level| seen.insert(level.as_str().trim()));
+                Column::categories(column.name(), distinct.cloned()).with_missing()
+            }
+        };
+        let declared =
+            self.schema.columns().iter().zip(&training.dataset.columns.indices).map(to_one_hot);
+        let columns = select_columns(sheet, [columns.indices.clone(), vec![self.label]].concat());
+        Ok(learn_schema(self.builder.clone().declare(declared), sheet, &columns, self.label)?.0)
+    }
+}
+
+/// Returns the labels of the model's class 0 and class 1, read from the column `index`.
+fn two_labels(sheet: &Sheet, index: usize, options: &AuditArgs) -> Result<[Word; 2]> {
+    let classes = labels::read_classes(
+        sheet,
+        index,
+        &options.table,
+        &options.table.spelling(&options.dialect),
+    )?;
+    let mut labels: [Word; 2] =
+        Vec::from_iter(classes.into_keys()).try_into().map_err(|all: Vec<Word>| {
+            format!(
+                "{} has {} distinct labels, but the model has two classes; see --label",
+                sheet.names[index],
+                all.len()
+            )
+        })?;
+    if let Some(positive) = &options.positive {
+        let class = find_class(&labels, "--positive", positive)?;
+        labels.swap(class, 1);
+    }
+    Ok(labels)
+}
+
+/// Declares each of the model's columns as numeric or categorical, given their `names` and their
+/// `indices` in `sheet`. Categorical cells are rewritten to match the model's level names.
+fn declare_columns(
+    sheet: &mut Sheet,
+    (names, indices): (&[String], &[usize]),
+    Booster { model, is_lightgbm, .. }: &Booster<impl Label>,
+    options: &AuditArgs,
+) -> Result<Vec<Column>> {
+    let spelling = &options.table.spelling(&options.dialect);
+    let categorical = find_columns(sheet, "--categories", &options.table.categories)?;
+    let coded = find_columns(sheet, "--codes", &options.codes)?;
+    // An XGBoost model with column names was trained on a data frame, so its categories may have
+    // had names that the file does not record.
+    let may_have_lost_names = !is_lightgbm && model.column_names().is_some();
+    let mut declared = Vec::new();
+    for (feature, (name, &index)) in names.iter().zip(indices).enumerate() {
+        let levels = match model.categories(feature) {
+            None if categorical.contains(&index) => {
+                levels::check_codes(sheet, index, spelling).map(|()| &[][..])?
+            }
+            None if coded.contains(&index) => {
+                return Err(format!(
+                    "--codes: the model takes {name} as a number; see --categories"
+                )
+                .into());
+            }
+            None => {
+                declared.push(Column::number(name, f64::NAN));
+                continue;
+            }
+            Some(_) if coded.contains(&index) => &[],
+            Some([]) if may_have_lost_names => {
+                return Err(format!(
+                    "the model's file lacks the names of the categories of {name}, because XGBoost saves none before 3.1, and only ASCII ones before 3.4; write their codes, which are .cat.codes in pandas and as.integer(f) - 1 in R, and pass --codes {name}"
+                )
+                .into());
+            }
+            Some(levels) => levels,
+        };
+        levels::normalise_spellings(sheet, index, levels, options.table.spellings)?;
+        levels::clear_missing(sheet, index, levels, &options.table.missing);
+        declared.push(Column::codes(name, levels.to_vec()));
+    }
+    // XGBoost's `missing=0` also applies to False and to the first level of each categorical
+    // column, whereas `--missing 0` matches only the text "0".
+    let is_word = |cell: &str| spelling.number(cell).is_none() && !spelling.is_missing(cell);
+    let has_words = |&index: &usize| sheet.rows.iter().any(|row| is_word(row.cell(index)));
+    if !is_lightgbm && spelling.is_missing("0") && indices.iter().any(has_words) {
+        return Err("--missing 0 covers only cells that are written 0; for XGBoost's own `missing` argument, pass --xgboost-missing 0 instead, or else empty those cells".into());
+    }
+    Ok(declared)
+}
+
+/// Tells `builder` which columns are binary (0/1), using the model's split thresholds, because the
+/// test rows may be too few to show it. `declared` holds the model's columns, which come first in
+/// `columns`.
+fn infer_binary_columns(
+    model: &RobustTrees<f64, impl Label>,
+    builder: SchemaBuilder,
+    declared: &[Column],
+    (sheet, columns, label): (&Sheet, &SelectedColumns, usize),
+) -> Result<SchemaBuilder> {
+    let thresholds = SplitThresholds::from_model(model);
+    let numbers = (0..declared.len()).filter(|&feature| thresholds.rule_out_binary(feature));
+    let builder = builder.numbers(numbers.map(|feature| declared[feature].name()));
+
+    let schema = learn_schema(builder.clone().declare(declared.to_vec()), sheet, columns, label)?.0;
+    let spelling = schema.spelling();
+    let is_constant_binary = |feature: usize| {
+        let cells = sheet.rows.iter().map(|row| row.cell(columns.indices[feature]));
+        let values =
+            cells.filter(|cell| !spelling.is_missing(cell)).map(|cell| spelling.number(cell));
+        let is_always = |bit: f64| values.clone().all(|value| value == Some(bit));
+        thresholds.suggest_binary(feature)
+            && declared[feature].levels().is_none()
+            && (is_always(0.0) || is_always(1.0))
+    };
+    let groups = schema.groups().into_iter();
+    let binary = groups.filter(|(_, span)| span.len() == 1 && is_constant_binary(span.start));
+    Ok(binary.fold(builder, |builder, (name, _)| builder.one_hot([name])))
+}
+
+/// Adds warnings about whole columns to `dataset`. Fails if most cells of a categorical column are
+/// unknown to the model, which suggests that the file is encoded differently.
+fn check_cells(dataset: &mut Dataset, schema: &Schema, notes: &[(usize, Note)]) -> Result<()> {
+    let path = &dataset.path;
+    for (column, values) in schema.columns().iter().zip(dataset.x.columns()) {
+        let name = column.name();
+        if values.iter().all(|value| value.is_nan()) {
+            dataset.warnings.push(format!("{}: the column {name:?} has no values", path.display()));
+        }
+        if column
+            .levels()
+            .is_some_and(|levels| levels.iter().any(|level| level.as_str().is_empty()))
+        {
+            dataset.warnings.push(format!(
+                "an empty cell of {name:?} counts as the model's category \"\"; write a missing one as NaN"
+            ));
+        }
+        let unknown = notes.iter().filter(|(_, note)| {
+            note.kind == NoteKind::UnseenCategory && note.column == column.name()
+        });
+        if 2 * unknown.count() > dataset.y.len() {
+            let examples = Vec::from_iter(column.levels().into_iter().flatten().take(3));
+            return Err(format!(
+                "most cells of {name} are none of the model's categories, such as {examples:?}; see --codes, --spellings and --pandas-categories"
+            )
+            .into());
+        }
+    }
+    Ok(())
+}

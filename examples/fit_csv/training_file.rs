@@ -1,0 +1,182 @@
+//! Reads the training file of `fit_csv`, learns its schema and splits it. Calibration and test
+//! files are then read with the same schema.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
+use rand::seq::SliceRandom;
+use robust_linear::pipeline::{Schema, Word};
+
+use crate::labelled::labels::{self, RowsByLabel};
+use crate::labelled::{
+    Dataset, find_column, find_columns, groups, header, learn_schema, select_columns,
+};
+use crate::options::FitArgs;
+use crate::tabular::{ColumnPosition, Layout, Result, Row, Sheet, print_stderr};
+
+/// The training file, encoded for the model.
+pub struct TrainingFile {
+    /// How the file's cells are encoded as numbers.
+    pub schema: Schema,
+    /// Where the file has the label and each feature.
+    pub layout: Layout,
+    pub classes: RowsByLabel,
+    /// All rows, before any are held out for calibration.
+    pub all: Dataset,
+}
+
+impl TrainingFile {
+    /// Chooses the label and feature columns, learns the schema, and encodes `rows`.
+    pub fn new(rows: Vec<Row>, options: &FitArgs) -> Result<Self> {
+        let (flags, spelling) = (&options.table, &options.table.spelling(&options.dialect));
+        let (sheet, has_header) = header::build_sheet(rows, flags, spelling)?;
+        if sheet.names.len() < 2 {
+            return Err(
+                "found no rows with two or more columns; name the separator with --delimiter"
+                    .into(),
+            );
+        }
+        let (mut ignored, group) =
+            (find_columns(&sheet, "--ignore", &flags.ignore)?, flags.group(&sheet)?);
+        ignored.extend(group);
+        let mut indices =
+            Vec::from_iter((0..sheet.names.len()).filter(|index| !ignored.contains(index)));
+        indices.retain(|&index| {
+            let is_empty = sheet.rows.iter().all(|row| spelling.is_missing(row.cell(index)));
+            if is_empty {
+                print_stderr(format!(
+                    "note: left out column {} ({}), which has no values",
+                    index + 1,
+                    sheet.names[index]
+                ));
+            }
+            !is_empty
+        });
+        let label = match &flags.label {
+            Some(name) => find_column(&sheet, "--label", name)?,
+            None => labels::choose_column(&sheet, &indices, spelling)?,
+        };
+        indices.retain(|&index| {
+            if index != label && sheet.names[index].is_empty() {
+                print_stderr(format!("note: left out column {}, which has no name", index + 1));
+            }
+            index != label && !sheet.names[index].is_empty()
+        });
+        if indices.is_empty() {
+            return Err("no column is left besides the label".into());
+        }
+        indices.insert(indices.partition_point(|&index| index < label), label);
+
+        let (columns, categories) = (
+            select_columns(&sheet, indices),
+            find_columns(&sheet, "--categories", &flags.categories)?,
+        );
+        let named = columns.names.iter().zip(&columns.indices);
+        let categories =
+            named.filter(|(_, index)| categories.contains(index)).map(|(name, _)| name);
+        if group == Some(label) {
+            return Err(
+                "--group names the label, so no class could be on both sides of a split".into()
+            );
+        }
+        let builder =
+            flags.schema_builder(&sheet, &columns, &options.dialect)?.categories(categories);
+        let (schema, used) = learn_schema(builder, &sheet, &columns, label)?;
+        let classes = labels::read_classes(&sheet, label, flags, spelling)?;
+        let position =
+            |&index: &usize| ColumnPosition { name: sheet.names[index].clone(), place: index };
+        let columns = used.indices.iter().map(position).collect();
+        let layout = Layout {
+            names: sheet.names.clone(),
+            has_header,
+            label,
+            columns,
+            group,
+            has_pipeline: true,
+        };
+        let mut all = encode_sheet(&options.file, sheet, &layout, &schema, &classes)?;
+        all.group = group;
+        Ok(Self { schema, layout, classes, all })
+    }
+
+    /// Returns a stratified random split into a training set and a calibration set, which gets
+    /// about a quarter of each class. A group of related rows stays on one side, and counts towards
+    /// the rarest class among its rows.
+    pub fn split(&self, seed: u64) -> Result<[Dataset; 2]> {
+        let groups = groups::including_duplicates(&[&self.all], self.schema.spelling())?;
+        let mut members = vec![Vec::new(); groups.len()];
+        groups.iter().enumerate().for_each(|(row, &group)| members[group].push(row));
+        // Order the classes by first appearance, so that renaming the labels cannot change the
+        // split.
+        let mut classes = Vec::from_iter(self.classes.values());
+        classes.sort();
+        let mut group_classes = vec![None::<usize>; groups.len()];
+        for (class, rows) in classes.iter().enumerate() {
+            for &row in *rows {
+                let rarer =
+                    group_classes[groups[row]].filter(|&other| classes[other].len() <= rows.len());
+                group_classes[groups[row]] = rarer.or(Some(class));
+            }
+        }
+
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        let (mut training, mut calibration) = (Vec::new(), Vec::new());
+        for class in 0..classes.len() {
+            let mut class_groups = Vec::from_iter(
+                (0..groups.len()).filter(|&group| group_classes[group] == Some(class)),
+            );
+            class_groups.shuffle(&mut rng);
+            let n_rows: usize = class_groups.iter().map(|&group| members[group].len()).sum();
+            let target_size = calibration.len() + n_rows.div_ceil(4);
+            for (rank, &group) in class_groups.iter().enumerate() {
+                let is_calibration =
+                    calibration.len() < target_size && rank + 1 < class_groups.len();
+                if is_calibration { &mut calibration } else { &mut training }
+                    .extend(&members[group]);
+            }
+        }
+        let datasets = [training, calibration].map(|rows| self.all.select(&rows));
+        match self.classes.keys().find(|&label| datasets.iter().any(|dataset| !dataset.y.iter().any(|other| other == label))) {
+            Some(label) => Err(format!(
+                "{label:?} has too few distinct rows or groups to be in both the training and calibration sets; add rows, or pass a --calibrate file"
+            )
+            .into()),
+            None => Ok(datasets),
+        }
+    }
+
+    /// Reads a calibration or test file with the training file's schema and labels.
+    pub fn read_other_file(&self, path: &Path, options: &FitArgs) -> Result<Dataset> {
+        let sheet = self.layout.build_sheet(options.dialect.read(path)?.non_empty_rows())?;
+        let group = self.layout.group.map(|index| self.layout.locate(&sheet, index)).transpose()?;
+        if group == Some(None) {
+            return Err("it lacks the column that --group names".into());
+        }
+        let mut dataset = encode_sheet(path, sheet, &self.layout, &self.schema, &self.classes)?;
+        dataset.group = group.flatten();
+        Ok(dataset)
+    }
+}
+
+/// Encodes `sheet` as a dataset. Fails if a row's label is not one of `classes`.
+fn encode_sheet(
+    path: &Path,
+    sheet: Sheet,
+    layout: &Layout,
+    schema: &Schema,
+    classes: &RowsByLabel,
+) -> Result<Dataset> {
+    let no_labels = || format!("it has no labels, which would be in a column {:?}", schema.label());
+    let index = layout.locate(&sheet, layout.label)?.ok_or_else(no_labels)?;
+    let known: Vec<Word> = classes.keys().cloned().collect();
+    let unknown = |row| {
+        sheet.cell_message(row, index, &format!("is none of the training file's labels, {known:?}"))
+    };
+    let labels = sheet.rows.iter().zip(sheet.labels(index, &known, schema));
+    let y =
+        labels.map(|(row, label)| Ok(label.ok_or_else(|| unknown(row))?)).collect::<Result<_>>()?;
+    let columns = layout.locate_schema_columns(&sheet, schema)?;
+    Ok(Dataset::new(path, Rc::new(sheet), columns, schema, y)?.0)
+}
