@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use booster::{Precision, Serving};
+use booster::{Precision, ServingOptions};
 use clap::Parser;
 use ndarray::{Array1, Ix2};
 use npy::Number;
@@ -77,7 +77,7 @@ struct Options {
     #[arg(long, value_name = "RATE", conflicts_with_all = ["paper", "pairwise", "audit", "balanced"])]
     false_positive_rate: Option<f64>,
     #[command(flatten)]
-    serving: Serving,
+    serving: ServingOptions,
 }
 
 fn main() -> ExitCode {
@@ -91,7 +91,7 @@ fn main() -> ExitCode {
 }
 
 fn run(options: &Options) -> Result<(), Box<dyn Error>> {
-    if options.audit.is_none() && options.serving != Serving::default() {
+    if options.audit.is_none() && options.serving != ServingOptions::default() {
         return Err("the flags under \"Audited model\" need --audit".into());
     }
     let y = npy::read_labels(&options.y)?;

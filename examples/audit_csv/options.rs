@@ -6,7 +6,7 @@ use clap::Parser;
 use robust_linear::RobustTrees;
 use robust_linear::pipeline::Word;
 
-use crate::booster::Serving;
+use crate::booster::ServingOptions;
 use crate::labelled::{AttackerOptions, TableOptions, parse_fraction};
 use crate::tabular::Dialect;
 
@@ -56,7 +56,7 @@ pub struct AuditArgs {
     #[arg(long, value_name = "WORK")]
     search_budget: Option<usize>,
     #[command(flatten)]
-    pub serving: Serving,
+    pub serving: ServingOptions,
     #[command(flatten)]
     pub table: TableOptions,
     #[command(flatten)]

@@ -17,7 +17,7 @@ const METHOD_TO_FLAG: [(&str, &str); 2] = [
 /// Command-line options for how the model is used in production, where its file does not say.
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Audited model")]
-pub struct Serving {
+pub struct ServingOptions {
     /// The decision threshold: the probability above which the model predicts class 1 [default: as
     /// in the model's library].
     #[arg(long, value_name = "PROBABILITY", conflicts_with = "cut")]
@@ -66,7 +66,7 @@ pub struct Booster<L> {
     pub is_lightgbm: bool,
 }
 
-impl Serving {
+impl ServingOptions {
     /// Loads the model at `path`, with `classes` as the labels of its classes 0 and 1. The format
     /// is detected from the content (JSON is XGBoost), because the file may have any name.
     #[cfg(feature = "serde")]

@@ -63,7 +63,12 @@ fn every_method_rejects_the_same_invalid_tables() {
         assert_all_methods_reject(&x, &y, bad, "eps must be finite");
     }
     assert_all_methods_reject(&x, &y, -0.1, "at least 0, but is -0.1");
-    assert_all_methods_reject(&x, &Array1::ones(40), 0.5, "two classes of positive weight, found 1");
+    assert_all_methods_reject(
+        &x,
+        &Array1::ones(40),
+        0.5,
+        "two classes of positive weight, found 1",
+    );
     assert_two_class_methods_reject(
         &x,
         &Array1::from_shape_fn(40, |row| (row % 3) as f64),
