@@ -290,7 +290,7 @@ pub enum Error {
     /// Only tree ensembles support missing values, but another kind of model has a clearly lower
     /// validation error once the missing values are imputed with column medians.
     #[error(
-        "x has a missing value (NaN) at row {row}, column {column}, and only tree ensembles support missing values; impute them, because a {} model then has a clearly lower validation error, or train `RobustTrees` directly",
+        "x has a NaN at row {row}, column {column}, and only tree ensembles support missing values; impute them, because a {} model then has a clearly lower validation error, or train `RobustTrees` directly",
         if *better == "head" { "multiclass linear" } else { better }
     )]
     #[non_exhaustive]

@@ -120,7 +120,7 @@ fn text_is_one_hot_encoded_and_missing_values_get_an_indicator() {
         [40., 0., 1., 0., 0.]
     ];
     assert_eq!(table.all.x, x);
-    assert!(table.schema.to_string().contains("a stand-in and a mark of its own, in: age (as 40)"));
+    assert!(table.schema.to_string().contains("with a missing indicator, in: age (as 40)"));
     let respelled = MIXED.replace("cook", "cöok").replace("Cook", "Ｃo\u{308}ok");
     assert_eq!(read(&respelled, "").unwrap().all.x, x);
     for marker in ["-999", "-999.0"] {
@@ -236,8 +236,8 @@ fn errors_name_the_invalid_flag() {
         ("--switch-cost 0", "a positive COST"),
         ("--budget maybe=0", "neither of the labels"),
         ("--movable height", "no column is called"),
-        ("--scale age=50 --movable job", "\"age\" has a rule"),
-        ("--only-rise age --frozen age", "\"age\" has a rule"),
+        ("--scale age=50 --movable job", "\"age\" has a scale, switch cost or direction"),
+        ("--only-rise age --frozen age", "\"age\" has a scale, switch cost or direction"),
         ("--frozen age --movable age", "age is under both"),
         ("--scale age=2,age=3", "two different values"),
     ] {

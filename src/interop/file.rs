@@ -29,7 +29,7 @@ pub(super) fn model_text(file: &[u8], library: Library) -> Result<&str> {
         [b'{', b'L' | b'i' | b'U', ..] => "XGBoost's binary UBJSON",
         [b'[', ..] => "a JSON list, such as a dump",
         _ if start.starts_with("booster[") || start.starts_with("0:") => {
-            "a text dump, which lacks the base score"
+            "a dump of the trees, which lacks the base score"
         }
         [b'{', ..] if start.contains("\"max_feature_idx\"") => "LightGBM's JSON dump",
         [b'{', ..] if library == Library::LightGbm => "JSON; read XGBoost's with `from_xgboost`",

@@ -93,7 +93,7 @@ impl Cholesky {
         check::finite_matrix("the matrix", matrix)?;
         if let Some(row) = matrix.diag().iter().position(|&value| value < f64::MIN_POSITIVE) {
             return Err(invalid(format!(
-                "is not positive definite: its diagonal entry at row {row} is negative, zero or too small"
+                "is not positive definite: its diagonal at row {row} is negative, zero or too small"
             )));
         }
         // With a unit diagonal, the tests below do not depend on the features' units.

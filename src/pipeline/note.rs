@@ -63,7 +63,7 @@ impl fmt::Display for Note {
 
 impl fmt::Display for NoteKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        const UNCOVERED: &str = "so the threat model's rules do not cover it";
+        const UNCOVERED: &str = "so the threat model does not cover it";
         match self {
             Self::UnseenCategory => {
                 write!(formatter, "is a category that was not seen in training")

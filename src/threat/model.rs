@@ -160,8 +160,7 @@ impl Threat {
     /// ```
     /// use robust_linear::{Lp, RobustLinear, Threat, ndarray::array};
     ///
-    /// // An income, and three occupations. Switching occupation costs as much as 2 units of
-    /// income.
+    /// // An income, and three occupations. A switch of occupation costs 2 units of income.
     /// let threat = Threat::new(Lp::ONE).one_hot(1..4, 2.0);
     /// let model = RobustLinear::from_weights(&[1.0, -3.0, 0.0, 4.0], -3.0, [false, true])?.with_threat(threat)?;
     /// let edits = model.cheapest_evasion(&array![[1.0, 1.0, 0.0, 0.0]])?.remove(0).unwrap();

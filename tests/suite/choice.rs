@@ -55,7 +55,7 @@ fn the_simplest_adequate_kind_is_selected_and_equals_a_direct_fit() {
     assert_eq!(parameters(&linf_choice.model), parameters(&direct.into()));
     assert_eq!(evaluated_kinds(&linf_choice), ["linear", "additive", "trees"]);
     let text = linf_choice.to_string();
-    assert!(text.starts_with("240 held-out rows") && text.contains("0.00%"), "{text}");
+    assert!(text.starts_with("240 validation rows") && text.contains("0.00%"), "{text}");
     assert!(text.lines().nth(3).unwrap().ends_with("← chosen"), "{text}");
 
     // The positive class lies at ±2, on both sides of the negative class at 0.
@@ -97,7 +97,11 @@ fn a_false_positive_rate_and_monotonicity_hold_for_the_selected_kind() {
         assert!(errors.positive().robust_error() < 0.25, "{errors}");
         let [_, linear_false_negative_rate] = choice.trials[0].errors.clone().unwrap();
         assert!((linear_false_negative_rate - 0.69).abs() < 0.06, "{choice}");
-        assert!(choice.to_string().ends_with("missed -1, at false-positive rates around 0.05."));
+        assert!(
+            choice
+                .to_string()
+                .ends_with("false-negative rates for -1, at false-positive rates around 0.05.")
+        );
 
         let choice = builder.increasing(0).choose(&x, &y, 0.1).unwrap();
         assert!(

@@ -49,10 +49,10 @@ fn the_printed_evaluation_lists_each_class_and_the_total() {
     let evaluation =
         sign_model().evaluate(&array![[-2.0], [-0.1], [0.3], [4.0]], &[-1, 1, 1, 1], 0.5).unwrap();
     let expected = "\
-ε = 0.5       rows  clean error  robust error  95% bound
--1               1        0.00%         0.00%     95.00%
-1                3       33.33%        66.67%     98.30%
-all              4       25.00%        50.00%     90.24%";
+ℓ2, ε = 0.5       rows  clean error  robust error  95% bound
+-1                   1        0.00%         0.00%     95.00%
+1                    3       33.33%        66.67%     98.30%
+all                  4       25.00%        50.00%     90.24%";
     assert_eq!(evaluation.to_string(), expected);
 }
 

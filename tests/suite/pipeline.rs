@@ -123,10 +123,10 @@ fn a_pipeline_round_trips_across_threads_and_corrupt_files_are_rejected() {
         ("\"eps\": 1.0", "\"eps\": -1.0", "eps must be"),
         (", \"NA\"], \"stand_in\"", "], \"stand_in\"", "columns in the model"),
         ("\"zone_a\"", "\"age\"", "given twice"),
-        ("[6.0, 10.0]", "[6.0, \"ten\"]", "usual value"),
+        ("[6.0, 10.0]", "[6.0, \"ten\"]", "background value"),
         ("[6.0, 10.0]", "[]", "empty"),
-        ("[6.0, 10.0]", &*format!("{:?}", [6.0; 51]), "too many usual"),
-        ("\"end\": 5", "\"end\": 6", "one-hot runs"),
+        ("[6.0, 10.0]", &*format!("{:?}", [6.0; 51]), "too many background"),
+        ("\"end\": 5", "\"end\": 6", "one-hot groups"),
         ("4.0, 0.0, 1.0", "4.0, 1.0, 1.0", "as plain numbers"),
     ] {
         let loaded = Pipeline::<String>::from_json(&VERSION_8.replacen(from, to, 1));
@@ -229,7 +229,7 @@ fn constraints_given_by_column_name_give_the_expected_radii() {
         epsilon = 1e-9
     );
 
-    assert_refused(threat().freeze(["ok"]), "none of those that the model uses");
+    assert_refused(threat().freeze(["ok"]), "not one of the columns that the model uses");
     assert_refused(threat().whole(["job"]), "no order");
     assert_refused(threat().switch_cost(["age"], 1.0), "holds numbers");
     assert_refused(threat().scale(["age"], f64::NAN), "unit");
@@ -241,7 +241,7 @@ fn constraints_given_by_column_name_give_the_expected_radii() {
     let calibrated = Calibrated::fit(continuous, &x, &[0, 0, 0, 1]).unwrap();
     assert_refused(
         Pipeline::new(schema.clone(), calibrated.clone(), 1.0, &x),
-        "\"job\" has categories",
+        "\"job\" is categorical",
     );
     assert_refused(Pipeline::new(schema, calibrated, 1.0, &Array2::zeros((1, 3))), "columns");
 }

@@ -159,7 +159,7 @@ fn a_piecewise_file_gives_known_results_and_is_validated() {
         ("[1, 2]", "[2, 2]", "expected 4 rows of weights"),
         ("[1, 2]", "[1, 5000]", "4096"),
         ("[0.0, -1.0, -1.0]", "[0.0, -1.0]", "expected 3 intercepts"),
-        ("\"version\": 6", "\"version\": 3", "has no piecewise models"),
+        ("\"version\": 6", "\"version\": 3", "has no piecewise-linear models"),
     ] {
         assert_refused(load_any(&file.replace(from, to)), expected_text);
     }
@@ -188,7 +188,7 @@ fn a_tree_file_gives_known_results_and_is_validated() {
         ("\"column\": 2", "\"column\": 3", "number of columns, but is 3"),
         ("\"high_if\": \"any_number\", ", "", "missing field `high_if`"),
         (", \"age\"", "", "expected 3 names"),
-        ("\"version\": 7", "\"version\": 6", "has no trees models"),
+        ("\"version\": 7", "\"version\": 6", "has no tree ensemble models"),
     ] {
         assert_refused(load_any(&file.replacen(from, to, 1)), expected_text);
     }

@@ -408,7 +408,7 @@ fn rules_print_with_column_names_and_merged_conditions() {
     assert!(model.to_string().contains("if x1 is missing and x0 <"));
     let named = model.with_column_names(["amount", "age"]).unwrap();
     let expected = [
-        "\"fraud\" if -0.5 and these add up to 0 or more, else \"fine\":",
+        "Predicts \"fraud\" if the intercept (-0.5) plus the values of the matching rules is at least 0, else \"fine\":",
         "  +1.500  if 5 ≤ amount < 1000000000.5 and (age < 0.333333 or missing)",
         "  -0.250  if age is missing and amount < 2.5e-20",
         "  +0.125  if age is not missing",

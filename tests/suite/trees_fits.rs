@@ -108,8 +108,8 @@ fn a_few_short_rules_recover_planted_ones_with_the_most_important_first() {
         builder.clone().max_depth(1).max_rules(1).fit(&x, &y, 0.4).unwrap().rules().len(),
         1
     );
-    assert_refused(builder.clone().max_rules(0).fit(&x, &y, 0.4), "the most rules");
-    assert_refused(builder.clone().max_depth(0).fit(&x, &y, 0.4), "the most tests");
+    assert_refused(builder.clone().max_rules(0).fit(&x, &y, 0.4), "max_rules");
+    assert_refused(builder.clone().max_depth(0).fit(&x, &y, 0.4), "max_depth");
     let ellipsoid = Mahalanobis::from_precision(&Array2::<f64>::eye(8)).unwrap();
     assert_refused(builder.norm(ellipsoid).fit(&x, &y, 0.4), "other than ℓp");
 }

@@ -189,7 +189,7 @@ impl Sheet {
             Error::Cell { column, problem, .. } => {
                 let advice = match &problem {
                     text if text.contains("decimal mark") => "; see --decimal-comma",
-                    text if text.contains("rules do not cover") => {
+                    text if text.contains("threat model does not cover") => {
                         "; fix the cell, or see --missing, --range and --whole. A column with only 0 and 1 in training is treated as binary, unless --range or --scale makes it numeric"
                     }
                     _ => "",
