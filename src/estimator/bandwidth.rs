@@ -16,14 +16,14 @@ use crate::numeric::order::median;
 const MAX_DEVIATIONS: f64 = 6.0;
 /// Margins within this relative distance of the median count as equal to it, up to rounding error.
 const EQUAL_MARGIN_TOLERANCE: f64 = 1e-5;
-/// The automatic bandwidth is proportional to the number of rows to the power of minus this
-/// exponent, as in kernel density estimation.
+/// The automatic bandwidth is proportional to `n^(−SAMPLE_SIZE_EXPONENT)` for `n` rows, as in
+/// kernel density estimation.
 pub(super) const SAMPLE_SIZE_EXPONENT: f64 = 0.2;
 /// The maximum number of times that the automatic bandwidth is halved when it proves too wide.
 const MAX_HALVINGS: i32 = 8;
 
 /// How to choose the bandwidth `h`: the range of margins over which the smoothed 0-1 loss falls
-/// from 1 to 0. The bandwidth has the same units as ε.
+/// from 1 to 0. The bandwidth has the same units as the attack radius ε.
 ///
 /// A large bandwidth is easy to optimise and resists overfitting; a small one is closer to the true
 /// 0-1 loss. Below, `d` is the number of columns and `n` the number of rows. With sample weights
@@ -33,10 +33,11 @@ const MAX_HALVINGS: i32 = 8;
 pub enum Bandwidth {
     /// Chooses `h` from the data. This is the default.
     ///
-    /// A linear fit uses `h = c·s·(k/n)^(1/5)·d/(d + 4)`, where `s` is the standard deviation (with
-    /// outliers clipped) of the margins at the best starting point. For an ℓ∞ attack, `c` is 0.8
-    /// and `k` counts that starting point's non-zero terms; otherwise `c` is 0.6 and `k` is `d`. A
-    /// smoothing function that is steeper at 0 than the Gaussian one increases `h` in proportion.
+    /// A linear fit uses `h = c·s·(k/n)^(1/5)·d/(d + 4)`. The fit compares several initial models
+    /// (*starting points*), and `s` is the standard deviation of the best one's margins, with
+    /// outliers clipped. For an ℓ∞ attack, `c` is 0.8 and `k` counts that starting point's non-zero
+    /// terms; otherwise `c` is 0.6 and `k` is `d`. A smoothing function that is steeper at 0 than
+    /// the Gaussian one increases `h` in proportion.
     ///
     /// `h` is then halved for as long as a starting point or a convex fit makes clearly fewer
     /// errors than the result. With fewer than `4d + 200` rows, a larger `h` may be chosen on a
@@ -107,13 +108,14 @@ pub(crate) enum BandwidthRule {
 }
 
 impl BandwidthRule {
-    /// Returns the bandwidth in the fit's own margin unit, which is `unit` in the units of ε.
-    /// `automatic` is the value of the automatic formula, already in the fit's unit.
-    pub fn apply(self, automatic: f64, unit: f64) -> f64 {
+    /// Returns the bandwidth on the scale of the fit's margins. A fit rescales its margins, so that
+    /// a margin of 1 stands for a distance of `margin_unit` in the units of ε. `automatic` is the
+    /// value of the automatic formula, already on that scale.
+    pub fn apply(self, automatic: f64, margin_unit: f64) -> f64 {
         match self {
             Self::Auto => automatic,
             Self::Relative(factor) => factor * automatic,
-            Self::Absolute(h) => h / unit,
+            Self::Absolute(h) => h / margin_unit,
         }
     }
 }
@@ -143,12 +145,12 @@ pub(crate) fn robust_spread(margins: &[f64], targets: &Targets) -> f64 {
     let Some(median_deviation) = median(&mut distances) else {
         return if centre == 0.0 { 1.0 } else { centre.abs() };
     };
-    let capped = |row: usize| {
+    let clipped = |row: usize| {
         ((margins[row] - centre) / median_deviation).clamp(-MAX_DEVIATIONS, MAX_DEVIATIONS)
     };
-    let mean = targets.mean(capped);
-    let deviation = targets.mean(|row| (capped(row) - mean).powi(2)).sqrt();
-    // The deviation is 0 if the only margins that differ belong to validation rows, which have zero
-    // weight.
+    let mean = targets.mean(clipped);
+    let deviation = targets.mean(|row| (clipped(row) - mean).powi(2)).sqrt();
+    // The median is unweighted, but `deviation` is weighted. So `deviation` is 0 if the only
+    // margins that differ belong to rows with zero weight, such as validation rows.
     if deviation < EQUAL_MARGIN_TOLERANCE { median_deviation } else { median_deviation * deviation }
 }

@@ -4,8 +4,9 @@
 /// builder gets the common setters, the optional ones listed in `setters`, and an implementation of
 /// [`Fit`](super::Fit).
 ///
-/// The caller must write a `train_model` method, which implements
-/// [`Train::train`](super::Train::train). Three parts are optional:
+/// `max_classes` is the largest number of classes that the model supports. The caller must give the
+/// builder a `train_model` method, which implements [`Train::train`](super::Train::train). Three
+/// parts of the macro's input are optional:
 ///
 /// - `train_each` names a method that overrides [`Train::train_each`](super::Train::train_each).
 /// - `default_norm` gives the builder a `Default` implementation, and the model a `builder()`

@@ -25,20 +25,20 @@ pub(crate) struct Coordinates {
     pub columns: Vec<usize>,
     pub centre: Vec<f64>,
     pub scale: Vec<f64>,
-    /// For each column, whether nearly all rows have the same value.
+    /// For each column, whether nearly all rows (but not all) have the same value in it.
     pub are_rare: Vec<bool>,
     /// For each column, the change in original units that counts as an attack of size 1. It is 0
-    /// for a frozen column.
+    /// for a frozen column, which the attacker cannot change.
     unit_changes: Vec<f64>,
-    /// The unit in which the fit measures margins and attack sizes: roughly the spread of the
-    /// median column, in the units of ε.
+    /// The *margin unit*: the fit divides margins and attack sizes by this number. It is roughly
+    /// the median of the columns' spreads, in the units of the attack radius ε.
     pub margin_unit: f64,
 }
 
 impl Coordinates {
     /// Scales each column by its spread, or by the largest change that an attack can make to it if
-    /// that is larger. Otherwise L2 regularisation would favour columns that vary less than the
-    /// attack.
+    /// that is larger. Scaling by the spread alone would magnify a column that varies less than the
+    /// attack changes it, and L2 regularisation would then favour that easily attacked column.
     pub fn new(task: &Task<'_>) -> Result<Self> {
         let Task { ref rows, ref targets, ref attacker, eps, .. } = *task;
         let standardiser = task.standardiser();
@@ -55,16 +55,19 @@ impl Coordinates {
             if constraints.is_frozen() { 0.0 } else { constraints.scale }
         };
         let unit_changes: Vec<f64> = columns.iter().map(unit_change).collect();
+        // The largest change to each column that an attack of size 1 can make, given its norm.
         let max_changes =
             zip(&unit_changes, &dual_axis_lengths(&*attacker.norm, columns.len()), |a, b| a * b);
-        let size = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
+        let largest_radius = eps * attacker.budgets.into_iter().fold(0.0, f64::max);
         let spreads = select(&standardiser.scale, &columns);
         let scale = zip(&spreads, &max_changes, |spread, max_change| {
-            spread.max(size * max_change).min(MAX_SCALE)
+            spread.max(largest_radius * max_change).min(MAX_SCALE)
         });
-        let mut sizes = zip(&scale, &max_changes, |scale, max_change| scale / max_change);
-        sizes.retain(|size| size.is_normal());
-        let margin_unit = median(&mut sizes).unwrap_or(size.clamp(1.0, MAX_SCALE));
+        // The size of the attack that changes each standardised column by 1. It is infinite for a
+        // frozen column, which is left out of the median.
+        let mut attack_sizes = zip(&scale, &max_changes, |scale, max_change| scale / max_change);
+        attack_sizes.retain(|size| size.is_normal());
+        let margin_unit = median(&mut attack_sizes).unwrap_or(largest_radius.clamp(1.0, MAX_SCALE));
         Ok(Self {
             centre: select(&standardiser.centre, &columns),
             are_rare: columns.iter().map(|&column| standardiser.is_rare(column)).collect(),
@@ -119,9 +122,10 @@ impl Coordinates {
     /// Converts standardised `parameters` to weights of shape `(n_scores, n_columns)` and
     /// intercepts, in the original units of the data.
     ///
-    /// `parameters` holds `n_scores` weights for each column in turn, and then the intercepts. The
-    /// intercepts are computed after the weights are rounded to `F`, so that a large offset in a
-    /// column still cancels.
+    /// `parameters` holds `n_scores` weights for each column in use, one column after another, and
+    /// then the `n_scores` intercepts. `n_columns` is the width of the original table; dropped
+    /// columns get zero weights. The intercepts are computed after the weights are rounded to `F`,
+    /// so that they still cancel a large offset in a column.
     pub fn in_original_units<F: Float>(
         &self,
         parameters: &[f64],

@@ -22,7 +22,7 @@ pub struct CrossValidation<F, L, M = crate::RobustLinear<F, L>> {
 
 impl Task<'_> {
     /// Selects the candidate with the lowest cross-validated robust error, and refits it on all
-    /// rows. The `candidates` may be in any order.
+    /// rows. `fit` trains a model with one candidate's settings.
     pub fn select_by_cross_validation<F, L, C, M: Certify>(
         &self,
         candidates: &[C],
@@ -75,6 +75,8 @@ impl Task<'_> {
                     return Err(Error::Interrupted);
                 }
                 let outcomes = self.certify(&model, Some(&validation_rows))?;
+                // Rows outside the fold are reported as robust, so only the fold's errors are
+                // added.
                 *error += targets.weighted_fraction(|row| outcomes[row] != Outcome::Robust);
             }
         }

@@ -13,13 +13,14 @@ use crate::numeric::vector::cumulative_sum;
 pub(super) struct NegativeTail(Vec<(f64, f64)>);
 
 impl NegativeTail {
-    /// Builds the tail from `(score, weight)` pairs. It ends at the first score whose cumulative
-    /// weight exceeds `fraction`.
+    /// Builds the tail from `(score, weight)` pairs. The tail ends with the first score at which
+    /// the cumulative fraction of the total weight exceeds `fraction`.
     pub fn new(mut scores: Vec<(f64, f64)>, fraction: f64) -> Self {
         scores.retain(|&(_, weight)| weight > 0.0);
         let total: f64 = scores.iter().map(|(_, weight)| weight).sum();
-        // Sorting all rows would dominate the fit's time. So only the top `count` are sorted, and
-        // `count` grows until they hold enough weight.
+        // Sorting all rows would dominate the fit's time. So only the top `count` are sorted.
+        // `count` starts at about twice the expected length of the tail, and grows until those rows
+        // hold enough weight.
         let mut count = (2.0 * fraction * scores.len() as f64) as usize + 2;
         let mut negated_scores: Vec<f64> = scores.iter().map(|(score, _)| -score).collect();
         loop {
@@ -30,9 +31,9 @@ impl NegativeTail {
             sort_by_key(&mut highest, |(score, _)| -score);
             cumulative_sum(highest.iter_mut().map(|(_, weight)| weight));
             highest.iter_mut().for_each(|(_, weight)| *weight /= total);
-            let within = highest.partition_point(|&(_, cumulative)| cumulative <= fraction);
-            if within < highest.len() || count >= scores.len() {
-                highest.truncate(within + 1);
+            let n_within = highest.partition_point(|&(_, cumulative)| cumulative <= fraction);
+            if n_within < highest.len() || count >= scores.len() {
+                highest.truncate(n_within + 1);
                 return Self(highest);
             }
             count *= 4;
@@ -47,22 +48,23 @@ impl NegativeTail {
         )
     }
 
-    /// Returns the lowest score that is exceeded by at most the tail's `fraction` of the weight, or
-    /// 0 if there are no rows.
+    /// Returns the lowest score that is exceeded by at most `fraction` of the weight, where
+    /// `fraction` is the value given to [`new`](Self::new). Returns 0 if there are no rows.
     pub fn quantile(&self) -> f64 {
         self.0.last().map_or(0.0, |&(score, _)| score)
     }
 
     /// Returns the false-positive rate that is needed to predict a row with this `score` as
-    /// positive. For a score below the stored tail, returns the tail's total.
+    /// positive. For a score below the stored tail, returns the fraction of the weight that the
+    /// whole tail holds.
     fn false_positive_rate_at(&self, score: f64) -> f64 {
         let count = self.0.partition_point(|&(tail_score, _)| tail_score >= score);
         self.0[..count].last().map_or(0.0, |&(_, fraction)| fraction)
     }
 }
 
-/// Returns the threshold whose false-positive rate is at most `rate`, and the false-negative rate
-/// at that threshold. `margins` are the scores under attack, negated for negative rows.
+/// Returns the lowest threshold whose false-positive rate is at most `rate`, and the false-negative
+/// rate at that threshold. `margins` are the scores under attack, negated for negative rows.
 pub(crate) fn threshold_and_false_negative_rate(
     margins: &[f64],
     targets: &Targets,

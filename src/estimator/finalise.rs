@@ -14,11 +14,13 @@ pub(crate) trait Trainable: Model {
     fn constant(&self, class: usize) -> Result<Self>;
 }
 
-/// What replaces a model that does no better than a constant classifier. A fit with no intercept,
-/// or for a target false-positive rate, never falls back.
+/// What replaces a model that does no better than a constant classifier. The setting is ignored,
+/// and the model is kept, in a fit with no intercept or with a target false-positive rate.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Fallback {
+    /// A model that always predicts the class with the largest total weight.
     MajorityClass,
+    /// The model is kept.
     Nothing,
 }
 
@@ -53,8 +55,9 @@ impl Task<'_> {
         {
             model = model.constant(self.targets.majority_class())?;
         }
-        // The smoothed 0-1 loss is flat around a boundary that has every row on one side, so a zero
-        // gradient there is a plateau and not convergence.
+        // The smoothed 0-1 loss (the only loss with a bandwidth) is flat around a boundary that has
+        // every row on one side. A zero gradient there is a plateau and not convergence, and is
+        // reported as `Saturated`.
         if convergence.stop == StopReason::Converged
             && convergence.bandwidth.is_some()
             && self.false_positive_rate.is_none()
@@ -101,15 +104,16 @@ impl Task<'_> {
     /// Whether there are two classes and the `outcomes` imply the same predicted class for every
     /// row.
     fn predicts_single_class(&self, outcomes: &[Outcome]) -> bool {
-        let is_positive = |row: usize| {
+        let is_predicted_positive = |row: usize| {
             (self.targets.class(row) == POSITIVE) == (outcomes[row] != Outcome::Misclassified)
         };
         self.targets.n_classes() == 2
-            && (1..outcomes.len()).all(|row| is_positive(row) == is_positive(0))
+            && (1..outcomes.len()).all(|row| is_predicted_positive(row) == is_predicted_positive(0))
     }
 
-    /// Returns whether always predicting the majority class has no higher robust error than the
-    /// `outcomes`. If so, overwrites `outcomes` with those of that constant classifier.
+    /// Returns whether always predicting the majority class gives a robust error no higher than the
+    /// one that `outcomes` records. If so, overwrites `outcomes` with those of that constant
+    /// classifier.
     fn replace_if_constant_is_as_good(&self, outcomes: &mut [Outcome]) -> bool {
         let targets = &self.targets;
         let majority = targets.majority_class();

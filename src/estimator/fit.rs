@@ -142,8 +142,8 @@ pub(crate) trait Train<F: Float, L: Label, M>: Debug {
         tasks.iter().map(|task| self.train(task, labels)).collect()
     }
 
-    /// Validates the input, builds the [`Task`], and calls `job` with it and the label of each
-    /// class.
+    /// Validates the input, builds the [`Task`], and calls `job` with the task and the list of
+    /// labels, indexed by class.
     fn run<T>(
         &self,
         rows: Table<'_>,
@@ -160,8 +160,8 @@ pub(crate) trait Train<F: Float, L: Label, M>: Debug {
     }
 }
 
-/// Wraps a builder to override its shared options. It can also train any model type that the
-/// builder's model converts into.
+/// Wraps a builder to override its shared options. The adapter also implements [`Train`] for any
+/// type `M` that the builder's model converts into, by training the model and then converting it.
 #[derive(Clone, Debug)]
 pub(crate) struct BuilderAdapter<B, F, L> {
     pub options: FitOptions<F, L>,

@@ -26,14 +26,16 @@ impl<'a> Folds<'a> {
     /// contains several classes counts towards the class with the smallest total weight.
     pub fn stratified(targets: &'a Targets, groups: &[usize], n_folds: usize, seed: u64) -> Self {
         let rows_by_class = targets.rows_by_class();
-        let (mut weights, mut group_classes) = (vec![0.0; groups.len()], vec![None; groups.len()]);
+        // These two are indexed by group, that is, by the index of the group's first row.
+        let (mut group_weights, mut group_classes) =
+            (vec![0.0; groups.len()], vec![None; groups.len()]);
         for (class, rows) in rows_by_class.iter().enumerate() {
             let class_fractions = &targets.class_fractions;
             for &row in rows {
-                weights[groups[row]] += targets.weight(row);
-                let lighter = group_classes[groups[row]]
+                group_weights[groups[row]] += targets.weight(row);
+                let rarer_class = group_classes[groups[row]]
                     .filter(|&other| class_fractions[other] <= class_fractions[class]);
-                group_classes[groups[row]] = lighter.or(Some(class));
+                group_classes[groups[row]] = rarer_class.or(Some(class));
             }
         }
         let mut groups_by_class = vec![Vec::new(); targets.n_classes()];
@@ -43,14 +45,16 @@ impl<'a> Folds<'a> {
 
         let mut fold_of_group = vec![None; groups.len()];
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
+        // A class's only group gets no fold, so it is never held out.
         for mut class_groups in groups_by_class.into_iter().filter(|members| members.len() > 1) {
             class_groups.shuffle(&mut rng);
-            sort_by_key(&mut class_groups, |&group| -weights[group]);
+            sort_by_key(&mut class_groups, |&group| -group_weights[group]);
             for (index, group) in class_groups.into_iter().enumerate() {
                 fold_of_group[group] = Some(index % n_folds);
             }
         }
-        // A class that lies entirely in one fold is never held out.
+        // Groups that mix classes can still put all of a class in one fold. Holding that fold out
+        // would leave the class with no training rows, so its groups are never held out.
         for rows in &rows_by_class {
             let folds = rows.iter().map(|&row| fold_of_group[groups[row]]);
             if folds.clone().min() == folds.max() {

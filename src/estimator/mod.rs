@@ -2,11 +2,12 @@
 //!
 //! # The estimator
 //!
-//! With labels `y = ±1`, the score `w·x + b` is robust on a row exactly when `y·(w·x + b) > ε‖w‖*`,
-//! where `‖w‖*` is the [dual norm](crate::norm). No convex loss is consistent for that condition:
-//! its minimiser can have a higher robust error than the best linear classifier, however many rows
-//! there are. Dohmatob (2024) instead minimises a [smoothed](crate::smoothing) 0-1 loss over the
-//! `n` rows, in which `Q` falls smoothly from 1 to 0:
+//! With labels `y = ±1` and an attack of radius ε, the score `w·x + b` is robust on a row exactly
+//! when `y·(w·x + b) > ε‖w‖*`, where `‖w‖*` is the [dual norm](crate::norm). No convex loss is
+//! consistent for that condition: its minimiser can have a higher robust error than the best linear
+//! classifier, however many rows there are. Dohmatob (2024) instead minimises a
+//! [smoothed](crate::smoothing) 0-1 loss over the `n` rows, in which `Q` falls smoothly from 1 to
+//! 0:
 //!
 //! ```text
 //! F(w, b) = (1/n) Σᵢ Q((yᵢ·(w·xᵢ + b) − ε) / h)     subject to ‖w‖* = 1

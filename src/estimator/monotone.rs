@@ -36,7 +36,7 @@ impl Monotone {
         self.sign(column) != 0.0
     }
 
-    /// Whether the score may have this `slope` in a `column`.
+    /// Whether the constraint on `column` allows the score to have this `slope` along it.
     pub fn allows(&self, column: usize, slope: f64) -> bool {
         self.sign(column) * slope >= 0.0 || !self.constrains(column)
     }
@@ -51,8 +51,9 @@ impl Monotone {
         }
     }
 
-    /// Whether the constraint is active: `weight` is 0, and the objective's `derivative` in it
-    /// offers no descent in the allowed direction.
+    /// Whether the constraint on `column` is active: its `weight` is 0, and moving the weight in
+    /// the allowed direction would not lower the objective. `derivative` is the objective's
+    /// derivative with respect to the weight.
     pub fn is_held_at_zero(&self, column: usize, weight: f64, derivative: f64) -> bool {
         weight == 0.0 && self.constrains(column) && self.sign(column) * derivative >= 0.0
     }
@@ -62,7 +63,8 @@ impl Monotone {
     pub fn project_direction(&self, point: &Point<Vec<f64>>, ascent: &mut [f64]) {
         let n_columns = self.0.as_deref().map_or(0, <[i8]>::len);
         for (column, ascent) in ascent[..n_columns].iter_mut().enumerate() {
-            let is_held = |slope| self.is_held_at_zero(column, point.parameters[column], slope);
+            let is_held =
+                |derivative| self.is_held_at_zero(column, point.parameters[column], derivative);
             if is_held(point.derivatives[column]) || is_held(*ascent) {
                 *ascent = 0.0;
             }

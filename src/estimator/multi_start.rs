@@ -40,8 +40,9 @@ pub(crate) struct MultiStartResult {
     pub bandwidth: f64,
 }
 
-/// Runs one round on each subsample in turn. `bandwidth` is the value for all rows; a subsample
-/// gets a larger one, as the automatic rule would give it.
+/// Runs one elimination round on each subsample in turn. `bandwidth` is the value for all rows. A
+/// subsample gets a larger one, because a suitable bandwidth for `n` rows is proportional to
+/// `n^(−1/5)`.
 pub(crate) fn run_on_subsamples(
     fit: &impl MultiStartFit,
     mut candidates: Vec<Vec<f64>>,
@@ -59,8 +60,9 @@ pub(crate) fn run_on_subsamples(
     MultiStartResult { candidates, bandwidth }
 }
 
-/// Runs all rounds, and repeats them at half the bandwidth while `starts[0]` makes clearly fewer
-/// errors than the result. `starts` must be sorted best first.
+/// Runs the rounds on all subsamples. If the best starting point makes clearly fewer errors than
+/// the result, repeats them at half the bandwidth, and so on, and returns the best result. `starts`
+/// must be sorted best first.
 ///
 /// A bandwidth that is large compared with the gap between the classes, or with a rare class, can
 /// lead the optimiser away from a good starting point.
@@ -73,17 +75,21 @@ pub(crate) fn run_with_bandwidth_halving(
         return MultiStartResult { candidates: starts, bandwidth };
     };
     let start_error = fit.error(largest_sample, &starts[0]);
-    let acceptable = start_error
+    // A small error rate `p` on `n` rows has a standard error of about `√(p / n)`.
+    let acceptable_error = start_error
         + HALVING_STANDARD_ERRORS * (start_error / largest_sample.targets.effective_size).sqrt();
     let run_at = |bandwidth| run_on_subsamples(fit, starts.clone(), bandwidth);
-    let narrower = halvings(bandwidth).skip(1).map(run_at);
+    let narrower_runs = halvings(bandwidth).skip(1).map(run_at);
     let error = |result: &MultiStartResult| fit.error(largest_sample, &result.candidates[0]);
-    keep_best(run_at(bandwidth), narrower, error, acceptable, fit.monitor())
+    keep_best(run_at(bandwidth), narrower_runs, error, acceptable_error, fit.monitor())
 }
 
-/// Runs all rounds at the larger of the `automatic` and `chosen` bandwidths, and then reduces the
-/// bandwidth towards `chosen` in further rounds on all rows. Starting at a much smaller bandwidth
-/// would leave the starting points with almost no gradient.
+/// Approaches the `chosen` bandwidth, which the user asked for, from the `automatic` one, which
+/// suits the data.
+///
+/// The rounds on the subsamples use the larger of the two. Further rounds on all rows then reduce
+/// the bandwidth towards `chosen`. Starting at a much smaller bandwidth would leave the starting
+/// points with almost no gradient.
 pub(crate) fn run_with_continuation(
     fit: &impl MultiStartFit,
     starts: Vec<Vec<f64>>,

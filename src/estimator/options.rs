@@ -11,8 +11,8 @@ use crate::threat::{Columns, Threat};
 /// Training options that can be set once and passed to any builder, with
 /// [`Fit::options`](crate::Fit::options).
 ///
-/// They always include a threat model. Builders have different default norms, so models trained
-/// without a common threat model might be compared against different attackers.
+/// The options always include a threat model. Otherwise each builder would use its own default
+/// norm, and models that are meant to be compared could be trained against different attackers.
 ///
 /// ```
 /// use robust_linear::{FitOptions, Lp, RobustLinear, RobustTrees, ndarray::array};
@@ -56,7 +56,8 @@ impl<F: Float, L: Label> FitOptions<F, L> {
     shared_setters!(false_positive_rate in []);
     shared_setters!(monotone in []);
 
-    /// Returns these options, overridden by every option that was set on `later`.
+    /// Returns these options, overridden by every option that was set on `later`. Monotone
+    /// constraints are appended to the existing ones.
     pub(crate) fn merged(mut self, later: &Self) -> Self {
         let (options, TaskOptions { threat, monotone, chosen_seed, progress, .. }) =
             (&mut self.options, later.options.clone());

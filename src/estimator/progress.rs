@@ -8,8 +8,9 @@ use std::sync::{Arc, Mutex};
 
 use crate::data::{Table, with_work_callback};
 
-/// The callback is called after this many multiply-adds even if no iteration has finished, which is
-/// every one to a few dozen milliseconds. Counting work avoids the need for a clock.
+/// The callback is called after this many multiply-adds, even if no iteration has finished. That
+/// much work takes between one and a few dozen milliseconds. Counting work avoids the need for a
+/// clock.
 const HEARTBEAT_WORK: usize = 1 << 22;
 
 /// The phase of a fit that is in progress.
@@ -17,14 +18,15 @@ const HEARTBEAT_WORK: usize = 1 << 22;
 #[non_exhaustive]
 pub enum Stage {
     /// The work before the main optimisation: comparing starting points on subsamples of the rows,
-    /// choosing an additive model's thresholds, or choosing the number of pieces or rules.
+    /// choosing an additive model's thresholds, or choosing the size of a piecewise-linear model or
+    /// a tree ensemble.
     Search,
     /// The main optimisation on all rows, and the checks that follow it. If a check fails, the
     /// optimisation restarts from a better starting point. Additive and multiclass fits optimise
     /// twice: a convex loss, and then the smoothed 0-1 loss.
     Descent,
-    /// Fitting a one-vs-one model for each pair of classes. [`Progress::iteration`] counts the
-    /// finished pairs.
+    /// Fitting the two-class models of a one-vs-one model, one for each pair of classes.
+    /// [`Progress::iteration`] counts the finished pairs.
     Pairs,
 }
 
@@ -72,6 +74,7 @@ struct Listener {
     callback: Callback,
     /// Locked while the callback runs.
     latest: Mutex<Progress>,
+    /// The multiply-adds done since the callback was last called.
     unreported_work: AtomicUsize,
     is_interrupted: AtomicBool,
 }
@@ -127,7 +130,8 @@ impl Monitor {
         if self.is_interrupted() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 
-    /// Reports a finished round of multi-start optimisation on this many `rows`.
+    /// Reports a finished round of multi-start optimisation, which used this many `rows` and
+    /// reached this `objective`.
     pub fn report_round(&self, rows: usize, objective: f64) {
         self.notify(|latest| {
             *latest = Progress { iteration: latest.iteration + 1, rows, objective, ..*latest }

@@ -5,11 +5,12 @@ use crate::data::{Precision, Rows, Sample, Targets};
 /// The minimum size of the pilot sample: the smallest subsample, on which starting points are
 /// found.
 const MIN_PILOT_ROWS: usize = 1024;
-/// With fewer rows per column than this, a linear model mostly fits noise.
+/// The pilot sample aims for this many rows per column. With fewer, a linear model mostly fits
+/// noise.
 const PILOT_ROWS_PER_COLUMN: usize = 3;
 /// Each subsample has this many times as many rows as the previous one.
 const GROWTH: usize = 4;
-/// The maximum number of stored values in a subsample, unless a quarter of the table is more.
+/// A subsample may store this many values, or a quarter as many as the table if that is more.
 const MAX_COPIED_ENTRIES: usize = 16_000_000;
 
 /// The training rows, and compact copies of subsamples of them.
@@ -35,8 +36,10 @@ impl<'a> Samples<'a> {
         Self { all_rows, subsamples, sizes: sizes.to_vec(), precision, seed }
     }
 
-    /// Draws subsamples of the same sizes again, with the sample weights of `targets`. If the only
-    /// subsample is a full copy of the rows with non-zero weight, it also replaces `all_rows`.
+    /// Draws subsamples of the same sizes again, with the sample weights of `targets`.
+    ///
+    /// For a small table, the only subsample is a compact copy of every row with non-zero weight.
+    /// That copy then also replaces `all_rows`.
     pub fn reweighted(&self, targets: Targets) -> Self {
         let is_copied_whole = self.sizes == [targets.n_rows()];
         let all_rows = Sample { targets, ..self.all_rows.clone() };
@@ -59,16 +62,18 @@ impl<'a> Samples<'a> {
 pub(crate) fn subsample_sizes(rows: &dyn Rows) -> Vec<usize> {
     let n_rows = rows.n_rows();
     let max_entries = MAX_COPIED_ENTRIES.max(rows.entries() / 4);
-    let affordable = (max_entries / rows.entries_per_row().max(1)).max(MIN_PILOT_ROWS);
-    let pilot = (PILOT_ROWS_PER_COLUMN * rows.n_columns()).clamp(MIN_PILOT_ROWS, affordable);
-    if n_rows < 2 * pilot && n_rows <= affordable {
+    let max_rows = (max_entries / rows.entries_per_row().max(1)).max(MIN_PILOT_ROWS);
+    let pilot_size = (PILOT_ROWS_PER_COLUMN * rows.n_columns()).clamp(MIN_PILOT_ROWS, max_rows);
+    // A table that is not much larger than the pilot sample is copied whole.
+    if n_rows < 2 * pilot_size && n_rows <= max_rows {
         return vec![n_rows];
     }
     // The second subsample may be up to a third of the table, because the pilot sample alone ranks
     // candidates poorly. Later subsamples may be up to an eighth.
     let is_worthwhile = |&size: &usize| {
-        let limit = if size == GROWTH * pilot { n_rows / 3 } else { n_rows / 8 };
-        size <= limit.min(affordable)
+        let limit = if size == GROWTH * pilot_size { n_rows / 3 } else { n_rows / 8 };
+        size <= limit.min(max_rows)
     };
-    std::iter::successors(Some(pilot), |size| Some(GROWTH * size).filter(is_worthwhile)).collect()
+    std::iter::successors(Some(pilot_size), |size| Some(GROWTH * size).filter(is_worthwhile))
+        .collect()
 }

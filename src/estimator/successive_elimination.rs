@@ -15,19 +15,20 @@ use crate::solver::{Problem, Stopping};
 /// A candidate is dropped if it is worse than the best by this many standard errors.
 const ELIMINATION_STANDARD_ERRORS: f64 = 2.5;
 /// Two candidates are at the same minimum if the root mean square difference of their per-row
-/// losses is below this multiple of `√(mean loss)`, which is roughly the losses' standard
-/// deviation.
+/// losses is below this multiple of `√(mean loss)`. Most losses are near 0 or 1, so that square
+/// root is roughly their standard deviation.
 const SAME_MINIMUM_DISTANCE: f64 = 0.2;
 /// The floor on the mean loss in the test for the same minimum.
 const LOSS_FLOOR: f64 = 0.01;
 /// The tolerance of a rough optimisation, as a multiple of
 /// [`parameters_per_row`](EmpiricalRisk::parameters_per_row).
 const ROUGH_TOLERANCE_FACTOR: f64 = 0.02;
-/// Relative progress below this multiple of the parameters per row only fits sampling noise.
+/// A rough optimisation stops when a few iterations lower the objective by a fraction smaller than
+/// this multiple of the parameters per row. Such progress only fits sampling noise.
 const MIN_PROGRESS_FACTOR: f64 = 0.2;
 const ROUGH_ITERATIONS: usize = 20;
-/// Relative changes in the objective below this multiple of the parameters per row are noise, up to
-/// [`MAX_NOISE_TOLERANCE`].
+/// The [`noise_tolerance`](EmpiricalRisk::noise_tolerance) is this multiple of the parameters per
+/// row, capped at [`MAX_NOISE_TOLERANCE`].
 const NOISE_TOLERANCE_FACTOR: f64 = 0.01;
 const MAX_NOISE_TOLERANCE: f64 = 1e-3;
 /// The approximate cost of a rough optimisation, in passes over the rows.
@@ -64,7 +65,8 @@ pub(crate) trait EmpiricalRisk: Problem + Sync {
         MIN_PROGRESS_FACTOR * self.parameters_per_row(parameters)
     }
 
-    /// The relative tolerance below which further iterations are slow and only fit noise.
+    /// The relative tolerance for a full optimisation. With a tighter one, the extra iterations
+    /// would be slow and only fit noise.
     fn noise_tolerance(&self, parameters: &[f64]) -> f64 {
         (NOISE_TOLERANCE_FACTOR * self.parameters_per_row(parameters)).min(MAX_NOISE_TOLERANCE)
     }

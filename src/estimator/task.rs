@@ -24,8 +24,8 @@ pub(crate) struct Task<'a> {
     pub attacker: Attacker,
     /// The attack radius ε.
     pub eps: f64,
-    /// The target false-positive rate, if any. When it is set, the negative class's attack budget
-    /// is 0.
+    /// The target false-positive rate, if any. False positives are counted with no attack, so when
+    /// this is set, `attacker` does not attack the negative class.
     pub false_positive_rate: Option<f64>,
     pub monotone: Monotone,
     pub options: &'a TaskOptions,
@@ -48,6 +48,7 @@ impl<'a> Task<'a> {
         attacker.is_positive_class_unconfirmed = data.labels.len() == 2
             && !data.has_explicit_positive_class
             && !is_positive_class_evident(&data.labels, &data.targets.classes);
+        // The positive class was only guessed, so refuse any option whose meaning depends on it.
         if attacker.is_positive_class_unconfirmed {
             let [negative_budget, positive_budget] = options.threat.budgets;
             let requests = [

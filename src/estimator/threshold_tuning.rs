@@ -1,11 +1,11 @@
 //! Setting a model's decision threshold for a target false-positive rate.
 //!
 //! The trainer only has to rank attacked positive rows above negative rows; the threshold is set
-//! afterwards. A model scores its own training rows optimistically, so their quantile would give
-//! too many false positives on new data. The threshold is therefore a quantile of out-of-fold
-//! scores, from models refitted on validation splits. This resembles scikit-learn's
-//! `TunedThresholdClassifierCV`, except that each model's scores are first normalised to a common
-//! scale.
+//! afterwards. A model scores its own training rows optimistically, so a threshold at a quantile of
+//! those scores would give too many false positives on new data. The threshold is therefore a
+//! quantile of out-of-fold scores, from models refitted on validation splits. This resembles
+//! scikit-learn's `TunedThresholdClassifierCV`, except that each model's scores are first
+//! normalised to a common scale.
 
 use super::bandwidth::robust_spread;
 use super::false_negatives::NegativeTail;
@@ -43,8 +43,8 @@ impl ScoreNormaliser {
 
 impl Task<'_> {
     /// Sets the threshold of a trained `model` for the task's false-positive rate, and certifies
-    /// the model again. It also restores the negative class's attack budget, which training set
-    /// to 0. If the task has no target rate, returns `model` unchanged.
+    /// the model again. Training leaves the negative class unattacked, so this also restores the
+    /// user's threat model. If the task has no target rate, returns `model` unchanged.
     pub fn tune_threshold<M: Trainable + Threshold>(
         &self,
         model: M,
@@ -54,16 +54,20 @@ impl Task<'_> {
             return Ok(model);
         };
         let stable_fraction = STABLE_QUANTILE_ROWS / self.targets.class_effective_size(NEGATIVE);
-        // The origin needs many rows above it. With only a few, it would drop in exactly the split
-        // that holds those rows out, and bias their normalised scores.
+        // The normaliser's origin must be a quantile with many rows above it. If only a few rows
+        // were above it, a split that holds those rows out would get a lower origin, which would
+        // inflate the normalised scores of those very rows.
         let origin_fraction = stable_fraction.min(0.5).max(rate);
         let splits = if self.monitor.is_interrupted() {
             Vec::new()
         } else {
+            // Validate on enough rows that `STABLE_QUANTILE_ROWS` of them exceed the threshold.
             self.splits_covering(stable_fraction / rate)
         };
         let out_of_fold = self.out_of_fold_negative_scores(&splits, origin_fraction, refit)?;
-        // On average, a fraction k / (n + 1) of new rows exceeds the k-th highest of n scores.
+        // On average, a fraction `k / (n + 1)` of new rows exceeds the k-th highest of `n` scores.
+        // The quantile at `rate` is the score with `k = ⌊rate·n⌋ + 1`, so it overshoots `rate` by
+        // about `0.5 / n` on average. Subtracting that amount removes the bias.
         let unbiased_rate = rate - 0.5 / out_of_fold.len() as f64;
         let normalised_threshold = NegativeTail::new(out_of_fold, unbiased_rate).quantile();
 

@@ -37,8 +37,8 @@ pub(crate) struct FittedParameters {
 }
 
 impl FittedParameters {
-    /// Wraps a solver's result. `bandwidth` is only reported; it is in the units of ε, or `None` if
-    /// the loss has no bandwidth.
+    /// Wraps a solver's result. `bandwidth` is the width of the smoothed 0-1 loss, in the units of
+    /// the attack radius ε, or `None` for another loss. It is used only in the fit report.
     pub fn new<D>(result: SolverResult<D>, bandwidth: Option<f64>) -> Self {
         let SolverResult { point, iterations, stop } = result;
         let convergence = Convergence { bandwidth, objective: point.value, iterations, stop };
@@ -85,6 +85,7 @@ mod tests {
 
     #[test]
     fn keep_best_prefers_the_earliest_and_stops_at_the_target_error() {
+        // Returns the index of the best item, and the number of proposals that were not consumed.
         let best = |errors: &[f64], target_error: f64| {
             let mut indices = 1..errors.len();
             let monitor = Monitor::new(None);

@@ -11,8 +11,8 @@ use super::training_error::{EvaluatedFit, FittedParameters, error_from_margins};
 use crate::data::Targets;
 use crate::numeric::vector::zip;
 
-/// Overfitting alone lets fine-tuning correct about this many rows per training error, or per
-/// parameter if there are fewer parameters than errors.
+/// Overfitting alone lets fine-tuning correct about `OVERFITTING_GAIN · min(errors, parameters)`
+/// rows, where `errors` counts the training errors and `parameters` the free parameters.
 const OVERFITTING_GAIN: f64 = 0.1;
 
 /// How much of the fine-tuning on the smoothed 0-1 loss a fit uses.
@@ -20,15 +20,17 @@ const OVERFITTING_GAIN: f64 = 0.1;
 pub(crate) enum FineTuning {
     /// Keep the convex fit.
     Never,
-    /// Interpolate between the starting point and the fine-tuned parameters. The fine-tuned
-    /// parameters get more weight the more their gain exceeds what overfitting alone would give.
+    /// Interpolate between the parameters before and after fine-tuning. The larger the drop in
+    /// training error, relative to what overfitting alone would give, the more weight the
+    /// fine-tuned parameters get.
     Interpolated,
     /// Use the fine-tuned parameters as they are.
     Full,
 }
 
 impl FineTuning {
-    /// Converts the argument of a builder's `smoothed_finish` setter.
+    /// Converts the argument of a builder's `smoothed_finish` setter, which forces fine-tuning on
+    /// or off.
     pub fn from_flag(enabled: bool) -> Self {
         if enabled { Self::Full } else { Self::Never }
     }
@@ -103,9 +105,9 @@ pub(crate) fn fit(stages: &dyn TwoStageFit, fine_tuning: FineTuning) -> Evaluate
     }
 }
 
-/// Moves from `start` towards `fine_tuned` by the fraction `gain / (gain + overfitting_gain)`,
-/// where `gain` is the decrease in training error. If there is no gain, keeps the parameters of
-/// `start`.
+/// Moves from `start` towards `fine_tuned` by the fraction `gain / (gain + overfitting_gain)`.
+/// `gain` is the decrease in training error, and `overfitting_gain` is the decrease expected from
+/// overfitting alone. If there is no gain, keeps the parameters of `start`.
 fn interpolate(
     stages: &dyn TwoStageFit,
     fine_tuned: EvaluatedFit,

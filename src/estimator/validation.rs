@@ -15,13 +15,13 @@ use crate::error::Result;
 use crate::numeric::parallel;
 
 const N_FOLDS: usize = 4;
-/// Folds are used until they hold this many validation rows in total, so a large table is split
-/// only once.
+/// A split holds out one of the [`N_FOLDS`] folds. Splits are added until they hold this many
+/// validation rows in total, so a large table is split only once.
 const ENOUGH_VALIDATION_ROWS: f64 = 600.0;
 /// The number of standard errors by which a candidate must beat a simpler one.
 const STANDARD_ERRORS: f64 = 0.5;
-/// The fraction of one row's weight that is subtracted from the gain, so that correcting a single
-/// row is never enough.
+/// The fraction of one row's weight that is subtracted from a candidate's gain (its weighted
+/// reduction in errors) before the test, so that correcting a single row is never enough.
 const CONTINUITY_CORRECTION: f64 = 0.6;
 /// The stricter threshold for switching to another model type. Different types disagree on many
 /// rows, so a wrong choice between them costs more.
@@ -40,9 +40,9 @@ pub(crate) type CandidateErrors<'a> = Box<dyn Iterator<Item = Result<Vec<f64>>> 
 pub(crate) enum CandidateOrder {
     /// Models of the same type. A poor candidate does not stop the selection.
     SameType,
-    /// A simple model, followed by models of another type and of increasing size. Those must beat
-    /// the simple model by the stricter threshold. Selection stops when one is worse than the
-    /// previous size.
+    /// A simple model, followed by models of another type and of increasing size. Replacing the
+    /// simple model takes [`STRICT_STANDARD_ERRORS`]. Selection stops when a model is worse than
+    /// the previous, smaller one.
     IncreasingSize,
     /// A simple model, followed by snapshots of another model after more and more training rounds.
     /// Selection stops when a snapshot does not improve on the previous one.
@@ -72,8 +72,8 @@ pub(crate) struct PendingFit<'a, M> {
 impl<'a, M: 'a> PendingFit<'a, M> {
     /// Applies `convert` to the final model, once that is trained.
     pub fn map<N>(self, convert: impl FnOnce(M) -> N + 'a) -> PendingFit<'a, N> {
-        let Self { split_models: models, is_eligible, train } = self;
-        PendingFit { split_models: models, is_eligible, train: Box::new(|| train().map(convert)) }
+        let Self { split_models, is_eligible, train } = self;
+        PendingFit { split_models, is_eligible, train: Box::new(|| train().map(convert)) }
     }
 }
 
@@ -85,15 +85,15 @@ impl Task<'_> {
     }
 
     /// Returns the fewest splits whose validation sets together cover this `fraction` of the rows,
-    /// or all splits if it exceeds 1.
+    /// or all splits if `fraction` exceeds 1.
     pub(super) fn splits_covering(&self, fraction: f64) -> Vec<ValidationSplit> {
         let folds = self.folds(N_FOLDS);
-        let needed = (fraction * N_FOLDS as f64).ceil() as usize;
+        let n_needed = (fraction * N_FOLDS as f64).ceil() as usize;
         let split = |fold| ValidationSplit {
             training: folds.training_targets(fold),
             validation_rows: folds.rows(fold),
         };
-        (0..needed.min(N_FOLDS))
+        (0..n_needed.min(N_FOLDS))
             .map(split)
             .filter(|split| !split.validation_rows.is_empty())
             .collect()
@@ -126,8 +126,9 @@ impl Task<'_> {
     }
 
     /// Returns the error of `model` under attack on each validation row: 1 if the row is not
-    /// certified, and otherwise 0. With a target false-positive rate, the errors are the fractions
-    /// from [`partial_false_negatives`].
+    /// certified, and otherwise 0. With a target false-positive rate, a positive row's error is
+    /// instead the fraction of nearby rates at which it is a false negative (see
+    /// [`partial_false_negatives`]).
     pub fn validation_errors(
         &self,
         split: &ValidationSplit,
@@ -236,10 +237,12 @@ fn select_sequentially(
         && let Some(errors) = candidates.next().transpose()?
     {
         index += 1;
-        // Until some size has beaten the simple model, all sizes may be at chance level. A slightly
-        // worse one is then no reason to stop.
+        // Only `IncreasingSize` uses this. Until some size has beaten the simple model, all
+        // sizes may be at chance level, so being slightly worse than the previous size is no reason
+        // to stop.
         let stop_standard_errors = if winner == 0 { STRICT_STANDARD_ERRORS } else { 0.0 };
         let should_stop = match order {
+            // Candidate 1 has no predecessor of its own type to be compared with.
             _ if index == 1 => false,
             CandidateOrder::SameType => false,
             CandidateOrder::IncreasingSize => {
@@ -269,6 +272,8 @@ fn is_better(errors: &[f64], other_errors: &[f64], weights: &[f64], standard_err
         variance += row_gain * row_gain;
         total_difference += row_gain.abs();
     }
+    // `variance / total_difference` is the typical weight of a row on which the models differ. With
+    // unit weights and 0-1 errors it is 1.
     gain > 0.0
         && gain - CONTINUITY_CORRECTION * (variance / total_difference)
             > standard_errors * variance.sqrt()

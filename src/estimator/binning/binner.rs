@@ -1,8 +1,8 @@
 //! Converts a table to a [`DesignMatrix`] of one-byte bins, one column at a time.
 //!
-//! For each column, this module chooses the thresholds of rising and falling step functions. It
-//! then bins each value by the steps that the value *passes* (lies at or above) after the
-//! worst-case attack on each step.
+//! Additive models and trees are built from *steps*: functions of one column that rise or fall by 1
+//! at a threshold. For each column, this module chooses the thresholds. It then bins each value by
+//! the steps that the value *passes* (lies at or above) after the worst-case attack on each step.
 
 use super::column::{BinnedColumn, BinnedStep, MAX_STEPS, MISSING, Sparsity};
 use super::cut_points::{ShiftedClass, thresholds};
@@ -18,7 +18,8 @@ use crate::numeric::order::sort_values;
 use crate::numeric::{parallel, simd};
 use crate::threat::Attacker;
 
-/// A certified radius may fall short of the true radius by this many units in the last place.
+/// A certified radius may fall short of the true radius by this many units in the last place,
+/// because of rounding. Training adds as much to ε.
 const CERTIFICATE_ULPS: f64 = 8.0;
 /// The approximate cost of binning one value, in multiply-adds.
 const VALUE_WORK: usize = 16;
@@ -54,14 +55,15 @@ impl RowOrder {
 /// influence the thresholds.
 ///
 /// Values are binned after the worst-case ℓ∞ attack. If `attack_applied_later` is set, they are
-/// binned unchanged, because the trainer itself applies an attack that edits only a few columns.
+/// binned unchanged: the attacker can then change only a few columns of a row, and the trainer
+/// chooses those columns as it goes.
 pub(crate) fn bin_rows<F: Float>(
     task: &Task<'_>,
     order: &RowOrder,
     targets: &Targets,
     attack_applied_later: bool,
 ) -> DesignMatrix<'static> {
-    ColumnBinner::new::<F>(task, order, targets, attack_applied_later).design(task)
+    ColumnBinner::new::<F>(task, order, targets, attack_applied_later).bin_all_columns(task)
 }
 
 /// The settings with which every column of one fit is binned.
@@ -101,7 +103,7 @@ impl<'a> ColumnBinner<'a> {
         }
     }
 
-    fn design(&self, Task { rows, monitor, .. }: &Task<'_>) -> DesignMatrix<'static> {
+    fn bin_all_columns(&self, Task { rows, monitor, .. }: &Task<'_>) -> DesignMatrix<'static> {
         monitor.report_work(rows.work());
         let mut columns = Vec::new();
         rows.for_each_column_block(&self.order.rows, &mut |block| {
@@ -120,19 +122,20 @@ impl<'a> ColumnBinner<'a> {
     /// Bins one column. Returns `None` if no step in the column could help to separate the classes.
     fn bin(&self, column: StoredColumn<'_>) -> Option<BinnedColumn<'static>> {
         let n_negative = self.order.n_negative;
-        let split = column.row_indices.map_or(n_negative, |indices| {
+        let first_positive_entry = column.row_indices.map_or(n_negative, |indices| {
             indices.partition_point(|&index| (index as usize) < n_negative)
         });
-        let spans = [0..split, split..column.values.len()];
-        let class_rows = [n_negative, self.order.rows.len() - n_negative];
+        // For each class, the range of the column's stored values that belong to it.
+        let spans = [0..first_positive_entry, first_positive_entry..column.values.len()];
+        let class_sizes = [n_negative, self.order.rows.len() - n_negative];
         let classes = [NEGATIVE, POSITIVE].map(|class| ClassValues {
             column,
             span: spans[class].clone(),
             targets: self.targets,
-            weight_with_zeros: (spans[class].len() < class_rows[class])
+            weight_with_zeros: (spans[class].len() < class_sizes[class])
                 .then_some(self.targets.class_fractions[class]),
         });
-        let mut steps = self.steps(column.index, &sample_values(&classes, self.seed));
+        let mut steps = self.choose_steps(column.index, &sample_values(&classes, self.seed));
         if steps.is_empty() {
             return None;
         }
@@ -180,20 +183,22 @@ impl<'a> ColumnBinner<'a> {
     /// Returns the signed change that the attacker makes to a row of `class`, to push it to the
     /// wrong side of a step.
     fn shift(&self, column: usize, class: usize, step_is_rising: bool) -> f64 {
-        let rising = (class == NEGATIVE) == step_is_rising;
-        let unit_change = self.attacker.column(column).unit_change(rising);
+        let raises_value = (class == NEGATIVE) == step_is_rising;
+        let unit_change = self.attacker.column(column).unit_change(raises_value);
         let factors = [self.radius, self.attacker.budgets[class], unit_change];
+        // The test for 0 avoids the NaN of `0·∞`.
         let distance = if factors.contains(&0.0) { 0.0 } else { factors.iter().product() };
-        if rising { distance } else { -distance }
+        if raises_value { distance } else { -distance }
     }
 
     /// Chooses a column's rising and falling steps from a sample of each class's values.
     ///
-    /// The threat model's ranges can be ignored here. A threshold lies between two values that were
-    /// moved towards it, and so between two values that occur in the data.
-    fn steps(&self, column: usize, samples: &[Vec<WeightedValue>; 2]) -> Vec<BinnedStep> {
-        // An attack on a few columns changes this column in some rows and not in others, so steps
-        // are placed for both shifted and unshifted values.
+    /// The threat model's limits on a column's range can be ignored here. A threshold lies between
+    /// two values that the attack has moved towards it, and so between their original values. It is
+    /// therefore inside the range, and no limit can keep an attacked value from reaching it.
+    fn choose_steps(&self, column: usize, samples: &[Vec<WeightedValue>; 2]) -> Vec<BinnedStep> {
+        // If the attack is applied later, it changes this column in some rows and not in others.
+        // Steps are then placed for both shifted and unshifted values.
         let can_change = !self.attacker.column(column).is_frozen();
         let shift_modes: &[bool] =
             if self.attack_applied_later && can_change { &[true, false] } else { &[true] };
@@ -201,7 +206,7 @@ impl<'a> ColumnBinner<'a> {
         let has_missing = minima.any(|minimum| minimum.value == MISSING);
         let mut steps = Vec::new();
         for (is_rising, classes) in [(true, [NEGATIVE, POSITIVE]), (false, [POSITIVE, NEGATIVE])] {
-            let mut found = Vec::from_iter(has_missing.then_some(MISSING));
+            let mut cut_points = Vec::from_iter(has_missing.then_some(MISSING));
             // Monotone constraints do not apply to the step between missing and present values,
             // because missing values are unordered.
             let is_allowed = self.monotone.allows(column, if is_rising { 1.0 } else { -1.0 });
@@ -210,16 +215,16 @@ impl<'a> ColumnBinner<'a> {
                     values: &samples[class],
                     shift: if is_shifted { self.shift(column, class, is_rising) } else { 0.0 },
                 });
-                found.extend(thresholds(
+                cut_points.extend(thresholds(
                     lower,
                     upper,
                     MAX_STEPS / shift_modes.len(),
                     regularisation_unit(self.targets),
                 ));
             }
-            sort_values(&mut found);
-            found.dedup();
-            steps.extend(found.into_iter().map(|threshold| BinnedStep {
+            sort_values(&mut cut_points);
+            cut_points.dedup();
+            steps.extend(cut_points.into_iter().map(|threshold| BinnedStep {
                 threshold: (self.round)(threshold),
                 is_rising,
                 first_bins: [0; 2],

@@ -1,5 +1,6 @@
 //! One binned column of the design matrix, and its part of the matrix-vector products.
 //!
+//! The model's score is a sum of *steps*, each a coefficient times a step function of one column.
 //! Each value is stored as a one-byte *bin*, which encodes the row's class and the steps that the
 //! value *passes* (lies at or above) after the attack. Multiplying by the step coefficients is then
 //! a table lookup, and the transposed product is a histogram. For a dense column with few steps, a
@@ -18,6 +19,8 @@ pub(crate) const MAX_STEPS: usize = 32;
 /// The value that stands for a missing one. As a threshold, it is passed by every value that is not
 /// missing.
 pub(super) const MISSING: f64 = f64::NEG_INFINITY;
+// Each of the two directions has up to `MAX_STEPS + 1` steps, including the one at `MISSING`. Each
+// of the two classes needs one more bin than there are steps.
 const _: () = assert!(2 * (2 * (MAX_STEPS + 1) + 1) <= BINS, "both classes' bins share a byte");
 /// The fixed overhead of processing a column, as an equivalent number of values.
 pub(super) const COLUMN_OVERHEAD: usize = 64;
@@ -31,7 +34,7 @@ const FEW_STEPS: usize = 3;
 pub(crate) struct BinnedStep {
     pub threshold: f64,
     pub is_rising: bool,
-    /// For each class, the first of its bins that passes the step.
+    /// For each class, the first of its bins that passes the step. All its later bins pass too.
     pub first_bins: [u8; 2],
 }
 
@@ -75,8 +78,9 @@ pub(super) enum ColumnScoring<'a> {
 #[derive(Default)]
 pub(super) struct ScoreTables {
     scores: Vec<f64>,
-    /// For each class, the total score of the sparse columns for a row of zeros. The tables of
-    /// sparse columns hold differences from their score at 0.
+    /// For each class, the total score of the sparse columns for a row of zeros. A sparse column's
+    /// table holds each bin's score minus the score of the value 0, so unstored values need no
+    /// lookup.
     pub zero_row_scores: [f64; 2],
 }
 
@@ -88,10 +92,12 @@ impl ScoreTables {
     }
 }
 
-/// The vector in a transposed product, with one factor for each row, and its sum over each class.
+/// The vector that the transposed matrix is multiplied by.
 pub(super) struct RowFactors<'a> {
+    /// One factor for each row. The first `n_negative` rows are the negative ones.
     pub all: &'a [f64],
     pub n_negative: usize,
+    /// The sum of the factors of each class.
     pub class_totals: [f64; 2],
 }
 
@@ -118,7 +124,7 @@ impl BinnedColumn<'_> {
     }
 
     /// Overwrites `bins` with the bins of the given `rows`, including unstored zeros. `rows` must
-    /// be increasing.
+    /// be increasing. Rows with an index below `n_negative` are negative.
     pub fn gather_bins(&self, rows: &[u32], n_negative: usize, bins: &mut Vec<u8>) {
         bins.clear();
         let Some(sparsity) = &self.sparsity else {
@@ -260,6 +266,7 @@ impl BinnedColumn<'_> {
         histogram: &mut Histogram,
         sums: &mut Vec<f64>,
     ) {
+        // `sum_from(class, bin)` sums the factors of that class's rows in `bin` and all later bins.
         let mut push_each = |sum_from: &dyn Fn(usize, u8) -> f64| {
             let class_sum =
                 |step: &BinnedStep, class: usize| sum_from(class, step.first_bins[class]);
@@ -286,12 +293,13 @@ impl BinnedColumn<'_> {
             }
         }
         histogram.drain(2 * self.bins_per_class, |bin_sums| {
-            for (class, sums) in bin_sums.chunks_mut(self.bins_per_class).enumerate() {
+            for (class, class_sums) in bin_sums.chunks_mut(self.bins_per_class).enumerate() {
+                // Whatever the histogram lacks of the class's total belongs to the unstored zeros.
                 if let Some(sparsity) = &self.sparsity {
-                    sums[sparsity.zero_bins[class]] +=
-                        factors.class_totals[class] - sums.iter().sum::<f64>();
+                    class_sums[sparsity.zero_bins[class]] +=
+                        factors.class_totals[class] - class_sums.iter().sum::<f64>();
                 }
-                cumulative_sum(sums.iter_mut().rev());
+                cumulative_sum(class_sums.iter_mut().rev());
             }
             push_each(&|_, bin| bin_sums[usize::from(bin)]);
         });

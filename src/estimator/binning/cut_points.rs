@@ -1,4 +1,4 @@
-//! Chooses the candidate thresholds for the steps of one column.
+//! Chooses the candidate thresholds for the step functions (*steps*) of one column.
 //!
 //! A step should have one class (the *lower* class) below its threshold and the other (the *upper*
 //! class) above it, after the attacker has shifted each class towards the wrong side. A threshold
@@ -77,27 +77,29 @@ struct CurveSegment {
 
 /// Returns the sorted indices of the `count` interior corners that best preserve the curve's shape,
 /// by the Douglas–Peucker algorithm with triangle area as the priority. The first corner to be
-/// picked is the best single step, and the rest concentrate where the ratio of the classes changes.
+/// picked is the threshold that best separates the classes by itself. The rest concentrate where
+/// the curve bends, that is, where the ratio of the two classes' densities changes.
 fn simplify(curve: &[RocCorner], count: usize) -> Vec<usize> {
     let segment = |start: usize, end: usize| {
         let (from, to) = (curve[start], curve[end]);
+        // The magnitude of the cross product of `corner − from` and `to − from`.
         let area = |corner: RocCorner| {
-            let across = (corner.lower - from.lower) * (to.upper - from.upper);
-            (across - (corner.upper - from.upper) * (to.lower - from.lower)).abs()
+            let first_term = (corner.lower - from.lower) * (to.upper - from.upper);
+            (first_term - (corner.upper - from.upper) * (to.lower - from.lower)).abs()
         };
         (start + 1..end)
             .map(|farthest| CurveSegment { start, end, farthest, area: area(curve[farthest]) })
             .max_by(|a, b| a.area.total_cmp(&b.area))
     };
-    let mut open: Vec<CurveSegment> = segment(0, curve.len() - 1).into_iter().collect();
+    let mut segments: Vec<CurveSegment> = segment(0, curve.len() - 1).into_iter().collect();
     let mut kept = Vec::new();
     while kept.len() < count
         && let Some(largest) =
-            (0..open.len()).max_by(|&a, &b| open[a].area.total_cmp(&open[b].area))
+            (0..segments.len()).max_by(|&a, &b| segments[a].area.total_cmp(&segments[b].area))
     {
-        let CurveSegment { start, end, farthest, .. } = open.swap_remove(largest);
+        let CurveSegment { start, end, farthest, .. } = segments.swap_remove(largest);
         kept.push(farthest);
-        open.extend(segment(start, farthest).into_iter().chain(segment(farthest, end)));
+        segments.extend(segment(start, farthest).into_iter().chain(segment(farthest, end)));
     }
     kept.sort_unstable();
     kept

@@ -1,9 +1,11 @@
 //! The design matrix on which additive models and trees are trained, and its matrix-vector
 //! products.
 //!
-//! The matrix has a row for each training row and a column for each step function. An entry is +1
-//! if the attacked row passes the threshold of a rising step, −1 if it passes that of a falling
-//! step, and 0 otherwise. The matrix is never formed: it is stored as binned columns.
+//! The matrix has a row for each training row and a column for each step function (*step*). A row
+//! *passes* a step if its value, after the attack, is at or above the step's threshold. An entry is
+//! +1 if the row passes a rising step, −1 if it passes a falling step, and 0 otherwise. The matrix
+//! is never formed. It is stored as one [`BinnedColumn`] for each column of the data, which holds
+//! all the steps on that column. Below, "column" means such a column of the data.
 //!
 //! Threads divide the rows for a product, and the columns for a transposed product. No sum is split
 //! between threads, so results are bit-identical on any number of them.
@@ -19,8 +21,8 @@ use crate::numeric::vector::sum;
 const CHUNK_ROWS: usize = 2048;
 /// The minimum work in one thread's chunk of columns, in values.
 const CHUNK_WORK: usize = 1 << 15;
-/// A chunk of rows must be long enough that the average column's values in it cost this many times
-/// the per-column overhead, [`COLUMN_OVERHEAD`].
+/// Each chunk of rows pays [`COLUMN_OVERHEAD`] for each column. Chunks are made long enough that
+/// their useful work is at least this many times that overhead.
 const MIN_WORK_TO_OVERHEAD: usize = 4;
 
 /// The binned training rows, with negative rows before positive rows. Steps are numbered
@@ -56,6 +58,7 @@ impl DesignMatrix<'_> {
                 steps = &steps[count..];
             }
         }
+        // Sparse columns need a map from each old row to its new index, or `u32::MAX` if dropped.
         let mut new_rows = Vec::new();
         if columns.iter().any(|column| column.sparsity.is_some()) {
             new_rows = vec![u32::MAX; self.n_rows];
@@ -63,8 +66,8 @@ impl DesignMatrix<'_> {
         }
         let n_negative = rows.partition_point(|&row| row < self.n_negative);
         let mut copy = DesignMatrix { columns, n_negative, n_rows: rows.len() };
-        let (work, length) = (copy.work(), copy.columns_per_chunk());
-        parallel::map(copy.columns.chunks_mut(length), work, |columns| {
+        let (work, chunk_length) = (copy.work(), copy.columns_per_chunk());
+        parallel::map(copy.columns.chunks_mut(chunk_length), work, |columns| {
             columns.iter_mut().for_each(|column| column.keep_rows(rows, &new_rows));
         });
         copy
@@ -84,13 +87,13 @@ impl DesignMatrix<'_> {
 
         let work: usize = in_use.iter().map(|(column, _)| column.work()).sum();
         let max_chunks = work / (MIN_WORK_TO_OVERHEAD * COLUMN_OVERHEAD * in_use.len()).max(1);
-        let length = CHUNK_ROWS.max(self.n_rows / max_chunks.max(1));
+        let chunk_length = CHUNK_ROWS.max(self.n_rows / max_chunks.max(1));
         let (negative, positive) = scores.split_at_mut(self.n_negative);
         let mut chunks = Vec::new();
         for (class, (start, scores)) in
             [(0, negative), (self.n_negative, positive)].into_iter().enumerate()
         {
-            let class_chunks = (start..).step_by(length).zip(scores.chunks_mut(length));
+            let class_chunks = (start..).step_by(chunk_length).zip(scores.chunks_mut(chunk_length));
             chunks.extend(class_chunks.map(|(first_row, scores)| (class, first_row, scores)));
         }
         parallel::map(chunks, work, |(class, first_row, scores)| {

@@ -1,4 +1,5 @@
-//! The surrogate losses and the regularisation strengths that additive models and trees share.
+//! The surrogate losses and the regularisation strengths that additive models and trees share. The
+//! score of either model is a weighted sum of threshold tests, which are called *steps* here.
 //!
 //! Regularisation strengths are measured in rows: a strength of 1 weighs as much as one row's loss.
 //! Regularisation therefore fades as the training set grows.
@@ -7,8 +8,8 @@ use crate::data::Targets;
 use crate::numeric::vector::scale;
 use crate::smoothing::{Gaussian, Loss};
 
-/// Each class counts as at least this many rows, so that regularisation never outweighs a rare
-/// class.
+/// The regularisation unit is at most the smallest class's weight divided by this number, so that
+/// regularisation never outweighs a rare class.
 const MIN_CLASS_ROWS: f64 = 20.0;
 /// The constant factor in [`base_l1`].
 const L1_FACTOR: f64 = 0.75;
@@ -21,8 +22,8 @@ pub(crate) struct ScaledLoss {
     pub amplitude: f64,
     pub sharpness: f64,
     pub centre: f64,
-    /// The L2 strength, in rows. L2 regularisation spreads an increase of the score over
-    /// neighbouring steps.
+    /// The L2 strength, in rows. L2 regularisation favours several small steps at neighbouring
+    /// thresholds over one large step.
     pub l2: f64,
 }
 
@@ -54,13 +55,17 @@ impl ScaledLoss {
 }
 
 /// Returns the weight of one row in the objective, which converts a regularisation strength from
-/// rows to the scale of the mean loss. It is also the smallest L1 strength of a two-class fit.
+/// rows to the scale of the mean loss. It is smaller if a class is rare; see [`MIN_CLASS_ROWS`].
+/// The L1 strength of a two-class fit is never below one such unit.
 pub(crate) fn regularisation_unit(targets: &Targets) -> f64 {
     targets.effective_size.recip().min(targets.smallest_class_fraction() / MIN_CLASS_ROWS)
 }
 
-/// Returns the L1 strength of a step, in rows, for a table with few columns. `spread` is
-/// `√(n·p·(1 − p))`, where a fraction `p` of the `n` rows passes the step.
+/// Returns the minimum L1 strength of a step, in rows. A fit on many columns may use more.
+///
+/// `spread` is `√(n·p·(1 − p))`, where the step's test holds for a fraction `p` of the `n` rows.
+/// The sampling noise in the step's gradient is proportional to `spread`, so a noisier step is
+/// regularised more.
 pub(crate) fn base_l1(spread: f64) -> f64 {
     (L1_FACTOR * spread.sqrt()).max(1.0)
 }

@@ -1,8 +1,11 @@
 //! A weighted sample of each class's values in one column, from which thresholds are chosen.
 //!
-//! A sample omits the values that lie between its neighbouring points. They are added back where
-//! they matter most: in the two tails, which may hold a rare but informative value, and in the gaps
-//! that contain the most weight of the other class, where the boundary with a rare class lies.
+//! Sorted by value, a sample leaves a *gap* between each two neighbouring points, and a *tail*
+//! beyond each end. The values that it omitted are added back where they matter most:
+//!
+//! - In the two tails, which may hold a rare but informative value.
+//! - In the gaps that contain the most weight of the other class. If the other class is rare, it
+//!   may lie almost entirely in one gap, and the best threshold is then in that gap too.
 
 use std::ops::Range;
 
@@ -47,8 +50,8 @@ pub(super) fn sample_values(classes: &[ClassValues<'_>; 2], seed: u64) -> [Vec<W
     samples
 }
 
-/// Sorts by value. The sort in `numeric::order` moves its items in a second pass, which here would
-/// slow a fit on images by 6%.
+/// Sorts by value. This avoids `numeric::order::sort_by_key`, which moves its items in a second
+/// pass and would slow a fit on images by 6%.
 fn sort(values: &mut [WeightedValue]) {
     values.sort_by(|a, b| a.value.total_cmp(&b.value));
 }
@@ -66,8 +69,10 @@ impl ClassValues<'_> {
     /// Draws a sorted, weighted sample of the class's values. All unstored zeros become one entry.
     fn sample(&self, seed: u64) -> Vec<WeightedValue> {
         let weights = self.span.clone().map(|entry| self.weight(entry));
-        let stored: f64 = weights.clone().sum();
-        let rate = if self.is_sampled() { SAMPLED_VALUES as f64 / stored } else { f64::INFINITY };
+        let stored_weight: f64 = weights.clone().sum();
+        // The expected number of draws for each unit of weight. An infinite rate keeps every value.
+        let rate =
+            if self.is_sampled() { SAMPLED_VALUES as f64 / stored_weight } else { f64::INFINITY };
         let drawn =
             SampledRows::stratified(self.span.start, weights.map(|weight| (weight, rate)), seed);
         // `f64::max` ignores a NaN, so a missing value becomes `MISSING`.
@@ -76,7 +81,8 @@ impl ClassValues<'_> {
             |(entry, weight): (usize, f64)| WeightedValue { value: value(entry), weight };
         let mut sample: Vec<WeightedValue> =
             drawn.rows.into_iter().zip(drawn.weights).map(weighted_value).collect();
-        let zeros = |total: f64| WeightedValue { value: 0.0, weight: (total - stored).max(0.0) };
+        let zeros =
+            |total: f64| WeightedValue { value: 0.0, weight: (total - stored_weight).max(0.0) };
         sample.extend(self.weight_with_zeros.map(zeros));
         sort(&mut sample);
         sample

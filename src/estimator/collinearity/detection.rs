@@ -1,9 +1,11 @@
 //! Detects nearly linearly dependent columns, by regressing each column on the preceding ones.
 //!
 //! The regressions come from an incremental QR factorisation of a sample of the rows. The test is
-//! like a threshold on the variance inflation factor, with three additions: outlying rows are
-//! excluded, the residual must be larger than the attacker's effect on it, and a second sample must
-//! confirm the dependence.
+//! like a threshold on the variance inflation factor, with three additions:
+//!
+//! - Outlying rows are excluded, because they can *mask* (hide) a dependence among the other rows.
+//! - The residual must not be swamped by the attack, or a robust model could not use it.
+//! - A second sample must confirm the dependence.
 
 use super::outliers::{masking_rows, without_extreme_rows};
 use crate::data::{Sample, Standardiser, Targets};
@@ -16,29 +18,34 @@ use crate::numeric::vector::dot;
 /// A column is nearly dependent if the preceding columns leave less than this fraction of its
 /// variance unexplained.
 const MAX_UNEXPLAINED_FRACTION: f64 = 1e-2;
-/// A dense preconditioner block costs cubic time in every iteration. So if more columns than this
-/// are involved, [`STRICT_UNEXPLAINED_FRACTION`] applies instead.
+/// The solver preconditions the dependent columns with a dense matrix, which takes cubic time in
+/// their number in every iteration. So if more columns than this are involved, only the dependences
+/// that meet [`STRICT_UNEXPLAINED_FRACTION`] are kept.
 const MAX_BLOCK_COLUMNS: usize = 128;
 const STRICT_UNEXPLAINED_FRACTION: f64 = 1e-3;
-/// A column is a candidate only if the attacker changes it by less than this, in standardised
-/// units.
+/// A column is a *candidate* for testing only if the attacker changes it by less than this, in
+/// standardised units.
 const MAX_ATTACK_CHANGE: f64 = 0.05;
 /// The maximum number of candidate columns. Detection takes cubic time in their number.
 const MAX_CANDIDATES: usize = 1024;
 /// The regressions use `BASE_ROWS` rows, plus `ROWS_PER_CANDIDATE` for each candidate column.
 const BASE_ROWS: usize = 512;
 const ROWS_PER_CANDIDATE: usize = 2;
-/// A column is involved in a dependence if the variance of its term exceeds this fraction of the
-/// residual variance.
+/// A column is involved in a dependence if its term in the regression (its coefficient times the
+/// column) has more than this fraction of the residual variance.
 const MIN_TERM_VARIANCE: f64 = 0.1;
 /// Relative differences below this, or below one unit in the last place, are treated as rounding
 /// error.
 const MIN_RESOLUTION: f64 = 1e-13;
+/// A dependence is kept only if its residual's standard deviation exceeds this fraction of the
+/// change that an attack can make to the residual.
+const MIN_RESIDUAL_TO_ATTACK: f64 = 0.5;
 /// A dependence is confirmed if its residual variance on a second sample is less than this many
 /// times that on the first.
 const VALIDATION_VARIANCE_FACTOR: f64 = 10.0;
-/// The fraction of the second sample with the largest residuals that is ignored. For a continuous
-/// column, twice the fraction of rows excluded from the first sample is added.
+/// The fraction of the second sample with the largest residuals that is ignored. If the regressed
+/// column is continuous, the fraction is increased by twice the fraction of outliers that were
+/// excluded from the first sample.
 const VALIDATION_TRIMMED_FRACTION: f64 = 0.01;
 /// The maximum number of detection passes. Each new pass excludes the outliers that masked a
 /// dependence in the previous pass.
@@ -54,8 +61,8 @@ const MAX_CHECKED_DEPENDENCES: usize = 4;
 pub(super) struct Dependences {
     /// The columns involved in any dependence, by increasing index. The list is never empty.
     pub involved: Vec<CandidateColumn>,
-    /// For each of the strongest dependences, the weights over all columns whose dot product with a
-    /// row is its residual.
+    /// One vector for each of the strongest dependences, with a weight for every column of the
+    /// table. Its dot product with a row is that row's residual.
     pub residual_weights: Vec<Vec<f64>>,
 }
 
@@ -148,7 +155,7 @@ pub(super) fn detect(
     let residual_weights = dependences
         .iter()
         .take(MAX_CHECKED_DEPENDENCES)
-        .map(|dependence| detector.weights(&dependence.coefficients));
+        .map(|dependence| detector.table_weights(&dependence.coefficients));
     let involved = candidates
         .into_iter()
         .enumerate()
@@ -159,9 +166,9 @@ pub(super) fn detect(
     })
 }
 
-/// Returns the columns worth testing: those that are not rare, and that the attacker changes little
-/// relative to their spread. In other columns, the attack would swamp a small difference. If there
-/// are too many, those that the attacker changes least are kept.
+/// Returns the columns worth testing: those that are not nearly constant, and that the attacker
+/// changes little relative to their spread. In other columns, the attack would swamp a small
+/// difference. If there are too many, those that the attacker changes least are kept.
 fn candidate_columns(
     standardiser: &Standardiser,
     penalty: &MarginPenalty,
@@ -171,6 +178,7 @@ fn candidate_columns(
         standardiser.is_common(column) && penalty.min_attack_change(column) < MAX_ATTACK_CHANGE
     };
     let mut columns: Vec<usize> = (0..standardiser.scale.len()).filter(is_candidate).collect();
+    // The second sort is stable, so the first breaks its ties in favour of a larger spread.
     sort_by_key(&mut columns, |&column| -standardiser.scale[column]);
     sort_by_key(&mut columns, |&column| penalty.min_attack_change(column));
     // With too few rows, any set of columns looks dependent.
@@ -215,6 +223,8 @@ impl DependenceDetector<'_> {
                 .zip(&root_weights)
                 .map(|(row, root)| root * (row[index] - mean))
                 .collect();
+            // Rounding error is relative to the original values, whose size in standardised units
+            // is about `magnitude`.
             let magnitude = 1.0 + centre[column].abs() / scale[column];
             let rounding_variance = (epsilon * magnitude).max(MIN_RESOLUTION).powi(2);
             CandidateColumn {
@@ -241,7 +251,9 @@ impl DependenceDetector<'_> {
         let mut factor = IncrementalQr::default();
         for (index, candidate) in candidates.iter().enumerate() {
             self.monitor.report_work(2 * index * candidate.deviations.len());
-            // Treating the attack as noise keeps the coefficients no larger than a robust model's.
+            // The attack is treated as noise in the column, which acts as L2 regularisation and
+            // keeps the coefficients no larger than a robust model's. The squared residual has two
+            // parts: the sum of squared errors (`data`) and the regularisation term (`l2`).
             let noise = candidate.rounding_variance
                 + self.penalty.min_attack_change(candidate.column).powi(2);
             let residual = factor.push(candidate.deviations.clone(), noise);
@@ -265,8 +277,10 @@ impl DependenceDetector<'_> {
                 .zip(&coefficients)
                 .map(|(term, coefficient)| coefficient.powi(2) * term.rounding_variance)
                 .sum();
-            let attack = self.penalty.mean_over_classes(&self.weights(&coefficients));
-            if residual.data > rounding_variance && residual.data.sqrt() > 0.5 * attack {
+            let attack_change = self.penalty.mean_over_classes(&self.table_weights(&coefficients));
+            if residual.data > rounding_variance
+                && residual.data.sqrt() > MIN_RESIDUAL_TO_ATTACK * attack_change
+            {
                 dependences.push(Dependence { coefficients, variance, unexplained_fraction });
             }
         }
@@ -275,7 +289,7 @@ impl DependenceDetector<'_> {
 
     /// Expands `coefficients` over the candidate columns into a weight for every column of the
     /// table.
-    fn weights(&self, coefficients: &[f64]) -> Vec<f64> {
+    fn table_weights(&self, coefficients: &[f64]) -> Vec<f64> {
         let mut weights = vec![0.0; self.sample.n_columns()];
         self.columns
             .iter()
@@ -286,8 +300,9 @@ impl DependenceDetector<'_> {
 }
 
 impl Dependence {
-    /// Whether the dependence also holds on new `rows`, ignoring the `trimmed_fraction` with the
-    /// largest residuals. Columns that are mostly zero can look dependent in one sample by chance.
+    /// Whether the dependence also holds on new `rows`, ignoring the `trimmed_fraction` (at most
+    /// half) with the largest residuals. Columns that are mostly zero can look dependent in one
+    /// sample by chance.
     fn holds_on(
         &self,
         rows: &[Vec<f64>],

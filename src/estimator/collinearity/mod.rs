@@ -21,7 +21,9 @@ use crate::solver::{BlockPreconditioner, DenseBlock};
 /// absolute residual.
 const OUTLYING_RESIDUAL: f64 = 8.0;
 
-/// The columns involved in a near dependence whose residual a model could use despite the attack.
+/// The columns involved in a near dependence: a linear combination of columns that is nearly
+/// constant. A row's *residual* is its value of that combination. Only dependences whose residual
+/// is large enough to be useful despite the attack are included.
 pub(crate) struct Collinearity {
     /// The columns' indices, in increasing order.
     columns: Vec<usize>,
@@ -31,8 +33,8 @@ pub(crate) struct Collinearity {
     root: Vec<Vec<f64>>,
     /// For each column, the variance that floating-point rounding could cause.
     rounding_variances: Vec<f64>,
-    /// For each of the strongest dependences, the weights whose dot product with a row is its
-    /// residual.
+    /// One weight vector for each of the strongest dependences. Its dot product with a row is that
+    /// row's residual.
     residual_weights: Vec<Vec<f64>>,
 }
 
@@ -110,7 +112,9 @@ impl Collinearity {
     /// the given `diagonal` elsewhere.
     ///
     /// The block is `curvature` times the columns' second moments, plus `l2` times their
-    /// covariance. `index_of` maps a column to its index in `diagonal`, if it has one.
+    /// covariance. `curvature` is the typical second derivative of the loss, and `l2` is the L2
+    /// strength. `index_of` maps a column to its index in `diagonal`, if it has one, and
+    /// `intercept_index` is the intercept's index there.
     pub fn preconditioner(
         &self,
         mut diagonal: Vec<f64>,
@@ -119,8 +123,10 @@ impl Collinearity {
         curvature: f64,
         l2: f64,
     ) -> BlockPreconditioner {
-        // The first row of the block's square root holds the means, with the intercept treated as a
-        // column of ones.
+        // The block is stored as the columns of a matrix `A` whose `AᵀA` is the block. The first
+        // row of `A` holds the means, with the intercept treated as a column of ones, and the other
+        // rows hold `R`. The block is added to `diagonal`, so the entries of `diagonal` that it
+        // covers are made just large enough to keep the sum invertible.
         let mut block = DenseBlock { indices: Vec::new(), root: Vec::new() };
         if let Some(index) = intercept_index {
             block.indices.push(index);

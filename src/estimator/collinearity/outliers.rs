@@ -1,4 +1,4 @@
-//! Finds outlying rows that would mask a near dependence between columns.
+//! Finds outlying rows that would *mask* (hide) a near linear dependence between columns.
 //!
 //! For example, an end time is nearly equal to a start time, except in the few rows where a
 //! placeholder stands for a missing time. Collinearity detection excludes such rows from its
@@ -12,8 +12,8 @@ use crate::numeric::vector::dot;
 const EXTREME_VALUE: f64 = 6.0;
 /// At least this fraction of the rows is kept, even if that means exceeding [`EXTREME_VALUE`].
 const MIN_FRACTION_KEPT: f64 = 0.8;
-/// A dependence may be masked only if the median absolute residual is below this fraction of the
-/// column's median absolute deviation.
+/// Outliers are sought only if the regression fits a typical row well: the median absolute residual
+/// must be below this fraction of the column's median absolute deviation from its mean.
 const MAX_RESIDUAL_RATIO: f64 = 0.3;
 /// A row is an outlier if its residual is more than this many times the median absolute residual.
 const OUTLIER_RESIDUAL_FACTOR: f64 = 5.0;
@@ -28,23 +28,26 @@ pub(super) fn without_extreme_rows(
     is_continuous: &[bool],
     targets: &Targets,
 ) -> Targets {
-    let largest = |row: &Vec<f64>| {
+    let largest_magnitude = |row: &Vec<f64>| {
         row.iter()
             .zip(is_continuous)
             .filter(|&(_, &continuous)| continuous)
             .map(|(z, _)| z.abs())
             .fold(0.0, f64::max)
     };
-    let sizes: Vec<f64> = rows.iter().map(largest).collect();
-    let quantile =
-        nth_smallest(&mut sizes.clone(), (MIN_FRACTION_KEPT * sizes.len() as f64) as usize);
+    let magnitudes: Vec<f64> = rows.iter().map(largest_magnitude).collect();
+    let quantile = nth_smallest(
+        &mut magnitudes.clone(),
+        (MIN_FRACTION_KEPT * magnitudes.len() as f64) as usize,
+    );
     let limit = quantile.map_or(EXTREME_VALUE, |size| size.max(EXTREME_VALUE));
-    targets.reweighted(|row| f64::from(sizes[row] <= limit))
+    targets.reweighted(|row| f64::from(magnitudes[row] <= limit))
 }
 
-/// Returns the outlying rows, if any, without which a regression would be nearly exact. `residuals`
-/// are the regression's, and `deviations` are those of its response from the mean. Both are already
-/// multiplied by the square roots of the rows' weights.
+/// Returns the outlying rows, if any, without which the regression of one column on others would be
+/// nearly exact. For each row, `residuals` holds the regression's residual, and `deviations` holds
+/// the regressed column's deviation from its mean. Both are already multiplied by the square roots
+/// of the rows' weights.
 pub(super) fn masking_rows(residuals: &[f64], deviations: &[f64], targets: &Targets) -> Vec<usize> {
     let rows = (0..residuals.len()).filter(|&row| targets.weight(row) > 0.0);
     let size = |values: &[f64], row: usize| values[row].abs() / targets.weight(row).sqrt();

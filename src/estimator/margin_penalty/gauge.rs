@@ -44,12 +44,13 @@ impl Gauge {
         Self { norm, factors_if_negative: factors.clone(), factors_if_positive: factors }
     }
 
+    /// The factor for the weight of `column`, when that weight has this `sign`.
     #[inline]
     pub fn factor(&self, column: usize, sign: f64) -> f64 {
         if sign > 0.0 { self.factors_if_positive[column] } else { self.factors_if_negative[column] }
     }
 
-    /// The gauge of the unit vector along `column`, multiplied by `sign`.
+    /// The gauge's value when the weight of `column` is `sign` (±1) and all other weights are 0.
     pub fn axis_length(&self, column: usize, sign: f64) -> f64 {
         match &self.norm {
             GaugeNorm::Lq(_) => self.factor(column, sign),
@@ -130,9 +131,9 @@ pub(crate) struct GaugeExpansion {
 }
 
 impl GaugeExpansion {
-    /// The partial derivative with respect to one weight, which has the given `sign` or is about to
-    /// leave zero with that sign. For ℓ∞ this returns 0: the derivative depends on which weights
-    /// tie for the maximum, and the caller's working set supplies it.
+    /// The partial derivative with respect to the weight of `column`, which has the given `sign` or
+    /// is about to leave zero with that sign. For ℓ∞ this returns 0: the derivative depends on
+    /// which weights tie for the maximum, so the caller, which tracks those ties, must supply it.
     #[inline]
     pub fn derivative(&self, column: usize, sign: f64) -> f64 {
         let norm_term = match self.gauge.norm {
@@ -155,8 +156,10 @@ impl GaugeExpansion {
         norm_term * self.gauge.axis_length(column, sign).powi(2)
     }
 
-    /// Multiplies the scaled Hessian by `v`. `gradient`, `diagonal`, `v` and the result each have
-    /// one entry for each of `columns`.
+    /// Multiplies the scaled Hessian by `v`. `gradient` holds the values of
+    /// [`derivative`](Self::derivative), and `diagonal` those of
+    /// [`scaled_hessian_diagonal`](Self::scaled_hessian_diagonal). Both, like `v` and the result,
+    /// have one entry for each of `columns`.
     pub fn scaled_hessian_product(
         &self,
         columns: &[usize],

@@ -1,5 +1,7 @@
 //! The margin penalty of a linear model: the worst-case reduction of a row's margin under the
-//! threat model, as a function of the standardised weights.
+//! threat model, as a function of the weights on the standardised columns.
+//!
+//! Below, ε is the attack radius and `‖w‖*` is the dual norm of the weights.
 //!
 //! | File | Contents |
 //! | --- | --- |

@@ -3,7 +3,8 @@
 //!
 //! For an unconstrained norm ball, the penalty is `ε‖w‖*`, where `‖w‖*` is the dual norm of the
 //! weights. If some columns can change in only one direction, it is no longer a norm and differs
-//! between the classes. In general, each class's penalty is a multiple of its own [`Gauge`].
+//! between the classes. In general, each class's penalty is a multiple of its own [`Gauge`]: a
+//! function that is like a norm, but may differ between `θ` and `−θ`.
 
 use std::sync::Arc;
 
@@ -14,8 +15,9 @@ use crate::norm::{Lp, SmoothedDualNorm, as_lp, dual_axis_lengths};
 use crate::numeric::order::median;
 use crate::threat::{AttackSet, Attacker};
 
-/// The index in [`MarginPenalty::gauges`] of the norm whose unit sphere fixes the scale of the
-/// weights. For an unconstrained norm ball it is the only gauge.
+/// Rescaling a linear model does not change its predictions, so training can fix the scale by
+/// keeping the weights on the unit sphere of a norm. This is that norm's index in
+/// [`MarginPenalty::gauges`]. For an unconstrained norm ball it is the only gauge.
 pub(crate) const SPHERE: usize = 0;
 
 /// The margin penalty of a two-class linear model.
@@ -26,8 +28,8 @@ pub(crate) struct MarginPenalty {
     pub classes: [ClassPenalty; 2],
     /// The per-row correction, if the attack is ℓ∞ and some columns have a limited range.
     pub ranges: Option<RangeCorrection>,
-    /// The distance, in the units of ε, that corresponds to a margin of 1 when the weights have
-    /// norm 1.
+    /// The *margin unit*: the distance, in the units of ε, that corresponds to a margin of 1 when
+    /// the weights have norm 1.
     pub margin_unit: f64,
     /// The smoothed dual norm, if the attack uses a user-defined norm that is not differentiable.
     pub smoothed_dual: Option<SmoothedDualNorm>,
@@ -37,7 +39,7 @@ pub(crate) struct MarginPenalty {
 #[derive(Clone, Copy)]
 pub(crate) struct ClassPenalty {
     pub gauge: usize,
-    /// ε times the class's budget, in margin units.
+    /// The class's attack radius (ε times the class's budget), divided by the margin unit.
     attack_size: f64,
 }
 
@@ -45,8 +47,9 @@ pub(crate) struct ClassPenalty {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct GaugeDerivatives {
     pub first: f64,
-    /// `first` divided by the gauge's value. The chain rule multiplies the gauge's scaled Hessian
-    /// by this factor. It stays finite at 0 if the kink there is smoothed.
+    /// `first` divided by the gauge's value. A gauge reports its Hessian multiplied by its value,
+    /// so the chain rule needs this factor in place of `first`. It stays finite at a value of 0 if
+    /// the kink there is smoothed.
     pub first_over_value: f64,
     pub second: f64,
 }
@@ -120,8 +123,8 @@ impl MarginPenalty {
         self.gauges[SPHERE].axis_length(column, 1.0)
     }
 
-    /// The sum of both classes' penalties when `θ` is the unit vector along `column`, multiplied by
-    /// `sign`.
+    /// The sum of both classes' penalties when the weight of `column` is `sign` (±1) and all other
+    /// weights are 0.
     pub fn single_column_penalty(&self, column: usize, sign: f64) -> f64 {
         let penalty_of = |class: &ClassPenalty| {
             class.attack_size * self.gauges[class.gauge].axis_length(column, sign)
@@ -129,9 +132,10 @@ impl MarginPenalty {
         self.classes.iter().map(penalty_of).sum()
     }
 
-    /// Returns roughly how far the attacker can change this column alone, in standardised units:
-    /// the mean over the classes, for whichever sign of the weight gives less. Under a norm that is
-    /// not ℓp, columns change together, and this returns 0.
+    /// Returns roughly how far the attacker can change this column alone, in standardised units.
+    /// The distance is averaged over the classes for each sign of the column's weight, and the
+    /// smaller average is returned. Under a norm that is not ℓp, columns change together, and this
+    /// returns 0.
     pub fn min_attack_change(&self, column: usize) -> f64 {
         match self.gauges[SPHERE].norm {
             GaugeNorm::Lq(_) => {
@@ -162,7 +166,7 @@ impl MarginPenalty {
     }
 
     /// Returns the gauge at `index`. If it is a class's own ℓ∞ gauge, it is smoothed to an ℓq norm
-    /// with `q = 2 / kink_smoothing`.
+    /// with `q = 2 / kink_smoothing`, which tends to ℓ∞ as `kink_smoothing` tends to 0.
     pub fn smoothed_gauge(&self, index: usize, kink_smoothing: f64) -> Gauge {
         let mut gauge = self.gauges[index].clone();
         if index != SPHERE && gauge.exponent().is_infinite() {
@@ -188,7 +192,8 @@ impl MarginPenalty {
     ///
     /// A gauge has a kink where its value is 0. So the penalty `p` is smoothed to `√(p² + s²) − s`,
     /// where `s` is `kink_smoothing`. No smoothing is needed if the solver's active set handles the
-    /// kink exactly, or if `on_sphere` keeps the weights away from it.
+    /// kink exactly. Nor is it needed for the [`SPHERE`] gauge if the weights are kept `on_sphere`,
+    /// because that gauge's value is then 1.
     pub fn class_penalty(
         &self,
         class: usize,

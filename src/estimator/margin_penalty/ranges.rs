@@ -1,9 +1,11 @@
 //! The correction to a linear model's margin penalty for columns with a limited range, under an ℓ∞
 //! attack.
 //!
-//! The attacker changes each column independently, as far as ε or the column's range allows, so the
-//! penalty differs from row to row. Each class's gauge accounts for a row of zeros. This module
-//! adds a correction for each stored value, so a sparse row costs time only for its stored entries.
+//! The margin penalty is the worst-case reduction of a row's margin. The attacker changes each
+//! column independently, as far as ε or the column's range allows, so the penalty differs from row
+//! to row. [`MarginPenalty`](super::MarginPenalty) computes each class's penalty for a row of
+//! zeros. This module adds a correction for each stored value, so a sparse row costs time only for
+//! its stored entries.
 
 use std::sync::Arc;
 
@@ -83,7 +85,8 @@ impl RangeCorrection {
         unlimited.min(room) - from_zero
     }
 
-    /// Returns the margin penalty of `row` minus its class's penalty for a row of zeros.
+    /// Returns the margin penalty of the standardised `row` minus its class's penalty for a row of
+    /// zeros. `theta` holds the weights.
     pub fn extra_penalty(&self, class: usize, theta: &[f64], row: Row<'_>) -> f64 {
         row.entries()
             .filter(|&(column, _)| theta[column] != 0.0)
@@ -93,9 +96,10 @@ impl RangeCorrection {
             .sum()
     }
 
-    /// Adds the gradient of one row's loss through [`extra_penalty`](Self::extra_penalty) to
-    /// `sums`, for either sign of each weight. `derivative` is the derivative of the row's loss
-    /// with respect to its margin.
+    /// Adds to `sums` the part of the gradient of one row's loss that comes from
+    /// [`extra_penalty`](Self::extra_penalty). That part depends on the sign of each weight, so
+    /// both cases are summed. `derivative` is the derivative of the row's loss with respect to its
+    /// margin.
     pub fn add_gradient(&self, class: usize, derivative: f64, row: Row<'_>, sums: &mut [BySign]) {
         for (column, z) in row.entries() {
             sums[column].negative += derivative * self.extra_change(class, column, -1.0, z);
