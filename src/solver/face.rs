@@ -1,7 +1,7 @@
 //! The active-set part of the trust-region solver.
 //!
 //! The feasible set, usually the unit sphere of a norm, can have kinks, as the ℓ1 and ℓ∞ spheres
-//! do. Each step is therefore restricted to one smooth piece of it, a *face*. This module keeps a
+//! do. Each step is therefore restricted to one smooth part of it, a *face*. This module keeps a
 //! step within the face's bounds, and projects search directions onto the face.
 
 use super::preconditioner::{BlockPreconditioner, FreeInverse};
@@ -77,16 +77,18 @@ impl Face {
         }
     }
 
-    /// The ratio test of an active-set method. Moves `step` back along the line to the feasible
-    /// step `from`, to the point at which the first coordinate in `indices` reaches its bound, and
-    /// activates that bound. Returns `false`, changing nothing, if none of them crosses a bound.
+    /// The ratio test of an active-set method. Moves along the line from `feasible_step` to `step`,
+    /// until the first coordinate in `indices` reaches its bound. Overwrites `step` with that
+    /// point, and activates that bound. Returns `false`, changing nothing, if none of those
+    /// coordinates crosses a bound.
     pub(super) fn stop_at_first_bound(
         &self,
         indices: &[usize],
-        from: &[f64],
+        feasible_step: &[f64],
         step: &mut [f64],
         active: &mut ActiveSet,
     ) -> bool {
+        // On a cube, any one tied coordinate gives the value that the others may not exceed.
         let tied = active.signs.iter().position(|&sign| sign != 0.0).unwrap_or(0);
         let value = |j: usize, trial_step: &[f64]| self.origin[j] + trial_step[j];
         // Returns the sign of the bound that coordinate `j` may reach, and the distance to that
@@ -103,18 +105,24 @@ impl Face {
                 )
             }
         };
+        // If coordinate `j` crosses its bound, returns `j`, the bound's sign, and the fraction of
+        // the line at which it crosses.
         let crossing = |&j: &usize| {
-            let ((sign, before), (_, after)) = (slack(j, from), slack(j, step));
+            let ((sign, before), (_, after)) = (slack(j, feasible_step), slack(j, step));
             let before = before.max(0.0);
             (active.signs[j] == 0.0 && after < 0.0).then(|| (j, sign, before / (before - after)))
         };
         let crossings: Vec<(usize, f64, f64)> = indices.iter().filter_map(crossing).collect();
-        let Some(first) = crossings.iter().map(|&(.., fraction)| fraction).reduce(f64::min) else {
+        let Some(min_fraction) = crossings.iter().map(|&(.., fraction)| fraction).reduce(f64::min)
+        else {
             return false;
         };
 
-        step.iter_mut().zip(from).for_each(|(step, from)| *step = from + first * (*step - from));
-        for (j, sign, _) in crossings.into_iter().filter(|&(.., fraction)| fraction == first) {
+        step.iter_mut()
+            .zip(feasible_step)
+            .for_each(|(step, from)| *step = from + min_fraction * (*step - from));
+        for (j, sign, _) in crossings.into_iter().filter(|&(.., fraction)| fraction == min_fraction)
+        {
             active.signs[j] = sign;
             if let Bounds::Orthant { .. } = self.bounds {
                 step[j] = -self.origin[j];
@@ -140,6 +148,8 @@ impl Face {
             }
             Bounds::Cube { factors, .. } => {
                 let tied = active.iter().position(|&sign| sign != 0.0).unwrap_or(0);
+                // The tied coordinates' common value of `factor·|coordinate|` after the step. It is
+                // negative if the step takes them through zero.
                 let half_side = active[tied] * factors[tied] * target[tied];
                 let mut crossed = half_side < 0.0;
                 for j in (0..factors.len()).filter(|&j| factors[j] > 0.0) {
@@ -182,11 +192,12 @@ impl<'a> Projector<'a> {
             tangent_space: None,
         };
         if let Bounds::Cube { factors, .. } = &face.bounds {
+            // Tied coordinates stay tied if each moves in inverse proportion to its factor.
             let rate = |sign: f64, factor: f64| if sign == 0.0 { 0.0 } else { sign / factor };
             let mut direction = zip(&active.signs, factors, rate);
             if preconditioner.block.is_some() {
-                // Free coordinates that are nearly dependent on tied coordinates move along with
-                // them.
+                // The preconditioner's dense block couples nearly dependent coordinates. Free
+                // coordinates that it couples to tied ones move along with them.
                 let following = projector.free_inverse.product(&preconditioner.product(&direction));
                 add_scaled(&mut direction, -1.0, &following);
             }

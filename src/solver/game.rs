@@ -1,8 +1,8 @@
 //! Solves small two-player zero-sum matrix games as linear programmes, by the simplex method.
 //!
-//! Attacks on a piecewise-linear model use this to find the best mixture of perturbations against
-//! all pieces of a class. The row player is called the attacker, and the column player the
-//! defender.
+//! Attacks on a piecewise-linear model use this. There the row player (the *attacker*) chooses a
+//! perturbation, the column player (the *defender*) chooses one of the true class's linear scores,
+//! and the payoff is the resulting margin.
 
 use crate::numeric::vector::{add_scaled, scale, sum};
 
@@ -22,10 +22,11 @@ pub(crate) struct Equilibrium {
 }
 
 /// Solves the game in which the attacker picks a row of `payoffs` to minimise the payoff, and the
-/// defender picks a column to maximise it. Returns `None` if the matrix is empty or a payoff is not
-/// finite.
+/// defender picks a column to maximise it. Returns `None` if the matrix is empty, or if a payoff is
+/// not finite or is close to overflowing.
 pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
     let (n_attacks, n_defences) = (payoffs.len(), payoffs.first()?.len());
+    // Testing twice the payoff ensures that the difference of two payoffs cannot overflow.
     if !payoffs.iter().copied().flatten().all(|payoff| (2.0 * payoff).is_finite()) {
         return None;
     }
@@ -35,25 +36,27 @@ pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
         payoffs.iter().map(|row| row[defence]).fold(f64::NAN, pick)
     };
     let guaranteed = (0..n_defences).map(|defence| extreme(defence, f64::min)).reduce(f64::max)?;
-    let useful: Vec<usize> =
+    let undominated: Vec<usize> =
         (0..n_defences).filter(|&d| extreme(d, f64::max) >= guaranteed).collect();
-    let highest = useful.iter().map(|&defence| extreme(defence, f64::max)).reduce(f64::max)?;
-    let lowest = useful.iter().map(|&defence| extreme(defence, f64::min)).reduce(f64::min)?;
-    let (span, n_useful) = ((highest - lowest).max(f64::MIN_POSITIVE), useful.len());
+    let highest = undominated.iter().map(|&defence| extreme(defence, f64::max)).reduce(f64::max)?;
+    let lowest = undominated.iter().map(|&defence| extreme(defence, f64::min)).reduce(f64::min)?;
+    let (span, n_undominated) = ((highest - lowest).max(f64::MIN_POSITIVE), undominated.len());
 
     // Let `A` hold the defender's losses, rescaled to `[1, 2]`. The defender maximises `Σy` subject
-    // to `A·y ≤ 1` and `y ≥ 0`. Each tableau row holds a row of `A`, the slack variables and the
-    // right-hand side. The last row is the objective.
-    let width = n_useful + n_attacks + 1;
+    // to `A·y ≤ 1` and `y ≥ 0`. At the optimum, `y / Σy` is the defender's strategy, `1 / Σy` is
+    // its expected loss, and the normalised dual values are the attacker's strategy. Each tableau
+    // row holds a row of `A`, the slack variables and the right-hand side. The last row is the
+    // objective.
+    let width = n_undominated + n_attacks + 1;
     let mut tableau = vec![vec![0.0; width]; n_attacks + 1];
     for (attack, (row, payoffs)) in tableau.iter_mut().zip(payoffs).enumerate() {
-        for (loss, &defence) in row.iter_mut().zip(&useful) {
+        for (loss, &defence) in row.iter_mut().zip(&undominated) {
             *loss = 1.0 + (highest - payoffs[defence]) / span;
         }
-        (row[n_useful + attack], row[width - 1]) = (1.0, 1.0);
+        (row[n_undominated + attack], row[width - 1]) = (1.0, 1.0);
     }
-    tableau[n_attacks][..n_useful].fill(-1.0);
-    let mut basis: Vec<usize> = (n_useful..width - 1).collect();
+    tableau[n_attacks][..n_undominated].fill(-1.0);
+    let mut basis: Vec<usize> = (n_undominated..width - 1).collect();
     for _ in 0..PIVOTS_PER_ATTACK * n_attacks {
         let costs = &tableau[n_attacks];
         let entering = (0..width - 1).min_by(|&a, &b| costs[a].total_cmp(&costs[b]))?;
@@ -61,24 +64,26 @@ pub(crate) fn solve_game(payoffs: &[&[f64]]) -> Option<Equilibrium> {
             break;
         }
         let ratio = |row: usize| tableau[row][width - 1] / tableau[row][entering];
-        let bounding = (0..n_attacks).filter(|&row| tableau[row][entering] > NEGLIGIBLE);
-        let leaving = bounding.min_by(|&a, &b| ratio(a).total_cmp(&ratio(b)))?;
-        let mut pivot = std::mem::take(&mut tableau[leaving]);
-        let factor = pivot[entering].recip();
-        scale(&mut pivot, factor);
+        let blocking_rows = (0..n_attacks).filter(|&row| tableau[row][entering] > NEGLIGIBLE);
+        let leaving = blocking_rows.min_by(|&a, &b| ratio(a).total_cmp(&ratio(b)))?;
+        // This leaves the pivot row's place in the tableau empty, so the loop below skips it.
+        let mut pivot_row = std::mem::take(&mut tableau[leaving]);
+        let inverse_pivot = pivot_row[entering].recip();
+        scale(&mut pivot_row, inverse_pivot);
         for row in tableau.iter_mut().filter(|row| !row.is_empty()) {
             let factor = -row[entering];
-            add_scaled(row, factor, &pivot);
+            add_scaled(row, factor, &pivot_row);
         }
-        (tableau[leaving], basis[leaving]) = (pivot, entering);
+        (tableau[leaving], basis[leaving]) = (pivot_row, entering);
     }
 
     let mut defence = vec![0.0; n_defences];
-    for (&variable, row) in basis.iter().zip(&tableau).filter(|(variable, _)| **variable < n_useful)
+    for (&variable, row) in
+        basis.iter().zip(&tableau).filter(|(variable, _)| **variable < n_undominated)
     {
-        defence[useful[variable]] = row[width - 1];
+        defence[undominated[variable]] = row[width - 1];
     }
-    let (total, dual_values) = tableau[n_attacks][n_useful..].split_last()?;
+    let (total, dual_values) = tableau[n_attacks][n_undominated..].split_last()?;
     Some(Equilibrium {
         attack: to_probabilities(dual_values),
         defence: to_probabilities(&defence),

@@ -37,7 +37,8 @@ pub(crate) trait SmoothProblem {
     fn project_direction(&self, _point: &Point<Vec<f64>>, _ascent: &mut [f64]) {}
 }
 
-/// Minimises `problem` from `start`.
+/// Minimises `problem` from `start`. `observe` is called before each iteration, and can interrupt
+/// the solver.
 pub(crate) fn lbfgs(
     problem: &dyn SmoothProblem,
     start: Vec<f64>,
@@ -48,15 +49,15 @@ pub(crate) fn lbfgs(
     let mut inverse_hessian =
         InverseHessian::for_gain(problem, &point, stopping.expected_gain * point.value);
     // The initial value, followed by the value after each iteration.
-    let mut values = vec![point.value];
+    let mut history = vec![point.value];
     let stop = loop {
-        let iterations = values.len() - 1;
+        let iterations = history.len() - 1;
         if observe(iterations, point.value).is_break() {
             break StopReason::Interrupted;
         }
         let negligible = stopping.negligible_reduction(point.value);
         let recent_gain =
-            iterations.checked_sub(PATIENCE).map(|earlier| values[earlier] - point.value);
+            iterations.checked_sub(PATIENCE).map(|earlier| history[earlier] - point.value);
         if recent_gain.is_some_and(|gain| gain <= negligible) {
             break StopReason::Converged;
         }
@@ -66,6 +67,7 @@ pub(crate) fn lbfgs(
         let mut ascent = inverse_hessian.product(problem, &point.derivatives);
         problem.project_direction(&point, &mut ascent);
         let Some(next) = line_search(problem, &point, &ascent) else {
+            // The objective is non-negative, so a negligible value cannot fall by more.
             break if point.value <= negligible {
                 StopReason::Converged
             } else {
@@ -73,10 +75,10 @@ pub(crate) fn lbfgs(
             };
         };
         inverse_hessian.update(problem, &point, &next);
-        values.push(next.value);
+        history.push(next.value);
         point = next;
     };
-    SolverResult { point, iterations: values.len() - 1, stop }
+    SolverResult { point, iterations: history.len() - 1, stop }
 }
 
 /// Steps in the direction `−ascent`, backtracking by quadratic interpolation until the Armijo
@@ -99,11 +101,13 @@ fn line_search(
         if actual >= SUFFICIENT_DECREASE * predicted {
             return Some(trial);
         }
-        let at_minimum = 0.5 * predicted / (predicted - actual);
-        length *= if at_minimum.is_nan() {
+        // The minimum of the parabola with the known value and slope at 0 and the trial's value, as
+        // a fraction of `length`.
+        let best_fraction = 0.5 * predicted / (predicted - actual);
+        length *= if best_fraction.is_nan() {
             MIN_BACKTRACK_FACTOR
         } else {
-            at_minimum.clamp(MIN_BACKTRACK_FACTOR, MAX_BACKTRACK_FACTOR)
+            best_fraction.clamp(MIN_BACKTRACK_FACTOR, MAX_BACKTRACK_FACTOR)
         };
     }
     None
@@ -169,8 +173,8 @@ impl InverseHessian {
             }
             self.secants.push_back(Secant { step, gradient_change, curvature });
         } else {
-            // The curvature is not positive, and the stored pairs would keep proposing the same
-            // short step.
+            // BFGS cannot use a step whose curvature is not positive. With no update, the stored
+            // pairs would keep proposing the same short step, so drop them and take longer steps.
             self.secants.clear();
             self.scale *= GROW_FACTOR;
         }

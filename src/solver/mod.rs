@@ -4,8 +4,8 @@
 //! unconstrained or lie on the unit sphere of a norm. On a smooth sphere it is the Riemannian
 //! trust-region method of Absil, Baker and Gallivan (2007). Where the sphere or the objective has
 //! kinks, it is an active-set method: each step stays on one smooth [`Face`] and stops at that
-//! face's [`Bounds`], so zero and tied parameters are exact. The problem chooses the next face from
-//! its gradient.
+//! face's [`Bounds`]. So parameters can become exactly zero (under ℓ1), or tie exactly for the
+//! largest magnitude (under ℓ∞). The problem chooses the next face from its gradient.
 //!
 //! The other solvers are:
 //!

@@ -34,6 +34,7 @@ pub(crate) fn separate_from_origin(
     iterations: usize,
     linear_oracle: impl Fn(&[f64]) -> Result<Vec<f64>>,
 ) -> Result<Option<Separator>> {
+    // The corral's points are divided by the length of `first`, so that they are of order 1.
     let unit = lp_norm(&first, 2.0);
     let normalise =
         |point: Vec<f64>| -> Vec<f64> { point.iter().map(|value| value / unit).collect() };
@@ -73,8 +74,9 @@ struct Corral {
     points: Vec<Vec<f64>>,
     weights: Vec<f64>,
     nearest: Vec<f64>,
-    /// The rows of the lower Cholesky factor of the matrix with entries `1 + pᵢ·pⱼ`, for the points
-    /// `p`.
+    /// The rows of the lower Cholesky factor of the matrix `G` with entries `1 + pᵢ·pⱼ`, for the
+    /// points `p`. The weights of the nearest point of their affine hull are proportional to
+    /// `G⁻¹·1`, where `1` is a vector of ones.
     factor: Vec<Vec<f64>>,
 }
 
@@ -98,11 +100,12 @@ impl Corral {
     fn improve(&mut self, point: Vec<f64>) -> bool {
         let products: Vec<f64> = self.points.iter().map(|other| 1.0 + dot(other, &point)).collect();
         let mut row = solve_lower(&self.factor, &products);
-        let remainder = 1.0 + dot(&point, &point) - dot(&row, &row);
-        if remainder.is_nan() || remainder <= 0.0 {
+        // If the new diagonal entry is not positive, `point` is already in the affine hull.
+        let squared_diagonal = 1.0 + dot(&point, &point) - dot(&row, &row);
+        if squared_diagonal.is_nan() || squared_diagonal <= 0.0 {
             return false;
         }
-        row.push(remainder.sqrt());
+        row.push(squared_diagonal.sqrt());
         self.factor.push(row);
         self.points.push(point);
         self.weights.push(0.0);
@@ -110,9 +113,11 @@ impl Corral {
         // Move towards the nearest point of the affine hull, and drop each point whose weight
         // reaches 0 on the way.
         loop {
-            let half = solve_lower(&self.factor, &vec![1.0; self.points.len()]);
-            let mut target = solve_lower_transposed(&self.factor, &half);
-            scale(&mut target, dot(&half, &half).recip());
+            // With `G = L·Lᵀ`, the entries of `G⁻¹·1` sum to `‖L⁻¹·1‖²`. Dividing by that sum gives
+            // weights that sum to 1.
+            let forward_solution = solve_lower(&self.factor, &vec![1.0; self.points.len()]);
+            let mut target = solve_lower_transposed(&self.factor, &forward_solution);
+            scale(&mut target, dot(&forward_solution, &forward_solution).recip());
             let exits = (0..target.len())
                 .filter(|&i| target[i] < 0.0)
                 .map(|i| (self.weights[i] / (self.weights[i] - target[i]), i));

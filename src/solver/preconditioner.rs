@@ -16,7 +16,8 @@ pub(crate) struct BlockPreconditioner {
 pub(crate) struct DenseBlock {
     /// The indices of the block's coordinates in the preconditioner's `diagonal`.
     pub indices: Vec<usize>,
-    /// The columns of `A` without their trailing zeros, ordered from shortest to longest.
+    /// The columns of `A` (a square root of the block), one for each of `indices`. Trailing zeros
+    /// are omitted, and no column is shorter than the previous one.
     pub root: Vec<Vec<f64>>,
 }
 
@@ -24,8 +25,8 @@ pub(crate) struct DenseBlock {
 /// It is zero on the other coordinates.
 pub(crate) struct FreeInverse {
     inverse_diagonal: Vec<f64>,
-    /// The free coordinates of the dense block, for which `factor` is used instead of
-    /// `inverse_diagonal`.
+    /// The free coordinates of the dense block. For these, the inverse is applied by solving with
+    /// the QR factorisation `factor`, and `inverse_diagonal` is ignored.
     indices: Vec<usize>,
     factor: IncrementalQr,
 }

@@ -14,7 +14,8 @@ pub(crate) trait Problem {
     /// Returns the quadratic model at `point`, or `None` if the function is flat there.
     ///
     /// The gradient must be exact. The Hessian may be an estimate, for example from a subsample of
-    /// the rows. Each increment of `refinement` should double the work spent on that estimate.
+    /// the rows. `refinement` starts at 0, and the solver increments it whenever the estimate
+    /// proves too inaccurate. Each increment should double the work spent on the estimate.
     fn quadratic_model<'a>(
         &'a self,
         point: &'a Point<Self::Derivatives>,

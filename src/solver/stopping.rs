@@ -8,11 +8,13 @@ use std::ops::ControlFlow;
 const VALUE_FLOOR: f64 = 0.01;
 /// The number of iterations over which progress is measured.
 const PATIENCE: usize = 3;
-/// The number of Hessian refinements that increase an iteration's cost. After a few doublings, the
-/// Hessian's subsample holds most of the rows and stops growing.
+/// The trust-region solver may estimate the Hessian on a subsample of the rows, and each
+/// *refinement* doubles that subsample. Only this many refinements count towards an iteration's
+/// cost, because the subsample soon holds most of the rows and stops growing.
 const MAX_COSTLY_REFINEMENTS: u32 = 2;
-/// The L-BFGS tolerance is at most this multiple of the parameters per row, which measures sampling
-/// noise. With many rows that tightens the tolerance, so that rare columns are still fitted.
+/// The L-BFGS tolerance is at most this multiple of the number of parameters per row. That ratio is
+/// roughly the fraction of the objective that is due to sampling noise. With many rows it is small,
+/// so the solver goes on long enough to fit columns that are non-zero in only a few rows.
 const NOISE_TOLERANCE_FACTOR: f64 = 0.2;
 /// The first L-BFGS step aims to reduce the objective by this fraction.
 const FIRST_GAIN: f64 = 0.3;
@@ -24,8 +26,8 @@ pub(crate) type Observer<'a> = &'a dyn Fn(usize, f64) -> ControlFlow<()>;
 /// The criteria for stopping a solver.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Stopping {
-    /// The solver has converged if a Newton step would reduce the objective by less than this
-    /// fraction.
+    /// The solver has converged if a Newton step (or, in L-BFGS, the last few steps together)
+    /// reduces the objective by less than this fraction.
     pub tolerance: f64,
     pub max_iterations: usize,
     /// The trust-region solver stops as soon as the objective is this low.
@@ -34,8 +36,8 @@ pub(crate) struct Stopping {
     /// first step.
     pub expected_gain: f64,
     /// The trust-region solver gives up once a few consecutive iterations together reduce the
-    /// objective by less than this fraction. On a rough objective, the iterations needed to prove
-    /// convergence gain almost nothing.
+    /// objective by less than this fraction. On an objective with many small bumps, meeting
+    /// `tolerance` can take many more iterations that gain almost nothing.
     pub min_progress: f64,
 }
 
@@ -51,17 +53,19 @@ impl Stopping {
         Self { expected_gain: FIRST_GAIN, ..Self::new(tolerance, max_iterations) }
     }
 
-    /// Whether the last few iterations gained less than `min_progress`. `values` is the history of
-    /// the objective, ending with its current value. Iterations with a refined Hessian cost more,
+    /// Whether the last few iterations gained less than `min_progress`. `history` lists the
+    /// objective's values, ending with the current one. Iterations with a refined Hessian cost
+    /// more,
     /// and so must gain more.
-    pub(super) fn progress_is_slow(self, values: &[f64], hessian_refinement: u32) -> bool {
-        let Some(&[first, .., before_last, last]) = values.last_chunk::<{ PATIENCE + 1 }>() else {
+    pub(super) fn progress_is_slow(self, history: &[f64], hessian_refinement: u32) -> bool {
+        let Some(&[first, .., before_last, last]) = history.last_chunk::<{ PATIENCE + 1 }>() else {
             return false;
         };
-        // A rejected last step shows only that the trust region was too large, so it never counts
-        // as slow progress.
-        let cost = f64::from(1 + hessian_refinement.min(MAX_COSTLY_REFINEMENTS));
-        last < before_last && first - last < cost * self.min_progress * last
+        let relative_cost = f64::from(1 + hessian_refinement.min(MAX_COSTLY_REFINEMENTS));
+        // A rejected step leaves the value unchanged. It shows only that the trust region was too
+        // large, so it never counts as slow progress.
+        let was_last_step_accepted = last < before_last;
+        was_last_step_accepted && first - last < relative_cost * self.min_progress * last
     }
 
     /// The largest reduction of the objective's `value` that is not worth another step.

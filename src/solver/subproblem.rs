@@ -1,5 +1,6 @@
 //! The trust-region subproblem: minimise a quadratic model of the objective, within the trust
-//! region and within the bounds of the current [`Face`].
+//! region and within the bounds of the current [`Face`] (the smooth part of the feasible set on
+//! which the step stays).
 //!
 //! The method is the truncated conjugate gradients (CG) of Steihaug (1983), with an active set for
 //! the bounds.
@@ -9,7 +10,8 @@ use super::preconditioner::BlockPreconditioner;
 use crate::numeric::vector::{add_scaled, dot, zip};
 
 /// The maximum number of times that one step is clipped at bounds. The subproblem is solved again
-/// after every clip but the last. A preconditioner with a dense block allows up to twice as many.
+/// after every clip but the last. If the preconditioner has a dense block, one more clip is allowed
+/// for each coordinate in the block, up to twice this number in all.
 const MAX_CLIPS: usize = 8;
 /// CG iterations allowed for each coordinate. Exact arithmetic would need one, but rounding error
 /// calls for more.
@@ -49,6 +51,7 @@ pub(super) struct ProposedStep {
 
 impl ProposedStep {
     /// Whether the step is too short to change the objective's `value` by more than rounding error.
+    /// The preconditioner approximates the Hessian, so the squared `length` estimates that change.
     pub fn is_lost_in_rounding(&self, value: f64) -> bool {
         self.length.is_nan() || self.length.powi(2) <= f64::EPSILON * value
     }
@@ -99,9 +102,10 @@ impl QuadraticModel<'_> {
 
     /// Clips the step at the face's bounds and solves again, until the step is feasible.
     ///
-    /// Projection activates many bounds at once, but would move a coordinate without the
-    /// coordinates that are nearly dependent on it. So the bounds in the preconditioner's dense
-    /// block are activated one at a time.
+    /// Projecting the step onto the bounds activates many of them at once, but moves each
+    /// coordinate independently. That would spoil the step for nearly dependent coordinates, which
+    /// must move together. Those coordinates form the preconditioner's dense block, and their
+    /// bounds are activated one at a time instead.
     fn enforce_bounds(&self, active: &mut ActiveSet, radius: f64, iterate: &mut Iterate) {
         let block = self.preconditioner.block.as_ref().map_or(&[][..], |block| &block.indices);
         let max_clips = MAX_CLIPS + block.len().min(MAX_CLIPS);
@@ -147,8 +151,8 @@ impl QuadraticModel<'_> {
             let squared_residual =
                 self.preconditioner.inner_product(&preconditioned, &preconditioned);
             // A dense block can overweight one direction so much that it dominates the residual.
-            // The relative tolerance would then be met before the other directions are explored, so
-            // an absolute tolerance applies too.
+            // The relative `target` would then be met before the other directions are explored, and
+            // the solver could wrongly declare convergence. So an absolute target applies too.
             let may_be_premature =
                 self.preconditioner.block.is_some() && self.reduction(iterate) <= negligible;
             let absolute_target = if may_be_premature {
@@ -195,6 +199,7 @@ impl QuadraticModel<'_> {
 
     /// Returns the multiple of `direction` that takes `step` to the trust region's boundary.
     fn distance_to_boundary(&self, step: &[f64], direction: &[f64], radius: f64) -> f64 {
+        // The positive root `t` of `‖step + t·direction‖² = radius²`, in the preconditioner's norm.
         let square = self.preconditioner.inner_product(direction, direction);
         let cross = self.preconditioner.inner_product(step, direction);
         let slack = (radius * radius - self.preconditioner.inner_product(step, step)).max(0.0);

@@ -1,7 +1,8 @@
 //! A Taylor remainder test of a problem's gradient and Hessian, for use in unit tests.
 //!
-//! For a step of length `t` on the face, the error of the first-order model must be `O(t²)`, and
-//! that of the second-order model `O(t³)`. A wrong derivative lowers the exponent by one.
+//! For a step of length `t` on a [`Face`] (a smooth part of the feasible set), the error of the
+//! first-order model must be `O(t²)`, and that of the second-order model `O(t³)`. A wrong
+//! derivative lowers the exponent by one.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
@@ -12,8 +13,8 @@ use crate::numeric::vector::{add_scaled, dot};
 
 /// Returns the exponents of `t` (the log-log slopes) in the errors of the first-order and the
 /// second-order model. Each is the median over several directions, because a term of the series may
-/// vanish along one. The Hessian is first multiplied by `distortion`, so that a test can check that
-/// a wrong Hessian is detected.
+/// vanish along one. `refinement` is passed to [`Problem::quadratic_model`]. The Hessian is first
+/// multiplied by `distortion`, so that a test can check that a wrong Hessian is detected.
 pub(crate) fn taylor_slopes(
     problem: &impl Problem,
     parameters: &[f64],
@@ -24,14 +25,15 @@ pub(crate) fn taylor_slopes(
     let model = problem.quadratic_model(&point, refinement).unwrap();
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
     let slopes_along = |direction: Vec<f64>| {
-        let slope = dot(&model.gradient, &direction);
+        let derivative = dot(&model.gradient, &direction);
         let curvature = distortion * dot(&direction, &(model.hessian)(&direction));
         let remainders = |t: f64| {
             let step: Vec<f64> = direction.iter().map(|component| t * component).collect();
             let value = problem.evaluate(model.face.apply_step(&point.parameters, &step)).value;
-            let first = value - point.value - t * slope;
-            [first, first - 0.5 * t * t * curvature]
+            let linear_error = value - point.value - t * derivative;
+            [linear_error, linear_error - 0.5 * t * t * curvature]
         };
+        // Halving `t` divides an error of order `tᵏ` by `2ᵏ`.
         let [long, short] = [0.004, 0.002].map(remainders);
         [0, 1].map(|order| (long[order] / short[order]).abs().log2())
     };
@@ -50,7 +52,7 @@ fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
         match &face.bounds {
             Bounds::Orthant { signs } if origin == 0.0 && signs[j] != 0.0 => size * signs[j],
             Bounds::Cube { ties, .. } if ties[j] != 0.0 => 0.0,
-            // Move inwards, because the coordinate may have only just stopped being tied.
+            // Move towards 0, because the coordinate may be at the cube's bound without being tied.
             Bounds::Cube { .. } => -size * origin.signum(),
             Bounds::Orthant { .. } => {
                 if rng.random() {
@@ -62,6 +64,8 @@ fn direction_on(face: &Face, rng: &mut Xoshiro256PlusPlus) -> Vec<f64> {
         }
     };
     let mut direction: Vec<f64> = face.origin.iter().enumerate().map(component).collect();
+    // Add a multiple of the current point. On a sphere, that makes the direction tangent. Otherwise
+    // the multiple is arbitrary, and lets tied coordinates move too.
     let radial = match &face.normal {
         Some(normal) => -dot(normal, &direction) / dot(normal, &face.origin),
         None => 0.3,

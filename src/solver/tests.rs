@@ -15,6 +15,7 @@ fn on_sphere(mut parameters: Vec<f64>, p: f64) -> Vec<f64> {
     parameters
 }
 
+/// A quadratic model with no preconditioning, whose subproblem is solved almost exactly.
 fn exact_model<'a>(
     face: Face,
     gradient: Vec<f64>,
@@ -69,18 +70,21 @@ impl Problem for RayleighQuotient {
             normal: Some(point.parameters.clone()),
             bounds: Bounds::Orthant { signs: vec![0.0; point.parameters.len()] },
         };
+        // The gradient on the sphere, `2·(Ax − value·x)`, equals `hessian` applied to `x`.
         exact_model(face, hessian(&point.parameters), hessian)
     }
 }
 
 #[test]
 fn a_rayleigh_quotient_converges_to_the_smallest_eigenvalue() {
-    let order = 12;
-    let angle = std::f64::consts::PI / f64::from(order + 1);
-    let eigenvector = on_sphere((1..=order).map(|i| (angle * f64::from(i)).sin()).collect(), 2.0);
+    let dimension = 12;
+    let angle = std::f64::consts::PI / f64::from(dimension + 1);
+    let eigenvector =
+        on_sphere((1..=dimension).map(|i| (angle * f64::from(i)).sin()).collect(), 2.0);
     // The second start is next to the maximum, where all curvature is negative.
-    let near_maximum = (1..=order).map(|i| (angle * f64::from(order * i)).sin() + 1e-3).collect();
-    for start in [(1..=order).map(f64::from).collect::<Vec<_>>(), near_maximum] {
+    let near_maximum =
+        (1..=dimension).map(|i| (angle * f64::from(dimension * i)).sin() + 1e-3).collect();
+    for start in [(1..=dimension).map(f64::from).collect::<Vec<_>>(), near_maximum] {
         let result = solve(&RayleighQuotient, &start);
         assert_eq!(result.stop, StopReason::Converged);
         assert!(result.iterations < 30);
@@ -101,8 +105,8 @@ struct LinearOnSphere {
 }
 
 impl LinearOnSphere {
-    /// The face of the ℓ1 sphere that has the non-zero coordinates, and those whose slope exceeds
-    /// the Lagrange `multiplier` in magnitude.
+    /// The face of the ℓ1 sphere (the cross-polytope) on which a coordinate may move if it is
+    /// non-zero, or if its slope exceeds the Lagrange `multiplier` in magnitude.
     fn cross_polytope_face(x: &[f64], multiplier: f64) -> Face {
         let coordinates: Vec<usize> =
             (0..x.len()).filter(|&j| x[j] != 0.0 || SLOPE[j].abs() > multiplier).collect();
@@ -112,8 +116,8 @@ impl LinearOnSphere {
         Face { coordinates, origin, normal: Some(signs.clone()), bounds: Bounds::Orthant { signs } }
     }
 
-    /// The face of the ℓ∞ sphere on which a coordinate at ±1 stays tied if its slope points
-    /// outwards.
+    /// The face of the ℓ∞ sphere (the cube) on which a coordinate at ±1 is held there (*tied*) if
+    /// its slope points outwards.
     fn cube_face(x: &[f64]) -> Face {
         let is_tied = |x: f64, slope: f64| x.abs() > 1.0 - 1e-12 && x * slope > 0.0;
         let ties = zip(x, &SLOPE, |x, slope| if is_tied(x, slope) { x.signum() } else { 0.0 });

@@ -19,7 +19,8 @@ const GOOD_RATIO: f64 = 0.7;
 const SHRINK_FACTOR: f64 = 0.3;
 /// The largest new radius after a good step, as a multiple of the step's length.
 const GROW_FACTOR: f64 = 2.5;
-/// Each good step multiplies the remembered length of the last poor step by this factor.
+/// The trust region regrows cautiously towards the length of the last poor step. Each good step
+/// multiplies that remembered length by this factor, so the caution fades.
 const FORGETTING_FACTOR: f64 = 1.5;
 /// A step is short if it is predicted to reduce the value by less than this fraction.
 const SHORT_STEP: f64 = 0.01;
@@ -33,7 +34,8 @@ pub(crate) struct SolverResult<D> {
     pub stop: StopReason,
 }
 
-/// Minimises `problem` from `start`.
+/// Minimises `problem` from `start`. `observe` is called before each iteration, and can interrupt
+/// the solver.
 pub(crate) fn minimise<P: Problem>(
     problem: &P,
     start: Point<P::Derivatives>,
@@ -43,13 +45,13 @@ pub(crate) fn minimise<P: Problem>(
     let mut point = start;
     let mut region = TrustRegion::for_gain(stopping.expected_gain * point.value);
     // The initial value, followed by the value after each iteration.
-    let mut values = vec![point.value];
+    let mut history = vec![point.value];
     let stop = 'outer: loop {
         // The quadratic model is reused after a rejected step, unless its Hessian is to be refined.
         let refinement = region.hessian_refinement;
         let model = LazyCell::new(|| problem.quadratic_model(&point, refinement));
         let accepted = loop {
-            let iterations = values.len() - 1;
+            let iterations = history.len() - 1;
             if observe(iterations, point.value).is_break() {
                 break 'outer StopReason::Interrupted;
             }
@@ -57,15 +59,16 @@ pub(crate) fn minimise<P: Problem>(
             if point.value <= negligible.max(stopping.target) {
                 break 'outer StopReason::Converged;
             }
+            // There is no model if the objective is flat at this point.
             let Some(model) = &*model else { break 'outer StopReason::Saturated };
             let proposal = model.solve(region.radius, negligible);
             if proposal.newton_reduction.is_some_and(|reduction| reduction <= negligible) {
                 break 'outer StopReason::Converged;
             }
-            // While Newton steps fit in the trust region, convergence is near, however little they
-            // gain.
+            // If the Newton step fits inside the trust region, convergence is near. Slow progress
+            // is then no reason to give up.
             let is_slow = proposal.newton_reduction.is_none()
-                && stopping.progress_is_slow(&values, refinement);
+                && stopping.progress_is_slow(&history, refinement);
             if is_slow || proposal.is_lost_in_rounding(point.value) {
                 break 'outer StopReason::Stalled;
             }
@@ -83,7 +86,7 @@ pub(crate) fn minimise<P: Problem>(
                 0.0
             };
             region.update(&proposal, reduction_ratio, point.value);
-            values.push(value);
+            history.push(value);
             if accepted.is_some() || region.hessian_refinement != refinement {
                 break accepted;
             }
@@ -91,7 +94,7 @@ pub(crate) fn minimise<P: Problem>(
         drop(model);
         point = accepted.unwrap_or(point);
     };
-    let iterations = values.len() - 1;
+    let iterations = history.len() - 1;
     SolverResult { point, iterations, stop }
 }
 
@@ -102,6 +105,7 @@ struct TrustRegion {
     radius: f64,
     /// The length of the last poor step, increased after each good step.
     failed_length: f64,
+    /// The number of times that the work spent on estimating the Hessian has been doubled.
     hessian_refinement: u32,
 }
 
@@ -119,6 +123,7 @@ impl TrustRegion {
             self.failed_length = proposal.length;
         } else if reduction_ratio > GOOD_RATIO {
             // Growing straight back to a length that has just failed would waste every other step.
+            // So grow at most to the geometric mean of this length and the failed one.
             let cautious = (proposal.length * self.failed_length).sqrt();
             self.radius = self.radius.max(cautious.min(GROW_FACTOR * proposal.length));
             self.failed_length *= FORGETTING_FACTOR;
