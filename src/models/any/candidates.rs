@@ -25,7 +25,8 @@ pub(super) struct CandidateKinds<'a, L> {
     task: &'a Task<'a>,
     labels: &'a [L],
     has_missing_values: bool,
-    /// Whether every column is 0/1 and the attacker makes discrete edits to them.
+    /// Whether every column is 0/1, and the attacker has one total budget to share between the
+    /// columns, unlike under ℓ∞.
     attacks_binary_columns: bool,
 }
 
@@ -48,8 +49,8 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
     ///
     /// The linear and additive models are quick to train, and come first. Next is the complex kind
     /// that suits the norm: a tree ensemble under ℓ∞, and otherwise a piecewise-linear model. The
-    /// other complex kind is tried only if its base model is the best so far, because it otherwise
-    /// loses under that norm.
+    /// other complex kind seldom wins under that norm, so it is tried only if its base is the best
+    /// so far. With more than two classes, the one-vs-one linear model comes last.
     pub fn in_order(&self) -> Vec<KindWithBase> {
         let (linear, additive, trees) = match self.has_many_classes() {
             false => (Linear, Additive, Trees),
@@ -87,9 +88,9 @@ impl<'a, L: Label> CandidateKinds<'a, L> {
         }
     }
 
-    /// Returns a cheap lower bound on the robust training error of `kind`. The bound is 0 except
-    /// for the one-vs-one additive model. That model is expensive and often poor under ℓ2, which
-    /// training a few of its pairs is enough to show.
+    /// Returns a cheap lower bound on the robust training error of `kind`, or 0 if there is none.
+    /// Only the one-vs-one additive model has a bound. That model is expensive and often poor under
+    /// ℓ2, and training a few of its pairs is enough to rule it out.
     pub fn error_lower_bound<F: Float>(&self, kind: ModelKind) -> f64 {
         let &Self { task, labels, .. } = self;
         if kind != PairwiseAdditive || self.check_supported(kind).is_err() {

@@ -38,6 +38,16 @@ use crate::threat::Attacker;
 /// # Ok::<(), robust_linear::Error>(())
 /// ```
 ///
+/// # Certificates
+/// Certified radii and attacks are as tight as those of the model inside. See the "Certificates"
+/// section of [`RobustLinear`](RobustLinear#certificates),
+/// [`RobustAdditive`](RobustAdditive#certificates), [`RobustTrees`](RobustTrees#certificates),
+/// [`RobustMulticlass`](RobustMulticlass#certificates),
+/// [`RobustPiecewise`](RobustPiecewise#certificates), [`Pairwise`](Pairwise#certificates) or
+/// [`Calibrated`](Calibrated#certificates).
+/// [`has_exact_certificates`](Self::has_exact_certificates) says whether the radii are exact or
+/// only lower bounds.
+///
 /// # Errors
 /// Every method that takes rows or labels rejects the same input as the model inside.
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! Automatic model selection. The kinds of model are tried from simple to complex on the same
-//! validation sets, and a kind replaces the best so far only if it is clearly better by a paired
-//! test.
+//! validation sets. A kind replaces the best so far only if it is *clearly better*, which is
+//! decided by a paired test on the validation rows' errors.
 //!
 //! Tree ensembles and piecewise-linear models already choose their size on validation sets. Those
 //! fits are reused here, and only the selected kind is trained on all rows. Selection therefore
@@ -23,8 +23,8 @@ use crate::numeric::vector::dot;
 use crate::solver::StopReason;
 
 const NOTHING_TO_GAIN: &str = "too few validation rows or remaining errors to show an improvement";
-/// Missing values rule out every kind but tree ensembles. The table is rejected if that raises the
-/// validation error by more than this amount.
+/// Missing values rule out every kind but tree ensembles. The table is rejected if, with those
+/// values imputed, another kind has a validation error that is lower by more than this amount.
 const MAX_COST_OF_MISSING_VALUES: f64 = 0.02;
 
 /// A candidate's clean and robust validation error, or the reason why it was skipped.
@@ -68,6 +68,7 @@ pub(super) fn choose<F: Float, L: Label>(task: &Task<'_>, labels: &[L]) -> Resul
 
     let ModelSelection { mut trials, best, weights, .. } = selection;
     let BestCandidate { trial_index, train, .. } = best.ok_or(Error::Interrupted)?;
+    // Trial 0 is the simplest kind, which `fallback` has already trained on all rows.
     let (winner, (model, time)) = match fallback {
         Some((model, time)) if task.monitor.is_interrupted() => {
             (0, (Ok(mark_interrupted(model)), time))
@@ -123,8 +124,8 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
     }
 
     /// Returns an error if missing values leave only tree ensembles, and another kind does much
-    /// better once the values are imputed. Under ℓ1 or ℓ2, a single NaN could otherwise lead to a
-    /// constant model.
+    /// better once the values are imputed. Tree ensembles can be no better than a constant model
+    /// under ℓ1 or ℓ2, so a single NaN could otherwise ruin the result unnoticed.
     fn check_cost_of_missing_values(&self, labels: &[L]) -> Result<()> {
         let (Err(Error::NotFinite { row: Some(row), column: Some(column), .. }), Some(trees)) =
             (self.task.rows.check_finite(), &self.best)
@@ -135,20 +136,21 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         if error_of_trees <= MAX_COST_OF_MISSING_VALUES || self.task.monitor.is_interrupted() {
             return Ok(());
         }
-        let filled = &Task { rows: impute_medians(&*self.task.rows), ..self.task.clone() };
-        let mut others = ModelSelection::<F, L>::on_splits(filled, labels, self.splits.clone())?;
-        // Tree ensembles already include the additive model, and the piecewise-linear model does
-        // not suit ℓ∞.
-        let tries_piecewise = as_lp(&*filled.attacker.norm) != Some(Lp::INFINITY);
+        let imputed = &Task { rows: impute_medians(&*self.task.rows), ..self.task.clone() };
+        let mut imputed_selection =
+            ModelSelection::<F, L>::on_splits(imputed, labels, self.splits.clone())?;
+        // The additive model is not tried, because a tree ensemble can represent it. The
+        // piecewise-linear model is not tried under ℓ∞, which it does not suit.
+        let tries_piecewise = as_lp(&*imputed.attacker.norm) != Some(Lp::INFINITY);
         for kind in [self.candidates.simplest()]
             .into_iter()
             .chain(tries_piecewise.then_some(ModelKind::Piecewise))
         {
-            if others.reason_to_skip((kind, None)).is_none() {
+            if imputed_selection.reason_to_skip((kind, None)).is_none() {
                 // Ignore errors: a kind that cannot be trained on the table is not a better choice.
-                _ = others.try_kind(kind);
+                _ = imputed_selection.try_kind(kind);
             }
-            if let Some(BestCandidate { errors, .. }) = &others.best
+            if let Some(BestCandidate { errors, .. }) = &imputed_selection.best
                 && self.mean_error(errors) + MAX_COST_OF_MISSING_VALUES < error_of_trees
                 && is_very_clearly_better(errors, &trees.errors, &self.weights)
             {
@@ -167,11 +169,12 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
         if self.task.monitor.is_interrupted() {
             return Some("the fit was interrupted".into());
         }
+        // Skip the candidate if even a model without errors would not be clearly better.
         if !is_clearly_better(&perfect, to_beat, &self.weights) {
             return Some(NOTHING_TO_GAIN.into());
         }
-        let (best, lowest_error) = self.lowest_error?;
-        if let Some(base) = base.filter(|&base| base != best) {
+        let (lowest_kind, lowest_error) = self.lowest_error?;
+        if let Some(base) = base.filter(|&base| base != lowest_kind) {
             return Some(format!("the {base} model it extends was not the best so far"));
         }
         let lower_bound = self.candidates.error_lower_bound::<F>(kind);
@@ -200,6 +203,7 @@ impl<'a, F: Float, L: Label> ModelSelection<'a, F, L> {
             true => Err(NOTHING_TO_GAIN.into()),
             false => Ok([self.mean_error(&clean), self.mean_error(&errors)]),
         };
+        // A kind is not eligible if its own validation preferred the simpler model that it extends.
         if let (Ok([_, error]), true) = (&mean_errors, is_eligible)
             && self.lowest_error.is_none_or(|(_, lowest)| *error < lowest)
         {

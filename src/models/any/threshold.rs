@@ -14,7 +14,7 @@ impl<F: Float, L: Label> AnyModel<F, L> {
 
 /// Applies the fallible `$change` to the `$model` inside `$any`, or fails if that kind of model has
 /// no threshold.
-macro_rules! changed {
+macro_rules! map_two_class {
     ($any:expr, $model:ident => $change:expr) => {
         match $any {
             AnyModel::Linear($model) => $change.map(AnyModel::Linear),
@@ -30,20 +30,20 @@ macro_rules! changed {
 }
 
 impl<F: Float, L: Label> Threshold for AnyModel<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
-        changed!(self, model => model.with_threshold(rows, cut))
+    fn with_threshold(&self, rows: &dyn Rows, select: ThresholdSelector<'_>) -> Result<Self> {
+        map_two_class!(self, model => model.with_threshold(rows, select))
     }
 
     fn with_classes_confirmed(&self) -> Result<Self> {
         match self {
             Self::Linear(_) | Self::Additive(_) | Self::Piecewise(_) | Self::Trees(_) => {
-                changed!(self, model => model.with_classes_confirmed())
+                map_two_class!(self, model => model.with_classes_confirmed())
             }
             _ => Ok(self.clone()),
         }
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {
-        changed!(self, model => model.with_classes_swapped())
+        map_two_class!(self, model => model.with_classes_swapped())
     }
 }

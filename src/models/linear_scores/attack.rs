@@ -1,8 +1,8 @@
 //! The worst-case attack on an argmax of linear scores (pieces).
 //!
-//! The attack minimises the margin of the row's class over a competitor, which is a piece of
-//! another class. Competitors are ranked by a cheap lower bound on that margin, and skipped when
-//! the bound shows that they cannot give a smaller one.
+//! The attack minimises the margin (score difference) of the row's class over a *competitor*, which
+//! is a piece of another class. Competitors are ranked by a cheap lower bound on that margin, and
+//! skipped when their bound exceeds the smallest margin found so far.
 
 use super::distances::{LinearScoresCertifier, RankedCompetitor, pruned_minimum};
 use super::scores::RowScores;
@@ -13,18 +13,22 @@ use crate::threat::{AttackSet, Edit};
 
 /// Once an attack flips the prediction, at most this many more competitors are tried in search of a
 /// stronger attack. The limit is needed because at a large ε the bounds rule out no competitor.
-const MAX_EXTRA_GAMES: usize = 8;
+const MAX_EXTRA_COMPETITORS: usize = 8;
 
 impl<F: Float> LinearScoresCertifier<F> {
-    /// Returns the edits of size at most `eps` that leave `class` with the smallest margin found.
+    /// Returns the attack within `eps` that leaves `class` with the smallest margin found, as a
+    /// list of changes to the row's columns.
     pub(super) fn attack(
         &self,
         scores: &RowScores<'_, F>,
         class: usize,
         eps: f64,
     ) -> Result<Vec<Edit<f64>>> {
+        // The class's budget is a factor on ε.
         let size = (eps * self.attacker.budget(class)).min(f64::MAX);
         let best = scores.best_piece_of(class)?;
+        // `distance` is the most that an attack of size 1 can reduce the margin. `max` turns a NaN
+        // into −∞.
         let attacked_margin_bound = |piece: usize, competitor: usize, distance: f64| {
             let margin = scores.approximate_margin(piece, competitor);
             (margin.value - margin.error - size * distance).max(f64::NEG_INFINITY)
@@ -54,12 +58,15 @@ impl<F: Float> LinearScoresCertifier<F> {
                 eps,
             );
         }
+        // With several pieces in the class, the attack must lift the competitor above all of them.
+        // The class's margin is at least that of each piece, so any one piece's bound can rule a
+        // competitor out.
         let best_pieces = scores.best_pieces(best);
         sort_by_key(&mut bounds, |bound| bound.value);
-        let (mut edits, mut min_margin, mut n_games_left) =
-            (Vec::new(), f64::INFINITY, MAX_EXTRA_GAMES);
+        let (mut edits, mut min_margin, mut n_competitors_left) =
+            (Vec::new(), f64::INFINITY, MAX_EXTRA_COMPETITORS);
         'competitors: for RankedCompetitor { value, competitor } in bounds {
-            if value > min_margin || n_games_left == 0 {
+            if value > min_margin || n_competitors_left == 0 {
                 break;
             }
             for &piece in &best_pieces {
@@ -69,7 +76,7 @@ impl<F: Float> LinearScoresCertifier<F> {
                     continue 'competitors;
                 }
             }
-            n_games_left -= usize::from(min_margin < 0.0);
+            n_competitors_left -= usize::from(min_margin < 0.0);
             let attack = self.attack_all_pieces(scores, class, competitor, eps, min_margin)?;
             let margin = break_tie(competitor, attack.class_margin());
             if margin < min_margin {
@@ -102,6 +109,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         eps: f64,
         size: f64,
     ) -> Result<f64> {
+        // With ranges or integer columns, the reduction depends on the row.
         let reduction = match self.attacker.set {
             AttackSet::Ranged(_) => self.margin_reduction(
                 piece,

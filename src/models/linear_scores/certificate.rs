@@ -1,9 +1,10 @@
 //! Predictions and certified radii for an argmax of linear scores (pieces).
 //!
-//! The prediction cannot change to a competitor (a piece of another class) while any one piece of
-//! the predicted class scores above it. So the certified radius is the minimum over competitors of
-//! the maximum over the class's own pieces of the radius of that pair. With several pieces per
-//! class this is only a lower bound, because an attack may be unable to overtake them all at once.
+//! The prediction cannot change to a *competitor* (a piece of another class) while any one piece of
+//! the predicted class scores above it. Let `r(o, c)` be the radius within which the class's own
+//! piece `o` stays above the competitor `c`. The certified radius is `min_c max_o r(o, c)`. With
+//! several pieces per class this is only a lower bound, because an attack may be unable to lift `c`
+//! above all of them at once.
 
 use super::distances::{LinearScoresCertifier, RankedCompetitor, pruned_minimum};
 use super::scores::RowScores;
@@ -67,8 +68,8 @@ impl<F: Float> LinearScoresCertifier<F> {
         let class = self.linear_scores.piece_classes[best_piece];
         let budget = self.attacker.budget(class);
         let best_pieces = scores.best_pieces(best_piece);
-        // The largest radius within which one of the best pieces stays above `competitor`. The loop
-        // stops early once this competitor cannot be the nearest.
+        // The largest radius within which one of the class's highest-scoring pieces stays above
+        // `competitor`. The loop stops early once this competitor cannot be the nearest.
         let radius_against = |competitor: usize, min_so_far: f64| {
             let mut radius = 0.0_f64;
             for &piece in &best_pieces {
@@ -80,8 +81,9 @@ impl<F: Float> LinearScoresCertifier<F> {
             Ok(radius.min(radius_cap))
         };
 
-        // The radius against the runner-up is an upper bound on the result. A quick test against
-        // that bound skips most competitors before the carefully rounded bound is computed.
+        // The radius against the highest-scoring competitor is an upper bound on the result. Most
+        // competitors are clearly out of reach of an attack of that radius, and a quick test skips
+        // them. `distance` bounds how much an attack of size 1 can reduce a margin.
         let runner_up = scores.approximate_argmax(self.linear_scores.competitors_of(class));
         let runner_up_radius = radius_against(runner_up, f64::INFINITY)?;
         let size = (SCREENING_FACTOR * runner_up_radius * budget).next_up();
@@ -115,9 +117,10 @@ impl<F: Float> LinearScoresCertifier<F> {
         })
     }
 
-    /// Returns the radius within which `piece` scores above `competitor`. The radius is never below
-    /// the lower bound that was used to rank competitors, so the result does not depend on which
-    /// distances happen to be cached.
+    /// Returns the radius within which `piece` scores above `competitor`.
+    ///
+    /// The radius is never below the lower bound by which `certify_row` ranks competitors. That
+    /// bound depends on which distances are already cached, and the certified radius must not.
     fn pair_radius(
         &self,
         scores: &RowScores<'_, F>,
@@ -135,6 +138,7 @@ impl<F: Float> LinearScoresCertifier<F> {
             .next_down()
             .max(scores.margin_lower_bound(piece, competitor));
         let radius = radius_without_ranges(margin_bound, distance, budget);
+        // Ranges and integer columns restrict the attacker, so they can only raise the radius.
         match self.attacker.set {
             AttackSet::Ranged(_) => {
                 self.with_best_response(piece, competitor, scores.row, |response| {

@@ -18,7 +18,7 @@ use crate::numeric::float::{Float, widen_all};
 use crate::numeric::vector::dot;
 use crate::threat::{Attacker, BestResponse, BestResponseCache, Weights};
 
-/// Prepared best responses are cached until they cover this many weights in total.
+/// Entries are added to `response_caches` until they cover this many weights in total.
 const MAX_CACHED_WEIGHTS: usize = 1 << 25;
 
 /// A lazily filled table, indexed by `[piece][competitor]`.
@@ -32,16 +32,18 @@ pub(crate) struct LinearScoresCertifier<F> {
     dual_norms: Vec<f64>,
     /// The semi-axis of the unit attack set along each column, if that set is an axis-aligned
     /// ellipsoid when ranges are ignored.
-    half_axes: Option<Vec<f64>>,
+    semi_axes: Option<Vec<f64>>,
     distances: PairCache<f64>,
-    /// The precomputed part of the best response to each pair, cached for sparse rows only.
-    preparations: PairCache<Box<BestResponseCache>>,
+    /// For each pair, the part of the attacker's best response (the worst attack on the pair's
+    /// margin) that does not depend on the row. It is filled only for sparse rows.
+    response_caches: PairCache<Box<BestResponseCache>>,
     n_cached_weights: AtomicUsize,
 }
 
-/// The weights of the later of two pieces minus those of the earlier, each rounded away from zero.
-/// The later piece acts as the positive class, so that a two-class model applies the right budget
-/// to each class.
+/// The weights of one piece minus those of another with a lower index, each rounded away from zero.
+///
+/// The pair is treated as a two-class linear model whose positive class is the later piece. If the
+/// whole model has two classes, each class then gets its own attack budget.
 #[derive(Clone, Copy)]
 pub(super) struct WeightDifference<'a, F> {
     earlier: ArrayView1<'a, F>,
@@ -68,17 +70,17 @@ impl<F: Float> LinearScoresCertifier<F> {
         let n_pieces = linear_scores.n_pieces();
         attacker.check_n_classes(linear_scores.n_classes())?;
         let dual_norm = |piece: usize| {
-            let prepared = BestResponseCache::for_both_classes(
+            let cache = BestResponseCache::for_both_classes(
                 &attacker,
                 &widen_all(linear_scores.weights.row(piece)),
             )?;
-            Ok(prepared.iter().map(BestResponseCache::dual).fold(0.0, f64::max))
+            Ok(cache.iter().map(BestResponseCache::dual).fold(0.0, f64::max))
         };
         Ok(Self {
             dual_norms: (0..n_pieces).map(dual_norm).collect::<Result<_>>()?,
-            half_axes: attacker.semi_axes(),
+            semi_axes: attacker.semi_axes(),
             distances: vec![OnceLock::new(); n_pieces],
-            preparations: vec![OnceLock::new(); n_pieces],
+            response_caches: vec![OnceLock::new(); n_pieces],
             n_cached_weights: AtomicUsize::new(0),
             linear_scores,
             attacker,
@@ -87,8 +89,8 @@ impl<F: Float> LinearScoresCertifier<F> {
 
     /// Calls `job` with the attacker's best response to the margin of `piece` over `competitor`.
     ///
-    /// Preparing the response costs about as much as processing one dense row, so the preparation
-    /// is cached only if `row` is sparse.
+    /// Building a [`BestResponseCache`] costs about as much as processing one dense row, so it is
+    /// kept for later rows only if `row` is sparse.
     pub(super) fn with_best_response<T>(
         &self,
         piece: usize,
@@ -96,22 +98,22 @@ impl<F: Float> LinearScoresCertifier<F> {
         row: Row<'_>,
         job: impl FnOnce(BestResponse<'_, WeightDifference<'_, F>>) -> T,
     ) -> Result<T> {
-        let respond = |prepared: &BestResponseCache| {
-            job(prepared.response(&self.attacker, self.weight_difference(piece, competitor)))
+        let respond = |cache: &BestResponseCache| {
+            job(cache.response(&self.attacker, self.weight_difference(piece, competitor)))
         };
         if row.columns.is_none() {
-            return Ok(respond(&self.prepare(piece, competitor)?));
+            return Ok(respond(&self.new_response_cache(piece, competitor)?));
         }
-        let slot = &self.cache_row(&self.preparations, piece)[competitor];
-        if let Some(prepared) = slot.get() {
-            return Ok(respond(prepared));
+        let slot = &self.cache_row(&self.response_caches, piece)[competitor];
+        if let Some(cache) = slot.get() {
+            return Ok(respond(cache));
         }
-        let prepared = self.prepare(piece, competitor)?;
+        let cache = self.new_response_cache(piece, competitor)?;
         if self.n_cached_weights.load(Relaxed) >= MAX_CACHED_WEIGHTS {
-            return Ok(respond(&prepared));
+            return Ok(respond(&cache));
         }
         self.n_cached_weights.fetch_add(self.linear_scores.columns_in_use.len(), Relaxed);
-        Ok(respond(slot.get_or_init(|| Box::new(prepared))))
+        Ok(respond(slot.get_or_init(|| Box::new(cache))))
     }
 
     fn weight_difference(&self, piece: usize, competitor: usize) -> WeightDifference<'_, F> {
@@ -120,7 +122,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         WeightDifference { earlier, later, columns: &self.linear_scores.columns_in_use }
     }
 
-    fn prepare(&self, piece: usize, competitor: usize) -> Result<BestResponseCache> {
+    fn new_response_cache(&self, piece: usize, competitor: usize) -> Result<BestResponseCache> {
         let difference = self.weight_difference(piece, competitor);
         let may_overflow = (self.linear_scores.max_abs_weights[piece]
             + self.linear_scores.max_abs_weights[competitor])
@@ -146,7 +148,7 @@ impl<F: Float> LinearScoresCertifier<F> {
         }
         let distance = match self.euclidean_distance(piece, competitor) {
             Some(distance) => distance,
-            None => self.prepare(piece, competitor)?.dual(),
+            None => self.new_response_cache(piece, competitor)?.dual(),
         };
         Ok(*slot.get_or_init(|| distance.min(self.triangle_bound(piece, competitor))))
     }
@@ -158,14 +160,16 @@ impl<F: Float> LinearScoresCertifier<F> {
     /// Returns `None` if the attack set is not an ellipsoid, or if the sum is close to underflow or
     /// has overflowed.
     fn euclidean_distance(&self, piece: usize, competitor: usize) -> Option<f64> {
-        let half_axes = self.half_axes.as_ref()?;
+        let semi_axes = self.semi_axes.as_ref()?;
         let [own, other] =
             [piece, competitor].map(|piece| self.linear_scores.weights.row(piece).to_slice());
-        let terms = own?.iter().zip(other?).zip(half_axes);
+        let terms = own?.iter().zip(other?).zip(semi_axes);
         let scaled_difference =
             Vec::from_iter(terms.map(|((own, other), axis)| (own.widen() - other.widen()) * axis));
         let square = dot(&scaled_difference, &scaled_difference);
         let rounding = self.attacker.norm.rounding_bound(self.linear_scores.columns_in_use.len());
+        // Multiplying by `EPSILON²` tests that the sum is far enough above the subnormal range for
+        // terms that underflowed to be negligible.
         (square * f64::EPSILON.powi(2))
             .is_normal()
             .then(|| (square.sqrt() * (1.0 + rounding)).next_up())
@@ -183,6 +187,8 @@ impl<F: Float> LinearScoresCertifier<F> {
         )
     }
 
+    /// Returns the entries of `cache` for `piece`, one for each competitor. They are allocated on
+    /// first use.
     fn cache_row<'a, T: Clone>(&self, cache: &'a PairCache<T>, piece: usize) -> &'a [OnceLock<T>] {
         cache[piece].get_or_init(|| vec![OnceLock::new(); self.linear_scores.n_pieces()])
     }
@@ -201,11 +207,11 @@ pub(super) struct RankedCompetitor {
     pub competitor: usize,
 }
 
-/// Returns the competitor with the smallest `value`. Ties go to the lowest index.
+/// Returns the competitor with the smallest value. Ties go to the lowest index.
 ///
-/// `bounds` holds a lower bound on each competitor's value, and `value(competitor, minimum_so_far)`
-/// is called only for competitors that their bound does not rule out. It may return early with any
-/// result greater than `minimum_so_far`.
+/// `bounds` holds a lower bound on each competitor's value. `value(competitor, minimum_so_far)`
+/// computes the value itself, and is called only for competitors that their bound does not rule
+/// out. If the value exceeds `minimum_so_far`, the closure may return any number that also does.
 pub(super) fn pruned_minimum(
     bounds: &[RankedCompetitor],
     mut value: impl FnMut(usize, f64) -> Result<f64>,

@@ -17,8 +17,8 @@ use crate::solver::{Equilibrium, solve_game};
 use crate::threat::{BestResponseCache, Edit};
 
 const MAX_ROUNDS: usize = 24;
-/// The game counts as solved once its duality gap is at most this fraction of the reduction of the
-/// margin.
+/// The game counts as solved once the gap between the upper and lower bounds on the class's margin
+/// is at most this fraction of how much an attack could reduce that margin.
 const GAME_TOLERANCE: f64 = 1e-4;
 
 /// An attack, with the margins that remain after it.
@@ -66,6 +66,9 @@ impl<F: Float> LinearScoresCertifier<F> {
             EvaluatedAttack { edits, margins }
         };
 
+        // In each equilibrium, `defence` is the mixture of pieces and `attack` is the mixture of
+        // the listed attacks. `value` is the margin that they give, which is an upper bound on the
+        // full game's value.
         let mut attacks = vec![evaluate(Vec::new())];
         let solve = |attacks: &[EvaluatedAttack]| {
             solve_game(&Vec::from_iter(attacks.iter().map(|attack| &attack.margins[..])))
@@ -81,7 +84,8 @@ impl<F: Float> LinearScoresCertifier<F> {
                 competitor,
                 eps,
             )?);
-            // No attack takes the class's margin below the mixture's margin at its best response.
+            // The class's margin is at least the mixture's, and no attack lowers the mixture's
+            // margin further than `response` does.
             let lower_bound = dot(defence, &response.margins);
             let reduction = no_attack.class_margin() - lower_bound;
             let is_solved =
@@ -93,7 +97,8 @@ impl<F: Float> LinearScoresCertifier<F> {
             }
         }
 
-        // A weighted mean of the attacks is also allowed, once its integer changes are rounded.
+        // A weighted mean of allowed attacks is also allowed, once its changes to integer columns
+        // are rounded.
         if let Some(Equilibrium { attack, .. }) = game {
             let mixture = attack.into_iter().zip(attacks.iter().map(|listed| &listed.edits[..]));
             let size = self.attacker.allowed_size(class, eps);
@@ -113,17 +118,20 @@ impl<F: Float> LinearScoresCertifier<F> {
     fn respond_to_mixture(
         &self,
         scores: &RowScores<'_, F>,
-        first: usize,
+        first_piece: usize,
         mixture: &[f64],
         competitor: usize,
         eps: f64,
     ) -> Result<Vec<Edit<f64>>> {
-        // The later class is the positive class of the pair. The weights are halved so that their
-        // difference cannot overflow, which does not change the best response.
-        let is_later = first > competitor;
+        // `weights` is the two-class model "later class minus earlier class", as the later class is
+        // the positive one. Its terms are halved so that their difference cannot overflow, which
+        // does not change the best response.
+        let is_later = first_piece > competitor;
         let half = if is_later { 0.5 } else { -0.5 };
         let mut weights = vec![0.0; self.attacker.n_columns];
-        for (piece, &fraction) in (first..).zip(mixture).filter(|(_, fraction)| **fraction > 0.0) {
+        for (piece, &fraction) in
+            (first_piece..).zip(mixture).filter(|(_, fraction)| **fraction > 0.0)
+        {
             let pairs = self
                 .linear_scores
                 .weights
@@ -134,7 +142,7 @@ impl<F: Float> LinearScoresCertifier<F> {
                 *weight += fraction * (half * own.widen() - half * other.widen());
             }
         }
-        let prepared = BestResponseCache::new(&self.attacker, &weights[..], is_later.into())?;
-        prepared.response(&self.attacker, &weights[..]).attack::<F>(scores.row, eps)
+        let cache = BestResponseCache::new(&self.attacker, &weights[..], is_later.into())?;
+        cache.response(&self.attacker, &weights[..]).attack::<F>(scores.row, eps)
     }
 }

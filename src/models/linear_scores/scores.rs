@@ -62,21 +62,25 @@ impl<F: Float> LinearScores<F> {
                 let mut products = rows.products(block.clone(), self.weights_by_column.view());
                 for (index, products) in block.zip(products.outer_iter_mut()) {
                     let row = rows.row(index, &mut buffer);
-                    let size = sum_pairs(row.values, row.values, |value, _| value.abs());
-                    if !size.is_finite() {
+                    let row_l1_norm = sum_pairs(row.values, row.values, |value, _| value.abs());
+                    if !row_l1_norm.is_finite() {
                         row.check_finite(index)?;
                     }
                     // In any order of summation, each of the `n` terms is rounded at most `n`
-                    // times.
+                    // times. The extra 2 allows for rounding in this bound itself.
                     let error_per_weight =
-                        (size * (row.values.len() + 2) as f64 * f64::EPSILON).next_up();
+                        (row_l1_norm * (row.values.len() + 2) as f64 * f64::EPSILON).next_up();
                     let values = products.into_slice().unwrap_or_default();
                     for (value, intercept) in values.iter_mut().zip(&self.intercepts) {
                         *value += intercept.widen();
                     }
-                    let total = sum_pairs(values, values, |value, _| value.abs());
+                    // The sum of the absolute scores and the largest weight give an error bound
+                    // that holds for every piece. A difference has twice that error, and a further
+                    // factor of 2 covers the rounding of the subtraction. `plus_intercept(0.0)`
+                    // adds the rounding error of the intercept, which `values` already includes.
+                    let sum_abs_scores = sum_pairs(values, values, |value, _| value.abs());
                     let max_margin_error = 4.0
-                        * BoundedScore { value: total, error: error_per_weight * largest }
+                        * BoundedScore { value: sum_abs_scores, error: error_per_weight * largest }
                             .plus_intercept(0.0)
                             .error;
                     let linear_scores = self;
@@ -106,6 +110,8 @@ impl<F: Float> RowScores<'_, F> {
         self.best_among(self.linear_scores.pieces_of(class))
     }
 
+    /// Takes the floating-point argmax, and compares it exactly with each piece that rounding error
+    /// could have put behind it.
     fn best_among(&self, pieces: Range<usize>) -> Result<usize> {
         let mut best = self.approximate_argmax(pieces.clone());
         let cutoff = self.values[best] - self.max_margin_error;
@@ -197,6 +203,7 @@ impl<F: Float> RowScores<'_, F> {
     #[inline]
     fn approximate_score(&self, piece: usize) -> BoundedScore {
         let error = self.error_per_weight * self.linear_scores.max_abs_weights[piece];
+        // `values` already includes the intercept, so only its rounding error is added here.
         BoundedScore { value: self.values[piece], error }.plus_intercept(0.0)
     }
 
@@ -210,6 +217,7 @@ impl<F: Float> RowScores<'_, F> {
             .chain([(self.linear_scores.intercepts[piece].widen(), sign)])
     }
 
+    /// Attaches an error bound to the rounded result of an exact sum, or fails if it overflowed.
     fn round_exact(&self, exact: f64) -> Result<BoundedScore> {
         BoundedScore::from_exact_sum(exact)
             .ok_or(Error::Overflow { what: "the score", row: Some(self.index) })

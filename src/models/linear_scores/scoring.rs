@@ -1,9 +1,9 @@
 //! Class scores, their bounds under attack and feature contributions, for an argmax of linear
 //! scores (pieces). Calibration and explanations use them.
 //!
-//! Each class's score is reported relative to a reference class, so that any term common to all
-//! classes cancels. The reference is the row's predicted class. With two classes it is the negative
-//! class, as in a two-class linear model.
+//! Each class's score is reported as a *margin*: its difference from the score of a reference
+//! class. Any term common to all classes then cancels. With more than two classes, the reference is
+//! the row's predicted class. With two it is the negative class, as in a two-class linear model.
 
 use ndarray::Array2;
 
@@ -64,6 +64,7 @@ impl<F: Float> Scoring for LinearScoresCertifier<F> {
         let mut pairs = self.linear_scores.map_row_scores(rows, |scores| {
             Ok(([scores.best_piece_of(class)?, scores.best_piece_of(other_class)?], scores.index))
         })?;
+        // Rows with the same pair of best pieces share a linear function, so explain them together.
         sort_by_key(&mut pairs, |([own, other], _)| (own * intercepts.len() + other) as f64);
         let mut attributions = vec![Attribution::default(); rows.n_rows()];
         for group in pairs.chunk_by(|a, b| a.0 == b.0) {
@@ -77,11 +78,12 @@ impl<F: Float> Scoring for LinearScoresCertifier<F> {
                 term,
                 mean_term: &|column, summary| term(column, summary.mean),
             };
-            let chosen: Vec<usize> = group.iter().map(|&(_, row)| row).collect();
-            for (&row, found) in
-                chosen.iter().zip(background.shapley_values(margin, &*rows.select_rows(&chosen)))
+            let group_rows: Vec<usize> = group.iter().map(|&(_, row)| row).collect();
+            for (&row, attribution) in group_rows
+                .iter()
+                .zip(background.shapley_values(margin, &*rows.select_rows(&group_rows)))
             {
-                attributions[row] = found;
+                attributions[row] = attribution;
             }
         }
         Ok(attributions)
@@ -110,8 +112,8 @@ impl<F: Float> LinearScoresCertifier<F> {
         Ok(Array2::from_shape_fn((entries.len(), n_classes), |(row, class)| entries[row][class]))
     }
 
-    /// Returns a lower bound on the margin of a class over `other_class` after an attack of at most
-    /// `size`. `best` is the best piece of the first class.
+    /// Returns a lower bound on the margin of one class over `other_class` after an attack of at
+    /// most `size`. `best` is the highest-scoring piece of that one class.
     fn attacked_margin_lower_bound(
         &self,
         scores: &RowScores<'_, F>,
@@ -137,11 +139,13 @@ impl<F: Float> LinearScoresCertifier<F> {
         sort_by_key(&mut bounds, |bound| bound.value);
         let AttackSet::Ranged(_) = self.attacker.set else { return Ok(bounds[0].value) };
 
+        // Tighten each bound with the ranges and integer constraints, while it can still lower the
+        // minimum.
         let mut minimum = f64::INFINITY;
         for RankedCompetitor { mut value, competitor: other_piece } in bounds {
             for &piece in &best_pieces {
-                // The worst attack never increases a margin, so a piece whose clean margin is
-                // already below the bound cannot raise the bound.
+                // An attack can only lower a piece's margin, so a piece whose clean margin is at
+                // most `value` cannot raise `value`.
                 if value < minimum && scores.margin(piece, other_piece)?.value > value {
                     let reduction =
                         self.with_best_response(piece, other_piece, scores.row, |response| {

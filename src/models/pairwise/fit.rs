@@ -54,8 +54,9 @@ impl<F: Float, L: Label, M: TwoClass<Float = F, Label = L>> Pairwise<M> {
     }
 }
 
-/// Returns a lower bound on a one-vs-one model's robust training error. It trains only the pairs
-/// (0, 1), (2, 3) and so on, since a row that is not robust in one pair is not robust overall.
+/// Returns a lower bound on a one-vs-one model's robust training error. It trains only the disjoint
+/// pairs of classes (0, 1), (2, 3) and so on. A row that is not robust in one of those pairs is not
+/// robust in the whole model.
 pub(crate) fn training_error_lower_bound<M: Send>(
     task: &Task<'_>,
     fit_pair: FitPair<'_, M>,
@@ -109,7 +110,7 @@ fn fit_pairs<M: Send>(
 }
 
 /// Corrects the rows' worst pairwise `outcomes` for voting. A row that one pair misclassifies is
-/// still classified correctly, although uncertified, if its class gets the most votes.
+/// still classified correctly if its class gets the most votes. Its outcome is then `Uncertified`.
 fn outcomes_after_voting(
     model: &dyn Certify,
     task: &Task<'_>,

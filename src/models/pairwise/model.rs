@@ -20,19 +20,20 @@ pub(super) const MAX_CLASSES: usize = 256;
 ///
 /// `M` is [`RobustLinear`](crate::RobustLinear), [`RobustAdditive`](crate::RobustAdditive) or
 /// [`RobustTrees`](crate::RobustTrees). Train the model with the `fit_pairwise` method of `M`'s
-/// builder. It predicts the class that wins all its pairwise comparisons. If no class does, it
-/// predicts the class with the most votes (the last one in a tie), and the row's certified radius
-/// is 0.
+/// builder. The model predicts the class that wins all its pairwise comparisons. If no class does,
+/// it predicts the class with the most votes, one for each comparison won, and the row's certified
+/// radius is 0. A tie goes to the last class.
 ///
 /// A class's [score](Self::scores) is its smallest margin over any other class, so the score is
 /// positive only if the class wins all its comparisons. Computing scores evaluates every pair's
 /// model, whereas a prediction usually needs only a few.
 ///
 /// An attack targets the comparison in which the row's class has the smallest certified radius. If
-/// any allowed perturbation makes the class lose a comparison, this attack does, but the class may
-/// still get the most votes. The error on attacked rows can therefore be lower than the robust
-/// error. An evasion always changes the prediction, and is the smallest among the attacks on a
-/// single comparison that do so.
+/// any allowed perturbation makes the class lose a comparison, so does this attack. The class may
+/// still get the most votes, so the error on attacked rows can be lower than the robust error.
+///
+/// An evasion, by contrast, always changes the prediction. Each comparison is attacked separately,
+/// and the evasion is the smallest of those attacks that changes the result of the vote.
 ///
 /// ```
 /// use robust_linear::{RobustAdditive, ndarray::array};
@@ -49,12 +50,12 @@ pub(super) const MAX_CLASSES: usize = 256;
 ///
 /// # Certificates
 /// The [certified radius](Self::certified_radius) is the smallest radius of the predicted class in
-/// any of its pairwise comparisons. Within it, the class keeps winning all its comparisons, and for
-/// that claim the radius is as exact as the two-class certificates are. A larger attack need not
-/// change the prediction, because the class may still get the most votes.
+/// any of its pairwise comparisons. Within that radius, the class keeps winning all its
+/// comparisons. If the two-class certificates are exact, a larger attack can make the class lose a
+/// comparison. That need not change the prediction, because the class may still get the most votes.
 ///
-/// With `K` classes, a prediction takes fewer than `2K` comparisons if some class wins all of its
-/// own.
+/// With `K` classes, a prediction evaluates fewer than `2K` pairs' models if one class wins all its
+/// comparisons.
 ///
 /// # Errors
 /// Every method that takes rows or labels rejects the same input as the two-class model.

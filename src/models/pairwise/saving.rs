@@ -19,6 +19,8 @@ use crate::threat::Attacker;
 /// Files of earlier format versions have no `report` field.
 const FIRST_VERSION_WITH_REPORT: u64 = 5;
 
+// `remote = "Self"` makes serde derive inherent `serialize` and `deserialize` functions, which the
+// trait implementations below call.
 model_file! {
     #[serde(remote = "Self")]
     struct PairwiseFile<L, Body> {

@@ -1,8 +1,9 @@
 //! Class scores, their bounds under attack and feature contributions, for a one-vs-one model.
 //! Calibration and explanations use them.
 //!
-//! A class's score is its smallest margin over any other class, so the score is positive only if
-//! the class wins all its pairwise comparisons.
+//! A class's *margin* over another class is its score in the model of that pair. A class's overall
+//! score is its smallest margin, so it is positive only if the class wins all its pairwise
+//! comparisons.
 
 use ndarray::Array2;
 
@@ -28,6 +29,7 @@ impl<M: TwoClass> Scoring for Pairwise<M> {
         self.min_margins(rows, |model| model.class_score_ranges(rows, size))
     }
 
+    /// This method is defined only for two classes, which have a single pair.
     fn min_scores(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.models[0].min_scores(rows, size)
     }

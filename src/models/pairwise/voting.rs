@@ -103,7 +103,8 @@ impl PairwiseVote<'_> {
                     model.outcomes(rows, &pair_classes, eps)
                 })?;
                 for (&row, outcome) in rows.iter().zip(found) {
-                    // A class that loses a comparison may still win the vote.
+                    // Outcomes are ordered from worst to best. Losing one comparison makes a row
+                    // only `Uncertified`, because its class may still win the vote.
                     outcomes[row] = outcomes[row].min(outcome.max(Outcome::Uncertified));
                 }
                 rows.retain(|&row| outcomes[row] > Outcome::Uncertified);
@@ -112,7 +113,9 @@ impl PairwiseVote<'_> {
         Ok(outcomes)
     }
 
+    /// Returns the weakest comparison of `class` on each of `rows`.
     fn weakest_comparisons(&self, class: usize, rows: &[usize]) -> Result<Vec<WeakestComparison>> {
+        // Start from the first class other than `class`, in case every radius is infinite.
         let first_other = usize::from(class == 0);
         let mut weakest =
             vec![
@@ -162,14 +165,14 @@ impl PairwiseVote<'_> {
             let certified = self.query_pair(own_class, other_class, &[0], |model, rows| {
                 model.certified_predictions(rows)
             })?;
-            let radius = |prediction: CertifiedPrediction| {
+            let comparison = |prediction: CertifiedPrediction| {
                 (
                     prediction.robust_radius(class_in_pair(own_class, other_class)),
                     other_class,
                     prediction,
                 )
             };
-            comparisons.extend(certified.into_iter().map(radius));
+            comparisons.extend(certified.into_iter().map(comparison));
         }
         sort_by_key(&mut comparisons, |&(radius, ..)| radius);
 
@@ -179,7 +182,8 @@ impl PairwiseVote<'_> {
             if radius >= best_size {
                 break;
             }
-            // The pair's own evasion is much quicker to find, and usually changes the vote too.
+            // First try the evasion of the pair's model alone. It is much quicker to find than one
+            // for the full model, and usually changes the vote too.
             let mut found = match prediction.class == class_in_pair(own_class, other_class) {
                 true => self
                     .models

@@ -55,6 +55,7 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
         let linear_scores = &model.certifier.linear_scores;
         let rows = table_with_columns(prototypes, model.n_columns())?;
         let best_pieces = linear_scores.map_row_scores(&*rows, |scores| scores.best_piece())?;
+        // Each prototype must get its own label, unless it duplicates the prototype that wins.
         let keeps_its_label = |(own, &best_piece): (usize, &usize)| {
             model.classes()[linear_scores.piece_classes[best_piece]] == labels[own]
                 || linear_scores.weights.row(best_piece) == weights.row(own)

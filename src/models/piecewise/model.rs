@@ -39,14 +39,15 @@ use crate::numeric::float::Float;
 /// A class's [score](Self::scores) is the largest score of its pieces.
 ///
 /// # Certificates
-/// The prediction is certified while each piece `r` of another class scores below at least one of
-/// the predicted class's four highest-scoring pieces `o`. For a plain norm ball, the [certified
+/// The prediction cannot change while each piece `r` of another class scores below at least one
+/// piece `o` of the predicted class. For a plain norm ball, the [certified
 /// radius](Self::certified_radius) is `min_r max_o (f_o − f_r) / ‖w_o − w_r‖*`, where `‖·‖*` is the
-/// dual norm. This is a lower bound on the size of the minimal adversarial perturbation.
+/// dual norm and `o` ranges over the class's four highest-scoring pieces. This is a lower bound on
+/// the size of the minimal adversarial perturbation.
 ///
-/// [`cheapest_evasion`](Self::cheapest_evasion) gives an upper bound, so a smaller evasion may
-/// exist. If a class has several pieces and the threat model has integer constraints, an evasion
-/// may exist even when that method finds none.
+/// The size of the evasion from [`cheapest_evasion`](Self::cheapest_evasion) is an upper bound, so
+/// a smaller evasion may exist. If a class has several pieces and the threat model has integer
+/// constraints, an evasion may exist even when that method finds none.
 ///
 /// Feature contributions explain the difference between the two pieces that decide a row, which are
 /// the best pieces of the two classes compared. They are the SHAP values of that linear function,

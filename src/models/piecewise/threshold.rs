@@ -1,5 +1,5 @@
 //! The decision threshold of a two-class piecewise-linear model. The threshold is moved by shifting
-//! the intercepts of all the positive class's pieces by the same amount.
+//! the intercepts of all the positive class's pieces (linear scores) by the same amount.
 
 use ndarray::Axis;
 
@@ -16,15 +16,18 @@ impl<F: Float, L: Label> RobustPiecewise<F, L> {
 }
 
 impl<F: Float, L: Label> Threshold for RobustPiecewise<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
+    fn with_threshold(&self, rows: &dyn Rows, select: ThresholdSelector<'_>) -> Result<Self> {
         check_two_classes("a threshold between more than two classes", self.classes())?;
         let linear_scores = &self.certifier.linear_scores;
+        // A strict upper bound on each row's score: the best positive piece minus the best negative
+        // piece.
         let upper_bounds = linear_scores.map_row_scores(rows, |scores| {
             let margin =
                 scores.margin(scores.best_piece_of(POSITIVE)?, scores.best_piece_of(NEGATIVE)?)?;
             Ok((margin.value + margin.error).next_up())
         })?;
-        let shift: f64 = intercept_for(cut(&upper_bounds)?)?;
+        let shift: f64 = intercept_for(select(&upper_bounds)?)?;
+        // Round down, so that no row below the threshold is predicted positive.
         let mut intercepts = linear_scores.intercepts.clone();
         for piece in linear_scores.pieces_of(POSITIVE) {
             intercepts[piece] = F::at_most(sum(intercepts[piece].widen(), shift).down());

@@ -10,8 +10,9 @@
 //! preconditioner.
 //!
 //! The outer loop is iterative reweighting, a majorisation-minimisation method. Each round weights
-//! a row by `1 / (1 + loss)`, so the rounds minimise `ln(1 + loss)`. Under that objective, the
-//! gradient of a misclassified outlier does not grow with its distance.
+//! a row by `1 / (1 + loss)`, which is the derivative of `ln(1 + loss)`, so the rounds minimise the
+//! mean of `ln(1 + loss)`. Under that objective, the gradient of a misclassified outlier does not
+//! grow with its distance from the boundary.
 
 use std::ops::Range;
 
@@ -33,30 +34,32 @@ use crate::solver::{Point, SmoothProblem, Stopping, lbfgs};
 const SPREAD_RATIO: f64 = 10.0;
 /// The maximum number of parameters that are refitted, which is the order of the Hessian.
 const MAX_VARIABLES: usize = 400;
-/// An inlier is a row within [`SPREAD_RATIO`] of the centre in every badly scaled column, in
-/// standardised coordinates. The inliers get a separate fit if their fraction is between these two
+/// An inlier is a row whose standardised value is between ±[`SPREAD_RATIO`] in every badly scaled
+/// column. The inliers get a separate fit if their fraction of the rows is between these two
 /// limits.
 const MIN_INLIER_FRACTION: f64 = 0.02;
 const MAX_INLIER_FRACTION: f64 = 0.75;
 const MAX_ROUNDS: usize = 20;
 const ROUND_STOPPING: Stopping = Stopping::new(1e-3, 4);
-/// The Hessian includes the second derivative of a logarithmic barrier on every margin, with this
-/// coefficient.
+/// For each margin `m`, the Hessian includes the term `BARRIER / (1 + m²)`. For large `m` this is
+/// the second derivative of a logarithmic barrier, which keeps a step from crossing the boundary.
 const BARRIER: f64 = 0.01;
 /// This fraction of each diagonal entry is added to the Hessian. The Hessian would otherwise be
 /// singular, because shifting all classes' scores equally does not change the loss.
 const JITTER: f64 = 1e-11;
 
-/// Returns the parameters after each round of refitting from `start`, or nothing if no column is
-/// badly scaled. `attack_scales` is how far an attack of one margin unit can move each standardised
-/// column.
+/// Returns the parameters after each round of refitting from `start`. The list is empty if no
+/// column is badly scaled.
+///
+/// `unit_attack_changes` is how far an attack of size 1 can move each standardised column, with
+/// sizes in the units of `objective.attack_sizes`.
 pub(super) fn refits(
     objective: MulticlassObjective<'_>,
     start: &EvaluatedFit,
-    attack_scales: &[f64],
+    unit_attack_changes: &[f64],
 ) -> Vec<Vec<f64>> {
     let (sample, start_parameters) = (objective.sample, &start.fitted.parameters);
-    let columns = &badly_scaled_columns(&objective, &start.margins, attack_scales);
+    let columns = &badly_scaled_columns(&objective, &start.margins, unit_attack_changes);
     if columns.is_empty() {
         return Vec::new();
     }
@@ -71,14 +74,14 @@ pub(super) fn refits(
     };
     if (MIN_INLIER_FRACTION..MAX_INLIER_FRACTION).contains(&sample.targets.mean(is_inlier)) {
         let inliers = &Sample { targets: sample.targets.reweighted(is_inlier), ..sample.clone() };
-        let first = reweighted_rounds(
+        let inlier_fit = reweighted_rounds(
             MulticlassObjective { sample: inliers, ..objective },
             columns,
             start_parameters.clone(),
         )
         .pop();
         iterates.extend(
-            first.into_iter().flat_map(|first| reweighted_rounds(objective, columns, first)),
+            inlier_fit.into_iter().flat_map(|fit| reweighted_rounds(objective, columns, fit)),
         );
     }
     iterates
@@ -92,16 +95,18 @@ fn reweighted_rounds(
     mut parameters: Vec<f64>,
 ) -> Vec<Vec<f64>> {
     let sample = objective.sample;
-    let mut values = vec![f64::INFINITY; 2];
+    // Progress is measured over two rounds, so that one slow round does not end the fit. The two
+    // infinite entries let the first two rounds run.
+    let mut history = vec![f64::INFINITY; 2];
     let round = |_| {
         let (losses, hessian) = losses_and_hessian(&objective, columns, &parameters);
         let value = sample.targets.mean(|row| losses[row].ln_1p());
-        if value > (1.0 - ROUND_STOPPING.tolerance) * values[values.len() - 2]
+        if value > (1.0 - ROUND_STOPPING.tolerance) * history[history.len() - 2]
             || objective.monitor.is_interrupted()
         {
             return None;
         }
-        values.push(value);
+        history.push(value);
         let targets = sample.targets.reweighted(|row| (1.0 + losses[row]).recip());
         let sample = &Sample { targets, ..sample.clone() };
         let block = BlockObjective {
@@ -116,12 +121,12 @@ fn reweighted_rounds(
     (0..MAX_ROUNDS).map_while(round).collect()
 }
 
-/// Returns the badly scaled columns in increasing order. If they would exceed [`MAX_VARIABLES`],
-/// only the worst are returned.
+/// Returns the badly scaled columns in increasing order. If refitting them all would take more than
+/// [`MAX_VARIABLES`] parameters, only those with the largest ratio of spreads are returned.
 fn badly_scaled_columns(
     objective: &MulticlassObjective<'_>,
     margins: &[f64],
-    attack_scales: &[f64],
+    unit_attack_changes: &[f64],
 ) -> Vec<usize> {
     let sample = objective.sample;
     let targets = &sample.targets;
@@ -136,14 +141,17 @@ fn badly_scaled_columns(
         Standardiser::new(&*sample.rows.select_rows(&rows), &targets.subset(&rows), true);
 
     let squares = sample.mean_squares();
+    // Variation that an attack can erase is of no use, so the spread within the class counts as at
+    // least the attack's change to the column.
     let ratio = |column: usize| {
         squares[column].sqrt()
             / worst_class_stats.scale[column]
-                .max(objective.attack_sizes[worst_class] * attack_scales[column])
+                .max(objective.attack_sizes[worst_class] * unit_attack_changes[column])
     };
     let mut columns: Vec<usize> = (0..squares.len())
         .filter(|&column| !worst_class_stats.is_constant(column) && ratio(column) > SPREAD_RATIO)
         .collect();
+    // Each class has one parameter for each column, and one for its intercept.
     let max_columns = (MAX_VARIABLES / targets.n_classes()).saturating_sub(1);
     keep_smallest(&mut columns, max_columns, |&column| -ratio(column));
     columns.sort_unstable();
@@ -153,11 +161,13 @@ fn badly_scaled_columns(
 /// Returns the indices in the parameter vector of each class's weights on `columns` and its
 /// intercept, class by class.
 fn parameter_indices(objective: &MulticlassObjective<'_>, columns: &[usize]) -> Vec<usize> {
-    let (n_classes, intercepts) = (objective.attack_sizes.len(), objective.sample.n_columns());
+    // The parameters are a row-major matrix with a row for each column, and then a row of
+    // intercepts.
+    let (n_classes, intercept_row) = (objective.attack_sizes.len(), objective.sample.n_columns());
     let of_class = |class| {
         columns
             .iter()
-            .chain([&intercepts])
+            .chain([&intercept_row])
             .map(|column| column * n_classes + class)
             .collect::<Vec<_>>()
     };
@@ -194,6 +204,7 @@ fn losses_and_hessian(
                 let reduction = objective.attack_sizes[class] * distances[(class, other_class)];
                 *margin = own - *margin - intercepts[other_class] - reduction;
             }
+            // A huge margin over the row's own class adds nothing to the loss.
             margins[class] = f64::MAX;
             let loss = &mut losses[row..=row];
             RowLoss::CrossEntropy.evaluate(
@@ -252,10 +263,10 @@ impl SmoothProblem for BlockObjective<'_> {
     }
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
-        let half = solve_lower(&self.cholesky, &select(gradient, &self.indices));
+        let intermediate = solve_lower(&self.cholesky, &select(gradient, &self.indices));
         let mut step = vec![0.0; gradient.len()];
         for (&index, change) in
-            self.indices.iter().zip(solve_lower_transposed(&self.cholesky, &half))
+            self.indices.iter().zip(solve_lower_transposed(&self.cholesky, &intermediate))
         {
             step[index] = change;
         }

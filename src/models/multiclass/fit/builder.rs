@@ -17,8 +17,8 @@ builder! {
     /// checks everything.
     ///
     /// Training uses the threat model's norm, scales and frozen columns. It ignores ranges and
-    /// one-way columns, and so trains against a stronger attacker. Certificates and attacks use the
-    /// whole threat model.
+    /// one-way (increase-only or decrease-only) columns, and so trains against a stronger attacker.
+    /// Certificates and attacks use the whole threat model.
     ///
     /// ```
     /// use robust_linear::{Lp, RobustMulticlass, ndarray::array};
@@ -68,8 +68,9 @@ impl<F: Float, L: Label> MulticlassBuilder<F, L> {
     /// then usually lower, and the robust error higher. With `true`, the fully fine-tuned model is
     /// returned.
     ///
-    /// By default, the fit interpolates between the convex and the fine-tuned model. The fine-tuned
-    /// model gets more weight the more its gain exceeds what overfitting alone would give.
+    /// If this is not called, the fit interpolates between the convex and the fine-tuned model. The
+    /// weight of the fine-tuned model depends on how much it lowers the training error, compared
+    /// with what overfitting alone would achieve.
     pub fn smoothed_finish(mut self, fine_tune: bool) -> Self {
         self.settings.fine_tuning = FineTuning::from_flag(fine_tune);
         self

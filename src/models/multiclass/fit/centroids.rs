@@ -12,8 +12,10 @@ use crate::data::Sample;
 /// The floor on a column's within-class variance, in standardised coordinates.
 const MIN_VARIANCE: f64 = 1e-6;
 
-/// Returns the parameters of linear discriminant analysis with a diagonal covariance and equal
-/// class priors.
+/// Returns the parameters of the nearest-centroid classifier, with each column scaled by its
+/// within-class spread. That is linear discriminant analysis with a diagonal covariance and equal
+/// class priors. The result holds every class's weight for each column in turn, and then the
+/// intercepts.
 pub(super) fn nearest_centroid(sample: &Sample<'_>) -> Vec<f64> {
     let targets = &sample.targets;
     let mut means = Array2::<f64>::zeros((sample.n_columns(), targets.n_classes()));
@@ -28,14 +30,16 @@ pub(super) fn nearest_centroid(sample: &Sample<'_>) -> Vec<f64> {
         }
     }
 
+    // Turn each mean `μ` into the weight `μ / variance` in place, with `−μ² / (2·variance)` added
+    // to the intercept.
     let mut intercepts = vec![0.0; targets.n_classes()];
     for (mut means, square) in means.outer_iter_mut().zip(squares) {
-        let between: f64 = means
+        let explained_square: f64 = means
             .iter()
             .zip(&targets.class_fractions)
             .map(|(mean, fraction)| fraction * mean * mean)
             .sum();
-        let variance = (square - between).max(MIN_VARIANCE);
+        let variance = (square - explained_square).max(MIN_VARIANCE);
         for (mean, intercept) in means.iter_mut().zip(&mut intercepts) {
             *intercept -= 0.5 * *mean * *mean / variance;
             *mean /= variance;

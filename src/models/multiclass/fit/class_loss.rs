@@ -20,20 +20,22 @@ const MIN_DERIVATIVE: f64 = 1e-24;
 pub(super) struct MulticlassSums {
     pub loss: f64,
     pub intercept_gradient: Vec<f64>,
-    /// The derivative with respect to the distance between each two classes. It has a row for each
-    /// class in the chunk, starting at `first_class`, and a column for every class.
+    /// The derivative with respect to the distance `‖w_y − wₖ‖*` (a dual norm) between the weights
+    /// of two classes. It has a row for each class `y` in the chunk, starting at `first_class`, and
+    /// a column for every class `k`.
     pub distance_gradient: Array2<f64>,
     pub first_class: usize,
 }
 
-/// The loss of the rows of one class `y`. A row's margin over class `k` is
+/// The loss of the rows of one class `y`. A row's worst-case margin over class `k` is
 /// `(w_y·x − wₖ·x + offsets[k])·inverse_scales[k]`.
 pub(super) struct ClassLoss {
     loss: RowLoss,
     class: usize,
-    /// The size of an attack on this class, in margin units.
+    /// The size of an attack on this class. It reduces the margin over class `k` by
+    /// `attack_size·Dₖ`, where `Dₖ = ‖w_y − wₖ‖*`.
     attack_size: f64,
-    /// For each class `k`, `b_y − bₖ − attack_size·Dₖ`, where `Dₖ = ‖w_y − wₖ‖*`.
+    /// For each class `k`, `b_y − bₖ − attack_size·Dₖ`, where `b` holds the intercepts.
     offsets: Vec<f64>,
     /// For each class, the reciprocal of [`RowLoss::margin_scale`].
     inverse_scales: Vec<f64>,
@@ -95,6 +97,7 @@ impl ClassLoss {
             {
                 *margin = (own - product + offset) * inverse_scale;
             }
+            // A huge margin over the row's own class adds nothing to the loss.
             margins[class] = f64::MAX;
         }
         loss.evaluate(margins, losses, products, workspace);
@@ -109,6 +112,7 @@ impl ClassLoss {
         for ((derivatives, margins), weight) in
             products.chunks_mut(n_classes).zip(margins.chunks_mut(n_classes)).zip(weights)
         {
+            // Reset the huge placeholder, so that it cannot overflow below.
             margins[class] = 0.0;
             for (((derivative, inverse_scale), margin), distance_gradient) in
                 derivatives.iter_mut().zip(inverse_scales).zip(margins).zip(&mut *distance_gradient)
@@ -117,6 +121,7 @@ impl ClassLoss {
                 let score_derivative = -*derivative * *weight * inverse_scale;
                 *derivative =
                     if score_derivative < MIN_DERIVATIVE { 0.0 } else { score_derivative };
+                // The distance enters the margin twice: through the attack, and through the scale.
                 *distance_gradient += *derivative * (attack_size + scale_derivative * *margin);
             }
             derivatives[class] = -sum(derivatives);

@@ -1,9 +1,10 @@
 //! The dual-norm distances `‖w_y − wₖ‖*` between the weight vectors of all pairs of classes, and
 //! their gradient, for training a multiclass linear model.
 //!
-//! A distance is the most that an attack of one margin unit (the unit in which training measures
-//! attack sizes) can reduce the margin between the two classes. The kinks of the norm are smoothed,
-//! so that L-BFGS can be used. Ranges and one-way columns are ignored, which only strengthens the
+//! A distance is the most that a *unit attack* can reduce the margin between the two classes.
+//! Training rescales attack sizes so that a unit attack is about as large as the spread of the
+//! median column. The kinks of the norm are smoothed, so that L-BFGS can be used. Ranges, and
+//! limits on the direction in which a column may change, are ignored, which only strengthens the
 //! attacker.
 
 use std::sync::Arc;
@@ -43,8 +44,8 @@ pub(super) enum QuadraticForm {
 
 pub(super) struct GeneralNorm {
     norm: Arc<dyn Norm>,
-    /// How far an attack of one margin unit can move each standardised column.
-    attack_scales: Vec<f64>,
+    /// How far a unit attack can move each standardised column.
+    unit_attack_changes: Vec<f64>,
     /// Whether the dual norm has kinks or sharp bends where a weight is zero, as ℓq has for
     /// `q < 2`.
     has_kinks_at_zero: bool,
@@ -53,20 +54,21 @@ pub(super) struct GeneralNorm {
 }
 
 impl ClassDistances {
-    /// `attack_scales` is how far an attack of one margin unit can move each standardised column.
-    pub fn new(norm: &Arc<dyn Norm>, attack_scales: Vec<f64>, n_classes: usize) -> Self {
+    /// `unit_attack_changes` is how far a unit attack can move each standardised column.
+    pub fn new(norm: &Arc<dyn Norm>, unit_attack_changes: Vec<f64>, n_classes: usize) -> Self {
         if let Some(mahalanobis) = downcast::<Mahalanobis>(&**norm) {
             let mut form = mahalanobis.covariance();
-            form.indexed_iter_mut()
-                .for_each(|((i, j), entry)| *entry = *entry * attack_scales[i] * attack_scales[j]);
+            form.indexed_iter_mut().for_each(|((i, j), entry)| {
+                *entry = *entry * unit_attack_changes[i] * unit_attack_changes[j]
+            });
             return Self::Quadratic(QuadraticForm::Dense(form));
         }
         let dual_exponent = as_lp(&**norm).map(|lp| lp.conjugate().p());
         let norm = match dual_exponent {
             Some(2.0) => {
                 return Self::Quadratic(QuadraticForm::Diagonal(zip(
-                    &attack_scales,
-                    &attack_scales,
+                    &unit_attack_changes,
+                    &unit_attack_changes,
                     |a, b| a * b,
                 )));
             }
@@ -76,11 +78,11 @@ impl ClassDistances {
         Self::General(GeneralNorm {
             smoothed_dual: SmoothedDualNorm::new(
                 &norm,
-                attack_scales.len(),
+                unit_attack_changes.len(),
                 n_classes * (n_classes - 1) / 2,
             ),
             norm,
-            attack_scales,
+            unit_attack_changes,
             has_kinks_at_zero: dual_exponent.is_some_and(|q| q < 2.0),
         })
     }
@@ -99,13 +101,17 @@ impl ClassDistances {
                 QuadraticForm::Diagonal(diagonal.clone())
             }
             Self::Quadratic(QuadraticForm::Dense(matrix)) => QuadraticForm::Dense(matrix.clone()),
-            Self::General(GeneralNorm { attack_scales, has_kinks_at_zero, .. }) => {
-                // An attack that can move all columns at once reduces a margin more than an ℓ2
-                // attack of the same radius does.
-                let columns_moved =
-                    if *has_kinks_at_zero { (attack_scales.len() as f64).sqrt() } else { 1.0 };
-                QuadraticForm::Diagonal(zip(attack_scales, attack_scales, |a, b| {
-                    a * b * columns_moved
+            Self::General(GeneralNorm { unit_attack_changes, has_kinks_at_zero, .. }) => {
+                // Under ℓp with `p > 2`, an attack can move all columns at once, so it reduces a
+                // margin more than an ℓ2 attack of the same radius. `√n_columns` is a compromise
+                // between the extreme ratios of the squared norms, 1 and `n_columns`.
+                let inflation = if *has_kinks_at_zero {
+                    (unit_attack_changes.len() as f64).sqrt()
+                } else {
+                    1.0
+                };
+                QuadraticForm::Diagonal(zip(unit_attack_changes, unit_attack_changes, |a, b| {
+                    a * b * inflation
                 }))
             }
         }
@@ -141,9 +147,11 @@ impl ClassDistances {
                 let class_weights = weights.t().as_standard_layout().into_owned();
                 let pairs =
                     ClassPairs { general, class_weights, kink_smoothing, monitor: monitor.clone() };
+                // The distances are symmetric, so compute only those from each class to earlier
+                // classes.
                 let to_earlier = pairs.map_classes(|a| (0..a).map(|b| pairs.dual(a, b)).collect());
-                // Smoothing a user-defined norm leaves the kink at the origin, where a fit starts,
-                // so that kink is smoothed here.
+                // `smoothed_dual` smooths every corner except the kink at the origin, where a fit
+                // starts. So that kink gets the full smoothing width here.
                 let floor =
                     if general.smoothed_dual.is_some() { kink_smoothing } else { MIN_DISTANCE };
                 let values = Array2::from_shape_fn((n_classes, n_classes), |(a, b)| {
@@ -206,6 +214,8 @@ impl EvaluatedDistances<'_> {
         });
         match &self.gradient_data {
             DistanceGradientData::Quadratic { images } => {
+                // Class `a` gets `Σ_b pair_weights[a, b]·M·(w_a − w_b)`, which is a product with
+                // the graph Laplacian of `pair_weights`.
                 let mut laplacian = Array2::zeros(pair_weights.dim());
                 add_matrix(&mut laplacian, -1.0, &pair_weights);
                 add_to_diagonal(&mut laplacian, pair_weights.outer_iter().map(|row| row.sum()));
@@ -244,14 +254,14 @@ impl ClassPairs<'_> {
     /// Returns the vector whose dual norm is the distance between classes `a` and `b`, and the
     /// derivative of each of its entries with respect to the matching weight of `a`.
     fn scaled_difference(&self, a: usize, b: usize) -> (Vec<f64>, Vec<f64>) {
-        let GeneralNorm { attack_scales, has_kinks_at_zero, .. } = self.general;
+        let GeneralNorm { unit_attack_changes, has_kinks_at_zero, .. } = self.general;
         let [a, b] =
             [a, b].map(|class| self.class_weights.row(class).to_slice().unwrap_or_default());
         let difference = zip(a, b, |a, b| a - b);
         if !has_kinks_at_zero {
             return (
-                zip(&difference, attack_scales, |difference, scale| difference * scale),
-                attack_scales.clone(),
+                zip(&difference, unit_attack_changes, |difference, scale| difference * scale),
+                unit_attack_changes.clone(),
             );
         }
         // The absolute value `|v|` is replaced by the smooth `√(v² + width²) − width`.
@@ -260,16 +270,19 @@ impl ClassPairs<'_> {
             difference.iter().map(|value| (value * value + width * width).sqrt()).collect();
         let signs = zip(&difference, &roots, |difference, root| difference / root);
         (
-            zip(&roots, attack_scales, |root, scale| (root - width) * scale),
-            zip(&signs, attack_scales, |sign, scale| sign * scale),
+            zip(&roots, unit_attack_changes, |root, scale| (root - width) * scale),
+            zip(&signs, unit_attack_changes, |sign, scale| sign * scale),
         )
     }
 
+    /// Returns the dual norm of the scaled difference of the weights of classes `a` and `b`.
     fn dual(&self, a: usize, b: usize) -> f64 {
         let (GeneralNorm { norm, smoothed_dual, .. }, (scaled, _)) =
             (self.general, self.scaled_difference(a, b));
         match smoothed_dual {
             Some(smoothed_dual) => {
+                // A norm is homogeneous, so it equals the dot product of its argument and its
+                // gradient.
                 dot(&smoothed_dual.gradient(&scaled, self.kink_smoothing), &scaled)
             }
             None => norm.dual(&scaled),

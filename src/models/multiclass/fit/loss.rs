@@ -8,7 +8,8 @@ use crate::numeric::vector::{scale, sum};
 const SATURATION: f64 = 8.0;
 
 /// A loss of the margins `mₖ = (f_y − fₖ − ε·Dₖ) / sₖ` of a row of class `y` over each other class
-/// `k`. Here `f` is a class's score, `Dₖ = ‖w_y − wₖ‖*`, and `sₖ` is the margin scale.
+/// `k`. Here `f` is a class's score, `ε` is the attack size, `Dₖ = ‖w_y − wₖ‖*` is the dual-norm
+/// distance between the two classes' weights, and `sₖ` is a scale that depends on the loss.
 #[derive(Clone, Copy)]
 pub(super) enum RowLoss {
     /// `ln(1 + Σ exp(−mₖ))` with `sₖ = 1`: the cross-entropy against the worst-case score of each
@@ -63,7 +64,9 @@ impl RowLoss {
 
 fn cross_entropy(margins: &[f64], losses: &mut [f64], derivatives: &mut [f64]) {
     let n_classes = margins.len() / losses.len();
-    // Log-sum-exp trick: shift each row by its smallest margin, so that no exponential overflows.
+    // Log-sum-exp trick: shift each row by its smallest margin if that is negative, so that no
+    // exponential overflows. Until the last loop, `losses` holds the shifts and `derivatives` holds
+    // the exponentials.
     for ((margins, exponents), shift) in
         margins.chunks(n_classes).zip(derivatives.chunks_mut(n_classes)).zip(&mut *losses)
     {
@@ -92,13 +95,14 @@ fn smoothed_zero_one(
 ) {
     let n_classes = margins.len() / losses.len();
     workspace.0.iter_mut().for_each(|buffer| buffer.resize(margins.len(), 0.0));
-    let [negated_margins, correct, unused] = &mut workspace.0;
-    // `Q(−m)` is `1 − Q(m)`, without the cancellation.
+    let [negated_margins, correct, second_derivatives] = &mut workspace.0;
+    // `Q(−m)` is `1 − Q(m)`, without the cancellation. `gaussian` writes its value, which is the
+    // probability of beating one class, and its first and second derivatives.
     negated_margins
         .iter_mut()
         .zip(margins)
         .for_each(|(negated, margin)| *negated = -margin.clamp(-SATURATION, SATURATION));
-    simd::gaussian(negated_margins, [correct, derivatives, unused]);
+    simd::gaussian(negated_margins, [correct, derivatives, second_derivatives]);
     let rows = margins
         .chunks(n_classes)
         .zip(correct.chunks(n_classes))

@@ -29,8 +29,10 @@ const LOSS_WORK: usize = 32;
 pub(super) struct MulticlassObjective<'a> {
     /// The training rows, sorted by class.
     pub sample: &'a Sample<'a>,
+    /// Gives the dual-norm distance `‖w_y − wₖ‖*` between the weights of two classes.
     pub distances: &'a ClassDistances,
-    /// The size of an attack on each class, in margin units.
+    /// The size of an attack on each class, in *margin units*. One margin unit is roughly the
+    /// spread of the median column.
     pub attack_sizes: &'a [f64],
     pub loss: RowLoss,
     /// The regularisation term is `l2·‖weights‖² / 2`.
@@ -56,6 +58,7 @@ impl MulticlassObjective<'_> {
         )
     }
 
+    /// The approximate cost of one evaluation, in multiply-adds.
     fn work(&self) -> usize {
         (self.sample.rows.entries() + LOSS_WORK * self.targets().n_rows()) * self.attack_sizes.len()
     }
@@ -90,8 +93,9 @@ impl MulticlassObjective<'_> {
         chunks.concat()
     }
 
-    /// Returns the contribution of a `chunk` of rows to the loss and its gradient. The second
-    /// member is the contribution to the gradient of the weights, with the distances held fixed.
+    /// Returns the contribution of a `chunk` of rows to the loss and its gradient. The matrix in
+    /// the result is the chunk's gradient with respect to the weights, with the `distances` held
+    /// fixed.
     fn evaluate_chunk(
         &self,
         chunk: Range<usize>,
@@ -164,9 +168,9 @@ impl SmoothProblem for MulticlassObjective<'_> {
             self.sample.rows.chunks(self.targets().n_rows()),
             self.work(),
             |chunk| self.evaluate_chunk(chunk, &parameters, &distances.values),
-            |(sums, part)| {
+            |(sums, chunk_weight_gradient)| {
                 value += sums.loss;
-                add_matrix(&mut weight_gradient, 1.0, &part);
+                add_matrix(&mut weight_gradient, 1.0, &chunk_weight_gradient);
                 add_scaled(&mut intercept_gradient, 1.0, &sums.intercept_gradient);
                 let classes = sums.first_class..sums.first_class + sums.distance_gradient.nrows();
                 add_matrix(

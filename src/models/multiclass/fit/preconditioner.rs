@@ -49,11 +49,11 @@ pub(super) struct ColumnMoments {
 }
 
 impl ColumnMoments {
-    /// Computes the means and variances from `sample`, and the covariance from the subsample
-    /// `drawn`, which must be stored as `f64`.
+    /// Computes the means and variances from `sample`. The covariance is computed only if there is
+    /// a `subsample`, whose rows must be stored as `f64`.
     pub fn new(
         sample: &Sample<'_>,
-        drawn: Option<&Sample<'_>>,
+        subsample: Option<&Sample<'_>>,
         has_intercept: bool,
         monitor: &Monitor,
     ) -> Self {
@@ -62,7 +62,8 @@ impl ColumnMoments {
         if let Some(mean) = &mean {
             variances = zip(&variances, mean, |square, mean| (square - mean * mean).max(0.0));
         }
-        let covariance = drawn.map(|drawn| covariance_of(drawn, has_intercept, monitor));
+        let covariance =
+            subsample.map(|subsample| covariance_of(subsample, has_intercept, monitor));
         Self { mean, variances, covariance }
     }
 
@@ -70,8 +71,9 @@ impl ColumnMoments {
         self.covariance.is_some()
     }
 
-    /// Returns the inverse of `covariance + form_weight·form + l2·I`. Only the diagonal is used if
-    /// there is no covariance matrix or the Cholesky factorisation fails.
+    /// Returns the inverse of `covariance + form_weight·form + l2·I`, where `form` approximates the
+    /// Hessian of the distances between classes. Only the diagonal is used if there is no
+    /// covariance matrix or the Cholesky factorisation fails.
     pub fn preconditioner(
         &self,
         form: &QuadraticForm,

@@ -8,7 +8,7 @@ use crate::models::multiclass::model::RobustMulticlass;
 use crate::numeric::float::Float;
 
 pub(super) struct MulticlassSolution {
-    pub minimiser: FittedParameters,
+    pub fitted: FittedParameters,
     pub coordinates: Coordinates,
 }
 
@@ -20,11 +20,10 @@ impl MulticlassSolution {
         task: &Task<'_>,
         labels: &[L],
     ) -> Result<RobustMulticlass<F, L>> {
-        let (weights, intercepts) = self
-            .coordinates
-            .in_original_units(&self.minimiser.parameters, task.rows.n_columns())?;
+        let (weights, intercepts) =
+            self.coordinates.in_original_units(&self.fitted.parameters, task.rows.n_columns())?;
         let model =
             RobustMulticlass::new(weights, intercepts, labels.to_vec(), task.attacker.clone())?;
-        Ok(task.finalise(model, self.minimiser.convergence, None, Fallback::MajorityClass)?.model)
+        Ok(task.finalise(model, self.fitted.convergence, None, Fallback::MajorityClass)?.model)
     }
 }

@@ -24,8 +24,8 @@ const SMOOTH_TOLERANCE: f64 = 3e-3;
 /// The stopping tolerance if the norm has kinks. It is tighter because, near a kink, progress
 /// becomes slow long before convergence.
 const KINKED_TOLERANCE: f64 = 5e-4;
-/// The automatic bandwidth as a multiple of the spread of the margins, when there are at least as
-/// many parameters as rows.
+/// The automatic bandwidth is `BANDWIDTH_FACTOR·s·(k/n)^(1/5)`, for margins of spread `s`, `n` rows
+/// and `k` parameters, with `k` capped at `n`.
 const BANDWIDTH_FACTOR: f64 = 0.4;
 
 #[derive(Clone, Debug)]
@@ -91,6 +91,8 @@ impl TwoStageFit for MulticlassStages<'_> {
         self.minimise(objective, parameters)
     }
 
+    /// Returns the start for fine-tuning with the lowest training error: the convex fit, a refit of
+    /// its badly scaled columns, or the nearest-centroid classifier. The last two need intercepts.
     fn best_start(&self, convex: EvaluatedFit) -> EvaluatedFit {
         if !self.task.options.has_intercept {
             return convex;
@@ -115,6 +117,8 @@ impl TwoStageFit for MulticlassStages<'_> {
         let parameters = &start.fitted.parameters;
         let automatic = BANDWIDTH_FACTOR
             * rule_of_thumb(&start.margins, self.targets(), self.parameters_per_row(parameters));
+        // Training measures margins and the bandwidth in this unit. Options and reports use the
+        // units of ε.
         let unit = self.coordinates.margin_unit;
         let bandwidth = self.bandwidth_rule.apply(automatic, unit);
         let loss = RowLoss::SmoothedZeroOne { bandwidth };
@@ -125,6 +129,8 @@ impl TwoStageFit for MulticlassStages<'_> {
             return self.evaluate_fit(fine_tuned);
         }
 
+        // Fine-tuning tends to drop the weights of nearly constant columns, so also try restoring
+        // them.
         let restored = once_with(|| {
             let parameters = restore_rare_weights(
                 parameters,
@@ -159,9 +165,10 @@ impl MulticlassStages<'_> {
     }
 }
 
-/// Returns the `fine_tuned` parameters with the weights of rare columns (columns that are constant
-/// in nearly all rows) restored from `convex`. The restored weights are rescaled by the factor by
-/// which the other weights grew. Returns `None` unless there are both rare and common columns.
+/// Returns the `fine_tuned` parameters with the weights of *rare* columns, which have the same
+/// value in nearly all rows, restored from `convex`. The restored weights are multiplied by the
+/// factor by which the norm of the other weights grew. Returns `None` if no column is rare, or if
+/// that factor is not finite.
 ///
 /// A large weight on a rare column increases the dual norm and so shrinks every row's margin. The
 /// smoothed 0-1 loss therefore tends to drop that weight, and to misclassify the few rows that need

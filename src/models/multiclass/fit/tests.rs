@@ -27,7 +27,7 @@ const BANDWIDTH: f64 = 0.7;
 /// parameters.
 fn with_objective(
     norm: Arc<dyn Norm>,
-    attack_scales: [f64; COLUMNS],
+    unit_attack_changes: [f64; COLUMNS],
     n_classes: usize,
     loss: RowLoss,
     check: impl Fn(MulticlassObjective<'_>, &Array2<f64>, Vec<f64>),
@@ -41,7 +41,7 @@ fn with_objective(
         TrainingSet::new(table_with_columns(&x, x.ncols()).unwrap(), y.view(), &class_options, 9)
             .unwrap();
     let (sample, monitor) = (&Sample { rows, targets, standardiser: None }, &Monitor::new(None));
-    let distances = &ClassDistances::new(&norm, attack_scales.into(), n_classes);
+    let distances = &ClassDistances::new(&norm, unit_attack_changes.into(), n_classes);
     let preconditioner = &ColumnMoments::new(sample, None, true, monitor).preconditioner(
         &distances.quadratic_approximation(),
         0.0,

@@ -21,8 +21,9 @@ use crate::numeric::vector::sum;
 /// The L2 strength is this factor times the total variance of the columns, divided by the effective
 /// number of rows.
 const L2_FACTOR: f64 = 0.05;
-/// The approximate second derivative of a row's loss, summed over the classes. It scales the L2
-/// term in the preconditioner.
+/// The typical second derivative of a row's loss, summed over the classes. The Hessian is about
+/// `second_derivative·covariance + l2·I`, so the preconditioner divides `l2` by each class's share
+/// of this value before adding it to the covariance.
 const TYPICAL_SECOND_DERIVATIVE: f64 = 0.1;
 /// The width over which the kinks of the dual norm are smoothed, in the units of the scores.
 const KINK_SMOOTHING: f64 = 0.01;
@@ -56,9 +57,9 @@ impl MulticlassTrainer<'_> {
     fn fit(&self, coordinates: Coordinates) -> MulticlassSolution {
         let Self { task, settings, bandwidth_rule, ref rows } = *self;
         let Task { targets, attacker, monitor, .. } = task;
-        let copy =
+        let copy_rows =
             |precision| coordinates.sample(&*task.rows, rows, targets.subset(rows), precision);
-        let mut sample = copy(Precision::Single);
+        let mut sample = copy_rows(Precision::Single);
         let downweighted = sample.with_outliers_down_weighted().targets;
 
         let distances = ClassDistances::new(
@@ -66,6 +67,8 @@ impl MulticlassTrainer<'_> {
             coordinates.unit_attack_changes(),
             targets.n_classes(),
         );
+        // Training measures attack sizes in units of `margin_unit`, which is roughly the spread of
+        // the median column.
         let size = |class: usize| task.eps * attacker.budget(class) / coordinates.margin_unit;
         let attack_sizes: Vec<f64> = (0..targets.n_classes()).map(size).collect();
         let moments =
@@ -74,11 +77,12 @@ impl MulticlassTrainer<'_> {
         if moments.has_covariance()
             && let Some(collinearity) = self.collinearity()
         {
-            // The signal may be a small difference between nearly collinear columns. The usual L2
-            // strength would suppress it, and `f32` would lose it to rounding.
+            // The signal may be a small difference between nearly collinear columns. Scale the L2
+            // strength by the variance of that difference, so as not to suppress the signal. Copy
+            // the rows again as `f64`, so as not to lose the signal to rounding.
             l2 *= collinearity.min_residual_variance();
             drop(sample);
-            sample = copy(Precision::Double);
+            sample = copy_rows(Precision::Double);
         }
         let squared_attack_size = attack_sizes.iter().copied().fold(0.0, f64::max).powi(2);
         let second_derivative = TYPICAL_SECOND_DERIVATIVE / attack_sizes.len() as f64;
@@ -108,7 +112,7 @@ impl MulticlassTrainer<'_> {
             sample: &sample,
         };
         MulticlassSolution {
-            minimiser: two_stage::fit(&stages, settings.fine_tuning).fitted,
+            fitted: two_stage::fit(&stages, settings.fine_tuning).fitted,
             coordinates,
         }
     }
@@ -126,13 +130,13 @@ impl MulticlassTrainer<'_> {
     /// if that is affordable.
     fn moments(&self, coordinates: &Coordinates, sample: &Sample<'_>) -> ColumnMoments {
         let Task { rows: table, options, monitor, .. } = self.task;
-        let drawn = covariance_sample_size(sample).map(|count| {
+        let subsample = covariance_sample_size(sample).map(|count| {
             let SampledRows { rows: indices, weights } =
                 draw_rows(&sample.targets, count, options.seed());
             let rows: Vec<usize> = indices.iter().map(|&index| self.rows[index]).collect();
             let targets = sample.targets.select(&indices, Some(weights));
             coordinates.sample(&**table, &rows, targets, Precision::Double)
         });
-        ColumnMoments::new(sample, drawn.as_ref(), options.has_intercept, monitor)
+        ColumnMoments::new(sample, subsample.as_ref(), options.has_intercept, monitor)
     }
 }

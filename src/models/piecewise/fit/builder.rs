@@ -13,10 +13,10 @@ builder! {
     /// The options for training a piecewise-linear model. Setters cannot fail; [`fit`](Self::fit)
     /// checks everything.
     ///
-    /// With several pieces per class, training uses the threat model's norm, scales, frozen columns
-    /// and class budgets. It ignores ranges and one-way columns, and so trains against a stronger
-    /// attacker. Certificates, attacks and the choice of the number of pieces use the whole threat
-    /// model.
+    /// With several pieces (linear scores) per class, training uses the threat model's norm,
+    /// scales, frozen columns and class budgets. It ignores ranges and one-way (increase-only or
+    /// decrease-only) columns, and so trains against a stronger attacker. Certificates, attacks and
+    /// the choice of the number of pieces use the whole threat model.
     ///
     /// ```
     /// use robust_linear::{RobustPiecewise, Threat, ndarray::array};

@@ -1,4 +1,5 @@
-//! Initialisation of a piecewise-linear model's prototypes, by k-means within each class.
+//! Initialisation of a piecewise-linear model, by k-means within each class. The model is trained
+//! as a nearest-prototype classifier, and each k-means centre becomes one prototype.
 //!
 //! The seeding is k-means++ (Arthur and Vassilvitskii, 2007), except that several seeds are drawn
 //! per round. A few rounds of Lloyd's algorithm follow. Both run on a subsample of the class.
@@ -34,8 +35,9 @@ pub(super) struct PrototypeFit {
     /// For every row of the table, including rows of zero weight, the index of the nearest k-means
     /// centre of its class.
     pub cluster_of_row: Vec<usize>,
-    /// The spread of the rows' initial margins, which is the unit of the bandwidth and the step
-    /// size. It is `None` until the first run of gradient descent measures it.
+    /// The spread of the rows' initial distances from the decision boundary. The bandwidth of the
+    /// loss and the step size are multiples of it. It is `None` until the first run of gradient
+    /// descent measures it.
     pub spread: Option<f32>,
 }
 
@@ -57,16 +59,17 @@ impl PrototypeFit {
             (centres, members.into_iter().zip(assignments))
         });
 
-        let (mut all, mut prototype_classes) = (Vec::new(), Vec::new());
+        let (mut flat_centres, mut prototype_classes) = (Vec::new(), Vec::new());
         let mut cluster_of_row = vec![0; targets.n_rows()];
         for (class, (centres, members)) in by_class.into_iter().enumerate() {
             members.for_each(|(row, (cluster, _))| {
                 cluster_of_row[row] = prototype_classes.len() + cluster
             });
             prototype_classes.resize(prototype_classes.len() + centres.nrows(), class);
-            rows(&centres).for_each(|centre| all.extend_from_slice(centre));
+            rows(&centres).for_each(|centre| flat_centres.extend_from_slice(centre));
         }
-        let centres = Array2::from_shape_vec((prototype_classes.len(), space.n_columns()), all);
+        let centres =
+            Array2::from_shape_vec((prototype_classes.len(), space.n_columns()), flat_centres);
         let prototypes = Prototypes::new(centres.unwrap_or_default(), prototype_classes);
         Self { prototypes, cluster_of_row, spread: None }
     }
@@ -81,6 +84,7 @@ struct ClassSample<'a> {
 }
 
 impl ClassSample<'_> {
+    /// Returns up to `count` k-means centres, one in each row.
     fn centres(&self, count: usize, rng: &mut Xoshiro256PlusPlus) -> Array2<f32> {
         let mut centres = self.means(&self.seed(count, rng));
         for _ in (0..LLOYD_ROUNDS).take_while(|_| !self.task.monitor.is_interrupted()) {
@@ -124,16 +128,18 @@ impl ClassSample<'_> {
         nearest(centres, self.points, &self.sample, &self.task.monitor)
     }
 
-    /// Returns the weighted mean of each non-empty cluster.
-    fn means(&self, clusters: &[(usize, f32)]) -> Array2<f32> {
-        let n_clusters = clusters.iter().fold(0, |count, &(cluster, _)| count.max(cluster + 1));
+    /// Returns the weighted mean of each non-empty cluster. `assignments` holds each row's cluster,
+    /// and a distance that is not used.
+    fn means(&self, assignments: &[(usize, f32)]) -> Array2<f32> {
+        let n_clusters = assignments.iter().fold(0, |count, &(cluster, _)| count.max(cluster + 1));
         let mut totals = vec![0.0; n_clusters];
-        clusters
+        assignments
             .iter()
             .zip(&self.weights)
             .for_each(|(&(cluster, _), weight)| totals[cluster] += weight);
         let mut means = Array2::zeros((n_clusters, self.points.n_columns()));
-        for ((&(cluster, _), weight), &row) in clusters.iter().zip(&self.weights).zip(&self.sample)
+        for ((&(cluster, _), weight), &row) in
+            assignments.iter().zip(&self.weights).zip(&self.sample)
         {
             self.points.add_to(
                 row_mut(&mut means, cluster),

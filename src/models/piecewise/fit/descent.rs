@@ -1,5 +1,6 @@
-//! Mini-batch stochastic gradient descent on the smoothed 0-1 loss, which trains the prototypes of
-//! a piecewise-linear model.
+//! Mini-batch stochastic gradient descent on the smoothed 0-1 loss, for a piecewise-linear model.
+//! The model is trained as a nearest-prototype classifier: each linear score is represented by a
+//! point, its *prototype*, and the descent moves those points.
 //!
 //! The update is RMSProp (Tieleman and Hinton, 2012), with one scale per prototype instead of one
 //! per coordinate. The learning rate follows cosine annealing, and the bandwidth of the loss
@@ -32,7 +33,8 @@ const EPOCHS: f64 = 30.0;
 const STEP_LIMITS: [f64; 2] = [300.0, 4000.0];
 /// A short run, which is used for validation, takes this fraction of the steps of a full run.
 const VALIDATION_STEP_FRACTION: f64 = 0.4;
-/// The number of rows sampled to measure the spread of the initial margins.
+/// The number of rows sampled to measure the spread of the initial margins, which are the rows'
+/// signed distances from the decision boundary.
 const SPREAD_ROWS: usize = 1024;
 /// The initial and final bandwidth, as multiples of the spread of the initial margins.
 const BANDWIDTHS: [f32; 2] = [0.45, 0.15];
@@ -42,15 +44,17 @@ const LEARNING_RATE: f32 = 0.45;
 /// gradient norm.
 const MOVING_AVERAGE_WEIGHT: f32 = 0.01;
 /// This fraction of the mean squared gradient norm over all prototypes is added to each prototype's
-/// own, which limits the steps of a prototype that few rows affect.
+/// own mean square. Otherwise RMSProp would magnify the small gradient of a prototype that few rows
+/// affect.
 const DAMPING: f32 = 0.1;
 /// The distances between prototypes are recomputed every
-/// `max(REFRESH_PERIOD, n_prototypes / REFRESH_PERIOD)` steps.
+/// `max(REFRESH_PERIOD, n_prototypes / REFRESH_PERIOD)` steps, because the cost of doing so grows
+/// with the square of `n_prototypes`.
 const REFRESH_PERIOD: usize = 16;
 
 #[derive(Clone, Copy)]
 pub(super) enum RunLength {
-    /// Long enough to compare numbers of pieces, and to warm-start a full run.
+    /// Long enough to compare numbers of prototypes, and to warm-start a full run.
     Short,
     Full,
 }
@@ -81,10 +85,13 @@ pub(super) fn run_sgd(
     let mut batches: Vec<_> =
         (0..BATCHES).map(|_| (MiniBatch::new(&state, BATCH_ROWS), rng.fork())).collect();
 
-    let (n_pieces, n_steps) = (state.prototypes.len(), run_length.n_steps(targets.effective_size));
+    let (n_prototypes, n_steps) =
+        (state.prototypes.len(), run_length.n_steps(targets.effective_size));
     let row_work = space.points.work() / space.points.len();
-    let work = BATCHES * BATCH_ROWS * (row_work + 16) * (n_pieces + 64);
-    let mut mean_squares = vec![0.0; n_pieces];
+    // The rough cost of a step, in multiply-adds. 16 and 64 allow for the overhead per prototype
+    // and per row.
+    let work = BATCHES * BATCH_ROWS * (row_work + 16) * (n_prototypes + 64);
+    let mut mean_squares = vec![0.0; n_prototypes];
     let (mut objective, mut iterations) = (1.0, 0);
     parallel::within_pool(work, || {
         while iterations < n_steps
@@ -103,7 +110,7 @@ pub(super) fn run_sgd(
             objective += f64::from(average_weight) * (f64::from(mean_loss) - objective);
             let step_size = LEARNING_RATE * spread * (1.0 + libm::cosf(PI * progress)) / 2.0;
             rmsprop_step(&mut state, &mut batches, &mut mean_squares, average_weight, step_size);
-            if iterations % REFRESH_PERIOD.max(n_pieces / REFRESH_PERIOD) == 0 {
+            if iterations % REFRESH_PERIOD.max(n_prototypes / REFRESH_PERIOD) == 0 {
                 state.refresh_distances();
             }
             monitor.report_work(work);
@@ -128,30 +135,35 @@ fn rmsprop_step<R>(
     simd::vectorised(
         #[inline(always)]
         || {
-            for (piece, mean_square) in mean_squares.iter_mut().enumerate() {
-                let direction = row_mut(&mut first.negative_gradients, piece);
+            // Sum the batches' gradients into the first batch, and update the mean squares.
+            for (prototype, mean_square) in mean_squares.iter_mut().enumerate() {
+                let direction = row_mut(&mut first.negative_gradients, prototype);
                 for (other, _) in &mut *others {
-                    if std::mem::take(&mut other.has_gradient[piece]) {
-                        add_scaled(direction, 1.0, row_mut(&mut other.negative_gradients, piece));
-                        row_mut(&mut other.negative_gradients, piece).fill(0.0);
-                        first.has_gradient[piece] = true;
+                    if std::mem::take(&mut other.has_gradient[prototype]) {
+                        add_scaled(
+                            direction,
+                            1.0,
+                            row_mut(&mut other.negative_gradients, prototype),
+                        );
+                        row_mut(&mut other.negative_gradients, prototype).fill(0.0);
+                        first.has_gradient[prototype] = true;
                     }
                 }
                 let latest =
-                    if first.has_gradient[piece] { dot(direction, direction) } else { 0.0 };
+                    if first.has_gradient[prototype] { dot(direction, direction) } else { 0.0 };
                 *mean_square += average_weight * (latest - *mean_square);
             }
             let damping = DAMPING * mean_squares.iter().sum::<f32>() / mean_squares.len() as f32;
-            for (piece, mean_square) in mean_squares.iter().enumerate() {
-                if std::mem::take(&mut first.has_gradient[piece]) {
-                    let direction = row_mut(&mut first.negative_gradients, piece);
-                    let centre = row_mut(&mut state.prototypes.centres, piece);
+            for (prototype, mean_square) in mean_squares.iter().enumerate() {
+                if std::mem::take(&mut first.has_gradient[prototype]) {
+                    let direction = row_mut(&mut first.negative_gradients, prototype);
+                    let position = row_mut(&mut state.prototypes.positions, prototype);
                     add_scaled(
-                        centre,
+                        position,
                         step_size / (mean_square + damping + f32::MIN_POSITIVE).sqrt(),
                         direction,
                     );
-                    state.intercepts[piece] = intercept(centre);
+                    state.intercepts[prototype] = intercept(position);
                     direction.fill(0.0);
                 }
             }

@@ -1,9 +1,10 @@
 //! The smoothed 0-1 loss of a nearest-prototype classifier on a mini-batch, and its gradient.
 //!
-//! For a row, let `p` be the nearest prototype of its class, and let the competitor `q` be the
-//! prototype of another class whose boundary with `p` is nearest to the row. Let `g` be the score
-//! of `p` minus the score of `q`, and let `a` be the worst-case decrease of `g` under attack. The
-//! row's margin is `(g − a) / ‖p − q‖`, and its loss is `sigmoid(−margin / bandwidth)`.
+//! A prototype is a point `p`, whose score on a row `x` is `p·x − ‖p‖²/2`. For a row, its *own*
+//! prototype `p` is the nearest one of its class. Its *competitor* `q` is the prototype of another
+//! class whose boundary with `p` is nearest to the row. Let `g` be the score of `p` minus the score
+//! of `q`, and let `a` be the worst-case decrease of `g` under attack. The row's margin is
+//! `(g − a) / ‖p − q‖`, and its loss is `sigmoid(−margin / bandwidth)`.
 //!
 //! Let `y` be the projection of the attacked row onto the boundary between `p` and `q`. The
 //! gradient of the margin is `(y − p) / ‖p − q‖` with respect to `p`, and `(q − y) / ‖p − q‖` with
@@ -39,7 +40,7 @@ pub(super) struct PrototypeState<'a> {
 
 impl<'a> PrototypeState<'a> {
     pub fn new(space: &'a TrainingSpace, prototypes: &'a mut Prototypes) -> Self {
-        let intercepts = rows(&prototypes.centres).map(intercept).collect();
+        let intercepts = rows(&prototypes.positions).map(intercept).collect();
         let inverse_distances = Array2::zeros((prototypes.len(), prototypes.len()));
         let mut state = Self { space, prototypes, intercepts, inverse_distances };
         state.refresh_distances();
@@ -48,15 +49,16 @@ impl<'a> PrototypeState<'a> {
 
     pub fn refresh_distances(&mut self) {
         let Self { prototypes, intercepts, inverse_distances, .. } = self;
-        let centres = &prototypes.centres;
-        ndarray::linalg::general_mat_mul(1.0, centres, &centres.t(), 0.0, inverse_distances);
+        let positions = &prototypes.positions;
+        ndarray::linalg::general_mat_mul(1.0, positions, &positions.t(), 0.0, inverse_distances);
         simd::vectorised(
             #[inline(always)]
             || {
-                for (piece, own) in intercepts.iter().enumerate() {
+                for (prototype, own) in intercepts.iter().enumerate() {
                     for (entry, other) in
-                        row_mut(inverse_distances, piece).iter_mut().zip(&*intercepts)
+                        row_mut(inverse_distances, prototype).iter_mut().zip(&*intercepts)
                     {
+                        // `‖p − q‖²`, from the two intercepts and the dot product `p·q`.
                         let square = -2.0 * (own + other + *entry);
                         *entry = square.max(MIN_PROTOTYPE_DISTANCE.powi(2)).sqrt().recip();
                     }
@@ -68,21 +70,24 @@ impl<'a> PrototypeState<'a> {
     /// Finds the own prototype and the competitor for the batch's row `index`, whose class is
     /// `class`. `products` holds the row's dot product with each prototype.
     fn compare_row(&self, index: usize, class: usize, products: &[f32]) -> RowComparison {
-        let best = |pieces: Range<usize>, origin: f32, factors: &[f32]| {
+        // Returns the maximum of `(score − origin)·factor` over the `candidates`, and its index.
+        let best = |candidates: Range<usize>, origin: f32, factors: &[f32]| {
             let (products, intercepts) =
-                (&products[pieces.clone()], &self.intercepts[pieces.start..]);
+                (&products[candidates.clone()], &self.intercepts[candidates.start..]);
             let (value, index) =
-                max_and_argmax(products, intercepts, origin, &factors[pieces.start..]);
-            (value, pieces.start + index)
+                max_and_argmax(products, intercepts, origin, &factors[candidates.start..]);
+            (value, candidates.start + index)
         };
-        let pieces = self.prototypes.indices_of_class(class);
-        let (score, own) = best(pieces.clone(), 0.0, &ONES);
+        let own_class = self.prototypes.indices_of_class(class);
+        let (score, own) = best(own_class.clone(), 0.0, &ONES);
+        // The other classes' prototypes come before and after this class's. With these factors,
+        // `best` maximises minus the row's distance from the boundary with the own prototype.
         let inverse_distances = row(&self.inverse_distances, own);
-        let [before, after] = [0..pieces.start, pieces.end..products.len()];
-        let is_last = after.is_empty();
+        let [before, after] = [0..own_class.start, own_class.end..products.len()];
+        let is_last_class = after.is_empty();
         let (before, after) =
             (best(before, score, inverse_distances), best(after, score, inverse_distances));
-        let (_, competitor) = if is_last || before.0 > after.0 { before } else { after };
+        let (_, competitor) = if is_last_class || before.0 > after.0 { before } else { after };
         let score_difference = score - products[competitor] - self.intercepts[competitor];
         RowComparison { pair: [own as u16, competitor as u16], row: index as u32, score_difference }
     }
@@ -127,9 +132,9 @@ impl PairBoundary {
     #[inline(always)]
     fn set_pair(&mut self, state: &PrototypeState<'_>, [own, competitor]: [usize; 2]) {
         let PrototypeState { space, prototypes, .. } = state;
-        let centres =
-            row(&prototypes.centres, own).iter().zip(row(&prototypes.centres, competitor));
-        for (normal, (own, competitor)) in self.normal.iter_mut().zip(centres) {
+        let positions =
+            row(&prototypes.positions, own).iter().zip(row(&prototypes.positions, competitor));
+        for (normal, (own, competitor)) in self.normal.iter_mut().zip(positions) {
             *normal = own - competitor;
         }
         self.inverse_distance =
@@ -140,16 +145,16 @@ impl PairBoundary {
         (self.score_decrease, self.attack_factor) = (budget * decrease, budget * factor);
     }
 
-    /// Turns `sum = Σ cᵢ·xᵢ` into `Σ cᵢ·(yᵢ − centre)`, where `yᵢ` is the projection of the
-    /// attacked row `xᵢ` onto the boundary. `total` is `Σ cᵢ`, and `weighted_margins` is
-    /// `Σ cᵢ·marginᵢ`.
+    /// Turns `sum = Σ cᵢ·xᵢ` into `Σ cᵢ·(yᵢ − position)`, for rows `xᵢ` with coefficients `cᵢ`.
+    /// Here `yᵢ` is the projection of `xᵢ`, after the attack, onto the boundary. `total` is `Σ cᵢ`,
+    /// and `weighted_margins` is `Σ cᵢ·marginᵢ`.
     #[inline(always)]
-    fn project(&self, sum: &mut [f32], centre: &[f32], total: f32, weighted_margins: f32) {
+    fn project(&self, sum: &mut [f32], position: &[f32], total: f32, weighted_margins: f32) {
         let (along_attack, along_normal) =
             (total * self.attack_factor, weighted_margins * self.inverse_distance);
-        let terms = centre.iter().zip(&self.attack_direction).zip(&self.normal);
-        for (sum, ((centre, direction), normal)) in sum.iter_mut().zip(terms) {
-            *sum -= total * centre + along_attack * direction + along_normal * normal;
+        let terms = position.iter().zip(&self.attack_direction).zip(&self.normal);
+        for (sum, ((position, direction), normal)) in sum.iter_mut().zip(terms) {
+            *sum -= total * position + along_attack * direction + along_normal * normal;
         }
     }
 }
@@ -158,8 +163,8 @@ impl PairBoundary {
 pub(super) struct MiniBatch {
     pub points: F32Rows,
     pub classes: Vec<usize>,
-    /// The negative gradient of the loss times the bandwidth, with a row for each prototype. A row
-    /// is zero unless its entry in `has_gradient` is set.
+    /// The negative gradient of the loss, multiplied by the bandwidth. Each prototype has a row,
+    /// which is zero unless its entry in `has_gradient` is set.
     pub negative_gradients: Array2<f32>,
     pub has_gradient: Vec<bool>,
     products: Array2<f32>,
@@ -168,13 +173,13 @@ pub(super) struct MiniBatch {
 
 impl MiniBatch {
     pub fn new(state: &PrototypeState<'_>, n_rows: usize) -> Self {
-        let centres = &state.prototypes.centres;
+        let positions = &state.prototypes.positions;
         Self {
             points: state.space.points.empty(),
             classes: vec![0; n_rows],
-            negative_gradients: Array2::zeros(centres.dim()),
-            has_gradient: vec![false; centres.nrows()],
-            products: Array2::zeros((n_rows, centres.nrows())),
+            negative_gradients: Array2::zeros(positions.dim()),
+            has_gradient: vec![false; positions.nrows()],
+            products: Array2::zeros((n_rows, positions.nrows())),
             comparisons: Vec::new(),
         }
     }
@@ -196,8 +201,8 @@ impl MiniBatch {
     /// Returns the sum of the rows' losses.
     pub fn accumulate_gradient(&mut self, state: &PrototypeState<'_>, bandwidth: f32) -> f32 {
         self.compare_rows(state);
-        // Group the rows by their pair of prototypes. The dense work is then done once per pair,
-        // and each row costs only as much as its stored values.
+        // Group the rows by their pair of prototypes. Work on whole prototype vectors is then done
+        // once per pair, and a sparse row costs only as much as its stored values.
         self.comparisons.sort_unstable_by_key(|RowComparison { pair, row, .. }| {
             u64::from(pair[0]) << 48 | u64::from(pair[1]) << 32 | u64::from(*row)
         });
@@ -231,15 +236,15 @@ impl MiniBatch {
                         }
                     }
                     if total > 0.0 {
-                        for (piece, sign) in [(own, 1.0), (competitor, -1.0)] {
-                            let centre = row(&state.prototypes.centres, piece);
+                        for (prototype, sign) in [(own, 1.0), (competitor, -1.0)] {
+                            let position = row(&state.prototypes.positions, prototype);
                             boundary.project(
-                                row_mut(negative_gradients, piece),
-                                centre,
+                                row_mut(negative_gradients, prototype),
+                                position,
                                 sign * total,
                                 sign * weighted_margins,
                             );
-                            has_gradient[piece] = true;
+                            has_gradient[prototype] = true;
                         }
                     }
                 }
@@ -249,7 +254,7 @@ impl MiniBatch {
     }
 
     fn compare_rows(&mut self, state: &PrototypeState<'_>) {
-        self.points.write_products(&state.prototypes.centres, &mut self.products);
+        self.points.write_products(&state.prototypes.positions, &mut self.products);
         self.comparisons.clear();
         for (index, (products, &class)) in rows(&self.products).zip(&self.classes).enumerate() {
             self.comparisons.push(state.compare_row(index, class, products));

@@ -1,5 +1,5 @@
-//! A table of dense or sparse rows stored as `f32`, with the few operations that training
-//! prototypes needs.
+//! A table of dense or sparse rows stored as `f32`, with the few operations that training a
+//! nearest-prototype classifier needs.
 
 use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView2};
@@ -7,8 +7,9 @@ use ndarray::{Array2, ArrayView2};
 use crate::data::{Row, Rows};
 use crate::numeric::simd::{self, single::add_scaled};
 
-/// Values are clamped to plus or minus this limit. A prototype farther from the origin could make
-/// the score of an outlier overflow.
+/// Values are clamped to plus or minus this limit. Prototypes start as means of these rows, so the
+/// limit also keeps them near the origin, and the dot product of a row with a prototype cannot
+/// overflow `f32`.
 const MAX_ABS_VALUE: f64 = 1e4;
 
 #[derive(Clone)]
@@ -36,6 +37,7 @@ impl F32Rows {
         Self { n_columns, values, pattern }
     }
 
+    /// Returns a table with no rows, and the same width and storage (dense or sparse).
     pub fn empty(&self) -> Self {
         let pattern = self
             .pattern
@@ -90,8 +92,8 @@ impl F32Rows {
             return;
         };
         for &(row, factor) in terms {
-            let (stored, values) = source.row(row);
-            columns.extend(stored.unwrap_or_default());
+            let (source_columns, values) = source.row(row);
+            columns.extend(source_columns.unwrap_or_default());
             self.values.extend(values.iter().map(|value| factor * value));
         }
         offsets.push(columns.len());
@@ -104,7 +106,7 @@ impl F32Rows {
         selected
     }
 
-    /// `target += factor * row`
+    /// Adds `factor` times the row with index `row` to `target`.
     #[inline(always)]
     pub fn add_to(&self, target: &mut [f32], factor: f32, row: usize) {
         match self.row(row) {

@@ -1,8 +1,8 @@
 //! The prototypes that parameterise a piecewise-linear model during training, and nearest-prototype
 //! search.
 //!
-//! A prototype `p` stands for the linear score `p·z − ‖p‖²/2` of a standardised row `z`, so the
-//! nearest prototype has the largest score.
+//! A prototype is a point `p` that stands for the linear score `p·z − ‖p‖²/2` of a standardised row
+//! `z`, so the nearest prototype has the largest score.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ pub(super) static ONES: [f32; MAX_PIECES] = [1.0; MAX_PIECES];
 #[derive(Clone)]
 pub(super) struct Prototypes {
     /// Shape `(n_prototypes, n_columns)`.
-    pub centres: Array2<f32>,
+    pub positions: Array2<f32>,
     /// The class of each prototype, in non-decreasing order.
     pub classes: Vec<usize>,
     /// The index of each class's first prototype, followed by the number of prototypes.
@@ -29,8 +29,8 @@ pub(super) struct Prototypes {
 }
 
 impl Prototypes {
-    pub fn new(centres: Array2<f32>, classes: Vec<usize>) -> Self {
-        Self { class_starts: class_starts(&classes), centres, classes }
+    pub fn new(positions: Array2<f32>, classes: Vec<usize>) -> Self {
+        Self { class_starts: class_starts(&classes), positions, classes }
     }
 
     pub fn len(&self) -> usize {
@@ -47,50 +47,51 @@ impl Prototypes {
     pub fn without_unused(&self, task: &Task<'_>, points: &F32Rows) -> Self {
         let mut is_used = vec![false; self.len()];
         let rows = task.targets.rows_by_class().concat();
-        for (piece, _) in nearest(&self.centres, points, &rows, &task.monitor) {
-            is_used[piece] = true;
+        for (prototype, _) in nearest(&self.positions, points, &rows, &task.monitor) {
+            is_used[prototype] = true;
         }
         for own in (0..task.targets.n_classes()).map(|class| self.indices_of_class(class)) {
             is_used[own.start] |= !is_used[own.clone()].contains(&true);
         }
-        let kept: Vec<usize> = (0..self.len()).filter(|&piece| is_used[piece]).collect();
-        let classes = kept.iter().map(|&piece| self.classes[piece]).collect();
-        Self::new(self.centres.select(Axis(0), &kept), classes)
+        let kept: Vec<usize> = (0..self.len()).filter(|&prototype| is_used[prototype]).collect();
+        let classes = kept.iter().map(|&prototype| self.classes[prototype]).collect();
+        Self::new(self.positions.select(Axis(0), &kept), classes)
     }
 
     /// Returns the linear scores as a flattened row-major matrix of shape
     /// `(n_columns + 1, n_prototypes)`, whose last row holds the intercepts.
     pub fn parameters(&self) -> Vec<f64> {
         let mut parameters: Vec<f64> =
-            self.centres.t().iter().map(|&weight| weight.into()).collect();
-        let square = |centre: &[f32]| centre.iter().map(|&v| f64::from(v).powi(2)).sum::<f64>();
-        parameters.extend(rows(&self.centres).map(|centre| -square(centre) / 2.0));
+            self.positions.t().iter().map(|&weight| weight.into()).collect();
+        let square = |position: &[f32]| position.iter().map(|&v| f64::from(v).powi(2)).sum::<f64>();
+        parameters.extend(rows(&self.positions).map(|position| -square(position) / 2.0));
         parameters
     }
 }
 
+/// Returns `−‖p‖²/2`, the intercept of the score of a prototype at the position `p`.
 #[inline(always)]
-pub(super) fn intercept(centre: &[f32]) -> f32 {
-    -dot(centre, centre) / 2.0
+pub(super) fn intercept(position: &[f32]) -> f32 {
+    -dot(position, position) / 2.0
 }
 
-/// Returns, for each of the `chosen` rows of `points`, the index of the nearest of the `centres`
-/// and half the squared distance to it.
+/// Returns, for each of the `chosen` rows of `points`, the index of the nearest of the `positions`
+/// and half the squared distance to it. For a row `z`, that is `‖z‖²/2` minus the largest score.
 pub(super) fn nearest(
-    centres: &Array2<f32>,
+    positions: &Array2<f32>,
     points: &F32Rows,
     chosen: &[usize],
     monitor: &Monitor,
 ) -> Vec<(usize, f32)> {
-    let intercepts: Vec<f32> = rows(centres).map(intercept).collect();
-    let blocks = parallel::map(chosen.chunks(BLOCK), chosen.len() * centres.len(), |chosen| {
+    let intercepts: Vec<f32> = rows(positions).map(intercept).collect();
+    let blocks = parallel::map(chosen.chunks(BLOCK), chosen.len() * positions.len(), |chosen| {
         let block = points.select_rows(chosen);
-        let mut scores = Array2::zeros((chosen.len(), centres.nrows()));
-        block.write_products(centres, &mut scores);
-        monitor.report_work(block.work() * centres.nrows());
+        let mut scores = Array2::zeros((chosen.len(), positions.nrows()));
+        block.write_products(positions, &mut scores);
+        monitor.report_work(block.work() * positions.nrows());
         let best = |(index, products)| {
-            let (score, centre) = max_and_argmax(products, &intercepts, 0.0, &ONES);
-            (centre, (-intercept(block.row(index).1) - score).max(0.0))
+            let (score, prototype) = max_and_argmax(products, &intercepts, 0.0, &ONES);
+            (prototype, (-intercept(block.row(index).1) - score).max(0.0))
         };
         rows(&scores).enumerate().map(best).collect::<Vec<_>>()
     });

@@ -1,9 +1,9 @@
-//! Sampling of mini-batches for training prototypes. Rows are drawn in proportion to their weights,
-//! and noise is added to them.
+//! Sampling of mini-batches for training a nearest-prototype classifier. Rows are drawn in
+//! proportion to their weights, and noise is added to them.
 //!
 //! The noise has the covariance of the row's own k-means cluster, up to a factor. This is a
-//! smoothed bootstrap: the loss is taken over a kernel density estimate of each class, which is
-//! harder for many prototypes to overfit than the rows themselves.
+//! smoothed bootstrap: the loss is taken over a kernel density estimate of each class. A model with
+//! many prototypes overfits that estimate less than it would overfit the rows themselves.
 
 use rand::RngExt;
 use rand::rngs::Xoshiro256PlusPlus;
@@ -59,9 +59,10 @@ impl<'a> BatchSampler<'a> {
                 for class in &mut batch.classes {
                     let row = self.rows
                         [self.row_distribution.as_ref().map_or(0, |draw| rng.sample(draw))];
-                    let others = &self.rows_by_cluster[self.cluster_of_row[row]];
-                    let mut other = || others[rng.random_range(0..others.len())];
-                    let terms = [(other(), self.noise), (other(), -self.noise), (row, 1.0)];
+                    let cluster = &self.rows_by_cluster[self.cluster_of_row[row]];
+                    let mut random_member = || cluster[rng.random_range(0..cluster.len())];
+                    let terms =
+                        [(random_member(), self.noise), (random_member(), -self.noise), (row, 1.0)];
                     batch.points.push_sum(self.points, &terms);
                     *class = self.targets.class(row);
                 }

@@ -1,5 +1,6 @@
-//! The training rows and the attack set in the standardised coordinates in which prototypes are
-//! trained, and the conversion of prototypes back to linear scores in the table's units.
+//! The coordinates in which a piecewise-linear model is trained, as a nearest-prototype classifier.
+//! This file standardises the rows and the attack set, and converts the prototypes back to linear
+//! scores in the table's units.
 
 use std::sync::Arc;
 
@@ -21,10 +22,10 @@ use crate::threat::{Attacker, Threat};
 /// The floor on a column's scale, in attack radii. An attack radius is the furthest that an attack
 /// of size ε can move that column.
 ///
-/// Each column is divided by `max(spread, 8·attack radius)`. A column with a larger spread than the
-/// floor is therefore standardised as usual. All other columns are scaled so that an attack moves
-/// each of them equally far, which keeps an ℓ2 attack set spherical in those columns, like the
-/// clusters that k-means and nearest prototypes assume.
+/// Each column is divided by `max(spread, 8·attack radius)`. A column whose spread is above this
+/// floor is standardised as usual. An attack moves each of the other columns by the same amount,
+/// 1/8, so an ℓ2 attack set is spherical in those columns. That suits k-means and nearest
+/// prototypes, which use Euclidean distance.
 const MIN_SCALE_IN_ATTACK_RADII: f64 = 8.0;
 /// The table is copied in parts of about this many values.
 const VALUES_PER_COPY: usize = 1 << 20;
@@ -44,7 +45,8 @@ pub(super) struct TrainingSpace {
     whitening: Option<Array2<f64>>,
 }
 
-/// The set of perturbations that the attacker may make. Ranges and one-way columns are ignored.
+/// The set of perturbations that the attacker may make. Ranges, and limits on the direction in
+/// which a column may change, are ignored.
 pub(super) enum AttackBall {
     /// An ℓ2 attack, with the squared semi-axis of the ellipsoid along each column.
     Ellipsoid(Vec<f32>),
@@ -82,6 +84,8 @@ impl TrainingSpace {
 
     fn standardised(task: &Task<'_>) -> Result<Self> {
         let Task { rows, targets, attacker, eps, .. } = task;
+        // `Coordinates` floors each column's scale at one attack radius, so enlarge ε to raise the
+        // floor.
         let coordinates =
             Coordinates::new(&Task { eps: eps * MIN_SCALE_IN_ATTACK_RADII, ..task.clone() })?;
         let mut points = F32Rows::new(coordinates.columns.len(), &**rows);
@@ -95,12 +99,12 @@ impl TrainingSpace {
         let max_budget = attacker.budgets.into_iter().fold(f64::MIN_POSITIVE, f64::max);
         let fraction = |class: usize| (attacker.budget(class) / max_budget) as f32;
         let budgets = (0..targets.n_classes()).map(fraction).collect();
-        let attack_scales = coordinates.attack_changes(eps * max_budget);
+        let attack_changes = coordinates.attack_changes(eps * max_budget);
         let ball = match as_lp(&*attacker.norm) {
             Some(Lp::TWO) => AttackBall::Ellipsoid(
-                attack_scales.iter().map(|scale| scale.powi(2) as f32).collect(),
+                attack_changes.iter().map(|scale| scale.powi(2) as f32).collect(),
             ),
-            _ => AttackBall::General(attacker.norm.clone(), attack_scales),
+            _ => AttackBall::General(attacker.norm.clone(), attack_changes),
         };
         Ok(Self { points, ball, budgets, coordinates, whitening: None })
     }
@@ -145,8 +149,8 @@ impl AttackBall {
                 let decrease = dot(perturbation, weights).sqrt();
                 (decrease, if decrease > 0.0 { decrease.recip() } else { 0.0 })
             }
-            Self::General(norm, attack_scales) => {
-                write_worst_perturbation(&**norm, attack_scales, weights, perturbation);
+            Self::General(norm, attack_changes) => {
+                write_worst_perturbation(&**norm, attack_changes, weights, perturbation);
                 (dot(perturbation, weights), 1.0)
             }
         }
@@ -156,16 +160,16 @@ impl AttackBall {
 #[inline(never)]
 fn write_worst_perturbation(
     norm: &dyn Norm,
-    attack_scales: &[f64],
+    attack_changes: &[f64],
     weights: &[f32],
     perturbation: &mut [f32],
 ) {
-    let scaled_weights = zip(&widen_all(weights), attack_scales, |weight, scale| weight * scale);
+    let scaled_weights = zip(&widen_all(weights), attack_changes, |weight, scale| weight * scale);
     // An error from a faulty user-defined norm is ignored here, and reported when the model is
     // certified.
     let direction = checked_direction(norm, &scaled_weights).unwrap_or_default();
     for ((perturbation, component), scale) in
-        perturbation.iter_mut().zip(direction).zip(attack_scales)
+        perturbation.iter_mut().zip(direction).zip(attack_changes)
     {
         *perturbation = (component * scale) as f32;
     }

@@ -20,19 +20,22 @@ const ROWS: usize = 30;
 
 /// Returns the smoothed 0-1 loss of the standardised row `z`. `decrease` gives the worst-case
 /// decrease of a linear score with the given weights.
+///
+/// The loss uses the nearest prototype of `class`, and the prototype of another class whose
+/// boundary with it is nearest to `z` before the attack.
 fn row_loss(
     z: ArrayView1<'_, f64>,
     class: usize,
-    centres: &Array2<f64>,
+    positions: &Array2<f64>,
     decrease: impl Fn(&Array1<f64>) -> f64,
 ) -> f64 {
-    let score = |piece: usize| -(&centres.row(piece) - &z).pow2().sum() / 2.0;
-    let pieces = |is_own: bool| {
+    let score = |prototype: usize| -(&positions.row(prototype) - &z).pow2().sum() / 2.0;
+    let prototypes_of = |is_own: bool| {
         (0..PROTOTYPE_CLASSES.len()).filter(move |&k| (PROTOTYPE_CLASSES[k] == class) == is_own)
     };
-    let own = pieces(true).max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap();
-    let margins = pieces(false).map(|competitor| {
-        let weights = &centres.row(own) - &centres.row(competitor);
+    let own = prototypes_of(true).max_by(|&a, &b| score(a).total_cmp(&score(b))).unwrap();
+    let margins = prototypes_of(false).map(|competitor| {
+        let weights = &positions.row(own) - &positions.row(competitor);
         let (difference, length) = (score(own) - score(competitor), weights.pow2().sum().sqrt());
         (difference / length, (difference - decrease(&weights)) / length)
     });
@@ -54,7 +57,7 @@ fn check_loss_and_gradient(
     let space = TrainingSpace::new(&Task::new(&data, EPS, &options).unwrap()).unwrap();
     let scale = Array1::from(space.coordinates.scale.clone());
     let z = (x - Array1::from(space.coordinates.centre.clone())) / &scale;
-    let total_loss = |centres: &Array2<f64>| -> f64 {
+    let total_loss = |positions: &Array2<f64>| -> f64 {
         let dual = |w: &Array1<f64>| {
             threat.norm().dual(
                 &(w / &scale * &array![column_scales[0], column_scales[1], column_scales[2]])
@@ -62,26 +65,32 @@ fn check_loss_and_gradient(
             )
         };
         let size = |class: usize| EPS * [0.5, 1.0][class];
-        (0..ROWS).map(|row| row_loss(z.row(row), y[row], centres, |w| size(y[row]) * dual(w))).sum()
+        (0..ROWS)
+            .map(|row| row_loss(z.row(row), y[row], positions, |w| size(y[row]) * dual(w)))
+            .sum()
     };
 
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(1);
-    let centres_f32 =
+    let positions_f32 =
         Array2::from_shape_simple_fn((PROTOTYPE_CLASSES.len(), 3), || rng.random_range(-1.0..1.0));
-    let centres = centres_f32.mapv(f64::from);
-    let mut prototypes = Prototypes::new(centres_f32, PROTOTYPE_CLASSES.to_vec());
+    let positions = positions_f32.mapv(f64::from);
+    let mut prototypes = Prototypes::new(positions_f32, PROTOTYPE_CLASSES.to_vec());
     let state = PrototypeState::new(&space, &mut prototypes);
     let mut batch = MiniBatch::new(&state, ROWS);
     (batch.points, batch.classes) = (space.points.clone(), y.to_vec());
     let found = batch.accumulate_gradient(&state, BANDWIDTH as f32);
-    assert_relative_eq!(f64::from(found), total_loss(&centres), max_relative = 1e-5);
-    for (index, &descent) in batch.negative_gradients.indexed_iter() {
+    assert_relative_eq!(f64::from(found), total_loss(&positions), max_relative = 1e-5);
+    for (index, &negative_gradient) in batch.negative_gradients.indexed_iter() {
         let [above, below] = [1e-6, -1e-6].map(|step| {
-            let mut centres = centres.clone();
-            centres[index] += step;
-            total_loss(&centres)
+            let mut positions = positions.clone();
+            positions[index] += step;
+            total_loss(&positions)
         });
-        assert_relative_eq!(f64::from(descent), BANDWIDTH * (below - above) / 2e-6, epsilon = 2e-3);
+        assert_relative_eq!(
+            f64::from(negative_gradient),
+            BANDWIDTH * (below - above) / 2e-6,
+            epsilon = 2e-3
+        );
     }
 }
 

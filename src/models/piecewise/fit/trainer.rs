@@ -1,5 +1,7 @@
-//! The top level of training a piecewise-linear model. It chooses the number of pieces (linear
-//! scores) per class on validation sets, and then trains on all rows.
+//! The top level of training a piecewise-linear model. It chooses the model's *size*, which is the
+//! number of pieces (linear scores) per class, on validation sets, and then trains on all rows.
+//! With several pieces per class, each piece is trained as a prototype of a nearest-prototype
+//! classifier.
 //!
 //! Models in this file use class indices as labels, so that the code is compiled only once for each
 //! float type.
@@ -61,8 +63,9 @@ pub(super) fn train<F: Float>(task: &Task<'_>, pieces: PieceCount) -> Result<Ind
     with_threshold(task, model, count)
 }
 
-/// Runs the default fit up to the choice of size on `splits`, for automatic model selection. The
-/// result holds each split's model, and a closure that trains on all rows.
+/// Chooses the size on `splits`, as the default fit does, but defers the training on all rows.
+/// Automatic model selection uses this. The result holds each split's model, and a closure that
+/// trains on all rows.
 pub(crate) fn fit_on_splits<'a, F: Float>(
     task: &'a Task<'_>,
     splits: &[ValidationSplit],
@@ -91,10 +94,11 @@ fn with_threshold<F: Float>(
     task.tune_threshold(model, &|fold| Ok(Box::new(train_fixed_size::<F>(fold, count)?)))
 }
 
-/// Returns the task with each class weighted by `1 / √(class fraction)`, if it has a target
-/// false-positive rate. That is halfway to balanced weights. With weaker weighting the fit ignores
-/// a rare class, and with stronger weighting the rare class's pieces spread over the rows of the
-/// other class.
+/// Returns the task with each class weighted by `1 / √(class fraction)` if it has a target
+/// false-positive rate, and unchanged otherwise.
+///
+/// Those weights are halfway to balanced weights. With weaker weighting the fit ignores a rare
+/// class, and with stronger weighting that class is predicted on many rows of the other class.
 fn with_class_weights<'a>(task: &Task<'a>) -> Task<'a> {
     let Task { targets, .. } = task;
     let factor = |row: usize| targets.class_fractions[targets.class(row)].sqrt().recip();
@@ -175,6 +179,7 @@ impl SizeSelection {
         let powers = successors(Some(GROWTH), |count| count.checked_mul(GROWTH));
         let mut sizes: Vec<usize> =
             powers.take_while(|&count| count < max_count).chain([max_count]).collect();
+        // The number of columns in use is not known yet, so this first test assumes one.
         if task.monitor.is_interrupted() || !is_allowed(sizes[0], 1) {
             return Ok(None);
         }
@@ -189,6 +194,7 @@ impl SizeSelection {
             .map(|(split, fits)| validation_errors_by_size::<F>(task, &space, split, &sizes, fits));
         let chosen_index =
             task.select_candidate(splits, candidates.collect(), CandidateOrder::IncreasingSize)?;
+        // Candidate 0 has one piece per class, and candidate `i` has `sizes[i − 1]`.
         let size_index = chosen_index.saturating_sub(1);
         let split_fits =
             Vec::from_iter(fits.into_iter().filter_map(|fits| fits.into_iter().nth(size_index)));
