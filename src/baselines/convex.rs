@@ -36,8 +36,9 @@ builder! {
     /// `mean loss(y·(w·x + b) − ε‖w‖*) + ridge·‖w‖₂² / 2`, where `‖w‖*` is the dual norm.
     ///
     /// No convex loss is statistically consistent for the robust error, and a single outlier can
-    /// change the fit substantially. The fit report's objective is the formula above. It is
-    /// minimised to about 10⁻⁶, or to a relative 10⁻³ under a user-defined norm that is not smooth.
+    /// change the fit substantially. The fit report's objective is the formula above. The result is
+    /// within about 10⁻⁶ of that objective's minimum, or within a relative 10⁻³ under a
+    /// user-defined norm that is not smooth.
     pub struct ConvexTraining {
         model: RobustLinear,
         settings: ConvexSettings,
@@ -106,6 +107,8 @@ impl ConvexSettings {
         standardiser.scale.fill(spread);
         let standardiser = Arc::new(standardiser);
         let penalty = MarginPenalty::new(&task.attacker.relaxed(eps), &standardiser, eps);
+        // Dividing the columns by `spread` multiplies the weights by `spread`, so the coefficient
+        // is divided by `spread²`.
         let l2 = match self.l2 {
             Some(l2) => (l2 / spread / spread).min(MAX_L2),
             None => targets.effective_size.recip(),

@@ -18,7 +18,8 @@ use crate::norm::{Lp, Norm};
 use crate::numeric::float::Float;
 use crate::numeric::vector::{add_scaled, scale, zip};
 
-/// The limit on `rows² × columns`, and also on `updates² × columns`.
+/// The limit on `rows² × columns`, and also on `updates² × columns`. Each update adds one support
+/// vector.
 const MAX_WORK: u64 = 2_000_000_000;
 /// The number of projected gradient steps from each starting point of an attack.
 const ATTACK_ITERATIONS: usize = 20;
@@ -92,20 +93,21 @@ impl KernelPerceptron {
             squared_norm: 0.0,
         };
         for _ in 0..self.epochs {
-            let before = expansion.support.rows.len();
+            let n_updates_before = expansion.support.rows.len();
             check::limit(
                 "operations (updates² × columns)",
-                &[before, before, points.n_columns],
+                &[n_updates_before, n_updates_before, points.n_columns],
                 MAX_WORK,
             )?;
             for (x, class) in points.iter() {
                 let (z, margin) = expansion.attack(x, class, eps)?;
                 if margin <= 0.0 {
+                    // `‖f + y·φ(z)‖² = ‖f‖² + 2·y·f(z) + K(z, z)`, where `φ` is the feature map.
                     expansion.squared_norm += 2.0 * margin + self.kernel.value(&z, &z);
                     expansion.support.push(z, class);
                 }
             }
-            if expansion.support.rows.len() == before {
+            if expansion.support.rows.len() == n_updates_before {
                 break;
             }
         }
@@ -195,17 +197,20 @@ impl<F: Float, L: Label> KernelModel<F, L> {
     {
         let expansion = &self.expansion;
         let eps = check::non_negative("eps", eps.widen())?;
-        let (terms, n_columns) = (self.updates() as f64, expansion.support.n_columns);
+        let (n_terms, n_columns) = (self.updates() as f64, expansion.support.n_columns);
         let distance = expansion
             .kernel
             .feature_distance(eps * max_l2_norm_in_ball(expansion.norm.p(), n_columns));
         let distance = distance.filter(|distance| *distance >= 0.0).ok_or(Error::Unsupported {
             what: "a certificate for a kernel with no feature distance",
         })?;
-        // Each term of a score is at most 1, which bounds the rounding error of the score and of
-        // the norm.
-        let rounding_error = terms * (terms + n_columns as f64 + 16.0) * f64::EPSILON;
-        let margin_penalty = (expansion.squared_norm + 2.0 * terms * rounding_error).sqrt()
+        // Each term of a score is at most 1 in magnitude. Its relative rounding error is about
+        // `n_columns` machine epsilons from the kernel and `n_terms` from the summation, and 16
+        // more cover the remaining operations. So `rounding_error` bounds the error of one score.
+        // The squared norm added up twice a score for each of its `n_terms` updates.
+        let rounding_error = n_terms * (n_terms + n_columns as f64 + 16.0) * f64::EPSILON;
+        // The most that an attack and rounding together can reduce a margin.
+        let margin_penalty = (expansion.squared_norm + 2.0 * n_terms * rounding_error).sqrt()
             * distance
             * (1.0 + rounding_error)
             + rounding_error;
@@ -260,9 +265,9 @@ impl KernelExpansion {
     fn attack(&self, x: &[f64], class: ClassIndex, eps: f64) -> Result<(Vec<f64>, f64)> {
         let y = class_sign(class);
         let mut worst = self.projected_descent(x, y, eps, vec![0.0; x.len()])?;
-        let towards_opposites =
+        let towards_other_class =
             self.terms().filter(|&(_, sign)| sign != y).map(|(z, _)| difference(z, x));
-        if let Some((_, change)) = towards_opposites
+        if let Some((_, change)) = towards_other_class
             .map(|change| (self.norm.norm(&change), change))
             .min_by(|a, b| a.0.total_cmp(&b.0))
         {
@@ -284,28 +289,28 @@ impl KernelExpansion {
         eps: f64,
         mut change: Vec<f64>,
     ) -> Result<(Vec<f64>, f64)> {
-        let at = |change: &[f64]| zip(x, change, |x, change| x + change);
-        let (mut margin, mut step_size) = (y * self.score(&at(&change))?, eps);
+        let perturbed = |change: &[f64]| zip(x, change, |x, change| x + change);
+        let (mut margin, mut step_size) = (y * self.score(&perturbed(&change))?, eps);
         for _ in 0..if eps > 0.0 { ATTACK_ITERATIONS } else { 0 } {
-            let (z, mut negative_gradient) = (at(&change), vec![0.0; x.len()]);
+            let (z, mut negative_gradient) = (perturbed(&change), vec![0.0; x.len()]);
             self.terms().for_each(|(support_vector, sign)| {
                 self.kernel.add_gradient(support_vector, &z, -y * sign, &mut negative_gradient)
             });
             let mut candidate = change.clone();
             add_scaled(&mut candidate, step_size, &self.norm.worst_direction(&negative_gradient));
             let candidate = self.project(candidate, eps);
-            match self.score(&at(&candidate)) {
+            match self.score(&perturbed(&candidate)) {
                 Ok(score) if is_lower(y * score, margin) => {
                     (change, margin) = (candidate, y * score)
                 }
                 _ => step_size /= 2.0,
             }
         }
-        Ok((at(&change), margin))
+        Ok((perturbed(&change), margin))
     }
 
-    /// Projects `change` onto the ball of radius `eps`, with distance measured in the attack's
-    /// norm.
+    /// Moves `change` into the attack ball of radius `eps`: by clipping each entry under ℓ∞, and by
+    /// rescaling under any other norm.
     fn project(&self, mut change: Vec<f64>, eps: f64) -> Vec<f64> {
         if self.norm == Lp::INFINITY {
             return change.iter().map(|value| value.clamp(-eps, eps)).collect();

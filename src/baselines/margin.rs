@@ -27,8 +27,8 @@ const MAX_DIAMETER_WORK: u64 = 10_000_000_000;
 /// Trains a robust hard-margin SVM: the separating hyperplane with the largest Euclidean distance
 /// from the rows' attack balls, which have radius `eps` in `norm`. Its weights have unit ℓ2 norm.
 ///
-/// With `eps = 0`, or with ℓ2, it is the hard-margin classifier of Bhattacharjee, Jha and
-/// Chaudhuri's Theorem 10.
+/// With `eps = 0`, or with ℓ2, it is the hard-margin classifier in Theorem 10 of Bhattacharjee, Jha
+/// and Chaudhuri (2021).
 ///
 /// ```
 /// use robust_linear::{Lp, baselines::hard_margin, ndarray::array};
@@ -114,13 +114,17 @@ struct Slab {
 /// Let `P` and `N` be the convex hulls of the positive and the negative balls. The slab's width is
 /// the distance from the origin to the Minkowski difference `P − N`.
 fn widest_slab(rows: &dyn Rows, targets: &Targets, norm: &dyn Norm, eps: f64) -> Result<Slab> {
-    let (n_columns, support) = (rows.n_columns(), rows.n_columns().min(rows.n_rows()));
+    let (n_columns, max_support_vectors) = (rows.n_columns(), rows.n_columns().min(rows.n_rows()));
     check::limit(
         "support vectors (the lesser of rows and columns)",
-        &[support],
+        &[max_support_vectors],
         MAX_SUPPORT_VECTORS,
     )?;
-    check::limit("values in the support vectors", &[support, n_columns], MAX_SUPPORT_VALUES)?;
+    check::limit(
+        "values in the support vectors",
+        &[max_support_vectors, n_columns],
+        MAX_SUPPORT_VALUES,
+    )?;
     // The negative row with the highest score along `direction`, and the positive row with the
     // lowest.
     let extreme_rows = |direction: &[f64]| {
@@ -139,12 +143,10 @@ fn widest_slab(rows: &dyn Rows, targets: &Targets, norm: &dyn Norm, eps: f64) ->
         add_scaled(&mut gap, -2.0 * eps, &checked_direction(norm, direction)?);
         Ok(gap)
     };
-    let separator = separate_from_origin(
-        support_point(&vec![0.0; n_columns])?,
-        2_000 + 50 * support,
-        support_point,
-    )?
-    .ok_or(Error::NotSeparable { eps })?;
+    let max_iterations = 2_000 + 50 * max_support_vectors;
+    let separator =
+        separate_from_origin(support_point(&vec![0.0; n_columns])?, max_iterations, support_point)?
+            .ok_or(Error::NotSeparable { eps })?;
     let offset = extreme_rows(&separator.direction)
         .iter()
         .map(|row| 0.5 * dot(row, &separator.direction))
@@ -158,8 +160,8 @@ fn diameter(points: &DensePoints, norm: Lp, eps: f64) -> f64 {
     let mut longest = 0.0_f64;
     for (index, a) in points.rows.iter().enumerate() {
         for b in &points.rows[..index] {
-            // The attack can also widen a difference of zero, but needs a non-zero direction to
-            // start.
+            // Even identical rows can be moved apart, but the search below needs a non-zero
+            // direction to start from. So each entry of the difference is at least a tiny value.
             let gap = zip(a, b, |a, b| (a - b).abs().max(1e-12 * eps));
             let (mut widened, mut length) = (gap.clone(), Lp::TWO.norm(&gap));
             let upper_bound = length + max_widening;
@@ -169,8 +171,9 @@ fn diameter(points: &DensePoints, norm: Lp, eps: f64) -> f64 {
                 widened = zip(&gap, &norm.worst_direction(&widened), |gap, direction| {
                     gap + 2.0 * eps * direction
                 });
-                if std::mem::replace(&mut length, Lp::TWO.norm(&widened)) >= length * (1.0 - 1e-14)
-                {
+                let previous_length = length;
+                length = Lp::TWO.norm(&widened);
+                if previous_length >= length * (1.0 - 1e-14) {
                     break;
                 }
             }

@@ -3,7 +3,7 @@
 
 const WORD_BITS: usize = u64::BITS as usize;
 
-/// A set of right vertices, one bit for each.
+/// A set of vertices on the right side of the bipartite graph, with one bit for each vertex.
 #[derive(Clone)]
 pub(super) struct VertexSet(Vec<u64>);
 
@@ -20,7 +20,7 @@ impl VertexSet {
         self.0[vertex / WORD_BITS] >> (vertex % WORD_BITS) & 1 == 1
     }
 
-    /// Removes and returns the lowest vertex that is in both `self` and `other`.
+    /// Returns the lowest vertex that is in both `self` and `other`, and removes it from `self`.
     fn take_common(&mut self, other: &Self) -> Option<usize> {
         let index = self.0.iter().zip(&other.0).position(|(word, other)| word & other != 0)?;
         let bit = (self.0[index] & other.0[index]).trailing_zeros() as usize;
@@ -45,12 +45,12 @@ pub(super) fn minimum_vertex_cover(neighbours: &[VertexSet], n_right: usize) -> 
     let all_right = VertexSet::from_fn(n_right, |_| true);
     let mut matching =
         BipartiteMatching { partner: vec![None; n_right], unmatched: all_right.clone() };
-    let mut roots: Vec<usize> = (0..neighbours.len()).collect();
+    let mut unmatched_left: Vec<usize> = (0..neighbours.len()).collect();
     let unvisited = loop {
         let mut unvisited = all_right.clone();
-        let before = roots.len();
-        roots.retain(|&root| !matching.augment(root, neighbours, &mut unvisited));
-        if roots.len() == before {
+        let n_unmatched_before = unmatched_left.len();
+        unmatched_left.retain(|&root| !matching.augment(root, neighbours, &mut unvisited));
+        if unmatched_left.len() == n_unmatched_before {
             break unvisited;
         }
     };
@@ -72,7 +72,9 @@ struct BipartiteMatching {
 }
 
 impl BipartiteMatching {
-    /// Matches the left vertex `root` if a depth-first search finds an augmenting path.
+    /// Searches depth-first for an augmenting path from the unmatched left vertex `root`. If there
+    /// is one, updates the matching along it and returns `true`. The search passes only through
+    /// right vertices in `unvisited`, and removes them from that set.
     fn augment(
         &mut self,
         root: usize,
@@ -127,6 +129,8 @@ mod tests {
             let VertexCover { left, right } = minimum_vertex_cover(&sets, n_right);
             assert!(edges.indexed_iter().all(|((l, r), &edge)| !edge || left[l] || right[r]));
 
+            // `chosen` is a bit mask of left vertices. The cover also needs the right end of every
+            // edge that they miss.
             let size_given_left = |chosen: usize| {
                 let is_needed =
                     |&r: &usize| (0..n_left).any(|l| edges[(l, r)] && chosen >> l & 1 == 0);

@@ -37,8 +37,8 @@ const MAX_WORK: u64 = 40_000_000_000;
 ///
 /// The bound weights all rows equally, and lets the attacker use the whole ball. So compare it only
 /// with `robust_error` on the same rows, under the plain ball of the same norm. It does not bound a
-/// weighted error, such as the one in a balanced fit's report, or the error under a threat model
-/// with scales, constraints, ranges or class budgets.
+/// weighted error, such as the one reported by a fit with balanced class weights. Nor does it bound
+/// the error under a threat model with scales, constraints, ranges or per-class multiples of ε.
 ///
 /// ```
 /// use robust_linear::{Lp, baselines::robust_error_floor, ndarray::array};
@@ -136,7 +136,7 @@ impl<F: Float, L: Label> PrunedNeighbours<F, L> {
         &self.dropped
     }
 
-    /// Each row's label. A tie goes to the positive class.
+    /// Each row's predicted label. A tie goes to the positive class.
     ///
     /// # Errors
     /// See [the errors of this type](Self#errors).
@@ -193,13 +193,15 @@ impl NeighbourClassifier {
     /// of size ε changes each class's distance by at most ε, so half the difference between the two
     /// distances is a certified radius.
     fn certified_predictions(&self, rows: &dyn Rows) -> Result<Vec<CertifiedPrediction>> {
-        let slack = 1.0 + 4.0 * self.norm.rounding_bound(self.points.n_columns);
+        // The larger distance is divided by this factor, to allow for rounding error in both.
+        let rounding_factor = 1.0 + 4.0 * self.norm.rounding_bound(self.points.n_columns);
         self.points.map_queries(rows, |_, point| {
-            let negative = self.distance_to_majority(point, NEGATIVE);
-            let positive = self.distance_to_majority(point, POSITIVE);
-            let gap = negative.max(positive) / slack - negative.min(positive);
+            let negative_distance = self.distance_to_majority(point, NEGATIVE);
+            let positive_distance = self.distance_to_majority(point, POSITIVE);
+            let gap = negative_distance.max(positive_distance) / rounding_factor
+                - negative_distance.min(positive_distance);
             Ok(CertifiedPrediction::binary(
-                ClassIndex::from(positive <= negative),
+                ClassIndex::from(positive_distance <= negative_distance),
                 (0.5 * gap).max(0.0),
             ))
         })

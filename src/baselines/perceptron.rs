@@ -25,8 +25,9 @@ use crate::threat::{Attacker, Threat};
 /// it is misclassified.
 ///
 /// The defaults give the algorithm of Bhattacharjee, Jha and Chaudhuri (2021): an ℓ2 attack, one
-/// pass over the rows in order, and no intercept. If the rows have robust margin `γ`, and every
-/// attacked row has a Euclidean norm of at most `R`, training makes at most `(R / γ)²` updates.
+/// pass over the rows in order, and no intercept. Suppose that a hyperplane through the origin
+/// separates all attacked rows with margin `γ`, and that each has a Euclidean norm of at most `R`.
+/// Training then makes at most `(R / γ)²` updates.
 ///
 /// ```
 /// use robust_linear::{baselines::Perceptron, ndarray::array};
@@ -93,8 +94,8 @@ impl Perceptron {
         self
     }
 
-    /// Whether to return the average of the weights over all visited rows (the averaged
-    /// perceptron), instead of the final weights. The default is `false`.
+    /// Whether to return the average of the weight vectors that were in use after each visit to a
+    /// row (the averaged perceptron), instead of the final weights. The default is `false`.
     pub fn averaged(mut self, averaged: bool) -> Self {
         self.averaged = averaged;
         self
@@ -137,16 +138,17 @@ impl Perceptron {
         let options = Self { threat: attacker.threat.clone(), ..self.clone() };
         let mut learner =
             options.online(rows.n_columns(), label_pair(labels), F::nearest(task.eps))?;
-        let weights = Vec::from_iter((0..rows.n_rows()).map(|row| targets.weight(row)));
-        let max_weight = largest_magnitude(&weights);
-        let mut order = Vec::from_iter((0..rows.n_rows()).filter(|&row| weights[row] > 0.0));
+        let row_weights = Vec::from_iter((0..rows.n_rows()).map(|row| targets.weight(row)));
+        let max_weight = largest_magnitude(&row_weights);
+        let mut order = Vec::from_iter((0..rows.n_rows()).filter(|&row| row_weights[row] > 0.0));
         let seed =
             self.shuffle.map(|shuffle_seed| task.options.chosen_seed.unwrap_or(shuffle_seed));
         let mut rng = seed.map(Xoshiro256PlusPlus::seed_from_u64);
         for epoch in 0..self.epochs {
             rng.iter_mut().for_each(|rng| order.shuffle(rng));
-            let visits = order.iter().map(|&row| (row, weights[row] / max_weight));
-            let updates = learner.state.run_epoch(&options, &**rows, &targets.classes, visits)?;
+            let weighted_rows = order.iter().map(|&row| (row, row_weights[row] / max_weight));
+            let updates =
+                learner.state.run_epoch(&options, &**rows, &targets.classes, weighted_rows)?;
             let error = updates as f64 / order.len() as f64;
             if updates == 0 || monitor.report_iteration(epoch, order.len(), error).is_break() {
                 break;
@@ -290,22 +292,23 @@ struct PerceptronState {
 }
 
 impl PerceptronState {
-    /// Makes one pass and returns the number of updates. `visits` yields each row's index and the
-    /// weight of its update.
+    /// Makes one pass and returns the number of updates. `weighted_rows` yields each row's index
+    /// and the weight of its update.
     fn run_epoch(
         &mut self,
         options: &Perceptron,
         rows: &dyn Rows,
         classes: &[ClassIndex],
-        visits: impl Iterator<Item = (usize, f64)>,
+        weighted_rows: impl Iterator<Item = (usize, f64)>,
     ) -> Result<usize> {
-        let (before, mut buffer) = (self.updates, Vec::new());
-        for (row, weight) in visits {
+        let (updates_before, mut buffer) = (self.updates, Vec::new());
+        for (row, weight) in weighted_rows {
             let (x, y) = (rows.row(row, &mut buffer), class_sign(classes[row]));
             let score =
                 x.entries().map(|(column, value)| self.weights[column] * value).sum::<f64>()
                     + self.weights[rows.n_columns()];
             check::no_overflow("the perceptron's score", &[score])?;
+            // The multiple of ε that the attacker may use against this row's class.
             let budget = options.threat.budgets[usize::from(classes[row])];
             if y * score <= budget * self.margin_penalty {
                 self.update(options, x, y * weight, -y * budget * self.eps)?;
@@ -313,12 +316,18 @@ impl PerceptronState {
             self.visits_since_update += 1.0;
             self.visits += 1.0;
         }
-        Ok(self.updates - before)
+        Ok(self.updates - updates_before)
     }
 
-    /// Adds `step·(x + attack·u)` to the weights, where `u` is the unit-norm perturbation that
-    /// raises the score most.
-    fn update(&mut self, options: &Perceptron, x: Row<'_>, step: f64, attack: f64) -> Result<()> {
+    /// Adds `step·(x + signed_radius·u)` to the weights, where `u` is the unit-norm perturbation
+    /// that raises the score most.
+    fn update(
+        &mut self,
+        options: &Perceptron,
+        x: Row<'_>,
+        step: f64,
+        signed_radius: f64,
+    ) -> Result<()> {
         add_scaled(
             &mut self.weight_sum,
             std::mem::take(&mut self.visits_since_update),
@@ -328,12 +337,14 @@ impl PerceptronState {
         let mut attacked = x.to_dense(n_columns);
         add_scaled(
             &mut attacked,
-            attack,
+            signed_radius,
             &checked_direction(options.threat.norm(), &self.weights[..n_columns])?,
         );
         if options.intercept && self.constant_feature_squared == 0.0 {
             self.constant_feature_squared = dot(&attacked, &attacked);
         }
+        // For a constant feature `c`, the intercept is `c` times the feature's weight. That weight
+        // grows by `step·c`, so the intercept grows by `step·c²`.
         attacked.push(self.constant_feature_squared);
         add_scaled(&mut self.weights, step, &attacked);
         check::no_overflow("a weight of the perceptron", &self.weights)?;

@@ -20,7 +20,8 @@ impl DensePoints {
         Self { rows: Vec::new(), classes: Vec::new(), n_columns }
     }
 
-    /// Copies a training set. Fails if `rows² × columns` exceeds `max_work`.
+    /// Copies a training set. Fails if `rows² × columns` exceeds `max_work`, or `rows × columns`
+    /// exceeds `MAX_VALUES`.
     pub fn new<L>(data: &TrainingSet<'_, L>, max_work: u64) -> Result<Self> {
         let (n_rows, n_columns) = (data.rows.n_rows(), data.rows.n_columns());
         check::limit("operations (rows² × columns)", &[n_rows, n_rows, n_columns], max_work)?;

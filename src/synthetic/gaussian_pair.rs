@@ -91,9 +91,10 @@ impl GaussianPair {
 
     /// The exact robust risk (expected robust error) of a model under its own threat model.
     ///
-    /// The risk is the mean over both classes of `Φ((ε‖w‖* − w·μ ∓ b) / √(wᵀΣw))`, where `Φ` is the
-    /// standard normal CDF and `‖w‖*` is the dual norm. The model's positive class is the one at
-    /// `+μ`.
+    /// The risk is the mean over the labels `y = ±1` of `Φ((c·ε‖w‖* − w·μ − y·b) / √(wᵀΣw))`. Here
+    /// `Φ` is the standard normal CDF, and `c` is the class's budget: its multiple of ε in the
+    /// threat model, 1 by default. `‖w‖*` is the dual norm, adjusted for any column scales and
+    /// constraints. The model's positive class is the one at `+μ`.
     ///
     /// # Errors
     /// If the model has the wrong number of columns, `eps` is negative or not finite, or the threat
@@ -111,16 +112,19 @@ impl GaussianPair {
                 what: "ranges or integer constraints on Gaussian features, which have neither",
             });
         }
-        let (score_std, prepared) = (
-            Lp::TWO.norm(&self.cholesky.transpose_times(&weights)),
-            BestResponseCache::for_both_classes(&attacker, &weights)?,
-        );
-        let risk_of = |class: usize| match dot(&weights, &self.mean)
-            + class_sign(class) * model.intercept().widen()
-            - eps * attacker.budget(class) * prepared[class].dual()
-        {
-            margin if score_std == 0.0 => f64::from(margin <= 0.0),
-            margin => Gaussian.value(margin / score_std),
+        let score_std = Lp::TWO.norm(&self.cholesky.transpose_times(&weights));
+        let best_responses = BestResponseCache::for_both_classes(&attacker, &weights)?;
+        let risk_of = |class: usize| {
+            let dual_norm = best_responses[class].dual();
+            let mean_margin = dot(&weights, &self.mean)
+                + class_sign(class) * model.intercept().widen()
+                - eps * attacker.budget(class) * dual_norm;
+            if score_std == 0.0 {
+                f64::from(mean_margin <= 0.0)
+            } else {
+                // `Gaussian.value(t)` is `Φ(−t)`.
+                Gaussian.value(mean_margin / score_std)
+            }
         };
         let risk = 0.5 * (risk_of(NEGATIVE) + risk_of(POSITIVE));
         check::no_overflow("the risk", &[risk]).map(|()| risk)
@@ -139,17 +143,16 @@ impl GaussianPair {
             (check::non_negative("eps", eps)?, Threat::new(norm), self.mean.len());
         Attacker::new::<f64>(&threat, n_columns)?;
         // In whitened coordinates, √m is the distance from the origin to the attack ball around the
-        // mean.
+        // mean. `support_point` returns the point of that ball with the smallest dot product with
+        // `direction`.
         let support_point = |direction: &[f64]| {
             let change =
                 checked_direction(threat.norm(), &self.cholesky.transpose_solve(direction))?;
             Ok(self.cholesky.solve(&zip(&self.mean, &change, |mean, change| mean - eps * change)))
         };
-        let separator = separate_from_origin(
-            self.cholesky.solve(&self.mean),
-            20_000 + 50 * n_columns,
-            support_point,
-        )?;
+        let max_iterations = 20_000 + 50 * n_columns;
+        let separator =
+            separate_from_origin(self.cholesky.solve(&self.mean), max_iterations, support_point)?;
         let (weights, intercept) = separator.map_or((vec![0.0; n_columns], 1.0), |separator| {
             (self.cholesky.transpose_solve(&separator.direction), 0.0)
         });

@@ -17,7 +17,7 @@ use crate::threat::Threat;
 /// Each class fills a cylinder of height 1 and radius 1 around the axis `(1, …, 1)`. The position
 /// along the axis and the distance from the axis are both uniform. So the Euclidean diameter of a
 /// class does not grow with the dimension. The hyperplane through the origin that is normal to the
-/// axis has a Euclidean distance of `gap` from every attacked row.
+/// axis has a Euclidean distance of at least `gap` from every attacked row.
 ///
 /// ```
 /// use robust_linear::{Lp, synthetic::Separated};
@@ -37,6 +37,7 @@ pub struct Separated {
 
 impl Separated {
     /// Creates the distribution in `columns` dimensions, for attacks of size `radius` in `norm`.
+    /// `gap` is the Euclidean distance that remains between the hyperplane and any attacked row.
     ///
     /// # Errors
     /// If `columns` is 0 or exceeds 2²⁶, or `radius` or `gap` is negative or not finite.
@@ -54,6 +55,8 @@ impl Separated {
     /// If the sample would have more than 2³¹ values, or if a value overflows `F`.
     pub fn sample<F: Float>(&self, rows: usize, seed: u64) -> Result<(Array2<F>, Array1<i8>)> {
         super::sample(rows, self.axis.len(), seed, |rng, label| {
+            // Draw a direction perpendicular to the axis, give it a uniform length, and then move
+            // along the axis into the class's cylinder.
             let mut row = super::standard_normal(rng, self.axis.len());
             let along = dot(&row, &self.axis);
             add_scaled(&mut row, -along, &self.axis);

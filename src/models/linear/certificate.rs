@@ -1,7 +1,8 @@
 //! Certified radii and worst-case attacks for the two-class linear model.
 //!
 //! For a plain norm ball, the certified radius of a row `x` is `|w·x + b| / ‖w‖*`, where `‖w‖*` is
-//! the dual norm. [`BestResponse`] generalises this formula to threat models with constraints.
+//! the dual norm. For threat models with constraints, [`BestResponse`] (the attacker's optimal
+//! strategy against one class) generalises this formula.
 
 use std::sync::OnceLock;
 
@@ -22,7 +23,7 @@ pub(super) struct LinearCertifier<F> {
     /// The weights converted to `f64`. Empty if `F` is already `f64`.
     weights_f64: Vec<f64>,
     /// Row-independent attack data, such as the dual norm, for each class. Computed on first use.
-    prepared: OnceLock<Result<[BestResponseCache; 2]>>,
+    response_caches: OnceLock<Result<[BestResponseCache; 2]>>,
 }
 
 impl<F: Float> LinearCertifier<F> {
@@ -36,7 +37,7 @@ impl<F: Float> LinearCertifier<F> {
             intercept,
             attacker,
             weights_f64,
-            prepared: OnceLock::new(),
+            response_caches: OnceLock::new(),
         }
     }
 
@@ -69,6 +70,8 @@ impl<F: Float> LinearCertifier<F> {
         eps: f64,
     ) -> Result<Vec<Outcome>> {
         let responses = self.best_responses(rows)?;
+        // A row is robust if its radius exceeds `eps` even after rounding down to `F`. A
+        // misclassified row's radius does not affect its outcome, so it requires a radius of 0.
         let robust_radius = F::at_least(eps.next_up()).widen();
         self.hyperplane().map_scores(rows, |row, score, buffer| {
             let required_radius =
@@ -93,17 +96,18 @@ impl<F: Float> LinearCertifier<F> {
     /// the threat model's constraints.
     pub fn best_responses(&self, rows: &dyn Rows) -> Result<[BestResponse<'_, &[f64]>; 2]> {
         let weights = self.hyperplane().weights;
-        let prepared = self
-            .prepared
+        let caches = self
+            .response_caches
             .get_or_init(|| BestResponseCache::for_both_classes(&self.attacker, weights));
-        let prepared = prepared.as_ref().map_err(Clone::clone)?;
+        let caches = caches.as_ref().map_err(Clone::clone)?;
         self.attacker.check_rows(rows)?;
-        Ok(prepared.each_ref().map(|prepared| prepared.response(&self.attacker, weights)))
+        Ok(caches.each_ref().map(|cache| cache.response(&self.attacker, weights)))
     }
 }
 
-/// Turns a score into a certified prediction. `radius` maps the best response against the predicted
-/// class, and a lower bound on `|score|`, to a certified radius.
+/// Turns a score into a certified prediction. `responses` holds the best response against each
+/// class. `radius(response, margin)` must return the certified radius, given the response against
+/// the predicted class and a lower bound on `|score|`.
 #[inline]
 fn certify_score<'a, F: Float>(
     responses: &[BestResponse<'a, &'a [f64]>; 2],

@@ -45,9 +45,10 @@ use crate::threat::{Attacker, Edits, Threat, Weights};
 /// where `‖w‖*` is the dual norm of the weights. Radii and attacks are exact up to rounding, and
 /// rounding only ever lowers a radius.
 ///
-/// The one exception is a model that uses integer columns or one-hot groups. Its certificates are
-/// still exact under ℓ∞, and under ℓ1 if all integer changes and changes of level cost the same.
-/// Otherwise each radius is a lower bound, and each attack is valid but may not be the worst.
+/// The one exception is a model with non-zero weights on integer columns or one-hot groups. Its
+/// certificates are still exact under ℓ∞. They are also exact under ℓ1 if every unit change to an
+/// integer column, and every switch within a one-hot group, costs the attacker the same. Otherwise
+/// each radius is a lower bound, and each attack is valid but may not be the worst.
 /// [`has_exact_certificates`](Self::has_exact_certificates) tells which case applies.
 ///
 /// The score is a sum over columns, so [`explain`](Self::explain) returns exact SHAP values.

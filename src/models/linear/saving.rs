@@ -14,6 +14,7 @@ use crate::models::pairwise::SavedPair;
 use crate::numeric::float::{Float, widen_all};
 use crate::threat::Attacker;
 
+// The layout of a saved file. A `...` marks where the macro inserts fields that all models share.
 model_file! {
     #[serde(rename = "Version1")]
     struct LinearFile<L> {

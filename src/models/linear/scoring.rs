@@ -26,8 +26,15 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
         let responses = self.certifier.best_responses(rows)?;
         let ranges = self.certifier.hyperplane().map_scores(rows, |index, score, buffer| {
             let row = rows.row(index, buffer);
-            let max_decrease = |class: usize| responses[class].max_margin_reduction(row, size);
-            Interval::around(score.value, max_decrease(POSITIVE), max_decrease(NEGATIVE))
+            // The attack on the positive class lowers the score, and the attack on the negative
+            // class raises it.
+            let max_margin_reduction =
+                |class: usize| responses[class].max_margin_reduction(row, size);
+            Interval::around(
+                score.value,
+                max_margin_reduction(POSITIVE),
+                max_margin_reduction(NEGATIVE),
+            )
         })?;
         Ok(two_class_scores(&ranges))
     }
@@ -55,12 +62,17 @@ impl<F: Float, L: Label> Scoring for RobustLinear<F, L> {
 }
 
 impl<F: Float, L: Label> Threshold for RobustLinear<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
+    fn with_threshold(
+        &self,
+        rows: &dyn Rows,
+        select_threshold: ThresholdSelector<'_>,
+    ) -> Result<Self> {
+        // The threshold is chosen on `w·x` alone, and its negative becomes the new intercept.
         let upper_bounds = Hyperplane { intercept: 0.0, ..self.certifier.hyperplane() }
             .map_scores(rows, |_, score, _| (score.value + score.error).next_up())?;
         Self::new(
             self.weights().to_vec(),
-            intercept_for(cut(&upper_bounds)?)?,
+            intercept_for(select_threshold(&upper_bounds)?)?,
             self.classes().clone(),
             self.certifier.attacker.clone(),
         )

@@ -49,15 +49,18 @@ builder! {
     ///
     /// `x` has one example in each row, and `y` has one of two labels for each. The fit minimises
     /// the smoothed 0-1 loss `mean Q((y·(w·x + b) − ε) / h)` subject to `‖w‖* = 1`, where `Q` is
-    /// the smoothing function, `h` is the bandwidth and `‖w‖*` is the dual norm. The result differs
-    /// from that minimiser if a constant classifier does as well, or if refitting the weights of
-    /// rare columns clearly reduces the training error.
+    /// the smoothing function, `h` is the bandwidth and `‖w‖*` is the dual norm.
+    ///
+    /// Two final checks can change that minimiser. It is replaced by a constant classifier if that
+    /// does as well. Also, the smoothed loss gives too little weight to a column that is nearly
+    /// constant, such as a flag that is seldom set. Such a weight is adjusted afterwards if that
+    /// clearly reduces the training error.
     ///
     /// With more than four rows for each column, the robust training error is never clearly worse
     /// than that of [convex training](crate::baselines::ConvexTraining). With fewer rows,
     /// minimising the training error mostly fits noise, so `h` is chosen on a validation set. If
-    /// there are also more than 10,000 columns in use, the fit instead stays close to an
-    /// L2-regularised convex fit.
+    /// the number of non-empty columns exceeds both 10,000 and the number of rows, the fit instead
+    /// stays close to an L2-regularised logistic regression.
     ///
     /// # Errors
     /// - [`Error::Empty`](crate::Error::Empty) or [`Error::Shape`](crate::Error::Shape) if `x` is
@@ -133,9 +136,13 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// The relative tolerance: optimisation stops when a Newton step would lower the objective by
     /// less than `tolerance × max(objective, 0.01)`.
     ///
-    /// The default is 10⁻⁵. With an automatic bandwidth, the default rises to
-    /// `0.01 × weights / rows`, up to 10⁻³, because smaller differences are sampling noise. That
-    /// default also stops an optimisation whose progress has slowed to the level of the noise.
+    /// With a bandwidth that is estimated from the data ([`Bandwidth::Auto`] or
+    /// [`Bandwidth::Scaled`]), the default is `0.01·d / n`, clamped between 10⁻⁵ and 10⁻³. Here `d`
+    /// is the number of weights in use and `n` is the number of rows. Smaller gains than that are
+    /// sampling noise. With any other bandwidth, the default is 10⁻⁵.
+    ///
+    /// With an estimated bandwidth, optimisation also stops early if several consecutive iterations
+    /// make almost no progress. Setting a tolerance turns off this early stopping.
     #[doc(alias = "tol")]
     pub fn tolerance(mut self, tolerance: f64) -> Self {
         self.settings.trainer.tolerance = Some(tolerance);
@@ -146,9 +153,15 @@ impl<F: Float, L: Label> Builder<F, L> {
     /// multi-start phase before it and the checks after it have their own fixed limits. The default
     /// is 200.
     ///
-    /// Against an attacker with a budget of edits, or on a very wide table, this limit and the
-    /// [`tolerance`](Self::tolerance) apply to each of two L-BFGS runs, whose default tolerance is
-    /// at most 0.02. Under a user-defined norm that is not smooth, they apply to each of four runs.
+    /// Some fits use L-BFGS in several stages, and then this limit and the
+    /// [`tolerance`](Self::tolerance) apply to each stage:
+    ///
+    /// - There are two stages, logistic regression and then fine-tuning, if the attacker makes a
+    ///   limited number of edits (such as adding `k` words to a message). The same holds under ℓ2
+    ///   if the number of columns exceeds both 10,000 and the number of rows. The default tolerance
+    ///   is then at most 0.02.
+    /// - There are four stages under a user-defined norm that is not smooth. Each stage smooths the
+    ///   norm less than the one before.
     #[doc(alias("max_iter", "epochs"))]
     pub fn max_iterations(mut self, iterations: usize) -> Self {
         self.settings.trainer.max_iterations = iterations;
@@ -171,9 +184,9 @@ impl<F: Float, L: Label> Builder<F, L> {
 
     fn train_model(&self, task: &Task<'_>, labels: &[L]) -> Result<RobustLinear<F, L>> {
         let (settings, task) = (&self.settings_for(task, labels)?, &task.begin(Stage::Search));
-        // Non-finite values are not checked for in advance, which saves a pass over the table. The
-        // final certification of every row detects them. If the fit fails earlier, the check runs
-        // then, so that a non-finite value is reported as the cause.
+        // To save a pass over the table, there is no check for non-finite values in advance. A
+        // successful fit ends by certifying every row, which detects them. If the fit fails,
+        // `check_finite` runs afterwards, so that a non-finite value is reported as the cause.
         solve(task, settings)
             .and_then(|solution| build_model(task, settings, solution, label_pair(labels)))
             .or_else(|error| task.rows.check_finite().and(Err(error)))
@@ -207,8 +220,8 @@ fn solve_each<'a>(
     })
 }
 
-/// Trains a linear model with default settings, for use inside another model. The caller sets the
-/// decision threshold if the task has a target false-positive rate.
+/// Trains a linear model with default settings, for use inside another model. If the task has a
+/// target false-positive rate, it is left to the caller to set the decision threshold.
 pub(crate) fn train_with_defaults<F: Float>(task: &Task<'_>) -> Result<RobustLinear<F, bool>> {
     train(task, &LinearSettings::default(), [false, true]).map(|trained| trained.model)
 }
@@ -231,6 +244,7 @@ fn build_model<F: Float, L: Label>(
     labels: [L; 2],
 ) -> Result<RobustLinear<F, L>> {
     let model = solution.into_model(task, labels, Fallback::MajorityClass)?.model;
+    // The closure refits on one cross-validation fold, for which any two labels will do.
     task.tune_threshold(model, &|fold| {
         Ok(Box::new(train::<F, _>(fold, settings, [false, true])?.model))
     })

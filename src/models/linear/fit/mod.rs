@@ -5,7 +5,7 @@
 //! | `builder`, `settings`, `many_fits` | The public options and entry points |
 //! | `strategy` | Chooses `multi_start`, `first_order`, or one after the other |
 //! | `multi_start/` | The default: multi-start Newton optimisation of the smoothed 0-1 loss |
-//! | `first_order/` | L-BFGS, for an attacker with a budget of edits or for a very wide table |
+//! | `first_order/` | L-BFGS, for a very wide table or an attacker who makes a few edits, such as adding `k` words |
 //! | `solution` | Converts the solver's result into a model |
 
 mod builder;

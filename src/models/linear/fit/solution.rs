@@ -8,8 +8,8 @@ use crate::models::linear::model::RobustLinear;
 use crate::numeric::float::Float;
 use crate::numeric::vector::{dot, zip};
 
-/// Empty columns are dropped before a fit if their number exceeds both this value and an eighth of
-/// all columns.
+/// Empty (all-zero) columns are dropped before a fit if their number exceeds both this value and an
+/// eighth of all columns.
 const MIN_EMPTY_COLUMNS_TO_DROP: usize = 64;
 
 /// A fitted hyperplane in the data's original units:
@@ -24,26 +24,26 @@ pub(crate) struct LinearSolution {
 }
 
 impl LinearSolution {
-    /// Converts a `minimiser` from standardised coordinates. If it was fitted with a bandwidth, its
-    /// margins are in multiples of the bandwidth, and that scaling is undone too.
-    pub fn new(minimiser: FittedParameters, standardiser: &Standardiser) -> Self {
-        let FittedParameters { parameters, convergence } = minimiser;
-        let unit = convergence.bandwidth.unwrap_or(1.0);
+    /// Converts the `fitted` parameters from standardised coordinates. A fit with a bandwidth `h`
+    /// works with scores divided by `h`, so its parameters are also multiplied by `h`.
+    pub fn new(fitted: FittedParameters, standardiser: &Standardiser) -> Self {
+        let FittedParameters { parameters, convergence } = fitted;
+        let h = convergence.bandwidth.unwrap_or(1.0);
         Self {
             columns: None,
-            weights: zip(&parameters, &standardiser.scale, |theta, scale| theta * (unit / scale)),
+            weights: zip(&parameters, &standardiser.scale, |theta, scale| theta * (h / scale)),
             centre: standardiser.centre.clone(),
-            score_at_centre: parameters[standardiser.scale.len()] * unit,
+            score_at_centre: parameters[standardiser.scale.len()] * h,
             convergence,
         }
     }
 
     /// The inverse of [`new`](Self::new), with the same `standardiser`.
-    pub(super) fn to_minimiser(&self, standardiser: &Standardiser) -> FittedParameters {
-        let unit = self.convergence.bandwidth.unwrap_or(1.0);
+    pub(super) fn to_standardised(&self, standardiser: &Standardiser) -> FittedParameters {
+        let h = self.convergence.bandwidth.unwrap_or(1.0);
         let mut parameters =
-            zip(&self.weights, &standardiser.scale, |weight, scale| weight * (scale / unit));
-        parameters.push(self.score_at_centre / unit);
+            zip(&self.weights, &standardiser.scale, |weight, scale| weight * (scale / h));
+        parameters.push(self.score_at_centre / h);
         FittedParameters { parameters, convergence: self.convergence }
     }
 
@@ -64,16 +64,16 @@ impl LinearSolution {
         fit(task, None)
     }
 
-    /// Rounds the parameters to `F`, certifies the training rows, applies the constant-classifier
-    /// `fallback` and attaches the fit report.
+    /// Rounds the parameters to `F`, certifies the training rows and attaches the fit report.
+    /// `fallback` says whether to replace the model by a constant classifier that does as well.
     pub fn into_model<F: Float, L: Label>(
         self,
         task: &Task<'_>,
         labels: [L; 2],
         fallback: Fallback,
     ) -> Result<Trained<RobustLinear<F, L>>> {
-        // The intercept is computed from the rounded weights, so that a large offset in `x` still
-        // cancels.
+        // The intercept is computed from the rounded weights, so that it cancels `w·centre`
+        // accurately even if the columns are far from zero.
         let weights: Vec<f64> =
             self.weights.iter().map(|&weight| F::nearest(weight).widen()).collect();
         let intercept = self.score_at_centre - dot(&weights, &self.centre);

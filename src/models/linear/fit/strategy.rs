@@ -1,5 +1,8 @@
 //! Chooses and runs the training algorithm for a linear model: multi-start Newton optimisation
 //! (`multi_start`), L-BFGS (`first_order`), or both.
+//!
+//! The choice depends partly on whether the attacker has a *budget of edits*: bounded changes to
+//! single columns whose costs add up, such as adding `k` words to a message.
 
 use std::sync::Arc;
 
@@ -20,10 +23,10 @@ enum Strategy<'a> {
     MultiStart,
     /// For an attacker with a budget of edits on binary data, or for a very wide table under ℓ2.
     FirstOrder([SmoothedAttacker<'a>; 2]),
-    /// For an attacker with a budget of edits on non-binary data. Multi-start optimisation supplies
-    /// a second starting point. It trains against a stronger attacker than the true one, but copes
-    /// with outliers, nearly collinear columns, and attacks that spend the whole budget on one
-    /// count column.
+    /// For an attacker with a budget of edits on non-binary data. The multi-start result becomes an
+    /// alternative starting point for L-BFGS. Multi-start optimisation has the drawback of training
+    /// against a stronger attacker than the true one. But it copes better with outliers, nearly
+    /// collinear columns, and attacks that spend the whole budget on one column of counts.
     MultiStartThenFirstOrder([SmoothedAttacker<'a>; 2]),
 }
 

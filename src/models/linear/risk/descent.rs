@@ -2,9 +2,9 @@
 //!
 //! The default is the trust-region Newton method. It handles the kinks of the built-in norms with
 //! an active set, but cannot do so for a user-defined norm that is not smooth. Such a norm is
-//! replaced by its randomised smoothing, over a decreasing sequence of widths (continuation). The
-//! smoothed norm still has many slight kinks, which stall Newton's method, so L-BFGS is used
-//! instead.
+//! smoothed by averaging it over random perturbations of the weights, whose size is the *width*.
+//! The problem is solved at each of a decreasing sequence of widths (continuation). The smoothed
+//! norm still has many slight kinks, which stall Newton's method, so L-BFGS is used instead.
 
 use super::fpr_constraint::FprConstrainedProblem;
 use super::fused_pass::MeanLossDerivatives;
@@ -18,8 +18,8 @@ use crate::solver::{
 
 /// The widths over which a low-accuracy solve smooths a user-defined norm, in order.
 const NORM_SMOOTHING_WIDTHS: [f64; 4] = [0.3, 0.1, 0.03, 0.01];
-/// A high-accuracy solve uses the objective's `kink_smoothing` as its first width, but at least
-/// this value.
+/// A high-accuracy solve uses two widths. The first is the objective's `kink_smoothing`, raised to
+/// at least this value, and the second is 0.3 times the first.
 const MIN_NORM_SMOOTHING_WIDTH: f64 = 1e-3;
 
 impl NewtonObjective<'_> {
@@ -64,9 +64,11 @@ impl NewtonObjective<'_> {
             (None, None) => return minimise(&self, start, stopping, observe),
         };
         let mut parameters = start.parameters.clone();
+        // `Saturated` is the outcome if the objective is already flat, so that no solver runs.
         let mut best = SolverResult { point: start, iterations: 0, stop: StopReason::Saturated };
         for &width in widths {
-            // Drop the monotone constraints, so that the preconditioner covers every weight.
+            // L-BFGS borrows the preconditioner of a Newton step. That is built without the
+            // monotone constraints, so that it covers every weight.
             let unconstrained = NewtonObjective { monotone: &Monotone::default(), ..self };
             let point = unconstrained.evaluate(parameters.clone());
             let Some(model) = unconstrained.quadratic_model(&point, 0) else { break };

@@ -65,24 +65,25 @@ impl FprConstrainedProblem<'_> {
 
     /// Returns the shift of the intercept that achieves the target FPR, and the smoothed FPR there.
     ///
-    /// This is a safeguarded Newton iteration on `ln(FPR)`, which is nearly linear in a tail. A
-    /// step that leaves the bracket `[low, high]` is replaced by bisection. Until both ends of the
-    /// bracket are known, the maximum step size roughly doubles with each such step.
+    /// This is a safeguarded Newton iteration on `ln(FPR)`, which is nearly linear in the shift
+    /// when the FPR is small. A Newton step is accepted if it stays within the bracket
+    /// `[low, high]` and is shorter than `max_step`. Otherwise the iteration bisects the bracket,
+    /// or moves by `max_step` if one end of the bracket is still infinite.
     fn solve_for_intercept(&self, margins: &[f64]) -> (f64, SmoothedClassError) {
         let (mut low, mut high, mut shift) = (f64::NEG_INFINITY, f64::INFINITY, 0.0_f64);
         let mut error = self.class_error(NEGATIVE, margins, shift);
         for _ in 0..MAX_ROOT_ITERATIONS {
-            let excess = (error.value / self.target_fpr).ln();
-            if excess.abs() <= FPR_TOLERANCE {
+            let log_ratio = (error.value / self.target_fpr).ln();
+            if log_ratio.abs() <= FPR_TOLERANCE {
                 break;
             }
-            *(if excess > 0.0 { &mut high } else { &mut low }) = shift;
+            *(if log_ratio > 0.0 { &mut high } else { &mut low }) = shift;
             let max_step = 1.0 + shift.abs();
-            let (lower, upper) = (low.max(shift - max_step), high.min(shift + max_step));
-            shift = match shift - excess * error.value / error.density {
-                newton if lower < newton && newton < upper => newton,
+            let (min_shift, max_shift) = (low.max(shift - max_step), high.min(shift + max_step));
+            shift = match shift - log_ratio * error.value / error.density {
+                newton if min_shift < newton && newton < max_shift => newton,
                 _ if (high - low).is_finite() => low.midpoint(high),
-                _ => shift - max_step.copysign(excess),
+                _ => shift - max_step.copysign(log_ratio),
             };
             error = self.class_error(NEGATIVE, margins, shift);
         }
@@ -97,24 +98,25 @@ impl Problem for FprConstrainedProblem<'_> {
         let Self { objective, .. } = self;
         let mut parameters = objective.retract(parameters);
         let margins = objective.margins(&parameters);
-        let (shift, false_positives) = self.solve_for_intercept(&margins);
-        let false_negatives = self.class_error(POSITIVE, &margins, shift);
+        let (shift, fpr) = self.solve_for_intercept(&margins);
+        let fnr = self.class_error(POSITIVE, &margins, shift);
         parameters[objective.sample.n_columns()] += shift;
 
-        let multiplier = (false_negatives.density / false_positives.density).min(MAX_MULTIPLIER);
+        let multiplier = (fnr.density / fpr.density).min(MAX_MULTIPLIER);
+        // These factors on the rows' weights turn the mean loss into `FNR + λ·FPR`.
         let class_fractions = &objective.sample.targets.class_fractions;
         let class_factors =
             [multiplier / class_fractions[NEGATIVE], class_fractions[POSITIVE].recip()];
         let derivatives =
             objective.margins_at(&parameters).differentiate(objective.loss, Some(class_factors));
-        Point { parameters, value: false_negatives.value, derivatives }
+        Point { parameters, value: fnr.value, derivatives }
     }
 
     /// Returns the quadratic model of the Lagrangian, with the intercept eliminated.
     ///
-    /// To first order, the constraint holds if the score stays constant at the density-weighted
-    /// mean of the negative rows. So a change `v` in the weights changes the intercept by
-    /// `−mean·v`.
+    /// Let `negative_mean` be the mean of the negative rows, weighted by their `row_densities`. To
+    /// first order, the FPR stays constant if the score of `negative_mean` does. So a change `v` in
+    /// the weights must change the intercept by `−negative_mean·v`.
     fn quadratic_model<'a>(
         &'a self,
         point: &'a Point<MeanLossDerivatives>,
@@ -124,18 +126,20 @@ impl Problem for FprConstrainedProblem<'_> {
         let model = objective.quadratic_model(point, refinement)?;
         let SmoothedClassError { row_densities, density, .. } =
             self.class_error(NEGATIVE, &objective.margins(&point.parameters), 0.0);
-        let mean = objective
+        let negative_mean = objective
             .sample
             .weighted_sum(|row| row_densities[row] / density.max(f64::MIN_POSITIVE));
-        let intercept = model.face.coordinates.len() - 1;
-        let (mean, unconstrained) =
-            (select(&mean, &model.face.coordinates[..intercept]), model.hessian);
+        let intercept_index = model.face.coordinates.len() - 1;
+        let (negative_mean, unconstrained_hessian) =
+            (select(&negative_mean, &model.face.coordinates[..intercept_index]), model.hessian);
+        // Substitute the intercept's change into the direction, multiply by the Hessian, and fold
+        // the product's intercept entry back into the weights by the chain rule.
         let hessian = Box::new(move |direction: &[f64]| {
             let mut direction = direction.to_vec();
-            direction[intercept] = -dot(&mean, &direction[..intercept]);
-            let mut product = unconstrained(&direction);
-            let intercept_component = std::mem::take(&mut product[intercept]);
-            add_scaled(&mut product, -intercept_component, &mean);
+            direction[intercept_index] = -dot(&negative_mean, &direction[..intercept_index]);
+            let mut product = unconstrained_hessian(&direction);
+            let intercept_component = std::mem::take(&mut product[intercept_index]);
+            add_scaled(&mut product, -intercept_component, &negative_mean);
             product
         });
         Some(QuadraticModel { hessian, ..model })

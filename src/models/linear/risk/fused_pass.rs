@@ -2,9 +2,12 @@
 //! over the rows.
 //!
 //! Rows are processed in blocks, and each block is scored and added to the gradient while it is in
-//! cache. A row's margin is `y(θ·z + β) − penalty`, where `z` is the standardised row, `y = ±1` is
-//! its label, and the margin penalty of its class is the worst-case reduction of the margin. A
-//! row's *curvature* is its weight times the second derivative of the loss at its margin.
+//! cache. Each thread takes a *chunk* of consecutive blocks.
+//!
+//! A row's margin is `y(θ·z + β) − penalty`, where `θ` is the weight vector, `β` is the intercept,
+//! `z` is the standardised row and `y = ±1` is its label. `penalty` is the *margin penalty* of the
+//! row's class: the most that an attack can reduce the margin. A row's *curvature* is its sample
+//! weight times the second derivative of the loss at its margin.
 
 use std::ops::Range;
 
@@ -29,7 +32,7 @@ pub(super) struct MarginEvaluator<'a> {
     stored_weights: Vec<f64>,
     /// For each class, the constant term of the margin: `y·intercept − penalty`.
     class_offsets: [f64; 2],
-    /// The per-row adjustment of the margin penalty when columns have range constraints.
+    /// The per-row adjustment of the margin penalty, if the threat model limits columns to ranges.
     ranges: Option<&'a RangeCorrection>,
 }
 
@@ -54,12 +57,14 @@ pub(crate) struct MeanLossDerivatives {
 }
 
 impl MeanLossDerivatives {
-    /// Returns the derivative with respect to the intercept `β`.
+    /// Returns the derivative with respect to the intercept `β`. Raising `β` has the same effect as
+    /// raising the negative class's margin penalty and lowering the positive class's.
     pub(super) fn intercept_derivative(&self) -> f64 {
         self.penalty_gradient[NEGATIVE] - self.penalty_gradient[POSITIVE]
     }
 
-    /// Returns the weighted mean, over rows, of the absolute derivative of the loss.
+    /// Returns the weighted mean, over rows, of the absolute derivative of the loss. The loss is
+    /// monotone, so no terms cancel within a class's `penalty_gradient`.
     pub fn mean_abs_derivative(&self) -> f64 {
         self.penalty_gradient[NEGATIVE].abs() + self.penalty_gradient[POSITIVE].abs()
     }
@@ -80,7 +85,8 @@ impl MeanLossDerivatives {
         };
         let first_rows: Vec<usize> = self.curvature_chunks.iter().map(first_row_of).collect();
         let chunks = first_rows.into_iter().zip(&self.curvature_chunks);
-        SampledRows::concatenate(parallel::map(chunks, 4 * n_rows, |(first_row, chunk)| {
+        let work = 4 * n_rows; // Drawing takes a few operations for each row.
+        SampledRows::concatenate(parallel::map(chunks, work, |(first_row, chunk)| {
             SampledRows::stratified(
                 first_row,
                 chunk.iter().map(|&curvature| (curvature.into(), sampling_rate)),
@@ -124,7 +130,8 @@ impl Default for PassAccumulator {
 }
 
 impl<'a> MarginEvaluator<'a> {
-    /// `penalties` holds the margin penalty of each class.
+    /// `parameters` holds `θ` followed by `β`, and `penalties` holds the margin penalty of each
+    /// class.
     pub fn new(
         sample: &'a Sample<'a>,
         parameters: &'a [f64],
@@ -164,11 +171,14 @@ impl<'a> MarginEvaluator<'a> {
         let mut total =
             MeanLossDerivatives { weight_gradient: stored_sum, ..MeanLossDerivatives::default() };
         chunks.into_iter().for_each(|chunk| total.add_chunk(chunk));
-        let sum_of_factors = total.intercept_derivative();
-        self.sample.standardise_sum(&mut total.weight_gradient, sum_of_factors);
+        // The pass summed the rows as stored. Converting that sum to standardised rows needs the
+        // sum of the rows' coefficients, which equals the intercept's derivative.
+        let sum_of_coefficients = total.intercept_derivative();
+        self.sample.standardise_sum(&mut total.weight_gradient, sum_of_coefficients);
         total
     }
 
+    /// Overwrites the `scores` of `rows`, which exclude the intercept, with their margins.
     #[inline(always)]
     fn scores_to_margins(&self, rows: Range<usize>, scores: &mut [f64], buffers: &mut RowBuffers) {
         let targets = &self.sample.targets;
@@ -197,12 +207,12 @@ impl<'a> MarginEvaluator<'a> {
     ) {
         let targets = &self.sample.targets;
         let totals = &mut chunk.totals;
-        let [signs, weights, losses, first, second] =
+        let [signs, row_weights, losses, first, second] =
             chunk.block_buffers.each_mut().map(|buffer| &mut buffer[..rows.len()]);
-        targets.write_weights(rows.clone(), weights);
+        targets.write_weights(rows.clone(), row_weights);
         targets.signs().write(rows.clone(), signs);
         if let Some([negative, positive]) = class_factors {
-            for (weight, &sign) in weights.iter_mut().zip(&*signs) {
+            for (weight, &sign) in row_weights.iter_mut().zip(&*signs) {
                 *weight *= if sign > 0.0 { positive } else { negative };
             }
         }
@@ -210,23 +220,25 @@ impl<'a> MarginEvaluator<'a> {
         self.scores_to_margins(rows.clone(), scores, &mut chunk.row_buffers);
         let margins = &*scores;
         loss.evaluate(margins, [losses, first, second]);
-        totals.loss += sum_pairs(weights, losses, |weight, loss| weight * loss);
-        totals.error += sum_pairs(
-            weights,
-            margins,
-            |weight, margin| if is_error(margin) { weight } else { 0.0 },
-        );
+        totals.loss += sum_pairs(row_weights, losses, |weight, loss| weight * loss);
+        totals.error +=
+            sum_pairs(
+                row_weights,
+                margins,
+                |weight, margin| if is_error(margin) { weight } else { 0.0 },
+            );
 
         let flush = |value: f64| if value.abs() < MIN_DERIVATIVE { 0.0 } else { value };
-        for ((first, second), weight) in first.iter_mut().zip(second.iter_mut()).zip(&*weights) {
+        for ((first, second), weight) in first.iter_mut().zip(second.iter_mut()).zip(&*row_weights)
+        {
             *first = flush(*first * weight);
             *second = flush(*second * weight);
         }
         add_scaled(&mut totals.penalty_gradient, -1.0, &class_sums(first, signs));
         totals.total_curvature += sum_pairs(second, second, |curvature, _| curvature.abs());
         chunk.curvatures.extend(second.iter().map(|&curvature| curvature as f32));
-        for (factor, (derivative, sign)) in scores.iter_mut().zip(first.iter().zip(&*signs)) {
-            *factor = derivative * sign;
+        for (coefficient, (derivative, sign)) in scores.iter_mut().zip(first.iter().zip(&*signs)) {
+            *coefficient = derivative * sign;
         }
 
         if let Some(ranges) = self.ranges {

@@ -1,9 +1,10 @@
 //! Hessian-vector products and the preconditioner for a Newton step of a linear fit.
 //!
 //! The Hessian is that of the [`Lagrangian`], restricted to the working set (the weights that may
-//! change in this step). It has three terms: a data term estimated from a sample of rows, a term
-//! for each gauge (the norm-like functions of the weights `θ` in the margin penalty), and the L2
-//! term.
+//! change in this step). It has three parts: a data term estimated from a sample of rows, the L2
+//! term, and a term for each *gauge*. A gauge is a norm-like function of the weights `θ`. The
+//! gauges determine the norm constraint on `θ` and each class's *margin penalty*, which is the most
+//! that an attack can reduce a margin.
 
 use super::lagrangian::{ClassPenaltyTerm, GaugeTerm, Lagrangian};
 use super::objective::{NewtonObjective, Regularisation};
@@ -32,7 +33,8 @@ pub(super) struct RestrictedGauge {
     pub derivatives: GaugeDerivatives,
     /// The gradient of the gauge with respect to the weights in the working set.
     pub gradient: Vec<f64>,
-    /// The diagonal of the gauge's scaled Hessian, or `None` if the gauge adds no curvature.
+    /// The diagonal of the gauge's *scaled Hessian* (its Hessian times its value), or `None` if the
+    /// gauge adds no curvature.
     diagonal: Option<Vec<f64>>,
 }
 
@@ -67,13 +69,13 @@ impl<'a> LagrangianHessian<'a> {
     /// Returns a positive definite approximation of the Hessian, built from the absolute value of
     /// each term. It is diagonal, apart from a dense block for nearly collinear columns.
     ///
-    /// `curvature` is the sum of the rows' absolute curvatures. `floor` is added to every diagonal
-    /// entry.
-    pub fn preconditioner(&self, curvature: f64, floor: f64) -> BlockPreconditioner {
+    /// `total_curvature` is the weighted sum, over rows, of the absolute second derivative of the
+    /// loss. `floor` is added to every diagonal entry.
+    pub fn preconditioner(&self, total_curvature: f64, floor: f64) -> BlockPreconditioner {
         let objective = self.objective;
         let mut diagonal = vec![floor + objective.l2(); self.n_columns()];
         add_scaled(&mut diagonal, 1.0, &self.data_term.absolute_diagonal);
-        diagonal.extend(objective.has_intercept.then_some(curvature + floor));
+        diagonal.extend(objective.has_intercept.then_some(total_curvature + floor));
 
         let mut preconditioner = match objective.collinearity {
             None => BlockPreconditioner { diagonal, block: None },
@@ -81,20 +83,22 @@ impl<'a> LagrangianHessian<'a> {
                 diagonal,
                 |column| self.index_of(column),
                 objective.has_intercept.then_some(self.n_columns()),
-                curvature + floor,
+                total_curvature + floor,
                 objective.whitened_columns().map_or(0.0, |_| objective.l2()),
             ),
         };
         let collinear = objective.collinearity.map_or(&[][..], Collinearity::columns);
         let collinear_indices = || collinear.iter().filter_map(|&column| self.index_of(column));
+        // The dense block replaces the collinear columns' diagonal entries, and includes the L2
+        // term only if that term is whitened. So a plain L2 term is added back.
         if let Regularisation::L2(l2) = objective.regularisation {
             collinear_indices().for_each(|index| preconditioner.diagonal[index] += l2);
         }
 
         for gauge in &self.gauges {
             let Some(mut gauge_term) = gauge.diagonal.clone() else { continue };
-            // For a norm other than ℓp the diagonal is only an estimate, and a poor one along the
-            // small difference between nearly collinear columns.
+            // For a norm other than ℓp the diagonal is only an estimate. The estimate is poor along
+            // the small difference between nearly collinear columns, so it is left out for them.
             if let GaugeNorm::DualOf { .. } = gauge.expansion.gauge.norm {
                 collinear_indices().for_each(|index| gauge_term[index] = 0.0);
             }
@@ -110,15 +114,15 @@ impl<'a> LagrangianHessian<'a> {
     /// Returns the Hessian times `direction`, which has an entry for each column of the working
     /// set, followed by one for the intercept unless the intercept is fixed.
     pub fn product(&self, direction: &[f64]) -> Vec<f64> {
-        let (v, intercept) = direction.split_at(self.n_columns());
-        let intercept = intercept.first().copied();
+        let (v, intercept_change) = direction.split_at(self.n_columns());
+        let intercept_change = intercept_change.first().copied();
 
         // Forward pass: the directional derivatives of the gauges, the penalties and the margins.
         let gauge_changes: Vec<f64> =
             self.gauges.iter().map(|gauge| dot(&gauge.gradient, v)).collect();
         let penalty_changes =
             self.classes.map(|class| class.penalty_derivative * gauge_changes[class.gauge]);
-        let shift = intercept.unwrap_or(0.0);
+        let shift = intercept_change.unwrap_or(0.0);
         let class_offsets = [-shift - penalty_changes[NEGATIVE], shift - penalty_changes[POSITIVE]];
 
         // Backward pass: the resulting changes in the derivatives with respect to the scores, the
@@ -146,7 +150,7 @@ impl<'a> LagrangianHessian<'a> {
         {
             add_scaled(&mut product, 1.0, &l2_term);
         }
-        product.extend(intercept.map(|_| class_totals[POSITIVE] - class_totals[NEGATIVE]));
+        product.extend(intercept_change.map(|_| class_totals[POSITIVE] - class_totals[NEGATIVE]));
         product
     }
 

@@ -2,7 +2,8 @@
 //! weight vector and `β` is the intercept.
 //!
 //! When `θ` is constrained to a sphere, the multiplier `λ` is chosen to make the gradient
-//! orthogonal to `(θ, β)`. The Hessian of `L` on the tangent space is then the Riemannian Hessian.
+//! orthogonal to `(θ, β)`. The Hessian of `L`, restricted to the sphere's tangent space, then
+//! accounts for the sphere's curvature (it is the Riemannian Hessian).
 //! With L2 regularisation there is no constraint, and `λ` is 0.
 //!
 //! `L` depends on `θ` directly, through the rows' scores and the L2 term. It also depends on `θ`
@@ -72,6 +73,8 @@ impl<'a> Lagrangian<'a> {
         let mut lagrangian = Self {
             theta,
             loss_derivatives,
+            // The L2 term is quadratic, so its gradient is its Hessian times `θ`. `Some` maps each
+            // column to its own index.
             l2_gradient: objective.l2_hessian_product(theta, Some),
 
             gauges,
@@ -102,10 +105,11 @@ impl<'a> Lagrangian<'a> {
         self.loss_derivatives.weight_gradient[column] + l2_term + range_correction
     }
 
-    /// Adds the constraint term `λ·‖θ‖`.
+    /// Adds the constraint term `λ·‖θ‖`, where `‖θ‖` is the gauge at index [`SPHERE`].
     ///
-    /// A gauge `g` is positively homogeneous, so `∇g·θ = g(θ)` by Euler's theorem. Orthogonality
-    /// therefore gives `λ = −(∇objective·(θ, β)) / ‖θ‖`.
+    /// Any gauge `g` is positively homogeneous, so `∇g·θ = g(θ)` by Euler's theorem. Hence
+    /// `∇L·(θ, β) = ∇objective·(θ, β) + λ·‖θ‖`. Setting this to 0 gives
+    /// `λ = −radial_derivative / ‖θ‖`, where `radial_derivative` is `∇objective·(θ, β)`.
     fn add_multiplier(&mut self, intercept: f64) {
         let direct =
             |(column, &weight): (usize, &f64)| weight * self.direct_derivative(column, weight);

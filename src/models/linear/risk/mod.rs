@@ -11,7 +11,7 @@
 //! | --- | --- |
 //! | `descent` | Chooses the solver: Newton's method, or L-BFGS for a non-smooth user-defined norm |
 //! | `fpr_constraint` | The smoothed false-negative rate at a fixed false-positive rate |
-//! | `problem` | Implements the solver's and successive elimination's traits for [`NewtonObjective`] |
+//! | `problem` | Implements the traits through which optimisers use a [`NewtonObjective`] |
 //! | `quadratic` | Assembles the quadratic model of a Newton step |
 //! | `lagrangian` | The gradient, including the multiplier of the norm constraint |
 //! | `working_set` | Chooses the weights that may change in the next step |

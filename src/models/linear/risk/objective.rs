@@ -16,14 +16,14 @@ use crate::smoothing::Loss;
 /// How the size of the weights is controlled.
 #[derive(Clone, Copy)]
 pub(crate) enum Regularisation {
-    /// The constraint `‖θ‖ = weight_norm`. With `weight_norm = 1 / bandwidth`, margins are measured
-    /// in bandwidths.
+    /// The constraint `‖θ‖ = weight_norm`, in the dual of the attack's norm. Setting
+    /// `weight_norm = 1 / bandwidth` divides every margin by the bandwidth of the smoothed loss.
     Sphere { weight_norm: f64 },
     /// L2 regularisation: adds this coefficient times `‖θ‖₂² / 2`.
     L2(f64),
-    /// L2 regularisation in which nearly collinear columns are penalised by the variance of their
-    /// combined score. A small difference between such columns is then penalised no more than any
-    /// other feature.
+    /// L2 regularisation with this coefficient, except that nearly collinear columns are penalised
+    /// by the variance of their combined score, and not by their squared weights. Using the small
+    /// difference between such columns takes large weights, which plain L2 would suppress.
     WhitenedL2(f64),
 }
 
@@ -32,7 +32,8 @@ pub(crate) enum Regularisation {
 pub(crate) enum NewtonAccuracy {
     /// A few conjugate-gradient iterations, with the Hessian estimated from a small `f32` sample.
     Low,
-    /// Many iterations, with a larger `f64` sample. Needed when the loss is barely smoothed.
+    /// Many conjugate-gradient iterations, with a larger `f64` sample. Needed when the loss is
+    /// barely smoothed.
     High,
 }
 
@@ -45,6 +46,7 @@ pub(crate) struct NewtonObjective<'a> {
     pub collinearity: Option<&'a Collinearity>,
     pub loss: Loss<'a>,
     pub regularisation: Regularisation,
+    /// The monotone constraints, which fix the signs of some weights.
     pub monotone: &'a Monotone,
     /// Whether the intercept is fitted. If not, it keeps its initial value.
     pub has_intercept: bool,
@@ -81,9 +83,9 @@ impl NewtonObjective<'_> {
         error_from_margins(&self.margins(&self.retract(parameters.to_vec())), &self.sample.targets)
     }
 
-    /// Returns the effective number of parameters near `parameters`. On the ℓ1 sphere it is the
-    /// number of non-zero weights, plus one for the intercept or the next weight to become
-    /// non-zero. Otherwise it is the number of columns.
+    /// Returns the effective number of parameters near `parameters`, which is normally the number
+    /// of columns. Under an ℓ1 norm on the weights, most weights are zero. It is then the number of
+    /// non-zero weights, plus one for the intercept or the next weight to become non-zero.
     pub fn degrees_of_freedom(&self, parameters: &[f64]) -> f64 {
         let theta = self.weights(parameters);
         let count = match self.penalty.induces_sparsity() {
@@ -104,7 +106,8 @@ impl NewtonObjective<'_> {
         }
     }
 
-    /// Returns the nearly collinear columns if the L2 term whitens them.
+    /// Returns the nearly collinear columns, if there are any and the regularisation is
+    /// `WhitenedL2`.
     pub(super) fn whitened_columns(&self) -> Option<&Collinearity> {
         self.collinearity.filter(|_| matches!(self.regularisation, Regularisation::WhitenedL2(_)))
     }

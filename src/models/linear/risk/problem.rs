@@ -10,9 +10,9 @@ use crate::estimator::successive_elimination::EmpiricalRisk;
 use crate::numeric::vector::dot;
 use crate::solver::{Point, Problem, QuadraticModel, Stopping};
 
-/// The smoothed 0-1 loss counts as flat, and no Newton step is taken, if the sum of the rows'
-/// absolute derivatives is below this multiple of the objective. For scale, one row on the decision
-/// boundary contributes about 0.4.
+/// The smoothed 0-1 loss counts as flat, and no Newton step is taken, if the absolute derivatives
+/// of the rows' losses sum to less than this multiple of the objective. For comparison, one row on
+/// the decision boundary contributes about 0.4, the peak of the Gaussian density.
 const FLATNESS_THRESHOLD: f64 = 1e-9;
 
 impl Problem for NewtonObjective<'_> {
@@ -32,6 +32,7 @@ impl Problem for NewtonObjective<'_> {
     ) -> Option<QuadraticModel<'a>> {
         let total_derivative =
             point.derivatives.mean_abs_derivative() * self.sample.targets.effective_size;
+        // A norm constraint implies the smoothed 0-1 loss, because convex losses use L2 instead.
         let is_flat = self.is_on_sphere() && total_derivative < FLATNESS_THRESHOLD * point.value;
         (!is_flat).then(|| quadratic_model(self, point, refinement))
     }
@@ -53,6 +54,8 @@ impl EmpiricalRisk for NewtonObjective<'_> {
 
     fn regulariser(&self, parameters: &[f64]) -> f64 {
         let theta = self.weights(parameters);
+        // The L2 term is `θ·Hθ / 2`, where `H` is its Hessian. `Some` maps each column to its own
+        // index.
         self.l2_hessian_product(theta, Some).map_or(0.0, |gradient| 0.5 * dot(theta, &gradient))
     }
 

@@ -1,5 +1,5 @@
-//! Builds the quadratic model of a [`NewtonObjective`] that the trust-region solver minimises, by
-//! truncated conjugate gradients (CG), to find each step.
+//! Builds the local quadratic model of a [`NewtonObjective`]. The trust-region solver finds each
+//! step by minimising this model with truncated conjugate gradients (CG).
 
 use super::fused_pass::MeanLossDerivatives;
 use super::hessian::LagrangianHessian;
@@ -14,8 +14,8 @@ use crate::solver::{Face, Point, QuadraticModel};
 
 /// A subsampled Hessian is accurate to about one digit, so a low-accuracy solve aims no higher.
 const LOW_ACCURACY_CG_TOLERANCE: f64 = 1e-2;
-/// The CG iteration limit of a low-accuracy solve. Each refinement doubles the limit, up to
-/// `MAX_CG_DOUBLINGS` times.
+/// The CG iteration limit of a low-accuracy solve. It is doubled `refinement` times (see
+/// [`quadratic_model`]), but at most `MAX_CG_DOUBLINGS` times.
 const LOW_ACCURACY_CG_ITERATIONS: usize = 10;
 const MAX_CG_DOUBLINGS: u32 = 4;
 const HIGH_ACCURACY_CG_TOLERANCE: f64 = 1e-6;
@@ -40,12 +40,15 @@ pub(super) fn quadratic_model<'a>(
         SampledHessian::new(objective, loss_derivatives, &set, refinement),
         &set,
     );
+    // Add the part of the gradient that comes through the gauges: the norm-like functions of the
+    // weights that define the attack's effect and the norm constraint.
     for gauge in &hessian.gauges {
         add_scaled(&mut gradient, gauge.derivatives.first, &gauge.gradient);
     }
     let floor = preconditioner_floor(objective, loss_derivatives);
     let preconditioner = hessian.preconditioner(loss_derivatives.total_curvature, floor);
 
+    // The face lists the coordinates that the step may change, and the constraints on them.
     let mut face = Face {
         origin: set.map(|column, _| point.parameters[column]),
         coordinates: set.columns,
@@ -53,8 +56,8 @@ pub(super) fn quadratic_model<'a>(
         bounds: set.bounds,
     };
     if objective.has_intercept {
-        let intercept = objective.sample.n_columns();
-        face.add_free_coordinate(intercept, point.parameters[intercept]);
+        let intercept_index = objective.sample.n_columns();
+        face.add_free_coordinate(intercept_index, point.parameters[intercept_index]);
         gradient.push(loss_derivatives.intercept_derivative());
     }
 
@@ -69,7 +72,8 @@ pub(super) fn quadratic_model<'a>(
     QuadraticModel { face, gradient, hessian, preconditioner, cg_tolerance, max_cg_iterations }
 }
 
-/// Returns the amount added to the preconditioner's diagonal, which is about one row's curvature.
+/// Returns the amount added to the preconditioner's diagonal, which is about one average row's
+/// contribution to the Hessian.
 ///
 /// The floor keeps steps finite in columns that the Hessian's sample missed. First derivatives are
 /// included, because a loss can be steep where its second derivative is zero.

@@ -3,8 +3,9 @@
 //! loss.
 //!
 //! This is a subsampled Newton method with non-uniform sampling: rows are drawn in proportion to
-//! their absolute curvature, and only the columns in the working set are copied. The gradient stays
-//! exact, so sampling affects the speed of convergence but not the stationary points.
+//! their absolute curvature. For speed, the drawn rows may be copied, keeping only the *working
+//! set*: the columns whose weights may change in this step. The gradient stays exact, so sampling
+//! affects the speed of convergence but not the stationary points.
 
 use std::cell::{Cell, OnceCell};
 
@@ -22,8 +23,8 @@ const SMALL_COPY_ENTRIES: usize = 500_000;
 /// A larger copy costs as much as several Hessian products on the original rows, so it is delayed
 /// until this many products have been computed.
 const PRODUCTS_BEFORE_COPY: usize = 8;
-/// Rows that are already a compact copy are subsampled only if that reduces their number by more
-/// than this factor.
+/// If the objective's rows are themselves a standardised copy (a subsample of the table), they are
+/// subsampled again only if that reduces their number by more than this factor.
 const MIN_SUBSAMPLING_RATIO: usize = 3;
 /// The number of rows from which the diagonal is estimated when the rows are not copied.
 const DIAGONAL_ROWS: f64 = 1024.0;
@@ -55,7 +56,8 @@ pub(super) struct SampledHessian<'a> {
 
 /// Which rows the Hessian products use, and whether those rows are copied.
 enum HessianSamplingPlan {
-    /// Use all rows without copying, because they are already a compact copy.
+    /// Use all of the objective's rows without copying, because they are already a standardised
+    /// copy.
     AllInPlace,
     /// Draw about `count` rows and copy them immediately.
     Copy { count: usize },
@@ -65,6 +67,7 @@ enum HessianSamplingPlan {
 }
 
 impl<'a> SampledHessian<'a> {
+    /// `refinement` is the number of times that the solver has asked to double the sample size.
     pub fn new(
         objective: &'a NewtonObjective<'a>,
         loss_derivatives: &MeanLossDerivatives,
@@ -106,7 +109,9 @@ impl<'a> SampledHessian<'a> {
     /// sum `Σ r` over each class.
     pub fn product(&self, v: &[f64], class_offsets: [f64; 2]) -> (Vec<f64>, [f64; 2]) {
         let (sample, selection) = self.source();
+        // The rows have at least one column, even when only the intercept can change.
         let (weights, shift) = sample.stored_weights(if v.is_empty() { &[0.0] } else { v });
+        // The pass computes `r·y = curvature·(z·v + y·class_offsets[class])`, using `y² = 1`.
         let negative_shift = shift - class_offsets[NEGATIVE];
         let positive_shift = shift + class_offsets[POSITIVE];
         let Self { targets, curvatures, .. } = self;
@@ -168,6 +173,8 @@ impl HessianSamplingPlan {
         let entries_per_row = rows.entries_per_row().clamp(1, n_columns);
         let max_copied_rows = MAX_COPIED_ENTRIES.max(rows.entries() / 16).div_ceil(entries_per_row);
 
+        // Rows can be read in place only if all their columns are used, and used unchanged. Range
+        // constraints change them: see `copy_attacked_rows`.
         let must_copy = objective.penalty.ranges.is_some() || set.columns.len() < rows.n_columns();
         if must_copy {
             Self::Copy { count: count.min(2 * max_copied_rows) }
@@ -197,13 +204,14 @@ fn target_sample_size(objective: &NewtonObjective<'_>, n_columns: usize, refinem
     unrefined.saturating_mul(1 << doublings.min(MAX_REFINEMENT))
 }
 
-/// Estimates `Σ |curvature|·z²` for each column without copying the drawn `rows`. A small subset of
-/// them is enough, unless some column is rare (nearly constant).
+/// Estimates `Σ |curvature|·z²` for each column without copying the drawn `rows`, whose absolute
+/// curvatures are `magnitudes`. A small subset of the rows is enough, unless some column is *rare*:
+/// it has the same value in nearly all rows, so a subset could miss its other values.
 fn diagonal_in_place(sample: &Sample<'_>, rows: &[usize], magnitudes: &[f64]) -> Vec<f64> {
-    let is_dense =
+    let can_use_subset =
         sample.standardiser.as_ref().is_some_and(|standardiser| !standardiser.has_rare_columns());
     let sampling_rate =
-        if is_dense { DIAGONAL_ROWS / magnitudes.iter().sum::<f64>() } else { f64::INFINITY };
+        if can_use_subset { DIAGONAL_ROWS / magnitudes.iter().sum::<f64>() } else { f64::INFINITY };
     let subset = SampledRows::stratified(
         0,
         magnitudes.iter().map(|&magnitude| (magnitude, sampling_rate)),

@@ -137,8 +137,8 @@ impl<'a> SmoothedRisk<'a> {
                 .clone()
                 .for_each(|(i, a)| entries.clone().for_each(|(j, b)| gram[(i, j)] += a * b));
         }
-        let bound = eigenvalue_range(&gram).map(|(_, top)| {
-            self.smoothing.curvature_bound() * top / self.sample.targets.effective_size
+        let bound = eigenvalue_range(&gram).map(|(_, max_eigenvalue)| {
+            self.smoothing.curvature_bound() * max_eigenvalue / self.sample.targets.effective_size
         });
         bound
             .filter(|bound| bound.is_finite())
@@ -159,7 +159,8 @@ impl<'a> SmoothedRisk<'a> {
         MarginEvaluator::new(&self.sample, parameters, [self.eps / self.bandwidth; 2], None)
     }
 
-    /// Applies the chain rule's last factor, `1 / h`.
+    /// Divides by `h`, which converts a derivative with respect to `w / h` into one with respect to
+    /// `w`. `what` names the vector in an overflow error.
     fn divide_by_bandwidth(&self, what: &'static str, mut sum: Vec<f64>) -> Result<Array1<f64>> {
         sum.iter_mut().for_each(|value| *value /= self.bandwidth);
         check::no_overflow(what, &sum).map(|()| sum.into())

@@ -42,8 +42,9 @@ fn threats() -> Vec<Threat> {
     threats
 }
 
-/// Returns the sample with zero weight on rows of negligible curvature. The Hessian always
-/// subsamples such rows, and is exact without them.
+/// Returns the sample with zero weight on the rows where the loss has a negligible second
+/// derivative. Even at high accuracy, the Hessian uses only a random subset of such rows, so it is
+/// exact only without them.
 fn without_flat_rows<'a>(objective: &NewtonObjective<'a>, parameters: &[f64]) -> Sample<'a> {
     let loss = objective.evaluate(parameters.to_vec()).derivatives;
     let min_curvature = 0.02 * loss.total_curvature / ROWS as f64;
@@ -146,6 +147,7 @@ fn quadratic_model_is_second_order_where_weights_leave_zero() {
 #[test]
 fn quadratic_model_is_second_order_where_weights_are_tied() {
     for_each_objective(&Threat::new(Lp::ONE), |objective, case| {
+        // Scale the weights so that four of them tie for the maximum in the weighted ℓ∞ norm.
         let gauge = &objective.penalty.gauges[SPHERE];
         let mut parameters = vec![1.0, 1.0, 0.3, -1.0, 1.0, 0.2];
         (0..COLUMNS).for_each(|column| parameters[column] /= gauge.factor(column, 1.0));

@@ -14,8 +14,8 @@ use crate::solver::Bounds;
 
 /// The relative tolerance within which a weight counts as tied with the largest.
 const TIE_TOLERANCE: f64 = 1e-13;
-/// On the ℓ1 sphere, one step adds at most this many columns to the working set, or as many as are
-/// already in use if that is more.
+/// With the weights on an ℓ1 sphere, one step releases at most this many zero weights. If more
+/// weights than this are already non-zero, the limit is their number instead.
 const MAX_NEW_COLUMNS: usize = 24;
 
 /// The columns whose weights may change in the next step, and the bounds on those weights.
@@ -37,6 +37,7 @@ struct KktViolator {
 
 impl WorkingSet {
     pub fn choose(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Self {
+        // `gauges[SPHERE]` is the dual of the attack's norm. If it is ℓ∞, its sphere is a cube.
         let is_cube = lagrangian.gauges[SPHERE].expansion.gauge.exponent().is_infinite();
         let on_cube = is_cube.then(|| Self::on_cube(lagrangian, monotone)).flatten();
         on_cube.unwrap_or_else(|| Self::in_orthant(lagrangian, monotone))
@@ -60,6 +61,7 @@ impl WorkingSet {
                 chosen.push((column, weight.signum()));
                 continue;
             }
+            // The rate at which the objective falls as the weight leaves zero in each direction.
             let [upwards, downwards] =
                 [1.0, -1.0].map(|sign| match monotone.allows(column, sign) {
                     true => -sign * lagrangian.derivative(column, sign),
@@ -73,8 +75,8 @@ impl WorkingSet {
         }
 
         if lagrangian.gauges[SPHERE].expansion.gauge.is_polyhedral() {
-            let admitted = chosen.len().max(MAX_NEW_COLUMNS);
-            keep_smallest(&mut violators, admitted, |violator| -violator.descent_rate);
+            let max_released = chosen.len().max(MAX_NEW_COLUMNS);
+            keep_smallest(&mut violators, max_released, |violator| -violator.descent_rate);
         }
         chosen.extend(violators.into_iter().map(|violator| (violator.column, violator.sign)));
         sort_by_key(&mut chosen, |&(column, _)| column as f64);
@@ -90,6 +92,7 @@ impl WorkingSet {
     /// they should be released. Returns `None` if the set would be empty.
     fn on_cube(lagrangian: &Lagrangian<'_>, monotone: &Monotone) -> Option<Self> {
         let sphere = &lagrangian.gauges[SPHERE];
+        // The cube bounds the `scaled` weights: each weight times its column's entry in `factors`.
         let GaugeExpansion { gauge, scaled, value: half_side, .. } = &sphere.expansion;
         let derivatives =
             (0..scaled.len()).map(|column| (column, lagrangian.direct_derivative(column, 1.0)));
@@ -109,8 +112,11 @@ impl WorkingSet {
         let multiplier = |index: usize| -signs[index] * gradient[index] / factors[index];
         let at_bound: Vec<usize> = (0..columns.len()).filter(|&index| is_at_bound(index)).collect();
 
-        // If the multipliers add up to more than the cost of enlarging the cube, the cube is about
-        // to grow. The weights with the smallest multipliers are then released from the bound.
+        // Enlarging the cube gains the sum of the multipliers, and costs the Lagrangian's
+        // derivative with respect to the cube's size. Any surplus means that the cube is about to
+        // grow. Weights whose multiplier is below an equal share of the surplus would lag behind
+        // the growing bound, so they are released. The weight with the largest multiplier always
+        // stays.
         let total: f64 = at_bound.iter().map(|&index| multiplier(index).max(0.0)).sum();
         let surplus = (total - sphere.derivatives.first).max(0.0);
         let min_multiplier = if *half_side > 0.0 { surplus / at_bound.len() as f64 } else { 0.0 };

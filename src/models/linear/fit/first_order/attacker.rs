@@ -12,6 +12,8 @@ use crate::threat::Attacker;
 /// The attacker of one class, independent of the weights.
 pub(crate) enum SmoothedAttacker<'a> {
     NoAttack,
+    /// A *budget of edits*: bounded changes to single columns whose costs add up, such as adding
+    /// `k` words to a message.
     Edits(EditCosts<'a>),
     Ball(L2BallAttacker),
 }
@@ -20,7 +22,12 @@ pub(crate) enum SmoothedAttacker<'a> {
 pub(super) enum SmoothedPenalty<'a> {
     Zero,
     Edits(EditPenalty<'a>),
-    Ball { ball: &'a L2BallAttacker, weights: &'a [f64], value: f64 },
+    /// `value` is the margin penalty, which is the same for every row.
+    Ball {
+        ball: &'a L2BallAttacker,
+        weights: &'a [f64],
+        value: f64,
+    },
 }
 
 impl<'a> SmoothedAttacker<'a> {
@@ -46,7 +53,8 @@ impl<'a> SmoothedAttacker<'a> {
         (as_lp(&*attacker.norm) == Some(Lp::TWO)).then(|| classes.map(ball_attacker))
     }
 
-    /// Returns the margin penalty at `weights`. All smoothing widths are divided by `sharpness`.
+    /// Returns the margin penalty at `weights`. The widths over which its kinks are smoothed are
+    /// divided by `sharpness`, so a larger value is closer to the exact attack.
     pub(super) fn penalty<'p>(&'p self, weights: &'p [f64], sharpness: f64) -> SmoothedPenalty<'p> {
         match self {
             Self::NoAttack => SmoothedPenalty::Zero,
@@ -61,8 +69,9 @@ impl<'a> SmoothedAttacker<'a> {
 }
 
 impl SmoothedPenalty<'_> {
-    /// Returns the attack on one row. An edit attack also appends to `corrections`, which
-    /// `accumulate` reads later.
+    /// Returns the attack on one row. `buffer` is scratch space for the row's values. An edit
+    /// attack also appends to `corrections` how this row's possible edits differ from those of an
+    /// all-zero row, which `accumulate` reads later.
     #[inline]
     pub fn attack(
         &self,

@@ -1,7 +1,8 @@
 //! The smoothed ℓ2 attacker for L-BFGS training of a linear model.
 //!
 //! Range constraints are ignored, so the margin penalty (the worst-case reduction of the margin) is
-//! the same for all rows of a class: `radius·‖w‖₂`, adjusted for column scales and one-way columns.
+//! the same for all rows of a class: `radius·‖w‖₂`, adjusted for column scales and for columns that
+//! the attacker can change in only one direction.
 
 use crate::data::class_sign;
 use crate::threat::Attacker;
@@ -25,7 +26,8 @@ impl L2BallAttacker {
             * self.attacker.column(column).unit_change(class_sign(self.class) * weight < 0.0)
     }
 
-    /// Returns the smoothed margin penalty. The smoothing width is divided by `sharpness`.
+    /// Returns the margin penalty `p`, smoothed to `√(p² + s²)` with
+    /// `s = BALL_KINK_SMOOTHING / sharpness`.
     pub fn penalty(&self, weights: &[f64], sharpness: f64) -> f64 {
         let square =
             |(column, &weight): (usize, &f64)| (self.max_change(column, weight) * weight).powi(2);

@@ -15,7 +15,8 @@ use crate::numeric::vector::{add_scaled, dot, scale, zip};
 use crate::smoothing::Loss;
 use crate::solver::{Point, SmoothProblem};
 
-/// Dividing the attacker's smoothing widths by this factor makes the attack practically exact.
+/// The attack is smoothed over widths that are divided by a *sharpness*, which is 1 in training.
+/// This sharpness makes the attack practically exact.
 const NEAR_EXACT_SHARPNESS: f64 = 1e4;
 
 #[derive(Clone, Copy)]
@@ -213,6 +214,7 @@ impl SmoothProblem for FirstOrderObjective<'_> {
                 let factor = norm / squared_norm.sqrt();
                 let (loss, mut gradient) =
                     self.differentiate(&rescaled(parameters.clone(), factor));
+                // The chain rule through the rescaling, whose `factor` depends on `θ`.
                 let radial = dot(&gradient, &parameters) / squared_norm;
                 add_scaled(&mut gradient, -radial, theta);
                 (loss, rescaled(gradient, factor))
@@ -232,6 +234,8 @@ impl SmoothProblem for FirstOrderObjective<'_> {
 
     fn precondition(&self, gradient: &[f64]) -> Vec<f64> {
         let CentredPreconditioner { means, diagonal } = self.preconditioner;
+        // Convert the gradient to centred columns, multiply by the diagonal, and convert the step
+        // back. The last entry, at `means.len()`, belongs to the intercept.
         let mut centred = gradient.to_vec();
         add_scaled(&mut centred, -gradient[means.len()], means);
         let mut step = zip(&centred, diagonal, |gradient, factor| gradient * factor);

@@ -26,8 +26,9 @@ fn table(rng: &mut Xoshiro256PlusPlus) -> (Array2<f64>, Array1<usize>) {
     (x, (0..ROWS).map(|row| row % 2).collect())
 }
 
-/// Returns threat models, each with a radius at which relaxing integer changes to fractional ones
-/// gains the attacker nothing.
+/// Returns threat models, each with a radius. Training lets the attacker make fractional changes to
+/// integer columns. At these radii that gains the attacker nothing, so the training attack should
+/// match the exact one.
 fn threats() -> [(Threat, f64); 6] {
     let flags = |lp| Threat::new(lp).range(.., 0.0, 1.0);
     [

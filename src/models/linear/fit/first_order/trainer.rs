@@ -1,8 +1,8 @@
 //! Two-stage L-BFGS training of a linear model.
 //!
 //! The first stage is adversarial logistic regression with L2 regularisation. The second stage
-//! fine-tunes on the smoothed 0-1 loss with the ℓ2 norm of the weights fixed. The final model
-//! interpolates between the start and the result of fine-tuning.
+//! fine-tunes on the smoothed 0-1 loss with the ℓ2 norm of the weights fixed. To limit overfitting,
+//! the final model interpolates between the parameters before and after fine-tuning.
 
 use std::sync::Arc;
 
@@ -89,7 +89,8 @@ pub(crate) fn fit(
         objective,
         sample,
         down_weighted,
-        multi_start_result: multi_start_result.map(|solution| solution.to_minimiser(standardiser)),
+        multi_start_result: multi_start_result
+            .map(|solution| solution.to_standardised(standardiser)),
     };
     let best = parallel::within_pool(task.rows.work(), || {
         two_stage::fit(&stages, FineTuning::Interpolated)
@@ -155,7 +156,8 @@ impl TwoStageFit for FirstOrderStages<'_> {
         let automatic = self.bandwidth_factor
             * rule_of_thumb(&start.margins, self.targets(), self.parameters_per_row(parameters));
         let start_norm = weight_norm(parameters);
-        let count = FirstOrderObjective {
+        // Fixing the norm at `start_norm / bandwidth` divides the start's margins by the bandwidth.
+        let smoothed_zero_one = FirstOrderObjective {
             sample: self.sample,
             loss: Loss::SmoothedZeroOne(&*self.settings.smoothing),
             regularisation: FirstOrderRegularisation::Sphere(
@@ -163,7 +165,8 @@ impl TwoStageFit for FirstOrderStages<'_> {
             ),
             ..self.objective
         };
-        let mut fine_tuned = self.descend(count, parameters.clone());
+        let mut fine_tuned = self.descend(smoothed_zero_one, parameters.clone());
+        // Restore the start's norm, so that the two sets of parameters can be interpolated.
         let growth = weight_norm(&fine_tuned.parameters) / start_norm;
         scale(&mut fine_tuned.parameters, growth.recip());
         self.evaluate_fit(fine_tuned)
@@ -175,9 +178,12 @@ impl FirstOrderStages<'_> {
         let LinearSettings { tolerance, max_iterations, .. } = *self.settings;
         let targets = &objective.sample.targets;
         let parameters_per_row = start.len() as f64 / targets.effective_size;
-        let default =
+        let default_stopping =
             Stopping::first_order(FIRST_ORDER_TOLERANCE, parameters_per_row, max_iterations);
-        let stopping = Stopping { tolerance: tolerance.unwrap_or(default.tolerance), ..default };
+        let stopping = Stopping {
+            tolerance: tolerance.unwrap_or(default_stopping.tolerance),
+            ..default_stopping
+        };
         let observe =
             |iteration, value| self.monitor().report_iteration(iteration, targets.n_rows(), value);
         FittedParameters::new(lbfgs(&objective, start, stopping, &observe), None)
@@ -199,8 +205,9 @@ fn subsample<'s>(all_rows: &'s Sample<'s>, seed: u64) -> Sample<'s> {
 }
 
 /// Returns the preconditioner, which uses the inverse square root of the Hessian's estimated
-/// diagonal. The square root works better than the plain inverse, because the attack adds curvature
-/// to rare and common columns alike.
+/// diagonal. The estimate is proportional to each column's variance, but the attack adds curvature
+/// to every column, however seldom it is non-zero. The plain inverse would therefore overcorrect,
+/// and the square root works better.
 fn preconditioner(sample: &Sample<'_>, l2: f64, has_intercept: bool) -> CentredPreconditioner {
     let means =
         sample.weighted_sum(|row| if has_intercept { sample.targets.weight(row) } else { 0.0 });

@@ -13,21 +13,22 @@ use crate::numeric::vector::zip;
 use crate::smoothing::Loss;
 use crate::threat::Attacker;
 
-/// The width, in bandwidths, over which kinks in the margin penalty are smoothed before the final
-/// optimisation.
+/// The width, in bandwidths, over which kinks in the margin penalty (the most that an attack can
+/// reduce a margin) are smoothed. The final optimisation uses a smaller width.
 pub(super) const COARSE_KINK_SMOOTHING: f64 = 0.1;
-/// The automatic bandwidth for `d` columns is multiplied by `d / (d + HALF_BANDWIDTH_COLUMNS)`.
-/// With many columns the margins are nearly Gaussian, and smoothing adds little bias. With few
-/// columns, smoothing shifts the minimum more.
+/// The automatic bandwidth for `d` columns is multiplied by `d / (d + HALF_BANDWIDTH_COLUMNS)`, so
+/// it is halved at this many columns. With many columns the margins are nearly Gaussian, and
+/// smoothing adds little bias. With few columns, smoothing shifts the minimum more.
 const HALF_BANDWIDTH_COLUMNS: f64 = 4.0;
-/// Widens the automatic bandwidth on the ℓ1 sphere. A sparse fit also selects its columns, so it
-/// has more degrees of freedom than non-zero weights. A wider bandwidth also converges faster.
+/// Widens the automatic bandwidth when the weights have a fixed ℓ1 norm, which makes them sparse. A
+/// sparse fit also selects its columns, so its number of non-zero weights understates its degrees
+/// of freedom. A wider bandwidth also converges faster.
 const SPARSE_BANDWIDTH_FACTOR: f64 = 4.0 / 3.0;
 
 /// The shared inputs of a multi-start fit at one attack radius.
 ///
-/// Parameters are in standardised coordinates. Bandwidths are in *margin units*: multiples of
-/// `penalty.margin_unit`, the spread of the median column in the units of ε.
+/// Parameters are in standardised coordinates. Bandwidths are multiples of `penalty.margin_unit`,
+/// which is the spread of a typical (median) column, measured in the same units as ε.
 pub(super) struct MultiStartContext<'a> {
     pub options: &'a TaskOptions,
     pub settings: &'a LinearSettings,
@@ -68,8 +69,9 @@ impl MultiStartContext<'_> {
 
     /// Returns `sample` with outliers down-weighted, for convex fits, which are sensitive to them.
     ///
-    /// Rows with a large norm are down-weighted only in copied subsamples, because finding such
-    /// rows in the original table would take a slow extra pass.
+    /// An outlier is a row that has a large norm, or that violates a near-linear relation between
+    /// columns. Large norms are looked for only in subsamples, which are standardised copies,
+    /// because finding them in the original table would take a slow extra pass.
     pub fn with_outliers_down_weighted<'s>(&self, sample: &Sample<'s>) -> Sample<'s> {
         let is_copy = sample.standardiser.is_none();
         self.down_weight_collinearity_outliers(if is_copy {
@@ -89,6 +91,7 @@ impl MultiStartContext<'_> {
 
     /// Evaluates the formula of [`Bandwidth::Auto`](crate::Bandwidth::Auto) at a unit-norm `start`.
     pub fn automatic_bandwidth(&self, start: &[f64]) -> f64 {
+        // The pilot sample is the smallest subsample.
         let pilot = self.unit_norm_objective(self.samples.pilot());
         let parameters_per_row =
             pilot.degrees_of_freedom(start) / self.samples.all_rows.targets.effective_size;

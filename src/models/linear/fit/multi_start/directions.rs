@@ -38,8 +38,8 @@ pub(super) enum StartDirection {
     Weights(Vec<f64>),
     /// Weights of ±1 on a few columns, as `(column, sign)` pairs.
     EqualWeights(Vec<(usize, f64)>),
-    /// The positive row `to` minus the negative row `from`.
-    RowDifference { from: usize, to: usize },
+    /// A positive row minus a negative row, given by their indices.
+    RowDifference { negative_row: usize, positive_row: usize },
 }
 
 impl StartDirection {
@@ -53,8 +53,8 @@ impl StartDirection {
             Self::EqualWeights(ref columns) => {
                 columns.iter().for_each(|&(column, sign)| parameters[column] = sign)
             }
-            Self::RowDifference { from, to } => {
-                for (row, sign) in [(from, -1.0), (to, 1.0)] {
+            Self::RowDifference { negative_row, positive_row } => {
+                for (row, sign) in [(negative_row, -1.0), (positive_row, 1.0)] {
                     for (column, value) in sample.rows.row(row, &mut Vec::new()).entries() {
                         parameters[column] += sign * value;
                     }
@@ -67,15 +67,16 @@ impl StartDirection {
 }
 
 /// Returns the directions of convex adversarial training against the true attacker and against a
-/// `weaker` one. A convex loss gives too much influence to rows that cannot be made robust, so the
-/// second fit is often closer to the best direction.
+/// `weaker` one. A convex loss gives too much influence to rows that cannot be made robust. The
+/// weaker attacker leaves fewer such rows, so its fit is often closer to the best direction. A
+/// third direction is added if it separates the classes perfectly.
 pub(super) fn from_convex_fits(
     objective: &NewtonObjective<'_>,
     weaker: &MarginPenalty,
     monitor: &Monitor,
 ) -> Vec<StartDirection> {
     let n_columns = objective.sample.n_columns();
-    let size = objective.sample.targets.effective_size;
+    let n_rows = objective.sample.targets.effective_size;
     let stopping = Stopping {
         min_progress: objective.min_useful_progress(&vec![0.0; n_columns + 1]),
         ..STOPPING
@@ -84,7 +85,7 @@ pub(super) fn from_convex_fits(
         convex_fit(
             &NewtonObjective { penalty, ..*objective },
             HINGE,
-            l2 / size,
+            l2 / n_rows,
             start,
             stopping,
             monitor,
@@ -98,7 +99,7 @@ pub(super) fn from_convex_fits(
     // unregularised fit, and keep it only if it makes no errors.
     let error = against_true.derivatives.error;
     let may_be_separable =
-        error > 0.0 && (error < NEARLY_SEPARABLE_ERROR || size < 2.0 * n_columns as f64);
+        error > 0.0 && (error < NEARLY_SEPARABLE_ERROR || n_rows < 2.0 * n_columns as f64);
     let separating = may_be_separable
         .then(|| {
             solve(objective.penalty, SEPARABILITY_L2_FACTOR * START_L2, &against_true.parameters)
@@ -119,16 +120,17 @@ pub(super) fn from_convex_fits(
 pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<StartDirection> {
     let NewtonObjective { sample, penalty, .. } = objective;
     let targets = &sample.targets;
-    let balanced: Vec<f64> = (0..targets.n_rows())
+    let weights_in_class: Vec<f64> = (0..targets.n_rows())
         .map(|row| targets.weight(row) / targets.class_fractions[targets.class(row)])
         .collect();
-    let mean_difference = sample.weighted_sum(|row| targets.signs().get(row) * balanced[row]);
-    let squares = sample.rows.column_squares(&balanced);
+    let mean_difference =
+        sample.weighted_sum(|row| targets.signs().get(row) * weights_in_class[row]);
+    let mean_squares = sample.rows.column_squares(&weights_in_class);
 
     let separation = |column: usize| {
         let difference_under_attack = mean_difference[column].abs()
             - penalty.single_column_penalty(column, mean_difference[column]);
-        difference_under_attack / squares[column].sqrt()
+        difference_under_attack / mean_squares[column].sqrt()
     };
     let mut separations: Vec<(f64, usize)> = (0..mean_difference.len())
         .filter(|&column| {
@@ -146,7 +148,7 @@ pub(super) fn from_class_means(objective: &NewtonObjective<'_>) -> Vec<StartDire
 
     let mut directions = vec![StartDirection::Weights(zip(
         &mean_difference,
-        &squares,
+        &mean_squares,
         |mean_difference, square| mean_difference / square.max(f64::MIN_POSITIVE),
     ))];
     directions.extend(best.iter().map(|&column| StartDirection::EqualWeights(vec![column])));
@@ -167,6 +169,9 @@ pub(super) fn from_random_pairs(targets: &Targets, count: usize, seed: u64) -> V
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut pick = |rows: &[usize]| rows[rng.random_range(0..rows.len())];
     (0..count)
-        .map(|_| StartDirection::RowDifference { from: pick(&negatives), to: pick(&positives) })
+        .map(|_| StartDirection::RowDifference {
+            negative_row: pick(&negatives),
+            positive_row: pick(&positives),
+        })
         .collect()
 }

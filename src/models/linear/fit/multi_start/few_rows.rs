@@ -1,10 +1,11 @@
 //! The linear fit for tables with few rows, where minimising the training error overfits.
 //!
-//! A wide bandwidth regularises the smoothed 0-1 loss much as an L2 penalty does, but in the units
-//! of the attack. As the bandwidth grows, the minimiser approaches the difference of the class
-//! means (the nearest-centroid classifier). So this module chooses, on validation sets, among a few
-//! wide-bandwidth fits and the usual multi-start fit. The multi-start fit tends to win when the
-//! columns differ greatly in scale.
+//! A wide bandwidth regularises the smoothed 0-1 loss much as an L2 penalty does, except that the
+//! columns are scaled as the attack measures them, and are not standardised. As the bandwidth
+//! grows, the minimiser approaches the difference of the class means (the nearest-centroid
+//! classifier). So this module chooses, on validation sets, among a few wide-bandwidth fits and the
+//! usual multi-start fit. The multi-start fit tends to win when the columns differ greatly in
+//! scale.
 
 use std::iter::once_with;
 
@@ -24,10 +25,10 @@ use crate::numeric::vector::dot;
 /// separates the rows by chance: by Cover's theorem, the probability is one half at 2 rows for each
 /// column.
 const TALL_ROWS_PER_COLUMN: f64 = 4.0;
-/// A table has few rows unless it exceeds the threshold for being tall by at least this many rows.
+/// A table has few rows if `rows < TALL_ROWS_PER_COLUMN × columns + MIN_EXCESS_ROWS`.
 const MIN_EXCESS_ROWS: f64 = 200.0;
-/// A table with this many rows never counts as having few. On wide text data of that size,
-/// validation doubled the training time for no gain.
+/// A table with this many rows never counts as having few. On text data with that many rows and
+/// many columns, validation doubled the training time for no gain.
 const MANY_ROWS: f64 = 20_000.0;
 /// The number of wide-bandwidth fits: at the rule-of-thumb bandwidth, half of it and a quarter.
 const WIDE_FITS: usize = 3;
@@ -49,13 +50,14 @@ fn is_tall(task: &Task<'_>) -> bool {
     excess_rows(task) > 0.0
 }
 
-/// Returns the effective number of rows minus the number above which the table is tall.
+/// Returns the number of rows in excess of `TALL_ROWS_PER_COLUMN` for each column. It can be
+/// negative.
 fn excess_rows(task: &Task<'_>) -> f64 {
     task.targets.effective_size - TALL_ROWS_PER_COLUMN * task.rows.n_columns() as f64
 }
 
-/// Returns the fit that is chosen by validation, or an earlier candidate that makes every training
-/// row robust if that is evidence enough.
+/// Returns the candidate fit that validation chooses. A candidate with zero robust training error
+/// may be returned at once, without trying the rest: see [`accepts_zero_training_error`].
 pub(super) fn fit(task: &Task<'_>, context: &MultiStartContext<'_>) -> Result<FullDataFit> {
     if context.penalty.induces_sparsity()
         && !is_tall(task)
@@ -64,12 +66,12 @@ pub(super) fn fit(task: &Task<'_>, context: &MultiStartContext<'_>) -> Result<Fu
         return Ok(fit);
     }
     let accepts_zero_error = accepts_zero_training_error(task, context);
-    let mut wide = Vec::new();
+    let mut wide_fits = Vec::new();
     for fit in wide_bandwidth_fits(task, context) {
-        if fit.error() == 0.0 && (wide.is_empty() || accepts_zero_error) {
+        if fit.error() == 0.0 && (wide_fits.is_empty() || accepts_zero_error) {
             return Ok(fit);
         }
-        wide.push(fit);
+        wide_fits.push(fit);
     }
     let multi_start = match accepts_zero_error.then(|| multi_start_fit(context)).transpose()? {
         Some(fit) if fit.error() == 0.0 => return Ok(fit),
@@ -78,12 +80,16 @@ pub(super) fn fit(task: &Task<'_>, context: &MultiStartContext<'_>) -> Result<Fu
 
     // A wide bandwidth can smooth away a small class, which leaves a constant classifier.
     let is_eligible = |fit: &FullDataFit| context.beats_constant(fit.error());
-    let selected =
-        select_by_validation(task, context, &wide.iter().map(is_eligible).collect::<Vec<_>>())?;
-    let fit = match wide.into_iter().filter(is_eligible).nth(selected) {
+    let selected = select_by_validation(
+        task,
+        context,
+        &wide_fits.iter().map(is_eligible).collect::<Vec<_>>(),
+    )?;
+    let fit = match wide_fits.into_iter().filter(is_eligible).nth(selected) {
         // Skip the comparison with convex training, which could win here only by overfitting.
         Some(fit) if !is_tall(task) => return Ok(fit),
         Some(fit) => fit,
+        // An index past the eligible wide-bandwidth fits means the multi-start fit.
         None => multi_start.map_or_else(|| multi_start_fit(context), Ok)?,
     };
     Ok(ensure_no_worse_than_convex(context, fit))
@@ -92,8 +98,8 @@ pub(super) fn fit(task: &Task<'_>, context: &MultiStartContext<'_>) -> Result<Fu
 /// Returns the nearest-centroid classifier if it has no robust error on the training rows or on any
 /// validation split.
 ///
-/// It is tried first on the ℓ1 sphere, where a wide-bandwidth fit keeps few columns and so wastes a
-/// signal that is spread over many.
+/// It is tried first when the weights have a fixed ℓ1 norm (under an ℓ∞ attack). A wide-bandwidth
+/// fit then keeps few columns, and so wastes a signal that is spread over many.
 fn error_free_nearest_centroid(
     task: &Task<'_>,
     context: &MultiStartContext<'_>,
@@ -117,26 +123,27 @@ fn error_free_nearest_centroid(
     })
 }
 
-/// Returns whether any fit with zero robust training error is accepted without validation. The
-/// widest-bandwidth fit is accepted on that condition regardless.
+/// Returns whether zero robust training error is enough to accept any candidate without validation.
+/// If not, it is enough only for the first candidate, which has the widest bandwidth.
 fn accepts_zero_training_error(task: &Task<'_>, context: &MultiStartContext<'_>) -> bool {
-    // On the ℓ1 sphere, a wide-bandwidth fit can drop every column in which a sparse row is
-    // non-zero.
+    // With a fixed ℓ1 norm, a wide-bandwidth fit keeps few columns. It can then drop every column
+    // in which a sparse row is non-zero, so a fit with no errors is preferred.
     let is_l1_on_sparse_data = context.penalty.induces_sparsity()
         && context.standardiser.mean_frequency() < SPARSE_DENSITY;
     task.targets.effective_size <= TINY_TABLE_ROWS || is_tall(task) || is_l1_on_sparse_data
 }
 
-/// Returns the index of the candidate that validation selects. The candidates are the eligible
-/// wide-bandwidth fits, in order, followed by the multi-start fit.
+/// Returns the index of the candidate that validation selects. The candidates are the
+/// wide-bandwidth fits for which `is_eligible` is true, in order, followed by the multi-start fit.
 fn select_by_validation(
     task: &Task<'_>,
     context: &MultiStartContext<'_>,
     is_eligible: &[bool],
 ) -> Result<usize> {
     let splits = if is_eligible.contains(&true) { task.validation_splits() } else { Vec::new() };
-    let draw = |split: &ValidationSplit| context.samples.reweighted(split.training.clone());
-    let samples: Vec<_> = splits.iter().map(draw).collect();
+    let training_samples_of =
+        |split: &ValidationSplit| context.samples.reweighted(split.training.clone());
+    let samples: Vec<_> = splits.iter().map(training_samples_of).collect();
     let monitor = &task.monitor.for_subfit();
     let contexts: Vec<_> =
         samples.iter().map(|samples| MultiStartContext { samples, monitor, ..*context }).collect();
@@ -144,10 +151,11 @@ fn select_by_validation(
     let all_rows = &context.samples.all_rows;
     let validation_errors =
         splits.iter().zip(&contexts).map(|(split, context)| -> CandidateErrors<'_> {
-            let wide = wide_bandwidth_fits(task, context)
+            let wide_fits = wide_bandwidth_fits(task, context)
                 .zip(is_eligible)
                 .filter(|(_, is_eligible)| **is_eligible);
-            let fits = wide.map(|(fit, _)| Ok(fit)).chain(once_with(|| multi_start_fit(context)));
+            let fits =
+                wide_fits.map(|(fit, _)| Ok(fit)).chain(once_with(|| multi_start_fit(context)));
             Box::new(
                 fits.map(|fit| Ok(row_errors(context, &fit?, all_rows, &split.validation_rows))),
             )
@@ -214,8 +222,9 @@ fn nearest_centroid_hyperplane(context: &MultiStartContext<'_>) -> Vec<f64> {
     let weight_in_class =
         |row: usize| targets.weight(row) / targets.class_fractions[targets.class(row)];
     let mut parameters = sample.weighted_sum(|row| targets.signs().get(row) * weight_in_class(row));
-    for (column, centroid_direction) in parameters.iter_mut().enumerate() {
-        *centroid_direction /= context.penalty.axis_length(column).powi(2);
+    // The difference of the means is in standardised units. Convert it to the attack's units.
+    for (column, weight) in parameters.iter_mut().enumerate() {
+        *weight /= context.penalty.axis_length(column).powi(2);
     }
     let midpoint_score = dot(&parameters, &sample.weighted_sum(|row| 0.5 * weight_in_class(row)));
     parameters.push(if context.options.has_intercept { -midpoint_score } else { 0.0 });

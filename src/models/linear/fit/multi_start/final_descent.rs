@@ -12,18 +12,20 @@ use crate::solver::{Point, Problem, SolverResult, StopReason, Stopping};
 
 /// The lower limit of the default relative tolerance.
 const MIN_DEFAULT_TOLERANCE: f64 = 1e-5;
-/// Optimisation stops once the objective is below both this fraction of the smaller class's weight
-/// and the number of parameters per row. The generalisation gap then exceeds the remaining error.
+/// Optimisation stops once the objective is negligible, which takes two conditions. The objective
+/// must be below this fraction of the smaller class's weight. It must also be below the ratio of
+/// parameters to rows, which is roughly the generalisation gap.
 const NEGLIGIBLE_OBJECTIVE: f64 = 1e-4;
-/// Optimisation stops once a few consecutive iterations lower the objective by less than a fraction
-/// that is capped at this value. With many weights the objective is noisy, and such slow progress
-/// can continue for a long time.
+/// Optimisation stops once a few consecutive iterations lower the objective by too small a
+/// fraction. That fraction grows with the ratio of parameters to rows, up to this value. With many
+/// weights the objective is rough, and such slow progress can continue for a long time.
 const SLOW_PROGRESS: f64 = 4e-3;
 /// A point is on a plateau, rather than at a minimum, if the absolute derivatives of all rows'
 /// losses sum to less than this value. One row on the decision boundary contributes about 0.4. The
 /// convergence test alone cannot tell, because a Newton step gains little in both cases.
 const PLATEAU_DERIVATIVE: f64 = 0.01;
-/// The width, in bandwidths, over which this stage smooths kinks in the margin penalty.
+/// The width, in bandwidths, over which this stage smooths kinks in the margin penalty (the most
+/// that an attack can reduce a margin).
 const FINAL_KINK_SMOOTHING: f64 = 0.001;
 
 /// The result of an optimisation on all rows. Its weights have the norm `1 / bandwidth`.
@@ -37,10 +39,10 @@ pub(super) fn descend_from_best(
     context: &MultiStartContext<'_>,
     finalists: MultiStartResult,
 ) -> FullDataFit {
-    let MultiStartResult { candidates: positions, bandwidth } = finalists;
+    let MultiStartResult { candidates, bandwidth } = finalists;
     let all_rows = &context.samples.all_rows;
     let objective = final_objective(context, bandwidth);
-    let points = positions.into_iter().map(|parameters| objective.evaluate(parameters));
+    let points = candidates.into_iter().map(|parameters| objective.evaluate(parameters));
     let best = points.reduce(|best, point| if point.value < best.value { point } else { best });
     let point = best.unwrap_or_else(|| objective.evaluate(vec![1.0; all_rows.n_columns() + 1]));
 
@@ -89,8 +91,8 @@ fn stopping(
         (Some(tolerance), _) => Stopping::new(tolerance, max_iterations),
         (None, BandwidthRule::Absolute(_)) => Stopping::new(MIN_DEFAULT_TOLERANCE, max_iterations),
         (None, BandwidthRule::Auto | BandwidthRule::Relative(_)) => Stopping {
-            // The gain left on all rows is about the amount by which the last subsample was
-            // overfitted.
+            // The start was optimised on the last subsample. So the gain left on all rows is about
+            // the amount by which it overfits that subsample: its ratio of parameters to rows.
             expected_gain: last_sample.map_or(1.0, |sample| {
                 context.unit_norm_objective(sample).parameters_per_row(parameters)
             }),
@@ -154,6 +156,7 @@ impl FullDataFit {
     }
 
     pub fn into_solution(self, context: &MultiStartContext<'_>) -> LinearSolution {
+        // `h` is the bandwidth in the units of ε, and `self.bandwidth` is `h / margin_unit`.
         let h = match context.bandwidth_rule {
             BandwidthRule::Absolute(h) => h,
             BandwidthRule::Auto | BandwidthRule::Relative(_) => {

@@ -43,9 +43,10 @@ pub(super) fn fit(context: &MultiStartContext<'_>, target_fpr: f64) -> Result<Fu
     let first = starts
         .next()
         .unwrap_or_else(|| context.on_unit_sphere(vec![0.0; all_rows.n_columns() + 1]));
-    let mut start =
-        keep_best(first, starts, |start| threshold_and_fnr(sample, start).1, 0.0, context.monitor);
+    let sample_fnr = |start: &Vec<f64>| threshold_and_fnr(sample, start).1;
+    let mut start = keep_best(first, starts, sample_fnr, 0.0, context.monitor);
     let (threshold, start_fnr) = threshold_and_fnr(all_rows, &start);
+    // Shift the intercept, which is the last parameter, so that the start meets the target rate.
     start[all_rows.n_columns()] -= threshold;
 
     let widest = context
@@ -86,11 +87,12 @@ fn find_starts(context: &MultiStartContext<'_>, sample: &Sample<'_>) -> Result<V
     Ok(directions.filter_map(|direction| direction.to_parameters(objective)).collect())
 }
 
-/// Returns the rule-of-thumb bandwidth, based on the spread of the scores and the number of
-/// positive rows.
+/// Returns the rule-of-thumb bandwidth, based on the spread of the scores at `start`. The sample
+/// size in the rule is the number of positive rows, because the FNR depends only on them.
 fn automatic_bandwidth(context: &MultiStartContext<'_>, start: &[f64]) -> f64 {
     let objective = context.unit_norm_objective(&context.samples.all_rows);
     let (targets, mut scores) = (&objective.sample.targets, objective.margins(start));
+    // Multiplying a margin by its label gives the score under attack.
     scores.iter_mut().enumerate().for_each(|(row, score)| *score *= targets.signs().get(row));
     let parameters_per_row =
         objective.degrees_of_freedom(start) / targets.class_effective_size(POSITIVE);

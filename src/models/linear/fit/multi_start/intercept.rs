@@ -18,6 +18,7 @@ pub(super) fn best_intercept(margins: &[f64], targets: &Targets) -> BestIntercep
         (0..margins.len()).map(|row| SortKey::new(breakpoint(row), row)).collect();
     order.sort_unstable();
 
+    // Below every breakpoint, all positive rows are errors and all negative rows are robust.
     let mut error = targets.class_fractions[POSITIVE];
     let mut best = BestIntercept { value: 0.0, error: 1.0 };
     for (key, next) in order.iter().zip(order.iter().skip(1)) {
@@ -42,6 +43,8 @@ impl SortKey {
     fn new(value: f64, row: usize) -> Self {
         // Adding 0 turns −0 into 0.
         let value = value as f32 + 0.0;
+        // Negative floats sort in the reverse order of their bits, so their bits are flipped.
+        // Setting the top bit of the others puts them above every negative float.
         let ordered = if value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 31 };
         Self(u64::from(ordered) << 32 | row as u64)
     }

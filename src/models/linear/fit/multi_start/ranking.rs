@@ -8,8 +8,8 @@ use crate::models::linear::risk::NewtonObjective;
 use crate::numeric::order::sort_by_key;
 use crate::numeric::parallel;
 
-/// Two candidates are distinct if the rows on which exactly one of them errs weigh more than this
-/// fraction of the better candidate's error.
+/// The *disagreement* of two candidates is the weighted fraction of rows on which exactly one of
+/// them errs. They are distinct if it exceeds this multiple of the better candidate's error.
 const MIN_DISAGREEMENT: f64 = 0.2;
 /// Errors are rounded to multiples of `1 / ERROR_RESOLUTION` before sorting, so that floating-point
 /// noise cannot break a tie.
@@ -38,6 +38,7 @@ pub(super) fn best_distinct_starts(
         parallel::map(directions, work, |direction| StartCandidate::new(objective, direction));
     let mut candidates: Vec<StartCandidate<'_>> = candidates.into_iter().flatten().collect();
     sort_by_key(&mut candidates, |candidate| {
+        // Adding 0 turns −0 into 0, so that the two tie.
         (candidate.intercept.error * ERROR_RESOLUTION).round() + 0.0
     });
 

@@ -2,10 +2,10 @@
 //! same value in nearly all rows.
 //!
 //! A binary feature that is set in one row in a thousand may need a much larger weight than any
-//! other. The smoothed objective does not find such a weight. Under the norm constraint, a large
-//! weight shrinks the other weights, which raises the smoothed loss of all other rows although
-//! their predictions do not change. So each rare column that is active in many misclassified rows
-//! gets an exact line search on the unsmoothed 0-1 loss.
+//! other. Minimising the smoothed 0-1 loss does not find such a weight. The norm of the weights is
+//! fixed, so one large weight shrinks the others. That raises the smoothed loss of all other rows,
+//! although their predictions do not change. So each rare column that is set in many misclassified
+//! rows gets an exact line search on the unsmoothed 0-1 loss.
 
 use super::context::MultiStartContext;
 use super::final_descent::FullDataFit;
@@ -15,13 +15,15 @@ use crate::models::linear::risk::NewtonObjective;
 use crate::numeric::order::sort_by_key;
 
 /// The number of standard errors by which the rows that a change fixes must outweigh the rows that
-/// it breaks, as in McNemar's test. If no row is broken, seven rows must be fixed.
+/// it breaks, as in McNemar's test. For example, fixing `k` rows and breaking none gives a z-score
+/// of `√k`, so `k` must be at least 7.
 const MIN_Z_SCORE: f64 = 2.5;
 /// A column is skipped if the attacker can change it by this much, in standardised units. A
 /// decisive weight is several times the spread of the margins, and every row's margin falls by that
-/// weight times the attacker's change, so the loss would outweigh the gain.
+/// weight times the attacker's change. The harm to the other rows would then outweigh the gain.
 const MAX_ATTACKER_CHANGE: f64 = 0.1;
-/// A step goes up to this multiple of the length at which it fixes its last row.
+/// The line search multiplies the shortest step that fixes its chosen rows by this factor, so that
+/// those rows do not end up on the decision boundary.
 const OVERSHOOT: f64 = 1.25;
 
 /// A proposed change to the weight of one column.
@@ -53,6 +55,7 @@ pub(super) fn refit_rare_columns(context: &MultiStartContext<'_>, fit: FullDataF
         changes[..count].iter().for_each(|change| parameters[change.column] += change.amount);
         Some(fit.with_parameters(context, parameters))
     };
+    // For `keep_best`, `None` stands for the unchanged `fit`.
     let proposals = counts.take_while(|&count| count > 0).map(with_top_changes);
     let error = |changed: &Option<FullDataFit>| changed.as_ref().unwrap_or(&fit).error();
     keep_best(None, proposals, error, 0.0, context.monitor).unwrap_or(fit)
@@ -72,6 +75,7 @@ fn propose_changes(
     let net_errors = sample.weighted_sum(|row| {
         f64::from(is_error(margins[row])) * targets.signs().get(row) * targets.weight(row)
     });
+    // To save time, skip a column unless its net errors amount to a few rows of average weight.
     let min_net_errors = MIN_Z_SCORE / targets.n_rows() as f64;
     let candidates: Vec<usize> =
         rare.iter().copied().filter(|&column| net_errors[column].abs() >= min_net_errors).collect();
@@ -89,6 +93,7 @@ fn propose_changes(
 }
 
 /// Returns the step length with the largest significant reduction in error, and that reduction.
+/// Returns `None` if no reduction is significant.
 ///
 /// `slopes` yields `(row, slope)` for the affected rows, where `slope` is the change in the row's
 /// margin for a step of length 1.

@@ -1,15 +1,16 @@
 //! Ensures that a multi-start linear fit is not clearly worse than convex adversarial training.
 //!
 //! Multi-start optimisation selects its candidate on subsamples and then optimises locally, so it
-//! can miss structure that the subsamples lack. A convex fit on all rows cannot. To save time, a
-//! hinge-loss *reference* is first fitted on growing subsamples, and the check ends as soon as one
-//! shows that the reference will not win. Otherwise the reference is fitted on all rows, and if it
-//! has a lower error, the optimisation restarts from it.
+//! can miss structure that the subsamples lack. A convex fit on all rows has no such weakness, so a
+//! hinge-loss fit serves as the *reference*. To save time, the reference is first fitted on growing
+//! subsamples, and the check ends as soon as a subsample shows that the reference will not win.
+//! Otherwise the reference is fitted on all rows, and if it has a lower error, the optimisation
+//! restarts from it.
 
 use std::iter::once_with;
 
 use super::context::MultiStartContext;
-use super::convex::{HINGE, convex_fit, warm_start};
+use super::convex::{HINGE, best_rescaling, convex_fit};
 use super::directions::StartDirection;
 use super::final_descent::{FullDataFit, descend_from_best};
 use super::ranking::with_best_intercept;
@@ -21,16 +22,18 @@ use crate::solver::Stopping;
 
 /// Two error rates count as equal if they differ by less than this value.
 const ERROR_TOLERANCE: f64 = 0.01;
-/// The tolerance is also capped at this fraction of the smaller class's weight.
+/// For imbalanced classes, `ERROR_TOLERANCE` is capped at this fraction of the smaller class's
+/// weight.
 const MINORITY_CLASS_TOLERANCE: f64 = 0.1;
 /// The number of standard errors by which the error on a subsample may be too high by chance.
 const SAMPLING_Z_SCORE: f64 = 2.0;
 /// Subsamples with fewer rows than this for each weight are skipped, because a convex fit overfits
 /// them too much to give a useful bound.
 const MIN_ROWS_PER_WEIGHT: f64 = 10.0;
-/// The L2 coefficient of the reference, times the number of rows.
-/// [`ConvexTraining`](crate::baselines::ConvexTraining) uses 1, but on unstandardised columns,
-/// where it barely affects columns with a large scale.
+/// The L2 coefficient of the reference, times the number of rows. It is smaller than the default of
+/// [`ConvexTraining`](crate::baselines::ConvexTraining), which is 1. That baseline does not
+/// standardise each column, so it barely penalises columns with a large scale, and the reference
+/// must be able to match it on those.
 const REFERENCE_L2: f64 = 0.05;
 /// The approximate number of table entries that all iterations of one convex fit may read. The
 /// error rate settles long before the objective does, so many iterations are run only if they are
@@ -60,11 +63,12 @@ pub(super) fn ensure_no_worse_than_convex(
     };
 
     // Both errors are measured on the same rows, so half a standard error is enough allowance.
-    let acceptable = reference.error + 0.5 * standard_error(reference.error, targets);
-    if error <= acceptable {
+    let acceptable_error = reference.error + 0.5 * standard_error(reference.error, targets);
+    if error <= acceptable_error {
         return fit;
     }
-    let restarted = restart_from(context, &reference, acceptable + 0.5 * tolerance);
+    // The restart aims to match the reference, with half the tolerance as extra allowance.
+    let restarted = restart_from(context, &reference, acceptable_error + 0.5 * tolerance);
     keep_best(fit, [restarted], FullDataFit::error, 0.0, context.monitor)
 }
 
@@ -89,8 +93,9 @@ fn restart_from(
 /// Returns the convex reference fitted on all rows. Returns `None` if the fit is interrupted, or if
 /// it is clear beforehand that the reference's error is at least `skip_threshold`.
 ///
-/// Up to sampling noise, the training error on a subsample is a lower bound on the training error
-/// on all rows. So a high enough error on a subsample ends the check.
+/// A fit to fewer rows overfits more. So up to sampling noise, the training error on a subsample is
+/// a lower bound on the training error on all rows, and a high enough error on a subsample ends the
+/// check.
 fn reference_on_all_rows(
     context: &MultiStartContext<'_>,
     fit: &FullDataFit,
@@ -102,7 +107,7 @@ fn reference_on_all_rows(
     let samples = context.samples;
     let pilot = context.unit_norm_objective(samples.pilot());
     let n_rows = samples.all_rows.targets.n_rows();
-    let mut parameters = warm_start(&pilot, fit.parameters());
+    let mut parameters = best_rescaling(&pilot, fit.parameters());
     let is_informative = |sample: &&Sample<'_>| {
         sample.targets.n_rows() < n_rows
             && sample.targets.effective_size
@@ -114,6 +119,7 @@ fn reference_on_all_rows(
             return None;
         }
     }
+    // On a small table, the last subsample is a standardised copy of every row.
     let copy = samples.subsamples.last().filter(|sample| sample.targets.n_rows() == n_rows);
     fit_reference(context, copy.unwrap_or(&samples.all_rows), &mut parameters)
 }
@@ -136,6 +142,7 @@ fn fit_reference(
     let best = with_best_intercept(&context.unit_norm_objective(sample), &direction);
     (!context.monitor.is_interrupted()).then(|| match best {
         Some((parameters, error)) => ConvexReference { parameters, error },
+        // All weights are zero, so the reference is given the worst possible error.
         None => ConvexReference { parameters: parameters.clone(), error: 1.0 },
     })
 }

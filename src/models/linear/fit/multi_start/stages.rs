@@ -12,17 +12,23 @@ pub(super) fn run_multi_start(context: &MultiStartContext<'_>) -> Result<FullDat
     Ok(descend_from_best(context, successive_elimination(context, starts::find(context)?)))
 }
 
-/// Optimises `starts` on growing subsamples, under the bandwidth schedule that the bandwidth rule
-/// calls for. Returns the surviving candidates and the bandwidth for the final optimisation.
+/// Optimises `starts` on growing subsamples. Returns the surviving candidates and the bandwidth for
+/// the final optimisation.
+///
+/// - A fixed bandwidth with a single start is used throughout.
+/// - The automatic bandwidth is halved if it leads away from a good start.
+/// - In any other case, optimisation begins at the wider of the automatic bandwidth and the user's,
+///   and narrows it towards the user's.
 fn successive_elimination(
     context: &MultiStartContext<'_>,
     starts: Vec<Vec<f64>>,
 ) -> MultiStartResult {
-    let unit = context.penalty.margin_unit;
+    // The user's `h` is in the units of ε, but the optimisation works with `h / margin_unit`.
+    let margin_unit = context.penalty.margin_unit;
     if let BandwidthRule::Absolute(h) = context.bandwidth_rule
         && !context.settings.is_multi_start()
     {
-        return multi_start::run_on_subsamples(context, starts, h / unit);
+        return multi_start::run_on_subsamples(context, starts, h / margin_unit);
     }
     let automatic = context.automatic_bandwidth(&starts[0]);
     match context.bandwidth_rule {
@@ -31,7 +37,7 @@ fn successive_elimination(
             context,
             starts,
             automatic,
-            rule.apply(automatic, unit),
+            rule.apply(automatic, margin_unit),
         ),
     }
 }

@@ -9,13 +9,13 @@ use crate::estimator::margin_penalty::MarginPenalty;
 use crate::models::linear::fit::settings::Initialisation;
 use crate::numeric::vector::{dot, zip};
 
-/// The fraction of ε at which the second convex starting point is trained.
+/// Convex fits supply starting points at two attack radii: ε, and this fraction of ε.
 const WEAKER_ATTACK_FRACTION: f64 = 0.3;
 /// The default number of starting points.
 const DEFAULT_STARTS: usize = 3;
-/// The number of random row differences is `RANDOM_PAIRS_FACTOR / √columns`, clamped to
-/// `RANDOM_PAIR_LIMITS`. Low-dimensional problems get more, because their local minima are numerous
-/// and far apart.
+/// Some candidates are the difference between a random positive row and a random negative row.
+/// Their number is `RANDOM_PAIRS_FACTOR / √columns`, clamped to `RANDOM_PAIR_LIMITS`.
+/// Low-dimensional problems get more, because their local minima are numerous and far apart.
 const RANDOM_PAIRS_FACTOR: f64 = 80.0;
 const RANDOM_PAIR_LIMITS: [f64; 2] = [12.0, 40.0];
 
@@ -74,8 +74,11 @@ fn signed_mean(context: &MultiStartContext<'_>) -> Vec<f64> {
     let sample = context.samples.subsamples.last().unwrap_or(&context.samples.all_rows);
     let targets = &sample.targets;
     let mean = sample.weighted_sum(|row| targets.signs().get(row) * targets.weight(row));
-    let unit = context.penalty.margin_unit;
-    let weights = zip(&mean, &context.standardiser.scale, |mean, scale| mean * (scale / unit));
+    // Multiplying by `scale` converts the mean to the original units. The common divisor, a typical
+    // column's spread, only keeps the numbers moderate, as the start is normalised later.
+    let margin_unit = context.penalty.margin_unit;
+    let weights =
+        zip(&mean, &context.standardiser.scale, |mean, scale| mean * (scale / margin_unit));
     context.standardised_parameters(&weights, 0.0)
 }
 

@@ -19,8 +19,8 @@ use crate::estimator::{Samples, Task, subsample_sizes};
 use crate::models::linear::fit::settings::{Initialisation, LinearSettings};
 use crate::models::linear::fit::solution::LinearSolution;
 
-/// A fit from the single mean start uses a subsample only if the table is at least this many times
-/// larger.
+/// A fit that starts only from the mean of `y·x` uses a subsample only if the table has at least
+/// this many times as many rows.
 const MIN_SUBSAMPLING_RATIO: usize = 8;
 
 /// Fits a linear model by multi-start optimisation. In training, the attacker's integer changes are
@@ -72,11 +72,11 @@ pub(crate) fn fit(
     Ok(ensure_no_worse_than_without_ranges(task, context, fit)?.into_solution(context))
 }
 
-/// Refits without the threat model's range constraints, and returns whichever fit has the lower
-/// error against the true attacker.
+/// Refits without the threat model's range constraints (the limits on each column's values), and
+/// returns whichever fit has the lower error against the attacker with those constraints.
 ///
 /// Ranges only weaken the attacker, but they can lead the optimisation to a worse local minimum.
-/// The extra fit takes about an eighth of the time.
+/// The extra fit is cheap: it takes about an eighth as long as the fit with ranges.
 fn ensure_no_worse_than_without_ranges(
     task: &Task<'_>,
     context: &MultiStartContext<'_>,
@@ -90,7 +90,7 @@ fn ensure_no_worse_than_without_ranges(
     let without_ranges =
         fit(&Task { attacker, monitor, ..task.clone() }, context.settings, context.bandwidth_rule)?;
     let without_ranges = with_ranges
-        .with_parameters(context, without_ranges.to_minimiser(context.standardiser).parameters);
+        .with_parameters(context, without_ranges.to_standardised(context.standardiser).parameters);
     Ok(if without_ranges.error() < with_ranges.error() { without_ranges } else { with_ranges })
 }
 

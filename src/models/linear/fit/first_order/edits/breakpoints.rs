@@ -1,5 +1,6 @@
-//! The smoothed edit attack on the all-zero row, as a function of the Lagrange multiplier `λ` of
-//! the attacker's budget.
+//! The smoothed attack on the all-zero row by an attacker who divides a budget among edits, as a
+//! function of the budget's Lagrange multiplier `λ`. The attack on any other row is computed as a
+//! correction to this one.
 //!
 //! The attack is a continuous quadratic knapsack problem, solved by breakpoint search. Each item is
 //! a possible change to the row, and receives the fraction
@@ -108,14 +109,18 @@ impl AddAssign for MultiplierMoments {
 impl Breakpoints {
     /// Sorts the breakpoints of the all-zero row's `items`.
     ///
-    /// A real row lacks at most `max_removed` of these items, and the budget fills about `n_edits`
-    /// items. So only about the best `max_removed + n_edits` items can receive any budget, which
-    /// gives `min_multiplier`.
+    /// A real row lacks at most `max_removed` of these items, and the budget is enough to fill
+    /// about `n_edits` items to capacity. So only about the best `max_removed + n_edits` items can
+    /// receive any budget, and the other items' breakpoints need not be sorted.
     pub fn new(items: &[EditItem], smoothing: f64, max_removed: usize, n_edits: f64) -> Self {
+        // The multiplier at or below which an item is filled to capacity.
         let full_at = |item: &EditItem| item.efficiency - smoothing * item.capacity;
         let n_to_fill = n_edits.ceil() as usize + 1;
         let mut min_multiplier = 0.0;
         if max_removed + n_to_fill < items.len() {
+            // At `threshold`, more than `max_removed + n_to_fill` items are full, and any row keeps
+            // more than `n_to_fill` of them. If each has a capacity above `1 / n_to_fill`, they
+            // overspend the budget, so every row's multiplier is at least `threshold`.
             let mut full_multipliers: Vec<f64> = items.iter().map(full_at).collect();
             let threshold =
                 nth_smallest(&mut full_multipliers, items.len() - 1 - max_removed - n_to_fill)
@@ -177,6 +182,8 @@ impl Breakpoints {
     fn totals_in_segment(&self, segment: usize, multiplier: f64) -> KnapsackTotals {
         let Some(last) = segment.checked_sub(1) else { return KnapsackTotals::default() };
         let (above, decrease) = (self.totals[last], self.descending[last].multiplier - multiplier);
+        // Within a segment, `spent` is linear in `λ`. The derivative of `surplus` is `−spent`, so
+        // the trapezoidal rule integrates it exactly.
         let spent = above.spent + above.n_partial * decrease / self.smoothing;
         KnapsackTotals {
             spent,
@@ -195,10 +202,13 @@ impl Breakpoints {
         segment_moments: &[MultiplierMoments],
         efficiency_gradient: &mut [f64],
     ) {
+        // An item's allocation is the sum of `sign·max(breakpoint − λ, 0) / smoothing` over its two
+        // breakpoints. So each breakpoint needs only the sums over the rows whose `λ` is below it.
         let mut below = MultiplierMoments::default();
-        for (breakpoint, &rows) in self.descending.iter().zip(segment_moments.iter().skip(1)).rev()
+        for (breakpoint, &moments) in
+            self.descending.iter().zip(segment_moments.iter().skip(1)).rev()
         {
-            below += rows;
+            below += moments;
             let weighted_allocation = (breakpoint.multiplier * below.derivative
                 - below.derivative_times_multiplier)
                 / self.smoothing;

@@ -1,23 +1,27 @@
-//! The costs and limits of the changes open to an attacker with a budget of edits, for training a
-//! linear model. All costs are fractions of the budget, and none depends on the weights.
+//! The costs and limits of the changes open to an attacker with a *budget of edits*: bounded
+//! changes to single columns whose costs add up, such as adding `k` words to a message. They are
+//! used to train a linear model. All costs are fractions of the budget, and none depends on the
+//! weights.
 
 use crate::numeric::order::median;
 use crate::numeric::vector::power;
 use crate::threat::{Attacker, BUDGET_SLACK, OneHotColumns};
 
-/// With a budget of one edit, changes whose effects on the score differ by less than this value
-/// share the budget. With `k` edits, the corresponding width is `EDIT_SMOOTHING / √k`.
+/// The width, in units of the score, over which the attacker's choice of edit is smoothed. With a
+/// budget of one edit, edits whose effects on the score differ by less than this value share the
+/// budget. With `k` edits, the corresponding width is `EDIT_SMOOTHING / √k`.
 const EDIT_SMOOTHING: f64 = 0.12;
 
 /// The costs of changing the rows of one class.
 pub(crate) struct EditCosts<'a> {
     pub attacker: &'a Attacker,
     pub class: usize,
-    /// The exponent of the ℓp norm. An integer change of size `s` costs `(s / radius)ᵖ`.
+    /// The exponent of the ℓp norm. An integer change of size `s` costs `(s / radius)ᵖ`, where
+    /// `radius` is the largest size of an attack on this class.
     p: f64,
-    /// For each column, the cost of changing its value by 1, or of switching the level of its
-    /// one-hot group. Infinite if the column is frozen or one such integer change exceeds the
-    /// budget.
+    /// For each column, the cost of changing its value by 1, or of switching its one-hot group to
+    /// another *level* (another column of the group). Infinite if the column is frozen or one such
+    /// integer change exceeds the budget.
     pub unit_costs: Vec<f64>,
     /// For each column, `1 / unit_cost` as `[decrease, increase]`. An entry is 0 if that direction
     /// is forbidden or the column is in a one-hot group.
@@ -25,7 +29,8 @@ pub(crate) struct EditCosts<'a> {
     /// The largest fraction of the budget that can be spent on a `[decrease, increase]` in the
     /// all-zero row. There is one entry for each column, followed by one for each one-hot group.
     pub zero_row_capacities: Vec<[f64; 2]>,
-    /// The number of changes of median cost that the budget allows.
+    /// About how many columns the budget can move across their whole range, judged by the median
+    /// cost of doing so. It is at least 1.
     pub n_edits: f64,
     /// The largest number of stored entries in any row.
     pub max_row_entries: usize,
@@ -103,9 +108,13 @@ impl<'a> EditCosts<'a> {
         group.columns.iter().map(|&level| self.unit_costs[level]).fold(f64::INFINITY, f64::min)
     }
 
-    /// Returns the coefficient of the quadratic term that smooths the attack. It equals the
-    /// increase in efficiency (margin reduction for each unit of budget) that takes a change from
-    /// none of the budget to all of it.
+    /// Returns the coefficient of the quadratic term that smooths the attack. A change's fraction
+    /// of the budget grows by `1 / smoothing` for each unit of its *efficiency*, which is its
+    /// reduction of the margin for each unit of budget.
+    ///
+    /// With `k` edits, an edit's efficiency is `k` times its effect on the score, and it uses
+    /// `1 / k` of the budget. So the width in units of the score is `smoothing / k²`, and the
+    /// exponent 1.5 makes that `EDIT_SMOOTHING / √k`.
     pub fn smoothing(&self) -> f64 {
         EDIT_SMOOTHING * self.n_edits.powf(1.5)
     }
@@ -117,6 +126,7 @@ impl<'a> EditCosts<'a> {
         let (constraints, cost) = (self.attacker.column(column), self.unit_costs[column]);
         let distance = if rising { constraints.high - value } else { value - constraints.low };
         let max_allocation = if constraints.is_integer {
+            // The number of unit changes that fit within the attack's radius, times their cost.
             (BUDGET_SLACK / power(cost, self.p.recip())).floor() * cost
         } else {
             1.0

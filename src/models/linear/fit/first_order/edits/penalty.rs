@@ -1,14 +1,19 @@
-//! The margin penalty (the reduction of each row's margin) under a smoothed attacker with a budget
-//! of edits, and its gradient with respect to the weights of a linear model.
+//! The margin penalty (the reduction of each row's margin) under a smoothed attacker who divides a
+//! budget among edits, such as adding `k` words. Also computes the penalty's gradient with respect
+//! to the weights of a linear model.
 //!
-//! Each row's attack is a continuous quadratic knapsack problem, described in the parent module.
-//! Its items are the possible changes, and an item's *efficiency* is its reduction of the margin
-//! for each unit of budget. The items of the all-zero row are sorted once. A sparse row is then
-//! solved by correcting that list for the row's non-zero entries.
+//! Each row's attack is a continuous quadratic knapsack problem, whose items are the possible
+//! changes. An item's *efficiency* is its reduction of the margin for each unit of budget, and its
+//! *capacity* is the largest fraction of the budget that it can use. Its *allocation* is the
+//! fraction that it receives, `clamp((efficiency − λ) / smoothing, 0, capacity)`. The row's
+//! Lagrange *multiplier* `λ` is chosen so that the allocations add up to 1.
 //!
-//! Items are indexed by *variable*. The first variables are the columns; for a column in a one-hot
-//! group, the item is a switch away from that level. Then comes one variable for each one-hot
-//! group, whose item is a switch from all zeros to the group's best level.
+//! The items of the all-zero row are sorted once. A sparse row is then solved by correcting that
+//! list for the row's non-zero entries.
+//!
+//! Items are indexed by *variable*: first one for each column, then one for each one-hot group. If
+//! a column is a *level* (a member of a one-hot group), its item switches the group from that level
+//! to the attacker's best level. A group's own item switches from all zeros to that best level.
 
 use std::ops::Range;
 
@@ -24,7 +29,8 @@ const LEVEL_TEMPERATURE: f64 = 0.03;
 /// this tolerance.
 const BUDGET_TOLERANCE: f64 = 1e-3;
 const MAX_NEWTON_ITERATIONS: usize = 60;
-/// `typical_floor` is the multiplier of the all-zero row at this multiple of the budget.
+/// `typical_floor` is the multiplier that the all-zero row would have with this many times the
+/// budget. A larger budget gives a lower multiplier.
 const TYPICAL_FLOOR_BUDGET: f64 = 3.0;
 
 /// The smoothed edit attack on one class, at fixed weights.
@@ -44,7 +50,7 @@ pub(crate) struct EditPenalty<'a> {
     /// The multiplier of the all-zero row. Most rows have a similar one, so it is the initial
     /// guess.
     typical_multiplier: f64,
-    /// A value that few rows' multipliers fall below.
+    /// A likely lower bound on a row's multiplier: few rows fall below it.
     typical_floor: f64,
 }
 
@@ -90,7 +96,7 @@ pub(crate) struct PenaltyGradientSums {
     pub penalty_derivative: f64,
     /// The gradient with respect to each variable's efficiency, from the rows' corrections only.
     efficiency_gradient: Vec<f64>,
-    /// The sums over the rows whose multiplier lies in each segment between breakpoints.
+    /// The sums over the rows whose multiplier lies in each segment of [`Breakpoints`].
     segment_moments: Vec<MultiplierMoments>,
 }
 
@@ -112,7 +118,8 @@ impl PenaltyGradientSums {
 }
 
 impl<'a> EditPenalty<'a> {
-    /// Prepares the attack at `weights`. All smoothing widths are divided by `sharpness`.
+    /// Prepares the attack at `weights`. Both `smoothing` and the soft maximum's temperature are
+    /// divided by `sharpness`, so a larger value is closer to the exact attack.
     pub fn new(costs: &'a EditCosts<'a>, weights: &'a [f64], sharpness: f64) -> Self {
         let attacker = costs.attacker;
         let efficiency = |(column, per_budget): (usize, &[f64; 2])| {
@@ -124,7 +131,7 @@ impl<'a> EditPenalty<'a> {
         let mut max_efficiencies = efficiencies.clone();
         let mut best_gains = Vec::new();
         for group in attacker.groups.iter() {
-            let best = log_sum_exp(
+            let best_gain = log_sum_exp(
                 enterable_levels(costs, &group.columns).map(|level| gain(costs, weights, level)),
                 sharpness,
             );
@@ -132,11 +139,11 @@ impl<'a> EditPenalty<'a> {
             for &level in &group.columns {
                 let may_leave = attacker.column(level).may_turn_off();
                 efficiencies[level] =
-                    if may_leave { (best - gain(costs, weights, level)) / cost } else { 0.0 };
-                max_efficiencies[level] = efficiencies[level].max(best / cost);
+                    if may_leave { (best_gain - gain(costs, weights, level)) / cost } else { 0.0 };
+                max_efficiencies[level] = efficiencies[level].max(best_gain / cost);
             }
-            efficiencies.push(best / cost);
-            best_gains.push(best);
+            efficiencies.push(best_gain / cost);
+            best_gains.push(best_gain);
         }
 
         let smoothing = costs.smoothing() / sharpness;
@@ -171,10 +178,9 @@ impl<'a> EditPenalty<'a> {
     #[inline]
     fn zero_row_item(&self, variable: usize) -> Option<EditItem> {
         let efficiency = self.efficiencies[variable];
-        let rising = self
-            .weights
-            .get(variable)
-            .is_none_or(|_| gain(self.costs, self.weights, variable) > 0.0);
+        // A group's variable has no weight. Its two capacities are equal, so either will do.
+        let is_group = variable >= self.weights.len();
+        let rising = is_group || gain(self.costs, self.weights, variable) > 0.0;
         let capacity = self.costs.zero_row_capacities[variable][usize::from(rising)];
         ((efficiency > 0.0) & (capacity > 0.0)).then_some(EditItem {
             variable,
@@ -193,14 +199,15 @@ impl<'a> EditPenalty<'a> {
     pub fn attack(&self, row: Row<'_>, corrections: &mut RowCorrections) -> RowAttack {
         let start = corrections.items.len();
         // First assume that the multiplier is above `typical_floor`, so that most entries can be
-        // ignored. If the row removes so many items that it is not, retry with the true lower
-        // bound.
+        // ignored. That fails if the row lacks too many of the all-zero row's items. Then retry
+        // with the true lower bound.
         let found =
             [self.typical_floor, self.breakpoints.min_multiplier].into_iter().find_map(|floor| {
                 corrections.items.truncate(start);
                 self.add_corrections(row, floor, corrections);
                 self.find_multiplier(&corrections.items[start..], 1.0, floor)
             });
+        // By strong duality, the penalty equals the dual objective, `multiplier + surplus`.
         let (multiplier, penalty) = found.map_or((0.0, f64::NAN), |(multiplier, totals)| {
             (multiplier, multiplier + totals.surplus)
         });
@@ -220,6 +227,8 @@ impl<'a> EditPenalty<'a> {
         }
         for index in relevant[..count].iter().map(|&index| index as usize) {
             let column = row.columns.map_or(index, |columns| columns[index] as usize);
+            // The entry adds its own item, and removes the all-zero row's item for its column or
+            // its one-hot group.
             let (zero_row_variable, capacity) = match self.costs.attacker.column(column).group() {
                 Some(group) => (self.weights.len() + group, self.costs.unit_costs[column].min(1.0)),
                 None => (column, self.capacity(column, row.values[index])),
@@ -260,8 +269,9 @@ impl<'a> EditPenalty<'a> {
             .fold(self.breakpoints.max_multiplier(), f64::max);
         let (mut low, mut high) = (None, max_multiplier);
         let mut multiplier = self.typical_multiplier.max(floor);
-        // Where no item is partly filled, the derivative is zero. This shrinking lower bound on
-        // `n_partial` then makes each step longer than the last.
+        // The Newton step divides by `n_partial`, the number of partly filled items, which can
+        // be 0. So the divisor is at least `min_partial`. That bound shrinks in each iteration,
+        // which makes the steps across a flat region longer and longer.
         let mut min_partial = 2.0;
         for _ in 0..MAX_NEWTON_ITERATIONS {
             let totals = totals_at(multiplier);
@@ -316,6 +326,8 @@ impl<'a> EditPenalty<'a> {
         efficiency_gradient.resize(self.efficiencies.len(), 0.0);
         self.breakpoints.add_gradient(&segment_moments, &mut efficiency_gradient);
 
+        // The chain rule from the efficiencies to the weights: first for ordinary columns, and then
+        // through each one-hot group's soft maximum.
         let (costs, attacker) = (self.costs, self.costs.attacker);
         for (column, weight) in self.weights.iter().enumerate() {
             let rising = gain(costs, self.weights, column) > 0.0;
@@ -323,8 +335,10 @@ impl<'a> EditPenalty<'a> {
                 * weight.signum()
                 * costs.changes_per_budget[column][usize::from(rising)];
         }
+        // This equals `LEVEL_TEMPERATURE / sharpness`, as in `log_sum_exp`.
         let temperature = LEVEL_TEMPERATURE * self.smoothing / costs.smoothing();
-        for (index, (group, best)) in attacker.groups.iter().zip(&self.best_gains).enumerate() {
+        for (index, (group, best_gain)) in attacker.groups.iter().zip(&self.best_gains).enumerate()
+        {
             let efficiency_per_weight = -class_sign(costs.class) / costs.switch_cost(group);
             let best_gain_derivative = efficiency_gradient[self.weights.len() + index]
                 + group.columns.iter().map(|&level| efficiency_gradient[level]).sum::<f64>();
@@ -333,7 +347,7 @@ impl<'a> EditPenalty<'a> {
             });
             for level in enterable_levels(costs, &group.columns) {
                 let softmax_weight =
-                    ((gain(costs, self.weights, level) - best) / temperature).exp();
+                    ((gain(costs, self.weights, level) - best_gain) / temperature).exp();
                 gradient[level] += efficiency_per_weight * best_gain_derivative * softmax_weight;
             }
         }
@@ -353,7 +367,7 @@ fn enterable_levels(
     levels.iter().copied().filter(|&level| costs.attacker.column(level).may_turn_on())
 }
 
-/// Returns the soft maximum of `gains` and 0, which is the gain of setting the group to all zeros.
+/// Returns the soft maximum of `gains` and 0. The 0 is the gain of setting the group to all zeros.
 fn log_sum_exp(gains: impl Iterator<Item = f64> + Clone, sharpness: f64) -> f64 {
     let temperature = LEVEL_TEMPERATURE / sharpness;
     let largest = gains.clone().fold(0.0, f64::max);
