@@ -1,4 +1,4 @@
-//! Ratios that show how additive models scale. Name some parts to run only those:
+//! How the time and memory of additive models scale. Name some parts to run only those:
 //! `cargo bench --bench additive -- memory growth row progress`.
 
 mod support;
@@ -7,9 +7,9 @@ use std::hint::black_box;
 
 use ndarray::Array2;
 use robust_linear::{Csr, RobustAdditive, StepFunction};
-use support::{gaussians, min_times, print_growth, print_memory, print_silence, run_chosen};
+use support::{gaussians, min_times, print_growth, print_memory, print_progress_gap, run_chosen};
 
-/// A fifth of the class mean, which is `±1/√d` in each of the `d` columns.
+/// An attack radius of a fifth of the class mean, which is `±1/√d` in each of the `d` columns.
 fn eps_for(columns: usize) -> f32 {
     0.2 / (columns as f32).sqrt()
 }
@@ -24,6 +24,7 @@ fn growth() {
     print_growth("fading", RobustAdditive::builder(), f64::sqrt, eps_for);
 }
 
+/// Times prediction and certification of a single row, for models that use `in_use` of the columns.
 fn row() {
     const CALLS: usize = 200;
     for (columns, in_use) in [(1_000, 30), (1_000, 1_000), (1_000_000, 30), (1_000_000, 100_000)] {
@@ -55,10 +56,11 @@ fn row() {
     }
 }
 
+/// Measures the longest gap between progress callbacks in large fits.
 fn progress() {
     for (rows, columns) in [(10_000_000, 20), (100_000, 2_000)] {
         let (x, y) = gaussians::<f32>(rows, columns, |_| 1.0);
-        print_silence(&format!("{rows}x{columns}"), |callback| {
+        print_progress_gap(&format!("{rows}x{columns}"), |callback| {
             let builder = RobustAdditive::builder().progress(callback);
             black_box(builder.fit(&x, &y, eps_for(columns)).unwrap());
         });
@@ -66,6 +68,6 @@ fn progress() {
 }
 
 fn main() {
-    // Memory comes first, because the peak never falls.
+    // Memory comes first, because the process's peak memory never falls.
     run_chosen(&[("memory", memory), ("growth", growth), ("row", row), ("progress", progress)]);
 }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use booster::{Precision, Serving};
+use booster::{Precision, ServingOptions};
 use clap::{Parser, ValueEnum};
 use ndarray::{Array1, Array2};
 use ndarray_npy::read_npy;
@@ -21,8 +21,11 @@ mod support;
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Method {
+    /// A linear model with the default settings.
     Default,
+    /// A linear model, with the estimator exactly as Dohmatob (2024) states it.
     Paper,
+    /// Convex adversarial training with the hinge loss.
     Hinge,
     /// The best of twelve convex fits on a validation set.
     Tuned,
@@ -36,6 +39,7 @@ enum Method {
     Multiclass,
     /// A multiclass linear model without fine-tuning on the smoothed 0-1 loss.
     ConvexMulticlass,
+    /// One-vs-one linear models.
     LinearPairs,
     AdditivePairs,
     /// This method and the next two also report errors on x_test.npy and y_test.npy.
@@ -59,17 +63,17 @@ struct Job {
     eps: f64,
 }
 
-type Outcome = Result<Value, Box<dyn Error>>;
+type JsonResult = Result<Value, Box<dyn Error>>;
 
 fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
     let y: Array1<f64> = read_npy(job.folder.join("y.npy"))?;
     let (options, eps) = (FitOptions::new(job.norm), job.eps);
     let ranged = RobustLinear::builder().threat(Threat::new(job.norm).range(.., 0.0, 1.0));
-    let run = |builder: AnyBuilder<'_, f64, f64>| -> Outcome {
+    let run = |builder: AnyBuilder<'_, f64, f64>| -> JsonResult {
         let builder = builder.options(&options);
-        measured(|| builder.fit(x, &y, eps), |model| describe(model, job))
+        measure(|| builder.fit(x, &y, eps), |model| describe(model, job))
     };
-    let saved = |model: &RobustLinear<f64, f64>| Ok(model.to_json()?.parse()?);
+    let saved_json = |model: &RobustLinear<f64, f64>| Ok(model.to_json()?.parse()?);
     let result = match job.method {
         Method::Default => run(AnyBuilder::of_kind(ModelKind::Linear)),
         Method::Additive => run(AnyBuilder::of_kind(ModelKind::Additive)),
@@ -84,19 +88,19 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
         Method::ConvexMulticlass => {
             run(AnyBuilder::new(RobustMulticlass::builder().smoothed_finish(false)))
         }
-        Method::Ranged => measured(|| ranged.fit(x, &y, eps), saved),
+        Method::Ranged => measure(|| ranged.fit(x, &y, eps), saved_json),
         Method::Spam => {
             let builder = ranged.class_budget(-1.0, 0.0).balanced(true);
-            measured(|| builder.fit(x, &y, eps), saved)
+            measure(|| builder.fit(x, &y, eps), saved_json)
         }
-        Method::Tuned => measured(|| tuned(job, x, &y), saved),
+        Method::Tuned => measure(|| tuned(job, x, &y), saved_json),
         Method::Watched => {
             let mut result = Ok(Value::Null);
-            let (silence, _) = support::longest_silence(|callback| {
+            let (longest_gap, _) = support::longest_progress_gap(|callback| {
                 result = run(AnyBuilder::new(RobustLinear::builder().progress(callback)));
             });
             let mut result = result?;
-            result["silence"] = silence.into();
+            result["silence"] = longest_gap.into();
             Ok(result)
         }
         Method::Rare => rare(job, x, &y),
@@ -109,7 +113,7 @@ fn fit(job: &Job, x: &impl Features<f64>) -> Result<(), Box<dyn Error>> {
 
 /// The JSON that describes a model. For piecewise-linear models and trees, it holds the size and
 /// the test errors. For the others it is the saved model, which `compare.py` certifies itself.
-fn describe(model: &AnyModel<f64, f64>, job: &Job) -> Outcome {
+fn describe(model: &AnyModel<f64, f64>, job: &Job) -> JsonResult {
     let size = match model {
         AnyModel::Piecewise(model) => model.n_pieces(),
         AnyModel::Trees(model) => model.rules().len(),
@@ -122,10 +126,11 @@ fn describe(model: &AnyModel<f64, f64>, job: &Job) -> Outcome {
     Ok(json!({ "size": size, "errors": errors.map(Result::ok) }))
 }
 
-fn measured<M>(
+/// Runs `fit`, and returns the JSON from `describe` with the time and the peak memory added.
+fn measure<M>(
     fit: impl FnOnce() -> robust_linear::Result<M>,
-    describe: impl Fn(&M) -> Outcome,
-) -> Outcome {
+    describe: impl Fn(&M) -> JsonResult,
+) -> JsonResult {
     let began = Instant::now();
     let model = fit()?;
     let (seconds, peak) = (began.elapsed().as_secs_f64(), support::peak_memory());
@@ -137,36 +142,38 @@ fn measured<M>(
 
 /// Audits a booster. Reports which rows are robust, how many are undecided, and the times of the
 /// audit and of computing certified radii.
-fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
+fn audit(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
     let booster =
-        Serving::default().read(&job.folder.join("model"), [-1.0, 1.0], Precision::F64)?;
+        ServingOptions::default().read(&job.folder.join("model"), [-1.0, 1.0], Precision::F64)?;
     let model = booster.model.with_threat(job.norm)?;
-    let counts = |audit: &Audit<f64>| {
+    let summarise = |audit: &Audit<f64>| {
         let robust =
             Vec::from_iter(audit.findings.iter().map(|finding| *finding == Finding::Robust));
         Ok(json!({ "robust": robust, "undecided": audit.evaluation.overall().undecided() }))
     };
-    let mut result = measured(|| model.audit(x, y, job.eps), counts)?;
-    result["radii"] = measured(|| model.certified_radius(x), |_| Ok(json!({})))?["seconds"].take();
+    let mut result = measure(|| model.audit(x, y, job.eps), summarise)?;
+    result["radii"] = measure(|| model.certified_radius(x), |_| Ok(json!({})))?["seconds"].take();
     Ok(result)
 }
 
-fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
+/// Fits several models for a rare positive class. For each, reports the certified test recall at a
+/// false-positive rate of 1%, the test false-positive rate at its own threshold, and the time.
+fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
     let (x_test, y_test) = &test_rows(job)?;
-    const RATE: f64 = 0.01;
+    const FALSE_POSITIVE_RATE: f64 = 0.01;
     let options = FitOptions::new(job.norm).class_budget(-1.0, 0.0);
     let mut figures = Vec::new();
     for builder in [
         AnyBuilder::new(ConvexTraining::logistic()),
         AnyBuilder::new(RobustLinear::builder().balanced(true)),
-        AnyBuilder::new(RobustLinear::builder().false_positive_rate(RATE)),
-        AnyBuilder::new(RobustAdditive::builder().false_positive_rate(RATE)),
-        AnyBuilder::new(RobustTrees::builder().false_positive_rate(RATE)),
+        AnyBuilder::new(RobustLinear::builder().false_positive_rate(FALSE_POSITIVE_RATE)),
+        AnyBuilder::new(RobustAdditive::builder().false_positive_rate(FALSE_POSITIVE_RATE)),
+        AnyBuilder::new(RobustTrees::builder().false_positive_rate(FALSE_POSITIVE_RATE)),
     ] {
         let began = Instant::now();
         let model = builder.options(&options).fit(x, y, job.eps)?;
         let seconds = began.elapsed().as_secs_f64();
-        let recall = model.roc_curve(x_test, y_test, job.eps)?.recall_at(RATE)?;
+        let recall = model.roc_curve(x_test, y_test, job.eps)?.recall_at(FALSE_POSITIVE_RATE)?;
         let false_positives = model.evaluate(x_test, y_test, 0.0)?.negative().clean_error();
         figures.push([recall, false_positives, seconds]);
     }
@@ -174,7 +181,7 @@ fn rare(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
 }
 
 /// The robust test error and the fit time of model selection, and then of each kind of model.
-fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
+fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> JsonResult {
     let (x_test, y_test) = &test_rows(job)?;
     use ModelKind::*;
     let kinds: &[ModelKind] = match y.iter().all(|label| label.abs() == 1.0) {
@@ -194,7 +201,7 @@ fn kinds(job: &Job, x: &impl Features<f64>, y: &Array1<f64>) -> Outcome {
 }
 
 fn test_rows(job: &Job) -> Result<(Array2<f64>, Vec<f64>), Box<dyn Error>> {
-    Ok((read_npy(job.folder.join("x_test.npy"))?, vector(&job.folder, "y_test.npy")?))
+    Ok((read_npy(job.folder.join("x_test.npy"))?, read_vector(&job.folder, "y_test.npy")?))
 }
 
 /// A grid search over two losses, three strengths of L2 regularisation, and training at ε or ε/2.
@@ -225,7 +232,7 @@ fn tuned(
     training.fit(x, y, eps)
 }
 
-fn vector<T: ndarray_npy::ReadableElement>(
+fn read_vector<T: ndarray_npy::ReadableElement>(
     folder: &Path,
     name: &str,
 ) -> Result<Vec<T>, Box<dyn Error>> {
@@ -241,5 +248,5 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (offsets, indices) =
         (vector::<i32>(folder, "indptr.npy")?, vector::<i32>(folder, "indices.npy")?);
     let columns = usize::try_from(vector::<i64>(folder, "shape.npy")?[1])?;
-    fit(&job, &Csr::new(columns, &offsets, &indices, &vector(folder, "data.npy")?))
+    fit(&job, &Csr::new(columns, &offsets, &indices, &read_vector(folder, "data.npy")?))
 }

@@ -10,7 +10,8 @@ use robust_linear::RobustMulticlass;
 use support::{clusters, min_times, run_chosen};
 
 const COLUMNS: usize = 512;
-/// The length of a class's mean, where the noise has length 1.
+/// The expected Euclidean length of a class's mean. The noise added to each row has a length of
+/// about 1.
 const SIGNAL: f32 = 0.3;
 const EPS: f32 = 0.02;
 
@@ -19,38 +20,42 @@ fn classes_and_rows(rows: usize, classes: usize) -> [Array2<f32>; 2] {
     clusters((rows, COLUMNS), classes, [SIGNAL, 1.0].map(|length| length / (COLUMNS as f32).sqrt()))
 }
 
+/// Measures the time, the progress gaps and the peak memory of one large fit.
 fn fit() {
     let [_, x] = classes_and_rows(100_000, 1_000);
     let y = Array1::from_shape_fn(x.nrows(), |row| row % 1_000);
     let mut error = f64::NAN;
-    let (silence, whole) = support::longest_silence(|callback| {
+    let (longest_gap, fit_seconds) = support::longest_progress_gap(|callback| {
         let model = RobustMulticlass::builder().progress(callback).fit(&x, &y, EPS).unwrap();
         error = model.report().unwrap().robust_error;
     });
     let ratio = support::peak_memory().unwrap_or(f64::NAN) / (4 * x.len()) as f64;
     println!(
-        "fit of 1000 classes on 100000x{COLUMNS} f32: {whole:.1} s, silent for {:.0} ms at most, peaks at \
+        "fit of 1000 classes on 100000x{COLUMNS} f32: {fit_seconds:.1} s, silent for {:.0} ms at most, peaks at \
          {ratio:.2} times the data, robust training error {error:.3}",
-        1e3 * silence
+        1e3 * longest_gap
     );
 }
 
+/// Times scoring and certifying single rows. A model's first rows are timed separately, because
+/// they fill its caches.
 fn row() {
     const ROWS: usize = 200;
     for classes in [10, 1_000] {
         let [means, x] = classes_and_rows(ROWS, classes);
-        let wrap =
+        let build_model =
             || RobustMulticlass::from_weights(&means, &vec![0.0; classes], 0..classes).unwrap();
         let certify = |model: &RobustMulticlass<_, _>| {
             x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)))
         };
-        let (model, new) = (wrap(), wrap());
+        let (model, fresh_model) = (build_model(), build_model());
         let score = || x.outer_iter().for_each(|row| _ = black_box(model.scores(&row)));
-        let [first] = min_times(1, [&|| certify(&new)]);
+        let [first_certify] = min_times(1, [&|| certify(&fresh_model)]);
         let [score, certify] = min_times(5, [&score, &|| certify(&model)]);
-        let [first, score, certify] = [first, score, certify].map(|time| 1e6 * time / ROWS as f64);
+        let [first_certify, score, certify] =
+            [first_certify, score, certify].map(|time| 1e6 * time / ROWS as f64);
         println!(
-            "row, {classes} classes: {score:.1} µs to score and {certify:.1} µs to certify, or {first:.1} µs \
+            "row, {classes} classes: {score:.1} µs to score and {certify:.1} µs to certify, or {first_certify:.1} µs \
              over a model's first {ROWS} rows"
         );
     }

@@ -1,4 +1,5 @@
-//! Time and memory of piecewise-linear models. Name some parts to run only those:
+//! Time and memory of piecewise-linear models. A *piece* is one linear score of such a model, and
+//! the data has one Gaussian cluster for each piece. Name some parts to run only those:
 //! `cargo bench --bench piecewise -- growth row`.
 
 mod support;
@@ -18,6 +19,7 @@ fn alternating(count: usize) -> Array1<usize> {
     Array1::from_shape_fn(count, |index| index % 2)
 }
 
+/// Measures how time and memory grow with the numbers of rows and pieces.
 fn growth() {
     const COLUMNS: usize = 32;
     // Smallest first, because the process's peak memory never falls.
@@ -25,6 +27,7 @@ fn growth() {
         [(20_000, 100), (20_000, 1000), (200_000, 100), (200_000, 1000), (2_000_000, 1000)]
     {
         let ([_, x], y) = (clusters((rows, COLUMNS), pieces, DEVIATIONS), alternating(rows));
+        // The builder takes the number of pieces for each of the two classes.
         let builder = RobustPiecewise::builder().pieces(pieces / 2);
         let model = builder.fit(&x, &y, EPS).unwrap();
         let [fit, certify] = min_times(
@@ -43,6 +46,7 @@ fn growth() {
     }
 }
 
+/// Times each operation per row, for a model that predicts the class of the nearest cluster centre.
 fn row() {
     const ROWS: usize = 200;
     for (columns, pieces) in [(16, 8), (16, 512), (784, 128), (384, 1232)] {
@@ -50,7 +54,7 @@ fn row() {
         let model = RobustPiecewise::from_prototypes(&centres, &alternating(pieces)).unwrap();
         let predict = || x.outer_iter().for_each(|row| _ = black_box(model.predict(&row)));
         let certify = || x.outer_iter().for_each(|row| _ = black_box(model.certified_radius(&row)));
-        let [first] = min_times(1, [&certify]);
+        let [first_certify] = min_times(1, [&certify]);
         let [predict, certify] = min_times(5, [&predict, &certify]);
         let [attack, evade] = min_times(
             1,
@@ -58,11 +62,11 @@ fn row() {
                 _ = black_box(model.cheapest_evasion(&x))
             }],
         );
-        let [first, predict, certify, attack, evade] =
-            [first, predict, certify, attack, evade].map(|time| 1e6 * time / ROWS as f64);
+        let [first_certify, predict, certify, attack, evade] =
+            [first_certify, predict, certify, attack, evade].map(|time| 1e6 * time / ROWS as f64);
         println!(
             "row, {pieces} pieces of {columns} columns: {predict:.1} µs to predict, {certify:.1} µs to \
-             certify ({first:.0} over the first {ROWS}), {attack:.0} µs to attack and {evade:.0} µs to evade"
+             certify ({first_certify:.0} over the first {ROWS}), {attack:.0} µs to attack and {evade:.0} µs to evade"
         );
     }
 }

@@ -1,7 +1,8 @@
-//! The time of a whole decision on one raw record.
+//! Times `Pipeline::decide` on one raw record, with and without its search for the cheapest
+//! evasion.
 //!
-//! It takes a folder that `fit_csv` wrote, and a file of records with the training file's columns,
-//! separated by commas and with no header.
+//! The arguments are a folder that the `fit_csv` example wrote, and a CSV file without a header
+//! that has the same columns as the training file.
 
 mod support;
 

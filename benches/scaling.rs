@@ -1,4 +1,4 @@
-//! Ratios that show how the crate scales. Name some parts to run only those:
+//! How the time and memory of linear models scale. Name some parts to run only those:
 //! `cargo bench --bench scaling -- pass memory growth path progress floor threats`.
 
 mod support;
@@ -12,28 +12,30 @@ use rand::{RngExt, SeedableRng};
 use robust_linear::baselines::{ConvexTraining, robust_error_floor};
 use robust_linear::{Csr, Features, Float, Lp, Mahalanobis, RobustLinear, SmoothedRisk, Threat};
 use support::{
-    diagonal, gaussians, min_times, plain_read, print_growth, print_memory, print_silence,
+    diagonal, gaussians, min_times, plain_read, print_growth, print_memory, print_progress_gap,
     run_chosen,
 };
 
 fn memory() {
-    // The smaller table comes first, because the peak never falls.
+    // The smaller table comes first, because the process's peak memory never falls.
     print_memory(RobustLinear::builder(), (1_000_000, 100), f64::recip, 0.5_f64);
     print_memory(RobustLinear::builder(), (100_000, 2_000), |_| 1.0, 0.5_f64);
 }
 
+/// Times one evaluation of the smoothed 0-1 loss and its gradient, relative to just reading the
+/// data.
 fn pass() {
     for (rows, columns) in [(1_000_000, 100), (100_000, 1_000)] {
-        let ((wide, y), w) = (gaussians::<f64>(rows, columns, |_| 1.0), diagonal(columns));
-        let narrow = wide.mapv(|value| value as f32);
+        let ((x_f64, y), w) = (gaussians::<f64>(rows, columns, |_| 1.0), diagonal(columns));
+        let x_f32 = x_f64.mapv(|value| value as f32);
         let risks =
-            [SmoothedRisk::new(&wide, &y, 0.5, 0.2), SmoothedRisk::new(&narrow, &y, 0.5, 0.2)]
+            [SmoothedRisk::new(&x_f64, &y, 0.5, 0.2), SmoothedRisk::new(&x_f32, &y, 0.5, 0.2)]
                 .map(Result::unwrap);
         let pass = |float: usize| _ = black_box(risks[float].value_and_gradient(&w));
         let times = min_times(
             15,
-            [&|| pass(0), &|| pass(1), &|| _ = black_box(plain_read(&wide)), &|| {
-                _ = black_box(plain_read(&narrow))
+            [&|| pass(0), &|| pass(1), &|| _ = black_box(plain_read(&x_f64)), &|| {
+                _ = black_box(plain_read(&x_f32))
             }],
         );
         println!(
@@ -60,6 +62,7 @@ fn growth() {
     print_growth("linear", RobustLinear::builder(), |_| 1.0, |_| 0.5_f64);
 }
 
+/// Compares fitting a path of ten radii in one call with ten separate fits.
 fn path() {
     for (rows, columns) in [(2_000, 20), (20_000, 100), (500_000, 20)] {
         let (x, y) = gaussians::<f64>(rows, columns, |k| k.sqrt().recip());
@@ -74,9 +77,10 @@ fn path() {
 
 fn watch_fit(name: &str, x: &impl Features<f64>, y: &[i8], threat: Threat, eps: f64) {
     let builder = RobustLinear::builder().threat(threat);
-    print_silence(name, |callback| _ = builder.progress(callback).fit(x, y, eps).unwrap());
+    print_progress_gap(name, |callback| _ = builder.progress(callback).fit(x, y, eps).unwrap());
 }
 
+/// Measures the longest gap between progress callbacks in large fits.
 fn progress() {
     for (rows, columns, norm, eps) in [
         (10_000_000, 20, Lp::TWO, 0.5),
@@ -88,11 +92,12 @@ fn progress() {
     }
     let (x, y) = gaussians::<f64>(100_000, 200, |_| 1.0);
     let hinge = ConvexTraining::hinge();
-    print_silence("100000x200 hinge", |callback| {
+    print_progress_gap("100000x200 hinge", |callback| {
         _ = hinge.progress(callback).fit(&x, &y, 0.5).unwrap()
     });
 
-    // One entry in each of 20 bands of columns, labelled by the parity of the first few.
+    // Each sparse row has one entry in each of 20 ranges of columns, at a log-uniform position in
+    // the range. Its label says whether most of its first five column indices are even.
     let (rows, columns, entries) = (50_000, 100_000, 20);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
     let band = columns / entries;
@@ -108,6 +113,7 @@ fn progress() {
     watch_fit("sparse 50000x100000 ℓ1", &x, &y, Lp::ONE.into(), 0.5);
 }
 
+/// Times `robust_error_floor`, a lower bound on the robust error of any classifier.
 fn floor() {
     let times = [2_500, 5_000, 10_000].map(|rows| {
         let (x, y) = gaussians::<f64>(rows, 2, |_| 1.0);
@@ -116,6 +122,7 @@ fn floor() {
     println!("floor of 2500, 5000 and 10000 planar rows: {times:.3?} s");
 }
 
+/// Times fitting, prediction and certification under several threat models.
 fn threats<F: Float>() {
     let (x, y) = gaussians::<F>(50_000, 50, |k| k.sqrt().recip());
     let covariance = Array2::from_shape_fn((50, 50), |(i, j)| 0.5_f64.powi(i.abs_diff(j) as i32));
@@ -149,7 +156,7 @@ fn threats<F: Float>() {
 }
 
 fn main() {
-    // Memory comes first, because the peak never falls.
+    // Memory comes first, because the process's peak memory never falls.
     run_chosen(&[
         ("memory", memory),
         ("pass", pass),

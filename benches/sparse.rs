@@ -69,6 +69,7 @@ impl Table {
     }
 }
 
+/// Fits a few rows with very many columns, as feature hashing produces.
 fn hashed() {
     for bits in [20, 23, 26] {
         let table = Table::new(1_000, 1 << bits, 20);
@@ -83,6 +84,7 @@ fn hashed() {
     }
 }
 
+/// Compares the time for a single row between models with a thousand and a million weights.
 fn row() {
     const ROWS: usize = 1_000;
     let tables = [1_000, 1_000_000].map(|columns| Table::new(ROWS, columns, 30));
@@ -124,6 +126,7 @@ fn row() {
     }
 }
 
+/// Compares fit times with and without constraining every column to `[0, 1]`.
 fn ranges() {
     for (rows, columns) in [(5_000, 20_000), (200_000, 200_000)] {
         let table = Table::new(rows, columns, 30);

@@ -28,6 +28,7 @@ fn products(rows: usize, seed: u64) -> (Array2<f32>, Array1<bool>) {
     (x, y)
 }
 
+/// Measures how fit time and memory grow with the number of rows.
 fn growth() {
     let (x_test, y_test) = products(10_000, 1);
     // Smallest first, because the process's peak memory never falls.
@@ -47,11 +48,13 @@ fn growth() {
     }
 }
 
+/// Times each operation on a single row, for ensembles of several sizes.
 fn row() {
     const ROWS: usize = 200;
     let ((x, y), (x_test, y_test)) = (products(30_000, 0), products(ROWS, 1));
     for max_rules in [30, 300, usize::MAX] {
         let model = RobustTrees::builder().max_rules(max_rules).fit(&x, &y, EPS).unwrap();
+        // Without branch and bound, radii come from a fast bound that attacks each tree separately.
         let bound_only = model.with_search_budget(0);
         let explainer = Explainer::new(model.clone(), &x_test).unwrap();
         let each_row = |call: &dyn Fn(&ArrayRef1<f32>, &[bool])| {

@@ -51,8 +51,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut panels = Vec::new();
     for function in functions.into_iter().take(COLUMNS_SHOWN) {
         let column = function.column();
-        let (name, steps) = (&names[column], function.thresholds().len());
-        println!("{name:>16}  importance {:.2}, {steps} steps", importances[column]);
+        let (name, n_steps) = (&names[column], function.thresholds().len());
+        println!("{name:>16}  importance {:.2}, {n_steps} steps", importances[column]);
         panels.push(panel(&additive, function, name, EPS * deviations[column])?);
     }
     let path = Path::new("target/additive.svg");
@@ -62,7 +62,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// Plots one column's step function, with its minimum and maximum within `max_change` of each
-/// value. An attacker moves spam to the minimum, and legitimate mail to the maximum.
+/// value. An attacker moves spam to the minimum, and legitimate mail (ham) to the maximum.
 fn panel(
     model: &Filter,
     function: &StepFunction<f64>,

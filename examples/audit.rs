@@ -18,9 +18,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     let mut weights: Vec<f64> = terms.into_iter().map(|(_, weight)| weight).collect();
     let intercept = weights.pop().ok_or("no intercept")?;
 
-    // Most columns are measured from cell outlines that an operator draws. Suppose that each may be
-    // off by ε standard deviations, but never below 0. The texture columns come from grey levels
-    // instead, so they are frozen.
+    // The rows describe cell nuclei in breast cancer images. Most columns are measured from
+    // outlines that an operator draws. Suppose that each may be off by ε standard deviations, but
+    // never below 0. The texture columns come from grey levels instead, so they are frozen: the
+    // attacker cannot change them.
     let texture: Vec<usize> =
         (0..names.len()).filter(|&column| names[column].contains("texture")).collect();
     let threat = Threat::new(Lp::INFINITY)

@@ -1,5 +1,6 @@
-//! Reproduces Figure 4 of Dohmatob (2024): unless the smoothing bandwidth `h` shrinks as the sample
-//! grows, the robust risk does not converge to the optimum.
+//! Reproduces Figure 4 of Dohmatob (2024). Training minimises a 0-1 loss that is smoothed with a
+//! bandwidth `h`. Unless `h` shrinks as the sample grows, the robust risk (the expected error under
+//! attack) does not converge to the optimum.
 
 #[path = "support/experiment.rs"]
 mod experiment;

@@ -1,5 +1,6 @@
-//! Reproduces Figures 2 and 3 of Dohmatob (2024): the robust risk converges to the optimum as the
-//! sample grows.
+//! Reproduces Figures 2 and 3 of Dohmatob (2024): the robust risk (the expected error under attack)
+//! converges to the optimum as the sample grows. It compares two choices of `h`, the bandwidth with
+//! which training smooths the 0-1 loss.
 
 #[path = "support/experiment.rs"]
 mod experiment;
@@ -16,6 +17,8 @@ use robust_linear::synthetic::GaussianPair;
 use robust_linear::{Builder, Lp, RobustLinear};
 
 const COLUMNS: usize = 20;
+/// The number of training sets for each point. They use the seeds `0..DRAWS`, so the two large
+/// samples use the seeds `DRAWS` and `DRAWS + 1`.
 const DRAWS: u64 = 10;
 /// With ReLU features, the robust risk has no closed form. It is estimated on this many test rows,
 /// and the optimum is estimated by the risk of a default fit to this many training rows.
@@ -26,12 +29,12 @@ type Sample = (Array2<f32>, Array1<i8>);
 struct Distribution {
     pair: GaussianPair,
     /// With ReLU features, the test rows. `None` means Gaussian features, whose risk is exact.
-    relu: Option<Sample>,
+    relu_test_set: Option<Sample>,
 }
 
 impl Distribution {
     fn sample(&self, rows: usize, seed: u64) -> robust_linear::Result<Sample> {
-        if self.relu.is_some() {
+        if self.relu_test_set.is_some() {
             self.pair.sample_relu(rows, seed)
         } else {
             self.pair.sample(rows, seed)
@@ -48,14 +51,14 @@ impl Distribution {
     ) -> robust_linear::Result<f64> {
         let (x, y) = self.sample(rows, seed)?;
         let model = builder.fit(&x, &y, eps)?;
-        match &self.relu {
+        match &self.relu_test_set {
             Some((x, y)) => model.robust_error(x, y, eps),
             None => self.pair.robust_risk(&model, eps),
         }
     }
 
     fn optimum(&self, eps: f32) -> robust_linear::Result<f64> {
-        match self.relu {
+        match self.relu_test_set {
             Some(_) => {
                 self.risk_of(&RobustLinear::builder().intercept(false), LARGE_SAMPLE, DRAWS, eps)
             }
@@ -75,6 +78,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         ("paper's h", RobustLinear::builder().paper()),
         ("default h", RobustLinear::builder().intercept(false)),
     ];
+    // There are 8 panels: two kinds of features, two covariances and two builders.
     let progress = ProgressBar::new((8 * radii.len() * sizes.len()) as u64);
 
     println!(
@@ -90,27 +94,31 @@ fn main() -> Result<(), Box<dyn Error>> {
             ("Σ = I", GaussianPair::isotropic(&mean)?),
             ("Σ = diag(1/k²)", GaussianPair::new(&mean, &decaying)?),
         ] {
-            let relu = is_relu.then(|| pair.sample_relu(LARGE_SAMPLE, DRAWS + 1)).transpose()?;
-            let distribution = Distribution { pair, relu };
+            let relu_test_set =
+                is_relu.then(|| pair.sample_relu(LARGE_SAMPLE, DRAWS + 1)).transpose()?;
+            let distribution = Distribution { pair, relu_test_set };
             let optima = radii
                 .iter()
                 .map(|&eps| distribution.optimum(eps))
                 .collect::<Result<Vec<f64>, _>>()?;
-            for (rule, builder) in &builders {
-                let (title, mut series, mut regrets) =
-                    (format!("{features}, {covariance}, {rule}"), Vec::new(), String::new());
+            for (bandwidth_name, builder) in &builders {
+                let (title, mut series, mut excess_risks) = (
+                    format!("{features}, {covariance}, {bandwidth_name}"),
+                    Vec::new(),
+                    String::new(),
+                );
                 for (&eps, &optimum) in radii.iter().zip(&optima) {
                     let points = experiment::repeat(&sizes, DRAWS, &progress, |rows, seed| {
                         distribution.risk_of(builder, rows, seed, eps)
                     })?;
-                    regrets += &format!("{:8.4}", points[sizes.len() - 1].1 - optimum);
+                    excess_risks += &format!("{:8.4}", points[sizes.len() - 1].1 - optimum);
                     series.push(Series {
                         name: format!("ε = {eps}"),
                         points,
                         reference: Some(optimum),
                     });
                 }
-                progress.suspend(|| println!("{title:35}{regrets}"));
+                progress.suspend(|| println!("{title:35}{excess_risks}"));
                 panels.push(Panel {
                     title,
                     labels: ["training rows", "robust risk (dashed: optimum)"],

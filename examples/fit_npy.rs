@@ -129,11 +129,11 @@ fn fit(
     x: &impl Features<f64>,
     y: &Array1<Number>,
 ) -> Result<Value, Box<dyn Error>> {
-    let mut shared = FitOptions::new(threat(options)).balanced(options.balanced);
+    let mut fit_options = FitOptions::new(threat(options)).balanced(options.balanced);
     if let Some(rate) = options.false_positive_rate {
-        shared = shared.false_positive_rate(rate);
+        fit_options = fit_options.false_positive_rate(rate);
     }
-    let builder = builder(options, y).options(&shared);
+    let builder = builder(options, y).options(&fit_options);
     let began = Instant::now();
     let model = builder.fit(x, y, options.eps)?;
     let seconds = began.elapsed().as_secs_f64();
@@ -152,6 +152,7 @@ fn fit(
     Ok(result)
 }
 
+/// The builder for the kind of model that the flags and the number of classes ask for.
 fn builder(options: &Options, y: &Array1<Number>) -> AnyBuilder<'static, f64, Number> {
     let second_label = y.iter().find(|&label| *label != y[0]);
     let has_two_labels = y.iter().all(|label| *label == y[0] || Some(label) == second_label);
@@ -170,7 +171,9 @@ fn builder(options: &Options, y: &Array1<Number>) -> AnyBuilder<'static, f64, Nu
     })
 }
 
-fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
+/// Audits the model in the file `model_path`. Returns each row's raw score, its result and its
+/// attacked values. A row for which no attack was found is returned unchanged.
+fn audit(options: &Options, model_path: &Path, y: &Array1<f64>) -> Result<Value, Box<dyn Error>> {
     let mut x = npy::read_dense::<Ix2>(&options.x)?;
     // Replace infinities by the largest finite floats, which compare the same with any threshold.
     x.mapv_inplace(|value| value.clamp(f64::MIN, f64::MAX));
@@ -183,7 +186,7 @@ fn audit(options: &Options, model: &Path, y: &Array1<f64>) -> Result<Value, Box<
             format!("--audit takes the labels 1 and either 0 or -1, but Y has {label}").into()
         );
     }
-    let booster = options.serving.read(model, [negative, 1.0], precision)?;
+    let booster = options.serving.read(model_path, [negative, 1.0], precision)?;
     let model = booster.model.with_threat(threat(options))?;
     let began = Instant::now();
     let findings = model.audit(&x, y, options.eps)?.findings;
@@ -240,7 +243,8 @@ fn trees_json(model: &RobustTrees<f64, Number>) -> Value {
 }
 
 /// The rule as a step function, if it is a decision stump: a single comparison with a threshold. A
-/// missing value must fail the rule, because a step function scores it 0.
+/// step function scores a missing value as 0, so a rule that a missing value satisfies gives
+/// `None`.
 fn as_stump(rule: &Rule<f64>) -> Option<StepFunction<f64>> {
     let [Condition { column, low, high, missing: false, .. }] = rule.conditions[..] else {
         return None;
@@ -253,7 +257,8 @@ fn as_stump(rule: &Rule<f64>) -> Option<StepFunction<f64>> {
 }
 
 /// A condition as JSON comparisons, one for each finite bound. A missing value fails a comparison
-/// unless it has `"or_missing": true`.
+/// unless it has `"or_missing": true`. A condition that all numbers or no numbers satisfy becomes a
+/// single `"is_missing"` test.
 fn comparisons(&Condition { column, low, high, missing, .. }: &Condition<f64>) -> Vec<Value> {
     let ends = [("at_least", low), ("below", high)].into_iter().filter(|(_, end)| end.is_finite());
     let test =
@@ -275,6 +280,7 @@ fn piecewise_json(model: &RobustPiecewise<f64, Number>) -> Value {
     let mut result = summary(model.classes(), model.report());
     result["weights"] = model.weights().outer_iter().map(|row| row.to_vec()).collect();
     result["intercepts"] = model.intercepts().to_vec().into();
+    // The class that each linear score belongs to.
     result["owners"] = model.owners().to_vec().into();
     result
 }

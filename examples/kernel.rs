@@ -19,6 +19,8 @@ use robust_linear::baselines::{KernelModel, KernelPerceptron, Rbf};
 
 const EPS: f64 = 0.2;
 const SIZES: [usize; 5] = [10, 20, 50, 100, 200];
+/// The number of training sets of each size. They use the seeds `0..DRAWS`, and the test set uses
+/// the seed `DRAWS`.
 const DRAWS: u64 = 10;
 
 fn train(rows: usize, seed: u64) -> robust_linear::Result<KernelModel<f64, bool>> {
@@ -28,13 +30,13 @@ fn train(rows: usize, seed: u64) -> robust_linear::Result<KernelModel<f64, bool>
 
 fn main() -> Result<(), Box<dyn Error>> {
     let (x, y) = rings(1000, DRAWS);
-    let best_line = |rows, seed| {
+    let linear_error = |rows, seed| {
         let (x_train, y_train) = rings(rows, seed);
         RobustLinear::fit(&x_train, &y_train, EPS)?.robust_error(&x, &y, EPS)
     };
     let progress = ProgressBar::new(3 * SIZES.len() as u64);
     let results = [
-        ("linear, exact", experiment::repeat(&SIZES, DRAWS, &progress, best_line)?),
+        ("linear, exact", experiment::repeat(&SIZES, DRAWS, &progress, linear_error)?),
         (
             "RBF, upper bound",
             experiment::repeat(&SIZES, DRAWS, &progress, |rows, seed| {

@@ -8,9 +8,10 @@ use std::error::Error;
 
 use ndarray::{Axis, s};
 use robust_linear::{Classifier, Lp, RobustAdditive, RobustMulticlass};
-use tables::Part;
+use tables::LabelledData;
 
-/// The attacker may move an image by 0.3 in Euclidean distance, or else every pixel by 0.1.
+/// The attacker may move an image by 0.3 in Euclidean distance, or else every pixel by 0.1. Pixels
+/// are scaled to `[0, 1]`.
 const L2_EPS: f64 = 0.3;
 const LINF_EPS: f64 = 0.1;
 /// The largest pixel value. A pixel counts the dark points in a 4 × 4 block of the scan.
@@ -21,12 +22,13 @@ fn main() -> Result<(), Box<dyn Error>> {
     train.x /= MAX_PIXEL;
     test.x /= MAX_PIXEL;
 
-    // Trained by scikit-learn. Each row has a class's weights, and then its intercept.
-    let (_, plain) = tables::read(include_str!("data/digits_softmax.csv"))?;
+    // Softmax regression, trained by scikit-learn. Each row has a class's weights, and then its
+    // intercept.
+    let (_, saved) = tables::read(include_str!("data/digits_softmax.csv"))?;
     let plain = RobustMulticlass::from_weights(
-        &plain.x.slice(s![.., ..-1]),
-        plain.x.slice(s![.., -1]),
-        plain.y,
+        &saved.x.slice(s![.., ..-1]),
+        saved.x.slice(s![.., -1]),
+        saved.y,
     )?;
 
     heading(Lp::TWO, L2_EPS);
@@ -46,10 +48,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         "\nThe robust linear model for ℓ2, class by class:\n{}\n",
         robust_l2.evaluate(&test.x, &test.y, L2_EPS)?
     );
-    let first = test.x.slice_axis(Axis(0), (..5).into());
+    let first_images = test.x.slice_axis(Axis(0), (..5).into());
     let (radii, other_classes) =
-        (robust_l2.certified_radius(&first)?, robust_l2.nearest_rival(&first)?);
-    for (row, digit) in robust_l2.predict(&first)?.iter().enumerate() {
+        (robust_l2.certified_radius(&first_images)?, robust_l2.nearest_rival(&first_images)?);
+    for (row, digit) in robust_l2.predict(&first_images)?.iter().enumerate() {
         let other_class = other_classes[row].as_deref().unwrap_or("nothing");
         println!(
             "Test image {row} is classified as {digit} up to ε = {:.2}. The nearest other class is {other_class}.",
@@ -66,7 +68,7 @@ fn heading(norm: Lp, eps: f64) {
 fn print_errors(
     name: &str,
     model: &impl Classifier<f64, String>,
-    test: &Part,
+    test: &LabelledData,
     eps: f64,
 ) -> robust_linear::Result<()> {
     let errors = model.evaluate(&test.x, &test.y, eps)?.overall();

@@ -1,5 +1,6 @@
-//! Compares a piecewise-linear model with the adversarial kernel perceptron and nearest neighbours
-//! with adversarial pruning. The data are two concentric classes, and the linearly separated
+//! Compares three non-linear classifiers: a piecewise-linear model, which has several linear scores
+//! (*pieces*) for each class; the adversarial kernel perceptron; and nearest neighbours with
+//! adversarial pruning. The two data sets are concentric classes, and the linearly separated
 //! distribution of Bhattacharjee, Jha and Chaudhuri (2021).
 
 #[path = "support/experiment.rs"]
@@ -17,9 +18,12 @@ use robust_linear::synthetic::Separated;
 use robust_linear::{Lp, Result, RobustPiecewise};
 
 const SIZES: [usize; 5] = [20, 50, 100, 200, 500];
+/// The number of training sets of each size. They use the seeds `0..DRAWS`, and the test set uses
+/// the seed `DRAWS`.
 const DRAWS: u64 = 10;
 const TEST_ROWS: usize = 1000;
-/// The colours of points that are not certified, for the predicted outer class and inner class.
+/// The colours of the band along the decision boundary that is not certified: first where the outer
+/// class is predicted, and then where the inner class is.
 const BANDS: [RGBColor; 2] = [RGBColor(246, 236, 196), RGBColor(221, 204, 119)];
 
 type Table = (Array2<f64>, Array1<bool>);
@@ -33,16 +37,23 @@ fn compare(
     sample: impl Fn(usize, u64) -> Result<Table> + Sync,
 ) -> Result<()> {
     let (x_test, y_test) = &sample(TEST_ROWS, DRAWS)?;
-    let pieces = |(x, y): Table| RobustPiecewise::fit(&x, &y, eps);
-    let kernel = |(x, y): Table| KernelPerceptron::new(Rbf::new(0.25)?).epochs(20).fit(&x, &y, eps);
+    let fit_piecewise = |(x, y): Table| RobustPiecewise::fit(&x, &y, eps);
+    let fit_kernel =
+        |(x, y): Table| KernelPerceptron::new(Rbf::new(0.25)?).epochs(20).fit(&x, &y, eps);
     let methods: [(&str, &Method<'_>); 5] = [
-        ("piecewise, upper bound", &|table| pieces(table)?.robust_error(x_test, y_test, eps)),
+        ("piecewise, upper bound", &|table| {
+            fit_piecewise(table)?.robust_error(x_test, y_test, eps)
+        }),
         ("piecewise, lower bound", &|table| {
-            let model = pieces(table)?;
+            let model = fit_piecewise(table)?;
             model.clean_error(&model.attack(x_test, y_test, eps)?, y_test)
         }),
-        ("RBF, upper bound", &|table| kernel(table)?.robust_error_upper_bound(x_test, y_test, eps)),
-        ("RBF, lower bound", &|table| kernel(table)?.robust_error_lower_bound(x_test, y_test, eps)),
+        ("RBF, upper bound", &|table| {
+            fit_kernel(table)?.robust_error_upper_bound(x_test, y_test, eps)
+        }),
+        ("RBF, lower bound", &|table| {
+            fit_kernel(table)?.robust_error_lower_bound(x_test, y_test, eps)
+        }),
         ("neighbours, upper bound", &|(x, y)| {
             PrunedNeighbours::fit(&x, &y, Lp::TWO, eps)?
                 .robust_error_upper_bound(x_test, y_test, eps)

@@ -47,10 +47,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             && labels[row] == test.y[row]
             && radii[row] > EPS
     };
-    let clearest = (0..test.y.len())
+    // Show the row with the largest certified radius among those where only the undefended model
+    // fails.
+    let most_robust = (0..test.y.len())
         .filter(flips_only_undefended)
         .max_by(|&a, &b| radii[a].total_cmp(&radii[b]));
-    let row = clearest.ok_or("no attack flips only the undefended model")?;
+    let row = most_robust.ok_or("no attack flips only the undefended model")?;
 
     println!(
         "\nTest row {row} is {}. Under the worst attack on the undefended model:",

@@ -17,12 +17,15 @@ use robust_linear::synthetic::Separated;
 
 const EPS: f64 = 0.5;
 const GAP: f64 = 0.1;
+/// The number of training sets for each point. They use the seeds `0..DRAWS`, and the test set uses
+/// the seed `DRAWS`.
 const DRAWS: u64 = 40;
 const TEST_ROWS: usize = 50_000;
 const SIZES: [usize; 7] = [30, 100, 300, 1000, 3000, 10_000, 30_000];
 const DIMENSIONS: [usize; 5] = [2, 4, 8, 16, 32];
 
-/// With a gap, the perceptron's robust error falls at least like 1/n, whatever the dimension.
+/// With a gap, the perceptron's robust error falls at least as fast as 1/n in the number of
+/// training rows, whatever the dimension.
 fn with_a_gap(progress: &ProgressBar) -> robust_linear::Result<Panel> {
     let mut series = Vec::new();
     for columns in [5, 50, 500] {

@@ -7,9 +7,10 @@ use std::error::Error;
 use robust_linear::baselines::ConvexTraining;
 use robust_linear::{Csr, Lp, RobustLinear, Threat};
 
-/// The filter is trained for this many edits.
+/// The filter is trained against this many edits. An edit adds or removes one word.
 const EDITS: f64 = 3.0;
-/// With probability `CONFIDENCE`, the false-positive rate on new ham is at most this.
+/// With probability `CONFIDENCE`, the false-positive rate on new legitimate messages (*ham*) is at
+/// most this.
 const FALSE_POSITIVE_RATE: f64 = 0.01;
 const CONFIDENCE: f64 = 0.95;
 /// A word enters the vocabulary only if it occurs in at least this many training messages.
@@ -43,7 +44,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [train_bags, calibration, test_bags] =
         [train, calibration, test].map(|part| BagOfWords::new(part, &vocabulary));
 
-    // Each column is 0 or 1, so adding or removing a word costs 1 in ℓ1. Only spam is attacked.
+    // Each column is an integer (`whole`) from 0 to 1, so adding or removing a word costs 1 in ℓ1.
+    // Ham gets an attack budget of 0, so only spam is attacked.
     let spammer = Threat::new(Lp::ONE).whole(..).range(.., 0.0, 1.0);
     let (x, y) = (train_bags.rows(), &train_bags.labels);
     let builder =
@@ -119,10 +121,10 @@ fn print_detection(filters: &[(&str, Filter)], test: &BagOfWords) -> robust_line
         BUDGETS.map(|edits| format!("{:>8}", format!("k = {edits}"))).concat()
     );
     for (name, filter) in filters {
-        let at = |edits| filter.evaluate(&test.rows(), &test.labels, edits);
-        print!("{name:14}  {:10.1}%", 100.0 * at(0.0)?.negative().clean_error());
+        let evaluate_at = |edits| filter.evaluate(&test.rows(), &test.labels, edits);
+        print!("{name:14}  {:10.1}%", 100.0 * evaluate_at(0.0)?.negative().clean_error());
         for edits in BUDGETS {
-            print!("{:7.1}%", 100.0 * (1.0 - at(edits)?.positive().robust_error()));
+            print!("{:7.1}%", 100.0 * (1.0 - evaluate_at(edits)?.positive().robust_error()));
         }
         println!();
     }
@@ -154,8 +156,10 @@ fn print_decisions(
     test: &[Message],
     vocabulary: &[String],
 ) -> Result<(), Box<dyn Error>> {
-    // The reversed threat model measures how far the message is from those it may have come from.
+    // Reversing the threat model undoes the spammer's edits. A message's certified radius is then a
+    // lower bound on the edits that it took to get there from a flagged message.
     let reversed_filter = filter.with_threat(filter.threat().reversed())?;
+    // The baseline of the explanations is an empty message.
     let no_words = BagOfWords::new(&[Message { label: "ham", text: "" }], vocabulary);
     let first = |label| test.iter().position(|message| message.label == label);
     for index in ["spam", "ham"].into_iter().filter_map(first) {

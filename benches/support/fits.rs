@@ -4,13 +4,14 @@ use std::hint::black_box;
 
 use robust_linear::{Fit, Float};
 
-use super::{Callback, gaussians, longest_silence, min_times, peak_memory};
+use super::{Callback, gaussians, longest_progress_gap, min_times, peak_memory};
 
 /// Rows and columns.
 type Shape = (usize, usize);
 /// Maps a column's number, counted from 1, to its standard deviation.
 pub type Deviation = fn(f64) -> f64;
 
+/// Fits once, and prints the process's peak memory as a multiple of the size of the data.
 pub fn print_memory<F: Float>(
     builder: impl Fit<F, i8>,
     (rows, columns): Shape,
@@ -45,8 +46,10 @@ pub fn print_growth<F: Float>(
     }
 }
 
-pub fn print_silence(name: &str, fit: impl FnOnce(Callback)) {
-    let (silence, whole) = longest_silence(fit);
-    let silence = 1e3 * silence;
-    println!("progress {name}: silent for {silence:.0} ms at most, in a fit of {whole:.2} s");
+/// Runs `fit`, and prints the longest gap between two calls of the progress callback that it is
+/// given.
+pub fn print_progress_gap(name: &str, fit: impl FnOnce(Callback)) {
+    let (longest_gap, fit_seconds) = longest_progress_gap(fit);
+    let gap_ms = 1e3 * longest_gap;
+    println!("progress {name}: silent for {gap_ms:.0} ms at most, in a fit of {fit_seconds:.2} s");
 }

@@ -5,17 +5,17 @@
 mod fits;
 mod gaussians;
 mod memory;
-mod silence;
+mod progress;
 mod timing;
 
 use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 use robust_linear::Float;
 
-pub use fits::{print_growth, print_memory, print_silence};
+pub use fits::{print_growth, print_memory, print_progress_gap};
 pub use gaussians::{clusters, gaussians};
 pub use memory::peak_memory;
-pub use silence::{Callback, longest_silence};
+pub use progress::{Callback, longest_progress_gap};
 pub use timing::{min_times, run_chosen};
 
 /// The unit vector in the direction of the class means of [`gaussians()`].
@@ -23,7 +23,8 @@ pub fn diagonal(columns: usize) -> Array1<f64> {
     Array1::from_elem(columns, (columns as f64).sqrt().recip())
 }
 
-/// Sums every value on all threads. Its time is the memory-bound baseline for a pass over a matrix.
+/// Reads a matrix on all threads, as the memory-bound baseline for the time of a pass over it.
+/// Returns the sum of the values read, which leaves out up to 15 values at the end.
 pub fn plain_read<F: Float>(x: &Array2<F>) -> F {
     let sum = |chunk: &[F]| {
         let mut lanes = [F::zero(); 16];

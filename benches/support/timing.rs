@@ -15,9 +15,10 @@ pub fn min_times<const N: usize>(rounds: usize, jobs: [&dyn Fn(); N]) -> [f64; N
     })
 }
 
-/// Runs the parts that the command line names, or else all, in the order given here.
+/// Runs the parts of a benchmark that the command line names, or all parts if it names none. They
+/// run in the order of `parts`.
 pub fn run_chosen(parts: &[(&str, fn())]) {
-    // Cargo passes `--bench` when it benchmarks, and not when it only tests that this runs.
+    // `cargo bench` passes `--bench`. Without that flag, as under `cargo test`, nothing runs.
     let (flags, chosen): (Vec<String>, Vec<String>) =
         std::env::args().skip(1).partition(|argument| argument.starts_with('-'));
     for (name, part) in parts {

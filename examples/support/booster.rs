@@ -1,20 +1,21 @@
-//! Loads a model that XGBoost or LightGBM saved as a `RobustTrees`, for `audit_csv`,
-//! `fit_npy --audit` and the benchmark driver.
+//! Reads an XGBoost or LightGBM model file and converts the model to a `RobustTrees`. It is used by
+//! `audit_csv`, `fit_npy --audit` and the benchmark driver.
 
 use std::error::Error;
 use std::path::Path;
 
 use robust_linear::{Label, RobustTrees};
 
-/// Pairs of an `Importer` method that the library's error messages name, and the command-line flag
-/// to name instead.
+/// The library's error messages may suggest an `Importer` method. Each pair holds such a method,
+/// and the command-line flag that replaces it in the message.
 #[cfg(feature = "serde")]
 const METHOD_TO_FLAG: [(&str, &str); 2] = [
     ("`best_iteration`", "--iterations best or --iterations all"),
     ("`pandas_categories`", "--pandas-categories COLUMNS"),
 ];
 
-/// Command-line options for how the model is used in production, where its file does not say.
+/// Command-line options that describe how the model is used in production, which its file does not
+/// record.
 #[derive(clap::Args, Default, PartialEq)]
 #[command(next_help_heading = "Audited model")]
 pub struct ServingOptions {
@@ -67,8 +68,9 @@ pub struct Booster<L> {
 }
 
 impl ServingOptions {
-    /// Loads the model at `path`, with `classes` as the labels of its classes 0 and 1. The format
-    /// is detected from the content (JSON is XGBoost), because the file may have any name.
+    /// Loads the model at `path`, with `classes` as the labels of its classes 0 and 1. `precision`
+    /// is the float type of a LightGBM model's input. The format is detected from the content (JSON
+    /// is XGBoost), because the file may have any name.
     #[cfg(feature = "serde")]
     pub fn read<L: Label>(
         &self,
@@ -76,7 +78,7 @@ impl ServingOptions {
         classes: [L; 2],
         precision: Precision,
     ) -> Result<Booster<L>, Box<dyn Error>> {
-        let in_file = |error: &dyn Error| {
+        let describe_error = |error: &dyn Error| {
             let message = format!("{}: {error}", path.display());
             METHOD_TO_FLAG.iter().fold(message, |text, (method, flag)| text.replace(method, flag))
         };
@@ -87,7 +89,7 @@ impl ServingOptions {
         if !self.pandas_categories.is_empty() {
             importer = importer.pandas_categories(&self.pandas_categories);
         }
-        let file = std::fs::read(path).map_err(|error| in_file(&error))?;
+        let file = std::fs::read(path).map_err(|error| describe_error(&error))?;
         let is_lightgbm = file.iter().find(|byte| byte.is_ascii_graphic()) != Some(&b'{');
         if let Some(value) = self.xgboost_missing {
             importer = importer.missing(value);
@@ -104,7 +106,7 @@ impl ServingOptions {
             true => importer.lightgbm(file, classes),
             false => importer.xgboost(file, classes),
         };
-        let imported = imported.map_err(|error| in_file(&error))?;
+        let imported = imported.map_err(|error| describe_error(&error))?;
 
         let cut = match (self.threshold, imported.sigmoid_slope) {
             (None, _) => self.cut.or(imported.cut).ok_or(
@@ -118,6 +120,7 @@ impl ServingOptions {
                 return Err("--threshold: the model gives no probability; use --cut".into());
             }
         };
+        // The imported score already has `imported.cut` subtracted, so replace that by `cut`.
         let intercept = imported.model.intercept() + (imported.cut.unwrap_or(0.0) - cut);
         Ok(Booster {
             model: imported.model.with_intercept(intercept).map_err(|_| "--cut must be finite")?,

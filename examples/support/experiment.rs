@@ -6,16 +6,16 @@ use rayon::prelude::*;
 use robust_linear::Result;
 
 /// A value of the grid, with the mean and the standard deviation of its trials.
-type Point = (f64, f64, f64);
+type GridPoint = (f64, f64, f64);
 
-/// For each of `grid`, the mean and the standard deviation of `trial(value, seed)` over `draws`
-/// seeds.
+/// For each value in `grid`, runs `trial(value, seed)` with the seeds `0..draws`, and returns the
+/// mean and the standard deviation of the results.
 pub fn repeat(
     grid: &[usize],
     draws: u64,
     progress: &ProgressBar,
     trial: impl Fn(usize, u64) -> Result<f64> + Sync,
-) -> Result<Vec<Point>> {
+) -> Result<Vec<GridPoint>> {
     let summarise = |&value: &usize| {
         let results = Array1::from(
             (0..draws)
@@ -29,9 +29,13 @@ pub fn repeat(
     grid.iter().map(summarise).collect()
 }
 
-/// A table of the means in each named result of [`repeat`], with the grid as its first line.
-#[allow(dead_code, reason = "`consistency` prints regrets, not means")]
-pub fn table<'a>(grid_name: &str, results: impl Iterator<Item = (&'a str, &'a [Point])>) -> String {
+/// A text table with one line of means for each named result of [`repeat`]. The first line lists
+/// the grid's values.
+#[allow(dead_code, reason = "the `consistency` example prints its own table")]
+pub fn table<'a>(
+    grid_name: &str,
+    results: impl Iterator<Item = (&'a str, &'a [GridPoint])>,
+) -> String {
     let mut text = String::new();
     for (name, points) in results {
         if text.is_empty() {

@@ -33,7 +33,8 @@ impl Number {
         Self { nearest: value.into(), remainder: 0 }
     }
 
-    /// The exact value, if it is a 64-bit integer too large for an `f64` to hold exactly.
+    /// The exact value, if it is a 64-bit integer beyond 2⁵³, where an `f64` may not hold it
+    /// exactly.
     fn long_integer(self) -> Option<serde_json::Number> {
         let value = (self.nearest as i128).saturating_add(self.remainder.into());
         let digits = i64::try_from(value).map(Into::into).or(u64::try_from(value).map(Into::into));
@@ -152,6 +153,7 @@ fn parse<T: Clone + Default, D: Dimension>(
     let header = Header::from_reader(&mut file)?;
     let length =
         header.shape.iter().try_fold(1_u64, |length, &side| length.checked_mul(side as u64));
+    // Every element takes at least one byte, so a corrupt header cannot force a huge allocation.
     if length.is_none_or(|length| length > size) {
         return Err(ReadDataError::MissingData.into());
     }
@@ -178,6 +180,7 @@ fn parse<T: Clone + Default, D: Dimension>(
     })
 }
 
+/// Reads the next `length` elements, by trying each element type until one matches the header.
 fn read_chunk(file: &mut dyn Read, header: &Header, length: usize) -> Result<Vec<Number>> {
     macro_rules! try_as {
         ($widen:expr => $($number:ty),*) => {$(

@@ -8,8 +8,10 @@ use plotters::prelude::*;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 
-/// Half the width of the plotted square, and the number of grid cells along each side.
-const VIEW: (f64, usize) = (2.6, 200);
+/// Half the width of the plotted square.
+const HALF_WIDTH: f64 = 2.6;
+/// The number of grid cells along each side of the plotted square.
+const GRID_CELLS: usize = 200;
 /// The shade of the inner class's region.
 pub const INNER: RGBColor = RGBColor(220, 218, 240);
 
@@ -26,8 +28,8 @@ pub fn rings(rows: usize, seed: u64) -> (Array2<f64>, Array1<bool>) {
     (inside.iter().map(point).collect::<Vec<_>>().into(), inside)
 }
 
-/// Saves a scatter plot of `x`, with a circle of radius `eps` around each row. `shades` maps points
-/// of the plane to their background colours.
+/// Saves a scatter plot of `x`, coloured by `y`, with a circle of radius `eps` around each row.
+/// `shades` maps points of the plane to their background colours, or to `None` for white.
 pub fn draw(
     path: &str,
     title: &str,
@@ -43,26 +45,28 @@ pub fn draw(
         .margin(10)
         .x_label_area_size(45)
         .y_label_area_size(50)
-        .build_cartesian_2d(-VIEW.0..VIEW.0, -VIEW.0..VIEW.0)?;
+        .build_cartesian_2d(-HALF_WIDTH..HALF_WIDTH, -HALF_WIDTH..HALF_WIDTH)?;
     let mut mesh = chart.configure_mesh();
     mesh.disable_mesh().x_desc("x₁").y_desc("x₂").label_style(("sans-serif", 15)).draw()?;
 
-    let edge = |cell: usize| VIEW.0 * (2.0 * cell as f64 / VIEW.1 as f64 - 1.0);
-    for line in 0..VIEW.1 {
-        let cells = Array2::from(Vec::from_iter((0..VIEW.1).map(|cell| [edge(cell), edge(line)])));
+    let edge = |cell: usize| HALF_WIDTH * (2.0 * cell as f64 / GRID_CELLS as f64 - 1.0);
+    for line in 0..GRID_CELLS {
+        let cells =
+            Array2::from(Vec::from_iter((0..GRID_CELLS).map(|cell| [edge(cell), edge(line)])));
         let mut start = 0;
+        // Draw each run of equally coloured cells as one rectangle, to keep the file small.
         for run in shades(&cells)?.to_vec().chunk_by(|a, b| a == b) {
             let corners = [(edge(start), edge(line)), (edge(start + run.len()), edge(line + 1))];
             chart.draw_series(run[0].map(|shade| Rectangle::new(corners, shade.filled())))?;
             start += run.len();
         }
     }
-    let ball = chart.backend_coord(&(eps, 0.0)).0 - chart.backend_coord(&(0.0, 0.0)).0;
+    let radius_in_pixels = chart.backend_coord(&(eps, 0.0)).0 - chart.backend_coord(&(0.0, 0.0)).0;
     for (point, &inside) in x.outer_iter().zip(y) {
         let centre = (point[0], point[1]);
         let colour = if inside { RGBColor(51, 34, 136) } else { RGBColor(204, 102, 119) };
         chart.draw_series([
-            Circle::new(centre, ball, colour),
+            Circle::new(centre, radius_in_pixels, colour),
             Circle::new(centre, 2, colour.filled()),
         ])?;
     }

@@ -28,6 +28,7 @@ pub struct Panel {
     pub title: String,
     /// The titles of the horizontal and vertical axes.
     pub labels: [&'static str; 2],
+    /// Whether the horizontal and the vertical axis are logarithmic.
     pub logarithmic: [bool; 2],
     pub series: Vec<Series>,
 }
@@ -65,8 +66,9 @@ pub fn svg(panels: &[Panel]) -> Result<String, Box<dyn Error>> {
 }
 
 impl Panel {
-    /// Each point's `x`, and its error bar as `[low, y, high]`. A logarithmic axis cannot show 0,
-    /// so on such an axis points at 0 are omitted and bars are clipped.
+    /// Each point's `x`, and its error bar as `[low, y, high]`. A bar stops at 0, or at `y` if that
+    /// is negative. A logarithmic axis cannot show 0, so there a bar stops at `y / 10`, and points
+    /// at or below 0 are omitted.
     fn bars<'a>(&'a self, series: &'a Series) -> impl Iterator<Item = (f64, [f64; 3])> + 'a {
         let shown = series.points.iter().filter(|point| point.1 > 0.0 || !self.logarithmic[1]);
         shown.map(|&(x, y, error)| {
@@ -75,9 +77,11 @@ impl Panel {
         })
     }
 
+    /// The ranges of the horizontal and the vertical axis, with some padding. A linear axis always
+    /// includes 0.
     fn ranges(&self) -> [Range<f64>; 2] {
         let bars = || self.series.iter().flat_map(|series| self.bars(series));
-        let heights = bars()
+        let y_values = bars()
             .flat_map(|bar| bar.1)
             .chain(self.series.iter().filter_map(|series| series.reference));
         let span = |values: Vec<f64>, logarithmic: bool| {
@@ -95,7 +99,7 @@ impl Panel {
         };
         [
             span(bars().map(|bar| bar.0).collect(), self.logarithmic[0]),
-            span(heights.collect(), self.logarithmic[1]),
+            span(y_values.collect(), self.logarithmic[1]),
         ]
     }
 
@@ -133,8 +137,9 @@ impl Panel {
             .y_label_formatter(&y_tick);
         mesh.max_light_lines(0).bold_line_style(BLACK.mix(0.08)).draw()?;
 
-        for ((series, code), line) in self.series.iter().zip(COLOURS.iter().cycle()).zip(1..) {
-            let [_, red, green, blue] = code.to_be_bytes();
+        for ((series, rgb), legend_line) in self.series.iter().zip(COLOURS.iter().cycle()).zip(1..)
+        {
+            let [_, red, green, blue] = rgb.to_be_bytes();
             let colour = RGBColor(red, green, blue);
             chart.draw_series(LineSeries::new(
                 self.bars(series).map(|(x, bar)| (x, bar[1])),
@@ -152,12 +157,12 @@ impl Panel {
                 continue;
             }
             legend.draw(&PathElement::new(
-                [(0, 20 * line), (16, 20 * line)],
+                [(0, 20 * legend_line), (16, 20 * legend_line)],
                 colour.stroke_width(3),
             ))?;
             legend.draw(&Text::new(
                 series.name.as_str(),
-                (22, 20 * line - 6),
+                (22, 20 * legend_line - 6),
                 ("sans-serif", 15),
             ))?;
         }

@@ -27,9 +27,9 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// returns only the totals.
     ///
     /// Each adversarial example is shrunk to roughly the changes that it needs, but it is not
-    /// necessarily minimal. For a model imported from another library, the changed values are
-    /// representable in `f32` whenever `eps` allows, so that rounding the attacked row does not
-    /// undo the attack.
+    /// necessarily minimal. The library that an imported model came from may round rows to `f32`,
+    /// which could undo an attack. For such a model, the changed values are therefore representable
+    /// in `f32` whenever `eps` allows.
     ///
     /// ```
     /// use robust_linear::{Condition, Finding, RobustTrees, Rule, ndarray::array};
@@ -60,8 +60,8 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         Ok(Audit { findings, evaluation: Evaluation::new(self, &outcomes, &data, eps) })
     }
 
-    /// Returns a copy of the model with a different search budget: the maximum work that one call
-    /// may spend on branch and bound for one row.
+    /// Returns a copy of the model with a different search budget: the maximum `work` that a method
+    /// such as [`audit`](Self::audit) may spend on branch and bound for each row.
     ///
     /// Work is counted in visits to tree nodes rather than in time, so results are reproducible.
     /// The default is 2²⁵, which takes about 0.2 s on the few rows that use all of it. With a

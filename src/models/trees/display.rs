@@ -61,6 +61,7 @@ fn describe_condition<F: Float>(
             vec![format!("{name} in {}", describe_levels(&endpoints, levels))]
         }
         Some(levels) => {
+            // The set of codes is unbounded, so list the codes that are excluded from it.
             let excluded = [&[0.0], &endpoints[..endpoints.len() - 1]].concat();
             vec![format!("{name} not in {}", describe_levels(&excluded, levels))]
         }
@@ -79,8 +80,9 @@ fn describe_condition<F: Float>(
 fn describe_levels(endpoints: &[f64], levels: &[String]) -> String {
     let mut members = Vec::new();
     for interval in endpoints.chunks(2) {
-        let [start, end] = [interval[0], interval[1]].map(|end| end.ceil() as usize);
+        let [start, end] = [interval[0], interval[1]].map(|endpoint| endpoint.ceil() as usize);
         members.extend(levels.iter().take(end).skip(start).map(|level| format!("{level:?}")));
+        // The codes from `levels.len()` on have no names.
         match (start.max(levels.len()), end) {
             (first, end) if first >= end => {}
             (first, end) if first + 1 == end => members.push(first.to_string()),
@@ -94,6 +96,7 @@ fn describe_levels(endpoints: &[f64], levels: &[String]) -> String {
 /// place.
 fn format_rounded<F: Float>(number: F, digits: usize) -> String {
     let number = number.widen();
+    // The number of decimals in scientific notation, which has one digit before the point.
     let decimals = (digits - 1).max(number.abs().log10().clamp(0.0, 15.0) as usize + 1);
     let short: f64 = format!("{number:.decimals$e}").parse().unwrap_or(number);
     // `Debug` uses an exponent for very large and very small numbers, and `Display` never does.

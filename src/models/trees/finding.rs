@@ -13,8 +13,9 @@ pub enum Finding<F> {
     /// is 0 or favours the wrong class. The list is empty if the unperturbed row already has such a
     /// score.
     Broken(Vec<Edit<F>>),
-    /// The search budget ran out, or the answer depends on rounding errors. The row counts towards
-    /// the robust error.
+    /// Neither a proof nor an attack was found, because the [search
+    /// budget](crate::RobustTrees::with_search_budget) ran out or the answer depends on rounding
+    /// errors. The row counts towards the robust error.
     Undecided,
 }
 

@@ -3,7 +3,8 @@
 //! Leaf values are summed in 128-bit fixed point, so the sign of a score does not depend on
 //! floating-point rounding. For certification the trees are divided into two parts. Trees that test
 //! a single numeric column are merged into an additive model, with one step function per column.
-//! The others, called *multi-column* trees, are kept as trees.
+//! The others are kept as trees. They are called *multi-column* trees, although they include trees
+//! that test just one categorical column.
 
 use std::collections::BTreeMap;
 
@@ -22,7 +23,8 @@ pub(crate) struct Forest {
     /// All the trees, in their original order.
     pub trees: Vec<Tree>,
     pub metadata: ForestMetadata,
-    /// The additive part: the intercept plus the trees that test at most one column, a numeric one.
+    /// The additive part: the intercept, the constant trees and the trees that test a single
+    /// numeric column.
     pub additive: AdditiveCertifier,
     /// For each step function of `additive`, its value for a missing input minus its value at 0, in
     /// fixed point.
@@ -36,8 +38,8 @@ pub(crate) struct Forest {
 /// Properties of an ensemble that its trees do not record.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ForestMetadata {
-    /// The categorical columns, each with the names of its levels. The list is empty if the names
-    /// are unknown.
+    /// Maps each categorical column to the names of its levels (its possible values). A column's
+    /// list is empty if the names are unknown.
     pub categories: BTreeMap<usize, Vec<String>>,
     /// For an imported model, an upper bound on the difference between the original library's score
     /// and the exact sum of the leaf values. It is 0 for other models.
@@ -52,8 +54,8 @@ pub(super) struct FixedPointTree {
 }
 
 impl FixedPointTree {
-    pub fn new(tree: Tree, units: ScoreScale) -> Self {
-        Self { leaves: tree.leaves.iter().map(|&leaf| units.fixed.to_units(leaf)).collect(), tree }
+    pub fn new(tree: Tree, scale: ScoreScale) -> Self {
+        Self { leaves: tree.leaves.iter().map(|&leaf| scale.fixed.to_units(leaf)).collect(), tree }
     }
 
     /// The value of `leaf`, signed so that higher is worse for a row of `class`.
@@ -65,7 +67,7 @@ impl FixedPointTree {
     /// The sum of `trees` for a row whose values are given by `value_of(column)`.
     #[inline(always)]
     fn sum(trees: &[Self], value_of: impl Fn(usize) -> f64 + Copy) -> i128 {
-        trees.iter().map(|fixed| fixed.leaves[fixed.tree.leaf_index(value_of)]).sum()
+        trees.iter().map(|fixed_tree| fixed_tree.leaves[fixed_tree.tree.leaf_index(value_of)]).sum()
     }
 }
 
@@ -79,29 +81,29 @@ impl Forest {
     ) -> Result<Self> {
         check::that(intercept.is_finite(), "the intercept", "finite", intercept)?;
         let leaves = trees.iter().flat_map(|tree| &tree.leaves);
-        let units =
+        let scale =
             ScoreScale::new(&Vec::from_iter(leaves.chain([&intercept]).copied()), trees.len() + 1);
 
-        let (mut multi_column, mut base) = (Vec::new(), units.fixed.to_units(intercept));
+        let (mut multi_column, mut zero_row_total) = (Vec::new(), scale.fixed.to_units(intercept));
         let mut by_column = BTreeMap::<usize, Vec<FixedPointTree>>::new();
         for tree in &trees {
-            let fixed = FixedPointTree::new(tree.clone(), units);
+            let fixed_tree = FixedPointTree::new(tree.clone(), scale);
             match tree.splits.first() {
-                None => base += fixed.leaves[0],
+                None => zero_row_total += fixed_tree.leaves[0],
                 Some(root)
                     if tree.is_multi_column()
                         || metadata.categories.contains_key(&root.column()) =>
                 {
-                    multi_column.push(fixed)
+                    multi_column.push(fixed_tree)
                 }
-                Some(root) => by_column.entry(root.column()).or_default().push(fixed),
+                Some(root) => by_column.entry(root.column()).or_default().push(fixed_tree),
             }
         }
         let (mut terms, mut missing_contributions) = (Vec::new(), Vec::new());
         for (&column, trees) in &by_column {
             let at_zero = FixedPointTree::sum(trees, |_| 0.0);
-            base += at_zero;
-            terms.push(step_function(column, trees, at_zero, units));
+            zero_row_total += at_zero;
+            terms.push(step_function(column, trees, at_zero, scale));
             missing_contributions.push(FixedPointTree::sum(trees, |_| f64::NAN) - at_zero);
         }
 
@@ -110,7 +112,7 @@ impl Forest {
         columns.sort_unstable();
         columns.dedup();
         let additive = AdditiveCertifier::new(
-            FixedPointScorer::from_terms(terms, intercept, units, base),
+            FixedPointScorer::from_terms(terms, intercept, scale, zero_row_total),
             attacker,
         )?;
         Ok(Self { trees, metadata, additive, missing_contributions, multi_column, columns })
@@ -170,8 +172,8 @@ impl Forest {
         TREE_WORK * self.multi_column.len()
     }
 
-    /// The score and the margin of `row`. The margin is reduced by the [score
-    /// error](Self::score_error).
+    /// The score of `row`, and its margin, which is a lower bound on `|score|` in fixed point. For
+    /// an imported model, [`Self::score_error`] is subtracted from the margin.
     pub fn predict(&self, row: Row<'_>) -> FixedPointPrediction {
         let value_of = |column| row.value(column);
         let mut total =
@@ -183,6 +185,7 @@ impl Forest {
                 term.fixed_values[term.interval(value)]
             };
         });
+        // The closure supplies the terms for an exact sum, which is needed only for a score near 0.
         let FixedPointPrediction { score, margin } = self.score_scale().prediction(total, || {
             let leaves = self.trees.iter().map(|tree| tree.leaves[tree.leaf_index(value_of)]);
             leaves.chain([self.intercept()]).collect()
@@ -206,18 +209,18 @@ fn step_function(
     column: usize,
     trees: &[FixedPointTree],
     at_zero: i128,
-    units: ScoreScale,
+    scale: ScoreScale,
 ) -> AdditiveTerm {
     // Each threshold of each tree, with the change in that tree's value at the threshold.
     let mut jumps = Vec::new();
-    for fixed in trees {
+    for fixed_tree in trees {
         let start = jumps.len();
-        let thresholds = fixed.tree.splits.iter().flat_map(TreeSplit::thresholds);
+        let thresholds = fixed_tree.tree.splits.iter().flat_map(TreeSplit::thresholds);
         jumps.extend(
             thresholds.filter(|threshold| threshold.is_finite()).map(|threshold| (threshold, 0)),
         );
         sort_by_key(&mut jumps[start..], |&(threshold, _)| threshold);
-        let leaf_at = |value: f64| fixed.leaves[fixed.tree.leaf_index(|_| value)];
+        let leaf_at = |value: f64| fixed_tree.leaves[fixed_tree.tree.leaf_index(|_| value)];
         let mut before = leaf_at(f64::NEG_INFINITY);
         for (threshold, jump) in &mut jumps[start..] {
             *jump = leaf_at(*threshold) - before;
@@ -227,12 +230,13 @@ fn step_function(
     sort_by_key(&mut jumps, |&(threshold, _)| threshold);
 
     let mut total = FixedPointTree::sum(trees, |_| f64::NEG_INFINITY) - at_zero;
-    let (mut thresholds, mut cells) = (Vec::new(), vec![total]);
+    let (mut thresholds, mut fixed_values) = (Vec::new(), vec![total]);
     for same_threshold in jumps.chunk_by(|(a, _), (b, _)| a == b) {
         total += same_threshold.iter().map(|(_, jump)| jump).sum::<i128>();
         thresholds.push(same_threshold[0].0);
-        cells.push(total);
+        fixed_values.push(total);
     }
-    let values = cells.iter().map(|&cell| units.fixed.to_float(cell)).collect();
-    AdditiveTerm { column, thresholds, values, fixed_values: cells }
+    let values =
+        fixed_values.iter().map(|&fixed_value| scale.fixed.to_float(fixed_value)).collect();
+    AdditiveTerm { column, thresholds, values, fixed_values }
 }

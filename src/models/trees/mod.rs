@@ -3,10 +3,10 @@
 //! The score is an intercept plus one leaf value from each tree. Trained models consist of *rules*,
 //! which are trees with a single non-zero leaf. Imported models may have any trees.
 //!
-//! Certification has three levels. Trees that test a single numeric column add up to an additive
-//! model, which `additive/` certifies exactly. The *per-tree bound* extends this to the other,
-//! *multi-column* trees, by assuming that the attacker reaches the worst reachable leaf of all of
-//! them at once. Branch and bound then closes the gap between that bound and the exact answer.
+//! Certification has three parts. Trees that test a single numeric column add up to an additive
+//! model, which `models::additive` certifies exactly. For the other, *multi-column* trees, the
+//! *per-tree bound* assumes that one attack reaches every tree's worst reachable leaf at the same
+//! time. That assumption is pessimistic, so branch and bound then searches for the exact answer.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -62,20 +62,22 @@ use crate::threat::{Attacker, Edits};
 ///   count an undecided row as an error. Verifying one `eps` is easier than finding a radius, so
 ///   they may certify a row whose `certified_radius` is not above `eps`.
 /// - [`roc_curve`](Self::roc_curve) searches for the lowest score of each positive row under
-///   attack, with a sixteenth of the budget. If a search does not finish, recalls are lower bounds.
+///   attack, with a sixteenth of the search budget. If a search does not finish, the recalls are
+///   lower bounds.
 /// - [`attack`](Self::attack) returns a valid attack that may not be the worst.
 ///   [`cheapest_evasion`](Self::cheapest_evasion) may return an evasion that is not the smallest,
 ///   or miss one that exists.
 ///
 /// [`has_exact_certificates`](Self::has_exact_certificates) is `false` for any model that needs
-/// branch and bound, even if the search finishes on every row. An attack counts as successful if it
-/// brings the score to exactly 0 or, for an imported model, to within the original library's
-/// rounding error of 0.
+/// branch and bound, even if the search finishes on every row.
+///
+/// A row is not certified if an attack can bring its score to exactly 0. For an imported model, it
+/// is also not certified if the score can come within the original library's rounding error of 0.
 ///
 /// Other methods that all classifiers share behave as follows for trees:
 ///
-/// - Methods that take rows accept NaN as a missing value, except in a one-hot group when they
-///   certify or attack.
+/// - Methods that take rows accept NaN as a missing value. The exception is that methods that
+///   certify or attack reject a NaN in a one-hot group.
 /// - [`with_threat`](Self::with_threat) accepts only an [`Lp`] norm.
 /// - [`scores`](Self::scores) returns one score per row, that of the positive class.
 ///   [`Classifier::scores`](crate::Classifier::scores) returns a column for each class.
@@ -186,9 +188,9 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
     /// codes 0, 1, …, and may be empty if the codes have no names.
     ///
     /// **An attack can switch a categorical column to any other code, or to missing, in a single
-    /// change.** Every switch has the size of a numeric change by 1, which is 1 divided by the
-    /// column's [scale](crate::Threat::scales). Use [`freeze`](crate::Threat::freeze) to forbid
-    /// switches.
+    /// change.** Every switch costs the attacker as much as changing a numeric value by 1. That is,
+    /// its size is 1 divided by the column's [scale](crate::Threat::scales). Use
+    /// [`freeze`](crate::Threat::freeze) to forbid switches.
     ///
     /// # Errors
     /// If `column` is out of range.
@@ -211,8 +213,9 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.forest().metadata.categories.get(&column).map(Vec::as_slice)
     }
 
-    /// The model as a list of rules, one for each non-zero leaf. A row's score is the intercept
-    /// plus the values of the rules that it matches.
+    /// The model as a list of rules, one for each path to a non-zero leaf. Paths that no row can
+    /// take are left out. A row's score is the intercept plus the values of the rules that it
+    /// matches.
     ///
     /// The rules of a trained model are sorted by decreasing importance, which is the mean absolute
     /// deviation of a rule's output over the training rows.
@@ -257,8 +260,9 @@ impl<F: Float, L: Label> RobustTrees<F, L> {
         self.forest().scores(rows)
     }
 
-    /// The model converted to the float type `G`, under a new threat model. If an imported model
-    /// loses precision, the rounding of its leaf values is added to its score error.
+    /// The model converted to the float type `G`, under a new threat model. An imported model has a
+    /// `score_error`, which bounds how far its scores are from the original library's. If `G` is
+    /// less precise than `F`, that bound grows by the error of rounding the leaf values.
     fn copy_with_attacker<G: Float>(&self, attacker: Attacker) -> Result<RobustTrees<G, L>> {
         let trees = self.forest().trees.iter().map(Tree::cast::<G>).collect::<Result<_>>()?;
         let intercept: G = cast_number(self.intercept())?;

@@ -17,13 +17,16 @@ use super::tree::TreeSplit;
 use crate::error::{Result, check};
 use crate::numeric::order::sort_by_key;
 
-/// The maximum work for checking one column. The problem is NP-hard in general.
+/// The maximum work for checking one column, in elementary steps. A limit is needed because the
+/// problem is NP-hard in general.
 const MAX_WORK: u64 = 1 << 28;
-/// The base work of visiting one tree node.
+/// The work of visiting one tree node, apart from the terms that grow with the region and the
+/// split.
 const NODE_WORK: usize = 8;
 
-/// An axis-aligned region of the input space. Each restricted column maps to a split whose high
-/// side is the set of values that the column may take.
+/// An axis-aligned region of the input space, as a map from each restricted column to the set of
+/// values that it may take. A set is stored as a split that sends exactly those values to its high
+/// child.
 #[derive(Clone, Default)]
 struct Region(BTreeMap<usize, TreeSplit>);
 
@@ -31,15 +34,16 @@ impl Region {
     /// The intersection of this region with one side of `split`, or `None` if it is empty.
     fn restrict(&self, split: &TreeSplit, is_high: bool) -> Option<Self> {
         let (column, current) = (split.column(), self.0.get(&split.column()));
-        let candidates =
+        let thresholds =
             current.into_iter().chain([split]).flat_map(TreeSplit::thresholds).collect();
         let holds = |value| {
             split.is_high(value) == is_high && current.is_none_or(|current| current.is_high(value))
         };
-        let values = TreeSplit::from_predicate(column, candidates, holds);
-        (values.threshold < f64::INFINITY || values.missing_is_high).then(|| {
+        let allowed = TreeSplit::from_predicate(column, thresholds, holds);
+        // A first threshold of ∞ means that the set contains no number.
+        (allowed.threshold < f64::INFINITY || allowed.missing_is_high).then(|| {
             let mut restricted = self.clone();
-            restricted.0.insert(column, values);
+            restricted.0.insert(column, allowed);
             restricted
         })
     }
@@ -47,6 +51,7 @@ impl Region {
 
 /// A tree that contains the threshold being checked.
 struct TreeAtThreshold<'a> {
+    /// The tree, with its leaf values in fixed point.
     fixed: &'a FixedPointTree,
     /// For each node, whether its subtree has a split at that threshold on the column being
     /// checked.
@@ -72,10 +77,13 @@ struct MonotonicityCheck {
 impl Forest {
     /// Whether `sign · score` never decreases as `column` increases. `sign` is 1 or −1.
     pub fn is_monotone(&self, column: usize, sign: f64) -> Result<bool> {
+        // The trees that test `column`, and a `(threshold, index in trees)` for each of their
+        // thresholds on it.
         let (mut trees, mut thresholds) = (Vec::new(), Vec::new());
         for tree in &self.trees {
             let on_column = tree.splits.iter().filter(|split| split.column() == column);
-            let (on_column, before) = (on_column.flat_map(TreeSplit::thresholds), thresholds.len());
+            let (on_column, n_earlier_thresholds) =
+                (on_column.flat_map(TreeSplit::thresholds), thresholds.len());
             // Adding 0 turns −0 into 0.
             thresholds.extend(
                 on_column
@@ -83,7 +91,7 @@ impl Forest {
                     .map(|threshold| (threshold + 0.0, trees.len())),
             );
             trees.extend(
-                (thresholds.len() > before)
+                (thresholds.len() > n_earlier_thresholds)
                     .then(|| FixedPointTree::new(tree.clone(), self.score_scale())),
             );
         }
@@ -157,6 +165,9 @@ impl MonotonicityCheck {
         let mut pending = vec![([0, 0], region.clone())];
         while let Some((nodes, region)) = pending.pop() {
             check::limit("steps in the monotonicity check of a column", &[self.work], MAX_WORK)?;
+            // `nodes` holds the current node of each of the two rows. Advancing the lower-numbered
+            // node first makes the rows take any split that they share together. Leaves are
+            // numbered after all splits, so `first` is a leaf only once both rows are at leaves.
             let first = nodes[0].min(nodes[1]);
             let can_diverge = nodes[0] != nodes[1] || tree.subtree_has_threshold[first];
             let Some(split) = splits.get(first).filter(|_| can_diverge) else {

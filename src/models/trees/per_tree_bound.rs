@@ -1,9 +1,10 @@
 //! The per-tree bound: a fast certificate for a tree ensemble that needs no branch and bound.
 //!
-//! Each multi-column tree is attacked independently, within the smallest box that contains the
-//! attacker's ball. A leaf counts as reachable if each split on its path can be crossed on its own.
-//! The worst reachable leaf of every tree is subtracted from the row's margin. The single-column
-//! trees form an additive model, whose certifier is then run on the remaining margin.
+//! Trees that test a single numeric column add up to an additive model, which has its own
+//! certifier. Each of the other, *multi-column* trees is attacked independently, within the
+//! smallest box that contains the attacker's ball. A leaf counts as reachable if each split on its
+//! path can be crossed on its own. The row's margin is reduced as if every such tree moved to its
+//! worst reachable leaf, and the additive model's certifier is then run on the remaining margin.
 //!
 //! This is the tree-wise bound of Andriushchenko and Hein (2019), except that the single-column
 //! trees are attacked together. Margins are in the fixed point of the [`Forest`].
@@ -94,8 +95,9 @@ impl Forest {
     /// The certified radius of `row` under the per-tree bound.
     ///
     /// Let `m(ε)` be the margin that remains after the multi-column trees are attacked at ε, and
-    /// `r(m)` the radius of the additive part for a margin `m`. Then `r(m(ε))` decreases in steps
-    /// as ε grows, and the result is the ε at which it stops exceeding ε.
+    /// `r(m)` the radius of the additive part for a margin `m`. The row is certified at ε if
+    /// `r(m(ε)) > ε`. The left side decreases in steps as ε grows, and the result is the ε at which
+    /// the inequality stops holding.
     pub fn radius(&self, row: Row<'_>, prediction: FixedPointPrediction) -> f64 {
         let class = prediction.class().into();
         let mut reductions = Vec::new();
@@ -113,13 +115,15 @@ impl Forest {
         }
         let additive_radius =
             |margin| self.additive.radius(row, FixedPointPrediction { margin, ..prediction });
-        let passed = breakpoints.partition_point(|&(eps, margin)| additive_radius(margin) > eps);
-        let last_eps = breakpoints[..passed].last().map_or(0.0, |&(eps, _)| eps);
-        additive_radius(breakpoints.get(passed).map_or(remaining, |&(_, margin)| margin))
+        let n_certified =
+            breakpoints.partition_point(|&(eps, margin)| additive_radius(margin) > eps);
+        let last_eps = breakpoints[..n_certified].last().map_or(0.0, |&(eps, _)| eps);
+        additive_radius(breakpoints.get(n_certified).map_or(remaining, |&(_, margin)| margin))
             .max(last_eps)
     }
 
-    /// The total reduction of the margin by the multi-column trees, over the allowed attack sizes.
+    /// The total reduction of the margin that the multi-column trees allow, under attacks whose
+    /// size satisfies `is_allowed`.
     fn multi_column_reduction(
         &self,
         row: Row<'_>,
@@ -142,19 +146,21 @@ impl Forest {
         mut visit: impl FnMut(TreeReduction),
     ) {
         let (mut pending, mut worse_leaves) = (Vec::new(), Vec::new());
-        for fixed @ FixedPointTree { tree, .. } in &self.multi_column {
+        for fixed_tree @ FixedPointTree { tree, .. } in &self.multi_column {
             let mut current_score =
-                fixed.adversarial_score(class, tree.leaf_index(|column| row.value(column)));
+                fixed_tree.adversarial_score(class, tree.leaf_index(|column| row.value(column)));
             if (0..tree.leaves.len())
-                .all(|leaf| fixed.adversarial_score(class, leaf) <= current_score)
+                .all(|leaf| fixed_tree.adversarial_score(class, leaf) <= current_score)
             {
                 continue;
             }
-            // A split node counts as worse, because it may lead to a worse leaf.
+            // Whether `node` is a leaf that is worse for the row than its current leaf, or a split,
+            // which may lead to such a leaf.
             let is_worse = |node: usize| {
                 node.checked_sub(tree.splits.len())
-                    .is_none_or(|leaf| fixed.adversarial_score(class, leaf) > current_score)
+                    .is_none_or(|leaf| fixed_tree.adversarial_score(class, leaf) > current_score)
             };
+            // Each entry is a node, and the attack size that is needed to reach it.
             pending.push((0, 0.0_f64));
             while let Some((mut node, size)) = pending.pop() {
                 while let Some(split) = tree.splits.get(node) {
@@ -172,7 +178,7 @@ impl Forest {
                 if is_worse(node) {
                     worse_leaves.push(TreeReduction {
                         size,
-                        amount: fixed.adversarial_score(class, node - tree.splits.len()),
+                        amount: fixed_tree.adversarial_score(class, node - tree.splits.len()),
                     });
                 }
             }
@@ -192,18 +198,18 @@ impl Forest {
     /// of `split`. `None` if the threat model allows no such change.
     ///
     /// A column of a one-hot group is treated as if it could change alone, at the cost of switching
-    /// the group's level.
+    /// the whole group to another category.
     #[inline]
     pub fn crossing_size(&self, column: usize, split: &TreeSplit, value: f64) -> Option<f64> {
         let constraints = self.attacker().column(column);
         if constraints.group().is_none() && self.is_categorical(column) {
             return (!constraints.is_frozen()).then(|| constraints.increment());
         }
-        let size =
+        let size_to_cross =
             |threshold: f64| Some(constraints.crossing(value, threshold, threshold > value)?.size);
         let size = match split.has_one_threshold() {
-            true => size(split.threshold),
-            false => split.thresholds().filter_map(size).reduce(f64::min),
+            true => size_to_cross(split.threshold),
+            false => split.thresholds().filter_map(size_to_cross).reduce(f64::min),
         }?;
         Some(constraints.group().map_or(size.max(0.0), |group| self.attacker().groups[group].cost))
     }

@@ -61,6 +61,9 @@ impl<F: Float> Condition<F> {
     /// The condition that a value takes the given side of each of several splits on `column`. Each
     /// entry of `sides` is a split and whether the value must go to its high child.
     fn from_split_sides(column: usize, sides: &[(&TreeSplit, bool)]) -> Self {
+        // `ends` lists where the allowed intervals alternately start and stop, so a value is
+        // allowed if an odd number of ends are at or below it. An unbounded last interval has no
+        // stop until ∞ is appended below.
         let intersect = |ends: Vec<f64>, &(split, is_high): &(&TreeSplit, bool)| {
             let is_inside = |value| ends.partition_point(|&end| end <= value) % 2 == 1;
             let candidates = split.thresholds().chain(ends.iter().copied()).collect();
@@ -86,8 +89,8 @@ impl<F: Float> Condition<F> {
         [self.low].into_iter().chain(inner).chain([self.high]).map(F::widen)
     }
 
-    /// The equivalent split, and whether the values that satisfy the condition go to its high
-    /// child.
+    /// The equivalent split, and whether the values that satisfy the condition go to its high child
+    /// (the side at or above the first threshold) rather than to its low child.
     fn to_split(&self) -> (TreeSplit, bool) {
         let is_high = !self.holds(F::neg_infinity());
         let test = |value| self.holds(F::nearest(value)) == is_high;

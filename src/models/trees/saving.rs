@@ -22,6 +22,7 @@ model_file! {
     struct TreesFile<L> {
         ...classes: [SavedLabel<L>; 2],
         ...threat,
+        // The ensemble itself, whose score is a sum of trees.
         sum: TreesBody,
     }
 }
@@ -29,7 +30,8 @@ model_file! {
 /// The part of a saved tree ensemble other than its labels and threat model. A one-vs-one model
 /// saves one for each pair of classes.
 ///
-/// Every field is always written, because a binary format cannot tell which field was omitted.
+/// Every field is written even if it is `None` or empty, because a binary format has no field names
+/// and so could not tell which field was omitted.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(missing_debug_implementations, reason = "public only to seal a trait")]
@@ -39,7 +41,7 @@ pub struct TreesBody {
     categories: Vec<SavedCategory>,
     /// For an imported model, the bound on the original library's rounding error. `None` means 0.
     score_error: Option<f64>,
-    /// `None` means the default budget.
+    /// The maximum work of verifying one row by branch and bound. `None` means the default.
     search_budget: Option<u64>,
     intercept: f64,
     report: Option<SavedReport>,
@@ -62,7 +64,8 @@ struct SavedTree {
     leaves: Vec<f64>,
 }
 
-/// A saved [`TreeSplit`].
+/// A saved [`TreeSplit`], which sends a row to its *low* or its *high* child according to its value
+/// in `column`.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct SavedSplit {
@@ -103,17 +106,17 @@ impl SavedTree {
         Self { splits: tree.splits.iter().map(save).collect(), leaves: tree.leaves.clone() }
     }
 
-    /// Validates and converts the tree. `checked` rejects a number that the model's float type
+    /// Validates and converts the tree. `check_float` rejects a number that the model's float type
     /// cannot represent.
-    fn load(self, n_columns: usize, checked: fn(f64) -> Result<f64>) -> Result<Tree> {
+    fn load(self, n_columns: usize, check_float: fn(f64) -> Result<f64>) -> Result<Tree> {
         let load = |SavedSplit { column, high_if, changes_at, missing_is_high, low, high }| {
             TreeSplit::check_column(column, n_columns).map_err(malformed)?;
             let threshold = match high_if {
-                HighSideTest::AtLeast(threshold) => checked(threshold)?,
+                HighSideTest::AtLeast(threshold) => check_float(threshold)?,
                 HighSideTest::AnyNumber => f64::NEG_INFINITY,
             };
             let extra_thresholds: Vec<f64> =
-                changes_at.into_iter().map(checked).collect::<Result<_>>()?;
+                changes_at.into_iter().map(check_float).collect::<Result<_>>()?;
             let mut split = TreeSplit::new(column, threshold, missing_is_high)
                 .with_extra_thresholds(extra_thresholds);
             if !split.thresholds().is_sorted_by(|a, b| a < b) {
@@ -123,7 +126,7 @@ impl SavedTree {
             Ok(split)
         };
         let splits = self.splits.into_iter().map(load).collect::<Result<_>>()?;
-        let leaves = self.leaves.into_iter().map(checked).collect::<Result<_>>()?;
+        let leaves = self.leaves.into_iter().map(check_float).collect::<Result<_>>()?;
         Tree::new(splits, leaves).map_err(malformed)
     }
 }
@@ -147,8 +150,8 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
     }
 
     fn from_body(body: TreesBody, classes: [L; 2], attacker: Attacker) -> Result<Self> {
-        let checked = |number| load_float(number).map(F::widen);
-        let trees = body.trees.into_iter().map(|tree| tree.load(attacker.n_columns, checked));
+        let check_float = |number| load_float(number).map(F::widen);
+        let trees = body.trees.into_iter().map(|tree| tree.load(attacker.n_columns, check_float));
         let trees = trees.collect::<Result<_>>()?;
         let mut categories = BTreeMap::new();
         for SavedCategory { column, levels } in body.categories {
@@ -157,7 +160,7 @@ impl<F: Float, L: Label> SavedPair for RobustTrees<F, L> {
         }
         let score_error = check::non_negative("score_error", body.score_error.unwrap_or(0.0));
         let metadata = ForestMetadata { categories, score_error: score_error.map_err(malformed)? };
-        let forest = Forest::new(trees, checked(body.intercept)?, attacker, metadata);
+        let forest = Forest::new(trees, check_float(body.intercept)?, attacker, metadata);
         let mut model = forest.and_then(|forest| Self::new(forest, classes)).map_err(malformed)?;
         if let Some(names) = body.column_names {
             model = model.with_column_names(names).map_err(malformed)?;

@@ -42,7 +42,7 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
     fn attribute(
         &self,
         class: usize,
-        _: usize,
+        _other_class: usize,
         rows: &dyn Rows,
         background: &Background,
     ) -> Result<Vec<Attribution>> {
@@ -55,13 +55,15 @@ impl<F: Float, L: Label> Scoring for RobustTrees<F, L> {
 }
 
 impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
-    fn with_threshold(&self, rows: &dyn Rows, cut: ThresholdSelector<'_>) -> Result<Self> {
+    fn with_threshold(&self, rows: &dyn Rows, select: ThresholdSelector<'_>) -> Result<Self> {
+        // Choose a threshold for the scores without the intercept. Its negative is the new
+        // intercept.
         let without_intercept = self.with_intercept(F::zero())?;
         let mut upper_bounds = without_intercept.forest().scores(rows)?;
         upper_bounds
             .iter_mut()
             .for_each(|score| *score = without_intercept.forest().score_scale().just_above(*score));
-        self.with_intercept(intercept_for(cut(&upper_bounds)?)?)
+        self.with_intercept(intercept_for(select(&upper_bounds)?)?)
     }
 
     fn with_classes_swapped(&self) -> Result<Self> {
@@ -69,6 +71,7 @@ impl<F: Float, L: Label> Threshold for RobustTrees<F, L> {
         let (trees, intercept) =
             (trees.iter().map(Tree::negated).collect(), self.forest().intercept());
         let attacker = self.forest().attacker().with_classes_swapped();
+        // `0.0 - intercept` keeps an intercept of 0 from becoming −0.
         let mut swapped =
             self.with_forest(Forest::new(trees, 0.0 - intercept, attacker, metadata.clone())?);
         swapped.classes.reverse();

@@ -22,7 +22,8 @@ const MAX_DEPTH: u64 = 1 << 12;
 #[derive(Clone, Debug)]
 pub(crate) struct TreeSplit {
     /// The first threshold. It is finite, or −∞ for a split that sends every number high and so
-    /// only tests whether the value is missing.
+    /// only tests whether the value is missing. A split that sends every number low has +∞, until
+    /// [`Tree::new`] rewrites it.
     pub threshold: f64,
     /// The thresholds after the first, finite and increasing. Few splits have any, so they are kept
     /// behind a thin pointer to keep the struct small.
@@ -135,6 +136,7 @@ pub(super) fn change_points(mut candidates: Vec<f64>, test: impl Fn(f64) -> bool
     sort_values(&mut candidates);
     let mut previous = false;
     candidates.retain(|&point| {
+        // Keep a point if its result differs from the result at the point before it.
         point < f64::INFINITY && std::mem::replace(&mut previous, test(point)) != previous
     });
     candidates
@@ -167,17 +169,18 @@ impl Tree {
             check::that(leaf.is_finite(), "the value of a rule or a leaf", "finite", leaf)?;
         }
         let n_nodes = splits.len() + leaves.len();
-        // The depth of each split's parent, or 0 if no parent has been seen yet.
+        // For each split, the depth of its parent, or 0 if no parent has been seen yet. The root
+        // has depth 1.
         let mut depths = vec![0; splits.len()];
         for (index, split) in splits.iter_mut().enumerate() {
             let depth = depths[index] + 1;
             check::that(index == 0 || depth > 1, "a split", "the child of another", index as f64)?;
             check::limit("splits on the way to a leaf", &[depth], MAX_DEPTH)?;
             for child in split.children.map(|child| child as usize) {
-                let is_free = depths
+                let has_no_other_parent = depths
                     .get_mut(child)
                     .is_none_or(|child_depth| std::mem::replace(child_depth, depth) == 0);
-                let is_valid = is_free && (index + 1..n_nodes).contains(&child);
+                let is_valid = has_no_other_parent && (index + 1..n_nodes).contains(&child);
                 check::that(
                     is_valid,
                     "a child",
@@ -197,15 +200,18 @@ impl Tree {
     /// The tree of a rule. It outputs `value` for a row that takes the given side of every split
     /// (`true` for high), and 0 for any other row.
     pub fn chain(tests: Vec<(TreeSplit, bool)>, value: f64) -> Result<Self> {
-        let zero = tests.len() as u32 + 1;
+        // The node after the last split is the leaf with `value`, and the node after that is the
+        // leaf with 0.
+        let zero_leaf = tests.len() as u32 + 1;
         let link = |((split, is_high), next): ((TreeSplit, bool), u32)| TreeSplit {
-            children: if is_high { [zero, next] } else { [next, zero] },
+            children: if is_high { [zero_leaf, next] } else { [next, zero_leaf] },
             ..split
         };
         Self::new(tests.into_iter().zip(1..).map(link).collect(), vec![value, 0.0])
     }
 
     pub fn negated(&self) -> Self {
+        // `0.0 - leaf` keeps a leaf of 0 from becoming −0.
         Self { leaves: self.leaves.iter().map(|leaf| 0.0 - leaf).collect(), ..self.clone() }
     }
 

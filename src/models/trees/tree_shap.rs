@@ -3,9 +3,10 @@
 //!
 //! TreeSHAP defines the expected score when only some columns are *known*. At a split on a known
 //! column, the row follows its own value. At a split on an unknown column it goes both ways,
-//! weighted by the fractions of the background rows that go each way at that node. The weight of a
-//! leaf is thus a product with one factor for each column on its path, and the baseline is the mean
-//! score of the background rows.
+//! weighted by the fractions of the background rows (a reference data set) that go each way at that
+//! node. The weight of a leaf is thus a product with one factor for each column on its path. The
+//! baseline, which is the expected score when no column is known, is the mean score of the
+//! background rows.
 //!
 //! Unlike the published algorithm, this one treats each leaf separately, and computes its Shapley
 //! values as integrals of polynomials.
@@ -31,22 +32,23 @@ struct PathFactor {
 
 impl Forest {
     /// For each split, tree by tree, the fraction of the `rows` reaching it that go to its high
-    /// child. For a split that no row reaches, the fraction is taken over all rows.
+    /// child, which is the side at or above the threshold. For a split that no row reaches, the
+    /// fraction is taken over all rows.
     pub fn high_fractions(&self, rows: &dyn Rows) -> Result<Vec<f64>> {
         rows.check_not_infinite()?;
         let splits: Vec<&TreeSplit> = self.trees.iter().flat_map(|tree| &tree.splits).collect();
         let mut counts = vec![[0.0; 2]; splits.len()];
         let mut buffer = Vec::new();
         for index in 0..rows.n_rows() {
-            let (row, mut root) = (rows.row(index, &mut buffer), 0);
+            let (row, mut first_split) = (rows.row(index, &mut buffer), 0);
             for tree in &self.trees {
                 let mut node = 0;
                 while let Some(split) = tree.splits.get(node) {
                     let is_high = split.is_high(row.value(split.column()));
-                    counts[root + node][usize::from(is_high)] += 1.0;
+                    counts[first_split + node][usize::from(is_high)] += 1.0;
                     node = split.child(is_high);
                 }
-                root += tree.splits.len();
+                first_split += tree.splits.len();
             }
         }
         let unreached: Vec<usize> =
@@ -126,23 +128,26 @@ impl ProductGame {
         let Self { prefixes, weights } = self;
         // Multiplying a polynomial of `degree` by a factor sends its coefficient `k` to the
         // coefficients `k` and `k + 1` of the product, with these two multipliers.
-        let parts = |factor: &PathFactor, degree: usize, k: usize| {
+        let multipliers = |factor: &PathFactor, degree: usize, k: usize| {
             let unit = 1.0 / (degree + 1) as f64;
             [factor.unknown * (degree + 1 - k) as f64 * unit, factor.known * (k + 1) as f64 * unit]
         };
+        // Forward pass: the product of the factors before each factor.
         prefixes.clear();
         prefixes.push(1.0);
         for (degree, factor) in factors.iter().enumerate().take(factors.len().saturating_sub(1)) {
             let (start, mut carried) = (prefixes.len() - degree - 1, 0.0);
             for k in 0..=degree {
-                let [to_same, to_next] =
-                    parts(factor, degree, k).map(|part| part * prefixes[start + k]);
+                let [to_same, to_next] = multipliers(factor, degree, k)
+                    .map(|multiplier| multiplier * prefixes[start + k]);
                 prefixes.push(carried + to_same);
                 carried = to_next;
             }
             prefixes.push(carried);
         }
 
+        // Backward pass: integrate each prefix times the factors after it. With `n` factors, the
+        // integrand has degree `n − 1`, and each of its basis polynomials integrates to `1 / n`.
         weights.clear();
         weights.resize(factors.len(), 1.0 / factors.len() as f64);
         for (degree, factor) in factors.iter().enumerate().rev() {
@@ -153,7 +158,7 @@ impl ProductGame {
             );
             prefixes.truncate(start);
             for k in 0..degree {
-                let [to_same, to_next] = parts(factor, degree - 1, k);
+                let [to_same, to_next] = multipliers(factor, degree - 1, k);
                 weights[k] = to_same * weights[k] + to_next * weights[k + 1];
             }
             weights.pop();

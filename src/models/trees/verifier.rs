@@ -1,9 +1,9 @@
 //! Certificates and attacks for a tree ensemble.
 //!
-//! Most methods use the fast per-tree bound, which attacks every tree independently, if that bound
-//! is exact for the model. Otherwise they run branch and bound on each row, within a budget of
-//! work. Branch and bound maximises the *adversarial score*: the model's score in fixed point,
-//! signed so that higher is worse for the row's class.
+//! The fast *per-tree bound* attacks every tree independently. If that bound is exact for the
+//! model, most methods here use it alone. Otherwise they run branch and bound on each row, up to a
+//! limit on the work, the *search budget*. Branch and bound maximises the *adversarial score*: the
+//! model's score in fixed point, signed so that higher is worse for the row's class.
 
 use std::sync::{Arc, OnceLock};
 
@@ -23,8 +23,9 @@ use crate::threat::Edits;
 /// A rough estimate of the time to search one row, in multiply-adds, for dividing rows among
 /// threads.
 const SEARCH_WORK: usize = 1 << 16;
-/// A search for the worst-case attack gets the search budget divided by this number. If it finds no
-/// successful attack, `attacks` spends the rest of the budget on finding any successful one.
+/// A search for the worst-case attack gets the search budget divided by this number. If that search
+/// neither finishes nor misclassifies the row, `attacks` spends the rest of the budget on finding
+/// any attack that does.
 const WORST_CASE_BUDGET_DIVISOR: usize = 16;
 
 /// An ensemble, with the settings and cached data for verifying it.
@@ -54,7 +55,8 @@ impl Verifier {
     ) -> Result<Vec<(Finding<F>, Outcome)>> {
         self.map_rows(rows, |index, row, prediction| {
             let mut finding = self.verify_row::<F>(row, classes[index], prediction, eps);
-            // The model is imported, and its library may round the attacked row to `f32`.
+            // Only an imported model has a score error. Its library may round the attacked row to
+            // `f32`, so prefer edits that survive that rounding.
             if let Finding::Broken(edits) = &mut finding
                 && self.forest.metadata.score_error > 0.0
             {
@@ -132,7 +134,7 @@ impl Verifier {
                 strict_max_size: Some(max_size),
                 max_work,
             };
-            let (clean_score, flip) = (
+            let (clean_score, flip_score) = (
                 search.quantised.adversarial_score(&self.forest, row, class),
                 search.quantised.certain_flip_score(class),
             );
@@ -141,17 +143,22 @@ impl Verifier {
                 self.search_budget / WORST_CASE_BUDGET_DIVISOR,
             ));
             if !is_finished
-                && worst.as_ref().map_or(clean_score, |attack| attack.adversarial_score) < flip
+                && worst.as_ref().map_or(clean_score, |attack| attack.adversarial_score)
+                    < flip_score
             {
-                worst = search.find_attack(query(flip..=flip, search.remaining_work)).0.or(worst);
+                worst = search
+                    .find_attack(query(flip_score..=flip_score, search.remaining_work))
+                    .0
+                    .or(worst);
             }
             worst.map_or_else(Vec::new, |attack| attack.edits)
         })
     }
 
-    /// A lower bound on each row's score under attacks of at most `size`, as an interval that
-    /// covers the quantisation error. It bounds the exact sum of the trees, and does not allow for
-    /// the rounding of an imported model's library.
+    /// A lower bound on each row's score under attacks of at most `size`. Each bound is computed
+    /// with quantised leaf values, so it is returned as an interval that covers the quantisation
+    /// error. It applies to the exact sum of the trees, and does not allow for the rounding of an
+    /// imported model's library.
     pub fn min_scores<F: Float>(&self, rows: &dyn Rows, size: f64) -> Result<Vec<Interval>> {
         self.map_rows(rows, |_, row, _| {
             let mut search = self.row_search::<F>(row, POSITIVE);
@@ -170,6 +177,7 @@ impl Verifier {
     ) -> Option<Evasion> {
         let (class, attacker, mut buffer) =
             (certified.class.into(), self.forest.attacker(), Vec::new());
+        // A class's budget is the factor by which ε is multiplied for its rows.
         if certified.radius.is_infinite() || attacker.budget(class) == 0.0 {
             return None;
         }
@@ -183,8 +191,9 @@ impl Verifier {
         Some(Evasion { eps: attacker.eps_for_size(class, size), edits })
     }
 
-    /// Searches for an attack within `eps` that leaves a row of the true `class` with no margin. If
-    /// the search is inconclusive, the per-tree bound may still prove the row robust.
+    /// Searches for an attack within `eps` that makes the score 0 or favour the wrong class, for a
+    /// row whose true class is `class`. If the search is inconclusive, the per-tree bound may still
+    /// prove the row robust.
     fn verify_row<F: Float>(
         &self,
         row: Row<'_>,
@@ -200,6 +209,7 @@ impl Verifier {
         let mut search = self.row_search::<F>(row, class);
         let (possible_tie, certain_tie) =
             (search.quantised.possible_tie_score(), search.quantised.certain_tie_score());
+        // The size limit is rounded up for a proof, and down for an attack, so that both are valid.
         match search.find_attack(AttackQuery {
             scores: possible_tie..=certain_tie,
             max_size: product(eps, attacker.budget(class)).up(),

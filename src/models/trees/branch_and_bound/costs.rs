@@ -25,10 +25,12 @@ impl LpCostModel {
     pub fn cost(self, size: f64) -> i64 {
         match self.lp {
             _ if self.is_box() => 0,
-            // Scaling by a power of two is exact, so integer sizes add up without rounding.
+            // Scale by the power of two that brings `max_size` just below `2^COST_BITS`. Such
+            // scaling is exact, so integer sizes add up without rounding.
             Lp::ONE => libm::scalbn(size, COST_BITS - libm::frexp(self.max_size).1) as i64,
             lp => {
                 let fraction = libm::pow(quotient(size, self.max_size).down().max(0.0), lp.p());
+                // `next_down` allows for the rounding error of `pow`.
                 libm::scalbn(fraction.next_down(), COST_BITS) as i64
             }
         }

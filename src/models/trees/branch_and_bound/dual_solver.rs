@@ -1,10 +1,15 @@
 //! Lowers the upper bound of a branch-and-bound node by block coordinate descent on its dual.
 //!
 //! The [parent module](super) states the problem, an attack on a tree ensemble, and its Lagrangian
-//! dual. The method is the star update of MPLP (Globerson and Jaakkola, 2007), with an added
-//! penalty for the attacker's budget. It updates all the messages of one variable (a column or
-//! one-hot group) at once. For each candidate value `k` of the variable, and each of the `n` trees
-//! `t` that test it:
+//! dual. A *variable* is a column or a one-hot group, and its *candidates* are the values that the
+//! attacker may give it. The dual has a *message* for each tree and candidate, which moves score
+//! from the tree's leaves to the candidate. A candidate's *own score* comes from the trees that
+//! test no other variable. A *leaf segment* is a range of one tree's leaves that the same
+//! candidates can reach, and it has one *dual variable*, which is subtracted from those leaves.
+//!
+//! The method is the star update of MPLP (Globerson and Jaakkola, 2007), with an added penalty for
+//! the attacker's budget. It updates all the messages of one variable at once. For each candidate
+//! `k` of the variable, and each of the `n` trees `t` that test it:
 //!
 //! ```text
 //! max_marginal_t(k) = the best leaf of t that k can reach, without this variable's duals
@@ -13,8 +18,9 @@
 //! ```
 //!
 //! After the update, all `n` trees rank the candidates in the same way. The same routines can also
-//! fix a variable, by giving every other candidate an effectively infinite message. Rounding and
-//! local search use that.
+//! fix a variable to one candidate, by giving every other candidate an effectively infinite
+//! message. That is how a dual solution is rounded to an attack, and how local search improves the
+//! attack.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -90,6 +96,7 @@ impl<'a> DualSolver<'a> {
         let (entry, candidates) =
             (&self.problem.variables[variable], self.problem.candidates_of(variable));
         let rest_of_bound = self.compute_max_marginals(node, variable, span.clone());
+        // The `(score, index)` of the best and the second-best candidate.
         let mut ranking = [(i64::MIN, 0); 2];
         for (index, &total) in span.zip(&self.totals) {
             let extra_cost = candidates[index].cost - min_cost;
@@ -104,11 +111,12 @@ impl<'a> DualSolver<'a> {
                 ranking[1] = (score, index);
             }
         }
-        let (best, n_edges) = (ranking[0].0, entry.edges.len().max(1) as i64);
+        let (best, n_trees) = (ranking[0].0, entry.edges.len().max(1) as i64);
         if best == i64::MIN {
             return false;
         }
-        self.offsets.iter_mut().flatten().for_each(|score| *score = (best - *score) / n_edges);
+        // `offsets` holds each `score(k)` so far. Replace it by `(max score − score(k)) / n`.
+        self.offsets.iter_mut().flatten().for_each(|score| *score = (best - *score) / n_trees);
         self.set_duals(node);
         node.domains[variable].best_two = ranking.map(|(_, index)| index);
         true
@@ -159,6 +167,7 @@ impl<'a> DualSolver<'a> {
         self.offsets.clear();
         self.best_leaves.clear();
         self.max_marginals.clear();
+        // The initial value acts as −∞, and remains for a candidate that reaches no leaf.
         self.max_marginals.resize(edges.len() * span.len(), -2 * problem.max_dual);
         for (edge, max_marginals) in
             edges.iter().zip(self.max_marginals.chunks_exact_mut(span.len()))
@@ -205,6 +214,7 @@ impl<'a> DualSolver<'a> {
         {
             let mut smallest = i64::MAX;
             for (message, offset) in messages.iter_mut().zip(&self.offsets) {
+                // An eliminated candidate gets an effectively infinite message.
                 *message = offset.map_or(i64::MAX / 2, |offset| *message + offset);
                 smallest = smallest.min(*message);
             }

@@ -20,7 +20,8 @@ pub(in crate::models::trees) enum SearchPriority {
 /// Brackets the size of the smallest successful attack. An attack succeeds if its adversarial score
 /// (the model's score, signed against the row's class) is at least `required_score`.
 ///
-/// The caller must already know that no attack smaller than `safe_size` succeeds. Returns:
+/// The caller must already know that no attack smaller than `safe_size` succeeds. `priority` says
+/// how to continue after a query runs out of work. Returns:
 /// - a certified lower bound, at least `safe_size`: no smaller attack succeeds;
 /// - the smallest successful attack that was found, if any.
 ///
@@ -39,7 +40,9 @@ pub(in crate::models::trees) fn minimal_attack(
     let mut best: Option<TreeAttack> = None;
     // The interval of sizes that remain to be searched.
     let (mut low, mut high) = (safe_size, f64::INFINITY);
-    // `safe_size` is often the answer up to rounding, so the first query is only just above it.
+    // The ratio of the next query to `low` while there is no upper end. `safe_size` is often the
+    // answer up to rounding, so the first query is only just above it. After that the ratio is 1.5,
+    // and is squared at each step.
     let mut growth = 1.0 + 4.0 * f64::from(f32::EPSILON);
     while low < high
         && (search.remaining_work > 0 || (priority == SearchPriority::Attack && best.is_none()))
@@ -50,6 +53,7 @@ pub(in crate::models::trees) fn minimal_attack(
             (_, f64::INFINITY) => low * growth,
             _ if has_attack_at_high && high <= 2.0 * low => high.next_down(),
             _ if high <= RESOLUTION * low => break,
+            // A log scale cannot start at 0, so rule out an attack of size 0 first.
             (0.0, _) => 0.0,
             _ => (low.sqrt() * high.sqrt()).min(high.next_down()),
         };
@@ -58,8 +62,10 @@ pub(in crate::models::trees) fn minimal_attack(
             scores: required_score..=required_score,
             max_size,
             strict_max_size: None,
+            // Leave work for later queries, in case this one does not finish.
             max_work: search.remaining_work / 2,
         };
+        // The flag says whether the query finished.
         match search.find_attack(query) {
             (Some(attack), _) => (high, best) = (attack.size, Some(attack)),
             (None, true) => (safe_size, low) = (max_size.next_up(), max_size.next_up()),

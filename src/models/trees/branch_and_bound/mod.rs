@@ -4,8 +4,8 @@
 //! # The optimisation problem
 //!
 //! The attacker maximises the *adversarial score*: the model's score for a negative row, and minus
-//! the score for a positive row. It is below 0 while the row has a margin, and above 0 once the row
-//! is misclassified.
+//! the score for a positive row. It is below 0 while the row is classified correctly, and above 0
+//! once the row is misclassified.
 //!
 //! A *variable* `v` is one column, or one whole one-hot group. Trees are piecewise constant, so a
 //! variable has only a few *candidates* worth trying: its original value, and the nearest value

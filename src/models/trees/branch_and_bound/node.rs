@@ -23,18 +23,20 @@ pub(super) struct SearchNode<'a> {
     /// variables are fixed and the multiplier is 0, it is the exact score of the one assignment
     /// left.
     pub bound: i64,
-    /// For each leaf, its adversarial score minus the dual variables of the segments that contain
-    /// it.
+    /// For each leaf, its adversarial score minus the dual variables of the leaf segments that
+    /// contain it. A leaf segment is a range of one tree's leaves that the same candidates of one
+    /// variable can reach.
     pub leaf_scores: Vec<i64>,
     /// The dual variable of each leaf segment in `AttackProblem::segments`.
     pub duals: Vec<i64>,
-    /// For each candidate, its own adversarial score plus its messages (dual terms) from the trees
-    /// that test its variable. `None` if the candidate has been eliminated.
+    /// For each candidate, the adversarial score of the trees that test only its variable, plus its
+    /// messages (dual terms) from the other trees that test the variable. `None` if the candidate
+    /// has been eliminated.
     pub candidate_scores: Vec<Option<i64>>,
     /// The state of each variable.
     pub domains: Vec<VariableDomain>,
-    /// The budget minus the cost of every variable's cheapest remaining candidate. The node is
-    /// infeasible if this is negative.
+    /// The attacker's budget minus the total cost of the variables' cheapest remaining candidates.
+    /// The node is infeasible if this is negative.
     pub spare_budget: i64,
     /// The Lagrange multiplier of the budget constraint, in adversarial score per unit of cost.
     multiplier: f64,
@@ -53,8 +55,9 @@ pub(super) struct VariableDomain {
     pub best_score: i64,
     /// The indices of the best and the second-best candidate at the last dual update.
     pub best_two: [usize; 2],
-    /// How much the trees disagree about this variable, measured as the sum over the trees of their
-    /// largest uncapped dual variable for it.
+    /// How much the trees disagree about this variable: the sum over the trees of their largest
+    /// dual variable for it. Dual variables at the cap `max_dual`, which stands for infinity, are
+    /// ignored.
     pub disagreement: i64,
     /// Whether a single candidate remains and the dual variables exclude every leaf that it cannot
     /// reach.
@@ -111,7 +114,7 @@ impl<'a> SearchNode<'a> {
     }
 
     /// Whether the variables' best candidates together cost more than the budget.
-    pub fn best_values_exceed_budget(&self) -> bool {
+    pub fn best_candidates_exceed_budget(&self) -> bool {
         let cost = |(variable, domain): (usize, &VariableDomain)| {
             self.problem.candidates_of(variable)[domain.best_two[0]].cost
         };
@@ -148,6 +151,7 @@ impl<'a> SearchNode<'a> {
         let (variable, &VariableDomain { best_two, .. }) =
             unfixed.max_by_key(|(_, domain)| domain.disagreement)?;
         let VariableEntry { candidates, .. } = &self.problem.variables[variable];
+        // Candidates from this index on go to one child, and earlier ones to the other.
         let split_point = (best_two[0] + best_two[1]).div_ceil(2);
         let mut children = [self.clone(), self];
         for (child, kept) in children.iter_mut().rev().zip(best_two) {

@@ -1,14 +1,15 @@
 //! The attack on one row of a tree ensemble, as a discrete optimisation problem on a factor graph.
 //!
 //! Each variable (a column or one-hot group) takes one of a few candidate values, and each tree is
-//! a factor. The objective is the adversarial score, which the [parent module](super) defines. This
-//! file records which candidates can reach which leaves.
+//! a factor. The objective is the adversarial score: the model's score, signed so that higher is
+//! worse for the row's class. The [parent module](super) states the problem in full. This file
+//! records which candidates can reach which leaves.
 //!
 //! Leaves are numbered depth first, so the leaves of any subtree form a contiguous range. The
 //! splits on one variable therefore divide a tree's leaves into a few *segments*: ranges of leaves
 //! that the same candidates can reach. Candidates are sorted by value, so a segment's candidates
-//! are stored as *runs* of consecutive indices. For example, with the candidates `[1, 4, 7]` for
-//! `x`:
+//! are stored as *runs* of consecutive indices. For example, take the candidates `[1, 4, 7]` for
+//! `x`, and a tree with six leaves, of which only the upper splits are shown:
 //!
 //! ```text
 //! tree             segment        candidates
@@ -55,7 +56,8 @@ pub(super) struct AttackProblem<'a> {
     pub budget: i64,
     /// The cap on a dual variable, which is large enough to act as infinity.
     pub max_dual: i64,
-    /// The work of building the problem, including one pass over its segments.
+    /// The work of building the problem, in visits to tree nodes. It includes one pass over the
+    /// segments.
     pub setup_work: usize,
 }
 
@@ -88,8 +90,8 @@ pub(super) struct LeafSegment {
 }
 
 impl<'a> AttackProblem<'a> {
-    /// Builds the problem from the `pruned` trees. Returns `None` if that takes more than
-    /// `max_work`.
+    /// Builds the problem from the `pruned` trees. `round` rounds candidate values to the rows'
+    /// float type. Returns `None` if building takes more than `max_work`.
     pub fn new(
         forest: &'a Forest,
         row: Row<'_>,
@@ -148,14 +150,14 @@ impl<'a> AttackProblem<'a> {
                 (first_candidate..problem.candidates.len(), first_edge..problem.edges.len());
             problem.variables.push(VariableEntry { variable, candidates, unchanged, edges });
         }
-        // Round the budget down to a multiple of the costs' greatest common divisor. A budget for
-        // 2.5 equally costly edits allows only 2, and the dual bound is tighter with the smaller
-        // budget.
-        let unit = problem
+        // Every total cost is a multiple of the costs' greatest common divisor, so the budget can
+        // be rounded down to such a multiple, which tightens the dual bound. For example, if every
+        // change costs 2, a budget of 5 allows no more than a budget of 4.
+        let divisor = problem
             .candidates
             .iter()
-            .fold(0, |unit, candidate| greatest_common_divisor(unit, candidate.cost));
-        problem.budget -= problem.budget.checked_rem(unit).unwrap_or(0);
+            .fold(0, |divisor, candidate| greatest_common_divisor(divisor, candidate.cost));
+        problem.budget -= problem.budget.checked_rem(divisor).unwrap_or(0);
         Some(problem)
     }
 
@@ -216,6 +218,7 @@ impl<'a> AttackProblem<'a> {
             self.edges.push(first_segment..self.segments.len());
             return Some(());
         }
+        // No other variable splits this tree, so each segment is a single leaf.
         for LeafSegment { leaves, runs } in self.segments.drain(first_segment..) {
             for index in self.runs[runs].iter().cloned().flatten() {
                 self.candidates[first_candidate + index].score += self.leaf_scores[leaves.start];
@@ -242,8 +245,8 @@ impl<'a> AttackProblem<'a> {
         }
     }
 
-    /// Keeps those candidates in `runs` that follow `branch`. Appends them to `self.runs` as new
-    /// runs, and returns the range of the new runs.
+    /// Selects the candidates that follow `branch`, among those in the range `runs` of `self.runs`.
+    /// Appends them to `self.runs` as new runs, and returns the range of the new runs.
     fn filter_runs(
         &mut self,
         runs: Range<usize>,

@@ -16,7 +16,8 @@ use crate::models::trees::tree::TreeSplit;
 /// The reachable part of an ensemble, for one row and one attack size.
 pub(super) struct PrunedForest<'a> {
     pub costs: LpCostModel,
-    /// The cap on a dual variable, passed on from the [`QuantisedForest`].
+    /// The cap on the dual variables of the later search. It is only passed on from the
+    /// [`QuantisedForest`].
     pub max_dual: i64,
     /// The adversarial score of the intercept and of the trees that no attack can change.
     pub constant_score: i64,
@@ -44,6 +45,7 @@ pub(super) struct PrunedTree {
 /// One side of a split whose two sides are both reachable.
 pub(super) struct PrunedBranch<'a> {
     pub split: &'a TreeSplit,
+    /// Whether this is the high side, which takes the values at or above the threshold.
     pub is_high: bool,
     /// The variable that the split tests, as in `QuantisedForest::variable_of_column`.
     pub variable: usize,
@@ -59,8 +61,8 @@ struct ReachableRange {
     value: f64,
     /// A lower and an upper bound on the attacked value.
     ends: [f64; 2],
-    /// Whether the column is categorical and not frozen. If so, any code may be reachable, whatever
-    /// `ends` says.
+    /// Whether the column is categorical and the attacker may change it. If so, any category code
+    /// may be reachable, whatever `ends` says.
     may_switch: bool,
 }
 
@@ -100,9 +102,11 @@ impl<'a> PrunedForest<'a> {
         let reachable_range = |&column: &usize| {
             let (value, constraints) =
                 (cursor.advance_to(column), forest.attacker().column(column));
+            // Switching a one-hot group has its own cost, so the distance does not limit it.
             let max_size =
                 if constraints.group().is_some() { f64::INFINITY } else { costs.max_size };
-            // The factor slightly above 1 allows for rounding in the sizes of integer changes.
+            // How far the value can move up or down. The factor slightly above 1 allows for
+            // rounding in the sizes of changes to integer columns.
             let distance = |rising| match constraints.unit_change(rising) {
                 0.0 => 0.0,
                 unit => (max_size * unit * (1.0 + 8.0 * f64::EPSILON)).next_up(),
@@ -163,13 +167,10 @@ impl<'a> Pruner<'a> {
             branches.truncate(first_branch);
         } else {
             *bound += max_score;
-            let is_joint = branches[first_branch..]
+            let is_multi_variable = branches[first_branch..]
                 .windows(2)
                 .any(|pair| pair[0].variable != pair[1].variable);
-            trees.push(PrunedTree {
-                leaves: first_leaf..leaf_scores.len(),
-                is_multi_variable: is_joint,
-            });
+            trees.push(PrunedTree { leaves: first_leaf..leaf_scores.len(), is_multi_variable });
         }
     }
 
@@ -183,6 +184,7 @@ impl<'a> Pruner<'a> {
                 self.ranges[split.column()];
             let is_high = split.is_high(value);
             let is_in_range = (low < split.threshold) & (split.threshold <= high);
+            // The first test is a cheap filter, which skips most calls of `crossing_cost`.
             if (is_in_range | may_switch | !split.has_one_threshold())
                 && let Some(cost) = self.crossing_cost(split, value)
             {
@@ -200,6 +202,8 @@ impl<'a> Pruner<'a> {
         let (index, costs) = (split.column(), self.pruned.costs);
         let size = self.forest.crossing_size(self.forest.columns[index], split, value)?;
         let cost = (size <= costs.max_size).then(|| costs.cost(size))?;
+        // A variable changes only once, so this cost would replace the variable's path cost rather
+        // than add to it.
         (cost <= self.spare_budget + self.path_costs[self.quantised.variable_of_column[index]])
             .then_some(cost)
     }
@@ -209,14 +213,14 @@ impl<'a> Pruner<'a> {
     #[inline]
     fn next_branch(&mut self) -> Option<usize> {
         loop {
-            let (position, branch) = (self.pruned.leaf_scores.len(), self.pruned.branches.len());
+            let (next_leaf, branch) = (self.pruned.leaf_scores.len(), self.pruned.branches.len());
             match self.stack.pop()? {
                 TraversalStep::Enter { split, is_high, cost } => {
                     let (variable, tree) = (
                         self.quantised.variable_of_column[split.column()],
                         self.pruned.trees.len(),
                     );
-                    let leaves = position..position;
+                    let leaves = next_leaf..next_leaf;
                     self.pruned.branches.push(PrunedBranch {
                         split,
                         is_high,
@@ -230,7 +234,7 @@ impl<'a> Pruner<'a> {
                     return Some(split.child(is_high));
                 }
                 TraversalStep::Leave { branch, previous_cost } => {
-                    self.pruned.branches[branch].leaves.end = position;
+                    self.pruned.branches[branch].leaves.end = next_leaf;
                     self.set_path_cost(self.pruned.branches[branch].variable, previous_cost);
                 }
             }

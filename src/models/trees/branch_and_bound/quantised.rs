@@ -2,8 +2,8 @@
 //!
 //! It is built once per model and shared by the searches of all rows. The searches work with the
 //! *adversarial score*: the quantised score for a negative row, and minus that score for a positive
-//! row. This file also gives the adversarial scores at which a tie or a misclassification is
-//! possible or certain, allowing for rounding errors.
+//! row. Quantisation makes that score slightly inexact, so this file also gives the adversarial
+//! scores at which a tie (a true score of 0) or a misclassification is possible or certain.
 
 use std::collections::BTreeMap;
 
@@ -22,11 +22,12 @@ pub(in crate::models::trees) struct QuantisedForest {
     /// the index of its first tested column, so the columns of a one-hot group all map to that
     /// index and any other column maps to itself.
     pub(super) variable_of_column: Vec<usize>,
-    /// The cap on a dual variable. It exceeds any difference of scores, so it acts as infinity, yet
-    /// one such value for each tree node can be summed without overflow.
+    /// The cap on a dual variable of the search's Lagrangian bound. It exceeds any difference of
+    /// scores, so it acts as infinity, yet one such value for each tree node can be summed without
+    /// overflow.
     pub(super) max_dual: i64,
-    /// An upper bound on the difference between a quantised score and the exact score, or the score
-    /// that the original library computes for an imported model.
+    /// An upper bound on the error of a quantised score. It holds relative to the exact sum of the
+    /// leaves and, for an imported model, relative to the score that the original library computes.
     tolerance: i64,
     /// The part of `tolerance` that is due to quantisation.
     rounding_error: i64,
@@ -45,18 +46,25 @@ impl QuantisedForest {
     pub fn new(forest: &Forest) -> Self {
         let Forest { trees, columns, .. } = forest;
         let n_nodes: usize = trees.iter().map(|tree| tree.splits.len() + 1).sum();
-        // Up to 2⁵⁰, the `f64` product of a cost and the budget's multiplier errs by less than 1.
+        // One `max_dual` for each node sums to at most 2⁵⁸, well within an `i64`. The limit of 2⁵⁰
+        // keeps the search's budget penalties, which are `f64` products of at most `max_dual`,
+        // accurate to less than 1.
         let max_dual = ((1 << 58) / (n_nodes as i64 + 1)).min(1 << 50);
 
-        let fixed = forest.score_scale().fixed;
+        let fixed_point = forest.score_scale().fixed;
         let intercept = [forest.intercept()];
         let terms = || trees.iter().map(|tree| &tree.leaves[..]).chain([&intercept[..]]);
-        let largest = |leaves: &[f64]| leaves.iter().map(|&leaf| fixed.to_units(leaf).abs()).max();
+        let largest =
+            |leaves: &[f64]| leaves.iter().map(|&leaf| fixed_point.to_units(leaf).abs()).max();
         let total: i128 = terms().filter_map(largest).sum();
-        // Drop enough low bits that every score is at most about an eighth of `max_dual`.
+        // No score exceeds `total`. Drop enough low bits that it is at most about an eighth of
+        // `max_dual`.
         let shift = (total + 1).ilog2().saturating_sub(max_dual.ilog2() - 4);
-        let quantise = |value: f64| (fixed.to_units(value) >> shift) as i64;
-        let is_exact = |&value: &f64| fixed.to_float(i128::from(quantise(value)) << shift) == value;
+        let quantise = |value: f64| (fixed_point.to_units(value) >> shift) as i64;
+        let is_exact =
+            |&value: &f64| fixed_point.to_float(i128::from(quantise(value)) << shift) == value;
+        // Each tree and the intercept are rounded twice, by `to_units` and by the shift, and each
+        // rounding errs by less than 1.
         let rounding_error =
             if terms().flatten().all(is_exact) { 0 } else { 2 * (trees.len() as i64 + 1) };
         let score_error =
@@ -81,7 +89,7 @@ impl QuantisedForest {
             max_dual,
             tolerance: rounding_error + score_error,
             rounding_error,
-            unit: fixed.to_float(1 << shift),
+            unit: fixed_point.to_float(1 << shift),
         }
     }
 

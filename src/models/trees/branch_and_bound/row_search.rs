@@ -20,8 +20,8 @@ use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::threat::Edit;
 
-/// Building a problem may always take this much work, so that even a search budget of 0 tries one
-/// attack.
+/// The work limit for building a problem is never lower than this, so that even a query with a
+/// `max_work` of 0 tries one attack.
 const MIN_SETUP_WORK_LIMIT: usize = 1 << 24;
 
 /// An attack that the search has found.
@@ -41,7 +41,8 @@ pub(in crate::models::trees) struct AttackQuery {
     pub scores: RangeInclusive<i64>,
     /// The search covers every attack of at most this size.
     pub max_size: f64,
-    /// If set, an attack is returned only if its size in exact arithmetic is at most this value.
+    /// Sizes are rounded down, so an attack may exceed `max_size` by a rounding error. If this is
+    /// set, an attack is returned only if its size in exact arithmetic is at most this value.
     pub strict_max_size: Option<f64>,
     /// The work after which the search gives up.
     pub max_work: usize,
@@ -54,7 +55,7 @@ pub(in crate::models::trees) struct RowSearch<'a> {
     row: Row<'a>,
     class: usize,
     round: DirectedRounding,
-    /// The part of this row's search budget that has not been used yet.
+    /// The work that further searches around this row may still use.
     pub remaining_work: usize,
 }
 
@@ -73,12 +74,13 @@ impl<'a> RowSearch<'a> {
     /// Returns the attack with the highest adversarial score that was found, and whether the search
     /// was conclusive. `(None, true)` proves that no attack satisfies the `query`.
     pub fn find_attack(&mut self, query: AttackQuery) -> (Option<TreeAttack>, bool) {
-        let (attack, unexplored) = self.solve(query);
-        (attack, unexplored.is_none())
+        let (attack, unexplored_bound) = self.solve(query);
+        (attack, unexplored_bound.is_none())
     }
 
-    /// Extends each edit in its own direction to the next `f32` value. Returns `None` if the
-    /// resulting attack breaks a constraint, exceeds `max_size` or no longer succeeds.
+    /// Moves each edited value further from the original, to the nearest value that `f32` can
+    /// represent. Returns `None` if the resulting attack breaks a constraint, exceeds `max_size`,
+    /// or leaves the row classified correctly.
     ///
     /// Without this, rounding the attacked row to `f32` could undo an edit that only just crosses
     /// an `f64` threshold.
@@ -114,7 +116,7 @@ impl<'a> RowSearch<'a> {
     /// exact maximum if the search finishes within `max_work`.
     pub fn max_adversarial_score(&mut self, max_size: f64, max_work: usize) -> i64 {
         let clean_score = self.quantised.adversarial_score(self.forest, self.row, self.class);
-        let (attack, unexplored) = self.solve(AttackQuery {
+        let (attack, unexplored_bound) = self.solve(AttackQuery {
             scores: clean_score + 1..=i64::MAX,
             max_size,
             strict_max_size: None,
@@ -122,7 +124,7 @@ impl<'a> RowSearch<'a> {
         });
         attack
             .map_or(clean_score, |attack| attack.adversarial_score)
-            .max(unexplored.unwrap_or(clean_score))
+            .max(unexplored_bound.unwrap_or(clean_score))
     }
 
     /// Returns the best attack that was found, and an upper bound on the adversarial score of the
@@ -135,6 +137,7 @@ impl<'a> RowSearch<'a> {
         if pruned.bound < *query.scores.start() {
             return (None, None);
         }
+        // Giving every tree its worst reachable leaf bounds the score even if the search fails.
         let per_tree_bound = Some(pruned.bound);
         let max_setup_work = query.max_work.max(MIN_SETUP_WORK_LIMIT);
         let problem = AttackProblem::new(forest, row, pruned, round, max_setup_work);
@@ -143,7 +146,9 @@ impl<'a> RowSearch<'a> {
             .saturating_sub(problem.as_ref().map_or(max_setup_work, |problem| problem.setup_work));
         let Some(problem) = problem else { return (None, per_tree_bound) };
 
-        let attack = |assignment: &[usize], adversarial_score: i64| {
+        // An assignment holds the index of the chosen candidate value of each variable (a column or
+        // one-hot group).
+        let to_attack = |assignment: &[usize], adversarial_score: i64| {
             let (mut edits, mut sizes) = (Vec::new(), Vec::new());
             for (entry, &index) in problem.variables.iter().zip(assignment) {
                 if index != entry.unchanged {
@@ -160,7 +165,7 @@ impl<'a> RowSearch<'a> {
         };
         let is_inconclusive = Cell::new(false);
         let is_allowed = |assignment: &[usize]| {
-            let TreeAttack { edits, size, .. } = attack(assignment, 0);
+            let TreeAttack { edits, size, .. } = to_attack(assignment, 0);
             let fits = |max_size| {
                 forest
                     .attacker()
@@ -176,13 +181,13 @@ impl<'a> RowSearch<'a> {
             certainly_fits
         };
         let mut search = BranchAndBound::new(&problem, query.scores, &is_allowed);
-        let unexplored = search.run(query.max_work);
+        let unexplored_bound = search.run(query.max_work);
         self.remaining_work = self.remaining_work.saturating_sub(search.work());
         (
             search
                 .incumbent
-                .map(|(assignment, adversarial_score)| attack(&assignment, adversarial_score)),
-            if is_inconclusive.get() { per_tree_bound } else { unexplored },
+                .map(|(assignment, adversarial_score)| to_attack(&assignment, adversarial_score)),
+            if is_inconclusive.get() { per_tree_bound } else { unexplored_bound },
         )
     }
 }

@@ -3,8 +3,9 @@
 //! Each variable (a column or one-hot group) has a few candidate values, and an *assignment* picks
 //! one candidate for every variable. The search maximises the assignment's *adversarial score*,
 //! which is the model's score signed so that higher is worse for the row's class. Upper bounds come
-//! from the Lagrangian dual in the [parent module](super). Attacks come from rounding the dual
-//! solution and improving it by local search.
+//! from the Lagrangian dual in the [parent module](super), and are lowered by *sweeps* of
+//! coordinate descent over all variables. Attacks come from rounding the dual solution and
+//! improving it by local search.
 
 use std::ops::RangeInclusive;
 
@@ -63,8 +64,8 @@ impl<'a> BranchAndBound<'a> {
     /// if `max_work` is 0.
     pub fn run(&mut self, max_work: usize) -> Option<i64> {
         let mut root = SearchNode::root(self.problem);
-        // The initial multiplier values the whole budget at the gap between the bound and
-        // `min_score`.
+        // The multiplier is a score per unit of cost. Start with the value at which spending the
+        // whole attack budget is penalised by the gap between the bound and `min_score`.
         root.set_multiplier(
             (root.bound - self.min_score).max(1) as f64 / self.problem.budget as f64,
         );
@@ -105,7 +106,8 @@ impl<'a> BranchAndBound<'a> {
             (best_bound, patience) =
                 (best_bound.min(node.bound), patience - usize::from(is_stalled));
             if node.multiplier() > 0.0 {
-                let exceeds_budget = node.best_values_exceed_budget();
+                let exceeds_budget = node.best_candidates_exceed_budget();
+                // Halve the step, on the log scale, whenever the direction reverses.
                 if previously_exceeded.replace(exceeds_budget) == Some(!exceeds_budget) {
                     factor = factor.sqrt();
                 }
@@ -133,6 +135,8 @@ impl<'a> BranchAndBound<'a> {
             }
         }
         node.set_multiplier(0.0);
+        // With every variable fixed and no multiplier, `node.bound` is the assignment's exact
+        // score.
         let rounded = node.clone();
         if node.bound < self.target_score {
             variables.for_each(|variable| {
@@ -146,8 +150,10 @@ impl<'a> BranchAndBound<'a> {
     }
 
     /// Makes the assignment of `node`, whose variables are all fixed, the incumbent if it scores at
-    /// least `min_score` and is feasible. Each change is first shrunk as far as possible without
-    /// lowering the score, or without taking it below `target_score` if it is higher.
+    /// least `min_score` and is feasible.
+    ///
+    /// Each change is first made as small as possible. The score may fall to `target_score` in the
+    /// process, but a score that is already below `target_score` may not fall at all.
     fn update_incumbent(&mut self, mut node: SearchNode<'_>) {
         if node.bound < self.min_score || self.min_score > self.target_score {
             return;
@@ -156,6 +162,8 @@ impl<'a> BranchAndBound<'a> {
         for _ in 0..SHRINK_PASSES {
             for (variable, entry) in self.problem.variables.iter().enumerate().rev() {
                 if node.domains[variable].span.start != entry.unchanged {
+                    // Capping the objective makes all candidates that keep the score tie, and ties
+                    // go to the smallest change.
                     self.dual_solver
                         .fix_variable(&mut node, variable, |_, score| score.min(score_to_keep));
                 }

@@ -2,7 +2,8 @@
 //!
 //! A variable is a numeric column, a categorical column or a whole one-hot group. Trees are
 //! piecewise constant, so branch and bound needs only one candidate for each set of values that the
-//! splits treat alike: the one that is cheapest for the attacker.
+//! splits treat alike: the one that is cheapest for the attacker. A *level* is one category: a code
+//! of a categorical column, or a column of a one-hot group.
 
 use crate::data::Row;
 use crate::models::trees::forest::Forest;
@@ -66,9 +67,9 @@ impl<'a> AttackVariable<'a> {
     /// Returns the candidates, sorted by value with NaN last, and the index of the original value
     /// among them.
     ///
-    /// Every candidate satisfies the threat model's constraints and has a size of at most
-    /// `max_size`. `splits` are the splits that test this variable, with columns given as indices
-    /// into `Forest::columns`.
+    /// Every candidate satisfies the threat model's constraints, has a size of at most `max_size`,
+    /// and is rounded by `round` to the rows' float type. `splits` are the splits that test this
+    /// variable, with columns given as indices into `Forest::columns`.
     pub fn candidates<'s>(
         self,
         splits: impl Iterator<Item = &'s TreeSplit>,
@@ -110,7 +111,7 @@ impl<'a> AttackVariable<'a> {
         thresholds: Vec<f64>,
         round: DirectedRounding,
     ) -> Vec<CandidateValue> {
-        let shift = |threshold: f64| {
+        let candidate_across = |threshold: f64| {
             let rising = threshold > self.original;
             let (value, unit) = (
                 round(constraints.nearest_value_across(threshold, rising), rising),
@@ -127,7 +128,7 @@ impl<'a> AttackVariable<'a> {
             (value.is_finite() && constraints.is_in_range(value) && unit > 0.0)
                 .then(|| CandidateValue { value, size: size().max(0.0) })
         };
-        thresholds.into_iter().filter_map(shift).collect()
+        thresholds.into_iter().filter_map(candidate_across).collect()
     }
 
     /// The smallest allowed code in each interval between `thresholds`, and NaN.
@@ -141,10 +142,12 @@ impl<'a> AttackVariable<'a> {
         thresholds: Vec<f64>,
         round: DirectedRounding,
     ) -> Vec<CandidateValue> {
+        // `abs` turns −0 into 0.
         let code =
             |lower_bound: f64| round(lower_bound.max(constraints.low).ceil(), true).max(0.0).abs();
         let codes = [0.0].into_iter().chain(thresholds).map(code);
         let codes = codes.filter(|&value| value.is_finite() && constraints.is_in_range(value));
+        // Comparisons with NaN are false, so a change to or from missing needs both directions.
         let is_allowed = |&value: &f64| {
             (value < self.original || constraints.unit_change(true) > 0.0)
                 && (value > self.original || constraints.unit_change(false) > 0.0)
@@ -191,6 +194,7 @@ impl<'a> AttackVariable<'a> {
     pub fn next_change_point(self, split: &TreeSplit, value: f64) -> f64 {
         let VariableKind::OneHot(_) = self.kind else { return split.next_threshold(value) };
         let level = self.forest.columns[split.column()] as f64;
+        // In a one-hot group, the split singles out the one value `level`.
         [level, level + 1.0].into_iter().find(|&point| point > value).unwrap_or(f64::INFINITY)
     }
 

@@ -1,6 +1,7 @@
 //! A rule as boosting represents it, on binned columns, and the regularisation of its coefficient.
 //!
-//! The binned training data is a [`DesignMatrix`]. It lists the candidate thresholds (*steps*) of each
+//! A rule adds a constant to the score of the rows that meet all its threshold conditions. The
+//! binned training data is a [`DesignMatrix`]. It lists the candidate thresholds (*steps*) of each
 //! column, and its bins record on which side of each threshold a row lies after the worst-case
 //! attack.
 
@@ -11,11 +12,12 @@ use crate::numeric::simd;
 
 /// The L2 strength for each condition of a rule, relative to a loss in which a row has weight 1.
 const L2_PER_CONDITION: f64 = 4.0;
-/// The L1 strength for each condition of a rule, as a fraction of the strength for one step of an
-/// additive model.
+/// The L1 strength for each condition of a rule, as a fraction of [`base_l1`], which is the
+/// strength for one step of an additive model.
 const L1_PER_CONDITION: f64 = 0.8;
 
-/// A threshold condition: the index of a column in the [`DesignMatrix`], and of a step in that column.
+/// A threshold condition: the index of a column in the [`DesignMatrix`], and of a step in that
+/// column.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct BinnedCondition {
     pub column: usize,
@@ -27,8 +29,10 @@ pub(super) struct BinnedCondition {
 ///
 /// A step is *rising* if values above it favour the positive class, and *falling* if they favour
 /// the negative class. A positive rule requires values above its rising steps and below its falling
-/// steps, and a negative rule requires the opposite. In both cases the worst attack on a step is
-/// also the worst attack on the rule, so the same bins serve both.
+/// steps, and a negative rule requires the opposite. Either way, crossing a step upwards can only
+/// raise the score if the step is rising, and only lower it if the step is falling. So the
+/// direction of the worst attack depends on the step and not on the rule, and all rules can share
+/// the same bins.
 #[derive(Clone)]
 pub(super) struct BinnedRule {
     /// 1 if the rule favours the positive class, and −1 if it favours the negative class.
@@ -61,7 +65,8 @@ impl BinnedRule {
             && self.conditions.iter().all(|condition| other.conditions.contains(condition))
     }
 
-    /// Half the mean absolute deviation of the rule's output over the rows.
+    /// Half the mean absolute deviation of the rule's output over the rows, which is
+    /// `coefficient · p · (1 − p)` for a coverage of `p`.
     pub fn importance(&self) -> f64 {
         self.coefficient * self.variance()
     }

@@ -1,4 +1,5 @@
-//! The boosting loop that trains an ensemble of rules.
+//! The boosting loop that trains an ensemble of rules. A rule adds its signed coefficient to the
+//! score of the rows that it *covers*, which are those that meet all its threshold conditions.
 //!
 //! Each round grows a batch of rules on samples of the rows, and sets their coefficients by a
 //! Newton step on all rows. The coefficients of earlier rules are refitted periodically, as in
@@ -30,8 +31,8 @@ const REFIT_GROWTH: f64 = 0.2;
 /// The fraction of the rules that is dropped at a time while there are more than `max_rules`.
 const PRUNED_FRACTION: f64 = 0.2;
 /// After each pruning, the remaining rules are refitted until about this many coefficient updates
-/// have been made. Newton steps are short, and the fewer rules remain, the further their
-/// coefficients must move.
+/// have been made. A smaller ensemble thus gets more refits. It needs them, because its
+/// coefficients must move further and each Newton step is short.
 const UPDATES_AFTER_PRUNING: usize = 512;
 /// The maximum number of refits after each pruning.
 const MAX_REFITS: usize = 16;
@@ -68,7 +69,8 @@ pub(super) struct Booster {
     regulariser: RuleRegulariser,
     /// The factor that converts the summed loss and the penalties to a mean over the rows.
     row_weight: f64,
-    /// The indices in the design of the columns that the initial additive model uses.
+    /// The indices in the binned table of the columns that the initial additive model uses. New
+    /// rules try these columns more often.
     additive_columns: Vec<usize>,
     rng: Xoshiro256PlusPlus,
     monitor: Monitor,
@@ -139,11 +141,11 @@ impl Booster {
 
     /// The training objective: the mean loss plus the regularisation.
     pub fn objective(&self) -> f64 {
-        let cost = |rule: &BinnedRule| {
+        let penalty = |rule: &BinnedRule| {
             let [l1, l2] = self.regulariser.strengths(rule);
             rule.coefficient * (l1 + 0.5 * l2 * rule.coefficient)
         };
-        self.row_weight * (self.margins.total_loss() + self.rules.iter().map(cost).sum::<f64>())
+        self.row_weight * (self.margins.total_loss() + self.rules.iter().map(penalty).sum::<f64>())
     }
 
     /// Grows a batch of rules, half of them for each class, with coefficients of 0. Rules that are
@@ -151,9 +153,9 @@ impl Booster {
     fn grow_batch(&mut self) -> Vec<BinnedRule> {
         let Self { margins, rules, rng, .. } = self;
         let (margins, n_rows) = (&*margins, margins.design.n_rows);
-        let size = SAMPLE_ROWS.max(SAMPLE_ROWS_PER_SQRT * (n_rows as f64).sqrt());
+        let sample_size = SAMPLE_ROWS.max(SAMPLE_ROWS_PER_SQRT * (n_rows as f64).sqrt());
         let seeds: Vec<u64> = (0..BATCH_SIZE).map(|_| rng.random()).collect();
-        let draw = |&seed: &u64| margins.sample_rows(size, seed);
+        let draw = |&seed: &u64| margins.sample_rows(sample_size, seed);
         let samples =
             parallel::map(&seeds[..SAMPLES_PER_BATCH], 4 * SAMPLES_PER_BATCH * n_rows, draw);
 
@@ -167,10 +169,13 @@ impl Booster {
             max_depth: self.settings.max_depth,
             preferred_columns,
         };
+        // A rough estimate of the time, which decides whether to use threads.
         let work = 8 * BATCH_SIZE * samples[0].rows.len() * grower.n_columns_tried();
         self.monitor.report_work(work);
         let grown = parallel::map(0..BATCH_SIZE, work, |index| {
             let rng = &mut Xoshiro256PlusPlus::seed_from_u64(seeds[index]);
+            // Rules alternate between the classes. Each pair of rules is grown on one sample and
+            // pruned on the next.
             let [growing_sample, pruning_sample] =
                 [0, 1].map(|next| &samples[(index / 2 + next) % SAMPLES_PER_BATCH]);
             grower.prune_conditions(
@@ -207,6 +212,7 @@ impl Booster {
     /// direction. A coefficient that the full step would set to 0 is set to 0 regardless of the
     /// scaling.
     fn newton_step(&mut self, mut batch: Vec<BinnedRule>) {
+        // A rule without conditions stands for the intercept.
         batch.push(BinnedRule::new(1.0));
         let (mut changes, mut predicted_decrease, mut second_derivative) = (Vec::new(), 0.0, 0.0);
         let all_sums = self.margins.coverage_sums(&batch);
@@ -217,9 +223,10 @@ impl Booster {
                 [NEGATIVE, POSITIVE].map(|class| sums.gradients[class]),
             );
             let negative_gradient = rule.sign * (positive - negative) - l1 - l2 * rule.coefficient;
-            // The intercept has no L2 penalty and may be negative.
+            // The intercept has no L2 penalty, so the floor of 1 keeps its denominator above 0.
             let newton =
                 negative_gradient / (HESSIAN_PER_GRADIENT * (positive + negative) + l2.max(1.0));
+            // Only the intercept's coefficient may become negative.
             let change =
                 if rule.conditions.is_empty() { newton } else { newton.max(-rule.coefficient) };
             predicted_decrease += negative_gradient * change;
@@ -229,6 +236,7 @@ impl Booster {
         second_derivative += HESSIAN_PER_GRADIENT * self.margins.propose_step(&batch, &changes);
         let step_size = (predicted_decrease / second_derivative).min(1.0);
 
+        // For a coefficient that goes to 0, the part of its change that the scaled step omits.
         let mut extra_changes = vec![0.0; batch.len()];
         for ((rule, change), extra) in batch.iter_mut().zip(changes).zip(&mut extra_changes) {
             self.total_change += change.abs();
@@ -246,8 +254,8 @@ impl Booster {
     /// Drops the least important rules, and adds their mean output to the intercept.
     fn prune(&mut self) {
         sort_by_key(&mut self.rules, |rule| -rule.importance());
-        let kept = ((1.0 - PRUNED_FRACTION) * self.rules.len() as f64) as usize;
-        let mut dropped = self.rules.split_off(kept.max(self.settings.max_rules));
+        let n_kept = ((1.0 - PRUNED_FRACTION) * self.rules.len() as f64) as usize;
+        let mut dropped = self.rules.split_off(n_kept.max(self.settings.max_rules));
         let mean: f64 =
             dropped.iter().map(|rule| rule.sign * rule.coefficient * rule.coverage).sum();
         let changes: Vec<f64> =

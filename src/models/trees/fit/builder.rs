@@ -16,10 +16,13 @@ builder! {
     /// The options for training a [`RobustTrees`]. Setters never fail; [`fit`](Self::fit) validates
     /// all options.
     ///
-    /// Training starts with an additive model, which is equivalent to rules with one condition
-    /// each. A validation set decides whether longer rules do better, and how many to grow. The
-    /// norm must be an [`Lp`]. Whatever its `p`, the longer rules are trained against the ℓ∞
-    /// attacker with the same ε, who is at least as strong.
+    /// Training starts with an additive model, which is equivalent to [rules](crate::Rule) with one
+    /// condition each. A validation set decides whether rules with more conditions do better, and
+    /// how many to grow.
+    ///
+    /// The norm must be an [`Lp`]. Whatever its `p`, rules with more conditions are trained against
+    /// an ℓ∞ attacker with the same ε. That attacker is at least as strong, because the ℓ∞ ball
+    /// contains every ℓp ball of the same radius.
     ///
     /// ```
     /// use robust_linear::{RobustTrees, ndarray::Array2};

@@ -1,4 +1,5 @@
-//! The weak learner of boosting: grows one rule greedily, and then prunes it.
+//! The weak learner of boosting: grows one rule (a conjunction of threshold conditions) greedily,
+//! and then prunes it.
 //!
 //! Conditions are added one at a time, on a sample of the rows and a random subset of the columns.
 //! Each is found from gradient histograms and scored by its second-order gain, like a split in
@@ -6,8 +7,8 @@
 //! grow-and-prune step of RIPPER (Cohen, 1995).
 //!
 //! A row's *gradient* here is the absolute derivative of its weighted loss with respect to its
-//! margin. The weights of a sample are estimates of these gradients. A column's *steps* are its
-//! candidate thresholds.
+//! margin. A sampled row's weight is its gradient divided by its probability of being sampled. A
+//! column's *steps* are its candidate thresholds.
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::{IndexedRandom, index};
@@ -52,8 +53,9 @@ impl RuleGrower<'_> {
         ((COLUMN_FRACTION * n_columns as f64) as usize).clamp(1, MAX_COLUMNS).min(n_columns)
     }
 
-    /// Grows a rule with this `sign` and a coefficient of 0. The rule has no conditions if none has
-    /// a positive gain.
+    /// Grows a rule with a coefficient of 0. `sign` is 1 for a rule that favours the positive
+    /// class, and −1 for the negative class. If no condition has a positive gain, the rule is
+    /// empty.
     pub fn grow(
         &self,
         sign: f64,
@@ -93,9 +95,9 @@ impl RuleGrower<'_> {
         let mut failures = vec![[0_i32; 2]; rows.len()];
         let mut count_failures = |index: usize, direction: i32, failures: &mut [[i32; 2]]| {
             self.evaluate_condition(&rule, rule.conditions[index], &rows, &mut flags);
-            for ([failed, index_sum], &holds) in failures.iter_mut().zip(&flags) {
+            for ([n_failed, index_sum], &holds) in failures.iter_mut().zip(&flags) {
                 let change = direction * i32::from(1 - holds);
-                (*failed, *index_sum) = (*failed + change, *index_sum + change * index as i32);
+                (*n_failed, *index_sum) = (*n_failed + change, *index_sum + change * index as i32);
             }
         };
         (0..n_conditions).for_each(|index| count_failures(index, 1, &mut failures));
@@ -157,7 +159,8 @@ impl RuleGrower<'_> {
         columns
     }
 
-    /// The index and the gain of the best step of `column`, or `None` if no step beats `best_gain`.
+    /// The index and the gain of the best step of `column`, as the last of `depth` conditions in a
+    /// rule with this `sign`. `None` if no step beats `best_gain`.
     fn best_step(
         &self,
         column: usize,
@@ -171,8 +174,9 @@ impl RuleGrower<'_> {
         covered.histogram.add(&covered.bins, &covered.gradients, |&gradient| gradient);
         let mut best = None;
         covered.histogram.drain(2 * column.bins_per_class, |sums| {
-            // After these suffix sums, each bin holds the gradient sum of its class's rows in that
-            // bin or a higher one.
+            // `sums` holds the negative class's bins and then the positive class's. After these
+            // suffix sums, each bin holds the gradient sum of its class's rows in that bin or a
+            // higher one.
             sums.chunks_mut(column.bins_per_class)
                 .for_each(|sums| cumulative_sum(sums.iter_mut().rev()));
             let totals = [sums[0], sums[column.bins_per_class]];
@@ -201,13 +205,13 @@ impl RuleGrower<'_> {
     ) {
         let CoveredRows { rows, gradients, bins: flags, .. } = covered;
         self.evaluate_condition(rule, condition, rows, flags);
-        let mut kept = 0;
+        let mut n_kept = 0;
         for (index, &holds) in flags.iter().enumerate() {
-            (rows[kept], gradients[kept]) = (rows[index], gradients[index]);
-            kept += usize::from(holds);
+            (rows[n_kept], gradients[n_kept]) = (rows[index], gradients[index]);
+            n_kept += usize::from(holds);
         }
-        rows.truncate(kept);
-        gradients.truncate(kept);
+        rows.truncate(n_kept);
+        gradients.truncate(n_kept);
 
         let steps = &self.design.columns[condition.column].steps;
         let is_weaker = |old: &&mut BinnedCondition| {
@@ -234,10 +238,11 @@ impl RuleGrower<'_> {
         column.gather_bins(rows, n_negative, flags);
         let (negative, positive) =
             flags.split_at_mut(rows.partition_point(|&row| (row as usize) < n_negative));
-        for (bins, first) in
+        for (bins, first_bin) in
             [negative, positive].into_iter().zip(column.steps[condition.step].first_bins)
         {
-            bins.iter_mut().for_each(|bin| *bin = u8::from((*bin >= first) == requires_high_side));
+            bins.iter_mut()
+                .for_each(|bin| *bin = u8::from((*bin >= first_bin) == requires_high_side));
         }
     }
 }

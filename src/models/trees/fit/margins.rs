@@ -2,9 +2,10 @@
 //! rows that update them.
 //!
 //! A row's *gradient* here is the absolute derivative of its weighted loss with respect to its
-//! margin. The set of rows that a rule covers is not stored, because recomputing it from the
-//! one-byte bins is about as fast as reading a bit set. Threads process fixed chunks of rows, and
-//! the chunks' sums are added in order, so results do not depend on the number of threads.
+//! margin. A rule *covers* the rows that meet all its conditions. That set of rows is not stored,
+//! because recomputing it from the binned columns (one byte per value) is about as fast as reading
+//! a bit set. Threads process fixed chunks of rows, and the chunks' sums are added in order, so
+//! results do not depend on the number of threads.
 
 use std::ops::Range;
 
@@ -26,7 +27,8 @@ const MIN_GRADIENT: f64 = 1e-20;
 struct MarginChunk {
     class: usize,
     rows: Range<usize>,
-    /// The sample weights, divided by [`regularisation_unit`] so that a typical row has a weight of about 1.
+    /// The sample weights, divided by [`regularisation_unit`] so that a typical row has a weight of
+    /// about 1.
     weights: Vec<f32>,
     margins: Vec<f64>,
     /// Each row's gradient, which is never negative.
@@ -92,7 +94,7 @@ impl BoosterMargins {
     }
 
     /// Every row's margin, in the row order of the design.
-    pub fn values(&self) -> impl Iterator<Item = f64> {
+    pub fn iter(&self) -> impl Iterator<Item = f64> {
         self.chunks.iter().flat_map(|chunk| &chunk.margins).copied()
     }
 
@@ -104,8 +106,8 @@ impl BoosterMargins {
     /// Draws at most about `count` rows with probabilities proportional to their gradients. The
     /// sample's weights give unbiased estimates of gradient sums.
     ///
-    /// A row's probability never exceeds its gradient. Samples therefore differ, and give different
-    /// rules, even if the table has fewer than `count` rows.
+    /// A row's probability is also capped at its gradient, which is usually well below 1. So even a
+    /// table with fewer than `count` rows is subsampled, and different seeds give different rules.
     pub fn sample_rows(&self, count: f64, seed: u64) -> SampledRows {
         let total: f64 = self.chunks.iter().map(|chunk| chunk.total_gradient).sum();
         let rate = (count / total).min(1.0);
@@ -194,6 +196,7 @@ impl MarginChunk {
             || {
                 for (sums, rule) in sums.iter_mut().zip(rules) {
                     rule.write_mask(design, self.class, &self.rows, &mut mask);
+                    // A covered row's flag is −1, so subtracting the flags counts the rows.
                     let count =
                         mask.iter().fold(0_u16, |count, &flag| count.wrapping_sub(flag as u16));
                     *sums = (simd::sum_masked(&self.gradients, &mask), count);
@@ -203,7 +206,8 @@ impl MarginChunk {
         sums
     }
 
-    /// Adds the effect of `changes` to the coefficients of `rules` to `score_changes`.
+    /// Adds to `score_changes` the effect of changing each rule's coefficient by its entry in
+    /// `changes`.
     fn add_score_changes(
         &mut self,
         design: &DesignMatrix<'_>,

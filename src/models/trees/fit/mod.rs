@@ -2,13 +2,14 @@
 //!
 //! The worst ℓ∞ attack on a single rule does not depend on the rule's coefficient: it moves each
 //! tested column by the full ε in the direction that hurts the row. The columns are therefore
-//! binned once, with those moves already applied, as for an additive model. If each rule is
-//! attacked independently, robust training becomes ordinary training on these bins. A row's margin
-//! is then linear in the rules' coefficients, and is a lower bound on its true margin under attack.
+//! binned once, with those changes already applied, as for an additive model. Training assumes that
+//! each rule is attacked independently, which turns robust training into ordinary training on these
+//! bins. A row's margin is then linear in the rules' coefficients. It is a lower bound on the true
+//! margin under attack, because a real attacker must use one perturbation for all rules.
 //!
 //! The objective is that of provably robust boosting (Andriushchenko and Hein, 2019), with a
 //! smoothed hinge loss. Unlike that method, this one grows single rules and refits all coefficients
-//! under L1 and L2 regularisation, which makes it a form of column generation.
+//! under L1 and L2 regularisation. That makes it a form of column generation, as in LPBoost.
 //!
 //! | File | Job |
 //! | --- | --- |

@@ -17,11 +17,11 @@ use crate::numeric::float::Float;
 use crate::numeric::order::sort_by_key;
 use crate::solver::StopReason;
 
-/// A bound on the rounding error of summing one batch of coefficient changes in `f32`, relative to
-/// the sum of their absolute values.
+/// A bound on the rounding error of summing one batch of about 32 coefficient changes in `f32`,
+/// relative to the sum of their absolute values.
 const BATCH_ROUNDING: f64 = 32.0 * f32::EPSILON as f64;
-/// The search budget for certifying the training rows in the fit report. It is small, so that
-/// verification does not slow training down.
+/// The search budget (the limit on branch-and-bound work per row) for certifying the training rows
+/// in the fit report. It is small, so that verification does not slow training down.
 const REPORT_BUDGET: usize = 1 << 14;
 
 /// The trained rules in `f64`, before they are rounded to the model's float type.
@@ -40,6 +40,8 @@ impl TreesSolution {
     pub fn from_additive(fitted: additive::AdditiveSolution) -> Self {
         let additive::AdditiveSolution { stumps, intercept, uncertified_rows, convergence } =
             fitted;
+        // `values` holds the scores below and above the threshold. One of them is 0, and the rule
+        // covers the other side.
         let rule = |Stump { column, threshold, values, variance, has_missing_values }| {
             let is_high = values[0] == 0.0;
             let value = values[usize::from(is_high)];
@@ -64,7 +66,7 @@ impl TreesSolution {
     pub fn from_booster(booster: &Booster, order: &RowOrder, rounds: usize) -> Self {
         let design = &booster.margins.design;
         let rounding_error = BATCH_ROUNDING * booster.total_change;
-        let rows = order.rows.iter().zip(booster.margins.values());
+        let rows = order.rows.iter().zip(booster.margins.iter());
         Self {
             rules: booster
                 .rules

@@ -1,9 +1,10 @@
 //! The top-level training procedure of a tree ensemble.
 //!
-//! 1. Fit an additive model, which is equivalent to rules with one condition each.
+//! 1. Fit an additive model, which is equivalent to rules with one threshold condition each.
 //! 2. On each training/validation split, boost rules with early stopping on the validation set.
 //! 3. Return the additive model unless the boosted rules beat it on the validation sets. If they
-//!    do, train on all rows, up to 1.5 times the number of rounds at which boosting stopped.
+//!    do, train on all rows, until the total number of rounds is 1.5 times the number at which
+//!    boosting stopped.
 
 use std::iter::{once_with, successors};
 
@@ -67,7 +68,8 @@ pub(super) fn train_pairs<F: Float, L: Label>(
 
 /// Prepares a two-class ensemble as a candidate for model selection. Runs the default training
 /// procedure as far as early stopping, and returns each split's model with a closure that finishes
-/// training on all rows.
+/// training on all rows. The candidate is eligible only if the boosted rules beat the additive
+/// model.
 pub(crate) fn fit_on_splits<'a, F: Float>(
     task: &'a Task<'_>,
     splits: &[ValidationSplit],
@@ -179,6 +181,7 @@ impl ValidatedBoosters {
         let errors = splits.iter().zip(&mut boosters);
         let errors = errors
             .map(|(split, booster)| validation_errors::<F>(task, &order, split, settings, booster));
+        // Candidate 0 is the additive model.
         let beats_additive =
             task.select_candidate(splits, errors.collect(), CandidateOrder::IncreasingRounds)? > 0;
         Ok(Self { order, boosters: boosters.into_iter().flatten().collect(), beats_additive })
@@ -195,7 +198,8 @@ impl ValidatedBoosters {
         let Self { order, boosters, .. } = self;
         let total_rounds =
             FIRST_ROUNDS.max(boosters.first().map_or(0, |booster| booster.rounds) * 3 / 2);
-        // Only small tables have several splits, and they gain most from starting afresh.
+        // Only small tables have several splits. They gain most from a new booster, whose rules are
+        // all grown on all rows.
         let mut booster = match <[Booster; 1]>::try_from(boosters) {
             Ok([booster]) => booster.with_targets(&task.targets.subset(&order.rows)),
             Err(_) => new_booster::<F>(task, &order, settings, &additive_fit().columns()),
@@ -224,6 +228,7 @@ fn validation_errors<'a, F: Float>(
     let mut additive_columns = Vec::new();
     let schedule = successors(Some(FIRST_ROUNDS), |rounds| Some(2 * rounds));
     let schedule = schedule.take_while(|&rounds| rounds <= MAX_ROUNDS);
+    // 0 rounds stands for the additive model.
     Box::new(once_with(|| 0).chain(schedule).map(move |rounds| {
         if rounds == 0 {
             let additive_fit = fit_additive::<F>(&task, settings);
@@ -237,7 +242,7 @@ fn validation_errors<'a, F: Float>(
         order
             .rows
             .iter()
-            .zip(booster.margins.values())
+            .zip(booster.margins.iter())
             .for_each(|(&row, margin)| margins[row] = margin);
         Ok(full_task.validation_errors_from_margins(split, &margins))
     }))

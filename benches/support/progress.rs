@@ -8,9 +8,9 @@ use robust_linear::Progress;
 
 pub type Callback = Box<dyn Fn(&Progress) -> ControlFlow<()> + Send + Sync>;
 
-/// Runs `fit` with a callback. Returns the longest interval without a call and the total time, in
-/// seconds. The intervals before the first call and after the last count too.
-pub fn longest_silence(fit: impl FnOnce(Callback)) -> (f64, f64) {
+/// Runs `fit`, passing it a progress callback to install. Returns the longest gap between calls and
+/// the total time, in seconds. The gaps before the first call and after the last count too.
+pub fn longest_progress_gap(fit: impl FnOnce(Callback)) -> (f64, f64) {
     let call_times = Arc::new(Mutex::new(vec![Instant::now()]));
     let shared = call_times.clone();
     fit(Box::new(move |_| {
